@@ -1,0 +1,36 @@
+/** Time, injected so that tests can move it. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Calls back once `time` has come, however far off it is. Returns a function that cancels the call. */
+  at(time: number, callback: () => void): () => void;
+}
+
+/** A timer set for more than 24.8 days fires at once, and a machine that sleeps stops its timers. */
+const LONGEST_WAIT = 60_000;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  at(time, callback) {
+    const wait = () => setTimeout(check, Math.min(Math.max(time - Date.now(), 0), LONGEST_WAIT));
+    const check = () => Date.now() >= time ? callback() : void (timer = wait());
+    let timer = wait();
+    return () => clearTimeout(timer);
+  },
+};
+
+/** Rejects with the signal's reason if it aborts first. */
+export function sleep(clock: Clock, milliseconds: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const cancel = clock.at(clock.now() + milliseconds, () => {
+      signal.removeEventListener("abort", abort);
+      resolve();
+    });
+    const abort = () => {
+      cancel();
+      reject(signal.reason);
+    };
+    signal.addEventListener("abort", abort, { once: true });
+  });
+}

@@ -1,0 +1,19 @@
+import { ByteWriter } from "./bytes.ts";
+import { parseJson } from "./json_read.ts";
+import { writeJson } from "./json_write.ts";
+import type { Value } from "./value.ts";
+
+// The one stored form of a value, for queues, state, spills and threads: JSON in which a decimal ends in `d`.
+// Stores written by earlier releases hold it, so it may grow but never change.
+
+const scratch = new ByteWriter();
+
+export function encodeValue(value: Value): Uint8Array {
+  scratch.at = 0;
+  writeJson(scratch, value, true);
+  return scratch.written().slice();
+}
+
+export function decodeValue(bytes: Uint8Array): Value {
+  return parseJson(bytes, true);
+}

@@ -1,0 +1,52 @@
+import type { Clock } from "./clock.ts";
+import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
+import type { StepState } from "./state.ts";
+import type { Fields, Value } from "./value.ts";
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export type LogLevel = typeof LOG_LEVELS[number];
+
+export interface LogEntry {
+  level: LogLevel;
+  flow: string;
+  step?: string;
+  /** Secrets are already masked. */
+  message: string;
+}
+
+/** What an expression can read besides the record. */
+export interface Scope {
+  vars: Fields;
+  env: ReadonlyMap<string, string>;
+  clock: Clock;
+  /** Only in a step that declares `state:`. */
+  state?: StepState;
+}
+
+/** What the program around a flow provides. */
+export interface Host {
+  /** Under `serve` the input never ends, and sinks append instead of replacing. */
+  mode: "run" | "serve";
+  clock: Clock;
+  log(entry: LogEntry): void;
+  /** Receives the records of `collect` sinks. */
+  collect(step: string, records: Value[]): void;
+}
+
+/** All that a step may know of its surroundings. */
+export interface StepContext {
+  plan: Pick<Plan, "name" | "version" | "folder" | "env">;
+  step: PlanStep;
+  /** The edges that lead into the step. */
+  inputs: readonly PlanEdge[];
+  /** The step only ever gets failures, so as a sink it is to be written even if the run fails. */
+  handlesErrors: boolean;
+  /** Tells this run from others, and stays the same when it is resumed. */
+  runId: string;
+  scope: Scope;
+  state: StepState;
+  host: Host;
+  /** Aborts when the run fails or is interrupted. */
+  signal: AbortSignal;
+  log(level: LogLevel, message: string): void;
+}

@@ -1,0 +1,33 @@
+import type { Fields } from "./value.ts";
+
+/** Where one record came from. It is built only when something asks: an error, `meta()`, the store. */
+export interface Provenance {
+  /** The step or trigger that made the record. */
+  source: string;
+  /** Unique within the source and the same on every replay: a byte offset, a row number, a log offset. */
+  position: number | string;
+  /** Which item it was, for each step that turned one record into several. */
+  path?: readonly number[];
+  /** Milliseconds since the epoch. */
+  timestamp: number;
+  file?: string;
+  line?: number;
+  metadata?: Fields;
+}
+
+/** The provenance of each row of a batch. Batches with the same `Lineage` object number their rows alike. */
+export type Lineage = (row: number) => Provenance;
+
+export function recordId({ source, position, path }: Provenance): string {
+  return path?.length ? `${source}:${position}/${path.join("/")}` : `${source}:${position}`;
+}
+
+/** For records that a step makes itself and numbers from `first`. */
+export function countedLineage(source: string, first: number, timestamp: number): Lineage {
+  return (row) => ({ source, position: first + row, timestamp });
+}
+
+/** `data.csv:12`, or nothing for a record that came from no file. */
+export function placeOf({ file, line }: Provenance): string | undefined {
+  return file === undefined || line === undefined ? file : `${file}:${line}`;
+}

@@ -1,0 +1,64 @@
+import type { Arena } from "./arena.ts";
+import type { Batch } from "./batch.ts";
+import type { RecordError } from "./errors.ts";
+import type { Provenance } from "./lineage.ts";
+import type { Value } from "./value.ts";
+
+/** Input that could not be made into a record. */
+export interface Reject {
+  error: RecordError;
+  raw: string;
+  provenance: Provenance;
+  /** The first row of the batch that came after it. */
+  beforeRow: number;
+}
+
+/** What a source yields at a time. */
+export interface Piece {
+  batch: Batch;
+  rejects?: Reject[];
+  /** Reading from here gives what follows this piece. A source that can't seek leaves it out. */
+  position?: Value;
+  /** The share of the input that has been read, from 0 to 1, where that is known. */
+  progress?: number;
+}
+
+export interface SourceRun {
+  /** The `position` of the last committed piece, when a run is resumed. */
+  position?: Value;
+  /** Does one unit of outside work under the step's `timeout` and `retry`. */
+  attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+}
+
+export interface Source {
+  /** It never ends by itself, so other sources don't wait for their turn behind it. */
+  isEndless?: boolean;
+  read(run: SourceRun): AsyncIterable<Piece> | Iterable<Piece>;
+}
+
+/** Bytes that have been read but not decoded. It survives `structuredClone`. */
+export interface Block {
+  /** Padded: only the first `length` bytes count. */
+  bytes: Uint8Array;
+  length: number;
+  /** How many bytes the source expects to yield in all, or has yielded so far if it can't know. */
+  inputSize: number;
+}
+
+/**
+ * A source whose decoding can be spread over threads. Its blocks are cut where records probably end. Another thread
+ * decodes one on that assumption, and wherever it proves wrong or anything fails, the main thread decodes it again
+ * in its turn. So results and errors never depend on the cuts or on the number of threads.
+ */
+export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown> {
+  /** `arena` gives the memory for the next block. */
+  blocks(run: SourceRun, arena: () => Arena): AsyncIterable<B>;
+  /** Decodes the next block in order. */
+  decode(block: B, arena: Arena): Piece[];
+  /** What another thread must know to decode this later block, or `undefined` while that is not settled. */
+  dialect(block: B): Dialect | undefined;
+  /** Decodes a block out of order, or gives `undefined` unless it holds just whole, valid records. */
+  decodeAlone(block: B, dialect: Dialect, arena: Arena): { batch: Batch; extent: Extent } | undefined;
+  /** Passes over the next block, which was decoded alone. `undefined` means that it must be decoded in order. */
+  skip(block: B, extent: Extent): Omit<Piece, "batch"> | undefined;
+}

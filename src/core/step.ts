@@ -1,0 +1,118 @@
+import type { Batch } from "./batch.ts";
+import type { StepContext } from "./context.ts";
+import type { RecordError } from "./errors.ts";
+import type { Checked, OptionFields } from "./options.ts";
+import type { StepKind } from "./plan.ts";
+import type { BlockSource, Source } from "./source.ts";
+import type { Value } from "./value.ts";
+
+export type Awaitable<T> = T | Promise<T>;
+
+/** How a step accounts for the records that it does not pass on. */
+export interface Report {
+  /** The step leaves the row out of its result and its own state unchanged; the engine applies the error policy. */
+  fail(batch: Batch, row: number, error: RecordError): void;
+  filtered(count: number): void;
+  /** Notes that a field was read, so that the run can warn of one that no record had. */
+  read(field: string, wasPresent: boolean): void;
+}
+
+/** Batches by the id of the target that is to get them. The key `null` stands for the step's main edges. */
+export type Routes = Map<string | null, Batch>;
+
+/**
+ * A step that answers each batch at once. Neighbouring ones are fused into one stage, and built-in ones run on any
+ * thread unless they declare `state:`. An empty batch must keep its columns, for the header of an empty result.
+ */
+export interface Mapper {
+  apply(batch: Batch, report: Report): Batch | Routes;
+}
+
+/** An operator's way to the rest of the flow. */
+export interface Output extends Report {
+  /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
+  emit(batch: Batch, target?: string): Promise<void>;
+  /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
+  attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** The step wants no more input. Sources that nothing else needs then stop. */
+  satisfied(): void;
+}
+
+/** What an operator may learn from a passing mark. */
+export interface MarkView {
+  /** Whether records that reached `input` or a step before it are being held there, and may yet arrive. */
+  isHeldBefore(input: string): boolean;
+}
+
+/** The life of a step that remembers or waits. The engine calls one hook at a time, and all on the main thread. */
+export interface Hooks {
+  /** The first side effect. `position` is what `sync` last returned, when a run is resumed. */
+  open?(position: Value | undefined): Awaitable<void>;
+  /** A mark is passing: all that the sources gave before it has arrived, unless a step holds it. One follows each batch. */
+  settle?(out: Output, mark: MarkView): Awaitable<void>;
+  /** Whether it has records that it will emit later under their own ids. */
+  isHolding?(): boolean;
+  /** When `wake` is next due. The engine asks after every other hook. */
+  nextWake?(): number | undefined;
+  wake?(out: Output): Awaitable<void>;
+  /** Nothing more will come from the step `from`. */
+  inputEnded?(from: string, out: Output): Awaitable<void>;
+  /** Nothing more will come at all: emit what is left. */
+  end?(out: Output): Awaitable<void>;
+  /** Under `serve`, for steps that work within one event: emit what is left and start afresh. */
+  endEvent?(out: Output): Awaitable<void>;
+  /** A commit is passing: put what is not yet in `context.state` there. */
+  save?(): Awaitable<void>;
+  /** A commit is passing: make what was written durable, and return where to carry on from. */
+  sync?(): Awaitable<Value>;
+  /** The whole run succeeded: publish what was written. */
+  finish?(): Awaitable<void>;
+  /** The run failed or was interrupted: discard what was not published, unless a resumed run needs it. */
+  abort?(): Awaitable<void>;
+  /** Follows `finish` or `abort`. */
+  close?(): Awaitable<void>;
+}
+
+/** A step with a stage of its own. It may keep a batch. For a sink, the engine passes on the rows that did not fail. */
+export interface Operator extends Hooks {
+  process(batch: Batch, out: Output, from: string): Awaitable<void>;
+}
+
+/**
+ * An operator in two halves, so that the costly one can run on any thread. `prepare` is pure and finds every record
+ * error; `accept` gets its results in order. A parcel survives `structuredClone`, and its arrays may lie in
+ * `batch.arena`, so neither half keeps the batch or the parcel.
+ */
+export interface SplitOperator<Parcel = unknown> extends Hooks {
+  prepare(batch: Batch, report: Report): Parcel;
+  accept(parcel: Parcel, out: Output): Awaitable<void>;
+  /** What copies on other threads must know, such as an output's columns; `undefined` until that is settled. */
+  share?(): unknown;
+  adopt?(shared: unknown): void;
+}
+
+export type Step = Mapper | Operator | SplitOperator | Source | BlockSource;
+
+/** A kind of step, registered under its `kind` and `type`. */
+export interface StepType<F extends OptionFields = OptionFields> {
+  kind: StepKind;
+  type: string;
+  /** One sentence. */
+  summary: string;
+  /** What else its users must know, in Markdown. */
+  details?: string;
+  /** One step in YAML, which tests hold to the checker. */
+  example: string;
+  options: F;
+  /** It sends records only to its named targets, so a main edge from it would carry nothing. */
+  routesOnly?: boolean;
+  /** Rules between options. It throws a `SoharaError` that names the fix. */
+  check?(options: Checked<F>): void;
+  /** Has no side effect, as it is also called on other threads. */
+  create(options: Checked<F>, context: StepContext): Awaitable<Step>;
+}
+
+/** Gives `check` and `create` the types of the declared options. */
+export function defineStep<F extends OptionFields>(type: StepType<F>): StepType {
+  return type as unknown as StepType;
+}
