@@ -1,0 +1,172 @@
+import type { Batch } from "./batch.ts";
+import { ByteWriter } from "./bytes.ts";
+import type { Column } from "./column.ts";
+import { SoharaError } from "./errors.ts";
+import { type Checked, opt } from "./options.ts";
+
+/** Keys in flat arrays, which survive `structuredClone`. Key `i` spans `bounds[i]` to `bounds[i + 1]` of `view`. */
+export interface Keys {
+  count: number;
+  /** Padded. */
+  view: DataView;
+  bounds: Uint32Array;
+  hashes: Int32Array;
+}
+
+/** The keys that `columns` give the batch's rows, by index into `batch.rows`. They lie in `batch.arena`. */
+export function keysOf(batch: Batch, columns: readonly Column[]): Keys {
+  const { rows, size: count, arena } = batch;
+  const out = new ByteWriter(24 * columns.length * count, arena);
+  const { buffer, byteOffset } = arena.int32(count + 1);
+  const bounds = new Uint32Array(buffer, byteOffset, count + 1);
+  bounds[0] = 0;
+  for (let i = 0; i < count; i++) {
+    for (let part = 0; part < columns.length; part++) columns[part].writeKey(rows[i], out);
+    bounds[i + 1] = out.at;
+  }
+  // A pass of its own, since reading a word that was only just written byte by byte stalls the processor.
+  const { view } = out;
+  const hashes = arena.int32(count);
+  for (let i = 0; i < count; i++) hashes[i] = hashBytes(view, bounds[i], bounds[i + 1]);
+  return { count, view, bounds, hashes };
+}
+
+/** Hashes bytes of a padded buffer, a word at a time. Hashes are never stored, so this is free to change. */
+export function hashBytes(view: DataView, start: number, end: number): number {
+  let hash = end - start, at = start;
+  for (; at + 4 <= end; at += 4) hash = mix(hash ^ view.getInt32(at, true));
+  return mix(mix(hash ^ firstBytes(view.getInt32(at, true), end - at)));
+}
+
+function mix(word: number): number {
+  const product = Math.imul(word, 0x9e3779b1);
+  return product ^ product >>> 15;
+}
+
+/** `count` is at most 3. */
+function firstBytes(word: number, count: number): number {
+  return word & ~(-1 << 8 * count);
+}
+
+/**
+ * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. All of it lies in typed arrays, where the
+ * garbage collector has nothing to trace. Keys can't be removed; copy those that remain into a new table instead.
+ */
+export class KeyTable {
+  #size = 0;
+  /** Open addressing, at most half full. A slot is two words: the hash, and the id plus one (0 when it is free). */
+  #slots = new Int32Array(32);
+  #bounds = new Uint32Array(16);
+  readonly #keys = new ByteWriter();
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** About how much memory the keys take. */
+  get byteSize(): number {
+    return this.#keys.at + 4 * this.#size + this.#slots.byteLength;
+  }
+
+  /** The id of key `index`, or -1. */
+  find({ view, bounds, hashes }: Keys, index: number): number {
+    return this.#slots[this.#slotOf(view, bounds[index], bounds[index + 1], hashes[index]) + 1] - 1;
+  }
+
+  /** The id of key `index`. A new key gets what `size` was before the call. */
+  add({ view, bounds, hashes }: Keys, index: number): number {
+    return this.addBytes(view, bounds[index], bounds[index + 1], hashes[index]);
+  }
+
+  /** `add` for a key in any padded buffer. */
+  addBytes(view: DataView, start: number, end: number, hash: number = hashBytes(view, start, end)): number {
+    const slot = this.#slotOf(view, start, end, hash);
+    const id = this.#slots[slot + 1] - 1;
+    return id >= 0 ? id : this.#insert(slot, view, start, end, hash);
+  }
+
+  /** The bytes of a key: a view, with padding behind it, that is good until the table next changes. */
+  key(id: number): Uint8Array {
+    return this.#keys.bytes.subarray(this.#bounds[id], this.#bounds[id + 1]);
+  }
+
+  /** Forgets the keys but keeps the memory. */
+  clear(): void {
+    this.#size = this.#keys.at = 0;
+    this.#slots.fill(0);
+  }
+
+  /** The slot that has this key, or else the free one where it belongs. */
+  #slotOf(view: DataView, start: number, end: number, hash: number): number {
+    const slots = this.#slots, mask = slots.length - 2;
+    for (let slot = hash << 1 & mask;; slot = slot + 2 & mask) {
+      const id = slots[slot + 1] - 1;
+      if (id < 0 || slots[slot] === hash && this.#matches(id, view, start, end)) return slot;
+    }
+  }
+
+  #matches(id: number, view: DataView, start: number, end: number): boolean {
+    const own = this.#keys.view;
+    let ownAt = this.#bounds[id], at = start;
+    if (this.#bounds[id + 1] - ownAt !== end - start) return false;
+    for (; at + 4 <= end; at += 4, ownAt += 4) if (own.getInt32(ownAt, true) !== view.getInt32(at, true)) return false;
+    return firstBytes(own.getInt32(ownAt, true) ^ view.getInt32(at, true), end - at) === 0;
+  }
+
+  #insert(slot: number, view: DataView, start: number, end: number, hash: number): number {
+    const keys = this.#keys;
+    keys.reserve(end - start);
+    const own = keys.view, shift = keys.at - start;
+    for (let at = start; at < end; at += 4) own.setInt32(at + shift, view.getInt32(at, true), true);
+    const id = this.#size++;
+    this.#bounds[id + 1] = keys.at = end + shift;
+    this.#slots[slot] = hash;
+    this.#slots[slot + 1] = id + 1;
+    if (4 * this.#size >= this.#slots.length) this.#grow();
+    return id;
+  }
+
+  #grow(): void {
+    const old = this.#slots;
+    const slots = this.#slots = new Int32Array(2 * old.length), mask = slots.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from + 1] === 0) continue;
+      let slot = old[from] << 1 & mask;
+      while (slots[slot + 1] !== 0) slot = slot + 2 & mask;
+      slots[slot] = old[from];
+      slots[slot + 1] = old[from + 1];
+    }
+    const bounds = new Uint32Array(2 * this.#size + 1);
+    bounds.set(this.#bounds);
+    this.#bounds = bounds;
+  }
+}
+
+const MIB = 2 ** 20;
+/** Offsets into keys are 32-bit words, and the last batch before a check must fit too. */
+const MOST_MEMORY = 3584 * MIB;
+
+/** The options of every step that must remember. */
+export const memoryOptions = {
+  max_keys: opt.integer("The most keys to remember at once. One more stops the run.", { min: 1, max: 200_000_000 })
+    .default(25_000_000),
+  max_memory: opt.size("The most memory that the keys and what is kept for them may take, up to 3.5GiB.")
+    .default("2GiB").refine((bytes) => {
+      if (bytes > MOST_MEMORY) throw new SoharaError("max_memory can be at most 3.5GiB");
+      return bytes;
+    }),
+};
+
+export type MemoryLimits = Checked<typeof memoryOptions>;
+
+/** Ends the run if a step remembers more than it may. `advice` says how to need less, as in "or set a window". */
+export function checkMemory(limits: MemoryLimits, keyCount: number, byteSize: number, advice: string): void {
+  if (keyCount > limits.max_keys) {
+    const most = limits.max_keys.toLocaleString("en");
+    throw new SoharaError(`there are more than ${most} keys to remember. Raise max_keys on this step, ${advice}`);
+  }
+  if (byteSize > limits.max_memory) {
+    const most = `${Number((limits.max_memory / MIB).toPrecision(4))} MiB`;
+    throw new SoharaError(`there is more than ${most} to remember. Raise max_memory on this step, ${advice}`);
+  }
+}
