@@ -14,7 +14,8 @@ export interface Template {
 }
 
 export type OptionType =
-  | { is: "text" | "flag" | "value" | "duration" | "size" | "expression" | "template" | "target" | "input" }
+  | { is: "text" | "flag" | "value" | "duration" | "size" | "expression" | "template" }
+  | { is: "target" | "input" | "flow" }
   | { is: "path"; isTemplate: boolean }
   | { is: "number"; isWhole: boolean; min?: number; max?: number }
   | { is: "choice"; choices: readonly string[] }
@@ -81,8 +82,13 @@ export const opt = {
   pathTemplate: (description = ""): Option<Template> => new Option({ is: "path", isTemplate: true }, description),
   /** The id of a step that this one sends chosen records to. Naming it makes a routed edge. */
   target: (description = ""): Option<string> => new Option({ is: "target" }, description),
-  /** The id of a step that this one reads as a second input. Naming it makes a side edge. */
+  /**
+   * The id of a step that this one reads as a second input. Naming it makes a side edge. A flow may give a path or the
+   * options of a `file` source instead; the loader then adds that source, and this is its id.
+   */
   input: (description = ""): Option<string> => new Option({ is: "input" }, description),
+  /** A flow file or a list of steps, which the loader puts behind this step with the step's `vars`. Then, its name. */
+  flow: (description = ""): Option<string> => new Option({ is: "flow" }, description),
   /** One item may stand without the brackets. */
   list: <T>(of: Option<T>, description = ""): Option<T[]> => new Option({ is: "list", of }, description),
   /** Names chosen by the user, in the order written. */

@@ -106,6 +106,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   options: F;
   /** It sends records only to its named targets, so a main edge from it would carry nothing. */
   routesOnly?: boolean;
+  /** The `target` option that starts a body, whose results come back to this step over `back` edges. */
+  repeats?: string;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   /** Has no side effect, as it is also called on other threads. */
