@@ -1,0 +1,166 @@
+import {
+  type Changeset,
+  type Committed,
+  ConflictError,
+  type Entry,
+  type Key,
+  type Lease,
+  LeaseLostError,
+  type ListOptions,
+  type LogBounds,
+  type LogPage,
+  type Store,
+  StoreUnavailableError,
+} from "../core/store.ts";
+import type { Backend, Change, Rows, Verdict } from "./backend.ts";
+import { Broadcast } from "./broadcast.ts";
+import { entryId, entryRow, listEntries, toEntry } from "./entries.ts";
+import { framedSize } from "./frames.ts";
+import { checkWhole, encodeKey } from "./keys.ts";
+import { leaseKey, Leases } from "./leases.ts";
+import { readBounds, readLog } from "./logs.ts";
+import { Grouper } from "./turns.ts";
+import { Waiters } from "./waiters.ts";
+
+/** A group of this size is still one write to Deno KV or NATS. */
+const GROUP_BYTES = 600_000;
+/** Deno KV takes 1,000 rows in one write, however small they are. */
+const LEAST_ROW_WEIGHT = GROUP_BYTES / 900;
+
+type Reader = (rows: Rows) => Promise<unknown>;
+
+/** The whole `Store` contract, on any backend. */
+export class BackedStore implements Store {
+  readonly #backend: Backend;
+  readonly #commits: Grouper<Change, Verdict>;
+  readonly #reads: Grouper<Reader, Promise<unknown>>;
+  readonly #waiters: Waiters;
+  readonly #leases: Leases;
+  readonly #broadcast = new Broadcast(this);
+  #closing: Promise<void> | undefined;
+  #isClosed = false;
+
+  constructor(backend: Backend) {
+    this.#backend = backend;
+    this.#commits = new Grouper((group) => backend.commit(group), GROUP_BYTES);
+    this.#reads = new Grouper((readers) =>
+      backend.read(async (rows) => {
+        const results = readers.map((reader) => reader(rows));
+        await Promise.allSettled(results);
+        return results;
+      })
+    );
+    this.#waiters = new Waiters(
+      backend,
+      (logs) => this.#read(async (rows) => (await readBounds(rows, logs)).map(({ end }) => end)),
+    );
+    this.#leases = new Leases(this, backend);
+  }
+
+  async get(key: Key): Promise<Entry | undefined> {
+    return (await this.getMany([key]))[0];
+  }
+
+  getMany(keys: readonly Key[]): Promise<(Entry | undefined)[]> {
+    return this.#read(async (rows) => {
+      const ids = keys.map(entryId);
+      return (await rows.get(ids)).map((row, i) => row && toEntry(ids[i], row));
+    });
+  }
+
+  list(prefix: Key, options: ListOptions = {}): Promise<Entry[]> {
+    return this.#read((rows) => listEntries(rows, prefix, options));
+  }
+
+  async commit(changes: Changeset): Promise<Committed> {
+    this.#assertOpen();
+    const { lease, checks = [] } = changes;
+    lease?.lost.throwIfAborted();
+    const change = encodeChange(changes);
+    const verdict = await this.#commits.add(change, weightOf(change));
+    if ("failedCheck" in verdict) {
+      if (!lease) throw new ConflictError(checks[verdict.failedCheck].key);
+      if (verdict.failedCheck > 0) throw new ConflictError(checks[verdict.failedCheck - 1].key);
+      await lease.release();
+      throw new LeaseLostError(lease.name);
+    }
+    change.appends.forEach(([log, entries], i) => this.#waiters.grew(log, verdict.offsets[i] + entries.length));
+    return verdict;
+  }
+
+  read(log: Key, offset: number, limit = 1000): Promise<LogPage> {
+    return this.#read((rows) => readLog(rows, encodeKey(log), offset, limit));
+  }
+
+  bounds(log: Key): Promise<LogBounds> {
+    return this.#read(async (rows) => (await readBounds(rows, [encodeKey(log)]))[0]);
+  }
+
+  async wait(log: Key, offset: number, signal: AbortSignal): Promise<void> {
+    this.#assertOpen();
+    await this.#waiters.wait(encodeKey(log), offset, signal);
+  }
+
+  acquire(name: Key, note = ""): Promise<Lease | undefined> {
+    return this.#leases.acquire(name, note);
+  }
+
+  holders(prefix: Key): Promise<{ name: Key; note: string }[]> {
+    return this.#leases.holders(prefix);
+  }
+
+  publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
+    return this.#broadcast.publish(channel, messages);
+  }
+
+  subscribe(channel: string, listener: (messages: Uint8Array[]) => void, signal: AbortSignal): Promise<void> {
+    return this.#broadcast.subscribe(channel, listener, signal);
+  }
+
+  close(): Promise<void> {
+    return this.#closing ??= this.#close();
+  }
+
+  async #close(): Promise<void> {
+    await this.#leases.releaseAll();
+    this.#isClosed = true;
+    this.#broadcast.stop();
+    this.#waiters.failAll(closedError());
+    await Promise.all([this.#commits.idle(), this.#reads.idle()]);
+    await this.#backend.close();
+  }
+
+  async #read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+    this.#assertOpen();
+    return await this.#reads.add(reader) as T;
+  }
+
+  #assertOpen(): void {
+    if (this.#isClosed) throw closedError();
+  }
+}
+
+function closedError(): Error {
+  return new StoreUnavailableError("the store has been closed");
+}
+
+/** Whatever is wrong with a changeset shows here, before it joins a group. A lease becomes the first check. */
+function encodeChange({ lease, checks = [], writes = [], appends = [], trims = [] }: Changeset): Change {
+  const allChecks = lease ? [{ key: leaseKey(lease.name), version: lease.token }, ...checks] : checks;
+  return {
+    checks: allChecks.map(({ key, version }) => [entryId(key), version]),
+    writes: writes.map(({ key, value }) => {
+      const id = entryId(key);
+      return [id, value && entryRow(id, key, value)];
+    }),
+    appends: appends.map(({ log, entries }) => [encodeKey(log), entries]),
+    trims: trims.map(({ log, before }) => [encodeKey(log), checkWhole(Math.max(before, 0))]),
+  };
+}
+
+function weightOf({ writes, appends }: Change): number {
+  let weight = 0;
+  for (const [id, row] of writes) weight += Math.max(id.length + (row?.length ?? 0), LEAST_ROW_WEIGHT);
+  for (const [, entries] of appends) for (const entry of entries) weight += framedSize(entry);
+  return weight;
+}

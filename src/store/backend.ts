@@ -1,0 +1,46 @@
+import type { Committed } from "../core/store.ts";
+
+// What an adapter supplies. Versions, logs, group commit, leases and broadcast are built on it once, for all of them.
+
+export type Row = [id: string, bytes: Uint8Array];
+
+/** Rows to set, or with `null` to remove. */
+export type RowWrites = Map<string, Uint8Array | null>;
+
+/** A sorted table that does not change while it is being read. */
+export interface Rows {
+  get(ids: readonly string[]): Promise<(Uint8Array | undefined)[]>;
+  /** The rows from `from` up to but not including `to`. */
+  scan(from: string, to: string, reverse?: boolean): AsyncIterable<Row> | Iterable<Row>;
+}
+
+/** A changeset with its keys and entries encoded. */
+export interface Change {
+  checks: [id: string, version: number | null][];
+  writes: [id: string, row: Uint8Array | null][];
+  appends: [log: string, entries: readonly Uint8Array[]][];
+  trims: [log: string, before: number][];
+}
+
+export type Verdict = Committed | { failedCheck: number };
+
+/** A sign of life that other processes can test, and that ends with this one. */
+export interface Presence {
+  id: string;
+  /** Aborts if others may have seen it end. */
+  lapsed?: AbortSignal;
+  /** Never fails. */
+  end(): void | Promise<void>;
+}
+
+export interface Backend {
+  /** Runs `reader` on rows that hold every commit resolved so far. */
+  read<T>(reader: (rows: Rows) => Promise<T>): Promise<T>;
+  /** Durably and atomically applies what `planCommit` makes of the group. */
+  commit(group: Change[]): Promise<Verdict[]>;
+  /** Calls back soon after another process may have committed, until the function returned is called. */
+  watch(onChange: () => void): () => void;
+  appear(): Presence | Promise<Presence>;
+  isPresent(id: string): boolean | Promise<boolean>;
+  close(): void | Promise<void>;
+}

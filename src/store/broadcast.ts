@@ -1,0 +1,96 @@
+import { type Store, StoreUnavailableError } from "../core/store.ts";
+import { fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "./frames.ts";
+import { OWN } from "./keys.ts";
+
+// All channels share one log. Each entry is a channel's name and some messages. Listeners follow it from its end,
+// and publishers trim what listeners have had time to read.
+
+const LOG = [OWN, "broadcast"];
+/** Holds a `Mark`. */
+const MARK = [OWN, "broadcast"];
+const KEEP_FOR = 5000;
+const RETRY_DELAY = 250;
+
+/** Where the log ended at some time. */
+interface Mark {
+  time: number;
+  end: number;
+}
+
+interface Subscription {
+  channel: string;
+  from: number;
+  listener(messages: Uint8Array[]): void;
+}
+
+export class Broadcast {
+  readonly #store: Store;
+  readonly #subscriptions = new Set<Subscription>();
+  #following: AbortController | undefined;
+  #nextTrim = 0;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
+    const entries = [packFrames([toJsonBytes(channel), ...messages])];
+    const { offsets } = await this.#store.commit({ appends: [{ log: LOG, entries }] });
+    // The messages are out, so a failure to trim is left for the next publisher to mend.
+    if (Date.now() >= this.#nextTrim) await this.#trim(offsets[0] + 1).catch(() => {});
+  }
+
+  async subscribe(channel: string, listener: Subscription["listener"], signal: AbortSignal): Promise<void> {
+    const { end } = await this.#store.bounds(LOG);
+    if (signal.aborted) return;
+    const subscription = { channel, from: end, listener };
+    this.#subscriptions.add(subscription);
+    signal.addEventListener("abort", () => {
+      this.#subscriptions.delete(subscription);
+      if (this.#subscriptions.size === 0) this.stop();
+    });
+    if (!this.#following) this.#follow(end, (this.#following = new AbortController()).signal);
+  }
+
+  stop(): void {
+    this.#following?.abort();
+    this.#following = undefined;
+  }
+
+  async #follow(next: number, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      let page;
+      try {
+        await this.#store.wait(LOG, next, signal);
+        page = await this.#store.read(LOG, next);
+      } catch (error) {
+        // A damaged store is reported by every other call.
+        if (signal.aborted || !(error instanceof StoreUnavailableError)) return;
+        await new Promise((resolve) => setTimeout(resolve, RETRY_DELAY));
+        continue;
+      }
+      next = page.offset;
+      for (const entry of page.entries) if (!signal.aborted) this.#deliver(entry, next++);
+    }
+  }
+
+  #deliver(entry: Uint8Array, offset: number): void {
+    const [name, ...messages] = unpackFrames(entry);
+    const channel = fromJsonBytes<string>(name);
+    for (const subscription of this.#subscriptions) {
+      if (subscription.channel === channel && offset >= subscription.from) subscription.listener(messages);
+    }
+  }
+
+  async #trim(end: number): Promise<void> {
+    const time = Date.now();
+    this.#nextTrim = time + KEEP_FOR;
+    const stored = await this.#store.get(MARK);
+    const mark = stored && fromJsonBytes<Mark>(stored.value);
+    if (mark && Math.abs(time - mark.time) < KEEP_FOR) return;
+    await this.#store.commit({
+      writes: [{ key: MARK, value: toJsonBytes({ time, end } satisfies Mark) }],
+      trims: [{ log: LOG, before: mark?.end ?? 0 }],
+    });
+  }
+}

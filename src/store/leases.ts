@@ -1,0 +1,92 @@
+import { ConflictError, type Entry, type Key, type Lease, LeaseLostError, pagesOf, type Store } from "../core/store.ts";
+import type { Backend, Presence } from "./backend.ts";
+import { fromJsonBytes, toJsonBytes } from "./frames.ts";
+import { OWN } from "./keys.ts";
+
+// A lease is an entry that names its holder's presence. It is free once that presence has ended. Its token is the
+// entry's version, so fencing is an ordinary check and does not rest on any clock.
+
+interface Holder {
+  presence: string;
+  note: string;
+}
+
+export function leaseKey(name: Key): Key {
+  return [OWN, "lease", ...name];
+}
+
+export class Leases {
+  readonly #store: Store;
+  readonly #backend: Backend;
+  readonly #held = new Set<Lease>();
+
+  constructor(store: Store, backend: Backend) {
+    this.#store = store;
+    this.#backend = backend;
+  }
+
+  async acquire(name: Key, note: string): Promise<Lease | undefined> {
+    const key = leaseKey(name);
+    const last = await this.#store.get(key);
+    if (last && await this.#liveHolder(last)) return undefined;
+    const presence = await this.#backend.appear();
+    try {
+      const { version } = await this.#store.commit({
+        checks: [{ key, version: last?.version ?? null }],
+        writes: [{ key, value: toJsonBytes({ presence: presence.id, note } satisfies Holder) }],
+      });
+      return this.#hold(name, version, presence);
+    } catch (error) {
+      await presence.end();
+      if (error instanceof ConflictError) return this.acquire(name, note);
+      throw error;
+    }
+  }
+
+  async holders(prefix: Key): Promise<{ name: Key; note: string }[]> {
+    const exact = await this.#store.get(leaseKey(prefix));
+    const entries = [exact ? [exact] : [], ...await Array.fromAsync(pagesOf(this.#store, leaseKey(prefix)))].flat();
+    const holders = await Promise.all(entries.map((entry) => this.#liveHolder(entry)));
+    await Promise.all(entries.filter((_, i) => !holders[i]).map(({ key, version }) => this.#remove(key, version)));
+    const nameAt = leaseKey([]).length;
+    return holders.flatMap((holder, i) => holder ? [{ name: entries[i].key.slice(nameAt), note: holder.note }] : []);
+  }
+
+  async releaseAll(): Promise<void> {
+    await Promise.all([...this.#held].map((lease) => lease.release()));
+  }
+
+  async #liveHolder(entry: Entry): Promise<Holder | undefined> {
+    const holder = fromJsonBytes<Holder>(entry.value);
+    return await this.#backend.isPresent(holder.presence) ? holder : undefined;
+  }
+
+  #hold(name: Key, token: number, presence: Presence): Lease {
+    const lost = new AbortController();
+    let released: Promise<void> | undefined;
+    const release = async () => {
+      await this.#remove(leaseKey(name), token);
+      await presence.end();
+      this.#held.delete(lease);
+    };
+    const lease: Lease = {
+      name,
+      token,
+      lost: lost.signal,
+      release() {
+        released ??= release();
+        lost.abort(new LeaseLostError(name));
+        return released;
+      },
+    };
+    this.#held.add(lease);
+    if (presence.lapsed?.aborted) lease.release();
+    presence.lapsed?.addEventListener("abort", lease.release);
+    return lease;
+  }
+
+  /** Only tidies up: an entry that stays behind names a presence that has ended. */
+  async #remove(key: Key, version: number): Promise<void> {
+    await this.#store.commit({ checks: [{ key, version }], writes: [{ key, value: null }] }).catch(() => {});
+  }
+}

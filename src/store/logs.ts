@@ -1,0 +1,93 @@
+import type { LogBounds, LogPage } from "../core/store.ts";
+import type { Rows, RowWrites } from "./backend.ts";
+import { framedSize, fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "./frames.ts";
+import { sortable, Space } from "./keys.ts";
+
+// A log is one row for its bounds, and segments of packed entries. A segment's id ends in the offset after its last
+// entry, so a scan from any offset starts at the segment that holds it.
+
+/** Fits one Deno KV value. */
+const SEGMENT_BYTES = 60_000;
+const PAGE_BYTES = 4 * 2 ** 20;
+
+export function boundsId(log: string): string {
+  return Space.bounds + log;
+}
+
+export function toBounds(row: Uint8Array | undefined): LogBounds {
+  return row ? fromJsonBytes(row) : { start: 0, end: 0 };
+}
+
+export async function readBounds(rows: Rows, logs: readonly string[]): Promise<LogBounds[]> {
+  return (await rows.get(logs.map(boundsId))).map(toBounds);
+}
+
+export async function readLog(rows: Rows, log: string, from: number, limit: number): Promise<LogPage> {
+  const [{ start, end }] = await readBounds(rows, [log]);
+  const offset = Math.max(from, start);
+  const count = Math.min(limit, end - offset);
+  const entries: Uint8Array[] = [];
+  if (count < 1) return { offset, entries };
+  let size = 0;
+  for await (const [id, segment] of rows.scan(segmentId(log, offset + 1), segmentId(log, end + 1))) {
+    const packed = unpackFrames(segment);
+    const first = parseInt(id.slice(id.lastIndexOf("@") + 1), 16) - packed.length;
+    for (let i = Math.max(offset - first, 0); i < packed.length && entries.length < count; i++) entries.push(packed[i]);
+    size += segment.length;
+    if (entries.length >= count || size >= PAGE_BYTES) break;
+  }
+  return { offset, entries };
+}
+
+/** What one group of commits does to one log. */
+export class LogEdit {
+  readonly #log: string;
+  readonly #stored: LogBounds;
+  readonly #appended: Uint8Array[] = [];
+  #start: number;
+
+  constructor(log: string, stored: LogBounds) {
+    this.#log = log;
+    this.#stored = stored;
+    this.#start = stored.start;
+  }
+
+  get #end(): number {
+    return this.#stored.end + this.#appended.length;
+  }
+
+  /** Gives the offset of the first entry. */
+  append(entries: readonly Uint8Array[]): number {
+    const offset = this.#end;
+    for (const entry of entries) this.#appended.push(entry);
+    return offset;
+  }
+
+  trim(before: number): void {
+    this.#start = Math.max(this.#start, Math.min(before, this.#end));
+  }
+
+  async addWrites(rows: Rows, writes: RowWrites): Promise<void> {
+    if (this.#start > this.#stored.start) {
+      const spent = rows.scan(segmentId(this.#log, this.#stored.start + 1), segmentId(this.#log, this.#start + 1));
+      for await (const [id] of spent) writes.set(id, null);
+    } else if (this.#appended.length === 0) return;
+    this.#addSegments(writes);
+    writes.set(boundsId(this.#log), toJsonBytes({ start: this.#start, end: this.#end }));
+  }
+
+  #addSegments(writes: RowWrites): void {
+    const entries = this.#appended;
+    for (let first = Math.max(this.#start - this.#stored.end, 0); first < entries.length;) {
+      let next = first + 1;
+      let size = framedSize(entries[first]);
+      while (next < entries.length && (size += framedSize(entries[next])) <= SEGMENT_BYTES) next++;
+      writes.set(segmentId(this.#log, this.#stored.end + next), packFrames(entries.slice(first, next)));
+      first = next;
+    }
+  }
+}
+
+function segmentId(log: string, end: number): string {
+  return `${Space.segment}${log}@${sortable(end)}`;
+}

@@ -1,0 +1,42 @@
+import { UsageError } from "../core/errors.ts";
+import type { OptionFields } from "../core/options.ts";
+import type { Store } from "../core/store.ts";
+import { didYouMean } from "../core/suggest.ts";
+
+export interface StoreConfig {
+  /** The adapter. Defaults to `kv`. */
+  name?: string;
+  /** The adapter's options, already checked against `adapterOptions(name)`. */
+  config?: Record<string, unknown>;
+  /** The data folder, where `kv` keeps its files. */
+  folder?: string;
+}
+
+interface Adapter {
+  options: OptionFields;
+  /** Loads the adapter's code, so that nobody pays for one that is not used. */
+  open(store: StoreConfig): Promise<Store>;
+}
+
+const adapters: Record<string, Adapter> = {
+  memory: { options: {}, open: async () => (await import("./memory.ts")).openMemoryStore() },
+};
+
+export const adapterNames: readonly string[] = Object.keys(adapters);
+
+export function adapterOptions(name: string): OptionFields {
+  return adapterNamed(name).options;
+}
+
+/** Opens a store, and creates it if there is none. Open one handle for each store in a process, and share it. */
+export async function openStore(store: StoreConfig): Promise<Store> {
+  return await adapterNamed(store.name ?? "kv").open(store);
+}
+
+function adapterNamed(name: string): Adapter {
+  if (Object.hasOwn(adapters, name)) return adapters[name];
+  throw new UsageError(
+    `there is no adapter ${JSON.stringify(name)}; the adapters are ${adapterNames.join(", ")}.` +
+      didYouMean(name, adapterNames),
+  );
+}

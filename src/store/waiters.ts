@@ -1,0 +1,71 @@
+import { StoreUnavailableError } from "../core/store.ts";
+import type { Backend } from "./backend.ts";
+
+const RETRY_DELAY = 250;
+
+interface Waiter {
+  log: string;
+  offset: number;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Those who wait for logs to grow. Other processes are watched only while there are some. */
+export class Waiters {
+  readonly #backend: Backend;
+  readonly #endsOf: (logs: string[]) => Promise<number[]>;
+  readonly #waiters = new Set<Waiter>();
+  #unwatch: (() => void) | undefined;
+  #retry: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(backend: Backend, endsOf: (logs: string[]) => Promise<number[]>) {
+    this.#backend = backend;
+    this.#endsOf = endsOf;
+  }
+
+  async wait(log: string, offset: number, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    const waiter = { log, offset, resolve, reject };
+    const abort = () => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    this.#waiters.add(waiter);
+    this.#unwatch ??= this.#backend.watch(() => this.#lookAtAll());
+    this.#look([log]);
+    try {
+      await promise;
+    } finally {
+      signal.removeEventListener("abort", abort);
+      this.#waiters.delete(waiter);
+      if (this.#waiters.size === 0) this.#stopWatching();
+    }
+  }
+
+  grew(log: string, end: number): void {
+    for (const waiter of this.#waiters) if (waiter.log === log && waiter.offset < end) waiter.resolve();
+  }
+
+  failAll(error: unknown): void {
+    for (const waiter of this.#waiters) waiter.reject(error);
+  }
+
+  #lookAtAll(): void {
+    this.#look([...new Set([...this.#waiters].map(({ log }) => log))]);
+  }
+
+  async #look(logs: string[]): Promise<void> {
+    try {
+      (await this.#endsOf(logs)).forEach((end, i) => this.grew(logs[i], end));
+    } catch (error) {
+      if (!(error instanceof StoreUnavailableError)) return this.failAll(error);
+      clearTimeout(this.#retry);
+      if (this.#waiters.size > 0) this.#retry = setTimeout(() => this.#lookAtAll(), RETRY_DELAY);
+    }
+  }
+
+  #stopWatching(): void {
+    clearTimeout(this.#retry);
+    this.#unwatch?.();
+    this.#unwatch = undefined;
+  }
+}
