@@ -1,0 +1,97 @@
+import { RecordError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { FUNCTIONS } from "./functions/mod.ts";
+import { type Names, parse } from "./parse.ts";
+import { patternOf } from "./pattern.ts";
+import { ExpressionError, fieldPath, literalValue, type Node } from "./syntax.ts";
+
+export { splitTemplate, type TemplatePart } from "./placeholders.ts";
+export { ExpressionError, type Names };
+
+/** What an expression depends on. */
+export interface ExpressionFacts {
+  /** The environment variables that it names. */
+  envNames: string[];
+  /** Those among them that must be set: `${env:NAME}` with no default. */
+  requiredEnvNames: string[];
+  /** The top-level fields that it names. */
+  fieldNames: string[];
+  /** It reads no record, state or clock, so it always gives the same value. */
+  isConstant: boolean;
+}
+
+/** What other languages call a function that has another name here. */
+const SYNONYMS = new Map(Object.entries({
+  length: "len",
+  count: "len",
+  size: "len",
+  toupper: "upper",
+  uppercase: "upper",
+  tolower: "lower",
+  lowercase: "lower",
+  strip: "trim",
+  substring: "substr",
+  number: "float",
+  string: "str",
+  ifnull: "coalesce",
+  today: "now",
+  strftime: "format_date",
+  strptime: "date",
+}));
+
+/** Throws an `ExpressionError` for the first fault that can be seen without a record. */
+export function checkExpression(source: string, names: Names): ExpressionFacts {
+  const env = new Set<string>(), requiredEnv = new Set<string>(), fields = new Set<string>();
+  let isConstant = true;
+  const visit = (node: Node) => {
+    if (node.is === "record" || node.is === "state") isConstant = false;
+    else if (node.is === "matches") checkLiteral(node.operands[1], patternOf);
+    else if (node.is === "env") {
+      env.add(node.name);
+      if (node.fallback === undefined) requiredEnv.add(node.name);
+    } else if (node.is === "get" && node.operands[0].is === "record") {
+      fieldPath(node)?.forEach((name) => fields.add(name));
+    } else if (node.is === "call") {
+      checkCall(node.name, node);
+      if (FUNCTIONS.get(node.name)!.varies) isConstant = false;
+      if (node.name === "env") checkLiteral(node.operands[0], (name) => env.add(name));
+      if (node.name === "var") checkLiteral(node.operands[0], (name) => checkVar(name, names));
+    }
+    node.operands.forEach(visit);
+  };
+  visit(parse(source, names));
+  return { envNames: [...env], requiredEnvNames: [...requiredEnv], fieldNames: [...fields], isConstant };
+}
+
+function checkCall(name: string, { operands, at }: Node): void {
+  const builtIn = FUNCTIONS.get(name);
+  if (!builtIn) {
+    const hint = name.toLowerCase() === "if"
+      ? ' Write "condition ? a : b"'
+      : didYouMean(SYNONYMS.get(name.toLowerCase()) ?? name, FUNCTIONS.keys());
+    throw new ExpressionError(`there is no function ${JSON.stringify(name)}.${hint}`, at);
+  }
+  const { fewest, most, signature, checks } = builtIn;
+  if (operands.length < fewest || operands.length > most) {
+    const wanted = fewest === most ? most : `${fewest} to ${most}`;
+    const count = `${wanted} argument${wanted === 1 ? "" : "s"}`;
+    throw new ExpressionError(`${signature} takes ${count}, but is given ${operands.length}`, at);
+  }
+  operands.forEach((operand, index) => checkLiteral(operand, checks?.[index]));
+}
+
+function checkVar(name: string, { vars }: Names): void {
+  if (vars.has(name)) return;
+  const hint = didYouMean(name, vars.keys()) || ' Declare it under "vars"';
+  throw new RecordError(`there is no var ${JSON.stringify(name)}.${hint}`);
+}
+
+/** Finds now what would otherwise fail every record. */
+function checkLiteral(node: Node, check?: (text: string) => unknown): void {
+  const text = literalValue(node);
+  try {
+    if (typeof text === "string") check?.(text);
+  } catch (error) {
+    throw error instanceof RecordError ? new ExpressionError(error.message, node.at) : error;
+  }
+}

@@ -1,0 +1,155 @@
+import type { Batch } from "../core/batch.ts";
+import { type Column, ConstantColumn, NumberColumn, ValueColumn } from "../core/column.ts";
+import type { Scope } from "../core/context.ts";
+import { RecordError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import type { Expression } from "../core/options.ts";
+import type { Report } from "../core/step.ts";
+import type { Value } from "../core/value.ts";
+import { type Code, Generator } from "./generate.ts";
+import { parse } from "./parse.ts";
+import { rowsOutside } from "./rows.ts";
+import type { Node } from "./syntax.ts";
+
+export interface Partition {
+  matched: Batch;
+  /** The size of `unmatched()`, which costs nothing to know. */
+  unmatchedCount: number;
+  unmatched(): Batch;
+}
+
+type Binder = (batch: Batch, columns: Column[], explain: (row: number, error: unknown) => RecordError) => Evaluate;
+type Evaluate = (row: number) => Value;
+/** Returns how many rows it selected. */
+type Loop = (
+  batch: Batch,
+  columns: Column[],
+  fail: Fail,
+  out: Int32Array | Float64Array | null,
+  values?: Value[],
+) => number;
+type Fail = (row: number, error: unknown) => void;
+
+const MAX_FIELDS_SHOWN = 4;
+
+/** The expression must have passed `checkExpression`. */
+export function compile({ source }: Expression, scope: Scope): Compiled {
+  return new Compiled(parse(source, { vars: scope.vars, hasState: scope.state !== undefined }), source, scope);
+}
+
+/** An expression as JavaScript. Each loop over rows is generated with it, so that its calls stay monomorphic. */
+export class Compiled {
+  readonly #generator: Generator;
+  readonly #code: Code;
+  #binder?: Binder;
+  #select?: Loop;
+  #fill?: Loop;
+
+  constructor(node: Node, readonly source: string, scope: Scope) {
+    this.#generator = new Generator(scope);
+    this.#code = this.#generator.code(node);
+  }
+
+  /** Evaluates one row at a time. The function throws a `RecordError` for a row that fails. */
+  bind(batch: Batch, report: Report): (row: number) => Value {
+    this.#binder ??= this.#link("explain", (locals) =>
+      `return (row) => {
+        ${locals}
+        try { return ${this.#code.value}; } catch (error) { throw explain(row, error); }
+      };`);
+    const columns = this.#columns(batch, report);
+    return this.#binder!(batch, columns, (row, error) => this.#explain(columns, row, error));
+  }
+
+  /** Splits the rows by the expression as a condition. Those that fail are reported, and are in neither part. */
+  partition(batch: Batch, report: Report): Partition {
+    this.#select ??= this.#loop(`out[count] = row; count += ${this.#generator.test(this.#code)} ? 1 : 0;`);
+    const selected = batch.arena.int32(batch.size);
+    const { count, passed } = this.#run(this.#select, batch, report, selected);
+    const matched = batch.select(selected.subarray(0, count));
+    return { matched, unmatchedCount: passed.size - count, unmatched: () => rowsOutside(passed, matched.rows) };
+  }
+
+  /** The value for every row. Rows that fail are reported, and left out of the batch that comes back. */
+  column(batch: Batch, report: Report): { batch: Batch; column: Column } {
+    const { column, constant, isComputed, double, general, value } = this.#code;
+    if (column) return { batch, column: this.#columns(batch, report)[0] };
+    if (constant !== undefined) return { batch, column: new ConstantColumn(constant) };
+    this.#fill ??= this.#loop(
+      isComputed
+        ? `const number = out[row] = ${double}; if (number !== number) values[row] = ${general};`
+        : `values[row] = ${value};`,
+    );
+    const { rowCount } = batch.backing;
+    const numbers = isComputed ? batch.arena.float64(rowCount) : null;
+    const values: Value[] = numbers ? [] : new Array(rowCount);
+    const { passed } = this.#run(this.#fill, batch, report, numbers, values);
+    return { batch: passed, column: numbers ? new NumberColumn(numbers, values) : new ValueColumn(values) };
+  }
+
+  #run(loop: Loop, batch: Batch, report: Report, out: Int32Array | Float64Array | null, values?: Value[]) {
+    const columns = this.#columns(batch, report), failed: number[] = [];
+    const fail: Fail = (row, error) => {
+      report.fail(batch, row, this.#explain(columns, row, error));
+      failed.push(row);
+    };
+    return { count: loop(batch, columns, fail, out, values), passed: rowsOutside(batch, failed) };
+  }
+
+  #columns(batch: Batch, report: Report): Column[] {
+    return this.#generator.paths.map((path) => readPath(batch, path, report));
+  }
+
+  #loop(body: string): Loop {
+    return this.#link("fail, out, values", (locals) =>
+      `const rows = batch.rows;
+      for (let i = 0, count = 0;;) {
+        try {
+          for (; i < rows.length; i++) {
+            const row = rows[i];
+            ${locals}
+            ${body}
+          }
+          return count;
+        } catch (error) {
+          fail(rows[i++], error);
+        }
+      }`);
+  }
+
+  #link<F>(parameters: string, body: (locals: string) => string): F {
+    const { constants, paths, temporaries } = this.#generator;
+    const declare = (count: number, write: (index: number) => string) =>
+      Array.from({ length: count }, (_, index) => write(index)).join("");
+    return new Function(
+      "constants",
+      `"use strict";
+      ${declare(constants.length, (i) => `const k${i} = constants[${i}];`)}
+      return function (batch, columns, ${parameters}) {
+        ${declare(paths.length, (i) => `const c${i} = columns[${i}];`)}
+        ${body(declare(temporaries, (i) => `let t${i};`))}
+      };`,
+    )(constants);
+  }
+
+  /** Operators know values but no names, so this adds the fields that hold the values which the error shows. */
+  #explain(columns: Column[], row: number, error: unknown): RecordError {
+    if (!(error instanceof RecordError)) throw error;
+    const fields = this.#generator.paths.flatMap((path, index) =>
+      path.length ? [{ name: path.join("."), shown: show(columns[index].value(row)) }] : []
+    );
+    const blamed = fields.filter(({ shown }) => error.message.startsWith(`${shown} is `));
+    const facts = (blamed.length ? blamed : fields).slice(0, MAX_FIELDS_SHOWN);
+    const where = facts.length ? `, where ${facts.map(({ name, shown }) => `${name} is ${shown}`).join(" and ")}` : "";
+    const source = this.source.length > 120 ? `${this.source.slice(0, 119).toWellFormed()}…` : this.source;
+    return new RecordError(`in \`${source.trim()}\`${where}: ${error.message}`);
+  }
+}
+
+/** The column at a path from the record, as an expression reads it. */
+export function readPath(batch: Batch, path: readonly string[], report: Report): Column {
+  if (path.length === 0) return batch.whole();
+  const name = batch.resolve(path[0]);
+  if (batch.size > 0) report.read(path[0], batch.has(name));
+  return path.slice(1).reduce((column, child) => column.child(child), batch.column(name));
+}

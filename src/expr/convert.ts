@@ -1,0 +1,92 @@
+import { asNumeric } from "../core/compare.ts";
+import { RecordError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import { compareNumbers, Decimal, Exact, fitsDouble, type Numeric, toDouble } from "../core/number.ts";
+import type { Value } from "../core/value.ts";
+
+// How operators and functions take their operands. Each throws a `RecordError` that shows the value.
+
+/** The number that a value is or spells. */
+export function needNumber(value: Value): Numeric {
+  const number = asNumeric(value);
+  if (number === undefined) throw notANumber(value);
+  return number;
+}
+
+export function notANumber(value: Value): RecordError {
+  return new RecordError(`${show(value)} is not a number${typeof value === "string" ? numberHint(value.trim()) : ""}`);
+}
+
+function numberHint(text: string): string {
+  if (/^[+-]?\d{1,3}([,' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?$/.test(text)) {
+    const separator = /[^\d+-]/.exec(text)![0];
+    const otherwise = /^[^,]*,\d+$/.test(text) ? ', or decimal: "," if that is a decimal comma' : "";
+    return `. Set thousands: "${separator}" on the source${otherwise}`;
+  }
+  if (/^[+-]?\d*,\d+$/.test(text)) return '. For a decimal comma, set decimal: "," on the source';
+  const grouped = /^[+-]?\d{1,3}([.' \u00a0\u202f])\d{3}(\1\d{3})*(,\d+)?$/.exec(text);
+  if (grouped) return `. Set decimal: "," and thousands: "${grouped[1]}" on the source`;
+  return /^(n\/?a|null|-)$/i.test(text) ? `. To read it as null, set nulls: ["${text}"] on the source` : "";
+}
+
+export function needInteger(value: Value): number {
+  const number = toDouble(needNumber(value));
+  if (!Number.isSafeInteger(number)) throw new RecordError(`${show(value)} is not a whole number below 2^53`);
+  return number;
+}
+
+/** Numbers and booleans count as the text that spells them, since a CSV column of codes may look like numbers. */
+export function needText(value: Value): string {
+  if (typeof value === "string") return value;
+  if (value === null || Array.isArray(value) || value instanceof Map) {
+    throw new RecordError(`${show(value)} is not text`);
+  }
+  return String(value);
+}
+
+export function needArray(value: Value): Value[] {
+  if (Array.isArray(value)) return value;
+  const hint = typeof value === "string" ? ". Make one with split() or parse_json()" : "";
+  throw new RecordError(`${show(value)} is not an array${hint}`);
+}
+
+const BOOLEANS = new Map([
+  ...["true", "t", "yes", "y", "on", "1"].map((word) => [word, true] as const),
+  ...["false", "f", "no", "n", "off", "0"].map((word) => [word, false] as const),
+]);
+
+export function needBoolean(value: Value): boolean {
+  if (typeof value === "boolean") return value;
+  const number = asNumeric(value);
+  if (number !== undefined) return compareNumbers(number, 0) !== 0;
+  const boolean = typeof value === "string" ? BOOLEANS.get(value.trim().toLowerCase()) : undefined;
+  if (boolean === undefined) throw new RecordError(`${show(value)} is neither true nor false`);
+  return boolean;
+}
+
+/** Whether a value passes as a condition. A cell that reads `FALSE` or `0` does not, even in a column of text. */
+export function isTruthy(value: Value): boolean {
+  if (typeof value === "boolean" || value === null) return value === true;
+  if (Array.isArray(value)) return value.length > 0;
+  if (value instanceof Map) return value.size > 0;
+  const number = asNumeric(value);
+  return number === undefined ? !/^\s*(false\s*)?$/i.test(value as string) : compareNumbers(number, 0) !== 0;
+}
+
+/** An empty cell is `""` in a column of text. Where a number or a time is wanted, it means what `null` does. */
+export function isBlank(value: Value): boolean {
+  return value === null || (typeof value === "string" && !(value.charCodeAt(0) > 0x20) && value.trim() === "");
+}
+
+/** What `Column.number` gives for this value. */
+export function doubleOf(value: Value): number {
+  if (typeof value === "number") return value;
+  return value instanceof Exact && !(value instanceof Decimal) && fitsDouble(value) ? value.number : NaN;
+}
+
+/** Refuses to build text that no record could hold. */
+export function checkTextLength(length: number): void {
+  if (length <= MAX_RECORD_BYTES) return;
+  throw new RecordError(`the text would be longer than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB for a record`);
+}

@@ -1,0 +1,36 @@
+import type { Value } from "../../core/value.ts";
+
+/** One function of the language. The checker, the compiler and the manual all follow this declaration. */
+export interface Declaration {
+  /** Such as `round(x, digits?)`. A parameter with `?` is optional, and one with `…` repeats. */
+  signature: string;
+  /** One sentence. */
+  summary: string;
+  /** It is called with `null` too. Other functions give `null` as soon as an argument is. */
+  takesNull?: boolean;
+  /** What `call` gets before its arguments: the `Scope`, or the record's `Provenance`. */
+  needs?: "scope" | "provenance";
+  /** The same arguments may give another result. */
+  varies?: boolean;
+  /** Whoever calls it wants text, so `+` joins its result even where that spells a number. */
+  isMeantAsText?: boolean;
+  /** By position: throws the `RecordError` that this text as an argument would cause. */
+  checks?: Record<number, (text: string) => unknown>;
+  /** The same function on doubles. It gives NaN when given NaN, and wherever `call` must decide. */
+  double?(...numbers: number[]): number;
+  call(...values: never[]): Value;
+}
+
+export interface BuiltIn extends Declaration {
+  name: string;
+  fewest: number;
+  most: number;
+}
+
+const MAX_ARGUMENTS = 256;
+
+export function builtIn(declaration: Declaration): BuiltIn {
+  const [name, ...parameters] = declaration.signature.match(/[\w?…]+/g)!;
+  const fewest = parameters.filter((parameter) => !parameter.endsWith("?")).length;
+  return { ...declaration, name, fewest, most: parameters.at(-1)?.endsWith("…") ? MAX_ARGUMENTS : parameters.length };
+}

@@ -1,0 +1,70 @@
+import type { Scope } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { show, toText } from "../../core/json_write.ts";
+import { type Provenance, recordId } from "../../core/lineage.ts";
+import type { Value } from "../../core/value.ts";
+import { needText } from "../convert.ts";
+import { get } from "../operators.ts";
+import type { Declaration } from "./built_in.ts";
+
+function meta(provenance: Provenance, path: string): Value {
+  if (path === "id") return recordId(provenance);
+  if (path === "timestamp") return new Date(provenance.timestamp).toISOString();
+  const { metadata = null } = provenance;
+  const own = path === "file" || path === "line" ? provenance[path] : undefined;
+  return own ?? get(metadata, path) ?? path.split(".").reduce<Value>(get, metadata);
+}
+
+interface Hasher {
+  hash(algorithm: string, text: string): string;
+}
+let hasher: Hasher | undefined;
+
+/** Web Crypto only hashes asynchronously, and importing `node:crypto` would slow the start of every run. */
+function sha256(text: string): string {
+  const { process } = globalThis as unknown as { process: { getBuiltinModule(name: string): Hasher } };
+  return (hasher ??= process.getBuiltinModule("node:crypto")).hash("sha256", text);
+}
+
+export const others: Declaration[] = [
+  {
+    signature: "coalesce(values…)",
+    summary: "The first argument that is not `null`.",
+    takesNull: true,
+    call: (...values: Value[]) => values.find((value) => value !== null) ?? null,
+  },
+  { signature: "uuid()", summary: "A new random UUID.", varies: true, call: () => crypto.randomUUID() },
+  {
+    signature: "sha256(x)",
+    summary: "The SHA-256 hash of the value's text, in hexadecimal.",
+    isMeantAsText: true,
+    call: (x: Value) => sha256(toText(x)),
+  },
+  {
+    signature: "keys(object)",
+    summary: "The names of the fields, in order.",
+    call(object: Value) {
+      if (!(object instanceof Map)) throw new RecordError(`${show(object)} is not an object`);
+      return [...object.keys()];
+    },
+  },
+  {
+    signature: "env(name)",
+    summary: "An environment variable, or `null` if it is not set. A computed name must be listed under `env`.",
+    needs: "scope",
+    call: (scope: Scope, name: Value) => scope.env.get(needText(name)) ?? null,
+  },
+  {
+    signature: "var(name)",
+    summary: "A var of the flow.",
+    needs: "scope",
+    call: (scope: Scope, name: Value) => scope.vars.get(needText(name)) ?? null,
+  },
+  {
+    signature: "meta(path)",
+    summary: "The record's `id`, `timestamp`, `file` or `line`, or a dotted path into its metadata.",
+    needs: "provenance",
+    varies: true,
+    call: (provenance: Provenance, path: Value) => meta(provenance, needText(path)),
+  },
+];

@@ -1,0 +1,42 @@
+import { compare, equals } from "../core/compare.ts";
+import { RecordError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import { isNumeric } from "../core/number.ts";
+import type { Value } from "../core/value.ts";
+import { isBlank, needInteger, needText, notANumber } from "./convert.ts";
+import { patternOf } from "./pattern.ts";
+
+/** Negative, zero or positive; or NaN, which fails every comparison, where an operand is missing. */
+export function order(a: Value, b: Value): number {
+  const sign = compare(a, b);
+  if (sign !== undefined) return sign;
+  if (isBlank(a) || isBlank(b)) return NaN;
+  if (isNumeric(a) || isNumeric(b)) throw notANumber(isNumeric(a) ? b : a);
+  throw new RecordError(`${show(a)} and ${show(b)} have no order`);
+}
+
+/** An item of an array, a name in an object or a part of a text. */
+export function contains(whole: Value, part: Value): boolean {
+  if (Array.isArray(whole)) return whole.some((item) => equals(item, part));
+  if (whole === null || part === null) return false;
+  return whole instanceof Map ? whole.has(needText(part)) : needText(whole).includes(needText(part));
+}
+
+export function matches(text: Value, pattern: Value): boolean {
+  return text !== null && pattern !== null && patternOf(needText(pattern)).test(needText(text));
+}
+
+/** A field by name or an item by position, which counts from the end when negative. What is not there is `null`. */
+export function get(whole: Value, key: Value): Value {
+  if (key === null) return null;
+  if (whole instanceof Map) return whole.get(needText(key)) ?? null;
+  if (!Array.isArray(whole) || (typeof key === "string" && !/^-?\d+$/.test(key))) return null;
+  return whole.at(needInteger(key)) ?? null;
+}
+
+/** `[*]`: reads from each item of an array or value of an object. With `flattens`, `read` holds another `[*]`. */
+export function each(whole: Value, read: (item: Value) => Value, flattens: boolean): Value {
+  const items = whole instanceof Map ? [...whole.values()] : whole;
+  if (!Array.isArray(items)) return null;
+  return flattens ? items.flatMap((item) => read(item) ?? []) : items.map(read);
+}

@@ -1,0 +1,50 @@
+import { SoharaError } from "../core/errors.ts";
+import type { Value } from "../core/value.ts";
+
+/** A fault in the text of an expression or template. */
+export class ExpressionError extends SoharaError {
+  override name = "ExpressionError";
+
+  /** `offset` counts UTF-16 units from the start of that text. */
+  constructor(message: string, readonly offset: number) {
+    super(message);
+  }
+}
+
+export type Arithmetic = "+" | "-" | "*" | "/" | "%";
+export type Ordering = "<" | "<=" | ">" | ">=";
+export type BinaryOperator = Arithmetic | Ordering | "==" | "in" | "matches" | "and" | "or" | "??";
+
+/**
+ * A parsed expression, with its vars already replaced by their values.
+ * - `get` reads a field of its first operand by name, or an item by position.
+ * - `each` is `[*]`: its second operand is evaluated for every item of the first, which it reads as `item`.
+ * - `text` joins the text of its operands.
+ */
+export type Node =
+  & { at: number; operands: Node[] }
+  & (
+    | { is: "literal"; value: Value }
+    | { is: "env"; name: string; fallback?: string }
+    | { is: "call"; name: string }
+    | { is: "object"; names: string[] }
+    | { is: BinaryOperator }
+    | { is: "record" | "state" | "item" | "get" | "each" | "array" | "text" | "not" | "negate" | "if" }
+  );
+
+export function literal(value: Value, at: number): Node {
+  return { is: "literal", value, at, operands: [] };
+}
+
+/** `undefined` for anything but a literal. */
+export function literalValue(node: Node): Value | undefined {
+  return node.is === "literal" ? node.value : undefined;
+}
+
+/** The names that lead from the record to the field that the node reads, if that is all it does. */
+export function fieldPath(node: Node): string[] | undefined {
+  if (node.is === "record") return [];
+  if (node.is !== "get") return undefined;
+  const name = literalValue(node.operands[1]);
+  return typeof name === "string" ? fieldPath(node.operands[0])?.concat(name) : undefined;
+}

@@ -1,0 +1,47 @@
+import type { Batch } from "../core/batch.ts";
+import type { Scope } from "../core/context.ts";
+import { toText } from "../core/json_write.ts";
+import type { Template } from "../core/options.ts";
+import type { Report } from "../core/step.ts";
+import { joinTexts } from "./arithmetic.ts";
+import { Compiled } from "./compile.ts";
+import { parse } from "./parse.ts";
+import { literal, type Node } from "./syntax.ts";
+
+export interface CompiledTemplate {
+  /** The text, if no part of it reads the record. */
+  constant?: string;
+  /** The template as an expression: one that is exactly one `${…}` keeps the type of its value. Nothing is escaped. */
+  typed: Compiled;
+  /** The function throws a `RecordError` for a row that fails. */
+  bind(batch: Batch, report: Report): (row: number) => string;
+}
+
+/** `escape` is applied to what each `${…}` gives, and not to the text around it. `null` reads as nothing. */
+export function compileTemplate(
+  { parts }: Template,
+  scope: Scope,
+  escape: (text: string) => string = (text) => text,
+): CompiledTemplate {
+  const names = { vars: scope.vars, hasState: scope.state !== undefined, isInTemplate: true };
+  const operands = parts.map((part) => typeof part === "string" ? literal(part, 0) : parse(part.source, names));
+  const pieces = parts.map((part, i) =>
+    typeof part === "string" ? part : new Compiled(operands[i], part.source, scope)
+  );
+  const whole: Node = operands.length === 1 ? operands[0] : { is: "text", at: 0, operands };
+  const source = parts.map((part) => typeof part === "string" ? part : `\${${part.source}}`).join("");
+  return {
+    constant: parts.every((part) => typeof part === "string") ? source : undefined,
+    typed: new Compiled(whole, source, scope),
+    bind(batch, report) {
+      const bound = pieces.map((piece) => typeof piece === "string" ? piece : piece.bind(batch, report));
+      return (row) => {
+        let text = "";
+        for (const piece of bound) {
+          text = joinTexts(text, typeof piece === "string" ? piece : escape(toText(piece(row))));
+        }
+        return text;
+      };
+    },
+  };
+}
