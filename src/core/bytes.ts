@@ -25,6 +25,11 @@ export function decodeText(bytes: Uint8Array, start: number, end: number): strin
   return decoder.decode(bytes.subarray(start, end));
 }
 
+/** Copies a word at a time, so it may read and overwrite up to three bytes more. */
+export function copyWords(from: DataView, start: number, end: number, to: DataView, at: number): void {
+  for (; start < end; start += 4, at += 4) to.setInt32(at, from.getInt32(start, true), true);
+}
+
 /** A growing buffer. Hot loops call `reserve` once and then write through `bytes`, `view` and `at` themselves. */
 export class ByteWriter {
   bytes: Uint8Array;
@@ -84,6 +89,13 @@ export class ByteWriter {
       at += 16;
     } while (at < end);
     this.at = end + shift;
+  }
+
+  /** Copies any bytes from a padded buffer. */
+  copyBytes(from: DataView, start: number, end: number): void {
+    this.reserve(end - start);
+    copyWords(from, start, end, this.view, this.at);
+    this.at += end - start;
   }
 
   /** Writes text as UTF-8. */

@@ -50,7 +50,7 @@ function firstBytes(word: number, count: number): number {
 
 /**
  * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. All of it lies in typed arrays, where the
- * garbage collector has nothing to trace. Keys can't be removed; copy those that remain into a new table instead.
+ * garbage collector has nothing to trace. To get back the memory of deleted keys, copy the rest to a new table.
  */
 export class KeyTable {
   #size = 0;
@@ -59,6 +59,7 @@ export class KeyTable {
   #bounds = new Uint32Array(16);
   readonly #keys = new ByteWriter();
 
+  /** How many ids have been given out. */
   get size(): number {
     return this.#size;
   }
@@ -90,6 +91,22 @@ export class KeyTable {
     return this.#keys.bytes.subarray(this.#bounds[id], this.#bounds[id + 1]);
   }
 
+  /** Forgets a key that is in the table. `key(id)` still reads it, but adding it again gives a new id. */
+  delete(id: number): void {
+    const { view } = this.#keys, start = this.#bounds[id], end = this.#bounds[id + 1];
+    const slots = this.#slots, mask = slots.length - 2;
+    let gap = hashBytes(view, start, end) << 1 & mask;
+    while (slots[gap + 1] !== id + 1) gap = gap + 2 & mask;
+    // A search stops at a free slot, so each later key that was pushed past the gap moves back into it.
+    for (let slot = gap + 2 & mask; slots[slot + 1] !== 0; slot = slot + 2 & mask) {
+      if ((slot - (slots[slot] << 1) & mask) < (slot - gap & mask)) continue;
+      slots[gap] = slots[slot];
+      slots[gap + 1] = slots[slot + 1];
+      gap = slot;
+    }
+    slots[gap + 1] = 0;
+  }
+
   /** Forgets the keys but keeps the memory. */
   clear(): void {
     this.#size = this.#keys.at = 0;
@@ -114,12 +131,9 @@ export class KeyTable {
   }
 
   #insert(slot: number, view: DataView, start: number, end: number, hash: number): number {
-    const keys = this.#keys;
-    keys.reserve(end - start);
-    const own = keys.view, shift = keys.at - start;
-    for (let at = start; at < end; at += 4) own.setInt32(at + shift, view.getInt32(at, true), true);
+    this.#keys.copyBytes(view, start, end);
     const id = this.#size++;
-    this.#bounds[id + 1] = keys.at = end + shift;
+    this.#bounds[id + 1] = this.#keys.at;
     this.#slots[slot] = hash;
     this.#slots[slot + 1] = id + 1;
     if (4 * this.#size >= this.#slots.length) this.#grow();

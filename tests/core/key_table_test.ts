@@ -42,3 +42,23 @@ Deno.test("each memory limit names its option", () => {
   assert.throws(() => checkMemory(limits, 1001, 0, "or keep less"), /1,000 keys.*max_keys on this step, or keep less/);
   assert.throws(() => checkMemory(limits, 1, 2 ** 21, "or keep less"), /1 MiB.*max_memory/);
 });
+
+Deno.test("a deleted key is gone, leaves the others in reach, and comes back under a new id", () => {
+  fc.assert(
+    fc.property(fc.array(fc.nat(40), { maxLength: 400, size: "max" }), (values) => {
+      const keys = keysOfValues(values);
+      const table = new KeyTable(), ids = new Map();
+      values.forEach((value, index) => {
+        assert.equal(table.find(keys, index), ids.get(value) ?? -1);
+        if (ids.has(value)) {
+          table.delete(ids.get(value));
+          ids.delete(value);
+        } else {
+          ids.set(value, table.size);
+          assert.equal(table.add(keys, index), ids.get(value));
+        }
+      });
+    }),
+    { seed: 1 },
+  );
+});
