@@ -87,6 +87,12 @@ export class Compiled {
     return { batch: passed, column: numbers ? new NumberColumn(numbers, values) : new ValueColumn(values) };
   }
 
+  /** For messages: gives the expression, and the values that its fields have in a row. */
+  describer(batch: Batch, report: Report): (row: number) => string {
+    const columns = this.#columns(batch, report);
+    return (row) => this.#describe(columns, row);
+  }
+
   #run(loop: Loop, batch: Batch, report: Report, out: Int32Array | Float64Array | null, values?: Value[]) {
     const columns = this.#columns(batch, report), failed: number[] = [];
     const fail: Fail = (row, error) => {
@@ -132,17 +138,22 @@ export class Compiled {
     )(constants);
   }
 
-  /** Operators know values but no names, so this adds the fields that hold the values which the error shows. */
+  /** Operators know values but no names, so this adds the fields. */
   #explain(columns: Column[], row: number, error: unknown): RecordError {
     if (!(error instanceof RecordError)) throw error;
+    return new RecordError(`in ${this.#describe(columns, row, error.message)}: ${error.message}`);
+  }
+
+  /** Shows the fields whose value the `problem` is about, or else all. */
+  #describe(columns: Column[], row: number, problem = ""): string {
     const fields = this.#generator.paths.flatMap((path, index) =>
       path.length ? [{ name: path.join("."), shown: show(columns[index].value(row)) }] : []
     );
-    const blamed = fields.filter(({ shown }) => error.message.startsWith(`${shown} is `));
+    const blamed = fields.filter(({ shown }) => problem.startsWith(`${shown} is `));
     const facts = (blamed.length ? blamed : fields).slice(0, MAX_FIELDS_SHOWN);
     const where = facts.length ? `, where ${facts.map(({ name, shown }) => `${name} is ${shown}`).join(" and ")}` : "";
     const source = this.source.length > 120 ? `${this.source.slice(0, 119).toWellFormed()}…` : this.source;
-    return new RecordError(`in \`${source.trim()}\`${where}: ${error.message}`);
+    return `\`${source.trim()}\`${where}`;
   }
 }
 

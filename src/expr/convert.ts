@@ -46,9 +46,13 @@ export function needText(value: Value): string {
 }
 
 export function needArray(value: Value): Value[] {
-  if (Array.isArray(value)) return value;
+  if (!Array.isArray(value)) throw notAnArray(value);
+  return value;
+}
+
+export function notAnArray(value: Value): RecordError {
   const hint = typeof value === "string" ? ". Make one with split() or parse_json()" : "";
-  throw new RecordError(`${show(value)} is not an array${hint}`);
+  return new RecordError(`${show(value)} is not an array${hint}`);
 }
 
 const BOOLEANS = new Map([

@@ -1,5 +1,7 @@
 import type { Batch } from "../core/batch.ts";
 import { RecordError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import { Shape } from "../core/shape.ts";
 import type { Report } from "../core/step.ts";
 
 /** The batch without `excluded`, an ascending subset of its rows. */
@@ -26,4 +28,23 @@ export function visitRows(batch: Batch, report: Report, visit: (row: number) => 
     }
   }
   return rowsOutside(batch, failed);
+}
+
+/** Reports failures as rows of `input`, so that a failed record is kept as it came and not half changed. */
+export function reportingOn(input: Batch, report: Report): Report {
+  return {
+    fail: (_, row, error) => report.fail(input, row, error),
+    filtered: (count) => report.filtered(count),
+    read: (field, wasPresent) => report.read(field, wasPresent),
+  };
+}
+
+/** Fails the records that are not objects, for a step that is about to set fields. */
+export function objectsOf(batch: Batch, report: Report): Batch {
+  if (!batch.backing.shapes.includes(Shape.BARE)) return batch;
+  return visitRows(batch, report, (row) => {
+    if (batch.shape(row) !== Shape.BARE) return;
+    const fix = 'Make it one first, with a map whose expr is { $: "{value: $}" }';
+    throw new RecordError(`the record ${show(batch.record(row))} is not an object, so it has no fields. ${fix}`);
+  });
 }

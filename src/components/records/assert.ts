@@ -1,0 +1,46 @@
+import type { Batch } from "../../core/batch.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Mapper } from "../../core/step.ts";
+import { compileExpectation, ruleOption } from "./expectations.ts";
+import { union } from "./union.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "assert",
+  summary: "Tests each record, and fails, drops or reroutes those that do not pass.",
+  details: "A test that cannot be evaluated, such as text against a number, is an error whatever `on_fail` says.",
+  example: `{ type: assert, expect: ["qty > 0", { field: email, op: matches, value: "@", message: no address }] }`,
+  options: {
+    expect: opt.list(opt.either([opt.expression(), ruleOption]), "Conditions and rules, which must all hold."),
+    on_fail: opt.choice(
+      ["error", "filter", "route"],
+      "What becomes of a record that does not pass. The default is `route` where there is a `to`, else `error`.",
+    ).optional(),
+    to: opt.target("The step that gets such records, unchanged.").optional(),
+  },
+  check({ on_fail, to }) {
+    if (on_fail === "route" && !to) throw new SoharaError('on_fail: route needs "to", the step that gets the records');
+    if (on_fail && on_fail !== "route" && to) throw new SoharaError('"to" goes only with on_fail: route');
+  },
+  create({ expect, on_fail, to }, { scope }): Mapper {
+    const expectations = expect.map((each) => compileExpectation(each, scope));
+    return {
+      apply(batch, report) {
+        let passed = batch;
+        const rejected: Batch[] = [];
+        for (const expectation of expectations) {
+          const { matched, unmatched, unmatchedCount } = expectation.partition(passed, report);
+          passed = matched;
+          if (to) rejected.push(unmatched());
+          else if (on_fail === "filter") report.filtered(unmatchedCount);
+          else if (unmatchedCount > 0) {
+            const explain = expectation.explainer(batch, report);
+            for (const row of unmatched().rows) report.fail(batch, row, explain(row));
+          }
+        }
+        return to ? new Map([[null, passed], [to, union(batch, rejected)]]) : passed;
+      },
+    };
+  },
+});

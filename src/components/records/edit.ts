@@ -1,0 +1,108 @@
+import { Batch } from "../../core/batch.ts";
+import { type Column, ValueColumn } from "../../core/column.ts";
+import { RecordError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import type { Report } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { DerivedColumn, type FieldName, type Key, nameIn, readField, valueAt } from "../../expr/field_name.ts";
+import { objectsOf, visitRows } from "../../expr/rows.ts";
+
+// Each edit keeps the numbering of the rows, so a column of the batch before it still fits the batch after it.
+
+/** A copy of `whole` with `value` at `keys`. Objects that are missing on the way are made. */
+export function withValue(whole: Value, [key, ...rest]: readonly Key[], value: Value): Value {
+  if (key === undefined) return value;
+  if (typeof key === "string") {
+    if (whole !== null && !(whole instanceof Map)) throw new RecordError(`${show(whole)} is not an object`);
+    return new Map(whole).set(key, withValue(whole?.get(key) ?? null, rest, value));
+  }
+  if (whole === null && key === null) return null;
+  if (!Array.isArray(whole)) throw new RecordError(`${show(whole)} is not an array`);
+  if (key === null) return whole.map((item) => withValue(item, rest, value));
+  if (whole.at(key) === undefined) throw new RecordError(`${show(whole)} has no item ${key}`);
+  return whole.with(key, withValue(whole.at(key)!, rest, value));
+}
+
+function withoutValue(whole: Value, [key, ...rest]: readonly Key[]): Value {
+  if (whole instanceof Map && typeof key !== "number") {
+    const copy = new Map(whole);
+    for (const name of key === null ? whole.keys() : whole.has(key) ? [key] : []) {
+      if (rest.length === 0) copy.delete(name);
+      else copy.set(name, withoutValue(whole.get(name)!, rest));
+    }
+    return copy;
+  }
+  if (!Array.isArray(whole) || typeof key === "string") return whole;
+  const isChosen = (index: number) => key === null || key === index || key === index - whole.length;
+  if (rest.length === 0) return whole.filter((_, index) => !isChosen(index));
+  return whole.map((item, index) => isChosen(index) ? withoutValue(item, rest) : item);
+}
+
+/** Runs `withValue`, and names the target if that fails. */
+export function assigned(whole: Value, keys: readonly Key[], value: Value, target: string): Value {
+  try {
+    return withValue(whole, keys, value);
+  } catch (error) {
+    throw error instanceof RecordError ? new RecordError(`${target} cannot be set: ${error.message}`) : error;
+  }
+}
+
+/** A batch of objects in which a field is yet to be filled in: a row of it is complete once `set` has been called. */
+export function openField(batch: Batch, name: FieldName): { batch: Batch; set(row: number, value: Value): void } {
+  const { root, keys, text } = nameIn(batch, name);
+  const field = batch.match(root!), old = batch.column(field);
+  const values: Value[] = new Array(batch.backing.rowCount);
+  return {
+    batch: batch.with(field, new ValueColumn(values)),
+    set: (row, value) => values[row] = keys.length ? assigned(old.value(row), keys, value, text) : value,
+  };
+}
+
+/** Rows in which the field cannot be set are reported and left out. */
+export function setField(batch: Batch, name: FieldName, column: Column, report: Report): Batch {
+  const { root, keys } = nameIn(batch, name);
+  if (root === undefined) {
+    const records = new Array<Value>(batch.backing.rowCount).fill(null);
+    for (const row of batch.rows) records[row] = column.value(row);
+    return Batch.of(records, batch.lineage).select(batch.rows);
+  }
+  const objects = objectsOf(batch, report);
+  if (keys.length === 0) return objects.with(batch.match(root), column);
+  const field = openField(objects, name);
+  return visitRows(field.batch, report, (row) => field.set(row, column.value(row)));
+}
+
+/** A name spelt like a path drops both the field of that name and the nested one. */
+export function dropField(batch: Batch, name: FieldName, report: Report): Batch {
+  readField(batch, name, report);
+  const rest = batch.without(batch.match(name.text)), root = batch.match(name.root!);
+  if (name.keys.length === 0) return root === batch.match(name.text) ? rest : rest.without(root);
+  const old = batch.column(root);
+  return replaceWherePresent(rest, root, new DerivedColumn((row) => withoutValue(old.value(row), name.keys)));
+}
+
+/** Unlike `Batch.with`, this adds the field to no row. */
+function replaceWherePresent(batch: Batch, name: string, column: Column): Batch {
+  const backing = { ...batch.backing, column: (each: string) => each === name ? column : batch.column(each) };
+  return new Batch({ ...backing, isEdited: true }, batch.rows);
+}
+
+/** All renames happen at once, so two fields may swap names. A top-level field keeps its place. */
+export function renameFields(batch: Batch, renames: readonly [FieldName, FieldName][], report: Report): Batch {
+  let result = batch;
+  const moves = renames.map(([from, to], index) => {
+    const column = readField(batch, from, report), { root, keys } = nameIn(batch, from);
+    const isFlat = keys.length === 0 && nameIn(batch, to).keys.length === 0 &&
+      (root === from.root || !batch.has(from.root!));
+    const parked = `\0${index}`;
+    result = isFlat ? result.renamed(batch.match(root!), parked) : dropField(result, from, report);
+    return { to, column, parked: isFlat ? parked : undefined };
+  });
+  for (const { to, column, parked } of moves) {
+    const { root, keys } = nameIn(batch, to), old = result.column(result.match(root!));
+    result = parked
+      ? result.renamed(parked, root!)
+      : setField(result, to, new DerivedColumn((row) => column.value(row) ?? valueAt(old.value(row), keys)), report);
+  }
+  return result;
+}

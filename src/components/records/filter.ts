@@ -1,0 +1,24 @@
+import { opt } from "../../core/options.ts";
+import { defineStep, type Mapper } from "../../core/step.ts";
+import { compile } from "../../expr/compile.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "filter",
+  summary: "Keeps the records for which a condition holds.",
+  example: `{ type: filter, where: "age >= 18 and country in ['DE', 'FR']" }`,
+  options: {
+    where: opt.expression("The condition."),
+    invert: opt.flag("Keep the records for which it does not hold.").default(false),
+  },
+  create({ where, invert }, { scope }): Mapper {
+    const condition = compile(where, scope);
+    return {
+      apply(batch, report) {
+        const { matched, unmatched, unmatchedCount } = condition.partition(batch, report);
+        report.filtered(invert ? matched.size : unmatchedCount);
+        return invert ? unmatched() : matched;
+      },
+    };
+  },
+});

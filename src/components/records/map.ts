@@ -1,0 +1,65 @@
+import { SoharaError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Mapper } from "../../core/step.ts";
+import { compile } from "../../expr/compile.ts";
+import { type FieldName, fieldOption, parseFieldName } from "../../expr/field_name.ts";
+import { reportingOn } from "../../expr/rows.ts";
+import { assigner } from "./assignments.ts";
+import { dropField, renameFields } from "./edit.ts";
+import { project } from "./project.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "map",
+  summary: "Sets, renames, drops and picks fields, in that order.",
+  details: `A field is named as \`total\`, \`unit price\`, \`user.name\` or \`items[0].sku\`. Where the records have a \
+field whose own name holds a dot, the name means that field; \`$["a.b"]\` always does. The target \`$\` replaces the \
+whole record.
+
+In a step that declares \`state:\`, the target \`state.x\` updates that state. Records see it one after another, and \
+one that fails leaves it unchanged.`,
+  example: `{ type: map, expr: { total: "round(qty * price, 2)" }, rename: { sku: product }, drop: [email] }`,
+  options: {
+    expr: opt.mapping(
+      opt.expression(),
+      "An expression for each field to set. Later ones see the earlier ones' results.",
+    )
+      .optional().refine((expr) => Array.from(expr, ([name, value]) => ({ target: parseFieldName(name), value }))),
+    rename: opt.mapping(fieldOption(), "The new name for each old one. All change at once, so two may swap.")
+      .optional().refine((rename) => Array.from(rename, ([from, to]) => renaming(parseFieldName(from), to))),
+    drop: opt.list(fieldOption().refine(partOfRecord), "Fields to remove. `items[*].cost` reaches into every item.")
+      .optional(),
+    project: opt.list(
+      fieldOption().refine(partOfRecord),
+      "The only fields to keep, in this order. A missing one is `null`, and `user.name` stays inside `user`.",
+    ).optional(),
+  },
+  check({ expr, rename, drop, project }) {
+    if (expr || rename || drop || project) return;
+    throw new SoharaError("a map needs at least one of expr, rename, drop and project");
+  },
+  create({ expr = [], rename = [], drop = [], project: kept }, context): Mapper {
+    const assign = assigner(
+      expr.map(({ target, value }) => ({ target, value: compile(value, context.scope) })),
+      context,
+    );
+    return {
+      apply(input, outer) {
+        const report = reportingOn(input, outer);
+        const renamed = renameFields(assign(input, report), rename, report);
+        const batch = drop.reduce((rest, name) => dropField(rest, name, report), renamed);
+        return kept ? project(batch, kept, report) : batch;
+      },
+    };
+  },
+});
+
+function partOfRecord(name: FieldName): FieldName {
+  if (name.root === undefined) throw new SoharaError('$ is the whole record. Name a field, or write $["$"]');
+  return name;
+}
+
+function renaming(from: FieldName, to: FieldName): [FieldName, FieldName] {
+  if ([...from.keys, ...to.keys].includes(null)) throw new SoharaError("rename moves single fields, and takes no [*]");
+  return [partOfRecord(from), partOfRecord(to)];
+}

@@ -1,0 +1,12 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["transform", "filter", () => import("./filter.ts")],
+  ["transform", "map", () => import("./map.ts")],
+  ["transform", "add_field", () => import("./add_field.ts")],
+  ["transform", "assert", () => import("./assert.ts")],
+  ["transform", "split", () => import("./split.ts")],
+  ["control", "switch", () => import("./switch.ts")],
+  ["control", "foreach", () => import("./foreach.ts")],
+  ["control", "parallel", () => import("./parallel.ts")],
+];

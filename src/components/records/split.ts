@@ -1,0 +1,19 @@
+import { opt } from "../../core/options.ts";
+import { defineStep } from "../../core/step.ts";
+import { compile } from "../../expr/compile.ts";
+import { fieldOption } from "../../expr/field_name.ts";
+import { expander } from "./expand.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "split",
+  summary: "Turns a record into one record for each item of an array.",
+  details: "A record whose array is empty or missing is filtered.",
+  example: `{ type: split, by: "split(tags, ';')", as: tag }`,
+  options: {
+    by: opt.expression("The array."),
+    as: fieldOption("The field that holds the item in each copy of the record. Without it, the item is the record.")
+      .optional(),
+  },
+  create: ({ by, as }, { scope }) => expander(compile(by, scope), as),
+});

@@ -1,0 +1,38 @@
+import type { Batch } from "../../core/batch.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Mapper } from "../../core/step.ts";
+import { compile } from "../../expr/compile.ts";
+import { union } from "./union.ts";
+
+export default defineStep({
+  kind: "control",
+  type: "switch",
+  summary: "Sends each record to the target of the first case that matches.",
+  example: `{ type: switch, cases: [{ when: "total >= 1000", to: review }], default: ship }`,
+  routesOnly: true,
+  options: {
+    cases: opt.list(
+      opt.object({ when: opt.expression("The condition."), to: opt.target("The step that gets the record.") }),
+      "Tried in order.",
+    ),
+    default: opt.target("The step that gets records that match no case. Without it they are filtered.").optional(),
+  },
+  create({ cases, default: otherwise }, { scope }): Mapper {
+    const compiled = cases.map(({ when, to }) => ({ condition: compile(when, scope), to }));
+    return {
+      apply(batch, report) {
+        const parts = new Map<string, Batch[]>();
+        const send = (to: string, part: Batch) => parts.set(to, [...parts.get(to) ?? [], part]);
+        let rest = batch;
+        for (const { condition, to } of compiled) {
+          const { matched, unmatched } = condition.partition(rest, report);
+          send(to, matched);
+          rest = unmatched();
+        }
+        if (otherwise) send(otherwise, rest);
+        else report.filtered(rest.size);
+        return new Map(Array.from(parts, ([to, batches]) => [to, union(batch, batches)]));
+      },
+    };
+  },
+});
