@@ -7,7 +7,7 @@ import { sortable, Space } from "./keys.ts";
 // entry, so a scan from any offset starts at the segment that holds it.
 
 /** Fits one Deno KV value. */
-const SEGMENT_BYTES = 60_000;
+const SEGMENT_BYTES = 50_000;
 const PAGE_BYTES = 4 * 2 ** 20;
 
 export function boundsId(log: string): string {

@@ -19,6 +19,13 @@ interface Adapter {
 }
 
 const adapters: Record<string, Adapter> = {
+  kv: {
+    options: {},
+    async open({ folder }) {
+      if (!folder) throw new UsageError("the kv adapter needs a data folder; give its path as `folder`");
+      return (await import("./kv/mod.ts")).openKvStore(folder);
+    },
+  },
   memory: { options: {}, open: async () => (await import("./memory.ts")).openMemoryStore() },
 };
 

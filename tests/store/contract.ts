@@ -127,7 +127,7 @@ export const contract = {
 
   async "a log reads as an array would, through any appends and trims"(store) {
     const step = fc.record({
-      sizes: fc.array(fc.constantFrom(0, 1, 50, 29_000, 70_000), { maxLength: 5 }),
+      sizes: fc.array(fc.constantFrom(0, 1, 50, 24_000, 70_000), { maxLength: 5 }),
       before: fc.nat(12),
     });
     let round = 0;
@@ -172,7 +172,7 @@ export const contract = {
   },
 
   async "values and log entries may be as large as a record"(store, other) {
-    for (const size of [65_523, 65_524, 65_536, MAX_RECORD_BYTES, 200_000, 3]) {
+    for (const size of [51_988, 51_989, 103_988, MAX_RECORD_BYTES, 200_000, 3]) {
       const value = noise(size);
       const entry = value.subarray(0, 3_000_000);
       const { offsets } = await store.commit({

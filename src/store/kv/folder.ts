@@ -1,0 +1,78 @@
+import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../core/store.ts";
+import { messageOf } from "../../core/errors.ts";
+import { checkFormat, FORMAT } from "../format.ts";
+
+export const FILES = {
+  database: "store.db",
+  /** Written last when a store is made, so that from then on a missing database counts as damage. */
+  format: "store.format",
+  lock: "store.lock",
+  turnstile: "store.turnstile",
+  presences: "store.leases",
+};
+
+export const OWNER_ONLY = { create: true, write: true, mode: 0o600 };
+
+export function damaged(folder: string, cause: string): StoreDamagedError {
+  return new StoreDamagedError(
+    `the store in ${folder} is damaged: ${cause}. Restore the folder from a backup, or move it away to start afresh`,
+  );
+}
+
+/** Deno KV tells its failures apart only by SQLite's wording. */
+export function explain(folder: string, error: unknown): StoreError {
+  if (error instanceof StoreError) return error;
+  const cause = messageOf(error);
+  if (/malformed|not a database|no such (table|column)|unsupported file format|already exists/.test(cause)) {
+    return damaged(folder, `${FILES.database} can't be read (${cause})`);
+  }
+  return new StoreUnavailableError(
+    `can't use the store in ${folder}: ${cause}. Check that the folder is writable and that its disk has room`,
+    { cause: error },
+  );
+}
+
+/** Whether the folder holds a finished store. It refuses one that must not be opened, before SQLite touches it. */
+export function inspect(folder: string): boolean {
+  const format = unlessMissing(() => Deno.readTextFileSync(`${folder}/${FILES.format}`));
+  if (format === undefined) return false;
+  if (!/^[1-9]\d*\s*$/.test(format)) throw damaged(folder, `${FILES.format} holds no format version`);
+  checkFormat(Number(format), `the store in ${folder}`);
+  const size = unlessMissing(() => Deno.statSync(`${folder}/${FILES.database}`).size);
+  if (!size) throw damaged(folder, `${FILES.database} is ${size === 0 ? "empty" : "missing"}`);
+  return true;
+}
+
+export function prepare(folder: string): void {
+  const own = Object.values(FILES);
+  const names = [...Deno.readDirSync(folder)].map(({ name }) => name);
+  if (!names.includes(".gitignore")) {
+    // In a folder that holds other things too, `*` would hide those from git.
+    const isOurs = names.every((name) => own.includes(name));
+    const patterns = isOurs ? ["*"] : ["/.gitignore", ...own.map((name) => `/${name}*`)];
+    writeWhole(`${folder}/.gitignore`, patterns.join("\n") + "\n");
+  }
+  // SQLite gives its other files the mode of this one.
+  Deno.openSync(`${folder}/${FILES.database}`, OWNER_ONLY).close();
+}
+
+export function markFinished(folder: string): void {
+  writeWhole(`${folder}/${FILES.format}`, `${FORMAT}\n`);
+}
+
+export function unlessMissing<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return undefined;
+    throw error;
+  }
+}
+
+function writeWhole(path: string, text: string): void {
+  const draft = `${path}.new`;
+  Deno.writeTextFileSync(draft, text, { mode: OWNER_ONLY.mode });
+  using file = Deno.openSync(draft, { write: true });
+  file.syncSync();
+  Deno.renameSync(draft, path);
+}

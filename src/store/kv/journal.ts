@@ -1,0 +1,80 @@
+import { framedSize, fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "../frames.ts";
+import { Budget, type Cell, type CellKey, type Cells, MAX_CELL_BYTES, type Mutation } from "./cells.ts";
+
+// Mutations beyond the limits of one atomic write are first copied to the journal. Setting its state to READY commits
+// them. Whoever holds the folder lock next, be it after a crash, applies a ready journal and drops a draft.
+
+export const JOURNAL_STATE = ["journal"];
+const DRAFT = 0, READY = 1;
+const PAGES = "j";
+/** Four pages of small cells fill one atomic write. */
+const MAX_PAGE_MUTATIONS = 240;
+const NO_BYTES = new Uint8Array();
+
+/** The most bytes in a cell that goes through the journal. The rest of a page is room for its key, as JSON. */
+export const MAX_JOURNALED_BYTES = 52_000;
+
+/** All or nothing, whatever their number and size. */
+export async function writeAtomically(cells: Cells, mutations: Mutation[]): Promise<void> {
+  if (new Budget().add(mutations)) return await cells.write(mutations);
+  await writeInOrder(cells, draft(mutations));
+  // They are committed now. If the disk fills up here, the next call finishes the work or reports why it can't.
+  await clear(cells, READY).catch(() => {});
+}
+
+/** Call it before every use of the cells. */
+export async function settleJournal(cells: Cells, purpose: "read" | "write"): Promise<void> {
+  const [state] = await cells.get([JOURNAL_STATE]);
+  // A draft is in no reader's way, so reading goes on when the disk is too full to drop it.
+  if (state && (state.tag === READY || purpose === "write")) await clear(cells, state.tag);
+}
+
+function* draft(mutations: Mutation[]): Generator<Mutation[]> {
+  yield [[JOURNAL_STATE, { tag: DRAFT, bytes: NO_BYTES }]];
+  for (let next = 0, number = 0; next < mutations.length; number++) {
+    const frames = [];
+    for (let size = 0; next < mutations.length && frames.length < 2 * MAX_PAGE_MUTATIONS; next++) {
+      const [key, cell] = mutations[next];
+      const head = toJsonBytes([key, cell && cell.tag]);
+      const bytes = cell?.bytes ?? NO_BYTES;
+      size += framedSize(head) + framedSize(bytes);
+      if (size > MAX_CELL_BYTES) break;
+      frames.push(head, bytes);
+    }
+    yield [[[PAGES, number], { tag: 0, bytes: packFrames(frames) }]];
+  }
+  yield [[JOURNAL_STATE, { tag: READY, bytes: NO_BYTES }]];
+}
+
+function mutationsOf(page: Cell): Mutation[] {
+  const frames = unpackFrames(page.bytes);
+  return Array.from({ length: frames.length / 2 }, (_, i) => {
+    const [key, tag] = fromJsonBytes<[CellKey, number | null]>(frames[2 * i]);
+    return [key, tag === null ? null : { tag, bytes: frames[2 * i + 1] }];
+  });
+}
+
+function clear(cells: Cells, state: number): Promise<void> {
+  async function* steps(): AsyncGenerator<Mutation[]> {
+    for await (const pages of cells.pages([PAGES, 0], [PAGES, Infinity])) {
+      for (const [key, page] of pages) yield [...state === READY ? mutationsOf(page) : [], [key, null]];
+    }
+    yield [[JOURNAL_STATE, null]];
+  }
+  return writeInOrder(cells, steps());
+}
+
+/** Fills one atomic write after another, and splits no step. */
+async function writeInOrder(cells: Cells, steps: Iterable<Mutation[]> | AsyncIterable<Mutation[]>): Promise<void> {
+  let budget = new Budget();
+  let gathered: Mutation[] = [];
+  for await (const step of steps) {
+    if (!budget.add(step) && gathered.length > 0) {
+      await cells.write(gathered);
+      [budget, gathered] = [new Budget(), []];
+      budget.add(step);
+    }
+    gathered.push(...step);
+  }
+  await cells.write(gathered);
+}

@@ -1,0 +1,84 @@
+import { StoreUnavailableError } from "../../core/store.ts";
+import type { Presence } from "../backend.ts";
+import { Turns } from "../turns.ts";
+import { FILES, OWNER_ONLY, unlessMissing } from "./folder.ts";
+
+// The operating system drops a file lock when its process ends, however it ends.
+
+const PATIENCE = 30_000;
+
+/** Lets one task of one process at a time use the database. */
+export class FolderLock {
+  readonly #folder: string;
+  readonly #turns = new Turns();
+  readonly #lock: Deno.FsFile;
+  /** Held while waiting for the lock, so that a busy process can't take it back ahead of one that waits. */
+  readonly #turnstile: Deno.FsFile;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#lock = Deno.openSync(`${folder}/${FILES.lock}`, OWNER_ONLY);
+    this.#turnstile = Deno.openSync(`${folder}/${FILES.turnstile}`, OWNER_ONLY);
+  }
+
+  hold<T>(task: () => Promise<T>): Promise<T> {
+    return this.#turns.take(async () => {
+      const deadline = performance.now() + PATIENCE;
+      await this.#take(this.#turnstile, deadline);
+      await this.#take(this.#lock, deadline).finally(() => this.#turnstile.unlockSync());
+      return await task().finally(() => this.#lock.unlockSync());
+    });
+  }
+
+  close(): void {
+    this.#lock.close();
+    this.#turnstile.close();
+  }
+
+  /** It polls because a blocking wait could not be given up. */
+  async #take(file: Deno.FsFile, deadline: number): Promise<void> {
+    while (!file.tryLockSync(true)) {
+      if (performance.now() > deadline) {
+        throw new StoreUnavailableError(
+          `another process has kept the store in ${this.#folder} locked for ${PATIENCE / 1000} seconds; ` +
+            "if a Sohara command is suspended, resume it or end it",
+        );
+      }
+      await new Promise((resolve) => setTimeout(resolve, 1));
+    }
+  }
+}
+
+/** A presence is a locked file of its own. */
+export function appear(folder: string): Presence {
+  const id = crypto.randomUUID();
+  Deno.mkdirSync(`${folder}/${FILES.presences}`, { recursive: true, mode: 0o700 });
+  const file = Deno.openSync(presencePath(folder, id), OWNER_ONLY);
+  file.lockSync(true);
+  return {
+    id,
+    async end() {
+      file.close();
+      await removePresence(folder, id);
+    },
+  };
+}
+
+export async function isPresent(folder: string, id: string): Promise<boolean> {
+  {
+    // Shared, so that two who ask at once don't take each other for the holder.
+    using file = unlessMissing(() => Deno.openSync(presencePath(folder, id)));
+    if (file && !file.tryLockSync(false)) return true;
+  }
+  await removePresence(folder, id);
+  return false;
+}
+
+/** An unlocked file that stays behind does no harm. */
+function removePresence(folder: string, id: string): Promise<void> {
+  return Deno.remove(presencePath(folder, id)).catch(() => {});
+}
+
+function presencePath(folder: string, id: string): string {
+  return `${folder}/${FILES.presences}/${id}`;
+}

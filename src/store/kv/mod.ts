@@ -1,0 +1,113 @@
+import type { Store } from "../../core/store.ts";
+import { BackedStore } from "../backed_store.ts";
+import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
+import { planCommit } from "../commit.ts";
+import { versionOf } from "../entries.ts";
+import { Space } from "../keys.ts";
+import { Cells } from "./cells.ts";
+import { damaged, explain, FILES, inspect, markFinished, prepare } from "./folder.ts";
+import { JOURNAL_STATE, settleJournal } from "./journal.ts";
+import { appear, FolderLock, isPresent } from "./locks.ts";
+import { KvTable, rowKey } from "./table.ts";
+
+/** Deno KV does not tell one process of another's writes. */
+const POLL_INTERVAL = 75;
+/** Tells our database from an empty one that SQLite made in its place. */
+const SIGNATURE = ["sohara"];
+
+/** The store in a folder, on Deno KV. Any number of processes may have it open. */
+export async function openKvStore(folder: string): Promise<Store> {
+  let lock: FolderLock | undefined;
+  try {
+    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    lock = new FolderLock(folder);
+    return new BackedStore(new KvBackend(folder, lock, await lock.hold(() => openCells(folder))));
+  } catch (error) {
+    lock?.close();
+    throw explain(folder, error);
+  }
+}
+
+async function openCells(folder: string): Promise<Cells> {
+  const isFinished = inspect(folder);
+  if (!isFinished) prepare(folder);
+  // Deno gives some relative paths, such as those that start with a colon, a meaning of their own.
+  const cells = new Cells(await Deno.openKv(`${Deno.realPathSync(folder)}/${FILES.database}`), folder);
+  try {
+    const [signature, version] = await cells.get([SIGNATURE, rowKey(Space.version)]);
+    if (isFinished && !signature) throw cells.damaged("has lost its content");
+    if (!isFinished && version) throw damaged(folder, `${FILES.format} is missing`);
+    if (!isFinished) {
+      await cells.write([[SIGNATURE, { tag: 0, bytes: new Uint8Array() }]]);
+      markFinished(folder);
+    }
+    return cells;
+  } catch (error) {
+    cells.close();
+    throw error;
+  }
+}
+
+class KvBackend implements Backend {
+  readonly #folder: string;
+  readonly #lock: FolderLock;
+  readonly #cells: Cells;
+  readonly #table: KvTable;
+
+  constructor(folder: string, lock: FolderLock, cells: Cells) {
+    this.#folder = folder;
+    this.#lock = lock;
+    this.#cells = cells;
+    this.#table = new KvTable(cells);
+  }
+
+  read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+    return this.#lock.hold(async () => {
+      await settleJournal(this.#cells, "read");
+      return await reader(this.#table);
+    });
+  }
+
+  commit(group: Change[]): Promise<Verdict[]> {
+    return this.#lock.hold(async () => {
+      await settleJournal(this.#cells, "write");
+      const { verdicts, writes } = await planCommit(this.#table, group);
+      await this.#table.write(writes);
+      return verdicts;
+    });
+  }
+
+  watch(onChange: () => void): () => void {
+    let seen: string | undefined;
+    const timer = setInterval(async () => {
+      // A failure counts as a change, so that the read which follows reports it.
+      const now = await this.#fingerprint().catch(() => undefined);
+      if (now === undefined || now !== seen) onChange();
+      seen = now;
+    }, POLL_INTERVAL);
+    return () => clearInterval(timer);
+  }
+
+  appear(): Presence {
+    try {
+      return appear(this.#folder);
+    } catch (error) {
+      throw explain(this.#folder, error);
+    }
+  }
+
+  isPresent(id: string): Promise<boolean> {
+    return isPresent(this.#folder, id).catch((error) => Promise.reject(explain(this.#folder, error)));
+  }
+
+  close(): void {
+    this.#cells.close();
+    this.#lock.close();
+  }
+
+  /** Changes with every commit, also with one that a killed process left in the journal. It needs no lock. */
+  async #fingerprint(): Promise<string> {
+    const [version, journal] = await this.#cells.get([rowKey(Space.version), JOURNAL_STATE]);
+    return `${versionOf(version?.bytes)} ${journal?.tag}`;
+  }
+}

@@ -1,0 +1,83 @@
+import type { Row, Rows, RowWrites } from "../backend.ts";
+import type { Cell, Cells, Mutation } from "./cells.ts";
+import { MAX_JOURNALED_BYTES, writeAtomically } from "./journal.ts";
+
+// A row is the cell ["r", id], whose tag counts the further parts ["p", id, n] that a large row needs. That count is
+// also kept at ["l", id], so a write can find the parts it must delete without reading every row that it replaces.
+const ROW = "r", PART = "p", LARGE = "l";
+const PART_BYTES = MAX_JOURNALED_BYTES;
+const INDEX_PAGE = 500;
+
+export function rowKey(id: string): string[] {
+  return [ROW, id];
+}
+
+/** Rows of any size and number on Deno KV. Use it only under the folder lock. */
+export class KvTable implements Rows {
+  readonly #cells: Cells;
+
+  constructor(cells: Cells) {
+    this.#cells = cells;
+  }
+
+  async get(ids: readonly string[]): Promise<(Uint8Array | undefined)[]> {
+    const rows = [];
+    for (const [i, cell] of (await this.#cells.get(ids.map(rowKey))).entries()) {
+      rows.push(cell?.tag ? await this.#assemble(ids[i], cell) : cell?.bytes);
+    }
+    return rows;
+  }
+
+  async *scan(from: string, to: string, reverse = false): AsyncGenerator<Row> {
+    for await (const page of this.#cells.pages(rowKey(from), rowKey(to), reverse)) {
+      for (const [key, cell] of page) {
+        const id = key[1] as string;
+        yield [id, cell.tag ? await this.#assemble(id, cell) : cell.bytes];
+      }
+    }
+  }
+
+  async write(writes: RowWrites): Promise<void> {
+    if (writes.size === 0) return;
+    const storedParts = await this.#storedParts([...writes.keys()].sort());
+    const mutations: Mutation[] = [];
+    for (const [id, row] of writes) {
+      const parts = row ? Math.floor(Math.max(row.length - 1, 0) / PART_BYTES) : 0;
+      const oldParts = storedParts.get(id) ?? 0;
+      const cellAt = (n: number, tag: number): Cell | null =>
+        row && n <= parts ? { tag, bytes: row.subarray(n * PART_BYTES, (n + 1) * PART_BYTES) } : null;
+      mutations.push([rowKey(id), cellAt(0, parts)]);
+      for (let n = 1; n <= Math.max(parts, oldParts); n++) mutations.push([[PART, id, n], cellAt(n, 0)]);
+      if (parts !== oldParts) mutations.push([[LARGE, id], parts ? { tag: parts, bytes: new Uint8Array() } : null]);
+    }
+    await writeAtomically(this.#cells, mutations);
+  }
+
+  /** Each page of the index settles all ids up to its last, so few large rows mean one read however many ids there are. */
+  async #storedParts(sortedIds: string[]): Promise<Map<string, number>> {
+    const found = new Map<string, number>();
+    for (let next = 0; next < sortedIds.length;) {
+      const limit = Math.min(sortedIds.length - next, INDEX_PAGE);
+      const page = await this.#cells.page({ prefix: [LARGE], start: [LARGE, sortedIds[next]] }, limit);
+      for (const [key, cell] of page) found.set(key[1] as string, cell.tag);
+      if (page.length < limit) break;
+      const lastId = page[limit - 1][0][1];
+      while (next < sortedIds.length && sortedIds[next] <= lastId) next++;
+    }
+    return found;
+  }
+
+  async #assemble(id: string, first: Cell): Promise<Uint8Array> {
+    const row = new Uint8Array((first.tag + 1) * PART_BYTES);
+    row.set(first.bytes);
+    let length = first.bytes.length;
+    for await (const page of this.#cells.pages([PART, id, 1], [PART, id, first.tag + 1])) {
+      for (const [, { bytes }] of page) {
+        row.set(bytes, length);
+        length += bytes.length;
+      }
+    }
+    if (length <= first.tag * PART_BYTES) throw this.#cells.damaged("lacks part of a large value");
+    return row.subarray(0, length);
+  }
+}
