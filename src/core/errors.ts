@@ -33,6 +33,8 @@ export class RecordError extends SoharaError {
   readonly class: ErrorClass;
   readonly outage: boolean;
   readonly retryAfter: number;
+  /** How often the work was tried, as counted by the engine. */
+  attempts = 1;
 
   constructor(message: string, options: RecordErrorOptions = {}) {
     super(message, options);

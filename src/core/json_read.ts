@@ -49,8 +49,8 @@ export function decodeNumber(bytes: Uint8Array, start: number, end: number): Num
  */
 export class JsonReader {
   at = 0;
-  /** Set whenever white space is passed over. */
-  sawSpace = false;
+  /** Set whenever white space or an escape is passed over. */
+  isIrregular = false;
 
   constructor(readonly bytes: Uint8Array, public end: number = bytes.length, readonly stored = false) {}
 
@@ -69,7 +69,7 @@ export class JsonReader {
     for (; this.at < this.end; this.at++) {
       const byte = this.bytes[this.at];
       if (!isJsonSpace(byte)) return byte;
-      this.sawSpace = true;
+      this.isIrregular = true;
     }
     return -1;
   }
@@ -169,7 +169,7 @@ export class JsonReader {
         throw this.unexpected("the closing quote or an escape such as \\n");
       }
       if (bytes[at] !== 0x5c) continue;
-      hasEscapes = true;
+      hasEscapes = this.isIrregular = true;
       const escapeEnd = endOfJsonEscape(bytes, at);
       if (escapeEnd < 0) {
         this.at = at + 6 > end ? end : at + 1;

@@ -11,13 +11,19 @@ export interface Reject {
   provenance: Provenance;
   /** The first row of the batch that came after it. */
   beforeRow: number;
+  /** The rest of the input can't be read, so no error policy can save the run. */
+  isFatal?: boolean;
 }
 
 /** What a source yields at a time. */
-export interface Piece {
+export interface Piece extends Bookmark {
   batch: Batch;
   rejects?: Reject[];
-  /** Reading from here gives what follows this piece. A source that can't seek leaves it out. */
+}
+
+/** How far a source has come. */
+export interface Bookmark {
+  /** Reading from here gives what follows. It is left out where the source can't seek to this point. */
   position?: Value;
   /** The share of the input that has been read, from 0 to 1, where that is known. */
   progress?: number;
@@ -53,12 +59,15 @@ export interface Block {
 export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown> {
   /** `arena` gives the memory for the next block. */
   blocks(run: SourceRun, arena: () => Arena): AsyncIterable<B>;
-  /** Decodes the next block in order. */
-  decode(block: B, arena: Arena): Piece[];
-  /** What another thread must know to decode this later block, or `undefined` while that is not settled. */
-  dialect(block: B): Dialect | undefined;
-  /** Decodes a block out of order, or gives `undefined` unless it holds just whole, valid records. */
-  decodeAlone(block: B, dialect: Dialect, arena: Arena): { batch: Batch; extent: Extent } | undefined;
+  /** Decodes the next block in order, and gives the records that it completes. */
+  decode(block: B, arena: Arena): Piece | undefined;
+  /**
+   * What another thread must know to decode this later block, or `undefined` while that is not settled. Line numbers
+   * cost a pass over all blocks before it, so without `withLines` the batch's lineage throws instead.
+   */
+  dialect(block: B, withLines: boolean): Dialect | undefined;
+  /** Decodes a block out of order, or gives `undefined` unless it holds just whole records. */
+  decodeAlone(block: B, dialect: Dialect, arena: Arena): { piece: Piece; extent: Extent } | undefined;
   /** Passes over the next block, which was decoded alone. `undefined` means that it must be decoded in order. */
-  skip(block: B, extent: Extent): Omit<Piece, "batch"> | undefined;
+  skip(block: B, extent: Extent): Bookmark | undefined;
 }

@@ -40,7 +40,7 @@ export interface Output extends Report {
 
 /** What an operator may learn from a passing mark. */
 export interface MarkView {
-  /** Whether records that reached `input` or a step before it are being held there, and may yet arrive. */
+  /** Whether `input`, or a step before it on the same branch, holds records that may yet arrive. */
   isHeldBefore(input: string): boolean;
 }
 
@@ -72,6 +72,9 @@ export interface Hooks {
   /** Follows `finish` or `abort`. */
   close?(): Awaitable<void>;
 }
+
+/** The `from` of the batches that a step gets because its type says `wantsOrigin`. No step can have this id. */
+export const ORIGIN = "";
 
 /** A step with a stage of its own. It may keep a batch. For a sink, the engine passes on the rows that did not fail. */
 export interface Operator extends Hooks {
@@ -108,6 +111,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   routesOnly?: boolean;
   /** The `target` option that starts a body, whose results come back to this step over `back` edges. */
   repeats?: string;
+  /** It also gets each batch that leaves the last step which all its inputs share, ahead of the copies. */
+  wantsOrigin?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -1,0 +1,9 @@
+/**
+ * The files that an absolute pattern names, sorted. A path that exists or has no wildcard is itself, so a file called
+ * `report [final].csv` needs no escaping.
+ */
+export async function expandGlob(pattern: string): Promise<string[]> {
+  if (!/[*?[{]/.test(pattern) || await Deno.stat(pattern).then(() => true, () => false)) return [pattern];
+  const { glob } = await import("tinyglobby");
+  return (await glob(pattern, { absolute: true, expandDirectories: false })).sort();
+}
