@@ -1,0 +1,191 @@
+import { messageOf, SoharaError } from "../core/errors.ts";
+import { reasonOf } from "../core/paths.ts";
+import type { Compression } from "./options.ts";
+
+/** Why a `fill` returned. */
+export type FillEnd = "full" | "ended" | "stalled";
+
+/** A source of UTF-8 bytes. */
+export interface ByteInput {
+  /** The size on disk and how much of that has been read, unless it is a pipe. */
+  readonly size?: number;
+  readonly consumed: number;
+  /**
+   * Reads into `buffer` from `count` on, until it is full, the input ends, or bytes have been waiting in it for
+   * `patience` milliseconds. Gives how many it then holds.
+   */
+  fill(buffer: Uint8Array, count: number, patience: number): Promise<{ count: number; end: FillEnd }>;
+  /** Moves to this offset without reading. False means that the input can't. */
+  seek(offset: number): boolean;
+  close(): void;
+}
+
+/** Opens a file, or standard input for `-`, decompressed and transcoded. `name` is for messages. */
+export async function openInput(
+  path: string,
+  name: string,
+  compression: Compression,
+  encoding = "utf-8",
+): Promise<ByteInput> {
+  const raw = openRaw(path, name);
+  if (compression === "none" && encoding === "utf-8") return raw;
+  let stream = streamOf(raw);
+  if (compression !== "none") {
+    const { decompressor } = await import("./compression.ts");
+    stream = explained(
+      stream.pipeThrough(decompressor(compression)),
+      (error) => `${name} is cut short or is not ${compression}: ${messageOf(error)}`,
+    );
+  }
+  if (encoding !== "utf-8") {
+    const text = stream.pipeThrough(
+      new TextDecoderStream(encoding, { fatal: true }) as ReadableWritablePair<string, Uint8Array>,
+    );
+    stream = explained(
+      text.pipeThrough(new TextEncoderStream()),
+      () => `${name} is not valid ${encoding}; check \`encoding\``,
+    );
+  }
+  const reader = stream.getReader();
+  return new ChunkedInput(async () => (await reader.read()).value, raw);
+}
+
+function openRaw(path: string, name: string): ByteInput {
+  try {
+    if (path === "-") {
+      const stat = statOfStdin();
+      return stat?.isFile ? new FileInput(Deno.stdin, stat.size) : pipeInput(Deno.stdin);
+    }
+    const file = Deno.openSync(path), stat = file.statSync();
+    if (!stat.isDirectory) return stat.isFile ? new FileInput(file, stat.size) : pipeInput(file);
+    file.close();
+    throw new Error(`it is a folder; to read the files in it, write ${name}/*`);
+  } catch (error) {
+    throw new SoharaError(`can't read ${name}: ${reasonOf(error)}`, { cause: error });
+  }
+}
+
+function statOfStdin(): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync("/dev/stdin");
+  } catch {
+    // Windows has no such path, and reading stdin as a pipe is always right.
+    return undefined;
+  }
+}
+
+type Handle = Deno.FsFile | typeof Deno.stdin;
+
+/** A regular file never makes its reader wait, and a blocking read spares a copy and a hop between threads. */
+class FileInput implements ByteInput {
+  consumed = 0;
+
+  constructor(readonly file: Handle, readonly size: number) {}
+
+  fill(buffer: Uint8Array, count: number): Promise<{ count: number; end: FillEnd }> {
+    for (let read; count < buffer.length && (read = this.file.readSync(buffer.subarray(count)));) {
+      count += read;
+      this.consumed += read;
+    }
+    return Promise.resolve({ count, end: count < buffer.length ? "ended" : "full" });
+  }
+
+  seek(offset: number): boolean {
+    if ("seekSync" in this.file) this.consumed = this.file.seekSync(offset, Deno.SeekMode.Start);
+    return "seekSync" in this.file;
+  }
+
+  close(): void {
+    if (this.file !== Deno.stdin) this.file.close();
+  }
+}
+
+const PIPE_CAPACITY = 64 * 1024;
+
+function pipeInput(file: Handle): ByteInput {
+  const buffer = new Uint8Array(PIPE_CAPACITY);
+  const next = async () => {
+    const count = await file.read(buffer);
+    return count === null ? undefined : buffer.subarray(0, count);
+  };
+  return new ChunkedInput(next, { consumed: 0, close: () => file === Deno.stdin || file.close() });
+}
+
+/** Input that arrives in chunks of its own choosing. Each is used up before the next is asked for. */
+class ChunkedInput implements ByteInput {
+  #rest: Uint8Array = new Uint8Array();
+  #coming?: Promise<Uint8Array | undefined>;
+
+  constructor(
+    readonly next: () => Promise<Uint8Array | undefined>,
+    readonly raw: Pick<ByteInput, "size" | "consumed" | "close">,
+  ) {}
+
+  get size(): number | undefined {
+    return this.raw.size;
+  }
+
+  get consumed(): number {
+    return this.raw.consumed;
+  }
+
+  async fill(buffer: Uint8Array, count: number, patience: number): Promise<{ count: number; end: FillEnd }> {
+    let timer: ReturnType<typeof setTimeout> | undefined, stalled: Promise<"stalled"> | undefined;
+    try {
+      while (true) {
+        const taken = this.#rest.subarray(0, buffer.length - count);
+        buffer.set(taken, count);
+        this.#rest = this.#rest.subarray(taken.length);
+        if ((count += taken.length) === buffer.length) return { count, end: "full" };
+        // A file is cut into the same blocks on every run, however slowly it is decompressed.
+        if (count > 0 && this.size === undefined) {
+          stalled ??= new Promise((resolve) => timer = setTimeout(() => resolve("stalled"), patience));
+        }
+        this.#coming ??= this.next();
+        const chunk = await (stalled ? Promise.race([stalled, this.#coming]) : this.#coming);
+        if (chunk === "stalled") {
+          this.#coming.catch(() => {});
+          return { count, end: "stalled" };
+        }
+        if (chunk === undefined) return { count, end: "ended" };
+        this.#rest = chunk;
+        this.#coming = undefined;
+      }
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  seek(): boolean {
+    return false;
+  }
+
+  close(): void {
+    this.raw.close();
+  }
+}
+
+function streamOf(input: ByteInput): ReadableStream<Uint8Array> {
+  return new ReadableStream({
+    async pull(controller) {
+      const buffer = new Uint8Array(PIPE_CAPACITY);
+      const { count, end } = await input.fill(buffer, 0, 0);
+      controller.enqueue(buffer.subarray(0, count));
+      if (end === "ended") controller.close();
+    },
+  });
+}
+
+/** The same stream, with a message for the user in place of a library's error. */
+function explained(
+  stream: ReadableStream<Uint8Array>,
+  explain: (error: unknown) => string,
+): ReadableStream<Uint8Array> {
+  return ReadableStream.from(async function* () {
+    try {
+      yield* stream;
+    } catch (error) {
+      throw error instanceof SoharaError ? error : new SoharaError(explain(error), { cause: error });
+    }
+  }());
+}

@@ -1,0 +1,186 @@
+import type { ByteWriter } from "../../core/bytes.ts";
+import { Column, type Needle } from "../../core/column.ts";
+import { decodeNumber } from "../../core/json_read.ts";
+import { KEY_END } from "../../core/key.ts";
+import type { Value } from "../../core/value.ts";
+import { type Chunk, QUOTE } from "../format.ts";
+import { shortNumber } from "../numbers.ts";
+import { firstHit, jsonSpecials, sameBytes } from "../words.ts";
+import { type CsvDialect, typedCell } from "./dialect.ts";
+import { cellText } from "./row.ts";
+
+/** Column `index` of scanned rows. Each row has `width + 1` marks: where its fields begin, then one past its end. */
+export function csvColumn(chunk: Chunk, marks: Int32Array, dialect: CsvDialect, index: number): Column {
+  const { type, isDeclared, marks: numberMarks } = dialect.columns[index];
+  const isRegular = !dialect.isSpaced && dialect.nulls.length === 0;
+  if (isRegular && type === "string") return new TextCells(chunk, marks, dialect, index);
+  if (isRegular && type === "number" && !isDeclared && !numberMarks) {
+    return new NumberCells(chunk, marks, dialect, index);
+  }
+  return new Cells(chunk, marks, dialect, index);
+}
+
+/** Cells of any type and dialect, by way of their text. */
+class Cells extends Column {
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
+  readonly stride: number;
+
+  constructor(chunk: Chunk, readonly marks: Int32Array, readonly dialect: CsvDialect, readonly index: number) {
+    super();
+    this.bytes = chunk.bytes;
+    this.view = chunk.view;
+    this.stride = dialect.columns.length + 1;
+  }
+
+  /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
+  text(row: number): string | null {
+    const start = this.marks[row * this.stride + this.index], end = this.marks[row * this.stride + this.index + 1] - 1;
+    if (end < start) return null;
+    const text = cellText(this.bytes, start, end, this.dialect);
+    return this.dialect.nulls.includes(text) ? null : text;
+  }
+
+  value(row: number): Value {
+    const text = this.text(row);
+    const typed = text === null ? null : typedCell(text, this.dialect.columns[this.index]);
+    return typed === undefined ? text : typed;
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    // `TRUE` is written as it was read.
+    if (this.dialect.columns[this.index].type === "bool") out.text(this.text(row) ?? "");
+    else super.writeText(row, out);
+  }
+}
+
+class TextCells extends Cells {
+  override value(row: number): Value {
+    return this.text(row);
+  }
+
+  override number(): number {
+    return NaN;
+  }
+
+  override isNull(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.marks[mark + 1] === this.marks[mark];
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    if (!needle.isPlain) return super.isText(row, needle);
+    const mark = row * this.stride + this.index;
+    const quotes = this.#quotesAt(this.marks[mark]);
+    const start = this.marks[mark] + quotes;
+    return this.marks[mark + 1] - 1 - quotes - start === needle.length &&
+      sameBytes(this.view, start, needle.view, needle.length);
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    if (this.marks[mark + 1] === this.marks[mark]) return out.text("null");
+    const quotes = this.#quotesAt(this.marks[mark]);
+    const end = this.marks[mark + 1] - 1 - quotes;
+    let from = this.marks[mark] + quotes;
+    out.reserve(end - from + 2);
+    out.bytes[out.at++] = QUOTE;
+    while (true) {
+      const source = this.view, target = out.view, shift = out.at - from;
+      let hits: number;
+      do {
+        const word = source.getInt32(from, true);
+        target.setInt32(from + shift, word, true);
+        hits = jsonSpecials(word);
+      } while (hits === 0 && (from += 4) < end);
+      if (hits === 0 || (from += firstHit(hits)) >= end) {
+        target.setUint8(end + shift, QUOTE);
+        out.at = end + shift + 1;
+        return;
+      }
+      out.at = from + shift;
+      const byte = this.bytes[from];
+      out.text(JSON_ESCAPES[byte]);
+      from += byte === QUOTE ? 1 + quotes : 1;
+      out.reserve(end - from + 1);
+    }
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    const start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (end <= start) return;
+    if (this.#quotesAt(start) === 0) return out.copyText(this.view, start, end);
+    out.reserve(end - start);
+    const source = this.bytes, target = out.bytes;
+    let at = out.at;
+    for (let from = start + 1; from < end - 1; from++) if ((target[at++] = source[from]) === QUOTE) from++;
+    out.at = at;
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    if (this.isNull(row)) return super.writeKey(row, out);
+    this.writeText(row, out);
+    out.byte(KEY_END);
+  }
+
+  #quotesAt(start: number): number {
+    return this.bytes[start] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+  }
+}
+
+const JSON_ESCAPES = Array.from({ length: 0x5d }, (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1));
+
+/** An inferred number column. Cells that are short plain numbers never become text. */
+class NumberCells extends Cells {
+  #short(row: number): number {
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+    return shortNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  #copyShort(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
+    out.copyText(this.view, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  #isEmpty(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.marks[mark + 1] - 1 <= this.marks[mark];
+  }
+
+  override value(row: number): Value {
+    const number = this.#short(row);
+    if (number !== number) return this.#isEmpty(row) ? null : super.value(row);
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
+    return decodeNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  override number(row: number): number {
+    const number = this.#short(row);
+    return number === number ? number : super.number(row);
+  }
+
+  override isNull(row: number): boolean {
+    return this.#isEmpty(row) || (Number.isNaN(this.#short(row)) && super.isNull(row));
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    if (Number.isNaN(this.#short(row))) super.writeJson(row, out, false);
+    else this.#copyShort(row, out);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    if (Number.isNaN(this.#short(row))) super.writeText(row, out);
+    else this.#copyShort(row, out);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    const number = this.#short(row);
+    if (number !== number) return super.writeKey(row, out);
+    out.number(number);
+    out.byte(KEY_END);
+  }
+}

@@ -1,0 +1,120 @@
+import type { Batch } from "../../core/batch.ts";
+import { ByteWriter } from "../../core/bytes.ts";
+import { type Column, ConstantColumn } from "../../core/column.ts";
+import { asNumeric } from "../../core/compare.ts";
+import type { Report } from "../../core/step.ts";
+import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
+import { writeRows } from "../framing.ts";
+import type { WriteOptions } from "../options.ts";
+import { OutputColumns } from "../output_columns.ts";
+import { csvSpecials, EVERY_BYTE, firstHit } from "../words.ts";
+
+/** A spreadsheet runs a cell that begins with one of these. */
+const FORMULA_STARTS = new Set(Array.from("=+-@\t\r", (character) => character.charCodeAt(0)));
+
+export interface CsvHeader {
+  columns: readonly string[];
+  delimiter: string;
+}
+
+/** RFC 4180 with LF line ends, quoting only where it must. */
+export class CsvEncoder implements Encoder {
+  readonly #columns: OutputColumns;
+  #delimiter: number;
+  #bytesPerRow = 64;
+
+  constructor(readonly options: WriteOptions, delimiter: string) {
+    this.#columns = new OutputColumns(options.columns);
+    this.#delimiter = (options.delimiter ?? delimiter).charCodeAt(0);
+  }
+
+  encode(given: Batch, report: Report): Uint8Array {
+    const { batch, columns } = this.#columns.fit(given, report);
+    const out = new ByteWriter(Math.ceil(batch.size * this.#bytesPerRow * 1.1), batch.arena);
+    writeRows(batch, report, out, (row) => this.#writeRow(columns, row, out));
+    if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
+    return out.written();
+  }
+
+  share(): CsvHeader | undefined {
+    const columns = this.#columns.names;
+    return columns && { columns, delimiter: String.fromCharCode(this.#delimiter) };
+  }
+
+  adopt({ columns, delimiter }: CsvHeader): void {
+    this.#columns.names = columns;
+    this.#delimiter = delimiter.charCodeAt(0);
+  }
+
+  begin(encoded: Uint8Array): Uint8Array[] {
+    return [this.#header(), encoded];
+  }
+
+  end(isEmpty: boolean): Uint8Array {
+    return isEmpty ? this.#header() : new Uint8Array();
+  }
+
+  #header(): Uint8Array {
+    const out = new ByteWriter(), names = this.#columns.header;
+    if (names && this.options.excel) out.text("\ufeff");
+    if (names && this.options.header !== false) this.#writeRow(names.map((name) => new ConstantColumn(name)), 0, out);
+    return out.written();
+  }
+
+  #writeRow(columns: Column[], row: number, out: ByteWriter): void {
+    const delimiter = this.#delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
+    const rowStart = out.at;
+    for (let index = 0; index < columns.length; index++) {
+      const start = out.at;
+      columns[index].writeText(row, out);
+      if (this.options.excel) defuse(columns[index], row, start, out);
+      out.byte(delimiter);
+      const view = out.view;
+      let at = start, hits: number;
+      while ((hits = csvSpecials(view.getInt32(at, true), delimiters)) === 0) at += 4;
+      if (at + firstHit(hits) < out.at - 1) this.#quoteIfNeeded(start, out);
+    }
+    if (columns.length > 0) out.at--;
+    if (out.at - rowStart < columns.length || out.bytes[rowStart] === SPACE) this.#keepFromLookingBlank(rowStart, out);
+    out.byte(LF);
+  }
+
+  /** The cell from `start` on is followed by its delimiter. */
+  #quoteIfNeeded(start: number, out: ByteWriter): void {
+    const end = out.at - 1;
+    let quotes = 0, isNeeded = false;
+    for (let at = start; at < end; at++) {
+      const byte = out.bytes[at];
+      if (byte === QUOTE) quotes++;
+      else if (byte === this.#delimiter || byte === LF || byte === CR) isNeeded = true;
+    }
+    if (isNeeded || quotes > 0) quote(start, end, quotes, out);
+  }
+
+  /** A reader skips a row of only delimiters and spaces, so such a record gets quotes around its first cell. */
+  #keepFromLookingBlank(rowStart: number, out: ByteWriter): void {
+    const row = out.bytes.subarray(rowStart, out.at);
+    if (!row.every((byte) => byte === SPACE || byte === this.#delimiter)) return;
+    quote(rowStart, rowStart + Math.min(row.indexOf(this.#delimiter) >>> 0, row.length), 0, out);
+  }
+}
+
+/** Puts the bytes from `start` to `end` in quotes and doubles the `quotes` among them, moving what follows. */
+function quote(start: number, end: number, quotes: number, out: ByteWriter): void {
+  out.reserve(quotes + 2);
+  const { bytes } = out;
+  let to = out.at + quotes + 2;
+  for (let from = out.at; from > end;) bytes[--to] = bytes[--from];
+  bytes[--to] = QUOTE;
+  for (let from = end; from > start;) if ((bytes[--to] = bytes[--from]) === QUOTE) bytes[--to] = QUOTE;
+  bytes[start] = QUOTE;
+  out.at += quotes + 2;
+}
+
+/** Writes the cell again behind an apostrophe if a spreadsheet would run it. Numbers stay numbers. */
+function defuse(column: Column, row: number, start: number, out: ByteWriter): void {
+  if (out.at === start || !FORMULA_STARTS.has(out.bytes[start]) || asNumeric(column.value(row)) !== undefined) return;
+  out.at = start;
+  out.text("'");
+  column.writeText(row, out);
+}

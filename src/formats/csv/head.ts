@@ -1,0 +1,124 @@
+import { decodeText } from "../../core/bytes.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { type Chunk, type Head, newlineOf, TAB } from "../format.ts";
+import type { ReadOptions } from "../options.ts";
+import { type CsvColumn, type CsvDialect, typedCell } from "./dialect.ts";
+import type { CsvSyntax } from "./row.ts";
+import { findTable, type SampledRow, sampleRows } from "./table_finder.ts";
+
+const INFERENCE_ROWS = 1000;
+const PLACEHOLDERS = new Set(["n/a", "na", "null", "-", "#n/a"]);
+
+/** Works out the delimiter, the header and the column types. `delimiters` are the candidates, the default first. */
+export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string): Head<CsvDialect> | undefined {
+  const newline = newlineOf(chunk);
+  let start = skipLines(chunk, chunk.start, options.skip_rows ?? 0, newline);
+  const separator = /^"?sep=([ -~\t])"?[,;\t]*[\r\n]/i.exec(
+    decodeText(chunk.bytes, start, Math.min(start + 64, chunk.end + 1)),
+  );
+  if (separator) start = skipLines(chunk, start, 1, newline);
+
+  const candidates = options.delimiter ?? separator?.[1] ??
+    (options.decimal === "," ? delimiters.replace(",", "") + "," : delimiters);
+  const hasHeader = options.header ?? !options.columns;
+  const syntaxes = Array.from(candidates, (delimiter) => syntaxOf(delimiter.charCodeAt(0), options));
+  const { syntax, titleRows } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
+
+  const wanted = titleRows + 1 + INFERENCE_ROWS;
+  const rows = sampleRows(chunk, start, syntax, wanted);
+  const isEnough = chunk.isLast || rows.length >= (chunk.isStalled ? titleRows + (hasHeader ? 2 : 1) : wanted);
+  if (!isEnough && !(rows.length > titleRows + 1 && chunk.end - start > MAX_SAMPLE_BYTES)) return undefined;
+
+  const first = rows.at(titleRows);
+  const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
+  if (header?.isFaulty) {
+    throw new SoharaError(
+      `the header has a misplaced or unclosed quote: ${
+        show(header.cells.join(String.fromCharCode(syntax.delimiter)))
+      }. ` +
+        "Mend it, or set `skip_rows` if it is a title, or `quotes: none` if this file quotes nothing",
+    );
+  }
+  const names = options.columns ?? header?.cells ?? first?.cells.map(() => "") ?? [];
+  const body = rows.slice(titleRows + (header ? 1 : 0)).slice(0, INFERENCE_ROWS);
+  const columns = describeColumns(names, body, options, !!header);
+  return {
+    dialect: { ...syntax, newline, columns, nulls: options.nulls ?? [], isRagged: options.ragged ?? false },
+    end: header?.next ?? start,
+    note: titleRows ? `skipped the title ${show(rows[0].cells.join(" ").trim())} above the header` : undefined,
+  };
+}
+
+/** Rows so large that a thousand would not fit in memory are typed from fewer. */
+const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
+
+function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
+  return { delimiter, quotes: options.quotes ?? (delimiter === TAB ? "loose" : "strict"), isSpaced: false };
+}
+
+function skipLines({ bytes, end }: Chunk, start: number, count: number, newline: number): number {
+  const text = bytes.subarray(0, end);
+  for (let line = 0; line < count && start < end; line++) start = text.indexOf(newline, start) + 1 || end;
+  return start;
+}
+
+function repeats(row: SampledRow | undefined, names: string[]): boolean {
+  return row?.cells.length === names.length &&
+    row.cells.every((cell, index) => cell.trim().toLowerCase() === names[index].toLowerCase());
+}
+
+function describeColumns(given: string[], body: SampledRow[], options: ReadOptions, hasHeader: boolean): CsvColumn[] {
+  const rows = body.filter(({ cells, isFaulty }) =>
+    !isFaulty && (cells.length === given.length || (options.ragged && cells.length < given.length))
+  );
+  const cellsOf = (index: number) => rows.map((row) => row.cells[index]).filter(Boolean);
+  const names = uniqueNames(given.map((name, index) => {
+    const isUnused = hasHeader && !name.trim() && cellsOf(index).length === 0;
+    return isUnused ? null : name.trim() || `column_${index + 1}`;
+  }));
+  const declared = new Map(Array.from(options.types ?? [], ([name, type]) => [findColumn(name, names), type]));
+  return names.map((name, index) => {
+    const votes = cellsOf(index).filter((cell) =>
+      !options.nulls?.includes(cell) && !PLACEHOLDERS.has(cell.toLowerCase())
+    );
+    const marks = marksOf(votes, options);
+    const type = declared.get(index);
+    if (type) return { name, type, isDeclared: true, marks };
+    const inferred = options.infer === false || votes.length === 0
+      ? undefined
+      : (["number", "bool"] as const).find((type) =>
+        votes.every((cell) => typedCell(cell, { type, marks }) !== undefined)
+      );
+    return { name, type: inferred ?? "string", marks: inferred && marks };
+  });
+}
+
+/** Next to a decimal comma, a point can only group thousands. In a column without one it could be anything. */
+function marksOf(cells: string[], { decimal = ".", thousands }: ReadOptions): CsvColumn["marks"] {
+  if (decimal === "." && !thousands) return undefined;
+  return { decimal, thousands: thousands ?? (cells.some((cell) => cell.includes(",")) ? "." : undefined) };
+}
+
+function uniqueNames(names: (string | null)[]): (string | null)[] {
+  const taken = new Set(names), uses = new Map<string, number>();
+  return names.map((name) => {
+    if (name === null) return null;
+    let use = (uses.get(name) ?? 0) + 1;
+    while (use > 1 && taken.has(`${name}_${use}`)) use++;
+    uses.set(name, use);
+    const unique = use === 1 ? name : `${name}_${use}`;
+    taken.add(unique);
+    return unique;
+  });
+}
+
+function findColumn(name: string, names: (string | null)[]): number {
+  const index = names.includes(name)
+    ? names.indexOf(name)
+    : names.findIndex((each) => each?.toLowerCase() === name.toLowerCase());
+  if (index >= 0 || names.length === 0) return index;
+  const hint = didYouMean(name, names.filter((each) => each !== null));
+  throw new SoharaError(`\`types\` names the column ${show(name)}, which the header does not have.${hint}`);
+}

@@ -1,0 +1,38 @@
+import { CR, cutAtLine, LF, QUOTE, type Reader } from "../format.ts";
+import type { ReadOptions } from "../options.ts";
+import type { CsvDialect } from "./dialect.ts";
+import { readHead } from "./head.ts";
+import { scanCsv } from "./scan.ts";
+
+/** `delimiters` are those to choose from when the options name none, the default first. */
+export function csvReader(options: ReadOptions, delimiters: string): Reader<CsvDialect> {
+  const edges = new Set([LF, CR, ...Array.from(options.delimiter ?? delimiters, (each) => each.charCodeAt(0))]);
+  return {
+    cutter: () => options.quotes === "none" ? cutAtLine : (block) => cutOutsideQuotes(block, edges),
+    head: (chunk) => readHead(chunk, options, delimiters),
+    scan: scanCsv,
+    overrunHint: "Look for a quote that is never closed",
+  };
+}
+
+const LOOK_BACK = 16 * 1024;
+
+/**
+ * The last line end that seems to lie outside quotes. The nearest unpaired quote before it tells: one that follows
+ * ordinary text closes a field, and one that follows a delimiter most likely opens it.
+ */
+function cutOutsideQuotes(block: Uint8Array, edges: Set<number>): number {
+  const lastLine = cutAtLine(block);
+  const floor = Math.max(0, lastLine - LOOK_BACK);
+  const tail = block.subarray(floor, lastLine);
+  let cut = tail.length;
+  for (let at = cut; at > 0 && (at = tail.lastIndexOf(QUOTE, at - 1)) > 0;) {
+    const runEnd = at + 1;
+    while (tail[at - 1] === QUOTE) at--;
+    if ((runEnd - at) % 2 === 0) continue;
+    const opens = edges.has(tail[at - 1]) && !edges.has(tail[runEnd]);
+    if (!opens) break;
+    at = cut = cutAtLine(tail.subarray(0, at + 1));
+  }
+  return cut > 0 ? floor + cut : lastLine;
+}

@@ -1,0 +1,100 @@
+import { decodeText } from "../../core/bytes.ts";
+import { type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
+import { csvSpecials, EVERY_BYTE, firstHit } from "../words.ts";
+
+export interface CsvSyntax {
+  delimiter: number;
+  quotes: "strict" | "loose" | "none";
+  /** Spaces follow every delimiter and belong to it, as in `a, b, c`. */
+  isSpaced: boolean;
+}
+
+export type Fault = "stray quote" | "text after quote" | "unclosed quote";
+
+/** The grammar of one CSV row, with all its irregular cases. */
+export class RowSplitter {
+  /** Where each field begins, then one past the row's end. */
+  readonly marks: number[] = [];
+  fieldCount = 0;
+  /** Where the next row begins. */
+  next = 0;
+  fault?: Fault;
+  faultField = 0;
+
+  constructor(readonly chunk: Chunk, readonly syntax: CsvSyntax) {}
+
+  /** Splits the row that begins at `start`. False means that it goes on beyond the chunk. */
+  split(start: number): boolean {
+    const { bytes, end, isLast } = this.chunk;
+    const { delimiter, quotes, isSpaced } = this.syntax;
+    this.fault = undefined;
+    this.fieldCount = 0;
+    let at = start - 1;
+    do {
+      this.marks[this.fieldCount++] = ++at;
+      if (isSpaced) { while (bytes[at] === SPACE) at++; }
+      const closedAt = bytes[at] === QUOTE && quotes !== "none" ? at = this.#endOfQuoted(at) : -1;
+      at = this.#endOfPlain(at);
+      if (closedAt >= 0 && at > closedAt) this.#note("text after quote");
+    } while (bytes[at] === delimiter);
+    this.marks[this.fieldCount] = at + 1;
+    this.next = Math.min(end, bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : at + 1);
+    return at < end || isLast;
+  }
+
+  /** The texts of the fields of the row just split. */
+  cells(): string[] {
+    const { bytes } = this.chunk;
+    return Array.from(
+      { length: this.fieldCount },
+      (_, field) => cellText(bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax),
+    );
+  }
+
+  /** Whether the row just split has nothing but delimiters and spaces. */
+  isBlank(): boolean {
+    const { bytes } = this.chunk;
+    let at = this.marks[0];
+    while (bytes[at] === SPACE || bytes[at] === this.syntax.delimiter) at++;
+    return bytes[at] === LF || bytes[at] === CR;
+  }
+
+  #endOfQuoted(opening: number): number {
+    const text = this.chunk.bytes.subarray(0, this.chunk.end);
+    for (let at = text.indexOf(QUOTE, opening + 1); at >= 0; at = text.indexOf(QUOTE, at + 2)) {
+      if (text[at + 1] !== QUOTE) return at + 1;
+    }
+    this.fault = undefined;
+    this.#note("unclosed quote");
+    return text.length;
+  }
+
+  #endOfPlain(at: number): number {
+    const { bytes, view } = this.chunk;
+    const { delimiter, quotes } = this.syntax;
+    const delimiters = Math.imul(delimiter, EVERY_BYTE);
+    for (const start = at;; at++) {
+      let hits: number;
+      while ((hits = csvSpecials(view.getInt32(at, true), delimiters)) === 0) at += 4;
+      const byte = bytes[at += firstHit(hits)];
+      if (byte === delimiter || byte === LF || byte === CR) return at;
+      if (byte === QUOTE && quotes === "strict") {
+        this.#note(bytes[start - 1] === QUOTE ? "text after quote" : "stray quote");
+      }
+    }
+  }
+
+  #note(fault: Fault): void {
+    if (this.fault) return;
+    this.fault = fault;
+    this.faultField = this.fieldCount - 1;
+  }
+}
+
+/** The text of a well-formed field. */
+export function cellText(bytes: Uint8Array, start: number, end: number, syntax: CsvSyntax): string {
+  if (syntax.isSpaced) { while (start < end && bytes[start] === SPACE) start++; }
+  if (end - start < 2 || bytes[start] !== QUOTE || syntax.quotes === "none") return decodeText(bytes, start, end);
+  const text = decodeText(bytes, start + 1, end - 1);
+  return text.includes('"') ? text.replaceAll('""', '"') : text;
+}

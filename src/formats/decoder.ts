@@ -1,0 +1,207 @@
+import { type Arena, heap } from "../core/arena.ts";
+import { Batch } from "../core/batch.ts";
+import { decodeText, PADDING, viewOf } from "../core/bytes.ts";
+import { RecordError, SoharaError } from "../core/errors.ts";
+import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import type { Provenance } from "../core/lineage.ts";
+import type { Piece, Reject } from "../core/source.ts";
+import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan } from "./format.ts";
+import { countByte } from "./words.ts";
+
+/** The provenance of a chunk's first byte. Without a `line`, asking for a record's provenance throws. */
+export type Origin = Provenance & { position: number };
+
+/** How far the decoding of one input has come. It is plain JSON, for checkpoints. */
+export interface Cursor {
+  /** The first byte that is not yet part of a record. */
+  offset: number;
+  line: number;
+  state: number;
+  dialect?: Dialect;
+}
+
+/** `bytes` has room for padding behind `length`. */
+export function chunkOf(bytes: Uint8Array, length: number, isLast: boolean, isStalled = false): Chunk {
+  bytes[length] = LF;
+  return { bytes, view: viewOf(bytes), start: 0, end: length, isLast, isStalled };
+}
+
+/** Decodes one input in order, however it is cut into chunks. */
+export class Decoder {
+  /** Bytes of an unfinished record or head. */
+  #pending: Uint8Array[] = [];
+  #pendingLength = 0;
+  #triedLength = 0;
+
+  constructor(
+    readonly reader: Reader,
+    readonly origin: Origin,
+    readonly note: (message: string) => void,
+    readonly cursor: Cursor = { offset: 0, line: 1, state: 0 },
+  ) {}
+
+  /** Whether the next chunk begins as `decodeAlone` assumes. */
+  get isAtRest(): boolean {
+    return this.#pendingLength === 0 && this.cursor.state === (this.cursor.dialect?.restingState ?? 0);
+  }
+
+  /** The line on which the next chunk begins, once the dialect is known. */
+  get nextLine(): number {
+    const { line, dialect } = this.cursor;
+    return this.#pending.reduce(
+      (sum, bytes) => sum + countByte(viewOf(bytes), 0, bytes.length, dialect!.newline),
+      line,
+    );
+  }
+
+  /** Passes over a chunk that was decoded alone. */
+  skip(length: number, lines: number): void {
+    this.cursor.offset += length;
+    this.cursor.line += lines;
+  }
+
+  /** Gives the records that this chunk completes, if any. */
+  decode(next: Chunk, arena: Arena): Piece | undefined {
+    const chunk = this.#joined(next);
+    if (!chunk) return undefined;
+    const { cursor, reader } = this;
+    if (!cursor.dialect && !this.#readHead(chunk)) return this.#hold(chunk, chunk.start);
+
+    const origin = { ...this.origin, position: this.origin.position + cursor.offset, line: cursor.line };
+    const scan = reader.scan(chunk, cursor.dialect!, cursor.state, arena);
+    const piece = pieceOf(chunk, scan, cursor.dialect!, origin, arena);
+    this.skip(scan.end - chunk.start, linesOf(chunk, scan, cursor.dialect!));
+    cursor.state = scan.state ?? 0;
+    if (!scan.fatal) this.#hold(chunk, scan.end);
+    return piece;
+  }
+
+  /** A long record is scanned again only each time it has doubled, which keeps the cost linear. */
+  #joined(next: Chunk): Chunk | undefined {
+    if (this.#pendingLength === 0) return next;
+    const added = next.bytes.subarray(next.start, next.end), length = this.#pendingLength + added.length;
+    if (length < 2 * this.#triedLength && length <= MAX_RECORD_BYTES && !next.isLast && !next.isStalled) {
+      this.#pending.push(added.slice());
+      this.#pendingLength = length;
+      return undefined;
+    }
+    const bytes = new Uint8Array(length + PADDING);
+    [...this.#pending, added].reduce((at, part) => (bytes.set(part, at), at + part.length), 0);
+    this.#pending = [];
+    this.#pendingLength = 0;
+    return chunkOf(bytes, length, next.isLast, next.isStalled);
+  }
+
+  #hold(chunk: Chunk, start: number): undefined {
+    this.#triedLength = this.#pendingLength = chunk.end - start;
+    if (this.#pendingLength > MAX_RECORD_BYTES) throw this.#error(`${tooLarge()}. ${this.reader.overrunHint}`);
+    if (start < chunk.end) this.#pending = [chunk.bytes.slice(start, chunk.end)];
+  }
+
+  #readHead(chunk: Chunk): boolean {
+    let head;
+    try {
+      head = this.reader.head(chunk);
+    } catch (error) {
+      throw error instanceof SoharaError ? this.#error(error.message) : error;
+    }
+    if (!head) return false;
+    if (!isUtf8(chunk.bytes, chunk.start, head.end)) throw this.#error(NOT_UTF8);
+    if (head.note) this.note(`${this.origin.file}: ${head.note}`);
+    this.cursor.dialect = head.dialect;
+    this.skip(head.end - chunk.start, countByte(chunk.view, chunk.start, head.end, head.dialect.newline));
+    chunk.start = head.end;
+    return true;
+  }
+
+  #error(message: string): SoharaError {
+    return new SoharaError(`${this.origin.file}:${this.cursor.line}: ${message}`);
+  }
+}
+
+/** Decodes a chunk out of order, or gives `undefined` unless it holds just whole records. */
+export function decodeAlone(
+  reader: Reader,
+  chunk: Chunk,
+  dialect: Dialect,
+  origin: Origin,
+  arena: Arena,
+): { piece: Piece; lines: number } | undefined {
+  const resting = dialect.restingState ?? 0;
+  const scan = reader.scan(chunk, dialect, resting, arena);
+  if (scan.end < chunk.end || scan.fatal || (scan.state ?? 0) !== resting) return undefined;
+  return { piece: pieceOf(chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
+}
+
+/** Decodes input that is all in memory, such as the body of a request. It has no byte order mark. */
+export function decodeAll(reader: Reader, input: Uint8Array, origin: Origin, note: (message: string) => void): Piece {
+  const bytes = new Uint8Array(input.length + PADDING);
+  bytes.set(input);
+  return new Decoder(reader, origin, note).decode(chunkOf(bytes, input.length, true), heap)!;
+}
+
+function linesOf(chunk: Chunk, scan: Scan, { newline }: Dialect): number {
+  return scan.lines ?? countByte(chunk.view, chunk.start, scan.end, newline);
+}
+
+const NOT_UTF8 = "the text is not UTF-8. Set `encoding` to the one it was saved in, such as windows-1252 or gbk";
+
+function tooLarge(): string {
+  return `the record is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+}
+
+const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
+
+function isUtf8(bytes: Uint8Array, start: number, end: number): boolean {
+  try {
+    strictUtf8.decode(bytes.subarray(start, end));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Adds what all formats share to a scan: provenance, and the checks of encoding and size. */
+function pieceOf(chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin, arena: Arena): Piece {
+  const { bytes, view, start } = chunk;
+  const { source, timestamp, file, metadata, line: firstLine } = origin;
+  // Records are mostly asked for in order, so counting goes on from the last one.
+  let countedTo = start, lines = 0;
+  const provenanceAt = (at: number): Provenance => {
+    if (firstLine === undefined) throw new Error("line numbers were not counted for this block");
+    lines += at < countedTo ? -countByte(view, at, countedTo, newline) : countByte(view, countedTo, at, newline);
+    countedTo = at;
+    return { source, position: origin.position + at - start, timestamp, file, line: firstLine + lines, metadata };
+  };
+  const { rowCount } = scan.backing;
+  let rowLines: Float64Array | undefined;
+  const lineage = (row: number): Provenance => {
+    const at = scan.startOf(row);
+    if (at >= countedTo && !rowLines) return provenanceAt(at);
+    rowLines ??= Float64Array.from({ length: rowCount }, (_, each) => provenanceAt(scan.startOf(each)).line!);
+    return { source, position: origin.position + at - start, timestamp, file, line: rowLines[row], metadata };
+  };
+
+  let batch = new Batch({ ...scan.backing, lineage, arena });
+  const bad = [...scan.bad];
+  const isValid = !scan.mayBeNonAscii || isUtf8(bytes, start, scan.end);
+  const problemOf = (start: number, end: number) =>
+    end - start > MAX_RECORD_BYTES ? tooLarge() : isValid || isUtf8(bytes, start, end) ? undefined : NOT_UTF8;
+  if (!isValid || scan.end - start > MAX_RECORD_BYTES) {
+    batch = batch.where((row) => {
+      const start = scan.startOf(row), end = scan.endOf(row), problem = problemOf(start, end);
+      if (problem) bad.push({ start, end, error: new RecordError(problem) });
+      return !problem;
+    });
+  }
+  let beforeRow = 0;
+  const rejectOf = ({ start, end, error }: BadSpan): Reject => {
+    while (beforeRow < rowCount && scan.startOf(beforeRow) < start) beforeRow++;
+    const problem = end <= scan.end ? problemOf(start, end) : undefined;
+    const raw = decodeText(bytes, start, Math.min(end, start + MAX_RECORD_BYTES));
+    return { error: problem ? new RecordError(problem) : error, raw, provenance: provenanceAt(start), beforeRow };
+  };
+  const rejects = bad.sort((a, b) => a.start - b.start).map(rejectOf);
+  if (scan.fatal) rejects.push({ ...rejectOf(scan.fatal), isFatal: true });
+  return { batch, rejects };
+}

@@ -1,0 +1,95 @@
+import type { Arena } from "../core/arena.ts";
+import type { Backing, Batch } from "../core/batch.ts";
+import type { RecordError } from "../core/errors.ts";
+import type { Report } from "../core/step.ts";
+
+export const LF = 0x0a, CR = 0x0d, QUOTE = 0x22, BACKSLASH = 0x5c, SPACE = 0x20, TAB = 0x09;
+
+/** Input that begins where a record may. The buffer is padded, and `bytes[end]` is LF to stop every scanning loop. */
+export interface Chunk {
+  bytes: Uint8Array;
+  view: DataView;
+  start: number;
+  end: number;
+  /** Nothing follows, so what is unfinished here never will be. */
+  isLast: boolean;
+  /** More may follow, but not soon: make do with this. */
+  isStalled: boolean;
+}
+
+/** All that was learned from the head of an input. It is plain JSON, for other threads and for checkpoints. */
+export interface Dialect {
+  /** The byte by which lines are counted. */
+  newline: number;
+  /** For a format with a syntax around its records: the `state` in which blocks usually begin. */
+  restingState?: number;
+}
+
+export interface Head<D extends Dialect> {
+  dialect: D;
+  /** Where the records begin. */
+  end: number;
+  /** Something the user should be told, such as that a title was skipped. */
+  note?: string;
+}
+
+/** Bytes that make no record. */
+export interface BadSpan {
+  start: number;
+  end: number;
+  error: RecordError;
+}
+
+/** The records that a scanner found in a chunk. */
+export interface Scan {
+  backing: Omit<Backing, "lineage" | "arena">;
+  startOf(row: number): number;
+  endOf(row: number): number;
+  bad: BadSpan[];
+  /** What lies beyond is an unfinished record. */
+  end: number;
+  /** How many of the dialect's `newline` lie before `end`, where the scanner knows without another pass. */
+  lines?: number;
+  /** False promises that the bytes before `end` are ASCII. */
+  mayBeNonAscii: boolean;
+  state?: number;
+  /** Nothing after `end` can be read. */
+  fatal?: BadSpan;
+}
+
+/** The reading half of a text format. Every function is pure, so a chunk scans alike on any thread. */
+export interface Reader<D extends Dialect = Dialect> {
+  /** Looks at the first bytes of an input, and gives the function that guesses where a block's last record ends. */
+  cutter(head: Uint8Array): (block: Uint8Array) => number;
+  /** `undefined` asks for more input. */
+  head(chunk: Chunk): Head<D> | undefined;
+  /** `state` is what the scan before gave, and 0 at first. */
+  scan(chunk: Chunk, dialect: D, state: number, arena: Arena): Scan;
+  /** What usually makes a record of this format run past the size limit. */
+  overrunHint: string;
+}
+
+/** The writing half of a text format. */
+export interface Encoder {
+  /** It is pure once `share` gives something. */
+  encode(batch: Batch, report: Report): Uint8Array;
+  /** What the first batches settled, such as the columns, for copies on other threads to `adopt`. */
+  share(): unknown;
+  adopt(shared: unknown): void;
+  /** Turns the first encoded records of an output into its beginning. */
+  begin(encoded: Uint8Array): Uint8Array[];
+  /** The end of an output, or the whole of one that got no records. */
+  end(isEmpty: boolean): Uint8Array;
+}
+
+/** Just behind the last line end in `block`, or 0. */
+export function cutAtLine(block: Uint8Array): number {
+  return block.lastIndexOf(LF) + 1 || block.lastIndexOf(CR, -2) + 1;
+}
+
+/** LF, unless the chunk's lines end in CR alone. */
+export function newlineOf({ bytes, start, end }: Chunk): number {
+  const text = bytes.subarray(start, end);
+  const first = text.indexOf(CR);
+  return first >= 0 && first < text.length - 1 && !text.subarray(0, first + 2).includes(LF) ? CR : LF;
+}

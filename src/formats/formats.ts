@@ -1,0 +1,71 @@
+import { SoharaError } from "../core/errors.ts";
+import { isJsonSpace } from "../core/json_read.ts";
+import { CsvEncoder } from "./csv/encoder.ts";
+import { csvReader } from "./csv/reader.ts";
+import type { Encoder, Reader } from "./format.ts";
+import { jsonEncoder } from "./json/encoder.ts";
+import { jsonReader } from "./json/reader.ts";
+import type { Compression, ReadOptions, WriteOptions } from "./options.ts";
+import { textEncoder, textReader } from "./text.ts";
+
+export const TEXT_FORMATS = ["csv", "tsv", "json", "jsonl", "text"] as const;
+export type TextFormat = typeof TEXT_FORMATS[number];
+
+export function readerOf(format: TextFormat, options: ReadOptions): Reader {
+  if (format === "csv" || format === "tsv") return csvReader(options, format === "csv" ? ",;\t|" : "\t");
+  return format === "text" ? textReader : jsonReader(format === "jsonl");
+}
+
+export async function encoderOf(format: TextFormat | "table", options: WriteOptions): Promise<Encoder> {
+  if (format === "table") return new (await import("./table.ts")).TableEncoder(options);
+  if (format === "csv" || format === "tsv") return new CsvEncoder(options, format === "csv" ? "," : "\t");
+  return format === "text" ? textEncoder : jsonEncoder(format === "json");
+}
+
+const FORMAT_BY_EXTENSION = new Map<string, TextFormat>([
+  ["csv", "csv"],
+  ["tsv", "tsv"],
+  ["tab", "tsv"],
+  ["json", "json"],
+  ["jsonl", "jsonl"],
+  ["ndjson", "jsonl"],
+  ["txt", "text"],
+  ["log", "text"],
+]);
+
+/** What a file's name says of its contents, as in `data.CSV.gz`. */
+export function describeName(path: string): { format?: TextFormat; compression: Compression } {
+  const [, extension, packing] = /(?:\.(\w+))??(?:\.(gz|zst))?$/.exec(path.toLowerCase())!;
+  const compression = packing === "gz" ? "gzip" : packing === "zst" ? "zstd" : "none";
+  return { format: FORMAT_BY_EXTENSION.get(extension), compression };
+}
+
+export function hasBom(bytes: Uint8Array): boolean {
+  return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
+}
+
+/** The format of input that has no name, or `undefined` if it is all white space so far. */
+export function formatOfContents(head: Uint8Array): TextFormat | undefined {
+  const first = head.find((byte) => !isJsonSpace(byte));
+  return first === undefined ? undefined : first === 0x7b || first === 0x5b ? "json" : "csv";
+}
+
+const NOT_TEXT: [magic: string, problem: string][] = [
+  ["\x1f\x8b", "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
+  ["\x28\xb5\x2f\xfd", "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
+  ["PK\x03\x04", "is a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"],
+  ["\xd0\xcf\x11\xe0", "is an Excel workbook; save the sheet as CSV"],
+  ["PAR1\x15", "is Parquet; name it as a file that ends in .parquet"],
+  ["\xff\xfe", "is not UTF-8 but UTF-16; set `encoding: utf-16le`"],
+  ["\xfe\xff", "is not UTF-8 but UTF-16; set `encoding: utf-16be`"],
+];
+
+/** Names the cause where input is plainly not text, which would otherwise show as a strange first row. */
+export function refuseBinary(name: string, head: Uint8Array): void {
+  const opening = String.fromCharCode(...head.subarray(0, 8));
+  const problem = NOT_TEXT.find(([magic]) => opening.startsWith(magic))?.[1];
+  if (problem) throw new SoharaError(`${name} ${problem}`);
+  if (/^(?:[^\0]\0){4}|^(?:\0[^\0]){4}/.test(opening)) {
+    throw new SoharaError(`${name} is not UTF-8; if it is UTF-16, set \`encoding\` to utf-16le or utf-16be`);
+  }
+}

@@ -1,0 +1,186 @@
+import { type ByteWriter, decodeText } from "../core/bytes.ts";
+import { Column, type Needle } from "../core/column.ts";
+import { isJsonSpace, JsonReader } from "../core/json_read.ts";
+import { KEY_END } from "../core/key.ts";
+import type { Value } from "../core/value.ts";
+import { BACKSLASH, QUOTE } from "./format.ts";
+import { shortNumber } from "./numbers.ts";
+import { sameBytes } from "./words.ts";
+
+/** Where the cells lie. */
+export interface JsonSpans {
+  /** Padded, and valid JSON wherever a span points. */
+  bytes: Uint8Array;
+  view: DataView;
+  /**
+   * A cell's start is at `first + row * stride`, and its end follows. The end is complemented (`~end`) if the cell is
+   * a string that may have escapes, or an array or object that may have white space. An empty span is a missing field.
+   */
+  marks: Int32Array;
+  first: number;
+  stride: number;
+  /** The bytes are in the codec's stored form. */
+  stored?: boolean;
+}
+
+/** JSON values that stay bytes until one is asked for. */
+export class JsonCells extends Column {
+  readonly #bytes: Uint8Array;
+  readonly #view: DataView;
+  readonly #marks: Int32Array;
+  readonly #first: number;
+  readonly #stride: number;
+  readonly #stored: boolean;
+  readonly #reader: JsonReader;
+  #children?: Map<string, Column>;
+
+  constructor({ bytes, view, marks, first, stride, stored = false }: JsonSpans) {
+    super();
+    this.#bytes = bytes;
+    this.#view = view;
+    this.#marks = marks;
+    this.#first = first;
+    this.#stride = stride;
+    this.#stored = stored;
+    this.#reader = new JsonReader(bytes, bytes.length, stored);
+  }
+
+  /** Where the row's span stands in the marks. */
+  protected markOf(row: number): number {
+    return this.#first + row * this.#stride;
+  }
+
+  value(row: number): Value {
+    const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
+    if (start === end) return null;
+    if (end > 0 && this.#bytes[start] === QUOTE) return decodeText(this.#bytes, start + 1, end - 1);
+    this.#reader.at = start;
+    return this.#reader.value();
+  }
+
+  override number(row: number): number {
+    const mark = this.markOf(row), start = this.#marks[mark];
+    const number = shortNumber(this.#bytes, start, this.#marks[mark + 1]);
+    return number === number || !this.#isNumberAt(start) ? number : super.number(row);
+  }
+
+  override isNull(row: number): boolean {
+    const mark = this.markOf(row), start = this.#marks[mark];
+    return start === this.#marks[mark + 1] || this.#bytes[start] === 0x6e;
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
+    if (this.#bytes[start] !== QUOTE) return false;
+    if (end < 0 || !needle.isPlain) return super.isText(row, needle);
+    return end - start === needle.length + 2 && sameBytes(this.#view, start + 1, needle.view, needle.length);
+  }
+
+  override child(name: string): Column {
+    let child = (this.#children ??= new Map()).get(name);
+    if (!child) {
+      const spans = { bytes: this.#bytes, view: this.#view, marks: new Int32Array(2), stored: this.#stored };
+      const find = (row: number) => this.#findMember(row, name, spans.marks);
+      this.#children.set(name, child = new MemberCells({ ...spans, first: 0, stride: 0 }, find));
+    }
+    return child;
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
+    const mayHaveDecimals = this.#stored && !stored && this.#bytes[start] !== QUOTE;
+    if (start === end || (mayHaveDecimals && this.#hasSuffix(start, end))) super.writeJson(row, out, stored);
+    else if (end > 0) out.copyText(this.#view, start, end);
+    else if (this.#bytes[start] === QUOTE) out.copyText(this.#view, start, ~end);
+    else this.#copyCompact(start, ~end, out);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
+    const first = this.#bytes[start];
+    if (start === end || first === 0x6e) return;
+    if (first !== QUOTE) this.writeJson(row, out, false);
+    else if (end > 0) out.copyText(this.#view, start + 1, end - 1);
+    else this.#copyUnescaped(row, start + 1, ~end - 1, out);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
+    if (end > start && this.#bytes[start] === QUOTE) out.copyText(this.#view, start + 1, end - 1);
+    else {
+      const number = shortNumber(this.#bytes, start, end);
+      if (number !== number) return super.writeKey(row, out);
+      out.number(number);
+    }
+    out.byte(KEY_END);
+  }
+
+  #isNumberAt(start: number): boolean {
+    return this.#bytes[start] >= 0x2d && this.#bytes[start] <= 0x39;
+  }
+
+  #hasSuffix(start: number, end: number): boolean {
+    return this.#isNumberAt(start) ? this.#bytes[end - 1] > 0x39 : (this.#bytes[start] | 0x20) === 0x7b;
+  }
+
+  #copyCompact(start: number, end: number, out: ByteWriter): void {
+    out.reserve(end - start);
+    const source = this.#bytes, target = out.bytes;
+    let at = out.at, isInText = false;
+    for (let from = start; from < end; from++) {
+      const byte = source[from];
+      if (isInText || !isJsonSpace(byte)) target[at++] = byte;
+      if (byte === BACKSLASH) target[at++] = source[++from];
+      else if (byte === QUOTE) isInText = !isInText;
+    }
+    out.at = at;
+  }
+
+  #copyUnescaped(row: number, start: number, end: number, out: ByteWriter): void {
+    out.reserve(end - start);
+    const source = this.#bytes, target = out.bytes;
+    let at = out.at;
+    for (let from = start; from < end; from++) {
+      const byte = source[from] === BACKSLASH ? UNESCAPED[source[++from]] : source[from];
+      if (byte === 0) return super.writeText(row, out);
+      target[at++] = byte;
+    }
+    out.at = at;
+  }
+
+  /** Puts the span of the row's member `name` in `span`. As in `JSON.parse`, the last of that name wins. */
+  #findMember(row: number, name: string, span: Int32Array): void {
+    const mark = this.markOf(row), reader = this.#reader;
+    reader.at = this.#marks[mark];
+    span.fill(0);
+    if (reader.at === this.#marks[mark + 1] || this.#bytes[reader.at] !== 0x7b) return;
+    for (let more = reader.open(0x7d); more; more = reader.more(0x7d)) {
+      const isWanted = reader.name() === name;
+      reader.peek();
+      const start = reader.at;
+      reader.isIrregular = false;
+      reader.skipValue();
+      if (!isWanted) continue;
+      span[0] = start;
+      span[1] = reader.isIrregular ? ~reader.at : reader.at;
+    }
+  }
+}
+
+/** What each one-letter escape stands for. `\u` has 0. */
+const UNESCAPED = new Uint8Array(128);
+for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
+
+/** A member of the objects in other cells, looked up when its row is asked for. */
+class MemberCells extends JsonCells {
+  #row = -1;
+
+  constructor(spans: JsonSpans, readonly find: (row: number) => void) {
+    super(spans);
+  }
+
+  protected override markOf(row: number): number {
+    if (row !== this.#row) this.find(this.#row = row);
+    return 0;
+  }
+}

@@ -1,0 +1,23 @@
+import { DOUBLE_DIGITS } from "../core/number.ts";
+
+const POWERS_OF_TEN = Float64Array.from({ length: DOUBLE_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
+
+/**
+ * The value of a JSON number with no exponent and few enough digits that one division rounds it correctly.
+ * Anything else gives NaN, and is left to the general parser.
+ */
+export function shortNumber(bytes: Uint8Array, start: number, end: number): number {
+  const isNegative = bytes[start] === 0x2d;
+  const first = isNegative ? start + 1 : start;
+  if (end - first > DOUBLE_DIGITS) return NaN;
+  let units = 0, point = end;
+  for (let at = first; at < end; at++) {
+    const digit = bytes[at] - 0x30;
+    if (digit >>> 0 <= 9) units = units * 10 + digit;
+    else if (digit === -2 && point === end) point = at;
+    else return NaN;
+  }
+  if (point <= first || point === end - 1 || (bytes[first] === 0x30 && point > first + 1)) return NaN;
+  if (point < end) units /= POWERS_OF_TEN[end - point - 1];
+  return isNegative ? -units : units;
+}

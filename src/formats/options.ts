@@ -1,0 +1,64 @@
+import { SoharaError } from "../core/errors.ts";
+import { type Checked, opt, type Option } from "../core/options.ts";
+
+export const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
+export type Compression = typeof COMPRESSIONS[number];
+
+const compression = opt.choice(COMPRESSIONS, "By default, `.gz` means gzip and `.zst` means zstd.").optional();
+
+function delimiter(description: string): Option<string | undefined> {
+  return opt.text(description).refine((text) => {
+    const character = text === "\\t" || text.toLowerCase() === "tab" ? "\t" : text;
+    if (character.length === 1 && character < "\x80" && !'"\r\n'.includes(character)) return character;
+    throw new SoharaError(`the delimiter must be one ASCII character other than a quote or a line end, such as ";"`);
+  }).optional();
+}
+
+function knownEncoding(label: string): string {
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    throw new SoharaError(`"${label}" is no known encoding; some are windows-1252, utf-16le, gbk and shift_jis`);
+  }
+}
+
+export const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool"] as const;
+export type CellType = typeof CELL_TYPES[number];
+
+/** The options of every step that reads text formats. */
+export const readOptions = {
+  compression,
+  encoding: opt.text("The text encoding, such as `windows-1252`, `utf-16le` or `gbk`. UTF-8 by default.")
+    .refine(knownEncoding).optional(),
+  delimiter: delimiter("CSV: the field separator. By default the header tells: comma, semicolon, tab or `|`."),
+  header: opt.flag("CSV: whether the first row names the columns. True unless `columns` is given.").optional(),
+  columns: opt.list(opt.text(), "CSV: the column names. A first row that equals them is the header.").optional(),
+  skip_rows: opt.integer("CSV: how many lines stand above the header. By default a title is recognised.", { min: 0 })
+    .optional(),
+  quotes: opt.choice(
+    ["strict", "loose", "none"],
+    "CSV: `strict` refuses a quote inside an unquoted field, `loose` (the default for tabs) keeps it, and with " +
+      "`none` no quote has a meaning.",
+  ).optional(),
+  ragged: opt.flag("CSV: fill short rows with nulls instead of failing them.").default(false),
+  decimal: opt.choice([".", ","], "CSV: the decimal mark.").default("."),
+  thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
+  nulls: opt.list(opt.text(), "CSV: cells that mean null, such as `N/A`.").default([]),
+  types: opt.mapping(opt.choice(CELL_TYPES), "CSV: the types of some columns, in place of the inferred ones.")
+    .optional(),
+  infer: opt.flag("CSV: recognise number and boolean columns. Without it every cell is text.").default(true),
+};
+
+export type ReadOptions = Partial<Checked<typeof readOptions>>;
+
+/** The options of every step that writes text formats. */
+export const writeOptions = {
+  compression,
+  delimiter: delimiter("CSV: the field separator."),
+  header: opt.flag("CSV: write the column names first.").default(true),
+  columns: opt.list(opt.text(), "CSV and table: the fields to write. By default, those of the first records.")
+    .optional(),
+  excel: opt.flag("CSV: add a byte order mark, and keep text such as `=1+2` from becoming a formula.").default(false),
+};
+
+export type WriteOptions = Partial<Checked<typeof writeOptions>>;

@@ -1,0 +1,54 @@
+import type { Batch } from "../core/batch.ts";
+import type { Column } from "../core/column.ts";
+import { RecordError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import { Shape } from "../core/shape.ts";
+import type { Report } from "../core/step.ts";
+import { typeName } from "../core/value.ts";
+
+/** The columns of a tabular output: those that the user chose, else the input's, else those of the first records. */
+export class OutputColumns {
+  /** Unset until a record has come, unless the user chose them. */
+  names?: readonly string[];
+  /** The columns of input that has had no records so far. */
+  #announced?: readonly string[];
+
+  /** Fields that are not among the `chosen` columns are left out. */
+  constructor(readonly chosen?: readonly string[]) {
+    this.names = chosen;
+  }
+
+  /** The names to write, also where no record came. */
+  get header(): readonly string[] | undefined {
+    return this.names ?? this.#announced;
+  }
+
+  /** Fails the records that would lose a field, and gives the rest with their columns in order. */
+  fit(batch: Batch, report: Report): { batch: Batch; columns: Column[] } {
+    const { shapes, shapeOf, hasFixedColumns } = batch.backing;
+    if (hasFixedColumns) this.#announced ??= shapes[0].names;
+    if (batch.size === 0) return { batch, columns: [] };
+    if (!this.names) {
+      const used = shapeOf ? new Set(Array.from(batch.rows, (row) => shapes[shapeOf[row]])) : shapes;
+      this.names = [...new Set([...used].flatMap((shape) => shape.names))];
+    }
+    const fields = this.names.map((name) => this.chosen ? batch.resolve(name) : batch.match(name));
+    const written = new Set(fields);
+    const lost = shapes.map((shape) => this.chosen ? undefined : shape.names.find((name) => !written.has(name)));
+    const allFit = lost.every((name) => name === undefined) && !shapes.includes(Shape.BARE);
+    const fitting = allFit ? batch : batch.where((row) => {
+      const name = lost[shapeOf?.[row] ?? 0];
+      if (name === undefined && batch.shape(row) !== Shape.BARE) return true;
+      const problem = name === undefined
+        ? `a table row must be an object, but this record is ${
+          typeName(batch.record(row))
+        }; give it a field with \`map\``
+        : `the field ${
+          show(name)
+        } has no column, as the first records did not have it. List all fields under \`columns\``;
+      report.fail(batch, row, new RecordError(problem));
+      return false;
+    });
+    return { batch: fitting, columns: fields.map((name) => batch.column(name)) };
+  }
+}
