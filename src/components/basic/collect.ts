@@ -1,0 +1,13 @@
+import { defineStep, type Operator } from "../../core/step.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "collect",
+  summary: "Keeps records in memory, for tests and for programs that use the library.",
+  example: "{ type: collect }",
+  options: {},
+  create: (_, { step, host }): Operator => ({
+    open: () => host.collect(step.id, []),
+    process: (batch) => host.collect(step.id, batch.records()),
+  }),
+});

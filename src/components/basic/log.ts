@@ -1,0 +1,35 @@
+import { LOG_LEVELS } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { toJson } from "../../core/json_write.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Operator } from "../../core/step.ts";
+import { compileTemplate } from "../../expr/template.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "log",
+  summary: "Writes each record to the log, on stderr.",
+  example: `{ type: log, level: warn, format: "\${name} is \${age}" }`,
+  options: {
+    level: opt.choice(LOG_LEVELS, "The level of the entries.").default("info"),
+    format: opt.template("The text of an entry. With `json`, it is the whole record.").default("json"),
+  },
+  create({ level, format }, context): Operator {
+    const template = compileTemplate(format, context.scope);
+    return {
+      process(batch, out) {
+        const render = template.constant === "json"
+          ? (row: number) => toJson(batch.record(row))
+          : template.bind(batch, out);
+        for (const row of batch.rows) {
+          try {
+            context.log(level, render(row));
+          } catch (error) {
+            if (!(error instanceof RecordError)) throw error;
+            out.fail(batch, row, error);
+          }
+        }
+      },
+    };
+  },
+});

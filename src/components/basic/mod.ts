@@ -1,0 +1,9 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["source", "inline", () => import("./inline.ts")],
+  ["transform", "limit", () => import("./limit.ts")],
+  ["sink", "log", () => import("./log.ts")],
+  ["sink", "noop", () => import("./noop.ts")],
+  ["sink", "collect", () => import("./collect.ts")],
+];

@@ -1,0 +1,10 @@
+import { defineStep } from "../../core/step.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "noop",
+  summary: "Discards records.",
+  example: "{ type: noop }",
+  options: {},
+  create: () => ({ prepare: () => null, accept: () => {} }),
+});

@@ -1,0 +1,6 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["source", "file", () => import("./source.ts")],
+  ["sink", "file", () => import("./sink.ts")],
+];

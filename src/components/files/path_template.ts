@@ -1,0 +1,67 @@
+import { normalize } from "pathe";
+import type { Batch } from "../../core/batch.ts";
+import type { Scope } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import type { Template } from "../../core/options.ts";
+import { displayPath } from "../../core/paths.ts";
+import type { Report } from "../../core/step.ts";
+import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
+
+/** Most file systems allow 255 bytes in a name. */
+const MAX_NAME_BYTES = 255;
+
+/** A sink's `path`, which may depend on the record. */
+export class PathTemplate {
+  /** The path, if it is the same for all records. */
+  readonly fixed?: string;
+  readonly #template: CompiledTemplate;
+  /** The folder before the first `${…}`, with its closing slash. */
+  readonly #folder: string;
+
+  constructor(template: Template, scope: Scope) {
+    // An empty value would make a hidden file such as `.csv`, or skip a folder.
+    this.#template = compileTemplate(template, scope, (text) => text || "_");
+    this.fixed = this.#template.constant;
+    const start = template.parts[0] as string;
+    this.#folder = normalize(start.slice(0, start.lastIndexOf("/") + 1));
+  }
+
+  /** The batch's rows by the file that they belong in. */
+  partition(batch: Batch, report: Report): Map<string, Batch> {
+    if (this.fixed !== undefined) return new Map([[this.fixed, batch]]);
+    const render = this.#template.bind(batch, report);
+    const bySpelling = new Map<string, number[]>(), byPath = new Map<string, number[]>();
+    for (const row of batch.rows) {
+      try {
+        const spelling = render(row);
+        let rows = bySpelling.get(spelling);
+        if (!rows) {
+          const path = this.#checked(spelling);
+          if (!byPath.has(path)) byPath.set(path, []);
+          bySpelling.set(spelling, rows = byPath.get(path)!);
+        }
+        rows.push(row);
+      } catch (error) {
+        if (!(error instanceof RecordError)) throw error;
+        report.fail(batch, row, error);
+      }
+    }
+    return new Map(Array.from(byPath, ([path, rows]) => [path, batch.select(Int32Array.from(rows))]));
+  }
+
+  #checked(spelling: string): string {
+    const path = normalize(spelling);
+    const names = path.slice(this.#folder.length).split("/");
+    const shown = show(displayPath(spelling));
+    if (!path.startsWith(this.#folder) || names.at(-1) === "") {
+      throw new RecordError(
+        `the path ${shown} names no file inside ${displayPath(this.#folder) || "./"}; clean the value with \`replace\``,
+      );
+    }
+    if (path.includes("\0") || names.some((name) => new TextEncoder().encode(name).length > MAX_NAME_BYTES)) {
+      throw new RecordError(`${shown} is too long for a file name, or holds a NUL; shorten the value with \`substr\``);
+    }
+    return path;
+  }
+}

@@ -1,0 +1,29 @@
+import { opt } from "../../core/options.ts";
+import { defineStep } from "../../core/step.ts";
+import { describeName, encoderOf, TEXT_FORMATS } from "../../formats/formats.ts";
+import { writeOptions } from "../../formats/options.ts";
+import { FileWriter } from "./file_writer.ts";
+import { PathTemplate } from "./path_template.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "file",
+  summary: "Writes records to a file, to one file per value, or to standard output.",
+  details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
+    "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +
+    "lead out of the folder before it. See [formats](formats.md).",
+  example: `{ kind: sink, type: file, path: "by_country/\${country}.csv" }`,
+  options: {
+    path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
+    format: opt.choice([...TEXT_FORMATS, "table"], "By default the extension tells, or else it is `jsonl`.").optional(),
+    append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
+    ...writeOptions,
+  },
+  async create({ path, ...options }, context) {
+    const ending = path.parts.at(-1);
+    const named = describeName(typeof ending === "string" ? ending : "");
+    const format = options.format ?? named.format ?? "jsonl";
+    const settings = { ...options, format, compression: options.compression ?? named.compression };
+    return new FileWriter(new PathTemplate(path, context.scope), settings, await encoderOf(format, options), context);
+  },
+});

@@ -1,0 +1,19 @@
+import { opt } from "../../core/options.ts";
+import { defineStep } from "../../core/step.ts";
+import { TEXT_FORMATS } from "../../formats/formats.ts";
+import { readOptions } from "../../formats/options.ts";
+import { TextFiles } from "./text_files.ts";
+
+export default defineStep({
+  kind: "source",
+  type: "file",
+  summary: "Reads records from files or standard input.",
+  details: "Files that a pattern matches are read in the order of their names. See [formats](formats.md).",
+  example: "{ kind: source, type: file, path: exports/*.csv.gz, types: { zip: string } }",
+  options: {
+    path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
+    format: opt.choice(TEXT_FORMATS, "By default the extension tells, or else the first character.").optional(),
+    ...readOptions,
+  },
+  create: ({ path, format, ...options }, context) => new TextFiles(path, format, options, context),
+});

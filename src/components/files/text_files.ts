@@ -1,0 +1,134 @@
+import type { Arena } from "../../core/arena.ts";
+import { viewOf } from "../../core/bytes.ts";
+import type { StepContext } from "../../core/context.ts";
+import type { Block, BlockSource, Bookmark, Piece, SourceRun } from "../../core/source.ts";
+import { openInput } from "../../formats/byte_input.ts";
+import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/decoder.ts";
+import { type InputBlock, readBlocks } from "../../formats/file_blocks.ts";
+import type { Dialect, Reader } from "../../formats/format.ts";
+import { describeName, readerOf, type TextFormat } from "../../formats/formats.ts";
+import type { ReadOptions } from "../../formats/options.ts";
+import { countByte } from "../../formats/words.ts";
+import { listInputs } from "./input_list.ts";
+
+interface FileBlock extends InputBlock, Block {
+  /** Which of the inputs it is from. */
+  index: number;
+  /** That of the input's first byte. Positions run on from one input to the next. */
+  origin: Origin;
+  progress?: number;
+}
+
+/** Where to carry on. It is stored as JSON text. */
+interface Position {
+  index: number;
+  base: number;
+  cursor: Cursor;
+}
+
+/** Files and pipes in the text formats, one after another. */
+export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; line?: number }, number> {
+  readonly #readers = new Map<TextFormat, Reader>();
+  /** Blocks that have been read, and are still to be decoded or skipped. */
+  readonly #ahead: { block: FileBlock; lines?: number }[] = [];
+  #current?: { index: number; decoder: Decoder };
+  #resumed?: Position;
+
+  constructor(
+    readonly patterns: string[],
+    readonly format: TextFormat | undefined,
+    readonly options: ReadOptions,
+    readonly context: StepContext,
+  ) {}
+
+  async *blocks({ position }: SourceRun, arena: () => Arena): AsyncGenerator<FileBlock> {
+    const { options, context } = this;
+    const files = await listInputs(this.patterns);
+    const resumed = this.#resumed = position === undefined ? undefined : JSON.parse(position as string) as Position;
+    const timestamp = context.host.clock.now();
+    let total = files.reduce((sum, file) => sum + file.size, 0), done = 0, base = resumed?.base ?? 0;
+    for (const [index, { path, name, size }] of files.entries()) {
+      if (index >= (resumed?.index ?? 0)) {
+        const named = describeName(path);
+        const input = await openInput(path, name, options.compression ?? named.compression, options.encoding);
+        total += (input.size ?? size) - size;
+        const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
+        const from = index === resumed?.index ? resumed.cursor.offset : 0;
+        try {
+          for await (
+            const read of readBlocks(input, { name, format: this.format ?? named.format, options, from, arena })
+          ) {
+            base = origin.position + read.offset + read.length;
+            const progress = input.size ? (done + input.consumed) / total : undefined;
+            const block = { ...read, index, origin, progress, inputSize: Math.max(total, base) };
+            this.#ahead.push({ block });
+            yield block;
+          }
+        } finally {
+          input.close();
+        }
+      }
+      done += size;
+    }
+  }
+
+  decode(block: FileBlock, arena: Arena): Piece | undefined {
+    if (this.#current?.index !== block.index) {
+      const cursor = block.index === this.#resumed?.index ? this.#resumed.cursor : undefined;
+      const note = (message: string) => this.context.log("info", message);
+      this.#current = { index: block.index, decoder: new Decoder(this.#reader(block), block.origin, note, cursor) };
+    }
+    this.#ahead.shift();
+    const piece = this.#current.decoder.decode(
+      chunkOf(block.bytes, block.length, block.isLast, block.isStalled),
+      arena,
+    );
+    return piece && { ...piece, ...this.#bookmark(block) };
+  }
+
+  dialect(block: FileBlock, withLines: boolean): { dialect: Dialect; line?: number } | undefined {
+    const decoder = this.#current?.index === block.index ? this.#current.decoder : undefined;
+    const dialect = decoder?.cursor.dialect;
+    if (!dialect || block.isLast) return undefined;
+    if (!withLines) return { dialect };
+    let line = decoder.nextLine;
+    for (const earlier of this.#ahead) {
+      if (earlier.block === block) break;
+      line += earlier.lines ??= countByte(viewOf(earlier.block.bytes), 0, earlier.block.length, dialect.newline);
+    }
+    return { dialect, line };
+  }
+
+  decodeAlone(
+    block: FileBlock,
+    { dialect, line }: { dialect: Dialect; line?: number },
+    arena: Arena,
+  ): { piece: Piece; extent: number } | undefined {
+    const origin = { ...block.origin, position: block.origin.position + block.offset, line };
+    const decoded = decodeAlone(this.#reader(block), chunkOf(block.bytes, block.length, false), dialect, origin, arena);
+    return decoded && { piece: decoded.piece, extent: decoded.lines };
+  }
+
+  skip(block: FileBlock, lines: number): Bookmark | undefined {
+    const { decoder } = this.#current!;
+    if (!decoder.isAtRest) return undefined;
+    this.#ahead.shift();
+    decoder.skip(block.length, lines);
+    return this.#bookmark(block);
+  }
+
+  /** Only the end of a block is a position, so that a resumed run cuts the same blocks as an unbroken one. */
+  #bookmark({ index, origin, offset, length, isLast, progress }: FileBlock): Bookmark {
+    const { cursor } = this.#current!.decoder;
+    if (cursor.offset < offset + length) return { progress };
+    const position: Position = isLast
+      ? { index: index + 1, base: origin.position + cursor.offset, cursor: { offset: 0, line: 1, state: 0 } }
+      : { index, base: origin.position, cursor };
+    return { position: JSON.stringify(position), progress };
+  }
+
+  #reader({ format }: FileBlock): Reader {
+    if (!this.#readers.has(format)) this.#readers.set(format, readerOf(format, this.options));
+    return this.#readers.get(format)!;
+  }
+}

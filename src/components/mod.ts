@@ -1,0 +1,8 @@
+import type { LazyStepType } from "../core/registry.ts";
+import { steps as basic } from "./basic/mod.ts";
+import { steps as files } from "./files/mod.ts";
+
+export const builtInSteps: LazyStepType[] = [
+  ...files,
+  ...basic,
+];

@@ -1,0 +1,151 @@
+import { type Arena, heap, SharedArena } from "../core/arena.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Block, BlockSource, SourceRun } from "../core/source.ts";
+import type { Intake } from "./chunks.ts";
+import { headOf, type LaneResult } from "./lane.ts";
+import { LanePool, type LaneWork } from "./lane_pool.ts";
+import type { Node } from "./node.ts";
+import { fromPortable } from "./portable.ts";
+
+export interface Threads {
+  /** In all, the main thread included. */
+  count: number;
+  /** Starts a worker that calls `serveLane`. */
+  spawn(): Worker;
+}
+
+/** A thread takes as long to start and warm up as the main thread takes over this much input. */
+const BYTES_PER_LANE = 8 * 2 ** 20;
+const BLOCKS_AHEAD_PER_THREAD = 4;
+
+interface Queued {
+  block: Block;
+  arena: Arena;
+  work?: LaneWork;
+}
+
+/**
+ * Turns a block source into intakes, in order. Lanes take blocks from the back of a short queue while the main thread
+ * works at the front, so each thread does as much as it has time for.
+ */
+export class BlockFeed {
+  readonly #source: BlockSource;
+  /** Where there is one, nothing keeps a batch, so memory can be shared and used again. */
+  readonly #head?: Set<Node>;
+  readonly #queue: Queued[] = [];
+  readonly #freeArenas: Record<"blocks" | "work", SharedArena[]> = { blocks: [], work: [] };
+  #pool?: LanePool;
+  /** Once a lane has sent a block back, most likely for want of a line number, lanes are told those. */
+  #withLines = false;
+  #changed = Promise.withResolvers<void>();
+  #end?: { error?: unknown };
+
+  constructor(readonly plan: Plan, readonly node: Node, readonly run: SourceRun, readonly threads: Threads) {
+    this.#source = node.instance as BlockSource;
+    this.#head = headOf(node);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Intake> {
+    this.#readAhead().then(() => this.#stop({}), (error) => this.#stop({ error }));
+    try {
+      while (this.#queue.length > 0 || !this.#end) {
+        const intake = this.#queue.length > 0 ? await this.#takeFirst() : await this.#changed.promise;
+        if (intake) yield intake;
+      }
+      if ("error" in this.#end) throw this.#end.error;
+    } finally {
+      this.close();
+    }
+  }
+
+  close(): void {
+    this.#stop({});
+    this.#pool?.close();
+  }
+
+  async #readAhead(): Promise<void> {
+    let arena = heap;
+    for await (const block of this.#source.blocks(this.run, () => arena = this.#claim("blocks"))) {
+      if (this.#end) return;
+      this.#queue.push({ block, arena });
+      this.#startLanes(block);
+      this.#dispatch();
+      this.#notify();
+      const room = this.#pool ? BLOCKS_AHEAD_PER_THREAD * this.threads.count : 1;
+      while (this.#queue.length >= room && !this.#end) await this.#changed.promise;
+      if (this.#end) return;
+    }
+  }
+
+  #startLanes({ inputSize }: Block): void {
+    const { count, spawn } = this.threads;
+    if (this.#pool || !this.#head || count < 2 || inputSize < BYTES_PER_LANE) return;
+    const workers = Array.from({ length: count - 1 }, spawn);
+    this.#pool = new LanePool(this.plan, this.node, this.#head, workers, () => this.#dispatch());
+  }
+
+  /** Lanes answer in order, so blocks are handed out in order too, each well behind the one being worked on here. */
+  #dispatch(): void {
+    const queue = this.#queue;
+    let index = Math.max(queue.findLastIndex((queued) => queued.work) + 1, queue.length >> 1, 1);
+    for (; index < queue.length && this.#pool?.hasRoom; index++) {
+      const dialect = this.#source.dialect(queue[index].block, this.#withLines);
+      if (dialect !== undefined) queue[index].work = this.#pool.start(queue[index].block, dialect);
+    }
+  }
+
+  async #takeFirst(): Promise<Intake | undefined> {
+    const { block, arena, work } = this.#queue[0];
+    const result = await work?.result;
+    this.#queue.shift();
+    this.#notify();
+    const bookmark = result && this.#source.skip(block, result.extent);
+    if (bookmark) {
+      this.#free("blocks", arena);
+      return { is: "intake", source: this.node, prepared: this.#absorb(result), ...bookmark, release: work!.release };
+    }
+    work?.release();
+    if (result === null) this.#withLines = true;
+
+    const workArena = this.#claim("work"), started = performance.now();
+    const piece = this.#source.decode(block, workArena);
+    this.node.counts.milliseconds += performance.now() - started;
+    const release = () => {
+      this.#free("blocks", arena);
+      this.#free("work", workArena);
+    };
+    if (!piece) return void release();
+    return { is: "intake", source: this.node, piece, position: piece.position, progress: piece.progress, release };
+  }
+
+  #absorb({ parcels, tallies }: NonNullable<LaneResult>): Intake["prepared"] {
+    const nodes = new Map(Array.from(this.#head!, (node) => [node.id, node]));
+    for (const [id, { counts, fieldsRead, deadLetters }] of tallies) {
+      const node = nodes.get(id)!;
+      for (const key of Object.keys(counts) as (keyof typeof counts)[]) node.counts[key] += counts[key];
+      for (const [field, wasPresent] of fieldsRead) node.read(field, wasPresent);
+      for (const letter of fromPortable(deadLetters)) this.node.deadLetters.push(letter);
+    }
+    return parcels.map(([id, parcel]) => ({ is: "prepared", to: nodes.get(id)!, parcel }));
+  }
+
+  #claim(use: "blocks" | "work"): Arena {
+    return this.#head ? this.#freeArenas[use].pop() ?? new SharedArena() : heap;
+  }
+
+  #free(use: "blocks" | "work", arena: Arena): void {
+    if (!(arena instanceof SharedArena)) return;
+    arena.reset();
+    this.#freeArenas[use].push(arena);
+  }
+
+  #stop(end: { error?: unknown }): void {
+    this.#end ??= end;
+    this.#notify();
+  }
+
+  #notify(): void {
+    this.#changed.resolve();
+    this.#changed = Promise.withResolvers();
+  }
+}

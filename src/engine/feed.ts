@@ -1,0 +1,95 @@
+import type { Plan } from "../core/plan.ts";
+import type { Source, SourceRun } from "../core/source.ts";
+import type { Value } from "../core/value.ts";
+import { attempt } from "./attempt.ts";
+import { BlockFeed, type Threads } from "./block_feed.ts";
+import { Breather } from "./breather.ts";
+import { type Intake, Mark } from "./chunks.ts";
+import type { Node } from "./node.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { faultOf } from "./policy.ts";
+
+export interface FeedOptions {
+  plan: Plan;
+  threads: Threads;
+  /** Where a source carries on from, when a run is resumed. */
+  positionOf?(id: string): Value | undefined;
+  /** Puts an intake on the line. */
+  admit(intake: Intake): Promise<void>;
+}
+
+/** Reads a pipeline's sources into it, each to its end or until nothing wants more of it. */
+export class Feeder {
+  readonly #running = new Map<Node, AbortController>();
+
+  constructor(readonly pipeline: Pipeline, readonly options: FeedOptions) {
+    pipeline.signal.addEventListener("abort", () => this.stopUnwanted(), { once: true });
+  }
+
+  /**
+   * One source follows another, so that what they feed in common has one order on every run. Those that lead only to
+   * side inputs go first, which spares a join from holding its other side.
+   */
+  async feedAll(): Promise<void> {
+    const sources = this.pipeline.nodes.filter((node) => node.step.kind === "source");
+    const endless = sources.filter((node) => (node.instance as Source).isEndless);
+    const finite = sources.filter((node) => !endless.includes(node));
+    for (const source of finite.sort((a, b) => sideDepth(b) - sideDepth(a))) await this.feed(source);
+    await Promise.all(endless.map((source) => this.feed(source)));
+  }
+
+  /** Stops the sources that are no longer needed, even one that is waiting for input. */
+  stopUnwanted(): void {
+    for (const [source, controller] of this.#running) if (!this.#isWanted(source)) controller.abort();
+  }
+
+  async feed(source: Node): Promise<void> {
+    const { pipeline } = this;
+    const controller = new AbortController(), breather = new Breather(0.5);
+    this.#running.set(source, controller);
+    const run: SourceRun = { position: this.options.positionOf?.(source.id), attempt: (work) => attempt(source, work) };
+    const blocks = "blocks" in source.instance
+      ? new BlockFeed(this.options.plan, source, run, this.options.threads)
+      : undefined;
+    const intakes = ReadableStream.from(blocks ?? piecesOf(source, run));
+    let count = 0;
+    const inlet = new WritableStream<Intake>({
+      write: async (intake) => {
+        await this.options.admit(intake);
+        this.stopUnwanted();
+        // Most runs from a shell end with their first batch.
+        if (count++ > 0) await breather.breathe();
+      },
+    });
+    try {
+      // Cancelling waits for a read in progress, which on a silent pipe is for ever.
+      if (this.#isWanted(source)) await intakes.pipeTo(inlet, { signal: controller.signal, preventCancel: true });
+    } catch (error) {
+      if (!controller.signal.aborted) await pipeline.send(faultOf(source, error));
+    } finally {
+      this.#running.delete(source);
+      breather.close();
+      blocks?.close();
+      intakes.cancel().catch(() => {});
+    }
+    const end = new Mark();
+    end.ended.add(source);
+    await pipeline.flush(end);
+  }
+
+  #isWanted(source: Node): boolean {
+    return source.wantsInput && !this.pipeline.isFailing && !this.pipeline.signal.aborted;
+  }
+}
+
+async function* piecesOf(source: Node, run: SourceRun): AsyncGenerator<Intake> {
+  for await (const piece of (source.instance as Source).read(run)) {
+    yield { is: "intake", source, piece, position: piece.position, progress: piece.progress };
+  }
+}
+
+/** The most side edges on any way from this step. */
+function sideDepth(node: Node): number {
+  const onward = node.outputs.filter(({ role }) => role !== "back");
+  return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to) + (role === "side" ? 1 : 0)));
+}

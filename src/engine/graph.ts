@@ -1,0 +1,95 @@
+import type { Host, StepContext } from "../core/context.ts";
+import { SoharaError } from "../core/errors.ts";
+import type { Plan, PlanStep } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import { masker } from "../core/secrets.ts";
+import { StepState } from "../core/state.ts";
+import { compile } from "../expr/compile.ts";
+import { ancestorsOf, type Edge, Node } from "./node.ts";
+
+/** What the steps of one run share. */
+export interface Surroundings {
+  registry: Registry;
+  host: Host;
+  runId: string;
+  signal: AbortSignal;
+  /** Gives a step its state. By default that is empty, and never stored. */
+  stateOf?(step: PlanStep): StepState;
+}
+
+/** Makes a plan's steps, in its order, and connects them. It has no side effect. */
+export async function buildGraph(plan: Plan, surroundings: Surroundings): Promise<Node[]> {
+  const entries = plan.steps.map(({ kind, type }) => {
+    const entry = surroundings.registry.get(kind, type);
+    if (!entry) {
+      throw new SoharaError(`the flow was checked with a ${kind} of type "${type}", which this registry lacks`);
+    }
+    return entry;
+  });
+  const types = await Promise.all(entries.map((entry) => entry.load()));
+  const nodes = new Map<string, Node>();
+  for (const [index, step] of plan.steps.entries()) {
+    const context = contextOf(plan, step, nodes, surroundings);
+    const instance = await types[index].create(step.options, context);
+    const when = step.when && compile(step.when, context.scope);
+    nodes.set(step.id, new Node(step, context, instance, entries[index].isBuiltIn, when));
+  }
+  for (const { from, to, role, when } of plan.edges) {
+    const source = nodes.get(from)!;
+    connect({ from: source, to: nodes.get(to)!, role, when: when && compile(when, source.context.scope) });
+  }
+  const ordered = [...nodes.values()];
+  ordered.forEach((node, index) => {
+    const fork = types[index].wantsOrigin ? forkOf(node, ordered) : undefined;
+    if (fork) connect({ from: fork, to: node, role: "origin" });
+  });
+  assignStages(ordered);
+  return ordered;
+}
+
+function contextOf(plan: Plan, step: PlanStep, earlier: Map<string, Node>, surroundings: Surroundings): StepContext {
+  const { host, runId, signal } = surroundings;
+  const state = surroundings.stateOf?.(step) ?? new StepState();
+  const inputs = plan.edges.filter((edge) => edge.to === step.id);
+  const feeding = inputs.filter(({ role }) => role === "main" || role === "routed" || role === "error");
+  const mask = masker(plan.env.values());
+  return {
+    plan,
+    step,
+    inputs,
+    handlesErrors: feeding.length > 0 &&
+      feeding.every(({ role, from }) => role === "error" || earlier.get(from)?.context.handlesErrors),
+    runId,
+    scope: { vars: step.vars, env: plan.env, clock: host.clock, state: step.state && state },
+    state,
+    host,
+    signal,
+    log: (level, message) => host.log({ level, flow: plan.name, step: step.id, message: mask(message) }),
+  };
+}
+
+function connect(edge: Edge): void {
+  edge.from.outputs.push(edge);
+  edge.to.inputs.push(edge);
+}
+
+/** The last step that all of a node's inputs descend from. */
+function forkOf(node: Node, ordered: Node[]): Node | undefined {
+  const ancestries = node.inputs.map(({ from }) => ancestorsOf(from));
+  return ordered.findLast((each) => ancestries.length > 0 && ancestries.every((ancestors) => ancestors.has(each)));
+}
+
+/**
+ * Stage 0 has the sources. Each operator opens a stage, a mapper is fused into the last stage that feeds it, and a
+ * loop shares its stage with its body.
+ */
+function assignStages(ordered: Node[]): void {
+  let last = 0, loopEnd = -1;
+  ordered.forEach((node, index) => {
+    if (index <= loopEnd) node.stage = last;
+    else if (node.step.kind === "source") node.stage = 0;
+    else if (node.mapper) node.stage = Math.max(0, ...node.inputs.map(({ from }) => from.stage));
+    else node.stage = ++last;
+    for (const { from, role } of node.inputs) if (role === "back") loopEnd = Math.max(loopEnd, ordered.indexOf(from));
+  });
+}

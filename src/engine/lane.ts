@@ -1,0 +1,103 @@
+import { SharedArena } from "../core/arena.ts";
+import { systemClock } from "../core/clock.ts";
+import type { Host } from "../core/context.ts";
+import type { Envelope } from "../core/envelope.ts";
+import type { StepCounts } from "../core/outcome.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Block, BlockSource } from "../core/source.ts";
+import { buildGraph } from "./graph.ts";
+import { emptyCounts, type Node } from "./node.ts";
+import { fromPortable, toPortable } from "./portable.ts";
+import { Router } from "./router.ts";
+
+// A lane is a copy of the head of a plan on another thread: a block source, the mappers behind it, and the `prepare`
+// half of the split operators that they lead to.
+
+/** The steps that a lane for this source would copy, or `undefined` if one of them must stay on the main thread. */
+export function headOf(source: Node): Set<Node> | undefined {
+  const head = new Set([source]);
+  for (const node of head) {
+    const isPure = node === source || node.mapper || node.splitOperator;
+    if (!isPure || !node.isBuiltIn || node.step.state) return undefined;
+    // What a transform emits from `accept` starts on the main thread.
+    const emitsHere = !node.splitOperator || node.step.kind === "sink";
+    for (const { to, role } of node.outputs) if (emitsHere || role === "error") head.add(to);
+  }
+  return head;
+}
+
+export interface LaneSetup {
+  /** The head alone, in portable form. */
+  plan: Plan;
+  source: string;
+  runId: string;
+  mode: Host["mode"];
+}
+
+export interface LaneJob {
+  block: Block;
+  dialect: unknown;
+  /** Which of the lane's arenas to use. The main thread names one again only when it is done with its last result. */
+  slot: number;
+  /** What split operators have settled since the last job, by step id. */
+  shared: [string, unknown][];
+}
+
+/** One step's share of a result. */
+export interface Tally {
+  counts: StepCounts;
+  fieldsRead: Map<string, boolean>;
+  /** In portable form. */
+  deadLetters: Envelope[];
+}
+
+/** `null` sends the block back to be decoded in order. */
+export type LaneResult = null | {
+  extent: unknown;
+  parcels: [id: string, parcel: unknown][];
+  tallies: Map<string, Tally>;
+};
+
+/** The thread's side of a lane. It says when it is ready, and then answers each job in order. */
+export function serveLane(port: Pick<MessagePort, "postMessage" | "onmessage">, registry: Registry): void {
+  port.onmessage = async ({ data: setup }: MessageEvent<LaneSetup>) => {
+    const host: Host = { mode: setup.mode, clock: systemClock, log: () => {}, collect: () => {} };
+    const signal = new AbortController().signal;
+    const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, runId: setup.runId, signal });
+    const source = nodes.find((node) => node.id === setup.source)!;
+    const arenas: SharedArena[] = [];
+    port.onmessage = ({ data: job }: MessageEvent<LaneJob>) => {
+      for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
+      port.postMessage(work(job, source, nodes, arenas[job.slot] ??= new SharedArena()));
+    };
+    port.postMessage(null);
+  };
+}
+
+function work({ block, dialect }: LaneJob, source: Node, nodes: Node[], arena: SharedArena): LaneResult {
+  arena.reset();
+  for (const node of nodes) Object.assign(node, { counts: emptyCounts(), failures: [], deadLetters: [] });
+  const started = performance.now();
+  let decoded;
+  try {
+    decoded = (source.instance as BlockSource).decodeAlone(block, dialect, arena);
+  } catch {
+    // The main thread meets the same error in its turn, where it can tell the place.
+    return null;
+  }
+  if (!decoded) return null;
+  source.counts.milliseconds = performance.now() - started;
+
+  const router = new Router(() => true);
+  router.intake(source, decoded.piece);
+  const parcels: [string, unknown][] = [];
+  for (const chunk of router.take()) {
+    if (chunk.is !== "prepared") return null;
+    parcels.push([chunk.to.id, chunk.parcel]);
+  }
+  const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
+    return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
+  }));
+  return { extent: decoded.extent, parcels, tallies };
+}

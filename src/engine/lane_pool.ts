@@ -1,0 +1,101 @@
+import type { Plan } from "../core/plan.ts";
+import type { Block } from "../core/source.ts";
+import type { LaneJob, LaneResult, LaneSetup } from "./lane.ts";
+import type { Node } from "./node.ts";
+import { toPortable } from "./portable.ts";
+
+/** A lane has one job to work on and two waiting, as the main thread hands out work only between its own blocks. */
+const JOBS_PER_LANE = 3;
+
+export interface LaneWork {
+  result: Promise<LaneResult>;
+  /** Frees the lane's memory that the result lies in. */
+  release(): void;
+}
+
+/** The main thread's side of one lane. */
+class Lane {
+  /** Who waits for each answer, in order. */
+  readonly waiting: PromiseWithResolvers<LaneResult>[] = [];
+  readonly adopted = new Set<Node>();
+  readonly freeSlots: number[] = [];
+  slotCount = 0;
+  isReady = false;
+
+  constructor(readonly worker: Worker, onFree: () => void) {
+    worker.onmessage = ({ data }: MessageEvent<LaneResult>) => {
+      this.isReady = true;
+      this.waiting.shift()?.resolve(data);
+      onFree();
+    };
+    // A lane is only a help: the main thread does whatever one leaves undone, and reports what goes wrong there.
+    worker.onerror = (event) => {
+      event.preventDefault();
+      this.close();
+    };
+  }
+
+  close(): void {
+    this.isReady = false;
+    this.worker.onmessage = null;
+    this.worker.terminate();
+    for (const job of this.waiting.splice(0)) job.resolve(null);
+  }
+}
+
+/** The threads that help with one source. */
+export class LanePool {
+  readonly #lanes: Lane[];
+  readonly #sharing: Node[];
+
+  /** `onFree` is called whenever a lane may have room for another job. */
+  constructor(plan: Plan, source: Node, head: Set<Node>, workers: Worker[], onFree: () => void) {
+    const ids = new Set(Array.from(head, (node) => node.id));
+    const steps = plan.steps.filter(({ id }) => ids.has(id));
+    const edges = plan.edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
+    const { name, version, folder, fingerprint, vars, env } = plan;
+    const setup: LaneSetup = {
+      plan: toPortable({ name, version, folder, fingerprint, vars, env, steps, edges }),
+      source: source.id,
+      runId: source.context.runId,
+      mode: source.context.host.mode,
+    };
+    this.#sharing = [...head].filter((node) => node.splitOperator?.share);
+    this.#lanes = workers.map((worker) => new Lane(worker, onFree));
+    for (const worker of workers) worker.postMessage(setup);
+  }
+
+  get hasRoom(): boolean {
+    return this.#lanes.some((lane) => lane.isReady && lane.waiting.length < JOBS_PER_LANE);
+  }
+
+  /** Gives the block to the least busy lane. Call it only if the pool `hasRoom`. */
+  start(block: Block, dialect: unknown): LaneWork {
+    const lane = this.#lanes.filter((each) => each.isReady).reduce((a, b) =>
+      b.waiting.length < a.waiting.length ? b : a
+    );
+    const shared: LaneJob["shared"] = [];
+    for (const node of this.#sharing) {
+      const settled = lane.adopted.has(node) ? undefined : node.splitOperator!.share!();
+      if (settled === undefined) continue;
+      shared.push([node.id, settled]);
+      lane.adopted.add(node);
+    }
+    const slot = lane.freeSlots.pop() ?? lane.slotCount++;
+    const answer = Promise.withResolvers<LaneResult>();
+    lane.waiting.push(answer);
+    lane.worker.postMessage({ block, dialect, slot, shared } satisfies LaneJob);
+    const unsettled = this.#sharing.filter((node) => !lane.adopted.has(node));
+    // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
+    const isSound = (result: LaneResult) =>
+      unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
+    return {
+      result: answer.promise.then((result) => isSound(result) ? result : null),
+      release: () => lane.freeSlots.push(slot),
+    };
+  }
+
+  close(): void {
+    for (const lane of this.#lanes) lane.close();
+  }
+}

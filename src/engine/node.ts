@@ -1,0 +1,107 @@
+import type { Batch } from "../core/batch.ts";
+import type { StepContext } from "../core/context.ts";
+import type { Envelope } from "../core/envelope.ts";
+import type { RecordError } from "../core/errors.ts";
+import type { Provenance } from "../core/lineage.ts";
+import type { StepCounts } from "../core/outcome.ts";
+import type { PlanEdge, PlanStep } from "../core/plan.ts";
+import type { Reject } from "../core/source.ts";
+import type { Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
+import type { Value } from "../core/value.ts";
+import type { Compiled } from "../expr/compile.ts";
+
+export interface Edge {
+  from: Node;
+  to: Node;
+  /** An `origin` edge is the engine's own, for a step that `wantsOrigin`. */
+  role: PlanEdge["role"] | "origin";
+  when?: Compiled;
+}
+
+/** A record, or unparsable input, that a step failed on. */
+export type Failure = { error: RecordError; batch: Batch; row: number } | Reject;
+
+export function emptyCounts(): StepCounts {
+  return { processed: 0, emitted: 0, filtered: 0, failed: 0, milliseconds: 0 };
+}
+
+/** One step of a running plan. */
+export class Node implements Report {
+  readonly inputs: Edge[] = [];
+  readonly outputs: Edge[] = [];
+  /** Which stage of the line runs it. */
+  stage = 0;
+  counts: StepCounts = emptyCounts();
+  /** The fields that it read, and whether any record had them. */
+  readonly fieldsRead: Map<string, boolean> = new Map();
+  /** Reported, and not yet put through the error policy. */
+  failures: Failure[] = [];
+  /** Waiting for the next mark to take them along. */
+  deadLetters: Envelope[] = [];
+  isSatisfied = false;
+
+  constructor(
+    readonly step: PlanStep,
+    readonly context: StepContext,
+    readonly instance: Step,
+    readonly isBuiltIn: boolean,
+    readonly when?: Compiled,
+  ) {}
+
+  get id(): string {
+    return this.step.id;
+  }
+
+  get mapper(): Mapper | undefined {
+    return "apply" in this.instance ? this.instance : undefined;
+  }
+
+  get splitOperator(): SplitOperator | undefined {
+    return "prepare" in this.instance ? this.instance : undefined;
+  }
+
+  /** Mappers and sources have none. */
+  get hooks(): Hooks {
+    return this.instance as Hooks;
+  }
+
+  /** Whether a failed record ends the run. */
+  get isStrict(): boolean {
+    return this.step.onError === "fail" && this.step.errorsTo === undefined;
+  }
+
+  /** Whether anything would come of giving it more records. Failures alone are no reason to read on. */
+  get wantsInput(): boolean {
+    const onward = this.outputs.filter(({ role }) => role !== "error" && role !== "origin");
+    if (this.step.kind === "sink" && !this.isSatisfied) return true;
+    if (this.isSatisfied && (this.step.kind !== "sink" || onward.length === 0)) return false;
+    return onward.length === 0 || onward.some(({ to, role }) => role === "back" || to.wantsInput);
+  }
+
+  fail(batch: Batch, row: number, error: RecordError): void {
+    this.failures.push({ batch, row, error });
+  }
+
+  filtered(count: number): void {
+    this.counts.filtered += count;
+  }
+
+  read(field: string, wasPresent: boolean): void {
+    if (!this.fieldsRead.get(field)) this.fieldsRead.set(field, wasPresent);
+  }
+}
+
+export function provenanceOf(failure: Failure): Provenance {
+  return "batch" in failure ? failure.batch.lineage(failure.row) : failure.provenance;
+}
+
+export function recordOf(failure: Failure): Value {
+  return "batch" in failure ? failure.batch.record(failure.row) : null;
+}
+
+/** Every node from which records can reach this one, and itself. */
+export function ancestorsOf(node: Node): Set<Node> {
+  const found = new Set([node]);
+  for (const each of found) for (const { from, role } of each.inputs) if (role !== "back") found.add(from);
+  return found;
+}

@@ -1,0 +1,132 @@
+import type { Clock } from "../core/clock.ts";
+import type { Value } from "../core/value.ts";
+import { type Chunk, type Intake, Mark } from "./chunks.ts";
+import type { Node } from "./node.ts";
+import { faultOf } from "./policy.ts";
+import { type Line, Stage } from "./stage.ts";
+
+export interface PipelineOptions {
+  clock: Clock;
+  /** The pipeline aborts this when it fails, and stops when someone else does. Steps have its signal. */
+  controller: AbortController;
+  /** Gets each mark that has passed every step. The line waits for it, and fails if it throws. */
+  onMark(mark: Mark): void | Promise<void>;
+}
+
+/**
+ * A graph laid out as one line of streams in topological order. Each stage is a function of the sequence that it
+ * reads, so output does not depend on timing, no join can wait on a tee, and a mark cuts the whole graph consistently.
+ */
+export class Pipeline implements Line {
+  readonly signal: AbortSignal;
+  /** A fault has been raised, which may still turn out to concern no wanted record. */
+  isFailing = false;
+  readonly #entry: WritableStreamDefaultWriter<Chunk>;
+  readonly #timers = new Map<Node, { time: number; cancel(): void }>();
+  readonly #opened: Node[] = [];
+
+  constructor(readonly nodes: Node[], readonly options: PipelineOptions) {
+    this.signal = options.controller.signal;
+    const stageCount = Math.max(0, ...nodes.map((node) => node.stage)) + 1;
+    const [first, ...rest] = Array.from(
+      { length: stageCount },
+      (_, index) => new Stage(index, nodes.filter((node) => node.stage === index), this),
+    );
+    this.#entry = first.writable.getWriter();
+    rest.reduce((readable, stage) => readable.pipeThrough(stage), first.readable)
+      .pipeTo(new WritableStream({ write: (chunk) => this.#arrive(chunk) }))
+      .catch((error) => options.controller.abort(error));
+  }
+
+  /** `positionOf` gives what each step's `sync` returned at the commit that is being resumed. */
+  async open(positionOf: (id: string) => Value | undefined = () => undefined): Promise<void> {
+    for (const node of this.nodes) {
+      this.#opened.push(node);
+      await this.#named(node, () => node.hooks.open?.(positionOf(node.id)));
+      this.wakeAt(node, node.hooks.nextWake?.());
+    }
+  }
+
+  /** Resolves when the first stage has dealt with the chunk, which it does only as later stages make room. */
+  send(chunk: Chunk): Promise<void> {
+    return this.#entry.write(chunk);
+  }
+
+  /** Sends an intake and the mark that covers it. */
+  async admit(intake: Intake, mark: Mark = new Mark()): Promise<void> {
+    const { done } = mark;
+    mark.done = () => {
+      intake.release?.();
+      done?.();
+    };
+    await Promise.all([this.send(intake), this.send(mark)]);
+  }
+
+  /** Resolves once everything sent so far, and the mark, have been through every step. It rejects if the run fails. */
+  async flush(mark: Mark = new Mark()): Promise<void> {
+    this.signal.throwIfAborted();
+    await new Promise<void>((resolve, reject) => {
+      const abort = () => reject(this.signal.reason);
+      this.signal.addEventListener("abort", abort, { once: true });
+      mark.done = () => {
+        this.signal.removeEventListener("abort", abort);
+        resolve();
+      };
+      this.send(mark).catch(reject);
+    });
+  }
+
+  /** Publishes what the sinks wrote. */
+  async finish(): Promise<void> {
+    for (const node of this.nodes) await this.#named(node, () => node.hooks.finish?.());
+  }
+
+  /** Lets go of everything. Unless the run `succeeded`, the steps discard their work first. */
+  async close(succeeded: boolean): Promise<void> {
+    for (const { cancel } of this.#timers.values()) cancel();
+    this.options.controller.abort();
+    for (const node of this.#opened) {
+      for (const hook of succeeded ? ["close"] as const : ["abort", "close"] as const) {
+        await this.#named(node, () => node.hooks[hook]?.()).catch((error) => node.context.log("warn", error.message));
+      }
+    }
+  }
+
+  isSatisfied(): boolean {
+    const sources = this.nodes.filter((node) => node.step.kind === "source");
+    return sources.length > 0 && !sources.some((source) => source.wantsInput);
+  }
+
+  failing(): void {
+    this.isFailing = true;
+  }
+
+  wakeAt(node: Node, time: number | undefined): void {
+    const timer = this.#timers.get(node);
+    if (timer?.time === time || this.signal.aborted) return;
+    timer?.cancel();
+    this.#timers.delete(node);
+    if (time === undefined) return;
+    const cancel = this.options.clock.at(time, () => {
+      this.#timers.delete(node);
+      this.send(new Mark()).catch((error) => this.options.controller.abort(error));
+    });
+    this.#timers.set(node, { time, cancel });
+  }
+
+  async #arrive(chunk: Chunk): Promise<void> {
+    if (this.signal.aborted) return;
+    if (chunk.is === "fault" && !this.isSatisfied()) this.options.controller.abort(chunk.error);
+    if (chunk.is !== "mark") return;
+    await this.options.onMark(chunk);
+    chunk.done?.();
+  }
+
+  async #named(node: Node, work: () => void | Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      throw faultOf(node, error).error;
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { Batch } from "../core/batch.ts";
+import type { Piece } from "../core/source.ts";
+import type { Routes } from "../core/step.ts";
+import type { Compiled } from "../expr/compile.ts";
+import type { Delivery, Fault, Prepared } from "./chunks.ts";
+import type { Edge, Node } from "./node.ts";
+import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
+
+/**
+ * Carries batches along edges and through fused steps, depth first and without waiting. What reaches a step that
+ * isn't fused here is left in `outbox`, in order. The main thread and the others share this one path.
+ */
+export class Router {
+  outbox: (Delivery | Prepared | Fault)[] = [];
+
+  /** `isFused` picks among the mappers and split operators. */
+  constructor(readonly isFused: (node: Node) => boolean) {}
+
+  take(): Router["outbox"] {
+    return this.outbox.splice(0);
+  }
+
+  intake(source: Node, { batch, rejects = [] }: Piece): void {
+    this.#guarded(source, () => {
+      source.counts.processed += batch.size + rejects.length;
+      source.failures = [...rejects];
+      this.emit(source, this.#passing(source, source.when, beforeFatal(source, batch)));
+    });
+  }
+
+  /** Sends a step's result on. Several edges are a tee: batches are immutable, so each branch gets the same one. */
+  emit(node: Node, result: Batch | Routes): void {
+    const routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
+    for (const batch of new Set(routes.values())) {
+      node.counts.emitted += beforeFatal(node, batch).size;
+      this.#send(node, beforeFatal(node, batch), ({ role }) => role === "origin");
+    }
+    for (const [target, batch] of routes) {
+      const carries = ({ role, to }: Edge) =>
+        target === null ? role === "main" || role === "side" || role === "back" : role === "routed" && to.id === target;
+      this.#send(node, beforeFatal(node, batch), carries);
+    }
+  }
+
+  deliver(edge: Edge, given: Batch): void {
+    const node = edge.to;
+    if (!this.isFused(node)) return void this.outbox.push({ is: "delivery", edge, batch: given });
+    this.#guarded(node, () => {
+      const batch = this.admit(edge, given);
+      if (node.mapper) this.emit(node, this.#applied(node, batch, (rows) => node.mapper!.apply(rows, node)));
+      else this.#prepare(node, batch);
+    });
+  }
+
+  /** Counts a batch in, and gives the rows that pass the conditions of the edge and the step. */
+  admit({ to: node, role, when }: Edge, batch: Batch): Batch {
+    if (role === "origin") return batch;
+    if (role === "side" || role === "back") return this.#passing(node, when, batch);
+    node.counts.processed += batch.size;
+    return this.#passing(node, node.when, this.#passing(node, when, batch));
+  }
+
+  /** A sink passes on the records that it wrote. */
+  passOn(sink: Node, batch: Batch): void {
+    const failed = new Set(sink.failures.map((failure) => "row" in failure ? failure.row : -1));
+    this.emit(sink, failed.size > 0 ? batch.where((row) => !failed.has(row)) : batch);
+  }
+
+  /** Applies the error policy to the failures that a step has reported. */
+  settle(node: Node): void {
+    const { errors, fault } = settleFailures(node);
+    if (errors) this.#send(node, errors, ({ role }) => role === "error");
+    if (fault) this.outbox.push(fault);
+  }
+
+  #prepare(node: Node, batch: Batch): void {
+    const parcel = this.#applied(node, batch, (rows) => node.splitOperator!.prepare(rows, node));
+    this.outbox.push({ is: "prepared", to: node, parcel });
+    if (node.step.kind === "sink") this.passOn(node, batch);
+  }
+
+  /** Where a failure ends the run, the result must cover just the records before it, whatever the batch size. */
+  #applied<T>(node: Node, batch: Batch, work: (batch: Batch) => T): T {
+    const start = performance.now();
+    let result = work(batch);
+    node.counts.milliseconds += performance.now() - start;
+    const earlier = beforeFatal(node, batch);
+    // `emit` cuts a result short by itself if that has the batch's rows, as that of a step with state does.
+    if (earlier !== batch && !node.step.state) result = work(earlier);
+    return result;
+  }
+
+  #passing(node: Node, condition: Compiled | undefined, batch: Batch): Batch {
+    if (!condition) return batch;
+    const failedBefore = node.failures.length;
+    const { matched } = condition.partition(batch, node);
+    node.filtered(batch.size - matched.size - (node.failures.length - failedBefore));
+    return beforeFatal(node, matched);
+  }
+
+  #send(node: Node, batch: Batch, carries: (edge: Edge) => boolean): void {
+    // An empty batch is worth sending only for its columns.
+    if (batch.size === 0 && !batch.backing.hasFixedColumns) return;
+    for (const edge of node.outputs) if (carries(edge)) this.deliver(edge, batch);
+  }
+
+  #guarded(node: Node, work: () => void): void {
+    try {
+      work();
+      this.settle(node);
+    } catch (error) {
+      this.outbox.push(faultOf(node, error));
+    }
+  }
+}

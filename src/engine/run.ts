@@ -1,0 +1,128 @@
+import type { Clock } from "../core/clock.ts";
+import type { Host, LogEntry } from "../core/context.ts";
+import { SoharaError } from "../core/errors.ts";
+import { show } from "../core/json_write.ts";
+import { placeOf } from "../core/lineage.ts";
+import type { Outcome, Progress, StepCounts } from "../core/outcome.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Value } from "../core/value.ts";
+import type { Threads } from "./block_feed.ts";
+import type { Mark } from "./chunks.ts";
+import { Feeder } from "./feed.ts";
+import { buildGraph } from "./graph.ts";
+import type { Node } from "./node.ts";
+import { Pipeline } from "./pipeline.ts";
+
+export interface RunSettings {
+  registry: Registry;
+  threads: Threads;
+  clock: Clock;
+  /** Interrupts the run. */
+  signal?: AbortSignal;
+  log(entry: LogEntry): void;
+  onProgress?(progress: Progress): void;
+}
+
+/** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
+export async function execute(plan: Plan, settings: RunSettings): Promise<Outcome> {
+  const { registry, threads, clock, signal, log } = settings;
+  const started = performance.now();
+  const controller = new AbortController();
+  const interrupt = () => controller.abort(signal!.reason);
+  signal?.addEventListener("abort", interrupt);
+  const collected = new Map<string, Value[]>();
+  const collect = (step: string, records: Value[]) => {
+    if (!collected.has(step)) collected.set(step, []);
+    for (const record of records) collected.get(step)!.push(record);
+  };
+  const host: Host = { mode: "run", clock, log, collect };
+  const runId = `${clock.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+
+  let nodes: Node[] = [], pipeline: Pipeline | undefined, error: Error | undefined;
+  try {
+    signal?.throwIfAborted();
+    nodes = await buildGraph(plan, { registry, host, runId, signal: controller.signal });
+    let fraction: number | undefined;
+    const onMark = (mark: Mark) => {
+      feeder.stopUnwanted();
+      for (const { step, provenance, error } of mark.deadLetters) {
+        log({
+          level: "warn",
+          flow: plan.name,
+          step,
+          message: `${placeOf(provenance) ?? "a record"}: ${error?.message}`,
+        });
+      }
+      checkErrorLimit(plan, nodes, false);
+      settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
+    };
+    const line = pipeline = new Pipeline(nodes, { clock, controller, onMark });
+    const feeder = new Feeder(line, {
+      plan,
+      threads,
+      admit: (intake) => {
+        fraction = intake.progress;
+        return line.admit(intake);
+      },
+    });
+    await line.open();
+    // A step may be stuck in a write that nobody reads, and an interrupt must not wait for it.
+    await Promise.race([feeder.feedAll(), rejectionOf(controller.signal)]);
+    checkErrorLimit(plan, nodes, true);
+    await line.finish();
+    warnOfMissingFields(nodes);
+  } catch (cause) {
+    error = cause instanceof Error ? cause : new Error(String(cause));
+  }
+  const status = !error ? "succeeded" : signal?.aborted ? "interrupted" : "failed";
+  signal?.removeEventListener("abort", interrupt);
+  await pipeline?.close(!error);
+
+  return {
+    status,
+    error: status === "failed" ? error : undefined,
+    read: total(nodes, "processed", isSource),
+    written: total(nodes, "emitted", (node) => node.step.kind === "sink" && !node.context.handlesErrors),
+    failed: total(nodes, "failed"),
+    milliseconds: performance.now() - started,
+    steps: new Map(nodes.map(({ id, counts }) => [id, counts])),
+    collected,
+  };
+}
+
+/** A lookup table is not part of the input. */
+function isSource({ step, outputs }: Node): boolean {
+  return step.kind === "source" && !(outputs.length > 0 && outputs.every(({ role }) => role === "side"));
+}
+
+function total(nodes: Node[], key: keyof StepCounts, among: (node: Node) => boolean = () => true): number {
+  return nodes.reduce((sum, node) => among(node) ? sum + node.counts[key] : sum, 0);
+}
+
+function rejectionOf(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
+  });
+}
+
+/** A share can be judged only at the end: the bad records may all come first. */
+function checkErrorLimit({ maxErrors }: Plan, nodes: Node[], isAtEnd: boolean): void {
+  if (!maxErrors) return;
+  const failed = total(nodes, "failed"), read = total(nodes, "processed", isSource);
+  const isOver = "count" in maxErrors ? failed > maxErrors.count : isAtEnd && 100 * failed > maxErrors.percent * read;
+  if (!isOver) return;
+  const limit = "count" in maxErrors ? maxErrors.count : `${maxErrors.percent}%`;
+  throw new SoharaError(`${failed} of ${read} records failed, which is more than \`max_errors\` (${limit}) allows`);
+}
+
+function warnOfMissingFields(nodes: Node[]): void {
+  for (const { fieldsRead, counts, context } of nodes) {
+    for (const [field, wasPresent] of fieldsRead) {
+      if (!wasPresent && counts.processed > 0) {
+        context.log("warn", `no record had the field ${show(field)}; check its spelling`);
+      }
+    }
+  }
+}

@@ -1,0 +1,193 @@
+import type { Batch } from "../core/batch.ts";
+import { type Awaitable, type MarkView, type Operator, ORIGIN, type Output } from "../core/step.ts";
+import type { Value } from "../core/value.ts";
+import { attempt } from "./attempt.ts";
+import { type Chunk, type Delivery, type Fault, type Intake, Mark } from "./chunks.ts";
+import { ancestorsOf, type Node } from "./node.ts";
+import { faultOf } from "./policy.ts";
+import { Router } from "./router.ts";
+
+/** What a stage needs of the line that it stands in. */
+export interface Line {
+  signal: AbortSignal;
+  /** Whether every source could have stopped already, so that a later failure concerns no record that was wanted. */
+  isSatisfied(): boolean;
+  /** A fault is on its way. */
+  failing(): void;
+  /** Asks for a mark at this time, in place of the one last asked for on behalf of this node. */
+  wakeAt(node: Node, time: number | undefined): void;
+}
+
+/** Unwinds a step once its stage has failed. */
+const HALT = new Error("the run has failed");
+
+/**
+ * One transform stream of the line: an operator and the mappers fused behind it. It handles the chunks addressed to
+ * its steps, one at a time, and passes all others on in their place. A slow stage therefore holds back everything
+ * before it, and a tee goes at the pace of its slowest branch.
+ */
+export class Stage implements TransformStream<Chunk, Chunk> {
+  readonly readable: ReadableStream<Chunk>;
+  readonly writable: WritableStream<Chunk>;
+  readonly #next: WritableStreamDefaultWriter<Chunk>;
+  readonly #router: Router;
+  readonly #positions = new Map<string, Value>();
+  readonly #ended = new Set<Node>();
+  /** For each node, the inputs that it knows to have ended. */
+  readonly #endedInputs = new Map<Node, Set<Node>>();
+  #hasFailed = false;
+
+  constructor(readonly index: number, readonly nodes: Node[], readonly line: Line) {
+    // A transformer's `enqueue` can't wait for room, and a sort emits gigabytes from one chunk.
+    const { readable, writable } = new TransformStream<Chunk, Chunk>({}, { highWaterMark: 1 }, { highWaterMark: 1 });
+    this.readable = readable;
+    this.#next = writable.getWriter();
+    this.writable = new WritableStream({ write: (chunk) => this.#handle(chunk), close: () => this.#next.close() });
+    this.#router = new Router((node) => node.stage === index && !!(node.mapper ?? node.splitOperator));
+  }
+
+  async #handle(chunk: Chunk): Promise<void> {
+    if (chunk.is === "mark") return await this.#pass(chunk);
+    if (this.#hasFailed || this.line.signal.aborted) return;
+    if (chunk.is === "intake") return await this.#intake(chunk);
+    if (chunk.is === "fault") return this.line.isSatisfied() ? undefined : await this.#fail(chunk);
+    const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
+    if (node.stage !== this.index) return await this.#next.write(chunk);
+    if (!node.wantsInput) return;
+    if (chunk.is === "prepared") return await this.#call(node, (out) => node.splitOperator!.accept(chunk.parcel, out));
+    if (!this.#router.isFused(node)) return await this.#process(chunk);
+    this.#router.deliver(chunk.edge, chunk.batch);
+    await this.#drain();
+  }
+
+  async #intake({ source, piece, prepared, position }: Intake): Promise<void> {
+    if (piece) this.#router.intake(source, piece);
+    if (prepared) this.#router.outbox.push(...prepared);
+    if (position !== undefined) this.#positions.set(source.id, position);
+    await this.#drain();
+  }
+
+  async #process({ edge, batch: given }: Delivery): Promise<void> {
+    const node = edge.to, router = this.#router;
+    let batch: Batch;
+    try {
+      batch = router.admit(edge, given);
+    } catch (error) {
+      return await this.#fail(faultOf(node, error));
+    }
+    // Failures of the step's conditions take effect only after the records before them have been processed.
+    router.settle(node);
+    const afterwards = router.take();
+    await this.#call(node, async (out) => {
+      await (node.instance as Operator).process(batch, out, edge.role === "origin" ? ORIGIN : edge.from.id);
+      if (node.step.kind === "sink") router.passOn(node, batch);
+    });
+    for (const chunk of afterwards) await this.#handle(chunk);
+  }
+
+  async #drain(): Promise<void> {
+    for (const chunk of this.#router.take()) await (chunk.is === "fault" ? this.#fail(chunk) : this.#handle(chunk));
+  }
+
+  async #fail(fault: Fault): Promise<void> {
+    if (this.#hasFailed || this.line.signal.aborted) return;
+    this.#hasFailed = true;
+    this.line.failing();
+    await this.#next.write(fault);
+  }
+
+  /** Runs one hook of an operator. `during` is the mark that caused it, if one did. */
+  async #call(node: Node, hook: (out: Output) => Awaitable<void>, during?: Mark): Promise<void> {
+    const mustHalt = () => this.#hasFailed || this.line.signal.aborted || (node.isStrict && node.failures.length > 0);
+    if (this.#hasFailed || this.line.signal.aborted) return;
+    let started = performance.now();
+    const out: Output = {
+      fail: (batch, row, error) => node.fail(batch, row, error),
+      filtered: (count) => node.filtered(count),
+      read: (field, wasPresent) => node.read(field, wasPresent),
+      satisfied: () => node.isSatisfied = true,
+      attempt: (work) => mustHalt() ? Promise.reject(HALT) : attempt(node, work),
+      emit: async (batch, target) => {
+        node.counts.milliseconds += performance.now() - started;
+        this.#router.emit(node, new Map([[target ?? null, batch]]));
+        await this.#drain();
+        // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
+        if (during && !mustHalt()) await this.#next.write(interimMark(during, node));
+        started = performance.now();
+        if (mustHalt()) throw HALT;
+      },
+    };
+    try {
+      await hook(out);
+    } catch (error) {
+      if (error !== HALT) this.#router.outbox.push(faultOf(node, error));
+    }
+    node.counts.milliseconds += performance.now() - started;
+    this.#router.settle(node);
+    await this.#drain();
+    if (node.hooks.nextWake) this.line.wakeAt(node, node.hooks.nextWake());
+  }
+
+  async #pass(mark: Mark): Promise<void> {
+    for (const node of this.nodes) {
+      if (node.step.kind !== "source") await this.#notify(node, mark);
+      if (node.hooks.isHolding?.()) mark.held.add(node);
+    }
+    // A loop's body hands records back to the loop, so nothing is gathered until every step has had its turn.
+    for (const node of this.nodes) {
+      for (const letter of node.deadLetters.splice(0)) mark.deadLetters.push(letter);
+      if (mark.changes) await this.#commit(node, mark);
+    }
+    await this.#next.write(mark);
+  }
+
+  async #notify(node: Node, mark: Mark): Promise<void> {
+    const { hooks } = node;
+    const call = (hook: (out: Output) => Awaitable<void>) => this.#call(node, hook, mark);
+    if (hooks.settle) await call((out) => hooks.settle!(out, viewOf(mark, node)));
+    if ((hooks.nextWake?.() ?? Infinity) <= node.context.host.clock.now()) await call((out) => hooks.wake!(out));
+    if (mark.endsEvent && hooks.endEvent) await call((out) => hooks.endEvent!(out));
+    if (mark.ended.size === 0 || this.#ended.has(node)) return;
+
+    const inputs = new Set(
+      node.inputs.filter(({ role }) => role !== "back" && role !== "origin").map(({ from }) => from),
+    );
+    const known = this.#endedInputs.get(node) ?? new Set();
+    this.#endedInputs.set(node, known);
+    for (const input of inputs.intersection(mark.ended).difference(known)) {
+      known.add(input);
+      if (hooks.inputEnded) await call((out) => hooks.inputEnded!(input.id, out));
+    }
+    if (known.size < inputs.size) return;
+    if (hooks.end && node.wantsInput) await call((out) => hooks.end!(out));
+    this.#ended.add(node);
+    mark.ended.add(node);
+  }
+
+  #commit(node: Node, { changes }: Mark): Promise<void> {
+    return this.#call(node, async () => {
+      await node.hooks.save?.();
+      const position = node.hooks.sync ? await node.hooks.sync() : this.#positions.get(node.id);
+      if (position !== undefined) changes!.positions.set(node.id, position);
+      const state = node.context.state.takeChanges();
+      if (state.size > 0) changes!.state.set(node.id, state);
+    });
+  }
+}
+
+function interimMark({ held }: Mark, emitting: Node): Mark {
+  const mark = new Mark();
+  for (const node of [...held, emitting]) mark.held.add(node);
+  return mark;
+}
+
+function viewOf({ held }: Mark, node: Node): MarkView {
+  return {
+    isHeldBefore(input) {
+      if (held.size === 0) return false;
+      const fork = node.inputs.find(({ role }) => role === "origin")?.from;
+      const before = ancestorsOf(node.inputs.find(({ from }) => from.id === input)!.from);
+      return !(fork ? before.difference(ancestorsOf(fork)) : before).isDisjointFrom(held);
+    },
+  };
+}

@@ -1,0 +1,7 @@
+import { builtInSteps } from "../components/mod.ts";
+import { Registry } from "../core/registry.ts";
+
+/** A new registry with the built-in step types, to which a program may add its own. */
+export function builtInRegistry(): Registry {
+  return new Registry(builtInSteps);
+}
