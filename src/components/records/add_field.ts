@@ -19,11 +19,10 @@ export default defineStep({
       "Any value. Text is a template; one that is exactly one `${…}` keeps the type of what it reads.",
     ),
   },
-  create({ field, value }, context): Mapper {
-    const { scope } = context;
+  create({ field, value }, { scope }): Mapper {
     const isTemplate = typeof value === "object" && value !== null && "parts" in value;
     const compiled = isTemplate ? compileTemplate(value, scope).typed : new Compiled(literal(value, 0), "", scope);
-    const assign = assigner([{ target: field, value: compiled }], context);
+    const assign = assigner([{ target: field, value: compiled }], scope);
     return { apply: (batch, report) => assign(batch, reportingOn(batch, report)) };
   },
 });

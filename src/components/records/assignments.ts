@@ -1,5 +1,5 @@
 import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
+import type { Scope } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { StepState } from "../../core/state.ts";
 import type { Report } from "../../core/step.ts";
@@ -17,7 +17,7 @@ export interface Assignment {
 export type Edit = (batch: Batch, report: Report) => Batch;
 
 /** Applies assignments in order. In a step that declares `state:`, a target `state.x` is in that state. */
-export function assigner(assignments: readonly Assignment[], { scope: { state } }: StepContext): Edit {
+export function assigner(assignments: readonly Assignment[], { state }: Scope): Edit {
   if (!state || !assignments.some(({ target }) => isState(target))) {
     return (input, report) =>
       assignments.reduce((before, { target, value }) => {

@@ -38,10 +38,10 @@ one that fails leaves it unchanged.`,
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
-  create({ expr = [], rename = [], drop = [], project: kept }, context): Mapper {
+  create({ expr = [], rename = [], drop = [], project: kept }, { scope }): Mapper {
     const assign = assigner(
-      expr.map(({ target, value }) => ({ target, value: compile(value, context.scope) })),
-      context,
+      expr.map(({ target, value }) => ({ target, value: compile(value, scope) })),
+      scope,
     );
     return {
       apply(input, outer) {

@@ -1,0 +1,31 @@
+import { opt } from "../../core/options.ts";
+import { defineStep, type Mapper } from "../../core/step.ts";
+import { compile } from "../../expr/compile.ts";
+import { type FieldName, parseFieldName } from "../../expr/field_name.ts";
+import { assigner } from "./assignments.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "state",
+  summary: "Updates the step's own state with each record, and passes the record on unchanged.",
+  details:
+    "The step declares the first values under `state:`. The conditions of the edges that leave it can read them.",
+  example: `{ type: state, state: { seen: 0 }, expr: { seen: "state.seen + 1" } }`,
+  options: {
+    expr: opt.mapping(
+      opt.expression(),
+      "An expression for each key of the state. Later ones see the earlier ones' results.",
+    )
+      .refine((expr) => Array.from(expr, ([key, value]) => ({ target: stateTarget(key), value }))),
+  },
+  create({ expr }, context): Mapper {
+    // Without `state:` the keys start out missing.
+    const scope = { ...context.scope, state: context.state };
+    return { apply: assigner(expr.map(({ target, value }) => ({ target, value: compile(value, scope) })), scope) };
+  },
+});
+
+function stateTarget(key: string): FieldName {
+  const { root = key, keys } = parseFieldName(key.replace(/^state\./, ""));
+  return { text: `state.${key}`, root: "state", keys: [root, ...keys] };
+}

@@ -1,0 +1,127 @@
+import type { Batch } from "../core/batch.ts";
+import { type Column, NumberColumn, ValueColumn } from "../core/column.ts";
+import { RecordError, SoharaError } from "../core/errors.ts";
+import { show, toText } from "../core/json_write.ts";
+import { compareNumbers, Decimal, numberFromJson, toDouble } from "../core/number.ts";
+import { opt, type Option } from "../core/options.ts";
+import type { Report } from "../core/step.ts";
+import type { Value } from "../core/value.ts";
+import { finite } from "./arithmetic.ts";
+import { readPath } from "./compile.ts";
+import { isBlank, needBoolean, needNumber } from "./convert.ts";
+import { parseJsonText } from "./functions/conversions.ts";
+import { objectsOf, reportingOn, visitRows } from "./rows.ts";
+import { dayNumber, SECONDS_PER_DAY } from "./time/calendar.ts";
+import { readerOf } from "./time/format.ts";
+import { writeIso } from "./time/iso.ts";
+import { readSpelt, readTime } from "./time/read.ts";
+import { instantOf, UTC, zoneOf } from "./time/zone.ts";
+
+const TYPES = ["string", "int", "float", "decimal", "bool", "date", "timestamp", "json"] as const;
+export type ColumnType = typeof TYPES[number];
+
+export interface SchemaColumn {
+  name: string;
+  type: ColumnType;
+  nullable: boolean;
+  format?: string;
+  zone?: string;
+}
+
+const columnOption = opt.object({
+  name: opt.text("The name of a top-level field."),
+  type: opt.choice(TYPES, "What its values are converted to."),
+  nullable: opt.flag("Whether it may be missing, `null` or empty.").default(true),
+  format: opt.text("For `date` and `timestamp`: how the values are spelt, such as `%d/%m/%Y`.").optional(),
+  zone: opt.text("For `timestamp`: the zone of values that have no offset. The default is UTC.").optional(),
+}).refine((column): SchemaColumn => {
+  const { type, format, zone } = column;
+  if (format !== undefined) {
+    if (type !== "date" && type !== "timestamp") throw new SoharaError("only a date or a timestamp takes a format");
+    readerOf(format);
+  }
+  if (zone !== undefined) {
+    if (type !== "timestamp") throw new SoharaError("only a timestamp takes a zone");
+    zoneOf(zone);
+  }
+  return column;
+});
+
+export const schemaOption: Option<SchemaColumn[]> = opt
+  .list(
+    columnOption,
+    "Fields to convert. A record with a value that does not fit fails, and other fields stay as they are.",
+  )
+  .refine((columns) => {
+    const repeated = columns.find(({ name }, index) => columns.findIndex((each) => each.name === name) < index);
+    if (repeated) throw new SoharaError(`the column ${JSON.stringify(repeated.name)} is listed twice`);
+    return columns;
+  });
+
+/** Each takes a value that is not blank. */
+const CONVERSIONS: Record<ColumnType, (value: Value, column: SchemaColumn) => Value> = {
+  string: toText,
+  int(value) {
+    const number = needNumber(value);
+    if (Number.isSafeInteger(number)) return number;
+    const whole = Decimal.of(number).rounded(0);
+    if (compareNumbers(whole, number) !== 0) throw new RecordError(`${show(value)} is not a whole number`);
+    return numberFromJson(whole.text);
+  },
+  float: (value) => finite(toDouble(needNumber(value))),
+  decimal: (value) => Decimal.of(needNumber(value)),
+  bool: needBoolean,
+  // The day as it was written, whatever the time and offset beside it.
+  date(value, { format }) {
+    const { year, month, day } = readSpelt(value, format);
+    return writeIso({ seconds: dayNumber(year, month, day) * SECONDS_PER_DAY, nanos: 0, isDay: true });
+  },
+  timestamp(value, { format, zone }) {
+    const where = zone === undefined ? UTC : zoneOf(zone);
+    const { seconds, nanos, isDay } = readTime(value, format, where);
+    return writeIso({ seconds: isDay ? instantOf(seconds, where) : seconds, nanos, isDay: false });
+  },
+  json: (value) => typeof value === "string" ? parseJsonText(value) : value,
+};
+
+/** Converts the listed fields. Records that fail are reported as they came, and left out. */
+export function compileSchema(columns: readonly SchemaColumn[]): (batch: Batch, report: Report) => Batch {
+  return (input, outer) => {
+    const report = reportingOn(input, outer);
+    return columns.reduce((batch, column) => convertColumn(batch, column, report), objectsOf(input, report));
+  };
+}
+
+function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Batch {
+  const source = readPath(batch, [declared.name], report), { type } = declared, { rowCount } = batch.backing;
+  const convert = converter(declared);
+  const numbers = type === "int" || type === "float" ? batch.arena.float64(rowCount) : undefined;
+  const values: Value[] = numbers ? [] : new Array(rowCount);
+  const passed = visitRows(batch, report, (row) => {
+    if (!numbers) return void (values[row] = convert(source.value(row)));
+    const number = numbers[row] = source.number(row);
+    if (type === "int" ? Number.isSafeInteger(number) : number === number) return;
+    const value = convert(source.value(row));
+    numbers[row] = typeof value === "number" ? value : NaN;
+    if (typeof value !== "number") values[row] = value;
+  });
+  const column: Column = numbers ? new NumberColumn(numbers, values) : new ValueColumn(values);
+  return passed.with(batch.match(declared.name), column);
+}
+
+function converter(column: SchemaColumn): (value: Value) => Value {
+  const { name, type, nullable } = column, convert = CONVERSIONS[type];
+  return (value) => {
+    if (isBlank(value)) {
+      if (!nullable) {
+        throw new RecordError(`${name} is ${value === null ? "null or missing" : "empty"}, and is not nullable`);
+      }
+      return type === "string" ? value : null;
+    }
+    try {
+      return convert(value, column);
+    } catch (error) {
+      throw error instanceof RecordError ? new RecordError(`${name} must be of type ${type}: ${error.message}`) : error;
+    }
+  };
+}

@@ -1,0 +1,37 @@
+import { RecordError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import type { Value } from "../../core/value.ts";
+import { needText } from "../convert.ts";
+import { civilOf, isValid, secondsOf, type Spelt, type Time } from "./calendar.ts";
+import { readEveryday } from "./everyday.ts";
+import { readerOf } from "./format.ts";
+import { readIso } from "./iso.ts";
+import { instantOf, UTC, type Zone } from "./zone.ts";
+
+/** Reads a value by a strptime format, or else in any spelling that has one meaning. It throws a `RecordError`. */
+export function readSpelt(value: Value, format?: string): Spelt {
+  if (format === undefined && Number.isInteger(value)) {
+    const recent = recentEpoch(value as number);
+    if (recent) return recent;
+  }
+  const text = needText(value);
+  const spelt = format === undefined ? readIso(text) ?? readEveryday(text) : readerOf(format)(text);
+  if (spelt && isValid(spelt) && !Number.isNaN(spelt.offset)) return spelt;
+  if (spelt) throw new RecordError(`${show(value)} is not a day or time that exists`);
+  if (format !== undefined) throw new RecordError(`${show(value)} is not in the format ${show(format)}`);
+  throw new RecordError(`${show(value)} is not a date in a known spelling. Give a format, such as "%d/%m/%Y"`);
+}
+
+/** Spares the usual counts of seconds and milliseconds, of 10 and 13 digits, the way through text. */
+function recentEpoch(count: number): Spelt | undefined {
+  const milliseconds = count < 1e10 ? count * 1000 : count;
+  if (milliseconds < 1e12 || milliseconds >= 1e13) return undefined;
+  const { year, month, day, hour, minute, second } = civilOf(Math.floor(milliseconds / 1000));
+  return { year, month, day, hour, minute, second, nanos: milliseconds % 1000 * 1e6, isDay: false, offset: 0 };
+}
+
+/** `zone` is where a time of day with no offset of its own was meant. */
+export function readTime(value: Value, format?: string, zone: Zone = UTC): Time {
+  const spelt = readSpelt(value, format), { nanos, isDay, offset } = spelt, wall = secondsOf(spelt);
+  return { seconds: isDay ? wall : offset === undefined ? instantOf(wall, zone) : wall - offset, nanos, isDay };
+}
