@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { convert, decode, encode, utf8 } from "../support/formats.ts";
+
+const toJsonl = (input, options) => convert("csv", "jsonl", input, options);
+const CLEAN = '{"name":"Ada","city":"Köln","age":36}\n{"name":"Ben","city":"Oslo","age":7}\n';
+
+for (
+  const [how, input] of Object.entries({
+    "semicolons": "name;city;age\nAda;Köln;36\nBen;Oslo;7\n",
+    "tabs": "name\tcity\tage\nAda\tKöln\t36\nBen\tOslo\t7\n",
+    "pipes": "name|city|age\nAda|Köln|36\nBen|Oslo|7\n",
+    "CRLF and no last line end": "name,city,age\r\nAda,Köln,36\r\nBen,Oslo,7",
+    "CR alone": "name,city,age\rAda,Köln,36\rBen,Oslo,7\r",
+    "blank rows": "\nname,city,age\n\nAda,Köln,36\n,,\n  \nBen,Oslo,7\n,,\n\n",
+    "a sep line": "sep=;\nname;city;age\nAda;Köln;36\nBen;Oslo;7\n",
+    "spaces around names": " name ,city,age \nAda,Köln,36\nBen,Oslo,7\n",
+    "a space after each delimiter": 'name, city, age\nAda, "Köln", 36\nBen, Oslo, 7\n',
+    "everything quoted": '"name","city","age"\n"Ada","Köln","36"\n"Ben","Oslo","7"\n',
+    "empty columns at the edges": ",name,city,age,\n,Ada,Köln,36,\n,Ben,Oslo,7,\n",
+    "a title": "People\nname,city,age\nAda,Köln,36\nBen,Oslo,7\n",
+    "a padded title": "People,,\nAs of May,,\n,,\nname,city,age\nAda,Köln,36\nBen,Oslo,7\n",
+    "a title with another delimiter": "People, all\nname;city;age\nAda;Köln;36\nBen;Oslo;7\n",
+    "a preamble": "Account;123\nOwner;Ada\n\nname;city;age\nAda;Köln;36\nBen;Oslo;7\n",
+  })
+) {
+  Deno.test(`a file with ${how} reads as a clean one`, async () => {
+    assert.equal(await toJsonl(input), CLEAN);
+    assert.equal(await toJsonl(input, { cuts: Array.from(utf8(input).keys()) }), CLEAN);
+    assert.equal(decode("csv", input).notes.length, /title|preamble/.test(how) ? 1 : 0);
+  });
+}
+
+Deno.test("what only looks like a number stays text, and CSV comes back byte for byte", async () => {
+  const input = "a,b,c,d,e,f\n0123456789,+12123,004.56,10.1.2.3,8202522731445525542,1.10\n";
+  assert.equal(
+    await toJsonl(input),
+    '{"a":"0123456789","b":"+12123","c":"004.56","d":"10.1.2.3","e":"8202522731445525542","f":1.10}\n',
+  );
+  for (const text of [input, 'v\n"b""""b"\n"x\ny"\n', "a,b\nTRUE,N/A\nFalse,1\n", 'a,b\n"",\n', 'v\n""\n" "\n']) {
+    assert.equal(await convert("csv", "csv", text), text);
+  }
+});
+
+Deno.test("a column's type comes from its first thousand rows, and a later misfit stays text", async () => {
+  assert.equal(
+    await toJsonl("n,b,t\n1,TRUE,\nN/A,,x\n,false,\n"),
+    '{"n":1,"b":true,"t":""}\n{"n":"N/A","b":null,"t":"x"}\n{"n":null,"b":false,"t":""}\n',
+  );
+  const late = (count) => decode("csv", `n\n${"1\n".repeat(count)}007\n`).records.map((record) => record.get("n"));
+  assert.deepEqual([late(1000)[0], late(1000)[1000], late(999)[0]], [1, "007", "1"]);
+});
+
+Deno.test("options override what would be inferred", async () => {
+  for (
+    const [input, options, expected] of [
+      ["Zip,n\n10115,007\n", { types: new Map([["zip", "string"], ["n", "int"]]) }, '{"Zip":"10115","n":7}'],
+      ["a\n1\n", { infer: false }, '{"a":"1"}'],
+      ["a;b;c\n1.234,50;1.2.3;-0,5\n", { decimal: "," }, '{"a":1234.50,"b":"1.2.3","c":-0.5}'],
+      ['a,b\n"1,234.5","1,23"\n', { thousands: "," }, '{"a":1234.5,"b":"1,23"}'],
+      ["a,b\n?,?\n", { nulls: ["?"] }, '{"a":null,"b":null}'],
+      ["1,2\n", { columns: ["a", "b"] }, '{"a":1,"b":2}'],
+      ["A,b\n1,2\n", { columns: ["a", "b"] }, '{"a":1,"b":2}'],
+      ["1,2\n", { header: false }, '{"column_1":1,"column_2":2}'],
+      ["x,y\na,b\n1,2\n", { skip_rows: 1 }, '{"a":1,"b":2}'],
+      ["a,b,c\nx\n", { ragged: true }, '{"a":"x","b":null,"c":null}'],
+      ['a,b\n5" disk,x\n', { quotes: "loose" }, '{"a":"5\\" disk","b":"x"}'],
+      ['a,b\n"x,y"\n', { quotes: "none" }, '{"a":"\\"x","b":"y\\""}'],
+      ["x,x,x_2,,2024\n1,2,3,4,5\n", {}, '{"x":1,"x_3":2,"x_2":3,"column_4":4,"2024":5}'],
+    ]
+  ) assert.equal(await toJsonl(input, options), `${expected}\n`);
+  assert.throws(
+    () => toJsonl("zip\n1\n", { types: new Map([["zap", "string"]]) }),
+    /in:1: `types` names .* Did you mean "zip"/,
+  );
+});
+
+Deno.test("a bad row is named by its line and its fix, and spoils no other", () => {
+  const { records, errors } = decode("csv", 'a,b\n"x\ny",1\n1\n1,2,3\n5" disk,1\n"x"y,1\nlast,2\n');
+  assert.equal(records.length, 2);
+  [
+    /^in:4: .*`ragged: true`/,
+    /^in:5: .*3 fields, but the header has 2/,
+    /^in:6: field 1 \("a"\).*`quotes: loose`/,
+    /^in:7: .*closing quote/,
+  ]
+    .forEach((pattern, index) => assert.match(errors[index], pattern));
+  assert.match(
+    decode("csv", 'a,b\n1,2\n3,"open\n4,5\n').errors[0],
+    /^in:3: the quote that opens field 2 \("b"\) is never closed/,
+  );
+  assert.match(decode("csv", "a,b\r1,2\r3\r").errors[0], /^in:3:/);
+});
+
+Deno.test("a header with a name missing is not taken for a title", () => {
+  for (const input of ["a,b\nx,y,z\n1,2,3\n", "name\nSmith, John\nDoe, Jane\n"]) {
+    assert.match(decode("csv", input).errors[0], /^in:2: .*`skip_rows`/);
+  }
+});
+
+Deno.test("bytes that are not UTF-8 name the encoding option", () => {
+  const input = Uint8Array.of(...utf8("a|b\nx|y\n1|"), 0x96, 0x7c, 0xce, 0xf7, ...utf8("\n2|"), 0xe9, 0x0a);
+  const { errors, records } = decode("csv", input);
+  assert.deepEqual([records.length, errors.map((error) => /^in:(\d).*`encoding`/.exec(error)?.[1])], [1, ["3", "4"]]);
+});
+
+Deno.test("CSV output never drops or shifts a value", async () => {
+  assert.equal(
+    await convert("jsonl", "csv", '{"a":1,"b":2}\n{"b":4,"a":3}\n{"a":5,"c":[6, {}]}\n'),
+    'a,b,c\n1,2,\n3,4,\n5,,"[6,{}]"\n',
+  );
+  await assert.rejects(
+    convert("jsonl", "csv", '{"a":1}\n{"a":5,"c":6}\n', { cuts: [8] }),
+    /field "c" has no column.*`columns`/,
+  );
+  await assert.rejects(convert("jsonl", "csv", "1\n"), /must be an object/);
+  assert.equal(await encode("csv", decode("jsonl", '{"a":1,"b":2}').batches, { columns: ["b", "z"] }), "b,z\n2,\n");
+  assert.equal(await convert("csv", "tsv", "a,b\n"), "a\tb\n");
+});
+
+Deno.test("`excel` keeps text from becoming a formula", async () => {
+  const { batches } = decode("jsonl", '{"=h":"=1+2","b":-5,"c":"@x,y","d":"-2+3"}');
+  assert.equal(await encode("csv", batches, { excel: true }), `\ufeff'=h,b,c,d\n'=1+2,-5,"'@x,y",'-2+3\n`);
+});
+
+Deno.test("a table aligns by display width and shows control characters", async () => {
+  assert.equal(
+    await convert("jsonl", "table", '{"city":"東京","n":5}\n{"city":"a\\u001b","n":120}\n'),
+    "city       n\n-------  ---\n東京       5\na\\u001b  120\n",
+  );
+});

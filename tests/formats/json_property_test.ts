@@ -1,0 +1,117 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { Batch } from "../../src/core/batch.ts";
+import { ByteWriter } from "../../src/core/bytes.ts";
+import { needleOf, ValueColumn } from "../../src/core/column.ts";
+import { toJson } from "../../src/core/json_write.ts";
+import { decode, encode } from "../support/formats.ts";
+
+const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };
+const cutting = fc.record({ cuts: fc.array(fc.nat(), { maxLength: 8 }), alone: fc.boolean() });
+const space = fc.constantFrom("", "", "", "", " ", "\t");
+const name = fc.constantFrom('"a"', '"b"', '"a long name"', '"2"', '"é"', '"__proto__"', '"\\u0061"', '""');
+const text = fc.string({
+  unit: fc.constantFrom("a", "bcdef", "\\n", '\\"', "\\\\", "\\u00e9", "\\ud83d", "中", "😀", "}", ",", " "),
+  maxLength: 5,
+})
+  .map((inner) => `"${inner}"`);
+const scalar = fc.oneof(
+  text,
+  fc.constantFrom("0", "-0", "17", "1.10", "-2.5e-3", "1E9", "8202522731445525542", "true", "false", "null"),
+);
+const { object, value } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 2 },
+    scalar,
+    scalar,
+    tie("object"),
+    fc.array(tie("value"), { maxLength: 3 }).map((items) => `[${items}]`),
+  ),
+  object: fc.array(fc.tuple(space, name, space, tie("value")), { maxLength: 3 })
+    .map((members) => `{${members.map(([before, name, after, value]) => `${before}${name}:${after}${value}`)}}`),
+}));
+const damage = (json) =>
+  fc.tuple(fc.nat(), fc.constantFrom('"', ",", "}", "{", "0", ".", "e", "\\", "\x01", "-", "x", "", "", "\n"))
+    .map(([at, insert]) => [...json].toSpliced(at % (json.length + 1), insert ? 0 : 1, insert).join(""));
+// A line is often a damaged copy of the one before, so that it meets the patterns learned from that.
+const lines = fc.array(
+  fc.oneof(object, object, value).chain((json) =>
+    fc.array(fc.oneof(fc.constant(json), damage(json)), { maxLength: 2 }).map((copies) => [json, ...copies])
+  ),
+  { maxLength: 5 },
+).map((groups) => groups.flat());
+
+const parsed = (records) => records.map((record) => JSON.parse(toJson(record)));
+
+function parses(json) {
+  try {
+    JSON.parse(json);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+Deno.test("each line is accepted or rejected as by JSON.parse, however the input is cut", () => {
+  fc.assert(
+    fc.property(lines, fc.constantFrom("\n", "\r\n"), cutting, (given, newline, how) => {
+      const input = given.join(newline);
+      const numbered = input.split("\n").map((json, i) => ({ json, line: i + 1 })).filter(({ json }) => json.trim());
+      const good = numbered.filter(({ json }) => parses(json));
+      const read = decode("jsonl", input, how);
+      assert.deepEqual(parsed(read.records), good.map(({ json }) => JSON.parse(json)));
+      assert.deepEqual(read.lines, good.map(({ line }) => line));
+      assert.deepEqual(
+        read.errors.map((error) => Number(error.split(":")[1])),
+        numbered.filter(({ json }) => !parses(json)).map(({ line }) => line),
+      );
+    }),
+    runs,
+  );
+});
+
+Deno.test("an array is accepted or rejected as by JSON.parse, however it is cut", () => {
+  fc.assert(
+    fc.property(lines, fc.constantFrom(",", ",\n  "), cutting, (items, separator, how) => {
+      const input = `[${items.join(separator)}]`, read = decode("json", input, how);
+      if (parses(input)) assert.deepEqual([parsed(read.records), read.errors], [JSON.parse(input), []]);
+      else assert.equal(read.errors.length, 1);
+    }),
+    runs,
+  );
+});
+
+Deno.test("JSON that stays bytes acts as its values would", async () => {
+  const written = (column, method, row) => {
+    const out = new ByteWriter();
+    column[method](row, out, false);
+    return out.written();
+  };
+  await fc.assert(
+    fc.asyncProperty(fc.array(object, { minLength: 1, maxLength: 5 }), async (given) => {
+      const { batches: [batch], records } = decode("jsonl", [...given, ...given].join("\n"));
+      const plain = Batch.of(records, batch.lineage);
+      for (const pick of [(of) => of.column("a"), (of) => of.column("a").child("b"), (of) => of.whole().child("é")]) {
+        for (const row of batch.rows) {
+          const column = pick(batch),
+            model = new ValueColumn(Array.from(batch.rows, (each) => pick(plain).value(each)));
+          for (const method of ["value", "number", "isNull"]) assert.deepEqual(column[method](row), model[method](row));
+          for (const text of ["a", "", "\n", "bcdefa"]) {
+            assert.equal(column.isText(row, needleOf(text)), model.value(row) === text);
+          }
+          assert.deepEqual(written(column, "writeKey", row), written(model, "writeKey", row));
+          if (typeof model.value(row) === "string") {
+            assert.deepEqual(written(column, "writeText", row), written(model, "writeText", row));
+          }
+        }
+      }
+      for (const edit of [(of) => of, (of) => of.renamed("a", "b").with("z", of.column("2"))]) {
+        assert.deepEqual(
+          decode("jsonl", await encode("jsonl", [edit(batch)])).records.map(toJson),
+          edit(plain).records().map(toJson),
+        );
+      }
+    }),
+    runs,
+  );
+});

@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { convert, decode, utf8 } from "../support/formats.ts";
+
+Deno.test("JSON is an array, one value or one per line, also when it comes a byte at a time", async () => {
+  const record = '{"s":"中😀","2":1.10,"1":{"id":8202522731445525542}}';
+  const pretty = '{\n  "s": "中😀",\n  "2": 1.10,\n  "1": {\n    "id": 8202522731445525542\n  }\n}';
+  for (
+    const [input, count] of [
+      [record, 1],
+      [pretty, 1],
+      [`${record}\r\n\r\n${record}`, 2],
+      [`${record}\r${record}\r`, 2],
+      [`${pretty}\n${pretty}\n`, 2],
+      [`[${pretty},\n${record}]\n`, 2],
+      ["[]", 0],
+      ["", 0],
+    ]
+  ) {
+    for (const cuts of [[], Array.from(utf8(input).keys())]) {
+      assert.equal(await convert("json", "jsonl", input, { cuts }), `${record}\n`.repeat(count));
+    }
+  }
+});
+
+Deno.test("a JSON array is written with an item on each line", async () => {
+  assert.equal(await convert("jsonl", "json", '{"a":1}\n2\n', { cuts: [8] }), '[\n{"a":1},\n2\n]\n');
+  assert.equal(await convert("jsonl", "json", ""), "[]\n");
+});
+
+Deno.test("broken JSON is named by its line", () => {
+  assert.match(
+    decode("json", '[\n{"a":1},\n{"a":}]').errors[0],
+    /^in:3: invalid JSON: found "}" where a value should be/,
+  );
+  assert.match(decode("json", '[{"a":1}').errors[0], /closing "]"/);
+  assert.match(decode("jsonl", '{\n"a":1}').errors[0], /^in:1: .*`format: json`/);
+  assert.equal(decode("json", '{"a":x}\n{"a":1}\n').records.length, 1);
+});
+
+Deno.test("nesting stops at 256 levels", () => {
+  const nested = (depth) => `{"a":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}\n`;
+  const { records, errors } = decode("jsonl", nested(256) + nested(257) + nested(100_000) + nested(256));
+  assert.deepEqual([records.length, errors.length], [2, 2]);
+  assert.match(errors[0], /^in:2: .*limit of 256 levels/);
+});
+
+Deno.test("records whose names never repeat are all read", async () => {
+  const input = Array.from({ length: 5000 }, (_, i) => `{"id":${i},"k${i}":{"x":${i}}}\n`).join("");
+  assert.equal(await convert("jsonl", "jsonl", input), input);
+});
+
+Deno.test("text is a line per record, blank ones too", async () => {
+  assert.equal(
+    await convert("text", "jsonl", '"a",b\r\n\nlast'),
+    '{"line":"\\"a\\",b"}\n{"line":""}\n{"line":"last"}\n',
+  );
+  assert.equal(await convert("jsonl", "text", '{"n":1,"line":"a"}\n{"only":2}\n"bare"\n'), "a\n2\nbare\n");
+  await assert.rejects(convert("jsonl", "text", '{"a":1,"b":2}'), /needs a field `line`/);
+});
