@@ -26,6 +26,8 @@ export type Routes = Map<string | null, Batch>;
  */
 export interface Mapper {
   apply(batch: Batch, report: Report): Batch | Routes;
+  /** It tests the step's `when` itself, since that may read state which changes from one record to the next. */
+  readonly appliesWhen?: boolean;
 }
 
 /** An operator's way to the rest of the flow. */

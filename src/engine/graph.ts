@@ -31,12 +31,14 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   for (const [index, step] of plan.steps.entries()) {
     const context = contextOf(plan, step, nodes, surroundings);
     const instance = await types[index].create(step.options, context);
-    const when = step.when && compile(step.when, context.scope);
+    const appliesWhen = "apply" in instance && instance.appliesWhen;
+    const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
     nodes.set(step.id, new Node(step, context, instance, entries[index].isBuiltIn, when));
   }
   for (const { from, to, role, when } of plan.edges) {
     const source = nodes.get(from)!;
-    connect({ from: source, to: nodes.get(to)!, role, when: when && compile(when, source.context.scope) });
+    const scope = { ...source.context.scope, state: undefined };
+    connect({ from: source, to: nodes.get(to)!, role, when: when && compile(when, scope) });
   }
   const ordered = [...nodes.values()];
   ordered.forEach((node, index) => {
@@ -50,6 +52,7 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
 function contextOf(plan: Plan, step: PlanStep, earlier: Map<string, Node>, surroundings: Surroundings): StepContext {
   const { host, runId, signal } = surroundings;
   const state = surroundings.stateOf?.(step) ?? new StepState();
+  for (const [key, value] of step.state ?? []) if (state.get(key) === undefined) state.set(key, value);
   const inputs = plan.edges.filter((edge) => edge.to === step.id);
   const feeding = inputs.filter(({ role }) => role === "main" || role === "routed" || role === "error");
   const mask = masker(plan.env.values());

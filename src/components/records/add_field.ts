@@ -2,7 +2,6 @@ import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
 import { Compiled } from "../../expr/compile.ts";
 import { fieldOption } from "../../expr/field_name.ts";
-import { reportingOn } from "../../expr/rows.ts";
 import { literal } from "../../expr/syntax.ts";
 import { compileTemplate } from "../../expr/template.ts";
 import { assigner } from "./assignments.ts";
@@ -19,10 +18,9 @@ export default defineStep({
       "Any value. Text is a template; one that is exactly one `${…}` keeps the type of what it reads.",
     ),
   },
-  create({ field, value }, { scope }): Mapper {
+  create({ field, value }, { scope, step }): Mapper {
     const isTemplate = typeof value === "object" && value !== null && "parts" in value;
     const compiled = isTemplate ? compileTemplate(value, scope).typed : new Compiled(literal(value, 0), "", scope);
-    const assign = assigner([{ target: field, value: compiled }], scope);
-    return { apply: (batch, report) => assign(batch, reportingOn(batch, report)) };
+    return assigner([{ target: field, value: compiled }], scope, step.when);
   },
 });

@@ -1,12 +1,14 @@
 import type { Batch } from "../../core/batch.ts";
 import type { Scope } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
+import type { Expression } from "../../core/options.ts";
 import type { StepState } from "../../core/state.ts";
-import type { Report } from "../../core/step.ts";
+import type { Mapper, Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
-import type { Compiled } from "../../expr/compile.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import { isTruthy } from "../../expr/convert.ts";
 import type { FieldName } from "../../expr/field_name.ts";
-import { objectsOf, visitRows } from "../../expr/rows.ts";
+import { objectsOf, reportingOn, rowsOutside, visitRows } from "../../expr/rows.ts";
 import { assigned, openField, setField } from "./edit.ts";
 
 export interface Assignment {
@@ -14,30 +16,51 @@ export interface Assignment {
   value: Compiled;
 }
 
-export type Edit = (batch: Batch, report: Report) => Batch;
-
 /** Applies assignments in order. In a step that declares `state:`, a target `state.x` is in that state. */
-export function assigner(assignments: readonly Assignment[], { state }: Scope): Edit {
+export function assigner(assignments: readonly Assignment[], scope: Scope, when?: Expression): Assigner {
+  const { state } = scope;
   if (!state || !assignments.some(({ target }) => isState(target))) {
-    return (input, report) =>
-      assignments.reduce((before, { target, value }) => {
-        const { batch, column } = value.column(before, report);
-        return setField(batch, target, column, report);
-      }, input);
+    return { apply: (batch, report) => assignColumns(batch, assignments, reportingOn(batch, report)) };
   }
   for (const { target } of assignments) {
     if (target.root !== undefined && (!isState(target) || typeof target.keys[0] === "string")) continue;
     throw new SoharaError(`a step that changes its state cannot set ${target.text}. Name a field, or a key as state.n`);
   }
-  return (batch, report) => assignInTurn(batch, assignments, state, report);
+  const condition = when && compile(when, scope);
+  return {
+    appliesWhen: true,
+    apply(input, outer) {
+      const report = reportingOn(input, outer);
+      const { batch, assign } = bindInTurn(input, assignments, state, report);
+      const passes = condition?.bind(input, report), skipped: number[] = [];
+      const done = visitRows(
+        batch,
+        report,
+        (row) => !passes || isTruthy(passes(row)) ? assign(row) : skipped.push(row),
+      );
+      report.filtered(skipped.length);
+      return rowsOutside(done, skipped);
+    },
+  };
+}
+
+export interface Assigner extends Mapper {
+  apply(batch: Batch, report: Report): Batch;
 }
 
 function isState({ root, text }: FieldName): boolean {
   return root === "state" && !text.startsWith("$");
 }
 
-/** Finishes each record before the next one starts, so that it sees the state that those before it left. */
-function assignInTurn(input: Batch, assignments: readonly Assignment[], state: StepState, report: Report): Batch {
+function assignColumns(input: Batch, assignments: readonly Assignment[], report: Report): Batch {
+  return assignments.reduce((before, { target, value }) => {
+    const { batch, column } = value.column(before, report);
+    return setField(batch, target, column, report);
+  }, input);
+}
+
+/** `assign` completes one row of `batch`, so that the next sees the state it left. If it fails, it restores the state. */
+function bindInTurn(input: Batch, assignments: readonly Assignment[], state: StepState, report: Report) {
   let batch = assignments.every(({ target }) => isState(target)) ? input : objectsOf(input, report);
   const changes: { key: string; before: Value | undefined }[] = [];
   let changed = 0;
@@ -56,7 +79,7 @@ function assignInTurn(input: Batch, assignments: readonly Assignment[], state: S
       changed++;
     };
   });
-  return visitRows(batch, report, (row) => {
+  const assign = (row: number) => {
     changed = 0;
     try {
       for (let i = 0; i < actions.length; i++) actions[i](row);
@@ -67,5 +90,6 @@ function assignInTurn(input: Batch, assignments: readonly Assignment[], state: S
       }
       throw error;
     }
-  });
+  };
+  return { batch, assign };
 }

@@ -38,15 +38,14 @@ one that fails leaves it unchanged.`,
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
-  create({ expr = [], rename = [], drop = [], project: kept }, { scope }): Mapper {
-    const assign = assigner(
-      expr.map(({ target, value }) => ({ target, value: compile(value, scope) })),
-      scope,
-    );
+  create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
+    const assignments = expr.map(({ target, value }) => ({ target, value: compile(value, scope) }));
+    const assign = assigner(assignments, scope, step.when);
     return {
+      appliesWhen: assign.appliesWhen,
       apply(input, outer) {
         const report = reportingOn(input, outer);
-        const renamed = renameFields(assign(input, report), rename, report);
+        const renamed = renameFields(assign.apply(input, outer), rename, report);
         const batch = drop.reduce((rest, name) => dropField(rest, name, report), renamed);
         return kept ? project(batch, kept, report) : batch;
       },

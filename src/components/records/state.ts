@@ -1,3 +1,4 @@
+import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
 import { compile } from "../../expr/compile.ts";
@@ -9,7 +10,7 @@ export default defineStep({
   type: "state",
   summary: "Updates the step's own state with each record, and passes the record on unchanged.",
   details:
-    "The step declares the first values under `state:`. The conditions of the edges that leave it can read them.",
+    "The step declares the first values under `state:`. Its `when` reads the state as the record before left it. To put the state in the records, use `map`.",
   example: `{ type: state, state: { seen: 0 }, expr: { seen: "state.seen + 1" } }`,
   options: {
     expr: opt.mapping(
@@ -18,10 +19,9 @@ export default defineStep({
     )
       .refine((expr) => Array.from(expr, ([key, value]) => ({ target: stateTarget(key), value }))),
   },
-  create({ expr }, context): Mapper {
-    // Without `state:` the keys start out missing.
-    const scope = { ...context.scope, state: context.state };
-    return { apply: assigner(expr.map(({ target, value }) => ({ target, value: compile(value, scope) })), scope) };
+  create({ expr }, { scope, step }): Mapper {
+    if (!scope.state) throw new SoharaError("a state step needs first values. Add them, as in state: { seen: 0 }");
+    return assigner(expr.map(({ target, value }) => ({ target, value: compile(value, scope) })), scope, step.when);
   },
 });
 
