@@ -89,7 +89,7 @@ export function plus(a: Value, b: Value, isMeantAsText: boolean): Value {
     return joinTexts(a, b);
   }
   const text = typeof a === "string" ? a : b;
-  if (isMeantAsText && a !== null && b !== null && typeof text === "string" && spelledNumber(text) === undefined) {
+  if (isMeantAsText && !isBlank(a) && !isBlank(b) && typeof text === "string" && spelledNumber(text) === undefined) {
     throw new RecordError(`${show(a)} and ${show(b)} cannot be added. To join them, write "\${a}\${b}" or use str()`);
   }
   return ARITHMETIC["+"](a, b);

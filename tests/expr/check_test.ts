@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { RecordError } from "../../src/core/errors.ts";
+import { checkExpression, ExpressionError, splitTemplate } from "../../src/expr/check.ts";
+import { evaluate, scope } from "./support.ts";
+
+const check = (source) => checkExpression(source, { vars: scope.vars, hasState: false });
+
+Deno.test("a faulty expression is refused with the place and the fix", () => {
+  for (
+    const [source, offset, message] of [
+      ["a = 1", 2, /Write "=="/],
+      ["(a = 1)", 3, /Write "=="/],
+      ["a <> 1", 2, /Write "!="/],
+      ["a AND b", 2, /"and" in lower case/],
+      ["NOT a", 0, /not in lower case/],
+      ["a == True", 5, /true in lower case/],
+      ["a is null", 2, /"== null"/],
+      ["unit price > 1", 5, /\$\["unit price"\]/],
+      ["a == “x”", 5, /straight quotes/],
+      ["a > 1,5", 5, /has a point/],
+      ["1 < a < 5", 6, /do not chain/],
+      ["day > 2026-01-31", 6, /needs quotes/],
+      ["name.upper()", 5, /no methods/],
+      ["$name", 0, /write name for the field/],
+      ["a +", 3, /ends where a value should be/],
+      ["", 0, /ends where a value should be/],
+      ["'abc", 0, /never closed/],
+      ["'${a'", 1, /never closed/],
+      ["1 + uper(a)", 4, /Did you mean "upper"/],
+      ["length(a)", 0, /Did you mean "len"/],
+      ["constructor(a)", 0, /no function "constructor"/],
+      ["round()", 0, /takes 1 to 2 arguments, but is given 0/],
+      ["a > ${limt}", 6, /no var "limt". Did you mean "limit"/],
+      ["var('x')", 4, /no var "x"/],
+      ["'x${1 + nope(a)}'", 8, /no function "nope"/],
+      ["a matches '('", 10, /not a regular expression/],
+      ["date(a, 'DD/MM/YYYY')", 8, /is not a format/],
+      ["date(a, null, 'Europe/Berln')", 14, /Did you mean "Europe\/Berlin"/],
+      ["format_date(a, '%Q')", 15, /has no %Q/],
+      ["date_diff(a, b, 'fortnights')", 16, /not a unit/],
+    ]
+  ) {
+    assert.throws(() => check(source), { name: "ExpressionError", offset, message }, source);
+  }
+});
+
+Deno.test("nesting of any kind is bounded, and works up to the bound", () => {
+  const kinds = [
+    (n) => "(".repeat(n) + "a" + ")".repeat(n),
+    (n) => "a" + " + a".repeat(n),
+    (n) => "-".repeat(n) + "a",
+    (n) => "not ".repeat(n) + "a",
+    (n) => "a" + ".a".repeat(n),
+    (n) => "a" + "[*]".repeat(n),
+    (n) => "abs(".repeat(n) + "a" + ")".repeat(n),
+    (n) => "a > 1 ? 1 : ".repeat(n) + "a",
+    (n) => '"${'.repeat(n / 2) + "a" + '}"'.repeat(n / 2),
+  ];
+  for (const kind of kinds) {
+    assert.match(evaluate(kind(250), '{"a":1}'), /^(1|251|true|null|"1")$/);
+    assert.throws(() => check(kind(20_000)), /more than 256/);
+  }
+});
+
+Deno.test("the checker tells what an expression depends on", () => {
+  assert.deepEqual(check("a.b + ${env:A} + '${env:B:-x}${c}' + env('C') + ${limit}"), {
+    envNames: ["A", "B", "C"],
+    requiredEnvNames: ["A"],
+    fieldNames: ["a", "c"],
+    isConstant: false,
+  });
+  assert.deepEqual(["${limit} * 2", "uuid()", "now()", "$"].map((source) => check(source).isConstant), [
+    true,
+    false,
+    false,
+    false,
+  ]);
+});
+
+Deno.test("a template is cut at each placeholder, in which braces and quotes nest", () => {
+  const cut = (text) => splitTemplate(text).map((part) => [part.isPlaceholder, part.text, part.offset]);
+  assert.deepEqual(cut("a$${b}${ {x: '}'}.x }!"), [[false, "a${b}", 0], [true, " {x: '}'}.x ", 8], [false, "!", 21]]);
+  assert.deepEqual(cut('${"${a ?? "}"}"}${env:A:-it\'s}'), [[true, '"${a ?? "}"}"', 2], [true, "env:A:-it's", 18]]);
+  assert.throws(() => cut("ab${c"), { offset: 2 });
+});
+
+Deno.test("any run of tokens is refused or evaluated, and never crashes", () => {
+  const tokens = fc.constantFrom(
+    ...String.raw`a $ . [ ] * ( ) { } , : ? ?? - + / == < in not 1 .5 " ' \ ${"${"} len(`.split(" "),
+    " ",
+  );
+  fc.assert(
+    fc.property(fc.array(tokens, { maxLength: 8 }), (parts) => {
+      try {
+        evaluate(parts.join(""), '{"a":[1,{"a":"x"}]}');
+      } catch (error) {
+        assert.ok(error instanceof ExpressionError || error instanceof RecordError, error);
+      }
+    }),
+    { seed: 1, numRuns: 10_000 },
+  );
+});
