@@ -89,13 +89,27 @@ const SPELLED_NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
 /** The number that `text` spells, if any. Unlike JSON, this allows `+1`, `007`, `.5` and spaces around. */
 export function spelledNumber(text: string): Numeric | undefined {
-  const match = SPELLED_NUMBER.exec(text.trim());
+  const trimmed = text.trim();
+  if (!startsLikeNumber(trimmed)) return undefined;
+  const number = Number(trimmed);
+  if (Number.isFinite(number) && String(number) === trimmed) return number;
+  const match = SPELLED_NUMBER.exec(trimmed);
   if (!match) return undefined;
   const [, sign, whole, fraction, exponent] = match;
   return numberFromJson(
     (sign === "-" ? sign : "") + (whole.replace(/^0+/, "") || "0") + (fraction ? `.${fraction}` : "") +
       (exponent ? `e${exponent}` : ""),
   );
+}
+
+/** Turns away words, codes and dates at a glance: after a sign and digits, a number ends or has a point or exponent. */
+function startsLikeNumber(text: string): boolean {
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    if ((unit >= 0x30 && unit <= 0x39) || (at === 0 && (unit === 0x2b || unit === 0x2d))) continue;
+    return unit === 0x2e || (at > 0 && (unit | 0x20) === 0x65);
+  }
+  return text.length > 0;
 }
 
 /** The value `sign * 0.digits * 10 ** point`, with no zero at either end of `digits`. */
