@@ -113,13 +113,13 @@ function startsLikeNumber(text: string): boolean {
 }
 
 /** The value `sign * 0.digits * 10 ** point`, with no zero at either end of `digits`. */
-interface Scientific {
+export interface Scientific {
   sign: number;
   digits: string;
   point: number;
 }
 
-function scientific(value: Numeric): Scientific {
+export function scientific(value: Numeric): Scientific {
   const [, sign, whole, fraction = "", exponent = "0"] = SPELLED_NUMBER.exec(String(value))!;
   const all = whole + fraction;
   const first = all.search(/[1-9]/);
