@@ -1,10 +1,14 @@
 import type { LazyStepType } from "../core/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
+import { steps as control } from "./control/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as records } from "./records/mod.ts";
+import { steps as tables } from "./tables/mod.ts";
 
 export const builtInSteps: LazyStepType[] = [
   ...files,
   ...basic,
   ...records,
+  ...tables,
+  ...control,
 ];

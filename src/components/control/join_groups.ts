@@ -1,0 +1,177 @@
+import type { Batch } from "../../core/batch.ts";
+import { type Provenance, recordId } from "../../core/lineage.ts";
+import type { StepState } from "../../core/state.ts";
+import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
+import type { Quorum } from "./join_window.ts";
+
+/** The groups of one key, oldest first. A branch's nth copy with that key joins the nth group. */
+interface Queue {
+  groups: (Group | undefined)[];
+  /** By input: the groups before this one have its copy, or are gone. */
+  next: number[];
+  open: number;
+}
+
+/** The most records of a merged batch. */
+const BATCH_ROWS = 16_384;
+
+/** Gathers copies by key: for branches that renumber rows or hold them for long, and for a join with `on`. */
+export class JoinGroups {
+  size = 0;
+  /** About how much memory the groups take that outlived a mark. */
+  byteSize = 0;
+  readonly #queues = new Map<string, Queue>();
+  /** Made or added to since the last mark. */
+  readonly #touched = new Set<Group>();
+  /** Changed or closed since the last commit. */
+  readonly #unsaved = new Set<Group>();
+  #nextNumber = 0;
+  #mightGive: readonly boolean[] = [];
+
+  constructor(readonly quorum: Quorum, readonly state: StepState) {}
+
+  restore(): void {
+    const groups = Array.from(this.state.takeBlobs().values(), decodeGroup).sort((a, b) => a.number - b.number);
+    for (const group of groups) {
+      this.#enqueue(group);
+      this.#touched.add(group);
+      this.#nextNumber = group.number + 1;
+    }
+  }
+
+  /** `isEmitted` marks the rows whose merged records have left already. */
+  addOrigins(batch: Batch, isEmitted?: Uint8Array): void {
+    for (const row of batch.rows) {
+      const provenance = batch.lineage(row), group = this.#create(recordId(provenance), provenance);
+      group.origin = { batch, row };
+      group.isEmitted = isEmitted?.[row] === 1;
+    }
+  }
+
+  /** `keyOf` gives the key for `on`, by index into the rows. It differs from every record id, which stands in for none. */
+  addCopies(input: number, batch: Batch, keyOf?: (index: number) => string | undefined): void {
+    batch.rows.forEach((row, index) => {
+      const provenance = batch.lineage(row), id = recordId(provenance), key = keyOf?.(index) ?? id;
+      const group = this.#lacking(key, input) ?? this.#create(key, provenance);
+      if (key !== id) this.#relate(group, input, provenance, id);
+      group.copies[input] = group.isEmitted || group.count >= this.quorum.needed ? null : { batch, row };
+      group.count++;
+      this.#touched.add(group);
+    });
+  }
+
+  /**
+   * Gives the merged records that have enough copies, in the order in which they left the fork, and how many never
+   * will. `mayGive` says by input whether more may come for the groups that are here.
+   */
+  settle(mayGive: readonly boolean[], mayGiveOrigins: boolean): { merged: Batch[]; abandoned: number } {
+    const { needed } = this.quorum, prospects = [...mayGive, mayGiveOrigins];
+    const hasLostAnInput = this.#mightGive.some((might, input) => might && !prospects[input]);
+    this.#mightGive = prospects;
+    const groups = hasLostAnInput ? this.#all() : [...this.#touched].filter((group) => !group.isClosed);
+    const due = groups.filter(({ isEmitted, count }) => !isEmitted && count >= needed).sort((a, b) =>
+      a.number - b.number
+    );
+    const merged: Batch[] = [];
+    for (let start = 0; start < due.length; start += BATCH_ROWS) {
+      merged.push(mergeGroups(due.slice(start, start + BATCH_ROWS), this.quorum));
+    }
+    for (const group of due) group.isEmitted = true;
+
+    let abandoned = 0;
+    for (const group of groups) {
+      const expected = mayGive.reduce((sum, may, input) => sum + Number(may && group.copies[input] === undefined), 0);
+      const isLive = group.isEmitted ? expected > 0 : group.count + expected >= needed;
+      if (isLive && (group.count > 0 || mayGiveOrigins)) {
+        if (this.#touched.has(group)) this.#keep(group);
+        continue;
+      }
+      if (!group.isEmitted && group.count > 0) abandoned++;
+      this.#close(group);
+    }
+    this.#touched.clear();
+    return { merged, abandoned };
+  }
+
+  save(): void {
+    for (const group of this.#touched) if (!group.isClosed) this.#keep(group);
+    for (const group of this.#unsaved) {
+      this.state.setBlob(String(group.number), group.isClosed ? null : encodeGroup(group));
+      group.isSaved = true;
+    }
+    this.#unsaved.clear();
+  }
+
+  /** With `on`, a group has an origin only while its copies are of one record, and the id of its first branch's. */
+  #relate(group: Group, input: number, provenance: Provenance, id: string): void {
+    const origin = this.#lacking(id, input);
+    if (origin) this.#close(origin);
+    if (group.count === 0 && origin) {
+      Object.assign(group, { origin: origin.origin, number: origin.number, isSaved: origin.isSaved });
+      this.#unsaved.delete(origin);
+    } else if (recordId(group.provenance) !== id) {
+      group.origin = undefined;
+      if (group.copies.findIndex((copy) => copy !== undefined) > input) group.provenance = provenance;
+    }
+  }
+
+  #lacking(key: string, input: number): Group | undefined {
+    const queue = this.#queues.get(key);
+    if (!queue) return undefined;
+    for (let index = queue.next[input] ?? 0; index < queue.groups.length; queue.next[input] = ++index) {
+      const group = queue.groups[index];
+      if (group && group.copies[input] === undefined) return group;
+    }
+  }
+
+  #create(key: string, provenance: Provenance): Group {
+    const group: Group = {
+      number: this.#nextNumber++,
+      key,
+      provenance,
+      origin: undefined,
+      copies: new Array(this.quorum.inputs),
+      count: 0,
+      isEmitted: false,
+      isClosed: false,
+      isSaved: false,
+      place: 0,
+      byteSize: 0,
+    };
+    this.#enqueue(group);
+    this.#touched.add(group);
+    return group;
+  }
+
+  #enqueue(group: Group): void {
+    const queue = this.#queues.get(group.key);
+    if (!queue) this.#queues.set(group.key, { groups: [group], next: [], open: 1 });
+    else {
+      group.place = queue.groups.push(group) - 1;
+      queue.open++;
+    }
+    this.size++;
+  }
+
+  #keep(group: Group): void {
+    freeze(group);
+    this.byteSize -= group.byteSize;
+    this.byteSize += group.byteSize = sizeOf(group);
+    if (this.state.isDurable) this.#unsaved.add(group);
+  }
+
+  #close(group: Group): void {
+    const queue = this.#queues.get(group.key)!;
+    queue.groups[group.place] = undefined;
+    if (--queue.open === 0) this.#queues.delete(group.key);
+    group.isClosed = true;
+    this.size--;
+    this.byteSize -= group.byteSize;
+    if (group.isSaved) this.#unsaved.add(group);
+    else this.#unsaved.delete(group);
+  }
+
+  #all(): Group[] {
+    return [...this.#queues.values()].flatMap(({ groups }) => groups.filter((group) => group !== undefined));
+  }
+}

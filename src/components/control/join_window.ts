@@ -1,0 +1,88 @@
+import type { Batch } from "../../core/batch.ts";
+import { mergeCopies } from "./merge_copies.ts";
+
+/** How many branches a join has, and from how many of them it needs a record's copy. */
+export interface Quorum {
+  inputs: number;
+  needed: number;
+}
+
+export interface Arrival {
+  input: number;
+  batch: Batch;
+}
+
+/** The copies of one batch that left the fork. They still have its row numbers, so nothing is looked up. */
+export class JoinWindow {
+  /** Parts of one backing, as a `switch` or a `throttle` gives them. */
+  readonly origins: Batch[];
+  readonly arrivals: Arrival[] = [];
+  /** By row: whether the merged record has left. */
+  readonly isEmitted: Uint8Array;
+  /** By input and row. */
+  readonly #hasArrived: Uint8Array[];
+  /** By input: the copies that came before their record had enough. */
+  readonly #counted: Batch[][];
+  readonly #copyCounts: Int32Array;
+  #hasNews = false;
+
+  constructor(origin: Batch, readonly quorum: Quorum) {
+    const { rowCount } = origin.backing;
+    this.origins = [origin];
+    this.isEmitted = new Uint8Array(rowCount);
+    this.#hasArrived = Array.from({ length: quorum.inputs }, () => new Uint8Array(rowCount));
+    this.#counted = this.#hasArrived.map(() => []);
+    this.#copyCounts = new Int32Array(rowCount);
+  }
+
+  /** Takes more of what left the fork, if it is of the same backing. */
+  addOrigin(origin: Batch): boolean {
+    const fits = origin.backing === this.origins[0].backing;
+    if (fits) this.origins.push(origin);
+    return fits;
+  }
+
+  /** Takes a branch's copies, unless it has given one of those records before. */
+  add(input: number, batch: Batch): boolean {
+    const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
+    for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]]) return false;
+    for (let i = 0; i < rows.length; i++) {
+      hasArrived[rows[i]] = 1;
+      counts[rows[i]]++;
+    }
+    this.arrivals.push({ input, batch });
+    this.#counted[input].push(batch.where((row) => counts[row] <= needed));
+    return this.#hasNews = true;
+  }
+
+  /** The records that have come to have enough copies since the last call. */
+  takeMerged(): Batch | undefined {
+    if (!this.#hasNews) return undefined;
+    this.#hasNews = false;
+    const { inputs, needed } = this.quorum, counts = this.#copyCounts, { isEmitted } = this, [origin] = this.origins;
+    const isDue = (row: number) => counts[row] >= needed && !isEmitted[row];
+    const due = new Int32Array(counts.length);
+    let count = 0;
+    for (let row = 0; row < counts.length; row++) if (isDue(row)) due[count++] = row;
+    const rows = due.subarray(0, count), layers = this.#counted.flat().map((batch) => batch.where(isDue));
+    for (let i = 0; i < count; i++) isEmitted[rows[i]] = 1;
+    const isUniform = needed === inputs &&
+      this.#counted.every((batches) => new Set(batches.map(({ backing }) => backing.shapes[0])).size === 1);
+    return mergeCopies({ rowCount: counts.length, rows, layers, origin, lineage: origin.lineage, isUniform });
+  }
+
+  /** Whether all copies have come from those inputs that could still give some. */
+  isFinal(mayGive: readonly boolean[]): boolean {
+    const total = (batches: Batch[]) => batches.reduce((sum, { size }) => sum + size, 0);
+    const given = (input: number) => total(this.arrivals.flatMap((each) => each.input === input ? [each.batch] : []));
+    return mayGive.every((may, input) => !may || given(input) >= total(this.origins));
+  }
+
+  /** How many records have some copies, but too few. */
+  get incompleteCount(): number {
+    const counts = this.#copyCounts;
+    let count = 0;
+    for (let row = 0; row < counts.length; row++) if (counts[row] > 0 && counts[row] < this.quorum.needed) count++;
+    return count;
+  }
+}

@@ -1,0 +1,7 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["control", "join", () => import("./join.ts")],
+  ["control", "loop", () => import("./loop.ts")],
+  ["control", "throttle", () => import("./throttle.ts")],
+];

@@ -1,0 +1,57 @@
+import type { Batch } from "../../core/batch.ts";
+import { sleep } from "../../core/clock.ts";
+import type { StepContext } from "../../core/context.ts";
+import { parseDuration } from "../../core/duration.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Operator, type Output } from "../../core/step.ts";
+
+export default defineStep({
+  kind: "control",
+  type: "throttle",
+  summary: "Lets records through no faster than a rate, evenly spaced. It waits, and drops none.",
+  details: "The steps before it wait too, so nothing piles up. A pause earns no burst afterwards.",
+  example: "{ type: throttle, rate: 100/m }",
+  options: { rate: opt.text("Records per span of time, such as `10/s`, `100/m` or `5/30s`.").refine(intervalOf) },
+  create: ({ rate: interval }, context) => new Throttle(interval, context),
+});
+
+const UNIT_WORDS = /^(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)$/;
+
+/** The milliseconds between two records. */
+function intervalOf(rate: string): number {
+  const [, count, per = ""] = /^\s*(\d+(?:\.\d+)?)\s*\/\s*(.+?)\s*$/.exec(rate.toLowerCase()) ?? [];
+  const span = per.replace(UNIT_WORDS, "$1$2$3$4$5");
+  const interval = (parseDuration(span) ?? parseDuration(`1${span}`) ?? NaN) / Number(count);
+  if (interval > 0 && interval < Infinity) return interval;
+  throw new SoharaError(
+    `${JSON.stringify(rate)} is not a rate; write a count above 0 and a span, as in 100/m or 5/30s`,
+  );
+}
+
+/** Timers run this many milliseconds late. That much is made up for, or high rates would never be reached. */
+const TIMER_SLACK = 4;
+/** The state entry with the time at which the next record may leave. */
+const NEXT = "next";
+
+class Throttle implements Operator {
+  constructor(readonly interval: number, readonly context: StepContext) {}
+
+  async process(batch: Batch, out: Output): Promise<void> {
+    const { interval, context: { state, signal, host: { clock } } } = this;
+    if (batch.size === 0) return await out.emit(batch);
+    // Kept apart, since a short interval would vanish when added to a time since the epoch.
+    const start = clock.now();
+    let next = Math.max(Number(state.get(NEXT) ?? 0) - start, 0);
+    for (let sent = 0; sent < batch.size;) {
+      const wait = Math.ceil(next) - (clock.now() - start);
+      if (wait > 0) await sleep(clock, wait, signal);
+      const now = clock.now() - start;
+      next = Math.max(next, now - TIMER_SLACK);
+      const count = Math.min(Math.max(Math.floor((now - next) / interval), 0) + 1, batch.size - sent);
+      next += count * interval;
+      await out.emit(batch.slice(sent, sent += count));
+    }
+    state.set(NEXT, start + next);
+  }
+}

@@ -1,0 +1,211 @@
+import { Batch } from "../../core/batch.ts";
+import type { ByteWriter } from "../../core/bytes.ts";
+import { Column, GatheredColumn, NULL_COLUMN } from "../../core/column.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { gather } from "../../core/gather.ts";
+import { show } from "../../core/json_write.ts";
+import { memoryOptions } from "../../core/key_table.ts";
+import { opt } from "../../core/options.ts";
+import type { Shape } from "../../core/shape.ts";
+import type { StepState } from "../../core/state.ts";
+import { defineStep, type Report } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { DerivedColumn, type Key, nameIn } from "../../expr/field_name.ts";
+import { recordWriter } from "../../formats/json/encoder.ts";
+import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
+import { NO_ROW, type TableIndex } from "./table_index.ts";
+import { BATCH_ROWS, type Pairing, TwoSided } from "./two_sided.ts";
+
+const HOWS = ["left", "inner", "right", "outer"] as const;
+
+export default defineStep({
+  kind: "transform",
+  type: "join",
+  summary: "Adds to each record the fields of the matching rows of a file or another step.",
+  details: `A record leaves once for each match, in input order. Unmatched rows of \`with\` follow at the end, under
+\`right\` and \`outer\`. The side that has no match is filled with nulls. \`with\` is held in memory, so make it the smaller
+side. Under \`serve\` a file is read once, at the start, while a step is joined within each event.`,
+  example: "{ type: join, with: customers.csv, on: { customer_id: id } }",
+  options: {
+    with: opt.input("The right side: a file, or the id of a step."),
+    on: onOption,
+    how: opt.choice(HOWS, "Whose unmatched records are kept: the flow's, nobody's, those of `with`, or both.")
+      .default("left"),
+    as: opt.text("Nests the right row, or null, in this field. Without it, a field on both sides is an error.")
+      .optional(),
+    ...memoryOptions,
+  },
+  create: (options, context) =>
+    new TwoSided(options, new Join(options.on, options.how, options.as, context.state), context),
+});
+
+/** The state entry with the fields of the first left record, which are null in a result that has no left side. */
+const LEFT_FIELDS = "left fields";
+
+class Join implements Pairing {
+  readonly keepsRest: boolean;
+  readonly #keepsLeft: boolean;
+
+  constructor(
+    readonly on: KeyNames,
+    how: typeof HOWS[number],
+    readonly as: string | undefined,
+    readonly state: StepState,
+  ) {
+    this.keepsRest = how === "right" || how === "outer";
+    this.#keepsLeft = how === "left" || how === "outer";
+  }
+
+  *pair(given: Batch, index: TableIndex, matched: (row: number) => void, report: Report): Iterable<Batch> {
+    const added = this.#addedColumns(index.table);
+    const left = this.as === undefined ? withoutClashes(given, added, report) : given;
+    if (this.keepsRest && !this.state.get(LEFT_FIELDS) && (left.size > 0 || left.backing.hasFixedColumns)) {
+      this.state.set(LEFT_FIELDS, [...left.shape(left.rows[0] ?? 0).names]);
+    }
+    const match = index.matcher(left, keyColumns(left, this.on.left, report));
+    let pairs = new Pairs(Math.max(left.size, 1));
+    for (let i = 0; i < left.size; i++) {
+      let right = match(i, NO_ROW);
+      if (right === NO_ROW && !this.#keepsLeft) {
+        report.filtered(1);
+        continue;
+      }
+      let ordinal = 0;
+      do {
+        if (pairs.isFull) {
+          yield pairs.joined(left, added);
+          pairs = new Pairs(BATCH_ROWS);
+        }
+        const next = right === NO_ROW ? NO_ROW : match(i, right);
+        if (right !== NO_ROW) matched(right);
+        pairs.add(left.rows[i], right, ordinal === 0 && next === NO_ROW ? ONLY : ordinal++);
+        right = next;
+      } while (right !== NO_ROW);
+    }
+    yield pairs.joined(left, added);
+  }
+
+  rest(right: Batch, report: Report): Batch {
+    const names = (this.state.get(LEFT_FIELDS) ?? []) as string[];
+    const nulls = new Map(names.map((name) => [name, NULL_COLUMN]));
+    let result = Batch.table(nulls, right.size, right.lineage);
+    keyColumns(right, this.on.right, report).forEach((key, part) => {
+      const { root = this.on.right[part].text, keys } = nameIn(result, this.on.left[part]);
+      const field = result.match(root), before = result.column(field);
+      const nested = new DerivedColumn((row) => withPath(before.value(row), keys, key.value(row)));
+      result = result.with(field, keys.length === 0 ? key : nested);
+    });
+    for (const [name, column] of this.#addedColumns(right)) result = result.with(name, column);
+    return result;
+  }
+
+  #addedColumns(right: Batch): Map<string, Column> {
+    if (this.as !== undefined) return new Map([[this.as, new RecordsColumn(right)]]);
+    return new Map(fieldsBeside(right, this.on.right).map((name) => [name, right.column(name)]));
+  }
+}
+
+/** In place of the number that tells the results of one left record apart. */
+const ONLY = -1;
+
+/** Left rows with their right rows. */
+class Pairs {
+  readonly #lefts: Int32Array;
+  readonly #rights: Int32Array;
+  readonly #ordinals: Int32Array;
+  #count = 0;
+  #hasRepeats = false;
+
+  constructor(capacity: number) {
+    [this.#lefts, this.#rights, this.#ordinals] = Array.from({ length: 3 }, () => new Int32Array(capacity));
+  }
+
+  get isFull(): boolean {
+    return this.#count === this.#lefts.length;
+  }
+
+  add(left: number, right: number, ordinal: number): void {
+    this.#lefts[this.#count] = left;
+    this.#rights[this.#count] = right;
+    this.#ordinals[this.#count++] = ordinal;
+    this.#hasRepeats ||= ordinal !== ONLY;
+  }
+
+  joined(left: Batch, added: Map<string, Column>): Batch {
+    const lefts = this.#lefts.subarray(0, this.#count);
+    let result = this.#hasRepeats ? this.#repeated(left, lefts) : left.select(lefts);
+    const { rows, backing: { rowCount } } = result;
+    const rights = new Int32Array(rowCount), isUnmatched = new Int32Array(rowCount);
+    for (let i = 0; i < rows.length; i++) {
+      rights[rows[i]] = this.#rights[i];
+      isUnmatched[rows[i]] = Number(this.#rights[i] === NO_ROW);
+    }
+    for (const [name, column] of added) {
+      result = result.with(name, new GatheredColumn([column, NULL_COLUMN], rights, isUnmatched));
+    }
+    return result;
+  }
+
+  #repeated(left: Batch, lefts: Int32Array): Batch {
+    return gather([left], lefts).withLineage((row) => {
+      const provenance = left.lineage(lefts[row]), ordinal = this.#ordinals[row];
+      return ordinal === ONLY ? provenance : { ...provenance, path: [...provenance.path ?? [], ordinal] };
+    });
+  }
+}
+
+/** Among fixed columns a clash ends the run, as every record has it. */
+function withoutClashes(left: Batch, added: Map<string, Column>, report: Report): Batch {
+  const problemOf = (shape: Shape) => {
+    const name = shape.names.find((each) => added.has(each));
+    return name === undefined ? undefined : `both sides have the field ${show(name)}. ` +
+      "Set `as` to nest the right row, add the field to `on`, or rename it with `map`";
+  };
+  const { shapes, shapeOf, hasFixedColumns } = left.backing, problems = shapes.map(problemOf);
+  if (problems.every((problem) => !problem)) return left;
+  if (hasFixedColumns) throw new SoharaError(problems[0]);
+  return left.where((row) => {
+    const problem = problems[shapeOf?.[row] ?? 0];
+    if (problem) report.fail(left, row, new RecordError(problem));
+    return !problem;
+  });
+}
+
+function withPath(parent: Value, [key, ...rest]: Key[], value: Value): Value {
+  if (key === undefined) return value;
+  if (typeof key !== "string") return [withPath(null, rest, value)];
+  const fields = new Map(parent instanceof Map ? parent : []);
+  return fields.set(key, withPath(fields.get(key) ?? null, rest, value));
+}
+
+/** The records of a batch, which are written without being built. */
+class RecordsColumn extends Column {
+  #writer?: { out: ByteWriter; stored: boolean; write(row: number): void };
+
+  constructor(readonly batch: Batch) {
+    super();
+  }
+
+  value(row: number): Value {
+    return this.batch.record(row);
+  }
+
+  override isNull(): boolean {
+    return false;
+  }
+
+  override child(name: string): Column {
+    return this.batch.column(name);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (this.#writer?.out !== out || this.#writer.stored !== stored) {
+      this.#writer = { out, stored, write: recordWriter(this.batch, out, stored) };
+    }
+    this.#writer.write(row);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    this.writeJson(row, out, false);
+  }
+}

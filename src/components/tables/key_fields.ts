@@ -1,0 +1,37 @@
+import type { Batch } from "../../core/batch.ts";
+import type { Column } from "../../core/column.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt, type Option } from "../../core/options.ts";
+import type { Report } from "../../core/step.ts";
+import { type FieldName, nameIn, parseFieldName, readField } from "../../expr/field_name.ts";
+
+/** The fields to match by, in pairs: the flow's own on the left, those of `with` on the right. */
+export interface KeyNames {
+  left: FieldName[];
+  right: FieldName[];
+}
+
+export const onOption: Option<KeyNames> = opt.list(
+  opt.either([opt.text(), opt.mapping(opt.text())]),
+  "The fields to match by, with `==`: names that both sides have, or `{left: right}`. A null matches nothing.",
+).refine((on) => {
+  const pairs = on.flatMap((item) => item instanceof Map ? [...item] : [[item, item]]);
+  if (pairs.length === 0) throw new SoharaError("`on` is empty; name at least one field to match by");
+  return { left: pairs.map(([left]) => parseFieldName(left)), right: pairs.map(([, right]) => parseFieldName(right)) };
+});
+
+export function keyColumns(batch: Batch, names: readonly FieldName[], report: Report): Column[] {
+  return names.map((name) => readField(batch, name, report));
+}
+
+/** The batch's own spelling of a key that is a whole field, and not a path into one. */
+export function wholeField(batch: Batch, name: FieldName): string | undefined {
+  const { root, keys } = nameIn(batch, name);
+  return root !== undefined && keys.length === 0 ? batch.match(root) : undefined;
+}
+
+/** All fields of a batch, in the order first seen, except those that are one of the `keys`. */
+export function fieldsBeside(batch: Batch, keys: readonly FieldName[]): string[] {
+  const names = new Set(batch.backing.shapes.flatMap((shape) => shape.names));
+  return [...names.difference(new Set(keys.map((key) => wholeField(batch, key))))];
+}

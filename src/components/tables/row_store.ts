@@ -1,0 +1,123 @@
+import type { Batch } from "../../core/batch.ts";
+import { sleep, systemClock } from "../../core/clock.ts";
+import type { StepContext } from "../../core/context.ts";
+import { type Packed, renumberKinds, type RowKind, unpack } from "../../formats/packed.ts";
+import { mergeRuns, type Run } from "./run_merge.ts";
+import { SpillFile } from "./spill_file.ts";
+
+export interface StoreLimits {
+  /** Up to this many bytes, no file is made. */
+  memory: number;
+  /** Shorter runs are merged before they are written, which keeps the list of runs short. */
+  leastRun: number;
+  /** The most runs to merge at once. */
+  fanIn: number;
+}
+
+const LIMITS: StoreLimits = { memory: 16 * 2 ** 20, leastRun: 2 ** 19, fanIn: 1024 };
+
+/** What a run takes in memory besides its rows. */
+const RUN_OVERHEAD = 512;
+
+/**
+ * Holds any number of packed rows, on disk once they are many. They come back in the order of their keys, and
+ * otherwise in the order added.
+ */
+export class RowStore {
+  /** The size of all rows. */
+  byteSize = 0;
+  #kinds: RowKind[] = [];
+  readonly #kindNumbers = new Map<string, number>();
+  #file?: SpillFile;
+  /** Where each run in the file ends. All of them came before those in memory. */
+  #ends: number[] = [];
+  #inMemory: Uint8Array[] = [];
+  #memoryUsed = 0;
+
+  constructor(readonly context: StepContext, readonly name: string, readonly limits: StoreLimits = LIMITS) {}
+
+  /** The rows are already in the order of their keys. Their bytes are changed, but not kept. */
+  add({ kinds, bytes }: Packed): void {
+    if (bytes.length === 0 && !kinds[0]?.hasFixedColumns) return;
+    renumberKinds(bytes, kinds.map((kind) => this.#numberOf(kind)));
+    if (bytes.length === 0) return;
+    this.byteSize += bytes.length;
+    this.#memoryUsed += bytes.length + RUN_OVERHEAD;
+    const isFull = this.#memoryUsed > (this.#file ? this.limits.leastRun : this.limits.memory);
+    this.#inMemory.push(isFull ? bytes : bytes.slice());
+    if (isFull) this.#spill();
+  }
+
+  /** Gives all rows, or an empty batch for their columns, and leaves the store empty. */
+  async *drain(): AsyncGenerator<Batch> {
+    yield* this.batches();
+    this.clear();
+  }
+
+  async *batches(batchBytes?: number): AsyncGenerator<Batch> {
+    const kinds = this.#kinds;
+    if (this.byteSize === 0 && kinds.length > 0) yield unpack({ kinds, bytes: new Uint8Array() });
+    let runs = [...this.#file?.runs(this.#ends) ?? [], ...this.#inMemory.map(runOf)];
+    const passes: SpillFile[] = [];
+    try {
+      while (runs.length > this.limits.fanIn) {
+        passes.push(SpillFile.temporary());
+        runs = await this.#mergeFirst(runs, passes.at(-1)!);
+      }
+      for (const bytes of mergeRuns(runs, batchBytes)) yield unpack({ kinds, bytes });
+    } finally {
+      for (const file of passes) file.close();
+    }
+  }
+
+  clear(): void {
+    this.close();
+    this.#kinds = [];
+    this.#kindNumbers.clear();
+    this.#ends = [];
+    this.#inMemory = [];
+    this.byteSize = this.#memoryUsed = 0;
+  }
+
+  close(): void {
+    this.#file?.close();
+    this.#file = undefined;
+  }
+
+  #numberOf(kind: RowKind): number {
+    const key = JSON.stringify(kind);
+    if (!this.#kindNumbers.has(key)) this.#kindNumbers.set(key, this.#kinds.push(kind) - 1);
+    return this.#kindNumbers.get(key)!;
+  }
+
+  #spill(): void {
+    const file = this.#file ??= SpillFile.temporary(), held = this.#inMemory;
+    const areLong = held.length === 1 || this.#memoryUsed / held.length >= this.limits.leastRun;
+    for (const run of areLong ? held.map((bytes) => [bytes]) : [mergeRuns(held.map(runOf))]) {
+      for (const bytes of run) file.append(bytes);
+      this.#ends.push(file.length);
+    }
+    this.#inMemory = [];
+    this.#memoryUsed = 0;
+  }
+
+  /** Merges groups of runs into `file`, from the first on, until all fit into one merge or all have had their turn. */
+  async #mergeFirst(runs: Run[], file: SpillFile): Promise<Run[]> {
+    const { fanIn } = this.limits, ends: number[] = [];
+    let taken = 0;
+    while (taken < runs.length && ends.length + runs.length - taken > fanIn) {
+      const count = Math.min(fanIn, ends.length + runs.length - taken - fanIn + 1);
+      for (const bytes of mergeRuns(runs.slice(taken, taken += count), 16 * this.limits.leastRun)) {
+        file.append(bytes);
+        // Nothing is emitted meanwhile, so an interrupt would otherwise go unheard.
+        await sleep(systemClock, 0, this.context.signal);
+      }
+      ends.push(file.length);
+    }
+    return [...file.runs(ends), ...runs.slice(taken)];
+  }
+}
+
+function runOf(bytes: Uint8Array): Run {
+  return { length: bytes.length, read: (offset, target) => target.set(bytes.subarray(offset, offset + target.length)) };
+}

@@ -1,0 +1,111 @@
+import type { Batch } from "../../core/batch.ts";
+import { ByteWriter } from "../../core/bytes.ts";
+import type { Column } from "../../core/column.ts";
+import { asNumeric } from "../../core/compare.ts";
+import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import type { Arrangement } from "../../formats/packed.ts";
+import { peeked, peekPlainText } from "./cell_peek.ts";
+import { radixOrder } from "./radix.ts";
+
+// A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
+// together, inverted for a descending order, and padded to whole words.
+
+const END = 0, NUMBER = 1, TEXT = 2, FALSE = 3, TRUE = 4, ARRAY = 5, OBJECT = 6;
+/** It is above every other first byte, inverted or not. */
+const NULL = 0xff;
+
+export interface SortColumn {
+  column: Column;
+  isDescending: boolean;
+}
+
+/** The stable order of a batch's rows, and their keys. */
+export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
+  const { rows, arena } = batch;
+  const keys = new ByteWriter(32 * by.length * rows.length, arena), bounds = arena.int32(rows.length + 1);
+  bounds[0] = 0;
+  for (let i = 0; i < rows.length; i++) {
+    for (let part = 0; part < by.length; part++) {
+      const start = keys.at;
+      writeCell(by[part].column, rows[i], keys);
+      if (by[part].isDescending && keys.bytes[start] !== NULL) invert(start, keys);
+    }
+    keys.view.setInt32(keys.at, 0);
+    bounds[i + 1] = keys.at = keys.at + 3 & ~3;
+  }
+  const { view } = keys;
+  return {
+    order: radixOrder(keys.bytes, bounds, arena),
+    writeKey(index, out) {
+      const start = bounds[index], end = bounds[index + 1];
+      out.reserve(end - start);
+      const target = out.view, shift = out.at - start;
+      for (let at = start; at < end; at += 4) target.setInt32(at + shift, view.getInt32(at, true), true);
+      out.at = end + shift;
+    },
+  };
+}
+
+function writeCell(column: Column, row: number, out: ByteWriter): void {
+  const number = column.number(row);
+  if (number === number) writeNumber(number, out);
+  else if (peekPlainText(column, row)) writeText(peeked.bytes, 1, peeked.at - 1, out);
+  else writeValue(column.value(row), out);
+}
+
+function writeValue(value: Value, out: ByteWriter): void {
+  const numeric = asNumeric(value);
+  if (numeric !== undefined) return writeNumeric(numeric, out);
+  if (typeof value === "string") {
+    peeked.at = 0;
+    peeked.text(value);
+    writeText(peeked.bytes, 0, peeked.at, out);
+  } else if (Array.isArray(value) || value instanceof Map) {
+    out.byte(Array.isArray(value) ? ARRAY : OBJECT);
+    const items = Array.isArray(value) ? value : [...value.keys()].sort().flatMap((name) => [name, value.get(name)!]);
+    for (const item of items) writeValue(item, out);
+    out.byte(END);
+  } else out.byte(value === null ? NULL : value ? TRUE : FALSE);
+}
+
+/** UTF-8 has no 0xff, so every byte can move up by one and leave `END` below them all. */
+function writeText(from: Uint8Array, start: number, end: number, out: ByteWriter): void {
+  out.reserve(end - start + 2);
+  const { bytes } = out;
+  let at = out.at;
+  bytes[at++] = TEXT;
+  for (let i = start; i < end; i++) bytes[at++] = from[i] + 1;
+  bytes[at++] = END;
+  out.at = at;
+}
+
+/** `side` says whether the value lies below (-1), on or above the digits that the double prints as. */
+function writeNumber(number: number, out: ByteWriter, side = 0): void {
+  out.reserve(10);
+  const { view, at } = out;
+  view.setUint8(at, NUMBER);
+  view.setFloat64(at + 1, number + 0);
+  const high = view.getInt32(at + 1), ifNegative = high >> 31;
+  view.setInt32(at + 1, high ^ (ifNegative | 0x80000000));
+  view.setInt32(at + 5, view.getInt32(at + 5) ^ ifNegative);
+  view.setUint8(at + 9, 1 + side);
+  out.at = at + 10;
+}
+
+/** Numbers that share their nearest double, such as neighbouring 19-digit ids, are told apart by their digits. */
+function writeNumeric(value: Numeric, out: ByteWriter): void {
+  const nearest = Math.max(-Number.MAX_VALUE, Math.min(toDouble(value), Number.MAX_VALUE));
+  const side = compareNumbers(value, nearest);
+  writeNumber(nearest, out, side);
+  if (side === 0) return;
+  const { sign, digits, point } = scientific(value), start = out.at;
+  writeNumber(point, out);
+  out.text(digits);
+  out.byte(END);
+  if (sign < 0) invert(start, out);
+}
+
+function invert(start: number, { bytes, at: end }: ByteWriter): void {
+  for (let at = start; at < end; at++) bytes[at] ^= 0xff;
+}

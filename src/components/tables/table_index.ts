@@ -1,0 +1,117 @@
+import type { Batch } from "../../core/batch.ts";
+import { Column } from "../../core/column.ts";
+import { asNumeric, equals } from "../../core/compare.ts";
+import { isDigit } from "../../core/json_read.ts";
+import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
+import { DOUBLE_DIGITS } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import { QUOTE } from "../../formats/format.ts";
+import { peeked, peekPlainText } from "./cell_peek.ts";
+
+export const NO_ROW = -1;
+
+/** Gives the matches of the batch's row number `index` in order: the first for `NO_ROW`, else the one after `previous`. */
+export type Matcher = (index: number, previous: number) => number;
+
+/** The rows of a table that have the same key, linked in order. Rows with a null in their key are in no chain. */
+export class Chains {
+  readonly next: Int32Array;
+  readonly #ids = new KeyTable();
+  readonly #first: Int32Array;
+
+  /** The table's rows count from 0. */
+  constructor(table: Batch, columns: readonly Column[]) {
+    const keys = keysOf(table, columns);
+    this.next = new Int32Array(table.size).fill(NO_ROW);
+    this.#first = new Int32Array(table.size).fill(NO_ROW);
+    for (let row = table.size - 1; row >= 0; row--) {
+      if (columns.some((column) => column.isNull(row))) continue;
+      const id = this.#ids.add(keys, row);
+      this.next[row] = this.#first[id];
+      this.#first[id] = row;
+    }
+  }
+
+  first(keys: Keys, index: number): number {
+    const id = this.#ids.find(keys, index);
+    return id < 0 ? NO_ROW : this.#first[id];
+  }
+}
+
+/**
+ * Finds the rows of a table whose key is `==` to another. Key bytes decide, except where a number meets text such as
+ * `007`: that equals 7 but not the text `7`, which no one key can express. Such rows are looked up by the numbers
+ * that their texts spell, and each candidate is then compared.
+ */
+export class TableIndex {
+  readonly #exact: Chains;
+  #loose?: Chains;
+  /** For each column, all that `traitsOf` found in it. */
+  readonly #traits: number[];
+
+  constructor(readonly table: Batch, readonly columns: readonly Column[]) {
+    this.#exact = new Chains(table, columns);
+    this.#traits = columns.map((column) => table.rows.reduce((traits, row) => traits | traitsOf(column, row), 0));
+  }
+
+  matcher(batch: Batch, columns: readonly Column[]): Matcher {
+    const exact = this.#exact, keys = keysOf(batch, columns);
+    let looseMatcher: Matcher | undefined, isLoose = false;
+    return (index, previous) => {
+      if (previous === NO_ROW) isLoose = this.#needsComparing(columns, batch.rows[index]);
+      if (isLoose) return (looseMatcher ??= this.#looseMatcher(batch, columns))(index, previous);
+      return previous === NO_ROW ? exact.first(keys, index) : exact.next[previous];
+    };
+  }
+
+  #needsComparing(columns: readonly Column[], row: number): boolean {
+    for (let part = 0; part < columns.length; part++) {
+      const theirs = this.#traits[part], own = theirs && traitsOf(columns[part], row);
+      if ((own & NUMBER && theirs & ODD_TEXT) || (own & ODD_TEXT && theirs & NUMBER)) return true;
+    }
+    return false;
+  }
+
+  #looseMatcher(batch: Batch, columns: readonly Column[]): Matcher {
+    const loose = this.#loose ??= new Chains(this.table, this.columns.map((column) => new Loosened(column)));
+    const keys = keysOf(batch, columns.map((column) => new Loosened(column)));
+    const isEqual = (row: number, candidate: number) =>
+      columns.every((column, part) => equals(column.value(row), this.columns[part].value(candidate)));
+    return (index, previous) => {
+      let candidate = previous === NO_ROW ? loose.first(keys, index) : loose.next[previous];
+      while (candidate !== NO_ROW && !isEqual(batch.rows[index], candidate)) candidate = loose.next[candidate];
+      return candidate;
+    };
+  }
+}
+
+const NUMBER = 1, ODD_TEXT = 2;
+
+/** What a cell may hold: a number, or text that spells one in another way than the number's key does. */
+function traitsOf(column: Column, row: number): number {
+  if (!Number.isNaN(column.number(row))) return NUMBER;
+  if (peekPlainText(column, row)) return 0;
+  const { bytes } = peeked, end = peeked.at - 1;
+  if (bytes[0] === 0x5b || bytes[0] === 0x7b) return NUMBER | ODD_TEXT;
+  if (bytes[0] !== QUOTE) return bytes[0] <= 0x39 ? NUMBER : 0;
+  let at = 1;
+  while (isDigit(bytes[at])) at++;
+  return at === end && bytes[1] !== 0x30 && end <= DOUBLE_DIGITS ? 0 : ODD_TEXT;
+}
+
+/** A column in which every text that spells a number is that number. */
+class Loosened extends Column {
+  constructor(readonly column: Column) {
+    super();
+  }
+
+  value(row: number): Value {
+    return loosen(this.column.value(row));
+  }
+}
+
+function loosen(value: Value): Value {
+  if (Array.isArray(value)) return value.map(loosen);
+  if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [name, loosen(item)]));
+  return asNumeric(value) ?? value;
+}
