@@ -27,7 +27,13 @@ export class Decimal extends Exact {
   /** The same value with the same count of digits after the point. */
   static of(value: Numeric): Decimal {
     if (value instanceof Decimal) return value;
-    const [, sign, whole, fraction = "", exponent = "0"] = SPELLED_NUMBER.exec(String(value))!;
+    const text = String(value), point = text.indexOf(".");
+    if (text.length <= DOUBLE_DIGITS && !text.includes("e") && !text.includes("E")) {
+      // So few digits scale to their units within far less than a half, which spares parsing them.
+      const places = point < 0 ? 0 : text.length - point - 1;
+      return new Decimal(BigInt(Math.round(toDouble(value) * 10 ** places)), places);
+    }
+    const [, sign, whole, fraction = "", exponent = "0"] = SPELLED_NUMBER.exec(text)!;
     if (Math.abs(Number(exponent)) > MAX_DECIMAL_EXPONENT) {
       throw new RecordError(`${value} is out of range for a decimal, whose exponent may be ±${MAX_DECIMAL_EXPONENT}`);
     }
