@@ -8,7 +8,7 @@ import { ARITHMETIC, joinTexts, negate, plus, safe } from "./arithmetic.ts";
 import { doubleOf, isTruthy } from "./convert.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
-import { type Arithmetic, fieldPath, literalValue, type Node, type Ordering } from "./syntax.ts";
+import { type Arithmetic, fieldPath, type Node, type Ordering } from "./syntax.ts";
 
 /** JavaScript for one node, in each form that it has. All read the variables `batch` and `row`. */
 export interface Code {
@@ -37,6 +37,8 @@ export class Generator {
   readonly constants: unknown[] = [];
   /** The fields whose columns the code knows as `c0`, `c1`, … */
   readonly paths: string[][] = [];
+  /** The keys of the step's state that it names. */
+  readonly stateKeys = new Set<string>();
   /** How many of `t0`, `t1`, … it uses. */
   temporaries = 0;
   readonly #captured = new Map<unknown, string>();
@@ -61,9 +63,8 @@ export class Generator {
       case "state":
         return combine([], () => `new Map(${this.#capture(this.scope.state)}.values)`);
       case "get":
-        if (node.operands[0].is !== "state" || typeof literalValue(node.operands[1]) !== "string") {
-          return this.#apply(get, operands);
-        }
+        if (node.operands[0].is !== "state" || typeof b.constant !== "string") return this.#apply(get, operands);
+        this.stateKeys.add(b.constant);
         return combine([b], (name) => `(${this.#capture(this.scope.state)}.get(${name}) ?? null)`);
       case "each": {
         const flattens = node.operands[1].is === "each";

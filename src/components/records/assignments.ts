@@ -4,6 +4,7 @@ import { SoharaError } from "../../core/errors.ts";
 import type { Expression } from "../../core/options.ts";
 import type { StepState } from "../../core/state.ts";
 import type { Mapper, Report } from "../../core/step.ts";
+import { didYouMean } from "../../core/suggest.ts";
 import type { Value } from "../../core/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { isTruthy } from "../../expr/convert.ts";
@@ -22,11 +23,8 @@ export function assigner(assignments: readonly Assignment[], scope: Scope, when?
   if (!state || !assignments.some(({ target }) => isState(target))) {
     return { apply: (batch, report) => assignColumns(batch, assignments, reportingOn(batch, report)) };
   }
-  for (const { target } of assignments) {
-    if (target.root !== undefined && (!isState(target) || typeof target.keys[0] === "string")) continue;
-    throw new SoharaError(`a step that changes its state cannot set ${target.text}. Name a field, or a key as state.n`);
-  }
   const condition = when && compile(when, scope);
+  checkStateUse(assignments, state, condition);
   return {
     appliesWhen: true,
     apply(input, outer) {
@@ -50,6 +48,24 @@ export interface Assigner extends Mapper {
 
 function isState({ root, text }: FieldName): boolean {
   return root === "state" && !text.startsWith("$");
+}
+
+/** A misspelt key would read as `null` for ever. */
+function checkStateUse(assignments: readonly Assignment[], state: StepState, condition?: Compiled): void {
+  const known = new Set(state.values.keys());
+  for (const { target } of assignments) {
+    const [key] = target.keys;
+    if (isState(target) && typeof key === "string") known.add(key);
+    else if (isState(target) || target.root === undefined) {
+      throw new SoharaError(
+        `a step that changes its state cannot set ${target.text}. Name a field, or a key as state.n`,
+      );
+    }
+  }
+  const read = [...assignments.map(({ value }) => value), condition].flatMap((each) => [...each?.stateKeys ?? []]);
+  const unknown = read.find((key) => !known.has(key));
+  if (unknown === undefined) return;
+  throw new SoharaError(`state.${unknown} is neither declared under "state" nor set.${didYouMean(unknown, known)}`);
 }
 
 function assignColumns(input: Batch, assignments: readonly Assignment[], report: Report): Batch {

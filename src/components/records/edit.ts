@@ -10,7 +10,7 @@ import { objectsOf, visitRows } from "../../expr/rows.ts";
 // Each edit keeps the numbering of the rows, so a column of the batch before it still fits the batch after it.
 
 /** A copy of `whole` with `value` at `keys`. Objects that are missing on the way are made. */
-export function withValue(whole: Value, [key, ...rest]: readonly Key[], value: Value): Value {
+function withValue(whole: Value, [key, ...rest]: readonly Key[], value: Value): Value {
   if (key === undefined) return value;
   if (typeof key === "string") {
     if (whole !== null && !(whole instanceof Map)) throw new RecordError(`${show(whole)} is not an object`);
@@ -88,21 +88,22 @@ function replaceWherePresent(batch: Batch, name: string, column: Column): Batch 
 }
 
 /** All renames happen at once, so two fields may swap names. A top-level field keeps its place. */
-export function renameFields(batch: Batch, renames: readonly [FieldName, FieldName][], report: Report): Batch {
-  let result = batch;
+export function renameFields(input: Batch, renames: readonly [FieldName, FieldName][], report: Report): Batch {
   const moves = renames.map(([from, to], index) => {
-    const column = readField(batch, from, report), { root, keys } = nameIn(batch, from);
-    const isFlat = keys.length === 0 && nameIn(batch, to).keys.length === 0 &&
-      (root === from.root || !batch.has(from.root!));
-    const parked = `\0${index}`;
-    result = isFlat ? result.renamed(batch.match(root!), parked) : dropField(result, from, report);
-    return { to, column, parked: isFlat ? parked : undefined };
+    const source = nameIn(input, from), target = nameIn(input, to);
+    const mayBeNested = source.keys.length > 0 || (from.keys.length > 0 && input.has(from.root!));
+    // A name that no record has holds a top-level field's place while the others move.
+    const parked = mayBeNested || target.keys.length > 0 ? undefined : `\0${index}`;
+    return { from, source, target, parked, column: readField(input, from, report) };
   });
-  for (const { to, column, parked } of moves) {
-    const { root, keys } = nameIn(batch, to), old = result.column(result.match(root!));
-    result = parked
-      ? result.renamed(parked, root!)
-      : setField(result, to, new DerivedColumn((row) => column.value(row) ?? valueAt(old.value(row), keys)), report);
+  let batch = input;
+  for (const { from, parked } of moves) if (!parked) batch = dropField(batch, from, report);
+  for (const { source, parked } of moves) if (parked) batch = batch.renamed(input.match(source.root!), parked);
+  for (const { target, parked } of moves) if (parked) batch = batch.renamed(parked, target.root!);
+  for (const { target, column } of moves.filter(({ parked }) => !parked)) {
+    const old = batch.column(batch.match(target.root!));
+    const moved = new DerivedColumn((row) => column.value(row) ?? valueAt(old.value(row), target.keys));
+    batch = setField(batch, target, moved, report);
   }
-  return result;
+  return batch;
 }

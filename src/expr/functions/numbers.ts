@@ -48,7 +48,7 @@ function abs(x: Numeric): Value {
 
 /** The values among the arguments and in the arrays among them, without the missing ones. */
 function present(values: Value[]): Value[] {
-  return values.flatMap((value) => value).filter((value) => !isBlank(value));
+  return (values.some(Array.isArray) ? ([] as Value[]).concat(...values) : values).filter((value) => !isBlank(value));
 }
 
 function extreme(values: Value[], sign: number): Value {
