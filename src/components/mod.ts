@@ -3,6 +3,7 @@ import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as records } from "./records/mod.ts";
+import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
 
 export const builtInSteps: LazyStepType[] = [
@@ -11,4 +12,5 @@ export const builtInSteps: LazyStepType[] = [
   ...records,
   ...tables,
   ...control,
+  ...subflow,
 ];

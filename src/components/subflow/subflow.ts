@@ -1,0 +1,17 @@
+import { opt } from "../../core/options.ts";
+import { defineStep } from "../../core/step.ts";
+
+export default defineStep({
+  kind: "control",
+  type: "subflow",
+  summary: "Sends records through the steps of another flow.",
+  details: "The other flow has no source or sink of its own. Its steps become steps of this flow, with ids such as " +
+    "`clean/trim`. They take this step's `on_error`, `errors_to`, `retry` and `timeout` unless they have their own.",
+  example: `{ type: subflow, vars: { least: 18 }, flow: [{ type: filter, where: "age >= \${least}" }] }`,
+  options: {
+    flow: opt.flow("A flow file, or a list of steps."),
+    vars: opt.mapping(opt.value(), "Values for the vars of that flow.").optional(),
+  },
+  // The loader has put the steps between two of these, which only mark the way in and the way out.
+  create: () => ({ apply: (batch) => batch }),
+});

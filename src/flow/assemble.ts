@@ -1,0 +1,178 @@
+import { dirname, resolve } from "pathe";
+import { displayPath } from "../core/paths.ts";
+import type { PlanStep } from "../core/plan.ts";
+import type { Fields } from "../core/value.ts";
+import { type FlowDocument, type Overrides, readDocument, readRoot, type Session } from "./document.ts";
+import { listedLinks, namedLinks } from "./edges.ts";
+import type { Link, Vertex } from "./graph.ts";
+import { RETRY } from "./keys.ts";
+import { chooseKinds } from "./kinds.ts";
+import { child, type Mapping, mappingOf } from "./node.ts";
+import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
+import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
+import { placeOf } from "./problems.ts";
+import { checkDefaults, exitId, hiddenSourceId, type Level, namesFile, type Reading, readStep } from "./reading.ts";
+import type { Settings } from "./settings.ts";
+import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
+
+/** Subflows multiply steps, and the engine makes a stage of many of them. */
+const MAX_STEPS = 2000;
+
+/** What a step does about a failed record. The steps of a subflow inherit it. */
+type Policy = Pick<PlanStep, "onError" | "retry" | "errorsTo" | "timeout">;
+
+interface Nesting {
+  prefix: string;
+  policy: Policy;
+  /** The files of the flows around this one. */
+  trail: string[];
+}
+
+/** Builds the graph of a flow, with the steps of its subflows in it. */
+export class Assembler {
+  readonly vertices = new Map<string, Vertex>();
+  readonly readings = new Map<string, Reading>();
+  links: Link[] = [];
+
+  constructor(readonly session: Session, readonly settings: Settings) {}
+
+  async addFlow(document: FlowDocument, ends: OpenEnds, nesting: Nesting): Promise<Wiring & { level: Level }> {
+    const { session, settings } = this;
+    const { prefix, policy } = nesting;
+    const [outlines] = await Promise.all([outlineSteps(document, prefix, session), checkDefaults(document, session)]);
+    if (this.vertices.size + outlines.length > MAX_STEPS) {
+      session.findings.error(document.root.at, `a flow may have ${MAX_STEPS} steps, with those of its subflows`);
+      outlines.length = 0;
+    }
+    const level = { document, prefix, settings, session, outlines: new Map(outlines.map((step) => [step.id, step])) };
+    const listed = outlines.length > 0 ? listedLinks(level) : [];
+    const candidates = outlines.map((outline) => outline.candidates.map((type) => readStep(outline, type, level)));
+    const readings = chooseKinds(candidates.filter((readings) => readings.length > 0), listed, level);
+    const byId = new Map(readings.map((reading) => [reading.outline.id, reading]));
+
+    const steps: Vertex[] = [];
+    for (const outline of outlines) {
+      const reading = byId.get(outline.id);
+      for (const mention of reading?.mentions.filter((mention) => namesFile(mention, level)) ?? []) {
+        steps.push(await this.#addHiddenSource(mention, reading!, level, policy));
+      }
+      steps.push(reading ? this.add(reading, document.vars, policy) : standIn(outline));
+    }
+    const wiring = wire(
+      steps,
+      listed,
+      readings.flatMap((reading) => namedLinks(reading, level)),
+      ends,
+      session.findings,
+    );
+    this.links.push(...wiring.links.all);
+    for (const vertex of steps) {
+      const reading = byId.get(vertex.step.id);
+      const flow = reading?.mentions.find((mention) => mention.is === "flow");
+      this.vertices.set(vertex.step.id, vertex);
+      if (flow) await this.#addSubflow(flow, vertex, reading!, document, nesting);
+      const { id, errorsTo } = vertex.step;
+      if (errorsTo !== undefined && errorsTo === policy.errorsTo) {
+        this.links.push({ from: id, to: errorsTo, role: "error" });
+      }
+    }
+    return { ...wiring, level };
+  }
+
+  /** Reads a step that the flow does not list, such as an implicit end. */
+  async readImplicit(id: string, kind: string, written: Mapping, type: string, level: Level): Promise<Vertex> {
+    const candidates = await loadTypes({ kind, type }, written, this.session).catch((error) => {
+      return this.session.findings.note(error, id);
+    });
+    const layer = mappingOf([["type", { keyAt: written.at, node: written }], ...written.entries], written.at);
+    const outline = { id, at: written.at, layers: [layer], candidates: candidates ?? [] };
+    return candidates ? this.add(readStep(outline, candidates[0], level), level.document.vars) : standIn(outline);
+  }
+
+  add(reading: Reading, vars: Fields, inherited: Policy = { onError: "fail" }): Vertex {
+    const { outline: { id, at }, stepType: { kind, type, routesOnly, repeats }, common, options } = reading;
+    const { name, description, when, state } = common;
+    this.session.findings.errors.push(...reading.faults.map((fault) => ({ ...fault, step: id })));
+    this.readings.set(id, reading);
+    const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state };
+    const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
+    return { step: { ...step, ...this.#policyOf(reading, inherited) }, at, routesOnly, bodyStart };
+  }
+
+  #policyOf({ common }: Reading, inherited: Policy): Policy {
+    const timeout = common.timeout ?? inherited.timeout;
+    const retry = common.retry ?? (common.on_error === "retry" ? this.#defaultRetry() : inherited.retry);
+    if (common.on_error === undefined && common.errors_to === undefined) return { ...inherited, timeout, retry };
+    return {
+      onError: common.on_error === "continue" ? "continue" : "fail",
+      errorsTo: common.errors_to,
+      timeout,
+      retry,
+    };
+  }
+
+  #defaultRetry(): PlanStep["retry"] {
+    const checker = new OptionChecker({ vars: new Map(), env: this.session.env, folder: "" });
+    return checker.check(RETRY, mappingOf([], undefined), "retry");
+  }
+
+  async #addHiddenSource(mention: Mention, reading: Reading, level: Level, policy: Policy): Promise<Vertex> {
+    const { node } = mention;
+    const written = node.is === "mapping" ? node : mappingOf([["path", { keyAt: node.at, node }]], node.at);
+    const vertex = await this.readImplicit(
+      hiddenSourceId(reading.outline.id, mention),
+      "source",
+      written,
+      "file",
+      level,
+    );
+    const own = this.readings.get(vertex.step.id);
+    return own ? { ...vertex, step: { ...vertex.step, ...this.#policyOf(own, policy) } } : vertex;
+  }
+
+  /** The subflow's own step stays as the way in, which applies its `when`. A copy of it is the way out. */
+  async #addSubflow(flow: Mention, entry: Vertex, reading: Reading, outer: FlowDocument, nesting: Nesting) {
+    const { findings } = this.session;
+    const { id, onError, retry, errorsTo, timeout } = entry.step;
+    const path = flow.node.is === "scalar" ? resolve(outer.folder, nameOf(flow)) : undefined;
+    if (path !== undefined && nesting.trail.includes(path)) {
+      const cycle = [...nesting.trail.slice(nesting.trail.indexOf(path)), path].map(displayPath).join(" → ");
+      return findings.error(flow.node.at, `the subflows form a cycle: ${cycle}. Repeat steps with a "loop"`, id);
+    }
+    const document = await this.#subflowDocument(flow, path, reading, outer);
+    if (!document) return;
+    const exit = exitId(id);
+    const leaves = (link: Link) => link.from === id && link.role !== "error";
+    this.links = this.links.map((link) => leaves(link) ? { ...link, from: exit } : link);
+    const { mainSources, mainSinks } = await this.addFlow(document, { head: id, tail: exit, isTailWanted: true }, {
+      prefix: `${id}/`,
+      policy: { onError, retry, errorsTo, timeout },
+      trail: path === undefined ? nesting.trail : [...nesting.trail, path],
+    });
+    for (const { step, at } of [...mainSources, ...mainSinks]) {
+      findings.error(at, `a subflow has no ${step.kind} of its own; move this step to the flow that uses it`, step.id);
+    }
+    const { kind, type, place, options, vars } = entry.step;
+    this.vertices.set(exit, { at: entry.at, step: { id: exit, kind, type, place, options, vars, onError: "fail" } });
+  }
+
+  /** Steps that are listed in place also see the vars, templates and defaults around them. */
+  async #subflowDocument(flow: Mention, path: string | undefined, reading: Reading, outer: FlowDocument) {
+    const vars = (reading.options.vars ?? new Map()) as Fields;
+    if (path === undefined) {
+      const root = mappingOf([["steps", { keyAt: flow.node.at, node: flow.node }]], flow.node.at);
+      return { ...outer, root, vars: new Map([...outer.vars, ...vars]) };
+    }
+    const given = child(reading.written, "vars");
+    const overrides: Overrides = new Map(Array.from(vars, ([name, value]) => {
+      return [name, { value, at: given?.is === "mapping" ? given.entries.get(name)?.keyAt : given?.at }];
+    }));
+    const root = readRoot(path, this.session, flow.node.at);
+    return root && await readDocument(root, dirname(path), overrides, this.session);
+  }
+}
+
+/** Keeps the place of a step whose type is unknown, so that the rest of the graph can still be checked. */
+function standIn({ id, at }: Outline): Vertex {
+  return { at, step: { id, kind: "transform", type: "", options: {}, vars: new Map(), onError: "fail" } };
+}

@@ -1,0 +1,114 @@
+import { dirname, parse, resolve } from "pathe";
+import type { Plan, PlanEdge } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import { fromPlain } from "../core/value.ts";
+import { Assembler } from "./assemble.ts";
+import { type FlowDocument, readDocument, readRoot, type Session } from "./document.ts";
+import { STDIN, STDOUT } from "./edges.ts";
+import { addEnds, type StreamOptions } from "./ends.ts";
+import { Environment, type EnvSource } from "./environment.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { Links } from "./graph.ts";
+import { type Node, nodeOf } from "./node.ts";
+import { ordered } from "./order.ts";
+import { Findings, FlowError, type Problem, toProblems } from "./problems.ts";
+import { Settings } from "./settings.ts";
+import { type FlowTest, readTests } from "./tests.ts";
+import { parseYaml } from "./yaml.ts";
+
+export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
+export { FlowError, formatProblems, type Problem } from "./problems.ts";
+export type { End, StreamOptions } from "./ends.ts";
+export type { FlowTest };
+
+export interface FlowOptions extends StreamOptions {
+  registry: Registry;
+  /** Where the relative paths of a flow without a file start. The default is the working folder. */
+  folder?: string;
+  /** The default is the environment of this process. */
+  env?: EnvSource;
+  /** Values for the flow's vars. Text is converted to the type of the var's default. */
+  vars?: ReadonlyMap<string, unknown>;
+  /** Each is `step.option=value`. */
+  settings?: readonly string[];
+}
+
+export interface CheckedFlow {
+  plan: Plan;
+  warnings: Problem[];
+  tests: FlowTest[];
+}
+
+/** Reads and checks a flow file. It throws a `FlowError` with all that is wrong, and has no side effect. */
+export function loadFlow(file: string, options: FlowOptions): Promise<CheckedFlow> {
+  const path = resolve(Deno.cwd(), file);
+  return load((session) => readRoot(path, session), path, options);
+}
+
+/** Checks a flow that is given as YAML, or as the object that the YAML would spell. */
+export function checkFlow(flow: string | object, options: FlowOptions): Promise<CheckedFlow> {
+  const read = ({ findings }: Session) => {
+    return typeof flow === "string" ? parseYaml({ file: "flow", text: flow }, findings) : nodeOf(fromPlain(flow));
+  };
+  return load(read, undefined, options);
+}
+
+async function load(read: (session: Session) => Node | undefined, file: string | undefined, options: FlowOptions) {
+  const findings = new Findings();
+  const session = { registry: options.registry, env: new Environment(options.env), findings };
+  const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
+  const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
+  const root = read(session);
+  const document = root && await readDocument(root, folder, overrides, session);
+  const graph = document && await buildGraph(document, file, options, session);
+  const mask = session.env.masker();
+  if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
+
+  const { header, vars } = document;
+  const { steps, edges, tests } = graph;
+  const plan: Plan = {
+    name: header.name ?? (file === undefined ? "flow" : parse(file).name),
+    description: header.description,
+    version: header.version!,
+    file,
+    folder,
+    fingerprint: await fingerprintOf(steps, edges),
+    vars,
+    env: session.env.secrets,
+    steps,
+    edges,
+    maxErrors: header.max_errors,
+    checkpoint: header.checkpoint,
+  };
+  return { plan, warnings: toProblems(findings.warnings, mask), tests };
+}
+
+async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, session: Session) {
+  const { findings } = session;
+  const settings = new Settings(options.settings ?? [], findings);
+  const assembler = new Assembler(session, settings);
+  const isTailWanted = options.output !== undefined || options.to !== undefined;
+  const flow = await assembler.addFlow(document, { head: STDIN, tail: STDOUT, isTailWanted }, {
+    prefix: "",
+    policy: { onError: "fail" },
+    trail: file === undefined ? [] : [file],
+  });
+  await addEnds(flow, options, assembler);
+  settings.refuseUnused([...assembler.vertices.keys()]);
+
+  // A step that nothing reaches is left out: as a sink, it would replace its file with an empty one.
+  const links = new Links(assembler.links);
+  const all = ordered(assembler.vertices, links, findings).map(({ step }) => step);
+  const sources = all.filter(({ kind }) => kind === "source").map(({ id }) => id);
+  const reached = links.reach(sources, ({ role }) => role !== "side");
+  const steps = all.filter(({ id }) => reached.has(id));
+  const edges = links.all.filter(({ from, to }) => reached.has(from) && reached.has(to))
+    .map(({ from, to, role, when }): PlanEdge => when ? { from, to, role, when } : { from, to, role });
+
+  const mainIds = (own: typeof flow.mainSinks, implicit: string) =>
+    [...new Set([implicit, ...own.map(({ step }) => step.id)])].filter((id) => reached.has(id));
+  const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
+  // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
+  const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, session) : [];
+  return { steps, edges, tests };
+}

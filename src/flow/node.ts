@@ -1,0 +1,122 @@
+import { show } from "../core/json_write.ts";
+import type { Numeric } from "../core/number.ts";
+import type { Value } from "../core/value.ts";
+import type { Spot } from "./problems.ts";
+
+// What the checker reads: values that know where they were written. YAML, an object from the library and the command
+// line all become these. They are never changed in place, so aliases and templates share them.
+
+export type Node = Scalar | List | Mapping;
+
+export interface Scalar {
+  is: "scalar";
+  at: Spot;
+  value: null | boolean | string | Numeric;
+  /** As it was typed, where YAML took it for something else than text. */
+  spelling?: string;
+  /** A `${` in it is just text. */
+  isLiteral?: boolean;
+  /** The `${…}` that gave this value, which stands for it in messages since it may be a secret. */
+  filledFrom?: string;
+  /** It is from the command line, so it may spell a list, and as a path it starts from the working folder. */
+  isArgument?: boolean;
+  /** An unquoted text inside `{ }` or `[ ]` that ends at a comma. */
+  isCutAtComma?: boolean;
+}
+
+export interface List {
+  is: "list";
+  at: Spot;
+  items: Node[];
+}
+
+export interface Mapping {
+  is: "mapping";
+  at: Spot;
+  entries: Map<string, Entry>;
+}
+
+export interface Entry {
+  keyAt: Spot;
+  node: Node;
+}
+
+export function mappingOf(entries: Iterable<readonly [string, Entry]>, at: Spot): Mapping {
+  return { is: "mapping", at, entries: new Map(entries) };
+}
+
+export function nodeOf(value: Value, traits: Partial<Omit<Scalar, "is" | "value">> = {}): Node {
+  const { at } = traits;
+  if (Array.isArray(value)) return { is: "list", at, items: value.map((item) => nodeOf(item, traits)) };
+  if (!(value instanceof Map)) return { is: "scalar", at, value, ...traits };
+  return mappingOf(Array.from(value, ([key, item]) => [key, { keyAt: at, node: nodeOf(item, traits) }]), at);
+}
+
+/** The node under `key`, unless it is missing or left empty. */
+export function child(mapping: Mapping, key: string): Node | undefined {
+  const node = mapping.entries.get(key)?.node;
+  return node && !isNull(node) ? node : undefined;
+}
+
+export function isNull(node: Node): boolean {
+  return node.is === "scalar" && node.value === null;
+}
+
+/** One item may stand without the brackets. */
+export function itemsOf(node: Node | undefined): Node[] {
+  return node === undefined ? [] : node.is === "list" ? node.items : [node];
+}
+
+export function spellingOf(scalar: Scalar): string {
+  return scalar.spelling ?? String(scalar.value);
+}
+
+/** Mappings merge key by key; anything else is replaced. */
+export function merged(base: Mapping, over: Mapping): Mapping {
+  const entries = new Map(base.entries);
+  for (const [key, { keyAt, node }] of over.entries) {
+    const old = entries.get(key)?.node;
+    entries.set(key, { keyAt, node: old?.is === "mapping" && node.is === "mapping" ? merged(old, node) : node });
+  }
+  return mappingOf(entries, over.at ?? base.at);
+}
+
+/** A node as a message names it. */
+export function describe(node: Node): string {
+  if (node.is !== "scalar") return `a ${node.is}`;
+  if (node.filledFrom !== undefined) return `the value of ${node.filledFrom}`;
+  if (node.value === null) return "nothing";
+  return typeof node.value === "string" ? show(node.value) : spellingOf(node);
+}
+
+/** The spot of one character of a scalar's text, allowing for quotes, escapes and folded lines. */
+export function spotWithin(scalar: Scalar, index: number): Spot {
+  if (!scalar.at || scalar.filledFrom !== undefined) return scalar.at;
+  const { source, offset } = scalar.at;
+  const text = spellingOf(scalar);
+  const opening = scalar.isArgument ? "" : source.text[offset];
+  const unit = new RegExp(opening === '"' ? QUOTED_UNIT : opening === "'" ? /''|\S/ : /\S/, "g");
+  unit.lastIndex = /["']/.test(opening)
+    ? offset + 1
+    : /[|>]/.test(opening)
+    ? source.text.indexOf("\n", offset)
+    : offset;
+  // Only white space differs between the two, so the n-th visible character is the same in both.
+  const next = () => {
+    let match;
+    do match = unit.exec(source.text); while (match && /^\\[nrt\s]$/.test(match[0]));
+    return match;
+  };
+  for (let left = text.slice(0, index).replace(/\s/g, "").length; left > 0; left--) next();
+  const end = unit.lastIndex;
+  return { source, offset: text.slice(index).trim() === "" ? end : next()?.index ?? offset };
+}
+
+const QUOTED_UNIT = /\\(?:x..|u....|[^])|\S/;
+
+/** The value as it is written, with no `${…}` filled in. */
+export function valueOf(node: Node): Value {
+  if (node.is === "scalar") return node.value;
+  if (node.is === "list") return node.items.map(valueOf);
+  return new Map(Array.from(node.entries, ([key, { node }]) => [key, valueOf(node)]));
+}

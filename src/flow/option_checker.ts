@@ -1,0 +1,218 @@
+import { resolve } from "pathe";
+import { SoharaError } from "../core/errors.ts";
+import type { Checked, Expression, Option, OptionFields, OptionType, Template } from "../core/options.ts";
+import { fromPlain, type Value } from "../core/value.ts";
+import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
+import { fillLone, fillText, type Names, toExpression, toTemplate } from "./placeholders.ts";
+import { type Fault, Misfit, type Spot } from "./problems.ts";
+import { convertScalar, isNative, suggestion, wanted } from "./scalars.ts";
+import { didYouMean } from "../core/suggest.ts";
+
+export interface OptionContext extends Names {
+  /** Where relative paths start. */
+  folder: string;
+  /** Turns a mention of a step or flow into the option's value. Without it, the value is the name as written. */
+  resolve?(mention: Mention): string;
+}
+
+/** An option that names something else in the flow. */
+export interface Mention {
+  is: "target" | "input" | "flow";
+  /** The path of the option, such as `cases[0].to`. */
+  option: string;
+  node: Node;
+}
+
+interface FieldRules {
+  /** What messages call the mapping. */
+  path?: string;
+  /** Keys that belong one level further out. */
+  besideKeys?: string[];
+  /** Declared keys whose values the caller checks. */
+  deferred?: readonly string[];
+}
+
+/** Holds nodes to their declarations. It notes every fault, and leaves `undefined` in place of a bad value. */
+export class OptionChecker {
+  readonly faults: Fault[] = [];
+  readonly mentions: Mention[] = [];
+
+  constructor(readonly context: OptionContext) {}
+
+  fields<F extends OptionFields>(fields: F, node: Mapping, rules: FieldRules = {}): Partial<Checked<F>> {
+    const { path = "", besideKeys = [], deferred = [] } = rules;
+    const misspelt = new Set<string>();
+    for (const [key, { keyAt }] of node.entries) {
+      if (Object.hasOwn(fields, key)) continue;
+      const names = Object.keys(fields);
+      const hint = besideKeys.includes(key)
+        ? ' It stands beside "type", not under "config".'
+        : didYouMean(key, [...names, ...besideKeys]) || suggestion(key, names, "keys here");
+      names.filter((name) => hint === ` Did you mean "${name}"?`).forEach((name) => misspelt.add(name));
+      this.#fault(keyAt, `unknown key "${key}"${path && ` in "${path}"`}.${hint}`);
+    }
+    return Object.fromEntries(
+      Object.entries(fields).map(([key, option]) => {
+        const name = path ? `${path}.${key}` : key;
+        const given = node.entries.get(key)?.node;
+        if (given) return [key, deferred.includes(key) ? undefined : this.check(option, given, name)];
+        if (option.isRequired && !misspelt.has(key)) {
+          this.#fault(node.at, `"${name}" is missing. ${option.description || `It is ${wanted(option.type)}.`}`);
+        }
+        return [key, this.#fallback(option, name)];
+      }),
+    ) as Partial<Checked<F>>;
+  }
+
+  check<T>(option: Option<T>, written: Node, name: string): T | undefined {
+    const faultCount = this.faults.length;
+    try {
+      const node = readsItsOwnPlaceholders(option.type) ? written : fillLone(written, this.context);
+      if (isNull(node) && !option.isRequired && option.type.is !== "value") return this.#fallback(option, name);
+      const value = this.#convert(option.type, node, name);
+      if (this.faults.length > faultCount) return undefined;
+      return option.refinements.reduce((value, refine) => refine(value as never), value) as T;
+    } catch (error) {
+      if (!(error instanceof SoharaError)) throw error;
+      if (error instanceof Misfit) this.#fault(error.at, error.message);
+      else this.#fault(written.at, `"${name}": ${error.message}`);
+    }
+  }
+
+  #fallback<T>(option: Option<T>, name: string): T | undefined {
+    if (option.fallback === undefined) return undefined;
+    const required = Object.assign(option.optional(), { isRequired: true });
+    return this.check(required, nodeOf(fromPlain(option.fallback)), name);
+  }
+
+  #convert(type: OptionType, node: Node, name: string): unknown {
+    const misfit = (hint = "") =>
+      new Misfit(`"${name}" must be ${wanted(type)}, not ${describe(node)}${hint}`, node.at);
+    switch (type.is) {
+      case "value":
+        return this.#value(node);
+      case "either":
+        return this.#either(type.of, node, name, misfit);
+      case "list":
+        return listed(type.of.type, node).map((item, i) => {
+          return this.check(type.of, item, node.is === "list" ? `${name}[${i}]` : name);
+        });
+      case "mapping":
+        if (node.is !== "mapping") throw misfit();
+        return new Map(
+          Array.from(node.entries, ([key, { node }]) => [key, this.check(type.of, node, `${name}.${key}`)]),
+        );
+      case "object":
+        if (node.is !== "mapping") throw misfit();
+        return this.fields(type.fields, node, { path: name });
+      case "expression":
+        if (node.is === "scalar" && spellingOf(node) === "") throw misfit();
+        return this.#expression(node);
+      case "target":
+      case "input":
+      case "flow": {
+        if (isNull(node) || !hasShape(type, node)) throw misfit();
+        const mention = { is: type.is, option: name, node: node.is === "scalar" ? fillText(node, this.context) : node };
+        this.mentions.push(mention);
+        return this.context.resolve?.(mention) ?? nameOf(mention);
+      }
+    }
+    if (node.is !== "scalar") throw misfit(type.is === "text" || type.is === "template" ? "; put it in quotes" : "");
+    // `NULL` is a fine text, as in a list of placeholders.
+    if (isNull(node) && !node.spelling) throw misfit();
+    if (type.is === "template") return toTemplate(node, this.context);
+    if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node);
+    const scalar = fillText(node, this.context);
+    const text = spellingOf(scalar);
+    const value = type.is === "path" ? text && this.#path(text, node) : convertScalar(type, scalar);
+    if (value !== undefined && (value !== "" || type.is === "text")) return value;
+    const hint = type.is === "choice" ? didYouMean(text, type.choices) : "";
+    throw misfit(hint && `.${hint}`);
+  }
+
+  #value(written: Node): Value {
+    const node = fillLone(written, this.context);
+    if (node.is === "scalar") return fillText(node, this.context).value;
+    if (node.is === "list") return node.items.map((item) => this.#value(item));
+    return new Map(Array.from(node.entries, ([key, { node }]) => [key, this.#value(node)]));
+  }
+
+  /** A YAML list or mapping stands for the literal that it looks like, with an expression at each leaf. */
+  #expression(node: Node): Expression {
+    if (node.is === "scalar") return toExpression(node, this.context);
+    const sourceOf = (item: Node) => this.#expression(item).source;
+    if (node.is === "list") return { source: `[${node.items.map(sourceOf).join(", ")}]` };
+    const fields = Array.from(node.entries, ([key, { node }]) => {
+      return `${JSON.stringify(key).replaceAll("${", () => "$${")}: ${sourceOf(node)}`;
+    });
+    return { source: `{${fields.join(", ")}}` };
+  }
+
+  /** Alternatives that take the value as it is go before those that would convert it, so that `5` stays a number. */
+  #either(options: readonly Option[], node: Node, name: string, misfit: () => Misfit): unknown {
+    const filled = fillLone(node, this.context);
+    const isExact = ({ type }: Option) => hasShape(type, filled) && (filled.is !== "scalar" || isNative(type, filled));
+    const failures: { option: Option; faults: Fault[] }[] = [];
+    for (const option of options.toSorted((a, b) => Number(isExact(b)) - Number(isExact(a)))) {
+      const trial = new OptionChecker(this.context);
+      const value = trial.check(option, node, name);
+      if (trial.faults.length === 0) {
+        this.mentions.push(...trial.mentions);
+        return value;
+      }
+      failures.push({ option, faults: trial.faults });
+    }
+    // The faults of the alternative that was meant say more than a list of all of them.
+    const meant = failures.find(({ option, faults }) => {
+      return isExact(option) && !faults[0].message.startsWith(`"${name}" must be`);
+    });
+    if (!meant) throw misfit();
+    this.faults.push(...meant.faults);
+  }
+
+  #path(text: string, { isArgument }: Scalar): string {
+    return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);
+  }
+
+  #pathTemplate(scalar: Scalar): Template {
+    const { parts } = toTemplate(scalar, this.context);
+    const start = typeof parts[0] === "string" ? parts.shift() as string : "";
+    if (parts.length === 0 && start === "") throw new SoharaError("the path is empty");
+    // The stand-in keeps a last slash, or a last dot that is the start of a name.
+    return {
+      parts: parts.length === 0
+        ? [this.#path(start, scalar)]
+        : [this.#path(`${start}x`, scalar).slice(0, -1), ...parts],
+    };
+  }
+
+  #fault(at: Spot, message: string): void {
+    this.faults.push({ at, message });
+  }
+}
+
+export function nameOf({ node }: Mention): string {
+  return node.is === "scalar" ? spellingOf(node) : "";
+}
+
+/** A var in an expression is a value there, and never more source. */
+function readsItsOwnPlaceholders(type: OptionType): boolean {
+  if (type.is === "either") return true;
+  return type.is === "list"
+    ? readsItsOwnPlaceholders(type.of.type) && type.of.type.is !== "either"
+    : type.is === "expression";
+}
+
+function hasShape(type: OptionType, node: Node): boolean {
+  if (type.is === "value") return true;
+  if (type.is === "either") return type.of.some((option) => hasShape(option.type, node));
+  if (type.is === "list") return node.is === "list" || hasShape(type.of.type, node);
+  if (type.is === "mapping" || type.is === "object") return node.is === "mapping";
+  return node.is === "scalar" || type.is === (node.is === "list" ? "flow" : "input");
+}
+
+/** On the command line, `a,b` is a list of names. */
+function listed(of: OptionType, node: Node): Node[] {
+  if (node.is !== "scalar" || !node.isArgument || !["text", "choice", "number"].includes(of.is)) return itemsOf(node);
+  return spellingOf(node).split(",").map((value) => ({ ...node, value, spelling: undefined }));
+}

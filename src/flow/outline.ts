@@ -1,0 +1,106 @@
+import type { StepType } from "../core/step.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { FlowDocument, Session } from "./document.ts";
+import { STEP_KEYS } from "./keys.ts";
+import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
+import { OptionChecker } from "./option_checker.ts";
+import { Misfit, type Spot } from "./problems.ts";
+import { alternatives, suggestion } from "./scalars.ts";
+
+/** A step whose id and type are known, before its options are read. */
+export interface Outline {
+  /** With the ids of the subflows around it in front. */
+  id: string;
+  at: Spot;
+  /** Its templates, then the step as written. Later ones win. */
+  layers: Mapping[];
+  /** What the type may mean: one entry for each kind, and none if the type is unknown. */
+  candidates: StepType[];
+}
+
+/** Outlines the steps of a document. Only the types that they name are loaded. */
+export async function outlineSteps(document: FlowDocument, prefix: string, session: Session): Promise<Outline[]> {
+  const { findings, env } = session;
+  const list = document.root.entries.get("steps");
+  const nodes = itemsOf(child(document.root, "steps"));
+  if (list && nodes.length === 0) {
+    findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
+  }
+  const heads = nodes.flatMap((node) => {
+    const layers = findings.guard(() => layersOf(node, document.templates, []));
+    if (!layers) return [];
+    const written = layers.reduce(merged);
+    const { id, type, kind } = STEP_KEYS;
+    const checker = new OptionChecker({ ...document, env });
+    const head = checker.fields({ id, type, kind }, pickHead(written, node));
+    findings.errors.push(...checker.faults.map((fault) => ({ ...fault, step: head.id && prefix + head.id })));
+    return [{ ...head, at: node.at, layers, written }];
+  });
+
+  const taken = new Set<string>();
+  for (const head of heads) {
+    if (head.id === undefined) continue;
+    const fault = taken.has(head.id)
+      ? `another step has the id "${head.id}"; give each its own`
+      : /^$|[/()]/.test(head.id) && 'an id can\'t be empty or have "/" or brackets in it';
+    if (fault) findings.error(child(head.written, "id")?.at, fault);
+    if (taken.has(head.id)) head.id = undefined;
+    else taken.add(head.id);
+  }
+  return await Promise.all(heads.map(async (head) => {
+    const id = prefix + (head.id ?? freeId(head.type ?? "step", taken));
+    const candidates = await loadTypes(head, head.written, session).catch((error) => findings.note(error, id));
+    return { id, at: head.at, layers: head.layers, candidates: candidates ?? [] };
+  }));
+}
+
+/** A misspelt `type` is picked too, so that the message is about the spelling. */
+function pickHead(written: Mapping, step: Node): Mapping {
+  const isHead = (key: string) =>
+    ["id", "type", "kind"].includes(key) || (!written.entries.has("type") && didYouMean(key, ["type"]) !== "");
+  return mappingOf([...written.entries].filter(([key]) => isHead(key)), step.at);
+}
+
+function freeId(type: string, taken: Set<string>): string {
+  let id = type;
+  for (let count = 2; taken.has(id); count++) id = `${type}-${count}`;
+  taken.add(id);
+  return id;
+}
+
+function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[]): Mapping[] {
+  if (node.is !== "mapping") {
+    throw new Misfit(`a step is a mapping such as {type: filter, where: "age > 18"}, not ${describe(node)}`, node.at);
+  }
+  const inherited = itemsOf(child(node, "use")).flatMap((item) => {
+    if (item.is !== "scalar") throw new Misfit(`"use" must name a template, not ${describe(item)}`, item.at);
+    const name = spellingOf(item);
+    const template = templates.get(name);
+    if (!template) {
+      throw new Misfit(`there is no template "${name}".${suggestion(name, templates.keys(), "templates")}`, item.at);
+    }
+    if (trail.includes(name)) throw new Misfit(`the templates form a cycle: ${[...trail, name].join(" → ")}`, item.at);
+    return layersOf(template, templates, [...trail, name]);
+  });
+  return [...new Set(inherited), node];
+}
+
+export async function loadTypes(
+  { type, kind }: { type?: string; kind?: string },
+  written: Mapping,
+  { registry }: Session,
+): Promise<StepType[]> {
+  if (type === undefined) return [];
+  const all = registry.entries();
+  const entries = all.filter((entry) => entry.type === type);
+  if (entries.length === 0) {
+    const hint = didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
+    throw new Misfit(`unknown type "${type}".${hint}`, child(written, "type")?.at);
+  }
+  const ofKind = entries.filter((entry) => kind === undefined || entry.kind === kind);
+  if (ofKind.length === 0) {
+    const kinds = alternatives(entries.map((entry) => `a ${entry.kind}`));
+    throw new Misfit(`"${type}" is ${kinds}, not a ${kind}`, child(written, "kind")?.at);
+  }
+  return await Promise.all(ofKind.map((entry) => entry.load()));
+}

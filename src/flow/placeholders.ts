@@ -1,0 +1,110 @@
+import { toText } from "../core/json_write.ts";
+import type { Expression, Template } from "../core/options.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { Fields, Value } from "../core/value.ts";
+import { checkExpression, ExpressionError, splitTemplate, type TemplatePart } from "../expr/check.ts";
+import type { Environment } from "./environment.ts";
+import { type Node, nodeOf, type Scalar, spellingOf, spotWithin } from "./node.ts";
+import { Misfit } from "./problems.ts";
+
+/** What `${…}` and expressions can name. */
+export interface Names {
+  vars: Fields;
+  env: Environment;
+  hasState?: boolean;
+}
+
+/** A node that is exactly one `${var}` or `${env:NAME}` is that value, in the value's own type. */
+export function fillLone(node: Node, names: Names): Node {
+  if (node.is !== "scalar" || node.isLiteral || !spellingOf(node).startsWith("${")) return node;
+  const parts = split(node);
+  const value = parts.length === 1 ? lookUp(parts[0], node, names) : undefined;
+  if (value === undefined) return node;
+  return nodeOf(value, { at: node.at, isArgument: node.isArgument, isLiteral: true, filledFrom: spellingOf(node) });
+}
+
+/** Fills in vars and the environment, and refuses what would need a record. */
+export function fillText(scalar: Scalar, names: Names): Scalar {
+  if (scalar.isLiteral || !spellingOf(scalar).includes("${")) return scalar;
+  const { parts } = fill(scalar, names, ({ text, offset }) => {
+    const name = text.trim();
+    const fix = didYouMean(name, names.vars.keys()) ||
+      (/^[A-Z][A-Z\d_]*(:-|$)/.test(name)
+        ? ` For the environment, write \${env:${name}}`
+        : ' Declare it under "vars"; this option is no template, so it can\'t read the record');
+    throw new Misfit(`there is no var "${name}".${fix}`, spotWithin(scalar, offset));
+  });
+  return { ...scalar, value: parts.join(""), spelling: undefined, isLiteral: true, filledFrom: spellingOf(scalar) };
+}
+
+export function toTemplate(scalar: Scalar, names: Names): Template {
+  if (scalar.isLiteral) return { parts: [spellingOf(scalar)] };
+  return fill(scalar, names, ({ text, offset }) => {
+    check(text, scalar, offset, names, true);
+    return { source: text };
+  });
+}
+
+export function toExpression(scalar: Scalar, names: Names): Expression {
+  const source = typeof scalar.value === "string" ? scalar.value : String(scalar.value);
+  check(source, scalar, 0, names, false);
+  return { source };
+}
+
+function fill(scalar: Scalar, names: Names, readRecord: (part: TemplatePart) => Expression): Template {
+  const parts: Template["parts"] = [];
+  for (const part of split(scalar)) {
+    const value = part.isPlaceholder ? lookUp(part, scalar, names) : part.text;
+    if (value === undefined) parts.push(readRecord(part));
+    else parts.push((typeof parts.at(-1) === "string" ? parts.pop() : "") + toText(value));
+  }
+  return { parts: parts.length > 0 ? parts : [""] };
+}
+
+function split(scalar: Scalar): TemplatePart[] {
+  return located(scalar, 0, () => splitTemplate(spellingOf(scalar)));
+}
+
+/** The value of a placeholder that names a var, a part of one, or an environment variable. */
+function lookUp({ text, offset }: TemplatePart, scalar: Scalar, { vars, env }: Names): Value | undefined {
+  const [, name, fallback] = /^env:(.*?)(?::-(.*))?$/s.exec(text) ?? [];
+  if (name !== undefined) {
+    // As in a shell, the default also stands in for an empty value.
+    const value = fallback === undefined ? env.read(name.trim()) : env.read(name.trim()) || fallback;
+    if (value === undefined) throw new Misfit(unsetMessage(name.trim(), true), spotWithin(scalar, offset));
+    return value;
+  }
+  if (vars.has(text.trim())) return vars.get(text.trim());
+  return text.trim().split(".").reduce<Value | undefined>(
+    (value, key) => value instanceof Map ? value.get(key) : undefined,
+    vars,
+  );
+}
+
+export function unsetMessage(name: string, canHaveDefault: boolean): string {
+  const fix = canHaveDefault ? `Set it, or give a default with \${env:${name}:-default}` : "Set it before the run";
+  return `the environment variable ${name} is not set. ${fix}`;
+}
+
+function check(source: string, scalar: Scalar, offset: number, names: Names, isInTemplate: boolean): void {
+  const { vars, env, hasState = false } = names;
+  const facts = located(scalar, offset, () => checkExpression(source, { vars, hasState, isInTemplate }));
+  const unset = facts.envNames.filter((name) => env.read(name) === undefined);
+  const name = unset.find((name) => facts.requiredEnvNames.includes(name));
+  if (name) throw new Misfit(unsetMessage(name, true), spotWithin(scalar, offset + source.indexOf(`env:${name}`)));
+}
+
+function located<T>(scalar: Scalar, offset: number, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    const text = spellingOf(scalar);
+    if (scalar.isCutAtComma && text.split("(").length > text.split(")").length) {
+      const message = "inside { } or [ ], a comma ends the value; put the whole expression in quotes";
+      throw new Misfit(message, spotWithin(scalar, text.length));
+    }
+    const quoted = scalar.at ? "" : ` (in ${JSON.stringify(text)})`;
+    throw new Misfit(error.message + quoted, spotWithin(scalar, offset + error.offset));
+  }
+}

@@ -1,0 +1,129 @@
+import { type Place, SoharaError } from "../core/errors.ts";
+
+/** Text that nodes were read from. */
+export interface SourceText {
+  /** Absent for an argument of the command line. */
+  file?: string;
+  text: string;
+}
+
+/** Where something stands. What was built in code stands nowhere. */
+export type Spot = { source: SourceText; offset: number } | undefined;
+
+/** A finding before its place has been worked out. */
+export interface Fault {
+  at: Spot;
+  message: string;
+  step?: string;
+}
+
+/** An error or a warning of the checker. */
+export interface Problem {
+  message: string;
+  step?: string;
+  place?: Place;
+  /** The line as written, and the index in it of what is wrong. */
+  source?: { line: string; index: number };
+}
+
+/** A flow did not pass the checker. Nothing has run. */
+export class FlowError extends SoharaError {
+  override name = "FlowError";
+
+  constructor(readonly problems: Problem[]) {
+    super(formatProblems(problems));
+  }
+}
+
+/** Thrown by the parts of the loader that can't go on with a value. */
+export class Misfit extends SoharaError {
+  constructor(message: string, readonly at: Spot) {
+    super(message);
+  }
+}
+
+/** More than this is no help to a reader, and a generated flow could have millions. */
+const MAX_PROBLEMS = 100;
+
+/** Gathers what is wrong with a flow, so that all of it is reported at once. */
+export class Findings {
+  readonly errors: Fault[] = [];
+  readonly warnings: Fault[] = [];
+
+  error(at: Spot, message: string, step?: string): void {
+    this.errors.push({ at, message, step });
+  }
+
+  warn(at: Spot, message: string, step?: string): void {
+    this.warnings.push({ at, message, step });
+  }
+
+  /** Runs `work`, and notes a `Misfit` instead of passing it on. */
+  guard<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      return this.note(error);
+    }
+  }
+
+  note(error: unknown, step?: string): undefined {
+    if (!(error instanceof Misfit)) throw error;
+    this.error(error.at, error.message, step);
+  }
+}
+
+/** In the order of each file. A fault in a template shows once, however many steps use it. */
+export function toProblems(faults: Fault[], mask: (text: string) => string): Problem[] {
+  const distinct = new Map(
+    faults.toReversed().map((fault) => {
+      return [JSON.stringify([fault.at?.source.file, fault.at?.offset ?? fault.step, fault.message]), fault];
+    }),
+  );
+  const byFile = Map.groupBy([...distinct.values()].reverse(), (fault) => fault.at?.source.file);
+  const sorted = [...byFile.values()].flatMap((group) =>
+    group.sort((a, b) => (a.at?.offset ?? 0) - (b.at?.offset ?? 0))
+  );
+  const problems = sorted.slice(0, MAX_PROBLEMS).map(({ at, message, step }): Problem => {
+    return { message: mask(message), step, place: placeOf(at), source: at && excerpt(at, mask) };
+  });
+  if (sorted.length > MAX_PROBLEMS) problems.push({ message: `${sorted.length - MAX_PROBLEMS} more are not shown` });
+  return problems;
+}
+
+const lineStarts = new WeakMap<SourceText, number[]>();
+
+export function placeOf(at: Spot): Place | undefined {
+  if (at?.source.file === undefined) return undefined;
+  const { source, offset } = at;
+  const starts = lineStarts.get(source) ?? [0, ...source.text.matchAll(/\n/g).map(({ index }) => index + 1)];
+  lineStarts.set(source, starts);
+  const line = starts.findLastIndex((start) => start <= offset);
+  return { file: at.source.file, line: line + 1, column: offset - starts[line] + 1 };
+}
+
+function excerpt({ source: { text }, offset }: NonNullable<Spot>, mask: (text: string) => string): Problem["source"] {
+  const before = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1, offset);
+  const [after] = text.slice(offset).split("\n", 1);
+  return { line: mask(before + after).trimEnd(), index: mask(before).length };
+}
+
+/** Each problem as `file:line:column: message`, with its line and a caret below. */
+export function formatProblems(problems: Problem[], severity: "error" | "warning" = "error"): string {
+  return problems.map(({ message, step, place, source }) => {
+    const heading = (place ? `${place.file}:${place.line}:${place.column}: ` : "") +
+      (severity === "warning" ? "warning: " : "") + (step === undefined ? "" : `step "${step}": `) + message;
+    return source?.line ? `${heading}\n${underline(source.line, source.index)}` : heading;
+  }).join("\n");
+}
+
+/** How much of a long line is shown on each side of the caret. */
+const CONTEXT = 80;
+const WIDE =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
+
+function underline(line: string, index: number): string {
+  const before = (index > CONTEXT ? "…" : "") + line.slice(Math.max(0, index - CONTEXT), index);
+  const after = line.slice(index, index + CONTEXT) + (line.length > index + CONTEXT ? "…" : "");
+  return `  ${before}${after}\n  ${before.replace(WIDE, "  ").replace(/[^\t]/g, " ")}^`;
+}

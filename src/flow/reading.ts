@@ -1,0 +1,147 @@
+import { SoharaError } from "../core/errors.ts";
+import type { Checked } from "../core/options.ts";
+import type { StepType } from "../core/step.ts";
+import type { FlowDocument, Session } from "./document.ts";
+import { STEP_KEYS } from "./keys.ts";
+import { child, describe, type Entry, type Mapping, mappingOf, merged } from "./node.ts";
+import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
+import type { Outline } from "./outline.ts";
+import type { Fault } from "./problems.ts";
+import { suggestion } from "./scalars.ts";
+import type { Settings } from "./settings.ts";
+
+/** The steps of one flow or subflow, and what they are read against. */
+export interface Level {
+  document: FlowDocument;
+  /** What the ids of its steps start with. */
+  prefix: string;
+  outlines: Map<string, Outline>;
+  settings: Settings;
+  session: Session;
+}
+
+/** A step as one of the kinds that its type may mean. */
+export interface Reading {
+  outline: Outline;
+  stepType: StepType;
+  common: Partial<Checked<typeof STEP_KEYS>>;
+  options: Record<string, unknown>;
+  /** The options as written. */
+  written: Mapping;
+  mentions: Mention[];
+  /** The mentions of `inputs` and `errors_to`. */
+  commonMentions: Mention[];
+  faults: Fault[];
+}
+
+/** These are the step's own even where its type has an option of the same name, which then stands under `config`. */
+const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
+
+export function readStep(outline: Outline, stepType: StepType, level: Level): Reading {
+  const { document, session: { env }, settings } = level;
+  const faults: Fault[] = [];
+  const layers = [defaultsFor(outline, stepType, document), ...outline.layers].map((layer) => {
+    return separate(layer, stepType, faults);
+  });
+  const { common: commonNode, options: written } = settings.apply(outline.id, stepType, {
+    common: layers.map((layer) => layer.common).reduce(merged),
+    options: layers.map((layer) => layer.options).reduce(merged),
+  });
+  const context = {
+    ...document,
+    env,
+    hasState: child(commonNode, "state") !== undefined,
+    resolve: (mention: Mention) => resolveMention(mention, outline, level),
+  };
+  const commonChecker = new OptionChecker(context);
+  const common = commonChecker.fields(STEP_KEYS, commonNode, { deferred: RESERVED_KEYS });
+  const checker = new OptionChecker(context);
+  const options = checker.fields(stepType.options, written, { besideKeys: Object.keys(STEP_KEYS) });
+  try {
+    if (checker.faults.length === 0) stepType.check?.(options);
+  } catch (error) {
+    if (!(error instanceof SoharaError)) throw error;
+    faults.push({ at: outline.at, message: error.message });
+  }
+  faults.push(...commonChecker.faults, ...checker.faults);
+  const mentions = { mentions: checker.mentions, commonMentions: commonChecker.mentions };
+  return { outline, stepType, common, options, written, ...mentions, faults };
+}
+
+export function isCommonKey(key: string, stepType: StepType): boolean {
+  return RESERVED_KEYS.includes(key) || (Object.hasOwn(STEP_KEYS, key) && !Object.hasOwn(stepType.options, key));
+}
+
+/** Parts the keys that every step takes from the options of its type, whether those are flat or under `config`. */
+function separate(layer: Mapping, stepType: StepType, faults: Fault[]): { common: Mapping; options: Mapping } {
+  const common = new Map<string, Entry>(), options = new Map<string, Entry>();
+  for (const [key, entry] of layer.entries) (isCommonKey(key, stepType) ? common : options).set(key, entry);
+  const config = child(layer, "config");
+  if (config && config.is !== "mapping") {
+    faults.push({ at: config.at, message: `"config" must be a mapping of options, not ${describe(config)}` });
+  }
+  for (const [written, entry] of config?.is === "mapping" ? config.entries : []) {
+    // As in SQL, one may speak of a join's type.
+    const key = written === "type" && "how" in stepType.options && !("type" in stepType.options) ? "how" : written;
+    if (options.has(key)) {
+      faults.push({ at: entry.keyAt, message: `"${key}" is also given outside "config"; keep one` });
+    }
+    options.set(key, entry);
+  }
+  return { common: mappingOf(common, layer.at), options: mappingOf(options, layer.at) };
+}
+
+/** Kinds that share a type share its defaults, and each takes those that it knows. */
+function defaultsFor({ id }: Outline, stepType: StepType, { defaults }: FlowDocument): Mapping {
+  const entries = [...defaults.get(stepType.type)?.entries ?? []].filter(([key, { node }]) => {
+    if (key === "errors_to" && node.is === "scalar" && node.value === id) return false;
+    return Object.hasOwn(stepType.options, key) || Object.hasOwn(STEP_KEYS, key);
+  });
+  return mappingOf(entries, undefined);
+}
+
+export async function checkDefaults({ defaults }: FlowDocument, { registry, findings }: Session): Promise<void> {
+  for (const [type, { at, entries }] of defaults) {
+    const ofType = registry.entries().filter((entry) => entry.type === type);
+    if (ofType.length === 0) {
+      const types = registry.entries().map((entry) => entry.type);
+      findings.error(at, `"config.defaults" names the unknown type "${type}".${suggestion(type, types, "types")}`);
+      continue;
+    }
+    const stepTypes = await Promise.all(ofType.map((entry) => entry.load()));
+    const known = [...stepTypes.flatMap(({ options }) => Object.keys(options)), ...Object.keys(STEP_KEYS)];
+    for (const [key, { keyAt }] of entries) {
+      if (!known.includes(key)) {
+        findings.error(keyAt, `"${type}" has no option "${key}".${suggestion(key, known, "keys")}`);
+      }
+    }
+  }
+}
+
+function resolveMention(mention: Mention, outline: Outline, level: Level): string {
+  const id = level.prefix + nameOf(mention);
+  if (mention.is === "flow") return nameOf(mention);
+  if (mention.is === "target") return id;
+  if (namesFile(mention, level)) return hiddenSourceId(outline.id, mention);
+  return level.outlines.get(id)?.candidates.some(inlinesFlow) ? exitId(id) : id;
+}
+
+/** Whether an `input` option gives a file. A bare word that is no step is more likely a misspelt one. */
+export function namesFile(mention: Mention, { prefix, outlines }: Level): boolean {
+  const name = nameOf(mention);
+  return mention.is === "input" &&
+    (mention.node.is === "mapping" || (!outlines.has(prefix + name) && /[./*]|^-$/.test(name)));
+}
+
+export function hiddenSourceId(stepId: string, { option }: Mention): string {
+  return `${stepId}/${option}`;
+}
+
+/** The step where the records of a subflow gather before they go on. */
+export function exitId(subflowId: string): string {
+  return `${subflowId}/(end)`;
+}
+
+function inlinesFlow({ options }: StepType): boolean {
+  return Object.values(options).some(({ type }) => type.is === "flow");
+}

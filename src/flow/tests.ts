@@ -1,0 +1,97 @@
+import { resolve } from "pathe";
+import type { Place } from "../core/errors.ts";
+import { opt } from "../core/options.ts";
+import type { PlanStep, StepKind } from "../core/plan.ts";
+import type { Value } from "../core/value.ts";
+import type { FlowDocument, Session } from "./document.ts";
+import { TEST_KEYS } from "./keys.ts";
+import { child, itemsOf, type Mapping } from "./node.ts";
+import { OptionChecker } from "./option_checker.ts";
+import { Misfit, placeOf } from "./problems.ts";
+import { suggestion } from "./scalars.ts";
+
+/** One entry of a flow's `tests`, with the ids spelt out. */
+export interface FlowTest {
+  name: string;
+  place?: Place;
+  /** By source id: its records, or the absolute path of a file. A source that is not named reads what it always does. */
+  input: Map<string, Value[] | string>;
+  /** By step id: what its calls return, in turn. */
+  mocks: Map<string, Value[]>;
+  /** By sink id, the records that it must get; or a part of the message that the run must fail with. */
+  expect: { records: Map<string, Value[]> } | { error: string };
+}
+
+/** The steps that a test may name, and those that it means when it names none. */
+export interface TestedSteps {
+  steps: PlanStep[];
+  main: Record<"source" | "sink", string[]>;
+}
+
+export function readTests(document: FlowDocument, tested: TestedSteps, { env, findings }: Session): FlowTest[] {
+  return itemsOf(child(document.root, "tests")).flatMap((node, index) => {
+    const checker = new OptionChecker({ ...document, env });
+    const test = checker.check(opt.object(TEST_KEYS), node, `tests[${index}]`);
+    findings.errors.push(...checker.faults);
+    if (!test || node.is !== "mapping") return [];
+    return findings.guard((): FlowTest => {
+      const input = byStep(test.input ?? new Map(), node, "input", "source", tested);
+      const mocks = test.mocks ?? new Map();
+      checkIds(mocks, node, "mocks", undefined, tested.steps);
+      return {
+        name: test.name ?? `test ${index + 1}`,
+        place: placeOf(node.at),
+        input: new Map(Array.from(input, ([id, given]) => {
+          return [id, typeof given === "string" ? resolve(document.folder, given) : records(given, node, "input")];
+        })),
+        mocks,
+        expect: expectation(test.expect, node, tested),
+      };
+    }) ?? [];
+  });
+}
+
+function expectation(expect: Value, test: Mapping, tested: TestedSteps): FlowTest["expect"] {
+  const error = expect instanceof Map && expect.size === 1 ? expect.get("error") : undefined;
+  if (typeof error === "string") return { error };
+  const bySink = byStep(expect, test, "expect", "sink", tested);
+  return { records: new Map(Array.from(bySink, ([id, given]) => [id, records(given, test, "expect")])) };
+}
+
+function byStep(given: Value, test: Mapping, key: string, kind: "source" | "sink", { steps, main }: TestedSteps) {
+  if (given instanceof Map) {
+    checkIds(given, test, key, kind, steps);
+    return given;
+  }
+  if (main[kind].length === 1) return new Map([[main[kind][0], given]]);
+  const example = steps.filter((step) => step.kind === kind).map(({ id }) => `${id}: […]`).join(", ");
+  throw new Misfit(
+    `the flow has several ${kind}s, so "${key}" must name them, as in {${example}}`,
+    child(test, key)?.at,
+  );
+}
+
+function checkIds(
+  given: Map<string, unknown>,
+  test: Mapping,
+  key: string,
+  kind: StepKind | undefined,
+  steps: PlanStep[],
+) {
+  const ids = steps.filter((step) => kind === undefined || step.kind === kind).map(({ id }) => id);
+  const unknown = [...given.keys()].find((id) => !ids.includes(id));
+  if (unknown === undefined) return;
+  const node = child(test, key);
+  const noun = kind ?? "step";
+  throw new Misfit(
+    `there is no ${noun} "${unknown}".${suggestion(unknown, ids, `${noun}s`)}${
+      kind ? " Records stand in a list." : ""
+    }`,
+    node?.is === "mapping" ? node.entries.get(unknown)?.keyAt : node?.at,
+  );
+}
+
+function records(given: Value, test: Mapping, key: string): Value[] {
+  if (Array.isArray(given)) return given;
+  throw new Misfit(`"${key}" takes a list of records, as in [{a: 1}], or [] for none`, test.entries.get(key)?.node.at);
+}

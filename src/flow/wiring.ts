@@ -1,0 +1,96 @@
+import { chainLinks } from "./chain.ts";
+import { distinctLinks } from "./edges.ts";
+import { type Link, Links, type Vertex } from "./graph.ts";
+import { closeLoops } from "./order.ts";
+import type { Findings } from "./problems.ts";
+
+/** Where records enter and leave a list of steps that has no source or sink of its own. */
+export interface OpenEnds {
+  head: string;
+  tail: string;
+  /** Loose ends lead to `tail` even if there are sinks. */
+  isTailWanted: boolean;
+}
+
+/** The steps of one flow or subflow with all their edges. */
+export interface Wiring {
+  vertices: Map<string, Vertex>;
+  links: Links;
+  /** The sources that the flow is about: side inputs don't count. */
+  mainSources: Vertex[];
+  /** The sinks of its results: those for failures, rejects and notices don't count. */
+  mainSinks: Vertex[];
+}
+
+/** Completes the edges that the flow lists and those that its steps name. Steps that nothing reaches are left out. */
+export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenEnds, findings: Findings): Wiring {
+  const vertices = new Map(steps.map((vertex) => [vertex.step.id, vertex]));
+  const chain = listed.length > 0 ? [] : chainLinks(steps, new Links(named), ends.head, findings);
+  const links = new Links(
+    distinctLinks([...listed, ...chain, ...named]).filter((link) => {
+      return isPassable(link, vertices, ends, findings);
+    }),
+  );
+  const sources = steps.filter(({ step }) => step.kind === "source");
+  const sideFeeders = links.sideFeeders();
+  const mainSources = sources.filter(({ step }) => !sideFeeders.has(step.id));
+  if (mainSources.length === 0 && links.from(ends.head).length === 0) {
+    for (const { step } of roots(steps, links)) links.add({ from: ends.head, to: step.id, role: "main" });
+  }
+  closeLoops(vertices, links, ends.head);
+
+  const starts = [ends.head, ...sources.map(({ step }) => step.id)];
+  const reached = links.reach(starts, ({ role }) => role !== "side");
+  const withoutErrors = links.reach(starts, ({ role }) => role !== "side" && role !== "error");
+  const mainLine = links.reach(
+    starts,
+    ({ role, from }) => role === "main" || (role === "routed" && !!vertices.get(from)?.routesOnly),
+  );
+  const mainSinks = steps.filter(({ step }) =>
+    step.kind === "sink" && (mainLine.has(step.id) || !reached.has(step.id))
+  );
+  const takesLooseEnds = ends.isTailWanted || (mainSinks.length === 0 && !mainLine.has(ends.tail));
+  for (const vertex of steps) {
+    const { id, kind } = vertex.step;
+    if (!reached.has(id)) noteUnreached(vertex, links, findings);
+    else if (kind === "sink" || !links.isLoose(vertex)) continue;
+    else if (takesLooseEnds && withoutErrors.has(id)) links.add({ from: id, to: ends.tail, role: "main" });
+    else findings.warn(vertex.at, `its results go nowhere. Name it in the "inputs" of a sink or of another step`, id);
+  }
+  // Cycles among steps that nothing reaches are still errors, so the edges stay until the steps are ordered.
+  return { vertices, links, mainSources, mainSinks };
+}
+
+function isPassable({ from, to, role, at }: Link, vertices: Map<string, Vertex>, ends: OpenEnds, findings: Findings) {
+  if (vertices.has(to) ? vertices.get(to)!.step.kind === "source" : to === ends.head) {
+    findings.error(at, `"${to}" is a source, so "${from}" can't feed it`);
+  } else if (from === ends.tail && !vertices.has(from)) {
+    findings.error(at, `"${from}" is the end of the flow, so it can't feed "${to}"`);
+  } else if (role === "main" && vertices.get(from)?.routesOnly) {
+    findings.warn(
+      at,
+      `it sends records only to the steps that its options name, so none reach "${to}" from here`,
+      from,
+    );
+  } else return true;
+  return false;
+}
+
+/** The steps that nothing feeds. One that stands all alone is more likely forgotten, unless all do. */
+function roots(steps: Vertex[], links: Links): Vertex[] {
+  const unfed = steps.filter(({ step }) =>
+    step.kind !== "source" && links.to(step.id).every(({ role }) => role === "side")
+  );
+  const connected = unfed.filter(({ step }) => links.from(step.id).length + links.to(step.id).length > 0);
+  if (connected.length > 0) return connected;
+  // A loop that the flow draws an edge back to is fed only by its own body.
+  const loop = steps.find((vertex) => links.to(vertex.step.id).some(({ from }) => links.bodyOf(vertex).has(from)));
+  return loop ? [loop] : unfed.slice(0, 1);
+}
+
+function noteUnreached({ step: { id }, at }: Vertex, links: Links, findings: Findings): void {
+  const reader = links.from(id).find(({ role }) => role === "side");
+  const fix = 'Add an edge to it, give it "inputs", or name it as a target';
+  if (reader) findings.error(at, `"${reader.to}" reads this step, but no record can reach it. ${fix}`, id);
+  else findings.warn(at, `no record can reach this step, so it is left out. ${fix}`, id);
+}

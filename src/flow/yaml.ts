@@ -1,0 +1,143 @@
+import { isAlias, isMap, isScalar, isSeq, parseDocument } from "yaml";
+import type { ParsedNode, Scalar as YamlScalar, YAMLError, YAMLMap } from "yaml";
+import { displayPath, reasonOf } from "../core/paths.ts";
+import { MAX_DEPTH, MAX_FLOW_BYTES } from "../core/limits.ts";
+import { spelledNumber } from "../core/number.ts";
+import { type Entry, itemsOf, mappingOf, type Node, type Scalar, spellingOf } from "./node.ts";
+import { type Findings, Misfit, placeOf, type SourceText, type Spot } from "./problems.ts";
+
+/** Aliases may add this many values to a file, so that a few lines can't unfold into billions. */
+const MAX_ALIASED_VALUES = 100_000;
+
+/** Reads the file at an absolute path. `wantedAt` is where another file names it. */
+export function readSource(path: string, wantedAt?: Spot): SourceText {
+  const file = displayPath(path);
+  const refusal = (reason: string) => new Misfit(`can't read ${file}: ${reason}`, wantedAt);
+  // Its size is not asked for, as it may be a pipe.
+  const bytes = new Uint8Array(MAX_FLOW_BYTES + 1);
+  let length = 0;
+  try {
+    using handle = Deno.openSync(path);
+    for (let count; (count = handle.readSync(bytes.subarray(length)));) length += count;
+  } catch (error) {
+    throw refusal(reasonOf(error));
+  }
+  if (length > MAX_FLOW_BYTES) throw refusal(TOO_LARGE);
+  try {
+    return { file, text: new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(0, length)) };
+  } catch {
+    throw refusal("it is not UTF-8 text. Save it as UTF-8, not as UTF-16 or a code page");
+  }
+}
+
+const TOO_LARGE = `a flow file may take ${MAX_FLOW_BYTES / 2 ** 20} MiB. Keep data in a file of its own`;
+
+/** Gives `undefined` after noting why the text is not YAML. */
+export function parseYaml({ file, text }: SourceText, findings: Findings): Node | undefined {
+  if (text.length > MAX_FLOW_BYTES) return void findings.error(undefined, TOO_LARGE);
+  const source = { file, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
+  const document = parseDocument(source.text, { prettyErrors: false, uniqueKeys: false, schema: "core", merge: false });
+  const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
+  if (errors.length > 0) {
+    // What follows the first mistake is read out of step, so further errors would mislead.
+    const { message, offset } = explain(errors.reduce((a, b) => b.pos[0] < a.pos[0] ? b : a), source.text);
+    return void findings.error({ source, offset }, message);
+  }
+  return findings.guard(() => new Converter(source, findings).convert(document.contents, 0, 0));
+}
+
+function explain({ code, message, pos: [offset] }: YAMLError, text: string): { message: string; offset: number } {
+  const lineStart = text.slice(0, offset).lastIndexOf("\n") + 1;
+  const [line] = text.slice(lineStart).split("\n", 1);
+  const said = (message: string, at = offset) => ({ message, offset: at });
+  if (text.startsWith("${", offset - 1)) {
+    return said('inside { } or [ ], a value with ${…} needs quotes, as in "${name}"', offset - 1);
+  }
+  if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return said("YAML is indented with spaces; replace the tab");
+  if (code === "MULTIPLE_DOCS") {
+    return said('a file holds one flow; remove this "---" or move the rest to another file');
+  }
+  if (code === "RESOURCE_EXHAUSTION") return said(TOO_DEEP);
+  if (code === "TAG_RESOLVE_FAILED") return said('YAML reads a leading "!" as a tag; put the value in quotes');
+  if (code === "BAD_DQ_ESCAPE") {
+    return said("in double quotes a backslash starts an escape; double it, or use single quotes");
+  }
+  const isInValue = /: +\S/.test(text.slice(lineStart, offset + 1));
+  const fix = isInValue ? "If this is one value, put all of it in quotes" : "Check the indentation and the brackets";
+  return said(`this is not valid YAML: ${message[0].toLowerCase()}${message.slice(1)}. ${fix}`);
+}
+
+const TOO_DEEP = `values are nested deeper than the limit of ${MAX_DEPTH} levels`;
+
+/** Turns the parser's tree into nodes, and resolves aliases and `<<` on the way. */
+class Converter {
+  readonly #anchors = new Map<string, { node: Node; size: number }>();
+  #written = 0;
+  #aliased = 0;
+
+  constructor(readonly source: SourceText, readonly findings: Findings) {}
+
+  convert(parsed: ParsedNode | null, fallbackOffset: number, depth: number, isInFlow = false): Node {
+    const at = { source: this.source, offset: parsed?.range?.[0] ?? fallbackOffset };
+    if (parsed === null) return { is: "scalar", at, value: null, spelling: "" };
+    if (depth > MAX_DEPTH) throw new Misfit(TOO_DEEP, at);
+    if (isAlias(parsed)) return this.#alias(parsed.source, at);
+    const before = this.#written++ + this.#aliased;
+    const node: Node = isMap(parsed)
+      ? this.#mapping(parsed, at, depth)
+      : isSeq(parsed)
+      ? { is: "list", at, items: parsed.items.map((item) => this.convert(item, at.offset, depth + 1, parsed.flow)) }
+      : this.#scalar(parsed, at, isInFlow);
+    if (parsed.anchor) this.#anchors.set(parsed.anchor, { node, size: this.#written + this.#aliased - before });
+    return node;
+  }
+
+  #alias(name: string, at: Spot): Node {
+    const anchor = this.#anchors.get(name);
+    if (!anchor) {
+      throw new Misfit(`YAML reads *${name} as an alias, and no &${name} is complete before it. Text needs quotes`, at);
+    }
+    this.#aliased += anchor.size;
+    if (this.#aliased > MAX_ALIASED_VALUES) {
+      throw new Misfit(`aliases repeat more than the limit of ${MAX_ALIASED_VALUES} values`, at);
+    }
+    return anchor.node;
+  }
+
+  #scalar(parsed: YamlScalar.Parsed, at: Spot, isInFlow: boolean): Scalar {
+    if (typeof parsed.value !== "string") return { is: "scalar", at, ...plainScalar(parsed.source) };
+    const isCutAtComma = isInFlow && parsed.type === "PLAIN" && this.source.text[parsed.range[1]] === ",";
+    return { is: "scalar", at, value: parsed.value, isCutAtComma };
+  }
+
+  #mapping(parsed: YAMLMap.Parsed, at: NonNullable<Spot>, depth: number): Node {
+    const entries = new Map<string, Entry>();
+    const inherited = new Map<string, Entry>();
+    for (const pair of parsed.items) {
+      const key = this.convert(pair.key, at.offset, depth + 1);
+      if (key.is !== "scalar") throw new Misfit("a key must be plain text; put it in quotes", key.at);
+      const name = spellingOf(key);
+      const node = this.convert(pair.value, key.at!.offset, depth + 1, parsed.flow);
+      if (name === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+        for (const base of itemsOf(node)) {
+          if (base.is !== "mapping") throw new Misfit('"<<" takes a mapping, or a list of them', base.at);
+          for (const [name, entry] of base.entries) if (!inherited.has(name)) inherited.set(name, entry);
+        }
+      } else if (entries.has(name)) {
+        const line = placeOf(entries.get(name)!.keyAt)?.line ?? 1;
+        this.findings.error(
+          key.at,
+          `the key "${name}" is already on line ${line}; keep one, or start a new item with "-"`,
+        );
+      } else entries.set(name, { keyAt: key.at, node });
+    }
+    return mappingOf([...inherited, ...entries], at);
+  }
+}
+
+/** What unquoted text stands for. As in a CSV file, `007` and `+49301234` are text, since a number would lose a part. */
+export function plainScalar(spelling: string): Pick<Scalar, "value" | "spelling"> {
+  if (/^(|~|null|Null|NULL)$/.test(spelling)) return { value: null, spelling };
+  if (/^(true|false)$/i.test(spelling)) return { value: spelling.toLowerCase() === "true", spelling };
+  return { value: /^(\+|-?0\d)|\s/.test(spelling) ? spelling : spelledNumber(spelling) ?? spelling, spelling };
+}
