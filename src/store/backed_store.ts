@@ -101,8 +101,9 @@ export class BackedStore implements Store {
     await this.#waiters.wait(encodeKey(log), offset, signal);
   }
 
-  acquire(name: Key, note = ""): Promise<Lease | undefined> {
-    return this.#leases.acquire(name, note);
+  async acquire(name: Key, note = ""): Promise<Lease | undefined> {
+    if (this.#closing) throw closedError();
+    return await this.#leases.acquire(name, note);
   }
 
   holders(prefix: Key): Promise<{ name: Key; note: string }[]> {

@@ -1,4 +1,4 @@
-import { viewOf } from "../core/bytes.ts";
+import { ByteWriter, viewOf } from "../core/bytes.ts";
 
 const LENGTH_BYTES = 4;
 const encoder = new TextEncoder();
@@ -31,6 +31,12 @@ export function unpackFrames(packed: Uint8Array): Uint8Array[] {
     parts.push(packed.subarray(start, at));
   }
   return parts;
+}
+
+export function joinBytes(parts: readonly Uint8Array[]): Uint8Array {
+  const joined = new ByteWriter(parts.reduce((size, part) => size + part.length, 0));
+  for (const part of parts) joined.append(part);
+  return joined.written();
 }
 
 /** For the store's own bookkeeping. Users' values arrive as bytes. */

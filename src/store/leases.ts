@@ -19,13 +19,20 @@ export class Leases {
   readonly #store: Store;
   readonly #backend: Backend;
   readonly #held = new Set<Lease>();
+  readonly #attempts = new Set<Promise<unknown>>();
 
   constructor(store: Store, backend: Backend) {
     this.#store = store;
     this.#backend = backend;
   }
 
-  async acquire(name: Key, note: string): Promise<Lease | undefined> {
+  acquire(name: Key, note: string): Promise<Lease | undefined> {
+    const attempt = this.#acquire(name, note).finally(() => this.#attempts.delete(attempt));
+    this.#attempts.add(attempt);
+    return attempt;
+  }
+
+  async #acquire(name: Key, note: string): Promise<Lease | undefined> {
     const key = leaseKey(name);
     const last = await this.#store.get(key);
     if (last && await this.#liveHolder(last)) return undefined;
@@ -38,7 +45,7 @@ export class Leases {
       return this.#hold(name, version, presence);
     } catch (error) {
       await presence.end();
-      if (error instanceof ConflictError) return this.acquire(name, note);
+      if (error instanceof ConflictError) return this.#acquire(name, note);
       throw error;
     }
   }
@@ -53,7 +60,9 @@ export class Leases {
   }
 
   async releaseAll(): Promise<void> {
-    await Promise.all([...this.#held].map((lease) => lease.release()));
+    while (this.#attempts.size + this.#held.size > 0) {
+      await Promise.allSettled([...this.#attempts, ...[...this.#held].map((lease) => lease.release())]);
+    }
   }
 
   async #liveHolder(entry: Entry): Promise<Holder | undefined> {

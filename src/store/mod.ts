@@ -2,6 +2,7 @@ import { UsageError } from "../core/errors.ts";
 import type { OptionFields } from "../core/options.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
+import { type NatsOptions, natsOptions } from "./nats/options.ts";
 
 export interface StoreConfig {
   /** The adapter. Defaults to `kv`. */
@@ -27,6 +28,11 @@ const adapters: Record<string, Adapter> = {
     },
   },
   memory: { options: {}, open: async () => (await import("./memory.ts")).openMemoryStore() },
+  nats: {
+    options: natsOptions,
+    open: async ({ config }) =>
+      (await import("./nats/mod.ts")).openNatsStore({ servers: [], ...config as Partial<NatsOptions> }),
+  },
 };
 
 export const adapterNames: readonly string[] = Object.keys(adapters);

@@ -240,7 +240,9 @@ export const contract = {
     const lease = await store.acquire(["flow"]);
     const waiting = assert.rejects(store.wait(["quiet"], 0, never), StoreUnavailableError);
     const commit = store.commit({ lease, ...append(["log"], "a") });
+    const late = store.acquire(["late"]);
     await store.close();
+    assert.ok((await late).lost.aborted);
     assert.deepEqual((await commit).offsets, [0]);
     assert.ok(lease.lost.aborted);
     await waiting;

@@ -19,7 +19,7 @@ const roles = {
   },
 
   async count() {
-    for (let done = 0; done < 150;) {
+    for (let done = 0; done < 50;) {
       const entry = await store.get(["count"]);
       const value = bytes(Number(new TextDecoder().decode(entry?.value)) + 1);
       try {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { openStore } from "../../src/store/mod.ts";
-import { append, contract, listAll, noise, put } from "./contract.ts";
+import { append, contract, listAll, noise, put, readAll, text } from "./contract.ts";
 import { cellKinds, inFolder } from "./kv_support.ts";
 
 for (const [name, check] of Object.entries(contract)) {
@@ -114,3 +114,21 @@ Deno.test("kv: the files level off while a log is trimmed", () =>
       assert.ok(sizes[199] < 1.1 * sizes[60] && sizes[199] < 8e6, `${sizes[60]} grew to ${sizes[199]}`);
     })
   ));
+
+// Never write this fixture anew: it stands for the stores that users have.
+Deno.test("kv: a store of format 1, left by a process that held a lease, opens and takes more", () =>
+  inFolder(async (folder) => {
+    Deno.mkdirSync(folder);
+    for (const name of ["store.db", "store.format"]) {
+      Deno.copyFileSync(new URL(`../fixtures/store_format_1/${name}`, import.meta.url), `${folder}/${name}`);
+    }
+    await withStore(folder, async (store) => {
+      const keys = [["a", 7], ["a", "long".repeat(100)], ["a", "é😀\0"]];
+      assert.deepEqual((await store.list(["a"])).map(({ key }) => key), keys);
+      const values = (await store.getMany([...keys, ["large"]])).map(({ value }) => text(value));
+      assert.deepEqual(values, ["seven", "long", "odd", "ab".repeat(30_000)]);
+      const lease = await store.acquire(["flow"]);
+      assert.deepEqual(await store.commit({ lease, ...append(["log"], "4") }), { version: 5, offsets: [4] });
+      assert.deepEqual((await readAll(store, ["log"])).map(text), ["1", "2", "3", "4"]);
+    });
+  }));

@@ -1,4 +1,5 @@
 import type { Row, Rows, RowWrites } from "../backend.ts";
+import { joinBytes } from "../frames.ts";
 import type { Cell, Cells, Mutation } from "./cells.ts";
 import { MAX_JOURNALED_BYTES, writeAtomically } from "./journal.ts";
 
@@ -68,16 +69,11 @@ export class KvTable implements Rows {
   }
 
   async #assemble(id: string, first: Cell): Promise<Uint8Array> {
-    const row = new Uint8Array((first.tag + 1) * PART_BYTES);
-    row.set(first.bytes);
-    let length = first.bytes.length;
+    const parts = [first.bytes];
     for await (const page of this.#cells.pages([PART, id, 1], [PART, id, first.tag + 1])) {
-      for (const [, { bytes }] of page) {
-        row.set(bytes, length);
-        length += bytes.length;
-      }
+      for (const [, { bytes }] of page) parts.push(bytes);
     }
-    if (length <= first.tag * PART_BYTES) throw this.#cells.damaged("lacks part of a large value");
-    return row.subarray(0, length);
+    if (parts.length <= first.tag) throw this.#cells.damaged("lacks part of a large value");
+    return joinBytes(parts);
   }
 }

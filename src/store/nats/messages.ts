@@ -1,0 +1,55 @@
+import type { Change, RowWrites } from "../backend.ts";
+import { fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "../frames.ts";
+
+/** Leads every journal message. A group of changes too large for one message is sent in parts. */
+export interface Heading {
+  writer: string;
+  /** Counts the writer's messages. */
+  serial: number;
+  part: number;
+  parts: number;
+}
+
+export function encodeMessage(heading: Heading, body: Uint8Array): Uint8Array {
+  return packFrames([toJsonBytes(heading), body]);
+}
+
+export function decodeMessage(message: Uint8Array): [Heading, Uint8Array] {
+  const [heading, body] = unpackFrames(message);
+  return [fromJsonBytes(heading), body];
+}
+
+/** A change without its bytes: each write and append says how many of the following frames are its own. */
+type Outline = Omit<Change, "writes" | "appends"> & Record<"writes" | "appends", [id: string, frames: number][]>;
+
+export function encodeGroup(group: Change[]): Uint8Array {
+  const frames: Uint8Array[] = [];
+  const count = (own: readonly Uint8Array[]) => {
+    for (const frame of own) frames.push(frame);
+    return own.length;
+  };
+  const outlines = group.map((change): Outline => ({
+    ...change,
+    writes: change.writes.map(([id, row]) => [id, count(row ? [row] : [])]),
+    appends: change.appends.map(([log, entries]) => [log, count(entries)]),
+  }));
+  return packFrames([toJsonBytes(outlines), ...frames]);
+}
+
+export function decodeGroup(bytes: Uint8Array): Change[] {
+  const frames = unpackFrames(bytes);
+  let next = 1;
+  return fromJsonBytes<Outline[]>(frames[0]).map((outline) => ({
+    ...outline,
+    writes: outline.writes.map(([id, count]) => [id, count ? frames[next++] : null]),
+    appends: outline.appends.map(([log, count]) => [log, frames.slice(next, next += count)]),
+  }));
+}
+
+export function encodeRows(rows: RowWrites): Uint8Array {
+  return encodeGroup([{ checks: [], writes: [...rows], appends: [], trims: [] }]);
+}
+
+export function decodeRows(bytes: Uint8Array): RowWrites {
+  return new Map(decodeGroup(bytes)[0].writes);
+}

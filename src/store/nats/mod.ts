@@ -1,0 +1,83 @@
+import type { Store } from "../../core/store.ts";
+import { BackedStore } from "../backed_store.ts";
+import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
+import { Follower } from "./follower.ts";
+import { encodeGroup, encodeMessage } from "./messages.ts";
+import type { NatsOptions } from "./options.ts";
+import { appear, isPresent } from "./presence.ts";
+import type { Applied } from "./replica.ts";
+import { Streams } from "./streams.ts";
+
+// JetStream has no transaction over several keys, but it does put one stream's messages in one order. So a commit is
+// a message in the journal stream, checks and all. Every node applies the journal to a copy of the store and comes to
+// the same verdicts; the writer learns its own from its copy. A read first asks how far the journal goes.
+
+/** A message can be missed unnoticed if none follows it. */
+const POLL_INTERVAL = 1000;
+
+export async function openNatsStore(options: NatsOptions): Promise<Store> {
+  const backend = new NatsBackend(await Streams.open(options));
+  try {
+    await backend.read(() => Promise.resolve());
+    return new BackedStore(backend);
+  } catch (error) {
+    await backend.close();
+    throw error;
+  }
+}
+
+class NatsBackend implements Backend {
+  readonly #streams: Streams;
+  readonly #follower: Follower;
+  readonly #writer = crypto.randomUUID();
+  #serial = 0;
+  /** This writer's latest message to have been applied. */
+  #own: Applied | undefined;
+  #onChange: (() => void) | undefined;
+
+  constructor(streams: Streams) {
+    this.#streams = streams;
+    this.#follower = new Follower(streams, this.#writer, (applied) => {
+      if (applied.heading.writer !== this.#writer) this.#onChange?.();
+      else if (applied.heading.serial === this.#serial) this.#own = applied;
+    });
+  }
+
+  async read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+    return await this.#follower.after((await this.#streams.range("journal")).last, reader);
+  }
+
+  async commit(group: Change[]): Promise<Verdict[]> {
+    const bodies = this.#streams.split(encodeGroup(group));
+    for (const [part, body] of bodies.entries()) {
+      const message = encodeMessage({ writer: this.#writer, serial: ++this.#serial, part, parts: bodies.length }, body);
+      const seq = await this.#streams.publish("journal", "commit", message);
+      this.#follower.hold(seq, message);
+      await this.#follower.after(seq, () => Promise.resolve());
+    }
+    if (this.#own?.heading.serial === this.#serial && this.#own.verdicts) return this.#own.verdicts;
+    throw this.#streams.unavailable("this node fell too far behind to learn what became of its commit");
+  }
+
+  watch(onChange: () => void): () => void {
+    this.#onChange = onChange;
+    const timer = setInterval(onChange, POLL_INTERVAL);
+    return () => {
+      clearInterval(timer);
+      this.#onChange = undefined;
+    };
+  }
+
+  appear(): Promise<Presence> {
+    return appear(this.#streams);
+  }
+
+  isPresent(id: string): Promise<boolean> {
+    return isPresent(this.#streams, id);
+  }
+
+  async close(): Promise<void> {
+    await this.#follower.close();
+    await this.#streams.close();
+  }
+}

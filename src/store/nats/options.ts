@@ -1,0 +1,38 @@
+import { SoharaError } from "../../core/errors.ts";
+import { type Checked, opt } from "../../core/options.ts";
+
+export const natsOptions = {
+  servers: opt.list(opt.text(), "Addresses such as `nats://host:4222`. The rest of a cluster is found through them."),
+  name: opt.text("Starts the names of the streams and subjects, so deployments can share a cluster. Default `sohara`.")
+    .refine(checkName).optional(),
+  replicas: opt.integer("Copies of each stream. A new store gets 3 on a cluster and 1 on a lone server.", {
+    min: 1,
+    max: 5,
+  }).optional(),
+  lease: opt.duration("How long a silent node keeps its work. A new store gets 5s.").refine(checkLease).optional(),
+  user: opt.text("A user name, with `password`.").optional(),
+  password: opt.text("The user's password.").optional(),
+  token: opt.text("An authentication token.").optional(),
+  credentials: opt.path("A `.creds` file with a user's JWT and seed.").optional(),
+  tls: opt.either([
+    opt.flag(),
+    opt.object({
+      ca: opt.path("The certificate authority to trust, as PEM.").optional(),
+      cert: opt.path("A client certificate, as PEM.").optional(),
+      key: opt.path("The client certificate's private key, as PEM.").optional(),
+    }),
+  ], "Refuses a connection without TLS, as a `tls://` address does.").optional(),
+};
+
+type AllOptions = Checked<typeof natsOptions>;
+export type NatsOptions = Pick<AllOptions, "servers"> & Partial<AllOptions>;
+
+function checkName(name: string): string {
+  if (/^[\w-]{1,64}$/.test(name)) return name;
+  throw new SoharaError("a NATS store's name takes up to 64 letters, digits, `_` and `-`");
+}
+
+function checkLease(milliseconds: number): number {
+  if (milliseconds >= 500) return milliseconds;
+  throw new SoharaError("a lease must last at least 500ms");
+}

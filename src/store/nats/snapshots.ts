@@ -1,0 +1,98 @@
+import type { RowWrites } from "../backend.ts";
+import { fromJsonBytes, joinBytes, toJsonBytes } from "../frames.ts";
+import { pastAll } from "../keys.ts";
+import { decodeRows, encodeRows } from "./messages.ts";
+import { Replica } from "./replica.ts";
+import type { Streams } from "./streams.ts";
+
+const HEAD = "head", PAGE = "page";
+const PAGE_BYTES = 512 * 1024;
+
+/** Publishing one makes a snapshot count. */
+interface Head {
+  /** The replica's progress. */
+  position: number;
+  weight: number;
+  /** In bytes. */
+  size: number;
+  /** For each page of row writes, the sequence numbers of its pieces. */
+  pages: number[][];
+}
+
+/** A replica as of the latest snapshot, or an empty one if there is none. */
+export async function restore(streams: Streams): Promise<Replica> {
+  const latest = await latestHead(streams);
+  const replica = new Replica();
+  let isWhole = false;
+  try {
+    isWhole = await download(streams, latest?.head.pages ?? [], replica);
+  } finally {
+    if (!isWhole) replica.table.close();
+  }
+  if (isWhole) return replica;
+  if ((await latestHead(streams))?.seq === latest?.seq) throw streams.damaged("part of its snapshot is missing");
+  return restore(streams);
+}
+
+/** Gives `false` if a piece is gone, as it is once a newer snapshot has replaced this one. */
+async function download(streams: Streams, pages: number[][], replica: Replica): Promise<boolean> {
+  for (const page of pages) {
+    const pieces = [];
+    for (const seq of page) pieces.push(await streams.get("snapshots", seq));
+    if (!pieces.every((piece) => piece !== undefined)) return false;
+    replica.write(decodeRows(joinBytes(pieces)));
+  }
+  return true;
+}
+
+/**
+ * Stores a snapshot and drops what it makes needless, once the journal has grown by as much as the last one weighs.
+ * So the work stays in proportion to what is committed. Commits go on meanwhile; of two nodes at it, one fails.
+ */
+export async function compact(streams: Streams, replica: Replica): Promise<void> {
+  const previous = await latestHead(streams);
+  if (previous && replica.progress.weight <= previous.head.weight + previous.head.size) return;
+  const pages: number[][] = [];
+  let size = 0;
+  const upload = async (rows: RowWrites) => {
+    const bytes = encodeRows(rows);
+    const page = [];
+    for (const piece of streams.split(bytes)) page.push(await streams.publish("snapshots", PAGE, piece));
+    pages.push(page);
+    size += bytes.length;
+  };
+
+  const changed = replica.changed = new Set<string>();
+  try {
+    for (const rows of pagesOfRows(replica)) await upload(rows);
+  } finally {
+    replica.changed = undefined;
+  }
+  // The pages are of different moments. One more, of the rows that changed meanwhile, brings them all to this one.
+  const { position, weight } = replica.progress;
+  await upload(new Map([...changed].map((id) => [id, replica.table.row(id) ?? null])));
+
+  const head: Head = { position, weight, size, pages };
+  await streams.publish("snapshots", HEAD, toJsonBytes(head), previous?.seq ?? 0);
+  await streams.dropBefore("snapshots", pages[0][0]);
+  // The stretch since the snapshot before stays, so that a node that lags a little need not start over.
+  await streams.dropBefore("journal", previous?.head.position ?? 0);
+}
+
+export async function latestHead(streams: Streams): Promise<{ seq: number; head: Head } | undefined> {
+  const message = await streams.last("snapshots", HEAD);
+  return message ? { seq: message.seq, head: fromJsonBytes(message.data) } : undefined;
+}
+
+function* pagesOfRows({ table }: Replica): Generator<RowWrites> {
+  let rows: RowWrites = new Map();
+  let size = 0;
+  for (const [id, row] of table.scan("", pastAll(""))) {
+    rows.set(id, row);
+    size += id.length + row.length;
+    if (size < PAGE_BYTES) continue;
+    yield rows;
+    [rows, size] = [new Map(), 0];
+  }
+  yield rows;
+}

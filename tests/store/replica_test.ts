@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { toJsonBytes } from "../../src/store/frames.ts";
+import { encodeGroup, encodeMessage } from "../../src/store/nats/messages.ts";
+import { Replica } from "../../src/store/nats/replica.ts";
+import { bytes } from "./contract.ts";
+
+const group = encodeGroup([{ checks: [], writes: [], appends: [["log", [bytes("entry")]]], trims: [] }]);
+const [head, tail] = [group.subarray(0, 9), group.subarray(9)];
+const idsOf = (replica, from, to) => Array.from(replica.table.scan(from, to), ([id]) => id);
+
+async function send(replica, writer, serial, part, parts, body) {
+  return (await replica.apply(encodeMessage({ writer, serial, part, parts }, body))).verdicts;
+}
+
+Deno.test("a group in parts counts once it is whole, whatever came between or was given up before", async () => {
+  const replica = new Replica();
+  await send(replica, "a", 1, 0, 9, tail);
+  await send(replica, "a", 2, 1, 9, tail);
+  assert.equal(await send(replica, "a", 3, 0, 2, head), undefined);
+  assert.deepEqual(await send(replica, "b", 1, 0, 1, group), [{ version: 1, offsets: [0] }]);
+  assert.deepEqual(await send(replica, "a", 4, 1, 2, tail), [{ version: 2, offsets: [1] }]);
+  assert.deepEqual(idsOf(replica, "p", "q"), []);
+  replica.table.close();
+});
+
+Deno.test("a writer that has long been silent is forgotten, and its unfinished group never counts", async () => {
+  const replica = new Replica();
+  await send(replica, "a", 1, 0, 2, head);
+  replica.write(new Map([["j", toJsonBytes({ ...replica.progress, position: 2 * 65_536 - 1 })]]));
+  await send(replica, "b", 1, 0, 1, group);
+  assert.deepEqual([...idsOf(replica, "p", "q"), ...idsOf(replica, "w", "x")], ["wb"]);
+  assert.equal(await send(replica, "a", 2, 1, 2, tail), undefined);
+  replica.table.close();
+});

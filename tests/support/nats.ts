@@ -1,0 +1,79 @@
+const isInstalled = await new Deno.Command("nats-server", { args: ["-v"] }).output().then(() => true, () => false);
+
+/** A test that needs `nats-server`. Without one it is skipped, except in CI, where it fails. */
+export function natsTest(name, fn) {
+  const ignore = !isInstalled && Deno.env.get("CI") !== "true";
+  Deno.test({ name: ignore ? `${name} (skipped: nats-server is not on the PATH)` : name, ignore, fn });
+}
+
+function freePort() {
+  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  return listener.addr.port;
+}
+
+/** One JetStream server on loopback. `start` after `kill` brings it back on the same port with the same data. */
+class NatsServer {
+  port = freePort();
+  url = `nats://127.0.0.1:${this.port}`;
+  folder = Deno.makeTempDirSync({ prefix: "sohara-nats-" });
+  log = "";
+  #args;
+  #child;
+  #exited;
+
+  constructor(args) {
+    this.#args = ["-a", "127.0.0.1", "-p", String(this.port), "-sd", this.folder, ...args];
+  }
+
+  async start() {
+    this.log = "";
+    this.#child = new Deno.Command("nats-server", { args: this.#args, stdout: "null", stderr: "piped" }).spawn();
+    const ready = Promise.withResolvers();
+    this.#exited = (async () => {
+      for await (const text of this.#child.stderr.pipeThrough(new TextDecoderStream())) {
+        if ((this.log += text).includes("Server is ready")) ready.resolve();
+      }
+      await this.#child.status;
+      this.#child = undefined;
+      ready.reject(new Error(`nats-server did not start:\n${this.log}`));
+    })();
+    await ready.promise;
+    return this;
+  }
+
+  signal(name) {
+    this.#child?.kill(name);
+  }
+
+  async kill() {
+    this.signal("SIGKILL");
+    await this.#exited;
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.kill();
+    await Deno.remove(this.folder, { recursive: true });
+  }
+}
+
+/** `await using server = await startNats()`, then connect to `server.url`. */
+export function startNats({ args = [], jetstream = true } = {}) {
+  return new NatsServer(jetstream ? ["--jetstream", ...args] : args).start();
+}
+
+/** `await using cluster = await startNatsCluster()`. Server i of `cluster.servers` is named `n<i>`. */
+export async function startNatsCluster(size = 3) {
+  const routes = Array.from({ length: size }, () => `nats://127.0.0.1:${freePort()}`);
+  const servers = await Promise.all(
+    routes.map((route, i) =>
+      startNats({ args: ["-n", `n${i}`, "--cluster_name", "test", "--cluster", route, "--routes", routes.join(",")] })
+    ),
+  );
+  return {
+    servers,
+    urls: servers.map(({ url }) => url),
+    async [Symbol.asyncDispose]() {
+      await Promise.all(servers.map((server) => server[Symbol.asyncDispose]()));
+    },
+  };
+}
