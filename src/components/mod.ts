@@ -2,6 +2,7 @@ import type { LazyStepType } from "../core/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as files } from "./files/mod.ts";
+import { steps as grouping } from "./grouping/mod.ts";
 import { steps as records } from "./records/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
@@ -10,6 +11,7 @@ export const builtInSteps: LazyStepType[] = [
   ...files,
   ...basic,
   ...records,
+  ...grouping,
   ...tables,
   ...control,
   ...subflow,

@@ -1,0 +1,109 @@
+import type { StepContext } from "../../core/context.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { memoryOptions } from "../../core/key_table.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import { defineStep, type Step } from "../../core/step.ts";
+import { parseFieldName } from "../../expr/field_name.ts";
+import type { Recipe } from "./groups.ts";
+import { parseCall, reductionOf } from "./reduction.ts";
+import { type Selection, selectionOption } from "./selector.ts";
+import { createTotals } from "./totals.ts";
+
+/** Each record is added to every window that covers it. */
+const MOST_OVERLAP = 10_000;
+
+function lengthOption(description: string) {
+  return opt.either([
+    opt.integer("", { min: 1 }).refine((amount) => ({ amount, isTime: false })),
+    opt.duration().refine((amount) => ({ amount: Math.round(amount), isTime: true })),
+  ], description);
+}
+
+const windowOptions = {
+  size: lengthOption("A count of each group's records, or a duration."),
+  every: lengthOption("How far apart windows start, to make them overlap. Default: `size`.").optional(),
+  time: selectionOption("The field or expression that gives a record's time. Default: when it arrives.").optional(),
+  lateness: opt.duration("How long past its end a window waits for records that are out of order. Default: 0s.")
+    .optional(),
+};
+
+const options = {
+  group_by: opt.either(
+    [opt.list(selectionOption()), opt.mapping(selectionOption())],
+    "The fields or expressions to group by. As a mapping, it also names them in the results.",
+  ).optional(),
+  reduce: opt.mapping(
+    opt.text().refine(parseCall),
+    "Each result field and its reducer: `count`, `sum`, `avg`, `min`, `max`, `first`, `last`, `collect` or " +
+      "`count_distinct`, as in `revenue: sum(qty * price)`. A bare `price: sum` reads the field of that name, and a " +
+      "bare `count` counts records.",
+  ).optional(),
+  window: opt.object(windowOptions, "Emit results for each window, with `window_start` and `window_end`.").optional(),
+  ...memoryOptions,
+};
+
+type Options = Checked<typeof options>;
+
+export default defineStep({
+  kind: "transform",
+  type: "aggregate",
+  summary: "Reduces each group of records to one record.",
+  details: "Reducers skip nulls, and groups leave in the order first seen. Without a window, results leave when the " +
+    "input ends, or under `serve` when the event does. A record whose window has closed is a record error.",
+  example: '{ type: aggregate, group_by: [country], reduce: { orders: count, revenue: "sum(qty * price)" } }',
+  options,
+  check(checked) {
+    const { window, reduce } = checked;
+    const names = [...groupsOf(checked).keys(), ...reduce?.keys() ?? []];
+    if (names.length === 0) throw new SoharaError("there is nothing to compute. Add group_by, or reduce: { n: count }");
+    if (window) names.push("window_start", "window_end");
+    const twice = names.find((name, index) => names.indexOf(name) < index);
+    if (twice) throw new SoharaError(`results would have two fields named "${twice}". Give one of them another name`);
+    if (window) checkWindow(window);
+  },
+  create,
+});
+
+function groupsOf({ group_by = [] }: Options): Map<string, Selection> {
+  return Array.isArray(group_by) ? new Map(group_by.map((key) => [resultName(key), key])) : group_by;
+}
+
+/** `$["unit price"]` gives the field `unit price`. Anything longer is named as it is written. */
+function resultName({ source }: Selection): string {
+  const { root, keys } = parseFieldName(source);
+  return root !== undefined && keys.length === 0 ? root : source;
+}
+
+function checkWindow({ size, every = size, time, lateness }: Checked<typeof windowOptions>): void {
+  const refuse = (message: string) => {
+    throw new SoharaError(message);
+  };
+  if (size.isTime !== every.isTime) refuse("window.size and window.every must both be counts, or both durations");
+  if (size.amount < 1 || every.amount < 1) refuse("window.size and window.every must be at least 1ms");
+  if (every.amount > size.amount) {
+    refuse("window.every can be at most window.size, or some records would be in no window");
+  }
+  if (size.amount > MOST_OVERLAP * every.amount) {
+    refuse(`a record can be in at most ${MOST_OVERLAP} windows. Raise window.every, or lower window.size`);
+  }
+  if (time && !size.isTime) refuse(`window.time needs a duration as window.size, such as ${size.amount}s`);
+  if (lateness !== undefined && !time) refuse("window.lateness needs window.time, the field with each record's time");
+}
+
+async function create(checked: Options, context: StepContext): Promise<Step> {
+  const { window, reduce = [] } = checked, groupBy = groupsOf(checked);
+  const reductions = Array.from(reduce, ([name, call]) => reductionOf(name, call));
+  const span = window && { size: window.size.amount, every: (window.every ?? window.size).amount };
+  const signature = JSON.stringify([
+    [...groupBy.values()].map(({ source }) => source),
+    reductions.map(({ title }) => title),
+    window ? [span, window.size.isTime, window.time?.source] : null,
+  ]);
+  const recipe: Recipe = { groupBy, reductions, limits: checked, signature };
+  if (!window || !span) return createTotals(recipe, context);
+  if (!window.size.isTime) return new (await import("./count_windows.ts")).CountWindows(recipe, span, context);
+  const { ClockWindows, EventWindows } = await import("./time_windows.ts");
+  return window.time
+    ? new EventWindows(recipe, span, window.time, window.lateness ?? 0, context)
+    : new ClockWindows(recipe, span, context);
+}

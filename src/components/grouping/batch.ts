@@ -1,0 +1,113 @@
+import type { Batch } from "../../core/batch.ts";
+import { ByteWriter } from "../../core/bytes.ts";
+import type { StepContext } from "../../core/context.ts";
+import { checkMemory, keysOf, memoryOptions } from "../../core/key_table.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import { recordWriter } from "../../formats/json/encoder.ts";
+import { Journal } from "./journal.ts";
+import { appendItem, arraysOf } from "./packed.ts";
+import { emitGroups } from "./results.ts";
+import { readAll, selectionOption, Selector } from "./selector.ts";
+
+const options = {
+  size: opt.integer("Emit a batch as soon as it has this many records.", { min: 1 }).optional(),
+  within: opt.duration("Emit a batch this long after its first record, however few it has.").optional(),
+  group_by: opt.list(selectionOption(), "Fill a separate batch for each value of these fields or expressions.")
+    .optional(),
+  ...memoryOptions,
+};
+
+type Options = Checked<typeof options>;
+
+export default defineStep({
+  kind: "transform",
+  type: "batch",
+  summary: "Gathers records into one record, `{items: [...]}`.",
+  details: "What is left when the input ends is emitted then. Under `serve`, unfinished batches outlive a restart, " +
+    "and with neither `size` nor `within` a batch ends with its event.",
+  example: "{ type: batch, size: 100, within: 5s }",
+  options,
+  create: (checked, context) => new Batcher(checked, context),
+});
+
+// A batch's numbers. Its cell holds its items.
+const COUNT = 0, OPENED_AT = 1, WIDTH = 2;
+
+class Batcher implements Operator {
+  readonly #batches: Journal;
+  readonly #selectors: Selector[];
+  readonly #item = new ByteWriter();
+
+  constructor(readonly options: Options, readonly context: StepContext) {
+    this.#batches = new Journal("batches", { numbers: WIDTH, cells: 1 }, context.state);
+    this.#selectors = (options.group_by ?? []).map((key) => new Selector(key, context.scope));
+  }
+
+  open(): void {
+    this.#batches.restore(this.context.state.takeBlobs());
+  }
+
+  async process(input: Batch, out: Output): Promise<void> {
+    await this.wake(out);
+    const { batch, columns } = readAll(this.#selectors, input, out);
+    const keys = keysOf(batch, columns), item = this.#item, writeRecord = recordWriter(batch, item, true);
+    const { table } = this.#batches, { size = Infinity } = this.options, now = this.context.scope.clock.now();
+    const full: number[] = [];
+    for (let index = 0; index < batch.size; index++) {
+      item.at = 0;
+      writeRecord(batch.rows[index]);
+      const id = table.open(keys, index), count = ++table.numbers[id * WIDTH + COUNT];
+      if (count === 1) table.numbers[id * WIDTH + OPENED_AT] = now;
+      appendItem(table.cells, id, item.view, 0, item.at);
+      table.touch(id);
+      if (count < size) continue;
+      table.remove(id);
+      full.push(id);
+    }
+    await this.#emit(full, out);
+    const { count, byteSize } = this.#batches.table;
+    checkMemory(this.options, count, byteSize, "or emit batches sooner with size or within");
+  }
+
+  nextWake(): number | undefined {
+    const { table } = this.#batches, { within } = this.options;
+    return within === undefined || table.count === 0
+      ? undefined
+      : table.numbers[table.oldest * WIDTH + OPENED_AT] + within;
+  }
+
+  wake(out: Output): Promise<void> {
+    const now = this.context.scope.clock.now();
+    return this.#emitOldestWhile(() => (this.nextWake() ?? Infinity) <= now, out);
+  }
+
+  async endEvent(out: Output): Promise<void> {
+    if (this.options.size === undefined && this.options.within === undefined) await this.end(out);
+  }
+
+  end(out: Output): Promise<void> {
+    return this.#emitOldestWhile(() => this.#batches.table.count > 0, out);
+  }
+
+  save(): void {
+    this.#batches.save();
+  }
+
+  #emitOldestWhile(isDue: () => boolean, out: Output): Promise<void> {
+    const { table } = this.#batches, ids: number[] = [];
+    while (isDue()) {
+      ids.push(table.oldest);
+      table.remove(table.oldest);
+    }
+    return this.#emit(ids, out);
+  }
+
+  /** The batches have been removed from the table. */
+  async #emit(ids: readonly number[], out: Output): Promise<void> {
+    if (ids.length === 0) return;
+    const { cells } = this.#batches.table;
+    await emitGroups(this.context, out, ids, (part) => new Map([["items", arraysOf(cells, part)]]));
+    this.#batches.tidy();
+  }
+}

@@ -1,0 +1,89 @@
+import { ByteWriter, copyWords } from "../../core/bytes.ts";
+import { decodeValue } from "../../core/codec.ts";
+import type { Value } from "../../core/value.ts";
+
+// What is known of each cell. `STORED` is how many of its leading bytes the store already has.
+const START = 0, LENGTH = 1, CAPACITY = 2, STORED = 3, WIDTH = 4;
+
+/** Numbered byte strings that start out empty and can grow, all in one buffer off the JavaScript heap. */
+export class Cells {
+  readonly #memory = new ByteWriter();
+  #places: Float64Array = new Float64Array(0);
+
+  /** Padded. It is replaced when a cell grows. */
+  get view(): DataView {
+    return this.#memory.view;
+  }
+
+  /** The memory that the contents take. */
+  get byteSize(): number {
+    return this.#memory.at + this.#places.byteLength;
+  }
+
+  /** Makes room for the cells below `count`. */
+  resize(count: number): void {
+    this.#places = resized(this.#places, count * WIDTH);
+  }
+
+  start(cell: number): number {
+    return this.#places[cell * WIDTH + START];
+  }
+
+  length(cell: number): number {
+    return this.#places[cell * WIDTH + LENGTH];
+  }
+
+  storedLength(cell: number): number {
+    return this.#places[cell * WIDTH + STORED];
+  }
+
+  markStored(cell: number): void {
+    this.#places[cell * WIDTH + STORED] = this.length(cell);
+  }
+
+  /** The value of a cell that holds one in the codec's form. */
+  value(cell: number): Value {
+    return decodeValue(this.#memory.bytes.subarray(this.start(cell), this.start(cell) + this.length(cell)));
+  }
+
+  copyTo(cell: number, out: ByteWriter): void {
+    out.copyBytes(this.view, this.start(cell), this.start(cell) + this.length(cell));
+  }
+
+  clear(cell: number): void {
+    this.#places[cell * WIDTH + LENGTH] = this.#places[cell * WIDTH + STORED] = 0;
+  }
+
+  /** `from` is padded. */
+  set(cell: number, from: DataView, start: number, end: number): void {
+    this.clear(cell);
+    this.append(cell, from, start, end);
+  }
+
+  /** `from` is padded. */
+  append(cell: number, from: DataView, start: number, end: number): void {
+    if (start === end) return;
+    const places = this.#places, place = cell * WIDTH;
+    const length = places[place + LENGTH];
+    const needed = length + end - start + 3;
+    if (needed > places[place + CAPACITY]) this.#move(cell, Math.max(needed, 2 * places[place + CAPACITY]));
+    copyWords(from, start, end, this.view, places[place + START] + length);
+    places[place + LENGTH] += end - start;
+  }
+
+  /** Capacities double, so the room that a cell has left behind never exceeds the room that it has. */
+  #move(cell: number, capacity: number): void {
+    const memory = this.#memory, start = memory.at;
+    memory.reserve(capacity);
+    this.copyTo(cell, memory);
+    memory.at = start + capacity;
+    this.#places[cell * WIDTH + START] = start;
+    this.#places[cell * WIDTH + CAPACITY] = capacity;
+  }
+}
+
+export function resized(numbers: Float64Array, length: number): Float64Array {
+  const longer = new Float64Array(length);
+  longer.set(numbers);
+  return longer;
+}

@@ -1,0 +1,58 @@
+import type { Batch } from "../../core/batch.ts";
+import type { Output } from "../../core/step.ts";
+import { Journal } from "./journal.ts";
+import { Windows } from "./windows.ts";
+
+/** Windows over the records of each key, which are numbered from 0. A window ends behind its last record. */
+export class CountWindows extends Windows {
+  /** How many records each key has had. */
+  readonly #counts = new Journal("counts", { numbers: 1, cells: 0 }, this.context.state);
+
+  open(): void {
+    const blobs = this.context.state.takeBlobs();
+    this.groups.restore(blobs);
+    this.#counts.restore(blobs);
+  }
+
+  override save(): void {
+    super.save();
+    this.#counts.save();
+  }
+
+  /** Of a key's unfinished windows only the oldest leaves, and only if it has a record that no result has covered. */
+  async end(out: Output): Promise<void> {
+    const { size, every } = this.span;
+    const hasNews = (id: number) => this.startOf(id) === 0 || this.endOf(id) > this.startOf(id) - every + size;
+    await this.emit(this.groups.table.ids().filter(hasNews), out);
+    this.groups.clear();
+    this.#counts.clear();
+  }
+
+  protected async take(input: Batch, out: Output): Promise<void> {
+    const { batch, parcel } = this.groups.reader.read(input, out);
+    const { size, every } = this.span, counts = this.#counts.table;
+    const full: number[] = [];
+    for (let index = 0; index < batch.size; index++) {
+      // A key's first record meets no objection, so a record that fails never opens a count.
+      const key = counts.open(parcel.keys, index), position = counts.numbers[key];
+      const first = Math.max(0, this.firstStart(position));
+      const error = this.objection(parcel, index, first, position);
+      if (error) {
+        out.fail(batch, batch.rows[index], error);
+        continue;
+      }
+      counts.numbers[key]++;
+      counts.touch(key);
+      for (let start = first; start <= position; start += every) {
+        const id = this.add(parcel, index, start, position + 1);
+        if (position + 1 === start + size) full.push(id);
+      }
+    }
+    if (full.length > 0) await this.emit(full, out);
+    this.groups.checkMemory("or use a window of time, which forgets idle keys", counts);
+  }
+
+  protected spell(position: number): number {
+    return position;
+  }
+}

@@ -1,0 +1,87 @@
+import type { Batch } from "../../core/batch.ts";
+import { ByteWriter } from "../../core/bytes.ts";
+import { type Column, NumberColumn } from "../../core/column.ts";
+import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
+import type { GroupTable, Layout } from "./group_table.ts";
+import { Reducer } from "./reducer.ts";
+
+abstract class Counter<Operand> extends Reducer<Operand> {
+  results(ids: readonly number[]): Column {
+    return new NumberColumn(new Float64Array(ids.map((id) => this.table.numbers[this.numberOf(id)])), []);
+  }
+}
+
+export class CountRecords extends Counter<null> {
+  static readonly layout: Layout = { numbers: 1, cells: 0 };
+  static readonly read = (): null => null;
+
+  add(id: number): void {
+    this.table.numbers[this.numberOf(id)]++;
+  }
+}
+
+/** 1 for a row that has a value, 0 for one that has `null`. */
+function readPresence({ rows, arena }: Batch, column: Column): Uint8Array {
+  const presence = arena.bytes(rows.length);
+  for (let index = 0; index < rows.length; index++) presence[index] = column.isNull(rows[index]) ? 0 : 1;
+  return presence;
+}
+
+export class CountValues extends Counter<Uint8Array> {
+  static readonly layout: Layout = { numbers: 1, cells: 0 };
+  static readonly read = readPresence;
+
+  add(id: number, presence: Uint8Array, index: number): void {
+    this.table.numbers[this.numberOf(id)] += presence[index];
+  }
+}
+
+interface Distinguished {
+  presence: Uint8Array;
+  keys: Keys;
+}
+
+/** A group's cell lists the keys of its values, each behind a 32-bit length. An index over all cells finds them. */
+export class CountDistinct extends Counter<Distinguished> {
+  static readonly layout: Layout = { numbers: 1, cells: 1 };
+  static readonly read = (batch: Batch, column: Column): Distinguished => ({
+    presence: readPresence(batch, column),
+    keys: keysOf(batch, [column]),
+  });
+
+  readonly #seen = new KeyTable();
+  /** A 32-bit word and a key. */
+  readonly #entry = new ByteWriter();
+
+  constructor(table: GroupTable, offset: Layout, title: string) {
+    super(table, offset, title);
+    const { cells } = table;
+    for (const id of table.ids()) {
+      const cell = this.cellOf(id);
+      for (let at = cells.start(cell), end = at + cells.length(cell); at < end;) {
+        this.#note(id, cells.view, at + 4, at += 4 + cells.view.getUint32(at, true));
+      }
+    }
+  }
+
+  override get index(): KeyTable {
+    return this.#seen;
+  }
+
+  add(id: number, { presence, keys: { view, bounds } }: Distinguished, index: number): void {
+    if (!presence[index] || !this.#note(id, view, bounds[index], bounds[index + 1])) return;
+    const entry = this.#entry;
+    entry.view.setUint32(0, entry.at - 4, true);
+    this.table.cells.append(this.cellOf(id), entry.view, 0, entry.at);
+    this.table.numbers[this.numberOf(id)]++;
+  }
+
+  /** Whether the key is new to the group. */
+  #note(id: number, view: DataView, start: number, end: number): boolean {
+    const entry = this.#entry, nextId = this.#seen.size;
+    entry.view.setUint32(0, id, true);
+    entry.at = 4;
+    entry.copyBytes(view, start, end);
+    return this.#seen.addBytes(entry.view, 0, entry.at) === nextId;
+  }
+}

@@ -1,0 +1,93 @@
+import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { checkMemory, keysOf, memoryOptions } from "../../core/key_table.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import { Journal } from "./journal.ts";
+import { recordKeys } from "./record_keys.ts";
+import { readAll, selectionOption, Selector } from "./selector.ts";
+
+const options = {
+  keys: opt.list(
+    selectionOption(),
+    "The fields or expressions that make two records the same. Default: the whole record.",
+  )
+    .optional(),
+  within: opt.duration("Forget a key this long after the record that passed. Default: never.").optional(),
+  ...memoryOptions,
+};
+
+type Options = Checked<typeof options>;
+
+export default defineStep({
+  kind: "transform",
+  type: "dedup",
+  summary: "Passes the first record of each key and drops the repeats.",
+  details: "Numbers are the same when their values are (`1.10` and `1.1`), and the order of fields does not matter. " +
+    "Repeats are counted as filtered, and do not extend `within`. Under `serve`, keys outlive a restart.",
+  example: "{ type: dedup, keys: [order_id], within: 24h }",
+  options,
+  check({ keys, within }) {
+    if (keys?.length === 0) {
+      throw new SoharaError("keys is empty. Name a field, or leave keys out to compare whole records");
+    }
+    if (within === 0) throw new SoharaError("within must be longer than 0s. Leave it out to remember keys for good");
+  },
+  create: (checked, context) => new Dedup(checked, context),
+});
+
+/** Expired keys are dropped before any batch is looked at. The timer only frees memory, so it may gather them. */
+const SWEEP_DELAY = 1000;
+
+class Dedup implements Operator {
+  /** A key's one number is when it was seen. */
+  readonly #seen: Journal;
+  readonly #selectors?: Selector[];
+
+  constructor(readonly options: Options, readonly context: StepContext) {
+    this.#seen = new Journal("seen", { numbers: 1, cells: 0 }, context.state);
+    this.#selectors = options.keys?.map((key) => new Selector(key, context.scope));
+  }
+
+  open(): void {
+    this.#seen.restore(this.context.state.takeBlobs());
+  }
+
+  async process(input: Batch, out: Output): Promise<void> {
+    this.wake();
+    const { batch, columns } = this.#selectors
+      ? readAll(this.#selectors, input, out)
+      : { batch: input, columns: [recordKeys(input, this.context.state)] };
+    const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
+    const fresh = new Int32Array(batch.size), firstId = table.nextId;
+    let count = 0;
+    for (let index = 0; index < batch.size; index++) {
+      const id = table.open(keys, index);
+      if (id !== firstId + count) continue;
+      table.numbers[id] = now;
+      table.touch(id);
+      fresh[count++] = batch.rows[index];
+    }
+    checkMemory(this.options, table.count, table.byteSize, "or forget keys sooner with within, or use shorter keys");
+    out.filtered(batch.size - count);
+    await out.emit(batch.select(fresh.subarray(0, count)));
+  }
+
+  nextWake(): number | undefined {
+    const { table } = this.#seen, { within } = this.options;
+    return within === undefined || table.count === 0 ? undefined : table.numbers[table.oldest] + within + SWEEP_DELAY;
+  }
+
+  wake(): void {
+    const { table } = this.#seen, { within } = this.options;
+    if (within === undefined) return;
+    const now = this.context.scope.clock.now();
+    while (table.count > 0 && table.numbers[table.oldest] + within <= now) table.remove(table.oldest);
+    this.#seen.tidy();
+  }
+
+  save(): void {
+    this.#seen.save();
+  }
+}

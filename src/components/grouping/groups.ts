@@ -1,0 +1,142 @@
+import type { Column } from "../../core/column.ts";
+import type { StepContext } from "../../core/context.ts";
+import { type RecordError, SoharaError } from "../../core/errors.ts";
+import { checkMemory, type Keys, type MemoryLimits } from "../../core/key_table.ts";
+import type { GroupTable, Layout } from "./group_table.ts";
+import { Journal } from "./journal.ts";
+import { labelColumns } from "./labels.ts";
+import { type Parcel, ParcelReader } from "./parcel.ts";
+import type { Reducer } from "./reducer.ts";
+import type { Reduction } from "./reduction.ts";
+import type { Selection } from "./selector.ts";
+
+/** What an aggregate computes. */
+export interface Recipe {
+  groupBy: ReadonlyMap<string, Selection>;
+  reductions: readonly Reduction[];
+  limits: MemoryLimits;
+  /** Differs between two aggregates unless one can carry on with the other's groups. */
+  signature: string;
+}
+
+const SIGNATURE = "#signature";
+
+/** The open groups of an aggregate, with their labels and reducers. */
+export class Groups {
+  readonly reader: ParcelReader;
+  readonly #journal: Journal;
+  readonly #offsets: Layout[];
+  #reducers: Reducer[] = [];
+
+  /** Each group starts with `ownNumbers` numbers that are the caller's to use. */
+  constructor(readonly recipe: Recipe, ownNumbers: number, readonly context: StepContext) {
+    const layout = { numbers: ownNumbers, cells: 1 };
+    this.#offsets = recipe.reductions.map(({ type }) => {
+      const offset = { ...layout };
+      layout.numbers += type.layout.numbers;
+      layout.cells += type.layout.cells;
+      return offset;
+    });
+    this.reader = new ParcelReader([...recipe.groupBy.values()], recipe.reductions, context.scope);
+    this.#journal = new Journal("groups", layout, context.state);
+    this.#bindReducers();
+  }
+
+  get table(): GroupTable {
+    return this.#journal.table;
+  }
+
+  /** Whether a record can fail because of what its group already holds. */
+  get mayObject(): boolean {
+    return this.#reducers.some((reducer) => reducer.objection);
+  }
+
+  restore(blobs: ReadonlyMap<string, Uint8Array>): void {
+    const { state } = this.context;
+    if (blobs.size > 0 && state.get(SIGNATURE) !== this.recipe.signature) {
+      throw new SoharaError(
+        "this step has stored groups that were made with another group_by, reduce or window. " +
+          "Put those options back, or give the step a new id to start afresh",
+      );
+    }
+    state.set(SIGNATURE, this.recipe.signature);
+    this.#journal.restore(blobs);
+    this.#bindReducers();
+  }
+
+  save(): void {
+    this.#journal.save();
+  }
+
+  /** Frees the memory of removed groups, which may change the ids of the others. */
+  tidy(): void {
+    const before = this.table;
+    this.#journal.tidy();
+    if (this.table !== before) this.#bindReducers();
+  }
+
+  clear(): void {
+    this.#journal.clear();
+    this.#bindReducers();
+  }
+
+  /** Adds every record to the group of its key. It throws the first objection. */
+  addAll(parcel: Parcel, ids: Int32Array): void {
+    const { table } = this, { keys } = parcel;
+    for (let index = 0, nextId = table.nextId; index < ids.length; index++) {
+      const id = ids[index] = table.open(keys, index);
+      if (id === nextId) this.#label(nextId++, parcel, index);
+      table.touch(id);
+    }
+    this.#reducers.forEach((reducer, i) => reducer.addAll(ids, parcel.operands[i]));
+  }
+
+  /** Adds record `index` to the group of key `keyIndex`, and returns the group's id. */
+  add(parcel: Parcel, index: number, keys: Keys, keyIndex: number): number {
+    const { table } = this, { nextId } = table, reducers = this.#reducers;
+    const id = table.open(keys, keyIndex);
+    if (id === nextId) this.#label(id, parcel, index);
+    table.touch(id);
+    for (let i = 0; i < reducers.length; i++) reducers[i].add(id, parcel.operands[i], index);
+    return id;
+  }
+
+  /** Why `add` must not be called with these arguments, if there is a reason. */
+  objection(parcel: Parcel, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
+    const id = this.table.find(keys, keyIndex), reducers = this.#reducers;
+    for (let i = 0; id >= 0 && i < reducers.length; i++) {
+      const error = reducers[i].objection?.(id, parcel.operands[i], index);
+      if (error) return error;
+    }
+  }
+
+  /** `also` is memory that the caller holds. */
+  checkMemory(advice: string, also?: GroupTable): void {
+    let keyCount = Math.max(this.table.count, also?.count ?? 0), byteSize = this.table.byteSize + (also?.byteSize ?? 0);
+    for (const { index } of this.#reducers) {
+      keyCount = Math.max(keyCount, index?.size ?? 0);
+      byteSize += index?.byteSize ?? 0;
+    }
+    checkMemory(this.recipe.limits, keyCount, byteSize, advice);
+  }
+
+  /** The results of these groups, with `between` after the `group_by` fields. */
+  columns(ids: readonly number[], between: Iterable<[string, Column]> = []): Map<string, Column> {
+    const { groupBy, reductions } = this.recipe;
+    const labels = labelColumns(this.table, ids, groupBy.size);
+    return new Map([
+      ...[...groupBy.keys()].map((name, i) => [name, labels[i]] as const),
+      ...between,
+      ...reductions.map(({ name }, i) => [name, this.#reducers[i].results(ids)] as const),
+    ]);
+  }
+
+  #label(id: number, { labels }: Parcel, index: number): void {
+    const { cells, layout } = this.table;
+    if (labels) cells.set(id * layout.cells, labels.view, labels.bounds[index], labels.bounds[index + 1]);
+  }
+
+  #bindReducers(): void {
+    this.#reducers = this.recipe.reductions.map(({ type, title }, i) => new type(this.table, this.#offsets[i], title));
+  }
+}

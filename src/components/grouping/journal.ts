@@ -1,0 +1,82 @@
+import { ByteWriter } from "../../core/bytes.ts";
+import { SoharaError } from "../../core/errors.ts";
+import type { StepState } from "../../core/state.ts";
+import { GroupTable, type Layout } from "./group_table.ts";
+
+/** Opens every segment. */
+const FORMAT_VERSION = 1;
+const SEGMENT_BYTES = 2 ** 20;
+/** What the store spends on a blob besides its bytes, so that a heap of tiny segments is rewritten too. */
+const SEGMENT_OVERHEAD = 256;
+/** A journal below this size is not worth rewriting. */
+const SMALL_JOURNAL = 16 * 1024;
+
+/**
+ * Keeps a `GroupTable` in a step's state, as blobs named `name/0`, `name/1` and so on. A commit appends the groups that
+ * changed. Once most of the journal is out of date it is written afresh, at a cost that those changes have paid for.
+ */
+export class Journal {
+  /** Replaced by `tidy`. */
+  table: GroupTable;
+  #segmentCount = 0;
+  #byteSize = 0;
+  #needsRewrite = false;
+
+  constructor(readonly name: string, layout: Layout, readonly state: StepState) {
+    this.table = new GroupTable(layout, state.isDurable);
+  }
+
+  restore(blobs: ReadonlyMap<string, Uint8Array>): void {
+    const entries = new ByteWriter();
+    for (let segment; (segment = blobs.get(`${this.name}/${this.#segmentCount}`)); this.#segmentCount++) {
+      if (segment[0] !== FORMAT_VERSION) {
+        throw new SoharaError("this step's stored state was written by a newer version of Sohara. Upgrade to go on");
+      }
+      entries.at = 0;
+      entries.append(segment.subarray(1));
+      this.table.readEntries(entries);
+      this.#byteSize += segment.length + SEGMENT_OVERHEAD;
+    }
+    this.table.takeChanged();
+    this.tidy();
+  }
+
+  /** Gives back the memory of removed groups once they are at least half of all. Ids change, but keep their order. */
+  tidy(): void {
+    const old = this.table;
+    if (old.nextId === 0 || 2 * old.count > old.nextId) return;
+    this.clear();
+    const entry = new ByteWriter();
+    for (const id of old.ids()) {
+      entry.at = 0;
+      old.writeEntry(id, entry, true);
+      this.table.readEntries(entry);
+    }
+  }
+
+  clear(): void {
+    this.table = new GroupTable(this.table.layout, this.state.isDurable);
+    this.#needsRewrite = true;
+  }
+
+  save(): void {
+    const changed = this.table.takeChanged();
+    if (!this.#needsRewrite && this.#byteSize < SMALL_JOURNAL + 2 * this.table.byteSize) {
+      return this.#append(changed, false);
+    }
+    while (this.#segmentCount > 0) this.state.setBlob(`${this.name}/${--this.#segmentCount}`, null);
+    this.#byteSize = 0;
+    this.#needsRewrite = false;
+    this.#append(this.table.ids(), true);
+  }
+
+  #append(ids: readonly number[], isWhole: boolean): void {
+    const out = new ByteWriter();
+    for (let next = 0; next < ids.length; out.at = 0) {
+      out.byte(FORMAT_VERSION);
+      while (next < ids.length && out.at < SEGMENT_BYTES) this.table.writeEntry(ids[next++], out, isWhole);
+      this.state.setBlob(`${this.name}/${this.#segmentCount++}`, out.written().slice());
+      this.#byteSize += out.at + SEGMENT_OVERHEAD;
+    }
+  }
+}

@@ -1,0 +1,59 @@
+// A group's label is the values of its `group_by` fields as they were first spelt. The key of plain text is that text,
+// so only a key with another kind of part needs a label beside it: an array of the values, in the codec's form.
+
+import type { Batch } from "../../core/batch.ts";
+import { decodeText } from "../../core/bytes.ts";
+import { type Column, ValueColumn } from "../../core/column.ts";
+import { isDigit } from "../../core/json_read.ts";
+import { KEY_END } from "../../core/key.ts";
+import type { Keys } from "../../core/key_table.ts";
+import type { Value } from "../../core/value.ts";
+import type { GroupTable } from "./group_table.ts";
+import { pack, type Packed } from "./packed.ts";
+
+const COMMA = 0x2c, MINUS = 0x2d, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
+/** No character of UTF-8 starts with a higher byte, and the keys of null, booleans, arrays and objects do. */
+const LAST_LEAD_BYTE = 0xf4;
+
+/** Empty for the rows whose key says it all, and absent if that is every row. */
+export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): Packed | undefined {
+  let first = 0;
+  while (first < rows.length && isPlainText(keys, first, columns.length)) first++;
+  if (first === rows.length) return undefined;
+  return pack(rows.length, (index, out) => {
+    if (isPlainText(keys, index, columns.length)) return;
+    for (let part = 0; part < columns.length; part++) {
+      out.byte(part === 0 ? OPEN_BRACKET : COMMA);
+      columns[part].writeJson(rows[index], out, true);
+    }
+    out.byte(CLOSE_BRACKET);
+  }, arena);
+}
+
+function isPlainText({ view, bounds }: Keys, index: number, partCount: number): boolean {
+  for (let at = bounds[index], left = partCount; left > 0;) {
+    const byte = view.getUint8(at);
+    if (isDigit(byte) || byte === MINUS || byte > LAST_LEAD_BYTE) return false;
+    if (--left > 0) { while (view.getUint8(at++) !== KEY_END); }
+  }
+  return true;
+}
+
+/** A column for each `group_by` field of these groups, whose labels are in their first cell. */
+export function labelColumns(table: GroupTable, ids: readonly number[], partCount: number): Column[] {
+  const parts: Value[][] = Array.from({ length: partCount }, () => []);
+  for (const id of ids) {
+    const cell = id * table.layout.cells;
+    if (table.cells.length(cell) > 0) {
+      (table.cells.value(cell) as Value[]).forEach((value, part) => parts[part].push(value));
+      continue;
+    }
+    const key = table.key(id);
+    for (let part = 0, start = 0; part < partCount; part++) {
+      const end = key.indexOf(KEY_END, start);
+      parts[part].push(decodeText(key, start, end));
+      start = end + 1;
+    }
+  }
+  return parts.map((values) => new ValueColumn(values));
+}

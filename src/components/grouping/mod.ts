@@ -1,0 +1,7 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["transform", "aggregate", () => import("./aggregate.ts")],
+  ["transform", "batch", () => import("./batch.ts")],
+  ["transform", "dedup", () => import("./dedup.ts")],
+];

@@ -1,0 +1,73 @@
+import { type Batch, firstRows } from "../../core/batch.ts";
+import { type Column, GatheredColumn } from "../../core/column.ts";
+import type { Scope } from "../../core/context.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt, type Option } from "../../core/options.ts";
+import type { Report } from "../../core/step.ts";
+import { checkExpression, ExpressionError } from "../../expr/check.ts";
+import { compile, type Compiled, readPath } from "../../expr/compile.ts";
+
+/** A field name or an expression, such as `unit price` or `lower(email)`. */
+export interface Selection {
+  source: string;
+  isExpression: boolean;
+}
+
+/** What a mistyped expression has and a column's name hardly ever does. */
+const MEANT_AS_EXPRESSION = /^\$[.[]|^[a-z_]+\(|[-+*/] *$|^ *$/;
+
+export function selectionOf(source: string): Selection {
+  try {
+    // Options are checked without the flow's vars and environment, which reach them through `${…}`.
+    if (checkExpression(source, { vars: new Map(), hasState: false }).envNames.length === 0) {
+      return { source, isExpression: true };
+    }
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    if (!MEANT_AS_EXPRESSION.test(source)) return { source, isExpression: false };
+    if (!/\bvar\(/.test(source)) throw new SoharaError(`in \`${source}\`: ${error.message}`);
+  }
+  throw new SoharaError(`in \`${source}\`: write \${name} or \${env:NAME} here, in place of var() or env()`);
+}
+
+export function selectionOption(description?: string): Option<Selection> {
+  return opt.text(description).refine(selectionOf);
+}
+
+/** Reads a selection. A field of exactly its name wins, so `unit-price` and `2024` can name columns. */
+export class Selector {
+  readonly #name: string;
+  readonly #compiled?: Compiled;
+
+  constructor({ source, isExpression }: Selection, scope: Scope) {
+    this.#name = source;
+    if (isExpression) this.#compiled = compile({ source }, scope);
+  }
+
+  /** Rows that fail are reported, and left out of the batch that comes back. */
+  read(batch: Batch, report: Report): { batch: Batch; column: Column } {
+    const name = batch.match(this.#name);
+    const { shapes, rowCount } = batch.backing;
+    if (!this.#compiled || shapes.every((shape) => shape.has(name))) {
+      return { batch, column: readPath(batch, [this.#name], report) };
+    }
+    const computed = this.#compiled.column(batch, report);
+    if (!batch.has(name) || computed.column === batch.column(name)) return computed;
+    const all = firstRows(rowCount), hasField = all.map((row) => Number(batch.shape(row).has(name)));
+    return { batch: computed.batch, column: new GatheredColumn([computed.column, batch.column(name)], all, hasField) };
+  }
+}
+
+/** A column for each selector, and the rows for which none of them fails. */
+export function readAll(
+  selectors: readonly Selector[],
+  batch: Batch,
+  report: Report,
+): { batch: Batch; columns: Column[] } {
+  const columns = selectors.map((selector) => {
+    const read = selector.read(batch, report);
+    batch = read.batch;
+    return read.column;
+  });
+  return { batch, columns };
+}

@@ -1,0 +1,159 @@
+import { ByteWriter } from "../../core/bytes.ts";
+import { type Column, ValueColumn } from "../../core/column.ts";
+import { asNumeric } from "../../core/compare.ts";
+import { RecordError } from "../../core/errors.ts";
+import { show, writeJson } from "../../core/json_write.ts";
+import {
+  Decimal,
+  DOUBLE_DIGITS,
+  Exact,
+  fitsDouble,
+  numberFromJson,
+  type Numeric,
+  toDouble,
+} from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import { isBlank, notANumber } from "../../expr/convert.ts";
+import type { Layout } from "./group_table.ts";
+import { type OperandReader, Reducer } from "./reducer.ts";
+
+interface Addends {
+  /** NaN for a value that is missing or in `long`. */
+  numbers: Float64Array;
+  /** For a decimal its scale plus one, else 0. Absent when there is no decimal. */
+  scales?: Int32Array;
+  /** The digits of the numbers that doubles can't add exactly, by index. */
+  long: Map<number, string>;
+}
+
+const MICRO_SCALE = 6, MILLION = 1e6;
+/** Below the first of these a double tells millionths apart with room to spare, and below the second hundredths. */
+const HOLDS_MILLIONTHS = 1e9, HOLDS_HUNDREDTHS = 1e13;
+/** No count of records can add such numbers up to infinity. */
+const LARGEST_ADDEND = 1e290;
+/** The relative error of a number that was read and then multiplied once or twice. */
+const NOISE = 2 * Number.EPSILON;
+
+const readAddends: OperandReader<Addends> = ({ rows, arena }, column, refuse) => {
+  const numbers = arena.float64(rows.length);
+  const addends: Addends = { numbers, scales: undefined, long: new Map() };
+  for (let index = 0; index < rows.length; index++) {
+    if (Math.abs(numbers[index] = column.number(rows[index])) <= Number.MAX_SAFE_INTEGER) continue;
+    const error = noteUnusual(addends, index, column.value(rows[index]));
+    if (error) refuse(rows[index], error);
+  }
+  return addends;
+};
+
+/** Returns an error if the value can't be added. */
+function noteUnusual(addends: Addends, index: number, value: Value): RecordError | undefined {
+  addends.numbers[index] = NaN;
+  if (isBlank(value)) return;
+  const number = asNumeric(value);
+  if (number === undefined) return notANumber(value);
+  if (Math.abs(toDouble(number)) > LARGEST_ADDEND) return new RecordError(`${show(value)} is too large to add up`);
+  if (number instanceof Decimal) (addends.scales ??= new Int32Array(addends.numbers.length))[index] = number.scale + 1;
+  if (isLong(number)) addends.long.set(index, String(number));
+  else addends.numbers[index] = toDouble(number);
+}
+
+function isLong(value: Numeric): boolean {
+  const size = Math.abs(toDouble(value));
+  if (value instanceof Decimal) return value.scale > MICRO_SCALE || size >= HOLDS_MILLIONTHS;
+  if (size < HOLDS_HUNDREDTHS || /e/i.test(String(value))) return false;
+  return size > Number.MAX_SAFE_INTEGER || !fitsDouble(value);
+}
+
+// A group's numbers. Its cell holds a decimal: the sum of the long numbers, and of `WHOLE` each time it overflowed.
+const COUNT = 0, WHOLE = 1, MILLIONTHS = 2, REST = 3, REST_ERROR = 4, SCALE = 5;
+
+const scratch = new ByteWriter();
+
+/**
+ * Adds as people do. Whole parts and fractions of up to six places are counted as integers, so 0.1 and 0.2 make 0.3
+ * and a ledger balances to the cent. Only finer fractions and huge magnitudes go into a compensated binary sum.
+ */
+export class Sum extends Reducer<Addends> {
+  static readonly layout: Layout = { numbers: 6, cells: 1 };
+  static readonly read = readAddends;
+
+  add(id: number, { numbers, scales, long }: Addends, index: number): void {
+    const sums = this.table.numbers, at = this.numberOf(id), number = numbers[index];
+    if (number === number) this.#addDouble(id, sums, at, number);
+    else if (long.has(index)) this.#addLong(id, new Exact(long.get(index)!));
+    else return;
+    sums[at + COUNT]++;
+    if (scales) sums[at + SCALE] = Math.max(sums[at + SCALE], scales[index]);
+  }
+
+  #addDouble(id: number, sums: Float64Array, at: number, number: number): void {
+    const size = Math.abs(number);
+    if (size > Number.MAX_SAFE_INTEGER) return addCompensated(sums, at, number);
+    const whole = Math.trunc(number), fraction = number - whole;
+    if (Math.abs(sums[at + WHOLE] + whole) > Number.MAX_SAFE_INTEGER) this.#addLong(id, whole);
+    else sums[at + WHOLE] += whole;
+    const perUnit = size < HOLDS_MILLIONTHS ? MILLION : 100;
+    const parts = Math.floor(fraction * perUnit + 0.5);
+    if (Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) addCompensated(sums, at, fraction);
+    else sums[at + MILLIONTHS] += perUnit === MILLION ? parts : parts * (MILLION / 100);
+  }
+
+  #addLong(id: number, value: Numeric): void {
+    scratch.at = 0;
+    writeJson(scratch, this.#plusLong(id, Decimal.of(value)), true);
+    this.table.cells.set(this.cellOf(id), scratch.view, 0, scratch.at);
+  }
+
+  #plusLong(id: number, addend: Decimal): Decimal {
+    const { cells } = this.table, cell = this.cellOf(id);
+    return cells.length(cell) === 0 ? addend : addend.plus(cells.value(cell) as Decimal);
+  }
+
+  results(ids: readonly number[]): Column {
+    return new ValueColumn(ids.map((id) => {
+      const count = this.table.numbers[this.numberOf(id) + COUNT];
+      return count === 0 ? null : this.result(id, count);
+    }));
+  }
+
+  protected result(id: number, _count: number): Numeric {
+    const sums = this.table.numbers, at = this.numberOf(id);
+    const scale = sums[at + SCALE] - 1, rest = sums[at + REST] + sums[at + REST_ERROR];
+    const millionths = this.millionths(id);
+    if (scale < 0 && millionths !== undefined) return millionths / MILLION;
+    if (scale < 0 && rest !== 0 && this.table.cells.length(this.cellOf(id)) === 0) {
+      return withoutNoise(sums[at + WHOLE] + sums[at + MILLIONTHS] / MILLION + rest);
+    }
+    const units = BigInt(sums[at + WHOLE]) * BigInt(MILLION) + BigInt(sums[at + MILLIONTHS]);
+    const total = this.#plusLong(id, new Decimal(units, MICRO_SCALE)).plus(Decimal.of(withoutNoise(rest)));
+    const trimmed = numberFromJson(total.text.replace(/\.?0*$/, ""));
+    return scale < 0 ? trimmed : Decimal.of(trimmed).plus(new Decimal(0n, scale));
+  }
+
+  /** The sum in millionths, if that is a whole number which a double holds. */
+  protected millionths(id: number): number | undefined {
+    const sums = this.table.numbers, at = this.numberOf(id), whole = sums[at + WHOLE] * MILLION;
+    const isExact = sums[at + REST] + sums[at + REST_ERROR] === 0 && this.table.cells.length(this.cellOf(id)) === 0;
+    const fits = Math.abs(whole) + Math.abs(sums[at + MILLIONTHS]) < 10 ** DOUBLE_DIGITS;
+    return isExact && fits ? whole + sums[at + MILLIONTHS] : undefined;
+  }
+}
+
+export class Average extends Sum {
+  protected override result(id: number, count: number): number {
+    const millionths = this.millionths(id);
+    return millionths === undefined ? toDouble(super.result(id, count)) / count : millionths / (count * MILLION);
+  }
+}
+
+/** Neumaier's summation: what each addition rounds away is added up on the side. */
+function addCompensated(sums: Float64Array, at: number, addend: number): void {
+  const before = sums[at + REST], after = sums[at + REST] = before + addend;
+  sums[at + REST_ERROR] += Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
+}
+
+/** The short decimal that a binary sum misses only by rounding, if there is one. */
+function withoutNoise(sum: number): number {
+  const short = Number(sum.toPrecision(DOUBLE_DIGITS));
+  return Math.abs(short - sum) <= Math.abs(sum) * NOISE ? short : sum;
+}

@@ -1,0 +1,101 @@
+import type { Batch } from "../../core/batch.ts";
+import { type Column, ValueColumn } from "../../core/column.ts";
+import type { StepContext } from "../../core/context.ts";
+import type { RecordError } from "../../core/errors.ts";
+import type { Operator, Output } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { NumberedKey } from "./group_table.ts";
+import { Groups, type Recipe } from "./groups.ts";
+import type { Parcel } from "./parcel.ts";
+import { emitGroups } from "./results.ts";
+
+/** In records or in milliseconds. A window starts at each multiple of `every`, which is at most `size`. */
+export interface Span {
+  size: number;
+  every: number;
+}
+
+/** Overlapping windows multiply a batch, so closing and the memory limits are seen to after this many additions. */
+const ADDITIONS_PER_ROUND = 65_536;
+
+// A group's own numbers.
+const START = 0, END = 1;
+
+/** An aggregate with a group for each key and window. Records have a position: their number, or their time. */
+export abstract class Windows implements Operator {
+  protected readonly groups: Groups;
+  readonly #key = new NumberedKey();
+  readonly #mayObject: boolean;
+
+  constructor(recipe: Recipe, readonly span: Span, readonly context: StepContext) {
+    this.groups = new Groups(recipe, 2, context);
+    this.#mayObject = this.groups.mayObject;
+  }
+
+  /** Adds the records to their windows, and emits the windows that this closes. */
+  protected abstract take(batch: Batch, out: Output): Promise<void>;
+
+  /** How a position reads in a result. */
+  protected abstract spell(position: number): Value;
+
+  async process(batch: Batch, out: Output): Promise<void> {
+    const rowsPerRound = Math.ceil(ADDITIONS_PER_ROUND * this.span.every / this.span.size);
+    for (let start = 0; start < batch.size; start += rowsPerRound) {
+      await this.take(batch.slice(start, start + rowsPerRound), out);
+    }
+  }
+
+  save(): void {
+    this.groups.save();
+  }
+
+  /** The start of the earliest window that covers a position. */
+  protected firstStart(position: number): number {
+    return (Math.floor((position - this.span.size) / this.span.every) + 1) * this.span.every;
+  }
+
+  protected startOf(id: number): number {
+    const { numbers, layout } = this.groups.table;
+    return numbers[id * layout.numbers + START];
+  }
+
+  protected endOf(id: number): number {
+    const { numbers, layout } = this.groups.table;
+    return numbers[id * layout.numbers + END];
+  }
+
+  /** Why a record can't join the windows that start from `first` to `position`, if there is a reason. */
+  protected objection(parcel: Parcel, index: number, first: number, position: number): RecordError | undefined {
+    for (let start = first; this.#mayObject && start <= position; start += this.span.every) {
+      const error = this.groups.objection(parcel, index, this.#key.of(parcel.keys, index, start), 0);
+      if (error) return error;
+    }
+  }
+
+  /** Adds a record to one window, and returns the group's id. */
+  protected add(parcel: Parcel, index: number, start: number, end: number): number {
+    const id = this.groups.add(parcel, index, this.#key.of(parcel.keys, index, start), 0);
+    const { numbers, layout } = this.groups.table;
+    numbers[id * layout.numbers + START] = start;
+    numbers[id * layout.numbers + END] = end;
+    return id;
+  }
+
+  /** Emits the groups in this order and forgets them. */
+  protected async emit(ids: readonly number[], out: Output): Promise<void> {
+    await emitGroups(this.context, out, ids, (part) =>
+      this.groups.columns(part, [
+        ["window_start", this.#spellAll(part.map((id) => this.startOf(id)))],
+        ["window_end", this.#spellAll(part.map((id) => this.endOf(id)))],
+      ]));
+    for (const id of ids) this.groups.table.remove(id);
+    this.groups.tidy();
+  }
+
+  #spellAll(positions: readonly number[]): Column {
+    let spelt: Value = null;
+    return new ValueColumn(
+      positions.map((position, i) => position === positions[i - 1] ? spelt : spelt = this.spell(position)),
+    );
+  }
+}
