@@ -1,0 +1,77 @@
+import { Batch } from "../core/batch.ts";
+import { equals } from "../core/compare.ts";
+import type { StepContext } from "../core/context.ts";
+import { messageOf, RecordError } from "../core/errors.ts";
+import { Exact, isNumeric } from "../core/number.ts";
+import type { Checked, OptionFields } from "../core/options.ts";
+import { defineStep, type Operator, type StepType } from "../core/step.ts";
+import { fromPlain, type Value } from "../core/value.ts";
+import { batchToPlain, type PlainRecord } from "./plain.ts";
+
+export interface RecordStep<F extends OptionFields, R> {
+  type: string;
+  summary?: string;
+  options?: F;
+  /**
+   * Gives the record to pass on, or `null` or `undefined` to filter it; it may be `async`. What it throws fails that
+   * record alone. `signal` aborts at the step's `timeout`, or when the run stops.
+   */
+  each(record: R, options: Checked<F>, signal: AbortSignal): unknown;
+}
+
+/** A transform from a function of one plain record. */
+export function recordStep<F extends OptionFields, R = PlainRecord>(step: RecordStep<F, R>): StepType {
+  const { type, summary = "", options = {} as F } = step;
+  return defineStep({
+    kind: "transform",
+    type,
+    summary,
+    example: `{ type: ${type} }`,
+    options,
+    create: (checked, context) => operator((record, signal) => step.each(record as R, checked, signal), context),
+  });
+}
+
+function operator(each: (record: unknown, signal: AbortSignal) => unknown, { step, signal }: StepContext): Operator {
+  const isGuarded = step.timeout !== undefined || step.retry !== undefined;
+  return {
+    async process(batch, out) {
+      const results: Value[] = [];
+      const rows: number[] = [];
+      for (const [index, record] of batchToPlain(batch).entries()) {
+        const row = batch.rows[index];
+        try {
+          let result = isGuarded ? out.attempt(async (signal) => await each(record, signal)) : each(record, signal);
+          if (result instanceof Promise) result = await result;
+          if (result === undefined || result === null) {
+            out.filtered(1);
+          } else {
+            results.push(asRead(fromPlain(result), batch.record(row)));
+            rows.push(row);
+          }
+        } catch (error) {
+          out.fail(
+            batch,
+            row,
+            error instanceof RecordError ? error : new RecordError(messageOf(error), { cause: error }),
+          );
+        }
+        signal.throwIfAborted();
+      }
+      await out.emit(Batch.of(results, (row) => batch.lineage(rows[row])));
+    },
+  };
+}
+
+/** Gives back what a plain object can't hold: the spelling of an untouched `1.10`, and the place of a field `2024`. */
+function asRead(result: Value, original: Value | undefined): Value {
+  if (original instanceof Exact) return isNumeric(result) && equals(result, original) ? original : result;
+  if (Array.isArray(result) && Array.isArray(original)) return result.map((item, i) => asRead(item, original[i]));
+  if (!(result instanceof Map && original instanceof Map)) return result;
+  for (const [name, item] of original) {
+    if (typeof item === "object" && result.has(name)) result.set(name, asRead(result.get(name)!, item));
+  }
+  // JavaScript moves names that are whole numbers to the front.
+  if (!/^\d+$/.test(result.keys().next().value ?? "")) return result;
+  return new Map([...[...original].filter(([name]) => result.has(name)), ...result]);
+}
