@@ -1,0 +1,121 @@
+import { type Command, command, type CommandGroup, JSON_FLAG, param, required } from "./command.ts";
+
+// These declarations load at every start, so they import nothing heavy. A command's code loads when it is used.
+
+const FLOW = required(param.text("FLOW", "Name a flow file, such as flow.yaml", { completes: "file" }));
+const FLOWS = required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" }));
+const VAR = param.pairs("NAME=VALUE", "Override one of the flow's vars");
+const SET = param.list("STEP.OPTION=VALUE", "Override an option; the standard streams are the steps stdin and stdout");
+const FORMATS = ["csv", "tsv", "json", "jsonl", "text", "parquet"];
+
+export const INIT = {
+  name: "init",
+  summary: "Write a small working flow, with its data and a test",
+  details: "Nothing is overwritten.",
+  arguments: { folder: param.text("DIR", "Where to write; by default, here", { completes: "folder" }) },
+  examples: ["init demo"],
+};
+
+export const RUN = {
+  name: "run",
+  summary: "Run a flow to the end of its input",
+  details: "A flow with no source reads the files named after it, or else stdin. A flow with no sink writes " +
+    "JSON Lines to stdout. Everything but data goes to stderr.",
+  arguments: {
+    flow: FLOW,
+    files: param.list("FILE", "Input for a flow with no source", { completes: "file" }),
+  },
+  flags: {
+    from: param.choice("FORMAT", FORMATS, "Read the input as"),
+    to: param.choice("FORMAT", [...FORMATS, "table"], "Write the output as"),
+    output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
+    var: VAR,
+    set: SET,
+    limit: param.integer("N", "Read only the first N records"),
+    threads: param.integer("N", "Use at most N threads; by default, large inputs use every core", 1),
+    verbose: param.toggle("End with a table of counts and time per step", { short: "v" }),
+    quiet: param.toggle("Print errors only", { short: "q" }),
+  },
+  examples: [
+    "run adults.yaml < people.csv",
+    "run adults.yaml exports/*.csv.gz -o adults.csv",
+    "run adults.yaml people.csv --limit 10 --to table",
+    "run adults.yaml people.csv --var min_age=21 --set stdin.encoding=windows-1252",
+  ],
+};
+
+export const CHECK = {
+  name: "check",
+  summary: "Find every mistake in flows without running them",
+  arguments: { flows: FLOWS },
+  flags: { var: VAR, set: SET },
+  examples: ["check flow.yaml", "check flows/"],
+};
+
+export const TEST = {
+  name: "test",
+  summary: "Run the tests that flows declare",
+  details: "Sinks and outside calls are replaced, so a test changes nothing.",
+  arguments: { flows: FLOWS },
+  flags: { var: VAR, only: param.text("TEXT", "Run only the tests whose name contains TEXT") },
+  examples: ["test flow.yaml", "test flows/ --only refund"],
+};
+
+export const GRAPH = {
+  name: "graph",
+  summary: "Draw a flow",
+  arguments: { flow: FLOW },
+  flags: { format: param.choice("FORMAT", ["text", "mermaid", "dot"], "Draw as"), var: VAR },
+  examples: ["graph flow.yaml", "graph flow.yaml --format dot | dot -Tsvg > flow.svg"],
+};
+
+export const STEPS = {
+  name: "steps",
+  summary: "List the step types, or explain one",
+  arguments: { type: param.text("TYPE", "The type to explain") },
+  flags: { json: JSON_FLAG },
+  examples: ["steps", "steps aggregate"],
+};
+
+export const SCHEMA = {
+  name: "schema",
+  summary: "Print a JSON Schema of flow files, for editors",
+  details: "Editors that use the YAML language server find it through a first line of " +
+    "`# yaml-language-server: $schema=sohara.schema.json`.",
+  examples: ["schema > sohara.schema.json"],
+};
+
+export const COMPLETIONS = {
+  name: "completions",
+  summary: "Print a completion script for a shell",
+  arguments: { shell: required(param.choice("SHELL", ["bash", "zsh", "fish"], "Name one of")) },
+  examples: [
+    "completions bash > ~/.local/share/bash-completion/completions/sohara",
+    'completions zsh > "${fpath[1]}/_sohara"',
+    "completions fish > ~/.config/fish/completions/sohara.fish",
+  ],
+};
+
+/** Every command, in the order of `--help`. A group with a folder of its own declares itself there. */
+export const GROUPS: CommandGroup[] = [
+  {
+    title: "Write and run flows",
+    commands: [
+      command(INIT, () => import("./init.ts")),
+      command(RUN, () => import("./run/mod.ts")),
+      command(CHECK, () => import("./check.ts")),
+      command(TEST, () => import("./test/mod.ts")),
+      command(GRAPH, () => import("./graph/mod.ts")),
+    ],
+  },
+  {
+    title: "Look things up",
+    commands: [
+      command(STEPS, () => import("./reference/steps.ts")),
+      command(SCHEMA, () => import("./reference/schema.ts")),
+      command(COMPLETIONS, () => import("./reference/completions.ts")),
+    ],
+  },
+];
+
+export const COMMANDS: Command[] = GROUPS.flatMap((group) => group.commands);

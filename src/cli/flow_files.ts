@@ -1,0 +1,25 @@
+import { join } from "pathe";
+import { UsageError } from "../core/errors.ts";
+
+/** It holds a server's settings, and is no flow. */
+const SETTINGS_FILE = "sohara.yaml";
+
+/** The flows that arguments name. A folder stands for the YAML files directly in it. */
+export function flowFiles(paths: string[]): string[] {
+  return paths.flatMap((path) => {
+    if (!isFolder(path)) return path;
+    const names = Array.from(Deno.readDirSync(path), ({ name }) => name)
+      .filter((name) => /^[^.].*\.ya?ml$/i.test(name) && name !== SETTINGS_FILE);
+    if (names.length === 0) throw new UsageError(`there is no .yaml file in the folder ${path}`);
+    return names.sort().map((name) => join(path, name));
+  });
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return Deno.statSync(path).isDirectory;
+  } catch {
+    // The loader says what is wrong with the path.
+    return false;
+  }
+}

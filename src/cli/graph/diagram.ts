@@ -1,0 +1,84 @@
+import { formatDuration } from "../../core/duration.ts";
+import type { Expression, OptionFields, Template } from "../../core/options.ts";
+import type { Plan, PlanEdge, PlanStep, StepKind } from "../../core/plan.ts";
+import type { Registry } from "../../core/registry.ts";
+import { masker } from "../../core/secrets.ts";
+
+/** A plan as its drawings show it. Every text is one short line, with secrets masked. */
+export interface Diagram {
+  name: string;
+  nodes: Node[];
+  links: Link[];
+}
+
+export interface Node {
+  id: string;
+  kind: StepKind;
+  type: string;
+  /** The step's name, or else the gist of its options. */
+  caption: string;
+}
+
+export interface Link extends Pick<PlanEdge, "from" | "to" | "role"> {
+  /** Which records take this way, unless all do. */
+  label: string;
+}
+
+const LONGEST_TEXT = 60;
+
+export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram> {
+  const mask = masker(plan.env.values());
+  const tidy = (text: string) => {
+    const line = mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim();
+    return line.length > LONGEST_TEXT ? `${line.slice(0, LONGEST_TEXT - 1).toWellFormed()}…` : line;
+  };
+  const steps = new Map(plan.steps.map((step) => [step.id, step]));
+  const nodes = await Promise.all(plan.steps.map(async (step) => {
+    const { id, kind, type, name, when } = step;
+    const { options } = await registry.get(kind, type)!.load();
+    const caption = name ?? gist(step, options);
+    return { id, kind, type, caption: tidy(when ? `${caption} (only if ${when.source})` : caption) };
+  }));
+  const links = plan.edges.map((edge) => {
+    const label = [roleLabel(edge, steps), edge.when && `if ${edge.when.source}`].filter(Boolean).join(", ");
+    return { from: edge.from, to: edge.to, role: edge.role, label: tidy(label) };
+  });
+  return { name: plan.name, nodes, links };
+}
+
+/** A type declares its main option first. */
+function gist(step: PlanStep, options: OptionFields): string {
+  for (const [name, { type, fallback }] of Object.entries(options)) {
+    const value = step.options[name];
+    if (type.is === "duration" && typeof value === "number") return formatDuration(value);
+    const text = value === fallback ? "" : brief(value);
+    if (text) return text === "-" ? "" : text;
+  }
+  return "";
+}
+
+function brief(value: unknown): string {
+  if (typeof value !== "object" || value === null) return String(value ?? "");
+  if (value instanceof Map) return [...value.keys()].join(", ");
+  if (Array.isArray(value)) return [...new Set(value.map(brief))].join(", ");
+  if (!("parts" in value)) return brief(Object.values(value)[0]);
+  return (value as Template).parts.map((part) => typeof part === "string" ? part : `\${${part.source}}`).join("");
+}
+
+function roleLabel({ from, to, role }: PlanEdge, steps: Map<string, PlanStep>): string {
+  if (role === "error") return "on error";
+  if (role === "back") return "next round";
+  if (role === "routed") return optionNaming(steps.get(from)!, to);
+  return role === "side" ? optionNaming(steps.get(to)!, from) : "";
+}
+
+/** The option in which a step names another or, where that is a list of cases, their conditions. */
+function optionNaming(step: PlanStep, other: string): string {
+  return Object.entries(step.options).flatMap(([name, value]) =>
+    [value].flat().flatMap((item) => {
+      if (item === other) return name;
+      const { to, when } = (item ?? {}) as { to?: string; when?: Expression };
+      return to === other && when ? `if ${when.source}` : [];
+    })
+  ).join(" or ");
+}

@@ -1,0 +1,47 @@
+import manifest from "../../deno.json" with { type: "json" };
+import { UsageError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { type Command, EXIT } from "./command.ts";
+import { COMMANDS, GROUPS } from "./commands.ts";
+import { parseInput } from "./parse.ts";
+import { reportError } from "./report.ts";
+import { stderr, stdout } from "./terminal.ts";
+
+/** Carries out a command line, and gives the exit status. */
+export async function main(words: string[]): Promise<number> {
+  const isDebug = words.includes("--debug");
+  try {
+    return await dispatch(words[0] === "--debug" ? words.slice(1).concat("--debug") : words) ?? EXIT.success;
+  } catch (error) {
+    return reportError(error, isDebug);
+  }
+}
+
+async function dispatch([name, ...words]: string[]): Promise<number | void> {
+  if (name === "--version" || name === "-V") return stdout.print(`sohara ${manifest.version}`);
+  if (name === undefined || ["help", "--help", "-h"].includes(name)) return await help(words[0]);
+  const command = commandNamed(name);
+  let input;
+  try {
+    input = parseInput(command, words);
+  } catch (error) {
+    const status = reportError(error, false);
+    stderr.print(`See "sohara ${name} --help".`);
+    return status;
+  }
+  return input.help ? await help(name) : await (await command.load()).default(input);
+}
+
+async function help(name: string | undefined): Promise<void> {
+  const { commandHelp, overview } = await import("./help.ts");
+  stdout.print(name === undefined ? overview(GROUPS) : commandHelp(commandNamed(name)));
+}
+
+function commandNamed(name: string): Command {
+  const command = COMMANDS.find((each) => each.name === name);
+  if (command) return command;
+  const hint = /\.ya?ml$/i.test(name)
+    ? ` Did you mean "sohara run ${name}"?`
+    : didYouMean(name, [...COMMANDS.map((each) => each.name), "--help", "--version"]);
+  throw new UsageError(`there is no command "${name}".${hint || ` "sohara --help" lists them.`}`);
+}

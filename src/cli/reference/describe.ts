@@ -1,0 +1,97 @@
+import type { Option, OptionFields, OptionType } from "../../core/options.ts";
+import type { StepKind } from "../../core/plan.ts";
+import type { Registry } from "../../core/registry.ts";
+import type { StepType } from "../../core/step.ts";
+
+/** The heading of each kind of step, in the order of the reference. */
+export const KIND_TITLES: Record<StepKind, string> = {
+  source: "Sources",
+  transform: "Transforms",
+  control: "Controls",
+  sink: "Sinks",
+};
+
+export interface OptionReference {
+  /** A path such as `window.size` or `cases[].when` for an option inside another. */
+  name: string;
+  type: string;
+  required: boolean;
+  default?: unknown;
+  description: string;
+}
+
+/** What `sohara steps` and docs/steps.md say of a step type. */
+export interface StepReference extends Pick<StepType, "kind" | "type" | "summary" | "details" | "example"> {
+  options: OptionReference[];
+}
+
+/** Every type, by kind and then by name. */
+export async function loadStepTypes(registry: Registry): Promise<StepType[]> {
+  const kinds = Object.keys(KIND_TITLES);
+  const types = await Promise.all(registry.entries().map((entry) => entry.load()));
+  return types.sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (a.type < b.type ? -1 : 1));
+}
+
+export function describeStep({ kind, type, summary, details, example, options }: StepType): StepReference {
+  return { kind, type, summary, details, example: example.trim(), options: describeOptions(options, "") };
+}
+
+/** `required`, `default 30s`, or nothing. */
+export function presence(option: OptionReference): string {
+  if (option.default === undefined) return option.required ? "required" : "";
+  return `default \`${JSON.stringify(option.default).replace(/^"(\w.*)"$/, "$1")}\``;
+}
+
+function describeOptions(fields: OptionFields, prefix: string): OptionReference[] {
+  return Object.entries(fields).flatMap(([name, option]) => [
+    {
+      name: prefix + name,
+      type: typeName(option.type),
+      required: option.isRequired,
+      default: option.fallback,
+      description: option.description,
+    },
+    ...innerOptions(option, prefix + name),
+  ]);
+}
+
+function innerOptions({ type }: Option, path: string): OptionReference[] {
+  switch (type.is) {
+    case "object":
+      return describeOptions(type.fields, `${path}.`);
+    case "list":
+      return innerOptions(type.of, `${path}[]`);
+    case "mapping":
+      return innerOptions(type.of, `${path}.*`);
+    case "either":
+      return type.of.flatMap((each) => innerOptions(each, path));
+    default:
+      return [];
+  }
+}
+
+function typeName(type: OptionType): string {
+  switch (type.is) {
+    case "flag":
+      return "true or false";
+    case "value":
+      return "any value";
+    case "target":
+    case "input":
+      return "step id";
+    case "path":
+      return type.isTemplate ? "path template" : "path";
+    case "number":
+      return type.isWhole ? "integer" : "number";
+    case "choice":
+      return type.choices.map((choice) => /^\w+$/.test(choice) ? choice : JSON.stringify(choice)).join(" | ");
+    case "list":
+      return `list of ${typeName(type.of.type)}`;
+    case "mapping":
+      return `names to ${typeName(type.of.type)}`;
+    case "either":
+      return type.of.map((each) => typeName(each.type)).join(" or ");
+    default:
+      return type.is;
+  }
+}

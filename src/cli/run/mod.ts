@@ -1,0 +1,82 @@
+import { LOG_LEVELS, type LogEntry } from "../../core/context.ts";
+import type { Template } from "../../core/options.ts";
+import type { Outcome } from "../../core/outcome.ts";
+import type { Plan, PlanStep } from "../../core/plan.ts";
+import { loadFlow } from "../../flow/mod.ts";
+import { builtInRegistry } from "../../runtime/registry.ts";
+import { type RunOptions, runPlan } from "../../runtime/run.ts";
+import { EXIT, type Input } from "../command.ts";
+import type { RUN } from "../commands.ts";
+import { reportEntry, reportError, reportWarnings } from "../report.ts";
+import { interruption } from "../signals.ts";
+import { stderr, stdout } from "../terminal.ts";
+import { ProgressBar } from "./progress.ts";
+import { stepTable, summaryLine } from "./summary.ts";
+
+const STATUSES = { succeeded: EXIT.success, failed: EXIT.failure, interrupted: EXIT.interrupted };
+
+export default async function run(input: Input<typeof RUN>): Promise<number> {
+  const { flow, files, from, to, output, limit, threads } = input;
+  const registry = builtInRegistry();
+  const { plan, warnings } = await loadFlow(flow, {
+    registry,
+    vars: input.var,
+    settings: input.set,
+    files,
+    from,
+    to,
+    output,
+    limit,
+  });
+  if (!input.quiet) reportWarnings(warnings);
+  return await attend(plan, input, (options) => runPlan(plan, { ...options, registry, threads }));
+}
+
+export interface Verbosity {
+  quiet?: boolean;
+  verbose?: boolean;
+  debug?: boolean;
+}
+
+/** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
+export async function attend(
+  plan: Plan,
+  { quiet, verbose, debug = false }: Verbosity,
+  start: (options: Pick<RunOptions, "signal" | "log" | "onProgress">) => Promise<Outcome>,
+): Promise<number> {
+  const sinks = plan.steps.filter((step) => step.kind === "sink");
+  const isTyping = plan.steps.some(readsStdin) && Deno.stdin.isTerminal();
+  if (isTyping && !quiet) {
+    stderr.print([
+      "dim",
+      "Reading records from the terminal; Ctrl-D ends them. To read a file, name it after the flow.",
+    ]);
+  }
+  const sharesScreen = isTyping || (sinks.some(writesStdout) && stdout.isTerminal);
+  const bar = stderr.isCapable && !quiet && !sharesScreen ? new ProgressBar() : undefined;
+  const threshold = LOG_LEVELS.indexOf(debug ? "debug" : quiet ? "error" : "info");
+  const log = (entry: LogEntry) => {
+    if (LOG_LEVELS.indexOf(entry.level) < threshold) return;
+    bar?.clear();
+    reportEntry(entry);
+  };
+
+  const outcome = await start({ signal: interruption(), log, onProgress: (progress) => bar?.update(progress) });
+
+  bar?.clear();
+  if (outcome.error) reportError(outcome.error, debug);
+  if (verbose) stderr.print(await stepTable(outcome.steps));
+  const wroteElsewhere = sinks.some((step) => !writesStdout(step) && outcome.steps.get(step.id)?.emitted) ||
+    !sinks.some(writesStdout);
+  const isNotable = outcome.status !== "succeeded" || outcome.failed > 0 || wroteElsewhere;
+  if (!quiet && (verbose || isNotable || stderr.isTerminal)) stderr.print(...summaryLine(plan.name, outcome));
+  return STATUSES[outcome.status];
+}
+
+function readsStdin({ kind, options }: PlanStep): boolean {
+  return kind === "source" && [options.path].flat().includes("-");
+}
+
+function writesStdout({ options }: PlanStep): boolean {
+  return (options.path as Template | undefined)?.parts?.join() === "-";
+}

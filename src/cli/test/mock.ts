@@ -1,0 +1,41 @@
+import { Batch } from "../../core/batch.ts";
+import { RecordError } from "../../core/errors.ts";
+import { toText } from "../../core/json_write.ts";
+import type { PlanStep } from "../../core/plan.ts";
+import type { Mapper } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+
+/** A mocked result of `{$error: text}` makes the call fail. */
+const FAILURE = "$error";
+
+/** Hands out the results in turn, and the last one again once they run out. */
+export function resultsInTurn(results: Value[]): () => Value | RecordError {
+  let calls = 0;
+  return () => {
+    const result = results.length > 0 ? results[Math.min(calls++, results.length - 1)] : [];
+    return result instanceof Map && result.has(FAILURE) ? new RecordError(toText(result.get(FAILURE)!)) : result;
+  };
+}
+
+/** A result goes into the field that the step's `as` names. Without `as` it is the new record, or a list of them. */
+export function mockCall({ options: { as } }: PlanStep, results: Value[]): Mapper {
+  const next = resultsInTurn(results);
+  return {
+    apply(batch, report) {
+      const records: Value[] = [], rows: number[] = [];
+      for (const row of batch.rows) {
+        const result = next(), record = batch.record(row);
+        if (result instanceof RecordError) {
+          report.fail(batch, row, result);
+          continue;
+        }
+        const hasField = typeof as === "string" && record instanceof Map;
+        for (const each of hasField ? [new Map(record).set(as, result)] : [result].flat()) {
+          records.push(each);
+          rows.push(row);
+        }
+      }
+      return Batch.of(records, (row) => batch.lineage(rows[row]));
+    },
+  };
+}

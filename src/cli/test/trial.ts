@@ -1,0 +1,72 @@
+import { Batch } from "../../core/batch.ts";
+import { RecordError, UsageError } from "../../core/errors.ts";
+import type { Outcome } from "../../core/outcome.ts";
+import type { Plan, PlanStep } from "../../core/plan.ts";
+import type { Operator, Step } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import type { FlowTest } from "../../flow/mod.ts";
+import { givenLineage, sourceOf, withStandIns } from "../../library/stand_ins.ts";
+import { builtInRegistry } from "../../runtime/registry.ts";
+import { runPlan } from "../../runtime/run.ts";
+import { mockCall, resultsInTurn } from "./mock.ts";
+
+/** Types that reach outside the flow, and so can't run in a test without mocks. */
+const CALLS = new Set(["http", "db", "lookup"]);
+/** Types that only hold records back. In a test they pass them on at once. */
+const WAITS = new Set(["delay", "throttle", "wait", "approve"]);
+
+export interface Trial {
+  outcome: Outcome;
+  /** The records that reached each sink. */
+  written: Map<string, Value[]>;
+}
+
+/** Runs a plan on a test's input, with everything replaced that could have a side effect. */
+export async function runTrial(plan: Plan, { input, mocks }: FlowTest): Promise<Trial> {
+  const written = new Map<string, Value[]>();
+  const standIns = new Map<string, Step>();
+
+  const steps = plan.steps.map((step) => {
+    const given = input.get(step.id);
+    if (typeof given === "string") return reading(given, step);
+    const standIn = step.kind === "source" ? sourceStandIn(step, given) : standInFor(step, mocks.get(step.id), written);
+    if (standIn) standIns.set(step.id, standIn);
+    return step;
+  });
+
+  const registry = builtInRegistry();
+  const trial = withStandIns({ ...plan, steps, checkpoint: undefined }, registry, standIns);
+  return { outcome: await runPlan(trial, { registry, threads: 1, log() {} }), written };
+}
+
+/** A file source keeps its options, so that a test covers them too. */
+function reading(path: string, step: PlanStep): PlanStep {
+  const isFile = Array.isArray(step.options.path);
+  return { ...step, type: isFile ? step.type : "file", options: { ...isFile && step.options, path: [path] } };
+}
+
+/** A source that the test gives nothing for is empty, unless it only reads files or the flow's own records. */
+function sourceStandIn({ id, type, options: { path } }: PlanStep, given: Value[] | undefined): Step | undefined {
+  if (given !== undefined) return sourceOf([Batch.of(given, givenLineage(id, 0))]);
+  return type === "inline" || (Array.isArray(path) && !path.includes("-")) ? undefined : sourceOf([]);
+}
+
+function standInFor(step: PlanStep, results: Value[] | undefined, written: Trial["written"]): Step | undefined {
+  if (step.kind === "sink") return recorder(written.set(step.id, []).get(step.id)!, results);
+  if (results) return mockCall(step, results);
+  if (CALLS.has(step.type)) throw new UsageError(`the step "${step.id}" calls out; give its results under \`mocks\``);
+  return WAITS.has(step.type) ? { apply: (batch) => batch } : undefined;
+}
+
+function recorder(records: Value[], results: Value[] = [null]): Operator {
+  const next = resultsInTurn(results);
+  return {
+    process(batch, out) {
+      for (const row of batch.rows) {
+        const result = next();
+        if (result instanceof RecordError) out.fail(batch, row, result);
+        else records.push(batch.record(row));
+      }
+    },
+  };
+}
