@@ -34,6 +34,8 @@ export interface Mapper {
 export interface Output extends Report {
   /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
   emit(batch: Batch, target?: string): Promise<void>;
+  /** In a hook that a mark calls: emits what the step's `blockSource` gives, with the help of other threads. */
+  emitBlocks(): Promise<void>;
   /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** The step wants no more input. Sources that nothing else needs then stop. */
@@ -48,6 +50,8 @@ export interface MarkView {
 
 /** The life of a step that remembers or waits. The engine calls one hook at a time, and all on the main thread. */
 export interface Hooks {
+  /** For a step that emits much at once, and can give it as bytes. Other threads use that of their own copy. */
+  readonly blockSource?: BlockSource;
   /** The first side effect. `position` is what `sync` last returned, when a run is resumed. */
   open?(position: Value | undefined): Awaitable<void>;
   /** A mark is passing: all that the sources gave before it has arrived, unless a step holds it. One follows each batch. */
@@ -81,6 +85,9 @@ export const ORIGIN = "";
 /** A step with a stage of its own. It may keep a batch. For a sink, the engine passes on the rows that did not fail. */
 export interface Operator extends Hooks {
   process(batch: Batch, out: Output, from: string): Awaitable<void>;
+  /** Once it answers each batch at once and keeps nothing: all that a copy on another thread needs to do the same. */
+  snapshot?(): unknown;
+  asMapper?(snapshot: unknown): Mapper;
 }
 
 /**

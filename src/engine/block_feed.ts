@@ -40,8 +40,8 @@ export class BlockFeed {
   #changed = Promise.withResolvers<void>();
   #end?: { error?: unknown };
 
-  constructor(readonly plan: Plan, readonly node: Node, readonly run: SourceRun, readonly threads: Threads) {
-    this.#source = node.instance as BlockSource;
+  constructor(readonly plan: Plan, readonly node: Node, readonly run: SourceRun, readonly threads?: Threads) {
+    this.#source = node.blockSource!;
     this.#head = headOf(node);
   }
 
@@ -71,16 +71,16 @@ export class BlockFeed {
       this.#startLanes(block);
       this.#dispatch();
       this.#notify();
-      const room = this.#pool ? BLOCKS_AHEAD_PER_THREAD * this.threads.count : 1;
+      const room = this.#pool ? BLOCKS_AHEAD_PER_THREAD * this.threads!.count : 1;
       while (this.#queue.length >= room && !this.#end) await this.#changed.promise;
       if (this.#end) return;
     }
   }
 
   #startLanes({ inputSize }: Block): void {
-    const { count, spawn } = this.threads;
-    if (this.#pool || !this.#head || count < 2 || inputSize < BYTES_PER_LANE) return;
-    const workers = Array.from({ length: count - 1 }, spawn);
+    const { threads } = this;
+    if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < BYTES_PER_LANE) return;
+    const workers = Array.from({ length: threads.count - 1 }, threads.spawn);
     this.#pool = new LanePool(this.plan, this.node, this.#head, workers, () => this.#dispatch());
   }
 

@@ -5,7 +5,8 @@ import type { Envelope } from "../core/envelope.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
-import type { Block, BlockSource } from "../core/source.ts";
+import type { Block } from "../core/source.ts";
+import type { Operator } from "../core/step.ts";
 import { buildGraph } from "./graph.ts";
 import { emptyCounts, type Node } from "./node.ts";
 import { fromPortable, toPortable } from "./portable.ts";
@@ -18,10 +19,10 @@ import { Router } from "./router.ts";
 export function headOf(source: Node): Set<Node> | undefined {
   const head = new Set([source]);
   for (const node of head) {
-    const isPure = node === source || node.mapper || node.splitOperator;
+    const isPure = node === source || node.mapper || node.splitOperator || node.snapshot !== undefined;
     if (!isPure || !node.isBuiltIn || node.step.state) return undefined;
     // What a transform emits from `accept` starts on the main thread.
-    const emitsHere = !node.splitOperator || node.step.kind === "sink";
+    const emitsHere = node === source || !node.splitOperator || node.step.kind === "sink";
     for (const { to, role } of node.outputs) if (emitsHere || role === "error") head.add(to);
   }
   return head;
@@ -31,6 +32,8 @@ export interface LaneSetup {
   /** The head alone, in portable form. */
   plan: Plan;
   source: string;
+  /** Of the operators in the head, by step id. */
+  snapshots: Map<string, unknown>;
   runId: string;
   mode: Host["mode"];
 }
@@ -66,6 +69,10 @@ export function serveLane(port: Pick<MessagePort, "postMessage" | "onmessage">, 
     const signal = new AbortController().signal;
     const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, runId: setup.runId, signal });
     const source = nodes.find((node) => node.id === setup.source)!;
+    for (const node of nodes) {
+      const snapshot = setup.snapshots.get(node.id);
+      if (snapshot !== undefined) Object.assign(node, { instance: (node.instance as Operator).asMapper!(snapshot) });
+    }
     const arenas: SharedArena[] = [];
     port.onmessage = ({ data: job }: MessageEvent<LaneJob>) => {
       for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
@@ -81,7 +88,7 @@ function work({ block, dialect }: LaneJob, source: Node, nodes: Node[], arena: S
   const started = performance.now();
   let decoded;
   try {
-    decoded = (source.instance as BlockSource).decodeAlone(block, dialect, arena);
+    decoded = source.blockSource!.decodeAlone(block, dialect, arena);
   } catch {
     // The main thread meets the same error in its turn, where it can tell the place.
     return null;
@@ -90,7 +97,8 @@ function work({ block, dialect }: LaneJob, source: Node, nodes: Node[], arena: S
   source.counts.milliseconds = performance.now() - started;
 
   const router = new Router(() => true);
-  router.intake(source, decoded.piece);
+  if (source.step.kind === "source") router.intake(source, decoded.piece);
+  else router.emit(source, decoded.piece.batch);
   const parcels: [string, unknown][] = [];
   for (const chunk of router.take()) {
     if (chunk.is !== "prepared") return null;

@@ -57,6 +57,7 @@ export class LanePool {
     const setup: LaneSetup = {
       plan: toPortable({ name, version, folder, fingerprint, vars, env, steps, edges }),
       source: source.id,
+      snapshots: new Map(Array.from(head, (node) => [node.id, node.snapshot])),
       runId: source.context.runId,
       mode: source.context.host.mode,
     };

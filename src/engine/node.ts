@@ -5,7 +5,7 @@ import type { RecordError } from "../core/errors.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { PlanEdge, PlanStep } from "../core/plan.ts";
-import type { Reject } from "../core/source.ts";
+import type { BlockSource, Reject } from "../core/source.ts";
 import type { Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Compiled } from "../expr/compile.ts";
@@ -60,6 +60,15 @@ export class Node implements Report {
     return "prepare" in this.instance ? this.instance : undefined;
   }
 
+  get blockSource(): BlockSource | undefined {
+    return "blocks" in this.instance ? this.instance : this.hooks.blockSource;
+  }
+
+  /** Of an operator that other threads can stand in for from now on. */
+  get snapshot(): unknown {
+    return "process" in this.instance ? this.instance.snapshot?.() : undefined;
+  }
+
   /** Mappers and sources have none. */
   get hooks(): Hooks {
     return this.instance as Hooks;
@@ -104,4 +113,10 @@ export function ancestorsOf(node: Node): Set<Node> {
   const found = new Set([node]);
   for (const each of found) for (const { from, role } of each.inputs) if (role !== "back") found.add(from);
   return found;
+}
+
+/** The steps that a loop repeats. Any other step has none. */
+export function bodyOf(node: Node): Set<Node> {
+  const ends = node.inputs.filter(({ role }) => role === "back");
+  return new Set(ends.flatMap(({ from }) => [...ancestorsOf(from)])).difference(ancestorsOf(node));
 }

@@ -1,5 +1,8 @@
 import type { Clock } from "../core/clock.ts";
+import type { Plan } from "../core/plan.ts";
 import type { Value } from "../core/value.ts";
+import { attempt } from "./attempt.ts";
+import { BlockFeed, type Threads } from "./block_feed.ts";
 import { type Chunk, type Intake, Mark } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import { faultOf } from "./policy.ts";
@@ -9,6 +12,9 @@ export interface PipelineOptions {
   clock: Clock;
   /** The pipeline aborts this when it fails, and stops when someone else does. Steps have its signal. */
   controller: AbortController;
+  plan: Plan;
+  /** Without it, all that operators emit stays on this thread. */
+  threads?: Threads;
   /** Gets each mark that has passed every step. The line waits for it, and fails if it throws. */
   onMark(mark: Mark): void | Promise<void>;
 }
@@ -95,6 +101,10 @@ export class Pipeline implements Line {
   isSatisfied(): boolean {
     const sources = this.nodes.filter((node) => node.step.kind === "source");
     return sources.length > 0 && !sources.some((source) => source.wantsInput);
+  }
+
+  blocksOf(node: Node): BlockFeed {
+    return new BlockFeed(this.options.plan, node, { attempt: (work) => attempt(node, work) }, this.options.threads);
   }
 
   failing(): void {

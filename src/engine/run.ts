@@ -57,7 +57,7 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       checkErrorLimit(plan, nodes, false);
       settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
     };
-    const line = pipeline = new Pipeline(nodes, { clock, controller, onMark });
+    const line = pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
     const feeder = new Feeder(line, {
       plan,
       threads,

@@ -2,8 +2,10 @@ import type { Batch } from "../core/batch.ts";
 import { type Awaitable, type MarkView, type Operator, ORIGIN, type Output } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
+import type { BlockFeed } from "./block_feed.ts";
+import { Breather } from "./breather.ts";
 import { type Chunk, type Delivery, type Fault, type Intake, Mark } from "./chunks.ts";
-import { ancestorsOf, type Node } from "./node.ts";
+import { ancestorsOf, bodyOf, type Node } from "./node.ts";
 import { faultOf } from "./policy.ts";
 import { Router } from "./router.ts";
 
@@ -12,6 +14,8 @@ export interface Line {
   signal: AbortSignal;
   /** Whether every source could have stopped already, so that a later failure concerns no record that was wanted. */
   isSatisfied(): boolean;
+  /** What the node's `blockSource` gives. */
+  blocksOf(node: Node): BlockFeed;
   /** A fault is on its way. */
   failing(): void;
   /** Asks for a mark at this time, in place of the one last asked for on behalf of this node. */
@@ -101,20 +105,38 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     const mustHalt = () => this.#hasFailed || this.line.signal.aborted || (node.isStrict && node.failures.length > 0);
     if (this.#hasFailed || this.line.signal.aborted) return;
     let started = performance.now();
+    const send = async (route: () => void, isRouted: boolean, done?: () => void) => {
+      node.counts.milliseconds += performance.now() - started;
+      route();
+      await this.#drain();
+      if (isRouted) await this.#settleBody(node);
+      // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
+      if (during && !mustHalt()) await this.#next.write(Object.assign(this.#interimMark(during, node), { done }));
+      started = performance.now();
+      // A step that waits between emits, or has much more to give, would keep a finished run going.
+      if (mustHalt() || !(node.isSatisfied || node.wantsInput)) throw HALT;
+    };
     const out: Output = {
       fail: (batch, row, error) => node.fail(batch, row, error),
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),
       satisfied: () => node.isSatisfied = true,
       attempt: (work) => mustHalt() ? Promise.reject(HALT) : attempt(node, work),
-      emit: async (batch, target) => {
-        node.counts.milliseconds += performance.now() - started;
-        this.#router.emit(node, new Map([[target ?? null, batch]]));
-        await this.#drain();
-        // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
-        if (during && !mustHalt()) await this.#next.write(interimMark(during, node));
-        started = performance.now();
-        if (mustHalt()) throw HALT;
+      emit: (batch, target) => send(() => this.#router.emit(node, new Map([[target ?? null, batch]])), !!target),
+      emitBlocks: async () => {
+        const breather = new Breather(0.5);
+        try {
+          for await (const { piece, prepared = [], release } of this.line.blocksOf(node)) {
+            await send(
+              () => piece ? this.#router.emit(node, piece.batch) : this.#router.outbox.push(...prepared),
+              false,
+              release,
+            );
+            await breather.breathe();
+          }
+        } finally {
+          breather.close();
+        }
       },
     };
     try {
@@ -126,6 +148,25 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     this.#router.settle(node);
     await this.#drain();
     if (node.hooks.nextWake) this.line.wakeAt(node, node.hooks.nextWake());
+  }
+
+  /** A round ends when the body has no more to give, so a join in it must not wait for the next mark. */
+  async #settleBody(loop: Node): Promise<void> {
+    const body = bodyOf(loop);
+    for (const node of this.nodes) {
+      if (!body.has(node) || !node.hooks.settle) continue;
+      await this.#call(node, (out) => node.hooks.settle!(out, viewOf(new Set(this.#holding()), node)));
+    }
+  }
+
+  #holding(): Node[] {
+    return this.nodes.filter((node) => node.hooks.isHolding?.());
+  }
+
+  #interimMark({ held }: Mark, emitting: Node): Mark {
+    const mark = new Mark();
+    for (const node of [...held, ...this.#holding(), emitting]) mark.held.add(node);
+    return mark;
   }
 
   async #pass(mark: Mark): Promise<void> {
@@ -144,7 +185,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   async #notify(node: Node, mark: Mark): Promise<void> {
     const { hooks } = node;
     const call = (hook: (out: Output) => Awaitable<void>) => this.#call(node, hook, mark);
-    if (hooks.settle) await call((out) => hooks.settle!(out, viewOf(mark, node)));
+    if (hooks.settle) await call((out) => hooks.settle!(out, viewOf(mark.held, node)));
     if ((hooks.nextWake?.() ?? Infinity) <= node.context.host.clock.now()) await call((out) => hooks.wake!(out));
     if (mark.endsEvent && hooks.endEvent) await call((out) => hooks.endEvent!(out));
     if (mark.ended.size === 0 || this.#ended.has(node)) return;
@@ -175,19 +216,14 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   }
 }
 
-function interimMark({ held }: Mark, emitting: Node): Mark {
-  const mark = new Mark();
-  for (const node of [...held, emitting]) mark.held.add(node);
-  return mark;
-}
-
-function viewOf({ held }: Mark, node: Node): MarkView {
+function viewOf(held: Set<Node>, node: Node): MarkView {
   return {
     isHeldBefore(input) {
       if (held.size === 0) return false;
       const fork = node.inputs.find(({ role }) => role === "origin")?.from;
       const before = ancestorsOf(node.inputs.find(({ from }) => from.id === input)!.from);
-      return !(fork ? before.difference(ancestorsOf(fork)) : before).isDisjointFrom(held);
+      const branch = fork ? before.difference(ancestorsOf(fork)) : before;
+      return [...branch].some((each) => held.has(each) || !bodyOf(each).isDisjointFrom(held));
     },
   };
 }

@@ -1,4 +1,4 @@
-import { heap } from "../core/arena.ts";
+import { type Arena, heap } from "../core/arena.ts";
 import { Batch } from "../core/batch.ts";
 import { ByteWriter, viewOf } from "../core/bytes.ts";
 import type { Column } from "../core/column.ts";
@@ -143,7 +143,7 @@ export function renumberKinds(bytes: Uint8Array, numbers: readonly number[]): vo
 /** A batch over the bytes, which must not change from now on. */
 export function unpack({ kinds, bytes: rowBytes }: Packed, arena = heap): Batch {
   const bytes = new Uint8Array(rowBytes.buffer, rowBytes.byteOffset), view = viewOf(bytes);
-  const { heads, firstMarks, kindOf, marks, flags } = findCells(bytes, view, rowBytes.length, kinds);
+  const { heads, firstMarks, kindOf, marks, flags } = findCells(bytes, view, rowBytes.length, kinds, arena);
   const rowCount = heads.length;
   const cells = (layout: Pick<JsonSpans, "marks" | "first" | "stride">) =>
     new (flags & HAS_SPELLINGS ? SpelledCells : JsonCells)({ bytes, view, stored: true, ...layout });
@@ -196,13 +196,13 @@ function distinct(numbers: Int32Array): number[] {
 }
 
 /** The spans of all cells in the form of `JsonSpans.marks`. A row's begin at `firstMarks[row]`. */
-function findCells(bytes: Uint8Array, view: DataView, length: number, kinds: readonly RowKind[]) {
+function findCells(bytes: Uint8Array, view: DataView, length: number, kinds: readonly RowKind[], arena: Arena) {
   let rowCount = 0, markCount = 0;
   for (let start = 0; start < length; start += view.getInt32(start, true), rowCount++) {
     markCount += 2 + 2 * (kinds[view.getInt32(headOf(view, start), true) >> FLAG_BITS].names?.length ?? 1);
   }
-  const heads = new Int32Array(rowCount), firstMarks = new Int32Array(rowCount), kindOf = new Int32Array(rowCount);
-  const marks = new Int32Array(markCount);
+  const heads = arena.int32(rowCount), firstMarks = arena.int32(rowCount), kindOf = arena.int32(rowCount);
+  const marks = arena.int32(markCount);
   let flags = 0;
   for (let row = 0, at = 0, mark = 0; row < rowCount; row++) {
     const end = at + view.getInt32(at, true), head = heads[row] = headOf(view, at), word = view.getInt32(head, true);

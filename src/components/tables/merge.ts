@@ -62,12 +62,13 @@ class Concat implements Operator {
   }
 
   async end(out: Output): Promise<void> {
-    if (this.context.host.mode === "run") await this.#emit(this.#appended.drain(), out);
+    if (this.context.host.mode === "run") await this.#append(out);
+    this.#appended.clear();
   }
 
   async endEvent(out: Output): Promise<void> {
-    if (!this.#hasEnded) await this.#emit(this.#appended.drain(), out);
-    else if (this.#hasHadOwn) await this.#emit(this.#appended.batches(), out);
+    if (this.#hasHadOwn || !this.#hasEnded) await this.#append(out);
+    if (!this.#hasEnded) this.#appended.clear();
     this.#hasHadOwn = false;
   }
 
@@ -75,8 +76,8 @@ class Concat implements Operator {
     this.#appended.close();
   }
 
-  async #emit(batches: AsyncIterable<Batch>, out: Output): Promise<void> {
-    for await (const batch of batches) await out.emit(batch);
+  async #append(out: Output): Promise<void> {
+    for await (const batch of this.#appended.batches()) await out.emit(batch);
   }
 }
 

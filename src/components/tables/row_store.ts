@@ -1,4 +1,6 @@
+import type { Arena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
+import { ByteWriter } from "../../core/bytes.ts";
 import { sleep, systemClock } from "../../core/clock.ts";
 import type { StepContext } from "../../core/context.ts";
 import { type Packed, renumberKinds, type RowKind, unpack } from "../../formats/packed.ts";
@@ -14,7 +16,7 @@ export interface StoreLimits {
   fanIn: number;
 }
 
-const LIMITS: StoreLimits = { memory: 16 * 2 ** 20, leastRun: 2 ** 19, fanIn: 1024 };
+const LIMITS: StoreLimits = { memory: 8 * 2 ** 20, leastRun: 2 ** 19, fanIn: 1024 };
 
 /** What a run takes in memory besides its rows. */
 const RUN_OVERHEAD = 512;
@@ -48,15 +50,15 @@ export class RowStore {
     if (isFull) this.#spill();
   }
 
-  /** Gives all rows, or an empty batch for their columns, and leaves the store empty. */
-  async *drain(): AsyncGenerator<Batch> {
-    yield* this.batches();
-    this.clear();
+  /** All rows in batches, or an empty one for their columns. */
+  async *batches(): AsyncGenerator<Batch> {
+    for await (const part of this.parts()) yield unpack(part);
   }
 
-  async *batches(batchBytes?: number): AsyncGenerator<Batch> {
+  /** All rows in parts of about `partBytes`, or an empty one for their kinds. */
+  async *parts(partBytes?: number, arena?: () => Arena): AsyncGenerator<Packed> {
     const kinds = this.#kinds;
-    if (this.byteSize === 0 && kinds.length > 0) yield unpack({ kinds, bytes: new Uint8Array() });
+    if (this.byteSize === 0 && kinds.length > 0) yield { kinds, bytes: new ByteWriter(0, arena?.()).written() };
     let runs = [...this.#file?.runs(this.#ends) ?? [], ...this.#inMemory.map(runOf)];
     const passes: SpillFile[] = [];
     try {
@@ -64,7 +66,7 @@ export class RowStore {
         passes.push(SpillFile.temporary());
         runs = await this.#mergeFirst(runs, passes.at(-1)!);
       }
-      for (const bytes of mergeRuns(runs, batchBytes)) yield unpack({ kinds, bytes });
+      for (const bytes of mergeRuns(runs, partBytes, arena)) yield { kinds, bytes };
     } finally {
       for (const file of passes) file.close();
     }

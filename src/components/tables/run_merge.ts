@@ -1,3 +1,4 @@
+import { heap } from "../../core/arena.ts";
 import { ByteWriter, PADDING, viewOf } from "../../core/bytes.ts";
 import { KEY_AT, KEY_SIZE_AT } from "../../formats/packed.ts";
 
@@ -9,7 +10,7 @@ export interface Run {
 }
 
 /** The memory that all runs of a merge are read through. */
-const READ_BYTES = 16 * 2 ** 20;
+const READ_BYTES = 8 * 2 ** 20;
 const CHUNK_BYTES = 2 ** 20;
 
 /** A window on a run that always holds the whole of the row at `at`. */
@@ -135,13 +136,13 @@ class Tournament {
   }
 }
 
-/** The rows of all runs in one stable order, in padded chunks that the caller may keep. */
-export function* mergeRuns(runs: readonly Run[], chunkBytes = CHUNK_BYTES): Generator<Uint8Array> {
+/** The rows of all runs in one stable order, in padded chunks, each in memory of its own from `arena`. */
+export function* mergeRuns(runs: readonly Run[], chunkBytes = CHUNK_BYTES, arena = () => heap): Generator<Uint8Array> {
   if (runs.length === 0) return;
   const tournament = new Tournament(runs);
   let left = runs.reduce((sum, run) => sum + run.length, 0);
   for (let hasMore = true; hasMore;) {
-    const out = new ByteWriter(Math.min(left, chunkBytes + 4096));
+    const out = new ByteWriter(Math.min(left, chunkBytes + 4096), arena());
     hasMore = tournament.fill(out, chunkBytes);
     left -= out.at;
     yield out.written();

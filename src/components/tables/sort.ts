@@ -2,10 +2,11 @@ import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { type Expression, opt } from "../../core/options.ts";
+import type { Block, BlockSource } from "../../core/source.ts";
 import { defineStep, type Output, type Report, type SplitOperator } from "../../core/step.ts";
 import { Compiled } from "../../expr/compile.ts";
 import { parse } from "../../expr/parse.ts";
-import { pack, type Packed } from "../../formats/packed.ts";
+import { pack, type Packed, type RowKind, unpack } from "../../formats/packed.ts";
 import { RowStore } from "./row_store.ts";
 import { arrange, type SortColumn } from "./sort_keys.ts";
 
@@ -30,10 +31,12 @@ a temporary file, so memory stays level. Under \`serve\`, each event is sorted b
 class Sort implements SplitOperator<Packed> {
   readonly #keys: { value: Compiled; isDescending: boolean }[];
   readonly #store: RowStore;
+  readonly blockSource: BlockSource;
 
   constructor(by: Expression[], context: StepContext) {
     const { scope } = context;
     this.#store = new RowStore(context, "rows");
+    this.blockSource = blocksOf(this.#store);
     this.#keys = by.map(({ source }) => {
       const node = parse(source, { vars: scope.vars, hasState: scope.state !== undefined });
       const isDescending = node.is === "negate";
@@ -60,7 +63,8 @@ class Sort implements SplitOperator<Packed> {
   }
 
   async end(out: Output): Promise<void> {
-    for await (const batch of this.#store.drain()) await out.emit(batch);
+    await out.emitBlocks();
+    this.#store.clear();
   }
 
   endEvent(out: Output): Promise<void> {
@@ -70,4 +74,19 @@ class Sort implements SplitOperator<Packed> {
   close(): void {
     this.#store.close();
   }
+}
+
+/** Only merging needs this thread. Any can turn the merged rows into batches and take those further. */
+function blocksOf(store: RowStore): BlockSource<Block & Packed, RowKind[]> {
+  return {
+    async *blocks(_run, arena) {
+      for await (const part of store.parts(undefined, arena)) {
+        yield { ...part, length: part.bytes.length, inputSize: store.byteSize };
+      }
+    },
+    decode: (block, arena) => ({ batch: unpack(block, arena) }),
+    dialect: ({ kinds }) => kinds,
+    decodeAlone: (block, _kinds, arena) => ({ piece: { batch: unpack(block, arena) }, extent: undefined }),
+    skip: () => ({}),
+  };
 }

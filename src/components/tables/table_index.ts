@@ -54,6 +54,10 @@ export class TableIndex {
     this.#traits = columns.map((column) => table.rows.reduce((traits, row) => traits | traitsOf(column, row), 0));
   }
 
+  get hasRepeats(): boolean {
+    return this.#exact.next.some((row) => row !== NO_ROW);
+  }
+
   matcher(batch: Batch, columns: readonly Column[]): Matcher {
     const exact = this.#exact, keys = keysOf(batch, columns);
     let looseMatcher: Matcher | undefined, isLoose = false;

@@ -4,9 +4,9 @@ import { SoharaError } from "../../core/errors.ts";
 import { concat, gather } from "../../core/gather.ts";
 import { checkMemory, type MemoryLimits } from "../../core/key_table.ts";
 import { countedLineage } from "../../core/lineage.ts";
-import type { Operator, Output, Report } from "../../core/step.ts";
+import type { Mapper, Operator, Output, Report } from "../../core/step.ts";
 import { objectsOf } from "../../expr/rows.ts";
-import { pack } from "../../formats/packed.ts";
+import { pack, type Packed, unpack } from "../../formats/packed.ts";
 import { keyColumns, type KeyNames } from "./key_fields.ts";
 import { RowStore } from "./row_store.ts";
 import { TableIndex } from "./table_index.ts";
@@ -32,6 +32,8 @@ export interface TwoSidedOptions extends MemoryLimits {
 export const BATCH_ROWS = 16_384;
 /** Offsets into one part of the table are 31-bit. */
 const TABLE_PART_BYTES = 2 ** 28;
+/** Each thread takes a copy of the table and indexes it. */
+const MOST_SHARED_BYTES = 32 * 2 ** 20;
 
 /**
  * Keeps the right side as a table and streams the left side past it. Left records that come before the table is whole
@@ -43,6 +45,7 @@ export class TwoSided implements Operator {
   #rightCount = 0;
   #isRightWhole = false;
   #hasHadLeft = false;
+  #parts: Packed[] = [];
   #index?: TableIndex;
   #isMatched = new Uint8Array();
 
@@ -63,7 +66,24 @@ export class TwoSided implements Operator {
   async inputEnded(from: string, out: Output): Promise<void> {
     if (from !== this.options.with) return;
     this.#isRightWhole = true;
+    await this.#indexed(out);
     await this.#release(out);
+  }
+
+  /** A lookup in a small table is worth doing on every thread. With repeated keys, a result could be of any size. */
+  snapshot(): Packed[] | undefined {
+    const isLookup = this.#isRightWhole && !this.pairing.keepsRest && this.#index?.hasRepeats === false;
+    return isLookup && this.#right.byteSize <= MOST_SHARED_BYTES ? this.#parts : undefined;
+  }
+
+  asMapper(parts: Packed[]): Mapper {
+    let index: TableIndex | undefined;
+    return {
+      apply: (batch, report) => {
+        index ??= this.#indexOf(parts, report);
+        return concat([...this.pairing.pair(objectsOf(batch, report), index, () => {}, report)]);
+      },
+    };
   }
 
   isHolding(): boolean {
@@ -99,17 +119,24 @@ export class TwoSided implements Operator {
     checkMemory(this.options, this.#rightCount, this.#right.byteSize, "or put the smaller input under `with`");
   }
 
-  async #indexed(out: Output): Promise<TableIndex> {
+  async #indexed(report: Report): Promise<TableIndex> {
     if (this.#index) return this.#index;
-    const parts = await Array.fromAsync(this.#right.batches(TABLE_PART_BYTES));
-    const whole = parts.length > 0 ? concat(parts) : Batch.of([], countedLineage(this.options.with, 0, 0));
-    const table = this.pairing.arrange?.(whole, out) ?? whole;
-    this.#isMatched = new Uint8Array(table.size);
-    return this.#index = new TableIndex(table, keyColumns(table, this.options.on.right, out));
+    this.#parts = await Array.fromAsync(this.#right.parts(TABLE_PART_BYTES));
+    this.#index = this.#indexOf(this.#parts, report);
+    this.#isMatched = new Uint8Array(this.#index.table.size);
+    return this.#index;
+  }
+
+  #indexOf(parts: Packed[], report: Report): TableIndex {
+    const nothing = Batch.of([], countedLineage(this.options.with, 0, 0));
+    const whole = parts.length > 0 ? concat(parts.map((part) => unpack(part))) : nothing;
+    const table = this.pairing.arrange?.(whole, report) ?? whole;
+    return new TableIndex(table, keyColumns(table, this.options.on.right, report));
   }
 
   async #release(out: Output): Promise<void> {
-    for await (const batch of this.#waiting.drain()) await this.#pair(batch, out);
+    for await (const batch of this.#waiting.batches()) await this.#pair(batch, out);
+    this.#waiting.clear();
   }
 
   async #pair(left: Batch, out: Output): Promise<void> {
@@ -130,6 +157,7 @@ export class TwoSided implements Operator {
   #forgetRight(): void {
     this.#right.clear();
     this.#rightCount = 0;
+    this.#parts = [];
     this.#index = undefined;
   }
 }
