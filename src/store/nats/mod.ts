@@ -1,4 +1,4 @@
-import type { Store } from "../../core/store.ts";
+import { type Store, StoreUnavailableError } from "../../core/store.ts";
 import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
 import { Follower } from "./follower.ts";
@@ -14,15 +14,25 @@ import { Streams } from "./streams.ts";
 
 /** A message can be missed unnoticed if none follows it. */
 const POLL_INTERVAL = 1000;
+/** A cluster that has just started, or lost a server, needs up to this long to choose its leaders. */
+const ELECTION_TIME = 12_000;
+const RETRY_DELAY = 250;
 
 export async function openNatsStore(options: NatsOptions): Promise<Store> {
-  const backend = new NatsBackend(await Streams.open(options));
-  try {
-    await backend.read(() => Promise.resolve());
-    return new BackedStore(backend);
-  } catch (error) {
-    await backend.close();
-    throw error;
+  const streams = await Streams.connect(options);
+  const backend = new NatsBackend(streams);
+  for (const deadline = Date.now() + (streams.isCluster ? ELECTION_TIME : 0);;) {
+    try {
+      await streams.setUp(options);
+      await backend.read(() => Promise.resolve());
+      return new BackedStore(backend);
+    } catch (error) {
+      if (!(error instanceof StoreUnavailableError) || Date.now() >= deadline) {
+        await backend.close();
+        throw error;
+      }
+      await new Promise((resolve) => setTimeout(resolve, RETRY_DELAY));
+    }
   }
 }
 

@@ -20,11 +20,10 @@ export type StreamKind = "journal" | "snapshots" | "presence";
 
 const TIMEOUT = 2000;
 const DEFAULT_LEASE = 5000;
-/** Making a replicated stream takes an election, and another node may be making it just now. */
-const SET_UP_PATIENCE = 10_000;
 /** Headers count towards the payload limit, and so does a message's own heading. */
 const HEADER_ROOM = 1024;
 const MAX_PAYLOAD = 2 ** 20;
+const CHECK_MAJORITY = "check that most of the servers are up";
 const DESCRIPTION = "Sohara store, format ";
 
 /** A store's three JetStream streams, with every failure put as the store's. */
@@ -40,17 +39,10 @@ export class Streams {
   readonly #label: string;
   #isConnected = true;
 
-  static async open(options: NatsOptions): Promise<Streams> {
+  static async connect(options: NatsOptions): Promise<Streams> {
     const { connection, where } = await connectTo(options);
     const manager = await jetstreamManager(connection, { timeout: TIMEOUT, checkAPI: false });
-    const streams = new Streams(connection, manager, options.name ?? "sohara", where);
-    try {
-      await streams.#call(() => streams.#setUp(options));
-      return streams;
-    } catch (error) {
-      await streams.close();
-      throw error;
-    }
+    return new Streams(connection, manager, options.name ?? "sohara", where);
   }
 
   private constructor(connection: NatsConnection, manager: JetStreamManager, name: string, where: string) {
@@ -60,6 +52,15 @@ export class Streams {
     this.#name = name;
     this.#label = `the store "${name}" on NATS at ${where}`;
     this.#followStatus();
+  }
+
+  get isCluster(): boolean {
+    return !!this.#connection.info?.cluster;
+  }
+
+  /** Makes the streams that are missing, and checks those that are there. */
+  setUp(options: NatsOptions): Promise<void> {
+    return this.#call(() => this.#setUp(options));
   }
 
   /** Cuts bytes into pieces that each fit a message. */
@@ -125,10 +126,7 @@ export class Streams {
       return await request();
     } catch (error) {
       if (error instanceof StoreError) throw error;
-      const cause = error instanceof Error && error.name === "JetStreamNotEnabled"
-        ? "JetStream does not answer; check that the servers run with --jetstream and that most of them are up"
-        : messageOf(error);
-      throw this.unavailable(cause, { cause: error });
+      throw this.unavailable(causeOf(error), { cause: error });
     }
   }
 
@@ -166,13 +164,11 @@ export class Streams {
         name,
         description: DESCRIPTION + FORMAT,
         subjects: [this.#subject(kind, ">")],
-        num_replicas: this.#connection.info?.cluster ? 3 : 1,
+        num_replicas: this.isCluster ? 3 : 1,
         ...initial,
         ...chosen,
       });
-    const { config } = await patiently(() =>
-      streams.info(name).catch((error) => isMissing(error) ? create() : Promise.reject(error))
-    );
+    const { config } = await streams.info(name).catch((error) => isMissing(error) ? create() : Promise.reject(error));
     if (!config.description?.startsWith(DESCRIPTION)) {
       throw this.unavailable(`the stream ${name} is not Sohara's; choose another \`name\``);
     }
@@ -194,14 +190,10 @@ function isMissing(error: unknown): boolean {
   return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
 }
 
-/** Tries again while the cluster is between leaders: it then answers late, or with "temporarily unavailable". */
-async function patiently<T>(request: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + SET_UP_PATIENCE;;) {
-    try {
-      return await request();
-    } catch (error) {
-      if (Date.now() > deadline || !/timeout|temporarily unavailable/.test(messageOf(error))) throw error;
-      await new Promise((resolve) => setTimeout(resolve, 200));
-    }
-  }
+function causeOf(error: unknown): string {
+  const name = error instanceof Error && error.name;
+  if (name === "TimeoutError") return `no answer within ${TIMEOUT / 1000} seconds; ${CHECK_MAJORITY}`;
+  // The client says this whenever nobody listens, which is also so while a stream has no leader.
+  if (name === "JetStreamNotEnabled") return `JetStream is not there; ${CHECK_MAJORITY} and run with --jetstream`;
+  return messageOf(error);
 }
