@@ -6,7 +6,7 @@ import { defineStep, type Step } from "../../core/step.ts";
 import { parseFieldName } from "../../expr/field_name.ts";
 import type { Recipe } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";
-import { type Selection, selectionOption } from "./selector.ts";
+import { type Selection, selectionOption } from "../../expr/selector.ts";
 import { createTotals } from "./totals.ts";
 
 /** Each record is added to every window that covers it. */

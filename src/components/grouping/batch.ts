@@ -8,7 +8,7 @@ import { recordWriter } from "../../formats/json/encoder.ts";
 import { Journal } from "./journal.ts";
 import { appendItem, arraysOf } from "./packed.ts";
 import { emitGroups } from "./results.ts";
-import { readAll, selectionOption, Selector } from "./selector.ts";
+import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
 const options = {
   size: opt.integer("Emit a batch as soon as it has this many records.", { min: 1 }).optional(),

@@ -6,7 +6,7 @@ import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import { Journal } from "./journal.ts";
 import { recordKeys } from "./record_keys.ts";
-import { readAll, selectionOption, Selector } from "./selector.ts";
+import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
 const options = {
   keys: opt.list(

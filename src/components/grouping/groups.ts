@@ -8,7 +8,7 @@ import { labelColumns } from "./labels.ts";
 import { type Parcel, ParcelReader } from "./parcel.ts";
 import type { Reducer } from "./reducer.ts";
 import type { Reduction } from "./reduction.ts";
-import type { Selection } from "./selector.ts";
+import type { Selection } from "../../expr/selector.ts";
 
 /** What an aggregate computes. */
 export interface Recipe {

@@ -7,7 +7,7 @@ import type { Report } from "../../core/step.ts";
 import { labelsOf } from "./labels.ts";
 import type { Packed } from "./packed.ts";
 import type { Reduction } from "./reduction.ts";
-import { readAll, type Selection, Selector } from "./selector.ts";
+import { readAll, type Selection, Selector } from "../../expr/selector.ts";
 
 /** All that an aggregate needs of a batch, by index into its rows. */
 export interface Parcel {

@@ -3,7 +3,7 @@ import { didYouMean } from "../../core/suggest.ts";
 import { CountDistinct, CountRecords, CountValues } from "./counts.ts";
 import { Collect, First, Last, Max, Min } from "./picks.ts";
 import type { ReducerType } from "./reducer.ts";
-import { type Selection, selectionOf } from "./selector.ts";
+import { type Selection, selectionOf } from "../../expr/selector.ts";
 import { Average, Sum } from "./sum.ts";
 
 const REDUCERS = new Map<string, ReducerType>([

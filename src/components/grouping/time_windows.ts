@@ -9,7 +9,7 @@ import { checkRange, writeIso } from "../../expr/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import type { Recipe } from "./groups.ts";
 import type { Parcel } from "./parcel.ts";
-import { type Selection, Selector } from "./selector.ts";
+import { type Selection, Selector } from "../../expr/selector.ts";
 import { type Span, Windows } from "./windows.ts";
 
 /** In the step's state: the highest position so far. */

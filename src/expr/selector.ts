@@ -1,11 +1,11 @@
-import { type Batch, firstRows } from "../../core/batch.ts";
-import { type Column, GatheredColumn } from "../../core/column.ts";
-import type { Scope } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Option } from "../../core/options.ts";
-import type { Report } from "../../core/step.ts";
-import { checkExpression, ExpressionError } from "../../expr/check.ts";
-import { compile, type Compiled, readPath } from "../../expr/compile.ts";
+import { type Batch, firstRows } from "../core/batch.ts";
+import { type Column, GatheredColumn } from "../core/column.ts";
+import type { Scope } from "../core/context.ts";
+import { SoharaError } from "../core/errors.ts";
+import { opt, type Option } from "../core/options.ts";
+import type { Report } from "../core/step.ts";
+import { checkExpression, ExpressionError } from "./check.ts";
+import { compile, type Compiled, readPath } from "./compile.ts";
 
 /** A field name or an expression, such as `unit price` or `lower(email)`. */
 export interface Selection {
