@@ -3,7 +3,7 @@ import { didYouMean } from "../core/suggest.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { type Names, parse } from "./parse.ts";
 import { patternOf } from "./pattern.ts";
-import { ExpressionError, fieldPath, literalValue, type Node } from "./syntax.ts";
+import { ExpressionError, literalValue, type Node } from "./syntax.ts";
 
 export { splitTemplate, type TemplatePart } from "./placeholders.ts";
 export { ExpressionError, type Names };
@@ -14,10 +14,6 @@ export interface ExpressionFacts {
   envNames: string[];
   /** Those among them that must be set: `${env:NAME}` with no default. */
   requiredEnvNames: string[];
-  /** The top-level fields that it names. */
-  fieldNames: string[];
-  /** It reads no record, state or clock, so it always gives the same value. */
-  isConstant: boolean;
 }
 
 /** What other languages call a function that has another name here. */
@@ -41,26 +37,21 @@ const SYNONYMS = new Map(Object.entries({
 
 /** Throws an `ExpressionError` for the first fault that can be seen without a record. */
 export function checkExpression(source: string, names: Names): ExpressionFacts {
-  const env = new Set<string>(), requiredEnv = new Set<string>(), fields = new Set<string>();
-  let isConstant = true;
+  const env = new Set<string>(), requiredEnv = new Set<string>();
   const visit = (node: Node) => {
-    if (node.is === "record" || node.is === "state") isConstant = false;
-    else if (node.is === "matches") checkLiteral(node.operands[1], patternOf);
+    if (node.is === "matches") checkLiteral(node.operands[1], patternOf);
     else if (node.is === "env") {
       env.add(node.name);
       if (node.fallback === undefined) requiredEnv.add(node.name);
-    } else if (node.is === "get" && node.operands[0].is === "record") {
-      fieldPath(node)?.forEach((name) => fields.add(name));
     } else if (node.is === "call") {
       checkCall(node.name, node);
-      if (FUNCTIONS.get(node.name)!.varies) isConstant = false;
       if (node.name === "env") checkLiteral(node.operands[0], (name) => env.add(name));
       if (node.name === "var") checkLiteral(node.operands[0], (name) => checkVar(name, names));
     }
     node.operands.forEach(visit);
   };
   visit(parse(source, names));
-  return { envNames: [...env], requiredEnvNames: [...requiredEnv], fieldNames: [...fields], isConstant };
+  return { envNames: [...env], requiredEnvNames: [...requiredEnv] };
 }
 
 function checkCall(name: string, { operands, at }: Node): void {

@@ -63,19 +63,11 @@ Deno.test("nesting of any kind is bounded, and works up to the bound", () => {
   }
 });
 
-Deno.test("the checker tells what an expression depends on", () => {
+Deno.test("the checker tells which environment variables an expression reads", () => {
   assert.deepEqual(check("a.b + ${env:A} + '${env:B:-x}${c}' + env('C') + ${limit}"), {
     envNames: ["A", "B", "C"],
     requiredEnvNames: ["A"],
-    fieldNames: ["a", "c"],
-    isConstant: false,
   });
-  assert.deepEqual(["${limit} * 2", "uuid()", "now()", "$"].map((source) => check(source).isConstant), [
-    true,
-    false,
-    false,
-    false,
-  ]);
 });
 
 Deno.test("a template is cut at each placeholder, in which braces and quotes nest", () => {

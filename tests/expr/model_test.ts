@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { fromPlain, toPlain } from "../../src/core/value.ts";
 import { compile } from "../../src/expr/compile.ts";
+import { decode } from "../support/formats.ts";
 import { batchOf, recorder, scope } from "./support.ts";
 
 // The language once more, as a walk over a tree of plain JavaScript values. It shares no code with the compiler.
@@ -99,13 +100,21 @@ function outcome(evaluate, errorName) {
   }
 }
 
-Deno.test("every compiled form agrees with the model", () => {
+/** The same records as plain values and as bytes, whose columns take shortcuts of their own. */
+const backing = fc.constantFrom(
+  (records) => batchOf(records.map((record) => fromPlain(record))),
+  (records) => decode("jsonl", records.map((record) => JSON.stringify(record)).join("\n")).batches[0],
+  (records) =>
+    decode("csv", `a,b,c,none\n${records.map(({ a, b }) => `${a ?? ""},${b ?? ""},x,\n`).join("")}`).batches[0],
+);
+
+Deno.test("every compiled form agrees with the model, on every backing", () => {
   fc.assert(
-    fc.property(tree, records, (tree, records) => {
+    fc.property(tree, records, backing, (tree, records, backing) => {
       const source = print(tree), compiled = compile({ source }, scope);
-      const batch = batchOf(records.map((record) => fromPlain(record))).where((row) => row !== 1),
+      const batch = backing(records).where((row) => row !== 1),
         rows = [...batch.rows];
-      const expected = rows.map((row) => outcome(() => model(tree, records[row]), "Failure"));
+      const expected = rows.map((row) => outcome(() => model(tree, toPlain(batch.record(row))), "Failure"));
       const rowsWhere = (test) => rows.filter((_, i) => expected[i] !== "fails" && test(JSON.parse(expected[i])));
 
       const bound = compiled.bind(batch, recorder());

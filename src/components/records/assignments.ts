@@ -42,7 +42,7 @@ export function assigner(assignments: readonly Assignment[], scope: Scope, when?
   };
 }
 
-export interface Assigner extends Mapper {
+interface Assigner extends Mapper {
   apply(batch: Batch, report: Report): Batch;
 }
 

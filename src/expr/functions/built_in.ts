@@ -10,8 +10,6 @@ export interface Declaration {
   takesNull?: boolean;
   /** What `call` gets before its arguments: the `Scope`, or the record's `Provenance`. */
   needs?: "scope" | "provenance";
-  /** The same arguments may give another result. */
-  varies?: boolean;
   /** Whoever calls it wants text, so `+` joins its result even where that spells a number. */
   isMeantAsText?: boolean;
   /** By position: throws the `RecordError` that this text as an argument would cause. */

@@ -33,7 +33,7 @@ export const others: Declaration[] = [
     takesNull: true,
     call: (...values: Value[]) => values.find((value) => value !== null) ?? null,
   },
-  { signature: "uuid()", summary: "A new random UUID.", varies: true, call: () => crypto.randomUUID() },
+  { signature: "uuid()", summary: "A new random UUID.", call: () => crypto.randomUUID() },
   {
     signature: "sha256(x)",
     summary: "The SHA-256 hash of the value's text, in hexadecimal.",
@@ -64,7 +64,6 @@ export const others: Declaration[] = [
     signature: "meta(path)",
     summary: "The record's `id`, `timestamp`, `file` or `line`, or a dotted path into its metadata.",
     needs: "provenance",
-    varies: true,
     call: (provenance: Provenance, path: Value) => meta(provenance, needText(path)),
   },
 ];

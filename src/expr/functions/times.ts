@@ -81,7 +81,6 @@ export const times: Declaration[] = [
     signature: "now()",
     summary: "The present time.",
     needs: "scope",
-    varies: true,
     call({ clock }: Scope) {
       const now = Math.floor(clock.now()), seconds = Math.floor(now / 1000);
       return writeIso({ seconds, nanos: (now - seconds * 1000) * 1e6, isDay: false });
