@@ -48,6 +48,9 @@ function firstBytes(word: number, count: number): number {
   return word & ~(-1 << 8 * count);
 }
 
+/** Below this many slots a table is kept sparse: room is cheap, and each collision costs a mispredicted branch. */
+const SMALL_TABLE = 8192;
+
 /**
  * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. All of it lies in typed arrays, where the
  * garbage collector has nothing to trace. To get back the memory of deleted keys, copy the rest to a new table.
@@ -56,7 +59,7 @@ export class KeyTable {
   #size = 0;
   /** Open addressing, at most half full. A slot is two words: the hash, and the id plus one (0 when it is free). */
   #slots = new Int32Array(32);
-  #bounds = new Uint32Array(16);
+  #bounds = new Uint32Array(9);
   readonly #keys = new ByteWriter();
 
   /** How many ids have been given out. */
@@ -77,6 +80,21 @@ export class KeyTable {
   /** The id of key `index`. A new key gets what `size` was before the call. */
   add({ view, bounds, hashes }: Keys, index: number): number {
     return this.addBytes(view, bounds[index], bounds[index + 1], hashes[index]);
+  }
+
+  /**
+   * `add` for every key in order, with the results in `ids`. A first pass guesses from hashes alone. Its reads do not
+   * depend on one another, so the processor waits for many cache misses at once.
+   */
+  addAll(keys: Keys, ids: Int32Array): void {
+    const { count, view, bounds, hashes } = keys;
+    const slots = this.#slots, mask = slots.length - 2;
+    for (let index = 0; index < count; index++) ids[index] = slots[(hashes[index] << 1 & mask) + 1];
+    for (let index = 0; index < count; index++) {
+      const guess = ids[index] - 1;
+      const isRight = guess >= 0 && this.#matches(guess, view, bounds[index], bounds[index + 1]);
+      ids[index] = isRight ? guess : this.add(keys, index);
+    }
   }
 
   /** `add` for a key in any padded buffer. */
@@ -136,7 +154,8 @@ export class KeyTable {
     this.#bounds[id + 1] = this.#keys.at;
     this.#slots[slot] = hash;
     this.#slots[slot + 1] = id + 1;
-    if (4 * this.#size >= this.#slots.length) this.#grow();
+    const slotCount = this.#slots.length / 2;
+    if (this.#size * (slotCount < SMALL_TABLE ? 16 : 2) >= slotCount) this.#grow();
     return id;
   }
 
@@ -150,7 +169,7 @@ export class KeyTable {
       slots[slot] = old[from];
       slots[slot + 1] = old[from + 1];
     }
-    const bounds = new Uint32Array(2 * this.#size + 1);
+    const bounds = new Uint32Array(slots.length / 4 + 1);
     bounds.set(this.#bounds);
     this.#bounds = bounds;
   }

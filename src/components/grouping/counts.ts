@@ -18,6 +18,11 @@ export class CountRecords extends Counter<null> {
   add(id: number): void {
     this.table.numbers[this.numberOf(id)]++;
   }
+
+  override addAll(ids: Int32Array): void {
+    const { numbers, layout: { numbers: stride } } = this.table, first = this.numberOf(0);
+    for (let index = 0; index < ids.length; index++) numbers[first + ids[index] * stride]++;
+  }
 }
 
 /** 1 for a row that has a value, 0 for one that has `null`. */

@@ -60,10 +60,10 @@ class Dedup implements Operator {
       ? readAll(this.#selectors, input, out)
       : { batch: input, columns: [recordKeys(input, this.context.state)] };
     const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
-    const fresh = new Int32Array(batch.size), firstId = table.nextId;
+    const fresh = new Int32Array(batch.size), firstId = table.nextId, ids = table.openAll(keys);
     let count = 0;
     for (let index = 0; index < batch.size; index++) {
-      const id = table.open(keys, index);
+      const id = ids[index];
       if (id !== firstId + count) continue;
       table.numbers[id] = now;
       table.touch(id);

@@ -24,6 +24,7 @@ export class GroupTable {
   readonly cells: Cells = new Cells();
   readonly #keys = new KeyTable();
   #flags = new Uint8Array(0);
+  #opened = new Int32Array(0);
   #changed: number[] = [];
   #removedCount = 0;
   #oldest = 0;
@@ -73,6 +74,14 @@ export class GroupTable {
     const id = this.#keys.add(keys, index);
     if (id === this.#flags.length) this.#grow();
     return id;
+  }
+
+  /** `open` for every key. The ids are good until the next call. */
+  openAll(keys: Keys): Int32Array {
+    if (keys.count > this.#opened.length) this.#opened = new Int32Array(2 * keys.count);
+    this.#keys.addAll(keys, this.#opened);
+    while (this.nextId > this.#flags.length) this.#grow();
+    return this.#opened.subarray(0, keys.count);
   }
 
   touch(id: number): void {

@@ -81,13 +81,12 @@ export class Groups {
   }
 
   /** Adds every record to the group of its key. It throws the first objection. */
-  addAll(parcel: Parcel, ids: Int32Array): void {
-    const { table } = this, { keys } = parcel;
-    for (let index = 0, nextId = table.nextId; index < ids.length; index++) {
-      const id = ids[index] = table.open(keys, index);
-      if (id === nextId) this.#label(nextId++, parcel, index);
-      table.touch(id);
-    }
+  addAll(parcel: Parcel): void {
+    const { table } = this;
+    let newId = table.nextId;
+    const ids = table.openAll(parcel.keys);
+    for (let index = 0; newId < table.nextId; index++) if (ids[index] === newId) this.#label(newId++, parcel, index);
+    if (table.notesChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
     this.#reducers.forEach((reducer, i) => reducer.addAll(ids, parcel.operands[i]));
   }
 

@@ -4,25 +4,25 @@
 import type { Batch } from "../../core/batch.ts";
 import { decodeText } from "../../core/bytes.ts";
 import { type Column, ValueColumn } from "../../core/column.ts";
-import { isDigit } from "../../core/json_read.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Value } from "../../core/value.ts";
 import type { GroupTable } from "./group_table.ts";
 import { pack, type Packed } from "./packed.ts";
 
-const COMMA = 0x2c, MINUS = 0x2d, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
-/** No character of UTF-8 starts with a higher byte, and the keys of null, booleans, arrays and objects do. */
+const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
+/** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
 const LAST_LEAD_BYTE = 0xf4;
 
 /** Empty for the rows whose key says it all, and absent if that is every row. */
 export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): Packed | undefined {
+  const { view, bounds } = keys, partCount = columns.length;
   let first = 0;
-  while (first < rows.length && isPlainText(keys, first, columns.length)) first++;
+  while (first < rows.length && isPlainText(view, bounds[first], partCount)) first++;
   if (first === rows.length) return undefined;
   return pack(rows.length, (index, out) => {
-    if (isPlainText(keys, index, columns.length)) return;
-    for (let part = 0; part < columns.length; part++) {
+    if (isPlainText(view, bounds[index], partCount)) return;
+    for (let part = 0; part < partCount; part++) {
       out.byte(part === 0 ? OPEN_BRACKET : COMMA);
       columns[part].writeJson(rows[index], out, true);
     }
@@ -30,10 +30,10 @@ export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], key
   }, arena);
 }
 
-function isPlainText({ view, bounds }: Keys, index: number, partCount: number): boolean {
-  for (let at = bounds[index], left = partCount; left > 0;) {
+function isPlainText(view: DataView, at: number, partCount: number): boolean {
+  for (let left = partCount; left > 0;) {
     const byte = view.getUint8(at);
-    if (isDigit(byte) || byte === MINUS || byte > LAST_LEAD_BYTE) return false;
+    if (byte <= NINE || byte > LAST_LEAD_BYTE) return false;
     if (--left > 0) { while (view.getUint8(at++) !== KEY_END); }
   }
   return true;

@@ -86,6 +86,17 @@ export class Sum extends Reducer<Addends> {
     if (scales) sums[at + SCALE] = Math.max(sums[at + SCALE], scales[index]);
   }
 
+  override addAll(ids: Int32Array, addends: Addends): void {
+    if (addends.scales || addends.long.size > 0) return super.addAll(ids, addends);
+    const { numbers: sums, layout: { numbers: stride } } = this.table, first = this.numberOf(0), { numbers } = addends;
+    for (let index = 0; index < ids.length; index++) {
+      const number = numbers[index], at = first + ids[index] * stride;
+      if (number !== number) continue;
+      this.#addDouble(ids[index], sums, at, number);
+      sums[at + COUNT]++;
+    }
+  }
+
   #addDouble(id: number, sums: Float64Array, at: number, number: number): void {
     const size = Math.abs(number);
     if (size > Number.MAX_SAFE_INTEGER) return addCompensated(sums, at, number);

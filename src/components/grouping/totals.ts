@@ -54,18 +54,14 @@ abstract class Totals implements Hooks {
 }
 
 class SplitTotals extends Totals implements SplitOperator<Parcel> {
-  #ids = new Int32Array(0);
-
   prepare(batch: Batch, report: Report): Parcel {
     return this.groups.reader.read(batch, report).parcel;
   }
 
   accept(parcel: Parcel): void {
-    const { count } = parcel.keys;
-    if (count > this.#ids.length) this.#ids = new Int32Array(2 * count);
     this.openGrandTotal();
     try {
-      this.groups.addAll(parcel, this.#ids.subarray(0, count));
+      this.groups.addAll(parcel);
     } catch (error) {
       throw error instanceof RecordError ? new SoharaError(error.message) : error;
     }
