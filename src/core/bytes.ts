@@ -25,9 +25,9 @@ export function decodeText(bytes: Uint8Array, start: number, end: number): strin
   return decoder.decode(bytes.subarray(start, end));
 }
 
-/** Copies a word at a time, so it may read and overwrite up to three bytes more. */
+/** Copies eight bytes at a time, so it may read and overwrite up to seven more. */
 export function copyWords(from: DataView, start: number, end: number, to: DataView, at: number): void {
-  for (; start < end; start += 4, at += 4) to.setInt32(at, from.getInt32(start, true), true);
+  for (; start < end; start += 8, at += 8) to.setBigInt64(at, from.getBigInt64(start, true), true);
 }
 
 /** A growing buffer. Hot loops call `reserve` once and then write through `bytes`, `view` and `at` themselves. */

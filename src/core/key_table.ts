@@ -50,6 +50,8 @@ function firstBytes(word: number, count: number): number {
 
 /** Below this many slots a table is kept sparse: room is cheap, and each collision costs a mispredicted branch. */
 const SMALL_TABLE = 8192;
+/** So few keys that the slots which a first pass fetches are still at hand in the second. */
+const RUN = 256;
 
 /**
  * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. All of it lies in typed arrays, where the
@@ -82,19 +84,9 @@ export class KeyTable {
     return this.addBytes(view, bounds[index], bounds[index + 1], hashes[index]);
   }
 
-  /**
-   * `add` for every key in order, with the results in `ids`. A first pass guesses from hashes alone. Its reads do not
-   * depend on one another, so the processor waits for many cache misses at once.
-   */
+  /** `add` for every key in order, with the results in `ids`. */
   addAll(keys: Keys, ids: Int32Array): void {
-    const { count, view, bounds, hashes } = keys;
-    const slots = this.#slots, mask = slots.length - 2;
-    for (let index = 0; index < count; index++) ids[index] = slots[(hashes[index] << 1 & mask) + 1];
-    for (let index = 0; index < count; index++) {
-      const guess = ids[index] - 1;
-      const isRight = guess >= 0 && this.#matches(guess, view, bounds[index], bounds[index + 1]);
-      ids[index] = isRight ? guess : this.add(keys, index);
-    }
+    for (let start = 0; start < keys.count; start += RUN) this.#addRun(keys, ids, start, Math.min(start + RUN, keys.count));
   }
 
   /** `add` for a key in any padded buffer. */
@@ -129,6 +121,21 @@ export class KeyTable {
   clear(): void {
     this.#size = this.#keys.at = 0;
     this.#slots.fill(0);
+  }
+
+  /** A first pass guesses from hashes alone. Its reads are independent, so their cache misses overlap. */
+  #addRun(keys: Keys, ids: Int32Array, start: number, end: number): void {
+    const { view, bounds, hashes } = keys;
+    const slots = this.#slots, mask = slots.length - 2;
+    for (let index = start; index < end; index++) {
+      const slot = hashes[index] << 1 & mask;
+      ids[index] = slots[slot + 1] * Number(slots[slot] === hashes[index]);
+    }
+    for (let index = start; index < end; index++) {
+      const guess = ids[index] - 1;
+      const isRight = guess >= 0 && this.#matches(guess, view, bounds[index], bounds[index + 1]);
+      ids[index] = isRight ? guess : this.add(keys, index);
+    }
   }
 
   /** The slot that has this key, or else the free one where it belongs. */

@@ -5,6 +5,10 @@ import type { Value } from "../../core/value.ts";
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
 const START = 0, LENGTH = 1, CAPACITY = 2, STORED = 3, WIDTH = 4;
 
+const COPY_OVERRUN = 7;
+/** From this length on, a native copy repays the call. */
+const LONG_CELL = 256;
+
 /** Numbered byte strings that start out empty and can grow, all in one buffer off the JavaScript heap. */
 export class Cells {
   readonly #memory = new ByteWriter();
@@ -47,7 +51,9 @@ export class Cells {
   }
 
   copyTo(cell: number, out: ByteWriter): void {
-    out.copyBytes(this.view, this.start(cell), this.start(cell) + this.length(cell));
+    const start = this.start(cell), end = start + this.length(cell);
+    if (end - start < LONG_CELL) out.copyBytes(this.view, start, end);
+    else out.append(this.#memory.bytes.subarray(start, end));
   }
 
   clear(cell: number): void {
@@ -65,20 +71,23 @@ export class Cells {
     if (start === end) return;
     const places = this.#places, place = cell * WIDTH;
     const length = places[place + LENGTH];
-    const needed = length + end - start + 3;
-    if (needed > places[place + CAPACITY]) this.#move(cell, Math.max(needed, 2 * places[place + CAPACITY]));
+    const needed = length + end - start + COPY_OVERRUN;
+    if (needed > places[place + CAPACITY]) this.#enlarge(cell, needed);
     copyWords(from, start, end, this.view, places[place + START] + length);
     places[place + LENGTH] += end - start;
   }
 
-  /** Capacities double, so the room that a cell has left behind never exceeds the room that it has. */
-  #move(cell: number, capacity: number): void {
-    const memory = this.#memory, start = memory.at;
-    memory.reserve(capacity);
-    this.copyTo(cell, memory);
+  /** The last cell grows where it is. Another moves to the end and doubles, so it leaves less behind than it has. */
+  #enlarge(cell: number, needed: number): void {
+    const memory = this.#memory, places = this.#places, place = cell * WIDTH;
+    const isLast = places[place + START] + places[place + CAPACITY] === memory.at;
+    const start = isLast ? places[place + START] : memory.at;
+    const capacity = isLast ? needed : Math.max(needed, 2 * places[place + CAPACITY]);
+    memory.reserve(start + capacity - memory.at);
+    if (!isLast) this.copyTo(cell, memory);
     memory.at = start + capacity;
-    this.#places[cell * WIDTH + START] = start;
-    this.#places[cell * WIDTH + CAPACITY] = capacity;
+    places[place + START] = start;
+    places[place + CAPACITY] = capacity;
   }
 }
 

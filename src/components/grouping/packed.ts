@@ -2,7 +2,6 @@ import { type Arena, heap } from "../../core/arena.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
 import { Column } from "../../core/column.ts";
-import { isDigit } from "../../core/json_read.ts";
 import { DECIMAL_SUFFIX } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
 import type { Cells } from "./cells.ts";
@@ -41,20 +40,25 @@ export class PackedColumn extends Column {
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    const { bytes, view, bounds } = this.packed;
+    const { view, bounds } = this.packed;
     const start = bounds[row], end = bounds[row + 1];
-    if (start < end && (stored || !mayHoldDecimal(bytes, start, end))) out.copyText(view, start, end);
+    if (start < end && (stored || !mayHoldDecimal(this.packed, start, end))) out.copyText(view, start, end);
     else super.writeJson(row, out, stored);
   }
 }
 
 const COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d, CLOSE_BRACE = 0x7d;
+const VALUE_ENDS = [COMMA, CLOSE_BRACKET, CLOSE_BRACE];
+const SUFFIXES = DECIMAL_SUFFIX * 0x01010101;
 
-function mayHoldDecimal(bytes: Uint8Array, start: number, end: number): boolean {
-  for (let at = start + 1; at < end; at++) {
-    if (bytes[at] !== DECIMAL_SUFFIX || !isDigit(bytes[at - 1])) continue;
-    const next = bytes[at + 1];
-    if (at + 1 === end || next === COMMA || next === CLOSE_BRACKET || next === CLOSE_BRACE) return true;
+/** Whether a digit, the decimal suffix and the end of a value follow one another. It looks at four bytes at once. */
+function mayHoldDecimal({ bytes, view }: Packed, start: number, end: number): boolean {
+  for (let word = start + 1; word < end; word += 4) {
+    const misfits = view.getInt32(word, true) ^ SUFFIXES | (view.getInt32(word - 1, true) ^ 0x30303030) & 0xf0f0f0f0;
+    if ((misfits - 0x01010101 & ~misfits & 0x80808080) === 0) continue;
+    for (let at = word; at < Math.min(word + 4, end); at++) {
+      if (bytes[at] === DECIMAL_SUFFIX && (at + 1 === end || VALUE_ENDS.includes(bytes[at + 1]))) return true;
+    }
   }
   return false;
 }
@@ -71,6 +75,7 @@ export function appendItem(cells: Cells, cell: number, from: DataView, start: nu
 /** The arrays that `appendItem` has built in these cells. */
 export function arraysOf(cells: Cells, list: readonly number[]): Column {
   return new PackedColumn(pack(list.length, (index, out) => {
+    if (index === 0) out.reserve(list.reduce((sum, cell) => sum + cells.length(cell) + 2, 0));
     out.byte(OPEN_BRACKET);
     cells.copyTo(list[index], out);
     out.byte(CLOSE_BRACKET);
