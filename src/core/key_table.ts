@@ -52,6 +52,8 @@ function firstBytes(word: number, count: number): number {
 const SMALL_TABLE = 8192;
 /** So few keys that the slots which a first pass fetches are still at hand in the second. */
 const RUN = 256;
+/** Two slots and a bound. */
+const BYTES_PER_ID = 20;
 
 /**
  * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. All of it lies in typed arrays, where the
@@ -99,6 +101,11 @@ export class KeyTable {
   /** The bytes of a key: a view, with padding behind it, that is good until the table next changes. */
   key(id: number): Uint8Array {
     return this.#keys.bytes.subarray(this.#bounds[id], this.#bounds[id + 1]);
+  }
+
+  /** One key's share of `byteSize`, at the least. */
+  keySize(id: number): number {
+    return this.#bounds[id + 1] - this.#bounds[id] + BYTES_PER_ID;
   }
 
   /** Forgets a key that is in the table. `key(id)` still reads it, but adding it again gives a new id. */

@@ -24,6 +24,10 @@ export class Cells {
     return this.#memory.at + this.#places.byteLength;
   }
 
+  byteSizeOf(cell: number): number {
+    return this.#places[cell * WIDTH + CAPACITY] + WIDTH * Float64Array.BYTES_PER_ELEMENT;
+  }
+
   /** Makes room for the cells below `count`. */
   resize(count: number): void {
     this.#places = resized(this.#places, count * WIDTH);

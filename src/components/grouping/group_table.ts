@@ -27,6 +27,7 @@ export class GroupTable {
   #opened = new Int32Array(0);
   #changed: number[] = [];
   #removedCount = 0;
+  #removedBytes = 0;
   #oldest = 0;
 
   constructor(readonly layout: Layout, readonly notesChanges: boolean) {}
@@ -42,6 +43,11 @@ export class GroupTable {
 
   get byteSize(): number {
     return this.#keys.byteSize + this.numbers.byteLength + this.cells.byteSize;
+  }
+
+  /** Whether removed groups take so much of the memory that copying the others is worth its cost. */
+  get isWasteful(): boolean {
+    return this.#removedCount > 0 && (this.count === 0 || 4 * this.#removedBytes >= this.byteSize);
   }
 
   /** The id of the group that has been open the longest, or -1. */
@@ -95,6 +101,9 @@ export class GroupTable {
     this.#keys.delete(id);
     this.#flags[id] |= REMOVED;
     this.#removedCount++;
+    const { numbers, cells } = this.layout;
+    this.#removedBytes += this.#keys.keySize(id) + 8 * numbers;
+    for (let cell = id * cells; cell < (id + 1) * cells; cell++) this.#removedBytes += this.cells.byteSizeOf(cell);
     this.touch(id);
   }
 

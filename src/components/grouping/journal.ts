@@ -41,10 +41,10 @@ export class Journal {
     this.tidy();
   }
 
-  /** Gives back the memory of removed groups once they are at least half of all. Ids change, but keep their order. */
+  /** Gives back the memory of removed groups once there is enough of it. Ids change, but keep their order. */
   tidy(): void {
     const old = this.table;
-    if (old.nextId === 0 || 2 * old.count > old.nextId) return;
+    if (!old.isWasteful) return;
     this.clear();
     const entry = new ByteWriter();
     for (const id of old.ids()) {
