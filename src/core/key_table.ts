@@ -88,7 +88,9 @@ export class KeyTable {
 
   /** `add` for every key in order, with the results in `ids`. */
   addAll(keys: Keys, ids: Int32Array): void {
-    for (let start = 0; start < keys.count; start += RUN) this.#addRun(keys, ids, start, Math.min(start + RUN, keys.count));
+    for (let start = 0; start < keys.count; start += RUN) {
+      this.#addRun(keys, ids, start, Math.min(start + RUN, keys.count));
+    }
   }
 
   /** `add` for a key in any padded buffer. */

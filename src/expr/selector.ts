@@ -16,7 +16,11 @@ export interface Selection {
 /** What a mistyped expression has and a column's name hardly ever does. */
 const MEANT_AS_EXPRESSION = /^\$[.[]|^[a-z_]+\(|[-+*/] *$|^ *$/;
 
+/** As a constant, it would stand in for the field in the records that lack it. */
+const YEAR_OR_DATE = /^\d{2}[\d/.-]*$/;
+
 export function selectionOf(source: string): Selection {
+  if (YEAR_OR_DATE.test(source)) return { source, isExpression: false };
   try {
     // Options are checked without the flow's vars and environment, which reach them through `${…}`.
     if (checkExpression(source, { vars: new Map(), hasState: false }).envNames.length === 0) {
@@ -34,7 +38,7 @@ export function selectionOption(description?: string): Option<Selection> {
   return opt.text(description).refine(selectionOf);
 }
 
-/** Reads a selection. A field of exactly its name wins, so `unit-price` and `2024` can name columns. */
+/** Reads a selection. A field of exactly its name wins, so `unit-price` and `a.b` can name columns. */
 export class Selector {
   readonly #name: string;
   readonly #compiled?: Compiled;

@@ -5,6 +5,7 @@ import { checkMemory, keysOf, memoryOptions } from "../../core/key_table.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
+import { watchFailures } from "./failures.ts";
 import { Journal } from "./journal.ts";
 import { appendItem, arraysOf } from "./packed.ts";
 import { emitGroups } from "./results.ts";
@@ -48,13 +49,14 @@ class Batcher implements Operator {
     this.#batches.restore(this.context.state.takeBlobs());
   }
 
-  async process(input: Batch, out: Output): Promise<void> {
+  async process(input: Batch, output: Output): Promise<void> {
+    const out = watchFailures(output, this.context.step);
     await this.wake(out);
     const { batch, columns } = readAll(this.#selectors, input, out);
     const keys = keysOf(batch, columns), item = this.#item, writeRecord = recordWriter(batch, item, true);
     const { table } = this.#batches, { size = Infinity } = this.options, now = this.context.scope.clock.now();
     const full: number[] = [];
-    for (let index = 0; index < batch.size; index++) {
+    for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       item.at = 0;
       writeRecord(batch.rows[index]);
       const id = table.open(keys, index), count = ++table.numbers[id * WIDTH + COUNT];

@@ -1,5 +1,6 @@
 import type { Batch } from "../../core/batch.ts";
 import type { Output } from "../../core/step.ts";
+import type { WatchedOutput } from "./failures.ts";
 import { Journal } from "./journal.ts";
 import { Windows } from "./windows.ts";
 
@@ -28,11 +29,11 @@ export class CountWindows extends Windows {
     this.#counts.clear();
   }
 
-  protected async take(input: Batch, out: Output): Promise<void> {
+  protected async take(input: Batch, out: WatchedOutput): Promise<void> {
     const { batch, parcel } = this.groups.reader.read(input, out);
     const { size, every } = this.span, counts = this.#counts.table;
     const full: number[] = [];
-    for (let index = 0; index < batch.size; index++) {
+    for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       // A key's first record meets no objection, so a record that fails never opens a count.
       const key = counts.open(parcel.keys, index), position = counts.numbers[key];
       const first = Math.max(0, this.firstStart(position));

@@ -7,6 +7,7 @@ import type { Value } from "../../core/value.ts";
 import { isBlank } from "../../expr/convert.ts";
 import { checkRange, writeIso } from "../../expr/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
+import type { WatchedOutput } from "./failures.ts";
 import type { Recipe } from "./groups.ts";
 import type { Parcel } from "./parcel.ts";
 import { type Selection, Selector } from "../../expr/selector.ts";
@@ -88,10 +89,10 @@ export class ClockWindows extends TimeWindows {
     return this.closeDue(out);
   }
 
-  protected take(input: Batch, out: Output): Promise<void> {
+  protected take(input: Batch, out: WatchedOutput): Promise<void> {
     const { batch, parcel } = this.groups.reader.read(input, out);
     this.#readClock();
-    for (let index = 0; index < batch.size; index++) {
+    for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       const error = this.place(parcel, index, this.latest);
       if (error) out.fail(batch, batch.rows[index], error);
     }
@@ -141,11 +142,11 @@ export class EventWindows extends TimeWindows {
     }
   }
 
-  protected async take(input: Batch, out: Output): Promise<void> {
+  protected async take(input: Batch, out: WatchedOutput): Promise<void> {
     const { batch: timed, column } = this.#time.read(input, out);
     const { batch, parcel } = this.groups.reader.read(timed, out);
     const now = this.context.scope.clock.now();
-    for (let index = 0; index < batch.size; index++) {
+    for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       const time = this.#timeOf(column.value(batch.rows[index]), now);
       const error = time instanceof RecordError ? time : this.place(parcel, index, time);
       if (error) out.fail(batch, batch.rows[index], error);

@@ -4,6 +4,7 @@ import { RecordError, SoharaError } from "../../core/errors.ts";
 import { keysOf } from "../../core/key_table.ts";
 import { countedLineage } from "../../core/lineage.ts";
 import type { Hooks, Operator, Output, Report, SplitOperator } from "../../core/step.ts";
+import { isStrict } from "./failures.ts";
 import { Groups, type Recipe } from "./groups.ts";
 import type { Parcel } from "./parcel.ts";
 import { emitGroups } from "./results.ts";
@@ -15,7 +16,7 @@ export function createTotals(recipe: Recipe, context: StepContext): Operator | S
   const groups = new Groups(recipe, 0, context);
   const { step, host } = context;
   // An objection arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
-  const outlivesErrors = host.mode === "serve" || step.onError === "continue" || step.errorsTo !== undefined;
+  const outlivesErrors = host.mode === "serve" || !isStrict(step);
   return groups.mayObject && outlivesErrors ? new CheckedTotals(groups) : new SplitTotals(groups);
 }
 

@@ -4,6 +4,7 @@ import type { StepContext } from "../../core/context.ts";
 import type { RecordError } from "../../core/errors.ts";
 import type { Operator, Output } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
+import { type WatchedOutput, watchFailures } from "./failures.ts";
 import { NumberedKey } from "./group_table.ts";
 import { Groups, type Recipe } from "./groups.ts";
 import type { Parcel } from "./parcel.ts";
@@ -33,12 +34,13 @@ export abstract class Windows implements Operator {
   }
 
   /** Adds the records to their windows, and emits the windows that this closes. */
-  protected abstract take(batch: Batch, out: Output): Promise<void>;
+  protected abstract take(batch: Batch, out: WatchedOutput): Promise<void>;
 
   /** How a position reads in a result. */
   protected abstract spell(position: number): Value;
 
-  async process(batch: Batch, out: Output): Promise<void> {
+  async process(batch: Batch, output: Output): Promise<void> {
+    const out = watchFailures(output, this.context.step);
     const rowsPerRound = Math.ceil(ADDITIONS_PER_ROUND * this.span.every / this.span.size);
     for (let start = 0; start < batch.size; start += rowsPerRound) {
       await this.take(batch.slice(start, start + rowsPerRound), out);

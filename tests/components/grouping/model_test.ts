@@ -19,7 +19,7 @@ const round = fc.record({
 function holds(definition, model) {
   return fc.assert(
     fc.asyncProperty(fc.array(round, { maxLength: 25, size: "max" }), async (rounds) => {
-      const driver = await Driver.start(definition), sent = [];
+      const driver = await Driver.start({ ...definition, on_error: "continue" }), sent = [];
       for (const { records, pause, then } of rounds) {
         const timed = records.map(({ k, v, jitter }) => ({ k, v, t: iso(driver.now + jitter) }));
         sent.push(...timed.map((each) => ({ ...each, at: driver.now, record: each })));

@@ -59,7 +59,7 @@ Deno.test("a flow that was held up does not take its backlog for late", async ()
 });
 
 Deno.test("a record from the far future fails alone under serve", async () => {
-  const driver = await Driver.start(perMinute, "serve");
+  const driver = await Driver.start({ ...perMinute, on_error: "continue" }, "serve");
   await driver.send([{ t: "2970-01-01T00:00:00Z" }, at("00:00:30")]);
   assert.equal(driver.errors.length, 1);
   assert.match(driver.errors[0], /in the future/);
@@ -104,6 +104,13 @@ for (
     assert.ok(driver.storedBytes < 200);
   });
 }
+
+Deno.test("one busy key among many idle ones does not fill the memory with batches that have left", async () => {
+  const driver = await Driver.start({ type: "batch", group_by: ["id"], size: 100, max_memory: "1MiB" });
+  await driver.send(numbered(1000));
+  for (let round = 0; round < 200; round++) await driver.send(Array(100).fill({ id: -1, text: "x".repeat(100) }));
+  assert.equal(driver.lines.length, 200);
+});
 
 Deno.test("a group that keeps changing does not fill the store", async () => {
   const driver = await Driver.start({ type: "aggregate", reduce: { id: "last" }, window: { size: "30d" } }, "serve");

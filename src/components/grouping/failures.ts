@@ -1,0 +1,25 @@
+import type { PlanStep } from "../../core/plan.ts";
+import type { Output } from "../../core/step.ts";
+
+/** Whether a failed record ends the run. */
+export function isStrict({ onError, errorsTo }: PlanStep): boolean {
+  return onError === "fail" && errorsTo === undefined;
+}
+
+/** An output for the work on one batch. */
+export interface WatchedOutput extends Output {
+  /** The row whose failure ends the run. No result may take in a later one, since it would lack this one. */
+  fatalRow: number;
+}
+
+export function watchFailures(out: Output, step: PlanStep): WatchedOutput {
+  const watched: WatchedOutput = {
+    ...out,
+    fatalRow: Infinity,
+    fail(batch, row, error) {
+      if (isStrict(step)) watched.fatalRow = Math.min(watched.fatalRow, row);
+      out.fail(batch, row, error);
+    },
+  };
+  return watched;
+}
