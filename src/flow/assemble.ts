@@ -2,17 +2,19 @@ import { dirname, resolve } from "pathe";
 import { displayPath } from "../core/paths.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { Fields } from "../core/value.ts";
-import { type FlowDocument, type Overrides, readDocument, readRoot, type Session } from "./document.ts";
+import { type FlowDocument, readDocument } from "./document.ts";
 import { listedLinks, namedLinks } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
 import { RETRY } from "./keys.ts";
 import { chooseKinds } from "./kinds.ts";
-import { child, type Mapping, mappingOf } from "./node.ts";
-import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
+import type { Loader } from "./loader.ts";
+import { child, type Mapping, mappingOf, nodeOf } from "./node.ts";
+import { type Mention, nameOf } from "./option_checker.ts";
 import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
 import { placeOf } from "./problems.ts";
 import { checkDefaults, exitId, hiddenSourceId, type Level, namesFile, type Reading, readStep } from "./reading.ts";
 import type { Settings } from "./settings.ts";
+import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
 
 /** Subflows multiply steps, and the engine makes a stage of many of them. */
@@ -34,17 +36,17 @@ export class Assembler {
   readonly readings = new Map<string, Reading>();
   links: Link[] = [];
 
-  constructor(readonly session: Session, readonly settings: Settings) {}
+  constructor(readonly loader: Loader, readonly settings: Settings) {}
 
   async addFlow(document: FlowDocument, ends: OpenEnds, nesting: Nesting): Promise<Wiring & { level: Level }> {
-    const { session, settings } = this;
+    const { loader, settings } = this;
     const { prefix, policy } = nesting;
-    const [outlines] = await Promise.all([outlineSteps(document, prefix, session), checkDefaults(document, session)]);
+    const [outlines] = await Promise.all([outlineSteps(document, prefix, loader), checkDefaults(document, loader)]);
     if (this.vertices.size + outlines.length > MAX_STEPS) {
-      session.findings.error(document.root.at, `a flow may have ${MAX_STEPS} steps, with those of its subflows`);
+      loader.findings.error(document.root.at, `a flow may have ${MAX_STEPS} steps, with those of its subflows`);
       outlines.length = 0;
     }
-    const level = { document, prefix, settings, session, outlines: new Map(outlines.map((step) => [step.id, step])) };
+    const level = { document, prefix, settings, loader, outlines: new Map(outlines.map((step) => [step.id, step])) };
     const listed = outlines.length > 0 ? listedLinks(level) : [];
     const candidates = outlines.map((outline) => outline.candidates.map((type) => readStep(outline, type, level)));
     const readings = chooseKinds(candidates.filter((readings) => readings.length > 0), listed, level);
@@ -63,9 +65,9 @@ export class Assembler {
       listed,
       readings.flatMap((reading) => namedLinks(reading, level)),
       ends,
-      session.findings,
+      loader.findings,
     );
-    this.links.push(...wiring.links.all);
+    this.links = this.links.concat(wiring.links.all);
     for (const vertex of steps) {
       const reading = byId.get(vertex.step.id);
       const flow = reading?.mentions.find((mention) => mention.is === "flow");
@@ -80,19 +82,29 @@ export class Assembler {
   }
 
   /** Reads a step that the flow does not list, such as an implicit end. */
-  async readImplicit(id: string, kind: string, written: Mapping, type: string, level: Level): Promise<Vertex> {
-    const candidates = await loadTypes({ kind, type }, written, this.session).catch((error) => {
-      return this.session.findings.note(error, id);
+  async readImplicit(
+    id: string,
+    kind: string,
+    written: Mapping,
+    type: string,
+    level: Level,
+    policy?: Policy,
+  ): Promise<Vertex> {
+    const candidates = await loadTypes({ kind, type }, written, this.loader).catch((error) => {
+      return this.loader.findings.note(error, id);
     });
-    const layer = mappingOf([["type", { keyAt: written.at, node: written }], ...written.entries], written.at);
+    const layer = mappingOf([["type", { keyAt: written.at, node: nodeOf(type) }], ...written.entries], written.at);
     const outline = { id, at: written.at, layers: [layer], candidates: candidates ?? [] };
-    return candidates ? this.add(readStep(outline, candidates[0], level), level.document.vars) : standIn(outline);
+    if (!candidates) return standIn(outline);
+    const reading = readStep(outline, candidates[0], level);
+    this.links.push(...namedLinks(reading, level));
+    return this.add(reading, level.document.vars, policy);
   }
 
   add(reading: Reading, vars: Fields, inherited: Policy = { onError: "fail" }): Vertex {
     const { outline: { id, at }, stepType: { kind, type, routesOnly, repeats }, common, options } = reading;
     const { name, description, when, state } = common;
-    this.session.findings.errors.push(...reading.faults.map((fault) => ({ ...fault, step: id })));
+    this.loader.findings.add(reading.faults, id);
     this.readings.set(id, reading);
     const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state };
     const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
@@ -112,27 +124,18 @@ export class Assembler {
   }
 
   #defaultRetry(): PlanStep["retry"] {
-    const checker = new OptionChecker({ vars: new Map(), env: this.session.env, folder: "" });
-    return checker.check(RETRY, mappingOf([], undefined), "retry");
+    return this.loader.check(RETRY, mappingOf([], undefined), "retry", { vars: new Map(), folder: "" });
   }
 
-  async #addHiddenSource(mention: Mention, reading: Reading, level: Level, policy: Policy): Promise<Vertex> {
+  #addHiddenSource(mention: Mention, reading: Reading, level: Level, policy: Policy): Promise<Vertex> {
     const { node } = mention;
     const written = node.is === "mapping" ? node : mappingOf([["path", { keyAt: node.at, node }]], node.at);
-    const vertex = await this.readImplicit(
-      hiddenSourceId(reading.outline.id, mention),
-      "source",
-      written,
-      "file",
-      level,
-    );
-    const own = this.readings.get(vertex.step.id);
-    return own ? { ...vertex, step: { ...vertex.step, ...this.#policyOf(own, policy) } } : vertex;
+    return this.readImplicit(hiddenSourceId(reading.outline.id, mention), "source", written, "file", level, policy);
   }
 
   /** The subflow's own step stays as the way in, which applies its `when`. A copy of it is the way out. */
   async #addSubflow(flow: Mention, entry: Vertex, reading: Reading, outer: FlowDocument, nesting: Nesting) {
-    const { findings } = this.session;
+    const { findings } = this.loader;
     const { id, onError, retry, errorsTo, timeout } = entry.step;
     const path = flow.node.is === "scalar" ? resolve(outer.folder, nameOf(flow)) : undefined;
     if (path !== undefined && nesting.trail.includes(path)) {
@@ -167,8 +170,8 @@ export class Assembler {
     const overrides: Overrides = new Map(Array.from(vars, ([name, value]) => {
       return [name, { value, at: given?.is === "mapping" ? given.entries.get(name)?.keyAt : given?.at }];
     }));
-    const root = readRoot(path, this.session, flow.node.at);
-    return root && await readDocument(root, dirname(path), overrides, this.session);
+    const root = this.loader.read(path, flow.node.at);
+    return root && await readDocument(root, dirname(path), overrides, this.loader);
   }
 }
 

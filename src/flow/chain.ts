@@ -17,7 +17,8 @@ export function chainLinks(vertices: Vertex[], named: Links, head: string, findi
   for (const vertex of vertices) {
     const { id, kind } = vertex.step;
     if (kind === "source") continue;
-    const inputs = named.to(id).filter(({ role }) => role === "main");
+    const body = named.bodyOf(vertex);
+    const inputs = named.to(id).filter(({ role, from }) => role === "main" && !body.has(from));
     if (branches.starts(vertex, aside)) {
       tail = branches.enter(id, tail);
     } else if (named.to(id).some(({ role }) => role === "routed" || role === "error")) {

@@ -1,29 +1,26 @@
-import { type Expression, opt } from "../core/options.ts";
+import { type Expression, opt, type Option } from "../core/options.ts";
 import type { Link } from "./graph.ts";
 import { EDGE_KEYS, EDGE_PATH } from "./keys.ts";
 import { child, itemsOf } from "./node.ts";
-import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
+import { type Mention, nameOf } from "./option_checker.ts";
 import type { Spot } from "./problems.ts";
 import { hiddenSourceId, type Level, namesFile, type Reading } from "./reading.ts";
 import { suggestion } from "./scalars.ts";
 
 /** The edges under the key `edges`. */
 export function listedLinks(level: Level): Link[] {
-  const { document, session: { env, findings } } = level;
+  const { document, loader } = level;
   const listed = itemsOf(child(document.root, "edges"));
   if (listed[0]?.is === "scalar") {
-    findings.error(listed[0].at, '"edges" is a list of edges, as in [[a, b], [b, c]] or [{from: a, to: b}]');
+    loader.findings.error(listed[0].at, '"edges" is a list of edges, as in [[a, b], [b, c]] or [{from: a, to: b}]');
     return [];
   }
   return listed.flatMap((node) => {
-    const checker = new OptionChecker({ ...document, env });
-    const edge = checker.check<string[] | { when?: Expression }>(
-      node.is === "mapping" ? opt.object(EDGE_KEYS) : EDGE_PATH,
-      node,
-      "edge",
-    );
-    findings.errors.push(...checker.faults);
-    const ends = checker.mentions.map((mention) => ({ ...mention, id: knownId(mention, level) }));
+    const form: Option<string[] | { when?: Expression }> = node.is === "mapping" ? opt.object(EDGE_KEYS) : EDGE_PATH;
+    const { edge, mentions } = loader.checking(document, (checker) => {
+      return { edge: checker.check(form, node, "edge"), mentions: checker.mentions };
+    });
+    const ends = mentions.map((mention) => ({ ...mention, id: knownId(mention, level) }));
     const named = (key: string) => ends.filter(({ option }) => option.startsWith(`edge.${key}`));
     const pairs = node.is === "mapping"
       ? named("from").flatMap((from) => named("to").map((to) => [from, to]))
@@ -54,11 +51,11 @@ function link(from: string | undefined, to: string | undefined, role: Link["role
 export const STDIN = "stdin";
 export const STDOUT = "stdout";
 
-function knownId(mention: Mention, { prefix, outlines, session }: Level, step?: string): string | undefined {
+function knownId(mention: Mention, { prefix, outlines, loader }: Level, step?: string): string | undefined {
   const name = nameOf(mention);
   if (outlines.has(prefix + name) || (prefix === "" && (name === STDIN || name === STDOUT))) return prefix + name;
   const ids = Array.from(outlines.keys(), (id) => id.slice(prefix.length));
-  session.findings.error(mention.node.at, `there is no step "${name}".${suggestion(name, ids, "steps")}`, step);
+  loader.findings.error(mention.node.at, `there is no step "${name}".${suggestion(name, ids, "steps")}`, step);
 }
 
 /**

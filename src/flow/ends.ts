@@ -1,5 +1,6 @@
 import { fromPlain } from "../core/value.ts";
 import type { Assembler } from "./assemble.ts";
+import { FILE_TYPES } from "./claims.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
 import { child, type Mapping, nodeOf, spellingOf } from "./node.ts";
@@ -38,7 +39,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
 
   if (isImplicit(STDIN, "source", links.from(STDIN), flow)) {
     await add(STDIN, "source", ends.stdin ?? { type: "file", ...input, path: input.path ?? ["-"] });
-    sources.unshift(STDIN);
+    if (!links.sideFeeders().has(STDIN)) sources.unshift(STDIN);
   } else {
     const flag = input.path ? "files on the command line are" : "--from is";
     applyToOwn(input, flow.mainSources, () => true, `${flag} for a flow with no source, or with one that is a file`);
@@ -64,7 +65,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
     const overlay = argumentsOf(given);
     if (overlay.entries.size === 0) return;
     const readings = own.flatMap(({ step }) => assembler.readings.get(step.id) ?? []);
-    const fitting = readings.filter(({ stepType, written }) => stepType.type === "file" && fits(written));
+    const fitting = readings.filter(({ stepType, written }) => FILE_TYPES.includes(stepType.type) && fits(written));
     if (fitting.length === 1 && (readings.length === 1 || own[0].step.kind === "sink")) {
       const [{ outline, stepType }] = fitting;
       const reading = readStep(
@@ -80,7 +81,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
         ? `To change one, use --set ${example}.${key}=…`
         : `Leave it out, or take the ${own[0].step.kind} out of the flow`;
       const ids = own.map(({ step }) => `"${step.id}"`).join(", ");
-      level.session.findings.error(own[0].at, `${rule}, but this one has ${ids}. ${fix}`);
+      level.loader.findings.error(own[0].at, `${rule}, but this one has ${ids}. ${fix}`);
     }
   }
 }
@@ -88,7 +89,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
 function isImplicit(id: string, kind: string, links: readonly Link[], { vertices, level }: Wiring & { level: Level }) {
   const own = vertices.get(id);
   if (own && own.step.kind !== kind) {
-    level.session.findings.error(own.at, `only a ${kind} can have the id "${id}"; give this step another`, id);
+    level.loader.findings.error(own.at, `only a ${kind} can have the id "${id}"; give this step another`, id);
   }
   return !own && links.length > 0;
 }

@@ -15,7 +15,7 @@ export interface Vertex {
   bodyStart?: string;
 }
 
-/** Edges by either end. Two steps have at most one edge between them in each direction, errors aside. */
+/** Edges by either end. */
 export class Links {
   readonly all: Link[] = [];
   readonly #from = new Map<string, Link[]>();
@@ -27,8 +27,8 @@ export class Links {
 
   add(link: Link): void {
     this.all.push(link);
-    this.#from.set(link.from, [...this.from(link.from), link]);
-    this.#to.set(link.to, [...this.to(link.to), link]);
+    this.#from.getOrInsert(link.from, []).push(link);
+    this.#to.getOrInsert(link.to, []).push(link);
   }
 
   from(id: string): readonly Link[] {

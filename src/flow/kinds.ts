@@ -47,7 +47,7 @@ export function chooseKinds(all: Reading[][], edges: Link[], level: Level): Read
   });
 }
 
-function choose(readings: Reading[], { session }: Level, { isFed, feedsOn, followsOnlySources }: Position): Reading {
+function choose(readings: Reading[], { loader }: Level, { isFed, feedsOn, followsOnlySources }: Position): Reading {
   const without = (list: Reading[], kind: StepKind) => {
     const rest = list.filter((reading) => reading.stepType.kind !== kind);
     return rest.length > 0 ? rest : list;
@@ -64,7 +64,9 @@ function choose(readings: Reading[], { session }: Level, { isFed, feedsOn, follo
     const kinds = left.map((reading) => reading.stepType.kind);
     const message = `a "${stepType.type}" here could be ${alternatives(kinds.map((kind) => `a ${kind}`))}. ` +
       `Add ${alternatives(kinds.map((kind) => `"kind: ${kind}"`))}`;
-    session.findings.error(outline.at, message, outline.id);
+    loader.findings.error(outline.at, message, outline.id);
+    // Taken for a source, it would bring on more errors.
+    return left.at(-1)!;
   }
   return left[0];
 }

@@ -3,15 +3,17 @@ import type { Plan, PlanEdge } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { fromPlain } from "../core/value.ts";
 import { Assembler } from "./assemble.ts";
-import { type FlowDocument, readDocument, readRoot, type Session } from "./document.ts";
+import { refuseSharedFiles } from "./claims.ts";
+import { type FlowDocument, readDocument } from "./document.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import { addEnds, type StreamOptions } from "./ends.ts";
 import { Environment, type EnvSource } from "./environment.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Links } from "./graph.ts";
+import { Loader } from "./loader.ts";
 import { type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
-import { Findings, FlowError, type Problem, toProblems } from "./problems.ts";
+import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
 import { parseYaml } from "./yaml.ts";
@@ -42,26 +44,26 @@ export interface CheckedFlow {
 /** Reads and checks a flow file. It throws a `FlowError` with all that is wrong, and has no side effect. */
 export function loadFlow(file: string, options: FlowOptions): Promise<CheckedFlow> {
   const path = resolve(Deno.cwd(), file);
-  return load((session) => readRoot(path, session), path, options);
+  return load((loader) => loader.read(path), path, options);
 }
 
 /** Checks a flow that is given as YAML, or as the object that the YAML would spell. */
 export function checkFlow(flow: string | object, options: FlowOptions): Promise<CheckedFlow> {
-  const read = ({ findings }: Session) => {
+  const read = ({ findings }: Loader) => {
     return typeof flow === "string" ? parseYaml({ file: "flow", text: flow }, findings) : nodeOf(fromPlain(flow));
   };
   return load(read, undefined, options);
 }
 
-async function load(read: (session: Session) => Node | undefined, file: string | undefined, options: FlowOptions) {
-  const findings = new Findings();
-  const session = { registry: options.registry, env: new Environment(options.env), findings };
+async function load(read: (loader: Loader) => Node | undefined, file: string | undefined, options: FlowOptions) {
+  const loader = new Loader(options.registry, new Environment(options.env));
+  const { findings } = loader;
   const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
   const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
-  const root = read(session);
-  const document = root && await readDocument(root, folder, overrides, session);
-  const graph = document && await buildGraph(document, file, options, session);
-  const mask = session.env.masker();
+  const root = read(loader);
+  const document = root && await readDocument(root, folder, overrides, loader);
+  const graph = document && await buildGraph(document, file, options, loader);
+  const mask = loader.env.masker();
   if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
 
   const { header, vars } = document;
@@ -74,7 +76,7 @@ async function load(read: (session: Session) => Node | undefined, file: string |
     folder,
     fingerprint: await fingerprintOf(steps, edges),
     vars,
-    env: session.env.secrets,
+    env: loader.env.secrets,
     steps,
     edges,
     maxErrors: header.max_errors,
@@ -83,10 +85,10 @@ async function load(read: (session: Session) => Node | undefined, file: string |
   return { plan, warnings: toProblems(findings.warnings, mask), tests };
 }
 
-async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, session: Session) {
-  const { findings } = session;
+async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {
+  const { findings } = loader;
   const settings = new Settings(options.settings ?? [], findings);
-  const assembler = new Assembler(session, settings);
+  const assembler = new Assembler(loader, settings);
   const isTailWanted = options.output !== undefined || options.to !== undefined;
   const flow = await assembler.addFlow(document, { head: STDIN, tail: STDOUT, isTailWanted }, {
     prefix: "",
@@ -98,10 +100,12 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
 
   // A step that nothing reaches is left out: as a sink, it would replace its file with an empty one.
   const links = new Links(assembler.links);
-  const all = ordered(assembler.vertices, links, findings).map(({ step }) => step);
-  const sources = all.filter(({ kind }) => kind === "source").map(({ id }) => id);
+  const all = ordered(assembler.vertices, links, findings);
+  const sources = all.filter(({ step }) => step.kind === "source").map(({ step }) => step.id);
   const reached = links.reach(sources, ({ role }) => role !== "side");
-  const steps = all.filter(({ id }) => reached.has(id));
+  const kept = all.filter(({ step }) => reached.has(step.id));
+  refuseSharedFiles(kept, findings);
+  const steps = kept.map(({ step }) => step);
   const edges = links.all.filter(({ from, to }) => reached.has(from) && reached.has(to))
     .map(({ from, to, role, when }): PlanEdge => when ? { from, to, role, when } : { from, to, role });
 
@@ -109,6 +113,6 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     [...new Set([implicit, ...own.map(({ step }) => step.id)])].filter((id) => reached.has(id));
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
   // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
-  const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, session) : [];
+  const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
   return { steps, edges, tests };
 }

@@ -1,12 +1,19 @@
 import { resolve } from "pathe";
 import { SoharaError } from "../core/errors.ts";
-import type { Checked, Expression, Option, OptionFields, OptionType, Template } from "../core/options.ts";
+import {
+  type Checked,
+  type Expression,
+  Option,
+  type OptionFields,
+  type OptionType,
+  type Template,
+} from "../core/options.ts";
+import { didYouMean } from "../core/suggest.ts";
 import { fromPlain, type Value } from "../core/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
-import { fillLone, fillText, type Names, toExpression, toTemplate } from "./placeholders.ts";
+import { fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
 import { type Fault, Misfit, type Spot } from "./problems.ts";
 import { convertScalar, isNative, suggestion, wanted } from "./scalars.ts";
-import { didYouMean } from "../core/suggest.ts";
 
 export interface OptionContext extends Names {
   /** Where relative paths start. */
@@ -47,7 +54,8 @@ export class OptionChecker {
       const names = Object.keys(fields);
       const hint = besideKeys.includes(key)
         ? ' It stands beside "type", not under "config".'
-        : didYouMean(key, [...names, ...besideKeys]) || suggestion(key, names, "keys here");
+        : didYouMean(key, [...names, ...besideKeys]) ||
+          suggestion(key, names, besideKeys.length > 0 ? "options" : "keys");
       names.filter((name) => hint === ` Did you mean "${name}"?`).forEach((name) => misspelt.add(name));
       this.#fault(keyAt, `unknown key "${key}"${path && ` in "${path}"`}.${hint}`);
     }
@@ -68,7 +76,7 @@ export class OptionChecker {
     const faultCount = this.faults.length;
     try {
       const node = readsItsOwnPlaceholders(option.type) ? written : fillLone(written, this.context);
-      if (isNull(node) && !option.isRequired && option.type.is !== "value") return this.#fallback(option, name);
+      if (!option.isRequired && isLeftOut(option.type, node)) return this.#fallback(option, name);
       const value = this.#convert(option.type, node, name);
       if (this.faults.length > faultCount) return undefined;
       return option.refinements.reduce((value, refine) => refine(value as never), value) as T;
@@ -81,7 +89,7 @@ export class OptionChecker {
 
   #fallback<T>(option: Option<T>, name: string): T | undefined {
     if (option.fallback === undefined) return undefined;
-    const required = Object.assign(option.optional(), { isRequired: true });
+    const required = new Option<T>(option.type, option.description, true, undefined, option.refinements);
     return this.check(required, nodeOf(fromPlain(option.fallback)), name);
   }
 
@@ -126,7 +134,7 @@ export class OptionChecker {
     const text = spellingOf(scalar);
     const value = type.is === "path" ? text && this.#path(text, node) : convertScalar(type, scalar);
     if (value !== undefined && (value !== "" || type.is === "text")) return value;
-    const hint = type.is === "choice" ? didYouMean(text, type.choices) : "";
+    const hint = type.is === "choice" && text.length > 1 ? didYouMean(text, type.choices) : "";
     throw misfit(hint && `.${hint}`);
   }
 
@@ -142,9 +150,7 @@ export class OptionChecker {
     if (node.is === "scalar") return toExpression(node, this.context);
     const sourceOf = (item: Node) => this.#expression(item).source;
     if (node.is === "list") return { source: `[${node.items.map(sourceOf).join(", ")}]` };
-    const fields = Array.from(node.entries, ([key, { node }]) => {
-      return `${JSON.stringify(key).replaceAll("${", () => "$${")}: ${sourceOf(node)}`;
-    });
+    const fields = Array.from(node.entries, ([key, { node }]) => `${literalSource(key)}: ${sourceOf(node)}`);
     return { source: `{${fields.join(", ")}}` };
   }
 
@@ -195,12 +201,15 @@ export function nameOf({ node }: Mention): string {
   return node.is === "scalar" ? spellingOf(node) : "";
 }
 
+/** An empty value stands for the default, and so does `null` where it is no value in itself. */
+function isLeftOut(type: OptionType, node: Node): boolean {
+  if (node.is !== "scalar" || node.value !== null || type.is === "value") return false;
+  return node.spelling === "" || (type.is !== "expression" && node.spelling !== "NULL");
+}
+
 /** A var in an expression is a value there, and never more source. */
 function readsItsOwnPlaceholders(type: OptionType): boolean {
-  if (type.is === "either") return true;
-  return type.is === "list"
-    ? readsItsOwnPlaceholders(type.of.type) && type.of.type.is !== "either"
-    : type.is === "expression";
+  return type.is === "either" || (type.is === "list" ? type.of.type : type).is === "expression";
 }
 
 function hasShape(type: OptionType, node: Node): boolean {

@@ -33,14 +33,14 @@ export function ordered(vertices: Map<string, Vertex>, links: Links, findings: F
     const vertex = vertices.get(id);
     if (!vertex || result.has(id)) return;
     const body = links.bodyOf(vertex);
-    const intoBody = [...body].flatMap((member) => links.to(member)).filter(({ from }) =>
-      from !== id && !body.has(from)
-    );
+    const intoBody = [...body].flatMap((member) => links.to(member))
+      .filter(({ from, role }) => from === id ? role !== "routed" : !body.has(from));
     for (const link of [...links.to(id), ...intoBody]) {
-      if (link.role === "back" || result.has(link.from)) continue;
+      const mustWait = link.to === id ? link.role !== "back" : link.role === "side";
+      if (!mustWait || result.has(link.from)) continue;
       const start = [...trail, link].findIndex(({ to }) => to === link.from);
       if (start >= 0) noteCycle([...trail.slice(start), link].reverse(), vertices, findings);
-      else if (link.to === id || link.role === "side") {
+      else {
         trail.push({ ...link, to: id });
         place(link.from);
         trail.pop();
@@ -49,8 +49,8 @@ export function ordered(vertices: Map<string, Vertex>, links: Links, findings: F
     if (result.has(id)) return;
     result.set(id, vertex);
     for (const { from, to, at } of intoBody.filter(({ role }) => role !== "side")) {
-      const message =
-        `it is in the body of the loop "${id}", so "${from}" can't feed it from outside. Send those records to the loop, or to a step after it`;
+      const message = `the body of the loop "${id}" leads here, so "${from}" can't. ` +
+        "A body's last step needs no edge: its records go back to the loop, and leave by the loop's edges";
       findings.error(at ?? vertices.get(to)?.at, message, to);
     }
     const outerTrail = trail.splice(0);

@@ -1,9 +1,9 @@
 import type { StepType } from "../core/step.ts";
 import { didYouMean } from "../core/suggest.ts";
-import type { FlowDocument, Session } from "./document.ts";
+import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
+import type { Loader } from "./loader.ts";
 import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
-import { OptionChecker } from "./option_checker.ts";
 import { Misfit, type Spot } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
 
@@ -19,21 +19,19 @@ export interface Outline {
 }
 
 /** Outlines the steps of a document. Only the types that they name are loaded. */
-export async function outlineSteps(document: FlowDocument, prefix: string, session: Session): Promise<Outline[]> {
-  const { findings, env } = session;
+export async function outlineSteps(document: FlowDocument, prefix: string, loader: Loader): Promise<Outline[]> {
+  const { findings } = loader;
   const list = document.root.entries.get("steps");
   const nodes = itemsOf(child(document.root, "steps"));
   if (list && nodes.length === 0) {
     findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
   }
   const heads = nodes.flatMap((node) => {
-    const layers = findings.guard(() => layersOf(node, document.templates, []));
+    const layers = findings.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];
     const written = layers.reduce(merged);
     const { id, type, kind } = STEP_KEYS;
-    const checker = new OptionChecker({ ...document, env });
-    const head = checker.fields({ id, type, kind }, pickHead(written, node));
-    findings.errors.push(...checker.faults.map((fault) => ({ ...fault, step: head.id && prefix + head.id })));
+    const head = loader.checking(document, (checker) => checker.fields({ id, type, kind }, pickHead(written, node)));
     return [{ ...head, at: node.at, layers, written }];
   });
 
@@ -49,7 +47,7 @@ export async function outlineSteps(document: FlowDocument, prefix: string, sessi
   }
   return await Promise.all(heads.map(async (head) => {
     const id = prefix + (head.id ?? freeId(head.type ?? "step", taken));
-    const candidates = await loadTypes(head, head.written, session).catch((error) => findings.note(error, id));
+    const candidates = await loadTypes(head, head.written, loader).catch((error) => findings.note(error, id));
     return { id, at: head.at, layers: head.layers, candidates: candidates ?? [] };
   }));
 }
@@ -68,11 +66,12 @@ function freeId(type: string, taken: Set<string>): string {
   return id;
 }
 
-function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[]): Mapping[] {
+/** Each template counts once, behind those that it uses. */
+function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] = [], layers = new Set<Mapping>()) {
   if (node.is !== "mapping") {
     throw new Misfit(`a step is a mapping such as {type: filter, where: "age > 18"}, not ${describe(node)}`, node.at);
   }
-  const inherited = itemsOf(child(node, "use")).flatMap((item) => {
+  for (const item of itemsOf(child(node, "use"))) {
     if (item.is !== "scalar") throw new Misfit(`"use" must name a template, not ${describe(item)}`, item.at);
     const name = spellingOf(item);
     const template = templates.get(name);
@@ -80,15 +79,15 @@ function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[]):
       throw new Misfit(`there is no template "${name}".${suggestion(name, templates.keys(), "templates")}`, item.at);
     }
     if (trail.includes(name)) throw new Misfit(`the templates form a cycle: ${[...trail, name].join(" → ")}`, item.at);
-    return layersOf(template, templates, [...trail, name]);
-  });
-  return [...new Set(inherited), node];
+    if (!layers.has(template)) layersOf(template, templates, [...trail, name], layers);
+  }
+  return layers.add(node);
 }
 
 export async function loadTypes(
   { type, kind }: { type?: string; kind?: string },
   written: Mapping,
-  { registry }: Session,
+  { registry }: Loader,
 ): Promise<StepType[]> {
   if (type === undefined) return [];
   const all = registry.entries();

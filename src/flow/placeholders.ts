@@ -1,4 +1,4 @@
-import { toText } from "../core/json_write.ts";
+import { toJson, toText } from "../core/json_write.ts";
 import type { Expression, Template } from "../core/options.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { Fields, Value } from "../core/value.ts";
@@ -46,9 +46,15 @@ export function toTemplate(scalar: Scalar, names: Names): Template {
 }
 
 export function toExpression(scalar: Scalar, names: Names): Expression {
-  const source = typeof scalar.value === "string" ? scalar.value : String(scalar.value);
+  if (scalar.filledFrom !== undefined) return { source: literalSource(scalar.value) };
+  const source = String(scalar.value);
   check(source, scalar, 0, names, false);
   return { source };
+}
+
+/** The expression that gives just this value. */
+export function literalSource(value: Value): string {
+  return toJson(value).replaceAll("${", () => "$${");
 }
 
 function fill(scalar: Scalar, names: Names, readRecord: (part: TemplatePart) => Expression): Template {

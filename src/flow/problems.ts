@@ -50,6 +50,10 @@ export class Findings {
   readonly errors: Fault[] = [];
   readonly warnings: Fault[] = [];
 
+  add(faults: Fault[], step?: string): void {
+    for (const { at, message } of faults) this.error(at, message, step);
+  }
+
   error(at: Spot, message: string, step?: string): void {
     this.errors.push({ at, message, step });
   }

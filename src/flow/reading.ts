@@ -1,8 +1,9 @@
 import { SoharaError } from "../core/errors.ts";
 import type { Checked } from "../core/options.ts";
 import type { StepType } from "../core/step.ts";
-import type { FlowDocument, Session } from "./document.ts";
+import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
+import type { Loader } from "./loader.ts";
 import { child, describe, type Entry, type Mapping, mappingOf, merged } from "./node.ts";
 import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
 import type { Outline } from "./outline.ts";
@@ -17,7 +18,7 @@ export interface Level {
   prefix: string;
   outlines: Map<string, Outline>;
   settings: Settings;
-  session: Session;
+  loader: Loader;
 }
 
 /** A step as one of the kinds that its type may mean. */
@@ -38,7 +39,7 @@ export interface Reading {
 const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
 
 export function readStep(outline: Outline, stepType: StepType, level: Level): Reading {
-  const { document, session: { env }, settings } = level;
+  const { document, loader: { env }, settings } = level;
   const faults: Fault[] = [];
   const layers = [defaultsFor(outline, stepType, document), ...outline.layers].map((layer) => {
     return separate(layer, stepType, faults);
@@ -100,7 +101,7 @@ function defaultsFor({ id }: Outline, stepType: StepType, { defaults }: FlowDocu
   return mappingOf(entries, undefined);
 }
 
-export async function checkDefaults({ defaults }: FlowDocument, { registry, findings }: Session): Promise<void> {
+export async function checkDefaults({ defaults }: FlowDocument, { registry, findings }: Loader): Promise<void> {
   for (const [type, { at, entries }] of defaults) {
     const ofType = registry.entries().filter((entry) => entry.type === type);
     if (ofType.length === 0) {

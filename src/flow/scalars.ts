@@ -16,7 +16,7 @@ export function convertScalar(type: OptionType, scalar: Scalar): unknown {
     case "text":
       return text;
     case "flag":
-      return FLAGS.get(text.toLowerCase());
+      return parseFlag(text);
     case "choice":
       return type.choices.find((choice) => choice === text) ??
         type.choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
@@ -30,6 +30,10 @@ export function convertScalar(type: OptionType, scalar: Scalar): unknown {
       return isInRange && (type.isWhole ? Number.isSafeInteger(number) : Number.isFinite(number)) ? number : undefined;
     }
   }
+}
+
+export function parseFlag(text: string): boolean | undefined {
+  return FLAGS.get(text.toLowerCase());
 }
 
 function parseSize(text: string): number | undefined {

@@ -3,10 +3,10 @@ import type { Place } from "../core/errors.ts";
 import { opt } from "../core/options.ts";
 import type { PlanStep, StepKind } from "../core/plan.ts";
 import type { Value } from "../core/value.ts";
-import type { FlowDocument, Session } from "./document.ts";
+import type { FlowDocument } from "./document.ts";
 import { TEST_KEYS } from "./keys.ts";
+import type { Loader } from "./loader.ts";
 import { child, itemsOf, type Mapping } from "./node.ts";
-import { OptionChecker } from "./option_checker.ts";
 import { Misfit, placeOf } from "./problems.ts";
 import { suggestion } from "./scalars.ts";
 
@@ -28,13 +28,11 @@ export interface TestedSteps {
   main: Record<"source" | "sink", string[]>;
 }
 
-export function readTests(document: FlowDocument, tested: TestedSteps, { env, findings }: Session): FlowTest[] {
+export function readTests(document: FlowDocument, tested: TestedSteps, loader: Loader): FlowTest[] {
   return itemsOf(child(document.root, "tests")).flatMap((node, index) => {
-    const checker = new OptionChecker({ ...document, env });
-    const test = checker.check(opt.object(TEST_KEYS), node, `tests[${index}]`);
-    findings.errors.push(...checker.faults);
+    const test = loader.check(opt.object(TEST_KEYS), node, `tests[${index}]`, document);
     if (!test || node.is !== "mapping") return [];
-    return findings.guard((): FlowTest => {
+    return loader.findings.guard((): FlowTest => {
       const input = byStep(test.input ?? new Map(), node, "input", "source", tested);
       const mocks = test.mocks ?? new Map();
       checkIds(mocks, node, "mocks", undefined, tested.steps);

@@ -22,7 +22,7 @@ export interface Wiring {
   mainSinks: Vertex[];
 }
 
-/** Completes the edges that the flow lists and those that its steps name. Steps that nothing reaches are left out. */
+/** Completes the edges that the flow lists and those that its steps name. */
 export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenEnds, findings: Findings): Wiring {
   const vertices = new Map(steps.map((vertex) => [vertex.step.id, vertex]));
   const chain = listed.length > 0 ? [] : chainLinks(steps, new Links(named), ends.head, findings);
@@ -49,15 +49,14 @@ export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenE
   const mainSinks = steps.filter(({ step }) =>
     step.kind === "sink" && (mainLine.has(step.id) || !reached.has(step.id))
   );
-  const takesLooseEnds = ends.isTailWanted || (mainSinks.length === 0 && !mainLine.has(ends.tail));
+  const takesLooseEnds = ends.isTailWanted || mainSinks.length === 0;
   for (const vertex of steps) {
     const { id, kind } = vertex.step;
     if (!reached.has(id)) noteUnreached(vertex, links, findings);
     else if (kind === "sink" || !links.isLoose(vertex)) continue;
     else if (takesLooseEnds && withoutErrors.has(id)) links.add({ from: id, to: ends.tail, role: "main" });
-    else findings.warn(vertex.at, `its results go nowhere. Name it in the "inputs" of a sink or of another step`, id);
+    else findings.warn(vertex.at, 'its results go nowhere. Give it an edge, or name it in the "inputs" of a sink', id);
   }
-  // Cycles among steps that nothing reaches are still errors, so the edges stay until the steps are ordered.
   return { vertices, links, mainSources, mainSinks };
 }
 

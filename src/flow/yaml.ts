@@ -23,13 +23,17 @@ export function readSource(path: string, wantedAt?: Spot): SourceText {
     throw refusal(reasonOf(error));
   }
   if (length > MAX_FLOW_BYTES) throw refusal(TOO_LARGE);
+  const content = bytes.subarray(0, length);
+  // UTF-16 without a BOM would pass for UTF-8 that is full of NULs.
+  if (content.includes(0)) throw refusal(NOT_UTF8);
   try {
-    return { file, text: new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(0, length)) };
+    return { file, text: new TextDecoder("utf-8", { fatal: true }).decode(content) };
   } catch {
-    throw refusal("it is not UTF-8 text. Save it as UTF-8, not as UTF-16 or a code page");
+    throw refusal(NOT_UTF8);
   }
 }
 
+const NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8, not as UTF-16 or a code page";
 const TOO_LARGE = `a flow file may take ${MAX_FLOW_BYTES / 2 ** 20} MiB. Keep data in a file of its own`;
 
 /** Gives `undefined` after noting why the text is not YAML. */

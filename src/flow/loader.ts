@@ -1,0 +1,51 @@
+import type { Option } from "../core/options.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Fields } from "../core/value.ts";
+import type { Environment } from "./environment.ts";
+import { child, describe, type Mapping, mappingOf, type Node } from "./node.ts";
+import { OptionChecker } from "./option_checker.ts";
+import { Findings, type Spot } from "./problems.ts";
+import { parseYaml, readSource } from "./yaml.ts";
+
+/** What the values of one file are read against. */
+export interface FileScope {
+  folder: string;
+  vars: Fields;
+}
+
+/** What all parts of one load share. Its methods note what is wrong and carry on. */
+export class Loader {
+  readonly findings: Findings = new Findings();
+
+  constructor(readonly registry: Registry, readonly env: Environment) {}
+
+  /** `wantedAt` is where another file names this one. */
+  read(path: string, wantedAt?: Spot): Node | undefined {
+    return this.findings.guard(() => parseYaml(readSource(path, wantedAt), this.findings));
+  }
+
+  /** Does some checks, and notes their faults. */
+  checking<T>({ folder, vars }: FileScope, work: (checker: OptionChecker) => T): T {
+    const checker = new OptionChecker({ folder, vars, env: this.env });
+    const result = work(checker);
+    this.findings.add(checker.faults);
+    return result;
+  }
+
+  check<T>(option: Option<T>, node: Node, name: string, scope: FileScope): T | undefined {
+    return this.checking(scope, (checker) => checker.check(option, node, name));
+  }
+
+  /** An empty mapping stands in for one that is missing or is something else. */
+  mappingAt(parent: Mapping, key: string): Mapping {
+    const node = child(parent, key);
+    if (node?.is === "mapping") return node;
+    if (node) this.findings.error(node.at, `"${key}" must be a mapping, as in {name: value}, not ${describe(node)}`);
+    return mappingOf([], parent.at);
+  }
+
+  mappingsAt(parent: Mapping, key: string): Map<string, Mapping> {
+    const all = this.mappingAt(parent, key);
+    return new Map(Array.from(all.entries.keys(), (name) => [name, this.mappingAt(all, name)]));
+  }
+}

@@ -1,0 +1,62 @@
+import { show, toJson } from "../core/json_write.ts";
+import { MAX_FLOW_BYTES } from "../core/limits.ts";
+import { isNumeric, spelledNumber } from "../core/number.ts";
+import { opt } from "../core/options.ts";
+import { type Fields, fromPlain, typeName, type Value } from "../core/value.ts";
+import type { Loader } from "./loader.ts";
+import { type Mapping, valueOf } from "./node.ts";
+import { Findings, Misfit, type Spot } from "./problems.ts";
+import { parseFlag, suggestion } from "./scalars.ts";
+import { parseYaml, plainScalar } from "./yaml.ts";
+
+/** Values for a flow's vars, and where they were given. */
+export type Overrides = Map<string, { value: unknown; at?: Spot }>;
+
+/** A default may use the vars before it. */
+export function readVars(root: Mapping, folder: string, overrides: Overrides, loader: Loader): Fields {
+  const { findings } = loader;
+  const vars: Fields = new Map();
+  for (const [name, { node }] of loader.mappingAt(root, "vars").entries) {
+    const given = overrides.get(name);
+    // A default that is overridden must not fail for want of the environment.
+    const isUnused = given && node.is === "scalar" && String(node.value).includes("${env:");
+    const fallback = isUnused ? "" : loader.check(opt.value(), node, name, { vars, folder }) ?? null;
+    // Vars that each repeat the one before would soon fill the memory.
+    const fits = toJson(fallback).length <= MAX_FLOW_BYTES;
+    if (!fits) findings.error(node.at, `the var "${name}" is larger than the limit of ${MAX_FLOW_BYTES / 2 ** 20} MiB`);
+    const value = given && findings.guard(() => overridden(name, fallback, fromPlain(given.value), given.at));
+    vars.set(name, value !== undefined ? value : fits ? fallback : null);
+  }
+  for (const [name, { at }] of overrides) {
+    if (!vars.has(name)) findings.error(at, `the flow has no var "${name}".${suggestion(name, vars.keys(), "vars")}`);
+  }
+  return vars;
+}
+
+const TYPE_EXAMPLES: Record<string, string> = {
+  text: "text",
+  number: "a number",
+  boolean: "true or false",
+  array: "a list such as [a, b]",
+  object: "a mapping such as {a: 1}",
+};
+
+/** The given value in the type of the default. */
+function overridden(name: string, fallback: Value, given: Value, at: Spot): Value {
+  if (typeof fallback === "string" && (isNumeric(given) || typeof given === "boolean")) return String(given);
+  const value = typeof given === "string" ? fromText(given, fallback) : given;
+  if (value !== undefined && (value === null || fallback === null || typeName(value) === typeName(fallback))) {
+    return value;
+  }
+  const type = TYPE_EXAMPLES[typeName(fallback)];
+  throw new Misfit(`the var "${name}" must be ${type}, like its default${at ? "" : `, not ${show(given)}`}`, at);
+}
+
+function fromText(text: string, like: Value): Value | undefined {
+  if (typeof like === "string") return text;
+  if (like === null) return plainScalar(text).value;
+  if (isNumeric(like)) return spelledNumber(text);
+  if (typeof like === "boolean") return parseFlag(text);
+  const node = parseYaml({ text: Array.isArray(like) && !/^\s*\[/.test(text) ? `[${text}]` : text }, new Findings());
+  return node && (valueOf(node) ?? undefined);
+}
