@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.ts";
+import type { StepStore } from "./outgoing.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
 import type { StepState } from "./state.ts";
 import type { Fields, Value } from "./value.ts";
@@ -27,6 +28,8 @@ export interface Scope {
 export interface Host {
   /** Under `serve` the input never ends, and sinks append instead of replacing. */
   mode: "run" | "serve";
+  /** A run that reads no source: records that were set aside run on, and sinks add to what they wrote before. */
+  isRunningOn?: boolean;
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */
@@ -45,6 +48,12 @@ export interface StepContext {
   runId: string;
   scope: Scope;
   state: StepState;
+  store: StepStore;
+  /**
+   * Where `state.isDurable`: a folder for files that the state refers to, such as a sort's spilled runs. The step makes
+   * it when needed, and syncs its files in `save`. It lasts until the run has finished or is given up.
+   */
+  folder?: string;
   host: Host;
   /** Aborts when the run fails or is interrupted. */
   signal: AbortSignal;

@@ -1,16 +1,58 @@
+import { Batch } from "./batch.ts";
 import type { ErrorClass } from "./errors.ts";
 import type { Provenance } from "./lineage.ts";
 import type { Value } from "./value.ts";
 
+/** What a step says about a record that it parks. With none of these, only a message to its id brings it back. */
+export interface Parking {
+  /** When to hand the record back, in milliseconds since the epoch. */
+  wakeAt?: number;
+  /** Lets a command find it without reading the others, such as a signal's name and key. Many may share one. */
+  key?: string;
+  /** The step's own, such as a title and the votes so far. */
+  data?: Value;
+}
+
 /** A record that is set aside at a step: a dead letter, or one that waits for a retry, a time or a decision. */
-export interface Envelope {
+export interface Envelope extends Parking {
   step: string;
+  /** The step that a failed record came from. */
+  from?: string;
   /** For an unparsable row, `null` with its text in `raw`. */
   record: Value;
   raw?: string;
   provenance: Provenance;
   attempts: number;
-  /** When to hand the record back to its step, in milliseconds since the epoch. */
-  wakeAt?: number;
+  /** With `wakeAt` it waits for a retry, and without it is a dead letter. A record that a step parked has none. */
   error?: { message: string; class: ErrorClass };
+}
+
+/** An envelope as the store has it. */
+export interface Stored extends Envelope {
+  /** Such as `review-myk3x9a1f2q-17`: the step, then what orders the step's envelopes by age. */
+  id: string;
+  /** When it was first set aside, in milliseconds since the epoch. */
+  storedAt: number;
+}
+
+/** A parked record on its way back to its step. */
+export interface Returned {
+  parked: Stored;
+  /** What someone sent it, such as a decision or a signal. Without one, its `wakeAt` has come. */
+  message?: Value;
+  /** Tells the sender what came of the message, once that is committed. */
+  reply(answer: Value): void;
+}
+
+let series: string | undefined, count = 0;
+
+/** Ids are never given twice, not even on a replay, so an old link to an approval can't decide another record. */
+export function stamped(envelope: Envelope, now: number): Stored {
+  series ??= Date.now().toString(36) + Math.random().toString(36).slice(2, 6);
+  return { ...envelope, id: `${envelope.step}-${series}-${++count}`, storedAt: now };
+}
+
+/** The records, under the ids and metadata that they had. */
+export function batchOf(envelopes: readonly Pick<Envelope, "record" | "provenance">[]): Batch {
+  return Batch.of(envelopes.map(({ record }) => record), (row) => envelopes[row].provenance);
 }

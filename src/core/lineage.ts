@@ -13,6 +13,8 @@ export interface Provenance {
   file?: string;
   line?: number;
   metadata?: Fields;
+  /** On a record that comes back from the store: the run that read it. Positions repeat from run to run. */
+  run?: string;
 }
 
 /** The provenance of each row of a batch. Batches with the same `Lineage` object number their rows alike. */

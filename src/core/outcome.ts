@@ -8,6 +8,10 @@ export interface StepCounts {
   emitted: number;
   filtered: number;
   failed: number;
+  /** Of the failed records, those that became dead letters. */
+  deadLetters: number;
+  /** Records that the step parked. */
+  parked: number;
   /** Time spent in the step, summed over threads. */
   milliseconds: number;
 }
@@ -21,6 +25,7 @@ export interface Progress {
 
 /** How a run ended. A failed run has one too. */
 export interface Outcome {
+  runId: string;
   status: "succeeded" | "failed" | "interrupted";
   /** Why it failed. Secrets are masked in its message. */
   error?: Error;
@@ -28,6 +33,10 @@ export interface Outcome {
   /** Records written by sinks other than error sinks. */
   written: number;
   failed: number;
+  /** Of the failed records, those that were kept in the store. */
+  deadLetters: number;
+  /** Records that now wait in the store for a decision, a signal or a time. */
+  parked: number;
   milliseconds: number;
   /** By step id, in the plan's order. */
   steps: Map<string, StepCounts>;

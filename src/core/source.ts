@@ -36,7 +36,17 @@ export interface SourceRun {
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
+/** Tells whether an input is still what it was when a run stopped. */
+export interface InputStamp {
+  /** Such as a file's path. */
+  name: string;
+  /** Changes with the contents. `null` stands for input that can't be read twice, such as a pipe. */
+  stamp: string | null;
+}
+
 export interface Source {
+  /** Lets `--resume` refuse input that has changed. It reads no record. */
+  stamps?(): Promise<InputStamp[]>;
   /** It never ends by itself, so other sources don't wait for their turn behind it. */
   isEndless?: boolean;
   read(run: SourceRun): AsyncIterable<Piece> | Iterable<Piece>;
@@ -56,7 +66,8 @@ export interface Block {
  * decodes one on that assumption, and wherever it proves wrong or anything fails, the main thread decodes it again
  * in its turn. So results and errors never depend on the cuts or on the number of threads.
  */
-export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown> {
+export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown>
+  extends Pick<Source, "stamps"> {
   /** `arena` gives the memory for the next block. */
   blocks(run: SourceRun, arena: () => Arena): AsyncIterable<B>;
   /** Decodes the next block in order, and gives the records that it completes. */

@@ -1,5 +1,6 @@
 import type { Batch } from "./batch.ts";
 import type { StepContext } from "./context.ts";
+import type { Parking, Returned, Stored } from "./envelope.ts";
 import type { RecordError } from "./errors.ts";
 import type { Checked, OptionFields } from "./options.ts";
 import type { StepKind } from "./plan.ts";
@@ -38,13 +39,20 @@ export interface Output extends Report {
   emitBlocks(): Promise<void>;
   /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /**
+   * Stores the record with the commit that covers it, and gives its id. It takes no memory from then on, and comes
+   * back through `unpark`, perhaps in another process. A `run` does not wait for it: it ends, and says how many wait.
+   */
+  park(batch: Batch, row: number, parking: Parking): string;
+  /** In `unpark`: keeps a record parked under its id, with whatever was changed in this copy of its envelope. */
+  repark(parked: Stored): void;
   /** The step wants no more input. Sources that nothing else needs then stop. */
   satisfied(): void;
 }
 
 /** What an operator may learn from a passing mark. */
 export interface MarkView {
-  /** Whether `input`, or a step before it on the same branch, holds records that may yet arrive. */
+  /** Whether `input`, or a step before it on the same branch, holds or has parked records that may yet arrive. */
   isHeldBefore(input: string): boolean;
 }
 
@@ -61,7 +69,12 @@ export interface Hooks {
   /** When `wake` is next due. The engine asks after every other hook. */
   nextWake?(): number | undefined;
   wake?(out: Output): Awaitable<void>;
-  /** Nothing more will come from the step `from`. */
+  /**
+   * Parked records are back, each at most once in a call. The step may emit them (see `batchOf`), fail them or `repark`
+   * them; the rest are dropped. All of that commits together with the receipt of the message, so each applies once.
+   */
+  unpark?(returned: readonly Returned[], out: Output): Awaitable<void>;
+  /** Nothing more will come from the step `from`. A resumed run says so again. */
   inputEnded?(from: string, out: Output): Awaitable<void>;
   /** Nothing more will come at all: emit what is left. */
   end?(out: Output): Awaitable<void>;

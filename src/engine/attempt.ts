@@ -1,6 +1,7 @@
 import { sleep } from "../core/clock.ts";
 import { formatDuration } from "../core/duration.ts";
 import { RecordError } from "../core/errors.ts";
+import type { Retry } from "../core/plan.ts";
 import type { Node } from "./node.ts";
 
 /** However often the wait is multiplied, it stops growing here. */
@@ -8,6 +9,12 @@ const LONGEST_BACKOFF = 3_600_000;
 
 /** Does one unit of outside work under the step's `timeout` and `retry`. */
 export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  if (node.supervisor) return await node.supervisor.attempt(node, work);
+  return await retrying(node, work);
+}
+
+/** Sleeps between the tries, which holds up the records behind. */
+export async function retrying<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const { step: { retry }, context: { host, signal } } = node;
   for (let attempts = 1;; attempts++) {
     try {
@@ -16,14 +23,20 @@ export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Prom
       signal.throwIfAborted();
       if (!(error instanceof RecordError)) throw error;
       error.attempts = attempts;
-      if (!retry || attempts > retry.max || !retry.on.includes(error.class)) throw error;
-      const backoff = Math.min(retry.backoff * retry.factor ** (attempts - 1), LONGEST_BACKOFF);
-      await sleep(host.clock, Math.max(backoff, error.retryAfter), signal);
+      const backoff = retry && backoffOf(retry, error, attempts);
+      if (backoff === undefined) throw error;
+      await sleep(host.clock, backoff, signal);
     }
   }
 }
 
-async function withinTimeout<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+/** How long to wait before the next try, or `undefined` if there is to be none. */
+export function backoffOf(retry: Retry, error: RecordError, attempts: number): number | undefined {
+  if (attempts > retry.max || !retry.on.includes(error.class)) return undefined;
+  return Math.max(Math.min(retry.backoff * retry.factor ** (attempts - 1), LONGEST_BACKOFF), error.retryAfter);
+}
+
+export async function withinTimeout<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const { step: { timeout }, context: { host: { clock }, signal } } = node;
   if (timeout === undefined) return await work(signal);
   const controller = new AbortController();

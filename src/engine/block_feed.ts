@@ -120,13 +120,14 @@ export class BlockFeed {
 
   #absorb({ parcels, tallies }: NonNullable<LaneResult>): Intake["prepared"] {
     const nodes = new Map(Array.from(this.#head!, (node) => [node.id, node]));
+    const chunks: Intake["prepared"] = [];
     for (const [id, { counts, fieldsRead, deadLetters }] of tallies) {
-      const node = nodes.get(id)!;
-      for (const key of Object.keys(counts) as (keyof typeof counts)[]) node.counts[key] += counts[key];
-      for (const [field, wasPresent] of fieldsRead) node.read(field, wasPresent);
-      for (const letter of fromPortable(deadLetters)) this.node.deadLetters.push(letter);
+      const to = nodes.get(id)!;
+      for (const [field, wasPresent] of fieldsRead) to.read(field, wasPresent);
+      chunks.push({ is: "tallied", to, counts, deadLetters: fromPortable(deadLetters) });
     }
-    return parcels.map(([id, parcel]) => ({ is: "prepared", to: nodes.get(id)!, parcel }));
+    for (const [id, parcel] of parcels) chunks.push({ is: "prepared", to: nodes.get(id)!, parcel });
+    return chunks;
   }
 
   #claim(use: "blocks" | "work"): Arena {

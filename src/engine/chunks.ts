@@ -1,19 +1,21 @@
 import type { Batch } from "../core/batch.ts";
-import type { Envelope } from "../core/envelope.ts";
+import type { Envelope, Returned, Stored } from "../core/envelope.ts";
+import type { StepCounts } from "../core/outcome.ts";
+import type { Outgoing } from "../core/outgoing.ts";
 import type { Bookmark, Piece } from "../core/source.ts";
 import type { StateChanges } from "../core/state.ts";
 import type { Value } from "../core/value.ts";
 import type { Edge, Node } from "./node.ts";
 
 /** What travels down the line of stages. Nothing overtakes anything. */
-export type Chunk = Intake | Delivery | Prepared | Fault | Mark;
+export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Fault | Mark;
 
 /** What a source gave: a piece to send through the first stage, or what became of one on another thread. */
 export interface Intake extends Bookmark {
   is: "intake";
   source: Node;
   piece?: Piece;
-  prepared?: Prepared[];
+  prepared?: (Prepared | Tallied)[];
   /** Called once the intake has left the line, so that its memory can be used again. */
   release?(): void;
 }
@@ -32,17 +34,36 @@ export interface Prepared {
   parcel: unknown;
 }
 
+/** What a step counted and set aside on another thread. It travels so that a commit has just what its mark covers. */
+export interface Tallied {
+  is: "tallied";
+  to: Node;
+  counts: StepCounts;
+  deadLetters: Envelope[];
+}
+
+/** Stored records on their way back. One that failed enters the step again, and any other goes to its `unpark`. */
+export interface Unparked {
+  is: "unparked";
+  to: Node;
+  returned: Returned[];
+}
+
 /** The run has failed. It travels behind the records that came before the cause, so those are still seen through. */
 export interface Fault {
   is: "fault";
+  node: Node;
   error: Error;
 }
 
-/** Everything that one commit stores, by step id. */
-export interface Changes {
-  /** Where sources and sinks carry on from. */
-  positions: Map<string, Value>;
-  state: Map<string, StateChanges>;
+/** One step as a commit's mark found it. */
+export interface Snapshot {
+  /** Where a source or a sink carries on from. */
+  position?: Value;
+  state: StateChanges;
+  counts: StepCounts;
+  hasEnded: boolean;
+  isSatisfied: boolean;
 }
 
 /** Stays behind the work that it covers, and gathers from each step as it passes. */
@@ -53,8 +74,10 @@ export class Mark {
   /** Steps that were holding records when it passed. */
   readonly held: Set<Node> = new Set();
   readonly deadLetters: Envelope[] = [];
-  /** Set on a commit. */
-  changes?: Changes;
+  readonly parked: Stored[] = [];
+  readonly outgoing: Outgoing[] = [];
+  /** Setting it makes the mark a commit, which has every step save and sync. */
+  snapshots?: Map<Node, Snapshot>;
   /** Under `serve`: it follows the last record of an event. */
   endsEvent = false;
   /** Called when it has passed every step. */

@@ -4,14 +4,14 @@ import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./block_feed.ts";
 import { Breather } from "./breather.ts";
-import { type Intake, Mark } from "./chunks.ts";
+import type { Intake } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { faultOf } from "./policy.ts";
 
 export interface FeedOptions {
   plan: Plan;
-  threads: Threads;
+  threadsFor(source: Node): Threads;
   /** Where a source carries on from, when a run is resumed. */
   positionOf?(id: string): Value | undefined;
   /** Puts an intake on the line. */
@@ -45,11 +45,12 @@ export class Feeder {
 
   async feed(source: Node): Promise<void> {
     const { pipeline } = this;
+    if (source.hasEnded) return await pipeline.end(source);
     const controller = new AbortController(), breather = new Breather(0.5);
     this.#running.set(source, controller);
     const run: SourceRun = { position: this.options.positionOf?.(source.id), attempt: (work) => attempt(source, work) };
     const blocks = "blocks" in source.instance
-      ? new BlockFeed(this.options.plan, source, run, this.options.threads)
+      ? new BlockFeed(this.options.plan, source, run, this.options.threadsFor(source))
       : undefined;
     const intakes = ReadableStream.from(blocks ?? piecesOf(source, run));
     let count = 0;
@@ -72,9 +73,7 @@ export class Feeder {
       blocks?.close();
       intakes.cancel().catch(() => {});
     }
-    const end = new Mark();
-    end.ended.add(source);
-    await pipeline.flush(end);
+    await pipeline.end(source);
   }
 
   #isWanted(source: Node): boolean {

@@ -1,20 +1,30 @@
 import type { Host, StepContext } from "../core/context.ts";
 import { SoharaError } from "../core/errors.ts";
+import type { Outgoing } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { masker } from "../core/secrets.ts";
 import { StepState } from "../core/state.ts";
+import type { Store } from "../core/store.ts";
 import { compile } from "../expr/compile.ts";
-import { ancestorsOf, type Edge, Node } from "./node.ts";
+import { ancestorsOf, type Edge, Node, type Supervisor } from "./node.ts";
+
+/** What steps get from whoever stores their work. */
+export interface Storage {
+  runId: string;
+  openStore(): Promise<Store>;
+  /** Gives a step its state. By default that is empty, and never stored. */
+  stateOf?(step: PlanStep, outlivesRun: boolean): StepState;
+  folderOf?(step: PlanStep): string | undefined;
+}
 
 /** What the steps of one run share. */
 export interface Surroundings {
   registry: Registry;
   host: Host;
-  runId: string;
   signal: AbortSignal;
-  /** Gives a step its state. By default that is empty, and never stored. */
-  stateOf?(step: PlanStep): StepState;
+  storage: Storage;
+  supervisor?: Supervisor;
 }
 
 /** Makes a plan's steps, in its order, and connects them. It has no side effect. */
@@ -29,11 +39,14 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   const types = await Promise.all(entries.map((entry) => entry.load()));
   const nodes = new Map<string, Node>();
   for (const [index, step] of plan.steps.entries()) {
-    const context = contextOf(plan, step, nodes, surroundings);
+    const outlivesRun = !!types[index].wantsOrigin && nodes.values().some(({ hooks }) => hooks.unpark);
+    const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
+    const context = contextOf(plan, step, { state, outgoing }, nodes, surroundings);
     const instance = await types[index].create(step.options, context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
-    nodes.set(step.id, new Node(step, context, instance, entries[index].isBuiltIn, when));
+    const { supervisor } = surroundings, { isBuiltIn } = entries[index];
+    nodes.set(step.id, new Node(step, context, instance, { isBuiltIn, outlivesRun, outgoing, when, supervisor }));
   }
   for (const { from, to, role, when } of plan.edges) {
     const source = nodes.get(from)!;
@@ -49,9 +62,13 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   return ordered;
 }
 
-function contextOf(plan: Plan, step: PlanStep, earlier: Map<string, Node>, surroundings: Surroundings): StepContext {
-  const { host, runId, signal } = surroundings;
-  const state = surroundings.stateOf?.(step) ?? new StepState();
+function contextOf(
+  plan: Plan,
+  step: PlanStep,
+  { state, outgoing }: { state: StepState; outgoing: Outgoing[] },
+  earlier: Map<string, Node>,
+  { host, signal, storage }: Surroundings,
+): StepContext {
   for (const [key, value] of step.state ?? []) if (state.get(key) === undefined) state.set(key, value);
   const inputs = plan.edges.filter((edge) => edge.to === step.id);
   const feeding = inputs.filter(({ role }) => role === "main" || role === "routed" || role === "error");
@@ -62,9 +79,11 @@ function contextOf(plan: Plan, step: PlanStep, earlier: Map<string, Node>, surro
     inputs,
     handlesErrors: feeding.length > 0 &&
       feeding.every(({ role, from }) => role === "error" || earlier.get(from)?.context.handlesErrors),
-    runId,
+    runId: storage.runId,
     scope: { vars: step.vars, env: plan.env, clock: host.clock, state: step.state && state },
     state,
+    store: { open: () => storage.openStore(), withCommit: (work) => void outgoing.push(work) },
+    folder: storage.folderOf?.(step),
     host,
     signal,
     log: (level, message) => host.log({ level, flow: plan.name, step: step.id, message: mask(message) }),

@@ -20,7 +20,7 @@ export function headOf(source: Node): Set<Node> | undefined {
   const head = new Set([source]);
   for (const node of head) {
     const isPure = node === source || node.mapper || node.splitOperator || node.snapshot !== undefined;
-    if (!isPure || !node.isBuiltIn || node.step.state) return undefined;
+    if (!isPure || !node.isBuiltIn || node.step.state || node.supervisor) return undefined;
     // What a transform emits from `accept` starts on the main thread.
     const emitsHere = node === source || !node.splitOperator || node.step.kind === "sink";
     for (const { to, role } of node.outputs) if (emitsHere || role === "error") head.add(to);
@@ -67,7 +67,8 @@ export function serveLane(port: Pick<MessagePort, "postMessage" | "onmessage">, 
   port.onmessage = async ({ data: setup }: MessageEvent<LaneSetup>) => {
     const host: Host = { mode: setup.mode, clock: systemClock, log: () => {}, collect: () => {} };
     const signal = new AbortController().signal;
-    const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, runId: setup.runId, signal });
+    const storage = { runId: setup.runId, openStore: () => Promise.reject(new Error("a lane has no store")) };
+    const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, storage, signal });
     const source = nodes.find((node) => node.id === setup.source)!;
     for (const node of nodes) {
       const snapshot = setup.snapshots.get(node.id);

@@ -1,9 +1,10 @@
 import type { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
-import type { Envelope } from "../core/envelope.ts";
+import { type Envelope, stamped, type Stored } from "../core/envelope.ts";
 import type { RecordError } from "../core/errors.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { StepCounts } from "../core/outcome.ts";
+import type { Outgoing } from "../core/outgoing.ts";
 import type { PlanEdge, PlanStep } from "../core/plan.ts";
 import type { BlockSource, Reject } from "../core/source.ts";
 import type { Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
@@ -22,7 +23,18 @@ export interface Edge {
 export type Failure = { error: RecordError; batch: Batch; row: number } | Reject;
 
 export function emptyCounts(): StepCounts {
-  return { processed: 0, emitted: 0, filtered: 0, failed: 0, milliseconds: 0 };
+  return { processed: 0, emitted: 0, filtered: 0, failed: 0, deadLetters: 0, parked: 0, milliseconds: 0 };
+}
+
+/** Stands in for the retries of `run` where a failed record must neither end the flow nor hold up the line. */
+export interface Supervisor {
+  /** Takes the place of `attempt`, which sleeps between tries. `withinTimeout` makes one try. */
+  attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /**
+   * Is told of each failed record, with the tries so far. Giving a time parks the record until then, to enter the step
+   * again. Otherwise it goes to `errors_to` or becomes a dead letter.
+   */
+  retryAt(node: Node, error: RecordError, attempts: number, provenance: Provenance): number | undefined;
 }
 
 /** One step of a running plan. */
@@ -38,15 +50,35 @@ export class Node implements Report {
   failures: Failure[] = [];
   /** Waiting for the next mark to take them along. */
   deadLetters: Envelope[] = [];
+  readonly parked: Stored[] = [];
+  /** The edge of the batch at hand. */
+  arrivedBy?: Edge;
+  /** For records that enter again after a failure here: how often they have been tried. */
+  readonly earlierAttempts: WeakMap<Provenance, number> = new WeakMap();
+  /** How many records are parked here, to wait or to be tried again. */
+  parkedCount = 0;
   isSatisfied = false;
+  hasEnded = false;
+  readonly isBuiltIn: boolean;
+  /** A join behind a step that parks: what it holds when a run ends is needed when the parked records run on. */
+  readonly outlivesRun: boolean;
+  /** What `context.store` was given for the next commit. */
+  readonly outgoing: Outgoing[];
+  readonly when?: Compiled;
+  readonly supervisor?: Supervisor;
 
   constructor(
     readonly step: PlanStep,
     readonly context: StepContext,
     readonly instance: Step,
-    readonly isBuiltIn: boolean,
-    readonly when?: Compiled,
-  ) {}
+    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "outgoing" | "when" | "supervisor">,
+  ) {
+    this.isBuiltIn = traits.isBuiltIn;
+    this.outlivesRun = traits.outlivesRun;
+    this.outgoing = traits.outgoing;
+    this.when = traits.when;
+    this.supervisor = traits.supervisor;
+  }
 
   get id(): string {
     return this.step.id;
@@ -74,9 +106,14 @@ export class Node implements Report {
     return this.instance as Hooks;
   }
 
+  /** Whether records may yet come from it under their own ids. */
+  get isHolding(): boolean {
+    return this.parkedCount > 0 || !!this.hooks.isHolding?.();
+  }
+
   /** Whether a failed record ends the run. */
   get isStrict(): boolean {
-    return this.step.onError === "fail" && this.step.errorsTo === undefined;
+    return !this.supervisor && this.step.onError === "fail" && this.step.errorsTo === undefined;
   }
 
   /** Whether anything would come of giving it more records. Failures alone are no reason to read on. */
@@ -89,6 +126,14 @@ export class Node implements Report {
 
   fail(batch: Batch, row: number, error: RecordError): void {
     this.failures.push({ batch, row, error });
+  }
+
+  /** Gives the id that the record will be stored under. */
+  park(envelope: Envelope): string {
+    const stored = stamped(envelope, this.context.host.clock.now());
+    this.parked.push(stored);
+    this.parkedCount++;
+    return stored.id;
   }
 
   filtered(count: number): void {

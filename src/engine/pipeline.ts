@@ -3,7 +3,7 @@ import type { Plan } from "../core/plan.ts";
 import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./block_feed.ts";
-import { type Chunk, type Intake, Mark } from "./chunks.ts";
+import { type Chunk, type Fault, type Intake, Mark } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import { faultOf } from "./policy.ts";
 import { type Line, Stage } from "./stage.ts";
@@ -82,6 +82,13 @@ export class Pipeline implements Line {
     });
   }
 
+  /** Tells the steps behind a source that it will give no more. */
+  end(source: Node): Promise<void> {
+    const mark = new Mark();
+    mark.ended.add(source);
+    return this.flush(mark);
+  }
+
   /** Publishes what the sinks wrote. */
   async finish(): Promise<void> {
     for (const node of this.nodes) await this.#named(node, () => node.hooks.finish?.());
@@ -98,9 +105,9 @@ export class Pipeline implements Line {
     }
   }
 
-  isSatisfied(): boolean {
+  isMoot({ node }: Fault): boolean {
     const sources = this.nodes.filter((node) => node.step.kind === "source");
-    return sources.length > 0 && !sources.some((source) => source.wantsInput);
+    return !node.wantsInput && sources.length > 0 && !sources.some((source) => source.wantsInput);
   }
 
   blocksOf(node: Node): BlockFeed {
@@ -126,7 +133,7 @@ export class Pipeline implements Line {
 
   async #arrive(chunk: Chunk): Promise<void> {
     if (this.signal.aborted) return;
-    if (chunk.is === "fault" && !this.isSatisfied()) this.options.controller.abort(chunk.error);
+    if (chunk.is === "fault" && !this.isMoot(chunk)) this.options.controller.abort(chunk.error);
     if (chunk.is !== "mark") return;
     await this.options.onMark(chunk);
     chunk.done?.();

@@ -1,4 +1,5 @@
 import { Batch } from "../core/batch.ts";
+import type { Envelope } from "../core/envelope.ts";
 import { messageOf, SoharaError } from "../core/errors.ts";
 import { placeOf } from "../core/lineage.ts";
 import { masker } from "../core/secrets.ts";
@@ -25,38 +26,57 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   node.failures = [];
   const fatalAt = node.isStrict ? 0 : failures.findIndex((failure) => "isFatal" in failure);
   const fatal = fatalAt < 0 ? undefined : failures.splice(fatalAt)[0];
-  node.counts.failed += failures.length + (fatal ? 1 : 0);
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
   const mask = masker(node.context.plan.env.values());
-  const provenances = failures.map(provenanceOf);
-  if (node.step.errorsTo !== undefined) {
-    const records = failures.map((failure, index) =>
-      new Map<string, Value>([
-        ["error", mask(failure.error.message)],
-        ["step", node.id],
-        ["file", provenances[index].file ?? null],
-        ["line", provenances[index].line ?? null],
-        "raw" in failure ? ["raw", failure.raw] : ["record", recordOf(failure)],
-      ])
-    );
-    return { errors: Batch.of(records, (row) => provenances[row]), fault };
+  const routed: Envelope[] = [];
+  for (const failure of failures) {
+    const envelope = envelopeOf(node, failure, mask);
+    if (envelope.wakeAt !== undefined) {
+      node.park(envelope);
+      continue;
+    }
+    node.counts.failed++;
+    if (node.step.errorsTo !== undefined) routed.push(envelope);
+    else {
+      node.deadLetters.push(envelope);
+      node.counts.deadLetters++;
+    }
   }
-  failures.forEach((failure, index) =>
-    node.deadLetters.push({
-      step: node.id,
-      record: recordOf(failure),
-      raw: "raw" in failure ? failure.raw : undefined,
-      provenance: provenances[index],
-      attempts: failure.error.attempts,
-      error: { message: mask(failure.error.message), class: failure.error.class },
-    })
-  );
-  return { fault };
+  if (fatal) node.counts.failed++;
+  const errors = routed.length > 0 ? Batch.of(routed.map(errorRecord), (row) => routed[row].provenance) : undefined;
+  return { errors, fault };
+}
+
+function envelopeOf(node: Node, failure: Failure, mask: (text: string) => string): Envelope {
+  const { error } = failure, provenance = provenanceOf(failure);
+  const attempts = (node.earlierAttempts.get(provenance) ?? 0) + error.attempts;
+  const wakeAt = node.supervisor?.retryAt(node, error, attempts, provenance);
+  return {
+    step: node.id,
+    from: node.arrivedBy?.from.id,
+    record: recordOf(failure),
+    raw: "raw" in failure ? failure.raw : undefined,
+    provenance,
+    attempts,
+    // What failed in a source has no step to enter again.
+    wakeAt: node.inputs.length > 0 ? wakeAt : undefined,
+    error: { message: mask(error.message), class: error.class },
+  };
+}
+
+function errorRecord({ error, step, provenance, raw, record }: Envelope): Value {
+  return new Map<string, Value>([
+    ["error", error!.message],
+    ["step", step],
+    ["file", provenance.file ?? null],
+    ["line", provenance.line ?? null],
+    raw === undefined ? ["record", record] : ["raw", raw],
+  ]);
 }
 
 /** Names the step and the place in the input, and masks secrets. */
 export function faultOf(node: Node, cause: unknown, place?: string): Fault {
   const message = `step "${node.id}" failed${place ? ` at ${place}` : ""}: ${messageOf(cause)}`;
-  return { is: "fault", error: new SoharaError(masker(node.context.plan.env.values())(message), { cause }) };
+  return { is: "fault", node, error: new SoharaError(masker(node.context.plan.env.values())(message), { cause }) };
 }

@@ -2,7 +2,7 @@ import { Batch } from "../core/batch.ts";
 import type { Piece } from "../core/source.ts";
 import type { Routes } from "../core/step.ts";
 import type { Compiled } from "../expr/compile.ts";
-import type { Delivery, Fault, Prepared } from "./chunks.ts";
+import type { Delivery, Fault, Prepared, Tallied } from "./chunks.ts";
 import type { Edge, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 
@@ -11,7 +11,7 @@ import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
  * isn't fused here is left in `outbox`, in order. The main thread and the others share this one path.
  */
 export class Router {
-  outbox: (Delivery | Prepared | Fault)[] = [];
+  outbox: (Delivery | Prepared | Tallied | Fault)[] = [];
 
   /** `isFused` picks among the mappers and split operators. */
   constructor(readonly isFused: (node: Node) => boolean) {}
@@ -53,7 +53,9 @@ export class Router {
   }
 
   /** Counts a batch in, and gives the rows that pass the conditions of the edge and the step. */
-  admit({ to: node, role, when }: Edge, batch: Batch): Batch {
+  admit(edge: Edge, batch: Batch): Batch {
+    const { to: node, role, when } = edge;
+    node.arrivedBy = edge;
     if (role === "origin") return batch;
     if (role === "side" || role === "back") return this.#passing(node, when, batch);
     node.counts.processed += batch.size;

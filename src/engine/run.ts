@@ -1,6 +1,6 @@
 import type { Clock } from "../core/clock.ts";
 import type { Host, LogEntry } from "../core/context.ts";
-import { SoharaError } from "../core/errors.ts";
+import { messageOf, SoharaError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { placeOf } from "../core/lineage.ts";
 import type { Outcome, Progress, StepCounts } from "../core/outcome.ts";
@@ -11,66 +11,67 @@ import type { Threads } from "./block_feed.ts";
 import type { Mark } from "./chunks.ts";
 import { Feeder } from "./feed.ts";
 import { buildGraph } from "./graph.ts";
-import type { Node } from "./node.ts";
+import type { Keeper } from "./keeper.ts";
+import type { Node, Supervisor } from "./node.ts";
 import { Pipeline } from "./pipeline.ts";
 
 export interface RunSettings {
   registry: Registry;
   threads: Threads;
   clock: Clock;
+  keeper: Keeper;
+  supervisor?: Supervisor;
+  host?: Partial<Host>;
   /** Interrupts the run. */
   signal?: AbortSignal;
   log(entry: LogEntry): void;
   onProgress?(progress: Progress): void;
 }
 
+const DEAD_LETTERS_TOLD = 10;
+
 /** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
 export async function execute(plan: Plan, settings: RunSettings): Promise<Outcome> {
-  const { registry, threads, clock, signal, log } = settings;
+  const { registry, threads, clock, signal, log, keeper, supervisor } = settings;
   const started = performance.now();
   const controller = new AbortController();
   const interrupt = () => controller.abort(signal!.reason);
   signal?.addEventListener("abort", interrupt);
   const collected = new Map<string, Value[]>();
-  const collect = (step: string, records: Value[]) => {
-    if (!collected.has(step)) collected.set(step, []);
-    for (const record of records) collected.get(step)!.push(record);
-  };
-  const host: Host = { mode: "run", clock, log, collect };
-  const runId = `${clock.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+  const host = hostOf(settings, collected);
 
   let nodes: Node[] = [], pipeline: Pipeline | undefined, error: Error | undefined;
   try {
     signal?.throwIfAborted();
-    nodes = await buildGraph(plan, { registry, host, runId, signal: controller.signal });
-    let fraction: number | undefined;
-    const onMark = (mark: Mark) => {
+    nodes = await buildGraph(plan, { registry, host, supervisor, storage: keeper, signal: controller.signal });
+    let fraction: number | undefined, told = 0;
+    const onMark = async (mark: Mark) => {
       feeder.stopUnwanted();
-      for (const { step, provenance, error } of mark.deadLetters) {
-        log({
-          level: "warn",
-          flow: plan.name,
-          step,
-          message: `${placeOf(provenance) ?? "a record"}: ${error?.message}`,
-        });
+      await keeper.onMark(mark);
+      for (const { step, provenance, error } of mark.deadLetters.slice(0, Math.max(DEAD_LETTERS_TOLD + 1 - told, 0))) {
+        const message = told++ < DEAD_LETTERS_TOLD
+          ? `${placeOf(provenance) ?? "a record"}: ${error?.message}`
+          : "more records failed; `sohara dead-letters` lists them all";
+        log({ level: "warn", flow: plan.name, step, message });
       }
       checkErrorLimit(plan, nodes, false);
       settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
     };
-    const line = pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
-    const feeder = new Feeder(line, {
+    pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
+    const feeder = new Feeder(pipeline, {
       plan,
-      threads,
+      threadsFor: (source) => keeper.allowsLanes?.(source) === false ? { ...threads, count: 1 } : threads,
+      positionOf: (id) => keeper.positionOf?.(id),
       admit: (intake) => {
         fraction = intake.progress;
-        return line.admit(intake);
+        return keeper.admit(intake);
       },
     });
-    await line.open();
+    await keeper.open(pipeline);
     // A step may be stuck in a write that nobody reads, and an interrupt must not wait for it.
-    await Promise.race([feeder.feedAll(), rejectionOf(controller.signal)]);
+    await Promise.race([keeper.feed?.() ?? feeder.feedAll(), rejectionOf(controller.signal)]);
     checkErrorLimit(plan, nodes, true);
-    await line.finish();
+    await keeper.finish();
     warnOfMissingFields(nodes);
   } catch (cause) {
     error = cause instanceof Error ? cause : new Error(String(cause));
@@ -78,17 +79,39 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
   const status = !error ? "succeeded" : signal?.aborted ? "interrupted" : "failed";
   signal?.removeEventListener("abort", interrupt);
   await pipeline?.close(!error);
+  try {
+    await keeper.close(status);
+  } catch (cause) {
+    log({ level: "warn", flow: plan.name, message: messageOf(cause) });
+  }
 
   return {
+    runId: keeper.runId,
     status,
     error: status === "failed" ? error : undefined,
     read: total(nodes, "processed", isSource),
     written: total(nodes, "emitted", (node) => node.step.kind === "sink" && !node.context.handlesErrors),
     failed: total(nodes, "failed"),
+    deadLetters: total(nodes, "deadLetters"),
+    parked: total(nodes, "parked"),
     milliseconds: performance.now() - started,
     steps: new Map(nodes.map(({ id, counts }) => [id, counts])),
     collected,
   };
+}
+
+export function hostOf({ clock, log, host }: Omit<RunSettings, "keeper">, collected: Map<string, Value[]>): Host {
+  const collect = (step: string, records: Value[]) => {
+    if (!collected.has(step)) collected.set(step, []);
+    for (const record of records) collected.get(step)!.push(record);
+  };
+  return { mode: "run", clock, log, collect, ...host };
+}
+
+/** That of a run in which no step had a turn. */
+export function emptyOutcome(runId: string): Outcome {
+  const counts = { read: 0, written: 0, failed: 0, deadLetters: 0, parked: 0, milliseconds: 0 };
+  return { runId, status: "succeeded", ...counts, steps: new Map(), collected: new Map() };
 }
 
 /** A lookup table is not part of the input. */

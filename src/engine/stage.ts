@@ -1,10 +1,20 @@
 import type { Batch } from "../core/batch.ts";
+import { batchOf } from "../core/envelope.ts";
 import { type Awaitable, type MarkView, type Operator, ORIGIN, type Output } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
 import type { BlockFeed } from "./block_feed.ts";
 import { Breather } from "./breather.ts";
-import { type Chunk, type Delivery, type Fault, type Intake, Mark } from "./chunks.ts";
+import {
+  type Chunk,
+  type Delivery,
+  type Fault,
+  type Intake,
+  Mark,
+  type Snapshot,
+  type Tallied,
+  type Unparked,
+} from "./chunks.ts";
 import { ancestorsOf, bodyOf, type Node } from "./node.ts";
 import { faultOf } from "./policy.ts";
 import { Router } from "./router.ts";
@@ -12,8 +22,8 @@ import { Router } from "./router.ts";
 /** What a stage needs of the line that it stands in. */
 export interface Line {
   signal: AbortSignal;
-  /** Whether every source could have stopped already, so that a later failure concerns no record that was wanted. */
-  isSatisfied(): boolean;
+  /** Whether the fault concerns only records that were read after every source could have stopped. */
+  isMoot(fault: Fault): boolean;
   /** What the node's `blockSource` gives. */
   blocksOf(node: Node): BlockFeed;
   /** A fault is on its way. */
@@ -36,7 +46,6 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   readonly #next: WritableStreamDefaultWriter<Chunk>;
   readonly #router: Router;
   readonly #positions = new Map<string, Value>();
-  readonly #ended = new Set<Node>();
   /** For each node, the inputs that it knows to have ended. */
   readonly #endedInputs = new Map<Node, Set<Node>>();
   #hasFailed = false;
@@ -54,9 +63,11 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     if (chunk.is === "mark") return await this.#pass(chunk);
     if (this.#hasFailed || this.line.signal.aborted) return;
     if (chunk.is === "intake") return await this.#intake(chunk);
-    if (chunk.is === "fault") return this.line.isSatisfied() ? undefined : await this.#fail(chunk);
+    if (chunk.is === "fault") return this.line.isMoot(chunk) ? undefined : await this.#fail(chunk);
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return await this.#next.write(chunk);
+    if (chunk.is === "tallied") return absorb(chunk);
+    if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") return await this.#call(node, (out) => node.splitOperator!.accept(chunk.parcel, out));
     if (!this.#router.isFused(node)) return await this.#process(chunk);
@@ -66,9 +77,21 @@ export class Stage implements TransformStream<Chunk, Chunk> {
 
   async #intake({ source, piece, prepared, position }: Intake): Promise<void> {
     if (piece) this.#router.intake(source, piece);
-    if (prepared) this.#router.outbox.push(...prepared);
+    for (const chunk of prepared ?? []) await this.#handle(chunk);
     if (position !== undefined) this.#positions.set(source.id, position);
     await this.#drain();
+  }
+
+  async #unpark({ to: node, returned }: Unparked): Promise<void> {
+    const waiting = returned.filter(({ parked }) => !parked.error);
+    if (waiting.length > 0) await this.#call(node, (out) => node.hooks.unpark!(waiting, out));
+    const failed = returned.map(({ parked }) => parked).filter(({ error }) => error);
+    for (const [from, envelopes] of Map.groupBy(failed, ({ from }) => from)) {
+      for (const { provenance, attempts } of envelopes) node.earlierAttempts.set(provenance, attempts);
+      const edge = node.inputs.find((edge) => edge.from.id === from && edge.role !== "origin") ?? node.inputs[0];
+      await this.#handle({ is: "delivery", edge, batch: batchOf(envelopes) });
+    }
+    node.parkedCount -= waiting.length + failed.filter(({ wakeAt }) => wakeAt !== undefined).length;
   }
 
   async #process({ edge, batch: given }: Delivery): Promise<void> {
@@ -121,6 +144,20 @@ export class Stage implements TransformStream<Chunk, Chunk> {
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),
       satisfied: () => node.isSatisfied = true,
+      park: (batch, row, parking) => {
+        node.counts.parked++;
+        return node.park({
+          ...parking,
+          step: node.id,
+          record: batch.record(row),
+          provenance: batch.lineage(row),
+          attempts: 0,
+        });
+      },
+      repark: (parked) => {
+        node.parked.push(parked);
+        node.parkedCount++;
+      },
       attempt: (work) => mustHalt() ? Promise.reject(HALT) : attempt(node, work),
       emit: (batch, target) => send(() => this.#router.emit(node, new Map([[target ?? null, batch]])), !!target),
       emitBlocks: async () => {
@@ -160,7 +197,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   }
 
   #holding(): Node[] {
-    return this.nodes.filter((node) => node.hooks.isHolding?.());
+    return this.nodes.filter((node) => node.isHolding);
   }
 
   #interimMark({ held }: Mark, emitting: Node): Mark {
@@ -172,12 +209,15 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   async #pass(mark: Mark): Promise<void> {
     for (const node of this.nodes) {
       if (node.step.kind !== "source") await this.#notify(node, mark);
-      if (node.hooks.isHolding?.()) mark.held.add(node);
+      else if (mark.ended.has(node)) node.hasEnded = true;
+      if (node.isHolding) mark.held.add(node);
     }
     // A loop's body hands records back to the loop, so nothing is gathered until every step has had its turn.
     for (const node of this.nodes) {
-      for (const letter of node.deadLetters.splice(0)) mark.deadLetters.push(letter);
-      if (mark.changes) await this.#commit(node, mark);
+      if (mark.snapshots) await this.#snapshot(node, mark.snapshots);
+      move(node.deadLetters, mark.deadLetters);
+      move(node.parked, mark.parked);
+      move(node.outgoing, mark.outgoing);
     }
     await this.#next.write(mark);
   }
@@ -188,7 +228,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     if (hooks.settle) await call((out) => hooks.settle!(out, viewOf(mark.held, node)));
     if ((hooks.nextWake?.() ?? Infinity) <= node.context.host.clock.now()) await call((out) => hooks.wake!(out));
     if (mark.endsEvent && hooks.endEvent) await call((out) => hooks.endEvent!(out));
-    if (mark.ended.size === 0 || this.#ended.has(node)) return;
+    if (mark.ended.size === 0) return;
 
     const inputs = new Set(
       node.inputs.filter(({ role }) => role !== "back" && role !== "origin").map(({ from }) => from),
@@ -197,23 +237,32 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     this.#endedInputs.set(node, known);
     for (const input of inputs.intersection(mark.ended).difference(known)) {
       known.add(input);
-      if (hooks.inputEnded) await call((out) => hooks.inputEnded!(input.id, out));
+      if (hooks.inputEnded && !node.hasEnded) await call((out) => hooks.inputEnded!(input.id, out));
     }
     if (known.size < inputs.size) return;
-    if (hooks.end && node.wantsInput) await call((out) => hooks.end!(out));
-    this.#ended.add(node);
+    if (hooks.end && node.wantsInput && !node.hasEnded) await call((out) => hooks.end!(out));
+    node.hasEnded = true;
     mark.ended.add(node);
   }
 
-  #commit(node: Node, { changes }: Mark): Promise<void> {
+  #snapshot(node: Node, snapshots: Map<Node, Snapshot>): Promise<void> {
     return this.#call(node, async () => {
       await node.hooks.save?.();
       const position = node.hooks.sync ? await node.hooks.sync() : this.#positions.get(node.id);
-      if (position !== undefined) changes!.positions.set(node.id, position);
-      const state = node.context.state.takeChanges();
-      if (state.size > 0) changes!.state.set(node.id, state);
+      const { counts, hasEnded, isSatisfied, context: { state } } = node;
+      snapshots.set(node, { position, state: state.takeChanges(), counts: { ...counts }, hasEnded, isSatisfied });
     });
   }
+}
+
+function absorb({ to: node, counts, deadLetters }: Tallied): void {
+  for (const key of Object.keys(counts) as (keyof typeof counts)[]) node.counts[key] += counts[key];
+  move(deadLetters, node.deadLetters);
+}
+
+/** Spreading a long array into a call would overflow the stack. */
+function move<T>(from: T[], to: T[]): void {
+  if (from.length > 0) { for (const item of from.splice(0)) to.push(item); }
 }
 
 function viewOf(held: Set<Node>, node: Node): MarkView {

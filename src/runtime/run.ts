@@ -1,33 +1,54 @@
-import { type Clock, systemClock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import type { Outcome, Progress } from "../core/outcome.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import { execute } from "../engine/run.ts";
-import { spawnLane } from "./thread.ts";
+import { emptyOutcome, execute } from "../engine/run.ts";
+import { PlainKeeper } from "./plain_keeper.ts";
+import { type Session, sessionOf, type SessionOptions } from "./session.ts";
 
-export interface RunOptions {
-  registry: Registry;
-  /** How many threads a large input may use, the main one included. */
-  threads?: number;
-  /** Interrupts the run. */
-  signal?: AbortSignal;
-  clock?: Clock;
-  /** By default, entries go to stderr. */
-  log?(entry: LogEntry): void;
-  onProgress?(progress: Progress): void;
+export interface RunOptions extends SessionOptions {
+  /** Carries on from the last checkpoint, if a run left one. */
+  resume?: boolean;
 }
 
-/** Reading and writing stay on one thread, which more helpers would outrun, and each helper takes memory. */
-const MOST_THREADS_BY_DEFAULT = 4;
-
 /** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
-export function runPlan(plan: Plan, options: RunOptions): Promise<Outcome> {
-  const count = options.threads ?? Math.min(navigator.hardwareConcurrency, MOST_THREADS_BY_DEFAULT);
-  return execute(plan, {
-    ...options,
-    threads: { count, spawn: spawnLane },
-    clock: options.clock ?? systemClock,
-    log: options.log ?? (({ level, step, message }) => console.error(`${level}: ${step ? `${step}: ` : ""}${message}`)),
-  });
+export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome> {
+  if (options.resume && !plan.checkpoint) {
+    throw new UsageError(
+      "there is nothing to resume, as the flow keeps no checkpoints; add `checkpoint: { interval: 30s }`",
+    );
+  }
+  const session = sessionOf(plan, options);
+  try {
+    const outcome = await start(plan, session, options.resume ?? false);
+    if (outcome.status === "succeeded" && session.data.wasOpened) await catchUp(plan, session);
+    return outcome;
+  } finally {
+    await session.data.close();
+  }
+}
+
+async function start(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {
+  const { runId, data, settings } = session;
+  if (!plan.checkpoint) return await execute(plan, { ...settings, keeper: new PlainKeeper(plan, runId, data) });
+  try {
+    return await (await import("./checkpointed.ts")).runCheckpointed(plan, session, resume);
+  } catch (error) {
+    return { ...emptyOutcome(runId), status: "failed", error: error as Error };
+  }
+}
+
+/** Decisions and signals that came during the run had to wait for its files to appear. */
+async function catchUp(plan: Plan, session: Session): Promise<void> {
+  const { takeOver } = await import("./run_on.ts");
+  const error = await takeOver(plan, session, { leavesServed: true }).then(
+    ({ outcome }) => outcome?.error,
+    (error) => error,
+  );
+  if (error) {
+    session.settings.log({
+      level: "warn",
+      flow: plan.name,
+      message: `waiting records can't run on: ${messageOf(error)}`,
+    });
+  }
 }

@@ -1,6 +1,7 @@
 import { SoharaError } from "../../core/errors.ts";
 import { expandGlob } from "../../core/glob.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
+import type { InputStamp } from "../../core/source.ts";
 
 export interface InputFile {
   path: string;
@@ -21,6 +22,14 @@ export async function listInputs(patterns: string[]): Promise<InputFile[]> {
     for (const path of paths) inputs.push(describe(path));
   }
   return inputs;
+}
+
+/** A file is taken to be the same while its size and its time of change are. */
+export async function stampInputs(patterns: string[]): Promise<InputStamp[]> {
+  return (await listInputs(patterns)).map(({ path, name }) => {
+    const stat = path === "-" ? undefined : Deno.statSync(path);
+    return stat?.isFile ? { name: path, stamp: `${stat.size} ${stat.mtime?.getTime()}` } : { name, stamp: null };
+  });
 }
 
 function describe(path: string): InputFile {

@@ -23,7 +23,8 @@ export default defineStep({
     const ending = path.parts.at(-1);
     const named = describeName(typeof ending === "string" ? ending : "");
     const format = options.format ?? named.format ?? "jsonl";
-    const settings = { ...options, format, compression: options.compression ?? named.compression };
+    const append = options.append || !!context.host.isRunningOn;
+    const settings = { ...options, append, format, compression: options.compression ?? named.compression };
     return new FileWriter(new PathTemplate(path, context.scope), settings, await encoderOf(format, options), context);
   },
 });

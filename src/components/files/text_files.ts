@@ -1,7 +1,7 @@
 import type { Arena } from "../../core/arena.ts";
 import { viewOf } from "../../core/bytes.ts";
 import type { StepContext } from "../../core/context.ts";
-import type { Block, BlockSource, Bookmark, Piece, SourceRun } from "../../core/source.ts";
+import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../core/source.ts";
 import { openInput } from "../../formats/byte_input.ts";
 import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/decoder.ts";
 import { type InputBlock, readBlocks } from "../../formats/file_blocks.ts";
@@ -9,7 +9,7 @@ import type { Dialect, Reader } from "../../formats/format.ts";
 import { describeName, readerOf, type TextFormat } from "../../formats/formats.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../formats/words.ts";
-import { listInputs } from "./input_list.ts";
+import { listInputs, stampInputs } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {
   /** Which of the inputs it is from. */
@@ -40,6 +40,10 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
     readonly options: ReadOptions,
     readonly context: StepContext,
   ) {}
+
+  stamps(): Promise<InputStamp[]> {
+    return stampInputs(this.patterns);
+  }
 
   async *blocks({ position }: SourceRun, arena: () => Arena): AsyncGenerator<FileBlock> {
     const { options, context } = this;

@@ -1,0 +1,63 @@
+import type { Draft } from "../core/outgoing.ts";
+import { ConflictError, type Key, type Lease, pagesOf, type Store } from "../core/store.ts";
+
+/** Makes one commit of what `compose` puts in the draft, and starts over if an entry that it read has changed. */
+export async function transact(
+  store: Store,
+  lease: Lease | undefined,
+  compose: (draft: Draft) => void | Promise<void>,
+): Promise<void> {
+  while (true) {
+    const draft = new ChangesetDraft(store);
+    await compose(draft);
+    try {
+      const { checks, writes, appends, trims } = draft;
+      return void await store.commit({ lease, checks, writes, appends, trims });
+    } catch (error) {
+      if (!(error instanceof ConflictError)) throw error;
+    }
+  }
+}
+
+export async function removeAll(store: Store, prefix: Key, draft: Draft): Promise<void> {
+  for await (const page of pagesOf(store, prefix)) for (const { key } of page) draft.write(key, null);
+}
+
+class ChangesetDraft implements Draft {
+  readonly checks: { key: Key; version: number | null }[] = [];
+  readonly writes: { key: Key; value: Uint8Array | null }[] = [];
+  readonly appends: { log: Key; entries: readonly Uint8Array[] }[] = [];
+  readonly trims: { log: Key; before: number }[] = [];
+  /** The entries that were read, with the first `#applied` writes laid over them. Most commits never read. */
+  readonly #known = new Map<string, Uint8Array | undefined>();
+  #applied = 0;
+
+  constructor(readonly store: Store) {}
+
+  async getMany(keys: readonly Key[]): Promise<(Uint8Array | undefined)[]> {
+    for (const { key, value } of this.writes.slice(this.#applied)) {
+      this.#known.set(JSON.stringify(key), value ?? undefined);
+    }
+    this.#applied = this.writes.length;
+    const names = keys.map((key) => JSON.stringify(key));
+    const unknown = new Map(names.flatMap((name, index) => this.#known.has(name) ? [] : [[name, keys[index]]]));
+    const entries = unknown.size > 0 ? await this.store.getMany([...unknown.values()]) : [];
+    [...unknown].forEach(([name, key], index) => {
+      this.#known.set(name, entries[index]?.value);
+      this.checks.push({ key, version: entries[index]?.version ?? null });
+    });
+    return names.map((name) => this.#known.get(name));
+  }
+
+  write(key: Key, value: Uint8Array | null): void {
+    this.writes.push({ key, value });
+  }
+
+  append(log: Key, entries: readonly Uint8Array[]): void {
+    this.appends.push({ log, entries });
+  }
+
+  trim(log: Key, before: number): void {
+    this.trims.push({ log, before });
+  }
+}

@@ -1,0 +1,81 @@
+import type { Key } from "../core/store.ts";
+
+// Where the store keeps what belongs to a flow. Stores of earlier releases have this layout, so it may only grow.
+
+/** Records that wait (for a decision, a signal, a time or a retry), and dead letters. */
+export type Shelf = "parked" | "dead";
+
+/** Whose positions and state these are: a server's for good, or a run's or a `RunOnKeeper`'s until it has finished. */
+export type Scope = "run" | "run-on" | "serve";
+
+export class FlowKeys {
+  readonly #root: Key;
+
+  constructor(readonly flow: string) {
+    this.#root = ["flow", flow];
+  }
+
+  /** Held by the one process that may commit for the flow. */
+  get lease(): Key {
+    return this.#root;
+  }
+
+  /** The `Checkpoint`. */
+  checkpoint(scope: Scope): Key {
+    return [...this.#root, "checkpoint", scope];
+  }
+
+  /** Then the step and the entry's name. `held` has the groups of joins that wait for a record which a run parked. */
+  state(scope: Scope | "held"): Key {
+    return [...this.#root, "state", scope];
+  }
+
+  /** Then the parts of the id, of which the first is the step. */
+  shelf(shelf: Shelf): Key {
+    return [...this.#root, shelf];
+  }
+
+  /** `undefined` if that is no id. */
+  envelope(shelf: Shelf, id: string): Key | undefined {
+    const parts = partsOf(id);
+    return parts && [...this.shelf(shelf), ...parts];
+  }
+
+  /** Then the time and the parts of the id. The entries are empty. */
+  get wakeIndex(): Key {
+    return [...this.#root, "wake"];
+  }
+
+  /** Then the parts of the id. The entries are empty. */
+  keyIndex(key: string): Key {
+    return [...this.#root, "key", key];
+  }
+
+  /** A log of `Request`s. The owner trims it in the commit that applies one. */
+  get inbox(): Key {
+    return [...this.#root, "inbox"];
+  }
+
+  /** Then the request's offset in the inbox. */
+  get receipts(): Key {
+    return [...this.#root, "receipt"];
+  }
+
+  /** Then the sink and the `idempotency_key` of a record that it has delivered. */
+  get delivered(): Key {
+    return [...this.#root, "delivered"];
+  }
+}
+
+/** Then the flow, the start time and the run's id. */
+export const HISTORY: Key = ["history"];
+
+export function partsOf(id: string): Key | undefined {
+  const match = /^(.+)-([0-9a-z]+)-(\d{1,15})$/s.exec(id);
+  return match ? [match[1], match[2], Number(match[3])] : undefined;
+}
+
+/** The id that a key of a shelf or an index ends in. */
+export function idIn(key: Key): string {
+  return key.slice(-3).join("-");
+}

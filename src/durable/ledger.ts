@@ -1,0 +1,219 @@
+import type { StepCounts } from "../core/outcome.ts";
+import type { Draft } from "../core/outgoing.ts";
+import type { Plan, PlanStep } from "../core/plan.ts";
+import { StepState } from "../core/state.ts";
+import { type Key, type Lease, pagesOf, type Store } from "../core/store.ts";
+import type { Value } from "../core/value.ts";
+import { Mark, type Snapshot } from "../engine/chunks.ts";
+import type { Storage } from "../engine/graph.ts";
+import type { Node } from "../engine/node.ts";
+import type { Pipeline } from "../engine/pipeline.ts";
+import { removeAll, transact } from "./draft.ts";
+import { FlowKeys, type Scope } from "./keys.ts";
+import { Pending } from "./pending.ts";
+import { Shelves } from "./shelves.ts";
+import { fromBytes, pack, toBytes, unpack } from "./stored_form.ts";
+
+/** How far a flow had come at its last commit. The steps' state is stored entry by entry beside it. */
+export interface Checkpoint<Note = unknown> {
+  runId: string;
+  steps: StepCheckpoint[];
+  /** Whatever else the driver of the ledger needs in order to carry on. */
+  note?: Note;
+}
+
+export interface StepCheckpoint {
+  id: string;
+  /** `kind type`. A step that an edit gave another type starts afresh. */
+  type: string;
+  /** Packed. */
+  position?: string;
+  counts: StepCounts;
+  hasEnded: boolean;
+  isSatisfied: boolean;
+}
+
+export interface LedgerOptions {
+  store: Store;
+  /** From `store.acquire(new FlowKeys(name).lease)`. Every commit is fenced by it. */
+  lease: Lease | undefined;
+  plan: Plan;
+  scope: Scope;
+  /** For a flow that has no checkpoint yet. */
+  runId: string;
+  /** The data folder. */
+  folder?: string;
+}
+
+export async function readCheckpoint<Note>(
+  store: Store,
+  flow: string,
+  scope: Scope,
+): Promise<Checkpoint<Note> | undefined> {
+  const entry = await store.get(new FlowKeys(flow).checkpoint(scope));
+  return entry && fromBytes(entry.value);
+}
+
+/** Where the steps of a flow keep files that their state refers to. */
+export function workFolder(folder: string, flow: string, scope: Scope): string {
+  return `${folder}/work/${scope}-${encodeURIComponent(flow)}`;
+}
+
+/**
+ * The one commit, and the recovery that mirrors it. A commit is a mark that has every step save and sync as it passes.
+ * When it leaves the line, one changeset stores all that it covers: positions, state, parked records, dead letters and
+ * outgoing writes. So the store always describes one cut through the flow, and recovery starts from that cut.
+ *
+ * To drive it: `recover`, build the graph with it as `storage`, give the pipeline its `onMark`, `open`, then send
+ * marks made by `mark()`. If a commit fails, so does the pipeline, and the way on is to recover again.
+ */
+export class Ledger<Note = unknown> implements Storage {
+  readonly runId: string;
+  readonly shelves: Shelves;
+  /** Called after each commit that parked something. */
+  onParked?: () => void;
+  readonly #steps: Map<string, StepCheckpoint>;
+  readonly #statePrefixes = new Map<string, Key>();
+  readonly #notes = new WeakMap<Mark, Note | undefined>();
+  #pending: Pending;
+  #pipeline?: Pipeline;
+
+  private constructor(
+    readonly options: LedgerOptions,
+    readonly checkpoint: Checkpoint<Note> | undefined,
+    /** Entries by step, until each step has taken its own. */
+    private readonly states: Record<"own" | "held", Map<string, [string, Uint8Array][]>>,
+  ) {
+    this.runId = checkpoint?.runId ?? options.runId;
+    this.shelves = new Shelves(options.store, options.plan.name);
+    this.#pending = new Pending(this.runId);
+    this.#steps = new Map(checkpoint?.steps.map((step) => [step.id, step]));
+  }
+
+  /**
+   * Reads the last commit, and forgets the steps that an edit has removed or given another type. A source that is
+   * missing keeps its position, since a trigger may only be switched off.
+   */
+  static async recover<Note>(options: LedgerOptions): Promise<Ledger<Note>> {
+    const { store, lease, plan, scope } = options, keys = new FlowKeys(plan.name);
+    const checkpoint = await readCheckpoint<Note>(store, plan.name, scope);
+    const types = new Map(plan.steps.map((step) => [step.id, typeOf(step)]));
+    const gone =
+      checkpoint?.steps.filter(({ id, type }) =>
+        types.get(id) !== type && (types.has(id) || !type.startsWith("source "))
+      ) ?? [];
+    if (checkpoint && gone.length > 0) {
+      checkpoint.steps = checkpoint.steps.filter((step) => !gone.includes(step));
+      await transact(store, lease, async (draft) => {
+        for (const { id } of gone) await removeAll(store, [...keys.state(scope), id], draft);
+        draft.write(keys.checkpoint(scope), toBytes(checkpoint));
+      });
+    }
+    const held = scope === "run-on" ? await readStates(store, keys.state("held")) : new Map();
+    return new Ledger(options, checkpoint, { own: await readStates(store, keys.state(scope)), held });
+  }
+
+  openStore(): Promise<Store> {
+    return Promise.resolve(this.options.store);
+  }
+
+  stateOf({ id }: PlanStep, outlivesRun: boolean): StepState {
+    const isHeld = outlivesRun && this.options.scope === "run-on";
+    const states = this.states[isHeld ? "held" : "own"], stored = states.get(id);
+    states.delete(id);
+    this.#statePrefixes.set(id, [...this.shelves.keys.state(isHeld ? "held" : this.options.scope), id]);
+    return new StepState(true, stored);
+  }
+
+  folderOf({ id }: PlanStep): string | undefined {
+    const { folder, plan, scope } = this.options;
+    return folder && `${workFolder(folder, plan.name, scope)}/step-${encodeURIComponent(id)}`;
+  }
+
+  /** What the source's last committed intake or the sink's `sync` gave. */
+  positionOf(id: string): Value | undefined {
+    return unpack(this.#steps.get(id)?.position);
+  }
+
+  /** Opens the steps where the last commit left them, and commits where they stand before any record is sent. */
+  async open(pipeline: Pipeline, note?: Note): Promise<void> {
+    this.#pipeline = pipeline;
+    // Only a join asks what is parked, and counting takes a pass over the shelf.
+    const hasJoin = pipeline.nodes.some(({ inputs }) => inputs.length > 1);
+    for (const node of pipeline.nodes) {
+      if (hasJoin) node.parkedCount = (await this.shelves.ids("parked", node.id)).length;
+      const step = this.#steps.get(node.id);
+      if (!step || this.options.scope === "serve") continue;
+      Object.assign(node, { counts: { ...step.counts }, hasEnded: step.hasEnded, isSatisfied: step.isSatisfied });
+    }
+    await pipeline.open((id) => this.positionOf(id));
+    await this.commit(note);
+  }
+
+  /** A mark that commits all that was sent before it. Add to its `outgoing` to have more in the same commit. */
+  mark(note?: Note): Mark {
+    const mark = new Mark();
+    mark.snapshots = new Map();
+    this.#notes.set(mark, note);
+    return mark;
+  }
+
+  /** Resolves once all that was sent so far is durable. */
+  commit(note?: Note): Promise<void> {
+    return this.#pipeline!.flush(this.mark(note));
+  }
+
+  /** For the pipeline's `onMark`. */
+  async onMark(mark: Mark): Promise<void> {
+    const pending = this.#pending;
+    pending.add(mark, this.#pipeline!.options.clock.now());
+    if (!mark.snapshots) return;
+    const { store, lease, scope } = this.options;
+    for (const [node, snapshot] of mark.snapshots) this.#steps.set(node.id, this.#checkpointOf(node, snapshot));
+    const checkpoint: Checkpoint<Note> = {
+      runId: this.runId,
+      steps: [...this.#steps.values()],
+      note: this.#notes.get(mark),
+    };
+    await transact(store, lease, async (draft) => {
+      await pending.draft(draft, this.shelves);
+      for (const [node, snapshot] of mark.snapshots!) this.#draftState(draft, node, snapshot);
+      draft.write(this.shelves.keys.checkpoint(scope), toBytes(checkpoint));
+    });
+    this.#pending = new Pending(this.runId);
+    pending.committed();
+    if (pending.parked.length > 0) this.onParked?.();
+  }
+
+  #checkpointOf({ id, step }: Node, { position, counts, hasEnded, isSatisfied }: Snapshot): StepCheckpoint {
+    return {
+      id,
+      type: typeOf(step),
+      position: pack(position) ?? this.#steps.get(id)?.position,
+      counts,
+      hasEnded,
+      isSatisfied,
+    };
+  }
+
+  #draftState(draft: Draft, { id }: Node, { state }: Snapshot): void {
+    const prefix = this.#statePrefixes.get(id)!;
+    for (const [name, bytes] of state) draft.write([...prefix, name], bytes);
+  }
+}
+
+function typeOf({ kind, type }: PlanStep): string {
+  return `${kind} ${type}`;
+}
+
+async function readStates(store: Store, prefix: Key): Promise<Map<string, [string, Uint8Array][]>> {
+  const states = new Map<string, [string, Uint8Array][]>();
+  for await (const page of pagesOf(store, prefix)) {
+    for (const { key, value } of page) {
+      const [step, name] = key.slice(prefix.length) as string[];
+      if (!states.has(step)) states.set(step, []);
+      states.get(step)!.push([name, value]);
+    }
+  }
+  return states;
+}

@@ -1,0 +1,34 @@
+import { stamped, type Stored } from "../core/envelope.ts";
+import type { Draft, Outgoing } from "../core/outgoing.ts";
+import type { Mark } from "../engine/chunks.ts";
+import type { Shelves } from "./shelves.ts";
+
+/** What marks have gathered from the steps since the last commit. */
+export class Pending {
+  readonly parked: Stored[] = [];
+  readonly deadLetters: Stored[] = [];
+  readonly outgoing: Outgoing[] = [];
+
+  constructor(readonly runId: string) {}
+
+  add(mark: Mark, now: number): void {
+    for (const envelope of mark.parked) this.parked.push(this.#ofThisRun(envelope));
+    for (const envelope of mark.deadLetters) this.deadLetters.push(this.#ofThisRun(stamped(envelope, now)));
+    for (const work of mark.outgoing) this.outgoing.push(work);
+  }
+
+  /** Outgoing work comes first, as it removes the records that were handed back, and some may be parked again. */
+  async draft(draft: Draft, shelves: Shelves): Promise<void> {
+    for (const work of this.outgoing) await work.draft?.(draft);
+    for (const envelope of this.parked) shelves.put(draft, "parked", envelope);
+    for (const envelope of this.deadLetters) shelves.put(draft, "dead", envelope);
+  }
+
+  committed(): void {
+    for (const work of this.outgoing) work.committed?.();
+  }
+
+  #ofThisRun(envelope: Stored): Stored {
+    return { ...envelope, provenance: { ...envelope.provenance, run: envelope.provenance.run ?? this.runId } };
+  }
+}

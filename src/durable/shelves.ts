@@ -1,0 +1,105 @@
+import type { Stored } from "../core/envelope.ts";
+import type { Draft } from "../core/outgoing.ts";
+import { type Key, pagesOf, type Store } from "../core/store.ts";
+import { transact } from "./draft.ts";
+import { FlowKeys, idIn, partsOf, type Shelf } from "./keys.ts";
+import { decodeEnvelope, encodeEnvelope } from "./stored_form.ts";
+
+export interface PageOptions {
+  step?: string;
+  /** The last id of the page before. */
+  after?: string;
+  /** Defaults to 1,000. A shorter page is the last one. */
+  limit?: number;
+}
+
+const EMPTY = new Uint8Array();
+
+/** A flow's parked records and dead letters. Anyone may read them; to change one, send a request to the `Inbox`. */
+export class Shelves {
+  readonly keys: FlowKeys;
+
+  constructor(readonly store: Store, flow: string) {
+    this.keys = new FlowKeys(flow);
+  }
+
+  /** By step, then oldest first. A parked record with an `error` waits for a retry. */
+  async page(shelf: Shelf, { step, after, limit }: PageOptions = {}): Promise<Stored[]> {
+    const from = after === undefined ? undefined : this.keys.envelope(shelf, after);
+    const entries = await this.store.list(this.#prefix(shelf, step), { after: from, limit });
+    return entries.map(({ value }) => decodeEnvelope(value));
+  }
+
+  async *pages(shelf: Shelf, step?: string): AsyncGenerator<Stored[]> {
+    for await (const page of pagesOf(this.store, this.#prefix(shelf, step))) {
+      yield page.map(({ value }) => decodeEnvelope(value));
+    }
+  }
+
+  /** Those of the ids that are there. */
+  async find(shelf: Shelf, ids: readonly string[]): Promise<Stored[]> {
+    const keys = [...new Set(ids)].map((id) => this.keys.envelope(shelf, id)).filter((key) => key !== undefined);
+    return (await this.store.getMany(keys)).flatMap((entry) => entry ? [decodeEnvelope(entry.value)] : []);
+  }
+
+  ids(shelf: Shelf, step?: string): Promise<string[]> {
+    return this.#idsUnder(this.#prefix(shelf, step));
+  }
+
+  /** Of the records that were parked with this `key`. */
+  idsByKey(key: string): Promise<string[]> {
+    return this.#idsUnder(this.keys.keyIndex(key));
+  }
+
+  /** The steps that have something on the shelf. It costs one read for each. */
+  async steps(shelf: Shelf): Promise<string[]> {
+    const prefix = this.keys.shelf(shelf), steps: string[] = [];
+    while (true) {
+      // No part of an id sorts after `~`.
+      const after = steps.length > 0 ? [...prefix, steps.at(-1)!, "~"] : undefined;
+      const [first] = await this.store.list(prefix, { after, limit: 1 });
+      if (!first) return steps;
+      steps.push(first.key[prefix.length] as string);
+    }
+  }
+
+  /** The parked records that wake next, earliest first. */
+  async nextWakes(limit: number): Promise<{ id: string; wakeAt: number }[]> {
+    const entries = await this.store.list(this.keys.wakeIndex, { limit });
+    return entries.map(({ key }) => ({ id: idIn(key), wakeAt: key.at(-4) as number }));
+  }
+
+  put(draft: Draft, shelf: Shelf, envelope: Stored): void {
+    draft.write(this.keys.envelope(shelf, envelope.id)!, encodeEnvelope(envelope));
+    for (const key of this.#indexKeys(envelope)) draft.write(key, EMPTY);
+  }
+
+  remove(draft: Draft, shelf: Shelf, envelope: Stored): void {
+    for (const key of [this.keys.envelope(shelf, envelope.id)!, ...this.#indexKeys(envelope)]) draft.write(key, null);
+  }
+
+  /** Removes what a run that was given up has left there. */
+  async discardRun(shelf: Shelf, runId: string): Promise<void> {
+    for await (const page of this.pages(shelf)) {
+      const own = page.filter(({ provenance }) => provenance.run === runId);
+      if (own.length > 0) {
+        await transact(this.store, undefined, (draft) => own.forEach((each) => this.remove(draft, shelf, each)));
+      }
+    }
+  }
+
+  #indexKeys({ id, wakeAt, key }: Stored): Key[] {
+    const keys: Key[] = [];
+    if (wakeAt !== undefined) keys.push([...this.keys.wakeIndex, Math.max(Math.ceil(wakeAt), 0), ...partsOf(id)!]);
+    if (key !== undefined) keys.push([...this.keys.keyIndex(key), ...partsOf(id)!]);
+    return keys;
+  }
+
+  #prefix(shelf: Shelf, step: string | undefined): Key {
+    return step === undefined ? this.keys.shelf(shelf) : [...this.keys.shelf(shelf), step];
+  }
+
+  async #idsUnder(prefix: Key): Promise<string[]> {
+    return (await Array.fromAsync(pagesOf(this.store, prefix), (page) => page.map(({ key }) => idIn(key)))).flat();
+  }
+}

@@ -1,0 +1,133 @@
+import type { Returned, Stored } from "../core/envelope.ts";
+import type { Draft } from "../core/outgoing.ts";
+import type { Value } from "../core/value.ts";
+import type { Mark } from "../engine/chunks.ts";
+import type { Node } from "../engine/node.ts";
+import type { Pipeline } from "../engine/pipeline.ts";
+import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Request, type Result } from "./inbox.ts";
+import type { Shelf } from "./keys.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** A receipt that nobody has collected goes after this many further requests. */
+const RECEIPTS_KEPT = 10_000;
+
+/**
+ * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
+ * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
+ */
+export class Waker {
+  readonly #inbox: Inbox;
+  readonly #nodes: Map<string, Node>;
+
+  /** `mark` makes the commit that ends a round. */
+  constructor(readonly ledger: Ledger, readonly pipeline: Pipeline, readonly mark: () => Mark = () => ledger.mark()) {
+    this.#inbox = new Inbox(ledger.options.store, ledger.options.plan.name);
+    this.#nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
+  }
+
+  /** Applies every request, and wakes every record that is due. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    await this.#buryOrphans();
+    await this.#catchUp(signal);
+  }
+
+  /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { store } = this.ledger.options, { clock } = this.pipeline.options, { inbox } = this.#inbox.keys;
+    await this.#buryOrphans();
+    while (!signal.aborted) {
+      const roused = new AbortController(), rouse = () => roused.abort();
+      this.ledger.onParked = rouse;
+      signal.addEventListener("abort", rouse);
+      await this.#catchUp(signal);
+      const [[next], { start }] = await Promise.all([this.ledger.shelves.nextWakes(1), store.bounds(inbox)]);
+      const cancel = next && clock.at(next.wakeAt, rouse);
+      try {
+        await store.wait(inbox, start, roused.signal);
+      } catch (error) {
+        if (!roused.signal.aborted) throw error;
+      } finally {
+        cancel?.();
+        signal.removeEventListener("abort", rouse);
+      }
+    }
+  }
+
+  /** Things happen in the order of their times, so a decision counts only if it was posted before the timeout. */
+  async #catchUp(signal?: AbortSignal): Promise<void> {
+    while (!signal?.aborted) {
+      const { shelves } = this.ledger, now = this.pipeline.options.clock.now();
+      const [wakes, first] = await Promise.all([shelves.nextWakes(IDS_PER_REQUEST), this.#inbox.first()]);
+      const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
+      if (due.length > 0) {
+        const returned = (await shelves.find("parked", due)).map((parked) => ({ parked, reply() {} }));
+        await this.#round("parked", returned);
+      } else if (first) await this.#apply(first.ticket, first.request);
+      else return;
+    }
+  }
+
+  async #apply(ticket: number, request: Request): Promise<void> {
+    const shelf = request.action === "deliver" ? "parked" : "dead", { keys } = this.#inbox;
+    const results = new Map<string, Result>(request.ids.map((id) => [id, { id, status: "missing" }]));
+    const returned: Returned[] = [];
+    for (const parked of await this.ledger.shelves.find(shelf, request.ids)) {
+      const refusal = this.#refusalOf(request, parked);
+      const result: Result = { id: parked.id, status: refusal ? "refused" : "done", answer: refusal };
+      results.set(parked.id, result);
+      const message = "message" in request ? request.message : undefined;
+      if (!refusal) returned.push({ parked, message, reply: (answer: Value) => result.answer = answer });
+    }
+    await this.#round(shelf, returned, request.action !== "drop", (draft) => {
+      draft.trim(keys.inbox, ticket + 1);
+      draft.write([...keys.receipts, ticket], encodeReceipt(results.values()));
+      if (ticket >= RECEIPTS_KEPT) draft.write([...keys.receipts, ticket - RECEIPTS_KEPT], null);
+    });
+  }
+
+  #refusalOf({ action }: Request, { step, error, raw }: Stored): string | undefined {
+    if (action === "deliver") return error && `it failed at step "${step}" and waits to be tried again`;
+    if (action === "drop") return undefined;
+    const node = this.#nodes.get(step);
+    if (!node) return `the flow no longer has a step "${step}"; add it again, or drop the dead letter`;
+    if (node.inputs.length > 0) return undefined;
+    return `it ${
+      raw === undefined ? "was refused" : "could not be read"
+    } by "${step}"; mend the input and run it again`;
+  }
+
+  async #round(shelf: Shelf, returned: Returned[], runsOn = true, more?: (draft: Draft) => void): Promise<void> {
+    const mark = this.mark();
+    mark.outgoing.push({
+      draft: (draft) => {
+        for (const { parked } of returned) this.ledger.shelves.remove(draft, shelf, parked);
+        more?.(draft);
+      },
+    });
+    const byStep = Map.groupBy(runsOn ? returned : [], ({ parked }) => this.#nodes.get(parked.step)!);
+    // Sent without a pause, as no other commit may come between the records and the mark that removes them.
+    const sent = Array.from(byStep, ([to, returned]) => this.pipeline.send({ is: "unparked", to, returned }));
+    await Promise.all([...sent, this.pipeline.flush(mark)]);
+  }
+
+  /** A parked record becomes a dead letter when an edit leaves no step that could take it back. */
+  async #buryOrphans(): Promise<void> {
+    const { shelves } = this.ledger;
+    for (const step of await shelves.steps("parked")) {
+      const node = this.#nodes.get(step);
+      if (node?.hooks.unpark) continue;
+      const message = `the record was waiting at step "${step}", which an edit of the flow removed or replaced`;
+      for await (const page of shelves.pages("parked", step)) {
+        const orphans = page.filter(({ error }) => !error || !node?.inputs.length);
+        if (orphans.length === 0) continue;
+        if (node) node.parkedCount -= orphans.length;
+        await this.#round("parked", orphans.map((parked) => ({ parked, reply() {} })), false, (draft) => {
+          for (const orphan of orphans) {
+            const error = orphan.error ?? { message, class: "data" };
+            shelves.put(draft, "dead", { ...orphan, wakeAt: undefined, key: undefined, error });
+          }
+        });
+      }
+    }
+  }
+}

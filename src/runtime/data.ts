@@ -1,0 +1,41 @@
+import type { Plan } from "../core/plan.ts";
+import type { Store } from "../core/store.ts";
+
+export interface DataOptions {
+  /** The data folder, as `--data` gives it. */
+  data?: string;
+  /** A store to use in place of the one in the data folder, such as one in memory. It is left open. */
+  store?: Store;
+}
+
+/** `--data`, else `SOHARA_DATA`, else the flow's `checkpoint.store`, else `.sohara` beside the flow. */
+export function dataFolderOf(plan: Pick<Plan, "folder" | "checkpoint">, data?: string): string {
+  return data || Deno.env.get("SOHARA_DATA") || plan.checkpoint?.store || `${plan.folder}/.sohara`;
+}
+
+/** A flow's store, which is neither loaded nor made until something asks for it. */
+export class FlowData {
+  /** Absent where the caller brought a store. */
+  readonly folder?: string;
+  readonly #given?: Store;
+  #opening?: Promise<Store>;
+
+  constructor(plan: Pick<Plan, "folder" | "checkpoint">, { data, store }: DataOptions) {
+    this.#given = store;
+    this.folder = store ? data : dataFolderOf(plan, data);
+  }
+
+  get wasOpened(): boolean {
+    return this.#opening !== undefined;
+  }
+
+  open(): Promise<Store> {
+    return this.#opening ??= this.#given
+      ? Promise.resolve(this.#given)
+      : import("../store/mod.ts").then(({ openStore }) => openStore({ folder: this.folder }));
+  }
+
+  async close(): Promise<void> {
+    if (!this.#given) await this.#opening?.then((store) => store.close(), () => {});
+  }
+}

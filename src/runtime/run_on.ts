@@ -1,0 +1,91 @@
+import { sleep, systemClock } from "../core/clock.ts";
+import type { Outcome } from "../core/outcome.ts";
+import type { Plan } from "../core/plan.ts";
+import { Inbox, type Request, type Result } from "../durable/inbox.ts";
+import { Ledger, readCheckpoint } from "../durable/ledger.ts";
+import type { RunNote } from "../durable/run_keeper.ts";
+import { keepFailures, RunOnKeeper } from "../durable/run_on_keeper.ts";
+import { Shelves } from "../durable/shelves.ts";
+import { execute } from "../engine/run.ts";
+import { newRunId, type Session, sessionOf, type SessionOptions } from "./session.ts";
+
+/** What came of an attempt to have a flow's stored records run on in this process. */
+export interface RanOn {
+  /** Of the run that this process made, if it made one. */
+  outcome?: Outcome;
+  /** Why it could make none: another process owns the flow, or a checkpointed run must first be resumed. */
+  obstacle?: "owned" | "unfinished";
+}
+
+export interface Submitted extends RanOn {
+  /** Without them the request is stored, and is applied as soon as the obstacle or the failure is out of the way. */
+  results?: Result[];
+}
+
+/** How long an owner may take over one part of a request before the sender stops waiting for it. */
+const PATIENCE = 5000, POLL_INTERVAL = 25;
+
+/** Hands a request to the flow's owner and waits for the results. Where there is no owner, this process becomes it. */
+export function submit(plan: Plan, request: Request, options: SessionOptions): Promise<Submitted> {
+  return withSession(plan, options, async (session) => {
+    const inbox = new Inbox(await session.data.open(), plan.name);
+    const tickets = await inbox.post(request, session.settings.clock.now());
+    const deadline = performance.now() + PATIENCE * tickets.length;
+    while (true) {
+      const ranOn = await takeOver(plan, session), results = await inbox.collect(tickets);
+      if (results) return { outcome: ranOn.outcome, results };
+      if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
+      await sleep(systemClock, POLL_INTERVAL, new AbortController().signal);
+    }
+  });
+}
+
+/** Wakes the records that are due and applies the requests that wait, unless the flow has an owner to do that. */
+export function runOn(plan: Plan, options: SessionOptions): Promise<RanOn> {
+  return withSession(plan, options, (session) => takeOver(plan, session));
+}
+
+export async function takeOver(plan: Plan, { data, settings }: Session, { leavesServed = false } = {}): Promise<RanOn> {
+  const store = await data.open(), { name } = plan;
+  const inbox = new Inbox(store, name), shelves = new Shelves(store, name);
+  const phaseOf = async (scope: "run" | "run-on") =>
+    (await readCheckpoint<RunNote>(store, name, scope))?.note?.phase ?? "done";
+  const hasWork = async () => {
+    const [request, [next], phase] = await Promise.all([inbox.first(), shelves.nextWakes(1), phaseOf("run-on")]);
+    return request !== undefined || phase !== "done" || (next?.wakeAt ?? Infinity) <= settings.clock.now();
+  };
+  let outcome: Outcome | undefined;
+  // A request may come just as the lease is let go, from a sender that has seen it held.
+  while (await hasWork()) {
+    const isServed = await readCheckpoint(store, name, "serve") !== undefined && await phaseOf("run-on") === "done";
+    if (isServed && leavesServed) break;
+    const lease = await store.acquire(inbox.keys.lease, `a command (process ${Deno.pid})`);
+    if (!lease) return { outcome, obstacle: "owned" };
+    try {
+      if (plan.checkpoint && await phaseOf("run") !== "done") return { outcome, obstacle: "unfinished" };
+      const ledger = await Ledger.recover<RunNote>({
+        store,
+        lease,
+        plan,
+        scope: isServed ? "serve" : "run-on",
+        runId: newRunId(settings.clock),
+        folder: data.folder,
+      });
+      const host = isServed ? { mode: "serve" as const } : { isRunningOn: true };
+      outcome = await execute(plan, { ...settings, host, supervisor: keepFailures, keeper: new RunOnKeeper(ledger) });
+    } finally {
+      await lease.release();
+    }
+    if (outcome.status !== "succeeded") break;
+  }
+  return { outcome };
+}
+
+async function withSession<T>(plan: Plan, options: SessionOptions, work: (session: Session) => Promise<T>): Promise<T> {
+  const session = sessionOf(plan, options);
+  try {
+    return await work(session);
+  } finally {
+    await session.data.close();
+  }
+}

@@ -1,0 +1,49 @@
+import { type Clock, systemClock } from "../core/clock.ts";
+import type { LogEntry } from "../core/context.ts";
+import type { Progress } from "../core/outcome.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import type { RunSettings } from "../engine/run.ts";
+import { type DataOptions, FlowData } from "./data.ts";
+import { spawnLane } from "./thread.ts";
+
+export interface SessionOptions extends DataOptions {
+  registry: Registry;
+  /** How many threads a large input may use, the main one included. */
+  threads?: number;
+  /** Interrupts the run. */
+  signal?: AbortSignal;
+  clock?: Clock;
+  /** By default, entries go to stderr. */
+  log?(entry: LogEntry): void;
+  onProgress?(progress: Progress): void;
+}
+
+/** What one call to run a flow works with. Its `data` must be closed. */
+export interface Session {
+  /** For a run that starts afresh. */
+  runId: string;
+  data: FlowData;
+  settings: Omit<RunSettings, "keeper">;
+}
+
+/** Reading and writing stay on one thread, which more helpers would outrun, and each helper takes memory. */
+const MOST_THREADS_BY_DEFAULT = 4;
+
+export function sessionOf(plan: Plan, options: SessionOptions): Session {
+  const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
+  const count = options.threads ?? Math.min(navigator.hardwareConcurrency, MOST_THREADS_BY_DEFAULT);
+  return {
+    runId: newRunId(clock),
+    data: new FlowData(plan, options),
+    settings: { registry, signal, onProgress, clock, log, threads: { count, spawn: spawnLane } },
+  };
+}
+
+export function newRunId(clock: Clock): string {
+  return `${clock.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+}
+
+function logToStderr({ level, step, message }: LogEntry): void {
+  console.error(`${level}: ${step ? `${step}: ` : ""}${message}`);
+}

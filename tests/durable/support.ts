@@ -1,0 +1,124 @@
+import { batchOf } from "../../src/core/envelope.ts";
+import { RecordError } from "../../src/core/errors.ts";
+import { opt } from "../../src/core/options.ts";
+import { defineStep } from "../../src/core/step.ts";
+import { Shelves } from "../../src/durable/shelves.ts";
+import { loadFlow } from "../../src/flow/mod.ts";
+import { builtInRegistry } from "../../src/runtime/registry.ts";
+import { runPlan } from "../../src/runtime/run.ts";
+import { runOn, submit } from "../../src/runtime/run_on.ts";
+import { openStore } from "../../src/store/mod.ts";
+
+/** Parks each record until it gets `votes` messages, or until `until`. */
+const gate = defineStep({
+  kind: "control",
+  type: "gate",
+  summary: "",
+  example: "",
+  options: { votes: opt.integer().default(1), until: opt.integer().optional() },
+  create: ({ votes, until }) => ({
+    process(batch, out) {
+      for (const row of batch.rows) {
+        out.park(batch, row, { data: 0, wakeAt: until, key: `n=${batch.column("n").value(row)}` });
+      }
+    },
+    async unpark(returned, out) {
+      const passed = returned.filter(({ parked, message, reply }) => {
+        const count = message === undefined ? votes : parked.data + 1;
+        reply(count);
+        if (count < votes) out.repark({ ...parked, data: count });
+        return count >= votes;
+      });
+      await out.emit(batchOf(passed.map(({ parked }) => parked)));
+    },
+  }),
+});
+
+/** A folder with a flow in it, and a step `trap` that does to each record whatever the test sets in `trap`. */
+export class Project {
+  folder = Deno.makeTempDirSync({ prefix: "sohara-durable-" });
+  logs = [];
+  trap = (_record) => {};
+  registry = builtInRegistry().register(gate).register(defineStep({
+    kind: "transform",
+    type: "trap",
+    summary: "",
+    example: "",
+    options: {},
+    create: () => ({
+      process: async (batch, out) => {
+        const passed = batch.where((row) => {
+          const problem = this.trap(batch.record(row));
+          if (problem) out.fail(batch, row, new RecordError(problem));
+          return !problem;
+        });
+        await out.emit(passed);
+      },
+    }),
+  }));
+
+  constructor(flow, files = {}) {
+    for (const [name, text] of Object.entries({ "flow.yaml": flow, ...files })) this.write(name, text);
+  }
+
+  write(name, text) {
+    Deno.writeTextFileSync(`${this.folder}/${name}`, text);
+  }
+
+  read(name) {
+    return Deno.readTextFileSync(`${this.folder}/${name}`);
+  }
+
+  names(folder = ".") {
+    return Array.from(Deno.readDirSync(`${this.folder}/${folder}`), ({ name }) => name).sort();
+  }
+
+  async plan() {
+    return (await loadFlow(`${this.folder}/flow.yaml`, { registry: this.registry })).plan;
+  }
+
+  options(more = {}) {
+    return { registry: this.registry, log: ({ message }) => this.logs.push(message), ...more };
+  }
+
+  async run(options) {
+    return await runPlan(await this.plan(), this.options(options));
+  }
+
+  async submit(request, options) {
+    return await submit(await this.plan(), request, this.options(options));
+  }
+
+  async runOn(options) {
+    return await runOn(await this.plan(), this.options(options));
+  }
+
+  async withStore(work) {
+    const store = await openStore({ folder: `${this.folder}/.sohara` });
+    try {
+      return await work(store);
+    } finally {
+      await store.close();
+    }
+  }
+
+  stored(shelf) {
+    return this.withStore(async (store) => (await Array.fromAsync(new Shelves(store, "flow").pages(shelf))).flat());
+  }
+
+  async ids(shelf) {
+    return (await this.stored(shelf)).map(({ id }) => id);
+  }
+
+  [Symbol.dispose]() {
+    Deno.removeSync(this.folder, { recursive: true });
+  }
+}
+
+export function numbers(count) {
+  return "n\n" + Array.from({ length: count }, (_, index) => `${index + 1}\n`).join("");
+}
+
+export function clockAt(now) {
+  return { now: () => now, at: () => () => {} };
+}
