@@ -15,12 +15,14 @@ import { countByte } from "./words.ts";
 //   u32 size of the row        u32 size of the key        the key, if any
 //   u32 kind and flags         f64 position               u32 line
 //   cells: one for the rest of the provenance, then one for each field
+//   SHORT
 //
-// A cell is its length (a byte, or LONG and a u32) and then a value in the codec's form.
+// A cell is its length (SHORT plus up to 126, or LONG and a u32) and then a value in the codec's form. So what follows a
+// value is never ASCII, and can't be taken for more of a number.
 
 export const KEY_SIZE_AT = 4, KEY_AT = 8;
 const POSITION_AT = 4, LINE_AT = 12, CELLS_AT = 16;
-const LONG = 0xff;
+const SHORT = 0x80, LONG = 0xff;
 const HAS_ESCAPES = 1, HAS_SPELLINGS = 2, FLAG_BITS = 2;
 
 /** Where names hardly repeat, records are kept whole, or the list of kinds would grow with the input. */
@@ -78,6 +80,7 @@ export function pack(batch: Batch, arrangement?: Arrangement): Packed {
       writeRecord(row);
       closeCell(cell, out);
     }
+    out.byte(SHORT);
     const { view } = out;
     if (countByte(view, head + CELLS_AT, out.at, BACKSLASH) > 0) flags |= HAS_ESCAPES;
     view.setInt32(start, out.at - start, true);
@@ -117,7 +120,7 @@ function writeSpelling(column: Column, row: number, start: number, out: ByteWrit
 /** Puts the length of the cell that begins at `start` before it. */
 function closeCell(start: number, out: ByteWriter): void {
   const length = out.at - start;
-  if (length < LONG) return void (out.bytes[start - 1] = length);
+  if (SHORT + length < LONG) return void (out.bytes[start - 1] = SHORT + length);
   out.reserve(4);
   out.bytes.copyWithin(start + 4, start, out.at);
   out.bytes[start - 1] = LONG;
@@ -209,9 +212,9 @@ function findCells(bytes: Uint8Array, view: DataView, length: number, kinds: rea
     firstMarks[row] = mark;
     kindOf[row] = word >> FLAG_BITS;
     flags |= word;
-    for (at = head + CELLS_AT; at < end; mark += 2) {
-      let size = bytes[at++];
-      if (size === LONG) size = view.getInt32((at += 4) - 4, true);
+    for (at = head + CELLS_AT; at < end - 1; mark += 2) {
+      let size = bytes[at++] - SHORT;
+      if (size === LONG - SHORT) size = view.getInt32((at += 4) - 4, true);
       marks[mark] = at;
       marks[mark + 1] = at + size;
       if (word & (HAS_ESCAPES | HAS_SPELLINGS) && size > 0) {
@@ -219,6 +222,7 @@ function findCells(bytes: Uint8Array, view: DataView, length: number, kinds: rea
       }
       at += size;
     }
+    at = end;
   }
   return { heads, firstMarks, kindOf, marks, flags };
 }
@@ -230,7 +234,10 @@ class SpelledCells extends JsonCells {
 
   override writeText(row: number, out: ByteWriter): void {
     const { bytes, view, marks } = this.spans;
-    const mark = this.markOf(row), start = marks[mark], end = marks[mark + 1], cellEnd = start + bytes[start - 1];
+    const mark = this.markOf(row),
+      start = marks[mark],
+      end = marks[mark + 1],
+      cellEnd = start + bytes[start - 1] - SHORT;
     if (end > start && booleanLength(bytes[start]) > 0 && cellEnd > end) out.copyText(view, end, cellEnd);
     else super.writeText(row, out);
   }

@@ -18,7 +18,7 @@ export interface SplitLineage {
   rests: Uint8Array[];
 }
 
-const PARTS = ["source", "timestamp", "file", "metadata", "path", "position", "line"] as const;
+const PARTS = ["source", "timestamp", "file", "metadata", "path", "run", "position", "line"] as const;
 
 export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
   const positions = arena.float64(rows.length), lines = arena.int32(rows.length), rests: Uint8Array[] = [];
@@ -30,7 +30,7 @@ export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
     const line = (lines[i] = (own.line ?? 0) | 0) || undefined;
     if (
       own.source === source && own.timestamp === timestamp && own.file === file && own.metadata === metadata &&
-      own.path === undefined && own.position === position && own.line === line
+      own.path === undefined && own.run === undefined && own.position === position && own.line === line
     ) continue;
     const usual: Provenance = { source, timestamp, file, metadata, position, line }, rest: Fields = new Map();
     for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, fromPlain(own[part]));
