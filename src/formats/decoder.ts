@@ -174,12 +174,17 @@ function pieceOf(chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin,
     return { source, position: origin.position + at - start, timestamp, file, line: firstLine + lines, metadata };
   };
   const { rowCount } = scan.backing;
+  // Where every record ends a line and there are no more lines than records, nothing needs counting.
+  const hasLineEach = firstLine !== undefined && scan.lines === rowCount && !chunk.isLast;
   let rowLines: Float64Array | undefined;
   const lineage = (row: number): Provenance => {
     const at = scan.startOf(row);
-    if (at >= countedTo && !rowLines) return provenanceAt(at);
-    rowLines ??= Float64Array.from({ length: rowCount }, (_, each) => provenanceAt(scan.startOf(each)).line!);
-    return { source, position: origin.position + at - start, timestamp, file, line: rowLines[row], metadata };
+    if (!hasLineEach) {
+      if (at >= countedTo && !rowLines) return provenanceAt(at);
+      rowLines ??= Float64Array.from({ length: rowCount }, (_, each) => provenanceAt(scan.startOf(each)).line!);
+    }
+    const line = rowLines ? rowLines[row] : firstLine! + row;
+    return { source, position: origin.position + at - start, timestamp, file, line, metadata };
   };
 
   let batch = new Batch({ ...scan.backing, lineage, arena });
