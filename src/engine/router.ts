@@ -33,7 +33,9 @@ export class Router {
     const routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
     for (const batch of new Set(routes.values())) {
       node.counts.emitted += beforeFatal(node, batch).size;
-      this.#send(node, beforeFatal(node, batch), ({ role }) => role === "origin");
+      // What a loop sends into its body has not left it yet.
+      const isLeaving = routes.get(null) === batch || !node.inputs.some(({ role }) => role === "back");
+      if (isLeaving) this.#send(node, beforeFatal(node, batch), ({ role }) => role === "origin");
     }
     for (const [target, batch] of routes) {
       const carries = ({ role, to }: Edge) =>
