@@ -2,10 +2,9 @@ import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { checkMemory, keysOf, type MemoryLimits, memoryOptions } from "../../core/key_table.ts";
-import type { Lineage } from "../../core/lineage.ts";
-import { type Expression, opt } from "../../core/options.ts";
+import { opt } from "../../core/options.ts";
 import { defineStep, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
-import { compile, type Compiled } from "../../expr/compile.ts";
+import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
 import { JoinWindow, type Quorum } from "./join_window.ts";
 
@@ -22,7 +21,8 @@ without a partner are remembered until the input ends. A null there matches only
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
     n: opt.integer("How many branches to wait for.", { min: 1 }).optional(),
-    on: opt.list(opt.expression(), "Merges records for which these are equal, whatever they are copies of.").optional(),
+    on: opt.list(selectionOption(), "Merges records for which these are equal, whatever they are copies of.")
+      .optional(),
     ...memoryOptions,
   },
   wantsOrigin: true,
@@ -47,8 +47,8 @@ const MOST_WINDOWS = 32;
 
 /** Copies are merged at marks: by then each branch has given its copy, dropped it, or says that it holds records. */
 class Join implements Operator {
-  readonly #on: Compiled[];
-  readonly #windows = new Map<Lineage, JoinWindow>();
+  readonly #on: Selector[];
+  readonly #windows: JoinWindow[] = [];
   readonly #groups: JoinGroups;
   readonly #ended = new Set<string>();
   #hasMerged = false;
@@ -57,11 +57,11 @@ class Join implements Operator {
   constructor(
     readonly inputs: string[],
     readonly quorum: Quorum,
-    on: Expression[],
+    on: Selection[],
     readonly limits: MemoryLimits,
     readonly context: StepContext,
   ) {
-    this.#on = on.map((expression) => compile(expression, context.scope));
+    this.#on = on.map((selection) => new Selector(selection, context.scope));
     this.#groups = new JoinGroups(quorum, context.state);
   }
 
@@ -73,7 +73,8 @@ class Join implements Operator {
     if (from === ORIGIN) return this.#addOrigin(batch);
     const input = this.inputs.indexOf(from);
     if (this.#on.length > 0) return this.#addByKey(input, batch, out);
-    if (this.#windows.get(batch.lineage)?.add(input, batch) || batch.size === 0) return;
+    // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
+    if (this.#windows.findLast((window) => window.add(input, batch)) || batch.size === 0) return;
     this.#dissolveWindows(0);
     this.#groups.addCopies(input, batch);
   }
@@ -96,7 +97,7 @@ class Join implements Operator {
   }
 
   isHolding(): boolean {
-    return this.#windows.size > 0 || this.#groups.size > 0;
+    return this.#windows.length > 0 || this.#groups.size > 0;
   }
 
   save(): void {
@@ -106,21 +107,11 @@ class Join implements Operator {
 
   #addOrigin(batch: Batch): void {
     if (this.#on.length > 0) return this.#groups.addOrigins(batch);
-    const window = this.#windows.get(batch.lineage);
-    if (!window) this.#windows.set(batch.lineage, new JoinWindow(batch, this.quorum));
-    else if (!window.addOrigin(batch)) {
-      this.#dissolveWindows(0);
-      this.#groups.addOrigins(batch);
-    }
+    if (!this.#windows.at(-1)?.addOrigin(batch)) this.#windows.push(new JoinWindow(batch, this.quorum));
   }
 
   #addByKey(input: number, given: Batch, out: Output): void {
-    let batch = given;
-    const columns = this.#on.map((value) => {
-      const evaluated = value.column(batch, out);
-      batch = evaluated.batch;
-      return evaluated.column;
-    });
+    const { batch, columns } = readAll(this.#on, given, out);
     const { view, bounds } = keysOf(batch, columns);
     // One character for each byte. A key ends in 0xff, which no record id does.
     const all = new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds[batch.size]));
@@ -132,12 +123,11 @@ class Join implements Operator {
 
   async #release(out: Output, mayGive: boolean[], isAnyHeld: boolean): Promise<void> {
     let { merged, abandoned } = this.#groups.settle(mayGive, isAnyHeld);
-    for (const [lineage, window] of this.#windows) {
+    for (const window of this.#windows.splice(0)) {
       const batch = window.takeMerged();
       if (batch) merged.push(batch);
-      if (!window.isFinal(mayGive)) continue;
-      abandoned += window.incompleteCount;
-      this.#windows.delete(lineage);
+      if (window.isFinal(mayGive)) abandoned += window.incompleteCount;
+      else this.#windows.push(window);
     }
     this.#dissolveWindows(MOST_WINDOWS);
     const advice = this.#on.length > 0
@@ -152,9 +142,7 @@ class Join implements Operator {
 
   /** Turns the oldest windows into groups, until `kept` are left. */
   #dissolveWindows(kept: number): void {
-    for (const [lineage, { origins, arrivals, isEmitted }] of this.#windows) {
-      if (this.#windows.size <= kept) return;
-      this.#windows.delete(lineage);
+    for (const { origins, arrivals, isEmitted } of this.#windows.splice(0, this.#windows.length - kept)) {
       for (const origin of origins) this.#groups.addOrigins(origin, isEmitted);
       for (const { input, batch } of arrivals) this.#groups.addCopies(input, batch);
     }

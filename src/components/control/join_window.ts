@@ -15,10 +15,11 @@ export interface Arrival {
 /** The copies of one batch that left the fork. They still have its row numbers, so nothing is looked up. */
 export class JoinWindow {
   /** Parts of one backing, as a `switch` or a `throttle` gives them. */
-  readonly origins: Batch[];
+  readonly origins: Batch[] = [];
   readonly arrivals: Arrival[] = [];
   /** By row: whether the merged record has left. */
   readonly isEmitted: Uint8Array;
+  readonly #isInOrigin: Uint8Array;
   /** By input and row. */
   readonly #hasArrived: Uint8Array[];
   /** By input: the copies that came before their record had enough. */
@@ -28,24 +29,29 @@ export class JoinWindow {
 
   constructor(origin: Batch, readonly quorum: Quorum) {
     const { rowCount } = origin.backing;
-    this.origins = [origin];
+    this.#isInOrigin = new Uint8Array(rowCount);
     this.isEmitted = new Uint8Array(rowCount);
     this.#hasArrived = Array.from({ length: quorum.inputs }, () => new Uint8Array(rowCount));
     this.#counted = this.#hasArrived.map(() => []);
     this.#copyCounts = new Int32Array(rowCount);
+    this.addOrigin(origin);
   }
 
-  /** Takes more of what left the fork, if it is of the same backing. */
+  /** Takes more of what left the fork, if that is other rows of the same backing. */
   addOrigin(origin: Batch): boolean {
-    const fits = origin.backing === this.origins[0].backing;
-    if (fits) this.origins.push(origin);
-    return fits;
+    const { rows, backing } = origin, isInOrigin = this.#isInOrigin;
+    if (backing !== (this.origins[0] ?? origin).backing) return false;
+    for (let i = 0; i < rows.length; i++) if (isInOrigin[rows[i]]) return false;
+    for (let i = 0; i < rows.length; i++) isInOrigin[rows[i]] = 1;
+    this.origins.push(origin);
+    return true;
   }
 
-  /** Takes a branch's copies, unless it has given one of those records before. */
+  /** Takes a branch's copies, if they are of these records and it has given none of them before. */
   add(input: number, batch: Batch): boolean {
     const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
-    for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]]) return false;
+    if (batch.lineage !== this.origins[0].lineage) return false;
+    for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.#isInOrigin[rows[i]]) return false;
     for (let i = 0; i < rows.length; i++) {
       hasArrived[rows[i]] = 1;
       counts[rows[i]]++;
