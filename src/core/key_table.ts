@@ -18,17 +18,23 @@ export function keysOf(batch: Batch, columns: readonly Column[]): Keys {
   const { rows, size: count, arena } = batch;
   const out = new ByteWriter(24 * columns.length * count, arena);
   const { buffer, byteOffset } = arena.int32(count + 1);
-  const bounds = new Uint32Array(buffer, byteOffset, count + 1);
+  const bounds = new Uint32Array(buffer, byteOffset, count + 1), hashes = arena.int32(count);
+  writeKeys(rows, columns, out, bounds);
+  hashKeys(out.view, bounds, hashes);
+  return { count, view: out.view, bounds, hashes };
+}
+
+function writeKeys(rows: Int32Array, columns: readonly Column[], out: ByteWriter, bounds: Uint32Array): void {
   bounds[0] = 0;
-  for (let i = 0; i < count; i++) {
+  for (let i = 0; i < rows.length; i++) {
     for (let part = 0; part < columns.length; part++) columns[part].writeKey(rows[i], out);
     bounds[i + 1] = out.at;
   }
-  // A pass of its own, since reading a word that was only just written byte by byte stalls the processor.
-  const { view } = out;
-  const hashes = arena.int32(count);
-  for (let i = 0; i < count; i++) hashes[i] = hashBytes(view, bounds[i], bounds[i + 1]);
-  return { count, view, bounds, hashes };
+}
+
+/** A pass of its own, since reading a word that was only just written byte by byte stalls the processor. */
+function hashKeys(view: DataView, bounds: Uint32Array, hashes: Int32Array): void {
+  for (let i = 0; i < hashes.length; i++) hashes[i] = hashBytes(view, bounds[i], bounds[i + 1]);
 }
 
 /** Hashes bytes of a padded buffer, a word at a time. Hashes are never stored, so this is free to change. */
