@@ -159,23 +159,29 @@ export class JsonReader {
     return isDecimal ? Decimal.of(number) : number;
   }
 
+  /** The next quote, backslash or control character, or any place from `end` on. */
+  protected endOfPlainText(at: number): number {
+    const { bytes, end } = this;
+    while (at < end && bytes[at] >= 0x20 && bytes[at] !== 0x22 && bytes[at] !== 0x5c) at++;
+    return at;
+  }
+
   #text(keep: boolean): string {
     const { bytes, end, at: start } = this;
     let hasEscapes = false;
     let at = start + 1;
-    for (; at >= end || bytes[at] !== 0x22; at++) {
-      if (at >= end || bytes[at] < 0x20) {
+    while ((at = this.endOfPlainText(at)) >= end || bytes[at] !== 0x22) {
+      if (at >= end || bytes[at] !== 0x5c) {
         this.at = at;
         throw this.unexpected("the closing quote or an escape such as \\n");
       }
-      if (bytes[at] !== 0x5c) continue;
       hasEscapes = this.isIrregular = true;
       const escapeEnd = endOfJsonEscape(bytes, at);
       if (escapeEnd < 0) {
         this.at = at + 6 > end ? end : at + 1;
         throw this.unexpected("an escape such as \\n or \\u00e9");
       }
-      at = escapeEnd - 1;
+      at = escapeEnd;
     }
     this.at = at + 1;
     if (!keep) return "";
@@ -183,11 +189,13 @@ export class JsonReader {
   }
 }
 
-const SHORT_ESCAPES = new Set(Array.from('"\\/bfnrt', (letter) => letter.charCodeAt(0)));
+/** By its letter, the byte that each short escape stands for. Others have 0. */
+export const UNESCAPED: Uint8Array = new Uint8Array(256);
+for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 /** The end of the escape whose backslash is at `at`, or -1. */
-export function endOfJsonEscape(bytes: Uint8Array, at: number): number {
-  if (bytes[at + 1] !== 0x75) return SHORT_ESCAPES.has(bytes[at + 1]) ? at + 2 : -1;
+function endOfJsonEscape(bytes: Uint8Array, at: number): number {
+  if (bytes[at + 1] !== 0x75) return UNESCAPED[bytes[at + 1]] ? at + 2 : -1;
   for (let i = at + 2; i < at + 6; i++) {
     const letter = bytes[i] | 0x20;
     if (!isDigit(bytes[i]) && !(letter >= 0x61 && letter <= 0x66)) return -1;

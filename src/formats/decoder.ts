@@ -6,6 +6,7 @@ import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { Piece, Reject } from "../core/source.ts";
 import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan } from "./format.ts";
+import { isUtf8 } from "./utf8.ts";
 import { countByte } from "./words.ts";
 
 /** The provenance of a chunk's first byte. Without a `line`, asking for a record's provenance throws. */
@@ -148,17 +149,6 @@ const NOT_UTF8 = "the text is not UTF-8. Set `encoding` to the one it was saved 
 
 function tooLarge(): string {
   return `the record is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
-}
-
-const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
-
-function isUtf8(bytes: Uint8Array, start: number, end: number): boolean {
-  try {
-    strictUtf8.decode(bytes.subarray(start, end));
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Adds what all formats share to a scan: provenance, and the checks of encoding and size. */

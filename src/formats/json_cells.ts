@@ -1,10 +1,12 @@
 import { type ByteWriter, decodeText } from "../core/bytes.ts";
 import { Column, type Needle } from "../core/column.ts";
-import { isJsonSpace, JsonReader } from "../core/json_read.ts";
+import { isJsonSpace, type JsonReader, UNESCAPED } from "../core/json_read.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { BACKSLASH, QUOTE } from "./format.ts";
+import { ChunkReader } from "./json/chunk_reader.ts";
 import { shortNumber } from "./numbers.ts";
+import { Copy, type Copyable, type RawCells } from "./row_writer.ts";
 import { sameBytes } from "./words.ts";
 
 /** Where the cells lie. */
@@ -24,7 +26,7 @@ export interface JsonSpans {
 }
 
 /** JSON values that stay bytes until one is asked for. */
-export class JsonCells extends Column {
+export class JsonCells extends Column implements Copyable {
   readonly #bytes: Uint8Array;
   readonly #view: DataView;
   readonly #marks: Int32Array;
@@ -42,7 +44,15 @@ export class JsonCells extends Column {
     this.#first = first;
     this.#stride = stride;
     this.#stored = stored;
-    this.#reader = new JsonReader(bytes, bytes.length, stored);
+    this.#reader = new ChunkReader(bytes, view, bytes.length, stored);
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    // A member has no marks until its row is asked for.
+    if (this.#stored || this.#stride === 0) return undefined;
+    const rows = { bytes: this.#bytes, view: this.#view, marks: this.#marks, stride: this.#stride };
+    const copy = output === "json" ? Copy.JsonToJson : Copy.JsonToCsv;
+    return { rows, copy, startMark: this.#first, endMark: this.#first + 1 };
   }
 
   /** Where the row's span stands in the marks. */
@@ -166,10 +176,6 @@ export class JsonCells extends Column {
     }
   }
 }
-
-/** What each one-letter escape stands for. `\u` has 0. */
-const UNESCAPED = new Uint8Array(128);
-for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 /** A member of the objects in other cells, looked up when its row is asked for. */
 class MemberCells extends JsonCells {

@@ -9,8 +9,8 @@ const compression = opt.choice(COMPRESSIONS, "By default, `.gz` means gzip and `
 function delimiter(description: string): Option<string | undefined> {
   return opt.text(description).refine((text) => {
     const character = text === "\\t" || text.toLowerCase() === "tab" ? "\t" : text;
-    if (character.length === 1 && character < "\x80" && !'"\r\n'.includes(character)) return character;
-    throw new SoharaError(`the delimiter must be one ASCII character other than a quote or a line end, such as ";"`);
+    if (character.length === 1 && /[^\w"\r\n.+\-\x80-\uffff]/.test(character)) return character;
+    throw new SoharaError(`the delimiter must be one ASCII character that no word or number holds, such as ";" or tab`);
   }).optional();
 }
 

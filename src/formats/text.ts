@@ -1,7 +1,7 @@
 import { RecordError } from "../core/errors.ts";
 import { ByteWriter } from "../core/bytes.ts";
 import { Shape } from "../core/shape.ts";
-import { csvColumn } from "./csv/cells.ts";
+import { CsvRows } from "./csv/cells.ts";
 import type { CsvDialect } from "./csv/dialect.ts";
 import { CR, cutAtLine, type Encoder, LF, newlineOf, type Reader } from "./format.ts";
 import { plainFraming } from "./framing.ts";
@@ -40,7 +40,7 @@ export const textReader: Reader<CsvDialect> = {
         rowCount: marks.length / 2,
         shapes: [Shape.of([FIELD])],
         hasFixedColumns: true,
-        column: () => csvColumn(chunk, marks, dialect, 0),
+        column: () => new CsvRows(chunk, marks, dialect, true).column(0),
       },
       startOf: (row) => marks[2 * row],
       endOf: (row) => marks[2 * row + 1] - 1,

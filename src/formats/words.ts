@@ -4,19 +4,25 @@
 export const HIGH_BITS = 0x80808080 | 0;
 export const EVERY_BYTE = 0x01010101;
 
-/** The bytes of `word` that are `"`, `\` or a control character: those that JSON text must escape. */
-export function jsonSpecials(word: number): number {
-  return ((word ^ 0x22222222) - EVERY_BYTE | (word ^ 0x5c5c5c5c) - EVERY_BYTE | word - 0x20202020) & ~word & HIGH_BITS;
+/**
+ * The bytes of `word` that are `"`, a control character, or the byte that fills `pattern`. Flipping one bit puts the
+ * quote right behind the control characters, so that one comparison finds both.
+ */
+export function specials(word: number, pattern: number): number {
+  return ((word ^ 0x02020202) - 0x21212121 | (word ^ pattern) - 0x01010101) & ~word & 0x80808080;
 }
 
-/** The bytes of `word` that are the delimiter (given in all four bytes), `"`, or CR and below. */
-export function csvSpecials(word: number, delimiters: number): number {
-  return ((word ^ delimiters) - EVERY_BYTE | (word ^ 0x22222222) - EVERY_BYTE | word - 0x0e0e0e0e) & ~word & HIGH_BITS;
-}
+/** As a `pattern`, it makes `specials` find what JSON text must escape. */
+export const BACKSLASHES = 0x5c5c5c5c;
 
 /** The index of the lowest byte that a test hit. */
 export function firstHit(hits: number): number {
   return 31 - Math.clz32(hits & -hits) >> 3;
+}
+
+/** The hits of two neighbouring words as eight bits, the lowest for the first byte. */
+export function hitBits(first: number, second: number): number {
+  return Math.imul(first >>> 7 | second >>> 3, 0x01020408) >>> 24;
 }
 
 export function countByte(view: DataView, start: number, end: number, byte: number): number {
@@ -35,4 +41,15 @@ export function sameBytes(a: DataView, aStart: number, b: DataView, length: numb
   let at = 0;
   for (; at + 4 < length; at += 4) if (a.getInt32(aStart + at, true) !== b.getInt32(at, true)) return false;
   return length === 0 || (a.getInt32(aStart + at, true) ^ b.getInt32(at, true)) << 8 * (at + 4 - length) === 0;
+}
+
+/** It may also look at the padding behind `end`. */
+export function mayHoldByte(view: DataView, start: number, end: number, byte: number): boolean {
+  const pattern = Math.imul(byte, EVERY_BYTE);
+  let hits = 0;
+  for (let at = start; at < end; at = at + 8 | 0) {
+    const a = view.getInt32(at, true) ^ pattern, b = view.getInt32(at + 4 | 0, true) ^ pattern;
+    hits |= a - 0x01010101 & ~a | b - 0x01010101 & ~b;
+  }
+  return (hits & HIGH_BITS) !== 0;
 }

@@ -33,10 +33,12 @@ const { object, value } = fc.letrec((tie) => ({
 const damage = (json) =>
   fc.tuple(fc.nat(), fc.constantFrom('"', ",", "}", "{", "0", ".", "e", "\\", "\x01", "-", "x", "", "", "\n"))
     .map(([at, insert]) => [...json].toSpliced(at % (json.length + 1), insert ? 0 : 1, insert).join(""));
-// A line is often a damaged copy of the one before, so that it meets the patterns learned from that.
+// A line is often a damaged copy of one that came often enough to have its pattern compiled.
 const lines = fc.array(
   fc.oneof(object, object, value).chain((json) =>
-    fc.array(fc.oneof(fc.constant(json), damage(json)), { maxLength: 2 }).map((copies) => [json, ...copies])
+    fc.array(fc.oneof(fc.constant(json), damage(json)), { maxLength: 2 }).map((
+      copies,
+    ) => [...Array(copies.length === 2 ? 17 : 1).fill(json), ...copies])
   ),
   { maxLength: 5 },
 ).map((groups) => groups.flat());
@@ -89,10 +91,10 @@ Deno.test("JSON that stays bytes acts as its values would", async () => {
   };
   await fc.assert(
     fc.asyncProperty(fc.array(object, { minLength: 1, maxLength: 5 }), async (given) => {
-      const { batches: [batch], records } = decode("jsonl", [...given, ...given].join("\n"));
+      const { batches: [batch], records } = decode("jsonl", Array(18).fill(given).flat().join("\n"));
       const plain = Batch.of(records, batch.lineage);
       for (const pick of [(of) => of.column("a"), (of) => of.column("a").child("b"), (of) => of.whole().child("é")]) {
-        for (const row of batch.rows) {
+        for (const row of batch.rows.slice(-given.length)) {
           const column = pick(batch),
             model = new ValueColumn(Array.from(batch.rows, (each) => pick(plain).value(each)));
           for (const method of ["value", "number", "isNull"]) assert.deepEqual(column[method](row), model[method](row));

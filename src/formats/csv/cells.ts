@@ -3,34 +3,63 @@ import { Column, type Needle } from "../../core/column.ts";
 import { decodeNumber } from "../../core/json_read.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Value } from "../../core/value.ts";
-import { type Chunk, QUOTE } from "../format.ts";
+import { BACKSLASH, type Chunk, LF, QUOTE } from "../format.ts";
 import { shortNumber } from "../numbers.ts";
-import { firstHit, jsonSpecials, sameBytes } from "../words.ts";
+import { Copy, type Copyable, type MarkedRows, type RawCells } from "../row_writer.ts";
+import { BACKSLASHES, firstHit, mayHoldByte, sameBytes, specials } from "../words.ts";
 import { type CsvDialect, typedCell } from "./dialect.ts";
 import { cellText } from "./row.ts";
 
-/** Column `index` of scanned rows. Each row has `width + 1` marks: where its fields begin, then one past its end. */
-export function csvColumn(chunk: Chunk, marks: Int32Array, dialect: CsvDialect, index: number): Column {
-  const { type, isDeclared, marks: numberMarks } = dialect.columns[index];
-  const isRegular = !dialect.isSpaced && dialect.nulls.length === 0;
-  if (isRegular && type === "string") return new TextCells(chunk, marks, dialect, index);
-  if (isRegular && type === "number" && !isDeclared && !numberMarks) {
-    return new NumberCells(chunk, marks, dialect, index);
+/** Scanned rows. Each has a mark where each of its fields begins, and then one past its end. */
+export class CsvRows implements MarkedRows {
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
+  readonly stride: number;
+  #hasBackslash?: boolean;
+
+  /** Without `hasControls`, no unquoted cell holds a quote or a control character. */
+  constructor(
+    readonly chunk: Chunk,
+    readonly marks: Int32Array,
+    readonly dialect: CsvDialect,
+    readonly hasControls: boolean,
+  ) {
+    this.bytes = chunk.bytes;
+    this.view = chunk.view;
+    this.stride = dialect.columns.length + 1;
   }
-  return new Cells(chunk, marks, dialect, index);
+
+  /** Whether an unquoted cell may hold something that JSON must escape. */
+  get needsEscapes(): boolean {
+    return this.hasControls ||
+      (this.#hasBackslash ??= mayHoldByte(this.view, this.chunk.start, this.chunk.end, BACKSLASH));
+  }
+
+  column(index: number): Column {
+    const { isSpaced, nulls, columns: { [index]: { type, isDeclared, marks } } } = this.dialect;
+    if (isSpaced || nulls.length > 0) return new Cells(this, index);
+    if (type === "string") return new TextCells(this, index);
+    return type === "number" && !isDeclared && !marks ? new NumberCells(this, index) : new Cells(this, index);
+  }
 }
 
 /** Cells of any type and dialect, by way of their text. */
 class Cells extends Column {
   readonly bytes: Uint8Array;
   readonly view: DataView;
+  readonly marks: Int32Array;
   readonly stride: number;
+  readonly dialect: CsvDialect;
 
-  constructor(chunk: Chunk, readonly marks: Int32Array, readonly dialect: CsvDialect, readonly index: number) {
+  constructor(readonly rows: CsvRows, readonly index: number) {
     super();
-    this.bytes = chunk.bytes;
-    this.view = chunk.view;
-    this.stride = dialect.columns.length + 1;
+    ({ bytes: this.bytes, view: this.view, marks: this.marks, stride: this.stride, dialect: this.dialect } = rows);
+  }
+
+  protected rawCells(output: "json" | number, toJson: Copy): RawCells | undefined {
+    const { rows, index } = this;
+    if (output !== "json" && (output !== this.dialect.delimiter || rows.hasControls)) return undefined;
+    return { rows, copy: output === "json" ? toJson : Copy.CsvToCsv, startMark: index, endMark: index + 1 };
   }
 
   /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
@@ -54,7 +83,11 @@ class Cells extends Column {
   }
 }
 
-class TextCells extends Cells {
+class TextCells extends Cells implements Copyable {
+  raw(output: "json" | number): RawCells | undefined {
+    return output === "json" && this.rows.needsEscapes ? undefined : this.rawCells(output, Copy.CsvTextToJson);
+  }
+
   override value(row: number): Value {
     return this.text(row);
   }
@@ -91,7 +124,7 @@ class TextCells extends Cells {
       do {
         const word = source.getInt32(from, true);
         target.setInt32(from + shift, word, true);
-        hits = jsonSpecials(word);
+        hits = specials(word, BACKSLASHES);
       } while (hits === 0 && (from += 4) < end);
       if (hits === 0 || (from += firstHit(hits)) >= end) {
         target.setUint8(end + shift, QUOTE);
@@ -100,7 +133,10 @@ class TextCells extends Cells {
       }
       out.at = from + shift;
       const byte = this.bytes[from];
-      out.text(JSON_ESCAPES[byte]);
+      if (byte === QUOTE || byte === LF) {
+        out.byte(BACKSLASH);
+        out.byte(byte === LF ? 0x6e : byte);
+      } else out.text(JSON_ESCAPES[byte]);
       from += byte === QUOTE ? 1 + quotes : 1;
       out.reserve(end - from + 1);
     }
@@ -132,7 +168,11 @@ class TextCells extends Cells {
 const JSON_ESCAPES = Array.from({ length: 0x5d }, (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1));
 
 /** An inferred number column. Cells that are short plain numbers never become text. */
-class NumberCells extends Cells {
+class NumberCells extends Cells implements Copyable {
+  raw(output: "json" | number): RawCells | undefined {
+    return this.rawCells(output, Copy.CsvNumberToJson);
+  }
+
   #short(row: number): number {
     const mark = row * this.stride + this.index;
     const quotes = this.bytes[this.marks[mark]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;

@@ -7,7 +7,9 @@ import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
 import { writeRows } from "../framing.ts";
 import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
-import { csvSpecials, EVERY_BYTE, firstHit } from "../words.ts";
+import { isPlain, RowWriter } from "../row_writer.ts";
+import { EVERY_BYTE } from "../words.ts";
+import { isBlankAt } from "./row.ts";
 
 /** A spreadsheet runs a cell that begins with one of these. */
 const FORMULA_STARTS = new Set(Array.from("=+-@\t\r", (character) => character.charCodeAt(0)));
@@ -31,7 +33,7 @@ export class CsvEncoder implements Encoder {
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
     const out = new ByteWriter(Math.ceil(batch.size * this.#bytesPerRow * 1.1), batch.arena);
-    writeRows(batch, report, out, (row) => this.#writeRow(columns, row, out));
+    writeRows(batch, report, out, this.#rowWriter(columns, out));
     if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
     return out.written();
   }
@@ -57,31 +59,33 @@ export class CsvEncoder implements Encoder {
   #header(): Uint8Array {
     const out = new ByteWriter(), names = this.#columns.header;
     if (names && this.options.excel) out.text("\ufeff");
-    if (names && this.options.header !== false) this.#writeRow(names.map((name) => new ConstantColumn(name)), 0, out);
+    if (names && this.options.header !== false) this.#rowWriter(names.map((name) => new ConstantColumn(name)), out)(0);
     return out.written();
   }
 
-  #writeRow(columns: Column[], row: number, out: ByteWriter): void {
-    const delimiter = this.#delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
-    const rowStart = out.at;
-    for (let index = 0; index < columns.length; index++) {
+  #rowWriter(columns: Column[], out: ByteWriter): (row: number) => void {
+    const delimiter = this.#delimiter;
+    const fields = columns.map((column, index) => ({ prefix: index ? String.fromCharCode(delimiter) : "", column }));
+    const writer = new RowWriter(fields, delimiter, this.#writeCell, !this.options.excel);
+    return (row) => {
       const start = out.at;
-      columns[index].writeText(row, out);
-      if (this.options.excel) defuse(columns[index], row, start, out);
-      out.byte(delimiter);
-      const view = out.view;
-      let at = start, hits: number;
-      while ((hits = csvSpecials(view.getInt32(at, true), delimiters)) === 0) at += 4;
-      if (at + firstHit(hits) < out.at - 1) this.#quoteIfNeeded(start, out);
-    }
-    if (columns.length > 0) out.at--;
-    if (out.at - rowStart < columns.length || out.bytes[rowStart] === SPACE) this.#keepFromLookingBlank(rowStart, out);
-    out.byte(LF);
+      writer.write(row, out);
+      if (out.at - start < columns.length || out.bytes[start] === SPACE || out.bytes[start] === delimiter) {
+        this.#keepFromLookingBlank(start, out);
+      }
+      out.byte(LF);
+    };
   }
 
-  /** The cell from `start` on is followed by its delimiter. */
+  readonly #writeCell = (column: Column, row: number, out: ByteWriter): void => {
+    const start = out.at;
+    column.writeText(row, out);
+    if (this.options.excel) defuse(column, row, start, out);
+    if (!isPlain(out.view, start, out.at, Math.imul(this.#delimiter, EVERY_BYTE))) this.#quoteIfNeeded(start, out);
+  };
+
   #quoteIfNeeded(start: number, out: ByteWriter): void {
-    const end = out.at - 1;
+    const end = out.at;
     let quotes = 0, isNeeded = false;
     for (let at = start; at < end; at++) {
       const byte = out.bytes[at];
@@ -93,8 +97,9 @@ export class CsvEncoder implements Encoder {
 
   /** A reader skips a row of only delimiters and spaces, so such a record gets quotes around its first cell. */
   #keepFromLookingBlank(rowStart: number, out: ByteWriter): void {
+    out.bytes[out.at] = LF;
+    if (!isBlankAt(out.bytes, rowStart, this.#delimiter)) return;
     const row = out.bytes.subarray(rowStart, out.at);
-    if (!row.every((byte) => byte === SPACE || byte === this.#delimiter)) return;
     quote(rowStart, rowStart + Math.min(row.indexOf(this.#delimiter) >>> 0, row.length), 0, out);
   }
 }

@@ -1,6 +1,6 @@
 import { decodeText } from "../../core/bytes.ts";
 import { type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
-import { csvSpecials, EVERY_BYTE, firstHit } from "../words.ts";
+import { EVERY_BYTE, firstHit, specials } from "../words.ts";
 
 export interface CsvSyntax {
   delimiter: number;
@@ -53,10 +53,7 @@ export class RowSplitter {
 
   /** Whether the row just split has nothing but delimiters and spaces. */
   isBlank(): boolean {
-    const { bytes } = this.chunk;
-    let at = this.marks[0];
-    while (bytes[at] === SPACE || bytes[at] === this.syntax.delimiter) at++;
-    return bytes[at] === LF || bytes[at] === CR;
+    return isBlankAt(this.chunk.bytes, this.marks[0], this.syntax.delimiter);
   }
 
   #endOfQuoted(opening: number): number {
@@ -75,7 +72,7 @@ export class RowSplitter {
     const delimiters = Math.imul(delimiter, EVERY_BYTE);
     for (const start = at;; at++) {
       let hits: number;
-      while ((hits = csvSpecials(view.getInt32(at, true), delimiters)) === 0) at += 4;
+      while ((hits = specials(view.getInt32(at, true), delimiters)) === 0) at += 4;
       const byte = bytes[at += firstHit(hits)];
       if (byte === delimiter || byte === LF || byte === CR) return at;
       if (byte === QUOTE && quotes === "strict") {
@@ -89,6 +86,12 @@ export class RowSplitter {
     this.fault = fault;
     this.faultField = this.fieldCount - 1;
   }
+}
+
+export function isBlankAt(bytes: Uint8Array, rowStart: number, delimiter: number): boolean {
+  let at = rowStart;
+  while (bytes[at] === SPACE || bytes[at] === delimiter) at++;
+  return bytes[at] === LF || bytes[at] === CR;
 }
 
 /** The text of a well-formed field. */

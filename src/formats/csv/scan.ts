@@ -3,23 +3,24 @@ import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { Shape } from "../../core/shape.ts";
 import { type BadSpan, type Chunk, CR, LF, QUOTE, type Scan, SPACE } from "../format.ts";
-import { countByte, csvSpecials, EVERY_BYTE, firstHit, HIGH_BITS } from "../words.ts";
-import { csvColumn } from "./cells.ts";
+import { countByte, EVERY_BYTE, HIGH_BITS, hitBits, specials } from "../words.ts";
+import { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { RowSplitter } from "./row.ts";
+import { isBlankAt, RowSplitter } from "./row.ts";
 
 /** Finds where the fields of a chunk begin and end, and decodes none of them. */
 export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena: Arena): Scan {
   const scanner = new Scanner(chunk, dialect, arena);
   scanner.run();
   const { marks, stride, rowCount } = scanner;
+  const rows = new CsvRows(chunk, marks, dialect, scanner.hasControls);
   const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
   return {
     backing: {
       rowCount,
       shapes: indexes.size ? [Shape.of([...indexes.keys()])] : [],
       hasFixedColumns: indexes.size > 0,
-      column: (name) => csvColumn(chunk, marks, dialect, indexes.get(name)!),
+      column: (name) => rows.column(indexes.get(name)!),
     },
     startOf: (row) => marks[row * stride],
     endOf: (row) => marks[row * stride + stride - 1] - 1,
@@ -42,6 +43,7 @@ class Scanner {
   lines = 0;
   /** All the words read, ORed together. */
   seen = 0;
+  hasControls = false;
   readonly bad: BadSpan[] = [];
   fatal?: BadSpan;
   readonly #splitter: RowSplitter;
@@ -66,60 +68,59 @@ class Scanner {
     density = Math.min(1, this.rowCount * this.stride / (end - start + 1));
   }
 
-  /** The hot loop. It stops before the first row that is faulty, unfinished, perhaps blank, or of another width. */
+  /**
+   * The hot loop. It finds the special bytes of 32 at a time without branching, as field lengths defeat branch
+   * prediction, and then visits just those. It stops before the first row that is faulty, unfinished, perhaps blank,
+   * or of another width.
+   */
   #regularRows(): void {
-    const { view, end } = this.chunk;
-    const { marks, stride } = this;
+    const { bytes, view, end } = this.chunk;
+    const { marks, stride, at: start } = this;
     const delimiter = this.dialect.delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
     const limit = marks.length - stride;
-    let at = this.at, mark = this.rowCount * stride, lines = 0, seen = 0, rows = 0;
-    let rowStart = at, rowLines = 0;
-    scan: while (mark <= limit && at < end) {
-      const last = mark + stride - 1;
-      let byte = delimiter;
-      marks[mark] = at;
-      while (mark < last) {
-        if (byte !== delimiter) break scan;
-        let word: number, hits: number;
-        while ((hits = csvSpecials(word = view.getInt32(at, true), delimiters)) === 0) {
-          seen |= word;
-          at += 4;
+    let first = this.rowCount * stride, mark = first, rowStart = start;
+    let seen = 0, isQuoted = false, innerLines = 0, rowInnerLines = 0;
+    if (first > limit) return;
+    marks[mark++] = start;
+    scan: for (let base = start; base < end; base = base + 32 | 0) {
+      const a = view.getInt32(base, true), b = view.getInt32(base + 4 | 0, true);
+      const c = view.getInt32(base + 8 | 0, true), d = view.getInt32(base + 12 | 0, true);
+      const e = view.getInt32(base + 16 | 0, true), f = view.getInt32(base + 20 | 0, true);
+      const g = view.getInt32(base + 24 | 0, true), h = view.getInt32(base + 28 | 0, true);
+      seen |= a | b | c | d | e | f | g | h;
+      let hits = hitBits(specials(a, delimiters), specials(b, delimiters)) |
+        hitBits(specials(c, delimiters), specials(d, delimiters)) << 8 |
+        hitBits(specials(e, delimiters), specials(f, delimiters)) << 16 |
+        hitBits(specials(g, delimiters), specials(h, delimiters)) << 24;
+      for (; hits !== 0; hits &= hits - 1) {
+        const at = base + 31 - Math.clz32(hits & -hits) | 0, byte = bytes[at];
+        if (byte === delimiter) {
+          if (!isQuoted) marks[mark++] = at + 1;
+        } else if (byte === QUOTE) {
+          const beside = bytes[isQuoted ? at + 1 : at > rowStart ? at - 1 : at];
+          if (beside !== delimiter && beside !== QUOTE && !(isQuoted && (beside === LF || beside === CR))) break scan;
+          isQuoted = !isQuoted;
+        } else if (at >= end) break scan;
+        else if (isQuoted || (byte !== LF && byte !== CR)) {
+          if (byte === LF) innerLines++;
+          if (byte < SPACE && !isQuoted) this.hasControls = true;
+        } else if (at >= rowStart) {
+          const next = byte === CR && bytes[at + 1] === LF ? at + 2 : at + 1;
+          const opening = bytes[rowStart];
+          if (mark !== first + stride - 1 || next > end) break scan;
+          if ((opening <= SPACE || opening === delimiter) && isBlankAt(bytes, rowStart, delimiter)) break scan;
+          if (bytes[next - 1] === CR) innerLines--;
+          marks[mark++] = at + 1;
+          rowStart = next;
+          rowInnerLines = innerLines;
+          if ((first = mark) > limit) break scan;
+          marks[mark++] = next;
         }
-        seen |= word;
-        byte = view.getUint8(at += firstHit(hits));
-        if (byte === QUOTE) {
-          if (at !== marks[mark]) break scan;
-          do {
-            do {
-              at++;
-              while ((hits = csvSpecials(word = view.getInt32(at, true), 0x22222222)) === 0) {
-                seen |= word;
-                at += 4;
-              }
-              seen |= word;
-              byte = view.getUint8(at += firstHit(hits));
-              if (byte === LF) {
-                if (at >= end) break scan;
-                lines++;
-              }
-            } while (byte !== QUOTE);
-            byte = view.getUint8(++at);
-          } while (byte === QUOTE);
-        }
-        marks[++mark] = ++at;
       }
-      if (at - rowStart === stride - 1 || view.getUint8(rowStart) === SPACE) break;
-      if (byte === CR && view.getUint8(at) === LF) at++;
-      else if (byte !== LF) break;
-      if (at > end) break;
-      mark++;
-      rows++;
-      rowStart = at;
-      rowLines = ++lines;
     }
     this.at = rowStart;
-    this.lines += rowLines;
-    this.rowCount += rows;
+    this.lines += first / stride - this.rowCount + rowInnerLines;
+    this.rowCount = first / stride | 0;
     this.seen |= seen;
   }
 
@@ -130,6 +131,7 @@ class Scanner {
     if (!splitter.isBlank()) {
       const problem = this.#problem();
       const span = problem && { start, end: splitter.marks[splitter.fieldCount] - 1, error: new RecordError(problem) };
+      this.seen = HIGH_BITS;
       if (!span) this.#keep();
       else if (splitter.fault !== "unclosed quote") this.bad.push(span);
       else {
@@ -138,12 +140,12 @@ class Scanner {
       }
     }
     this.lines += countByte(this.chunk.view, start, this.at = splitter.next, LF);
-    this.seen = HIGH_BITS;
     return true;
   }
 
   #keep(): void {
     const { marks, fieldCount } = this.#splitter;
+    this.hasControls = true;
     const base = this.rowCount++ * this.stride;
     for (let field = 0; field < this.stride; field++) this.marks[base + field] = marks[Math.min(field, fieldCount)];
   }

@@ -1,5 +1,7 @@
-import { PADDING, viewOf } from "../../core/bytes.ts";
+import { isDigit } from "../../core/json_read.ts";
 import { Shape } from "../../core/shape.ts";
+import { QUOTE } from "../format.ts";
+import { compileMatcher, type Literal, type Matcher, type MatchState } from "./matcher.ts";
 
 /** The members of one kind of record, as they are written. */
 export class Layout {
@@ -10,7 +12,7 @@ export class Layout {
   seenBy?: unknown;
   index = 0;
 
-  /** Without `names` the record is no object. With `isCompact`, its bytes are what an encoder would write. */
+  /** Without `names` the record is no object. With `isCompact`, its literals are what an encoder would write. */
   constructor(names: string[] | undefined, readonly isCompact: boolean) {
     const members = new Map(names?.map((name, member) => [name, member]));
     this.shape = names ? Shape.of([...members.keys()]) : Shape.BARE;
@@ -19,56 +21,121 @@ export class Layout {
   }
 }
 
-// A node is five integers.
-export const LITERAL = 0, LENGTH = 1, CHILD = 2, SIBLING = 3, LAYOUT = 4;
-const NODE_SIZE = 5;
-const MAX_NODES = 8192, MAX_LITERAL_BYTES = 256 * 1024;
-/** Names that never repeat, such as ids, would make every record walk a long list. */
-const MAX_SIBLINGS = 24;
+/** A tree with a level per matcher, which leads from the literals that each met to the layout that those make. */
+class Choice {
+  layout?: Layout;
+  #children?: Map<number, Choice>;
+  #lastMet = -1;
+  #last?: Choice;
+
+  child(met: number): Choice | undefined {
+    if (met !== this.#lastMet) this.#last = this.#children?.get(this.#lastMet = met);
+    return this.#last;
+  }
+
+  add(met: number): Choice {
+    this.#lastMet = -1;
+    return (this.#children ??= new Map()).get(met) ?? this.#children.set(met, new Choice()).get(met)!;
+  }
+}
+
+/** A longer function takes the optimiser longer than it saves. */
+const LITERALS_PER_MATCHER = 14;
+/** Names that never repeat, such as ids, must not make matching slower than parsing. */
+const MOST_ABSENT_LITERALS = 400;
+const MOST_LAYOUTS = 20_000;
 
 /**
- * A tree of the bytes that have stood between values, such as `{"id":` and then `,"name":`. Records mostly repeat
- * their names, and comparing these literals a word at a time both checks the syntax and identifies the fields.
- * Node 0 is the root. A node whose literal closes the record has a layout.
+ * What has been learned of an input's records: one sequence of literals of which each record has some, in order.
+ * A record matches only if it has just the literals of one that was parsed before, so matching both checks its syntax
+ * and names its fields.
  */
 export class Patterns {
-  readonly nodes: Int32Array = new Int32Array(MAX_NODES * NODE_SIZE);
-  readonly literals: DataView = viewOf(new Uint8Array(MAX_LITERAL_BYTES + PADDING));
-  readonly layouts: Layout[] = [];
   /** Some literal is not ASCII, so a record that matches may not be valid UTF-8. */
   hasNonAscii = false;
-  readonly #bytes = new Uint8Array(this.literals.buffer);
-  #nextNode = NODE_SIZE;
-  #nextByte = 0;
+  /** The most spans that a match may write. */
+  spanCount = 0;
+  #known: Literal[] = [];
+  #longest = 0;
+  #compiled: Literal[] = [];
+  #matchers: Matcher[] = [];
+  #choices = new Choice();
+  #layoutCount = 0;
+  /** Records that need literals which are not compiled yet, and how many of them make compiling worth its cost. */
+  #misses = 0;
+  #patience = 16;
+  /** That of the last record to match. */
+  layout?: Layout;
 
-  /** Adds a record's literals as far as there is room. `bounds` has the start and end of each. */
+  /** Gives the end of the record at `at`, or -1 if it fits no known pattern. */
+  match(state: MatchState, at: number): number {
+    let choice: Choice | undefined = this.#choices;
+    for (let i = 0; i < this.#matchers.length; i++) {
+      if ((at = this.#matchers[i](state, at)) < 0 || !(choice = choice.child(state.met))) return -1;
+    }
+    return (this.layout = choice.layout) ? at : -1;
+  }
+
+  /** Learns from a valid record. `bounds` has the start and end of each of its literals. */
   learn(bytes: Uint8Array, bounds: number[], layout: Layout): void {
-    let node = 0;
-    for (let i = 0; i < bounds.length; i += 2) {
-      node = this.#child(node, bytes.subarray(bounds[i], bounds[i + 1]));
-      if (node === 0) return;
+    if (this.#layoutCount >= MOST_LAYOUTS) return;
+    let places = placesIn(this.#compiled, bytes, bounds);
+    if (places.includes(-1)) {
+      if (!this.#extend(bytes, bounds) || ++this.#misses < this.#patience) return;
+      this.#compile();
+      places = placesIn(this.#compiled, bytes, bounds);
     }
-    this.nodes[node + LAYOUT] ||= this.layouts.push(layout);
+    const met = this.#matchers.map(() => 0);
+    for (const place of places) met[Math.floor(place / LITERALS_PER_MATCHER)] |= 1 << place % LITERALS_PER_MATCHER;
+    met.reduce((choice, bits) => choice.add(bits), this.#choices).layout ??= layout;
+    this.#layoutCount++;
   }
 
-  #child(parent: number, literal: Uint8Array): number {
-    const { nodes } = this;
-    let link = parent + CHILD, siblings = 0;
-    for (; nodes[link] !== 0; link = nodes[link] + SIBLING, siblings++) {
-      const start = nodes[nodes[link] + LITERAL];
-      const isSame = nodes[nodes[link] + LENGTH] === literal.length &&
-        literal.every((byte, i) => byte === this.#bytes[start + i]);
-      if (isSame) return nodes[link];
+  /** Fits the record's new literals in behind their predecessors. False means that there is no room. */
+  #extend(bytes: Uint8Array, bounds: number[]): boolean {
+    const places = placesIn(this.#known, bytes, bounds);
+    this.#longest = Math.max(this.#longest, places.length);
+    if (this.#known.length > this.#longest + MOST_ABSENT_LITERALS || places.length > 4 * MOST_ABSENT_LITERALS) {
+      this.#layoutCount++;
+      return !places.includes(-1);
     }
-    const isFull = this.#nextNode === nodes.length || this.#nextByte + literal.length > MAX_LITERAL_BYTES;
-    if (isFull || siblings >= MAX_SIBLINGS) return 0;
-    const node = nodes[link] = this.#nextNode;
-    nodes[node + LITERAL] = this.#nextByte;
-    nodes[node + LENGTH] = literal.length;
-    this.#bytes.set(literal, this.#nextByte);
-    this.hasNonAscii ||= literal.some((byte) => byte > 0x7f);
-    this.#nextNode += NODE_SIZE;
-    this.#nextByte += literal.length;
-    return node;
+    let next = 0, added = 0;
+    places.forEach((place, i) => {
+      if (place >= 0) return void (next = place + added + 1);
+      const literal = bytes.slice(bounds[2 * i], bounds[2 * i + 1]), first = bytes[bounds[2 * i + 1]];
+      const kind = first === QUOTE ? "string" : isDigit(first) || first === 0x2d ? "number" : "other";
+      this.#known.splice(next++, 0, { bytes: literal, next: i === places.length - 1 ? "nothing" : kind });
+      this.hasNonAscii ||= literal.some((byte) => byte > 0x7f);
+      added++;
+    });
+    return true;
   }
+
+  #compile(): void {
+    this.#compiled = [...this.#known];
+    this.spanCount = this.#compiled.length;
+    this.#matchers = Array.from(
+      { length: Math.ceil(this.spanCount / LITERALS_PER_MATCHER) },
+      (_, i) => compileMatcher(this.#compiled.slice(i * LITERALS_PER_MATCHER, (i + 1) * LITERALS_PER_MATCHER)),
+    );
+    this.#choices = new Choice();
+    this.#layoutCount = this.#misses = 0;
+    this.#patience *= 4;
+  }
+}
+
+/** Where a matcher would find each of a record's literals in `sequence`, or -1. */
+function placesIn(sequence: Literal[], bytes: Uint8Array, bounds: number[]): number[] {
+  const places: number[] = [];
+  for (let i = 0, from = 0; i < bounds.length; i += 2) {
+    const start = bounds[i], length = bounds[i + 1] - start;
+    let place = from;
+    for (; place < sequence.length; place++) {
+      const literal = sequence[place].bytes;
+      if (literal.length === length && literal.every((byte, offset) => byte === bytes[start + offset])) break;
+    }
+    places.push(place < sequence.length ? place : -1);
+    if (place < sequence.length) from = place + 1;
+  }
+  return places;
 }

@@ -80,12 +80,14 @@ function scanLines(chunk: Chunk, { newline }: JsonDialect, patterns: Patterns, a
   const bad: BadSpan[] = [];
   let at = chunk.start, lines = 0;
   for (; at < end; lines++) {
-    let next = table.match(at);
-    if (next >= 0 && bytes[next] === CR && newline === LF) next++;
-    if (next >= 0 && next < end && bytes[next] === newline) {
-      table.keep();
-      at = next + 1;
-      continue;
+    const recordEnd = table.match(at);
+    if (recordEnd >= 0) {
+      const next = bytes[recordEnd] === CR && newline === LF ? recordEnd + 1 : recordEnd;
+      if (next < end && bytes[next] === newline) {
+        table.keep(at, recordEnd);
+        at = next + 1;
+        continue;
+      }
     }
     const lineEnd = Math.min(bytes.indexOf(newline, at) >>> 0, end);
     if (lineEnd === end && !chunk.isLast) break;
@@ -105,11 +107,11 @@ function parseLine(table: RecordTable, start: number, end: number): RecordError 
   const first = skipSpace(start);
   if (first === end) return;
   try {
-    const rest = skipSpace(table.parse(first, end));
-    if (rest < end) {
+    const recordEnd = table.parse(first, end);
+    if (skipSpace(recordEnd) < end) {
       return new RecordError("invalid JSON: the line goes on after its value; put one value on each line");
     }
-    table.keep();
+    table.keep(first, recordEnd);
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
     const stopsShort = error instanceof JsonSyntaxError && error.at >= end;
@@ -142,7 +144,7 @@ function scanDocument(chunk: Chunk, state: number, patterns: Patterns, arena: Ar
         if (next < 0) next = table.parse(at, end);
         // A number may go on in the next chunk.
         if (next === end && !isLast && bytes[next - 1] <= 0x39 && bytes[next - 1] !== 0x22) break;
-        table.keep();
+        table.keep(at, next);
         at = next;
         if (state !== TOP) state = AFTER_ITEM;
       }
