@@ -1,4 +1,5 @@
 import { type Arena, heap } from "./arena.ts";
+import { writeDouble, writeSmallInteger } from "./double.ts";
 
 /** Scanners and copiers work in whole words, so their buffers extend this far past the last byte that counts. */
 export const PADDING = 64;
@@ -11,17 +12,38 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const encoder = new TextEncoder();
 
 /** A call into `TextDecoder` or `TextEncoder` costs as much as converting this many characters in a loop. */
-const SHORT_TEXT = 96;
-const unitsByLength: number[][] = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => new Array(length).fill(0));
+const SHORT_TEXT = 200;
+const units = new Uint16Array(SHORT_TEXT);
+const unitsByLength: number[][] = [];
 
 /** The text of valid UTF-8 bytes. It shares no memory with them. */
 export function decodeText(bytes: Uint8Array, start: number, end: number): string {
-  if (end - start <= SHORT_TEXT) {
-    const units = unitsByLength[end - start];
-    let seen = 0;
-    for (let i = 0; i < units.length; i++) seen |= units[i] = bytes[start + i];
-    if (seen < 0x80) return String.fromCharCode.apply(null, units);
+  if (end - start > SHORT_TEXT) return decoder.decode(bytes.slice(start, end));
+  const ascii = unitsByLength[end - start] ??= new Array(end - start).fill(0);
+  let at = 0;
+  while (at < ascii.length && (ascii[at] = bytes[start + at]) < 0x80) at++;
+  return at === ascii.length ? String.fromCharCode.apply(null, ascii) : decodeShort(bytes, start, end);
+}
+
+function decodeShort(bytes: Uint8Array, start: number, end: number): string {
+  let length = 0;
+  for (let at = start; at < end;) {
+    const lead = bytes[at++];
+    if (lead < 0x80) units[length++] = lead;
+    else if (lead < 0xe0) units[length++] = (lead & 0x1f) << 6 | bytes[at++] & 0x3f;
+    else {
+      const bits = (lead & 0x0f) << 12 | (bytes[at++] & 0x3f) << 6 | bytes[at++] & 0x3f;
+      if (lead >= 0xf0) units[length++] = 0xd7c0 + (bits >> 4);
+      units[length++] = lead < 0xf0 ? bits : 0xdc00 | (bits & 0x0f) << 6 | bytes[at++] & 0x3f;
+    }
   }
+  const exact = unitsByLength[length] ??= new Array(length).fill(0);
+  for (let i = 0; i < length; i++) exact[i] = units[i];
+  return String.fromCharCode.apply(null, exact);
+}
+
+/** The text of bytes that may not be UTF-8, with a mark in place of each fault. */
+export function decodeLeniently(bytes: Uint8Array, start: number, end: number): string {
   return decoder.decode(bytes.subarray(start, end));
 }
 
@@ -102,36 +124,28 @@ export class ByteWriter {
   text(text: string): void {
     this.reserve(3 * text.length);
     const bytes = this.bytes;
+    let at = this.at, i = 0;
     if (text.length <= SHORT_TEXT) {
-      let seen = 0;
-      for (let i = 0; i < text.length; i++) seen |= bytes[this.at + i] = text.charCodeAt(i);
-      if (seen < 0x80) return void (this.at += text.length);
+      for (; i < text.length; i++) {
+        const unit = text.charCodeAt(i);
+        if (unit < 0x80) bytes[at++] = unit;
+        else if (unit >= 0xd800 && unit < 0xe000) break;
+        else {
+          if (unit >= 0x800) bytes[at++] = 0xe0 | unit >> 12;
+          bytes[at++] = unit < 0x800 ? 0xc0 | unit >> 6 : 0x80 | unit >> 6 & 0x3f;
+          bytes[at++] = 0x80 | unit & 0x3f;
+        }
+      }
     }
-    this.at += encoder.encodeInto(text, bytes.subarray(this.at)).written;
+    this.at = i === text.length ? at : at + encoder.encodeInto(text.slice(i), bytes.subarray(at)).written;
   }
 
-  /** Writes a finite number as `String` spells it, without making the string where it has few digits. */
+  /** Writes a finite number as `String` spells it. */
   number(number: number): void {
-    if ((number | 0) === number) return this.#fixedPoint(number | 0, 0);
-    const hundredths = Math.round(number * 100);
-    if ((hundredths | 0) !== hundredths || hundredths / 100 !== number) return this.text(String(number));
-    if (hundredths % 10 === 0) this.#fixedPoint(hundredths / 10 | 0, 1);
-    else this.#fixedPoint(hundredths | 0, 2);
-  }
-
-  #fixedPoint(units: number, places: number): void {
-    this.reserve(16);
-    const bytes = this.bytes;
-    if (units < 0) bytes[this.at++] = 0x2d;
-    let rest = Math.abs(units) >>> 0;
-    let digits = 1;
-    for (let bound = 10; rest >= bound || digits <= places; bound *= 10) digits++;
-    let at = this.at += digits + (places > 0 ? 1 : 0);
-    for (let i = 0; i < digits; i++) {
-      if (i === places && i > 0) bytes[--at] = 0x2e;
-      const next = rest / 10 >>> 0;
-      bytes[--at] = 0x30 + rest - next * 10;
-      rest = next;
-    }
+    this.reserve(32);
+    const isSmall = number >= 0 && number < 1e8 && (number | 0) === number;
+    const end = isSmall ? writeSmallInteger(this.view, this.at, number | 0) : writeDouble(this.view, this.at, number);
+    if (end < 0) this.text(String(number));
+    else this.at = end;
   }
 }

@@ -1,4 +1,4 @@
-import { decodeText } from "./bytes.ts";
+import { decodeLeniently, decodeText } from "./bytes.ts";
 import { RecordError } from "./errors.ts";
 import { DECIMAL_SUFFIX } from "./json_write.ts";
 import { MAX_DEPTH } from "./limits.ts";
@@ -101,7 +101,7 @@ export class JsonReader {
 
   unexpected(wanted: string): JsonSyntaxError {
     if (this.at >= this.end) return new JsonSyntaxError(`invalid JSON: it ends where ${wanted} should be`, this.end);
-    const [found] = decodeText(this.bytes, this.at, Math.min(this.at + 4, this.end));
+    const [found] = decodeLeniently(this.bytes, this.at, Math.min(this.at + 4, this.end));
     return new JsonSyntaxError(`invalid JSON: found ${JSON.stringify(found)} where ${wanted} should be`, this.at);
   }
 

@@ -36,15 +36,19 @@ export function writeJson(out: ByteWriter, value: Value, stored = false, depth =
 export function writeJsonText(out: ByteWriter, text: string): void {
   out.reserve(text.length + 2);
   const bytes = out.bytes;
-  let at = out.at;
+  let at = out.at, seen = 0;
   bytes[at++] = 0x22;
   for (let i = 0; i < text.length; i++) {
     const unit = text.charCodeAt(i);
-    if (unit < 0x20 || unit > 0x7f || unit === 0x22 || unit === 0x5c) return out.text(JSON.stringify(text));
-    bytes[at++] = unit;
+    if (unit < 0x20 || unit === 0x22 || unit === 0x5c || unit >= 0xd800) return out.text(JSON.stringify(text));
+    seen |= bytes[at++] = unit;
   }
-  bytes[at++] = 0x22;
-  out.at = at;
+  if (seen < 0x80) out.at = at;
+  else {
+    out.at++;
+    out.text(text);
+  }
+  out.byte(0x22);
 }
 
 const scratch = new ByteWriter();

@@ -1,6 +1,6 @@
 import { type Arena, heap } from "../core/arena.ts";
 import { Batch } from "../core/batch.ts";
-import { decodeText, PADDING, viewOf } from "../core/bytes.ts";
+import { decodeLeniently, PADDING, viewOf } from "../core/bytes.ts";
 import { RecordError, SoharaError } from "../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import type { Provenance } from "../core/lineage.ts";
@@ -193,7 +193,7 @@ function pieceOf(chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin,
   const rejectOf = ({ start, end, error }: BadSpan): Reject => {
     while (beforeRow < rowCount && scan.startOf(beforeRow) < start) beforeRow++;
     const problem = end <= scan.end ? problemOf(start, end) : undefined;
-    const raw = decodeText(bytes, start, Math.min(end, start + MAX_RECORD_BYTES));
+    const raw = decodeLeniently(bytes, start, Math.min(end, start + MAX_RECORD_BYTES));
     return { error: problem ? new RecordError(problem) : error, raw, provenance: provenanceAt(start), beforeRow };
   };
   const rejects = bad.sort((a, b) => a.start - b.start).map(rejectOf);

@@ -7,7 +7,7 @@ import { BACKSLASH, QUOTE } from "./format.ts";
 import { ChunkReader } from "./json/chunk_reader.ts";
 import { shortNumber } from "./numbers.ts";
 import { Copy, type Copyable, type RawCells } from "./row_writer.ts";
-import { sameBytes } from "./words.ts";
+import { BACKSLASHES, endOfPlain, sameBytes } from "./words.ts";
 
 /** Where the cells lie. */
 export interface JsonSpans {
@@ -147,15 +147,16 @@ export class JsonCells extends Column implements Copyable {
   }
 
   #copyUnescaped(row: number, start: number, end: number, out: ByteWriter): void {
-    out.reserve(end - start);
-    const source = this.#bytes, target = out.bytes;
-    let at = out.at;
-    for (let from = start; from < end; from++) {
-      const byte = source[from] === BACKSLASH ? UNESCAPED[source[++from]] : source[from];
-      if (byte === 0) return super.writeText(row, out);
-      target[at++] = byte;
+    const cellStart = out.at;
+    for (let from = start, to; from < end; from = to + 2) {
+      out.copyText(this.#view, from, to = endOfPlain(this.#view, from, end, BACKSLASHES));
+      if (to >= end) return;
+      if (UNESCAPED[this.#bytes[to + 1]] === 0) {
+        out.at = cellStart;
+        return super.writeText(row, out);
+      }
+      out.byte(UNESCAPED[this.#bytes[to + 1]]);
     }
-    out.at = at;
   }
 
   /** Puts the span of the row's member `name` in `span`. As in `JSON.parse`, the last of that name wins. */

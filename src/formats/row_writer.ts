@@ -2,7 +2,7 @@ import { ByteWriter } from "../core/bytes.ts";
 import type { Column } from "../core/column.ts";
 import { QUOTE } from "./format.ts";
 import { isShortNumber } from "./numbers.ts";
-import { EVERY_BYTE, firstHit, specials } from "./words.ts";
+import { endOfPlain, EVERY_BYTE } from "./words.ts";
 
 /** How the bytes of an ordinary cell become those of the output. */
 export enum Copy {
@@ -91,7 +91,7 @@ export class RowWriter {
       for (let i = 8; i < prefixLength; i += 8) target.setFloat64(at + i, prefixes.getFloat64(prefix + i, true), true);
       at = at + prefixLength | 0;
 
-      let start = 0, end = -1;
+      let start = 0, end = -1, quotes = copy === Copy.CsvTextToJson ? 1 : 0;
       if (copy !== Copy.Never) {
         start = marks[base + steps[step + START_MARK] | 0];
         end = marks[base + steps[step + END_MARK] | 0];
@@ -100,8 +100,9 @@ export class RowWriter {
         else if (copy <= Copy.CsvToCsv) end = first === QUOTE ? -1 : end - 1;
         else if (end === start) end = -1;
         else if (copy === Copy.JsonToCsv) {
-          if (first === QUOTE) end = end > 0 && isPlain(source, ++start, end - 1, this.#delimiters) ? end - 1 : -1;
-          else if (first > 0x39) end = -1;
+          if (first !== QUOTE || end < 0) end = first > 0x39 ? -1 : end;
+          // With no escapes, it is only the delimiter that a string can hold.
+          else if (endOfPlain(source, ++start, --end, this.#delimiters) < end) quotes = 1;
         }
       }
       if (end < start) {
@@ -113,7 +114,6 @@ export class RowWriter {
         continue;
       }
 
-      const quotes = copy === Copy.CsvTextToJson ? 1 : 0;
       target.setUint8(at, QUOTE);
       at = at + quotes | 0;
       target.setFloat64(at, source.getFloat64(start, true), true);
@@ -138,10 +138,3 @@ const NO_ROWS: MarkedRows = {
   marks: new Int32Array(),
   stride: 0,
 };
-
-/** Whether text has no quote, delimiter or control character. */
-export function isPlain(view: DataView, start: number, end: number, delimiters: number): boolean {
-  let at = start, hits: number;
-  while ((hits = specials(view.getInt32(at, true), delimiters)) === 0 && (at += 4) < end);
-  return hits === 0 || at + firstHit(hits) >= end;
-}

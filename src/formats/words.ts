@@ -20,6 +20,15 @@ export function firstHit(hits: number): number {
   return 31 - Math.clz32(hits & -hits) >> 3;
 }
 
+/** The first of the `specials` from `start` on, or any place from `end` on. */
+export function endOfPlain(view: DataView, start: number, end: number, pattern: number): number {
+  for (let at = start; at < end; at += 4) {
+    const hits = specials(view.getInt32(at, true), pattern);
+    if (hits !== 0) return at + firstHit(hits);
+  }
+  return end;
+}
+
 /** The hits of two neighbouring words as eight bits, the lowest for the first byte. */
 export function hitBits(first: number, second: number): number {
   return Math.imul(first >>> 7 | second >>> 3, 0x01020408) >>> 24;

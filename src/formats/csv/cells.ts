@@ -3,10 +3,10 @@ import { Column, type Needle } from "../../core/column.ts";
 import { decodeNumber } from "../../core/json_read.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Value } from "../../core/value.ts";
-import { BACKSLASH, type Chunk, LF, QUOTE } from "../format.ts";
+import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
 import { shortNumber } from "../numbers.ts";
 import { Copy, type Copyable, type MarkedRows, type RawCells } from "../row_writer.ts";
-import { BACKSLASHES, firstHit, mayHoldByte, sameBytes, specials } from "../words.ts";
+import { BACKSLASHES, endOfPlain, mayHoldByte, sameBytes } from "../words.ts";
 import { type CsvDialect, typedCell } from "./dialect.ts";
 import { cellText } from "./row.ts";
 
@@ -115,31 +115,16 @@ class TextCells extends Cells implements Copyable {
     if (this.marks[mark + 1] === this.marks[mark]) return out.text("null");
     const quotes = this.#quotesAt(this.marks[mark]);
     const end = this.marks[mark + 1] - 1 - quotes;
-    let from = this.marks[mark] + quotes;
-    out.reserve(end - from + 2);
-    out.bytes[out.at++] = QUOTE;
-    while (true) {
-      const source = this.view, target = out.view, shift = out.at - from;
-      let hits: number;
-      do {
-        const word = source.getInt32(from, true);
-        target.setInt32(from + shift, word, true);
-        hits = specials(word, BACKSLASHES);
-      } while (hits === 0 && (from += 4) < end);
-      if (hits === 0 || (from += firstHit(hits)) >= end) {
-        target.setUint8(end + shift, QUOTE);
-        out.at = end + shift + 1;
-        return;
-      }
-      out.at = from + shift;
-      const byte = this.bytes[from];
-      if (byte === QUOTE || byte === LF) {
-        out.byte(BACKSLASH);
-        out.byte(byte === LF ? 0x6e : byte);
-      } else out.text(JSON_ESCAPES[byte]);
-      from += byte === QUOTE ? 1 + quotes : 1;
-      out.reserve(end - from + 1);
+    out.byte(QUOTE);
+    for (
+      let from = this.marks[mark] + quotes, to;
+      from < end;
+      from = to + (this.bytes[to] === QUOTE ? 1 + quotes : 1)
+    ) {
+      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, BACKSLASHES), end));
+      if (to < end) out.text(JSON_ESCAPES[this.bytes[to]]);
     }
+    out.byte(QUOTE);
   }
 
   override writeText(row: number, out: ByteWriter): void {
@@ -147,11 +132,9 @@ class TextCells extends Cells implements Copyable {
     const start = this.marks[mark], end = this.marks[mark + 1] - 1;
     if (end <= start) return;
     if (this.#quotesAt(start) === 0) return out.copyText(this.view, start, end);
-    out.reserve(end - start);
-    const source = this.bytes, target = out.bytes;
-    let at = out.at;
-    for (let from = start + 1; from < end - 1; from++) if ((target[at++] = source[from]) === QUOTE) from++;
-    out.at = at;
+    for (let from = start + 1, to; from < end - 1; from = this.bytes[to - 1] === QUOTE ? to + 1 : to) {
+      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, 0) + 1, end - 1));
+    }
   }
 
   override writeKey(row: number, out: ByteWriter): void {

@@ -7,8 +7,8 @@ import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
 import { writeRows } from "../framing.ts";
 import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
-import { isPlain, RowWriter } from "../row_writer.ts";
-import { EVERY_BYTE } from "../words.ts";
+import { RowWriter } from "../row_writer.ts";
+import { endOfPlain, EVERY_BYTE } from "../words.ts";
 import { isBlankAt } from "./row.ts";
 
 /** A spreadsheet runs a cell that begins with one of these. */
@@ -81,18 +81,16 @@ export class CsvEncoder implements Encoder {
     const start = out.at;
     column.writeText(row, out);
     if (this.options.excel) defuse(column, row, start, out);
-    if (!isPlain(out.view, start, out.at, Math.imul(this.#delimiter, EVERY_BYTE))) this.#quoteIfNeeded(start, out);
+    if (this.#needsQuotes(start, out)) quote(start, out.at, out);
   };
 
-  #quoteIfNeeded(start: number, out: ByteWriter): void {
-    const end = out.at;
-    let quotes = 0, isNeeded = false;
-    for (let at = start; at < end; at++) {
+  #needsQuotes(start: number, out: ByteWriter): boolean {
+    const delimiters = Math.imul(this.#delimiter, EVERY_BYTE);
+    for (let at = start; (at = endOfPlain(out.view, at, out.at, delimiters)) < out.at; at++) {
       const byte = out.bytes[at];
-      if (byte === QUOTE) quotes++;
-      else if (byte === this.#delimiter || byte === LF || byte === CR) isNeeded = true;
+      if (byte === this.#delimiter || byte === QUOTE || byte === LF || byte === CR) return true;
     }
-    if (isNeeded || quotes > 0) quote(start, end, quotes, out);
+    return false;
   }
 
   /** A reader skips a row of only delimiters and spaces, so such a record gets quotes around its first cell. */
@@ -100,20 +98,27 @@ export class CsvEncoder implements Encoder {
     out.bytes[out.at] = LF;
     if (!isBlankAt(out.bytes, rowStart, this.#delimiter)) return;
     const row = out.bytes.subarray(rowStart, out.at);
-    quote(rowStart, rowStart + Math.min(row.indexOf(this.#delimiter) >>> 0, row.length), 0, out);
+    quote(rowStart, rowStart + Math.min(row.indexOf(this.#delimiter) >>> 0, row.length), out);
   }
 }
 
-/** Puts the bytes from `start` to `end` in quotes and doubles the `quotes` among them, moving what follows. */
-function quote(start: number, end: number, quotes: number, out: ByteWriter): void {
-  out.reserve(quotes + 2);
-  const { bytes } = out;
-  let to = out.at + quotes + 2;
-  for (let from = out.at; from > end;) bytes[--to] = bytes[--from];
-  bytes[--to] = QUOTE;
-  for (let from = end; from > start;) if ((bytes[--to] = bytes[--from]) === QUOTE) bytes[--to] = QUOTE;
-  bytes[start] = QUOTE;
-  out.at += quotes + 2;
+const unquoted = new ByteWriter();
+
+/** Puts the bytes from `start` to `end` in quotes and doubles the quotes among them, moving what follows. */
+function quote(start: number, end: number, out: ByteWriter): void {
+  unquoted.at = 0;
+  unquoted.copyText(out.view, start, out.at);
+  const { bytes, view } = unquoted, length = end - start;
+  out.at = start;
+  out.byte(QUOTE);
+  for (let from = 0; from < length;) {
+    const to = Math.min(endOfPlain(view, from, length, 0) + 1, length);
+    out.copyText(view, from, to);
+    if (bytes[to - 1] === QUOTE) out.byte(QUOTE);
+    from = to;
+  }
+  out.byte(QUOTE);
+  if (length < unquoted.at) out.copyText(view, length, unquoted.at);
 }
 
 /** Writes the cell again behind an apostrophe if a spreadsheet would run it. Numbers stay numbers. */

@@ -33,12 +33,14 @@ export type Matcher = (state: MatchState, at: number) => number;
  * Compiles the literals into comparisons with constants, which takes less than half the time of reading them from a
  * table. Only numbers enter the code.
  */
-export function compileMatcher(literals: Literal[]): Matcher {
+export function compileMatcher(literals: Literal[], isWide: boolean): Matcher {
+  const number = numberCode(isWide ? DIGITS_BY_WORD : DIGITS_BY_BYTE);
   const steps = literals.map(({ bytes, next }, index) => {
     const value = next === "nothing" ? "" : `
       marks[mark] = start = at;
       plain: {
-        ${next === "string" ? STRING : next === "number" ? NUMBER : ""}
+        ${next === "string" ? STRING : next === "number" ? number : BOOLEAN}
+        if (view.getInt32(start, true) === ${NULL}) { at = start + 4 | 0; ${ACCEPT} }
         if ((at = marks[mark + 1] = state.anyValue(start)) <= 0 && (at = ~at) < 0) return -1;
       }
       mark = mark + 2 | 0;`;
@@ -71,18 +73,32 @@ const STRING = `
     if (bytes[at - 1] === ${QUOTE}) { ${ACCEPT} }
   }`;
 
-const MORE_DIGITS = "do word = bytes[at = at + 1 | 0]; while (word - 0x30 >>> 0 < 10);";
+const TRUE = 0x65757274, ALSE = 0x65736c61, NULL = 0x6c6c756e;
+
+const BOOLEAN = `
+  if (view.getInt32(at, true) === ${TRUE}) { at = at + 4 | 0; ${ACCEPT} }
+  if (bytes[at] === 0x66 && view.getInt32(at + 1 | 0, true) === ${ALSE}) { at = at + 5 | 0; ${ACCEPT} }`;
+
+// Both pass over the digit at `at` and those behind it. A loop by byte is faster as long as the processor can learn
+// the usual length of each number, and takes twice as long in a wide record, where it can't.
+const DIGITS_BY_BYTE = "do word = bytes[at = at + 1 | 0]; while (word - 0x30 >>> 0 < 10);";
+const DIGITS_BY_WORD = `
+  for (at = at + 1 | 0;; at = at + 4 | 0) {
+    word = view.getInt32(at, true);
+    if ((hits = ((word ^ 0x30303030) + 0x76767676 | word) & 0x80808080) !== 0) break;
+  }
+  word = bytes[at = at + (31 - Math.clz32(hits & -hits) >> 3) | 0];`;
 
 /** A number without an exponent. */
-const NUMBER = `
+const numberCode = (moreDigits: string) => `
   number: {
     if ((word = bytes[at]) === 0x2d) word = bytes[at = at + 1 | 0];
-    if (word - 0x31 >>> 0 < 9) { ${MORE_DIGITS} }
+    if (word - 0x31 >>> 0 < 9) { ${moreDigits} }
     else if (word === 0x30) word = bytes[at = at + 1 | 0];
     else break number;
     if (word === 0x2e) {
       if (bytes[at = at + 1 | 0] - 0x30 >>> 0 > 9) break number;
-      ${MORE_DIGITS}
+      ${moreDigits}
     }
     if ((word | 0x20) !== 0x65) { ${ACCEPT} }
   }`;

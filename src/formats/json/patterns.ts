@@ -5,19 +5,26 @@ import { compileMatcher, type Literal, type Matcher, type MatchState } from "./m
 
 /** The members of one kind of record, as they are written. */
 export class Layout {
-  readonly shape: Shape;
-  /** For each name of the shape, which member gives its value: of two with one name, the last. */
-  readonly members: number[];
+  /** That of a record which is no object. */
+  static readonly BARE: Layout = new Layout(Shape.BARE, [], false);
+  static readonly #interned = [new WeakMap<Shape, Layout>(), new WeakMap<Shape, Layout>()];
+
   /** The scan that last met this layout, and its index among that scan's layouts. */
   seenBy?: unknown;
   index = 0;
 
-  /** Without `names` the record is no object. With `isCompact`, its literals are what an encoder would write. */
-  constructor(names: string[] | undefined, readonly isCompact: boolean) {
-    const members = new Map(names?.map((name, member) => [name, member]));
-    this.shape = names ? Shape.of([...members.keys()]) : Shape.BARE;
-    this.members = [...members.values()];
-    if (names && members.size < names.length) this.isCompact = false;
+  /**
+   * `members` has, for each name of the shape, which member gives its value: of two with one name, the last.
+   * With `isCompact`, its literals are what an encoder would write.
+   */
+  private constructor(readonly shape: Shape, readonly members: number[], readonly isCompact: boolean) {}
+
+  static of(names: string[], isCompact: boolean): Layout {
+    const members = new Map(names.map((name, member) => [name, member]));
+    const shape = Shape.of([...members.keys()]);
+    if (members.size < names.length) return new Layout(shape, [...members.values()], false);
+    const known = Layout.#interned[Number(isCompact)];
+    return known.get(shape) ?? known.set(shape, new Layout(shape, [...members.values()], isCompact)).get(shape)!;
   }
 }
 
@@ -73,7 +80,8 @@ export class Patterns {
     for (let i = 0; i < this.#matchers.length; i++) {
       if ((at = this.#matchers[i](state, at)) < 0 || !(choice = choice.child(state.met))) return -1;
     }
-    return (this.layout = choice.layout) ? at : -1;
+    this.layout = choice.layout;
+    return this.layout ? at : -1;
   }
 
   /** Learns from a valid record. `bounds` has the start and end of each of its literals. */
@@ -116,7 +124,11 @@ export class Patterns {
     this.spanCount = this.#compiled.length;
     this.#matchers = Array.from(
       { length: Math.ceil(this.spanCount / LITERALS_PER_MATCHER) },
-      (_, i) => compileMatcher(this.#compiled.slice(i * LITERALS_PER_MATCHER, (i + 1) * LITERALS_PER_MATCHER)),
+      (_, i) =>
+        compileMatcher(
+          this.#compiled.slice(i * LITERALS_PER_MATCHER, (i + 1) * LITERALS_PER_MATCHER),
+          this.spanCount > LITERALS_PER_MATCHER,
+        ),
     );
     this.#choices = new Choice();
     this.#layoutCount = this.#misses = 0;

@@ -80,15 +80,10 @@ function scanLines(chunk: Chunk, { newline }: JsonDialect, patterns: Patterns, a
   const bad: BadSpan[] = [];
   let at = chunk.start, lines = 0;
   for (; at < end; lines++) {
-    const recordEnd = table.match(at);
-    if (recordEnd >= 0) {
-      const next = bytes[recordEnd] === CR && newline === LF ? recordEnd + 1 : recordEnd;
-      if (next < end && bytes[next] === newline) {
-        table.keep(at, recordEnd);
-        at = next + 1;
-        continue;
-      }
-    }
+    const rowsBefore = table.rowCount;
+    at = matchLines(table, at, newline);
+    lines += table.rowCount - rowsBefore;
+    if (at === end) break;
     const lineEnd = Math.min(bytes.indexOf(newline, at) >>> 0, end);
     if (lineEnd === end && !chunk.isLast) break;
     const problem = parseLine(table, at, lineEnd);
@@ -96,6 +91,18 @@ function scanLines(chunk: Chunk, { newline }: JsonDialect, patterns: Patterns, a
     at = Math.min(lineEnd + 1, end);
   }
   return { ...table.finish(), bad, end: at, lines };
+}
+
+/** The hot loop, apart from all else so that it is optimised once. It stops before a line that has no known pattern. */
+function matchLines(table: RecordTable, at: number, newline: number): number {
+  const { bytes, end } = table;
+  for (let recordEnd; (recordEnd = table.match(at)) >= 0;) {
+    const next = bytes[recordEnd] === CR && newline === LF ? recordEnd + 1 : recordEnd;
+    if (next >= end || bytes[next] !== newline) break;
+    table.keep(at, recordEnd);
+    at = next + 1;
+  }
+  return at;
 }
 
 function parseLine(table: RecordTable, start: number, end: number): RecordError | undefined {

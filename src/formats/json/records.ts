@@ -31,7 +31,7 @@ export class RecordTable implements MatchState {
   /** Every row's literals are compact, so that a whole record can be copied. */
   #isWhole = true;
   /** Of the record just read. */
-  #layout = BARE;
+  #layout = Layout.BARE;
   #hasSpace = false;
   readonly #reader: ChunkReader;
 
@@ -73,7 +73,7 @@ export class RecordTable implements MatchState {
     this.#begin(0);
     if (reader.peek() !== 0x7b) {
       reader.skipValue();
-      this.#layout = BARE;
+      this.#layout = Layout.BARE;
       return reader.at;
     }
     const names: string[] = [], bounds = [start];
@@ -89,7 +89,7 @@ export class RecordTable implements MatchState {
       bounds.push(reader.at);
       reader.isIrregular = false;
     }
-    this.#layout = new Layout(names, isCompact && !reader.isIrregular);
+    this.#layout = Layout.of(names, isCompact && !reader.isIrregular);
     this.patterns.learn(this.bytes, [...bounds, reader.at], this.#layout);
     return reader.at;
   }
@@ -100,7 +100,7 @@ export class RecordTable implements MatchState {
     if (layout.seenBy !== this.#layouts) {
       layout.seenBy = this.#layouts;
       layout.index = this.#layouts.push(layout) - 1;
-      this.#isWhole &&= layout.isCompact || layout === BARE;
+      this.#isWhole &&= layout.isCompact || layout === Layout.BARE;
     }
     const row = 2 * this.rowCount++;
     if (row + 2 > this.#rows.length) this.#rows = grown(this.#rows, row + 2, this.arena);
@@ -166,8 +166,6 @@ export class RecordTable implements MatchState {
     };
   }
 }
-
-const BARE = new Layout(undefined, false);
 
 function grown(array: Int32Array, length: number, arena: Arena): Int32Array {
   const larger = arena.int32(2 * length);
