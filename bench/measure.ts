@@ -1,0 +1,41 @@
+import { WORK } from "./data.ts";
+
+export interface Measurement {
+  seconds: number;
+  megabytes: number;
+}
+
+export const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** Runs a shell command in the work folder and gives its stdout. */
+export function shell(command: string): string {
+  const { success, stdout, stderr } = new Deno.Command("bash", { args: ["-o", "pipefail", "-c", command], cwd: WORK })
+    .outputSync();
+  if (!success) throw new Error(`${command}\n${new TextDecoder().decode(stderr)}`);
+  return new TextDecoder().decode(stdout);
+}
+
+/** Stands before the program whose peak memory is wanted. */
+export const METERED = "/usr/bin/time -f %M -o peak.txt";
+
+/**
+ * The median of `rounds` runs of each command, as whole processes. The commands take turns, so that a change in the
+ * machine's mood hits all alike, and `clear` runs untimed before each.
+ */
+export function measure(commands: string[], rounds: number, clear: (index: number) => void): Measurement[] {
+  const samples = commands.map((): Measurement[] => []);
+  for (let round = 0; round < rounds; round++) {
+    commands.forEach((command, index) => {
+      clear(index);
+      const start = performance.now();
+      shell(command);
+      const seconds = (performance.now() - start) / 1000;
+      samples[index].push({ seconds, megabytes: Number(Deno.readTextFileSync(`${WORK}/peak.txt`)) * 1024 / 1e6 });
+    });
+  }
+  const median = (numbers: number[]) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
+  return samples.map((runs) => ({
+    seconds: median(runs.map((run) => run.seconds)),
+    megabytes: Math.max(...runs.map((run) => run.megabytes)),
+  }));
+}

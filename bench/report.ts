@@ -1,0 +1,21 @@
+import { WORK } from "./data.ts";
+import { quote } from "./measure.ts";
+
+export const DENO = quote(Deno.execPath());
+
+/** The bundle, as users run it. */
+export const SOHARA = `${DENO} run -A --unstable-kv --no-config ${
+  quote(new URL("../dist/sohara.js", import.meta.url).pathname)
+}`;
+
+/** Writes a flow into the work folder and gives its name. `rest` is more top-level YAML. */
+export function flowFile(name: string, steps: string[], rest = ""): string {
+  Deno.writeTextFileSync(`${WORK}/${name}.yaml`, `steps:\n${steps.map((step) => `  - ${step}\n`).join("")}${rest}\n`);
+  return `${name}.yaml`;
+}
+
+/** Prints a row of a Markdown table. */
+export function printRow(cells: string[], isHeader = false): void {
+  console.log(`| ${cells.join(" | ")} |`);
+  if (isHeader) console.log(`| --- |${" ---: |".repeat(cells.length - 1)}`);
+}
