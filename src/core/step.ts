@@ -60,6 +60,8 @@ export interface MarkView {
 export interface Hooks {
   /** For a step that emits much at once, and can give it as bytes. Other threads use that of their own copy. */
   readonly blockSource?: BlockSource;
+  /** The step holds its own work to the `timeout`, so `attempt` only retries. */
+  keepsTime?: boolean;
   /** The first side effect. `position` is what `sync` last returned, when a run is resumed. */
   open?(position: Value | undefined): Awaitable<void>;
   /** A mark is passing: all that the sources gave before it has arrived, unless a step holds it. One follows each batch. */

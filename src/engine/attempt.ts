@@ -38,7 +38,7 @@ export function backoffOf(retry: Retry, error: RecordError, attempts: number): n
 
 export async function withinTimeout<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const { step: { timeout }, context: { host: { clock }, signal } } = node;
-  if (timeout === undefined) return await work(signal);
+  if (timeout === undefined || node.hooks.keepsTime) return await work(signal);
   const controller = new AbortController();
   const { promise: stopped, reject } = Promise.withResolvers<never>();
   const stop = (reason: unknown) => {
