@@ -4,6 +4,7 @@ import { steps as control } from "./control/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as records } from "./records/mod.ts";
+import { steps as scripts } from "./scripts/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
 
@@ -15,4 +16,5 @@ export const builtInSteps: LazyStepType[] = [
   ...tables,
   ...control,
   ...subflow,
+  ...scripts,
 ];

@@ -13,11 +13,14 @@ export interface RegistryEntry {
   load(): Promise<StepType>;
 }
 
+/** Gives the step types in one file of a flow's `plugins`. `folder` is the flow's. */
+export type PluginLoader = (file: string, folder: string) => Promise<StepType[]>;
+
 /** The step types that a flow may use, by kind and type. */
 export class Registry {
   readonly #entries = new Map<string, RegistryEntry>();
 
-  constructor(builtIns: Iterable<LazyStepType> = []) {
+  constructor(builtIns: Iterable<LazyStepType> = [], readonly loadPlugin?: PluginLoader) {
     for (const [kind, type, load] of builtIns) {
       this.#add({ kind, type, isBuiltIn: true, load: async () => (await load()).default });
     }
@@ -26,6 +29,13 @@ export class Registry {
   register(stepType: StepType): this {
     this.#add({ kind: stepType.kind, type: stepType.type, isBuiltIn: false, load: () => Promise.resolve(stepType) });
     return this;
+  }
+
+  /** A registry with the same types, to which more can be added without changing this one. */
+  copy(): Registry {
+    const copy = new Registry([], this.loadPlugin);
+    for (const entry of this.#entries.values()) copy.#add(entry);
+    return copy;
   }
 
   get(kind: StepKind, type: string): RegistryEntry | undefined {

@@ -3,7 +3,7 @@ import type { StepContext } from "./context.ts";
 import type { Parking, Returned, Stored } from "./envelope.ts";
 import type { RecordError } from "./errors.ts";
 import type { Checked, OptionFields } from "./options.ts";
-import type { StepKind } from "./plan.ts";
+import type { PlanStep, StepKind } from "./plan.ts";
 import type { BlockSource, Source } from "./source.ts";
 import type { Value } from "./value.ts";
 
@@ -137,6 +137,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   repeats?: string;
   /** It also gets each batch that leaves the last step which all its inputs share, ahead of the copies. */
   wantsOrigin?: boolean;
+  /** The type is shorthand for a step of another, which takes its place in the plan. */
+  standsFor?(options: Checked<F>): Pick<PlanStep, "type" | "options">;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -1,0 +1,179 @@
+// Runs inside QuickJS, and calls the script for each record. The exports are what the sandbox calls: `start`, `run`,
+// `generate` or `list` begins a turn, and `endTurn` ends it once the promises have run.
+
+import { registered, sohara } from "sohara:api";
+import { ask, askQuietly, hooks, host, setup } from "sohara:host";
+import { parse, parseWithLongs, stringify } from "sohara:json";
+import { current, provenance, RECORD } from "sohara:record";
+import { journal, replaceState, state, takeChanges, takeWholeState, undoChanges } from "sohara:state";
+
+const { now } = Date, { isArray } = Array, { setPrototypeOf } = Object;
+const { kind } = setup;
+const SOURCE_BATCH = 1000;
+
+let entry;
+let lines = [], longs = {};
+/** The JSON of the records that finished calls gave, and of those that the call in progress has emitted. */
+const outputs = [], emitted = [];
+let changes = [], checkpoint;
+let turnEnd = 0, turn;
+
+/** For each finished call, how many records it gave, or -1 for just its own. The sandbox reads the length. */
+export const counts = [];
+
+const ctx = {
+  step: setup.step,
+  flow: setup.flow,
+  options: setup.options,
+  get state() {
+    return state;
+  },
+  set state(fields) {
+    replaceState(fields);
+  },
+  get correlation_id() {
+    return provenance()?.correlation_id ?? setup.run_id;
+  },
+  emit,
+  checkpoint() {
+    if (kind === "source") checkpoint = `[${outputs.length},${takeWholeState()}]`;
+  },
+  log: sohara.log,
+  fail: sohara.fail,
+  env: sohara.env,
+  var: sohara.var,
+};
+
+function jsonOf(record) {
+  current.isWriting = true;
+  const json = stringify(record);
+  current.isWriting = false;
+  if (json === undefined) throw new TypeError(`a ${typeof record} can't be a record`);
+  return json;
+}
+
+function emit(record) {
+  if (kind === "sink") throw new Error("a sink can't emit; make this step a transform");
+  if (record === undefined || record === null) return;
+  if (record instanceof Promise) throw new TypeError("a promise can't be a record; await it first");
+  if (kind !== "source") emitted.push(jsonOf(record));
+  else if (outputs.push(jsonOf(record)) >= SOURCE_BATCH || now() > turnEnd) handOver();
+}
+
+function deliver() {
+  if (counts.length === 0 && outputs.length === 0 && !checkpoint) return;
+  host.deliver(outputs.join("\n"), counts.join(), `[${changes.join()}]`, checkpoint ?? "null");
+  outputs.length = counts.length = 0;
+  changes = [];
+  checkpoint = undefined;
+}
+
+/** Gives a source's records to the flow, and waits until there is room for more. */
+function handOver() {
+  deliver();
+  askQuietly("room");
+  turnEnd = now() + setup.turn;
+}
+
+// After a runaway, the calls that were not delivered are made again. So none of those may have had an effect: what
+// came before this call is delivered now, and the turn ends with it.
+hooks.beforeAsking = () => {
+  if (kind === "source") return outputs.length > 0 || checkpoint ? handOver() : undefined;
+  deliver();
+  turnEnd = 0;
+};
+
+function begin(work) {
+  const mine = turn = { isOver: false };
+  turnEnd = now() + setup.turn;
+  work().then(() => mine.isOver = true, (error) => Object.assign(mine, { isOver: true, failure: { error } }));
+}
+
+/** Gives the JSON of what was thrown, if anything was. */
+export function endTurn() {
+  const { isOver, failure } = turn;
+  if (isOver && !failure) return deliver();
+  emitted.length = 0;
+  current.isWriting = false;
+  undoChanges();
+  deliver();
+  if (!isOver) return stringify({ isStuck: true });
+  const { error } = failure;
+  if (!(error instanceof Error)) return stringify({ message: typeof error === "string" ? error : stringify(error) });
+  return stringify({ ...error, name: error.name, message: error.message, stack: error.stack });
+}
+
+export function start() {
+  const { script, entry: name, options } = setup;
+  begin(async () => {
+    await host.evaluate(`${script.code}\n;0`, script.name);
+    if (name === undefined) return;
+    entry = options ? registered.get(`${kind} ${name}`)?.handler : exported(name) ?? declared(name);
+    if (typeof entry === "function") return;
+    const parameters = kind === "source" ? "ctx" : "record, ctx";
+    throw new Error(`it has no function "${name}". Write \`function ${name}(${parameters}) { … }\`, or set \`entry\``);
+  });
+}
+
+const exported = (name) => typeof module.exports === "function" ? module.exports : module.exports?.[name];
+
+/** A top-level `const` is no property of the global object. */
+const declared = (name) => host.evaluate(`typeof ${name} === "undefined" ? undefined : ${name}`, "sohara:entry");
+
+export function list() {
+  begin(async () => await ask("registered", ...registered.values()));
+}
+
+export function load(text, longsJson) {
+  lines = text.split("\n");
+  longs = parse(longsJson);
+  current.provenances = undefined;
+}
+
+export function run(from, to) {
+  begin(async () => {
+    for (let index = from; index < to; index++) {
+      const line = lines[index];
+      const record = longs[index] ? parseWithLongs(line, longs[index]) : parse(line);
+      if (line[0] === "{") setPrototypeOf(record, RECORD);
+      current.record = record;
+      current.index = index;
+      let result = entry(record, ctx);
+      if (result instanceof Promise) result = await result;
+      let own;
+      if (kind === "sink") own = undefined;
+      else if (kind === "condition") own = result ? "true" : undefined;
+      else if (result === record && record !== null) own = jsonOf(record);
+      else if (isArray(result)) result.forEach(emit);
+      else if (isIterator(result)) { for await (const item of result) emit(item); }
+      else if (result !== undefined && result !== null) own = jsonOf(result);
+      if (journal.size > 0) { for (const change of takeChanges()) changes.push(change); }
+      if (emitted.length > 0) keepEmitted(own);
+      else if (own === undefined) counts.push(0);
+      else {
+        outputs.push(own);
+        counts.push(-1);
+      }
+      if (now() > turnEnd) break;
+    }
+  });
+}
+
+function keepEmitted(own) {
+  if (own !== undefined) emitted.push(own);
+  for (const json of emitted) outputs.push(json);
+  counts.push(emitted.length);
+  emitted.length = 0;
+}
+
+/** What a generator function returns. */
+const isIterator = (value) => typeof value?.next === "function";
+
+export function generate() {
+  begin(async () => {
+    const result = await entry(ctx);
+    if (isArray(result)) result.forEach(emit);
+    else if (isIterator(result)) { for await (const item of result) emit(item); }
+    else emit(result);
+  });
+}

@@ -1,0 +1,157 @@
+import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { concat } from "../../core/gather.ts";
+import { recordId } from "../../core/lineage.ts";
+import type { Operator, Output as StepOutput } from "../../core/step.ts";
+import { fromPlain, type Value } from "../../core/value.ts";
+import type { Delivery, SliceText } from "./protocol.ts";
+import { limitsOf, type Script } from "./script.ts";
+import { Services } from "./services.ts";
+import { firstSlice, resultsOf, type Slice } from "./slice.ts";
+import { StateCopy } from "./state_copy.ts";
+import { errorOf, ScriptThread } from "./thread.ts";
+
+/** Results wait for the rest of their slice for no longer than this many milliseconds. */
+const LONGEST_HOLD = 200;
+
+type Output = Pick<StepOutput, "emit" | "attempt" | "fail" | "filtered">;
+
+/** How far a slice has come. */
+interface Progress {
+  slice: Slice;
+  out: Output;
+  /** The index of the first record that is neither done nor failed. */
+  next: number;
+}
+
+interface Failed {
+  index: number;
+  error: RecordError;
+}
+
+/** Calls a script for each record, as a transform or a sink. */
+export class ScriptRunner implements Operator {
+  readonly keepsTime = true;
+  readonly #services: Services;
+  #thread?: ScriptThread;
+  #progress!: Progress;
+  /** Results that have not been emitted. They are read only once the script has more to work on. */
+  readonly #held: (() => Batch)[] = [];
+  #emittedAt = 0;
+
+  constructor(readonly script: Script, readonly context: StepContext) {
+    this.#services = new Services(script, context);
+  }
+
+  async open(): Promise<void> {
+    const state = new StateCopy(this.context.state);
+    const services = { ...this.#services.all(() => state.fields), provenances: () => this.#provenances() };
+    this.#thread = new ScriptThread(services, (delivery) => {
+      state.apply(delivery.changes);
+      this.#accept(delivery);
+    }, this.context.signal);
+    await this.#thread.open(limitsOf(this.script, this.context));
+  }
+
+  async process(batch: Batch, out: Output): Promise<void> {
+    this.#emittedAt = performance.now();
+    let done = 0, slice = batch.size > 0 ? firstSlice(batch) : undefined;
+    const cut = () => slice = done < batch.size ? firstSlice(batch.slice(done)) : undefined;
+    while (slice) {
+      if (slice instanceof RecordError) {
+        if (!await this.#fail(out, batch, done++, slice)) return;
+        cut();
+        continue;
+      }
+      done += slice.batch.size;
+      this.#progress = { slice, out, next: 0 };
+      // While the script works on this slice, the results of the last one leave and the next one is written.
+      const [failed] = await Promise.all([this.#run(slice.batch.size, slice.text), this.#emit(out).then(cut)]);
+      if (!await this.#finishSlice(failed)) return;
+    }
+    await this.#emit(out);
+  }
+
+  async close(): Promise<void> {
+    this.#thread?.close();
+    await this.#services.close();
+  }
+
+  /** Tells whether the run goes on. */
+  async #finishSlice(failed: Failed | undefined): Promise<boolean> {
+    const progress = this.#progress, { slice: { batch }, out } = progress;
+    while (progress.next < batch.size) {
+      if (performance.now() - this.#emittedAt > LONGEST_HOLD) await this.#emit(out);
+      // A spent sandbox may leave calls to be made again before the one that failed.
+      if (failed?.index !== progress.next) failed = await this.#run(failed?.index ?? batch.size) ?? failed;
+      else {
+        const error = await this.#retried(failed.error);
+        failed = undefined;
+        if (error && !await this.#fail(out, batch, progress.next++, error)) return false;
+      }
+    }
+    return true;
+  }
+
+  async #run(to: number, slice?: SliceText): Promise<Failed | undefined> {
+    const progress = this.#progress;
+    const failure = await this.#thread!.send({ is: "run", slice, from: progress.next, to });
+    // A promise that a finished call left behind can run away too, and then the last call answers for it.
+    return failure && { index: Math.min(progress.next + failure.lost, to - 1), error: errorOf(failure) };
+  }
+
+  /** Puts the next record, which has failed once, through the step's `retry`, and gives the error that is left. */
+  async #retried(first: RecordError): Promise<RecordError | undefined> {
+    const { out, next } = this.#progress;
+    let tries = 0;
+    try {
+      if (!this.context.step.retry) return first;
+      await out.attempt(async () => {
+        const error = tries++ === 0 ? first : (await this.#run(next + 1))?.error;
+        if (error) throw error;
+      });
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      return error;
+    }
+  }
+
+  /** Tells whether the run goes on. If not, the results before this record go first. */
+  async #fail(out: Output, batch: Batch, index: number, error: RecordError): Promise<boolean> {
+    const { onError, errorsTo } = this.context.step, endsRun = onError === "fail" && errorsTo === undefined;
+    if (endsRun) await this.#emit(out);
+    out.fail(batch, batch.rows[index], error);
+    return !endsRun;
+  }
+
+  #accept(delivery: Delivery): void {
+    const { slice, out, next } = this.#progress;
+    this.#progress.next += delivery.counts.length;
+    if (this.context.step.kind === "sink") return;
+    const { counts } = delivery, dropped = counts.filter((count) => count === 0).length;
+    out.filtered(dropped);
+    if (dropped === counts.length) return;
+    const passing = () => slice.batch.select(slice.batch.rows.subarray(next).filter((_, call) => counts[call]));
+    this.#held.push(this.script.isCondition ? passing : () => resultsOf(slice, next, delivery, out));
+  }
+
+  async #emit(out: Output): Promise<void> {
+    this.#emittedAt = performance.now();
+    const results = this.#held.splice(0).map((read) => read());
+    if (results.length > 0) await out.emit(concat(results));
+  }
+
+  #provenances(): Value {
+    const { batch } = this.#progress.slice;
+    return Array.from(batch.rows, (row) => {
+      const provenance = batch.lineage(row), { metadata = new Map() } = provenance;
+      return fromPlain({
+        id: recordId(provenance),
+        timestamp: new Date(provenance.timestamp).toISOString(),
+        metadata,
+        correlation_id: metadata.get("correlation_id") ?? recordId({ ...provenance, path: undefined }),
+      });
+    });
+  }
+}

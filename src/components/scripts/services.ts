@@ -1,0 +1,87 @@
+import { dirname } from "pathe";
+import { sleep } from "../../core/clock.ts";
+import type { LogLevel, StepContext } from "../../core/context.ts";
+import { parseDuration } from "../../core/duration.ts";
+import { RecordError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { show, toText } from "../../core/json_write.ts";
+import { isNumeric, toDouble } from "../../core/number.ts";
+import { displayPath } from "../../core/paths.ts";
+import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import { ScriptFolder } from "./folder.ts";
+import { TURN } from "./protocol.ts";
+import type { Grant, Script } from "./script.ts";
+import type { Service } from "./thread.ts";
+
+/** What the top level of any script needs, even one that runs outside a flow. `more` is added to its setup. */
+export function loadingServices(script: Script, folder: ScriptFolder, more: () => object): Record<string, Service> {
+  const { script: file, inline, entry, pluginOptions: options } = script;
+  const source = file
+    ? { code: file.code, name: displayPath(file.path), folder: dirname(file.path) }
+    : { code: inline, name: "inline", folder: folder.root };
+  return {
+    setup: () => fromPlain({ script: source, entry, options, turn: TURN, state: {}, ...more() }),
+    require: ([from, name]) => folder.module(toText(from), textOf(name, "the name of a module")),
+    "file.read": ([path]) => folder.read(textOf(path, "the path")),
+    "json.parse": ([text]) => parseJson(textOf(text, "the JSON")),
+  };
+}
+
+/** The host API of one step's script. This is where grants are checked. */
+export class Services {
+  constructor(readonly script: Script, readonly context: StepContext) {}
+
+  /** `state` gives the `ctx.state` that a new sandbox starts with. */
+  all(state: () => Fields): Record<string, Service> {
+    const { script, context: { plan, step, host, runId, log } } = this;
+    const folder = new ScriptFolder(plan.folder);
+    const setup = () => ({
+      kind: script.isCondition ? "condition" : step.kind,
+      step: {
+        id: step.id,
+        name: step.name ?? step.id,
+        kind: step.kind,
+        type: script.pluginOptions ? script.entry : step.type,
+      },
+      flow: { name: plan.name, version: plan.version },
+      run_id: runId,
+      env: plan.env,
+      vars: step.vars,
+      state: state(),
+    });
+    return {
+      ...loadingServices(script, folder, setup),
+      log: ([level, message]) => log(level as LogLevel, toText(message)),
+      sleep: ([duration], signal) => sleep(host.clock, millisecondsOf(duration), signal),
+      ...this.#granted("file.write", {
+        "file.write": ([path, content]) => folder.write(textOf(path, "the path"), toText(content)),
+      }),
+      ...this.#granted("http", {
+        "http.request": async ([options], signal) => (await import("./request.ts")).request(options, signal),
+      }),
+    };
+  }
+
+  async close(): Promise<void> {
+  }
+
+  #granted(grant: Grant, services: Record<string, Service>): Record<string, Service> {
+    const { allow } = this.script;
+    if (allow.includes(grant) || allow.includes("all")) return services;
+    const refusal = (name: string) => () => {
+      throw new RecordError(`sohara.${name} needs the grant "${grant}"; add \`allow: [${grant}]\` to the step`);
+    };
+    return Object.fromEntries(Object.keys(services).map((name) => [name, refusal(name)]));
+  }
+}
+
+export function textOf(value: Value | undefined, what: string): string {
+  if (typeof value === "string") return value;
+  throw new RecordError(`${what} must be text, not ${show(value ?? null)}`);
+}
+
+function millisecondsOf(duration: Value): number {
+  const milliseconds = isNumeric(duration) ? toDouble(duration) : parseDuration(toText(duration));
+  if (milliseconds !== undefined) return milliseconds;
+  throw new RecordError(`sleep takes milliseconds or a duration such as "2s", not ${show(duration)}`);
+}

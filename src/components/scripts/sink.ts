@@ -1,0 +1,13 @@
+import { defineStep } from "../../core/step.ts";
+import { ScriptRunner } from "./runner.ts";
+import { checkScript, scriptOptions } from "./script.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "script",
+  summary: "Hands each record to the JavaScript function `consume(record, ctx)`.",
+  example: `{ kind: sink, type: script, inline: "function consume(record) { console.log(record.name) }" }`,
+  options: scriptOptions("consume"),
+  check: checkScript,
+  create: (options, context) => new ScriptRunner(options, context),
+});

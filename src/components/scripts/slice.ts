@@ -1,0 +1,93 @@
+import { Batch } from "../../core/batch.ts";
+import { ByteWriter, decodeText } from "../../core/bytes.ts";
+import { RecordError } from "../../core/errors.ts";
+import { gather } from "../../core/gather.ts";
+import type { Lineage } from "../../core/lineage.ts";
+import type { Report } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { decodeAll } from "../../formats/decoder.ts";
+import { LF } from "../../formats/format.ts";
+import { recordWriter } from "../../formats/json/encoder.ts";
+import { jsonReader } from "../../formats/json/reader.ts";
+import { guestForm, type Long, restorer, survivesJavaScript } from "./exact.ts";
+import type { Delivery, SliceText } from "./protocol.ts";
+
+/** A slice counts against the script's memory. */
+const SLICE_BYTES = 256 * 2 ** 10;
+
+/** Records of a batch, written out for a script. */
+export interface Slice {
+  batch: Batch;
+  text: SliceText;
+  /** By index into the batch's rows, the records that JavaScript might alter. */
+  originals: Map<number, Value>;
+}
+
+/** The slice that begins a batch. In place of one, it gives the error of a first record that can't be written. */
+export function firstSlice(batch: Batch): Slice | RecordError {
+  const out = new ByteWriter(Math.min(batch.size * 256, SLICE_BYTES + 4096)), write = recordWriter(batch, out, true);
+  const originals = new Map<number, Value>(), longs: Record<number, Long[]> = {};
+  let count = 0, end = 0;
+  try {
+    for (; count < batch.size; count++, end = out.at) {
+      write(batch.rows[count]);
+      // A record that is too large for the script must not take its neighbours with it.
+      if (count > 0 && out.at > SLICE_BYTES) break;
+      if (!survivesJavaScript(out.bytes, end, out.at)) {
+        const original = batch.record(batch.rows[count]), form = guestForm(original);
+        originals.set(count, original);
+        if (form.longs.length > 0) longs[count] = form.longs;
+        out.at = end;
+        out.text(form.json);
+      }
+      out.byte(LF);
+    }
+  } catch (error) {
+    if (!(error instanceof RecordError)) throw error;
+    if (count === 0) return error;
+  }
+  const text = { lines: decodeText(out.bytes, 0, end), longs: JSON.stringify(longs) };
+  return { batch: batch.slice(0, count), text, originals };
+}
+
+const reader = jsonReader(true);
+
+/** A script's records, which stay bytes, and by line those that pass one of the limits on records. */
+export function readRecords({ records }: Delivery): { batch: Batch; errors: Map<number, RecordError> } {
+  const { batch, rejects = [] } = decodeAll(reader, records, { source: "", position: 0, timestamp: 0 }, () => {});
+  return { batch, errors: new Map(rejects.map(({ provenance, error }) => [provenance.line! - 1, error])) };
+}
+
+/** What the calls from index `first` of a slice gave, with their lineage. A call whose result passes a limit fails. */
+export function resultsOf(slice: Slice, first: number, delivery: Delivery, report: Pick<Report, "fail">): Batch {
+  const { batch, errors } = readRecords(delivery);
+  const rows: number[] = [], parents: number[] = [], positions: number[] = [], restored: Value[] = [];
+  const parts: number[] = [];
+  let line = 0, next = 0;
+  delivery.counts.forEach((count, call) => {
+    let size = Math.abs(count);
+    const unfit = errors.size > 0 ? [...errors].filter(([at]) => at >= line && at < line + size) : undefined;
+    line += size;
+    if (unfit?.length) {
+      next += size - unfit.length;
+      size = 0;
+      report.fail(slice.batch, slice.batch.rows[first + call], unfit[0][1]);
+    }
+    const original = slice.originals.get(first + call);
+    const restore = original === undefined ? undefined : restorer(original);
+    for (let position = 0; position < size; position++) {
+      const row = batch.rows[next++];
+      rows.push(restore ? restored.push(restore(batch.record(row))) - 1 : row);
+      parts.push(restore ? 1 : 0);
+      parents.push(slice.batch.rows[first + call]);
+      positions.push(count < 0 ? -1 : position);
+    }
+  });
+  const { lineage: parentLineage } = slice.batch;
+  const lineage: Lineage = (row) => {
+    const parent = parentLineage(parents[row]);
+    return positions[row] < 0 ? parent : { ...parent, path: [...parent.path ?? [], positions[row]] };
+  };
+  if (restored.length === 0 && errors.size === 0) return batch.withLineage(lineage);
+  return gather([batch, Batch.of(restored, lineage)], new Int32Array(rows), new Int32Array(parts)).withLineage(lineage);
+}

@@ -1,0 +1,14 @@
+import { defineStep } from "../../core/step.ts";
+import { ScriptRunner } from "./runner.ts";
+import { checkScript, scriptOptions } from "./script.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "script",
+  summary: "Calls the JavaScript function `transform(record, ctx)` for each record.",
+  details: "What it returns passes on: a record, or an array of them. `null` or nothing filters the record.",
+  example: `{ type: script, inline: "const transform = (record) => ({ ...record, seen: true })" }`,
+  options: scriptOptions("transform"),
+  check: checkScript,
+  create: (options, context) => new ScriptRunner(options, context),
+});
