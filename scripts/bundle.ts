@@ -1,18 +1,38 @@
-// Writes dist/sohara.js and its chunks. A chunk loads only when a command or step needs it, which keeps start-up short.
+// Writes dist/sohara.js and its chunks. All that is special here serves start-up, which a shell user pays on every call.
+import "yaml";
+import manifest from "../deno.json" with { type: "json" };
+
+// Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
+// first heap spares a small run its garbage collections.
+const V8_FLAGS = "--no-lazy,--min-semi-space-size=4";
+const SHEBANG = `#!/usr/bin/env -S deno run --allow-all --no-config --unstable-kv --v8-flags=${V8_FLAGS}\n`;
+
+/** The browser build of `yaml` does the same without loading Node's built-in modules. */
+const imports = { ...manifest.imports, yaml: new URL("../browser/index.js", import.meta.resolve("yaml")).href };
+
+const EDITS: [pattern: RegExp, replacement: string][] = [
+  // Deno reads every module that a literal `import()` names before it runs anything.
+  [/\bimport\(("\.\/[^"]+\.js")\)/g, "import(String($1))"],
+  // The bundler's `require` is in a chunk that all others load, and few of them call it.
+  [
+    /import ?\{ ?createRequire as (__deno_internal_createRequire) ?\} from "node:module";/g,
+    'const $1=(url)=>(id)=>process.getBuiltinModule("node:module").createRequire(url)(id);',
+  ],
+];
 
 await Deno.remove("dist", { recursive: true }).catch((error) => {
   if (!(error instanceof Deno.errors.NotFound)) throw error;
 });
-const args = [
-  "bundle",
-  "--quiet",
-  "--unstable-raw-imports",
-  "--code-splitting",
-  "--minify",
-  "--outdir=dist",
-  "main.ts",
-];
+const importMap = `data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`;
+const flags = ["--quiet", "--unstable-raw-imports", "--code-splitting", "--minify", "--outdir=dist"];
+const args = ["bundle", ...flags, `--import-map=${importMap}`, "main.ts"];
 const { code } = await new Deno.Command(Deno.execPath(), { args }).spawn().status;
 if (code !== 0) Deno.exit(code);
-await Deno.rename("dist/main.js", "dist/sohara.js");
+
+for (const { name } of [...Deno.readDirSync("dist")]) {
+  const source = await Deno.readTextFile(`dist/${name}`);
+  await Deno.writeTextFile(`dist/${name}`, EDITS.reduce((text, edit) => text.replace(...edit), source));
+}
+await Deno.writeTextFile("dist/sohara.js", SHEBANG + await Deno.readTextFile("dist/main.js"), { mode: 0o755 });
+await Deno.remove("dist/main.js");
 console.log("wrote dist/sohara.js");

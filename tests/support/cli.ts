@@ -7,13 +7,13 @@ export const ROOT = resolve(import.meta.dirname!, "../..");
 export const SOHARA = commandLine(Deno.env.get("SOHARA_BIN"));
 
 function commandLine(target?: string) {
-  const deno = [Deno.execPath(), "run", "--allow-all", "--quiet"];
-  if (!target) return [...deno, "--config", join(ROOT, "deno.json"), join(ROOT, "main.ts")];
+  const deno = [Deno.execPath(), "run", "--quiet"];
+  if (!target) return [...deno, "--allow-all", "--config", join(ROOT, "deno.json"), join(ROOT, "main.ts")];
   if (!target.endsWith(".js")) return [resolve(target)];
   const emptyCache = Deno.makeTempDirSync({ prefix: "sohara-cache-" });
   addEventListener("unload", () => Deno.removeSync(emptyCache, { recursive: true }));
-  const isolated = ["--no-config", "--no-remote", "--no-npm", "--unstable-kv"];
-  return ["env", `DENO_DIR=${emptyCache}`, ...deno, ...isolated, resolve(target)];
+  const shebangFlags = Deno.readTextFileSync(target).split("\n", 1)[0].match(/--\S+/g)!;
+  return ["env", `DENO_DIR=${emptyCache}`, ...deno, ...shebangFlags, "--no-remote", "--no-npm", resolve(target)];
 }
 
 export interface Surroundings {
