@@ -35,8 +35,8 @@ export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const nodes = await Promise.all(plan.steps.map(async (step) => {
     const { id, kind, type, name, when } = step;
-    const { options } = await registry.get(kind, type)!.load();
-    const caption = name ?? gist(step, options);
+    const { options, routesOnly } = await registry.get(kind, type)!.load();
+    const caption = name ?? (routesOnly ? "" : gist(step, options));
     return { id, kind, type, caption: tidy(when ? `${caption} (only if ${when.source})` : caption) };
   }));
   const links = plan.edges.map((edge) => {
@@ -46,12 +46,14 @@ export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram
   return { name: plan.name, nodes, links };
 }
 
-/** A type declares its main option first. */
+/** A type declares its main option first, and gives it no default. */
 function gist(step: PlanStep, options: OptionFields): string {
   for (const [name, { type, fallback }] of Object.entries(options)) {
     const value = step.options[name];
-    if (type.is === "duration" && typeof value === "number") return formatDuration(value);
-    const text = value === fallback ? "" : brief(value);
+    if (fallback !== undefined || type.is === "input") continue;
+    if (typeof value === "number" && type.is === "duration") return formatDuration(value);
+    // A number that was written otherwise, such as a rate, would mean nothing to the reader.
+    const text = typeof value === "number" && type.is !== "number" ? "" : brief(value);
     if (text) return text === "-" ? "" : text;
   }
   return "";

@@ -2,14 +2,15 @@ import { formatTable } from "../table.ts";
 import type { Diagram, Link, Node } from "./diagram.ts";
 
 // One step to a line, beside rails like those of `git log --graph`. A link holds a lane from the step that it leaves
-// down to the step that it enters, so the drawing grows in length and hardly in width.
+// down to the step that it enters, so the drawing grows in length and hardly in width. Links that lead back, and
+// those for failures, which most steps of a flow may have, are notes instead.
 
 const MARKS = { source: "○", transform: "●", control: "◆", sink: "■" };
 
 type Lanes = (Link | undefined)[];
 
 export function drawRails({ nodes, links }: Diagram): string {
-  const forward = links.filter((link) => link.role !== "back");
+  const forward = links.filter(({ role }) => role !== "back" && role !== "error");
   const ordered = drawingOrder(nodes, forward);
   const rank = (link: Link) => ordered.findIndex((node) => node.id === link.to);
   const lanes: Lanes = [];
@@ -38,11 +39,15 @@ export function drawRails({ nodes, links }: Diagram): string {
   return formatTable(rows).join("\n").trimEnd();
 }
 
-/** Says which records arrive, and where a loop's body leads back to. */
 function notesOf({ id }: Node, links: Link[]): string {
-  const back = links.filter((link) => link.from === id && link.role === "back");
-  const labelled = links.filter((link) => link.to === id && link.role !== "back" && link.label);
-  return [...labelled.map(({ from, label }) => `← ${from}: ${label}`), ...back.map(({ to }) => `↺ ${to}`)].join("  ");
+  const arriving = links.filter(({ to, role }) => to === id && (role === "main" || role === "routed"));
+  const leaving = links.filter(({ from, role }) => from === id && (role === "back" || role === "error"));
+  return [
+    ...arriving.filter(({ label }) => label).map(({ from, label }) =>
+      `← ${arriving.length > 1 ? `${from}: ` : ""}${label}`
+    ),
+    ...leaving.map(({ to, label }) => `(${label} → ${to})`),
+  ].join("  ");
 }
 
 function freeLane(lanes: Lanes, from: number): number {
@@ -52,7 +57,7 @@ function freeLane(lanes: Lanes, from: number): number {
 }
 
 function rails(lanes: Lanes): string[] {
-  return Array.from(lanes, (link) => !link ? " " : link.role === "error" ? "┆" : "│");
+  return Array.from(lanes, (link) => link ? "│" : " ");
 }
 
 /** A horizontal line that ties lanes together and passes behind any others. */
