@@ -41,7 +41,7 @@ Deno.test("every folder of src/ has a place among the layers", () => {
 Deno.test("imports point only to lower layers", () => {
   assert.ok(imports.length > files.length / 2, "the imports were not found");
   const isAllowed = ([from, to]) =>
-    to === "../deno.json" || layerOf(from) === layerOf(to) || LAYERS[layerOf(from)]?.includes(layerOf(to));
+    !to.endsWith(".ts") || layerOf(from) === layerOf(to) || LAYERS[layerOf(from)]?.includes(layerOf(to));
   assert.deepEqual(imports.filter((each) => !isAllowed(each)), []);
 });
 

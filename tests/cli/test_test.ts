@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { diffRecords } from "../../src/cli/test/diff.ts";
+import { fromPlain } from "../../src/core/value.ts";
+import { scratch, sohara } from "../support/cli.ts";
+
+const diff = (expected, actual) =>
+  diffRecords(fromPlain(expected), fromPlain(actual)).map((line) => [line].flat().at(-1));
+
+Deno.test("records differ by type, presence and order, but not by the order of fields", () => {
+  assert.deepEqual(diff([{ a: 1, b: [2] }], [{ b: [2], a: 1 }]), []);
+  assert.match(diff([{ a: [{ b: 1 }] }], [{ a: [{ b: "1" }] }]).at(-1), /a\[0\]\.b: expected 1, got "1"/);
+  assert.match(diff([{ a: null }], [{}]).at(-1), /a: expected null, got no such field/);
+  assert.notDeepEqual(diff([1, 2], [2, 1]), []);
+});
+
+Deno.test("a diff is empty only for equal lists", () => {
+  const lists = fc.array(fc.constantFrom(1, "1", null, [], [1], {}, { a: null }), { maxLength: 3 });
+  const property = fc.property(
+    lists,
+    lists,
+    (a, b) => (diff(a, b).length === 0) === (JSON.stringify(a) === JSON.stringify(b)),
+  );
+  fc.assert(property, { seed: 1, numRuns: 2000 });
+});
+
+Deno.test("a diff shows a missing record among many with a little context", () => {
+  const all = Array.from({ length: 100 }, (_, n) => n);
+  assert.deepEqual(diff(all, all.toSpliced(50, 1)), [
+    "  … 48 records",
+    "  48",
+    "  49",
+    "- 50",
+    "  51",
+    "  52",
+    "  … 47 records",
+  ]);
+});
+
+const FLOW = `
+steps:
+  - { kind: source, type: file, path: missing.csv, decimal: "," }
+  - { type: throttle, rate: 1/h }
+  - { id: double, type: map, expr: { n: n * 2 } }
+  - { id: out, kind: sink, type: file, path: out.csv }
+tests:
+  - { name: good records, input: [{ n: 1 }, { n: 2 }], expect: [{ n: 2 }, { n: 4 }] }
+  - { name: good file, input: sample.csv, expect: [{ k: a, n: 3 }] }
+  - { name: good error, input: [{ n: 1 }, { n: x }], expect: { error: "at input:2" } }
+  - { name: good mocks, input: [{}, {}, {}], mocks: { double: [[1, 2], 3] }, expect: [1, 2, 3, 3] }
+  - { name: good sink failure, input: [{ n: 1 }], mocks: { out: [{ $error: full }] }, expect: { error: full } }
+  - { name: no error, input: [], expect: { error: boom } }
+  - { name: other error, input: [{ n: x }], expect: { error: boom } }
+  - { name: unexpected error, input: [{ n: x }], expect: [] }
+`;
+
+Deno.test("tests replace sources, sinks and waits, and leave no trace", async () => {
+  using folder = scratch({ "f.yaml": FLOW, "sample.csv": "k;n\na;1,5\n" });
+  const { code, stdout } = await sohara(["test", "f.yaml", "--only", "good"], folder);
+  assert.equal(code, 0, stdout);
+  assert.match(stdout, /\n5 passed, 0 failed\n$/);
+  assert.deepEqual(Array.from(Deno.readDirSync(folder.cwd), ({ name }) => name).sort(), ["f.yaml", "sample.csv"]);
+});
+
+Deno.test("an error that is missing, different or unexpected fails its test", async () => {
+  using folder = scratch({ "f.yaml": FLOW });
+  const { code, stdout } = await sohara(["test", "f.yaml", "--only", "error"], folder);
+  assert.equal(code, 1);
+  assert.match(stdout, /FAIL no error \(f\.yaml:13\)\n.*the run succeeded\n.*FAIL other.*\n.*but got: step "double"/);
+  assert.match(stdout, /\n1 passed, 3 failed\n$/);
+});
+
+Deno.test("running no test is not a success", async () => {
+  using folder = scratch({ "f.yaml": "steps: [{type: noop}]" });
+  const { code, stderr } = await sohara(["test", "f.yaml"], folder);
+  assert.equal(code, 2);
+  assert.match(stderr, /add `tests:`/);
+});
