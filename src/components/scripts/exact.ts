@@ -12,10 +12,15 @@ export type Long = (string | number)[];
 /** A value as a script is to get it: JSON, and the integers in it that must become `BigInt`s. */
 export function guestForm(value: Value): { json: string; longs: Long[] } {
   const longs: Long[] = [];
-  visit(value, [], (item, path) => {
+  addLongs(value, [], longs);
+  return { json: toJson(value), longs };
+}
+
+/** Adds the long integers in the value at `start`. */
+export function addLongs(value: Value, start: Long, longs: Long[]): void {
+  visit(value, start, (item, path) => {
     if (isNumeric(item) && isLong(item)) longs.push([String(item), ...path]);
   });
-  return { json: toJson(value), longs };
 }
 
 function isLong(number: Numeric): boolean {

@@ -5,9 +5,9 @@ import type { ErrorClass } from "../../core/errors.ts";
 /** A turn takes on no further record after this many milliseconds, so its deadline is good for each of its calls. */
 export const TURN = 20;
 
-/** Records as JSON Lines, and by line the long integers that `JSON.parse` would round. */
+/** A JSON array of records, and one of the long integers in it that `JSON.parse` would round. */
 export interface SliceText {
-  lines: string;
+  json: string;
   longs: string;
 }
 

@@ -89,7 +89,7 @@ export class Sandbox {
   /** Runs some of the records from `from` on. `slice` has them, unless an earlier turn was given it. */
   run(from: number, to: number, slice?: SliceText): Failure | undefined {
     return this.#turn(() => {
-      if (slice) this.#call("load", slice.lines, slice.longs);
+      if (slice) this.#call("load", slice.json, slice.longs);
       this.#deadline = performance.now() + this.limits.timeout + TURN;
       this.#call("run", from, to);
     }, LEEWAY);

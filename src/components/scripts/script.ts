@@ -9,7 +9,7 @@ export const GRANTS = ["file.write", "http", "db", "notify", "state"] as const;
 export type Grant = typeof GRANTS[number];
 
 const MIB = 2 ** 20;
-export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 128 * MIB };
+export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 1216 * MIB };
 
 /** What a step that runs JavaScript may do. */
 export const SANDBOX_OPTIONS = {
@@ -18,7 +18,7 @@ export const SANDBOX_OPTIONS = {
   db: opt.text("The database of `sohara.db.query`: the path of an SQLite file, or a `postgres://` URL.").optional(),
   memory: opt.size("The most memory that the script may use.").default(`${DEFAULT_LIMITS.memory / MIB}MiB`).refine(
     (bytes) => {
-      if (bytes < 8 * MIB || bytes > 1024 * MIB) throw new SoharaError("give a size from 8MiB to 1GiB");
+      if (bytes < 16 * MIB || bytes > 1024 * MIB) throw new SoharaError("give a size from 16MiB to 1GiB");
       return bytes;
     },
   ),

@@ -2,18 +2,19 @@ import { Batch } from "../../core/batch.ts";
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
 import { RecordError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
+import { writeJson } from "../../core/json_write.ts";
 import type { Lineage } from "../../core/lineage.ts";
 import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { decodeAll } from "../../formats/decoder.ts";
-import { LF } from "../../formats/format.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { jsonReader } from "../../formats/json/reader.ts";
-import { guestForm, type Long, restorer, survivesJavaScript } from "./exact.ts";
+import { addLongs, type Long, restorer, survivesJavaScript } from "./exact.ts";
 import type { Delivery, SliceText } from "./protocol.ts";
 
-/** A slice counts against the script's memory. */
-const SLICE_BYTES = 256 * 2 ** 10;
+/** A slice is parsed all at once, and then takes many times this much of the script's memory. */
+const SLICE_BYTES = 192 * 2 ** 10;
+const OPENING = 0x5b, COMMA = 0x2c, CLOSING = 0x5d;
 
 /** Records of a batch, written out for a script. */
 export interface Slice {
@@ -26,27 +27,28 @@ export interface Slice {
 /** The slice that begins a batch. In place of one, it gives the error of a first record that can't be written. */
 export function firstSlice(batch: Batch): Slice | RecordError {
   const out = new ByteWriter(Math.min(batch.size * 256, SLICE_BYTES + 4096)), write = recordWriter(batch, out, true);
-  const originals = new Map<number, Value>(), longs: Record<number, Long[]> = {};
+  const originals = new Map<number, Value>(), longs: Long[] = [];
   let count = 0, end = 0;
   try {
     for (; count < batch.size; count++, end = out.at) {
+      out.byte(count === 0 ? OPENING : COMMA);
       write(batch.rows[count]);
       // A record that is too large for the script must not take its neighbours with it.
       if (count > 0 && out.at > SLICE_BYTES) break;
-      if (!survivesJavaScript(out.bytes, end, out.at)) {
-        const original = batch.record(batch.rows[count]), form = guestForm(original);
-        originals.set(count, original);
-        if (form.longs.length > 0) longs[count] = form.longs;
-        out.at = end;
-        out.text(form.json);
-      }
-      out.byte(LF);
+      if (survivesJavaScript(out.bytes, end + 1, out.at)) continue;
+      const original = batch.record(batch.rows[count]);
+      originals.set(count, original);
+      addLongs(original, [count], longs);
+      out.at = end + 1;
+      writeJson(out, original);
     }
   } catch (error) {
     if (!(error instanceof RecordError)) throw error;
     if (count === 0) return error;
   }
-  const text = { lines: decodeText(out.bytes, 0, end), longs: JSON.stringify(longs) };
+  out.at = end;
+  out.byte(CLOSING);
+  const text = { json: decodeText(out.bytes, 0, out.at), longs: JSON.stringify(longs) };
   return { batch: batch.slice(0, count), text, originals };
 }
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { numbered, run, transform } from "./support.ts";
 
 const TIMEOUT = "the script ran for longer than its `timeout` of 200ms";
-const MEMORY = "the script needs more than its `memory` of 8 MiB";
+const MEMORY = "the script needs more than its `memory` of 16 MiB";
 const DEEP = "the script's calls or values nest too deep; look for a recursion without end";
 
 const RUNAWAYS = {
@@ -30,7 +30,7 @@ for (const [name, [code, message]] of Object.entries(RUNAWAYS)) {
       if (record.n === 4) { ${code} }
       return ctx.state`;
     const timeout = message.includes(TIMEOUT) ? "200ms" : "20s";
-    const step = transform(body, { timeout, memory: "8MiB", on_error: "continue", state: { seen: [] } });
+    const step = transform(body, { timeout, memory: "16MiB", on_error: "continue", state: { seen: [] } });
     const { out, logs, warnings } = await run([step], { input: numbered(6) });
     assert.deepEqual([out.length, out.at(-1), logs], [5, '{"seen":[0,1,2,3,5]}', ["once"]]);
     assert.equal(warnings.length, 1);
@@ -44,8 +44,8 @@ Deno.test("the timeout is for each call, not for a batch", async () => {
 });
 
 Deno.test("a record that is too large for the script fails alone", async () => {
-  const input = ['{"n":0}', JSON.stringify({ text: "x".repeat(12e6) }), '{"n":1}'];
-  const { out, warnings } = await run([transform("return record", { memory: "8MiB", on_error: "continue" })], {
+  const input = ['{"n":0}', JSON.stringify({ text: "x".repeat(20e6) }), '{"n":1}'];
+  const { out, warnings } = await run([transform("return record", { memory: "16MiB", on_error: "continue" })], {
     input,
   });
   assert.deepEqual([out, warnings], [numbered(2), [`in.jsonl:2: ${MEMORY}`]]);

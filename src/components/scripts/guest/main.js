@@ -12,7 +12,8 @@ const { kind } = setup;
 const SOURCE_BATCH = 1000;
 
 let entry;
-let lines = [], longs = {};
+/** A call takes its record out of `records`, as it may change it. A retry has the slice parsed again. */
+let slice, records;
 /** The JSON of the records that finished calls gave, and of those that the call in progress has emitted. */
 const outputs = [], emitted = [];
 let changes = [], checkpoint;
@@ -124,29 +125,30 @@ export function list() {
   begin(async () => await ask("registered", ...registered.values()));
 }
 
-export function load(text, longsJson) {
-  lines = text.split("\n");
-  longs = parse(longsJson);
+export function load(json, longs) {
+  slice = [json, parse(longs)];
+  records = [];
   current.provenances = undefined;
 }
 
+/** QuickJS compiles nothing, so every step taken for each record shows: the usual case comes first and calls little. */
 export function run(from, to) {
   begin(async () => {
+    const isTransform = kind === "transform";
     for (let index = from; index < to; index++) {
-      const line = lines[index];
-      const record = longs[index] ? parseWithLongs(line, longs[index]) : parse(line);
-      if (line[0] === "{") setPrototypeOf(record, RECORD);
+      if (records[index] === undefined) records = parseWithLongs(...slice);
+      const record = records[index];
+      records[index] = undefined;
+      if (typeof record === "object" && record !== null && !isArray(record)) setPrototypeOf(record, RECORD);
       current.record = record;
       current.index = index;
-      let result = entry(record, ctx);
-      if (result instanceof Promise) result = await result;
-      let own;
-      if (kind === "sink") own = undefined;
-      else if (kind === "condition") own = result ? "true" : undefined;
-      else if (result === record && record !== null) own = jsonOf(record);
+      let result = entry(record, ctx), own;
+      if (result !== record && result instanceof Promise) result = await result;
+      if (!isTransform) own = kind === "condition" && result ? "true" : undefined;
+      else if (result === null || result === undefined) own = undefined;
+      else if (result === record || !(isArray(result) || isIterator(result))) own = jsonOf(result);
       else if (isArray(result)) result.forEach(emit);
-      else if (isIterator(result)) { for await (const item of result) emit(item); }
-      else if (result !== undefined && result !== null) own = jsonOf(result);
+      else for await (const item of result) emit(item);
       if (journal.size > 0) { for (const change of takeChanges()) changes.push(change); }
       if (emitted.length > 0) keepEmitted(own);
       else if (own === undefined) counts.push(0);
