@@ -6,7 +6,7 @@ import { opt } from "../../core/options.ts";
 import { defineStep, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
 import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
-import { JoinWindow, type Quorum } from "./join_window.ts";
+import { type Arrival, JoinWindow, type Quorum } from "./join_window.ts";
 
 export default defineStep({
   kind: "control",
@@ -15,8 +15,9 @@ export default defineStep({
   details:
     `The result has every field that any copy has. A field that a branch changed wins over an untouched copy, objects
 are merged member by member, and where two branches changed the same value, the later edge wins. A record that can no
-longer get enough copies is counted as filtered. With \`on\`, copies may come from any record at any time, so those
-without a partner are remembered until the input ends. A null there matches only the record's own copies.`,
+longer get enough copies is counted as filtered. With \`on\`, the branches may carry different records, and those
+without a partner wait until the input ends, unless some record has come through two branches. A null in \`on\`
+matches only the record's own copies.`,
   example: "{ kind: control, type: join, mode: all }",
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
@@ -44,6 +45,7 @@ without a partner are remembered until the input ends. A null there matches only
 
 /** A window keeps its whole batch alive, so behind a slow branch the older ones become groups. */
 const MOST_WINDOWS = 32;
+const CARRIES_COPIES = "carries copies";
 
 /** Copies are merged at marks: by then each branch has given its copy, dropped it, or says that it holds records. */
 class Join implements Operator {
@@ -69,19 +71,25 @@ class Join implements Operator {
     this.#groups.restore();
   }
 
-  process(batch: Batch, out: Output, from: string): void {
-    if (from === ORIGIN) return this.#addOrigin(batch);
-    const input = this.inputs.indexOf(from);
-    if (this.#on.length > 0) return this.#addByKey(input, batch, out);
+  process(given: Batch, out: Output, from: string): void {
+    if (from === ORIGIN) {
+      if (!this.#windows.at(-1)?.addOrigin(given)) this.#windows.push(new JoinWindow(given, this.quorum));
+      return;
+    }
+    const { batch, columns } = readAll(this.#on, given, out);
+    const arrival: Arrival = { input: this.inputs.indexOf(from), batch };
+    if (columns.length > 0) {
+      arrival.keys = { all: keysOf(batch, columns), isNull: (row) => columns.some((column) => column.isNull(row)) };
+    }
     // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
-    if (this.#windows.findLast((window) => window.add(input, batch)) || batch.size === 0) return;
+    if (this.#windows.findLast((window) => window.add(arrival)) || batch.size === 0) return;
     this.#dissolveWindows(0);
-    this.#groups.addCopies(input, batch);
+    this.#groups.addCopies(arrival);
   }
 
   async settle(out: Output, mark: MarkView): Promise<void> {
     const isHeld = this.inputs.map((input) => mark.isHeldBefore(input));
-    const mayGive = this.#on.length > 0 ? this.inputs.map((input) => !this.#ended.has(input)) : isHeld;
+    const mayGive = this.#pairsStrangers() ? this.inputs.map((input) => !this.#ended.has(input)) : isHeld;
     await this.#release(out, mayGive, isHeld.includes(true));
   }
 
@@ -105,20 +113,16 @@ class Join implements Operator {
     this.#groups.save();
   }
 
-  #addOrigin(batch: Batch): void {
-    if (this.#on.length > 0) return this.#groups.addOrigins(batch);
-    if (!this.#windows.at(-1)?.addOrigin(batch)) this.#windows.push(new JoinWindow(batch, this.quorum));
-  }
-
-  #addByKey(input: number, given: Batch, out: Output): void {
-    const { batch, columns } = readAll(this.#on, given, out);
-    const { view, bounds } = keysOf(batch, columns);
-    // One character for each byte. A key ends in 0xff, which no record id does.
-    const all = new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds[batch.size]));
-    const hasNull = (row: number) => columns.some((column) => column.isNull(row));
-    const keyOf = (index: number) =>
-      hasNull(batch.rows[index]) ? undefined : all.slice(bounds[index], bounds[index + 1]);
-    this.#groups.addCopies(input, batch, keyOf);
+  /**
+   * With `on`, the branches may carry different records, such as orders and payments, whose partner can come at any
+   * time. Once one record has come through two branches they evidently carry copies, and a missing one is lost for good.
+   */
+  #pairsStrangers(): boolean {
+    const { state } = this.context;
+    if (this.#on.length === 0 || state.get(CARRIES_COPIES)) return false;
+    if (this.#groups.hasTwins || this.#windows.some(({ hasTwins }) => hasTwins)) state.set(CARRIES_COPIES, true);
+    else this.#dissolveWindows(0);
+    return !state.get(CARRIES_COPIES);
   }
 
   async #release(out: Output, mayGive: boolean[], isAnyHeld: boolean): Promise<void> {
@@ -130,10 +134,7 @@ class Join implements Operator {
       else this.#windows.push(window);
     }
     this.#dissolveWindows(MOST_WINDOWS);
-    const advice = this.#on.length > 0
-      ? "or leave out `on` if the branches carry copies"
-      : "or hold fewer in the branches";
-    checkMemory(this.limits, this.#groups.size, this.#groups.byteSize, advice);
+    checkMemory(this.limits, this.#groups.size, this.#groups.byteSize, "or let fewer records wait for their partners");
     out.filtered(abandoned);
     this.#hasAbandoned ||= abandoned > 0;
     this.#hasMerged ||= merged.some(({ size }) => size > 0);
@@ -144,7 +145,7 @@ class Join implements Operator {
   #dissolveWindows(kept: number): void {
     for (const { origins, arrivals, isEmitted } of this.#windows.splice(0, this.#windows.length - kept)) {
       for (const origin of origins) this.#groups.addOrigins(origin, isEmitted);
-      for (const { input, batch } of arrivals) this.#groups.addCopies(input, batch);
+      for (const arrival of arrivals) this.#groups.addCopies(arrival);
     }
   }
 }

@@ -2,7 +2,7 @@ import type { Batch } from "../../core/batch.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { StepState } from "../../core/state.ts";
 import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
-import type { Quorum } from "./join_window.ts";
+import type { Arrival, Quorum } from "./join_window.ts";
 
 /** The groups of one key, oldest first. A branch's nth copy with that key joins the nth group. */
 interface Queue {
@@ -20,6 +20,8 @@ export class JoinGroups {
   size = 0;
   /** About how much memory the groups take that outlived a mark. */
   byteSize = 0;
+  /** With `on`: some record has come through two branches. */
+  hasTwins = false;
   readonly #queues = new Map<string, Queue>();
   /** Made or added to since the last mark. */
   readonly #touched = new Set<Group>();
@@ -48,10 +50,14 @@ export class JoinGroups {
     }
   }
 
-  /** `keyOf` gives the key for `on`, by index into the rows. It differs from every record id, which stands in for none. */
-  addCopies(input: number, batch: Batch, keyOf?: (index: number) => string | undefined): void {
+  addCopies({ input, batch, keys }: Arrival): void {
+    // One character for each byte. A key ends in 0xff, so it differs from the record id that stands in for a null one.
+    const { view, bounds } = keys?.all ?? {};
+    const text = view &&
+      new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds![batch.size]));
     batch.rows.forEach((row, index) => {
-      const provenance = batch.lineage(row), id = recordId(provenance), key = keyOf?.(index) ?? id;
+      const provenance = batch.lineage(row), id = recordId(provenance);
+      const key = !keys || keys.isNull(row) ? id : text!.slice(bounds![index], bounds![index + 1]);
       const group = this.#lacking(key, input) ?? this.#create(key, provenance);
       if (key !== id) this.#relate(group, input, provenance, id);
       group.copies[input] = group.isEmitted || group.count >= this.quorum.needed ? null : { batch, row };
@@ -112,7 +118,7 @@ export class JoinGroups {
     } else if (recordId(group.provenance) !== id) {
       group.origin = undefined;
       if (group.copies.findIndex((copy) => copy !== undefined) > input) group.provenance = provenance;
-    }
+    } else if (group.count > 0) this.hasTwins = true;
   }
 
   #lacking(key: string, input: number): Group | undefined {

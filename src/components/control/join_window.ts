@@ -1,4 +1,7 @@
 import type { Batch } from "../../core/batch.ts";
+import { gather } from "../../core/gather.ts";
+import type { Keys } from "../../core/key_table.ts";
+import type { Provenance } from "../../core/lineage.ts";
 import { mergeCopies } from "./merge_copies.ts";
 
 /** How many branches a join has, and from how many of them it needs a record's copy. */
@@ -10,13 +13,20 @@ export interface Quorum {
 export interface Arrival {
   input: number;
   batch: Batch;
+  /** In a join with `on`. */
+  keys?: { all: Keys; isNull(row: number): boolean };
 }
 
-/** The copies of one batch that left the fork. They still have its row numbers, so nothing is looked up. */
+/** Renumbering costs as much as the whole window, so a few stragglers are better looked up. */
+const SPARSEST = 16;
+
+/** The copies of one batch that left the fork. They have its row numbers, so nothing is looked up. */
 export class JoinWindow {
   /** Parts of one backing, as a `switch` or a `throttle` gives them. */
   readonly origins: Batch[] = [];
   readonly arrivals: Arrival[] = [];
+  /** Some record has come through two branches. */
+  hasTwins = false;
   /** By row: whether the merged record has left. */
   readonly isEmitted: Uint8Array;
   readonly #isInOrigin: Uint8Array;
@@ -25,6 +35,7 @@ export class JoinWindow {
   /** By input: the copies that came before their record had enough. */
   readonly #counted: Batch[][];
   readonly #copyCounts: Int32Array;
+  #keyHashes?: Int32Array;
   #hasNews = false;
 
   constructor(origin: Batch, readonly quorum: Quorum) {
@@ -47,18 +58,47 @@ export class JoinWindow {
     return true;
   }
 
-  /** Takes a branch's copies, if they are of these records and it has given none of them before. */
-  add(input: number, batch: Batch): boolean {
+  /** Takes a branch's copies, if they are of these records, are new from it, and agree with the others on `on`. */
+  add(arrival: Arrival): boolean {
+    const { input, keys } = arrival;
+    const batch = arrival.batch.lineage === this.origins[0].lineage ? arrival.batch : this.#renumbered(arrival.batch);
+    if (!batch) return false;
     const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
-    if (batch.lineage !== this.origins[0].lineage) return false;
     for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.#isInOrigin[rows[i]]) return false;
+    if (keys && !this.#agrees(rows, keys.all.hashes)) return false;
     for (let i = 0; i < rows.length; i++) {
       hasArrived[rows[i]] = 1;
-      counts[rows[i]]++;
+      if (counts[rows[i]]++ > 0) this.hasTwins = true;
     }
-    this.arrivals.push({ input, batch });
+    this.arrivals.push(arrival);
     this.#counted[input].push(batch.where((row) => counts[row] <= needed));
     return this.#hasNews = true;
+  }
+
+  /** Gives their old row numbers to copies that lost them but kept their order, as those from a script do. */
+  #renumbered(batch: Batch): Batch | undefined {
+    const { lineage, backing: { rowCount } } = this.origins[0];
+    if (batch.size * SPARSEST < rowCount) return undefined;
+    const rows = new Int32Array(batch.size), sources = new Int32Array(rowCount);
+    for (let i = 0, row = 0; i < batch.size; i++, row++) {
+      const wanted = batch.lineage(batch.rows[i]);
+      for (;; row++) {
+        if (row === rowCount) return undefined;
+        if (!this.#isInOrigin[row]) continue;
+        const candidate = lineage(row);
+        if (candidate.position > wanted.position) return undefined;
+        if (isSameRecord(candidate, wanted)) break;
+      }
+      sources[rows[i] = row] = batch.rows[i];
+    }
+    return gather([batch], sources).select(rows);
+  }
+
+  #agrees(rows: Int32Array, hashes: Int32Array): boolean {
+    const known = this.#keyHashes ??= new Int32Array(this.#copyCounts.length);
+    return rows.every((row, i) =>
+      this.#copyCounts[row] > 0 ? known[row] === hashes[i] : (known[row] = hashes[i], true)
+    );
   }
 
   /** The records that have come to have enough copies since the last call. */
@@ -91,4 +131,8 @@ export class JoinWindow {
     for (let row = 0; row < counts.length; row++) if (counts[row] > 0 && counts[row] < this.quorum.needed) count++;
     return count;
   }
+}
+
+function isSameRecord(a: Provenance, b: Provenance): boolean {
+  return a.position === b.position && a.source === b.source && a.run === b.run && a.path?.join() === b.path?.join();
 }
