@@ -7,7 +7,7 @@ import { BACKSLASH, QUOTE } from "./format.ts";
 import { JsonCells, type JsonSpans } from "./json_cells.ts";
 import { recordWriter } from "./json/encoder.ts";
 import { type Origin, splitLineage, unpackProvenance } from "./packed_lineage.ts";
-import { countByte } from "./words.ts";
+import { EVERY_BYTE, HIGH_BITS } from "./words.ts";
 
 // Records as flat bytes that share no memory with their batch: for spills, for what a step holds, and for threads.
 // Rows can be reordered by copying them. Checkpoints hold this layout, so changing it takes a new store version.
@@ -42,10 +42,12 @@ export interface Packed {
   bytes: Uint8Array;
 }
 
-/** The order in which to pack, as indexes into `batch.rows`, and the key to put before each row. */
+/** The order in which to pack, and the key to put before each row, both by index into `batch.rows`. */
 export interface Arrangement {
   order: Int32Array;
-  writeKey(index: number, out: ByteWriter): void;
+  /** Key `i` spans `bounds[i]` to `bounds[i + 1]` of the view, in whole words. */
+  view: DataView;
+  bounds: Int32Array;
 }
 
 let bytesPerRow = 128;
@@ -65,7 +67,7 @@ export function pack(batch: Batch, arrangement?: Arrangement): Packed {
     const index = arrangement ? arrangement.order[i] : i, row = rows[index], start = out.at;
     out.reserve(KEY_AT);
     out.at += KEY_AT;
-    arrangement?.writeKey(index, out);
+    if (arrangement) copyKey(arrangement, index, out);
     out.reserve(CELLS_AT + 1);
     const head = out.at, kind = shapeOf && kinds.length > 1 ? shapeOf[row] : 0;
     out.at += CELLS_AT + 1;
@@ -82,7 +84,7 @@ export function pack(batch: Batch, arrangement?: Arrangement): Packed {
     }
     out.byte(SHORT);
     const { view } = out;
-    if (countByte(view, head + CELLS_AT, out.at, BACKSLASH) > 0) flags |= HAS_ESCAPES;
+    if (mayHaveBackslash(view, head + CELLS_AT, out.at)) flags |= HAS_ESCAPES;
     view.setInt32(start, out.at - start, true);
     view.setInt32(start + KEY_SIZE_AT, head - start - KEY_AT, true);
     view.setInt32(head, kind << FLAG_BITS | flags, true);
@@ -91,6 +93,24 @@ export function pack(batch: Batch, arrangement?: Arrangement): Packed {
   }
   if (rows.length > 0) bytesPerRow = Math.min(out.at / rows.length, 4096);
   return { kinds, bytes: out.written() };
+}
+
+function copyKey({ view, bounds }: Arrangement, index: number, out: ByteWriter): void {
+  const start = bounds[index], end = bounds[index + 1];
+  out.reserve(end - start);
+  const target = out.view, shift = out.at - start;
+  for (let at = start; at < end; at += 4) target.setInt32(at + shift, view.getInt32(at, true), true);
+  out.at = end + shift;
+}
+
+/** It may take up to three bytes past the end into account. */
+function mayHaveBackslash(view: DataView, start: number, end: number): boolean {
+  let hits = 0;
+  for (let at = start; at < end; at += 4) {
+    const word = view.getInt32(at, true) ^ BACKSLASH * EVERY_BYTE;
+    hits |= word - EVERY_BYTE & ~word;
+  }
+  return (hits & HIGH_BITS) !== 0;
 }
 
 function writeCells(columns: readonly Column[], row: number, out: ByteWriter): number {

@@ -47,6 +47,10 @@ class Concat implements Operator {
     this.#appended = new RowStore(context, "appended");
   }
 
+  open(): void {
+    this.#appended.restore();
+  }
+
   async process(batch: Batch, out: Output, from: string): Promise<void> {
     if (from === this.other) return this.#appended.add(pack(batch));
     this.#hasHadOwn = true;
@@ -70,6 +74,10 @@ class Concat implements Operator {
     if (this.#hasHadOwn || !this.#hasEnded) await this.#append(out);
     if (!this.#hasEnded) this.#appended.clear();
     this.#hasHadOwn = false;
+  }
+
+  save(): void {
+    this.#appended.save();
   }
 
   close(): void {

@@ -3,6 +3,7 @@ import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { sleep, systemClock } from "../../core/clock.ts";
 import type { StepContext } from "../../core/context.ts";
+import { SoharaError } from "../../core/errors.ts";
 import { type Packed, renumberKinds, type RowKind, unpack } from "../../formats/packed.ts";
 import { mergeRuns, type Run } from "./run_merge.ts";
 import { SpillFile } from "./spill_file.ts";
@@ -35,8 +36,37 @@ export class RowStore {
   #ends: number[] = [];
   #inMemory: Uint8Array[] = [];
   #memoryUsed = 0;
+  /** How many kinds and runs the state knows of, and in how many entries. */
+  #saved = { kinds: 0, runs: 0, entries: 0 };
+  /** The rows are to outlive the process. A server replays a whole event instead. */
+  readonly isDurable: boolean;
 
-  constructor(readonly context: StepContext, readonly name: string, readonly limits: StoreLimits = LIMITS) {}
+  constructor(readonly context: StepContext, readonly name: string, readonly limits: StoreLimits = LIMITS) {
+    this.isDurable = context.state.isDurable && context.host.mode === "run";
+  }
+
+  restore(): void {
+    const saved = this.#saved;
+    for (let entry; (entry = this.context.state.get(`${this.name}/${saved.entries}`)); saved.entries++) {
+      const { kinds, ends }: { kinds: RowKind[]; ends: number[] } = JSON.parse(entry as string);
+      for (const kind of kinds) saved.kinds = this.#numberOf(kind) + 1;
+      for (const end of ends) saved.runs = this.#ends.push(this.byteSize = end);
+    }
+    if (this.byteSize === 0) return;
+    if (!this.context.folder) throw new SoharaError("the records that it held are gone, as the run had no data folder");
+    this.#file = SpillFile.lasting(this.context.folder, this.name, this.byteSize);
+  }
+
+  /** Each commit adds an entry with the kinds and runs that are new. */
+  save(): void {
+    if (!this.isDurable) return;
+    if (this.#inMemory.length > 0) this.#spill();
+    const saved = this.#saved, kinds = this.#kinds.slice(saved.kinds), ends = this.#ends.slice(saved.runs);
+    if (kinds.length + ends.length === 0) return;
+    this.#file?.sync();
+    this.context.state.set(`${this.name}/${saved.entries}`, JSON.stringify({ kinds, ends }));
+    this.#saved = { kinds: this.#kinds.length, runs: this.#ends.length, entries: saved.entries + 1 };
+  }
 
   /** The rows are already in the order of their keys. Their bytes are changed, but not kept. */
   add({ kinds, bytes }: Packed): void {
@@ -72,8 +102,11 @@ export class RowStore {
     }
   }
 
+  /** A lasting file stays as it is, since the last commit still refers to it. So a run adds no rows afterwards. */
   clear(): void {
     this.close();
+    for (let entry = 0; entry < this.#saved.entries; entry++) this.context.state.delete(`${this.name}/${entry}`);
+    this.#saved = { kinds: 0, runs: 0, entries: 0 };
     this.#kinds = [];
     this.#kindNumbers.clear();
     this.#ends = [];
@@ -93,7 +126,9 @@ export class RowStore {
   }
 
   #spill(): void {
-    const file = this.#file ??= SpillFile.temporary(), held = this.#inMemory;
+    const folder = this.isDurable && this.context.folder;
+    const file = this.#file ??= folder ? SpillFile.lasting(folder, this.name, 0) : SpillFile.temporary();
+    const held = this.#inMemory;
     const areLong = held.length === 1 || this.#memoryUsed / held.length >= this.limits.leastRun;
     for (const run of areLong ? held.map((bytes) => [bytes]) : [mergeRuns(held.map(runOf))]) {
       for (const bytes of run) file.append(bytes);

@@ -1,14 +1,13 @@
 import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { type Expression, opt } from "../../core/options.ts";
+import { opt } from "../../core/options.ts";
 import type { Block, BlockSource } from "../../core/source.ts";
 import { defineStep, type Output, type Report, type SplitOperator } from "../../core/step.ts";
-import { Compiled } from "../../expr/compile.ts";
-import { parse } from "../../expr/parse.ts";
+import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
 import { pack, type Packed, type RowKind, unpack } from "../../formats/packed.ts";
 import { RowStore } from "./row_store.ts";
-import { arrange, type SortColumn } from "./sort_keys.ts";
+import { arrange } from "./sort_keys.ts";
 
 export default defineStep({
   kind: "transform",
@@ -19,7 +18,10 @@ export default defineStep({
 a temporary file, so memory stays level. Under \`serve\`, each event is sorted by itself.`,
   example: "{ type: sort, by: [country, -total] }",
   options: {
-    by: opt.list(opt.expression(), "What to order by, most important first. A leading `-` means descending."),
+    by: opt.list(
+      opt.text().refine((text) => ({ ...selectionOf(text.replace(/^-/, "")), isDescending: text.startsWith("-") })),
+      "The fields or expressions to order by, most important first. A leading `-` means descending.",
+    ),
   },
   check({ by }) {
     if (by.length === 0) throw new SoharaError("`by` is empty; name at least one field to sort by");
@@ -29,33 +31,36 @@ a temporary file, so memory stays level. Under \`serve\`, each event is sorted b
 
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
 class Sort implements SplitOperator<Packed> {
-  readonly #keys: { value: Compiled; isDescending: boolean }[];
-  readonly #store: RowStore;
   readonly blockSource: BlockSource;
+  readonly #selectors: Selector[];
+  readonly #store: RowStore;
+  #hasEnded = false;
 
-  constructor(by: Expression[], context: StepContext) {
-    const { scope } = context;
+  constructor(readonly by: (Selection & { isDescending: boolean })[], context: StepContext) {
+    this.#selectors = by.map((selection) => new Selector(selection, context.scope));
     this.#store = new RowStore(context, "rows");
     this.blockSource = blocksOf(this.#store);
-    this.#keys = by.map(({ source }) => {
-      const node = parse(source, { vars: scope.vars, hasState: scope.state !== undefined });
-      const isDescending = node.is === "negate";
-      return { value: new Compiled(isDescending ? node.operands[0] : node, source, scope), isDescending };
-    });
+  }
+
+  open(): void {
+    this.#store.restore();
   }
 
   prepare(given: Batch, report: Report): Packed {
-    let batch = given;
-    const by = this.#keys.map(({ value, isDescending }): SortColumn => {
-      const evaluated = value.column(batch, report);
-      batch = evaluated.batch;
-      return { column: evaluated.column, isDescending };
-    });
-    return pack(batch, arrange(batch, by));
+    const { batch, columns } = readAll(this.#selectors, given, report);
+    const keys = columns.map((column, part) => ({ column, isDescending: this.by[part].isDescending }));
+    return pack(batch, arrange(batch, keys));
   }
 
   accept(run: Packed): void {
+    if (this.#hasEnded) {
+      throw new SoharaError("a sort waits for all of its input, so it can't be in the body of a loop");
+    }
     this.#store.add(run);
+  }
+
+  save(): void {
+    this.#store.save();
   }
 
   isHolding(): boolean {
@@ -63,12 +68,14 @@ class Sort implements SplitOperator<Packed> {
   }
 
   async end(out: Output): Promise<void> {
+    this.#hasEnded = true;
     await out.emitBlocks();
     this.#store.clear();
   }
 
-  endEvent(out: Output): Promise<void> {
-    return this.end(out);
+  async endEvent(out: Output): Promise<void> {
+    await this.end(out);
+    this.#hasEnded = false;
   }
 
   close(): void {

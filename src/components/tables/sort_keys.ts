@@ -35,16 +35,7 @@ export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
     bounds[i + 1] = keys.at = keys.at + 3 & ~3;
   }
   const { view } = keys;
-  return {
-    order: radixOrder(keys.bytes, bounds, arena),
-    writeKey(index, out) {
-      const start = bounds[index], end = bounds[index + 1];
-      out.reserve(end - start);
-      const target = out.view, shift = out.at - start;
-      for (let at = start; at < end; at += 4) target.setInt32(at + shift, view.getInt32(at, true), true);
-      out.at = end + shift;
-    },
-  };
+  return { order: radixOrder({ view, bounds }, arena), view, bounds };
 }
 
 function writeCell(column: Column, row: number, out: ByteWriter): void {

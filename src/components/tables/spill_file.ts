@@ -16,6 +16,20 @@ export class SpillFile {
     });
   }
 
+  /** A file that outlives the process. What lies beyond `length` was never committed. */
+  static lasting(folder: string, name: string, length: number): SpillFile {
+    const advice = length > 0
+      ? "Run again without --resume"
+      : "Make room in the data folder, or name another with --data";
+    return explained(advice, () => {
+      Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      const file = Deno.openSync(`${folder}/${name}`, { read: true, write: true, create: length === 0, mode: 0o600 });
+      if (file.statSync().size >= length) return new SpillFile(file, "Make room in the data folder", length);
+      file.close();
+      throw new Error(`${folder}/${name} has been cut short`);
+    });
+  }
+
   append(bytes: Uint8Array): void {
     explained(this.advice, () => {
       this.file.seekSync(this.length, Deno.SeekMode.Start);
@@ -30,6 +44,10 @@ export class SpillFile {
       const start = ends[index - 1] ?? 0;
       return { length: end - start, read: (offset, target) => this.#read(start + offset, target) };
     });
+  }
+
+  sync(): void {
+    explained(this.advice, () => this.file.syncDataSync());
   }
 
   close(): void {

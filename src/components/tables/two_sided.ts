@@ -8,6 +8,7 @@ import type { Mapper, Operator, Output, Report } from "../../core/step.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { pack, type Packed, unpack } from "../../formats/packed.ts";
 import { keyColumns, type KeyNames } from "./key_fields.ts";
+import { MatchFlags } from "./match_flags.ts";
 import { RowStore } from "./row_store.ts";
 import { TableIndex } from "./table_index.ts";
 
@@ -34,6 +35,7 @@ export const BATCH_ROWS = 16_384;
 const TABLE_PART_BYTES = 2 ** 28;
 /** Each thread takes a copy of the table and indexes it. */
 const MOST_SHARED_BYTES = 32 * 2 ** 20;
+const RIGHT_COUNT = "right count";
 
 /**
  * Keeps the right side as a table and streams the left side past it. Left records that come before the table is whole
@@ -42,16 +44,22 @@ const MOST_SHARED_BYTES = 32 * 2 ** 20;
 export class TwoSided implements Operator {
   readonly #right: RowStore;
   readonly #waiting: RowStore;
+  readonly #matched: MatchFlags;
   #rightCount = 0;
   #isRightWhole = false;
   #hasHadLeft = false;
   #parts: Packed[] = [];
   #index?: TableIndex;
-  #isMatched = new Uint8Array();
 
   constructor(readonly options: TwoSidedOptions, readonly pairing: Pairing, readonly context: StepContext) {
     this.#right = new RowStore(context, "right");
     this.#waiting = new RowStore(context, "waiting");
+    this.#matched = new MatchFlags(context.state, pairing.keepsRest && this.#right.isDurable);
+  }
+
+  open(): void {
+    for (const part of [this.#right, this.#waiting, this.#matched]) part.restore();
+    this.#rightCount = Number(this.context.state.get(RIGHT_COUNT) ?? 0);
   }
 
   async process(given: Batch, out: Output, from: string): Promise<void> {
@@ -103,6 +111,12 @@ export class TwoSided implements Operator {
     if (!this.#isRightWhole) this.#forgetRight();
   }
 
+  save(): void {
+    for (const part of [this.#right, this.#waiting, this.#matched]) part.save();
+    const { state } = this.context;
+    if (this.#right.isDurable && state.get(RIGHT_COUNT) !== this.#rightCount) state.set(RIGHT_COUNT, this.#rightCount);
+  }
+
   close(): void {
     this.#right.close();
     this.#waiting.close();
@@ -123,7 +137,7 @@ export class TwoSided implements Operator {
     if (this.#index) return this.#index;
     this.#parts = await Array.fromAsync(this.#right.parts(TABLE_PART_BYTES));
     this.#index = this.#indexOf(this.#parts, report);
-    this.#isMatched = new Uint8Array(this.#index.table.size);
+    this.#matched.begin(this.#index.table.size);
     return this.#index;
   }
 
@@ -141,14 +155,14 @@ export class TwoSided implements Operator {
 
   async #pair(left: Batch, out: Output): Promise<void> {
     const index = await this.#indexed(out);
-    const matched = (row: number) => void (this.#isMatched[row] = 1);
+    const matched = (row: number) => this.#matched.add(row);
     for (const batch of this.pairing.pair(left, index, matched, out)) await out.emit(batch);
   }
 
   async #emitRest(out: Output): Promise<void> {
     if (!this.pairing.keepsRest) return;
-    const rest = (await this.#indexed(out)).table.where((row) => !this.#isMatched[row]);
-    this.#isMatched.fill(0);
+    const rest = (await this.#indexed(out)).table.where((row) => !this.#matched.has(row));
+    this.#matched.clear();
     for (let start = 0; start === 0 || start < rest.size; start += BATCH_ROWS) {
       await out.emit(this.pairing.rest(gather([rest], rest.rows.slice(start, start + BATCH_ROWS)), out));
     }

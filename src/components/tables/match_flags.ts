@@ -1,0 +1,46 @@
+import type { StepState } from "../../core/state.ts";
+
+/** Which rows of a table have found a partner. Each commit stores those that did so since the last. */
+export class MatchFlags {
+  #flags = new Uint8Array();
+  /** Set before the table was whole again, in the run that is being resumed. */
+  #restored: Uint8Array[] = [];
+  #unsaved: number[] = [];
+  #blobCount = 0;
+
+  constructor(readonly state: StepState, readonly isDurable: boolean) {}
+
+  restore(): void {
+    this.#restored = [...this.state.takeBlobs().values()];
+    this.#blobCount = this.#restored.length;
+  }
+
+  /** The table is whole, with this many rows. */
+  begin(size: number): void {
+    this.#flags = new Uint8Array(size);
+    for (const blob of this.#restored.splice(0)) {
+      for (const row of new Int32Array(blob.slice().buffer)) this.#flags[row] = 1;
+    }
+  }
+
+  has(row: number): boolean {
+    return this.#flags[row] === 1;
+  }
+
+  add(row: number): void {
+    if (this.isDurable && !this.has(row)) this.#unsaved.push(row);
+    this.#flags[row] = 1;
+  }
+
+  save(): void {
+    if (this.#unsaved.length === 0) return;
+    this.state.setBlob(`matched/${this.#blobCount++}`, new Uint8Array(Int32Array.from(this.#unsaved).buffer));
+    this.#unsaved = [];
+  }
+
+  clear(): void {
+    this.#flags.fill(0);
+    this.#unsaved = [];
+    while (this.#blobCount > 0) this.state.setBlob(`matched/${--this.#blobCount}`, null);
+  }
+}
