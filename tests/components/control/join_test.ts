@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { runGraph, tryGraph } from "../../support/graph.ts";
+
+/** A tee into branches, each a list of steps, and a join of their ends. */
+function diamond(source, branches, options = {}) {
+  const steps = [Array.isArray(source) ? { id: "in", type: "rows", records: source } : { id: "in", ...source }];
+  const ends = branches.map((branch, index) =>
+    branch.reduce(
+      (input, step, n) => steps[steps.push({ id: `b${index}_${n}`, inputs: [input], ...step }) - 1].id,
+      "in",
+    )
+  );
+  steps.push({ id: "join", kind: "control", type: "join", inputs: ends, ...options }, {
+    id: "out",
+    type: "collect",
+    inputs: ["join"],
+  });
+  return { steps };
+}
+
+const set = (expr, more) => ({ type: "map", expr, ...more });
+const only = (where) => ({ type: "filter", where });
+const numbered = (count) => Array.from({ length: count }, (_, n) => ({ n }));
+
+/** What a branch may do besides its work, none of which may change the result. */
+const DETOURS = {
+  "at once": [],
+  "late": [{ type: "lag", by: 2 }],
+  "very late": [{ type: "lag", by: 40 }],
+  "with new row numbers": [{ type: "lag", by: 0, rebuild: true }],
+  "late and with new row numbers": [{ type: "lag", by: 3, rebuild: true }],
+  "in slices": [{ type: "throttle", rate: "50000/s" }],
+  "at the end": [{ type: "sort", by: "0" }],
+};
+
+for (const [name, detour] of Object.entries(DETOURS)) {
+  Deno.test(`with copies that come ${name}, a changed field wins over an untouched one`, async () => {
+    const records = [{ a: 1, b: 1, c: 1, u: { x: 1, y: 1 }, t: "1", gone: 1 }];
+    const first = set({ a: "2", c: "2", "u.x": "2", t: "int(t)", p: "true" }, { drop: ["gone"] });
+    const second = set({ a: "a + 0", b: "3", c: "3", "u.y": "3", q: "true" }, { drop: ["gone"] });
+    const expected = [{ a: 2, b: 3, c: 3, u: { x: 2, y: 3 }, t: 1, p: true, q: true }];
+    assert.deepEqual((await runGraph(diamond(records, [[first, ...detour], [second]]))).out, expected);
+    assert.deepEqual(
+      (await runGraph(diamond(records, [[first], [...detour, second]], { on: "u != null" }))).out,
+      expected,
+    );
+    assert.deepEqual((await runGraph(diamond([1, 2, 3], [[set({ $: "$ * 10" })], [only("true"), ...detour]]))).out, [
+      10,
+      20,
+      30,
+    ]);
+  });
+
+  Deno.test(`with copies that come ${name}, groups that can't be completed are filtered`, async () => {
+    const { out, steps } = await runGraph(diamond(numbered(120), [
+      [only("n % 2 == 0"), ...detour],
+      [set({ x: "6 / (n % 3)" }, { on_error: "continue" })],
+    ]));
+    assert.deepEqual(out.map(({ n }) => n), numbered(120).map(({ n }) => n).filter((n) => n % 2 === 0 && n % 3 > 0));
+    assert.equal(steps.get("join").filtered, 60);
+  });
+
+  Deno.test(`with copies that come ${name}, \`any\` and \`n\` emit once`, async () => {
+    const branches = [[only("n % 2 == 0"), set({ a: "1" })], [only("n % 3 == 0"), set({ b: "1" })], [
+      ...detour,
+      set({ c: "1" }),
+    ]];
+    const emitted = async (options) =>
+      (await runGraph(diamond(numbered(120), branches, options))).out.sort((x, y) => x.n - y.n);
+    const any = await emitted({ mode: "any" }), two = await emitted({ mode: "n", n: 2 });
+    assert.deepEqual(any.map((record) => [record.n, Object.keys(record).length]), numbered(120).map(({ n }) => [n, 2]));
+    const twice = numbered(120).filter(({ n }) => n % 2 === 0 || n % 3 === 0);
+    assert.deepEqual(two.map((record) => [record.n, Object.keys(record).length]), twice.map(({ n }) => [n, 3]));
+  });
+}
+
+Deno.test("behind a filtering or a slow branch, nothing is remembered", async () => {
+  for (const branch of [[only("n % 7 == 0")], DETOURS.late, [only("n % 7 == 0"), ...DETOURS["with new row numbers"]]]) {
+    assert.ok((await runGraph(diamond(numbered(500), [branch, [set({ x: "n" })]], { max_keys: 1 }))).out.length >= 72);
+  }
+});
+
+Deno.test("nor is anything with `on`, where the branches carry copies", async () => {
+  for (const detour of [[], DETOURS["with new row numbers"]]) {
+    const flow = diamond(numbered(500), [[only("n % 7 == 0"), ...detour], [set({ x: "n" })]], { on: "n", max_keys: 1 });
+    assert.equal((await runGraph(flow)).out.length, 72);
+  }
+});
+
+Deno.test("`on` pairs different records of one source, however far apart", async () => {
+  const branches = [[only("n < 50"), set({ low: "n" })], [only("n >= 50"), set({ high: "n" })]];
+  const { out } = await runGraph(diamond(numbered(100), branches, { on: "n % 50" }));
+  assert.deepEqual(out, numbered(50).map(({ n }) => ({ n: n + 50, low: n, high: n + 50 })));
+});
+
+Deno.test("a branch that holds too much stops the run with the way out", async () => {
+  const { error } = await tryGraph(diamond(numbered(200), [DETOURS["at the end"], []], { max_keys: 50 }));
+  assert.match(error.message, /more than 50 keys.*max_keys/);
+});
+
+Deno.test("tables merge into a table, which keeps its header when no row is left", async () => {
+  for (const [where, expected] of [["true", "id,p,a,b\n1,1.10,2,3\n"], ["false", "id,p,a,b\n"]]) {
+    const flow = diamond({ kind: "source", type: "file", path: "in.csv" }, [[only(where), set({ a: "2" })], [
+      set({ b: "3" }),
+    ]]);
+    flow.steps.push({ kind: "sink", type: "file", path: "out.csv", inputs: ["join"] });
+    const { written } = await runGraph(flow, { files: { "in.csv": "id,p\n1,1.10\n" }, read: ["out.csv"] });
+    assert.equal(written["out.csv"], expected);
+  }
+});
+
+function twoSources(options) {
+  return {
+    steps: [
+      { id: "a", type: "rows", records: [{ k: 1, a: 1 }, { k: 2, a: 2 }, { k: 1, a: 3 }, { k: null, a: 4 }] },
+      { id: "b", type: "rows", records: [{ k: 3, b: 1 }, { k: "1", b: 2 }, { k: 1, b: 3 }, { k: null, b: 4 }] },
+      { id: "join", kind: "control", type: "join", inputs: ["a", "b"], ...options },
+      { id: "out", type: "collect", inputs: ["join"] },
+    ],
+  };
+}
+
+Deno.test("`on` pairs the records of two sources in turn, and a null pairs with nothing", async () => {
+  const { out, steps } = await runGraph(twoSources({ on: "k" }));
+  assert.deepEqual(out.map(({ a, b }) => [a, b]), [[1, 2], [3, 3]]);
+  assert.equal(steps.get("join").filtered, 4);
+});
+
+Deno.test("a join that could never merge says so", async () => {
+  assert.match((await runGraph(twoSources({}))).logged[0], /no record came through enough branches.*`on`/);
+  assert.match((await tryGraph(twoSources({ n: 3 }))).error.message, /`n` is 3, but only 2 branches/);
+});
