@@ -1,4 +1,5 @@
 import { type Arena, heap } from "./arena.ts";
+import type { ByteWriter } from "./bytes.ts";
 import { Column, GatheredColumn, NULL_COLUMN, ValueColumn } from "./column.ts";
 import { SoharaError } from "./errors.ts";
 import type { Lineage } from "./lineage.ts";
@@ -20,6 +21,8 @@ export interface Backing {
   readonly whole?: Column;
   /** A field has been set or removed, so `whole` is right only for bare rows. */
   readonly isEdited?: boolean;
+  /** For rows of CSV, which are cheapest to keep as their text. Like `whole`, it is wrong once `isEdited`. */
+  readonly csv?: { dialect: unknown; writeRow(row: number, out: ByteWriter): void };
   readonly lineage: Lineage;
   readonly arena: Arena;
 }

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { Batch } from "../../src/core/batch.ts";
 import { Decimal, Exact } from "../../src/core/number.ts";
 import { fromPlain } from "../../src/core/value.ts";
-import { pack, unpack } from "../../src/formats/packed.ts";
+import { pack } from "../../src/formats/packed.ts";
+import { unpack } from "../../src/formats/unpack.ts";
 import { decode, encode } from "../support/formats.ts";
 
 const scalar = fc.oneof(
@@ -40,12 +41,39 @@ Deno.test("records and their provenance come back as they were packed", () => {
   );
 });
 
-Deno.test("a table stays a table, spelt as it was read", async () => {
+Deno.test("a table stays a table, spelt as it was read, whether or not a step has changed it", async () => {
   const csv = 'ok,price,note\nTRUE,1.10,"a ""b"""\nfalse,,true\nFALSE,1e3,\\\n';
-  const [batch] = decode("csv", csv).batches, back = unpack(pack(batch));
-  assert.equal(await encode("csv", [back]), csv);
-  assert.deepEqual(back.records(), batch.records());
-  assert.equal(await encode("csv", [unpack(pack(batch.slice(0, 0)))]), "ok,price,note\n");
+  const [read] = decode("csv", csv).batches;
+  for (const batch of [read, read.without("nothing")]) {
+    assert.equal(await encode("csv", [unpack(pack(batch))]), csv);
+    assert.deepEqual(unpack(pack(batch)).records(), batch.records());
+    assert.equal(await encode("csv", [unpack(pack(batch.slice(0, 0)))]), "ok,price,note\n");
+  }
+});
+
+Deno.test("CSV of any dialect comes back with the same records", () => {
+  const cell = fc.constantFrom("", " ", "1", "x", '""', '"a\r\nb"', '"a;""b"', 'a"b', "N/A", "1,5", "y".repeat(200));
+  const rows = fc.array(fc.array(cell, { minLength: 1, maxLength: 3 }));
+  const options = fc.record({
+    ragged: fc.boolean(),
+    quotes: fc.constantFrom("strict", "loose", "none"),
+    decimal: fc.constantFrom(".", ","),
+  });
+  fc.assert(
+    fc.property(
+      rows,
+      fc.constantFrom("\n", "\r\n", "\r"),
+      fc.constantFrom(";", "; "),
+      options,
+      (cells, newline, gap, options) => {
+        const text = [["a", "b", "c"], ...cells].map((row) => row.join(gap)).join(newline);
+        for (const batch of decode("csv", text, { ...options, delimiter: ";", skip_rows: 0, nulls: ["N/A"] }).batches) {
+          assert.deepEqual(unpack(pack(batch)).records(), batch.records());
+        }
+      },
+    ),
+    { seed: 2, numRuns: 1000 },
+  );
 });
 
 Deno.test("records whose names never repeat share one kind", () => {

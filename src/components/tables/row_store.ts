@@ -4,7 +4,8 @@ import { ByteWriter } from "../../core/bytes.ts";
 import { sleep, systemClock } from "../../core/clock.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { type Packed, renumberKinds, type RowKind, unpack } from "../../formats/packed.ts";
+import { type Packed, renumberKinds, type RowKind } from "../../formats/packed.ts";
+import { unpack } from "../../formats/unpack.ts";
 import { mergeRuns, type Run } from "./run_merge.ts";
 import { SpillFile } from "./spill_file.ts";
 

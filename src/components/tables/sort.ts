@@ -5,7 +5,8 @@ import { opt } from "../../core/options.ts";
 import type { Block, BlockSource } from "../../core/source.ts";
 import { defineStep, type Output, type Report, type SplitOperator } from "../../core/step.ts";
 import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
-import { pack, type Packed, type RowKind, unpack } from "../../formats/packed.ts";
+import { pack, type Packed, type RowKind } from "../../formats/packed.ts";
+import { unpack } from "../../formats/unpack.ts";
 import { RowStore } from "./row_store.ts";
 import { arrange } from "./sort_keys.ts";
 

@@ -15,15 +15,17 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena
   const { marks, stride, rowCount } = scanner;
   const rows = new CsvRows(chunk, marks, dialect, scanner.hasControls);
   const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
+  const startOf = (row: number) => marks[row * stride], endOf = (row: number) => marks[row * stride + stride - 1] - 1;
   return {
     backing: {
       rowCount,
       shapes: indexes.size ? [Shape.of([...indexes.keys()])] : [],
       hasFixedColumns: indexes.size > 0,
       column: (name) => rows.column(indexes.get(name)!),
+      csv: { dialect, writeRow: (row, out) => out.copyText(chunk.view, startOf(row), endOf(row)) },
     },
-    startOf: (row) => marks[row * stride],
-    endOf: (row) => marks[row * stride + stride - 1] - 1,
+    startOf,
+    endOf,
     bad: scanner.bad,
     end: scanner.at,
     lines: dialect.newline === LF ? scanner.lines : undefined,

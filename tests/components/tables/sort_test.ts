@@ -44,6 +44,15 @@ Deno.test("a file keeps its spellings, its decimals and, with no rows, its heade
   assert.equal(await convertFile(files, [{ type: "filter", where: "p > 1" }, sort]), "id,p,ok\n");
 });
 
+Deno.test("files of different dialects and formats sort into one another", async () => {
+  const files = { "a.csv": "n,t\n4,d\n1,a\n", "b.csv": "t;n\nb;2\ne;5\n", "c.jsonl": '{"n":3,"t":"c"}\n' };
+  const steps = [{ type: "sort", by: "n" }, { type: "map", expr: { line: "meta('line')" } }];
+  assert.equal(
+    await convertFile(files, steps, { from: Object.keys(files) }),
+    "n,t,line\n1,a,3\n2,b,2\n3,c,1\n4,d,2\n5,e,3\n",
+  );
+});
+
 Deno.test("an error after a sort names the line of the input, and a bad key fails only its record", async () => {
   const records = [{ n: 3 }, { n: 0 }, { n: 1 }];
   const { error } = await tryGraph(chain(records, [{ type: "sort", by: "n" }, { type: "map", expr: { x: "1 / n" } }]));
