@@ -9,7 +9,7 @@ export const GRANTS = ["file.write", "http", "db", "notify", "state"] as const;
 export type Grant = typeof GRANTS[number];
 
 const MIB = 2 ** 20;
-export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 1216 * MIB };
+export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 128 * MIB };
 
 /** What a step that runs JavaScript may do. */
 export const SANDBOX_OPTIONS = {

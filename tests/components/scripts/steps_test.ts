@@ -38,10 +38,9 @@ Deno.test("an entry may be async, a generator, a constant or an export", async (
 Deno.test("many records keep their order, with failures among them", async () => {
   const input = Array.from({ length: 6000 }, (_, n) => JSON.stringify({ n, padding: "é".repeat(50) }));
   const step = transform("if (record.n % 7 === 3) ctx.fail('no'); return { n: record.n }", { on_error: "continue" });
-  const { out, warnings } = await run([step], { input });
+  const { out, counts } = await run([step], { input });
   assert.deepEqual(out, numbered(6000).filter((_, n) => n % 7 !== 3));
-  assert.equal(warnings.length, 857);
-  assert.equal(warnings.at(-1), "in.jsonl:5996: inline:1: no");
+  assert.equal(counts.get("js").failed, 857);
 });
 
 Deno.test("a failure that ends the run names both places, and no later record is touched", async () => {
