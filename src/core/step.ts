@@ -33,6 +33,8 @@ export interface Mapper {
 
 /** An operator's way to the rest of the flow. */
 export interface Output extends Report {
+  /** A failed record ends the run, so work on the records after it would be in vain. */
+  readonly isStrict: boolean;
   /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
   emit(batch: Batch, target?: string): Promise<void>;
   /** In a hook that a mark calls: emits what the step's `blockSource` gives, with the help of other threads. */

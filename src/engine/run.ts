@@ -21,6 +21,7 @@ export interface RunSettings {
   clock: Clock;
   keeper: Keeper;
   supervisor?: Supervisor;
+  dataFolder?: string;
   host?: Partial<Host>;
   /** Interrupts the run. */
   signal?: AbortSignal;
@@ -100,12 +101,15 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
   };
 }
 
-export function hostOf({ clock, log, host }: Omit<RunSettings, "keeper">, collected: Map<string, Value[]>): Host {
+export function hostOf(
+  { clock, log, dataFolder, host }: Omit<RunSettings, "keeper">,
+  collected: Map<string, Value[]>,
+): Host {
   const collect = (step: string, records: Value[]) => {
     if (!collected.has(step)) collected.set(step, []);
     for (const record of records) collected.get(step)!.push(record);
   };
-  return { mode: "run", clock, log, collect, ...host };
+  return { mode: "run", clock, log, collect, dataFolder, ...host };
 }
 
 /** That of a run in which no step had a turn. */

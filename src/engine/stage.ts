@@ -140,6 +140,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
       if (mustHalt() || !(node.isSatisfied || node.wantsInput)) throw HALT;
     };
     const out: Output = {
+      isStrict: node.isStrict,
       fail: (batch, row, error) => node.fail(batch, row, error),
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),

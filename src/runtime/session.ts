@@ -33,10 +33,19 @@ const MOST_THREADS_BY_DEFAULT = 4;
 export function sessionOf(plan: Plan, options: SessionOptions): Session {
   const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
   const count = options.threads ?? Math.min(navigator.hardwareConcurrency, MOST_THREADS_BY_DEFAULT);
+  const data = new FlowData(plan, options);
   return {
     runId: newRunId(clock),
-    data: new FlowData(plan, options),
-    settings: { registry, signal, onProgress, clock, log, threads: { count, spawn: spawnLane } },
+    data,
+    settings: {
+      registry,
+      signal,
+      onProgress,
+      clock,
+      log,
+      dataFolder: data.folder,
+      threads: { count, spawn: spawnLane },
+    },
   };
 }
 
