@@ -16,14 +16,13 @@ export interface Condition {
 
 /** Loads a script as a condition on records. `context` is that of the trigger or step that it guards. */
 export async function compileCondition(options: ScriptOptions, context: StepContext): Promise<Condition> {
-  // What a failure means is for the caller to say, so the other records are tested all the same.
-  const step = { ...context.step, onError: "continue" as const };
-  const runner = new ScriptRunner({ ...options, isCondition: true }, { ...context, step });
+  const runner = new ScriptRunner({ ...options, isCondition: true }, context);
   await runner.open();
   return {
     async passing(batch, report) {
       const parts: Batch[] = [];
       await runner.process(batch, {
+        isStrict: false,
         fail: (batch, row, error) => report.fail(batch, row, error),
         filtered: (count) => report.filtered(count),
         emit: (part) => Promise.resolve(void parts.push(part)),

@@ -1,4 +1,4 @@
-import { basename, dirname, extname, join, relative, resolve } from "pathe";
+import { basename, dirname, extname, join, resolve } from "pathe";
 import { RecordError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
@@ -70,7 +70,7 @@ export class ScriptFolder {
   }
 
   async #isData(root: string, file: string): Promise<boolean> {
-    if (this.dataFolder !== undefined && contains(await realPath(this.dataFolder), file)) return true;
+    if (this.dataFolder !== undefined && contains(await realPath(resolve(this.dataFolder)), file)) return true;
     for (let path = file; path !== root; path = dirname(path)) {
       if (basename(path).toLowerCase() === DATA_FOLDER || await exists(join(dirname(path), STORE_MARK))) return true;
     }
@@ -79,7 +79,7 @@ export class ScriptFolder {
 }
 
 function contains(folder: string, path: string): boolean {
-  return resolve(folder, relative(folder, path)) === path && !/^(\.\.(\/|$)|[A-Za-z]:\/)/.test(relative(folder, path));
+  return path === folder || path.startsWith(folder.replace(/\/?$/, "/"));
 }
 
 function exists(path: string): Promise<boolean> {

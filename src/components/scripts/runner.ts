@@ -15,7 +15,7 @@ import { errorOf, ScriptThread } from "./thread.ts";
 /** Results wait for the rest of their slice for no longer than this many milliseconds. */
 const LONGEST_HOLD = 200;
 
-type Output = Pick<StepOutput, "emit" | "attempt" | "fail" | "filtered">;
+type Output = Pick<StepOutput, "isStrict" | "emit" | "attempt" | "fail" | "filtered">;
 
 /** How far a slice has come. */
 interface Progress {
@@ -106,7 +106,6 @@ export class ScriptRunner implements Operator {
     const { out, next } = this.#progress;
     let tries = 0;
     try {
-      if (!this.context.step.retry) return first;
       await out.attempt(async () => {
         const error = tries++ === 0 ? first : (await this.#run(next + 1))?.error;
         if (error) throw error;
@@ -119,10 +118,9 @@ export class ScriptRunner implements Operator {
 
   /** Tells whether the run goes on. If not, the results before this record go first. */
   async #fail(out: Output, batch: Batch, index: number, error: RecordError): Promise<boolean> {
-    const { onError, errorsTo } = this.context.step, endsRun = onError === "fail" && errorsTo === undefined;
-    if (endsRun) await this.#emit(out);
+    if (out.isStrict) await this.#emit(out);
     out.fail(batch, batch.rows[index], error);
-    return !endsRun;
+    return !out.isStrict;
   }
 
   #accept(delivery: Delivery): void {

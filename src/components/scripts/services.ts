@@ -34,7 +34,7 @@ export class Services {
   /** `state` gives the `ctx.state` that a new sandbox starts with. */
   all(state: () => Fields): Record<string, Service> {
     const { script, context: { plan, step, host, runId, log } } = this;
-    const folder = new ScriptFolder(plan.folder);
+    const folder = new ScriptFolder(plan.folder, host.dataFolder);
     const setup = () => ({
       kind: script.isCondition ? "condition" : step.kind,
       step: {

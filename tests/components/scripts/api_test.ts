@@ -69,7 +69,7 @@ Deno.test("files are read and written only under the flow's folder, and never in
     Deno.symlinkSync(folder.path("in"), folder.path("inside"));
   };
   const paths = [outside.path("secret.js"), "../x", "in/../../x", "out/secret.js", "out/new/x", "dangling"]
-    .concat(".sohara/token", "data/token", "sub/.sohara/x", "other/token");
+    .concat(".sohara/token", "data/token", "sub/.sohara/x", "other/token", "named/x");
   const body = `const allowed = [];
     for (const path of ${JSON.stringify(paths)}) {
       for (const use of [sohara.file.read, sohara.file.write, (path) => require("./" + path)]) {
@@ -78,7 +78,7 @@ Deno.test("files are read and written only under the flow's folder, and never in
     }
     sohara.file.write("new/..b.json", { a: sohara.file.read("inside/a.txt") });
     return [allowed, sohara.file.read("new/..b.json")]`;
-  assert.deepEqual(await evaluate(body, { allow: "all" }, { files, prepare }), [[], '{"a":"é"}']);
+  assert.deepEqual(await evaluate(body, { allow: "all" }, { files, prepare, data: "named" }), [[], '{"a":"é"}']);
   assert.deepEqual([[...Deno.readDirSync(outside.cwd)].length, outside.read("secret.js")], [1, "1"]);
   assert.match(await evaluate("sohara.file.read('../x')"), /can't read "..\/x": it is outside the flow's folder/);
 });

@@ -9,7 +9,7 @@ import { scratch } from "../../support/cli.ts";
  * Runs steps in a folder of `files`, on the lines of `input` if there are any. It gives the lines that come out, the
  * log's messages apart from warnings, those warnings, and the error that ended the run.
  */
-export async function run(steps, { input, files, flow, env, prepare, signal } = {}) {
+export async function run(steps, { input, files, flow, env, prepare, signal, data } = {}) {
   using folder = scratch({ "in.jsonl": input?.join("\n") ?? "", ...files });
   prepare?.(folder);
   const source = input ? [{ id: "in", kind: "source", type: "file", path: "in.jsonl" }] : [];
@@ -20,7 +20,13 @@ export async function run(steps, { input, files, flow, env, prepare, signal } = 
   const out = [], logs = [], warnings = [];
   const log = ({ step, level, message }) =>
     (step === "out" ? out : level === "warn" ? warnings : logs).push(message.replaceAll(`${folder.cwd}/`, ""));
-  const { error, status, steps: counts } = await runPlan(plan, { registry, threads: 1, log, signal });
+  const { error, status, steps: counts } = await runPlan(plan, {
+    registry,
+    threads: 1,
+    log,
+    signal,
+    data: data && folder.path(data),
+  });
   return { out, logs, warnings, status, counts, error: error?.message.replaceAll(`${folder.cwd}/`, "") };
 }
 
