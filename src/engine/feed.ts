@@ -38,6 +38,12 @@ export class Feeder {
     await Promise.all(endless.map((source) => this.feed(source)));
   }
 
+  /** Reads just the sources whose records all end in side inputs, which stored records need as much as new ones. */
+  async feedLookups(): Promise<void> {
+    const lookups = this.pipeline.nodes.filter((node) => node.step.kind === "source" && feedsOnlySides(node));
+    for (const source of lookups) if (!(source.instance as Source).isEndless) await this.feed(source);
+  }
+
   /** Stops the sources that are no longer needed, even one that is waiting for input. */
   stopUnwanted(): void {
     for (const [source, controller] of this.#running) if (!this.#isWanted(source)) controller.abort();
@@ -91,4 +97,9 @@ async function* piecesOf(source: Node, run: SourceRun): AsyncGenerator<Intake> {
 function sideDepth(node: Node): number {
   const onward = node.outputs.filter(({ role }) => role !== "back");
   return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to) + (role === "side" ? 1 : 0)));
+}
+
+function feedsOnlySides({ outputs }: Node): boolean {
+  const onward = outputs.filter(({ role }) => role !== "back" && role !== "error");
+  return onward.length > 0 && onward.every(({ to, role }) => role === "side" || feedsOnlySides(to));
 }

@@ -17,7 +17,7 @@ export interface Keeper extends Storage {
   admit(intake: Intake): Promise<void>;
   /** Gets each mark that has passed every step, in order. */
   onMark(mark: Mark): void | Promise<void>;
-  /** Feeds the line in place of the sources, which are then told to end unread. */
+  /** Feeds the line in place of the sources, which are then told to end unread. Lookup tables are read before. */
   feed?(): Promise<void>;
   /** Every step has ended: commits the rest, and publishes. */
   finish(): Promise<void>;

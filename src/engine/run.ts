@@ -70,7 +70,8 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
     });
     await keeper.open(pipeline);
     // A step may be stuck in a write that nobody reads, and an interrupt must not wait for it.
-    await Promise.race([keeper.feed?.() ?? feeder.feedAll(), rejectionOf(controller.signal)]);
+    const feeding = keeper.feed ? feeder.feedLookups().then(() => keeper.feed!()) : feeder.feedAll();
+    await Promise.race([feeding, rejectionOf(controller.signal)]);
     checkErrorLimit(plan, nodes, true);
     await keeper.finish();
     warnOfMissingFields(nodes);
