@@ -53,6 +53,8 @@ class Join implements Operator {
   readonly #windows: JoinWindow[] = [];
   readonly #groups: JoinGroups;
   readonly #ended = new Set<string>();
+  /** By input, as of the last mark. */
+  #isHeld: boolean[] = [];
   #hasMerged = false;
   #hasAbandoned = false;
 
@@ -64,7 +66,7 @@ class Join implements Operator {
     readonly context: StepContext,
   ) {
     this.#on = on.map((selection) => new Selector(selection, context.scope));
-    this.#groups = new JoinGroups(quorum, context.state);
+    this.#groups = new JoinGroups(quorum, context);
   }
 
   open(): void {
@@ -88,9 +90,12 @@ class Join implements Operator {
   }
 
   async settle(out: Output, mark: MarkView): Promise<void> {
-    const isHeld = this.inputs.map((input) => mark.isHeldBefore(input));
-    const mayGive = this.#pairsStrangers() ? this.inputs.map((input) => !this.#ended.has(input)) : isHeld;
-    await this.#release(out, mayGive, isHeld.includes(true));
+    const isHeld = this.#isHeld = this.inputs.map((input) => mark.isHeldBefore(input));
+    const pairsStrangers = this.#pairsStrangers();
+    await this.#release(
+      out,
+      this.inputs.map((from, input) => isHeld[input] || (pairsStrangers && !this.#ended.has(from))),
+    );
   }
 
   inputEnded(from: string): void {
@@ -98,8 +103,9 @@ class Join implements Operator {
   }
 
   async end(out: Output): Promise<void> {
-    await this.#release(out, this.inputs.map(() => false), false);
-    if (this.#hasMerged || !this.#hasAbandoned) return;
+    // What a branch still holds is parked, and its partners stay in the state for when it runs on.
+    await this.#release(out, this.#isHeld);
+    if (this.#hasMerged || this.isHolding() || this.context.host.isRunningOn || !this.#hasAbandoned) return;
     const advice = this.#on.length > 0 ? "check `on`" : "if they carry different records, match those with `on`";
     this.context.log("warn", `no record came through enough branches to be joined; ${advice}`);
   }
@@ -125,8 +131,8 @@ class Join implements Operator {
     return !state.get(CARRIES_COPIES);
   }
 
-  async #release(out: Output, mayGive: boolean[], isAnyHeld: boolean): Promise<void> {
-    let { merged, abandoned } = this.#groups.settle(mayGive, isAnyHeld);
+  async #release(out: Output, mayGive: boolean[]): Promise<void> {
+    let { merged, abandoned } = this.#groups.settle(mayGive, this.#isHeld.includes(true));
     for (const window of this.#windows.splice(0)) {
       const batch = window.takeMerged();
       if (batch) merged.push(batch);

@@ -14,7 +14,7 @@ export type Held = { batch: Batch; row: number } | string;
 
 /** The copies of one record, or those with one key. */
 export interface Group {
-  /** Orders the groups, and names each in the state. */
+  /** Orders the groups. */
   number: number;
   key: string;
   provenance: Provenance;
@@ -24,7 +24,8 @@ export interface Group {
   count: number;
   isEmitted: boolean;
   isClosed: boolean;
-  isSaved: boolean;
+  /** Of its blob, once it has one. */
+  name: string | undefined;
   /** Its index among the groups of its key. */
   place: number;
   byteSize: number;
@@ -49,7 +50,7 @@ export function freeze(group: Group): void {
 }
 
 /** What the objects of a group take, and its entry in the index, with room for the garbage collector. */
-const GROUP_BYTES = 800;
+const GROUP_BYTES = 1200;
 
 export function sizeOf({ key, origin, copies }: Group): number {
   const texts = [key, origin, ...copies];
@@ -62,7 +63,7 @@ export function encodeGroup({ number, key, provenance, origin, copies, isEmitted
   return encodeValue(fromPlain([number, key, provenance, origin ?? null, arrived, isEmitted]));
 }
 
-export function decodeGroup(bytes: Uint8Array): Group {
+export function decodeGroup(name: string, bytes: Uint8Array): Group {
   type Stored = [number, string, Fields, string | null, (string | null | false)[], boolean];
   const [number, key, stored, origin, arrived, isEmitted] = decodeValue(bytes) as Stored;
   return {
@@ -74,9 +75,9 @@ export function decodeGroup(bytes: Uint8Array): Group {
     count: arrived.filter((copy) => copy !== false).length,
     isEmitted,
     isClosed: false,
-    isSaved: true,
+    name,
     place: 0,
-    byteSize: 0,
+    byteSize: GROUP_BYTES + 2 * bytes.length,
   };
 }
 

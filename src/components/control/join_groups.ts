@@ -1,4 +1,5 @@
 import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { StepState } from "../../core/state.ts";
 import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
@@ -29,22 +30,29 @@ export class JoinGroups {
   readonly #unsaved = new Set<Group>();
   #nextNumber = 0;
   #mightGive: readonly boolean[] = [];
+  readonly #state: StepState;
+  /** Groups may outlive a run, and the next gives its records the same ids. Those of a server never repeat. */
+  readonly #run?: string;
 
-  constructor(readonly quorum: Quorum, readonly state: StepState) {}
+  constructor(readonly quorum: Quorum, { state, host, runId }: StepContext) {
+    this.#state = state;
+    if (state.isDurable && host.mode === "run") this.#run = runId;
+  }
 
   restore(): void {
-    const groups = Array.from(this.state.takeBlobs().values(), decodeGroup).sort((a, b) => a.number - b.number);
-    for (const group of groups) {
+    const groups = Array.from(this.#state.takeBlobs(), ([name, bytes]) => decodeGroup(name, bytes));
+    for (const group of groups.sort((a, b) => a.number - b.number)) {
       this.#enqueue(group);
-      this.#touched.add(group);
+      this.byteSize += group.byteSize;
       this.#nextNumber = group.number + 1;
     }
+    this.#mightGive = new Array(this.quorum.inputs + 1).fill(true);
   }
 
   /** `isEmitted` marks the rows whose merged records have left already. */
   addOrigins(batch: Batch, isEmitted?: Uint8Array): void {
     for (const row of batch.rows) {
-      const provenance = batch.lineage(row), group = this.#create(recordId(provenance), provenance);
+      const provenance = batch.lineage(row), group = this.#create(this.#idOf(provenance), provenance);
       group.origin = { batch, row };
       group.isEmitted = isEmitted?.[row] === 1;
     }
@@ -56,7 +64,7 @@ export class JoinGroups {
     const text = view &&
       new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds![batch.size]));
     batch.rows.forEach((row, index) => {
-      const provenance = batch.lineage(row), id = recordId(provenance);
+      const provenance = batch.lineage(row), id = this.#idOf(provenance);
       const key = !keys || keys.isNull(row) ? id : text!.slice(bounds![index], bounds![index + 1]);
       const group = this.#lacking(key, input) ?? this.#create(key, provenance);
       if (key !== id) this.#relate(group, input, provenance, id);
@@ -102,8 +110,8 @@ export class JoinGroups {
   save(): void {
     for (const group of this.#touched) if (!group.isClosed) this.#keep(group);
     for (const group of this.#unsaved) {
-      this.state.setBlob(String(group.number), group.isClosed ? null : encodeGroup(group));
-      group.isSaved = true;
+      group.name ??= `${this.#run ?? ""}/${group.number}`;
+      this.#state.setBlob(group.name, group.isClosed ? null : encodeGroup(group));
     }
     this.#unsaved.clear();
   }
@@ -113,12 +121,16 @@ export class JoinGroups {
     const origin = this.#lacking(id, input);
     if (origin) this.#close(origin);
     if (group.count === 0 && origin) {
-      Object.assign(group, { origin: origin.origin, number: origin.number, isSaved: origin.isSaved });
+      Object.assign(group, { origin: origin.origin, number: origin.number, name: origin.name });
       this.#unsaved.delete(origin);
-    } else if (recordId(group.provenance) !== id) {
+    } else if (this.#idOf(group.provenance) !== id) {
       group.origin = undefined;
       if (group.copies.findIndex((copy) => copy !== undefined) > input) group.provenance = provenance;
     } else if (group.count > 0) this.hasTwins = true;
+  }
+
+  #idOf(provenance: Provenance): string {
+    return this.#run ? `${provenance.run ?? this.#run} ${recordId(provenance)}` : recordId(provenance);
   }
 
   #lacking(key: string, input: number): Group | undefined {
@@ -140,7 +152,7 @@ export class JoinGroups {
       count: 0,
       isEmitted: false,
       isClosed: false,
-      isSaved: false,
+      name: undefined,
       place: 0,
       byteSize: 0,
     };
@@ -161,9 +173,10 @@ export class JoinGroups {
 
   #keep(group: Group): void {
     freeze(group);
+    if (this.#run) group.provenance = { ...group.provenance, run: group.provenance.run ?? this.#run };
     this.byteSize -= group.byteSize;
     this.byteSize += group.byteSize = sizeOf(group);
-    if (this.state.isDurable) this.#unsaved.add(group);
+    if (this.#state.isDurable) this.#unsaved.add(group);
   }
 
   #close(group: Group): void {
@@ -173,7 +186,7 @@ export class JoinGroups {
     group.isClosed = true;
     this.size--;
     this.byteSize -= group.byteSize;
-    if (group.isSaved) this.#unsaved.add(group);
+    if (group.name) this.#unsaved.add(group);
     else this.#unsaved.delete(group);
   }
 

@@ -13,7 +13,7 @@ import { pack } from "../../formats/packed.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
 import { RowStore } from "./row_store.ts";
 import { Chains, NO_ROW, type TableIndex } from "./table_index.ts";
-import { type Pairing, TwoSided } from "./two_sided.ts";
+import { isWholeRun, type Pairing, TwoSided } from "./two_sided.ts";
 
 export default defineStep({
   kind: "transform",
@@ -66,7 +66,7 @@ class Concat implements Operator {
   }
 
   async end(out: Output): Promise<void> {
-    if (this.context.host.mode === "run") await this.#append(out);
+    if (isWholeRun(this.context)) await this.#append(out);
     this.#appended.clear();
   }
 

@@ -1,6 +1,6 @@
 import { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
 import { concat, gather } from "../../core/gather.ts";
 import { checkMemory, type MemoryLimits } from "../../core/key_table.ts";
 import { countedLineage } from "../../core/lineage.ts";
@@ -38,6 +38,11 @@ const TABLE_PART_BYTES = 2 ** 28;
 const MOST_SHARED_BYTES = 32 * 2 ** 20;
 const RIGHT_COUNT = "right count";
 
+/** Records that only run on after the run that read them must not bring the rest of the right side out again. */
+export function isWholeRun({ host }: StepContext): boolean {
+  return host.mode === "run" && !host.isRunningOn;
+}
+
 /**
  * Keeps the right side as a table and streams the left side past it. Left records that come before the table is whole
  * wait on disk, as the two sides may be branches of one source.
@@ -68,6 +73,7 @@ export class TwoSided implements Operator {
     if (from === this.options.with) return this.#addRight(batch, out);
     this.#hasHadLeft = true;
     if (this.#isRightWhole) return await this.#pair(batch, out);
+    if (this.context.host.isRunningOn) return this.#refuse(batch, out);
     keyColumns(batch, this.options.on.left, out);
     this.#waiting.add(pack(batch));
   }
@@ -100,7 +106,7 @@ export class TwoSided implements Operator {
   }
 
   async end(out: Output): Promise<void> {
-    if (this.context.host.mode === "run") await this.#emitRest(out);
+    if (isWholeRun(this.context)) await this.#emitRest(out);
     this.#forgetRight();
   }
 
@@ -121,6 +127,15 @@ export class TwoSided implements Operator {
   close(): void {
     this.#right.close();
     this.#waiting.close();
+  }
+
+  /** Lookup files are read again for records that run on later. The input of their run is not. */
+  #refuse(left: Batch, out: Output): void {
+    const problem = `the records of "${this.options.with}" are gone, as the run that read this one has ended`;
+    const error = new RecordError(
+      `${problem}. Put this step before the one where it waited, or name a file in \`with\``,
+    );
+    for (const row of left.rows) out.fail(left, row, error);
   }
 
   #addRight(batch: Batch, out: Output): void {
