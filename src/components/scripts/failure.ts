@@ -42,6 +42,7 @@ function reasonOf({ name, message }: Thrown, cause: Cause | undefined, limits: L
   }
   if (cause === "stuck") return "the script awaits a promise that never settles";
   if (cause === "stack" || message === "stack overflow") return TOO_DEEP;
+  if (message === "unsupported keyword: export") return "scripts are CommonJS; drop `export`, and use `require`";
   return name === undefined || name === "Error" ? String(message) : `${name}: ${message}`;
 }
 

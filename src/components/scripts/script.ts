@@ -48,9 +48,14 @@ export interface Script extends Omit<ScriptOptions, "entry"> {
   isCondition?: boolean;
 }
 
-export function checkScript({ script, inline }: ScriptOptions): void {
-  if ((script === undefined) !== (inline === undefined)) return;
-  throw new SoharaError("give either `script`, the path of a file, or `inline`, the code itself");
+/** Only running the code can tell for sure that it has its entry. This much also settles the kind of most steps. */
+export function checkScript({ script, inline, entry }: ScriptOptions): void {
+  if ((script === undefined) === (inline === undefined)) {
+    throw new SoharaError("give either `script`, the path of a file, or `inline`, the code itself");
+  }
+  const code = script?.code ?? inline!;
+  if (code.includes(entry) || code.includes("module.exports")) return;
+  throw new SoharaError(`the script has no function "${entry}". Declare one, or name another as \`entry\``);
 }
 
 /** The code is part of the plan, so a run is not resumed with another, and a saved edit waits for a reload. */

@@ -61,11 +61,10 @@ Deno.test("a failure that ends the run names both places, and no later record is
 
 Deno.test("a script that can't be loaded ends the run, whatever the error policy", async () => {
   const errorOf = async (inline) => (await run([transform("", { inline, on_error: "continue" })], { input: [] })).error;
-  assert.match(await errorOf("let a = 1;\nlet b = ;"), /can't be loaded: inline:2: SyntaxError/);
-  assert.match(
-    await errorOf("function other() {}"),
-    /no function "transform". Write `function transform\(record, ctx\)/,
-  );
+  assert.match(await errorOf("let a = 1;\nlet transform = ;"), /can't be loaded: inline:2: SyntaxError/);
+  assert.match(await errorOf("export function transform() {}"), /inline:1: scripts are CommonJS/);
+  assert.match(await errorOf("const transform = 1"), /neither declares nor exports a function "transform"/);
+  await assert.rejects(errorOf("function other() {}"), /no function "transform". Declare one/);
   await assert.rejects(
     run([transform("", { inline: null, script: "gone.js" })], { input: [] }),
     /can't read .*gone.js/,
@@ -117,4 +116,14 @@ Deno.test("a condition keeps the records that it likes as they are, and reports 
   );
   await condition.close();
   assert.deepEqual([passing.records().map(toJson), failed], [[lines[0], lines[3]], [2]]);
+});
+
+Deno.test("the function that a script has settles its kind", async () => {
+  const codes = [
+    "const generate = () => ({ n: 1 })",
+    "const transform = ({ n }) => ({ n: n + 1 })",
+    "const consume = console.log",
+  ];
+  const { out, logs } = await run(codes.map((inline) => ({ type: "script", inline })));
+  assert.deepEqual([out, logs.length], [['{"n":2}'], 1]);
 });

@@ -110,9 +110,7 @@ export function start() {
     await host.evaluate(`${script.code}\n;0`, script.name);
     if (name === undefined) return;
     entry = options ? registered.get(`${kind} ${name}`)?.handler : exported(name) ?? declared(name);
-    if (typeof entry === "function") return;
-    const parameters = kind === "source" ? "ctx" : "record, ctx";
-    throw new Error(`it has no function "${name}". Write \`function ${name}(${parameters}) { … }\`, or set \`entry\``);
+    if (typeof entry !== "function") throw new Error(`it neither declares nor exports a function "${name}"`);
   });
 }
 
