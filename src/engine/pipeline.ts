@@ -30,6 +30,7 @@ export class Pipeline implements Line {
   readonly #entry: WritableStreamDefaultWriter<Chunk>;
   readonly #timers = new Map<Node, { time: number; cancel(): void }>();
   readonly #opened: Node[] = [];
+  #arriving: void | Promise<void> = undefined;
 
   constructor(readonly nodes: Node[], readonly options: PipelineOptions) {
     this.signal = options.controller.signal;
@@ -98,6 +99,8 @@ export class Pipeline implements Line {
   async close(succeeded: boolean): Promise<void> {
     for (const { cancel } of this.#timers.values()) cancel();
     this.options.controller.abort();
+    // A commit that is under way decides what the steps may discard.
+    await Promise.allSettled([this.#arriving]);
     for (const node of this.#opened) {
       for (const hook of succeeded ? ["close"] as const : ["abort", "close"] as const) {
         await this.#named(node, () => node.hooks[hook]?.()).catch((error) => node.context.log("warn", error.message));
@@ -135,7 +138,7 @@ export class Pipeline implements Line {
     if (this.signal.aborted) return;
     if (chunk.is === "fault" && !this.isMoot(chunk)) this.options.controller.abort(chunk.error);
     if (chunk.is !== "mark") return;
-    await this.options.onMark(chunk);
+    await (this.#arriving = this.options.onMark(chunk));
     chunk.done?.();
   }
 

@@ -1,12 +1,8 @@
 import assert from "node:assert/strict";
 import { FlowKeys } from "../../src/durable/keys.ts";
 import { Shelves } from "../../src/durable/shelves.ts";
-import { clockAt, numbers, Project } from "./support.ts";
+import { chain, clockAt, numbers, Project } from "./support.ts";
 
-const chain = (...steps) =>
-  `steps:
-  - { kind: source, type: file, path: in.csv }
-${steps.map((step) => `  - ${step}\n`).join("")}  - { kind: sink, type: file, path: out.csv }`;
 const deliver = (ids) => ({ action: "deliver", ids, message: "yes" });
 
 Deno.test("a parked record runs on once, and is added to the file", async () => {

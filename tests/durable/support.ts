@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { batchOf } from "../../src/core/envelope.ts";
 import { RecordError } from "../../src/core/errors.ts";
 import { opt } from "../../src/core/options.ts";
@@ -8,6 +9,7 @@ import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { runPlan } from "../../src/runtime/run.ts";
 import { runOn, submit } from "../../src/runtime/run_on.ts";
 import { openStore } from "../../src/store/mod.ts";
+import { scratch } from "../support/cli.ts";
 
 /** Parks each record until it gets `votes` messages, or until `until`. */
 const gate = defineStep({
@@ -36,7 +38,9 @@ const gate = defineStep({
 
 /** A folder with a flow in it, and a step `trap` that does to each record whatever the test sets in `trap`. */
 export class Project {
-  folder = Deno.makeTempDirSync({ prefix: "sohara-durable-" });
+  #scratch = scratch();
+  folder = this.#scratch.cwd;
+  path = this.#scratch.path;
   logs = [];
   trap = (_record) => {};
   registry = builtInRegistry().register(gate).register(defineStep({
@@ -61,12 +65,31 @@ export class Project {
     for (const [name, text] of Object.entries({ "flow.yaml": flow, ...files })) this.write(name, text);
   }
 
-  write(name, text) {
-    Deno.writeTextFileSync(`${this.folder}/${name}`, text);
+  write(name, content) {
+    this.#scratch.write(name, content);
   }
 
   read(name) {
-    return Deno.readTextFileSync(`${this.folder}/${name}`);
+    return this.#scratch.read(name);
+  }
+
+  /** Every file but the flow's own and its data, with its bytes. */
+  outputs() {
+    const names = readdirSync(this.folder, { recursive: true }).filter((name) =>
+      !/^(\.sohara(\/|$)|flow\.yaml|in\.)/.test(name)
+    );
+    const contents = (name) =>
+      Deno.statSync(this.path(name)).isFile ? readFileSync(this.path(name), "latin1") : "a folder";
+    return Object.fromEntries(names.sort().map((name) => [name, contents(name)]));
+  }
+
+  /** Fails the run when `trap` sees this `n`, as a crash would stop it, once. */
+  stopAt(n) {
+    this.trap = (record) => {
+      if (record.get("n") !== n) return;
+      this.trap = () => {};
+      throw new Error("stopped");
+    };
   }
 
   names(folder = ".") {
@@ -111,7 +134,7 @@ export class Project {
   }
 
   [Symbol.dispose]() {
-    Deno.removeSync(this.folder, { recursive: true });
+    this.#scratch[Symbol.dispose]();
   }
 }
 
@@ -121,4 +144,14 @@ export function numbers(count) {
 
 export function clockAt(now) {
   return { now: () => now, at: () => () => {} };
+}
+
+/** A flow from in.csv through the steps to out.csv. */
+export function chain(...steps) {
+  const all = [
+    "{ kind: source, type: file, path: in.csv }",
+    ...steps,
+    "{ id: out, kind: sink, type: file, path: out.csv }",
+  ];
+  return `steps:\n${all.map((step) => `  - ${step}\n`).join("")}`;
 }

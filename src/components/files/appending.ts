@@ -8,59 +8,81 @@ import { readHead } from "../../formats/csv/head.ts";
 import { chunkOf } from "../../formats/decoder.ts";
 import { readBlocks } from "../../formats/file_blocks.ts";
 import { LF } from "../../formats/format.ts";
-import type { Compression, WriteOptions } from "../../formats/options.ts";
-import { statIfExists } from "./destination.ts";
+import type { Compression } from "../../formats/options.ts";
+import { writeAll } from "./disk.ts";
+import type { WriterSettings } from "./file_writer.ts";
 
-/** How to carry on an existing file. */
-export interface Continuation {
-  /** How many of its bytes stay. */
-  keep: number;
-  /** What stays has records or a header, so the output does not begin anew. */
-  hasBegun: boolean;
-  /** Its last line has no line end. */
-  isOpen: boolean;
-  /** For CSV, what its header says. */
-  header?: CsvHeader;
-}
+const TAIL_BYTES = 4096, COPY_BYTES = 2 ** 20;
 
-const TAIL_BYTES = 4096;
-
-/** `undefined` where there is nothing to carry on. */
-export async function continuationOf(
+/** What is needed to add to a file of lines that is not empty. `isOpen` says that its last line has no line end. */
+export async function continueLines(
   path: string,
-  format: string,
-  compression: Compression,
-  options: WriteOptions,
-): Promise<Continuation | undefined> {
-  const stat = path === "-" ? undefined : statIfExists(path);
-  if (!stat?.isFile) return undefined;
-  if (stat.size === 0) return { keep: 0, hasBegun: false, isOpen: false };
-  const tail = compression === "none" ? readTail(path, stat.size) : undefined;
-  if (format === "json") return continueArray(path, stat.size, tail);
-  const hasHeader = (format === "csv" || format === "tsv") && options.header !== false;
+  settings: WriterSettings,
+): Promise<{ isOpen: boolean; header?: CsvHeader }> {
+  const { format, compression, delimiter } = settings;
+  const hasHeader = (format === "csv" || format === "tsv") && settings.header !== false;
   return {
-    keep: stat.size,
-    hasBegun: true,
-    isOpen: !!tail && tail.at(-1) !== LF,
-    header: hasHeader ? await readHeader(path, format, compression, options.delimiter) : undefined,
+    isOpen: compression === "none" && readTail(path).tail.at(-1) !== LF,
+    header: hasHeader ? await readHeader(path, format, compression, delimiter) : undefined,
   };
 }
 
-function readTail(path: string, size: number): Uint8Array {
-  using file = Deno.openSync(path);
-  const tail = new Uint8Array(Math.min(size, TAIL_BYTES));
-  file.seekSync(-tail.length, Deno.SeekMode.End);
-  return tail.subarray(0, file.readSync(tail) ?? 0);
-}
-
-function continueArray(path: string, size: number, tail: Uint8Array | undefined): Continuation {
+/** Copies a JSON array to `copy` up to the end of its last item, or leaves that empty if it has none. */
+export async function continueArray(
+  path: string,
+  copy: string,
+  compression: Compression,
+): Promise<{ length: number; hasItems: boolean }> {
+  let bytes: ReadableStream<Uint8Array> = Deno.openSync(path).readable;
+  if (compression !== "none") {
+    bytes = bytes.pipeThrough((await import("../../formats/compression.ts")).decompressor(compression));
+  }
+  await Deno.writeFile(copy, bytes);
+  const { tail, start } = readTail(copy);
   const lastOf = (bytes: Uint8Array) => bytes.findLastIndex((byte) => !isJsonSpace(byte));
-  if (!tail || tail[lastOf(tail)] !== 0x5d) {
-    throw new SoharaError(`can't append to ${displayPath(path)}, which is no plain JSON array; use JSON Lines instead`);
+  if (tail[lastOf(tail)] !== 0x5d) {
+    throw new SoharaError(`can't append to ${displayPath(path)}, which is no JSON array; use JSON Lines instead`);
   }
   const last = lastOf(tail.subarray(0, lastOf(tail)));
-  const hasBegun = tail[last] !== 0x5b;
-  return { keep: size - tail.length + last + (hasBegun ? 1 : 0), hasBegun, isOpen: false };
+  const hasItems = tail[last] !== 0x5b, length = hasItems ? start + last + 1 : 0;
+  Deno.truncateSync(copy, length);
+  return { length, hasItems };
+}
+
+/**
+ * Adds one file to another, all or nothing. `triedAt` is where a killed run may have begun to: what it added counts,
+ * and nothing that someone else has added since is lost.
+ */
+export async function appendFile(path: string, targetPath: string, triedAt?: number): Promise<void> {
+  using source = Deno.openSync(path), target = Deno.openSync(targetPath, { read: true, append: true });
+  const { size } = target.statSync(), buffer = new Uint8Array(COPY_BYTES);
+  source.seekSync(triedAt === undefined ? 0 : addedBefore(source, target, triedAt), Deno.SeekMode.Start);
+  try {
+    for (let count; (count = await source.read(buffer)) !== null;) writeAll(target, buffer.subarray(0, count));
+  } catch (error) {
+    Deno.truncateSync(targetPath, size);
+    throw error;
+  }
+}
+
+/** How much of `source` stands in `target` from `offset` on, where they agree until one of them ends. Otherwise 0. */
+function addedBefore(source: Deno.FsFile, target: Deno.FsFile, offset: number): number {
+  const ours = new Uint8Array(COPY_BYTES), theirs = new Uint8Array(COPY_BYTES);
+  for (let at = 0;;) {
+    source.seekSync(at, Deno.SeekMode.Start);
+    target.seekSync(offset + at, Deno.SeekMode.Start);
+    const count = Math.min(source.readSync(ours) ?? 0, target.readSync(theirs) ?? 0);
+    if (count === 0) return at;
+    for (let index = 0; index < count; index++) if (ours[index] !== theirs[index]) return 0;
+    at += count;
+  }
+}
+
+function readTail(path: string): { tail: Uint8Array; start: number } {
+  using file = Deno.openSync(path);
+  const tail = new Uint8Array(TAIL_BYTES);
+  const start = file.seekSync(Math.max(file.statSync().size - TAIL_BYTES, 0), Deno.SeekMode.Start);
+  return { tail: tail.subarray(0, file.readSync(tail) ?? 0), start };
 }
 
 async function readHeader(

@@ -17,14 +17,14 @@ export class PathTemplate {
   readonly fixed?: string;
   readonly #template: CompiledTemplate;
   /** The folder before the first `${…}`, with its closing slash. */
-  readonly #folder: string;
+  readonly folder: string;
 
   constructor(template: Template, scope: Scope) {
     // An empty value would make a hidden file such as `.csv`, or skip a folder.
     this.#template = compileTemplate(template, scope, (text) => text || "_");
     this.fixed = this.#template.constant;
     const start = template.parts[0] as string;
-    this.#folder = normalize(start.slice(0, start.lastIndexOf("/") + 1));
+    this.folder = normalize(start.slice(0, start.lastIndexOf("/") + 1));
   }
 
   /** The batch's rows by the file that they belong in. */
@@ -52,11 +52,11 @@ export class PathTemplate {
 
   #checked(spelling: string): string {
     const path = normalize(spelling);
-    const names = path.slice(this.#folder.length).split("/");
+    const names = path.slice(this.folder.length).split("/");
     const shown = show(displayPath(spelling));
-    if (!path.startsWith(this.#folder) || names.at(-1) === "") {
+    if (!path.startsWith(this.folder) || names.at(-1) === "") {
       throw new RecordError(
-        `the path ${shown} names no file inside ${displayPath(this.#folder) || "./"}; clean the value with \`replace\``,
+        `the path ${shown} names no file inside ${displayPath(this.folder) || "./"}; clean the value with \`replace\``,
       );
     }
     if (path.includes("\0") || names.some((name) => new TextEncoder().encode(name).length > MAX_NAME_BYTES)) {

@@ -1,9 +1,10 @@
+import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { describeName, encoderOf, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
-import { FileWriter } from "./file_writer.ts";
 import { PathTemplate } from "./path_template.ts";
+import { StagedWriter } from "./staged_writer.ts";
 
 export default defineStep({
   kind: "sink",
@@ -11,12 +12,18 @@ export default defineStep({
   summary: "Writes records to a file, to one file per value, or to standard output.",
   details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
     "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +
-    "lead out of the folder before it. See [formats](formats.md).",
+    "lead out of the folder before it. Under `serve`, records are appended as they come, and a JSON array needs " +
+    "`roll`. See [formats](formats.md).",
   example: `{ kind: sink, type: file, path: "by_country/\${country}.csv" }`,
   options: {
     path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
     format: opt.choice([...TEXT_FORMATS, "table"], "By default the extension tells, or else it is `jsonl`.").optional(),
     append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
+    roll: opt.either(
+      [opt.duration().refine((milliseconds) => ({ milliseconds })), opt.size().refine((bytes) => ({ bytes }))],
+      "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
+        "at which it was begun in its name.",
+    ).optional(),
     ...writeOptions,
   },
   async create({ path, ...options }, context) {
@@ -25,6 +32,14 @@ export default defineStep({
     const format = options.format ?? named.format ?? "jsonl";
     const append = options.append || !!context.host.isRunningOn;
     const settings = { ...options, append, format, compression: options.compression ?? named.compression };
-    return new FileWriter(new PathTemplate(path, context.scope), settings, await encoderOf(format, options), context);
+    const isServed = context.host.mode === "serve";
+    if (isServed && format === "json" && !options.roll) {
+      throw new SoharaError(
+        `step "${context.step.id}": a server's records never end, so it could never close a JSON array; ` +
+          "add `roll: 1h` for one file after another, or write JSON Lines",
+      );
+    }
+    const Writer = isServed ? (await import("./live_writer.ts")).LiveWriter : StagedWriter;
+    return new Writer(new PathTemplate(path, context.scope), settings, await encoderOf(format, options), context);
   },
 });

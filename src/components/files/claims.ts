@@ -1,0 +1,85 @@
+import { dirname } from "pathe";
+import type { StepContext } from "../../core/context.ts";
+import { type Key, pagesOf } from "../../core/store.ts";
+import { statIfExists, syncFolder, writeAll } from "./disk.ts";
+
+// Before a served sink appends to a file, it stores a claim with the file's length, and each commit moves that length
+// on. Whatever stands beyond it after a crash was never committed and will be written again, so it is cut off. A sink
+// gives up its claim when it leaves the file alone, and holds a lock on the file meanwhile.
+
+/** It is stored as JSON under `["file", path, id]`. */
+export interface Claim {
+  path: string;
+  id: string;
+  /** The flow's folder and name. */
+  flow: string;
+  host: string;
+  /** Tells the file from another that has taken its name. */
+  identity: string;
+  length: number;
+  /** For one of a `roll`'s files: its last bytes in base 64, and its name once it has them. */
+  closing?: { footer: string; path: string };
+}
+
+export const CLAIMS: Key = ["file"];
+
+export function keyOf({ path, id }: Claim): Key {
+  return [...CLAIMS, path, id];
+}
+
+export function encodeClaim(claim: Claim): Uint8Array {
+  return new TextEncoder().encode(JSON.stringify(claim));
+}
+
+export function identityOf({ ino, birthtime }: Deno.FileInfo): string {
+  return `${ino} ${birthtime?.getTime()}`;
+}
+
+export function flowOf({ plan }: StepContext): string {
+  return `${plan.folder} ${plan.name}`;
+}
+
+/** Windows would keep readers out of a locked file too. */
+export function tryLock(file: Deno.FsFile): boolean {
+  return Deno.build.os === "windows" || file.tryLockSync(true);
+}
+
+/** Settles the claims that the flow's sinks have left behind, on files that no one is writing now. */
+export async function recoverFlow(context: StepContext): Promise<void> {
+  const claims = (await readClaims(context, CLAIMS)).filter(({ flow }) => flow === flowOf(context));
+  for (const path of new Set(claims.map(({ path }) => path))) {
+    using file = statIfExists(path) && Deno.openSync(path);
+    if (!file || tryLock(file)) await recoverFile(context, path);
+  }
+}
+
+/** Settles and removes the claims on a file that the caller has locked, except those that are its own. */
+export async function recoverFile(context: StepContext, path: string, isOwn = (_: Claim) => false): Promise<void> {
+  const stat = statIfExists(path), identity = stat && identityOf(stat);
+  // On a cluster, another machine may have a file of this name.
+  const claims = (await readClaims(context, [...CLAIMS, path]))
+    .filter((claim) => !isOwn(claim) && (claim.identity === identity || claim.host === Deno.hostname()));
+  if (claims.length === 0) return;
+  const [shortest] = claims.filter((claim) => claim.identity === identity).sort((a, b) => a.length - b.length);
+  if (shortest) await settle(shortest);
+  await (await context.store.open()).commit({ writes: claims.map((claim) => ({ key: keyOf(claim), value: null })) });
+}
+
+/** Cuts the file to its committed length, and closes it if it is one of a `roll`. It can be done again after a crash. */
+async function settle({ path, length, closing }: Claim): Promise<void> {
+  if (closing && length === 0) return Deno.removeSync(path);
+  if (Deno.statSync(path).size > length) Deno.truncateSync(path, length);
+  {
+    using file = Deno.openSync(path, { append: true });
+    if (closing) writeAll(file, Uint8Array.fromBase64(closing.footer));
+    await file.syncData();
+  }
+  if (!closing || closing.path === path) return;
+  Deno.renameSync(path, closing.path);
+  await syncFolder(dirname(path));
+}
+
+async function readClaims({ store }: StepContext, prefix: Key): Promise<Claim[]> {
+  const entries = (await Array.fromAsync(pagesOf(await store.open(), prefix))).flat();
+  return entries.map(({ value }) => JSON.parse(new TextDecoder().decode(value)));
+}

@@ -1,0 +1,56 @@
+/** Well under the usual limit of 256 or 1,024 handles a process. */
+const MAX_OPEN_FILES = 128;
+
+/** Files open for appending. A templated path may name more of them than a process can keep open. */
+export class Handles {
+  /** The least recently used first. */
+  readonly #open = new Map<string, Deno.FsFile>();
+
+  /** The file must exist, so that one which was removed is not silently begun again. */
+  get(path: string): Deno.FsFile {
+    const file = this.#open.get(path) ?? Deno.openSync(path, { append: true });
+    this.#open.delete(path);
+    this.#open.set(path, file);
+    if (this.#open.size > MAX_OPEN_FILES) this.close(this.#open.keys().next().value!);
+    return file;
+  }
+
+  has(path: string): boolean {
+    return this.#open.has(path);
+  }
+
+  close(path: string): void {
+    this.#open.get(path)?.close();
+    this.#open.delete(path);
+  }
+
+  closeAll(): void {
+    for (const path of this.#open.keys()) this.close(path);
+  }
+}
+
+export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
+  for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
+}
+
+export function statIfExists(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync(path);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return undefined;
+    throw error;
+  }
+}
+
+/** Has what was written to a file outlast a power cut. */
+export async function syncFile(path: string): Promise<void> {
+  using file = Deno.openSync(path, { write: true });
+  await file.syncData();
+}
+
+/** Has the names in a folder outlast a power cut. Windows can't open a folder, and keeps them by itself. */
+export async function syncFolder(path: string): Promise<void> {
+  if (Deno.build.os === "windows") return;
+  using folder = Deno.openSync(path);
+  await folder.sync();
+}

@@ -1,0 +1,63 @@
+import { Handles, statIfExists } from "./disk.ts";
+
+/**
+ * A hidden folder beside a sink's outputs, where they are written before they appear. Its name follows from the sink,
+ * so the next run takes over what a killed one left. A lock tells that from the folder of a run still going on.
+ */
+export class SpoolFolder {
+  readonly handles: Handles = new Handles();
+
+  private constructor(readonly path: string, private readonly lock: Deno.FsFile) {}
+
+  /** The first folder of this sink that no process is using, emptied. */
+  static claim(parent: string, sink: string): SpoolFolder {
+    const hash = Array.from(sink).reduce((hash, letter) => Math.imul(hash, 31) + letter.codePointAt(0)! >>> 0, 0);
+    for (let slot = 0;; slot++) {
+      const folder = SpoolFolder.tryClaim(`${parent}/.sohara-${hash.toString(36)}-${slot}.part`);
+      if (!folder) continue;
+      folder.#empty();
+      return folder;
+    }
+  }
+
+  /** This very folder with all that is in it, unless a process is using it. */
+  static tryClaim(path: string): SpoolFolder | undefined {
+    Deno.mkdirSync(path, { recursive: true });
+    try {
+      const lock = Deno.openSync(`${path}/lock`, { write: true, create: true });
+      if (lock.tryLockSync(true) && statIfExists(`${path}/lock`)?.ino === lock.statSync().ino) {
+        return new SpoolFolder(path, lock);
+      }
+      lock.close();
+    } catch (error) {
+      // Its last user was just removing it.
+      if (!(error instanceof Deno.errors.NotFound)) throw error;
+    }
+  }
+
+  /** Leaves the files for a resumed run. */
+  release(): void {
+    this.handles.closeAll();
+    this.lock.close();
+  }
+
+  remove(): void {
+    this.handles.closeAll();
+    try {
+      this.#empty();
+      Deno.removeSync(`${this.path}/lock`);
+    } finally {
+      this.lock.close();
+    }
+    // That fails if another run has claimed it by now, and then it is theirs to remove.
+    try {
+      Deno.removeSync(this.path);
+    } catch {
+      return;
+    }
+  }
+
+  #empty(): void {
+    for (const { name } of Deno.readDirSync(this.path)) if (name !== "lock") Deno.removeSync(`${this.path}/${name}`);
+  }
+}

@@ -1,0 +1,200 @@
+import { dirname } from "pathe";
+import { SoharaError } from "../../core/errors.ts";
+import { displayPath } from "../../core/paths.ts";
+import type { Value } from "../../core/value.ts";
+import { LF } from "../../formats/format.ts";
+import { Direct } from "./direct.ts";
+import { statIfExists, syncFolder } from "./disk.ts";
+import { type Destination, explained, FileWriter } from "./file_writer.ts";
+import { SpoolFolder } from "./spool_folder.ts";
+import { StagedFile, type Staging } from "./staged_file.ts";
+
+/** What the step's state has for each path, as JSON. */
+interface SavedOutput {
+  hasBegun: boolean;
+  isUsed: boolean;
+  /** Absent for stdout, a pipe or a device. */
+  staging?: Staging;
+}
+
+/** What `sync` gives, as JSON. */
+interface Position {
+  folder?: string;
+  shared: unknown;
+  /** An output that gets no record: a header, which the encoder learnt from batches that are not read again. */
+  whenEmpty: string;
+  hasEnded: boolean;
+}
+
+class Output implements Destination {
+  /** Since the last commit. */
+  isChanged = true;
+  /** With a record, by this run or the one that it resumes. */
+  isUsed = false;
+
+  constructor(readonly file: StagedFile | Direct, public hasBegun: boolean) {}
+
+  write(bytes: Uint8Array): void | Promise<void> {
+    this.isChanged = this.isUsed = true;
+    return this.file.write(bytes);
+  }
+}
+
+/** A template over, say, an id would fill the disk with tiny files. */
+const MAX_FILES = 100_000;
+
+/** The file sink under `run`: files appear whole, when the run has succeeded. */
+export class StagedWriter extends FileWriter {
+  readonly #outputs = new Map<string, Output>();
+  #folder?: SpoolFolder;
+  #whenEmpty: Uint8Array = new Uint8Array();
+  #isOpen = false;
+  /** The spool folder has names that a power cut could lose. */
+  #hasNewNames = false;
+  #hasEnded = false;
+  #isPublished = false;
+
+  async open(position: Value | undefined): Promise<void> {
+    if (position !== undefined) await this.#restore(JSON.parse(position as string));
+    const { fixed } = this.path;
+    if (fixed !== undefined && !this.#hasEnded) await explained(fixed, () => this.destination(fixed));
+    this.#isOpen = true;
+  }
+
+  async sync(): Promise<Value> {
+    const changed = [...this.#outputs].filter(([, { isChanged }]) => isChanged);
+    for (const [path, output] of changed) {
+      const { file, hasBegun, isUsed } = output;
+      if (file instanceof StagedFile) await explained(path, () => file.sync());
+      const staging = file instanceof StagedFile ? file.staging : undefined;
+      this.context.state.set(path, JSON.stringify({ hasBegun, isUsed, staging } satisfies SavedOutput));
+      output.isChanged = false;
+    }
+    const folder = this.#folder?.path;
+    if (folder && this.#hasNewNames) await Promise.all([syncFolder(folder), syncFolder(dirname(folder))]);
+    this.#hasNewNames = false;
+    const position = {
+      folder,
+      shared: this.share(),
+      whenEmpty: this.#ending(true).toBase64(),
+      hasEnded: this.#hasEnded,
+    };
+    return JSON.stringify(position satisfies Position);
+  }
+
+  /** All that may run out of room is written before the first file of the flow is published. */
+  async end(): Promise<void> {
+    this.#hasEnded = this.#hasNewNames = true;
+    for (const [path, output] of this.#wanted()) {
+      await explained(path, async () => {
+        await output.write(this.#ending(!output.hasBegun));
+        if (output.file instanceof StagedFile) await output.file.seal();
+      });
+    }
+  }
+
+  async finish(): Promise<void> {
+    const files = this.#sealedFiles();
+    for (const file of files) await explained(file.staging.target, () => file.publish());
+    if (this.context.state.isDurable) {
+      for (const folder of new Set(files.map(({ staging }) => dirname(staging.target)))) await syncFolder(folder);
+    }
+    this.#isPublished = true;
+  }
+
+  /** The records that failed are what a user needs most after a failed run. */
+  async abort(): Promise<void> {
+    if (!this.context.handlesErrors || this.#isPublished || !this.#isOpen) return;
+    if (!this.#hasEnded) await this.end();
+    if (!this.context.state.isDurable) return await this.finish();
+    for (const file of this.#sealedFiles()) await explained(file.staging.target, () => file.publishCopy());
+  }
+
+  close(): void {
+    for (const { file } of this.#outputs.values()) if (file instanceof Direct) file.close();
+    if (this.context.state.isDurable && !this.#isPublished) this.#folder?.release();
+    else this.#folder?.remove();
+  }
+
+  protected destination(path: string): Destination | Promise<Destination> {
+    return this.#outputs.get(path) ?? this.#begin(path);
+  }
+
+  async #begin(path: string): Promise<Destination> {
+    if (this.#outputs.size >= MAX_FILES) {
+      throw new SoharaError(
+        `\`path\` has named more than the limit of ${MAX_FILES} files; split by a field with fewer values`,
+      );
+    }
+    const direct = Direct.open(path, this.settings.compression);
+    const output = direct ? new Output(direct, false) : await this.#stage(path);
+    this.#outputs.set(path, output);
+    return output;
+  }
+
+  async #stage(path: string): Promise<Output> {
+    const { settings, context: { plan, step, folder: workFolder } } = this;
+    const existing = statIfExists(path), target = existing ? Deno.realPathSync(path) : path;
+    Deno.mkdirSync(dirname(target), { recursive: true });
+    const parent = this.path.fixed === undefined ? this.path.folder : dirname(target);
+    this.#folder ??= SpoolFolder.claim(parent, workFolder ?? `${plan.name} ${step.id}`);
+    this.#hasNewNames = true;
+    // The end of a JSON array has to be written again, so that is done to a copy.
+    const staging = {
+      number: this.#outputs.size,
+      target,
+      isAdded: settings.append && settings.format !== "json",
+      length: 0,
+    };
+    const file = this.#fileOf(staging);
+    file.create();
+    if (!settings.append || !existing?.size) return new Output(file, false);
+
+    const { continueArray, continueLines } = await import("./appending.ts");
+    if (settings.format === "json") {
+      const { length, hasItems } = await continueArray(path, file.spool, settings.compression);
+      staging.length = length;
+      return new Output(file, hasItems);
+    }
+    const { header, isOpen } = await continueLines(path, settings);
+    this.follow(path, header);
+    if (isOpen) file.write(Uint8Array.of(LF));
+    return new Output(file, true);
+  }
+
+  async #restore({ folder, shared, whenEmpty, hasEnded }: Position): Promise<void> {
+    if (shared !== undefined) this.adopt(shared);
+    this.#whenEmpty = Uint8Array.fromBase64(whenEmpty);
+    this.#hasEnded = hasEnded;
+    this.#folder = folder === undefined ? undefined : SpoolFolder.tryClaim(folder);
+    if (folder && !this.#folder) throw new SoharaError(`can't resume: another process is using ${displayPath(folder)}`);
+    for (const [path, json] of this.context.state.values) {
+      const { hasBegun, isUsed, staging }: SavedOutput = JSON.parse(json as string);
+      await explained(path, () => {
+        const file = staging ? this.#fileOf(staging) : Direct.open(path, this.settings.compression);
+        if (file instanceof StagedFile && (isUsed || !hasEnded)) file.restore();
+        if (file) this.#outputs.set(path, Object.assign(new Output(file, hasBegun), { isUsed, isChanged: false }));
+      });
+    }
+  }
+
+  #fileOf(staging: Staging): StagedFile {
+    return new StagedFile(this.#folder!, staging, this.settings.compression, this.context.state.isDurable);
+  }
+
+  /** Records that run on leave alone the outputs that they don't reach. */
+  #wanted(): [string, Output][] {
+    return [...this.#outputs].filter(([, { isUsed }]) => isUsed || !this.context.host.isRunningOn);
+  }
+
+  #sealedFiles(): StagedFile[] {
+    return [...this.#outputs.values()].flatMap(({ file }) =>
+      file instanceof StagedFile && file.staging.sealed ? [file] : []
+    );
+  }
+
+  #ending(isEmpty: boolean): Uint8Array {
+    const ending = this.encoder.end(isEmpty);
+    return isEmpty && ending.length === 0 ? this.#whenEmpty : ending;
+  }
+}
