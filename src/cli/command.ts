@@ -101,6 +101,9 @@ export const COMMON_FLAGS = {
   help: param.toggle("Show this help", { short: "h" }),
 };
 
+export const DATA_FLAG = param.text("DIR", "The data folder; by default SOHARA_DATA, or .sohara beside the flow", {
+  completes: "folder",
+});
 export const JSON_FLAG = param.toggle("Print JSON instead of text");
 
 type Values<P> = { [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };

@@ -1,4 +1,4 @@
-import { type Command, command, type CommandGroup, JSON_FLAG, param, required } from "./command.ts";
+import { type Command, command, type CommandGroup, DATA_FLAG, JSON_FLAG, param, required } from "./command.ts";
 
 // These declarations load at every start, so they import nothing heavy. A command's code loads when it is used.
 
@@ -33,6 +33,8 @@ export const RUN = {
     set: SET,
     limit: param.integer("N", "Read only the first N records"),
     threads: param.integer("N", "Use at most N threads; by default, large inputs use every core", 1),
+    resume: param.toggle("Carry on from the last checkpoint of a run that was stopped"),
+    data: DATA_FLAG,
     verbose: param.toggle("End with a table of counts and time per step", { short: "v" }),
     quiet: param.toggle("Print errors only", { short: "q" }),
   },

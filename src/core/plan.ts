@@ -42,6 +42,8 @@ export interface PlanStep {
   onError: "fail" | "continue";
   retry?: Retry;
   errorsTo?: string;
+  /** On a sink: a record is dropped if one with an equal key has been written. */
+  idempotencyKey?: Expression;
   /** The initial values of `state`, in a step that declares it. */
   state?: Fields;
 }

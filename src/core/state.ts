@@ -13,7 +13,7 @@ const VALUE = "v", BLOB = "b";
 export class StepState {
   readonly #values = new Map<string, Value>();
   readonly #changedValues = new Set<string>();
-  #restoredBlobs = new Map<string, Uint8Array>();
+  readonly #restoredBlobs = new Map<string, Uint8Array>();
   #changes: StateChanges = new Map();
 
   /** Without `isDurable` nothing is ever committed, so no changes are noted. */
@@ -47,10 +47,10 @@ export class StepState {
     if (this.isDurable) this.#changes.set(BLOB + key, bytes);
   }
 
-  /** The blobs as of the last commit before this run, handed over once. */
-  takeBlobs(): Map<string, Uint8Array> {
-    const blobs = this.#restoredBlobs;
-    this.#restoredBlobs = new Map();
+  /** The blobs whose keys begin with `prefix`, as of the last commit before this run, handed over once. */
+  takeBlobs(prefix = ""): Map<string, Uint8Array> {
+    const blobs = new Map(this.#restoredBlobs.entries().filter(([key]) => key.startsWith(prefix)));
+    for (const key of blobs.keys()) this.#restoredBlobs.delete(key);
     return blobs;
   }
 

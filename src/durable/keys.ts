@@ -61,9 +61,9 @@ export class FlowKeys {
     return [...this.#root, "receipt"];
   }
 
-  /** Then the sink and the `idempotency_key` of a record that it has delivered. */
-  get delivered(): Key {
-    return [...this.#root, "delivered"];
+  /** Then the sink, and the `idempotency_key` of a record that it has delivered since the last commit. */
+  delivered(scope: Scope): Key {
+    return [...this.#root, "delivered", scope];
   }
 }
 

@@ -125,6 +125,10 @@ export class Ledger<Note = unknown> implements Storage {
     return new StepState(true, stored);
   }
 
+  receiptsOf({ id }: PlanStep): Key {
+    return [...this.shelves.keys.delivered(this.options.scope), id];
+  }
+
   folderOf({ id }: PlanStep): string | undefined {
     const { folder, plan, scope } = this.options;
     return folder && `${workFolder(folder, plan.name, scope)}/step-${encodeURIComponent(id)}`;

@@ -1,6 +1,6 @@
 import type { PlanStep } from "../core/plan.ts";
 import type { StepState } from "../core/state.ts";
-import { pagesOf, type Store } from "../core/store.ts";
+import { type Key, pagesOf, type Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
 import type { Intake, Mark } from "../engine/chunks.ts";
 import type { Keeper } from "../engine/keeper.ts";
@@ -38,6 +38,10 @@ export abstract class LedgerKeeper<Note extends RunNote> implements Keeper {
 
   stateOf(step: PlanStep, outlivesRun: boolean): StepState {
     return this.ledger.stateOf(step, outlivesRun);
+  }
+
+  receiptsOf(step: PlanStep): Key {
+    return this.ledger.receiptsOf(step);
   }
 
   folderOf(step: PlanStep): string | undefined {
@@ -81,7 +85,7 @@ export async function retire(options: LedgerOptions, last: Checkpoint | undefine
         for (const { key, value } of page) draft.write([...keys.state("held"), step, key.at(-1)!], value);
       }
     }
-    await removeAll(store, keys.state(scope), draft);
+    for (const prefix of [keys.state(scope), keys.delivered(scope)]) await removeAll(store, prefix, draft);
     draft.write(keys.checkpoint(scope), last ? toBytes(last) : null);
   });
   if (!folder) return;

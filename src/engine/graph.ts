@@ -5,7 +5,7 @@ import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { masker } from "../core/secrets.ts";
 import { StepState } from "../core/state.ts";
-import type { Store } from "../core/store.ts";
+import type { Key, Store } from "../core/store.ts";
 import { compile } from "../expr/compile.ts";
 import { ancestorsOf, type Edge, Node, type Supervisor } from "./node.ts";
 
@@ -15,6 +15,8 @@ export interface Storage {
   openStore(): Promise<Store>;
   /** Gives a step its state. By default that is empty, and never stored. */
   stateOf?(step: PlanStep, outlivesRun: boolean): StepState;
+  /** Where a sink notes what it has delivered since the last commit, in a run that may be resumed. */
+  receiptsOf?(step: PlanStep): Key;
   folderOf?(step: PlanStep): string | undefined;
 }
 
@@ -45,8 +47,13 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     const instance = await types[index].create(step.options, context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
+    const repeats = step.idempotencyKey &&
+      new (await import("./repeats.ts")).Repeats(step.idempotencyKey, context, surroundings.storage.receiptsOf?.(step));
     const { supervisor } = surroundings, { isBuiltIn } = entries[index];
-    nodes.set(step.id, new Node(step, context, instance, { isBuiltIn, outlivesRun, outgoing, when, supervisor }));
+    nodes.set(
+      step.id,
+      new Node(step, context, instance, { isBuiltIn, outlivesRun, outgoing, when, supervisor, repeats }),
+    );
   }
   for (const { from, to, role, when } of plan.edges) {
     const source = nodes.get(from)!;

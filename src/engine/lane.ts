@@ -20,7 +20,7 @@ export function headOf(source: Node): Set<Node> | undefined {
   const head = new Set([source]);
   for (const node of head) {
     const isPure = node === source || node.mapper || node.splitOperator || node.snapshot !== undefined;
-    if (!isPure || !node.isBuiltIn || node.step.state || node.supervisor) return undefined;
+    if (!isPure || !node.isBuiltIn || node.step.state || node.supervisor || node.repeats) return undefined;
     // What a transform emits from `accept` starts on the main thread.
     const emitsHere = node === source || !node.splitOperator || node.step.kind === "sink";
     for (const { to, role } of node.outputs) if (emitsHere || role === "error") head.add(to);

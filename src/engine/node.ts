@@ -10,6 +10,7 @@ import type { BlockSource, Reject } from "../core/source.ts";
 import type { Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Compiled } from "../expr/compile.ts";
+import type { Repeats } from "./repeats.ts";
 
 export interface Edge {
   from: Node;
@@ -66,18 +67,20 @@ export class Node implements Report {
   readonly outgoing: Outgoing[];
   readonly when?: Compiled;
   readonly supervisor?: Supervisor;
+  readonly repeats?: Repeats;
 
   constructor(
     readonly step: PlanStep,
     readonly context: StepContext,
     readonly instance: Step,
-    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "outgoing" | "when" | "supervisor">,
+    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "outgoing" | "when" | "supervisor" | "repeats">,
   ) {
     this.isBuiltIn = traits.isBuiltIn;
     this.outlivesRun = traits.outlivesRun;
     this.outgoing = traits.outgoing;
     this.when = traits.when;
     this.supervisor = traits.supervisor;
+    this.repeats = traits.repeats;
   }
 
   get id(): string {
@@ -134,6 +137,12 @@ export class Node implements Report {
     this.parked.push(stored);
     this.parkedCount++;
     return stored.id;
+  }
+
+  /** The rows of a sink's batch that it has not failed on. */
+  unfailed(batch: Batch): Batch {
+    const failed = new Set(this.failures.map((failure) => "row" in failure ? failure.row : -1));
+    return failed.size > 0 ? batch.where((row) => !failed.has(row)) : batch;
   }
 
   filtered(count: number): void {

@@ -61,13 +61,15 @@ export class Router {
     if (role === "origin") return batch;
     if (role === "side" || role === "back") return this.#passing(node, when, batch);
     node.counts.processed += batch.size;
-    return this.#passing(node, node.when, this.#passing(node, when, batch));
+    const passed = this.#passing(node, node.when, this.#passing(node, when, batch));
+    return node.repeats ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
   }
 
   /** A sink passes on the records that it wrote. */
   passOn(sink: Node, batch: Batch): void {
-    const failed = new Set(sink.failures.map((failure) => "row" in failure ? failure.row : -1));
-    this.emit(sink, failed.size > 0 ? batch.where((row) => !failed.has(row)) : batch);
+    const written = sink.unfailed(batch);
+    sink.repeats?.remember(written);
+    this.emit(sink, written);
   }
 
   /** Applies the error policy to the failures that a step has reported. */

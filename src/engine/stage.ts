@@ -16,7 +16,7 @@ import {
   type Unparked,
 } from "./chunks.ts";
 import { ancestorsOf, bodyOf, type Node } from "./node.ts";
-import { faultOf } from "./policy.ts";
+import { beforeFatal, faultOf } from "./policy.ts";
 import { Router } from "./router.ts";
 
 /** What a stage needs of the line that it stands in. */
@@ -106,7 +106,9 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     router.settle(node);
     const afterwards = router.take();
     await this.#call(node, async (out) => {
-      await (node.instance as Operator).process(batch, out, edge.role === "origin" ? ORIGIN : edge.from.id);
+      const from = edge.role === "origin" ? ORIGIN : edge.from.id;
+      if (node.repeats?.receiptPrefix) await node.repeats.deliver(batch, (part) => deliver(node, part, out, from));
+      else await (node.instance as Operator).process(batch, out, from);
       if (node.step.kind === "sink") router.passOn(node, batch);
     });
     for (const chunk of afterwards) await this.#handle(chunk);
@@ -254,6 +256,14 @@ export class Stage implements TransformStream<Chunk, Chunk> {
       snapshots.set(node, { position, state: state.takeChanges(), counts: { ...counts }, hasEnded, isSatisfied });
     });
   }
+}
+
+/** Gives the records that a sink has put beyond recall. What a commit or a position covers is undone by a crash. */
+async function deliver(sink: Node, batch: Batch, out: Output, from: string): Promise<Batch | undefined> {
+  const { outgoing, instance, hooks } = sink, before = outgoing.length;
+  await (instance as Operator).process(batch, out, from);
+  const position = await hooks.sync?.() ?? null;
+  return position === null && outgoing.length === before ? beforeFatal(sink, sink.unfailed(batch)) : undefined;
 }
 
 function absorb({ to: node, counts, deadLetters }: Tallied): void {

@@ -103,10 +103,10 @@ export class Assembler {
 
   add(reading: Reading, vars: Fields, inherited: Policy = { onError: "fail" }): Vertex {
     const { outline: { id, at }, stepType: { kind, type, routesOnly, repeats }, common, options } = reading;
-    const { name, description, when, state } = common;
+    const { name, description, when, state, idempotency_key: idempotencyKey } = common;
     this.loader.findings.add(reading.faults, id);
     this.readings.set(id, reading);
-    const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state };
+    const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state, idempotencyKey };
     const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
     return { step: { ...step, ...this.#policyOf(reading, inherited) }, at, routesOnly, bodyStart };
   }

@@ -40,6 +40,7 @@ export const STEP_KEYS = {
   ).optional(),
   retry: RETRY.optional(),
   errors_to: opt.target("The step that gets the records that fail here.").optional(),
+  idempotency_key: opt.expression("On a sink: drops a record if one with the same value has been written.").optional(),
   state: opt.mapping(opt.value(), "The first values of the step's own `state`.").optional(),
 };
 

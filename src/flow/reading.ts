@@ -64,6 +64,10 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     if (!(error instanceof SoharaError)) throw error;
     faults.push({ at: outline.at, message: error.message });
   }
+  if (common.idempotency_key && stepType.kind !== "sink") {
+    const { at } = child(commonNode, "idempotency_key")!;
+    faults.push({ at, message: '"idempotency_key" is for sinks; to drop repeats here, put a "dedup" step before' });
+  }
   faults.push(...commonChecker.faults, ...checker.faults);
   const mentions = { mentions: checker.mentions, commonMentions: commonChecker.mentions };
   return { outline, stepType, common, options, written, ...mentions, faults };

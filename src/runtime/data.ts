@@ -1,3 +1,4 @@
+import { resolve } from "pathe";
 import type { Plan } from "../core/plan.ts";
 import type { Store } from "../core/store.ts";
 
@@ -10,18 +11,21 @@ export interface DataOptions {
 
 /** `--data`, else `SOHARA_DATA`, else the flow's `checkpoint.store`, else `.sohara` beside the flow. */
 export function dataFolderOf(plan: Pick<Plan, "folder" | "checkpoint">, data?: string): string {
-  return data || Deno.env.get("SOHARA_DATA") || plan.checkpoint?.store || `${plan.folder}/.sohara`;
+  return resolve(Deno.cwd(), data || Deno.env.get("SOHARA_DATA") || plan.checkpoint?.store || `${plan.folder}/.sohara`);
 }
 
 /** A flow's store, which is neither loaded nor made until something asks for it. */
 export class FlowData {
   /** Absent where the caller brought a store. */
   readonly folder?: string;
+  /** The caller chose the folder. */
+  readonly isNamed: boolean;
   readonly #given?: Store;
   #opening?: Promise<Store>;
 
   constructor(plan: Pick<Plan, "folder" | "checkpoint">, { data, store }: DataOptions) {
     this.#given = store;
+    this.isNamed = data !== undefined;
     this.folder = store ? data : dataFolderOf(plan, data);
   }
 

@@ -3,7 +3,7 @@ import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import { emptyOutcome, execute } from "../engine/run.ts";
 import { PlainKeeper } from "./plain_keeper.ts";
-import { type Session, sessionOf, type SessionOptions } from "./session.ts";
+import { inHistory, type Session, sessionOf, type SessionOptions } from "./session.ts";
 
 export interface RunOptions extends SessionOptions {
   /** Carries on from the last checkpoint, if a run left one. */
@@ -19,7 +19,8 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
   }
   const session = sessionOf(plan, options);
   try {
-    const outcome = await start(plan, session, options.resume ?? false);
+    const { resume = false } = options;
+    const outcome = await inHistory(plan, session, resume ? "resume" : "run", () => start(plan, session, resume));
     if (outcome.status === "succeeded" && session.data.wasOpened) await catchUp(plan, session);
     return outcome;
   } finally {

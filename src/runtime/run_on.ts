@@ -7,7 +7,7 @@ import type { RunNote } from "../durable/run_keeper.ts";
 import { keepFailures, RunOnKeeper } from "../durable/run_on_keeper.ts";
 import { Shelves } from "../durable/shelves.ts";
 import { execute } from "../engine/run.ts";
-import { newRunId, type Session, sessionOf, type SessionOptions } from "./session.ts";
+import { inHistory, newRunId, type Session, sessionOf, type SessionOptions } from "./session.ts";
 
 /** What came of an attempt to have a flow's stored records run on in this process. */
 export interface RanOn {
@@ -45,7 +45,8 @@ export function runOn(plan: Plan, options: SessionOptions): Promise<RanOn> {
   return withSession(plan, options, (session) => takeOver(plan, session));
 }
 
-export async function takeOver(plan: Plan, { data, settings }: Session, { leavesServed = false } = {}): Promise<RanOn> {
+export async function takeOver(plan: Plan, session: Session, { leavesServed = false } = {}): Promise<RanOn> {
+  const { data, settings } = session;
   const store = await data.open(), { name } = plan;
   const inbox = new Inbox(store, name), shelves = new Shelves(store, name);
   const phaseOf = async (scope: "run" | "run-on") =>
@@ -72,7 +73,8 @@ export async function takeOver(plan: Plan, { data, settings }: Session, { leaves
         folder: data.folder,
       });
       const host = isServed ? { mode: "serve" as const } : { isRunningOn: true };
-      outcome = await execute(plan, { ...settings, host, supervisor: keepFailures, keeper: new RunOnKeeper(ledger) });
+      const run = () => execute(plan, { ...settings, host, supervisor: keepFailures, keeper: new RunOnKeeper(ledger) });
+      outcome = await inHistory(plan, session, "run-on", run);
     } finally {
       await lease.release();
     }

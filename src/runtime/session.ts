@@ -1,8 +1,9 @@
 import { type Clock, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
-import type { Progress } from "../core/outcome.ts";
+import type { Outcome, Progress } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
+import { recorded, type RunStart } from "../durable/run_file.ts";
 import type { RunSettings } from "../engine/run.ts";
 import { type DataOptions, FlowData } from "./data.ts";
 import { spawnLane } from "./thread.ts";
@@ -47,6 +48,17 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
       threads: { count, spawn: spawnLane },
     },
   };
+}
+
+/** A flow that was built in code has no history, unless it was given a data folder. */
+export function inHistory(
+  plan: Plan,
+  { data, settings: { clock } }: Session,
+  kind: RunStart["kind"],
+  work: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const folder = plan.file !== undefined || data.isNamed ? data.folder : undefined;
+  return recorded(folder, { id: newRunId(clock), flow: plan.name, kind, startedAt: clock.now() }, work);
 }
 
 export function newRunId(clock: Clock): string {

@@ -16,7 +16,7 @@ import { stepTable, summaryLine } from "./summary.ts";
 const STATUSES = { succeeded: EXIT.success, failed: EXIT.failure, interrupted: EXIT.interrupted };
 
 export default async function run(input: Input<typeof RUN>): Promise<number> {
-  const { flow, files, from, to, output, limit, threads } = input;
+  const { flow, files, from, to, output, limit, threads, resume, data } = input;
   const registry = builtInRegistry();
   const { plan, warnings } = await loadFlow(flow, {
     registry,
@@ -29,7 +29,7 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
     limit,
   });
   if (!input.quiet) reportWarnings(warnings);
-  return await attend(plan, input, (options) => runPlan(plan, { ...options, registry, threads }));
+  return await attend(plan, input, (options) => runPlan(plan, { ...options, registry, threads, resume, data }));
 }
 
 export interface Verbosity {
@@ -68,7 +68,7 @@ export async function attend(
   if (verbose) stderr.print(await stepTable(outcome.steps));
   const wroteElsewhere = sinks.some((step) => !writesStdout(step) && outcome.steps.get(step.id)?.emitted) ||
     !sinks.some(writesStdout);
-  const isNotable = outcome.status !== "succeeded" || outcome.failed > 0 || wroteElsewhere;
+  const isNotable = outcome.status !== "succeeded" || outcome.failed + outcome.parked > 0 || wroteElsewhere;
   if (!quiet && (verbose || isNotable || stderr.isTerminal)) stderr.print(...summaryLine(plan.name, outcome));
   return STATUSES[outcome.status];
 }

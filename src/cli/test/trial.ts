@@ -8,6 +8,7 @@ import type { FlowTest } from "../../flow/mod.ts";
 import { givenLineage, sourceOf, withStandIns } from "../../library/stand_ins.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { runPlan } from "../../runtime/run.ts";
+import { openStore } from "../../store/mod.ts";
 import { mockCall, resultsInTurn } from "./mock.ts";
 
 /** Types that reach outside the flow, and so can't run in a test without mocks. */
@@ -36,7 +37,11 @@ export async function runTrial(plan: Plan, { input, mocks }: FlowTest): Promise<
 
   const registry = builtInRegistry();
   const trial = withStandIns({ ...plan, steps, checkpoint: undefined }, registry, standIns);
-  return { outcome: await runPlan(trial, { registry, threads: 1, log() {} }), written };
+  const store = await openStore({ name: "memory" });
+  return {
+    outcome: await runPlan(trial, { registry, store, threads: 1, log() {} }).finally(() => store.close()),
+    written,
+  };
 }
 
 /** A file source keeps its options, so that a test covers them too. */
