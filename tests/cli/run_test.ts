@@ -68,7 +68,11 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
     assert.equal((await child.status).code, 130);
     assert.match(stderr, /f: interrupted after/);
     assert.equal(folder.read("out.csv"), "old");
-    assert.deepEqual(Array.from(Deno.readDirSync(folder.cwd), ({ name }) => name).sort(), ["f.yaml", "out.csv"]);
+    assert.deepEqual(Array.from(Deno.readDirSync(folder.cwd), ({ name }) => name).sort(), [
+      ".sohara",
+      "f.yaml",
+      "out.csv",
+    ]);
   });
 }
 
