@@ -7,6 +7,9 @@ import { Shape, ShapeList } from "./shape.ts";
 import { nearest } from "./suggest.ts";
 import type { Fields, Value } from "./value.ts";
 
+/** Where a step may make any number of records, the most that it puts in one batch. */
+export const BATCH_ROWS = 16_384;
+
 /** What a format supplies: rows numbered from 0, which a batch selects from. */
 export interface Backing {
   readonly rowCount: number;

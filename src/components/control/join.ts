@@ -71,6 +71,8 @@ class Join implements Operator {
 
   open(): void {
     this.#groups.restore();
+    if (this.inputs.length > 1) return;
+    this.context.log("warn", "only one branch leads here, so nothing is merged; to join a table, name it in `with`");
   }
 
   process(given: Batch, out: Output, from: string): void {

@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { StepState } from "../../core/state.ts";
@@ -12,9 +12,6 @@ interface Queue {
   next: number[];
   open: number;
 }
-
-/** The most records of a merged batch. */
-const BATCH_ROWS = 16_384;
 
 /** Gathers copies by key: for branches that renumber rows or hold them for long, and for a join with `on`. */
 export class JoinGroups {

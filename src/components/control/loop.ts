@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
@@ -88,9 +88,6 @@ class Loop implements Operator {
     return returned;
   }
 }
-
-/** The most copies in one batch. */
-const BATCH_ROWS = 16_384;
 
 /** A loop without a body. */
 class Repeat implements Operator {

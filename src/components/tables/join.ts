@@ -1,4 +1,4 @@
-import { Batch } from "../../core/batch.ts";
+import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { ByteWriter } from "../../core/bytes.ts";
 import { Column, GatheredColumn, NULL_COLUMN } from "../../core/column.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
@@ -14,7 +14,7 @@ import { DerivedColumn, type Key, nameIn } from "../../expr/field_name.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
 import { NO_ROW, type TableIndex } from "./table_index.ts";
-import { BATCH_ROWS, type Pairing, TwoSided } from "./two_sided.ts";
+import { type Pairing, TwoSided } from "./two_sided.ts";
 
 const HOWS = ["left", "inner", "right", "outer"] as const;
 
@@ -29,14 +29,23 @@ side. Under \`serve\` a file is read once, at the start, while a step is joined 
   options: {
     with: opt.input("The right side: a file, or the id of a step."),
     on: onOption,
-    how: opt.choice(HOWS, "Whose unmatched records are kept: the flow's, nobody's, those of `with`, or both.")
-      .default("left"),
+    how: opt.choice(
+      HOWS,
+      "Whose unmatched records are kept: the flow's (the default), nobody's, those of `with`, or both.",
+    )
+      .optional(),
+    type: opt.choice(HOWS, "Another name for `how`, which can stand only under `config`.").optional(),
     as: opt.text("Nests the right row, or null, in this field. Without it, a field on both sides is an error.")
       .optional(),
     ...memoryOptions,
   },
-  create: (options, context) =>
-    new TwoSided(options, new Join(options.on, options.how, options.as, context.state), context),
+  check({ how, type }) {
+    if (how && type) throw new SoharaError("`type` under `config` is another name for `how`; keep one of them");
+  },
+  create(options, context) {
+    const { on, as, type, how = type ?? "left" } = options;
+    return new TwoSided(options, new Join(on, how, as, context.state), context);
+  },
 });
 
 /** The state entry with the fields of the first left record, which are null in a result that has no left side. */

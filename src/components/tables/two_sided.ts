@@ -1,4 +1,4 @@
-import { Batch } from "../../core/batch.ts";
+import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { concat, gather } from "../../core/gather.ts";
@@ -30,8 +30,6 @@ export interface TwoSidedOptions extends MemoryLimits {
   on: KeyNames;
 }
 
-/** The most rows of a batch that is put together here. */
-export const BATCH_ROWS = 16_384;
 /** Offsets into one part of the table are 31-bit. */
 const TABLE_PART_BYTES = 2 ** 28;
 /** Each thread takes a copy of the table and indexes it. */

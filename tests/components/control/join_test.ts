@@ -128,5 +128,6 @@ Deno.test("`on` pairs the records of two sources in turn, and a null pairs with 
 
 Deno.test("a join that could never merge says so", async () => {
   assert.match((await runGraph(twoSources({}))).logged[0], /no record came through enough branches.*`on`/);
+  assert.match((await runGraph(diamond([{}], [[]]))).logged[0], /only one branch.*`with`/);
   assert.match((await tryGraph(twoSources({ n: 3 }))).error.message, /`n` is 3, but only 2 branches/);
 });

@@ -22,6 +22,10 @@ function twoSources(left, right, step) {
 Deno.test("each `how` keeps its unmatched side, and a null key matches nothing", async () => {
   const rows = async (how) => (await convertFile(files, [join({ how })])).trimEnd().split("\n");
   assert.deepEqual(await rows("inner"), ["order,customer,name", "1,7,Ada", "4,7,Ada"]);
+  assert.equal(
+    await convertFile(files, [join({ config: { type: "inner" } })]),
+    "order,customer,name\n1,7,Ada\n4,7,Ada\n",
+  );
   assert.deepEqual((await rows("left")).slice(1), ["1,7,Ada", "2,8,", "3,,", "4,7,Ada"]);
   assert.deepEqual((await rows("right")).slice(1), ["1,7,Ada", "4,7,Ada", ",9,Bo", ",,Nobody"]);
   assert.deepEqual((await rows("outer")).slice(1), ["1,7,Ada", "2,8,", "3,,", "4,7,Ada", ",9,Bo", ",,Nobody"]);
