@@ -19,8 +19,7 @@ export interface Job {
 interface Selection {
   shape: Shape;
   where: string;
-  /** New field, Sohara's expression, DuckDB's. */
-  computed: [string, string, string?][];
+  computed: [field: string, expression: string][];
   projected: string[];
 }
 
@@ -41,14 +40,14 @@ const SELECTIONS: Selection[] = [
   {
     shape: "text",
     where: "stars >= 3",
-    computed: [["town", "upper(city)"], ["length", "len(review)", "length(review)"]],
+    computed: [["town", "upper(city)"], ["score", "stars * 20"]],
     projected: ["id", "author", "review"],
   },
 ];
 
 function inMiller(expression: string): string {
   return expression.replace(/'[^']*'|[a-z]\w*\(?/g, (token) => {
-    const known: Record<string, string> = { and: "&&", "upper(": "toupper(", "len(": "strlen(" };
+    const known: Record<string, string> = { and: "&&", "upper(": "toupper(" };
     return known[token] ?? (token.startsWith("'") ? `"${token.slice(1, -1)}"` : `$${token}`);
   });
 }
@@ -63,7 +62,7 @@ const streaming = SELECTIONS.flatMap(({ shape, where, computed, projected }): Jo
       `{ type: filter, where: "${where}" }`,
       `{ type: map, expr: { ${computed.map(([name, expression]) => `${name}: "${expression}"`).join(", ")} } }`,
     ],
-    sql: `select *, ${computed.map(([name, own, sql = own]) => `${sql} as ${name}`)} from input where ${where}`,
+    sql: `select *, ${computed.map(([name, expression]) => `${expression} as ${name}`)} from input where ${where}`,
     miller: `filter '${inMiller(where)}' then put '${
       computed.map(([name, own]) => `$${name} = ${inMiller(own)}`).join("; ")
     }'`,
@@ -100,6 +99,15 @@ const sortBy = (key: string, flag: string): Job => ({
 
 export const JOBS: Job[] = [
   ...streaming,
+  {
+    name: "text: functions of long text",
+    shape: "text",
+    from: "csv",
+    to: "csv",
+    steps: [`{ type: filter, where: "contains(lower(review), 'cheap')" }`, `{ type: map, expr: { n: "len(review)" } }`],
+    sql: "select *, length(review) as n from input where contains(lower(review), 'cheap')",
+    miller: `filter 'contains(tolower($review), "cheap")' then put '$n = strlen($review)'`,
+  },
   groupBy("country", "10"),
   groupBy("email", "20,000"),
   {

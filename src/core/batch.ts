@@ -1,6 +1,6 @@
 import { type Arena, heap } from "./arena.ts";
 import type { ByteWriter } from "./bytes.ts";
-import { Column, GatheredColumn, NULL_COLUMN, ValueColumn } from "./column.ts";
+import { Column, GatheredColumn, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
 import { SoharaError } from "./errors.ts";
 import type { Lineage } from "./lineage.ts";
 import { Shape, ShapeList } from "./shape.ts";
@@ -104,6 +104,14 @@ export class Batch {
     let column = this.#columns.get(name);
     if (!column) this.#columns.set(name, column = this.has(name) ? this.backing.column(name) : NULL_COLUMN);
     return column;
+  }
+
+  /** `column.number` by row, for this batch's rows. One loop over a column is far faster than a call per row. */
+  numbers(column: Column): Float64Array {
+    if (column instanceof NumberColumn) return column.numbers;
+    const numbers = this.arena.float64(this.backing.rowCount);
+    column.readNumbers(this.rows, numbers);
+    return numbers;
   }
 
   /** The field that a name written in a flow means: among fixed columns, the only one that matches apart from case. */

@@ -28,6 +28,11 @@ export abstract class Column {
     return value instanceof Exact && !(value instanceof Decimal) && fitsDouble(value) ? value.number : NaN;
   }
 
+  /** Sets `numbers[row]` to `number(row)` for each of the rows. */
+  readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    for (let i = 0; i < rows.length; i++) numbers[rows[i]] = this.number(rows[i]);
+  }
+
   isNull(row: number): boolean {
     return this.value(row) === null;
   }

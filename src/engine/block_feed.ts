@@ -1,6 +1,7 @@
 import { type Arena, heap, SharedArena } from "../core/arena.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Block, BlockSource, SourceRun } from "../core/source.ts";
+import { Breather } from "./breather.ts";
 import type { Intake } from "./chunks.ts";
 import { headOf, type LaneResult } from "./lane.ts";
 import { LanePool, type LaneWork } from "./lane_pool.ts";
@@ -25,8 +26,8 @@ interface Queued {
 }
 
 /**
- * Turns a block source into intakes, in order. Lanes take blocks from the back of a short queue while the main thread
- * works at the front, so each thread does as much as it has time for.
+ * Turns a block source into intakes, in order. Lanes take blocks from a short queue, and so does the main thread while
+ * it waits for them, so each thread does as much as it has time for.
  */
 export class BlockFeed {
   readonly #source: BlockSource;
@@ -34,6 +35,7 @@ export class BlockFeed {
   readonly #head?: Set<Node>;
   readonly #queue: Queued[] = [];
   readonly #freeArenas: Record<"blocks" | "work", SharedArena[]> = { blocks: [], work: [] };
+  readonly #breather = new Breather(0);
   #pool?: LanePool;
   /** Once a lane has sent a block back, most likely for want of a line number, lanes are told those. */
   #withLines = false;
@@ -49,8 +51,13 @@ export class BlockFeed {
     this.#readAhead().then(() => this.#stop({}), (error) => this.#stop({ error }));
     try {
       while (this.#queue.length > 0 || !this.#end) {
-        const intake = this.#queue.length > 0 ? await this.#takeFirst() : await this.#changed.promise;
-        if (intake) yield intake;
+        const first = this.#queue.at(0);
+        if (!first) await this.#changed.promise;
+        else if (first.work && first.work.result === undefined) await this.#workAhead();
+        else {
+          const intake = this.#takeFirst();
+          if (intake) yield intake;
+        }
       }
       if ("error" in this.#end) throw this.#end.error;
     } finally {
@@ -61,6 +68,7 @@ export class BlockFeed {
   close(): void {
     this.#stop({});
     this.#pool?.close();
+    this.#breather.close();
   }
 
   async #readAhead(): Promise<void> {
@@ -81,22 +89,38 @@ export class BlockFeed {
     const { threads } = this;
     if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < BYTES_PER_LANE) return;
     const workers = Array.from({ length: threads.count - 1 }, threads.spawn);
-    this.#pool = new LanePool(this.plan, this.node, this.#head, workers, () => this.#dispatch());
+    this.#pool = new LanePool(this.plan, this.node, this.#head, workers, () => {
+      this.#dispatch();
+      this.#notify();
+    });
   }
 
-  /** Lanes answer in order, so blocks are handed out in order too, each well behind the one being worked on here. */
   #dispatch(): void {
-    const queue = this.#queue;
-    let index = Math.max(queue.findLastIndex((queued) => queued.work) + 1, queue.length >> 1, 1);
-    for (; index < queue.length && this.#pool?.hasRoom; index++) {
-      const dialect = this.#source.dialect(queue[index].block, this.#withLines);
-      if (dialect !== undefined) queue[index].work = this.#pool.start(queue[index].block, dialect);
+    for (let next; this.#pool?.hasRoom && (next = this.#nextUntaken());) {
+      next.queued.work = this.#pool.start(next.queued.block, next.dialect);
     }
   }
 
-  async #takeFirst(): Promise<Intake | undefined> {
-    const { block, arena, work } = this.#queue[0];
-    const result = await work?.result;
+  /** The first block that can be decoded out of order, and that nobody has. The very first is left for its turn. */
+  #nextUntaken(): { queued: Queued; dialect: unknown } | undefined {
+    for (const queued of this.#queue.slice(1)) {
+      const dialect = queued.work ? undefined : this.#source.dialect(queued.block, this.#withLines);
+      if (dialect !== undefined) return { queued, dialect };
+    }
+  }
+
+  /** Spends the wait for a lane on a later block, if there is one. */
+  #workAhead(): Promise<void> | undefined {
+    const next = this.#pool!.isSettled && this.#nextUntaken();
+    if (!next) return this.#changed.promise;
+    const arena = this.#claim("work");
+    const result = this.#pool!.workHere(next.queued.block, next.dialect, arena);
+    next.queued.work = { result, release: () => this.#free("work", arena) };
+    return this.#breather.breathe();
+  }
+
+  #takeFirst(): Intake | undefined {
+    const { block, arena, work } = this.#queue[0], result = work?.result;
     this.#queue.shift();
     this.#notify();
     const bookmark = result && this.#source.skip(block, result.extent);

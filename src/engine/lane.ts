@@ -1,4 +1,4 @@
-import { SharedArena } from "../core/arena.ts";
+import { type Arena, SharedArena } from "../core/arena.ts";
 import { systemClock } from "../core/clock.ts";
 import type { Host } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
@@ -6,7 +6,7 @@ import type { StepCounts } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Block } from "../core/source.ts";
-import type { Operator } from "../core/step.ts";
+import type { Operator, Step } from "../core/step.ts";
 import { buildGraph } from "./graph.ts";
 import { emptyCounts, type Node } from "./node.ts";
 import { fromPortable, toPortable } from "./portable.ts";
@@ -70,43 +70,67 @@ export function serveLane(port: Pick<MessagePort, "postMessage" | "onmessage">, 
     const storage = { runId: setup.runId, openStore: () => Promise.reject(new Error("a lane has no store")) };
     const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, storage, signal });
     const source = nodes.find((node) => node.id === setup.source)!;
-    for (const node of nodes) {
-      const snapshot = setup.snapshots.get(node.id);
-      if (snapshot !== undefined) Object.assign(node, { instance: (node.instance as Operator).asMapper!(snapshot) });
-    }
+    const head = new Head(source, nodes, setup.snapshots);
     const arenas: SharedArena[] = [];
     port.onmessage = ({ data: job }: MessageEvent<LaneJob>) => {
       for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
-      port.postMessage(work(job, source, nodes, arenas[job.slot] ??= new SharedArena()));
+      const arena = arenas[job.slot] ??= new SharedArena();
+      arena.reset();
+      port.postMessage(head.work(job.block, job.dialect, arena));
     };
     port.postMessage(null);
   };
 }
 
-function work({ block, dialect }: LaneJob, source: Node, nodes: Node[], arena: SharedArena): LaneResult {
-  arena.reset();
-  for (const node of nodes) Object.assign(node, { counts: emptyCounts(), failures: [], deadLetters: [] });
-  const started = performance.now();
-  let decoded;
-  try {
-    decoded = source.blockSource!.decodeAlone(block, dialect, arena);
-  } catch {
-    // The main thread meets the same error in its turn, where it can tell the place.
-    return null;
-  }
-  if (!decoded) return null;
-  source.counts.milliseconds = performance.now() - started;
+/** Takes blocks through the head of a plan out of order, on whichever thread it is. */
+export class Head {
+  /** What stands in for each step: an operator with a snapshot acts as a mapper. */
+  readonly #instances: Step[];
 
-  const router = new Router(() => true);
-  if (source.step.kind === "source") router.intake(source, decoded.piece);
-  else router.emit(source, decoded.piece.batch);
-  const parcels: [string, unknown][] = [];
-  for (const chunk of router.take()) {
-    if (chunk.is !== "prepared") return null;
-    parcels.push([chunk.to.id, chunk.parcel]);
+  constructor(readonly source: Node, readonly nodes: Node[], snapshots: LaneSetup["snapshots"]) {
+    this.#instances = nodes.map(({ id, instance }) =>
+      snapshots.get(id) === undefined ? instance : (instance as Operator).asMapper!(snapshots.get(id))
+    );
   }
-  const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
-    return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
-  }));
-  return { extent: decoded.extent, parcels, tallies };
+
+  /** It leaves the steps as they were: what they counted is in the result, which may yet be thrown away. */
+  work(block: Block, dialect: unknown, arena: Arena): LaneResult {
+    const kept = this.nodes.map(({ instance, counts, failures, deadLetters }) => ({
+      instance,
+      counts,
+      failures,
+      deadLetters,
+    }));
+    this.nodes.forEach((node, index) =>
+      Object.assign(node, { instance: this.#instances[index], counts: emptyCounts(), failures: [], deadLetters: [] })
+    );
+    try {
+      return this.#work(block, dialect, arena);
+    } catch {
+      // The main thread meets the same error in its turn, where it can tell the place.
+      return null;
+    } finally {
+      this.nodes.forEach((node, index) => Object.assign(node, kept[index]));
+    }
+  }
+
+  #work(block: Block, dialect: unknown, arena: Arena): LaneResult {
+    const { source, nodes } = this, started = performance.now();
+    const decoded = source.blockSource!.decodeAlone(block, dialect, arena);
+    if (!decoded) return null;
+    source.counts.milliseconds = performance.now() - started;
+
+    const router = new Router(() => true);
+    if (source.step.kind === "source") router.intake(source, decoded.piece);
+    else router.emit(source, decoded.piece.batch);
+    const parcels: [string, unknown][] = [];
+    for (const chunk of router.take()) {
+      if (chunk.is !== "prepared") return null;
+      parcels.push([chunk.to.id, chunk.parcel]);
+    }
+    const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
+      return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
+    }));
+    return { extent: decoded.extent, parcels, tallies };
+  }
 }

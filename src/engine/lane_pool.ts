@@ -1,6 +1,7 @@
+import type { Arena } from "../core/arena.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Block } from "../core/source.ts";
-import type { LaneJob, LaneResult, LaneSetup } from "./lane.ts";
+import { Head, type LaneJob, type LaneResult, type LaneSetup } from "./lane.ts";
 import type { Node } from "./node.ts";
 import { toPortable } from "./portable.ts";
 
@@ -8,30 +9,32 @@ import { toPortable } from "./portable.ts";
 const JOBS_PER_LANE = 3;
 
 export interface LaneWork {
-  result: Promise<LaneResult>;
-  /** Frees the lane's memory that the result lies in. */
+  /** Set once the work is done. */
+  result?: LaneResult;
+  /** Frees the memory that the result lies in. */
   release(): void;
 }
 
 /** The main thread's side of one lane. */
 class Lane {
   /** Who waits for each answer, in order. */
-  readonly waiting: PromiseWithResolvers<LaneResult>[] = [];
+  readonly waiting: ((result: LaneResult) => void)[] = [];
   readonly adopted = new Set<Node>();
   readonly freeSlots: number[] = [];
   slotCount = 0;
   isReady = false;
 
-  constructor(readonly worker: Worker, onFree: () => void) {
+  constructor(readonly worker: Worker, onAnswer: () => void) {
     worker.onmessage = ({ data }: MessageEvent<LaneResult>) => {
       this.isReady = true;
-      this.waiting.shift()?.resolve(data);
-      onFree();
+      this.waiting.shift()?.(data);
+      onAnswer();
     };
     // A lane is only a help: the main thread does whatever one leaves undone, and reports what goes wrong there.
     worker.onerror = (event) => {
       event.preventDefault();
       this.close();
+      onAnswer();
     };
   }
 
@@ -39,7 +42,7 @@ class Lane {
     this.isReady = false;
     this.worker.onmessage = null;
     this.worker.terminate();
-    for (const job of this.waiting.splice(0)) job.resolve(null);
+    for (const answer of this.waiting.splice(0)) answer(null);
   }
 }
 
@@ -47,9 +50,10 @@ class Lane {
 export class LanePool {
   readonly #lanes: Lane[];
   readonly #sharing: Node[];
+  readonly #head: Head;
 
-  /** `onFree` is called whenever a lane may have room for another job. */
-  constructor(plan: Plan, source: Node, head: Set<Node>, workers: Worker[], onFree: () => void) {
+  /** `onAnswer` is called whenever work is done, or a lane may have room for more. */
+  constructor(plan: Plan, source: Node, head: Set<Node>, workers: Worker[], onAnswer: () => void) {
     const ids = new Set(Array.from(head, (node) => node.id));
     const steps = plan.steps.filter(({ id }) => ids.has(id));
     const edges = plan.edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
@@ -61,8 +65,9 @@ export class LanePool {
       runId: source.context.runId,
       mode: source.context.host.mode,
     };
+    this.#head = new Head(source, [...head], setup.snapshots);
     this.#sharing = [...head].filter((node) => node.splitOperator?.share);
-    this.#lanes = workers.map((worker) => new Lane(worker, onFree));
+    this.#lanes = workers.map((worker) => new Lane(worker, onAnswer));
     for (const worker of workers) worker.postMessage(setup);
   }
 
@@ -83,17 +88,24 @@ export class LanePool {
       lane.adopted.add(node);
     }
     const slot = lane.freeSlots.pop() ?? lane.slotCount++;
-    const answer = Promise.withResolvers<LaneResult>();
-    lane.waiting.push(answer);
     lane.worker.postMessage({ block, dialect, slot, shared } satisfies LaneJob);
     const unsettled = this.#sharing.filter((node) => !lane.adopted.has(node));
     // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
     const isSound = (result: LaneResult) =>
       unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
-    return {
-      result: answer.promise.then((result) => isSound(result) ? result : null),
-      release: () => lane.freeSlots.push(slot),
-    };
+    const work: LaneWork = { release: () => lane.freeSlots.push(slot) };
+    lane.waiting.push((result) => work.result = isSound(result) ? result : null);
+    return work;
+  }
+
+  /** Whether the main thread can work ahead without settling anything out of turn. */
+  get isSettled(): boolean {
+    return this.#sharing.every((node) => node.splitOperator!.share!() !== undefined);
+  }
+
+  /** Does a lane's work on the main thread. Call it only if the pool `isSettled`. */
+  workHere(block: Block, dialect: unknown, arena: Arena): LaneResult {
+    return this.#head.work(block, dialect, arena);
   }
 
   close(): void {

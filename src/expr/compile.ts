@@ -59,6 +59,7 @@ export class Compiled {
     this.#binder ??= this.#link("explain", (locals) =>
       `return (row) => {
         ${locals}
+        ${this.#forNumbers(this.#code.value, (column) => `const ${column}number = ${column}.number(row);`)}
         try { return ${this.#code.value}; } catch (error) { throw explain(row, error); }
       };`);
     const columns = this.#columns(batch, report);
@@ -113,11 +114,13 @@ export class Compiled {
   #loop(body: string): Loop {
     return this.#link("fail, out, values", (locals) =>
       `const rows = batch.rows;
+      ${this.#forNumbers(body, (column) => `const ${column}numbers = batch.numbers(${column});`)}
       for (let i = 0, count = 0;;) {
         try {
           for (; i < rows.length; i++) {
             const row = rows[i];
             ${locals}
+            ${this.#forNumbers(body, (column) => `const ${column}number = ${column}numbers[row];`)}
             ${body}
           }
           return count;
@@ -125,6 +128,12 @@ export class Compiled {
           fail(rows[i++], error);
         }
       }`);
+  }
+
+  /** A statement for each column that the code reads as a double. */
+  #forNumbers(code: string, statement: (column: string) => string): string {
+    const columns = this.#generator.paths.map((_, index) => `c${index}`);
+    return columns.filter((column) => code.includes(`${column}number`)).map(statement).join("");
   }
 
   #link<F>(parameters: string, body: (locals: string) => string): F {

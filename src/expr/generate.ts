@@ -143,7 +143,7 @@ export class Generator {
     const key = JSON.stringify(path);
     let column = this.#columns.get(key);
     if (!column) this.#columns.set(key, column = `c${this.paths.push(path) - 1}`);
-    return { ...combine([], () => `${column}.value(row)`), double: `${column}.number(row)`, column };
+    return { ...combine([], () => `${column}.value(row)`), double: `${column}number`, column };
   }
 
   #constant(constant: Value): Code {

@@ -6,7 +6,7 @@ import type { Value } from "../core/value.ts";
 import { BACKSLASH, QUOTE } from "./format.ts";
 import { ChunkReader } from "./json/chunk_reader.ts";
 import { shortNumber } from "./numbers.ts";
-import { Copy, type Copyable, type RawCells } from "./row_writer.ts";
+import type { Copyable, RawCells } from "./row_writer.ts";
 import { BACKSLASHES, endOfPlain, sameBytes } from "./words.ts";
 
 /** Where the cells lie. */
@@ -51,8 +51,8 @@ export class JsonCells extends Column implements Copyable {
     // A member has no marks until its row is asked for.
     if (this.#stored || this.#stride === 0) return undefined;
     const rows = { bytes: this.#bytes, view: this.#view, marks: this.#marks, stride: this.#stride };
-    const copy = output === "json" ? Copy.JsonToJson : Copy.JsonToCsv;
-    return { rows, copy, startMark: this.#first, endMark: this.#first + 1 };
+    const copy = output === "json" ? "jsonToJson" : "jsonToCsv";
+    return { rows, copy, mark: this.#first };
   }
 
   /** Where the row's span stands in the marks. */
@@ -72,6 +72,14 @@ export class JsonCells extends Column implements Copyable {
     const mark = this.markOf(row), start = this.#marks[mark];
     const number = shortNumber(this.#bytes, start, this.#marks[mark + 1]);
     return number === number || !this.#isNumberAt(start) ? number : super.number(row);
+  }
+
+  override readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    const bytes = this.#bytes, marks = this.#marks;
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i], mark = this.markOf(row), number = shortNumber(bytes, marks[mark], marks[mark + 1 | 0]);
+      numbers[row] = number === number ? number : this.number(row);
+    }
   }
 
   override isNull(row: number): boolean {

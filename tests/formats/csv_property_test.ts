@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { Batch } from "../../src/core/batch.ts";
-import { decode, encode } from "../support/formats.ts";
+import { shortNumber } from "../../src/formats/numbers.ts";
+import { decode, encode, utf8 } from "../support/formats.ts";
 
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };
 const cutting = fc.record({ cuts: fc.array(fc.nat(), { maxLength: 8 }), alone: fc.boolean() });
@@ -80,15 +81,34 @@ Deno.test("cells that stay bytes are written as their values would be", async ()
   );
   const rows = fc.array(fc.tuple(spelt, number, fc.constantFrom("true", "false", "")), { minLength: 1, maxLength: 6 });
   await fc.assert(
-    fc.asyncProperty(rows, fc.constantFrom("csv", "tsv", "jsonl", "json"), async (rows, format) => {
-      const { batches, records } = decode("csv", `a,b,c\nx,1,true\n${rows.join("\n")}`, { delimiter: "," });
-      const written = await encode(format, batches);
-      assert.equal(written, await encode(format, [Batch.of(records, batches[0].lineage)]));
-      assert.deepEqual(
-        decode(format, written, { skip_rows: 0, delimiter: format === "tsv" ? "\t" : "," }).records,
-        records,
-      );
-    }),
+    fc.asyncProperty(
+      rows,
+      fc.constantFrom("csv", "tsv", "jsonl", "json"),
+      fc.constantFrom(1, 40),
+      async (rows, format, lead) => {
+        const { batches, records } = decode("csv", `a,b,c\n${"x,1,true\n".repeat(lead)}${rows.join("\n")}`, {
+          delimiter: ",",
+        });
+        const written = await encode(format, batches);
+        assert.equal(written, await encode(format, [Batch.of(records, batches[0].lineage)]));
+        assert.deepEqual(
+          decode(format, written, { skip_rows: 0, delimiter: format === "tsv" ? "\t" : "," }).records,
+          records,
+        );
+      },
+    ),
     runs,
+  );
+});
+
+Deno.test("a cell is read as a short number just when JSON would read it so", () => {
+  fc.assert(
+    fc.property(textOf([..."0001234567899..-e/:é"], 17), (text) => {
+      const bytes = utf8(`${text}1.${"9".repeat(20)}`),
+        number = shortNumber(bytes, 0, utf8(text).length);
+      const isShort = /^-?(?=.{1,15}$)(0|[1-9]\d*)(\.\d+)?$/.test(text);
+      assert.equal(number, isShort ? JSON.parse(text) : NaN);
+    }),
+    { ...runs, numRuns: 20 * runs.numRuns },
   );
 });

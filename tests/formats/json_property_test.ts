@@ -91,7 +91,7 @@ Deno.test("JSON that stays bytes acts as its values would", async () => {
   };
   await fc.assert(
     fc.asyncProperty(fc.array(object, { minLength: 1, maxLength: 5 }), async (given) => {
-      const { batches: [batch], records } = decode("jsonl", Array(18).fill(given).flat().join("\n"));
+      const { batches: [batch], records } = decode("jsonl", Array(33).fill(given).flat().join("\n"));
       const plain = Batch.of(records, batch.lineage);
       for (const pick of [(of) => of.column("a"), (of) => of.column("a").child("b"), (of) => of.whole().child("é")]) {
         for (const row of batch.rows.slice(-given.length)) {
@@ -107,6 +107,10 @@ Deno.test("JSON that stays bytes acts as its values would", async () => {
           }
         }
       }
+      const scalars = (of) => of.project(new Map(["a", "b"].map((name) => [name, of.column(name)])));
+      const cells = async (of) =>
+        decode("csv", await encode("csv", [scalars(of)]), { infer: false, delimiter: ",", skip_rows: 0 }).records;
+      if (!given.join().match(/[[{].*[[{]/)) assert.deepEqual(await cells(batch), await cells(plain));
       for (const edit of [(of) => of, (of) => of.renamed("a", "b").with("z", of.column("2"))]) {
         assert.deepEqual(
           decode("jsonl", await encode("jsonl", [edit(batch)])).records.map(toJson),

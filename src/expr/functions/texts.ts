@@ -13,6 +13,12 @@ function characters(text: string): string | string[] {
   return SURROGATE.test(text) ? [...text] : text;
 }
 
+function characterCount(text: string): number {
+  let count = text.length;
+  for (let at = text.search(SURROGATE); at >= 0 && at < text.length; at++) if (text.codePointAt(at)! > 0xffff) count--;
+  return count;
+}
+
 function substr(text: string, start: number, length = Infinity): string {
   if (length < 0) throw new RecordError(`the length ${length} is negative`);
   const all = characters(text);
@@ -46,10 +52,10 @@ function extract(text: string, pattern: RegExp, group?: Value): Value {
 }
 
 function pad(text: string, width: number, fill: string): string {
-  const missing = Math.abs(width) - characters(text).length;
+  const missing = Math.abs(width) - characterCount(text);
   if (missing <= 0 || fill === "") return text;
   checkTextLength(text.length + missing);
-  const padding = substr(fill.repeat(Math.ceil(missing / characters(fill).length)), 0, missing);
+  const padding = substr(fill.repeat(Math.ceil(missing / characterCount(fill))), 0, missing);
   return width < 0 ? text + padding : padding + text;
 }
 
@@ -57,7 +63,7 @@ export const texts: Declaration[] = [
   {
     signature: "len(x)",
     summary: "The characters in a text, items in an array or fields in an object.",
-    call: (x: Value) => x instanceof Map ? x.size : (Array.isArray(x) ? x : characters(needText(x))).length,
+    call: (x: Value) => x instanceof Map ? x.size : Array.isArray(x) ? x.length : characterCount(needText(x)),
   },
   { signature: "lower(text)", summary: "In lower case.", call: (text: Value) => needText(text).toLowerCase() },
   { signature: "upper(text)", summary: "In upper case.", call: (text: Value) => needText(text).toUpperCase() },

@@ -5,7 +5,8 @@ import { KEY_END } from "../../core/key.ts";
 import type { Value } from "../../core/value.ts";
 import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
 import { shortNumber } from "../numbers.ts";
-import { Copy, type Copyable, type MarkedRows, type RawCells } from "../row_writer.ts";
+import type { Copy, MarkedRows } from "../row_code.ts";
+import type { Copyable, RawCells } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, mayHoldByte, sameBytes } from "../words.ts";
 import { type CsvDialect, typedCell } from "./dialect.ts";
 import { cellText } from "./row.ts";
@@ -59,7 +60,7 @@ class Cells extends Column {
   protected rawCells(output: "json" | number, toJson: Copy): RawCells | undefined {
     const { rows, index } = this;
     if (output !== "json" && (output !== this.dialect.delimiter || rows.hasControls)) return undefined;
-    return { rows, copy: output === "json" ? toJson : Copy.CsvToCsv, startMark: index, endMark: index + 1 };
+    return { rows, copy: output === "json" ? toJson : "csvToCsv", mark: index };
   }
 
   /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
@@ -85,7 +86,7 @@ class Cells extends Column {
 
 class TextCells extends Cells implements Copyable {
   raw(output: "json" | number): RawCells | undefined {
-    return output === "json" && this.rows.needsEscapes ? undefined : this.rawCells(output, Copy.CsvTextToJson);
+    return output === "json" && this.rows.needsEscapes ? undefined : this.rawCells(output, "csvTextToJson");
   }
 
   override value(row: number): Value {
@@ -153,7 +154,7 @@ const JSON_ESCAPES = Array.from({ length: 0x5d }, (_, byte) => JSON.stringify(St
 /** An inferred number column. Cells that are short plain numbers never become text. */
 class NumberCells extends Cells implements Copyable {
   raw(output: "json" | number): RawCells | undefined {
-    return this.rawCells(output, Copy.CsvNumberToJson);
+    return this.rawCells(output, "csvNumberToJson");
   }
 
   #short(row: number): number {
@@ -183,7 +184,16 @@ class NumberCells extends Cells implements Copyable {
 
   override number(row: number): number {
     const number = this.#short(row);
-    return number === number ? number : super.number(row);
+    return number === number || this.#isEmpty(row) ? number : super.number(row);
+  }
+
+  override readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    const { bytes, marks, stride, index } = this;
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i], mark = row * stride + index | 0;
+      const number = shortNumber(bytes, marks[mark], marks[mark + 1 | 0] - 1 | 0);
+      numbers[row] = number === number ? number : this.number(row);
+    }
   }
 
   override isNull(row: number): boolean {

@@ -7,7 +7,7 @@ import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
 import { writeRows } from "../framing.ts";
 import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
-import { RowWriter } from "../row_writer.ts";
+import { plainRowWriter, rowWriter } from "../row_writer.ts";
 import { endOfPlain, EVERY_BYTE } from "../words.ts";
 import { isBlankAt } from "./row.ts";
 
@@ -33,7 +33,7 @@ export class CsvEncoder implements Encoder {
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
     const out = new ByteWriter(Math.ceil(batch.size * this.#bytesPerRow * 1.1), batch.arena);
-    writeRows(batch, report, out, this.#rowWriter(columns, out));
+    writeRows(batch, report, out, this.#rowWriter(columns, batch.size, out));
     if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
     return out.written();
   }
@@ -59,17 +59,21 @@ export class CsvEncoder implements Encoder {
   #header(): Uint8Array {
     const out = new ByteWriter(), names = this.#columns.header;
     if (names && this.options.excel) out.text("\ufeff");
-    if (names && this.options.header !== false) this.#rowWriter(names.map((name) => new ConstantColumn(name)), out)(0);
+    if (names && this.options.header !== false) {
+      this.#rowWriter(names.map((name) => new ConstantColumn(name)), 1, out)(0);
+    }
     return out.written();
   }
 
-  #rowWriter(columns: Column[], out: ByteWriter): (row: number) => void {
+  #rowWriter(columns: Column[], rowCount: number, out: ByteWriter): (row: number) => void {
     const delimiter = this.#delimiter;
     const fields = columns.map((column, index) => ({ prefix: index ? String.fromCharCode(delimiter) : "", column }));
-    const writer = new RowWriter(fields, delimiter, this.#writeCell, !this.options.excel);
+    const write = this.options.excel
+      ? plainRowWriter(fields, this.#writeCell)
+      : rowWriter(fields, delimiter, this.#writeCell, rowCount);
     return (row) => {
       const start = out.at;
-      writer.write(row, out);
+      write(row, out);
       if (out.at - start < columns.length || out.bytes[start] === SPACE || out.bytes[start] === delimiter) {
         this.#keepFromLookingBlank(start, out);
       }

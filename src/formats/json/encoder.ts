@@ -5,7 +5,7 @@ import { toJson } from "../../core/json_write.ts";
 import { Shape } from "../../core/shape.ts";
 import type { Encoder } from "../format.ts";
 import { plainFraming, writeRows } from "../framing.ts";
-import { RowWriter } from "../row_writer.ts";
+import { type RowWriter, rowWriter } from "../row_writer.ts";
 
 /** Gives the function that writes one of the batch's records as compact JSON, or with `stored` in the codec's form. */
 export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (row: number) => void {
@@ -13,14 +13,15 @@ export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (ro
   if (whole && !isEdited) return (row) => whole.writeJson(row, out, stored);
   const writerOf = ({ names }: Shape) => {
     const fields = names.map((name, i) => ({ prefix: `${i ? "," : "{"}${toJson(name)}:`, column: batch.column(name) }));
-    return new RowWriter(fields, "json", stored ? writeStored : writePlain);
+    // Each of many shapes has too few rows to warm up code of its own.
+    return rowWriter(fields, "json", stored ? writeStored : writePlain, shapes.length > 8 ? 0 : batch.size);
   };
   const writers: RowWriter[] = [];
   return (row) => {
     const index = shapeOf ? shapeOf[row] : 0, shape = shapes[index];
     if (shape === Shape.BARE) return whole!.writeJson(row, out, stored);
     if (shape.names.length === 0) out.byte(0x7b);
-    (writers[index] ??= writerOf(shape)).write(row, out);
+    (writers[index] ??= writerOf(shape))(row, out);
     out.byte(0x7d);
   };
 }

@@ -1,0 +1,115 @@
+import { ByteWriter } from "../core/bytes.ts";
+import type { Column } from "../core/column.ts";
+import { QUOTE } from "./format.ts";
+import { endOfPlain } from "./words.ts";
+
+/** How the bytes of an ordinary cell become those of the output. */
+export type Copy = keyof typeof COPIES;
+
+/** The rows of a chunk, `stride` marks each. */
+export interface MarkedRows {
+  bytes: Uint8Array;
+  view: DataView;
+  marks: Int32Array;
+  stride: number;
+}
+
+export type CellWriter = (column: Column, row: number, out: ByteWriter) => void;
+
+/** What compiled code works on. */
+export interface RowSource {
+  rows: MarkedRows;
+  columns: Column[];
+  /** For cells that are not copied. */
+  writeCell: CellWriter;
+}
+
+/** One field to write. Without a `copy`, all its cells go to `writeCell`. */
+export type Step = [column: number, prefix: string, copy: Copy | undefined, mark: number, delimiters: number];
+
+/** Writes some fields of one row. */
+export type Part = (source: RowSource, row: number, out: ByteWriter) => void;
+
+const compiled = new Map<string, Part>();
+
+export function partFor(steps: Step[]): Part {
+  const key = JSON.stringify(steps);
+  if (compiled.size > 4096) compiled.clear();
+  return compiled.get(key) ?? compiled.set(key, compilePart(steps)).get(key)!;
+}
+
+/** Copies from `start` to `end`: 16 bytes whatever the length, as a loop's end would be mispredicted. */
+const COPY = `
+  target.setFloat64(at, source.getFloat64(start, true), true);
+  target.setFloat64(at + 8 | 0, source.getFloat64(start + 8 | 0, true), true);
+  for (i = 16; i < end - start; i += 8) target.setFloat64(at + i | 0, source.getFloat64(start + i | 0, true), true);
+  at = at + end - start | 0;`;
+
+const QUOTED_COPY = `target.setUint8(at++, ${QUOTE}); ${COPY} target.setUint8(at++, ${QUOTE});`;
+
+/** Each leaves the block `ordinary` for a cell that is not. */
+const COPIES = {
+  csvTextToJson: () => `if (--end < start || bytes[start] === ${QUOTE}) break ordinary; ${QUOTED_COPY}`,
+  csvNumberToJson: () => `
+    i = start + (bytes[start] === 0x2d) | 0;
+    if (--end - i > 15) break ordinary;
+    if (bytes[i] === 0x30) byte = bytes[++i];
+    else if (bytes[i] - 0x31 >>> 0 < 9) do byte = bytes[++i]; while (byte - 0x30 >>> 0 < 10);
+    else break ordinary;
+    if (byte === 0x2e && i + 1 < end) do byte = bytes[++i]; while (byte - 0x30 >>> 0 < 10);
+    if (i !== end) break ordinary;
+    ${COPY}`,
+  csvToCsv: () => `if (--end < start || bytes[start] === ${QUOTE}) break ordinary; ${COPY}`,
+  jsonToJson: () => `if (end <= start) break ordinary; ${COPY}`,
+  // With no escapes, it is only the delimiter that a string can hold.
+  jsonToCsv: (delimiters: number) => `
+    if (end <= start || (byte = bytes[start]) > 0x39) break ordinary;
+    if (byte === ${QUOTE} && endOfPlain(source, start + 1, end - 1, ${delimiters}) >= end - 1) { start++; end--; }
+    ${COPY}`,
+};
+
+/** Only numbers enter the code. */
+function compilePart(steps: Step[]): Part {
+  const prefixes = steps.map(([, text]) => {
+    const prefix = new ByteWriter();
+    prefix.text(text);
+    return prefix;
+  });
+  const room = `${prefixes.reduce((sum, prefix) => sum + prefix.at + 2, 0)} + length | 0`;
+  const marks = steps.filter(([, , copy]) => copy).map(([, , , mark]) => mark);
+  const body = steps.map(([column, , copy, mark, delimiters], index) => {
+    const { view, at: length } = prefixes[index];
+    const words = Array.from(
+      { length: Math.ceil(length / 4) },
+      (_, i) => `target.setInt32(at + ${4 * i} | 0, ${view.getInt32(4 * i, true)}, true);`,
+    );
+    const ordinary = copy &&
+      `ordinary: { start = marks[base + ${mark} | 0]; end = marks[base + ${mark + 1} | 0]; ${
+        COPIES[copy](delimiters)
+      } break cell; }`;
+    return `${words.join("")}
+      at = at + ${length} | 0;
+      cell: {
+        ${ordinary ?? ""}
+        out.at = at;
+        writer.writeCell(writer.columns[${column}], row, out);
+        out.reserve(room);
+        target = out.view;
+        at = out.at;
+      }`;
+  });
+  return new Function(
+    "endOfPlain",
+    `return function writePart(writer, row, out) {
+      const { bytes, view: source, marks, stride } = writer.rows, base = row * stride | 0;
+      const length = ${
+      marks.map((mark) => `Math.max(marks[base + ${mark + 1} | 0] - marks[base + ${mark} | 0] | 0, 0)`).join(" + ") || 0
+    } | 0;
+      const room = ${room};
+      out.reserve(room);
+      let target = out.view, at = out.at, start = 0, end = 0, i = 0, byte = 0;
+      ${body.join("\n")}
+      out.at = at;
+    };`,
+  )(endOfPlain);
+}
