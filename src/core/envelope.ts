@@ -21,6 +21,8 @@ export interface Envelope extends Parking {
   /** For an unparsable row, `null` with its text in `raw`. */
   record: Value;
   raw?: string;
+  /** It came from a table, where a column's name may be spelt in any letter case. */
+  hasFixedColumns?: true;
   provenance: Provenance;
   attempts: number;
   /** With `wakeAt` it waits for a retry, and without it is a dead letter. A record that a step parked has none. */
@@ -53,6 +55,8 @@ export function stamped(envelope: Envelope, now: number): Stored {
 }
 
 /** The records, under the ids and metadata that they had. */
-export function batchOf(envelopes: readonly Pick<Envelope, "record" | "provenance">[]): Batch {
-  return Batch.of(envelopes.map(({ record }) => record), (row) => envelopes[row].provenance);
+export function batchOf(envelopes: readonly Pick<Envelope, "record" | "provenance" | "hasFixedColumns">[]): Batch {
+  const { backing } = Batch.of(envelopes.map(({ record }) => record), (row) => envelopes[row].provenance);
+  const hasFixedColumns = backing.shapes.length === 1 && envelopes.every((envelope) => envelope.hasFixedColumns);
+  return new Batch({ ...backing, hasFixedColumns });
 }

@@ -56,6 +56,7 @@ function envelopeOf(node: Node, failure: Failure, mask: (text: string) => string
     step: node.id,
     from: node.arrivedBy?.from.id,
     record: recordOf(failure),
+    hasFixedColumns: "batch" in failure && failure.batch.backing.hasFixedColumns || undefined,
     raw: "raw" in failure ? failure.raw : undefined,
     provenance,
     attempts,

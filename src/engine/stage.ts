@@ -153,6 +153,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
           ...parking,
           step: node.id,
           record: batch.record(row),
+          hasFixedColumns: batch.backing.hasFixedColumns || undefined,
           provenance: batch.lineage(row),
           attempts: 0,
         });
