@@ -7,6 +7,7 @@ import { steps as records } from "./records/mod.ts";
 import { steps as scripts } from "./scripts/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
+import { steps as waiting } from "./waiting/mod.ts";
 
 export const builtInSteps: LazyStepType[] = [
   ...files,
@@ -15,6 +16,7 @@ export const builtInSteps: LazyStepType[] = [
   ...grouping,
   ...tables,
   ...control,
+  ...waiting,
   ...subflow,
   ...scripts,
 ];

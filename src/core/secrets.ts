@@ -1,3 +1,5 @@
+import type { Value } from "./value.ts";
+
 /** Masking a value such as `1` or `on` would garble every message and hide nothing. */
 const SHORTEST_SECRET = 4;
 
@@ -9,4 +11,11 @@ export function masker(secrets: Iterable<string>): (text: string) => string {
   });
   const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
+}
+
+/** Masks every text in a value. */
+export function maskValue(value: Value, mask: (text: string) => string): Value {
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, mask));
+  if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [name, maskValue(item, mask)]));
+  return typeof value === "string" ? mask(value) : value;
 }

@@ -1,0 +1,121 @@
+import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
+import { batchOf, type Returned, type Stored } from "../../core/envelope.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import { recordId } from "../../core/lineage.ts";
+import { masker, maskValue } from "../../core/secrets.ts";
+import type { Operator, Output } from "../../core/step.ts";
+import type { Fields, Value } from "../../core/value.ts";
+import type { Compiled } from "../../expr/compile.ts";
+import { needText } from "../../expr/convert.ts";
+import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
+import type { ApproveOptions } from "./approve.ts";
+import { auditLog, encodeEntry } from "./audit.ts";
+import { type Notice, Notifier } from "./notices.ts";
+import { compileReading, ownAmong, parkEach, required, withMetadata } from "./parking.ts";
+import { rule, ruleOnTimeout, type Ruling } from "./ruling.ts";
+import { type Answer, type Approval, decisionOf, findName, toStored } from "./terms.ts";
+
+export class Approver implements Operator {
+  readonly #title?: CompiledTemplate;
+  readonly #owners: Compiled[];
+  readonly #exclude: Compiled[];
+  readonly #notifier: Notifier;
+  readonly #mask: (text: string) => string;
+
+  constructor(readonly options: ApproveOptions, readonly context: StepContext) {
+    const { scope, plan } = context;
+    this.#title = options.title && compileTemplate(options.title, scope);
+    this.#owners = options.owners.map((owner) => compileReading(owner, scope));
+    this.#exclude = options.exclude.map((name) => compileReading(name, scope));
+    this.#notifier = new Notifier(context);
+    this.#mask = masker(plan.env.values());
+  }
+
+  /** A run that has opened the store ends by applying the timeouts that are due there, even if it parks nothing. */
+  async open(): Promise<void> {
+    await this.context.store.open();
+  }
+
+  async process(batch: Batch, out: Output): Promise<void> {
+    const approvalOf = this.#bind(batch, out), wakeAt = this.#nextTimeout(), notices: Notice[] = [];
+    let approval: Approval;
+    await parkEach(batch, out, (row) => ({ wakeAt, data: toStored(approval = approvalOf(row)) }), (row, id) => {
+      if (!this.options.notify_to) return;
+      notices.push({ id, wakeAt, approval, record: batch.record(row), provenance: batch.lineage(row) });
+    });
+    await this.#notify(notices, false, out);
+  }
+
+  async unpark(returned: readonly Returned[], out: Output): Promise<void> {
+    const { on_timeout, rejected_to } = this.options, { store, plan } = this.context;
+    const settled = { approved: [] as Stored[], rejected: [] as Stored[] };
+    const reminders: Notice[] = [], entries: Uint8Array[] = [];
+    for (const { parked, terms: approval, message, reply } of ownAmong(returned, "approve", out)) {
+      let ruling: Ruling;
+      if (message !== undefined) {
+        try {
+          ruling = rule(approval, parked.record, decisionOf(message));
+        } catch (error) {
+          if (!(error instanceof SoharaError)) throw error;
+          reply(toStored<Answer>({ status: "refused", why: this.#mask(error.message) }));
+          out.repark(parked);
+          continue;
+        }
+      } else if (on_timeout === "remind") {
+        const reminded = { ...parked, wakeAt: this.#nextTimeout() };
+        out.repark(reminded);
+        reminders.push({ ...reminded, approval });
+        continue;
+      } else ruling = ruleOnTimeout(approval, parked.record, on_timeout, parked.wakeAt!);
+
+      const { status, by, reason, record, approvers } = ruling, { id, step } = parked;
+      const facts = { id, step, status, by, at: new Date(ruling.at).toISOString(), reason };
+      const edits = maskValue(ruling.edits, this.#mask) as Fields;
+      entries.push(encodeEntry({ ...facts, title: approval.title, record: recordId(parked.provenance), edits }));
+      reply(toStored<Answer>({ status }));
+      if (status === "counted") out.repark({ ...parked, record, data: toStored({ ...approval, approvers }) });
+      else settled[status].push(withMetadata({ ...parked, record }, "approval", { ...facts, approvers }));
+    }
+    if (entries.length > 0) store.withCommit({ draft: (draft) => draft.append(auditLog(plan.name), entries) });
+    await this.#notify(reminders, true, out);
+    if (rejected_to) await out.emit(batchOf(settled.rejected), rejected_to);
+    else out.filtered(settled.rejected.length);
+    await out.emit(batchOf(settled.approved));
+  }
+
+  #bind(batch: Batch, out: Output): (row: number) => Approval {
+    const { quorum, allow_edit } = this.options, editable = allow_edit || [];
+    const titleOf = this.#title?.bind(batch, out) ?? ((row) => show(maskValue(batch.record(row), this.#mask)));
+    const ownersOf = this.#owners.map((owner) => required(owner, "owners", batch, out));
+    const excludedOf = this.#exclude.map((name) => required(name, "exclude", batch, out));
+    return (row) => {
+      const excluded = namesIn(excludedOf.map((read) => read(row)));
+      const owners = namesIn(ownersOf.map((read) => read(row))).filter((owner) => !findName(excluded, owner));
+      if (ownersOf.length > 0 && owners.length < quorum) {
+        const without = excluded.length > 0 ? ` without ${excluded.join(", ")}` : "";
+        throw new RecordError(`a quorum of ${quorum} can't be met by the owners${without}: ${show(owners)}`);
+      }
+      return { type: "approve", title: this.#mask(titleOf(row)), owners, excluded, quorum, editable, approvers: [] };
+    };
+  }
+
+  #nextTimeout(): number | undefined {
+    return this.options.timeout && this.context.host.clock.now() + this.options.timeout;
+  }
+
+  async #notify(notices: Notice[], isReminder: boolean, out: Output): Promise<void> {
+    if (notices.length > 0) await out.emit(await this.#notifier.batchOf(notices, isReminder), this.options.notify_to);
+  }
+}
+
+/** Each value is a name or a list of names. */
+function namesIn(values: Value[]): string[] {
+  const names: string[] = [];
+  for (const value of values.flat()) {
+    const name = needText(value).trim();
+    if (name && !findName(names, name)) names.push(name);
+  }
+  return names;
+}

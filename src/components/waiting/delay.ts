@@ -1,0 +1,34 @@
+import { sleep } from "../../core/clock.ts";
+import { batchOf } from "../../core/envelope.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep, type Operator } from "../../core/step.ts";
+import { ownAmong, parkEach } from "./parking.ts";
+import { type Delay, toStored } from "./terms.ts";
+
+export default defineStep({
+  kind: "control",
+  type: "delay",
+  summary: "Holds each record back for a time.",
+  details: "Under `run`, records that arrive together sleep together, and the steps before it wait. Under `serve` " +
+    "they are stored, so they hold up nothing and outlive a restart. To space records out, use `throttle`.",
+  example: "{ type: delay, duration: 5s }",
+  options: { duration: opt.duration("How long.") },
+  create({ duration }, { host: { mode, clock }, signal }): Operator {
+    if (mode === "run") {
+      return {
+        async process(batch, out) {
+          if (batch.size > 0) await sleep(clock, duration, signal);
+          await out.emit(batch);
+        },
+      };
+    }
+    const data = toStored<Delay>({ type: "delay" });
+    return {
+      process(batch, out) {
+        const wakeAt = clock.now() + duration;
+        return parkEach(batch, out, () => ({ wakeAt, data }));
+      },
+      unpark: (returned, out) => out.emit(batchOf(ownAmong(returned, "delay", out).map(({ parked }) => parked))),
+    };
+  },
+});

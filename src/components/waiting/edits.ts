@@ -1,0 +1,63 @@
+import { RecordError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { show, toJson } from "../../core/json_write.ts";
+import { isNumeric } from "../../core/number.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { type Fields, fromPlain, typeName, type Value } from "../../core/value.ts";
+import { needBoolean, needNumber } from "../../expr/convert.ts";
+import { type Key, parseFieldName } from "../../expr/field_name.ts";
+import { type Approval, findName } from "./terms.ts";
+
+/** Gives the edited record, and `{from, to}` for each field that changed. It throws a `SoharaError` that says why not. */
+export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"]) {
+  const changes: Fields = new Map();
+  for (const [field, given] of edits) {
+    if (editable !== true && !findName(editable, field)) {
+      throw new RecordError(
+        editable.length > 0
+          ? `${show(field)} can't be edited, only ${editable.join(", ")}`
+          : "the record can't be edited, as its step has no `allow_edit`",
+      );
+    }
+    record = replaced(record, pathOf(record, field), field, (from) => {
+      const to = typeof given === "string" ? typedLike(from, given) : given;
+      if (toJson(to) !== toJson(from)) changes.set(field, fromPlain({ from, to }));
+      return to;
+    });
+  }
+  return { record, changes };
+}
+
+/** A field whose own name is spelt like a path wins over that path. */
+function pathOf(record: Value, field: string): Key[] {
+  if (record instanceof Map && record.has(field)) return [field];
+  const { root, keys } = parseFieldName(field);
+  return root === undefined ? keys : [root, ...keys];
+}
+
+/** Only a field that is there can be replaced, so that a misspelt name can't leave the real one as it was. */
+function replaced(whole: Value, [key, ...rest]: Key[], field: string, edit: (old: Value) => Value): Value {
+  if (key === undefined) return edit(whole);
+  if (whole instanceof Map && typeof key === "string" && whole.has(key)) {
+    return new Map(whole).set(key, replaced(whole.get(key)!, rest, field, edit));
+  }
+  if (Array.isArray(whole) && typeof key === "number" && whole.at(key) !== undefined) {
+    return whole.with(key, replaced(whole.at(key)!, rest, field, edit));
+  }
+  const hint = whole instanceof Map ? didYouMean(String(key), whole.keys()) : "";
+  throw new RecordError(`the record has no field ${show(field)}${hint && `.${hint}`}`);
+}
+
+function typedLike(old: Value, text: string): Value {
+  if (typeof old === "string") return text;
+  if (isNumeric(old)) return needNumber(text);
+  if (typeof old === "boolean") return needBoolean(text);
+  try {
+    const value = parseJson(text);
+    if (old === null || typeName(value) === typeName(old)) return value;
+  } catch (error) {
+    if (!(error instanceof RecordError)) throw error;
+    if (old === null) return text;
+  }
+  throw new RecordError(`${show(text)} is not a JSON ${typeName(old)}`);
+}

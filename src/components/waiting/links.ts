@@ -1,0 +1,53 @@
+import { ConflictError, type Key, type Store } from "../../core/store.ts";
+
+/** What a signed link allows: one owner's decision on one approval. */
+export interface Grant {
+  flow: string;
+  id: string;
+  owner: string;
+}
+
+const SECRET: Key = ["secret", "approval-links"];
+const BASE64 = { alphabet: "base64url", omitPadding: true } as const;
+const TOKEN = /^([\w-]+)\.([\w-]{43})$/;
+const encoder = new TextEncoder();
+
+/** Makes and checks the tokens of links. Their secret is in the store, so they outlive restarts and fit every node. */
+export class LinkSigner {
+  private constructor(private readonly key: CryptoKey) {}
+
+  static async open(store: Store): Promise<LinkSigner> {
+    const secret = new Uint8Array(await secretOf(store)), algorithm = { name: "HMAC", hash: "SHA-256" };
+    return new LinkSigner(await crypto.subtle.importKey("raw", secret, algorithm, false, ["sign", "verify"]));
+  }
+
+  async sign({ flow, id, owner }: Grant): Promise<string> {
+    const claim = encoder.encode(JSON.stringify([flow, id, owner])).toBase64(BASE64);
+    const signature = await crypto.subtle.sign("HMAC", this.key, encoder.encode(claim));
+    return `${claim}.${new Uint8Array(signature).toBase64(BASE64)}`;
+  }
+
+  /** `undefined` for anything that `sign` did not make. Web Crypto compares in constant time. */
+  async check(token: string): Promise<Grant | undefined> {
+    const [, claim, signature] = TOKEN.exec(token) ?? [];
+    if (!claim) return undefined;
+    if (
+      !await crypto.subtle.verify("HMAC", this.key, Uint8Array.fromBase64(signature, BASE64), encoder.encode(claim))
+    ) {
+      return undefined;
+    }
+    const [flow, id, owner] = JSON.parse(new TextDecoder().decode(Uint8Array.fromBase64(claim, BASE64)));
+    return { flow, id, owner };
+  }
+}
+
+/** Of processes that each find none, the first to commit one wins. */
+async function secretOf(store: Store): Promise<Uint8Array> {
+  const entry = await store.get(SECRET);
+  if (entry) return entry.value;
+  const value = crypto.getRandomValues(new Uint8Array(32));
+  await store.commit({ checks: [{ key: SECRET, version: null }], writes: [{ key: SECRET, value }] }).catch((error) => {
+    if (!(error instanceof ConflictError)) throw error;
+  });
+  return await secretOf(store);
+}

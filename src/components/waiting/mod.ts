@@ -1,0 +1,7 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["control", "approve", () => import("./approve.ts")],
+  ["control", "wait", () => import("./wait.ts")],
+  ["control", "delay", () => import("./delay.ts")],
+];
