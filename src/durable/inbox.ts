@@ -46,10 +46,14 @@ export class Inbox {
     return entries.map((_, index) => first + index);
   }
 
+  async isApplied(ticket: number): Promise<boolean> {
+    return (await this.store.bounds(this.keys.inbox)).start > ticket;
+  }
+
   /** The results, once every part has been applied. They are handed out once. */
   async collect(tickets: readonly number[]): Promise<Result[] | undefined> {
     if (tickets.length === 0) return [];
-    if ((await this.store.bounds(this.keys.inbox)).start <= tickets.at(-1)!) return undefined;
+    if (!await this.isApplied(tickets.at(-1)!)) return undefined;
     const keys = tickets.map((ticket) => [...this.keys.receipts, ticket]);
     const receipts = await this.store.getMany(keys);
     await this.store.commit({ writes: keys.map((key) => ({ key, value: null })) });

@@ -51,6 +51,11 @@ export class FlowKeys {
     return [...this.#root, "key", key];
   }
 
+  /** Then the id of a run that set records aside, whose command line changed the flow. */
+  get runOptions(): Key {
+    return [...this.#root, "options"];
+  }
+
   /** A log of `Request`s. The owner trims it in the commit that applies one. */
   get inbox(): Key {
     return [...this.#root, "inbox"];

@@ -42,12 +42,12 @@ export class Shelves {
     return (await this.store.getMany(keys)).flatMap((entry) => entry ? [decodeEnvelope(entry.value)] : []);
   }
 
-  ids(shelf: Shelf, step?: string): Promise<string[]> {
-    return this.#idsUnder(this.#prefix(shelf, step));
+  async ids(shelf: Shelf, step?: string): Promise<string[]> {
+    return (await Array.fromAsync(this.#idsUnder(this.#prefix(shelf, step)))).flat();
   }
 
-  /** Of the records that were parked with this `key`. */
-  idsByKey(key: string): Promise<string[]> {
+  /** Of the records that were parked with this `key`, page by page. */
+  idsByKey(key: string): AsyncGenerator<string[]> {
     return this.#idsUnder(this.keys.keyIndex(key));
   }
 
@@ -99,7 +99,7 @@ export class Shelves {
     return step === undefined ? this.keys.shelf(shelf) : [...this.keys.shelf(shelf), step];
   }
 
-  async #idsUnder(prefix: Key): Promise<string[]> {
-    return (await Array.fromAsync(pagesOf(this.store, prefix), (page) => page.map(({ key }) => idIn(key)))).flat();
+  async *#idsUnder(prefix: Key): AsyncGenerator<string[]> {
+    for await (const page of pagesOf(this.store, prefix)) yield page.map(({ key }) => idIn(key));
   }
 }

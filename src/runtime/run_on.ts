@@ -1,7 +1,7 @@
 import { sleep, systemClock } from "../core/clock.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
-import { Inbox, type Request, type Result } from "../durable/inbox.ts";
+import { Inbox } from "../durable/inbox.ts";
 import { Ledger, readCheckpoint } from "../durable/ledger.ts";
 import type { RunNote } from "../durable/run_keeper.ts";
 import { keepFailures, RunOnKeeper } from "../durable/run_on_keeper.ts";
@@ -17,23 +17,23 @@ export interface RanOn {
   obstacle?: "owned" | "unfinished";
 }
 
-export interface Submitted extends RanOn {
-  /** Without them the request is stored, and is applied as soon as the obstacle or the failure is out of the way. */
-  results?: Result[];
-}
-
-/** How long an owner may take over one part of a request before the sender stops waiting for it. */
+/** How long an owner may take over one request before the sender stops waiting for it. */
 const PATIENCE = 5000, POLL_INTERVAL = 25;
 
-/** Hands a request to the flow's owner and waits for the results. Where there is no owner, this process becomes it. */
-export function submit(plan: Plan, request: Request, options: SessionOptions): Promise<Submitted> {
+/**
+ * Waits for the flow's owner to apply these requests of its inbox. Where there is no owner, this process becomes it.
+ * What an obstacle or a failure holds up stays in the inbox, and is applied once that is out of the way.
+ */
+export function seeThrough(plan: Plan, tickets: readonly number[], options: SessionOptions): Promise<RanOn> {
   return withSession(plan, options, async (session) => {
     const inbox = new Inbox(await session.data.open(), plan.name);
-    const tickets = await inbox.post(request, session.settings.clock.now());
-    const deadline = performance.now() + PATIENCE * tickets.length;
+    let done = 0, deadline = performance.now() + PATIENCE;
     while (true) {
-      const ranOn = await takeOver(plan, session), results = await inbox.collect(tickets);
-      if (results) return { outcome: ranOn.outcome, results };
+      const ranOn = await takeOver(plan, session);
+      for (; done < tickets.length && await inbox.isApplied(tickets[done]); done++) {
+        deadline = performance.now() + PATIENCE;
+      }
+      if (done === tickets.length) return { outcome: ranOn.outcome };
       if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
       await sleep(systemClock, POLL_INTERVAL, new AbortController().signal);
     }
@@ -53,7 +53,9 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
     (await readCheckpoint<RunNote>(store, name, scope))?.note?.phase ?? "done";
   const hasWork = async () => {
     const [request, [next], phase] = await Promise.all([inbox.first(), shelves.nextWakes(1), phaseOf("run-on")]);
-    return request !== undefined || phase !== "done" || (next?.wakeAt ?? Infinity) <= settings.clock.now();
+    if (request || phase !== "done" || (next?.wakeAt ?? Infinity) <= settings.clock.now()) return true;
+    // Records whose step is gone are to become dead letters.
+    return (await shelves.steps("parked")).some((step) => !plan.steps.some(({ id }) => id === step));
   };
   let outcome: Outcome | undefined;
   // A request may come just as the lease is let go, from a sender that has seen it held.

@@ -19,7 +19,8 @@ Deno.test("a parked record runs on once, and is added to the file", async () => 
 Deno.test("a record that is parked again keeps its id and its key", async () => {
   using project = new Project(chain("{ type: gate, votes: 2 }"), { "in.csv": numbers(2) });
   await project.run();
-  const byKey = () => project.withStore((store) => new Shelves(store, "flow").idsByKey("n=2"));
+  const byKey = () =>
+    project.withStore(async (store) => (await Array.fromAsync(new Shelves(store, "flow").idsByKey("n=2"))).flat());
   const ids = await byKey();
   assert.equal((await project.submit(deliver(ids))).outcome.written, 0);
   assert.deepEqual(await byKey(), ids);

@@ -3,11 +3,12 @@ import { batchOf } from "../../src/core/envelope.ts";
 import { RecordError } from "../../src/core/errors.ts";
 import { opt } from "../../src/core/options.ts";
 import { defineStep } from "../../src/core/step.ts";
+import { Inbox } from "../../src/durable/inbox.ts";
 import { Shelves } from "../../src/durable/shelves.ts";
 import { loadFlow } from "../../src/flow/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { runPlan } from "../../src/runtime/run.ts";
-import { runOn, submit } from "../../src/runtime/run_on.ts";
+import { runOn, seeThrough } from "../../src/runtime/run_on.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch } from "../support/cli.ts";
 
@@ -109,7 +110,10 @@ export class Project {
   }
 
   async submit(request, options) {
-    return await submit(await this.plan(), request, this.options(options));
+    const now = options?.clock?.now() ?? Date.now();
+    const tickets = await this.withStore((store) => new Inbox(store, "flow").post(request, now));
+    const ranOn = await seeThrough(await this.plan(), tickets, this.options(options));
+    return { ...ranOn, results: await this.withStore((store) => new Inbox(store, "flow").collect(tickets)) };
   }
 
   async runOn(options) {
