@@ -16,10 +16,11 @@ const LAYERS = {
   engine: ["core", "expr"],
   durable: ["core", "engine"],
   runtime: BELOW_RUNTIME,
-  server: [...BELOW_RUNTIME, "runtime"],
-  library: [...BELOW_RUNTIME, "runtime", "server"],
-  cli: [...BELOW_RUNTIME, "runtime", "server", "library"],
-  "mod.ts": [...BELOW_RUNTIME, "runtime", "server", "library"],
+  desk: BELOW_RUNTIME,
+  server: [...BELOW_RUNTIME, "runtime", "desk"],
+  library: [...BELOW_RUNTIME, "runtime", "desk", "server"],
+  cli: [...BELOW_RUNTIME, "runtime", "desk", "server", "library"],
+  "mod.ts": [...BELOW_RUNTIME, "runtime", "desk", "server", "library"],
 };
 
 const SRC = join(ROOT, "src");

@@ -1,0 +1,24 @@
+import type { ErrorClass } from "../core/errors.ts";
+import { type Desk, type Item, itemOf, type Page, pageOf, type Paging, scan, type Selection } from "./desk.ts";
+import { carryOut, type Tally } from "./requests.ts";
+
+export interface DeadLetterItem extends Item {
+  error: string;
+  class: ErrorClass;
+  attempts: number;
+  /** The text of a row that could not be parsed. */
+  raw: string | null;
+}
+
+export function listDeadLetters(desk: Desk, query: Selection & Paging = {}): Promise<Page<DeadLetterItem>> {
+  return pageOf(desk, "dead", query, (stored) => {
+    const { error, attempts, raw } = stored;
+    const shown = raw === undefined ? null : desk.mask(raw);
+    return { ...itemOf(stored, desk), error: error!.message, class: error!.class, attempts, raw: shown };
+  });
+}
+
+/** `retry` has each enter the step that it failed at, in the flow as it now is. */
+export function resolveDeadLetters(desk: Desk, selection: Selection, action: "retry" | "drop"): Promise<Tally> {
+  return carryOut(desk, { request: { action }, scan: () => scan(desk, "dead", selection), ids: selection.ids });
+}

@@ -1,0 +1,114 @@
+import type { Clock } from "../core/clock.ts";
+import type { Stored } from "../core/envelope.ts";
+import { UsageError } from "../core/errors.ts";
+import { placeOf, recordId } from "../core/lineage.ts";
+import { maskValue } from "../core/secrets.ts";
+import type { Store } from "../core/store.ts";
+import type { Value } from "../core/value.ts";
+import { partsOf, type Shelf } from "../durable/keys.ts";
+import { Shelves } from "../durable/shelves.ts";
+import type { RunOptions } from "./run_options.ts";
+
+/** One flow's stored records, as commands and the admin API work on them. */
+export interface Desk {
+  store: Store;
+  flow: string;
+  clock: Clock;
+  /** Blanks the flow's secrets out of all that is listed. */
+  mask(text: string): string;
+  /**
+   * Resolves once the flow's owner has applied these requests of its inbox, or it is no use waiting for that. `options`
+   * are those of the run that set the records aside.
+   */
+  apply(tickets: readonly number[], options: RunOptions | undefined): Promise<void>;
+}
+
+/** Which records are meant. With nothing set, all are. */
+export interface Selection {
+  ids?: readonly string[];
+  step?: string;
+}
+
+export interface Paging {
+  /** The `next` of the page before. */
+  after?: string;
+  /** Defaults to 100. */
+  limit?: number;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  /** Set if there are more. */
+  next?: string;
+}
+
+export const DEFAULT_LIMIT = 100;
+const READ_AT_ONCE = 1000;
+
+/** What is shown of any stored record. Times are ISO 8601. `toJson(fromPlain(item))` spells numbers as they came. */
+export interface Item {
+  id: string;
+  step: string;
+  /** When it was set aside. */
+  since: string;
+  record: Value;
+  record_id: string;
+  /** `file:line` in the input. */
+  place: string | null;
+}
+
+export function itemOf({ id, step, storedAt, record, provenance }: Stored, { mask }: Desk): Item {
+  const place = placeOf(provenance), since = new Date(storedAt).toISOString();
+  return {
+    id,
+    step,
+    since,
+    record: maskValue(record, mask),
+    record_id: recordId(provenance),
+    place: place === undefined ? null : mask(place),
+  };
+}
+
+export function dueOf({ wakeAt }: Stored): string | null {
+  return wakeAt === undefined ? null : new Date(wakeAt).toISOString();
+}
+
+/** The selected records in parts: by step, then oldest first. */
+export async function* scan(desk: Desk, shelf: Shelf, query: Selection & Paging): AsyncGenerator<Stored[]> {
+  const { ids, step } = query, shelves = new Shelves(desk.store, desk.flow);
+  if (query.after !== undefined && !partsOf(query.after)) throw noPage(query.after);
+  if (ids) {
+    const found = await shelves.find(shelf, ids.slice(ids.indexOf(query.after!) + 1));
+    return yield found.filter((each) => step === undefined || each.step === step);
+  }
+  // A listing usually needs only its first read.
+  for (let { after } = query, limit = (query.limit ?? READ_AT_ONCE) + 1;; limit = READ_AT_ONCE) {
+    const part = await shelves.page(shelf, { step, after, limit });
+    yield part;
+    if (part.length < limit) return;
+    after = part.at(-1)!.id;
+  }
+}
+
+/** One page of the records that `view` makes something of. */
+export async function pageOf<T extends Item>(
+  desk: Desk,
+  shelf: Shelf,
+  { limit = DEFAULT_LIMIT, ...query }: Selection & Paging,
+  view: (stored: Stored) => T | undefined,
+): Promise<Page<T>> {
+  const items: T[] = [];
+  for await (const part of scan(desk, shelf, { ...query, limit })) {
+    for (const stored of part) {
+      const item = view(stored);
+      if (!item) continue;
+      if (items.length === limit) return { items, next: items.at(-1)!.id };
+      items.push(item);
+    }
+  }
+  return { items };
+}
+
+export function noPage(after: string): UsageError {
+  return new UsageError(`no page starts after ${JSON.stringify(after)}; give what the page before ended with`);
+}
