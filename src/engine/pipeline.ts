@@ -27,7 +27,7 @@ export class Pipeline implements Line {
   readonly signal: AbortSignal;
   /** A fault has been raised, which may still turn out to concern no wanted record. */
   isFailing = false;
-  readonly #entry: WritableStreamDefaultWriter<Chunk>;
+  readonly #entry: WritableStreamDefaultWriter<Chunk[]>;
   readonly #timers = new Map<Node, { time: number; cancel(): void }>();
   readonly #opened: Node[] = [];
   #arriving: void | Promise<void> = undefined;
@@ -41,7 +41,13 @@ export class Pipeline implements Line {
     );
     this.#entry = first.writable.getWriter();
     rest.reduce((readable, stage) => readable.pipeThrough(stage), first.readable)
-      .pipeTo(new WritableStream({ write: (chunk) => this.#arrive(chunk) }))
+      .pipeTo(
+        new WritableStream({
+          write: async (chunks) => {
+            for (const chunk of chunks) await this.#arrive(chunk);
+          },
+        }),
+      )
       .catch((error) => options.controller.abort(error));
   }
 
@@ -54,9 +60,9 @@ export class Pipeline implements Line {
     }
   }
 
-  /** Resolves when the first stage has dealt with the chunk, which it does only as later stages make room. */
-  send(chunk: Chunk): Promise<void> {
-    return this.#entry.write(chunk);
+  /** Resolves when the first stage has dealt with the chunks, which it does only as later stages make room. */
+  send(...chunks: Chunk[]): Promise<void> {
+    return this.#entry.write(chunks);
   }
 
   /** Sends an intake and the mark that covers it. */
@@ -66,7 +72,7 @@ export class Pipeline implements Line {
       intake.release?.();
       done?.();
     };
-    await Promise.all([this.send(intake), this.send(mark)]);
+    await this.send(intake, mark);
   }
 
   /** Resolves once everything sent so far, and the mark, have been through every step. It rejects if the run fails. */

@@ -16,6 +16,7 @@ import {
   type Unparked,
 } from "./chunks.ts";
 import { ancestorsOf, bodyOf, type Node } from "./node.ts";
+import { Outlet } from "./outlet.ts";
 import { beforeFatal, faultOf } from "./policy.ts";
 import { Router } from "./router.ts";
 
@@ -40,10 +41,10 @@ const HALT = new Error("the run has failed");
  * its steps, one at a time, and passes all others on in their place. A slow stage therefore holds back everything
  * before it, and a tee goes at the pace of its slowest branch.
  */
-export class Stage implements TransformStream<Chunk, Chunk> {
-  readonly readable: ReadableStream<Chunk>;
-  readonly writable: WritableStream<Chunk>;
-  readonly #next: WritableStreamDefaultWriter<Chunk>;
+export class Stage implements TransformStream<Chunk[], Chunk[]> {
+  readonly readable: ReadableStream<Chunk[]>;
+  readonly writable: WritableStream<Chunk[]>;
+  readonly #next = new Outlet<Chunk>();
   readonly #router: Router;
   readonly #positions = new Map<string, Value>();
   /** For each node, the inputs that it knows to have ended. */
@@ -51,11 +52,13 @@ export class Stage implements TransformStream<Chunk, Chunk> {
   #hasFailed = false;
 
   constructor(readonly index: number, readonly nodes: Node[], readonly line: Line) {
-    // A transformer's `enqueue` can't wait for room, and a sort emits gigabytes from one chunk.
-    const { readable, writable } = new TransformStream<Chunk, Chunk>({}, { highWaterMark: 1 }, { highWaterMark: 1 });
-    this.readable = readable;
-    this.#next = writable.getWriter();
-    this.writable = new WritableStream({ write: (chunk) => this.#handle(chunk), close: () => this.#next.close() });
+    this.readable = this.#next.readable;
+    this.writable = new WritableStream({
+      write: async (chunks) => {
+        for (const chunk of chunks) await this.#handle(chunk);
+        await this.#next.flush();
+      },
+    });
     this.#router = new Router((node) => node.stage === index && !!(node.mapper ?? node.splitOperator));
   }
 
@@ -63,9 +66,9 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     if (chunk.is === "mark") return await this.#pass(chunk);
     if (this.#hasFailed || this.line.signal.aborted) return;
     if (chunk.is === "intake") return await this.#intake(chunk);
-    if (chunk.is === "fault") return this.line.isMoot(chunk) ? undefined : await this.#fail(chunk);
+    if (chunk.is === "fault") return this.line.isMoot(chunk) ? undefined : this.#fail(chunk);
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
-    if (node.stage !== this.index) return await this.#next.write(chunk);
+    if (node.stage !== this.index) return this.#next.add(chunk);
     if (chunk.is === "tallied") return absorb(chunk);
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
@@ -100,7 +103,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     try {
       batch = router.admit(edge, given);
     } catch (error) {
-      return await this.#fail(faultOf(node, error));
+      return this.#fail(faultOf(node, error));
     }
     // Failures of the step's conditions take effect only after the records before them have been processed.
     router.settle(node);
@@ -118,17 +121,19 @@ export class Stage implements TransformStream<Chunk, Chunk> {
     for (const chunk of this.#router.take()) await (chunk.is === "fault" ? this.#fail(chunk) : this.#handle(chunk));
   }
 
-  async #fail(fault: Fault): Promise<void> {
+  #fail(fault: Fault): void {
     if (this.#hasFailed || this.line.signal.aborted) return;
     this.#hasFailed = true;
     this.line.failing();
-    await this.#next.write(fault);
+    this.#next.add(fault);
   }
 
   /** Runs one hook of an operator. `during` is the mark that caused it, if one did. */
   async #call(node: Node, hook: (out: Output) => Awaitable<void>, during?: Mark): Promise<void> {
     const mustHalt = () => this.#hasFailed || this.line.signal.aborted || (node.isStrict && node.failures.length > 0);
     if (this.#hasFailed || this.line.signal.aborted) return;
+    // The hook may take long, and what is meant for later stages need not wait for it.
+    await this.#next.flush();
     let started = performance.now();
     const send = async (route: () => void, isRouted: boolean, done?: () => void) => {
       node.counts.milliseconds += performance.now() - started;
@@ -136,7 +141,8 @@ export class Stage implements TransformStream<Chunk, Chunk> {
       await this.#drain();
       if (isRouted) await this.#settleBody(node);
       // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
-      if (during && !mustHalt()) await this.#next.write(Object.assign(this.#interimMark(during, node), { done }));
+      if (during && !mustHalt()) this.#next.add(Object.assign(this.#interimMark(during, node), { done }));
+      await this.#next.flush();
       started = performance.now();
       // A step that waits between emits, or has much more to give, would keep a finished run going.
       if (mustHalt() || !(node.isSatisfied || node.wantsInput)) throw HALT;
@@ -223,7 +229,7 @@ export class Stage implements TransformStream<Chunk, Chunk> {
       move(node.parked, mark.parked);
       move(node.outgoing, mark.outgoing);
     }
-    await this.#next.write(mark);
+    this.#next.add(mark);
   }
 
   async #notify(node: Node, mark: Mark): Promise<void> {

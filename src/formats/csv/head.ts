@@ -3,7 +3,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { type Chunk, type Head, newlineOf, TAB } from "../format.ts";
-import type { ReadOptions } from "../options.ts";
+import type { CellType, ReadOptions } from "../options.ts";
 import { type CsvColumn, type CsvDialect, typedCell } from "./dialect.ts";
 import type { CsvSyntax } from "./row.ts";
 import { findTable, type SampledRow, sampleRows } from "./table_finder.ts";
@@ -65,40 +65,44 @@ function skipLines({ bytes, end }: Chunk, start: number, count: number, newline:
 }
 
 function repeats(row: SampledRow | undefined, names: string[]): boolean {
-  return row?.cells.length === names.length &&
+  return row?.width === names.length &&
     row.cells.every((cell, index) => cell.trim().toLowerCase() === names[index].toLowerCase());
 }
 
 function describeColumns(given: string[], body: SampledRow[], options: ReadOptions, hasHeader: boolean): CsvColumn[] {
-  const rows = body.filter(({ cells, isFaulty }) =>
-    !isFaulty && (cells.length === given.length || (options.ragged && cells.length < given.length))
+  const rows = body.filter(({ width, isFaulty }) =>
+    !isFaulty && (width === given.length || (options.ragged && width < given.length))
   );
-  const cellsOf = (index: number) => rows.map((row) => row.cells[index]).filter(Boolean);
   const names = uniqueNames(given.map((name, index) => {
-    const isUnused = hasHeader && !name.trim() && cellsOf(index).length === 0;
+    const isUnused = hasHeader && !name.trim() && rows.every((row) => row.cell(index) === "");
     return isUnused ? null : name.trim() || `column_${index + 1}`;
   }));
   const declared = new Map(Array.from(options.types ?? [], ([name, type]) => [findColumn(name, names), type]));
   return names.map((name, index) => {
-    const votes = cellsOf(index).filter((cell) =>
-      !options.nulls?.includes(cell) && !PLACEHOLDERS.has(cell.toLowerCase())
-    );
-    const marks = marksOf(votes, options);
-    const type = declared.get(index);
-    if (type) return { name, type, isDeclared: true, marks };
-    const inferred = options.infer === false || votes.length === 0
-      ? undefined
-      : (["number", "bool"] as const).find((type) =>
-        votes.every((cell) => typedCell(cell, { type, marks }) !== undefined)
-      );
-    return { name, type: inferred ?? "string", marks: inferred && marks };
+    const marks = marksOf(rows, index, options);
+    if (declared.has(index)) return { name, type: declared.get(index)!, isDeclared: true, marks };
+    const type = options.infer === false ? "string" : inferType(rows, index, marks, options.nulls ?? []);
+    return { name, type, marks: type === "number" ? marks : undefined };
   });
 }
 
+/** The type that every cell with a vote fits. */
+function inferType(rows: SampledRow[], index: number, marks: CsvColumn["marks"], nulls: string[]): CellType {
+  let type: CellType | undefined;
+  for (const row of rows) {
+    if (type === "number" && !marks && row.hasShortNumber(index)) continue;
+    const cell = row.cell(index);
+    if (cell === "" || nulls.includes(cell) || PLACEHOLDERS.has(cell.toLowerCase())) continue;
+    type ??= typedCell(cell, { type: "bool" }) === undefined ? "number" : "bool";
+    if (typedCell(cell, { type, marks }) === undefined) return "string";
+  }
+  return type ?? "string";
+}
+
 /** Next to a decimal comma, a point can only group thousands. In a column without one it could be anything. */
-function marksOf(cells: string[], { decimal = ".", thousands }: ReadOptions): CsvColumn["marks"] {
+function marksOf(rows: SampledRow[], index: number, { decimal = ".", thousands }: ReadOptions): CsvColumn["marks"] {
   if (decimal === "." && !thousands) return undefined;
-  return { decimal, thousands: thousands ?? (cells.some((cell) => cell.includes(",")) ? "." : undefined) };
+  return { decimal, thousands: thousands ?? (rows.some((row) => row.cell(index).includes(",")) ? "." : undefined) };
 }
 
 function uniqueNames(names: (string | null)[]): (string | null)[] {
