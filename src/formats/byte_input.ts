@@ -1,5 +1,6 @@
 import { messageOf, SoharaError } from "../core/errors.ts";
 import { reasonOf } from "../core/paths.ts";
+import { watchStdin } from "./linux_pipe.ts";
 import type { Compression } from "./options.ts";
 
 /** Why a `fill` returned. */
@@ -104,11 +105,14 @@ const PIPE_CAPACITY = 64 * 1024;
 
 function pipeInput(file: Handle): ByteInput {
   const buffer = new Uint8Array(PIPE_CAPACITY);
+  let reads = 0, isWaiting: (() => boolean) | undefined;
   const next = async () => {
+    if (++reads === 4 && file === Deno.stdin) isWaiting = watchStdin();
     const count = await file.read(buffer);
     return count === null ? undefined : buffer.subarray(0, count);
   };
-  return new ChunkedInput(next, { consumed: 0, close: () => file === Deno.stdin || file.close() });
+  const readNow = (into: Uint8Array) => isWaiting?.() ? file.readSync(into) ?? 0 : 0;
+  return new ChunkedInput(next, { consumed: 0, close: () => file === Deno.stdin || file.close() }, readNow);
 }
 
 /** Input that arrives in chunks of its own choosing. Each is used up before the next is asked for. */
@@ -119,6 +123,8 @@ class ChunkedInput implements ByteInput {
   constructor(
     readonly next: () => Promise<Uint8Array | undefined>,
     readonly raw: Pick<ByteInput, "size" | "consumed" | "close">,
+    /** Reads what can be had without waiting, if that is quicker than `next`. */
+    readonly readNow: (into: Uint8Array) => number = () => 0,
   ) {}
 
   get size(): number | undefined {
@@ -136,7 +142,12 @@ class ChunkedInput implements ByteInput {
         const taken = this.#rest.subarray(0, buffer.length - count);
         buffer.set(taken, count);
         this.#rest = this.#rest.subarray(taken.length);
-        if ((count += taken.length) === buffer.length) return { count, end: "full" };
+        count += taken.length;
+        const deadline = performance.now() + patience;
+        for (let read = 1; read > 0 && !this.#coming && count < buffer.length && performance.now() < deadline;) {
+          count += read = this.readNow(buffer.subarray(count));
+        }
+        if (count === buffer.length) return { count, end: "full" };
         // A file is cut into the same blocks on every run, however slowly it is decompressed.
         if (count > 0 && this.size === undefined) {
           stalled ??= new Promise((resolve) => timer = setTimeout(() => resolve("stalled"), patience));
