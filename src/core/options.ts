@@ -14,7 +14,8 @@ export interface Template {
 }
 
 export type OptionType =
-  | { is: "text" | "flag" | "value" | "duration" | "size" | "expression" | "template" }
+  | { is: "text"; isCode?: boolean }
+  | { is: "flag" | "value" | "duration" | "size" | "expression" | "template" }
   | { is: "target" | "input" | "flow" }
   | { is: "path"; isTemplate: boolean }
   | { is: "number"; isWhole: boolean; min?: number; max?: number }
@@ -61,6 +62,8 @@ interface Bounds {
 /** The kinds of option. */
 export const opt = {
   text: (description = ""): Option<string> => new Option({ is: "text" }, description),
+  /** Text in another language, whose `${…}` is its own. */
+  code: (description = ""): Option<string> => new Option({ is: "text", isCode: true }, description),
   flag: (description = ""): Option<boolean> => new Option({ is: "flag" }, description),
   number: (description = "", bounds: Bounds = {}): Option<number> =>
     new Option({ is: "number", isWhole: false, ...bounds }, description),

@@ -31,13 +31,6 @@ export class Registry {
     return this;
   }
 
-  /** A registry with the same types, to which more can be added without changing this one. */
-  copy(): Registry {
-    const copy = new Registry([], this.loadPlugin);
-    for (const entry of this.#entries.values()) copy.#add(entry);
-    return copy;
-  }
-
   get(kind: StepKind, type: string): RegistryEntry | undefined {
     return this.#entries.get(`${kind} ${type}`);
   }

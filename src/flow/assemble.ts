@@ -108,7 +108,8 @@ export class Assembler {
     this.readings.set(id, reading);
     const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state, idempotencyKey };
     const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
-    return { step: { ...step, ...this.#policyOf(reading, inherited) }, at, routesOnly, bodyStart };
+    const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
+    return { step: { ...step, ...meant, ...this.#policyOf(reading, inherited) }, at, routesOnly, bodyStart };
   }
 
   #policyOf({ common }: Reading, inherited: Policy): Policy {

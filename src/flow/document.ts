@@ -1,3 +1,4 @@
+import { SoharaError } from "../core/errors.ts";
 import { type Checked, opt } from "../core/options.ts";
 import { readTemplates } from "./imports.ts";
 import { FLOW_KEYS } from "./keys.ts";
@@ -38,6 +39,12 @@ export async function readDocument(
   header.env?.forEach((name, i) => {
     if (env.read(name) === undefined) findings.error(itemsOf(child(root, "env"))[i]?.at, unsetMessage(name, false));
   });
+  for (const [i, file] of header.plugins?.entries() ?? []) {
+    await loader.plugins.add(file, folder).catch((error) => {
+      if (!(error instanceof SoharaError)) throw error;
+      findings.error(itemsOf(child(root, "plugins"))[i]?.at, error.message);
+    });
+  }
   const templates = await readTemplates(root, scope, loader);
   return { ...scope, root, header, templates, defaults: loader.mappingsAt(config, "defaults") };
 }

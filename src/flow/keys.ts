@@ -71,6 +71,7 @@ export const FLOW_KEYS = {
   version: opt.choice(["1"], "The version of the flow format.").default("1"),
   vars: opt.mapping(opt.value(), "Values for `${name}`, which `--var name=value` overrides.").optional(),
   env: opt.list(opt.text(), "Environment variables that must be set.").optional(),
+  plugins: opt.list(opt.path(), "Scripts that add step types with `sohara.registerStep`.").optional(),
   imports: opt.list(opt.path(), "Files or globs of templates.").optional(),
   templates: opt.mapping(looseStep, "Named parts of steps, for `use`.").optional(),
   config: opt.object({

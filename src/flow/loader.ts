@@ -4,6 +4,7 @@ import type { Fields } from "../core/value.ts";
 import type { Environment } from "./environment.ts";
 import { child, describe, type Mapping, mappingOf, type Node } from "./node.ts";
 import { OptionChecker } from "./option_checker.ts";
+import { Plugins } from "./plugins.ts";
 import { Findings, type Spot } from "./problems.ts";
 import { parseYaml, readSource } from "./yaml.ts";
 
@@ -16,8 +17,11 @@ export interface FileScope {
 /** What all parts of one load share. Its methods note what is wrong and carry on. */
 export class Loader {
   readonly findings: Findings = new Findings();
+  readonly plugins: Plugins;
 
-  constructor(readonly registry: Registry, readonly env: Environment) {}
+  constructor(readonly registry: Registry, readonly env: Environment) {
+    this.plugins = new Plugins(registry);
+  }
 
   /** `wantedAt` is where another file names this one. */
   read(path: string, wantedAt?: Spot): Node | undefined {

@@ -128,6 +128,7 @@ export class OptionChecker {
     if (node.is !== "scalar") throw misfit(type.is === "text" || type.is === "template" ? "; put it in quotes" : "");
     // `NULL` is a fine text, as in a list of placeholders.
     if (isNull(node) && !node.spelling) throw misfit();
+    if (type.is === "text" && type.isCode) return spellingOf(node);
     if (type.is === "template") return toTemplate(node, this.context);
     if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node);
     const scalar = fillText(node, this.context);
@@ -209,6 +210,7 @@ function isLeftOut(type: OptionType, node: Node): boolean {
 
 /** A var in an expression is a value there, and never more source. */
 function readsItsOwnPlaceholders(type: OptionType): boolean {
+  if (type.is === "text") return type.isCode === true;
   return type.is === "either" || (type.is === "list" ? type.of.type : type).is === "expression";
 }
 

@@ -87,10 +87,11 @@ function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] =
 export async function loadTypes(
   { type, kind }: { type?: string; kind?: string },
   written: Mapping,
-  { registry }: Loader,
+  { plugins }: Loader,
 ): Promise<StepType[]> {
   if (type === undefined) return [];
-  const all = registry.entries();
+  if (type === "map" && hasScript(written)) [type, kind] = ["script", kind ?? "transform"];
+  const all = plugins.allEntries();
   const entries = all.filter((entry) => entry.type === type);
   if (entries.length === 0) {
     const hint = didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
@@ -102,4 +103,10 @@ export async function loadTypes(
     throw new Misfit(`"${type}" is ${kinds}, not a ${kind}`, child(written, "kind")?.at);
   }
   return await Promise.all(ofKind.map((entry) => entry.load()));
+}
+
+function hasScript(step: Mapping): boolean {
+  return [step, child(step, "config")].some((node) =>
+    node?.is === "mapping" && (child(node, "script") ?? child(node, "inline"))
+  );
 }

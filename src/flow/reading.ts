@@ -105,11 +105,11 @@ function defaultsFor({ id }: Outline, stepType: StepType, { defaults }: FlowDocu
   return mappingOf(entries, undefined);
 }
 
-export async function checkDefaults({ defaults }: FlowDocument, { registry, findings }: Loader): Promise<void> {
+export async function checkDefaults({ defaults }: FlowDocument, { plugins, findings }: Loader): Promise<void> {
   for (const [type, { at, entries }] of defaults) {
-    const ofType = registry.entries().filter((entry) => entry.type === type);
+    const ofType = plugins.allEntries().filter((entry) => entry.type === type);
     if (ofType.length === 0) {
-      const types = registry.entries().map((entry) => entry.type);
+      const types = plugins.allEntries().map((entry) => entry.type);
       findings.error(at, `"config.defaults" names the unknown type "${type}".${suggestion(type, types, "types")}`);
       continue;
     }

@@ -17,7 +17,9 @@ field whose own name holds a dot, the name means that field; \`$["a.b"]\` always
 whole record.
 
 In a step that declares \`state:\`, the target \`state.x\` updates that state. Records see it one after another, and \
-one that fails leaves it unchanged.`,
+one that fails leaves it unchanged.
+
+With \`script\` or \`inline\` in place of these options, the step is a \`script\` transform.`,
   example: `{ type: map, expr: { total: "round(qty * price, 2)" }, rename: { sku: product }, drop: [email] }`,
   options: {
     expr: opt.mapping(

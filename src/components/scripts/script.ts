@@ -27,7 +27,7 @@ export const SANDBOX_OPTIONS = {
 export function scriptOptions(entry: string) {
   return {
     script: opt.path("The JavaScript file.").optional().refine(readScript),
-    inline: opt.text("The JavaScript itself, in place of a file.").optional(),
+    inline: opt.code("The JavaScript itself, in place of a file.").optional(),
     entry: opt.text("The function to call.").default(entry).refine((name) => {
       if (!/^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(name)) throw new SoharaError("write the name of a function");
       return name;

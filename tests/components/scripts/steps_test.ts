@@ -118,6 +118,18 @@ Deno.test("a condition keeps the records that it likes as they are, and reports 
   assert.deepEqual([passing.records().map(toJson), failed], [[lines[0], lines[3]], [2]]);
 });
 
+Deno.test("a map with a script is a script step, and ${…} in it is JavaScript's", async () => {
+  const inline = "const transform = ({ n }) => ({ text: `${n}$${n + 1}` })";
+  for (const step of [{ type: "map", inline }, { type: "map", config: { script: "a.js" } }]) {
+    const { out, counts } = await run([step], {
+      input: numbered(1),
+      files: { "a.js": inline },
+      flow: { vars: { n: 5 } },
+    });
+    assert.deepEqual([out, counts.get("map").emitted], [['{"text":"0$1"}'], 1]);
+  }
+});
+
 Deno.test("the function that a script has settles its kind", async () => {
   const codes = [
     "const generate = () => ({ n: 1 })",

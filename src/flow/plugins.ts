@@ -1,0 +1,33 @@
+import { SoharaError } from "../core/errors.ts";
+import { displayPath } from "../core/paths.ts";
+import { Registry, type RegistryEntry } from "../core/registry.ts";
+
+/** The step types that the plugins of one flow and its subflows add. Other flows share the registry, and not these. */
+export class Plugins {
+  readonly #added = new Registry();
+  readonly #files = new Set<string>();
+
+  constructor(readonly registry: Registry) {}
+
+  /** The registry's types, and the plugins'. */
+  allEntries(): RegistryEntry[] {
+    return [...this.registry.entries(), ...this.#added.entries()];
+  }
+
+  async add(file: string, folder: string): Promise<void> {
+    if (this.#files.has(file)) return;
+    this.#files.add(file);
+    const stepTypes = await this.registry.loadPlugin?.(file, folder) ?? [];
+    const name = displayPath(file);
+    if (stepTypes.length === 0) throw new SoharaError(`${name} adds no step type; call sohara.registerStep in it`);
+    for (const stepType of stepTypes) {
+      const { kind, type } = stepType;
+      if (this.registry.get(kind, type) ?? this.#added.get(kind, type)) {
+        throw new SoharaError(
+          `${name} adds a ${kind} of type "${type}", and there is one already; give it another name`,
+        );
+      }
+      this.#added.register(stepType);
+    }
+  }
+}
