@@ -2,7 +2,7 @@
 
 export const WORK = Deno.env.get("SOHARA_BENCH_DIR") ?? new URL("./.work", import.meta.url).pathname;
 
-type Random = (below: number) => number;
+export type Random = (below: number) => number;
 /** A number is given as its spelling in a one-item list, so that `12.50` keeps its zero. */
 type Cell = string | [string | number] | null;
 
@@ -110,7 +110,7 @@ function csvCell(cell: Cell): string {
   return /[",\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }
 
-function seeded(state: number): Random {
+export function seeded(state: number): Random {
   return (below) => {
     state = Math.imul(state, 1664525) + 1013904223 | 0;
     return Math.floor((state >>> 0) / 2 ** 32 * below);

@@ -1,22 +1,11 @@
 // What every crash scenario shares. A scenario kills real processes, and throws if a record was lost or doubled.
 import { spawnSohara } from "../../tests/support/cli.ts";
-
-/** Gives numbers from 0 up to 1. */
-export type Random = () => number;
+import type { Random } from "../data.ts";
 
 export interface Scenario {
   name: string;
   /** Kills at least this many processes, and gives a line about what it checked. */
   run(random: Random, kills: number): Promise<string>;
-}
-
-export function seeded(seed: number): Random {
-  return () => {
-    seed = seed + 0x6d2b79f5 | 0;
-    let mixed = Math.imul(seed ^ seed >>> 15, seed | 1);
-    mixed ^= mixed + Math.imul(mixed ^ mixed >>> 7, mixed | 61);
-    return ((mixed ^ mixed >>> 14) >>> 0) / 2 ** 32;
-  };
 }
 
 /** Arranges for `kill` to be called, and gives the function that calls that off. */

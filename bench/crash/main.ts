@@ -1,6 +1,7 @@
 // deno task crash [--kills N] [--seed N] [--only TEXT]
 import { parseArgs } from "node:util";
-import { type Scenario, seeded } from "./harness.ts";
+import { seeded } from "../data.ts";
+import type { Scenario } from "./harness.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
 
 /** Each with the number of kills that it gets by default. */

@@ -5,7 +5,8 @@ import { readdirSync } from "node:fs";
 import { Shelves } from "../../src/durable/shelves.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch } from "../../tests/support/cli.ts";
-import { after, atChange, never, type Random, runUntil, type Scenario } from "./harness.ts";
+import type { Random } from "../data.ts";
+import { after, atChange, never, runUntil, type Scenario } from "./harness.ts";
 
 type Folder = ReturnType<typeof scratch>;
 
@@ -69,11 +70,11 @@ function resumed(name: string, checkpoint: string, flow: string, rows: number): 
       let kills = 0, publishing = 0, rounds = 0;
       for (; kills < wanted; rounds++) {
         reset(folder);
-        for (let isAimed;; kills++) {
-          isAimed = random() < 0.2;
+        for (;; kills++) {
+          const isAimed = random(5) === 0;
           const moment = isAimed
-            ? atChange(folder.path("out"), 1 + Math.floor(8 * random()))
-            : after((0.1 + 0.7 * random()) * duration);
+            ? atChange(folder.path("out"), 1 + random(8))
+            : after(duration * (100 + random(700)) / 1000);
           if (!await runUntil(kills < wanted ? moment : never, RUN, folder.cwd)) break;
           const seen = Object.entries(filesOf(folder)).filter(([name]) => !/(^|\/)\.|^log\.csv/.test(name));
           for (const [name, digest] of seen) {
@@ -91,8 +92,7 @@ function resumed(name: string, checkpoint: string, flow: string, rows: number): 
 }
 
 /** With rows that can't be parsed, rows that fail in a step, and quoted line ends for blocks to be cut at. */
-function orders(random: Random, count: number): string {
-  const below = (limit: number) => Math.floor(random() * limit);
+function orders(below: Random, count: number): string {
   const rows = Array.from({ length: count }, (_, id) => {
     if (id % 2999 === 7) return "too,short";
     const customer = id % 50 ? `customer ${below(count / 8)}` : `"two\nlines ${below(20)}"`;

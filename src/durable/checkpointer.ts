@@ -18,6 +18,8 @@ const DEFAULT_INTERVAL = 30_000;
 
 /** Commits a run by count and by time. */
 export class Checkpointer extends LedgerKeeper<CheckpointNote> {
+  /** A run that has ended reads nothing more, even if the flow has gained a source since. */
+  readonly feed = this.hasEnded ? () => Promise.resolve() : undefined;
   readonly #every: number;
   readonly #interval?: number;
   readonly #rowsPast: Map<string, number>;
@@ -85,7 +87,7 @@ export class Checkpointer extends LedgerKeeper<CheckpointNote> {
   }
 
   #send(intake: Intake, rows: number): Promise<void> {
-    const { id } = intake.source, isDue = rows >= this.#rowsToCommit(intake.source);
+    const { id } = intake.source, isDue = rows >= this.#rowsToCommit(intake.source) || this.ledger.isPilingUp;
     this.#rowsDone.set(id, (this.#rowsDone.get(id) ?? 0) + rows);
     this.#rowsPast.set(id, intake.position === undefined ? (this.#rowsPast.get(id) ?? 0) + rows : 0);
     return this.pipeline.admit(intake, isDue ? this.#commitMark() : new Mark());

@@ -113,6 +113,11 @@ export class Ledger<Note = unknown> implements Storage {
     return new Ledger(options, checkpoint, { own: await readStates(store, keys.state(scope)), held });
   }
 
+  /** So many records have been set aside that they should not wait in memory for the next commit that is due. */
+  get isPilingUp(): boolean {
+    return this.#pending.isLarge;
+  }
+
   openStore(): Promise<Store> {
     return Promise.resolve(this.options.store);
   }

@@ -6,9 +6,6 @@ import { transact } from "./draft.ts";
 import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
-/** Up to this many parked records are stored only when the run ends, so that a killed run leaves none behind. */
-const MOST_PARKED_IN_MEMORY = 10_000;
-
 /** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
 export class LooseEnds {
   readonly #shelves: Shelves;
@@ -24,8 +21,9 @@ export class LooseEnds {
 
   async add(mark: Mark, now: number): Promise<void> {
     this.#pending.add(mark, now);
-    const { deadLetters, outgoing, parked } = this.#pending;
-    if (deadLetters.length + outgoing.length > 0 || parked.length >= MOST_PARKED_IN_MEMORY) await this.#commit();
+    // Parked records wait for the end if they can, so that a killed run leaves none behind.
+    const { deadLetters, outgoing, isLarge } = this.#pending;
+    if (deadLetters.length + outgoing.length > 0 || isLarge) await this.#commit();
   }
 
   /** Stores the rest, with the groups of joins that wait for a parked record. */

@@ -3,6 +3,8 @@ import type { Draft, Outgoing } from "../core/outgoing.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Shelves } from "./shelves.ts";
 
+const MOST_IN_MEMORY = 10_000;
+
 /** What marks have gathered from the steps since the last commit. */
 export class Pending {
   readonly parked: Stored[] = [];
@@ -10,6 +12,10 @@ export class Pending {
   readonly outgoing: Outgoing[] = [];
 
   constructor(readonly runId: string) {}
+
+  get isLarge(): boolean {
+    return this.parked.length + this.deadLetters.length >= MOST_IN_MEMORY;
+  }
 
   add(mark: Mark, now: number): void {
     for (const envelope of mark.parked) this.parked.push(this.#ofThisRun(envelope));

@@ -79,6 +79,8 @@ export class Feeder {
       blocks?.close();
       intakes.cancel().catch(() => {});
     }
+    // Unless the fault turns out to be moot, steps before it must not take the input for complete and emit results.
+    if (pipeline.isFailing) await pipeline.flush();
     await pipeline.end(source);
   }
 

@@ -250,7 +250,9 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
       if (hooks.inputEnded && !node.hasEnded) await call((out) => hooks.inputEnded!(input.id, out));
     }
     if (known.size < inputs.size) return;
-    if (hooks.end && node.wantsInput && !node.hasEnded) await call((out) => hooks.end!(out));
+    // Where records run on, a step that none reached must not add its result for no records, such as a count of 0.
+    const isBypassed = node.context.host.isRunningOn && node.counts.processed === 0 && node.step.kind !== "sink";
+    if (hooks.end && node.wantsInput && !node.hasEnded && !isBypassed) await call((out) => hooks.end!(out));
     node.hasEnded = true;
     mark.ended.add(node);
   }

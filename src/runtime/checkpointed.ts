@@ -36,8 +36,14 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     const last = await readCheckpoint<CheckpointNote>(store, plan.name, "run"), phase = last?.note?.phase;
     // Publishing needs no input, and must be completed even if that has gone.
     const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
-    const carryOn = async () =>
-      await execute(plan, { ...session.settings, keeper: new Checkpointer(await Ledger.recover(options), inputs) });
+    const carryOn = async () => {
+      const keeper = new Checkpointer(await Ledger.recover(options), inputs);
+      const outcome = await execute(plan, { ...session.settings, keeper });
+      const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
+        inputs.every(({ stamp }) => stamp !== null);
+      if (canResume) say("info", "run it again with --resume to carry on from the last checkpoint");
+      return outcome;
+    };
     const change = last && changeSince(last.note!, plan, inputs);
 
     if (phase === "ended") {

@@ -74,8 +74,11 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
         runId: newRunId(settings.clock),
         folder: data.folder,
       });
+      // The records that run on are no sample of the input, and a run-on that failed for good would block all later ones.
+      const withoutLimit = { ...plan, maxErrors: undefined };
       const host = isServed ? { mode: "serve" as const } : { isRunningOn: true };
-      const run = () => execute(plan, { ...settings, host, supervisor: keepFailures, keeper: new RunOnKeeper(ledger) });
+      const run = () =>
+        execute(withoutLimit, { ...settings, host, supervisor: keepFailures, keeper: new RunOnKeeper(ledger) });
       outcome = await inHistory(plan, session, "run-on", run);
     } finally {
       await lease.release();

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { gunzipSync } from "node:zlib";
 import { FlowKeys } from "../../src/durable/keys.ts";
 import { Shelves } from "../../src/durable/shelves.ts";
+import { openStore } from "../../src/store/mod.ts";
 import { chain, clockAt, numbers, Project } from "./support.ts";
 
 const deliver = (ids) => ({ action: "deliver", ids, message: "yes" });
@@ -87,4 +89,36 @@ Deno.test("a request waits in the inbox while another process owns the flow", as
   });
   await project.runOn();
   assert.equal(project.read("out.csv"), "n\n1\n");
+});
+
+Deno.test("records that run on leave alone the steps that they don't reach, whatever `max_errors` says", async () => {
+  using project = new Project(
+    `max_errors: 50%
+steps:
+  - { id: in, kind: source, type: file, path: in.csv }
+  - { id: trap, type: trap, on_error: continue }
+  - { id: count, type: aggregate, reduce: { records: count } }
+  - { id: counts, kind: sink, type: file, path: counts.json }
+  - { id: out, kind: sink, type: file, path: out.json.gz }
+edges: [[in, trap, out], [in, count, counts]]`,
+    { "in.csv": numbers(4) },
+  );
+  project.trap = (record) => record.get("n") > 2 && "no";
+  await project.run();
+  project.trap = (record) => record.get("n") > 3 && "no";
+  assert.equal((await project.submit({ action: "retry", ids: await project.ids("dead") })).outcome.error, undefined);
+  assert.deepEqual(JSON.parse(project.read("counts.json")), [{ records: 4 }]);
+  assert.deepEqual(JSON.parse(gunzipSync(Deno.readFileSync(project.path("out.json.gz")))), [{ n: 1 }, { n: 2 }, {
+    n: 3,
+  }]);
+});
+
+Deno.test("a failed run takes back the records that it parked", async () => {
+  using project = new Project(chain("{ type: gate }"), { "in.csv": numbers(10_000), "in.2.csv": "n\n1,2\n" });
+  project.write("flow.yaml", project.read("flow.yaml").replace("in.csv", "[in.csv, in.2.csv]"));
+  const store = await openStore({ name: "memory" });
+  assert.deepEqual([(await project.run({ store })).parked, await new Shelves(store, "flow").ids("parked")], [
+    10_000,
+    [],
+  ]);
 });
