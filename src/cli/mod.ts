@@ -11,7 +11,8 @@ import { stderr, stdout } from "./terminal.ts";
 export async function main(words: string[]): Promise<number> {
   const isDebug = words.includes("--debug");
   try {
-    return await dispatch(words[0] === "--debug" ? words.slice(1).concat("--debug") : words) ?? EXIT.success;
+    const [first, second, ...rest] = words;
+    return await dispatch(first === "--debug" && second ? [second, first, ...rest] : words) ?? EXIT.success;
   } catch (error) {
     return reportError(error, isDebug);
   }

@@ -6,7 +6,8 @@ import { type Span, stderr } from "./terminal.ts";
 
 /** Tells the user what went wrong, and gives the exit status for it. */
 export function reportError(error: unknown, isDebug: boolean): number {
-  if (error instanceof FlowError) stderr.print(error.message);
+  // A line that starts with its place is one that editors can jump to.
+  if (error instanceof FlowError && error.problems[0].place) stderr.print(error.message);
   else stderr.print(["red", "error: "], messageOf(error));
 
   if (isDebug) stderr.print(["dim", Deno.inspect(error)]);

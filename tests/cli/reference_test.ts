@@ -69,8 +69,10 @@ const COMPLETERS = {
   bash: `source ./script; read -ra COMP_WORDS <<< "$LINE"; COMP_CWORD=$((\${#COMP_WORDS[@]} - 1))
     _sohara sohara "\${COMP_WORDS[-1]}" "\${COMP_WORDS[-2]}"; echo "\${COMPREPLY[@]}"`,
   fish: `source ./script; complete -C "$LINE"`,
-  zsh: `zmodload zsh/zpty; zpty z zsh -f; zpty -w z 'autoload compinit; compinit -uD; source ./script'
-    zpty -w z "$LINE"$'\\t\\x01echo \\x05 $((6 * 7))nd'; zpty -r z screen '*42nd*'; print -r -- $screen; zpty -d z`,
+  // Keys that are typed before the line editor is ready may be lost.
+  zsh: `print 'autoload compinit; compinit -uD; source ./script; bindkey -e; PS1=ready' > .zshrc
+    zmodload zsh/zpty; zpty z ZDOTDIR=. TERM=xterm zsh -di; zpty -r z screen '*ready*'
+    zpty -w z "$LINE"$'\\t\\x01echo \\x05 $((6 * 7))nd'; zpty -r z screen '*42nd*'; print -r -- $screen`,
 };
 
 for (const [name, completer] of Object.entries(COMPLETERS)) {
@@ -79,7 +81,10 @@ for (const [name, completer] of Object.entries(COMPLETERS)) {
     using folder = scratch({ script: (await sohara(["completions", name])).stdout, completer, "orders.yaml": "" });
     const cases = { "gra": "graph", "run --verb": "--verbose", "run x --to ta": "table", "check ord": "orders.yaml" };
     for (const [line, word] of Object.entries(cases)) {
-      const { stdout, stderr } = await shell(`${name} completer`, { ...folder, env: { LINE: `sohara ${line}` } });
+      const { stdout, stderr } = await shell(`timeout 20 ${name} completer`, {
+        ...folder,
+        env: { LINE: `sohara ${line}` },
+      });
       assert.ok(stdout.includes(word), `${line}: ${stdout}${stderr}`);
     }
   });
