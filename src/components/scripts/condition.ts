@@ -3,10 +3,14 @@ import type { StepContext } from "../../core/context.ts";
 import { concat } from "../../core/gather.ts";
 import type { Report } from "../../core/step.ts";
 import { ScriptRunner } from "./runner.ts";
-import { type ScriptOptions, scriptOptions } from "./script.ts";
+import { checkScript, readScript, ungranted } from "./script.ts";
 
-/** The options of a condition. Its function is `condition(record, ctx)`, unless `entry` names another. */
-export const CONDITION_OPTIONS = scriptOptions("condition");
+/** The absolute path of a file, or the code itself. The function is `condition(record, ctx)` by default. */
+export interface ConditionSource {
+  script?: string;
+  inline?: string;
+  entry?: string;
+}
 
 export interface Condition {
   /** The records for which the script gives something truthy, unchanged. It takes one batch at a time. */
@@ -14,8 +18,11 @@ export interface Condition {
   close(): Promise<void>;
 }
 
-/** Loads a script as a condition on records. `context` is that of the trigger or step that it guards. */
-export async function compileCondition(options: ScriptOptions, context: StepContext): Promise<Condition> {
+/** Loads a script as a condition on records, with no grants. `context` is that of the trigger or step that it guards. */
+export async function compileCondition(source: ConditionSource, context: StepContext): Promise<Condition> {
+  const { script, inline, entry = "condition" } = source;
+  const options = { ...ungranted(script === undefined ? undefined : readScript(script)), inline, entry };
+  checkScript(options);
   const runner = new ScriptRunner({ ...options, isCondition: true }, context);
   await runner.open();
   return {

@@ -6,19 +6,13 @@ import type { Fields, Value } from "../../core/value.ts";
 import { ScriptFolder } from "./folder.ts";
 import { ScriptGenerator } from "./generator.ts";
 import { ScriptRunner } from "./runner.ts";
-import { DEFAULT_LIMITS, readScript, SANDBOX_OPTIONS, type Script } from "./script.ts";
+import { DEFAULT_LIMITS, readScript, SANDBOX_OPTIONS, type Script, ungranted } from "./script.ts";
 import { loadingServices } from "./services.ts";
 import { ScriptThread } from "./thread.ts";
 
 /** Runs a plugin's top level, with no grants, to learn which types it registers. */
 export async function loadPlugin(file: string, folder: string): Promise<StepType[]> {
-  const plugin: Script = {
-    script: readScript(file),
-    inline: undefined,
-    allow: [],
-    db: undefined,
-    memory: DEFAULT_LIMITS.memory,
-  };
+  const plugin = ungranted(readScript(file));
   let registered: Fields[] = [];
   const thread = new ScriptThread(
     {

@@ -70,3 +70,8 @@ export function readScript(path: string): { path: string; code: string } {
 export function limitsOf({ memory }: Script, { step }: Pick<StepContext, "step">): Limits {
   return { memory, timeout: step.timeout ?? DEFAULT_LIMITS.timeout };
 }
+
+/** A script that no step has given options. */
+export function ungranted(script: Script["script"]): Script {
+  return { script, inline: undefined, allow: [], db: undefined, memory: DEFAULT_LIMITS.memory };
+}

@@ -106,8 +106,8 @@ Deno.test("retry covers io errors and timeouts, each time with a fresh record an
 
 Deno.test("a condition keeps the records that it likes as they are, and reports those that it fails on", async () => {
   const inline = "function condition(record) { const { length } = record.tags; record.tags = 0; return length }";
-  const context = await standalone(transform("", { inline, entry: "condition" }));
-  const condition = await compileCondition(context.step.options, context);
+  const context = await standalone(transform(""));
+  const condition = await compileCondition({ inline }, context);
   const lines = ['{"tags":[1.10]}', '{"tags":[]}', "{}", '{"tags":"a"}'], failed = [];
   const report = { fail: (_, row) => failed.push(row), filtered() {} };
   const passing = await condition.passing(
