@@ -101,6 +101,12 @@ export const COMMON_FLAGS = {
   help: param.toggle("Show this help", { short: "h" }),
 };
 
+export const FLOW = required(param.text("FLOW", "Name a flow file, such as flow.yaml", { completes: "file" }));
+export const VAR = param.pairs("NAME=VALUE", "Override one of the flow's vars");
+export const SET = param.list(
+  "STEP.OPTION=VALUE",
+  "Override an option; the standard streams are the steps stdin and stdout",
+);
 export const DATA_FLAG = param.text("DIR", "The data folder; by default SOHARA_DATA, or .sohara beside the flow", {
   completes: "folder",
 });

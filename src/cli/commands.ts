@@ -1,11 +1,20 @@
-import { type Command, command, type CommandGroup, DATA_FLAG, JSON_FLAG, param, required } from "./command.ts";
+import {
+  type Command,
+  command,
+  type CommandGroup,
+  DATA_FLAG,
+  FLOW,
+  JSON_FLAG,
+  param,
+  required,
+  SET,
+  VAR,
+} from "./command.ts";
+import { STORED } from "./stored/commands.ts";
 
 // These declarations load at every start, so they import nothing heavy. A command's code loads when it is used.
 
-const FLOW = required(param.text("FLOW", "Name a flow file, such as flow.yaml", { completes: "file" }));
 const FLOWS = required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" }));
-const VAR = param.pairs("NAME=VALUE", "Override one of the flow's vars");
-const SET = param.list("STEP.OPTION=VALUE", "Override an option; the standard streams are the steps stdin and stdout");
 const FORMATS = ["csv", "tsv", "json", "jsonl", "text", "parquet"];
 
 export const INIT = {
@@ -110,6 +119,7 @@ export const GROUPS: CommandGroup[] = [
       command(GRAPH, () => import("./graph/mod.ts")),
     ],
   },
+  STORED,
   {
     title: "Look things up",
     commands: [

@@ -15,7 +15,7 @@ export function flowFiles(paths: string[]): string[] {
   });
 }
 
-function isFolder(path: string): boolean {
+export function isFolder(path: string): boolean {
   try {
     return Deno.statSync(path).isDirectory;
   } catch {

@@ -9,6 +9,7 @@ import { EXIT, type Input } from "../command.ts";
 import type { RUN } from "../commands.ts";
 import { reportEntry, reportError, reportWarnings } from "../report.ts";
 import { interruption } from "../signals.ts";
+import { leftInStore } from "../stored/hints.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { ProgressBar } from "./progress.ts";
 import { stepTable, summaryLine } from "./summary.ts";
@@ -29,7 +30,12 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
     limit,
   });
   if (!input.quiet) reportWarnings(warnings);
-  return await attend(plan, input, (options) => runPlan(plan, { ...options, registry, threads, resume, data }));
+  return await attend(plan, input, async (options) => {
+    const outcome = await runPlan(plan, { ...options, registry, threads, resume, data });
+    const hasStored = outcome.parked + outcome.deadLetters > 0;
+    if (hasStored) await (await import("../stored/remember.ts")).remember(plan, outcome.runId, input);
+    return outcome;
+  });
 }
 
 export interface Verbosity {
@@ -41,7 +47,7 @@ export interface Verbosity {
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
 export async function attend(
   plan: Plan,
-  { quiet, verbose, debug = false }: Verbosity,
+  { quiet, verbose, debug = false, data }: Verbosity & { data?: string },
   start: (options: Pick<RunOptions, "signal" | "log" | "onProgress">) => Promise<Outcome>,
 ): Promise<number> {
   const sinks = plan.steps.filter((step) => step.kind === "sink");
@@ -69,7 +75,9 @@ export async function attend(
   const wroteElsewhere = sinks.some((step) => !writesStdout(step) && outcome.steps.get(step.id)?.emitted) ||
     !sinks.some(writesStdout);
   const isNotable = outcome.status !== "succeeded" || outcome.failed + outcome.parked > 0 || wroteElsewhere;
-  if (!quiet && (verbose || isNotable || stderr.isTerminal)) stderr.print(...summaryLine(plan.name, outcome));
+  if (!quiet && (verbose || isNotable || stderr.isTerminal)) {
+    stderr.print(...summaryLine(plan.name, outcome), ...leftInStore(plan, outcome, data));
+  }
   return STATUSES[outcome.status];
 }
 

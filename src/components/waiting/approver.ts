@@ -57,6 +57,10 @@ export class Approver implements Operator {
       if (message !== undefined) {
         try {
           ruling = rule(approval, parked.record, decisionOf(message));
+          // The next approver must not be shown the amount from before an edit.
+          if (ruling.edits.size > 0) {
+            approval.title = this.#titleOf(batchOf([{ ...parked, record: ruling.record }]), out)(0);
+          }
         } catch (error) {
           if (!(error instanceof SoharaError)) throw error;
           reply(toStored<Answer>({ status: "refused", why: this.#mask(error.message) }));
@@ -87,7 +91,7 @@ export class Approver implements Operator {
 
   #bind(batch: Batch, out: Output): (row: number) => Approval {
     const { quorum, allow_edit } = this.options, editable = allow_edit || [];
-    const titleOf = this.#title?.bind(batch, out) ?? ((row) => show(maskValue(batch.record(row), this.#mask)));
+    const titleOf = this.#titleOf(batch, out);
     const ownersOf = this.#owners.map((owner) => required(owner, "owners", batch, out));
     const excludedOf = this.#exclude.map((name) => required(name, "exclude", batch, out));
     return (row) => {
@@ -97,8 +101,13 @@ export class Approver implements Operator {
         const without = excluded.length > 0 ? ` without ${excluded.join(", ")}` : "";
         throw new RecordError(`a quorum of ${quorum} can't be met by the owners${without}: ${show(owners)}`);
       }
-      return { type: "approve", title: this.#mask(titleOf(row)), owners, excluded, quorum, editable, approvers: [] };
+      return { type: "approve", title: titleOf(row), owners, excluded, quorum, editable, approvers: [] };
     };
+  }
+
+  #titleOf(batch: Batch, out: Output): (row: number) => string {
+    const titleOf = this.#title?.bind(batch, out);
+    return (row) => titleOf ? this.#mask(titleOf(row)) : show(maskValue(batch.record(row), this.#mask));
   }
 
   #nextTimeout(): number | undefined {

@@ -1,0 +1,115 @@
+import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, SET, VAR } from "../command.ts";
+
+export const SHARED_FLAGS = { json: JSON_FLAG, data: DATA_FLAG, var: VAR, set: SET };
+
+const selecting = (things: string) => ({
+  id: param.list("ID", `Only the ${things} with this id`),
+  step: param.text("STEP", `Only the ${things}s of this step`),
+});
+
+export const PAGING = {
+  limit: param.integer("N", "List at most N; by default 50, and with --json all", 1),
+  after: param.text("MARK", "List the page that follows, as the end of a page suggests"),
+};
+
+const DECIDING = {
+  ...selecting("approval"),
+  all: param.toggle("Decide all that wait"),
+  as: param.text("NAME", "Who decides; by default, your user name"),
+  reason: param.text("TEXT", "Why, for the audit trail"),
+  edit: param.pairs("FIELD=VALUE", "Change a field of the record, where the step has allow_edit"),
+  ...SHARED_FLAGS,
+};
+
+const RUNS_ON = "The records then run on: in the server or checkpointed run that has the flow, or else in this " +
+  "process, where file sinks add to their files.";
+
+export const APPROVALS = {
+  name: "approvals",
+  summary: "List the records that wait for approval, or past decisions",
+  arguments: { flow: FLOW },
+  flags: {
+    ...selecting("approval"),
+    as: param.text("NAME", "Only those that this person has yet to decide, or with --decided has decided"),
+    decided: param.toggle("List the audit trail: who decided what, when and why"),
+    ...PAGING,
+    ...SHARED_FLAGS,
+  },
+  examples: ["approvals refunds.yaml", "approvals refunds.yaml --decided --json"],
+};
+
+export const APPROVE = {
+  name: "approve",
+  summary: "Approve records that wait",
+  details: `\`--id\` may be left out when just one waits. ${RUNS_ON}`,
+  arguments: { flow: FLOW },
+  flags: DECIDING,
+  examples: ["approve refunds.yaml --all --as ana", "approve refunds.yaml --id review-mxk2a1f7q3z-1 --edit amount=80"],
+};
+
+export const REJECT = {
+  name: "reject",
+  summary: "Reject records that wait",
+  details: `\`--id\` may be left out when just one waits. ${RUNS_ON}`,
+  arguments: { flow: FLOW },
+  flags: DECIDING,
+  examples: ['reject refunds.yaml --as ben --reason "no receipt"'],
+};
+
+export const SIGNAL = {
+  name: "signal",
+  summary: "Wake the records that wait for a signal, or list them",
+  details: `A signal that no record waits for is not kept, and the status is 1. ${RUNS_ON}`,
+  arguments: {
+    flow: FLOW,
+    name: param.text("NAME", "The signal; without it, the records that wait for a signal or a time are listed"),
+  },
+  flags: {
+    key: param.text("KEY", "Wake the records that wait with this key"),
+    all: param.toggle("Wake the records with any key"),
+    payload: param.text("JSON", 'What later steps read as meta("signal.payload")'),
+    ...PAGING,
+    ...SHARED_FLAGS,
+  },
+  examples: ["signal orders.yaml", `signal orders.yaml paid --key 1042 --payload '{"amount": 19.90}'`],
+};
+
+export const DEAD_LETTERS = {
+  name: "dead-letters",
+  summary: "List, retry or drop the records that failed",
+  details: "A retried record enters the step that it failed at, in the flow as it is now. " +
+    `\`--id\` may be left out when there is just one. ${RUNS_ON}`,
+  arguments: { flow: FLOW, action: param.choice("ACTION", ["list", "retry", "drop"], "By default list; one of") },
+  flags: { ...selecting("dead letter"), all: param.toggle("Retry or drop them all"), ...PAGING, ...SHARED_FLAGS },
+  examples: ["dead-letters orders.yaml", "dead-letters orders.yaml retry --all --step send"],
+};
+
+export const HISTORY = {
+  name: "history",
+  summary: "List past runs, failed ones too",
+  arguments: {
+    path: param.text("FLOW|DIR", "A flow, or a folder for all its flows; by default, this folder", {
+      completes: "file",
+    }),
+  },
+  flags: {
+    id: param.text("ID", "Show this run, with counts and time per step"),
+    verbose: param.toggle("Show counts and time per step for every run", { short: "v" }),
+    limit: param.integer("N", "List the last N runs; by default 20", 1),
+    after: PAGING.after,
+    ...SHARED_FLAGS,
+  },
+  examples: ["history", "history orders.yaml --limit 1 --verbose"],
+};
+
+export const STORED: CommandGroup = {
+  title: "Work on stored records",
+  commands: [
+    command(APPROVALS, () => import("./approvals.ts")),
+    command(APPROVE, async () => ({ default: (await import("./decide.ts")).deciding("approve") })),
+    command(REJECT, async () => ({ default: (await import("./decide.ts")).deciding("reject") })),
+    command(SIGNAL, () => import("./signal.ts")),
+    command(DEAD_LETTERS, () => import("./dead_letters.ts")),
+    command(HISTORY, () => import("./history.ts")),
+  ],
+};

@@ -1,0 +1,28 @@
+import type { Outcome } from "../../core/outcome.ts";
+import { displayPath } from "../../core/paths.ts";
+import type { Plan } from "../../core/plan.ts";
+import { formatCount, plural, type Span } from "../terminal.ts";
+
+/** A command on the same flow and data folder, ready to be pasted. */
+export function commandFor(name: string, plan: Plan, data: string | undefined, ...more: string[]): string {
+  const words = ["sohara", name, displayPath(plan.file!), ...more, ...data === undefined ? [] : ["--data", data]];
+  return words.map((word) => /^[\p{L}\p{N}_./:@=-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
+    .join(" ");
+}
+
+/** For the end of a summary line: what a run left in the store, and the commands that list it. */
+export function leftInStore(plan: Plan, { status, steps, parked, deadLetters }: Outcome, data?: string): Span[] {
+  const approvals = plan.steps.reduce(
+    (sum, { id, type }) => sum + (type === "approve" && steps.get(id)?.parked || 0),
+    0,
+  );
+  const note = (count: number, what: string, command: string): Span[] =>
+    count > 0 ? ["; ", ["yellow", what], ` (${commandFor(command, plan, data)})`] : [];
+  const dead = note(deadLetters, plural(deadLetters, "dead letter"), "dead-letters");
+  if (status !== "succeeded") return dead;
+  return [
+    ...note(approvals, `${formatCount(approvals)} waiting for approval`, "approvals"),
+    ...note(parked - approvals, `${formatCount(parked - approvals)} waiting`, "signal"),
+    ...dead,
+  ];
+}

@@ -1,0 +1,52 @@
+import { formatDuration } from "../../core/duration.ts";
+import { SoharaError } from "../../core/errors.ts";
+import type { Store } from "../../core/store.ts";
+import { listRuns, type RunItem } from "../../desk/history.ts";
+import { dataFolderOf } from "../../runtime/data.ts";
+import type { Input } from "../command.ts";
+import { isFolder } from "../flow_files.ts";
+import { stepTable } from "../run/summary.ts";
+import type { HISTORY } from "./commands.ts";
+import { printListing, stamp } from "./listing.ts";
+import { openFolder, visit } from "./visit.ts";
+
+const RUNS = 20;
+
+export default async function history(input: Input<typeof HISTORY>): Promise<number | void> {
+  const { path = "." } = input;
+  if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.store, desk, input));
+  const folder = dataFolderOf({ folder: path }, input.data), store = await openFolder(folder, input.data !== undefined);
+  try {
+    await list(store, { folder }, input);
+  } finally {
+    await store.close();
+  }
+}
+
+async function list(store: Store, { folder, flow }: { folder: string; flow?: string }, input: Input<typeof HISTORY>) {
+  const { id, json, after, verbose, limit = RUNS } = input;
+  const page = await listRuns(store, { folder, flow, id, after, limit });
+  if (id !== undefined && page.items.length === 0) throw new SoharaError(`the history has no run "${id}"`);
+  const tables = new Map<RunItem, string>();
+  for (const run of verbose || id !== undefined ? page.items : []) {
+    tables.set(run, await stepTable(new Map(run.steps.map((step) => [step.id, step]))));
+  }
+  await printListing({
+    noun: "run",
+    page: () => Promise.resolve(page),
+    columns: {
+      id: ({ id }) => id,
+      started: ({ started }) => stamp(started),
+      flow: (run) => flow === undefined ? run.flow : "",
+      kind: ({ kind }) => kind,
+      status: ({ status }) => status,
+      read: ({ read }) => read,
+      wrote: ({ written }) => written,
+      failed: ({ failed }) => failed,
+      parked: ({ parked }) => parked,
+      time: ({ milliseconds }) => formatDuration(milliseconds),
+      error: ({ error }) => error ?? "",
+    },
+    details: (run) => `${run.id}\n${tables.get(run)}`,
+  }, { json, after, limit, id: Array.from(tables.keys(), ({ id }) => id) });
+}

@@ -1,0 +1,57 @@
+import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { show } from "../../core/json_write.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { Value } from "../../core/value.ts";
+import { listWaiting, sendSignal } from "../../desk/signals.ts";
+import type { Input } from "../command.ts";
+import type { SIGNAL } from "./commands.ts";
+import { fromNow, printListing } from "./listing.ts";
+import { reportTally } from "./requests.ts";
+import { type Visit, visit } from "./visit.ts";
+
+export default function signal(input: Input<typeof SIGNAL>): Promise<number> {
+  const { name, key, all } = input, payload = payloadOf(input.payload);
+  if (key !== undefined && all) throw new UsageError("give either --key or --all.");
+  if (name === undefined && (key !== undefined || all || payload !== undefined)) {
+    throw new UsageError("NAME is missing. Name the signal after the flow.");
+  }
+  return visit(input, async (desk) => {
+    if (name === undefined) return await list(desk, input);
+    const tally = await sendSignal(desk, { name, key, isForAll: all, payload });
+    if (Object.keys(tally.counts).length === 0) throw new SoharaError(await whyNobody(desk, name, key));
+    return reportTally(desk, tally);
+  });
+}
+
+function payloadOf(text: string | undefined): Value | undefined {
+  try {
+    return text === undefined ? undefined : parseJson(text);
+  } catch (error) {
+    throw new UsageError(`--payload takes JSON, such as '{"ok": true}' or '"text"': ${messageOf(error)}`);
+  }
+}
+
+function list(desk: Visit, input: Input<typeof SIGNAL>): Promise<void> {
+  return printListing({
+    noun: "waiting record",
+    page: (paging) => listWaiting(desk, paging),
+    columns: {
+      id: ({ id }) => id,
+      signal: ({ signal }) => signal ?? "",
+      key: ({ key }) => key ?? "",
+      ends: ({ due }) => fromNow(due),
+      record: ({ record }) => show(record),
+    },
+  }, input);
+}
+
+async function whyNobody(desk: Visit, name: string, key: string | undefined): Promise<string> {
+  const names = desk.plan.steps.flatMap(({ type, options }) => type === "wait" && options.signal as string || []);
+  if (!names.includes(name)) return `no step of the flow waits for the signal "${name}".${didYouMean(name, names)}`;
+  if (key === undefined && (await listWaiting(desk, { signal: name, limit: 1 })).items.length > 0) {
+    return `the records that wait for "${name}" each have a key; give --key or --all`;
+  }
+  return `no record waits for "${name}"${key === undefined ? "" : ` with the key ${show(key)}`}, and the signal is ` +
+    `not kept. To list those that wait: ${desk.command("signal")}`;
+}

@@ -1,0 +1,113 @@
+import { systemClock } from "../../core/clock.ts";
+import type { LogEntry } from "../../core/context.ts";
+import { formatDuration } from "../../core/duration.ts";
+import { UsageError } from "../../core/errors.ts";
+import { displayPath } from "../../core/paths.ts";
+import type { Plan } from "../../core/plan.ts";
+import { masker } from "../../core/secrets.ts";
+import type { Store } from "../../core/store.ts";
+import type { Desk } from "../../desk/desk.ts";
+import { nextOptions, pruneOptions, type RunOptions } from "../../desk/run_options.ts";
+import { FlowError, loadFlow } from "../../flow/mod.ts";
+import { dataFolderOf } from "../../runtime/data.ts";
+import { builtInRegistry } from "../../runtime/registry.ts";
+import { type RanOn, runOn, seeThrough } from "../../runtime/run_on.ts";
+import type { SessionOptions } from "../../runtime/session.ts";
+import { openStore } from "../../store/mod.ts";
+import { EXIT, type Input } from "../command.ts";
+import { isFolder } from "../flow_files.ts";
+import { reportEntry, reportError } from "../report.ts";
+import { interruption } from "../signals.ts";
+import { plural, stderr } from "../terminal.ts";
+import type { SHARED_FLAGS } from "./commands.ts";
+import { commandFor, leftInStore } from "./hints.ts";
+
+export type SharedInput = Input<{ name: string; summary: string; flags: typeof SHARED_FLAGS }> & { flow: string };
+
+/** Looking must not leave a data folder behind, so an empty store stands in for one that is not there. */
+export async function openFolder(folder: string, isNamed: boolean): Promise<Store> {
+  if (isFolder(folder)) return await openStore({ folder });
+  if (isNamed) throw new UsageError(`there is no data folder ${displayPath(folder)}; give the one that the run used`);
+  return await openStore({ name: "memory" });
+}
+
+/** Opens a flow's store, lets what is due there take effect, and then does a command's work. Gives the exit status. */
+export async function visit(input: SharedInput, work: (visit: Visit) => Promise<number | void>): Promise<number> {
+  const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
+  const store = await openFolder(folder, input.data !== undefined);
+  try {
+    const visit = new Visit(plan, store, folder, input);
+    await visit.catchUp();
+    const status = await work(visit);
+    await pruneOptions(store, plan.name);
+    return visit.status || status || EXIT.success;
+  } finally {
+    await store.close();
+  }
+}
+
+export class Visit implements Desk {
+  readonly clock = systemClock;
+  readonly flow: string;
+  readonly mask: (text: string) => string;
+  /** That of the records which ran on in this process. */
+  status: number = EXIT.success;
+  /** How many of them failed. */
+  deadLetters = 0;
+  /** Why the last request could not be applied. */
+  obstacle?: RanOn["obstacle"];
+  #signal?: AbortSignal;
+
+  constructor(readonly plan: Plan, readonly store: Store, readonly folder: string, readonly input: SharedInput) {
+    this.flow = plan.name;
+    this.mask = masker(plan.env.values());
+  }
+
+  command(name: string, ...more: string[]): string {
+    return commandFor(name, this.plan, this.input.data, ...more);
+  }
+
+  async catchUp(): Promise<void> {
+    await this.#runOn(await nextOptions(this.store, this.flow), runOn);
+  }
+
+  async apply(tickets: readonly number[], options: RunOptions | undefined): Promise<void> {
+    const signal = this.#signal ??= interruption();
+    await this.#runOn(options, (plan, session) => seeThrough(plan, tickets, { ...session, signal }));
+  }
+
+  async #runOn(options: RunOptions | undefined, start: (plan: Plan, session: SessionOptions) => Promise<RanOn>) {
+    const { store, folder: data, input } = this, plan = options ? await this.#planWith(options) : this.plan;
+    const log = (entry: LogEntry) => void ((input.debug || entry.level !== "debug") && reportEntry(entry));
+    const { outcome, obstacle } = await start(plan, { registry: builtInRegistry(), store, data, log });
+    this.obstacle = obstacle;
+    if (!outcome) return;
+    this.deadLetters += outcome.deadLetters;
+    if (outcome.error) this.status = reportError(outcome.error, input.debug);
+    if (outcome.status === "interrupted") this.status = EXIT.interrupted;
+    if (outcome.status !== "succeeded" || outcome.written + outcome.failed + outcome.parked === 0) return;
+    const summary = `: wrote ${plural(outcome.written, "record")} in ${formatDuration(outcome.milliseconds)}`;
+    stderr.print(["green", plan.name], summary, ...leftInStore(plan, outcome, input.data));
+  }
+
+  async #planWith(options: RunOptions): Promise<Plan> {
+    const here = Deno.cwd();
+    try {
+      if (isFolder(options.folder)) Deno.chdir(options.folder);
+      return await planOf(this.plan.file!, this.input, options);
+    } catch (error) {
+      if (!(error instanceof FlowError)) throw error;
+      const message = "the flow no longer takes the options that the records were run with, so it is used as written";
+      reportEntry({ level: "warn", flow: this.flow, message });
+      return this.plan;
+    } finally {
+      Deno.chdir(here);
+    }
+  }
+}
+
+async function planOf(file: string, input: SharedInput, earlier?: RunOptions): Promise<Plan> {
+  const { to, output, vars = [], settings = [] } = earlier ?? {};
+  const overrides = { vars: new Map([...vars, ...input.var]), settings: [...settings, ...input.set], to, output };
+  return (await loadFlow(file, { registry: builtInRegistry(), ...overrides })).plan;
+}
