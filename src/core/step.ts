@@ -120,7 +120,10 @@ export interface SplitOperator<Parcel = unknown> extends Hooks {
   adopt?(shared: unknown): void;
 }
 
-export type Step = Mapper | Operator | SplitOperator | Source | BlockSource;
+export type Step = (Mapper | Operator | SplitOperator | Source | BlockSource) & {
+  /** Converts each batch as it comes in, or as a source reads it. It is pure, and leaves out the rows that it fails. */
+  conform?(batch: Batch, report: Report): Batch;
+};
 
 /** A kind of step, registered under its `kind` and `type`. */
 export interface StepType<F extends OptionFields = OptionFields> {

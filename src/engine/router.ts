@@ -24,7 +24,7 @@ export class Router {
     this.#guarded(source, () => {
       source.counts.processed += batch.size + rejects.length;
       source.failures = [...rejects];
-      this.emit(source, this.#passing(source, source.when, beforeFatal(source, batch)));
+      this.emit(source, this.#passing(source, source.when, conformed(source, batch)));
     });
   }
 
@@ -61,7 +61,7 @@ export class Router {
     if (role === "origin") return batch;
     if (role === "side" || role === "back") return this.#passing(node, when, batch);
     node.counts.processed += batch.size;
-    const passed = this.#passing(node, node.when, this.#passing(node, when, batch));
+    const passed = conformed(node, this.#passing(node, node.when, this.#passing(node, when, batch)));
     return node.repeats ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
   }
 
@@ -118,4 +118,8 @@ export class Router {
       this.outbox.push(faultOf(node, error));
     }
   }
+}
+
+function conformed(node: Node, batch: Batch): Batch {
+  return beforeFatal(node, node.instance.conform?.(batch, node) ?? batch);
 }

@@ -1,5 +1,6 @@
 import { Duplex } from "node:stream";
 import zlib from "node:zlib";
+import { zstdFrames } from "./zstd_frames.ts";
 
 // `DecompressionStream` fails on concatenated gzip files and has no zstd, so this uses `node:zlib`.
 
@@ -9,7 +10,9 @@ type BytePair = ReadableWritablePair<Uint8Array, Uint8Array>;
 const options = { chunkSize: 256 * 1024 };
 
 export function decompressor(codec: Codec): BytePair {
-  return Duplex.toWeb(codec === "gzip" ? zlib.createGunzip(options) : zlib.createZstdDecompress(options)) as BytePair;
+  if (codec === "gzip") return Duplex.toWeb(zlib.createGunzip(options)) as BytePair;
+  const { writable, readable } = zstdFrames();
+  return { writable, readable: readable.pipeThrough(Duplex.toWeb(zlib.createZstdDecompress(options)) as BytePair) };
 }
 
 export function compressor(codec: Codec): BytePair {

@@ -44,7 +44,10 @@ export const readOptions = {
   decimal: opt.choice([".", ","], "CSV: the decimal mark.").default("."),
   thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
   nulls: opt.list(opt.text(), "CSV: cells that mean null, such as `N/A`.").default([]),
-  types: opt.mapping(opt.choice(CELL_TYPES), "CSV: the types of some columns, in place of the inferred ones.")
+  types: opt.mapping(
+    opt.choice(CELL_TYPES),
+    "CSV: the types of some columns, in place of the inferred ones. For dates, use `schema`.",
+  )
     .optional(),
   infer: opt.flag("CSV: recognise number and boolean columns. Without it every cell is text.").default(true),
 };

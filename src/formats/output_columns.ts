@@ -45,7 +45,7 @@ export class OutputColumns {
         }; give it a field with \`map\``
         : `the field ${
           show(name)
-        } has no column, as the first records did not have it. List all fields under \`columns\``;
+        } has no column, as the header and the first records did not have it. List all fields under \`columns\``;
       report.fail(batch, row, new RecordError(problem));
       return false;
     });

@@ -70,7 +70,7 @@ Deno.test("options override what would be inferred", async () => {
   ) assert.equal(await toJsonl(input, options), `${expected}\n`);
   assert.throws(
     () => toJsonl("zip\n1\n", { types: new Map([["zap", "string"]]) }),
-    /in:1: `types` names .* Did you mean "zip"/,
+    /in:1: a type is given for .* Did you mean "zip"/,
   );
 });
 

@@ -1,6 +1,7 @@
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
+import { compileSchema, schemaOption } from "../../expr/schema.ts";
 import { describeName, encoderOf, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { PathTemplate } from "./path_template.ts";
@@ -24,9 +25,10 @@ export default defineStep({
       "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
         "at which it was begun in its name.",
     ).optional(),
+    schema: schemaOption.optional(),
     ...writeOptions,
   },
-  async create({ path, ...options }, context) {
+  async create({ path, schema, ...options }, context) {
     const ending = path.parts.at(-1);
     const named = describeName(typeof ending === "string" ? ending : "");
     const format = options.format ?? named.format ?? "jsonl";
@@ -40,6 +42,12 @@ export default defineStep({
       );
     }
     const Writer = isServed ? (await import("./live_writer.ts")).LiveWriter : StagedWriter;
-    return new Writer(new PathTemplate(path, context.scope), settings, await encoderOf(format, options), context);
+    const writer = new Writer(
+      new PathTemplate(path, context.scope),
+      settings,
+      await encoderOf(format, options),
+      context,
+    );
+    return Object.assign(writer, { conform: schema && compileSchema(schema) });
   },
 });

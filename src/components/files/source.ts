@@ -1,7 +1,8 @@
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
+import { compileSchema, type SchemaColumn, schemaOption } from "../../expr/schema.ts";
 import { TEXT_FORMATS } from "../../formats/formats.ts";
-import { readOptions } from "../../formats/options.ts";
+import { type CellType, readOptions } from "../../formats/options.ts";
 import { TextFiles } from "./text_files.ts";
 
 export default defineStep({
@@ -13,7 +14,19 @@ export default defineStep({
   options: {
     path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
     format: opt.choice(TEXT_FORMATS, "By default the extension tells, or else the first character.").optional(),
+    schema: schemaOption.optional(),
     ...readOptions,
   },
-  create: ({ path, format, ...options }, context) => new TextFiles(path, format, options, context),
+  create({ path, format, schema, ...options }, context) {
+    const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
+    const source = new TextFiles(path, format, { ...options, types }, context);
+    return Object.assign(source, { conform: schema && compileSchema(schema) });
+  },
 });
+
+/** Declared columns are not left to inference, where one bad cell would keep all the others from being numbers. */
+function cellTypesOf(schema: SchemaColumn[]): [string, CellType][] {
+  return schema.map((
+    { name, type },
+  ) => [name, type === "int" || type === "float" || type === "decimal" ? type : "string"]);
+}

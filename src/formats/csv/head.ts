@@ -124,5 +124,5 @@ function findColumn(name: string, names: (string | null)[]): number {
     : names.findIndex((each) => each?.toLowerCase() === name.toLowerCase());
   if (index >= 0 || names.length === 0) return index;
   const hint = didYouMean(name, names.filter((each) => each !== null));
-  throw new SoharaError(`\`types\` names the column ${show(name)}, which the header does not have.${hint}`);
+  throw new SoharaError(`a type is given for the column ${show(name)}, which the header does not have.${hint}`);
 }

@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import { gzipSync, zstdCompressSync } from "node:zlib";
+import { scratch, shell, spawnSohara } from "../../support/cli.ts";
+import { utf8 } from "../../support/formats.ts";
+import { tryGraph } from "../../support/graph.ts";
+
+const reading = (files, options = {}, ...steps) =>
+  tryGraph({
+    steps: [{ id: "in", kind: "source", type: "file", path: Object.keys(files)[0], ...options }, ...steps, {
+      id: "out",
+      type: "collect",
+    }],
+  }, { files });
+const COPY = "steps: [{ type: filter, where: true }]";
+
+Deno.test("a byte order mark and quoted names are no part of the keys", async () => {
+  assert.deepEqual((await reading({ "in.csv": '\ufeff"a,b",c\r\n1,2\r\n' })).out, [{ "a,b": 1, c: 2 }]);
+  assert.deepEqual((await reading({ "in.json": '\ufeff[{"a":1}]' })).out, [{ a: 1 }]);
+});
+
+Deno.test("a pattern reads its files in order, each with its own header and format", async () => {
+  const files = { "b.CSV": "N;x\n2;b\n", "a.csv": "x,n\na,1\n", "c.data": '{"n":3}', "d.csv": "", "e.csv": "x,n\n" };
+  const { out } = await reading(files, { path: "*.*" }, {
+    type: "map",
+    expr: { $: "[n, ends_with(meta('file'), '.csv'), meta('line')]" },
+  });
+  assert.deepEqual(out, [[1, true, 2], [2, false, 2], [3, false, 1]]);
+  assert.match((await reading(files, { path: "*.tsv" })).error.message, /no file matches .*\*\.tsv/);
+  assert.match(
+    (await reading(files, { path: ["a.csv", "gone.csv"] })).error.message,
+    /can't read .*gone\.csv: no such file/,
+  );
+});
+
+Deno.test("compressed files may come in several parts, and a cut one is an error", async () => {
+  for (const [name, pack] of [["in.csv.gz", gzipSync], ["in.csv.zst", zstdCompressSync]]) {
+    const whole = Uint8Array.of(...pack("n\n1\n"), ...pack("2\n"));
+    assert.deepEqual((await reading({ [name]: whole })).out, [{ n: 1 }, { n: 2 }]);
+    assert.match((await reading({ [name]: whole.subarray(0, -3) })).error.message, /is cut short/);
+    assert.match((await reading({ "in.csv": whole })).error.message, /is compressed with .*`compression: /);
+  }
+});
+
+Deno.test("another encoding is read when it is named, and refused when it is not", async () => {
+  const gbk = { "in.csv": Uint8Array.of(...utf8("a|b\n1|"), 0x96, 0x7c, 0xce, 0xf7, 0x0a) };
+  assert.deepEqual((await reading(gbk, { encoding: "gbk" })).out, [{ a: 1, b: "東西" }]);
+  assert.match((await reading(gbk)).error.message, /in\.csv:2: the text is not UTF-8\. Set `encoding`/);
+  const utf16 = {
+    "in.csv": new Uint8Array(Uint16Array.from("\ufeffa\té\n1\t2\n", (unit) => unit.charCodeAt(0)).buffer),
+  };
+  assert.deepEqual((await reading(utf16, { encoding: "utf-16le" })).out, [{ a: 1, é: 2 }]);
+  assert.match((await reading(utf16)).error.message, /`encoding: utf-16le`/);
+});
+
+Deno.test("a source's schema converts each record or fails it", async () => {
+  const schema = [{ name: "amount", type: "decimal" }, { name: "day", type: "date", format: "%d.%m.%Y" }];
+  const files = { "in.csv": "Amount;day\n0,10;01.02.2026\nlots;02.02.2026\n1.000,20;03.02.2026\n" };
+  const { out, failed } = await reading(files, { schema, decimal: ",", on_error: "continue" }, {
+    type: "map",
+    expr: { $: "[amount * 3, day]" },
+  });
+  assert.deepEqual([out, failed], [[[0.3, "2026-02-01"], [3000.6, "2026-02-03"]], 1]);
+});
+
+Deno.test("a record may be megabytes long, up to the limit", async () => {
+  const long = "x".repeat(2 * 2 ** 20);
+  assert.deepEqual((await reading({ "in.jsonl": `{"a":1}\n{"a":"${long}"}\n{"a":3}` })).out, [{ a: 1 }, { a: long }, {
+    a: 3,
+  }]);
+  const { error } = await reading({ "in.csv": `a,b\n1,2\n3,"open\n${"4,5678901234567\n".repeat(4.2 * 2 ** 20)}` });
+  assert.match(
+    error.message,
+    /in\.csv:3: the record is larger than the limit of 64 MiB\. Look for a quote that is never closed/,
+  );
+});
+
+Deno.test("a record on a slow pipe leaves at once, and a limit ends the run though the pipe stays open", async () => {
+  using folder = scratch({ "flow.yaml": COPY });
+  for (const lines of [["n\n1\n", "2\n"], ['{"n":1}\n', '{"n":2}\n'], ['[{"n":1}', ',{"n":2}']]) {
+    const child = spawnSohara(["run", "flow.yaml", "--limit", "2"], folder);
+    const input = child.stdin.getWriter(), output = child.stdout.getReader();
+    for (const [index, line] of lines.entries()) {
+      await input.write(utf8(line));
+      assert.deepEqual((await output.read()).value, utf8(`{"n":${index + 1}}\n`));
+    }
+    assert.equal((await child.status).code, 0);
+    await Promise.all([input.close().catch(() => {}), output.cancel(), child.stderr.cancel()]);
+  }
+});
+
+Deno.test("a slow reader gets everything, and one that leaves ends the run quietly", async () => {
+  using folder = scratch({ "flow.yaml": COPY });
+  const slow = await shell(
+    "(echo n; seq 1500000) | sohara run flow.yaml --to csv | (sleep 0.5; tail -n +2 | cmp - <(seq 1500000))",
+    folder,
+  );
+  assert.deepEqual(slow, { code: 0, stdout: "", stderr: "" });
+  assert.deepEqual(await shell("sohara run flow.yaml < <(yes 2>/dev/null) | head -1", folder), {
+    code: 0,
+    stdout: '{"y":"y"}\n',
+    stderr: "",
+  });
+});

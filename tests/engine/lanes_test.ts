@@ -1,0 +1,44 @@
+import assert from "node:assert/strict";
+import { scratch, sohara } from "../support/cli.ts";
+
+// Inputs of over 20 MB, so that other threads really take part.
+const COUNT = 500_000, BROKEN = 471_103;
+const noteOf = (n) => n % 3 ? `plain note number ${n} of many` : `"é ""${n}"",\n${n % 7 ? "more" : ",\n,"}"`;
+const rows = Array.from({ length: COUNT }, (_, n) => `${n},${noteOf(n)},${n % 100}.10`);
+const lineOf = (n) => 2 + n + rows.slice(0, n).join("").split("\n").length - 1;
+const csvWith = (row) => `n,note,price\n${rows.with(BROKEN, row).join("\n")}\n`;
+
+const run = (folder, threads, ...args) =>
+  sohara(["run", "flow.yaml", "--threads", String(threads), "--quiet", ...args], folder);
+
+Deno.test("output is the same on any number of threads, from a file or a pipe, in every format", async () => {
+  const input = csvWith(rows[BROKEN]);
+  using folder = scratch({ "in.csv": input, "flow.yaml": "steps: [{ type: filter, where: price > 0 }]" });
+  for (const [middle, threads] of [["a.jsonl", 3], ["a.json", 2], ["a.tsv.gz", 2]]) {
+    await run(folder, threads, "in.csv", "-o", middle);
+    assert.ok((await run(folder, threads, middle, "--to", "csv")).stdout === input, middle);
+  }
+  assert.ok((await run({ ...folder, stdin: input }, 2, "--to", "csv")).stdout === input, "from a pipe");
+});
+
+Deno.test("a broken row deep in a large file has the right line on any number of threads", async () => {
+  using folder = scratch({ "in.csv": csvWith("1,2"), "flow.yaml": "steps: [{ type: filter, where: n % 1000 == 0 }]" });
+  for (const threads of [1, 3]) {
+    const { code, stdout, stderr } = await run(folder, threads, "in.csv");
+    assert.match(stderr, new RegExp(`in\\.csv:${lineOf(BROKEN)}: the row has 2 fields`));
+    assert.deepEqual([code, stdout.split("\n").length - 1], [1, Math.ceil(BROKEN / 1000)]);
+  }
+});
+
+Deno.test("failures that are routed on other threads keep their lines and their order", async () => {
+  const flow = `steps:
+    - { type: map, expr: { share: "1 / (n % 50000)" }, errors_to: rejects }
+    - { type: noop }
+    - { id: rejects, kind: sink, type: file, path: rejects.csv, columns: [line] }`;
+  using folder = scratch({ "in.csv": csvWith(rows[BROKEN]), "flow.yaml": flow });
+  await run(folder, 2, "in.csv");
+  assert.equal(
+    folder.read("rejects.csv"),
+    `line\n${Array.from({ length: 10 }, (_, i) => `${lineOf(i * 50_000)}\n`).join("")}`,
+  );
+});
