@@ -282,7 +282,7 @@ function absorb({ to: node, counts, deadLetters }: Tallied): void {
 
 /** Spreading a long array into a call would overflow the stack. */
 function move<T>(from: T[], to: T[]): void {
-  if (from.length > 0) { for (const item of from.splice(0)) to.push(item); }
+  for (const item of from.splice(0)) to.push(item);
 }
 
 function viewOf(held: Set<Node>, node: Node): MarkView {
