@@ -8,11 +8,16 @@ import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "./draft.ts";
 import { FlowKeys } from "./keys.ts";
 import { type Checkpoint, type Ledger, type LedgerOptions, workFolder } from "./ledger.ts";
+import { Shelves } from "./shelves.ts";
 import { toBytes } from "./stored_form.ts";
 
 export interface RunNote {
-  /** `ended`: every record is through, and only the publishing is left. `done`: that is over too. */
-  phase: "reading" | "ended" | "done";
+  /**
+   * - `ended`: every record is through, and only the publishing is left.
+   * - `done`: that is over too.
+   * - `abandoned`: what the run stored is being removed, so it can't be resumed.
+   */
+  phase: "reading" | "ended" | "done" | "abandoned";
 }
 
 /** Takes a run whose work is committed through its end: once it has `ended`, publishing can be done again until it works. */
@@ -74,6 +79,13 @@ export abstract class LedgerKeeper<Note extends RunNote> implements Keeper {
 
   /** A run that failed keeps its state too, to be resumed. */
   close(): void {}
+}
+
+/** Removes the records that an unfinished run has set aside, as the run that takes its place will do so again. */
+export async function abandon({ store, lease, plan, scope }: LedgerOptions, last: Checkpoint<RunNote>): Promise<void> {
+  const shelves = new Shelves(store, plan.name), abandoned = { ...last, note: { ...last.note, phase: "abandoned" } };
+  await store.commit({ lease, writes: [{ key: shelves.keys.checkpoint(scope), value: toBytes(abandoned) }] });
+  for (const shelf of ["parked", "dead"] as const) await shelves.discardRun(shelf, last.runId);
 }
 
 /** Forgets a run's state and files, and leaves `last` as its checkpoint. The state of the `held` steps is kept apart. */

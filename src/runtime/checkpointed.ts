@@ -6,8 +6,7 @@ import type { InputStamp, Source } from "../core/source.ts";
 import { Checkpointer, type CheckpointNote } from "../durable/checkpointer.ts";
 import { FlowKeys } from "../durable/keys.ts";
 import { type Checkpoint, Ledger, type LedgerOptions, readCheckpoint } from "../durable/ledger.ts";
-import { retire } from "../durable/run_keeper.ts";
-import { Shelves } from "../durable/shelves.ts";
+import { abandon, retire } from "../durable/run_keeper.ts";
 import { buildGraph } from "../engine/graph.ts";
 import { emptyOutcome, execute, hostOf } from "../engine/run.ts";
 import type { Session } from "./session.ts";
@@ -56,10 +55,9 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     } else if (resume && phase === "done" && !change) {
       say("info", "the last run finished, so there is nothing to resume; leave out --resume to run the flow again");
       return emptyOutcome(last!.runId);
-    } else if (phase === "reading") {
-      say("warn", startingOver(last!));
-      const shelves = new Shelves(store, plan.name);
-      for (const shelf of ["parked", "dead"] as const) await shelves.discardRun(shelf, last!.runId);
+    } else if (last && phase !== "done") {
+      if (phase === "reading") say("warn", startingOver(last, change));
+      await abandon(options, last);
     }
     if (last) await retire(options, undefined);
     return await carryOn();
@@ -95,8 +93,9 @@ function changeSince(note: CheckpointNote, plan: Plan, inputs: InputStamp[]): st
   return `the input ${displayPath(other.name)} ${how} since the checkpoint`;
 }
 
-function startingOver({ steps }: Checkpoint): string {
+function startingOver({ steps }: Checkpoint, change: string | undefined): string {
   const read = steps.reduce((sum, { type, counts }) => type.startsWith("source ") ? sum + counts.processed : sum, 0);
-  return `starting over, though --resume could have carried on the last run after ${read} records. ` +
+  const hint = change ? "" : ", where --resume would have carried on";
+  return `starting over; the last run stopped after ${read} records${hint}. ` +
     "Its unfinished files, waiting records and dead letters are dropped; what it sent to other sinks is sent again";
 }

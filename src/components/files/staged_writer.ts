@@ -100,6 +100,8 @@ export class StagedWriter extends FileWriter {
       for (const folder of new Set(files.map(({ staging }) => dirname(staging.target)))) await syncFolder(folder);
     }
     this.#isPublished = true;
+    // Once the run counts as finished, no resumed one would come to do this.
+    this.#folder?.remove();
   }
 
   /** The records that failed are what a user needs most after a failed run. */
@@ -112,7 +114,8 @@ export class StagedWriter extends FileWriter {
 
   close(): void {
     for (const { file } of this.#outputs.values()) if (file instanceof Direct) file.close();
-    if (this.context.state.isDurable && !this.#isPublished) this.#folder?.release();
+    if (this.#isPublished) return;
+    if (this.context.state.isDurable) this.#folder?.release();
     else this.#folder?.remove();
   }
 
