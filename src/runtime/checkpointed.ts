@@ -40,7 +40,9 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
       const outcome = await execute(plan, { ...session.settings, keeper });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
-      if (canResume) say("info", "run it again with --resume to carry on from the last checkpoint");
+      if (canResume) {
+        say("info", "--resume carries on from the last checkpoint, while the flow and its input stay as they are");
+      }
       return outcome;
     };
     const change = last && changeSince(last.note!, plan, inputs);
