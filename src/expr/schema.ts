@@ -11,9 +11,9 @@ import { readPath } from "./compile.ts";
 import { isBlank, needBoolean, needNumber } from "./convert.ts";
 import { parseJsonText } from "./functions/conversions.ts";
 import { objectsOf, reportingOn, visitRows } from "./rows.ts";
-import { dayNumber, SECONDS_PER_DAY } from "./time/calendar.ts";
+import { dayNumber, SECONDS_PER_DAY } from "../core/time/calendar.ts";
 import { readerOf } from "./time/format.ts";
-import { writeIso } from "./time/iso.ts";
+import { writeIso } from "../core/time/iso.ts";
 import { readSpelt, readTime } from "./time/read.ts";
 import { instantOf, UTC, zoneOf } from "./time/zone.ts";
 

@@ -5,7 +5,7 @@ import { RecordError } from "../../core/errors.ts";
 import type { Output } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { isBlank } from "../../expr/convert.ts";
-import { checkRange, writeIso } from "../../expr/time/iso.ts";
+import { checkRange, writeIso } from "../../core/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import type { WatchedOutput } from "./failures.ts";
 import type { Recipe } from "./groups.ts";

@@ -6,7 +6,7 @@ import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import type { Compiled } from "../../expr/compile.ts";
 import { needText } from "../../expr/convert.ts";
-import { readIso } from "../../expr/time/iso.ts";
+import { readIso } from "../../core/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import { compileReading, ownAmong, parkEach, readingOption, required, withMetadata } from "./parking.ts";
 import { type Answer, signalKey, toStored, type Wait } from "./terms.ts";

@@ -12,7 +12,7 @@ import {
   speltDay,
   type Time,
   WEEKDAYS,
-} from "./calendar.ts";
+} from "../../core/time/calendar.ts";
 import { fromEpoch } from "./everyday.ts";
 import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "./words.ts";
 import type { Zone } from "./zone.ts";

@@ -2,10 +2,10 @@ import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
 import { needText } from "../convert.ts";
-import { civilOf, isValid, secondsOf, type Spelt, type Time } from "./calendar.ts";
+import { civilOf, isValid, secondsOf, type Spelt, type Time } from "../../core/time/calendar.ts";
 import { readEveryday } from "./everyday.ts";
 import { readerOf } from "./format.ts";
-import { readIso } from "./iso.ts";
+import { readIso } from "../../core/time/iso.ts";
 import { instantOf, UTC, type Zone } from "./zone.ts";
 
 /** Reads a value by a strptime format, or else in any spelling that has one meaning. It throws a `RecordError`. */

@@ -1,4 +1,4 @@
-import { RecordError } from "../../core/errors.ts";
+import { RecordError } from "../errors.ts";
 import { civilOf, dayNumber, SECONDS_PER_DAY, type Spelt, speltDay, type Time } from "./calendar.ts";
 
 const DASH = 0x2d, COLON = 0x3a, T = 0x54, Z = 0x5a;
