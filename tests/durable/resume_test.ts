@@ -203,3 +203,16 @@ Deno.test("a failure behind a satisfied limit fails the run", async () => {
   project.trap = (record) => record.get("n") === 2 && "bad";
   assert.match((await project.run()).error.message, /bad/);
 });
+
+Deno.test("an output is written through a link, and keeps the mode of the file that it replaces", async () => {
+  using project = new Project(chain(), { "in.csv": numbers(1) });
+  Deno.symlinkSync("real.csv", project.path("out.csv"));
+  await project.run();
+  Deno.chmodSync(project.path("real.csv"), 0o440);
+  project.write("in.csv", numbers(2));
+  await project.run();
+  assert.deepEqual([project.read("real.csv"), Deno.statSync(project.path("real.csv")).mode & 0o777], [
+    numbers(2),
+    0o440,
+  ]);
+});

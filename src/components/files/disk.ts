@@ -1,3 +1,5 @@
+import { dirname, resolve } from "pathe";
+
 /** Well under the usual limit of 256 or 1,024 handles a process. */
 const MAX_OPEN_FILES = 128;
 
@@ -33,13 +35,20 @@ export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
 }
 
-export function statIfExists(path: string): Deno.FileInfo | undefined {
+export function statIfExists(path: string, stat = Deno.statSync): Deno.FileInfo | undefined {
   try {
-    return Deno.statSync(path);
+    return stat(path);
   } catch (error) {
     if (error instanceof Deno.errors.NotFound) return undefined;
     throw error;
   }
+}
+
+/** Where a write to the path ends up, even through a link to a file that does not exist yet. */
+export function followLinks(path: string): string {
+  if (statIfExists(path)) return Deno.realPathSync(path);
+  const isLink = statIfExists(path, Deno.lstatSync) !== undefined;
+  return isLink ? followLinks(resolve(Deno.realPathSync(dirname(path)), Deno.readLinkSync(path))) : path;
 }
 
 /** Has what was written to a file outlast a power cut. */

@@ -74,6 +74,15 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
   }
 }
 
+/** A disk takes little longer to sync this many files at once than one. */
+const SYNCS_AT_ONCE = 32;
+
+export async function syncEach(files: readonly (readonly [path: string, sync: () => unknown])[]): Promise<void> {
+  for (let start = 0; start < files.length; start += SYNCS_AT_ONCE) {
+    await Promise.all(files.slice(start, start + SYNCS_AT_ONCE).map(([path, sync]) => explained(path, sync)));
+  }
+}
+
 /** Names the output in the work's errors. It gives false if that is a pipe whose reader has left, as `head` does. */
 export async function explained(path: string, work: () => unknown): Promise<boolean> {
   try {

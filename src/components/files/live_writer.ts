@@ -7,7 +7,7 @@ import { continueLines } from "./appending.ts";
 import { type Claim, encodeClaim, flowOf, identityOf, keyOf, recoverFile, recoverFlow, tryLock } from "./claims.ts";
 import { compressed, Direct } from "./direct.ts";
 import { Handles, statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
-import { type Destination, explained, FileWriter } from "./file_writer.ts";
+import { type Destination, explained, FileWriter, syncEach } from "./file_writer.ts";
 
 interface LiveFile extends Destination {
   /** Its length runs ahead of the stored one. */
@@ -56,7 +56,7 @@ export class LiveWriter extends FileWriter {
     }
     const changed = Array.from(this.#changed, (claim) => ({ ...claim })), leaving = this.#leaving.splice(0);
     this.#changed.clear();
-    for (const { path } of changed) await explained(path, () => statIfExists(path) && syncFile(path));
+    await syncEach(changed.map(({ path }) => [path, () => statIfExists(path) && syncFile(path)]));
     if (changed.length + leaving.length === 0) return null;
     this.context.store.withCommit({
       draft(draft) {

@@ -4,8 +4,8 @@ import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
 import { LF } from "../../formats/format.ts";
 import { Direct } from "./direct.ts";
-import { statIfExists, syncFolder } from "./disk.ts";
-import { type Destination, explained, FileWriter } from "./file_writer.ts";
+import { followLinks, statIfExists, syncFolder } from "./disk.ts";
+import { type Destination, explained, FileWriter, syncEach } from "./file_writer.ts";
 import { SpoolFolder } from "./spool_folder.ts";
 import { StagedFile, type Staging } from "./staged_file.ts";
 
@@ -63,9 +63,9 @@ export class StagedWriter extends FileWriter {
 
   async sync(): Promise<Value> {
     const changed = [...this.#outputs].filter(([, { isChanged }]) => isChanged);
+    await syncEach(changed.map(([path, { file }]) => [path, () => file instanceof StagedFile && file.sync()]));
     for (const [path, output] of changed) {
       const { file, hasBegun, isUsed } = output;
-      if (file instanceof StagedFile) await explained(path, () => file.sync());
       const staging = file instanceof StagedFile ? file.staging : undefined;
       this.context.state.set(path, JSON.stringify({ hasBegun, isUsed, staging } satisfies SavedOutput));
       output.isChanged = false;
@@ -137,7 +137,7 @@ export class StagedWriter extends FileWriter {
 
   async #stage(path: string): Promise<Output> {
     const { settings, context: { plan, step, folder: workFolder } } = this;
-    const existing = statIfExists(path), target = existing ? Deno.realPathSync(path) : path;
+    const existing = statIfExists(path), target = followLinks(path);
     Deno.mkdirSync(dirname(target), { recursive: true });
     const parent = this.path.fixed === undefined ? this.path.folder : dirname(target);
     this.#folder ??= SpoolFolder.claim(parent, workFolder ?? `${plan.name} ${step.id}`);
