@@ -1,0 +1,83 @@
+import assert from "node:assert/strict";
+import { fromPlain } from "../../../src/core/value.ts";
+import { listWaiting, sendSignal } from "../../../src/desk/signals.ts";
+import { Ledger } from "../../../src/durable/ledger.ts";
+import { RunOnKeeper } from "../../../src/durable/run_on_keeper.ts";
+import { execute } from "../../../src/engine/run.ts";
+import { sessionOf } from "../../../src/runtime/session.ts";
+import { chain, DAY, Office } from "../../desk/support.ts";
+import { numbers } from "../../durable/support.ts";
+
+Deno.test("a signal wakes the records with its key, and brings its payload", async () => {
+  await using office = await Office.ran(
+    chain("{ type: wait, signal: paid, key: id }", '{ type: map, expr: { sum: meta("signal.payload.sum") } }'),
+    "id\n8202522731445525542\n8202522731445525543\n7\n7\n",
+  );
+  const send = async (signal) => (await sendSignal(office, { name: "paid", ...signal })).counts;
+  assert.deepEqual([await send({}), await send({ key: "8" }), await send({ name: "sent", isForAll: true })], [
+    {},
+    {},
+    {},
+  ]);
+  assert.deepEqual(await send({ key: "7", payload: fromPlain({ sum: 5 }) }), { woken: 2 });
+  assert.deepEqual(await send({ key: "8202522731445525543" }), { woken: 1 });
+  assert.deepEqual(await send({ isForAll: true }), { woken: 1 });
+  assert.equal(office.read("out.csv"), "id,sum\n7,5\n7,5\n8202522731445525543,\n8202522731445525542,\n");
+});
+
+Deno.test("a signal is not kept for a record that comes later", async () => {
+  await using office = await Office.open(chain("{ type: wait, signal: go }"), numbers(1));
+  await sendSignal(office, { name: "go" });
+  await office.run();
+  assert.equal((await listWaiting(office)).items.length, 1);
+});
+
+Deno.test("until is a field or a date, and a time that is past does not wait", async () => {
+  await using office = await Office.ran(
+    chain("{ type: wait, until: at, on_error: continue }", "{ type: wait, until: 2030-10-10 }"),
+    "at,n\n2029-12-31,1\n2030-01-03T01:00:00+01:00,2\nsoon,3\n,4\n",
+  );
+  const dues = async () => (await listWaiting(office)).items.map(({ due }) => due.slice(0, 13));
+  assert.deepEqual(await dues(), ["2030-01-03T00", "2030-10-10T00"]);
+  assert.equal((await office.deadLetters()).length, 2);
+  await office.after(2 * DAY);
+  assert.deepEqual(await dues(), ["2030-10-10T00", "2030-10-10T00"]);
+  await office.after(365 * DAY);
+  assert.equal(office.read("out.csv"), "at,n\n2029-12-31,1\n2030-01-03T01:00:00+01:00,2\n");
+});
+
+Deno.test("a wait that times out goes to timeout_to, or else is a dead letter", async () => {
+  const late = "  - { id: late, kind: sink, type: file, path: late.csv }\n";
+  await using routed = await Office.ran(
+    chain("{ type: wait, signal: go, timeout: 1d, timeout_to: late }") + late,
+    numbers(1),
+  );
+  await routed.after(DAY);
+  assert.deepEqual([routed.read("late.csv"), routed.read("out.csv")], ["n\n1\n", "n\n"]);
+  await using plain = await Office.ran(chain("{ type: wait, signal: go, timeout: 1d }"), numbers(1));
+  await plain.after(DAY);
+  assert.equal((await plain.deadLetters())[0].class, "timeout");
+});
+
+Deno.test("under run, the records of a batch share one delay", async () => {
+  await using office = await Office.open(chain("{ type: delay, duration: 1h }"), numbers(500));
+  const start = office.time;
+  office.clock.at = (time, callback) => {
+    const timer = setTimeout(() => callback(office.time = time));
+    return () => clearTimeout(timer);
+  };
+  const { parked } = await office.run();
+  assert.deepEqual([office.time - start, parked, office.read("out.csv")], [3_600_000, 0, numbers(500)]);
+});
+
+Deno.test("under serve, a delay parks its records", async () => {
+  await using office = await Office.open(chain("{ type: delay, duration: 1d }"), numbers(2));
+  const plan = await office.plan(), { settings, runId } = sessionOf(plan, office.options());
+  const keeper = new RunOnKeeper(await Ledger.recover({ store: office.store, plan, scope: "serve", runId }));
+  // Without its own feed, the keeper takes the file as a server takes events.
+  await execute(plan, { ...settings, host: { mode: "serve" }, keeper: Object.assign(keeper, { feed: undefined }) });
+  await office.after(DAY - 1);
+  assert.equal((await listWaiting(office)).items.length, 2);
+  await office.after(1);
+  assert.equal(office.read("out.csv"), numbers(2));
+});
