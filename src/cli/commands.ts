@@ -11,6 +11,7 @@ import {
   VAR,
 } from "./command.ts";
 import { STORED } from "./stored/commands.ts";
+import { SERVING } from "./serving/commands.ts";
 
 // These declarations load at every start, so they import nothing heavy. A command's code loads when it is used.
 
@@ -119,6 +120,7 @@ export const GROUPS: CommandGroup[] = [
       command(GRAPH, () => import("./graph/mod.ts")),
     ],
   },
+  SERVING,
   STORED,
   {
     title: "Look things up",

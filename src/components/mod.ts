@@ -1,8 +1,9 @@
-import type { LazyStepType } from "../core/registry.ts";
+import type { LazyStepType, LazyTriggerType } from "../core/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
+import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
 import { steps as records } from "./records/mod.ts";
 import { steps as scripts } from "./scripts/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
@@ -19,4 +20,9 @@ export const builtInSteps: LazyStepType[] = [
   ...waiting,
   ...subflow,
   ...scripts,
+  ...messaging,
+];
+
+export const builtInTriggers: LazyTriggerType[] = [
+  ...messagingTriggers,
 ];

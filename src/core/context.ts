@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.ts";
+import type { Provenance } from "./lineage.ts";
 import type { StepStore } from "./outgoing.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
 import type { StepState } from "./state.ts";
@@ -34,6 +35,15 @@ export interface Host {
   baseUrl?: string;
   /** Where the store and its tokens are or will be, which scripts must not reach. */
   dataFolder?: string;
+  /** A served flow is being tried under `run`: no file that exists may be replaced. */
+  isTrial?: boolean;
+  /** Only in a server. */
+  serving?: {
+    /** That of the events at hand, for a record that a step made and that so has none of its own. */
+    readonly cause: Pick<Provenance, "hops" | "trace">;
+    /** Answers whoever waits for the record's event, once the commit that covers it is durable. */
+    reply(provenance: Provenance, reply: unknown): void;
+  };
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */
@@ -42,7 +52,7 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
-  plan: Pick<Plan, "name" | "version" | "folder" | "env">;
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps">;
   step: PlanStep;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];

@@ -15,6 +15,11 @@ export interface Provenance {
   metadata?: Fields;
   /** On a record that comes back from the store: the run that read it. Positions repeat from run to run. */
   run?: string;
+  /** On a record of an event: how many events led to that one, and its W3C `traceparent`. */
+  hops?: number;
+  trace?: string;
+  /** Under a trigger's `order_by`: what it shares with the records that must wait while it is retried. */
+  order?: string;
 }
 
 /** The provenance of each row of a batch. Batches with the same `Lineage` object number their rows alike. */

@@ -22,6 +22,10 @@ export interface Plan {
   steps: PlanStep[];
   edges: PlanEdge[];
   maxErrors?: { count: number } | { percent: number };
+  /** For the triggers that name none. */
+  maxBacklog?: number;
+  /** The flow has triggers, and the standard input stands in for them. */
+  isTrial?: boolean;
   checkpoint?: { every?: number; interval?: number; store?: string };
 }
 
@@ -46,6 +50,15 @@ export interface PlanStep {
   idempotencyKey?: Expression;
   /** The initial values of `state`, in a step that declares it. */
   state?: Fields;
+  /** Makes a source a trigger, whose `type` is then one of the trigger types. Only a server gives it records. */
+  trigger?: TriggerTraits;
+}
+
+export interface TriggerTraits {
+  isEnabled: boolean;
+  condition?: { script?: string; inline?: string; entry?: string };
+  metadata?: Fields;
+  maxBacklog?: number;
 }
 
 export interface Retry {

@@ -84,6 +84,8 @@ export interface Hooks {
   end?(out: Output): Awaitable<void>;
   /** Under `serve`, for steps that work within one event: emit what is left and start afresh. */
   endEvent?(out: Output): Awaitable<void>;
+  /** Whether `endEvent` has nothing to do from now on, so that many events can share a batch. */
+  ignoresEvents?(): boolean;
   /** A commit is passing: put what is not yet in `context.state` there. */
   save?(): Awaitable<void>;
   /** A commit is passing: make what was written durable, and return where to carry on from. */
@@ -144,6 +146,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   wantsOrigin?: boolean;
   /** The type is shorthand for a step of another, which takes its place in the plan. */
   standsFor?(options: Checked<F>): Pick<PlanStep, "type" | "options">;
+  /** A source for which a server takes the trigger of the same type and options. */
+  isTriggerWhenServed?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -12,6 +12,12 @@ import type { Ledger } from "./ledger.ts";
 const RECEIPTS_KEPT = 10_000;
 
 /**
+ * How a server fits a round in among its own. `round` sends the records that run on, and commits. Those that stopped
+ * at a trigger are the server's to send first.
+ */
+export type Turn = (runningOn: Stored[], round: () => Promise<void>) => Promise<void>;
+
+/**
  * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
  * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
  */
@@ -20,7 +26,12 @@ export class Waker {
   readonly #nodes: Map<string, Node>;
 
   /** `mark` makes the commit that ends a round. */
-  constructor(readonly ledger: Ledger, readonly pipeline: Pipeline, readonly mark: () => Mark = () => ledger.mark()) {
+  constructor(
+    readonly ledger: Ledger,
+    readonly pipeline: Pipeline,
+    readonly mark: () => Mark = () => ledger.mark(),
+    readonly turn?: Turn,
+  ) {
     this.#inbox = new Inbox(ledger.options.store, ledger.options.plan.name);
     this.#nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
   }
@@ -91,6 +102,9 @@ export class Waker {
     const node = this.#nodes.get(step);
     if (!node) return `the flow no longer has a step "${step}"; add it again, or drop the dead letter`;
     if (node.inputs.length > 0) return undefined;
+    if (node.step.trigger && raw === undefined) {
+      return this.turn ? undefined : `it stopped at the trigger "${step}", so retry it while the flow is served`;
+    }
     return `it ${
       raw === undefined ? "was refused" : "could not be read"
     } by "${step}"; mend the input and run it again`;
@@ -104,10 +118,15 @@ export class Waker {
         more?.(draft);
       },
     });
-    const byStep = Map.groupBy(runsOn ? returned : [], ({ parked }) => this.#nodes.get(parked.step)!);
-    // Sent without a pause, as no other commit may come between the records and the mark that removes them.
-    const sent = Array.from(byStep, ([to, returned]) => this.pipeline.send({ is: "unparked", to, returned }));
-    await Promise.all([...sent, this.pipeline.flush(mark)]);
+    const runningOn = runsOn ? returned : [],
+      sendable = runningOn.filter(({ parked }) => !(parked.error && this.#nodes.get(parked.step)!.step.trigger));
+    const round = async () => {
+      const byStep = Map.groupBy(sendable, ({ parked }) => this.#nodes.get(parked.step)!);
+      // Sent without a pause, as no other commit may come between the records and the mark that removes them.
+      const sent = Array.from(byStep, ([to, returned]) => this.pipeline.send({ is: "unparked", to, returned }));
+      await Promise.all([...sent, this.pipeline.flush(mark)]);
+    };
+    await (this.turn ? this.turn(runningOn.map(({ parked }) => parked), round) : round());
   }
 
   /** A parked record becomes a dead letter when an edit leaves no step that could take it back. */

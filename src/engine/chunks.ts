@@ -5,7 +5,7 @@ import type { Outgoing } from "../core/outgoing.ts";
 import type { Bookmark, Piece } from "../core/source.ts";
 import type { StateChanges } from "../core/state.ts";
 import type { Value } from "../core/value.ts";
-import type { Edge, Node } from "./node.ts";
+import type { Edge, Failure, Node } from "./node.ts";
 
 /** What travels down the line of stages. Nothing overtakes anything. */
 export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Fault | Mark;
@@ -15,6 +15,8 @@ export interface Intake extends Bookmark {
   is: "intake";
   source: Node;
   piece?: Piece;
+  /** Records that failed before they could enter, as at a trigger's guard. */
+  failures?: Failure[];
   prepared?: (Prepared | Tallied)[];
   /** Called once the intake has left the line, so that its memory can be used again. */
   release?(): void;

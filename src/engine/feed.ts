@@ -49,7 +49,8 @@ export class Feeder {
     for (const [source, controller] of this.#running) if (!this.#isWanted(source)) controller.abort();
   }
 
-  async feed(source: Node): Promise<void> {
+  /** Without `ends` the steps behind it are not told when it is done, as in a served flow they never end. */
+  async feed(source: Node, ends = true): Promise<void> {
     const { pipeline } = this;
     if (source.hasEnded) return await pipeline.end(source);
     const controller = new AbortController(), breather = new Breather(0.5);
@@ -81,7 +82,7 @@ export class Feeder {
     }
     // Unless the fault turns out to be moot, steps before it must not take the input for complete and emit results.
     if (pipeline.isFailing) await pipeline.flush();
-    await pipeline.end(source);
+    if (ends) await pipeline.end(source);
   }
 
   #isWanted(source: Node): boolean {
@@ -96,7 +97,7 @@ async function* piecesOf(source: Node, run: SourceRun): AsyncGenerator<Intake> {
 }
 
 /** The most side edges on any way from this step. */
-function sideDepth(node: Node): number {
+export function sideDepth(node: Node): number {
   const onward = node.outputs.filter(({ role }) => role !== "back");
   return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to) + (role === "side" ? 1 : 0)));
 }

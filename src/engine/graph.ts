@@ -1,10 +1,12 @@
 import type { Host, StepContext } from "../core/context.ts";
+import type { Returned } from "../core/envelope.ts";
 import { SoharaError } from "../core/errors.ts";
 import type { Outgoing } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
+import type { Registry, RegistryEntry } from "../core/registry.ts";
 import { masker } from "../core/secrets.ts";
 import { StepState } from "../core/state.ts";
+import type { Output, StepType } from "../core/step.ts";
 import type { Key, Store } from "../core/store.ts";
 import { compile } from "../expr/compile.ts";
 import { ancestorsOf, type Edge, Node, type Supervisor } from "./node.ts";
@@ -29,10 +31,21 @@ export interface Surroundings {
   supervisor?: Supervisor;
 }
 
+/** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
+const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Pick<StepType, "create" | "wantsOrigin"> } = {
+  isBuiltIn: true,
+  load: () => ({
+    create: () => ({
+      read: () => [],
+      unpark: (returned: readonly Returned[], out: Output) => returned.forEach(({ parked }) => out.repark(parked)),
+    }),
+  }),
+};
+
 /** Makes a plan's steps, in its order, and connects them. It has no side effect. */
 export async function buildGraph(plan: Plan, surroundings: Surroundings): Promise<Node[]> {
-  const entries = plan.steps.map(({ kind, type }) => {
-    const entry = surroundings.registry.get(kind, type);
+  const entries = plan.steps.map(({ kind, type, trigger }) => {
+    const entry = trigger ? TRIGGER : surroundings.registry.get(kind, type);
     if (!entry) {
       throw new SoharaError(`the flow was checked with a ${kind} of type "${type}", which this registry lacks`);
     }

@@ -62,6 +62,7 @@ function envelopeOf(node: Node, failure: Failure, mask: (text: string) => string
     attempts,
     // What failed in a source has no step to enter again.
     wakeAt: node.inputs.length > 0 ? wakeAt : undefined,
+    key: wakeAt !== undefined && node.inputs.length > 0 ? provenance.order : undefined,
     error: { message: mask(error.message), class: error.class },
   };
 }

@@ -3,7 +3,7 @@ import type { Piece } from "../core/source.ts";
 import type { Routes } from "../core/step.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Delivery, Fault, Prepared, Tallied } from "./chunks.ts";
-import type { Edge, Node } from "./node.ts";
+import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 
 /**
@@ -20,10 +20,10 @@ export class Router {
     return this.outbox.splice(0);
   }
 
-  intake(source: Node, { batch, rejects = [] }: Piece): void {
+  intake(source: Node, { batch, rejects = [] }: Piece, failures: readonly Failure[] = []): void {
     this.#guarded(source, () => {
-      source.counts.processed += batch.size + rejects.length;
-      source.failures = [...rejects];
+      source.counts.processed += batch.size + rejects.length + failures.length;
+      source.failures = [...rejects, ...failures];
       this.emit(source, this.#passing(source, source.when, conformed(source, batch)));
     });
   }

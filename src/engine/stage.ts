@@ -78,8 +78,8 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     await this.#drain();
   }
 
-  async #intake({ source, piece, prepared, position }: Intake): Promise<void> {
-    if (piece) this.#router.intake(source, piece);
+  async #intake({ source, piece, failures, prepared, position }: Intake): Promise<void> {
+    if (piece) this.#router.intake(source, piece, failures);
     for (const chunk of prepared ?? []) await this.#handle(chunk);
     if (position !== undefined) this.#positions.set(source.id, position);
     await this.#drain();

@@ -14,6 +14,7 @@ import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
 import { placeOf } from "./problems.ts";
 import { checkDefaults, exitId, hiddenSourceId, type Level, namesFile, type Reading, readStep } from "./reading.ts";
 import type { Settings } from "./settings.ts";
+import { withTraits, withTriggerLinks } from "./triggers.ts";
 import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
 
@@ -63,7 +64,7 @@ export class Assembler {
     const wiring = wire(
       steps,
       listed,
-      readings.flatMap((reading) => namedLinks(reading, level)),
+      withTriggerLinks(steps, readings.flatMap((reading) => namedLinks(reading, level)), listed.length > 0),
       ends,
       loader.findings,
     );
@@ -109,7 +110,8 @@ export class Assembler {
     const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state, idempotencyKey };
     const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
     const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
-    return { step: { ...step, ...meant, ...this.#policyOf(reading, inherited) }, at, routesOnly, bodyStart };
+    const whole = { ...step, ...meant, ...this.#policyOf(reading, inherited) };
+    return { step: withTraits(whole, reading.stepType, !!this.loader.serving.isRun), at, routesOnly, bodyStart };
   }
 
   #policyOf({ common }: Reading, inherited: Policy): Policy {

@@ -7,8 +7,8 @@ import { child, describe, isNull, itemsOf, type Mapping, type Node } from "./nod
 import { unsetMessage } from "./placeholders.ts";
 import { type Overrides, readVars } from "./vars.ts";
 
-/** These hold steps or what steps need, and have readers of their own. A key such as `triggers` belongs here. */
-const DEFERRED_KEYS = ["vars", "imports", "templates", "config", "steps", "edges", "tests"] as const;
+/** These hold steps or what steps need, and have readers of their own. */
+const DEFERRED_KEYS = ["vars", "imports", "templates", "config", "triggers", "steps", "edges", "tests"] as const;
 
 /** The top level of a flow or subflow. */
 export interface FlowDocument extends FileScope {

@@ -86,6 +86,11 @@ export const FLOW_KEYS = {
     interval: opt.duration("Commit after this much time.").optional(),
     store: opt.path("The data folder. The default is `.sohara` beside the flow.").optional(),
   }, "Commit progress as the run goes, so that `--resume` can carry on.").optional(),
+  max_backlog: opt.integer(
+    "Under `serve`, triggers refuse events while so many wait. The default is 1,000,000.",
+    { min: 1 },
+  ).optional(),
+  triggers: opt.list(looseStep, "What starts the flow under `serve`.").optional(),
   steps: opt.list(looseStep, "The steps."),
   edges: opt.list(
     opt.either([EDGE_PATH, opt.object(EDGE_KEYS)]),

@@ -14,12 +14,19 @@ export interface FileScope {
   vars: Fields;
 }
 
+export interface TriggerOptions {
+  /** The flow is loaded to be run and not served, so the standard input stands in for its triggers. */
+  isRun?: boolean;
+  /** Further triggers, as a flow would spell them. */
+  triggers?: readonly object[];
+}
+
 /** What all parts of one load share. Its methods note what is wrong and carry on. */
 export class Loader {
   readonly findings: Findings = new Findings();
   readonly plugins: Plugins;
 
-  constructor(readonly registry: Registry, readonly env: Environment) {
+  constructor(readonly registry: Registry, readonly env: Environment, readonly serving: TriggerOptions = {}) {
     this.plugins = new Plugins(registry);
   }
 

@@ -10,20 +10,22 @@ import { addEnds, type StreamOptions } from "./ends.ts";
 import { Environment, type EnvSource } from "./environment.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Links } from "./graph.ts";
-import { Loader } from "./loader.ts";
+import { Loader, type TriggerOptions } from "./loader.ts";
 import { type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
+import { standInForTriggers } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
 export { FlowError, formatProblems, type Problem } from "./problems.ts";
+export { TRIGGER_KEYS } from "./triggers.ts";
 export type { End, StreamOptions } from "./ends.ts";
 export type { FlowTest };
 
-export interface FlowOptions extends StreamOptions {
+export interface FlowOptions extends StreamOptions, TriggerOptions {
   registry: Registry;
   /** Where the relative paths of a flow without a file start. The default is the working folder. */
   folder?: string;
@@ -56,7 +58,7 @@ export function checkFlow(flow: string | object, options: FlowOptions): Promise<
 }
 
 async function load(read: (loader: Loader) => Node | undefined, file: string | undefined, options: FlowOptions) {
-  const loader = new Loader(options.registry, new Environment(options.env));
+  const loader = new Loader(options.registry, new Environment(options.env), options);
   const { findings } = loader;
   const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
   const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
@@ -67,7 +69,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
 
   const { header, vars } = document;
-  const { steps, edges, tests } = graph;
+  const { steps, edges, tests, isTrial } = graph;
   const plan: Plan = {
     name: header.name ?? (file === undefined ? "flow" : parse(file).name),
     description: header.description,
@@ -80,7 +82,9 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     steps,
     edges,
     maxErrors: header.max_errors,
-    checkpoint: header.checkpoint,
+    maxBacklog: header.max_backlog,
+    isTrial,
+    checkpoint: isTrial ? undefined : header.checkpoint,
   };
   return { plan, warnings: toProblems(findings.warnings, mask), tests };
 }
@@ -95,6 +99,12 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     policy: { onError: "fail" },
     trail: file === undefined ? [] : [file],
   });
+  const isTrial = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
+  if (isTrial) {
+    assembler.links = standInForTriggers(assembler.vertices, assembler.links);
+    flow.links = new Links(assembler.links);
+    flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
+  }
   await addEnds(flow, options, assembler);
   settings.refuseUnused([...assembler.vertices.keys()]);
 
@@ -114,5 +124,5 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
   // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
   const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
-  return { steps, edges, tests };
+  return { steps, edges, tests, isTrial };
 }

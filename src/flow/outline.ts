@@ -6,6 +6,7 @@ import type { Loader } from "./loader.ts";
 import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
 import { Misfit, type Spot } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
+import { loadTrigger, triggerNodes } from "./triggers.ts";
 
 /** A step whose id and type are known, before its options are read. */
 export interface Outline {
@@ -18,7 +19,7 @@ export interface Outline {
   candidates: StepType[];
 }
 
-/** Outlines the steps of a document. Only the types that they name are loaded. */
+/** Outlines the triggers and the steps of a document. Only the types that they name are loaded. */
 export async function outlineSteps(document: FlowDocument, prefix: string, loader: Loader): Promise<Outline[]> {
   const { findings } = loader;
   const list = document.root.entries.get("steps");
@@ -26,13 +27,14 @@ export async function outlineSteps(document: FlowDocument, prefix: string, loade
   if (list && nodes.length === 0) {
     findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
   }
-  const heads = nodes.flatMap((node) => {
+  const triggers = triggerNodes(document.root, prefix ? [] : loader.serving.triggers ?? []);
+  const heads = [...triggers, ...nodes].flatMap((node, index) => {
     const layers = findings.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];
     const written = layers.reduce(merged);
     const { id, type, kind } = STEP_KEYS;
     const head = loader.checking(document, (checker) => checker.fields({ id, type, kind }, pickHead(written, node)));
-    return [{ ...head, at: node.at, layers, written }];
+    return [{ ...head, at: node.at, layers, written, isTrigger: index < triggers.length }];
   });
 
   const taken = new Set<string>();
@@ -47,7 +49,10 @@ export async function outlineSteps(document: FlowDocument, prefix: string, loade
   }
   return await Promise.all(heads.map(async (head) => {
     const id = prefix + (head.id ?? freeId(head.type ?? "step", taken));
-    const candidates = await loadTypes(head, head.written, loader).catch((error) => findings.note(error, id));
+    const loading = head.isTrigger
+      ? loadTrigger(head.type, head.written, loader.registry)
+      : loadTypes(head, head.written, loader);
+    const candidates = await loading.catch((error) => findings.note(error, id));
     return { id, at: head.at, layers: head.layers, candidates: candidates ?? [] };
   }));
 }
@@ -87,14 +92,16 @@ function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] =
 export async function loadTypes(
   { type, kind }: { type?: string; kind?: string },
   written: Mapping,
-  { plugins }: Loader,
+  { plugins, registry }: Loader,
 ): Promise<StepType[]> {
   if (type === undefined) return [];
   if (type === "map" && hasScript(written)) [type, kind] = ["script", kind ?? "transform"];
   const all = plugins.allEntries();
   const entries = all.filter((entry) => entry.type === type);
   if (entries.length === 0) {
-    const hint = didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
+    const hint = registry.triggerNames().includes(type)
+      ? ' It is a trigger, so list it under "triggers".'
+      : didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
     throw new Misfit(`unknown type "${type}".${hint}`, child(written, "type")?.at);
   }
   const ofKind = entries.filter((entry) => kind === undefined || entry.kind === kind);

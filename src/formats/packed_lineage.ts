@@ -18,7 +18,19 @@ export interface SplitLineage {
   rests: Uint8Array[];
 }
 
-const PARTS = ["source", "timestamp", "file", "metadata", "path", "run", "position", "line"] as const;
+const PARTS = [
+  "source",
+  "timestamp",
+  "file",
+  "metadata",
+  "path",
+  "run",
+  "position",
+  "line",
+  "hops",
+  "trace",
+  "order",
+] as const;
 
 export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
   const positions = arena.float64(rows.length), lines = arena.int32(rows.length), rests: Uint8Array[] = [];
@@ -30,7 +42,8 @@ export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
     const line = (lines[i] = (own.line ?? 0) | 0) || undefined;
     if (
       own.source === source && own.timestamp === timestamp && own.file === file && own.metadata === metadata &&
-      own.path === undefined && own.run === undefined && own.position === position && own.line === line
+      own.path === undefined && own.run === undefined && own.position === position && own.line === line &&
+      own.hops === undefined
     ) continue;
     const usual: Provenance = { source, timestamp, file, metadata, position, line }, rest: Fields = new Map();
     for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, fromPlain(own[part]));

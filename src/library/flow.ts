@@ -151,7 +151,7 @@ function registryWith(steps: StepType[] = []): Registry {
 }
 
 function loaderOptions({ steps, vars = {}, ...options }: FlowOptions): LoaderOptions {
-  return { ...options, registry: registryWith(steps), vars: new Map(Object.entries(vars)) };
+  return { ...options, isRun: true, registry: registryWith(steps), vars: new Map(Object.entries(vars)) };
 }
 
 /** The source that gives a flow its input, as opposed to a table that it looks things up in. */

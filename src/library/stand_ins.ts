@@ -14,7 +14,7 @@ export function withStandIns(plan: Plan, registry: Registry, standIns: ReadonlyM
     registry.register(
       defineStep({ kind: step.kind, type, summary: "", example: "", options: {}, create: () => standIn }),
     );
-    return { ...step, type, options: {} };
+    return { ...step, type, options: {}, trigger: undefined };
   });
   return { ...plan, steps };
 }

@@ -21,6 +21,7 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
   const registry = builtInRegistry();
   const { plan, warnings } = await loadFlow(flow, {
     registry,
+    isRun: true,
     vars: input.var,
     settings: input.set,
     files,

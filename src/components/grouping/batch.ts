@@ -84,8 +84,12 @@ class Batcher implements Operator {
     return this.#emitOldestWhile(() => (this.nextWake() ?? Infinity) <= now, out);
   }
 
+  ignoresEvents(): boolean {
+    return this.options.size !== undefined || this.options.within !== undefined;
+  }
+
   async endEvent(out: Output): Promise<void> {
-    if (this.options.size === undefined && this.options.within === undefined) await this.end(out);
+    if (!this.ignoresEvents()) await this.end(out);
   }
 
   end(out: Output): Promise<void> {

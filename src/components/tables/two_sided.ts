@@ -116,6 +116,10 @@ export class TwoSided implements Operator {
     if (!this.#isRightWhole) this.#forgetRight();
   }
 
+  ignoresEvents(): boolean {
+    return this.#isRightWhole && !this.pairing.keepsRest;
+  }
+
   save(): void {
     for (const part of [this.#right, this.#waiting, this.#matched]) part.save();
     const { state } = this.context;

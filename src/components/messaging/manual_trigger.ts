@@ -1,0 +1,10 @@
+import { defineTrigger } from "../../core/trigger.ts";
+
+export default defineTrigger({
+  type: "manual",
+  worker: { name: "core", summary: "Takes what people send.", isEssential: true },
+  summary: "Fires on what `sohara send` or the admin API hands it.",
+  example: "{ id: by_hand, type: manual }",
+  options: {},
+  payload: { description: "What was sent." },
+});

@@ -1,0 +1,143 @@
+import { ByteWriter, decodeText, viewOf } from "./bytes.ts";
+import type { Host } from "./context.ts";
+import { RecordError } from "./errors.ts";
+import { writeJson } from "./json_write.ts";
+import type { Provenance } from "./lineage.ts";
+import { StoreVersionError } from "./store.ts";
+import type { Fields, Value } from "./value.ts";
+
+// An event is one entry of a log. Stores of earlier releases hold this form, so a change needs a new FORM.
+//
+//   form (1 byte) | hops (1) | time (8) | the lengths of three texts (4 each) | trigger | trace | metadata | records
+//
+// Numbers are little-endian. The metadata is an object and the records are lines, both in the codec's form of JSON.
+
+const FORM = 1;
+const TIME_AT = 2, LENGTHS_AT = 10, TEXTS_AT = 22;
+const LF = 0x0a;
+
+/** A chain of events that has come this far is taken to be feeding on itself. */
+export const MAX_HOPS = 32;
+
+/** What an event inherits from the one that led to it. */
+export type Cause = Pick<Provenance, "hops" | "trace">;
+
+export interface EventHead extends Cause {
+  time: number;
+  /** In a flow's own log, the trigger that it is for. */
+  trigger?: string;
+  /** Text is that of a JSON object. */
+  metadata?: Fields | string;
+}
+
+/** The cause of an event that this record leads to. It throws a `RecordError` at the hop limit. */
+export function causedBy(provenance: Provenance, host: Host): Cause {
+  const { hops = -1, trace } = provenance.hops === undefined ? host.serving?.cause ?? {} : provenance;
+  if (hops < MAX_HOPS) return { hops: hops + 1, trace };
+  throw new RecordError(
+    `${MAX_HOPS} events have each led to the next, which is the hop limit. ` +
+      "A flow that triggers itself needs a `when` that ends the chain",
+  );
+}
+
+/** Writes events one after another into one buffer. */
+export class EventWriter {
+  /** Between `begin` and `end`, records are written here, each as a line. */
+  readonly out: ByteWriter;
+  readonly #ends: number[] = [];
+
+  constructor(capacity = 1024) {
+    this.out = new ByteWriter(capacity);
+  }
+
+  /** Drops whatever a `begin` without an `end` has left. */
+  begin({ time, hops = 0, trigger = "", trace = "", metadata = "" }: EventHead): void {
+    const { out } = this, start = out.at = this.#ends.at(-1) ?? 0;
+    out.reserve(TEXTS_AT);
+    out.bytes[start] = FORM;
+    out.bytes[start + 1] = Math.min(hops, 0xff);
+    out.view.setFloat64(start + TIME_AT, time, true);
+    out.at += TEXTS_AT;
+    this.#text(trigger, start + LENGTHS_AT);
+    this.#text(trace, start + LENGTHS_AT + 4);
+    this.#text(metadata, start + LENGTHS_AT + 8);
+  }
+
+  end(): void {
+    this.#ends.push(this.out.at);
+  }
+
+  add(head: EventHead, records: readonly Value[] | Uint8Array): this {
+    const { out } = this;
+    this.begin(head);
+    if (records instanceof Uint8Array) {
+      out.append(records);
+      if (records.length > 0 && records[records.length - 1] !== LF) out.byte(LF);
+    } else {
+      for (const record of records) {
+        writeJson(out, record, true);
+        out.byte(LF);
+      }
+    }
+    this.end();
+    return this;
+  }
+
+  entries(): Uint8Array[] {
+    return this.#ends.map((end, index) => this.out.bytes.subarray(index === 0 ? 0 : this.#ends[index - 1], end));
+  }
+
+  #text(text: Fields | string, lengthAt: number): void {
+    const { out } = this, start = out.at;
+    if (typeof text === "string") out.text(text);
+    else writeJson(out, text, true);
+    out.view.setUint32(lengthAt, out.at - start, true);
+  }
+}
+
+/** An entry of a log, of which each part is decoded when it is asked for. */
+export class StoredEvent {
+  readonly #traceAt: number;
+  readonly #metadataAt: number;
+  readonly #recordsAt: number;
+
+  /** `position` tells it from the other events of its trigger. */
+  constructor(readonly bytes: Uint8Array, readonly position: number | string) {
+    if (bytes[0] !== FORM) {
+      throw new StoreVersionError("a newer release of Sohara stored this event; upgrade to read it");
+    }
+    this.#traceAt = TEXTS_AT + this.#length(LENGTHS_AT);
+    this.#metadataAt = this.#traceAt + this.#length(LENGTHS_AT + 4);
+    this.#recordsAt = this.#metadataAt + this.#length(LENGTHS_AT + 8);
+  }
+
+  get hops(): number {
+    return this.bytes[1];
+  }
+
+  get time(): number {
+    return viewOf(this.bytes).getFloat64(TIME_AT, true);
+  }
+
+  get trigger(): string {
+    return decodeText(this.bytes, TEXTS_AT, this.#traceAt);
+  }
+
+  get trace(): string | undefined {
+    return this.#metadataAt > this.#traceAt ? decodeText(this.bytes, this.#traceAt, this.#metadataAt) : undefined;
+  }
+
+  /** Empty if it has none. */
+  get metadata(): Uint8Array {
+    return this.bytes.subarray(this.#metadataAt, this.#recordsAt);
+  }
+
+  get records(): Uint8Array {
+    return this.bytes.subarray(this.#recordsAt);
+  }
+
+  #length(at: number): number {
+    const { bytes } = this;
+    return bytes[at] | bytes[at + 1] << 8 | bytes[at + 2] << 16 | bytes[at + 3] << 24;
+  }
+}

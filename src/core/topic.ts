@@ -1,0 +1,72 @@
+import type { Draft, StepStore } from "./outgoing.ts";
+import { type Key, pagesOf, type Store } from "./store.ts";
+
+/** A reader of a topic. */
+export interface Group {
+  name: string;
+  /** The first message that it has not dealt with. */
+  offset: number;
+  interest?: string;
+}
+
+/**
+ * A log of events that each of its groups reads at its own pace. It is trimmed as far as the slowest has come, so
+ * without a group it keeps everything.
+ */
+export class Topic {
+  readonly log: Key;
+
+  /** `label` begins the positions of its messages. */
+  constructor(readonly root: Key, readonly label: string, readonly partition: number = 0) {
+    this.log = [...root, partition];
+  }
+
+  static named(name: string): Topic {
+    return new Topic(["topic", name], name);
+  }
+
+  positionOf(offset: number): string {
+    return `${this.label}@${offset}`;
+  }
+
+  /** Of its entry, and of the lease by which those who share it take turns. */
+  groupKey(name: string): Key {
+    return [...this.log, "group", name];
+  }
+
+  async groups(store: Store): Promise<Group[]> {
+    const pages = await Array.fromAsync(pagesOf(store, [...this.log, "group"]));
+    return pages.flat().map(({ value }) => this.groupIn(value));
+  }
+
+  groupIn(entry: Uint8Array): Group {
+    return JSON.parse(new TextDecoder().decode(entry));
+  }
+
+  draftGroup(draft: Draft, group: Group): void {
+    draft.write(this.groupKey(group.name), new TextEncoder().encode(JSON.stringify(group)));
+  }
+
+  /** Moves a group on, and trims what all are then past. Offsets only grow, so it needs no check on the others. */
+  async draftAdvance(draft: Draft, store: Store, group: Group): Promise<void> {
+    const others = (await this.groups(store)).filter(({ name }) => name !== group.name);
+    this.draftGroup(draft, group);
+    draft.trim(this.log, Math.min(...[group, ...others].map(({ offset }) => offset)));
+  }
+}
+
+/** Adds events (see `EventWriter`) to a topic, with the commit that covers the records at hand. */
+export function enqueue(store: StepStore, topic: string, entries: readonly Uint8Array[]): void {
+  if (entries.length > 0) store.withCommit({ draft: (draft) => draft.append(Topic.named(topic).log, entries) });
+}
+
+export function channelOf(topic: string): string {
+  return `topic ${topic}`;
+}
+
+/** Sends events to the `subscribe` triggers that listen once that commit is durable. They get each at most once. */
+export async function broadcast(store: StepStore, topic: string, entries: readonly Uint8Array[]): Promise<void> {
+  if (entries.length === 0) return;
+  const opened = await store.open();
+  store.withCommit({ committed: () => void opened.publish(channelOf(topic), entries).catch(() => {}) });
+}

@@ -1,0 +1,112 @@
+import { SoharaError } from "../core/errors.ts";
+import { opt } from "../core/options.ts";
+import { displayPath, reasonOf } from "../core/paths.ts";
+import type { PlanStep, TriggerTraits } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import type { StepType } from "../core/step.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { fromPlain } from "../core/value.ts";
+import { STDIN } from "./edges.ts";
+import type { Link, Vertex } from "./graph.ts";
+import { child, itemsOf, type Mapping, type Node, nodeOf, spellingOf } from "./node.ts";
+import { Misfit } from "./problems.ts";
+
+// A trigger is read as a source step whose options include the keys below, so templates, `--set` and edges work alike.
+
+const SCRIPT = opt.path("The script's file.").refine((path) => {
+  try {
+    Deno.statSync(path);
+    return path;
+  } catch (error) {
+    throw new SoharaError(`can't read ${displayPath(path)}: ${reasonOf(error)}`);
+  }
+});
+
+/** What every trigger takes beside the keys of a step and the options of its type. */
+export const TRIGGER_KEYS = {
+  to: opt.list(opt.target(), "The steps that get its records, in place of edges.").optional(),
+  enabled: opt.flag("Whether it fires.").default(true),
+  condition: opt.either([
+    SCRIPT.refine((script) => ({ script })),
+    opt.object({
+      script: SCRIPT.optional(),
+      inline: opt.text("The script itself, in place of a file.").optional(),
+      entry: opt.text("The function to call. The default is `condition`.").optional(),
+    }),
+  ], "A script whose `condition(record, ctx)` must hold for a record to enter the flow.").optional(),
+  metadata: opt.mapping(opt.value(), "Values that `meta()` reads on each of its records.").optional(),
+  max_backlog: opt.integer("It refuses events while so many wait for the flow.", { min: 1 }).optional(),
+};
+
+/** Keeps the defaults for a type of step from a trigger of the same name. */
+const PREFIX = "trigger ";
+
+/** The flow's triggers. One of `extra` takes the place of that with its id. */
+export function triggerNodes(root: Mapping, extra: readonly object[]): Node[] {
+  const added = extra.map((declaration) => nodeOf(fromPlain(declaration)));
+  const idOf = (node: Node) => {
+    const id = node.is === "mapping" ? child(node, "id") ?? child(node, "type") : undefined;
+    return id?.is === "scalar" ? spellingOf(id) : node;
+  };
+  const replaced = new Set(added.map(idOf));
+  return [...itemsOf(child(root, "triggers")).filter((node) => !replaced.has(idOf(node))), ...added];
+}
+
+export async function loadTrigger(type: string | undefined, written: Mapping, registry: Registry): Promise<StepType[]> {
+  if (type === undefined) return [];
+  const known = registry.triggerNames();
+  if (!known.includes(type)) {
+    const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}.`;
+    throw new Misfit(message, child(written, "type")?.at);
+  }
+  const { options, check, summary, example, type: ownName } = await registry.loadTrigger(type);
+  return [{
+    kind: "source",
+    type: PREFIX + ownName,
+    summary,
+    example,
+    options: { ...options, ...TRIGGER_KEYS },
+    check,
+    create: () => ({ read: () => [] }),
+  }];
+}
+
+/** Parts a trigger's own keys from the options of its type. Any other step stays as it is. */
+export function withTraits(step: PlanStep, { isTriggerWhenServed }: StepType, isRun: boolean): PlanStep {
+  if (isTriggerWhenServed && !isRun) return { ...step, trigger: { isEnabled: true } };
+  if (!step.type.startsWith(PREFIX)) return step;
+  const { to: _, enabled, condition, metadata, max_backlog, ...options } = step.options;
+  const trigger = { isEnabled: enabled, condition, metadata, maxBacklog: max_backlog } as TriggerTraits;
+  return { ...step, type: step.type.slice(PREFIX.length), options, trigger };
+}
+
+/** `to` makes plain edges. In a flow that lists no edges, triggers that nothing names all feed the first step. */
+export function withTriggerLinks(steps: Vertex[], named: Link[], hasEdges: boolean): Link[] {
+  const triggers = new Set(steps.filter(({ step }) => step.trigger).map(({ step }) => step.id));
+  const links = named.map((link): Link =>
+    triggers.has(link.from) && link.role === "routed" ? { ...link, role: "main" } : link
+  );
+  const first = steps.find(({ step }) => step.kind !== "source")?.step.id;
+  if (hasEdges || triggers.size < 2 || first === undefined) return links;
+  const loose = [...triggers].filter((id) => !links.some(({ from, role }) => from === id && role === "main"));
+  return [...links, ...loose.map((from): Link => ({ from, to: first, role: "main" }))];
+}
+
+/** Under `run` the standard input takes the place of the triggers, and their guards move to its edges. */
+export function standInForTriggers(vertices: Map<string, Vertex>, links: readonly Link[]): Link[] {
+  const triggers = new Map([...vertices].filter(([, { step }]) => step.trigger));
+  for (const id of triggers.keys()) vertices.delete(id);
+  const fed = Map.groupBy(links.filter(({ from, role }) => triggers.has(from) && role === "main"), ({ to }) => to);
+  const standIns = Array.from(fed, ([to, own]): Link => {
+    const conditions = own.map(({ from, when }) =>
+      [triggers.get(from)!.step.when, when].flatMap((each) => each ? `(${each.source})` : []).join(" and ")
+    );
+    return {
+      from: STDIN,
+      to,
+      role: "main",
+      when: conditions.includes("") ? undefined : { source: conditions.join(" or ") },
+    };
+  });
+  return [...standIns, ...links.filter(({ from }) => !triggers.has(from))];
+}

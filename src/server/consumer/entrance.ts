@@ -1,0 +1,101 @@
+import { compileCondition, type Condition } from "../../components/scripts/condition.ts";
+import type { Batch } from "../../core/batch.ts";
+import type { StoredEvent } from "../../core/event.ts";
+import type { Provenance } from "../../core/lineage.ts";
+import type { Piece } from "../../core/source.ts";
+import type { Report } from "../../core/step.ts";
+import type { Subscription } from "../../core/trigger.ts";
+import { Mark } from "../../engine/chunks.ts";
+import type { Failure, Node } from "../../engine/node.ts";
+import type { Pipeline } from "../../engine/pipeline.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import type { Expression } from "../../core/options.ts";
+import { rowsOutside } from "../../expr/rows.ts";
+import { EventReader } from "../../formats/events.ts";
+import { KeyOrder } from "./key_order.ts";
+
+/** Where one trigger's records enter the line: past its guards, and as its subscription wants them spaced. */
+export class Entrance {
+  /** The events of which a guard kept a record out, until the next commit takes them. */
+  readonly guarded = new Set<Provenance["position"]>();
+  readonly #reader: EventReader;
+  readonly #when?: Compiled;
+  readonly #order?: KeyOrder;
+  readonly #report: Report;
+  #condition?: Condition;
+  #failures: Failure[] = [];
+
+  constructor(
+    readonly node: Node,
+    when: Expression | undefined,
+    readonly pipeline: Pipeline,
+    readonly subscription?: Subscription,
+  ) {
+    this.#reader = new EventReader(node.id, node.step.trigger!.metadata);
+    this.#when = when && compile(when, node.context.scope);
+    this.#order = subscription?.orderBy && new KeyOrder(node, subscription.orderBy);
+    this.#report = {
+      fail: (batch, row, error) => this.#failures.push({ batch, row, error }),
+      filtered() {},
+      read() {},
+    };
+  }
+
+  async open(): Promise<void> {
+    const { step: { trigger }, context } = this.node;
+    if (trigger!.condition) this.#condition = await compileCondition(trigger!.condition, context);
+  }
+
+  async close(): Promise<void> {
+    await this.#condition?.close();
+  }
+
+  /** What a topic holds may be for others. What was sent to the trigger itself is not. */
+  read(events: readonly StoredEvent[], isFromTopic: boolean): Piece {
+    const piece = this.#reader.read(events), select = this.subscription?.select;
+    return isFromTopic && select ? { ...piece, batch: select(piece.batch) } : piece;
+  }
+
+  async admit({ batch: given, rejects = [] }: Piece): Promise<void> {
+    const { counts } = this.node;
+    let batch = this.#when?.partition(given, this.#report).matched ?? given;
+    if (this.#condition && batch.size > 0) batch = await this.#passingCondition(batch);
+    if (batch !== given) {
+      const failed = new Set(this.#failures.map((failure) => "row" in failure && failure.row));
+      for (const row of rowsOutside(given, batch.rows).rows) {
+        if (failed.has(row)) continue;
+        this.guarded.add(given.lineage(row).position);
+        counts.processed++;
+        counts.filtered++;
+      }
+    }
+    this.#failures.push(...rejects);
+    await this.enter(batch);
+  }
+
+  /** For records that have passed the guards. */
+  async enter(batch: Batch): Promise<void> {
+    const { pipeline, node: source } = this, size = this.subscription?.concurrency ?? Infinity;
+    for (const wave of this.#order?.waves(batch, this.#report) ?? [batch]) {
+      for (let start = 0; start < wave.size; start += size) {
+        await pipeline.send({ is: "intake", source, piece: { batch: wave.slice(start, start + size) } });
+      }
+      if (this.#order) await pipeline.flush(new Mark());
+    }
+    if (this.#failures.length === 0) return;
+    await pipeline.send({
+      is: "intake",
+      source,
+      piece: { batch: batch.slice(0, 0) },
+      failures: this.#failures.splice(0),
+    });
+  }
+
+  /** The script's result is put together from slices, and numbers its rows anew. */
+  async #passingCondition(batch: Batch): Promise<Batch> {
+    const idOf = ({ position, path }: Provenance) => `${position}/${path}`;
+    const passed = await this.#condition!.passing(batch, this.#report);
+    const ids = new Set(Array.from(passed.rows, (row) => idOf(passed.lineage(row))));
+    return batch.where((row) => ids.has(idOf(batch.lineage(row))));
+  }
+}

@@ -1,0 +1,63 @@
+import type { Batch } from "../../core/batch.ts";
+import type { Stored } from "../../core/envelope.ts";
+import { toJson } from "../../core/json_write.ts";
+import type { Expression } from "../../core/options.ts";
+import type { Report } from "../../core/step.ts";
+import type { Shelves } from "../../durable/shelves.ts";
+import type { Node } from "../../engine/node.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+
+/**
+ * Keeps the records of one `order_by` key in order. While one waits for a retry its key is blocked, which the
+ * trigger's state remembers, and those behind it are parked at the trigger under the same key.
+ */
+export class KeyOrder {
+  readonly #key: Compiled;
+
+  constructor(readonly trigger: Node, orderBy: Expression) {
+    this.#key = compile(orderBy, trigger.context.scope);
+  }
+
+  /** Batches that each have at most one record of a key. Take the next only when the last has been through the flow. */
+  *waves(given: Batch, report: Report): Generator<Batch> {
+    const { trigger } = this, { batch: keyed, column } = this.#key.column(given, report);
+    const keys: string[] = [], counts = new Map<string, number>(), waves: number[][] = [];
+    for (const row of keyed.rows) {
+      const key = keys[row] = `${trigger.id} ${toJson(column.value(row))}`, rank = counts.get(key) ?? 0;
+      counts.set(key, rank + 1);
+      (waves[rank] ??= []).push(row);
+    }
+    const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keys[row] }));
+    for (const wave of waves) {
+      const free = wave.filter((row) => {
+        if (trigger.context.state.get(keys[row]) === undefined) return true;
+        trigger.park({
+          step: trigger.id,
+          key: keys[row],
+          record: batch.record(row),
+          provenance: batch.lineage(row),
+          attempts: 0,
+        });
+      });
+      if (free.length > 0) yield batch.select(Int32Array.from(free));
+    }
+  }
+}
+
+export function block(trigger: Node, key: string): void {
+  trigger.context.state.set(key, true);
+}
+
+export function blockedKeys(trigger: Node): string[] {
+  return [...trigger.context.state.values.keys()];
+}
+
+/** Unblocks the key unless a record of it still waits for a retry, and then gives those that were held, oldest first. */
+export async function unblock(trigger: Node, key: string, shelves: Shelves): Promise<Stored[]> {
+  if (trigger.context.state.get(key) === undefined) return [];
+  const parked = await shelves.find("parked", (await Array.fromAsync(shelves.idsByKey(key))).flat());
+  if (parked.some(({ error }) => error)) return [];
+  trigger.context.state.delete(key);
+  trigger.parkedCount = Math.max(trigger.parkedCount - parked.length, 0);
+  return parked;
+}

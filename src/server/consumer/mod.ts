@@ -1,0 +1,218 @@
+import { type Clock, sleep, systemClock } from "../../core/clock.ts";
+import type { Host, LogEntry } from "../../core/context.ts";
+import { StoredEvent } from "../../core/event.ts";
+import type { Plan } from "../../core/plan.ts";
+import type { Registry } from "../../core/registry.ts";
+import type { Lease, Store } from "../../core/store.ts";
+import { Ledger } from "../../durable/ledger.ts";
+import { Waker } from "../../durable/waker.ts";
+import type { Mark } from "../../engine/chunks.ts";
+import { buildGraph } from "../../engine/graph.ts";
+import type { Node } from "../../engine/node.ts";
+import { Pipeline } from "../../engine/pipeline.ts";
+import { newRunId } from "../../runtime/session.ts";
+import { Turns } from "../../store/turns.ts";
+import type { Callers } from "../callers.ts";
+import { eventId, type ServedKeys } from "../keys.ts";
+import type { Membership } from "../memberships.ts";
+import { Endings } from "./endings.ts";
+import { backlogOf, type Feed, ownFeed, topicFeed } from "./feeds.ts";
+import { EventLine } from "./line.ts";
+import { Pace } from "./pace.ts";
+import { Sources } from "./sources.ts";
+import { ServeSupervisor } from "./supervisor.ts";
+
+export interface ConsumerOptions {
+  plan: Plan;
+  /** Says which partition of the flow's log is read. */
+  keys: ServedKeys;
+  /** Those of the triggers that are on. */
+  memberships: readonly Membership[];
+  callers: Callers;
+  registry: Registry;
+  store: Store;
+  /** The data folder. */
+  folder?: string;
+  baseUrl?: string;
+  clock: Clock;
+  log(entry: LogEntry): void;
+}
+
+/** Under load, rounds start this far apart, so that each commit is worth its cost. */
+const ROUND_INTERVAL = 15;
+const GROUP_BUSY_WAIT = 20;
+const DEAD_LETTERS_TOLD = 5;
+
+/**
+ * A flow at work on its logs, for as long as this process holds its lease. It works in rounds: read some events, send
+ * them through the steps, and commit the cursor with all that they caused. Whenever it stops, and however, the store
+ * describes the end of a round, and the next consumer starts from there.
+ */
+export class Consumer {
+  nodes: Node[] = [];
+  /** It has recovered, and is taking events. */
+  isReady = false;
+  readonly supervisor: ServeSupervisor;
+  readonly #endings: Endings;
+  readonly #turns = new Turns();
+  /** Gives up the round at hand. */
+  readonly #failure = new AbortController();
+  /** Starts no further round. */
+  readonly #halt = new AbortController();
+  #line!: EventLine;
+  #isInTurn = false;
+
+  /** `onProgress` is called after each round, and at the start if there is nothing to do. */
+  constructor(readonly options: ConsumerOptions, readonly lease: Lease, readonly onProgress: () => void) {
+    this.#endings = new Endings(options.callers);
+    this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings);
+    this.#failure.signal.addEventListener("abort", () => this.#halt.abort());
+    lease.lost.addEventListener("abort", () => this.#failure.abort(lease.lost.reason));
+  }
+
+  /** Has `run` resolve after the round at hand. A round that waits for a destination is left for the next start. */
+  stop(): void {
+    this.#halt.abort();
+    this.supervisor.onHold = () => this.#failure.abort(LEFT_FOR_LATER);
+    if (this.supervisor.outages.size > 0) this.#failure.abort(LEFT_FOR_LATER);
+  }
+
+  /** Rejects if a step or a commit fails, or the lease is lost. */
+  async run(): Promise<void> {
+    const { signal } = this.#failure, line = this.#line = await this.#build();
+    const failed = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    try {
+      // A step may be stuck in a call, and a failure must not wait for it.
+      if (!signal.aborted) await Promise.race([this.#work(line), failed]);
+    } catch (error) {
+      this.#failure.abort(error);
+    }
+    const { aborted, reason } = signal;
+    await line.pipeline.close(!aborted);
+    await line.close();
+    if (aborted && reason !== LEFT_FOR_LATER) throw reason;
+  }
+
+  async #build(): Promise<EventLine> {
+    const { plan: guarded, registry, store, folder, clock, log, keys } = this.options, { lease, supervisor } = this;
+    const plan = { ...guarded, steps: guarded.steps.map((step) => step.trigger ? { ...step, when: undefined } : step) };
+    const ledger = await Ledger.recover({ store, lease, plan, scope: "serve", runId: newRunId(clock), folder });
+    const host: Host = {
+      mode: "serve",
+      clock,
+      log,
+      dataFolder: folder,
+      baseUrl: this.options.baseUrl,
+      serving: this.#endings,
+      collect() {},
+    };
+    const controller = this.#failure;
+    this.nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
+    const pipeline = new Pipeline(this.nodes, { plan, clock, controller, onMark: (mark) => this.#onMark(mark) });
+    return new EventLine(ledger, pipeline, keys, this.#endings);
+  }
+
+  async #work(line: EventLine): Promise<void> {
+    const { plan, store, keys, memberships } = this.options, { ledger, pipeline } = line;
+    const halted = new Promise((resolve) => this.#halt.signal.addEventListener("abort", resolve));
+    const sources = new Sources(ledger, pipeline, (work) => this.#inTurn(work));
+    await line.open(plan, memberships);
+    if (!this.#halt.signal.aborted) await Promise.race([sources.readFinite(), halted]);
+    await this.#inTurn(() => line.releaseKeys());
+    this.isReady = true;
+    sources.startEndless();
+    const waker = new Waker(
+      ledger,
+      pipeline,
+      () => Object.assign(ledger.mark(), { endsEvent: true }),
+      (returned, round) => {
+        return this.#inTurn(() => line.takeBack(returned, round));
+      },
+    );
+    const feeds = [ownFeed(store, keys), ...memberships.map((membership) => topicFeed(store, membership))];
+    if ((await Promise.all(feeds.map((feed) => backlogOf(store, feed)))).every((count) => count === 0)) {
+      this.onProgress();
+    }
+    if (!this.#halt.signal.aborted) {
+      await Promise.all([
+        waker.run(this.#halt.signal),
+        ...feeds.map((feed) => this.#follow(feed)),
+      ]);
+    }
+    await this.#turns.take(async () => line.isDirty && await line.commit());
+  }
+
+  async #follow(feed: Feed): Promise<void> {
+    const { store, plan, callers } = this.options, { signal } = this.#halt, pace = new Pace(plan);
+    const untilHalt = (waiting: Promise<void>) => waiting.catch((error) => signal.aborted || Promise.reject(error));
+    let cursor = await feed.cursor();
+    while (!signal.aborted) {
+      await untilHalt(store.wait(feed.log, cursor, signal));
+      let rest = 0;
+      await this.#inTurn(async () => {
+        const started = performance.now(), { size } = pace, isAwaited = callers.size > 0;
+        const lease = feed.lease && await store.acquire(feed.lease, `the flow "${plan.name}"`);
+        if (feed.lease && !lease) return void (rest = GROUP_BUSY_WAIT);
+        try {
+          const from = lease ? await feed.cursor() : cursor;
+          cursor = await this.#round(feed, from, size);
+          const count = cursor - from, milliseconds = performance.now() - started;
+          pace.note(count, milliseconds);
+          if (count > 1 && count < size && !isAwaited) rest = ROUND_INTERVAL - milliseconds;
+        } finally {
+          await lease?.release();
+        }
+      });
+      if (rest > 0 && callers.size === 0) await untilHalt(sleep(systemClock, rest, signal));
+    }
+  }
+
+  /** Gives the cursor after it. */
+  async #round(feed: Feed, cursor: number, size: number): Promise<number> {
+    const { offset, entries } = await this.options.store.read(feed.log, cursor, size), end = offset + entries.length;
+    const events = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
+    if (events.length > 0) {
+      await this.#line.take(events, feed.trigger, { draft: (draft) => feed.draftAdvance(draft, end) });
+    }
+    this.onProgress();
+    return end;
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    return this.#turns.take(async () => {
+      if (this.#halt.signal.aborted) return;
+      this.#isInTurn = true;
+      try {
+        await work();
+        if (this.#line.isDirty) await this.#line.commit();
+      } catch (error) {
+        // No later commit may cover half a round.
+        this.#failure.abort(error);
+      } finally {
+        this.#isInTurn = false;
+      }
+    });
+  }
+
+  async #onMark(mark: Mark): Promise<void> {
+    await this.#line.onMark(mark);
+    this.#tellOfDeadLetters(mark);
+    // A step's timer sent this mark, and what it emitted must not wait for the next event to be committed.
+    if (this.#line.isDirty && !this.#isInTurn && this.isReady) this.#inTurn(() => Promise.resolve());
+  }
+
+  #tellOfDeadLetters({ deadLetters }: Mark): void {
+    const { log, plan: { name: flow } } = this.options, untold = deadLetters.length - DEAD_LETTERS_TOLD;
+    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
+      log({
+        level: "warn",
+        flow,
+        step,
+        message: `${eventId(flow, source, position)} is a dead letter: ${error?.message}`,
+      });
+    }
+    if (untold > 0) log({ level: "warn", flow, message: `so are ${untold} more; \`sohara dead-letters\` lists them` });
+  }
+}
+
+const LEFT_FOR_LATER = new Error("the flow was stopped while it waited for a destination");

@@ -1,0 +1,186 @@
+import type { Clock } from "../core/clock.ts";
+import { EventWriter } from "../core/event.ts";
+import { type Changeset, ConflictError, type LogBounds, type Store, StoreError } from "../core/store.ts";
+import { type Receipt, Refusal, type Submission } from "../core/trigger.ts";
+import { fromBytes, toBytes } from "../durable/stored_form.ts";
+import type { Callers } from "./callers.ts";
+import { eventId, localId, type ServedKeys } from "./keys.ts";
+
+export const DEFAULT_MAX_BACKLOG = 1_000_000;
+const KEYS_KEPT_FOR = 24 * 3_600_000;
+const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
+
+export interface Sender {
+  trigger: string;
+  maxBacklog: number;
+}
+
+interface Waiting {
+  sender: Sender;
+  event: Submission;
+  resolve(receipt: Receipt): void;
+  reject(error: unknown): void;
+  /** Later ones of the same group with its idempotency key. */
+  repeats?: Waiting[];
+}
+
+interface KeysByAge {
+  time: number;
+  keys: [trigger: string, key: string][];
+}
+
+/** Appends events to a flow's log. While one commit is under way the next gathers, and it never waits for the flow. */
+export class Intake {
+  #waiting: Waiting[] = [];
+  #writing?: Promise<void>;
+  #isClosed = false;
+  /** As last seen, so the backlog is at most this long but for what other processes have added. */
+  #bounds?: LogBounds;
+
+  constructor(readonly store: Store, readonly keys: ServedKeys, readonly callers: Callers, readonly clock: Clock) {}
+
+  submit(sender: Sender, event: Submission): Promise<Receipt> {
+    if (this.#isClosed) return Promise.reject(new Refusal("stopping", "the server is stopping"));
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ sender, event, resolve, reject });
+      this.#writing ??= Promise.resolve().then(() => this.#writeAll());
+    });
+  }
+
+  /** Refuses further events, and resolves once the others are stored. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#writing;
+  }
+
+  /** Forgets the idempotency keys that have had their day. */
+  async forgetOldKeys(): Promise<void> {
+    const { store, keys } = this, log = keys.idempotencyAges;
+    while (true) {
+      const { offset, entries } = await store.read(log, 0, 100);
+      const ages = entries.map((entry) => fromBytes<KeysByAge>(entry));
+      const young = ages.findIndex(({ time }) => time > this.clock.now() - KEYS_KEPT_FOR);
+      const old = young < 0 ? ages : ages.slice(0, young);
+      if (old.length === 0) return;
+      const writes = old.flatMap((age) => age.keys.map((key) => ({ key: keys.idempotency(...key), value: null })));
+      await store.commit({ writes, trims: [{ log, before: offset + old.length }] });
+    }
+  }
+
+  async #writeAll(): Promise<void> {
+    while (this.#waiting.length > 0) {
+      // An event with checks goes alone, so that it alone fails them.
+      const checked = this.#waiting.findIndex(({ event }) => event.checks);
+      const group = this.#waiting.splice(0, checked < 0 ? Infinity : Math.max(checked, 1));
+      await this.#write(group).catch((error) => {
+        const isRefusal = error instanceof StoreError && !(error instanceof ConflictError);
+        const reason = isRefusal ? new Refusal("store", error.message, { cause: error }) : error;
+        for (const { reject } of group) reject(reason);
+      });
+    }
+    this.#writing = undefined;
+  }
+
+  async #write(group: Waiting[]): Promise<void> {
+    const hasKeys = group.some(({ event }) => event.idempotencyKey !== undefined);
+    const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
+    const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
+    if (!this.#bounds || hasKeys || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
+      this.#bounds = await this.store.bounds(this.keys.events);
+    }
+    const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
+    if (taken.length === 0) return;
+    const changes = {
+      checks: taken.flatMap(({ event }) => event.checks ?? []),
+      writes: taken.flatMap(({ event }) => event.writes ?? []),
+      appends: [{ log: this.keys.events, entries }],
+    };
+    let first: number;
+    try {
+      [first] = (await this.store.commit(hasKeys ? this.#withKeys(changes, taken) : changes)).offsets;
+    } catch (error) {
+      // Another process stored one of the idempotency keys first.
+      const isRace = error instanceof ConflictError && !changes.checks.some(({ key }) => key === error.key);
+      if (isRace) return await this.#write(taken.flatMap((each) => [each, ...each.repeats ?? []]));
+      throw error;
+    }
+    if (hasKeys && first !== this.#bounds.end) await this.#correctIds(taken, first);
+    this.#bounds.end = first + taken.length;
+    taken.forEach((waiting, index) => this.#acknowledge(waiting, first + index));
+  }
+
+  #encode(group: Waiting[], backlog: number): { taken: Waiting[]; entries: Uint8Array[] } {
+    const writer = new EventWriter(256 * group.length), time = this.clock.now();
+    const taken = group.filter(({ sender: { trigger, maxBacklog }, event, reject, repeats }) => {
+      try {
+        if (backlog >= maxBacklog) {
+          throw new Refusal("backlog", `${backlog} events are waiting for the flow, which is its \`max_backlog\``);
+        }
+        const { hops, metadata, traceparent } = event;
+        const trace = traceparent !== undefined && TRACEPARENT.test(traceparent) ? traceparent : undefined;
+        writer.add({ time, trigger, hops, trace, metadata }, event.records);
+        return ++backlog;
+      } catch (error) {
+        reject(error);
+        repeats?.forEach((repeat) => repeat.reject(error));
+      }
+    });
+    return { taken, entries: writer.entries() };
+  }
+
+  #acknowledge({ sender: { trigger }, event: { waitFor }, resolve, repeats }: Waiting, offset: number): void {
+    const id = eventId(this.keys.flow, trigger, offset);
+    const ending = waitFor === undefined ? undefined : this.callers.wait(localId(trigger, offset), waitFor);
+    resolve({ id, isRepeat: false, ending });
+    repeats?.forEach((repeat) => repeat.resolve({ id, isRepeat: true }));
+  }
+
+  /** Answers the events whose keys are stored, and hangs those that repeat one of the group on the first. */
+  async #withoutRepeats(group: Waiting[]): Promise<Waiting[]> {
+    const keyed = group.filter(({ event }) => event.idempotencyKey !== undefined);
+    const stored = await this.store.getMany(keyed.map((waiting) => this.#keyOf(waiting)));
+    const firsts = new Map<string, Waiting>(), repeats = new Set<Waiting>();
+    keyed.forEach((waiting, index) => {
+      const entry = stored[index], name = JSON.stringify([waiting.sender.trigger, waiting.event.idempotencyKey]);
+      waiting.repeats = [];
+      if (entry) waiting.resolve({ id: fromBytes(entry.value), isRepeat: true });
+      else if (firsts.has(name)) firsts.get(name)!.repeats!.push(waiting);
+      else return firsts.set(name, waiting);
+      repeats.add(waiting);
+    });
+    return group.filter((waiting) => !repeats.has(waiting));
+  }
+
+  /** A key holds its event's id, which is foreseen from the end of the log. */
+  #withKeys({ checks, writes, appends }: Required<Omit<Changeset, "lease" | "trims">>, taken: Waiting[]): Changeset {
+    const ids = this.#idWrites(taken, this.#bounds!.end);
+    const keys = taken.flatMap(({ sender, event: { idempotencyKey } }): KeysByAge["keys"] =>
+      idempotencyKey === undefined ? [] : [[sender.trigger, idempotencyKey]]
+    );
+    const age = toBytes({ time: this.clock.now(), keys } satisfies KeysByAge);
+    return {
+      checks: [...checks, ...ids.map(({ key }) => ({ key, version: null }))],
+      writes: [...writes, ...ids],
+      appends: [...appends, { log: this.keys.idempotencyAges, entries: [age] }],
+    };
+  }
+
+  /** Another process appended in between. The events are stored, so a failure here must not refuse them. */
+  async #correctIds(taken: Waiting[], first: number): Promise<void> {
+    await this.store.commit({ writes: this.#idWrites(taken, first) }).catch(() => {});
+  }
+
+  #idWrites(taken: Waiting[], first: number) {
+    return taken.flatMap((waiting, index) => {
+      if (waiting.event.idempotencyKey === undefined) return [];
+      return {
+        key: this.#keyOf(waiting),
+        value: toBytes(eventId(this.keys.flow, waiting.sender.trigger, first + index)),
+      };
+    });
+  }
+
+  #keyOf({ sender, event }: Waiting) {
+    return this.keys.idempotency(sender.trigger, event.idempotencyKey!);
+  }
+}

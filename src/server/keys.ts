@@ -1,0 +1,53 @@
+import type { Key } from "../core/store.ts";
+
+// Where the store keeps what belongs to a server. Stores of earlier releases have this layout, so it may only grow.
+
+/** The `Controls`. */
+export const CONTROLS: Key = ["server", "controls"];
+
+export class ServedKeys {
+  readonly #root: Key;
+
+  constructor(readonly flow: string, readonly partition: number = 0) {
+    this.#root = ["flow", flow];
+  }
+
+  /** The log of the events that the flow's triggers submitted. It starts at the first that is not through. */
+  get events(): Key {
+    return [...this.#root, "events", this.partition];
+  }
+
+  /** A trigger's own entries. */
+  trigger(id: string): Key {
+    return [...this.#root, "trigger", id];
+  }
+
+  /** Has the id of the event that first came with the key. */
+  idempotency(trigger: string, key: string): Key {
+    return [...this.#root, "idempotency", trigger, key];
+  }
+
+  /** A log of those keys by age. */
+  get idempotencyAges(): Key {
+    return [...this.#root, "idempotency"];
+  }
+
+  /** A log of the events that guards lately kept out. */
+  get guarded(): Key {
+    return [...this.#root, "guarded"];
+  }
+
+  /** The groups that the flow's triggers have joined. */
+  get memberships(): Key {
+    return [...this.#root, "memberships"];
+  }
+}
+
+/** Names an event among those of its flow. The id of a record begins alike. */
+export function localId(trigger: string, position: number | string): string {
+  return `${trigger}:${position}`;
+}
+
+export function eventId(flow: string, trigger: string, position: number | string): string {
+  return `${flow}:${localId(trigger, position)}`;
+}

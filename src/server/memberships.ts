@@ -1,0 +1,52 @@
+import type { Key, Store } from "../core/store.ts";
+import { Topic } from "../core/topic.ts";
+import type { Subscription } from "../core/trigger.ts";
+import { transact } from "../durable/draft.ts";
+import { fromBytes, toBytes } from "../durable/stored_form.ts";
+import type { ServedKeys } from "./keys.ts";
+
+/** A trigger's subscription, with its group spelt out. */
+export interface Membership extends Subscription {
+  trigger: string;
+  group: string;
+  /** Other triggers may be in the group. */
+  isShared: boolean;
+}
+
+type Joined = [root: Key, label: string, group: string];
+
+/**
+ * Has the flow join its groups, so that their topics keep messages for it from now on, and leave those that it has
+ * ceased to declare. A group goes with its last member, or its topic would never be trimmed again.
+ */
+export async function settleMemberships(store: Store, keys: ServedKeys, wanted: readonly Membership[]): Promise<void> {
+  const now = wanted.map(({ topic, group }): Joined => [topic.root, topic.label, group]);
+  const membersKey = (topic: Topic, group: string) => [...topic.log, "members", group];
+  await transact(store, undefined, async (draft) => {
+    const editMembers = async (topic: Topic, group: string, edit: (flows: Set<string>) => void) => {
+      const [stored] = await draft.getMany([membersKey(topic, group)]);
+      const flows = new Set(stored && fromBytes<string[]>(stored));
+      edit(flows);
+      draft.write(membersKey(topic, group), flows.size > 0 ? toBytes([...flows]) : null);
+      return flows.size;
+    };
+    for (const { topic, group, interest, startsAtEnd } of wanted) {
+      await editMembers(topic, group, (flows) => flows.add(keys.flow));
+      const [[stored], { start, end }] = await Promise.all([
+        draft.getMany([topic.groupKey(group)]),
+        store.bounds(topic.log),
+      ]);
+      const offset = stored ? topic.groupIn(stored).offset : startsAtEnd ? end : start;
+      topic.draftGroup(draft, { name: group, offset, interest });
+    }
+    const [before] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
+    for (const [root, label, group] of before ? fromBytes<Joined[]>(before) : []) {
+      if (kept.has(JSON.stringify([root, label, group]))) continue;
+      const topic = new Topic(root, label);
+      if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
+        draft.write(topic.groupKey(group), null);
+      }
+    }
+    draft.write(keys.memberships, toBytes(now));
+  });
+}

@@ -1,0 +1,202 @@
+import { type Clock, sleep, systemClock } from "../core/clock.ts";
+import type { LogEntry } from "../core/context.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { displayPath } from "../core/paths.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Store } from "../core/store.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { WorkerContext } from "../core/trigger.ts";
+import { Turns } from "../store/turns.ts";
+import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
+import { type FlowStatus, NotFound, ServedFlow, type Services } from "./served_flow.ts";
+import { TriggerRegistry, type TriggerStatus } from "./triggers.ts";
+import { Workers, type WorkerStatus } from "./workers.ts";
+
+export interface ServerOptions {
+  registry: Registry;
+  /** It is left open. */
+  store: Store;
+  /** The data folder. */
+  folder?: string;
+  listen?: WorkerContext["listen"];
+  /** Which are on, until an operator says otherwise. By default, all. */
+  workers?: ReadonlyMap<string, boolean>;
+  clock?: Clock;
+  /** An entry that concerns no flow has `""` for that. */
+  log(entry: LogEntry): void;
+}
+
+/** A checked flow, and the way to check it again with the triggers that operators have declared. */
+export interface FlowSource {
+  plan: Plan;
+  withTriggers(triggers: readonly object[]): Promise<Plan>;
+}
+
+export interface ServerStatus {
+  flows: FlowStatus[];
+  workers: WorkerStatus[];
+  triggers: TriggerStatus[];
+}
+
+/** How long a shutdown works off the backlog. What is left stays on disk. */
+const DRAIN_TIME = 5000;
+const TIDY_INTERVAL = 60_000;
+
+/**
+ * Flows, their triggers and the workers behind those. Until `start` it binds and runs nothing, and can still store
+ * events and changes for the server that comes next. Changes take effect one at a time.
+ */
+export class Server {
+  readonly #flows = new Map<string, { flow: ServedFlow; source: FlowSource }>();
+  readonly #turns = new Turns();
+  readonly #stopper = new AbortController();
+  #isStarted = false;
+  #chores: Promise<unknown>[] = [];
+
+  private constructor(readonly options: ServerOptions, readonly services: Services) {}
+
+  static async create(options: ServerOptions): Promise<Server> {
+    const { registry, store, folder, listen = {}, clock = systemClock, log } = options;
+    const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen }, log);
+    for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
+    const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
+    return new Server(options, { store, folder, registry, clock, log, triggers, types: byName });
+  }
+
+  get flows(): ServedFlow[] {
+    return Array.from(this.#flows.values(), ({ flow }) => flow);
+  }
+
+  flow(name: string): ServedFlow {
+    const served = this.#flows.get(name), names = [...this.#flows.keys()];
+    if (served) return served.flow;
+    throw new NotFound(
+      `no flow "${name}" is being served; the flows are ${names.join(", ")}.${didYouMean(name, names)}`,
+    );
+  }
+
+  /** Adds a flow, or puts it in the place of the one with its name. */
+  deploy(source: FlowSource): Promise<void> {
+    return this.#turns.take(async () => {
+      const { name, file } = source.plan, old = this.#flows.get(name);
+      if (old && old.source.plan.file !== file) {
+        const files = [old.source.plan.file, file].map((each) => displayPath(each ?? "a flow built in code"));
+        throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
+      }
+      const controls = flowControls(await readControls(this.services.store), name);
+      const plan = await source.withTriggers([...controls.declared.values()]);
+      const flow = old?.flow ?? new ServedFlow(plan, controls, this.services);
+      this.#flows.set(name, { flow, source });
+      await this.#reconcile(new Map([[name, plan]]));
+    });
+  }
+
+  retire(name: string): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.flow(name).close();
+      this.#flows.delete(name);
+    });
+  }
+
+  start(): Promise<void> {
+    return this.#turns.take(async () => {
+      this.#isStarted = true;
+      await this.#reconcile();
+      this.#chores = [this.#tidy()];
+    });
+  }
+
+  /** Takes no more events, works off those that it has for a few seconds, and commits. */
+  stop(): Promise<void> {
+    return this.#turns.take(async () => {
+      this.#isStarted = false;
+      this.#stopper.abort();
+      await Promise.all([...this.flows.map(({ intake }) => intake.close()), ...this.#chores]);
+      // If the store is out of reach, there is nothing to wait for.
+      await this.#drain().catch(() => {});
+      await Promise.all(this.flows.map((flow) => flow.close()));
+      await this.services.triggers.close();
+    });
+  }
+
+  async status(): Promise<ServerStatus> {
+    const { triggers } = this.services, flows = await Promise.all(this.flows.map((flow) => flow.status()));
+    return { flows, workers: triggers.workers.list(), triggers: triggers.list() };
+  }
+
+  /** Holds or releases one flow, or all. Events are still accepted and stored. */
+  setPaused(isPaused: boolean, flow?: string): Promise<void> {
+    const names = (flow === undefined ? this.flows : [this.flow(flow)]).map(({ name }) => name);
+    return this.#steer((controls) => names.forEach((name) => flowControls(controls, name).isPaused = isPaused));
+  }
+
+  switchWorker(name: string, isOn: boolean): Promise<void> {
+    this.services.triggers.workers.check(name, isOn);
+    return this.#steer(({ workers }) => workers.set(name, isOn));
+  }
+
+  switchTrigger(flow: string, id: string, to: "enabled" | "disabled" | "removed"): Promise<void> {
+    this.flow(flow).trigger(id);
+    return this.#steer((controls) => flowControls(controls, flow).switches.set(id, to));
+  }
+
+  /** Adds a trigger, or replaces that with its id. It is spelt as in a flow, and a `FlowError` says what is wrong. */
+  declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
+    const id = String(declaration.id ?? declaration.type);
+    return this.#turns.take(async () => {
+      const declared = new Map(this.flow(flow).controls.declared).set(id, declaration);
+      const plan = await this.#flows.get(flow)!.source.withTriggers([...declared.values()]);
+      await editControls(this.services.store, (controls) => {
+        flowControls(controls, flow).declared.set(id, declaration);
+        flowControls(controls, flow).switches.delete(id);
+      });
+      await this.#reconcile(new Map([[flow, plan]]));
+    });
+  }
+
+  #steer(edit: (controls: Controls) => void): Promise<void> {
+    return this.#turns.take(async () => {
+      await editControls(this.services.store, edit);
+      await this.#reconcile();
+    });
+  }
+
+  /** Brings what runs in line with the stored controls, and with the new plans of some flows. */
+  async #reconcile(plans = new Map<string, Plan>()): Promise<void> {
+    const { store, triggers } = this.services, controls = await readControls(store);
+    for (const { name } of triggers.workers.list()) {
+      const isOn = controls.workers.get(name) ?? this.options.workers?.get(name) ?? true;
+      if (isOn !== triggers.workers.isOn(name)) await triggers.switchWorker(name, isOn);
+    }
+    try {
+      for (const flow of this.flows) {
+        const plan = plans.get(flow.name) ?? flow.plan, own = flowControls(controls, flow.name);
+        if (this.#isStarted) await flow.apply(plan, own);
+        else Object.assign(flow, { plan, controls: own });
+      }
+    } finally {
+      // Only now has every group joined its topic, which the first consumer to commit would otherwise trim.
+      if (this.#isStarted) { for (const flow of this.flows) flow.start(); }
+    }
+  }
+
+  /** One flow's last commit may give another its next event, so all must be found idle twice in a row. */
+  async #drain(): Promise<void> {
+    const deadline = performance.now() + DRAIN_TIME;
+    for (let idle = 0; idle < 2 && performance.now() < deadline;) {
+      idle = (await Promise.all(this.flows.map((flow) => flow.isBusy()))).includes(true) ? 0 : idle + 1;
+      if (idle === 0) await sleep(systemClock, 10, new AbortController().signal);
+    }
+  }
+
+  async #tidy(): Promise<void> {
+    const { clock, log } = this.services, { signal } = this.#stopper;
+    while (!signal.aborted) {
+      for (const { intake, name: flow } of this.flows) {
+        await intake.forgetOldKeys().catch((error) => log({ level: "debug", flow, message: messageOf(error) }));
+      }
+      await sleep(clock, TIDY_INTERVAL, signal).catch(() => {});
+    }
+  }
+}

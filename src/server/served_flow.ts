@@ -1,0 +1,211 @@
+import { type Clock, sleep, systemClock } from "../core/clock.ts";
+import type { LogEntry } from "../core/context.ts";
+import { UsageError } from "../core/errors.ts";
+import type { StepCounts } from "../core/outcome.ts";
+import type { Plan, PlanStep } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import { masker } from "../core/secrets.ts";
+import type { Store } from "../core/store.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
+import { removeAll, transact } from "../durable/draft.ts";
+import { Callers } from "./callers.ts";
+import { backlogOf, type Feed, ownFeed, topicFeed } from "./consumer/feeds.ts";
+import { type Condition, Tenure } from "./consumer/tenure.ts";
+import type { FlowControls } from "./controls.ts";
+import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
+import { ServedKeys } from "./keys.ts";
+import { type Membership, settleMemberships } from "./memberships.ts";
+import type { Declaration, TriggerRegistry } from "./triggers.ts";
+
+/** What the flows of one server share. */
+export interface Services {
+  store: Store;
+  folder?: string;
+  registry: Registry;
+  clock: Clock;
+  log(entry: LogEntry): void;
+  triggers: TriggerRegistry;
+  types: ReadonlyMap<string, TriggerType>;
+}
+
+export interface FlowStatus {
+  name: string;
+  file?: string;
+  state: Condition["state"] | "paused" | "stopped";
+  detail?: string;
+  /** Events that are stored and not yet through. */
+  backlog: number;
+  /** Since the flow last started. */
+  steps: Record<string, StepCounts>;
+}
+
+/** How long the events of a trigger that is going have to get through, before they would be dead letters. */
+const FAREWELL = 2000;
+
+/** One flow of a server. Its intake and its callers outlast reloads, and its consumer starts anew with each. */
+export class ServedFlow {
+  readonly keys: ServedKeys;
+  readonly intake: Intake;
+  readonly #callers: Callers;
+  #declared = new Set<string>();
+  #tenure?: Tenure;
+
+  constructor(public plan: Plan, public controls: FlowControls, readonly services: Services) {
+    this.keys = new ServedKeys(plan.name);
+    this.#callers = new Callers(services.clock);
+    this.intake = new Intake(services.store, this.keys, this.#callers, services.clock);
+  }
+
+  get name(): string {
+    return this.plan.name;
+  }
+
+  get triggers(): PlanStep[] {
+    return triggersOf(this.plan, this.controls);
+  }
+
+  trigger(id: string): PlanStep {
+    const ids = this.triggers.map(({ id }) => id), step = this.triggers[ids.indexOf(id)];
+    if (step) return step;
+    const known = ids.length > 0 ? `its triggers are ${ids.join(", ")}.${didYouMean(id, ids)}` : "it has none";
+    throw new NotFound(`the flow "${this.name}" has no trigger "${id}"; ${known}`);
+  }
+
+  /** Stores an event as if the trigger had fired, whatever its type. */
+  submit(step: PlanStep, event: Submission): Promise<Receipt> {
+    const maxBacklog = step.trigger!.maxBacklog ?? this.plan.maxBacklog ?? DEFAULT_MAX_BACKLOG;
+    return this.intake.submit({ trigger: step.id, maxBacklog }, event);
+  }
+
+  /** Binds the triggers. The consumer goes on if nothing that it depends on has changed, and else waits for `start`. */
+  async apply(plan: Plan, controls: FlowControls): Promise<void> {
+    const { triggers, store } = this.services, kept = new Set(triggersOf(plan, controls).map(({ id }) => id));
+    const gone = this.#declared.difference(kept);
+    for (const id of gone) await triggers.remove(this.name, id);
+    if (gone.size > 0) await this.#catchUp(performance.now() + FAREWELL);
+    const before = this.#tenure?.options;
+    [this.plan, this.controls, this.#declared] = [plan, controls, kept];
+    const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
+    if (
+      controls.isPaused || before?.plan !== plan || following(before.memberships) !== following(this.#memberships(true))
+    ) {
+      await this.halt();
+    }
+    if (!this.#tenure) await settleMemberships(store, this.keys, this.#memberships(false));
+    for (const step of this.triggers) await triggers.declare(this.#declarationOf(step));
+    const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
+    for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
+  }
+
+  start(): void {
+    if (this.controls.isPaused) return;
+    const { plan, keys } = this;
+    this.#tenure ??= new Tenure({
+      ...this.services,
+      plan,
+      keys,
+      callers: this.#callers,
+      memberships: this.#memberships(true),
+    });
+  }
+
+  /** Stops the consumer after the round at hand. Events are still taken in. */
+  async halt(): Promise<void> {
+    await this.#tenure?.stop();
+    this.#tenure = undefined;
+  }
+
+  /** Its stored events wait for the next server that has the flow. */
+  async close(): Promise<void> {
+    await this.intake.close();
+    await this.halt();
+    this.#callers.dismissAll();
+    for (const id of this.#declared) await this.services.triggers.remove(this.name, id);
+  }
+
+  /** Whether it has events that it is about to get through. */
+  async isBusy(): Promise<boolean> {
+    const state = this.#tenure?.condition.state;
+    return (state === "running" || state === "starting") && await this.#backlog() > 0;
+  }
+
+  async status(): Promise<FlowStatus> {
+    const { name, file } = this.plan, idle = this.controls.isPaused ? "paused" : "stopped";
+    const steps = Object.fromEntries(this.#tenure?.counts ?? []);
+    return { name, file, ...this.#tenure?.condition ?? { state: idle }, backlog: await this.#backlog(), steps };
+  }
+
+  /** The flow's own log, then the topics that its triggers follow. */
+  feeds(onlyOn = false): Feed[] {
+    const { store } = this.services;
+    return [ownFeed(store, this.keys), ...this.#memberships(onlyOn).map((each) => topicFeed(store, each))];
+  }
+
+  async #backlog(): Promise<number> {
+    const counts = await Promise.all(this.feeds(true).map((feed) => backlogOf(this.services.store, feed)));
+    return counts.reduce((sum, count) => sum + count);
+  }
+
+  async #catchUp(deadline: number): Promise<void> {
+    const { store } = this.services, { end } = await store.bounds(this.keys.events);
+    while (performance.now() < deadline && await this.isBusy() && (await store.bounds(this.keys.events)).start < end) {
+      await sleep(systemClock, 10, new AbortController().signal);
+    }
+  }
+
+  #isEnabled({ id, trigger }: PlanStep): boolean {
+    const switched = this.controls.switches.get(id);
+    return switched === undefined ? trigger!.isEnabled : switched === "enabled";
+  }
+
+  #isOn(step: PlanStep): boolean {
+    return this.#isEnabled(step) && this.services.triggers.workers.isOn(this.#typeOf(step).worker.name);
+  }
+
+  #typeOf({ type }: PlanStep): TriggerType {
+    return this.services.types.get(type)!;
+  }
+
+  /** A trigger that is off stays in its group, so messages wait for it. */
+  #memberships(onlyOn: boolean): Membership[] {
+    return this.triggers.filter((step) => !onlyOn || this.#isOn(step)).flatMap((step) => {
+      const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
+      if (!subscription) return [];
+      return {
+        ...subscription,
+        trigger: step.id,
+        group: group ?? `${this.name}:${step.id}`,
+        isShared: group !== undefined,
+      };
+    });
+  }
+
+  #declarationOf(step: PlanStep): Declaration {
+    const { store } = this.services;
+    return {
+      flow: this.name,
+      step,
+      type: this.#typeOf(step),
+      isEnabled: this.#isEnabled(step),
+      reaches: sinksBehind(step, this.plan),
+      key: this.keys.trigger(step.id),
+      mask: masker(this.plan.env.values()),
+      submit: (event) => this.submit(step, event),
+      isThrough: async (id) => Number(id.slice(id.lastIndexOf(":") + 1)) < (await store.bounds(this.keys.events)).start,
+    };
+  }
+}
+
+/** What was named does not exist. */
+export class NotFound extends UsageError {}
+
+function triggersOf({ steps }: Plan, { switches }: FlowControls): PlanStep[] {
+  return steps.filter(({ id, trigger }) => trigger && switches.get(id) !== "removed");
+}
+
+function sinksBehind({ id }: PlanStep, { steps, edges }: Plan): Set<string> {
+  const reached = new Set([id]);
+  for (const each of reached) for (const { from, to } of edges) if (from === each) reached.add(to);
+  return new Set(steps.filter(({ id, kind }) => kind === "sink" && reached.has(id)).map(({ type }) => type));
+}

@@ -1,0 +1,94 @@
+import type { LogEntry } from "../core/context.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { TriggerType, WorkerContext, WorkerType } from "../core/trigger.ts";
+
+export interface WorkerStatus {
+  name: string;
+  summary: string;
+  /** `idle`: it is on, and starts when a trigger needs it. */
+  state: "running" | "idle" | "off";
+  types: string[];
+}
+
+interface Worker {
+  type: WorkerType;
+  triggerTypes: string[];
+  isOn: boolean;
+  started?: { running: unknown };
+}
+
+/** Starts and stops the workers. The trigger registry makes every change, one at a time. */
+export class Workers {
+  onDeath?: (name: string) => void;
+  readonly #workers = new Map<string, Worker>();
+
+  constructor(
+    types: readonly TriggerType[],
+    readonly context: Omit<WorkerContext, "log" | "died">,
+    readonly log: (entry: LogEntry) => void,
+  ) {
+    for (const { type, worker } of types) {
+      this.#workers.getOrInsert(worker.name, { type: worker, triggerTypes: [], isOn: true }).triggerTypes.push(type);
+    }
+  }
+
+  isOn(name: string): boolean {
+    return this.#named(name).isOn;
+  }
+
+  /** Throws what `switch` would. */
+  check(name: string, isOn: boolean): void {
+    if (this.#named(name).type.isEssential && !isOn) throw new UsageError(`the ${name} worker can't be turned off`);
+  }
+
+  switch(name: string, isOn: boolean): void {
+    this.check(name, isOn);
+    this.#named(name).isOn = isOn;
+  }
+
+  /** Starts it if need be. */
+  async running(name: string): Promise<unknown> {
+    const worker = this.#named(name);
+    if (worker.started) return worker.started.running;
+    const started: Worker["started"] = { running: undefined };
+    started.running = await worker.type.start?.({
+      ...this.context,
+      log: (level, message) => this.log({ level, flow: "", step: `${name} worker`, message }),
+      died: (cause) => {
+        if (worker.started !== started) return;
+        this.log({
+          level: "error",
+          flow: "",
+          message: `the ${name} worker died, and starts again: ${messageOf(cause)}`,
+        });
+        this.onDeath?.(name);
+      },
+    });
+    return (worker.started = started).running;
+  }
+
+  async stop(name: string): Promise<void> {
+    const worker = this.#named(name), { started } = worker;
+    worker.started = undefined;
+    try {
+      if (started) await worker.type.stop?.(started.running);
+    } catch (error) {
+      this.log({ level: "warn", flow: "", message: `the ${name} worker failed as it stopped: ${messageOf(error)}` });
+    }
+  }
+
+  list(): WorkerStatus[] {
+    return Array.from(this.#workers, ([name, { type: { summary }, triggerTypes, isOn, started }]) => {
+      return { name, summary, state: !isOn ? "off" : started ? "running" : "idle", types: triggerTypes };
+    });
+  }
+
+  #named(name: string): Worker {
+    const worker = this.#workers.get(name), names = [...this.#workers.keys()];
+    if (worker) return worker;
+    throw new UsageError(
+      `there is no worker "${name}"; the workers are ${names.join(", ")}.${didYouMean(name, names)}`,
+    );
+  }
+}
