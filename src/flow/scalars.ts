@@ -44,9 +44,10 @@ function parseSize(text: string): number | undefined {
 }
 
 /** Whether a scalar is of an option's own type, so that taking it needs no conversion. */
-export function isNative(type: OptionType, { value }: Scalar): boolean {
+export function isNative(type: OptionType, scalar: Scalar): boolean {
+  const { value } = scalar;
   if (type.is === "value" || type.is === "either" || type.is === "choice") return true;
-  if (type.is === "list") return false;
+  if (type.is === "list") return isNative(type.of.type, scalar);
   if (type.is === "number") return isNumeric(value);
   return type.is === "flag" ? typeof value === "boolean" : typeof value === "string";
 }
