@@ -3,16 +3,17 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ROOT } from "./support/cli.ts";
 
-const BELOW_RUNTIME = ["core", "expr", "formats", "store", "flow", "components", "engine", "durable"];
+const BELOW_RUNTIME = ["core", "expr", "formats", "sql", "store", "flow", "components", "engine", "durable"];
 
 /** What each entry of src/ may import besides itself. */
 const LAYERS = {
   core: [],
   expr: ["core"],
   formats: ["core"],
+  sql: ["core"],
   store: ["core"],
   flow: ["core", "expr"],
-  components: ["core", "expr", "formats"],
+  components: ["core", "expr", "formats", "sql"],
   engine: ["core", "expr"],
   durable: ["core", "engine"],
   runtime: BELOW_RUNTIME,

@@ -1,14 +1,11 @@
+import { freePort } from "./ports.ts";
+
 const isInstalled = await new Deno.Command("nats-server", { args: ["-v"] }).output().then(() => true, () => false);
 
 /** A test that needs `nats-server`. Without one it is skipped, except in CI, where it fails. */
 export function natsTest(name, fn) {
   const ignore = !isInstalled && Deno.env.get("CI") !== "true";
   Deno.test({ name: ignore ? `${name} (skipped: nats-server is not on the PATH)` : name, ignore, fn });
-}
-
-function freePort() {
-  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  return listener.addr.port;
 }
 
 /** One JetStream server on loopback. `start` after `kill` brings it back on the same port with the same data. */

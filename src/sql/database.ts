@@ -1,0 +1,27 @@
+import type { Fields, Value } from "../core/value.ts";
+import type { Address } from "./options.ts";
+import type { Rows } from "./rows.ts";
+
+/** A list fills `?` or `$1`, and a mapping fills `:name`. */
+export type Params = Value[] | Fields;
+
+/** Runs statements. Every failure is a `DatabaseError`. */
+export interface Session {
+  query(sql: string, params?: Params, signal?: AbortSignal): Promise<Rows>;
+}
+
+/** One connection, which is made when it is first needed and again after it is lost. */
+export interface Database extends Session {
+  /** Gives the result in parts, at least one. Leaving the loop early stops the query. */
+  cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void>;
+  close(): Promise<void>;
+}
+
+/** `create` also makes an SQLite file that is missing. */
+export type Access = "read" | "write" | "create";
+
+/** Loads the one driver that the address needs. */
+export async function openDatabase({ path, url }: Address, access: Access): Promise<Database> {
+  if (path !== undefined) return new (await import("./sqlite/database.ts")).SqliteDatabase(path, access);
+  return new (await import("./postgres/database.ts")).PostgresDatabase(url!);
+}

@@ -1,0 +1,23 @@
+import { JsonSyntaxError, parseJson } from "../core/json_read.ts";
+import { toJson } from "../core/json_write.ts";
+import type { Value } from "../core/value.ts";
+
+/** The value that the text spells as JSON, or else the text. */
+export function jsonOrText(text: string): Value {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (error instanceof JsonSyntaxError) return text;
+    throw error;
+  }
+}
+
+/** Text that spells an object or an array, as a cell of CSV does, stands for that. */
+export function unquoted(value: Value): Value {
+  return typeof value === "string" && /^\s*[[{]/.test(value) ? jsonOrText(value) : value;
+}
+
+/** A value for a place that takes JSON. */
+export function asJson(value: Value): string {
+  return toJson(unquoted(value));
+}

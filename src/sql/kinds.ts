@@ -1,0 +1,61 @@
+import { Exact, fitsDouble } from "../core/number.ts";
+import type { Value } from "../core/value.ts";
+
+/** A set of the sorts of value that the type of a column must tell apart, as bits. */
+export type Kinds = number;
+
+export const BOOLEAN = 1;
+/** A whole number that a double holds. */
+export const INTEGER = 2;
+/** A whole number that needs all 64 bits. */
+export const LONG = 4;
+/** Any other number that a double holds. */
+export const FLOAT = 8;
+/** A number with more digits than either. */
+export const PRECISE = 16;
+export const TEXT = 32;
+export const DATE = 64;
+/** A date and time with no zone. */
+export const LOCAL_TIME = 128;
+export const INSTANT = 256;
+export const NESTED = 512;
+/** Only a declared column is known to hold bytes. As a value they are text: `\x` and hexadecimal digits. */
+export const BYTES = 1024;
+
+export const NUMBERS = INTEGER | LONG | FLOAT | PRECISE;
+export const TEXTS = TEXT | DATE | LOCAL_TIME | INSTANT;
+export const ANYTHING = 2047;
+
+/** `null` and empty text are of no kind, and fit every column. */
+export function kindOf(value: Value): Kinds {
+  if (typeof value === "string") return value === "" ? 0 : kindOfText(value);
+  if (typeof value === "number") return Number.isSafeInteger(value) ? INTEGER : kindOfSpelling(value);
+  if (value instanceof Exact) return kindOfSpelling(value);
+  return value === null ? 0 : typeof value === "boolean" ? BOOLEAN : NESTED;
+}
+
+function kindOfSpelling(value: number | Exact): Kinds {
+  const text = String(value);
+  if (!/^-?\d+$/.test(text)) return fitsDouble(value) ? FLOAT : PRECISE;
+  if (Number.isSafeInteger(Number(text))) return INTEGER;
+  return text.length <= 20 && BigInt.asIntN(64, BigInt(text)) === BigInt(text) ? LONG : PRECISE;
+}
+
+const DAY = /^(?!0000)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])/.source;
+const CLOCK = /[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?/.source;
+const IS_DATE = new RegExp(`${DAY}$`);
+const IS_LOCAL_TIME = new RegExp(`${DAY}${CLOCK}$`);
+const IS_INSTANT = new RegExp(`${DAY}${CLOCK}(?:Z|[+-](?:0\\d|1[0-4]):[0-5]\\d)$`);
+
+function kindOfText(text: string): Kinds {
+  if (text[4] !== "-") return TEXT;
+  const kind = IS_DATE.test(text) ? DATE : IS_INSTANT.test(text) ? INSTANT : IS_LOCAL_TIME.test(text) ? LOCAL_TIME : 0;
+  return kind && isInMonth(text) ? kind : TEXT;
+}
+
+function isInMonth(date: string): boolean {
+  const day = Number(date.slice(8, 10));
+  // Leap years repeat every 400 years, and `Date.UTC` would misread a year below 100.
+  const lastDay = () => new Date(Date.UTC(Number(date.slice(0, 4)) + 400, Number(date.slice(5, 7)), 0)).getUTCDate();
+  return day <= 28 || day <= lastDay();
+}

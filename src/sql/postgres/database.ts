@@ -1,0 +1,114 @@
+import postgres from "postgres";
+import { SoharaError } from "../../core/errors.ts";
+import { reasonOf } from "../../core/paths.ts";
+import type { Value } from "../../core/value.ts";
+import type { Database, Params, Session } from "../database.ts";
+import { type Blame, DatabaseError } from "../errors.ts";
+import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { type Statement, Statements } from "../statement.ts";
+import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
+
+const SETTINGS = {
+  max: 1,
+  max_lifetime: null,
+  connect_timeout: 10,
+  // The step's `retry` says when to connect again.
+  backoff: 0.05,
+  types: DRIVER_TYPES,
+  // By default they are printed to stdout, among the data.
+  onnotice: () => {},
+  connection: { application_name: "sohara", DateStyle: "ISO", TimeZone: "UTC" },
+};
+
+/** By the start of the code: https://www.postgresql.org/docs/current/errcodes-appendix.html. */
+const BLAMES: [code: RegExp, blame: Blame][] = [
+  [/^(21|22|23|27|44|54000|P0)/, "values"],
+  [/^(40|55P03)/, "clash"],
+  [/^57014/, "timeout"],
+  // A wrong password or database keeps out every record alike, and so does a standby that is not yet promoted.
+  [/^(08(?!P01)|25006|28|3D|53|57|58)/, "outage"],
+];
+
+type Sql = postgres.Sql | postgres.TransactionSql;
+
+/** The connection, or one transaction on it. */
+export class PostgresSession implements Session {
+  constructor(
+    readonly sql: Sql,
+    readonly place: string,
+    readonly statements = new Statements<Statement>("postgres", (statement) => statement),
+  ) {}
+
+  async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    try {
+      const result = await this.pending(sql, params).signal(signal).values();
+      return { columns: columnsOf(result.columns), rows: result as unknown as Value[][] };
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  protected pending(sql: string, params: Params) {
+    const { text, valuesOf } = this.statements.get(sql, params);
+    return this.sql.unsafe(text, valuesOf(params).map(toParameter) as never[], { prepare: true, simple: false });
+  }
+
+  explain(error: unknown): SoharaError {
+    if (error instanceof SoharaError) return error;
+    if (!(error instanceof postgres.PostgresError)) {
+      const { code = "", message } = error as { code?: string; message: string };
+      if (code === "57014") return new DatabaseError(`${this.place}: the query was cancelled`, "timeout");
+      if (code === "MAX_PARAMETERS_EXCEEDED") return new DatabaseError(`${this.place}: ${message}`, "statement");
+      return new DatabaseError(`no connection to ${this.place}: ${NETWORK_REASONS[code] ?? message}`, "outage");
+    }
+    const blame = BLAMES.find(([code]) => code.test(error.code))?.[1] ?? "statement";
+    const column = /^COPY .*?, line \d+, (column [^:]*)/.exec(error.where ?? "")?.[1];
+    const parts = [error.message + (column ? `, in ${column}` : ""), error.detail, error.hint];
+    return new DatabaseError(`${this.place}: ${parts.filter(Boolean).join(". ").replaceAll(".. ", ". ")}`, blame);
+  }
+}
+
+const NETWORK_REASONS: Record<string, string> = {
+  ECONNREFUSED: "nothing listens there",
+  ENOTFOUND: "no host has that name",
+  CONNECT_TIMEOUT: "the server did not answer",
+  CONNECTION_CLOSED: "the server closed it",
+};
+
+export class PostgresDatabase extends PostgresSession implements Database {
+  declare readonly sql: postgres.Sql;
+
+  constructor(url: string) {
+    const sql = driverFor(url), { host, port, database } = sql.options;
+    super(sql, `PostgreSQL at ${host[0]}:${port[0]}/${database}`);
+  }
+
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+    let columns: ResultColumn[] | undefined;
+    try {
+      for await (const part of this.pending(sql, params).signal(signal).values().cursor(CURSOR_ROWS)) {
+        columns ??= columnsOf((part as unknown as postgres.RowList<[]>).columns);
+        yield { columns, rows: part as unknown as Value[][] };
+      }
+      if (!columns) yield { columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] };
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.sql.end({ timeout: 1 });
+  }
+}
+
+function driverFor(url: string): postgres.Sql {
+  try {
+    return postgres(url, SETTINGS) as unknown as postgres.Sql;
+  } catch (error) {
+    throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
+  }
+}
+
+function columnsOf(columns: readonly postgres.Column<string>[] | null): ResultColumn[] {
+  return withDistinctNames((columns ?? []).map(({ name, type }) => ({ name, kinds: kindsOfType(type) })));
+}

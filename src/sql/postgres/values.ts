@@ -1,0 +1,56 @@
+import { parseJson } from "../../core/json_read.ts";
+import { toJson, toText } from "../../core/json_write.ts";
+import { Decimal, numberFromJson } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import { asJson } from "../json.ts";
+import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, type Kinds, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
+
+interface Type {
+  /** Its numbers in the catalogue `pg_type`. */
+  oids: number[];
+  kinds: Kinds;
+  parse(text: string): Value;
+}
+
+const asItIs = (text: string) => text;
+/** JSON has no NaN and no infinity, so they stay text. */
+const ifFinite = (parse: (text: string) => Value) => (text: string) => /\d$/.test(text) ? parse(text) : text;
+const isoTime = (text: string) => text.replace(" ", "T").replace(/\+00$/, "Z");
+
+/** Values of all other types are text, as the server spells them. */
+const TYPES: Type[] = [
+  { oids: [16], kinds: BOOLEAN, parse: (text) => text === "t" },
+  { oids: [20], kinds: INTEGER, parse: (text) => text.length < 16 ? Number(text) : numberFromJson(text) },
+  { oids: [21, 23], kinds: INTEGER, parse: Number },
+  { oids: [700, 701], kinds: FLOAT, parse: ifFinite(Number) },
+  { oids: [1700], kinds: FLOAT, parse: ifFinite(decimalOf) },
+  { oids: [25, 1042, 1043], kinds: TEXT, parse: asItIs },
+  { oids: [17], kinds: BYTES, parse: asItIs },
+  { oids: [1082], kinds: DATE, parse: asItIs },
+  { oids: [1114], kinds: LOCAL_TIME, parse: isoTime },
+  { oids: [1184], kinds: INSTANT, parse: isoTime },
+  { oids: [114, 3802], kinds: NESTED, parse: (text) => parseJson(text) },
+];
+
+function decimalOf(text: string): Decimal {
+  const point = text.indexOf(".");
+  return new Decimal(BigInt(text.replace(".", "")), point < 0 ? 0 : text.length - point - 1);
+}
+
+export function kindsOfType(oid: number): Kinds {
+  return TYPES.find(({ oids }) => oids.includes(oid))?.kinds ?? 0;
+}
+
+/** Replaces the driver's conversions, which go through doubles and `Date`. It applies these to arrays too. */
+export const DRIVER_TYPES = Object.fromEntries(TYPES.map(({ oids, kinds, parse }) => [`type${oids[0]}`, {
+  to: oids[0],
+  from: oids,
+  parse,
+  serialize: kinds === NESTED ? asJson : toText,
+}]));
+
+/** For a type that is not listed above the driver calls `toString`, by which an object must give its JSON. */
+export function toParameter(value: Value): Value {
+  if (Array.isArray(value)) return value.map(toParameter);
+  return value instanceof Map ? Object.assign(new Map(value), { toString: () => toJson(value) }) : value;
+}

@@ -1,0 +1,149 @@
+import { DatabaseSync, type StatementSync } from "node:sqlite";
+import { dirname } from "pathe";
+import { SoharaError } from "../../core/errors.ts";
+import { displayPath, reasonOf } from "../../core/paths.ts";
+import type { Value } from "../../core/value.ts";
+import type { Access, Database, Params } from "../database.ts";
+import { type Blame, DatabaseError } from "../errors.ts";
+import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { type Statement, Statements } from "../statement.ts";
+import { type Cell, fromCell, kindsOfType, toCell } from "./values.ts";
+
+/** How long to wait for another program's lock, in milliseconds. SQLite's own wait would stop the whole process. */
+const LOCK_WAIT = 10_000;
+
+// From https://sqlite.org/rescode.html.
+const BUSY = 5, NO_MEMORY = 7, IO_ERROR = 10, FULL = 13, TOO_BIG = 18, CONSTRAINT = 19, MISMATCH = 20;
+
+/** The files that this process has put into write-ahead mode. The last connection to close one puts it back. */
+const switched = new Set<string>();
+
+interface Prepared extends Statement {
+  statement: StatementSync;
+}
+
+export class SqliteDatabase implements Database {
+  #connection?: DatabaseSync;
+  readonly #statements = new Statements<Prepared>("sqlite", (parsed) => {
+    // Deno has the method, though its types lack it.
+    const statement = this.connection.prepare(parsed.text) as StatementSync & { setReturnArrays(is: boolean): void };
+    statement.setReadBigInts(true);
+    statement.setReturnArrays(true);
+    return { ...parsed, statement };
+  });
+
+  constructor(readonly path: string, readonly access: Access) {}
+
+  /** For use inside `patiently`. */
+  get connection(): DatabaseSync {
+    return this.#connection ??= this.#connect();
+  }
+
+  #connect(): DatabaseSync {
+    if (this.access === "create") Deno.mkdirSync(dirname(this.path), { recursive: true });
+    else Deno.statSync(this.path);
+    const connection = new DatabaseSync(this.path, { readOnly: this.access === "read" });
+    try {
+      // In any other mode a reader, such as a source on the same file, would lock the writer out.
+      if (this.access !== "read" && connection.prepare("PRAGMA journal_mode").get()!.journal_mode !== "wal") {
+        connection.exec("PRAGMA journal_mode = WAL");
+        switched.add(this.path);
+      }
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+    return connection;
+  }
+
+  /** Does the work again for as long as the file is locked, and explains its errors. */
+  async patiently<T>(work: () => T, signal?: AbortSignal): Promise<T> {
+    for (let waited = 0, pause = 1;; waited += pause, pause = Math.min(2 * pause, 100)) {
+      try {
+        return work();
+      } catch (error) {
+        if (codeOf(error) !== BUSY || waited >= LOCK_WAIT) throw this.#explain(error);
+      }
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      signal?.throwIfAborted();
+    }
+  }
+
+  query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    return this.patiently(() => {
+      const { statement, valuesOf } = this.#statements.get(sql, params);
+      return rowsOf(statement, statement.all(...valuesOf(params).map(toCell)) as unknown as Cell[][]);
+    }, signal);
+  }
+
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+    let iterator: Iterator<unknown> | undefined, statement: StatementSync;
+    const fetch = () => {
+      const cells: Cell[][] = [];
+      for (let next; cells.length < CURSOR_ROWS && !(next = iterator!.next()).done;) cells.push(next.value as Cell[]);
+      return rowsOf(statement, cells);
+    };
+    try {
+      let part = await this.patiently(() => {
+        const prepared = this.#statements.get(sql, params);
+        statement = prepared.statement;
+        iterator = statement.iterate(...prepared.valuesOf(params).map(toCell));
+        return fetch();
+      }, signal);
+      for (yield part; part.rows.length === CURSOR_ROWS;) yield part = await this.patiently(fetch, signal);
+    } finally {
+      if (this.#connection) iterator?.return?.();
+    }
+  }
+
+  close(): Promise<void> {
+    const connection = this.#connection;
+    this.#connection = undefined;
+    connection?.close();
+    if (connection && switched.has(this.path)) restoreJournal(this.path);
+    return Promise.resolve();
+  }
+
+  #explain(error: unknown): SoharaError {
+    if (error instanceof SoharaError) return error;
+    const code = codeOf(error), reason = reasonOf(error).replace(/^\w[A-Z]/, (start) => start.toUpperCase());
+    const isOutage = [BUSY, NO_MEMORY, IO_ERROR, FULL].includes(code);
+    const isOfValues = [TOO_BIG, CONSTRAINT, MISMATCH].includes(code) ||
+      /^(malformed JSON|integer overflow)/.test(reason);
+    const blame: Blame = isOutage ? "outage" : isOfValues ? "values" : "statement";
+    return new DatabaseError(`${this.#connection ? "" : "can't open "}${displayPath(this.path)}: ${reason}`, blame);
+  }
+}
+
+function codeOf(error: unknown): number {
+  return ((error as { errcode?: number }).errcode ?? 0) & 0xff;
+}
+
+function restoreJournal(path: string): void {
+  try {
+    Deno.statSync(path);
+    using connection = new DatabaseSync(path);
+    connection.exec("PRAGMA journal_mode = DELETE");
+    switched.delete(path);
+  } catch {
+    // The file is gone or still open elsewhere, and is sound in either mode.
+  }
+}
+
+const knownColumns = new WeakMap<StatementSync, ResultColumn[]>();
+
+/** Converts the cells in place. */
+function rowsOf(statement: StatementSync, cells: Cell[][]): Rows {
+  let columns = knownColumns.get(statement);
+  // `select *` gains a column when its table does.
+  if (!columns || (cells.length > 0 && cells[0].length !== columns.length)) {
+    columns = withDistinctNames(
+      statement.columns().map(({ name, type }) => ({ name, kinds: kindsOfType(type ?? "") })),
+    );
+    knownColumns.set(statement, columns);
+  }
+  for (const row of cells as (Cell | Value)[][]) {
+    for (let i = 0; i < row.length; i++) row[i] = fromCell(row[i] as Cell, columns[i].kinds);
+  }
+  return { columns, rows: cells as Value[][] };
+}

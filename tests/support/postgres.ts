@@ -1,0 +1,94 @@
+import { existsSync, readdirSync } from "node:fs";
+import { freePort } from "./ports.ts";
+
+/** Debian keeps the server's programs off the PATH. */
+const VERSIONS = "/usr/lib/postgresql";
+const bin = [
+  ...(existsSync(VERSIONS) ? readdirSync(VERSIONS) : []).map((version) => `${VERSIONS}/${version}/bin`),
+  ...Deno.env.get("PATH").split(":"),
+].find((folder) => existsSync(`${folder}/initdb`));
+
+export const hasPostgres = bin !== undefined;
+export const PASSWORD = "hunter2-s3cret";
+
+/** A test that needs PostgreSQL. Without it the test is skipped, except in CI, where it fails. */
+export function postgresTest(name, fn) {
+  const ignore = !hasPostgres && Deno.env.get("CI") !== "true";
+  Deno.test({ name: ignore ? `${name} (skipped: PostgreSQL is not installed)` : name, ignore, fn });
+}
+
+function run(program, args, options) {
+  const { success, stdout, stderr } = new Deno.Command(program, { args, ...options }).outputSync();
+  if (!success) throw new Error(`${program} failed: ${new TextDecoder().decode(stderr)}`);
+  return new TextDecoder().decode(stdout).trim();
+}
+
+/** A cluster of its own on loopback. `start` after `stop` brings it back on the same port with the same data. */
+class PostgresServer {
+  port = freePort();
+  folder = Deno.makeTempDirSync({ prefix: "sohara-postgres-" });
+  /** The server refuses to run as root. */
+  #user = Deno.uid() === 0 ? { uid: +run("id", ["-u", "postgres"]), gid: +run("id", ["-g", "postgres"]) } : {};
+  #settings;
+  #isRunning = false;
+  #databases = 0;
+
+  constructor(isDurable) {
+    if (!hasPostgres) throw new Error("PostgreSQL is not installed");
+    this.#settings = `-h 127.0.0.1 -p ${this.port} -k '' -c fsync=${isDurable}`;
+    if (this.#user.uid) Deno.chownSync(this.folder, this.#user.uid, this.#user.gid);
+    Deno.writeTextFileSync(`${this.folder}/password`, PASSWORD);
+    this.#run("initdb", "-U", "sohara", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N");
+  }
+
+  #run(program, ...args) {
+    run(`${bin}/${program}`, ["-D", "data", ...args], { cwd: this.folder, ...this.#user });
+  }
+
+  url(database = "postgres") {
+    return `postgres://sohara:${PASSWORD}@127.0.0.1:${this.port}/${database}`;
+  }
+
+  /** Makes an empty database, and gives its URL. */
+  newDatabase() {
+    const name = `test${++this.#databases}`;
+    psql(this.url(), `CREATE DATABASE ${name}`);
+    return this.url(name);
+  }
+
+  start() {
+    this.#run("pg_ctl", "start", "-l", "log", "-o", this.#settings);
+    this.#isRunning = true;
+    return this;
+  }
+
+  /** `immediate` is a crash, and `fast` a shutdown. */
+  stop(mode = "immediate") {
+    if (this.#isRunning) this.#run("pg_ctl", "stop", "-m", mode);
+    this.#isRunning = false;
+  }
+
+  [Symbol.dispose]() {
+    this.stop();
+    Deno.removeSync(this.folder, { recursive: true });
+  }
+}
+
+/** `using server = startPostgres()`. */
+export function startPostgres({ isDurable = false } = {}) {
+  return new PostgresServer(isDurable).start();
+}
+
+let shared;
+
+/** One server for all the tests of a file. */
+export function sharedPostgres() {
+  if (!shared) addEventListener("unload", () => shared?.[Symbol.dispose]());
+  return shared ??= startPostgres();
+}
+
+/** Runs SQL through PostgreSQL's own client, and gives a line per row, with `|` between the values. */
+export function psql(url, sql) {
+  const args = ["-XAtq", "-P", "null=NULL", "-v", "ON_ERROR_STOP=1", "-c", sql, url];
+  return run(`${bin}/psql`, args, { env: { PGTZ: "UTC", PGCLIENTENCODING: "UTF8" } });
+}
