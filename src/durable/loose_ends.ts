@@ -6,6 +6,9 @@ import { transact } from "./draft.ts";
 import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
+/** A commit takes several times the memory of its records, and these have no position to commit together with. */
+const RECORDS_PER_COMMIT = 2000;
+
 /** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
 export class LooseEnds {
   readonly #shelves: Shelves;
@@ -52,6 +55,12 @@ export class LooseEnds {
       await (this.#lease ??= this.store.acquire(this.#shelves.keys.lease, `a run (process ${Deno.pid})`));
     }
     this.#hasParked ||= pending.parked.length > 0;
+    for (const [shelf, envelopes] of [["parked", pending.parked], ["dead", pending.deadLetters]] as const) {
+      while (envelopes.length > RECORDS_PER_COMMIT) {
+        const part = envelopes.splice(0, RECORDS_PER_COMMIT);
+        await transact(this.store, undefined, (draft) => part.forEach((each) => this.#shelves.put(draft, shelf, each)));
+      }
+    }
     await transact(this.store, undefined, (draft) => pending.draft(draft, this.#shelves));
     this.#pending = new Pending(this.runId);
     pending.committed();
