@@ -30,6 +30,8 @@ export interface RunSettings {
 }
 
 const DEAD_LETTERS_TOLD = 10;
+/** Records on their way to the store take far more memory than their batches, so reading waits for them. */
+const SET_ASIDE_PER_PAUSE = 10_000;
 
 /** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
 export async function execute(plan: Plan, settings: RunSettings): Promise<Outcome> {
@@ -45,7 +47,7 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
   try {
     signal?.throwIfAborted();
     nodes = await buildGraph(plan, { registry, host, supervisor, storage: keeper, signal: controller.signal });
-    let fraction: number | undefined, told = 0;
+    let fraction: number | undefined, told = 0, setAsideAtPause = 0;
     const onMark = async (mark: Mark) => {
       feeder.stopUnwanted();
       await keeper.onMark(mark);
@@ -63,9 +65,13 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       plan,
       threadsFor: (source) => keeper.allowsLanes?.(source) === false ? { ...threads, count: 1 } : threads,
       positionOf: (id) => keeper.positionOf?.(id),
-      admit: (intake) => {
+      admit: async (intake) => {
         fraction = intake.progress;
-        return keeper.admit(intake);
+        await keeper.admit(intake);
+        const setAside = total(nodes, "parked") + total(nodes, "deadLetters");
+        if (setAside - setAsideAtPause < SET_ASIDE_PER_PAUSE) return;
+        setAsideAtPause = setAside;
+        await pipeline!.flush();
       },
     });
     await keeper.open(pipeline);
