@@ -21,8 +21,8 @@ const DECIDING = {
   ...SHARED_FLAGS,
 };
 
-const RUNS_ON = "The records then run on: in the server or checkpointed run that has the flow, or else in this " +
-  "process, where file sinks add to their files.";
+const RUNS_ON = "The records then run on: in the server that has the flow, at the end of a run that has it, " +
+  "or else in this process, where file sinks add to their files.";
 
 export const APPROVALS = {
   name: "approvals",
@@ -48,11 +48,9 @@ export const APPROVE = {
 };
 
 export const REJECT = {
+  ...APPROVE,
   name: "reject",
   summary: "Reject records that wait",
-  details: `\`--id\` may be left out when just one waits. ${RUNS_ON}`,
-  arguments: { flow: FLOW },
-  flags: DECIDING,
   examples: ['reject refunds.yaml --as ben --reason "no receipt"'],
 };
 

@@ -43,7 +43,7 @@ const WORDS: Partial<Record<Status, string>> = {
 };
 
 const OBSTACLES = {
-  owned: "The process that has the flow will apply it; a plain run does so when it ends.",
+  owned: "The process that has the flow will apply it; a run does so when it ends.",
   unfinished: "It is applied once the stopped run has been finished with `sohara run --resume`.",
   failed: "The next command on this flow tries again.",
 };
