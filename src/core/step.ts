@@ -37,6 +37,8 @@ export interface Output extends Report {
   readonly isStrict: boolean;
   /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
   emit(batch: Batch, target?: string): Promise<void>;
+  /** Resolves once all that the step has emitted has been through every step behind it. It costs a mark. */
+  flush(): Promise<void>;
   /** In a hook that a mark calls: emits what the step's `blockSource` gives, with the help of other threads. */
   emitBlocks(): Promise<void>;
   /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
@@ -146,8 +148,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   wantsOrigin?: boolean;
   /** The type is shorthand for a step of another, which takes its place in the plan. */
   standsFor?(options: Checked<F>): Pick<PlanStep, "type" | "options">;
-  /** A source for which a server takes the trigger of the same type and options. */
-  isTriggerWhenServed?: boolean;
+  /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
+  asTrigger?: "always" | "served";
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -1,5 +1,5 @@
-import type { Draft, StepStore } from "./outgoing.ts";
-import { type Key, pagesOf, type Store } from "./store.ts";
+import type { StepStore } from "./outgoing.ts";
+import { type Changeset, type Key, pagesOf, type Store } from "./store.ts";
 
 /** A reader of a topic. */
 export interface Group {
@@ -43,16 +43,24 @@ export class Topic {
     return JSON.parse(new TextDecoder().decode(entry));
   }
 
-  draftGroup(draft: Draft, group: Group): void {
-    draft.write(this.groupKey(group.name), new TextEncoder().encode(JSON.stringify(group)));
+  writeOf(group: Group): { key: Key; value: Uint8Array } {
+    return { key: this.groupKey(group.name), value: new TextEncoder().encode(JSON.stringify(group)) };
   }
 
   /** Moves a group on, and trims what all are then past. Offsets only grow, so it needs no check on the others. */
-  async draftAdvance(draft: Draft, store: Store, group: Group): Promise<void> {
+  async advance(store: Store, group: Group): Promise<Advance> {
     const others = (await this.groups(store)).filter(({ name }) => name !== group.name);
-    this.draftGroup(draft, group);
-    draft.trim(this.log, Math.min(...[group, ...others].map(({ offset }) => offset)));
+    const before = Math.min(...[group, ...others].map(({ offset }) => offset));
+    return { writes: [this.writeOf(group)], trims: [{ log: this.log, before }] };
   }
+}
+
+/** The changes that move a reader's cursor. */
+export type Advance = Required<Pick<Changeset, "writes" | "trims">>;
+
+/** The group of a reader that names none. */
+export function ownGroup(flow: string, reader: string): string {
+  return `${flow}:${reader}`;
 }
 
 /** Adds events (see `EventWriter`) to a topic, with the commit that covers the records at hand. */

@@ -76,7 +76,11 @@ export class Pipeline implements Line {
   }
 
   /** Resolves once everything sent so far, and the mark, have been through every step. It rejects if the run fails. */
-  async flush(mark: Mark = new Mark()): Promise<void> {
+  flush(mark: Mark = new Mark()): Promise<void> {
+    return this.passed(mark, () => this.send(mark));
+  }
+
+  async passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void> {
     this.signal.throwIfAborted();
     await new Promise<void>((resolve, reject) => {
       const abort = () => reject(this.signal.reason);
@@ -85,7 +89,7 @@ export class Pipeline implements Line {
         this.signal.removeEventListener("abort", abort);
         resolve();
       };
-      this.send(mark).catch(reject);
+      send(mark).catch(reject);
     });
   }
 

@@ -23,6 +23,9 @@ import { Router } from "./router.ts";
 /** What a stage needs of the line that it stands in. */
 export interface Line {
   signal: AbortSignal;
+  nodes: Node[];
+  /** Resolves once the mark, which `send` puts on the line, has been through every step. */
+  passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void>;
   /** Whether the fault concerns only records that were read after every source could have stopped. */
   isMoot(fault: Fault): boolean;
   /** What the node's `blockSource` gives. */
@@ -141,7 +144,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
       await this.#drain();
       if (isRouted) await this.#settleBody(node);
       // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
-      if (during && !mustHalt()) this.#next.add(Object.assign(this.#interimMark(during, node), { done }));
+      if (during && !mustHalt()) this.#next.add(Object.assign(this.#interimMark(during.held, node), { done }));
       await this.#next.flush();
       started = performance.now();
       // A step that waits between emits, or has much more to give, would keep a finished run going.
@@ -170,6 +173,14 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
       },
       attempt: (work) => mustHalt() ? Promise.reject(HALT) : attempt(node, work),
       emit: (batch, target) => send(() => this.#router.emit(node, new Map([[target ?? null, batch]])), !!target),
+      flush: async () => {
+        // Steps of other stages may hold records too, and a join must not give up on those.
+        await this.line.passed(this.#interimMark(this.line.nodes.filter((each) => each.isHolding), node), (mark) => {
+          this.#next.add(mark);
+          return this.#next.flush();
+        });
+        if (mustHalt()) throw HALT;
+      },
       emitBlocks: async () => {
         const breather = new Breather(0.5);
         try {
@@ -210,7 +221,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     return this.nodes.filter((node) => node.isHolding);
   }
 
-  #interimMark({ held }: Mark, emitting: Node): Mark {
+  #interimMark(held: Iterable<Node>, emitting: Node): Mark {
     const mark = new Mark();
     for (const node of [...held, ...this.#holding(), emitting]) mark.held.add(node);
     return mark;

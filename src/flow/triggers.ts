@@ -72,8 +72,8 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
 }
 
 /** Parts a trigger's own keys from the options of its type. Any other step stays as it is. */
-export function withTraits(step: PlanStep, { isTriggerWhenServed }: StepType, isRun: boolean): PlanStep {
-  if (isTriggerWhenServed && !isRun) return { ...step, trigger: { isEnabled: true } };
+export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boolean): PlanStep {
+  if (asTrigger === "always" || (asTrigger && !isRun)) return { ...step, trigger: { isEnabled: true } };
   if (!step.type.startsWith(PREFIX)) return step;
   const { to: _, enabled, condition, metadata, max_backlog, ...options } = step.options;
   const trigger = { isEnabled: enabled, condition, metadata, maxBacklog: max_backlog } as TriggerTraits;

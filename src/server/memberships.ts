@@ -37,7 +37,8 @@ export async function settleMemberships(store: Store, keys: ServedKeys, wanted: 
         store.bounds(topic.log),
       ]);
       const offset = stored ? topic.groupIn(stored).offset : startsAtEnd ? end : start;
-      topic.draftGroup(draft, { name: group, offset, interest });
+      const { key, value } = topic.writeOf({ name: group, offset, interest });
+      draft.write(key, value);
     }
     const [before] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
     for (const [root, label, group] of before ? fromBytes<Joined[]>(before) : []) {

@@ -4,9 +4,11 @@ import { messageOf, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
+import { draftWrites, expiredWrites } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { WorkerContext } from "../core/trigger.ts";
+import { transact } from "../durable/draft.ts";
 import { Turns } from "../store/turns.ts";
 import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
 import { type FlowStatus, NotFound, ServedFlow, type Services } from "./served_flow.ts";
@@ -41,7 +43,7 @@ export interface ServerStatus {
 
 /** How long a shutdown works off the backlog. What is left stays on disk. */
 const DRAIN_TIME = 5000;
-const TIDY_INTERVAL = 60_000;
+const SWEEP_INTERVAL = 500, TIDY_INTERVAL = 60_000;
 
 /**
  * Flows, their triggers and the workers behind those. Until `start` it binds and runs nothing, and can still store
@@ -103,7 +105,10 @@ export class Server {
     return this.#turns.take(async () => {
       this.#isStarted = true;
       await this.#reconcile();
-      this.#chores = [this.#tidy()];
+      this.#chores = [
+        this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
+        this.#repeat(TIDY_INTERVAL, () => Promise.all(this.flows.map(({ intake }) => intake.forgetOldKeys()))),
+      ];
     });
   }
 
@@ -190,13 +195,21 @@ export class Server {
     }
   }
 
-  async #tidy(): Promise<void> {
+  async #sweepState(): Promise<void> {
+    const { store, clock } = this.services;
+    while (!this.#stopper.signal.aborted) {
+      const now = clock.now(), writes = await expiredWrites(store, now);
+      if (writes.length === 0) return;
+      await transact(store, undefined, (draft) => draftWrites(draft, store, writes, now));
+    }
+  }
+
+  /** A chore that fails is done next time, and the flows report what is wrong with the store. */
+  async #repeat(interval: number, chore: () => Promise<unknown>): Promise<void> {
     const { clock, log } = this.services, { signal } = this.#stopper;
     while (!signal.aborted) {
-      for (const { intake, name: flow } of this.flows) {
-        await intake.forgetOldKeys().catch((error) => log({ level: "debug", flow, message: messageOf(error) }));
-      }
-      await sleep(clock, TIDY_INTERVAL, signal).catch(() => {});
+      await chore().catch((error) => log({ level: "debug", flow: "", message: messageOf(error) }));
+      await sleep(clock, interval, signal).catch(() => {});
     }
   }
 }

@@ -7,6 +7,7 @@ import type { Registry } from "../core/registry.ts";
 import { masker } from "../core/secrets.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
+import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
 import { Callers } from "./callers.ts";
@@ -175,7 +176,7 @@ export class ServedFlow {
       return {
         ...subscription,
         trigger: step.id,
-        group: group ?? `${this.name}:${step.id}`,
+        group: group ?? ownGroup(this.name, step.id),
         isShared: group !== undefined,
       };
     });

@@ -1,5 +1,6 @@
-import type { Draft } from "../../core/outgoing.ts";
+import type { Awaitable } from "../../core/step.ts";
 import type { Key, Store } from "../../core/store.ts";
+import type { Advance } from "../../core/topic.ts";
 import type { ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 
@@ -13,7 +14,7 @@ export interface Feed {
   positionOf(offset: number): number | string;
   /** The first event that is not through, as committed. */
   cursor(): Promise<number>;
-  draftAdvance(draft: Draft, offset: number): void | Promise<void>;
+  advance(offset: number): Awaitable<Advance>;
 }
 
 /** The flow is this log's only reader, so the log's start is the cursor. */
@@ -22,7 +23,7 @@ export function ownFeed(store: Store, { events: log }: ServedKeys): Feed {
     log,
     positionOf: (offset) => offset,
     cursor: async () => (await store.bounds(log)).start,
-    draftAdvance: (draft, offset) => draft.trim(log, offset),
+    advance: (before) => ({ writes: [], trims: [{ log, before }] }),
   };
 }
 
@@ -36,7 +37,7 @@ export function topicFeed(store: Store, { topic, trigger, group, interest, isSha
       const [entry, { start }] = await Promise.all([store.get(topic.groupKey(group)), store.bounds(topic.log)]);
       return Math.max(entry ? topic.groupIn(entry.value).offset : 0, start);
     },
-    draftAdvance: (draft, offset) => topic.draftAdvance(draft, store, { name: group, offset, interest }),
+    advance: (offset) => topic.advance(store, { name: group, offset, interest }),
   };
 }
 

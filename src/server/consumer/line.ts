@@ -3,6 +3,7 @@ import type { StoredEvent } from "../../core/event.ts";
 import type { Outgoing } from "../../core/outgoing.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Piece } from "../../core/source.ts";
+import type { Advance } from "../../core/topic.ts";
 import type { Ledger } from "../../durable/ledger.ts";
 import { toBytes } from "../../durable/stored_form.ts";
 import { Mark } from "../../engine/chunks.ts";
@@ -55,8 +56,8 @@ export class EventLine {
     this.isDirty = !mark.snapshots;
   }
 
-  /** `advance` moves the cursor past the events. Without a `trigger`, each names its own. */
-  async take(events: StoredEvent[], trigger: string | undefined, advance: Outgoing): Promise<void> {
+  /** The changes move the cursor past the events. Without a `trigger`, each names its own. */
+  async take(events: StoredEvent[], trigger: string | undefined, { writes, trims }: Advance): Promise<void> {
     const mark = this.ledger.mark(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ hooks }) => hooks.endEvent && !hooks.ignoresEvents?.());
     this.endings.cause = { hops: events.reduce((most, { hops }) => Math.max(most, hops), 0) };
@@ -67,7 +68,12 @@ export class EventLine {
       else for (const event of run) await this.#takeAlone(entrance, event, trigger !== undefined);
       if (this.endings.callers.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
     }
-    mark.outgoing.push(advance, ...this.#guardedNote());
+    mark.outgoing.push(...this.#guardedNote(), {
+      draft(draft) {
+        for (const { key, value } of writes) draft.write(key, value);
+        for (const { log, before } of trims) draft.trim(log, before);
+      },
+    });
     await this.pipeline.flush(mark);
     this.endings.committed(ids);
   }

@@ -172,7 +172,7 @@ export class Consumer {
     const { offset, entries } = await this.options.store.read(feed.log, cursor, size), end = offset + entries.length;
     const events = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
     if (events.length > 0) {
-      await this.#line.take(events, feed.trigger, { draft: (draft) => feed.draftAdvance(draft, end) });
+      await this.#line.take(events, feed.trigger, await feed.advance(end));
     }
     this.onProgress();
     return end;

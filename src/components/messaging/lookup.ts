@@ -1,0 +1,78 @@
+import type { Batch } from "../../core/batch.ts";
+import { ValueColumn } from "../../core/column.ts";
+import type { StepContext } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { recordId } from "../../core/lineage.ts";
+import { opt, type Template } from "../../core/options.ts";
+import { StateView } from "../../core/state_view.ts";
+import { defineStep, type Operator } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { objectsOf } from "../../expr/rows.ts";
+import { compileTemplate } from "../../expr/template.ts";
+import { nameOption } from "./names.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "lookup",
+  summary: "Adds the value that a key has in shared state, or null.",
+  details: "A record sees what the records before it in its flow have written, also if that is not yet committed.",
+  example: `{ type: lookup, scope: customers, key: "\${customer_id}", as: customer }`,
+  options: {
+    scope: nameOption("The scope."),
+    key: opt.template("The key."),
+    as: opt.text("The field that gets the value.").default("value"),
+  },
+  create({ scope, key, as }, context): Operator {
+    const view = new StateView(context), template = compileTemplate(key, context.scope);
+    const { before, behind } = writersAround(context, scope);
+    // Which record a later write concerns can be foreseen only if it spells its key alike.
+    const isKeyedAlike = behind.every((written) => JSON.stringify(written) === JSON.stringify(key));
+    return {
+      async process(given, out) {
+        const objects = objectsOf(given, out), keyOf = template.bind(objects, out), keys: string[] = [];
+        const batch = objects.where((row) => {
+          try {
+            keys[row] = keyOf(row);
+            return true;
+          } catch (error) {
+            if (!(error instanceof RecordError)) throw error;
+            out.fail(objects, row, error);
+            return false;
+          }
+        });
+        const values = new Array<Value>(batch.backing.rowCount);
+        for (const run of behind.length === 0 ? [batch] : runsOf(batch, (row) => isKeyedAlike ? keys[row] : "")) {
+          const addresses = Array.from(run.rows, (row) => {
+            return { scope, key: keys[row], record: before.length > 0 ? recordId(run.lineage(row)) : undefined };
+          });
+          (await view.get(addresses)).forEach((value, index) => values[run.rows[index]] = value ?? null);
+          await out.emit(run.with(as, new ValueColumn(values)));
+          if (behind.length > 0) await out.flush();
+        }
+      },
+    };
+  },
+});
+
+/** The keys of the flow's sinks that write the scope. */
+function writersAround({ plan: { steps }, step }: StepContext, scope: string): Record<"before" | "behind", Template[]> {
+  const at = steps.findIndex(({ id }) => id === step.id);
+  const keysOf = (some: typeof steps) =>
+    some.filter(({ kind, type, options }) => kind === "sink" && type === "state" && options.scope === scope)
+      .map(({ options }) => options.key as Template);
+  return { before: keysOf(steps.slice(0, at)), behind: keysOf(steps.slice(at)) };
+}
+
+/** Cuts the batch wherever a key would come again. */
+function* runsOf(batch: Batch, keyOf: (row: number) => string): Generator<Batch> {
+  const seen = new Set<string>();
+  let start = 0;
+  for (const [index, row] of batch.rows.entries()) {
+    if (seen.has(keyOf(row))) {
+      yield batch.slice(start, start = index);
+      seen.clear();
+    }
+    seen.add(keyOf(row));
+  }
+  yield batch.slice(start);
+}

@@ -1,0 +1,18 @@
+import { defineStep } from "../../core/step.ts";
+import { ownGroup, Topic } from "../../core/topic.ts";
+import { Backlog } from "./backlog.ts";
+import { QUEUE_OPTIONS } from "./queue_trigger.ts";
+
+export default defineStep({
+  kind: "source",
+  type: "queue",
+  summary: "Gives the messages of a durable topic.",
+  details:
+    "Under `serve` it is the `queue` trigger. Under `run` it reads what the topic holds for its group and ends; " +
+    "those messages count as taken once the run has succeeded.",
+  example: "{ kind: source, type: queue, topic: orders }",
+  options: QUEUE_OPTIONS,
+  asTrigger: "served",
+  create: ({ topic, group }, context) =>
+    new Backlog(Topic.named(topic), group ?? ownGroup(context.plan.name, context.step.id), context),
+});

@@ -1,0 +1,58 @@
+import type { Batch } from "../../core/batch.ts";
+import { opt } from "../../core/options.ts";
+import { CHANGES, isSame } from "../../core/shared_state.ts";
+import { defineTrigger } from "../../core/trigger.ts";
+import type { Value } from "../../core/value.ts";
+import { nameOption } from "./names.ts";
+
+const EVENTS = ["created", "updated", "deleted"] as const;
+
+export default defineTrigger({
+  type: "state",
+  worker: { name: "state", summary: "Follows the changes of shared state." },
+  summary: "Fires when shared state changes.",
+  details: "It gets each change made since it was first served, also while the server was down, and those of one key " +
+    "in order. A write that changes nothing fires nothing, and expiry fires `deleted`.",
+  example: "{ type: state, scope: devices, events: updated, fields: status }",
+  options: {
+    scope: nameOption("Only this scope.").optional(),
+    key: opt.text("Only this key.").optional(),
+    events: opt.list(opt.choice(EVENTS), "Only these kinds of change.").default(EVENTS),
+    fields: opt.list(opt.text(), "An update fires only if one of these fields or dotted paths changed.").optional(),
+  },
+  payload: {
+    type: "object",
+    properties: {
+      event: { enum: EVENTS },
+      scope: { type: "string" },
+      key: { type: "string" },
+      old: { description: "The value before, or null." },
+      new: { description: "The value after, or null." },
+      changed: { type: "array", items: { type: "string" }, description: "The top-level fields that differ." },
+    },
+    required: ["event", "scope", "key", "old", "new", "changed"],
+  },
+  follows: ({ scope, key, events, fields }) => ({
+    topic: CHANGES,
+    interest: scope,
+    startsAtEnd: true,
+    orderBy: { source: "[scope, key]" },
+    select: (batch: Batch) =>
+      batch.where((row) => {
+        const field = (name: string) => batch.column(name).value(row), event = field("event") as typeof EVENTS[number];
+        if (
+          (scope !== undefined && field("scope") !== scope) || (key !== undefined && field("key") !== key)
+        ) return false;
+        if (!events.includes(event)) return false;
+        if (event !== "updated" || !fields) return true;
+        const old = field("old"), now = field("new");
+        return fields.some((path) => !isSame(valueAt(old, path), valueAt(now, path)));
+      }),
+  }),
+  bind: ({ scope }) => ({ describe: () => scope === undefined ? "every scope" : `scope ${scope}` }),
+});
+
+function valueAt(value: Value, path: string): Value | undefined {
+  if (value instanceof Map && value.has(path)) return value.get(path);
+  return path.split(".").reduce<Value | undefined>((at, name) => at instanceof Map ? at.get(name) : undefined, value);
+}
