@@ -5,10 +5,12 @@ import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
 import { steps as records } from "./records/mod.ts";
+import { triggers as schedules } from "./schedules/mod.ts";
 import { steps as scripts } from "./scripts/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
 import { steps as waiting } from "./waiting/mod.ts";
+import { steps as webhooks, triggers as webhookTriggers } from "./webhooks/mod.ts";
 
 export const builtInSteps: LazyStepType[] = [
   ...files,
@@ -21,8 +23,11 @@ export const builtInSteps: LazyStepType[] = [
   ...subflow,
   ...scripts,
   ...messaging,
+  ...webhooks,
 ];
 
 export const builtInTriggers: LazyTriggerType[] = [
+  ...webhookTriggers,
+  ...schedules,
   ...messagingTriggers,
 ];

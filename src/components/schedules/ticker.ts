@@ -1,0 +1,106 @@
+import { sleep } from "../../core/clock.ts";
+import { decodeValue, encodeValue } from "../../core/codec.ts";
+import { messageOf } from "../../core/errors.ts";
+import { type Changeset, ConflictError, type Entry, type Key } from "../../core/store.ts";
+import { Refusal, type TriggerContext } from "../../core/trigger.ts";
+import { type Fields, fromPlain } from "../../core/value.ts";
+import type { Schedule } from "./schedule.ts";
+
+export interface Policy {
+  catch_up: "none" | "last" | "all";
+  overlap: "skip" | "queue";
+}
+
+/** A time that is noticed later than this counts as missed, as after a machine has slept. */
+const GRACE = 60_000;
+const RETRY_AFTER = 1000;
+
+/**
+ * Fires a trigger at the times of its schedule. The store holds the last time that was dealt with, and moving that on
+ * is one checked commit with the event. So a time fires once, whatever restarts and however many nodes try.
+ */
+export class Ticker {
+  /** For people. */
+  status = "starting";
+  readonly #lastTime: Key;
+  readonly #lastEvent: Key;
+  readonly #startedAt: number;
+  #trouble?: string;
+
+  constructor(readonly schedule: Schedule, readonly policy: Policy, readonly context: TriggerContext) {
+    this.#lastTime = [...context.key, "time"];
+    this.#lastEvent = [...context.key, "event"];
+    this.#startedAt = context.clock.now();
+  }
+
+  /** Where the trigger stands. One that is new, or has a new schedule, starts from now. */
+  async position(): Promise<{ last: number; next?: number; entry: Entry }> {
+    const { store, clock } = this.context;
+    while (true) {
+      const entry = await store.get(this.#lastTime), stored = entry && decodeValue(entry.value) as Fields;
+      if (entry && stored?.get("schedule") === this.schedule.name) {
+        const last = stored.get("time") as number, next = this.schedule.next(last);
+        this.status = next === undefined ? "its last time has passed" : `next at ${iso(next)}`;
+        return { last, next, entry };
+      }
+      await store.commit(this.#move(entry, clock.now())).catch((error) => {
+        if (!(error instanceof ConflictError)) throw error;
+      });
+    }
+  }
+
+  /** Resolves when the trigger is unbound or has no further time. */
+  async run(): Promise<void> {
+    const { clock, signal } = this.context;
+    while (!signal.aborted) {
+      try {
+        const { last, next, entry } = await this.position();
+        if (next === undefined) return;
+        if (next > clock.now()) await sleep(clock, next - clock.now(), signal);
+        await this.#take(last, next, entry);
+      } catch (error) {
+        // Another node has dealt with this time.
+        if (error instanceof ConflictError) continue;
+        if (signal.aborted || (error instanceof Refusal && error.reason === "stopping")) return;
+        this.#warn(`can't fire, and keeps trying: ${messageOf(error)}`);
+        await sleep(clock, RETRY_AFTER, signal).catch(() => {});
+      }
+    }
+  }
+
+  async #take(last: number, next: number, entry: Entry): Promise<void> {
+    const { catch_up, overlap } = this.policy, { store, clock, step, submit } = this.context, now = clock.now();
+    const isMissed = next <= this.#startedAt || now - next > GRACE;
+    const time = isMissed && catch_up !== "all" ? this.schedule.latest(last, now) : next;
+    const move = this.#move(entry, time);
+    if (isMissed && catch_up === "none") return void await store.commit(move);
+    if (!isMissed && overlap === "skip" && await this.#isRunning()) {
+      await store.commit(move);
+      return this.#warn("skips its times until the last firing is through; `overlap: queue` would keep them");
+    }
+    const tick = { job_id: step.id, scheduled_at: iso(time), fired_at: iso(now) };
+    const { id } = await submit({ records: [fromPlain(tick)], ...move });
+    if (overlap === "skip") await store.commit({ writes: [{ key: this.#lastEvent, value: encodeValue(id) }] });
+    this.#trouble = undefined;
+  }
+
+  async #isRunning(): Promise<boolean> {
+    const entry = await this.context.store.get(this.#lastEvent);
+    return entry !== undefined && !await this.context.isThrough(decodeValue(entry.value) as string);
+  }
+
+  #move(from: Entry | undefined, time: number): Pick<Changeset, "checks" | "writes"> {
+    const key = this.#lastTime, value = encodeValue(fromPlain({ schedule: this.schedule.name, time }));
+    return { checks: [{ key, version: from?.version ?? null }], writes: [{ key, value }] };
+  }
+
+  /** Once, however long it lasts. */
+  #warn(trouble: string): void {
+    if (trouble !== this.#trouble) this.context.log("warn", `the trigger ${trouble}`);
+    this.#trouble = trouble;
+  }
+}
+
+function iso(time: number): string {
+  return new Date(time).toISOString();
+}

@@ -1,0 +1,122 @@
+import { Buffer } from "node:buffer";
+import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import type { Clock } from "../../core/clock.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import { Rejection } from "./replies.ts";
+
+/** What a request says of its own signature. */
+interface Claim {
+  /** Signed in front of the body. */
+  prefix: string;
+  /** One that is right is enough, as a sender signs twice while it changes its secret. */
+  signatures: string[];
+  /** In seconds, for a scheme that signs the time. */
+  timestamp?: string;
+}
+
+interface Scheme {
+  header: string;
+  encoding: "hex" | "base64";
+  claim(value: string, headers: Headers): Claim;
+  key?(secret: string): Uint8Array;
+}
+
+const SCHEMES = {
+  github: {
+    header: "X-Hub-Signature-256",
+    encoding: "hex",
+    claim: (value) => ({ prefix: "", signatures: tagged("sha256=", [value]) }),
+  },
+  stripe: {
+    header: "Stripe-Signature",
+    encoding: "hex",
+    claim(value) {
+      const items = value.split(/, */), [timestamp = ""] = tagged("t=", items);
+      return { prefix: `${timestamp}.`, signatures: tagged("v1=", items), timestamp };
+    },
+  },
+  "standard-webhooks": {
+    header: "webhook-signature",
+    encoding: "base64",
+    claim(value, headers) {
+      const id = headers.get("webhook-id") ?? "", timestamp = headers.get("webhook-timestamp") ?? "";
+      return { prefix: `${id}.${timestamp}.`, signatures: tagged("v1,", value.split(" ")), timestamp };
+    },
+    key(secret) {
+      try {
+        const key = Uint8Array.fromBase64(secret.replace(/^whsec_/, ""));
+        if (key.length > 0) return key;
+      } catch { /* It is no base64. */ }
+      throw new SoharaError("a standard-webhooks secret is base64, usually behind whsec_; copy it from the sender");
+    },
+  },
+} satisfies Record<string, Scheme>;
+
+const secrets = (description: string) =>
+  opt.list(opt.text(), `${description} With a list, any one will do.`).refine((list) => {
+    if (list.length > 0 && list.every((secret) => secret.trim() !== "")) return list;
+    throw new SoharaError("the secret is empty, which would let anyone in");
+  });
+
+export const authOption = opt.object({
+  bearer: secrets("The token that callers send as `Authorization: Bearer …`.").optional(),
+  hmac: opt.object({
+    secret: secrets("The signing secret, as the sender shows it."),
+    scheme: opt.choice(Object.keys(SCHEMES) as (keyof typeof SCHEMES)[], "How the sender signs."),
+    tolerance: opt.duration("How far from now a signed time may be. The `github` scheme signs none.").default("5m"),
+  }, "A signature over the raw body.").optional().refine(({ secret, scheme: name, tolerance }) => {
+    secret.forEach((each) => (SCHEMES[name] as Scheme).key?.(each));
+    return { secret, scheme: name, tolerance };
+  }),
+}, "Who may call. Others get 401.").optional().refine((auth) => {
+  if (auth.bearer || auth.hmac) return auth;
+  throw new SoharaError('"auth" needs "bearer" or "hmac"; to let anyone call, leave it out');
+});
+
+type Auth = NonNullable<typeof authOption.checked>;
+
+/** The function throws a `Rejection` unless the request has one of the tokens. */
+export function bearerCheck(tokens: string[]): (headers: Headers) => void {
+  const digests = tokens.map((token) => digestOf(token.trim()));
+  return (headers) => {
+    const [, token] = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "") ?? [];
+    if (token !== undefined && isAmong(digestOf(token), digests)) return;
+    const problem = token === undefined ? "send the header `Authorization: Bearer TOKEN`" : "the bearer token is wrong";
+    throw new Rejection(401, problem, { "www-authenticate": "Bearer" });
+  };
+}
+
+/** The function throws a `Rejection` unless the body is signed with one of the secrets, and lately. */
+export function signatureCheck(
+  { secret, scheme: name, tolerance }: NonNullable<Auth["hmac"]>,
+  clock: Clock,
+): (headers: Headers, body: Uint8Array) => void {
+  const scheme: Scheme = SCHEMES[name], keys = secret.map((each) => scheme.key?.(each) ?? each);
+  const refuse = (problem: string) => new Rejection(401, problem, { "www-authenticate": `HMAC scheme="${name}"` });
+  return (headers, body) => {
+    const value = headers.get(scheme.header);
+    if (value === null) throw refuse(`the request has no ${scheme.header} header`);
+    const { prefix, signatures, timestamp } = scheme.claim(value, headers);
+    const right = keys.map((key) => createHmac("sha256", key).update(prefix).update(body).digest());
+    if (!signatures.some((signature) => isAmong(Buffer.from(signature, scheme.encoding), right))) {
+      throw refuse(`${scheme.header} does not match the body; check the secret`);
+    }
+    if (timestamp !== undefined && !(Math.abs(clock.now() - 1000 * Number(timestamp)) <= tolerance)) {
+      throw refuse("the signed time is too far from now; check the clocks of both sides");
+    }
+  };
+}
+
+function tagged(tag: string, items: string[]): string[] {
+  return items.filter((item) => item.startsWith(tag)).map((item) => item.slice(tag.length));
+}
+
+/** Digests have one length, so comparing them tells nothing of a token's. */
+function digestOf(token: string): Uint8Array {
+  return hash("sha256", token, "buffer");
+}
+
+function isAmong(given: Uint8Array, digests: Uint8Array[]): boolean {
+  return digests.some((digest) => given.length === digest.length && timingSafeEqual(given, digest));
+}

@@ -1,0 +1,111 @@
+import { Buffer } from "node:buffer";
+import { promisify } from "node:util";
+import zlib from "node:zlib";
+import type { Clock } from "../../core/clock.ts";
+import { Rejection } from "./replies.ts";
+
+/** A request whose body makes no progress for this long gets 408. */
+export const STALL_LIMIT = 10_000;
+const SWEEP_INTERVAL = 1000;
+
+/** A body up to this size is read in one call, which is far quicker than a stream. */
+const SMALL_BODY = 64 * 1024;
+
+/** The rest of the body is still on the connection. */
+const CLOSE = { connection: "close" };
+
+const UNPACKERS = new Map<string, (bytes: Uint8Array, options: zlib.ZlibOptions) => Promise<Uint8Array>>([
+  ["gzip", promisify(zlib.gunzip)],
+  ["deflate", promisify(zlib.inflate)],
+  ["br", promisify(zlib.brotliDecompress)],
+  ["zstd", promisify(zlib.zstdDecompress)],
+]);
+
+interface Read {
+  deadline: number;
+  reject(error: unknown): void;
+}
+
+/** Reads the bodies of one trigger's requests, within its limit of size and a limit of time. */
+export class BodyReader {
+  /** They share one timer, as one each would cost more than reading a small body does. */
+  readonly #reads = new Set<Read>();
+  #cancelSweep?: () => void;
+
+  constructor(readonly limit: number, readonly clock: Clock) {}
+
+  /** The bytes as they were sent. */
+  read(request: Request): Promise<Uint8Array> {
+    const { headers } = request, length = Number(headers.get("content-length") ?? NaN);
+    if (length > this.limit) throw this.#tooLarge("");
+    return length <= SMALL_BODY && !headers.has("transfer-encoding")
+      ? this.#unlessStalled(request.bytes())
+      : this.#readStream(request.body);
+  }
+
+  /** Undoes a `Content-Encoding`. The limit holds for the result too. */
+  async unpack(bytes: Uint8Array, contentEncoding: string): Promise<Uint8Array> {
+    const name = contentEncoding.toLowerCase(), unpacker = UNPACKERS.get(name);
+    if (name === "identity") return bytes;
+    if (!unpacker) {
+      const known = [...UNPACKERS.keys()].join(", ");
+      throw new Rejection(415, `the Content-Encoding "${name}" is not one of ${known}`, { "accept-encoding": known });
+    }
+    try {
+      const { buffer, byteOffset, length } = await unpacker(bytes, { maxOutputLength: this.limit });
+      return new Uint8Array(buffer, byteOffset, length);
+    } catch (error) {
+      if ((error as { code?: string }).code === "ERR_BUFFER_TOO_LARGE") throw this.#tooLarge(" once unpacked");
+      throw new Rejection(400, `the body is not valid ${name}, as its Content-Encoding says`);
+    }
+  }
+
+  /** Leaves no timer behind once the reads under way have ended. */
+  close(): void {
+    if (this.#reads.size === 0) this.#cancelSweep?.();
+  }
+
+  async #readStream(body: ReadableStream<Uint8Array> | null): Promise<Uint8Array> {
+    const reader = body?.getReader(), chunks: Uint8Array[] = [];
+    let length = 0;
+    while (reader) {
+      const { value } = await this.#unlessStalled(reader.read());
+      if (!value) break;
+      if ((length += value.length) > this.limit) throw this.#tooLarge("");
+      chunks.push(value);
+    }
+    const { buffer, byteOffset } = Buffer.concat(chunks);
+    return new Uint8Array(buffer, byteOffset, length);
+  }
+
+  #unlessStalled<T>(reading: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const read = { deadline: this.clock.now() + STALL_LIMIT, reject };
+      this.#reads.add(read);
+      this.#sweepSoon();
+      reading.then((result) => {
+        this.#reads.delete(read);
+        resolve(result);
+      }, () => this.#fail(read, 400, "the body broke off before its end"));
+    });
+  }
+
+  #sweepSoon(): void {
+    this.#cancelSweep ??= this.clock.at(this.clock.now() + SWEEP_INTERVAL, () => {
+      this.#cancelSweep = undefined;
+      for (const read of this.#reads) {
+        if (read.deadline <= this.clock.now()) this.#fail(read, 408, `the body stalled for ${STALL_LIMIT / 1000}s`);
+      }
+      if (this.#reads.size > 0) this.#sweepSoon();
+    });
+  }
+
+  #fail(read: Read, status: number, message: string): void {
+    this.#reads.delete(read);
+    read.reject(new Rejection(status, message, CLOSE));
+  }
+
+  #tooLarge(when: string): Rejection {
+    return new Rejection(413, `the body is larger${when} than max_body, which is ${this.limit} bytes`, CLOSE);
+  }
+}

@@ -1,0 +1,132 @@
+import { type Context, Hono } from "hono";
+import { messageOf, SoharaError } from "../../core/errors.ts";
+import { reasonOf } from "../../core/paths.ts";
+import type { WorkerContext } from "../../core/trigger.ts";
+import { Rejection, responseToError } from "./replies.ts";
+
+export interface Route {
+  methods: readonly string[];
+  path: string;
+  /** Names the trigger. */
+  owner: string;
+  handle(context: Context): Promise<Response>;
+}
+
+const DEFAULT_HOST = "127.0.0.1", DEFAULT_PORT = 9527;
+
+/** How long a listener that closes waits for clients that are slow to send or to read. */
+const FAREWELL = 1000;
+
+/** The http worker: a listener for each address on which a trigger has a route. */
+export class Listeners {
+  readonly #open = new Map<string, Listener>();
+  readonly #closing = new Set<Promise<void>>();
+  #vacancyCheck?: ReturnType<typeof setTimeout>;
+
+  constructor(readonly context: WorkerContext) {}
+
+  /** Serves the route until `signal` aborts, and gives its URL. */
+  add(route: Route, at: WorkerContext["listen"], signal: AbortSignal): string {
+    const { listen } = this.context;
+    const host = at.host ?? listen.host ?? DEFAULT_HOST, port = at.port ?? listen.port ?? DEFAULT_PORT;
+    const hostname = host === "localhost" ? DEFAULT_HOST : host.replace(/^\[(.*)\]$/, "$1");
+    const address = addressOf(hostname, port);
+    const listener = this.#open.getOrInsertComputed(address, () => new Listener(hostname, port, this.context));
+    listener.add(route);
+    signal.addEventListener("abort", () => {
+      listener.remove(route);
+      // A trigger that was edited is bound again at once, and its callers keep their connections.
+      clearTimeout(this.#vacancyCheck);
+      this.#vacancyCheck = setTimeout(() => this.#closeVacant());
+    });
+    return `http://${listener.address}${route.path}`;
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.#vacancyCheck);
+    this.#closeVacant();
+    await Promise.all(this.#closing);
+  }
+
+  #closeVacant(): void {
+    for (const [address, listener] of this.#open) {
+      if (listener.routes.length > 0) continue;
+      this.#open.delete(address);
+      const closing = listener.close().finally(() => this.#closing.delete(closing));
+      this.#closing.add(closing);
+    }
+  }
+}
+
+class Listener {
+  routes: Route[] = [];
+  readonly address: string;
+  readonly #server: Deno.HttpServer<Deno.NetAddr>;
+  /** Hono's routes are fixed once it has served, so each change makes a new one. */
+  #app = new Hono();
+
+  constructor(hostname: string, port: number, readonly context: WorkerContext) {
+    try {
+      this.#server = Deno.serve({ hostname, port, onListen() {} }, (request) => this.#app.fetch(request));
+    } catch (error) {
+      const fix = "stop what listens there, or name another with `port` or --port";
+      const problem = error instanceof Deno.errors.AddrInUse ? `the port is in use; ${fix}` : reasonOf(error);
+      throw new SoharaError(`can't listen on ${addressOf(hostname, port)}: ${problem}`);
+    }
+    this.address = addressOf(hostname, this.#server.addr.port);
+    this.#server.finished.catch(context.died);
+  }
+
+  add(route: Route): void {
+    for (const { methods, path, owner } of this.routes) {
+      const method = methods.find((each) => route.methods.includes(each));
+      if (!method || shapeOf(path) !== shapeOf(route.path)) continue;
+      throw new SoharaError(`${method} ${path} on ${this.address} is taken by ${owner}; change the path or the port`);
+    }
+    this.#serve([...this.routes, route]);
+  }
+
+  remove(route: Route): void {
+    this.#serve(this.routes.filter((each) => each !== route));
+  }
+
+  async close(): Promise<void> {
+    const { promise: timeIsUp, resolve } = Promise.withResolvers(), timer = setTimeout(resolve, FAREWELL);
+    await Promise.race([this.#server.shutdown().catch(() => {}), timeIsUp]);
+    clearTimeout(timer);
+    this.#server.unref();
+  }
+
+  #serve(routes: Route[]): void {
+    // Of two routes that match, the first answers: the one that is first to have a word where the other has a parameter.
+    const rank = ({ path }: Route) => path.replace(/\/(:?)[^/]*/g, (_, colon) => colon ? "1" : "0");
+    this.routes = routes.sort((a, b) => rank(a).localeCompare(rank(b)));
+    const app = this.#app = new Hono({ strict: false });
+    for (const { methods, path, handle } of routes) {
+      // Hono hands a HEAD to the route for GET, but a look at a URL must not make an event.
+      app.on([...methods], path, (context) => context.req.method === "HEAD" ? context.notFound() : handle(context));
+    }
+    app.notFound(({ req: { method, path } }) => {
+      const methods = new Set(routes.flatMap(({ methods }) => methods));
+      const allow = [...methods].filter((each) => app.router.match(each, path)[0].length > 0).sort().join(", ");
+      return responseToError(
+        allow
+          ? new Rejection(405, `${path} takes ${allow}, not ${method}`, { allow })
+          : new Rejection(404, `no trigger listens at ${path}`),
+      );
+    });
+    app.onError((error, { req }) => {
+      this.context.log("error", `${req.method} ${req.path} failed: ${messageOf(error)}`);
+      return Response.json({ error: "the request failed; see the server's log" }, { status: 500 });
+    });
+  }
+}
+
+function addressOf(hostname: string, port: number): string {
+  return `${hostname.includes(":") ? `[${hostname}]` : hostname}:${port}`;
+}
+
+/** Paths of one shape match the same requests. */
+function shapeOf(path: string): string {
+  return path.replace(/\/:[^/]+/g, "/:");
+}

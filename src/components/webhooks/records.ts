@@ -1,0 +1,101 @@
+import { Buffer } from "node:buffer";
+import { ByteWriter } from "../../core/bytes.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
+import type { Awaitable } from "../../core/step.ts";
+import type { Submission } from "../../core/trigger.ts";
+import { decodeAll } from "../../formats/decoder.ts";
+import { CR, LF, SPACE } from "../../formats/format.ts";
+import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
+import { recordWriter } from "../../formats/json/encoder.ts";
+import { isUtf8 } from "../../formats/utf8.ts";
+import { decoderOf, multipartFields, notText, urlEncodedFields } from "./form.ts";
+import { Rejection } from "./replies.ts";
+
+type Records = Submission["records"];
+
+const FORMATS = new Map<string, TextFormat | "form" | "multipart">([
+  ["application/json", "json"],
+  ["text/json", "json"],
+  ["application/x-ndjson", "jsonl"],
+  ["application/ndjson", "jsonl"],
+  ["application/jsonl", "jsonl"],
+  ["application/jsonlines", "jsonl"],
+  ["application/x-jsonlines", "jsonl"],
+  ["text/csv", "csv"],
+  ["application/csv", "csv"],
+  ["text/tab-separated-values", "tsv"],
+  ["application/x-www-form-urlencoded", "form"],
+  ["multipart/form-data", "multipart"],
+]);
+
+/** What clients call a body of which they were told nothing. */
+const UNLABELLED = ["", "text/plain", "application/octet-stream"];
+const TYPES = "application/json, application/x-ndjson, text/csv or a form";
+
+/** Each record of a table repeats the header, so a small body can stand for any amount. */
+const MOST_GROWTH = 32;
+const EQUALS = 0x3d;
+
+/** The records that a body stands for, or a `Rejection`. It may change `body`. */
+export function recordsOf(body: Uint8Array, contentType: string, maxBody: number): Awaitable<Records> {
+  if (contentType === "application/json") return jsonLine(body);
+  const type = contentType.split(";", 1)[0].trim().toLowerCase();
+  const charset = /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
+  const format = type.endsWith("+json") ? "json" : FORMATS.get(type);
+  if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
+  if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];
+  if (format === undefined && !UNLABELLED.includes(type)) {
+    throw new Rejection(415, `a body of the type "${type}" can't be read; send ${TYPES}`);
+  }
+  // `curl -d` calls everything a form.
+  if (format === "form" && formatOfContents(body) !== "json" && body.includes(EQUALS)) {
+    return [urlEncodedFields(Buffer.from(body).toString("latin1"), decoderOf(charset))];
+  }
+  const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
+  if (format === undefined || format === "form") return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}`);
+  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody);
+}
+
+/** One JSON text on one line. It is checked and never built, so every value keeps its spelling. */
+function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
+  const bytes = withoutBom(body), reader = new JsonReader(bytes);
+  try {
+    reader.skipValue();
+    if (reader.peek() >= 0) throw reader.unexpected("the end");
+  } catch (error) {
+    if (!(error instanceof SoharaError)) throw error;
+    throw new Rejection(400, error.message + (error instanceof JsonSyntaxError ? `, at byte ${error.at}` : "") + hint);
+  }
+  let bits = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    bits |= bytes[at];
+    if (bytes[at] === LF || bytes[at] === CR) bytes[at] = SPACE;
+  }
+  if (bits >= 0x80 && !isUtf8(bytes, 0, bytes.length)) throw notText("utf-8");
+  return bytes;
+}
+
+/** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
+function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Array {
+  if (!isUtf8(bytes, 0, bytes.length)) throw notText("utf-8");
+  const out = new ByteWriter(bytes.length), origin = { source: "body", file: "body", position: 0, timestamp: 0 };
+  try {
+    const piece = decodeAll(readerOf(format, {}), bytes, origin, () => {}), reject = piece?.rejects?.[0];
+    if (reject) throw new Rejection(400, `body:${reject.provenance.line}: ${reject.error.message}`);
+    if (!piece) return out.written();
+    const write = recordWriter(piece.batch, out, true);
+    for (const row of piece.batch.rows) {
+      write(row);
+      out.byte(LF);
+      if (out.at > limit) throw new Rejection(413, `the rows come to over ${limit} bytes as JSON; send fewer at once`);
+    }
+  } catch (error) {
+    throw error instanceof SoharaError && !(error instanceof Rejection) ? new Rejection(400, error.message) : error;
+  }
+  return out.written();
+}
+
+function withoutBom(bytes: Uint8Array): Uint8Array {
+  return hasBom(bytes) ? bytes.subarray(3) : bytes;
+}
