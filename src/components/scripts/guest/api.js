@@ -15,9 +15,12 @@ function textOf(value) {
   }
 }
 
-function log(...parts) {
-  const level = parts.length > 1 && LEVELS.includes(parts[0]) ? parts.shift() : "info";
+function write(level, ...parts) {
   ask("log", level, parts.map(textOf).join(" "));
+}
+
+function log(...parts) {
+  write(parts.length > 1 && LEVELS.includes(parts[0]) ? parts.shift() : "info", ...parts);
 }
 
 function fail(message = "the script failed the record", options = {}) {
@@ -95,9 +98,7 @@ function load({ path, folder, name, code, value }) {
   return module;
 }
 
-const console = Object.fromEntries(
-  LEVELS.map((level) => [level, (...parts) => log(level, parts[0], ...parts.slice(1))]),
-);
+const console = Object.fromEntries(LEVELS.map((level) => [level, write.bind(null, level)]));
 const module = { exports: {} };
 Object.assign(globalThis, {
   sohara,
