@@ -50,9 +50,15 @@ export class ScriptGenerator implements Source, Hooks {
       .finally(() => writer.close().catch(() => {}));
     // The records that came before a failure go first, and a flow that needs no more never hears of it.
     generating.catch(() => {});
+    // The script waits for its records to be taken before it writes, so a watermark is never stored ahead of them.
+    const flush = () => (services.outbox.keep(), services.outbox.flush());
     try {
-      yield* readable;
+      for await (const piece of readable) {
+        yield piece;
+        await flush();
+      }
       await generating;
+      await flush();
     } finally {
       thread.close();
       await services.close();

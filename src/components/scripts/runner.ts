@@ -2,7 +2,7 @@ import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError } from "../../core/errors.ts";
 import { concat } from "../../core/gather.ts";
-import { recordId } from "../../core/lineage.ts";
+import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { Operator, Output as StepOutput } from "../../core/step.ts";
 import { fromPlain, type Value } from "../../core/value.ts";
 import type { Delivery, SliceText } from "./protocol.ts";
@@ -41,7 +41,7 @@ export class ScriptRunner implements Operator {
   #emittedAt = 0;
 
   constructor(readonly script: Script, readonly context: StepContext) {
-    this.#services = new Services(script, context);
+    this.#services = new Services(script, context, () => this.#provenanceAtHand());
   }
 
   async open(): Promise<void> {
@@ -97,6 +97,7 @@ export class ScriptRunner implements Operator {
   async #run(to: number, slice?: SliceText): Promise<Failed | undefined> {
     const progress = this.#progress;
     const failure = await this.#thread!.send({ is: "run", slice, from: progress.next, to });
+    if (failure) this.#services.outbox.discard();
     // A promise that a finished call left behind can run away too, and then the last call answers for it.
     return failure && { index: Math.min(progress.next + failure.lost, to - 1), error: errorOf(failure) };
   }
@@ -126,6 +127,8 @@ export class ScriptRunner implements Operator {
   #accept(delivery: Delivery): void {
     const { slice, out, next } = this.#progress;
     this.#progress.next += delivery.counts.length;
+    // A call that asks for anything is delivered alone.
+    this.#services.outbox.keep();
     if (this.context.step.kind === "sink") return;
     const { counts } = delivery, dropped = counts.filter((count) => count === 0).length;
     out.filtered(dropped);
@@ -137,7 +140,14 @@ export class ScriptRunner implements Operator {
   async #emit(out: Output): Promise<void> {
     this.#emittedAt = performance.now();
     const results = this.#held.splice(0).map((read) => read());
+    await this.#services.outbox.flush();
     if (results.length > 0) await out.emit(concat(results));
+  }
+
+  /** The top level of a script has no record. */
+  #provenanceAtHand(): Provenance | undefined {
+    const { slice, next } = this.#progress ?? {};
+    return slice && next < slice.batch.size ? slice.batch.lineage(slice.batch.rows[next]) : undefined;
   }
 
   #provenances(): Value {

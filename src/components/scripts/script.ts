@@ -3,6 +3,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
 import type { Fields } from "../../core/value.ts";
+import { addressOf } from "../../sql/options.ts";
 import type { Limits } from "./protocol.ts";
 
 export const GRANTS = ["file.write", "http", "db", "notify", "state"] as const;
@@ -15,7 +16,8 @@ export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 128 * MIB };
 export const SANDBOX_OPTIONS = {
   allow: opt.list(opt.choice([...GRANTS, "all"]), "What the script may do beyond reading the flow's folder.")
     .default([]),
-  db: opt.text("The database of `sohara.db.query`: the path of an SQLite file, or a `postgres://` URL.").optional(),
+  db: opt.text("The database of `sohara.db.query`: the path of an SQLite file, or a `postgres://` URL.").optional()
+    .refine((text) => (addressOf(text, "/"), text)),
   memory: opt.size("The most memory that the script may use.").default(`${DEFAULT_LIMITS.memory / MIB}MiB`).refine(
     (bytes) => {
       if (bytes < 16 * MIB || bytes > 1024 * MIB) throw new SoharaError("give a size from 16MiB to 1GiB");

@@ -5,10 +5,14 @@ import { parseDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { show, toText } from "../../core/json_write.ts";
+import type { Provenance } from "../../core/lineage.ts";
 import { isNumeric, toDouble } from "../../core/number.ts";
 import { displayPath } from "../../core/paths.ts";
+import type { StateAddress } from "../../core/shared_state.ts";
 import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import { ScriptDatabase } from "./database.ts";
 import { ScriptFolder } from "./folder.ts";
+import { Outbox } from "./outbox.ts";
 import { TURN } from "./protocol.ts";
 import type { Grant, Script } from "./script.ts";
 import type { Service } from "./thread.ts";
@@ -29,7 +33,18 @@ export function loadingServices(script: Script, folder: ScriptFolder, more: () =
 
 /** The host API of one step's script. This is where grants are checked. */
 export class Services {
-  constructor(readonly script: Script, readonly context: StepContext) {}
+  readonly outbox: Outbox;
+  readonly #database: ScriptDatabase;
+
+  /** `provenance` gives that of the record at hand. */
+  constructor(
+    readonly script: Script,
+    readonly context: StepContext,
+    provenance: () => Provenance | undefined = () => undefined,
+  ) {
+    this.outbox = new Outbox(context, provenance);
+    this.#database = new ScriptDatabase(script.db, context.plan.folder);
+  }
 
   /** `state` gives the `ctx.state` that a new sandbox starts with. */
   all(state: () => Fields): Record<string, Service> {
@@ -59,10 +74,21 @@ export class Services {
       ...this.#granted("http", {
         "http.request": async ([options], signal) => (await import("./request.ts")).request(options, signal),
       }),
+      ...this.#granted("db", {
+        "db.query": ([sql, params], signal) => this.#database.query(textOf(sql, "the SQL"), params, signal),
+      }),
+      ...this.#granted("state", {
+        "state.get": async ([scope, key]) => await this.outbox.get(addressOf(scope, key)) ?? null,
+        "state.set": ([scope, key, value]) => this.outbox.set(addressOf(scope, key), value ?? undefined),
+      }),
+      ...this.#granted("notify", {
+        notify: ([topic, payload]) => this.outbox.notify(nameOf(topic, "the topic"), payload),
+      }),
     };
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return this.#database.close();
   }
 
   #granted(grant: Grant, services: Record<string, Service>): Record<string, Service> {
@@ -75,9 +101,22 @@ export class Services {
   }
 }
 
-export function textOf(value: Value | undefined, what: string): string {
+function textOf(value: Value | undefined, what: string): string {
   if (typeof value === "string") return value;
   throw new RecordError(`${what} must be text, not ${show(value ?? null)}`);
+}
+
+/** Were it let be empty, all records that lack a field would share one. */
+function nameOf(value: Value, what: string): string {
+  if (isNumeric(value) || (typeof value === "string" && value !== "")) return String(value);
+  throw new RecordError(`${what} must be a name, not ${show(value)}`);
+}
+
+function addressOf(scope: Value, key: Value): StateAddress {
+  return {
+    scope: nameOf(scope, "the scope, which comes first,"),
+    key: nameOf(key, "the key, which follows the scope,"),
+  };
 }
 
 function millisecondsOf(duration: Value): number {

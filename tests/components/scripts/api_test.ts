@@ -53,6 +53,9 @@ Deno.test("a refusal names the grant", async () => {
   const calls = {
     "file.write": "file.write('a', 'b')",
     http: "http.request({})",
+    db: "db.query('select 1')",
+    state: "state.get('a', 'b')",
+    notify: "notify('a', {})",
   };
   const body = `return [${Object.values(calls).map((call) => `() => sohara.${call}`)}]
     .map((call) => { try { call() } catch (error) { return error.message.match(/allow: \\[(.*)\\]/)[1] } })`;

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { systemClock } from "../../../src/core/clock.ts";
 import { StepState } from "../../../src/core/state.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
@@ -25,7 +26,7 @@ export async function run(steps, { input, files, flow, env, prepare, signal, dat
     threads: 1,
     log,
     signal,
-    data: data && folder.path(data),
+    data: data && resolve(folder.cwd, data),
   });
   return { out, logs, warnings, status, counts, error: error?.message.replaceAll(`${folder.cwd}/`, "") };
 }

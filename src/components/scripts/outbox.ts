@@ -1,0 +1,69 @@
+import type { StepContext } from "../../core/context.ts";
+import { type Cause, causedBy, EventWriter } from "../../core/event.ts";
+import type { Provenance } from "../../core/lineage.ts";
+import { nameOf, type StateAddress, type StateWrite } from "../../core/shared_state.ts";
+import { StateView } from "../../core/state_view.ts";
+import { enqueue } from "../../core/topic.ts";
+import type { Value } from "../../core/value.ts";
+
+type Effect = StateWrite | { topic: string; entry: Uint8Array };
+
+/** A script's messages and writes to shared state. They wait until its call has succeeded, and then for a commit. */
+export class Outbox {
+  readonly #view: StateView;
+  /** Those of the call in progress, and of finished ones. */
+  #tentative: Effect[] = [];
+  readonly #kept: Effect[] = [];
+  /** By name, the last write among each of those. */
+  readonly #tentativelyWritten = new Map<string, Value | undefined>();
+  readonly #written = new Map<string, Value | undefined>();
+
+  /** `provenance` gives that of the record at hand. */
+  constructor(readonly context: StepContext, readonly provenance: () => Provenance | undefined) {
+    this.#view = new StateView(context);
+  }
+
+  async get(address: StateAddress): Promise<Value | undefined> {
+    const name = nameOf(address);
+    if (this.#tentativelyWritten.has(name)) return this.#tentativelyWritten.get(name);
+    return this.#written.has(name) ? this.#written.get(name) : (await this.#view.get([address]))[0];
+  }
+
+  set(address: StateAddress, to: Value | undefined): void {
+    this.#tentative.push({ ...address, to, cause: this.#cause() });
+    this.#tentativelyWritten.set(nameOf(address), to);
+  }
+
+  notify(topic: string, payload: Value): void {
+    const head = { time: this.context.host.clock.now(), ...this.#cause() };
+    this.#tentative.push({ topic, entry: new EventWriter(128).add(head, [payload]).entries()[0] });
+  }
+
+  keep(): void {
+    for (const effect of this.#tentative) this.#kept.push(effect);
+    for (const [name, value] of this.#tentativelyWritten) this.#written.set(name, value);
+    this.discard();
+  }
+
+  discard(): void {
+    this.#tentative = [];
+    this.#tentativelyWritten.clear();
+  }
+
+  /** Adds what was kept to the commit that covers the records at hand. */
+  async flush(): Promise<void> {
+    const effects = this.#kept.splice(0), writes = effects.filter((effect) => "to" in effect);
+    for (const [topic, messages] of Map.groupBy(effects.filter((effect) => "topic" in effect), ({ topic }) => topic)) {
+      enqueue(this.context.store, topic, messages.map(({ entry }) => entry));
+    }
+    if (writes.length > 0) await this.#view.write(writes);
+    if (this.#kept.length === 0) this.#written.clear();
+  }
+
+  #cause(): Cause {
+    return causedBy(
+      this.provenance() ?? { source: this.context.step.id, position: 0, timestamp: 0 },
+      this.context.host,
+    );
+  }
+}
