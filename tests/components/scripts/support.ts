@@ -16,7 +16,7 @@ export async function run(steps, { input, files, flow, env, prepare, signal, dat
   const source = input ? [{ id: "in", kind: "source", type: "file", path: "in.jsonl" }] : [];
   const sink = { id: "out", kind: "sink", type: "log" };
   const registry = builtInRegistry();
-  const options = { registry, folder: folder.cwd, env: env && new Map(Object.entries(env)) };
+  const options = { registry, isRun: true, folder: folder.cwd, env: env && new Map(Object.entries(env)) };
   const { plan } = await checkFlow({ ...flow, steps: [...source, ...steps, sink] }, options);
   const out = [], logs = [], warnings = [];
   const log = ({ step, level, message }) =>
