@@ -2,13 +2,7 @@
 import { type Command, flagsOf } from "../src/cli/command.ts";
 import { COMMANDS, GROUPS } from "../src/cli/commands.ts";
 import { flagHelp, flagSpelling, usage } from "../src/cli/help.ts";
-import {
-  describeStep,
-  KIND_TITLES,
-  loadStepTypes,
-  presence,
-  type StepReference,
-} from "../src/cli/reference/describe.ts";
+import { describeAll, KIND_TITLES, presence, type StepReference } from "../src/cli/reference/describe.ts";
 import { builtInRegistry } from "../src/runtime/registry.ts";
 
 /** A page is written by hand down to this line. */
@@ -45,7 +39,7 @@ function commandSection(command: Command): string[] {
 }
 
 async function stepSections(): Promise<string[]> {
-  const kinds = [...Map.groupBy((await loadStepTypes(builtInRegistry())).map(describeStep), (step) => step.kind)];
+  const kinds = [...Map.groupBy(await describeAll(builtInRegistry()), (step) => step.kind)];
   const link = ({ kind, type }: StepReference) => `[\`${type}\`](#${type.replaceAll(":", "")}-${kind})`;
   return [
     ...kinds.map(([kind, steps]) => `**${KIND_TITLES[kind]}:** ${steps.map(link).join(", ")}`),

@@ -8,6 +8,7 @@
 export { Flow, type FlowOptions, type FlowStream, RunError, type RunOptions, type Summary } from "./library/flow.ts";
 export type { PlainRecord } from "./library/plain.ts";
 export { type RecordStep, recordStep } from "./library/record_step.ts";
+export { serve, type ServeOptions } from "./library/serve.ts";
 export { FlowError, type Problem } from "./flow/mod.ts";
 
 // What the built-in steps are made of.
@@ -22,5 +23,6 @@ export type { Outcome, Progress, StepCounts } from "./core/outcome.ts";
 export type { Plan } from "./core/plan.ts";
 export type { Source } from "./core/source.ts";
 export { defineStep, type Mapper, type Operator, type Output, type Report, type StepType } from "./core/step.ts";
+export { defineTrigger, Refusal, type TriggerContext, type TriggerType, type WorkerType } from "./core/trigger.ts";
 export { type Fields, fromPlain, toPlain, type Value } from "./core/value.ts";
 export { compile } from "./expr/compile.ts";

@@ -2,7 +2,7 @@ import { loadFlow } from "../flow/mod.ts";
 import { builtInRegistry } from "../runtime/registry.ts";
 import { EXIT, type Input } from "./command.ts";
 import type { CHECK } from "./commands.ts";
-import { flowFiles } from "./flow_files.ts";
+import { flowFiles } from "../flow/files.ts";
 import { reportError, reportWarnings } from "./report.ts";
 import { plural, stdout } from "./terminal.ts";
 

@@ -35,8 +35,6 @@ export interface Host {
   baseUrl?: string;
   /** Where the store and its tokens are or will be, which scripts must not reach. */
   dataFolder?: string;
-  /** A served flow is being tried under `run`: no file that exists may be replaced. */
-  isTrial?: boolean;
   /** Only in a server. */
   serving?: {
     /** That of the events at hand, for a record that a step made and that so has none of its own. */
@@ -52,7 +50,7 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
-  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps">;
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "isTrial">;
   step: PlanStep;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];

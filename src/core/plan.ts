@@ -24,7 +24,7 @@ export interface Plan {
   maxErrors?: { count: number } | { percent: number };
   /** For the triggers that name none. */
   maxBacklog?: number;
-  /** The flow has triggers, and the standard input stands in for them. */
+  /** The flow has triggers, and the standard input stands in for them. It must spare the store and files. */
   isTrial?: boolean;
   checkpoint?: { every?: number; interval?: number; store?: string };
 }

@@ -56,6 +56,11 @@ export class FlowKeys {
     return [...this.#root, "options"];
   }
 
+  /** Then the parts of the id. The entries are empty. */
+  eventIndex(shelf: Shelf, event: string): Key {
+    return [...this.#root, `${shelf}-of`, event];
+  }
+
   /** A log of `Request`s. The owner trims it in the commit that applies one. */
   get inbox(): Key {
     return [...this.#root, "inbox"];

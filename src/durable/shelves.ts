@@ -51,6 +51,12 @@ export class Shelves {
     return this.#idsUnder(this.keys.keyIndex(key));
   }
 
+  /** The first page of the records of one event of a served flow, which is named as `trigger:position`. */
+  async ofEvent(shelf: Shelf, event: string): Promise<Stored[]> {
+    const index = await this.store.list(this.keys.eventIndex(shelf, event));
+    return await this.find(shelf, index.map(({ key }) => idIn(key)));
+  }
+
   /** The steps that have something on the shelf. It costs one read for each. */
   async steps(shelf: Shelf): Promise<string[]> {
     const prefix = this.keys.shelf(shelf), steps: string[] = [];
@@ -71,11 +77,13 @@ export class Shelves {
 
   put(draft: Draft, shelf: Shelf, envelope: Stored): void {
     draft.write(this.keys.envelope(shelf, envelope.id)!, encodeEnvelope(envelope));
-    for (const key of this.#indexKeys(envelope)) draft.write(key, EMPTY);
+    for (const key of this.#indexKeys(shelf, envelope)) draft.write(key, EMPTY);
   }
 
   remove(draft: Draft, shelf: Shelf, envelope: Stored): void {
-    for (const key of [this.keys.envelope(shelf, envelope.id)!, ...this.#indexKeys(envelope)]) draft.write(key, null);
+    for (const key of [this.keys.envelope(shelf, envelope.id)!, ...this.#indexKeys(shelf, envelope)]) {
+      draft.write(key, null);
+    }
   }
 
   /** Removes what a run that was given up has left there. */
@@ -88,8 +96,9 @@ export class Shelves {
     }
   }
 
-  #indexKeys({ id, wakeAt, key }: Stored): Key[] {
+  #indexKeys(shelf: Shelf, { id, wakeAt, key, provenance: { source, position, hops } }: Stored): Key[] {
     const keys: Key[] = [];
+    if (hops !== undefined) keys.push([...this.keys.eventIndex(shelf, `${source}:${position}`), ...partsOf(id)!]);
     if (wakeAt !== undefined) keys.push([...this.keys.wakeIndex, Math.max(Math.ceil(wakeAt), 0), ...partsOf(id)!]);
     if (key !== undefined) keys.push([...this.keys.keyIndex(key), ...partsOf(id)!]);
     return keys;

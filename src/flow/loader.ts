@@ -14,11 +14,16 @@ export interface FileScope {
   vars: Fields;
 }
 
-export interface TriggerOptions {
+/** What only a run or a server has to say. */
+export interface ServingOptions {
   /** The flow is loaded to be run and not served, so the standard input stands in for its triggers. */
   isRun?: boolean;
   /** Further triggers, as a flow would spell them. */
-  triggers?: readonly object[];
+  declarations?: readonly object[];
+  /** The vars that are given are meant for several flows. */
+  ignoresUnknownVars?: boolean;
+  /** Is told of each YAML file that the flow draws on. */
+  onRead?(path: string): void;
 }
 
 /** What all parts of one load share. Its methods note what is wrong and carry on. */
@@ -26,12 +31,13 @@ export class Loader {
   readonly findings: Findings = new Findings();
   readonly plugins: Plugins;
 
-  constructor(readonly registry: Registry, readonly env: Environment, readonly serving: TriggerOptions = {}) {
+  constructor(readonly registry: Registry, readonly env: Environment, readonly serving: ServingOptions = {}) {
     this.plugins = new Plugins(registry);
   }
 
   /** `wantedAt` is where another file names this one. */
   read(path: string, wantedAt?: Spot): Node | undefined {
+    this.serving.onRead?.(path);
     return this.findings.guard(() => parseYaml(readSource(path, wantedAt), this.findings));
   }
 

@@ -10,8 +10,8 @@ import { addEnds, type StreamOptions } from "./ends.ts";
 import { Environment, type EnvSource } from "./environment.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Links } from "./graph.ts";
-import { Loader, type TriggerOptions } from "./loader.ts";
-import { type Node, nodeOf } from "./node.ts";
+import { Loader, type ServingOptions } from "./loader.ts";
+import { child, type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
@@ -21,11 +21,10 @@ import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
 export { FlowError, formatProblems, type Problem } from "./problems.ts";
-export { TRIGGER_KEYS } from "./triggers.ts";
 export type { End, StreamOptions } from "./ends.ts";
 export type { FlowTest };
 
-export interface FlowOptions extends StreamOptions, TriggerOptions {
+export interface FlowOptions extends StreamOptions, ServingOptions {
   registry: Registry;
   /** Where the relative paths of a flow without a file start. The default is the working folder. */
   folder?: string;
@@ -63,6 +62,10 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
   const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
   const root = read(loader);
+  if (options.ignoresUnknownVars) {
+    const own = root?.is === "mapping" ? child(root, "vars") : undefined;
+    for (const name of overrides.keys()) if (own?.is !== "mapping" || !own.entries.has(name)) overrides.delete(name);
+  }
   const document = root && await readDocument(root, folder, overrides, loader);
   const graph = document && await buildGraph(document, file, options, loader);
   const mask = loader.env.masker();

@@ -27,7 +27,7 @@ export async function outlineSteps(document: FlowDocument, prefix: string, loade
   if (list && nodes.length === 0) {
     findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
   }
-  const triggers = triggerNodes(document.root, prefix ? [] : loader.serving.triggers ?? []);
+  const triggers = triggerNodes(document.root, prefix ? [] : loader.serving.declarations ?? []);
   const heads = [...triggers, ...nodes].flatMap((node, index) => {
     const layers = findings.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];

@@ -4,8 +4,10 @@ import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Awaitable, Step, StepType } from "../core/step.ts";
+import type { TriggerType } from "../core/trigger.ts";
 import { toPlain } from "../core/value.ts";
 import { STDIN, STDOUT } from "../flow/edges.ts";
+import type { ServingOptions } from "../flow/loader.ts";
 import { checkFlow, type FlowOptions as LoaderOptions, loadFlow, type Problem } from "../flow/mod.ts";
 import { builtInRegistry } from "../runtime/registry.ts";
 import { type RunOptions as PlanRunOptions, runPlan } from "../runtime/run.ts";
@@ -13,11 +15,13 @@ import { Inbox } from "./inbox.ts";
 import { batchFromPlain, batchToPlain, type PlainRecord } from "./plain.ts";
 import { givenLineage, sourceOf, withStandIns } from "./stand_ins.ts";
 
-export interface FlowOptions extends Omit<LoaderOptions, "registry" | "vars" | "ends"> {
+export interface FlowOptions extends Omit<LoaderOptions, "registry" | "vars" | "ends" | keyof ServingOptions> {
   /** Values for the flow's vars. */
   vars?: Record<string, unknown>;
   /** Step types of your own, beside the built-in ones. */
   steps?: StepType[];
+  /** Likewise for triggers. Outside `serve`, the input stands in for them. */
+  triggers?: TriggerType[];
 }
 
 export type RunOptions = Omit<PlanRunOptions, "registry">;
@@ -146,12 +150,15 @@ export class Flow {
   }
 }
 
-function registryWith(steps: StepType[] = []): Registry {
-  return steps.reduce((registry, step) => registry.register(step), builtInRegistry());
+export function registryWith(steps: StepType[] = [], triggers: TriggerType[] = []): Registry {
+  const registry = builtInRegistry();
+  for (const step of steps) registry.register(step);
+  for (const trigger of triggers) registry.registerTrigger(trigger);
+  return registry;
 }
 
-function loaderOptions({ steps, vars = {}, ...options }: FlowOptions): LoaderOptions {
-  return { ...options, isRun: true, registry: registryWith(steps), vars: new Map(Object.entries(vars)) };
+function loaderOptions({ steps, triggers, vars = {}, ...options }: FlowOptions): LoaderOptions {
+  return { ...options, isRun: true, registry: registryWith(steps, triggers), vars: new Map(Object.entries(vars)) };
 }
 
 /** The source that gives a flow its input, as opposed to a table that it looks things up in. */

@@ -20,10 +20,12 @@ export class FlowData {
   readonly folder?: string;
   /** The caller chose the folder. */
   readonly isNamed: boolean;
+  readonly #adapter?: string;
   readonly #given?: Store;
   #opening?: Promise<Store>;
 
-  constructor(plan: Pick<Plan, "folder" | "checkpoint">, { data, store }: DataOptions) {
+  constructor(plan: Pick<Plan, "folder" | "checkpoint" | "isTrial">, { data, store }: DataOptions) {
+    this.#adapter = plan.isTrial ? "memory" : undefined;
     this.#given = store;
     this.isNamed = data !== undefined;
     this.folder = store ? data : dataFolderOf(plan, data);
@@ -36,7 +38,7 @@ export class FlowData {
   open(): Promise<Store> {
     return this.#opening ??= this.#given
       ? Promise.resolve(this.#given)
-      : import("../store/mod.ts").then(({ openStore }) => openStore({ folder: this.folder }));
+      : import("../store/mod.ts").then(({ openStore }) => openStore({ name: this.#adapter, folder: this.folder }));
   }
 
   async close(): Promise<void> {

@@ -50,14 +50,14 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
   };
 }
 
-/** A flow that was built in code has no history, unless it was given a data folder. */
+/** A flow that was built in code has no history, unless it was given a data folder. Nor has a trial. */
 export function inHistory(
   plan: Plan,
   { data, settings: { clock } }: Session,
   kind: RunStart["kind"],
   work: () => Promise<Outcome>,
 ): Promise<Outcome> {
-  const folder = plan.file !== undefined || data.isNamed ? data.folder : undefined;
+  const folder = !plan.isTrial && (plan.file !== undefined || data.isNamed) ? data.folder : undefined;
   return recorded(folder, { id: newRunId(clock), flow: plan.name, kind, startedAt: clock.now() }, work);
 }
 
@@ -65,6 +65,6 @@ export function newRunId(clock: Clock): string {
   return `${clock.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
 }
 
-function logToStderr({ level, step, message }: LogEntry): void {
+export function logToStderr({ level, step, message }: LogEntry): void {
   console.error(`${level}: ${step ? `${step}: ` : ""}${message}`);
 }

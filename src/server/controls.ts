@@ -22,6 +22,11 @@ export function flowControls({ flows }: Controls, flow: string): FlowControls {
   return flows.getOrInsertComputed(flow, () => ({ isPaused: false, declared: new Map(), switches: new Map() }));
 }
 
+/** Those that have not been removed since. */
+export function declaredIn({ declared, switches }: FlowControls): Map<string, object> {
+  return new Map([...declared].filter(([id]) => switches.get(id) !== "removed"));
+}
+
 export async function readControls(store: Store): Promise<Controls> {
   return decode((await store.get(CONTROLS))?.value);
 }

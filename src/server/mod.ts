@@ -10,7 +10,7 @@ import { didYouMean } from "../core/suggest.ts";
 import type { WorkerContext } from "../core/trigger.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../store/turns.ts";
-import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
+import { type Controls, declaredIn, editControls, flowControls, readControls } from "./controls.ts";
 import { type FlowStatus, NotFound, ServedFlow, type Services } from "./served_flow.ts";
 import { TriggerRegistry, type TriggerStatus } from "./triggers.ts";
 import { Workers, type WorkerStatus } from "./workers.ts";
@@ -87,7 +87,16 @@ export class Server {
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
       const controls = flowControls(await readControls(this.services.store), name);
-      const plan = await source.withTriggers([...controls.declared.values()]);
+      const declared = declaredIn(controls);
+      const plan = declared.size === 0
+        ? source.plan
+        : await source.withTriggers([...declared.values()]).catch((error) => {
+          const message = `the triggers that were added at run time no longer fit, and are left out: ${
+            messageOf(error)
+          }`;
+          this.services.log({ level: "error", flow: name, message });
+          return source.plan;
+        });
       const flow = old?.flow ?? new ServedFlow(plan, controls, this.services);
       this.#flows.set(name, { flow, source });
       await this.#reconcile(new Map([[name, plan]]));
@@ -150,7 +159,7 @@ export class Server {
   declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
     const id = String(declaration.id ?? declaration.type);
     return this.#turns.take(async () => {
-      const declared = new Map(this.flow(flow).controls.declared).set(id, declaration);
+      const declared = declaredIn(this.flow(flow).controls).set(id, declaration);
       const plan = await this.#flows.get(flow)!.source.withTriggers([...declared.values()]);
       await editControls(this.services.store, (controls) => {
         flowControls(controls, flow).declared.set(id, declaration);

@@ -23,6 +23,8 @@ import type { Declaration, TriggerRegistry } from "./triggers.ts";
 export interface Services {
   store: Store;
   folder?: string;
+  /** Where people reach the admin listener. */
+  baseUrl?: string;
   registry: Registry;
   clock: Clock;
   log(entry: LogEntry): void;

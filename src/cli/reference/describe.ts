@@ -2,13 +2,15 @@ import type { Option, OptionFields, OptionType } from "../../core/options.ts";
 import type { StepKind } from "../../core/plan.ts";
 import type { Registry } from "../../core/registry.ts";
 import type { StepType } from "../../core/step.ts";
+import type { TriggerType } from "../../core/trigger.ts";
 
 /** The heading of each kind of step, in the order of the reference. */
-export const KIND_TITLES: Record<StepKind, string> = {
+export const KIND_TITLES: Record<StepKind | "trigger", string> = {
   source: "Sources",
   transform: "Transforms",
   control: "Controls",
   sink: "Sinks",
+  trigger: "Triggers",
 };
 
 export interface OptionReference {
@@ -21,7 +23,10 @@ export interface OptionReference {
 }
 
 /** What `sohara steps` and docs/steps.md say of a step type. */
-export interface StepReference extends Pick<StepType, "kind" | "type" | "summary" | "details" | "example"> {
+export interface StepReference
+  extends Pick<StepType, "type" | "summary" | "details" | "example">, Partial<Pick<TriggerType, "payload" | "reply">> {
+  kind: keyof typeof KIND_TITLES;
+  worker?: string;
   options: OptionReference[];
 }
 
@@ -32,7 +37,20 @@ export async function loadStepTypes(registry: Registry): Promise<StepType[]> {
   return types.sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (a.type < b.type ? -1 : 1));
 }
 
-export function describeStep({ kind, type, summary, details, example, options }: StepType): StepReference {
+/** The step types, and then the trigger types. */
+export async function describeAll(registry: Registry): Promise<StepReference[]> {
+  const [steps, triggers] = await Promise.all([loadStepTypes(registry), registry.loadTriggers()]);
+  return [
+    ...steps.map(describeStep),
+    ...triggers.map(({ worker, payload, reply, ...rest }) => {
+      return { ...describeStep({ ...rest, kind: "trigger" }), worker: worker.name, payload, reply };
+    }),
+  ];
+}
+
+function describeStep(
+  { kind, type, summary, details, example, options }: Omit<StepReference, "options"> & Pick<StepType, "options">,
+): StepReference {
   return { kind, type, summary, details, example: example.trim(), options: describeOptions(options, "") };
 }
 

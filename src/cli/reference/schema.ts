@@ -1,10 +1,12 @@
 import { opt, type Option, type OptionFields, type OptionType } from "../../core/options.ts";
 import type { StepType } from "../../core/step.ts";
 import { FLOW_KEYS, STEP_KEYS } from "../../flow/keys.ts";
+import { TRIGGER_KEYS } from "../../flow/triggers.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { printJson } from "../terminal.ts";
 import { loadStepTypes } from "./describe.ts";
 
+type Described = Pick<StepType, "kind" | "type" | "summary" | "options">;
 type Schema = Record<string, unknown>;
 
 const STEP = { $ref: "#/definitions/step" };
@@ -12,22 +14,33 @@ const SCALAR = { type: ["string", "number", "boolean"] };
 const VARIABLE = { type: "string", pattern: "\\$\\{" };
 
 export default async function schema(): Promise<void> {
-  printJson(flowSchema(await loadStepTypes(builtInRegistry())));
+  const registry = builtInRegistry();
+  const triggers = await Promise.all(
+    registry.triggerNames().map(async (type) => {
+      const { summary, options } = await registry.loadTrigger(type);
+      return { kind: "source" as const, type, summary, options: { ...options, ...TRIGGER_KEYS } };
+    }),
+  );
+  printJson(flowSchema(await loadStepTypes(registry), triggers));
 }
 
 /** Draft 7, which editors know best. It is for completion and typos; `sohara check` knows more. */
-function flowSchema(types: StepType[]): Schema {
+function flowSchema(types: Described[], triggers: Described[]): Schema {
   const flow = objectSchema(FLOW_KEYS);
   flow.properties.steps = { ...listOf(STEP), description: FLOW_KEYS.steps.description };
+  flow.properties.triggers = {
+    ...listOf({ $ref: "#/definitions/trigger" }),
+    description: FLOW_KEYS.triggers.description,
+  };
   return {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "Sohara flow",
     ...flow,
-    definitions: { step: stepSchema(types) },
+    definitions: { step: stepSchema(types), trigger: stepSchema(triggers) },
   };
 }
 
-function stepSchema(types: StepType[]): Schema {
+function stepSchema(types: Described[]): Schema {
   const byName = Map.groupBy(types, ({ type }) => type);
   const { properties } = objectSchema({
     ...STEP_KEYS,
@@ -45,7 +58,7 @@ function stepSchema(types: StepType[]): Schema {
 }
 
 /** No option is required here, since it may stand under `config`, in a template or among the defaults. */
-function typeSchema({ kind, summary, options }: StepType): Schema {
+function typeSchema({ kind, summary, options }: Described): Schema {
   const config = { ...objectSchema(options), required: [] };
   const common = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
   const properties = { ...config.properties, ...common, kind: { const: kind }, config };

@@ -5,10 +5,10 @@ import type { Input } from "../command.ts";
 import type { STEPS } from "../commands.ts";
 import { printJson, stdout } from "../terminal.ts";
 import { definitions, wrap } from "../wrap.ts";
-import { describeStep, KIND_TITLES, loadStepTypes, presence, type StepReference } from "./describe.ts";
+import { describeAll, KIND_TITLES, presence, type StepReference } from "./describe.ts";
 
 export default async function steps({ type, json }: Input<typeof STEPS>): Promise<void> {
-  const all = (await loadStepTypes(builtInRegistry())).map(describeStep);
+  const all = await describeAll(builtInRegistry());
   const chosen = type === undefined ? all : all.filter((step) => step.type === type);
   if (type !== undefined && chosen.length === 0) {
     const hint = didYouMean(type, all.map((step) => step.type)) || ` "sohara steps" lists them.`;

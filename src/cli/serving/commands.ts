@@ -1,22 +1,79 @@
-import { command, type CommandGroup, param, required } from "../command.ts";
+import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, required } from "../command.ts";
 
-const DATA = param.text("DIR", "The data folder; by default, .sohara beside the first flow", { completes: "folder" });
+const ADAPTER = param.text(
+  "NAME",
+  "The store's back end in place of that in sohara.yaml: kv, memory, or a nats:// URL",
+);
+const THROUGH_SERVER = "It goes through the server that has the data folder or, if none runs, straight to the store.";
+
+/** The flags by which a command finds the server or the store. */
+export const REACHING = {
+  data: DATA_FLAG,
+  adapter: ADAPTER,
+  "admin-token": param.text("TOKEN", "The token that the server was given; by default, SOHARA_ADMIN_TOKEN"),
+};
 
 export const SERVE = {
   name: "serve",
   summary: "Keep flows running on their triggers",
+  details: "Of a folder it serves the flows that have triggers. Files reload when they are saved. SIGTERM or Ctrl-C " +
+    "stops it in good order, and a second one at once; neither loses an event.",
   arguments: { flows: required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" })) },
   flags: {
     host: param.text("HOST", "Where http triggers listen unless they say; by default, 127.0.0.1"),
     port: param.integer("PORT", "Their port unless they say; by default, 9527"),
     admin: param.text("ADDR", "Where the admin API listens, or off; by default, 127.0.0.1:9528"),
-    data: DATA,
-    var: param.pairs("NAME=VALUE", "Override a var of the flows that have it"),
+    "admin-token": param.text("TOKEN", "Its token; by default SOHARA_ADMIN_TOKEN, or one kept in the data folder"),
+    adapter: ADAPTER,
+    data: DATA_FLAG,
+    var: param.pairs("NAME=VALUE", "Override a var in the flows that have it"),
+    quiet: param.toggle("Print errors only", { short: "q" }),
   },
-  examples: ["serve flows/"],
+  examples: ["serve flows/", "serve orders.yaml --host 0.0.0.0 --port 8080"],
+};
+
+export const SEND = {
+  name: "send",
+  summary: "Fire a trigger by hand, and print the event's id",
+  details: `Without JSON, the event's records come from stdin as JSON, JSON Lines or CSV. ${THROUGH_SERVER}`,
+  arguments: {
+    flow: FLOW,
+    trigger: required(param.text("TRIGGER", "Name a trigger of the flow, of any type")),
+    record: param.text("JSON", "The record, or an array of them"),
+  },
+  flags: {
+    wait: param.toggle("Wait until the event is through the flow, and fail if it does"),
+    key: param.text("KEY", "An idempotency key: a second event with it is not stored"),
+    json: JSON_FLAG,
+    ...REACHING,
+  },
+  examples: [`send orders.yaml by_hand '{"id": 7}'`, "send orders.yaml by_hand --wait < orders.csv"],
+};
+
+export const STATE = {
+  name: "state",
+  summary: "List, read or write shared state",
+  details: `A write fires \`state\` triggers as any other does. ${THROUGH_SERVER}`,
+  arguments: {
+    flow: required(param.text("FLOW", "Name a flow file, or a folder of them", { completes: "file" })),
+    scope: param.text("SCOPE", "List this scope; by default, all"),
+    key: param.text("KEY", "Print the value of this key"),
+  },
+  flags: {
+    set: param.text("JSON", "Give the key this value"),
+    ttl: param.text("DURATION", "With --set: have it expire after this time"),
+    delete: param.toggle("Remove the key"),
+    json: JSON_FLAG,
+    ...REACHING,
+  },
+  examples: ["state flows/ devices", `state flows/ devices d1 --set '{"status": "down"}' --ttl 1h`],
 };
 
 export const SERVING: CommandGroup = {
   title: "Serve flows",
-  commands: [command(SERVE, () => import("./serve.ts"))],
+  commands: [
+    command(SERVE, () => import("./serve.ts")),
+    command(SEND, () => import("./send.ts")),
+    command(STATE, () => import("./state.ts")),
+  ],
 };

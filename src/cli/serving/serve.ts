@@ -1,34 +1,48 @@
-import { loadFlow } from "../../flow/mod.ts";
-import { dataFolderOf } from "../../runtime/data.ts";
+import { LOG_LEVELS, type LogEntry } from "../../core/context.ts";
+import { displayPath } from "../../core/paths.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
-import { Server } from "../../server/mod.ts";
-import { openStore } from "../../store/mod.ts";
+import { launch, type Launched } from "../../server/launch.ts";
 import type { Input } from "../command.ts";
-import { flowFiles } from "../flow_files.ts";
 import { reportEntry } from "../report.ts";
 import { interruption } from "../signals.ts";
+import { formatTable } from "../table.ts";
 import { stderr } from "../terminal.ts";
 import type { SERVE } from "./commands.ts";
 
-export default async function serve({ flows, host, port, data, var: vars }: Input<typeof SERVE>): Promise<void> {
-  const registry = builtInRegistry(), signal = interruption();
-  const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
-  const sources = await Promise.all(
-    flowFiles(flows).map(async (file) => {
-      const withTriggers = async (triggers: readonly object[]) =>
-        (await loadFlow(file, { registry, vars, triggers })).plan;
-      return { plan: await withTriggers([]), withTriggers };
-    }),
-  );
-  const folder = dataFolderOf(sources[0].plan, data), store = await openStore({ folder });
-  const server = await Server.create({ registry, store, folder, listen: { host, port }, log: reportEntry });
-  for (const source of sources) await server.deploy(source);
-  await server.start();
-  for (const { flow, id, state, detail } of (await server.status()).triggers) {
-    stderr.print(`${flow}/${id}  ${state}  ${detail ?? ""}`);
-  }
-  stderr.print("ready");
+export default async function serve(input: Input<typeof SERVE>): Promise<void> {
+  const { flows, host, port, admin, adapter, data, var: vars, "admin-token": adminToken } = input;
+  const signal = interruption(), stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
+  const threshold = LOG_LEVELS.indexOf(input.debug ? "debug" : input.quiet ? "error" : "info");
+  const log = (entry: LogEntry) => {
+    if (LOG_LEVELS.indexOf(entry.level) < threshold) return;
+    reportEntry({ ...entry, step: [entry.flow, entry.step].filter(Boolean).join("/") });
+  };
+  const launched = await launch(flows, {
+    registry: builtInRegistry(),
+    host,
+    port,
+    admin,
+    adminToken,
+    adapter,
+    data,
+    vars,
+    log,
+  });
+  if (!input.quiet) announce(launched);
   await stopped;
-  await server.stop();
-  await store.close();
+  log({ level: "info", flow: "", message: "stopping" });
+  await launched.stop();
+}
+
+function announce({ server, admin }: Launched): void {
+  const rows = server.services.triggers.list()
+    .map(({ flow, id, type, state, detail = "" }) => [`${flow}/${id}`, type, state, detail]);
+  for (const line of formatTable(rows)) stderr.print(line);
+  if (admin) {
+    stderr.print(`admin API on ${admin.url}`, [
+      "dim",
+      admin.tokenFile ? `, token in ${displayPath(admin.tokenFile)}` : "",
+    ]);
+  }
+  stderr.print(["green", "ready"]);
 }

@@ -4,7 +4,7 @@ import type { Store } from "../../core/store.ts";
 import { listRuns, type RunItem } from "../../desk/history.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import type { Input } from "../command.ts";
-import { isFolder } from "../flow_files.ts";
+import { isFolder } from "../../flow/files.ts";
 import { stepTable } from "../run/summary.ts";
 import type { HISTORY } from "./commands.ts";
 import { printListing, stamp } from "./listing.ts";

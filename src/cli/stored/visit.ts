@@ -15,7 +15,7 @@ import { type RanOn, runOn, seeThrough } from "../../runtime/run_on.ts";
 import type { SessionOptions } from "../../runtime/session.ts";
 import { openStore } from "../../store/mod.ts";
 import { EXIT, type Input } from "../command.ts";
-import { isFolder } from "../flow_files.ts";
+import { isFolder } from "../../flow/files.ts";
 import { reportEntry, reportError } from "../report.ts";
 import { interruption } from "../signals.ts";
 import { plural, stderr } from "../terminal.ts";

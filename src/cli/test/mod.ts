@@ -4,7 +4,7 @@ import { type FlowTest, loadFlow } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { EXIT, type Input } from "../command.ts";
 import type { TEST } from "../commands.ts";
-import { flowFiles } from "../flow_files.ts";
+import { flowFiles } from "../../flow/files.ts";
 import { reportError } from "../report.ts";
 import { type Span, stdout } from "../terminal.ts";
 import { diffRecords } from "./diff.ts";

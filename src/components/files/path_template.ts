@@ -14,7 +14,7 @@ const MAX_NAME_BYTES = 255;
 /** A sink's `path`, which may depend on the record. */
 export class PathTemplate {
   /** The path, if it is the same for all records. */
-  readonly fixed?: string;
+  fixed?: string;
   readonly #template: CompiledTemplate;
   /** The folder before the first `${…}`, with its closing slash. */
   readonly folder: string;

@@ -42,8 +42,12 @@ export default defineStep({
       );
     }
     const Writer = isServed ? (await import("./live_writer.ts")).LiveWriter : StagedWriter;
+    // The step "stdout" writes the file that the command line names.
+    const paths = context.plan.isTrial && context.step.id !== "stdout"
+      ? new (await import("./trial_paths.ts")).TrialPaths(path, context)
+      : new PathTemplate(path, context.scope);
     const writer = new Writer(
-      new PathTemplate(path, context.scope),
+      paths,
       settings,
       await encoderOf(format, options),
       context,

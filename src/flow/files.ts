@@ -2,7 +2,7 @@ import { join } from "pathe";
 import { UsageError } from "../core/errors.ts";
 
 /** It holds a server's settings, and is no flow. */
-const SETTINGS_FILE = "sohara.yaml";
+export const SETTINGS_FILE = "sohara.yaml";
 
 /** The flows that arguments name. A folder stands for the YAML files directly in it. */
 export function flowFiles(paths: string[]): string[] {

@@ -1,0 +1,41 @@
+import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
+
+const DEFAULT = { hostname: "127.0.0.1", port: 9528 };
+
+/** `host:port`, `:port` or `port`. */
+export function parseAddress(address: string | undefined): { hostname: string; port: number } {
+  if (address === undefined) return DEFAULT;
+  const [, host, port] = /^(?:(.*):)?(\d{1,5})$/.exec(address) ?? [];
+  if (!(Number(port) <= 65535) || host?.includes("/")) {
+    throw new UsageError(`--admin takes an address such as 127.0.0.1:9528, a port, or off; not "${address}"`);
+  }
+  return { hostname: host?.replace(/^\[(.*)\]$/, "$1") || DEFAULT.hostname, port: Number(port) };
+}
+
+export interface Listener {
+  /** How this machine reaches it. */
+  url: string;
+  close(): Promise<void>;
+}
+
+export function listen(address: typeof DEFAULT, handler: (request: Request) => Response | Promise<Response>): Listener {
+  try {
+    const server = Deno.serve({ ...address, onListen() {} }, (request) => handler(request));
+    const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.hostname] ?? address.hostname;
+    return {
+      url: `http://${host.includes(":") ? `[${host}]` : host}:${server.addr.port}`,
+      async close() {
+        // Replies that are due get a moment, but a client that keeps its request open can't hold up the exit.
+        const { promise: late, resolve } = Promise.withResolvers<void>(), timer = setTimeout(resolve, 500);
+        await Promise.race([server.shutdown(), late]);
+        clearTimeout(timer);
+      },
+    };
+  } catch (cause) {
+    const reason = cause instanceof Deno.errors.AddrInUse ? "the port is in use" : messageOf(cause);
+    throw new SoharaError(
+      `the admin API can't listen on ${address.hostname}:${address.port}: ${reason}. Name another address with --admin, or --admin off`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,46 @@
+import { join } from "pathe";
+import { unlessMissing } from "../../store/kv/folder.ts";
+
+// A server leaves a notice in its data folder, by which commands find it. The notice counts only while the lock beside
+// it is held, so a command never sends the token to whatever has taken over the port of a server that was killed.
+
+export interface Notice {
+  url: string;
+  /** Left out if it was given to the server, and so is not ours to store. */
+  token?: string;
+}
+
+const OWNER_ONLY = { create: true, mode: 0o600 };
+
+function pathIn(folder: string, name: "token" | "notice.json" | "lock" | ".gitignore"): string {
+  return join(folder, "server", name);
+}
+
+function prepare(folder: string): void {
+  Deno.mkdirSync(join(folder, "server"), { recursive: true, mode: 0o700 });
+  Deno.writeTextFileSync(pathIn(folder, ".gitignore"), "*\n");
+}
+
+/** The folder's own admin token, which is made the first time and then stays the same. */
+export function ownToken(folder: string): { token: string; file: string } {
+  const file = pathIn(folder, "token");
+  prepare(folder);
+  let token = unlessMissing(() => Deno.readTextFileSync(file).trim());
+  if (!token) Deno.writeTextFileSync(file, token = crypto.getRandomValues(new Uint8Array(24)).toHex(), OWNER_ONLY);
+  return { token, file };
+}
+
+/** It stands until the result is closed. Of several servers on one folder, the first keeps the place. */
+export function postNotice(folder: string, notice: Notice): { close(): void } {
+  prepare(folder);
+  const lock = Deno.openSync(pathIn(folder, "lock"), { ...OWNER_ONLY, write: true });
+  if (lock.tryLockSync(true)) Deno.writeTextFileSync(pathIn(folder, "notice.json"), JSON.stringify(notice), OWNER_ONLY);
+  return lock;
+}
+
+export function readNotice(folder: string): Notice | undefined {
+  using lock = unlessMissing(() => Deno.openSync(pathIn(folder, "lock")));
+  if (!lock || lock.tryLockSync(false)) return undefined;
+  const text = unlessMissing(() => Deno.readTextFileSync(pathIn(folder, "notice.json")));
+  return text ? JSON.parse(text) : undefined;
+}

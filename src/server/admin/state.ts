@@ -1,0 +1,59 @@
+import { Hono } from "hono";
+import { UsageError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import {
+  draftWrites,
+  listState,
+  readState,
+  type StateAddress,
+  type StateEntry,
+  type StateWrite,
+} from "../../core/shared_state.ts";
+import { transact } from "../../durable/draft.ts";
+import { NotFound, type Services } from "../served_flow.ts";
+import { durationQuery, valueResponse } from "./values.ts";
+
+const PAGE = 1000;
+
+export function stateRoutes({ store, clock }: Pick<Services, "store" | "clock">): Hono {
+  const write = (one: StateWrite) =>
+    transact(store, undefined, (draft) => draftWrites(draft, store, [one], clock.now()));
+  const app = new Hono();
+
+  app.get("/:scope?", async (c) => {
+    const { entries, next } = await listState(store, c.req.param("scope"), clock.now(), {
+      after: addressIn(c.req.query("after")),
+      limit: Math.min(Math.max(Math.floor(Number(c.req.query("limit"))) || PAGE, 1), PAGE),
+    });
+    return valueResponse(c, { entries: entries.map(described), next: next && JSON.stringify([next.scope, next.key]) });
+  });
+  app.get("/:scope/:key{.+}", async (c) => {
+    const { scope, key } = c.req.param(), [entry] = await readState(store, [{ scope, key }], clock.now());
+    if (!entry) throw new NotFound(`the scope "${scope}" has no key "${key}"`);
+    return valueResponse(c, entry.value);
+  });
+  app.put("/:scope/:key{.+}", async (c) => {
+    const { scope, key } = c.req.param();
+    await write({ scope, key, to: parseJson(await c.req.text()), ttl: durationQuery(c, "ttl") });
+    return c.body(null, 204);
+  });
+  app.delete("/:scope/:key{.+}", async (c) => {
+    const { scope, key } = c.req.param();
+    await write({ scope, key, to: undefined });
+    return c.body(null, 204);
+  });
+  return app;
+}
+
+function described({ scope, key, value, expiresAt }: StateEntry) {
+  return { scope, key, value, expires_at: expiresAt && new Date(expiresAt) };
+}
+
+function addressIn(mark: string | undefined): StateAddress | undefined {
+  if (mark === undefined) return undefined;
+  const parts = parseJson(mark);
+  if (Array.isArray(parts) && typeof parts[0] === "string" && typeof parts[1] === "string") {
+    return { scope: parts[0], key: parts[1] };
+  }
+  throw new UsageError("`after` must be the `next` of the page before");
+}

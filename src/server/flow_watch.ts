@@ -1,0 +1,154 @@
+import { resolve } from "pathe";
+import { sleep, systemClock } from "../core/clock.ts";
+import type { LogEntry } from "../core/context.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { displayPath } from "../core/paths.ts";
+import type { Plan } from "../core/plan.ts";
+import { STDIN } from "../flow/edges.ts";
+import { flowFiles, isFolder } from "../flow/files.ts";
+import { FlowError, type FlowOptions, formatProblems, loadFlow } from "../flow/mod.ts";
+import type { FlowSource, Server } from "./mod.ts";
+
+/** Asking is the one way that works on every file system, and through the renames by which editors save. */
+const POLL_INTERVAL = 200;
+/** A file that does not check is worth stopping for only if it looks meant for a server. */
+const LOOKS_SERVED = /\b(triggers|queue|manual|poll_interval)\b/;
+
+interface Watched {
+  /** The flow's file and those that it draws on. */
+  files: string[];
+  /** Of the files when they were last read, and when they were last looked at. */
+  read: string;
+  seen: string;
+  source?: FlowSource;
+}
+
+/** The flows in some files and folders, which it loads again when they are saved. */
+export class FlowWatch {
+  readonly #watched = new Map<string, Watched>();
+  readonly #paths: string[];
+
+  constructor(paths: readonly string[], readonly options: FlowOptions, readonly log: (entry: LogEntry) => void) {
+    this.#paths = paths.map((path) => resolve(Deno.cwd(), path));
+  }
+
+  /** Throws if a flow does not check, or if there is none to serve. */
+  async loadAll(): Promise<FlowSource[]> {
+    const sources: FlowSource[] = [];
+    for (const file of new Set(flowFiles(this.#paths))) {
+      const source = this.#entry(file).source = await this.#load(file);
+      if (source) sources.push(source);
+    }
+    if (sources.length === 0) {
+      throw new UsageError("there is nothing to serve, as no flow has `triggers`; add one, or use `sohara run`");
+    }
+    const unused = [...this.options.vars?.keys() ?? []].find((name) =>
+      !sources.some(({ plan }) => plan.vars.has(name))
+    );
+    if (unused !== undefined) throw new UsageError(`no flow that is served has a var "${unused}"`);
+    return sources;
+  }
+
+  /** Keeps the server in step with the files until the signal aborts. */
+  async follow(server: Server, signal: AbortSignal): Promise<void> {
+    while (await sleep(systemClock, POLL_INTERVAL, signal).then(() => true, () => false)) {
+      const files = new Set(this.#paths.flatMap(filesOrNone));
+      // Those that are gone come first, so that a renamed file can take over its flow.
+      for (const file of new Set([...new Set(this.#watched.keys()).difference(files), ...files])) {
+        const entry = this.#entry(file), last = entry.seen;
+        entry.seen = stampOf(entry.files);
+        // A file is read once it has stayed the same for a moment, as it may be half written until then.
+        if (entry.seen !== entry.read && entry.seen === last) await this.#reload(server, file, entry, files.has(file));
+      }
+    }
+  }
+
+  #entry(file: string): Watched {
+    return this.#watched.getOrInsert(file, { files: [file], read: "", seen: "" });
+  }
+
+  async #reload(server: Server, file: string, entry: Watched, isThere: boolean): Promise<void> {
+    const old = entry.source?.plan.name;
+    try {
+      const source = isThere ? await this.#load(file) : void this.#watched.delete(file);
+      if (old !== undefined && old !== source?.plan.name) {
+        entry.source = undefined;
+        await server.retire(old);
+        this.log({ level: "info", flow: old, message: "no longer served; its stored events are kept" });
+      }
+      if (!source) return;
+      await server.deploy(source);
+      entry.source = source;
+      this.log({
+        level: "info",
+        flow: source.plan.name,
+        message: `${old === undefined ? "loaded" : "reloaded"} ${displayPath(file)}`,
+      });
+    } catch (error) {
+      const outcome = entry.source ? "the flow goes on as it was" : "it is not served";
+      this.log({ level: "error", flow: old ?? "", message: `${displayPath(file)} was not loaded, so ${outcome}:` });
+      this.#logLines("error", old ?? "", messageOf(error));
+    }
+  }
+
+  /** Gives nothing for a file of a folder that is not for a server, such as a subflow. */
+  async #load(file: string): Promise<FlowSource | undefined> {
+    const entry = this.#entry(file), isNamed = this.#paths.includes(file), files = new Set([file]);
+    const stamps = new Map(entry.files.map((each) => [each, stampOf([each])]));
+    const load = (declarations: readonly object[], onRead?: (path: string) => void) =>
+      loadFlow(file, { ...this.options, declarations, onRead, ignoresUnknownVars: true });
+    try {
+      const { plan, warnings } = await load([], (path) => files.add(path));
+      for (const path of filesNamedIn(plan)) files.add(path);
+      if (plan.steps.some(({ id }) => id === STDIN) && isNamed) {
+        throw new UsageError(
+          `${displayPath(file)} has no trigger and no source; add \`triggers\`, or use \`sohara run\``,
+        );
+      }
+      if (!isNamed && !plan.steps.some(({ trigger, options }) => trigger ?? options.poll_interval)) return undefined;
+      if (warnings.length > 0) this.#logLines("warn", plan.name, formatProblems(warnings, "warning"));
+      return { plan, withTriggers: async (declarations) => (await load(declarations)).plan };
+    } catch (error) {
+      for (const path of entry.files) files.add(path);
+      const isMeant = isNamed || entry.source || !(error instanceof FlowError);
+      if (isMeant || LOOKS_SERVED.test(Deno.readTextFileSync(file))) throw error;
+    } finally {
+      // Stamped before they were read, so that a save in between is noticed.
+      entry.files = [...files];
+      entry.read = entry.files.map((each) => stamps.get(each) ?? stampOf([each])).join();
+    }
+  }
+
+  #logLines(level: LogEntry["level"], flow: string, text: string): void {
+    for (const message of text.split("\n")) if (message) this.log({ level, flow, message });
+  }
+}
+
+/** Scripts and lookup tables. */
+function filesNamedIn({ steps, edges }: Plan): string[] {
+  return steps.flatMap(({ id, kind, options, trigger }) => {
+    const isTable = kind === "source" && edges.some(({ from, role }) => from === id && role === "side");
+    const script = (options.script as { path?: string } | undefined)?.path ?? trigger?.condition?.script;
+    return [script, isTable ? options.path : undefined].flat().filter((path) => typeof path === "string");
+  });
+}
+
+function filesOrNone(path: string): string[] {
+  try {
+    return isFolder(path) ? flowFiles([path]) : [path];
+  } catch {
+    // The folder has been emptied.
+    return [];
+  }
+}
+
+function stampOf(files: string[]): string {
+  return files.map((file) => {
+    try {
+      const { mtime, size, ino } = Deno.statSync(file);
+      return `${mtime?.getTime()} ${size} ${ino}`;
+    } catch {
+      return "missing";
+    }
+  }).join();
+}

@@ -1,0 +1,80 @@
+import type { Clock } from "../core/clock.ts";
+import type { LogEntry } from "../core/context.ts";
+import { SoharaError, UsageError } from "../core/errors.ts";
+import { displayPath } from "../core/paths.ts";
+import type { Registry } from "../core/registry.ts";
+import { dataFolderOf } from "../runtime/data.ts";
+import { openStore } from "../store/mod.ts";
+import { listen, parseAddress } from "./admin/listener.ts";
+import { adminApp } from "./admin/mod.ts";
+import { ownToken, postNotice } from "./admin/notice.ts";
+import { FlowWatch } from "./flow_watch.ts";
+import { Server } from "./mod.ts";
+import { folderOf, readSettings } from "./settings.ts";
+
+export interface LaunchOptions {
+  registry: Registry;
+  /** Where `http` triggers listen unless they say. */
+  host?: string;
+  port?: number;
+  /** An address, or `off`. */
+  admin?: string;
+  adminToken?: string;
+  /** A name or a `nats://` URL, in place of the one in `sohara.yaml`. */
+  adapter?: string;
+  /** The data folder. */
+  data?: string;
+  vars?: ReadonlyMap<string, unknown>;
+  clock?: Clock;
+  log(entry: LogEntry): void;
+}
+
+export interface Launched {
+  server: Server;
+  /** `tokenFile` is where the token is kept, unless it was given. */
+  admin?: { url: string; token: string; tokenFile?: string };
+  /** Shuts down in good order. */
+  stop(): Promise<void>;
+}
+
+/** Serves the flows in some files and folders. The first says where the settings and the data are. */
+export async function launch(paths: readonly string[], options: LaunchOptions): Promise<Launched> {
+  const { registry, host, port, vars, clock, log } = options;
+  if (port !== undefined && port > 65535) throw new UsageError(`--port must be at most 65535, not ${port}`);
+  const address = options.admin === "off" ? undefined : parseAddress(options.admin);
+  const watch = new FlowWatch(paths, { registry, vars }, log), sources = await watch.loadAll();
+  const { adapter, workers, baseUrl } = readSettings(folderOf(paths[0]), registry, options.adapter);
+  const folder = dataFolderOf(sources[0].plan, options.data);
+  for (const { plan } of sources.filter(({ plan }) => dataFolderOf(plan, options.data) !== folder)) {
+    log({
+      level: "warn",
+      flow: plan.name,
+      message: `its data is in ${displayPath(folder)}; give other commands that with --data`,
+    });
+  }
+
+  await using opened = new AsyncDisposableStack();
+  const store = opened.adopt(await openStore({ ...adapter, folder }), (store) => store.close());
+  const server = await Server.create({ registry, store, folder, workers, listen: { host, port }, clock, log });
+  for (const source of sources) await server.deploy(source);
+  let admin: Launched["admin"];
+  if (address) {
+    const given = options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), own = given ? undefined : ownToken(folder);
+    const token = given || own!.token;
+    const { url } = opened.adopt(listen(address, adminApp(server, token).fetch), (listener) => listener.close());
+    opened.adopt(postNotice(folder, { url, token: own?.token }), (notice) => notice.close());
+    admin = { url, token, tokenFile: own?.file };
+  }
+  server.services.baseUrl = baseUrl ?? admin?.url;
+  opened.defer(() => server.stop());
+  await server.start();
+  const triggers = server.services.triggers.list();
+  if (triggers.length > 0 && triggers.every(({ state }) => state === "failed")) {
+    throw new SoharaError("no trigger could be bound, so there is nothing to serve");
+  }
+  const stopper = new AbortController(), following = watch.follow(server, stopper.signal);
+  opened.defer(() => (stopper.abort(), following));
+
+  const running = opened.move();
+  return { server, admin, stop: () => running.disposeAsync() };
+}

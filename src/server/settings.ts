@@ -1,0 +1,77 @@
+import { dirname, join, resolve } from "pathe";
+import { UsageError } from "../core/errors.ts";
+import { type Checked, opt } from "../core/options.ts";
+import type { Registry } from "../core/registry.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { Environment } from "../flow/environment.ts";
+import { isFolder, SETTINGS_FILE } from "../flow/files.ts";
+import { Loader } from "../flow/loader.ts";
+import { child, describe, isNull, type Mapping, mappingOf, type Node, nodeOf } from "../flow/node.ts";
+import { FlowError, toProblems } from "../flow/problems.ts";
+import { fromPlain } from "../core/value.ts";
+import { adapterNames, adapterOptions, type StoreConfig } from "../store/mod.ts";
+
+const ADAPTER = {
+  name: opt.text("The back end."),
+  config: opt.value("Its options.").optional(),
+};
+
+const KEYS = {
+  workers: opt.mapping(opt.flag(), "Which workers are on. By default, all.").optional(),
+  adapter: opt.value("The store's back end: a name, or `{name, config}`.").optional(),
+  base_url: opt.text("Where people reach the admin listener, for the links in approval requests.").optional(),
+};
+
+export interface Settings extends Pick<Checked<typeof KEYS>, "workers"> {
+  adapter: Omit<StoreConfig, "folder">;
+  baseUrl?: string;
+}
+
+/** The folder that a flow file or a folder of flows stands for. */
+export function folderOf(path: string): string {
+  const absolute = resolve(Deno.cwd(), path);
+  return isFolder(absolute) ? absolute : dirname(absolute);
+}
+
+/** Reads the folder's `sohara.yaml`, if it has one. `adapter` is a name or a `nats://` URL, and wins over the file's. */
+export function readSettings(folder: string, registry: Registry, adapter?: string): Settings {
+  const loader = new Loader(registry, new Environment()), { findings } = loader;
+  const path = join(folder, SETTINGS_FILE), scope = { folder, vars: new Map() };
+  const read = Deno.readDirSync(folder).some(({ name }) => name === SETTINGS_FILE) ? loader.read(path) : undefined;
+  if (read && read.is !== "mapping" && !isNull(read)) {
+    findings.error(read.at, `the settings are a mapping with keys such as "workers", not ${describe(read)}`);
+  }
+  const root = read?.is === "mapping" ? read : mappingOf([], undefined);
+  const { workers, base_url } = loader.checking(scope, (checker) => checker.fields(KEYS, root));
+  const chosen = asMapping(adapter === undefined ? child(root, "adapter") : adapterNode(adapter));
+  const { name = "kv" } = chosen
+    ? loader.checking(scope, (checker) => checker.fields(ADAPTER, chosen, { path: "adapter" }))
+    : {};
+  let config: Record<string, unknown> | undefined;
+  if (adapterNames.includes(name)) {
+    const given = chosen ? loader.mappingAt(chosen, "config") : mappingOf([], undefined);
+    config = loader.checking(
+      scope,
+      (checker) => checker.fields(adapterOptions(name), given, { path: "adapter.config" }),
+    );
+  } else {
+    const message = `there is no adapter "${name}"; the adapters are ${adapterNames.join(", ")}.${
+      didYouMean(name, adapterNames)
+    }`;
+    if (adapter !== undefined) throw new UsageError(message);
+    findings.error(child(chosen!, "name")?.at, message);
+  }
+  if (findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, loader.env.masker()));
+  return { workers, adapter: { name, config }, baseUrl: base_url?.replace(/\/+$/, "") };
+}
+
+function adapterNode(argument: string): Node {
+  const isUrl = /^(nats|tls):\/\//.test(argument);
+  return nodeOf(fromPlain(isUrl ? { name: "nats", config: { servers: argument.split(",") } } : argument), {
+    isLiteral: true,
+  });
+}
+
+function asMapping(node: Node | undefined): Mapping | undefined {
+  return !node || node.is === "mapping" ? node : mappingOf([["name", { keyAt: node.at, node }]], node.at);
+}
