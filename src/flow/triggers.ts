@@ -30,7 +30,7 @@ export const TRIGGER_KEYS = {
     SCRIPT.refine((script) => ({ script })),
     opt.object({
       script: SCRIPT.optional(),
-      inline: opt.text("The script itself, in place of a file.").optional(),
+      inline: opt.code("The script itself, in place of a file.").optional(),
       entry: opt.text("The function to call. The default is `condition`.").optional(),
     }),
   ], "A script whose `condition(record, ctx)` must hold for a record to enter the flow.").optional(),

@@ -4,6 +4,8 @@ import { Batch } from "../../../src/core/batch.ts";
 import { parseJson } from "../../../src/core/json_read.ts";
 import { toJson } from "../../../src/core/json_write.ts";
 import { countedLineage } from "../../../src/core/lineage.ts";
+import { checkFlow } from "../../../src/flow/mod.ts";
+import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { numbered, run, standalone, transform } from "./support.ts";
 
 Deno.test("a result passes, filters or expands, and ids follow it", async () => {
@@ -138,4 +140,11 @@ Deno.test("the function that a script has settles its kind", async () => {
   ];
   const { out, logs } = await run(codes.map((inline) => ({ type: "script", inline })));
   assert.deepEqual([out, logs.length], [['{"n":2}'], 1]);
+});
+
+Deno.test("a trigger's inline condition is taken as written", async () => {
+  const inline = "const condition = ({ n }) => `${n}` === '1'";
+  const flow = { triggers: [{ id: "t", type: "manual", condition: { inline } }], steps: [{ type: "noop" }] };
+  const { plan } = await checkFlow(flow, { registry: builtInRegistry() });
+  assert.equal(plan.steps.find(({ id }) => id === "t").trigger.condition.inline, inline);
 });
