@@ -2,6 +2,7 @@ import type { Batch } from "./batch.ts";
 import type { StepContext } from "./context.ts";
 import type { Parking, Returned, Stored } from "./envelope.ts";
 import type { RecordError } from "./errors.ts";
+import type { Provenance } from "./lineage.ts";
 import type { Checked, OptionFields } from "./options.ts";
 import type { PlanStep, StepKind } from "./plan.ts";
 import type { BlockSource, Source } from "./source.ts";
@@ -35,6 +36,8 @@ export interface Mapper {
 export interface Output extends Report {
   /** A failed record ends the run, so work on the records after it would be in vain. */
   readonly isStrict: boolean;
+  /** In the `process` of a step that `readsAhead`: when the batch left the step before. */
+  readonly sentAt?: number;
   /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
   emit(batch: Batch, target?: string): Promise<void>;
   /** Resolves once all that the step has emitted has been through every step behind it. It costs a mark. */
@@ -54,10 +57,13 @@ export interface Output extends Report {
   satisfied(): void;
 }
 
+/** Which records may yet come from some steps: none, those that `noteHeld` has named, or any. */
+export type Holding = "none" | "named" | "any";
+
 /** What an operator may learn from a passing mark. */
 export interface MarkView {
-  /** Whether `input`, or a step before it on the same branch, holds or has parked records that may yet arrive. */
-  isHeldBefore(input: string): boolean;
+  /** What `input` and the steps before it on the same branch hold or have parked. Only for a type that `wantsOrigin`. */
+  heldBefore(input: string): Holding;
 }
 
 /** The life of a step that remembers or waits. The engine calls one hook at a time, and all on the main thread. */
@@ -72,6 +78,12 @@ export interface Hooks {
   settle?(out: Output, mark: MarkView): Awaitable<void>;
   /** Whether it has records that it will emit later under their own ids. */
   isHolding?(): boolean;
+  /** It holds each record that it is given until it emits it, so the engine can name them to a join. */
+  readonly keepsAll?: boolean;
+  /** For a type that `wantsOrigin`: a step on the branch `input` has taken these records (1), or let them go (-1). */
+  noteHeld?(input: string, records: readonly Provenance[], change: 1 | -1): void;
+  /** The steps before it work on while it waits, up to a bound, and their batches queue in front of it. */
+  readonly readsAhead?: boolean;
   /** When `wake` is next due. The engine asks after every other hook. */
   nextWake?(): number | undefined;
   wake?(out: Output): Awaitable<void>;

@@ -1,14 +1,16 @@
 import type { Batch } from "../core/batch.ts";
 import type { Envelope, Returned, Stored } from "../core/envelope.ts";
+import type { Provenance } from "../core/lineage.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Outgoing } from "../core/outgoing.ts";
 import type { Bookmark, Piece } from "../core/source.ts";
 import type { StateChanges } from "../core/state.ts";
+import type { Holding } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 
 /** What travels down the line of stages. Nothing overtakes anything. */
-export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Fault | Mark;
+export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Held | Fault | Mark;
 
 /** What a source gave: a piece to send through the first stage, or what became of one on another thread. */
 export interface Intake extends Bookmark {
@@ -27,6 +29,8 @@ export interface Delivery {
   is: "delivery";
   edge: Edge;
   batch: Batch;
+  /** On the way to a step that `readsAhead`. */
+  sentAt?: number;
 }
 
 /** The result of a split operator's `prepare`, on its way to `accept`. */
@@ -49,6 +53,15 @@ export interface Unparked {
   is: "unparked";
   to: Node;
   returned: Returned[];
+}
+
+/** News for a join: a step on its branch `input` has taken records, or let them go. */
+export interface Held {
+  is: "held";
+  to: Node;
+  input: string;
+  provenances: Provenance[];
+  change: 1 | -1;
 }
 
 /** The run has failed. It travels behind the records that came before the cause, so those are still seen through. */
@@ -74,7 +87,7 @@ export class Mark {
   /** Steps that will give nothing more. */
   readonly ended: Set<Node> = new Set();
   /** Steps that were holding records when it passed. */
-  readonly held: Set<Node> = new Set();
+  readonly held: Map<Node, Holding> = new Map();
   readonly deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
   readonly outgoing: Outgoing[] = [];

@@ -6,10 +6,12 @@ import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry, RegistryEntry } from "../core/registry.ts";
 import { masker } from "../core/secrets.ts";
 import { StepState } from "../core/state.ts";
-import type { Output, StepType } from "../core/step.ts";
+import type { Output, Step, StepType } from "../core/step.ts";
 import type { Key, Store } from "../core/store.ts";
 import { compile } from "../expr/compile.ts";
+import { watchBranches } from "./holding.ts";
 import { ancestorsOf, type Edge, Node, type Supervisor } from "./node.ts";
+import { stepError } from "./policy.ts";
 
 /** What steps get from whoever stores their work. */
 export interface Storage {
@@ -57,7 +59,7 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     const outlivesRun = !!types[index].wantsOrigin && nodes.values().some(({ hooks }) => hooks.unpark);
     const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
     const context = contextOf(plan, step, { state, outgoing }, nodes, surroundings);
-    const instance = await types[index].create(step.options, context);
+    const instance = await created(types[index], context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
     const repeats = step.idempotencyKey &&
@@ -77,9 +79,18 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   ordered.forEach((node, index) => {
     const fork = types[index].wantsOrigin ? forkOf(node, ordered) : undefined;
     if (fork) connect({ from: fork, to: node, role: "origin" });
+    if (types[index].wantsOrigin) watchBranches(node, fork);
   });
   assignStages(ordered);
   return ordered;
+}
+
+async function created(type: Pick<StepType, "create">, context: StepContext): Promise<Step> {
+  try {
+    return await type.create(context.step.options, context);
+  } catch (cause) {
+    throw stepError(context, cause);
+  }
 }
 
 function contextOf(

@@ -7,7 +7,7 @@ import type { StepCounts } from "../core/outcome.ts";
 import type { Outgoing } from "../core/outgoing.ts";
 import type { PlanEdge, PlanStep } from "../core/plan.ts";
 import type { BlockSource, Reject } from "../core/source.ts";
-import type { Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
+import type { Holding, Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Repeats } from "./repeats.ts";
@@ -52,6 +52,10 @@ export class Node implements Report {
   /** Waiting for the next mark to take them along. */
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
+  /** The joins in whose branches it lies. */
+  readonly watchers: { join: Node; input: string }[] = [];
+  /** Parked since they were last told. */
+  readonly newlyParked: Provenance[] = [];
   /** The edge of the batch at hand. */
   arrivedBy?: Edge;
   /** For records that enter again after a failure here: how often they have been tried. */
@@ -109,9 +113,10 @@ export class Node implements Report {
     return this.instance as Hooks;
   }
 
-  /** Whether records may yet come from it under their own ids. */
-  get isHolding(): boolean {
-    return this.parkedCount > 0 || !!this.hooks.isHolding?.();
+  /** Which records may yet come from it under their own ids. */
+  get holding(): Holding {
+    if (this.hooks.isHolding?.()) return this.hooks.keepsAll ? "named" : "any";
+    return this.parkedCount > 0 ? "named" : "none";
   }
 
   /** Whether a failed record ends the run. */
@@ -134,9 +139,14 @@ export class Node implements Report {
   /** Gives the id that the record will be stored under. */
   park(envelope: Envelope): string {
     const stored = stamped(envelope, this.context.host.clock.now());
+    this.repark(stored);
+    return stored.id;
+  }
+
+  repark(stored: Stored): void {
     this.parked.push(stored);
     this.parkedCount++;
-    return stored.id;
+    if (this.watchers.length > 0) this.newlyParked.push(stored.provenance);
   }
 
   /** The rows of a sink's batch that it has not failed on. */

@@ -1,4 +1,5 @@
 import { Batch } from "../core/batch.ts";
+import type { StepContext } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
 import { messageOf, SoharaError } from "../core/errors.ts";
 import { placeOf } from "../core/lineage.ts";
@@ -77,8 +78,12 @@ function errorRecord({ error, step, provenance, raw, record }: Envelope): Value 
   ]);
 }
 
-/** Names the step and the place in the input, and masks secrets. */
 export function faultOf(node: Node, cause: unknown, place?: string): Fault {
-  const message = `step "${node.id}" failed${place ? ` at ${place}` : ""}: ${messageOf(cause)}`;
-  return { is: "fault", node, error: new SoharaError(masker(node.context.plan.env.values())(message), { cause }) };
+  return { is: "fault", node, error: stepError(node.context, cause, place) };
+}
+
+/** Names the step and the place in the input, and masks secrets. */
+export function stepError({ step, plan }: StepContext, cause: unknown, place?: string): SoharaError {
+  const message = `step "${step.id}" failed${place ? ` at ${place}` : ""}: ${messageOf(cause)}`;
+  return new SoharaError(masker(plan.env.values())(message), { cause });
 }

@@ -2,7 +2,8 @@ import { Batch } from "../core/batch.ts";
 import type { Piece } from "../core/source.ts";
 import type { Routes } from "../core/step.ts";
 import type { Compiled } from "../expr/compile.ts";
-import type { Delivery, Fault, Prepared, Tallied } from "./chunks.ts";
+import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
+import { heldNews } from "./holding.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 
@@ -11,7 +12,7 @@ import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
  * isn't fused here is left in `outbox`, in order. The main thread and the others share this one path.
  */
 export class Router {
-  outbox: (Delivery | Prepared | Tallied | Fault)[] = [];
+  outbox: (Delivery | Prepared | Tallied | Held | Fault)[] = [];
 
   /** `isFused` picks among the mappers and split operators. */
   constructor(readonly isFused: (node: Node) => boolean) {}
@@ -41,12 +42,16 @@ export class Router {
       const carries = ({ role, to }: Edge) =>
         target === null ? role === "main" || role === "side" || role === "back" : role === "routed" && to.id === target;
       this.#send(node, beforeFatal(node, batch), carries);
+      this.#noteKept(node, batch, -1);
     }
   }
 
   deliver(edge: Edge, given: Batch): void {
     const node = edge.to;
-    if (!this.isFused(node)) return void this.outbox.push({ is: "delivery", edge, batch: given });
+    if (!this.isFused(node)) {
+      const sentAt = node.hooks.readsAhead ? node.context.host.clock.now() : undefined;
+      return void this.outbox.push({ is: "delivery", edge, batch: given, sentAt });
+    }
     this.#guarded(node, () => {
       const batch = this.admit(edge, given);
       if (node.mapper) this.emit(node, this.#applied(node, batch, (rows) => node.mapper!.apply(rows, node)));
@@ -62,6 +67,7 @@ export class Router {
     if (role === "side" || role === "back") return this.#passing(node, when, batch);
     node.counts.processed += batch.size;
     const passed = conformed(node, this.#passing(node, node.when, this.#passing(node, when, batch)));
+    this.#noteKept(node, passed, 1);
     return node.repeats ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
   }
 
@@ -75,8 +81,13 @@ export class Router {
   /** Applies the error policy to the failures that a step has reported. */
   settle(node: Node): void {
     const { errors, fault } = settleFailures(node);
+    this.outbox.push(...heldNews(node, node.newlyParked.splice(0), 1));
     if (errors) this.#send(node, errors, ({ role }) => role === "error");
     if (fault) this.outbox.push(fault);
+  }
+
+  #noteKept(node: Node, { rows, lineage }: Batch, change: Held["change"]): void {
+    if (node.hooks.keepsAll) this.outbox.push(...heldNews(node, rows.values().map((row) => lineage(row)), change));
   }
 
   #prepare(node: Node, batch: Batch): void {

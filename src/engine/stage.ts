@@ -1,6 +1,6 @@
 import type { Batch } from "../core/batch.ts";
 import { batchOf } from "../core/envelope.ts";
-import { type Awaitable, type MarkView, type Operator, ORIGIN, type Output } from "../core/step.ts";
+import { type Awaitable, type Holding, type Operator, ORIGIN, type Output } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
 import type { BlockFeed } from "./block_feed.ts";
@@ -15,10 +15,12 @@ import {
   type Tallied,
   type Unparked,
 } from "./chunks.ts";
-import { ancestorsOf, bodyOf, type Node } from "./node.ts";
+import { heldNews, holdingOf, viewOf } from "./holding.ts";
+import { bodyOf, type Node } from "./node.ts";
 import { Outlet } from "./outlet.ts";
 import { beforeFatal, faultOf } from "./policy.ts";
 import { Router } from "./router.ts";
+import { waitingRoom } from "./waiting_room.ts";
 
 /** What a stage needs of the line that it stands in. */
 export interface Line {
@@ -61,7 +63,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
         for (const chunk of chunks) await this.#handle(chunk);
         await this.#next.flush();
       },
-    });
+    }, nodes.some(({ hooks }) => hooks.readsAhead) ? waitingRoom() : undefined);
     this.#router = new Router((node) => node.stage === index && !!(node.mapper ?? node.splitOperator));
   }
 
@@ -73,6 +75,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return this.#next.add(chunk);
     if (chunk.is === "tallied") return absorb(chunk);
+    if (chunk.is === "held") return node.hooks.noteHeld?.(chunk.input, chunk.provenances, chunk.change);
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") return await this.#call(node, (out) => node.splitOperator!.accept(chunk.parcel, out));
@@ -97,10 +100,12 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
       const edge = node.inputs.find((edge) => edge.from.id === from && edge.role !== "origin") ?? node.inputs[0];
       await this.#handle({ is: "delivery", edge, batch: batchOf(envelopes) });
     }
-    node.parkedCount -= waiting.length + failed.filter(({ wakeAt }) => wakeAt !== undefined).length;
+    const released = [...waiting.map(({ parked }) => parked), ...failed.filter(({ wakeAt }) => wakeAt !== undefined)];
+    node.parkedCount -= released.length;
+    for (const news of heldNews(node, released.map(({ provenance }) => provenance), -1)) await this.#handle(news);
   }
 
-  async #process({ edge, batch: given }: Delivery): Promise<void> {
+  async #process({ edge, batch: given, sentAt }: Delivery): Promise<void> {
     const node = edge.to, router = this.#router;
     let batch: Batch;
     try {
@@ -114,7 +119,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     await this.#call(node, async (out) => {
       const from = edge.role === "origin" ? ORIGIN : edge.from.id;
       if (node.repeats?.receiptPrefix) await node.repeats.deliver(batch, (part) => deliver(node, part, out, from));
-      else await (node.instance as Operator).process(batch, out, from);
+      else await (node.instance as Operator).process(batch, { ...out, sentAt }, from);
       if (node.step.kind === "sink") router.passOn(node, batch);
     });
     for (const chunk of afterwards) await this.#handle(chunk);
@@ -167,15 +172,12 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
           attempts: 0,
         });
       },
-      repark: (parked) => {
-        node.parked.push(parked);
-        node.parkedCount++;
-      },
+      repark: (parked) => node.repark(parked),
       attempt: (work) => mustHalt() ? Promise.reject(HALT) : attempt(node, work),
       emit: (batch, target) => send(() => this.#router.emit(node, new Map([[target ?? null, batch]])), !!target),
       flush: async () => {
         // Steps of other stages may hold records too, and a join must not give up on those.
-        await this.line.passed(this.#interimMark(this.line.nodes.filter((each) => each.isHolding), node), (mark) => {
+        await this.line.passed(this.#interimMark(holdingOf(this.line.nodes), node), (mark) => {
           this.#next.add(mark);
           return this.#next.flush();
         });
@@ -213,17 +215,14 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     const body = bodyOf(loop);
     for (const node of this.nodes) {
       if (!body.has(node) || !node.hooks.settle) continue;
-      await this.#call(node, (out) => node.hooks.settle!(out, viewOf(new Set(this.#holding()), node)));
+      await this.#call(node, (out) => node.hooks.settle!(out, viewOf(holdingOf(this.nodes), node)));
     }
   }
 
-  #holding(): Node[] {
-    return this.nodes.filter((node) => node.isHolding);
-  }
-
-  #interimMark(held: Iterable<Node>, emitting: Node): Mark {
+  #interimMark(held: ReadonlyMap<Node, Holding>, emitting: Node): Mark {
     const mark = new Mark();
-    for (const node of [...held, ...this.#holding(), emitting]) mark.held.add(node);
+    for (const [node, holding] of [...held, ...holdingOf(this.nodes)]) mark.held.set(node, holding);
+    mark.held.set(emitting, "any");
     return mark;
   }
 
@@ -231,7 +230,8 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     for (const node of this.nodes) {
       if (node.step.kind !== "source") await this.#notify(node, mark);
       else if (mark.ended.has(node)) node.hasEnded = true;
-      if (node.isHolding) mark.held.add(node);
+      const { holding } = node;
+      if (holding !== "none") mark.held.set(node, holding);
     }
     // A loop's body hands records back to the loop, so nothing is gathered until every step has had its turn.
     for (const node of this.nodes) {
@@ -294,16 +294,4 @@ function absorb({ to: node, counts, deadLetters }: Tallied): void {
 /** Spreading a long array into a call would overflow the stack. */
 function move<T>(from: T[], to: T[]): void {
   for (const item of from.splice(0)) to.push(item);
-}
-
-function viewOf(held: Set<Node>, node: Node): MarkView {
-  return {
-    isHeldBefore(input) {
-      if (held.size === 0) return false;
-      const fork = node.inputs.find(({ role }) => role === "origin")?.from;
-      const before = ancestorsOf(node.inputs.find(({ from }) => from.id === input)!.from);
-      const branch = fork ? before.difference(ancestorsOf(fork)) : before;
-      return [...branch].some((each) => held.has(each) || !bodyOf(each).isDisjointFrom(held));
-    },
-  };
 }

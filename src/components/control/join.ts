@@ -2,8 +2,9 @@ import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { checkMemory, keysOf, type MemoryLimits, memoryOptions } from "../../core/key_table.ts";
+import type { Provenance } from "../../core/lineage.ts";
 import { opt } from "../../core/options.ts";
-import { defineStep, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
+import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
 import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
 import { type Arrival, JoinWindow, type Quorum } from "./join_window.ts";
@@ -37,7 +38,7 @@ matches only the record's own copies.`,
     const inputs = [...new Set(context.inputs.map(({ from }) => from))];
     const needed = mode === "any" ? 1 : n ?? inputs.length;
     if (needed > inputs.length) {
-      throw new SoharaError(`${context.step.id}: \`n\` is ${needed}, but only ${inputs.length} branches lead here`);
+      throw new SoharaError(`\`n\` is ${needed}, but only ${inputs.length} branches lead here`);
     }
     return new Join(inputs, { inputs: inputs.length, needed }, on, limits, context);
   },
@@ -54,7 +55,7 @@ class Join implements Operator {
   readonly #groups: JoinGroups;
   readonly #ended = new Set<string>();
   /** By input, as of the last mark. */
-  #isHeld: boolean[] = [];
+  #holding: Holding[];
   #hasMerged = false;
   #hasAbandoned = false;
 
@@ -67,6 +68,7 @@ class Join implements Operator {
   ) {
     this.#on = on.map((selection) => new Selector(selection, context.scope));
     this.#groups = new JoinGroups(quorum, context);
+    this.#holding = inputs.map(() => "none");
   }
 
   open(): void {
@@ -91,13 +93,19 @@ class Join implements Operator {
     this.#groups.addCopies(arrival);
   }
 
+  noteHeld(input: string, records: readonly Provenance[], change: number): void {
+    this.#groups.noteHeld(this.inputs.indexOf(input), records, change);
+  }
+
   async settle(out: Output, mark: MarkView): Promise<void> {
-    const isHeld = this.#isHeld = this.inputs.map((input) => mark.isHeldBefore(input));
     const pairsStrangers = this.#pairsStrangers();
-    await this.#release(
-      out,
-      this.inputs.map((from, input) => isHeld[input] || (pairsStrangers && !this.#ended.has(from))),
-    );
+    this.#holding = this.inputs.map((input) => {
+      const holding = mark.heldBefore(input);
+      // A stranger's id says nothing of whom it will pair with.
+      return pairsStrangers && holding === "named" ? "any" : holding;
+    });
+    const isOpen = (input: number) => pairsStrangers && !this.#ended.has(this.inputs[input]);
+    await this.#release(out, this.#holding.map((holding, input) => isOpen(input) ? "any" : holding));
   }
 
   inputEnded(from: string): void {
@@ -106,7 +114,8 @@ class Join implements Operator {
 
   async end(out: Output): Promise<void> {
     // What a branch still holds is parked, and its partners stay in the state for when it runs on.
-    await this.#release(out, this.#isHeld);
+    this.#groups.doubtAll();
+    await this.#release(out, this.#holding);
     if (this.#hasMerged || this.isHolding() || this.context.host.isRunningOn || !this.#hasAbandoned) return;
     const advice = this.#on.length > 0 ? "check `on`" : "if they carry different records, match those with `on`";
     this.context.log("warn", `no record came through enough branches to be joined; ${advice}`);
@@ -133,13 +142,18 @@ class Join implements Operator {
     return !state.get(CARRIES_COPIES);
   }
 
-  async #release(out: Output, mayGive: boolean[]): Promise<void> {
-    let { merged, abandoned } = this.#groups.settle(mayGive, this.#isHeld.includes(true));
+  async #release(out: Output, prospects: Holding[]): Promise<void> {
+    const groups = this.#groups, mayGive = prospects.map((holding) => holding !== "none");
+    let { merged, abandoned } = groups.settle(prospects, this.#holding.some((holding) => holding !== "none"));
     for (const window of this.#windows.splice(0)) {
       const batch = window.takeMerged();
       if (batch) merged.push(batch);
       if (window.isFinal(mayGive)) abandoned += window.incompleteCount;
-      else this.#windows.push(window);
+      else if (prospects.includes("any")) this.#windows.push(window);
+      else {
+        abandoned += window.keepOnly((input, record) => groups.held.mayCome(input, prospects[input], record));
+        this.#dissolve(window);
+      }
     }
     this.#dissolveWindows(MOST_WINDOWS);
     checkMemory(this.limits, this.#groups.size, this.#groups.byteSize, "or let fewer records wait for their partners");
@@ -151,9 +165,11 @@ class Join implements Operator {
 
   /** Turns the oldest windows into groups, until `kept` are left. */
   #dissolveWindows(kept: number): void {
-    for (const { origins, arrivals, isEmitted } of this.#windows.splice(0, this.#windows.length - kept)) {
-      for (const origin of origins) this.#groups.addOrigins(origin, isEmitted);
-      for (const arrival of arrivals) this.#groups.addCopies(arrival);
-    }
+    for (const window of this.#windows.splice(0, this.#windows.length - kept)) this.#dissolve(window);
+  }
+
+  #dissolve({ origins, arrivals, isEmitted, isWanted }: JoinWindow): void {
+    for (const origin of origins) this.#groups.addOrigins(origin.where((row) => isWanted[row] === 1), isEmitted);
+    for (const arrival of arrivals) this.#groups.addCopies(arrival, isWanted);
   }
 }

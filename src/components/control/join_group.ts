@@ -8,6 +8,7 @@ import { type Fields, fromPlain, toPlain, type Value } from "../../core/value.ts
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { Quorum } from "./join_window.ts";
 import { mergeCopies } from "./merge_copies.ts";
+import { withLearnt } from "./merge_metadata.ts";
 
 /** A record where it lies or, once it has outlived a mark and must not keep its batch alive, in the codec's form. */
 export type Held = { batch: Batch; row: number } | string;
@@ -18,6 +19,8 @@ export interface Group {
   number: number;
   key: string;
   provenance: Provenance;
+  /** The metadata that its copies have and `provenance` has not. */
+  learnt: Fields | undefined;
   origin: Held | undefined;
   /** By input. `null` stands for a copy that has come but is not needed. */
   copies: (Held | null | undefined)[];
@@ -58,18 +61,19 @@ export function sizeOf({ key, origin, copies }: Group): number {
 }
 
 /** The group is frozen. */
-export function encodeGroup({ number, key, provenance, origin, copies, isEmitted }: Group): Uint8Array {
+export function encodeGroup({ number, key, provenance, learnt, origin, copies, isEmitted }: Group): Uint8Array {
   const arrived = Array.from(copies, (copy) => copy === undefined ? false : copy);
-  return encodeValue(fromPlain([number, key, provenance, origin ?? null, arrived, isEmitted]));
+  return encodeValue(fromPlain([number, key, provenance, origin ?? null, arrived, isEmitted, learnt ?? null]));
 }
 
 export function decodeGroup(name: string, bytes: Uint8Array): Group {
-  type Stored = [number, string, Fields, string | null, (string | null | false)[], boolean];
-  const [number, key, stored, origin, arrived, isEmitted] = decodeValue(bytes) as Stored;
+  type Stored = [number, string, Fields, string | null, (string | null | false)[], boolean, Fields | null];
+  const [number, key, stored, origin, arrived, isEmitted, learnt] = decodeValue(bytes) as Stored;
   return {
     number,
     key,
     provenance: { ...toPlain(stored) as Provenance, metadata: stored.get("metadata") as Fields | undefined },
+    learnt: learnt ?? undefined,
     origin: origin ?? undefined,
     copies: arrived.map((copy) => copy === false ? undefined : copy),
     count: arrived.filter((copy) => copy !== false).length,
@@ -83,7 +87,8 @@ export function decodeGroup(name: string, bytes: Uint8Array): Group {
 
 /** Row `i` is the merged record of group `i`. */
 export function mergeGroups(groups: readonly Group[], { inputs, needed }: Quorum): Batch {
-  const provenances = groups.map(({ provenance }) => provenance), lineage = (row: number) => provenances[row];
+  const provenances = groups.map(({ provenance, learnt }) => withLearnt(provenance, learnt));
+  const lineage = (row: number) => provenances[row];
   const origin = aligned(groups.map((group) => group.origin));
   const layers = Array.from({ length: inputs }, (_, input) => {
     return aligned(groups.map(({ copies }) => copies[input])).where((row) => !!groups[row].copies[input]);

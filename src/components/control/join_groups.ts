@@ -2,8 +2,11 @@ import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { StepState } from "../../core/state.ts";
+import type { Holding } from "../../core/step.ts";
 import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
+import { HeldCopies } from "./join_held.ts";
 import type { Arrival, Quorum } from "./join_window.ts";
+import { learnt } from "./merge_metadata.ts";
 
 /** The groups of one key, oldest first. A branch's nth copy with that key joins the nth group. */
 interface Queue {
@@ -20,6 +23,7 @@ export class JoinGroups {
   byteSize = 0;
   /** With `on`: some record has come through two branches. */
   hasTwins = false;
+  readonly held: HeldCopies;
   readonly #queues = new Map<string, Queue>();
   /** Made or added to since the last mark. */
   readonly #touched = new Set<Group>();
@@ -27,6 +31,8 @@ export class JoinGroups {
   readonly #unsaved = new Set<Group>();
   #nextNumber = 0;
   #mightGive: readonly boolean[] = [];
+  /** How many of the groups may be waiting for a copy that is no longer held. */
+  #doubts = 0;
   readonly #state: StepState;
   /** Groups may outlive a run, and the next gives its records the same ids. Those of a server never repeat. */
   readonly #run?: string;
@@ -34,6 +40,17 @@ export class JoinGroups {
   constructor(readonly quorum: Quorum, { state, host, runId }: StepContext) {
     this.#state = state;
     if (state.isDurable && host.mode === "run") this.#run = runId;
+    this.held = new HeldCopies(state, this.#run);
+  }
+
+  noteHeld(input: number, records: readonly Provenance[], change: number): void {
+    this.held.note(input, records, change);
+    if (change < 0) this.#doubts += records.length;
+  }
+
+  /** Has the next `settle` look at every group. */
+  doubtAll(): void {
+    this.#doubts = Infinity;
   }
 
   restore(): void {
@@ -55,31 +72,37 @@ export class JoinGroups {
     }
   }
 
-  addCopies({ input, batch, keys }: Arrival): void {
+  /** `isWanted` picks among the rows. */
+  addCopies({ input, batch, keys }: Arrival, isWanted?: Uint8Array): void {
     // One character for each byte. A key ends in 0xff, so it differs from the record id that stands in for a null one.
     const { view, bounds } = keys?.all ?? {};
     const text = view &&
       new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds![batch.size]));
     batch.rows.forEach((row, index) => {
+      if (isWanted?.[row] === 0) return;
       const provenance = batch.lineage(row), id = this.#idOf(provenance);
       const key = !keys || keys.isNull(row) ? id : text!.slice(bounds![index], bounds![index + 1]);
       const group = this.#lacking(key, input) ?? this.#create(key, provenance);
       if (key !== id) this.#relate(group, input, provenance, id);
       group.copies[input] = group.isEmitted || group.count >= this.quorum.needed ? null : { batch, row };
       group.count++;
+      group.learnt = learnt(group.provenance, provenance, group.learnt);
       this.#touched.add(group);
     });
   }
 
   /**
    * Gives the merged records that have enough copies, in the order in which they left the fork, and how many never
-   * will. `mayGive` says by input whether more may come for the groups that are here.
+   * will. `prospects` says by input what may yet come for the groups that are here.
    */
-  settle(mayGive: readonly boolean[], mayGiveOrigins: boolean): { merged: Batch[]; abandoned: number } {
-    const { needed } = this.quorum, prospects = [...mayGive, mayGiveOrigins];
-    const hasLostAnInput = this.#mightGive.some((might, input) => might && !prospects[input]);
-    this.#mightGive = prospects;
-    const groups = hasLostAnInput ? this.#all() : [...this.#touched].filter((group) => !group.isClosed);
+  settle(prospects: readonly Holding[], mayGiveOrigins: boolean): { merged: Batch[]; abandoned: number } {
+    const { needed } = this.quorum, mayGive = [...prospects.map((holding) => holding !== "none"), mayGiveOrigins];
+    const hasLostAnInput = this.#mightGive.some((might, input) => might && !mayGive[input]);
+    this.#mightGive = mayGive;
+    // Looking at every group is worth it once a fair share of them may be freed.
+    const isVague = prospects.includes("any"), sweeps = hasLostAnInput || (!isVague && 4 * this.#doubts >= this.size);
+    if (sweeps) this.#doubts = 0;
+    const groups = sweeps ? this.#all() : [...this.#touched].filter((group) => !group.isClosed);
     const due = groups.filter(({ isEmitted, count }) => !isEmitted && count >= needed).sort((a, b) =>
       a.number - b.number
     );
@@ -91,16 +114,23 @@ export class JoinGroups {
 
     let abandoned = 0;
     for (const group of groups) {
-      const expected = mayGive.reduce((sum, may, input) => sum + Number(may && group.copies[input] === undefined), 0);
+      let expected = 0;
+      for (let input = 0; input < prospects.length; input++) {
+        if (group.copies[input] === undefined && this.held.mayCome(input, prospects[input], group.provenance)) {
+          expected++;
+        }
+      }
       const isLive = group.isEmitted ? expected > 0 : group.count + expected >= needed;
       if (isLive && (group.count > 0 || mayGiveOrigins)) {
         if (this.#touched.has(group)) this.#keep(group);
+        if (isVague) this.#doubts++;
         continue;
       }
       if (!group.isEmitted && group.count > 0) abandoned++;
       this.#close(group);
     }
     this.#touched.clear();
+    if (!mayGiveOrigins) this.held.clear();
     return { merged, abandoned };
   }
 
@@ -118,11 +148,15 @@ export class JoinGroups {
     const origin = this.#lacking(id, input);
     if (origin) this.#close(origin);
     if (group.count === 0 && origin) {
-      Object.assign(group, { origin: origin.origin, number: origin.number, name: origin.name });
+      const { provenance, number, name } = origin;
+      Object.assign(group, { origin: origin.origin, provenance, number, name });
       this.#unsaved.delete(origin);
     } else if (this.#idOf(group.provenance) !== id) {
       group.origin = undefined;
-      if (group.copies.findIndex((copy) => copy !== undefined) > input) group.provenance = provenance;
+      if (group.copies.findIndex((copy) => copy !== undefined) > input) {
+        group.learnt = learnt(provenance, group.provenance, group.learnt);
+        group.provenance = provenance;
+      }
     } else if (group.count > 0) this.hasTwins = true;
   }
 
@@ -144,6 +178,7 @@ export class JoinGroups {
       number: this.#nextNumber++,
       key,
       provenance,
+      learnt: undefined,
       origin: undefined,
       copies: new Array(this.quorum.inputs),
       count: 0,

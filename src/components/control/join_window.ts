@@ -3,6 +3,7 @@ import { gather } from "../../core/gather.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Provenance } from "../../core/lineage.ts";
 import { mergeCopies } from "./merge_copies.ts";
+import { lineageOf } from "./merge_metadata.ts";
 
 /** How many branches a join has, and from how many of them it needs a record's copy. */
 export interface Quorum {
@@ -29,7 +30,8 @@ export class JoinWindow {
   hasTwins = false;
   /** By row: whether the merged record has left. */
   readonly isEmitted: Uint8Array;
-  readonly #isInOrigin: Uint8Array;
+  /** By row: whether the record left the fork, and has not been given up. */
+  readonly isWanted: Uint8Array;
   /** By input and row. */
   readonly #hasArrived: Uint8Array[];
   /** By input: the copies that came before their record had enough. */
@@ -40,7 +42,7 @@ export class JoinWindow {
 
   constructor(origin: Batch, readonly quorum: Quorum) {
     const { rowCount } = origin.backing;
-    this.#isInOrigin = new Uint8Array(rowCount);
+    this.isWanted = new Uint8Array(rowCount);
     this.isEmitted = new Uint8Array(rowCount);
     this.#hasArrived = Array.from({ length: quorum.inputs }, () => new Uint8Array(rowCount));
     this.#counted = this.#hasArrived.map(() => []);
@@ -50,10 +52,10 @@ export class JoinWindow {
 
   /** Takes more of what left the fork, if that is other rows of the same backing. */
   addOrigin(origin: Batch): boolean {
-    const { rows, backing } = origin, isInOrigin = this.#isInOrigin;
+    const { rows, backing } = origin, { isWanted } = this;
     if (backing !== (this.origins[0] ?? origin).backing) return false;
-    for (let i = 0; i < rows.length; i++) if (isInOrigin[rows[i]]) return false;
-    for (let i = 0; i < rows.length; i++) isInOrigin[rows[i]] = 1;
+    for (let i = 0; i < rows.length; i++) if (isWanted[rows[i]]) return false;
+    for (let i = 0; i < rows.length; i++) isWanted[rows[i]] = 1;
     this.origins.push(origin);
     return true;
   }
@@ -64,13 +66,13 @@ export class JoinWindow {
     const batch = arrival.batch.lineage === this.origins[0].lineage ? arrival.batch : this.#renumbered(arrival.batch);
     if (!batch) return false;
     const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
-    for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.#isInOrigin[rows[i]]) return false;
+    for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.isWanted[rows[i]]) return false;
     if (keys && !this.#agrees(rows, keys.all.hashes)) return false;
     for (let i = 0; i < rows.length; i++) {
       hasArrived[rows[i]] = 1;
       if (counts[rows[i]]++ > 0) this.hasTwins = true;
     }
-    this.arrivals.push(arrival);
+    this.arrivals.push({ input, batch, keys });
     this.#counted[input].push(batch.where((row) => counts[row] <= needed));
     return this.#hasNews = true;
   }
@@ -84,7 +86,7 @@ export class JoinWindow {
       const wanted = batch.lineage(batch.rows[i]);
       for (;; row++) {
         if (row === rowCount) return undefined;
-        if (!this.#isInOrigin[row]) continue;
+        if (!this.isWanted[row]) continue;
         const candidate = lineage(row);
         if (candidate.position > wanted.position) return undefined;
         if (isSameRecord(candidate, wanted)) break;
@@ -114,7 +116,33 @@ export class JoinWindow {
     for (let i = 0; i < count; i++) isEmitted[rows[i]] = 1;
     const isUniform = needed === inputs &&
       this.#counted.every((batches) => new Set(batches.map(({ backing }) => backing.shapes[0])).size === 1);
-    return mergeCopies({ rowCount: counts.length, rows, layers, origin, lineage: origin.lineage, isUniform });
+    return mergeCopies({
+      rowCount: counts.length,
+      rows,
+      layers,
+      origin,
+      lineage: lineageOf(origin, layers),
+      isUniform,
+    });
+  }
+
+  /** Gives up the records for which no copy is to be waited for, and says how many of those had too few. */
+  keepOnly(mayCome: (input: number, record: Provenance) => boolean): number {
+    const { inputs, needed } = this.quorum;
+    let abandoned = 0;
+    for (const { rows, lineage } of this.origins) {
+      for (const row of rows) {
+        const count = this.#copyCounts[row], record = lineage(row);
+        let expected = 0;
+        for (let input = 0; input < inputs; input++) {
+          if (!this.#hasArrived[input][row] && mayCome(input, record)) expected++;
+        }
+        if (expected > 0 && count + expected >= needed) continue;
+        this.isWanted[row] = 0;
+        if (count > 0 && count < needed) abandoned++;
+      }
+    }
+    return abandoned;
   }
 
   /** Whether all copies have come from those inputs that could still give some. */

@@ -32,6 +32,7 @@ a temporary file, so memory stays level. Under \`serve\`, each event is sorted b
 
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
 class Sort implements SplitOperator<Packed> {
+  readonly keepsAll = true;
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];
   readonly #store: RowStore;

@@ -9,15 +9,17 @@ export default defineStep({
   kind: "control",
   type: "delay",
   summary: "Holds each record back for a time.",
-  details: "Under `run`, records that arrive together sleep together, and the steps before it wait. Under `serve` " +
-    "they are stored, so they hold up nothing and outlive a restart. To space records out, use `throttle`.",
+  details: "Under `run`, up to about 64 MB of input waits at once, and then the steps before it pause. Under `serve` " +
+    "records are stored, so they hold up nothing and outlive a restart. To space records out, use `throttle`.",
   example: "{ type: delay, duration: 5s }",
   options: { duration: opt.duration("How long.") },
   create({ duration }, { host: { mode, clock }, signal }): Operator {
     if (mode === "run") {
       return {
+        readsAhead: true,
         async process(batch, out) {
-          if (batch.size > 0) await sleep(clock, duration, signal);
+          const wait = (out.sentAt ?? clock.now()) + duration - clock.now();
+          if (batch.size > 0 && wait > 0) await sleep(clock, wait, signal);
           await out.emit(batch);
         },
       };

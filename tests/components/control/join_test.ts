@@ -131,3 +131,22 @@ Deno.test("a join that could never merge says so", async () => {
   assert.match((await runGraph(diamond([{}], [[]]))).logged[0], /only one branch.*`with`/);
   assert.match((await tryGraph(twoSources({ n: 3 }))).error.message, /`n` is 3, but only 2 branches/);
 });
+
+Deno.test("a branch that filters and then holds keeps only the partners of what it holds", async () => {
+  for (const holder of [DETOURS["at the end"], [{ type: "delay", duration: "20ms" }], DETOURS["in slices"]]) {
+    const flow = diamond(numbered(500), [[only("n % 50 == 0"), ...holder], [set({ x: "n" })]], { max_keys: 10 });
+    const { out, steps } = await runGraph(flow);
+    assert.deepEqual(out, numbered(10).map(({ n }) => ({ n: 50 * n, x: 50 * n })));
+    assert.equal(steps.get("join").filtered, 490);
+  }
+});
+
+Deno.test("a branch that filters and batches makes new records, for which nothing waits", async () => {
+  const flow = diamond(numbered(500), [[only("n % 50 == 0"), { type: "batch", size: 4 }], []], { max_keys: 1 });
+  assert.deepEqual((await runGraph(flow)).out, []);
+});
+
+Deno.test("an error in making a step names the step", async () => {
+  const { error } = await tryGraph(diamond([], [[], [set({ x: "1" })]], { n: 3 }));
+  assert.match(error.message, /^step "join" failed: `n` is 3/);
+});

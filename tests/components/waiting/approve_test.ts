@@ -205,3 +205,20 @@ Deno.test("options that can't work together fail the check", async () => {
     await assert.rejects(checkFlow(`steps: [{ ${step} }]`, { registry: builtInRegistry() }), message);
   }
 });
+
+Deno.test("a join keeps only the partners of parked records, and hands on the decision", async () => {
+  const flow = chain(
+    "{ id: large, type: filter, where: n % 100 == 0, inputs: [in] }",
+    "{ id: review, type: approve }",
+    "{ id: tax, type: map, expr: { tax: n * 10 }, inputs: [in] }",
+    "{ kind: control, type: join, inputs: [review, tax], max_keys: 3 }",
+    '{ type: map, expr: { by: meta("approval.by") } }',
+  );
+  await using office = await Office.ran(flow, `n\n${Array.from({ length: 300 }, (_, n) => n).join("\n")}\n`);
+  const ids = (await office.approvals()).map(({ id }) => id);
+  await office.decide("reject", "ben", { ids: [ids[0]] });
+  const stored = await office.store.list(["flow", "flow", "state"]);
+  assert.equal(stored.filter(({ key }) => key.at(-1).startsWith("b")).length, 2);
+  await office.decide("approve", "cy");
+  assert.equal(office.read("out.csv"), "n,tax,by\n100,1000,cy\n200,2000,cy\n");
+});

@@ -7,6 +7,7 @@ import { execute } from "../../../src/engine/run.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
 import { chain, DAY, Office } from "../../desk/support.ts";
 import { numbers } from "../../durable/support.ts";
+import { chain as graphChain, runGraph } from "../../support/graph.ts";
 
 Deno.test("a signal wakes the records with its key, and brings its payload", async () => {
   await using office = await Office.ran(
@@ -80,4 +81,17 @@ Deno.test("under serve, a delay parks its records", async () => {
   assert.equal((await listWaiting(office)).items.length, 2);
   await office.after(1);
   assert.equal(office.read("out.csv"), numbers(2));
+});
+
+Deno.test("under run, the delays of a bounded number of batches overlap", async () => {
+  let time = 0, sleeps = 0;
+  const at = (due, callback) => {
+    const timer = setTimeout(() => callback(time = due, sleeps++), 50);
+    return () => clearTimeout(timer);
+  };
+  const records = Array.from({ length: 150 }, (_, n) => n);
+  const { out } = await runGraph(graphChain(records, [{ type: "delay", duration: "1h" }], 1), {
+    clock: { now: () => time, at },
+  });
+  assert.deepEqual([out, sleeps], [records, 3]);
 });
