@@ -14,19 +14,21 @@ const NO_BYTES = new Uint8Array();
 /** The most bytes in a cell that goes through the journal. The rest of a page is room for its key, as JSON. */
 export const MAX_JOURNALED_BYTES = 52_000;
 
-/** All or nothing, whatever their number and size. */
-export async function writeAtomically(cells: Cells, mutations: Mutation[]): Promise<void> {
-  if (new Budget().add(mutations)) return await cells.write(mutations);
+/** All or nothing, whatever their number and size. It gives false if it leaves the journal to be settled. */
+export async function writeAtomically(cells: Cells, mutations: Mutation[]): Promise<boolean> {
+  if (new Budget().add(mutations)) return await cells.write(mutations).then(() => true);
   await writeInOrder(cells, draft(mutations));
   // They are committed now. If the disk fills up here, the next call finishes the work or reports why it can't.
-  await clear(cells, READY).catch(() => {});
+  return await clear(cells, READY).then(() => true, () => false);
 }
 
-/** Call it before every use of the cells. */
-export async function settleJournal(cells: Cells, purpose: "read" | "write"): Promise<void> {
+/** Call it before any use of the cells, unless the journal is known to be empty. It says whether it now is. */
+export async function settleJournal(cells: Cells, purpose: "read" | "write"): Promise<boolean> {
   const [state] = await cells.get([JOURNAL_STATE]);
   // A draft is in no reader's way, so reading goes on when the disk is too full to drop it.
-  if (state && (state.tag === READY || purpose === "write")) await clear(cells, state.tag);
+  if (state?.tag === DRAFT && purpose === "read") return false;
+  if (state) await clear(cells, state.tag);
+  return true;
 }
 
 function* draft(mutations: Mutation[]): Generator<Mutation[]> {

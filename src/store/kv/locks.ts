@@ -14,10 +14,12 @@ export class FolderLock {
   readonly #lock: Deno.FsFile;
   /** Held while waiting for the lock, so that a busy process can't take it back ahead of one that waits. */
   readonly #turnstile: Deno.FsFile;
+  /** The lock file holds the stamp of the last writer's last write. This is what was there when we last looked. */
+  readonly #stamp = new BigUint64Array(1);
 
   constructor(folder: string) {
     this.#folder = folder;
-    this.#lock = Deno.openSync(`${folder}/${FILES.lock}`, OWNER_ONLY);
+    this.#lock = Deno.openSync(`${folder}/${FILES.lock}`, { ...OWNER_ONLY, read: true });
     this.#turnstile = Deno.openSync(`${folder}/${FILES.turnstile}`, OWNER_ONLY);
   }
 
@@ -28,6 +30,21 @@ export class FolderLock {
       await this.#take(this.#lock, deadline).finally(() => this.#turnstile.unlockSync());
       return await task().finally(() => this.#lock.unlockSync());
     });
+  }
+
+  /** Whether another handle may have written since this one last asked. Call it while holding the lock. */
+  hasChangedHands(): boolean {
+    const [known] = this.#stamp;
+    this.#lock.seekSync(0, Deno.SeekMode.Start);
+    this.#lock.readSync(new Uint8Array(this.#stamp.buffer));
+    return this.#stamp[0] !== known;
+  }
+
+  /** Tells the other handles that what they remember is void. Call it before a write, while holding the lock. */
+  stamp(): void {
+    crypto.getRandomValues(this.#stamp);
+    this.#lock.seekSync(0, Deno.SeekMode.Start);
+    this.#lock.writeSync(new Uint8Array(this.#stamp.buffer));
   }
 
   close(): void {

@@ -53,6 +53,8 @@ class KvBackend implements Backend {
   readonly #lock: FolderLock;
   readonly #cells: Cells;
   readonly #table: KvTable;
+  /** As this handle left things, the journal was empty and the table's memory was right. */
+  #isCurrent = false;
 
   constructor(folder: string, lock: FolderLock, cells: Cells) {
     this.#folder = folder;
@@ -63,16 +65,17 @@ class KvBackend implements Backend {
 
   read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
     return this.#lock.hold(async () => {
-      await settleJournal(this.#cells, "read");
+      await this.#enter("read");
       return await reader(this.#table);
     });
   }
 
   commit(group: Change[]): Promise<Verdict[]> {
     return this.#lock.hold(async () => {
-      await settleJournal(this.#cells, "write");
+      await this.#enter("write");
       const { verdicts, writes } = await planCommit(this.#table, group);
-      await this.#table.write(writes);
+      this.#isCurrent = false;
+      this.#isCurrent = await this.#table.write(writes);
       return verdicts;
     });
   }
@@ -103,6 +106,19 @@ class KvBackend implements Backend {
   close(): void {
     this.#cells.close();
     this.#lock.close();
+  }
+
+  /** Each call to Deno KV waits for a turn of a busy event loop, so a handle that is alone asks only what it must. */
+  async #enter(purpose: "read" | "write"): Promise<void> {
+    try {
+      if (this.#lock.hasChangedHands()) this.#isCurrent = false;
+      if (purpose === "write") this.#lock.stamp();
+    } catch (error) {
+      throw explain(this.#folder, error);
+    }
+    if (this.#isCurrent) return;
+    this.#table.forget();
+    this.#isCurrent = await settleJournal(this.#cells, purpose);
   }
 
   /** Changes with every commit, also with one that a killed process left in the journal. It needs no lock. */

@@ -7,7 +7,8 @@ import { MAX_JOURNALED_BYTES, writeAtomically } from "./journal.ts";
 // also kept at ["l", id], so a write can find the parts it must delete without reading every row that it replaces.
 const ROW = "r", PART = "p", LARGE = "l";
 const PART_BYTES = MAX_JOURNALED_BYTES;
-const INDEX_PAGE = 500;
+const INDEX_PAGE = 500, SHORT_INDEX = 100;
+const MOST_REMEMBERED = 10_000, MOST_REMEMBERED_BYTES = 1024;
 
 export function rowKey(id: string): string[] {
   return [ROW, id];
@@ -16,15 +17,27 @@ export function rowKey(id: string): string[] {
 /** Rows of any size and number on Deno KV. Use it only under the folder lock. */
 export class KvTable implements Rows {
   readonly #cells: Cells;
+  /** Small rows that were lately asked for, `undefined` where there is none. */
+  readonly #rows = new Map<string, Uint8Array | undefined>();
+  /** The whole index of large rows, or `null` if that has proved too long to keep. */
+  #large?: Map<string, number> | null;
 
   constructor(cells: Cells) {
     this.#cells = cells;
   }
 
+  /** Call it whenever someone else may have written, or a write has failed. */
+  forget(): void {
+    this.#rows.clear();
+    this.#large = undefined;
+  }
+
   async get(ids: readonly string[]): Promise<(Uint8Array | undefined)[]> {
-    const rows = [];
-    for (const [i, cell] of (await this.#cells.get(ids.map(rowKey))).entries()) {
-      rows.push(cell?.tag ? await this.#assemble(ids[i], cell) : cell?.bytes);
+    const rows = ids.map((id) => this.#rows.get(id)), unknown = [...ids.keys()].filter((i) => !this.#rows.has(ids[i]));
+    const cells = await this.#cells.get(unknown.map((i) => rowKey(ids[i])));
+    for (const [n, i] of unknown.entries()) {
+      const cell = cells[n];
+      this.#remember(ids[i], rows[i] = cell?.tag ? await this.#assemble(ids[i], cell) : cell?.bytes);
     }
     return rows;
   }
@@ -38,9 +51,10 @@ export class KvTable implements Rows {
     }
   }
 
-  async write(writes: RowWrites): Promise<void> {
-    if (writes.size === 0) return;
-    const storedParts = await this.#storedParts([...writes.keys()].sort());
+  /** It gives false if it leaves the journal to be settled. */
+  async write(writes: RowWrites): Promise<boolean> {
+    if (writes.size === 0) return true;
+    const storedParts = await this.#shortIndex() ?? await this.#storedParts([...writes.keys()].sort());
     const mutations: Mutation[] = [];
     for (const [id, row] of writes) {
       const parts = row ? Math.floor(Math.max(row.length - 1, 0) / PART_BYTES) : 0;
@@ -50,8 +64,24 @@ export class KvTable implements Rows {
       mutations.push([rowKey(id), cellAt(0, parts)]);
       for (let n = 1; n <= Math.max(parts, oldParts); n++) mutations.push([[PART, id, n], cellAt(n, 0)]);
       if (parts !== oldParts) mutations.push([[LARGE, id], parts ? { tag: parts, bytes: new Uint8Array() } : null]);
+      if (parts > 0) this.#large?.set(id, parts);
+      else this.#large?.delete(id);
+      if (this.#rows.delete(id)) this.#remember(id, row ?? undefined);
     }
-    await writeAtomically(this.#cells, mutations);
+    return await writeAtomically(this.#cells, mutations);
+  }
+
+  #remember(id: string, row: Uint8Array | undefined): void {
+    if (this.#rows.size >= MOST_REMEMBERED) this.#rows.clear();
+    if ((row?.length ?? 0) <= MOST_REMEMBERED_BYTES) this.#rows.set(id, row);
+  }
+
+  async #shortIndex(): Promise<Map<string, number> | null> {
+    if (this.#large !== undefined) return this.#large;
+    const page = await this.#cells.page({ prefix: [LARGE] }, SHORT_INDEX);
+    return this.#large = page.length < SHORT_INDEX
+      ? new Map(page.map(([key, { tag }]) => [key[1] as string, tag]))
+      : null;
   }
 
   /** Each page of the index settles all ids up to its last, so few large rows mean one read however many ids there are. */
