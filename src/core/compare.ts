@@ -32,11 +32,25 @@ export function compare(a: Value, b: Value): number | undefined {
   return undefined;
 }
 
-/** By code point, which is also the order of the UTF-8 bytes. */
-export function compareText(a: string, b: string): number {
+/** Stands for the `Z` that ends a time, which as a letter would put `…:00Z` behind `…:00.500Z`. */
+export const TIME_END = 0;
+
+/** Whether a text has the form `2026-03-04T10:00:00Z`, with any fraction. `unitAt` reads its characters or bytes. */
+export function isUtcTime(length: number, unitAt: (index: number) => number): boolean {
+  return length >= 20 && unitAt(length - 1) === 0x5a && unitAt(4) === 0x2d && unitAt(10) === 0x54 &&
+    unitAt(16) === 0x3a;
+}
+
+/** By code point, which is also the order of the UTF-8 bytes, except for the end of a time. */
+function compareText(a: string, b: string): number {
   const shared = Math.min(a.length, b.length);
   for (let i = 0; i < shared; i++) {
-    if (a.charCodeAt(i) !== b.charCodeAt(i)) return a.codePointAt(i)! - b.codePointAt(i)!;
+    if (a.charCodeAt(i) !== b.charCodeAt(i)) return rankAt(a, i) - rankAt(b, i);
   }
   return a.length - b.length;
+}
+
+function rankAt(text: string, at: number): number {
+  const endsTime = at === text.length - 1 && isUtcTime(text.length, (index) => text.charCodeAt(index));
+  return endsTime ? TIME_END : text.codePointAt(at)!;
 }

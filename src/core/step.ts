@@ -30,14 +30,14 @@ export interface Mapper {
   apply(batch: Batch, report: Report): Batch | Routes;
   /** It tests the step's `when` itself, since that may read state which changes from one record to the next. */
   readonly appliesWhen?: boolean;
+  /** The most steps that may work at once in the branches that it routes to. */
+  readonly concurrency?: number;
 }
 
 /** An operator's way to the rest of the flow. */
 export interface Output extends Report {
   /** A failed record ends the run, so work on the records after it would be in vain. */
   readonly isStrict: boolean;
-  /** In the `process` of a step that `readsAhead`: when the batch left the step before. */
-  readonly sentAt?: number;
   /** Sends along the main edges, or to one named target. It resolves once there is room: that is the backpressure. */
   emit(batch: Batch, target?: string): Promise<void>;
   /** Resolves once all that the step has emitted has been through every step behind it. It costs a mark. */
@@ -115,9 +115,17 @@ export interface Hooks {
 /** The `from` of the batches that a step gets because its type says `wantsOrigin`. No step can have this id. */
 export const ORIGIN = "";
 
+/** How a batch reached an operator. */
+export interface Arrival {
+  /** It came for an `input` option, such as the right side of a join. */
+  isSide: boolean;
+  /** For a step that `readsAhead`: when it left the step before. */
+  sentAt?: number;
+}
+
 /** A step with a stage of its own. It may keep a batch. For a sink, the engine passes on the rows that did not fail. */
 export interface Operator extends Hooks {
-  process(batch: Batch, out: Output, from: string): Awaitable<void>;
+  process(batch: Batch, out: Output, from: string, arrival: Arrival): Awaitable<void>;
   /** Once it answers each batch at once and keeps nothing: all that a copy on another thread needs to do the same. */
   snapshot?(): unknown;
   asMapper?(snapshot: unknown): Mapper;
@@ -158,12 +166,18 @@ export interface StepType<F extends OptionFields = OptionFields> {
   repeats?: string;
   /** It also gets each batch that leaves the last step which all its inputs share, ahead of the copies. */
   wantsOrigin?: boolean;
+  /** It can make any number of copies of one record, which steps that write them out then take in portions. */
+  makesCopies?: boolean;
+  /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */
+  callsOut?: boolean;
+  /** For a step that holds records back: what a test runs in its place, which lets them through at once. */
+  withoutWaiting?(step: PlanStep): Mapper;
   /** The type is shorthand for a step of another, which takes its place in the plan. */
   standsFor?(options: Checked<F>): Pick<PlanStep, "type" | "options">;
   /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
   asTrigger?: "always" | "served";
   /** Rules between options. It throws a `SoharaError` that names the fix. */
-  check?(options: Checked<F>): void;
+  check?(options: Checked<F>, step: Pick<PlanStep, "state" | "when" | "vars">): void;
   /** Has no side effect, as it is also called on other threads. */
   create(options: Checked<F>, context: StepContext): Awaitable<Step>;
 }

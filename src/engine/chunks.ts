@@ -31,6 +31,8 @@ export interface Delivery {
   batch: Batch;
   /** On the way to a step that `readsAhead`. */
   sentAt?: number;
+  /** It comes from a `FailureOrder`. */
+  isInOrder?: boolean;
 }
 
 /** The result of a split operator's `prepare`, on its way to `accept`. */

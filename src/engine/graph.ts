@@ -34,15 +34,16 @@ export interface Surroundings {
 }
 
 /** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
-const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Pick<StepType, "create" | "wantsOrigin"> } = {
-  isBuiltIn: true,
-  load: () => ({
-    create: () => ({
-      read: () => [],
-      unpark: (returned: readonly Returned[], out: Output) => returned.forEach(({ parked }) => out.repark(parked)),
+const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Pick<StepType, "create" | "wantsOrigin" | "makesCopies"> } =
+  {
+    isBuiltIn: true,
+    load: () => ({
+      create: () => ({
+        read: () => [],
+        unpark: (returned: readonly Returned[], out: Output) => returned.forEach(({ parked }) => out.repark(parked)),
+      }),
     }),
-  }),
-};
+  };
 
 /** Makes a plan's steps, in its order, and connects them. It has no side effect. */
 export async function buildGraph(plan: Plan, surroundings: Surroundings): Promise<Node[]> {
@@ -76,10 +77,13 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     connect({ from: source, to: nodes.get(to)!, role, when: when && compile(when, scope) });
   }
   const ordered = [...nodes.values()];
+  const copiers = ordered.filter((_, index) => types[index].makesCopies);
   ordered.forEach((node, index) => {
     const fork = types[index].wantsOrigin ? forkOf(node, ordered) : undefined;
     if (fork) connect({ from: fork, to: node, role: "origin" });
     if (types[index].wantsOrigin) watchBranches(node, fork);
+    node.writesCopies = (node.step.kind === "sink" || !!node.hooks.keepsAll) &&
+      copiers.some((copier) => ancestorsOf(node).has(copier));
   });
   assignStages(ordered);
   return ordered;
@@ -134,15 +138,27 @@ function forkOf(node: Node, ordered: Node[]): Node | undefined {
 
 /**
  * Stage 0 has the sources. Each operator opens a stage, a mapper is fused into the last stage that feeds it, and a
- * loop shares its stage with its body.
+ * loop shares its stage with its body. A stage does one thing at a time, so branches with a `concurrency` get that many.
  */
 function assignStages(ordered: Node[]): void {
   let last = 0, loopEnd = -1;
+  const limits: { end: number; most: number }[] = [];
   ordered.forEach((node, index) => {
     if (index <= loopEnd) node.stage = last;
     else if (node.step.kind === "source") node.stage = 0;
     else if (node.mapper) node.stage = Math.max(0, ...node.inputs.map(({ from }) => from.stage));
-    else node.stage = ++last;
+    else node.stage = limits.some(({ end, most }) => index <= end && last >= most) ? last : ++last;
+    const concurrency = node.mapper?.concurrency;
+    if (concurrency) limits.push({ end: endOfBranches(node, ordered), most: last + concurrency });
     for (const { from, role } of node.inputs) if (role === "back") loopEnd = Math.max(loopEnd, ordered.indexOf(from));
+  });
+}
+
+/** The index of the last step that some of a fork's branches lead to, and not all. */
+function endOfBranches(fork: Node, ordered: Node[]): number {
+  const starts = new Set(fork.outputs.filter(({ role }) => role === "routed").map(({ to }) => to));
+  return ordered.findLastIndex((node) => {
+    const { size } = starts.intersection(ancestorsOf(node));
+    return size > 0 && size < starts.size;
   });
 }

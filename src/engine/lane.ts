@@ -7,9 +7,11 @@ import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Block } from "../core/source.ts";
 import type { Operator, Step } from "../core/step.ts";
+import { FailureOrder } from "./failure_order.ts";
 import { buildGraph } from "./graph.ts";
 import { emptyCounts, type Node } from "./node.ts";
 import { fromPortable, toPortable } from "./portable.ts";
+import { portionSize } from "./portions.ts";
 import { Router } from "./router.ts";
 
 // A lane is a copy of the head of a plan on another thread: a block source, the mappers behind it, and the `prepare`
@@ -124,10 +126,16 @@ export class Head {
     if (source.step.kind === "source") router.intake(source, decoded.piece);
     else router.emit(source, decoded.piece.batch);
     const parcels: [string, unknown][] = [];
-    for (const chunk of router.take()) {
-      if (chunk.is !== "prepared") return null;
-      parcels.push([chunk.to.id, chunk.parcel]);
-    }
+    const order = new FailureOrder();
+    /** False where the main thread must do the work: at a fault, or for a batch that is to be written in portions. */
+    const drain = (chunks: Router["outbox"]): boolean =>
+      chunks.every((chunk) => {
+        if (chunk.is === "prepared") return parcels.push([chunk.to.id, chunk.parcel]);
+        if (chunk.is !== "delivery" || portionSize(chunk.edge.to, chunk.batch) < chunk.batch.size) return false;
+        if (!order.holds(chunk)) router.apply(chunk.edge, chunk.batch);
+        return drain(router.take());
+      });
+    if (!drain(router.take()) || !nodes.every((node) => drain([order.release(node) ?? []].flat()))) return null;
     const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
       return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
     }));

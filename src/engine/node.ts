@@ -52,6 +52,8 @@ export class Node implements Report {
   /** Waiting for the next mark to take them along. */
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
+  /** It is a sink or a sort behind a step that `makesCopies`. */
+  writesCopies = false;
   /** The joins in whose branches it lies. */
   readonly watchers: { join: Node; input: string }[] = [];
   /** Parked since they were last told. */
@@ -117,6 +119,11 @@ export class Node implements Report {
   get holding(): Holding {
     if (this.hooks.isHolding?.()) return this.hooks.keepsAll ? "named" : "any";
     return this.parkedCount > 0 ? "named" : "none";
+  }
+
+  /** Whether it waits or writes, and gets nothing but the failures of several steps. */
+  get gathersFailures(): boolean {
+    return this.inputs.length > 1 && !this.mapper && this.inputs.every(({ role, when }) => role === "error" && !when);
   }
 
   /** Whether a failed record ends the run. */

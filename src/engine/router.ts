@@ -9,7 +9,7 @@ import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 
 /**
  * Carries batches along edges and through fused steps, depth first and without waiting. What reaches a step that
- * isn't fused here is left in `outbox`, in order. The main thread and the others share this one path.
+ * isn't fused here, or whose input is first sorted or cut up, is left in `outbox`, in order. The main thread and the others share this one path.
  */
 export class Router {
   outbox: (Delivery | Prepared | Tallied | Held | Fault)[] = [];
@@ -31,6 +31,8 @@ export class Router {
 
   /** Sends a step's result on. Several edges are a tee: batches are immutable, so each branch gets the same one. */
   emit(node: Node, result: Batch | Routes): void {
+    // Failures that the run survives go first, so that one further on which ends it does not cut them off.
+    if (node.mapper && !node.isStrict) this.settle(node);
     const routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
     for (const batch of new Set(routes.values())) {
       node.counts.emitted += beforeFatal(node, batch).size;
@@ -48,10 +50,16 @@ export class Router {
 
   deliver(edge: Edge, given: Batch): void {
     const node = edge.to;
-    if (!this.isFused(node)) {
+    if (!this.isFused(node) || node.gathersFailures || node.writesCopies) {
       const sentAt = node.hooks.readsAhead ? node.context.host.clock.now() : undefined;
       return void this.outbox.push({ is: "delivery", edge, batch: given, sentAt });
     }
+    this.apply(edge, given);
+  }
+
+  /** Takes a batch through the fused step that it is for. */
+  apply(edge: Edge, given: Batch): void {
+    const node = edge.to;
     this.#guarded(node, () => {
       const batch = this.admit(edge, given);
       if (node.mapper) this.emit(node, this.#applied(node, batch, (rows) => node.mapper!.apply(rows, node)));

@@ -15,10 +15,12 @@ import {
   type Tallied,
   type Unparked,
 } from "./chunks.ts";
+import { FailureOrder } from "./failure_order.ts";
 import { heldNews, holdingOf, viewOf } from "./holding.ts";
 import { bodyOf, type Node } from "./node.ts";
 import { Outlet } from "./outlet.ts";
 import { beforeFatal, faultOf } from "./policy.ts";
+import { portionSize, portionsOf } from "./portions.ts";
 import { Router } from "./router.ts";
 import { waitingRoom } from "./waiting_room.ts";
 
@@ -51,6 +53,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
   readonly writable: WritableStream<Chunk[]>;
   readonly #next = new Outlet<Chunk>();
   readonly #router: Router;
+  readonly #failureOrder = new FailureOrder();
   readonly #positions = new Map<string, Value>();
   /** For each node, the inputs that it knows to have ended. */
   readonly #endedInputs = new Map<Node, Set<Node>>();
@@ -71,7 +74,10 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     if (chunk.is === "mark") return await this.#pass(chunk);
     if (this.#hasFailed || this.line.signal.aborted) return;
     if (chunk.is === "intake") return await this.#intake(chunk);
-    if (chunk.is === "fault") return this.line.isMoot(chunk) ? undefined : this.#fail(chunk);
+    if (chunk.is === "fault") {
+      for (const node of this.nodes) await this.#releaseFailures(node);
+      return this.line.isMoot(chunk) ? undefined : this.#fail(chunk);
+    }
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return this.#next.add(chunk);
     if (chunk.is === "tallied") return absorb(chunk);
@@ -79,9 +85,18 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") return await this.#call(node, (out) => node.splitOperator!.accept(chunk.parcel, out));
-    if (!this.#router.isFused(node)) return await this.#process(chunk);
-    this.#router.deliver(chunk.edge, chunk.batch);
-    await this.#drain();
+    if (this.#failureOrder.holds(chunk)) return;
+    for (const batch of portionsOf(chunk.batch, portionSize(node, chunk.batch))) {
+      if (this.#hasFailed || this.line.signal.aborted) return;
+      if (this.#router.isFused(node)) this.#router.apply(chunk.edge, batch);
+      else await this.#process({ ...chunk, batch });
+      await this.#drain();
+    }
+  }
+
+  async #releaseFailures(node: Node): Promise<void> {
+    const delivery = this.#failureOrder.release(node);
+    if (delivery) await this.#handle(delivery);
   }
 
   async #intake({ source, piece, failures, prepared, position }: Intake): Promise<void> {
@@ -118,8 +133,10 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
     const afterwards = router.take();
     await this.#call(node, async (out) => {
       const from = edge.role === "origin" ? ORIGIN : edge.from.id;
-      if (node.repeats?.receiptPrefix) await node.repeats.deliver(batch, (part) => deliver(node, part, out, from));
-      else await (node.instance as Operator).process(batch, { ...out, sentAt }, from);
+      const process = (part: Batch) =>
+        (node.instance as Operator).process(part, out, from, { isSide: edge.role === "side", sentAt });
+      if (node.repeats?.receiptPrefix) await node.repeats.deliver(batch, (part) => deliver(node, part, process));
+      else await process(batch);
       if (node.step.kind === "sink") router.passOn(node, batch);
     });
     for (const chunk of afterwards) await this.#handle(chunk);
@@ -228,6 +245,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
 
   async #pass(mark: Mark): Promise<void> {
     for (const node of this.nodes) {
+      await this.#releaseFailures(node);
       if (node.step.kind !== "source") await this.#notify(node, mark);
       else if (mark.ended.has(node)) node.hasEnded = true;
       const { holding } = node;
@@ -279,9 +297,13 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
 }
 
 /** Gives the records that a sink has put beyond recall. What a commit or a position covers is undone by a crash. */
-async function deliver(sink: Node, batch: Batch, out: Output, from: string): Promise<Batch | undefined> {
-  const { outgoing, instance, hooks } = sink, before = outgoing.length;
-  await (instance as Operator).process(batch, out, from);
+async function deliver(
+  sink: Node,
+  batch: Batch,
+  process: (batch: Batch) => Awaitable<void>,
+): Promise<Batch | undefined> {
+  const { outgoing, hooks } = sink, before = outgoing.length;
+  await process(batch);
   const position = await hooks.sync?.() ?? null;
   return position === null && outgoing.length === before ? beforeFatal(sink, sink.unfailed(batch)) : undefined;
 }

@@ -14,6 +14,8 @@ export interface ExpressionFacts {
   envNames: string[];
   /** Those among them that must be set: `${env:NAME}` with no default. */
   requiredEnvNames: string[];
+  /** The keys of the step's state that it reads by name. */
+  stateKeys: string[];
 }
 
 /** What other languages call a function that has another name here. */
@@ -37,10 +39,12 @@ const SYNONYMS = new Map(Object.entries({
 
 /** Throws an `ExpressionError` for the first fault that can be seen without a record. */
 export function checkExpression(source: string, names: Names): ExpressionFacts {
-  const env = new Set<string>(), requiredEnv = new Set<string>();
+  const env = new Set<string>(), requiredEnv = new Set<string>(), stateKeys: string[] = [];
   const visit = (node: Node) => {
     if (node.is === "matches") checkLiteral(node.operands[1], patternOf);
-    else if (node.is === "env") {
+    else if (node.is === "get" && node.operands[0].is === "state") {
+      checkLiteral(node.operands[1], (key) => stateKeys.push(key));
+    } else if (node.is === "env") {
       env.add(node.name);
       if (node.fallback === undefined) requiredEnv.add(node.name);
     } else if (node.is === "call") {
@@ -51,7 +55,7 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
     node.operands.forEach(visit);
   };
   visit(parse(source, names));
-  return { envNames: [...env], requiredEnvNames: [...requiredEnv] };
+  return { envNames: [...env], requiredEnvNames: [...requiredEnv], stateKeys };
 }
 
 function checkCall(name: string, { operands, at }: Node): void {

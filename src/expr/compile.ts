@@ -50,10 +50,6 @@ export class Compiled {
     this.#code = this.#generator.code(node);
   }
 
-  get stateKeys(): ReadonlySet<string> {
-    return this.#generator.stateKeys;
-  }
-
   /** Evaluates one row at a time. The function throws a `RecordError` for a row that fails. */
   bind(batch: Batch, report: Report): (row: number) => Value {
     this.#binder ??= this.#link("explain", (locals) =>

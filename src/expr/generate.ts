@@ -38,7 +38,6 @@ export class Generator {
   /** The fields whose columns the code knows as `c0`, `c1`, … */
   readonly paths: string[][] = [];
   /** The keys of the step's state that it names. */
-  readonly stateKeys = new Set<string>();
   /** How many of `t0`, `t1`, … it uses. */
   temporaries = 0;
   readonly #captured = new Map<unknown, string>();
@@ -64,7 +63,6 @@ export class Generator {
         return combine([], () => `new Map(${this.#capture(this.scope.state)}.values)`);
       case "get":
         if (node.operands[0].is !== "state" || typeof b.constant !== "string") return this.#apply(get, operands);
-        this.stateKeys.add(b.constant);
         return combine([b], (name) => `(${this.#capture(this.scope.state)}.get(${name}) ?? null)`);
       case "each": {
         const flattens = node.operands[1].is === "each";

@@ -1,4 +1,4 @@
-import { compare, compareText, equals } from "../core/compare.ts";
+import { compare, equals } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { isNumeric } from "../core/number.ts";
@@ -8,19 +8,11 @@ import { patternOf } from "./pattern.ts";
 
 /** Negative, zero or positive; or NaN, which fails every comparison, where an operand is missing. */
 export function order(a: Value, b: Value): number {
-  if (typeof a === "string" && typeof b === "string" && a.length !== b.length && isUtcTime(a) && isUtcTime(b)) {
-    // As text, the `Z` of the one with fewer digits would put it last.
-    return compareText(a.slice(0, -1), b.slice(0, -1));
-  }
   const sign = compare(a, b);
   if (sign !== undefined) return sign;
   if (isBlank(a) || isBlank(b)) return NaN;
   if (isNumeric(a) || isNumeric(b)) throw notANumber(isNumeric(a) ? b : a);
   throw new RecordError(`${show(a)} and ${show(b)} have no order`);
-}
-
-function isUtcTime(text: string): boolean {
-  return text.endsWith("Z") && /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/.test(text);
 }
 
 /** An item of an array, a name in an object or a part of a text. */

@@ -60,13 +60,15 @@ function knownId(mention: Mention, { prefix, outlines, loader }: Level, step?: s
 
 /**
  * An edge named twice counts once. A plain edge that repeats one named by an option only adds its condition, and of
- * two conditions either will do.
+ * two conditions either will do. A step that nothing else feeds may read another both ways, as in a self-join.
  */
 export function distinctLinks(links: Link[]): Link[] {
   return [...Map.groupBy(links, ({ from, to }) => JSON.stringify([from, to])).values()].flatMap((same) => {
     const conditions = [...new Set(same.flatMap(({ when }) => when?.source ?? []))];
     const source = conditions.length > 1 ? conditions.map((condition) => `(${condition})`).join(" or ") : conditions[0];
-    const special = same.filter(({ role }) => role !== "main");
+    const [{ from, to }] = same, isFed = (link: Link) => link.to === to && link.from !== from && link.role !== "side";
+    const isSelfJoin = same.some(({ role }) => role === "side") && !links.some(isFed);
+    const special = same.filter(({ role }) => role !== "main" || isSelfJoin);
     const byRole = new Map((special.length > 0 ? special : same).toReversed().map((link) => [link.role, link]));
     return Array.from(byRole.values(), (link) => ({ ...link, when: source === undefined ? undefined : { source } }));
   });

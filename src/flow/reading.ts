@@ -59,7 +59,8 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
   const checker = new OptionChecker(context);
   const options = checker.fields(stepType.options, written, { besideKeys: Object.keys(STEP_KEYS) });
   try {
-    if (checker.faults.length === 0) stepType.check?.(options);
+    const { state, when } = common, isWhole = checker.faults.length + commonChecker.faults.length === 0;
+    if (isWhole) stepType.check?.(options, { state, when, vars: document.vars });
   } catch (error) {
     if (!(error instanceof SoharaError)) throw error;
     faults.push({ at: outline.at, message: error.message });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { diffRecords } from "../../src/cli/test/diff.ts";
 import { fromPlain } from "../../src/core/value.ts";
+import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { scratch, sohara } from "../support/cli.ts";
 
 const diff = (expected, actual) =>
@@ -75,4 +76,24 @@ Deno.test("running no test is not a success", async () => {
   const { code, stderr } = await sohara(["test", "f.yaml"], folder);
   assert.equal(code, 2);
   assert.match(stderr, /add `tests:`/);
+});
+
+Deno.test("an approval is given at once, so a rework loop ends", async () => {
+  using folder = scratch({
+    "f.yaml": `
+steps:
+  - { type: loop, while: 'meta("approval.status") != "approved"', step: review, max_iterations: 3 }
+  - { type: map, expr: { by: meta("approval.by") } }
+  - { id: review, type: approve }
+tests: [{ name: passes, input: [{}], expect: [{ by: test }] }]
+`,
+  });
+  const { code, stdout } = await sohara(["test", "f.yaml"], folder);
+  assert.equal(code, 0, stdout);
+});
+
+Deno.test("the transforms that reach outside say so", async () => {
+  for (const { kind, type, load } of builtInRegistry().entries()) {
+    if (kind === "transform" && ["http", "db", "lookup"].includes(type)) assert.ok((await load()).callsOut, type);
+  }
 });

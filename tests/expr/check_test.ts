@@ -65,6 +65,7 @@ Deno.test("nesting of any kind is bounded, and works up to the bound", () => {
 
 Deno.test("the checker tells which environment variables an expression reads", () => {
   assert.deepEqual(check("a.b + ${env:A} + '${env:B:-x}${c}' + env('C') + ${limit}"), {
+    stateKeys: [],
     envNames: ["A", "B", "C"],
     requiredEnvNames: ["A"],
   });

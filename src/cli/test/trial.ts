@@ -2,7 +2,7 @@ import { Batch } from "../../core/batch.ts";
 import { RecordError, UsageError } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Plan, PlanStep } from "../../core/plan.ts";
-import type { Operator, Step } from "../../core/step.ts";
+import type { Operator, Step, StepType } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import type { FlowTest } from "../../flow/mod.ts";
 import { givenLineage, sourceOf, withStandIns } from "../../library/stand_ins.ts";
@@ -10,11 +10,6 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { runPlan } from "../../runtime/run.ts";
 import { openStore } from "../../store/mod.ts";
 import { mockCall, resultsInTurn } from "./mock.ts";
-
-/** Types that reach outside the flow, and so can't run in a test without mocks. */
-const CALLS = new Set(["http", "db", "lookup"]);
-/** Types that only hold records back. In a test they pass them on at once. */
-const WAITS = new Set(["delay", "throttle", "wait", "approve"]);
 
 export interface Trial {
   outcome: Outcome;
@@ -25,17 +20,19 @@ export interface Trial {
 /** Runs a plan on a test's input, with everything replaced that could have a side effect. */
 export async function runTrial(plan: Plan, { input, mocks }: FlowTest): Promise<Trial> {
   const written = new Map<string, Value[]>();
-  const standIns = new Map<string, Step>();
+  const standIns = new Map<string, Step>(), registry = builtInRegistry();
+  const types = await Promise.all(plan.steps.map(({ kind, type }) => registry.get(kind, type)?.load()));
 
-  const steps = plan.steps.map((step) => {
+  const steps = plan.steps.map((step, index) => {
     const given = input.get(step.id);
     if (typeof given === "string") return reading(given, step);
-    const standIn = step.kind === "source" ? sourceStandIn(step, given) : standInFor(step, mocks.get(step.id), written);
+    const standIn = step.kind === "source"
+      ? sourceStandIn(step, given)
+      : standInFor(step, types[index], mocks.get(step.id), written);
     if (standIn) standIns.set(step.id, standIn);
     return step;
   });
 
-  const registry = builtInRegistry();
   const trial = withStandIns({ ...plan, steps, checkpoint: undefined }, registry, standIns);
   const store = await openStore({ name: "memory" });
   return {
@@ -56,11 +53,16 @@ function sourceStandIn({ id, type, options: { path } }: PlanStep, given: Value[]
   return type === "inline" || (Array.isArray(path) && !path.includes("-")) ? undefined : sourceOf([]);
 }
 
-function standInFor(step: PlanStep, results: Value[] | undefined, written: Trial["written"]): Step | undefined {
+function standInFor(
+  step: PlanStep,
+  type: StepType | undefined,
+  results: Value[] | undefined,
+  written: Trial["written"],
+): Step | undefined {
   if (step.kind === "sink") return recorder(written.set(step.id, []).get(step.id)!, results);
   if (results) return mockCall(step, results);
-  if (CALLS.has(step.type)) throw new UsageError(`the step "${step.id}" calls out; give its results under \`mocks\``);
-  return WAITS.has(step.type) ? { apply: (batch) => batch } : undefined;
+  if (type?.callsOut) throw new UsageError(`the step "${step.id}" calls out; give its results under \`mocks\``);
+  return type?.withoutWaiting?.(step);
 }
 
 function recorder(records: Value[], results: Value[] = [null]): Operator {

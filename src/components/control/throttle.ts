@@ -13,6 +13,7 @@ export default defineStep({
   details: "The steps before it wait too, so nothing piles up. A pause earns no burst afterwards.",
   example: "{ type: throttle, rate: 100/m }",
   options: { rate: opt.text("Records per span of time, such as `10/s`, `100/m` or `5/30s`.").refine(intervalOf) },
+  withoutWaiting: () => ({ apply: (batch) => batch }),
   create: ({ rate: interval }, context) => new Throttle(interval, context),
 });
 

@@ -6,6 +6,7 @@ import { type Keys, keysOf } from "../../core/key_table.ts";
 import type { Report } from "../../core/step.ts";
 import { labelsOf } from "./labels.ts";
 import type { Packed } from "./packed.ts";
+import type { Places } from "./places.ts";
 import type { Reduction } from "./reduction.ts";
 import { readAll, type Selection, Selector } from "../../expr/selector.ts";
 
@@ -15,6 +16,7 @@ export interface Parcel {
   labels?: Packed;
   /** One for each reduction. */
   operands: unknown[];
+  places?: Places;
 }
 
 /** The half of an aggregate that remembers nothing. */

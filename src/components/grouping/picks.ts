@@ -8,9 +8,19 @@ import { isDigit } from "../../core/json_read.ts";
 import { show } from "../../core/json_write.ts";
 import type { Layout } from "./group_table.ts";
 import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
-import { type OperandReader, Reducer } from "./reducer.ts";
+import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
-const QUOTE = 0x22, MINUS = 0x2d, NINE = 0x39, BRACKET = 0x5b, BACKSLASH = 0x5c, E = 0x65, N = 0x6e, BRACE = 0x7b;
+const QUOTE = 0x22,
+  MINUS = 0x2d,
+  NINE = 0x39,
+  Z = 0x5a,
+  BRACKET = 0x5b,
+  BACKSLASH = 0x5c,
+  E = 0x65,
+  F = 0x66,
+  N = 0x6e,
+  T = 0x74,
+  BRACE = 0x7b;
 
 function readValues({ rows, arena }: Batch, column: Column): Packed {
   return pack(rows.length, (index, out) => {
@@ -75,6 +85,20 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   return { values, numbers };
 };
 
+/** For `min` and `max`: a bit for each kind of value in an operand, and the index at which the second kind appears. */
+export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; changeAt: number } {
+  let kinds = 0, changeAt = 0;
+  if (type.read !== readOrdered) return { kinds, changeAt };
+  const { values, numbers } = operand as Ordered;
+  for (let index = 0; index < numbers.length; index++) {
+    if (isBlank(values, index)) continue;
+    const first = values.bytes[values.bounds[index]], kind = first === QUOTE ? 1 : first === T || first === F ? 2 : 4;
+    if (kinds !== 0 && kind !== kinds) changeAt ||= index;
+    kinds |= kind;
+  }
+  return { kinds, changeAt };
+}
+
 /** `null`, or the empty text that an empty cell is in a text column. */
 function isBlank({ bytes, bounds }: Packed, index: number): boolean {
   const length = bounds[index + 1] - bounds[index];
@@ -129,7 +153,7 @@ function compareWords(a: DataView, i: number, aEnd: number, b: DataView, j: numb
   for (i++, j++; i < aEnd - 1 && j < bEnd - 1; i++, j++) {
     const x = a.getUint8(i), y = b.getUint8(j);
     if (x === BACKSLASH || y === BACKSLASH) return undefined;
-    if (x !== y) return x - y;
+    if (x !== y) return x === Z || y === Z ? undefined : x - y;
   }
   return (aEnd - i) - (bEnd - j);
 }

@@ -2,11 +2,12 @@ import { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { keysOf } from "../../core/key_table.ts";
-import { countedLineage } from "../../core/lineage.ts";
+import { countedLineage, placeOf } from "../../core/lineage.ts";
 import type { Hooks, Operator, Output, Report, SplitOperator } from "../../core/step.ts";
 import { isStrict } from "./failures.ts";
 import { Groups, type Recipe } from "./groups.ts";
 import type { Parcel } from "./parcel.ts";
+import { placeAt, PlaceNoter } from "./places.ts";
 import { emitGroups } from "./results.ts";
 
 const ADVICE = "or aggregate by window or by fewer fields";
@@ -47,6 +48,16 @@ abstract class Totals implements Hooks {
     if (recipe.groupBy.size === 0 && table.count === 0) table.touch(table.open(EMPTY_KEY, 0));
   }
 
+  /** Adds the records one at a time, and leaves out those that their groups object to. */
+  protected addEach(parcel: Parcel, count: number, refuse: (index: number, error: RecordError) => void): void {
+    const { groups } = this;
+    for (let index = 0; index < count; index++) {
+      const error = groups.objection(parcel, index, parcel.keys, index);
+      if (error) refuse(index, error);
+      else groups.add(parcel, index, parcel.keys, index);
+    }
+  }
+
   async #emit(out: Output): Promise<void> {
     const { groups } = this;
     await emitGroups(groups.context, out, groups.table.ids(), (ids) => groups.columns(ids));
@@ -55,32 +66,44 @@ abstract class Totals implements Hooks {
 }
 
 class SplitTotals extends Totals implements SplitOperator<Parcel> {
-  prepare(batch: Batch, report: Report): Parcel {
-    return this.groups.reader.read(batch, report).parcel;
+  readonly #noter = new PlaceNoter(this.groups.recipe.reductions);
+  /** The first record that was seen to hold another kind of value than those before it. */
+  #oddOne?: string;
+
+  prepare(input: Batch, report: Report): Parcel {
+    const { batch, parcel } = this.groups.reader.read(input, report);
+    return { ...parcel, places: this.#noter.note(batch, parcel) };
   }
 
-  accept(parcel: Parcel): void {
+  accept(parcel: Parcel, out: Output): void {
+    const { places } = parcel;
     this.openGrandTotal();
+    if (places) {
+      this.#oddOne ??= placeOf(placeAt(places, places.oddOne));
+      this.addEach(parcel, places.lines.length, (index, error) => {
+        out.fail(Batch.of([null], () => placeAt(places, index)), 0, error);
+      });
+    } else this.#addAll(parcel);
+    this.groups.checkMemory(ADVICE);
+  }
+
+  /** The thread that made the parcel may not have met the other kind of value. */
+  #addAll(parcel: Parcel): void {
     try {
       this.groups.addAll(parcel);
     } catch (error) {
-      throw error instanceof RecordError ? new SoharaError(error.message) : error;
+      const where = this.#oddOne ? `. The kinds of value first differ at ${this.#oddOne}` : "";
+      throw error instanceof RecordError ? new SoharaError(error.message + where) : error;
     }
-    this.groups.checkMemory(ADVICE);
   }
 }
 
 class CheckedTotals extends Totals implements Operator {
   process(input: Batch, out: Output): void {
-    const { groups } = this;
-    const { batch, parcel } = groups.reader.read(input, out);
+    const { batch, parcel } = this.groups.reader.read(input, out);
     this.openGrandTotal();
-    for (let index = 0; index < batch.size; index++) {
-      const error = groups.objection(parcel, index, parcel.keys, index);
-      if (error) out.fail(batch, batch.rows[index], error);
-      else groups.add(parcel, index, parcel.keys, index);
-    }
-    groups.checkMemory(ADVICE);
+    this.addEach(parcel, batch.size, (index, error) => out.fail(batch, batch.rows[index], error));
+    this.groups.checkMemory(ADVICE);
   }
 }
 

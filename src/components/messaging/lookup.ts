@@ -22,6 +22,7 @@ export default defineStep({
     key: opt.template("The key."),
     as: opt.text("The field that gets the value.").default("value"),
   },
+  callsOut: true,
   create({ scope, key, as }, context): Operator {
     const view = new StateView(context), template = compileTemplate(key, context.scope);
     const { before, behind } = writersAround(context, scope);

@@ -2,10 +2,12 @@ import type { Batch } from "../../core/batch.ts";
 import type { Scope } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Expression } from "../../core/options.ts";
+import type { PlanStep } from "../../core/plan.ts";
 import type { StepState } from "../../core/state.ts";
 import type { Mapper, Report } from "../../core/step.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Value } from "../../core/value.ts";
+import { checkExpression } from "../../expr/check.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { isTruthy } from "../../expr/convert.ts";
 import type { FieldName } from "../../expr/field_name.ts";
@@ -24,7 +26,6 @@ export function assigner(assignments: readonly Assignment[], scope: Scope, when?
     return { apply: (batch, report) => assignColumns(batch, assignments, reportingOn(batch, report)) };
   }
   const condition = when && compile(when, scope);
-  checkStateUse(assignments, state, condition);
   return {
     appliesWhen: true,
     apply(input, outer) {
@@ -51,18 +52,23 @@ function isState({ root, text }: FieldName): boolean {
 }
 
 /** A misspelt key would read as `null` for ever. */
-function checkStateUse(assignments: readonly Assignment[], state: StepState, condition?: Compiled): void {
-  const known = new Set(state.values.keys());
+export function checkStateUse(
+  assignments: readonly { target: FieldName; value: Expression }[],
+  { state, when, vars }: Pick<PlanStep, "state" | "when" | "vars">,
+): void {
+  if (!state) return;
+  const known = new Set(state.keys()), changesState = assignments.some(({ target }) => isState(target));
   for (const { target } of assignments) {
     const [key] = target.keys;
     if (isState(target) && typeof key === "string") known.add(key);
-    else if (isState(target) || target.root === undefined) {
+    else if (isState(target) || (changesState && target.root === undefined)) {
       throw new SoharaError(
         `a step that changes its state cannot set ${target.text}. Name a field, or a key as state.n`,
       );
     }
   }
-  const read = [...assignments.map(({ value }) => value), condition].flatMap((each) => [...each?.stateKeys ?? []]);
+  const read = [...assignments.map(({ value }) => value), when ?? []].flat()
+    .flatMap(({ source }) => checkExpression(source, { vars, hasState: true }).stateKeys);
   const unknown = read.find((key) => !known.has(key));
   if (unknown === undefined) return;
   throw new SoharaError(`state.${unknown} is neither declared under "state" nor set.${didYouMean(unknown, known)}`);

@@ -15,5 +15,6 @@ export default defineStep({
     as: fieldOption("The field that holds the item in each copy.").default("item"),
     max_iterations: opt.integer("A record with more items than this fails whole.", { min: 1 }).optional(),
   },
+  makesCopies: true,
   create: ({ over, as, max_iterations }, { scope }) => expander(compile(over, scope), as, max_iterations),
 });

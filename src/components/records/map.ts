@@ -1,12 +1,14 @@
+import type { Batch } from "../../core/batch.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import { defineStep, type Mapper, type Report } from "../../core/step.ts";
 import { compile } from "../../expr/compile.ts";
 import { type FieldName, fieldOption, parseFieldName } from "../../expr/field_name.ts";
 import { reportingOn } from "../../expr/rows.ts";
-import { assigner } from "./assignments.ts";
+import { assigner, checkStateUse } from "./assignments.ts";
 import { dropField, renameFields } from "./edit.ts";
 import { project } from "./project.ts";
+import { undoingFailures } from "./undo.ts";
 
 export default defineStep({
   kind: "transform",
@@ -36,22 +38,20 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
       "The only fields to keep, in this order. A missing one is `null`, and `user.name` stays inside `user`.",
     ).optional(),
   },
-  check({ expr, rename, drop, project }) {
+  check({ expr, rename, drop, project }, step) {
+    checkStateUse(expr ?? [], step);
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
   create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
     const assignments = expr.map(({ target, value }) => ({ target, value: compile(value, scope) }));
     const assign = assigner(assignments, scope, step.when);
-    return {
-      appliesWhen: assign.appliesWhen,
-      apply(input, outer) {
-        const report = reportingOn(input, outer);
-        const renamed = renameFields(assign.apply(input, outer), rename, report);
-        const batch = drop.reduce((rest, name) => dropField(rest, name, report), renamed);
-        return kept ? project(batch, kept, report) : batch;
-      },
+    const reshape = (assigned: Batch, report: Report) => {
+      const batch = drop.reduce((rest, name) => dropField(rest, name, report), renameFields(assigned, rename, report));
+      return kept ? project(batch, kept, report) : batch;
     };
+    if (assign.appliesWhen) return { appliesWhen: true, apply: undoingFailures(scope.state!, assign.apply, reshape) };
+    return { apply: (input, report) => reshape(assign.apply(input, report), reportingOn(input, report)) };
   },
 });
 

@@ -11,9 +11,12 @@ export default defineStep({
   options: {
     branches: opt.list(opt.target(), "The first step of each branch."),
     concurrency: opt.integer(
-      "Has no effect: branches overlap as all steps do. To limit calls, set `concurrency` on the step that makes them.",
+      "The most steps in the branches that work at once. With 1, the branches take each batch one after another.",
       { min: 1 },
     ).optional(),
   },
-  create: ({ branches }): Mapper => ({ apply: (batch) => new Map(branches.map((branch) => [branch, batch])) }),
+  create: ({ branches, concurrency }): Mapper => ({
+    concurrency,
+    apply: (batch) => new Map(branches.map((branch) => [branch, batch])),
+  }),
 });

@@ -15,5 +15,6 @@ export default defineStep({
     as: fieldOption("The field that holds the item in each copy of the record. Without it, the item is the record.")
       .optional(),
   },
+  makesCopies: true,
   create: ({ by, as }, { scope }) => expander(compile(by, scope), as),
 });

@@ -3,7 +3,7 @@ import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
 import { compile } from "../../expr/compile.ts";
 import { type FieldName, parseFieldName } from "../../expr/field_name.ts";
-import { assigner } from "./assignments.ts";
+import { assigner, checkStateUse } from "./assignments.ts";
 
 export default defineStep({
   kind: "transform",
@@ -19,8 +19,11 @@ export default defineStep({
     )
       .refine((expr) => Array.from(expr, ([key, value]) => ({ target: stateTarget(key), value }))),
   },
+  check({ expr }, step) {
+    if (!step.state) throw new SoharaError("a state step needs first values. Add them, as in state: { seen: 0 }");
+    checkStateUse(expr, step);
+  },
   create({ expr }, { scope, step }): Mapper {
-    if (!scope.state) throw new SoharaError("a state step needs first values. Add them, as in state: { seen: 0 }");
     return assigner(expr.map(({ target, value }) => ({ target, value: compile(value, scope) })), scope, step.when);
   },
 });

@@ -7,7 +7,7 @@ import { memoryOptions } from "../../core/key_table.ts";
 import { opt } from "../../core/options.ts";
 import { type Shape, ShapeList } from "../../core/shape.ts";
 import type { StepState } from "../../core/state.ts";
-import { defineStep, type Operator, type Output, type Report } from "../../core/step.ts";
+import { type Arrival, defineStep, type Operator, type Output, type Report } from "../../core/step.ts";
 import type { Fields } from "../../core/value.ts";
 import { pack } from "../../formats/packed.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
@@ -51,8 +51,8 @@ class Concat implements Operator {
     this.#appended.restore();
   }
 
-  async process(batch: Batch, out: Output, from: string): Promise<void> {
-    if (from === this.other) return this.#appended.add(pack(batch));
+  async process(batch: Batch, out: Output, _from: string, { isSide }: Arrival): Promise<void> {
+    if (isSide) return this.#appended.add(pack(batch));
     this.#hasHadOwn = true;
     await out.emit(batch);
   }

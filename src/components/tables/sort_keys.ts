@@ -1,7 +1,7 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import type { Column } from "../../core/column.ts";
-import { asNumeric } from "../../core/compare.ts";
+import { asNumeric, isUtcTime, TIME_END } from "../../core/compare.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import type { Arrangement } from "../../formats/packed.ts";
@@ -67,6 +67,7 @@ function writeText(from: Uint8Array, start: number, end: number, out: ByteWriter
   let at = out.at;
   bytes[at++] = TEXT;
   for (let i = start; i < end; i++) bytes[at++] = from[i] + 1;
+  if (isUtcTime(end - start, (index) => from[start + index])) bytes[at - 1] = TIME_END + 1;
   bytes[at++] = END;
   out.at = at;
 }

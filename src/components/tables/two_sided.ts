@@ -4,7 +4,7 @@ import { RecordError, SoharaError } from "../../core/errors.ts";
 import { concat, gather } from "../../core/gather.ts";
 import { checkMemory, type MemoryLimits } from "../../core/key_table.ts";
 import { countedLineage } from "../../core/lineage.ts";
-import type { Mapper, Operator, Output, Report } from "../../core/step.ts";
+import type { Arrival, Mapper, Operator, Output, Report } from "../../core/step.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { pack, type Packed } from "../../formats/packed.ts";
 import { unpack } from "../../formats/unpack.ts";
@@ -66,9 +66,9 @@ export class TwoSided implements Operator {
     this.#rightCount = Number(this.context.state.get(RIGHT_COUNT) ?? 0);
   }
 
-  async process(given: Batch, out: Output, from: string): Promise<void> {
+  async process(given: Batch, out: Output, _from: string, { isSide }: Arrival): Promise<void> {
     const batch = objectsOf(given, out);
-    if (from === this.options.with) return this.#addRight(batch, out);
+    if (isSide) return this.#addRight(batch, out);
     this.#hasHadLeft = true;
     if (this.#isRightWhole) return await this.#pair(batch, out);
     if (this.context.host.isRunningOn) return this.#refuse(batch, out);

@@ -2,7 +2,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { Approver } from "./approver.ts";
-import { readingOption } from "./parking.ts";
+import { noting, readingOption } from "./parking.ts";
 
 const OPTIONS = {
   title: opt.template("What the owners are asked. By default, the start of the record.").optional(),
@@ -42,5 +42,11 @@ export default defineStep({
     if (on_timeout !== "reject" && !timeout) throw new SoharaError(`on_timeout: ${on_timeout} needs a "timeout"`);
     if (on_timeout === "remind" && !notify_to) throw new SoharaError('on_timeout: remind needs "notify_to"');
   },
+  withoutWaiting: ({ id: step }) => ({
+    apply(batch) {
+      const facts = { id: "test", step, status: "approved", by: "test", at: new Date().toISOString(), reason: null };
+      return batch.withLineage((row) => noting(batch.lineage(row), "approval", { ...facts, approvers: ["test"] }));
+    },
+  }),
   create: (options, context) => new Approver(options, context),
 });

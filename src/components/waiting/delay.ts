@@ -13,12 +13,13 @@ export default defineStep({
     "records are stored, so they hold up nothing and outlive a restart. To space records out, use `throttle`.",
   example: "{ type: delay, duration: 5s }",
   options: { duration: opt.duration("How long.") },
+  withoutWaiting: () => ({ apply: (batch) => batch }),
   create({ duration }, { host: { mode, clock }, signal }): Operator {
     if (mode === "run") {
       return {
         readsAhead: true,
-        async process(batch, out) {
-          const wait = (out.sentAt ?? clock.now()) + duration - clock.now();
+        async process(batch, out, _from, { sentAt = clock.now() }) {
+          const wait = sentAt + duration - clock.now();
           if (batch.size > 0 && wait > 0) await sleep(clock, wait, signal);
           await out.emit(batch);
         },

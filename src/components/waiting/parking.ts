@@ -2,6 +2,7 @@ import type { Batch } from "../../core/batch.ts";
 import type { Scope } from "../../core/context.ts";
 import { batchOf, type Parking, type Returned, type Stored } from "../../core/envelope.ts";
 import { RecordError } from "../../core/errors.ts";
+import type { Provenance } from "../../core/lineage.ts";
 import { type Expression, opt, type Option, type Template } from "../../core/options.ts";
 import type { Output } from "../../core/step.ts";
 import { fromPlain } from "../../core/value.ts";
@@ -69,6 +70,9 @@ export function ownAmong<T extends Terms["type"]>(returned: readonly Returned[],
 
 /** Tells later steps what happened, as `meta(name)`. */
 export function withMetadata(parked: Stored, name: string, facts: object): Stored {
-  const metadata = new Map(parked.provenance.metadata).set(name, fromPlain(facts));
-  return { ...parked, provenance: { ...parked.provenance, metadata } };
+  return { ...parked, provenance: noting(parked.provenance, name, facts) };
+}
+
+export function noting(provenance: Provenance, name: string, facts: object): Provenance {
+  return { ...provenance, metadata: new Map(provenance.metadata).set(name, fromPlain(facts)) };
 }

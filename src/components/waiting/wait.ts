@@ -35,6 +35,7 @@ export default defineStep({
     if (key && !signal) throw new SoharaError('"key" goes only with "signal"');
     if (timeout_to && timeout === undefined) throw new SoharaError('"timeout_to" needs a "timeout"');
   },
+  withoutWaiting: () => ({ apply: (batch) => batch }),
   create: (options, context) => new Waiter(options, context),
 });
 

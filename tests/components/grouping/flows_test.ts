@@ -155,3 +155,8 @@ Deno.test("the checker names the fix for mistaken options", async () => {
     await assert.rejects(checkFlow(`steps: [{ type: aggregate, ${options} }]`, { registry }), message);
   }
 });
+
+Deno.test("a value that has no order beside its group's names its line", async () => {
+  const input = "k,v\na,1\nb,N/A\na,2\nb,3\n";
+  await assert.rejects(run("{ type: aggregate, group_by: k, reduce: { v: max } }", input), /:5: .*3 has no order/);
+});

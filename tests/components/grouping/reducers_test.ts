@@ -57,7 +57,7 @@ Deno.test("a value that a reducer can't take is an error that names the field, t
   assert.match(await reduced("avg", "true"), /true is not a number/);
   assert.match(await reduced("sum", "1e308"), /too large/);
   assert.match(await reduced("min", "[1]"), /\[1\] has no order/);
-  await assert.rejects(reduced("max", '1, "N/A"'), /`max\(v\)`: "N\/A" has no order beside 1.*nulls/);
+  assert.match(await reduced("max", '1, "N/A"'), /`max\(v\)`: "N\/A" has no order beside 1.*nulls/);
 });
 
 Deno.test("amounts times quantities add up to the exact cent", async () => {

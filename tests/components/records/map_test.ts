@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { checkFlow } from "../../../src/flow/mod.ts";
+import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { run } from "./support.ts";
 
 const mapped = async (options, input, to?) => (await run([{ type: "map", ...options }], input, { to })).out;
@@ -98,4 +100,18 @@ Deno.test("state is a field like any other in a step that declares none, and its
     '{"state":"CA1"}',
   ]);
   await assert.rejects(counting({ "state.count": "state.cuont + 1" }), /Did you mean "count"/);
+});
+
+Deno.test("a record that fails in a rename leaves the state unchanged too", async () => {
+  const expr = { "state.n": "state.n + 1", n: "state.n" };
+  const step = { type: "map", state: { n: 0 }, expr, rename: { a: "b.c" }, on_error: "continue" };
+  const { out, counts } = await run([step], '{"a":1}\n{"a":2,"b":5}\n{"a":3}\n');
+  assert.deepEqual([out, counts.get("map").failed], [['{"n":1,"b":{"c":1}}', '{"n":2,"b":{"c":3}}'], 1]);
+});
+
+Deno.test("the checker finds a misspelt state key, and a state step without first values", async () => {
+  const check = (step) => checkFlow({ steps: [{ kind: "transform", ...step }] }, { registry: builtInRegistry() });
+  await assert.rejects(check({ type: "map", state: { count: 0 }, expr: { n: "state.cuont" } }), /Did you mean "count"/);
+  await assert.rejects(check({ type: "state", state: { a: 0 }, when: "state.b", expr: { a: "1" } }), /state\.b is/);
+  await assert.rejects(check({ type: "state", expr: { n: "1" } }), /needs first values/);
 });

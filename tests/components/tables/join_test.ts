@@ -163,3 +163,16 @@ Deno.test("an upsert of two tables is a table with the columns of both", async (
     "id,price,stock,note\n1,1.10,5,\n2,2.00,6,sale\n3,3.30,,new\n",
   );
 });
+
+Deno.test("a step can be both sides of a join or a merge", async () => {
+  const flow = (step) => ({
+    steps: [
+      { id: "staff", type: "rows", records: [{ id: 1, boss: 3 }, { id: 2, boss: 1 }, { id: 3, boss: 3 }] },
+      { kind: "transform", inputs: ["staff"], with: "staff", ...step },
+      { id: "out", type: "collect" },
+    ],
+  });
+  const { out } = await runGraph(flow({ type: "join", on: { boss: "id" }, as: "above" }));
+  assert.deepEqual(out.map(({ above }) => above.id), [3, 1, 3]);
+  assert.deepEqual((await runGraph(flow({ type: "merge" }))).out.map(({ id }) => id), [1, 2, 3, 1, 2, 3]);
+});

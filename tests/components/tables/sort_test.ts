@@ -151,3 +151,13 @@ Deno.test("input larger than memory sorts alike on one thread and two, a huge re
   const steps = [{ type: "sort", by: "-k" }, { type: "map", expr: { line: "meta('line')" }, project: ["n", "line"] }];
   for (const threads of [1, 2]) assert.ok(await convertFile(files, steps, { threads }) === `n,line\n${expected}`);
 });
+
+Deno.test("sort, min, max and < agree on times with and without a fraction", async () => {
+  const times = ["00Z", "00.5Z", "00.55Z", "01Z"].map((end) => ({ t: `2026-03-04T10:00:${end}` }));
+  assert.deepEqual(await sorted(times.toReversed(), "t"), times);
+  const steps = [
+    { type: "aggregate", reduce: { low: "min(t)", high: "max(t)" } },
+    { type: "filter", where: "low < high" },
+  ];
+  assert.deepEqual((await runGraph(chain(times.slice(0, 3), steps))).out, [{ low: times[0].t, high: times[2].t }]);
+});
