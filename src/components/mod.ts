@@ -1,6 +1,7 @@
 import type { LazyStepType, LazyTriggerType } from "../core/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
+import { steps as databases } from "./databases/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
@@ -21,6 +22,7 @@ export const builtInSteps: LazyStepType[] = [
   ...control,
   ...waiting,
   ...subflow,
+  ...databases,
   ...scripts,
   ...messaging,
   ...webhooks,

@@ -31,6 +31,8 @@ export interface Host {
   mode: "run" | "serve";
   /** A run that reads no source: records that were set aside run on, and sinks add to what they wrote before. */
   isRunningOn?: boolean;
+  /** The run carries on from a checkpoint, so a sink may get records that it has written before. */
+  isResumed?: boolean;
   /** Where people reach the server's pages, such as `https://flows.example.com`, with no slash at the end. */
   baseUrl?: string;
   /** Where the store and its tokens are or will be, which scripts must not reach. */

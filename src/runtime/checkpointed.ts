@@ -35,9 +35,9 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     const last = await readCheckpoint<CheckpointNote>(store, plan.name, "run"), phase = last?.note?.phase;
     // Publishing needs no input, and must be completed even if that has gone.
     const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
-    const carryOn = async () => {
+    const carryOn = async (isResumed = false) => {
       const keeper = new Checkpointer(await Ledger.recover(options), inputs);
-      const outcome = await execute(plan, { ...session.settings, keeper });
+      const outcome = await execute(plan, { ...session.settings, keeper, host: { isResumed } });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
       if (canResume) {
@@ -53,7 +53,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
       if (!change || outcome.status !== "succeeded") return outcome;
     } else if (resume && phase === "reading") {
       if (change) throw new SoharaError(`can't resume: ${change}. Run without --resume to start over`);
-      return await carryOn();
+      return await carryOn(true);
     } else if (resume && phase === "done" && !change) {
       say("info", "the last run finished, so there is nothing to resume; leave out --resume to run the flow again");
       return emptyOutcome(last!.runId);

@@ -14,6 +14,8 @@ export interface Session {
 export interface Database extends Session {
   /** Gives the result in parts, at least one. Leaving the loop early stops the query. */
   cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void>;
+  /** For a writer, before any source starts: sees to it that their reading will not lock it out. It never fails. */
+  claim?(): Promise<void>;
   close(): Promise<void>;
 }
 

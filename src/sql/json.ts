@@ -1,6 +1,9 @@
+import type { Column } from "../core/column.ts";
 import { JsonSyntaxError, parseJson } from "../core/json_read.ts";
 import { toJson } from "../core/json_write.ts";
 import type { Value } from "../core/value.ts";
+import { NESTED } from "./kinds.ts";
+import { declaredKinds } from "./rows.ts";
 
 /** The value that the text spells as JSON, or else the text. */
 export function jsonOrText(text: string): Value {
@@ -20,4 +23,12 @@ export function unquoted(value: Value): Value {
 /** A value for a place that takes JSON. */
 export function asJson(value: Value): string {
   return toJson(unquoted(value));
+}
+
+/** A cell for a JSON column. Text is kept as text where it comes from such a column, or goes into one of our own. */
+export function jsonFor(column: Column, row: number, isOurs: boolean): string | null {
+  const value = column.value(row);
+  if (value === null) return null;
+  if (isOurs || declaredKinds(column) === NESTED) return toJson(value);
+  return value === "" ? null : asJson(value);
 }

@@ -1,4 +1,6 @@
-import { Exact, fitsDouble } from "../core/number.ts";
+import type { Batch } from "../core/batch.ts";
+import type { Column } from "../core/column.ts";
+import { Exact, fitsDouble, numberFromJson } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 
 /** A set of the sorts of value that the type of a column must tell apart, as bits. */
@@ -32,6 +34,28 @@ export function kindOf(value: Value): Kinds {
   if (typeof value === "number") return Number.isSafeInteger(value) ? INTEGER : kindOfSpelling(value);
   if (value instanceof Exact) return kindOfSpelling(value);
   return value === null ? 0 : typeof value === "boolean" ? BOOLEAN : NESTED;
+}
+
+/** In a column of numbers, text counts as the number that it spells, if that would be spelt the same: not `007`. */
+export function kindAmongNumbers(value: Value): Kinds {
+  return kindOf(typeof value === "string" && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value) ? numberFromJson(value) : value);
+}
+
+/** Whether this result of `Column.number` is the value itself, and so small that every type of number keeps it. */
+export function isPlain(number: number): boolean {
+  return Math.abs(number) <= Number.MAX_SAFE_INTEGER;
+}
+
+/** All the kinds in a column. `classify` is asked only about what is not a plain number. */
+export function kindsIn(batch: Batch, column: Column, classify: (value: Value) => Kinds): Kinds {
+  const { rows } = batch, numbers = batch.numbers(column);
+  let kinds = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const number = numbers[rows[i]];
+    if (isPlain(number)) kinds |= Number.isInteger(number) ? INTEGER : FLOAT;
+    else kinds |= classify(column.value(rows[i]));
+  }
+  return kinds;
 }
 
 function kindOfSpelling(value: number | Exact): Kinds {

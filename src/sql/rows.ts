@@ -40,7 +40,7 @@ export function batchOf({ columns, rows }: Rows, lineage: Lineage): Batch {
 }
 
 /** A column of a result. It carries its type along, for a table that is made from it. */
-export class DeclaredColumn extends Column {
+class DeclaredColumn extends Column {
   constructor(readonly rows: readonly Value[][], readonly index: number, readonly kinds: Kinds) {
     super();
   }
@@ -48,4 +48,8 @@ export class DeclaredColumn extends Column {
   value(row: number): Value {
     return this.rows[row][this.index];
   }
+}
+
+export function declaredKinds(column: Column): Kinds {
+  return column instanceof DeclaredColumn ? column.kinds : 0;
 }

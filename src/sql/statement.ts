@@ -38,7 +38,7 @@ export interface Statement {
  * Lets `?`, `$1` and `:name` work on both databases. It also refuses what SQLite would pass over in silence: a
  * placeholder with no value, and a second statement. Only the length or the names of `params` count.
  */
-export function parseStatement(sql: string, params: Params, dialect: Dialect): Statement {
+export function parseStatement(sql: string, params: unknown[] | Map<string, unknown>, dialect: Dialect): Statement {
   const tokens = tokensOf(sql, dialect);
   checkSingle(tokens.map(([token]) => token));
   const isList = Array.isArray(params);
@@ -83,7 +83,7 @@ function checkSingle(tokens: string[]): void {
   if (!hasBody && tokens.slice(0, last).includes(";")) throw mistake("a query is one statement; run each by itself");
 }
 
-function unbound(token: string, key: string | number, params: Params): DatabaseError {
+function unbound(token: string, key: string | number, params: unknown[] | Map<string, unknown>): DatabaseError {
   const fix = typeof key === "number"
     ? `Give \`params\` as a list of at least ${key + 1}`
     : `Give it in \`params\`, as { ${key}: … }.${Array.isArray(params) ? "" : didYouMean(key, params.keys())}`;

@@ -1,3 +1,4 @@
+import { pipeline } from "node:stream/promises";
 import postgres from "postgres";
 import { SoharaError } from "../../core/errors.ts";
 import { reasonOf } from "../../core/paths.ts";
@@ -41,16 +42,26 @@ export class PostgresSession implements Session {
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
     try {
-      const result = await this.pending(sql, params).signal(signal).values();
+      // The driver prepares a statement again if its table has changed, but can't do so in a transaction.
+      const result = await this.pending(sql, params, this instanceof PostgresDatabase).signal(signal).values();
       return { columns: columnsOf(result.columns), rows: result as unknown as Value[][] };
     } catch (error) {
       throw this.explain(error);
     }
   }
 
-  protected pending(sql: string, params: Params) {
+  /** Runs a `COPY … FROM STDIN`. The server takes in each chunk while the next is being made. */
+  async copy(sql: string, chunks: Iterable<Uint8Array>, signal: AbortSignal): Promise<void> {
+    try {
+      await pipeline(chunks, await this.sql.unsafe(sql).signal(signal).writable(), { signal });
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  protected pending(sql: string, params: Params, prepare = false) {
     const { text, valuesOf } = this.statements.get(sql, params);
-    return this.sql.unsafe(text, valuesOf(params).map(toParameter) as never[], { prepare: true, simple: false });
+    return this.sql.unsafe(text, valuesOf(params).map(toParameter) as never[], { prepare, simple: false });
   }
 
   explain(error: unknown): SoharaError {
@@ -86,6 +97,7 @@ export class PostgresDatabase extends PostgresSession implements Database {
   async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
     let columns: ResultColumn[] | undefined;
     try {
+      // The first part of a prepared statement would come without its columns.
       for await (const part of this.pending(sql, params).signal(signal).values().cursor(CURSOR_ROWS)) {
         columns ??= columnsOf((part as unknown as postgres.RowList<[]>).columns);
         yield { columns, rows: part as unknown as Value[][] };
@@ -94,6 +106,20 @@ export class PostgresDatabase extends PostgresSession implements Database {
     } catch (error) {
       throw this.explain(error);
     }
+  }
+
+  async transaction<T>(work: (session: PostgresSession) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    let result: T;
+    try {
+      await this.sql.begin(async (sql) => {
+        result = await work(new PostgresSession(sql, this.place, this.statements));
+        // Work that has timed out is reported as failed, so it must not commit after all.
+        signal?.throwIfAborted();
+      });
+    } catch (error) {
+      throw this.explain(error);
+    }
+    return result!;
   }
 
   close(): Promise<void> {

@@ -24,19 +24,25 @@ interface Prepared extends Statement {
 
 export class SqliteDatabase implements Database {
   #connection?: DatabaseSync;
-  readonly #statements = new Statements<Prepared>("sqlite", (parsed) => {
-    // Deno has the method, though its types lack it.
-    const statement = this.connection.prepare(parsed.text) as StatementSync & { setReturnArrays(is: boolean): void };
-    statement.setReadBigInts(true);
-    statement.setReturnArrays(true);
-    return { ...parsed, statement };
-  });
+  readonly #statements = new Statements<Prepared>(
+    "sqlite",
+    (parsed) => ({ ...parsed, statement: this.prepare(parsed.text) }),
+  );
 
   constructor(readonly path: string, readonly access: Access) {}
 
   /** For use inside `patiently`. */
   get connection(): DatabaseSync {
     return this.#connection ??= this.#connect();
+  }
+
+  /** For use inside `patiently`. Its rows are for `rowsOf`. */
+  prepare(sql: string): StatementSync {
+    // Deno has the method, though its types lack it.
+    const statement = this.connection.prepare(sql) as StatementSync & { setReturnArrays(is: boolean): void };
+    statement.setReadBigInts(true);
+    statement.setReturnArrays(true);
+    return statement;
   }
 
   #connect(): DatabaseSync {
@@ -54,6 +60,11 @@ export class SqliteDatabase implements Database {
       throw error;
     }
     return connection;
+  }
+
+  async claim(): Promise<void> {
+    // A file that is missing has no reader. Any other failure will recur with the first record, under its step's policy.
+    await this.patiently(() => Deno.statSync(this.path) && this.connection).catch(() => {});
   }
 
   /** Does the work again for as long as the file is locked, and explains its errors. */
@@ -96,6 +107,18 @@ export class SqliteDatabase implements Database {
     }
   }
 
+  async transaction<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    await this.patiently(() => this.connection.exec("BEGIN IMMEDIATE"), signal);
+    try {
+      const result = await work();
+      await this.patiently(() => this.connection.exec("COMMIT"));
+      return result;
+    } catch (error) {
+      if (this.#connection?.isTransaction) this.#connection.exec("ROLLBACK");
+      throw error;
+    }
+  }
+
   close(): Promise<void> {
     const connection = this.#connection;
     this.#connection = undefined;
@@ -133,7 +156,7 @@ function restoreJournal(path: string): void {
 const knownColumns = new WeakMap<StatementSync, ResultColumn[]>();
 
 /** Converts the cells in place. */
-function rowsOf(statement: StatementSync, cells: Cell[][]): Rows {
+export function rowsOf(statement: StatementSync, cells: Cell[][]): Rows {
   let columns = knownColumns.get(statement);
   // `select *` gains a column when its table does.
   if (!columns || (cells.length > 0 && cells[0].length !== columns.length)) {

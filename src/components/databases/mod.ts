@@ -1,0 +1,7 @@
+import type { LazyStepType } from "../../core/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["source", "db", () => import("./source.ts")],
+  ["transform", "db", () => import("./transform.ts")],
+  ["sink", "db", () => import("./sink.ts")],
+];

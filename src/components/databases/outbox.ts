@@ -1,0 +1,118 @@
+import { decodeText } from "../../core/bytes.ts";
+import { decodeValue, encodeValue } from "../../core/codec.ts";
+import type { StepContext } from "../../core/context.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { draftChanges, type StateChange } from "../../core/shared_state.ts";
+import type { Value } from "../../core/value.ts";
+import type { Session } from "../../sql/database.ts";
+import type { Table } from "../../sql/table.ts";
+
+/** Users' databases hold entries of this form, so a change needs a new number. */
+const FORM = 1;
+
+/** How many entries the store remembers having taken. One that it has forgotten could be sent twice, but not lost. */
+const RECEIPTS = 32;
+
+/** The changes that one transaction made. */
+export interface Entry {
+  id: string;
+  changes: StateChange[];
+}
+
+type StoredChange = [key: string, old: Value, now: Value, hops: number, trace: string | null];
+
+/**
+ * Takes changes from the database to the store, which can't commit together. They are first noted in a table, in the
+ * transaction that makes them, and leave it once the store has them. Whatever a killed process has left there is sent
+ * with the next write: the record that is then replayed changes nothing, and would otherwise fire nothing.
+ */
+export class Outbox {
+  readonly #sender: string;
+  /** Entries that are on their way to the store, and those that have arrived but are still in the table. */
+  readonly #sent = new Set<string>();
+  readonly #arrived = new Set<string>();
+  #exists = false;
+
+  constructor(readonly table: Table, readonly scope: string, readonly context: StepContext) {
+    this.#sender = JSON.stringify([context.plan.name, scope, context.step.id]);
+  }
+
+  get #sql(): string {
+    return this.table.sibling("sohara_changes");
+  }
+
+  /** Makes the table, outside any transaction. */
+  async prepare(): Promise<void> {
+    if (this.#exists) return;
+    const { database } = this.table, look = () => database.query(`SELECT 1 FROM ${this.#sql} LIMIT 0`);
+    const columns = "sender TEXT NOT NULL, serial BIGINT NOT NULL, id TEXT PRIMARY KEY, changes TEXT NOT NULL";
+    // The right to create may be lacking where the table is there, and another sink may be creating it now.
+    await database.query(`CREATE TABLE IF NOT EXISTS ${this.#sql} (${columns})`)
+      .catch((error) => look().catch(() => Promise.reject(error)));
+    this.#exists = true;
+  }
+
+  /** Notes the changes, in their transaction. Once that has committed, `send` what this gives. */
+  async note(session: Session, changes: StateChange[]): Promise<{ entries: Entry[]; removed: string[] }> {
+    const removed = await this.#remove(session), entries: Entry[] = [], sender = this.#sender;
+    const { rows } = await session.query(`SELECT id, serial FROM ${this.#sql} WHERE sender = ? ORDER BY serial`, [
+      sender,
+    ]);
+    for (const [id] of rows as string[][]) {
+      if (this.#sent.has(id)) continue;
+      const found = await session.query(`SELECT changes FROM ${this.#sql} WHERE id = ?`, [id]);
+      for (const [text] of found.rows as string[][]) entries.push({ id, changes: this.#decode(text) });
+    }
+    if (changes.length > 0) {
+      const id = crypto.randomUUID(), serial = Number(rows.at(-1)?.[1] ?? 0) + 1;
+      await session.query(`INSERT INTO ${this.#sql} VALUES (?, ?, ?, ?)`, [sender, serial, id, encode(changes)]);
+      entries.push({ id, changes });
+    }
+    return { entries, removed };
+  }
+
+  async send({ entries, removed }: { entries: Entry[]; removed: string[] }): Promise<void> {
+    for (const id of removed) for (const ids of [this.#sent, this.#arrived]) ids.delete(id);
+    if (entries.length === 0) return;
+    const { store: access, host: { clock } } = this.context, store = await access.open();
+    const receiptsKey = ["db-changes", this.#sender];
+    for (const { id } of entries) this.#sent.add(id);
+    access.withCommit({
+      async draft(draft) {
+        const [stored] = await draft.getMany([receiptsKey]), receipts = stored ? decodeValue(stored) as string[] : [];
+        const fresh = entries.filter(({ id }) => !receipts.includes(id));
+        draft.write(receiptsKey, encodeValue([...receipts, ...fresh.map(({ id }) => id)].slice(-RECEIPTS)));
+        await draftChanges(draft, store, fresh.flatMap(({ changes }) => changes), clock.now());
+      },
+      committed: () => entries.forEach(({ id }) => this.#arrived.add(id)),
+    });
+  }
+
+  /** What can't be removed now is passed over later, by its receipt. */
+  async close(): Promise<void> {
+    await this.#remove(this.table.database).catch(() => {});
+  }
+
+  async #remove(session: Session): Promise<string[]> {
+    const ids = [...this.#arrived];
+    for (const id of ids) await session.query(`DELETE FROM ${this.#sql} WHERE id = ?`, [id]);
+    return ids;
+  }
+
+  #decode(text: string): StateChange[] {
+    const [form, changes] = parseJson(text, true) as [number, StoredChange[]];
+    if (form !== FORM) throw new SoharaError(`${this.#sql} was written by a newer release of Sohara; use that one`);
+    return changes.map(([key, old, now, hops, trace]) => (
+      { scope: this.scope, key, old: old ?? undefined, new: now, cause: { hops, trace: trace ?? undefined } }
+    ));
+  }
+}
+
+function encode(changes: StateChange[]): string {
+  const stored = changes.map((
+    { key, old, new: now, cause },
+  ): StoredChange => [key, old ?? null, now ?? null, cause?.hops ?? 0, cause?.trace ?? null]);
+  const bytes = encodeValue([FORM, stored]);
+  return decodeText(bytes, 0, bytes.length);
+}

@@ -1,0 +1,158 @@
+import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
+import { ValueColumn } from "../../core/column.ts";
+import type { StepContext } from "../../core/context.ts";
+import type { Expression } from "../../core/options.ts";
+import type { Operator, Output } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import { objectsOf } from "../../expr/rows.ts";
+import { type Database, openDatabase, type Params } from "../../sql/database.ts";
+import type { Address } from "../../sql/options.ts";
+import { batchOf, recordsOf, type Rows } from "../../sql/rows.ts";
+import { onlyReads } from "../../sql/statement.ts";
+import { dialectOf, recordErrorOf } from "./query.ts";
+import { Reading } from "./reading.ts";
+
+interface Options extends Address {
+  query: string;
+  params: Map<string, Expression> | Expression[];
+}
+
+/** How many queries that change nothing are sent to a server before the first answer is awaited. */
+const PIPELINED = 64;
+
+/** What both forms of the `db` transform share. */
+abstract class Querier implements Operator {
+  protected database!: Database;
+  protected readonly onlyReads: boolean;
+  readonly #params: Compiled[];
+
+  constructor(readonly options: Options, readonly context: StepContext) {
+    this.onlyReads = onlyReads(options.query, dialectOf(options));
+    this.#params = [...options.params.values()].map((expression) => compile(expression, context.scope));
+  }
+
+  async open(): Promise<void> {
+    this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write");
+    if (!this.onlyReads) await this.database.claim?.();
+  }
+
+  abstract process(batch: Batch, out: Output): Promise<void>;
+
+  async close(): Promise<void> {
+    await this.database?.close();
+  }
+
+  /** The function throws a `RecordError` for a row that fails. */
+  protected bind(batch: Batch, out: Output): (row: number) => Params {
+    const { params } = this.options, bound = this.#params.map((compiled) => compiled.bind(batch, out));
+    if (Array.isArray(params)) return (row) => bound.map((evaluate) => evaluate(row));
+    const names = [...params.keys()];
+    return (row) => new Map(bound.map((evaluate, index) => [names[index], evaluate(row)]));
+  }
+}
+
+/** Gives each record its result as a field. */
+export class Attacher extends Querier {
+  constructor(options: Options, context: StepContext, readonly field: string, readonly isFirstOnly: boolean) {
+    super(options, context);
+  }
+
+  async process(input: Batch, out: Output): Promise<void> {
+    const batch = objectsOf(input, out), paramsOf = this.bind(batch, out), { query, url } = this.options;
+    const values = new Array<Value>(batch.backing.rowCount);
+    const ask = async (row: number) => {
+      const params = paramsOf(row);
+      const records = recordsOf(await out.attempt((signal) => this.database.query(query, params, signal)));
+      values[row] = this.isFirstOnly ? records[0] ?? null : records;
+    };
+    // A `timeout` would count the wait behind the queries ahead.
+    const width = url && this.onlyReads && this.context.step.timeout === undefined ? PIPELINED : 1;
+    for (let first = 0, hasFailed = false; first < batch.size && !(hasFailed && out.isStrict); first += width) {
+      const rows = Array.from(batch.rows.subarray(first, first + width));
+      (await Promise.allSettled(rows.map(ask))).forEach((result, index) => {
+        if (result.status === "fulfilled") return;
+        out.fail(batch, rows[index], recordErrorOf(result.reason, this.context));
+        hasFailed = true;
+      });
+    }
+    const answered = batch.where((row) => values[row] !== undefined);
+    await out.emit(answered.with(batch.match(this.field), new ValueColumn(values)));
+  }
+}
+
+/** Makes a record of each row of each result, which may be of any size. */
+export class Expander extends Querier {
+  async process(batch: Batch, out: Output): Promise<void> {
+    const paramsOf = this.bind(batch, out), results = new Results(batch), passed = new Set<number>();
+    for (const row of batch.rows) {
+      let count = 0;
+      try {
+        for await (const part of this.#partsOf(paramsOf(row), out)) {
+          if (part.columns.length === 0) passed.add(row);
+          else results.add(part, row, count);
+          count += part.rows.length;
+          if (results.size >= BATCH_ROWS) await out.emit(results.take());
+        }
+        if (count === 0 && !passed.has(row)) out.filtered(1);
+      } catch (cause) {
+        const error = recordErrorOf(cause, this.context);
+        results.dropFrom(row);
+        // Once a failure that ends the run is reported, nothing more is sent on.
+        if (out.isStrict) await this.#flush(results, passed, out);
+        out.fail(batch, row, error);
+        if (out.isStrict) return;
+      }
+    }
+    await this.#flush(results, passed, out);
+  }
+
+  async #flush(results: Results, passed: Set<number>, out: Output): Promise<void> {
+    if (passed.size > 0) await out.emit(results.input.where((row) => passed.has(row)));
+    else if (results.columns) await out.emit(results.take());
+  }
+
+  async *#partsOf(params: Params, out: Output): AsyncGenerator<Rows> {
+    const { database, options: { query }, context: { host, step } } = this;
+    // A statement that writes can't be run again to pass over its first rows.
+    if (!this.onlyReads) yield await out.attempt((signal) => database.query(query, params, signal));
+    else yield* new Reading(database, query, params, host.mode === "serve" || !!step.retry).parts(out.attempt);
+  }
+}
+
+/** Rows that are yet to be sent on, and the records that they come from. */
+class Results {
+  columns?: Rows["columns"];
+  #rows: Value[][] = [];
+  #parents: number[] = [];
+  #positions: number[] = [];
+
+  constructor(readonly input: Batch) {}
+
+  get size(): number {
+    return this.#rows.length;
+  }
+
+  add({ columns, rows }: Rows, parent: number, firstPosition: number): void {
+    this.columns = columns;
+    rows.forEach((row, index) => {
+      this.#rows.push(row);
+      this.#parents.push(parent);
+      this.#positions.push(firstPosition + index);
+    });
+  }
+
+  /** Forgets the rows of the latest record. */
+  dropFrom(parent: number): void {
+    const kept = this.#parents.findLastIndex((each) => each !== parent) + 1;
+    this.#rows.length = this.#parents.length = this.#positions.length = kept;
+  }
+
+  take(): Batch {
+    const parents = this.#parents.splice(0), positions = this.#positions.splice(0), { lineage } = this.input;
+    return batchOf({ columns: this.columns!, rows: this.#rows.splice(0) }, (row) => {
+      const parent = lineage(parents[row]);
+      return { ...parent, path: [...parent.path ?? [], positions[row]] };
+    });
+  }
+}

@@ -1,0 +1,26 @@
+import { SoharaError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import { defineStep } from "../../core/step.ts";
+import { ADDRESS_OPTIONS, checkAddress } from "../../sql/options.ts";
+import { TableWriter } from "./table_writer.ts";
+
+export default defineStep({
+  kind: "sink",
+  type: "db",
+  summary: "Writes records as rows of a table in SQLite or PostgreSQL.",
+  details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
+    "record that the table refuses fails alone. See [databases](databases.md).",
+  example: "{ kind: sink, type: db, path: shop.db, table: orders, upsert: true, key: id }",
+  options: {
+    ...ADDRESS_OPTIONS,
+    table: opt.text("The table, perhaps with its schema: `sales.orders`.").refine((name) => {
+      if (name.trim() === "") throw new SoharaError("give the name of a table");
+      return name;
+    }),
+    upsert: opt.flag("A record whose key is in the table updates that row.").default(false),
+    key: opt.list(opt.text(), "The columns that tell rows apart. The default is the table's primary key.").default([]),
+    changes: opt.flag("Fire `state` triggers for the rows that change, with `table` as the scope.").default(false),
+  },
+  check: checkAddress,
+  create: (options, context) => new TableWriter(options, context),
+});

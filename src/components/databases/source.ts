@@ -1,0 +1,36 @@
+import { countedLineage } from "../../core/lineage.ts";
+import { opt } from "../../core/options.ts";
+import type { SourceRun } from "../../core/source.ts";
+import { defineStep } from "../../core/step.ts";
+import { openDatabase } from "../../sql/database.ts";
+import { ADDRESS_OPTIONS } from "../../sql/options.ts";
+import { batchOf } from "../../sql/rows.ts";
+import { checkQuery, paramsOption, queryOption } from "./query.ts";
+import { Reading } from "./reading.ts";
+
+export default defineStep({
+  kind: "source",
+  type: "db",
+  summary: "Gives the rows of a query on SQLite or PostgreSQL.",
+  details: "The rows are read by cursor, so the result may be of any size. See [databases](databases.md).",
+  example: `{ kind: source, type: db, path: shop.db, query: "select * from orders where total > $1", params: [100] }`,
+  options: { ...ADDRESS_OPTIONS, query: queryOption, params: paramsOption(opt.value(), "Values to bind") },
+  check: checkQuery,
+  create: ({ query, params, ...address }, { step, host, state }) => ({
+    async *read({ position, attempt }: SourceRun) {
+      const [count = 0, digest = ""] = (position ?? []) as [number?, string?];
+      const mayRestart = state.isDurable || host.mode === "serve" || step.retry !== undefined;
+      const database = await openDatabase(address, "read");
+      try {
+        const reading = new Reading(database, query, params, mayRestart, { count, digest });
+        for await (const part of reading.parts(attempt)) {
+          const { count, digest } = reading.progress;
+          const lineage = countedLineage(step.id, count - part.rows.length, host.clock.now());
+          yield { batch: batchOf(part, lineage), position: [count, digest] };
+        }
+      } finally {
+        await database.close();
+      }
+    },
+  }),
+});

@@ -1,0 +1,169 @@
+import { toJson } from "../../core/json_write.ts";
+import type { Fields } from "../../core/value.ts";
+import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
+import { recordsOf } from "../rows.ts";
+import { quoted } from "../statement.ts";
+import {
+  type ColumnType,
+  type Layout,
+  listOf,
+  namesOf,
+  onConflict,
+  OURS,
+  type RowChange,
+  type Run,
+  splitTableName,
+  type Table,
+  type TableColumn,
+  type Writing,
+} from "../table.ts";
+import { PostgresDatabase, type PostgresSession } from "./database.ts";
+import { copyChunks, jsonRows } from "./encode.ts";
+
+/** Named as the catalogue spells them. `jsonb` would put fields in another order. */
+const TYPES: ColumnType[] = [
+  { name: "boolean", holds: BOOLEAN },
+  { name: "bigint", holds: INTEGER | LONG },
+  { name: "numeric", holds: NUMBERS },
+  { name: "date", holds: DATE },
+  { name: "timestamp without time zone", holds: LOCAL_TIME },
+  { name: "timestamp with time zone", holds: INSTANT },
+  { name: "json", holds: NESTED, takesAll: true },
+  { name: "bytea", holds: BYTES, takesAll: true },
+  { name: "text", holds: ANYTHING },
+];
+
+const NAME_BYTES = 63;
+
+/** The table of exactly this name, or else one that differs only in letter case. */
+const DESCRIBE = `
+  SELECT n.nspname, c.relname, obj_description(c.oid, 'pg_class'), c.relkind IN ('r', 'p') AND NOT c.relrowsecurity,
+    a.attname, format_type(a.atttypid, a.atttypmod),
+    a.atthasdef OR a.attidentity <> '' OR c.relkind NOT IN ('r', 'p') OR t.typdefault IS NOT NULL,
+    (SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
+  FROM pg_class c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = ''
+    JOIN pg_type t ON t.oid = a.atttypid
+  WHERE c.oid = coalesce(to_regclass(:sql)::oid, (
+    SELECT min(oid) FROM pg_class
+    WHERE lower(relname) = lower(:name) AND relkind IN ('r', 'p', 'v', 'f') AND CASE
+      WHEN :schema::text IS NULL THEN pg_table_is_visible(oid)
+      ELSE relnamespace IN (SELECT oid FROM pg_namespace WHERE lower(nspname) = lower(:schema))
+    END
+  ))
+  ORDER BY a.attnum`;
+
+type Described = [
+  schema: string,
+  table: string,
+  comment: string | null,
+  takesCopy: boolean,
+  column: string,
+  type: string,
+  hasDefault: boolean,
+  placeInKey: number | null,
+];
+
+export class PostgresTable implements Table<PostgresSession> {
+  readonly database: PostgresDatabase;
+  readonly types = TYPES;
+  #schema?: string;
+  #name: string;
+  #isOurs = false;
+  /** Views and tables with row security refuse `COPY`. */
+  #takesCopy = false;
+
+  constructor(url: string, text: string) {
+    this.database = new PostgresDatabase(url);
+    ({ schema: this.#schema, name: this.#name } = splitTableName(text));
+  }
+
+  get sql(): string {
+    return this.sibling(this.#name);
+  }
+
+  sibling(name: string): string {
+    return (this.#schema === undefined ? "" : `${quoted(this.#schema)}.`) + quoted(name);
+  }
+
+  keptName(name: string): string {
+    return name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(NAME_BYTES)).read);
+  }
+
+  async describe(): Promise<Layout | undefined> {
+    const params = new Map([["sql", this.sql], ["name", this.#name], ["schema", this.#schema ?? null]]);
+    const rows = (await this.database.query(DESCRIBE, params)).rows as Described[];
+    if (rows.length === 0) return undefined;
+    [this.#schema, this.#name, , this.#takesCopy] = rows[0];
+    return {
+      columns: rows.map(([, , , , name, type, hasDefault]) => ({ name, type, hasDefault })),
+      primaryKey: rows.filter((row) => row[7] !== null).sort((a, b) => a[7]! - b[7]!).map((row) => row[4]),
+      isOurs: this.#isOurs = rows[0][2]?.includes(OURS) ?? false,
+    };
+  }
+
+  create(definitions: string): Promise<void> {
+    return this.database.transaction(async (session) => {
+      await session.query(`CREATE TABLE ${this.sql} (${definitions})`);
+      await session.query(`COMMENT ON TABLE ${this.sql} IS '${OURS}'`);
+    });
+  }
+
+  async retype({ name }: TableColumn, to: ColumnType): Promise<void> {
+    // JSON spells times as ISO 8601, which is how they came.
+    const text = `regexp_replace(to_json(${quoted(name)}) #>> '{}', '\\+00:00$', 'Z')`;
+    await this.database.query(
+      `ALTER TABLE ${this.sql} ALTER ${quoted(name)} TYPE ${to.name} USING ${text}::${to.name}`,
+    );
+  }
+
+  transaction<T>(work: (session: PostgresSession) => Promise<T>, signal: AbortSignal): Promise<T> {
+    return this.database.transaction(work, signal);
+  }
+
+  async write(session: PostgresSession, run: Run, writing: Writing): Promise<void> {
+    if (writing.mode === "insert" && this.#takesCopy && !run.cells.some(({ target }) => target.type.endsWith("]"))) {
+      const sql = `COPY ${this.sql} (${listOf(namesOf(run))}) FROM STDIN`;
+      await session.copy(sql, copyChunks(run, this.#isOurs), writing.signal);
+    } else await session.query(this.#insertion(run, writing), [jsonRows(run, this.#isOurs)], writing.signal);
+  }
+
+  async watch(session: PostgresSession, run: Run, writing: Writing): Promise<RowChange[]> {
+    const { mode, key, signal } = writing, params = [jsonRows(run, this.#isOurs)];
+    const records = async (sql: string) => recordsOf(await session.query(sql, params, signal));
+    const keyOf = (row: Fields) => toJson(key.map((name) => row.get(name)!));
+    const wanted = `(${listOf(key, "t.")}) IN (SELECT ${cellsOf(run, key)} FROM ${given(run)})`;
+    const before = mode === "upsert" ? await records(`SELECT * FROM ${this.sql} t WHERE ${wanted} FOR UPDATE`) : [];
+    const old = new Map(before.map((row) => [keyOf(row), row]));
+    const written = await records(`${this.#insertion(run, writing)} RETURNING *`);
+    return written.map((row) => ({ old: old.get(keyOf(row)) ?? null, new: row }));
+  }
+
+  #insertion(run: Run, writing: Writing): string {
+    const names = namesOf(run), key = cellsOf(run, writing.key);
+    let source = given(run);
+    if (writing.mode === "upsert") {
+      // One statement can't write a row twice, so of the records with one key the last is taken.
+      source = `(SELECT DISTINCT ON (${key}) * FROM ${source} ORDER BY ${key}, place DESC) given ORDER BY place`;
+    } else if (writing.mode === "restore") {
+      // Not every type can be compared, but its text can.
+      source += ` WHERE NOT EXISTS (SELECT FROM ${this.sql} t WHERE (${listOf(writing.key, "t.")}) = (${key})
+        AND ROW(${listOf(names, "t.")})::text = ROW(${cellsOf(run, names)})::text)`;
+    }
+    return `INSERT INTO ${this.sql} (${listOf(names)}) OVERRIDING SYSTEM VALUE
+      SELECT ${cellsOf(run, names)} FROM ${source} ${onConflict(run, writing)}`;
+  }
+}
+
+/** The run's rows as a table, from one parameter of JSON: so no batch meets the limit on the number of parameters. */
+function given({ cells }: Run): string {
+  const typed = cells.map(({ target }, index) => `c${index} ${target.type}`);
+  const names = cells.map((_, index) => `c${index}`);
+  return `ROWS FROM (json_to_recordset($1::text::json) AS (${typed})) WITH ORDINALITY given (${names}, place)`;
+}
+
+function cellsOf(run: Run, names: readonly string[]): string {
+  const all = namesOf(run);
+  return names.map((name) => `given.c${all.indexOf(name)}`).join(", ");
+}

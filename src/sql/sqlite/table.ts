@@ -1,0 +1,214 @@
+import { Buffer } from "node:buffer";
+import type { StatementSync } from "node:sqlite";
+import { toText } from "../../core/json_write.ts";
+import { spelledNumber } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import type { Session } from "../database.ts";
+import { jsonFor } from "../json.ts";
+import {
+  ANYTHING,
+  BOOLEAN,
+  BYTES,
+  FLOAT,
+  INTEGER,
+  isPlain,
+  kindAmongNumbers,
+  LONG,
+  NESTED,
+  PRECISE,
+  TEXT,
+  TEXTS,
+} from "../kinds.ts";
+import { recordsOf } from "../rows.ts";
+import { quoted } from "../statement.ts";
+import {
+  type ColumnType,
+  type Layout,
+  listOf,
+  namesOf,
+  onConflict,
+  OURS,
+  type RowChange,
+  type Run,
+  splitTableName,
+  type Table,
+  type TableColumn,
+  type Writing,
+} from "../table.ts";
+import { rowsOf, SqliteDatabase } from "./database.ts";
+import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
+
+const TYPES: ColumnType[] = [
+  { name: "BOOLEAN", holds: BOOLEAN },
+  { name: "INTEGER", holds: INTEGER | LONG },
+  { name: "REAL", holds: INTEGER | FLOAT },
+  { name: "NUMERIC", holds: INTEGER | LONG | FLOAT },
+  { name: "TEXT", holds: TEXTS, takesAll: true },
+  // Without the word TEXT, SQLite would round a long number in it.
+  { name: "JSON TEXT", holds: NESTED, takesAll: true },
+  { name: "BLOB", holds: BYTES, takesAll: true },
+  // A column with no type converts nothing.
+  { name: "", holds: ANYTHING },
+];
+
+/** A statement that inserts many rows is faster per row, up to about this many values. */
+const VALUES_PER_STATEMENT = 500;
+
+export class SqliteTable implements Table {
+  readonly database: SqliteDatabase;
+  readonly types = TYPES;
+  readonly sql: string;
+  readonly #name: string;
+  #isOurs = false;
+
+  constructor(path: string, text: string) {
+    const { schema = "main", name } = splitTableName(text);
+    this.database = new SqliteDatabase(path, "create");
+    // A file has no other schema, so any other is a part of the name.
+    this.#name = schema === "main" ? name : `${schema}.${name}`;
+    this.sql = quoted(this.#name);
+  }
+
+  sibling(name: string): string {
+    return quoted(name);
+  }
+
+  keptName(name: string): string {
+    return name;
+  }
+
+  async describe(): Promise<Layout | undefined> {
+    const { rows } = await this.database.query(
+      `SELECT name, type, dflt_value IS NOT NULL, pk, (SELECT instr(sql, $2) FROM sqlite_schema WHERE name = $1 COLLATE NOCASE)
+       FROM pragma_table_info($1)`,
+      [this.#name, OURS],
+    ) as unknown as { rows: [string, string, number, number, number][] };
+    if (rows.length === 0) return undefined;
+    return {
+      columns: rows.map(([name, type, hasDefault]) => ({ name, type, hasDefault: hasDefault > 0 })),
+      primaryKey: rows.filter((row) => row[3] > 0).sort((a, b) => a[3] - b[3]).map(([name]) => name),
+      isOurs: this.#isOurs = rows[0][4] > 0,
+    };
+  }
+
+  async create(definitions: string): Promise<void> {
+    await this.database.query(`CREATE TABLE ${this.sql} (/* ${OURS} */ ${definitions})`);
+  }
+
+  /** SQLite can't alter a column, so the table is made again, with the indexes and triggers that users gave it. */
+  async retype({ name, type }: TableColumn, to: ColumnType): Promise<void> {
+    const { database, sql } = this;
+    // Dropping the table must not delete the rows that refer to it.
+    await database.query("PRAGMA foreign_keys = OFF");
+    try {
+      await database.transaction(async () => {
+        const { rows } = await database.query(
+          "SELECT sql FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND sql IS NOT NULL ORDER BY type <> 'table'",
+          [this.#name],
+        );
+        const [table, ...rest] = rows.map(([definition]) => definition as string);
+        const names = listOf((await this.describe())!.columns.map(({ name }) => name));
+        const definition = new RegExp(`(?<=[,/] )${RegExp.escape(`${quoted(name)} ${type}`.trim())}`);
+        const statements = [
+          `CREATE TEMP TABLE sohara_copy AS SELECT ${names} FROM main.${sql}`,
+          `DROP TABLE main.${sql}`,
+          table.replace(definition, () => `${quoted(name)} ${to.name}`),
+          `INSERT INTO main.${sql} (${names}) SELECT * FROM temp.sohara_copy`,
+          "DROP TABLE temp.sohara_copy",
+          ...rest,
+        ];
+        await database.patiently(() => statements.forEach((statement) => database.connection.exec(statement)));
+      });
+    } finally {
+      await database.query("PRAGMA foreign_keys = ON");
+    }
+  }
+
+  spoils({ type }: TableColumn): ((value: Value) => boolean) | undefined {
+    const affinity = affinityOf(type);
+    if (affinity === "text" || affinity === "none" || kindsOfType(type) === NESTED) return undefined;
+    const tooLong = affinity === "real" ? LONG | PRECISE : PRECISE;
+    return (value) => {
+      const kind = kindAmongNumbers(value);
+      return kind === TEXT ? spelledNumber(value as string) !== undefined : (kind & tooLong) !== 0;
+    };
+  }
+
+  transaction<T>(work: (session: Session) => Promise<T>, signal: AbortSignal): Promise<T> {
+    return this.database.transaction(() => work(this.database), signal);
+  }
+
+  write(_: Session, run: Run, writing: Writing): Promise<void> {
+    return this.database.patiently(() => {
+      const { rows } = run.batch, readers = this.#readersOf(run), width = readers.length;
+      const most = writing.mode === "restore" ? 1 : Math.ceil(VALUES_PER_STATEMENT / width);
+      let statement: StatementSync, cells: Cell[] = [];
+      for (let first = 0; first < rows.length; first += most) {
+        const count = Math.min(most, rows.length - first);
+        if (cells.length !== count * width) {
+          statement = this.database.prepare(this.#insertion(run, writing, count));
+          cells = new Array(count * width).fill(null);
+        }
+        readers.forEach((read, index) => {
+          for (let i = 0; i < count; i++) cells[i * width + index] = read(rows[first + i]);
+        });
+        statement!.run(...cells);
+      }
+    });
+  }
+
+  watch(_: Session, run: Run, writing: Writing): Promise<RowChange[]> {
+    return this.database.patiently(() => {
+      const readers = this.#readersOf(run), names = namesOf(run), { mode, key } = writing;
+      const insert = this.database.prepare(`${this.#insertion(run, writing, 1)} RETURNING *`);
+      const find = mode === "upsert" &&
+        this.database.prepare(`SELECT * FROM ${this.sql} WHERE (${listOf(key)}) = (${key.map(() => "?")})`);
+      const first = (statement: StatementSync, cells: Cell[]) =>
+        recordsOf(rowsOf(statement, statement.all(...cells) as unknown as Cell[][])).at(0);
+      return Array.from(run.batch.rows).flatMap((row) => {
+        const cells = readers.map((read) => read(row));
+        const old = find && first(find, key.map((name) => cells[names.indexOf(name)])) || null;
+        const written = first(insert, cells);
+        return written ? [{ old, new: written }] : [];
+      });
+    });
+  }
+
+  #insertion(run: Run, writing: Writing, count: number): string {
+    const names = namesOf(run), start = `INSERT INTO ${this.sql} (${listOf(names)})`;
+    if (writing.mode !== "restore") {
+      return `${start} VALUES ${new Array(count).fill(`(${names.map(() => "?")})`)} ${onConflict(run, writing)}`;
+    }
+    const values = names.map((_, index) => `?${index + 1}`);
+    return `${start} SELECT ${values} WHERE NOT EXISTS (SELECT 1 FROM ${this.sql} WHERE (${
+      listOf(names)
+    }) IS (${values}))`;
+  }
+
+  #readersOf({ batch, cells }: Run): ((row: number) => Cell)[] {
+    return cells.map(({ target: { type }, column }) => {
+      const affinity = affinityOf(type), kinds = kindsOfType(type);
+      if (kinds === NESTED) return (row) => jsonFor(column, row, this.#isOurs);
+      if (kinds === BYTES) return (row) => toBlob(column.value(row));
+      if (affinity === "none") return (row) => toCell(column.value(row));
+      if (affinity === "text") {
+        return (row) => {
+          const value = column.value(row);
+          return typeof value === "string" || value === null ? value : toText(value);
+        };
+      }
+      // The column's affinity makes an integer of a whole double.
+      const numbers = batch.numbers(column);
+      return (row) => {
+        if (isPlain(numbers[row])) return numbers[row];
+        const value = column.value(row);
+        return value === "" ? null : toCell(value);
+      };
+    });
+  }
+}
+
+function toBlob(value: Value): Cell {
+  const isHex = typeof value === "string" && value.length % 2 === 0 && /^\\x[\da-f]*$/.test(value);
+  return isHex ? Buffer.from(value.slice(2), "hex") : toCell(value);
+}
