@@ -3,13 +3,16 @@ import type { Value } from "./value.ts";
 /** Masking a value such as `1` or `on` would garble every message and hide nothing. */
 const SHORTEST_SECRET = 4;
 
-/** Returns a function that blanks the secrets out of text, also where a URL or JSON has escaped them. */
+/** A secret as it is, and as a URL or JSON would escape it. */
+export function spellingsOf(secret: string): string[] {
+  if (secret.length < SHORTEST_SECRET) return [];
+  const text = secret.toWellFormed();
+  return [text, encodeURIComponent(text), encodeURI(text), JSON.stringify(text).slice(1, -1)];
+}
+
+/** Returns a function that blanks the secrets out of text, in any of their spellings. */
 export function masker(secrets: Iterable<string>): (text: string) => string {
-  const spellings = [...secrets].filter((secret) => secret.length >= SHORTEST_SECRET).flatMap((secret) => {
-    const text = secret.toWellFormed();
-    return [text, encodeURIComponent(text), encodeURI(text), JSON.stringify(text).slice(1, -1)];
-  });
-  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  const longestFirst = [...new Set([...secrets].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
 }
 

@@ -42,9 +42,11 @@ export function reportingOn(input: Batch, report: Report): Report {
 /** Fails the records that are not objects, for a step that is about to set fields. */
 export function objectsOf(batch: Batch, report: Report): Batch {
   if (!batch.backing.shapes.includes(Shape.BARE)) return batch;
-  return visitRows(batch, report, (row) => {
-    if (batch.shape(row) !== Shape.BARE) return;
-    const fix = 'Make it one first, with a map whose expr is { $: "{value: $}" }';
-    throw new RecordError(`the record ${show(batch.record(row))} is not an object, so it has no fields. ${fix}`);
-  });
+  return visitRows(batch, report, (row) => needObject(batch, row));
+}
+
+export function needObject(batch: Batch, row: number): void {
+  if (batch.shape(row) !== Shape.BARE) return;
+  const fix = 'Make it one first, with a map whose expr is { $: "{value: $}" }';
+  throw new RecordError(`the record ${show(batch.record(row))} is not an object, so it has no fields. ${fix}`);
 }

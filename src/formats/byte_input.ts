@@ -30,7 +30,22 @@ export async function openInput(
 ): Promise<ByteInput> {
   const raw = openRaw(path, name);
   if (compression === "none" && encoding === "utf-8") return raw;
-  let stream = streamOf(raw);
+  const reader = (await asUtf8(streamOf(raw), name, compression, encoding)).getReader();
+  return new ChunkedInput(async () => (await reader.read()).value, raw);
+}
+
+/** Input whose owner hands over each chunk, and closes it. */
+export function chunkedInput(next: () => Promise<Uint8Array | undefined>): ByteInput {
+  return new ChunkedInput(next, { consumed: 0, close() {} });
+}
+
+/** Decompresses and transcodes. `name` is for messages. */
+export async function asUtf8(
+  stream: ReadableStream<Uint8Array>,
+  name: string,
+  compression: Compression,
+  encoding: string,
+): Promise<ReadableStream<Uint8Array>> {
   if (compression !== "none") {
     const { decompressor } = await import("./compression.ts");
     stream = explained(
@@ -47,8 +62,7 @@ export async function openInput(
       () => `${name} is not valid ${encoding}; check \`encoding\``,
     );
   }
-  const reader = stream.getReader();
-  return new ChunkedInput(async () => (await reader.read()).value, raw);
+  return stream;
 }
 
 function openRaw(path: string, name: string): ByteInput {

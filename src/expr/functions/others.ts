@@ -1,5 +1,6 @@
 import type { Scope } from "../../core/context.ts";
 import { RecordError } from "../../core/errors.ts";
+import { sha256 } from "../../core/hash.ts";
 import { show, toText } from "../../core/json_write.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { Value } from "../../core/value.ts";
@@ -13,17 +14,6 @@ function meta(provenance: Provenance, path: string): Value {
   const { metadata = null } = provenance;
   const own = path === "file" || path === "line" ? provenance[path] : undefined;
   return own ?? get(metadata, path) ?? path.split(".").reduce<Value>(get, metadata);
-}
-
-interface Hasher {
-  hash(algorithm: string, text: string): string;
-}
-let hasher: Hasher | undefined;
-
-/** Web Crypto only hashes asynchronously, and importing `node:crypto` would slow the start of every run. */
-function sha256(text: string): string {
-  const { process } = globalThis as unknown as { process: { getBuiltinModule(name: string): Hasher } };
-  return (hasher ??= process.getBuiltinModule("node:crypto")).hash("sha256", text);
 }
 
 export const others: Declaration[] = [
