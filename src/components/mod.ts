@@ -12,6 +12,7 @@ import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
 import { steps as waiting } from "./waiting/mod.ts";
 import { steps as webhooks, triggers as webhookTriggers } from "./webhooks/mod.ts";
+import { steps as web } from "./web/mod.ts";
 
 export const builtInSteps: LazyStepType[] = [
   ...files,
@@ -24,6 +25,7 @@ export const builtInSteps: LazyStepType[] = [
   ...subflow,
   ...databases,
   ...scripts,
+  ...web,
   ...messaging,
   ...webhooks,
 ];

@@ -1,0 +1,44 @@
+import { parseJson } from "../../core/json_read.ts";
+import { toJson } from "../../core/json_write.ts";
+import { spellingsOf } from "../../core/secrets.ts";
+import type { Value } from "../../core/value.ts";
+import type { Place } from "./download.ts";
+import { addressedTo, type Call } from "./request.ts";
+
+/** The page that a source is to read next. `base` is the position of its first record. */
+export interface Bookmark {
+  call: Call;
+  base: number;
+  place?: Place;
+}
+
+/** The position once there is no page left. */
+export const DONE = "done";
+
+type Env = ReadonlyMap<string, string>;
+
+/** The stored form has no headers, and the names of the environment's variables in place of their values. */
+export function positionOf(bookmark: Bookmark | undefined, env: Env): Value {
+  if (!bookmark) return DONE;
+  const { call: { page, url, body = null }, base, place } = bookmark;
+  const conceal = (text: string) =>
+    tokensOf(env).reduce((rest, [token, secret]) => rest.replaceAll(secret, () => token), text);
+  return JSON.stringify({ page, base, place, url: conceal(url.href), body: conceal(toJson(body)) });
+}
+
+/** `first` is the call for the first page, as this run would make it. */
+export function bookmarkOf(position: Value, first: Call, env: Env): Bookmark {
+  const stored = JSON.parse(position as string), secrets = new Map(tokensOf(env));
+  const reveal = (text: string) => text.replace(/\0[^\0]*\0/g, (token) => secrets.get(token) ?? "");
+  const url = new URL(reveal(stored.url));
+  const call = { ...first, page: stored.page, body: parseJson(reveal(stored.body)) ?? undefined };
+  return { call: addressedTo(call, url), base: stored.base, place: stored.place };
+}
+
+/** Neither a URL nor JSON can hold a NUL. */
+function tokensOf(env: Env): [token: string, secret: string][] {
+  const tokens = [...env].flatMap(([name, value]) =>
+    spellingsOf(value).map((spelling, index): [string, string] => [`\0${index}${name}\0`, spelling])
+  );
+  return tokens.sort(([, a], [, b]) => b.length - a.length);
+}

@@ -1,0 +1,34 @@
+import type { Batch } from "../../core/batch.ts";
+import { RecordError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import type { Output } from "../../core/step.ts";
+
+export const concurrencyOption = opt.integer("How many records are in progress at once.", { min: 1, max: 1024 })
+  .default(1);
+
+/**
+ * Starts `call` on the rows in order, so many at a time. A `RecordError` goes to `fail`, and where that ends the run
+ * no later row is started.
+ */
+export async function callEach(
+  batch: Batch,
+  out: Output,
+  concurrency: number,
+  call: (row: number, index: number) => Promise<unknown>,
+  fail: (error: RecordError, index: number) => unknown = (error, index) => out.fail(batch, batch.rows[index], error),
+): Promise<void> {
+  let next = 0;
+  const work = async () => {
+    while (next < batch.size) {
+      const index = next++;
+      try {
+        await call(batch.rows[index], index);
+      } catch (error) {
+        if (out.isStrict || !(error instanceof RecordError)) next = batch.size;
+        if (!(error instanceof RecordError)) throw error;
+        await fail(error, index);
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(concurrency, batch.size) }, work));
+}

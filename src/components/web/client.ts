@@ -1,0 +1,73 @@
+import { sleep } from "../../core/clock.ts";
+import type { StepContext } from "../../core/context.ts";
+import { formatDuration } from "../../core/duration.ts";
+import { RecordError } from "../../core/errors.ts";
+import { opt } from "../../core/options.ts";
+import type { Hooks } from "../../core/step.ts";
+import { readCertificates } from "./certificates.ts";
+import { Exchange, type Link } from "./exchange.ts";
+import { type Call, type RequestOptions, RequestTemplate } from "./request.ts";
+
+/** How far a run follows `Retry-After` when the step has no `retry` of its own. */
+const COURTESY_TRIES = 5, LONGEST_COURTESY = 120_000;
+
+export const allowStatusOption = opt.list(
+  opt.integer("", { min: 300, max: 599 }),
+  "Statuses that are no failure, such as 404. Their reply counts as `null`.",
+).optional();
+
+/** What the three `http` steps have in common. */
+export class HttpClient implements Hooks {
+  readonly keepsTime = true;
+  readonly request: RequestTemplate;
+  readonly #link: Link;
+  readonly #ca?: string;
+  /** The server asked one call to wait until then, and the step's other calls do so too. */
+  #quietUntil = 0;
+
+  constructor(options: RequestOptions & { allow_status?: number[] }, readonly context: StepContext) {
+    this.request = new RequestTemplate(options, context.scope);
+    this.#link = { context, hasFixedHost: this.request.url.hasFixedHost, allowed: options.allow_status ?? [] };
+    this.#ca = options.ca;
+  }
+
+  open(): void {
+    if (this.#ca) this.#link.client = Deno.createHttpClient({ caCerts: [readCertificates(this.#ca)] });
+  }
+
+  close(): void {
+    this.#link.client?.close();
+  }
+
+  /** Gives an exchange whose reply is good and has yet to be read. The caller closes it. */
+  protected async start(call: Call): Promise<Exchange> {
+    const { host: { clock, mode }, step, signal, log } = this.context;
+    for (let tries = 1;; tries++) {
+      while (this.#quietUntil > clock.now()) await sleep(clock, this.#quietUntil - clock.now(), signal);
+      const exchange = new Exchange(call, this.#link);
+      try {
+        await exchange.send();
+        return exchange;
+      } catch (error) {
+        exchange.close();
+        if (!(error instanceof RecordError && error.retryAfter > 0)) throw error;
+        const wait = error.retryAfter, isShort = wait <= LONGEST_COURTESY;
+        error.message += ` (it asks to wait ${formatDuration(wait)})`;
+        if (isShort && error.outage) this.#quietUntil = Math.max(this.#quietUntil, clock.now() + wait);
+        if (step.retry || mode === "serve" || error.class !== "io" || !isShort || tries === COURTESY_TRIES) throw error;
+        log("debug", error.message);
+        await sleep(clock, wait, signal);
+      }
+    }
+  }
+
+  /** Makes one try at a call, and has `read` deal with the reply. */
+  protected async exchange<T>(call: Call, read: (exchange: Exchange) => Promise<T>): Promise<T> {
+    const exchange = await this.start(call);
+    try {
+      return await read(exchange);
+    } finally {
+      exchange.close();
+    }
+  }
+}

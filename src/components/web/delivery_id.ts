@@ -1,0 +1,34 @@
+import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
+import { sha256 } from "../../core/hash.ts";
+import { toJson } from "../../core/json_write.ts";
+import { recordId } from "../../core/lineage.ts";
+import type { PlanEdge } from "../../core/plan.ts";
+
+/**
+ * Gives a UUID for the delivery of each record that comes from the step `from`, by which a receiver can drop a repeat.
+ * It stands for where the record came from and not for what it holds, so a `now()` on the way does not change it.
+ */
+export function deliveryIds(batch: Batch, from: string, { plan, step, runId }: StepContext): (row: number) => string {
+  // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
+  const hasCopies = joinsBranches(plan.edges, from);
+  return (row) => {
+    const provenance = batch.lineage(row), { run = runId, metadata } = provenance;
+    const copy = [from, metadata?.get("rounds") ?? null, hasCopies ? batch.record(row) : null];
+    const hex = sha256(toJson([plan.name, run, step.id, recordId(provenance), copy]));
+    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
+  };
+}
+
+/** Whether two ways lead from one step to this one. */
+function joinsBranches(edges: readonly PlanEdge[], id: string): boolean {
+  const found = new Set([id]);
+  for (const each of found) {
+    for (const { from, to, role } of edges) {
+      if (to !== each || role === "back" || role === "side") continue;
+      if (found.has(from)) return true;
+      found.add(from);
+    }
+  }
+  return false;
+}

@@ -1,0 +1,61 @@
+import { heap } from "../../core/arena.ts";
+import type { Piece } from "../../core/source.ts";
+import { chunkedInput } from "../../formats/byte_input.ts";
+import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/decoder.ts";
+import { readBlocks } from "../../formats/file_blocks.ts";
+import { readerOf } from "../../formats/formats.ts";
+import type { Exchange } from "./exchange.ts";
+import { formOf, type ReplyOptions, textChunks, unreadable } from "./reply.ts";
+
+/** How far a reply has been read. It is plain JSON, for checkpoints. */
+export interface Place {
+  cursor: Cursor;
+  /** What the server said of the reply's version. */
+  stamp: string | null;
+}
+
+export interface Portion {
+  piece: Piece;
+  place: Place;
+  isLast: boolean;
+}
+
+/** Decodes a reply as it arrives. With `from`, it passes over what an earlier try at the same reply has given. */
+export async function* download(
+  exchange: Exchange,
+  options: ReplyOptions,
+  origin: Origin,
+  from?: Place,
+): AsyncGenerator<Portion, void> {
+  try {
+    const { headers } = exchange.response, form = formOf(exchange, options);
+    const stamp = headers.get("etag") ?? headers.get("last-modified") ?? headers.get("content-length");
+    if (from && from.stamp !== stamp) throw exchange.error("has changed since a part of it was read; start over");
+    // The time that the flow takes over the records is not the server's.
+    const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
+    const blocks = readBlocks(chunkedInput(await textChunks(read, form)), {
+      name: "it",
+      format: form.format,
+      options,
+      from: from?.cursor.offset ?? 0,
+      arena: () => heap,
+    });
+    const note = (message: string) => exchange.link.context.log("info", message);
+    let decoder: Decoder | undefined;
+    for await (const { bytes, length, format, isLast, isStalled } of blocks) {
+      if (!decoder && !form.format && format !== "json" && /html|xml/i.test(headers.get("content-type") ?? "")) {
+        const start = exchange.excerpt(new TextDecoder().decode(bytes.subarray(0, length)));
+        throw exchange.error(
+          `answered with markup, not records; check \`url\`, or set \`format\`. It begins: ${start}`,
+        );
+      }
+      decoder ??= new Decoder(readerOf(format, options), origin, note, from && { ...from.cursor });
+      const piece = decoder.decode(chunkOf(bytes, length, isLast, isStalled), heap);
+      if (piece) yield { piece, place: { cursor: { ...decoder.cursor }, stamp }, isLast };
+    }
+  } catch (error) {
+    throw unreadable(exchange, error);
+  } finally {
+    exchange.close();
+  }
+}

@@ -1,0 +1,179 @@
+import type { StepContext } from "../../core/context.ts";
+import { formatDuration } from "../../core/duration.ts";
+import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../../core/errors.ts";
+import { addressedTo, type Call, encodeBody } from "./request.ts";
+import { describe, maskerOf } from "./secrets.ts";
+import { webUrl } from "./url_template.ts";
+
+export const DEFAULT_TIMEOUT = 30_000;
+const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
+const OUTAGES = [429, 502, 503, 504];
+/** How much of a reply an error shows, and how much is read for that, so that no secret is cut before it is masked. */
+const SHOWN = 300, READ_TO_SHOW = 16_384;
+
+/** What the exchanges of one step share. */
+export interface Link {
+  context: StepContext;
+  client?: Deno.HttpClient;
+  /** Where records name their servers, one that is down says nothing about the others, and so is no outage. */
+  hasFixedHost: boolean;
+  /** Statuses that are no failure, besides those of 2xx. */
+  allowed: readonly number[];
+}
+
+/** One try at a call: the request, its redirects and the reply's body, all under the step's `timeout`. */
+export class Exchange {
+  response!: Response;
+  /** That of the last request, which differs from the call's after a redirect. */
+  url: URL;
+  readonly #controller = new AbortController();
+  readonly #abort = () => this.#controller.abort(this.link.context.signal.reason);
+  #reader?: ReadableStreamDefaultReader<Uint8Array>;
+  #cancelTimer?: () => void;
+  #hasEnded = false;
+
+  constructor(readonly call: Call, readonly link: Link) {
+    link.context.signal.throwIfAborted();
+    link.context.signal.addEventListener("abort", this.#abort);
+    this.url = call.url;
+    this.startTimer();
+  }
+
+  get label(): string {
+    const redirected = this.url.origin === this.call.url.origin ? "" : `, redirected to ${this.url.origin},`;
+    return describe(this.call, this.link.context.plan.env) + redirected;
+  }
+
+  /** Gives the exchange a whole `timeout` from now. */
+  startTimer(): void {
+    const { host: { clock }, step: { timeout = DEFAULT_TIMEOUT } } = this.link.context;
+    this.stopTimer();
+    this.#cancelTimer = clock.at(clock.now() + timeout, () => {
+      const problem = `did not ${this.response ? "finish its reply" : "answer"} within the \`timeout\` of`;
+      this.#controller.abort(this.error(`${problem} ${formatDuration(timeout)}`, { class: "timeout" }));
+    });
+  }
+
+  stopTimer(): void {
+    this.#cancelTimer?.();
+  }
+
+  /** Resolves once the head of a good reply has come. */
+  async send(): Promise<void> {
+    let { call } = this;
+    for (let redirects = 0;; redirects++) {
+      const response = await this.#fetch(call);
+      const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
+      if (location === null || this.link.allowed.includes(response.status)) return await this.#accept(response);
+      await response.body?.cancel();
+      if (redirects === MAX_REDIRECTS) throw this.error(`was redirected more than ${MAX_REDIRECTS} times`);
+      // Browsers also turn a POST into a GET at 301 and 302, which would report a record as sent that never was.
+      if (response.status === 303 && call.method !== "HEAD") call = { ...call, method: "GET", body: undefined };
+      call = this.movedTo(call, location);
+      this.url = call.url;
+    }
+  }
+
+  /** The call at an address that the server gave. Another origin gets no secret. */
+  movedTo(call: Call, address: string): Call {
+    const url = webUrl(address, this.url);
+    if (!url) throw this.error(`leads to "${this.excerpt(address)}", which is not an http or https URL`);
+    const body = url.origin !== call.url.origin && encodeBody(call);
+    if (body && maskerOf(call, this.link.context.plan.env)(body.text) !== body.text) {
+      throw this.error(`leads to ${url.origin}, which must not get the secret in \`body\`; call that address directly`);
+    }
+    return addressedTo(call, url);
+  }
+
+  /** The next bytes of the body, or `undefined` at its end. */
+  async read(): Promise<Uint8Array | undefined> {
+    try {
+      const chunk = await (this.#reader ??= this.response.body?.getReader())?.read();
+      this.#hasEnded = !chunk?.value;
+      return chunk?.value;
+    } catch (error) {
+      this.#controller.signal.throwIfAborted();
+      throw this.error(`broke off its reply: ${this.#reasonOf(error)}`, { class: "io" });
+    }
+  }
+
+  /** Reads a short body to its end, which frees the connection for the next call, and the start of a long one. */
+  async readStart(): Promise<Uint8Array[]> {
+    const chunks: Uint8Array[] = [];
+    // The status has said what happened, whatever becomes of the body.
+    for (let length = 0, chunk; length < READ_TO_SHOW && (chunk = await this.read().catch(() => undefined));) {
+      chunks.push(chunk);
+      length += chunk.length;
+    }
+    return chunks;
+  }
+
+  /** The start of a text from the server, fit for a message. */
+  excerpt(text: string): string {
+    const masked = maskerOf(this.call, this.link.context.plan.env)(text.slice(0, READ_TO_SHOW));
+    const start = masked.slice(0, SHOWN).toWellFormed().replace(/[\s\p{Cc}]+/gu, " ").trim();
+    return masked.length > SHOWN ? `${start}…` : start;
+  }
+
+  error(problem: string, options?: RecordErrorOptions): RecordError {
+    return new RecordError(`${this.label} ${problem}`, options);
+  }
+
+  close(): void {
+    this.stopTimer();
+    this.link.context.signal.removeEventListener("abort", this.#abort);
+    if (!this.#hasEnded) this.#controller.abort(new SoharaError("the reply is no longer wanted"));
+  }
+
+  async #fetch(call: Call): Promise<Response> {
+    const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
+    const headers = { "user-agent": "sohara", ...call.headers, ...body && { "content-type": body.type } };
+    try {
+      return await fetch(url, {
+        method,
+        headers,
+        body: body?.text,
+        signal,
+        redirect: "manual",
+        client: this.link.client,
+      });
+    } catch (error) {
+      signal.throwIfAborted();
+      // A connection that breaks later may be the doing of this one record, which must not hold a server for ever.
+      const hasNoConnection = messageOf((error as Error).cause).includes("client error (Connect)");
+      const reason = this.#reasonOf(error);
+      const hint = /UnknownIssuer/.test(reason) ? "; to trust a private authority, name its certificate in `ca`" : "";
+      throw this.error(`failed: ${reason}${hint}`, { class: "io", outage: hasNoConnection && this.#isAtHome });
+    }
+  }
+
+  get #isAtHome(): boolean {
+    return this.link.hasFixedHost && this.url.origin === new URL(this.call.spelling).origin;
+  }
+
+  async #accept(response: Response): Promise<void> {
+    const { ok, status, headers } = this.response = response;
+    if (ok || this.link.allowed.includes(status)) return;
+    const start = this.excerpt(await new Blob(await this.readStart() as BlobPart[]).text());
+    throw this.error(`answered ${`${status} ${response.statusText}`.trim()}${start && `: ${start}`}`, {
+      class: status >= 500 || status === 408 || status === 429 ? "io" : "data",
+      outage: OUTAGES.includes(status) && this.#isAtHome,
+      retryAfter: retryAfterOf(headers, this.link.context.host.clock.now()),
+    });
+  }
+
+  /** Deno's own words begin with the whole URL. */
+  #reasonOf(error: unknown): string {
+    const reason = messageOf((error as Error).cause ?? error).replace(/^.*\(https?:\S*\)(?: \(.*?\))?: /, "");
+    return this.excerpt(reason.replace(/^client error \(\w+\): (tcp connect error: )?| \(os error \d+\)/g, ""));
+  }
+}
+
+/** In milliseconds, and at least 1 if the server asked at all. A date is measured against the server's own clock. */
+function retryAfterOf(headers: Headers, now: number): number {
+  const value = headers.get("retry-after") ?? "";
+  const wait = /^\d+(\.\d+)?$/.test(value)
+    ? Number(value) * 1000
+    : Date.parse(value) - (Date.parse(headers.get("date") ?? "") || now);
+  return Number.isNaN(wait) ? 0 : Math.max(wait, 1);
+}

@@ -1,0 +1,129 @@
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { MAX_RECORD_BYTES } from "../../core/limits.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import type { Value } from "../../core/value.ts";
+import { asUtf8 } from "../../formats/byte_input.ts";
+import { decodeAll } from "../../formats/decoder.ts";
+import {
+  describeName,
+  formatOfContents,
+  hasBom,
+  readerOf,
+  TEXT_FORMATS,
+  type TextFormat,
+} from "../../formats/formats.ts";
+import { type Compression, readOptions } from "../../formats/options.ts";
+import { isUtf8 } from "../../formats/utf8.ts";
+import type { Exchange } from "./exchange.ts";
+
+export const replyOptions = {
+  format: opt.choice(TEXT_FORMATS, "By default the reply's `Content-Type` tells, or else the URL's extension.")
+    .optional(),
+  max_size: opt.size("The most that a reply may take where it is read whole.").default(
+    `${MAX_RECORD_BYTES / 2 ** 20}MiB`,
+  ),
+  ...readOptions,
+};
+
+export type ReplyOptions = Checked<typeof replyOptions>;
+
+const FORMAT_BY_TYPE: [RegExp, TextFormat][] = [
+  [/ndjson|jsonl|json-lines/, "jsonl"],
+  [/[/+]json\b/, "json"],
+  [/\/csv\b/, "csv"],
+  [/tab-separated/, "tsv"],
+];
+
+interface Form {
+  format?: TextFormat;
+  compression: Compression;
+  encoding: string;
+}
+
+/** How a reply is written: as the options say, or else its `Content-Type`, or else its URL. */
+export function formOf(exchange: Exchange, options: ReplyOptions): Form {
+  const type = exchange.response.headers.get("content-type")?.toLowerCase() ?? "";
+  const typed = FORMAT_BY_TYPE.find(([pattern]) => pattern.test(type))?.[1];
+  const named = type.startsWith("text/html") ? undefined : describeName(exchange.url.pathname);
+  const charset = options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
+  return {
+    format: options.format ?? typed ?? named?.format,
+    compression: options.compression ?? (/\/(x-)?gzip/.test(type) ? "gzip" : named?.compression ?? "none"),
+    encoding: charset === "utf-8" ? charset : encodingOf(charset, exchange),
+  };
+}
+
+function encodingOf(charset: string, exchange: Exchange): string {
+  try {
+    return new TextDecoder(charset).encoding;
+  } catch {
+    throw exchange.error(`answered in the unknown charset "${charset}"; set \`encoding\``);
+  }
+}
+
+/** Gives the chunks of a body as plain UTF-8. `read` gives them as they came. */
+export async function textChunks(
+  read: () => Promise<Uint8Array | undefined>,
+  { compression, encoding }: Form,
+): Promise<() => Promise<Uint8Array | undefined>> {
+  if (compression === "none" && encoding === "utf-8") return read;
+  const raw = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const chunk = await read();
+      return chunk ? controller.enqueue(chunk) : controller.close();
+    },
+  });
+  const reader = (await asUtf8(raw, "the reply", compression, encoding)).getReader();
+  return async () => (await reader.read()).value;
+}
+
+/** A reply as one value: a JSON document, the list of its rows or lines, or its text. An empty one is `null`. */
+export async function readWhole(exchange: Exchange, options: ReplyOptions): Promise<{ value: Value; size: number }> {
+  if (!exchange.response.ok) return await exchange.readStart().then(() => ({ value: null, size: 0 }));
+  const form = formOf(exchange, options), chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    const next = await textChunks(() => exchange.read(), form);
+    for (let chunk; (chunk = await next()); chunks.push(chunk)) {
+      if ((size += chunk.length) > options.max_size) {
+        throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
+      }
+    }
+  } catch (error) {
+    throw unreadable(exchange, error);
+  }
+  const joined = chunks.length === 1 ? chunks[0] : await new Blob(chunks as BlobPart[]).bytes();
+  const bytes = hasBom(joined) ? joined.subarray(3) : joined;
+  try {
+    return { value: valueOf(bytes, form.format, options), size };
+  } catch (error) {
+    if (!(error instanceof SoharaError)) throw error;
+    const start = exchange.excerpt(new TextDecoder().decode(bytes));
+    throw unreadable(exchange, new SoharaError(`${error.message}. It begins: ${start}`));
+  }
+}
+
+/** Names the call in an error that came of a reply's contents. */
+export function unreadable(exchange: Exchange, error: unknown): unknown {
+  if (!(error instanceof SoharaError) || error instanceof RecordError) return error;
+  return exchange.error(`gave a reply that can't be read: ${error.message}`);
+}
+
+function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: ReplyOptions): Value {
+  const guess = formatOfContents(bytes);
+  if (guess === undefined) return null;
+  if (!isUtf8(bytes, 0, bytes.length)) throw new SoharaError("it is not UTF-8; set `encoding`");
+  if (format === "json" || (!format && guess === "json")) {
+    try {
+      return parseJson(bytes);
+    } catch (error) {
+      if (format) throw error;
+    }
+  }
+  if (!format) return new TextDecoder().decode(bytes);
+  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
+  const { batch, rejects = [] } = decodeAll(readerOf(format, options), bytes, origin, () => {});
+  if (rejects.length > 0) throw new SoharaError(`line ${rejects[0].provenance.line}: ${rejects[0].error.message}`);
+  return batch.records();
+}

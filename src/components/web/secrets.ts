@@ -1,0 +1,24 @@
+import { masker } from "../../core/secrets.ts";
+import type { Call } from "./request.ts";
+
+const CREDENTIAL = /auth|key|token|secret|password|cookie|signature/i;
+
+/** Masks a call's credentials, and the environment's values even where a server repeats only a part of one. */
+export function maskerOf({ headers, url }: Call, env: ReadonlyMap<string, string>): (text: string) => string {
+  const credentials = [...Object.entries(headers), ...url.searchParams].filter(([name]) => CREDENTIAL.test(name));
+  return masker([
+    ...credentials.flatMap(([, value]) => [value, value.slice(value.lastIndexOf(" ") + 1)]),
+    ...env.values().flatMap((value) => [value, value.trim(), ...privatePartsOf(value)]),
+  ]);
+}
+
+function privatePartsOf(value: string): string[] {
+  const url = URL.parse(value);
+  return url?.host ? [url.password, url.pathname, ...url.searchParams.values()] : [];
+}
+
+/** A call for messages, without the user and the query of its URL. */
+export function describe(call: Call, env: ReadonlyMap<string, string>): string {
+  const address = masker(env.values())(call.spelling).replace(/[?#].*/s, "").replace(/\/\/[^/]*@/, "//");
+  return `${call.method} ${address}${call.page > 1 ? ` (page ${call.page})` : ""}`;
+}

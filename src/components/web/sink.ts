@@ -1,0 +1,37 @@
+import type { Batch } from "../../core/batch.ts";
+import type { StepContext } from "../../core/context.ts";
+import type { Checked } from "../../core/options.ts";
+import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import { callEach, concurrencyOption } from "./calls.ts";
+import { allowStatusOption, HttpClient } from "./client.ts";
+import { deliveryIds } from "./delivery_id.ts";
+import { checkRequest, requestOptions } from "./request.ts";
+
+const sinkOptions = { ...requestOptions, concurrency: concurrencyOption, allow_status: allowStatusOption };
+
+export default defineStep({
+  kind: "sink",
+  type: "http",
+  summary: "Sends each record to a URL.",
+  details: "Each request has an `Idempotency-Key` that is the same whenever it is sent again. " +
+    "See [HTTP and email](http.md).",
+  example: `{ kind: sink, type: http, method: PUT, url: "https://example.com/orders/\${id}", retry: { max: 5 } }`,
+  options: sinkOptions,
+  check: (options) => checkRequest(options),
+  create: (options, context) => new HttpSink(options, context),
+});
+
+class HttpSink extends HttpClient implements Operator {
+  constructor(readonly options: Checked<typeof sinkOptions>, context: StepContext) {
+    super({ ...options, method: options.method ?? "POST" }, context);
+  }
+
+  process(batch: Batch, out: Output, from: string): Promise<void> {
+    const callOf = this.request.bind(batch, out), idOf = deliveryIds(batch, from, this.context);
+    return callEach(batch, out, this.options.concurrency, (row) => {
+      const call = callOf(row);
+      call.headers["idempotency-key"] ??= idOf(row);
+      return out.attempt(() => this.exchange(call, (exchange) => exchange.readStart()));
+    });
+  }
+}

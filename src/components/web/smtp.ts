@@ -1,0 +1,129 @@
+import { createTransport, type NodemailerError, type SendMailOptions } from "nodemailer";
+import type { StepContext } from "../../core/context.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import { masker } from "../../core/secrets.ts";
+import { readCertificates } from "./certificates.ts";
+import { DEFAULT_TIMEOUT } from "./exchange.ts";
+
+const SUBMISSION_PORT = 587, IMPLICIT_TLS_PORT = 465;
+
+const serverFields = {
+  host: opt.text("The mail server."),
+  port: opt.integer("587 by default, or 465 with `tls: implicit`.", { min: 1, max: 65535 }).optional(),
+  user: opt.text("Who to sign in as.").optional(),
+  password: opt.text("Take it from the environment.").optional(),
+  tls: opt.choice(
+    ["starttls", "implicit", "none"],
+    "By default STARTTLS is used where it is offered, and required before a password leaves the machine.",
+  ).optional(),
+};
+
+export type Server = Checked<typeof serverFields>;
+
+export const serverOption = opt.either(
+  [opt.object(serverFields), opt.text().refine(serverOf)],
+  "The server: `smtp://user:password@host:587`, `smtps://…` for TLS from the start, or a mapping.",
+);
+
+/** It never shows the URL, which may hold a password. */
+function serverOf(text: string): Server {
+  const url = URL.parse(text.includes("://") ? text : `smtp://${text}`);
+  if (!url?.hostname || !/^smtps?:$/.test(url.protocol) || url.search || url.hash || url.pathname.length > 1) {
+    throw new SoharaError(
+      "write smtp://user:password@host:port, or a mapping if the password has characters like # or /",
+    );
+  }
+  const decoded = (part: string) => part.replace(/(%[\da-f]{2})+/gi, decodeURIComponent) || undefined;
+  return {
+    host: url.hostname.replace(/^\[|\]$/g, ""),
+    port: Number(url.port) || undefined,
+    user: decoded(url.username),
+    password: decoded(url.password),
+    tls: url.protocol === "smtps:" ? "implicit" : undefined,
+  };
+}
+
+/** How the connection is to be secured, in the terms of the mail library. */
+export function securityOf(
+  { host, port, password, tls }: Server,
+): Record<"secure" | "requireTLS" | "ignoreTLS", boolean> {
+  const isLocal = /^(localhost|127(\.\d+){3}|::1)$/i.test(host);
+  return {
+    secure: tls === "implicit" || (!tls && port === IMPLICIT_TLS_PORT),
+    requireTLS: tls === "starttls" || (!tls && password !== undefined && !isLocal),
+    ignoreTLS: tls === "none",
+  };
+}
+
+/** A message on its way. */
+export interface Posting {
+  message: SendMailOptions;
+  from: string;
+  /** Those who do not have it yet. */
+  recipients: string[];
+}
+
+/** Connections to a mail server, which are made when needed and kept. */
+export class Mailer {
+  readonly #transport;
+  readonly #name: string;
+
+  constructor(readonly server: Server, ca: string | undefined, connections: number, readonly context: StepContext) {
+    const { host, user, password: pass } = server, security = securityOf(server);
+    const port = server.port ?? (security.secure ? IMPLICIT_TLS_PORT : SUBMISSION_PORT);
+    const timeout = context.step.timeout ?? DEFAULT_TIMEOUT;
+    this.#name = `the mail server ${host}:${port}`;
+    this.#transport = createTransport({
+      ...security,
+      host,
+      port,
+      auth: user === undefined ? undefined : { user, pass },
+      tls: ca === undefined ? undefined : { ca: readCertificates(ca) },
+      pool: true,
+      maxConnections: connections,
+      connectionTimeout: timeout,
+      greetingTimeout: timeout,
+      socketTimeout: timeout,
+      // Trying again is the engine's business.
+      maxRequeues: 0,
+    });
+  }
+
+  /** Makes one try. Where the server takes the message for some recipients, the posting keeps only the others. */
+  async send(posting: Posting): Promise<void> {
+    const { message, from, recipients: to } = posting;
+    const sending = this.#transport.sendMail({ ...message, envelope: { from, to } });
+    const { accepted, rejected, rejectedErrors = [] } = await sending.catch((error) =>
+      Promise.reject(this.#error(error))
+    );
+    if (rejected.length === 0) return;
+    posting.recipients = rejected;
+    const passing = rejectedErrors.find(({ responseCode = 0 }) => responseCode < 500);
+    throw this.#error(
+      passing ?? rejectedErrors[0],
+      ` for ${rejected.join(", ")}, and took it for ${accepted.join(", ")}`,
+    );
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+
+  #error({ code, responseCode, response, message }: NodemailerError, detail = ""): RecordError {
+    const reason = masker([this.server.password ?? ""])(response ?? message).replace(/\s+/g, " ");
+    // A refused password or STARTTLS is no fault of the record, so a served flow holds until it is mended.
+    const isAboutMessage = code === "EENVELOPE" || code === "EMESSAGE";
+    const isFinal = responseCode === undefined ? isAboutMessage : responseCode >= 500;
+    const problem = isAboutMessage
+      ? `refused the message${detail}`
+      : code === "EAUTH"
+      ? "refused the sign-in"
+      : "failed";
+    const hint = code === "ETLS" || /certificate|issuer/i.test(reason) ? "; see `ca` and `smtp.tls`" : "";
+    return new RecordError(`${this.#name} ${problem}: ${reason}${hint}`, {
+      class: isFinal ? "data" : code === "ETIMEDOUT" ? "timeout" : "io",
+      outage: !(isFinal && isAboutMessage),
+    });
+  }
+}

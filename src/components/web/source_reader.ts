@@ -1,0 +1,108 @@
+import { Batch } from "../../core/batch.ts";
+import { sleep } from "../../core/clock.ts";
+import type { StepContext } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { countedLineage } from "../../core/lineage.ts";
+import type { Piece, Source, SourceRun } from "../../core/source.ts";
+import type { Value } from "../../core/value.ts";
+import { type Bookmark, bookmarkOf, DONE, positionOf } from "./bookmark.ts";
+import { HttpClient } from "./client.ts";
+import { download, type Portion } from "./download.ts";
+import type { Exchange } from "./exchange.ts";
+import { aloneWith, type Page, type PageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
+import type { RequestOptions } from "./request.ts";
+import { describe } from "./secrets.ts";
+
+export class HttpSource extends HttpClient implements Source {
+  readonly isEndless: boolean;
+  readonly #reader: PageReader;
+
+  constructor(readonly options: RequestOptions & PageOptions & { poll_interval?: number }, context: StepContext) {
+    super(options, context);
+    this.isEndless = options.poll_interval !== undefined;
+    this.#reader = new PageReader(options, context);
+  }
+
+  async *read(run: SourceRun): AsyncGenerator<Piece> {
+    const { host: { clock }, signal } = this.context, { poll_interval } = this.options;
+    if (poll_interval === undefined) return run.position === DONE ? undefined : yield* this.#pages(run, run.position);
+    while (true) {
+      const startedAt = clock.now();
+      yield* this.#poll(run, startedAt);
+      await sleep(clock, Math.max(startedAt + poll_interval - clock.now(), 1), signal);
+    }
+  }
+
+  /** No poll is repeated after a restart, so its time is part of its records' ids. One that fails is a bad record. */
+  async *#poll(run: SourceRun, timestamp: number): AsyncGenerator<Piece> {
+    const source = this.context.step.id;
+    try {
+      for await (const { batch, rejects } of this.#pages(run)) {
+        const lineage = (row: number) => {
+          const provenance = batch.lineage(row);
+          return { ...provenance, position: `${timestamp}-${provenance.position}` };
+        };
+        yield { batch: batch.withLineage(lineage), rejects, position: DONE };
+      }
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      const provenance = { source, position: timestamp, timestamp };
+      yield {
+        batch: Batch.of([], () => provenance),
+        rejects: [{ error, raw: "", provenance, beforeRow: 0 }],
+        position: DONE,
+      };
+    }
+  }
+
+  async *#pages(run: SourceRun, position?: Value): AsyncGenerator<Piece> {
+    const { context, options: { paginate } } = this;
+    const first = aloneWith(null, context, (batch, report) => this.request.bind(batch, report)(0));
+    const trail = paginate && new Trail(paginate, context);
+    let at: Bookmark | undefined = position === undefined
+      ? { call: first, base: 0 }
+      : bookmarkOf(position, first, context.plan.env);
+    while (at) at = yield* this.#reader.canStream ? this.#streamed(at, run, trail) : this.#whole(at, run, trail);
+  }
+
+  async *#whole({ call, base }: Bookmark, run: SourceRun, trail?: Trail): AsyncGenerator<Piece, Bookmark | undefined> {
+    const { step, host, plan } = this.context;
+    const page: Page = await run.attempt(() => this.exchange(call, (exchange) => this.#reader.read(exchange)));
+    const records = recordsOf(page.value), next = trail?.follow(call, page.next, records);
+    const after = next && { call: next, base: base + records.length };
+    yield {
+      batch: Batch.of(records, countedLineage(step.id, base, host.clock.now())),
+      position: positionOf(after, plan.env),
+    };
+    return after;
+  }
+
+  /** Where a reply breaks off, a retry asks for it again and carries on behind the records that it has given. */
+  async *#streamed(at: Bookmark, run: SourceRun, trail?: Trail): AsyncGenerator<Piece, Bookmark | undefined> {
+    const { step, host, plan } = this.context, { call, base } = at;
+    const file = describe(call, plan.env).replace(/^\w+ /, "");
+    const origin = { source: step.id, position: base, timestamp: host.clock.now(), file };
+    let { place } = at, portions: AsyncGenerator<Portion, void> | undefined, exchange: Exchange;
+    const take = async () => {
+      try {
+        portions ??= download(exchange = await this.start(call), this.options, origin, place);
+        return (await portions.next()).value!;
+      } catch (error) {
+        portions = undefined;
+        throw error;
+      }
+    };
+    try {
+      while (true) {
+        const portion = await run.attempt(take);
+        place = portion.place;
+        const next = portion.isLast ? trail?.follow(call, this.#reader.linked(exchange!)) : call;
+        const after = portion.isLast ? next && { call: next, base: base + place.cursor.offset } : { call, base, place };
+        yield { ...portion.piece, position: positionOf(after, plan.env) };
+        if (portion.isLast) return after;
+      }
+    } finally {
+      await portions?.return();
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { Batch } from "../../core/batch.ts";
+import { ValueColumn } from "../../core/column.ts";
+import type { StepContext } from "../../core/context.ts";
+import { RecordError } from "../../core/errors.ts";
+import { gather } from "../../core/gather.ts";
+import { type Checked, opt } from "../../core/options.ts";
+import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
+import { needObject } from "../../expr/rows.ts";
+import { PageCache } from "./cache.ts";
+import { callEach, concurrencyOption } from "./calls.ts";
+import { allowStatusOption, HttpClient } from "./client.ts";
+import { InOrder, type Numbered } from "./in_order.ts";
+import { digestOf, type Page, pageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
+import { describe } from "./secrets.ts";
+import { type Call, checkRequest, requestOptions } from "./request.ts";
+
+const DEFAULT_CACHE_LIFETIME = 300_000;
+/** The pages of one record are gathered up to this many items. More leave as they come, so memory stays flat. */
+const GATHERED_ITEMS = 1000;
+
+const transformOptions = {
+  ...requestOptions,
+  as: opt.text("The field that gets the reply. Without it the reply replaces the record, one record per item.")
+    .optional(),
+  concurrency: concurrencyOption,
+  cache: opt.either([opt.flag(), opt.duration()], "How long a reply also serves for equal requests. `true` is 5m.")
+    .refine((given) => given === true ? DEFAULT_CACHE_LIFETIME : Number(given)).optional(),
+  allow_status: allowStatusOption,
+  ...pageOptions,
+};
+
+export default defineStep({
+  kind: "transform",
+  type: "http",
+  summary: "Calls a URL for each record, and passes on the replies in the order of the records.",
+  details: "See [HTTP and email](http.md).",
+  example: `{ kind: transform, type: http, url: "https://example.com/users/\${id}", as: user, concurrency: 8 }`,
+  options: transformOptions,
+  check: (options) => checkRequest(options),
+  create: (options, context) => new HttpTransform(options, context),
+});
+
+interface Result extends Numbered {
+  value: Value;
+  /** How many items of the same record have gone before. */
+  skipped?: number;
+  error?: RecordError;
+}
+
+class HttpTransform extends HttpClient implements Operator {
+  readonly #reader: PageReader;
+  readonly #cache?: PageCache;
+
+  constructor(readonly options: Checked<typeof transformOptions>, context: StepContext) {
+    super(options, context);
+    this.#reader = new PageReader(options, context);
+    if (options.cache) this.#cache = new PageCache(options.cache, context.host.clock);
+  }
+
+  async process(batch: Batch, out: Output): Promise<void> {
+    const { as, concurrency } = this.options;
+    if (batch.size === 0 && as !== undefined) return await out.emit(batch.with(as, new ValueColumn([])));
+    const callOf = this.request.bind(batch, out);
+    const order = new InOrder<Result>((results) => this.#deliver(batch, results, out));
+    await callEach(
+      batch,
+      out,
+      concurrency,
+      (row, index) => {
+        if (as !== undefined) needObject(batch, row);
+        return this.#call(callOf(row), index, order, out);
+      },
+      (error, index) => order.add({ index, size: 0, value: null, error }),
+    ).finally(() => order.close());
+  }
+
+  async #call(first: Call, index: number, order: InOrder<Result>, out: Output): Promise<void> {
+    const { paginate, as, max_size } = this.options;
+    if (!paginate) return await order.add({ ...await this.#page(first, out), index });
+    const trail = new Trail(paginate, this.context);
+    let result = { index, size: 0, value: [] as Value[], skipped: 0 };
+    for (let call: Call | undefined = first; call;) {
+      const { value, size, next }: Page = await this.#page(call, out), records = recordsOf(value);
+      call = trail.follow(call, next, records);
+      for (const record of records) result.value.push(record);
+      result.size += size;
+      if (call && as === undefined && (result.value.length >= GATHERED_ITEMS || result.size > max_size)) {
+        await order.add({ ...result, isPartial: true });
+        result = { index, size: 0, value: [], skipped: result.skipped + result.value.length };
+      } else if (as !== undefined && result.size > max_size) {
+        const label = describe(first, this.context.plan.env);
+        throw new RecordError(`the pages of ${label} are larger than \`max_size\`; without \`as\` they would stream`);
+      }
+    }
+    await order.add(result);
+  }
+
+  #page(call: Call, out: Output): Promise<Page> {
+    const fetch = () => out.attempt(() => this.exchange(call, (exchange) => this.#reader.read(exchange)));
+    return this.#cache ? this.#cache.get(`${call.page} ${digestOf(call)}`, fetch) : fetch();
+  }
+
+  async #deliver(batch: Batch, results: Result[], out: Output): Promise<void> {
+    const passed: Result[] = [];
+    for (const result of results) {
+      if (!result.error) passed.push(result);
+      else out.fail(batch, batch.rows[result.index], result.error);
+      if (result.error && out.isStrict) break;
+    }
+    const { as } = this.options;
+    await out.emit(as === undefined ? replaced(batch, passed, out) : extended(batch, passed, as));
+  }
+}
+
+function extended(batch: Batch, results: Result[], field: string): Batch {
+  const records = gather([batch], Int32Array.from(results, ({ index }) => batch.rows[index]));
+  return records.with(records.match(field), new ValueColumn(results.map(({ value }) => value)));
+}
+
+/** An item's id is that of its record and its place in the list. A reply that is no list keeps the record's id. */
+function replaced(batch: Batch, results: Result[], out: Output): Batch {
+  const records: Value[] = [], parents: number[] = [], places: (number | undefined)[] = [];
+  for (const { index, value, skipped = 0 } of results) {
+    const items = recordsOf(value);
+    if (items.length + skipped === 0) out.filtered(1);
+    items.forEach((item, place) => {
+      records.push(item);
+      parents.push(batch.rows[index]);
+      places.push(Array.isArray(value) ? skipped + place : undefined);
+    });
+  }
+  return Batch.of(records, (row) => {
+    const parent = batch.lineage(parents[row]), place = places[row];
+    return place === undefined ? parent : { ...parent, path: [...parent.path ?? [], place] };
+  });
+}

@@ -1,0 +1,90 @@
+import type { Batch } from "../../core/batch.ts";
+import type { Scope } from "../../core/context.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import type { Expression, Template } from "../../core/options.ts";
+import type { Report } from "../../core/step.ts";
+import { compileTemplate } from "../../expr/template.ts";
+
+/** Stands for a `${…}` while the text around it is examined. */
+const SLOT = "\0";
+const SKELETON = /^(?:(?<base>\0)|https?:\/\/(?:[^/?#]*@)?(?<host>[^/?#]+))(?<path>[^?#]*)/di;
+
+/** A URL parser drops these from a path, or climbs by them. */
+const NO_NAME = /^(?:\.|%2e){0,2}$/i;
+
+/** A `url` option. What a value may be depends on where it stands, so that it can't change the meaning of the rest. */
+export class UrlTemplate {
+  /** All records go to one server. */
+  readonly hasFixedHost: boolean;
+  readonly #pieces: ((batch: Batch, report: Report) => (row: number) => string)[];
+  /** The segments of the path that hold a value, counted back from its end. */
+  readonly #filledSegments: number[];
+
+  constructor({ parts }: Template, scope: Scope) {
+    const { groups, indices } = skeletonOf(parts), { base, host = "", path } = groups!;
+    const [hostStart, hostEnd] = indices!.groups!.host ?? [0, 0];
+    const segments = path.split("/");
+    this.hasFixedHost = !base && !host.includes(SLOT);
+    this.#filledSegments = segments.flatMap((name, i) => name.includes(SLOT) ? [i - segments.length] : []);
+    this.#pieces = parts.map((part, index) => {
+      if (typeof part === "string") return () => () => part;
+      const at = textOf(parts.slice(0, index)).length;
+      const escape = at === 0 ? undefined : at >= hostStart && at < hostEnd ? hostPart(part, host === SLOT) : encoded;
+      return compileTemplate({ parts: [part] }, scope, escape).bind;
+    });
+  }
+
+  /** The function throws a `RecordError` for a row that fails. */
+  bind(batch: Batch, report: Report): (row: number) => string {
+    const pieces = this.#pieces.map((bind) => bind(batch, report));
+    return (row) => {
+      const url = pieces.reduce((text, piece) => text + piece(row), "");
+      const segments = this.#filledSegments.length > 0 ? url.split(/[?#]/, 1)[0].split("/") : [];
+      const bad = this.#filledSegments.map((index) => segments.at(index)!).find((name) => NO_NAME.test(name));
+      if (bad === undefined) return url;
+      throw new RecordError(
+        `a value in the path of \`url\` is ${bad ? show(bad) : "empty or missing"}, which would call another ` +
+          "address; leave such records out with `when`",
+      );
+    };
+  }
+}
+
+/** It never shows the URL, which may be a secret. */
+export function checkUrl(template: Template): Template {
+  const { host } = skeletonOf(template.parts).groups!;
+  if (/[^:\0]\0+$/.test(host ?? "")) {
+    throw new SoharaError('a value at the end of the host could name another server; put a "/" before it');
+  }
+  if (host && !URL.canParse(`http://${host.replaceAll(/\0(?=.*\.)/g, "a").replaceAll(SLOT, "1")}`)) {
+    throw new SoharaError("the host or the port is not valid");
+  }
+  return template;
+}
+
+export function webUrl(text: string, base?: URL): URL | undefined {
+  const url = URL.parse(text, base);
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
+function skeletonOf(parts: Template["parts"]): RegExpExecArray {
+  const match = SKELETON.exec(textOf(parts));
+  if (!match) throw new SoharaError("it must start with https:// or http:// and a host");
+  return match;
+}
+
+function textOf(parts: Template["parts"]): string {
+  return parts.map((part) => typeof part === "string" ? part : SLOT).join("");
+}
+
+function encoded(text: string): string {
+  return encodeURIComponent(text.toWellFormed());
+}
+
+function hostPart({ source }: Expression, isWhole: boolean): (text: string) => string {
+  return (text) => {
+    if ((isWhole ? /^[\w.-]+(:\d+)?$/ : /^[\w-]+$/).test(text)) return text;
+    throw new RecordError(`\`${source}\` is ${show(text)}, which can't stand in the host of \`url\``);
+  };
+}

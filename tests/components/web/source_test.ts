@@ -1,0 +1,125 @@
+import assert from "node:assert/strict";
+import { nextLink } from "../../../src/components/web/paging.ts";
+import { Project } from "../../durable/support.ts";
+import { numbered, reply, run, server, texts, trickle } from "./support.ts";
+
+const source = (url, more = {}) => ({ id: "api", kind: "source", type: "http", url, ...more });
+const ALL = numbered(7);
+
+/** Answers in every manner of paging at once. */
+function paged({ query, body }) {
+  const given = { ...query, ...body && JSON.parse(body) };
+  const from = Number(given.after ?? given.offset ?? ((given.page ?? 1) - 1) * 3), more = from + 3 < ALL.length;
+  const data = ALL.slice(from, from + 3), next = more ? `?after=${from + 3}` : null;
+  const headers = more ? { link: `</first>; rel="prev", <${next}>; rel="next"`, "x-after": from + 3 } : {};
+  return Response.json(query.bare ? data : { data, next, more, after: more ? from + 3 : "" }, { headers });
+}
+
+Deno.test("every manner of paging gives each record once", async () => {
+  await using api = server(paged);
+  for (
+    const [paginate, calls, more] of [
+      ["link", 3],
+      [true, 3],
+      ["next", 3],
+      [{ next: "next" }, 3],
+      [{ cursor: "after", param: "after" }, 3],
+      [{ cursor: "meta('headers.x-after')", param: "after" }, 3],
+      [{ cursor: "data[-1].n", param: "after", while: "more" }, 3],
+      [{ cursor: "after", param: "after", in: "body" }, 3, { body: { q: 1 } }],
+      [{ count: "pages" }, 4],
+      [{ count: "records" }, 4],
+    ]
+  ) {
+    const { out, message } = await run([source(api.url, { items: "data", paginate, ...more })]);
+    assert.deepEqual(
+      [message, out, api.requests.splice(0).length],
+      [undefined, texts(ALL), calls],
+      JSON.stringify(paginate),
+    );
+  }
+});
+
+Deno.test("the Link header is read as its standard has it", () => {
+  assert.equal(nextLink('<a,b>; title="x, <y>; rel=next"; rel=prev, <c;d>; REL="last Next"'), "c;d");
+  assert.equal(nextLink("<a>;rel=next"), "a");
+  assert.equal(nextLink('<a>; rel="next-archive"'), undefined);
+});
+
+Deno.test("paging never goes on for ever", async () => {
+  await using api = server((_, count) => ({ data: [1], none: [], same: "/x", count }));
+  const ending = async (paginate, items = "data") => (await run([source(api.url, { items, paginate })])).message;
+  assert.match(await ending("same"), /\(page 2\) leads back to a page that was already read/);
+  assert.match(await ending({ count: "pages" }), /repeats the page before it/);
+  assert.match(await ending({ cursor: "count", max_pages: 5 }), /\(page 5\).*max_pages` is 5/);
+  assert.match(await ending("count"), /which is no URL; for a token/);
+  assert.equal(await ending("same", "none"), undefined);
+  await assert.rejects(ending({ curser: "count" }), /Did you mean "cursor"/);
+});
+
+Deno.test("a next page on another origin gets none of the headers", async () => {
+  await using other = server(() => [2]);
+  await using api = server(() => reply("[1]", 200, { link: `<${other.url}>; rel=next` }));
+  assert.deepEqual((await run([source(api.url, { paginate: "link", headers: { "X-Thing": "k" } })])).out, ["1", "2"]);
+  assert.deepEqual([api, other].map(({ requests }) => requests[0].headers["x-thing"]), ["k", undefined]);
+});
+
+Deno.test("`items` that finds nothing is warned of, and a web page is refused", async () => {
+  await using api = server(({ path }) =>
+    path === "/" ? { data: [1] } : reply("<p>Sign in", 200, { "content-type": "text/html" })
+  );
+  assert.match((await run([source(api.url, { items: "date" })])).logs[0], /`items` \(date\) finds nothing.*\{"data"/);
+  assert.match((await run([source(`${api.url}/a.csv`)])).message, /markup, not records.*Sign in/);
+  assert.match((await run([source(`${api.url}/a`, { items: "data" })])).message, /not JSON.*Sign in/);
+});
+
+Deno.test("a reply streams past `max_size` and the timeout, and a bad row fails alone", async () => {
+  await using api = server(() => reply(trickle(["n\n1\n", "2,2\n", "3\n", "4\n"], 120)));
+  const { out, errors } = await run([
+    source(`${api.url}/a.csv`, { max_size: 1, timeout: "300ms", errors_to: "errors" }),
+  ]);
+  assert.deepEqual([out, errors.length], [texts([{ n: 1 }, { n: 3 }, { n: 4 }]), 1]);
+  const stalled = await run([source(api.url, { timeout: "50ms" })]);
+  assert.match(stalled.message, /did not finish its reply within the `timeout`/);
+});
+
+Deno.test("a reply that breaks off is carried on by a retry, unless it has changed", async () => {
+  let etag = () => "same";
+  await using api = server((_, count) => {
+    const parts = count % 2 ? ['[{"n":1},{"n":2},{"n"', new Error("broken on purpose")] : [JSON.stringify(ALL)];
+    return reply(trickle(parts), 200, { etag: etag(count) });
+  });
+  const step = source(api.url, { retry: { backoff: "1ms" } });
+  assert.deepEqual((await run([step])).out, texts(ALL));
+  etag = String;
+  assert.match((await run([step])).message, /has changed since a part of it was read/);
+});
+
+Deno.test("polling goes on past a failure, until nothing wants more", async () => {
+  await using api = server((_, count) => count === 2 ? reply("", 500) : [count]);
+  const { out, deadLetters } = await run([source(api.url, { poll_interval: "40ms", on_error: "continue" }), {
+    type: "limit",
+    count: 3,
+  }]);
+  assert.deepEqual([out, deadLetters], [["1", "3", "4"], 1]);
+  assert.ok(api.requests[3].time - api.requests[0].time >= 100);
+});
+
+Deno.test("a resumed run carries on at its page, and the checkpoint holds no secret", async () => {
+  await using api = server(paged);
+  Deno.env.set("WEB_TEST_KEY", "key-in-the-query");
+  using project = new Project(`
+    checkpoint: { every: 2 }
+    steps:
+      - { kind: source, type: http, url: "${api.url}?key=\${env:WEB_TEST_KEY}", items: data, paginate: { count: pages } }
+      - { type: trap }
+      - { kind: sink, type: file, path: out.csv }`);
+  project.stopAt(6);
+  assert.equal((await project.run()).status, "failed");
+  const stored = await new Deno.Command("grep", { args: ["-r", "key-in-the-query", project.folder] }).output();
+  assert.equal(stored.code, 1);
+  api.requests.length = 0;
+  assert.equal((await project.run({ resume: true })).status, "succeeded");
+  assert.equal(project.read("out.csv"), "n\n1\n2\n3\n4\n5\n6\n7\n");
+  assert.equal(api.requests[0].path, "/?key=key-in-the-query&page=2");
+});
