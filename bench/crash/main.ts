@@ -3,12 +3,14 @@ import { parseArgs } from "node:util";
 import { seeded } from "../data.ts";
 import type { Scenario } from "./harness.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
+import { served } from "./served.ts";
 
 /** Each with the number of kills that it gets by default. */
 const SCENARIOS: [Scenario, number][] = [
   [byCount(40_000), 200],
   [byTime(120_000), 200],
   [onThreads(600_000), 100],
+  [served, 200],
 ];
 
 const { values } = parseArgs({

@@ -1,0 +1,90 @@
+// Kills `sohara serve` under load, and holds the file at the end of a chain of flows to what was acknowledged.
+import assert from "node:assert/strict";
+import { scratch } from "../../tests/support/cli.ts";
+import { lineCounter, serve, sleep, until } from "../serve/process.ts";
+import type { Scenario } from "./harness.ts";
+
+/** Every message adds 1 to its key, so one that is taken twice shows as a second change. */
+const CHAIN = {
+  "accept.yaml": `
+triggers: [{ id: hook, type: http }]
+steps: [{ kind: sink, type: queue, topic: events }]`,
+  "count.yaml": `
+triggers: [{ type: queue, topic: events }]
+steps: [{ kind: sink, type: state, scope: seen, key: "\${id}", op: increment }]`,
+  "write.yaml": `
+triggers: [{ type: state, scope: seen }]
+steps: [{ type: map, project: [key, new] }, { kind: sink, type: file, path: out.jsonl }]`,
+};
+
+const CONNECTIONS = 8;
+
+export const served: Scenario = {
+  name: "served: http, queue, state, file",
+  async run(random, kills) {
+    using folder = scratch(CHAIN);
+    const senders = new Senders();
+    let slowestStart = 0;
+    for (let kill = 0; kill < kills; kill++) {
+      const started = performance.now();
+      await using server = serve(folder.cwd);
+      let sending;
+      // Some kills fall into the start, where the last one is being recovered from.
+      if (random(8) > 0) {
+        sending = senders.sendTo(await server.url());
+        slowestStart = Math.max(slowestStart, performance.now() - started);
+      }
+      await sleep(20 + random(400));
+      assert.equal((await server.stop("SIGKILL")).signal, "SIGKILL", server.output);
+      await sending;
+    }
+
+    await using server = serve(folder.cwd);
+    await senders.sendTo(await server.url(), { onlyRetries: true });
+    const { acknowledged, doubtful, retries } = senders, countLines = lineCounter(folder.path("out.jsonl"));
+    await until("the backlog to be written", () => countLines() >= acknowledged.size);
+    assert.equal((await server.stop()).code, 0, server.output);
+
+    const lines = folder.read("out.jsonl").split("\n").slice(0, -1).map((line) => JSON.parse(line));
+    const written = new Set(lines.map(({ key }) => Number(key)));
+    assert.ok(acknowledged.size > 0, "no event was acknowledged");
+    assert.deepEqual([...acknowledged.difference(written)], [], "acknowledged events are missing");
+    assert.deepEqual(lines.filter((line) => line.new !== 1), [], "events were counted twice");
+    assert.equal(lines.length, written.size, "events were written twice");
+    assert.deepEqual([...written.difference(acknowledged).difference(doubtful)], [], "events came from nowhere");
+    return `${kills} kills; each of ${acknowledged.size} acknowledged events is in the file once, ${retries} of them ` +
+      `sent again under their key; the slowest start took ${(slowestStart / 1000).toFixed(1)}s`;
+  },
+};
+
+/** Even events have an `Idempotency-Key`, and are sent until they are acknowledged. Odd ones are sent once. */
+class Senders {
+  readonly acknowledged = new Set<number>();
+  /** The server died before it answered, so each may be written once or not at all. */
+  readonly doubtful = new Set<number>();
+  retries = 0;
+  readonly #unanswered: number[] = [];
+  #nextId = 0;
+
+  /** Resolves once the server is gone, or there is nothing left to send. */
+  async sendTo(url: string, { onlyRetries = false } = {}): Promise<void> {
+    const send = async () => {
+      while (!onlyRetries || this.#unanswered.length > 0) {
+        if (this.#unanswered.length > 0) this.retries++;
+        if (!await this.#send(url, this.#unanswered.pop() ?? this.#nextId++)) return;
+      }
+    };
+    await Promise.all(Array.from({ length: CONNECTIONS }, send));
+  }
+
+  async #send(url: string, id: number): Promise<boolean> {
+    const hasKey = id % 2 === 0, headers: HeadersInit = hasKey ? { "idempotency-key": String(id) } : {};
+    const response = await fetch(url, { method: "POST", headers, body: JSON.stringify({ id }) }).catch(() => {});
+    if (response) {
+      assert.equal(response.status, 202, await response.text().catch(String));
+      this.acknowledged.add(id);
+    } else if (hasKey) this.#unanswered.push(id);
+    else this.doubtful.add(id);
+    return response !== undefined;
+  }
+}

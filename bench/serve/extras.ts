@@ -1,0 +1,33 @@
+// Things that go on beside the load. Each is measured against the same load without it.
+import assert from "node:assert/strict";
+import type { SoharaPeer } from "./peers.ts";
+import { sleep } from "./process.ts";
+
+export interface Extra {
+  name: string;
+  /** By file name. One called webhook.yaml takes the place of the flow under load. */
+  flows?: Record<string, string>;
+  /** Runs from before the load until `signal` aborts. */
+  during?(peer: SoharaPeer, signal: AbortSignal): Promise<void>;
+}
+
+export const EXTRAS: Extra[] = [
+  { name: "the status polled ten times a second", during: polling(["/admin/status"], 100) },
+  {
+    name: "another flow that ticks ten times a second",
+    flows: {
+      "ticks.yaml": "triggers: [{ type: cron, every: 100ms }]\nsteps: [{ kind: sink, type: file, path: ticks.jsonl }]",
+    },
+  },
+];
+
+export function polling(paths: string[], interval: number): Extra["during"] {
+  return async ({ admin }, signal) => {
+    for (; !signal.aborted; await sleep(interval)) {
+      for (const path of paths) {
+        const response = await fetch(admin.url + path, { headers: { authorization: `Bearer ${admin.token}` } });
+        assert.equal(response.status, 200, await response.text());
+      }
+    }
+  };
+}

@@ -1,0 +1,103 @@
+// deno task bench:serve [--seconds N] [--rounds N] [webhooks | lone | queue | idle | extras | words of an extra]
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { sohara } from "../../tests/support/cli.ts";
+import { printRow } from "../report.ts";
+import { type Extra, EXTRAS } from "./extras.ts";
+import { type Load, load, loneRequests } from "./load.ts";
+import { folderWith, type Peer, startNodeRed, startSohara } from "./peers.ts";
+import { lineCounter, serve, sleep, until } from "./process.ts";
+
+const { values: flags, positionals: words } = parseArgs({
+  allowPositionals: true,
+  options: { seconds: { type: "string", default: "5" }, rounds: { type: "string", default: "3" } },
+});
+const seconds = Number(flags.seconds), rounds = Number(flags.rounds);
+const isChosen = (name: string) => words.every((word) => name.includes(word));
+const whole = (number: number) => Math.round(number).toLocaleString("en");
+
+const WARM_UP = 2;
+const MESSAGES = 1_000_000;
+
+async function warmLoad(peer: Peer): Promise<Load> {
+  await load(peer, WARM_UP);
+  return await load(peer, seconds);
+}
+
+async function onNodeRed(): Promise<Load> {
+  await using peer = await startNodeRed();
+  return await warmLoad(peer);
+}
+
+async function onSohara({ flows, during }: Partial<Extra> = {}): Promise<Load> {
+  await using peer = await startSohara(flows);
+  const ended = new AbortController();
+  const [result] = await Promise.all([warmLoad(peer).finally(() => ended.abort()), during?.(peer, ended.signal)]);
+  return result;
+}
+
+/** Prints the median round of each. They take turns, so that a change in the machine's mood hits all alike. */
+async function compare(title: string, contenders: [name: string, run: () => Promise<Load>][]): Promise<void> {
+  const samples = contenders.map((): Load[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, [, run]] of contenders.entries()) samples[index].push(await run());
+  }
+  const medians = samples.map((loads) => loads.sort((a, b) => a.linesPerSecond - b.linesPerSecond)[rounds >> 1]);
+  printRow([title, "Lines a second", "Ratio", "p50, ms", "p99, ms", "MB"], true);
+  medians.forEach(({ linesPerSecond, p50, p99, megabytes }, index) => {
+    const ratio = `${(linesPerSecond / medians[0].linesPerSecond).toFixed(2)}×`;
+    printRow([contenders[index][0], whole(linesPerSecond), ratio, p50.toFixed(1), p99.toFixed(1), whole(megabytes)]);
+  });
+  console.log();
+}
+
+async function lone(): Promise<string> {
+  await using peer = await startSohara();
+  const times = await loneRequests(peer, 100);
+  return `${times[50].toFixed(1)} ms at the median, ${times[95].toFixed(1)} ms at p95`;
+}
+
+async function idle(): Promise<string> {
+  await using peer = await startSohara();
+  await sleep(2000);
+  const before = peer.server.cpuSeconds();
+  await sleep(1000 * seconds);
+  const share = (peer.server.cpuSeconds() - before) / seconds;
+  return `${(100 * share).toFixed(1)}% of a core, ${whole(peer.server.megabytes())} MB`;
+}
+
+/** A full topic goes through one flow into another, from which a second flow writes it out. Start-up is included. */
+async function queueToQueue(): Promise<string> {
+  const folder = folderWith({
+    "relay.yaml": "triggers: [{ type: queue, topic: first }]\n" +
+      "steps: [{ type: add_field, field: via, value: relay }, { kind: sink, type: queue, topic: second }]",
+    "write.yaml": "triggers: [{ type: queue, topic: second }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]",
+    "fill.yaml": "steps: [{ kind: sink, type: queue, topic: first }]",
+  });
+  try {
+    const stdin = Array.from(
+      { length: MESSAGES },
+      (_, id) => `{"id":${id},"customer":"c${id % 977}","amount":12.50}\n`,
+    );
+    const { code, stderr } = await sohara(["run", "fill.yaml"], { cwd: folder, stdin: stdin.join("") });
+    assert.equal(code, 0, stderr);
+    Deno.removeSync(`${folder}/fill.yaml`);
+    const countLines = lineCounter(`${folder}/out.jsonl`), started = performance.now();
+    await using _server = serve(folder);
+    await until("every message", () => countLines() >= MESSAGES);
+    return `${whole(1000 * MESSAGES / (performance.now() - started))} messages a second`;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+if (isChosen("webhooks")) await compare("Webhook to file", [["Node-RED", onNodeRed], ["Sohara", onSohara]]);
+const extras = EXTRAS.filter(({ name }) => isChosen(`extras: ${name}`));
+if (extras.length > 0) {
+  const all = [{ name: "nothing" }, ...extras];
+  await compare("Beside the load", all.map((extra) => [extra.name, () => onSohara(extra)]));
+}
+if (isChosen("lone")) console.log(`A lone request: ${await lone()}`);
+if (isChosen("queue")) console.log(`Queue to queue: ${await queueToQueue()}`);
+if (isChosen("idle")) console.log(`Idle: ${await idle()}`);
