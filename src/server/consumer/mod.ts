@@ -39,7 +39,7 @@ export interface ConsumerOptions {
 }
 
 /** Under load, rounds start this far apart, so that each commit is worth its cost. */
-const ROUND_INTERVAL = 15;
+const ROUND_INTERVAL = 50;
 const GROUP_BUSY_WAIT = 20;
 const DEAD_LETTERS_TOLD = 5;
 
