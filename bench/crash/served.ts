@@ -17,7 +17,7 @@ triggers: [{ type: state, scope: seen }]
 steps: [{ type: map, project: [key, new] }, { kind: sink, type: file, path: out.jsonl }]`,
 };
 
-const CONNECTIONS = 8;
+const CONNECTIONS = 16;
 
 export const served: Scenario = {
   name: "served: http, queue, state, file",
@@ -34,7 +34,7 @@ export const served: Scenario = {
         sending = senders.sendTo(await server.url());
         slowestStart = Math.max(slowestStart, performance.now() - started);
       }
-      await sleep(20 + random(400));
+      await sleep(20 + random(600));
       assert.equal((await server.stop("SIGKILL")).signal, "SIGKILL", server.output);
       await sending;
     }
