@@ -2,6 +2,8 @@ import { WORK } from "./data.ts";
 
 export interface Measurement {
   seconds: number;
+  /** Of all the metered program's threads. */
+  cpuSeconds: number;
   megabytes: number;
 }
 
@@ -16,7 +18,7 @@ export function shell(command: string): string {
 }
 
 /** Stands before the program whose peak memory is wanted. */
-export const METERED = "/usr/bin/time -f %M -o peak.txt";
+export const METERED = "/usr/bin/time -f '%M %U %S' -o peak.txt";
 
 /**
  * The median of `rounds` runs of each command, as whole processes. The commands take turns, so that a change in the
@@ -30,12 +32,14 @@ export function measure(commands: string[], rounds: number, clear: (index: numbe
       const start = performance.now();
       shell(command);
       const seconds = (performance.now() - start) / 1000;
-      samples[index].push({ seconds, megabytes: Number(Deno.readTextFileSync(`${WORK}/peak.txt`)) * 1024 / 1e6 });
+      const [kibibytes, user, system] = Deno.readTextFileSync(`${WORK}/peak.txt`).split(" ").map(Number);
+      samples[index].push({ seconds, cpuSeconds: user + system, megabytes: kibibytes * 1024 / 1e6 });
     });
   }
   const median = (numbers: number[]) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
   return samples.map((runs) => ({
     seconds: median(runs.map((run) => run.seconds)),
+    cpuSeconds: median(runs.map((run) => run.cpuSeconds)),
     megabytes: Math.max(...runs.map((run) => run.megabytes)),
   }));
 }
