@@ -7,6 +7,7 @@ import { opt } from "../../core/options.ts";
 import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
 import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
+import { JoinShelf } from "./join_shelf.ts";
 import { type Arrival, JoinWindow, type Quorum } from "./join_window.ts";
 
 export default defineStep({
@@ -53,6 +54,7 @@ class Join implements Operator {
   readonly #on: Selector[];
   readonly #windows: JoinWindow[] = [];
   readonly #groups: JoinGroups;
+  readonly #shelf = new JoinShelf();
   readonly #ended = new Set<string>();
   /** By input, as of the last mark. */
   #holding: Holding[];
@@ -89,6 +91,8 @@ class Join implements Operator {
     }
     // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
     if (this.#windows.findLast((window) => window.add(arrival)) || batch.size === 0) return;
+    arrival.batch = this.#shelf.claim(arrival);
+    if (arrival.batch.size === 0) return;
     this.#dissolveWindows(0);
     this.#groups.addCopies(arrival);
   }
@@ -98,12 +102,10 @@ class Join implements Operator {
   }
 
   async settle(out: Output, mark: MarkView): Promise<void> {
-    const pairsStrangers = this.#pairsStrangers();
-    this.#holding = this.inputs.map((input) => {
-      const holding = mark.heldBefore(input);
-      // A stranger's id says nothing of whom it will pair with.
-      return pairsStrangers && holding === "named" ? "any" : holding;
-    });
+    const held = this.inputs.map((input) => mark.heldBefore(input)), pairsStrangers = this.#pairsStrangers();
+    // A stranger's id says nothing of whom it will pair with.
+    this.#holding = held.map((holding) => pairsStrangers && holding === "named" ? "any" : holding);
+    if (pairsStrangers) this.#dissolveWindows(0, held.some((holding) => holding !== "none"));
     const isOpen = (input: number) => pairsStrangers && !this.#ended.has(this.inputs[input]);
     await this.#release(out, this.#holding.map((holding, input) => isOpen(input) ? "any" : holding));
   }
@@ -122,7 +124,7 @@ class Join implements Operator {
   }
 
   isHolding(): boolean {
-    return this.#windows.length > 0 || this.#groups.size > 0;
+    return this.#windows.length > 0 || this.#groups.size + this.#shelf.size > 0;
   }
 
   save(): void {
@@ -138,25 +140,32 @@ class Join implements Operator {
     const { state } = this.context;
     if (this.#on.length === 0 || state.get(CARRIES_COPIES)) return false;
     if (this.#groups.hasTwins || this.#windows.some(({ hasTwins }) => hasTwins)) state.set(CARRIES_COPIES, true);
-    else this.#dissolveWindows(0);
     return !state.get(CARRIES_COPIES);
   }
 
   async #release(out: Output, prospects: Holding[]): Promise<void> {
     const groups = this.#groups, mayGive = prospects.map((holding) => holding !== "none");
     let { merged, abandoned } = groups.settle(prospects, this.#holding.some((holding) => holding !== "none"));
-    for (const window of this.#windows.splice(0)) {
+    const shelved = mayGive.includes(true) ? [] : this.#shelf.takeAll();
+    for (const window of [...shelved, ...this.#windows.splice(0)]) {
       const batch = window.takeMerged();
       if (batch) merged.push(batch);
       if (window.isFinal(mayGive)) abandoned += window.incompleteCount;
       else if (prospects.includes("any")) this.#windows.push(window);
       else {
         abandoned += window.keepOnly((input, record) => groups.held.mayCome(input, prospects[input], record));
-        this.#dissolve(window);
+        // Only groups can be stored, or found by `on`.
+        const canShelve = !this.context.state.isDurable && this.#on.length === 0;
+        if (!(canShelve && this.#shelf.add(window))) groups.addWindow(window, true);
       }
     }
     this.#dissolveWindows(MOST_WINDOWS);
-    checkMemory(this.limits, this.#groups.size, this.#groups.byteSize, "or let fewer records wait for their partners");
+    checkMemory(
+      this.limits,
+      groups.size + this.#shelf.size,
+      groups.byteSize + this.#shelf.byteSize,
+      "or let fewer records wait for their partners",
+    );
     out.filtered(abandoned);
     this.#hasAbandoned ||= abandoned > 0;
     this.#hasMerged ||= merged.some(({ size }) => size > 0);
@@ -164,12 +173,9 @@ class Join implements Operator {
   }
 
   /** Turns the oldest windows into groups, until `kept` are left. */
-  #dissolveWindows(kept: number): void {
-    for (const window of this.#windows.splice(0, this.#windows.length - kept)) this.#dissolve(window);
-  }
-
-  #dissolve({ origins, arrivals, isEmitted, isWanted }: JoinWindow): void {
-    for (const origin of origins) this.#groups.addOrigins(origin.where((row) => isWanted[row] === 1), isEmitted);
-    for (const arrival of arrivals) this.#groups.addCopies(arrival, isWanted);
+  #dissolveWindows(kept: number, mayGetTwins = true): void {
+    for (const window of this.#windows.splice(0, this.#windows.length - kept)) {
+      this.#groups.addWindow(window, mayGetTwins);
+    }
   }
 }

@@ -5,7 +5,7 @@ import type { StepState } from "../../core/state.ts";
 import type { Holding } from "../../core/step.ts";
 import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
 import { HeldCopies } from "./join_held.ts";
-import type { Arrival, Quorum } from "./join_window.ts";
+import type { Arrival, JoinWindow, Quorum } from "./join_window.ts";
 import { learnt } from "./merge_metadata.ts";
 
 /** The groups of one key, oldest first. A branch's nth copy with that key joins the nth group. */
@@ -54,6 +54,7 @@ export class JoinGroups {
   }
 
   restore(): void {
+    this.held.restore();
     const groups = Array.from(this.#state.takeBlobs(), ([name, bytes]) => decodeGroup(name, bytes));
     for (const group of groups.sort((a, b) => a.number - b.number)) {
       this.#enqueue(group);
@@ -63,27 +64,34 @@ export class JoinGroups {
     this.#mightGive = new Array(this.quorum.inputs + 1).fill(true);
   }
 
-  /** `isEmitted` marks the rows whose merged records have left already. */
-  addOrigins(batch: Batch, isEmitted?: Uint8Array): void {
-    for (const row of batch.rows) {
-      const provenance = batch.lineage(row), group = this.#create(this.#idOf(provenance), provenance);
-      group.origin = { batch, row };
-      group.isEmitted = isEmitted?.[row] === 1;
+  /** The records as they left the fork are needed only if a second copy of one may yet come. */
+  addWindow({ origins, arrivals, isEmitted, isWanted }: JoinWindow, mayGetTwins: boolean): void {
+    const first = this.#nextNumber;
+    this.#nextNumber += isWanted.length;
+    for (const batch of mayGetTwins ? origins : []) {
+      for (const row of batch.rows) {
+        if (!isWanted[row]) continue;
+        const provenance = batch.lineage(row), group = this.#create(this.#idOf(provenance), provenance, first + row);
+        group.origin = { batch, row };
+        group.isEmitted = isEmitted[row] === 1;
+      }
     }
+    for (const arrival of arrivals) this.addCopies(arrival, isWanted, mayGetTwins ? undefined : first);
   }
 
-  /** `isWanted` picks among the rows. */
-  addCopies({ input, batch, keys }: Arrival, isWanted?: Uint8Array): void {
+  /** `isWanted` picks among the rows. `first` numbers the groups by row, for copies that have no origin here. */
+  addCopies({ input, batch, keys }: Arrival, isWanted?: Uint8Array, first?: number): void {
     // One character for each byte. A key ends in 0xff, so it differs from the record id that stands in for a null one.
     const { view, bounds } = keys?.all ?? {};
     const text = view &&
       new TextDecoder("latin1").decode(new Uint8Array(view.buffer, view.byteOffset, bounds![batch.size]));
     batch.rows.forEach((row, index) => {
       if (isWanted?.[row] === 0) return;
-      const provenance = batch.lineage(row), id = this.#idOf(provenance);
-      const key = !keys || keys.isNull(row) ? id : text!.slice(bounds![index], bounds![index + 1]);
-      const group = this.#lacking(key, input) ?? this.#create(key, provenance);
-      if (key !== id) this.#relate(group, input, provenance, id);
+      const provenance = batch.lineage(row), isById = !keys || keys.isNull(row);
+      const key = isById ? this.#idOf(provenance) : text!.slice(bounds![index], bounds![index + 1]);
+      const group = this.#lacking(key, input) ??
+        this.#create(key, provenance, first === undefined ? this.#nextNumber++ : first + row);
+      if (!isById) this.#relate(group, input, provenance, first === undefined);
       group.copies[input] = group.isEmitted || group.count >= this.quorum.needed ? null : { batch, row };
       group.count++;
       group.learnt = learnt(group.provenance, provenance, group.learnt);
@@ -144,20 +152,24 @@ export class JoinGroups {
   }
 
   /** With `on`, a group has an origin only while its copies are of one record, and the id of its first branch's. */
-  #relate(group: Group, input: number, provenance: Provenance, id: string): void {
-    const origin = this.#lacking(id, input);
+  #relate(group: Group, input: number, provenance: Provenance, mayHaveOrigin: boolean): void {
+    const origin = mayHaveOrigin ? this.#lacking(this.#idOf(provenance), input) : undefined;
     if (origin) this.#close(origin);
     if (group.count === 0 && origin) {
       const { provenance, number, name } = origin;
       Object.assign(group, { origin: origin.origin, provenance, number, name });
       this.#unsaved.delete(origin);
-    } else if (this.#idOf(group.provenance) !== id) {
+    } else if (!this.#isSame(group.provenance, provenance)) {
       group.origin = undefined;
       if (group.copies.findIndex((copy) => copy !== undefined) > input) {
         group.learnt = learnt(provenance, group.provenance, group.learnt);
         group.provenance = provenance;
       }
     } else if (group.count > 0) this.hasTwins = true;
+  }
+
+  #isSame(a: Provenance, b: Provenance): boolean {
+    return a.position === b.position && this.#idOf(a) === this.#idOf(b);
   }
 
   #idOf(provenance: Provenance): string {
@@ -173,9 +185,9 @@ export class JoinGroups {
     }
   }
 
-  #create(key: string, provenance: Provenance): Group {
+  #create(key: string, provenance: Provenance, number: number): Group {
     const group: Group = {
-      number: this.#nextNumber++,
+      number,
       key,
       provenance,
       learnt: undefined,

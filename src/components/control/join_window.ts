@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { type Batch, firstRows } from "../../core/batch.ts";
 import { gather } from "../../core/gather.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Provenance } from "../../core/lineage.ts";
@@ -62,9 +62,12 @@ export class JoinWindow {
 
   /** Takes a branch's copies, if they are of these records, are new from it, and agree with the others on `on`. */
   add(arrival: Arrival): boolean {
-    const { input, keys } = arrival;
     const batch = arrival.batch.lineage === this.origins[0].lineage ? arrival.batch : this.#renumbered(arrival.batch);
-    if (!batch) return false;
+    return !!batch && this.addNumbered({ ...arrival, batch });
+  }
+
+  /** `add` for copies that have this window's row numbers. */
+  addNumbered({ input, batch, keys }: Arrival): boolean {
     const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
     for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.isWanted[rows[i]]) return false;
     if (keys && !this.#agrees(rows, keys.all.hashes)) return false;
@@ -75,6 +78,14 @@ export class JoinWindow {
     this.arrivals.push({ input, batch, keys });
     this.#counted[input].push(batch.where((row) => counts[row] <= needed));
     return this.#hasNews = true;
+  }
+
+  hasArrived(input: number, row: number): boolean {
+    return this.#hasArrived[input][row] === 1;
+  }
+
+  wantedRows(): Int32Array {
+    return firstRows(this.isWanted.length).filter((row) => this.isWanted[row] === 1);
   }
 
   /** Gives their old row numbers to copies that lost them but kept their order, as those from a script do. */
@@ -156,7 +167,9 @@ export class JoinWindow {
   get incompleteCount(): number {
     const counts = this.#copyCounts;
     let count = 0;
-    for (let row = 0; row < counts.length; row++) if (counts[row] > 0 && counts[row] < this.quorum.needed) count++;
+    for (let row = 0; row < counts.length; row++) {
+      if (this.isWanted[row] && counts[row] > 0 && counts[row] < this.quorum.needed) count++;
+    }
     return count;
   }
 }

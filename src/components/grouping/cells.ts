@@ -1,5 +1,6 @@
 import { ByteWriter, copyWords } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
+import { SoharaError } from "../../core/errors.ts";
 import type { Value } from "../../core/value.ts";
 
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
@@ -12,7 +13,7 @@ const LONG_CELL = 256;
 /** Numbered byte strings that start out empty and can grow, all in one buffer off the JavaScript heap. */
 export class Cells {
   readonly #memory = new ByteWriter();
-  #places: Float64Array = new Float64Array(0);
+  #places = new Uint32Array(0);
 
   /** Padded. It is replaced when a cell grows. */
   get view(): DataView {
@@ -25,12 +26,14 @@ export class Cells {
   }
 
   byteSizeOf(cell: number): number {
-    return this.#places[cell * WIDTH + CAPACITY] + WIDTH * Float64Array.BYTES_PER_ELEMENT;
+    return this.#places[cell * WIDTH + CAPACITY] + WIDTH * Uint32Array.BYTES_PER_ELEMENT;
   }
 
   /** Makes room for the cells below `count`. */
   resize(count: number): void {
-    this.#places = resized(this.#places, count * WIDTH);
+    const places = new Uint32Array(count * WIDTH);
+    places.set(this.#places);
+    this.#places = places;
   }
 
   start(cell: number): number {
@@ -87,6 +90,9 @@ export class Cells {
     const isLast = places[place + START] + places[place + CAPACITY] === memory.at;
     const start = isLast ? places[place + START] : memory.at;
     const capacity = isLast ? needed : Math.max(needed, 2 * places[place + CAPACITY]);
+    if (start + capacity >= 2 ** 32) {
+      throw new SoharaError("there is more than 4 GiB to remember; group by fewer fields");
+    }
     memory.reserve(start + capacity - memory.at);
     if (!isLast) this.copyTo(cell, memory);
     memory.at = start + capacity;

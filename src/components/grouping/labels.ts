@@ -8,7 +8,7 @@ import { KEY_END } from "../../core/key.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Value } from "../../core/value.ts";
 import type { GroupTable } from "./group_table.ts";
-import { pack, type Packed } from "./packed.ts";
+import { pack, type Packed, PackedColumn } from "./packed.ts";
 
 const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 /** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
@@ -41,11 +41,21 @@ function isPlainText(view: DataView, at: number, partCount: number): boolean {
 
 /** A column for each `group_by` field of these groups, whose labels are in their first cell. */
 export function labelColumns(table: GroupTable, ids: readonly number[], partCount: number): Column[] {
+  const { cells, layout } = table;
+  if (partCount === 1 && ids.every((id) => cells.length(id * layout.cells) > 0)) {
+    // A label without its brackets is the value.
+    return [
+      new PackedColumn(pack(ids.length, (index, out) => {
+        const cell = ids[index] * layout.cells, start = cells.start(cell);
+        out.copyBytes(cells.view, start + 1, start + cells.length(cell) - 1);
+      })),
+    ];
+  }
   const parts: Value[][] = Array.from({ length: partCount }, () => []);
   for (const id of ids) {
-    const cell = id * table.layout.cells;
-    if (table.cells.length(cell) > 0) {
-      (table.cells.value(cell) as Value[]).forEach((value, part) => parts[part].push(value));
+    const cell = id * layout.cells;
+    if (cells.length(cell) > 0) {
+      (cells.value(cell) as Value[]).forEach((value, part) => parts[part].push(value));
       continue;
     }
     const key = table.key(id);

@@ -45,9 +45,16 @@ export class PackedColumn extends Column {
     if (start < end && (stored || !mayHoldDecimal(this.packed, start, end))) out.copyText(view, start, end);
     else super.writeJson(row, out, stored);
   }
+
+  /** That of anything but text and null is its JSON. */
+  override writeText(row: number, out: ByteWriter): void {
+    const { bytes, bounds } = this.packed, first = bytes[bounds[row]];
+    if (bounds[row] === bounds[row + 1] || first === QUOTE || first === N) super.writeText(row, out);
+    else this.writeJson(row, out, false);
+  }
 }
 
-const COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d, CLOSE_BRACE = 0x7d;
+const QUOTE = 0x22, N = 0x6e, COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d, CLOSE_BRACE = 0x7d;
 const VALUE_ENDS = [COMMA, CLOSE_BRACKET, CLOSE_BRACE];
 const SUFFIXES = DECIMAL_SUFFIX * 0x01010101;
 

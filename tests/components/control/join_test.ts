@@ -150,3 +150,17 @@ Deno.test("an error in making a step names the step", async () => {
   const { error } = await tryGraph(diamond([], [[], [set({ x: "1" })]], { n: 3 }));
   assert.match(error.message, /^step "join" failed: `n` is 3/);
 });
+
+Deno.test("copies that a branch sorts find their partners, whether most or few of a batch wait", async () => {
+  const isKept = (n) => n < 100 ? n % 3 > 0 : n % 20 === 0;
+  const sorting = [
+    only("n < 100 ? n % 3 > 0 : n % 20 == 0"),
+    { type: "sort", by: "-n" },
+    only("n != 7"),
+    set({ y: "n" }),
+  ];
+  const source = { type: "rows", records: numbered(200), per: 25 };
+  const { out, steps } = await runGraph(diamond(source, [sorting, [set({ x: "n" })]]));
+  const expected = numbered(200).filter(({ n }) => isKept(n) && n !== 7).map(({ n }) => ({ n, y: n, x: n }));
+  assert.deepEqual([out.sort((a, b) => a.n - b.n), steps.get("join").filtered], [expected, 200 - expected.length]);
+});

@@ -1,0 +1,98 @@
+import type { Batch } from "../../core/batch.ts";
+import { gather } from "../../core/gather.ts";
+import { toJson } from "../../core/json_write.ts";
+import type { Arrival, JoinWindow } from "./join_window.ts";
+
+/** A window keeps its whole batch alive, which pays only if at least one in this many of its records waits. */
+const SPARSEST = 8;
+/** What a row takes besides its text: the places of its fields, its flags, and its count as a held copy. */
+const ROW_BYTES = 200;
+
+interface Shelved {
+  window: JoinWindow;
+  /** The rows that wait, and their ascending positions. */
+  rows: Int32Array;
+  positions: Float64Array;
+  /** By input and row: which batch its copy came back in, from 1, and as which row of that. */
+  returns: { parts: Int32Array; rows: Int32Array }[];
+}
+
+/**
+ * Windows that wait for a `sort`. Its copies come back in any order and are found by their position in the source,
+ * which costs a small part of what a group for each would.
+ */
+export class JoinShelf {
+  size = 0;
+  byteSize = 0;
+  #shelved: Shelved[] = [];
+  #firstPositions: number[] = [];
+  #returned: Batch[] = [];
+  #source?: string;
+
+  /** Takes the window, if enough of it waits and its records follow those that are here in one source. */
+  add(window: JoinWindow): boolean {
+    const [origin] = window.origins, { rowCount } = origin.backing;
+    const rows = window.wantedRows(), positions = new Float64Array(rows.length);
+    if (rows.length * SPARSEST < rowCount) return false;
+    let last = this.#shelved.at(-1)?.positions.at(-1) ?? -Infinity;
+    for (let index = 0; index < rows.length; index++) {
+      const { source, position, path } = origin.lineage(rows[index]);
+      if (source !== (this.#source ??= source) || path || typeof position !== "number" || position <= last) {
+        return false;
+      }
+      last = positions[index] = position;
+    }
+    if (rows.length === 0) return false;
+    this.#shelved.push({ window, rows, positions, returns: [] });
+    this.#firstPositions.push(positions[0]);
+    this.size += rows.length;
+    this.byteSize += (rowCount + rows.length) * (ROW_BYTES + toJson(origin.record(rows[0])).length);
+    return true;
+  }
+
+  /** Notes the copies that a window here waits for, and gives the others. */
+  claim({ input, batch }: Arrival): Batch {
+    if (this.size === 0) return batch;
+    const part = this.#returned.push(batch);
+    return batch.where((row) => {
+      const { source, position, path } = batch.lineage(row);
+      if (source !== this.#source || path || typeof position !== "number") return true;
+      const shelved = this.#shelved[lastUpTo(this.#firstPositions, position)];
+      const index = lastUpTo(shelved.positions, position), own = shelved.rows[index];
+      if (shelved.positions[index] !== position || shelved.window.hasArrived(input, own)) return true;
+      const { length } = shelved.window.isWanted;
+      const { parts, rows } = shelved.returns[input] ??= {
+        parts: new Int32Array(length),
+        rows: new Int32Array(length),
+      };
+      if (parts[own] > 0) return true;
+      parts[own] = part;
+      rows[own] = row;
+      return false;
+    });
+  }
+
+  /** Gives the windows back, with the copies that came for them. */
+  takeAll(): JoinWindow[] {
+    const batches = this.#returned;
+    const windows = this.#shelved.map(({ window, rows: waiting, returns }) => {
+      returns.forEach(({ parts, rows }, input) => {
+        const all = gather(batches, rows, parts.map((part) => Math.max(part - 1, 0)));
+        window.addNumbered({ input, batch: all.select(waiting.filter((row) => parts[row] > 0)) });
+      });
+      return window;
+    });
+    [this.#shelved, this.#firstPositions, this.#returned] = [[], [], []];
+    this.size = this.byteSize = 0;
+    return windows;
+  }
+}
+
+/** The index of the last of the ascending numbers that is at most `limit`, or 0. */
+function lastUpTo(numbers: ArrayLike<number>, limit: number): number {
+  let low = 0;
+  for (let count = numbers.length; count > 1; count -= count >> 1) {
+    if (numbers[low + (count >> 1)] <= limit) low += count >> 1;
+  }
+  return low;
+}
