@@ -3,6 +3,7 @@ import type { Link } from "./graph.ts";
 import { nameOf } from "./option_checker.ts";
 import type { Level, Reading } from "./reading.ts";
 import { alternatives } from "./scalars.ts";
+import { isTrigger } from "./triggers.ts";
 
 /** What a step's surroundings say about it. */
 interface Position {
@@ -42,7 +43,8 @@ export function chooseKinds(all: Reading[][], edges: Link[], level: Level): Read
       feedsOn: feeding.has(id) || sides.has(id) || (isInChain(id) && id !== chain.at(-1)),
       followsOnlySources,
     });
-    if (isInChain(id)) before.push(chosen.stepType.kind);
+    // What follows a trigger is not meant as a second source.
+    if (isInChain(id)) before.push(isTrigger(chosen.stepType) ? "control" : chosen.stepType.kind);
     return chosen;
   });
 }

@@ -71,10 +71,15 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
   }];
 }
 
+/** Of what `loadTrigger` gave, or a step read with that. */
+export function isTrigger({ type }: { type: string }): boolean {
+  return type.startsWith(PREFIX);
+}
+
 /** Parts a trigger's own keys from the options of its type. Any other step stays as it is. */
 export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boolean): PlanStep {
   if (asTrigger === "always" || (asTrigger && !isRun)) return { ...step, trigger: { isEnabled: true } };
-  if (!step.type.startsWith(PREFIX)) return step;
+  if (!isTrigger(step)) return step;
   const { to: _, enabled, condition, metadata, max_backlog, ...options } = step.options;
   const trigger = { isEnabled: enabled, condition, metadata, maxBacklog: max_backlog } as TriggerTraits;
   return { ...step, type: step.type.slice(PREFIX.length), options, trigger };

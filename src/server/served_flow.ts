@@ -95,7 +95,7 @@ export class ServedFlow {
     ) {
       await this.halt();
     }
-    if (!this.#tenure) await settleMemberships(store, this.keys, this.#memberships(false));
+    if (!this.#tenure || gone.size > 0) await settleMemberships(store, this.keys, this.#memberships(false));
     for (const step of this.triggers) await triggers.declare(this.#declarationOf(step));
     const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
     for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));

@@ -8,6 +8,7 @@ import { ROOT, scratch, shell, sohara } from "../support/cli.ts";
 
 const registry = builtInRegistry();
 const types = await loadStepTypes(registry);
+const triggers = await registry.loadTriggers();
 const schema = JSON.parse((await sohara(["schema"])).stdout);
 const validate = new Ajv({ strictTypes: false }).compile(schema);
 
@@ -23,6 +24,16 @@ for (const { kind, type, example } of types) {
       () => [],
       (error) => error.problems,
     );
+    assert.deepEqual(problems.map(({ message }) => message).filter((message) => !OUTSIDE_EXAMPLE.test(message)), []);
+  });
+}
+
+for (const { type, example } of triggers) {
+  Deno.test(`the example of the trigger ${type} passes the checker and the schema`, async () => {
+    const flow = { triggers: [parse(example)], steps: [{ type: "noop" }] };
+    assert.equal(flow.triggers[0].type, type);
+    assert.ok(validate(flow), JSON.stringify(validate.errors));
+    const problems = await checkFlow(flow, { registry }).then(() => [], (error) => error.problems);
     assert.deepEqual(problems.map(({ message }) => message).filter((message) => !OUTSIDE_EXAMPLE.test(message)), []);
   });
 }
@@ -59,7 +70,7 @@ Deno.test("the schema accepts other spellings, and rejects mistakes", () => {
 Deno.test("steps lists every type, and explains each kind of one", async () => {
   const [json, file] = await Promise.all([sohara(["steps", "--json"]), sohara(["steps", "file"])]);
   const listed = JSON.parse(json.stdout);
-  assert.deepEqual(listed.map(({ type }) => type), types.map(({ type }) => type));
+  assert.deepEqual(listed.map(({ type }) => type), [...types, ...triggers].map(({ type }) => type));
   assert.ok(listed.find(({ type }) => type === "switch").options.some(({ name }) => name === "cases[].when"));
   assert.match(file.stdout, /^file \(source\): [^]*^ {2}delimiter [^]*^file \(sink\): [^]*^Example:/m);
 });

@@ -41,6 +41,13 @@ export function topicFeed(store: Store, { topic, trigger, group, interest, isSha
   };
 }
 
+/** Groups that move on at the same time each see the others where they were, and so trim too little. */
+export async function trimAgain(store: Store, feed: Feed, cursor: number, { trims: [done] }: Advance): Promise<void> {
+  if (done.before === cursor) return;
+  const { trims } = await feed.advance(cursor);
+  if (trims[0].before > done.before) await store.commit({ trims });
+}
+
 export async function backlogOf(store: Store, feed: Feed): Promise<number> {
   const cursor = await feed.cursor();
   return (await store.bounds(feed.log)).end - cursor;

@@ -16,7 +16,7 @@ import type { Callers } from "../callers.ts";
 import { eventId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import { Endings } from "./endings.ts";
-import { backlogOf, type Feed, ownFeed, topicFeed } from "./feeds.ts";
+import { backlogOf, type Feed, ownFeed, topicFeed, trimAgain } from "./feeds.ts";
 import { EventLine } from "./line.ts";
 import { Pace } from "./pace.ts";
 import { Sources } from "./sources.ts";
@@ -172,7 +172,9 @@ export class Consumer {
     const { offset, entries } = await this.options.store.read(feed.log, cursor, size), end = offset + entries.length;
     const events = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
     if (events.length > 0) {
-      await this.#line.take(events, feed.trigger, await feed.advance(end));
+      const advance = await feed.advance(end);
+      await this.#line.take(events, feed.trigger, advance);
+      if (events.length < size) await trimAgain(this.options.store, feed, end, advance);
     }
     this.onProgress();
     return end;
@@ -184,7 +186,7 @@ export class Consumer {
       this.#isInTurn = true;
       try {
         await work();
-        if (this.#line.isDirty) await this.#line.commit();
+        while (this.#line.isDirty) await this.#line.commit();
       } catch (error) {
         // No later commit may cover half a round.
         this.#failure.abort(error);

@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { scratch, sohara } from "../support/cli.ts";
+import { holds, recordsOf, serving, spawnServer } from "./support.ts";
+
+const FLOW = `
+triggers: [{ id: in, type: manual }]
+steps:
+  - { type: assert, expect: n > 0 }
+  - { type: state, scope: seen, key: "\${n}" }
+  - { type: file, path: out.jsonl }`;
+
+Deno.test("send and state go to the store without a server, and through one that runs", async () => {
+  using folder = scratch({ "a.yaml": FLOW });
+  assert.equal((await sohara(["send", "a.yaml", "in", '{"n":1}'], folder)).stdout, "a:in:0\n");
+  await using _server = await spawnServer(folder);
+  const [csv, bad, unknown] = await Promise.all([
+    sohara(["send", "a.yaml", "in", "--wait"], { ...folder, stdin: "n\n2\n3\n" }),
+    sohara(["send", "a.yaml", "in", '{"n":0}', "--wait"], folder),
+    sohara(["send", "a.yaml", "inn", "{}"], folder),
+    sohara(["state", ".", "seen", "a/b c", "--set", "1.10"], folder),
+  ]);
+  assert.deepEqual([csv.code, bad.code, unknown.code], [0, 1, 1]);
+  assert.match(bad.stderr, /step "assert" failed: expected `n > 0`/);
+  assert.match(unknown.stderr, /Did you mean "in"/);
+  await holds(folder, "out.jsonl", [{ n: 1 }, { n: 2 }, { n: 3 }]);
+  const [one, all] = await Promise.all([
+    sohara(["state", "a.yaml", "seen", "a/b c"], folder),
+    sohara(["state", ".", "--json"], folder),
+  ]);
+  assert.equal(one.stdout, "1.10\n");
+  assert.deepEqual(JSON.parse(all.stdout).map(({ key }) => key), ["1", "2", "3", "a/b c"]);
+});
+
+Deno.test("only health is open, and the token is its owner's alone and hidden from git", async () => {
+  await using served = await serving({ "a.yaml": FLOW }, { admin: "0", adapter: "memory" });
+  const { url, token, tokenFile } = served.admin;
+  const statusOf = async (path, bearer, init) => {
+    const response = await fetch(`${url}/admin/${path}`, {
+      ...init,
+      headers: bearer ? { Authorization: `Bearer ${bearer}` } : {},
+    });
+    await response.body?.cancel();
+    return response.status;
+  };
+  const statuses = await Promise.all([
+    statusOf("health"),
+    statusOf("status"),
+    statusOf("status", `${token}x`),
+    statusOf("triggers/a/in/fire", undefined, { method: "POST" }),
+    statusOf("status", token),
+    statusOf("triggers/a/in/fire", token, { method: "POST", body: "{oops" }),
+    statusOf("pause?flow=b", token, { method: "POST" }),
+  ]);
+  assert.deepEqual(statuses, [200, 401, 401, 401, 200, 400, 404]);
+  assert.equal((await served.server.services.store.bounds(served.server.flow("a").keys.events)).end, 0);
+  assert.equal(Deno.statSync(tokenFile).mode & 0o077, 0);
+  assert.equal(served.read(".sohara/server/.gitignore"), "*\n");
+});
+
+Deno.test("a trial under run reads stdin, replaces no file and leaves no store", async () => {
+  using folder = scratch({ "a.yaml": FLOW, "out.jsonl": "0\n" });
+  const { code, stderr } = await sohara(["run", "a.yaml"], { ...folder, stdin: "n\n1\n" });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual([recordsOf(folder, "out.jsonl"), recordsOf(folder, "out.trial.jsonl")], [[0], [{ n: 1 }]]);
+  assert.throws(() => Deno.statSync(folder.path(".sohara")), Deno.errors.NotFound);
+});
