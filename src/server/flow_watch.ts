@@ -4,6 +4,9 @@ import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import { masker } from "../core/secrets.ts";
+import { buildGraph } from "../engine/graph.ts";
 import { STDIN } from "../flow/edges.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";
 import { FlowError, type FlowOptions, formatProblems, loadFlow } from "../flow/mod.ts";
@@ -106,6 +109,7 @@ export class FlowWatch {
         );
       }
       if (!isNamed && !plan.steps.some(({ trigger, options }) => trigger ?? options.poll_interval)) return undefined;
+      await rehearse(plan, this.options.registry);
       if (warnings.length > 0) this.#logLines("warn", plan.name, formatProblems(warnings, "warning"));
       return { plan, withTriggers: async (declarations) => (await load(declarations)).plan };
     } catch (error) {
@@ -122,6 +126,18 @@ export class FlowWatch {
   #logLines(level: LogEntry["level"], flow: string, text: string): void {
     for (const message of text.split("\n")) if (message) this.log({ level, flow, message });
   }
+}
+
+/** Some steps find only as they are made that they can't be served, and that must not stop a flow that runs. */
+async function rehearse(plan: Plan, registry: Registry): Promise<void> {
+  await buildGraph(plan, {
+    registry,
+    host: { mode: "serve", clock: systemClock, log() {}, collect() {} },
+    signal: new AbortController().signal,
+    storage: { runId: "", openStore: () => Promise.reject(new Error("a step opened the store as it was made")) },
+  }).catch((cause) => {
+    throw new UsageError(`${displayPath(plan.file!)}: ${masker(plan.env.values())(messageOf(cause))}`, { cause });
+  });
 }
 
 /** Scripts and lookup tables. */

@@ -131,6 +131,7 @@ Deno.test("what can't be served is refused with its cause", async () => {
   await refused({ "a.yaml": a, "sohara.yaml": "worker: {}" }, /Did you mean "workers"/);
   await refused({ "a.yaml": a, "b.yaml": `name: a\n${a}` }, /both named "a"/);
   await refused({ "a.yaml": "steps: [{ type: noop }]" }, /nothing to serve/);
+  await refused({ "a.yaml": flow("{ type: file, path: out.json }") }, /a.yaml: .*add `roll/);
   await refused({ "a.yaml": a }, /no flow that is served has a var "x"/, { vars: { x: 1 } });
   await refused({ "a.yaml": a }, /--admin takes an address/, { admin: "here" });
 });
