@@ -3,6 +3,8 @@ import { RecordError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import type { Output } from "../../core/step.ts";
 
+export const DEFAULT_TIMEOUT = 30_000;
+
 export const concurrencyOption = opt.integer("How many records are in progress at once.", { min: 1, max: 1024 })
   .default(1);
 

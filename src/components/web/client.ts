@@ -4,9 +4,11 @@ import { formatDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import type { Hooks } from "../../core/step.ts";
+import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
 import { Exchange, type Link } from "./exchange.ts";
 import { type Call, type RequestOptions, RequestTemplate } from "./request.ts";
+import { Watchdog } from "./watchdog.ts";
 
 /** How far a run follows `Retry-After` when the step has no `retry` of its own. */
 const COURTESY_TRIES = 5, LONGEST_COURTESY = 120_000;
@@ -27,7 +29,13 @@ export class HttpClient implements Hooks {
 
   constructor(options: RequestOptions & { allow_status?: number[] }, readonly context: StepContext) {
     this.request = new RequestTemplate(options, context.scope);
-    this.#link = { context, hasFixedHost: this.request.url.hasFixedHost, allowed: options.allow_status ?? [] };
+    this.#link = {
+      context,
+      watchdog: new Watchdog(context.step.timeout ?? DEFAULT_TIMEOUT, context.host.clock),
+      exchanges: new Set(),
+      hasFixedHost: this.request.url.hasFixedHost,
+      allowed: options.allow_status ?? [],
+    };
     this.#ca = options.ca;
   }
 
@@ -36,7 +44,10 @@ export class HttpClient implements Hooks {
   }
 
   close(): void {
-    this.#link.client?.close();
+    const { exchanges, watchdog, client } = this.#link;
+    for (const exchange of exchanges) exchange.close();
+    watchdog.close();
+    client?.close();
   }
 
   /** Gives an exchange whose reply is good and has yet to be read. The caller closes it. */

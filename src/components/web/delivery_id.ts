@@ -12,10 +12,11 @@ import type { PlanEdge } from "../../core/plan.ts";
 export function deliveryIds(batch: Batch, from: string, { plan, step, runId }: StepContext): (row: number) => string {
   // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
   const hasCopies = joinsBranches(plan.edges, from);
+  const place = toJson([plan.name, step.id, from]);
   return (row) => {
-    const provenance = batch.lineage(row), { run = runId, metadata } = provenance;
-    const copy = [from, metadata?.get("rounds") ?? null, hasCopies ? batch.record(row) : null];
-    const hex = sha256(toJson([plan.name, run, step.id, recordId(provenance), copy]));
+    const provenance = batch.lineage(row), { run = runId, metadata } = provenance, rounds = metadata?.get("rounds");
+    const copy = hasCopies || rounds ? toJson([rounds ?? null, hasCopies ? batch.record(row) : null]) : "";
+    const hex = sha256(`${place}\n${run}\n${copy}\n${recordId(provenance)}`);
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   };
 }

@@ -4,17 +4,21 @@ import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "..
 import { addressedTo, type Call, encodeBody } from "./request.ts";
 import { describe, maskerOf } from "./secrets.ts";
 import { webUrl } from "./url_template.ts";
+import type { Watchdog } from "./watchdog.ts";
 
-export const DEFAULT_TIMEOUT = 30_000;
 const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
 const OUTAGES = [429, 502, 503, 504];
 /** How much of a reply an error shows, and how much is read for that, so that no secret is cut before it is masked. */
 const SHOWN = 300, READ_TO_SHOW = 16_384;
+const SMALL_BODY = 65_536;
 
 /** What the exchanges of one step share. */
 export interface Link {
   context: StepContext;
   client?: Deno.HttpClient;
+  watchdog: Watchdog;
+  /** Those that are not yet closed. */
+  exchanges: Set<Exchange>;
   /** Where records name their servers, one that is down says nothing about the others, and so is no outage. */
   hasFixedHost: boolean;
   /** Statuses that are no failure, besides those of 2xx. */
@@ -27,14 +31,16 @@ export class Exchange {
   /** That of the last request, which differs from the call's after a redirect. */
   url: URL;
   readonly #controller = new AbortController();
-  readonly #abort = () => this.#controller.abort(this.link.context.signal.reason);
+  readonly #expire = () => {
+    const problem = `did not ${this.response ? "finish its reply" : "answer"} within the \`timeout\` of`;
+    this.#controller.abort(this.error(`${problem} ${formatDuration(this.link.watchdog.limit)}`, { class: "timeout" }));
+  };
   #reader?: ReadableStreamDefaultReader<Uint8Array>;
-  #cancelTimer?: () => void;
   #hasEnded = false;
 
   constructor(readonly call: Call, readonly link: Link) {
     link.context.signal.throwIfAborted();
-    link.context.signal.addEventListener("abort", this.#abort);
+    link.exchanges.add(this);
     this.url = call.url;
     this.startTimer();
   }
@@ -46,16 +52,11 @@ export class Exchange {
 
   /** Gives the exchange a whole `timeout` from now. */
   startTimer(): void {
-    const { host: { clock }, step: { timeout = DEFAULT_TIMEOUT } } = this.link.context;
-    this.stopTimer();
-    this.#cancelTimer = clock.at(clock.now() + timeout, () => {
-      const problem = `did not ${this.response ? "finish its reply" : "answer"} within the \`timeout\` of`;
-      this.#controller.abort(this.error(`${problem} ${formatDuration(timeout)}`, { class: "timeout" }));
-    });
+    this.link.watchdog.watch(this.#expire);
   }
 
   stopTimer(): void {
-    this.#cancelTimer?.();
+    this.link.watchdog.release(this.#expire);
   }
 
   /** Resolves once the head of a good reply has come. */
@@ -87,7 +88,14 @@ export class Exchange {
 
   /** The next bytes of the body, or `undefined` at its end. */
   async read(): Promise<Uint8Array | undefined> {
+    if (this.#hasEnded) return undefined;
     try {
+      // A stream costs half as much as a whole small call. `fetch` drops the length of a body that it decompresses.
+      if (!this.#reader && Number(this.response.headers.get("content-length") ?? NaN) <= SMALL_BODY) {
+        const bytes = await this.response.bytes();
+        this.#hasEnded = true;
+        return bytes;
+      }
       const chunk = await (this.#reader ??= this.response.body?.getReader())?.read();
       this.#hasEnded = !chunk?.value;
       return chunk?.value;
@@ -121,15 +129,16 @@ export class Exchange {
 
   close(): void {
     this.stopTimer();
-    this.link.context.signal.removeEventListener("abort", this.#abort);
+    this.link.exchanges.delete(this);
     if (!this.#hasEnded) this.#controller.abort(new SoharaError("the reply is no longer wanted"));
   }
 
   async #fetch(call: Call): Promise<Response> {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
-    const headers = { "user-agent": "sohara", ...call.headers, ...body && { "content-type": body.type } };
+    const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
+    if (body) headers["content-type"] = body.type;
     try {
-      return await fetch(url, {
+      return await fetch(url.href, {
         method,
         headers,
         body: body?.text,

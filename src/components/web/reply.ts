@@ -2,6 +2,7 @@ import { RecordError, SoharaError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
+import type { Piece } from "../../core/source.ts";
 import type { Value } from "../../core/value.ts";
 import { asUtf8 } from "../../formats/byte_input.ts";
 import { decodeAll } from "../../formats/decoder.ts";
@@ -45,7 +46,8 @@ interface Form {
 export function formOf(exchange: Exchange, options: ReplyOptions): Form {
   const type = exchange.response.headers.get("content-type")?.toLowerCase() ?? "";
   const typed = FORMAT_BY_TYPE.find(([pattern]) => pattern.test(type))?.[1];
-  const named = type.startsWith("text/html") ? undefined : describeName(exchange.url.pathname);
+  // JSON or a web page may be about the file that the URL names, and not that file.
+  const named = typed === "json" || type.startsWith("text/html") ? undefined : describeName(exchange.url.pathname);
   const charset = options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
   return {
     format: options.format ?? typed ?? named?.format,
@@ -85,10 +87,12 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   let size = 0;
   try {
     const next = await textChunks(() => exchange.read(), form);
-    for (let chunk; (chunk = await next()); chunks.push(chunk)) {
+    for (let chunk; (chunk = await next());) {
       if ((size += chunk.length) > options.max_size) {
         throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
       }
+      // A small chunk may be a view of a far larger buffer.
+      chunks.push(chunk.length < chunk.buffer.byteLength ? chunk.slice() : chunk);
     }
   } catch (error) {
     throw unreadable(exchange, error);
@@ -118,12 +122,19 @@ function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: Rep
     try {
       return parseJson(bytes);
     } catch (error) {
+      // Many servers call JSON Lines JSON.
+      const { batch, rejects } = rowsOf(bytes, "jsonl", options);
+      if (!rejects?.length) return batch.records();
       if (format) throw error;
     }
   }
   if (!format) return new TextDecoder().decode(bytes);
-  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
-  const { batch, rejects = [] } = decodeAll(readerOf(format, options), bytes, origin, () => {});
-  if (rejects.length > 0) throw new SoharaError(`line ${rejects[0].provenance.line}: ${rejects[0].error.message}`);
+  const { batch, rejects: [bad] = [] } = rowsOf(bytes, format, options);
+  if (bad) throw new SoharaError(`line ${bad.provenance.line}: ${bad.error.message}`);
   return batch.records();
+}
+
+function rowsOf(bytes: Uint8Array, format: TextFormat, options: ReplyOptions): Piece {
+  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
+  return decodeAll(readerOf(format, options), bytes, origin, () => {});
 }

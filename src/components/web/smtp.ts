@@ -3,8 +3,8 @@ import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { masker } from "../../core/secrets.ts";
+import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
-import { DEFAULT_TIMEOUT } from "./exchange.ts";
 
 const SUBMISSION_PORT = 587, IMPLICIT_TLS_PORT = 465;
 

@@ -1,9 +1,10 @@
 import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
+import { opt, type Template } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { pageOptions } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 import { HttpSource } from "./source_reader.ts";
+import { checkUrl } from "./url_template.ts";
 
 export default defineStep({
   kind: "source",
@@ -13,6 +14,7 @@ export default defineStep({
   example: "{ kind: source, type: http, url: https://example.com/orders, items: data, paginate: links.next }",
   options: {
     ...requestOptions,
+    url: opt.template("Where to call. It may compute a value, such as a date.").refine(checkUrl).refine(readsNoField),
     body: opt.expression("What to send: text as it is, and the rest as JSON.").optional(),
     poll_interval: opt.duration("Reads again this long after each start, and so never ends.").refine((interval) => {
       if (interval === 0) throw new SoharaError("it must be more than 0; leave it out to read once");
@@ -23,3 +25,10 @@ export default defineStep({
   check: (options) => checkRequest(options),
   create: (options, context) => new HttpSource(options, context),
 });
+
+/** Vars are filled in by now, so a bare name is a field. Refusing it also tells a transform from a source. */
+function readsNoField(url: Template): Template {
+  const field = url.parts.find((part) => typeof part !== "string" && /^[\p{ID_Continue}$. ]+$/u.test(part.source));
+  if (typeof field !== "object") return url;
+  throw new SoharaError(`a source has no record to read "${field.source}" from; declare it under "vars"`);
+}

@@ -77,7 +77,10 @@ class HttpTransform extends HttpClient implements Operator {
 
   async #call(first: Call, index: number, order: InOrder<Result>, out: Output): Promise<void> {
     const { paginate, as, max_size } = this.options;
-    if (!paginate) return await order.add({ ...await this.#page(first, out), index });
+    if (!paginate) {
+      const { value, size } = await this.#page(first, out);
+      return await order.add({ index, size, value });
+    }
     const trail = new Trail(paginate, this.context);
     let result = { index, size: 0, value: [] as Value[], skipped: 0 };
     for (let call: Call | undefined = first; call;) {

@@ -9,6 +9,7 @@ Deno.test("replies keep their values, in every format and charset", async () => 
   const cases = [
     [typed('\ufeff{"id":8202522731445525542,"2":1.10}', "application/json"), '{"id":8202522731445525542,"2":1.10}'],
     [typed('{"a":1}\n{"a":2}\n', "application/x-ndjson"), '[{"a":1},{"a":2}]'],
+    [typed('{"a":1}\n{"a":2}\n', "application/json"), '[{"a":1},{"a":2}]'],
     [typed("zip;n\n007;1.10\n", "text/csv"), '[{"zip":"007","n":1.10}]'],
     [typed(Uint8Array.of(0x61, 10, 0xe9), "text/csv; charset=ISO-8859-1"), '[{"a":"é"}]'],
     [typed(gzipSync('{"a":1}'), "application/gzip"), '{"a":1}'],
@@ -26,12 +27,13 @@ Deno.test("a reply that can't be read fails its record alone", async () => {
     typed("<html>", "application/json"),
     typed(Uint8Array.of(0xe9), "text/plain"),
     typed(gzipSync(" ".repeat(1e6)), "application/gzip"),
+    reply(gzipSync(" ".repeat(1e6)), 200, { "content-encoding": "gzip" }),
     { ok: true },
   ];
   await using api = server((_, count) => replies[count - 1]);
-  const { out, errors } = await run([call(api.url, { max_size: "10KB", errors_to: "errors" })], numbered(4));
+  const { out, errors } = await run([call(api.url, { max_size: "10KB", errors_to: "errors" })], numbered(5));
   assert.deepEqual(out, ['{"ok":true}']);
-  [/can't be read.*It begins: <html>/, /set `encoding`/, /`max_size` of 10000/].forEach((each, i) =>
+  [/can't be read.*It begins: <html>/, /set `encoding`/, /`max_size` of 10000/, /`max_size`/].forEach((each, i) =>
     assert.match(errors[i], each)
   );
 });
@@ -99,4 +101,11 @@ Deno.test("the cache drops the least recently used reply when it is full", async
     [..."abacab"].map((k) => ({ k })),
   );
   assert.deepEqual(api.requests.map(({ path }) => path), ["/a", "/b", "/c", "/b"]);
+});
+
+Deno.test("a first step whose url reads a field is no source", async () => {
+  await assert.rejects(
+    run([{ kind: "source", type: "http", url: "https://example.com/${id}" }]),
+    /no record to read "id"/,
+  );
 });

@@ -1,0 +1,69 @@
+// The http transform and sink against a bare `fetch` loop, on a server on loopback: file to file, as whole processes.
+//
+//   deno task bundle && deno run -A bench/http.ts [RECORDS]
+
+import { WORK } from "./data.ts";
+import { measure, METERED, quote, shell } from "./measure.ts";
+import { SOHARA } from "./report.ts";
+
+const ROUNDS = 3;
+
+/** The least that a program must do: all in memory, with no timeout, retry, key or exact numbers. */
+async function bare(kind: string, url: string, concurrency: number): Promise<void> {
+  const lines = (await Deno.readTextFile("calls.jsonl")).trimEnd().split("\n");
+  const headers = { "content-type": "application/json" };
+  let next = 0;
+  await Promise.all(Array.from({ length: concurrency }, async () => {
+    for (let index; (index = next++) < lines.length;) {
+      if (kind === "sink") await (await fetch(url, { method: "POST", headers, body: lines[index] })).bytes();
+      else {
+        const record = JSON.parse(lines[index]), user = await (await fetch(`${url}/${record.id}`)).json();
+        lines[index] = JSON.stringify({ ...record, user });
+      }
+    }
+  }));
+  if (kind !== "sink") await Deno.writeTextFile("bare.jsonl", `${lines.join("\n")}\n`);
+}
+
+function serve(): void {
+  Deno.serve({ hostname: "127.0.0.1", port: 0, onListen: ({ port }) => console.log(port) }, async (request) => {
+    return Response.json({ path: new URL(request.url).pathname, length: (await request.text()).length });
+  });
+}
+
+async function compare(count: number): Promise<void> {
+  const self = import.meta.filename!, deno = `${METERED} ${quote(Deno.execPath())} run -A -q`;
+  const server = new Deno.Command(Deno.execPath(), { args: ["run", "-A", self, "serve"], stdout: "piped" }).spawn();
+  try {
+    const url = `http://127.0.0.1:${new TextDecoder().decode((await server.stdout.getReader().read()).value).trim()}`;
+    const records = Array.from(
+      { length: count },
+      (_, id) => `{"id":${id},"item":"Item ${id % 977}","qty":${id % 20}}\n`,
+    );
+    await Deno.mkdir(WORK, { recursive: true });
+    await Deno.writeTextFile(`${WORK}/calls.jsonl`, records.join(""));
+    for (const [kind, concurrency] of [["transform", 1], ["transform", 16], ["sink", 1], ["sink", 16]] as const) {
+      const options = kind === "sink" ? { url } : { url: `${url}/\${id}`, as: "user" };
+      await Deno.writeTextFile(
+        `${WORK}/http.yaml`,
+        JSON.stringify({ steps: [{ kind, type: "http", concurrency, ...options }] }),
+      );
+      const commands = [
+        `${METERED} ${SOHARA} run http.yaml calls.jsonl --quiet > step.jsonl`,
+        `${deno} ${quote(self)} bare ${kind} ${url} ${concurrency}`,
+      ];
+      const [step, peer] = measure(commands, ROUNDS, () => {});
+      if (kind !== "sink") shell("cmp step.jsonl bare.jsonl");
+      const [ours, theirs] = [step, peer].map((each) =>
+        `${each.seconds.toFixed(2)} s, ${each.megabytes.toFixed(0)} MB`
+      );
+      const ratio = (step.seconds / peer.seconds).toFixed(2);
+      console.log(`${kind}, ${count} records, ${concurrency} at once: ${ours}; bare ${theirs}; ratio ${ratio}`);
+    }
+  } finally {
+    server.kill();
+  }
+}
+
+const [first = "50000", kind, url, concurrency] = Deno.args;
+await (first === "serve" ? serve() : first === "bare" ? bare(kind, url, Number(concurrency)) : compare(Number(first)));

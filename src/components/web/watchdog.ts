@@ -1,0 +1,35 @@
+import type { Clock } from "../../core/clock.ts";
+
+/** Calls back whatever has been watched for too long. All share one timer, since one each costs a tenth of a call. */
+export class Watchdog {
+  /** All get the same time, so these are in the order of their deadlines. */
+  readonly #deadlines = new Map<() => void, number>();
+  #cancelTimer?: () => void;
+
+  constructor(readonly limit: number, readonly clock: Clock) {}
+
+  /** Watching something again starts its time afresh. */
+  watch(expire: () => void): void {
+    const deadline = this.clock.now() + this.limit;
+    this.#deadlines.delete(expire);
+    this.#deadlines.set(expire, deadline);
+    this.#cancelTimer ??= this.clock.at(deadline, () => this.#check());
+  }
+
+  release(expire: () => void): void {
+    this.#deadlines.delete(expire);
+  }
+
+  close(): void {
+    this.#cancelTimer?.();
+  }
+
+  #check(): void {
+    this.#cancelTimer = undefined;
+    for (const [expire, deadline] of this.#deadlines) {
+      if (deadline > this.clock.now()) return void (this.#cancelTimer = this.clock.at(deadline, () => this.#check()));
+      this.release(expire);
+      expire();
+    }
+  }
+}

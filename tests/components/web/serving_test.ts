@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { ROOT, scratch, spawnSohara } from "../../support/cli.ts";
+import { freePort } from "../../support/ports.ts";
+import { numbered, reply, server, sleep } from "./support.ts";
+
+/** Serves flow.yaml in the folder until it is disposed of, which is a `kill -9`. */
+function serving(folder, ...flags) {
+  const port = freePort();
+  const child = spawnSohara(["serve", "flow.yaml", "--admin", "off", "--port", String(port), ...flags], folder);
+  const ended = Promise.all([child.output(), child.stdin.close()]);
+  const post = (record) => fetch(`http://127.0.0.1:${port}/in`, { method: "POST", body: JSON.stringify(record) });
+  return {
+    send: (record) => until(() => post(record).then((answer) => answer.text(), () => false)),
+    async [Symbol.asyncDispose]() {
+      child.kill("SIGKILL");
+      await ended;
+    },
+  };
+}
+
+async function until(condition) {
+  for (const deadline = Date.now() + 20_000; !await condition(); await sleep(20)) {
+    assert.ok(Date.now() < deadline, `still not: ${condition}`);
+  }
+}
+
+const hooked = (step) =>
+  scratch({
+    "flow.yaml": JSON.stringify({ triggers: [{ type: "http", method: "POST", path: "/in" }], steps: [step] }),
+  });
+
+Deno.test("separate events share the concurrency of a slow call", async () => {
+  let active = 0, most = 0;
+  await using api = server(async () => {
+    most = Math.max(most, ++active);
+    await sleep(300);
+    return active--;
+  });
+  using folder = hooked({ id: "send", kind: "sink", type: "http", url: api.url, concurrency: 8 });
+  await using sohara = serving(folder);
+  for (const record of numbered(24)) await sohara.send(record);
+  await until(() => api.requests.length === 24);
+  assert.equal(most, 8);
+});
+
+Deno.test("an outage outlasts the retries, and the key outlasts a kill", async () => {
+  let isDown = true;
+  await using api = server(() => reply("", isDown ? 503 : 200));
+  using folder = hooked({ id: "send", kind: "sink", type: "http", url: api.url, retry: { max: 1, backoff: "1ms" } });
+  {
+    await using sohara = serving(folder);
+    await sohara.send({ n: 1 });
+    await until(() => api.requests.length === 3);
+  }
+  isDown = false;
+  await using sohara = serving(folder);
+  await sohara.send({ n: 1 });
+  await until(() => api.requests.length >= 5);
+  const keys = api.requests.map(({ headers }) => headers["idempotency-key"]);
+  assert.equal(new Set(keys.slice(0, -1)).size, 1);
+  assert.notEqual(keys.at(-1), keys[0]);
+});
+
+Deno.test("the example sync asks only for what is newer than its last run", async () => {
+  const orders = [1, 2, 3].map((id) => ({ id, updated_at: `2026-03-0${id}T00:00:00Z` }));
+  await using api = server(({ query: { updated_after, cursor = 0 } }) => {
+    const newer = orders.filter(({ updated_at }) => updated_at > updated_after);
+    return { orders: newer.slice(+cursor, +cursor + 2), next_cursor: +cursor + 2 < newer.length ? +cursor + 2 : null };
+  });
+  const flow = Deno.readTextFileSync(`${ROOT}/flows/sync.yaml`).replace("0 3 * * *", "* * * * * *");
+  using folder = scratch({ "flow.yaml": flow });
+  await using _ = serving(folder, "--var", `api=${api.url}`);
+  await until(() => api.requests.length >= 4);
+  assert.deepEqual(
+    api.requests.slice(2, 4).map(({ query }) => query.updated_after),
+    Array(2).fill(orders[2].updated_at),
+  );
+  assert.equal(folder.read("out/orders.jsonl"), orders.map((order) => `${JSON.stringify(order)}\n`).join(""));
+});
