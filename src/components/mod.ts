@@ -5,6 +5,7 @@ import { steps as databases } from "./databases/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
+import { triggers as observability } from "./observability/mod.ts";
 import { steps as records } from "./records/mod.ts";
 import { triggers as schedules } from "./schedules/mod.ts";
 import { steps as scripts } from "./scripts/mod.ts";
@@ -34,4 +35,5 @@ export const builtInTriggers: LazyTriggerType[] = [
   ...webhookTriggers,
   ...schedules,
   ...messagingTriggers,
+  ...observability,
 ];

@@ -19,6 +19,16 @@ const LF = 0x0a;
 /** A chain of events that has come this far is taken to be feeding on itself. */
 export const MAX_HOPS = 32;
 
+/**
+ * The `traceparent` of an event that tells of the server itself, such as a log entry, and so of all that it leads to.
+ * What happens to these events is not told again, or a `log` trigger would feed on its own entries.
+ */
+export const ECHO_TRACE = "00-ec400000000000000000000000000000-ec40000000000000-00";
+
+export function isEcho(cause: Cause): boolean {
+  return !!cause.hops && cause.trace === ECHO_TRACE;
+}
+
 /** What an event inherits from the one that led to it. */
 export type Cause = Pick<Provenance, "hops" | "trace">;
 
@@ -100,6 +110,7 @@ export class StoredEvent {
   readonly #traceAt: number;
   readonly #metadataAt: number;
   readonly #recordsAt: number;
+  #trace?: string | null;
 
   /** `position` tells it from the other events of its trigger. */
   constructor(readonly bytes: Uint8Array, readonly position: number | string) {
@@ -124,7 +135,13 @@ export class StoredEvent {
   }
 
   get trace(): string | undefined {
+    if (this.#trace !== undefined) return this.#trace ?? undefined;
     return this.#metadataAt > this.#traceAt ? decodeText(this.bytes, this.#traceAt, this.#metadataAt) : undefined;
+  }
+
+  /** Gives its records, and the events that they lead to, another parent than the one that it was stored with. */
+  set trace(traceparent: string | undefined) {
+    this.#trace = traceparent ?? null;
   }
 
   /** Empty if it has none. */

@@ -9,6 +9,8 @@ export interface Draft {
   getMany(keys: readonly Key[]): Promise<(Uint8Array | undefined)[]>;
   /** `null` deletes. */
   write(key: Key, value: Uint8Array | null): void;
+  /** Changes the count that the entry holds, as JSON. A count of 0 has no entry. */
+  add(key: Key, amount: number): void;
   append(log: Key, entries: readonly Uint8Array[]): void;
   trim(log: Key, before: number): void;
 }

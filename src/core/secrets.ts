@@ -16,9 +16,9 @@ export function masker(secrets: Iterable<string>): (text: string) => string {
   return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
 }
 
-/** Masks every text in a value. */
+/** Masks every text in a value, the names of fields too. */
 export function maskValue(value: Value, mask: (text: string) => string): Value {
   if (Array.isArray(value)) return value.map((item) => maskValue(item, mask));
-  if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [name, maskValue(item, mask)]));
+  if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [mask(name), maskValue(item, mask)]));
   return typeof value === "string" ? mask(value) : value;
 }

@@ -1,6 +1,6 @@
 import type { Batch } from "./batch.ts";
 import type { Clock } from "./clock.ts";
-import type { LogLevel } from "./context.ts";
+import type { LogEntry, LogLevel } from "./context.ts";
 import { SoharaError } from "./errors.ts";
 import type { Checked, Expression, OptionFields } from "./options.ts";
 import type { PlanStep } from "./plan.ts";
@@ -70,7 +70,16 @@ interface Surroundings {
   log(level: LogLevel, message: string): void;
 }
 
+/** What a server tells of itself, with secrets masked. It leaves out what an event with `ECHO_TRACE` has caused. */
+export interface News {
+  log: LogEntry;
+  /** An event that is traced has been through a flow. */
+  trace: { flow: string; traceId: string; status: "ok" | "error" };
+}
+
 export interface WorkerContext extends Surroundings {
+  /** Calls the listener, which must not throw, until the signal aborts. */
+  onNews<Kind extends keyof News>(kind: Kind, listener: (news: News[Kind]) => void, signal: AbortSignal): void;
   /** `--host` and `--port`, where given. */
   listen: { host?: string; port?: number };
   /** The worker can't go on. Its triggers are unbound, it is stopped and started again, and they are bound anew. */
@@ -110,6 +119,8 @@ export interface Binding {
   unbind?(): Awaitable<void>;
   /** For people, such as the address that it listens on or its next time. */
   describe?(): string;
+  /** Of a schedule: its next few times, in milliseconds since the epoch. */
+  nextTimes?(): number[];
 }
 
 /** A topic that a trigger's flow reads for itself, so that taking a message commits with the work on it. */

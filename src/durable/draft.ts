@@ -1,5 +1,6 @@
 import type { Draft } from "../core/outgoing.ts";
 import { ConflictError, type Key, type Lease, pagesOf, type Store } from "../core/store.ts";
+import { fromBytes, toBytes } from "./stored_form.ts";
 
 /** Makes one commit of what `compose` puts in the draft, and starts over if an entry that it read has changed. */
 export async function transact(
@@ -10,6 +11,7 @@ export async function transact(
   while (true) {
     const draft = new ChangesetDraft(store);
     await compose(draft);
+    await draft.writeCounts();
     try {
       const { checks, writes, appends, trims } = draft;
       return void await store.commit({ lease, checks, writes, appends, trims });
@@ -30,6 +32,7 @@ class ChangesetDraft implements Draft {
   readonly trims: { log: Key; before: number }[] = [];
   /** The entries that were read, with the first `#applied` writes laid over them. Most commits never read. */
   readonly #known = new Map<string, Uint8Array | undefined>();
+  readonly #added = new Map<string, { key: Key; amount: number }>();
   #applied = 0;
 
   constructor(readonly store: Store) {}
@@ -51,6 +54,20 @@ class ChangesetDraft implements Draft {
 
   write(key: Key, value: Uint8Array | null): void {
     this.writes.push({ key, value });
+  }
+
+  add(key: Key, amount: number): void {
+    this.#added.getOrInsert(JSON.stringify(key), { key, amount: 0 }).amount += amount;
+  }
+
+  async writeCounts(): Promise<void> {
+    const changes = [...this.#added.values()].filter(({ amount }) => amount !== 0);
+    const entries = changes.length > 0 ? await this.store.getMany(changes.map(({ key }) => key)) : [];
+    changes.forEach(({ key, amount }, index) => {
+      const entry = entries[index], count = (entry ? fromBytes<number>(entry.value) : 0) + amount;
+      this.checks.push({ key, version: entry?.version ?? null });
+      this.write(key, count > 0 ? toBytes(count) : null);
+    });
   }
 
   append(log: Key, entries: readonly Uint8Array[]): void {

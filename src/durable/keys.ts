@@ -35,6 +35,11 @@ export class FlowKeys {
     return [...this.#root, shelf];
   }
 
+  /** Then the step. Each entry is the number of its records on the shelf. */
+  sizes(shelf: Shelf): Key {
+    return [...this.#root, `${shelf}-count`];
+  }
+
   /** `undefined` if that is no id. */
   envelope(shelf: Shelf, id: string): Key | undefined {
     const parts = partsOf(id);

@@ -3,7 +3,7 @@ import type { Draft } from "../core/outgoing.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
 import { transact } from "./draft.ts";
 import { FlowKeys, idIn, partsOf, type Shelf } from "./keys.ts";
-import { decodeEnvelope, encodeEnvelope } from "./stored_form.ts";
+import { decodeEnvelope, encodeEnvelope, fromBytes } from "./stored_form.ts";
 
 export interface PageOptions {
   step?: string;
@@ -69,6 +69,12 @@ export class Shelves {
     }
   }
 
+  /** How many records each step has on the shelf, without reading them. */
+  async sizes(shelf: Shelf): Promise<Map<string, number>> {
+    const entries = (await Array.fromAsync(pagesOf(this.store, this.keys.sizes(shelf)))).flat();
+    return new Map(entries.map(({ key, value }) => [key.at(-1) as string, fromBytes<number>(value)]));
+  }
+
   /** The parked records that wake next, earliest first. */
   async nextWakes(limit: number): Promise<{ id: string; wakeAt: number }[]> {
     const entries = await this.store.list(this.keys.wakeIndex, { limit });
@@ -77,10 +83,12 @@ export class Shelves {
 
   put(draft: Draft, shelf: Shelf, envelope: Stored): void {
     draft.write(this.keys.envelope(shelf, envelope.id)!, encodeEnvelope(envelope));
+    draft.add([...this.keys.sizes(shelf), envelope.step], 1);
     for (const key of this.#indexKeys(shelf, envelope)) draft.write(key, EMPTY);
   }
 
   remove(draft: Draft, shelf: Shelf, envelope: Stored): void {
+    draft.add([...this.keys.sizes(shelf), envelope.step], -1);
     for (const key of [this.keys.envelope(shelf, envelope.id)!, ...this.#indexKeys(shelf, envelope)]) {
       draft.write(key, null);
     }

@@ -38,6 +38,11 @@ export interface Supervisor {
   retryAt(node: Node, error: RecordError, attempts: number, provenance: Provenance): number | undefined;
 }
 
+/** Sees the records that enter a step, and those that it sends on or, as a sink, has written. It must not throw. */
+export interface Watcher {
+  see(node: Node, side: "in" | "out", batch: Batch): void;
+}
+
 /** One step of a running plan. */
 export class Node implements Report {
   readonly inputs: Edge[] = [];
@@ -64,6 +69,8 @@ export class Node implements Report {
   readonly earlierAttempts: WeakMap<Provenance, number> = new WeakMap();
   /** How many records are parked here, to wait or to be tried again. */
   parkedCount = 0;
+  /** Set only while someone looks. */
+  watcher?: Watcher;
   isSatisfied = false;
   hasEnded = false;
   readonly isBuiltIn: boolean;

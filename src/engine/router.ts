@@ -36,6 +36,7 @@ export class Router {
     const routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
     for (const batch of new Set(routes.values())) {
       node.counts.emitted += beforeFatal(node, batch).size;
+      node.watcher?.see(node, "out", batch);
       // What a loop sends into its body has not left it yet.
       const isLeaving = routes.get(null) === batch || !node.inputs.some(({ role }) => role === "back");
       if (isLeaving) this.#send(node, beforeFatal(node, batch), ({ role }) => role === "origin");
@@ -74,7 +75,9 @@ export class Router {
     if (role === "origin") return batch;
     if (role === "side" || role === "back") return this.#passing(node, when, batch);
     node.counts.processed += batch.size;
-    const passed = conformed(node, this.#passing(node, node.when, this.#passing(node, when, batch)));
+    const arrived = this.#passing(node, when, batch);
+    node.watcher?.see(node, "in", arrived);
+    const passed = conformed(node, this.#passing(node, node.when, arrived));
     this.#noteKept(node, passed, 1);
     return node.repeats ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
   }

@@ -1,6 +1,8 @@
+import type { Draft } from "../core/outgoing.ts";
 import type { Store } from "../core/store.ts";
+import type { Fields } from "../core/value.ts";
 import { transact } from "../durable/draft.ts";
-import { fromBytes, toBytes } from "../durable/stored_form.ts";
+import { fromBytes, pack, toBytes, unpack } from "../durable/stored_form.ts";
 import { CONTROLS } from "./keys.ts";
 
 /** What operators have changed on a running server. It lies over the files, and outlives restarts. */
@@ -14,12 +16,17 @@ export interface FlowControls {
   /** Triggers that the file does not have, or has otherwise, by id and as a flow would spell them. */
   declared: Map<string, object>;
   switches: Map<string, "enabled" | "disabled" | "removed">;
+  /** They win over the file and `--var`. */
+  vars: Fields;
 }
 
-type StoredFlow = { isPaused: boolean; declared: [string, object][]; switches: [string, never][] };
+type StoredFlow = { isPaused: boolean; declared: [string, object][]; switches: [string, never][]; vars?: string };
 
 export function flowControls({ flows }: Controls, flow: string): FlowControls {
-  return flows.getOrInsertComputed(flow, () => ({ isPaused: false, declared: new Map(), switches: new Map() }));
+  return flows.getOrInsertComputed(
+    flow,
+    () => ({ isPaused: false, declared: new Map(), switches: new Map(), vars: new Map() }),
+  );
 }
 
 /** Those that have not been removed since. */
@@ -31,12 +38,12 @@ export async function readControls(store: Store): Promise<Controls> {
   return decode((await store.get(CONTROLS))?.value);
 }
 
-export function editControls(store: Store, edit: (controls: Controls) => void): Promise<void> {
+export function editControls(store: Store, edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
   return transact(store, undefined, async (draft) => {
     const controls = decode((await draft.getMany([CONTROLS]))[0]);
-    edit(controls);
-    const flows = Array.from(controls.flows, ([name, { isPaused, declared, switches }]) => {
-      return [name, { isPaused, declared: [...declared], switches: [...switches] }];
+    await edit(controls, draft);
+    const flows = Array.from(controls.flows, ([name, { isPaused, declared, switches, vars }]) => {
+      return [name, { isPaused, declared: [...declared], switches: [...switches], vars: pack(vars) }];
     });
     draft.write(CONTROLS, toBytes({ workers: [...controls.workers], flows }));
   });
@@ -48,8 +55,13 @@ function decode(bytes: Uint8Array | undefined): Controls {
     : {};
   return {
     workers: new Map(workers),
-    flows: new Map(flows.map(([name, { isPaused, declared, switches }]) => {
-      return [name, { isPaused, declared: new Map(declared), switches: new Map(switches) }];
+    flows: new Map(flows.map(([name, { isPaused, declared, switches, vars = "{}" }]) => {
+      return [name, {
+        isPaused,
+        declared: new Map(declared),
+        switches: new Map(switches),
+        vars: unpack(vars) as Fields,
+      }];
     })),
   };
 }

@@ -31,7 +31,7 @@ export class FlowWatch {
   readonly #watched = new Map<string, Watched>();
   readonly #paths: string[];
 
-  constructor(paths: readonly string[], readonly options: FlowOptions, readonly log: (entry: LogEntry) => void) {
+  constructor(paths: readonly string[], readonly options: FlowOptions, public log: (entry: LogEntry) => void) {
     this.#paths = paths.map((path) => resolve(Deno.cwd(), path));
   }
 
@@ -54,6 +54,7 @@ export class FlowWatch {
 
   /** Keeps the server in step with the files until the signal aborts. */
   async follow(server: Server, signal: AbortSignal): Promise<void> {
+    this.log = server.services.log;
     while (await sleep(systemClock, POLL_INTERVAL, signal).then(() => true, () => false)) {
       const files = new Set(this.#paths.flatMap(filesOrNone));
       // Those that are gone come first, so that a renamed file can take over its flow.
@@ -98,10 +99,9 @@ export class FlowWatch {
   async #load(file: string): Promise<FlowSource | undefined> {
     const entry = this.#entry(file), isNamed = this.#paths.includes(file), files = new Set([file]);
     const stamps = new Map(entry.files.map((each) => [each, stampOf([each])]));
-    const load = (declarations: readonly object[], onRead?: (path: string) => void) =>
-      loadFlow(file, { ...this.options, declarations, onRead, ignoresUnknownVars: true });
+    const load = (more: Partial<FlowOptions>) => loadFlow(file, { ...this.options, ...more, ignoresUnknownVars: true });
     try {
-      const { plan, warnings } = await load([], (path) => files.add(path));
+      const { plan, warnings } = await load({ onRead: (path) => files.add(path) });
       for (const path of filesNamedIn(plan)) files.add(path);
       if (plan.steps.some(({ id }) => id === STDIN) && isNamed) {
         throw new UsageError(
@@ -111,7 +111,11 @@ export class FlowWatch {
       if (!isNamed && !plan.steps.some(({ trigger, options }) => trigger ?? options.poll_interval)) return undefined;
       await rehearse(plan, this.options.registry);
       if (warnings.length > 0) this.#logLines("warn", plan.name, formatProblems(warnings, "warning"));
-      return { plan, withTriggers: async (declarations) => (await load(declarations)).plan };
+      return {
+        plan,
+        amended: async (declarations, vars) =>
+          (await load({ declarations, vars: new Map([...this.options.vars ?? [], ...vars]) })).plan,
+      };
     } catch (error) {
       for (const path of entry.files) files.add(path);
       const isMeant = isNamed || entry.source || !(error instanceof FlowError);

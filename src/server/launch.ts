@@ -5,7 +5,7 @@ import { displayPath } from "../core/paths.ts";
 import type { Registry } from "../core/registry.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { openStore } from "../store/mod.ts";
-import { listen, parseAddress } from "./admin/listener.ts";
+import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
 import { ownToken, postNotice } from "./admin/notice.ts";
 import { FlowWatch } from "./flow_watch.ts";
@@ -20,6 +20,8 @@ export interface LaunchOptions {
   /** An address, or `off`. */
   admin?: string;
   adminToken?: string;
+  /** Where people reach the admin listener, in place of `base_url` in `sohara.yaml`. */
+  publicUrl?: string;
   /** A name or a `nats://` URL, in place of the one in `sohara.yaml`. */
   adapter?: string;
   /** The data folder. */
@@ -42,6 +44,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   const { registry, host, port, vars, clock, log } = options;
   if (port !== undefined && port > 65535) throw new UsageError(`--port must be at most 65535, not ${port}`);
   const address = options.admin === "off" ? undefined : parseAddress(options.admin);
+  const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const watch = new FlowWatch(paths, { registry, vars }, log), sources = await watch.loadAll();
   const { adapter, workers, baseUrl } = readSettings(folderOf(paths[0]), registry, options.adapter);
   const folder = dataFolderOf(sources[0].plan, options.data);
@@ -61,11 +64,12 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   if (address) {
     const given = options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), own = given ? undefined : ownToken(folder);
     const token = given || own!.token;
+    server.services.observatory.secrets.add(token);
     const { url } = opened.adopt(listen(address, adminApp(server, token).fetch), (listener) => listener.close());
     opened.adopt(postNotice(folder, { url, token: own?.token }), (notice) => notice.close());
     admin = { url, token, tokenFile: own?.file };
   }
-  server.services.baseUrl = baseUrl ?? admin?.url;
+  server.services.baseUrl = publicUrl ?? baseUrl ?? admin?.url;
   opened.defer(() => server.stop());
   await server.start();
   const triggers = server.services.triggers.list();

@@ -4,16 +4,22 @@ import { messageOf, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
-import { draftWrites, expiredWrites } from "../core/shared_state.ts";
+import { maskValue } from "../core/secrets.ts";
+import { draftWrites, expiredWrites, isSame } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { WorkerContext } from "../core/trigger.ts";
+import type { Fields, Value } from "../core/value.ts";
+import { draftVarChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../store/turns.ts";
-import { type Controls, declaredIn, editControls, flowControls, readControls } from "./controls.ts";
-import { type FlowStatus, NotFound, ServedFlow, type Services } from "./served_flow.ts";
-import { TriggerRegistry, type TriggerStatus } from "./triggers.ts";
-import { Workers, type WorkerStatus } from "./workers.ts";
+import type { Status } from "./admin/api.ts";
+import { type Controls, declaredIn, editControls, type FlowControls, flowControls, readControls } from "./controls.ts";
+import { Presence } from "./observe/presence.ts";
+import { Observatory } from "./observe/observatory.ts";
+import { NotFound, ServedFlow, type Services } from "./served_flow.ts";
+import { TriggerRegistry } from "./triggers.ts";
+import { Workers } from "./workers.ts";
 
 export interface ServerOptions {
   registry: Registry;
@@ -29,21 +35,15 @@ export interface ServerOptions {
   log(entry: LogEntry): void;
 }
 
-/** A checked flow, and the way to check it again with the triggers that operators have declared. */
+/** A checked flow, and the way to check it again with the triggers and the vars that operators have given. */
 export interface FlowSource {
   plan: Plan;
-  withTriggers(triggers: readonly object[]): Promise<Plan>;
-}
-
-export interface ServerStatus {
-  flows: FlowStatus[];
-  workers: WorkerStatus[];
-  triggers: TriggerStatus[];
+  amended(triggers: readonly object[], vars: Fields): Promise<Plan>;
 }
 
 /** How long a shutdown works off the backlog. What is left stays on disk. */
 const DRAIN_TIME = 5000;
-const SWEEP_INTERVAL = 500, TIDY_INTERVAL = 60_000;
+const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 5000, TIDY_INTERVAL = 60_000;
 
 /**
  * Flows, their triggers and the workers behind those. Until `start` it binds and runs nothing, and can still store
@@ -53,17 +53,21 @@ export class Server {
   readonly #flows = new Map<string, { flow: ServedFlow; source: FlowSource }>();
   readonly #turns = new Turns();
   readonly #stopper = new AbortController();
+  readonly #presence: Presence;
   #isStarted = false;
   #chores: Promise<unknown>[] = [];
 
-  private constructor(readonly options: ServerOptions, readonly services: Services) {}
+  private constructor(readonly options: ServerOptions, readonly services: Services) {
+    this.#presence = new Presence(services.store, services.observatory.startedAt);
+  }
 
   static async create(options: ServerOptions): Promise<Server> {
-    const { registry, store, folder, listen = {}, clock = systemClock, log } = options;
-    const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen }, log);
+    const { registry, store, folder, listen = {}, clock = systemClock } = options;
+    const observatory = new Observatory(clock, options.log), { log, onNews } = observatory;
+    const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen, onNews }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
-    return new Server(options, { store, folder, registry, clock, log, triggers, types: byName });
+    return new Server(options, { store, folder, registry, clock, log, observatory, triggers, types: byName });
   }
 
   get flows(): ServedFlow[] {
@@ -87,16 +91,7 @@ export class Server {
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
       const controls = flowControls(await readControls(this.services.store), name);
-      const declared = declaredIn(controls);
-      const plan = declared.size === 0
-        ? source.plan
-        : await source.withTriggers([...declared.values()]).catch((error) => {
-          const message = `the triggers that were added at run time no longer fit, and are left out: ${
-            messageOf(error)
-          }`;
-          this.services.log({ level: "error", flow: name, message });
-          return source.plan;
-        });
+      const plan = await this.#underControls(source, controls);
       const flow = old?.flow ?? new ServedFlow(plan, controls, this.services);
       this.#flows.set(name, { flow, source });
       await this.#reconcile(new Map([[name, plan]]));
@@ -114,7 +109,9 @@ export class Server {
     return this.#turns.take(async () => {
       this.#isStarted = true;
       await this.#reconcile();
+      await Promise.all([this.#presence.announce(), this.services.observatory.startExport()]);
       this.#chores = [
+        this.#repeat(PRESENCE_INTERVAL, () => this.#presence.announce()),
         this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
         this.#repeat(TIDY_INTERVAL, () => Promise.all(this.flows.map(({ intake }) => intake.forgetOldKeys()))),
       ];
@@ -131,12 +128,13 @@ export class Server {
       await this.#drain().catch(() => {});
       await Promise.all(this.flows.map((flow) => flow.close()));
       await this.services.triggers.close();
+      await this.#presence.withdraw();
     });
   }
 
-  async status(): Promise<ServerStatus> {
+  async status(): Promise<Status> {
     const { triggers } = this.services, flows = await Promise.all(this.flows.map((flow) => flow.status()));
-    return { flows, workers: triggers.workers.list(), triggers: triggers.list() };
+    return { flows, workers: triggers.workers.list(), triggers: triggers.list(), nodes: await this.#presence.nodes() };
   }
 
   /** Holds or releases one flow, or all. Events are still accepted and stored. */
@@ -159,14 +157,56 @@ export class Server {
   declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
     const id = String(declaration.id ?? declaration.type);
     return this.#turns.take(async () => {
-      const declared = declaredIn(this.flow(flow).controls).set(id, declaration);
-      const plan = await this.#flows.get(flow)!.source.withTriggers([...declared.values()]);
+      const { controls } = this.flow(flow), declared = declaredIn(controls).set(id, declaration);
+      const plan = await this.#amended(this.#flows.get(flow)!.source, declared, controls.vars);
       await editControls(this.services.store, (controls) => {
         flowControls(controls, flow).declared.set(id, declaration);
         flowControls(controls, flow).switches.delete(id);
       });
       await this.#reconcile(new Map([[flow, plan]]));
     });
+  }
+
+  /** Checks the flow with the value and reloads it. Without a value, the var is again what it was at the start. */
+  setVar(flow: string, key: string, value: Value | undefined): Promise<void> {
+    const { store, clock, observatory: { secrets } } = this.services;
+    return this.#turns.take(async () => {
+      const { controls, plan: old } = this.flow(flow), vars = new Map(controls.vars);
+      if (value === undefined) vars.delete(key);
+      else vars.set(key, value);
+      const plan = await this.#amended(this.#flows.get(flow)!.source, declaredIn(controls), vars);
+      const [before, after] = [old, plan].map(({ vars }) => maskValue(vars, secrets.mask) as Fields);
+      const changed = [...plan.vars].filter(([name, value]) => !isSame(value, old.vars.get(name)));
+      const changes = changed.map(([name]) => {
+        const event = name === key && value === undefined ? "deleted" as const : "updated" as const;
+        return { flow, event, key: name, old: before.get(name) ?? null, new: after.get(name) ?? null };
+      });
+      await editControls(store, (controls, draft) => {
+        flowControls(controls, flow).vars = vars;
+        return draftVarChanges(draft, store, changes, clock.now());
+      });
+      await this.#reconcile(new Map(changes.length > 0 ? [[flow, plan]] : []));
+    });
+  }
+
+  /** An edit of the file may have left no place for what operators have added. */
+  async #underControls(source: FlowSource, controls: FlowControls): Promise<Plan> {
+    const declared = declaredIn(controls);
+    this.services.observatory.secrets.learn(source.plan);
+    if (declared.size + controls.vars.size === 0) return source.plan;
+    return await this.#amended(source, declared, controls.vars).catch((error) => {
+      const message = `the triggers and vars that were set at run time no longer fit, and are left out: ${
+        messageOf(error)
+      }`;
+      this.services.log({ level: "error", flow: source.plan.name, message });
+      return source.plan;
+    });
+  }
+
+  async #amended(source: FlowSource, declared: Map<string, object>, vars: Fields): Promise<Plan> {
+    const plan = await source.amended([...declared.values()], vars);
+    this.services.observatory.secrets.learn(plan, source.plan);
+    return plan;
   }
 
   #steer(edit: (controls: Controls) => void): Promise<void> {

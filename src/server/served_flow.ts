@@ -1,22 +1,23 @@
 import { type Clock, sleep, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
 import { UsageError } from "../core/errors.ts";
-import type { StepCounts } from "../core/outcome.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
-import { masker } from "../core/secrets.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
+import type { FlowStatus } from "./admin/api.ts";
 import { Callers } from "./callers.ts";
 import { backlogOf, type Feed, ownFeed, topicFeed } from "./consumer/feeds.ts";
-import { type Condition, Tenure } from "./consumer/tenure.ts";
+import { Tenure } from "./consumer/tenure.ts";
 import type { FlowControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships } from "./memberships.ts";
+import { FlowObserver } from "./observe/flow_observer.ts";
+import type { Observatory } from "./observe/observatory.ts";
 import type { Declaration, TriggerRegistry } from "./triggers.ts";
 
 /** What the flows of one server share. */
@@ -28,19 +29,9 @@ export interface Services {
   registry: Registry;
   clock: Clock;
   log(entry: LogEntry): void;
+  observatory: Observatory;
   triggers: TriggerRegistry;
   types: ReadonlyMap<string, TriggerType>;
-}
-
-export interface FlowStatus {
-  name: string;
-  file?: string;
-  state: Condition["state"] | "paused" | "stopped";
-  detail?: string;
-  /** Events that are stored and not yet through. */
-  backlog: number;
-  /** Since the flow last started. */
-  steps: Record<string, StepCounts>;
 }
 
 /** How long the events of a trigger that is going have to get through, before they would be dead letters. */
@@ -50,12 +41,14 @@ const FAREWELL = 2000;
 export class ServedFlow {
   readonly keys: ServedKeys;
   readonly intake: Intake;
+  readonly observer: FlowObserver;
   readonly #callers: Callers;
   #declared = new Set<string>();
   #tenure?: Tenure;
 
   constructor(public plan: Plan, public controls: FlowControls, readonly services: Services) {
     this.keys = new ServedKeys(plan.name);
+    this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
     this.#callers = new Callers(services.clock);
     this.intake = new Intake(services.store, this.keys, this.#callers, services.clock);
   }
@@ -109,6 +102,7 @@ export class ServedFlow {
       plan,
       keys,
       callers: this.#callers,
+      observer: this.observer,
       memberships: this.#memberships(true),
     });
   }
@@ -124,6 +118,7 @@ export class ServedFlow {
     await this.intake.close();
     await this.halt();
     this.#callers.dismissAll();
+    await this.observer.close();
     for (const id of this.#declared) await this.services.triggers.remove(this.name, id);
   }
 
@@ -135,8 +130,9 @@ export class ServedFlow {
 
   async status(): Promise<FlowStatus> {
     const { name, file } = this.plan, idle = this.controls.isPaused ? "paused" : "stopped";
-    const steps = Object.fromEntries(this.#tenure?.counts ?? []);
-    return { name, file, ...this.#tenure?.condition ?? { state: idle }, backlog: await this.#backlog(), steps };
+    const { state, detail } = this.#tenure?.condition ?? { state: idle }, { mask } = this.services.observatory.secrets;
+    const steps = Object.fromEntries(this.plan.steps.map(({ id }) => [id, this.observer.totals.of(id)]));
+    return { name, file, state, detail: detail && mask(detail), backlog: await this.#backlog(), steps };
   }
 
   /** The flow's own log, then the topics that its triggers follow. */
@@ -193,7 +189,8 @@ export class ServedFlow {
       isEnabled: this.#isEnabled(step),
       reaches: sinksBehind(step, this.plan),
       key: this.keys.trigger(step.id),
-      mask: masker(this.plan.env.values()),
+      isAdded: this.controls.declared.has(step.id),
+      mask: this.services.observatory.secrets.mask,
       submit: (event) => this.submit(step, event),
       isThrough: async (id) => Number(id.slice(id.lastIndexOf(":") + 1)) < (await store.bounds(this.keys.events)).start,
     };

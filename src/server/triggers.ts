@@ -5,6 +5,7 @@ import { messageOf } from "../core/errors.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { Binding, TriggerContext, TriggerType } from "../core/trigger.ts";
 import { Turns } from "../store/turns.ts";
+import type { Trigger as TriggerStatus } from "./admin/api.ts";
 import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
@@ -12,19 +13,9 @@ export interface Declaration extends Pick<TriggerContext, "flow" | "reaches" | "
   step: PlanStep;
   type: TriggerType;
   isEnabled: boolean;
+  /** An operator declared it, and not the flow's file. */
+  isAdded: boolean;
   mask(text: string): string;
-}
-
-export interface TriggerStatus {
-  flow: string;
-  id: string;
-  type: string;
-  worker: string;
-  description?: string;
-  /** `pending`: its worker is off. `failed`: it could not be bound, and is tried again. */
-  state: "active" | "pending" | "disabled" | "failed";
-  /** Where it listens or when it fires next; otherwise the cause and the fix. */
-  detail?: string;
 }
 
 interface Slot {
@@ -88,16 +79,18 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
-  #statusOf({ declaration: { flow, step, type, isEnabled, mask }, bound, failure }: Slot): TriggerStatus {
+  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): TriggerStatus {
     const { name: worker } = type.worker;
-    const facts = { flow, id: step.id, type: type.type, worker, description: step.description };
+    const description = step.description && mask(step.description);
+    const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };
     if (!isEnabled) return { ...facts, state: "disabled" };
     if (!this.workers.isOn(worker)) {
       return { ...facts, state: "pending", detail: `the ${worker} worker is off; run: sohara worker add ${worker}` };
     }
     if (!bound) return { ...facts, state: "failed", detail: failure ?? `the ${worker} worker is starting again` };
     const detail = bound.binding.describe?.();
-    return { ...facts, state: "active", detail: detail && mask(detail) };
+    const next = bound.binding.nextTimes?.().map((time) => new Date(time).toISOString());
+    return { ...facts, state: "active", detail: detail && mask(detail), next };
   }
 
   async #bind(slot: Slot): Promise<void> {

@@ -2,14 +2,7 @@ import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { TriggerType, WorkerContext, WorkerType } from "../core/trigger.ts";
-
-export interface WorkerStatus {
-  name: string;
-  summary: string;
-  /** `idle`: it is on, and starts when a trigger needs it. */
-  state: "running" | "idle" | "off";
-  types: string[];
-}
+import type { Worker as WorkerStatus } from "./admin/api.ts";
 
 interface Worker {
   type: WorkerType;
@@ -79,9 +72,18 @@ export class Workers {
   }
 
   list(): WorkerStatus[] {
-    return Array.from(this.#workers, ([name, { type: { summary }, triggerTypes, isOn, started }]) => {
-      return { name, summary, state: !isOn ? "off" : started ? "running" : "idle", types: triggerTypes };
-    });
+    return Array.from(
+      this.#workers,
+      ([name, { type: { summary, isEssential = false }, triggerTypes, isOn, started }]) => {
+        return {
+          name,
+          summary,
+          state: !isOn ? "off" : started ? "running" : "idle",
+          types: triggerTypes,
+          essential: isEssential,
+        };
+      },
+    );
   }
 
   #named(name: string): Worker {

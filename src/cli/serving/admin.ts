@@ -8,7 +8,8 @@ import { loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { readNotice } from "../../server/admin/notice.ts";
-import type { FlowSource, ServerStatus } from "../../server/mod.ts";
+import type { Status } from "../../server/admin/api.ts";
+import type { FlowSource } from "../../server/mod.ts";
 import { folderOf, readSettings } from "../../server/settings.ts";
 import type { Input } from "../command.ts";
 import { reportEntry } from "../report.ts";
@@ -27,8 +28,9 @@ export class Admin implements AsyncDisposable {
   /** `path` is a flow file or a folder. Only with `needsFlow`, and only if no server runs, must that flow check. */
   static async reach(path: string, input: Reaching, needsFlow = false): Promise<Admin> {
     const registry = builtInRegistry();
-    const load = async (declarations: readonly object[]) => (await loadFlow(path, { registry, declarations })).plan;
-    const loading = isFolder(path) ? undefined : load([]), plan = await loading?.catch(() => undefined);
+    const load: FlowSource["amended"] = async (declarations, vars) =>
+      (await loadFlow(path, { registry, declarations, vars, ignoresUnknownVars: true })).plan;
+    const loading = isFolder(path) ? undefined : load([], new Map()), plan = await loading?.catch(() => undefined);
     if (loading && !plan && !exists(path)) await loading;
     const folder = dataFolderOf(plan ?? { folder: folderOf(path) }, input.data), notice = readNotice(folder);
     const token = notice?.token ?? input["admin-token"] ?? Deno.env.get("SOHARA_ADMIN_TOKEN");
@@ -40,9 +42,7 @@ export class Admin implements AsyncDisposable {
         });
       });
     }
-    const source: FlowSource | undefined = needsFlow && loading
-      ? { plan: await loading, withTriggers: load }
-      : undefined;
+    const source: FlowSource | undefined = needsFlow && loading ? { plan: await loading, amended: load } : undefined;
     const { adapter, workers } = readSettings(folderOf(path), registry, input.adapter);
     if (adapter.name === "memory") {
       throw new UsageError(
@@ -76,7 +76,7 @@ export class Admin implements AsyncDisposable {
   /** The name under which a flow file is served. */
   async nameOf(path: string): Promise<string> {
     const response = await this.send("/admin/status", {}), file = resolve(Deno.cwd(), path);
-    const { flows, error }: Partial<ServerStatus> & { error?: string } = await response.json();
+    const { flows, error }: Partial<Status> & { error?: string } = await response.json();
     if (!flows) throw new SoharaError(error);
     const flow = flows.find((each) => each.file === file);
     if (flow) return flow.name;

@@ -44,6 +44,6 @@ export default defineTrigger({
     const ticker = new Ticker(schedule, policy, context);
     await ticker.position();
     const running = ticker.run();
-    return { unbind: () => running, describe: () => ticker.status };
+    return { unbind: () => running, describe: () => ticker.status, nextTimes: () => ticker.nextTimes() };
   },
 });

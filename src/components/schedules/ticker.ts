@@ -14,6 +14,7 @@ export interface Policy {
 /** A time that is noticed later than this counts as missed, as after a machine has slept. */
 const GRACE = 60_000;
 const RETRY_AFTER = 1000;
+const TIMES_SHOWN = 5;
 
 /**
  * Fires a trigger at the times of its schedule. The store holds the last time that was dealt with, and moving that on
@@ -26,6 +27,7 @@ export class Ticker {
   readonly #lastEvent: Key;
   readonly #startedAt: number;
   #trouble?: string;
+  #nextTimes: number[] = [];
 
   constructor(readonly schedule: Schedule, readonly policy: Policy, readonly context: TriggerContext) {
     this.#lastTime = [...context.key, "time"];
@@ -41,12 +43,24 @@ export class Ticker {
       if (entry && stored?.get("schedule") === this.schedule.name) {
         const last = stored.get("time") as number, next = this.schedule.next(last);
         this.status = next === undefined ? "its last time has passed" : `next at ${iso(next)}`;
+        if (next !== this.#nextTimes[0]) this.#nextTimes = next === undefined ? [] : [next];
         return { last, next, entry };
       }
       await store.commit(this.#move(entry, clock.now())).catch((error) => {
         if (!(error instanceof ConflictError)) throw error;
       });
     }
+  }
+
+  /** All but the first are worked out when someone asks. */
+  nextTimes(): number[] {
+    const times = this.#nextTimes;
+    while (times.length > 0 && times.length < TIMES_SHOWN) {
+      const next = this.schedule.next(times.at(-1)!);
+      if (next === undefined) break;
+      times.push(next);
+    }
+    return times;
   }
 
   /** Resolves when the trigger is unbound or has no further time. */

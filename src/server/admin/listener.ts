@@ -12,6 +12,12 @@ export function parseAddress(address: string | undefined): { hostname: string; p
   return { hostname: host?.replace(/^\[(.*)\]$/, "$1") || DEFAULT.hostname, port: Number(port) };
 }
 
+/** Gives it without a slash at the end. */
+export function parsePublicUrl(text: string): string {
+  if (/^https?:\/\/[^?#@]+$/i.test(text) && URL.canParse(text)) return text.replace(/\/+$/, "");
+  throw new UsageError(`--public-url takes an address such as https://flows.example.com, not "${text}"`);
+}
+
 export interface Listener {
   /** How this machine reaches it. */
   url: string;

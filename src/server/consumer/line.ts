@@ -1,5 +1,5 @@
 import { batchOf, type Stored } from "../../core/envelope.ts";
-import type { StoredEvent } from "../../core/event.ts";
+import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
 import type { Outgoing } from "../../core/outgoing.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Piece } from "../../core/source.ts";
@@ -60,7 +60,8 @@ export class EventLine {
   async take(events: StoredEvent[], trigger: string | undefined, { writes, trims }: Advance): Promise<void> {
     const mark = this.ledger.mark(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ hooks }) => hooks.endEvent && !hooks.ignoresEvents?.());
-    this.endings.cause = { hops: events.reduce((most, { hops }) => Math.max(most, hops), 0) };
+    const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
+    this.endings.cause = { hops, trace: isEcho(events[0]) ? ECHO_TRACE : undefined };
     for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
       const entrance = this.#entrances.get(id);
       if (!entrance) mark.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));

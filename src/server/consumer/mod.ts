@@ -15,6 +15,7 @@ import { Turns } from "../../store/turns.ts";
 import type { Callers } from "../callers.ts";
 import { eventId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
+import type { FlowObserver } from "../observe/flow_observer.ts";
 import { Endings } from "./endings.ts";
 import { backlogOf, type Feed, ownFeed, topicFeed, trimAgain } from "./feeds.ts";
 import { EventLine } from "./line.ts";
@@ -29,6 +30,7 @@ export interface ConsumerOptions {
   /** Those of the triggers that are on. */
   memberships: readonly Membership[];
   callers: Callers;
+  observer: FlowObserver;
   registry: Registry;
   store: Store;
   /** The data folder. */
@@ -49,7 +51,7 @@ const DEAD_LETTERS_TOLD = 5;
  * describes the end of a round, and the next consumer starts from there.
  */
 export class Consumer {
-  nodes: Node[] = [];
+  #nodes: Node[] = [];
   /** It has recovered, and is taking events. */
   isReady = false;
   readonly supervisor: ServeSupervisor;
@@ -65,7 +67,7 @@ export class Consumer {
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
   constructor(readonly options: ConsumerOptions, readonly lease: Lease, readonly onProgress: () => void) {
     this.#endings = new Endings(options.callers);
-    this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings);
+    this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
     this.#failure.signal.addEventListener("abort", () => this.#halt.abort());
     lease.lost.addEventListener("abort", () => this.#failure.abort(lease.lost.reason));
   }
@@ -80,6 +82,7 @@ export class Consumer {
   /** Rejects if a step or a commit fails, or the lease is lost. */
   async run(): Promise<void> {
     const { signal } = this.#failure, line = this.#line = await this.#build();
+    using _watched = this.options.observer.attach(this.#nodes, this.#endings);
     const failed = new Promise((resolve) => signal.addEventListener("abort", resolve));
     try {
       // A step may be stuck in a call, and a failure must not wait for it.
@@ -107,8 +110,8 @@ export class Consumer {
       collect() {},
     };
     const controller = this.#failure;
-    this.nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
-    const pipeline = new Pipeline(this.nodes, { plan, clock, controller, onMark: (mark) => this.#onMark(mark) });
+    this.#nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
+    const pipeline = new Pipeline(this.#nodes, { plan, clock, controller, onMark: (mark) => this.#onMark(mark) });
     return new EventLine(ledger, pipeline, keys, this.#endings);
   }
 
@@ -126,7 +129,10 @@ export class Consumer {
       pipeline,
       () => Object.assign(ledger.mark(), { endsEvent: true }),
       (returned, round) => {
-        return this.#inTurn(() => line.takeBack(returned, round));
+        return this.#inTurn(() => {
+          this.options.observer.resume(returned);
+          return line.takeBack(returned, round);
+        });
       },
     );
     const feeds = [ownFeed(store, keys), ...memberships.map((membership) => topicFeed(store, membership))];
@@ -169,8 +175,9 @@ export class Consumer {
 
   /** Gives the cursor after it. */
   async #round(feed: Feed, cursor: number, size: number): Promise<number> {
-    const { offset, entries } = await this.options.store.read(feed.log, cursor, size), end = offset + entries.length;
-    const events = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
+    const { offset, entries } = await this.options.store.read(feed.log, cursor, size);
+    const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
+    const events = this.options.observer.begin(read, feed.trigger), end = offset + events.length;
     if (events.length > 0) {
       const advance = await feed.advance(end);
       await this.#line.take(events, feed.trigger, advance);
@@ -192,6 +199,7 @@ export class Consumer {
         this.#failure.abort(error);
       } finally {
         this.#isInTurn = false;
+        this.options.observer.end();
       }
     });
   }

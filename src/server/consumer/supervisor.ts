@@ -5,6 +5,7 @@ import type { PlanStep, Retry } from "../../core/plan.ts";
 import { masker } from "../../core/secrets.ts";
 import { backoffOf, retrying, withinTimeout } from "../../engine/attempt.ts";
 import type { Node, Supervisor } from "../../engine/node.ts";
+import type { FlowObserver } from "../observe/flow_observer.ts";
 import type { Endings } from "./endings.ts";
 
 const DEFAULT_RETRY: Retry = { max: 2, backoff: 1000, factor: 2, on: ["timeout", "io"] };
@@ -20,7 +21,7 @@ export class ServeSupervisor implements Supervisor {
   readonly outages = new Map<string, string>();
   readonly #triggers: Map<string, PlanStep>;
 
-  constructor(steps: readonly PlanStep[], readonly endings: Endings) {
+  constructor(steps: readonly PlanStep[], readonly endings: Endings, readonly observer: FlowObserver) {
     this.#triggers = new Map(steps.filter(({ trigger }) => trigger).map((step) => [step.id, step]));
   }
 
@@ -50,6 +51,7 @@ export class ServeSupervisor implements Supervisor {
     const isFinal = node.inputs.length === 0 || this.endings.isAwaited(provenance);
     const retry = node.step.retry ?? this.#triggers.get(provenance.source)?.retry ?? defaultRetry(node.step);
     const wait = isFinal ? undefined : error.outage ? outageWait(error, attempts) : backoffOf(retry, error, attempts);
+    this.observer.failed(node, provenance, error, wait !== undefined);
     if (wait !== undefined) return node.context.host.clock.now() + wait;
     if (node.step.errorsTo === undefined) this.endings.failed(provenance, node, error);
   }

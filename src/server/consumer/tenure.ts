@@ -1,6 +1,5 @@
 import { sleep, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { StepCounts } from "../../core/outcome.ts";
 import { masker } from "../../core/secrets.ts";
 import { LeaseLostError } from "../../core/store.ts";
 import { FlowKeys } from "../../durable/keys.ts";
@@ -31,11 +30,6 @@ export class Tenure {
     if (outage) return { state: "degraded", detail: `step "${outage[0]}": ${outage[1]}` };
     if (consumer?.isReady && this.#obstacle?.state !== "degraded") return { state: "running" };
     return this.#obstacle ?? { state: "starting" };
-  }
-
-  /** By step, since the consumer started. */
-  get counts(): Map<string, StepCounts> {
-    return new Map(this.#consumer?.nodes.map(({ id, counts }) => [id, counts]));
   }
 
   /** Resolves once the round at hand is committed and the lease is free. */

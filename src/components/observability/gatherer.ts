@@ -1,0 +1,53 @@
+import { messageOf } from "../../core/errors.ts";
+import { ECHO_TRACE } from "../../core/event.ts";
+import { Refusal, type TriggerContext, type WorkerContext, type WorkerType } from "../../core/trigger.ts";
+import { fromPlain } from "../../core/value.ts";
+
+export const worker: WorkerType<WorkerContext> = {
+  name: "observability",
+  summary: "Hands the server's own log entries and traces to flows.",
+  isEssential: true,
+  start: (context) => context,
+};
+
+const TICK = 200;
+const MOST_IN_A_TICK = 10_000;
+
+/** Gathers what the server tells of itself for a tick, and then submits it as events that won't be told of in turn. */
+export class Gatherer<Item> {
+  #items: Item[] = [];
+  #cancel?: () => void;
+  #isMissing = false;
+
+  /** `recordsOf` gives one record for each event. */
+  constructor(readonly context: TriggerContext, readonly recordsOf: (items: Item[]) => object[]) {}
+
+  add(item: Item): void {
+    const { clock } = this.context;
+    if (this.#items.length === MOST_IN_A_TICK) return this.#miss(`there are more than ${MOST_IN_A_TICK} in ${TICK}ms`);
+    this.#items.push(item);
+    this.#cancel ??= clock.at(clock.now() + TICK, () => void this.flush());
+  }
+
+  async flush(): Promise<void> {
+    const items = this.#items,
+      submit = (record: object) =>
+        this.context.submit({ records: [fromPlain(record)], hops: 1, traceparent: ECHO_TRACE });
+    this.#cancel?.();
+    [this.#items, this.#cancel] = [[], undefined];
+    if (items.length === 0) return;
+    try {
+      await Promise.all(this.recordsOf(items).map(submit));
+      if (items.length < MOST_IN_A_TICK) this.#isMissing = false;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.reason === "stopping")) this.#miss(messageOf(error));
+    }
+  }
+
+  /** Once, however long it lasts. */
+  #miss(cause: string): void {
+    if (this.#isMissing) return;
+    this.#isMissing = true;
+    this.context.log("warn", `the trigger is missing events: ${cause}`);
+  }
+}

@@ -1,0 +1,7 @@
+import type { LazyTriggerType } from "../../core/registry.ts";
+
+export const triggers: LazyTriggerType[] = [
+  ["log", () => import("./log.ts")],
+  ["trace", () => import("./trace.ts")],
+  ["configuration", () => import("./configuration.ts")],
+];

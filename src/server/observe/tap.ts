@@ -1,0 +1,77 @@
+import type { Batch } from "../../core/batch.ts";
+import { messageOf } from "../../core/errors.ts";
+import { toJson } from "../../core/json_write.ts";
+import { recordId } from "../../core/lineage.ts";
+import { maskValue } from "../../core/secrets.ts";
+import { fromPlain } from "../../core/value.ts";
+import type { TapEvents } from "../admin/api.ts";
+import { Allowance } from "./allowance.ts";
+import type { Observatory } from "./observatory.ts";
+
+const LONGEST_RECORD = 16 * 1024;
+const MOST_BYTES_UNREAD = 1024 * 1024;
+/** Writing is how a connection is found to be dead, and keeps proxies from closing a quiet one. */
+const HEARTBEAT = 15_000;
+const encoder = new TextEncoder();
+
+/** One client's live sample of a step's records, as server-sent events. It never holds the step up. */
+export class Tap {
+  readonly stream: ReadableStream<Uint8Array>;
+  readonly #allowance = new Allowance(20, 100);
+  readonly #heartbeat = setInterval(() => this.#write(":\n\n"), HEARTBEAT);
+  #controller?: ReadableStreamDefaultController<Uint8Array>;
+  #skipped = 0;
+
+  constructor(readonly place: TapEvents["open"], readonly observatory: Observatory, readonly onEnd: () => void) {
+    this.stream = new ReadableStream<Uint8Array>({
+      start: (controller) => void (this.#controller = controller),
+      cancel: () => this.#release(),
+    }, new ByteLengthQueuingStrategy({ highWaterMark: MOST_BYTES_UNREAD }));
+    this.#send("open", place);
+  }
+
+  offer(batch: Batch): void {
+    this.#allowance.refill();
+    let taken = 0;
+    for (; taken < batch.size && this.#controller && this.#allowance.take(); taken++) {
+      this.#send("record", { ...this.#sample(batch, batch.rows[taken]), skipped: this.#skipped });
+      this.#skipped = 0;
+      if (this.#controller.desiredSize! < 0) this.end("the client reads too slowly");
+    }
+    this.#skipped += batch.size - taken;
+  }
+
+  end(reason: string): void {
+    this.#send("end", { reason });
+    this.#controller?.close();
+    this.#release();
+  }
+
+  #sample(batch: Batch, row: number): object {
+    const { clock, secrets: { mask } } = this.observatory;
+    const facts = { time: new Date(clock.now()), id: `${this.place.flow}:${recordId(batch.lineage(row))}` };
+    try {
+      // In brackets it is as deep as it will be in the event, so one that is too deep for that fails here.
+      const record = maskValue(batch.record(row), mask), text = toJson([record]).slice(1, -1);
+      if (text.length <= LONGEST_RECORD) return { ...facts, record };
+      return { ...facts, record: text.slice(0, LONGEST_RECORD).toWellFormed(), cut: true };
+    } catch (error) {
+      // The step may never read the cell that is at fault, and looking on must not fail it.
+      return { ...facts, record: mask(messageOf(error)), cut: true };
+    }
+  }
+
+  #send(event: keyof TapEvents, data: object): void {
+    this.#write(`event: ${event}\ndata: ${toJson(fromPlain(data))}\n\n`);
+  }
+
+  #write(text: string): void {
+    this.#controller?.enqueue(encoder.encode(text));
+  }
+
+  #release(): void {
+    this.#controller = undefined;
+    clearInterval(this.#heartbeat);
+    this.onEnd();
+  }
+}

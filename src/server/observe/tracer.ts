@@ -1,0 +1,163 @@
+import type { Batch } from "../../core/batch.ts";
+import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
+import type { Provenance } from "../../core/lineage.ts";
+import type { Node } from "../../engine/node.ts";
+import { LF } from "../../formats/format.ts";
+import { eventId } from "../keys.ts";
+import { Allowance } from "./allowance.ts";
+import type { Observatory } from "./observatory.ts";
+import { idsIn, isSampled, type Span, type SpanFacts, traceparentOf } from "./spans.ts";
+
+/** An event that is traced in the round at hand. */
+interface Followed {
+  root: Span;
+  /** Its root is in the book already, as some of its records were parked. */
+  isResumed?: boolean;
+  isEcho?: boolean;
+  finish?(facts: SpanFacts): void;
+  steps: Map<string, SpanFacts>;
+}
+
+/** Makes the spans of one flow, a round at a time. A step's span is the time that it took over the event's batch. */
+export class Tracer {
+  /** Whether the round has a sampled event, which the steps' batches must be searched for. */
+  isFollowing = false;
+  readonly #followed = new Map<string, Followed>();
+  /** For events that come with no `traceparent`, and for those that come with a sampled one. */
+  readonly #own = new Allowance(5, 100);
+  readonly #asked = new Allowance(100, 1000);
+  /** By step, the spans that its next output ends. */
+  readonly #inside = new Map<string, SpanFacts[]>();
+  #epoch = 0;
+
+  /** `eventOf` gives the id of a record's event. */
+  constructor(
+    readonly flow: string,
+    readonly observatory: Observatory,
+    readonly eventOf: (provenance: Provenance) => string | undefined,
+  ) {}
+
+  /** Picks the events to follow, and makes each one's span the parent of whatever it leads to. */
+  begin(events: readonly StoredEvent[], trigger: string | undefined): void {
+    this.#setClock();
+    this.#own.refill();
+    this.#asked.refill();
+    for (const event of events) {
+      // From outside, it would keep the event's log entries from the triggers.
+      if (event.hops === 0 && event.trace === ECHO_TRACE) event.trace = undefined;
+      const { trace } = event;
+      if (!(trace === undefined ? event.hops === 0 && this.#own.take() : isSampled(trace) && this.#asked.take())) {
+        continue;
+      }
+      const { root } = this.#follow(eventId(this.flow, trigger ?? event.trigger, event.position), event.time, trace);
+      root.recordsIn = linesIn(event.records);
+      event.trace = traceparentOf(root);
+      this.isFollowing = true;
+    }
+  }
+
+  /** Follows stored records on, if their events have a trace. */
+  resume(returned: readonly { provenance: Provenance }[]): void {
+    this.#setClock();
+    for (const { provenance } of returned) if (this.#resumed(provenance)) this.isFollowing = true;
+  }
+
+  see({ id: step, inputs }: Node, side: "in" | "out", batch: Batch): void {
+    const now = this.#now();
+    if (side === "out") { for (const span of this.#inside.get(step)?.splice(0) ?? []) span.end = now; }
+    for (const [event, count] of countByEvent(batch, this.eventOf)) {
+      const followed = this.#followed.get(event!);
+      if (!followed) continue;
+      const span = inputs.length === 0 ? followed.root : this.#spanAt(followed, step, now);
+      span[side === "in" ? "recordsIn" : "recordsOut"] += count;
+      span.end = now;
+      if (side === "in") this.#inside.getOrInsert(step, []).push(span);
+    }
+  }
+
+  /** An event that fails gets a trace, sampled or not. Gives its id. */
+  failed(step: string, provenance: Provenance, message: string): string | undefined {
+    const event = this.eventOf(provenance);
+    if (event === undefined) return undefined;
+    const parent = isEcho(provenance) ? undefined : provenance.trace;
+    const followed = this.#resumed(provenance) ?? this.#follow(event, provenance.timestamp, parent);
+    const span = this.#spanAt(followed, step, this.#now());
+    span.error ??= message;
+    span.recordsIn ||= 1;
+    span.end = this.#now();
+    followed.root.error ??= message;
+    followed.isEcho = isEcho(provenance);
+    return followed.root.traceId;
+  }
+
+  end(): void {
+    const { flow, observatory } = this, now = this.#now();
+    for (const { root, steps, finish, isResumed, isEcho } of this.#followed.values()) {
+      root.end = now;
+      finish?.(root);
+      const spans = Array.from(steps.values(), (facts): Span => {
+        const { traceId, spanId, finish } = observatory.makeSpan(facts, root);
+        finish?.(facts);
+        return { ...facts, traceId, spanId, parentId: root.spanId };
+      });
+      if (!isResumed) spans.unshift(root);
+      if (spans.length === 0) continue;
+      observatory.traces.add(root.traceId, spans);
+      const status = spans.some(({ error }) => error !== undefined) ? "error" : "ok";
+      if (!isEcho) observatory.tell("trace", { flow, traceId: root.traceId, status });
+    }
+    this.#followed.clear();
+    this.#inside.clear();
+    this.isFollowing = false;
+  }
+
+  #follow(event: string, start: number, traceparent: string | undefined): Followed {
+    const facts = { flow: this.flow, event, start, end: start, recordsIn: 0, recordsOut: 0 };
+    const parent = traceparent === undefined ? undefined : idsIn(traceparent);
+    const { traceId, spanId, finish } = this.observatory.makeSpan(facts, parent);
+    const followed = { root: { ...facts, traceId, spanId, parentId: parent?.spanId }, finish, steps: new Map() };
+    this.#followed.set(event, followed);
+    return followed;
+  }
+
+  #resumed(provenance: Provenance): Followed | undefined {
+    const event = this.eventOf(provenance)!, root = this.observatory.traces.rootOf(event);
+    if (!root) return this.#followed.get(event);
+    return this.#followed.getOrInsert(event, { root, isResumed: true, isEcho: isEcho(provenance), steps: new Map() });
+  }
+
+  #spanAt({ root: { flow, event }, steps }: Followed, step: string, start: number): SpanFacts {
+    return steps.getOrInsert(step, { flow, event, step, start, end: start, recordsIn: 0, recordsOut: 0 });
+  }
+
+  /** The server's clock has whole milliseconds, and most steps take less than one. */
+  #setClock(): void {
+    this.#epoch = this.observatory.clock.now() - performance.now();
+  }
+
+  #now(): number {
+    return this.#epoch + performance.now();
+  }
+}
+
+/** The records of an event lie together, so a stretch whose ends are of one event needs no closer look. */
+function countByEvent<Id>({ rows, lineage }: Batch, eventOf: (provenance: Provenance) => Id): Map<Id, number> {
+  const counts = new Map<Id, number>(), at = (index: number) => eventOf(lineage(rows[index]));
+  const countAfter = (from: number, first: Id, to: number, last: Id): void => {
+    if (first === last || to - from === 1) return void counts.set(last, (counts.get(last) ?? 0) + to - from);
+    const middle = (from + to) >> 1, between = at(middle);
+    countAfter(from, first, middle, between);
+    countAfter(middle, between, to, last);
+  };
+  if (rows.length === 0) return counts;
+  const first = at(0);
+  counts.set(first, 1);
+  countAfter(0, first, rows.length - 1, at(rows.length - 1));
+  return counts;
+}
+
+function linesIn(bytes: Uint8Array): number {
+  let count = 0;
+  for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) count++;
+  return count;
+}
