@@ -156,7 +156,11 @@ export class Batch {
   }
 
   where(keep: (row: number) => boolean): Batch {
-    return this.select(this.rows.filter(keep));
+    // A typed array's own `filter` takes several times as long.
+    const { rows } = this, kept = new Int32Array(rows.length);
+    let count = 0;
+    for (let i = 0; i < rows.length; i++) if (keep(rows[i])) kept[count++] = rows[i];
+    return this.select(kept.subarray(0, count));
   }
 
   /** By index into `rows`. */

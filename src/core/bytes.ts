@@ -52,6 +52,14 @@ export function copyWords(from: DataView, start: number, end: number, to: DataVi
   for (; start < end; start += 8, at += 8) to.setBigInt64(at, from.getBigInt64(start, true), true);
 }
 
+/**
+ * The next capacity of an array of `size` bytes. Pages cost nothing until they are touched, and each copy touches new
+ * ones, so large arrays take long strides.
+ */
+export function grown(size: number): number {
+  return size * (size >= 2 ** 22 && size < 2 ** 28 ? 8 : 2);
+}
+
 /** A growing buffer. Hot loops call `reserve` once and then write through `bytes`, `view` and `at` themselves. */
 export class ByteWriter {
   bytes: Uint8Array;
@@ -74,7 +82,7 @@ export class ByteWriter {
 
   #grow(count: number): void {
     const written = this.written();
-    this.#limit = Math.max(2 * this.#limit, this.at + count);
+    this.#limit = Math.max(this.#arena === heap ? grown(this.#limit) : 2 * this.#limit, this.at + count);
     this.bytes = this.#arena.bytes(this.#limit + PADDING);
     this.bytes.set(written);
     this.view = viewOf(this.bytes);

@@ -30,6 +30,8 @@ export class HeldCopies {
   }
 
   note(input: number, provenances: readonly Provenance[], change: number): void {
+    // Without a store only a sort can hold records, and it lets them all go at once, which `clear` follows.
+    if (change < 0 && !this.state.isDurable) return;
     for (const provenance of provenances) {
       const tally = this.#tallyOf(input, provenance), { position } = provenance;
       this.#set(tally, position, (tally.counts.get(position) ?? 0) + change);

@@ -90,8 +90,13 @@ export class JoinShelf {
 
 /** The index of the last of the ascending numbers that is at most `limit`, or 0. */
 function lastUpTo(numbers: ArrayLike<number>, limit: number): number {
-  let low = 0;
-  for (let count = numbers.length; count > 1; count -= count >> 1) {
+  const last = numbers.length - 1, span = numbers[last] - numbers[0];
+  // Positions are spread fairly evenly, so the search starts from a guess and widens until it has the place.
+  const guess = span > 0 ? Math.min(Math.max(Math.floor((limit - numbers[0]) / span * last), 0), last) : 0;
+  let low = guess, end = guess + 1;
+  for (let step = 4; low > 0 && numbers[low] > limit; step *= 2) low = Math.max(low - step, 0);
+  for (let step = 4; end <= last && numbers[end] <= limit; step *= 2) end = Math.min(end + step, last + 1);
+  for (let count = end - low; count > 1; count -= count >> 1) {
     if (numbers[low + (count >> 1)] <= limit) low += count >> 1;
   }
   return low;

@@ -5,6 +5,7 @@ import type { Value } from "../../core/value.ts";
 
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
 const START = 0, LENGTH = 1, CAPACITY = 2, STORED = 3, WIDTH = 4;
+export const PLACE_BYTES = WIDTH * Uint32Array.BYTES_PER_ELEMENT;
 
 const COPY_OVERRUN = 7;
 /** From this length on, a native copy repays the call. */
@@ -22,11 +23,11 @@ export class Cells {
 
   /** The memory that the contents take. */
   get byteSize(): number {
-    return this.#memory.at + this.#places.byteLength;
+    return this.#memory.at;
   }
 
   byteSizeOf(cell: number): number {
-    return this.#places[cell * WIDTH + CAPACITY] + WIDTH * Uint32Array.BYTES_PER_ELEMENT;
+    return this.#places[cell * WIDTH + CAPACITY] + PLACE_BYTES;
   }
 
   /** Makes room for the cells below `count`. */

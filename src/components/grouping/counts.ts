@@ -7,7 +7,9 @@ import { Reducer } from "./reducer.ts";
 
 abstract class Counter<Operand> extends Reducer<Operand> {
   results(ids: readonly number[]): Column {
-    return new NumberColumn(new Float64Array(ids.map((id) => this.table.numbers[this.numberOf(id)])), []);
+    const counts = new Float64Array(ids.length);
+    for (let i = 0; i < ids.length; i++) counts[i] = this.table.numbers[this.numberOf(ids[i])];
+    return new NumberColumn(counts, []);
   }
 }
 

@@ -61,11 +61,13 @@ class Dedup implements Operator {
       : { batch: input, columns: [recordKeys(input, this.context.state)] };
     const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
     const fresh = new Int32Array(batch.size), firstId = table.nextId, ids = table.openAll(keys);
+    // A stored key may outlive an edit that adds `within`.
+    const notesTimes = this.options.within !== undefined || table.notesChanges;
     let count = 0;
     for (let index = 0; index < batch.size; index++) {
       const id = ids[index];
       if (id !== firstId + count) continue;
-      table.numbers[id] = now;
+      if (notesTimes) table.numbers[id] = now;
       table.touch(id);
       fresh[count++] = batch.rows[index];
     }

@@ -1,6 +1,6 @@
-import { ByteWriter } from "../../core/bytes.ts";
+import { ByteWriter, grown } from "../../core/bytes.ts";
 import { hashBytes, type Keys, KeyTable } from "../../core/key_table.ts";
-import { Cells, resized } from "./cells.ts";
+import { Cells, PLACE_BYTES, resized } from "./cells.ts";
 
 /** How many numbers and cells each group has. */
 export interface Layout {
@@ -8,6 +8,8 @@ export interface Layout {
   cells: number;
 }
 
+/** About what a group takes in the widest of its arrays. */
+const GROUP_BYTES = 64;
 const CHANGED = 1, REMOVED = 2;
 
 /**
@@ -42,7 +44,8 @@ export class GroupTable {
   }
 
   get byteSize(): number {
-    return this.#keys.byteSize + this.numbers.byteLength + this.cells.byteSize;
+    const { numbers, cells } = this.layout;
+    return this.#keys.byteSize + this.cells.byteSize + this.nextId * (8 * numbers + PLACE_BYTES * cells);
   }
 
   /** Whether removed groups take so much of the memory that copying the others is worth its cost. */
@@ -160,7 +163,7 @@ export class GroupTable {
   }
 
   #grow(): void {
-    const flags = new Uint8Array(Math.max(4, 2 * this.#flags.length));
+    const flags = new Uint8Array(Math.max(4, grown(GROUP_BYTES * this.#flags.length) / GROUP_BYTES));
     flags.set(this.#flags);
     this.#flags = flags;
     this.numbers = resized(this.numbers, flags.length * this.layout.numbers);

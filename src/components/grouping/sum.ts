@@ -1,5 +1,5 @@
 import { ByteWriter } from "../../core/bytes.ts";
-import { type Column, ValueColumn } from "../../core/column.ts";
+import { type Column, NumberColumn } from "../../core/column.ts";
 import { asNumeric } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show, writeJson } from "../../core/json_write.ts";
@@ -121,10 +121,13 @@ export class Sum extends Reducer<Addends> {
   }
 
   results(ids: readonly number[]): Column {
-    return new ValueColumn(ids.map((id) => {
-      const count = this.table.numbers[this.numberOf(id) + COUNT];
-      return count === 0 ? null : this.result(id, count);
-    }));
+    const numbers = new Float64Array(ids.length), others: Value[] = [];
+    for (let i = 0; i < ids.length; i++) {
+      const count = this.table.numbers[this.numberOf(ids[i]) + COUNT];
+      const result = count === 0 ? null : this.result(ids[i], count);
+      numbers[i] = typeof result === "number" ? result : (others[i] = result, NaN);
+    }
+    return new NumberColumn(numbers, others);
   }
 
   protected result(id: number, _count: number): Numeric {

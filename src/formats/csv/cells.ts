@@ -213,7 +213,13 @@ class NumberCells extends Cells implements Copyable {
   override writeKey(row: number, out: ByteWriter): void {
     const number = this.#short(row);
     if (number !== number) return super.writeKey(row, out);
-    out.number(number);
+    // From a millionth on, a number prints as it is spelt here, unless that ends in a needless zero.
+    const start = out.at;
+    this.#copyShort(row, out);
+    if (Math.abs(number) < 1e-6 || out.bytes[out.at - 1] === 0x30) {
+      out.at = start;
+      out.number(number);
+    }
     out.byte(KEY_END);
   }
 }
