@@ -30,7 +30,7 @@ steps: [{ kind: sink, type: file, path: events.jsonl }]`,
 const started = performance.now(), elapsed = () => performance.now() - started;
 const countLines = lineCounter(`${peer.folder}/events.jsonl`),
   peaks = { memory: [] as number[], store: [] as number[] };
-let sent = 0;
+let sent = 0, heard = 0;
 
 async function send(): Promise<void> {
   while (elapsed() < duration) {
@@ -48,6 +48,10 @@ async function watch(): Promise<void> {
     peaks.memory.push(memory);
     peaks.store.push(store);
     printRow([(elapsed() / 1000).toFixed(0), String(sent), String(countLines()), memory.toFixed(0), store.toFixed(1)]);
+    // A flow that fails says so, and the table would only show that it has stopped.
+    const said = peer.server.output.slice(heard);
+    heard += said.length;
+    if (said) console.error(said.trimEnd());
   }
 }
 

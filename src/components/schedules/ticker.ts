@@ -25,14 +25,15 @@ export class Ticker {
   status = "starting";
   readonly #lastTime: Key;
   readonly #lastEvent: Key;
-  readonly #startedAt: number;
+  /** The times up to this one passed unwatched. */
+  #missedUntil: number;
   #trouble?: string;
   #nextTimes: number[] = [];
 
   constructor(readonly schedule: Schedule, readonly policy: Policy, readonly context: TriggerContext) {
     this.#lastTime = [...context.key, "time"];
     this.#lastEvent = [...context.key, "event"];
-    this.#startedAt = context.clock.now();
+    this.#missedUntil = context.clock.now();
   }
 
   /** Where the trigger stands. One that is new, or has a new schedule, starts from now. */
@@ -84,7 +85,8 @@ export class Ticker {
 
   async #take(last: number, next: number, entry: Entry): Promise<void> {
     const { catch_up, overlap } = this.policy, { store, clock, step, submit } = this.context, now = clock.now();
-    const isMissed = next <= this.#startedAt || now - next > GRACE;
+    if (next > this.#missedUntil && now - next > GRACE) this.#missedUntil = now;
+    const isMissed = next <= this.#missedUntil;
     const time = isMissed && catch_up !== "all" ? this.schedule.latest(last, now) : next;
     const move = this.#move(entry, time);
     if (isMissed && catch_up === "none") return void await store.commit(move);

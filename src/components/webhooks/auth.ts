@@ -53,11 +53,7 @@ const SCHEMES = {
   },
 } satisfies Record<string, Scheme>;
 
-const secrets = (description: string) =>
-  opt.list(opt.text(), `${description} With a list, any one will do.`).refine((list) => {
-    if (list.length > 0 && list.every((secret) => secret.trim() !== "")) return list;
-    throw new SoharaError("the secret is empty, which would let anyone in");
-  });
+const secrets = (description: string) => opt.list(opt.text(), `${description} With a list, any one will do.`);
 
 export const authOption = opt.object({
   bearer: secrets("The token that callers send as `Authorization: Bearer …`.").optional(),
@@ -65,10 +61,7 @@ export const authOption = opt.object({
     secret: secrets("The signing secret, as the sender shows it."),
     scheme: opt.choice(Object.keys(SCHEMES) as (keyof typeof SCHEMES)[], "How the sender signs."),
     tolerance: opt.duration("How far from now a signed time may be. The `github` scheme signs none.").default("5m"),
-  }, "A signature over the raw body.").optional().refine(({ secret, scheme: name, tolerance }) => {
-    secret.forEach((each) => (SCHEMES[name] as Scheme).key?.(each));
-    return { secret, scheme: name, tolerance };
-  }),
+  }, "A signature over the raw body.").optional(),
 }, "Who may call. Others get 401.").optional().refine((auth) => {
   if (auth.bearer || auth.hmac) return auth;
   throw new SoharaError('"auth" needs "bearer" or "hmac"; to let anyone call, leave it out');
@@ -78,7 +71,7 @@ type Auth = NonNullable<typeof authOption.checked>;
 
 /** The function throws a `Rejection` unless the request has one of the tokens. */
 export function bearerCheck(tokens: string[]): (headers: Headers) => void {
-  const digests = tokens.map((token) => digestOf(token.trim()));
+  const digests = usable(tokens).map(digestOf);
   return (headers) => {
     const [, token] = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "") ?? [];
     if (token !== undefined && isAmong(digestOf(token), digests)) return;
@@ -92,7 +85,7 @@ export function signatureCheck(
   { secret, scheme: name, tolerance }: NonNullable<Auth["hmac"]>,
   clock: Clock,
 ): (headers: Headers, body: Uint8Array) => void {
-  const scheme: Scheme = SCHEMES[name], keys = secret.map((each) => scheme.key?.(each) ?? each);
+  const scheme: Scheme = SCHEMES[name], keys = usable(secret).map((each) => scheme.key?.(each) ?? each);
   const refuse = (problem: string) => new Rejection(401, problem, { "www-authenticate": `HMAC scheme="${name}"` });
   return (headers, body) => {
     const value = headers.get(scheme.header);
@@ -106,6 +99,13 @@ export function signatureCheck(
       throw refuse("the signed time is too far from now; check the clocks of both sides");
     }
   };
+}
+
+/** This waits until the trigger is bound, so that a flow can be checked and tested where its secret is not set. */
+function usable(secrets: string[]): string[] {
+  const given = secrets.map((secret) => secret.trim()).filter(Boolean);
+  if (given.length > 0) return given;
+  throw new SoharaError('the secret under "auth" is empty; set it, or the environment variable that it comes from');
 }
 
 function tagged(tag: string, items: string[]): string[] {

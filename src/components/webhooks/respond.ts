@@ -25,13 +25,13 @@ export default defineStep({
   options: {
     status_code: opt.expression("From 200 to 599.").default(200),
     headers: opt.either(
-      [
-        opt.mapping(opt.template()).refine((headers) => (headers.keys().forEach(headerName), headers)),
-        opt.expression(),
-      ],
+      [opt.mapping(opt.template()), opt.expression()],
       "A template for each header, or one expression that gives them all. An empty value leaves its header out.",
     ).optional(),
     body: opt.expression("Text is sent as it is, and any other value as JSON. `$` is the whole record.").default("{}"),
+  },
+  check({ headers }) {
+    if (headers instanceof Map) headers.keys().forEach(headerName);
   },
   create({ status_code, headers = new Map(), body }, { scope, host, log }): Operator {
     const status = compile(status_code, scope), content = compile(body, scope);

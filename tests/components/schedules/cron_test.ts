@@ -15,7 +15,9 @@ async function cluster(start) {
   const folder = scratch(), store = await openStore({ name: "memory" }), clock = fakeClock(start);
   const registry = builtInRegistry(), servers = [], logs = [];
   const nextTimes = async () =>
-    (await Promise.all(servers.map((server) => server.status()))).map(({ triggers }) => triggers[0].detail.split("next at ")[1]);
+    (await Promise.all(servers.map((server) => server.status()))).map(({ triggers }) =>
+      triggers[0].detail.split("next at ")[1]
+    );
   const settle = () =>
     eventually(async () => {
       for (const next of await nextTimes()) assert.ok(Date.parse(next) > clock.now());
@@ -29,7 +31,8 @@ async function cluster(start) {
     settle,
     stop,
     async start(options) {
-      const flow = `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]`;
+      const flow =
+        `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]`;
       const { plan } = await checkFlow(flow, { registry, folder: folder.cwd });
       const server = await Server.create({ registry, store, clock, log: ({ message }) => logs.push(message) });
       await server.deploy({ plan, withTriggers: () => plan });
@@ -156,11 +159,16 @@ Deno.test("three nodes on one store fire each time once", async () => {
 
 Deno.test("the latest time is the one that stepping forward ends at, also around a clock change", () => {
   const patterns = ["30 2 * * *", "30 1 * * *", "30 1,2,14 * * *", "*/20 * * * *", "0 * * * *", "15 */2 * * *"];
-  const days = [["America/New_York", "2026-03-08"], ["America/New_York", "2026-11-01"], ["Europe/London", "2025-10-26"]];
+  const days = [["America/New_York", "2026-03-08"], ["America/New_York", "2026-11-01"], [
+    "Europe/London",
+    "2025-10-26",
+  ]];
   const minutes = fc.integer({ min: 0, max: 60 }).map((count) => 10 * count);
   fc.assert(
     fc.property(fc.constantFrom(...patterns), fc.constantFrom(...days), minutes, (pattern, [zone, day], minute) => {
-      const schedule = patternSchedule(pattern, zone), now = Date.parse(day) + 60_000 * minute, last = now - 25 * 3_600_000;
+      const schedule = patternSchedule(pattern, zone),
+        now = Date.parse(day) + 60_000 * minute,
+        last = now - 25 * 3_600_000;
       let latest = last;
       while (schedule.next(latest) <= now) latest = schedule.next(latest);
       assert.equal(schedule.latest(last, now), latest);

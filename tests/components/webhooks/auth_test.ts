@@ -4,8 +4,10 @@ import { gzipSync } from "node:zlib";
 import { fakeClock } from "../../support/clock.ts";
 import { assertFailsCheck, assertRefused, hooked } from "./support.ts";
 
-const hex = (secret, ...parts) => parts.reduce((hmac, part) => hmac.update(part), createHmac("sha256", secret)).digest("hex");
-const signed = (scheme, secret, options) => hooked(`auth: { hmac: { scheme: ${scheme}, secret: ${secret} } }`, undefined, options);
+const hex = (secret, ...parts) =>
+  parts.reduce((hmac, part) => hmac.update(part), createHmac("sha256", secret)).digest("hex");
+const signed = (scheme, secret, options) =>
+  hooked(`auth: { hmac: { scheme: ${scheme}, secret: ${secret} } }`, undefined, options);
 
 Deno.test("only a request with one of the bearer tokens is taken", async () => {
   await using app = await hooked("auth: { bearer: [old-token, new-token] }");
@@ -21,7 +23,8 @@ Deno.test("only a request with one of the bearer tokens is taken", async () => {
 Deno.test("github: the signature covers the bytes that were sent", async () => {
   const secret = "It's a Secret to Everybody";
   await using app = await signed("github", secret);
-  const send = (body, digest, more) => app.post(body, undefined, { "x-hub-signature-256": `sha256=${digest}`, ...more });
+  const send = (body, digest, more) =>
+    app.post(body, undefined, { "x-hub-signature-256": `sha256=${digest}`, ...more });
   // GitHub's published example passes, and is then found to be no JSON.
   const example = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
   assertRefused(await send("Hello, World!", example), 400, /invalid JSON/);
@@ -29,7 +32,9 @@ Deno.test("github: the signature covers the bytes that were sent", async () => {
 
   const body = '{ "a" : 1 }', digest = hex(secret, body), packed = gzipSync('{"a":2}');
   assertRefused(await send('{"a":1}', digest), 401, /does not match/);
-  for (const wrong of ["", "zz", digest.slice(0, 62), hex("other", body)]) assert.equal((await send(body, wrong)).status, 401);
+  for (const wrong of ["", "zz", digest.slice(0, 62), hex("other", body)]) {
+    assert.equal((await send(body, wrong)).status, 401);
+  }
   assertRefused(await app.post(body), 401, /no X-Hub-Signature-256 header/);
   await send(body, digest);
   await send(packed, hex(secret, packed), { "content-encoding": "gzip" });
@@ -67,10 +72,18 @@ Deno.test("standard-webhooks: the published example passes at its time, and only
   assert.equal(await app.stored(), 1);
 });
 
-Deno.test("auth that would protect nothing fails the check", async () => {
+Deno.test("auth that would protect nothing fails the check or the binding", async () => {
   await assertFailsCheck("type: http, auth: {}", /needs "bearer" or "hmac"/);
   await assertFailsCheck("type: http, auth: { bearer: }", /needs "bearer" or "hmac"/);
-  await assertFailsCheck('type: http, auth: { bearer: "" }', /the secret is empty/);
-  await assertFailsCheck('type: http, auth: { bearer: "${env:SOHARA_NO_SUCH_TOKEN:-}" }', /the secret is empty/);
-  await assertFailsCheck("type: http, auth: { hmac: { scheme: standard-webhooks, secret: whsec_ } }", /is base64/);
+  await using app = await hooked();
+  const cases = [
+    [{ bearer: "${env:SOHARA_NO_SUCH_TOKEN:-}" }, /is empty; set it/],
+    [{ hmac: { scheme: "github", secret: [" "] } }, /is empty; set it/],
+    [{ hmac: { scheme: "standard-webhooks", secret: "whsec_" } }, /is base64/],
+  ];
+  for (const [auth, pattern] of cases) {
+    await app.server.declareTrigger("flow", { id: "locked", type: "http", auth });
+    assert.match((await app.triggers())[1].detail, pattern);
+    assert.equal((await app.call("/locked")).status, 404);
+  }
 });

@@ -51,7 +51,12 @@ Deno.test("NDJSON and CSV give a record for each row", async () => {
   for (const empty of ["", "a,b\n"]) assert.equal((await app.post(empty, "text/csv")).status, 202);
   await app.post('\ufeffid;zip;note\n8202522731445525542;01234;"x\ny"\n', "text/csv");
   await app.post("a\tb\n1.10\tx", "text/tab-separated-values");
-  await app.wrote('{"a":1.50}', '{"a":2}', '{"id":8202522731445525542,"zip":"01234","note":"x\\ny"}', '{"a":1.10,"b":"x"}');
+  await app.wrote(
+    '{"a":1.50}',
+    '{"a":2}',
+    '{"id":"8202522731445525542","zip":"01234","note":"x\\ny"}',
+    '{"a":1.10,"b":"x"}',
+  );
 });
 
 Deno.test("a body is read in the charset that its request names", async () => {
@@ -91,7 +96,12 @@ Deno.test("a malformed body gets its status and the cause, and nothing is stored
 Deno.test("max_body holds for bodies that are plain, chunked or compressed", async () => {
   await using app = await hooked("max_body: 1000");
   const text = (size) => `"${"x".repeat(size - 2)}"`;
-  const packers = { gzip: zlib.gzipSync, deflate: zlib.deflateSync, br: zlib.brotliCompressSync, zstd: zlib.zstdCompressSync };
+  const packers = {
+    gzip: zlib.gzipSync,
+    deflate: zlib.deflateSync,
+    br: zlib.brotliCompressSync,
+    zstd: zlib.zstdCompressSync,
+  };
   for (const [size, status] of [[1001, 413], [1000, 202]]) {
     assert.equal((await app.post(text(size))).status, status);
     assert.equal((await app.post(new Blob([text(size)]).stream())).status, status);

@@ -22,7 +22,9 @@ Deno.test("each of many callers gets the status, headers and body of its own rec
 
 Deno.test("text from a record stays text, in a header and in the body", async () => {
   await using app = await hooked("", [respond("headers: h, body: t, status_code: s ?? 200")]);
-  const { headers, text } = await app.post(JSON.stringify({ t: "<b>é</b>", h: { a: "x\r\nSet-Cookie: y=1", b: "日", c: null } }));
+  const { headers, text } = await app.post(
+    JSON.stringify({ t: "<b>é</b>", h: { a: "x\r\nSet-Cookie: y=1", b: "日", c: null } }),
+  );
   assert.deepEqual(
     [text, ...["content-type", "x-content-type-options", "a", "b", "c", "set-cookie"].map((name) => headers.get(name))],
     ["<b>é</b>", "text/plain; charset=utf-8", "nosniff", "x%0D%0ASet-Cookie: y=1", "%E6%97%A5", null, null],
@@ -71,6 +73,6 @@ Deno.test("of several records the first answers, and a repeated key gets 202", a
 });
 
 Deno.test("a reply waits for a record that is delayed", async () => {
-  await using app = await hooked("", ["{ type: delay, for: 20ms }", respond("body: $")]);
+  await using app = await hooked("", ["{ type: delay, duration: 20ms }", respond("body: $")]);
   assert.deepEqual(plain(await app.post("1")), [200, "1"]);
 });

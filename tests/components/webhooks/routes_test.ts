@@ -7,11 +7,16 @@ const flow = (name, trigger) =>
 
 Deno.test("metadata has the method, path, parameters, query and headers, but no credentials", async () => {
   const fields = ["method", "path", "params", "query", "headers"].map((name) => `${name}: "meta('${name}')"`);
-  await using app = await hooked("method: [get, PUT], path: /shops/:shop/:id/", [`{ type: map, expr: { ${fields} } }`, OUT]);
+  await using app = await hooked("method: [get, PUT], path: /shops/:shop/:id/", [
+    `{ type: map, expr: { ${fields} } }`,
+    OUT,
+  ]);
   const secret = ["Authorization", "Cookie", "X-Api-Key", "X-Gitlab-Token", "Stripe-Signature", "X-Auth", "apikey"];
   const sent = { ...Object.fromEntries(secret.map((name) => [name, "hunter2"])), "X-Author": 'a"b\\' };
   await app.call("/shops/caf%C3%A9%22/a%2Fb?x=1&x=2&q=a+%22", { method: "GET", headers: sent });
-  const [{ headers, ...rest }] = await eventually(() => (assert.ok(app.read("out.jsonl")), recordsOf(app, "out.jsonl")));
+  const [{ headers, ...rest }] = await eventually(
+    () => (assert.ok(app.read("out.jsonl")), recordsOf(app, "out.jsonl")),
+  );
   assert.deepEqual(rest, {
     method: "GET",
     path: '/shops/café"/a%2Fb',

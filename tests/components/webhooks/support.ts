@@ -13,7 +13,9 @@ export function hooked(trigger = "", steps = [OUT], options = {}) {
 export async function listening(files, options = {}) {
   const app = await serving(files, { port: 0, ...options });
   const triggers = async () => (await app.server.status()).triggers;
-  const { origin, port } = new URL(/http:\S+/.exec((await triggers()).find(({ state }) => state === "active").detail)[0]);
+  const { origin, port } = new URL(
+    /http:\S+/.exec((await triggers()).find(({ state }) => state === "active").detail)[0],
+  );
   const call = async (path, init = {}) => {
     const response = await fetch(origin + path, { method: "POST", redirect: "manual", ...init });
     return { status: response.status, headers: response.headers, text: await response.text() };

@@ -1,0 +1,6 @@
+import { served } from "../../bench/crash/served.ts";
+import { seeded } from "../../bench/data.ts";
+
+Deno.test("a server that is killed under load again and again writes each acknowledged event once", async () => {
+  await served.run(seeded(3), 3);
+});
