@@ -37,6 +37,8 @@ export interface Host {
   baseUrl?: string;
   /** Where the store and its tokens are or will be, which scripts must not reach. */
   dataFolder?: string;
+  /** How many threads heavy work may use, the main one included. */
+  threads?: number;
   /** Only in a server. */
   serving?: {
     /** That of the events at hand, for a record that a step made and that so has none of its own. */
@@ -52,7 +54,6 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
-  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "isTrial">;
   step: PlanStep;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];

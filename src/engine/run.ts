@@ -109,14 +109,14 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
 }
 
 export function hostOf(
-  { clock, log, dataFolder, host }: Omit<RunSettings, "keeper">,
+  { clock, log, dataFolder, threads, host }: Omit<RunSettings, "keeper">,
   collected: Map<string, Value[]>,
 ): Host {
   const collect = (step: string, records: Value[]) => {
     if (!collected.has(step)) collected.set(step, []);
     for (const record of records) collected.get(step)!.push(record);
   };
-  return { mode: "run", clock, log, collect, dataFolder, ...host };
+  return { mode: "run", clock, log, collect, dataFolder, threads: threads.count, ...host };
 }
 
 /** That of a run in which no step had a turn. */

@@ -40,6 +40,10 @@ export function describeName(path: string): { format?: TextFormat; compression: 
   return { format: FORMAT_BY_EXTENSION.get(extension), compression };
 }
 
+export function isParquetName(path: string): boolean {
+  return /\.(parquet|parq|pq)(\.gz|\.zst)?$/i.test(path);
+}
+
 export function hasBom(bytes: Uint8Array): boolean {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
 }
@@ -55,7 +59,7 @@ const NOT_TEXT: [magic: string, problem: string][] = [
   ["\x28\xb5\x2f\xfd", "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
   ["PK\x03\x04", "is a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"],
   ["\xd0\xcf\x11\xe0", "is an Excel workbook; save the sheet as CSV"],
-  ["PAR1\x15", "is Parquet; name it as a file that ends in .parquet"],
+  ["PAR1\x15", "is Parquet; use `--from parquet` or `format: parquet`, with no other format in the same source"],
   ["\xff\xfe", "is not UTF-8 but UTF-16; set `encoding: utf-16le`"],
   ["\xfe\xff", "is not UTF-8 but UTF-16; set `encoding: utf-16be`"],
 ];

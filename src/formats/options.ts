@@ -56,10 +56,13 @@ export type ReadOptions = Partial<Checked<typeof readOptions>>;
 
 /** The options of every step that writes text formats. */
 export const writeOptions = {
-  compression,
+  compression: opt.choice(
+    COMPRESSIONS,
+    "By default, `.gz` means gzip and `.zst` means zstd. For Parquet it is that of the pages, and Snappy by default.",
+  ).optional(),
   delimiter: delimiter("CSV: the field separator."),
   header: opt.flag("CSV: write the column names first.").default(true),
-  columns: opt.list(opt.text(), "CSV and table: the fields to write. By default, those of the first records.")
+  columns: opt.list(opt.text(), "CSV, Parquet and table: the fields to write. By default, those of the records.")
     .optional(),
   excel: opt.flag("CSV: add a byte order mark, and keep text such as `=1+2` from becoming a formula.").default(false),
 };

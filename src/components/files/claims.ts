@@ -1,7 +1,7 @@
 import { dirname } from "pathe";
 import type { StepContext } from "../../core/context.ts";
 import { type Key, pagesOf } from "../../core/store.ts";
-import { statIfExists, syncFolder, writeAll } from "./disk.ts";
+import { statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
 
 // Before a served sink appends to a file, it stores a claim with the file's length, and each commit moves that length
 // on. Whatever stands beyond it after a crash was never committed and will be written again, so it is cut off. A sink
@@ -18,7 +18,7 @@ export interface Claim {
   identity: string;
   length: number;
   /** For one of a `roll`'s files: its last bytes in base 64, and its name once it has them. */
-  closing?: { footer: string; path: string };
+  closing?: { footer: string; path: string; isParquet?: boolean };
 }
 
 export const CLAIMS: Key = ["file"];
@@ -75,8 +75,14 @@ async function settle({ path, length, closing }: Claim): Promise<void> {
     await file.syncData();
   }
   if (!closing || closing.path === path) return;
-  Deno.renameSync(path, closing.path);
+  if (closing.isParquet) {
+    const { assemble } = await import("../../formats/parquet/assemble.ts");
+    await Deno.writeFile(`${path}.packed`, ReadableStream.from(assemble(path)));
+    await syncFile(`${path}.packed`);
+  }
+  Deno.renameSync(closing.isParquet ? `${path}.packed` : path, closing.path);
   await syncFolder(dirname(path));
+  if (closing.isParquet) Deno.removeSync(path);
 }
 
 async function readClaims({ store }: StepContext, prefix: Key): Promise<Claim[]> {

@@ -10,10 +10,12 @@ import type { Compression, WriteOptions } from "../../formats/options.ts";
 import type { PathTemplate } from "./path_template.ts";
 
 export interface WriterSettings extends WriteOptions {
-  format: TextFormat | "table";
+  format: TextFormat | "parquet" | "table";
   compression: Compression;
   append: boolean;
   roll?: { bytes: number } | { milliseconds: number };
+  /** For a format that is not written as it goes: the file that a complete spool stands for. */
+  convert?: (spool: string) => AsyncIterable<Uint8Array>;
 }
 
 /** Where the bytes for one path go. */

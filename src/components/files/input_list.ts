@@ -2,6 +2,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { expandGlob } from "../../core/glob.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
 import type { InputStamp } from "../../core/source.ts";
+import { describeName, isParquetName } from "../../formats/formats.ts";
 
 export interface InputFile {
   path: string;
@@ -22,6 +23,16 @@ export async function listInputs(patterns: string[]): Promise<InputFile[]> {
     for (const path of paths) inputs.push(describe(path));
   }
   return inputs;
+}
+
+/** Whether the inputs are Parquet, as `format` says or else the names of them all. */
+export async function areParquet(patterns: string[], format: string | undefined): Promise<boolean> {
+  if (format !== undefined) return format === "parquet";
+  for (const pattern of patterns) {
+    const paths = isParquetName(pattern) || describeName(pattern).format ? [pattern] : await expandGlob(pattern);
+    if (paths.length === 0 || !paths.every(isParquetName)) return false;
+  }
+  return true;
 }
 
 /** A file is taken to be the same while its size and its time of change are. */

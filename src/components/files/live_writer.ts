@@ -91,10 +91,17 @@ export class LiveWriter extends FileWriter {
   }
 
   async #begin(path: string): Promise<LiveFile> {
-    const { roll, compression } = this.settings;
+    const { roll, compression, format } = this.settings, isParquet = format === "parquet";
     const closing = roll &&
-      { path: this.#nextOfRoll(path), footer: (await compressed(this.encoder.end(false), compression)).toBase64() };
-    const claim = await this.#claim(!closing ? path : closing.footer ? `${closing.path}.part` : closing.path, closing);
+      {
+        path: this.#nextOfRoll(path),
+        footer: (await compressed(this.encoder.end(false), compression)).toBase64(),
+        isParquet,
+      };
+    const claim = await this.#claim(
+      !closing ? path : closing.footer || isParquet ? `${closing.path}.part` : closing.path,
+      closing,
+    );
     const file: LiveFile = {
       claim,
       hasBegun: claim.length > 0,

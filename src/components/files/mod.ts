@@ -3,4 +3,6 @@ import type { LazyStepType } from "../../core/registry.ts";
 export const steps: LazyStepType[] = [
   ["source", "file", () => import("./source.ts")],
   ["sink", "file", () => import("./sink.ts")],
+  ["source", "parquet", () => import("./parquet_source.ts")],
+  ["sink", "parquet", () => import("./parquet_sink.ts")],
 ];

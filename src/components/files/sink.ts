@@ -2,7 +2,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { compileSchema, schemaOption } from "../../expr/schema.ts";
-import { describeName, encoderOf, TEXT_FORMATS } from "../../formats/formats.ts";
+import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { PathTemplate } from "./path_template.ts";
 import { StagedWriter } from "./staged_writer.ts";
@@ -13,12 +13,13 @@ export default defineStep({
   summary: "Writes records to a file, to one file per value, or to standard output.",
   details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
     "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +
-    "lead out of the folder before it. Under `serve`, records are appended as they come, and a JSON array needs " +
-    "`roll`. See [formats](formats.md).",
+    "lead out of the folder before it. Under `serve`, records are appended as they come, and a JSON array or Parquet " +
+    "needs `roll`. See [formats](formats.md).",
   example: `{ kind: sink, type: file, path: "by_country/\${country}.csv" }`,
   options: {
     path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
-    format: opt.choice([...TEXT_FORMATS, "table"], "By default the extension tells, or else it is `jsonl`.").optional(),
+    format: opt.choice([...TEXT_FORMATS, "parquet", "table"], "By default the extension tells, or else it is `jsonl`.")
+      .optional(),
     append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
     roll: opt.either(
       [opt.duration().refine((milliseconds) => ({ milliseconds })), opt.size().refine((bytes) => ({ bytes }))],
@@ -29,9 +30,9 @@ export default defineStep({
     ...writeOptions,
   },
   async create({ path, schema, ...options }, context) {
-    const ending = path.parts.at(-1);
-    const named = describeName(typeof ending === "string" ? ending : "");
-    const format = options.format ?? named.format ?? "jsonl";
+    const last = path.parts.at(-1), ending = typeof last === "string" ? last : "";
+    const named = describeName(ending);
+    const format = options.format ?? named.format ?? (isParquetName(ending) ? "parquet" : "jsonl");
     const append = options.append || !!context.host.isRunningOn;
     const settings = { ...options, append, format, compression: options.compression ?? named.compression };
     const isServed = context.host.mode === "serve";
@@ -46,12 +47,10 @@ export default defineStep({
     const paths = context.plan.isTrial && context.step.id !== "stdout"
       ? new (await import("./trial_paths.ts")).TrialPaths(path, context)
       : new PathTemplate(path, context.scope);
-    const writer = new Writer(
-      paths,
-      settings,
-      await encoderOf(format, options),
-      context,
-    );
+    const parquet = { codec: options.compression, packing: named.compression, schema };
+    const writer = format === "parquet"
+      ? await (await import("./parquet_writer.ts")).parquetWriter(paths, settings, parquet, context)
+      : new Writer(paths, settings, await encoderOf(format, options), context);
     return Object.assign(writer, { conform: schema && compileSchema(schema) });
   },
 });

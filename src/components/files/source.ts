@@ -3,6 +3,7 @@ import { defineStep } from "../../core/step.ts";
 import { compileSchema, type SchemaColumn, schemaOption } from "../../expr/schema.ts";
 import { TEXT_FORMATS } from "../../formats/formats.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
+import { areParquet } from "./input_list.ts";
 import { TextFiles } from "./text_files.ts";
 
 export default defineStep({
@@ -13,13 +14,16 @@ export default defineStep({
   example: "{ kind: source, type: file, path: exports/*.csv.gz, types: { zip: string } }",
   options: {
     path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
-    format: opt.choice(TEXT_FORMATS, "By default the extension tells, or else the first character.").optional(),
+    format: opt.choice([...TEXT_FORMATS, "parquet"], "By default the extension tells, or else the first character.")
+      .optional(),
     schema: schemaOption.optional(),
     ...readOptions,
   },
-  create({ path, format, schema, ...options }, context) {
+  async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
-    const source = new TextFiles(path, format, { ...options, types }, context);
+    const source = format === "parquet" || await areParquet(path, format)
+      ? new (await import("./parquet_files.ts")).ParquetFiles(path, options.compression, context)
+      : new TextFiles(path, format, { ...options, types }, context);
     return Object.assign(source, { conform: schema && compileSchema(schema) });
   },
 });

@@ -3,6 +3,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Compression } from "../../formats/options.ts";
 import { statIfExists, syncFile, writeAll } from "./disk.ts";
+import type { WriterSettings } from "./file_writer.ts";
 import type { SpoolFolder } from "./spool_folder.ts";
 
 /** All that a resumed run must know of a staged file. It is stored as JSON. */
@@ -25,7 +26,7 @@ const WRITE_BEHIND_BYTES = 4 * 2 ** 20;
 /** A regular file that is written plainly to a spool, and at the end compressed, and renamed or appended. */
 export class StagedFile {
   readonly spool: string;
-  /** The spool, or its compressed copy. */
+  /** The spool, or its converted or compressed copy. */
   readonly #result: string;
   #syncedLength = 0;
   #syncing?: Promise<void>;
@@ -36,9 +37,10 @@ export class StagedFile {
     readonly staging: Staging,
     readonly compression: Compression,
     readonly isDurable: boolean,
+    readonly convert?: WriterSettings["convert"],
   ) {
     this.spool = `${folder.path}/${staging.number}`;
-    this.#result = compression === "none" ? this.spool : `${this.spool}.packed`;
+    this.#result = compression === "none" && !convert ? this.spool : `${this.spool}.packed`;
   }
 
   create(): void {
@@ -78,10 +80,12 @@ export class StagedFile {
   /** Does all that takes room, short of appending. */
   async seal(): Promise<void> {
     this.folder.handles.close(this.spool);
-    if (this.compression !== "none") {
-      const { compressor } = await import("../../formats/compression.ts");
-      await Deno.openSync(this.spool).readable.pipeThrough(compressor(this.compression))
-        .pipeTo(this.#create(this.#result).writable);
+    if (this.#result !== this.spool) {
+      let bytes = ReadableStream.from<Uint8Array>(this.convert?.(this.spool) ?? Deno.openSync(this.spool).readable);
+      if (this.compression !== "none") {
+        bytes = bytes.pipeThrough((await import("../../formats/compression.ts")).compressor(this.compression));
+      }
+      await bytes.pipeTo(this.#create(this.#result).writable);
     }
     this.staging.sealed = {
       size: Deno.statSync(this.#result).size,

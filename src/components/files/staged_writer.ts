@@ -142,17 +142,22 @@ export class StagedWriter extends FileWriter {
     const parent = this.path.fixed === undefined ? this.path.folder : dirname(target);
     this.#folder ??= SpoolFolder.claim(parent, workFolder ?? `${plan.name} ${step.id}`);
     this.#hasNewNames = true;
-    // The end of a JSON array has to be written again, so that is done to a copy.
+    // The end of a JSON array or a Parquet file has to be written again, so that is done to a copy.
     const staging = {
       number: this.#outputs.size,
       target,
-      isAdded: settings.append && settings.format !== "json",
+      isAdded: settings.append && settings.format !== "json" && settings.format !== "parquet",
       length: 0,
     };
     const file = this.#fileOf(staging);
     file.create();
     if (!settings.append || !existing?.size) return new Output(file, false);
 
+    if (settings.format === "parquet") {
+      const { framesOf } = await import("./parquet_writer.ts");
+      for await (const frame of framesOf(path, settings.compression)) file.write(frame);
+      return new Output(file, false);
+    }
     const { continueArray, continueLines } = await import("./appending.ts");
     if (settings.format === "json") {
       const { length, hasItems } = await continueArray(path, file.spool, settings.compression);
@@ -182,7 +187,8 @@ export class StagedWriter extends FileWriter {
   }
 
   #fileOf(staging: Staging): StagedFile {
-    return new StagedFile(this.#folder!, staging, this.settings.compression, this.context.state.isDurable);
+    const { compression, convert } = this.settings;
+    return new StagedFile(this.#folder!, staging, compression, this.context.state.isDurable, convert);
   }
 
   /** Records that run on leave alone the outputs that they don't reach. */

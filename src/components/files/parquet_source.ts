@@ -1,0 +1,15 @@
+import { defineStep } from "../../core/step.ts";
+import file from "./source.ts";
+
+const { path, schema } = file.options;
+
+export default defineStep({
+  kind: "source",
+  type: "parquet",
+  summary: "Reads records from Parquet files, whatever their names.",
+  details: "It is `file` with `format: parquet`. See [Parquet](parquet.md).",
+  example: "{ kind: source, type: parquet, path: events/*.parquet }",
+  options: { path, schema },
+  standsFor: (options) => ({ type: "file", options: { ...options, format: "parquet" } }),
+  create: (options, context) => file.create({ ...options, format: "parquet" }, context),
+});

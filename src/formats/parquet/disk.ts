@@ -1,0 +1,33 @@
+import { openInput } from "../byte_input.ts";
+import type { Compression } from "../options.ts";
+
+/** Opens a file, or standard input for `-`. Parquet is read from its end, so a pipe or a packed file is copied first. */
+export async function openSeekable(path: string, name: string, compression: Compression): Promise<Deno.FsFile> {
+  const input = await openInput(path, name, compression);
+  try {
+    if (path !== "-" && input.seek(0)) return Deno.openSync(path);
+    const copyPath = Deno.makeTempFileSync({ prefix: "sohara-" });
+    const copy = Deno.openSync(copyPath, { read: true, write: true }), buffer = new Uint8Array(2 ** 20);
+    // Without a name, it is gone however the process ends.
+    Deno.removeSync(copyPath);
+    for (let end; end !== "ended";) {
+      const read = await input.fill(buffer, 0, 1000);
+      for (let at = 0; at < read.count;) at += copy.writeSync(buffer.subarray(at, read.count));
+      end = read.end;
+    }
+    return copy;
+  } finally {
+    input.close();
+  }
+}
+
+/** Fills `bytes` from this offset of the file on, and gives them. */
+export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Uint8Array {
+  file.seekSync(offset, Deno.SeekMode.Start);
+  for (let at = 0; at < bytes.length;) {
+    const count = file.readSync(bytes.subarray(at));
+    if (count === null) throw new Error("the file ends too soon");
+    at += count;
+  }
+  return bytes;
+}

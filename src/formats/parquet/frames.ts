@@ -1,0 +1,88 @@
+import type { Arena } from "../../core/arena.ts";
+import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { readAt } from "./disk.ts";
+import { childrenOf, type Type } from "./types.ts";
+import type { Vector } from "./vector.ts";
+import type { Codec } from "./wasm.ts";
+
+// A Parquet file has one schema, which is known only once the last record has come. Until then its records wait in a
+// spool, as one frame after another, each with the types that its own rows need. A spool can be cut back to the end of
+// any frame and added to, which is all that checkpoints and `roll` ask of a format.
+//
+// A frame is four 32-bit numbers (the version, the row count, and the sizes of the next two parts), a `Heading` as
+// JSON, and the vectors. A vector is six numbers (its length, its null count, the sizes of its three buffers, and 0),
+// those buffers, and its children. Each part is filled up to a multiple of eight bytes.
+
+/** Checkpoints keep spools, so a change to the layout needs a new one. */
+const VERSION = 1;
+const PREFIX_BYTES = 16, VECTOR_PREFIX_BYTES = 24;
+
+export interface Heading {
+  codec: Codec;
+  /** One that `isBlank` has only nulls and no vector, and its type counts only if no frame has values for it. */
+  columns: { name: string; type: Type; isBlank?: true }[];
+}
+
+export interface Frame {
+  heading: Heading;
+  rowCount: number;
+  /** Where its vectors lie in the spool. */
+  start: number;
+  size: number;
+}
+
+const aligned = (size: number) => Math.ceil(size / 8) * 8;
+
+export function writeFrame(heading: Heading, rowCount: number, vectors: Vector[], arena: Arena): Uint8Array {
+  const parts = (vector: Vector): ArrayBufferView[] => {
+    const buffers = [vector.validity, vector.offsets, vector.values];
+    const prefix = Uint32Array.of(vector.length, vector.nullCount, ...buffers.map((each) => each.byteLength), 0);
+    return [prefix, ...buffers, ...vector.children.flatMap(parts)];
+  };
+  const json = new TextEncoder().encode(JSON.stringify(heading)), body = vectors.flatMap(parts);
+  const size = body.reduce((sum, part) => sum + aligned(part.byteLength), 0);
+  const out = new ByteWriter(PREFIX_BYTES + aligned(json.length) + size, arena);
+  for (
+    const { buffer, byteOffset, byteLength } of [Uint32Array.of(VERSION, rowCount, json.length, size), json, ...body]
+  ) {
+    out.append(new Uint8Array(buffer, byteOffset, byteLength));
+    while (out.at % 8 !== 0) out.byte(0);
+  }
+  return out.written();
+}
+
+/** Frames with equal headings share the object. */
+export function listFrames(spool: Deno.FsFile): Frame[] {
+  const frames: Frame[] = [], headings = new Map<string, Heading>();
+  for (let at = 0, end = spool.statSync().size; at < end;) {
+    const [version, rowCount, headingSize, size] = new Uint32Array(
+      readAt(spool, at, new Uint8Array(PREFIX_BYTES)).buffer,
+    );
+    if (version !== VERSION) {
+      throw new SoharaError("the records that wait to become Parquet are damaged, or are from a later release");
+    }
+    const json = decodeLeniently(readAt(spool, at + PREFIX_BYTES, new Uint8Array(headingSize)), 0, headingSize);
+    if (!headings.has(json)) headings.set(json, JSON.parse(json));
+    const start = at + PREFIX_BYTES + aligned(headingSize);
+    frames.push({ heading: headings.get(json)!, rowCount, start, size });
+    at = start + size;
+  }
+  return frames;
+}
+
+/** The vectors of the frame's columns that are not blank, by name. They lie in `room`, which must be padded. */
+export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): Map<string, Vector> {
+  const bytes = readAt(spool, frame.start, room.subarray(0, frame.size)), view = viewOf(bytes);
+  let at = 0;
+  const next = (type: Type): Vector => {
+    const [length, nullCount, ...sizes] = [0, 4, 8, 12, 16].map((offset) => view.getUint32(at + offset, true));
+    at += VECTOR_PREFIX_BYTES;
+    const [validity, marks, values] = sizes.map((size) =>
+      bytes.subarray(at, (at += aligned(size)) - aligned(size) + size)
+    );
+    const offsets = new Int32Array(marks.buffer, marks.byteOffset, marks.length / 4);
+    return { length, nullCount, validity, offsets, values, children: childrenOf(type).map(next) };
+  };
+  return new Map(frame.heading.columns.filter(({ isBlank }) => !isBlank).map(({ name, type }) => [name, next(type)]));
+}

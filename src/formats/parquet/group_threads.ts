@@ -1,0 +1,59 @@
+import { type EncodedGroup, GroupEncoder, type GroupJob } from "./row_group.ts";
+
+// A thread runs this same module, which works from source and from any chunk of a bundle alike.
+const NAME = "sohara-parquet";
+
+/** A thread takes as long to start as this many row groups take to encode. */
+const GROUPS_PER_THREAD = 2;
+/** One job to work on, and one waiting while the main thread is busy with its own. */
+const JOBS_PER_THREAD = 2;
+
+/** Encodes the row groups, with the help of other threads where there are many, and gives them in order. */
+export async function* encodeGroups(jobs: GroupJob[], threadCount: number): AsyncGenerator<EncodedGroup> {
+  const results = new Map<number, EncodedGroup>(), encoder = new GroupEncoder();
+  let given = 0, taken = 0, failure: Error | undefined, changed = Promise.withResolvers<void>();
+  const count = Math.max(Math.min(threadCount, Math.floor(jobs.length / GROUPS_PER_THREAD)) - 1, 0);
+  const hasRoom = () => taken < Math.min(jobs.length, given + 2 * JOBS_PER_THREAD * (count + 1));
+  const threads = Array.from({ length: count }, () => {
+    const thread = { worker: new Worker(import.meta.url, { type: "module", name: NAME }), waiting: [] as number[] };
+    thread.worker.onmessage = ({ data }: MessageEvent<EncodedGroup>) => {
+      results.set(thread.waiting.shift()!, data);
+      changed.resolve();
+    };
+    thread.worker.onerror = (event) => {
+      event.preventDefault();
+      failure = new Error(event.message);
+      changed.resolve();
+    };
+    return thread;
+  });
+  try {
+    while (given < jobs.length) {
+      if (failure) throw failure;
+      const isMine = !results.has(given) && hasRoom(), mine = isMine ? taken++ : -1;
+      for (const { worker, waiting } of threads) {
+        while (waiting.length < JOBS_PER_THREAD && hasRoom()) {
+          worker.postMessage(jobs[waiting[waiting.push(taken++) - 1]]);
+        }
+      }
+      if (isMine) {
+        results.set(mine, encoder.encode(jobs[mine]));
+        // Messages and signals are handled only between tasks.
+        await new Promise((resolve) => setTimeout(resolve));
+      } else if (results.has(given)) {
+        yield results.get(given)!;
+        results.delete(given++);
+      } else await (changed = Promise.withResolvers()).promise;
+    }
+  } finally {
+    for (const { worker } of threads) worker.terminate();
+  }
+}
+
+if (self.name === NAME) {
+  const port = self as unknown as MessagePort, encoder = new GroupEncoder();
+  port.onmessage = ({ data }: MessageEvent<GroupJob>) => {
+    const group = encoder.encode(data);
+    port.postMessage(group, [group.bytes.buffer as ArrayBuffer]);
+  };
+}

@@ -1,0 +1,216 @@
+import type { Arena } from "../../core/arena.ts";
+import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
+import { messageOf, SoharaError } from "../../core/errors.ts";
+import { readAt } from "./disk.ts";
+import * as parquet from "./metadata.ts";
+import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
+import { ThriftReader } from "./thrift.ts";
+import { type Field, isUtf8, type Leaf, leavesOf, TEXT } from "./types.ts";
+import { readFields } from "./wasm.ts";
+
+/** Some rows of a row group, still encoded. It survives `structuredClone`. */
+export interface Slice {
+  /** Of the file, for messages. */
+  name: string;
+  /** Counted from the start of the file. */
+  firstRow: number;
+  rowCount: number;
+  bytes: Uint8Array;
+  columns: SliceColumn[];
+}
+
+export interface SliceColumn extends Field {
+  /** Its part of the schema, as parquet-wasm is to see it. */
+  schema: SchemaElement[];
+  /** Their offsets are into the slice's bytes. */
+  chunks: ColumnChunk[];
+  /** How many rows the chunks hold before those of the slice. */
+  skipped: number;
+}
+
+/** A larger row group is read in slices, so that memory does not depend on who wrote the file. */
+const MAX_SLICE_ROWS = 2 ** 17, MAX_SLICE_BYTES = 32 * 2 ** 20;
+
+interface Page {
+  start: number;
+  end: number;
+  firstRow: number;
+  /** 0 for a dictionary. */
+  rowCount: number;
+}
+
+/** A Parquet file that is open for reading. */
+export class ParquetInput {
+  readonly size: number;
+  readonly rowCount: number;
+  readonly #groups: RowGroup[];
+  readonly columns: (Field & { schema: SchemaElement[]; firstLeaf: number; leafCount: number })[];
+  readonly #pages = new WeakMap<ColumnChunk, Page[]>();
+
+  constructor(readonly file: Deno.FsFile, readonly name: string) {
+    this.size = file.statSync().size;
+    const footerBytes = this.#footerBytes();
+    try {
+      const { schema, groups, rowCount } = parquet.readFooter(footerBytes);
+      const leaves = schema.filter(parquet.isLeaf).map(leafOf), shown = schema.map(asStored);
+      const fields = readFields(emptyFile(shown), leaves), subtrees = subtreesOf(shown);
+      let firstLeaf = 0;
+      this.columns = fields.map(({ type }, index) => {
+        const leafCount = leavesOf(type).length;
+        firstLeaf += leafCount;
+        const name = unusedName(fields, index);
+        return { name, type, schema: subtrees[index], firstLeaf: firstLeaf - leafCount, leafCount };
+      });
+      this.#groups = groups;
+      this.rowCount = groups.reduce((sum, group) => sum + group.rowCount, 0);
+      const isSound = (group: RowGroup) =>
+        group.rowCount >= 0 && group.columns.length === leaves.length &&
+        group.columns.every(({ chunk }) => chunk.size >= 0 && parquet.startOf(chunk) + chunk.size <= this.size);
+      if (!groups.every(isSound) || rowCount > this.rowCount) throw new Error("its row groups don't add up");
+    } catch (cause) {
+      throw damaged(name, "the footer", cause);
+    }
+  }
+
+  /** The slices from this row on, where one must begin. A file without rows gives one, for the sake of its columns. */
+  *slices(fromRow: number, arena: () => Arena): Generator<Slice> {
+    if (this.rowCount === 0) {
+      const columns = this.columns.map((column) => ({ ...column, chunks: [], skipped: 0 }));
+      yield { name: this.name, firstRow: 0, rowCount: 0, bytes: new Uint8Array(), columns };
+    }
+    let groupRow = 0;
+    for (const group of this.#groups) {
+      const parts = Math.ceil(Math.max(group.rowCount / MAX_SLICE_ROWS, group.plainSize / MAX_SLICE_BYTES));
+      const step = Math.ceil(group.rowCount / parts);
+      for (let row = 0; row < group.rowCount; row += step) {
+        if (groupRow + row < fromRow) continue;
+        const rowCount = Math.min(step, group.rowCount - row);
+        yield { name: this.name, firstRow: groupRow + row, rowCount, ...this.#read(group, row, rowCount, arena()) };
+      }
+      groupRow += group.rowCount;
+    }
+  }
+
+  #read(group: RowGroup, row: number, count: number, arena: Arena): Pick<Slice, "bytes" | "columns"> {
+    const spans: Pick<Page, "start" | "end">[] = [];
+    let size = 0;
+    const columns = this.columns.map(({ name, type, schema, firstLeaf, leafCount }): SliceColumn => {
+      let skipped = row;
+      const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => {
+        const start = parquet.startOf(chunk), dataOffset = size;
+        let pages = [{ start, end: start + chunk.size }];
+        // Only in a flat column does a page's header tell how many rows it has.
+        if (type.is === "leaf" && count < group.rowCount) {
+          const needed = pages = this.#pagesOf(chunk, name).filter((page) =>
+            page.rowCount === 0 || (page.firstRow < row + count && page.firstRow + page.rowCount > row)
+          );
+          skipped = row - (needed.find((page) => page.rowCount > 0)?.firstRow ?? 0);
+        }
+        for (const page of pages) size += spans[spans.push(page) - 1].end - page.start;
+        const { physical } = asStored({ name, physical: chunk.physical });
+        const { encodings, path, codec, valueCount, plainSize } = chunk;
+        return {
+          physical: physical!,
+          encodings,
+          path,
+          codec,
+          valueCount,
+          plainSize,
+          dataOffset,
+          size: size - dataOffset,
+        };
+      });
+      return { name, type, schema, chunks, skipped };
+    });
+    const bytes = arena.bytes(size);
+    spans.reduce((at, { start, end }) => at + readAt(this.file, start, bytes.subarray(at, at + end - start)).length, 0);
+    return { bytes, columns };
+  }
+
+  #pagesOf(chunk: ColumnChunk, column: string): Page[] {
+    let pages = this.#pages.get(chunk);
+    if (pages) return pages;
+    this.#pages.set(chunk, pages = []);
+    const chunkEnd = parquet.startOf(chunk) + chunk.size;
+    // A header is short unless it has statistics of long values.
+    for (let start = parquet.startOf(chunk), firstRow = 0, room = 256; start < chunkEnd;) {
+      const reader = new ThriftReader(readAt(this.file, start, new Uint8Array(Math.min(room, chunkEnd - start))));
+      try {
+        const { size, data, dataV2 } = reader.struct<PageHeader>(parquet.PAGE_HEADER);
+        const end = start + reader.at + size, rowCount = (data ?? dataV2)?.valueCount ?? 0;
+        if (!(size >= 0 && end <= chunkEnd)) throw new Error("a page has an impossible size");
+        pages.push({ start, end, firstRow, rowCount });
+        start = end;
+        firstRow += rowCount;
+      } catch (cause) {
+        if (cause instanceof RangeError && room < chunkEnd - start) room *= 16;
+        else throw damaged(this.name, `the column ${JSON.stringify(column)}`, cause);
+      }
+    }
+    return pages;
+  }
+
+  #footerBytes(): Uint8Array {
+    const { file, name, size } = this, { MAGIC, TAIL_BYTES } = parquet;
+    const magicAt = (offset: number) => decodeLeniently(readAt(file, offset, new Uint8Array(4)), 0, 4);
+    const [first, last] = size < TAIL_BYTES + MAGIC.length ? [] : [magicAt(0), magicAt(size - 4)];
+    if (last === "PARE") throw new SoharaError(`${name} is encrypted, which Sohara can't read; decrypt it first`);
+    if (first !== "PAR1") {
+      throw new SoharaError(
+        `${name} is ${size ? "not Parquet; set `format` to what it is" : "empty, so it is not Parquet"}`,
+      );
+    }
+    const length = viewOf(readAt(file, size - TAIL_BYTES, new Uint8Array(4))).getUint32(0, true);
+    if (last !== "PAR1" || length > size - TAIL_BYTES) {
+      throw new SoharaError(`${name} has no Parquet footer, so it is cut short or still being written; fetch it again`);
+    }
+    return readAt(file, size - TAIL_BYTES - length, new Uint8Array(length));
+  }
+}
+
+export function damaged(name: string, part: string, cause: unknown): SoharaError {
+  const reason = cause instanceof WebAssembly.RuntimeError ? "its values make no sense" : messageOf(cause);
+  return new SoharaError(`${name} is damaged: ${part} can't be read (${reason}). Fetch or write the file again`, {
+    cause,
+  });
+}
+
+function leafOf({ physical, length, converted, scale, precision, logical }: parquet.Annotated): Leaf {
+  return { is: "leaf", physical, length: length || undefined, converted, scale, precision, logical };
+}
+
+/** Text stays marked as such to have its UTF-8 checked. An INT96 is stored just as 12 bytes are. */
+function asStored(element: SchemaElement): SchemaElement {
+  if (!parquet.isLeaf(element)) return element;
+  const { name, repetition, physical, length } = element;
+  if (physical === parquet.INT96) return { name, repetition, physical: parquet.FIXED_BYTES, length: 12 };
+  return { name, repetition, physical, length, converted: isUtf8(element) ? TEXT.converted : undefined };
+}
+
+function emptyFile(schema: Footer["schema"]): Uint8Array {
+  const out = new ByteWriter();
+  out.append(parquet.MAGIC);
+  parquet.writeFooter(out, { version: 1, schema, rowCount: 0, groups: [] });
+  return out.written();
+}
+
+/** The elements of each top-level column. */
+function subtreesOf(schema: SchemaElement[]): SchemaElement[][] {
+  const subtrees: SchemaElement[][] = [];
+  let missing = 0;
+  for (const element of schema.slice(1)) {
+    if (missing === 0) missing = subtrees.push([]) && 1;
+    subtrees.at(-1)!.push(element);
+    missing += (element.childCount ?? 0) - 1;
+  }
+  return subtrees;
+}
+
+/** A repeated name becomes `x_2`, as in CSV. */
+function unusedName(fields: Field[], index: number): string {
+  const { name } = fields[index];
+  for (let count = 2; fields.findIndex((field) => field.name === fields[index].name) < index; count++) {
+    fields[index].name = `${name}_${count}`;
+  }
+  return fields[index].name;
+}

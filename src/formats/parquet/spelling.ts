@@ -1,0 +1,139 @@
+import type { ByteWriter } from "../../core/bytes.ts";
+import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../core/time/calendar.ts";
+import { type Leaf, meaningOf, widthOf } from "./types.ts";
+
+// Values that JSON has no type for are text: times in ISO 8601, and bytes as DuckDB shows them.
+
+/** Writes the value that is stored from `start` to `end`. */
+export type Speller = (view: DataView, start: number, end: number, out: ByteWriter) => void;
+
+/** The Julian day on which INT96 timestamps have 1970-01-01. */
+export const JULIAN_EPOCH = 2_440_588;
+
+export function spellerOf(leaf: Leaf): Speller {
+  const meaning = meaningOf(leaf), width = widthOf(leaf);
+  switch (meaning.kind) {
+    case "date":
+      return (view, start, _, out) => {
+        if (!wroteInfinity(view, start, width, out)) writeDay(view.getInt32(start, true) * SECONDS_PER_DAY, out);
+      };
+    case "time":
+    case "timestamp": {
+      const { kind, digits, isUtc } = meaning, perSecond = 10 ** digits, nanosEach = 1e9 / perSecond;
+      return (view, start, _, out) => {
+        let ticks = width === 4 ? view.getInt32(start, true) : int64At(view, start), seconds = 0;
+        if (Math.abs(ticks) > 2 ** 52) {
+          if (wroteInfinity(view, start, width, out)) return;
+          const exact = view.getBigInt64(start, true);
+          seconds = Number(exact / BigInt(perSecond));
+          ticks = Number(exact % BigInt(perSecond));
+        }
+        const more = Math.floor(ticks / perSecond), nanos = (ticks - more * perSecond) * nanosEach;
+        if (kind === "time") writeClock(seconds + more, nanos, out);
+        else writeTimestamp(seconds + more, nanos, out);
+        if (isUtc) out.byte(0x5a);
+      };
+    }
+    case "int96":
+      return (view, start, _, out) => {
+        const nanos = int64At(view, start), seconds = Math.floor(nanos / 1e9);
+        const midnight = (view.getInt32(start + 8, true) - JULIAN_EPOCH) * SECONDS_PER_DAY;
+        writeTimestamp(midnight + seconds, nanos - seconds * 1e9, out);
+      };
+    case "interval":
+      return (view, start, _, out) => {
+        const [months, days, milliseconds] = [0, 4, 8].map((at) => view.getUint32(start + at, true));
+        out.text(`P${months}M${days}DT${milliseconds / 1000}S`);
+      };
+    case "uuid":
+      return (view, start, _, out) => {
+        const hex = new Uint8Array(view.buffer, view.byteOffset + start, 16).toHex();
+        out.text(hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"));
+      };
+    default:
+      return writeBinary;
+  }
+}
+
+/** Rounded where it is beyond 2^53. */
+export function int64At(view: DataView, at: number): number {
+  return view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
+}
+
+function writeBinary(view: DataView, start: number, end: number, out: ByteWriter): void {
+  for (let at = start; at < end; at++) {
+    const byte = view.getUint8(at);
+    if (byte >= 0x20 && byte < 0x7f && byte !== 0x5c && byte !== 0x22 && byte !== 0x27) out.byte(byte);
+    else out.text(`\\x${byte.toString(16).toUpperCase().padStart(2, "0")}`);
+  }
+}
+
+/** DuckDB and PostgreSQL store a time before or after all others as the greatest number of either sign. */
+function wroteInfinity(view: DataView, at: number, width: number, out: ByteWriter): boolean {
+  const stored = width === 4 ? view.getInt32(at, true) : view.getBigInt64(at, true);
+  const isInfinite = (stored < 0 ? -stored : stored) >= (width === 4 ? 2 ** 31 - 1 : 2n ** 63n - 1n);
+  if (isInfinite) out.text(stored < 0 ? "-infinity" : "infinity");
+  return isInfinite;
+}
+
+function writeTimestamp(seconds: number, nanos: number, out: ByteWriter): void {
+  const midnight = Math.floor(seconds / SECONDS_PER_DAY) * SECONDS_PER_DAY;
+  writeDay(midnight, out);
+  out.byte(0x54);
+  writeClock(seconds - midnight, nanos, out);
+}
+
+/** The calendar repeats after 400 years. */
+const ERA_SECONDS = (dayNumber(400, 1, 1) - dayNumber(0, 1, 1)) * SECONDS_PER_DAY;
+
+function writeDay(seconds: number, out: ByteWriter): void {
+  const eras = Math.floor(seconds / ERA_SECONDS), civil = civilOf(seconds - eras * ERA_SECONDS);
+  const year = civil.year + 400 * eras;
+  out.reserve(16);
+  if (year >= 0 && year <= 9999) {
+    writePair(year / 100 | 0, out);
+    writePair(year % 100, out);
+  } else out.text((year < 0 ? "-" : "+") + String(Math.abs(year)).padStart(6, "0"));
+  out.reserve(6);
+  out.bytes[out.at++] = 0x2d;
+  writePair(civil.month, out);
+  out.bytes[out.at++] = 0x2d;
+  writePair(civil.day, out);
+}
+
+/** With 3, 6 or 9 digits after the point where the time has them, as expressions spell it. */
+function writeClock(seconds: number, nanos: number, out: ByteWriter): void {
+  out.reserve(8);
+  writePair((seconds / 3600 >>> 0) % 100, out);
+  out.bytes[out.at++] = 0x3a;
+  writePair((seconds / 60 >>> 0) % 60, out);
+  out.bytes[out.at++] = 0x3a;
+  writePair((seconds >>> 0) % 60, out);
+  if (nanos === 0) return;
+  const point = out.at;
+  out.number(1e9 + nanos);
+  out.bytes[point] = 0x2e;
+  out.at = point + (nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10);
+}
+
+function writePair(number: number, out: ByteWriter): void {
+  const tens = number * 103 >> 10;
+  out.view.setUint16(out.at, 0x3030 | tens | number - 10 * tens << 8, true);
+  out.at += 2;
+}
+
+const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
+/** The double with the fewest digits that rounds to this narrower float: 1.1 and not 1.100000023841858. */
+export function shortestFloat(float: number, narrow: (number: number) => number = Math.fround): number {
+  const size = Math.abs(float);
+  if (size === 0 || !(size < Infinity)) return float;
+  // Scaling by an exact power of ten spares making text. A float32 that needs fewer than six digits gets zeros.
+  const isScalable = narrow === Math.fround && size >= 1e-12 && size < 1e6;
+  for (let digits = isScalable ? 6 : 1, whole = Math.floor(Math.log10(size)) + 1; digits <= 9; digits++) {
+    const scale = POWERS_OF_TEN[isScalable ? digits - whole : 0];
+    const short = isScalable ? Math.round(float * scale) / scale : Number(float.toPrecision(digits));
+    if (narrow(short) === float) return short;
+  }
+  return float;
+}
