@@ -54,6 +54,7 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "isTrial">;
   step: PlanStep;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { gunzipSync } from "node:zlib";
+import { parquetReadObjects } from "hyparquet";
 import { Batch } from "../../src/core/batch.ts";
 import { countedLineage } from "../../src/core/lineage.ts";
 import { Ledger } from "../../src/durable/ledger.ts";
@@ -142,4 +143,18 @@ test("`roll` by time gives each file its header", "path: out.csv, roll: 1h", asy
     "out-19700101T000001.000Z.csv": numbers(2),
     "out-19700101T010001.000Z.csv": "n\n3\n",
   });
+});
+
+test("Parquet needs `roll`", "path: out.parquet", (_, start) => assert.rejects(start(), /add `roll: 1h`/));
+
+test("`roll` closes a Parquet file after a crash", "path: out.parquet, roll: 1h", async (project, start) => {
+  const flow = await start();
+  for (const n of [1, 2.5]) await flow.send(n);
+  await flow.commit();
+  await flow.send(3);
+  await flow.crash();
+  await (await start()).stop();
+  const [name, ...others] = Object.keys(project.outputs());
+  assert.deepEqual([name, others], ["out-19700101T000000.001Z.parquet", []]);
+  assert.deepEqual(await parquetReadObjects({ file: Deno.readFileSync(project.path(name)).buffer }), [{ n: 1 }, { n: 2.5 }]);
 });

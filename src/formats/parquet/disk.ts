@@ -10,7 +10,7 @@ export async function openSeekable(path: string, name: string, compression: Comp
     const copy = Deno.openSync(copyPath, { read: true, write: true }), buffer = new Uint8Array(2 ** 20);
     // Without a name, it is gone however the process ends.
     Deno.removeSync(copyPath);
-    for (let end; end !== "ended";) {
+    for (let end = ""; end !== "ended";) {
       const read = await input.fill(buffer, 0, 1000);
       for (let at = 0; at < read.count;) at += copy.writeSync(buffer.subarray(at, read.count));
       end = read.end;

@@ -1,0 +1,17 @@
+# Turns a CSV file of orders into Parquet, with exact prices and a total for each order.
+#   sohara run to_parquet.yaml data/orders.csv -o orders.parquet
+steps:
+  # Without this, `price` would be a column of doubles.
+  - type: schema
+    columns:
+      - { name: qty, type: int }
+      - { name: price, type: decimal }
+
+  - { type: map, expr: { total: qty * price } }
+
+tests:
+  - name: multiplies prices exactly
+    input:
+      - { qty: "3", price: "1.10" }
+    expect:
+      - { qty: 3, price: 1.10, total: 3.30 }

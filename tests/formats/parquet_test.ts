@@ -1,0 +1,157 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { parquetMetadata, parquetReadObjects } from "hyparquet";
+import { parquetWriteBuffer } from "hyparquet-writer";
+import { numbers, Project } from "../durable/support.ts";
+import { shell } from "../support/cli.ts";
+
+const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
+const bytesOf = (project, name) => Deno.readFileSync(project.path(name)).buffer;
+const theirReading = (project, name) => parquetReadObjects({ file: bytesOf(project, name) });
+const theirFile = (columnData, more = {}) => new Uint8Array(parquetWriteBuffer({ columnData, ...more }));
+
+function attempt(project, from, to, ...steps) {
+  const all = [`{ kind: source, type: file, path: ${from} }`, ...steps, `{ kind: sink, type: file, path: ${to} }`];
+  project.write("flow.yaml", `steps: [${all}]`);
+  return project.run();
+}
+
+async function convert(...args) {
+  assert.ifError((await attempt(...args)).error);
+}
+
+Deno.test("values of every kind come back as they went in", async () => {
+  const text =
+    '{"id":8202522731445525542,"big":18446744073709551616,"money":12345678901234567.89,"x":0.1,"ok":true,"s":"é\\"\\n",' +
+    '"list":[1,null],"struct":{"a":[{"b":"c"}]},"mixed":{}}\n' +
+    '{"id":-1,"big":null,"money":null,"x":null,"ok":false,"s":"","list":[],"struct":null,"mixed":1}\n';
+  using project = new Project("", { "in.jsonl": text });
+  await convert(project, "in.jsonl", "a.parquet");
+  await convert(project, "a.parquet", "out.jsonl");
+  assert.equal(project.read("out.jsonl"), text);
+  const [{ id, s, list, struct }] = await theirReading(project, "a.parquet");
+  assert.deepEqual([id, s, list, struct], [8202522731445525542n, 'é"\n', [1n, null], { a: [{ b: "c" }] }]);
+});
+
+Deno.test("any table survives another writer, a copy and another reader", async () => {
+  const row = fc.record({
+    n: fc.option(fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n })),
+    x: fc.option(fc.double({ noNaN: true, noDefaultInfinity: true }).map((x) => x + 0)),
+    s: fc.option(fc.string({ unit: "grapheme" })),
+    b: fc.option(fc.boolean()),
+  }, { noNullPrototype: true });
+  const types = { n: "INT64", x: "DOUBLE", s: "STRING", b: "BOOLEAN" };
+  const check = async (rows, steps) => {
+    const columns = Object.entries(types).map(([name, type]) => ({ name, type, data: rows.map((row) => row[name]) }));
+    using project = new Project("", { "in.parquet": theirFile(columns, { rowGroupSize: 4 }) });
+    await convert(project, "in.parquet", "out.parquet", ...steps);
+    assert.deepEqual(await theirReading(project, "out.parquet"), rows);
+  };
+  const steps = fc.constantFrom([], ['{ type: map, expr: { k: "1" } }', "{ type: sort, by: [k] }", "{ type: map, project: [n, x, s, b] }"]);
+  await fc.assert(fc.asyncProperty(fc.array(row, { minLength: 1 }), steps, check), { seed: 1, numRuns: 12 });
+});
+
+Deno.test("a type that widens and a field that appears after a row group lose nothing", async () => {
+  const early = lines([{ a: null, n: 1, code: 7 }]).repeat(140_000), last = { a: "x", n: 1.5, code: "A7", b: 1 };
+  using project = new Project("", { "in.jsonl": early + lines([last]) });
+  await convert(project, "in.jsonl", "out.parquet");
+  const rows = await theirReading(project, "out.parquet");
+  assert.deepEqual([rows.length, rows[0], rows.at(-1)], [140_001, { a: null, n: 1, code: "7", b: null }, { ...last, b: 1n }]);
+});
+
+Deno.test("a large row group is read in slices", async () => {
+  const data = Array.from({ length: 140_000 }, (_, index) => index + 1);
+  const file = theirFile([{ name: "n", type: "INT32", data }], { rowGroupSize: data.length, pageSize: 50_000 });
+  using project = new Project("", { "in.parquet": file });
+  await convert(project, "in.parquet", "out.csv");
+  assert.ok(project.read("out.csv") === numbers(data.length));
+});
+
+Deno.test("`schema` gives the types, and a record that does not fit leaves no file", async () => {
+  const record = { n: 1, day: "2026-03-04", at: "1969-03-04T10:00:00.123456Z" };
+  const sink = "out.parquet, schema: [{ name: n, type: int }, { name: day, type: date }, { name: at, type: timestamp }]";
+  using project = new Project("", { "in.jsonl": lines([record]), "in.bad.jsonl": lines([record, { n: "x" }]) });
+  assert.match((await attempt(project, "in.bad.jsonl", sink)).error.message, /n must be of type int/);
+  assert.deepEqual(project.outputs(), {});
+  await convert(project, "in.jsonl", sink);
+  const { schema } = parquetMetadata(bytesOf(project, "out.parquet"));
+  assert.deepEqual(schema.slice(2).map((each) => each.converted_type), ["DATE", "TIMESTAMP_MICROS"]);
+  await convert(project, "out.parquet", "out.jsonl");
+  assert.equal(project.read("out.jsonl"), lines([record]));
+});
+
+Deno.test("damage is an error that names the place, but only in a column that is used", async () => {
+  const file = theirFile([{ name: "a", data: ["x", "y", "z"] }, { name: "b", data: [1, 2, 3] }]);
+  using project = new Project("", { "in.cut.parquet": file.slice(0, -9), "in.parquet": file.fill(0xff, 4, 24) });
+  assert.match((await attempt(project, "in.cut.parquet", "out.csv")).error.message, /cut short/);
+  assert.match((await attempt(project, "in.parquet", "out.csv")).error.message, /damaged: the column "a" in rows 1 to 3/);
+  assert.deepEqual(project.outputs(), {});
+  await convert(project, "in.parquet", "out.csv", "{ type: map, project: [b] }");
+  assert.equal(project.read("out.csv"), "b\n1\n2\n3\n");
+});
+
+Deno.test("an empty result keeps its columns, and can be appended to", async () => {
+  using project = new Project("", { "in.csv": numbers(2) });
+  await convert(project, "in.csv", "out.parquet", "{ type: filter, where: n > 9 }");
+  await convert(project, "out.parquet", "out.csv");
+  assert.equal(project.read("out.csv"), "n\n");
+  for (const _ of [1, 2]) await convert(project, "in.csv", "out.parquet, append: true");
+  assert.deepEqual((await theirReading(project, "out.parquet")).map(({ n }) => n), [1n, 2n, 1n, 2n]);
+});
+
+Deno.test("a resumed run writes the same files, byte for byte", async () => {
+  const data = Array.from({ length: 5000 }, (_, index) => index + 1);
+  const flow = `checkpoint: { every: 1000 }
+steps:
+  - { kind: source, type: parquet, path: in.pq }
+  - { type: trap }
+  - { kind: sink, type: parquet, path: "out/\${n % 2}.parquet" }`;
+  const files = { "in.pq": theirFile([{ name: "n", type: "INT32", data }], { rowGroupSize: 1000 }) };
+  using whole = new Project(flow, files), broken = new Project(flow, files);
+  assert.ifError((await whole.run()).error);
+  broken.stopAt(3500);
+  assert.match((await broken.run()).error.message, /stopped/);
+  assert.ifError((await broken.run({ resume: true })).error);
+  assert.deepEqual(broken.outputs(), whole.outputs());
+  assert.equal((await theirReading(broken, "out/1.parquet")).length, 2500);
+});
+
+Deno.test("Parquet goes through pipes", async () => {
+  using project = new Project('steps: [{ type: filter, where: "true" }]', { "in.csv": numbers(3) });
+  const script = "sohara run flow.yaml --to parquet < in.csv | sohara run flow.yaml --from parquet --to csv";
+  assert.equal((await shell(script, { cwd: project.folder })).stdout, numbers(3));
+});
+
+const hasDuckdb = (await shell("command -v duckdb")).code === 0;
+
+Deno.test({ name: "DuckDB's types are read exactly, and kept through a sort", ignore: !hasDuckdb }, async () => {
+  const cases = [
+    ["18446744073709551615::ubigint", "18446744073709551615"],
+    ["4294967295::uinteger", "4294967295"],
+    ["-3::tinyint", "-3"],
+    ["1.1::float", "1.1"],
+    ["-12345678901234567.89::decimal(22,2)", "-12345678901234567.89"],
+    ["1.50::decimal(4,2)", "1.50"],
+    ["date '0001-01-01'", '"0001-01-01"'],
+    ["time '10:00:00.25'", '"10:00:00.250"'],
+    ["timestamp '9999-12-31 23:59:59.999999'", '"9999-12-31T23:59:59.999999"'],
+    ["timestamp_ns '1969-01-01 00:00:00.123456789'", '"1969-01-01T00:00:00.123456789"'],
+    ["timestamptz '2026-03-04 10:00:00+01'", '"2026-03-04T09:00:00Z"'],
+    ["from_hex('61ff')", '"a\\\\xFF"'],
+    ["uuid '00112233-4455-6677-8899-aabbccddeeff'", '"00112233-4455-6677-8899-aabbccddeeff"'],
+    ["map {1: [date '2026-03-04', null]}", '{"1":["2026-03-04",null]}'],
+  ];
+  using project = new Project("");
+  const duckdb = async (sql) => (await shell(`duckdb -csv -c "${sql}"`, { cwd: project.folder })).stdout;
+  await duckdb(`copy (select ${cases.map(([sql], index) => `(${sql}) as c${index}`)}) to 'in.parquet'`);
+  await convert(project, "in.parquet", "out.jsonl");
+  assert.equal(project.read("out.jsonl"), `{${cases.map(([, json], index) => `"c${index}":${json}`)}}\n`);
+  const seen = (name) => duckdb(`select column_type from (describe from '${name}'); from '${name}'`);
+  for (const steps of [[], ["{ type: sort, by: [c0] }"]]) {
+    await convert(project, "in.parquet", "out.parquet", ...steps);
+    assert.equal(await seen("out.parquet"), await seen("in.parquet"));
+  }
+  await duckdb("copy (select 'nan'::double as a, 'inf'::float as b) to 'in.parquet'");
+  await convert(project, "in.parquet", "out.jsonl");
+  assert.equal(project.read("out.jsonl"), '{"a":null,"b":null}\n');
+});
