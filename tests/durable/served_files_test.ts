@@ -156,5 +156,7 @@ test("`roll` closes a Parquet file after a crash", "path: out.parquet, roll: 1h"
   await (await start()).stop();
   const [name, ...others] = Object.keys(project.outputs());
   assert.deepEqual([name, others], ["out-19700101T000000.001Z.parquet", []]);
-  assert.deepEqual(await parquetReadObjects({ file: Deno.readFileSync(project.path(name)).buffer }), [{ n: 1 }, { n: 2.5 }]);
+  assert.deepEqual(await parquetReadObjects({ file: Deno.readFileSync(project.path(name)).buffer }), [{ n: 1 }, {
+    n: 2.5,
+  }]);
 });

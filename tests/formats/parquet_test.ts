@@ -47,7 +47,11 @@ Deno.test("any table survives another writer, a copy and another reader", async 
     await convert(project, "in.parquet", "out.parquet", ...steps);
     assert.deepEqual(await theirReading(project, "out.parquet"), rows);
   };
-  const steps = fc.constantFrom([], ['{ type: map, expr: { k: "1" } }', "{ type: sort, by: [k] }", "{ type: map, project: [n, x, s, b] }"]);
+  const steps = fc.constantFrom([], [
+    '{ type: map, expr: { k: "1" } }',
+    "{ type: sort, by: [k] }",
+    "{ type: map, project: [n, x, s, b] }",
+  ]);
   await fc.assert(fc.asyncProperty(fc.array(row, { minLength: 1 }), steps, check), { seed: 1, numRuns: 12 });
 });
 
@@ -56,7 +60,10 @@ Deno.test("a type that widens and a field that appears after a row group lose no
   using project = new Project("", { "in.jsonl": early + lines([last]) });
   await convert(project, "in.jsonl", "out.parquet");
   const rows = await theirReading(project, "out.parquet");
-  assert.deepEqual([rows.length, rows[0], rows.at(-1)], [140_001, { a: null, n: 1, code: "7", b: null }, { ...last, b: 1n }]);
+  assert.deepEqual([rows.length, rows[0], rows.at(-1)], [140_001, { a: null, n: 1, code: "7", b: null }, {
+    ...last,
+    b: 1n,
+  }]);
 });
 
 Deno.test("a large row group is read in slices", async () => {
@@ -69,7 +76,8 @@ Deno.test("a large row group is read in slices", async () => {
 
 Deno.test("`schema` gives the types, and a record that does not fit leaves no file", async () => {
   const record = { n: 1, day: "2026-03-04", at: "1969-03-04T10:00:00.123456Z" };
-  const sink = "out.parquet, schema: [{ name: n, type: int }, { name: day, type: date }, { name: at, type: timestamp }]";
+  const sink =
+    "out.parquet, schema: [{ name: n, type: int }, { name: day, type: date }, { name: at, type: timestamp }]";
   using project = new Project("", { "in.jsonl": lines([record]), "in.bad.jsonl": lines([record, { n: "x" }]) });
   assert.match((await attempt(project, "in.bad.jsonl", sink)).error.message, /n must be of type int/);
   assert.deepEqual(project.outputs(), {});
@@ -84,7 +92,10 @@ Deno.test("damage is an error that names the place, but only in a column that is
   const file = theirFile([{ name: "a", data: ["x", "y", "z"] }, { name: "b", data: [1, 2, 3] }]);
   using project = new Project("", { "in.cut.parquet": file.slice(0, -9), "in.parquet": file.fill(0xff, 4, 24) });
   assert.match((await attempt(project, "in.cut.parquet", "out.csv")).error.message, /cut short/);
-  assert.match((await attempt(project, "in.parquet", "out.csv")).error.message, /damaged: the column "a" in rows 1 to 3/);
+  assert.match(
+    (await attempt(project, "in.parquet", "out.csv")).error.message,
+    /damaged: the column "a" in rows 1 to 3/,
+  );
   assert.deepEqual(project.outputs(), {});
   await convert(project, "in.parquet", "out.csv", "{ type: map, project: [b] }");
   assert.equal(project.read("out.csv"), "b\n1\n2\n3\n");
