@@ -1,14 +1,25 @@
 // Writes dist/sohara.js and its chunks. All that is special here serves start-up, which a shell user pays on every call.
+import { pathToFileURL } from "node:url";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
+import { pageScript } from "../src/server/dashboard/script.ts";
 
 // Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
 // first heap spares a small run its garbage collections.
 const V8_FLAGS = "--no-lazy,--min-semi-space-size=4";
 const SHEBANG = `#!/usr/bin/env -S deno run --allow-all --no-config --unstable-kv --v8-flags=${V8_FLAGS}\n`;
 
-/** The browser build of `yaml` does the same without loading Node's built-in modules. */
-const imports = { ...manifest.imports, yaml: new URL("../browser/index.js", import.meta.resolve("yaml")).href };
+const scratch = await Deno.makeTempDir(), builtScript = `${scratch}/script.js`, importMap = `${scratch}/imports.json`;
+addEventListener("unload", () => Deno.removeSync(scratch, { recursive: true }));
+await Deno.writeTextFile(builtScript, `export const pageScript = async () => ${JSON.stringify(await pageScript())};`);
+
+const imports = {
+  ...manifest.imports,
+  // The browser build of `yaml` does the same without loading Node's built-in modules.
+  yaml: new URL("../browser/index.js", import.meta.resolve("yaml")).href,
+  // The bundle has no source to build the dashboard from, so it carries the result.
+  [import.meta.resolve("../src/server/dashboard/script.ts")]: pathToFileURL(builtScript).href,
+};
 
 const EDITS: [pattern: RegExp, replacement: string][] = [
   // Deno reads every module that a literal `import()` names before it runs anything.
@@ -23,8 +34,8 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
 await Deno.remove("dist", { recursive: true }).catch((error) => {
   if (!(error instanceof Deno.errors.NotFound)) throw error;
 });
-const importMap = `data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`;
-const flags = ["--quiet", "--unstable-raw-imports", "--code-splitting", "--minify", "--outdir=dist"];
+await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
+const flags = ["--quiet", "--code-splitting", "--minify", "--outdir=dist"];
 const args = ["bundle", ...flags, `--import-map=${importMap}`, "main.ts"];
 const { code } = await new Deno.Command(Deno.execPath(), { args }).spawn().status;
 if (code !== 0) Deno.exit(code);

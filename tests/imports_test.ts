@@ -25,7 +25,7 @@ const LAYERS = {
 };
 
 const SRC = join(ROOT, "src");
-const files = readdirSync(SRC, { recursive: true }).filter((file) => file.endsWith(".ts"));
+const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 
 /** Static and dynamic imports of the project's own files, as paths from src/. */
 const imports = files.flatMap((file) => {

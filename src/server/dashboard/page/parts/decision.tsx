@@ -1,0 +1,104 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { toText } from "../../../../core/json_write.ts";
+import type { Applied, Approval, Decision } from "../../../admin/api.ts";
+import type { Held } from "../client.ts";
+import { Button, useAction } from "./actions.tsx";
+import { Data } from "./data.tsx";
+import { Field } from "./dialog.tsx";
+import { Time } from "./labels.tsx";
+import { Failure } from "./layout.tsx";
+
+export const OUTCOMES: Record<Applied["status"], string> = {
+  approved: "Approved",
+  rejected: "Rejected",
+  counted: "Counted; it needs more approvals",
+  retried: "Replayed. If it fails again, it comes back as a new dead letter.",
+  dropped: "Dropped",
+  queued: "Queued; it takes effect when the flow runs on",
+};
+
+export function approvalFacts(
+  { owners, quorum, approvers, due }: Held<Approval>,
+): Record<string, VNode | string | null> {
+  return {
+    Owners: owners.join(", "),
+    Approvals: `${approvers.length} of ${quorum}${approvers.length > 0 ? ` (${approvers.join(", ")})` : ""}`,
+    Due: due && <Time at={due} />,
+  };
+}
+
+interface DecisionProps {
+  approval: Held<Approval>;
+  /** Asks who decides, where the link does not say. */
+  children?: VNode;
+  decide(verb: "approve" | "reject", decision: Decision): Promise<Applied>;
+}
+
+/** The record, the fields that may be edited, and the two buttons. Enter in a field decides nothing. */
+export function DecisionForm({ approval: { record, editable, approvers }, children, decide }: DecisionProps): VNode {
+  const [edits, setEdits] = useState<Map<string, string>>(), [reason, setReason] = useState("");
+  const [failure, setFailure] = useState<string>(), { isBusy, run } = useAction(setFailure);
+  const fields = record instanceof Map
+    ? [...record].filter(([name]) => editable === true || editable.includes(name))
+    : [];
+  const changed = fields.flatMap(([name, value]) => {
+    const text = edits?.get(name);
+    return text === undefined || text === toText(value) ? [] : [[name, text]];
+  });
+  const send = (verb: "approve" | "reject") =>
+    run(async () => {
+      setFailure(undefined);
+      const isEdited = verb === "approve" && changed.length > 0;
+      const { status } = await decide(verb, {
+        reason: reason || undefined,
+        edits: isEdited ? Object.fromEntries(changed) : undefined,
+      });
+      setEdits(undefined);
+      return OUTCOMES[status];
+    });
+  return (
+    <>
+      <Data value={record} />
+      {edits && (
+        <div class="fields">
+          {fields.map(([name, value]) => (
+            <Field key={name} label={name}>
+              <textarea
+                class="mono"
+                rows={1}
+                value={edits.get(name) ?? toText(value)}
+                onInput={(event) => setEdits(new Map(edits).set(name, event.currentTarget.value))}
+              />
+            </Field>
+          ))}
+        </div>
+      )}
+      {changed.length > 0 && approvers.length > 0 && <p class="callout warn">An edit voids the approvals before it.</p>}
+      <div class="fields">
+        {children}
+        <Field label="Reason">
+          <input placeholder="Optional" value={reason} onInput={(event) => setReason(event.currentTarget.value)} />
+        </Field>
+      </div>
+      <Failure message={failure} />
+      <div class="row">
+        <Button
+          label={changed.length > 0 ? "Approve with edits" : "Approve"}
+          icon="check"
+          look="primary"
+          isBusy={isBusy}
+          onClick={() => send("approve")}
+        />
+        <Button label="Reject" icon="close" look="danger" isBusy={isBusy} onClick={() => send("reject")} />
+        {fields.length > 0 && (
+          <Button
+            label={edits ? "Discard edits" : "Edit"}
+            icon="edit"
+            onClick={() => setEdits(edits ? undefined : new Map())}
+          />
+        )}
+      </div>
+    </>
+  );
+}
