@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import { type Arena, SharedArena } from "../../core/arena.ts";
 import type { StepContext } from "../../core/context.ts";
 import type { Lineage } from "../../core/lineage.ts";
 import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../core/source.ts";
@@ -28,6 +28,9 @@ const TEXT_BYTES_PER_BYTE = 2;
 
 /** Parquet files, one after another. Each block stands alone, so any thread can decode it at any time. */
 export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
+  /** A batch that is decoded alone is done with before the next, so their columns take turns in the same memory. */
+  readonly #room = new SharedArena();
+
   constructor(
     readonly patterns: string[],
     readonly compression: Compression | undefined,
@@ -61,7 +64,7 @@ export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
     }
   }
 
-  decode(block: SliceBlock, arena: Arena): Piece {
+  decode(block: SliceBlock, arena: Arena, room = arena): Piece {
     const { name: file, base, firstRow, timestamp } = block, source = this.context.step.id;
     const lineage: Lineage = (row) => ({
       source,
@@ -70,7 +73,7 @@ export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
       file,
       line: firstRow + row + 1,
     });
-    return { batch: batchOf(block, lineage, arena), ...block.bookmark };
+    return { batch: batchOf(block, lineage, arena, room), ...block.bookmark };
   }
 
   dialect(): true {
@@ -78,7 +81,8 @@ export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
   }
 
   decodeAlone(block: SliceBlock, _: true, arena: Arena): { piece: Piece; extent: true } {
-    return { piece: this.decode(block, arena), extent: true };
+    this.#room.reset();
+    return { piece: this.decode(block, arena, this.#room), extent: true };
   }
 
   skip(block: SliceBlock): Bookmark {

@@ -11,8 +11,8 @@ import { ThriftReader } from "./thrift.ts";
 import type { Vector } from "./vector.ts";
 import { readVector } from "./wasm.ts";
 
-/** The rows of a slice. Each column is decoded when it is first asked for. */
-export function batchOf(slice: Slice, lineage: Lineage, arena: Arena): Batch {
+/** The rows of a slice. Each column is decoded when it is first asked for, into the memory of `room`. */
+export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = arena): Batch {
   const shape = Shape.of(slice.columns.map(({ name }) => name));
   return new Batch({
     rowCount: slice.rowCount,
@@ -20,7 +20,7 @@ export function batchOf(slice: Slice, lineage: Lineage, arena: Arena): Batch {
     hasFixedColumns: true,
     column(name) {
       const column = slice.columns[shape.indexOf(name)];
-      return columnOf(column.type, decode(slice, column, arena));
+      return columnOf(column.type, decode(slice, column, room));
     },
     lineage,
     arena,
