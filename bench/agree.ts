@@ -7,7 +7,10 @@ import { quote, shell } from "./measure.ts";
 export function assertAgree(first: string, second: string, isUnordered: boolean): void {
   const [a, b] = [first, second].map((file) => {
     const position = isUnordered ? "" : "row_number() over () as position, ";
-    const described = JSON.parse(duckdb(`describe from '${file}'`)) as { column_name: string; column_type: string }[];
+    const described = JSON.parse(duckdb(`from (describe from '${file}')`)) as {
+      column_name: string;
+      column_type: string;
+    }[];
     const columns = described.map(({ column_name: name, column_type: type }) => {
       const cast = type === "DOUBLE" ? "::float" : type.startsWith("TIMESTAMP") ? "::timestamp" : "";
       return `nullif("${name}"${cast}::varchar, '')`;

@@ -24,7 +24,10 @@ for (const { name, input, where, to } of JOBS) {
     `${METERED} ${SOHARA} run ${flow} ${`${quote(input)} `.repeat(times)} -o ${outputs[0]} --quiet`;
   const peer = `${METERED} ${duckdb(`from '${input}' where ${where}`, outputs[1])}`;
   const [ours, theirs] = measure([sohara(1), peer], rounds, clear);
-  assertAgree(outputs[0], outputs[1], false);
+  // DuckDB takes a CSV file's times for timestamps, where Sohara keeps text, so Parquet is compared as CSV.
+  const [a, b] = outputs.map((output) => to === "csv" ? output : `${output}.csv`);
+  if (to !== "csv") { for (const output of outputs) shell(duckdb(`from '${output}'`, `${output}.csv`)); }
+  assertAgree(a, b, false);
   const sizes = outputs.map((output) => Math.round(Deno.statSync(`${WORK}/${output}`).size / 1e6));
   const [tenfold] = measure([sohara(10)], 1, clear);
   printRow([

@@ -29,6 +29,8 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
     /import ?\{ ?createRequire as (__deno_internal_createRequire) ?\} from "node:module";/g,
     'const $1=(url)=>(id)=>process.getBuiltinModule("node:module").createRequire(url)(id);',
   ],
+  // The bundler decodes embedded bytes, such as Parquet's wasm, in a loop of its own.
+  [/\(\(\)=>\{for\(var \w+=new Uint8Array\(128\),[^}]+<<6\|\w+\}return \w+\}\}\)\(\)/g, "Uint8Array.fromBase64"],
 ];
 
 await Deno.remove("dist", { recursive: true }).catch((error) => {

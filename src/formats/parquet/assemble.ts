@@ -1,3 +1,4 @@
+import manifest from "../../../deno.json" with { type: "json" };
 import { ByteWriter } from "../../core/bytes.ts";
 import { listFrames } from "./frames.ts";
 import { encodeGroups } from "./group_threads.ts";
@@ -43,7 +44,7 @@ export async function* assemble(spool: string, threadCount = 1): AsyncGenerator<
     ),
     rowCount: groups.reduce((sum, { rowCount }) => sum + rowCount, 0),
     groups,
-    createdBy: "sohara version 0.1.0",
+    createdBy: `sohara version ${manifest.version}`,
     orders: leaves.map(() => ({ byType: {} })),
   });
   yield out.written();

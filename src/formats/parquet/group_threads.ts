@@ -33,7 +33,8 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
       const isMine = !results.has(given) && hasRoom(), mine = isMine ? taken++ : -1;
       for (const { worker, waiting } of threads) {
         while (waiting.length < JOBS_PER_THREAD && hasRoom()) {
-          worker.postMessage(jobs[waiting[waiting.push(taken++) - 1]]);
+          waiting.push(taken);
+          worker.postMessage(jobs[taken++]);
         }
       }
       if (isMine) {

@@ -63,9 +63,10 @@ export class ParquetInput {
       });
       this.#groups = groups;
       this.rowCount = groups.reduce((sum, group) => sum + group.rowCount, 0);
+      const isWithin = (start: number, size: number) => start >= 0 && size >= 0 && start + size <= this.size;
       const isSound = (group: RowGroup) =>
         group.rowCount >= 0 && group.columns.length === leaves.length &&
-        group.columns.every(({ chunk }) => chunk.size >= 0 && parquet.startOf(chunk) + chunk.size <= this.size);
+        group.columns.every(({ chunk }) => isWithin(parquet.startOf(chunk), chunk.size));
       if (!groups.every(isSound) || rowCount > this.rowCount) throw new Error("its row groups don't add up");
     } catch (cause) {
       throw damaged(name, "the footer", cause);
@@ -106,7 +107,10 @@ export class ParquetInput {
           );
           skipped = row - (needed.find((page) => page.rowCount > 0)?.firstRow ?? 0);
         }
-        for (const page of pages) size += spans[spans.push(page) - 1].end - page.start;
+        for (const page of pages) {
+          spans.push(page);
+          size += page.end - page.start;
+        }
         const { physical } = asStored({ name, physical: chunk.physical });
         const { encodings, path, codec, valueCount, plainSize } = chunk;
         return {
@@ -199,7 +203,10 @@ function subtreesOf(schema: SchemaElement[]): SchemaElement[][] {
   const subtrees: SchemaElement[][] = [];
   let missing = 0;
   for (const element of schema.slice(1)) {
-    if (missing === 0) missing = subtrees.push([]) && 1;
+    if (missing === 0) {
+      subtrees.push([]);
+      missing = 1;
+    }
     subtrees.at(-1)!.push(element);
     missing += (element.childCount ?? 0) - 1;
   }
