@@ -37,7 +37,8 @@ await Deno.remove("dist", { recursive: true }).catch((error) => {
   if (!(error instanceof Deno.errors.NotFound)) throw error;
 });
 await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
-const flags = ["--quiet", "--code-splitting", "--minify", "--outdir=dist"];
+// No `--minify`: it inlines a `using` that is read only once, so that file is never closed.
+const flags = ["--quiet", "--code-splitting", "--outdir=dist"];
 const args = ["bundle", ...flags, `--import-map=${importMap}`, "main.ts"];
 const { code } = await new Deno.Command(Deno.execPath(), { args }).spawn().status;
 if (code !== 0) Deno.exit(code);
