@@ -47,7 +47,7 @@ export class ServerProcess {
     return this.#ended;
   }
 
-  /** Of all its threads. Like `megabytes`, it needs Linux. */
+  /** Of all its threads. Like the two below, it needs Linux. */
   cpuSeconds(): number {
     const [user, system] = Deno.readTextFileSync(`/proc/${this.child.pid}/stat`).split(") ")[1].split(" ").slice(11);
     return (Number(user) + Number(system)) / 100;
@@ -55,6 +55,10 @@ export class ServerProcess {
 
   megabytes(): number {
     return Number(/VmRSS:\s*(\d+)/.exec(Deno.readTextFileSync(`/proc/${this.child.pid}/status`))![1]) * 1024 / 1e6;
+  }
+
+  openFiles(): number {
+    return readdirSync(`/proc/${this.child.pid}/fd`).length;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

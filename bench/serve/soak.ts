@@ -1,5 +1,5 @@
 // deno task soak [--minutes N] [--rate N]
-// Sends webhooks at a fixed rate through dedup, a queue and shared state, and prints how memory and the store grow.
+// Sends webhooks at a fixed rate through dedup, a queue and shared state, and prints how the server grows.
 import { parseArgs } from "node:util";
 import { printRow } from "../report.ts";
 import { post } from "./load.ts";
@@ -27,10 +27,16 @@ triggers: [{ type: state, scope: devices }]
 steps: [{ kind: sink, type: file, path: events.jsonl }]`,
 });
 
+const GAUGES = [
+  { name: "Memory, MB", read: () => peer.server.megabytes() },
+  { name: "Store, MB", read: () => megabytesIn(`${peer.folder}/.sohara`) },
+  { name: "Open files", read: () => peer.server.openFiles() },
+];
+
 const started = performance.now(), elapsed = () => performance.now() - started;
-const countLines = lineCounter(`${peer.folder}/events.jsonl`),
-  peaks = { memory: [] as number[], store: [] as number[] };
-let sent = 0, heard = 0;
+const countLines = lineCounter(`${peer.folder}/events.jsonl`), samples: number[][] = [];
+const shown = (reading: number) => String(Number(reading.toFixed(1)));
+let sent = 0;
 
 async function send(): Promise<void> {
   while (elapsed() < duration) {
@@ -41,29 +47,25 @@ async function send(): Promise<void> {
 }
 
 async function watch(): Promise<void> {
-  printRow(["Seconds", "Sent", "Written", "Memory, MB", "Store, MB"], true);
-  for (let sample = 1; sample <= SAMPLES; sample++) {
-    await sleep(Math.max(duration * sample / SAMPLES - elapsed(), 0));
-    const memory = peer.server.megabytes(), store = megabytesIn(`${peer.folder}/.sohara`);
-    peaks.memory.push(memory);
-    peaks.store.push(store);
-    printRow([(elapsed() / 1000).toFixed(0), String(sent), String(countLines()), memory.toFixed(0), store.toFixed(1)]);
-    // A flow that fails says so, and the table would only show that it has stopped.
-    const said = peer.server.output.slice(heard);
-    heard += said.length;
-    if (said) console.error(said.trimEnd());
+  printRow(["Seconds", "Sent", "Written", ...GAUGES.map(({ name }) => name)], true);
+  while (samples.length < SAMPLES) {
+    await sleep(Math.max(duration * (samples.length + 1) / SAMPLES - elapsed(), 0));
+    samples.push(GAUGES.map(({ read }) => read()));
+    printRow([Math.round(elapsed() / 1000), sent, countLines(), ...samples.at(-1)!].map(shown));
   }
 }
 
-await Promise.all([watch(), ...Array.from({ length: CONNECTIONS }, send)]);
-await until("a line for each request", () => countLines() === sent);
-for (const [name, samples] of Object.entries(peaks)) {
-  const [third, last] = [2, 3].map((quarter) =>
-    Math.max(...samples.slice(quarter * SAMPLES / 4).slice(0, SAMPLES / 4))
-  );
-  const isLevel = last <= LEEWAY * third;
-  console.log(
-    `The ${name} ${isLevel ? "has levelled off" : "still grows"}: ${third.toFixed(1)} MB, then ${last.toFixed(1)} MB`,
-  );
-  if (!isLevel) Deno.exitCode = 1;
+try {
+  await Promise.all([watch(), ...Array.from({ length: CONNECTIONS }, send)]);
+  await until("a line for each request", () => countLines() === sent);
+} catch (error) {
+  console.error(peer.server.output);
+  throw error;
 }
+GAUGES.forEach(({ name }, index) => {
+  const peakIn = (quarter: number) =>
+    Math.max(...samples.slice((quarter - 1) * SAMPLES / 4, quarter * SAMPLES / 4).map((sample) => sample[index]));
+  const isLevel = peakIn(4) <= LEEWAY * peakIn(3);
+  console.log(`${name}: ${shown(peakIn(3))}, then ${shown(peakIn(4))}; ${isLevel ? "level" : "still growing"}`);
+  if (!isLevel) Deno.exitCode = 1;
+});
