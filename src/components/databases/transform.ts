@@ -25,6 +25,7 @@ export default defineStep({
     checkQuery(options);
     if (options.first && options.as === undefined) throw new SoharaError("`first` needs `as`, the field for the row");
   },
+  callsOut: true,
   create: (options, context) =>
     options.as === undefined
       ? new Expander(options, context)

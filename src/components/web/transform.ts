@@ -38,6 +38,7 @@ export default defineStep({
   example: `{ kind: transform, type: http, url: "https://example.com/users/\${id}", as: user, concurrency: 8 }`,
   options: transformOptions,
   check: (options) => checkRequest(options),
+  callsOut: true,
   create: (options, context) => new HttpTransform(options, context),
 });
 
