@@ -1,6 +1,8 @@
 import type { Batch } from "../core/batch.ts";
 import type { Column } from "../core/column.ts";
 import { Exact, fitsDouble, numberFromJson } from "../core/number.ts";
+import { daysInMonth } from "../core/time/calendar.ts";
+import { readIso } from "../core/time/iso.ts";
 import type { Value } from "../core/value.ts";
 
 /** A set of the sorts of value that the type of a column must tell apart, as bits. */
@@ -65,21 +67,18 @@ function kindOfSpelling(value: number | Exact): Kinds {
   return text.length <= 20 && BigInt.asIntN(64, BigInt(text)) === BigInt(text) ? LONG : PRECISE;
 }
 
-const DAY = /^(?!0000)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])/.source;
-const CLOCK = /[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?/.source;
-const IS_DATE = new RegExp(`${DAY}$`);
-const IS_LOCAL_TIME = new RegExp(`${DAY}${CLOCK}$`);
-const IS_INSTANT = new RegExp(`${DAY}${CLOCK}(?:Z|[+-](?:0\\d|1[0-4]):[0-5]\\d)$`);
+/** Just the spellings whose value a database keeps: it would round a seventh decimal, and move `24:00` on a day. */
+const IS_TIME =
+  /^(?!0000)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)?)?$/;
 
 function kindOfText(text: string): Kinds {
-  if (text[4] !== "-") return TEXT;
-  const kind = IS_DATE.test(text) ? DATE : IS_INSTANT.test(text) ? INSTANT : IS_LOCAL_TIME.test(text) ? LOCAL_TIME : 0;
-  return kind && isInMonth(text) ? kind : TEXT;
+  if (text[4] !== "-" || !IS_TIME.test(text) || !isInMonth(text)) return TEXT;
+  if (text.length === 10) return DATE;
+  const sign = text[text.length - 6];
+  return text[text.length - 1] === "Z" || sign === "+" || sign === "-" ? INSTANT : LOCAL_TIME;
 }
 
 function isInMonth(date: string): boolean {
-  const day = Number(date.slice(8, 10));
-  // Leap years repeat every 400 years, and `Date.UTC` would misread a year below 100.
-  const lastDay = () => new Date(Date.UTC(Number(date.slice(0, 4)) + 400, Number(date.slice(5, 7)), 0)).getUTCDate();
-  return day <= 28 || day <= lastDay();
+  const { year, month, day } = readIso(date)!;
+  return day <= daysInMonth(year, month);
 }

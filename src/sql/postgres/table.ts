@@ -35,28 +35,22 @@ const TYPES: ColumnType[] = [
 
 const NAME_BYTES = 63;
 
-/** The table of exactly this name, or else one that differs only in letter case. */
+/** It runs for each batch, so it is kept cheap to plan. A type numbered from 16384 on may be a domain with a default. */
 const DESCRIBE = `
-  SELECT n.nspname, c.relname, obj_description(c.oid, 'pg_class'), c.relkind IN ('r', 'p') AND NOT c.relrowsecurity,
-    a.attname, format_type(a.atttypid, a.atttypmod),
-    a.atthasdef OR a.attidentity <> '' OR c.relkind NOT IN ('r', 'p') OR t.typdefault IS NOT NULL,
-    (SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
-  FROM pg_class c
-    JOIN pg_namespace n ON n.oid = c.relnamespace
-    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = ''
-    JOIN pg_type t ON t.oid = a.atttypid
-  WHERE c.oid = coalesce(to_regclass(:sql)::oid, (
-    SELECT min(oid) FROM pg_class
-    WHERE lower(relname) = lower(:name) AND relkind IN ('r', 'p', 'v', 'f') AND CASE
-      WHEN :schema::text IS NULL THEN pg_table_is_visible(oid)
-      ELSE relnamespace IN (SELECT oid FROM pg_namespace WHERE lower(nspname) = lower(:schema))
-    END
-  ))
-  ORDER BY a.attnum`;
+  SELECT (SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (c.oid, c.tableoid, 0)),
+    relkind IN ('r', 'p') AND NOT relrowsecurity, attname, format_type(atttypid, atttypmod),
+    atthasdef OR attidentity <> '' OR relkind NOT IN ('r', 'p') OR atttypid >= 16384,
+    (SELECT array_position(conkey, attnum) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
+  FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+  WHERE c.oid = (SELECT to_regclass($1)::oid)
+  ORDER BY attnum`;
+
+const FIND_IN_ANY_CASE = `
+  SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE lower(relname) = lower($1) AND relkind IN ('r', 'p', 'v', 'f')
+    AND coalesce(lower(nspname) = lower($2), pg_table_is_visible(c.oid))`;
 
 type Described = [
-  schema: string,
-  table: string,
   comment: string | null,
   takesCopy: boolean,
   column: string,
@@ -92,14 +86,18 @@ export class PostgresTable implements Table<PostgresSession> {
   }
 
   async describe(): Promise<Layout | undefined> {
-    const params = new Map([["sql", this.sql], ["name", this.#name], ["schema", this.#schema ?? null]]);
-    const rows = (await this.database.query(DESCRIBE, params)).rows as Described[];
-    if (rows.length === 0) return undefined;
-    [this.#schema, this.#name, , this.#takesCopy] = rows[0];
+    const look = async () => (await this.database.query(DESCRIBE, [this.sql])).rows as Described[];
+    let rows = await look();
+    if (rows.length === 0) {
+      const { rows: alike } = await this.database.query(FIND_IN_ANY_CASE, [this.#name, this.#schema ?? null]);
+      if (alike.length === 1) [this.#schema, this.#name] = alike[0] as string[];
+      if ((rows = await look()).length === 0) return undefined;
+    }
+    this.#takesCopy = rows[0][1];
     return {
-      columns: rows.map(([, , , , name, type, hasDefault]) => ({ name, type, hasDefault })),
-      primaryKey: rows.filter((row) => row[7] !== null).sort((a, b) => a[7]! - b[7]!).map((row) => row[4]),
-      isOurs: this.#isOurs = rows[0][2]?.includes(OURS) ?? false,
+      columns: rows.map(([, , name, type, hasDefault]) => ({ name, type, hasDefault })),
+      primaryKey: rows.filter((row) => row[5] !== null).sort((a, b) => a[5]! - b[5]!).map((row) => row[2]),
+      isOurs: this.#isOurs = rows[0][0]?.includes(OURS) ?? false,
     };
   }
 

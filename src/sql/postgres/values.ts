@@ -1,3 +1,4 @@
+import { decodeText } from "../../core/bytes.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { toJson, toText } from "../../core/json_write.ts";
 import { Decimal, numberFromJson } from "../../core/number.ts";
@@ -15,7 +16,6 @@ interface Type {
 const asItIs = (text: string) => text;
 /** JSON has no NaN and no infinity, so they stay text. */
 const ifFinite = (parse: (text: string) => Value) => (text: string) => /\d$/.test(text) ? parse(text) : text;
-const isoTime = (text: string) => text.replace(" ", "T").replace(/\+00$/, "Z");
 
 /** Values of all other types are text, as the server spells them. */
 const TYPES: Type[] = [
@@ -32,6 +32,11 @@ const TYPES: Type[] = [
   { oids: [114, 3802], kinds: NESTED, parse: (text) => parseJson(text) },
 ];
 
+function isoTime(text: string): string {
+  if (text[10] !== " " || text.endsWith("BC")) return text;
+  return `${text.slice(0, 10)}T${text.endsWith("+00") ? `${text.slice(11, -3)}Z` : text.slice(11)}`;
+}
+
 function decimalOf(text: string): Decimal {
   const point = text.indexOf(".");
   return new Decimal(BigInt(text.replace(".", "")), point < 0 ? 0 : text.length - point - 1);
@@ -46,6 +51,7 @@ export const DRIVER_TYPES = Object.fromEntries(TYPES.map(({ oids, kinds, parse }
   to: oids[0],
   from: oids,
   parse,
+  decode: (bytes: Uint8Array, start: number, end: number) => parse(decodeText(bytes, start, end)),
   serialize: kinds === NESTED ? asJson : toText,
 }]));
 

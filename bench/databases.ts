@@ -1,0 +1,92 @@
+// The db sink against each bare driver's best bulk load into the same table, as whole processes.
+//
+//   deno task bundle && deno run -A bench/databases.ts [sqlite|postgres] [ROWS] [ROUNDS]
+
+import { createReadStream } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+import { pipeline } from "node:stream/promises";
+import postgres from "postgres";
+import { psql, startPostgres } from "../tests/support/postgres.ts";
+import { dataFile, WORK } from "./data.ts";
+import { measure, METERED, quote, shell } from "./measure.ts";
+import { DENO, flowFile, printRow, SOHARA } from "./report.ts";
+
+const ROWS_PER_STATEMENT = 50;
+const SUMMARY = "select count(*), sum(id), sum(qty), round(sum(price)), max(email), count(distinct at) from orders";
+
+/** The least that a program must do: one transaction, no quotes in the CSV, no checks. SQLite converts the numbers. */
+async function bareSqlite(path: string, input: string): Promise<void> {
+  using database = new DatabaseSync(path);
+  database.exec(`create table orders (id integer, at text, customer text, email text, country text, status text,
+    sku text, qty integer, price real); begin`);
+  const insert = (rows: number) =>
+    database.prepare(`insert into orders values ${Array(rows).fill("(?,?,?,?,?,?,?,?,?)")}`);
+  const many = insert(ROWS_PER_STATEMENT), width = 9 * ROWS_PER_STATEMENT;
+  let rest = "", cells: string[] = [], at = 9;
+  for await (const text of createReadStream(input, { encoding: "utf8", highWaterMark: 2 ** 18 })) {
+    cells = cells.concat((rest + text).replaceAll("\n", ",").split(","));
+    rest = cells.pop()!;
+    for (; at + width <= cells.length; at += width) many.run(...cells.slice(at, at + width));
+    [cells, at] = [cells.slice(at), 0];
+  }
+  if (cells.length > 0) insert(cells.length / 9).run(...cells);
+  database.exec("commit");
+}
+
+/** The file's bytes go straight into one `COPY`, and the server does all the work. */
+async function barePostgres(url: string, input: string): Promise<void> {
+  const sql = postgres(url);
+  await sql`create table orders (id bigint, at timestamptz, customer text, email text, country text, status text,
+    sku text, qty bigint, price numeric)`;
+  await pipeline(createReadStream(input), await sql`copy orders from stdin (format csv, header)`.writable());
+  await sql.end();
+}
+
+interface Target {
+  name: "sqlite" | "postgres";
+  option: "path" | "url";
+  /** One database for Sohara, and one for the bare driver. */
+  places: string[];
+  clear(place: string): void;
+  summary(place: string): string;
+}
+
+function compare({ name, option, places, clear, summary }: Target, rows: number, rounds: number): void {
+  const flow = flowFile(`to_${name}`, [`{ kind: sink, type: db, ${option}: "${places[0]}", table: orders }`]);
+  const self = `${DENO} run -A --config ${quote(`${import.meta.dirname}/../deno.json`)} ${
+    quote(import.meta.filename!)
+  }`;
+  for (const count of [Math.round(rows / 10), rows]) {
+    shell(`head -n ${count + 1} ${quote(dataFile("orders", "csv"))} > load.csv`);
+    const commands = [`${SOHARA} run ${flow} load.csv --quiet`, `${self} bare ${name} ${quote(places[1])} load.csv`];
+    const [ours, bare] = measure(commands.map((command) => `${METERED} ${command}`), rounds, (i) => clear(places[i]));
+    if (summary(places[0]) !== summary(places[1])) throw new Error(`the tables differ: ${places.map(summary)}`);
+    const figures = [ours, bare].map(({ seconds, megabytes }) => `${seconds.toFixed(2)} s, ${megabytes.toFixed(0)} MB`);
+    printRow([name, String(count), ...figures, (ours.seconds / bare.seconds).toFixed(2)]);
+  }
+  places.forEach(clear);
+  Deno.removeSync(`${WORK}/load.csv`);
+}
+
+function main(only = "", rows = "2000000", rounds = "3"): void {
+  dataFile("orders", "csv");
+  printRow(["Database", "Rows", "Sohara", "Bare driver", "Time ratio"], true);
+  if (only !== "postgres") {
+    const summary = (path: string) => {
+      using database = new DatabaseSync(path);
+      return JSON.stringify(database.prepare(SUMMARY).get());
+    };
+    const places = [`${WORK}/ours.db`, `${WORK}/bare.db`], clear = (path: string) => shell(`rm -f ${quote(path)}*`);
+    compare({ name: "sqlite", option: "path", places, clear, summary }, Number(rows), Number(rounds));
+  }
+  if (only !== "sqlite") {
+    using server = startPostgres({ isDurable: true });
+    const places = [server.newDatabase(), server.newDatabase()], summary = (url: string) => psql(url, SUMMARY);
+    const clear = (url: string) => psql(url, "drop table if exists orders; checkpoint");
+    compare({ name: "postgres", option: "url", places, clear, summary }, Number(rows), Number(rounds));
+  }
+}
+
+const [mode, name, place, input] = Deno.args;
+if (mode === "bare") await (name === "sqlite" ? bareSqlite : barePostgres)(place, input);
+else main(...Deno.args);
