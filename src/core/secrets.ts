@@ -10,10 +10,14 @@ export function spellingsOf(secret: string): string[] {
   return [text, encodeURIComponent(text), encodeURI(text), JSON.stringify(text).slice(1, -1)];
 }
 
-/** Returns a function that blanks the secrets out of text, in any of their spellings. */
+/** The password in `scheme://user:password@host`, unless that is a port and a path, or a `${…}`. */
+const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,100}:)(?!\d+[/?#]|\$\{)[^\s"']{1,200}@/g;
+
+/** Returns a function that blanks the secrets out of text, in any of their spellings, and the password of any URL. */
 export function masker(secrets: Iterable<string>): (text: string) => string {
   const longestFirst = [...new Set([...secrets].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
-  return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
+  return (text) =>
+    longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text).replace(URL_PASSWORD, "$1***@");
 }
 
 /** Masks every text in a value, the names of fields too. */
