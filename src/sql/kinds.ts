@@ -79,6 +79,7 @@ function kindOfText(text: string): Kinds {
 }
 
 function isInMonth(date: string): boolean {
+  if (date[8] !== "3" && date[9] !== "9") return true;
   const { year, month, day } = readIso(date)!;
   return day <= daysInMonth(year, month);
 }

@@ -40,7 +40,8 @@ export class TableWriter implements Operator {
     const { options, context } = this;
     this.#table = await openTable(options, options.table);
     this.#fitter = new Fitter(this.#table, options.key, context);
-    if (options.changes) this.#outbox = new Outbox(this.#table, options.table, context);
+    // A trial's store is thrown away, and must not take the changes that wait for the real one.
+    if (options.changes && !context.host.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
     this.#openedAt = context.host.clock.now();
     await this.#table.database.claim?.();
   }
@@ -96,14 +97,17 @@ export class TableWriter implements Operator {
       const noted = await out.attempt((signal) => {
         // A try that lost its connection may have committed all the same.
         mayBeWritten ||= tries++ > 0;
-        return this.#commit(runs, part, mayBeWritten, signal);
+        // A row that is written again breaks its key, and must not become a dead letter though it is in the table.
+        return this.#commit(runs, part, false, signal).catch((error) => {
+          if (!mayBeWritten || runs.rules.isUpsert || !isOfSomeRecords(error)) throw error;
+          return this.#commit(runs, part, true, signal);
+        });
       });
       if (noted) await this.#outbox!.send(noted);
       return true;
     } catch (cause) {
       const error = recordErrorOf(this.#explained(cause, runs), this.context);
-      const isOfSome = error instanceof DatabaseError ? error.blame === "values" : error.class === "data";
-      if (part.size === 1 || !isOfSome) {
+      if (part.size === 1 || !isOfSomeRecords(error)) {
         this.#failAll(part, error, out);
         return !out.isStrict;
       }
@@ -120,13 +124,12 @@ export class TableWriter implements Operator {
     return batch.rows.some((row) => batch.lineage(row).timestamp <= this.#openedAt);
   }
 
-  #commit(runs: Runs, part: Batch, mayBeWritten: boolean, signal: AbortSignal) {
+  #commit(runs: Runs, part: Batch, isRestoring: boolean, signal: AbortSignal) {
     const table = this.#table, { key, isUpsert } = runs.rules;
     return table.transaction(async (session) => {
       const changes: StateChange[] = [];
       for (const run of runs.of(part)) {
-        // A row that is written again would break its key, and so become a dead letter though it is in the table.
-        const isRestored = mayBeWritten && key.length > 0 && key.every((name) => namesOf(run).includes(name));
+        const isRestored = isRestoring && key.length > 0 && key.every((name) => namesOf(run).includes(name));
         const writing: Writing = { mode: isUpsert ? "upsert" : isRestored ? "restore" : "insert", key, signal };
         if (!this.#outbox) await table.write(session, run, writing);
         else for (const change of await this.#watch(session, run, writing)) changes.push(change);
@@ -169,4 +172,10 @@ export class TableWriter implements Operator {
     if (batch.size === 0 && out.isStrict && error instanceof DatabaseError) throw error;
     for (const row of batch.rows) out.fail(batch, row, error);
   }
+}
+
+/** Whether the other records of the batch might be written without some. */
+function isOfSomeRecords(error: unknown): boolean {
+  if (error instanceof DatabaseError) return error.blame === "values";
+  return error instanceof RecordError && error.class === "data";
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { checkFlow } from "../../../src/flow/mod.ts";
-import { sohara } from "../../support/cli.ts";
+import { scratch, sohara } from "../../support/cli.ts";
 import { PASSWORD } from "../../support/postgres.ts";
 import { collect, registry, source, testBoth, testPostgres, testSqlite } from "./support.ts";
 
@@ -30,7 +30,7 @@ testBoth("the columns of an empty result are known", async (db) => {
   db.sql(ORDERS);
   const none = source("select * from o where id < 0");
   await db.run([none, { kind: "sink", type: "file", path: "out.csv" }]);
-  assert.equal(Deno.readTextFileSync(db.path("out.csv")), "id,who\n");
+  assert.equal(db.text("out.csv"), "id,who\n");
   await assert.rejects(db.run([none, { type: "filter", where: "woh == 1" }, collect()]), /The nearest is "who"/);
 });
 
@@ -112,4 +112,14 @@ Deno.test("the checker refuses SQL that is made from the record, and params that
   );
   await assert.rejects(check({ query: "select $1, $2", params: "a" }), /no value for \$2/);
   await assert.rejects(check({ query: "select 1", url: "postgres:///a" }), /either `path`/);
+});
+
+Deno.test("the checker shows the line of a mistake without the password that is written in it", async () => {
+  for (const password of [PASSWORD, `${PASSWORD}/x`]) {
+    const flow = `steps:\n  - { kind: sink, type: db, url: "postgres://me:${password}@db:5432/shop", tabel: t }\n`;
+    using folder = scratch({ "flow.yaml": flow });
+    const { stderr } = await sohara(["check", "flow.yaml"], folder);
+    assert.match(stderr, /me:\*\*\*@db:5432/);
+    assert.ok(!stderr.includes(PASSWORD));
+  }
 });

@@ -32,6 +32,7 @@ function bench(folder, address, sql) {
   const sink = (options) => ({ kind: "sink", type: "db", table: "t", ...options });
   return {
     ...folder,
+    text: folder.read,
     address,
     isSqlite: !address.url,
     sql,
