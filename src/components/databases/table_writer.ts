@@ -41,7 +41,7 @@ export class TableWriter implements Operator {
     this.#table = await openTable(options, options.table);
     this.#fitter = new Fitter(this.#table, options.key, context);
     // A trial's store is thrown away, and must not take the changes that wait for the real one.
-    if (options.changes && !context.host.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
+    if (options.changes && !context.plan.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
     this.#openedAt = context.host.clock.now();
     await this.#table.database.claim?.();
   }
