@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { shortestFloat } from "../../src/formats/parquet/spelling.ts";
 import { numbers, Project } from "../durable/support.ts";
 import { shell } from "../support/cli.ts";
 
@@ -165,4 +166,29 @@ Deno.test({ name: "DuckDB's types are read exactly, and kept through a sort", ig
   await duckdb("copy (select 'nan'::double as a, 'inf'::float as b) to 'in.parquet'");
   await convert(project, "in.parquet", "out.jsonl");
   assert.equal(project.read("out.jsonl"), '{"a":null,"b":null}\n');
+});
+
+Deno.test("the file is the same with any number of threads", async () => {
+  const flow = "steps: [{ kind: source, type: file, path: in.csv }, { kind: sink, type: file, path: out.parquet }]";
+  using project = new Project(flow, { "in.csv": numbers(800_000) });
+  const written = [];
+  for (const threads of [1, 2]) {
+    assert.ifError((await project.run({ threads })).error);
+    written.push(project.outputs()["out.parquet"]);
+  }
+  assert.ok(parquetMetadata(bytesOf(project, "out.parquet")).row_groups.length >= 4);
+  assert.ok(written[0] === written[1]);
+});
+
+Deno.test("a float32 is spelt with the fewest digits that give it back", () => {
+  const check = (float) => {
+    const spellings = Array.from({ length: 9 }, (_, index) => Number(float.toPrecision(index + 1)));
+    const expected = spellings.find((each) => Math.fround(each) === float), short = shortestFloat(float);
+    assert.ok(Math.fround(short) === float && short.toExponential().length <= expected.toExponential().length);
+  };
+  const floats = fc.oneof(
+    fc.float({ noNaN: true, noDefaultInfinity: true }),
+    fc.integer().map((n) => Math.fround(n / 1e4)),
+  );
+  fc.assert(fc.property(floats, check), { seed: 1, numRuns: 3000 });
 });
