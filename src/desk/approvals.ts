@@ -33,7 +33,7 @@ export function listApprovals(
     const approval = termsOf(stored, "approve");
     if (!approval || (decider !== undefined && !needs(approval, decider))) return undefined;
     const { type: _, ...terms } = approval;
-    return { ...itemOf(stored, desk), ...terms, due: dueOf(stored) };
+    return { ...itemOf(stored, desk), ...terms, title: desk.mask(terms.title), due: dueOf(stored) };
   });
 }
 
@@ -45,12 +45,14 @@ function needs({ owners, excluded, approvers }: Approval, name: string): boolean
 export async function decide(desk: Desk, selection: Selection, decision: Omit<Decision, "at">): Promise<Tally> {
   const by = decision.by.trim();
   if (!by) throw new UsageError("a decision needs the name of whoever makes it");
-  return await carryOut(desk, {
+  const tally = await carryOut(desk, {
     request: { action: "deliver", message: toStored({ ...decision, by, at: desk.clock.now() }) },
     scan: () => scan(desk, "parked", selection),
     isMeant: (stored) => termsOf(stored, "approve") !== undefined,
     ids: selection.ids,
   });
+  for (const problem of tally.problems) problem.why ??= await whyNotWaiting(desk, problem.id);
+  return tally;
 }
 
 /** The audit trail, oldest first. */
@@ -73,4 +75,15 @@ export async function listDecisions(
       offset++;
     }
   }
+}
+
+/** The decision that ended an approval, if one has. */
+export async function lastDecision(desk: Desk, id: string): Promise<AuditEntry | undefined> {
+  return (await listDecisions(desk, { ids: [id], limit: Infinity })).items.find(({ status }) => status !== "counted");
+}
+
+async function whyNotWaiting(desk: Desk, id: string): Promise<string> {
+  const last = await lastDecision(desk, id);
+  if (!last) return "no such approval waits";
+  return `it was already ${last.status} by ${last.by ?? "its timeout"} at ${last.at.replace(/\.\d+Z$/, "Z")}`;
 }

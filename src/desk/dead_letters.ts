@@ -14,7 +14,7 @@ export function listDeadLetters(desk: Desk, query: Selection & Paging = {}): Pro
   return pageOf(desk, "dead", query, (stored) => {
     const { error, attempts, raw } = stored;
     const shown = raw === undefined ? null : desk.mask(raw);
-    return { ...itemOf(stored, desk), error: error!.message, class: error!.class, attempts, raw: shown };
+    return { ...itemOf(stored, desk), error: desk.mask(error!.message), class: error!.class, attempts, raw: shown };
   });
 }
 

@@ -22,8 +22,10 @@ export async function listRuns(store: Store, query: RunQuery = {}): Promise<Page
   const runs = (await readHistory(store, { folder, flow })).filter((run) => id === undefined || run.id === id);
   const first = runs.findIndex((run) => run.id === after) + 1;
   if (after !== undefined && first === 0) throw noPage(after);
-  const items = runs.slice(first, first + limit).map(({ format: _, startedAt, ...run }) => {
-    return { ...run, started: new Date(startedAt).toISOString() };
-  });
+  const items = runs.slice(first, first + limit).map(itemOfRun);
   return { items, next: first + limit < runs.length ? items.at(-1)!.id : undefined };
+}
+
+export function itemOfRun({ format: _, startedAt, ...run }: RunRecord): RunItem {
+  return { ...run, started: new Date(startedAt).toISOString() };
 }

@@ -10,6 +10,10 @@ export const DEFAULT_MAX_BACKLOG = 1_000_000;
 const KEYS_KEPT_FOR = 24 * 3_600_000;
 const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
 
+export function validTraceparent(text: string | undefined): string | undefined {
+  return text !== undefined && TRACEPARENT.test(text) ? text : undefined;
+}
+
 export interface Sender {
   trigger: string;
   maxBacklog: number;
@@ -117,8 +121,7 @@ export class Intake {
           throw new Refusal("backlog", `${backlog} events are waiting for the flow, which is its \`max_backlog\``);
         }
         const { hops, metadata, traceparent } = event;
-        const trace = traceparent !== undefined && TRACEPARENT.test(traceparent) ? traceparent : undefined;
-        writer.add({ time, trigger, hops, trace, metadata }, event.records);
+        writer.add({ time, trigger, hops, trace: validTraceparent(traceparent), metadata }, event.records);
         return ++backlog;
       } catch (error) {
         reject(error);

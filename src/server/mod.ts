@@ -13,7 +13,7 @@ import type { Fields, Value } from "../core/value.ts";
 import { draftVarChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../store/turns.ts";
-import type { Status } from "./admin/api.ts";
+import type { Status, Trigger } from "./admin/api.ts";
 import { type Controls, declaredIn, editControls, type FlowControls, flowControls, readControls } from "./controls.ts";
 import { Presence } from "./observe/presence.ts";
 import { Observatory } from "./observe/observatory.ts";
@@ -132,9 +132,13 @@ export class Server {
     });
   }
 
+  triggers(): Trigger[] {
+    return this.#isStarted ? this.services.triggers.list() : this.flows.flatMap((flow) => flow.unboundTriggers());
+  }
+
   async status(): Promise<Status> {
     const { triggers } = this.services, flows = await Promise.all(this.flows.map((flow) => flow.status()));
-    return { flows, workers: triggers.workers.list(), triggers: triggers.list(), nodes: await this.#presence.nodes() };
+    return { flows, workers: triggers.workers.list(), triggers: this.triggers(), nodes: await this.#presence.nodes() };
   }
 
   /** Holds or releases one flow, or all. Events are still accepted and stored. */

@@ -8,7 +8,7 @@ import { didYouMean } from "../core/suggest.ts";
 import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
-import type { FlowStatus } from "./admin/api.ts";
+import type { FlowStatus, Trigger } from "./admin/api.ts";
 import { Callers } from "./callers.ts";
 import { backlogOf, type Feed, ownFeed, topicFeed } from "./consumer/feeds.ts";
 import { Tenure } from "./consumer/tenure.ts";
@@ -66,6 +66,24 @@ export class ServedFlow {
     if (step) return step;
     const known = ids.length > 0 ? `its triggers are ${ids.join(", ")}.${didYouMean(id, ids)}` : "it has none";
     throw new NotFound(`the flow "${this.name}" has no trigger "${id}"; ${known}`);
+  }
+
+  step(id: string): PlanStep {
+    const ids = this.plan.steps.map(({ id }) => id), step = this.plan.steps[ids.indexOf(id)];
+    if (step) return step;
+    throw new NotFound(
+      `the flow "${this.name}" has no step "${id}"; its steps are ${ids.join(", ")}.${didYouMean(id, ids)}`,
+    );
+  }
+
+  /** Whether it is applying the requests in its inbox, or is about to. */
+  get isAtWork(): boolean {
+    return !this.controls.isPaused && this.#tenure?.condition.state !== "degraded";
+  }
+
+  /** How its triggers would stand under a server. */
+  unboundTriggers(): Trigger[] {
+    return this.triggers.map((step) => this.services.triggers.statusOf(this.#declarationOf(step)));
   }
 
   /** Stores an event as if the trigger had fired, whatever its type. */

@@ -79,6 +79,11 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
+  /** Of a trigger that no server has yet tried to bind. */
+  statusOf(declaration: Declaration): TriggerStatus {
+    return this.#statusOf({ declaration, bound: { binding: {}, controller: new AbortController() } });
+  }
+
   #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): TriggerStatus {
     const { name: worker } = type.worker;
     const description = step.description && mask(step.description);

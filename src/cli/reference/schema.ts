@@ -1,6 +1,7 @@
-import { opt, type Option, type OptionFields, type OptionType } from "../../core/options.ts";
+import { opt, type OptionFields, type OptionType } from "../../core/options.ts";
 import type { StepType } from "../../core/step.ts";
 import { FLOW_KEYS, STEP_KEYS } from "../../flow/keys.ts";
+import { objectSchema } from "../../flow/option_schema.ts";
 import { TRIGGER_KEYS } from "../../flow/triggers.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { printJson } from "../terminal.ts";
@@ -26,7 +27,7 @@ export default async function schema(): Promise<void> {
 
 /** Draft 7, which editors know best. It is for completion and typos; `sohara check` knows more. */
 function flowSchema(types: Described[], triggers: Described[]): Schema {
-  const flow = objectSchema(FLOW_KEYS);
+  const flow = editorSchema(FLOW_KEYS);
   flow.properties.steps = { ...listOf(STEP), description: FLOW_KEYS.steps.description };
   flow.properties.triggers = {
     ...listOf({ $ref: "#/definitions/trigger" }),
@@ -42,7 +43,7 @@ function flowSchema(types: Described[], triggers: Described[]): Schema {
 
 function stepSchema(types: Described[]): Schema {
   const byName = Map.groupBy(types, ({ type }) => type);
-  const { properties } = objectSchema({
+  const { properties } = editorSchema({
     ...STEP_KEYS,
     type: opt.choice([...byName.keys()], STEP_KEYS.type.description),
   });
@@ -59,59 +60,35 @@ function stepSchema(types: Described[]): Schema {
 
 /** No option is required here, since it may stand under `config`, in a template or among the defaults. */
 function typeSchema({ kind, summary, options }: Described): Schema {
-  const config = { ...objectSchema(options), required: [] };
+  const config = { ...editorSchema(options), required: [] };
   const common = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
   const properties = { ...config.properties, ...common, kind: { const: kind }, config };
   return { description: summary, properties, additionalProperties: false };
 }
 
-function objectSchema(fields: OptionFields): Schema & { properties: Record<string, Schema> } {
-  const entries = Object.entries(fields);
-  return {
-    type: "object",
-    properties: Object.fromEntries(entries.map(([name, option]) => [name, optionSchema(option)])),
-    required: entries.filter(([, option]) => option.isRequired).map(([name]) => name),
-    additionalProperties: false,
-  };
-}
-
-function optionSchema({ type, description, fallback }: Option): Schema {
-  const value = valueSchema(type);
-  const takesText = value === SCALAR || type.is === "value";
-  return {
-    description: description || undefined,
-    default: fallback,
-    ...takesText ? value : { anyOf: [value, VARIABLE] },
-  };
+function editorSchema(fields: OptionFields) {
+  return objectSchema(fields, (plain, type) => {
+    const value = spellingsOf(plain, type);
+    return value === SCALAR || type.is === "value" ? value : { anyOf: [value, VARIABLE] };
+  });
 }
 
 function listOf(item: Schema): Schema {
   return { anyOf: [{ type: "array", items: item }, item] };
 }
 
-function valueSchema(type: OptionType): Schema {
+/** All the ways in which a flow file may write a value. */
+function spellingsOf(plain: Schema, type: OptionType): Schema {
   switch (type.is) {
-    case "value":
-      return {};
-    case "flag":
-      return { type: "boolean" };
-    case "number":
-      return { type: type.isWhole ? "integer" : "number", minimum: type.min, maximum: type.max };
     case "choice":
       return { enum: type.choices.flatMap((choice) => /^\d+$/.test(choice) ? [choice, Number(choice)] : choice) };
     case "list":
-      return listOf(optionSchema(type.of));
-    case "mapping":
-      return { type: "object", additionalProperties: optionSchema(type.of) };
-    case "object":
-      return objectSchema(type.fields);
-    case "either":
-      return { anyOf: type.of.map(optionSchema) };
+      return listOf(plain.items as Schema);
     case "input":
       return { type: ["string", "object"] };
     case "flow":
       return { anyOf: [{ type: ["string", "object"] }, { type: "array", items: STEP }] };
     default:
-      return SCALAR;
+      return plain.type === "string" ? SCALAR : plain;
   }
 }

@@ -17,8 +17,20 @@ export class LinkSigner {
   private constructor(private readonly key: CryptoKey) {}
 
   static async open(store: Store): Promise<LinkSigner> {
-    const secret = new Uint8Array(await secretOf(store)), algorithm = { name: "HMAC", hash: "SHA-256" };
-    return new LinkSigner(await crypto.subtle.importKey("raw", secret, algorithm, false, ["sign", "verify"]));
+    return await LinkSigner.#of(await secretOf(store));
+  }
+
+  /** Writes nothing. Where there is no secret yet, no link has been made. */
+  static async existing(store: Store): Promise<LinkSigner | undefined> {
+    const entry = await store.get(SECRET);
+    return entry && await LinkSigner.#of(entry.value);
+  }
+
+  static async #of(secret: Uint8Array): Promise<LinkSigner> {
+    const algorithm = { name: "HMAC", hash: "SHA-256" };
+    return new LinkSigner(
+      await crypto.subtle.importKey("raw", new Uint8Array(secret), algorithm, false, ["sign", "verify"]),
+    );
   }
 
   async sign({ flow, id, owner }: Grant): Promise<string> {

@@ -34,6 +34,13 @@ export interface Where {
   step?: string;
 }
 
+/** All the records of a flow, or only those of a step or with an `id`, which may be repeated. */
+export interface Selection {
+  flow: string;
+  step?: string;
+  id?: string;
+}
+
 /** By method and path. A route with no `reply` answers 204. */
 export interface Routes {
   "GET /admin/health": { reply: { status: "ok" } };
@@ -69,16 +76,25 @@ export interface Routes {
 
   /** These three lists are by flow, then by step, then oldest first. The metrics have their sizes. */
   "GET /admin/approvals": { query: Paging & Where & { decider?: string }; reply: Page<Approval> };
-  "GET /admin/waiting": { query: Paging & Where; reply: Page<Waiting> };
+  "GET /admin/waiting": { query: Paging & Where & { signal?: string }; reply: Page<Waiting> };
   "GET /admin/dead-letters": { query: Paging & Where; reply: Page<DeadLetter> };
   /** For one record: 404 if it is not there, and 409 with the reason if the request is refused. */
   "POST /admin/approvals/:id/approve": { body: Decision & { by?: string }; reply: Applied };
   "POST /admin/approvals/:id/reject": { body: Decision & { by?: string }; reply: Applied };
   "POST /admin/dead-letters/:id/retry": { reply: Applied };
   "DELETE /admin/dead-letters/:id": { reply: Applied };
-  /** For all those of a flow, or of one step of it. */
-  "POST /admin/dead-letters/retry": { query: { flow: string; step?: string }; reply: Tally };
-  "DELETE /admin/dead-letters": { query: { flow: string; step?: string }; reply: Tally };
+  /** For many at once. */
+  "POST /admin/approvals/approve": { query: Selection; body: Decision & { by?: string }; reply: Tally };
+  "POST /admin/approvals/reject": { query: Selection; body: Decision & { by?: string }; reply: Tally };
+  "POST /admin/dead-letters/retry": { query: Selection; reply: Tally };
+  "DELETE /admin/dead-letters": { query: Selection; reply: Tally };
+  /** The audit trail, oldest first. */
+  "GET /admin/decisions": { query: Paging & Selection & { decider?: string }; reply: Page<AuditEntry> };
+  "POST /admin/signals/:name": {
+    query: { flow: string };
+    body: { key?: string; all?: boolean; payload?: Json };
+    reply: Tally;
+  };
 
   "GET /admin/state/:scope?": { query: Paging; reply: { entries: StateEntry[]; next?: string } };
   "GET /admin/state/:scope/:key": { reply: Json };
@@ -297,7 +313,7 @@ export interface Fired {
   /** With `wait`. */
   ending?:
     | { is: "replied"; replies: Json[] }
-    | { is: "filtered" | "timeout" }
+    | { is: "done" | "timeout" }
     | { is: "failed"; kind: "invalid" | "error"; step: string; message: string };
 }
 
@@ -388,6 +404,21 @@ export interface Tally {
   counts: Partial<Record<Applied["status"] | "woken" | "refused" | "missing", number>>;
   /** The first few that were refused or missing. */
   problems: { id: string; status: "refused" | "missing"; why?: string }[];
+}
+
+export interface AuditEntry {
+  /** Of the approval. */
+  id: string;
+  step: string;
+  title: string;
+  /** The record's own id. */
+  record: string;
+  /** `null` for a timeout. */
+  by: string | null;
+  at: string;
+  status: "approved" | "rejected" | "counted";
+  reason: string | null;
+  edits: Record<string, { from: Json; to: Json }>;
 }
 
 export interface LinkedApproval {

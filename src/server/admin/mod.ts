@@ -1,43 +1,54 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { routePath } from "hono/route";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { StoreError } from "../../core/store.ts";
 import { Refusal } from "../../core/trigger.ts";
-import { fateOf } from "../fate.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../served_flow.ts";
+import { limitedBodies, ownSiteOnly, privateReplies } from "./guards.ts";
+import { linkRoutes } from "./links.ts";
+import { observingRoutes } from "./observing.ts";
+import { queueRoutes } from "./queues.ts";
+import { shelfRoutes } from "./shelves.ts";
 import { stateRoutes } from "./state.ts";
 import { requireToken } from "./token.ts";
 import { triggerRoutes } from "./triggers.ts";
+import { varRoutes } from "./vars.ts";
+import { workerRoutes } from "./workers.ts";
 
 /** The admin API. Without a token it is open, which is for commands that call it inside their own process. */
 export function adminApp(server: Server, token?: string): Hono {
-  const app = new Hono();
+  const { services } = server, app = new Hono();
+  app.use(privateReplies);
   app.get("/admin/health", (c) => c.json({ status: "ok" }));
+  app.use("/approve/*", ownSiteOnly(services));
+  app.route("/approve", linkRoutes(server));
   if (token !== undefined) app.use(requireToken(token));
-  app.use(bodyLimit({
-    maxSize: MAX_RECORD_BYTES,
-    onError: (c) => c.json({ error: `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB` }, 413),
-  }));
+  app.use(ownSiteOnly(services), limitedBodies(MAX_RECORD_BYTES));
 
   app.get("/admin/status", async (c) => c.json(await server.status()));
-  app.post("/admin/:action{pause|resume}", async (c) => {
+  app.post("/admin/:action{(?:pause|resume)}", async (c) => {
     await server.setPaused(c.req.param("action") === "pause", c.req.query("flow"));
     return c.json(await server.status());
   });
-  app.get("/admin/events/:id", async (c) => c.json(await fateOf(server.flows, c.req.param("id"))));
+  app.route("/", observingRoutes(server));
+  app.route("/admin", workerRoutes(server));
+  app.route("/admin", shelfRoutes(server));
   app.route("/admin/triggers", triggerRoutes(server));
-  app.route("/admin/state", stateRoutes(server.services));
+  app.route("/admin/state", stateRoutes(services));
+  app.route("/admin/queues", queueRoutes(server));
+  app.route("/admin/vars", varRoutes(server));
 
   app.notFound((c) => c.json({ error: `there is no route ${c.req.method} ${c.req.path}` }, 404));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
-    const body = { error: messageOf(error) };
+    const body = { error: services.observatory.secrets.mask(messageOf(error)) };
     if (error instanceof Refusal || error instanceof StoreError) return c.json(body, 503, { "Retry-After": "1" });
     if (error instanceof SoharaError) return c.json(body, error instanceof NotFound ? 404 : 400);
-    server.services.log({ level: "error", flow: "", message: `${c.req.method} ${c.req.path} failed: ${body.error}` });
+    // The path of a signed link is a credential.
+    services.log({ level: "error", flow: "", message: `${c.req.method} ${routePath(c)} failed: ${body.error}` });
     return c.json(body, 500);
   });
   return app;

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
+import { maskValue } from "../../core/secrets.ts";
 import {
   draftWrites,
   listState,
@@ -15,7 +16,7 @@ import { durationQuery, valueResponse } from "./values.ts";
 
 const PAGE = 1000;
 
-export function stateRoutes({ store, clock }: Pick<Services, "store" | "clock">): Hono {
+export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }: Services): Hono {
   const write = (one: StateWrite) =>
     transact(store, undefined, (draft) => draftWrites(draft, store, [one], clock.now()));
   const app = new Hono();
@@ -25,12 +26,15 @@ export function stateRoutes({ store, clock }: Pick<Services, "store" | "clock">)
       after: addressIn(c.req.query("after")),
       limit: Math.min(Math.max(Math.floor(Number(c.req.query("limit"))) || PAGE, 1), PAGE),
     });
-    return valueResponse(c, { entries: entries.map(described), next: next && JSON.stringify([next.scope, next.key]) });
+    return valueResponse(c, {
+      entries: entries.map((entry) => described(entry, mask)),
+      next: next && JSON.stringify([next.scope, next.key]),
+    });
   });
   app.get("/:scope/:key{.+}", async (c) => {
     const { scope, key } = c.req.param(), [entry] = await readState(store, [{ scope, key }], clock.now());
     if (!entry) throw new NotFound(`the scope "${scope}" has no key "${key}"`);
-    return valueResponse(c, entry.value);
+    return valueResponse(c, maskValue(entry.value, mask));
   });
   app.put("/:scope/:key{.+}", async (c) => {
     const { scope, key } = c.req.param();
@@ -45,8 +49,8 @@ export function stateRoutes({ store, clock }: Pick<Services, "store" | "clock">)
   return app;
 }
 
-function described({ scope, key, value, expiresAt }: StateEntry) {
-  return { scope, key, value, expires_at: expiresAt && new Date(expiresAt) };
+function described({ scope, key, value, expiresAt }: StateEntry, mask: (text: string) => string) {
+  return { scope, key: mask(key), value: maskValue(value, mask), expires_at: expiresAt && new Date(expiresAt) };
 }
 
 function addressIn(mark: string | undefined): StateAddress | undefined {

@@ -1,8 +1,12 @@
 import type { Context } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { parseDuration } from "../../core/duration.ts";
+import { isJsonSpace, parseJson } from "../../core/json_read.ts";
 import { toJson } from "../../core/json_write.ts";
-import { fromPlain } from "../../core/value.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import { decodeAll } from "../../formats/decoder.ts";
+import { hasBom, readerOf } from "../../formats/formats.ts";
 
 /** Like `c.json`, for data with users' values in it, whose numbers keep their digits. */
 export function valueResponse(c: Context, data: unknown, status: 200 | 202 = 200): Response {
@@ -13,4 +17,38 @@ export function durationQuery(c: Context, name: string): number | undefined {
   const text = c.req.query(name), duration = text === undefined ? undefined : parseDuration(text);
   if (text !== undefined && !duration) throw new UsageError(`${name} must be a duration such as 30s, not "${text}"`);
   return duration;
+}
+
+/** No body at all is an empty object. With `keys`, it may have no others. */
+export async function objectBody(c: Context, keys?: readonly string[]): Promise<Fields> {
+  const body = parseJson((await c.req.text()).trim() || "{}");
+  if (!(body instanceof Map)) throw new UsageError("the body must be a JSON object");
+  const unknown = keys && body.keys().find((key) => !keys.includes(key));
+  if (unknown === undefined) return body;
+  throw new UsageError(`the body may have ${keys!.join(", ")}, but not "${unknown}".${didYouMean(unknown, keys!)}`);
+}
+
+export function textIn(body: Fields, key: string): string | undefined {
+  const value = body.get(key) ?? undefined;
+  if (value === undefined || typeof value === "string") return value;
+  throw new UsageError(`"${key}" must be text`);
+}
+
+/** No body at all is one empty record. */
+export async function recordsBody(c: Context): Promise<Value[]> {
+  const body = new Uint8Array(await c.req.arrayBuffer());
+  const format = /^text\/csv\b/i.test(c.req.header("Content-Type") ?? "") ? "csv" : "json";
+  if (body.every(isJsonSpace)) return [new Map()];
+  const origin = { source: "", position: 0, timestamp: 0, file: "the input" };
+  const { batch, rejects: [bad] = [] } = decodeAll(
+    readerOf(format, { infer: true }),
+    body.subarray(hasBom(body) ? 3 : 0),
+    origin,
+    () => {},
+  );
+  if (bad) throw new UsageError(`line ${bad.provenance.line} of the input: ${bad.error.message}`);
+  if (batch.size === 0) {
+    throw new UsageError("the input has no records; give JSON, JSON Lines, or CSV with a header and rows");
+  }
+  return batch.records();
 }

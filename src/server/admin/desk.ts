@@ -1,0 +1,57 @@
+import type { Context } from "hono";
+import { sleep, systemClock } from "../../core/clock.ts";
+import { UsageError } from "../../core/errors.ts";
+import type { Fields } from "../../core/value.ts";
+import { decide } from "../../desk/approvals.ts";
+import type { Desk } from "../../desk/desk.ts";
+import type { Tally } from "../../desk/requests.ts";
+import type { Decision } from "../../components/waiting/terms.ts";
+import { Inbox } from "../../durable/inbox.ts";
+import type { ServedFlow } from "../served_flow.ts";
+import type { Applied } from "./api.ts";
+import { textIn } from "./values.ts";
+
+/** How long a flow may take over one request before the sender is told that it is queued. */
+const PATIENCE = 5000, POLL_INTERVAL = 10;
+
+/** Unlike a command, it never runs the records on itself: that would get round a pause. */
+export function deskOf(flow: ServedFlow): Desk {
+  const { store, clock, observatory } = flow.services, inbox = new Inbox(store, flow.name);
+  return {
+    store,
+    clock,
+    flow: flow.name,
+    mask: observatory.secrets.mask,
+    async apply(tickets) {
+      for (const ticket of tickets) {
+        const deadline = performance.now() + PATIENCE;
+        while (!await inbox.isApplied(ticket)) {
+          if (!flow.isAtWork || performance.now() > deadline) return;
+          await sleep(systemClock, POLL_INTERVAL, new AbortController().signal);
+        }
+      }
+    },
+  };
+}
+
+export function decisionIn(body: Fields, verdict: string, by: string): Omit<Decision, "at"> {
+  const edits = body.get("edits") ?? undefined;
+  if (edits !== undefined && !(edits instanceof Map)) throw new UsageError('"edits" must be an object of new values');
+  return { verdict: verdict === "approve" ? "approve" : "reject", by, reason: textIn(body, "reason"), edits };
+}
+
+export async function decideOne(c: Context, desk: Desk, id: string, decision: Omit<Decision, "at">): Promise<Response> {
+  return appliedResponse(c, desk, id, await decide(desk, { ids: [id] }, decision));
+}
+
+/** For a request that named one record. */
+export function appliedResponse(
+  c: Context,
+  { mask }: Desk,
+  id: string,
+  { counts, problems: [problem] }: Tally,
+): Response {
+  if (problem) return c.json({ error: mask(problem.why ?? "it is no longer there") }, 409);
+  const status = Object.keys(counts)[0] as Applied["status"];
+  return c.json({ id, status } satisfies Applied, status === "queued" ? 202 : 200);
+}

@@ -1,0 +1,31 @@
+import type { MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import type { Services } from "../served_flow.ts";
+
+/**
+ * No cookie signs a browser in, so another site's page, rebound or not, has nothing to act with. This is a second
+ * line: a browser says where a request comes from, and programs say nothing.
+ */
+export function ownSiteOnly(services: Services): MiddlewareHandler {
+  return async (c, next) => {
+    const site = c.req.header("Sec-Fetch-Site"), origin = c.req.header("Origin");
+    const hosts = () => [c.req.url, services.baseUrl].map((url) => url && new URL(url).host);
+    const isOwn = site ? site === "same-origin" : !origin || hosts().includes(URL.parse(origin)?.host ?? "");
+    if (isOwn || c.req.method === "GET" || c.req.method === "HEAD") return await next();
+    return c.json({ error: "a page of another site may not change anything here" }, 403);
+  };
+}
+
+/** Replies hold users' records, which no cache may keep and no browser may take for a page. */
+export const privateReplies: MiddlewareHandler = (c, next) => {
+  c.header("Cache-Control", "no-store");
+  c.header("X-Content-Type-Options", "nosniff");
+  return next();
+};
+
+export function limitedBodies(maxSize: number): MiddlewareHandler {
+  return bodyLimit({
+    maxSize,
+    onError: (c) => c.json({ error: `the body is larger than the limit of ${maxSize / 2 ** 20} MiB` }, 413),
+  });
+}

@@ -1,0 +1,45 @@
+import { Hono } from "hono";
+import { findName } from "../../components/waiting/terms.ts";
+import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../desk/approvals.ts";
+import type { Server } from "../mod.ts";
+import { NotFound } from "../served_flow.ts";
+import { decideOne, decisionIn, deskOf } from "./desk.ts";
+import { limitedBodies } from "./guards.ts";
+import { objectBody, valueResponse } from "./values.ts";
+
+const LARGEST_BODY = 2 ** 20;
+
+/** What an owner's signed link allows: to see one approval, and to decide it in that owner's name. */
+export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }> {
+  const app = new Hono<{ Variables: { grant: Grant } }>();
+  const deskFor = ({ flow: name }: Grant) => {
+    const flow = server.flows.find((flow) => flow.name === name);
+    if (!flow) throw new NotFound("the flow of this approval is not being served now; try again later");
+    return deskOf(flow);
+  };
+
+  app.use("/:token/:action", async (c, next) => {
+    const grant = await (await LinkSigner.existing(server.services.store))?.check(c.req.param("token")!);
+    if (!grant) return c.json({ error: "this link is not valid; check that it was copied whole" }, 401);
+    c.set("grant", grant);
+    await next();
+  }, limitedBodies(LARGEST_BODY));
+
+  app.get("/:token/approval", async (c) => {
+    const { grant } = c.var, { id, flow, owner } = grant, desk = deskFor(grant);
+    const { items: [approval] } = await listApprovals(desk, { ids: [id] });
+    if (approval) {
+      const state = findName(approval.approvers, owner) ? "counted" : "pending";
+      return valueResponse(c, { owner, state, approval: { ...approval, flow } });
+    }
+    const last = await lastDecision(desk, id);
+    if (!last) return c.json({ owner, state: "gone" });
+    const { status: state, title, by, at, reason } = last;
+    return c.json({ owner, state, decision: { title, by, at, reason } });
+  });
+  app.post("/:token/:verdict{(?:approve|reject)}", async (c) => {
+    const { grant } = c.var, body = await objectBody(c, ["reason", "edits"]);
+    return await decideOne(c, deskFor(grant), grant.id, decisionIn(body, c.req.param("verdict"), grant.owner));
+  });
+  return app;
+}

@@ -1,0 +1,65 @@
+import { Hono } from "hono";
+import { UsageError } from "../../core/errors.ts";
+import { itemOfRun, listRuns } from "../../desk/history.ts";
+import { fateOf } from "../fate.ts";
+import type { Server } from "../mod.ts";
+import { graphOf } from "../observe/graph.ts";
+import { metricsOf } from "../observe/metrics.ts";
+import { exposition } from "../observe/prometheus.ts";
+import { NotFound } from "../served_flow.ts";
+import type { Page, Run } from "./api.ts";
+import { pageOfList, pagingOf } from "./paging.ts";
+
+/** The routes that tell what the server does and has done. */
+export function observingRoutes(server: Server): Hono {
+  const { store, folder, observatory } = server.services, { traces, secrets: { mask } } = observatory;
+  const app = new Hono();
+
+  app.get("/admin/metrics", async (c) => c.json(await metricsOf(server)));
+  app.get("/metrics", async (c) => {
+    const text = exposition(await metricsOf(server), server.services.triggers.list());
+    return c.body(text, 200, { "Content-Type": "text/plain; version=0.0.4; charset=utf-8" });
+  });
+  app.get("/admin/flows", (c) => c.json({ items: server.flows.map(graphOf) }));
+
+  app.get("/admin/history", async (c) => {
+    const { items, next } = await listRuns(store, { folder, flow: c.req.query("flow"), ...pagingOf(c) });
+    const live = new Map(server.flows.map(({ observer }) => observer.totals.run).map((run) => [run?.id, run]));
+    const runs = items.map((run) => {
+      const own = live.get(run.id);
+      return own ? itemOfRun(own) : { ...run, error: run.error && mask(run.error) };
+    });
+    return c.json({ items: runs, next } satisfies Page<Run>);
+  });
+  app.get("/admin/errors", (c) => {
+    const { flow, step } = c.req.query();
+    const errors = observatory.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));
+    return c.json(pageOfList(c, errors, ({ id }) => id));
+  });
+  app.get("/admin/events/:id{.+}", async (c) => c.json(await fateOf(server.flows, c.req.param("id"))));
+
+  app.get("/admin/traces", (c) => {
+    const { flow, status } = c.req.query();
+    const all = traces.list().filter((trace) => fits(trace.status, status) && (!flow || trace.flows.includes(flow)));
+    return c.json(pageOfList(c, all, ({ trace_id }) => trace_id));
+  });
+  app.get("/admin/traces/:id{.+}", (c) => {
+    const id = c.req.param("id"), trace = traces.find(id);
+    if (trace) return c.json(trace);
+    throw new NotFound(`there is no trace of "${id}"; this process keeps the latest sampled and failed ones`);
+  });
+
+  app.get("/admin/tap/:flow/:step{.+}", (c) => {
+    const flow = server.flow(c.req.param("flow")), { id } = flow.step(c.req.param("step"));
+    const { side = "out" } = c.req.query();
+    if (side !== "in" && side !== "out") throw new UsageError(`side must be in or out, not "${side}"`);
+    const headers = { "Content-Type": "text/event-stream", "X-Accel-Buffering": "no" };
+    // Nobody would ever close the body of a reply to HEAD.
+    return c.req.method === "HEAD" ? c.body(null, 200, headers) : c.body(flow.observer.tap(id, side), 200, headers);
+  });
+  return app;
+}
+
+function fits(value: string | undefined, wanted: string | undefined): boolean {
+  return !wanted || value === wanted;
+}

@@ -1,0 +1,53 @@
+import { Hono } from "hono";
+import { EventWriter, StoredEvent } from "../../core/event.ts";
+import type { Template } from "../../core/options.ts";
+import type { PlanStep } from "../../core/plan.ts";
+import { maskValue } from "../../core/secrets.ts";
+import { Topic } from "../../core/topic.ts";
+import { noPage } from "../../desk/desk.ts";
+import { EventReader } from "../../formats/events.ts";
+import { validTraceparent } from "../intake.ts";
+import type { Server } from "../mod.ts";
+import type { Queue } from "./api.ts";
+import { pagingOf } from "./paging.ts";
+import { recordsBody, valueResponse } from "./values.ts";
+
+export function queueRoutes(server: Server): Hono {
+  const { store, clock, observatory: { secrets: { mask } } } = server.services, app = new Hono();
+  const queueOf = async (name: string): Promise<Queue> => {
+    const topic = Topic.named(name), groups = await topic.groups(store), { start, end } = await store.bounds(topic.log);
+    const backlogs = groups.map(({ name, offset }) => ({ name: mask(name), backlog: end - Math.max(offset, start) }));
+    return { topic: mask(name), depth: end - start, groups: backlogs };
+  };
+
+  app.get("/", async (c) => {
+    const topics = new Set(server.flows.flatMap(({ plan }) => plan.steps.flatMap(topicsOf)));
+    return c.json({ items: await Promise.all([...topics].sort().map(queueOf)) });
+  });
+  app.get("/:topic{.+}", async (c) => {
+    const name = c.req.param("topic"), { after = "0", limit } = pagingOf(c), { log } = Topic.named(name);
+    if (!/^\d{1,15}$/.test(after)) throw noPage(after);
+    const { offset, entries } = await store.read(log, Number(after), limit), end = offset + entries.length;
+    const items = entries.map((entry, index) => {
+      const event = new StoredEvent(entry, offset + index), { batch } = new EventReader(name).read([event]);
+      return { offset: event.position, time: new Date(event.time), records: maskValue(batch.records(), mask) };
+    });
+    const next = end < (await store.bounds(log)).end ? String(end) : undefined;
+    return valueResponse(c, { ...await queueOf(name), items, next });
+  });
+  app.post("/:topic{.+}", async (c) => {
+    const topic = c.req.param("topic"), records = await recordsBody(c), writer = new EventWriter();
+    const head = { time: clock.now(), trace: validTraceparent(c.req.header("traceparent")) };
+    for (const record of records) writer.add(head, [record]);
+    await store.commit({ appends: [{ log: Topic.named(topic).log, entries: writer.entries() }] });
+    return c.json({ topic: mask(topic), count: records.length }, 202);
+  });
+  return app;
+}
+
+/** A sink's topic is a template, which may depend on the record. */
+function topicsOf({ type, options: { topic } }: PlanStep): string[] {
+  if (type !== "queue") return [];
+  const parts = typeof topic === "string" ? [topic] : (topic as Template).parts;
+  return parts.every((part) => typeof part === "string") ? [parts.join("")] : [];
+}

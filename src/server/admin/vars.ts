@@ -1,0 +1,47 @@
+import { type Context, Hono } from "hono";
+import { UsageError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { maskValue } from "../../core/secrets.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { Server } from "../mod.ts";
+import { NotFound, type ServedFlow } from "../served_flow.ts";
+import { valueResponse } from "./values.ts";
+
+export function varRoutes(server: Server): Hono {
+  const app = new Hono();
+  const named = (c: Context) => {
+    const flow = server.flow(c.req.param("flow")!), key = c.req.param("key")!, { vars } = flow.plan;
+    if (vars.has(key)) return { flow, key };
+    throw new NotFound(`the flow "${flow.name}" has no var "${key}".${didYouMean(key, vars.keys())}`);
+  };
+
+  app.get("/:flow?", (c) => {
+    const name = c.req.param("flow"), flows = name === undefined ? server.flows : [server.flow(name)];
+    return valueResponse(c, {
+      items: flows.flatMap((flow) => [...flow.plan.vars.keys()].map((key) => varOf(flow, key))),
+    });
+  });
+  app.get("/:flow/:key", (c) => {
+    const { flow, key } = named(c);
+    return valueResponse(c, varOf(flow, key).value);
+  });
+  app.put("/:flow/:key", async (c) => {
+    const { flow, key } = named(c), value = parseJson(await c.req.text());
+    if (value === null) throw new UsageError("a var can't be set to null; DELETE gives it its first value back");
+    await server.setVar(flow.name, key, value);
+    return valueResponse(c, varOf(flow, key));
+  });
+  app.delete("/:flow/:key", async (c) => {
+    const name = c.req.param("flow"), key = c.req.param("key"), flow = server.flow(name);
+    // One that an edit has removed from the file can still be forgotten.
+    if (!flow.controls.vars.has(key)) named(c);
+    await server.setVar(name, key, undefined);
+    return valueResponse(c, varOf(flow, key));
+  });
+  return app;
+}
+
+function varOf({ name: flow, plan, controls, services }: ServedFlow, key: string) {
+  const value = maskValue(plan.vars.get(key) ?? null, services.observatory.secrets.mask);
+  return { flow, key, value, changed: controls.vars.has(key) };
+}

@@ -1,0 +1,26 @@
+import { hash } from "node:crypto";
+import type { FlowGraph } from "../admin/api.ts";
+import type { ServedFlow } from "../served_flow.ts";
+
+/** Has no options, and its revision is not the plan's fingerprint, against which a guess at a secret could be tried. */
+export function graphOf({ plan, triggers, services }: ServedFlow): FlowGraph {
+  const masked = (text: string | undefined) => text && services.observatory.secrets.mask(text);
+  const removed = new Set(plan.steps.filter((step) => step.trigger && !triggers.includes(step)).map(({ id }) => id));
+  const graph = {
+    name: plan.name,
+    description: masked(plan.description),
+    file: plan.file,
+    steps: plan.steps.filter(({ id }) => !removed.has(id)).map((step) => ({
+      id: step.id,
+      kind: step.trigger ? "trigger" as const : step.kind,
+      type: step.type,
+      name: masked(step.name),
+      description: masked(step.description),
+      when: masked(step.when?.source),
+    })),
+    edges: plan.edges.filter(({ from }) => !removed.has(from)).map(({ when, ...edge }) => {
+      return { ...edge, when: masked(when?.source) };
+    }),
+  };
+  return { ...graph, revision: hash("sha256", JSON.stringify(graph)).slice(0, 12) };
+}

@@ -1,0 +1,28 @@
+import { Shelves } from "../../durable/shelves.ts";
+import type { FlowMetrics, Metrics } from "../admin/api.ts";
+import type { Server } from "../mod.ts";
+import type { ServedFlow } from "../served_flow.ts";
+import { graphOf } from "./graph.ts";
+
+/** It costs a few small reads for each flow, whatever the store holds. */
+export async function metricsOf({ flows, services: { clock, observatory } }: Server): Promise<Metrics> {
+  const time = new Date(clock.now()).toISOString(), started = new Date(observatory.startedAt).toISOString();
+  return { time, started, flows: await Promise.all(flows.map(flowMetrics)) };
+}
+
+async function flowMetrics(flow: ServedFlow): Promise<FlowMetrics> {
+  const shelves = new Shelves(flow.services.store, flow.name), { steps, revision } = graphOf(flow);
+  const [{ name, state, detail, backlog }, parked, dead] = await Promise.all([
+    flow.status(),
+    shelves.sizes("parked"),
+    shelves.sizes("dead"),
+  ]);
+  const ids = new Set([...steps.map(({ id }) => id), ...parked.keys(), ...dead.keys()]);
+  return {
+    ...{ name, state, detail, backlog, revision },
+    approvals: steps.reduce((sum, { id, type }) => type === "approve" ? sum + (parked.get(id) ?? 0) : sum, 0),
+    steps: Object.fromEntries(Array.from(ids, (id) => {
+      return [id, { ...flow.observer.totals.of(id), waiting: parked.get(id) ?? 0, dead: dead.get(id) ?? 0 }];
+    })),
+  };
+}

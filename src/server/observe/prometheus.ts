@@ -1,0 +1,57 @@
+import type { FlowStatus, Metrics, StepMetrics, Trigger } from "../admin/api.ts";
+
+type Sample = [labels: Record<string, string>, value: number];
+
+const FLOW_STATES: FlowStatus["state"][] = ["starting", "running", "degraded", "standby", "paused", "stopped"];
+
+const OF_STEPS: [name: string, help: string, value: (step: StepMetrics) => number][] = [
+  ["processed_total", "Records that came into the step.", (step) => step.processed],
+  ["emitted_total", "Records that the step sent on, or wrote.", (step) => step.emitted],
+  ["filtered_total", "Records that the step or a guard left out.", (step) => step.filtered],
+  ["failed_total", "Records that failed at the step for good.", (step) => step.failed],
+  ["dead_letters_total", "Failed records that became dead letters.", (step) => step.deadLetters],
+  ["parked_total", "Records that the step parked.", (step) => step.parked],
+  ["seconds_total", "Time spent in the step.", (step) => step.milliseconds / 1000],
+  ["waiting_records", "Records that are parked at the step now, retries included.", (step) => step.waiting],
+  ["dead_records", "Dead letters of the step that are stored now.", (step) => step.dead],
+];
+
+/** Prometheus's text format. */
+export function exposition({ flows, started }: Metrics, triggers: readonly Trigger[]): string {
+  const steps = flows.flatMap(({ name: flow, steps }) =>
+    Object.entries(steps).map(([step, metrics]) => ({ labels: { flow, step }, metrics }))
+  );
+  const states = flows.flatMap(({ name: flow, state: now }) =>
+    FLOW_STATES.map((state): Sample => [{ flow, state }, Number(state === now)])
+  );
+  return [
+    ...OF_STEPS.map(([name, help, value]) =>
+      family(`sohara_step_${name}`, help, steps.map(({ labels, metrics }) => [labels, value(metrics)]))
+    ),
+    family(
+      "sohara_flow_backlog_events",
+      "Events that are stored and not yet through the flow.",
+      flows.map(({ name: flow, backlog }) => [{ flow }, backlog]),
+    ),
+    family("sohara_flow_state", "1 for the state that the flow is in.", states),
+    family(
+      "sohara_trigger_active",
+      "1 if the trigger is bound, and 0 if it is disabled, pending or failed.",
+      triggers.map(({ flow, id: trigger, type, state }) => [{ flow, trigger, type }, Number(state === "active")]),
+    ),
+    family("process_start_time_seconds", "When the server started.", [[{}, Date.parse(started) / 1000]]),
+    family("process_resident_memory_bytes", "Resident memory.", [[{}, Deno.memoryUsage().rss]]),
+  ].join("");
+}
+
+function family(name: string, help: string, samples: Sample[]): string {
+  const lines = samples.map(([labels, value]) => {
+    const pairs = Object.entries(labels).map(([label, text]) => `${label}="${escaped(text)}"`);
+    return `${name}${pairs.length > 0 ? `{${pairs}}` : ""} ${value}\n`;
+  });
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}\n${lines.join("")}`;
+}
+
+function escaped(text: string): string {
+  return text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
+}
