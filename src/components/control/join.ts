@@ -160,6 +160,8 @@ class Join implements Operator {
       }
     }
     this.#dissolveWindows(MOST_WINDOWS);
+    // The shelf asks no more what is held, and counts that stay few are quick to look up.
+    if (this.#shelf.size > 0 && groups.size + this.#windows.length === 0) groups.held.clear();
     checkMemory(
       this.limits,
       groups.size + this.#shelf.size,

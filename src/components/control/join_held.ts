@@ -43,9 +43,9 @@ export class HeldCopies {
     return holding === "named" ? this.#tallyOf(input, provenance).counts.has(provenance.position) : holding === "any";
   }
 
-  /** For when no branch holds anything: a record can also leave the store without passing its step. */
+  /** For when nothing waits on the counts. They may be stale: a record can leave the store without passing its step. */
   clear(): void {
-    for (const tally of this.#tallies.values()) {
+    for (const tally of this.state.isDurable ? this.#tallies.values() : []) {
       for (const position of tally.counts.keys()) this.#set(tally, position, 0);
     }
     this.#tallies.clear();
