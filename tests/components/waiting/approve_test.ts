@@ -82,7 +82,7 @@ for (const [on_timeout, status, out] of [["reject", "rejected", ""], ["approve",
     await office.after(30 * DAY - 1);
     assert.equal((await office.approvals()).length, 1);
     office.time += 1;
-    assert.deepEqual(await office.decide("approve", "late", { ids: [id] }), { missing: 1 });
+    assert.match(await office.decide("approve", "late", { ids: [id] }), /already \w+ by its timeout/);
     assert.equal(office.read("out.csv"), `amount,requester\n${out}`);
     assert.deepEqual((await office.trail()).map((entry) => [entry.status, entry.by]), [[status, null]]);
   });
@@ -184,7 +184,7 @@ Deno.test("a record whose step was removed or replaced is a dead letter, which c
     const flow = chain("{ id: review, type: approve }");
     await using office = await Office.ran(flow, REFUND);
     office.write("flow.yaml", edited);
-    assert.deepEqual(await office.decide("approve", "ben"), { missing: 1 });
+    assert.equal(await office.decide("approve", "ben"), "no such approval waits");
     assert.match((await office.deadLetters())[0].error, /was waiting/);
     office.write("flow.yaml", flow);
     await resolveDeadLetters(office, {}, "retry");
