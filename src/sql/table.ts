@@ -69,7 +69,8 @@ export interface Table<S extends Session = Session> {
   retype(column: TableColumn, type: ColumnType): Promise<void>;
   /** For a column that would alter some values in silence, where other databases would refuse them: a test for those. */
   spoils?(column: TableColumn): ((value: Value) => boolean) | undefined;
-  transaction<T>(work: (session: S) => Promise<T>, signal: AbortSignal): Promise<T>;
+  /** `isOneWrite` says that the work is just one call of `write`. */
+  transaction<T>(work: (session: S) => Promise<T>, signal: AbortSignal, isOneWrite: boolean): Promise<T>;
   write(session: S, run: Run, writing: Writing): Promise<void>;
   /** `write` for a run that has no key twice. It gives each row that it wrote, changed or not, in order. */
   watch(session: S, run: Run, writing: Writing): Promise<RowChange[]>;

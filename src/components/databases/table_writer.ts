@@ -125,17 +125,18 @@ export class TableWriter implements Operator {
   }
 
   #commit(runs: Runs, part: Batch, isRestoring: boolean, signal: AbortSignal) {
-    const table = this.#table, { key, isUpsert } = runs.rules;
-    return table.transaction(async (session) => {
+    const table = this.#table, { key, isUpsert } = runs.rules, statements = runs.of(part);
+    const writeAll = async (session: Session) => {
       const changes: StateChange[] = [];
-      for (const run of runs.of(part)) {
+      for (const run of statements) {
         const isRestored = isRestoring && key.length > 0 && key.every((name) => namesOf(run).includes(name));
         const writing: Writing = { mode: isUpsert ? "upsert" : isRestored ? "restore" : "insert", key, signal };
         if (!this.#outbox) await table.write(session, run, writing);
         else for (const change of await this.#watch(session, run, writing)) changes.push(change);
       }
       return await this.#outbox?.note(session, changes);
-    }, signal);
+    };
+    return table.transaction(writeAll, signal, statements.length === 1 && !this.#outbox);
   }
 
   async #watch(session: Session, run: Run, writing: Writing): Promise<StateChange[]> {

@@ -116,8 +116,9 @@ export class PostgresTable implements Table<PostgresSession> {
     );
   }
 
-  transaction<T>(work: (session: PostgresSession) => Promise<T>, signal: AbortSignal): Promise<T> {
-    return this.database.transaction(work, signal);
+  transaction<T>(work: (session: PostgresSession) => Promise<T>, signal: AbortSignal, isOneWrite: boolean): Promise<T> {
+    // A write is one statement, which commits by itself and spares two round trips.
+    return isOneWrite ? work(this.database) : this.database.transaction(work, signal);
   }
 
   async write(session: PostgresSession, run: Run, writing: Writing): Promise<void> {
