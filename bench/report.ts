@@ -3,10 +3,8 @@ import { quote } from "./measure.ts";
 
 export const DENO = quote(Deno.execPath());
 
-/** The bundle, as users run it. */
-export const SOHARA = `${DENO} run -A --unstable-kv --no-config ${
-  quote(new URL("../dist/sohara.js", import.meta.url).pathname)
-}`;
+/** The bundle, started through its first line as users do. */
+export const SOHARA = quote(new URL("../dist/sohara.js", import.meta.url).pathname);
 
 /** Writes a flow into the work folder and gives its name. `rest` is more top-level YAML. */
 export function flowFile(name: string, steps: string[], rest = ""): string {

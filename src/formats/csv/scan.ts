@@ -37,6 +37,9 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena
 /** Marks per byte in the last chunk, by which the next one's array is sized. */
 let density = 0.1;
 
+/** A loop that is optimised before the code behind it has ever run is thrown away each time that it ends. */
+const ROWS_PER_CALL = 128;
+
 class Scanner {
   readonly stride: number;
   marks: Int32Array;
@@ -63,7 +66,7 @@ class Scanner {
     const { start, end } = this.chunk;
     const isRegular = this.#unused.length === 0 && this.dialect.quotes !== "none" && !this.dialect.isSpaced;
     while (this.at < end) {
-      if (isRegular) this.#regularRows();
+      if (isRegular) { while (this.#regularRows()); }
       if ((this.rowCount + 2) * this.stride > this.marks.length) this.#grow();
       else if (this.at < end && !this.#anyRow()) break;
     }
@@ -73,16 +76,16 @@ class Scanner {
   /**
    * The hot loop. It finds the special bytes of 32 at a time without branching, as field lengths defeat branch
    * prediction, and then visits just those. It stops before the first row that is faulty, unfinished, perhaps blank,
-   * or of another width.
+   * or of another width. True means that it has only done its `ROWS_PER_CALL`.
    */
-  #regularRows(): void {
+  #regularRows(): boolean {
     const { bytes, view, end } = this.chunk;
     const { marks, stride, at: start } = this;
     const delimiter = this.dialect.delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
-    const limit = marks.length - stride;
+    const pause = (this.rowCount + ROWS_PER_CALL) * stride, limit = Math.min(marks.length - stride, pause);
     let first = this.rowCount * stride, mark = first, rowStart = start;
     let seen = 0, isQuoted = false, innerLines = 0, rowInnerLines = 0;
-    if (first > limit) return;
+    if (first > limit) return false;
     marks[mark++] = start;
     scan: for (let base = start; base < end; base = base + 32 | 0) {
       const a = view.getInt32(base, true), b = view.getInt32(base + 4 | 0, true);
@@ -124,6 +127,7 @@ class Scanner {
     this.lines += first / stride - this.rowCount + rowInnerLines;
     this.rowCount = first / stride | 0;
     this.seen |= seen;
+    return first > pause;
   }
 
   /** Deals with one row of any kind. False means that no more can be read from this chunk. */
