@@ -5,10 +5,9 @@
 
 import { dataFile, productsFile } from "./data.ts";
 import { measure, METERED, quote, shell } from "./measure.ts";
-import { flowFile, printRow } from "./report.ts";
+import { flowFile, printRow, SOHARA } from "./report.ts";
 
 const MOST_RATIO = 10;
-const SOHARA = quote(new URL("../dist/sohara.js", import.meta.url).pathname);
 
 const TOTAL = 'type: map, expr: { total: "qty * price" }';
 const DECIMAL = "{ type: schema, columns: [{ name: price, type: decimal }] }";

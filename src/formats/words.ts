@@ -55,10 +55,9 @@ export function sameBytes(a: DataView, aStart: number, b: DataView, length: numb
 /** It may also look at the padding behind `end`. */
 export function mayHoldByte(view: DataView, start: number, end: number, byte: number): boolean {
   const pattern = Math.imul(byte, EVERY_BYTE);
-  let hits = 0;
   for (let at = start; at < end; at = at + 8 | 0) {
     const a = view.getInt32(at, true) ^ pattern, b = view.getInt32(at + 4 | 0, true) ^ pattern;
-    hits |= a - 0x01010101 & ~a | b - 0x01010101 & ~b;
+    if ((a - 0x01010101 & ~a | b - 0x01010101 & ~b) & 0x80808080) return true;
   }
-  return (hits & HIGH_BITS) !== 0;
+  return false;
 }
