@@ -8,12 +8,13 @@ import type { Fields, Value } from "./value.ts";
 
 // An event is one entry of a log. Stores of earlier releases hold this form, so a change needs a new FORM.
 //
-//   form (1 byte) | hops (1) | time (8) | the lengths of three texts (4 each) | trigger | trace | metadata | records
+//   form (1 byte) | hops (1) | time (8) | wait (4) | the lengths of three texts (4 each) | those texts | records
 //
-// Numbers are little-endian. The metadata is an object and the records are lines, both in the codec's form of JSON.
+// Numbers are little-endian. The texts are the trigger, the trace and the metadata. That is an object and the records
+// are lines, both in the codec's form of JSON.
 
 const FORM = 1;
-const TIME_AT = 2, LENGTHS_AT = 10, TEXTS_AT = 22;
+const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
 const LF = 0x0a;
 
 /** A chain of events that has come this far is taken to be feeding on itself. */
@@ -34,6 +35,8 @@ export type Cause = Pick<Provenance, "hops" | "trace">;
 
 export interface EventHead extends Cause {
   time: number;
+  /** For how many milliseconds a caller waits for it to end. */
+  waitFor?: number;
   /** In a flow's own log, the trigger that it is for. */
   trigger?: string;
   /** Text is that of a JSON object. */
@@ -61,12 +64,13 @@ export class EventWriter {
   }
 
   /** Drops whatever a `begin` without an `end` has left. */
-  begin({ time, hops = 0, trigger = "", trace = "", metadata = "" }: EventHead): void {
+  begin({ time, waitFor = 0, hops = 0, trigger = "", trace = "", metadata = "" }: EventHead): void {
     const { out } = this, start = out.at = this.#ends.at(-1) ?? 0;
     out.reserve(TEXTS_AT);
     out.bytes[start] = FORM;
     out.bytes[start + 1] = Math.min(hops, 0xff);
     out.view.setFloat64(start + TIME_AT, time, true);
+    out.view.setUint32(start + WAIT_AT, Math.min(waitFor, 2 ** 31 - 1), true);
     out.at += TEXTS_AT;
     this.#text(trigger, start + LENGTHS_AT);
     this.#text(trace, start + LENGTHS_AT + 4);
@@ -128,6 +132,12 @@ export class StoredEvent {
 
   get time(): number {
     return viewOf(this.bytes).getFloat64(TIME_AT, true);
+  }
+
+  /** When its caller gives up, or 0 if it has none. */
+  get awaitedUntil(): number {
+    const wait = this.#length(WAIT_AT);
+    return wait && this.time + wait;
   }
 
   get trigger(): string {

@@ -4,7 +4,7 @@ import type { Parking, Returned, Stored } from "./envelope.ts";
 import type { RecordError } from "./errors.ts";
 import type { Provenance } from "./lineage.ts";
 import type { Checked, OptionFields } from "./options.ts";
-import type { PlanStep, StepKind } from "./plan.ts";
+import type { Plan, PlanStep, StepKind } from "./plan.ts";
 import type { BlockSource, Source } from "./source.ts";
 import type { Value } from "./value.ts";
 
@@ -170,6 +170,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   makesCopies?: boolean;
   /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */
   callsOut?: boolean;
+  /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
+  isStateless?: boolean | ((options: Checked<F>, plan: Pick<Plan, "steps">) => boolean);
   /** For a step that holds records back: what a test runs in its place, which lets them through at once. */
   withoutWaiting?(step: PlanStep): Mapper;
   /** The type is shorthand for a step of another, which takes its place in the plan. */

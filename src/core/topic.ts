@@ -14,12 +14,8 @@ export interface Group {
  * without a group it keeps everything.
  */
 export class Topic {
-  readonly log: Key;
-
   /** `label` begins the positions of its messages. */
-  constructor(readonly root: Key, readonly label: string, readonly partition: number = 0) {
-    this.log = [...root, partition];
-  }
+  constructor(readonly log: Key, readonly label: string) {}
 
   static named(name: string): Topic {
     return new Topic(["topic", name], name);

@@ -45,7 +45,7 @@ export interface Receipt {
 
 /** What became of an event, told once the commit that covers it is durable. */
 export type Ending =
-  /** What sinks gave to `Host.serving.reply`, in order. */
+  /** What sinks gave to `Host.serving.reply`, in order. It may cross to another node as JSON. */
   | { is: "replied"; replies: unknown[] }
   /** It is through and nothing replied: a guard or a step dropped it, or it took another branch. */
   | { is: "filtered" }
@@ -156,6 +156,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** Of its records, and of the reply that a caller gets. */
   payload: JsonSchema;
   reply?: JsonSchema;
+  /** Its events may be shared out among nodes, and then keep no order but that of a subscription's `orderBy`. */
+  spreads?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   follows?(options: Checked<F>): Subscription;

@@ -96,7 +96,8 @@ export class Ledger<Note = unknown> implements Storage {
    */
   static async recover<Note>(options: LedgerOptions): Promise<Ledger<Note>> {
     const { store, lease, plan, scope } = options, keys = new FlowKeys(plan.name);
-    const checkpoint = await readCheckpoint<Note>(store, plan.name, scope);
+    const checkpoint = await readCheckpoint<Note>(store, plan.name, scope) ??
+      (scope === "serve" ? await firstCheckpoint<Note>(options) : undefined);
     const types = new Map(plan.steps.map((step) => [step.id, typeOf(step)]));
     const gone =
       checkpoint?.steps.filter(({ id, type }) =>
@@ -209,6 +210,15 @@ export class Ledger<Note = unknown> implements Storage {
     const prefix = this.#statePrefixes.get(id)!;
     for (const [name, bytes] of state) draft.write([...prefix, name], bytes);
   }
+}
+
+/** Nodes that start together must come to one run id, as what they deliver is known by it. */
+async function firstCheckpoint<Note>({ store, lease, plan, scope, runId }: LedgerOptions) {
+  const key = new FlowKeys(plan.name).checkpoint(scope);
+  await transact(store, lease, async (draft) => {
+    if (!(await draft.getMany([key]))[0]) draft.write(key, toBytes({ runId, steps: [] } satisfies Checkpoint));
+  });
+  return await readCheckpoint<Note>(store, plan.name, scope);
 }
 
 function typeOf({ kind, type }: PlanStep): string {

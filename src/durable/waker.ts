@@ -1,4 +1,5 @@
 import type { Returned, Stored } from "../core/envelope.ts";
+import type { Provenance } from "../core/lineage.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Value } from "../core/value.ts";
 import type { Mark } from "../engine/chunks.ts";
@@ -17,6 +18,15 @@ const RECEIPTS_KEPT = 10_000;
  */
 export type Turn = (runningOn: Stored[], round: () => Promise<void>) => Promise<void>;
 
+/** Where several nodes run a flow: which of its stored records are this one's. The lead alone applies requests. */
+export interface Portion {
+  isLead: boolean;
+  ownsParked(provenance: Provenance): boolean;
+}
+
+/** How often it looks for records that other nodes have parked for it. */
+const LOOK_INTERVAL = 200;
+
 /**
  * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
  * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
@@ -31,6 +41,7 @@ export class Waker {
     readonly pipeline: Pipeline,
     readonly mark: () => Mark = () => ledger.mark(),
     readonly turn?: Turn,
+    readonly portion?: Portion,
   ) {
     this.#inbox = new Inbox(ledger.options.store, ledger.options.plan.name);
     this.#nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
@@ -45,16 +56,17 @@ export class Waker {
   /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
   async run(signal: AbortSignal): Promise<void> {
     const { store } = this.ledger.options, { clock } = this.pipeline.options, { inbox } = this.#inbox.keys;
-    await this.#buryOrphans();
+    if (this.#isLead) await this.#buryOrphans();
     while (!signal.aborted) {
       const roused = new AbortController(), rouse = () => roused.abort();
       this.ledger.onParked = rouse;
       signal.addEventListener("abort", rouse);
       await this.#catchUp(signal);
       const [[next], { start }] = await Promise.all([this.ledger.shelves.nextWakes(1), store.bounds(inbox)]);
-      const cancel = next && clock.at(next.wakeAt, rouse);
+      const wakeAt = this.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt;
+      const cancel = wakeAt === undefined ? undefined : clock.at(wakeAt, rouse);
       try {
-        await store.wait(inbox, start, roused.signal);
+        await store.wait(inbox, this.#isLead ? start : Infinity, roused.signal);
       } catch (error) {
         if (!roused.signal.aborted) throw error;
       } finally {
@@ -64,16 +76,23 @@ export class Waker {
     }
   }
 
+  get #isLead(): boolean {
+    return this.portion?.isLead ?? true;
+  }
+
   /** Things happen in the order of their times, so a decision counts only if it was posted before the timeout. */
   async #catchUp(signal?: AbortSignal): Promise<void> {
     while (!signal?.aborted) {
       const { shelves } = this.ledger, now = this.pipeline.options.clock.now();
-      const [wakes, first] = await Promise.all([shelves.nextWakes(IDS_PER_REQUEST), this.#inbox.first()]);
+      const [wakes, first] = await Promise.all([
+        shelves.nextWakes(IDS_PER_REQUEST),
+        this.#isLead ? this.#inbox.first() : undefined,
+      ]);
       const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
-      if (due.length > 0) {
-        const returned = (await shelves.find("parked", due)).map((parked) => ({ parked, reply() {} }));
-        await this.#round("parked", returned);
-      } else if (first) await this.#apply(first.ticket, first.request);
+      const found = due.length > 0 ? await shelves.find("parked", due) : [];
+      const own = found.filter(({ provenance }) => this.portion?.ownsParked(provenance) ?? true);
+      if (own.length > 0) await this.#round("parked", own.map((parked) => ({ parked, reply() {} })));
+      else if (first) await this.#apply(first.ticket, first.request);
       else return;
     }
   }

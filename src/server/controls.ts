@@ -3,7 +3,7 @@ import type { Store } from "../core/store.ts";
 import type { Fields } from "../core/value.ts";
 import { transact } from "../durable/draft.ts";
 import { fromBytes, pack, toBytes, unpack } from "../durable/stored_form.ts";
-import { CONTROLS } from "./keys.ts";
+import { CONTROL_CHANGES, CONTROLS } from "./keys.ts";
 
 /** What operators have changed on a running server. It lies over the files, and outlives restarts. */
 export interface Controls {
@@ -34,6 +34,13 @@ export function declaredIn({ declared, switches }: FlowControls): Map<string, ob
   return new Map([...declared].filter(([id]) => switches.get(id) !== "removed"));
 }
 
+/** Whether a plan that was made under the one does not do for the other. */
+export function needsNewPlan(before: FlowControls, now: FlowControls): boolean {
+  const had = declaredIn(before);
+  return pack(before.vars) !== pack(now.vars) ||
+    declaredIn(now).entries().some(([id, trigger]) => JSON.stringify(had.get(id)) !== JSON.stringify(trigger));
+}
+
 export async function readControls(store: Store): Promise<Controls> {
   return decode((await store.get(CONTROLS))?.value);
 }
@@ -46,6 +53,8 @@ export function editControls(store: Store, edit: (controls: Controls, draft: Dra
       return [name, { isPaused, declared: [...declared], switches: [...switches], vars: pack(vars) }];
     });
     draft.write(CONTROLS, toBytes({ workers: [...controls.workers], flows }));
+    draft.append(CONTROL_CHANGES, [new Uint8Array()]);
+    draft.trim(CONTROL_CHANGES, Number.MAX_SAFE_INTEGER);
   });
 }
 

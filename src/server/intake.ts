@@ -86,6 +86,7 @@ export class Intake {
   }
 
   async #write(group: Waiting[]): Promise<void> {
+    using _expected = group.some(({ event }) => event.waitFor !== undefined) ? await this.callers.expect() : undefined;
     const hasKeys = group.some(({ event }) => event.idempotencyKey !== undefined);
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
@@ -120,8 +121,8 @@ export class Intake {
         if (backlog >= maxBacklog) {
           throw new Refusal("backlog", `${backlog} events are waiting for the flow, which is its \`max_backlog\``);
         }
-        const { hops, metadata, traceparent } = event;
-        writer.add({ time, trigger, hops, trace: validTraceparent(traceparent), metadata }, event.records);
+        const { hops, metadata, traceparent, waitFor } = event;
+        writer.add({ time, waitFor, trigger, hops, trace: validTraceparent(traceparent), metadata }, event.records);
         return ++backlog;
       } catch (error) {
         reject(error);

@@ -1,20 +1,44 @@
 import type { Key } from "../core/store.ts";
+import { FlowKeys } from "../durable/keys.ts";
 
 // Where the store keeps what belongs to a server. Stores of earlier releases have this layout, so it may only grow.
 
 /** The `Controls`. */
 export const CONTROLS: Key = ["server", "controls"];
+/** A log that grows with each change of them, and keeps nothing. */
+export const CONTROL_CHANGES: Key = ["server", "controls"];
+/** Then a number: the lease of each running server. */
+export const NODES: Key = ["node"];
 
 export class ServedKeys {
   readonly #root: Key;
 
-  constructor(readonly flow: string, readonly partition: number = 0) {
+  constructor(readonly flow: string) {
     this.#root = ["flow", flow];
   }
 
   /** The log of the events that the flow's triggers submitted. It starts at the first that is not through. */
   get events(): Key {
-    return [...this.#root, "events", this.partition];
+    return [...this.#root, "events"];
+  }
+
+  /** Then a seat: how far the partitions of that log are ahead of its start. */
+  get ahead(): Key {
+    return [...this.#root, "ahead"];
+  }
+
+  /** Which seat has which partitions. */
+  get roster(): Key {
+    return [...this.#root, "roster"];
+  }
+
+  /** Then a number from 1: the leases of the nodes that help the flow's owner. */
+  get followers(): Key {
+    return ["follower", this.flow];
+  }
+
+  seat(number: number): Key {
+    return number === 0 ? new FlowKeys(this.flow).lease : [...this.followers, number];
   }
 
   /** A trigger's own entries. */

@@ -1,7 +1,7 @@
 import type { Key, Store } from "../core/store.ts";
 import { Topic } from "../core/topic.ts";
 import type { Subscription } from "../core/trigger.ts";
-import { transact } from "../durable/draft.ts";
+import { removeAll, transact } from "../durable/draft.ts";
 import { fromBytes, toBytes } from "../durable/stored_form.ts";
 import type { ServedKeys } from "./keys.ts";
 
@@ -13,15 +13,29 @@ export interface Membership extends Subscription {
   isShared: boolean;
 }
 
-type Joined = [root: Key, label: string, group: string];
+type Joined = [log: Key, label: string, group: string];
+
+/** Then a seat: how far the partitions are ahead of the group's offset. */
+export function aheadKey(topic: Topic, group: string): Key {
+  return [...topic.log, "ahead", group];
+}
+
+function membersKey(topic: Topic, group: string): Key {
+  return [...topic.log, "members", group];
+}
+
+/** The flows that are in a group. */
+export async function membersOf(store: Store, topic: Topic, group: string): Promise<string[]> {
+  const entry = await store.get(membersKey(topic, group));
+  return entry ? fromBytes(entry.value) : [];
+}
 
 /**
  * Has the flow join its groups, so that their topics keep messages for it from now on, and leave those that it has
  * ceased to declare. A group goes with its last member, or its topic would never be trimmed again.
  */
 export async function settleMemberships(store: Store, keys: ServedKeys, wanted: readonly Membership[]): Promise<void> {
-  const now = wanted.map(({ topic, group }): Joined => [topic.root, topic.label, group]);
-  const membersKey = (topic: Topic, group: string) => [...topic.log, "members", group];
+  const now = wanted.map(({ topic, group }): Joined => [topic.log, topic.label, group]);
   await transact(store, undefined, async (draft) => {
     const editMembers = async (topic: Topic, group: string, edit: (flows: Set<string>) => void) => {
       const [stored] = await draft.getMany([membersKey(topic, group)]);
@@ -41,11 +55,12 @@ export async function settleMemberships(store: Store, keys: ServedKeys, wanted: 
       draft.write(key, value);
     }
     const [before] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
-    for (const [root, label, group] of before ? fromBytes<Joined[]>(before) : []) {
-      if (kept.has(JSON.stringify([root, label, group]))) continue;
-      const topic = new Topic(root, label);
+    for (const [log, label, group] of before ? fromBytes<Joined[]>(before) : []) {
+      if (kept.has(JSON.stringify([log, label, group]))) continue;
+      const topic = new Topic(log, label);
       if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
         draft.write(topic.groupKey(group), null);
+        await removeAll(store, aheadKey(topic, group), draft);
       }
     }
     draft.write(keys.memberships, toBytes(now));

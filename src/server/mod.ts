@@ -14,7 +14,16 @@ import { draftVarChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../store/turns.ts";
 import type { Status, Trigger } from "./admin/api.ts";
-import { type Controls, declaredIn, editControls, type FlowControls, flowControls, readControls } from "./controls.ts";
+import {
+  type Controls,
+  declaredIn,
+  editControls,
+  type FlowControls,
+  flowControls,
+  needsNewPlan,
+  readControls,
+} from "./controls.ts";
+import { CONTROL_CHANGES } from "./keys.ts";
 import { Presence } from "./observe/presence.ts";
 import { Observatory } from "./observe/observatory.ts";
 import { NotFound, ServedFlow, type Services } from "./served_flow.ts";
@@ -43,7 +52,7 @@ export interface FlowSource {
 
 /** How long a shutdown works off the backlog. What is left stays on disk. */
 const DRAIN_TIME = 5000;
-const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 5000, TIDY_INTERVAL = 60_000;
+const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 1000, TIDY_INTERVAL = 60_000;
 
 /**
  * Flows, their triggers and the workers behind those. Until `start` it binds and runs nothing, and can still store
@@ -108,8 +117,10 @@ export class Server {
   start(): Promise<void> {
     return this.#turns.take(async () => {
       this.#isStarted = true;
+      const [{ end }] = await Promise.all([this.services.store.bounds(CONTROL_CHANGES), this.#presence.announce()]);
       await this.#reconcile();
-      await Promise.all([this.#presence.announce(), this.services.observatory.startExport()]);
+      await this.services.observatory.startExport();
+      this.#followControls(end);
       this.#chores = [
         this.#repeat(PRESENCE_INTERVAL, () => this.#presence.announce()),
         this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
@@ -229,7 +240,9 @@ export class Server {
     }
     try {
       for (const flow of this.flows) {
-        const plan = plans.get(flow.name) ?? flow.plan, own = flowControls(controls, flow.name);
+        const own = flowControls(controls, flow.name), { source } = this.#flows.get(flow.name)!;
+        const plan = plans.get(flow.name) ??
+          (needsNewPlan(flow.controls, own) ? await this.#underControls(source, own) : flow.plan);
         if (this.#isStarted) await flow.apply(plan, own);
         else Object.assign(flow, { plan, controls: own });
       }
@@ -237,6 +250,19 @@ export class Server {
       // Only now has every group joined its topic, which the first consumer to commit would otherwise trim.
       if (this.#isStarted) { for (const flow of this.flows) flow.start(); }
     }
+  }
+
+  /** Applies what is changed through other processes. `stop` can't wait for it, as both take a turn. */
+  #followControls(seen: number): void {
+    const { store } = this.services, { signal } = this.#stopper;
+    this.#repeat(SWEEP_INTERVAL, async () => {
+      while (true) {
+        await store.wait(CONTROL_CHANGES, seen, signal);
+        const { end } = await store.bounds(CONTROL_CHANGES);
+        await this.#turns.take(async () => signal.aborted || await this.#reconcile());
+        seen = end;
+      }
+    });
   }
 
   /** One flow's last commit may give another its next event, so all must be found idle twice in a row. */
@@ -261,7 +287,7 @@ export class Server {
   async #repeat(interval: number, chore: () => Promise<unknown>): Promise<void> {
     const { clock, log } = this.services, { signal } = this.#stopper;
     while (!signal.aborted) {
-      await chore().catch((error) => log({ level: "debug", flow: "", message: messageOf(error) }));
+      await chore().catch((error) => signal.aborted || log({ level: "debug", flow: "", message: messageOf(error) }));
       await sleep(clock, interval, signal).catch(() => {});
     }
   }

@@ -10,7 +10,8 @@ import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
 import type { FlowStatus, Trigger } from "./admin/api.ts";
 import { Callers } from "./callers.ts";
-import { backlogOf, type Feed, ownFeed, topicFeed } from "./consumer/feeds.ts";
+import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
+import { type Spread, spreadOf } from "./consumer/share.ts";
 import { Tenure } from "./consumer/tenure.ts";
 import type { FlowControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
@@ -49,7 +50,7 @@ export class ServedFlow {
   constructor(public plan: Plan, public controls: FlowControls, readonly services: Services) {
     this.keys = new ServedKeys(plan.name);
     this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
-    this.#callers = new Callers(services.clock);
+    this.#callers = new Callers(services.store, plan.name, services.clock);
     this.intake = new Intake(services.store, this.keys, this.#callers, services.clock);
   }
 
@@ -102,7 +103,8 @@ export class ServedFlow {
     [this.plan, this.controls, this.#declared] = [plan, controls, kept];
     const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
     if (
-      controls.isPaused || before?.plan !== plan || following(before.memberships) !== following(this.#memberships(true))
+      before?.plan !== plan || before.isPaused !== controls.isPaused ||
+      following(before.memberships) !== following(this.#memberships(true))
     ) {
       await this.halt();
     }
@@ -113,7 +115,6 @@ export class ServedFlow {
   }
 
   start(): void {
-    if (this.controls.isPaused) return;
     const { plan, keys } = this;
     this.#tenure ??= new Tenure({
       ...this.services,
@@ -122,6 +123,9 @@ export class ServedFlow {
       callers: this.#callers,
       observer: this.observer,
       memberships: this.#memberships(true),
+      feeds: this.feeds(true),
+      spreads: this.#spreads(),
+      isPaused: this.controls.isPaused,
     });
   }
 
@@ -155,8 +159,12 @@ export class ServedFlow {
 
   /** The flow's own log, then the topics that its triggers follow. */
   feeds(onlyOn = false): Feed[] {
-    const { store } = this.services;
-    return [ownFeed(store, this.keys), ...this.#memberships(onlyOn).map((each) => topicFeed(store, each))];
+    return feedsOf(this.services.store, this.keys, this.#memberships(onlyOn), this.#spreads());
+  }
+
+  #spreads(): Map<string, Spread> {
+    const steps = this.plan.steps.filter(({ trigger }) => trigger);
+    return new Map(steps.map((step) => [step.id, spreadOf(step, this.#typeOf(step))]));
   }
 
   async #backlog(): Promise<number> {

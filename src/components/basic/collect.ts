@@ -6,6 +6,7 @@ export default defineStep({
   summary: "Keeps records in memory, for tests and for programs that use the library.",
   example: "{ type: collect }",
   options: {},
+  isStateless: true,
   create: (_, { step, host }): Operator => ({
     open: () => host.collect(step.id, []),
     process: (batch) => host.collect(step.id, batch.records()),

@@ -8,6 +8,7 @@ export default defineStep({
   details: "Under `serve` it counts within one event.",
   example: "{ type: limit, count: 10 }",
   options: { count: opt.integer("How many records pass.", { min: 0 }) },
+  isStateless: true,
   create: ({ count }, { state, host }): Operator => ({
     async process(batch, out) {
       const passed = state.get("passed") as number ?? 0;

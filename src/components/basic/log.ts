@@ -14,6 +14,7 @@ export default defineStep({
     level: opt.choice(LOG_LEVELS, "The level of the entries.").default("info"),
     format: opt.template("The text of an entry. With `json`, it is the whole record.").default("json"),
   },
+  isStateless: true,
   create({ level, format }, context): Operator {
     const template = compileTemplate(format, context.scope);
     return {

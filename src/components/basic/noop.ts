@@ -6,5 +6,6 @@ export default defineStep({
   summary: "Discards records.",
   example: "{ type: noop }",
   options: {},
+  isStateless: true,
   create: () => ({ prepare: () => null, accept: () => {} }),
 });

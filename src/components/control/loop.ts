@@ -24,6 +24,7 @@ round, and \`max_iterations\` just ends them.`,
   check({ step, while: condition }) {
     if (step && !condition) throw new SoharaError("a loop with a `step` needs `while`, or no record could leave it");
   },
+  isStateless: true,
   create({ while: expression = { source: "true" }, max_iterations: cap, step }, context) {
     const condition = compile(expression, context.scope);
     return step ? new Loop(condition, cap, step, context) : new Repeat(condition, cap, context.step.id);

@@ -22,5 +22,6 @@ export default defineStep({
     changes: opt.flag("Fire `state` triggers for the rows that change, with `table` as the scope.").default(false),
   },
   check: checkAddress,
+  isStateless: true,
   create: (options, context) => new TableWriter(options, context),
 });

@@ -26,6 +26,7 @@ export default defineStep({
     if (options.first && options.as === undefined) throw new SoharaError("`first` needs `as`, the field for the row");
   },
   callsOut: true,
+  isStateless: true,
   create: (options, context) =>
     options.as === undefined
       ? new Expander(options, context)

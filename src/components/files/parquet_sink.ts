@@ -11,5 +11,6 @@ export default defineStep({
   example: "{ kind: sink, type: parquet, path: orders.parquet, schema: [{ name: day, type: date }] }",
   options: { path, schema, columns, compression, append, roll },
   standsFor: (options) => ({ type: "file", options: { ...options, format: "parquet" } }),
+  isStateless: true,
   create: (options, context) => file.create({ ...options, format: "parquet" }, context),
 });

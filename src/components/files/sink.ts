@@ -29,6 +29,7 @@ export default defineStep({
     schema: schemaOption.optional(),
     ...writeOptions,
   },
+  isStateless: true,
   async create({ path, schema, ...options }, context) {
     const last = path.parts.at(-1), ending = typeof last === "string" ? last : "";
     const named = describeName(ending);

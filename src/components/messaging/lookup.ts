@@ -4,6 +4,7 @@ import type { StepContext } from "../../core/context.ts";
 import { RecordError } from "../../core/errors.ts";
 import { recordId } from "../../core/lineage.ts";
 import { opt, type Template } from "../../core/options.ts";
+import type { PlanStep } from "../../core/plan.ts";
 import { StateView } from "../../core/state_view.ts";
 import { defineStep, type Operator } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
@@ -23,6 +24,8 @@ export default defineStep({
     as: opt.text("The field that gets the value.").default("value"),
   },
   callsOut: true,
+  // Copies on other nodes would not see what the records before have written.
+  isStateless: ({ scope }, { steps }) => keysWritten(steps, scope).length === 0,
   create({ scope, key, as }, context): Operator {
     const view = new StateView(context), template = compileTemplate(key, context.scope);
     const { before, behind } = writersAround(context, scope);
@@ -55,13 +58,15 @@ export default defineStep({
   },
 });
 
-/** The keys of the flow's sinks that write the scope. */
 function writersAround({ plan: { steps }, step }: StepContext, scope: string): Record<"before" | "behind", Template[]> {
   const at = steps.findIndex(({ id }) => id === step.id);
-  const keysOf = (some: typeof steps) =>
-    some.filter(({ kind, type, options }) => kind === "sink" && type === "state" && options.scope === scope)
-      .map(({ options }) => options.key as Template);
-  return { before: keysOf(steps.slice(0, at)), behind: keysOf(steps.slice(at)) };
+  return { before: keysWritten(steps.slice(0, at), scope), behind: keysWritten(steps.slice(at), scope) };
+}
+
+/** The keys of the sinks that write the scope. */
+function keysWritten(steps: readonly PlanStep[], scope: string): Template[] {
+  return steps.filter(({ kind, type, options }) => kind === "sink" && type === "state" && options.scope === scope)
+    .map(({ options }) => options.key as Template);
 }
 
 /** Cuts the batch wherever a key would come again. */

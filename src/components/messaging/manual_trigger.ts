@@ -6,5 +6,6 @@ export default defineTrigger({
   summary: "Fires on what `sohara send` or the admin API hands it.",
   example: "{ id: by_hand, type: manual }",
   options: {},
+  spreads: true,
   payload: { description: "What was sent." },
 });

@@ -13,6 +13,7 @@ export default defineStep({
     "Nothing is kept for one that listens later, and a crash can lose a broadcast. Where that matters, use `queue`.",
   example: "{ type: publish, topic: prices }",
   options: { topic: opt.template("The topic.") },
+  isStateless: true,
   create({ topic }, { scope, host, store }): Operator {
     const template = compileTemplate(topic, scope);
     return {

@@ -13,6 +13,7 @@ export default defineStep({
     "It also works under `run`, with or without a server on the same data folder.",
   example: "{ kind: sink, type: queue, topic: orders }",
   options: { topic: opt.template("The topic.") },
+  isStateless: true,
   create({ topic }, { scope, host, store }): Operator {
     const template = compileTemplate(topic, scope);
     return {

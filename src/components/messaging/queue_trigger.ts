@@ -19,6 +19,7 @@ export default defineTrigger({
   example: "{ type: queue, topic: orders, order_by: customer_id }",
   options: QUEUE_OPTIONS,
   payload: { description: "The message." },
+  spreads: true,
   follows: ({ topic, group, concurrency, order_by }) => ({
     topic: Topic.named(topic),
     group,

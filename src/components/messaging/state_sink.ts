@@ -40,6 +40,7 @@ export default defineStep({
       throw new SoharaError("`op: delete` takes no `value` or `ttl`");
     }
   },
+  isStateless: true,
   create({ scope, key, op, value, ttl }, context): Operator {
     const view = new StateView(context), keys = compileTemplate(key, context.scope);
     const values = compile(value ?? { source: op === "increment" || op === "delete" ? "1" : "$" }, context.scope);

@@ -32,6 +32,7 @@ export default defineTrigger({
     },
     required: ["event", "scope", "key", "old", "new", "changed"],
   },
+  spreads: true,
   follows: ({ scope, key, events, fields }) => ({
     topic: CHANGES,
     interest: scope,

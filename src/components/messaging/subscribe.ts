@@ -1,9 +1,13 @@
 import { decodeText } from "../../core/bytes.ts";
+import { sleep, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { StoredEvent } from "../../core/event.ts";
+import type { Lease } from "../../core/store.ts";
 import { channelOf } from "../../core/topic.ts";
 import { defineTrigger } from "../../core/trigger.ts";
 import { nameOption } from "./names.ts";
+
+const LOOK_INTERVAL = 200;
 
 export default defineTrigger({
   type: "subscribe",
@@ -12,7 +16,7 @@ export default defineTrigger({
   example: "{ type: subscribe, topic: prices }",
   options: { topic: nameOption("The topic of a `publish` sink.") },
   payload: { description: "The record that was published." },
-  async bind({ topic }, { store, signal, submit, log }) {
+  async bind({ topic }, { store, key, signal, submit, log }) {
     let isRefusing = false;
     const take = async (entry: Uint8Array) => {
       try {
@@ -24,7 +28,18 @@ export default defineTrigger({
         isRefusing = true;
       }
     };
-    await store.subscribe(channelOf(topic), (entries) => entries.forEach(take), signal);
-    return { describe: () => `topic ${topic}` };
+    // Each node has this trigger, and a broadcast is to make one event. So only the holder of a lease listens.
+    let lease: Lease | undefined;
+    const hold = async () => {
+      if (lease?.lost.aborted !== false) lease = await store.acquire(key);
+    };
+    const hear = (entries: Uint8Array[]) => lease?.lost.aborted === false && entries.forEach(take);
+    await store.subscribe(channelOf(topic), hear, signal);
+    await hold();
+    const holding = (async () => {
+      while (!signal.aborted) await sleep(systemClock, LOOK_INTERVAL, signal).then(hold).catch(() => {});
+      await lease?.release();
+    })();
+    return { describe: () => `topic ${topic}`, unbind: () => holding };
   },
 });

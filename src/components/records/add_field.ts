@@ -18,6 +18,7 @@ export default defineStep({
       "Any value. Text is a template; one that is exactly one `${…}` keeps the type of what it reads.",
     ),
   },
+  isStateless: true,
   create({ field, value }, { scope, step }): Mapper {
     const isTemplate = typeof value === "object" && value !== null && "parts" in value;
     const compiled = isTemplate ? compileTemplate(value, scope).typed : new Compiled(literal(value, 0), "", scope);

@@ -23,6 +23,7 @@ export default defineStep({
     if (on_fail === "route" && !to) throw new SoharaError('on_fail: route needs "to", the step that gets the records');
     if (on_fail && on_fail !== "route" && to) throw new SoharaError('"to" goes only with on_fail: route');
   },
+  isStateless: true,
   create({ expect, on_fail, to }, { scope }): Mapper {
     const expectations = expect.map((each) => compileExpectation(each, scope));
     return {

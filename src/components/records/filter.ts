@@ -11,6 +11,7 @@ export default defineStep({
     where: opt.expression("The condition."),
     invert: opt.flag("Keep the records for which it does not hold.").default(false),
   },
+  isStateless: true,
   create({ where, invert }, { scope }): Mapper {
     const condition = compile(where, scope);
     return {

@@ -16,5 +16,6 @@ export default defineStep({
     max_iterations: opt.integer("A record with more items than this fails whole.", { min: 1 }).optional(),
   },
   makesCopies: true,
+  isStateless: true,
   create: ({ over, as, max_iterations }, { scope }) => expander(compile(over, scope), as, max_iterations),
 });

@@ -43,6 +43,7 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
+  isStateless: true,
   create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
     const assignments = expr.map(({ target, value }) => ({ target, value: compile(value, scope) }));
     const assign = assigner(assignments, scope, step.when);

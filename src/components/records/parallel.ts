@@ -15,6 +15,7 @@ export default defineStep({
       { min: 1 },
     ).optional(),
   },
+  isStateless: true,
   create: ({ branches, concurrency }): Mapper => ({
     concurrency,
     apply: (batch) => new Map(branches.map((branch) => [branch, batch])),

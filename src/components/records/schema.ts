@@ -10,5 +10,6 @@ length, but no fraction. A \`date\` becomes \`2026-03-04\` and a \`timestamp\` \
 text. Empty text becomes \`null\`, except in a \`string\`.`,
   example: "{ type: schema, columns: [{ name: id, type: int, nullable: false }, { name: amount, type: decimal }] }",
   options: { columns: schemaOption },
+  isStateless: true,
   create: ({ columns }): Mapper => ({ apply: compileSchema(columns) }),
 });

@@ -16,5 +16,6 @@ export default defineStep({
       .optional(),
   },
   makesCopies: true,
+  isStateless: true,
   create: ({ by, as }, { scope }) => expander(compile(by, scope), as),
 });

@@ -17,6 +17,7 @@ export default defineStep({
     ),
     default: opt.target("The step that gets records that match no case. Without it they are filtered.").optional(),
   },
+  isStateless: true,
   create({ cases, default: otherwise }, { scope }): Mapper {
     const compiled = cases.map(({ when, to }) => ({ condition: compile(when, scope), to }));
     return {

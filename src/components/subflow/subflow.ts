@@ -13,5 +13,6 @@ export default defineStep({
     vars: opt.mapping(opt.value(), "Values for the vars of that flow.").optional(),
   },
   // The loader has put the steps between two of these, which only mark the way in and the way out.
+  isStateless: true,
   create: () => ({ apply: (batch) => batch }),
 });

@@ -42,6 +42,7 @@ side. Under \`serve\` a file is read once, at the start, while a step is joined 
   check({ how, type }) {
     if (how && type) throw new SoharaError("`type` under `config` is another name for `how`; keep one of them");
   },
+  isStateless: true,
   create(options, context) {
     const { on, as, type, how = type ?? "left" } = options;
     return new TwoSided(options, new Join(on, how, as, context.state), context);

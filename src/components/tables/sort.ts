@@ -27,6 +27,7 @@ a temporary file, so memory stays level. Under \`serve\`, each event is sorted b
   check({ by }) {
     if (by.length === 0) throw new SoharaError("`by` is empty; name at least one field to sort by");
   },
+  isStateless: true,
   create: ({ by }, context) => new Sort(by, context),
 });
 

@@ -40,6 +40,7 @@ export default defineStep({
   example: "{ type: email, smtp: smtp://mail.example.com, from: shop@example.com, " +
     `to: "\${email}", subject: "Order \${id}", template: "Thank you, \${name}." }`,
   options: emailOptions,
+  isStateless: true,
   create: emailSink,
 });
 

@@ -18,6 +18,7 @@ export default defineStep({
   example: `{ kind: sink, type: http, method: PUT, url: "https://example.com/orders/\${id}", retry: { max: 5 } }`,
   options: sinkOptions,
   check: (options) => checkRequest(options),
+  isStateless: true,
   create: (options, context) => new HttpSink(options, context),
 });
 

@@ -39,6 +39,7 @@ export default defineStep({
   options: transformOptions,
   check: (options) => checkRequest(options),
   callsOut: true,
+  isStateless: true,
   create: (options, context) => new HttpTransform(options, context),
 });
 

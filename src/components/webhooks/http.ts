@@ -50,6 +50,7 @@ export default defineTrigger({
     properties: { id: { type: "string", description: "The event's id." } },
     required: ["id"],
   },
+  spreads: true,
   bind(checked, context) {
     const { flow, step, worker, signal } = context, { method: methods, path = checkPath(`/${step.id}`) } = checked;
     const bodies = new BodyReader(checked.max_body, context.clock);

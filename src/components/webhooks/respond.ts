@@ -33,6 +33,7 @@ export default defineStep({
   check({ headers }) {
     if (headers instanceof Map) headers.keys().forEach(headerName);
   },
+  isStateless: true,
   create({ status_code, headers = new Map(), body }, { scope, host, log }): Operator {
     const status = compile(status_code, scope), content = compile(body, scope);
     const allHeaders = headers instanceof Map ? undefined : compile(headers, scope);

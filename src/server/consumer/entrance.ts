@@ -13,6 +13,15 @@ import type { Expression } from "../../core/options.ts";
 import { rowsOutside } from "../../expr/rows.ts";
 import { EventReader } from "../../formats/events.ts";
 import { KeyOrder } from "./key_order.ts";
+import type { Share } from "./share.ts";
+
+/** Where the events of a round come from. */
+export interface Origin {
+  /** That which follows the topic. Events of the flow's own log each name theirs. */
+  trigger?: string;
+  /** Only the records whose `order_by` keys lie in these partitions are to be taken. */
+  keysIn?: ReadonlySet<number>;
+}
 
 /** Where one trigger's records enter the line: past its guards, and as its subscription wants them spaced. */
 export class Entrance {
@@ -29,11 +38,12 @@ export class Entrance {
     readonly node: Node,
     when: Expression | undefined,
     readonly pipeline: Pipeline,
+    share: Share,
     readonly subscription?: Subscription,
   ) {
     this.#reader = new EventReader(node.id, node.step.trigger!.metadata);
     this.#when = when && compile(when, node.context.scope);
-    this.#order = subscription?.orderBy && new KeyOrder(node, subscription.orderBy);
+    this.#order = subscription?.orderBy && new KeyOrder(node, subscription.orderBy, share);
     this.#report = {
       fail: (batch, row, error) => this.#failures.push({ batch, row, error }),
       filtered() {},
@@ -51,9 +61,11 @@ export class Entrance {
   }
 
   /** What a topic holds may be for others. What was sent to the trigger itself is not. */
-  read(events: readonly StoredEvent[], isFromTopic: boolean): Piece {
+  read(events: readonly StoredEvent[], { trigger, keysIn }: Origin): Piece {
     const piece = this.#reader.read(events), select = this.subscription?.select;
-    return isFromTopic && select ? { ...piece, batch: select(piece.batch) } : piece;
+    const batch = trigger !== undefined && select ? select(piece.batch) : piece.batch;
+    if (!keysIn) return { ...piece, batch };
+    return { batch: this.#order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
   }
 
   async admit({ batch: given, rejects = [] }: Piece): Promise<void> {

@@ -1,51 +1,78 @@
+import type { StoredEvent } from "../../core/event.ts";
 import type { Awaitable } from "../../core/step.ts";
 import type { Key, Store } from "../../core/store.ts";
 import type { Advance } from "../../core/topic.ts";
 import type { ServedKeys } from "../keys.ts";
-import type { Membership } from "../memberships.ts";
+import { aheadKey, type Membership, membersOf } from "../memberships.ts";
+import { PARTITIONS, type Spread } from "./share.ts";
 
 /** A log that a flow reads, and how far it has come. */
 export interface Feed {
   log: Key;
   /** The trigger of every event, where they don't each name theirs. */
   trigger?: string;
-  /** Others read from the same cursor, so a round needs this lease. */
-  lease?: Key;
+  /** The entry that has the cursor, unless that is the log's start. */
+  cursorKey?: Key;
+  /** Other flows and runs may read from the same cursor, and take turns by this lease. */
+  turns?: { lease: Key; hasRivals(): Promise<boolean> };
+  /** Then a seat. See `Cursors`. */
+  ahead: Key;
+  /** Feeds with the same rule cut the log alike. */
+  rule: string;
+  /** Absent where each record goes by its key. */
+  partitionOf?(event: StoredEvent, offset: number): number;
   positionOf(offset: number): number | string;
   /** The first event that is not through, as committed. */
   cursor(): Promise<number>;
   advance(offset: number): Awaitable<Advance>;
 }
 
+/** The flow's own log, then the topics that it follows. */
+export function feedsOf(
+  store: Store,
+  keys: ServedKeys,
+  memberships: readonly Membership[],
+  spreads: ReadonlyMap<string, Spread>,
+): Feed[] {
+  const topics = memberships.map((each) => {
+    const alike = memberships.filter(({ topic, group }) => group === each.group && topic.label === each.topic.label);
+    return topicFeed(store, each, spreads.get(each.trigger)!, alike.length > 1);
+  });
+  return [ownFeed(store, keys, spreads), ...topics];
+}
+
 /** The flow is this log's only reader, so the log's start is the cursor. */
-export function ownFeed(store: Store, { events: log }: ServedKeys): Feed {
+function ownFeed(store: Store, { events: log, ahead }: ServedKeys, spreads: ReadonlyMap<string, Spread>): Feed {
+  const inOrder = [...spreads.keys().filter((trigger) => spreads.get(trigger) !== "offset")].sort();
   return {
     log,
+    ahead,
+    rule: JSON.stringify(inOrder),
+    partitionOf: (event, offset) => inOrder.length > 0 && inOrder.includes(event.trigger) ? 0 : offset % PARTITIONS,
     positionOf: (offset) => offset,
     cursor: async () => (await store.bounds(log)).start,
     advance: (before) => ({ writes: [], trims: [{ log, before }] }),
   };
 }
 
-export function topicFeed(store: Store, { topic, trigger, group, interest, isShared }: Membership): Feed {
+function topicFeed(store: Store, membership: Membership, spread: Spread, hasTwin: boolean): Feed {
+  const { topic, trigger, group, interest, isShared, orderBy } = membership, cursorKey = topic.groupKey(group);
+  const hasRivals = async () => hasTwin || (await membersOf(store, topic, group)).length > 1;
   return {
     log: topic.log,
     trigger,
-    lease: isShared ? topic.groupKey(group) : undefined,
+    cursorKey,
+    turns: isShared ? { lease: cursorKey, hasRivals } : undefined,
+    ahead: aheadKey(topic, group),
+    rule: spread === "key" ? `${trigger} by ${orderBy!.source}` : spread,
+    partitionOf: spread === "key" ? undefined : (_, offset) => spread === "none" ? 0 : offset % PARTITIONS,
     positionOf: (offset) => topic.positionOf(offset),
     async cursor() {
-      const [entry, { start }] = await Promise.all([store.get(topic.groupKey(group)), store.bounds(topic.log)]);
+      const [entry, { start }] = await Promise.all([store.get(cursorKey), store.bounds(topic.log)]);
       return Math.max(entry ? topic.groupIn(entry.value).offset : 0, start);
     },
     advance: (offset) => topic.advance(store, { name: group, offset, interest }),
   };
-}
-
-/** Groups that move on at the same time each see the others where they were, and so trim too little. */
-export async function trimAgain(store: Store, feed: Feed, cursor: number, { trims: [done] }: Advance): Promise<void> {
-  if (done.before === cursor) return;
-  const { trims } = await feed.advance(cursor);
-  if (trims[0].before > done.before) await store.commit({ trims });
 }
 
 export async function backlogOf(store: Store, feed: Feed): Promise<number> {

@@ -3,9 +3,14 @@ import type { Stored } from "../../core/envelope.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Expression } from "../../core/options.ts";
 import type { Report } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
 import type { Shelves } from "../../durable/shelves.ts";
 import type { Node } from "../../engine/node.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
+import { partitionOfKey, type Share } from "./share.ts";
+
+/** Keys are worked out again as the records enter, which is when the failures count. */
+const UNHEARD: Report = { fail() {}, filtered() {}, read() {} };
 
 /**
  * Keeps the records of one `order_by` key in order. While one waits for a retry its key is blocked, which the
@@ -14,8 +19,15 @@ import { compile, type Compiled } from "../../expr/compile.ts";
 export class KeyOrder {
   readonly #key: Compiled;
 
-  constructor(readonly trigger: Node, orderBy: Expression) {
+  constructor(readonly trigger: Node, orderBy: Expression, readonly share: Share) {
     this.#key = compile(orderBy, trigger.context.scope);
+  }
+
+  /** The records whose keys lie in these partitions. Those whose key fails count to the first. */
+  within(given: Batch, partitions: ReadonlySet<number>): Batch {
+    const { batch, column } = this.#key.column(given, UNHEARD), partitionOf = new Uint8Array(given.backing.rowCount);
+    for (const row of batch.rows) partitionOf[row] = partitionOfKey(this.#nameOf(column.value(row)));
+    return given.where((row) => partitions.has(partitionOf[row]));
   }
 
   /** Batches that each have at most one record of a key. Take the next only when the last has been through the flow. */
@@ -23,14 +35,16 @@ export class KeyOrder {
     const { trigger } = this, { batch: keyed, column } = this.#key.column(given, report);
     const keys: string[] = [], counts = new Map<string, number>(), waves: number[][] = [];
     for (const row of keyed.rows) {
-      const key = keys[row] = `${trigger.id} ${toJson(column.value(row))}`, rank = counts.get(key) ?? 0;
+      const key = keys[row] = this.#nameOf(column.value(row)), rank = counts.get(key) ?? 0;
       counts.set(key, rank + 1);
       (waves[rank] ??= []).push(row);
     }
     const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keys[row] }));
     for (const wave of waves) {
       const free = wave.filter((row) => {
-        if (trigger.context.state.get(keys[row]) === undefined) return true;
+        if (trigger.context.state.get(keys[row]) === undefined || !this.share.ownsKey(trigger.id, keys[row])) {
+          return true;
+        }
         trigger.park({
           step: trigger.id,
           key: keys[row],
@@ -41,6 +55,10 @@ export class KeyOrder {
       });
       if (free.length > 0) yield batch.select(Int32Array.from(free));
     }
+  }
+
+  #nameOf(key: Value): string {
+    return `${this.trigger.id} ${toJson(key)}`;
   }
 }
 

@@ -11,9 +11,11 @@ import type { Pipeline } from "../../engine/pipeline.ts";
 import { EventReader } from "../../formats/events.ts";
 import { localId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
+import { draftAdvance } from "./cursors.ts";
 import type { Endings } from "./endings.ts";
-import { Entrance } from "./entrance.ts";
+import { Entrance, type Origin } from "./entrance.ts";
 import { block, blockedKeys, unblock } from "./key_order.ts";
+import type { Share } from "./share.ts";
 
 /** How many commits' worth of guarded events can be looked up. */
 const GUARDED_KEPT = 2000, MOST_GUARDED_IN_ONE = 1000;
@@ -29,13 +31,15 @@ export class EventLine {
     readonly pipeline: Pipeline,
     readonly keys: ServedKeys,
     readonly endings: Endings,
+    readonly share: Share,
   ) {}
 
   /** `plan` has the guards, which the pipeline's copy has not. */
   async open(plan: Plan, memberships: readonly Membership[]): Promise<void> {
     for (const node of this.pipeline.nodes.filter(({ step }) => step.trigger)) {
       const { when } = plan.steps.find(({ id }) => id === node.id)!;
-      const entrance = new Entrance(node, when, this.pipeline, memberships.find(({ trigger }) => trigger === node.id));
+      const membership = memberships.find(({ trigger }) => trigger === node.id);
+      const entrance = new Entrance(node, when, this.pipeline, this.share, membership);
       this.#entrances.set(node.id, entrance);
       await entrance.open();
     }
@@ -50,31 +54,27 @@ export class EventLine {
     for (const { provenance, error } of mark.parked) {
       this.endings.parked(provenance, 1);
       const trigger = this.#entrances.get(provenance.source)?.node;
-      if (error && trigger && provenance.order !== undefined) block(trigger, provenance.order);
+      const { order } = provenance;
+      if (error && trigger && order !== undefined && this.share.ownsKey(trigger.id, order)) block(trigger, order);
     }
     await this.ledger.onMark(mark);
     this.isDirty = !mark.snapshots;
   }
 
-  /** The changes move the cursor past the events. Without a `trigger`, each names its own. */
-  async take(events: StoredEvent[], trigger: string | undefined, { writes, trims }: Advance): Promise<void> {
-    const mark = this.ledger.mark(), ids: string[] = [];
+  /** The changes move the cursor past the events. */
+  async take(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
+    const { trigger } = origin, mark = this.ledger.mark(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ hooks }) => hooks.endEvent && !hooks.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
-    this.endings.cause = { hops, trace: isEcho(events[0]) ? ECHO_TRACE : undefined };
+    this.endings.cause = { hops, trace: events.length > 0 && isEcho(events[0]) ? ECHO_TRACE : undefined };
     for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
       const entrance = this.#entrances.get(id);
       if (!entrance) mark.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
-      else if (!isOneByOne) await entrance.admit(entrance.read(run, trigger !== undefined));
-      else for (const event of run) await this.#takeAlone(entrance, event, trigger !== undefined);
+      else if (!isOneByOne) await entrance.admit(entrance.read(run, origin));
+      else for (const event of run) await this.#takeAlone(entrance, event, origin);
       if (this.endings.callers.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
     }
-    mark.outgoing.push(...this.#guardedNote(), {
-      draft(draft) {
-        for (const { key, value } of writes) draft.write(key, value);
-        for (const { log, before } of trims) draft.trim(log, before);
-      },
-    });
+    mark.outgoing.push(...this.#guardedNote(), { draft: (draft) => draftAdvance(draft, advance) });
     await this.pipeline.flush(mark);
     this.endings.committed(ids);
   }
@@ -104,17 +104,17 @@ export class EventLine {
     this.endings.committed([]);
   }
 
-  async #takeAlone(entrance: Entrance, event: StoredEvent, isFromTopic: boolean): Promise<void> {
+  async #takeAlone(entrance: Entrance, event: StoredEvent, origin: Origin): Promise<void> {
     this.endings.current = localId(entrance.node.id, event.position);
     this.endings.cause = { hops: event.hops, trace: event.trace };
-    await entrance.admit(entrance.read([event], isFromTopic));
+    await entrance.admit(entrance.read([event], origin));
     await this.pipeline.flush(Object.assign(new Mark(), { endsEvent: true }));
     this.endings.current = undefined;
   }
 
   async #release(trigger: string, key: string): Promise<void> {
     const entrance = this.#entrances.get(trigger), { shelves } = this.ledger;
-    const held = entrance ? await unblock(entrance.node, key, shelves) : [];
+    const held = entrance && this.share.ownsKey(trigger, key) ? await unblock(entrance.node, key, shelves) : [];
     if (held.length === 0) return;
     await entrance!.enter(batchOf(held));
     const mark = Object.assign(this.ledger.mark(), { endsEvent: true });

@@ -16,19 +16,21 @@ import type { Callers } from "../callers.ts";
 import { eventId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
+import { Cursors, type Stretch } from "./cursors.ts";
 import { Endings } from "./endings.ts";
-import { backlogOf, type Feed, ownFeed, topicFeed, trimAgain } from "./feeds.ts";
+import { backlogOf, type Feed } from "./feeds.ts";
 import { EventLine } from "./line.ts";
 import { Pace } from "./pace.ts";
+import { ALL_PARTITIONS, PARTITIONS, type Share } from "./share.ts";
 import { Sources } from "./sources.ts";
 import { ServeSupervisor } from "./supervisor.ts";
 
 export interface ConsumerOptions {
   plan: Plan;
-  /** Says which partition of the flow's log is read. */
   keys: ServedKeys;
   /** Those of the triggers that are on. */
   memberships: readonly Membership[];
+  feeds: readonly Feed[];
   callers: Callers;
   observer: FlowObserver;
   registry: Registry;
@@ -42,11 +44,11 @@ export interface ConsumerOptions {
 
 /** Under load, rounds start this far apart, so that each commit is worth its cost. */
 const ROUND_INTERVAL = 50;
-const GROUP_BUSY_WAIT = 20;
+const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000;
 const DEAD_LETTERS_TOLD = 5;
 
 /**
- * A flow at work on its logs, for as long as this process holds its lease. It works in rounds: read some events, send
+ * A flow at work on a share of its logs, while this process holds a seat. It works in rounds: read some events, send
  * them through the steps, and commit the cursor with all that they caused. Whenever it stops, and however, the store
  * describes the end of a round, and the next consumer starts from there.
  */
@@ -65,7 +67,12 @@ export class Consumer {
   #isInTurn = false;
 
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
-  constructor(readonly options: ConsumerOptions, readonly lease: Lease, readonly onProgress: () => void) {
+  constructor(
+    readonly options: ConsumerOptions,
+    readonly lease: Lease,
+    readonly share: Share,
+    readonly onProgress: () => void,
+  ) {
     this.#endings = new Endings(options.callers);
     this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
     this.#failure.signal.addEventListener("abort", () => this.#halt.abort());
@@ -112,11 +119,11 @@ export class Consumer {
     const controller = this.#failure;
     this.#nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
     const pipeline = new Pipeline(this.#nodes, { plan, clock, controller, onMark: (mark) => this.#onMark(mark) });
-    return new EventLine(ledger, pipeline, keys, this.#endings);
+    return new EventLine(ledger, pipeline, keys, this.#endings, this.share);
   }
 
   async #work(line: EventLine): Promise<void> {
-    const { plan, store, keys, memberships } = this.options, { ledger, pipeline } = line;
+    const { plan, store, feeds, memberships } = this.options, { ledger, pipeline } = line, { share } = this;
     const halted = new Promise((resolve) => this.#halt.signal.addEventListener("abort", resolve));
     const sources = new Sources(ledger, pipeline, (work) => this.#inTurn(work));
     await line.open(plan, memberships);
@@ -134,15 +141,15 @@ export class Consumer {
           return line.takeBack(returned, round);
         });
       },
+      share.isWhole ? undefined : share,
     );
-    const feeds = [ownFeed(store, keys), ...memberships.map((membership) => topicFeed(store, membership))];
-    if ((await Promise.all(feeds.map((feed) => backlogOf(store, feed)))).every((count) => count === 0)) {
-      this.onProgress();
-    }
+    const followed = share.partitions.size > 0 ? feeds : [];
+    const backlogs = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
+    if (backlogs.every((count) => count === 0)) this.onProgress();
     if (!this.#halt.signal.aborted) {
       await Promise.all([
         waker.run(this.#halt.signal),
-        ...feeds.map((feed) => this.#follow(feed)),
+        ...followed.map((feed) => this.#follow(feed)),
       ]);
     }
     await this.#turns.take(async () => line.isDirty && await line.commit());
@@ -151,18 +158,22 @@ export class Consumer {
   async #follow(feed: Feed): Promise<void> {
     const { store, plan, callers } = this.options, { signal } = this.#halt, pace = new Pace(plan);
     const untilHalt = (waiting: Promise<void>) => waiting.catch((error) => signal.aborted || Promise.reject(error));
-    let cursor = await feed.cursor();
+    const { share } = this, { turns } = feed, cursors = new Cursors(store, feed, share.seat);
+    await cursors.refresh();
     while (!signal.aborted) {
-      await untilHalt(store.wait(feed.log, cursor, signal));
+      await untilHalt(store.wait(feed.log, cursors.next(share.partitions).from, signal));
       let rest = 0;
       await this.#inTurn(async () => {
         const started = performance.now(), { size } = pace, isAwaited = callers.size > 0;
-        const lease = feed.lease && await store.acquire(feed.lease, `the flow "${plan.name}"`);
-        if (feed.lease && !lease) return void (rest = GROUP_BUSY_WAIT);
+        // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
+        const takesTurns = turns && (share.isWhole || await turns.hasRivals());
+        if (takesTurns && !share.partitions.has(0)) return void (rest = RIVALS_WAIT);
+        const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
+        if (takesTurns && !lease) return void (rest = GROUP_BUSY_WAIT);
         try {
-          const from = lease ? await feed.cursor() : cursor;
-          cursor = await this.#round(feed, from, size);
-          const count = cursor - from, milliseconds = performance.now() - started;
+          if (turns) await cursors.refresh();
+          const count = await this.#round(cursors, cursors.next(lease ? ALL_PARTITIONS : share.partitions), size);
+          const milliseconds = performance.now() - started;
           pace.note(count, milliseconds);
           if (count > 1 && count < size && !isAwaited) rest = ROUND_INTERVAL - milliseconds;
         } finally {
@@ -173,18 +184,27 @@ export class Consumer {
     }
   }
 
-  /** Gives the cursor after it. */
-  async #round(feed: Feed, cursor: number, size: number): Promise<number> {
-    const { offset, entries } = await this.options.store.read(feed.log, cursor, size);
-    const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(offset + index)));
-    const events = this.options.observer.begin(read, feed.trigger), end = offset + events.length;
-    if (events.length > 0) {
-      const advance = await feed.advance(end);
-      await this.#line.take(events, feed.trigger, advance);
-      if (events.length < size) await trimAgain(this.options.store, feed, end, advance);
+  /** Takes about `size` events of the stretch's partitions, and gives how many that came to. */
+  async #round(cursors: Cursors, stretch: Stretch, size: number): Promise<number> {
+    const { store, observer, callers } = this.options, { feed } = cursors, { trigger, partitionOf } = feed;
+    const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
+    const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
+    const { offset, entries } = await store.read(feed.log, from, limit);
+    // The log was trimmed by a node that cuts it otherwise.
+    if (offset > from) return cursors.refresh().then(() => 0);
+    const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
+    const own = isWhole || !partitionOf
+      ? read
+      : read.filter((event, index) => partitions.has(partitionOf(event, from + index)));
+    const events = observer.begin(own, trigger);
+    const length = events.length < own.length ? read.indexOf(own[events.length]) : read.length;
+    if (length > 0) {
+      const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
+      await callers.adopt(events);
+      await cursors.move(stretch, from + length, length < limit, (advance) => this.#line.take(events, origin, advance));
     }
     this.onProgress();
-    return end;
+    return Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

@@ -5,6 +5,7 @@ import { Feeder, sideDepth } from "../../engine/feed.ts";
 import type { Node } from "../../engine/node.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
 import { spawnLane } from "../../runtime/thread.ts";
+import { tablesOf } from "./share.ts";
 
 /**
  * The sources of a served flow that are no triggers. A lookup table is read whole at every start. Any other source
@@ -14,6 +15,7 @@ import { spawnLane } from "../../runtime/thread.ts";
 export class Sources {
   readonly #feeder: Feeder;
   readonly #nodes: Node[];
+  readonly #tables: Set<string>;
 
   /** `inTurn` does the work between two rounds, or not at all once the flow is stopping. */
   constructor(
@@ -22,7 +24,7 @@ export class Sources {
     readonly inTurn: (work: () => Promise<void>) => Promise<void>,
   ) {
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
-    const tables = new Set(this.#nodes.filter(isTable).map(({ id }) => id));
+    const tables = this.#tables = tablesOf(ledger.options.plan);
     this.#feeder = new Feeder(pipeline, {
       plan: pipeline.options.plan,
       threadsFor: () => ({ count: 1, spawn: spawnLane }),
@@ -39,7 +41,7 @@ export class Sources {
     const finite = this.#nodes.filter((node) => !isEndless(node)).sort((a, b) => sideDepth(b) - sideDepth(a));
     for (const source of finite) {
       await this.#feeder.feed(source, false);
-      if (isTable(source)) await this.pipeline.end(source);
+      if (this.#tables.has(source.id)) await this.pipeline.end(source);
       else await this.inTurn(() => this.pipeline.flush(Object.assign(new Mark(), { endsEvent: true })));
     }
   }
@@ -52,10 +54,4 @@ export class Sources {
 
 function isEndless({ instance }: Node): boolean {
   return !!(instance as Source).isEndless;
-}
-
-/** Whether all that the step gives ends in side inputs. */
-function isTable({ outputs }: Node): boolean {
-  const onward = outputs.filter(({ role }) => role !== "error" && role !== "origin" && role !== "back");
-  return onward.length > 0 && onward.every(({ role, to }) => role === "side" || isTable(to));
 }

@@ -1,38 +1,58 @@
 import { sleep, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { masker } from "../../core/secrets.ts";
-import { LeaseLostError } from "../../core/store.ts";
-import { FlowKeys } from "../../durable/keys.ts";
+import { LeaseLostError, StoreUnavailableError } from "../../core/store.ts";
 import { Consumer, type ConsumerOptions } from "./mod.ts";
+import { Seat } from "./seat.ts";
+import { Share, type Spread, statefulStepOf } from "./share.ts";
+
+export interface TenureOptions extends ConsumerOptions {
+  spreads: ReadonlyMap<string, Spread>;
+  /** It runs nothing, and holds the flow's lease so that no command does either. */
+  isPaused: boolean;
+}
 
 export interface Condition {
-  /** `standby`: another process has the lease. `degraded`: a destination is down, or the flow fails and starts again. */
-  state: "starting" | "running" | "degraded" | "standby";
+  /** `standby`: other processes do the work. `degraded`: a destination is down, or the flow fails and starts again. */
+  state: "starting" | "running" | "degraded" | "standby" | "paused";
   detail?: string;
 }
 
-const LEASE_WAIT = 200;
-const FIRST_RESTART_WAIT = 250, LONGEST_RESTART_WAIT = 5000;
+const LOOK_INTERVAL = 200;
+const FIRST_RESTART_WAIT = 250, LONGEST_RESTART_WAIT = 5000, LONGEST_STORE_WAIT = 500;
 
-/** Runs a consumer whenever it can get the lease, and a new one after each failure, until it is stopped. */
+/**
+ * Runs a consumer whenever it can get a seat, and a new one after each failure or change of its share, until it is
+ * stopped. A stateful flow has only the lead's seat. A node that fails leaves its seat, so others take over its work.
+ */
 export class Tenure {
   readonly #stopper = new AbortController();
   readonly #ended: Promise<void>;
   #consumer?: Consumer;
   #obstacle?: Condition;
+  #failures = 0;
+  /** Of a flow that can be shared. */
+  #terms?: string;
+  /** The lead's seat, from when a follower has won it until it has finished its round. */
+  #won?: Seat;
 
-  constructor(readonly options: ConsumerOptions) {
+  constructor(readonly options: TenureOptions) {
     this.#ended = this.#run();
   }
 
   get condition(): Condition {
+    if (this.options.isPaused) return { state: "paused" };
     const consumer = this.#consumer, [outage] = consumer?.supervisor.outages ?? [];
     if (outage) return { state: "degraded", detail: `step "${outage[0]}": ${outage[1]}` };
-    if (consumer?.isReady && this.#obstacle?.state !== "degraded") return { state: "running" };
-    return this.#obstacle ?? { state: "starting" };
+    if (!consumer?.isReady || this.#obstacle?.state === "degraded") return this.#obstacle ?? { state: "starting" };
+    if (consumer.share.partitions.size > 0) return { state: "running" };
+    return {
+      state: "standby",
+      detail: "it waits for a share, which it gets once its triggers are those of the others",
+    };
   }
 
-  /** Resolves once the round at hand is committed and the lease is free. */
+  /** Resolves once the round at hand is committed and the seat is free. */
   stop(): Promise<void> {
     this.#stopper.abort();
     this.#consumer?.stop();
@@ -40,46 +60,99 @@ export class Tenure {
   }
 
   async #run(): Promise<void> {
-    const { signal } = this.#stopper;
-    let failures = 0;
-    while (!signal.aborted) {
-      let wait = LEASE_WAIT;
+    const { store, keys, plan, registry, feeds, isPaused } = this.options, { signal } = this.#stopper;
+    const stateful = await statefulStepOf(plan, registry);
+    if (!stateful && !isPaused) this.#terms = JSON.stringify(feeds.map(({ log, rule }) => [log, rule]));
+    for (let followsFrom = 0; !signal.aborted;) {
+      let isFollower = false;
       try {
-        await this.#hold(() => {
-          if (failures > 0) this.#say("info", "the flow is running again");
-          [failures, this.#obstacle] = [0, undefined];
-        });
+        let seat = this.#won ?? await Seat.take(store, keys, 0);
+        this.#won = undefined;
+        isFollower = !seat && this.#terms !== undefined && performance.now() >= followsFrom;
+        if (isFollower) seat = await Seat.follow(store, keys);
+        if (seat) await this.#sit(seat);
+        else if (stateful) await this.#standBy(stateful.id);
+        if (!this.#won) await this.#rest(LOOK_INTERVAL);
       } catch (error) {
-        const detail = masker(this.options.plan.env.values())(messageOf(error));
-        if (detail !== this.#obstacle?.detail) {
-          this.#say("error", `${detail}; events are kept, and the flow starts again`);
-        }
-        this.#obstacle = { state: error instanceof LeaseLostError ? "standby" : "degraded", detail };
-        wait = Math.min(FIRST_RESTART_WAIT * 2 ** failures++, LONGEST_RESTART_WAIT);
+        const wait = this.#noteFailure(error, isFollower);
+        // A follower that can't work may yet be able to once the lead has gone, say if both write one file.
+        followsFrom = performance.now() + wait;
+        await this.#rest(isFollower ? LOOK_INTERVAL : wait);
       }
-      await sleep(systemClock, wait, signal).catch(() => {});
+    }
+    await this.#won?.lease.release();
+  }
+
+  async #standBy(statefulStep: string): Promise<void> {
+    const [holder] = await this.options.store.holders(this.options.keys.seat(0));
+    const detail = `the flow is in use by ${holder?.note ?? "another process"}, ` +
+      `and step "${statefulStep}" lets only one run it`;
+    this.#obstacle = { state: "standby", detail };
+  }
+
+  async #sit(taken: Seat): Promise<void> {
+    await using seat = taken;
+    const { signal } = this.#stopper, { isPaused, spreads } = this.options;
+    await seat.offer(undefined);
+    while (!signal.aborted && !this.#won) {
+      seat.lease.lost.throwIfAborted();
+      if (seat.number === 0) await seat.plan(this.#terms);
+      const share = new Share(seat.number, await seat.settle(), spreads);
+      if (isPaused || (this.#terms === undefined && !share.isWhole)) await this.#rest(LOOK_INTERVAL);
+      else if (!signal.aborted) await this.#consume(seat, share);
     }
   }
 
-  async #hold(onProgress: () => void): Promise<void> {
-    const { store, plan } = this.options, name = new FlowKeys(plan.name).lease;
-    const lease = await store.acquire(name, `a server (process ${Deno.pid})`);
-    if (!lease) {
-      const [holder] = await store.holders(name);
-      this.#obstacle = { state: "standby", detail: `the flow is in use by ${holder?.note ?? "another process"}` };
-      return;
-    }
+  async #consume(seat: Seat, share: Share): Promise<void> {
+    const consumer = this.#consumer = new Consumer(this.options, seat.lease, share, () => {
+      if (this.#failures > 0) this.#say("info", "the flow is running again");
+      [this.#failures, this.#obstacle] = [0, undefined];
+    });
+    const over = new AbortController();
+    const watching = this.#terms === undefined ? undefined : this.#watch(seat, consumer, over.signal);
     try {
-      if (this.#stopper.signal.aborted) return;
-      this.#consumer = new Consumer(this.options, lease, onProgress);
-      await this.#consumer.run();
+      await consumer.run();
     } finally {
+      over.abort();
+      await watching;
       this.#consumer = undefined;
-      await lease.release();
     }
   }
 
-  #say(level: "info" | "error", message: string): void {
+  /** Stops the consumer when its share is to change. */
+  async #watch(seat: Seat, consumer: Consumer, over: AbortSignal): Promise<void> {
+    const { store, keys } = this.options;
+    while (!over.aborted) {
+      try {
+        await sleep(systemClock, LOOK_INTERVAL, over);
+        if (seat.number === 0) await seat.plan(this.#terms);
+        else if (!(this.#won = await Seat.take(store, keys, 0)) && consumer.isReady) await seat.offer(this.#terms);
+        if (this.#won || !await seat.stillHas(consumer.share.partitions)) return consumer.stop();
+      } catch {
+        // What is wrong with the store or the lease ends the consumer too, which reports it.
+      }
+    }
+  }
+
+  /** Gives the time to wait. */
+  #noteFailure(error: unknown, isFollower: boolean): number {
+    const detail = masker(this.options.plan.env.values())(messageOf(error));
+    const isLost = error instanceof LeaseLostError, isOutage = error instanceof StoreUnavailableError;
+    const isSpare = isFollower && !isOutage;
+    if (detail !== this.#obstacle?.detail) {
+      if (isSpare) this.#say("warn", `${detail}; other nodes run the flow, and this one tries again`);
+      else this.#say("error", `${detail}; events are kept, and the flow starts again`);
+    }
+    this.#obstacle = { state: isLost || isSpare ? "standby" : "degraded", detail };
+    const longest = isLost || isOutage ? LONGEST_STORE_WAIT : LONGEST_RESTART_WAIT;
+    return Math.min(FIRST_RESTART_WAIT * 2 ** this.#failures++, longest);
+  }
+
+  #rest(milliseconds: number): Promise<void> {
+    return sleep(systemClock, milliseconds, this.#stopper.signal).catch(() => {});
+  }
+
+  #say(level: "info" | "warn" | "error", message: string): void {
     this.options.log({ level, flow: this.options.plan.name, message });
   }
 }

@@ -1,7 +1,6 @@
-import type { Key, Lease, Store } from "../../core/store.ts";
+import type { Lease, Store } from "../../core/store.ts";
 import type { ServerNode } from "../admin/api.ts";
-
-const NODES: Key = ["node"];
+import { NODES } from "../keys.ts";
 
 /** Lets the servers of one store see each other. Each holds the first numbered lease that is free. */
 export class Presence {

@@ -1,0 +1,80 @@
+import type { Draft } from "../../core/outgoing.ts";
+import type { Store } from "../../core/store.ts";
+import type { Advance } from "../../core/topic.ts";
+import { transact } from "../../durable/draft.ts";
+import { fromBytes, toBytes } from "../../durable/stored_form.ts";
+import type { Feed } from "./feeds.ts";
+import { PARTITIONS } from "./share.ts";
+
+/** A stretch of a log that some partitions have yet to go through. */
+export interface Stretch {
+  from: number;
+  until: number;
+  partitions: ReadonlySet<number>;
+}
+
+/** What a seat knew at its last commit. It stays true whoever has the partitions since, so no seat checks another's. */
+interface Ahead {
+  rule: string;
+  offsets: number[];
+}
+
+/**
+ * How far each partition of a feed has come. The feed's own cursor is that of the slowest, and is all that a consumer
+ * of every partition stores. One with a share notes under its seat which partitions are ahead of that.
+ */
+export class Cursors {
+  #offsets: number[] = Array(PARTITIONS).fill(0);
+
+  constructor(readonly store: Store, readonly feed: Feed, readonly seat: number) {}
+
+  /** Learns what others have committed, and brings the feed's cursor up to the slowest partition. */
+  async refresh(): Promise<void> {
+    const { store, feed } = this, [cursor, entries] = await Promise.all([feed.cursor(), store.list(feed.ahead)]);
+    const known = entries.map(({ value }) => fromBytes<Ahead>(value)).filter(({ rule }) => rule === feed.rule);
+    this.#offsets = this.#offsets.map((own, at) => Math.max(own, cursor, ...known.map(({ offsets }) => offsets[at])));
+    const slowest = Math.min(...this.#offsets);
+    if (slowest === cursor) return;
+    let advance: Advance | undefined;
+    await transact(store, undefined, async (draft) => {
+      // Reading it keeps a slower node from setting the cursor back.
+      if (feed.cursorKey) await draft.getMany([feed.cursorKey]);
+      if (feed.cursorKey && await feed.cursor() >= slowest) return;
+      draftAdvance(draft, advance = await feed.advance(slowest));
+    });
+    if (advance) await this.#trimAgain(slowest, advance);
+  }
+
+  /** Of these partitions, those that are furthest behind, up to where the next of them stands. */
+  next(among: ReadonlySet<number>): Stretch {
+    const offsets = this.#offsets, own = [...among], from = Math.min(...own.map((at) => offsets[at]));
+    const until = Math.min(...own.map((at) => offsets[at]).filter((offset) => offset > from));
+    return { from, until, partitions: new Set(own.filter((at) => offsets[at] === from)) };
+  }
+
+  /** `round` commits the changes that move the partitions to `end`. With `isLast`, no further round is in sight. */
+  async move({ partitions }: Stretch, end: number, isLast: boolean, round: (advance: Advance) => Promise<void>) {
+    const { feed } = this, isWhole = partitions.size === PARTITIONS;
+    const offsets = this.#offsets.map((offset, at) => partitions.has(at) ? end : offset);
+    const advance = isWhole ? await feed.advance(end) : {
+      writes: [{ key: [...feed.ahead, this.seat], value: toBytes({ rule: feed.rule, offsets } satisfies Ahead) }],
+      trims: [],
+    };
+    await round(advance);
+    this.#offsets = offsets;
+    if (!isWhole) await this.refresh();
+    else if (isLast) await this.#trimAgain(end, advance);
+  }
+
+  /** Groups that move on at the same time each see the others where they were, and so trim too little. */
+  async #trimAgain(cursor: number, { trims: [done] }: Advance): Promise<void> {
+    if (done.before === cursor) return;
+    const { trims } = await this.feed.advance(cursor);
+    if (trims[0].before > done.before) await this.store.commit({ trims });
+  }
+}
+
+export function draftAdvance(draft: Draft, { writes, trims }: Advance): void {
+  for (const { key, value } of writes) draft.write(key, value);
+  for (const { log, before } of trims) draft.trim(log, before);
+}
