@@ -1,6 +1,6 @@
 import type { Batch } from "../../core/batch.ts";
 import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
-import type { Provenance } from "../../core/lineage.ts";
+import type { Lineage, Provenance } from "../../core/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
 import { eventId } from "../keys.ts";
@@ -28,6 +28,8 @@ export class Tracer {
   readonly #asked = new Allowance(100, 1000);
   /** By step, the spans that its next output ends. */
   readonly #inside = new Map<string, SpanFacts[]>();
+  /** The event of each row that has been looked at. Neighbouring steps mostly see one lineage. */
+  readonly #eventsOfRows = new Map<Lineage, (string | undefined)[]>();
   #epoch = 0;
 
   /** `eventOf` gives the id of a record's event. */
@@ -65,7 +67,8 @@ export class Tracer {
   see({ id: step, inputs }: Node, side: "in" | "out", batch: Batch): void {
     const now = this.#now();
     if (side === "out") { for (const span of this.#inside.get(step)?.splice(0) ?? []) span.end = now; }
-    for (const [event, count] of countByEvent(batch, this.eventOf)) {
+    const { rows, lineage } = batch, known = this.#eventsOfRows.getOrInsert(lineage, []);
+    for (const [event, count] of countByEvent(rows, (row) => known[row] ??= this.eventOf(lineage(row)))) {
       const followed = this.#followed.get(event!);
       if (!followed) continue;
       const span = inputs.length === 0 ? followed.root : this.#spanAt(followed, step, now);
@@ -108,6 +111,7 @@ export class Tracer {
     }
     this.#followed.clear();
     this.#inside.clear();
+    this.#eventsOfRows.clear();
     this.isFollowing = false;
   }
 
@@ -141,8 +145,8 @@ export class Tracer {
 }
 
 /** The records of an event lie together, so a stretch whose ends are of one event needs no closer look. */
-function countByEvent<Id>({ rows, lineage }: Batch, eventOf: (provenance: Provenance) => Id): Map<Id, number> {
-  const counts = new Map<Id, number>(), at = (index: number) => eventOf(lineage(rows[index]));
+function countByEvent<Id>(rows: Int32Array, eventOf: (row: number) => Id): Map<Id, number> {
+  const counts = new Map<Id, number>(), at = (index: number) => eventOf(rows[index]);
   const countAfter = (from: number, first: Id, to: number, last: Id): void => {
     if (first === last || to - from === 1) return void counts.set(last, (counts.get(last) ?? 0) + to - from);
     const middle = (from + to) >> 1, between = at(middle);
