@@ -15,10 +15,8 @@ export class Rejection extends SoharaError {
   }
 }
 
-const ACCEPTED: ResponseInit = { status: 202, headers: { "content-type": "application/json" } };
-
 export function accepted(id: string): Response {
-  return new Response(`{"id":${JSON.stringify(id)}}`, ACCEPTED);
+  return Response.json({ id }, { status: 202 });
 }
 
 export function responseToEnding(id: string, ending: Ending): Response {
