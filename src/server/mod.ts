@@ -12,7 +12,7 @@ import type { WorkerContext } from "../core/trigger.ts";
 import type { Fields, Value } from "../core/value.ts";
 import { draftVarChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
-import { Turns } from "../store/turns.ts";
+import { Turns } from "../core/turns.ts";
 import type { Status, Trigger } from "./admin/api.ts";
 import {
   type Controls,

@@ -4,7 +4,7 @@ import type { LogEntry, LogLevel } from "../core/context.ts";
 import { messageOf } from "../core/errors.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { Binding, TriggerContext, TriggerType } from "../core/trigger.ts";
-import { Turns } from "../store/turns.ts";
+import { Turns } from "../core/turns.ts";
 import type { Trigger as TriggerStatus } from "./admin/api.ts";
 import type { Workers } from "./workers.ts";
 

@@ -19,7 +19,7 @@ import { framedSize } from "./frames.ts";
 import { checkWhole, encodeKey } from "./keys.ts";
 import { leaseKey, Leases } from "./leases.ts";
 import { readBounds, readLog } from "./logs.ts";
-import { Grouper } from "./turns.ts";
+import { Grouper } from "./grouper.ts";
 import { Waiters } from "./waiters.ts";
 
 /** A group of this size is still one write to Deno KV or NATS. */

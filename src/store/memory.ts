@@ -2,7 +2,7 @@ import type { Store } from "../core/store.ts";
 import { BackedStore } from "./backed_store.ts";
 import { planCommit } from "./commit.ts";
 import { MemoryTable } from "./memory_table.ts";
-import { Turns } from "./turns.ts";
+import { Turns } from "../core/turns.ts";
 
 /** A store that lasts as long as its handle. */
 export function openMemoryStore(): Store {

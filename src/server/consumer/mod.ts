@@ -11,7 +11,7 @@ import { buildGraph } from "../../engine/graph.ts";
 import type { Node } from "../../engine/node.ts";
 import { Pipeline } from "../../engine/pipeline.ts";
 import { newRunId } from "../../runtime/session.ts";
-import { Turns } from "../../store/turns.ts";
+import { Turns } from "../../core/turns.ts";
 import type { Callers } from "../callers.ts";
 import { eventId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";

@@ -1,6 +1,6 @@
 import { StoreUnavailableError } from "../../core/store.ts";
 import type { Presence } from "../backend.ts";
-import { Turns } from "../turns.ts";
+import { Turns } from "../../core/turns.ts";
 import { FILES, OWNER_ONLY, unlessMissing } from "./folder.ts";
 
 // The operating system drops a file lock when its process ends, however it ends.

@@ -1,5 +1,5 @@
 import type { Rows } from "../backend.ts";
-import { Turns } from "../turns.ts";
+import { Turns } from "../../core/turns.ts";
 import { decodeMessage } from "./messages.ts";
 import { type Applied, Replica, stampOf } from "./replica.ts";
 import { compact, latestHead, restore } from "./snapshots.ts";

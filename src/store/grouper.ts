@@ -1,14 +1,3 @@
-/** Runs tasks one at a time, in the order given. */
-export class Turns {
-  #last: Promise<unknown> = Promise.resolve();
-
-  take<T>(task: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(task);
-    this.#last = result.catch(() => {});
-    return result;
-  }
-}
-
 interface Waiting<Item, Result> {
   item: Item;
   weight: number;
