@@ -18,7 +18,7 @@ export interface Draft {
 /** Work that belongs to the commit which covers the records at hand. */
 export interface Outgoing {
   /** Adds to the commit, in the order of the calls to `withCommit`. It may run again, so it changes nothing else. */
-  draft?(draft: Draft): void | Promise<void>;
+  draft?(draft: Draft): void | Promise<unknown>;
   /** Runs once the commit is durable, and never if it fails. It must not throw. */
   committed?(): void;
 }

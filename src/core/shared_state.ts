@@ -12,13 +12,29 @@ import type { Value } from "./value.ts";
 // An entry that has expired reads as absent at once, and fires `deleted` when it is next written or swept.
 // Steps go through `StateView`.
 
-const STATE: Key = ["state"];
-/** Then the time, the scope and the key. The entries are empty. */
+/** Then the time, the scope and the key. The entries are empty. Only shared state expires. */
 const EXPIRIES: Key = ["state-expiry"];
 const VALUE_AT = 8;
 
 /** The changes to every scope, in the order of their commits. A group's `interest` is its scope, if it has one. */
 export const CHANGES: Topic = new Topic(["state-changes"], "state");
+
+/** Where entries are kept, and how their changes are told. Shared state is one space, and the items of streams another. */
+export interface Space {
+  root: Key;
+  changes: Topic;
+  /** The `interest` of the groups that follow this scope. */
+  interestIn(scope: string): string;
+  /** The fields that say in an event which entry changed. */
+  fieldsOf(address: StateAddress): [name: string, value: string][];
+}
+
+const SHARED: Space = {
+  root: ["state"],
+  changes: CHANGES,
+  interestIn: (scope) => scope,
+  fieldsOf: ({ scope, key }) => [["scope", scope], ["key", key]],
+};
 
 export interface StateAddress {
   scope: string;
@@ -46,7 +62,7 @@ export interface StateEntry extends StateAddress {
 }
 
 export async function readState(store: Store, addresses: readonly StateAddress[], now: number) {
-  const stored = await store.getMany(addresses.map(keyOf));
+  const stored = await store.getMany(addresses.map((address) => keyOf(address, SHARED)));
   return stored.map((entry, index) => alive(entry && decode(addresses[index], entry.value), now));
 }
 
@@ -56,10 +72,11 @@ export async function listState(
   scope: string | undefined,
   now: number,
   { after, limit = 1000 }: { after?: StateAddress } & Pick<ListOptions, "limit"> = {},
+  space: Space = SHARED,
 ): Promise<{ entries: StateEntry[]; next?: StateAddress }> {
-  const page = await store.list(scope === undefined ? STATE : [...STATE, scope], {
+  const page = await store.list(scope === undefined ? space.root : [...space.root, scope], {
     limit,
-    after: after && keyOf(after),
+    after: after && keyOf(after, space),
   });
   const entries = page.map(({ key, value }) => decode(addressIn(key), value));
   return {
@@ -68,10 +85,17 @@ export async function listState(
   };
 }
 
-/** Puts the writes in a commit, in order, together with the events of those that change something. */
-export async function draftWrites(draft: Draft, store: Store, writes: readonly StateWrite[], now: number) {
+/** Puts the writes in a commit, in order, together with the events of those that change something, and gives those. */
+export async function draftWrites(
+  draft: Draft,
+  store: Store,
+  writes: readonly StateWrite[],
+  now: number,
+  space: Space = SHARED,
+): Promise<StateChange[]> {
   const byName = new Map(writes.map((write): [string, StateAddress] => [nameOf(write), write]));
-  const addresses = [...byName.values()], stored = await draft.getMany(addresses.map(keyOf));
+  const addresses = [...byName.values()], keys = addresses.map((address) => keyOf(address, space));
+  const stored = await draft.getMany(keys);
   const before = addresses.map((address, index) => stored[index] && decode(address, stored[index]));
   const entries = new Map([...byName.keys()].map((name, index) => [name, before[index]]));
   const changes: StateChange[] = [];
@@ -90,20 +114,28 @@ export async function draftWrites(draft: Draft, store: Store, writes: readonly S
     const old = before[index];
     if (old?.expiresAt) draft.write(expiryKeyOf(old), null);
     if (entry?.expiresAt) draft.write(expiryKeyOf(entry), new Uint8Array());
-    if (old || entry) draft.write(keyOf(addresses[index]), entry ? encode(entry) : null);
+    if (old || entry) draft.write(keys[index], entry ? encode(entry) : null);
   });
-  await draftChanges(draft, store, changes, now);
+  return await draftChanges(draft, store, changes, now, space);
 }
 
-/** Fires the `state` triggers for these changes. None is stored that changes nothing, or that no trigger follows. */
-export async function draftChanges(draft: Draft, store: Store, changes: readonly StateChange[], now: number) {
-  const followed = new Set((await CHANGES.groups(store)).map(({ interest }) => interest)), writer = new EventWriter();
+/** Fires the triggers that follow these changes. It leaves out those that change nothing, and gives the others. */
+export async function draftChanges(
+  draft: Draft,
+  store: Store,
+  given: readonly StateChange[],
+  now: number,
+  space: Space = SHARED,
+): Promise<StateChange[]> {
+  const changes = given.filter((change) => !isSame(change.old, change.new)), writer = new EventWriter();
+  const followed = new Set((await space.changes.groups(store)).map(({ interest }) => interest));
   for (const change of changes) {
-    if (!(followed.has(change.scope) || followed.has(undefined)) || isSame(change.old, change.new)) continue;
-    writer.add({ time: now, ...change.cause }, [eventOf(change)]);
+    if (!followed.has(space.interestIn(change.scope)) && !followed.has(undefined)) continue;
+    writer.add({ time: now, ...change.cause }, [eventOf(change, space)]);
   }
   const entries = writer.entries();
-  if (entries.length > 0) draft.append(CHANGES.log, entries);
+  if (entries.length > 0) draft.append(space.changes.log, entries);
+  return changes;
 }
 
 /** Writes that remove the next entries whose time has come. */
@@ -126,13 +158,12 @@ export function nameOf({ scope, key }: StateAddress): string {
   return `${scope.length} ${scope}${key}`;
 }
 
-function eventOf({ scope, key, old, new: now }: StateChange): Value {
+function eventOf({ old, new: now, ...address }: StateChange, space: Space): Value {
   const [before, after] = [old, now].map((value) => value instanceof Map ? value : new Map<string, Value>());
   const names = new Set([...after.keys(), ...before.keys()]);
   return new Map<string, Value>([
     ["event", old === undefined ? "created" : now === undefined ? "deleted" : "updated"],
-    ["scope", scope],
-    ["key", key],
+    ...space.fieldsOf(address),
     ["old", old ?? null],
     ["new", now ?? null],
     ["changed", [...names].filter((name) => !isSame(before.get(name), after.get(name)))],
@@ -143,8 +174,8 @@ function alive(entry: StateEntry | undefined, now: number): StateEntry | undefin
   return entry && (entry.expiresAt ?? Infinity) > now ? entry : undefined;
 }
 
-function keyOf({ scope, key }: StateAddress): Key {
-  return [...STATE, scope, key];
+function keyOf({ scope, key }: StateAddress, { root }: Space): Key {
+  return [...root, scope, key];
 }
 
 function expiryKeyOf({ scope, key, expiresAt }: StateEntry): Key {

@@ -6,6 +6,7 @@ import type { Provenance } from "./lineage.ts";
 import type { Checked, OptionFields } from "./options.ts";
 import type { Plan, PlanStep, StepKind } from "./plan.ts";
 import type { BlockSource, Source } from "./source.ts";
+import type { TriggerType } from "./trigger.ts";
 import type { Value } from "./value.ts";
 
 export type Awaitable<T> = T | Promise<T>;
@@ -178,6 +179,11 @@ export interface StepType<F extends OptionFields = OptionFields> {
   standsFor?(options: Checked<F>): Pick<PlanStep, "type" | "options">;
   /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
   asTrigger?: "always" | "served";
+  /**
+   * What outsiders reach of the step, such as a route. Every server with the flow binds it as it does a trigger, under
+   * the step's id, whether or not the flow runs there. It has no events.
+   */
+  endpoint?(options: Checked<F>): { type: TriggerType; options: PlanStep["options"] } | undefined;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>, step: Pick<PlanStep, "state" | "when" | "vars">): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -6,7 +6,7 @@ import { fromBytes, toBytes } from "./stored_form.ts";
 export async function transact(
   store: Store,
   lease: Lease | undefined,
-  compose: (draft: Draft) => void | Promise<void>,
+  compose: (draft: Draft) => void | Promise<unknown>,
 ): Promise<void> {
   while (true) {
     const draft = new ChangesetDraft(store);

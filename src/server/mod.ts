@@ -164,7 +164,7 @@ export class Server {
   }
 
   switchTrigger(flow: string, id: string, to: "enabled" | "disabled" | "removed"): Promise<void> {
-    this.flow(flow).trigger(id);
+    if (!this.flow(flow).declares(id)) this.flow(flow).trigger(id);
     return this.#steer((controls) => flowControls(controls, flow).switches.set(id, to));
   }
 

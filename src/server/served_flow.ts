@@ -87,6 +87,11 @@ export class ServedFlow {
     return this.triggers.map((step) => this.services.triggers.statusOf(this.#declarationOf(step)));
   }
 
+  /** Whether a trigger or an endpoint with this id is declared. */
+  declares(id: string): boolean {
+    return this.#declared.has(id);
+  }
+
   /** Stores an event as if the trigger had fired, whatever its type. */
   submit(step: PlanStep, event: Submission): Promise<Receipt> {
     const maxBacklog = step.trigger!.maxBacklog ?? this.plan.maxBacklog ?? DEFAULT_MAX_BACKLOG;
@@ -95,7 +100,8 @@ export class ServedFlow {
 
   /** Binds the triggers. The consumer goes on if nothing that it depends on has changed, and else waits for `start`. */
   async apply(plan: Plan, controls: FlowControls): Promise<void> {
-    const { triggers, store } = this.services, kept = new Set(triggersOf(plan, controls).map(({ id }) => id));
+    const { triggers, store, registry } = this.services, endpoints = await endpointsOf(plan, controls, registry);
+    const kept = new Set([...triggersOf(plan, controls), ...endpoints.keys()].map(({ id }) => id));
     const gone = this.#declared.difference(kept);
     for (const id of gone) await triggers.remove(this.name, id);
     if (gone.size > 0) await this.#catchUp(performance.now() + FAREWELL);
@@ -110,6 +116,7 @@ export class ServedFlow {
     }
     if (!this.#tenure || gone.size > 0) await settleMemberships(store, this.keys, this.#memberships(false));
     for (const step of this.triggers) await triggers.declare(this.#declarationOf(step));
+    for (const [step, type] of endpoints) await triggers.declare(this.#declarationOf(step, type));
     const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
     for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
   }
@@ -181,7 +188,7 @@ export class ServedFlow {
 
   #isEnabled({ id, trigger }: PlanStep): boolean {
     const switched = this.controls.switches.get(id);
-    return switched === undefined ? trigger!.isEnabled : switched === "enabled";
+    return switched === undefined ? trigger?.isEnabled ?? true : switched === "enabled";
   }
 
   #isOn(step: PlanStep): boolean {
@@ -206,12 +213,12 @@ export class ServedFlow {
     });
   }
 
-  #declarationOf(step: PlanStep): Declaration {
+  #declarationOf(step: PlanStep, type = this.#typeOf(step)): Declaration {
     const { store } = this.services;
     return {
       flow: this.name,
       step,
-      type: this.#typeOf(step),
+      type,
       isEnabled: this.#isEnabled(step),
       reaches: sinksBehind(step, this.plan),
       key: this.keys.trigger(step.id),
@@ -228,6 +235,21 @@ export class NotFound extends UsageError {}
 
 function triggersOf({ steps }: Plan, { switches }: FlowControls): PlanStep[] {
   return steps.filter(({ id, trigger }) => trigger && switches.get(id) !== "removed");
+}
+
+/** Each step has only the options of its endpoint, so that other edits to it leave that bound. */
+async function endpointsOf(
+  { steps }: Plan,
+  { switches }: FlowControls,
+  registry: Registry,
+): Promise<Map<PlanStep, TriggerType>> {
+  const endpoints = new Map<PlanStep, TriggerType>();
+  for (const step of steps) {
+    if (step.trigger || switches.get(step.id) === "removed") continue;
+    const endpoint = (await registry.get(step.kind, step.type)?.load())?.endpoint?.(step.options);
+    if (endpoint) endpoints.set({ ...step, options: endpoint.options, vars: new Map() }, endpoint.type);
+  }
+  return endpoints;
 }
 
 function sinksBehind({ id }: PlanStep, { steps, edges }: Plan): Set<string> {

@@ -1,9 +1,9 @@
 import { opt } from "../../core/options.ts";
 import { defineStep, type Operator } from "../../core/step.ts";
 import { enqueue } from "../../core/topic.ts";
+import { naming } from "../../expr/naming.ts";
 import { compileTemplate } from "../../expr/template.ts";
 import { messagesOf } from "../../formats/events.ts";
-import { naming } from "./names.ts";
 
 export default defineStep({
   kind: "sink",

@@ -10,8 +10,9 @@ import { defineStep, type Operator } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { ARITHMETIC } from "../../expr/arithmetic.ts";
 import { compile } from "../../expr/compile.ts";
+import { naming } from "../../expr/naming.ts";
 import { compileTemplate } from "../../expr/template.ts";
-import { nameOption, naming } from "./names.ts";
+import { nameOption } from "./names.ts";
 
 const OPERATIONS = {
   set: (value) => value,

@@ -17,13 +17,18 @@ const DEFAULT_HOST = "127.0.0.1", DEFAULT_PORT = 9527;
 /** How long a listener that closes waits for clients that are slow to send or to read. */
 const FAREWELL = 1000;
 
-/** The http worker: a listener for each address on which a trigger has a route. */
+/** The workers of one server have the same `listen`, and share its ports. */
+const openOf = new WeakMap<WorkerContext["listen"], Map<string, Listener>>();
+
+/** A worker's way to the listeners: one for each address on which there is a route. */
 export class Listeners {
-  readonly #open = new Map<string, Listener>();
+  readonly #open: Map<string, Listener>;
   readonly #closing = new Set<Promise<void>>();
   #vacancyCheck?: ReturnType<typeof setTimeout>;
 
-  constructor(readonly context: WorkerContext) {}
+  constructor(readonly context: WorkerContext) {
+    this.#open = openOf.getOrInsertComputed(context.listen, () => new Map());
+  }
 
   /** Serves the route until `signal` aborts, and gives its URL. */
   add(route: Route, at: WorkerContext["listen"], signal: AbortSignal): string {
@@ -33,6 +38,7 @@ export class Listeners {
     const address = addressOf(hostname, port);
     const listener = this.#open.getOrInsertComputed(address, () => new Listener(hostname, port, this.context));
     listener.add(route);
+    listener.workers.add(this.context);
     signal.addEventListener("abort", () => {
       listener.remove(route);
       // A trigger that was edited is bound again at once, and its callers keep their connections.
@@ -60,6 +66,7 @@ export class Listeners {
 
 class Listener {
   routes: Route[] = [];
+  readonly workers = new Set<WorkerContext>();
   readonly address: string;
   readonly #server: Deno.HttpServer<Deno.NetAddr>;
   /** Hono's routes are fixed once it has served, so each change makes a new one. */
@@ -74,7 +81,7 @@ class Listener {
       throw new SoharaError(`can't listen on ${addressOf(hostname, port)}: ${problem}`);
     }
     this.address = addressOf(hostname, this.#server.addr.port);
-    this.#server.finished.catch(context.died);
+    this.#server.finished.catch((error) => this.workers.forEach(({ died }) => died(error)));
   }
 
   add(route: Route): void {

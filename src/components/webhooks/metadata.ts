@@ -8,7 +8,11 @@ const CREDENTIAL =
 const utf8 = decoderOf();
 
 /** What `meta()` reads of a request, as JSON. It is put together as text, since most flows never ask for it. */
-export function metadataOf({ method, url, headers }: Request, path: string, params?: Record<string, string>): string {
+export function metadataOf(
+  { method, url, headers }: Pick<Request, "method" | "url" | "headers">,
+  path: string,
+  params?: Record<string, string>,
+): string {
   let kept = "";
   headers.forEach((value, name) => {
     // The name of a header has no character that JSON escapes.

@@ -1,0 +1,102 @@
+import { messageOf, SoharaError } from "../../../core/errors.ts";
+import type { Key } from "../../../core/store.ts";
+import type { WorkerContext } from "../../../core/trigger.ts";
+import { Turns } from "../../../core/turns.ts";
+import { type Client, TRY_AGAIN } from "./client.ts";
+import { Group } from "./group.ts";
+import { changeIn, itemsOf, journalOf } from "./items.ts";
+
+const PAGE = 10_000;
+
+/**
+ * Reads one stream's journal for all its clients on this server. Every group here is exactly as it was at `#offset`,
+ * so a snapshot and the changes after it neither miss nor repeat one. Loading a group and reading on take turns.
+ */
+export class Follower {
+  readonly #journal: Key;
+  readonly #groups = new Map<string, Group>();
+  readonly #turns = new Turns();
+  #offset = 0;
+  #following?: AbortController;
+
+  constructor(readonly stream: string, readonly context: WorkerContext) {
+    this.#journal = journalOf(stream);
+  }
+
+  /** `connect` is called once the group is ready. The snapshot has every change committed before this call. */
+  join(name: string, connect: () => Client): Promise<Client> {
+    return this.#turns.take(async () => {
+      try {
+        if (this.#groups.has(name)) await this.#catchUp();
+        const group = this.#groups.get(name) ?? await this.#load(name);
+        group.checkSize();
+        const client = connect();
+        group.add(client);
+        client.ended.then(() => {
+          group.clients.delete(client);
+          if (group.clients.size === 0) this.#turns.take(() => this.#forgetUnread());
+        });
+        this.#following ??= this.#follow();
+        return client;
+      } catch (error) {
+        this.#forgetUnread();
+        throw error;
+      }
+    });
+  }
+
+  /**
+   * Commits land while the pages are read, so some items are newer than others. Each of those commits is in the journal
+   * after `#offset`, and catching up gives every item that it touched its last value.
+   */
+  async #load(name: string): Promise<Group> {
+    const { store } = this.context, group = new Group(this.stream, name);
+    if (this.#groups.size === 0) this.#offset = (await store.bounds(this.#journal)).end;
+    for await (const items of itemsOf(store, this.stream, name)) {
+      group.apply(items);
+      group.checkSize();
+    }
+    this.#groups.set(name, group);
+    await this.#catchUp();
+    return group;
+  }
+
+  async #catchUp(): Promise<void> {
+    const { store } = this.context, { end } = await store.bounds(this.#journal);
+    while (this.#offset < end) {
+      const { offset, entries } = await store.read(this.#journal, this.#offset, PAGE);
+      if (offset > this.#offset) throw new SoharaError("this server has fallen too far behind the changes");
+      this.#offset += entries.length;
+      for (const [name, changes] of Map.groupBy(entries.map(changeIn), ({ group }) => group)) {
+        this.#groups.get(name)?.apply(changes);
+      }
+    }
+  }
+
+  #follow(): AbortController {
+    const controller = new AbortController(), { signal } = controller, { store, log } = this.context;
+    const readOn = async () => {
+      while (true) {
+        await store.wait(this.#journal, this.#offset, signal);
+        await this.#turns.take(() => signal.aborted ? undefined : this.#catchUp());
+      }
+    };
+    readOn().catch((error) =>
+      this.#turns.take(() => {
+        if (signal.aborted) return;
+        log("warn", `the clients of the stream "${this.stream}" are dropped, to connect again: ${messageOf(error)}`);
+        for (const group of this.#groups.values()) group.end(TRY_AGAIN, "changes were missed");
+        this.#groups.clear();
+        this.#forgetUnread();
+      })
+    );
+    return controller;
+  }
+
+  #forgetUnread(): void {
+    for (const [name, { clients }] of this.#groups) if (clients.size === 0) this.#groups.delete(name);
+    if (this.#groups.size > 0) return;
+    this.#following?.abort();
+    this.#following = undefined;
+  }
+}

@@ -1,0 +1,56 @@
+import { sleep } from "../../../core/clock.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { pagesOf } from "../../../core/store.ts";
+import { defineTrigger, Refusal, type TriggerContext } from "../../../core/trigger.ts";
+import type { Hub } from "./hub.ts";
+import { describeFilter, FILTER_OPTIONS, worker } from "./options.ts";
+import { onPeer, type Peer, peerSchema, submissionOf } from "./peers.ts";
+
+// A server that is killed can't tell of the clients that it loses. So each peer has an entry, under the id of its hub,
+// until its leaving is stored, and any server fires for the entries of a hub that is gone.
+
+const SWEEP_INTERVAL = 5000;
+
+export default defineTrigger({
+  type: "stream:leave",
+  worker,
+  summary: "Fires when a client of a stream is gone.",
+  details: "For the clients of a server that stops or dies, it fires at the next start, or on another node.",
+  example: "{ type: 'stream:leave', stream: orders }",
+  options: FILTER_OPTIONS,
+  payload: peerSchema("leave"),
+  async bind(filter, context) {
+    const { worker: hub, store, submit } = context, keyOf = ({ record }: Peer) => [...context.key, hub.id, record.peer];
+    await hub.showAlive();
+    onPeer("join", filter, context, (peer) => {
+      return store.commit({ writes: [{ key: keyOf(peer), value: new TextEncoder().encode(JSON.stringify(peer)) }] });
+    });
+    onPeer("leave", filter, context, (peer) => {
+      return submit({ ...submissionOf("leave", peer), writes: [{ key: keyOf(peer), value: null }] }).catch((error) => {
+        if (!(error instanceof Refusal && error.reason === "stopping")) throw error;
+      });
+    });
+    const sweeping = keepSweeping(context);
+    return { describe: () => describeFilter(filter), unbind: () => sweeping };
+  },
+});
+
+async function keepSweeping(context: TriggerContext<Hub>): Promise<void> {
+  const { clock, signal, log } = context;
+  while (!signal.aborted) {
+    await sweep(context).catch((error) => log("debug", messageOf(error)));
+    await sleep(clock, SWEEP_INTERVAL, signal).catch(() => {});
+  }
+}
+
+async function sweep({ worker: hub, store, key: own, submit }: TriggerContext<Hub>): Promise<void> {
+  for await (const page of pagesOf(store, own)) {
+    // Asked after the page was read, so that a hub which has just started is among them.
+    const alive = await hub.livingHubs();
+    const left = page.filter(({ key }) => !alive.has(key.at(-2) as string));
+    await Promise.all(left.map(({ key, value, version }) => {
+      const peer: Peer = JSON.parse(new TextDecoder().decode(value));
+      return submit({ ...submissionOf("leave", peer), checks: [{ key, version }], writes: [{ key, value: null }] });
+    }));
+  }
+}

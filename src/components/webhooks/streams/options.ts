@@ -1,0 +1,35 @@
+import type { WorkerType } from "../../../core/trigger.ts";
+import { SoharaError } from "../../../core/errors.ts";
+import { opt, type Option } from "../../../core/options.ts";
+import type { Hub } from "./hub.ts";
+
+export const worker: WorkerType<Hub> = {
+  name: "stream",
+  summary: "Keeps the clients of streams up to date.",
+  start: async (context) => new (await import("./hub.ts")).Hub(context),
+  stop: (hub) => hub.close(),
+};
+
+export function streamOption(description: string): Option<string> {
+  return opt.text(description).refine((name) => {
+    if (/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u.test(name)) return name;
+    throw new SoharaError("the name of a stream is part of a URL, so keep to letters, digits, `_`, `.` and `-`");
+  });
+}
+
+/** What a trigger is about. */
+export const FILTER_OPTIONS = {
+  stream: streamOption("Only this stream.").optional(),
+  group: opt.text("Only this group.").optional(),
+};
+
+export function describeFilter({ stream, group }: { stream?: string; group?: string }): string {
+  return `${stream === undefined ? "every stream" : `stream ${stream}`}${
+    group === undefined ? "" : `, group ${group}`
+  }`;
+}
+
+/** Whether each option that is given has the value of the field with its name. */
+export function matches(filter: Record<string, string | undefined>, field: (name: string) => unknown): boolean {
+  return Object.entries(filter).every(([name, wanted]) => wanted === undefined || field(name) === wanted);
+}
