@@ -107,6 +107,10 @@ export const SET = param.list(
   "STEP.OPTION=VALUE",
   "Override an option; the standard streams are the steps stdin and stdout",
 );
+export const TOKEN_FLAG = param.text(
+  "TOKEN",
+  "The admin token that a running server was given; by default, SOHARA_ADMIN_TOKEN",
+);
 export const DATA_FLAG = param.text("DIR", "The data folder; by default SOHARA_DATA, or .sohara beside the flow", {
   completes: "folder",
 });

@@ -1,6 +1,8 @@
 import { type AuditEntry, auditLog, decodeEntry } from "../components/waiting/audit.ts";
 import { type Approval, type Decision, findName, termsOf, toStored } from "../components/waiting/terms.ts";
 import { UsageError } from "../core/errors.ts";
+import { maskValue } from "../core/secrets.ts";
+import type { Fields } from "../core/value.ts";
 import {
   DEFAULT_LIMIT,
   type Desk,
@@ -57,7 +59,7 @@ export async function decide(desk: Desk, selection: Selection, decision: Omit<De
 
 /** The audit trail, oldest first. */
 export async function listDecisions(
-  { store, flow }: Desk,
+  { store, flow, mask }: Desk,
   { ids, step, decider, after = "0", limit = DEFAULT_LIMIT }: Selection & Paging & { decider?: string } = {},
 ): Promise<Page<AuditEntry>> {
   if (!/^\d{1,15}$/.test(after)) throw noPage(after);
@@ -70,7 +72,8 @@ export async function listDecisions(
       const isByDecider = decider === undefined || (entry.by !== null && findName([entry.by], decider));
       if (isByDecider && (!ids || ids.includes(entry.id)) && (step === undefined || entry.step === step)) {
         if (items.length === limit) return { items, next: String(offset) };
-        items.push(entry);
+        const { title, reason, edits } = entry;
+        items.push({ ...entry, title: mask(title), reason: reason && mask(reason), edits: maskValue(edits, mask) as Fields });
       }
       offset++;
     }

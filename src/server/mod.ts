@@ -76,7 +76,9 @@ export class Server {
     const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen, onNews }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
-    return new Server(options, { store, folder, registry, clock, log, observatory, triggers, types: byName });
+    const server = new Server(options, { store, folder, registry, clock, log, observatory, triggers, types: byName });
+    await server.#reconcile();
+    return server;
   }
 
   get flows(): ServedFlow[] {

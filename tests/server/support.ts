@@ -105,7 +105,7 @@ export async function spawnServer({ cwd }, { before = "" } = {}) {
     new WritableStream({ write: (text) => void (log += text) }),
   )
     .then(() => child.status).finally(() => hasExited = true);
-  await eventually(() => assert.ok(hasExited || /^ready$/m.test(log), log), 30_000);
+  await eventually(() => assert.ok(hasExited || log.includes('"ready"'), log), 30_000);
   assert.ok(!hasExited, log);
   const { url, token } = JSON.parse(Deno.readTextFileSync(`${cwd}/.sohara/server/notice.json`));
   const request = async (method, path, body) => {

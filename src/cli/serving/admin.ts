@@ -8,11 +8,12 @@ import { loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { readNotice } from "../../server/admin/notice.ts";
-import type { Status } from "../../server/admin/api.ts";
-import type { FlowSource } from "../../server/mod.ts";
+import type { Routes } from "../../server/admin/api.ts";
+import { FlowWatch } from "../../server/flow_watch.ts";
 import { folderOf, readSettings } from "../../server/settings.ts";
 import type { Input } from "../command.ts";
 import { reportEntry } from "../report.ts";
+import { stderr } from "../terminal.ts";
 import type { REACHING } from "./commands.ts";
 
 type Reaching = Input<{ name: ""; summary: ""; flags: typeof REACHING }>;
@@ -25,24 +26,25 @@ export class Admin implements AsyncDisposable {
     readonly close?: () => Promise<void>,
   ) {}
 
-  /** `path` is a flow file or a folder. Only with `needsFlow`, and only if no server runs, must that flow check. */
-  static async reach(path: string, input: Reaching, needsFlow = false): Promise<Admin> {
-    const registry = builtInRegistry();
-    const load: FlowSource["amended"] = async (declarations, vars) =>
-      (await loadFlow(path, { registry, declarations, vars, ignoresUnknownVars: true })).plan;
-    const loading = isFolder(path) ? undefined : load([], new Map()), plan = await loading?.catch(() => undefined);
-    if (loading && !plan && !exists(path)) await loading;
-    const folder = dataFolderOf(plan ?? { folder: folderOf(path) }, input.data), notice = readNotice(folder);
+  /** That of the server which has the data folder of `path`, a flow file or a folder. The flow need not check. */
+  static async ofServer(path: string, input: Omit<Reaching, "adapter">): Promise<Admin | undefined> {
+    const notice = readNotice(await dataFolderFor(path, input.data));
     const token = notice?.token ?? input["admin-token"] ?? Deno.env.get("SOHARA_ADMIN_TOKEN");
-    if (notice && token) {
-      return new Admin(true, (path, init) => {
-        const headers = { ...init.headers, Authorization: `Bearer ${token}` };
-        return fetch(notice.url + path, { ...init, headers }).catch((cause) => {
-          throw new SoharaError(`the server at ${notice.url} does not answer: ${messageOf(cause)}`, { cause });
-        });
+    if (!notice || !token) return undefined;
+    return new Admin(true, (path, init) => {
+      const headers = { ...init.headers, Authorization: `Bearer ${token}` };
+      return fetch(notice.url + path, { ...init, headers }).catch((cause) => {
+        throw new SoharaError(`the server at ${notice.url} does not answer: ${messageOf(cause)}`, { cause });
       });
-    }
-    const source: FlowSource | undefined = needsFlow && loading ? { plan: await loading, amended: load } : undefined;
+    });
+  }
+
+  /** Only with `needsFlows`, and only if no server runs, must the flows check. */
+  static async reach(path: string, input: Reaching, needsFlows = false): Promise<Admin> {
+    const live = await Admin.ofServer(path, input);
+    if (live) return live;
+    const registry = builtInRegistry(), folder = await dataFolderFor(path, input.data);
+    const sources = needsFlows ? await new FlowWatch([path], { registry }, () => {}).loadAll() : [];
     const { adapter, workers } = readSettings(folderOf(path), registry, input.adapter);
     if (adapter.name === "memory") {
       throw new UsageError(
@@ -56,28 +58,42 @@ export class Admin implements AsyncDisposable {
     ]);
     const store = await openStore({ ...adapter, folder });
     const server = await Server.create({ registry, store, folder, workers, log: reportEntry });
-    if (source) await server.deploy(source);
+    for (const source of sources) await server.deploy(source);
     const app = adminApp(server);
     return new Admin(false, (path, init) => app.request(path, init), () => store.close());
   }
 
-  /** Gives the reply's JSON, or throws its error. */
-  async call(method: string, parts: readonly string[], { query = {}, ...init }: Call = {}): Promise<Value> {
-    const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
-    const response = await this.send(
-      `/admin/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(given)}`,
-      { method, ...init },
+  /** Throws the error of a reply that has one. */
+  async request(method: string, parts: readonly string[], { query = {}, ...init }: Call = {}): Promise<Response> {
+    const pairs = Object.entries(query).flatMap(([name, value = []]) =>
+      [value].flat().map((each) => [name, String(each)])
     );
-    const text = await response.text();
-    if (response.ok) return text ? parseJson(text) : null;
-    throw new (response.status === 400 ? UsageError : SoharaError)(JSON.parse(text).error);
+    const path = `/admin/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(pairs)}`;
+    const response = await this.send(path, { method, ...init });
+    if (response.ok) return response;
+    throw new (response.status === 400 ? UsageError : SoharaError)((await response.json()).error);
+  }
+
+  /** Gives the reply's JSON. */
+  async call(method: string, parts: readonly string[], call?: Call): Promise<Value> {
+    const text = await (await this.request(method, parts, call)).text();
+    return text ? parseJson(text) : null;
+  }
+
+  async list<Name extends "flows" | "triggers" | "workers">(
+    name: Name,
+    query?: Call["query"],
+  ): Promise<Routes[`GET /admin/${Name}`]["reply"]["items"]> {
+    return (await (await this.request("GET", [name], { query })).json()).items;
+  }
+
+  noteIfAbsent(): void {
+    if (!this.isLive) stderr.print(["dim", "No server answers here; this is how the next one starts."]);
   }
 
   /** The name under which a flow file is served. */
   async nameOf(path: string): Promise<string> {
-    const response = await this.send("/admin/status", {}), file = resolve(Deno.cwd(), path);
-    const { flows, error }: Partial<Status> & { error?: string } = await response.json();
-    if (!flows) throw new SoharaError(error);
+    const flows = await this.list("flows"), file = resolve(Deno.cwd(), path);
     const flow = flows.find((each) => each.file === file);
     if (flow) return flow.name;
     if (isFolder(path)) throw new UsageError(`${path} is a folder; name one flow file in it`);
@@ -90,9 +106,17 @@ export class Admin implements AsyncDisposable {
   }
 }
 
-interface Call extends Pick<RequestInit, "body"> {
+interface Call extends Pick<RequestInit, "body" | "signal"> {
   headers?: Record<string, string>;
-  query?: Record<string, string | undefined>;
+  query?: Record<string, string | number | readonly string[] | undefined>;
+}
+
+/** Only a flow that checks can name a folder of its own. */
+async function dataFolderFor(path: string, data: string | undefined): Promise<string> {
+  const flow = isFolder(path) ? undefined : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
+    if (!exists(path)) throw error;
+  });
+  return dataFolderOf(flow?.plan ?? { folder: folderOf(path) }, data);
 }
 
 function exists(path: string): boolean {

@@ -1,4 +1,4 @@
-import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, required } from "../command.ts";
+import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, required, TOKEN_FLAG } from "../command.ts";
 
 const ADAPTER = param.text(
   "NAME",
@@ -10,7 +10,7 @@ const THROUGH_SERVER = "It goes through the server that has the data folder or, 
 export const REACHING = {
   data: DATA_FLAG,
   adapter: ADAPTER,
-  "admin-token": param.text("TOKEN", "The token that the server was given; by default, SOHARA_ADMIN_TOKEN"),
+  "admin-token": TOKEN_FLAG,
 };
 
 export const SERVE = {
@@ -24,6 +24,8 @@ export const SERVE = {
     port: param.integer("PORT", "Their port unless they say; by default, 9527"),
     admin: param.text("ADDR", "Where the admin API listens, or off; by default, 127.0.0.1:9528"),
     "admin-token": param.text("TOKEN", "Its token; by default SOHARA_ADMIN_TOKEN, or one kept in the data folder"),
+    "public-url": param.text("URL", "Where people reach it, for the signed links of approvals"),
+    "log-format": param.choice("FORMAT", ["text", "json"], "By default text on a terminal, and else json"),
     adapter: ADAPTER,
     data: DATA_FLAG,
     var: param.pairs("NAME=VALUE", "Override a var in the flows that have it"),
@@ -69,11 +71,73 @@ export const STATE = {
   examples: ["state flows/ devices", `state flows/ devices d1 --set '{"status": "down"}' --ttl 1h`],
 };
 
+export const TRIGGERS = {
+  name: "triggers",
+  summary: "List, add, remove, enable or disable triggers",
+  details: `A change lies over the flow's file, and outlives restarts. ${THROUGH_SERVER}`,
+  arguments: {
+    flow: required(param.text("FLOW", "Name a flow file or, to list, a folder of them", { completes: "file" })),
+    action: param.choice("ACTION", ["list", "add", "remove", "enable", "disable"], "By default list; one of"),
+    trigger: param.text("TRIGGER", "Its id or, to add it, the trigger as a flow would spell it"),
+  },
+  flags: { json: JSON_FLAG, ...REACHING },
+  examples: [
+    "triggers flows/",
+    "triggers orders.yaml disable nightly",
+    "triggers orders.yaml add '{id: tick, type: cron, every: 5m, to: sync}'",
+  ],
+};
+
+const SERVED = param.text("FLOW|DIR", "What is served; by default this folder, or the one in it that has data", {
+  completes: "file",
+});
+
+export const WORKERS = {
+  name: "workers",
+  summary: "List the workers, which provide the types of trigger",
+  details: THROUGH_SERVER,
+  arguments: { path: SERVED },
+  flags: { json: JSON_FLAG, ...REACHING },
+  examples: ["workers flows/"],
+};
+
+export const WORKER = {
+  name: "worker",
+  summary: "Turn a worker on or off",
+  details: `The triggers of a worker that is off are pending. The change outlives restarts. ${THROUGH_SERVER}`,
+  arguments: {
+    action: required(param.choice("ACTION", ["add", "remove"], "Say which")),
+    name: required(param.text("WORKER", "Name a worker, such as http or cron")),
+    path: SERVED,
+  },
+  flags: WORKERS.flags,
+  examples: ["worker remove cron flows/", "worker add http"],
+};
+
+export const TAP = {
+  name: "tap",
+  summary: "Watch the records that leave a step of a served flow",
+  details: "It prints JSON Lines until Ctrl-C: every record of a trickle, and 20 a second of more. Secrets are masked.",
+  arguments: { flow: FLOW, step: required(param.text("STEP", "Name a step or a trigger of the flow")) },
+  flags: {
+    in: param.toggle("Watch those that enter it"),
+    limit: param.integer("N", "Stop after N records", 1),
+    json: param.toggle("Print each with its time, its id and the number left out before it"),
+    data: DATA_FLAG,
+    "admin-token": TOKEN_FLAG,
+  },
+  examples: ["tap orders.yaml enrich", "tap orders.yaml send --in --limit 5"],
+};
+
 export const SERVING: CommandGroup = {
   title: "Serve flows",
   commands: [
     command(SERVE, () => import("./serve.ts")),
     command(SEND, () => import("./send.ts")),
     command(STATE, () => import("./state.ts")),
+    command(TRIGGERS, () => import("./triggers.ts")),
+    command(WORKERS, () => import("./workers.ts")),
+    command(WORKER, async () => ({ default: (await import("./workers.ts")).worker })),
+    command(TAP, () => import("./tap.ts")),
   ],
 };

@@ -1,6 +1,6 @@
 import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
-import { type AuditEntry, listApprovals, listDecisions } from "../../desk/approvals.ts";
+import type { AuditEntry } from "../../desk/approvals.ts";
 import type { Input } from "../command.ts";
 import type { APPROVALS } from "./commands.ts";
 import { fromNow, printListing, stamp } from "./listing.ts";
@@ -13,7 +13,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
     input.decided
       ? printListing({
         noun: "decision",
-        page: (paging) => listDecisions(desk, { ...query, ...paging }),
+        page: (paging) => desk.listDecisions({ ...query, ...paging }),
         columns: {
           at: ({ at }) => stamp(at),
           id: ({ id }) => id,
@@ -26,7 +26,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
       }, input)
       : printListing({
         noun: "waiting approval",
-        page: (paging) => listApprovals(desk, { ...query, ...paging }),
+        page: (paging) => desk.listApprovals({ ...query, ...paging }),
         columns: {
           id: ({ id }) => id,
           title: ({ title }) => title,

@@ -1,6 +1,6 @@
-import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, SET, VAR } from "../command.ts";
+import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, SET, TOKEN_FLAG, VAR } from "../command.ts";
 
-export const SHARED_FLAGS = { json: JSON_FLAG, data: DATA_FLAG, var: VAR, set: SET };
+export const SHARED_FLAGS = { json: JSON_FLAG, data: DATA_FLAG, var: VAR, set: SET, "admin-token": TOKEN_FLAG };
 
 const selecting = (things: string) => ({
   id: param.list("ID", `Only the ${things} with this id`),

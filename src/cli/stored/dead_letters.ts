@@ -1,24 +1,23 @@
 import { show, toJson } from "../../core/json_write.ts";
-import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import { EXIT, type Input } from "../command.ts";
 import type { DEAD_LETTERS as COMMAND } from "./commands.ts";
 import { fromNow, printListing } from "./listing.ts";
 import { chosen, reportTally, selectionOf } from "./requests.ts";
 import { visit } from "./visit.ts";
 
-const DEAD_LETTERS = { noun: "dead letter", listedBy: "dead-letters", list: listDeadLetters };
+const DEAD_LETTERS = { noun: "dead letter", listedBy: "dead-letters", list: "listDeadLetters" } as const;
 
 export default function deadLetters(input: Input<typeof COMMAND>): Promise<number> {
   const { action = "list" } = input;
   return visit(input, async (desk) => {
     if (action !== "list") {
       const earlier = desk.deadLetters;
-      const tally = await resolveDeadLetters(desk, await chosen(desk, input, DEAD_LETTERS), action);
+      const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
       return reportTally(desk, tally) || (desk.deadLetters > earlier ? EXIT.failure : EXIT.success);
     }
     await printListing({
       noun: DEAD_LETTERS.noun,
-      page: (paging) => listDeadLetters(desk, { ...selectionOf(input), ...paging }),
+      page: (paging) => desk.listDeadLetters({ ...selectionOf(input), ...paging }),
       columns: {
         id: ({ id }) => id,
         failed: ({ since }) => fromNow(since),

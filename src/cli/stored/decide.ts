@@ -1,12 +1,11 @@
 import type { Decision } from "../../components/waiting/terms.ts";
 import { UsageError } from "../../core/errors.ts";
-import { decide, listApprovals } from "../../desk/approvals.ts";
 import type { Input } from "../command.ts";
 import type { APPROVE } from "./commands.ts";
 import { chosen, reportTally } from "./requests.ts";
 import { visit } from "./visit.ts";
 
-const APPROVALS = { noun: "waiting approval", listedBy: "approvals", list: listApprovals };
+const APPROVALS = { noun: "waiting approval", listedBy: "approvals", list: "listApprovals" } as const;
 
 export function deciding(verdict: Decision["verdict"]): (input: Input<typeof APPROVE>) => Promise<number> {
   return (input) => {
@@ -14,7 +13,7 @@ export function deciding(verdict: Decision["verdict"]): (input: Input<typeof APP
     if (!by) throw new UsageError("say who decides, with --as NAME.");
     return visit(input, async (desk) => {
       const selection = await chosen(desk, input, APPROVALS);
-      const tally = await decide(desk, selection, { verdict, by, reason: input.reason, edits: input.edit });
+      const tally = await desk.decide(selection, { verdict, by, reason: input.reason, edits: input.edit });
       return reportTally(desk, tally);
     });
   };

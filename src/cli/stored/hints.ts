@@ -4,7 +4,12 @@ import type { Plan } from "../../core/plan.ts";
 import { formatCount, plural, type Span } from "../terminal.ts";
 
 /** A command on the same flow and data folder, ready to be pasted. */
-export function commandFor(name: string, plan: Plan, data: string | undefined, ...more: string[]): string {
+export function commandFor(
+  name: string,
+  plan: Pick<Plan, "file">,
+  data: string | undefined,
+  ...more: string[]
+): string {
   const words = ["sohara", name, displayPath(plan.file!), ...more, ...data === undefined ? [] : ["--data", data]];
   return words.map((word) => /^[\p{L}\p{N}_./:@=-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
     .join(" ");

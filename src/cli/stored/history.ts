@@ -1,12 +1,12 @@
 import { formatDuration } from "../../core/duration.ts";
 import { SoharaError } from "../../core/errors.ts";
-import type { Store } from "../../core/store.ts";
 import { listRuns, type RunItem } from "../../desk/history.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import type { Input } from "../command.ts";
 import { isFolder } from "../../flow/files.ts";
 import { stepTable } from "../run/summary.ts";
 import type { HISTORY } from "./commands.ts";
+import type { Counter } from "./counter.ts";
 import { printListing, stamp } from "./listing.ts";
 import { openFolder, visit } from "./visit.ts";
 
@@ -14,18 +14,18 @@ const RUNS = 20;
 
 export default async function history(input: Input<typeof HISTORY>): Promise<number | void> {
   const { path = "." } = input;
-  if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.store, desk, input));
+  if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.listRuns, false, input));
   const folder = dataFolderOf({ folder: path }, input.data), store = await openFolder(folder, input.data !== undefined);
   try {
-    await list(store, { folder }, input);
+    await list((query) => listRuns(store, { ...query, folder }), true, input);
   } finally {
     await store.close();
   }
 }
 
-async function list(store: Store, { folder, flow }: { folder: string; flow?: string }, input: Input<typeof HISTORY>) {
+async function list(runsOf: Counter["listRuns"], isOfFolder: boolean, input: Input<typeof HISTORY>) {
   const { id, json, after, verbose, limit = RUNS } = input;
-  const page = await listRuns(store, { folder, flow, id, after, limit });
+  const page = await runsOf({ id, after, limit });
   if (id !== undefined && page.items.length === 0) throw new SoharaError(`the history has no run "${id}"`);
   const tables = new Map<RunItem, string>();
   for (const run of verbose || id !== undefined ? page.items : []) {
@@ -37,7 +37,7 @@ async function list(store: Store, { folder, flow }: { folder: string; flow?: str
     columns: {
       id: ({ id }) => id,
       started: ({ started }) => stamp(started),
-      flow: (run) => flow === undefined ? run.flow : "",
+      flow: (run) => isOfFolder ? run.flow : "",
       kind: ({ kind }) => kind,
       status: ({ status }) => status,
       read: ({ read }) => read,

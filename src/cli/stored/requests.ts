@@ -1,10 +1,10 @@
 import { SoharaError, UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import type { Item, Page, Paging, Selection } from "../../desk/desk.ts";
+import type { Selection } from "../../desk/desk.ts";
 import type { Status, Tally } from "../../desk/requests.ts";
 import { EXIT } from "../command.ts";
 import { formatCount, printJson, stderr } from "../terminal.ts";
-import type { Visit } from "./visit.ts";
+import type { Counter } from "./counter.ts";
 
 interface Selecting {
   id: string[];
@@ -17,15 +17,15 @@ export function selectionOf({ id, step }: Selecting): Selection {
 
 /** What a command that changes records is to act on. Without `--id` or `--all`, there must be just one. */
 export async function chosen(
-  visit: Visit,
+  desk: Counter,
   input: Selecting & { all: boolean },
-  kind: { noun: string; listedBy: string; list(visit: Visit, query: Selection & Paging): Promise<Page<Item>> },
+  kind: { noun: string; listedBy: string; list: "listApprovals" | "listDeadLetters" },
 ): Promise<Selection> {
   const selection = selectionOf(input), { step } = selection;
   if (selection.ids && input.all) throw new UsageError("give either --id or --all.");
   if (selection.ids) return selection;
-  const { items: [first], next } = await kind.list(visit, { step, limit: 1 });
-  const steps = visit.plan.steps.map(({ id }) => id);
+  const { items: [first], next } = await desk[kind.list]({ step, limit: 1 });
+  const { steps } = desk;
   if (!first && step !== undefined && !steps.includes(step)) {
     throw new UsageError(`the flow has no step "${step}".${didYouMean(step, steps)}`);
   }
@@ -33,7 +33,7 @@ export async function chosen(
   if (!first) throw new SoharaError(`there is no ${kind.noun}`);
   if (next === undefined) return { ids: [first.id] };
   throw new UsageError(
-    `there is more than one ${kind.noun}; give --id or --all. To list them: ${visit.command(kind.listedBy)}`,
+    `there is more than one ${kind.noun}; give --id or --all. To list them: ${desk.command(kind.listedBy)}`,
   );
 }
 
@@ -44,12 +44,13 @@ const WORDS: Partial<Record<Status, string>> = {
 
 const OBSTACLES = {
   owned: "The process that has the flow will apply it; a run does so when it ends.",
+  served: "The server applies it once the flow is no longer paused or held up.",
   unfinished: "It is applied once the stopped run has been finished with `sohara run --resume`.",
   failed: "The next command on this flow tries again.",
 };
 
 /** Gives the exit status. Text goes to stderr, as stdout may carry the records that ran on. */
-export function reportTally(visit: Visit, tally: Tally): number {
+export function reportTally(desk: Counter, tally: Tally): number {
   const { counts, problems } = tally;
   for (const { id, why } of problems) {
     stderr.print(["red", "error: "], `${id}: ${why ?? "not found"}`.replaceAll("\n", "\\n"));
@@ -57,9 +58,9 @@ export function reportTally(visit: Visit, tally: Tally): number {
   const parts = Object.entries(counts).map(([status, count]) =>
     `${formatCount(count)} ${WORDS[status as Status] ?? status}`
   );
-  if (visit.input.json) printJson(tally);
+  if (desk.input.json) printJson(tally);
   else if (parts.length === 0) stderr.print("There was nothing to do.");
   else if (Object.values(counts).reduce((a, b) => a + b) > problems.length) stderr.print(parts.join("; "));
-  if (counts.queued) stderr.print(`The request is stored. ${OBSTACLES[visit.obstacle ?? "failed"]}`);
+  if (counts.queued) stderr.print(`The request is stored. ${OBSTACLES[desk.obstacle ?? "failed"]}`);
   return problems.length > 0 ? EXIT.failure : EXIT.success;
 }

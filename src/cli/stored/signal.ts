@@ -3,12 +3,12 @@ import { parseJson } from "../../core/json_read.ts";
 import { show } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Value } from "../../core/value.ts";
-import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import type { Input } from "../command.ts";
 import type { SIGNAL } from "./commands.ts";
 import { fromNow, printListing } from "./listing.ts";
 import { reportTally } from "./requests.ts";
-import { type Visit, visit } from "./visit.ts";
+import { visit } from "./visit.ts";
+import type { Counter } from "./counter.ts";
 
 export default function signal(input: Input<typeof SIGNAL>): Promise<number> {
   const { name, key, all } = input, payload = payloadOf(input.payload);
@@ -18,7 +18,7 @@ export default function signal(input: Input<typeof SIGNAL>): Promise<number> {
   }
   return visit(input, async (desk) => {
     if (name === undefined) return await list(desk, input);
-    const tally = await sendSignal(desk, { name, key, isForAll: all, payload });
+    const tally = await desk.sendSignal({ name, key, isForAll: all, payload });
     if (Object.keys(tally.counts).length === 0) throw new SoharaError(await whyNobody(desk, name, key));
     return reportTally(desk, tally);
   });
@@ -32,10 +32,10 @@ function payloadOf(text: string | undefined): Value | undefined {
   }
 }
 
-function list(desk: Visit, input: Input<typeof SIGNAL>): Promise<void> {
+function list(desk: Counter, input: Input<typeof SIGNAL>): Promise<void> {
   return printListing({
     noun: "waiting record",
-    page: (paging) => listWaiting(desk, paging),
+    page: (paging) => desk.listWaiting(paging),
     columns: {
       id: ({ id }) => id,
       signal: ({ signal }) => signal ?? "",
@@ -46,10 +46,12 @@ function list(desk: Visit, input: Input<typeof SIGNAL>): Promise<void> {
   }, input);
 }
 
-async function whyNobody(desk: Visit, name: string, key: string | undefined): Promise<string> {
-  const names = desk.plan.steps.flatMap(({ type, options }) => type === "wait" && options.signal as string || []);
-  if (!names.includes(name)) return `no step of the flow waits for the signal "${name}".${didYouMean(name, names)}`;
-  if (key === undefined && (await listWaiting(desk, { signal: name, limit: 1 })).items.length > 0) {
+async function whyNobody(desk: Counter, name: string, key: string | undefined): Promise<string> {
+  const { signals: names } = desk;
+  if (names && !names.includes(name)) {
+    return `no step of the flow waits for the signal "${name}".${didYouMean(name, names)}`;
+  }
+  if (key === undefined && (await desk.listWaiting({ signal: name, limit: 1 })).items.length > 0) {
     return `the records that wait for "${name}" each have a key; give --key or --all`;
   }
   return `no record waits for "${name}"${key === undefined ? "" : ` with the key ${show(key)}`}, and the signal is ` +

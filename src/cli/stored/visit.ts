@@ -6,7 +6,11 @@ import { displayPath } from "../../core/paths.ts";
 import type { Plan } from "../../core/plan.ts";
 import { masker } from "../../core/secrets.ts";
 import type { Store } from "../../core/store.ts";
+import { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
+import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import type { Desk } from "../../desk/desk.ts";
+import { listRuns } from "../../desk/history.ts";
+import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import { nextOptions, pruneOptions, type RunOptions } from "../../desk/run_options.ts";
 import { FlowError, loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
@@ -14,15 +18,14 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RanOn, runOn, seeThrough } from "../../runtime/run_on.ts";
 import type { SessionOptions } from "../../runtime/session.ts";
 import { openStore } from "../../store/mod.ts";
-import { EXIT, type Input } from "../command.ts";
+import { EXIT } from "../command.ts";
 import { isFolder } from "../../flow/files.ts";
 import { reportEntry, reportError } from "../report.ts";
 import { interruption } from "../signals.ts";
 import { plural, stderr } from "../terminal.ts";
-import type { SHARED_FLAGS } from "./commands.ts";
+import type { Counter, SharedInput } from "./counter.ts";
 import { commandFor, leftInStore } from "./hints.ts";
-
-export type SharedInput = Input<{ name: string; summary: string; flags: typeof SHARED_FLAGS }> & { flow: string };
+import { servedCounter } from "./served.ts";
 
 /** Looking must not leave a data folder behind, so an empty store stands in for one that is not there. */
 export async function openFolder(folder: string, isNamed: boolean): Promise<Store> {
@@ -31,8 +34,13 @@ export async function openFolder(folder: string, isNamed: boolean): Promise<Stor
   return await openStore({ name: "memory" });
 }
 
-/** Opens a flow's store, lets what is due there take effect, and then does a command's work. Gives the exit status. */
-export async function visit(input: SharedInput, work: (visit: Visit) => Promise<number | void>): Promise<number> {
+/**
+ * Does a command's work through the server that has the flow. Without one it opens the store, and first lets what is
+ * due there take effect. Gives the exit status.
+ */
+export async function visit(input: SharedInput, work: (counter: Counter) => Promise<number | void>): Promise<number> {
+  const served = await servedCounter(input);
+  if (served) return await work(served) ?? EXIT.success;
   const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
   const store = await openFolder(folder, input.data !== undefined);
   try {
@@ -46,15 +54,22 @@ export async function visit(input: SharedInput, work: (visit: Visit) => Promise<
   }
 }
 
-export class Visit implements Desk {
+class Visit implements Desk, Counter {
+  readonly listApprovals = listApprovals.bind(null, this);
+  readonly listDecisions = listDecisions.bind(null, this);
+  readonly listWaiting = listWaiting.bind(null, this);
+  readonly listDeadLetters = listDeadLetters.bind(null, this);
+  readonly decide = decide.bind(null, this);
+  readonly resolveDeadLetters = resolveDeadLetters.bind(null, this);
+  readonly sendSignal = sendSignal.bind(null, this);
+  readonly listRuns: Counter["listRuns"] = (query) =>
+    listRuns(this.store, { ...query, folder: this.folder, flow: this.flow });
   readonly clock = systemClock;
   readonly flow: string;
   readonly mask: (text: string) => string;
   /** That of the records which ran on in this process. */
   status: number = EXIT.success;
-  /** How many of them failed. */
   deadLetters = 0;
-  /** Why the last request could not be applied. */
   obstacle?: RanOn["obstacle"];
   #signal?: AbortSignal;
 
@@ -63,8 +78,16 @@ export class Visit implements Desk {
     this.mask = masker(plan.env.values());
   }
 
-  command(name: string, ...more: string[]): string {
-    return commandFor(name, this.plan, this.input.data, ...more);
+  get steps(): string[] {
+    return this.plan.steps.map(({ id }) => id);
+  }
+
+  get signals(): string[] {
+    return this.plan.steps.flatMap(({ type, options }) => type === "wait" && options.signal as string || []);
+  }
+
+  command(name: string): string {
+    return commandFor(name, this.plan, this.input.data);
   }
 
   async catchUp(): Promise<void> {

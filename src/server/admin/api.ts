@@ -52,7 +52,7 @@ export interface Routes {
   "POST /admin/resume": { query: { flow?: string }; reply: Status };
 
   /** These three lists are newest first. */
-  "GET /admin/history": { query: Paging & { flow?: string }; reply: Page<Run> };
+  "GET /admin/history": { query: Paging & { flow?: string; id?: string }; reply: Page<Run> };
   "GET /admin/errors": { query: Paging & Where; reply: Page<RecentError> };
   "GET /admin/traces": { query: Paging & { flow?: string; status?: Trace["status"] }; reply: Page<TraceSummary> };
   /** By the id of the trace, or of an event in it. */

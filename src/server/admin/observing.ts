@@ -23,7 +23,12 @@ export function observingRoutes(server: Server): Hono {
   app.get("/admin/flows", (c) => c.json({ items: server.flows.map(graphOf) }));
 
   app.get("/admin/history", async (c) => {
-    const { items, next } = await listRuns(store, { folder, flow: c.req.query("flow"), ...pagingOf(c) });
+    const { items, next } = await listRuns(store, {
+      folder,
+      flow: c.req.query("flow"),
+      id: c.req.query("id"),
+      ...pagingOf(c),
+    });
     const live = new Map(server.flows.map(({ observer }) => observer.totals.run).map((run) => [run?.id, run]));
     const runs = items.map((run) => {
       const own = live.get(run.id);

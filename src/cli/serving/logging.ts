@@ -1,0 +1,43 @@
+import { LOG_LEVELS, type LogEntry, type LogLevel } from "../../core/context.ts";
+import { displayPath } from "../../core/paths.ts";
+import type { Launched } from "../../server/launch.ts";
+import { reportEntry } from "../report.ts";
+import { formatTable } from "../table.ts";
+import { stderr } from "../terminal.ts";
+
+/** A server's log on stderr: text for people, or one JSON object to a line. */
+export class ServerLog {
+  constructor(readonly format: "text" | "json", readonly threshold: LogLevel) {}
+
+  /** `facts` go into JSON only. */
+  readonly write = ({ level, flow, step, message }: LogEntry, facts?: object): void => {
+    if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(this.threshold)) return;
+    if (this.format === "text") {
+      return reportEntry({ level, flow, step: [flow, step].filter(Boolean).join("/"), message });
+    }
+    stderr.print(JSON.stringify({ time: new Date(), level, flow: flow || undefined, step, message, ...facts }));
+  };
+
+  /** What is not a terminal may keep what it is given, so only a terminal gets the link with the token in it. */
+  announce({ server, admin }: Launched): void {
+    if (this.threshold === "error") return;
+    const triggers = server.triggers(), tokenFile = admin?.tokenFile && displayPath(admin.tokenFile);
+    const dashboard = admin &&
+      `${admin.url}/admin/ui${stderr.isTerminal ? `#token=${encodeURIComponent(admin.token)}` : ""}`;
+    if (this.format === "json") {
+      for (const { flow, id: step, type, state, detail } of triggers) {
+        this.write({ level: "info", flow, step, message: `the trigger is ${state}` }, { type, detail });
+      }
+      return this.write({ level: "info", flow: "", message: "ready" }, {
+        admin: admin?.url,
+        dashboard,
+        token_file: tokenFile,
+      });
+    }
+    const rows = triggers.map(({ flow, id, type, state, detail = "" }) => [`${flow}/${id}`, type, state, detail]);
+    for (const line of formatTable(rows)) stderr.print(line);
+    if (admin) stderr.print(`admin API on ${admin.url}`, ["dim", tokenFile ? `, token in ${tokenFile}` : ""]);
+    if (dashboard) stderr.print("dashboard at ", ["cyan", dashboard]);
+    stderr.print(["green", "ready"]);
+  }
+}

@@ -1,0 +1,35 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import { SoharaError, UsageError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { toJson } from "../../core/json_write.ts";
+import type { Fields } from "../../core/value.ts";
+import type { Input } from "../command.ts";
+import { interruption } from "../signals.ts";
+import { plural, stderr, stdout } from "../terminal.ts";
+import { Admin } from "./admin.ts";
+import type { TAP } from "./commands.ts";
+
+export default async function tap(input: Input<typeof TAP>): Promise<void> {
+  const { flow, step, limit = Infinity } = input, admin = await Admin.ofServer(flow, input);
+  if (!admin) throw new UsageError("a tap needs a running server with its admin API on; start one with `sohara serve`");
+  const signal = interruption(), query = { side: input.in ? "in" : "out" };
+  const { body } = await admin.request("GET", ["tap", await admin.nameOf(flow), step], { query, signal });
+  let count = 0;
+  try {
+    for await (
+      const { event, data } of body!.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream())
+    ) {
+      const fields = parseJson(data) as Fields, skipped = fields.get("skipped") as number;
+      if (event === "end") throw new SoharaError(`the tap has ended: ${fields.get("reason")}`);
+      if (event === "open") stderr.print(["dim", `Watching the records that ${input.in ? "enter" : "leave"} ${step}.`]);
+      if (event !== "record") continue;
+      if (skipped > 0) stderr.print(["dim", `(${plural(skipped, "record")} not shown)`]);
+      stdout.print(input.json ? data : toJson(fields.get("record")!));
+      if (++count === limit) return;
+    }
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error instanceof SoharaError) throw error;
+  }
+  throw new SoharaError("the tap has ended: the server is gone");
+}

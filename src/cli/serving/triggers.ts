@@ -1,0 +1,56 @@
+import { UsageError } from "../../core/errors.ts";
+import { toJson } from "../../core/json_write.ts";
+import { toPlain } from "../../core/value.ts";
+import { isFolder } from "../../flow/files.ts";
+import { valueOf } from "../../flow/node.ts";
+import { Findings } from "../../flow/problems.ts";
+import { parseYaml } from "../../flow/yaml.ts";
+import type { Trigger } from "../../server/admin/api.ts";
+import type { Input } from "../command.ts";
+import { printListing } from "../stored/listing.ts";
+import { printJson, stderr } from "../terminal.ts";
+import { Admin } from "./admin.ts";
+import type { TRIGGERS } from "./commands.ts";
+
+export default async function triggers(input: Input<typeof TRIGGERS>): Promise<void> {
+  const { flow: path, action = "list", trigger, json } = input;
+  if (action === "list" && trigger !== undefined) throw new UsageError("list takes no trigger");
+  if (action !== "list" && trigger === undefined) throw new UsageError(`name the trigger to ${action}`);
+  await using admin = await Admin.reach(path, input, true);
+  if (trigger === undefined) {
+    const items = await admin.list("triggers", { flow: isFolder(path) ? undefined : await admin.nameOf(path) });
+    if (json) printJson(items);
+    else await printTriggers(items);
+  } else {
+    const flow = await admin.nameOf(path);
+    const reply = action === "add"
+      ? await admin.call("POST", ["triggers"], { body: toJson(declarationIn(trigger).set("flow", flow)) })
+      : action === "remove"
+      ? await admin.call("DELETE", ["triggers", flow, trigger])
+      : await admin.call("POST", ["triggers", flow, trigger, action]);
+    if (reply === null) stderr.print(`The trigger "${trigger}" is removed.`);
+    else if (json) printJson(toPlain(reply));
+    else await printTriggers([toPlain(reply) as Trigger]);
+  }
+  admin.noteIfAbsent();
+}
+
+function declarationIn(text: string) {
+  const findings = new Findings(), node = parseYaml({ text }, findings), declaration = node && valueOf(node);
+  if (declaration instanceof Map && findings.errors.length === 0) return declaration;
+  throw new UsageError("write the trigger as in a flow, such as '{id: tick, type: cron, every: 5m, to: send}'");
+}
+
+function printTriggers(items: Trigger[]): Promise<void> {
+  return printListing({
+    noun: "trigger",
+    page: () => Promise.resolve({ items }),
+    columns: {
+      flow: ({ flow }) => flow,
+      trigger: ({ id }) => id,
+      type: ({ type }) => type,
+      state: ({ state }) => state,
+      detail: ({ detail = "" }) => detail,
+    },
+  }, { json: false, id: items.map(({ id }) => id) });
+}
