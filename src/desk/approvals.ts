@@ -73,7 +73,12 @@ export async function listDecisions(
       if (isByDecider && (!ids || ids.includes(entry.id)) && (step === undefined || entry.step === step)) {
         if (items.length === limit) return { items, next: String(offset) };
         const { title, reason, edits } = entry;
-        items.push({ ...entry, title: mask(title), reason: reason && mask(reason), edits: maskValue(edits, mask) as Fields });
+        items.push({
+          ...entry,
+          title: mask(title),
+          reason: reason && mask(reason),
+          edits: maskValue(edits, mask) as Fields,
+        });
       }
       offset++;
     }

@@ -1,5 +1,4 @@
 import type { MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import type { Services } from "../served_flow.ts";
 
 /**
@@ -22,10 +21,3 @@ export const privateReplies: MiddlewareHandler = (c, next) => {
   c.header("X-Content-Type-Options", "nosniff");
   return next();
 };
-
-export function limitedBodies(maxSize: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize,
-    onError: (c) => c.json({ error: `the body is larger than the limit of ${maxSize / 2 ** 20} MiB` }, 413),
-  });
-}

@@ -4,10 +4,7 @@ import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../desk/
 import type { Server } from "../mod.ts";
 import { NotFound } from "../served_flow.ts";
 import { decideOne, decisionIn, deskOf } from "./desk.ts";
-import { limitedBodies } from "./guards.ts";
 import { objectBody, valueResponse } from "./values.ts";
-
-const LARGEST_BODY = 2 ** 20;
 
 /** What an owner's signed link allows: to see one approval, and to decide it in that owner's name. */
 export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }> {
@@ -19,11 +16,11 @@ export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }
   };
 
   app.use("/:token/:action", async (c, next) => {
-    const grant = await (await LinkSigner.existing(server.services.store))?.check(c.req.param("token")!);
+    const grant = await (await LinkSigner.existing(server.services.store))?.check(c.req.param("token"));
     if (!grant) return c.json({ error: "this link is not valid; check that it was copied whole" }, 401);
     c.set("grant", grant);
     await next();
-  }, limitedBodies(LARGEST_BODY));
+  });
 
   app.get("/:token/approval", async (c) => {
     const { grant } = c.var, { id, flow, owner } = grant, desk = deskFor(grant);

@@ -2,12 +2,11 @@ import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { routePath } from "hono/route";
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { StoreError } from "../../core/store.ts";
 import { Refusal } from "../../core/trigger.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../served_flow.ts";
-import { limitedBodies, ownSiteOnly, privateReplies } from "./guards.ts";
+import { ownSiteOnly, privateReplies } from "./guards.ts";
 import { linkRoutes } from "./links.ts";
 import { observingRoutes } from "./observing.ts";
 import { queueRoutes } from "./queues.ts";
@@ -26,7 +25,7 @@ export function adminApp(server: Server, token?: string): Hono {
   app.use("/approve/*", ownSiteOnly(services));
   app.route("/approve", linkRoutes(server));
   if (token !== undefined) app.use(requireToken(token));
-  app.use(ownSiteOnly(services), limitedBodies(MAX_RECORD_BYTES));
+  app.use(ownSiteOnly(services));
 
   app.get("/admin/status", async (c) => c.json(await server.status()));
   app.post("/admin/:action{(?:pause|resume)}", async (c) => {

@@ -1,4 +1,7 @@
 import type { Context } from "hono";
+import { HTTPException } from "hono/http-exception";
+import { ByteWriter } from "../../core/bytes.ts";
+import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { UsageError } from "../../core/errors.ts";
 import { parseDuration } from "../../core/duration.ts";
 import { isJsonSpace, parseJson } from "../../core/json_read.ts";
@@ -19,9 +22,24 @@ export function durationQuery(c: Context, name: string): number | undefined {
   return duration;
 }
 
+/** Hono's own limit copies the request, at which Deno prints a warning into the log. */
+export async function bodyOf(c: Context): Promise<Uint8Array> {
+  const out = new ByteWriter(), check = (size: number) => {
+    if (!(size > MAX_RECORD_BYTES)) return;
+    const error = `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+    throw new HTTPException(413, { res: c.json({ error }, 413) });
+  };
+  check(Number(c.req.header("Content-Length")));
+  for await (const chunk of c.req.raw.body ?? []) {
+    check(out.at + chunk.length);
+    out.append(chunk);
+  }
+  return out.written();
+}
+
 /** No body at all is an empty object. With `keys`, it may have no others. */
 export async function objectBody(c: Context, keys?: readonly string[]): Promise<Fields> {
-  const body = parseJson((await c.req.text()).trim() || "{}");
+  const bytes = await bodyOf(c), body: Value = bytes.every(isJsonSpace) ? new Map() : parseJson(bytes);
   if (!(body instanceof Map)) throw new UsageError("the body must be a JSON object");
   const unknown = keys && body.keys().find((key) => !keys.includes(key));
   if (unknown === undefined) return body;
@@ -36,7 +54,7 @@ export function textIn(body: Fields, key: string): string | undefined {
 
 /** No body at all is one empty record. */
 export async function recordsBody(c: Context): Promise<Value[]> {
-  const body = new Uint8Array(await c.req.arrayBuffer());
+  const body = await bodyOf(c);
   const format = /^text\/csv\b/i.test(c.req.header("Content-Type") ?? "") ? "csv" : "json";
   if (body.every(isJsonSpace)) return [new Map()];
   const origin = { source: "", position: 0, timestamp: 0, file: "the input" };

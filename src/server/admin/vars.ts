@@ -5,7 +5,7 @@ import { maskValue } from "../../core/secrets.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Server } from "../mod.ts";
 import { NotFound, type ServedFlow } from "../served_flow.ts";
-import { valueResponse } from "./values.ts";
+import { bodyOf, valueResponse } from "./values.ts";
 
 export function varRoutes(server: Server): Hono {
   const app = new Hono();
@@ -26,7 +26,7 @@ export function varRoutes(server: Server): Hono {
     return valueResponse(c, varOf(flow, key).value);
   });
   app.put("/:flow/:key", async (c) => {
-    const { flow, key } = named(c), value = parseJson(await c.req.text());
+    const { flow, key } = named(c), value = parseJson(await bodyOf(c));
     if (value === null) throw new UsageError("a var can't be set to null; DELETE gives it its first value back");
     await server.setVar(flow.name, key, value);
     return valueResponse(c, varOf(flow, key));
