@@ -12,7 +12,7 @@ import {
 } from "../../core/shared_state.ts";
 import { transact } from "../../durable/draft.ts";
 import { NotFound, type Services } from "../served_flow.ts";
-import { bodyOf, durationQuery, valueResponse } from "./values.ts";
+import { durationQuery, jsonBody, valueResponse } from "./values.ts";
 
 const PAGE = 1000;
 
@@ -38,7 +38,7 @@ export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }
   });
   app.put("/:scope/:key{.+}", async (c) => {
     const { scope, key } = c.req.param();
-    await write({ scope, key, to: parseJson(await bodyOf(c)), ttl: durationQuery(c, "ttl") });
+    await write({ scope, key, to: await jsonBody(c), ttl: durationQuery(c, "ttl") });
     return c.body(null, 204);
   });
   app.delete("/:scope/:key{.+}", async (c) => {

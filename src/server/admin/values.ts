@@ -23,12 +23,13 @@ export function durationQuery(c: Context, name: string): number | undefined {
 }
 
 /** Hono's own limit copies the request, at which Deno prints a warning into the log. */
-export async function bodyOf(c: Context): Promise<Uint8Array> {
-  const out = new ByteWriter(), check = (size: number) => {
-    if (!(size > MAX_RECORD_BYTES)) return;
-    const error = `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
-    throw new HTTPException(413, { res: c.json({ error }, 413) });
-  };
+async function bodyOf(c: Context): Promise<Uint8Array> {
+  const out = new ByteWriter(),
+    check = (size: number) => {
+      if (!(size > MAX_RECORD_BYTES)) return;
+      const error = `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+      throw new HTTPException(413, { res: c.json({ error }, 413) });
+    };
   check(Number(c.req.header("Content-Length")));
   for await (const chunk of c.req.raw.body ?? []) {
     check(out.at + chunk.length);
@@ -37,9 +38,13 @@ export async function bodyOf(c: Context): Promise<Uint8Array> {
   return out.written();
 }
 
+export async function jsonBody(c: Context, ifEmpty = ""): Promise<Value> {
+  return parseJson(new TextDecoder().decode(await bodyOf(c)).trim() || ifEmpty);
+}
+
 /** No body at all is an empty object. With `keys`, it may have no others. */
 export async function objectBody(c: Context, keys?: readonly string[]): Promise<Fields> {
-  const bytes = await bodyOf(c), body: Value = bytes.every(isJsonSpace) ? new Map() : parseJson(bytes);
+  const body = await jsonBody(c, "{}");
   if (!(body instanceof Map)) throw new UsageError("the body must be a JSON object");
   const unknown = keys && body.keys().find((key) => !keys.includes(key));
   if (unknown === undefined) return body;

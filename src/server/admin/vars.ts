@@ -1,11 +1,10 @@
 import { type Context, Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
 import { maskValue } from "../../core/secrets.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Server } from "../mod.ts";
 import { NotFound, type ServedFlow } from "../served_flow.ts";
-import { bodyOf, valueResponse } from "./values.ts";
+import { jsonBody, valueResponse } from "./values.ts";
 
 export function varRoutes(server: Server): Hono {
   const app = new Hono();
@@ -26,7 +25,7 @@ export function varRoutes(server: Server): Hono {
     return valueResponse(c, varOf(flow, key).value);
   });
   app.put("/:flow/:key", async (c) => {
-    const { flow, key } = named(c), value = parseJson(await bodyOf(c));
+    const { flow, key } = named(c), value = await jsonBody(c);
     if (value === null) throw new UsageError("a var can't be set to null; DELETE gives it its first value back");
     await server.setVar(flow.name, key, value);
     return valueResponse(c, varOf(flow, key));
