@@ -14,18 +14,22 @@ export function dataFolderOf(plan: Pick<Plan, "folder" | "checkpoint">, data?: s
   return resolve(Deno.cwd(), data || Deno.env.get("SOHARA_DATA") || plan.checkpoint?.store || `${plan.folder}/.sohara`);
 }
 
+/** The store of the flows in `flows`: that which their `sohara.yaml` names, or else the one in the data folder. */
+export async function openStoreOf(flows: string, folder: string | undefined): Promise<Store> {
+  const [{ openStore }, { remoteAdapterOf }] = await Promise.all([import("../store/mod.ts"), import("./settings.ts")]);
+  return await openStore({ ...remoteAdapterOf(flows), folder });
+}
+
 /** A flow's store, which is neither loaded nor made until something asks for it. */
 export class FlowData {
   /** Absent where the caller brought a store. */
   readonly folder?: string;
   /** The caller chose the folder. */
   readonly isNamed: boolean;
-  readonly #adapter?: string;
   readonly #given?: Store;
   #opening?: Promise<Store>;
 
-  constructor(plan: Pick<Plan, "folder" | "checkpoint" | "isTrial">, { data, store }: DataOptions) {
-    this.#adapter = plan.isTrial ? "memory" : undefined;
+  constructor(readonly plan: Pick<Plan, "folder" | "checkpoint" | "isTrial">, { data, store }: DataOptions) {
     this.#given = store;
     this.isNamed = data !== undefined;
     this.folder = store ? data : dataFolderOf(plan, data);
@@ -38,7 +42,9 @@ export class FlowData {
   open(): Promise<Store> {
     return this.#opening ??= this.#given
       ? Promise.resolve(this.#given)
-      : import("../store/mod.ts").then(({ openStore }) => openStore({ name: this.#adapter, folder: this.folder }));
+      : this.plan.isTrial
+      ? import("../store/mod.ts").then(({ openStore }) => openStore({ name: "memory" }))
+      : openStoreOf(this.plan.folder, this.folder);
   }
 
   async close(): Promise<void> {

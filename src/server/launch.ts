@@ -10,7 +10,7 @@ import { adminApp } from "./admin/mod.ts";
 import { ownToken, postNotice } from "./admin/notice.ts";
 import { FlowWatch } from "./flow_watch.ts";
 import { Server } from "./mod.ts";
-import { folderOf, readSettings } from "./settings.ts";
+import { folderOf, readSettings } from "../runtime/settings.ts";
 
 export interface LaunchOptions {
   registry: Registry;

@@ -10,7 +10,7 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { readNotice } from "../../server/admin/notice.ts";
 import type { Routes } from "../../server/admin/api.ts";
 import { FlowWatch } from "../../server/flow_watch.ts";
-import { folderOf, readSettings } from "../../server/settings.ts";
+import { folderOf, readSettings } from "../../runtime/settings.ts";
 import type { Input } from "../command.ts";
 import { reportEntry } from "../report.ts";
 import { stderr } from "../terminal.ts";

@@ -2,6 +2,7 @@ import { formatDuration } from "../../core/duration.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { listRuns, type RunItem } from "../../desk/history.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
+import { folderOf } from "../../runtime/settings.ts";
 import type { Input } from "../command.ts";
 import { isFolder } from "../../flow/files.ts";
 import { stepTable } from "../run/summary.ts";
@@ -15,7 +16,8 @@ const RUNS = 20;
 export default async function history(input: Input<typeof HISTORY>): Promise<number | void> {
   const { path = "." } = input;
   if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.listRuns, false, input));
-  const folder = dataFolderOf({ folder: path }, input.data), store = await openFolder(folder, input.data !== undefined);
+  const folder = dataFolderOf({ folder: path }, input.data);
+  const store = await openFolder(folderOf(path), folder, input.data !== undefined);
   try {
     await list((query) => listRuns(store, { ...query, folder }), true, input);
   } finally {

@@ -1,7 +1,6 @@
 import type { Plan } from "../../core/plan.ts";
 import { rememberOptions } from "../../desk/run_options.ts";
-import { dataFolderOf } from "../../runtime/data.ts";
-import { openStore } from "../../store/mod.ts";
+import { dataFolderOf, openStoreOf } from "../../runtime/data.ts";
 import type { Input } from "../command.ts";
 import type { RUN } from "../commands.ts";
 
@@ -9,7 +8,7 @@ import type { RUN } from "../commands.ts";
 export async function remember(plan: Plan, runId: string, input: Input<typeof RUN>): Promise<void> {
   const { set: settings, to, output } = input, vars = [...input.var];
   if (vars.length + settings.length === 0 && to === undefined && output === undefined) return;
-  const store = await openStore({ folder: dataFolderOf(plan, input.data) });
+  const store = await openStoreOf(plan.folder, dataFolderOf(plan, input.data));
   try {
     await rememberOptions(store, plan.name, runId, { folder: Deno.cwd(), vars, settings, to, output });
   } finally {

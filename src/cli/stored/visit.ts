@@ -17,6 +17,7 @@ import { dataFolderOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RanOn, runOn, seeThrough } from "../../runtime/run_on.ts";
 import type { SessionOptions } from "../../runtime/session.ts";
+import { remoteAdapterOf } from "../../runtime/settings.ts";
 import { openStore } from "../../store/mod.ts";
 import { EXIT } from "../command.ts";
 import { isFolder } from "../../flow/files.ts";
@@ -28,8 +29,9 @@ import { commandFor, leftInStore } from "./hints.ts";
 import { servedCounter } from "./served.ts";
 
 /** Looking must not leave a data folder behind, so an empty store stands in for one that is not there. */
-export async function openFolder(folder: string, isNamed: boolean): Promise<Store> {
-  if (isFolder(folder)) return await openStore({ folder });
+export async function openFolder(flows: string, folder: string, isNamed: boolean): Promise<Store> {
+  const remote = remoteAdapterOf(flows);
+  if (remote || isFolder(folder)) return await openStore({ ...remote, folder });
   if (isNamed) throw new UsageError(`there is no data folder ${displayPath(folder)}; give the one that the run used`);
   return await openStore({ name: "memory" });
 }
@@ -42,7 +44,7 @@ export async function visit(input: SharedInput, work: (counter: Counter) => Prom
   const served = await servedCounter(input);
   if (served) return await work(served) ?? EXIT.success;
   const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
-  const store = await openFolder(folder, input.data !== undefined);
+  const store = await openFolder(plan.folder, folder, input.data !== undefined);
   try {
     const visit = new Visit(plan, store, folder, input);
     await visit.catchUp();

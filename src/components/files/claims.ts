@@ -1,11 +1,17 @@
 import { dirname } from "pathe";
 import type { StepContext } from "../../core/context.ts";
-import { type Key, pagesOf } from "../../core/store.ts";
+import { SoharaError } from "../../core/errors.ts";
+import type { Draft } from "../../core/outgoing.ts";
+import { displayPath } from "../../core/paths.ts";
+import { ConflictError, type Key, pagesOf } from "../../core/store.ts";
 import { statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
 
 // Before a served sink appends to a file, it stores a claim with the file's length, and each commit moves that length
 // on. Whatever stands beyond it after a crash was never committed and will be written again, so it is cut off. A sink
 // gives up its claim when it leaves the file alone, and holds a lock on the file meanwhile.
+//
+// A lock may go before the last commit is in, and nodes may share a disk. So a claim is revoked in the store before its
+// file is cut, and a commit that would move a revoked claim fails: no committed record is ever cut off.
 
 /** It is stored as JSON under `["file", path, id]`. */
 export interface Claim {
@@ -17,6 +23,7 @@ export interface Claim {
   /** Tells the file from another that has taken its name. */
   identity: string;
   length: number;
+  isRevoked?: true;
   /** For one of a `roll`'s files: its last bytes in base 64, and its name once it has them. */
   closing?: { footer: string; path: string; isParquet?: boolean };
 }
@@ -44,13 +51,26 @@ export function tryLock(file: Deno.FsFile): boolean {
   return Deno.build.os === "windows" || file.tryLockSync(true);
 }
 
+/** Stores the new lengths. */
+export async function draftClaims(draft: Draft, claims: readonly Claim[]): Promise<void> {
+  const stored = await draft.getMany(claims.map(keyOf));
+  claims.forEach((claim, index) => {
+    if (!stored[index] || decodeClaim(stored[index]).isRevoked) {
+      throw new SoharaError(`another process has taken over ${displayPath(claim.path)}; give each its own file`);
+    }
+    draft.write(keyOf(claim), encodeClaim(claim));
+  });
+}
+
 /** Settles the claims that the flow's sinks have left behind, on files that no one is writing now. */
 export async function recoverFlow(context: StepContext): Promise<void> {
   const claims = (await readClaims(context, CLAIMS)).filter(({ flow }) => flow === flowOf(context));
-  for (const path of new Set(claims.map(({ path }) => path))) {
-    using file = statIfExists(path) && Deno.openSync(path);
-    if (!file || tryLock(file)) await recoverFile(context, path);
-  }
+  for (const path of new Set(claims.map(({ path }) => path))) await recoverUnlocked(context, path);
+}
+
+export async function recoverUnlocked(context: StepContext, path: string): Promise<void> {
+  using file = statIfExists(path) && Deno.openSync(path);
+  if (!file || tryLock(file)) await recoverFile(context, path);
 }
 
 /** Settles and removes the claims on a file that the caller has locked, except those that are its own. */
@@ -60,9 +80,22 @@ export async function recoverFile(context: StepContext, path: string, isOwn = (_
   const claims = (await readClaims(context, [...CLAIMS, path]))
     .filter((claim) => !isOwn(claim) && (claim.identity === identity || claim.host === Deno.hostname()));
   if (claims.length === 0) return;
+  const store = await context.store.open();
+  try {
+    await store.commit({
+      checks: claims.map((claim) => ({ key: keyOf(claim), version: claim.version })),
+      writes: claims.map(({ version: _, ...claim }) => ({
+        key: keyOf(claim),
+        value: encodeClaim({ ...claim, isRevoked: true }),
+      })),
+    });
+  } catch (error) {
+    if (error instanceof ConflictError) return await recoverFile(context, path, isOwn);
+    throw error;
+  }
   const [shortest] = claims.filter((claim) => claim.identity === identity).sort((a, b) => a.length - b.length);
   if (shortest) await settle(shortest);
-  await (await context.store.open()).commit({ writes: claims.map((claim) => ({ key: keyOf(claim), value: null })) });
+  await store.commit({ writes: claims.map((claim) => ({ key: keyOf(claim), value: null })) });
 }
 
 /** Cuts the file to its committed length, and closes it if it is one of a `roll`. It can be done again after a crash. */
@@ -85,7 +118,11 @@ async function settle({ path, length, closing }: Claim): Promise<void> {
   if (closing.isParquet) Deno.removeSync(path);
 }
 
-async function readClaims({ store }: StepContext, prefix: Key): Promise<Claim[]> {
+async function readClaims({ store }: StepContext, prefix: Key): Promise<(Claim & { version: number })[]> {
   const entries = (await Array.fromAsync(pagesOf(await store.open(), prefix))).flat();
-  return entries.map(({ value }) => JSON.parse(new TextDecoder().decode(value)));
+  return entries.map(({ value, version }) => ({ ...decodeClaim(value), version }));
+}
+
+function decodeClaim(bytes: Uint8Array): Claim {
+  return JSON.parse(new TextDecoder().decode(bytes));
 }

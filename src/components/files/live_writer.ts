@@ -4,7 +4,18 @@ import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
 import { LF } from "../../formats/format.ts";
 import { continueLines } from "./appending.ts";
-import { type Claim, encodeClaim, flowOf, identityOf, keyOf, recoverFile, recoverFlow, tryLock } from "./claims.ts";
+import {
+  type Claim,
+  draftClaims,
+  encodeClaim,
+  flowOf,
+  identityOf,
+  keyOf,
+  recoverFile,
+  recoverFlow,
+  recoverUnlocked,
+  tryLock,
+} from "./claims.ts";
 import { compressed, Direct } from "./direct.ts";
 import { Handles, statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
 import { type Destination, explained, FileWriter, syncEach } from "./file_writer.ts";
@@ -59,8 +70,8 @@ export class LiveWriter extends FileWriter {
     await syncEach(changed.map(({ path }) => [path, () => statIfExists(path) && syncFile(path)]));
     if (changed.length + leaving.length === 0) return null;
     this.context.store.withCommit({
-      draft(draft) {
-        for (const claim of changed) draft.write(keyOf(claim), encodeClaim(claim));
+      async draft(draft) {
+        await draftClaims(draft, changed);
         for (const claim of leaving) if (!claim.closing) draft.write(keyOf(claim), null);
       },
       committed: () => leaving.forEach((claim) => claim.closing && this.#closeLater(claim)),
@@ -171,7 +182,7 @@ export class LiveWriter extends FileWriter {
 
   /** If this fails, the claim stays and the file is closed when the flow next starts. */
   #closeLater({ path }: Claim): void {
-    this.#closing = this.#closing.then(() => explained(path, () => recoverFile(this.context, path)))
+    this.#closing = this.#closing.then(() => explained(path, () => recoverUnlocked(this.context, path)))
       .catch((error) => this.context.log("warn", messageOf(error)));
   }
 }

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from "pathe";
 import { UsageError } from "../core/errors.ts";
 import { type Checked, opt } from "../core/options.ts";
-import type { Registry } from "../core/registry.ts";
+import { Registry } from "../core/registry.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { Environment } from "../flow/environment.ts";
 import { isFolder, SETTINGS_FILE } from "../flow/files.ts";
@@ -37,7 +37,7 @@ export function folderOf(path: string): string {
 export function readSettings(folder: string, registry: Registry, adapter?: string): Settings {
   const loader = new Loader(registry, new Environment()), { findings } = loader;
   const path = join(folder, SETTINGS_FILE), scope = { folder, vars: new Map() };
-  const read = Deno.readDirSync(folder).some(({ name }) => name === SETTINGS_FILE) ? loader.read(path) : undefined;
+  const read = hasSettings(folder) ? loader.read(path) : undefined;
   if (read && read.is !== "mapping" && !isNull(read)) {
     findings.error(read.at, `the settings are a mapping with keys such as "workers", not ${describe(read)}`);
   }
@@ -63,6 +63,18 @@ export function readSettings(folder: string, registry: Registry, adapter?: strin
   }
   if (findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, loader.env.masker()));
   return { workers, adapter: { name, config }, baseUrl: base_url?.replace(/\/+$/, "") };
+}
+
+/** The adapter that commands use for the flows of a folder, unless it is the data folder's. */
+export function remoteAdapterOf(folder: string): Settings["adapter"] | undefined {
+  if (!hasSettings(folder)) return undefined;
+  const { adapter } = readSettings(folder, new Registry());
+  // What `memory` holds is a server's alone, and a run must not lose its dead letters.
+  return adapter.name === "kv" || adapter.name === "memory" ? undefined : adapter;
+}
+
+function hasSettings(folder: string): boolean {
+  return isFolder(folder) && Deno.readDirSync(folder).some(({ name }) => name === SETTINGS_FILE);
 }
 
 function adapterNode(argument: string): Node {
