@@ -84,6 +84,8 @@ function spellingsOf(plain: Schema, type: OptionType): Schema {
       return { enum: type.choices.flatMap((choice) => /^\d+$/.test(choice) ? [choice, Number(choice)] : choice) };
     case "list":
       return listOf(plain.items as Schema);
+    case "expression":
+      return { type: [...SCALAR.type, "array", "object"] };
     case "input":
       return { type: ["string", "object"] };
     case "flow":
