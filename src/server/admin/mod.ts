@@ -4,6 +4,7 @@ import { routePath } from "hono/route";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { StoreError } from "../../core/store.ts";
 import { Refusal } from "../../core/trigger.ts";
+import { pageResponse } from "../dashboard/mod.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../served_flow.ts";
 import { ownSiteOnly, privateReplies } from "./guards.ts";
@@ -12,7 +13,7 @@ import { observingRoutes } from "./observing.ts";
 import { queueRoutes } from "./queues.ts";
 import { shelfRoutes } from "./shelves.ts";
 import { stateRoutes } from "./state.ts";
-import { requireToken } from "./token.ts";
+import { hasToken, requireToken } from "./token.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { varRoutes } from "./vars.ts";
 import { workerRoutes } from "./workers.ts";
@@ -24,6 +25,13 @@ export function adminApp(server: Server, token?: string): Hono {
   app.get("/admin/health", (c) => c.json({ status: "ok" }));
   app.use("/approve/*", ownSiteOnly(services));
   app.route("/approve", linkRoutes(server));
+  // A browser's navigation carries no token. It gets the page all the same, which then asks for one.
+  app.on(
+    "GET",
+    ["/admin/ui", "/admin/ui/"],
+    (c) => pageResponse(token === undefined || hasToken(c, token) ? 200 : 401),
+  );
+  app.get("/approve/:token", () => pageResponse(200));
   if (token !== undefined) app.use(requireToken(token));
   app.use(ownSiteOnly(services));
 
