@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ROOT } from "./support/cli.ts";
 
-const BELOW_RUNTIME = ["core", "expr", "formats", "sql", "store", "flow", "components", "engine", "durable"];
+const BELOW_RUNTIME = ["core", "expr", "formats", "sql", "http", "store", "flow", "components", "engine", "durable"];
 
 /** What each entry of src/ may import besides itself. */
 const LAYERS = {
@@ -11,9 +11,10 @@ const LAYERS = {
   expr: ["core"],
   formats: ["core"],
   sql: ["core"],
+  http: ["core"],
   store: ["core"],
   flow: ["core", "expr"],
-  components: ["core", "expr", "formats", "sql"],
+  components: ["core", "expr", "formats", "sql", "http"],
   engine: ["core", "expr"],
   durable: ["core", "engine"],
   runtime: BELOW_RUNTIME,

@@ -72,7 +72,8 @@ export class Services {
         "file.write": ([path, content]) => folder.write(textOf(path, "the path"), toText(content)),
       }),
       ...this.#granted("http", {
-        "http.request": async ([options], signal) => (await import("./request.ts")).request(options, signal),
+        "http.request": async ([options], signal) =>
+          (await import("./request.ts")).request(options, this.context, signal),
       }),
       ...this.#granted("db", {
         "db.query": ([sql, params], signal) => this.#database.query(textOf(sql, "the SQL"), params, signal),

@@ -2,8 +2,8 @@ import { parseJson } from "../../core/json_read.ts";
 import { toJson } from "../../core/json_write.ts";
 import { spellingsOf } from "../../core/secrets.ts";
 import type { Value } from "../../core/value.ts";
+import { addressedTo, type Call } from "../../http/call.ts";
 import type { Place } from "./download.ts";
-import { addressedTo, type Call } from "./request.ts";
 
 /** The page that a source is to read next. `base` is the position of its first record. */
 export interface Bookmark {

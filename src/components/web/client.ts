@@ -4,11 +4,12 @@ import { formatDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import type { Hooks } from "../../core/step.ts";
+import type { Call } from "../../http/call.ts";
+import { Exchange, type Link } from "../../http/exchange.ts";
+import { Watchdog } from "../../http/watchdog.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
-import { Exchange, type Link } from "./exchange.ts";
-import { type Call, type RequestOptions, RequestTemplate } from "./request.ts";
-import { Watchdog } from "./watchdog.ts";
+import { type RequestOptions, RequestTemplate } from "./request.ts";
 
 /** How far a run follows `Retry-After` when the step has no `retry` of its own. */
 const COURTESY_TRIES = 5, LONGEST_COURTESY = 120_000;
@@ -35,6 +36,7 @@ export class HttpClient implements Hooks {
       exchanges: new Set(),
       hasFixedHost: this.request.url.hasFixedHost,
       allowed: options.allow_status ?? [],
+      wording: { timeout: "timeout", untrusted: "name its certificate in `ca`" },
     };
     this.#ca = options.ca;
   }

@@ -4,7 +4,7 @@ import { chunkedInput } from "../../formats/byte_input.ts";
 import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/decoder.ts";
 import { readBlocks } from "../../formats/file_blocks.ts";
 import { readerOf } from "../../formats/formats.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange } from "../../http/exchange.ts";
 import { formOf, type ReplyOptions, textChunks, unreadable } from "./reply.ts";
 
 /** How far a reply has been read. It is plain JSON, for checkpoints. */

@@ -7,11 +7,11 @@ import { type Checked, opt } from "../../core/options.ts";
 import type { Report } from "../../core/step.ts";
 import type { Fields, Value } from "../../core/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Call } from "../../http/call.ts";
+import type { Exchange } from "../../http/exchange.ts";
+import { describe } from "../../http/secrets.ts";
 import { counted, nextLink, type Paging, pagingOption, withParam } from "./paging.ts";
 import { readWhole, replyOptions } from "./reply.ts";
-import type { Call } from "./request.ts";
-import { describe } from "./secrets.ts";
 
 export const pageOptions = {
   items: opt.expression("Picks the records out of a reply, as in `data.results`.").optional(),

@@ -6,6 +6,9 @@ import type { Piece } from "../../core/source.ts";
 import type { Value } from "../../core/value.ts";
 import { asUtf8 } from "../../formats/byte_input.ts";
 import { decodeAll } from "../../formats/decoder.ts";
+import { type Compression, readOptions } from "../../formats/options.ts";
+import { isUtf8 } from "../../formats/utf8.ts";
+import { type Exchange, readUpTo } from "../../http/exchange.ts";
 import {
   describeName,
   formatOfContents,
@@ -14,9 +17,6 @@ import {
   TEXT_FORMATS,
   type TextFormat,
 } from "../../formats/formats.ts";
-import { type Compression, readOptions } from "../../formats/options.ts";
-import { isUtf8 } from "../../formats/utf8.ts";
-import type { Exchange } from "./exchange.ts";
 
 export const replyOptions = {
   format: opt.choice(TEXT_FORMATS, "By default the reply's `Content-Type` tells, or else the URL's extension.")
@@ -83,24 +83,17 @@ export async function textChunks(
 /** A reply as one value: a JSON document, the list of its rows or lines, or its text. An empty one is `null`. */
 export async function readWhole(exchange: Exchange, options: ReplyOptions): Promise<{ value: Value; size: number }> {
   if (!exchange.response.ok) return await exchange.readStart().then(() => ({ value: null, size: 0 }));
-  const form = formOf(exchange, options), chunks: Uint8Array[] = [];
-  let size = 0;
+  const form = formOf(exchange, options);
+  let joined;
   try {
-    const next = await textChunks(() => exchange.read(), form);
-    for (let chunk; (chunk = await next());) {
-      if ((size += chunk.length) > options.max_size) {
-        throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
-      }
-      // A small chunk may be a view of a far larger buffer.
-      chunks.push(chunk.length < chunk.buffer.byteLength ? chunk.slice() : chunk);
-    }
+    joined = await readUpTo(options.max_size, await textChunks(() => exchange.read(), form));
+    if (!joined) throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
   } catch (error) {
     throw unreadable(exchange, error);
   }
-  const joined = chunks.length === 1 ? chunks[0] : await new Blob(chunks as BlobPart[]).bytes();
   const bytes = hasBom(joined) ? joined.subarray(3) : joined;
   try {
-    return { value: valueOf(bytes, form.format, options), size };
+    return { value: valueOf(bytes, form.format, options), size: joined.length };
   } catch (error) {
     if (!(error instanceof SoharaError)) throw error;
     const start = exchange.excerpt(new TextDecoder().decode(bytes));

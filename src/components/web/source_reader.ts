@@ -5,13 +5,13 @@ import { RecordError } from "../../core/errors.ts";
 import { countedLineage } from "../../core/lineage.ts";
 import type { Piece, Source, SourceRun } from "../../core/source.ts";
 import type { Value } from "../../core/value.ts";
+import type { Exchange } from "../../http/exchange.ts";
+import { describe } from "../../http/secrets.ts";
 import { type Bookmark, bookmarkOf, DONE, positionOf } from "./bookmark.ts";
 import { HttpClient } from "./client.ts";
 import { download, type Portion } from "./download.ts";
-import type { Exchange } from "./exchange.ts";
 import { aloneWith, type Page, type PageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
 import type { RequestOptions } from "./request.ts";
-import { describe } from "./secrets.ts";
 
 export class HttpSource extends HttpClient implements Source {
   readonly isEndless: boolean;

@@ -7,13 +7,14 @@ import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { needObject } from "../../expr/rows.ts";
+import type { Call } from "../../http/call.ts";
+import { describe } from "../../http/secrets.ts";
 import { PageCache } from "./cache.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient } from "./client.ts";
 import { InOrder, type Numbered } from "./in_order.ts";
 import { digestOf, type Page, pageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
-import { describe } from "./secrets.ts";
-import { type Call, checkRequest, requestOptions } from "./request.ts";
+import { checkRequest, requestOptions } from "./request.ts";
 
 const DEFAULT_CACHE_LIFETIME = 300_000;
 /** The pages of one record are gathered up to this many items. More leave as they come, so memory stays flat. */

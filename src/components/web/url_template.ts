@@ -63,11 +63,6 @@ export function checkUrl(template: Template): Template {
   return template;
 }
 
-export function webUrl(text: string, base?: URL): URL | undefined {
-  const url = URL.parse(text, base);
-  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
-}
-
 function skeletonOf(parts: Template["parts"]): RegExpExecArray {
   const match = SKELETON.exec(textOf(parts));
   if (!match) throw new SoharaError("it must start with https:// or http:// and a host");

@@ -114,6 +114,17 @@ Deno.test("a request sends JSON, gives any status, and takes no header to anothe
   );
 });
 
+Deno.test("a redirected POST stays one, except at 303", async () => {
+  await using server = serve(async (request) => {
+    const status = Number(new URL(request.url).pathname.slice(1));
+    if (status) return new Response(null, { status, headers: { location: "/" } });
+    return new Response(`${request.method} ${await request.text()}`);
+  });
+  const body = `return [301, 302, 303, 307].map((status) =>
+    sohara.http.request({ url: "${new URL(server.url).origin}/" + status, body: "x" }).text)`;
+  assert.deepEqual(await evaluate(body, { allow: "http" }), ["POST x", "POST x", "GET ", "POST x"]);
+});
+
 Deno.test("a request that gets no answer in time is retried", async () => {
   let calls = 0;
   const { promise: late, resolve } = Promise.withResolvers();

@@ -1,5 +1,5 @@
-import { masker } from "../../core/secrets.ts";
-import type { Call } from "./request.ts";
+import { masker } from "../core/secrets.ts";
+import type { Call } from "./call.ts";
 
 const CREDENTIAL = /auth|key|token|secret|password|cookie|signature/i;
 

@@ -1,9 +1,8 @@
-import type { StepContext } from "../../core/context.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../../core/errors.ts";
-import { addressedTo, type Call, encodeBody } from "./request.ts";
+import type { StepContext } from "../core/context.ts";
+import { formatDuration } from "../core/duration.ts";
+import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../core/errors.ts";
+import { addressedTo, type Call, encodeBody, webUrl } from "./call.ts";
 import { describe, maskerOf } from "./secrets.ts";
-import { webUrl } from "./url_template.ts";
 import type { Watchdog } from "./watchdog.ts";
 
 const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
@@ -23,6 +22,10 @@ export interface Link {
   hasFixedHost: boolean;
   /** Statuses that are no failure, besides those of 2xx. */
   allowed: readonly number[];
+  /** No status is a failure, though redirects are still followed. */
+  takesAnyStatus?: boolean;
+  /** What the user calls the time limit, and what they can do about a certificate that is not trusted. */
+  wording: { timeout: string; untrusted: string };
 }
 
 /** One try at a call: the request, its redirects and the reply's body, all under the step's `timeout`. */
@@ -32,7 +35,9 @@ export class Exchange {
   url: URL;
   readonly #controller = new AbortController();
   readonly #expire = () => {
-    const problem = `did not ${this.response ? "finish its reply" : "answer"} within the \`timeout\` of`;
+    const problem = `did not ${
+      this.response ? "finish its reply" : "answer"
+    } within the \`${this.link.wording.timeout}\` of`;
     this.#controller.abort(this.error(`${problem} ${formatDuration(this.link.watchdog.limit)}`, { class: "timeout" }));
   };
   #reader?: ReadableStreamDefaultReader<Uint8Array>;
@@ -151,7 +156,7 @@ export class Exchange {
       // A connection that breaks later may be the doing of this one record, which must not hold a server for ever.
       const hasNoConnection = messageOf((error as Error).cause).includes("client error (Connect)");
       const reason = this.#reasonOf(error);
-      const hint = /UnknownIssuer/.test(reason) ? "; to trust a private authority, name its certificate in `ca`" : "";
+      const hint = /UnknownIssuer/.test(reason) ? `; to trust a private authority, ${this.link.wording.untrusted}` : "";
       throw this.error(`failed: ${reason}${hint}`, { class: "io", outage: hasNoConnection && this.#isAtHome });
     }
   }
@@ -162,7 +167,7 @@ export class Exchange {
 
   async #accept(response: Response): Promise<void> {
     const { ok, status, headers } = this.response = response;
-    if (ok || this.link.allowed.includes(status)) return;
+    if (ok || this.link.takesAnyStatus || this.link.allowed.includes(status)) return;
     const start = this.excerpt(await new Blob(await this.readStart() as BlobPart[]).text());
     throw this.error(`answered ${`${status} ${response.statusText}`.trim()}${start && `: ${start}`}`, {
       class: status >= 500 || status === 408 || status === 429 ? "io" : "data",
@@ -176,6 +181,20 @@ export class Exchange {
     const reason = messageOf((error as Error).cause ?? error).replace(/^.*\(https?:\S*\)(?: \(.*?\))?: /, "");
     return this.excerpt(reason.replace(/^client error \(\w+\): (tcp connect error: )?| \(os error \d+\)/g, ""));
   }
+}
+
+/** A whole body from its chunks, or `undefined` as soon as it has more than `limit` bytes. */
+export async function readUpTo(
+  limit: number,
+  next: () => Promise<Uint8Array | undefined>,
+): Promise<Uint8Array | undefined> {
+  const chunks: Uint8Array[] = [];
+  for (let size = 0, chunk; (chunk = await next());) {
+    if ((size += chunk.length) > limit) return undefined;
+    // A small chunk may be a view of a far larger buffer.
+    chunks.push(chunk.length < chunk.buffer.byteLength ? chunk.slice() : chunk);
+  }
+  return chunks.length === 1 ? chunks[0] : await new Blob(chunks as BlobPart[]).bytes();
 }
 
 /** In milliseconds, and at least 1 if the server asked at all. A date is measured against the server's own clock. */

@@ -1,0 +1,60 @@
+import { RecordError } from "../core/errors.ts";
+import { toJson, toText } from "../core/json_write.ts";
+import type { Value } from "../core/value.ts";
+
+export interface Call {
+  method: string;
+  url: URL;
+  /** By lower-case name. Any of them may be a credential. */
+  headers: Record<string, string>;
+  body?: Value;
+  /** The URL of the first request as the flow spells it, since only that spelling of a secret can be masked. */
+  spelling: string;
+  /** Counted from 1. */
+  page: number;
+}
+
+export function webUrl(text: string, base?: URL): URL | undefined {
+  const url = URL.parse(text, base);
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
+/** A header goes along to the next page and through a redirect, and the user in a URL does not. It changes the call. */
+export function withUserInHeader(call: Call): Call {
+  const { url, headers } = call;
+  if (url.username || url.password) {
+    headers.authorization ??= `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
+    url.username = url.password = "";
+  }
+  return call;
+}
+
+/** Any header may be a credential, so another origin gets only the one that says what the body is. */
+export function addressedTo(call: Call, url: URL): Call {
+  if (url.origin === call.url.origin) return { ...call, url };
+  const type = call.headers["content-type"];
+  return { ...call, url, headers: type ? { "content-type": type } : {} };
+}
+
+/** The body's text, in the form that a `Content-Type` among the headers asks for. */
+export function encodeBody({ body, headers }: Call): { text: string; type: string } | undefined {
+  if (body === undefined) return undefined;
+  const type = headers["content-type"] ?? (typeof body === "string" ? "text/plain; charset=utf-8" : "application/json");
+  if (body instanceof Map && /x-www-form-urlencoded/i.test(type)) {
+    const pairs = [...body].flatMap(([name, value]) => [value].flat().map((item) => [name, toText(item)]));
+    return { text: String(new URLSearchParams(pairs)), type };
+  }
+  const isLines = Array.isArray(body) && /ndjson|jsonl/i.test(type);
+  return { text: isLines ? body.map((item) => `${toJson(item)}\n`).join("") : toText(body), type };
+}
+
+/** `fetch` takes a header as one character per byte. */
+export function headerValue(name: string, given: string): string {
+  const value = given.trim();
+  if (/^[ -~]*$/.test(value)) return value;
+  const bytes = unescape(encodeURIComponent(value.toWellFormed()));
+  if (/^[\t -~\x80-\xff]*$/.test(bytes)) return bytes;
+  throw new RecordError(
+    `the header "${name}" would hold a line break or a control character; clean it with \`replace\``,
+  );
+}
