@@ -1,9 +1,8 @@
 import { Batch } from "../core/batch.ts";
-import { equals } from "../core/compare.ts";
 import type { StepContext } from "../core/context.ts";
 import { messageOf, RecordError } from "../core/errors.ts";
-import { Exact, isNumeric } from "../core/number.ts";
 import type { Checked, OptionFields } from "../core/options.ts";
+import { restorer } from "../core/restore.ts";
 import { defineStep, type Operator, type StepType } from "../core/step.ts";
 import { fromPlain, type Value } from "../core/value.ts";
 import { batchToPlain, type PlainRecord } from "./plain.ts";
@@ -46,7 +45,7 @@ function operator(each: (record: unknown, signal: AbortSignal) => unknown, { ste
           if (result === undefined || result === null) {
             out.filtered(1);
           } else {
-            results.push(asRead(fromPlain(result), batch.record(row)));
+            results.push(restorer(batch.record(row))(fromPlain(result)));
             rows.push(row);
           }
         } catch (error) {
@@ -61,17 +60,4 @@ function operator(each: (record: unknown, signal: AbortSignal) => unknown, { ste
       await out.emit(Batch.of(results, (row) => batch.lineage(rows[row])));
     },
   };
-}
-
-/** Gives back what a plain object can't hold: the spelling of an untouched `1.10`, and the place of a field `2024`. */
-function asRead(result: Value, original: Value | undefined): Value {
-  if (original instanceof Exact) return isNumeric(result) && equals(result, original) ? original : result;
-  if (Array.isArray(result) && Array.isArray(original)) return result.map((item, i) => asRead(item, original[i]));
-  if (!(result instanceof Map && original instanceof Map)) return result;
-  for (const [name, item] of original) {
-    if (typeof item === "object" && result.has(name)) result.set(name, asRead(result.get(name)!, item));
-  }
-  // JavaScript moves names that are whole numbers to the front.
-  if (!/^\d+$/.test(result.keys().next().value ?? "")) return result;
-  return new Map([...[...original].filter(([name]) => result.has(name)), ...result]);
 }

@@ -115,12 +115,17 @@ Deno.test("a record step filters, fails and retries single records", async () =>
 });
 
 Deno.test("a record step leaves untouched values and their order as they were read", async () => {
-  using folder = scratch({ "in.jsonl": '{"k":1.10,"2024":[2.50],"id":8202522731445525542,"n":1.0}\n' });
-  const step = recordStep({ type: "add", each: (record) => ({ ...record, n: record.n + 1 }) });
+  using folder = scratch({
+    "in.jsonl": '{"k":1.10,"2024":[2.50],"id":8202522731445525542,"big":10000000000000000000000,"n":1.0}\n',
+  });
+  const step = recordStep({ type: "add", each: (record) => ({ ...record, n: record.n + 1, was: { k: record.k } }) });
   const options = { steps: [step], files: [folder.path("in.jsonl")] };
   await (await Flow.from(
     { steps: [{ type: "add" }, { kind: "sink", type: "file", path: folder.path("out.jsonl") }] },
     options,
   )).run();
-  assert.equal(folder.read("out.jsonl"), '{"k":1.10,"2024":[2.50],"id":8202522731445525542,"n":2}\n');
+  assert.equal(
+    folder.read("out.jsonl"),
+    '{"k":1.10,"2024":[2.50],"id":8202522731445525542,"big":10000000000000000000000,"n":2,"was":{"k":1.10}}\n',
+  );
 });

@@ -4,12 +4,13 @@ import { RecordError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
 import { writeJson } from "../../core/json_write.ts";
 import type { Lineage } from "../../core/lineage.ts";
+import { restorer } from "../../core/restore.ts";
 import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { decodeAll } from "../../formats/decoder.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { jsonReader } from "../../formats/json/reader.ts";
-import { addLongs, type Long, restorer, survivesJavaScript } from "./exact.ts";
+import { addLongs, type Long, survivesJavaScript } from "./exact.ts";
 import type { Delivery, SliceText } from "./protocol.ts";
 
 /** A slice is parsed all at once, and then takes many times this much of the script's memory. */
