@@ -170,7 +170,7 @@ export interface StepType<F extends OptionFields = OptionFields> {
   /** It can make any number of copies of one record, which steps that write them out then take in portions. */
   makesCopies?: boolean;
   /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */
-  callsOut?: boolean;
+  callsOut?: boolean | ((options: Checked<F>) => boolean);
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
   isStateless?: boolean | ((options: Checked<F>, plan: Pick<Plan, "steps">) => boolean);
   /** For a step that holds records back: what a test runs in its place, which lets them through at once. */

@@ -92,6 +92,26 @@ tests: [{ name: passes, input: [{}], expect: [{ by: test }] }]
   assert.equal(code, 0, stdout);
 });
 
+Deno.test("a script that may reach outside must be mocked, and any other runs", async () => {
+  const flow = (step, mocks = "") => `
+plugins: [plugin.js]
+steps: [{ id: js, ${step} }, { type: noop }]
+tests: [{ name: t, input: [{}], expect: [1], ${mocks} }]`;
+  const script = (call) => `kind: transform, type: script, inline: "const transform = () => (sohara.${call}, 1)"`;
+  const files = {
+    "plugin.js": `sohara.registerStep("transform", "note", () => sohara.file.write("x", ""))`,
+    "script.yaml": flow(`${script("file.write('x', '')")}, allow: file.write`),
+    "plugin.yaml": flow("type: note, allow: all"),
+    "mocked.yaml": flow("type: note, allow: all", "mocks: { js: [1] }"),
+    "state.yaml": flow(`${script("state.set('a', 'b', 1)")}, allow: state`),
+  };
+  using folder = scratch(files);
+  const { stdout, stderr } = await sohara(["test", "."], folder);
+  assert.equal(stdout.match(/"js" calls out/g)?.length, 2, stdout + stderr);
+  assert.match(stdout, /2 passed, 2 failed/);
+  assert.equal([...Deno.readDirSync(folder.cwd)].length, Object.keys(files).length);
+});
+
 Deno.test("the transforms that reach outside say so", async () => {
   for (const { kind, type, load } of builtInRegistry().entries()) {
     if (kind === "transform" && ["http", "db", "lookup"].includes(type)) assert.ok((await load()).callsOut, type);

@@ -61,7 +61,8 @@ function standInFor(
 ): Step | undefined {
   if (step.kind === "sink") return recorder(written.set(step.id, []).get(step.id)!, results);
   if (results) return mockCall(step, results);
-  if (type?.callsOut) throw new UsageError(`the step "${step.id}" calls out; give its results under \`mocks\``);
+  const callsOut = typeof type?.callsOut === "function" ? type.callsOut(step.options) : type?.callsOut;
+  if (callsOut) throw new UsageError(`the step "${step.id}" calls out; give its results under \`mocks\``);
   return type?.withoutWaiting?.(step);
 }
 

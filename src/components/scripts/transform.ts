@@ -10,5 +10,7 @@ export default defineStep({
   example: `{ type: script, inline: "const transform = (record) => ({ ...record, seen: true })" }`,
   options: scriptOptions("transform"),
   check: checkScript,
+  // Shared state and topics are in the store, and a test has one of its own.
+  callsOut: ({ allow }) => allow.some((grant) => grant !== "state" && grant !== "notify"),
   create: (options, context) => new ScriptRunner(options, context),
 });
