@@ -22,8 +22,21 @@ export interface Database extends Session {
 /** `create` also makes an SQLite file that is missing. */
 export type Access = "read" | "write" | "create";
 
+/**
+ * Where SQLite runs: `here`, which is quickest but blocks the process, on a thread `apart`, or apart and `confined` to
+ * its one file.
+ */
+export type Placing = "here" | "apart" | "confined";
+
 /** Loads the one driver that the address needs. */
-export async function openDatabase({ path, url }: Address, access: Access): Promise<Database> {
-  if (path !== undefined) return new (await import("./sqlite/database.ts")).SqliteDatabase(path, access);
+export async function openDatabase(
+  { path, url }: Address,
+  access: Access,
+  placing: Placing = "here",
+): Promise<Database> {
+  if (path !== undefined) {
+    if (placing === "here") return new (await import("./sqlite/database.ts")).SqliteDatabase(path, access);
+    return new (await import("./sqlite/threaded.ts")).ThreadedDatabase(path, access, placing === "confined");
+  }
   return new (await import("./postgres/database.ts")).PostgresDatabase(url!);
 }

@@ -1,6 +1,7 @@
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { opt, type Option } from "../../core/options.ts";
+import type { Placing } from "../../sql/database.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import { type Address, checkAddress } from "../../sql/options.ts";
 import { type Dialect, parseStatement } from "../../sql/statement.ts";
@@ -41,4 +42,9 @@ export function recordErrorOf(error: unknown, { host }: StepContext): RecordErro
   const isHopeless = error instanceof DatabaseError && error.blame === "statement";
   if (isHopeless && host.mode === "run") throw new SoharaError(error.message);
   return error;
+}
+
+/** In a server, a slow query must not hold up requests and other flows. */
+export function placingIn({ mode }: StepContext["host"]): Placing {
+  return mode === "serve" ? "apart" : "here";
 }

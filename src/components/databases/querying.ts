@@ -10,7 +10,7 @@ import { type Database, openDatabase, type Params } from "../../sql/database.ts"
 import type { Address } from "../../sql/options.ts";
 import { batchOf, recordsOf, type Rows } from "../../sql/rows.ts";
 import { onlyReads } from "../../sql/statement.ts";
-import { dialectOf, recordErrorOf } from "./query.ts";
+import { dialectOf, placingIn, recordErrorOf } from "./query.ts";
 import { Reading } from "./reading.ts";
 
 interface Options extends Address {
@@ -33,7 +33,7 @@ abstract class Querier implements Operator {
   }
 
   async open(): Promise<void> {
-    this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write");
+    this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write", placingIn(this.context.host));
     if (!this.onlyReads) await this.database.claim?.();
   }
 

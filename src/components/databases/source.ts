@@ -5,7 +5,7 @@ import { defineStep } from "../../core/step.ts";
 import { openDatabase } from "../../sql/database.ts";
 import { ADDRESS_OPTIONS } from "../../sql/options.ts";
 import { batchOf } from "../../sql/rows.ts";
-import { checkQuery, paramsOption, queryOption } from "./query.ts";
+import { checkQuery, paramsOption, placingIn, queryOption } from "./query.ts";
 import { Reading } from "./reading.ts";
 
 export default defineStep({
@@ -20,7 +20,7 @@ export default defineStep({
     async *read({ position, attempt }: SourceRun) {
       const [count = 0, digest = ""] = (position ?? []) as [number?, string?];
       const mayRestart = state.isDurable || host.mode === "serve" || step.retry !== undefined;
-      const database = await openDatabase(address, "read");
+      const database = await openDatabase(address, "read", placingIn(host));
       try {
         const reading = new Reading(database, query, params, mayRestart, { count, digest });
         for await (const part of reading.parts(attempt)) {

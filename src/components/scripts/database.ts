@@ -4,15 +4,6 @@ import type { Value } from "../../core/value.ts";
 import { type Database, openDatabase } from "../../sql/database.ts";
 import { addressOf } from "../../sql/options.ts";
 import { recordsOf } from "../../sql/rows.ts";
-import type { SqliteDatabase } from "../../sql/sqlite/database.ts";
-
-// From https://sqlite.org/c3ref/c_alter_table.html and c_deny.html.
-const ATTACH = 24, ALLOW = 0, DENY = 1;
-
-/** Deno has the method, though its types lack it. */
-interface Authorizing {
-  setAuthorizer(authorize: (action: number, file: string | null) => number): void;
-}
 
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
@@ -24,7 +15,7 @@ export class ScriptDatabase {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {
       throw new RecordError(`the params of a query are an array or an object, not ${show(params)}`);
     }
-    const database = await (this.#opening ??= this.#open(signal)).catch((error) => {
+    const database = await (this.#opening ??= this.#open()).catch((error) => {
       this.#opening = undefined;
       throw error;
     });
@@ -35,18 +26,12 @@ export class ScriptDatabase {
     await this.#opening?.then((database) => database.close(), () => {});
   }
 
-  async #open(signal: AbortSignal): Promise<Database> {
+  async #open(): Promise<Database> {
     if (this.address === undefined) {
       throw new RecordError(
         "sohara.db.query needs a database; set the step's `db` to an SQLite file or a postgres:// URL",
       );
     }
-    const address = addressOf(this.address, this.folder), database = await openDatabase(address, "create");
-    if (address.path === undefined) return database;
-    // `ATTACH` and `VACUUM INTO` would reach any file. A plain `VACUUM` attaches one without a name.
-    const sqlite = database as SqliteDatabase & { connection: Authorizing };
-    const authorize = (action: number, file: string | null) => action === ATTACH && file !== "" ? DENY : ALLOW;
-    await sqlite.patiently(() => sqlite.connection.setAuthorizer(authorize), signal);
-    return database;
+    return await openDatabase(addressOf(this.address, this.folder), "create", "confined");
   }
 }

@@ -15,6 +15,9 @@ const LOCK_WAIT = 10_000;
 // From https://sqlite.org/rescode.html.
 const BUSY = 5, NO_MEMORY = 7, IO_ERROR = 10, FULL = 13, TOO_BIG = 18, CONSTRAINT = 19, MISMATCH = 20;
 
+// From https://sqlite.org/c3ref/c_alter_table.html and c_deny.html.
+const ATTACH = 24, ALLOW = 0, DENY = 1;
+
 /** The files that this process has put into write-ahead mode. The last connection to close one puts it back. */
 const switched = new Set<string>();
 
@@ -29,7 +32,8 @@ export class SqliteDatabase implements Database {
     (parsed) => ({ ...parsed, statement: this.prepare(parsed.text) }),
   );
 
-  constructor(readonly path: string, readonly access: Access) {}
+  /** If it `isConfined`, its statements reach no other file. */
+  constructor(readonly path: string, readonly access: Access, readonly isConfined = false) {}
 
   /** For use inside `patiently`. */
   get connection(): DatabaseSync {
@@ -59,6 +63,7 @@ export class SqliteDatabase implements Database {
       connection.close();
       throw error;
     }
+    if (this.isConfined) confine(connection);
     return connection;
   }
 
@@ -136,6 +141,13 @@ export class SqliteDatabase implements Database {
     const blame: Blame = isOutage ? "outage" : isOfValues ? "values" : "statement";
     return new DatabaseError(`${this.#connection ? "" : "can't open "}${displayPath(this.path)}: ${reason}`, blame);
   }
+}
+
+/** `ATTACH` and `VACUUM INTO` would reach any file. A plain `VACUUM` attaches one without a name. */
+function confine(connection: DatabaseSync): void {
+  const authorize = (action: number, file: string | null) => action === ATTACH && file !== "" ? DENY : ALLOW;
+  // Deno has the method, though its types lack it.
+  (connection as unknown as { setAuthorizer(given: typeof authorize): void }).setAuthorizer(authorize);
 }
 
 function codeOf(error: unknown): number {

@@ -31,6 +31,15 @@ Deno.test("SQL reaches no file but the step's database", async () => {
   assert.match(await evaluate("sohara.db.query('select 1')", { allow: "db" }), /set the step's `db`/);
 });
 
+Deno.test("a slow SQLite query fails at the timeout, and the next record works", async () => {
+  const body = `return sohara.db.query(
+    "with recursive c(n) as (select 1 union all select n + 1 from c where n < ?) select max(n) as n from c", [record.n])`;
+  const step = transform(body, { allow: "db", db: "a.db", timeout: "1500ms", on_error: "continue" });
+  const { out, warnings } = await run([step], { input: ['{"n":1}', '{"n":40000000}', '{"n":3}'] });
+  assert.deepEqual(out, ['{"n":1}', '{"n":3}']);
+  assert.match(warnings.join(), /timeout/);
+});
+
 Deno.test("messages and shared state are stored for the calls that succeed", async () => {
   using folder = scratch();
   const data = folder.path("data");

@@ -1,0 +1,62 @@
+import { decodeValue, encodeValue } from "../../core/codec.ts";
+import { SoharaError } from "../../core/errors.ts";
+import type { Access, Params } from "../database.ts";
+import { type Blame, DatabaseError } from "../errors.ts";
+import type { Rows } from "../rows.ts";
+import { SqliteDatabase } from "./database.ts";
+
+/** The first message to the thread. It has no answer. */
+export interface Opening {
+  path: string;
+  access: Access;
+  isConfined: boolean;
+}
+
+/** The first `next` of a cursor starts it. Values cross in their stored form. */
+export type Command =
+  | { is: "query"; sql: string; params: Uint8Array }
+  | { is: "next"; cursor: number; sql: string; params: Uint8Array }
+  | { is: "drop"; cursor: number }
+  | { is: "claim" | "close" };
+
+export interface Answer {
+  result?: { columns: Rows["columns"]; rows: Uint8Array };
+  failure?: { message: string; blame: Blame };
+}
+
+/** The connection of a `ThreadedDatabase`. */
+export class ThreadSide {
+  readonly #database: SqliteDatabase;
+  readonly #cursors = new Map<number, AsyncGenerator<Rows, void>>();
+
+  constructor({ path, access, isConfined }: Opening) {
+    this.#database = new SqliteDatabase(path, access, isConfined);
+  }
+
+  async obey(command: Command): Promise<Answer> {
+    try {
+      const part = await this.#perform(command);
+      return part ? { result: { columns: part.columns, rows: encodeValue(part.rows) } } : {};
+    } catch (error) {
+      if (!(error instanceof SoharaError)) throw error;
+      return { failure: { message: error.message, blame: error instanceof DatabaseError ? error.blame : "values" } };
+    }
+  }
+
+  async #perform(command: Command): Promise<Rows | void> {
+    const database = this.#database;
+    switch (command.is) {
+      case "query":
+        return await database.query(command.sql, decodeValue(command.params) as Params);
+      case "next": {
+        const start = () => database.cursor(command.sql, decodeValue(command.params) as Params);
+        return (await this.#cursors.getOrInsertComputed(command.cursor, start).next()).value;
+      }
+      case "drop":
+        await this.#cursors.get(command.cursor)?.return();
+        return void this.#cursors.delete(command.cursor);
+      default:
+        return await database[command.is]();
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import { decodeValue, encodeValue } from "../../core/codec.ts";
+import type { Value } from "../../core/value.ts";
+import type { Access, Database, Params } from "../database.ts";
+import { DatabaseError } from "../errors.ts";
+import type { Rows } from "../rows.ts";
+import type { Answer, Command, Opening } from "./thread_side.ts";
+
+// The thread runs this same module, which works from source and from any chunk of a bundle alike.
+const NAME = "sohara-sqlite";
+
+/** How many queries that were given up may still be running before no more are started. */
+const MAX_ABANDONED = 2;
+
+/**
+ * An SQLite connection on a thread of its own, so that a slow query holds up nothing else. SQLite can't be interrupted
+ * from here: a query whose signal aborts runs on to its end, and later ones get a new connection.
+ */
+export class ThreadedDatabase implements Database {
+  #thread?: Thread;
+  readonly #abandoned = new Set<Thread>();
+  #cursorCount = 0;
+
+  /** If it `isConfined`, its statements reach no other file. */
+  constructor(readonly path: string, readonly access: Access, readonly isConfined = false) {}
+
+  async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    return (await this.#ask(this.#current(), { is: "query", sql, params: encodeValue(params) }, signal))!;
+  }
+
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+    const thread = this.#current(), cursor = this.#cursorCount++;
+    const next: Command = { is: "next", cursor, sql, params: encodeValue(params) };
+    try {
+      for (let part; (part = await this.#ask(thread, next, signal));) yield part;
+    } finally {
+      thread.ask({ is: "drop", cursor }).catch(() => {});
+    }
+  }
+
+  async claim(): Promise<void> {
+    await this.#current().ask({ is: "claim" });
+  }
+
+  async close(): Promise<void> {
+    const thread = this.#thread;
+    this.#thread = undefined;
+    if (thread && !thread.isBusy) await thread.close();
+    for (const each of [thread, ...this.#abandoned]) each?.terminate();
+  }
+
+  #current(): Thread {
+    if (!this.#thread && this.#abandoned.size > MAX_ABANDONED) {
+      throw new DatabaseError("queries that ran out of time are still running, and SQLite can't stop them", "timeout");
+    }
+    const { path, access, isConfined } = this;
+    return this.#thread ??= new Thread({ path, access, isConfined });
+  }
+
+  async #ask(thread: Thread, command: Command, signal?: AbortSignal): Promise<Rows | undefined> {
+    signal?.throwIfAborted();
+    const { promise: aborted, reject } = Promise.withResolvers<never>();
+    const abandon = () => {
+      reject(signal!.reason);
+      if (thread !== this.#thread) return;
+      this.#thread = undefined;
+      this.#abandoned.add(thread);
+      thread.close().catch(() => {}).then(() => this.#abandoned.delete(thread));
+    };
+    signal?.addEventListener("abort", abandon);
+    try {
+      return await Promise.race([thread.ask(command), aborted]);
+    } finally {
+      signal?.removeEventListener("abort", abandon);
+    }
+  }
+}
+
+/** It answers commands in their order. */
+class Thread {
+  readonly #worker = new Worker(import.meta.url, { type: "module", name: NAME });
+  readonly #asked: (PromiseWithResolvers<Answer> & { command: Command })[] = [];
+  #ending?: Error;
+
+  constructor(opening: Opening) {
+    this.#worker.onmessage = ({ data }) => this.#asked.shift()?.resolve(data);
+    this.#worker.onerror = (event) => {
+      event.preventDefault();
+      this.terminate(new Error(`the database's thread failed: ${event.message}`));
+    };
+    this.#worker.postMessage(opening);
+  }
+
+  /** Whether it has work that may take any time. */
+  get isBusy(): boolean {
+    return this.#asked.some(({ command }) => command.is !== "drop");
+  }
+
+  async ask(command: Command): Promise<Rows | undefined> {
+    if (this.#ending) throw this.#ending;
+    const asked = { ...Promise.withResolvers<Answer>(), command };
+    this.#asked.push(asked);
+    this.#worker.postMessage(command);
+    const { result, failure } = await asked.promise;
+    if (failure) throw new DatabaseError(failure.message, failure.blame);
+    return result && { columns: result.columns, rows: decodeValue(result.rows) as Value[][] };
+  }
+
+  async close(): Promise<void> {
+    await this.ask({ is: "close" });
+    this.terminate();
+  }
+
+  terminate(reason: Error = new DatabaseError("the connection was closed", "clash")): void {
+    this.#ending ??= reason;
+    this.#worker.terminate();
+    for (const { reject } of this.#asked.splice(0)) reject(reason);
+  }
+}
+
+if (self.name === NAME) {
+  const port = self as unknown as MessagePort;
+  port.onmessage = ({ data: opening }: MessageEvent<Opening>) => {
+    let ready = import("./thread_side.ts").then(({ ThreadSide }) => new ThreadSide(opening));
+    port.onmessage = ({ data }: MessageEvent<Command>) => {
+      ready = ready.then(async (side) => (port.postMessage(await side.obey(data)), side));
+    };
+  };
+}
