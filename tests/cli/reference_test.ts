@@ -67,6 +67,20 @@ Deno.test("the schema accepts other spellings, and rejects mistakes", () => {
   assert.ok(!validate({ steps: [], step: [] }));
 });
 
+Deno.test("the schema accepts what the checker does: literals, scripts in a map, empty options and plugins", async () => {
+  const steps = [
+    { type: "map", expr: { pair: ["a", { b: "b" }], none: null }, drop: null },
+    { type: "map", inline: "const transform = (record) => record", allow: "http" },
+  ];
+  await checkFlow({ steps }, { registry });
+  assert.ok(validate({ steps }), JSON.stringify(validate.errors));
+  const plugged = { plugins: ["slug.js"], steps: [{ type: "slug", field: "title" }] };
+  assert.ok(validate(plugged), JSON.stringify(validate.errors));
+  assert.ok(!validate({ steps: plugged.steps }));
+  assert.ok(!validate({ ...plugged, steps: [{ type: "limit", cuont: 1 }] }));
+  assert.ok(!validate({ ...plugged, triggers: [{ type: "slug" }] }));
+});
+
 Deno.test("steps lists every type, and explains each kind of one", async () => {
   const [json, file] = await Promise.all([sohara(["steps", "--json"]), sohara(["steps", "file"])]);
   const listed = JSON.parse(json.stdout);

@@ -22,7 +22,10 @@ export default async function schema(): Promise<void> {
       return { kind: "source" as const, type, summary, options: { ...options, ...TRIGGER_KEYS } };
     }),
   );
-  printJson(flowSchema(await loadStepTypes(registry), triggers));
+  const types = await loadStepTypes(registry);
+  const script = types.find(({ kind, type }) => kind === "transform" && type === "script")!;
+  // With `script` or `inline`, a `map` is a script.
+  printJson(flowSchema([...types, { ...script, type: "map" }], triggers));
 }
 
 /** Draft 7, which editors know best. It is for completion and typos; `sohara check` knows more. */
@@ -37,16 +40,21 @@ function flowSchema(types: Described[], triggers: Described[]): Schema {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "Sohara flow",
     ...flow,
-    definitions: { step: stepSchema(types), trigger: stepSchema(triggers) },
+    // Only running a plugin tells which types it adds.
+    if: { required: ["plugins"] },
+    else: { properties: { steps: listOf(typeAmong(types)) } },
+    definitions: { step: stepSchema(types), trigger: { allOf: [stepSchema(triggers), typeAmong(triggers)] } },
   };
 }
 
+function typeAmong(types: Described[]): Schema {
+  const names = new Set(types.map(({ type }) => type));
+  return { type: "object", properties: editorSchema({ type: opt.choice([...names]) }).properties };
+}
+
 function stepSchema(types: Described[]): Schema {
-  const byName = Map.groupBy(types, ({ type }) => type);
-  const { properties } = editorSchema({
-    ...STEP_KEYS,
-    type: opt.choice([...byName.keys()], STEP_KEYS.type.description),
-  });
+  const byName = Map.groupBy(types, ({ type }) => type), { properties } = editorSchema(STEP_KEYS);
+  properties.type = { ...properties.type, examples: [...byName.keys()] };
   return {
     type: "object",
     properties,
@@ -68,8 +76,10 @@ function typeSchema({ kind, summary, options }: Described): Schema {
 
 function editorSchema(fields: OptionFields) {
   return objectSchema(fields, (plain, type) => {
+    if (type.is === "value" || type.is === "expression") return {};
     const value = spellingsOf(plain, type);
-    return value === SCALAR || type.is === "value" ? value : { anyOf: [value, VARIABLE] };
+    // An option that is left empty has its default.
+    return { anyOf: [value, ...value === SCALAR ? [] : [VARIABLE], { type: "null" }] };
   });
 }
 
