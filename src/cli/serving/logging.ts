@@ -18,12 +18,11 @@ export class ServerLog {
     stderr.print(JSON.stringify({ time: new Date(), level, flow: flow || undefined, step, message, ...facts }));
   };
 
-  /** What is not a terminal may keep what it is given, so only a terminal gets the link with the token in it. */
+  /** A log is kept and passed on, so only a terminal gets the link with the token in it. */
   announce({ server, admin }: Launched): void {
     if (this.threshold === "error") return;
     const triggers = server.triggers(), tokenFile = admin?.tokenFile && displayPath(admin.tokenFile);
-    const dashboard = admin &&
-      `${admin.url}/admin/ui${stderr.isTerminal ? `#token=${encodeURIComponent(admin.token)}` : ""}`;
+    const dashboard = admin && `${admin.url}/admin/ui`;
     if (this.format === "json") {
       for (const { flow, id: step, type, state, detail } of triggers) {
         this.write({ level: "info", flow, step, message: `the trigger is ${state}` }, { type, detail });
@@ -37,7 +36,11 @@ export class ServerLog {
     const rows = triggers.map(({ flow, id, type, state, detail = "" }) => [`${flow}/${id}`, type, state, detail]);
     for (const line of formatTable(rows)) stderr.print(line);
     if (admin) stderr.print(`admin API on ${admin.url}`, ["dim", tokenFile ? `, token in ${tokenFile}` : ""]);
-    if (dashboard) stderr.print("dashboard at ", ["cyan", dashboard]);
+    // Not through the console, whose lines OpenTelemetry exports.
+    if (admin) {
+      const fragment = stderr.isTerminal ? `#token=${encodeURIComponent(admin.token)}` : "";
+      Deno.stderr.writeSync(new TextEncoder().encode(`dashboard at ${dashboard}${fragment}\n`));
+    }
     stderr.print(["green", "ready"]);
   }
 }

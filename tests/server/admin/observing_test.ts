@@ -221,6 +221,7 @@ Deno.test("a server's log is JSON where it is no terminal, and its spans reach a
   assert.deepEqual([a.parentSpanId, b.parentSpanId, check.parentSpanId], [CALLER, a.spanId, b.spanId]);
   assert.deepEqual([check.traceId, check.status.code], [TRACE, 2]);
   assert.ok((await call(`traces/${TRACE}`)).spans.some(({ span_id }) => span_id === check.spanId));
+  assert.deepEqual(spans.filter(({ name }) => !/^[ab](\/|$)/.test(name)), [], "a request's span has its URL");
   await child.stdout.cancel();
   await child.stdin.close();
 });
