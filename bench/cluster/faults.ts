@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { lineCounter, sleep, until } from "../serve/process.ts";
+import { linesOf } from "../../tests/server/support.ts";
+import { sleep, until } from "../serve/process.ts";
 import { type Node, Rig } from "./rig.ts";
 
 // Each flow writes a topic in the commit that takes the event, so the topics show just what was committed.
@@ -51,7 +52,7 @@ export async function underLoad(fault: Fault): Promise<string> {
   const nodes = await Promise.all([0, 1, 2].map(() => rig.addNode(FLOWS)));
   const urls = await Promise.all(nodes.map(({ process }) => process.url()));
   const accepted = { shared: new Set<number>(), owned: new Set<number>() };
-  const has = (file: string) => ({ folder }: Node) => lineCounter(folder.path(file))() > 0;
+  const has = (file: string) => ({ folder }: Node) => linesOf(folder, file).length > 0;
   let isSending = true, nextId = 0;
   const senders = Array.from({ length: SENDERS }, async (_, sender) => {
     for (const topic = TOPICS[sender % 2]; isSending;) {
@@ -78,7 +79,7 @@ export async function underLoad(fault: Fault): Promise<string> {
     assert.deepEqual(new Set(committed.map(({ id }) => id)), accepted[topic], "an accepted event was lost");
     assert.equal(committed.length, accepted[topic].size, "an event was committed twice");
     if (topic === "owned") assert.ok(committed.every(({ count }, at) => count === at + 1), "a stale owner committed");
-    const lines = nodes.flatMap(({ folder }) => folder.read(`${topic}.jsonl`).split("\n").slice(0, -1));
+    const lines = nodes.flatMap(({ folder }) => linesOf(folder, `${topic}.jsonl`));
     assert.deepEqual(new Set(lines.map((line) => JSON.parse(line).id)), accepted[topic], "the files lack an event");
     longest = committed.reduce((most, { sent, wrote }) => Math.max(most, wrote - sent), longest);
   }

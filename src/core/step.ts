@@ -173,6 +173,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   callsOut?: boolean | ((options: Checked<F>) => boolean);
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
   isStateless?: boolean | ((options: Checked<F>, plan: Pick<Plan, "steps">) => boolean);
+  /** Its last write to a key wins, so it gets events that have no key of their own from one node alone. */
+  needsOrder?(options: Checked<F>): boolean;
   /** For a step that holds records back: what a test runs in its place, which lets them through at once. */
   withoutWaiting?(step: PlanStep): Mapper;
   /** The type is shorthand for a step of another, which takes its place in the plan. */

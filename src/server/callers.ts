@@ -12,6 +12,8 @@ type Told = [id: string, ending: Ending];
  * event on another, which then waits in its place and broadcasts the ending.
  */
 export class Callers {
+  /** The last events that were offered to `adopt` had callers on other nodes. */
+  hasAdopted = false;
   readonly #waiting = new Map<string, (ending: Ending) => void>();
   readonly #channel: string;
   readonly #closer = new AbortController();
@@ -51,7 +53,8 @@ export class Callers {
   async adopt(events: readonly StoredEvent[]): Promise<void> {
     const now = this.clock.now(), idOf = ({ trigger, position }: StoredEvent) => localId(trigger, position);
     const isForeign = (event: StoredEvent) => event.awaitedUntil > now && !this.has(idOf(event));
-    if (!events.some(isForeign) || (await this.store.holders(NODES)).length < 2) return;
+    this.hasAdopted = events.some(isForeign) && (await this.store.holders(NODES)).length > 1;
+    if (!this.hasAdopted) return;
     for (const event of events.filter(isForeign)) {
       const id = idOf(event);
       this.#add(id, event.awaitedUntil, (ending) => ending.is !== "timeout" && this.#tell([id, ending]));

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readState } from "../../src/core/shared_state.ts";
 import { fromPlain, RecordError } from "../../src/mod.ts";
 import { callingSink, eventually, recordsOf } from "../server/support.ts";
 import { natsTest } from "../support/nats.ts";
@@ -61,6 +62,15 @@ natsTest("a stateful flow has one owner, and moves with its state", async () => 
   await owner.stop();
   await Promise.all(upTo(60).map((n) => spare.submit("a", { n })));
   await eventually(() => assert.deepEqual(numbersIn(recordsOf(spare.folder, "out.jsonl")), upTo(60, 50)));
+});
+
+natsTest("the last value that is sent for a key is the one that stays", async () => {
+  await using all = await cluster({ "a.yaml": flow(MANUAL, "{ kind: sink, type: state, scope: s, key: k }") });
+  const { store } = all.nodes[2].server.services;
+  await Promise.all(upTo(100).map((n) => all.nodes[2].submit("a", n)));
+  await eventually(async () => assert.equal((await all.nodes[2].server.flow("a").status()).backlog, 0));
+  assert.equal((await readState(store, [{ scope: "s", key: "k" }], 0))[0].value, 99);
+  assert.match((await all.nodes[1].server.flow("a").status()).detail, /step "state" lets only one run it/);
 });
 
 natsTest("a reply reaches the node that holds the connection", async () => {

@@ -60,6 +60,21 @@ test(
   },
 );
 
+test(
+  "a sink whose unlocked file another process has cut back can't commit",
+  'path: "${n}.jsonl"',
+  async (project, start) => {
+    const stale = await start();
+    await stale.send(...Array.from({ length: 140 }, (_, n) => n));
+    const other = await start();
+    assert.equal(project.read("0.jsonl"), "");
+    await assert.rejects(stale.commit(), /another process has taken over .*0\.jsonl/);
+    await stale.crash();
+    await other.stop();
+    await (await start()).stop();
+  },
+);
+
 test("more files than handles, each begun after the last commit", 'path: "${n}.jsonl.gz"', async (project, start) => {
   const all = Array.from({ length: 140 }, (_, n) => n);
   let flow = await start();

@@ -23,5 +23,6 @@ export default defineStep({
   },
   check: checkAddress,
   isStateless: true,
+  needsOrder: ({ upsert }) => upsert,
   create: (options, context) => new TableWriter(options, context),
 });

@@ -42,6 +42,7 @@ export default defineStep({
     }
   },
   isStateless: true,
+  needsOrder: ({ op }) => op !== "increment",
   create({ scope, key, op, value, ttl }, context): Operator {
     const view = new StateView(context), keys = compileTemplate(key, context.scope);
     const values = compile(value ?? { source: op === "increment" || op === "delete" ? "1" : "$" }, context.scope);

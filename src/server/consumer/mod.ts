@@ -175,7 +175,7 @@ export class Consumer {
           const count = await this.#round(cursors, cursors.next(lease ? ALL_PARTITIONS : share.partitions), size);
           const milliseconds = performance.now() - started;
           pace.note(count, milliseconds);
-          if (count > 1 && count < size && !isAwaited) rest = ROUND_INTERVAL - milliseconds;
+          if (count > 1 && count < size && !isAwaited && !callers.hasAdopted) rest = ROUND_INTERVAL - milliseconds;
         } finally {
           await lease?.release();
         }

@@ -56,12 +56,17 @@ export class Share {
 }
 
 /** The first step for whose sake the flow must run on one node at a time. */
-export async function statefulStepOf(plan: Plan, registry: Registry): Promise<PlanStep | undefined> {
-  const tables = tablesOf(plan);
+export async function statefulStepOf(
+  plan: Plan,
+  registry: Registry,
+  spreads: ReadonlyMap<string, Spread>,
+): Promise<PlanStep | undefined> {
+  const tables = tablesOf(plan), losesOrder = [...spreads.values()].includes("offset");
   for (const step of plan.steps) {
     if (step.state || step.idempotencyKey) return step;
     if (step.trigger || (step.kind === "source" && tables.has(step.id))) continue;
-    const { isStateless } = await registry.get(step.kind, step.type)!.load();
+    const { isStateless, needsOrder } = await registry.get(step.kind, step.type)!.load();
+    if (losesOrder && needsOrder?.(step.options)) return step;
     if (!(typeof isStateless === "function" ? isStateless(step.options, plan) : isStateless)) return step;
   }
 }

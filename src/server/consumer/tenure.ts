@@ -60,8 +60,8 @@ export class Tenure {
   }
 
   async #run(): Promise<void> {
-    const { store, keys, plan, registry, feeds, isPaused } = this.options, { signal } = this.#stopper;
-    const stateful = await statefulStepOf(plan, registry);
+    const { store, keys, plan, registry, feeds, spreads, isPaused } = this.options, { signal } = this.#stopper;
+    const stateful = await statefulStepOf(plan, registry, spreads);
     if (!stateful && !isPaused) this.#terms = JSON.stringify(feeds.map(({ log, rule }) => [log, rule]));
     for (let followsFrom = 0; !signal.aborted;) {
       let isFollower = false;

@@ -24,6 +24,7 @@ export default defineTrigger({
     },
     required: ["event", "stream", "group", "item", "old", "new", "changed"],
   },
+  spreads: true,
   follows: ({ stream, group, item }) => ({
     topic: ITEMS.changes,
     interest: stream,

@@ -65,6 +65,8 @@ export default defineStep({
   },
   endpoint: ({ stream, auth, public: isPublic, host, port, max_clients }) =>
     auth || isPublic ? { type: clients, options: { stream, auth, host, port, max_clients } } : undefined,
+  isStateless: true,
+  needsOrder: () => true,
   create({ stream, group, item, op, value = { source: "$" } }, { scope, host, store }): Operator {
     const groups = compileTemplate(group, scope), items = compileTemplate(item, scope);
     const values = op === "set" ? compile(value, scope) : undefined;

@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { transact } from "../../src/durable/draft.ts";
+import { Cursors, draftAdvance } from "../../src/server/consumer/cursors.ts";
+import { feedsOf } from "../../src/server/consumer/feeds.ts";
+import { ALL_PARTITIONS, PARTITIONS } from "../../src/server/consumer/share.ts";
+import { ServedKeys } from "../../src/server/keys.ts";
+import { openStore } from "../../src/store/mod.ts";
+import { upTo } from "./support.ts";
+
+const EVENTS = 300;
+const round = fc.record({
+  crew: fc.integer({ min: 1, max: 5 }),
+  seat: fc.nat(4),
+  size: fc.integer({ min: 1, max: 90 }),
+  crashes: fc.constantFrom("never", "before the commit", "after the commit"),
+});
+
+Deno.test("however partitions change hands and nodes crash, each event is committed once", async () => {
+  const property = fc.asyncProperty(fc.array(round, { maxLength: 30 }), async (rounds) => {
+    const store = await openStore({ name: "memory" }), [feed] = feedsOf(store, new ServedKeys("a"), [], new Map());
+    await store.commit({ appends: [{ log: feed.log, entries: upTo(EVENTS).map(() => new Uint8Array()) }] });
+    const committed = [], crash = new Error();
+    const take = async ({ crew, seat, size, crashes }) => {
+      const cursors = new Cursors(store, feed, seat % crew);
+      await cursors.refresh();
+      const stretch = cursors.next(new Set([...ALL_PARTITIONS].filter((each) => each % crew === seat % crew)));
+      const { from, until, partitions } = stretch, end = Math.min(from + size, until, EVENTS);
+      await cursors.move(stretch, end, false, async (advance) => {
+        if (crashes === "before the commit") throw crash;
+        await transact(store, undefined, (draft) => draftAdvance(draft, advance));
+        committed.push(...upTo(end, from).filter((offset) => partitions.has(offset % PARTITIONS)));
+        if (crashes === "after the commit") throw crash;
+      }).catch((error) => assert.equal(error, crash));
+    };
+    for (const each of rounds) await take(each);
+    while (await feed.cursor() < EVENTS) await take({ crew: 1, seat: 0, size: EVENTS, crashes: "never" });
+    assert.deepEqual(committed.sort((a, b) => a - b), upTo(EVENTS));
+    await store.close();
+  });
+  await fc.assert(property, { seed: 8, numRuns: 40 });
+});
