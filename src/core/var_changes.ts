@@ -1,5 +1,8 @@
 import { EventWriter } from "./event.ts";
 import type { Draft } from "./outgoing.ts";
+import type { Plan } from "./plan.ts";
+import { maskValue } from "./secrets.ts";
+import { isSame } from "./shared_state.ts";
 import type { Store } from "./store.ts";
 import { Topic } from "./topic.ts";
 import { type Fields, fromPlain, type Value } from "./value.ts";
@@ -7,13 +10,23 @@ import { type Fields, fromPlain, type Value } from "./value.ts";
 /** The vars that were changed on a running server. A record is `{key, old, new}`, with `{flow, event}` as metadata. */
 export const VAR_CHANGES: Topic = new Topic(["var-changes"], "configuration");
 
-export interface VarChange {
+interface VarChange {
   flow: string;
   /** `deleted`: the value that an operator had set is gone. */
   event: "updated" | "deleted";
   key: string;
   old: Value;
   new: Value;
+}
+
+/** Also of the vars whose defaults use the one that was set. `deleted` is the var that went back to its first value. */
+export function varChanges(before: Plan, after: Plan, mask: (text: string) => string, deleted?: string): VarChange[] {
+  return [...after.vars].flatMap(([key, value]) => {
+    const old = before.vars.get(key) ?? null, event = key === deleted ? "deleted" : "updated";
+    return isSame(old, value)
+      ? []
+      : { flow: after.name, event, key, old: maskValue(old, mask), new: maskValue(value, mask) };
+  });
 }
 
 /** Fires the `configuration` triggers, if there are any. */

@@ -4,13 +4,12 @@ import { messageOf, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
-import { maskValue } from "../core/secrets.ts";
-import { draftWrites, expiredWrites, isSame } from "../core/shared_state.ts";
+import { draftWrites, expiredWrites } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { WorkerContext } from "../core/trigger.ts";
 import type { Fields, Value } from "../core/value.ts";
-import { draftVarChanges } from "../core/var_changes.ts";
+import { draftVarChanges, varChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../core/turns.ts";
 import type { Status, Trigger } from "./admin/api.ts";
@@ -192,12 +191,7 @@ export class Server {
       if (value === undefined) vars.delete(key);
       else vars.set(key, value);
       const plan = await this.#amended(this.#flows.get(flow)!.source, declaredIn(controls), vars);
-      const [before, after] = [old, plan].map(({ vars }) => maskValue(vars, secrets.mask) as Fields);
-      const changed = [...plan.vars].filter(([name, value]) => !isSame(value, old.vars.get(name)));
-      const changes = changed.map(([name]) => {
-        const event = name === key && value === undefined ? "deleted" as const : "updated" as const;
-        return { flow, event, key: name, old: before.get(name) ?? null, new: after.get(name) ?? null };
-      });
+      const changes = varChanges(old, plan, secrets.mask, value === undefined ? key : undefined);
       await editControls(store, (controls, draft) => {
         flowControls(controls, flow).vars = vars;
         return draftVarChanges(draft, store, changes, clock.now());
