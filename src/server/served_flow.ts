@@ -100,7 +100,7 @@ export class ServedFlow {
 
   /** Binds the triggers. The consumer goes on if nothing that it depends on has changed, and else waits for `start`. */
   async apply(plan: Plan, controls: FlowControls): Promise<void> {
-    const { triggers, store, registry } = this.services, endpoints = await endpointsOf(plan, controls, registry);
+    const { triggers, store, registry } = this.services, endpoints = await endpointsOf(plan, registry);
     const kept = new Set([...triggersOf(plan, controls), ...endpoints.keys()].map(({ id }) => id));
     const gone = this.#declared.difference(kept);
     for (const id of gone) await triggers.remove(this.name, id);
@@ -238,14 +238,10 @@ function triggersOf({ steps }: Plan, { switches }: FlowControls): PlanStep[] {
 }
 
 /** Each step has only the options of its endpoint, so that other edits to it leave that bound. */
-async function endpointsOf(
-  { steps }: Plan,
-  { switches }: FlowControls,
-  registry: Registry,
-): Promise<Map<PlanStep, TriggerType>> {
+async function endpointsOf({ steps }: Plan, registry: Registry): Promise<Map<PlanStep, TriggerType>> {
   const endpoints = new Map<PlanStep, TriggerType>();
   for (const step of steps) {
-    if (step.trigger || switches.get(step.id) === "removed") continue;
+    if (step.trigger) continue;
     const endpoint = (await registry.get(step.kind, step.type)?.load())?.endpoint?.(step.options);
     if (endpoint) endpoints.set({ ...step, options: endpoint.options, vars: new Map() }, endpoint.type);
   }

@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
+import { draftItems, journalOf } from "../../../src/components/webhooks/streams/items.ts";
+import { transact } from "../../../src/durable/draft.ts";
 import { serve } from "../../../src/mod.ts";
-import { eventually, recordsOf } from "../../server/support.ts";
+import { eventually, holds, recordsOf, spawnServer } from "../../server/support.ts";
+import { scratch } from "../../support/cli.ts";
+import { natsTest, startNats } from "../../support/nats.ts";
 import { assertFailsCheck, assertRefused, listening } from "./support.ts";
 
 const flow = (access = "public: true", value = "v") => `
@@ -14,8 +18,8 @@ const watcher = (triggers, steps = "") =>
 const originOf = async (server) =>
   /http:\/\/[^/]+/.exec((await server.status()).triggers.find(({ id }) => id === "put").detail)[0];
 
-async function streaming(files = {}) {
-  const app = await listening({ "flow.yaml": flow(), ...files });
+async function streaming(files = {}, options = {}) {
+  const app = await listening({ "flow.yaml": flow(), ...files }, options);
   return Object.assign(app, {
     put: (...records) => app.send("flow", records),
     url: async (path = "a") => `${await originOf(app.server)}/streams/s/${path}`,
@@ -84,13 +88,13 @@ for (const transport of Object.keys(TRANSPORTS)) {
   });
 }
 
-Deno.test("clients that join during writes miss and repeat nothing, also on a second server", async () => {
-  await using app = await streaming();
+async function joinDuringWrites(adapter) {
+  await using app = await streaming({}, { adapter });
   const ITEMS = 2500, LAST = ITEMS + 1500;
   const numbered = (from, count) =>
     Array.from({ length: count }, (_, i) => ({ id: (from + i) * 997 % ITEMS, v: from + i }));
   await app.put(...numbered(0, ITEMS));
-  const second = await serve(app.cwd, { admin: "off", port: 0, log() {} });
+  const second = await serve(app.cwd, { admin: "off", port: 0, adapter, log() {} });
   try {
     const urls = [await app.url(), `${await originOf(second.server)}/streams/s/a`], joining = [];
     for (let from = ITEMS; from < LAST; from += 50) {
@@ -107,6 +111,49 @@ Deno.test("clients that join during writes miss and repeat nothing, also on a se
   } finally {
     await second.stop();
   }
+}
+
+Deno.test("clients that join during writes miss and repeat nothing, also on a second server", () => joinDuringWrites());
+
+natsTest("and so on a cluster", async () => {
+  await using nats = await startNats();
+  await joinDuringWrites(nats.url);
+});
+
+Deno.test("old changes are let go, and a server that has missed one drops its clients", async () => {
+  await using app = await streaming();
+  const { store } = app.server.services, journal = journalOf("s");
+  using client = await connect(app.url());
+  for (const [to, seconds] of [100, 101, 111, 112, 122].entries()) {
+    await transact(
+      store,
+      undefined,
+      (draft) => draftItems(draft, store, "s", [{ scope: "s/a", key: "1", to }], seconds * 1000),
+    );
+    await client.got(to + 2);
+  }
+  assert.deepEqual(await store.bounds(journal), { start: 2, end: 5 });
+  await store.commit({
+    appends: [{ log: journal, entries: [new Uint8Array(1)] }],
+    trims: [{ log: journal, before: 6 }],
+  });
+  await eventually(() => assert.equal(client.ending, 1013));
+  using next = await connect(app.url());
+  assert.deepEqual(next.messages()[0].items, { 1: 4 });
+});
+
+Deno.test("the clients of a server that was killed leave at its next start", async () => {
+  const triggers = "{ id: in, type: 'stream:join' }, { id: out, type: 'stream:leave' }";
+  using folder = scratch({
+    "flow.yaml": flow("public: true, port: 0").replace("type: http", "type: manual"),
+    "peers.yaml": watcher(triggers, "{ type: map, project: [event] }, "),
+  });
+  await using first = await spawnServer(folder);
+  using _client = await connect(`${await originOf({ status: () => first.request("GET", "status") })}/streams/s/a`);
+  await holds(folder, "out.jsonl", [{ event: "join" }]);
+  await first.kill();
+  await using _second = await spawnServer(folder);
+  await holds(folder, "out.jsonl", [{ event: "join" }, { event: "leave" }]);
 });
 
 Deno.test("a stream is closed until it is opened, and a token shows in no record or log", async () => {

@@ -2,7 +2,7 @@
 export const MAX_LAG = 16 * 2 ** 20;
 
 /** A WebSocket is given more once it has less than this left to send. It does not say when, so it is polled. */
-const SOCKET_ROOM = 65_536, SOCKET_POLL = { first: 2, longest: 250 };
+const SOCKET_ROOM = 16_384, SOCKET_POLL = { first: 2, longest: 250 };
 
 /** The close codes of https://www.iana.org/assignments/websocket. */
 export const GOING_AWAY = 1001, TRY_AGAIN = 1013;

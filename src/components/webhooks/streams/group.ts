@@ -4,7 +4,7 @@ import type { Change } from "./items.ts";
 
 /** A snapshot is one message, and must leave its client room to fall behind while that is sent. */
 const MAX_SNAPSHOT = MAX_LAG / 2;
-const PARCEL_SIZE = 32_768;
+const PARCEL_SIZE = 8192;
 
 /** A copy of a group's items, kept while it has clients here, so that each new one gets its snapshot in an instant. */
 export class Group {
