@@ -14,6 +14,9 @@ export interface Route {
 
 const DEFAULT_HOST = "127.0.0.1", DEFAULT_PORT = 9527;
 
+const NO_STREAM =
+  "no stream is open at this path; read /streams/STREAM/GROUP, and give its sink `auth` or `public: true`";
+
 /** How long a listener that closes waits for clients that are slow to send or to read. */
 const FAREWELL = 1000;
 
@@ -119,7 +122,7 @@ class Listener {
       return responseToError(
         allow
           ? new Rejection(405, `${path} takes ${allow}, not ${method}`, { allow })
-          : new Rejection(404, `no trigger listens at ${path}`),
+          : new Rejection(404, path.startsWith("/streams/") ? NO_STREAM : `no trigger listens at ${path}`),
       );
     });
     app.onError((error, { req }) => {

@@ -164,7 +164,7 @@ Deno.test("a stream is closed until it is opened, and a token shows in no record
     );
   await using app = await streaming({ "flow.yaml": flow(""), "peers.yaml": peers });
   const get = (path, headers) => app.call(`/streams/s/${path}`, { method: "GET", headers });
-  assert.equal((await get("a")).status, 404);
+  assertRefused(await get("a"), 404, /give its sink `auth` or `public: true`/);
   Deno.writeTextFileSync(app.path("flow.yaml"), flow(`auth: { bearer: "${token}" }`));
   await eventually(async () => assertRefused(await get("a"), 401, /Authorization/));
   for (const wrong of ["", "no", "%0A%E2%82%AC"]) assert.equal((await get(`a?token=${wrong}`)).status, 401);
