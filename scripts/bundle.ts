@@ -3,11 +3,10 @@ import { pathToFileURL } from "node:url";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
 import { pageScript } from "../src/server/dashboard/script.ts";
+import { BUNDLE_FLAGS, deno } from "./deno.ts";
+import { notices } from "./notices.ts";
 
-// Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
-// first heap spares a small run its garbage collections.
-const V8_FLAGS = "--no-lazy,--min-semi-space-size=4";
-const SHEBANG = `#!/usr/bin/env -S deno run --allow-all --no-config --unstable-kv --v8-flags=${V8_FLAGS}\n`;
+const SHEBANG = `#!/usr/bin/env -S deno run ${BUNDLE_FLAGS.join(" ")}\n`;
 
 const scratch = await Deno.makeTempDir(), builtScript = `${scratch}/script.js`, importMap = `${scratch}/imports.json`;
 addEventListener("unload", () => Deno.removeSync(scratch, { recursive: true }));
@@ -31,6 +30,8 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
   ],
   // The bundler decodes embedded bytes, such as Parquet's wasm, in a loop of its own.
   [/\(\(\)=>\{for\(var \w+=new Uint8Array\(128\),[^}]+<<6\|\w+\}return \w+\}\}\)\(\)/g, "Uint8Array.fromBase64"],
+  // The bundler labels a package's modules with their paths in the cache of the machine that built them.
+  [/^(\s*(?:\/\/ |"))[^"\n]*?\/npm\/[^/\n]+\/(?=(?:@[\w.-]+\/)?[\w.-]+\/\d+\.\d+\.\d+)/gm, "$1npm:"],
 ];
 
 await Deno.remove("dist", { recursive: true }).catch((error) => {
@@ -38,10 +39,7 @@ await Deno.remove("dist", { recursive: true }).catch((error) => {
 });
 await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
 // No `--minify`: it inlines a `using` that is read only once, so that file is never closed.
-const flags = ["--quiet", "--code-splitting", "--outdir=dist"];
-const args = ["bundle", ...flags, `--import-map=${importMap}`, "main.ts"];
-const { code } = await new Deno.Command(Deno.execPath(), { args }).spawn().status;
-if (code !== 0) Deno.exit(code);
+await deno("bundle", "--quiet", "--code-splitting", "--outdir=dist", `--import-map=${importMap}`, "main.ts");
 
 for (const { name } of [...Deno.readDirSync("dist")]) {
   const source = await Deno.readTextFile(`dist/${name}`);
@@ -49,4 +47,5 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
 }
 await Deno.writeTextFile("dist/sohara.js", SHEBANG + await Deno.readTextFile("dist/main.js"), { mode: 0o755 });
 await Deno.remove("dist/main.js");
+await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

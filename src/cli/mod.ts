@@ -1,4 +1,4 @@
-import manifest from "../../deno.json" with { type: "json" };
+import manifest from "../../package.json" with { type: "json" };
 import { UsageError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { type Command, EXIT } from "./command.ts";

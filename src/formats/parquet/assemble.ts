@@ -1,4 +1,4 @@
-import manifest from "../../../deno.json" with { type: "json" };
+import manifest from "../../../package.json" with { type: "json" };
 import { ByteWriter } from "../../core/bytes.ts";
 import { listFrames } from "./frames.ts";
 import { encodeGroups } from "./group_threads.ts";

@@ -1,0 +1,15 @@
+// Makes dist/sohara of the bundle. Arguments, such as `--target aarch64-apple-darwin`, go to `deno compile`.
+import { BUNDLE_FLAGS, deno } from "./deno.ts";
+
+// The bundle hides its `import()`s from Deno, so each chunk is named.
+const chunks = Array.from(Deno.readDirSync("dist"), ({ name }) => name).filter((name) => name.endsWith(".js"));
+const includes = chunks.map((name) => `--include=dist/${name}`);
+await deno(
+  "compile",
+  ...BUNDLE_FLAGS,
+  "--no-check",
+  ...includes,
+  "--output=dist/sohara",
+  ...Deno.args,
+  "dist/sohara.js",
+);

@@ -1,0 +1,13 @@
+// Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
+// first heap spares a small run its garbage collections.
+const V8_FLAGS = "--no-lazy,--min-semi-space-size=4";
+
+/** What the bundle runs with, however it is installed. */
+export const BUNDLE_FLAGS = ["--allow-all", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
+
+/** Runs the Deno that runs this script, and gives its output. Its failure ends the script. */
+export async function deno(...args: string[]): Promise<string> {
+  const { code, stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
+  if (code !== 0) Deno.exit(code);
+  return new TextDecoder().decode(stdout);
+}
