@@ -3,7 +3,7 @@
 import { cpSync, globSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
-const STARTS_SOHARA = /\b(sohara|spawnSohara|spawnServer|shell)\(/;
+const STARTS_SOHARA = /\b(sohara|spawnSohara|spawnServer|shell)\(|"\.\/stage\.ts"/;
 /** The rest count on Bash with GNU tools, on signals or on servers from Debian. */
 const PORTABLE = ["tests/packaging/shipped_test.ts", "tests/engine/lanes_test.ts"];
 

@@ -57,7 +57,7 @@ async function assertWorks(bin, path = NODE_ONLY) {
     const server = spawn(`${bin}/sohara`, ["serve", "served.yaml", "--admin", "off"], { ...options, detached: true });
     let log = "", isSent = false;
     server.stderr.on("data", (text) => {
-      if (/^ready$/m.test(log += text) && !isSent) isSent = process.kill(sign * server.pid, signal);
+      if (/\bready\b/.test(log += text) && !isSent) isSent = process.kill(sign * server.pid, signal);
     });
     assert.deepEqual(await once(server, "close"), [0, null], log);
     assert.match(log, /stopping/);

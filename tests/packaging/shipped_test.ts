@@ -47,9 +47,9 @@ Deno.test("a server takes an event, and has its dashboard", async () => {
   await using server = spawnSohara(["serve", ".", "--admin", "0"], { ...folder, env: { NO_COLOR: "1" } });
   let log = "";
   for await (const text of server.stderr.pipeThrough(new TextDecoderStream()).values({ preventCancel: true })) {
-    if (/^ready$/m.test(log += text)) break;
+    if (/\bready\b/.test(log += text)) break;
   }
-  assert.match(log, /^ready$/m);
+  assert.match(log, /\bready\b/);
   await output(folder, "send", "flow.yaml", "manual", '{"n":1}', "--wait");
   assert.equal(folder.read("out.jsonl"), '{"n":1}\n');
   const { url, token } = JSON.parse(folder.read(".sohara/server/notice.json"));
