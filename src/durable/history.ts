@@ -55,6 +55,8 @@ async function fold(store: Store, dataFolder: string): Promise<RunRecord[]> {
 function readRunFile(path: string): RunRecord | undefined {
   using file = unlessGone(() => Deno.openSync(path));
   const isOver = file?.tryLockSync(false);
+  // Windows lets no one read a file that is locked, so there a run shows once it is over.
+  if (!isOver && Deno.build.os === "windows") return undefined;
   const line = unlessGone(() => Deno.readTextFileSync(path))?.split("\n").at(-2);
   if (!line?.startsWith('{"format":1,')) return undefined;
   const run: RunRecord = JSON.parse(line);
