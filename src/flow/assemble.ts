@@ -8,7 +8,7 @@ import type { Link, Vertex } from "./graph.ts";
 import { RETRY } from "./keys.ts";
 import { chooseKinds } from "./kinds.ts";
 import type { Loader } from "./loader.ts";
-import { child, type Mapping, mappingOf, nodeOf } from "./node.ts";
+import { child, itemsOf, type Mapping, mappingOf, nodeOf } from "./node.ts";
 import { type Mention, nameOf } from "./option_checker.ts";
 import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
 import { placeOf } from "./problems.ts";
@@ -18,8 +18,8 @@ import { withTraits, withTriggerLinks } from "./triggers.ts";
 import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
 
-/** Subflows multiply steps, and the engine makes a stage of many of them. */
-const MAX_STEPS = 2000;
+/** Subflows multiply steps, and a batch goes through a chain of them on one call stack. */
+const MAX_STEPS = 500;
 
 /** What a step does about a failed record. The steps of a subflow inherit it. */
 type Policy = Pick<PlanStep, "onError" | "retry" | "errorsTo" | "timeout">;
@@ -42,11 +42,13 @@ export class Assembler {
   async addFlow(document: FlowDocument, ends: OpenEnds, nesting: Nesting): Promise<Wiring & { level: Level }> {
     const { loader, settings } = this;
     const { prefix, policy } = nesting;
-    const [outlines] = await Promise.all([outlineSteps(document, prefix, loader), checkDefaults(document, loader)]);
-    if (this.vertices.size + outlines.length > MAX_STEPS) {
+    const added = ["triggers", "steps"].flatMap((key) => itemsOf(child(document.root, key)));
+    const isTooLarge = this.vertices.size + added.length > MAX_STEPS;
+    if (isTooLarge) {
       loader.findings.error(document.root.at, `a flow may have ${MAX_STEPS} steps, with those of its subflows`);
-      outlines.length = 0;
     }
+    const outlining = isTooLarge ? [] : outlineSteps(document, prefix, loader);
+    const [outlines] = await Promise.all([outlining, checkDefaults(document, loader)]);
     const level = { document, prefix, settings, loader, outlines: new Map(outlines.map((step) => [step.id, step])) };
     const listed = outlines.length > 0 ? listedLinks(level) : [];
     const candidates = outlines.map((outline) => outline.candidates.map((type) => readStep(outline, type, level)));

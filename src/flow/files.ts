@@ -1,15 +1,17 @@
 import { join } from "pathe";
 import { UsageError } from "../core/errors.ts";
 
-/** It holds a server's settings, and is no flow. */
-export const SETTINGS_FILE = "sohara.yaml";
+/** `sohara.yaml`, however it is spelt, holds a server's settings and is no flow. */
+export function isSettingsFile(name: string): boolean {
+  return /^sohara\.ya?ml$/i.test(name);
+}
 
 /** The flows that arguments name. A folder stands for the YAML files directly in it. */
 export function flowFiles(paths: string[]): string[] {
   return paths.flatMap((path) => {
     if (!isFolder(path)) return path;
     const names = Array.from(Deno.readDirSync(path), ({ name }) => name)
-      .filter((name) => /^[^.].*\.ya?ml$/i.test(name) && name !== SETTINGS_FILE);
+      .filter((name) => /^[^.].*\.ya?ml$/i.test(name) && !isSettingsFile(name));
     if (names.length === 0) throw new UsageError(`there is no .yaml file in the folder ${path}`);
     return names.sort().map((name) => join(path, name));
   });

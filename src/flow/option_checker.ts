@@ -12,7 +12,7 @@ import { didYouMean } from "../core/suggest.ts";
 import { fromPlain, type Value } from "../core/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
 import { fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
-import { type Fault, Misfit, type Spot } from "./problems.ts";
+import { type Fault, MAX_PROBLEMS, Misfit, type Spot } from "./problems.ts";
 import { convertScalar, isNative, suggestion, wanted } from "./scalars.ts";
 
 export interface OptionContext extends Names {
@@ -52,7 +52,9 @@ export class OptionChecker {
     for (const [key, { keyAt }] of node.entries) {
       if (Object.hasOwn(fields, key)) continue;
       const names = Object.keys(fields);
-      const hint = besideKeys.includes(key)
+      const hint = this.faults.length > MAX_PROBLEMS
+        ? ""
+        : besideKeys.includes(key)
         ? ' It stands beside "type", not under "config".'
         : didYouMean(key, [...names, ...besideKeys]) ||
           suggestion(key, names, besideKeys.length > 0 ? "options" : "keys");
@@ -178,6 +180,11 @@ export class OptionChecker {
   }
 
   #path(text: string, { isArgument }: Scalar): string {
+    if (!isArgument && /\p{Cc}/u.test(text)) {
+      throw new SoharaError(
+        'the path has a control character, as "\\n" or "\\t" in double quotes gives. Write it with "/", or in single quotes',
+      );
+    }
     return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);
   }
 

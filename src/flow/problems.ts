@@ -43,7 +43,7 @@ export class Misfit extends SoharaError {
 }
 
 /** More than this is no help to a reader, and a generated flow could have millions. */
-const MAX_PROBLEMS = 100;
+export const MAX_PROBLEMS = 100;
 
 /** Gathers what is wrong with a flow, so that all of it is reported at once. */
 export class Findings {

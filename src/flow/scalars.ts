@@ -25,6 +25,8 @@ export function convertScalar(type: OptionType, scalar: Scalar): unknown {
     case "size":
       return parseSize(text);
     case "number": {
+      // To many people this is a thousand.
+      if (type.isWhole && /^[1-9]\d{0,2}\.000$/.test(text)) return undefined;
       const number = toDouble(spelledNumber(text.replace(/(?<=\d)_(?=\d{3})/g, "")) ?? NaN);
       const isInRange = number >= (type.min ?? -Infinity) && number <= (type.max ?? Infinity);
       return isInRange && (type.isWhole ? Number.isSafeInteger(number) : Number.isFinite(number)) ? number : undefined;

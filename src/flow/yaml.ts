@@ -5,6 +5,7 @@ import { MAX_DEPTH, MAX_FLOW_BYTES } from "../core/limits.ts";
 import { spelledNumber } from "../core/number.ts";
 import { type Entry, itemsOf, mappingOf, type Node, type Scalar, spellingOf } from "./node.ts";
 import { type Findings, Misfit, placeOf, type SourceText, type Spot } from "./problems.ts";
+import { pastingFault } from "./typography.ts";
 
 /** Aliases may add this many values to a file, so that a few lines can't unfold into billions. */
 const MAX_ALIASED_VALUES = 100_000;
@@ -57,6 +58,9 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): { m
   if (text.startsWith("${", offset - 1)) {
     return said('inside { } or [ ], a value with ${…} needs quotes, as in "${name}"', offset - 1);
   }
+  const pasted = pastingFault(line);
+  if (pasted) return said(pasted.message, lineStart + pasted.index);
+  if (line.startsWith("```")) return said("this line is Markdown, not YAML; remove it, and the one that closes it");
   if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return said("YAML is indented with spaces; replace the tab");
   if (code === "MULTIPLE_DOCS") {
     return said('a file holds one flow; remove this "---" or move the rest to another file');
@@ -109,9 +113,21 @@ class Converter {
   }
 
   #scalar(parsed: YamlScalar.Parsed, at: Spot, isInFlow: boolean): Scalar {
+    if (parsed.type === "PLAIN") this.#checkUnquoted(parsed.range[0], parsed.range[1]);
     if (typeof parsed.value !== "string") return { is: "scalar", at, ...plainScalar(parsed.source) };
     const isCutAtComma = isInFlow && parsed.type === "PLAIN" && this.source.text[parsed.range[1]] === ",";
     return { is: "scalar", at, value: parsed.value, isCutAtComma };
+  }
+
+  #checkUnquoted(start: number, end: number): void {
+    const { source } = this, pasted = pastingFault(source.text.slice(start, end));
+    if (pasted) throw new Misfit(pasted.message, { source, offset: start + pasted.index });
+    // As in `Order #5` or `#fff`. People who mean a comment put a space after the sign.
+    const gap = /^ ?(?=#\w)/.exec(source.text.slice(end, end + 3));
+    if (gap) {
+      const message = 'YAML reads all from "#" on as a comment. Put the value in quotes, or a space after the "#"';
+      this.findings.warn({ source, offset: end + gap[0].length }, message);
+    }
   }
 
   #mapping(parsed: YAMLMap.Parsed, at: NonNullable<Spot>, depth: number): Node {

@@ -4,7 +4,7 @@ import { type Checked, opt } from "../core/options.ts";
 import { Registry } from "../core/registry.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { Environment } from "../flow/environment.ts";
-import { isFolder, SETTINGS_FILE } from "../flow/files.ts";
+import { isFolder, isSettingsFile } from "../flow/files.ts";
 import { Loader } from "../flow/loader.ts";
 import { child, describe, isNull, type Mapping, mappingOf, type Node, nodeOf } from "../flow/node.ts";
 import { FlowError, toProblems } from "../flow/problems.ts";
@@ -36,8 +36,8 @@ export function folderOf(path: string): string {
 /** Reads the folder's `sohara.yaml`, if it has one. `adapter` is a name or a `nats://` URL, and wins over the file's. */
 export function readSettings(folder: string, registry: Registry, adapter?: string): Settings {
   const loader = new Loader(registry, new Environment()), { findings } = loader;
-  const path = join(folder, SETTINGS_FILE), scope = { folder, vars: new Map() };
-  const read = hasSettings(folder) ? loader.read(path) : undefined;
+  const path = settingsPath(folder), scope = { folder, vars: new Map() };
+  const read = path ? loader.read(path) : undefined;
   if (read && read.is !== "mapping" && !isNull(read)) {
     findings.error(read.at, `the settings are a mapping with keys such as "workers", not ${describe(read)}`);
   }
@@ -67,14 +67,17 @@ export function readSettings(folder: string, registry: Registry, adapter?: strin
 
 /** The adapter that commands use for the flows of a folder, unless it is the data folder's. */
 export function remoteAdapterOf(folder: string): Settings["adapter"] | undefined {
-  if (!hasSettings(folder)) return undefined;
+  if (!settingsPath(folder)) return undefined;
   const { adapter } = readSettings(folder, new Registry());
   // What `memory` holds is a server's alone, and a run must not lose its dead letters.
   return adapter.name === "kv" || adapter.name === "memory" ? undefined : adapter;
 }
 
-function hasSettings(folder: string): boolean {
-  return isFolder(folder) && Deno.readDirSync(folder).some(({ name }) => name === SETTINGS_FILE);
+function settingsPath(folder: string): string | undefined {
+  const names = isFolder(folder) ? Array.from(Deno.readDirSync(folder), ({ name }) => name) : [];
+  const [name, rival] = names.filter(isSettingsFile).sort();
+  if (rival) throw new UsageError(`${folder} has settings in both ${name} and ${rival}; keep one`);
+  return name && join(folder, name);
 }
 
 function adapterNode(argument: string): Node {

@@ -76,7 +76,7 @@ Deno.test("subflows can't multiply without end", async () => {
       i + 1
     }.yaml }]`;
   }
-  assert.match(await report(load(files)), /a flow may have 2000 steps/);
+  assert.match(await report(load(files)), /a flow may have 500 steps/);
 });
 
 Deno.test("the command line shapes the implicit ends, from the working folder", async () => {

@@ -1,0 +1,23 @@
+// What a flow picks up when it is pasted from a web page, a chat or a word processor. YAML takes these characters as
+// any other text, so they would change a name or a value unseen.
+
+const FALSE_SPACE = String.raw`[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]`;
+/** Where YAML would have given a real space a meaning. Between words it is part of the text. */
+const MISPLACED_SPACE = new RegExp(
+  String.raw`(?<=^ *(?:- *)?|:)${FALSE_SPACE}|${FALSE_SPACE}(?=$|:|#)`,
+  "m",
+);
+
+/** What is wrong with text that stands in a flow without quotes, and where in it. */
+export function pastingFault(text: string): { message: string; index: number } | undefined {
+  const space = MISPLACED_SPACE.exec(text);
+  if (space) {
+    const code = space[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+    const message = `this is U+${code}, which YAML does not take for a space. Delete it, or type a plain space`;
+    return { message, index: space.index };
+  }
+  if (/^[“„‘][^“”]*[”“’]$/.test(text)) {
+    const message = "YAML takes curly quotes as part of the text. Use straight ones, around these if they are meant";
+    return { message, index: 0 };
+  }
+}
