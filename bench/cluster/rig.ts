@@ -36,7 +36,7 @@ export class Rig implements AsyncDisposable {
     const folder = this.owned.use(scratch({ ...flows, "sohara.yaml": settings }));
     const node = { folder, process: this.owned.use(serve(folder.cwd)) };
     this.nodes.push(node);
-    await node.process.printed(/^(ready)$/m);
+    await node.process.printed(/("ready")/);
     return node;
   }
 

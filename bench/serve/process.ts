@@ -35,7 +35,7 @@ export class ServerProcess {
 
   /** Where Sohara's first http trigger listens. */
   url(): Promise<string> {
-    return this.printed(/POST (http:\S+)\s/);
+    return this.printed(/POST (http:[^\s"]+)[\s"]/);
   }
 
   stop(signal: Deno.Signal = "SIGTERM"): Promise<Deno.CommandStatus> {

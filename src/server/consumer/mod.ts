@@ -145,7 +145,7 @@ export class Consumer {
     );
     const followed = share.partitions.size > 0 ? feeds : [];
     const backlogs = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
-    if (backlogs.every((count) => count === 0)) this.onProgress();
+    if (followed.length > 0 && backlogs.every((count) => count === 0)) this.onProgress();
     if (!this.#halt.signal.aborted) {
       await Promise.all([
         waker.run(this.#halt.signal),

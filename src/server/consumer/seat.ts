@@ -27,7 +27,7 @@ export class Seat {
   ) {}
 
   static async take(store: Store, keys: ServedKeys, number: number): Promise<Seat | undefined> {
-    const lease = await store.acquire(keys.seat(number), `a server (process ${Deno.pid})`);
+    const lease = await store.acquire(keys.seat(number), `a server (process ${Deno.pid} on ${Deno.hostname()})`);
     return lease && new Seat(store, keys, number, lease);
   }
 
