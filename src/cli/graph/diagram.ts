@@ -1,8 +1,9 @@
 import { formatDuration } from "../../core/duration.ts";
-import type { Expression, OptionFields, Template } from "../../core/options.ts";
+import type { OptionFields, Template } from "../../core/options.ts";
 import type { Plan, PlanEdge, PlanStep, StepKind } from "../../core/plan.ts";
 import type { Registry } from "../../core/registry.ts";
 import { masker } from "../../core/secrets.ts";
+import { edgeLabel } from "../../flow/edge_label.ts";
 
 /** A plan as its drawings show it. Every text is one short line, with secrets masked. */
 export interface Diagram {
@@ -40,8 +41,7 @@ export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram
     return { id, kind, type, caption: tidy(when ? `${caption} (only if ${when.source})` : caption) };
   }));
   const links = plan.edges.map((edge) => {
-    const label = [roleLabel(edge, steps), edge.when && `if ${edge.when.source}`].filter(Boolean).join(", ");
-    return { from: edge.from, to: edge.to, role: edge.role, label: tidy(label) };
+    return { from: edge.from, to: edge.to, role: edge.role, label: tidy(edgeLabel(edge, steps)) };
   });
   return { name: plan.name, nodes, links };
 }
@@ -65,22 +65,4 @@ function brief(value: unknown): string {
   if (Array.isArray(value)) return [...new Set(value.map(brief))].join(", ");
   if (!("parts" in value)) return brief(Object.values(value)[0]);
   return (value as Template).parts.map((part) => typeof part === "string" ? part : `\${${part.source}}`).join("");
-}
-
-function roleLabel({ from, to, role }: PlanEdge, steps: Map<string, PlanStep>): string {
-  if (role === "error") return "on error";
-  if (role === "back") return "next round";
-  if (role === "routed") return optionNaming(steps.get(from)!, to);
-  return role === "side" ? optionNaming(steps.get(to)!, from) : "";
-}
-
-/** The option in which a step names another or, where that is a list of cases, their conditions. */
-function optionNaming(step: PlanStep, other: string): string {
-  return Object.entries(step.options).flatMap(([name, value]) =>
-    [value].flat().flatMap((item) => {
-      if (item === other) return name;
-      const { to, when } = (item ?? {}) as { to?: string; when?: Expression };
-      return to === other && when ? `if ${when.source}` : [];
-    })
-  ).join(" or ");
 }

@@ -200,9 +200,15 @@ export interface FlowGraph {
   }[];
   /**
    * `side` leads into a second input, `routed` carries what the step addresses to that target, `error` its failures,
-   * and `back` closes a loop.
+   * and `back` closes a loop. `label` says in words which records take the edge, unless all do.
    */
-  edges: { from: string; to: string; role: "main" | "side" | "routed" | "error" | "back"; when?: string }[];
+  edges: {
+    from: string;
+    to: string;
+    role: "main" | "side" | "routed" | "error" | "back";
+    when?: string;
+    label?: string;
+  }[];
 }
 
 export interface Run {

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { edgeLabel } from "../../flow/edge_label.ts";
 import type { FlowGraph } from "../admin/api.ts";
 import type { ServedFlow } from "../served_flow.ts";
 
@@ -6,6 +7,7 @@ import type { ServedFlow } from "../served_flow.ts";
 export function graphOf({ plan, triggers, services }: ServedFlow): FlowGraph {
   const masked = (text: string | undefined) => text && services.observatory.secrets.mask(text);
   const removed = new Set(plan.steps.filter((step) => step.trigger && !triggers.includes(step)).map(({ id }) => id));
+  const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const graph = {
     name: plan.name,
     description: masked(plan.description),
@@ -18,8 +20,8 @@ export function graphOf({ plan, triggers, services }: ServedFlow): FlowGraph {
       description: masked(step.description),
       when: masked(step.when?.source),
     })),
-    edges: plan.edges.filter(({ from }) => !removed.has(from)).map(({ when, ...edge }) => {
-      return { ...edge, when: masked(when?.source) };
+    edges: plan.edges.filter(({ from }) => !removed.has(from)).map((edge) => {
+      return { ...edge, when: masked(edge.when?.source), label: masked(edgeLabel(edge, steps)) || undefined };
     }),
   };
   return { ...graph, revision: hash("sha256", JSON.stringify(graph)).slice(0, 12) };
