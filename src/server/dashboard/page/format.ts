@@ -15,14 +15,17 @@ export function counted(number: number, noun: string): string {
 }
 
 export function duration(milliseconds: number): string {
-  return milliseconds < 10 ? `${Number(milliseconds.toFixed(2))}ms` : formatDuration(milliseconds);
+  if (milliseconds < 1) return `${Number((milliseconds * 1000).toPrecision(2))}µs`;
+  return milliseconds < 10
+    ? `${Number(milliseconds.toFixed(1))}ms`
+    : formatDuration(milliseconds).replace(/([a-z])(\d)/, "$1 $2");
 }
 
 /** `5m ago`, or `in 2d 3h`. */
 export function relative(time: string, now: number): string {
   const seconds = Math.round((Date.parse(time) - now) / 1000);
   if (seconds === 0) return "now";
-  const size = Math.abs(seconds), text = formatDuration((size < 60 ? size : size - size % 60) * 1000);
+  const size = Math.abs(seconds), text = duration((size < 60 ? size : size - size % 60) * 1000);
   return seconds < 0 ? `${text} ago` : `in ${text}`;
 }
 

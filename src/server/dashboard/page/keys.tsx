@@ -36,7 +36,9 @@ export function listenForKeys(onHelp: () => void): () => void {
 
 function moveFocus(by: number): void {
   const rows = [...document.querySelectorAll<HTMLElement>("[data-row]")];
-  rows[Math.max(0, rows.findIndex((row) => row === document.activeElement) + by)]?.focus();
+  const here = document.querySelector<HTMLElement>("[data-row]:focus") ??
+    rows.find((row) => row.ariaCurrent === "true");
+  rows[here ? rows.indexOf(here) + by : 0]?.focus();
 }
 
 export function KeyList(): VNode {

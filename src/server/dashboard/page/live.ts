@@ -1,6 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
 import type { FlowGraph, FlowMetrics, Metrics, Status, StepMetrics } from "../../admin/api.ts";
-import { call } from "./client.ts";
+import { call, token } from "./client.ts";
 import { impatient, poll } from "./polling.ts";
 
 // What every view shows from: the server's status, its graphs, and the last minutes of its counts.
@@ -19,8 +19,13 @@ export const MEMORY = 300_000;
 export function followServer(): () => void {
   return poll(1000, (signal) =>
     read(impatient(signal)).catch(() => {
-      if (!signal.aborted) lostAt.value ??= new Date();
+      if (!signal.aborted && token.peek()) lostAt.value ??= new Date();
     }));
+}
+
+export function forgetServer(): void {
+  readings.value = [];
+  lostAt.value = undefined;
 }
 
 async function read(signal: AbortSignal): Promise<void> {

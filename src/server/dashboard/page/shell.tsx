@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { token } from "./client.ts";
 import { clock } from "./format.ts";
 import { KeyList, listenForKeys } from "./keys.tsx";
-import { followServer, lostAt, readings } from "./live.ts";
+import { followServer, forgetServer, lostAt, readings } from "./live.ts";
 import { Toast } from "./parts/actions.tsx";
 import { Dialog, textIn } from "./parts/dialog.tsx";
 import { Icon } from "./parts/icon.tsx";
@@ -46,6 +46,7 @@ function Dashboard(): VNode {
   const Current = Object.hasOwn(VIEWS, view) ? VIEWS[view as ViewName] : Overview;
   const page = view === "flow" ? `flow ${params.flow}` : view;
   useEffect(followServer, [changes.value]);
+  useEffect(() => forgetServer, []);
   useEffect(() => listenForKeys(() => setHelp(true)), []);
   useEffect(() => setMenu(false), [route.value]);
   useEffect(() => {

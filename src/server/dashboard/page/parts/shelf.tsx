@@ -62,6 +62,7 @@ function Records<Item extends Held<StoredRecord>>(
 ): VNode {
   const page = usePages([], (paging, signal) => load({ ...paging, ...where }, signal)), items = page.data?.items;
   const [chosenId, choose] = useState<string>(), list = useRef<HTMLUListElement>(null), place = useRef(0);
+  const pane = useRef<HTMLElement>(null);
   const index = items?.findIndex(({ id }) => id === chosenId) ?? -1, chosen = items?.[index];
   if (chosen) place.current = index;
 
@@ -73,6 +74,12 @@ function Records<Item extends Held<StoredRecord>>(
     rows[Math.min(place.current, rows.length - 1)]?.focus();
   }, [chosen === undefined, items?.[0]?.id]);
 
+  function open(id: string) {
+    choose(id);
+    // On a narrow screen it is not in sight until the next render.
+    requestAnimationFrame(() => pane.current?.focus());
+  }
+
   if (items?.length === 0) return <div class="card">{empty}</div>;
   return (
     <div class={`shelf ${chosen ? "is-open" : ""}`}>
@@ -81,7 +88,7 @@ function Records<Item extends Held<StoredRecord>>(
         <ul ref={list}>
           {items?.map((item) => (
             <li key={item.id}>
-              <button type="button" data-row aria-current={item === chosen} onClick={() => choose(item.id)}>
+              <button type="button" data-row aria-current={item === chosen} onClick={() => open(item.id)}>
                 <strong class="clipped">{headline(item)}</strong>
                 <span class="muted">
                   <span class="clipped grow">{item.flow} / {item.step}</span>
@@ -93,7 +100,7 @@ function Records<Item extends Held<StoredRecord>>(
         </ul>
         {page.pager}
       </div>
-      <section class="card shelf-detail" aria-label="Details">
+      <section class="card shelf-detail" aria-label="Details" ref={pane} tabIndex={-1}>
         {chosen
           ? (
             <div key={chosen.id} class="stack padded">

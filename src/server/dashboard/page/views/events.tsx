@@ -98,7 +98,7 @@ function Story({ id }: { id: string }): VNode {
             <strong>{sentence(detail)}</strong>
             {records.map(({ id, step, attempts, due, error }) => (
               <p key={id} class={`callout ${error ? toneOf(state) : "plain"}`}>
-                {error && <code>{error}</code>}
+                {error && !detail.includes(error) && <code>{error}</code>}
                 <a
                   href={href(
                     error && !due ? "dead-letters" : !error && isApproveStep(flow, step) ? "approvals" : "waiting",

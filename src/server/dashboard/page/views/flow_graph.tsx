@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { FlowGraph, FlowMetrics } from "../../../admin/api.ts";
-import { compact } from "../format.ts";
+import { compact, counted } from "../format.ts";
 import { status } from "../live.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { toneOf } from "../parts/labels.tsx";
@@ -36,18 +36,24 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
   const { width, height, corners, edges } = useMemo(() => layOut(graph, direction), [graph, direction]);
   const zoom = Math.max(SMALLEST_ZOOM, Math.min(1, Math.floor(room) / width));
   const rates = new Map(graph.steps.map(({ id }) => [id, rateOf({ flow: graph.name, step: id }).records]));
+  // A healthy flow always has a moment's worth of events on their way.
+  const isHeldUp = metrics.backlog > rateOf({ flow: graph.name }).records;
 
   return (
-    <Card title="Graph" note="Choose a step to watch its records">
+    <Card
+      title="Graph"
+      note="Choose a step to watch its records"
+      actions={isHeldUp && <span class="pill warn">{counted(metrics.backlog, "event")} yet to go through</span>}
+    >
       <div class="graph" ref={frame}>
         <div style={{ width: `${width}px`, height: `${height}px`, zoom: String(zoom) }}>
           <svg width={width} height={height} aria-hidden="true">
             <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5" orient="auto">
               <path d="M0 0l8 4-8 4z" />
             </marker>
-            {graph.edges.map(({ from, to, role, when }, i) => (
+            {graph.edges.map(({ from, to, role, label }, i) => (
               <g key={i} class={`edge ${role} ${rates.get(from) && rates.get(to) ? "is-busy" : ""}`}>
-                {when && <title>{when}</title>}
+                {label && <title>{label}</title>}
                 <path d={edges[i].path} marker-end="url(#arrow)" />
                 <text x={edges[i].labelAt.x} y={edges[i].labelAt.y}>{edges[i].label}</text>
               </g>

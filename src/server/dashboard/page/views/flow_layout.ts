@@ -15,17 +15,15 @@ export interface Layout {
 }
 
 export const NODE = { width: 164, height: 84 };
-const LONGEST_LABEL = 22, LETTER_WIDTH = 6.6;
-const ROLE_LABELS: Record<string, string> = { error: "on error", back: "next round", side: "side input" };
+const LONGEST_LABEL = 22, LETTER_WIDTH = 5.4;
 
 export function layOut({ steps, edges }: FlowGraph, direction: "LR" | "TB"): Layout {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, ranksep: 40, nodesep: 22, marginx: 24, marginy: 24 });
+  graph.setGraph({ rankdir: direction, ranksep: 36, nodesep: 22, marginx: 24, marginy: 24 });
   // By position, since the library keeps nodes in plain objects, where some ids have a meaning.
   const nodeOf = (id: string) => String(steps.findIndex((step) => step.id === id));
   steps.forEach((_, i) => graph.setNode(String(i), { ...NODE }));
-  const links = edges.map(({ from, to, role, when }, i) => {
-    const text = when ?? ROLE_LABELS[role] ?? "";
+  const links = edges.map(({ from, to, role, label: text = "" }, i) => {
     const label = text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text;
     const link = { v: nodeOf(from), w: nodeOf(to), name: String(i) };
     graph.setEdge(link, label ? { width: label.length * LETTER_WIDTH, height: 16, labelpos: "c" } : {});

@@ -114,7 +114,7 @@ function concerns(): Concern[] {
       found.push({ tone, icon: "flow", title: `${flow} is ${state}`, detail, link: href("flow", { flow }) });
     }
     if (dead > 0) {
-      const detail = `At ${Object.keys(each.steps).filter((id) => each.steps[id].dead > 0).join(", ")}`;
+      const detail = `Failed at ${Object.keys(each.steps).filter((id) => each.steps[id].dead > 0).join(", ")}`;
       const title = `${counted(dead, "dead letter")} in ${flow}`;
       found.push({ tone: "bad", icon: "alert", title, detail, link: href("dead-letters", { flow }) });
     }

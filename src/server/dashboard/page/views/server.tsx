@@ -21,9 +21,9 @@ export function Server(): VNode {
             { name: "Trigger types", cell: ({ types }) => <code>{types.join(", ")}</code> },
             {
               name: "On",
-              class: "number",
+              class: "controls",
               cell: ({ name, state, essential }) =>
-                essential ? <span class="muted">always</span> : (
+                essential ? <span class="muted">always on</span> : (
                   <Switch
                     label={`Run the ${name} worker`}
                     isOn={state !== "off"}

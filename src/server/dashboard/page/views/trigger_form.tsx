@@ -17,7 +17,7 @@ const COMMON: Schema = {
 
 export function AddTrigger(): VNode {
   const [types, setTypes] = useState<TriggerType[]>(), { run } = useAction();
-  const open = () => run(async () => setTypes((await call("GET /admin/trigger-types")).items) ?? null);
+  const open = () => run(async () => void setTypes((await call("GET /admin/trigger-types")).items));
   return (
     <>
       <Button label="Add a trigger" icon="plus" look="primary" disabled={graphs.value.length === 0} onClick={open} />
