@@ -26,10 +26,10 @@ export function Dialog({ title, children, submit, onClose }: DialogProps & { onC
         <div class="stack">{children}</div>
         <footer>
           <Failure message={failure} />
-          <Button label={submit ? "Cancel" : "Close"} onClick={close} />
+          <Button label={submit && !isBusy ? "Cancel" : "Close"} onClick={close} />
           {submit && (
             <button type="submit" class={submit.isDangerous ? "primary bad" : "primary"} aria-busy={isBusy}>
-              {submit.label}
+              {isBusy ? "Working…" : submit.label}
             </button>
           )}
         </footer>

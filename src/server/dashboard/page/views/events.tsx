@@ -20,6 +20,8 @@ const ICONS: Record<Fate["state"], IconName> = {
   done: "check",
 };
 
+const SHOWN_RECORDS = 5;
+
 export function Events(): VNode {
   const { id } = route.value.params;
   if (!id) return <RecentTraces />;
@@ -96,7 +98,7 @@ function Story({ id }: { id: string }): VNode {
           </Chapter>
           <Chapter icon={ICONS[state]} tone={toneOf(state)}>
             <strong>{sentence(detail)}</strong>
-            {records.map(({ id, step, attempts, due, error }) => (
+            {records.slice(0, SHOWN_RECORDS).map(({ id, step, attempts, due, error }) => (
               <p key={id} class={`callout ${error ? toneOf(state) : "plain"}`}>
                 {error && !detail.includes(error) && <code>{error}</code>}
                 <a
@@ -115,6 +117,7 @@ function Story({ id }: { id: string }): VNode {
                 )}
               </p>
             ))}
+            {records.length > SHOWN_RECORDS && <p class="muted">It has more such records.</p>}
           </Chapter>
         </ol>
       </Card>
