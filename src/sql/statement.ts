@@ -101,6 +101,12 @@ export function onlyReads(sql: string, dialect: Dialect): boolean {
     !words.some((word) => ["into", "update", "delete"].includes(word));
 }
 
+/** The statement without the semicolons and comments after it, so that it can stand inside another. */
+export function withoutEnd(sql: string, dialect: Dialect): string {
+  const last = tokensOf(sql, dialect).findLast(([token]) => token !== ";")!;
+  return sql.slice(0, last.index + last[0].length);
+}
+
 /** Scripts can make up statements without end. */
 const MAX_REMEMBERED = 200;
 

@@ -59,6 +59,21 @@ Deno.test("SQLite: values are exact both ways", async () => {
   );
 });
 
+Deno.test("SQLite: text with a NUL in it is read whole", async () => {
+  for (const encoding of ["UTF-8", "UTF-16be"]) {
+    await using db = await sqlite();
+    await db.json(`pragma encoding = '${encoding}'`);
+    await db.json("create table t (n int, s text)");
+    const text = String.raw`"é\u0000中"`;
+    assert.equal(await db.json("insert into t values (1, ?) returning s", `[${text}]`), `[{"s":${text}}]`);
+    await db.json("insert into t values (2, x'00')");
+    const query = "select * from t order by n desc; -- newest first";
+    assert.equal(await db.json(query), `[{"n":2,"s":"\\\\x00"},{"n":1,"s":${text}}]`);
+    await db.json("alter table t add more");
+    assert.match(await db.json(query), /^\[\{"n":2,.*"more":null/);
+  }
+});
+
 postgresTest("PostgreSQL: values are exact both ways", async () => {
   await using db = await postgres();
   const cases = [

@@ -1,13 +1,13 @@
-import { DatabaseSync, type StatementSync } from "node:sqlite";
+import { DatabaseSync } from "node:sqlite";
 import { dirname } from "pathe";
 import { SoharaError } from "../../core/errors.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
-import type { Value } from "../../core/value.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
-import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { CURSOR_ROWS, type Rows } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
-import { type Cell, fromCell, kindsOfType, toCell } from "./values.ts";
+import { Query } from "./query.ts";
+import { type Cell, toCell } from "./values.ts";
 
 /** How long to wait for another program's lock, in milliseconds. SQLite's own wait would stop the whole process. */
 const LOCK_WAIT = 10_000;
@@ -22,14 +22,14 @@ const ATTACH = 24, ALLOW = 0, DENY = 1;
 const switched = new Set<string>();
 
 interface Prepared extends Statement {
-  statement: StatementSync;
+  query: Query;
 }
 
 export class SqliteDatabase implements Database {
   #connection?: DatabaseSync;
   readonly #statements = new Statements<Prepared>(
     "sqlite",
-    (parsed) => ({ ...parsed, statement: this.prepare(parsed.text) }),
+    (parsed) => ({ ...parsed, query: new Query(this.connection, parsed.text) }),
   );
 
   /** If it `isConfined`, its statements reach no other file. */
@@ -38,15 +38,6 @@ export class SqliteDatabase implements Database {
   /** For use inside `patiently`. */
   get connection(): DatabaseSync {
     return this.#connection ??= this.#connect();
-  }
-
-  /** For use inside `patiently`. Its rows are for `rowsOf`. */
-  prepare(sql: string): StatementSync {
-    // Deno has the method, though its types lack it.
-    const statement = this.connection.prepare(sql) as StatementSync & { setReturnArrays(is: boolean): void };
-    statement.setReadBigInts(true);
-    statement.setReturnArrays(true);
-    return statement;
   }
 
   #connect(): DatabaseSync {
@@ -87,24 +78,26 @@ export class SqliteDatabase implements Database {
 
   query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
     return this.patiently(() => {
-      const { statement, valuesOf } = this.#statements.get(sql, params);
-      return rowsOf(statement, statement.all(...valuesOf(params).map(toCell)) as unknown as Cell[][]);
+      const { query, valuesOf } = this.#statements.get(sql, params);
+      return query.all(valuesOf(params).map(toCell));
     }, signal);
   }
 
   async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
-    let iterator: Iterator<unknown> | undefined, statement: StatementSync;
+    let iterator: Iterator<unknown> | undefined, query: Query;
     const fetch = () => {
       const cells: Cell[][] = [];
       for (let next; cells.length < CURSOR_ROWS && !(next = iterator!.next()).done;) cells.push(next.value as Cell[]);
-      return rowsOf(statement, cells);
+      return query.rowsOf(cells);
     };
     try {
       let part = await this.patiently(() => {
         const prepared = this.#statements.get(sql, params);
-        statement = prepared.statement;
-        iterator = statement.iterate(...prepared.valuesOf(params).map(toCell));
-        return fetch();
+        query = prepared.query;
+        return query.start((statement) => {
+          iterator = statement.iterate(...prepared.valuesOf(params).map(toCell));
+          return fetch();
+        });
       }, signal);
       for (yield part; part.rows.length === CURSOR_ROWS;) yield part = await this.patiently(fetch, signal);
     } finally {
@@ -163,22 +156,4 @@ function restoreJournal(path: string): void {
   } catch {
     // The file is gone or still open elsewhere, and is sound in either mode.
   }
-}
-
-const knownColumns = new WeakMap<StatementSync, ResultColumn[]>();
-
-/** Converts the cells in place. */
-export function rowsOf(statement: StatementSync, cells: Cell[][]): Rows {
-  let columns = knownColumns.get(statement);
-  // `select *` gains a column when its table does.
-  if (!columns || (cells.length > 0 && cells[0].length !== columns.length)) {
-    columns = withDistinctNames(
-      statement.columns().map(({ name, type }) => ({ name, kinds: kindsOfType(type ?? "") })),
-    );
-    knownColumns.set(statement, columns);
-  }
-  for (const row of cells as (Cell | Value)[][]) {
-    for (let i = 0; i < row.length; i++) row[i] = fromCell(row[i] as Cell, columns[i].kinds);
-  }
-  return { columns, rows: cells as Value[][] };
 }

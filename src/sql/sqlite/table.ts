@@ -35,7 +35,8 @@ import {
   type TableColumn,
   type Writing,
 } from "../table.ts";
-import { rowsOf, SqliteDatabase } from "./database.ts";
+import { SqliteDatabase } from "./database.ts";
+import { Query } from "./query.ts";
 import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
 
 const TYPES: ColumnType[] = [
@@ -146,7 +147,7 @@ export class SqliteTable implements Table {
       for (let first = 0; first < rows.length; first += most) {
         const count = Math.min(most, rows.length - first);
         if (cells.length !== count * width) {
-          statement = this.database.prepare(this.#insertion(run, writing, count));
+          statement = this.database.connection.prepare(this.#insertion(run, writing, count));
           cells = new Array(count * width).fill(null);
         }
         readers.forEach((read, index) => {
@@ -160,11 +161,11 @@ export class SqliteTable implements Table {
   watch(_: Session, run: Run, writing: Writing): Promise<RowChange[]> {
     return this.database.patiently(() => {
       const readers = this.#readersOf(run), names = namesOf(run), { mode, key } = writing;
-      const insert = this.database.prepare(`${this.#insertion(run, writing, 1)} RETURNING *`);
+      const { connection } = this.database;
+      const insert = new Query(connection, `${this.#insertion(run, writing, 1)} RETURNING *`);
       const find = mode === "upsert" &&
-        this.database.prepare(`SELECT * FROM ${this.sql} WHERE (${listOf(key)}) = (${key.map(() => "?")})`);
-      const first = (statement: StatementSync, cells: Cell[]) =>
-        recordsOf(rowsOf(statement, statement.all(...cells) as unknown as Cell[][])).at(0);
+        new Query(connection, `SELECT * FROM ${this.sql} WHERE (${listOf(key)}) = (${key.map(() => "?")})`);
+      const first = (query: Query, cells: Cell[]) => recordsOf(query.all(cells)).at(0);
       return Array.from(run.batch.rows).flatMap((row) => {
         const cells = readers.map((read) => read(row));
         const old = find && first(find, key.map((name) => cells[names.indexOf(name)])) || null;
