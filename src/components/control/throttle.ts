@@ -32,8 +32,8 @@ function intervalOf(rate: string): number {
 
 /** Timers run this many milliseconds late. That much is made up for, or high rates would never be reached. */
 const TIMER_SLACK = 4;
-/** The state entry with the time at which the next record may leave. */
-const NEXT = "next";
+/** The state entry with the last record's slot. The next follows from the rate, which may have been edited since. */
+const LAST = "last";
 
 class Throttle implements Operator {
   constructor(readonly interval: number, readonly context: StepContext) {}
@@ -43,7 +43,7 @@ class Throttle implements Operator {
     if (batch.size === 0) return await out.emit(batch);
     // Kept apart, since a short interval would vanish when added to a time since the epoch.
     const start = clock.now();
-    let next = Math.max(Number(state.get(NEXT) ?? 0) - start, 0);
+    let next = Math.max(Math.min(Number(state.get(LAST) ?? -Infinity) - start, 0) + interval, 0);
     for (let sent = 0; sent < batch.size;) {
       const wait = Math.ceil(next) - (clock.now() - start);
       if (wait > 0) await sleep(clock, wait, signal);
@@ -53,6 +53,6 @@ class Throttle implements Operator {
       next += count * interval;
       await out.emit(batch.slice(sent, sent += count));
     }
-    state.set(NEXT, start + next);
+    state.set(LAST, start + next - interval);
   }
 }

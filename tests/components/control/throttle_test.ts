@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { holds, serving } from "../../server/support.ts";
 import { chain, runGraph } from "../../support/graph.ts";
 
 /** The seconds at which the records leave a throttle, on a clock that jumps to whatever is waited for. */
@@ -38,4 +39,15 @@ Deno.test("a bad rate fails the check", async () => {
   for (const rate of ["100", "0/s", "5/fortnight", "fast"]) {
     await assert.rejects(departures(1, rate), /is not a rate|100\/m/);
   }
+});
+
+Deno.test("after a restart the next record waits by the new rate, not the old", async () => {
+  const flow = (rate) =>
+    `triggers: [{ type: manual }]\nsteps: [{ type: throttle, rate: ${rate} }, { type: file, path: out.jsonl }]`;
+  await using served = await serving({ "a.yaml": flow("1/d") });
+  await served.send("a", [1]);
+  served.write("a.yaml", flow("100/s"));
+  await served.restart();
+  await served.submit("a", [2]);
+  await holds(served, "out.jsonl", [1, 2]);
 });
