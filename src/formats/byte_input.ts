@@ -30,7 +30,7 @@ export async function openInput(
 ): Promise<ByteInput> {
   const raw = openRaw(path, name);
   if (compression === "none" && encoding === "utf-8") return raw;
-  const reader = (await asUtf8(streamOf(raw), name, compression, encoding)).getReader();
+  const reader = (await asUtf8(streamOf(raw), name, compression, encoding, true)).getReader();
   return new ChunkedInput(async () => (await reader.read()).value, raw);
 }
 
@@ -39,12 +39,16 @@ export function chunkedInput(next: () => Promise<Uint8Array | undefined>): ByteI
   return new ChunkedInput(next, { consumed: 0, close() {} });
 }
 
-/** Decompresses and transcodes. `name` is for messages. */
+/**
+ * Decompresses and transcodes. `name` is for messages. With `keepsFaults`, bytes that mean nothing in the encoding
+ * become bytes that are not UTF-8, so that a reader fails just their record.
+ */
 export async function asUtf8(
   stream: ReadableStream<Uint8Array>,
   name: string,
   compression: Compression,
   encoding: string,
+  keepsFaults = false,
 ): Promise<ReadableStream<Uint8Array>> {
   if (compression !== "none") {
     const { decompressor } = await import("./compression.ts");
@@ -53,16 +57,25 @@ export async function asUtf8(
       (error) => `${name} is cut short or is not ${compression}: ${messageOf(error)}`,
     );
   }
-  if (encoding !== "utf-8") {
-    const text = stream.pipeThrough(
-      new TextDecoderStream(encoding, { fatal: true }) as ReadableWritablePair<string, Uint8Array>,
-    );
-    stream = explained(
-      text.pipeThrough(new TextEncoderStream()),
-      () => `${name} is not valid ${encoding}; check \`encoding\``,
-    );
+  if (encoding === "utf-8") return stream;
+  // A fault shows as U+FFFD, which these encodings can also spell.
+  const fatal = !keepsFaults || /^(utf-16|gb18030)/.test(encoding);
+  const decoder = new TextDecoder(encoding, { fatal }), encoder = new TextEncoder();
+  const encode = (text: string) =>
+    fatal || !text.includes("\ufffd") ? encoder.encode(text) : spoilt(encoder.encode(text));
+  const transcoder = new TransformStream<Uint8Array, Uint8Array>({
+    transform: (bytes, controller) => controller.enqueue(encode(decoder.decode(bytes, { stream: true }))),
+    flush: (controller) => controller.enqueue(encode(decoder.decode())),
+  });
+  return explained(stream.pipeThrough(transcoder), () => `${name} is not valid ${encoding}; check \`encoding\``);
+}
+
+/** Turns each U+FFFD into a sequence that is cut short, which a lenient decoder shows as U+FFFD again. */
+function spoilt(bytes: Uint8Array): Uint8Array {
+  for (let at = 0; at < bytes.length; at++) {
+    if (bytes[at] === 0xef && bytes[at + 1] === 0xbf && bytes[at + 2] === 0xbd) bytes[at] = 0xf0;
   }
-  return stream;
+  return bytes;
 }
 
 function openRaw(path: string, name: string): ByteInput {

@@ -70,7 +70,7 @@ export class Decoder {
 
     const origin = { ...this.origin, position: this.origin.position + cursor.offset, line: cursor.line };
     const scan = reader.scan(chunk, cursor.dialect!, cursor.state, arena);
-    const piece = pieceOf(chunk, scan, cursor.dialect!, origin, arena);
+    const piece = pieceOf(reader, chunk, scan, cursor.dialect!, origin, arena);
     this.skip(scan.end - chunk.start, linesOf(chunk, scan, cursor.dialect!));
     cursor.state = scan.state ?? 0;
     if (!scan.fatal) this.#hold(chunk, scan.end);
@@ -104,10 +104,13 @@ export class Decoder {
     try {
       head = this.reader.head(chunk);
     } catch (error) {
-      throw error instanceof SoharaError ? this.#error(error.message) : error;
+      if (!(error instanceof SoharaError)) throw error;
+      // A name that can't be read is the cause of its not being found.
+      const isReadable = isUtf8(chunk.bytes, chunk.start, chunk.bytes.indexOf(LF, chunk.start));
+      throw this.#error(isReadable ? error.message : misencoded(this.reader));
     }
     if (!head) return false;
-    if (!isUtf8(chunk.bytes, chunk.start, head.end)) throw this.#error(NOT_UTF8);
+    if (!isUtf8(chunk.bytes, chunk.start, head.end)) throw this.#error(misencoded(this.reader));
     if (head.note) this.note(`${this.origin.file}: ${head.note}`);
     this.cursor.dialect = head.dialect;
     this.skip(head.end - chunk.start, countByte(chunk.view, chunk.start, head.end, head.dialect.newline));
@@ -131,7 +134,7 @@ export function decodeAlone(
   const resting = dialect.restingState ?? 0;
   const scan = reader.scan(chunk, dialect, resting, arena);
   if (scan.end < chunk.end || scan.fatal || (scan.state ?? 0) !== resting) return undefined;
-  return { piece: pieceOf(chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
+  return { piece: pieceOf(reader, chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
 }
 
 /** Decodes input that is all in memory, such as the body of a request. It has no byte order mark. */
@@ -145,14 +148,17 @@ function linesOf(chunk: Chunk, scan: Scan, { newline }: Dialect): number {
   return scan.lines ?? countByte(chunk.view, chunk.start, scan.end, newline);
 }
 
-const NOT_UTF8 = "the text is not UTF-8. Set `encoding` to the one it was saved in, such as windows-1252 or gbk";
+function misencoded({ encoding = "utf-8" }: Reader): string {
+  if (encoding !== "utf-8") return `the text is not valid ${encoding}; check \`encoding\``;
+  return "the text is not UTF-8. Set `encoding` to the one it was saved in, such as windows-1252 or gbk";
+}
 
 function tooLarge(): string {
   return `the record is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
 }
 
 /** Adds what all formats share to a scan: provenance, and the checks of encoding and size. */
-function pieceOf(chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin, arena: Arena): Piece {
+function pieceOf(reader: Reader, chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin, arena: Arena): Piece {
   const { bytes, view, start } = chunk;
   const { source, timestamp, file, metadata, line: firstLine } = origin;
   // Records are mostly asked for in order, so counting goes on from the last one.
@@ -181,7 +187,7 @@ function pieceOf(chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin,
   const bad = [...scan.bad];
   const isValid = !scan.mayBeNonAscii || isUtf8(bytes, start, scan.end);
   const problemOf = (start: number, end: number) =>
-    end - start > MAX_RECORD_BYTES ? tooLarge() : isValid || isUtf8(bytes, start, end) ? undefined : NOT_UTF8;
+    end - start > MAX_RECORD_BYTES ? tooLarge() : isValid || isUtf8(bytes, start, end) ? undefined : misencoded(reader);
   if (!isValid || scan.end - start > MAX_RECORD_BYTES) {
     batch = batch.where((row) => {
       const start = scan.startOf(row), end = scan.endOf(row), problem = problemOf(start, end);

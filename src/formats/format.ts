@@ -67,6 +67,8 @@ export interface Reader<D extends Dialect = Dialect> {
   scan(chunk: Chunk, dialect: D, state: number, arena: Arena): Scan;
   /** What usually makes a record of this format run past the size limit. */
   overrunHint: string;
+  /** What the input was transcoded from. */
+  encoding?: string;
 }
 
 /** The writing half of a text format. */

@@ -12,8 +12,11 @@ export const TEXT_FORMATS = ["csv", "tsv", "json", "jsonl", "text"] as const;
 export type TextFormat = typeof TEXT_FORMATS[number];
 
 export function readerOf(format: TextFormat, options: ReadOptions): Reader {
-  if (format === "csv" || format === "tsv") return csvReader(options, format === "csv" ? ",;\t|" : "\t");
-  return format === "text" ? textReader : jsonReader(format === "jsonl");
+  const { encoding } = options;
+  if (format === "csv" || format === "tsv") {
+    return { ...csvReader(options, format === "csv" ? ",;\t|" : "\t"), encoding };
+  }
+  return { ...format === "text" ? textReader : jsonReader(format === "jsonl"), encoding };
 }
 
 export async function encoderOf(format: TextFormat | "table", options: WriteOptions): Promise<Encoder> {

@@ -52,6 +52,20 @@ Deno.test("another encoding is read when it is named, and refused when it is not
   assert.match((await reading(utf16)).error.message, /`encoding: utf-16le`/);
 });
 
+Deno.test("a byte that is not in the encoding fails only its row", async () => {
+  const gbk = { "in.csv": Uint8Array.of(...utf8("a,b\n1,"), 0xce, 0xf7, ...utf8("\n2,"), 0xce, ...utf8("\n3,x\n")) };
+  const { out, error } = await reading(gbk, { encoding: "gbk" });
+  assert.deepEqual(out, [{ a: 1, b: "西" }]);
+  assert.match(error.message, /in\.csv:3: the text is not valid gbk/);
+  const goingOn = await reading(gbk, { encoding: "gbk", on_error: "continue" });
+  assert.deepEqual(goingOn.out, [{ a: 1, b: "西" }, { a: 3, b: "x" }]);
+});
+
+Deno.test("a header in another encoding is blamed on that, and not on a column that is missed", async () => {
+  const { error } = await reading({ "in.csv": Uint8Array.of(0xce, 0xf7, ...utf8("\n1\n")) }, { types: { 西: "int" } });
+  assert.match(error.message, /in\.csv:1: the text is not UTF-8/);
+});
+
 Deno.test("a source's schema converts each record or fails it", async () => {
   const schema = [{ name: "amount", type: "decimal" }, { name: "day", type: "date", format: "%d.%m.%Y" }];
   const files = { "in.csv": "Amount;day\n0,10;01.02.2026\nlots;02.02.2026\n1.000,20;03.02.2026\n" };
