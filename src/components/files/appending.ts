@@ -66,7 +66,7 @@ export async function appendFile(path: string, targetPath: string, triedAt?: num
 }
 
 /** How much of `source` stands in `target` from `offset` on, where they agree until one of them ends. Otherwise 0. */
-function addedBefore(source: Deno.FsFile, target: Deno.FsFile, offset: number): number {
+export function addedBefore(source: Deno.FsFile, target: Deno.FsFile, offset: number): number {
   const ours = new Uint8Array(COPY_BYTES), theirs = new Uint8Array(COPY_BYTES);
   for (let at = 0;;) {
     source.seekSync(at, Deno.SeekMode.Start);

@@ -20,6 +20,12 @@ export class SpoolFolder {
     }
   }
 
+  /** The paths of all sinks' folders there. */
+  static allIn(parent: string): string[] {
+    return Array.from(Deno.readDirSync(parent), ({ name }) => name).filter((name) => /^\.sohara-.*\.part$/.test(name))
+      .map((name) => `${parent}/${name}`);
+  }
+
   /** This very folder with all that is in it, unless a process is using it. */
   static tryClaim(path: string): SpoolFolder | undefined {
     Deno.mkdirSync(path, { recursive: true });

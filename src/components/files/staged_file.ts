@@ -99,8 +99,13 @@ export class StagedFile {
     if (this.#wasSealedBefore && !statIfExists(this.#result)) return;
     if (!isAdded || !statIfExists(target)) return await this.#replaceWith(this.#result);
     const { appendFile } = await import("./appending.ts");
-    await appendFile(this.#result, target, this.#wasSealedBefore ? sealed!.base : undefined);
-    if (this.isDurable) await syncFile(target);
+    if (this.isDurable) {
+      await appendFile(this.#result, target, this.#wasSealedBefore ? sealed!.base : undefined);
+      await syncFile(target);
+    } else {
+      const { whileNoted } = await import("./cut_append.ts");
+      await whileNoted(this.#result, target, () => appendFile(this.#result, target));
+    }
     Deno.removeSync(this.#result);
   }
 

@@ -137,9 +137,12 @@ export class StagedWriter extends FileWriter {
 
   async #stage(path: string): Promise<Output> {
     const { settings, context: { plan, step, folder: workFolder } } = this;
-    const existing = statIfExists(path), target = followLinks(path);
+    const target = followLinks(path);
     Deno.mkdirSync(dirname(target), { recursive: true });
     const parent = this.path.fixed === undefined ? this.path.folder : dirname(target);
+    if (settings.append && !this.#folder) {
+      (await import("./cut_append.ts")).undoCutAppends(parent, (message) => this.context.log("warn", message));
+    }
     this.#folder ??= SpoolFolder.claim(parent, workFolder ?? `${plan.name} ${step.id}`);
     this.#hasNewNames = true;
     // The end of a JSON array or a Parquet file has to be written again, so that is done to a copy.
@@ -151,7 +154,7 @@ export class StagedWriter extends FileWriter {
     };
     const file = this.#fileOf(staging);
     file.create();
-    if (!settings.append || !existing?.size) return new Output(file, false);
+    if (!settings.append || !statIfExists(path)?.size) return new Output(file, false);
 
     if (settings.format === "parquet") {
       const { framesOf } = await import("./parquet_writer.ts");
