@@ -128,3 +128,31 @@ Deno.test("a table aligns by display width and shows control characters", async 
     "city       n\n-------  ---\n東京       5\na\\u001b  120\n",
   );
 });
+
+Deno.test("a real header is not taken for a title", () => {
+  for (
+    const [input, names] of Object.entries({
+      "tags\na;b;c\nd;e;f\ng;h;i\n": ["tags"],
+      "Agent\nMoz (X11; Linux; x64)\nMoz (Win; NT; x64)\n": ["Agent"],
+      "address\n1 Main St, Salem, IL\n2 Oak Rd, Dover, DE\n": ["address"],
+      "Name,Tags\nx,a;b;c\ny,d;e;f\nz,1,g;h;i\n": ["Name", "Tags"],
+      "Name,City,Note\n\nBob,NY\nAl,LA\nCy,SF\n": ["Name", "City", "Note"],
+      "Name,City\n\nBob,NY,\nAl,LA,\nCy,SF,\n": ["Name", "City"],
+      "Name,City,,\n\nBob,NY,,\nAl,LA,moved,\nCy,SF,,\n": ["Name", "City", "column_3"],
+      ",Count\nfoo,NA\nbar,3\nbaz,4\n": ["column_1", "Count"],
+      "name,,\nBob,NY,x\nAl,LA,y\n": ["name", "column_2", "column_3"],
+    })
+  ) {
+    const { batches, notes } = decode("csv", input);
+    assert.deepEqual([batches[0].backing.shapes[0].names, notes], [names, []], input);
+  }
+});
+
+Deno.test("a title is skipped above years, and above a table of only text", async () => {
+  for (const title of ["Population\n", "Population,,\n", "Population,,\n,,\n", "Of,May\n\n"]) {
+    assert.equal(await toJsonl(`${title}name,city,land\nAda,Köln,DE\n`), '{"name":"Ada","city":"Köln","land":"DE"}\n');
+  }
+  for (const title of ["Population\n", "Population,,\n", "Population,,\n,,\n"]) {
+    assert.equal(await toJsonl(`${title}land,2020,2021\nDE,83,84\n`), '{"land":"DE","2020":83,"2021":84}\n');
+  }
+});

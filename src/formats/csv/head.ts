@@ -6,10 +6,12 @@ import { type Chunk, type Head, newlineOf, TAB } from "../format.ts";
 import type { CellType, ReadOptions } from "../options.ts";
 import { type CsvColumn, type CsvDialect, typedCell } from "./dialect.ts";
 import type { CsvSyntax } from "./row.ts";
-import { findTable, type SampledRow, sampleRows } from "./table_finder.ts";
+import { isPlaceholder, type SampledRow, sampleRows } from "./sample.ts";
+import { findTable } from "./table_finder.ts";
 
 const INFERENCE_ROWS = 1000;
-const PLACEHOLDERS = new Set(["n/a", "na", "null", "-", "#n/a"]);
+/** Rows so large that a thousand would not fit in memory are typed from fewer. */
+const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
 
 /** Works out the delimiter, the header and the column types. `delimiters` are the candidates, the default first. */
 export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string): Head<CsvDialect> | undefined {
@@ -34,10 +36,9 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const first = rows.at(titleRows);
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
   if (header?.isFaulty) {
+    const text = header.cells.join(String.fromCharCode(syntax.delimiter));
     throw new SoharaError(
-      `the header has a misplaced or unclosed quote: ${
-        show(header.cells.join(String.fromCharCode(syntax.delimiter)))
-      }. ` +
+      `the header has a misplaced or unclosed quote: ${show(text)}. ` +
         "Mend it, or set `skip_rows` if it is a title, or `quotes: none` if this file quotes nothing",
     );
   }
@@ -50,9 +51,6 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
     note: titleRows ? `skipped the title ${show(rows[0].cells.join(" ").trim())} above the header` : undefined,
   };
 }
-
-/** Rows so large that a thousand would not fit in memory are typed from fewer. */
-const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
 
 function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
   return { delimiter, quotes: options.quotes ?? (delimiter === TAB ? "loose" : "strict"), isSpaced: false };
@@ -92,7 +90,7 @@ function inferType(rows: SampledRow[], index: number, marks: CsvColumn["marks"],
   for (const row of rows) {
     if (type === "number" && !marks && row.hasShortNumber(index)) continue;
     const cell = row.cell(index);
-    if (cell === "" || nulls.includes(cell) || PLACEHOLDERS.has(cell.toLowerCase())) continue;
+    if (cell === "" || nulls.includes(cell) || isPlaceholder(cell)) continue;
     type ??= typedCell(cell, { type: "bool" }) === undefined ? "number" : "bool";
     if (typedCell(cell, { type, marks }) === undefined) return "string";
   }
