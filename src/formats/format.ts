@@ -2,6 +2,7 @@ import type { Arena } from "../core/arena.ts";
 import type { Backing, Batch } from "../core/batch.ts";
 import type { RecordError } from "../core/errors.ts";
 import type { Report } from "../core/step.ts";
+import { countByte } from "./words.ts";
 
 export const LF = 0x0a, CR = 0x0d, QUOTE = 0x22, BACKSLASH = 0x5c, SPACE = 0x20, TAB = 0x09;
 
@@ -48,7 +49,7 @@ export interface Scan {
   bad: BadSpan[];
   /** What lies beyond is an unfinished record. */
   end: number;
-  /** How many of the dialect's `newline` lie before `end`, where the scanner knows without another pass. */
+  /** How many of the dialect's `newline` lie before `end`, where the scanner knows and every record ends in one. */
   lines?: number;
   /** False promises that the bytes before `end` are ASCII. */
   mayBeNonAscii: boolean;
@@ -89,9 +90,17 @@ export function cutAtLine(block: Uint8Array): number {
   return block.lastIndexOf(LF) + 1 || block.lastIndexOf(CR, -2) + 1;
 }
 
-/** LF, unless the chunk's lines end in CR alone. */
-export function newlineOf({ bytes, start, end }: Chunk): number {
-  const text = bytes.subarray(start, end);
-  const first = text.indexOf(CR);
-  return first >= 0 && first < text.length - 1 && !text.subarray(0, first + 2).includes(LF) ? CR : LF;
+const NEWLINE_SAMPLE_BYTES = 2 ** 16;
+
+/** LF, unless the chunk's first line and most others end in CR alone. */
+export function newlineOf({ bytes, view, start, end }: Chunk): number {
+  const text = bytes.subarray(start, end), first = text.indexOf(CR);
+  if (first < 0 || first === text.length - 1 || text.subarray(0, first + 2).includes(LF)) return LF;
+  // Some programs end every line in CR CR LF, and that too must count as LF.
+  const sampleEnd = Math.min(start + first + NEWLINE_SAMPLE_BYTES, end);
+  let lone = 0;
+  for (let at = start; at < sampleEnd - 1; at++) {
+    if (bytes[at] === CR && bytes[at + 1] !== CR && bytes[at + 1] !== LF) lone++;
+  }
+  return lone > countByte(view, start, sampleEnd, LF) ? CR : LF;
 }

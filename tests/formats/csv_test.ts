@@ -156,3 +156,15 @@ Deno.test("a title is skipped above years, and above a table of only text", asyn
     assert.equal(await toJsonl(`${title}land,2020,2021\nDE,83,84\n`), '{"land":"DE","2020":83,"2021":84}\n');
   }
 });
+
+Deno.test("a stray CR changes neither where lines end nor their numbers", async () => {
+  assert.deepEqual(decode("csv", '"a\rb",c\n1,2\n3,4\n').lines, [2, 3]);
+  assert.deepEqual(decode("csv", "a,b\r\r\n1,2\r\r\n3,4\r\r\n").lines, [2, 3]);
+  assert.deepEqual(decode("csv", 'a,b\r1,"x\ny"\r3,4\r').lines, [2, 3]);
+  assert.deepEqual(decode("jsonl", "1\r\r\n2\r\r\n").errors, []);
+  assert.equal(decode("text", "10%\r100%\ndone\nnext\n").records.length, 3);
+
+  const head = "a,b\r\n" + "1,2\r\n".repeat(1000) + "3,4\r";
+  const { lines } = decode("csv", head + "\n5,6\r\n7,8\r\n", { cuts: [head.length, head.length + 10] });
+  assert.deepEqual(lines.slice(-3), [1002, 1003, 1004]);
+});

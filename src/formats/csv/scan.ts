@@ -28,7 +28,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena
     endOf,
     bad: scanner.bad,
     end: scanner.at,
-    lines: dialect.newline === LF ? scanner.lines : undefined,
+    lines: dialect.newline === LF && !scanner.hasLoneCr ? scanner.lines : undefined,
     mayBeNonAscii: (scanner.seen & HIGH_BITS) !== 0,
     fatal: scanner.fatal,
   };
@@ -45,7 +45,9 @@ class Scanner {
   marks: Int32Array;
   rowCount = 0;
   at: number;
+  /** How many LF lie before `at`, unless some row ends in a CR alone. */
   lines = 0;
+  hasLoneCr = false;
   /** All the words read, ORed together. */
   seen = 0;
   hasControls = false;
@@ -114,7 +116,7 @@ class Scanner {
           const opening = bytes[rowStart];
           if (mark !== first + stride - 1 || next > end) break scan;
           if ((opening <= SPACE || opening === delimiter) && isBlankAt(bytes, rowStart, delimiter)) break scan;
-          if (bytes[next - 1] === CR) innerLines--;
+          if (bytes[next - 1] === CR) this.hasLoneCr = true;
           marks[mark++] = at + 1;
           rowStart = next;
           rowInnerLines = innerLines;
@@ -145,7 +147,9 @@ class Scanner {
         return false;
       }
     }
-    this.lines += countByte(this.chunk.view, start, this.at = splitter.next, LF);
+    this.at = splitter.next;
+    this.lines += countByte(this.chunk.view, start, this.at, LF);
+    this.hasLoneCr ||= this.chunk.bytes[this.at - 1] === CR;
     return true;
   }
 
@@ -169,9 +173,8 @@ class Scanner {
     if (fault) {
       return `${field} goes on after its closing quote. Double each quote inside it, or look for an unclosed quote`;
     }
-    const widths = `the row has ${fieldCount} field${
-      fieldCount === 1 ? "" : "s"
-    }, but the header has ${columns.length}`;
+    const fields = fieldCount === 1 ? "1 field" : `${fieldCount} fields`;
+    const widths = `the row has ${fields}, but the header has ${columns.length}`;
     if (fieldCount > columns.length) {
       return `${widths}. Quote fields that hold the delimiter, or set \`delimiter\`, or \`skip_rows\` if a title stands above the header`;
     }
