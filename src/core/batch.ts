@@ -3,7 +3,7 @@ import type { ByteWriter } from "./bytes.ts";
 import { Column, GatheredColumn, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
 import { SoharaError } from "./errors.ts";
 import type { Lineage } from "./lineage.ts";
-import { Shape, ShapeList } from "./shape.ts";
+import { Shape, ShapeList, someHas } from "./shape.ts";
 import { nearest } from "./suggest.ts";
 import type { Fields, Value } from "./value.ts";
 
@@ -96,7 +96,7 @@ export class Batch {
 
   /** Whether any row of the backing has this field. */
   has(name: string): boolean {
-    return this.backing.shapes.some((shape) => shape.has(name));
+    return someHas(this.backing.shapes, name);
   }
 
   /** The field of exactly this name; all `null` if there is none. */

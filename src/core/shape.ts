@@ -62,3 +62,14 @@ export class ShapeList {
     return index;
   }
 }
+
+/** A common name is met within this many shapes. */
+const FEW_SHAPES = 64;
+const allNames = new WeakMap<readonly Shape[], Set<string>>();
+
+/** Whether any of the shapes has the name. There may be a shape and a name for each row, so a long list is indexed. */
+export function someHas(shapes: readonly Shape[], name: string): boolean {
+  for (let i = 0; i < shapes.length && i < FEW_SHAPES; i++) if (shapes[i].has(name)) return true;
+  if (shapes.length <= FEW_SHAPES) return false;
+  return allNames.getOrInsertComputed(shapes, () => new Set(shapes.flatMap(({ names }) => names))).has(name);
+}

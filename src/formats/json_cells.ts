@@ -97,9 +97,8 @@ export class JsonCells extends Column implements Copyable {
   override child(name: string): Column {
     let child = (this.#children ??= new Map()).get(name);
     if (!child) {
-      const spans = { bytes: this.#bytes, view: this.#view, marks: new Int32Array(2), stored: this.#stored };
-      const find = (row: number) => this.#findMember(row, name, spans.marks);
-      this.#children.set(name, child = new MemberCells({ ...spans, first: 0, stride: 0 }, find));
+      const source = { bytes: this.#bytes, view: this.#view, stored: this.#stored };
+      this.#children.set(name, child = new MemberCells(source, (row, span) => this.#findMember(row, name, span)));
     }
     return child;
   }
@@ -186,16 +185,22 @@ export class JsonCells extends Column implements Copyable {
   }
 }
 
-/** A member of the objects in other cells, looked up when its row is asked for. */
-class MemberCells extends JsonCells {
+/** A member of objects, looked up when its row is asked for. `find` puts its start and end in `span`. */
+export class MemberCells extends JsonCells {
+  readonly #span: Int32Array;
   #row = -1;
 
-  constructor(spans: JsonSpans, readonly find: (row: number) => void) {
-    super(spans);
+  constructor(
+    source: Pick<JsonSpans, "bytes" | "view" | "stored">,
+    readonly find: (row: number, span: Int32Array) => void,
+  ) {
+    const span = new Int32Array(2);
+    super({ ...source, marks: span, first: 0, stride: 0 });
+    this.#span = span;
   }
 
   protected override markOf(row: number): number {
-    if (row !== this.#row) this.find(this.#row = row);
+    if (row !== this.#row) this.find(this.#row = row, this.#span);
     return 0;
   }
 }

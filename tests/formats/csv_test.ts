@@ -157,7 +157,7 @@ Deno.test("a title is skipped above years, and above a table of only text", asyn
   }
 });
 
-Deno.test("a stray CR changes neither where lines end nor their numbers", async () => {
+Deno.test("a stray CR changes neither where lines end nor their numbers", () => {
   assert.deepEqual(decode("csv", '"a\rb",c\n1,2\n3,4\n').lines, [2, 3]);
   assert.deepEqual(decode("csv", "a,b\r\r\n1,2\r\r\n3,4\r\r\n").lines, [2, 3]);
   assert.deepEqual(decode("csv", 'a,b\r1,"x\ny"\r3,4\r').lines, [2, 3]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { convert, decode, utf8 } from "../support/formats.ts";
+import { convert, decode, encode, utf8 } from "../support/formats.ts";
 
 Deno.test("JSON is an array, one value or one per line, also when it comes a byte at a time", async () => {
   const record = '{"s":"中😀","2":1.10,"1":{"id":8202522731445525542}}';
@@ -56,4 +56,17 @@ Deno.test("text is a line per record, blank ones too", async () => {
   );
   assert.equal(await convert("jsonl", "text", '{"n":1,"line":"a"}\n{"only":2}\n"bare"\n'), "a\n2\nbare\n");
   await assert.rejects(convert("jsonl", "text", '{"a":1,"b":2}'), /needs a field `line`/);
+});
+
+Deno.test("records whose names never repeat take memory in proportion to their number", async () => {
+  const lines = Array.from({ length: 5000 }, (_, n) => `{"id": ${n}, "k${n}": "v\\n${n}"}\n`).join("");
+  const { batches } = decode("jsonl", lines), { arena } = batches[0], { int32 } = arena;
+  let marks = 0;
+  arena.int32 = (length) => (marks += length, int32(length));
+  try {
+    assert.equal(await encode("jsonl", batches), lines.replaceAll(" ", ""));
+  } finally {
+    arena.int32 = int32;
+  }
+  assert.ok(marks < 100 * 5000, `${marks} marks`);
 });

@@ -1,7 +1,7 @@
 import type { Arena } from "../../core/arena.ts";
 import { isJsonSpace } from "../../core/json_read.ts";
 import { type Chunk, LF, QUOTE, type Scan } from "../format.ts";
-import { JsonCells } from "../json_cells.ts";
+import { JsonCells, MemberCells } from "../json_cells.ts";
 import { HIGH_BITS } from "../words.ts";
 import { ChunkReader } from "./chunk_reader.ts";
 import type { MatchState } from "./matcher.ts";
@@ -9,6 +9,12 @@ import { Layout, type Patterns } from "./patterns.ts";
 
 /** Marks per byte in the last chunk, by which the next one's array is sized. */
 let density = 0.1;
+
+/**
+ * A column's own marks take room for every row. Where names hardly repeat, as when they are ids, that would grow with
+ * the square of the rows, so all columns together get only this many times the marks of the table.
+ */
+const MARKS_FOR_COLUMNS = 8;
 
 /**
  * Checks JSON records and notes where their members lie. Each row's marks are its own span and then one span per
@@ -148,6 +154,16 @@ export class RecordTable implements MatchState {
     };
     const spanOf = ({ shape, members }: Layout, name: string) =>
       shape.has(name) ? members[shape.indexOf(name)] + 1 : -1;
+    let spareMarks = MARKS_FOR_COLUMNS * used;
+    const column = (name: string): JsonCells => {
+      spareMarks -= 2 * rowCount;
+      if (spareMarks >= 0) return cells(layouts.map((layout) => spanOf(layout, name)));
+      return new MemberCells({ bytes, view }, (row, found) => {
+        const span = spanOf(layouts[rows[2 * row + 1]], name), mark = rows[2 * row] + 2 * span;
+        found[0] = span < 0 ? 0 : marks[mark];
+        found[1] = span < 0 ? 0 : marks[mark + 1];
+      });
+    };
     const shapeOf = isUniform ? undefined : arena.int32(rowCount);
     if (shapeOf) { for (let row = 0; row < rowCount; row++) shapeOf[row] = rows[2 * row + 1]; }
     return {
@@ -156,7 +172,7 @@ export class RecordTable implements MatchState {
         shapes: layouts.map((layout) => layout.shape),
         shapeOf,
         hasFixedColumns: false,
-        column: (name) => cells(layouts.map((layout) => spanOf(layout, name))),
+        column,
         whole: cells(layouts.map(() => 0)),
         isEdited: !this.#isWhole,
       },
