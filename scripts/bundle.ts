@@ -2,6 +2,7 @@
 import { pathToFileURL } from "node:url";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
+import parquetBinary from "../src/formats/parquet/binary.ts";
 import { pageScript } from "../src/server/dashboard/script.ts";
 import { BUNDLE_FLAGS, deno } from "./deno.ts";
 import { notices } from "./notices.ts";
@@ -11,6 +12,8 @@ const SHEBANG = `#!/usr/bin/env -S deno run ${BUNDLE_FLAGS.join(" ")}\n`;
 const scratch = await Deno.makeTempDir(), builtScript = `${scratch}/script.js`, importMap = `${scratch}/imports.json`;
 addEventListener("unload", () => Deno.removeSync(scratch, { recursive: true }));
 await Deno.writeTextFile(builtScript, `export const pageScript = async () => ${JSON.stringify(await pageScript())};`);
+const binaryLoader = `${scratch}/binary.js`;
+await Deno.writeTextFile(binaryLoader, 'export default Deno.readFileSync(new URL("parquet.wasm", import.meta.url));');
 
 const imports = {
   ...manifest.imports,
@@ -18,6 +21,8 @@ const imports = {
   yaml: new URL("../browser/index.js", import.meta.resolve("yaml")).href,
   // The bundle has no source to build the dashboard from, so it carries the result.
   [import.meta.resolve("../src/server/dashboard/script.ts")]: pathToFileURL(builtScript).href,
+  // As Base64 in a chunk, five megabytes would be parsed and decoded by every thread.
+  [import.meta.resolve("../src/formats/parquet/binary.ts")]: pathToFileURL(binaryLoader).href,
 };
 
 const EDITS: [pattern: RegExp, replacement: string][] = [
@@ -28,8 +33,6 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
     /import ?\{ ?createRequire as (__deno_internal_createRequire) ?\} from "node:module";/g,
     'const $1=(url)=>(id)=>process.getBuiltinModule("node:module").createRequire(url)(id);',
   ],
-  // The bundler decodes embedded bytes, such as Parquet's wasm, in a loop of its own.
-  [/\(\(\)=>\{for\(var \w+=new Uint8Array\(128\),[^}]+<<6\|\w+\}return \w+\}\}\)\(\)/g, "Uint8Array.fromBase64"],
   // The bundler labels a package's modules with their paths in the cache of the machine that built them.
   [/^(\s*(?:\/\/ |"))[^"\n]*?\/npm\/[^/\n]+\/(?=(?:@[\w.-]+\/)?[\w.-]+\/\d+\.\d+\.\d+)/gm, "$1npm:"],
 ];
@@ -46,6 +49,7 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
   await Deno.writeTextFile(`dist/${name}`, EDITS.reduce((text, edit) => text.replace(...edit), source));
 }
 await Deno.writeTextFile("dist/sohara.js", SHEBANG + await Deno.readTextFile("dist/main.js"), { mode: 0o755 });
+await Deno.writeFile("dist/parquet.wasm", parquetBinary);
 await Deno.remove("dist/main.js");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

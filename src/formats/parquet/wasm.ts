@@ -1,7 +1,7 @@
 import * as library from "parquet-wasm/esm";
-import binary from "parquet-wasm/esm/parquet_wasm_bg.wasm" with { type: "bytes" };
 import type { Arena } from "../../core/arena.ts";
 import { decodeLeniently, PADDING } from "../../core/bytes.ts";
+import binary from "./binary.ts";
 import { childrenOf, type Field, hasOffsets, type Leaf, type Type, widthOf } from "./types.ts";
 import { NO_BYTES, NO_OFFSETS, type Vector } from "./vector.ts";
 
