@@ -1,6 +1,7 @@
 // Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
-// first heap spares a small run its garbage collections.
-const V8_FLAGS = "--no-lazy,--min-semi-space-size=4";
+// first heap spares a small run its garbage collections. At the usual budget, large wasm functions that do little are
+// optimised, and hold up the code that matters.
+const V8_FLAGS = "--no-lazy,--min-semi-space-size=4,--wasm-tiering-budget=100000000";
 
 /** What the bundle runs with, however it is installed. */
 export const BUNDLE_FLAGS = ["--allow-all", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
