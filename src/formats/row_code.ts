@@ -3,8 +3,8 @@ import type { Column } from "../core/column.ts";
 import { QUOTE } from "./format.ts";
 import { endOfPlain } from "./words.ts";
 
-/** How the bytes of an ordinary cell become those of the output. */
-export type Copy = keyof typeof COPIES;
+/** How the bytes of an ordinary cell become those of the output. With `writeText`, that method's result is fit as it is. */
+export type Copy = keyof typeof COPIES | "writeText";
 
 /** The rows of a chunk, `stride` marks each. */
 export interface MarkedRows {
@@ -19,6 +19,8 @@ export type CellWriter = (column: Column, row: number, out: ByteWriter) => void;
 /** What compiled code works on. */
 export interface RowSource {
   rows: MarkedRows;
+  /** By column, for those whose cells lie apart from `rows`. */
+  ownRows: (MarkedRows | undefined)[];
   columns: Column[];
   /** For cells that are not copied. */
   writeCell: CellWriter;
@@ -26,6 +28,9 @@ export interface RowSource {
 
 /** One field to write. Without a `copy`, all its cells go to `writeCell`. */
 export type Step = [column: number, prefix: string, copy: Copy | undefined, mark: number, delimiters: number];
+
+/** As a step's `mark`: the column has its `ownRows`, of one mark each. */
+export const OWN_ROWS = -1;
 
 /** Writes some fields of one row. */
 export type Part = (source: RowSource, row: number, out: ByteWriter) => void;
@@ -66,6 +71,9 @@ const COPIES = {
     if (end <= start || (byte = bytes[start]) > 0x39) break ordinary;
     if (byte === ${QUOTE} && endOfPlain(source, start + 1, end - 1, ${delimiters}) >= end - 1) { start++; end--; }
     ${COPY}`,
+  // These are for columns in which no cell needs quotes or escapes. An empty one may be a null.
+  plainTextToCsv: () => COPY,
+  plainTextToJson: () => `if (end === start) break ordinary; ${QUOTED_COPY}`,
 };
 
 /** Only numbers enter the code. */
@@ -76,23 +84,33 @@ function compilePart(steps: Step[]): Part {
     return prefix;
   });
   const room = `${prefixes.reduce((sum, prefix) => sum + prefix.at + 2, 0)} + length | 0`;
-  const marks = steps.filter(([, , copy]) => copy).map(([, , , mark]) => mark);
+  const copied = steps.filter(([, , copy]) => copy && copy !== "writeText");
+  const own = copied.filter(([, , , mark]) => mark === OWN_ROWS)
+    .map(([column]) => `const { view: source${column}, marks: marks${column} } = writer.ownRows[${column}];`);
+  const markAt = (column: number, mark: number, offset: number) =>
+    mark === OWN_ROWS ? `marks${column}[row + ${offset} | 0]` : `marks[base + ${mark + offset} | 0]`;
+  const lengths = copied
+    .map(([column, , , mark]) => `Math.max(${markAt(column, mark, 1)} - ${markAt(column, mark, 0)} | 0, 0)`);
   const body = steps.map(([column, , copy, mark, delimiters], index) => {
     const { view, at: length } = prefixes[index];
     const words = Array.from(
       { length: Math.ceil(length / 4) },
       (_, i) => `target.setInt32(at + ${4 * i} | 0, ${view.getInt32(4 * i, true)}, true);`,
     );
-    const ordinary = copy &&
-      `ordinary: { start = marks[base + ${mark} | 0]; end = marks[base + ${mark + 1} | 0]; ${
-        COPIES[copy](delimiters)
-      } break cell; }`;
+    const ordinary = !copy || copy === "writeText" ? "" : `ordinary: {
+      ${mark === OWN_ROWS ? `const source = source${column};` : ""}
+      start = ${markAt(column, mark, 0)};
+      end = ${markAt(column, mark, 1)};
+      ${COPIES[copy](delimiters)}
+      break cell;
+    }`;
+    const cells = `writer.columns[${column}]`;
     return `${words.join("")}
       at = at + ${length} | 0;
       cell: {
-        ${ordinary ?? ""}
+        ${ordinary}
         out.at = at;
-        writer.writeCell(writer.columns[${column}], row, out);
+        ${copy === "writeText" ? `${cells}.writeText(row, out)` : `writer.writeCell(${cells}, row, out)`};
         out.reserve(room);
         target = out.view;
         at = out.at;
@@ -102,9 +120,8 @@ function compilePart(steps: Step[]): Part {
     "endOfPlain",
     `return function writePart(writer, row, out) {
       const { bytes, view: source, marks, stride } = writer.rows, base = row * stride | 0;
-      const length = ${
-      marks.map((mark) => `Math.max(marks[base + ${mark + 1} | 0] - marks[base + ${mark} | 0] | 0, 0)`).join(" + ") || 0
-    } | 0;
+      ${own.join("\n")}
+      const length = ${lengths.join(" + ") || 0} | 0;
       const room = ${room};
       out.reserve(room);
       let target = out.view, at = out.at, start = 0, end = 0, i = 0, byte = 0;

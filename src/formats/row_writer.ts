@@ -1,6 +1,6 @@
 import type { ByteWriter } from "../core/bytes.ts";
 import { type Column, needleOf } from "../core/column.ts";
-import { type CellWriter, type Copy, type MarkedRows, partFor, type Step } from "./row_code.ts";
+import { type CellWriter, type Copy, type MarkedRows, OWN_ROWS, partFor, type Step } from "./row_code.ts";
 import { EVERY_BYTE } from "./words.ts";
 
 /** Where a column's cells lie: `mark` is the index within a row of the mark for their start, and their end follows. */
@@ -52,10 +52,11 @@ export function rowWriter(
   if (rowCount < FEW_ROWS) return plainRowWriter(fields, writeCell);
   const columns = fields.map(({ column }) => column);
   const raws = columns.map((column) => "raw" in column ? (column as Copyable).raw(output) : undefined);
-  const rows = raws.find(Boolean)?.rows ?? NO_ROWS, source = { rows, columns, writeCell };
+  const rows = raws.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
+  const source = { rows, ownRows: raws.map((raw) => raw?.rows), columns, writeCell };
   const delimiters = output === "json" ? 0 : Math.imul(output, EVERY_BYTE);
   const steps = fields.map(({ prefix }, index): Step => {
-    const raw = raws[index]?.rows.marks === rows.marks ? raws[index] : undefined;
+    const raw = raws[index]?.mark === OWN_ROWS || raws[index]?.rows.marks === rows.marks ? raws[index] : undefined;
     return [index, prefix, raw?.copy, raw?.mark ?? 0, delimiters];
   });
   const parts = Array.from(
@@ -73,3 +74,6 @@ const NO_ROWS: MarkedRows = {
   marks: new Int32Array(),
   stride: 0,
 };
+
+/** For a column that has no bytes to copy, but whose `writeText` gives what the output needs. */
+export const WRITTEN_CELLS: RawCells = { rows: NO_ROWS, copy: "writeText", mark: OWN_ROWS };

@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
+import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { ByteWriter } from "../../src/core/bytes.ts";
+import { SoharaError } from "../../src/core/errors.ts";
+import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
 import { shortestFloat } from "../../src/formats/parquet/spelling.ts";
+import { writeThrift } from "../../src/formats/parquet/thrift.ts";
 import { numbers, Project } from "../durable/support.ts";
 import { shell } from "../support/cli.ts";
 
@@ -67,6 +72,66 @@ Deno.test("a type that widens and a field that appears after a row group lose no
   }]);
 });
 
+Deno.test("values keep their spelling in a column that turns to text in a later block", async () => {
+  const files = {
+    "in.csv": `a,b,c\n1.10,1,-0\n1e3,2.0,12345678901234567.50\n,,1\n${
+      "1234567,1234567,1234567\n".repeat(50_000)
+    }x,x,x\n`,
+    "in.jsonl": `{"a":1.10,"b":[1.50],"c":{"p":1}}\n{"c":{"q":2}}\n${lines([{ pad: "p".repeat(999) }]).repeat(1200)}` +
+      lines([{ a: "x", b: "x", c: "x" }]),
+  };
+  using project = new Project("", files);
+  const firstRows = async (input) => {
+    await convert(project, input, "out.parquet");
+    return (await theirReading(project, "out.parquet")).slice(0, 2).map(({ a, b, c }) => [a, b, c]);
+  };
+  assert.deepEqual(await firstRows("in.csv"), [["1.10", "1", "-0"], ["1e3", "2.0", "12345678901234567.50"]]);
+  assert.deepEqual(await firstRows("in.jsonl"), [["1.10", "[1.50]", '{"p":1}'], [null, null, '{"q":2}']]);
+});
+
+Deno.test("the statistics of text are its least and greatest bytes", async () => {
+  const text = fc.string({ unit: fc.constantFrom("a", "b", "\0", "é", "😀"), maxLength: 9 });
+  const check = async (first, rest) => {
+    const texts = [first, ...rest], sorted = texts.filter((s) => s !== null).map((s) => Buffer.from(s));
+    sorted.sort(Buffer.compare);
+    using project = new Project("", { "in.jsonl": lines(texts.map((s) => ({ s }))) });
+    await convert(project, "in.jsonl", "out.parquet");
+    const { statistics } = parquetMetadata(bytesOf(project, "out.parquet")).row_groups[0].columns[0].meta_data;
+    assert.deepEqual(
+      [statistics.min_value, statistics.max_value, Number(statistics.null_count)],
+      [String(sorted[0]), String(sorted.at(-1)), texts.length - sorted.length],
+    );
+  };
+  await fc.assert(fc.asyncProperty(text, fc.array(fc.option(text)), check), { seed: 1, numRuns: 40 });
+});
+
+Deno.test("many rows are written as text just as their values would be", async () => {
+  const column = (name, type, ...values) => ({
+    name,
+    type,
+    data: Array.from({ length: 70 }, (_, row) => [...values, null][row % (values.length + 1)]),
+  });
+  const file = theirFile([
+    column("plain", "STRING", "a", "", "é".repeat(30)),
+    column("odd", "STRING", 'a"b', "c,d", "e\nf", "g\\h"),
+    column("n", "INT64", -5n, 2n ** 62n),
+    column("x", "DOUBLE", 1.5, -1e300, 0),
+    column("at", "TIMESTAMP", new Date(0), new Date(4096 * 864e5), new Date(-1), new Date(3e14)),
+  ]);
+  using project = new Project("", { "in.parquet": file });
+  for (const [name, options] of [["out.csv", ""], ["out.csv", ', delimiter: ":"'], ["out.jsonl", ""]]) {
+    await convert(project, "in.parquet", name + options);
+    const direct = project.read(name);
+    await convert(
+      project,
+      "in.parquet",
+      name + options,
+      '{ type: map, expr: { plain: "[plain][0]", odd: "[odd][0]", n: "[n][0]", x: "[x][0]", at: "[at][0]" } }',
+    );
+    assert.equal(direct, project.read(name));
+  }
+});
+
 Deno.test("a large row group is read in slices", async () => {
   const data = Array.from({ length: 140_000 }, (_, index) => index + 1);
   const file = theirFile([{ name: "n", type: "INT32", data }], { rowGroupSize: data.length, pageSize: 50_000 });
@@ -100,6 +165,44 @@ Deno.test("damage is an error that names the place, but only in a column that is
   assert.deepEqual(project.outputs(), {});
   await convert(project, "in.parquet", "out.csv", "{ type: map, project: [b] }");
   assert.equal(project.read("out.csv"), "b\n1\n2\n3\n");
+});
+
+Deno.test("a page that does not match its checksum is an error", async () => {
+  // No writer at hand stores checksums, so this is one page of two plain numbers, put together here.
+  const page = new Uint8Array(Int32Array.of(7, 8).buffer), out = new ByteWriter();
+  const i32s = (...names) => Object.fromEntries(names.map((name, index) => [index + 1, [name, "i32"]]));
+  const header = { ...i32s("type", "plainSize", "size", "crc"), 5: ["data", i32s("count", "values", "def", "rep")] };
+  const data = { count: 2, values: 0, def: 3, rep: 3 };
+  out.append(MAGIC);
+  writeThrift(out, header, { type: 0, plainSize: 8, size: 8, crc: crc32(page) | 0, data });
+  const pageStart = out.at;
+  out.append(page);
+  const size = out.at - MAGIC.length;
+  const chunk = { physical: 1, encodings: [0], path: ["n"], codec: 0, valueCount: 2, plainSize: size, size };
+  writeFooter(out, {
+    version: 1,
+    schema: [{ name: "schema", childCount: 1 }, { name: "n", physical: 1, repetition: 0 }],
+    rowCount: 2,
+    groups: [{ columns: [{ fileOffset: 0, chunk: { ...chunk, dataOffset: 4 } }], plainSize: size, rowCount: 2 }],
+  });
+  using project = new Project("", { "in.parquet": out.written(), "in.bad.parquet": out.written().with(pageStart, 9) });
+  await convert(project, "in.parquet", "out.csv");
+  assert.equal(project.read("out.csv"), "n\n7\n8\n");
+  assert.match((await attempt(project, "in.bad.parquet", "out.csv")).error.message, /column "n".*its checksum/);
+});
+
+Deno.test("a changed byte anywhere is read past or reported as the file's fault", async () => {
+  const records = Array.from({ length: 40 }, (_, n) => ({ n, s: `s${n % 3}`, x: n / 8, l: [{ b: n > 9 }, null] }));
+  using project = new Project("", { "in.jsonl": lines(records) });
+  await convert(project, "in.jsonl", "good.parquet");
+  const good = Deno.readFileSync(project.path("good.parquet"));
+  const check = async (at, flips) => {
+    Deno.writeFileSync(project.path("in.parquet"), good.with(at, good[at] ^ flips));
+    const { error } = await attempt(project, "in.parquet", "out.jsonl");
+    assert.ok(!error || (error instanceof SoharaError && error.message.includes("in.parquet")), error?.stack);
+  };
+  const change = [fc.nat(good.length - 1), fc.integer({ min: 1, max: 255 })].map(fc.noBias);
+  await fc.assert(fc.asyncProperty(...change, check), { seed: 1, numRuns: 80 });
 });
 
 Deno.test("an empty result keeps its columns, and can be appended to", async () => {

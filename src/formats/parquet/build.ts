@@ -6,16 +6,19 @@ import { toText, writeJson } from "../../core/json_write.ts";
 import { isNumeric } from "../../core/number.ts";
 import type { Fields, Value } from "../../core/value.ts";
 import { QUOTE } from "../format.ts";
-import type { Copyable } from "../row_writer.ts";
+import type { Copyable, RawCells } from "../row_writer.ts";
 import { VectorColumn } from "./columns.ts";
+import { areDigits, originalsOf } from "./originals.ts";
 import { bytesOf, isInteger, storerOf } from "./storing.ts";
 import { entryOf, fitterOf, typeFor } from "./survey.ts";
-import { DOUBLE, hasOffsets, INT, isAlike, type Leaf, meaningOf, TEXT, type Type, widthOf } from "./types.ts";
+import { DOUBLE, hasOffsets, INT, isAlike, isNumber, type Leaf, meaningOf, TEXT, type Type, widthOf } from "./types.ts";
 import { newVector, setNull, take, type Vector } from "./vector.ts";
 
 export interface Typed {
   type: Type;
   vector: Vector;
+  /** The values as they came, where the type may lose something of them. */
+  originals?: Vector;
 }
 
 /** The batch's rows of a column that came from Parquet, as they were there. */
@@ -40,19 +43,32 @@ export function buildColumn(batch: Batch, column: Column, preferred: readonly Ty
   if (typeof first === "string" && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column) };
   if (isNumeric(first) && (wants(INT) || wants(DOUBLE))) {
     const built = numbers(batch, column, wants(INT) && isInteger(first));
-    if (built) return wanted && wants(built.type) ? { ...built, type: wanted } : built;
+    if (built) {
+      const spelt = texts(batch, column), originals = areDigits(spelt.values) ? undefined : spelt;
+      return { type: wanted && wants(built.type) ? wanted : built.type, vector: built.vector, originals };
+    }
   }
   const values = Array.from(rows, (row) => column.value(row));
   const type = typeFor(() => values, preferred);
-  return { type, vector: buildVector(type, values, arena) };
+  const mayLose = isNumber(type) || type.is !== "leaf";
+  const originals = mayLose ? originalsOf(values, arena) : undefined;
+  return { type, vector: buildVector(type, values, arena), originals };
 }
 
 /** Whatever stands among text is text too, so no cell is decoded. */
 function texts({ rows, arena }: Batch, column: Column): Vector {
-  const vector = newVector(TEXT, rows.length, arena), { offsets } = vector;
-  const out = new ByteWriter(32 * rows.length, arena);
+  const vector = newVector(TEXT, rows.length, arena), out = new ByteWriter(32 * rows.length, arena);
   const raw = "raw" in column ? (column as Copyable).raw("json") : undefined;
-  const cells = raw?.copy === "csvTextToJson" ? raw : undefined;
+  const isCsv = raw?.copy === "csvTextToJson" || raw?.copy === "csvNumberToJson";
+  writeTexts(rows, column, isCsv ? raw : undefined, vector, out);
+  vector.values = out.written();
+  return vector;
+}
+
+// Each long loop is a function of its own: code that is optimised within a loop is thrown away at what follows it.
+
+function writeTexts(rows: Int32Array, column: Column, cells: RawCells | undefined, vector: Vector, out: ByteWriter) {
+  const { offsets } = vector;
   for (let i = 0; i < rows.length; i++) {
     const row = rows[i];
     if (cells) {
@@ -68,33 +84,47 @@ function texts({ rows, arena }: Batch, column: Column): Vector {
     offsets[i + 1] = out.at;
     if (out.at === offsets[i] && column.isNull(row)) setNull(vector, i);
   }
-  vector.values = out.written();
-  return vector;
 }
 
 /** `undefined` unless a double holds each value. */
-function numbers(batch: Batch, column: Column, areWhole: boolean): Typed & { type: Leaf } | undefined {
-  const { rows } = batch, byRow = batch.numbers(column), vector = newVector(DOUBLE, rows.length, batch.arena);
-  const { buffer, byteOffset } = vector.values, doubles = new Float64Array(buffer, byteOffset, rows.length);
-  let greatest = 0;
+function numbers(batch: Batch, column: Column, mayBeWhole: boolean): Typed & { type: Leaf } | undefined {
+  const { rows } = batch, vector = newVector(DOUBLE, rows.length, batch.arena);
+  const doubles = new Float64Array(vector.values.buffer, vector.values.byteOffset, rows.length);
+  if (!gatherNumbers(rows, column, batch.numbers(column), vector, doubles)) return undefined;
+  const greatest = mayBeWhole ? greatestWhole(doubles) : NaN;
+  if (Number.isNaN(greatest)) return { type: DOUBLE, vector };
+  if (greatest > Number.MAX_SAFE_INTEGER) return undefined;
+  storeAsIntegers(doubles);
+  return { type: INT, vector };
+}
+
+function gatherNumbers(rows: Int32Array, column: Column, byRow: Float64Array, vector: Vector, to: Float64Array) {
   for (let i = 0; i < rows.length; i++) {
     const number = byRow[rows[i]];
-    if (number === number) {
-      doubles[i] = number;
-      areWhole &&= Math.floor(number) === number;
-      greatest = Math.max(greatest, Math.abs(number));
-    } else if (column.isNull(rows[i])) setNull(vector, i);
-    else return undefined;
+    if (number === number) to[i] = number;
+    else if (column.isNull(rows[i])) setNull(vector, i);
+    else return false;
   }
-  if (!areWhole) return { type: DOUBLE, vector };
-  if (greatest > Number.MAX_SAFE_INTEGER) return undefined;
-  const halves = new Int32Array(buffer, byteOffset, 2 * rows.length);
-  for (let i = 0; i < rows.length; i++) {
+  return true;
+}
+
+/** NaN if one has a fraction. */
+function greatestWhole(doubles: Float64Array): number {
+  let greatest = 0;
+  for (let i = 0; i < doubles.length; i++) {
+    if (Math.floor(doubles[i]) !== doubles[i]) return NaN;
+    greatest = Math.max(greatest, Math.abs(doubles[i]));
+  }
+  return greatest;
+}
+
+function storeAsIntegers(doubles: Float64Array): void {
+  const halves = new Int32Array(doubles.buffer, doubles.byteOffset, 2 * doubles.length);
+  for (let i = 0; i < doubles.length; i++) {
     const number = doubles[i];
     halves[2 * i] = number | 0;
     halves[2 * i + 1] = Math.floor(number * 2 ** -32);
   }
-  return { type: INT, vector };
 }
 
 /** `type` is what `typeFor` gave for the values, or any type if they are all null. */

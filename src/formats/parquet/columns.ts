@@ -7,7 +7,9 @@ import { KEY_END } from "../../core/key.ts";
 import { Decimal, numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { QUOTE } from "../format.ts";
-import { BACKSLASHES, endOfPlain, sameBytes } from "../words.ts";
+import { OWN_ROWS } from "../row_code.ts";
+import { type Copyable, type RawCells, WRITTEN_CELLS } from "../row_writer.ts";
+import { BACKSLASHES, endOfPlain, EVERY_BYTE, sameBytes } from "../words.ts";
 import { INT32, INT64 } from "./metadata.ts";
 import { int64At, shortestFloat, type Speller, spellerOf } from "./spelling.ts";
 import { childrenOf, type Field, type Leaf, meaningOf, type Type, widthOf } from "./types.ts";
@@ -60,9 +62,18 @@ class Booleans extends VectorColumn {
   }
 }
 
-abstract class Numbers extends VectorColumn<Leaf> {
+/** A number or a time has none of the usual delimiters, and so needs no quotes in CSV. */
+function neverQuoted(output: "json" | number): RawCells | undefined {
+  return output !== "json" && ",;|\t".includes(String.fromCharCode(output)) ? WRITTEN_CELLS : undefined;
+}
+
+abstract class Numbers extends VectorColumn<Leaf> implements Copyable {
   /** NaN where a double is not the value. */
   protected abstract double(row: number): number;
+
+  raw(output: "json" | number): RawCells | undefined {
+    return neverQuoted(output);
+  }
 
   override number(row: number): number {
     if (isNullAt(this.vector, row)) return NaN;
@@ -182,7 +193,16 @@ abstract class Strings extends VectorColumn<Leaf> {
   }
 }
 
-class Texts extends Strings {
+class Texts extends Strings implements Copyable {
+  /** One pass over all the cells costs less than a look at each. */
+  raw(output: "json" | number): RawCells | undefined {
+    const { view, vector: { values: bytes, offsets: marks } } = this, isJson = output === "json";
+    const pattern = isJson ? BACKSLASHES : Math.imul(output, EVERY_BYTE);
+    if (endOfPlain(view, 0, bytes.length, pattern) < bytes.length) return undefined;
+    const copy = isJson ? "plainTextToJson" : "plainTextToCsv";
+    return { rows: { bytes, view, marks, stride: 1 }, copy, mark: OWN_ROWS };
+  }
+
   protected present(row: number): Value {
     const { values, offsets } = this.vector;
     return decodeText(values, offsets[row], offsets[row + 1]);
@@ -203,9 +223,13 @@ class Texts extends Strings {
 
 const spelling = new ByteWriter();
 
-class Spelt extends Strings {
+class Spelt extends Strings implements Copyable {
   constructor(type: Leaf, vector: Vector, readonly spell: Speller) {
     super(type, vector);
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    return meaningOf(this.type).kind === "binary" ? undefined : neverQuoted(output);
   }
 
   protected present(row: number): Value {

@@ -61,14 +61,16 @@ export class ParquetEncoder implements Encoder {
       return this.#blank(name, column instanceof VectorColumn ? column.type : undefined);
     });
     if (batch.size === 0) return NO_BYTES;
-    const vectors: Vector[] = [];
+    const vectors: Vector[] = [], originals: Vector[] = [];
     const described = names.map((name, index) => {
       const built = copyColumn(batch, columns[index]) ??
         buildColumn(batch, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? []);
-      if (built) vectors.push(built.vector);
-      return built ? { name, type: built.type } : this.#blank(name);
+      if (!built) return this.#blank(name);
+      vectors.push(built.vector);
+      if (built.originals) originals.push(built.originals);
+      return { name, type: built.type, hasOriginals: built.originals !== undefined };
     });
-    return writeFrame(this.#heading(described), batch.size, vectors, batch.arena);
+    return writeFrame(this.#heading(described), batch.size, vectors, originals, batch.arena);
   }
 
   share(): Shared | undefined {
@@ -83,7 +85,7 @@ export class ParquetEncoder implements Encoder {
   end(isEmpty: boolean): Uint8Array {
     if (!isEmpty) return NO_BYTES;
     const declared = (this.options.columns ?? this.schema.map(({ name }) => name)).map((name) => this.#blank(name));
-    return writeFrame(this.#heading(this.#announced?.length ? this.#announced : declared), 0, [], heap);
+    return writeFrame(this.#heading(this.#announced?.length ? this.#announced : declared), 0, [], [], heap);
   }
 
   #declared(field: string): Type[] | undefined {

@@ -1,8 +1,8 @@
 import type { Arena } from "../../core/arena.ts";
-import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
+import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { readAt } from "./disk.ts";
-import { childrenOf, type Type } from "./types.ts";
+import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 import type { Codec } from "./wasm.ts";
 
@@ -10,18 +10,21 @@ import type { Codec } from "./wasm.ts";
 // spool, as one frame after another, each with the types that its own rows need. A spool can be cut back to the end of
 // any frame and added to, which is all that checkpoints and `roll` ask of a format.
 //
-// A frame is four 32-bit numbers (the version, the row count, and the sizes of the next two parts), a `Heading` as
-// JSON, and the vectors. A vector is six numbers (its length, its null count, the sizes of its three buffers, and 0),
-// those buffers, and its children. Each part is filled up to a multiple of eight bytes.
+// A frame is six 32-bit numbers (the version, the row count, the sizes of the next three parts, and 0), a `Heading` as
+// JSON, the columns' vectors, and those of their originals. A vector is six numbers (its length, its null count, the
+// sizes of its three buffers, and 0), those buffers, and its children. Each part is filled up to a multiple of eight bytes.
 
 /** Checkpoints keep spools, so a change to the layout needs a new one. */
 const VERSION = 1;
-const PREFIX_BYTES = 16, VECTOR_PREFIX_BYTES = 24;
+const PREFIX_BYTES = 24, VECTOR_PREFIX_BYTES = 24;
 
 export interface Heading {
   codec: Codec;
-  /** One that `isBlank` has only nulls and no vector, and its type counts only if no frame has values for it. */
-  columns: { name: string; type: Type; isBlank?: true }[];
+  /**
+   * One that `isBlank` has only nulls and no vector, and its type counts only if no frame has values for it. One that
+   * `hasOriginals` also keeps its values as they came, in case later frames make it text.
+   */
+  columns: { name: string; type: Type; isBlank?: true; hasOriginals?: boolean }[];
 }
 
 export interface Frame {
@@ -30,22 +33,23 @@ export interface Frame {
   /** Where its vectors lie in the spool. */
   start: number;
   size: number;
+  /** Of the originals, which follow. */
+  originalsSize: number;
 }
 
 const aligned = (size: number) => Math.ceil(size / 8) * 8;
 
-export function writeFrame(heading: Heading, rowCount: number, vectors: Vector[], arena: Arena): Uint8Array {
+export function writeFrame(heading: Heading, rowCount: number, vectors: Vector[], originals: Vector[], arena: Arena): Uint8Array {
   const parts = (vector: Vector): ArrayBufferView[] => {
     const buffers = [vector.validity, vector.offsets, vector.values];
     const prefix = Uint32Array.of(vector.length, vector.nullCount, ...buffers.map((each) => each.byteLength), 0);
     return [prefix, ...buffers, ...vector.children.flatMap(parts)];
   };
-  const json = new TextEncoder().encode(JSON.stringify(heading)), body = vectors.flatMap(parts);
-  const size = body.reduce((sum, part) => sum + aligned(part.byteLength), 0);
-  const out = new ByteWriter(PREFIX_BYTES + aligned(json.length) + size, arena);
-  for (
-    const { buffer, byteOffset, byteLength } of [Uint32Array.of(VERSION, rowCount, json.length, size), json, ...body]
-  ) {
+  const json = new TextEncoder().encode(JSON.stringify(heading)), bodies = [vectors.flatMap(parts), originals.flatMap(parts)];
+  const sizes = bodies.map((body) => body.reduce((sum, part) => sum + aligned(part.byteLength), 0));
+  const prefix = Uint32Array.of(VERSION, rowCount, json.length, ...sizes, 0);
+  const out = new ByteWriter(PREFIX_BYTES + aligned(json.length) + sizes[0] + sizes[1], arena);
+  for (const { buffer, byteOffset, byteLength } of [prefix, json, ...bodies.flat()]) {
     out.append(new Uint8Array(buffer, byteOffset, byteLength));
     while (out.at % 8 !== 0) out.byte(0);
   }
@@ -56,7 +60,7 @@ export function writeFrame(heading: Heading, rowCount: number, vectors: Vector[]
 export function listFrames(spool: Deno.FsFile): Frame[] {
   const frames: Frame[] = [], headings = new Map<string, Heading>();
   for (let at = 0, end = spool.statSync().size; at < end;) {
-    const [version, rowCount, headingSize, size] = new Uint32Array(
+    const [version, rowCount, headingSize, size, originalsSize] = new Uint32Array(
       readAt(spool, at, new Uint8Array(PREFIX_BYTES)).buffer,
     );
     if (version !== VERSION) {
@@ -65,15 +69,27 @@ export function listFrames(spool: Deno.FsFile): Frame[] {
     const json = decodeLeniently(readAt(spool, at + PREFIX_BYTES, new Uint8Array(headingSize)), 0, headingSize);
     if (!headings.has(json)) headings.set(json, JSON.parse(json));
     const start = at + PREFIX_BYTES + aligned(headingSize);
-    frames.push({ heading: headings.get(json)!, rowCount, start, size });
-    at = start + size;
+    frames.push({ heading: headings.get(json)!, rowCount, start, size, originalsSize });
+    at = start + size + originalsSize;
   }
   return frames;
 }
 
 /** The vectors of the frame's columns that are not blank, by name. They lie in `room`, which must be padded. */
 export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): Map<string, Vector> {
-  const bytes = readAt(spool, frame.start, room.subarray(0, frame.size)), view = viewOf(bytes);
+  const columns = frame.heading.columns.filter(({ isBlank }) => !isBlank);
+  return vectorsIn(readAt(spool, frame.start, room.subarray(0, frame.size)), columns);
+}
+
+/** The originals of the frame's columns that have them, by name. */
+export function readOriginals(spool: Deno.FsFile, frame: Frame): Map<string, Vector> {
+  const columns = frame.heading.columns.filter(({ hasOriginals }) => hasOriginals);
+  const bytes = new Uint8Array(frame.originalsSize + PADDING).subarray(0, frame.originalsSize);
+  return vectorsIn(readAt(spool, frame.start + frame.size, bytes), columns.map(({ name }) => ({ name, type: TEXT })));
+}
+
+function vectorsIn(bytes: Uint8Array, fields: Field[]): Map<string, Vector> {
+  const view = viewOf(bytes);
   let at = 0;
   const next = (type: Type): Vector => {
     const [length, nullCount, ...sizes] = [0, 4, 8, 12, 16].map((offset) => view.getUint32(at + offset, true));
@@ -84,5 +100,5 @@ export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): M
     const offsets = new Int32Array(marks.buffer, marks.byteOffset, marks.length / 4);
     return { length, nullCount, validity, offsets, values, children: childrenOf(type).map(next) };
   };
-  return new Map(frame.heading.columns.filter(({ isBlank }) => !isBlank).map(({ name, type }) => [name, next(type)]));
+  return new Map(fields.map(({ name, type }) => [name, next(type)]));
 }

@@ -30,6 +30,8 @@ export interface SliceColumn extends Field {
 
 /** A larger row group is read in slices, so that memory does not depend on who wrote the file. */
 const MAX_SLICE_ROWS = 2 ** 17, MAX_SLICE_BYTES = 32 * 2 ** 20;
+/** Slices double from this size, as other threads get their first work only when the main thread is between two. */
+const FIRST_SLICE_ROWS = 2 ** 13;
 
 interface Page {
   start: number;
@@ -83,9 +85,9 @@ export class ParquetInput {
     for (const group of this.#groups) {
       const parts = Math.ceil(Math.max(group.rowCount / MAX_SLICE_ROWS, group.plainSize / MAX_SLICE_BYTES));
       const step = Math.ceil(group.rowCount / parts);
-      for (let row = 0; row < group.rowCount; row += step) {
+      for (let row = 0, rowCount; row < group.rowCount; row += rowCount) {
+        rowCount = Math.min(step, group.rowCount - row, Math.max(groupRow + row, FIRST_SLICE_ROWS));
         if (groupRow + row < fromRow) continue;
-        const rowCount = Math.min(step, group.rowCount - row);
         yield { name: this.name, firstRow: groupRow + row, rowCount, ...this.#read(group, row, rowCount, arena()) };
       }
       groupRow += group.rowCount;

@@ -1,8 +1,8 @@
 import { PADDING } from "../../core/bytes.ts";
-import { type Frame, readFrame } from "./frames.ts";
+import { type Frame, readFrame, readOriginals } from "./frames.ts";
 import { valuesOf } from "./row_group.ts";
 import { typeFor } from "./survey.ts";
-import { type Field, hasOffsets, isSameType, TEXT, type Type, widthOf } from "./types.ts";
+import { type Field, hasOffsets, isNumber, isSameType, TEXT, type Type, widthOf } from "./types.ts";
 import type { Vector } from "./vector.ts";
 
 // What is decided about a file once all its records are in the spool.
@@ -25,7 +25,10 @@ export function fieldsOf(spool: Deno.FsFile, frames: Frame[]): Field[] {
   return Array.from(seen, ([name, { ifBlank, types }]) => {
     if (types.length <= 1) return { name, type: types[0] ?? ifBlank };
     const values = function* () {
-      for (const frame of frames) yield* valuesOf(frame, name, vectorsOf(spool, frame).get(name));
+      for (const frame of frames) {
+        const originals = types.every(isNumber) ? undefined : readOriginals(spool, frame).get(name);
+        yield* valuesOf(frame, name, vectorsOf(spool, frame).get(name), originals);
+      }
     };
     return { name, type: typeFor(values, types) };
   });
@@ -47,7 +50,9 @@ export function groupsOf(frames: Frame[]): Frame[][] {
 }
 
 /** Repeats among this many values show whether a row group has few enough different ones. */
-const SAMPLE_ROWS = 4096, MIN_REPEATS = 0.02;
+const SAMPLE_ROWS = 4096;
+/** A dictionary saves less where values are as short as numbers, so those must repeat more. */
+const MIN_REPEATS = { text: 0.02, fixed: 0.1 };
 
 /** The columns whose values hardly repeat. To build a dictionary for those would take half of all the time. */
 export function unrepeatedColumns(spool: Deno.FsFile, frame: Frame): string[] {
@@ -64,7 +69,7 @@ export function unrepeatedColumns(spool: Deno.FsFile, frame: Frame): string[] {
       }
       hashes.add(hash >> 1);
     }
-    return count - hashes.size < count * MIN_REPEATS * count / SAMPLE_ROWS;
+    return count - hashes.size < count * MIN_REPEATS[hasOffsets(type) ? "text" : "fixed"] * count / SAMPLE_ROWS;
   }).map(({ name }) => name);
 }
 

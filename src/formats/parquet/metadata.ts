@@ -56,7 +56,15 @@ export interface ColumnChunk {
   size: number;
   dataOffset: number;
   dictionaryOffset?: number;
-  statistics?: unknown;
+  statistics?: Statistics;
+}
+
+export interface Statistics {
+  nullCount?: number;
+  max?: Uint8Array;
+  min?: Uint8Array;
+  isMaxExact?: boolean;
+  isMinExact?: boolean;
 }
 
 export interface RowGroup {

@@ -4,9 +4,11 @@ import { ByteWriter, PADDING, viewOf } from "../../core/bytes.ts";
 import type { Value } from "../../core/value.ts";
 import { buildVector } from "./build.ts";
 import { columnOf } from "./columns.ts";
-import { type Frame, readFrame } from "./frames.ts";
+import { type Frame, readFrame, readOriginals } from "./frames.ts";
 import * as parquet from "./metadata.ts";
-import { type Field, isSameType, isUtf8, type Type, widthOf } from "./types.ts";
+import { originalAt } from "./originals.ts";
+import { statisticsOf } from "./statistics.ts";
+import { type Field, isNumber, isSameType, isUtf8, type Type, widthOf } from "./types.ts";
 import type { Vector } from "./vector.ts";
 import { type Codec, writeFile } from "./wasm.ts";
 
@@ -27,8 +29,9 @@ export interface EncodedGroup {
   footer: parquet.Footer;
 }
 
-/** The values of a frame's column. `vector` is absent where they are all null. */
-export function valuesOf(frame: Frame, name: string, vector: Vector | undefined): Value[] {
+/** The values of a frame's column, from its `originals` if those are given. It has no vector if they are all null. */
+export function valuesOf(frame: Frame, name: string, vector: Vector | undefined, originals?: Vector): Value[] {
+  if (originals) return Array.from({ length: frame.rowCount }, (_, row) => originalAt(originals, row));
   const column = vector && columnOf(typeIn(frame, name), vector);
   return Array.from({ length: frame.rowCount }, (_, row) => column ? column.value(row) : null);
 }
@@ -45,10 +48,12 @@ export class GroupEncoder {
     using file = Deno.openSync(spool);
     const batches = frames.map((frame) => {
       const vectors = readFrame(file, frame, room.bytes.subarray((room.at += frame.size) - frame.size));
+      let originals: Map<string, Vector> | undefined;
       return fields.map(({ name, type }) => {
         const vector = vectors.get(name);
         if (vector && isSameType(typeIn(frame, name), type)) return vector;
-        return buildVector(type, valuesOf(frame, name, vector), heap);
+        const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(file, frame)).get(name);
+        return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
       });
     });
     const table = {
@@ -62,9 +67,17 @@ export class GroupEncoder {
     const sink = { write, pad: (count: number) => write(new Uint8Array(count)), finish: () => null };
     arrow.tableToIPC(table as unknown as arrow.Table, { format: "stream", sink });
 
-    const bytes = writeFile(stream.written(), codec, plain), footerEnd = bytes.length - parquet.TAIL_BYTES;
+    const known = new Map(fields.flatMap(({ name, type }, index) => {
+      const statistics = statisticsOf(type, batches.map((vectors) => vectors[index]));
+      return statistics ? [[name, statistics]] : [];
+    }));
+    const bytes = writeFile(stream.written(), codec, plain, [...known.keys()]), footerEnd = bytes.length - parquet.TAIL_BYTES;
     const footerStart = footerEnd - viewOf(bytes).getUint32(footerEnd, true);
-    return { bytes: bytes.subarray(0, footerStart), footer: parquet.readFooter(bytes.subarray(footerStart)) };
+    const footer = parquet.readFooter(bytes.subarray(footerStart));
+    for (const { chunk } of footer.groups.flatMap(({ columns }) => columns)) {
+      chunk.statistics = known.get(chunk.path[0]) ?? chunk.statistics;
+    }
+    return { bytes: bytes.subarray(0, footerStart), footer };
   }
 }
 

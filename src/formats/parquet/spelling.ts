@@ -15,7 +15,7 @@ export function spellerOf(leaf: Leaf): Speller {
   switch (meaning.kind) {
     case "date":
       return (view, start, _, out) => {
-        if (!wroteInfinity(view, start, width, out)) writeDay(view.getInt32(start, true) * SECONDS_PER_DAY, out);
+        if (!wroteInfinity(view, start, width, out)) writeDay(view.getInt32(start, true), out);
       };
     case "time":
     case "timestamp": {
@@ -77,16 +77,35 @@ function wroteInfinity(view: DataView, at: number, width: number, out: ByteWrite
 }
 
 function writeTimestamp(seconds: number, nanos: number, out: ByteWriter): void {
-  const midnight = Math.floor(seconds / SECONDS_PER_DAY) * SECONDS_PER_DAY;
-  writeDay(midnight, out);
+  const day = Math.floor(seconds / SECONDS_PER_DAY);
+  writeDay(day, out);
   out.byte(0x54);
-  writeClock(seconds - midnight, nanos, out);
+  writeClock(seconds - day * SECONDS_PER_DAY, nanos, out);
 }
 
 /** The calendar repeats after 400 years. */
 const ERA_SECONDS = (dayNumber(400, 1, 1) - dayNumber(0, 1, 1)) * SECONDS_PER_DAY;
 
-function writeDay(seconds: number, out: ByteWriter): void {
+/** The days of a column are mostly few, so each one's ten bytes are kept in the slot that its number picks. */
+const DAY_SLOTS = 4096, keptDays = new Float64Array(DAY_SLOTS).fill(NaN), keptDates = new Int32Array(3 * DAY_SLOTS);
+
+function writeDay(day: number, out: ByteWriter): void {
+  const slot = day & DAY_SLOTS - 1, start = out.at;
+  out.reserve(12);
+  if (keptDays[slot] === day) {
+    out.view.setInt32(start, keptDates[3 * slot], true);
+    out.view.setInt32(start + 4, keptDates[3 * slot + 1], true);
+    out.view.setInt32(start + 8, keptDates[3 * slot + 2], true);
+    out.at += 10;
+    return;
+  }
+  spellDay(day * SECONDS_PER_DAY, out);
+  if (out.at !== start + 10) return;
+  keptDays[slot] = day;
+  for (let i = 0; i < 3; i++) keptDates[3 * slot + i] = out.view.getInt32(start + 4 * i, true);
+}
+
+function spellDay(seconds: number, out: ByteWriter): void {
   const eras = Math.floor(seconds / ERA_SECONDS), civil = civilOf(seconds - eras * ERA_SECONDS);
   const year = civil.year + 400 * eras;
   out.reserve(16);

@@ -72,6 +72,10 @@ export function isUtf8(leaf: Annotated): boolean {
   return kind === "text" || kind === "json";
 }
 
+export function isNumber(type: Type): boolean {
+  return type.is === "leaf" && ["integer", "float", "decimal"].includes(meaningOf(type).kind);
+}
+
 export function childrenOf(type: Type): Type[] {
   return type.is === "leaf" ? [] : type.is === "struct" ? type.fields.map((field) => field.type) : [type.item];
 }

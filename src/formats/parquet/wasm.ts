@@ -82,12 +82,16 @@ const CODECS = {
 };
 export type Codec = keyof typeof CODECS;
 
-/** Encodes an Arrow IPC stream as a file of one row group. The columns named in `plain` get no dictionary. */
-export function writeFile(stream: Uint8Array, codec: Codec, plain: string[]): Uint8Array {
-  const builder = new library.WriterPropertiesBuilder()
+/**
+ * Encodes an Arrow IPC stream as a file of one row group. The columns named in `plain` get no dictionary, and those in
+ * `unmeasured` no statistics.
+ */
+export function writeFile(stream: Uint8Array, codec: Codec, plain: string[], unmeasured: string[]): Uint8Array {
+  let builder = new library.WriterPropertiesBuilder()
     .setCompression(CODECS[codec])
     .setStatisticsEnabled(library.EnabledStatistics.Chunk)
     .setMaxRowGroupSize(2 ** 31 - 1);
-  const properties = plain.reduce((builder, name) => builder.setColumnDictionaryEnabled(name, false), builder).build();
-  return library.writeParquet(library.Table.fromIPCStream(stream), properties);
+  for (const name of plain) builder = builder.setColumnDictionaryEnabled(name, false);
+  for (const name of unmeasured) builder = builder.setColumnStatisticsEnabled(name, library.EnabledStatistics.None);
+  return library.writeParquet(library.Table.fromIPCStream(stream), builder.build());
 }
