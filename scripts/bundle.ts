@@ -13,7 +13,10 @@ const scratch = await Deno.makeTempDir(), builtScript = `${scratch}/script.js`, 
 addEventListener("unload", () => Deno.removeSync(scratch, { recursive: true }));
 await Deno.writeTextFile(builtScript, `export const pageScript = async () => ${JSON.stringify(await pageScript())};`);
 const binaryLoader = `${scratch}/binary.js`;
-await Deno.writeTextFile(binaryLoader, 'export default Deno.readFileSync(new URL("parquet.wasm", import.meta.url));');
+await Deno.writeTextFile(
+  binaryLoader,
+  'export default Deno.readFileSync(new URL("parquet-wasm.bin", import.meta.url));',
+);
 
 const imports = {
   ...manifest.imports,
@@ -49,7 +52,7 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
   await Deno.writeTextFile(`dist/${name}`, EDITS.reduce((text, edit) => text.replace(...edit), source));
 }
 await Deno.writeTextFile("dist/sohara.js", SHEBANG + await Deno.readTextFile("dist/main.js"), { mode: 0o755 });
-await Deno.writeFile("dist/parquet.wasm", parquetBinary);
+await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary);
 await Deno.remove("dist/main.js");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");
