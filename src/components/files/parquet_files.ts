@@ -50,7 +50,7 @@ export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
       if (index >= from.index) {
         using file = await openSeekable(path, name, this.compression ?? describeName(path).compression);
         const input = new ParquetInput(file, name), inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
-        for (const slice of input.slices(index === from.index ? from.row : 0, arena)) {
+        for (const slice of input.slices(index === from.index ? from.row : 0, arena, base)) {
           const row = slice.firstRow + slice.rowCount, share = row / input.rowCount || 0;
           const next: Position = row < input.rowCount
             ? { index, base, row }

@@ -39,13 +39,20 @@ export interface Frame {
 
 const aligned = (size: number) => Math.ceil(size / 8) * 8;
 
-export function writeFrame(heading: Heading, rowCount: number, vectors: Vector[], originals: Vector[], arena: Arena): Uint8Array {
+export function writeFrame(
+  heading: Heading,
+  rowCount: number,
+  vectors: Vector[],
+  originals: Vector[],
+  arena: Arena,
+): Uint8Array {
   const parts = (vector: Vector): ArrayBufferView[] => {
     const buffers = [vector.validity, vector.offsets, vector.values];
     const prefix = Uint32Array.of(vector.length, vector.nullCount, ...buffers.map((each) => each.byteLength), 0);
     return [prefix, ...buffers, ...vector.children.flatMap(parts)];
   };
-  const json = new TextEncoder().encode(JSON.stringify(heading)), bodies = [vectors.flatMap(parts), originals.flatMap(parts)];
+  const json = new TextEncoder().encode(JSON.stringify(heading)),
+    bodies = [vectors.flatMap(parts), originals.flatMap(parts)];
   const sizes = bodies.map((body) => body.reduce((sum, part) => sum + aligned(part.byteLength), 0));
   const prefix = Uint32Array.of(VERSION, rowCount, json.length, ...sizes, 0);
   const out = new ByteWriter(PREFIX_BYTES + aligned(json.length) + sizes[0] + sizes[1], arena);

@@ -75,8 +75,11 @@ export class ParquetInput {
     }
   }
 
-  /** The slices from this row on, where one must begin. A file without rows gives one, for the sake of its columns. */
-  *slices(fromRow: number, arena: () => Arena): Generator<Slice> {
+  /**
+   * The slices from this row on, where one must begin. A file without rows gives one, for the sake of its columns.
+   * `rowsBefore` is how many the run's earlier files had.
+   */
+  *slices(fromRow: number, arena: () => Arena, rowsBefore = 0): Generator<Slice> {
     if (this.rowCount === 0) {
       const columns = this.columns.map((column) => ({ ...column, chunks: [], skipped: 0 }));
       yield { name: this.name, firstRow: 0, rowCount: 0, bytes: new Uint8Array(), columns };
@@ -86,7 +89,7 @@ export class ParquetInput {
       const parts = Math.ceil(Math.max(group.rowCount / MAX_SLICE_ROWS, group.plainSize / MAX_SLICE_BYTES));
       const step = Math.ceil(group.rowCount / parts);
       for (let row = 0, rowCount; row < group.rowCount; row += rowCount) {
-        rowCount = Math.min(step, group.rowCount - row, Math.max(groupRow + row, FIRST_SLICE_ROWS));
+        rowCount = Math.min(step, group.rowCount - row, Math.max(rowsBefore + groupRow + row, FIRST_SLICE_ROWS));
         if (groupRow + row < fromRow) continue;
         yield { name: this.name, firstRow: groupRow + row, rowCount, ...this.#read(group, row, rowCount, arena()) };
       }

@@ -71,7 +71,8 @@ export class GroupEncoder {
       const statistics = statisticsOf(type, batches.map((vectors) => vectors[index]));
       return statistics ? [[name, statistics]] : [];
     }));
-    const bytes = writeFile(stream.written(), codec, plain, [...known.keys()]), footerEnd = bytes.length - parquet.TAIL_BYTES;
+    const bytes = writeFile(stream.written(), codec, plain, [...known.keys()]);
+    const footerEnd = bytes.length - parquet.TAIL_BYTES;
     const footerStart = footerEnd - viewOf(bytes).getUint32(footerEnd, true);
     const footer = parquet.readFooter(bytes.subarray(footerStart));
     for (const { chunk } of footer.groups.flatMap(({ columns }) => columns)) {

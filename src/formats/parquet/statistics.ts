@@ -34,7 +34,8 @@ function extremeRows(vector: Vector): number[] {
 
 function isBefore(view: DataView, offsets: Int32Array, a: number, b: number): boolean {
   const aStart = offsets[a], bStart = offsets[b];
-  const aLength = offsets[a + 1] - aStart | 0, bLength = offsets[b + 1] - bStart | 0, length = Math.min(aLength, bLength);
+  const aLength = offsets[a + 1] - aStart | 0, bLength = offsets[b + 1] - bStart | 0;
+  const length = Math.min(aLength, bLength);
   for (let at = 0; at < length; at += 4) {
     const aWord = view.getInt32(aStart + at | 0), bWord = view.getInt32(bStart + at | 0);
     if (aWord === bWord) continue;
