@@ -83,9 +83,15 @@ export async function underLoad(fault: Fault): Promise<string> {
     assert.deepEqual(new Set(lines.map((line) => JSON.parse(line).id)), accepted[topic], "the files lack an event");
     longest = committed.reduce((most, { sent, wrote }) => Math.max(most, wrote - sent), longest);
   }
-  const ticks = (await rig.committedTo<{ scheduled_at: string }>("ticks")).map((tick) => tick.scheduled_at);
-  assert.ok(ticks.length >= FAULT_TIME / 1000 - 1, `only ${ticks.length} ticks`);
-  assert.equal(new Set(ticks).size, ticks.length, "a tick fired twice");
+  const ended = Date.now();
+  let ticks: { at: number; wrote: number }[] = [];
+  await until("the schedule to catch up", async () => {
+    const committed = await rig.committedTo<{ scheduled_at: string }>("ticks");
+    ticks = committed.map(({ scheduled_at, wrote }) => ({ at: Date.parse(scheduled_at), wrote }));
+    return ticks.some(({ at }) => at >= ended);
+  }, 20);
+  assert.ok(ticks.every(({ at }, index) => at === ticks[0].at + 1000 * index), "a tick was missed or fired twice");
+  longest = Math.max(longest, ...ticks.map(({ at, wrote }) => wrote - at));
   assert.ok(longest < 10_000, `an event waited ${longest} ms`);
   return `${nextId} events and ${ticks.length} ticks, each committed once; ` +
     `the longest wait from sending to processing was ${(longest / 1000).toFixed(1)} s`;
