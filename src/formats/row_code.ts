@@ -40,7 +40,7 @@ const compiled = new Map<string, Part>();
 export function partFor(steps: Step[]): Part {
   const key = JSON.stringify(steps);
   if (compiled.size > 4096) compiled.clear();
-  return compiled.get(key) ?? compiled.set(key, compilePart(steps)).get(key)!;
+  return compiled.getOrInsertComputed(key, () => compilePart(steps));
 }
 
 /** Copies from `start` to `end`: 16 bytes whatever the length, as a loop's end would be mispredicted. */

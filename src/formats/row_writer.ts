@@ -34,8 +34,8 @@ export function plainRowWriter(fields: Field[], writeCell: CellWriter): RowWrite
   };
 }
 
-/** Fewer rows than this don't repay compiling. */
-const FEW_ROWS = 32;
+/** Fewer rows than this don't repay compiling, and nor do more fields. */
+const FEW_ROWS = 32, MANY_FIELDS = 1000;
 /** A longer function takes the optimiser longer than it saves. */
 const FIELDS_PER_PART = 12;
 
@@ -49,7 +49,7 @@ export function rowWriter(
   writeCell: CellWriter,
   rowCount: number,
 ): RowWriter {
-  if (rowCount < FEW_ROWS) return plainRowWriter(fields, writeCell);
+  if (rowCount < FEW_ROWS || fields.length > MANY_FIELDS) return plainRowWriter(fields, writeCell);
   const columns = fields.map(({ column }) => column);
   const raws = columns.map((column) => "raw" in column ? (column as Copyable).raw(output) : undefined);
   const rows = raws.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;

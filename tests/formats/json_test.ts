@@ -70,3 +70,13 @@ Deno.test("records whose names never repeat take memory in proportion to their n
   }
   assert.ok(marks < 100 * 5000, `${marks} marks`);
 });
+
+Deno.test("records whose names come in any order keep it", async () => {
+  const names = ["a", "b", "c", "d", "é", 'q"'];
+  const records = Array.from({ length: 120 }, (_, n) => {
+    const order = names.toSorted((x, y) => (x.charCodeAt(0) * n) % 121 - (y.charCodeAt(0) * n) % 121);
+    return Object.fromEntries(order.slice(0, n % 7).map((name) => [name, n]));
+  });
+  const spaced = records.map((record) => JSON.stringify(record).replaceAll(":", ": ") + "\n").join("");
+  assert.equal(await convert("jsonl", "jsonl", spaced), spaced.replaceAll(" ", ""));
+});

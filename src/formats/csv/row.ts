@@ -42,13 +42,9 @@ export class RowSplitter {
     return at < end || isLast;
   }
 
-  /** The texts of the fields of the row just split. */
-  cells(): string[] {
-    const { bytes } = this.chunk;
-    return Array.from(
-      { length: this.fieldCount },
-      (_, field) => cellText(bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax),
-    );
+  /** The text of a field of the row just split. */
+  cell(field: number): string {
+    return cellText(this.chunk.bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax);
   }
 
   /** Whether the row just split has nothing but delimiters and spaces. */

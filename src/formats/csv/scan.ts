@@ -182,7 +182,7 @@ class Scanner {
       return `${widths}. Set \`ragged: true\` to fill short rows with nulls`;
     }
     const isFilled = (index: number) =>
-      index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cells()[index] !== "";
+      index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cell(index) !== "";
     const unnamed = this.#unused.find(isFilled);
     return unnamed === undefined
       ? undefined

@@ -1,20 +1,24 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
-import type { Column } from "../../core/column.ts";
+import { type Column, type Needle, needleOf } from "../../core/column.ts";
 import { toJson } from "../../core/json_write.ts";
 import { Shape } from "../../core/shape.ts";
 import type { Encoder } from "../format.ts";
 import { plainFraming, writeRows } from "../framing.ts";
+import type { CellWriter } from "../row_code.ts";
 import { type RowWriter, rowWriter } from "../row_writer.ts";
+
+/** Each of more shapes than this has too few rows to warm up code of its own. */
+const FEW_SHAPES = 8;
 
 /** Gives the function that writes one of the batch's records as compact JSON, or with `stored` in the codec's form. */
 export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (row: number) => void {
   const { shapes, shapeOf, whole, isEdited } = batch.backing;
   if (whole && !isEdited) return (row) => whole.writeJson(row, out, stored);
-  const writerOf = ({ names }: Shape) => {
+  const writeCell = stored ? writeStored : writePlain;
+  const writerOf = shapes.length > FEW_SHAPES ? sharingWriters(batch, writeCell) : ({ names }: Shape) => {
     const fields = names.map((name, i) => ({ prefix: `${i ? "," : "{"}${toJson(name)}:`, column: batch.column(name) }));
-    // Each of many shapes has too few rows to warm up code of its own.
-    return rowWriter(fields, "json", stored ? writeStored : writePlain, shapes.length > 8 ? 0 : batch.size);
+    return rowWriter(fields, "json", writeCell, batch.size);
   };
   const writers: RowWriter[] = [];
   return (row) => {
@@ -23,6 +27,23 @@ export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (ro
     if (shape.names.length === 0) out.byte(0x7b);
     (writers[index] ??= writerOf(shape))(row, out);
     out.byte(0x7d);
+  };
+}
+
+/** For a batch that may have as many shapes as rows: what is needed to write a name is made once, for all of them. */
+function sharingWriters(batch: Batch, writeCell: CellWriter): (shape: Shape) => RowWriter {
+  const known = new Map<string, { label: Needle; column: Column }>();
+  const memberOf = (name: string) => ({ label: needleOf(`${toJson(name)}:`), column: batch.column(name) });
+  return ({ names }) => {
+    const members = names.map((name) => known.getOrInsertComputed(name, memberOf));
+    return (row, out) => {
+      for (let i = 0; i < members.length; i++) {
+        const { label, column } = members[i];
+        out.byte(i === 0 ? 0x7b : 0x2c);
+        out.copyText(label.view, 0, label.length);
+        writeCell(column, row, out);
+      }
+    };
   };
 }
 

@@ -9,8 +9,8 @@ export class Layout {
   static readonly BARE: Layout = new Layout(Shape.BARE, [], false);
   static readonly #interned = [new WeakMap<Shape, Layout>(), new WeakMap<Shape, Layout>()];
 
-  /** The scan that last met this layout, and its index among that scan's layouts. */
-  seenBy?: unknown;
+  /** The number of the scan that last met this layout, and its index among that scan's layouts. */
+  seenBy = 0;
   index = 0;
 
   /**
@@ -24,7 +24,7 @@ export class Layout {
     const shape = Shape.of([...members.keys()]);
     if (members.size < names.length) return new Layout(shape, [...members.values()], false);
     const known = Layout.#interned[Number(isCompact)];
-    return known.get(shape) ?? known.set(shape, new Layout(shape, [...members.values()], isCompact)).get(shape)!;
+    return known.getOrInsertComputed(shape, () => new Layout(shape, [...members.values()], isCompact));
   }
 }
 
@@ -42,7 +42,7 @@ class Choice {
 
   add(met: number): Choice {
     this.#lastMet = -1;
-    return (this.#children ??= new Map()).get(met) ?? this.#children.set(met, new Choice()).get(met)!;
+    return (this.#children ??= new Map()).getOrInsertComputed(met, () => new Choice());
   }
 }
 

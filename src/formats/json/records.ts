@@ -9,6 +9,7 @@ import { Layout, type Patterns } from "./patterns.ts";
 
 /** Marks per byte in the last chunk, by which the next one's array is sized. */
 let density = 0.1;
+let scanCount = 0;
 
 /**
  * A column's own marks take room for every row. Where names hardly repeat, as when they are ids, that would grow with
@@ -29,6 +30,7 @@ export class RecordTable implements MatchState {
   seen = 0;
   met = 0;
   rowCount = 0;
+  readonly #number = ++scanCount;
   /** How many marks the rows have. */
   #used = 0;
   /** Two entries a row: where its marks begin, and its index in `#layouts`. */
@@ -103,8 +105,8 @@ export class RecordTable implements MatchState {
   /** Adds the record that has just been read. */
   keep(start: number, end: number): void {
     const layout = this.#layout;
-    if (layout.seenBy !== this.#layouts) {
-      layout.seenBy = this.#layouts;
+    if (layout.seenBy !== this.#number) {
+      layout.seenBy = this.#number;
       layout.index = this.#layouts.push(layout) - 1;
       this.#isWhole &&= layout.isCompact || layout === Layout.BARE;
     }
