@@ -97,9 +97,11 @@ async function* piecesOf(source: Node, run: SourceRun): AsyncGenerator<Intake> {
 }
 
 /** The most side edges on any way from this step. */
-export function sideDepth(node: Node): number {
-  const onward = node.outputs.filter(({ role }) => role !== "back");
-  return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to) + (role === "side" ? 1 : 0)));
+export function sideDepth(node: Node, known: Map<Node, number> = new Map()): number {
+  return known.getOrInsertComputed(node, () => {
+    const onward = node.outputs.filter(({ role }) => role !== "back");
+    return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to, known) + (role === "side" ? 1 : 0)));
+  });
 }
 
 function feedsOnlySides({ outputs }: Node): boolean {

@@ -9,10 +9,13 @@ import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 
 /**
  * Carries batches along edges and through fused steps, depth first and without waiting. What reaches a step that
- * isn't fused here, or whose input is first sorted or cut up, is left in `outbox`, in order. The main thread and the others share this one path.
+ * isn't fused here, or whose input is first sorted or cut up, is left in `outbox`, in order. The main thread and the
+ * others share this one path.
  */
 export class Router {
   outbox: (Delivery | Prepared | Tallied | Held | Fault)[] = [];
+  /** The edges that an empty batch has taken since the last mark. */
+  readonly announced: Set<Edge> = new Set();
 
   /** `isFused` picks among the mappers and split operators. */
   constructor(readonly isFused: (node: Node) => boolean) {}
@@ -127,9 +130,15 @@ export class Router {
   }
 
   #send(node: Node, batch: Batch, carries: (edge: Edge) => boolean): void {
-    // An empty batch is worth sending only for its columns.
-    if (batch.size === 0 && !batch.backing.hasFixedColumns) return;
-    for (const edge of node.outputs) if (carries(edge)) this.deliver(edge, batch);
+    for (const edge of node.outputs) if (carries(edge) && this.#isNews(edge, batch)) this.deliver(edge, batch);
+  }
+
+  /** An empty batch is worth sending only for its columns, and only once: where branches meet, it would double. */
+  #isNews(edge: Edge, batch: Batch): boolean {
+    if (batch.size > 0) return true;
+    if (!batch.backing.hasFixedColumns || this.announced.has(edge)) return false;
+    this.announced.add(edge);
+    return true;
   }
 
   #guarded(node: Node, work: () => void): void {

@@ -244,6 +244,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]> {
   }
 
   async #pass(mark: Mark): Promise<void> {
+    this.#router.announced.clear();
     for (const node of this.nodes) {
       await this.#releaseFailures(node);
       if (node.step.kind !== "source") await this.#notify(node, mark);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Batch } from "../../src/core/batch.ts";
+import { ConstantColumn } from "../../src/core/column.ts";
 import { RecordError } from "../../src/core/errors.ts";
 import { countedLineage } from "../../src/core/lineage.ts";
 import { defineStep } from "../../src/core/step.ts";
@@ -143,4 +144,20 @@ Deno.test("a field that no record had is a warning, and a column that is not the
     files: { "in.csv": "name,Age\n" },
   });
   assert.match(error.message, /no column "agee"\. The nearest is "Age"/);
+});
+
+Deno.test("empty batches don't multiply where branches part and meet again", async () => {
+  let batches = 0;
+  const table = Batch.table(new Map([["n", new ConstantColumn(1)]]), 1, countedLineage("in", 0, 0));
+  const diamond = (_, n) => [
+    { type: "switch", cases: [{ when: "n > 0", to: `yes${n}` }], default: `no${n}` },
+    { id: `yes${n}`, type: "add_field", field: `yes${n}`, value: 1 },
+    { id: `no${n}`, type: "add_field", field: `no${n}`, value: 1 },
+    { type: "filter", where: true },
+  ];
+  const { written } = await runWith({
+    "source table": { read: () => [{ batch: table }] },
+    "sink counter": { process: () => void batches++ },
+  }, { steps: [{ type: "table" }, ...Array.from({ length: 10 }, diamond).flat(), { type: "counter" }] });
+  assert.deepEqual([written, batches], [1, 2]);
 });
