@@ -3,7 +3,7 @@ import type { Column } from "../core/column.ts";
 import { QUOTE } from "./format.ts";
 import { endOfPlain } from "./words.ts";
 
-/** How the bytes of an ordinary cell become those of the output. With `writeText`, that method's result is fit as it is. */
+/** How the bytes of an ordinary cell become those of the output. `writeText` is the column's own method, unchecked. */
 export type Copy = keyof typeof COPIES | "writeText";
 
 /** The rows of a chunk, `stride` marks each. */

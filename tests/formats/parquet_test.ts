@@ -5,8 +5,9 @@ import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { ByteWriter } from "../../src/core/bytes.ts";
 import { SoharaError } from "../../src/core/errors.ts";
+import { Decimal } from "../../src/core/number.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
-import { shortestFloat } from "../../src/formats/parquet/spelling.ts";
+import { shortestFloat, wroteDecimal } from "../../src/formats/parquet/spelling.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
 import { numbers, Project } from "../durable/support.ts";
 import { shell } from "../support/cli.ts";
@@ -281,6 +282,16 @@ Deno.test("the file is the same with any number of threads", async () => {
   }
   assert.ok(parquetMetadata(bytesOf(project, "out.parquet")).row_groups.length >= 4);
   assert.ok(written[0] === written[1]);
+});
+
+Deno.test("a short decimal is spelt as any other", () => {
+  const check = (units, scale) => {
+    const out = new ByteWriter();
+    assert.ok(wroteDecimal(Number(units), scale, out));
+    assert.equal(new TextDecoder().decode(out.written()), new Decimal(units, scale).text);
+  };
+  const units = fc.bigInt({ min: 1n - 10n ** 14n, max: 10n ** 14n - 1n });
+  fc.assert(fc.property(units, fc.nat(14), check), { seed: 1, numRuns: 3000 });
 });
 
 Deno.test("a float32 is spelt with the fewest digits that give it back", () => {

@@ -11,7 +11,7 @@ import { OWN_ROWS } from "../row_code.ts";
 import { type Copyable, type RawCells, WRITTEN_CELLS } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, EVERY_BYTE, sameBytes } from "../words.ts";
 import { INT32, INT64 } from "./metadata.ts";
-import { int64At, shortestFloat, type Speller, spellerOf } from "./spelling.ts";
+import { int64At, shortestFloat, type Speller, spellerOf, wroteDecimal } from "./spelling.ts";
 import { childrenOf, type Field, type Leaf, meaningOf, type Type, widthOf } from "./types.ts";
 import { bitAt, isNullAt, paddedView, type Vector } from "./vector.ts";
 
@@ -150,13 +150,31 @@ class Floats extends Numbers {
   }
 }
 
-class Decimals extends VectorColumn<Leaf> {
+class Decimals extends VectorColumn<Leaf> implements Copyable {
   constructor(type: Leaf, vector: Vector, readonly scale: number) {
     super(type, vector);
   }
 
+  raw(output: "json" | number): RawCells | undefined {
+    return neverQuoted(output);
+  }
+
   override number(): number {
     return NaN;
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    if (!this.#wrote(row, out)) super.writeText(row, out);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (stored || !this.#wrote(row, out)) super.writeJson(row, out, stored);
+  }
+
+  #wrote(row: number, out: ByteWriter): boolean {
+    const { view, type: { physical } } = this;
+    if (isNullAt(this.vector, row) || physical > INT64) return false;
+    return wroteDecimal(physical === INT32 ? view.getInt32(4 * row, true) : int64At(view, 8 * row), this.scale, out);
   }
 
   protected present(row: number): Value {

@@ -12,7 +12,7 @@ import type { Codec } from "./wasm.ts";
 //
 // A frame is six 32-bit numbers (the version, the row count, the sizes of the next three parts, and 0), a `Heading` as
 // JSON, the columns' vectors, and those of their originals. A vector is six numbers (its length, its null count, the
-// sizes of its three buffers, and 0), those buffers, and its children. Each part is filled up to a multiple of eight bytes.
+// sizes of its three buffers, and 0), those buffers, and its children. Each part is padded to a multiple of 8 bytes.
 
 /** Checkpoints keep spools, so a change to the layout needs a new one. */
 const VERSION = 1;

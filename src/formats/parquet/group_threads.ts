@@ -32,7 +32,8 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
       if (failure) throw failure;
       const isMine = !results.has(given) && hasRoom(), mine = isMine ? taken++ : -1;
       for (const { worker, waiting } of threads) {
-        while (waiting.length < JOBS_PER_THREAD && hasRoom()) {
+        // The last jobs don't wait behind others, as the main thread would be left idle.
+        while (waiting.length < (jobs.length - taken > count + 1 ? JOBS_PER_THREAD : 1) && hasRoom()) {
           waiting.push(taken);
           worker.postMessage(jobs[taken++]);
         }

@@ -143,6 +143,20 @@ function writePair(number: number, out: ByteWriter): void {
 
 const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 
+/** Writes `units / 10 ** scale` with all its places, unless it has too many digits for a double to divide exactly. */
+export function wroteDecimal(units: number, scale: number, out: ByteWriter): boolean {
+  const size = Math.abs(units), one = POWERS_OF_TEN[scale];
+  if (!(size < 1e14 && one <= 1e14)) return false;
+  const whole = Math.floor(size / one);
+  if (units < 0) out.byte(0x2d);
+  out.number(whole);
+  if (scale === 0) return true;
+  const point = out.at;
+  out.number(one + size - whole * one);
+  out.bytes[point] = 0x2e;
+  return true;
+}
+
 /** The double with the fewest digits that rounds to this narrower float: 1.1 and not 1.100000023841858. */
 export function shortestFloat(float: number, narrow: (number: number) => number = Math.fround): number {
   const size = Math.abs(float);
