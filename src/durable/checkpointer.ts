@@ -1,7 +1,8 @@
-import type { InputStamp, Piece } from "../core/source.ts";
+import type { InputStamp } from "../core/source.ts";
 import { type Intake, Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
+import { sliceOf } from "../engine/slices.ts";
 import type { Ledger } from "./ledger.ts";
 import { LedgerKeeper, type RunNote } from "./run_keeper.ts";
 
@@ -115,16 +116,4 @@ function rowsOf({ source, piece, prepared = [] }: Intake): number {
     (sum, chunk) => chunk.is === "tallied" && chunk.to === source ? chunk.counts.processed : sum,
     0,
   );
-}
-
-/** The rows from `start` up to `end`, where each reject counts as a row in its place. */
-function sliceOf({ batch, rejects = [] }: Piece, start: number, end: number): Piece {
-  let records = 0;
-  const places = rejects.map(({ beforeRow }, index) => {
-    while (records < batch.size && batch.rows[records] < beforeRow) records++;
-    return records + index;
-  });
-  const before = (place: number) => places.filter((each) => each < place).length;
-  const first = before(start), last = before(end);
-  return { batch: batch.slice(start - first, end - last), rejects: rejects.slice(first, last) };
 }

@@ -10,7 +10,7 @@ import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "./draft.ts";
 import { FlowKeys, type Scope } from "./keys.ts";
-import { Pending } from "./pending.ts";
+import { Pending, RECORDS_PER_COMMIT } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 import { fromBytes, pack, toBytes, unpack } from "./stored_form.ts";
 
@@ -116,7 +116,7 @@ export class Ledger<Note = unknown> implements Storage {
 
   /** So many records have been set aside that they should not wait in memory for the next commit that is due. */
   get isPilingUp(): boolean {
-    return this.#pending.isLarge;
+    return this.#pending.recordCount >= RECORDS_PER_COMMIT;
   }
 
   openStore(): Promise<Store> {

@@ -3,11 +3,10 @@ import type { Lease, Store } from "../core/store.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import { transact } from "./draft.ts";
-import { Pending } from "./pending.ts";
+import { Pending, RECORDS_PER_COMMIT } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
-/** A commit takes several times the memory of its records, and these have no position to commit together with. */
-const RECORDS_PER_COMMIT = 2000;
+const MOST_IN_MEMORY = 10_000;
 
 /** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
 export class LooseEnds {
@@ -25,8 +24,8 @@ export class LooseEnds {
   async add(mark: Mark, now: number): Promise<void> {
     this.#pending.add(mark, now);
     // Parked records wait for the end if they can, so that a killed run leaves none behind.
-    const { deadLetters, outgoing, isLarge } = this.#pending;
-    if (deadLetters.length + outgoing.length > 0 || isLarge) await this.#commit();
+    const { deadLetters, outgoing, recordCount } = this.#pending;
+    if (deadLetters.length + outgoing.length > 0 || recordCount >= MOST_IN_MEMORY) await this.#commit();
   }
 
   /** Stores the rest, with the groups of joins that wait for a parked record. */

@@ -3,7 +3,8 @@ import type { Draft, Outgoing } from "../core/outgoing.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Shelves } from "./shelves.ts";
 
-const MOST_IN_MEMORY = 10_000;
+/** A commit takes several times the memory of its records. */
+export const RECORDS_PER_COMMIT = 2000;
 
 /** What marks have gathered from the steps since the last commit. */
 export class Pending {
@@ -13,8 +14,8 @@ export class Pending {
 
   constructor(readonly runId: string) {}
 
-  get isLarge(): boolean {
-    return this.parked.length + this.deadLetters.length >= MOST_IN_MEMORY;
+  get recordCount(): number {
+    return this.parked.length + this.deadLetters.length;
   }
 
   add(mark: Mark, now: number): void {
