@@ -67,3 +67,13 @@ Deno.test("dot keeps labels as text", async () => {
   assert.ok(drawing.includes(String.raw`"f" [shape=box, label="f (filter)\na < \"\\\\\""];`), drawing);
   assert.ok(drawing.includes('"end" -> "bad" [label="on error", style=dashed];'), drawing);
 });
+
+Deno.test("a trigger is labelled by its own options, and no step by a default", async () => {
+  const flow = `
+    triggers: [{ type: cron, expression: "@daily" }, { type: http, path: /orders }]
+    steps: [{ kind: control, type: join, max_keys: 5 }, { type: dedup }]`;
+  const drawing = await draw(flow, "text");
+  for (const line of [/cron +@daily$/m, /http +\/orders$/m, /join +join$/m, /dedup +dedup$/m]) {
+    assert.match(drawing, line);
+  }
+});

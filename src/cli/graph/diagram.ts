@@ -36,7 +36,9 @@ export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const nodes = await Promise.all(plan.steps.map(async (step) => {
     const { id, kind, type, name, when } = step;
-    const { options, routesOnly } = await registry.get(kind, type)!.load();
+    const { options, routesOnly } = step.trigger
+      ? { ...await registry.loadTrigger(type), routesOnly: false }
+      : await registry.get(kind, type)!.load();
     const caption = name ?? (routesOnly ? "" : gist(step, options));
     return { id, kind, type, caption: tidy(when ? `${caption} (only if ${when.source})` : caption) };
   }));
