@@ -50,14 +50,20 @@ export interface Script extends Omit<ScriptOptions, "entry"> {
   isCondition?: boolean;
 }
 
+const USUAL_ENTRY = /module\.exports(?:\.|\s*=\s*\{\s*(?:async\s+)?)(?:generate|transform|consume)\b/;
+
 /** Only running the code can tell for sure that it has its entry. This much also settles the kind of most steps. */
 export function checkScript({ script, inline, entry }: ScriptOptions): void {
   if ((script === undefined) === (inline === undefined)) {
     throw new SoharaError("give either `script`, the path of a file, or `inline`, the code itself");
   }
   const code = script?.code ?? inline!;
-  if (code.includes(entry) || code.includes("module.exports")) return;
-  throw new SoharaError(`the script has no function "${entry}". Declare one, or name another as \`entry\``);
+  // What a script exports may come from another file.
+  if (code.includes(entry) || (code.includes("module.exports") && !USUAL_ENTRY.test(code))) return;
+  throw new SoharaError(
+    `the script has no function "${entry}". Declare one, or name another as \`entry\`. ` +
+      "A transform calls transform(record, ctx), a source generate(ctx) and a sink consume(record, ctx)",
+  );
 }
 
 /** The code is part of the plan, so a run is not resumed with another, and a saved edit waits for a reload. */

@@ -148,3 +148,10 @@ Deno.test("a trigger's inline condition is taken as written", async () => {
   const { plan } = await checkFlow(flow, { registry: builtInRegistry() });
   assert.equal(plan.steps.find(({ id }) => id === "t").trigger.condition.inline, inline);
 });
+
+Deno.test("what a script exports settles its kind", async () => {
+  for (const inline of ["module.exports = { transform(r) {} }", "module.exports.transform = (r) => r"]) {
+    const { plan } = await checkFlow({ steps: [{ type: "script", inline }] }, { registry: builtInRegistry() });
+    assert.equal(plan.steps.find(({ type }) => type === "script").kind, "transform");
+  }
+});
