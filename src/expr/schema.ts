@@ -58,6 +58,12 @@ export const schemaOption: Option<SchemaColumn[]> = opt
     return columns;
   });
 
+/** For a source or a sink: the columns, alone or under `columns` as in the `schema` step. */
+export const attachedSchemaOption: Option<SchemaColumn[] | undefined> = opt.either(
+  [schemaOption, opt.object({ columns: schemaOption }).refine(({ columns }) => columns)],
+  schemaOption.description,
+).optional();
+
 /** Each takes a value that is not blank. */
 const CONVERSIONS: Record<ColumnType, (value: Value, column: SchemaColumn) => Value> = {
   string: toText,

@@ -1,7 +1,7 @@
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
-import { compileSchema, schemaOption } from "../../expr/schema.ts";
+import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
 import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { PathTemplate } from "./path_template.ts";
@@ -26,7 +26,7 @@ export default defineStep({
       "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
         "at which it was begun in its name.",
     ).optional(),
-    schema: schemaOption.optional(),
+    schema: attachedSchemaOption,
     ...writeOptions,
   },
   isStateless: true,

@@ -1,6 +1,6 @@
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
-import { compileSchema, type SchemaColumn, schemaOption } from "../../expr/schema.ts";
+import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
 import { TEXT_FORMATS } from "../../formats/formats.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
 import { areParquet } from "./input_list.ts";
@@ -16,7 +16,7 @@ export default defineStep({
     path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
     format: opt.choice([...TEXT_FORMATS, "parquet"], "By default the extension tells, or else the first character.")
       .optional(),
-    schema: schemaOption.optional(),
+    schema: attachedSchemaOption,
     ...readOptions,
   },
   async create({ path, format, schema, ...options }, context) {

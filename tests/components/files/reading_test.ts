@@ -76,6 +76,11 @@ Deno.test("a source's schema converts each record or fails it", async () => {
   assert.deepEqual([out, failed], [[[0.3, "2026-02-01"], [3000.6, "2026-02-03"]], 1]);
 });
 
+Deno.test("a source's schema may be spelt as that of the step", async () => {
+  const schema = { columns: [{ name: "zip", type: "string" }] };
+  assert.deepEqual((await reading({ "in.csv": "zip\n10115\n" }, { schema })).out, [{ zip: "10115" }]);
+});
+
 Deno.test("a record may be megabytes long, up to the limit", async () => {
   const long = "x".repeat(2 * 2 ** 20);
   assert.deepEqual((await reading({ "in.jsonl": `{"a":1}\n{"a":"${long}"}\n{"a":3}` })).out, [{ a: 1 }, { a: long }, {
