@@ -27,7 +27,7 @@ export function holdingOf(nodes: Node[]): Map<Node, Holding> {
   return new Map(nodes.map((node) => [node, node.holding] as const).filter(([, holding]) => holding !== "none"));
 }
 
-export function viewOf(held: ReadonlyMap<Node, Holding>, join: Node): MarkView {
+export function markViewOf(held: ReadonlyMap<Node, Holding>, join: Node): MarkView {
   return {
     heldBefore(input) {
       let most: Holding = "none";

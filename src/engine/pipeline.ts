@@ -4,9 +4,10 @@ import type { Value } from "../core/value.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./block_feed.ts";
 import { type Chunk, type Fault, type Intake, Mark } from "./chunks.ts";
+import type { Line } from "./line.ts";
 import type { Node } from "./node.ts";
 import { faultOf } from "./policy.ts";
-import { type Line, Stage } from "./stage.ts";
+import { Stage } from "./stage.ts";
 
 export interface PipelineOptions {
   clock: Clock;

@@ -1,0 +1,142 @@
+import type { Batch } from "../core/batch.ts";
+import type { Parking } from "../core/envelope.ts";
+import type { Awaitable, Holding, Output } from "../core/step.ts";
+import { attempt } from "./attempt.ts";
+import { Breather } from "./breather.ts";
+import { Mark } from "./chunks.ts";
+import { holdingOf, markViewOf } from "./holding.ts";
+import type { Station } from "./line.ts";
+import { bodyOf, type Node } from "./node.ts";
+import { faultOf } from "./policy.ts";
+
+/** Unwinds a step once its stage has failed, or nothing wants more of it. */
+const HALT = new Error("the run has failed");
+
+/** Runs one hook of an operator, and sees its failures through. `during` is the mark that caused it, if one did. */
+export async function callHook(
+  station: Station,
+  node: Node,
+  hook: (out: Output) => Awaitable<void>,
+  during?: Mark,
+): Promise<void> {
+  if (station.hasStopped) return;
+  // The hook may take long, and what is meant for later stages need not wait for it.
+  await station.next.flush();
+  const call = new HookCall(station, node, during);
+  try {
+    await hook(call.output());
+  } catch (error) {
+    if (error !== HALT) station.router.outbox.push(faultOf(node, error));
+  }
+  call.countTime();
+  station.router.settle(node);
+  await station.drain();
+  if (node.hooks.nextWake) station.line.wakeAt(node, node.hooks.nextWake());
+}
+
+/** What stands behind the `Output` that a hook is given. */
+class HookCall {
+  /** When the step last got control. The time that it waits for later steps is not its own. */
+  #started = performance.now();
+
+  constructor(readonly station: Station, readonly node: Node, readonly during?: Mark) {}
+
+  /** Its functions need no `this`, so that steps can pass them around. */
+  output(): Output {
+    const { node } = this;
+    return {
+      isStrict: node.isStrict,
+      fail: (batch, row, error) => node.fail(batch, row, error),
+      filtered: (count) => node.filtered(count),
+      read: (field, wasPresent) => node.read(field, wasPresent),
+      satisfied: () => node.isSatisfied = true,
+      park: (batch, row, parking) => this.#park(batch, row, parking),
+      repark: (parked) => node.repark(parked),
+      attempt: (work) => this.#mustHalt() ? Promise.reject(HALT) : attempt(node, work),
+      emit: (batch, target) => this.#emit(batch, target),
+      flush: () => this.#flush(),
+      emitBlocks: () => this.#emitBlocks(),
+    };
+  }
+
+  countTime(): void {
+    this.node.counts.milliseconds += performance.now() - this.#started;
+  }
+
+  #mustHalt(): boolean {
+    return this.station.hasStopped || (this.node.isStrict && this.node.failures.length > 0);
+  }
+
+  #park(batch: Batch, row: number, parking: Parking): string {
+    this.node.counts.parked++;
+    return this.node.park({
+      ...parking,
+      step: this.node.id,
+      record: batch.record(row),
+      hasFixedColumns: batch.backing.hasFixedColumns || undefined,
+      provenance: batch.lineage(row),
+      attempts: 0,
+    });
+  }
+
+  async #emit(batch: Batch, target?: string): Promise<void> {
+    this.countTime();
+    this.station.router.emit(this.node, new Map([[target ?? null, batch]]));
+    await this.station.drain();
+    if (target) await this.#settleBody();
+    await this.#handOver();
+  }
+
+  async #emitBlocks(): Promise<void> {
+    const { station, node } = this, breather = new Breather(0.5);
+    try {
+      for await (const { piece, prepared = [], release } of station.line.blocksOf(node)) {
+        this.countTime();
+        if (piece) station.router.emit(node, piece.batch);
+        else station.router.outbox.push(...prepared);
+        await station.drain();
+        await this.#handOver(release);
+        await breather.breathe();
+      }
+    } finally {
+      breather.close();
+    }
+  }
+
+  /** Gives what was emitted to the next stage, once that has room. `done` is called when it has left the line. */
+  async #handOver(done?: () => void): Promise<void> {
+    const { station: { next }, node, during } = this;
+    // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
+    if (during && !this.#mustHalt()) next.add(Object.assign(this.#interimMark(during.held), { done }));
+    await next.flush();
+    this.#started = performance.now();
+    // A step that waits between emits, or has much more to give, would keep a finished run going.
+    if (this.#mustHalt() || !(node.isSatisfied || node.wantsInput)) throw HALT;
+  }
+
+  async #flush(): Promise<void> {
+    const { line, next } = this.station;
+    // Steps of other stages may hold records too, and a join must not give up on those.
+    await line.passed(this.#interimMark(holdingOf(line.nodes)), (mark) => {
+      next.add(mark);
+      return next.flush();
+    });
+    if (this.#mustHalt()) throw HALT;
+  }
+
+  /** A loop's round ends when the body has no more to give, so a join in it must not wait for the next mark. */
+  async #settleBody(): Promise<void> {
+    const { station } = this, body = bodyOf(this.node);
+    for (const node of station.nodes) {
+      if (!body.has(node) || !node.hooks.settle) continue;
+      await callHook(station, node, (out) => node.hooks.settle!(out, markViewOf(holdingOf(station.nodes), node)));
+    }
+  }
+
+  #interimMark(held: ReadonlyMap<Node, Holding>): Mark {
+    const mark = new Mark();
+    for (const [node, holding] of [...held, ...holdingOf(this.station.nodes)]) mark.held.set(node, holding);
+    mark.held.set(this.node, "any");
+    return mark;
+  }
+}

@@ -1,0 +1,34 @@
+import type { BlockFeed } from "./block_feed.ts";
+import type { Chunk, Fault, Mark } from "./chunks.ts";
+import type { Node } from "./node.ts";
+import type { Outlet } from "./outlet.ts";
+import type { Router } from "./router.ts";
+
+/** What a stage needs of the line that it stands in. */
+export interface Line {
+  signal: AbortSignal;
+  nodes: Node[];
+  /** Resolves once the mark, which `send` puts on the line, has been through every step. */
+  passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void>;
+  /** Whether the fault concerns only records that were read after every source could have stopped. */
+  isMoot(fault: Fault): boolean;
+  /** What the node's `blockSource` gives. */
+  blocksOf(node: Node): BlockFeed;
+  /** A fault is on its way. */
+  failing(): void;
+  /** Asks for a mark at this time, in place of the one last asked for on behalf of this node. */
+  wakeAt(node: Node, time: number | undefined): void;
+}
+
+/** What the calls of a step's hooks need of the stage that it runs in. */
+export interface Station {
+  readonly line: Line;
+  readonly nodes: Node[];
+  readonly router: Router;
+  /** Leads to the next stage. */
+  readonly next: Outlet<Chunk>;
+  /** The stage has failed, or the run is over. */
+  readonly hasStopped: boolean;
+  /** Handles what the router has left in its outbox. */
+  drain(): Promise<void>;
+}
