@@ -86,6 +86,12 @@ Deno.test("npm installs a git URL, and the project can then be moved", async () 
   await assertWorks(work.path("moved/node_modules/.bin"));
 });
 
+Deno.test("npm installs a git URL globally", async () => {
+  const prefix = work.path("global-from-git");
+  run(work.cwd, "npm", "install", "-g", "--install-links", "--no-audit", "--prefix", prefix, `git+file://${checkout}`);
+  await assertWorks(`${prefix}/bin`);
+});
+
 Deno.test("Deno installs a checkout", async () => {
   run(checkout, Deno.execPath(), "task", "install", "--root", work.path("deno"));
   await assertWorks(work.path("deno/bin"), `${dirname(Deno.execPath())}:/usr/bin:/bin`);
