@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import manifest from "../../deno.json" with { type: "json" };
+import manifest from "../../package.json" with { type: "json" };
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { commandHelp } from "../../src/cli/help.ts";
 import { parseInput } from "../../src/cli/parse.ts";
