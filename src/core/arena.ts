@@ -50,3 +50,10 @@ export class SharedArena implements Arena {
     return offset;
   }
 }
+
+/** A copy of the array with room for twice `length`. */
+export function enlarged(array: Int32Array, length: number, arena: Arena): Int32Array {
+  const larger = arena.int32(2 * length);
+  larger.set(array);
+  return larger;
+}

@@ -18,7 +18,7 @@ const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
 const LF = 0x0a;
 
 /** A chain of events that has come this far is taken to be feeding on itself. */
-export const MAX_HOPS = 32;
+const MAX_HOPS = 32;
 
 /**
  * The `traceparent` of an event that tells of the server itself, such as a log entry, and so of all that it leads to.

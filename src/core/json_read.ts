@@ -13,7 +13,7 @@ export class JsonSyntaxError extends RecordError {
 }
 
 /** The end of the JSON number that starts at `at`, or -1. What follows it is the caller's concern. */
-export function endOfJsonNumber(bytes: Uint8Array, at: number): number {
+function endOfJsonNumber(bytes: Uint8Array, at: number): number {
   if (bytes[at] === 0x2d) at++;
   if (bytes[at] === 0x30) at++;
   else if ((at = endOfDigits(bytes, at)) < 0) return -1;

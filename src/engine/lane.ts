@@ -130,12 +130,19 @@ export class Head {
     /** False where the main thread must do the work: at a fault, or for a batch that is to be written in portions. */
     const drain = (chunks: Router["outbox"]): boolean =>
       chunks.every((chunk) => {
-        if (chunk.is === "prepared") return parcels.push([chunk.to.id, chunk.parcel]);
+        if (chunk.is === "prepared") {
+          parcels.push([chunk.to.id, chunk.parcel]);
+          return true;
+        }
         if (chunk.is !== "delivery" || portionSize(chunk.edge.to, chunk.batch) < chunk.batch.size) return false;
         if (!order.holds(chunk)) router.apply(chunk.edge, chunk.batch);
         return drain(router.take());
       });
-    if (!drain(router.take()) || !nodes.every((node) => drain([order.release(node) ?? []].flat()))) return null;
+    if (!drain(router.take())) return null;
+    for (const node of nodes) {
+      const failures = order.release(node);
+      if (failures && !drain([failures])) return null;
+    }
     const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
       return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
     }));

@@ -6,7 +6,7 @@ import type { Plan, Retry } from "../core/plan.ts";
 // The keys of a flow file, declared like the options of a step, so that the reference and the JSON Schema derive
 // from the same source as the checks.
 
-export const STEP_KINDS = ["source", "transform", "control", "sink"] as const;
+const STEP_KINDS = ["source", "transform", "control", "sink"] as const;
 
 export const RETRY: Option<Retry> = opt.object({
   max: opt.integer("How many more times to try.", { min: 0 }).default(3),

@@ -111,7 +111,9 @@ class FileInput implements ByteInput {
   constructor(readonly file: Handle, readonly size: number) {}
 
   fill(buffer: Uint8Array, count: number): Promise<{ count: number; end: FillEnd }> {
-    for (let read; count < buffer.length && (read = this.file.readSync(buffer.subarray(count)));) {
+    while (count < buffer.length) {
+      const read = this.file.readSync(buffer.subarray(count));
+      if (!read) break;
       count += read;
       this.consumed += read;
     }
@@ -119,8 +121,9 @@ class FileInput implements ByteInput {
   }
 
   seek(offset: number): boolean {
-    if ("seekSync" in this.file) this.consumed = this.file.seekSync(offset, Deno.SeekMode.Start);
-    return "seekSync" in this.file;
+    if (!("seekSync" in this.file)) return false;
+    this.consumed = this.file.seekSync(offset, Deno.SeekMode.Start);
+    return true;
   }
 
   close(): void {
@@ -129,12 +132,14 @@ class FileInput implements ByteInput {
 }
 
 const PIPE_CAPACITY = 64 * 1024;
+/** Input that ends within fewer reads than this is not worth loading the C library for. */
+const READS_BEFORE_WATCHING = 4;
 
 function pipeInput(file: Handle): ByteInput {
   const buffer = new Uint8Array(PIPE_CAPACITY);
   let reads = 0, isWaiting: (() => boolean) | undefined;
   const next = async () => {
-    if (++reads === 4 && file === Deno.stdin) isWaiting = watchStdin();
+    if (++reads === READS_BEFORE_WATCHING && file === Deno.stdin) isWaiting = watchStdin();
     const count = await file.read(buffer);
     return count === null ? undefined : buffer.subarray(0, count);
   };
@@ -166,14 +171,8 @@ class ChunkedInput implements ByteInput {
     let timer: ReturnType<typeof setTimeout> | undefined, stalled: Promise<"stalled"> | undefined;
     try {
       while (true) {
-        const taken = this.#rest.subarray(0, buffer.length - count);
-        buffer.set(taken, count);
-        this.#rest = this.#rest.subarray(taken.length);
-        count += taken.length;
-        const deadline = performance.now() + patience;
-        for (let read = 1; read > 0 && !this.#coming && count < buffer.length && performance.now() < deadline;) {
-          count += read = this.readNow(buffer.subarray(count));
-        }
+        count = this.#takeRest(buffer, count);
+        if (!this.#coming) count = this.#takeWaiting(buffer, count, patience);
         if (count === buffer.length) return { count, end: "full" };
         // A file is cut into the same blocks on every run, however slowly it is decompressed.
         if (count > 0 && this.size === undefined) {
@@ -192,6 +191,23 @@ class ChunkedInput implements ByteInput {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  #takeRest(buffer: Uint8Array, count: number): number {
+    const taken = this.#rest.subarray(0, buffer.length - count);
+    buffer.set(taken, count);
+    this.#rest = this.#rest.subarray(taken.length);
+    return count + taken.length;
+  }
+
+  #takeWaiting(buffer: Uint8Array, count: number, patience: number): number {
+    const deadline = performance.now() + patience;
+    while (count < buffer.length && performance.now() < deadline) {
+      const read = this.readNow(buffer.subarray(count));
+      if (read === 0) break;
+      count += read;
+    }
+    return count;
   }
 
   seek(): boolean {

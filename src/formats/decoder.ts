@@ -87,7 +87,11 @@ export class Decoder {
       return undefined;
     }
     const bytes = new Uint8Array(length + PADDING);
-    [...this.#pending, added].reduce((at, part) => (bytes.set(part, at), at + part.length), 0);
+    let at = 0;
+    for (const part of [...this.#pending, added]) {
+      bytes.set(part, at);
+      at += part.length;
+    }
     this.#pending = [];
     this.#pendingLength = 0;
     return chunkOf(bytes, length, next.isLast, next.isStalled);

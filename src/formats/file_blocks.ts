@@ -1,7 +1,7 @@
 import type { Arena } from "../core/arena.ts";
 import { PADDING } from "../core/bytes.ts";
 import type { Block } from "../core/source.ts";
-import type { ByteInput } from "./byte_input.ts";
+import type { ByteInput, FillEnd } from "./byte_input.ts";
 import { formatOfContents, hasBom, readerOf, refuseBinary, type TextFormat } from "./formats.ts";
 import type { ReadOptions } from "./options.ts";
 
@@ -10,6 +10,8 @@ const BLOCK_BYTES = 2 ** 20;
 
 /** How long records from a pipe may wait for more. The first ones wait longer, as they decide the column types. */
 const PATIENCE = 20, FIRST_PATIENCE = 100;
+
+const BOM_BYTES = 3;
 
 export interface InputBlock extends Omit<Block, "inputSize"> {
   format: TextFormat;
@@ -32,46 +34,84 @@ export interface BlockOptions {
 /** Cuts one input into blocks where records probably end. The last block may be empty. */
 export async function* readBlocks(input: ByteInput, wanted: BlockOptions): AsyncGenerator<InputBlock> {
   const { name, options, from, arena } = wanted;
-  let bytes = arena().bytes(BLOCK_BYTES + PADDING), length = 0;
-  let end = "stalled", format: TextFormat | undefined, bom = 0;
-  const fill = async (patience: number, limit = BLOCK_BYTES) => {
-    ({ count: length, end } = await input.fill(bytes.subarray(0, limit), length, patience));
-  };
+  const buffer = new BlockBuffer(input, arena);
+  const format = await readOpening(buffer, wanted.format);
+  refuseBinary(name, buffer.filled);
+  const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
+  buffer.drop(bomLength);
+  const cut = readerOf(format, options).cutter(buffer.filled);
+  if (from > 0) await skip(buffer, from, bomLength);
 
-  while (end === "stalled" && !format) {
-    await fill(FIRST_PATIENCE);
-    bom = hasBom(bytes.subarray(0, length)) ? 3 : 0;
-    if (bom || length >= 3 || bytes[0] !== 0xef) {
-      format = wanted.format ?? formatOfContents(bytes.subarray(bom, length));
-    }
-  }
-  format ??= wanted.format ?? "csv";
-  refuseBinary(name, bytes.subarray(0, length));
-  bytes.copyWithin(0, bom, length);
-  length -= bom;
-  const cut = readerOf(format, options).cutter(bytes.subarray(0, length));
-
-  if (from > 0) {
-    if (from <= length) bytes.copyWithin(0, from, length);
-    else if (!input.seek(from + bom)) {
-      for (let left = from - length; left > 0 && end !== "ended"; left -= length) {
-        length = 0;
-        await fill(PATIENCE, Math.min(left, BLOCK_BYTES));
-      }
-      length = 0;
-    }
-    length = from <= length ? length - from : 0;
-    await fill(PATIENCE);
-  }
-
-  for (let offset = from;; await fill(PATIENCE)) {
-    const kept = end === "full" ? cut(bytes.subarray(0, length)) || length : length;
-    const rest = bytes.slice(kept, length);
-    yield { bytes, length: kept, format, offset, isLast: end === "ended", isStalled: end === "stalled" };
+  for (let offset = from;;) {
+    const { bytes, filled, end } = buffer;
+    const length = end === "full" ? cut(filled) || filled.length : filled.length;
+    // Once it is yielded, the block is its taker's to write to and to free.
+    const rest = filled.slice(length);
+    yield { bytes, length, format, offset, isLast: end === "ended", isStalled: end === "stalled" };
     if (end === "ended") return;
-    offset += kept;
-    bytes = arena().bytes(BLOCK_BYTES + PADDING);
-    bytes.set(rest);
-    length = rest.length;
+    offset += length;
+    buffer.renew(rest);
+    await buffer.fill(PATIENCE);
+  }
+}
+
+/** Reads until the format is known, and whether there is a byte order mark. A pipe may give too little at first. */
+async function readOpening(buffer: BlockBuffer, given: TextFormat | undefined): Promise<TextFormat> {
+  do {
+    await buffer.fill(FIRST_PATIENCE);
+    const { filled } = buffer;
+    if (filled.length < BOM_BYTES && filled[0] === 0xef) continue;
+    const format = given ?? formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
+    if (format) return format;
+  } while (buffer.end === "stalled");
+  return given ?? "csv";
+}
+
+/** Moves on by `count` bytes from the start of the buffer, which lies at `start` in the input. */
+async function skip(buffer: BlockBuffer, count: number, start: number): Promise<void> {
+  let left = count - buffer.drop(count);
+  if (left > 0 && !buffer.input.seek(start + count)) {
+    while (left > 0 && buffer.end !== "ended") {
+      await buffer.fill(PATIENCE);
+      left -= buffer.drop(left);
+    }
+  }
+  await buffer.fill(PATIENCE);
+}
+
+/** The block that is being filled. */
+class BlockBuffer {
+  bytes: Uint8Array;
+  /** Why the last `fill` returned. */
+  end: FillEnd = "stalled";
+  #length = 0;
+
+  constructor(readonly input: ByteInput, readonly arena: () => Arena) {
+    this.bytes = arena().bytes(BLOCK_BYTES + PADDING);
+  }
+
+  get filled(): Uint8Array {
+    return this.bytes.subarray(0, this.#length);
+  }
+
+  async fill(patience: number): Promise<void> {
+    const { count, end } = await this.input.fill(this.bytes.subarray(0, BLOCK_BYTES), this.#length, patience);
+    this.#length = count;
+    this.end = end;
+  }
+
+  /** Removes up to `count` bytes from the front, and gives how many. */
+  drop(count: number): number {
+    const dropped = Math.min(count, this.#length);
+    this.bytes.copyWithin(0, dropped, this.#length);
+    this.#length -= dropped;
+    return dropped;
+  }
+
+  /** Begins the next block, in new memory, with these bytes. */
+  renew(first: Uint8Array): void {
+    this.bytes = this.arena().bytes(BLOCK_BYTES + PADDING);
+    this.bytes.set(first);
+    this.#length = first.length;
   }
 }

@@ -1,7 +1,7 @@
 import { SoharaError } from "../core/errors.ts";
 import { type Checked, opt, type Option } from "../core/options.ts";
 
-export const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
+const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
 export type Compression = typeof COMPRESSIONS[number];
 
 const compression = opt.choice(COMPRESSIONS, "By default, `.gz` means gzip and `.zst` means zstd.").optional();
@@ -22,7 +22,7 @@ function knownEncoding(label: string): string {
   }
 }
 
-export const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool"] as const;
+const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool"] as const;
 export type CellType = typeof CELL_TYPES[number];
 
 /** The options of every step that reads text formats. */

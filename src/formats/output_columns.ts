@@ -4,7 +4,7 @@ import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { Shape } from "../core/shape.ts";
 import type { Report } from "../core/step.ts";
-import { typeName } from "../core/value.ts";
+import { typeName, type Value } from "../core/value.ts";
 
 /** The columns of a tabular output: those that the user chose, else the input's, else those of the first records. */
 export class OutputColumns {
@@ -39,16 +39,19 @@ export class OutputColumns {
     const fitting = allFit ? batch : batch.where((row) => {
       const name = lost[shapeOf?.[row] ?? 0];
       if (name === undefined && batch.shape(row) !== Shape.BARE) return true;
-      const problem = name === undefined
-        ? `a table row must be an object, but this record is ${
-          typeName(batch.record(row))
-        }; give it a field with \`map\``
-        : `the field ${
-          show(name)
-        } has no column, as the header and the first records did not have it. List all fields under \`columns\``;
+      const problem = name === undefined ? notAnObject(batch.record(row)) : hasNoColumn(name);
       report.fail(batch, row, new RecordError(problem));
       return false;
     });
     return { batch: fitting, columns: fields.map((name) => batch.column(name)) };
   }
+}
+
+function notAnObject(record: Value): string {
+  return `a table row must be an object, but this record is ${typeName(record)}; give it a field with \`map\``;
+}
+
+function hasNoColumn(name: string): string {
+  return `the field ${show(name)} has no column, as the header and the first records did not have it. ` +
+    "List all fields under `columns`";
 }

@@ -60,11 +60,8 @@ export const textEncoder: Encoder = {
     const out = new ByteWriter(64 * batch.size, batch.arena);
     const columns = batch.backing.shapes.map((shape) => {
       if (shape === Shape.BARE) return batch.whole();
-      return shape.has(FIELD)
-        ? batch.column(FIELD)
-        : shape.names.length === 1
-        ? batch.column(shape.names[0])
-        : undefined;
+      if (shape.has(FIELD)) return batch.column(FIELD);
+      return shape.names.length === 1 ? batch.column(shape.names[0]) : undefined;
     });
     for (const row of batch.rows) {
       const column = columns[batch.backing.shapeOf?.[row] ?? 0];

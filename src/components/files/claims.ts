@@ -28,7 +28,7 @@ export interface Claim {
   closing?: { footer: string; path: string; isParquet?: boolean };
 }
 
-export const CLAIMS: Key = ["file"];
+const CLAIMS: Key = ["file"];
 
 export function keyOf({ path, id }: Claim): Key {
   return [...CLAIMS, path, id];

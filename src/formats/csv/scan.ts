@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import { type Arena, enlarged } from "../../core/arena.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { Shape } from "../../core/shape.ts";
@@ -190,8 +190,6 @@ class Scanner {
   }
 
   #grow(): void {
-    const marks = this.arena.int32(2 * this.marks.length + 2 * this.stride);
-    marks.set(this.marks);
-    this.marks = marks;
+    this.marks = enlarged(this.marks, this.marks.length + this.stride, this.arena);
   }
 }

@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import { type Arena, enlarged } from "../../core/arena.ts";
 import { isJsonSpace } from "../../core/json_read.ts";
 import { type Chunk, LF, QUOTE, type Scan } from "../format.ts";
 import { JsonCells, MemberCells } from "../json_cells.ts";
@@ -111,7 +111,7 @@ export class RecordTable implements MatchState {
       this.#isWhole &&= layout.isCompact || layout === Layout.BARE;
     }
     const row = 2 * this.rowCount++;
-    if (row + 2 > this.#rows.length) this.#rows = grown(this.#rows, row + 2, this.arena);
+    if (row + 2 > this.#rows.length) this.#rows = enlarged(this.#rows, row + 2, this.arena);
     this.#rows[row] = this.#used;
     this.#rows[row + 1] = layout.index;
     this.marks[this.#used] = start;
@@ -134,7 +134,7 @@ export class RecordTable implements MatchState {
   }
 
   #reserve(length: number): void {
-    if (length > this.marks.length) this.marks = grown(this.marks, length, this.arena);
+    if (length > this.marks.length) this.marks = enlarged(this.marks, length, this.arena);
   }
 
   finish(): Pick<Scan, "backing" | "startOf" | "endOf" | "mayBeNonAscii"> {
@@ -183,10 +183,4 @@ export class RecordTable implements MatchState {
       mayBeNonAscii: ((this.seen | this.#reader.seen) & HIGH_BITS) !== 0 || this.patterns.hasNonAscii,
     };
   }
-}
-
-function grown(array: Int32Array, length: number, arena: Arena): Int32Array {
-  const larger = arena.int32(2 * length);
-  larger.set(array);
-  return larger;
 }
