@@ -2,29 +2,43 @@ import { heap } from "../../core/arena.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { isJsonSpace } from "../../core/json_read.ts";
 import { displayPath } from "../../core/paths.ts";
-import { openInput } from "../../formats/byte_input.ts";
+import { asUtf8, openInput } from "../../formats/byte_input.ts";
+import type { CsvDialect } from "../../formats/csv/dialect.ts";
 import type { CsvHeader } from "../../formats/csv/encoder.ts";
-import { readHead } from "../../formats/csv/head.ts";
 import { chunkOf } from "../../formats/decoder.ts";
 import { readBlocks } from "../../formats/file_blocks.ts";
 import { LF } from "../../formats/format.ts";
+import { readerOf } from "../../formats/formats.ts";
 import type { Compression } from "../../formats/options.ts";
 import { writeAll } from "./disk.ts";
 import type { WriterSettings } from "./file_writer.ts";
 
 const TAIL_BYTES = 4096, COPY_BYTES = 2 ** 20;
 
-/** What is needed to add to a file of lines that is not empty. `isOpen` says that its last line has no line end. */
-export async function continueLines(
-  path: string,
-  settings: WriterSettings,
-): Promise<{ isOpen: boolean; header?: CsvHeader }> {
+/** The header under which records are added to a file that is not empty, if its format has one. */
+export async function existingHeader(path: string, settings: WriterSettings): Promise<CsvHeader | undefined> {
   const { format, compression, delimiter } = settings;
-  const hasHeader = (format === "csv" || format === "tsv") && settings.header !== false;
-  return {
-    isOpen: compression === "none" && readTail(path).tail.at(-1) !== LF,
-    header: hasHeader ? await readHeader(path, format, compression, delimiter) : undefined,
-  };
+  if ((format !== "csv" && format !== "tsv") || settings.header === false) return undefined;
+  const name = displayPath(path), options = { delimiter, infer: false };
+  const input = await openInput(path, name, compression);
+  try {
+    const { value: block } = await readBlocks(input, { name, format, options, from: 0, arena: () => heap }).next();
+    const dialect = readerOf(format, options).head(chunkOf(block.bytes, block.length, true))!.dialect as CsvDialect;
+    const columns = dialect.columns.map(({ name }, index) => name ?? `column_${index + 1}`);
+    return { columns, delimiter: String.fromCharCode(dialect.delimiter) };
+  } finally {
+    input.close();
+  }
+}
+
+/** Whether the last line has no line end, so that a record would run into it. A compressed file is read through. */
+export async function lacksLineEnd(path: string, compression: Compression): Promise<boolean> {
+  if (compression === "none") return readTail(path).tail.at(-1) !== LF;
+  let last = LF;
+  for await (const bytes of await asUtf8(Deno.openSync(path).readable, displayPath(path), compression, "utf-8")) {
+    last = bytes.at(-1) ?? last;
+  }
+  return last !== LF;
 }
 
 /** Copies a JSON array to `copy` up to the end of its last item, or leaves that empty if it has none. */
@@ -33,11 +47,7 @@ export async function continueArray(
   copy: string,
   compression: Compression,
 ): Promise<{ length: number; hasItems: boolean }> {
-  let bytes: ReadableStream<Uint8Array> = Deno.openSync(path).readable;
-  if (compression !== "none") {
-    bytes = bytes.pipeThrough((await import("../../formats/compression.ts")).decompressor(compression));
-  }
-  await Deno.writeFile(copy, bytes);
+  await Deno.writeFile(copy, await asUtf8(Deno.openSync(path).readable, displayPath(path), compression, "utf-8"));
   const { tail, start } = readTail(copy);
   const lastOf = (bytes: Uint8Array) => bytes.findLastIndex((byte) => !isJsonSpace(byte));
   if (tail[lastOf(tail)] !== 0x5d) {
@@ -83,22 +93,4 @@ function readTail(path: string): { tail: Uint8Array; start: number } {
   const tail = new Uint8Array(TAIL_BYTES);
   const start = file.seekSync(Math.max(file.statSync().size - TAIL_BYTES, 0), Deno.SeekMode.Start);
   return { tail: tail.subarray(0, file.readSync(tail) ?? 0), start };
-}
-
-async function readHeader(
-  path: string,
-  format: "csv" | "tsv",
-  compression: Compression,
-  delimiter: string | undefined,
-): Promise<CsvHeader> {
-  const name = displayPath(path), options = { delimiter, infer: false };
-  const input = await openInput(path, name, compression);
-  try {
-    const { value: block } = await readBlocks(input, { name, format, options, from: 0, arena: () => heap }).next();
-    const { dialect } = readHead(chunkOf(block.bytes, block.length, true), options, format === "csv" ? ",;\t|" : "\t")!;
-    const columns = dialect.columns.map(({ name }, index) => name ?? `column_${index + 1}`);
-    return { columns, delimiter: String.fromCharCode(dialect.delimiter) };
-  } finally {
-    input.close();
-  }
 }

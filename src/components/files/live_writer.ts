@@ -3,7 +3,7 @@ import { messageOf, SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
 import { LF } from "../../formats/format.ts";
-import { continueLines } from "./appending.ts";
+import { existingHeader, lacksLineEnd } from "./appending.ts";
 import {
   type Claim,
   draftClaims,
@@ -34,6 +34,8 @@ export class LiveWriter extends FileWriter {
   /** By the path that the records name. */
   readonly #files = new Map<string, LiveFile>();
   readonly #directs = new Map<string, Destination & { direct: Direct }>();
+  /** The identities of compressed files that are known to end a line, as finding that out takes reading them. */
+  readonly #endingLines = new Set<string>();
   /** Written since the last commit. */
   readonly #changed = new Set<Claim>();
   /** To be given up with the next commit. */
@@ -126,10 +128,12 @@ export class LiveWriter extends FileWriter {
     };
     this.#files.set(path, file);
     if (file.hasBegun) {
-      const { header, isOpen } = await continueLines(path, this.settings);
-      this.follow(path, header);
-      if (isOpen) await file.write(Uint8Array.of(LF));
+      this.follow(path, await existingHeader(path, this.settings));
+      if (!this.#endingLines.has(claim.identity) && await lacksLineEnd(path, compression)) {
+        await file.write(Uint8Array.of(LF));
+      }
     }
+    if (compression !== "none" && !roll) this.#endingLines.add(claim.identity);
     return file;
   }
 

@@ -161,15 +161,14 @@ export class StagedWriter extends FileWriter {
       for await (const frame of framesOf(path, settings.compression)) file.write(frame);
       return new Output(file, false);
     }
-    const { continueArray, continueLines } = await import("./appending.ts");
+    const { continueArray, existingHeader, lacksLineEnd } = await import("./appending.ts");
     if (settings.format === "json") {
       const { length, hasItems } = await continueArray(path, file.spool, settings.compression);
       staging.length = length;
       return new Output(file, hasItems);
     }
-    const { header, isOpen } = await continueLines(path, settings);
-    this.follow(path, header);
-    if (isOpen) file.write(Uint8Array.of(LF));
+    this.follow(path, await existingHeader(path, settings));
+    if (await lacksLineEnd(path, settings.compression)) file.write(Uint8Array.of(LF));
     return new Output(file, true);
   }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { gunzipSync, zstdDecompressSync } from "node:zlib";
+import { gunzipSync, gzipSync, zstdDecompressSync } from "node:zlib";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { runPlan } from "../../../src/runtime/run.ts";
@@ -96,4 +96,13 @@ Deno.test("a sink's schema converts each record or fails it", async () => {
   assert.match(await write(folder, sink), /in\.csv:3: .*"x"/);
   await write(folder, { ...sink, on_error: "continue" });
   assert.equal(folder.read("out.jsonl"), '{"n":7}\n');
+});
+
+Deno.test("an appended record does not run into the open last line of a compressed file", async () => {
+  using folder = scratch({ "in.csv": "a,b\n3,4\n" });
+  for (const old of ["a,b\n1,2", "a,b\n1,2\n"]) {
+    Deno.writeFileSync(folder.path("out.csv.gz"), gzipSync(old));
+    await write(folder, { path: "out.csv.gz", append: true });
+    assert.equal(String(gunzipSync(Deno.readFileSync(folder.path("out.csv.gz")))), "a,b\n1,2\n3,4\n");
+  }
 });
