@@ -168,3 +168,8 @@ Deno.test("a stray CR changes neither where lines end nor their numbers", () => 
   const { lines } = decode("csv", head + "\n5,6\r\n7,8\r\n", { cuts: [head.length, head.length + 10] });
   assert.deepEqual(lines.slice(-3), [1002, 1003, 1004]);
 });
+
+Deno.test("a pipe that goes quiet behind a title and its header reads as a file does", async () => {
+  const head = "People,,\nname,city,age\n";
+  assert.equal(await toJsonl(`${head}Ada,Köln,36\nBen,Oslo,7\n`, { cuts: [head.length], stalls: true }), CLEAN);
+});

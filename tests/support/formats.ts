@@ -8,9 +8,9 @@ export const utf8 = (text) => new TextEncoder().encode(text);
 
 /**
  * Decodes input that is cut at the given offsets. With `alone`, each chunk is first tried out of order with a reader of
- * its own, as another thread would.
+ * its own, as another thread would. With `stalls`, the input goes quiet at each cut.
  */
-export function decode(format, input, { cuts = [], alone = false, ...options } = {}) {
+export function decode(format, input, { cuts = [], alone = false, stalls = false, ...options } = {}) {
   const bytes = typeof input === "string" ? utf8(input) : input;
   const notes = [], pieces = [];
   const origin = { source: "in", position: 0, timestamp: 0, file: "in" };
@@ -30,7 +30,7 @@ export function decode(format, input, { cuts = [], alone = false, ...options } =
     }, heap);
     const isUsable = apart && decoder.isAtRest;
     if (isUsable) decoder.skip(length, apart.lines);
-    const piece = isUsable ? apart.piece : decoder.decode(chunkOf(padded, length, isLast), heap);
+    const piece = isUsable ? apart.piece : decoder.decode(chunkOf(padded, length, isLast, stalls), heap);
     if (piece) pieces.push(piece);
   }
   const batches = pieces.map((piece) => piece.batch);

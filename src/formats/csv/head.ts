@@ -28,10 +28,8 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const syntaxes = Array.from(candidates, (delimiter) => syntaxOf(delimiter.charCodeAt(0), options));
   const { syntax, titleRows } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
 
-  const wanted = titleRows + 1 + INFERENCE_ROWS;
-  const rows = sampleRows(chunk, start, syntax, wanted);
-  const isEnough = chunk.isLast || rows.length >= (chunk.isStalled ? titleRows + (hasHeader ? 2 : 1) : wanted);
-  if (!isEnough && !(rows.length > titleRows + 1 && chunk.end - start > MAX_SAMPLE_BYTES)) return undefined;
+  const rows = sampleRows(chunk, start, syntax, titleRows + 1 + INFERENCE_ROWS);
+  if (!isEnough(chunk, rows, titleRows, hasHeader)) return undefined;
 
   const first = rows.at(titleRows);
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
@@ -50,6 +48,17 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
     end: header?.next ?? start,
     note: titleRows ? `skipped the title ${show(rows[0].cells.join(" ").trim())} above the header` : undefined,
   };
+}
+
+/** Whether to go by these rows, or wait for more input. */
+function isEnough(chunk: Chunk, rows: SampledRow[], titleRows: number, hasHeader: boolean): boolean {
+  const tableRows = rows.length - titleRows;
+  if (chunk.isLast || tableRows > INFERENCE_ROWS) return true;
+  if (tableRows > 1 && chunk.end - chunk.start > MAX_SAMPLE_BYTES) return true;
+  if (!chunk.isStalled) return false;
+  if (!hasHeader) return tableRows > 0;
+  // Lines of text and then a single full row may be a title and a header, which only the next row can tell.
+  return tableRows > 1 && !(rows.at(-1)!.filled > 1 && rows.slice(0, -1).every((row) => row.filled === 1));
 }
 
 function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
