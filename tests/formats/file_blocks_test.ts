@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { heap } from "../../src/core/arena.ts";
+import { chunkedInput, openInput } from "../../src/formats/byte_input.ts";
+import { readBlocks } from "../../src/formats/file_blocks.ts";
+import { scratch } from "../support/cli.ts";
+import { utf8 } from "../support/formats.ts";
+
+async function blocksOf(input, from) {
+  const blocks = await Array.fromAsync(readBlocks(input, { name: "in", options: {}, from, arena: () => heap }));
+  input.close();
+  return blocks.map(({ bytes, length, offset }) => [offset, new TextDecoder().decode(bytes.subarray(0, length))]);
+}
+
+Deno.test("reading on from a block gives the blocks of an unbroken read, with or without seeking", async () => {
+  const lines = Array.from({ length: 30_000 }, (_, n) => `${n},${"x".repeat(100)}\n`).join("");
+  for (const text of [lines, `\ufeff${lines}`]) {
+    using folder = scratch({ "in.csv": text });
+    const file = () => openInput(folder.path("in.csv"), "in", "none");
+    const chunks = () => {
+      const left = [utf8(text)];
+      return chunkedInput(() => Promise.resolve(left.pop()));
+    };
+    const whole = await blocksOf(await file(), 0);
+    assert.equal(whole.map(([, block]) => block).join(""), lines);
+    for (const [index, [offset]] of whole.entries()) {
+      assert.deepEqual(await blocksOf(await file(), offset), whole.slice(index));
+      assert.deepEqual(await blocksOf(chunks(), offset), whole.slice(index));
+    }
+  }
+});
