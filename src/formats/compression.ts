@@ -1,4 +1,4 @@
-import { Duplex } from "node:stream";
+import type { Duplex } from "node:stream";
 import zlib from "node:zlib";
 import { zstdFrames } from "./zstd_frames.ts";
 
@@ -10,16 +10,29 @@ type BytePair = ReadableWritablePair<Uint8Array, Uint8Array>;
 const options = { chunkSize: 256 * 1024 };
 
 export function decompressor(codec: Codec): BytePair {
-  if (codec === "gzip") return Duplex.toWeb(zlib.createGunzip(options)) as BytePair;
+  if (codec === "gzip") return pairOf(zlib.createGunzip(options));
   const { writable, readable } = zstdFrames();
-  return { writable, readable: readable.pipeThrough(Duplex.toWeb(zlib.createZstdDecompress(options)) as BytePair) };
+  return { writable, readable: readable.pipeThrough(pairOf(zlib.createZstdDecompress(options))) };
 }
 
 export function compressor(codec: Codec): BytePair {
-  return Duplex.toWeb(codec === "gzip" ? zlib.createGzip(options) : zlib.createZstdCompress(options)) as BytePair;
+  return pairOf(codec === "gzip" ? zlib.createGzip(options) : zlib.createZstdCompress(options));
 }
 
 /** One whole gzip member or zstd frame. A file may hold any number of them in a row. */
 export function compress(codec: Codec, bytes: Uint8Array): Uint8Array {
   return codec === "gzip" ? zlib.gzipSync(bytes) : zlib.zstdCompressSync(bytes);
+}
+
+/** `Duplex.toWeb` has no backpressure here: it would take a whole file into memory while the reader is busy. */
+function pairOf(codec: Duplex): BytePair {
+  // The readable side reports it, also if it comes before the first read.
+  codec.on("error", () => {});
+  const writable = new WritableStream<Uint8Array>({
+    write: (bytes) =>
+      new Promise((resolve, reject) => codec.write(bytes, (error) => error ? reject(error) : resolve())),
+    close: () => void codec.end(),
+    abort: (reason) => void codec.destroy(reason),
+  });
+  return { writable, readable: ReadableStream.from<Uint8Array>(codec) };
 }
