@@ -89,10 +89,10 @@ function separate(layer: Mapping, stepType: StepType, faults: Fault[]): { common
   for (const [written, entry] of config?.is === "mapping" ? config.entries : []) {
     // As in SQL, one may speak of a join's type.
     const key = written === "type" && "how" in stepType.options && !("type" in stepType.options) ? "how" : written;
-    if (options.has(key)) {
-      faults.push({ at: entry.keyAt, message: `"${key}" is also given outside "config"; keep one` });
-    }
-    options.set(key, entry);
+    // Every step takes a `timeout`, but to a script or a call it is as much an option as any other.
+    const part = key === "timeout" && isCommonKey(key, stepType) ? common : options;
+    if (part.has(key)) faults.push({ at: entry.keyAt, message: `"${key}" is also given outside "config"; keep one` });
+    part.set(key, entry);
   }
   return { common: mappingOf(common, layer.at), options: mappingOf(options, layer.at) };
 }

@@ -68,7 +68,7 @@ function stepSchema(types: Described[]): Schema {
 
 /** No option is required here, since it may stand under `config`, in a template or among the defaults. */
 function typeSchema({ kind, summary, options }: Described): Schema {
-  const config = { ...editorSchema(options), required: [] };
+  const config = { ...editorSchema({ timeout: STEP_KEYS.timeout, ...options }), required: [] };
   const common = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
   const properties = { ...config.properties, ...common, kind: { const: kind }, config };
   return { description: summary, properties, additionalProperties: false };

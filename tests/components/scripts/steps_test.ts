@@ -155,3 +155,9 @@ Deno.test("what a script exports settles its kind", async () => {
     assert.equal(plan.steps.find(({ type }) => type === "script").kind, "transform");
   }
 });
+
+Deno.test("a timeout may stand under config with the other options", async () => {
+  const step = { type: "script", config: { inline: "function transform() {}", timeout: "2s" } };
+  const { plan } = await checkFlow({ steps: [step] }, { registry: builtInRegistry() });
+  assert.equal(plan.steps.find(({ type }) => type === "script").timeout, 2000);
+});
