@@ -21,6 +21,11 @@ export class Topic {
     return new Topic(["topic", name], name);
   }
 
+  /** Flows name it, unlike the topics of changes, which get only what some group follows. */
+  get isNamed(): boolean {
+    return this.log[0] === "topic";
+  }
+
   positionOf(offset: number): string {
     return `${this.label}@${offset}`;
   }

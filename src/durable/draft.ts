@@ -7,6 +7,7 @@ export async function transact(
   store: Store,
   lease: Lease | undefined,
   compose: (draft: Draft) => void | Promise<unknown>,
+  onAppended?: (logs: Key[]) => void,
 ): Promise<void> {
   while (true) {
     const draft = new ChangesetDraft(store);
@@ -14,7 +15,8 @@ export async function transact(
     await draft.writeCounts();
     try {
       const { checks, writes, appends, trims } = draft;
-      return void await store.commit({ lease, checks, writes, appends, trims });
+      await store.commit({ lease, checks, writes, appends, trims });
+      return onAppended?.(appends.map(({ log }) => log));
     } catch (error) {
       if (!(error instanceof ConflictError)) throw error;
     }

@@ -72,6 +72,8 @@ export class Ledger<Note = unknown> implements Storage {
   readonly shelves: Shelves;
   /** Called after each commit that parked something. */
   onParked?: () => void;
+  /** Called after each commit, with the logs that it added to. */
+  onAppended?: (logs: Key[]) => void;
   readonly #steps: Map<string, StepCheckpoint>;
   readonly #statePrefixes = new Map<string, Key>();
   readonly #notes = new WeakMap<Mark, Note | undefined>();
@@ -189,7 +191,7 @@ export class Ledger<Note = unknown> implements Storage {
       await pending.draft(draft, this.shelves);
       for (const [node, snapshot] of mark.snapshots!) this.#draftState(draft, node, snapshot);
       draft.write(this.shelves.keys.checkpoint(scope), toBytes(checkpoint));
-    });
+    }, this.onAppended);
     this.#pending = new Pending(this.runId);
     pending.committed();
     if (pending.parked.length > 0) this.onParked?.();

@@ -7,6 +7,8 @@ import { FlowKeys } from "../durable/keys.ts";
 export const CONTROLS: Key = ["server", "controls"];
 /** A log that grows with each change of them, and keeps nothing. */
 export const CONTROL_CHANGES: Key = ["server", "controls"];
+/** Then a flow that is in some group: the path of its file. */
+export const MEMBER_FILES: Key = ["server", "member-files"];
 /** Then a number: the lease of each running server. */
 export const NODES: Key = ["node"];
 

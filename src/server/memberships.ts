@@ -3,7 +3,7 @@ import { Topic } from "../core/topic.ts";
 import type { Subscription } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
 import { fromBytes, toBytes } from "../durable/stored_form.ts";
-import type { ServedKeys } from "./keys.ts";
+import { MEMBER_FILES, type ServedKeys } from "./keys.ts";
 
 /** A trigger's subscription, with its group spelt out. */
 export interface Membership extends Subscription {
@@ -32,10 +32,17 @@ export async function membersOf(store: Store, topic: Topic, group: string): Prom
 
 /**
  * Has the flow join its groups, so that their topics keep messages for it from now on, and leave those that it has
- * ceased to declare. A group goes with its last member, or its topic would never be trimmed again.
+ * ceased to declare. A group goes with its last member, or its topic would never be trimmed again. Gives the
+ * topics that lost a group.
  */
-export async function settleMemberships(store: Store, keys: ServedKeys, wanted: readonly Membership[]): Promise<void> {
+export async function settleMemberships(
+  store: Store,
+  keys: ServedKeys,
+  wanted: readonly Membership[],
+  file?: string,
+): Promise<Topic[]> {
   const now = wanted.map(({ topic, group }): Joined => [topic.log, topic.label, group]);
+  const left = new Map<string, Topic>();
   await transact(store, undefined, async (draft) => {
     const editMembers = async (topic: Topic, group: string, edit: (flows: Set<string>) => void) => {
       const [stored] = await draft.getMany([membersKey(topic, group)]);
@@ -61,8 +68,11 @@ export async function settleMemberships(store: Store, keys: ServedKeys, wanted: 
       if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
         draft.write(topic.groupKey(group), null);
         await removeAll(store, aheadKey(topic, group), draft);
+        left.set(JSON.stringify(log), topic);
       }
     }
     draft.write(keys.memberships, toBytes(now));
+    draft.write([...MEMBER_FILES, keys.flow], file !== undefined && now.length > 0 ? toBytes(file) : null);
   });
+  return [...left.values()];
 }

@@ -22,9 +22,11 @@ import {
   needsNewPlan,
   readControls,
 } from "./controls.ts";
+import { DeletedFlows } from "./deleted_flows.ts";
 import { CONTROL_CHANGES } from "./keys.ts";
 import { Presence } from "./observe/presence.ts";
 import { Observatory } from "./observe/observatory.ts";
+import { Outlets } from "./outlets.ts";
 import { NotFound, ServedFlow, type Services } from "./served_flow.ts";
 import { TriggerRegistry } from "./triggers.ts";
 import { Workers } from "./workers.ts";
@@ -75,7 +77,9 @@ export class Server {
     const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen, onNews }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
-    const server = new Server(options, { store, folder, registry, clock, log, observatory, triggers, types: byName });
+    const outlets = new Outlets(store, () => server.flows);
+    const services = { store, folder, registry, clock, log, observatory, triggers, outlets, types: byName };
+    const server: Server = new Server(options, services);
     await server.#reconcile();
     return server;
   }
@@ -122,10 +126,12 @@ export class Server {
       await this.#reconcile();
       await this.services.observatory.startExport();
       this.#followControls(end);
+      const deleted = new DeletedFlows(this.services);
       this.#chores = [
         this.#repeat(PRESENCE_INTERVAL, () => this.#presence.announce()),
         this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
         this.#repeat(TIDY_INTERVAL, () => Promise.all(this.flows.map(({ intake }) => intake.forgetOldKeys()))),
+        this.#repeat(TIDY_INTERVAL, () => deleted.sweep(this.flows)),
       ];
     });
   }

@@ -19,6 +19,7 @@ import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships } from "./memberships.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
+import type { Outlets } from "./outlets.ts";
 import type { Declaration, TriggerRegistry } from "./triggers.ts";
 
 /** What the flows of one server share. */
@@ -32,6 +33,7 @@ export interface Services {
   log(entry: LogEntry): void;
   observatory: Observatory;
   triggers: TriggerRegistry;
+  outlets: Outlets;
   types: ReadonlyMap<string, TriggerType>;
 }
 
@@ -92,9 +94,13 @@ export class ServedFlow {
     return this.#declared.has(id);
   }
 
+  maxBacklogOf({ trigger }: PlanStep): number | undefined {
+    return trigger!.maxBacklog ?? this.plan.maxBacklog;
+  }
+
   /** Stores an event as if the trigger had fired, whatever its type. */
   submit(step: PlanStep, event: Submission): Promise<Receipt> {
-    const maxBacklog = step.trigger!.maxBacklog ?? this.plan.maxBacklog ?? DEFAULT_MAX_BACKLOG;
+    const maxBacklog = this.maxBacklogOf(step) ?? DEFAULT_MAX_BACKLOG;
     return this.intake.submit({ trigger: step.id, maxBacklog }, event);
   }
 
@@ -110,11 +116,11 @@ export class ServedFlow {
     const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
     if (
       before?.plan !== plan || before.isPaused !== controls.isPaused ||
-      following(before.memberships) !== following(this.#memberships(true))
+      following(before.memberships) !== following(this.memberships(true))
     ) {
       await this.halt();
     }
-    if (!this.#tenure || gone.size > 0) await settleMemberships(store, this.keys, this.#memberships(false));
+    if (!this.#tenure || gone.size > 0) await settleMemberships(store, this.keys, this.memberships(), plan.file);
     for (const step of this.triggers) await triggers.declare(this.#declarationOf(step));
     for (const [step, type] of endpoints) await triggers.declare(this.#declarationOf(step, type));
     const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
@@ -129,7 +135,9 @@ export class ServedFlow {
       keys,
       callers: this.#callers,
       observer: this.observer,
-      memberships: this.#memberships(true),
+      onAppended: (logs) => this.services.outlets.note(this, logs),
+      obstacle: () => this.services.outlets.obstacleOf(this),
+      memberships: this.memberships(true),
       feeds: this.feeds(true),
       spreads: this.#spreads(),
       isPaused: this.controls.isPaused,
@@ -166,7 +174,21 @@ export class ServedFlow {
 
   /** The flow's own log, then the topics that its triggers follow. */
   feeds(onlyOn = false): Feed[] {
-    return feedsOf(this.services.store, this.keys, this.#memberships(onlyOn), this.#spreads());
+    return feedsOf(this.services.store, this.keys, this.memberships(onlyOn), this.#spreads());
+  }
+
+  /** A trigger that is off stays in its group, so messages wait for it. */
+  memberships(onlyOn = false): Membership[] {
+    return this.triggers.filter((step) => !onlyOn || this.#isOn(step)).flatMap((step) => {
+      const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
+      if (!subscription) return [];
+      return {
+        ...subscription,
+        trigger: step.id,
+        group: group ?? ownGroup(this.name, step.id),
+        isShared: group !== undefined,
+      };
+    });
   }
 
   #spreads(): Map<string, Spread> {
@@ -197,20 +219,6 @@ export class ServedFlow {
 
   #typeOf({ type }: PlanStep): TriggerType {
     return this.services.types.get(type)!;
-  }
-
-  /** A trigger that is off stays in its group, so messages wait for it. */
-  #memberships(onlyOn: boolean): Membership[] {
-    return this.triggers.filter((step) => !onlyOn || this.#isOn(step)).flatMap((step) => {
-      const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
-      if (!subscription) return [];
-      return {
-        ...subscription,
-        trigger: step.id,
-        group: group ?? ownGroup(this.name, step.id),
-        isShared: group !== undefined,
-      };
-    });
   }
 
   #declarationOf(step: PlanStep, type = this.#typeOf(step)): Declaration {

@@ -132,7 +132,7 @@ export interface Status {
 export interface FlowStatus {
   name: string;
   file?: string;
-  /** `degraded`: a destination is down, or the flow fails and starts again. `standby`: another process runs it. */
+  /** `degraded`: a destination is down or full, or the flow fails and starts again. `standby`: another process runs it. */
   state: "starting" | "running" | "degraded" | "standby" | "paused" | "stopped";
   /** Why it is degraded or on standby. */
   detail?: string;

@@ -4,6 +4,7 @@ import type { Template } from "../../core/options.ts";
 import type { PlanStep } from "../../core/plan.ts";
 import { maskValue } from "../../core/secrets.ts";
 import { Topic } from "../../core/topic.ts";
+import { Refusal } from "../../core/trigger.ts";
 import { noPage } from "../../desk/desk.ts";
 import { EventReader } from "../../formats/events.ts";
 import { validTraceparent } from "../intake.ts";
@@ -13,7 +14,7 @@ import { pagingOf } from "./paging.ts";
 import { recordsBody, valueResponse } from "./values.ts";
 
 export function queueRoutes(server: Server): Hono {
-  const { store, clock, observatory: { secrets: { mask } } } = server.services, app = new Hono();
+  const { store, clock, outlets, observatory: { secrets: { mask } } } = server.services, app = new Hono();
   const queueOf = async (name: string): Promise<Queue> => {
     const topic = Topic.named(name), groups = await topic.groups(store), { start, end } = await store.bounds(topic.log);
     const backlogs = groups.map(({ name, offset }) => ({ name: mask(name), backlog: end - Math.max(offset, start) }));
@@ -37,9 +38,11 @@ export function queueRoutes(server: Server): Hono {
   });
   app.post("/:topic{.+}", async (c) => {
     const topic = c.req.param("topic"), records = await recordsBody(c), writer = new EventWriter();
+    const { log } = Topic.named(topic), obstacle = await outlets.whyFull(log);
+    if (obstacle) throw new Refusal("backlog", obstacle);
     const head = { time: clock.now(), trace: validTraceparent(c.req.header("traceparent")) };
     for (const record of records) writer.add(head, [record]);
-    await store.commit({ appends: [{ log: Topic.named(topic).log, entries: writer.entries() }] });
+    await store.commit({ appends: [{ log, entries: writer.entries() }] });
     return c.json({ topic: mask(topic), count: records.length }, 202);
   });
   return app;

@@ -3,7 +3,7 @@ import type { Host, LogEntry } from "../../core/context.ts";
 import { StoredEvent } from "../../core/event.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Registry } from "../../core/registry.ts";
-import type { Lease, Store } from "../../core/store.ts";
+import type { Key, Lease, Store } from "../../core/store.ts";
 import { Ledger } from "../../durable/ledger.ts";
 import { Waker } from "../../durable/waker.ts";
 import type { Mark } from "../../engine/chunks.ts";
@@ -33,6 +33,9 @@ export interface ConsumerOptions {
   feeds: readonly Feed[];
   callers: Callers;
   observer: FlowObserver;
+  /** See `Outlets`. */
+  onAppended(logs: Key[]): void;
+  obstacle(): Promise<string | undefined>;
   registry: Registry;
   store: Store;
   /** The data folder. */
@@ -44,7 +47,7 @@ export interface ConsumerOptions {
 
 /** Under load, rounds start this far apart, so that each commit is worth its cost. */
 const ROUND_INTERVAL = 50;
-const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000;
+const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, ROOM_WAIT = 200;
 const DEAD_LETTERS_TOLD = 5;
 
 /**
@@ -56,6 +59,8 @@ export class Consumer {
   #nodes: Node[] = [];
   /** It has recovered, and is taking events. */
   isReady = false;
+  /** The full topic for whose sake it takes in no events from outside. */
+  heldBy?: string;
   readonly supervisor: ServeSupervisor;
   readonly #endings: Endings;
   readonly #turns = new Turns();
@@ -65,6 +70,7 @@ export class Consumer {
   readonly #halt = new AbortController();
   #line!: EventLine;
   #isInTurn = false;
+  #lastTold?: string;
 
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
   constructor(
@@ -107,6 +113,7 @@ export class Consumer {
     const { plan: guarded, registry, store, folder, clock, log, keys } = this.options, { lease, supervisor } = this;
     const plan = { ...guarded, steps: guarded.steps.map((step) => step.trigger ? { ...step, when: undefined } : step) };
     const ledger = await Ledger.recover({ store, lease, plan, scope: "serve", runId: newRunId(clock), folder });
+    ledger.onAppended = this.options.onAppended;
     const host: Host = {
       mode: "serve",
       clock,
@@ -125,7 +132,11 @@ export class Consumer {
   async #work(line: EventLine): Promise<void> {
     const { plan, store, feeds, memberships } = this.options, { ledger, pipeline } = line, { share } = this;
     const halted = new Promise((resolve) => this.#halt.signal.addEventListener("abort", resolve));
-    const sources = new Sources(ledger, pipeline, (work) => this.#inTurn(work));
+    const sources = new Sources(ledger, pipeline, async (work) => {
+      // Until it is ready it reads no topic, and so might wait for itself.
+      if (this.isReady) await this.#untilRoom();
+      await this.#inTurn(work);
+    });
     await line.open(plan, memberships);
     if (!this.#halt.signal.aborted) await Promise.race([sources.readFinite(), halted]);
     await this.#inTurn(() => line.releaseKeys());
@@ -162,6 +173,7 @@ export class Consumer {
     await cursors.refresh();
     while (!signal.aborted) {
       await untilHalt(store.wait(feed.log, cursors.next(share.partitions).from, signal));
+      if (feed.trigger === undefined) await this.#untilRoom();
       let rest = 0;
       await this.#inTurn(async () => {
         const started = performance.now(), { size } = pace, isAwaited = callers.size > 0;
@@ -181,6 +193,16 @@ export class Consumer {
         }
       });
       if (rest > 0 && callers.size === 0) await untilHalt(sleep(systemClock, rest, signal));
+    }
+  }
+
+  async #untilRoom(): Promise<void> {
+    const { obstacle, log, plan } = this.options, { signal } = this.#halt;
+    while (!signal.aborted && (this.heldBy = await obstacle())) {
+      const message = `${this.heldBy}; the flow holds until there is room`;
+      // Behind a slow reader it holds again and again.
+      if (message !== this.#lastTold) log({ level: "warn", flow: plan.name, message: this.#lastTold = message });
+      await sleep(systemClock, ROOM_WAIT, signal).catch(() => {});
     }
   }
 

@@ -13,7 +13,7 @@ export interface TenureOptions extends ConsumerOptions {
 }
 
 export interface Condition {
-  /** `standby`: other processes do the work. `degraded`: a destination is down, or the flow fails and starts again. */
+  /** `standby`: other processes do the work. `degraded`: a destination is down or full, or the flow fails and starts again. */
   state: "starting" | "running" | "degraded" | "standby" | "paused";
   detail?: string;
 }
@@ -44,6 +44,7 @@ export class Tenure {
     if (this.options.isPaused) return { state: "paused" };
     const consumer = this.#consumer, [outage] = consumer?.supervisor.outages ?? [];
     if (outage) return { state: "degraded", detail: `step "${outage[0]}": ${outage[1]}` };
+    if (consumer?.heldBy) return { state: "degraded", detail: consumer.heldBy };
     if (!consumer?.isReady || this.#obstacle?.state === "degraded") return this.#obstacle ?? { state: "starting" };
     if (consumer.share.partitions.size > 0) return { state: "running" };
     return {

@@ -3,6 +3,7 @@ import { Topic } from "../../../src/core/topic.ts";
 import { Flow, RecordError } from "../../../src/mod.ts";
 import { callingSink, eventually, holds, linesOf, recordsOf, serving } from "../../server/support.ts";
 import { scratch } from "../../support/cli.ts";
+import { fakeClock } from "../../support/clock.ts";
 
 const sender = (steps = "{ type: queue, topic: t }") => `triggers: [{ type: manual }]\nsteps: [${steps}]`;
 const reader = (name, more = "", type = "queue") =>
@@ -106,4 +107,54 @@ Deno.test("under run, a queue source takes what waits, but only if the run succe
   await assert.rejects(run(`${source}, { type: assert, expect: n < 2 }`), /expected/);
   assert.deepEqual(await run(source), [{ n: 1 }, { n: 2 }]);
   assert.deepEqual(await run(source), []);
+});
+
+const statusOf = (served, flow) => served.server.flow(flow).status();
+const boundsOf = (served) => served.server.services.store.bounds(Topic.named("t").log);
+
+Deno.test("a full topic holds the flows that lead to it, which refuse events at their own limit and then catch up", async () => {
+  await using served = await serving({
+    "in.yaml": `triggers: [{ type: manual, max_backlog: 2 }]\nsteps: [{ type: queue, topic: first }]`,
+    "relay.yaml": `triggers: [{ type: queue, topic: first }]\nsteps: [{ type: queue, topic: "\${'t'}" }]`,
+    "out.yaml": reader("out", "max_backlog: 3, enabled: false"),
+  });
+  await served.send("in", [0, 1, 2]);
+  await eventually(async () => assert.equal((await boundsOf(served)).end, 3));
+  for (const n of [3, 4]) await served.submit("in", [n]);
+  await eventually(async () => assert.match((await statusOf(served, "in")).detail, /"t".*max_backlog.*"out:queue"/));
+  await assert.rejects(served.submit("in", [5]), /max_backlog/);
+  assert.equal((await boundsOf(served)).end, 3);
+  await served.server.switchTrigger("out", "queue", "enabled");
+  await holds(served, "out.jsonl", numbers(5));
+  await eventually(async () => assert.equal((await statusOf(served, "in")).state, "running"));
+});
+
+Deno.test("a topic that nothing reads is bounded by its writer, and one that a flow feeds itself through drains", async () => {
+  await using served = await serving({
+    "in.yaml": `max_backlog: 2\n${sender()}`,
+    "loop.yaml": `max_backlog: 1
+triggers: [{ type: queue, topic: again }]
+steps: [{ type: map, expr: { n: n + 1 } }, { type: file, path: out.jsonl }, { type: queue, topic: again, when: n < 3 }]`,
+  });
+  await served.send("in", [0, 1]);
+  await served.submit("in", [2]);
+  await served.hasLogged(/"t".*nothing reads it/);
+  for (const _ of [1, 2]) await served.send("loop", [{ n: 0 }, { n: 0 }]);
+  await eventually(() => assert.equal(linesOf(served, "out.jsonl").length, 12));
+  assert.equal((await boundsOf(served)).end, 2);
+});
+
+Deno.test("a deleted flow keeps its place in a topic for ten minutes, and then lets it be trimmed", async () => {
+  const clock = fakeClock("2030-01-01T00:00:00Z"), start = clock.now();
+  await using served = await serving({ "in.yaml": sender(), "a.yaml": reader("a"), "b.yaml": reader("b") }, { clock });
+  Deno.removeSync(`${served.cwd}/b.yaml`);
+  await served.restart();
+  await served.send("in", [1]);
+  await holds(served, "a.jsonl", [1]);
+  assert.deepEqual(await boundsOf(served), { start: 0, end: 1 });
+  await eventually(async () => {
+    clock.set(clock.now() + 60_000);
+    assert.deepEqual(await boundsOf(served), { start: 1, end: 1 });
+  });
+  assert.ok(clock.now() - start >= 600_000);
 });

@@ -1,0 +1,43 @@
+import { dirname } from "pathe";
+import { pagesOf } from "../core/store.ts";
+import { fromBytes } from "../durable/stored_form.ts";
+import { unlessMissing } from "../store/kv/folder.ts";
+import { MEMBER_FILES, ServedKeys } from "./keys.ts";
+import { settleMemberships } from "./memberships.ts";
+import type { ServedFlow, Services } from "./served_flow.ts";
+
+/** A file may be gone only for a rename or a change of branch, and its flow must miss no message by that. */
+const GRACE = 10 * 60_000;
+
+/** Takes flows whose files are gone out of their groups, which would otherwise keep their topics from being trimmed. */
+export class DeletedFlows {
+  /** By flow, when it was first found gone. */
+  #since = new Map<string, number>();
+
+  constructor(readonly services: Services) {}
+
+  async sweep(served: readonly ServedFlow[]): Promise<void> {
+    const { store, clock, log } = this.services, since = new Map<string, number>();
+    for (const { key, value } of (await Array.fromAsync(pagesOf(store, MEMBER_FILES))).flat()) {
+      const flow = key.at(-1) as string, keys = new ServedKeys(flow), file = fromBytes<string>(value);
+      const isRenamed = served.some(({ plan }) => plan.file === file);
+      if (served.some(({ name }) => name === flow) || !(isRenamed || isDeleted(file))) continue;
+      // Another server may have it from another file.
+      if ((await store.holders(keys.seat(0))).length > 0) continue;
+      since.set(flow, this.#since.get(flow) ?? clock.now());
+      if (clock.now() - since.get(flow)! < GRACE) continue;
+      for (const topic of await settleMemberships(store, keys, [])) {
+        const offsets = (await topic.groups(store)).map(({ offset }) => offset);
+        if (offsets.length > 0) await store.commit({ trims: [{ log: topic.log, before: Math.min(...offsets) }] });
+      }
+      log({ level: "warn", flow, message: "its file is gone, so topics no longer keep messages for it" });
+    }
+    this.#since = since;
+  }
+}
+
+/** Without its folder, the file may have been moved with that, or be another machine's. */
+function isDeleted(file: string): boolean {
+  const exists = (path: string) => unlessMissing(() => Deno.statSync(path)) !== undefined;
+  return !exists(file) && exists(dirname(file));
+}
