@@ -52,8 +52,8 @@ export class Cursors {
     return { from, until, partitions: new Set(own.filter((at) => offsets[at] === from)) };
   }
 
-  /** `round` commits the changes that move the partitions to `end`. With `isLast`, no further round is in sight. */
-  async move({ partitions }: Stretch, end: number, isLast: boolean, round: (advance: Advance) => Promise<void>) {
+  /** `round` commits the changes that move the partitions to `end`. */
+  async move({ partitions }: Stretch, end: number, round: (advance: Advance) => Promise<void>) {
     const { feed } = this, isWhole = partitions.size === PARTITIONS;
     const offsets = this.#offsets.map((offset, at) => partitions.has(at) ? end : offset);
     const advance = isWhole ? await feed.advance(end) : {
@@ -62,8 +62,7 @@ export class Cursors {
     };
     await round(advance);
     this.#offsets = offsets;
-    if (!isWhole) await this.refresh();
-    else if (isLast) await this.#trimAgain(end, advance);
+    await (isWhole ? this.#trimAgain(end, advance) : this.refresh());
   }
 
   /** Groups that move on at the same time each see the others where they were, and so trim too little. */

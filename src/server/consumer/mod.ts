@@ -223,7 +223,7 @@ export class Consumer {
     if (length > 0) {
       const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
       await callers.adopt(events);
-      await cursors.move(stretch, from + length, length < limit, (advance) => this.#line.take(events, origin, advance));
+      await cursors.move(stretch, from + length, (advance) => this.#line.take(events, origin, advance));
     }
     this.onProgress();
     return Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
