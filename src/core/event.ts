@@ -43,9 +43,14 @@ export interface EventHead extends Cause {
   metadata?: Fields | string;
 }
 
+/** That of the record's event. A record that a step made belongs to the events at hand. */
+export function causeOf(provenance: Provenance, host: Host): Cause {
+  return provenance.hops === undefined ? host.serving?.cause ?? {} : provenance;
+}
+
 /** The cause of an event that this record leads to. It throws a `RecordError` at the hop limit. */
 export function causedBy(provenance: Provenance, host: Host): Cause {
-  const { hops = -1, trace } = provenance.hops === undefined ? host.serving?.cause ?? {} : provenance;
+  const { hops = -1, trace } = causeOf(provenance, host);
   if (hops < MAX_HOPS) return { hops: hops + 1, trace };
   throw new RecordError(
     `${MAX_HOPS} events have each led to the next, which is the hop limit. ` +

@@ -8,6 +8,8 @@ export interface Call {
   /** By lower-case name. Any of them may be a credential. */
   headers: Record<string, string>;
   body?: Value;
+  /** It is no part of what is asked for, so calls that differ only in this share a cached reply. */
+  traceparent?: string;
   /** The URL of the first request as the flow spells it, since only that spelling of a secret can be masked. */
   spelling: string;
   /** Counted from 1. */

@@ -141,6 +141,7 @@ export class Exchange {
   async #fetch(call: Call): Promise<Response> {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
     const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
+    if (call.traceparent) headers.traceparent ??= call.traceparent;
     if (body) headers["content-type"] = body.type;
     try {
       return await fetch(url.href, {

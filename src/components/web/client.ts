@@ -1,9 +1,11 @@
+import type { Batch } from "../../core/batch.ts";
 import { sleep } from "../../core/clock.ts";
 import type { StepContext } from "../../core/context.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
+import { causeOf, isEcho } from "../../core/event.ts";
 import { opt } from "../../core/options.ts";
-import type { Hooks } from "../../core/step.ts";
+import type { Hooks, Report } from "../../core/step.ts";
 import type { Call } from "../../http/call.ts";
 import { Exchange, type Link } from "../../http/exchange.ts";
 import { Watchdog } from "../../http/watchdog.ts";
@@ -50,6 +52,16 @@ export class HttpClient implements Hooks {
     for (const exchange of exchanges) exchange.close();
     watchdog.close();
     client?.close();
+  }
+
+  /** The call for each row, which under a server carries on the trace of the row's event. */
+  protected callsFor(batch: Batch, report: Report): (row: number) => Call {
+    const { host } = this.context, callOf = this.request.bind(batch, report);
+    if (!host.serving) return callOf;
+    return (row) => {
+      const cause = causeOf(batch.lineage(row), host);
+      return { ...callOf(row), traceparent: isEcho(cause) ? undefined : cause.trace };
+    };
   }
 
   /** Gives an exchange whose reply is good and has yet to be read. The caller closes it. */

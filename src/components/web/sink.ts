@@ -28,7 +28,7 @@ class HttpSink extends HttpClient implements Operator {
   }
 
   process(batch: Batch, out: Output, from: string): Promise<void> {
-    const callOf = this.request.bind(batch, out), idOf = deliveryIds(batch, from, this.context);
+    const callOf = this.callsFor(batch, out), idOf = deliveryIds(batch, from, this.context);
     return callEach(batch, out, this.options.concurrency, (row) => {
       const call = callOf(row);
       call.headers["idempotency-key"] ??= idOf(row);

@@ -64,7 +64,7 @@ class HttpTransform extends HttpClient implements Operator {
   async process(batch: Batch, out: Output): Promise<void> {
     const { as, concurrency } = this.options;
     if (batch.size === 0 && as !== undefined) return await out.emit(batch.with(as, new ValueColumn([])));
-    const callOf = this.request.bind(batch, out);
+    const callOf = this.callsFor(batch, out);
     const order = new InOrder<Result>((results) => this.#deliver(batch, results, out));
     await callEach(
       batch,

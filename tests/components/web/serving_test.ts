@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { serving as servingHere } from "../../server/support.ts";
 import { ROOT, scratch, spawnSohara } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { numbered, reply, server, sleep } from "./support.ts";
@@ -76,4 +77,21 @@ Deno.test("the example sync asks only for what is newer than its last run", asyn
     Array(2).fill(orders[2].updated_at),
   );
   assert.equal(folder.read("out/orders.jsonl"), orders.map((order) => `${JSON.stringify(order)}\n`).join(""));
+});
+
+Deno.test("calls carry on the trace of their event, which does not split the cache or replace the flow's header", async () => {
+  await using api = server();
+  await using served = await servingHere({
+    "a.yaml": `triggers: [{ type: manual }]
+steps:
+  - { kind: transform, type: http, url: "${api.url}/look", as: found, cache: true }
+  - { kind: sink, type: http, url: "${api.url}/send" }
+  - { kind: sink, type: http, url: "${api.url}/own", headers: { traceparent: mine } }`,
+  });
+  const [first, second] = ["a", "b"].map((digit) => digit.repeat(32));
+  for (const id of [first, second]) await served.send("a", [{}], { traceparent: `00-${id}-${"1".repeat(16)}-01` });
+  const tracesAt = (path) =>
+    api.requests.filter((each) => each.path === path)
+      .map(({ headers }) => headers.traceparent.replace(/^00-(\w{32})-\w{16}-01$/, "$1"));
+  assert.deepEqual(["/look", "/send", "/own"].map(tracesAt), [[first], [first, second], ["mine", "mine"]]);
 });
