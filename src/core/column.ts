@@ -1,7 +1,7 @@
 import { ByteWriter } from "./bytes.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
-import { Decimal, Exact, fitsDouble } from "./number.ts";
+import { doubleOf } from "./number.ts";
 import type { Value } from "./value.ts";
 
 /** Text to compare cells with, ready in both forms. `view` is padded. */
@@ -23,9 +23,7 @@ export abstract class Column {
 
   /** The value when double arithmetic and comparison are right for it, else NaN: the caller then asks for `value`. */
   number(row: number): number {
-    const value = this.value(row);
-    if (typeof value === "number") return value;
-    return value instanceof Exact && !(value instanceof Decimal) && fitsDouble(value) ? value.number : NaN;
+    return doubleOf(this.value(row));
   }
 
   /** Sets `numbers[row]` to `number(row)` for each of the rows. */

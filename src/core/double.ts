@@ -1,4 +1,4 @@
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+import { POWERS_OF_TEN } from "./number.ts";
 
 const double = new Float64Array(1), halves = new Int32Array(double.buffer);
 

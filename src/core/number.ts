@@ -149,6 +149,9 @@ export function compareNumbers(a: Numeric, b: Numeric): number {
 /** Every decimal of this many digits survives a trip through a double. */
 export const DOUBLE_DIGITS = 15;
 
+/** All that a double holds exactly. They are parsed, as `10 ** power` may be off. */
+export const POWERS_OF_TEN: Float64Array = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
 /** Whether the nearest double prints as the same decimal value. */
 export function fitsDouble(value: Numeric): boolean {
   if (typeof value === "number") return true;
@@ -156,6 +159,12 @@ export function fitsDouble(value: Numeric): boolean {
   if (value.text.length <= DOUBLE_DIGITS && Math.abs(value.number) > 1e-300) return true;
   const spelled = scientific(value), held = scientific(value.number);
   return spelled.digits === held.digits && spelled.point === held.point;
+}
+
+/** The value where double arithmetic and comparison are right for it, else NaN. */
+export function doubleOf(value: unknown): number {
+  if (typeof value === "number") return value;
+  return value instanceof Exact && !(value instanceof Decimal) && fitsDouble(value) ? value.number : NaN;
 }
 
 /** One spelling for all numbers that `compareNumbers` holds equal. Long integers keep their plain digits. */

@@ -2,7 +2,7 @@ import { asNumeric } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
-import { compareNumbers, Decimal, Exact, fitsDouble, type Numeric, toDouble } from "../core/number.ts";
+import { compareNumbers, type Numeric, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 
 // How operators and functions take their operands. Each throws a `RecordError` that shows the value.
@@ -81,12 +81,6 @@ export function isTruthy(value: Value): boolean {
 /** An empty cell is `""` in a column of text. Where a number or a time is wanted, it means what `null` does. */
 export function isBlank(value: Value): boolean {
   return value === null || (typeof value === "string" && !(value.charCodeAt(0) > 0x20) && value.trim() === "");
-}
-
-/** What `Column.number` gives for this value. */
-export function doubleOf(value: Value): number {
-  if (typeof value === "number") return value;
-  return value instanceof Exact && !(value instanceof Decimal) && fitsDouble(value) ? value.number : NaN;
 }
 
 /** Refuses to build text that no record could hold. */

@@ -2,10 +2,10 @@ import { needleOf } from "../core/column.ts";
 import { equals } from "../core/compare.ts";
 import type { Scope } from "../core/context.ts";
 import { toText } from "../core/json_write.ts";
-import { spelledNumber } from "../core/number.ts";
+import { doubleOf, spelledNumber } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 import { ARITHMETIC, joinTexts, negate, plus, safe } from "./arithmetic.ts";
-import { doubleOf, isTruthy } from "./convert.ts";
+import { isTruthy } from "./convert.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
 import { type Arithmetic, fieldPath, type Node, type Ordering } from "./syntax.ts";
@@ -37,7 +37,6 @@ export class Generator {
   readonly constants: unknown[] = [];
   /** The fields whose columns the code knows as `c0`, `c1`, … */
   readonly paths: string[][] = [];
-  /** The keys of the step's state that it names. */
   /** How many of `t0`, `t1`, … it uses. */
   temporaries = 0;
   readonly #captured = new Map<unknown, string>();

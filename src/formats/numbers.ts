@@ -1,6 +1,4 @@
-import { DOUBLE_DIGITS } from "../core/number.ts";
-
-const POWERS_OF_TEN = Float64Array.from({ length: DOUBLE_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
+import { DOUBLE_DIGITS, POWERS_OF_TEN } from "../core/number.ts";
 
 /**
  * The value of a JSON number with no exponent and so few digits that one division rounds it correctly. Anything else

@@ -40,11 +40,13 @@ export class FlowData {
   }
 
   open(): Promise<Store> {
-    return this.#opening ??= this.#given
-      ? Promise.resolve(this.#given)
-      : this.plan.isTrial
-      ? import("../store/mod.ts").then(({ openStore }) => openStore({ name: "memory" }))
-      : openStoreOf(this.plan.folder, this.folder);
+    return this.#opening ??= this.#open();
+  }
+
+  async #open(): Promise<Store> {
+    if (this.#given) return this.#given;
+    if (!this.plan.isTrial) return await openStoreOf(this.plan.folder, this.folder);
+    return await (await import("../store/mod.ts")).openStore({ name: "memory" });
   }
 
   async close(): Promise<void> {

@@ -3,7 +3,7 @@ import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import { emptyOutcome, execute } from "../engine/run.ts";
 import { PlainKeeper } from "./plain_keeper.ts";
-import { inHistory, type Session, sessionOf, type SessionOptions } from "./session.ts";
+import { inHistory, type Session, type SessionOptions, withSession } from "./session.ts";
 
 export interface RunOptions extends SessionOptions {
   /** Carries on from the last checkpoint, if a run left one. */
@@ -17,15 +17,12 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
       "there is nothing to resume, as the flow keeps no checkpoints; add `checkpoint: { interval: 30s }`",
     );
   }
-  const session = sessionOf(plan, options);
-  try {
+  return await withSession(plan, options, async (session) => {
     const { resume = false } = options;
     const outcome = await inHistory(plan, session, resume ? "resume" : "run", () => start(plan, session, resume));
     if (outcome.status === "succeeded" && session.data.wasOpened) await catchUp(plan, session);
     return outcome;
-  } finally {
-    await session.data.close();
-  }
+  });
 }
 
 async function start(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {

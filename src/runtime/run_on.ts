@@ -7,7 +7,7 @@ import type { RunNote } from "../durable/run_keeper.ts";
 import { keepFailures, RunOnKeeper } from "../durable/run_on_keeper.ts";
 import { Shelves } from "../durable/shelves.ts";
 import { execute } from "../engine/run.ts";
-import { inHistory, newRunId, type Session, sessionOf, type SessionOptions } from "./session.ts";
+import { inHistory, newRunId, type Session, type SessionOptions, withSession } from "./session.ts";
 
 /** What came of an attempt to have a flow's stored records run on in this process. */
 export interface RanOn {
@@ -86,13 +86,4 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
     if (outcome.status !== "succeeded") break;
   }
   return { outcome };
-}
-
-async function withSession<T>(plan: Plan, options: SessionOptions, work: (session: Session) => Promise<T>): Promise<T> {
-  const session = sessionOf(plan, options);
-  try {
-    return await work(session);
-  } finally {
-    await session.data.close();
-  }
 }

@@ -50,6 +50,19 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
   };
 }
 
+export async function withSession<T>(
+  plan: Plan,
+  options: SessionOptions,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const session = sessionOf(plan, options);
+  try {
+    return await work(session);
+  } finally {
+    await session.data.close();
+  }
+}
+
 /** A flow that was built in code has no history, unless it was given a data folder. Nor has a trial. */
 export function inHistory(
   plan: Plan,

@@ -1,16 +1,25 @@
 import { RecordError } from "../../core/errors.ts";
-import { compareNumbers, Decimal, numberFromJson, type Numeric, toDouble } from "../../core/number.ts";
+import {
+  compareNumbers,
+  Decimal,
+  DOUBLE_DIGITS,
+  doubleOf,
+  numberFromJson,
+  type Numeric,
+  POWERS_OF_TEN,
+  toDouble,
+} from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
-import { doubleOf, isBlank, needInteger, needNumber } from "../convert.ts";
+import { isBlank, needInteger, needNumber } from "../convert.ts";
 import { order } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 
-const POWERS_OF_TEN = Float64Array.from({ length: 16 }, (_, power) => Number(`1e${power}`));
 const MAX_ROUNDING_DIGITS = 1000;
 
 /** Rounds the decimal that `x` prints as, or gives NaN where doubles can't tell. */
 function roundDouble(x: number, digits = 0): number {
+  if (digits > DOUBLE_DIGITS) return NaN;
   const power = POWERS_OF_TEN[digits] ?? NaN, size = Math.abs(x);
   const below = Math.floor(size * power);
   if (!(below < 1e14)) return NaN;
