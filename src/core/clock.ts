@@ -20,17 +20,17 @@ export const systemClock: Clock = {
 };
 
 /** Rejects with the signal's reason if it aborts first. */
-export function sleep(clock: Clock, milliseconds: number, signal: AbortSignal): Promise<void> {
+export function sleep(clock: Clock, milliseconds: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     const cancel = clock.at(clock.now() + milliseconds, () => {
-      signal.removeEventListener("abort", abort);
+      signal?.removeEventListener("abort", abort);
       resolve();
     });
     const abort = () => {
       cancel();
-      reject(signal.reason);
+      reject(signal!.reason);
     };
-    signal.addEventListener("abort", abort, { once: true });
+    signal?.addEventListener("abort", abort, { once: true });
   });
 }

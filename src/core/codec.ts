@@ -6,7 +6,7 @@ import type { Value } from "./value.ts";
 // The one stored form of a value, for queues, state, spills and threads: JSON in which a decimal ends in `d`.
 // Stores written by earlier releases hold it, so it may grow but never change.
 
-const scratch = new ByteWriter();
+const scratch = new ByteWriter(), encoder = new TextEncoder(), decoder = new TextDecoder();
 
 export function encodeValue(value: Value): Uint8Array {
   scratch.at = 0;
@@ -16,4 +16,13 @@ export function encodeValue(value: Value): Uint8Array {
 
 export function decodeValue(bytes: Uint8Array): Value {
   return parseJson(bytes, true);
+}
+
+/** For plain data, which holds no `Value`. */
+export function toBytes(data: unknown): Uint8Array {
+  return encoder.encode(JSON.stringify(data));
+}
+
+export function fromBytes<T>(bytes: Uint8Array): T {
+  return JSON.parse(decoder.decode(bytes));
 }

@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "./codec.ts";
 import type { StepStore } from "./outgoing.ts";
 import { type Changeset, type Key, pagesOf, type Store } from "./store.ts";
 
@@ -41,11 +42,11 @@ export class Topic {
   }
 
   groupIn(entry: Uint8Array): Group {
-    return JSON.parse(new TextDecoder().decode(entry));
+    return fromBytes(entry);
   }
 
   writeOf(group: Group): { key: Key; value: Uint8Array } {
-    return { key: this.groupKey(group.name), value: new TextEncoder().encode(JSON.stringify(group)) };
+    return { key: this.groupKey(group.name), value: toBytes(group) };
   }
 
   /** Moves a group on, and trims what all are then past. Offsets only grow, so it needs no check on the others. */

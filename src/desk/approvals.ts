@@ -1,21 +1,10 @@
 import { type AuditEntry, auditLog, decodeEntry } from "../components/waiting/audit.ts";
 import { type Approval, type Decision, findName, termsOf, toStored } from "../components/waiting/terms.ts";
 import { UsageError } from "../core/errors.ts";
+import type { Page, Paging } from "../core/page.ts";
 import { maskValue } from "../core/secrets.ts";
 import type { Fields } from "../core/value.ts";
-import {
-  DEFAULT_LIMIT,
-  type Desk,
-  dueOf,
-  type Item,
-  itemOf,
-  noPage,
-  type Page,
-  pageOf,
-  type Paging,
-  scan,
-  type Selection,
-} from "./desk.ts";
+import { DEFAULT_LIMIT, type Desk, dueOf, type Item, itemOf, noPage, pageOf, scan, type Selection } from "./desk.ts";
 import { carryOut, type Tally } from "./requests.ts";
 
 export type { AuditEntry };

@@ -1,5 +1,6 @@
 import type { ErrorClass } from "../core/errors.ts";
-import { type Desk, type Item, itemOf, type Page, pageOf, type Paging, scan, type Selection } from "./desk.ts";
+import type { Page, Paging } from "../core/page.ts";
+import { type Desk, type Item, itemOf, pageOf, scan, type Selection } from "./desk.ts";
 import { carryOut, type Tally } from "./requests.ts";
 
 export interface DeadLetterItem extends Item {

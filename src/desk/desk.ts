@@ -2,6 +2,7 @@ import type { Clock } from "../core/clock.ts";
 import type { Stored } from "../core/envelope.ts";
 import { UsageError } from "../core/errors.ts";
 import { placeOf, recordId } from "../core/lineage.ts";
+import type { Page, Paging } from "../core/page.ts";
 import { maskValue } from "../core/secrets.ts";
 import type { Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
@@ -27,19 +28,6 @@ export interface Desk {
 export interface Selection {
   ids?: readonly string[];
   step?: string;
-}
-
-export interface Paging {
-  /** The `next` of the page before. */
-  after?: string;
-  /** Defaults to 100. */
-  limit?: number;
-}
-
-export interface Page<Item> {
-  items: Item[];
-  /** Set if there are more. */
-  next?: string;
 }
 
 export const DEFAULT_LIMIT = 100;

@@ -1,7 +1,8 @@
+import type { Page, Paging } from "../core/page.ts";
 import type { Store } from "../core/store.ts";
 import { readHistory } from "../durable/history.ts";
 import type { RunRecord } from "../durable/run_file.ts";
-import { DEFAULT_LIMIT, noPage, type Page, type Paging } from "./desk.ts";
+import { DEFAULT_LIMIT, noPage } from "./desk.ts";
 
 export interface RunItem extends Omit<RunRecord, "format" | "startedAt"> {
   /** ISO 8601. */

@@ -1,8 +1,8 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import { pagesOf, type Store } from "../core/store.ts";
 import { Inbox } from "../durable/inbox.ts";
 import { FlowKeys } from "../durable/keys.ts";
 import { Shelves } from "../durable/shelves.ts";
-import { fromBytes, toBytes } from "../durable/stored_form.ts";
 
 /** What a run's command line changed about its flow. The records that it set aside run on under the same. */
 export interface RunOptions {

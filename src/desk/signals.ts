@@ -1,8 +1,9 @@
 import { signalKey, termsOf } from "../components/waiting/terms.ts";
 import type { Stored } from "../core/envelope.ts";
+import type { Page, Paging } from "../core/page.ts";
 import type { Value } from "../core/value.ts";
 import { Shelves } from "../durable/shelves.ts";
-import { type Desk, dueOf, type Item, itemOf, type Page, pageOf, type Paging, scan, type Selection } from "./desk.ts";
+import { type Desk, dueOf, type Item, itemOf, pageOf, scan, type Selection } from "./desk.ts";
 import { carryOut, type Tally } from "./requests.ts";
 
 /** A record that waits for a signal or a time, which may be that of a retry. */

@@ -1,6 +1,6 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Draft } from "../core/outgoing.ts";
 import { ConflictError, type Key, type Lease, pagesOf, type Store } from "../core/store.ts";
-import { fromBytes, toBytes } from "./stored_form.ts";
 
 /** Makes one commit of what `compose` puts in the draft, and starts over if an entry that it read has changed. */
 export async function transact(

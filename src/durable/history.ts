@@ -1,7 +1,7 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
 import { HISTORY } from "./keys.ts";
 import { type RunRecord, RUNS_KEPT, runsFolder } from "./run_file.ts";
-import { fromBytes, toBytes } from "./stored_form.ts";
 
 export interface HistoryQuery {
   /** The data folder, whose run files are moved into the store first. */

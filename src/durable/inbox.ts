@@ -1,7 +1,8 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
 import { FlowKeys } from "./keys.ts";
-import { fromBytes, pack, toBytes, unpack } from "./stored_form.ts";
+import { pack, unpack } from "./stored_form.ts";
 
 /** What another process asks of a flow's owner. */
 export type Request =

@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
@@ -12,7 +13,7 @@ import { removeAll, transact } from "./draft.ts";
 import { FlowKeys, type Scope } from "./keys.ts";
 import { Pending, RECORDS_PER_COMMIT } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
-import { fromBytes, pack, toBytes, unpack } from "./stored_form.ts";
+import { pack, unpack } from "./stored_form.ts";
 
 /** How far a flow had come at its last commit. The steps' state is stored entry by entry beside it. */
 export interface Checkpoint<Note = unknown> {

@@ -1,3 +1,4 @@
+import { toBytes } from "../core/codec.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { StepState } from "../core/state.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
@@ -9,7 +10,6 @@ import { removeAll, transact } from "./draft.ts";
 import { FlowKeys } from "./keys.ts";
 import { type Checkpoint, type Ledger, type LedgerOptions, workFolder } from "./ledger.ts";
 import { Shelves } from "./shelves.ts";
-import { toBytes } from "./stored_form.ts";
 
 export interface RunNote {
   /**

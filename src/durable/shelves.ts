@@ -1,9 +1,10 @@
+import { fromBytes } from "../core/codec.ts";
 import type { Stored } from "../core/envelope.ts";
 import type { Draft } from "../core/outgoing.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
 import { transact } from "./draft.ts";
 import { FlowKeys, idIn, partsOf, type Shelf } from "./keys.ts";
-import { decodeEnvelope, encodeEnvelope, fromBytes } from "./stored_form.ts";
+import { decodeEnvelope, encodeEnvelope } from "./stored_form.ts";
 
 export interface PageOptions {
   step?: string;

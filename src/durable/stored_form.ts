@@ -1,17 +1,8 @@
-import { decodeValue, encodeValue } from "../core/codec.ts";
+import { decodeValue, encodeValue, fromBytes, toBytes } from "../core/codec.ts";
 import type { Stored } from "../core/envelope.ts";
 import type { Fields, Value } from "../core/value.ts";
 
 const encoder = new TextEncoder(), decoder = new TextDecoder();
-
-/** For plain data, which holds no `Value`. */
-export function toBytes(data: unknown): Uint8Array {
-  return encoder.encode(JSON.stringify(data));
-}
-
-export function fromBytes<T>(bytes: Uint8Array): T {
-  return JSON.parse(decoder.decode(bytes));
-}
 
 /** A value as text, to stand in plain data. */
 export function pack(value: Value | undefined): string | undefined {

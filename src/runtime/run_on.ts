@@ -35,7 +35,7 @@ export function seeThrough(plan: Plan, tickets: readonly number[], options: Sess
       }
       if (done === tickets.length) return { outcome: ranOn.outcome };
       if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
-      await sleep(systemClock, POLL_INTERVAL, new AbortController().signal);
+      await sleep(systemClock, POLL_INTERVAL);
     }
   });
 }

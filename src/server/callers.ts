@@ -1,8 +1,8 @@
 import type { Clock } from "../core/clock.ts";
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { StoredEvent } from "../core/event.ts";
 import type { Store } from "../core/store.ts";
 import type { Ending } from "../core/trigger.ts";
-import { fromBytes, toBytes } from "../durable/stored_form.ts";
 import { localId, NODES } from "./keys.ts";
 
 type Told = [id: string, ending: Ending];

@@ -1,8 +1,9 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Store } from "../core/store.ts";
 import type { Fields } from "../core/value.ts";
 import { transact } from "../durable/draft.ts";
-import { fromBytes, pack, toBytes, unpack } from "../durable/stored_form.ts";
+import { pack, unpack } from "../durable/stored_form.ts";
 import { CONTROL_CHANGES, CONTROLS } from "./keys.ts";
 
 /** What operators have changed on a running server. It lies over the files, and outlives restarts. */

@@ -1,6 +1,6 @@
 import { dirname } from "pathe";
+import { fromBytes } from "../core/codec.ts";
 import { pagesOf } from "../core/store.ts";
-import { fromBytes } from "../durable/stored_form.ts";
 import { unlessMissing } from "../store/kv/folder.ts";
 import { MEMBER_FILES, ServedKeys } from "./keys.ts";
 import { settleMemberships } from "./memberships.ts";

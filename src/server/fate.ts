@@ -1,7 +1,7 @@
+import { fromBytes } from "../core/codec.ts";
 import type { Stored } from "../core/envelope.ts";
 import { dueOf } from "../desk/desk.ts";
 import { Shelves } from "../durable/shelves.ts";
-import { fromBytes } from "../durable/stored_form.ts";
 import type { Fate } from "./admin/api.ts";
 import { localId } from "./keys.ts";
 import { NotFound, type ServedFlow } from "./served_flow.ts";

@@ -1,8 +1,8 @@
 import type { Clock } from "../core/clock.ts";
+import { fromBytes, toBytes } from "../core/codec.ts";
 import { EventWriter } from "../core/event.ts";
 import { type Changeset, ConflictError, type LogBounds, type Store, StoreError } from "../core/store.ts";
 import { type Receipt, Refusal, type Submission } from "../core/trigger.ts";
-import { fromBytes, toBytes } from "../durable/stored_form.ts";
 import type { Callers } from "./callers.ts";
 import { eventId, localId, type ServedKeys } from "./keys.ts";
 

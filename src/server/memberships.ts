@@ -1,8 +1,8 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Key, Store } from "../core/store.ts";
 import { Topic } from "../core/topic.ts";
 import type { Subscription } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
-import { fromBytes, toBytes } from "../durable/stored_form.ts";
 import { MEMBER_FILES, type ServedKeys } from "./keys.ts";
 
 /** A trigger's subscription, with its group spelt out. */

@@ -272,7 +272,7 @@ export class Server {
     const deadline = performance.now() + DRAIN_TIME;
     for (let idle = 0; idle < 2 && performance.now() < deadline;) {
       idle = (await Promise.all(this.flows.map((flow) => flow.isBusy()))).includes(true) ? 0 : idle + 1;
-      if (idle === 0) await sleep(systemClock, 10, new AbortController().signal);
+      if (idle === 0) await sleep(systemClock, 10);
     }
   }
 

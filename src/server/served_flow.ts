@@ -204,7 +204,7 @@ export class ServedFlow {
   async #catchUp(deadline: number): Promise<void> {
     const { store } = this.services, { end } = await store.bounds(this.keys.events);
     while (performance.now() < deadline && await this.isBusy() && (await store.bounds(this.keys.events)).start < end) {
-      await sleep(systemClock, 10, new AbortController().signal);
+      await sleep(systemClock, 10);
     }
   }
 

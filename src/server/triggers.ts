@@ -5,7 +5,7 @@ import { messageOf } from "../core/errors.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { Binding, TriggerContext, TriggerType } from "../core/trigger.ts";
 import { Turns } from "../core/turns.ts";
-import type { Trigger as TriggerStatus } from "./admin/api.ts";
+import type { Trigger } from "./admin/api.ts";
 import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
@@ -75,16 +75,16 @@ export class TriggerRegistry {
     });
   }
 
-  list(): TriggerStatus[] {
+  list(): Trigger[] {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
   /** Of a trigger that no server has yet tried to bind. */
-  statusOf(declaration: Declaration): TriggerStatus {
+  statusOf(declaration: Declaration): Trigger {
     return this.#statusOf({ declaration, bound: { binding: {}, controller: new AbortController() } });
   }
 
-  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): TriggerStatus {
+  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
     const { name: worker } = type.worker;
     const description = step.description && mask(step.description);
     const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };

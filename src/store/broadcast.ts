@@ -1,5 +1,7 @@
+import { sleep, systemClock } from "../core/clock.ts";
+import { fromBytes, toBytes } from "../core/codec.ts";
 import { type Store, StoreUnavailableError } from "../core/store.ts";
-import { fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "./frames.ts";
+import { packFrames, unpackFrames } from "./frames.ts";
 import { OWN } from "./keys.ts";
 
 // All channels share one log. Each entry is a channel's name and some messages. Listeners follow it from its end,
@@ -34,7 +36,7 @@ export class Broadcast {
   }
 
   async publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
-    const entries = [packFrames([toJsonBytes(channel), ...messages])];
+    const entries = [packFrames([toBytes(channel), ...messages])];
     const { offsets } = await this.#store.commit({ appends: [{ log: LOG, entries }] });
     // The messages are out, so a failure to trim is left for the next publisher to mend.
     if (Date.now() >= this.#nextTrim) await this.#trim(offsets[0] + 1).catch(() => {});
@@ -66,7 +68,7 @@ export class Broadcast {
       } catch (error) {
         // A damaged store is reported by every other call.
         if (signal.aborted || !(error instanceof StoreUnavailableError)) return;
-        await new Promise((resolve) => setTimeout(resolve, RETRY_DELAY));
+        await sleep(systemClock, RETRY_DELAY);
         continue;
       }
       next = page.offset;
@@ -76,7 +78,7 @@ export class Broadcast {
 
   #deliver(entry: Uint8Array, offset: number): void {
     const [name, ...messages] = unpackFrames(entry);
-    const channel = fromJsonBytes<string>(name);
+    const channel = fromBytes<string>(name);
     for (const subscription of this.#subscriptions) {
       if (subscription.channel === channel && offset >= subscription.from) subscription.listener(messages);
     }
@@ -86,10 +88,10 @@ export class Broadcast {
     const time = Date.now();
     this.#nextTrim = time + KEEP_FOR;
     const stored = await this.#store.get(MARK);
-    const mark = stored && fromJsonBytes<Mark>(stored.value);
+    const mark = stored && fromBytes<Mark>(stored.value);
     if (mark && Math.abs(time - mark.time) < KEEP_FOR) return;
     await this.#store.commit({
-      writes: [{ key: MARK, value: toJsonBytes({ time, end } satisfies Mark) }],
+      writes: [{ key: MARK, value: toBytes({ time, end } satisfies Mark) }],
       trims: [{ log: LOG, before: mark?.end ?? 0 }],
     });
   }

@@ -1,7 +1,7 @@
 import { viewOf } from "../core/bytes.ts";
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Entry, Key, ListOptions } from "../core/store.ts";
 import type { Rows } from "./backend.ts";
-import { fromJsonBytes, toJsonBytes } from "./frames.ts";
 import { decodeKey, encodeKey, isReversible, justAfter, pastAll, Space } from "./keys.ts";
 
 // An entry's row is its version, the length of its spelled-out key (0 if the id gives it), that key, and the value.
@@ -15,7 +15,7 @@ export function entryId(key: Key): string {
 
 /** The version is stamped on later, when the commit's turn has come. */
 export function entryRow(id: string, key: Key, value: Uint8Array): Uint8Array {
-  const spelled = isReversible(id) ? NO_KEY : toJsonBytes(key);
+  const spelled = isReversible(id) ? NO_KEY : toBytes(key);
   const row = new Uint8Array(KEY_AT + spelled.length + value.length);
   if (spelled !== NO_KEY) {
     viewOf(row).setUint32(KEY_LENGTH_AT, spelled.length, true);
@@ -36,7 +36,7 @@ export function versionOf(row: Uint8Array | null | undefined): number | null {
 
 export function toEntry(id: string, row: Uint8Array): Entry {
   const valueAt = KEY_AT + viewOf(row).getUint32(KEY_LENGTH_AT, true);
-  const key = valueAt > KEY_AT ? fromJsonBytes<Key>(row.subarray(KEY_AT, valueAt)) : decodeKey(id.slice(1));
+  const key = valueAt > KEY_AT ? fromBytes<Key>(row.subarray(KEY_AT, valueAt)) : decodeKey(id.slice(1));
   return { key, value: row.subarray(valueAt), version: versionOf(row)! };
 }
 

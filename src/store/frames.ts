@@ -1,8 +1,6 @@
 import { ByteWriter, viewOf } from "../core/bytes.ts";
 
 const LENGTH_BYTES = 4;
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
 
 export function framedSize(part: Uint8Array): number {
   return LENGTH_BYTES + part.length;
@@ -37,13 +35,4 @@ export function joinBytes(parts: readonly Uint8Array[]): Uint8Array {
   const joined = new ByteWriter(parts.reduce((size, part) => size + part.length, 0));
   for (const part of parts) joined.append(part);
   return joined.written();
-}
-
-/** For the store's own bookkeeping. Users' values arrive as bytes. */
-export function toJsonBytes(value: unknown): Uint8Array {
-  return encoder.encode(JSON.stringify(value));
-}
-
-export function fromJsonBytes<T>(bytes: Uint8Array): T {
-  return JSON.parse(decoder.decode(bytes));
 }

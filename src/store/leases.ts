@@ -1,6 +1,6 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import { ConflictError, type Entry, type Key, type Lease, LeaseLostError, pagesOf, type Store } from "../core/store.ts";
 import type { Backend, Presence } from "./backend.ts";
-import { fromJsonBytes, toJsonBytes } from "./frames.ts";
 import { OWN } from "./keys.ts";
 
 // A lease is an entry that names its holder's presence. It is free once that presence has ended. Its token is the
@@ -40,7 +40,7 @@ export class Leases {
     try {
       const { version } = await this.#store.commit({
         checks: [{ key, version: last?.version ?? null }],
-        writes: [{ key, value: toJsonBytes({ presence: presence.id, note } satisfies Holder) }],
+        writes: [{ key, value: toBytes({ presence: presence.id, note } satisfies Holder) }],
       });
       return this.#hold(name, version, presence);
     } catch (error) {
@@ -66,7 +66,7 @@ export class Leases {
   }
 
   async #liveHolder(entry: Entry): Promise<Holder | undefined> {
-    const holder = fromJsonBytes<Holder>(entry.value);
+    const holder = fromBytes<Holder>(entry.value);
     return await this.#backend.isPresent(holder.presence) ? holder : undefined;
   }
 

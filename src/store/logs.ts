@@ -1,6 +1,7 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { LogBounds, LogPage } from "../core/store.ts";
 import type { Rows, RowWrites } from "./backend.ts";
-import { framedSize, fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "./frames.ts";
+import { framedSize, packFrames, unpackFrames } from "./frames.ts";
 import { sortable, Space } from "./keys.ts";
 
 // A log is one row for its bounds, and segments of packed entries. A segment's id ends in the offset after its last
@@ -15,7 +16,7 @@ export function boundsId(log: string): string {
 }
 
 export function toBounds(row: Uint8Array | undefined): LogBounds {
-  return row ? fromJsonBytes(row) : { start: 0, end: 0 };
+  return row ? fromBytes(row) : { start: 0, end: 0 };
 }
 
 export async function readBounds(rows: Rows, logs: readonly string[]): Promise<LogBounds[]> {
@@ -73,7 +74,7 @@ export class LogEdit {
       for await (const [id] of spent) writes.set(id, null);
     } else if (this.#appended.length === 0) return;
     this.#addSegments(writes);
-    writes.set(boundsId(this.#log), toJsonBytes({ start: this.#start, end: this.#end }));
+    writes.set(boundsId(this.#log), toBytes({ start: this.#start, end: this.#end }));
   }
 
   #addSegments(writes: RowWrites): void {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { toJsonBytes } from "../../src/store/frames.ts";
+import { toBytes } from "../../src/core/codec.ts";
 import { encodeGroup, encodeMessage } from "../../src/store/nats/messages.ts";
 import { Replica } from "../../src/store/nats/replica.ts";
 import { bytes } from "./contract.ts";
@@ -26,7 +26,7 @@ Deno.test("a group in parts counts once it is whole, whatever came between or wa
 Deno.test("a writer that has long been silent is forgotten, and its unfinished group never counts", async () => {
   const replica = new Replica();
   await send(replica, "a", 1, 0, 2, head);
-  replica.write(new Map([["j", toJsonBytes({ ...replica.progress, position: 2 * 65_536 - 1 })]]));
+  replica.write(new Map([["j", toBytes({ ...replica.progress, position: 2 * 65_536 - 1 })]]));
   await send(replica, "b", 1, 0, 1, group);
   assert.deepEqual([...idsOf(replica, "p", "q"), ...idsOf(replica, "w", "x")], ["wb"]);
   assert.equal(await send(replica, "a", 2, 1, 2, tail), undefined);

@@ -1,6 +1,7 @@
+import type { Page } from "../../core/page.ts";
 import type { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
 import type { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
-import type { Desk, Page } from "../../desk/desk.ts";
+import type { Desk } from "../../desk/desk.ts";
 import type { RunItem, RunQuery } from "../../desk/history.ts";
 import type { listWaiting, sendSignal } from "../../desk/signals.ts";
 import type { RanOn } from "../../runtime/run_on.ts";

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../core/duration.ts";
 import { toJson } from "../../core/json_write.ts";
+import type { Page, Paging } from "../../core/page.ts";
 import { fromPlain } from "../../core/value.ts";
-import type { Page, Paging } from "../../desk/desk.ts";
 import { type Cell, formatTable } from "../table.ts";
 import { plural, stderr, stdout } from "../terminal.ts";
 

@@ -1,7 +1,8 @@
 import { resolve } from "pathe";
 import { toJson } from "../../core/json_write.ts";
+import type { Page } from "../../core/page.ts";
 import { type Fields, fromPlain, toPlain } from "../../core/value.ts";
-import type { Page, Selection } from "../../desk/desk.ts";
+import type { Selection } from "../../desk/desk.ts";
 import type { Tally } from "../../desk/requests.ts";
 import { Admin } from "../serving/admin.ts";
 import type { Counter, SharedInput } from "./counter.ts";

@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import { ConflictError, type Key, type Store } from "../../core/store.ts";
 
 /** What a signed link allows: one owner's decision on one approval. */
@@ -34,7 +35,7 @@ export class LinkSigner {
   }
 
   async sign({ flow, id, owner }: Grant): Promise<string> {
-    const claim = encoder.encode(JSON.stringify([flow, id, owner])).toBase64(BASE64);
+    const claim = toBytes([flow, id, owner]).toBase64(BASE64);
     const signature = await crypto.subtle.sign("HMAC", this.key, encoder.encode(claim));
     return `${claim}.${new Uint8Array(signature).toBase64(BASE64)}`;
   }
@@ -48,7 +49,7 @@ export class LinkSigner {
     ) {
       return undefined;
     }
-    const [flow, id, owner] = JSON.parse(new TextDecoder().decode(Uint8Array.fromBase64(claim, BASE64)));
+    const [flow, id, owner] = fromBytes<string[]>(Uint8Array.fromBase64(claim, BASE64));
     return { flow, id, owner };
   }
 }

@@ -1,8 +1,9 @@
 import { Buffer } from "node:buffer";
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { Clock } from "../../core/clock.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
+import { bearerIn, digestOf, isAmong } from "../../http/bearer.ts";
 import { Rejection } from "./replies.ts";
 
 /** What a request says of its own signature. */
@@ -73,7 +74,7 @@ type Auth = NonNullable<typeof authOption.checked>;
 export function bearerCheck(tokens: string[]): (headers: Headers) => void {
   const digests = usable(tokens).map(digestOf);
   return (headers) => {
-    const [, token] = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "") ?? [];
+    const token = bearerIn(headers.get("authorization"));
     if (token !== undefined && isAmong(digestOf(token), digests)) return;
     const problem = token === undefined ? "send the header `Authorization: Bearer TOKEN`" : "the bearer token is wrong";
     throw new Rejection(401, problem, { "www-authenticate": "Bearer" });
@@ -110,13 +111,4 @@ function usable(secrets: string[]): string[] {
 
 function tagged(tag: string, items: string[]): string[] {
   return items.filter((item) => item.startsWith(tag)).map((item) => item.slice(tag.length));
-}
-
-/** Digests have one length, so comparing them tells nothing of a token's. */
-function digestOf(token: string): Uint8Array {
-  return hash("sha256", token, "buffer");
-}
-
-function isAmong(given: Uint8Array, digests: Uint8Array[]): boolean {
-  return digests.some((digest) => given.length === digest.length && timingSafeEqual(given, digest));
 }

@@ -2,6 +2,7 @@ import { type Context, Hono } from "hono";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { reasonOf } from "../../core/paths.ts";
 import type { WorkerContext } from "../../core/trigger.ts";
+import { addressOf, shutDown, withoutBrackets } from "../../http/listening.ts";
 import { Rejection, responseToError } from "./replies.ts";
 
 export interface Route {
@@ -37,7 +38,7 @@ export class Listeners {
   add(route: Route, at: WorkerContext["listen"], signal: AbortSignal): string {
     const { listen } = this.context;
     const host = at.host ?? listen.host ?? DEFAULT_HOST, port = at.port ?? listen.port ?? DEFAULT_PORT;
-    const hostname = host === "localhost" ? DEFAULT_HOST : host.replace(/^\[(.*)\]$/, "$1");
+    const hostname = host === "localhost" ? DEFAULT_HOST : withoutBrackets(host);
     const address = addressOf(hostname, port);
     const listener = this.#open.getOrInsertComputed(address, () => new Listener(hostname, port, this.context));
     listener.add(route);
@@ -100,11 +101,8 @@ class Listener {
     this.#serve(this.routes.filter((each) => each !== route));
   }
 
-  async close(): Promise<void> {
-    const { promise: timeIsUp, resolve } = Promise.withResolvers(), timer = setTimeout(resolve, FAREWELL);
-    await Promise.race([this.#server.shutdown().catch(() => {}), timeIsUp]);
-    clearTimeout(timer);
-    this.#server.unref();
+  close(): Promise<void> {
+    return shutDown(this.#server, FAREWELL);
   }
 
   #serve(routes: Route[]): void {
@@ -130,10 +128,6 @@ class Listener {
       return Response.json({ error: "the request failed; see the server's log" }, { status: 500 });
     });
   }
-}
-
-function addressOf(hostname: string, port: number): string {
-  return `${hostname.includes(":") ? `[${hostname}]` : hostname}:${port}`;
 }
 
 /** Paths of one shape match the same requests. */

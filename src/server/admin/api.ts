@@ -1,4 +1,4 @@
-// The admin API as it is on the wire. This file imports nothing, so that code for a browser can use it.
+// The admin API as it is on the wire. This file has only types, so that code for a browser can use it.
 //
 // Signing in: `serve` prints `<url>/admin/ui#token=<token>`. A fragment is never sent, so the page takes the token from
 // it, clears it from the address, and sends `Authorization: Bearer <token>` with each call. There is no cookie, which
@@ -7,25 +7,17 @@
 //
 // Times are ISO 8601. Secrets read `***`. Numbers in records keep their digits, which a double may not hold.
 
+import type { AuditEntry as StoredAuditEntry } from "../../components/waiting/audit.ts";
+import type { StepCounts } from "../../core/outcome.ts";
+import type { Page, Paging } from "../../core/page.ts";
+
+export type { Page, Paging, StepCounts };
 export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
 export type JsonSchema = Record<string, unknown>;
 
 /** The body of every reply with a status of 400 or more. */
 export interface Problem {
   error: string;
-}
-
-export interface Paging {
-  /** The `next` of the page before. */
-  after?: string;
-  /** From 1 to 1,000; by default 100. */
-  limit?: number;
-}
-
-export interface Page<Item> {
-  items: Item[];
-  /** Set if there are more. */
-  next?: string;
 }
 
 /** With neither, every step of every flow is meant. */
@@ -138,19 +130,8 @@ export interface FlowStatus {
   detail?: string;
   /** Events that are stored and not yet through. */
   backlog: number;
+  /** Of this process, since it started. They only grow, so two readings give a rate. */
   steps: Record<string, StepCounts>;
-}
-
-/** Of this process, since it started. They only grow, so two readings give a rate. */
-export interface StepCounts {
-  processed: number;
-  emitted: number;
-  filtered: number;
-  failed: number;
-  deadLetters: number;
-  parked: number;
-  /** Spent in the step. */
-  milliseconds: number;
 }
 
 export interface ServerNode {
@@ -412,18 +393,7 @@ export interface Tally {
   problems: { id: string; status: "refused" | "missing"; why?: string }[];
 }
 
-export interface AuditEntry {
-  /** Of the approval. */
-  id: string;
-  step: string;
-  title: string;
-  /** The record's own id. */
-  record: string;
-  /** `null` for a timeout. */
-  by: string | null;
-  at: string;
-  status: "approved" | "rejected" | "counted";
-  reason: string | null;
+export interface AuditEntry extends Omit<StoredAuditEntry, "edits"> {
   edits: Record<string, { from: Json; to: Json }>;
 }
 

@@ -27,7 +27,7 @@ export function deskOf(flow: ServedFlow): Desk {
         const deadline = performance.now() + PATIENCE;
         while (!await inbox.isApplied(ticket)) {
           if (!flow.isAtWork || performance.now() > deadline) return;
-          await sleep(systemClock, POLL_INTERVAL, new AbortController().signal);
+          await sleep(systemClock, POLL_INTERVAL);
         }
       }
     },

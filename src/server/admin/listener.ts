@@ -1,15 +1,17 @@
 import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
+import { addressOf, shutDown, withoutBrackets } from "../../http/listening.ts";
 
 const DEFAULT = { hostname: "127.0.0.1", port: 9528 };
+const FAREWELL = 500;
 
 /** `host:port`, `:port` or `port`. */
 export function parseAddress(address: string | undefined): { hostname: string; port: number } {
   if (address === undefined) return DEFAULT;
-  const [, host, port] = /^(?:(.*):)?(\d{1,5})$/.exec(address) ?? [];
-  if (!(Number(port) <= 65535) || host?.includes("/")) {
+  const [, host = "", port] = /^(?:(.*):)?(\d{1,5})$/.exec(address) ?? [];
+  if (!(Number(port) <= 65535) || host.includes("/")) {
     throw new UsageError(`--admin takes an address such as 127.0.0.1:9528, a port, or off; not "${address}"`);
   }
-  return { hostname: host?.replace(/^\[(.*)\]$/, "$1") || DEFAULT.hostname, port: Number(port) };
+  return { hostname: withoutBrackets(host) || DEFAULT.hostname, port: Number(port) };
 }
 
 /** Gives it without a slash at the end. */
@@ -29,13 +31,8 @@ export function listen(address: typeof DEFAULT, handler: (request: Request) => R
     const server = Deno.serve({ ...address, onListen() {} }, (request) => handler(request));
     const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.hostname] ?? address.hostname;
     return {
-      url: `http://${host.includes(":") ? `[${host}]` : host}:${server.addr.port}`,
-      async close() {
-        // Replies that are due get a moment, but a client that keeps its request open can't hold up the exit.
-        const { promise: late, resolve } = Promise.withResolvers<void>(), timer = setTimeout(resolve, 500);
-        await Promise.race([server.shutdown(), late]);
-        clearTimeout(timer);
-      },
+      url: `http://${addressOf(host, server.addr.port)}`,
+      close: () => shutDown(server, FAREWELL),
     };
   } catch (cause) {
     const reason = cause instanceof Deno.errors.AddrInUse ? "the port is in use" : messageOf(cause);

@@ -1,12 +1,8 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
-
-// Digests have one length, so the time of a comparison tells nothing.
-const digest = (text: string) => createHash("sha256").update(text).digest();
+import { bearerIn, digestOf, isAmong } from "../../http/bearer.ts";
 
 export function hasToken(c: Context, token: string): boolean {
-  const [, given = ""] = /^Bearer +(.+)$/i.exec(c.req.header("Authorization") ?? "") ?? [];
-  return timingSafeEqual(digest(given), digest(token));
+  return isAmong(digestOf(bearerIn(c.req.header("Authorization")) ?? ""), [digestOf(token)]);
 }
 
 export function requireToken(token: string): MiddlewareHandler {

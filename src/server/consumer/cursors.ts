@@ -1,8 +1,8 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { Draft } from "../../core/outgoing.ts";
 import type { Store } from "../../core/store.ts";
 import type { Advance } from "../../core/topic.ts";
 import { transact } from "../../durable/draft.ts";
-import { fromBytes, toBytes } from "../../durable/stored_form.ts";
 import type { Feed } from "./feeds.ts";
 import { PARTITIONS } from "./share.ts";
 

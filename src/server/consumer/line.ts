@@ -1,3 +1,4 @@
+import { toBytes } from "../../core/codec.ts";
 import { batchOf, type Stored } from "../../core/envelope.ts";
 import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
 import type { Outgoing } from "../../core/outgoing.ts";
@@ -5,7 +6,6 @@ import type { Plan } from "../../core/plan.ts";
 import type { Piece } from "../../core/source.ts";
 import type { Advance } from "../../core/topic.ts";
 import type { Ledger } from "../../durable/ledger.ts";
-import { toBytes } from "../../durable/stored_form.ts";
 import { Mark } from "../../engine/chunks.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
 import { EventReader } from "../../formats/events.ts";

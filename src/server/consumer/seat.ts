@@ -1,6 +1,6 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { Lease, Store } from "../../core/store.ts";
 import { transact } from "../../durable/draft.ts";
-import { fromBytes, toBytes } from "../../durable/stored_form.ts";
 import type { ServedKeys } from "../keys.ts";
 import { PARTITIONS } from "./share.ts";
 

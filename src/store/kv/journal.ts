@@ -1,4 +1,5 @@
-import { framedSize, fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "../frames.ts";
+import { fromBytes, toBytes } from "../../core/codec.ts";
+import { framedSize, packFrames, unpackFrames } from "../frames.ts";
 import { Budget, type Cell, type CellKey, type Cells, MAX_CELL_BYTES, type Mutation } from "./cells.ts";
 
 // Mutations beyond the limits of one atomic write are first copied to the journal. Setting its state to READY commits
@@ -37,7 +38,7 @@ function* draft(mutations: Mutation[]): Generator<Mutation[]> {
     const frames = [];
     for (let size = 0; next < mutations.length && frames.length < 2 * MAX_PAGE_MUTATIONS; next++) {
       const [key, cell] = mutations[next];
-      const head = toJsonBytes([key, cell && cell.tag]);
+      const head = toBytes([key, cell && cell.tag]);
       const bytes = cell?.bytes ?? NO_BYTES;
       size += framedSize(head) + framedSize(bytes);
       if (size > MAX_CELL_BYTES) break;
@@ -51,7 +52,7 @@ function* draft(mutations: Mutation[]): Generator<Mutation[]> {
 function mutationsOf(page: Cell): Mutation[] {
   const frames = unpackFrames(page.bytes);
   return Array.from({ length: frames.length / 2 }, (_, i) => {
-    const [key, tag] = fromJsonBytes<[CellKey, number | null]>(frames[2 * i]);
+    const [key, tag] = fromBytes<[CellKey, number | null]>(frames[2 * i]);
     return [key, tag === null ? null : { tag, bytes: frames[2 * i + 1] }];
   });
 }

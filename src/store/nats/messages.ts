@@ -1,5 +1,6 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { Change, RowWrites } from "../backend.ts";
-import { fromJsonBytes, packFrames, toJsonBytes, unpackFrames } from "../frames.ts";
+import { packFrames, unpackFrames } from "../frames.ts";
 
 /** Leads every journal message. A group of changes too large for one message is sent in parts. */
 export interface Heading {
@@ -11,12 +12,12 @@ export interface Heading {
 }
 
 export function encodeMessage(heading: Heading, body: Uint8Array): Uint8Array {
-  return packFrames([toJsonBytes(heading), body]);
+  return packFrames([toBytes(heading), body]);
 }
 
 export function decodeMessage(message: Uint8Array): [Heading, Uint8Array] {
   const [heading, body] = unpackFrames(message);
-  return [fromJsonBytes(heading), body];
+  return [fromBytes(heading), body];
 }
 
 /** A change without its bytes: each write and append says how many of the following frames are its own. */
@@ -33,13 +34,13 @@ export function encodeGroup(group: Change[]): Uint8Array {
     writes: change.writes.map(([id, row]) => [id, count(row ? [row] : [])]),
     appends: change.appends.map(([log, entries]) => [log, count(entries)]),
   }));
-  return packFrames([toJsonBytes(outlines), ...frames]);
+  return packFrames([toBytes(outlines), ...frames]);
 }
 
 export function decodeGroup(bytes: Uint8Array): Change[] {
   const frames = unpackFrames(bytes);
   let next = 1;
-  return fromJsonBytes<Outline[]>(frames[0]).map((outline) => ({
+  return fromBytes<Outline[]>(frames[0]).map((outline) => ({
     ...outline,
     writes: outline.writes.map(([id, count]) => [id, count ? frames[next++] : null]),
     appends: outline.appends.map(([log, count]) => [log, frames.slice(next, next += count)]),

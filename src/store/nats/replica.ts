@@ -1,6 +1,7 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { RowWrites, Verdict } from "../backend.ts";
 import { planCommit } from "../commit.ts";
-import { fromJsonBytes, joinBytes, toJsonBytes } from "../frames.ts";
+import { joinBytes } from "../frames.ts";
 import { pastAll, sortable } from "../keys.ts";
 import { decodeGroup, decodeMessage, type Heading } from "./messages.ts";
 import { ScratchTable } from "./scratch_table.ts";
@@ -49,7 +50,7 @@ export class Replica {
     this.table.write(writes);
     if (this.changed) { for (const id of writes.keys()) this.changed.add(id); }
     const progress = writes.get(PROGRESS);
-    if (progress) this.progress = fromJsonBytes(progress);
+    if (progress) this.progress = fromBytes(progress);
   }
 
   /** Applies the journal's next message. */
@@ -57,7 +58,7 @@ export class Replica {
     const [heading, body] = decodeMessage(message);
     const position = this.progress.position + 1;
     const weight = this.progress.weight + MESSAGE_WEIGHT + message.length;
-    const own: RowWrites = new Map([[PROGRESS, toJsonBytes({ position, stamp: stampOf(heading), weight })]]);
+    const own: RowWrites = new Map([[PROGRESS, toBytes({ position, stamp: stampOf(heading), weight })]]);
     if (position % SWEEP_INTERVAL === 0) this.#sweep(position - SWEEP_INTERVAL, own);
     const group = this.#receive(heading, body, position, own);
     const plan = group && await planCommit(this.table, decodeGroup(group));
@@ -72,8 +73,8 @@ export class Replica {
     const { writer, serial, part, parts } = heading;
     const known = this.table.row(WRITER + writer);
     // A message that timed out can still arrive. It must not undo what its writer has committed since.
-    if (known && fromJsonBytes<Writer>(known).serial >= serial) return undefined;
-    writes.set(WRITER + writer, toJsonBytes({ serial, position } satisfies Writer));
+    if (known && fromBytes<Writer>(known).serial >= serial) return undefined;
+    writes.set(WRITER + writer, toBytes({ serial, position } satisfies Writer));
     if (parts === 1) return body;
     const earlier = part === 0 || part === parts - 1 ? this.#takeParts(writer, writes) : [];
     if (part < parts - 1) return void writes.set(PART + writer + sortable(part), body);
@@ -89,7 +90,7 @@ export class Replica {
 
   #sweep(before: number, writes: RowWrites): void {
     for (const [id, row] of this.table.scan(WRITER, pastAll(WRITER))) {
-      if (fromJsonBytes<Writer>(row).position >= before) continue;
+      if (fromBytes<Writer>(row).position >= before) continue;
       writes.set(id, null);
       this.#takeParts(id.slice(WRITER.length), writes);
     }

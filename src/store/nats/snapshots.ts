@@ -1,5 +1,6 @@
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { RowWrites } from "../backend.ts";
-import { fromJsonBytes, joinBytes, toJsonBytes } from "../frames.ts";
+import { joinBytes } from "../frames.ts";
 import { pastAll } from "../keys.ts";
 import { decodeRows, encodeRows } from "./messages.ts";
 import { Replica } from "./replica.ts";
@@ -73,7 +74,7 @@ export async function compact(streams: Streams, replica: Replica): Promise<void>
   await upload(new Map([...changed].map((id) => [id, replica.table.row(id) ?? null])));
 
   const head: Head = { position, weight, size, pages };
-  await streams.publish("snapshots", HEAD, toJsonBytes(head), previous?.seq ?? 0);
+  await streams.publish("snapshots", HEAD, toBytes(head), previous?.seq ?? 0);
   await streams.dropBefore("snapshots", pages[0][0]);
   // The stretch since the snapshot before stays, so that a node that lags a little need not start over.
   await streams.dropBefore("journal", previous?.head.position ?? 0);
@@ -81,7 +82,7 @@ export async function compact(streams: Streams, replica: Replica): Promise<void>
 
 export async function latestHead(streams: Streams): Promise<{ seq: number; head: Head } | undefined> {
   const message = await streams.last("snapshots", HEAD);
-  return message ? { seq: message.seq, head: fromJsonBytes(message.data) } : undefined;
+  return message ? { seq: message.seq, head: fromBytes(message.data) } : undefined;
 }
 
 function* pagesOfRows({ table }: Replica): Generator<RowWrites> {

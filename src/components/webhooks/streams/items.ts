@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "../../../core/codec.ts";
 import { toJson } from "../../../core/json_write.ts";
 import type { Draft } from "../../../core/outgoing.ts";
 import { draftWrites, listState, type Space, type StateAddress, type StateWrite } from "../../../core/shared_state.ts";
@@ -55,11 +56,11 @@ export async function draftItems(draft: Draft, store: Store, stream: string, wri
 
 /** The entry with the journal's key notes where its end was at some time. Once that is long ago, all before it goes. */
 async function draftTrim(draft: Draft, store: Store, journal: Key, now: number): Promise<void> {
-  const noted = await store.get(journal),
-    { time, end } = noted ? JSON.parse(decoder.decode(noted.value)) : { time: 0, end: 0 };
+  const noted = await store.get(journal);
+  const { time, end } = noted ? fromBytes<{ time: number; end: number }>(noted.value) : { time: 0, end: 0 };
   if (Math.abs(now - time) < JOURNAL_TIME) return;
   draft.trim(journal, end);
-  draft.write(journal, encoder.encode(JSON.stringify({ time: now, end: (await store.bounds(journal)).end })));
+  draft.write(journal, toBytes({ time: now, end: (await store.bounds(journal)).end }));
 }
 
 export function changeIn(entry: Uint8Array): Change {

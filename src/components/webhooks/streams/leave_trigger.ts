@@ -1,4 +1,5 @@
 import { sleep } from "../../../core/clock.ts";
+import { fromBytes, toBytes } from "../../../core/codec.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { pagesOf } from "../../../core/store.ts";
 import { defineTrigger, Refusal, type TriggerContext } from "../../../core/trigger.ts";
@@ -23,7 +24,7 @@ export default defineTrigger({
     const { worker: hub, store, submit } = context, keyOf = ({ record }: Peer) => [...context.key, hub.id, record.peer];
     await hub.showAlive();
     onPeer("join", filter, context, (peer) => {
-      return store.commit({ writes: [{ key: keyOf(peer), value: new TextEncoder().encode(JSON.stringify(peer)) }] });
+      return store.commit({ writes: [{ key: keyOf(peer), value: toBytes(peer) }] });
     });
     onPeer("leave", filter, context, (peer) => {
       return submit({ ...submissionOf("leave", peer), writes: [{ key: keyOf(peer), value: null }] }).catch((error) => {
@@ -49,7 +50,7 @@ async function sweep({ worker: hub, store, key: own, submit }: TriggerContext<Hu
     const alive = await hub.livingHubs();
     const left = page.filter(({ key }) => !alive.has(key.at(-2) as string));
     await Promise.all(left.map(({ key, value, version }) => {
-      const peer: Peer = JSON.parse(new TextDecoder().decode(value));
+      const peer = fromBytes<Peer>(value);
       return submit({ ...submissionOf("leave", peer), checks: [{ key, version }], writes: [{ key, value: null }] });
     }));
   }
