@@ -158,3 +158,16 @@ Deno.test("a deleted flow keeps its place in a topic for ten minutes, and then l
   });
   assert.ok(clock.now() - start >= 600_000);
 });
+
+Deno.test("changes of state that a trigger has yet to take hold their writer too", async () => {
+  await using served = await serving({
+    "in.yaml": sender(`{ type: state, scope: s, key: k }`),
+    "out.yaml": `triggers: [{ type: state, max_backlog: 1, enabled: false }]
+steps: [{ type: map, expr: { n: new.n }, project: [n] }, { type: file, path: out.jsonl }]`,
+  });
+  await served.send("in", [{ n: 1 }]);
+  await served.submit("in", [{ n: 2 }]);
+  await served.hasLogged(/"state-changes".*max_backlog/);
+  await served.server.switchTrigger("out", "state", "enabled");
+  await holds(served, "out.jsonl", [{ n: 1 }, { n: 2 }]);
+});

@@ -120,3 +120,12 @@ Deno.test("without a server, commands change what the next one starts with", asy
   assert.deepEqual(states({ items: JSON.parse(triggers.stdout) }), { in: "active", tick: "pending" });
   assert.match(tap.stderr, /needs a running server/);
 });
+
+Deno.test("a queue that is at its reader's max_backlog refuses messages", async () => {
+  await using served = await administered({
+    "a.yaml": "triggers: [{ type: queue, topic: jobs, max_backlog: 1, enabled: false }]\nsteps: [{ type: log }]",
+  });
+  await served.ok("POST /admin/queues/jobs", { n: 1 });
+  assert.equal((await served.call("POST /admin/queues/jobs", { n: 2 })).status, 503);
+  assert.equal((await served.ok("GET /admin/queues/jobs")).depth, 1);
+});
