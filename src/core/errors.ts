@@ -37,7 +37,11 @@ export class RecordError extends SoharaError {
   attempts = 1;
 
   constructor(message: string, options: RecordErrorOptions = {}) {
+    // Millions of records may fail, and a stack trace for each would cost more than all else.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(message, options);
+    Error.stackTraceLimit = stackTraceLimit;
     this.class = options.class ?? "data";
     this.outage = options.outage ?? false;
     this.retryAfter = options.retryAfter ?? 0;

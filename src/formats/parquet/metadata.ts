@@ -8,7 +8,6 @@ export const MAGIC: Uint8Array = new TextEncoder().encode("PAR1");
 
 /** How values are stored. */
 export const BOOLEAN = 0, INT32 = 1, INT64 = 2, INT96 = 3, FLOAT = 4, DOUBLE = 5, BYTES = 6, FIXED_BYTES = 7;
-export const REPEATED = 2;
 
 type Mark = Record<never, never>;
 export type TimeUnit = "millis" | "micros" | "nanos";
