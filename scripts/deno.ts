@@ -1,7 +1,15 @@
 // Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
 // first heap spares a small run its garbage collections. At the usual budget, large wasm functions that do little are
 // optimised, and hold up the code that matters.
-const V8_FLAGS = "--no-lazy,--min-semi-space-size=4,--wasm-tiering-budget=100000000";
+const V8_FLAGS = [
+  "--no-lazy",
+  "--min-semi-space-size=4",
+  "--wasm-tiering-budget=100000000",
+  // Every thread compiles for itself, on cores that the work needs. These spare code that runs once a batch, and a
+  // second copy of each hot loop.
+  "--invocation-count-for-maglev=2000",
+  "--no-osr-from-maglev",
+].join();
 
 /** What the bundle runs with, however it is installed. */
 export const BUNDLE_FLAGS = ["--allow-all", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];

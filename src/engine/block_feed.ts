@@ -11,12 +11,14 @@ import { fromPortable } from "./portable.ts";
 export interface Threads {
   /** In all, the main thread included. */
   count: number;
+  /** Smaller inputs start none. */
+  fromBytes?: number;
   /** Starts a worker that calls `serveLane`. */
   spawn(): Worker;
 }
 
-/** A thread takes as long to start and warm up as the main thread takes over this much input. */
-const BYTES_PER_LANE = 8 * 2 ** 20;
+/** Below this, the input has ended before a thread has started. */
+const LEAST_BYTES = 8 * 2 ** 20;
 const BLOCKS_AHEAD_PER_THREAD = 4;
 
 interface Queued {
@@ -87,7 +89,9 @@ export class BlockFeed {
 
   #startLanes({ inputSize }: Block): void {
     const { threads } = this;
-    if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < BYTES_PER_LANE) return;
+    if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < (threads.fromBytes ?? LEAST_BYTES)) {
+      return;
+    }
     const workers = Array.from({ length: threads.count - 1 }, threads.spawn);
     this.#pool = new LanePool(this.plan, this.node, this.#head, workers, () => {
       this.#dispatch();
@@ -112,11 +116,18 @@ export class BlockFeed {
   /** Spends the wait for a lane on a later block, if there is one. */
   #workAhead(): Promise<void> | undefined {
     const next = this.#pool!.isSettled && this.#nextUntaken();
-    if (!next) return this.#changed.promise;
+    if (!next) return this.#queue[0].work!.isSlow ? this.#takeBack(this.#queue[0]) : this.#changed.promise;
     const arena = this.#claim("work");
     const result = this.#pool!.workHere(next.queued.block, next.dialect, arena);
     next.queued.work = { result, release: () => this.#free("work", arena) };
     return this.#breather.breathe();
+  }
+
+  /** The lane may still be reading the block, so its memory is not used again. */
+  #takeBack(queued: Queued): undefined {
+    queued.work!.release();
+    queued.work = undefined;
+    queued.arena = heap;
   }
 
   #takeFirst(): Intake | undefined {

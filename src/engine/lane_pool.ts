@@ -7,10 +7,14 @@ import { toPortable } from "./portable.ts";
 
 /** A lane has one job to work on and two waiting, as the main thread hands out work only between its own blocks. */
 const JOBS_PER_LANE = 3;
+/** Until its code has been optimised, a lane takes ten times as long over a job. It gets these one at a time. */
+const COLD_JOBS = 4;
 
 export interface LaneWork {
   /** Set once the work is done. */
   result?: LaneResult;
+  /** It is quicker to do the work again than to wait for it. */
+  isSlow?: boolean;
   /** Frees the memory that the result lies in. */
   release(): void;
 }
@@ -22,6 +26,7 @@ class Lane {
   readonly adopted = new Set<Node>();
   readonly freeSlots: number[] = [];
   slotCount = 0;
+  jobCount = 0;
   isReady = false;
 
   constructor(readonly worker: Worker, onAnswer: () => void) {
@@ -36,6 +41,10 @@ class Lane {
       this.close();
       onAnswer();
     };
+  }
+
+  get hasRoom(): boolean {
+    return this.isReady && this.waiting.length < (this.jobCount <= COLD_JOBS ? 1 : JOBS_PER_LANE);
   }
 
   close(): void {
@@ -72,12 +81,12 @@ export class LanePool {
   }
 
   get hasRoom(): boolean {
-    return this.#lanes.some((lane) => lane.isReady && lane.waiting.length < JOBS_PER_LANE);
+    return this.#lanes.some((lane) => lane.hasRoom);
   }
 
   /** Gives the block to the least busy lane. Call it only if the pool `hasRoom`. */
   start(block: Block, dialect: unknown): LaneWork {
-    const lane = this.#lanes.filter((each) => each.isReady).reduce((a, b) =>
+    const lane = this.#lanes.filter((each) => each.hasRoom).reduce((a, b) =>
       b.waiting.length < a.waiting.length ? b : a
     );
     const shared: LaneJob["shared"] = [];
@@ -93,7 +102,7 @@ export class LanePool {
     // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
     const isSound = (result: LaneResult) =>
       unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
-    const work: LaneWork = { release: () => lane.freeSlots.push(slot) };
+    const work: LaneWork = { isSlow: lane.jobCount++ < COLD_JOBS, release: () => lane.freeSlots.push(slot) };
     lane.waiting.push((result) => work.result = isSound(result) ? result : null);
     return work;
   }

@@ -30,6 +30,8 @@ export interface Session {
 
 /** Reading and writing stay on one thread, which more helpers would outrun, and each helper takes memory. */
 const MOST_THREADS_BY_DEFAULT = 4;
+/** Each thread optimises its code anew, which on less input than this costs more than it saves. */
+const THREADS_PAY_FROM = 32 * 2 ** 20;
 
 export function sessionOf(plan: Plan, options: SessionOptions): Session {
   const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
@@ -45,7 +47,7 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
       clock,
       log,
       dataFolder: data.folder,
-      threads: { count, spawn: spawnLane },
+      threads: { count, fromBytes: options.threads ? undefined : THREADS_PAY_FROM, spawn: spawnLane },
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { ByteWriter } from "../../core/bytes.ts";
+import { POWERS_OF_TEN } from "../../core/number.ts";
 import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../core/time/calendar.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
 
@@ -140,8 +141,6 @@ function writePair(number: number, out: ByteWriter): void {
   out.view.setUint16(out.at, 0x3030 | tens | number - 10 * tens << 8, true);
   out.at += 2;
 }
-
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 
 /** Writes `units / 10 ** scale` with all its places, unless it has too many digits for a double to divide exactly. */
 export function wroteDecimal(units: number, scale: number, out: ByteWriter): boolean {
