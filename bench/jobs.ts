@@ -10,6 +10,8 @@ export interface Job {
   steps: string[];
   /** A query over the table `input`. */
   sql: string;
+  /** The input is the table ten times over, which Miller is not made to sit through. */
+  isTenfold?: boolean;
   /** Miller's verbs. */
   miller: string;
   /** The rows may come in any order. */
@@ -97,6 +99,8 @@ const sortBy = (key: string, flag: string): Job => ({
   miller: `sort ${flag} ${key}`,
 });
 
+const tenfold = (job: Job): Job => ({ ...job, name: job.name.replace(":", " ×10:"), isTenfold: true });
+
 export const JOBS: Job[] = [
   ...streaming,
   {
@@ -110,6 +114,7 @@ export const JOBS: Job[] = [
   },
   groupBy("country", "10"),
   groupBy("email", "20,000"),
+  ...[...streaming.slice(0, 2), groupBy("country", "10"), groupBy("email", "20,000")].map(tenfold),
   {
     ...overOrders,
     name: "orders: dedup",

@@ -20,8 +20,15 @@ const { values: flags, positionals: words } = parseArgs({
 const rounds = Number(flags.rounds);
 const isChosen = ({ name }: { name: string }) => words.every((word) => name.includes(word));
 
+function tenfold(table: string, format: Job["from"]): string {
+  const name = `tenfold.${format}`, firstRow = format === "csv" ? 2 : 1;
+  shell(`test -f ${name} || { cat ${table}; for i in $(seq 9); do tail -n +${firstRow} ${table}; done; } > ${name}`);
+  return quote(name);
+}
+
 function compare(job: Job): void {
-  const input = quote(dataFile(job.shape, job.from)), flow = flowFile("job", job.steps);
+  const table = quote(dataFile(job.shape, job.from)), input = job.isTenfold ? tenfold(table, job.from) : table;
+  const flow = flowFile("job", job.steps);
   const outputs = ["sohara", "piped", "duckdb", "miller"].map((tool) => `out/${tool}.${job.to}`);
   const clear = (index: number) => shell(`rm -f ${outputs[index]}`);
   const sql = `copy (with input as (from ${input}) ${job.sql}) to '${outputs[2]}'`;
@@ -34,7 +41,7 @@ function compare(job: Job): void {
     rounds,
     clear,
   );
-  const [miller] = flags.miller
+  const [miller] = flags.miller && !job.isTenfold
     ? measure([`${METERED} mlr --i${job.from} --o${job.to} ${job.miller} ${input} > ${outputs[3]}`], 1, () => clear(3))
     : [];
   if (flags.check) {

@@ -17,14 +17,6 @@ const sink = (name: string) => `{ id: ${name}, kind: sink, type: file, path: out
 
 export const VARIATIONS: Variation[] = [
   {
-    name: "ten times the input",
-    commands() {
-      const file = orders();
-      shell(`test -f tenfold.csv || { cat ${file}; for i in $(seq 9); do tail -n +2 ${file}; done; } > tenfold.csv`);
-      return [mainJob(), run("job.yaml", "tenfold.csv -o out/orders.jsonl")];
-    },
-  },
-  {
     name: "a switch into three files",
     commands() {
       const cases = `[{ when: "qty < 10", to: small }, { when: "qty < 15", to: medium }]`;

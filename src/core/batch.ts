@@ -26,6 +26,8 @@ export interface Backing {
   readonly isEdited?: boolean;
   /** For rows of CSV, which are cheapest to keep as their text. Like `whole`, it is wrong once `isEdited`. */
   readonly csv?: { dialect: unknown; writeRow(row: number, out: ByteWriter): void };
+  /** Where parsing numbers is costly: the columns that have been read for every row. */
+  readonly numbers?: Map<Column, Float64Array>;
   readonly lineage: Lineage;
   readonly arena: Arena;
 }
@@ -109,8 +111,11 @@ export class Batch {
   /** `column.number` by row, for this batch's rows. One loop over a column is far faster than a call per row. */
   numbers(column: Column): Float64Array {
     if (column instanceof NumberColumn) return column.numbers;
+    const known = this.backing.numbers?.get(column);
+    if (known) return known;
     const numbers = this.arena.float64(this.backing.rowCount);
     column.readNumbers(this.rows, numbers);
+    if (this.size === numbers.length) this.backing.numbers?.set(column, numbers);
     return numbers;
   }
 

@@ -27,6 +27,8 @@ export interface RecordErrorOptions extends ErrorOptions {
   retryAfter?: number;
 }
 
+const V8Error = Error as ErrorConstructor & { stackTraceLimit: number };
+
 /** One record failed. The engine applies the step's error policy; any other error ends the run. */
 export class RecordError extends SoharaError {
   override name = "RecordError";
@@ -38,10 +40,10 @@ export class RecordError extends SoharaError {
 
   constructor(message: string, options: RecordErrorOptions = {}) {
     // Millions of records may fail, and a stack trace for each would cost more than all else.
-    const { stackTraceLimit } = Error;
-    Error.stackTraceLimit = 0;
+    const { stackTraceLimit } = V8Error;
+    V8Error.stackTraceLimit = 0;
     super(message, options);
-    Error.stackTraceLimit = stackTraceLimit;
+    V8Error.stackTraceLimit = stackTraceLimit;
     this.class = options.class ?? "data";
     this.outage = options.outage ?? false;
     this.retryAfter = options.retryAfter ?? 0;

@@ -64,7 +64,8 @@ export class Compiled {
 
   /** Splits the rows by the expression as a condition. Those that fail are reported, and are in neither part. */
   partition(batch: Batch, report: Report): Partition {
-    this.#select ??= this.#loop(`out[count] = row; count += ${this.#generator.test(this.#code)} ? 1 : 0;`);
+    // Adding the truth takes no branch, which would be mispredicted.
+    this.#select ??= this.#loop(`out[count] = row; count += +(${this.#generator.test(this.#code)});`);
     const selected = batch.arena.int32(batch.size);
     const { count, passed } = this.#run(this.#select, batch, report, selected);
     const matched = batch.select(selected.subarray(0, count));

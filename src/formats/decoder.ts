@@ -187,7 +187,7 @@ function pieceOf(reader: Reader, chunk: Chunk, scan: Scan, { newline }: Dialect,
     return { source, position: origin.position + at - start, timestamp, file, line, metadata };
   };
 
-  let batch = new Batch({ ...scan.backing, lineage, arena });
+  let batch = new Batch({ ...scan.backing, numbers: new Map(), lineage, arena });
   const bad = [...scan.bad];
   const isValid = !scan.mayBeNonAscii || isUtf8(bytes, start, scan.end);
   const problemOf = (start: number, end: number) =>
