@@ -26,7 +26,7 @@ Deno.test("however partitions change hands and nodes crash, each event is commit
       await cursors.refresh();
       const stretch = cursors.next(new Set([...ALL_PARTITIONS].filter((each) => each % crew === seat % crew)));
       const { from, until, partitions } = stretch, end = Math.min(from + size, until, EVENTS);
-      await cursors.move(stretch, end, false, async (advance) => {
+      await cursors.move(stretch, end, async (advance) => {
         if (crashes === "before the commit") throw crash;
         await transact(store, undefined, (draft) => draftAdvance(draft, advance));
         committed.push(...upTo(end, from).filter((offset) => partitions.has(offset % PARTITIONS)));
