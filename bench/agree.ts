@@ -5,18 +5,18 @@ import { quote, shell } from "./measure.ts";
  * and doubles are compared to the precision of a float, since sums depend on the order of their terms.
  */
 export function assertAgree(first: string, second: string, isUnordered: boolean): void {
-  const [a, b] = [first, second].map((file) => {
-    const position = isUnordered ? "" : "row_number() over () as position, ";
-    const described = JSON.parse(duckdb(`from (describe from '${file}')`)) as {
-      column_name: string;
-      column_type: string;
-    }[];
-    const columns = described.map(({ column_name: name, column_type: type }) => {
-      const cast = type === "DOUBLE" ? "::float" : type.startsWith("TIMESTAMP") ? "::timestamp" : "";
-      return `nullif("${name}"${cast}::varchar, '')`;
-    });
-    return `select ${position}${columns.map((column, index) => `${column} as c${index}`)} from '${file}'`;
-  }).map((query) => duckdb(`select count(*), sum(hash(t)) from (${query}) t`));
+  const described: { column_name: string; column_type: string }[] = JSON.parse(
+    duckdb(`from (describe from '${first}')`),
+  );
+  const columns = described.map(({ column_name: name, column_type: type }, index) => {
+    const cast = type === "DOUBLE" ? "::float" : type.startsWith("TIMESTAMP") ? "::timestamp" : "";
+    // Miller has an empty text where the others have null.
+    return `nullif(nullif("${name}"${cast}::varchar, ''), '""') as c${index}`;
+  });
+  if (!isUnordered) columns.push("row_number() over () as position");
+  const [a, b] = [first, second].map((file) =>
+    duckdb(`select count(*), sum(hash(t)) from (select ${columns} from '${file}') t`)
+  );
   if (a !== b) throw new Error(`${first} and ${second} differ:\n${a}${b}`);
 }
 
