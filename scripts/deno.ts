@@ -4,6 +4,8 @@
 const V8_FLAGS = [
   "--no-lazy",
   "--min-semi-space-size=4",
+  // Left to itself the young heap grows for as long as a run lasts, and makes it no faster.
+  "--max-semi-space-size=4",
   "--wasm-tiering-budget=100000000",
   // Every thread compiles for itself, on cores that the work needs. These spare code that runs once a batch, and a
   // second copy of each hot loop.
