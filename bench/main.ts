@@ -1,4 +1,5 @@
 // Runs each job as a whole process beside DuckDB and Miller, checks that the outputs agree, and prints a table.
+// It needs duckdb, mlr and GNU time.
 // Usage: deno task bench [--rounds N] [--no-miller] [--no-check] [words that a job's name must hold]
 import { parseArgs } from "node:util";
 import { assertAgree } from "./agree.ts";
