@@ -3,6 +3,7 @@ import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/trans
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { StoreUnavailableError } from "../../core/store.ts";
 import type { NatsOptions } from "./options.ts";
+import "./sockets.ts";
 
 /** `where` names the servers without the credentials that their addresses may hold. */
 export async function connectTo(options: NatsOptions): Promise<{ connection: NatsConnection; where: string }> {
