@@ -1,4 +1,5 @@
 import { dirname } from "pathe";
+import { fromBytes, toBytes } from "../../core/codec.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Draft } from "../../core/outgoing.ts";
@@ -34,10 +35,6 @@ export function keyOf({ path, id }: Claim): Key {
   return [...CLAIMS, path, id];
 }
 
-export function encodeClaim(claim: Claim): Uint8Array {
-  return new TextEncoder().encode(JSON.stringify(claim));
-}
-
 export function identityOf({ ino, birthtime }: Deno.FileInfo): string {
   return `${ino} ${birthtime?.getTime()}`;
 }
@@ -55,10 +52,10 @@ export function tryLock(file: Deno.FsFile): boolean {
 export async function draftClaims(draft: Draft, claims: readonly Claim[]): Promise<void> {
   const stored = await draft.getMany(claims.map(keyOf));
   claims.forEach((claim, index) => {
-    if (!stored[index] || decodeClaim(stored[index]).isRevoked) {
+    if (!stored[index] || fromBytes<Claim>(stored[index]).isRevoked) {
       throw new SoharaError(`another process has taken over ${displayPath(claim.path)}; give each its own file`);
     }
-    draft.write(keyOf(claim), encodeClaim(claim));
+    draft.write(keyOf(claim), toBytes(claim));
   });
 }
 
@@ -86,7 +83,7 @@ export async function recoverFile(context: StepContext, path: string, isOwn = (_
       checks: claims.map((claim) => ({ key: keyOf(claim), version: claim.version })),
       writes: claims.map(({ version: _, ...claim }) => ({
         key: keyOf(claim),
-        value: encodeClaim({ ...claim, isRevoked: true }),
+        value: toBytes({ ...claim, isRevoked: true }),
       })),
     });
   } catch (error) {
@@ -120,9 +117,5 @@ async function settle({ path, length, closing }: Claim): Promise<void> {
 
 async function readClaims({ store }: StepContext, prefix: Key): Promise<(Claim & { version: number })[]> {
   const entries = (await Array.fromAsync(pagesOf(await store.open(), prefix))).flat();
-  return entries.map(({ value, version }) => ({ ...decodeClaim(value), version }));
-}
-
-function decodeClaim(bytes: Uint8Array): Claim {
-  return JSON.parse(new TextDecoder().decode(bytes));
+  return entries.map(({ value, version }) => ({ ...fromBytes<Claim>(value), version }));
 }

@@ -1,4 +1,5 @@
 import { basename, dirname } from "pathe";
+import { toBytes } from "../../core/codec.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
@@ -7,7 +8,6 @@ import { existingHeader, lacksLineEnd } from "./appending.ts";
 import {
   type Claim,
   draftClaims,
-  encodeClaim,
   flowOf,
   identityOf,
   keyOf,
@@ -157,7 +157,7 @@ export class LiveWriter extends FileWriter {
       length: stat.size,
       closing,
     };
-    await (await context.store.open()).commit({ writes: [{ key: keyOf(claim), value: encodeClaim(claim) }] });
+    await (await context.store.open()).commit({ writes: [{ key: keyOf(claim), value: toBytes(claim) }] });
     return claim;
   }
 
