@@ -106,6 +106,17 @@ export class ConstantColumn extends Column {
 
 export const NULL_COLUMN: Column = new ConstantColumn(null);
 
+/** Values that are worked out only when something asks. `derive` must not fail. */
+export class DerivedColumn extends Column {
+  constructor(readonly derive: (row: number) => Value) {
+    super();
+  }
+
+  value(row: number): Value {
+    return this.derive(row);
+  }
+}
+
 class ChildColumn extends Column {
   constructor(readonly parent: Column, readonly name: string) {
     super();

@@ -1,5 +1,5 @@
 import type { Batch } from "../core/batch.ts";
-import { Column } from "../core/column.ts";
+import { type Column, DerivedColumn } from "../core/column.ts";
 import { SoharaError } from "../core/errors.ts";
 import { opt, type Option } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
@@ -63,15 +63,4 @@ export function valueAt(value: Value, [key, ...rest]: readonly Key[]): Value {
   return key === null
     ? each(value, (item) => valueAt(item, rest), rest.includes(null))
     : valueAt(get(value, key), rest);
-}
-
-/** Values that are worked out only when something asks. `derive` must not fail. */
-export class DerivedColumn extends Column {
-  constructor(readonly derive: (row: number) => Value) {
-    super();
-  }
-
-  value(row: number): Value {
-    return this.derive(row);
-  }
 }

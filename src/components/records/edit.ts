@@ -1,10 +1,10 @@
 import { Batch } from "../../core/batch.ts";
-import { type Column, ValueColumn } from "../../core/column.ts";
+import { type Column, DerivedColumn, ValueColumn } from "../../core/column.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
-import { DerivedColumn, type FieldName, type Key, nameIn, readField, valueAt } from "../../expr/field_name.ts";
+import { type FieldName, type Key, nameIn, readField, valueAt } from "../../expr/field_name.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
 
 // Each edit keeps the numbering of the rows, so a column of the batch before it still fits the batch after it.

@@ -1,4 +1,5 @@
 import type { Batch } from "../../core/batch.ts";
+import { DerivedColumn } from "../../core/column.ts";
 import type { Scope } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
@@ -7,7 +8,7 @@ import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { compile, Compiled, type Partition } from "../../expr/compile.ts";
 import { needText } from "../../expr/convert.ts";
-import { DerivedColumn, type FieldName, fieldOption, nameIn, readField, valueAt } from "../../expr/field_name.ts";
+import { type FieldName, fieldOption, nameIn, readField, valueAt } from "../../expr/field_name.ts";
 import { patternOf } from "../../expr/pattern.ts";
 import { reportingOn } from "../../expr/rows.ts";
 import { type BinaryOperator, literal, type Node } from "../../expr/syntax.ts";

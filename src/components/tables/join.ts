@@ -1,6 +1,6 @@
 import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { ByteWriter } from "../../core/bytes.ts";
-import { Column, GatheredColumn, NULL_COLUMN } from "../../core/column.ts";
+import { Column, DerivedColumn, GatheredColumn, NULL_COLUMN } from "../../core/column.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
 import { show } from "../../core/json_write.ts";
@@ -10,7 +10,7 @@ import type { Shape } from "../../core/shape.ts";
 import type { StepState } from "../../core/state.ts";
 import { defineStep, type Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
-import { DerivedColumn, type Key, nameIn } from "../../expr/field_name.ts";
+import { type Key, nameIn } from "../../expr/field_name.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
 import { NO_ROW, type TableIndex } from "./table_index.ts";
