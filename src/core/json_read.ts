@@ -2,7 +2,7 @@ import { decodeLeniently, decodeText } from "./bytes.ts";
 import { RecordError } from "./errors.ts";
 import { DECIMAL_SUFFIX } from "./json_write.ts";
 import { MAX_DEPTH } from "./limits.ts";
-import { Decimal, numberFromJson, type Numeric } from "./number.ts";
+import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, POWERS_OF_TEN } from "./number.ts";
 import { type Fields, tooDeep, type Value } from "./value.ts";
 
 export class JsonSyntaxError extends RecordError {
@@ -36,11 +36,39 @@ export function isJsonSpace(byte: number): boolean {
   return byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
 }
 
+/**
+ * The value of a JSON number with no exponent and so few digits that one division rounds it correctly. Anything else
+ * gives NaN, and is left to the general parser.
+ */
+export function shortNumber(bytes: Uint8Array, start: number, end: number): number {
+  // Signs are as good as random, so they take no branch.
+  const minus = +(bytes[start] === 0x2d), first = start + minus | 0;
+  if (end - first > DOUBLE_DIGITS) return NaN;
+  let units = 0, point = end;
+  for (let at = first; at < end; at++) {
+    const digit = bytes[at] - 0x30;
+    if (digit >>> 0 <= 9) units = units * 10 + digit;
+    else if (digit === -2 && point === end) point = at;
+    else return NaN;
+  }
+  if (point <= first || point === end - 1 || (point > first + 1 && bytes[first] === 0x30)) return NaN;
+  return (1 - 2 * minus) * (point < end ? units / POWERS_OF_TEN[end - point - 1] : units);
+}
+
 /** The value of the valid JSON number in `bytes`. */
 export function decodeNumber(bytes: Uint8Array, start: number, end: number): Numeric {
-  let whole = 0, at = start;
-  if (end - start < 10) { for (; at < end && isDigit(bytes[at]); at++) whole = whole * 10 + bytes[at] - 0x30; }
-  return at === end ? whole : numberFromJson(decodeText(bytes, start, end));
+  const number = shortNumber(bytes, start, end);
+  if (number !== number) return numberFromJson(decodeText(bytes, start, end));
+  // From a millionth on, it prints as it is spelt, unless it has a needless zero at its end.
+  if (Math.abs(number) >= 1e-6 ? bytes[end - 1] !== 0x30 || !hasPoint(bytes, start, end) : end - start === 1) {
+    return number;
+  }
+  return new Exact(decodeText(bytes, start, end), number);
+}
+
+function hasPoint(bytes: Uint8Array, start: number, end: number): boolean {
+  while (start < end && bytes[start] !== 0x2e) start++;
+  return start < end;
 }
 
 /**

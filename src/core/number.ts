@@ -1,13 +1,18 @@
 import { RecordError } from "./errors.ts";
 
+/** Every decimal of this many digits survives a trip through a double. */
+export const DOUBLE_DIGITS = 15;
+
+/** All that a double holds exactly. They are parsed, as `10 ** power` may be off. */
+export const POWERS_OF_TEN: Float64Array = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
 /** A number whose spelling a JavaScript number would lose, such as `1.10`, `1e3` or a 19-digit id. */
 export class Exact {
-  /** The nearest double. */
-  readonly number: number;
+  /** `spelling` is a JSON number, and `number` the nearest double. */
+  constructor(private readonly spelling: string, readonly number: number = Number(spelling)) {}
 
-  /** `text` is a JSON number. */
-  constructor(readonly text: string) {
-    this.number = Number(text);
+  get text(): string {
+    return this.spelling;
   }
 
   toString(): string {
@@ -15,63 +20,116 @@ export class Exact {
   }
 }
 
+/** A whole number of any size. It is a `number` wherever that holds it, which costs a tenth of a `bigint`. */
+type Whole = number | bigint;
+
+function narrowed(whole: Whole): Whole {
+  return typeof whole === "number" ? whole + 0 : Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
+}
+
+function sumOf(a: Whole, b: Whole): Whole {
+  const sum = typeof a === "number" && typeof b === "number" ? a + b : NaN;
+  return Math.abs(sum) <= Number.MAX_SAFE_INTEGER ? sum : BigInt(a) + BigInt(b);
+}
+
+function productOf(a: Whole, b: Whole): Whole {
+  const product = typeof a === "number" && typeof b === "number" ? a * b : NaN;
+  return Math.abs(product) <= Number.MAX_SAFE_INTEGER ? product : BigInt(a) * BigInt(b);
+}
+
+/** Towards zero. The quotient of two safe integers is never rounded up to a whole number. */
+function quotientOf(a: Whole, b: Whole): Whole {
+  return typeof a === "number" && typeof b === "number" ? Math.trunc(a / b) : BigInt(a) / BigInt(b);
+}
+
+function tenTo(power: number): Whole {
+  return power <= DOUBLE_DIGITS ? POWERS_OF_TEN[power] : 10n ** BigInt(power);
+}
+
 /** Exact arithmetic on `1e999999999` would fill the memory with zeros. */
 const MAX_DECIMAL_EXPONENT = 1000;
 
 /** A number typed `decimal`, worth `units / 10 ** scale`. It adds, subtracts and multiplies exactly. */
 export class Decimal extends Exact {
-  constructor(readonly units: bigint, readonly scale: number) {
-    super(spellDecimal(units, scale));
+  private readonly whole: Whole;
+
+  constructor(units: Whole, readonly scale: number) {
+    const whole = narrowed(units);
+    // Most decimals are steps of a calculation, and are never spelt.
+    super("", typeof whole === "number" && scale <= 22 ? whole / POWERS_OF_TEN[scale] : Number(`${whole}e-${scale}`));
+    this.whole = whole;
   }
 
   /** The same value with the same count of digits after the point. */
   static of(value: Numeric): Decimal {
     if (value instanceof Decimal) return value;
-    const text = String(value), point = text.indexOf(".");
-    if (text.length <= DOUBLE_DIGITS && !text.includes("e") && !text.includes("E")) {
-      // So few digits scale to their units within far less than a half, which spares parsing them.
-      const places = point < 0 ? 0 : text.length - point - 1;
-      return new Decimal(BigInt(Math.round(toDouble(value) * 10 ** places)), places);
-    }
-    const [, sign, whole, fraction = "", exponent = "0"] = SPELLED_NUMBER.exec(text)!;
+    const number = toDouble(value), places = shortScale(value);
+    // So few digits scale to their units within far less than a half, which spares parsing them.
+    if (places >= 0) return new Decimal(Math.round(number * POWERS_OF_TEN[places]), places);
+    const [, sign, whole, fraction = "", exponent = "0"] = SPELLED_NUMBER.exec(String(value))!;
     if (Math.abs(Number(exponent)) > MAX_DECIMAL_EXPONENT) {
       throw new RecordError(`${value} is out of range for a decimal, whose exponent may be ±${MAX_DECIMAL_EXPONENT}`);
     }
-    const scale = fraction.length - Number(exponent);
-    const units = BigInt(sign + whole + fraction);
-    return scale < 0 ? new Decimal(units * 10n ** BigInt(-scale), 0) : new Decimal(units, scale);
+    return Decimal.#scaled(BigInt(sign + whole + fraction), fraction.length - Number(exponent));
+  }
+
+  static #scaled(units: Whole, scale: number): Decimal {
+    return scale < 0 ? new Decimal(productOf(units, tenTo(-scale)), 0) : new Decimal(units, scale);
+  }
+
+  get units(): bigint {
+    return BigInt(this.whole);
+  }
+
+  override get text(): string {
+    const { whole, scale } = this;
+    if (scale === 0) return String(whole);
+    const digits = String(whole < 0 ? -whole : whole).padStart(scale + 1, "0");
+    return `${whole < 0 ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+  }
+
+  /** Whether it has no more digits than a double keeps. */
+  get isShort(): boolean {
+    return typeof this.whole === "number" && Math.abs(this.whole) < 1e15 && this.scale <= DOUBLE_DIGITS;
   }
 
   plus(other: Decimal): Decimal {
     const scale = Math.max(this.scale, other.scale);
-    return new Decimal(this.#unitsAt(scale) + other.#unitsAt(scale), scale);
+    return new Decimal(sumOf(this.#unitsAt(scale), other.#unitsAt(scale)), scale);
   }
 
   times(other: Decimal): Decimal {
-    return new Decimal(this.units * other.units, this.scale + other.scale);
+    return new Decimal(productOf(this.whole, other.whole), this.scale + other.scale);
   }
 
   negated(): Decimal {
-    return new Decimal(-this.units, this.scale);
+    return new Decimal(-this.whole, this.scale);
   }
 
   /** Rounds half away from zero to `digits` places, which may be negative. */
   rounded(digits: number): Decimal {
     if (digits >= this.scale) return new Decimal(this.#unitsAt(digits), digits);
-    const step = 10n ** BigInt(this.scale - digits);
-    const units = (this.units + (this.units < 0n ? -step : step) / 2n) / step;
-    return digits < 0 ? new Decimal(units * 10n ** BigInt(-digits), 0) : new Decimal(units, digits);
+    const half = productOf(this.whole < 0 ? -5 : 5, tenTo(this.scale - digits - 1));
+    return Decimal.#scaled(quotientOf(sumOf(this.whole, half), tenTo(this.scale - digits)), digits);
   }
 
-  #unitsAt(scale: number): bigint {
-    return scale === this.scale ? this.units : this.units * 10n ** BigInt(scale - this.scale);
+  #unitsAt(scale: number): Whole {
+    return productOf(this.whole, tenTo(scale - this.scale));
   }
 }
 
-function spellDecimal(units: bigint, scale: number): string {
-  if (scale === 0) return String(units);
-  const digits = String(units < 0n ? -units : units).padStart(scale + 1, "0");
-  return `${units < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+/** The digits after the point of a number with few digits and no exponent, or -1 for any other. */
+function shortScale(value: Numeric): number {
+  if (typeof value !== "number") {
+    const { text } = value, point = text.indexOf(".");
+    return text.length > DOUBLE_DIGITS || /e/i.test(text) ? -1 : point < 0 ? 0 : text.length - point - 1;
+  }
+  for (let places = 0; places <= DOUBLE_DIGITS; places++) {
+    const units = Math.round(value * POWERS_OF_TEN[places]);
+    if (Math.abs(units) >= 1e15) break;
+    if (units / POWERS_OF_TEN[places] === value) return places;
+  }
+  return -1;
 }
 
 /** Always finite when it is a JavaScript number. */
@@ -88,7 +146,7 @@ export function toDouble(value: Numeric): number {
 /** The value of a JSON number, wrapped only where its spelling would otherwise change. */
 export function numberFromJson(text: string): Numeric {
   const number = Number(text);
-  return String(number) === text ? number : new Exact(text);
+  return String(number) === text ? number : new Exact(text, number);
 }
 
 const SPELLED_NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
@@ -146,15 +204,9 @@ export function compareNumbers(a: Numeric, b: Numeric): number {
   return p.digits === q.digits ? 0 : p.digits < q.digits ? -p.sign : p.sign;
 }
 
-/** Every decimal of this many digits survives a trip through a double. */
-export const DOUBLE_DIGITS = 15;
-
-/** All that a double holds exactly. They are parsed, as `10 ** power` may be off. */
-export const POWERS_OF_TEN: Float64Array = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
-
 /** Whether the nearest double prints as the same decimal value. */
 export function fitsDouble(value: Numeric): boolean {
-  if (typeof value === "number") return true;
+  if (typeof value === "number" || (value instanceof Decimal && value.isShort)) return true;
   if (!Number.isFinite(value.number)) return false;
   if (value.text.length <= DOUBLE_DIGITS && Math.abs(value.number) > 1e-300) return true;
   const spelled = scientific(value), held = scientific(value.number);

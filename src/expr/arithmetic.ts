@@ -14,7 +14,7 @@ export function safe(number: number): number {
 }
 
 /** Calculates in doubles, except on decimals and where a double would lose digits before the point. */
-function operator(double: (x: number, y: number) => number, exact: (x: Decimal, y: Decimal) => Numeric) {
+function operator(double: (x: number, y: number) => number, exact: (x: Decimal, y: Decimal) => Decimal | number) {
   return (a: Value, b: Value): Numeric | null => {
     if (isBlank(a) || isBlank(b)) return null;
     const x = needNumber(a), y = needNumber(b);
@@ -26,7 +26,9 @@ function operator(double: (x: number, y: number) => number, exact: (x: Decimal, 
     }
     const result = exact(Decimal.of(x), Decimal.of(y));
     if (typeof result === "number") return finite(result);
-    if (result.text.length > MAX_DIGITS) throw new RecordError(`the result has more than ${MAX_DIGITS} digits`);
+    if (!result.isShort && result.text.length > MAX_DIGITS) {
+      throw new RecordError(`the result has more than ${MAX_DIGITS} digits`);
+    }
     return isDecimal ? result : numberFromJson(result.text);
   };
 }
@@ -54,7 +56,7 @@ function aligned(x: Decimal, y: Decimal): [bigint, bigint, number] {
 }
 
 /** Exact where the quotient is whole, else the double nearest to it. */
-function quotient(x: Decimal, y: Decimal): Numeric {
+function quotient(x: Decimal, y: Decimal): Decimal | number {
   const [dividend, divisor] = aligned(x, y);
   if (dividend % divisor === 0n) return new Decimal(dividend / divisor, 0);
   const places = String(divisor).length + 20;

@@ -1,11 +1,10 @@
 import { type ByteWriter, decodeText } from "../core/bytes.ts";
 import { Column, type Needle } from "../core/column.ts";
-import { isJsonSpace, type JsonReader, UNESCAPED } from "../core/json_read.ts";
+import { isJsonSpace, type JsonReader, shortNumber, UNESCAPED } from "../core/json_read.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { BACKSLASH, QUOTE } from "./format.ts";
 import { ChunkReader } from "./json/chunk_reader.ts";
-import { shortNumber } from "./numbers.ts";
 import type { Copyable, RawCells } from "./row_writer.ts";
 import { BACKSLASHES, endOfPlain, sameBytes } from "./words.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { Batch } from "../../src/core/batch.ts";
-import { shortNumber } from "../../src/formats/numbers.ts";
+import { shortNumber } from "../../src/core/json_read.ts";
 import { decode, encode, utf8 } from "../support/formats.ts";
 
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };

@@ -1,10 +1,9 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { Column, type Needle } from "../../core/column.ts";
-import { decodeNumber } from "../../core/json_read.ts";
+import { decodeNumber, shortNumber } from "../../core/json_read.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Value } from "../../core/value.ts";
 import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
-import { shortNumber } from "../numbers.ts";
 import type { Copy, MarkedRows } from "../row_code.ts";
 import type { Copyable, RawCells } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, mayHoldByte, sameBytes } from "../words.ts";

@@ -1,5 +1,5 @@
 import type { Chunk } from "../format.ts";
-import { shortNumber } from "../numbers.ts";
+import { shortNumber } from "../../core/json_read.ts";
 import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
 
 /** A row from the head of a file. Most are never decoded. */
