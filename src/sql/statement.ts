@@ -107,6 +107,24 @@ export function withoutEnd(sql: string, dialect: Dialect): string {
   return sql.slice(0, last.index + last[0].length);
 }
 
+/** The items after the `RETURNING` of a statement without its end, and the text before and behind them. */
+export function splitReturning(sql: string): { before: string; items: string[]; behind: string } | undefined {
+  const items: string[] = [];
+  let depth = 0, first: number | undefined, start: number | undefined, end = 0;
+  for (const { 0: token, index } of tokensOf(sql, "sqlite")) {
+    if (token === "(" || token === ")") depth += token === "(" ? 1 : -1;
+    if (first === undefined) {
+      if (depth === 0 && /^returning$/i.test(token)) first = index + token.length;
+    } else if (depth === 0 && /^(order|limit)$/i.test(token)) break;
+    else if (depth === 0 && token === ",") {
+      items.push(sql.slice(start, end));
+      start = undefined;
+    } else [start, end] = [start ?? index, index + token.length];
+  }
+  if (first === undefined) return undefined;
+  return { before: sql.slice(0, first), items: [...items, sql.slice(start, end)], behind: sql.slice(end) };
+}
+
 /** Scripts can make up statements without end. */
 const MAX_REMEMBERED = 200;
 

@@ -59,6 +59,21 @@ Deno.test("SQLite: values are exact both ways", async () => {
   );
 });
 
+Deno.test("SQLite: each item after RETURNING is whole, however it is written", async () => {
+  await using db = await sqlite();
+  await db.json("create table t (c int, s text)");
+  const items = `s || ',' as s, *, upper(t.s) "a, b", coalesce(null, ?2) -- and, last
+    , (select c + 1 order by 1 limit 1) next, *`;
+  const [row] = JSON.parse(
+    await db.json(`insert into t values (1, ?1) returning ${items};`, '["a\\u0000b", "\\u0000"]'),
+  );
+  assert.deepEqual(Object.values(row), ["a\0b,", 1, "a\0b", "A\0B", "\0", 2, 1, "a\0b"]);
+  assert.deepEqual(Object.keys(row).slice(0, 4), ["s", "c", "s_2", "a, b"]);
+  await db.json("insert into t values (2, 'x'), (3, 'y')");
+  const updated = await db.json("update t set c = c * 2 where c > 1 returning c + 1 as n, s || char(0) as s");
+  assert.equal(updated, String.raw`[{"n":5,"s":"x\u0000"},{"n":7,"s":"y\u0000"}]`);
+});
+
 Deno.test("SQLite: text with a NUL in it is read whole", async () => {
   for (const encoding of ["UTF-8", "UTF-16be"]) {
     await using db = await sqlite();

@@ -1,10 +1,8 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Value } from "../../core/value.ts";
 import { type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
-import { onlyReads, quoted, withoutEnd } from "../statement.ts";
+import { onlyReads, quoted, splitReturning, withoutEnd } from "../statement.ts";
 import { type Cell, fromCell, kindsOfType } from "./values.ts";
-
-const RETURNED_COLUMNS = /(?<=\breturning\s+)(?:\*|[a-z_]\w*(?:\s*,\s*[a-z_]\w*)*)$/i;
 
 /**
  * A statement whose rows are read. The driver cuts text at its first NUL, so the statement is rewritten to give such
@@ -70,14 +68,24 @@ export class Query {
 }
 
 function rewrite(sql: string, names: string[]): string | undefined {
-  if (!onlyReads(sql, "sqlite")) {
-    const returned = names.length > 0 ? RETURNED_COLUMNS.exec(sql) : null;
-    return returned ? sql.slice(0, returned.index) + names.map(quoted).map(uncut) : undefined;
-  }
+  if (!onlyReads(sql, "sqlite")) return rewriteReturning(sql, names);
   // The offset keeps SQLite from folding the two queries into one, which would work out each column several times.
   const cells = names.map((_, index) => `c${index}`);
   return `WITH sohara_rows(${cells}) AS (SELECT * FROM (${sql}) LIMIT -1 OFFSET 0) ` +
     `SELECT ${cells.map(uncut)} FROM sohara_rows`;
+}
+
+function rewriteReturning(sql: string, names: string[]): string | undefined {
+  const returning = names.length > 0 ? splitReturning(sql) : undefined;
+  if (!returning) return undefined;
+  const { before, items, behind } = returning, stars = items.filter((item) => item === "*").length;
+  const tableWidth = (names.length - items.length) / stars + 1, cells: string[] = [];
+  for (const item of items) {
+    if (item === "*") cells.push(...names.slice(cells.length, cells.length + tableWidth).map(quoted).map(uncut));
+    // In a query of its own an item may keep its alias, and is worked out once.
+    else cells.push(`(WITH sohara_cell(c) AS (SELECT ${item}) SELECT ${uncut("c")} FROM sohara_cell)`);
+  }
+  return `${before} ${cells}${behind}`;
 }
 
 function uncut(cell: string): string {
