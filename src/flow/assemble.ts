@@ -5,7 +5,7 @@ import type { Fields } from "../core/value.ts";
 import { type FlowDocument, readDocument } from "./document.ts";
 import { listedLinks, namedLinks } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
-import { RETRY } from "./keys.ts";
+import { MAX_STEPS, RETRY, TOO_MANY_STEPS } from "./keys.ts";
 import { chooseKinds } from "./kinds.ts";
 import type { Loader } from "./loader.ts";
 import { child, itemsOf, type Mapping, mappingOf, nodeOf } from "./node.ts";
@@ -17,9 +17,6 @@ import type { Settings } from "./settings.ts";
 import { withTraits, withTriggerLinks } from "./triggers.ts";
 import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
-
-/** Subflows multiply steps, and a batch goes through a chain of them on one call stack. */
-const MAX_STEPS = 500;
 
 /** What a step does about a failed record. The steps of a subflow inherit it. */
 type Policy = Pick<PlanStep, "onError" | "retry" | "errorsTo" | "timeout">;
@@ -44,9 +41,7 @@ export class Assembler {
     const { prefix, policy } = nesting;
     const added = ["triggers", "steps"].flatMap((key) => itemsOf(child(document.root, key)));
     const isTooLarge = this.vertices.size + added.length > MAX_STEPS;
-    if (isTooLarge) {
-      loader.findings.error(document.root.at, `a flow may have ${MAX_STEPS} steps, with those of its subflows`);
-    }
+    if (isTooLarge) loader.findings.error(document.root.at, TOO_MANY_STEPS);
     const outlining = isTooLarge ? [] : outlineSteps(document, prefix, loader);
     const [outlines] = await Promise.all([outlining, checkDefaults(document, loader)]);
     const level = { document, prefix, settings, loader, outlines: new Map(outlines.map((step) => [step.id, step])) };

@@ -6,6 +6,10 @@ import type { Plan, Retry } from "../core/plan.ts";
 // The keys of a flow file, declared like the options of a step, so that the reference and the JSON Schema derive
 // from the same source as the checks.
 
+/** Subflows multiply steps, and a batch goes through a chain of them on one call stack. */
+export const MAX_STEPS = 500;
+export const TOO_MANY_STEPS = `a flow may have ${MAX_STEPS} steps, with those of its subflows`;
+
 const STEP_KINDS = ["source", "transform", "control", "sink"] as const;
 
 export const RETRY: Option<Retry> = opt.object({

@@ -73,13 +73,14 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
 
   const { header, vars } = document;
   const { steps, edges, tests, isTrial } = graph;
+  const checkpoint = isTrial ? undefined : header.checkpoint;
   const plan: Plan = {
     name: header.name ?? (file === undefined ? "flow" : parse(file).name),
     description: header.description,
     version: header.version!,
     file,
     folder,
-    fingerprint: await fingerprintOf(steps, edges),
+    fingerprint: checkpoint ? await fingerprintOf(steps, edges) : "",
     vars,
     env: loader.env.secrets,
     steps,
@@ -87,7 +88,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     maxErrors: header.max_errors,
     maxBacklog: header.max_backlog,
     isTrial,
-    checkpoint: isTrial ? undefined : header.checkpoint,
+    checkpoint,
   };
   return { plan, warnings: toProblems(findings.warnings, mask), tests };
 }

@@ -100,9 +100,11 @@ const lineStarts = new WeakMap<SourceText, number[]>();
 export function placeOf(at: Spot): Place | undefined {
   if (at?.source.file === undefined) return undefined;
   const { source, offset } = at;
-  const starts = lineStarts.get(source) ?? [0, ...source.text.matchAll(/\n/g).map(({ index }) => index + 1)];
-  lineStarts.set(source, starts);
-  const line = starts.findLastIndex((start) => start <= offset);
+  const starts = lineStarts.getOrInsertComputed(source, ({ text }) => {
+    return [0, ...text.matchAll(/\n/g).map(({ index }) => index + 1)];
+  });
+  let line = 0;
+  for (let step = 2 ** 22; step >= 1; step /= 2) if (starts[line + step] <= offset) line += step;
   return { file: at.source.file, line: line + 1, column: offset - starts[line] + 1 };
 }
 

@@ -3,6 +3,7 @@ import type { ParsedNode, Scalar as YamlScalar, YAMLError, YAMLMap } from "yaml"
 import { displayPath, reasonOf } from "../core/paths.ts";
 import { MAX_DEPTH, MAX_FLOW_BYTES } from "../core/limits.ts";
 import { spelledNumber } from "../core/number.ts";
+import { MAX_STEPS, TOO_MANY_STEPS } from "./keys.ts";
 import { type Entry, itemsOf, mappingOf, type Node, type Scalar, spellingOf } from "./node.ts";
 import { type Findings, Misfit, placeOf, type SourceText, type Spot } from "./problems.ts";
 import { pastingFault } from "./typography.ts";
@@ -41,15 +42,36 @@ const TOO_LARGE = `a flow file may take ${MAX_FLOW_BYTES / 2 ** 20} MiB. Keep da
 export function parseYaml({ file, text }: SourceText, findings: Findings): Node | undefined {
   if (text.length > MAX_FLOW_BYTES) return void findings.error(undefined, TOO_LARGE);
   const source = { file, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
-  const document = parseDocument(source.text, { prettyErrors: false, uniqueKeys: false, schema: "core", merge: false });
-  const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
+  return findings.guard(() => {
+    for (let length = FIRST_PART; length < source.text.length; length *= 4) parseStart(source, length);
+    return new Converter(source, findings).convert(parseStart(source, source.text.length), 0, 0);
+  });
+}
+
+/**
+ * The parser takes a kilobyte for each value, and reads on past any mistake. So ever longer starts of a large file
+ * are tried first, and refusing it costs little more than reading as far as the cause.
+ */
+const FIRST_PART = 65_536;
+/** A mistake this near the end of a part may be owed to the cut, as a key has up to 1,024 characters. */
+const CUT_MARGIN = 2048;
+
+function parseStart(source: SourceText, length: number): ParsedNode | null {
+  const { text } = source, isWhole = length === text.length;
+  const document = parseDocument(text.slice(0, length), PARSER_OPTIONS);
+  const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")]
+    .filter(({ pos }) => isWhole || pos[0] < length - CUT_MARGIN);
   if (errors.length > 0) {
     // What follows the first mistake is read out of step, so further errors would mislead.
-    const { message, offset } = explain(errors.reduce((a, b) => b.pos[0] < a.pos[0] ? b : a), source.text);
-    return void findings.error({ source, offset }, message);
+    const { message, offset } = explain(errors.reduce((a, b) => b.pos[0] < a.pos[0] ? b : a), text);
+    throw new Misfit(message, { source, offset });
   }
-  return findings.guard(() => new Converter(source, findings).convert(document.contents, 0, 0));
+  const steps = isWhole ? undefined : document.get("steps");
+  if (isSeq(steps) && steps.items.length > MAX_STEPS) throw new Misfit(TOO_MANY_STEPS, { source, offset: 0 });
+  return document.contents;
 }
+
+const PARSER_OPTIONS = { prettyErrors: false, uniqueKeys: false, schema: "core", merge: false };
 
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): { message: string; offset: number } {
   const lineStart = text.slice(0, offset).lastIndexOf("\n") + 1;

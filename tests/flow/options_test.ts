@@ -173,10 +173,11 @@ Deno.test("a path template starts with its folder", async () => {
 });
 
 Deno.test("the fingerprint follows the meaning and not the layout", async () => {
-  const of = async (step) => (await check(`steps:\n${step}`)).plan.fingerprint;
+  const of = async (step) => (await check(`checkpoint: { every: 5 }\nsteps:\n${step}`)).plan.fingerprint;
   const plain = await of("  - { type: every, value: { a: 1.10 } }");
   assert.equal(await of("  # note\n  - type: every\n    name: Nice\n    config: { value: { a: 1.10 } }"), plain);
   assert.notEqual(await of("  - { type: every, value: { a: 1.1 } }"), plain);
+  assert.equal((await check("steps: [{ type: every }]")).plan.fingerprint, "");
 });
 
 Deno.test("a BOM and CRLF change neither values nor places", async () => {
@@ -195,6 +196,23 @@ Deno.test("a file that can't be a flow is refused by its cause", async () => {
   assert.match(await said("[".repeat(300) + "]".repeat(300)), /nested deeper than the limit/);
   assert.match(await said("[".repeat(50_000) + "]".repeat(50_000)), /nested deeper than the limit/);
   assert.match(await report(load({})), /^can't read flow.yaml: no such file/);
+});
+
+Deno.test("a large file is refused at its first mistake or limit, and the rest is not parsed", async () => {
+  // Each ends in a second document, which would be the complaint if the end were reached.
+  const said = (start, piece) => report(load({ "flow.yaml": `${start}${piece.repeat(3e6 / piece.length)}\n---\na` }));
+  assert.match(await said("steps:\n", "  - { type: every }\n"), /may have 500 steps/);
+  assert.match(await said("steps: [", "1,"), /may have 500 steps/);
+  assert.match(await said("steps: ", "["), /nested deeper than the limit/);
+  assert.match(await said("", '{"id":1}\n'), /^flow.yaml:2:1: this is not valid YAML/);
+});
+
+Deno.test("a large flow is taken wherever its first part ends", async () => {
+  const item = `      - { "k": 'a b', l: [1, "\\u00e9"] }\n      - k: |\n          text\n        long key: !!str x\n`;
+  for (let shift = 0; shift < item.length; shift += 3) {
+    const flow = `#${" ".repeat(65_000 + shift)}\nsteps:\n  - type: every\n    value:\n${item.repeat(20)}`;
+    assert.equal(stepOf((await check(flow)).plan, "every").options.value.length, 40);
+  }
 });
 
 Deno.test("any damage to a flow gives a plan or a FlowError", async () => {
