@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import type { Peer } from "./peers.ts";
 import { lineCounter, sleep, until } from "./process.ts";
 
@@ -11,21 +12,43 @@ export interface Load {
   megabytes: number;
 }
 
-/** Loads a peer with `wrk`, and throws unless each request was accepted and ends up as a line. */
-export async function load({ server, folder, url }: Peer, seconds: number): Promise<Load> {
+/** The request that a load repeats. */
+export interface Post {
+  body: string | Uint8Array;
+  /** Of JSON, unless they say otherwise. */
+  headers?: Record<string, string>;
+  /** How many lines it makes. */
+  records?: number;
+  isKeyed?: boolean;
+}
+
+export const SMALL = '{"id":48213,"event":"order.paid","customer":"Ada Okafor","amount":129.90,"currency":"EUR"}';
+
+/** Loads a peer with `wrk`, and throws unless each request was accepted and its records end up as lines. */
+export async function load(
+  { server, folder, url }: Peer,
+  seconds: number,
+  { body, headers, records = 1, isKeyed }: Post = { body: SMALL },
+): Promise<Load> {
   const countLines = lineCounter(`${folder}/events.jsonl`), before = countLines();
-  const args = ["-t1", "-c64", `-d${seconds}s`, "-s", `${import.meta.dirname}/post.lua`, url];
+  writeFileSync(`${folder}/body`, body);
+  const connections = body.length > 2 ** 22 ? 2 : body.length > 2 ** 16 ? 8 : 64;
+  const args = [
+    ...["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout", "30s", "-s", `${import.meta.dirname}/post.lua`],
+    ...Object.entries({ "Content-Type": "application/json", ...headers }).flatMap((each) => ["-H", each.join(": ")]),
+    ...[url, "--", `${folder}/body`, isKeyed ? "keyed" : "plain"],
+  ];
   const { stdout } = await new Deno.Command("wrk", { args, stderr: "inherit" }).output();
   const ended = performance.now(), megabytes = server.megabytes();
   const summary = JSON.parse(new TextDecoder().decode(stdout).trim().split("\n").at(-1)!);
   assert.equal(summary.failed, 0, `requests failed:\n${server.output}`);
   let lag = 0;
-  await until("a line for each request", () => {
+  await until("a line for each record", () => {
     // Noted first, as the count sees the file as it is now but takes its time.
     lag = performance.now() - ended;
-    return countLines() - before >= summary.requests;
+    return countLines() - before >= summary.requests * records;
   });
-  const linesPerSecond = summary.requests / (summary.seconds + lag / 1000);
+  const linesPerSecond = summary.requests * records / (summary.seconds + lag / 1000);
   return { linesPerSecond, p50: summary.p50, p99: summary.p99, megabytes };
 }
 

@@ -1,24 +1,21 @@
-// deno task bench:serve [--seconds N] [--rounds N] [webhooks | lone | queue | idle | extras | words of an extra]
-import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+// deno task bench:serve [--seconds N] [--rounds N] [webhooks | lone | idle | extras | words of an extra]
+// deno task bench:serve triggers [words of a row]
 import { parseArgs } from "node:util";
-import { sohara } from "../../tests/support/cli.ts";
 import { printRow } from "../report.ts";
 import { type Extra, EXTRAS } from "./extras.ts";
 import { type Load, load, loneRequests } from "./load.ts";
-import { folderWith, type Peer, startNodeRed, startSohara } from "./peers.ts";
-import { lineCounter, serve, sleep, until } from "./process.ts";
+import { type Peer, startNodeRed, startSohara } from "./peers.ts";
+import { sleep, whole } from "./process.ts";
+import { printTriggers } from "./triggers.ts";
 
 const { values: flags, positionals: words } = parseArgs({
   allowPositionals: true,
   options: { seconds: { type: "string", default: "5" }, rounds: { type: "string", default: "3" } },
 });
 const seconds = Number(flags.seconds), rounds = Number(flags.rounds);
-const isChosen = (name: string) => words.every((word) => name.includes(word));
-const whole = (number: number) => Math.round(number).toLocaleString("en");
+const isChosen = (name: string) => words.every((word) => new RegExp(word).test(name));
 
 const WARM_UP = 2;
-const MESSAGES = 1_000_000;
 
 async function warmLoad(peer: Peer): Promise<Load> {
   await load(peer, WARM_UP);
@@ -67,31 +64,6 @@ async function idle(): Promise<string> {
   return `${(100 * share).toFixed(1)}% of a core, ${whole(peer.server.megabytes())} MB`;
 }
 
-/** A full topic goes through one flow into another, from which a second flow writes it out. Start-up is included. */
-async function queueToQueue(): Promise<string> {
-  const folder = folderWith({
-    "relay.yaml": "triggers: [{ type: queue, topic: first }]\n" +
-      "steps: [{ type: add_field, field: via, value: relay }, { kind: sink, type: queue, topic: second }]",
-    "write.yaml": "triggers: [{ type: queue, topic: second }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]",
-    "fill.yaml": "steps: [{ kind: sink, type: queue, topic: first }]",
-  });
-  try {
-    const stdin = Array.from(
-      { length: MESSAGES },
-      (_, id) => `{"id":${id},"customer":"c${id % 977}","amount":12.50}\n`,
-    );
-    const { code, stderr } = await sohara(["run", "fill.yaml"], { cwd: folder, stdin: stdin.join("") });
-    assert.equal(code, 0, stderr);
-    Deno.removeSync(`${folder}/fill.yaml`);
-    const countLines = lineCounter(`${folder}/out.jsonl`), started = performance.now();
-    await using _server = serve(folder);
-    await until("every message", () => countLines() >= MESSAGES);
-    return `${whole(1000 * MESSAGES / (performance.now() - started))} messages a second`;
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
-
 if (isChosen("webhooks")) await compare("Webhook to file", [["Node-RED", onNodeRed], ["Sohara", onSohara]]);
 const extras = EXTRAS.filter(({ name }) => isChosen(`extras: ${name}`));
 if (extras.length > 0) {
@@ -99,5 +71,5 @@ if (extras.length > 0) {
   await compare("Beside the load", all.map((extra) => [extra.name, () => onSohara(extra)]));
 }
 if (isChosen("lone")) console.log(`A lone request: ${await lone()}`);
-if (isChosen("queue")) console.log(`Queue to queue: ${await queueToQueue()}`);
 if (isChosen("idle")) console.log(`Idle: ${await idle()}`);
+if (words.length === 0 || words[0] === "triggers") await printTriggers((name) => isChosen(`triggers: ${name}`));

@@ -18,12 +18,14 @@ export interface SoharaPeer extends Peer {
 
 const NODE_RED = "node-red@4.1";
 
-const WEBHOOK = `
-triggers: [{ id: hook, type: http, path: /webhook }]
-steps:
-  - { type: add_field, field: via, value: webhook }
-  - { kind: sink, type: file, path: events.jsonl }
-`;
+export const TAG = "{ type: add_field, field: via, value: webhook }";
+export const WRITE = "{ kind: sink, type: file, path: events.jsonl }";
+
+export function flow(trigger: string, ...steps: string[]): string {
+  return `triggers: [{ ${trigger} }]\nsteps: [${steps}]`;
+}
+
+export const HOOK = "id: hook, type: http, path: /webhook";
 
 const NODE_RED_FLOW = [
   { id: "tab", type: "tab" },
@@ -51,6 +53,7 @@ const NODE_RED_SETTINGS = {
   uiPort: 0,
   flowFile: "flows.json",
   httpAdminRoot: false,
+  apiMaxLength: "11mb",
   disableEditor: true,
   telemetry: { enabled: false, updateNotification: false },
   editorTheme: { palette: { catalogues: [] } },
@@ -67,7 +70,7 @@ export function folderWith(files: Record<string, string>): string {
 
 /** `flows` are served beside webhook.yaml, or in its place. */
 export async function startSohara(flows: Record<string, string> = {}): Promise<SoharaPeer> {
-  const folder = folderWith({ "webhook.yaml": WEBHOOK, ...flows });
+  const folder = folderWith({ "webhook.yaml": flow(HOOK, TAG, WRITE), ...flows });
   const address = `127.0.0.1:${freePort()}`, token = crypto.randomUUID();
   const server = serve(folder, address, { SOHARA_ADMIN_TOKEN: token });
   return { ...await peerOf(server, folder, server.url()), admin: { url: `http://${address}`, token } };

@@ -1,6 +1,14 @@
-wrk.method = "POST"
-wrk.headers["Content-Type"] = "application/json"
-wrk.body = '{"id":48213,"event":"order.paid","customer":"Ada Okafor","amount":129.90,"currency":"EUR"}'
+-- Arguments: the file with the body, and "keyed" to give each request an Idempotency-Key of its own.
+function init(args)
+  wrk.method = "POST"
+  wrk.body = io.open(args[1], "rb"):read("*a")
+  if args[2] ~= "keyed" then return end
+  math.randomseed(os.time() + os.clock() * 1e6)
+  request = function()
+    wrk.headers["Idempotency-Key"] = string.format("%08x%08x", math.random(2 ^ 31), math.random(2 ^ 31))
+    return wrk.format()
+  end
+end
 
 function done(summary, latency)
   local errors = summary.errors

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { spawnSohara } from "../../tests/support/cli.ts";
 
 export const sleep = (milliseconds: number) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const whole = (number: number) => Math.round(number).toLocaleString("en");
 
 /** Waits until the condition holds, and throws after `seconds`. */
 export async function until(what: string, holds: () => boolean | Promise<boolean>, seconds = 60): Promise<void> {

@@ -1,0 +1,172 @@
+// Each trigger and each kind of body, small and large, on one job: set a field and append the record to a file.
+import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
+import { rmSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { sohara } from "../../tests/support/cli.ts";
+import { seeded } from "../data.ts";
+import { printRow } from "../report.ts";
+import { load, type Post, SMALL } from "./load.ts";
+import { flow, folderWith, HOOK, type Peer, startNodeRed, startSohara, TAG, WRITE } from "./peers.ts";
+import { lineCounter, serve, until, whole } from "./process.ts";
+
+const KB = 1000, MB = 1_000_000, LARGEST = 10 * 2 ** 20 - KB;
+const SECRET = "a secret for the benchmark";
+
+const random = seeded(7);
+const WORDS = ["fragile", "größer", "leave at the door", "東京", "gift", "second floor", "été"];
+
+function orders(count: number) {
+  return Array.from({ length: count }, (_, id) => ({
+    id,
+    customer: `c${random(1000)}`,
+    amount: random(50_000) / 100,
+    paid: random(4) > 0,
+    note: `${WORDS[random(WORDS.length)]} ${random(1e6).toString(36)}`,
+  }));
+}
+
+/** As many orders as come to just under so many bytes of JSON. */
+const ordersOf = (bytes: number) => orders(Math.floor(bytes / 85));
+const linesOf = (records: object[]) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
+const document = (bytes: number) => JSON.stringify({ batch: random(1e6), orders: ordersOf(bytes) });
+
+function table(bytes: number, type: string, text: (records: object[]) => string): Post {
+  const records = ordersOf(bytes);
+  return { body: text(records), headers: { "Content-Type": type }, records: records.length };
+}
+
+const array = (bytes: number) => table(bytes, "application/json", JSON.stringify);
+const jsonLines = (bytes: number) => table(bytes, "application/x-ndjson", linesOf);
+const csv = (bytes: number) =>
+  table(bytes, "text/csv", (all) => [Object.keys(all[0]), ...all.map(Object.values)].join("\n"));
+const form = (fields: object): Post => ({
+  body: String(new URLSearchParams({ ...fields })),
+  headers: { "Content-Type": "application/x-www-form-urlencoded" },
+});
+const gzipped = (post: Post): Post => ({
+  ...post,
+  body: gzipSync(post.body),
+  headers: { ...post.headers, "Content-Encoding": "gzip" },
+});
+const signed = (body: string): Post => ({
+  body,
+  headers: { "X-Hub-Signature-256": `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}` },
+});
+
+const SPLIT = flow(HOOK, "{ type: split, by: $ }", TAG, WRITE);
+const SIGNED = flow(`${HOOK}, auth: { hmac: { scheme: github, secret: ${SECRET} } }`, TAG, WRITE);
+const REPLY = flow(HOOK, TAG, WRITE, "{ type: respond, body: { id: id } }");
+
+/** Those without a flow of their own are also put to Node-RED, where `isShared`. */
+const REQUESTS: { name: string; post(): Post; flow?: string; isShared?: true }[] = [
+  { name: "JSON, 90 B", post: () => ({ body: SMALL }), isShared: true },
+  { name: "JSON, 10 KB", post: () => ({ body: document(10 * KB) }), isShared: true },
+  { name: "JSON, 1 MB", post: () => ({ body: document(MB) }), isShared: true },
+  { name: "JSON, 10 MiB", post: () => ({ body: document(LARGEST) }) },
+  { name: "an array, split, 1 MB", post: () => array(MB), flow: SPLIT },
+  { name: "JSON Lines, 10 KB", post: () => jsonLines(10 * KB) },
+  { name: "JSON Lines, 10 MiB", post: () => jsonLines(LARGEST) },
+  { name: "CSV, 100 rows", post: () => csv(8500) },
+  { name: "CSV, 100,000 rows", post: () => csv(8.5 * MB) },
+  { name: "a form, 90 B", post: () => form(orders(1)[0]), isShared: true },
+  { name: "a form, 20 KB", post: () => form({ payload: document(10 * KB) }) },
+  { name: "gzip, 90 B", post: () => gzipped({ body: SMALL }), isShared: true },
+  { name: "gzip, 1 MB of JSON Lines", post: () => gzipped(jsonLines(MB)) },
+  { name: "signed, 90 B", post: () => signed(SMALL), flow: SIGNED },
+  { name: "with a reply, 90 B", post: () => ({ body: SMALL }), flow: REPLY },
+  { name: "with idempotency keys, 90 B", post: () => ({ body: SMALL, isKeyed: true }) },
+];
+
+const FIRST = "type: queue, topic: first";
+const via = (sink: string, trigger: string) => [flow(FIRST, `{ kind: sink, ${sink} }`), flow(trigger, TAG, WRITE)];
+const small = (count: number) => () => linesOf(orders(count));
+const large = () => `${document(10 * KB)}\n`.repeat(5000);
+
+/** The flows work off the `messages`, which wait in the topic `first`. */
+const BACKLOGS: { name: string; flows: string[]; messages?(): string }[] = [
+  { name: "queue, 80 B", flows: [flow(FIRST, TAG, WRITE)], messages: small(500_000) },
+  { name: "queue, 10 KB", flows: [flow(FIRST, TAG, WRITE)], messages: large },
+  {
+    name: "queue to queue",
+    flows: via("type: queue, topic: next", "type: queue, topic: next"),
+    messages: small(500_000),
+  },
+  { name: "order_by, 1,000 keys", flows: [flow(`${FIRST}, order_by: customer`, TAG, WRITE)], messages: small(300_000) },
+  { name: "order_by, 2 keys", flows: [flow(`${FIRST}, order_by: paid`, TAG, WRITE)], messages: small(300_000) },
+  {
+    name: "subscribe",
+    flows: via("type: publish, topic: news", "type: subscribe, topic: news"),
+    messages: small(200_000),
+  },
+  {
+    name: "state, 1,000 keys",
+    flows: via('type: state, scope: s, key: "${customer}"', "type: state"),
+    messages: small(100_000),
+  },
+  {
+    name: "state, new keys",
+    flows: via('type: state, scope: s, key: "${id}"', "type: state"),
+    messages: small(100_000),
+  },
+  {
+    name: "stream, 1,000 items",
+    flows: via('type: stream, stream: s, item: "${customer}"', "type: stream"),
+    messages: small(100_000),
+  },
+  { name: "cron, every millisecond", flows: [flow("type: cron, every: 1ms, overlap: queue", TAG, WRITE)] },
+];
+
+/** How long a backlog is watched at most. */
+const WATCHED = 1500;
+
+interface Figures {
+  linesPerSecond: number;
+  bytesPerLine: number;
+  megabytes: number;
+  p99?: number;
+}
+
+function bytesPerLine(folder: string): number {
+  return Deno.statSync(`${folder}/events.jsonl`).size / lineCounter(`${folder}/events.jsonl`)();
+}
+
+async function underLoad(peer: Peer, post: Post): Promise<Figures> {
+  await load(peer, 1, post);
+  return { ...await load(peer, 1, post), bytesPerLine: bytesPerLine(peer.folder) };
+}
+
+async function workedOff(flows: string[], messages = ""): Promise<Figures> {
+  const files = { ...Object.fromEntries(flows.map((text, at) => [`flow${at}.yaml`, text])) };
+  const folder = folderWith({ ...files, "fill.yaml": "steps: [{ kind: sink, type: queue, topic: first }]" });
+  using _removed = { [Symbol.dispose]: () => rmSync(folder, { recursive: true }) };
+  const { code, stderr } = await sohara(["run", "fill.yaml"], { cwd: folder, stdin: messages });
+  assert.equal(code, 0, stderr);
+  const countLines = lineCounter(`${folder}/events.jsonl`), all = messages.split("\n").length - 1 || Infinity;
+  await using server = serve(folder);
+  await server.printed(/(ready)/);
+  const started = performance.now(), elapsed = () => performance.now() - started;
+  await until("the messages", () => countLines() >= all || (elapsed() > WATCHED && countLines() > 0));
+  const linesPerSecond = 1000 * countLines() / elapsed();
+  return { linesPerSecond, bytesPerLine: bytesPerLine(folder), megabytes: server.megabytes() };
+}
+
+function print(name: string, { linesPerSecond, bytesPerLine, p99, megabytes }: Figures, peer?: Figures): void {
+  const ratio = peer ? `${(linesPerSecond / peer.linesPerSecond).toFixed(1)}×` : "";
+  const written = (linesPerSecond * bytesPerLine / MB).toFixed(1);
+  printRow([name, whole(linesPerSecond), written, p99?.toFixed(0) ?? "", whole(megabytes), ratio]);
+}
+
+export async function printTriggers(isChosen: (name: string) => boolean): Promise<void> {
+  printRow(["Trigger and input", "Records a second", "MB a second", "p99, ms", "Memory, MB", "To Node-RED"], true);
+  const requests = REQUESTS.filter(({ name }) => isChosen(`http, ${name}`));
+  await using nodeRed = requests.some(({ isShared }) => isShared) ? await startNodeRed() : undefined;
+  for (const { name, post: make, flow, isShared } of requests) {
+    const post = make(), theirs = isShared && await underLoad(nodeRed!, post);
+    await using peer = await startSohara(flow ? { "webhook.yaml": flow } : {});
+    print(`http, ${name}`, await underLoad(peer, post), theirs);
+  }
+  for (const { name, flows, messages } of BACKLOGS.filter(({ name }) => isChosen(name))) {
+    print(name, await workedOff(flows, messages?.()));
+  }
+}
