@@ -1,11 +1,18 @@
-import { Buffer } from "node:buffer";
+import { decodeText } from "../../core/bytes.ts";
+import { isDigit } from "../../core/json_read.ts";
 import type { Fields, Value } from "../../core/value.ts";
+import { SPACE } from "../../formats/format.ts";
 import { Rejection } from "./replies.ts";
+
+const AMPERSAND = 0x26, PERCENT = 0x25, PLUS = 0x2b;
+export const EQUALS = 0x3d;
 
 /** Gives the text of bytes, or throws a `Rejection`. */
 export type Decode = (bytes: Uint8Array) => string;
 
-export function decoderOf(charset = "utf-8"): Decode {
+export const decodeUtf8 = decoderOf("utf-8");
+
+export function decoderOf(charset: string): Decode {
   let decoder: TextDecoder;
   try {
     decoder = new TextDecoder(charset, { fatal: true });
@@ -26,21 +33,34 @@ export function notText(charset: string): Rejection {
 }
 
 /**
- * The fields of `a=1&b=2`, given with one character for each byte. `URLSearchParams` knows only UTF-8, and would
- * silently replace what is not.
+ * The fields of `a=1&b=2`, whose bytes it overwrites. `URLSearchParams` knows only UTF-8, and would silently replace
+ * what is not.
  */
-export function urlEncodedFields(bytes: string, decode: Decode): Fields {
-  const byteOf = (_: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
-  const textOf = (part: string) =>
-    /[%+\x80-\xff]/.test(part)
-      ? decode(Buffer.from(part.replaceAll("+", " ").replace(/%([0-9a-f]{2})/gi, byteOf), "latin1"))
-      : part;
+export function urlEncodedFields(bytes: Uint8Array, decode: Decode): Fields {
   const fields: Fields = new Map();
-  for (const pair of bytes.split("&").filter(Boolean)) {
-    const [name] = pair.split("=", 1);
-    add(fields, textOf(name), textOf(pair.slice(name.length + 1)));
+  let at = 0;
+  const textUpTo = (stop: number) => {
+    const start = at;
+    let end = at, bits = 0;
+    for (; at < bytes.length && bytes[at] !== AMPERSAND && bytes[at] !== stop; at++) {
+      const escaped = bytes[at] === PERCENT ? hexDigit(bytes[at + 1]) << 4 | hexDigit(bytes[at + 2]) : -1;
+      bits |= bytes[end++] = escaped >= 0 ? escaped : bytes[at] === PLUS ? SPACE : bytes[at];
+      if (escaped >= 0) at += 2;
+    }
+    return bits < 0x80 ? decodeText(bytes, start, end) : decode(bytes.subarray(start, end));
+  };
+  for (; at < bytes.length; at++) {
+    if (bytes[at] === AMPERSAND) continue;
+    const name = textUpTo(EQUALS);
+    if (bytes[at] === EQUALS) at++;
+    add(fields, name, textUpTo(AMPERSAND));
   }
   return fields;
+}
+
+function hexDigit(byte = 0): number {
+  const letter = byte | 0x20;
+  return isDigit(byte) ? byte - 0x30 : letter >= 0x61 && letter <= 0x66 ? letter - 0x57 : -1;
 }
 
 export async function multipartFields(bytes: Uint8Array, contentType: string): Promise<Fields> {

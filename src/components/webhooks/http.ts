@@ -29,6 +29,8 @@ const options = {
   port: opt.integer("The default is `--port`, or 9527. With 0, a free one is picked.", { min: 0, max: 65_535 })
     .optional(),
   auth: authOption,
+  keep: opt.list(opt.text(), "Headers and query parameters to store for `meta()`, though they look like credentials.")
+    .default([]).refine((names) => names.map((name) => name.toLowerCase())),
   max_body: opt.size("The largest body, both as sent and once unpacked.").default("10MiB").refine((size) => {
     if (size >= 1 && size <= MAX_RECORD_BYTES) return size;
     throw new SoharaError(`max_body must be from 1 byte to ${MAX_RECORD_BYTES / 2 ** 20}MiB`);
@@ -60,7 +62,11 @@ export default defineTrigger({
   },
 });
 
-function handlerOf({ path, auth, max_body }: Checked<typeof options>, bodies: BodyReader, context: TriggerContext) {
+function handlerOf(
+  { path, auth, keep, max_body }: Checked<typeof options>,
+  bodies: BodyReader,
+  context: TriggerContext,
+) {
   const checkToken = auth?.bearer && bearerCheck(auth.bearer);
   const checkSignature = auth?.hmac && signatureCheck(auth.hmac, context.clock);
   const waitFor = context.reaches.has("respond") ? context.step.timeout ?? DEFAULT_TIMEOUT : undefined;
@@ -78,7 +84,7 @@ function handlerOf({ path, auth, max_body }: Checked<typeof options>, bodies: Bo
       const records = recordsOf(body, isBodiless ? "" : headers.get("content-type") ?? "", max_body);
       const { id, ending } = await context.submit({
         records: records instanceof Promise ? await records : records,
-        metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined),
+        metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined, keep),
         traceparent: headers.get("traceparent") ?? undefined,
         idempotencyKey: idempotencyKeyOf(headers, req.path),
         waitFor,

@@ -1,24 +1,45 @@
 import { toJson } from "../../core/json_write.ts";
-import { decoderOf, urlEncodedFields } from "./form.ts";
+import { decodeUtf8, urlEncodedFields } from "./form.ts";
 
-/** The names of headers that let their bearer in, here or elsewhere. */
+/** The names of headers and query parameters that let their bearer in, here or elsewhere. */
 const CREDENTIAL =
-  /authori[sz]ation|authentication|cookie|credential|hmac|jwt|passw|secret|signature|token|(api|access|private|subscription|functions)[-_]?key|(^|[-_])(auth|session)($|[-_])/;
+  /authori[sz]ation|authentication|cookie|credential|hmac|jwt|passw|secret|signature|token|(api|access|private|subscription|functions)[-_]?key|(^|[-_])(auth|session)($|[-_])|^(key|pass|pwd|sig|sessionid)$/;
+/** Browsers and proxies put a URL in these headers, with whatever its query holds. */
+const HAS_URL = /(referer|ur[il]|original-path)$/;
 
-const utf8 = decoderOf();
+const encoder = new TextEncoder();
 
-/** What `meta()` reads of a request, as JSON. It is put together as text, since most flows never ask for it. */
+/**
+ * What `meta()` reads of a request, as JSON. It is put together as text, since most flows never ask for it. `keep` has
+ * the names, in lower case, that are stored though they look like credentials.
+ */
 export function metadataOf(
-  { method, url, headers }: Pick<Request, "method" | "url" | "headers">,
+  { method, url, headers }: Request,
   path: string,
   params?: Record<string, string>,
+  keep: readonly string[] = [],
 ): string {
   let kept = "";
   headers.forEach((value, name) => {
+    const text = keep.includes(name) ? value : harmlessPartOf(name, value);
     // The name of a header has no character that JSON escapes.
-    if (!CREDENTIAL.test(name)) kept += `${kept && ","}"${name}":${JSON.stringify(value)}`;
+    if (text !== undefined) kept += `${kept && ","}"${name}":${JSON.stringify(text)}`;
   });
-  const mark = url.indexOf("?"), query = mark < 0 ? "{}" : toJson(urlEncodedFields(url.slice(mark + 1), utf8));
   return `{"method":"${method}","path":${JSON.stringify(path)},"params":${params ? JSON.stringify(params) : "{}"},` +
-    `"query":${query},"headers":{${kept}}}`;
+    `"query":${queryOf(url, keep)},"headers":{${kept}}}`;
+}
+
+function harmlessPartOf(header: string, value: string): string | undefined {
+  if (!CREDENTIAL.test(header)) return HAS_URL.test(header) ? value.split("?", 1)[0] : value;
+}
+
+/** A credential is masked and not left out, so that whoever misses an ordinary value sees what became of it. */
+function queryOf(url: string, keep: readonly string[]): string {
+  const mark = url.indexOf("?");
+  if (mark < 0) return "{}";
+  const fields = urlEncodedFields(encoder.encode(url.slice(mark + 1)), decodeUtf8);
+  for (const name of fields.keys()) {
+    if (CREDENTIAL.test(name.toLowerCase()) && !keep.includes(name.toLowerCase())) fields.set(name, "***");
+  }
+  return toJson(fields);
 }

@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import { ByteWriter } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
@@ -8,8 +8,7 @@ import { decodeAll } from "../../formats/decoder.ts";
 import { CR, LF, SPACE } from "../../formats/format.ts";
 import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
-import { isUtf8 } from "../../formats/utf8.ts";
-import { decoderOf, multipartFields, notText, urlEncodedFields } from "./form.ts";
+import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "./form.ts";
 import { Rejection } from "./replies.ts";
 
 type Records = Submission["records"];
@@ -35,7 +34,9 @@ const TYPES = "application/json, application/x-ndjson, text/csv or a form";
 
 /** Each record of a table repeats the header, so a small body can stand for any amount. */
 const MOST_GROWTH = 32;
-const EQUALS = 0x3d;
+
+/** It learns the layouts of records, which the requests of a sender share. */
+const LINES = readerOf("jsonl", {});
 
 /** The records that a body stands for, or a `Rejection`. It may change `body`. */
 export function recordsOf(body: Uint8Array, contentType: string, maxBody: number): Awaitable<Records> {
@@ -50,7 +51,7 @@ export function recordsOf(body: Uint8Array, contentType: string, maxBody: number
   }
   // `curl -d` calls everything a form.
   if (format === "form" && formatOfContents(body) !== "json" && body.includes(EQUALS)) {
-    return [urlEncodedFields(Buffer.from(body).toString("latin1"), decoderOf(charset))];
+    return [urlEncodedFields(body, charset ? decoderOf(charset) : decodeUtf8)];
   }
   const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
   if (format === undefined || format === "form") return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}`);
@@ -67,33 +68,36 @@ function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
     if (!(error instanceof SoharaError)) throw error;
     throw new Rejection(400, error.message + (error instanceof JsonSyntaxError ? `, at byte ${error.at}` : "") + hint);
   }
-  let bits = 0;
-  for (let at = 0; at < bytes.length; at++) {
-    bits |= bytes[at];
+  if (!isUtf8(bytes)) throw notText("utf-8");
+  for (let at = 0; reader.isIrregular && at < bytes.length; at++) {
     if (bytes[at] === LF || bytes[at] === CR) bytes[at] = SPACE;
   }
-  if (bits >= 0x80 && !isUtf8(bytes, 0, bytes.length)) throw notText("utf-8");
   return bytes;
 }
 
 /** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
 function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Array {
-  if (!isUtf8(bytes, 0, bytes.length)) throw notText("utf-8");
-  const out = new ByteWriter(bytes.length), origin = { source: "body", file: "body", position: 0, timestamp: 0 };
+  if (!isUtf8(bytes)) throw notText("utf-8");
+  const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
   try {
-    const piece = decodeAll(readerOf(format, {}), bytes, origin, () => {}), reject = piece?.rejects?.[0];
-    if (reject) throw new Rejection(400, `body:${reject.provenance.line}: ${reject.error.message}`);
-    if (!piece) return out.written();
-    const write = recordWriter(piece.batch, out, true);
-    for (const row of piece.batch.rows) {
+    const { batch, rejects: [bad] = [] } = decodeAll(
+      format === "jsonl" ? LINES : readerOf(format, {}),
+      bytes,
+      origin,
+      () => {},
+    );
+    if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${bad.error.message}`);
+    if (format === "jsonl" && !bytes.includes(CR)) return bytes;
+    const out = new ByteWriter(3 * bytes.length), write = recordWriter(batch, out, true);
+    for (const row of batch.rows) {
       write(row);
       out.byte(LF);
       if (out.at > limit) throw new Rejection(413, `the rows come to over ${limit} bytes as JSON; send fewer at once`);
     }
+    return out.written();
   } catch (error) {
     throw error instanceof SoharaError && !(error instanceof Rejection) ? new Rejection(400, error.message) : error;
   }
-  return out.written();
 }
 
 function withoutBom(bytes: Uint8Array): Uint8Array {

@@ -95,3 +95,14 @@ Deno.test("the check names what is wrong with a path or a limit", async () => {
   await assertFailsCheck("type: http, path: /:a/:a", /:a twice/);
   await assertFailsCheck("type: http, max_body: 1GiB", /from 1 byte to 64MiB/);
 });
+
+Deno.test("credentials in a query are not stored, nor those in a header's URL, unless the trigger keeps them", async () => {
+  await using app = await hooked("keep: Page_Token");
+  await app.server.setPaused(true);
+  const query = "token=hunter2&ACCESS_TOKEN=hunter2&api%5Fkey=hunter2&key=hunter2&sig=hunter2&page_token=p2&keyword=k";
+  await app.call(`/hook?${query}`, { headers: { "X-Original-Uri": `/hook?${query}` } });
+  const { entries: [entry] } = await app.server.services.store.read(app.server.flow("flow").keys.events, 0);
+  const stored = new TextDecoder().decode(entry);
+  assert.doesNotMatch(stored, /hunter2/);
+  assert.match(stored, /"sig":"\*\*\*","page_token":"p2","keyword":"k".*"x-original-uri":"\/hook"/);
+});

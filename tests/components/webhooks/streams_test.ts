@@ -174,7 +174,9 @@ Deno.test("a stream is closed until it is opened, and a token shows in no record
   assert.equal(response.headers.get("content-type"), "text/event-stream");
   await response.body.cancel();
   await eventually(() =>
-    assert.deepEqual(recordsOf(app, "out.jsonl").map(({ query }) => query), [{ name: "ann" }, {}, {}])
+    assert.deepEqual(recordsOf(app, "out.jsonl").map(({ query }) => query), [{ name: "ann", token: "***" }, {
+      token: "***",
+    }, {}])
   );
   assert.doesNotMatch(app.read("out.jsonl") + JSON.stringify([app.logs, await app.triggers()]), /s3cret/);
 });

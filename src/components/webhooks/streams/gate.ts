@@ -49,16 +49,14 @@ export class Gate {
 
   async handle({ req }: Context): Promise<Response> {
     try {
-      const { method, headers } = req.raw, url = new URL(req.url), group = req.param("group")!;
+      const { headers } = req.raw, url = new URL(req.url), group = req.param("group")!;
       // A browser's WebSocket and EventSource can't set a header.
       const token = url.searchParams.get("token");
       this.#checkToken?.(token === null ? headers : new Headers({ authorization: `Bearer ${tokenIn(url)}` }));
-      url.searchParams.delete("token");
-      const metadata = metadataOf({ method, url: url.href, headers }, req.path);
       const transport = headers.get("upgrade")?.toLowerCase() === "websocket" ? "websocket" : "sse";
       const peer: Peer = {
         record: { stream: this.access.stream, group, peer: crypto.randomUUID(), transport },
-        metadata,
+        metadata: metadataOf(req.raw, req.path),
       };
       this.#checkRoom();
       return (await this.#follower.join(group, () => this.#connect(req.raw, peer))).response;
