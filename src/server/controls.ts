@@ -23,11 +23,12 @@ export interface FlowControls {
 
 type StoredFlow = { isPaused: boolean; declared: [string, object][]; switches: [string, never][]; vars?: string };
 
+export function noControls(): FlowControls {
+  return { isPaused: false, declared: new Map(), switches: new Map(), vars: new Map() };
+}
+
 export function flowControls({ flows }: Controls, flow: string): FlowControls {
-  return flows.getOrInsertComputed(
-    flow,
-    () => ({ isPaused: false, declared: new Map(), switches: new Map(), vars: new Map() }),
-  );
+  return flows.getOrInsertComputed(flow, noControls);
 }
 
 /** Those that have not been removed since. */

@@ -1,6 +1,7 @@
 import { type Clock, sleep, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
+import type { Draft } from "../core/outgoing.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
@@ -20,6 +21,7 @@ import {
   type FlowControls,
   flowControls,
   needsNewPlan,
+  noControls,
   readControls,
 } from "./controls.ts";
 import { DeletedFlows } from "./deleted_flows.ts";
@@ -89,11 +91,7 @@ export class Server {
   }
 
   flow(name: string): ServedFlow {
-    const served = this.#flows.get(name), names = [...this.#flows.keys()];
-    if (served) return served.flow;
-    throw new NotFound(
-      `no flow "${name}" is being served; the flows are ${names.join(", ")}.${didYouMean(name, names)}`,
-    );
+    return this.#served(name).flow;
   }
 
   /** Adds a flow, or puts it in the place of the one with its name. */
@@ -104,11 +102,9 @@ export class Server {
         const files = [old.source.plan.file, file].map((each) => displayPath(each ?? "a flow built in code"));
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
-      const controls = flowControls(await readControls(this.services.store), name);
-      const plan = await this.#underControls(source, controls);
-      const flow = old?.flow ?? new ServedFlow(plan, controls, this.services);
+      const flow = old?.flow ?? new ServedFlow(source.plan, noControls(), this.services);
       this.#flows.set(name, { flow, source });
-      await this.#reconcile(new Map([[name, plan]]));
+      await this.#reconcile(name);
     });
   }
 
@@ -178,40 +174,41 @@ export class Server {
   /** Adds a trigger, or replaces that with its id. It is spelt as in a flow, and a `FlowError` says what is wrong. */
   declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
     const id = String(declaration.id ?? declaration.type);
-    return this.#turns.take(async () => {
-      const { controls } = this.flow(flow), declared = declaredIn(controls).set(id, declaration);
-      const plan = await this.#amended(this.#flows.get(flow)!.source, declared, controls.vars);
-      await editControls(this.services.store, (controls) => {
-        flowControls(controls, flow).declared.set(id, declaration);
-        flowControls(controls, flow).switches.delete(id);
-      });
-      await this.#reconcile(new Map([[flow, plan]]));
+    return this.#steer(async (all) => {
+      const source = this.#served(flow).source, controls = flowControls(all, flow);
+      controls.declared.set(id, declaration);
+      controls.switches.delete(id);
+      await this.#amended(source, controls);
     });
   }
 
   /** Checks the flow with the value and reloads it. Without a value, the var is again what it was at the start. */
   setVar(flow: string, key: string, value: Value | undefined): Promise<void> {
     const { store, clock, observatory: { secrets } } = this.services;
-    return this.#turns.take(async () => {
-      const { controls, plan: old } = this.flow(flow), vars = new Map(controls.vars);
-      if (value === undefined) vars.delete(key);
-      else vars.set(key, value);
-      const plan = await this.#amended(this.#flows.get(flow)!.source, declaredIn(controls), vars);
+    return this.#steer(async (all, draft) => {
+      const { flow: served, source } = this.#served(flow), controls = flowControls(all, flow);
+      const old = needsNewPlan(served.controls, controls) ? await this.#underControls(source, controls) : served.plan;
+      if (value === undefined) controls.vars.delete(key);
+      else controls.vars.set(key, value);
+      const plan = await this.#amended(source, controls);
       const changes = varChanges(old, plan, secrets.mask, value === undefined ? key : undefined);
-      await editControls(store, (controls, draft) => {
-        flowControls(controls, flow).vars = vars;
-        return draftVarChanges(draft, store, changes, clock.now());
-      });
-      await this.#reconcile(new Map(changes.length > 0 ? [[flow, plan]] : []));
+      await draftVarChanges(draft, store, changes, clock.now());
     });
+  }
+
+  #served(name: string): { flow: ServedFlow; source: FlowSource } {
+    const served = this.#flows.get(name), names = [...this.#flows.keys()];
+    if (served) return served;
+    throw new NotFound(
+      `no flow "${name}" is being served; the flows are ${names.join(", ")}.${didYouMean(name, names)}`,
+    );
   }
 
   /** An edit of the file may have left no place for what operators have added. */
   async #underControls(source: FlowSource, controls: FlowControls): Promise<Plan> {
-    const declared = declaredIn(controls);
     this.services.observatory.secrets.learn(source.plan);
-    if (declared.size + controls.vars.size === 0) return source.plan;
-    return await this.#amended(source, declared, controls.vars).catch((error) => {
+    if (declaredIn(controls).size + controls.vars.size === 0) return source.plan;
+    return await this.#amended(source, controls).catch((error) => {
       const message = `the triggers and vars that were set at run time no longer fit, and are left out: ${
         messageOf(error)
       }`;
@@ -220,31 +217,32 @@ export class Server {
     });
   }
 
-  async #amended(source: FlowSource, declared: Map<string, object>, vars: Fields): Promise<Plan> {
-    const plan = await source.amended([...declared.values()], vars);
+  async #amended(source: FlowSource, controls: FlowControls): Promise<Plan> {
+    const plan = await source.amended([...declaredIn(controls).values()], controls.vars);
     this.services.observatory.secrets.learn(plan, source.plan);
     return plan;
   }
 
-  #steer(edit: (controls: Controls) => void): Promise<void> {
+  /** `edit` gets the controls as they are stored, and runs again if another process changes them meanwhile. */
+  #steer(edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
     return this.#turns.take(async () => {
       await editControls(this.services.store, edit);
       await this.#reconcile();
     });
   }
 
-  /** Brings what runs in line with the stored controls, and with the new plans of some flows. */
-  async #reconcile(plans = new Map<string, Plan>()): Promise<void> {
+  /** Brings what runs in line with the stored controls, and with the new source of the flow that is named. */
+  async #reconcile(deployed?: string): Promise<void> {
     const { store, triggers } = this.services, controls = await readControls(store);
     for (const { name } of triggers.workers.list()) {
       const isOn = controls.workers.get(name) ?? this.options.workers?.get(name) ?? true;
       if (isOn !== triggers.workers.isOn(name)) await triggers.switchWorker(name, isOn);
     }
     try {
-      for (const flow of this.flows) {
-        const own = flowControls(controls, flow.name), { source } = this.#flows.get(flow.name)!;
-        const plan = plans.get(flow.name) ??
-          (needsNewPlan(flow.controls, own) ? await this.#underControls(source, own) : flow.plan);
+      for (const { flow, source } of this.#flows.values()) {
+        const own = flowControls(controls, flow.name);
+        const isStale = flow.name === deployed || needsNewPlan(flow.controls, own);
+        const plan = isStale ? await this.#underControls(source, own) : flow.plan;
         if (this.#isStarted) await flow.apply(plan, own);
         else Object.assign(flow, { plan, controls: own });
       }

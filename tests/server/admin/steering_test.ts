@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import Ajv from "ajv";
 import { parse } from "yaml";
+import { serve } from "../../../src/mod.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { eventually, holds, recordsOf } from "../support.ts";
 import { administered, assertRefused, CHECKED } from "./support.ts";
@@ -128,4 +129,23 @@ Deno.test("a queue that is at its reader's max_backlog refuses messages", async 
   await served.ok("POST /admin/queues/jobs", { n: 1 });
   assert.equal((await served.call("POST /admin/queues/jobs", { n: 2 })).status, 503);
   assert.equal((await served.ok("GET /admin/queues/jobs")).depth, 1);
+});
+
+Deno.test("two servers that set vars and add triggers at the same time both end up with all of it", async () => {
+  await using served = await administered({ "a.yaml": CHECKED.replace("most: 10", "most: 10, least: 0") });
+  const other = await serve(served.cwd, { admin: "off", log() {} }), servers = [served.server, other.server];
+  try {
+    await Promise.all([
+      served.server.setVar("a", "most", 20),
+      other.server.setVar("a", "least", 5),
+      other.server.declareTrigger("a", { id: "more", type: "manual" }),
+    ]);
+    await eventually(() => {
+      for (const { plan, triggers } of servers.map((server) => server.flow("a"))) {
+        assert.deepEqual([Object.fromEntries(plan.vars), triggers.length], [{ most: 20, least: 5 }, 2]);
+      }
+    });
+  } finally {
+    await other.stop();
+  }
 });
