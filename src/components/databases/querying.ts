@@ -10,6 +10,7 @@ import { type Database, openDatabase, type Params } from "../../sql/database.ts"
 import type { Address } from "../../sql/options.ts";
 import { batchOf, recordsOf, type Rows } from "../../sql/rows.ts";
 import { onlyReads } from "../../sql/statement.ts";
+import { isSpared, undoing } from "../../sql/trial.ts";
 import { dialectOf, placingIn, recordErrorOf } from "./query.ts";
 import { Reading } from "./reading.ts";
 
@@ -34,7 +35,9 @@ abstract class Querier implements Operator {
 
   async open(): Promise<void> {
     this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write", placingIn(this.context.host));
-    if (!this.onlyReads) await this.database.claim?.();
+    if (this.onlyReads) return;
+    if (isSpared(this.options, this.context.plan)) this.database = undoing(this.database);
+    await this.database.claim?.();
   }
 
   abstract process(batch: Batch, out: Output): Promise<void>;

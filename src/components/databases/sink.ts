@@ -2,6 +2,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { ADDRESS_OPTIONS, checkAddress } from "../../sql/options.ts";
+import { isSpared } from "../../sql/trial.ts";
 import { TableWriter } from "./table_writer.ts";
 
 export default defineStep({
@@ -24,5 +25,8 @@ export default defineStep({
   check: checkAddress,
   isStateless: true,
   needsOrder: ({ upsert }) => upsert,
-  create: (options, context) => new TableWriter(options, context),
+  create(options, context) {
+    if (!isSpared(options, context.plan)) return new TableWriter(options, context);
+    return { open: () => context.log("info", `a trial writes no rows to the table "${options.table}"`), process() {} };
+  },
 });

@@ -1,15 +1,17 @@
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
+import type { Plan } from "../../core/plan.ts";
 import type { Value } from "../../core/value.ts";
 import { type Database, openDatabase } from "../../sql/database.ts";
 import { addressOf } from "../../sql/options.ts";
 import { recordsOf } from "../../sql/rows.ts";
+import { isSpared, undoing } from "../../sql/trial.ts";
 
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
   #opening?: Promise<Database>;
 
-  constructor(readonly address: string | undefined, readonly folder: string) {}
+  constructor(readonly address: string | undefined, readonly plan: Pick<Plan, "folder" | "isTrial">) {}
 
   async query(sql: string, params: Value, signal: AbortSignal): Promise<Value> {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {
@@ -32,6 +34,8 @@ export class ScriptDatabase {
         "sohara.db.query needs a database; set the step's `db` to an SQLite file or a postgres:// URL",
       );
     }
-    return await openDatabase(addressOf(this.address, this.folder), "create", "confined");
+    const address = addressOf(this.address, this.plan.folder), isUndone = isSpared(address, this.plan);
+    const database = await openDatabase(address, "create", "confined");
+    return isUndone ? undoing(database) : database;
   }
 }
