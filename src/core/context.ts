@@ -45,6 +45,8 @@ export interface Host {
     readonly cause: Pick<Provenance, "hops" | "trace">;
     /** Answers whoever waits for the record's event, once the commit that covers it is durable. */
     reply(provenance: Provenance, reply: unknown): void;
+    /** Blanks out the secrets of every flow that is served. */
+    readonly mask: (text: string) => string;
   };
   clock: Clock;
   log(entry: LogEntry): void;

@@ -1,6 +1,9 @@
-import { toJson } from "../../core/json_write.ts";
-import type { Plan } from "../../core/plan.ts";
-import { masker } from "../../core/secrets.ts";
+import { toJson } from "../core/json_write.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Registry } from "../core/registry.ts";
+import { masker } from "../core/secrets.ts";
+import { yamlFilesIn } from "../flow/files.ts";
+import { loadFlow } from "../flow/mod.ts";
 
 const CREDENTIAL = /^(bearer|secret|token|password)$/;
 
@@ -24,6 +27,17 @@ export class Secrets {
       if (typeof value === "string" && value !== first && this.mask(text) !== text) this.add(value);
     }
   }
+}
+
+/** For when no server runs. A served flow gets records from the flows beside it, and these may hold their secrets. */
+export async function secretsAround(plan: Plan, registry: Registry): Promise<Secrets> {
+  const secrets = new Secrets();
+  secrets.learn(plan);
+  for (const file of plan.steps.some(({ trigger }) => trigger) ? yamlFilesIn(plan.folder) : []) {
+    // One that does not check is not served either.
+    await loadFlow(file, { registry }).then((other) => secrets.learn(other.plan), () => {});
+  }
+  return secrets;
 }
 
 function credentialsIn(option: unknown, isCredential = false): string[] {

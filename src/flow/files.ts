@@ -10,11 +10,15 @@ export function isSettingsFile(name: string): boolean {
 export function flowFiles(paths: string[]): string[] {
   return paths.flatMap((path) => {
     if (!isFolder(path)) return path;
-    const names = Array.from(Deno.readDirSync(path), ({ name }) => name)
-      .filter((name) => /^[^.].*\.ya?ml$/i.test(name) && !isSettingsFile(name));
-    if (names.length === 0) throw new UsageError(`there is no .yaml file in the folder ${path}`);
-    return names.sort().map((name) => join(path, name));
+    const files = yamlFilesIn(path);
+    if (files.length === 0) throw new UsageError(`there is no .yaml file in the folder ${path}`);
+    return files;
   });
+}
+
+export function yamlFilesIn(folder: string): string[] {
+  return Array.from(Deno.readDirSync(folder), ({ name }) => name)
+    .filter((name) => /^[^.].*\.ya?ml$/i.test(name) && !isSettingsFile(name)).sort().map((name) => join(folder, name));
 }
 
 export function isFolder(path: string): boolean {

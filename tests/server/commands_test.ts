@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
+import { environment } from "./admin/support.ts";
 import { scratch, sohara } from "../support/cli.ts";
 import { holds, recordsOf, serving, spawnServer } from "./support.ts";
 
@@ -63,4 +65,39 @@ Deno.test("a trial under run reads stdin, replaces no file and leaves no store",
   assert.equal(code, 0, stderr);
   assert.deepEqual([recordsOf(folder, "out.jsonl"), recordsOf(folder, "out.trial.jsonl")], [[0], [{ n: 1 }]]);
   assert.throws(() => Deno.statSync(folder.path(".sohara")), Deno.errors.NotFound);
+});
+
+Deno.test("without a server, an approval shows no secret of the flow that sent its record", async () => {
+  const env = { SENDER_KEY: "hunter2-of-the-sender" };
+  using _env = environment(env);
+  await using served = await serving({
+    "in.yaml": `triggers: [{ type: manual }]
+steps: [{ type: map, expr: { key: "env('SENDER_KEY')" } }, { kind: sink, type: queue, topic: t }]`,
+    "review.yaml":
+      `triggers: [{ type: queue, topic: t }]\nsteps: [{ type: approve, title: "use \${key}" }, { type: noop }]`,
+  });
+  await served.send("in", [{}]);
+  await served.restart();
+  const { stdout, stderr } = await sohara(["approvals", "review.yaml", "--json"], { ...served, env });
+  assert.match(stdout, /"key":"\*\*\*".*"title":"use \*\*\*"/, stderr);
+  const withoutIt = await sohara(["approvals", "review.yaml", "--json"], { ...served, env: { SENDER_KEY: "" } });
+  assert.match(withoutIt.stdout, /"title":"use \*\*\*"/);
+});
+
+Deno.test("a trial changes no database that exists, and fills one that it makes", async () => {
+  using folder = scratch({
+    "a.yaml": `triggers: [{ type: manual }]
+steps:
+  - { kind: transform, type: db, path: old.db, query: "insert into t values ($1) returning n + 1 as n", params: [n] }
+  - { type: script, db: old.db, allow: [db], inline: "async function transform(r) { await sohara.db.query('delete from t'); return r }" }
+  - { id: old, kind: sink, type: db, path: old.db, table: t }
+  - { id: new, kind: sink, type: db, path: new.db, table: t }`,
+  });
+  using old = new DatabaseSync(folder.path("old.db"));
+  old.exec("create table t (n); insert into t values (0)");
+  const { code, stderr } = await sohara(["run", "a.yaml"], { ...folder, stdin: "n\n1\n" });
+  assert.equal(code, 0, stderr);
+  assert.match(stderr, /a trial writes no rows to the table "t"/);
+  using made = new DatabaseSync(folder.path("new.db"));
+  assert.deepEqual([old, made].map((db) => db.prepare("select n from t").all().map(({ n }) => n)), [[0], [2]]);
 });

@@ -4,12 +4,12 @@ import { formatDuration } from "../../core/duration.ts";
 import { UsageError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Plan } from "../../core/plan.ts";
-import { masker } from "../../core/secrets.ts";
 import type { Store } from "../../core/store.ts";
 import { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
 import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import type { Desk } from "../../desk/desk.ts";
 import { listRuns } from "../../desk/history.ts";
+import { secretsAround } from "../../desk/secrets.ts";
 import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import { nextOptions, pruneOptions, type RunOptions } from "../../desk/run_options.ts";
 import { FlowError, loadFlow } from "../../flow/mod.ts";
@@ -46,7 +46,7 @@ export async function visit(input: SharedInput, work: (counter: Counter) => Prom
   const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
   const store = await openFolder(plan.folder, folder, input.data !== undefined);
   try {
-    const visit = new Visit(plan, store, folder, input);
+    const visit = new Visit(plan, store, folder, input, (await secretsAround(plan, builtInRegistry())).mask);
     await visit.catchUp();
     const status = await work(visit);
     await pruneOptions(store, plan.name);
@@ -68,16 +68,20 @@ class Visit implements Desk, Counter {
     listRuns(this.store, { ...query, folder: this.folder, flow: this.flow });
   readonly clock = systemClock;
   readonly flow: string;
-  readonly mask: (text: string) => string;
   /** That of the records which ran on in this process. */
   status: number = EXIT.success;
   deadLetters = 0;
   obstacle?: RanOn["obstacle"];
   #signal?: AbortSignal;
 
-  constructor(readonly plan: Plan, readonly store: Store, readonly folder: string, readonly input: SharedInput) {
+  constructor(
+    readonly plan: Plan,
+    readonly store: Store,
+    readonly folder: string,
+    readonly input: SharedInput,
+    readonly mask: Desk["mask"],
+  ) {
     this.flow = plan.name;
-    this.mask = masker(plan.env.values());
   }
 
   get steps(): string[] {

@@ -25,12 +25,12 @@ export class Approver implements Operator {
   readonly #mask: (text: string) => string;
 
   constructor(readonly options: ApproveOptions, readonly context: StepContext) {
-    const { scope, plan } = context;
+    const { scope, plan, host } = context;
     this.#title = options.title && compileTemplate(options.title, scope);
     this.#owners = options.owners.map((owner) => compileReading(owner, scope));
     this.#exclude = options.exclude.map((name) => compileReading(name, scope));
     this.#notifier = new Notifier(context);
-    this.#mask = masker(plan.env.values());
+    this.#mask = host.serving?.mask ?? masker(plan.env.values());
   }
 
   /** A run that has opened the store ends by applying the timeouts that are due there, even if it parks nothing. */

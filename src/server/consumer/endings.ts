@@ -1,7 +1,6 @@
 import type { RecordError } from "../../core/errors.ts";
 import type { Cause } from "../../core/event.ts";
 import type { Provenance } from "../../core/lineage.ts";
-import { masker } from "../../core/secrets.ts";
 import type { Ending } from "../../core/trigger.ts";
 import type { Node } from "../../engine/node.ts";
 import type { Callers } from "../callers.ts";
@@ -20,7 +19,7 @@ export class Endings {
   current?: string;
   readonly #tallies = new Map<string, Tally>();
 
-  constructor(readonly callers: Callers) {}
+  constructor(readonly callers: Callers, readonly mask: (text: string) => string) {}
 
   isAwaited(provenance: Provenance): boolean {
     return this.#tallyOf(provenance) !== undefined;
@@ -30,11 +29,9 @@ export class Endings {
     this.#tallyOf(provenance)?.replies.push(reply);
   }
 
-  failed(provenance: Provenance, { id: step, step: { type }, context }: Node, error: RecordError): void {
+  failed(provenance: Provenance, { id: step, step: { type } }: Node, error: RecordError): void {
     const tally = this.#tallyOf(provenance), kind = type === "assert" || type === "schema" ? "invalid" : "error";
-    if (tally) {
-      tally.failure ??= { is: "failed", kind, step, message: masker(context.plan.env.values())(error.message) };
-    }
+    if (tally) tally.failure ??= { is: "failed", kind, step, message: this.mask(error.message) };
   }
 
   /** `change` is 1 as a record is parked, and -1 as it comes back. */

@@ -79,7 +79,7 @@ export class Consumer {
     readonly share: Share,
     readonly onProgress: () => void,
   ) {
-    this.#endings = new Endings(options.callers);
+    this.#endings = new Endings(options.callers, options.observer.observatory.secrets.mask);
     this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
     this.#failure.signal.addEventListener("abort", () => this.#halt.abort());
     lease.lost.addEventListener("abort", () => this.#failure.abort(lease.lost.reason));

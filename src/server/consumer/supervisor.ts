@@ -2,7 +2,6 @@ import { sleep } from "../../core/clock.ts";
 import { RecordError } from "../../core/errors.ts";
 import type { Provenance } from "../../core/lineage.ts";
 import type { PlanStep, Retry } from "../../core/plan.ts";
-import { masker } from "../../core/secrets.ts";
 import { backoffOf, retrying, withinTimeout } from "../../engine/attempt.ts";
 import type { Node, Supervisor } from "../../engine/node.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
@@ -26,7 +25,7 @@ export class ServeSupervisor implements Supervisor {
   }
 
   async attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const { host, signal, plan, log } = node.context;
+    const { host, signal, log } = node.context;
     // A source has no record to park.
     const once = node.step.kind === "source" ? retrying : withinTimeout;
     for (let tries = 0;; tries++) {
@@ -41,7 +40,7 @@ export class ServeSupervisor implements Supervisor {
         if (!error && tries > 0 && this.outages.delete(node.id)) log("info", "the destination is back");
       }
       if (!this.outages.has(node.id)) log("warn", `${error.message}; the flow holds until that is over`);
-      this.outages.set(node.id, masker(plan.env.values())(error.message));
+      this.outages.set(node.id, error.message);
       this.onHold?.();
       await sleep(host.clock, outageWait(error, tries), signal);
     }

@@ -1,6 +1,5 @@
 import { sleep, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import { masker } from "../../core/secrets.ts";
 import { LeaseLostError, StoreUnavailableError } from "../../core/store.ts";
 import { Consumer, type ConsumerOptions } from "./mod.ts";
 import { Seat } from "./seat.ts";
@@ -137,7 +136,7 @@ export class Tenure {
 
   /** Gives the time to wait. */
   #noteFailure(error: unknown, isFollower: boolean): number {
-    const detail = masker(this.options.plan.env.values())(messageOf(error));
+    const detail = messageOf(error);
     const isLost = error instanceof LeaseLostError, isOutage = error instanceof StoreUnavailableError;
     const isSpare = isFollower && !isOutage;
     if (detail !== this.#obstacle?.detail) {

@@ -1,8 +1,8 @@
 import type { Clock } from "../../core/clock.ts";
 import type { LogEntry } from "../../core/context.ts";
 import type { News, WorkerContext } from "../../core/trigger.ts";
+import { Secrets } from "../../desk/secrets.ts";
 import type { RecentError } from "../admin/api.ts";
-import { Secrets } from "./secrets.ts";
 import { localSpans, type SpanMaker } from "./spans.ts";
 import { TraceBook } from "./trace_book.ts";
 
