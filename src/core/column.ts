@@ -1,7 +1,7 @@
 import { ByteWriter } from "./bytes.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
-import { doubleOf } from "./number.ts";
+import { Decimal, doubleOf, Exact } from "./number.ts";
 import type { Value } from "./value.ts";
 
 /** Text to compare cells with, ready in both forms. `view` is padded. */
@@ -33,6 +33,13 @@ export abstract class Column {
 
   isNull(row: number): boolean {
     return this.value(row) === null;
+  }
+
+  /** Whether the value is a whole number that is spelt with just its digits, and is not typed `decimal`. */
+  isPlainInteger(row: number): boolean {
+    const value = this.value(row);
+    if (typeof value === "number") return Number.isSafeInteger(value);
+    return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
   }
 
   /** Whether the value is exactly this text. */

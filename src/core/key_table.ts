@@ -1,7 +1,9 @@
+import type { Arena } from "./arena.ts";
 import type { Batch } from "./batch.ts";
 import { ByteWriter } from "./bytes.ts";
 import type { Column } from "./column.ts";
 import { SoharaError } from "./errors.ts";
+import { inHugePages } from "./huge_pages.ts";
 import { type Checked, opt } from "./options.ts";
 
 /** Keys in flat arrays, which survive `structuredClone`. Key `i` spans `bounds[i]` to `bounds[i + 1]` of `view`. */
@@ -17,15 +19,25 @@ export interface Keys {
 export function keysOf(batch: Batch, columns: readonly Column[]): Keys {
   const { rows, size: count, arena } = batch;
   const out = new ByteWriter(24 * columns.length * count, arena);
-  const { buffer, byteOffset } = arena.int32(count + 1);
-  const bounds = new Uint32Array(buffer, byteOffset, count + 1), hashes = arena.int32(count);
+  const bounds = boundsFor(count, arena);
   writeKeys(rows, columns, out, bounds);
-  hashKeys(out.view, bounds, hashes);
-  return { count, view: out.view, bounds, hashes };
+  return hashed(out.view, bounds, count, arena);
+}
+
+/** Room for the bounds of `count` keys, the first of which begins at 0. */
+export function boundsFor(count: number, arena: Arena): Uint32Array {
+  const { buffer, byteOffset } = arena.int32(count + 1), bounds = new Uint32Array(buffer, byteOffset, count + 1);
+  bounds[0] = 0;
+  return bounds;
+}
+
+export function hashed(view: DataView, bounds: Uint32Array, count: number, arena: Arena): Keys {
+  const hashes = arena.int32(count);
+  hashKeys(view, bounds, hashes);
+  return { count, view, bounds, hashes };
 }
 
 function writeKeys(rows: Int32Array, columns: readonly Column[], out: ByteWriter, bounds: Uint32Array): void {
-  bounds[0] = 0;
   for (let i = 0; i < rows.length; i++) {
     for (let part = 0; part < columns.length; part++) columns[part].writeKey(rows[i], out);
     bounds[i + 1] = out.at;
@@ -58,6 +70,8 @@ function firstBytes(word: number, count: number): number {
 const SMALL_TABLE = 8192;
 /** So few keys that the slots which a first pass fetches are still at hand in the second. */
 const RUN = 256;
+/** A table with more words of slots than this is not all in the processor's cache. */
+const CACHED_WORDS = 2 ** 17;
 /** Two slots and a bound. */
 const BYTES_PER_ID = 20;
 
@@ -111,6 +125,16 @@ export class KeyTable {
     return this.#keys.bytes.subarray(this.#bounds[id], this.#bounds[id + 1]);
   }
 
+  /** Padded. It holds all keys, and is good until the table next changes. */
+  get view(): DataView {
+    return this.#keys.view;
+  }
+
+  /** Where a key begins in `view`. */
+  start(id: number): number {
+    return this.#bounds[id];
+  }
+
   /** One key's share of `byteSize`, at the least. */
   keySize(id: number): number {
     return this.#bounds[id + 1] - this.#bounds[id] + BYTES_PER_ID;
@@ -146,11 +170,21 @@ export class KeyTable {
       const slot = hashes[index] << 1 & mask;
       ids[index] = slots[slot + 1] * Number(slots[slot] === hashes[index]);
     }
+    if (slots.length > CACHED_WORDS) this.#fetchKeys(ids, start, end);
     for (let index = start; index < end; index++) {
       const guess = ids[index] - 1;
       const isRight = guess >= 0 && this.#matches(guess, view, bounds[index], bounds[index + 1]);
       ids[index] = isRight ? guess : this.add(keys, index);
     }
+  }
+
+  /** Reads a byte of each guessed key, only to have it in the cache. */
+  #fetchKeys(guesses: Int32Array, start: number, end: number): void {
+    const { bytes } = this.#keys, bounds = this.#bounds;
+    let sum = 0;
+    for (let index = start; index < end; index++) sum += bytes[bounds[guesses[index]]];
+    // Stored, so that the reads are not optimised away. It lands in the padding.
+    bytes[this.#keys.at] = sum;
   }
 
   /** The slot that has this key, or else the free one where it belongs. */
@@ -183,7 +217,7 @@ export class KeyTable {
 
   #grow(): void {
     const old = this.#slots;
-    const slots = this.#slots = new Int32Array(2 * old.length), mask = slots.length - 2;
+    const slots = this.#slots = inHugePages(new Int32Array(2 * old.length)), mask = slots.length - 2;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === 0) continue;
       let slot = old[from] << 1 & mask;
@@ -191,7 +225,7 @@ export class KeyTable {
       slots[slot] = old[from];
       slots[slot + 1] = old[from + 1];
     }
-    const bounds = new Uint32Array(slots.length / 4 + 1);
+    const bounds = inHugePages(new Uint32Array(slots.length / 4 + 1));
     bounds.set(this.#bounds);
     this.#bounds = bounds;
   }

@@ -1,6 +1,7 @@
-import { ByteWriter, copyWords } from "../../core/bytes.ts";
+import { ByteWriter, copyWords, grown } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
 import { SoharaError } from "../../core/errors.ts";
+import { inHugePages } from "../../core/huge_pages.ts";
 import type { Value } from "../../core/value.ts";
 
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
@@ -14,6 +15,7 @@ const LONG_CELL = 256;
 /** Numbered byte strings that start out empty and can grow, all in one buffer off the JavaScript heap. */
 export class Cells {
   readonly #memory = new ByteWriter();
+  /** It reaches only as far as cells have been filled, as many tables fill none. */
   #places = new Uint32Array(0);
 
   /** Padded. It is replaced when a cell grows. */
@@ -27,26 +29,19 @@ export class Cells {
   }
 
   byteSizeOf(cell: number): number {
-    return this.#places[cell * WIDTH + CAPACITY] + PLACE_BYTES;
-  }
-
-  /** Makes room for the cells below `count`. */
-  resize(count: number): void {
-    const places = new Uint32Array(count * WIDTH);
-    places.set(this.#places);
-    this.#places = places;
+    return (this.#places[cell * WIDTH + CAPACITY] ?? 0) + PLACE_BYTES;
   }
 
   start(cell: number): number {
-    return this.#places[cell * WIDTH + START];
+    return this.#places[cell * WIDTH + START] ?? 0;
   }
 
   length(cell: number): number {
-    return this.#places[cell * WIDTH + LENGTH];
+    return this.#places[cell * WIDTH + LENGTH] ?? 0;
   }
 
   storedLength(cell: number): number {
-    return this.#places[cell * WIDTH + STORED];
+    return this.#places[cell * WIDTH + STORED] ?? 0;
   }
 
   markStored(cell: number): void {
@@ -77,12 +72,19 @@ export class Cells {
   /** `from` is padded. */
   append(cell: number, from: DataView, start: number, end: number): void {
     if (start === end) return;
+    if (cell * WIDTH >= this.#places.length) this.#reach(cell);
     const places = this.#places, place = cell * WIDTH;
     const length = places[place + LENGTH];
     const needed = length + end - start + COPY_OVERRUN;
     if (needed > places[place + CAPACITY]) this.#enlarge(cell, needed);
     copyWords(from, start, end, this.view, places[place + START] + length);
     places[place + LENGTH] += end - start;
+  }
+
+  #reach(cell: number): void {
+    const places = inHugePages(new Uint32Array(grown((cell + 1) * PLACE_BYTES) / PLACE_BYTES * WIDTH));
+    places.set(this.#places);
+    this.#places = places;
   }
 
   /** The last cell grows where it is. Another moves to the end and doubles, so it leaves less behind than it has. */
@@ -100,10 +102,4 @@ export class Cells {
     places[place + START] = start;
     places[place + CAPACITY] = capacity;
   }
-}
-
-export function resized(numbers: Float64Array, length: number): Float64Array {
-  const longer = new Float64Array(length);
-  longer.set(numbers);
-  return longer;
 }

@@ -1,7 +1,8 @@
+import { SharedArena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, NumberColumn } from "../../core/column.ts";
-import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
+import { boundsFor, hashed, type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 
@@ -43,6 +44,8 @@ export class CountValues extends Counter<Uint8Array> {
   }
 }
 
+const scratch = new SharedArena();
+
 interface Distinguished {
   presence: Uint8Array;
   keys: Keys;
@@ -57,7 +60,6 @@ export class CountDistinct extends Counter<Distinguished> {
   });
 
   readonly #seen = new KeyTable();
-  /** A 32-bit word and a key. */
   readonly #entry = new ByteWriter();
 
   constructor(table: GroupTable, offset: Layout, title: string) {
@@ -76,19 +78,53 @@ export class CountDistinct extends Counter<Distinguished> {
   }
 
   add(id: number, { presence, keys: { view, bounds } }: Distinguished, index: number): void {
-    if (!presence[index] || !this.#note(id, view, bounds[index], bounds[index + 1])) return;
-    const entry = this.#entry;
-    entry.view.setUint32(0, entry.at - 4, true);
-    this.table.cells.append(this.cellOf(id), entry.view, 0, entry.at);
-    this.table.numbers[this.numberOf(id)]++;
+    const start = bounds[index], end = bounds[index + 1];
+    if (presence[index] && this.#note(id, view, start, end)) this.#list(id, view, start, end);
+  }
+
+  /** Looking many keys up at once overlaps their cache misses. */
+  override addAll(ids: Int32Array, { presence, keys: { view, bounds } }: Distinguished): void {
+    scratch.reset();
+    const present = scratch.int32(ids.length), out = new ByteWriter(bounds[ids.length] + 4 * ids.length, scratch);
+    const ends = boundsFor(ids.length, scratch);
+    let count = 0;
+    for (let index = 0; index < ids.length; index++) {
+      if (!presence[index]) continue;
+      writeEntry(out, ids[index], view, bounds[index], bounds[index + 1]);
+      present[count++] = index;
+      ends[count] = out.at;
+    }
+    let nextId = this.#seen.size;
+    const seenIds = scratch.int32(count);
+    this.#seen.addAll(hashed(out.view, ends, count, scratch), seenIds);
+    for (let i = 0; nextId < this.#seen.size; i++) {
+      if (seenIds[i] !== nextId) continue;
+      this.#list(ids[present[i]], view, bounds[present[i]], bounds[present[i] + 1]);
+      nextId++;
+    }
   }
 
   /** Whether the key is new to the group. */
   #note(id: number, view: DataView, start: number, end: number): boolean {
     const entry = this.#entry, nextId = this.#seen.size;
-    entry.view.setUint32(0, id, true);
-    entry.at = 4;
-    entry.copyBytes(view, start, end);
+    entry.at = 0;
+    writeEntry(entry, id, view, start, end);
     return this.#seen.addBytes(entry.view, 0, entry.at) === nextId;
   }
+
+  #list(id: number, view: DataView, start: number, end: number): void {
+    const entry = this.#entry;
+    entry.at = 0;
+    writeEntry(entry, end - start, view, start, end);
+    this.table.cells.append(this.cellOf(id), entry.view, 0, entry.at);
+    this.table.numbers[this.numberOf(id)]++;
+  }
+}
+
+/** A 32-bit word and a key. */
+function writeEntry(out: ByteWriter, word: number, view: DataView, start: number, end: number): void {
+  out.reserve(4);
+  out.view.setUint32(out.at, word, true);
+  out.at += 4;
+  out.copyBytes(view, start, end);
 }

@@ -1,6 +1,7 @@
+import { heap } from "../../core/arena.ts";
 import { ByteWriter, grown } from "../../core/bytes.ts";
 import { hashBytes, type Keys, KeyTable } from "../../core/key_table.ts";
-import { Cells, PLACE_BYTES, resized } from "./cells.ts";
+import { Cells, PLACE_BYTES } from "./cells.ts";
 
 /** How many numbers and cells each group has. */
 export interface Layout {
@@ -70,8 +71,13 @@ export class GroupTable {
     return ids;
   }
 
-  key(id: number): Uint8Array {
-    return this.#keys.key(id);
+  /** Padded. It holds all keys, and is good until the table next changes. */
+  get keyView(): DataView {
+    return this.#keys.view;
+  }
+
+  keyStart(id: number): number {
+    return this.#keys.start(id);
   }
 
   find(keys: Keys, index: number): number {
@@ -121,7 +127,7 @@ export class GroupTable {
   /** Writes the group's entry. Unless `isWhole`, it leaves out what cells had when it was last written. */
   writeEntry(id: number, out: ByteWriter, isWhole: boolean): void {
     const { layout, cells } = this;
-    const key = this.key(id);
+    const key = this.#keys.key(id);
     out.reserve(5 + key.length + 8 * layout.numbers);
     writeLength(out, key.length);
     out.append(key);
@@ -166,8 +172,9 @@ export class GroupTable {
     const flags = new Uint8Array(Math.max(4, grown(GROUP_BYTES * this.#flags.length) / GROUP_BYTES));
     flags.set(this.#flags);
     this.#flags = flags;
-    this.numbers = resized(this.numbers, flags.length * this.layout.numbers);
-    this.cells.resize(flags.length * this.layout.cells);
+    const numbers = heap.float64(flags.length * this.layout.numbers);
+    numbers.set(this.numbers);
+    this.numbers = numbers;
   }
 }
 

@@ -1,14 +1,17 @@
-// A group's label is the values of its `group_by` fields as they were first spelt. The key of plain text is that text,
-// so only a key with another kind of part needs a label beside it: an array of the values, in the codec's form.
+// A group's label is the values of its `group_by` fields as they were first spelt. The key of a plain integer, or of
+// text that is no number, is its spelling. Only a key with another kind of part needs a label beside it: an array of
+// the values, in the codec's form.
 
 import type { Batch } from "../../core/batch.ts";
-import { decodeText } from "../../core/bytes.ts";
-import { type Column, ValueColumn } from "../../core/column.ts";
+import { type ByteWriter, decodeText } from "../../core/bytes.ts";
+import { Column } from "../../core/column.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Keys } from "../../core/key_table.ts";
+import { numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
+import { isPlainInteger, maySpellNumber } from "../../formats/numbers.ts";
 import type { GroupTable } from "./group_table.ts";
-import { pack, type Packed, PackedColumn } from "./packed.ts";
+import { pack, type Packed } from "./packed.ts";
 
 const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 /** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
@@ -16,13 +19,11 @@ const LAST_LEAD_BYTE = 0xf4;
 
 /** Empty for the rows whose key says it all, and absent if that is every row. */
 export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): Packed | undefined {
-  const { view, bounds } = keys, partCount = columns.length;
-  let first = 0;
-  while (first < rows.length && isPlainText(view, bounds[first], partCount)) first++;
+  const first = firstUnspelt(rows, columns, keys);
   if (first === rows.length) return undefined;
   return pack(rows.length, (index, out) => {
-    if (isPlainText(view, bounds[index], partCount)) return;
-    for (let part = 0; part < partCount; part++) {
+    if (index < first || isSpelt(columns, rows[index], keys.view, keys.bounds[index])) return;
+    for (let part = 0; part < columns.length; part++) {
       out.byte(part === 0 ? OPEN_BRACKET : COMMA);
       columns[part].writeJson(rows[index], out, true);
     }
@@ -30,40 +31,77 @@ export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], key
   }, arena);
 }
 
-function isPlainText(view: DataView, at: number, partCount: number): boolean {
-  for (let left = partCount; left > 0;) {
-    const byte = view.getUint8(at);
-    if (byte <= NINE || byte > LAST_LEAD_BYTE) return false;
-    if (--left > 0) { while (view.getUint8(at++) !== KEY_END); }
+function firstUnspelt(rows: Int32Array, columns: readonly Column[], { view, bounds }: Keys): number {
+  let index = 0;
+  while (index < rows.length && isSpelt(columns, rows[index], view, bounds[index])) index++;
+  return index;
+}
+
+/** Whether the key at `start` gives back the row's values. */
+function isSpelt(columns: readonly Column[], row: number, view: DataView, start: number): boolean {
+  for (let part = 0; part < columns.length; part++) {
+    const lead = view.getUint8(start);
+    if (lead > LAST_LEAD_BYTE) return false;
+    if (lead > NINE && part === columns.length - 1) break;
+    const end = endOfPart(view, start);
+    if (lead <= NINE && maySpellNumber(view, start, end)) {
+      if (!isPlainInteger(view, start, end) || !columns[part].isPlainInteger(row)) return false;
+    }
+    start = end + 1;
   }
   return true;
 }
 
+function endOfPart(view: DataView, at: number): number {
+  while (view.getUint8(at) !== KEY_END) at++;
+  return at;
+}
+
 /** A column for each `group_by` field of these groups, whose labels are in their first cell. */
 export function labelColumns(table: GroupTable, ids: readonly number[], partCount: number): Column[] {
-  const { cells, layout } = table;
-  if (partCount === 1 && ids.every((id) => cells.length(id * layout.cells) > 0)) {
-    // A label without its brackets is the value.
-    return [
-      new PackedColumn(pack(ids.length, (index, out) => {
-        const cell = ids[index] * layout.cells, start = cells.start(cell);
-        out.copyBytes(cells.view, start + 1, start + cells.length(cell) - 1);
-      })),
-    ];
+  const { cells, layout, keyView } = table, labels: (Value[] | undefined)[] = [];
+  const starts = new Uint32Array(ids.length);
+  for (let row = 0; row < ids.length; row++) {
+    const cell = ids[row] * layout.cells;
+    starts[row] = table.keyStart(ids[row]);
+    labels.push(cells.length(cell) > 0 ? cells.value(cell) as Value[] : undefined);
   }
-  const parts: Value[][] = Array.from({ length: partCount }, () => []);
-  for (const id of ids) {
-    const cell = id * layout.cells;
-    if (cells.length(cell) > 0) {
-      (cells.value(cell) as Value[]).forEach((value, part) => parts[part].push(value));
-      continue;
-    }
-    const key = table.key(id);
-    for (let part = 0, start = 0; part < partCount; part++) {
-      const end = key.indexOf(KEY_END, start);
-      parts[part].push(decodeText(key, start, end));
-      start = end + 1;
-    }
+  return Array.from({ length: partCount }, (_, part) => {
+    const spellings = pack(ids.length, (row, out) => {
+      if (labels[row]) return;
+      const end = endOfPart(keyView, starts[row]);
+      out.copyBytes(keyView, starts[row], end);
+      starts[row] = end + 1;
+    });
+    return new LabelColumn(spellings, labels, part);
+  });
+}
+
+class LabelColumn extends Column {
+  constructor(readonly spellings: Packed, readonly labels: readonly (Value[] | undefined)[], readonly part: number) {
+    super();
   }
-  return parts.map((values) => new ValueColumn(values));
+
+  value(row: number): Value {
+    const label = this.labels[row], { bytes, bounds } = this.spellings;
+    if (label) return label[this.part];
+    const text = decodeText(bytes, bounds[row], bounds[row + 1]);
+    return this.#isInteger(row) ? numberFromJson(text) : text;
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (this.#isInteger(row)) this.writeText(row, out);
+    else super.writeJson(row, out, stored);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const { view, bounds } = this.spellings;
+    if (this.labels[row]) super.writeText(row, out);
+    else out.copyBytes(view, bounds[row], bounds[row + 1]);
+  }
+
+  #isInteger(row: number): boolean {
+    const { view, bounds } = this.spellings;
+    return isPlainInteger(view, bounds[row], bounds[row + 1]);
+  }
 }

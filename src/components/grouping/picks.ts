@@ -4,19 +4,16 @@ import type { Batch } from "../../core/batch.ts";
 import type { Column } from "../../core/column.ts";
 import { compare } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
-import { isDigit } from "../../core/json_read.ts";
 import { show } from "../../core/json_write.ts";
+import { maySpellNumber } from "../../formats/numbers.ts";
 import type { Layout } from "./group_table.ts";
 import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
 const QUOTE = 0x22,
-  MINUS = 0x2d,
-  NINE = 0x39,
   Z = 0x5a,
   BRACKET = 0x5b,
   BACKSLASH = 0x5c,
-  E = 0x65,
   F = 0x66,
   N = 0x6e,
   T = 0x74,
@@ -73,14 +70,14 @@ interface Ordered {
 }
 
 const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
-  const { rows } = batch;
+  const { rows } = batch, byRow = batch.numbers(column);
   const values = readValues(batch, column), numbers = batch.arena.float64(rows.length);
   for (let index = 0; index < rows.length; index++) {
     const first = isBlank(values, index) ? QUOTE : values.bytes[values.bounds[index]];
     if (first === BRACKET || first === BRACE) {
       refuse(rows[index], new RecordError(`${show(unpack(values, index))} has no order`));
     }
-    numbers[index] = first === QUOTE ? NaN : column.number(rows[index]);
+    numbers[index] = first === QUOTE ? NaN : byRow[rows[index]];
   }
   return { values, numbers };
 };
@@ -156,14 +153,4 @@ function compareWords(a: DataView, i: number, aEnd: number, b: DataView, j: numb
     if (x !== y) return x === Z || y === Z ? undefined : x - y;
   }
   return (aEnd - i) - (bEnd - j);
-}
-
-function maySpellNumber(view: DataView, start: number, end: number): boolean {
-  for (let at = start; at < end; at++) {
-    const byte = view.getUint8(at);
-    if (byte === BACKSLASH) return true;
-    if (byte > NINE && byte < 0x80 && (byte | 0x20) !== E) return false;
-    if (byte === MINUS && isDigit(view.getUint8(at - 1))) return false;
-  }
-  return true;
 }

@@ -34,11 +34,11 @@ const LARGEST_ADDEND = 1e290;
 /** The relative error of a number that was read and then multiplied once or twice. */
 const NOISE = 2 * Number.EPSILON;
 
-const readAddends: OperandReader<Addends> = ({ rows, arena }, column, refuse) => {
-  const numbers = arena.float64(rows.length);
+const readAddends: OperandReader<Addends> = (batch, column, refuse) => {
+  const { rows } = batch, byRow = batch.numbers(column), numbers = batch.arena.float64(rows.length);
   const addends: Addends = { numbers, scales: undefined, long: new Map() };
   for (let index = 0; index < rows.length; index++) {
-    if (Math.abs(numbers[index] = column.number(rows[index])) <= Number.MAX_SAFE_INTEGER) continue;
+    if (Math.abs(numbers[index] = byRow[rows[index]]) <= Number.MAX_SAFE_INTEGER) continue;
     const error = noteUnusual(addends, index, column.value(rows[index]));
     if (error) refuse(rows[index], error);
   }

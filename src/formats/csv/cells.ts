@@ -2,8 +2,10 @@ import type { ByteWriter } from "../../core/bytes.ts";
 import { Column, type Needle } from "../../core/column.ts";
 import { decodeNumber, shortNumber } from "../../core/json_read.ts";
 import { KEY_END } from "../../core/key.ts";
+import { DOUBLE_DIGITS } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
+import { isPlainInteger } from "../numbers.ts";
 import type { Copy, MarkedRows } from "../row_code.ts";
 import type { Copyable, RawCells } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, mayHoldByte, sameBytes } from "../words.ts";
@@ -209,7 +211,23 @@ class NumberCells extends Cells implements Copyable {
     else this.#copyShort(row, out);
   }
 
+  override isPlainInteger(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.#isShortInteger(this.marks[mark], this.marks[mark + 1] - 1) || super.isPlainInteger(row);
+  }
+
   override writeKey(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (!this.#isShortInteger(start, end)) return this.#writeOtherKey(row, out);
+    out.copyText(this.view, start, end);
+    out.byte(KEY_END);
+  }
+
+  #isShortInteger(start: number, end: number): boolean {
+    return end - start <= DOUBLE_DIGITS && isPlainInteger(this.view, start, end);
+  }
+
+  #writeOtherKey(row: number, out: ByteWriter): void {
     const number = this.#short(row);
     if (number !== number) return super.writeKey(row, out);
     // From a millionth on, a number prints as it is spelt here, unless that ends in a needless zero.
