@@ -7,7 +7,12 @@ import { pageScript } from "../src/server/dashboard/script.ts";
 import { BUNDLE_FLAGS, deno } from "./deno.ts";
 import { notices } from "./notices.ts";
 
-const SHEBANG = `#!/usr/bin/env -S deno run ${BUNDLE_FLAGS.join(" ")}\n`;
+/** Deno would look for the chunks beside a symlink to the command, and not beside the file that it leads to. */
+const COMMAND = `#!/usr/bin/env -S deno run ${BUNDLE_FLAGS.join(" ")}
+const self = new URL(import.meta.url);
+self.pathname = Deno.realPathSync(self).replaceAll("%", "%25");
+await import(new URL("main.js", self));
+`;
 
 const scratch = await Deno.makeTempDir(), builtScript = `${scratch}/script.js`, importMap = `${scratch}/imports.json`;
 addEventListener("unload", () => Deno.removeSync(scratch, { recursive: true }));
@@ -51,8 +56,7 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
   const source = await Deno.readTextFile(`dist/${name}`);
   await Deno.writeTextFile(`dist/${name}`, EDITS.reduce((text, edit) => text.replace(...edit), source));
 }
-await Deno.writeTextFile("dist/sohara.js", SHEBANG + await Deno.readTextFile("dist/main.js"), { mode: 0o755 });
+await Deno.writeTextFile("dist/sohara.js", COMMAND, { mode: 0o755 });
 await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary);
-await Deno.remove("dist/main.js");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

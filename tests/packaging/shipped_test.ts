@@ -2,7 +2,7 @@
 // It needs no shell, so that it runs on every system.
 import assert from "node:assert/strict";
 import manifest from "../../package.json" with { type: "json" };
-import { scratch, sohara, spawnSohara } from "../support/cli.ts";
+import { scratch, SOHARA, sohara, spawnSohara } from "../support/cli.ts";
 
 const PEOPLE = "name,price\nAda,1.10\nChloé,2.25\n";
 
@@ -14,6 +14,14 @@ async function output(folder, ...args) {
 
 Deno.test("--version is that of the package", async () => {
   assert.equal(await output({}, "--version"), `sohara ${manifest.version}\n`);
+});
+
+Deno.test("a symlink to the bundle finds the chunks", { ignore: !SOHARA.at(-1).endsWith(".js") }, async () => {
+  using folder = scratch();
+  Deno.symlinkSync(SOHARA.at(-1), folder.path("sohara"));
+  const [program, ...args] = SOHARA.with(-1, folder.path("sohara"));
+  const { stdout } = await new Deno.Command(program, { args: [...args, "steps", "filter"] }).output();
+  assert.match(new TextDecoder().decode(stdout), /^filter \(transform\)/);
 });
 
 Deno.test("a large file goes to Parquet and back on threads", async () => {
