@@ -9,7 +9,7 @@ import { stderr, stdout } from "./terminal.ts";
 
 /** Carries out a command line, and gives the exit status. */
 export async function main(words: string[]): Promise<number> {
-  if (Deno.env.get("OTEL_DENO")) (await import("./telemetry.ts")).withholdRequestSpans();
+  if (Deno.env.get("OTEL_DENO")) (await import("./telemetry.ts")).prepareTelemetry();
   const isDebug = words.includes("--debug");
   try {
     const [first, second, ...rest] = words;

@@ -1,10 +1,18 @@
 import { type Span, trace } from "@opentelemetry/api";
+import { reportEntry } from "./report.ts";
+
+/** For a process that has `OTEL_DENO` set. */
+export function prepareTelemetry(): void {
+  if (!Deno.build.standalone) return withholdRequestSpans();
+  const message = "OTEL_DENO has no effect on the executable; for OpenTelemetry, install Sohara with npm or Deno";
+  reportEntry({ level: "warn", flow: "", message });
+}
 
 /**
  * With OpenTelemetry on, Deno makes a span for every request that is sent or served, and has no setting against that.
  * Those have the whole URL, with any key or signed link in it. A span that never ends is never exported.
  */
-export function withholdRequestSpans(): void {
+function withholdRequestSpans(): void {
   const prototype: Span = Object.getPrototypeOf(trace.getTracer("sohara").startSpan("")), { setAttribute } = prototype;
   prototype.setAttribute = function (name, value) {
     if (name === "url.full") this.end = () => {};

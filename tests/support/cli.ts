@@ -6,6 +6,9 @@ export const ROOT = resolve(import.meta.dirname!, "../..");
 /** The program and the arguments that come before Sohara's own. */
 export const SOHARA = commandLine(Deno.env.get("SOHARA_BIN"));
 
+/** It was made by `deno compile`. */
+export const IS_EXECUTABLE = SOHARA.length === 1;
+
 function commandLine(target?: string) {
   const deno = [Deno.execPath(), "run", "--quiet"];
   if (!target) return [...deno, "--allow-all", "--config", join(ROOT, "deno.json"), join(ROOT, "main.ts")];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { RecordError } from "../../../src/mod.ts";
-import { scratch, sohara, spawnSohara } from "../../support/cli.ts";
+import { IS_EXECUTABLE, scratch, sohara, spawnSohara } from "../../support/cli.ts";
 import { callingSink, eventually } from "../support.ts";
 import { administered, assertRefused, CHECKED, REVIEW } from "./support.ts";
 
@@ -183,7 +183,9 @@ Deno.test("`sohara tap` prints records as JSON Lines", async () => {
   assert.deepEqual([code, stdout], [0, '{"n":1.50}\n{"n":1.50}\n']);
 });
 
-Deno.test("a server's log is JSON where it is no terminal, and its spans reach an OpenTelemetry collector", async () => {
+Deno.test("a server's log is JSON where it is no terminal, and its spans reach an OpenTelemetry collector", {
+  ignore: IS_EXECUTABLE,
+}, async () => {
   const spans = [];
   await using collector = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
     const { resourceSpans = [] } = await request.json();
