@@ -32,7 +32,8 @@ export class Registry {
   ) {
     this.#triggers = new Map(triggers);
     for (const [kind, type, load] of builtIns) {
-      this.#add({ kind, type, isBuiltIn: true, load: async () => (await load()).default });
+      let loaded: StepType | undefined;
+      this.#add({ kind, type, isBuiltIn: true, load: async () => loaded ??= (await load()).default });
     }
   }
 

@@ -27,7 +27,8 @@ function echoOf(number: Numeric): string {
   return isLong(number) ? String(number) : JSON.stringify(toDouble(number));
 }
 
-function isIndex(name: string): boolean {
+/** JavaScript moves such a name to the front of its object. */
+export function isIndex(name: string): boolean {
   return isDigit(name.charCodeAt(0)) && /^(0|[1-9]\d*)$/.test(name);
 }
 

@@ -32,9 +32,16 @@ type Fail = (row: number, error: unknown) => void;
 
 const MAX_FIELDS_SHOWN = 4;
 
+/** A plan that runs again keeps the code that has been optimised for it. */
+const lastCompiled = new WeakMap<Expression, { scope: Scope; compiled: Compiled }>();
+
 /** The expression must have passed `checkExpression`. */
-export function compile({ source }: Expression, scope: Scope): Compiled {
-  return new Compiled(parse(source, { vars: scope.vars, hasState: scope.state !== undefined }), source, scope);
+export function compile(expression: Expression, scope: Scope): Compiled {
+  const { source } = expression, { vars, env, clock, state } = scope, last = lastCompiled.get(expression);
+  if (!state && last?.scope.vars === vars && last.scope.env === env && last.scope.clock === clock) return last.compiled;
+  const compiled = new Compiled(parse(source, { vars, hasState: state !== undefined }), source, scope);
+  if (!state) lastCompiled.set(expression, { scope, compiled });
+  return compiled;
 }
 
 /** An expression as JavaScript. Each loop over rows is generated with it, so that its calls stay monomorphic. */

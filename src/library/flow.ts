@@ -12,7 +12,7 @@ import { checkFlow, type FlowOptions as LoaderOptions, loadFlow, type Problem } 
 import { builtInRegistry } from "../runtime/registry.ts";
 import { type RunOptions as PlanRunOptions, runPlan } from "../runtime/run.ts";
 import { Inbox } from "./inbox.ts";
-import { batchFromPlain, batchToPlain, type PlainRecord } from "./plain.ts";
+import { eachPlain, type PlainRecord } from "./plain.ts";
 import { givenLineage, sourceOf, withStandIns } from "./stand_ins.ts";
 
 export interface FlowOptions extends Omit<LoaderOptions, "registry" | "vars" | "ends" | keyof ServingOptions> {
@@ -48,10 +48,10 @@ export class RunError extends SoharaError {
 
 /** A checked flow. It can be run any number of times, also at once; each run starts with fresh state. */
 export class Flow {
-  readonly #steps?: StepType[];
+  readonly #registry: Registry;
 
   private constructor(readonly plan: Plan, readonly warnings: Problem[], steps?: StepType[]) {
-    this.#steps = steps;
+    this.#registry = registryWith(steps);
   }
 
   /** Reads a flow file. It throws a `FlowError` with every problem found. */
@@ -79,7 +79,7 @@ export class Flow {
     inbox?.fill(input!);
     const summary = await this.#execute(
       inbox,
-      (batch) => batchToPlain(batch).forEach((record) => records.push(record as Out)),
+      (batch) => eachPlain(batch, (record) => records.push(record as Out)),
       options,
     );
     return { ...summary, records };
@@ -99,7 +99,7 @@ export class Flow {
       cancel: (reason) => stopper.abort(reason),
     });
     const deliver = async (batch: Batch) => {
-      for (const record of batchToPlain(batch)) exit.enqueue(record as Out);
+      eachPlain(batch, (record) => exit.enqueue(record as Out));
       if (exit.desiredSize! <= 0) await new Promise<void>((resolve) => wake = resolve);
     };
     const summary = this.#execute(inbox, deliver, { ...options, signal });
@@ -135,7 +135,7 @@ export class Flow {
       } else if (this.plan.steps.some(({ id, options }) => id === STDIN && String(options.path) === "-")) {
         throw new UsageError("the flow has no source, so it needs records: flow.run(records)");
       }
-      const registry = registryWith(this.#steps);
+      const registry = this.#registry;
       const outcome = await runPlan(withStandIns(this.plan, registry, standIns), { ...options, registry });
       if (outcome.status === "interrupted") throw options.signal!.reason;
       if (outcome.status === "failed") throw new RunError(outcome);
@@ -176,7 +176,7 @@ function isIterableObject(input: unknown): boolean {
 async function* batchesOf(inbox: Inbox, source: string): AsyncGenerator<Batch> {
   let count = 0;
   for await (const records of inbox.batches()) {
-    yield batchFromPlain(records, givenLineage(source, count));
-    count += records.length;
+    yield records.batch(givenLineage(source, count));
+    count += records.size;
   }
 }

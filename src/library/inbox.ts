@@ -1,9 +1,11 @@
+import { BatchBuilder } from "./plain.ts";
+
 /** The most records in a batch, and so the most that wait before the producer is held. */
 const BATCH_SIZE = 2048;
 
 /** Gathers records that come one at a time into batches: whatever came within one turn of the event loop. */
 export class Inbox {
-  #waiting: unknown[] = [];
+  #waiting = new BatchBuilder();
   #isClosed = false;
   #failure?: { reason: unknown };
   #wakeReader = () => {};
@@ -12,9 +14,14 @@ export class Inbox {
   /** If it returns a promise, the producer must wait for that. */
   push(record: unknown): Promise<void> | undefined {
     if (this.#isClosed) return undefined;
-    const count = this.#waiting.push(record);
-    if (count === 1) setImmediate(() => this.#wakeReader());
-    if (count < BATCH_SIZE) return undefined;
+    try {
+      this.#waiting.add(record);
+    } catch (reason) {
+      return void this.#fail(reason);
+    }
+    const { size } = this.#waiting;
+    if (size === 1) setImmediate(() => this.#wakeReader());
+    if (size < BATCH_SIZE) return undefined;
     this.#wakeReader();
     return new Promise((resolve) => this.#wakeWriter = resolve);
   }
@@ -36,9 +43,14 @@ export class Inbox {
           if (this.#isClosed) break;
         }
       }
+      this.close();
     } catch (reason) {
-      this.#failure = { reason };
+      this.#fail(reason);
     }
+  }
+
+  #fail(reason: unknown): void {
+    this.#failure = { reason };
     this.close();
   }
 
@@ -49,14 +61,14 @@ export class Inbox {
     this.#wakeWriter();
   }
 
-  async *batches(): AsyncGenerator<unknown[]> {
-    while (this.#waiting.length > 0 || !this.#isClosed) {
-      if (this.#waiting.length === 0) {
+  async *batches(): AsyncGenerator<BatchBuilder> {
+    while (this.#waiting.size > 0 || !this.#isClosed) {
+      if (this.#waiting.size === 0) {
         await new Promise<void>((resolve) => this.#wakeReader = resolve);
         continue;
       }
       const batch = this.#waiting;
-      this.#waiting = [];
+      this.#waiting = new BatchBuilder();
       this.#wakeWriter();
       yield batch;
     }

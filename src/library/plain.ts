@@ -9,24 +9,49 @@ import { fromPlain, toPlain, type Value } from "../core/value.ts";
 // deno-lint-ignore no-explicit-any
 export type PlainRecord = Record<string, any>;
 
-/** Converts a caller's records. Those that are all alike go straight into columns, without a `Map` for each. */
-export function batchFromPlain(records: readonly unknown[], lineage: Lineage): Batch {
-  const names = isPlainObject(records[0]) ? Object.keys(records[0]) : [];
-  const columns = names.map(() => new Array<Value>(records.length));
-  const isTable = records.every((record, row) => {
+/**
+ * Gathers a caller's records for one batch. Each is converted at once, so the caller may change it afterwards. Those
+ * that are like the first go straight into columns, without a `Map` for each.
+ */
+export class BatchBuilder {
+  size = 0;
+  #names?: string[];
+  #columns: Value[][] = [];
+  /** By row, the records that are not in the columns. */
+  readonly #others = new Map<number, Value>();
+
+  /** If it throws, the record is left out. */
+  add(record: unknown): void {
+    if (!this.#addToColumns(record)) this.#others.set(this.size, fromPlain(record));
+    this.size++;
+  }
+
+  #addToColumns(record: unknown): boolean {
     if (!isPlainObject(record)) return false;
+    if (!this.#names) {
+      this.#names = Object.keys(record);
+      this.#columns = this.#names.map(() => []);
+    }
+    const names = this.#names, columns = this.#columns, row = this.size;
     let index = 0;
     for (const name in record) {
       const item = record[name];
       if (name !== names[index] || item === undefined) return false;
-      columns[index++][row] = fromPlain(item, 1);
+      columns[index++][row] = typeof item === "string" ? item : fromPlain(item, 1);
     }
     return index === names.length;
-  });
-  if (!isTable) return Batch.of(records.map((record) => fromPlain(record)), lineage);
-  const shape = Shape.of(names);
-  const column = (name: string) => new ValueColumn(columns[shape.indexOf(name)]);
-  return new Batch({ rowCount: records.length, shapes: [shape], hasFixedColumns: false, column, lineage, arena: heap });
+  }
+
+  batch(lineage: Lineage): Batch {
+    const names = this.#names ?? [], columns = this.#columns, others = this.#others, rowCount = this.size;
+    if (others.size > 0) {
+      const recordAt = (_: unknown, row: number) =>
+        others.has(row) ? others.get(row)! : new Map(names.map((name, index) => [name, columns[index][row]]));
+      return Batch.of(Array.from({ length: rowCount }, recordAt), lineage);
+    }
+    const shape = Shape.of(names), column = (name: string) => new ValueColumn(columns[shape.indexOf(name)]);
+    return new Batch({ rowCount, shapes: [shape], hasFixedColumns: false, column, lineage, arena: heap });
+  }
 }
 
 function isPlainObject(value: unknown): value is Record<string, unknown> {
@@ -34,25 +59,38 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
     !("toJSON" in value);
 }
 
-export function batchToPlain(batch: Batch): unknown[] {
-  const records: unknown[] = [];
-  let shape: Shape | undefined;
-  let columns: Column[] = [];
-  let blank: Record<string, unknown> = {};
-  for (const row of batch.rows) {
-    if (batch.shape(row) !== shape) {
-      shape = batch.shape(row);
-      columns = shape.names.map((name) => batch.column(name));
-      // Copies of it have every name as their own property, so that even `__proto__` can be assigned.
-      blank = Object.fromEntries(shape.names.map((name) => [name, null]));
-    }
-    if (shape === Shape.BARE) {
-      records.push(toPlain(batch.record(row)));
-      continue;
-    }
-    const record = { ...blank };
-    for (let i = 0; i < columns.length; i++) record[shape.names[i]] = toPlain(columns[i].value(row));
-    records.push(record);
-  }
-  return records;
+type Convert = (value: Value) => unknown;
+type ObjectMaker = (columns: Column[], row: number, convert: Convert) => unknown;
+
+/** A batch of more shapes than this has too few rows of each to repay compiling. */
+const FEW_SHAPES = 8;
+const makers = new WeakMap<Shape, ObjectMaker>();
+
+/** An object literal is several times as fast as setting fields by name. Names enter it as JSON strings. */
+function compileMaker({ names }: Shape): ObjectMaker {
+  const fields = names.map((name, index) => {
+    // Only in brackets is `__proto__` an ordinary name.
+    const key = name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
+    return `${key}: convert(columns[${index}].value(row))`;
+  });
+  return new Function("columns", "row", "convert", `return { ${fields.join()} };`) as ObjectMaker;
+}
+
+/** Gives the function that makes a row's plain record. `convert` gets each field, or else the whole record. */
+export function plainReader(batch: Batch, convert: Convert = toPlain): (row: number) => unknown {
+  const { shapes, shapeOf } = batch.backing;
+  const readWhole = (row: number) => convert(batch.record(row));
+  if (shapes.length > FEW_SHAPES) return readWhole;
+  const readers = shapes.map((shape) => {
+    if (shape === Shape.BARE) return readWhole;
+    const make = makers.getOrInsertComputed(shape, compileMaker), columns = shape.names.map((name) => batch.column(name));
+    return (row: number) => make(columns, row, convert);
+  });
+  return shapeOf ? (row) => readers[shapeOf[row]](row) : readers[0];
+}
+
+/** Hands over each record of the batch in turn. */
+export function eachPlain(batch: Batch, take: (record: unknown) => void): void {
+  const read = plainReader(batch), { rows } = batch;
+  for (let i = 0; i < rows.length; i++) take(read(rows[i]));
 }

@@ -1,11 +1,10 @@
-import { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
 import { messageOf, RecordError } from "../core/errors.ts";
 import type { Checked, OptionFields } from "../core/options.ts";
-import { restorer } from "../core/restore.ts";
+import { isIndex, restorer } from "../core/restore.ts";
 import { defineStep, type Operator, type StepType } from "../core/step.ts";
-import { fromPlain, type Value } from "../core/value.ts";
-import { batchToPlain, type PlainRecord } from "./plain.ts";
+import { fromPlain, toPlain } from "../core/value.ts";
+import { BatchBuilder, plainReader, type PlainRecord } from "./plain.ts";
 
 export interface RecordStep<F extends OptionFields, R> {
   type: string;
@@ -35,17 +34,25 @@ function operator(each: (record: unknown, signal: AbortSignal) => unknown, { ste
   const isGuarded = step.timeout !== undefined || step.retry !== undefined;
   return {
     async process(batch, out) {
-      const results: Value[] = [];
-      const rows: number[] = [];
-      for (const [index, record] of batchToPlain(batch).entries()) {
-        const row = batch.rows[index];
+      const results = new BatchBuilder(), rows: number[] = [];
+      // JavaScript may respell a number or move a field. Most records have only texts and doubles, where it does neither.
+      const movesNames = batch.backing.shapes.some(({ names }) => names.some(isIndex));
+      let mayChange = false;
+      const read = plainReader(batch, (value) => {
+        mayChange ||= typeof value === "object" && value !== null;
+        return toPlain(value);
+      });
+      for (let i = 0; i < batch.size; i++) {
+        const row = batch.rows[i];
+        mayChange = movesNames;
+        const record = read(row);
         try {
           let result = isGuarded ? out.attempt(async (signal) => await each(record, signal)) : each(record, signal);
           if (result instanceof Promise) result = await result;
           if (result === undefined || result === null) {
             out.filtered(1);
           } else {
-            results.push(restorer(batch.record(row))(fromPlain(result)));
+            results.add(mayChange ? restorer(batch.record(row))(fromPlain(result)) : result);
             rows.push(row);
           }
         } catch (error) {
@@ -57,7 +64,7 @@ function operator(each: (record: unknown, signal: AbortSignal) => unknown, { ste
         }
         signal.throwIfAborted();
       }
-      await out.emit(Batch.of(results, (row) => batch.lineage(rows[row])));
+      await out.emit(results.batch((row) => batch.lineage(rows[row])));
     },
   };
 }

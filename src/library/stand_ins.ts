@@ -1,20 +1,27 @@
 import type { Batch } from "../core/batch.ts";
+import type { StepContext } from "../core/context.ts";
 import type { Lineage } from "../core/lineage.ts";
-import type { Plan } from "../core/plan.ts";
+import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Source } from "../core/source.ts";
 import { defineStep, type Step } from "../core/step.ts";
 
-/** A plan in which these steps take the place of those with their ids. It adds their types to `registry`. */
+const TYPE = "stand-in";
+/** They are kept beside the plan, which must stay plain data. */
+const instances = new WeakMap<PlanStep, Step>();
+
+/** A plan in which these steps take the place of those with their ids. It adds their type to `registry`. */
 export function withStandIns(plan: Plan, registry: Registry, standIns: ReadonlyMap<string, Step>): Plan {
   const steps = plan.steps.map((step) => {
-    const standIn = standIns.get(step.id);
+    const standIn = standIns.get(step.id), { kind } = step;
     if (!standIn) return step;
-    const type = `stand-in for ${step.id}`;
-    registry.register(
-      defineStep({ kind: step.kind, type, summary: "", example: "", options: {}, create: () => standIn }),
-    );
-    return { ...step, type, options: {}, trigger: undefined };
+    if (!registry.get(kind, TYPE)) {
+      const create = (_: unknown, { step }: StepContext) => instances.get(step)!;
+      registry.register(defineStep({ kind, type: TYPE, summary: "", example: "", options: {}, create }));
+    }
+    const replaced = { ...step, type: TYPE, options: {}, trigger: undefined };
+    instances.set(replaced, standIn);
+    return replaced;
   });
   return { ...plan, steps };
 }

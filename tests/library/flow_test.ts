@@ -24,6 +24,13 @@ Deno.test("records come out as they went in, whatever their shapes", async () =>
   assert.deepEqual((await flow.run(odd)).records, [{ id: 8202522731445525542n, at: "1970-01-01T00:00:00.000Z" }]);
 });
 
+Deno.test("a record is read when it is given, so its object may be used again", async () => {
+  const record = { n: 0 }, input = counting().take(3).map(({ n }) => Object.assign(record, { n }));
+  assert.deepEqual((await double.run(input)).records, [{ n: 0 }, { n: 2 }, { n: 4 }]);
+  record.self = record;
+  await assert.rejects(double.run([record]), /nested deeper/);
+});
+
 Deno.test("runs of one flow share no state, and span many batches", async () => {
   const flow = await flowOf({ type: "aggregate", reduce: { sum: "sum(n)" } });
   const inputs = [counting().take(10_000), ReadableStream.from(counting().take(5000))];
