@@ -52,6 +52,11 @@ export abstract class Column {
     return new ChildColumn(this, name);
   }
 
+  /** The item at a position of the arrays in this column, which counts from the end when negative. */
+  item(position: number): Column {
+    return new ItemColumn(this, position);
+  }
+
   /** Writes the value as compact JSON, or with `stored` in the codec's form. */
   writeJson(row: number, out: ByteWriter, stored: boolean): void {
     writeJson(out, this.value(row), stored);
@@ -132,6 +137,18 @@ class ChildColumn extends Column {
   value(row: number): Value {
     const parent = this.parent.value(row);
     return parent instanceof Map ? parent.get(this.name) ?? null : null;
+  }
+}
+
+class ItemColumn extends Column {
+  constructor(readonly parent: Column, readonly position: number) {
+    super();
+  }
+
+  value(row: number): Value {
+    const parent = this.parent.value(row), { position } = this;
+    return (Array.isArray(parent) ? parent.at(position) : parent instanceof Map ? parent.get(`${position}`) : null) ??
+      null;
   }
 }
 

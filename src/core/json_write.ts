@@ -33,6 +33,12 @@ export function writeJson(out: ByteWriter, value: Value, stored = false, depth =
   out.byte(isArray ? 0x5d : 0x7d);
 }
 
+/** By byte, how JSON spells a control character, a quote or a backslash. */
+export const JSON_ESCAPES = Array.from(
+  { length: 0x5d },
+  (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1),
+);
+
 export function writeJsonText(out: ByteWriter, text: string): void {
   out.reserve(text.length + 2);
   const bytes = out.bytes;

@@ -6,10 +6,13 @@ import { show } from "../core/json_write.ts";
 import type { Expression } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
-import { type Code, Generator } from "./generate.ts";
+import type { Code } from "./code.ts";
+import { Generator } from "./generate.ts";
 import { parse } from "./parse.ts";
 import { rowsOutside } from "./rows.ts";
-import type { Node } from "./syntax.ts";
+import type { Node, Path } from "./syntax.ts";
+import { TextColumn } from "./text/column.ts";
+import { drop } from "./text/stack.ts";
 
 export interface Partition {
   matched: Batch;
@@ -21,13 +24,8 @@ export interface Partition {
 type Binder = (batch: Batch, columns: Column[], explain: (row: number, error: unknown) => RecordError) => Evaluate;
 type Evaluate = (row: number) => Value;
 /** Returns how many rows it selected. */
-type Loop = (
-  batch: Batch,
-  columns: Column[],
-  fail: Fail,
-  out: Int32Array | Float64Array | null,
-  values?: Value[],
-) => number;
+type Loop = (batch: Batch, columns: Column[], fail: Fail, out: Out, values?: Value[]) => number;
+type Out = Int32Array | Float64Array | TextColumn | null;
 type Fail = (row: number, error: unknown) => void;
 
 const MAX_FIELDS_SHOWN = 4;
@@ -81,15 +79,20 @@ export class Compiled {
 
   /** The value for every row. Rows that fail are reported, and left out of the batch that comes back. */
   column(batch: Batch, report: Report): { batch: Batch; column: Column } {
-    const { column, constant, isComputed, double, general, value } = this.#code;
+    const { column, constant, isComputed, double, general, stacked, value } = this.#code;
     if (column) return { batch, column: this.#columns(batch, report)[0] };
     if (constant !== undefined) return { batch, column: new ConstantColumn(constant) };
+    const { rowCount } = batch.backing;
+    if (stacked) {
+      const texts = new TextColumn(rowCount, batch.size, batch.arena);
+      this.#fill ??= this.#loop(`out.take(row, ${stacked.value});`);
+      return { batch: this.#run(this.#fill, batch, report, texts).passed, column: texts };
+    }
     this.#fill ??= this.#loop(
       isComputed
         ? `const number = out[row] = ${double}; if (number !== number) values[row] = ${general};`
         : `values[row] = ${value};`,
     );
-    const { rowCount } = batch.backing;
     const numbers = isComputed ? batch.arena.float64(rowCount) : null;
     const values: Value[] = numbers ? [] : new Array(rowCount);
     const { passed } = this.#run(this.#fill, batch, report, numbers, values);
@@ -102,7 +105,7 @@ export class Compiled {
     return (row) => this.#describe(columns, row);
   }
 
-  #run(loop: Loop, batch: Batch, report: Report, out: Int32Array | Float64Array | null, values?: Value[]) {
+  #run(loop: Loop, batch: Batch, report: Report, out: Out, values?: Value[]) {
     const columns = this.#columns(batch, report), failed: number[] = [];
     const fail: Fail = (row, error) => {
       report.fail(batch, row, this.#explain(columns, row, error));
@@ -157,6 +160,8 @@ export class Compiled {
 
   /** Operators know values but no names, so this adds the fields. */
   #explain(columns: Column[], row: number, error: unknown): RecordError {
+    // The row may have failed with texts on the stack.
+    drop(0);
     if (!(error instanceof RecordError)) throw error;
     return new RecordError(`in ${this.#describe(columns, row, error.message)}: ${error.message}`);
   }
@@ -164,7 +169,7 @@ export class Compiled {
   /** Shows the fields whose value the `problem` is about, or else all. */
   #describe(columns: Column[], row: number, problem = ""): string {
     const fields = this.#generator.paths.flatMap((path, index) =>
-      path.length ? [{ name: path.join("."), shown: show(columns[index].value(row)) }] : []
+      path.length ? [{ name: spell(path), shown: show(columns[index].value(row)) }] : []
     );
     const blamed = fields.filter(({ shown }) => problem.startsWith(`${shown} is `));
     const facts = (blamed.length ? blamed : fields).slice(0, MAX_FIELDS_SHOWN);
@@ -174,10 +179,17 @@ export class Compiled {
   }
 }
 
+function spell(path: Path): string {
+  return path.map((key, index) => typeof key === "number" ? `[${key}]` : index ? `.${key}` : key).join("");
+}
+
 /** The column at a path from the record, as an expression reads it. */
-export function readPath(batch: Batch, path: readonly string[], report: Report): Column {
-  if (path.length === 0) return batch.whole();
-  const name = batch.resolve(path[0]);
-  if (batch.size > 0) report.read(path[0], batch.has(name));
-  return path.slice(1).reduce((column, child) => column.child(child), batch.column(name));
+export function readPath(batch: Batch, [field, ...keys]: Path, report: Report): Column {
+  if (field === undefined) return batch.whole();
+  const name = batch.resolve(field);
+  if (batch.size > 0) report.read(field, batch.has(name));
+  return keys.reduce(
+    (column, key) => typeof key === "string" ? column.child(key) : column.item(key),
+    batch.column(name),
+  );
 }

@@ -1,48 +1,26 @@
 import { needleOf } from "../core/column.ts";
 import { equals } from "../core/compare.ts";
 import type { Scope } from "../core/context.ts";
-import { toText } from "../core/json_write.ts";
 import { doubleOf, spelledNumber } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
-import { ARITHMETIC, joinTexts, negate, plus, safe } from "./arithmetic.ts";
+import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
+import { type Code, combine, combineAll, Symbols } from "./code.ts";
 import { isTruthy } from "./convert.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
-import { type Arithmetic, fieldPath, type Node, type Ordering } from "./syntax.ts";
-
-/** JavaScript for one node, in each form that it has. All read the variables `batch` and `row`. */
-export interface Code {
-  /** Gives the value, by the general operators alone. Shortcuts fall back on this, which keeps the code small. */
-  general: string;
-  /** Gives the same value, by a shortcut where there is one. */
-  value: string;
-  /** Gives the value as a double, or NaN where `general` must decide. */
-  double?: string;
-  /** The column that holds the value. */
-  column?: string;
-  constant?: Value;
-  /** The value is `true` or `false`. */
-  isBoolean?: boolean;
-  /** Where `double` is not NaN it is the value itself, and not a spelling such as `1.10`. */
-  isComputed?: boolean;
-  isMeantAsText?: boolean;
-}
+import { type Arithmetic, fieldPath, type Node, type Ordering, type Path } from "./syntax.ts";
+import { TextCode } from "./text/code.ts";
 
 /** Beyond this many texts, one look-up in a set beats comparing bytes with each. */
 const MAX_NEEDLES = 8;
 
-/** Turns nodes into JavaScript. Nothing that the user wrote enters it, except as a captured constant or a number. */
-export class Generator {
-  /** What the code knows as `k0`, `k1`, … */
-  readonly constants: unknown[] = [];
-  /** The fields whose columns the code knows as `c0`, `c1`, … */
-  readonly paths: string[][] = [];
-  /** How many of `t0`, `t1`, … it uses. */
-  temporaries = 0;
-  readonly #captured = new Map<unknown, string>();
-  readonly #columns = new Map<string, string>();
+/** Turns nodes into JavaScript. */
+export class Generator extends Symbols {
+  readonly #texts = new TextCode(this);
 
-  constructor(readonly scope: Scope) {}
+  constructor(readonly scope: Scope) {
+    super();
+  }
 
   code(node: Node): Code {
     const path = fieldPath(node);
@@ -59,22 +37,22 @@ export class Generator {
       case "item":
         return combine([], () => "item");
       case "state":
-        return combine([], () => `new Map(${this.#capture(this.scope.state)}.values)`);
+        return combine([], () => `new Map(${this.capture(this.scope.state)}.values)`);
       case "get":
-        if (node.operands[0].is !== "state" || typeof b.constant !== "string") return this.#apply(get, operands);
-        return combine([b], (name) => `(${this.#capture(this.scope.state)}.get(${name}) ?? null)`);
+        if (node.operands[0].is !== "state" || typeof b.constant !== "string") return this.apply(get, operands);
+        return combine([b], (name) => `(${this.capture(this.scope.state)}.get(${name}) ?? null)`);
       case "each": {
         const flattens = node.operands[1].is === "each";
-        return combine(operands, (whole, rest) => this.#call(each, whole, `(item) => ${rest}`, `${flattens}`));
+        return combine(operands, (whole, rest) => this.call(each, whole, `(item) => ${rest}`, `${flattens}`));
       }
       case "array":
         return combineAll(operands, (items) => `[${items.join()}]`);
       case "object": {
-        const names = node.names.map((name) => this.#capture(name));
+        const names = node.names.map((name) => this.capture(name));
         return combineAll(operands, (items) => `new Map([${items.map((item, i) => `[${names[i]}, ${item}]`).join()}])`);
       }
       case "text":
-        return { ...combineAll(operands, (parts) => this.#joined(parts)), isMeantAsText: true };
+        return { ...this.#texts.joined(operands), isMeantAsText: true };
       case "call":
         return this.#function(node.name, operands);
       case "if": {
@@ -96,14 +74,14 @@ export class Generator {
       case "in":
         return boolean(this.#membership(a, b));
       case "matches":
-        return boolean(this.#apply(matches, operands));
+        return boolean(this.apply(matches, operands));
       case "<":
       case "<=":
       case ">":
       case ">=":
         return boolean(this.#ordering(node.is, a, b));
       case "negate":
-        return this.#computed(this.#apply(negate, operands), `(-${this.#safeDouble(a)})`);
+        return this.#computed(this.apply(negate, operands), `(-${this.#safeDouble(a)})`);
       default:
         return this.#arithmetic(node.is, a, b);
     }
@@ -114,58 +92,32 @@ export class Generator {
     return this.#condition(code).value;
   }
 
-  #capture(constant: unknown): string {
-    let name = this.#captured.get(constant);
-    if (!name) this.#captured.set(constant, name = `k${this.constants.push(constant) - 1}`);
-    return name;
-  }
-
-  #temporary(): string {
-    return `t${this.temporaries++}`;
-  }
-
-  #call(callee: unknown, ...values: string[]): string {
-    return `${this.#capture(callee)}(${values.join()})`;
-  }
-
-  #apply(callee: unknown, operands: Code[]): Code {
-    return combine(operands, (...values) => this.#call(callee, ...values));
-  }
-
   #condition(code: Code): Code {
-    return code.isBoolean ? code : this.#apply(isTruthy, [code]);
+    return code.isBoolean ? code : this.apply(isTruthy, [code]);
   }
 
-  #field(path: string[]): Code {
-    const key = JSON.stringify(path);
-    let column = this.#columns.get(key);
-    if (!column) this.#columns.set(key, column = `c${this.paths.push(path) - 1}`);
+  #field(path: Path): Code {
+    const column = this.column(path);
     return { ...combine([], () => `${column}.value(row)`), double: `${column}number`, column };
   }
 
   #constant(constant: Value): Code {
     const double = doubleOf(constant);
-    const code = combine([], () => typeof constant === "number" ? `(${constant})` : this.#capture(constant));
+    const code = combine([], () => typeof constant === "number" ? `(${constant})` : this.capture(constant));
     const isMeantAsText = typeof constant === "string";
     return { ...code, constant, double: double === double ? `(${double})` : undefined, isMeantAsText };
   }
 
-  #joined(parts: string[]): string {
-    const text = this.#temporary();
-    const steps = parts.map((part) => `${text} = ${this.#call(joinTexts, text, this.#call(toText, part))}, `);
-    return `(${text} = "", ${steps.join("")}${text})`;
-  }
-
   #double(code: Code): string {
-    return code.double ?? this.#call(doubleOf, code.value);
+    return code.double ?? this.call(doubleOf, code.value);
   }
 
   #safeDouble(code: Code): string {
-    return this.#call(safe, this.#double(code));
+    return this.call(safe, this.#double(code));
   }
 
   #computed({ general }: Code, double: string): Code {
-    const result = this.#temporary();
+    const result = this.temporary();
     return {
       general,
       double,
@@ -177,74 +129,68 @@ export class Generator {
   #arithmetic(operator: Arithmetic, a: Code, b: Code): Code {
     const isMeantAsText = operator === "+" && Boolean(a.isMeantAsText || b.isMeantAsText);
     const code = operator === "+"
-      ? combine([a, b], (x, y) => this.#call(plus, x, y, `${isMeantAsText}`))
-      : this.#apply(ARITHMETIC[operator], [a, b]);
+      ? combine([a, b], (x, y) => this.call(plus, x, y, `${isMeantAsText}`))
+      : this.apply(ARITHMETIC[operator], [a, b]);
     if (isMeantAsText) return { ...code, isMeantAsText };
-    return this.#computed(code, this.#call(safe, `${this.#safeDouble(a)} ${operator} ${this.#safeDouble(b)}`));
+    return this.#computed(code, this.call(safe, `${this.#safeDouble(a)} ${operator} ${this.#safeDouble(b)}`));
   }
 
   /** Compares doubles where both operands are doubles, and else does what `otherwise` does. */
   #compared(operator: Ordering | "===", a: Code, b: Code, otherwise: Code): Code {
     if (!a.double || !b.double) return otherwise;
-    const x = this.#temporary(), y = this.#temporary(), { general } = otherwise;
+    const x = this.temporary(), y = this.temporary(), { general } = otherwise;
     const areDoubles = `(${x} = ${a.double}) === ${x} && (${y} = ${b.double}) === ${y}`;
     return { general, value: `(${areDoubles} ? ${x} ${operator} ${y} : ${general})` };
   }
 
   #ordering(operator: Ordering, a: Code, b: Code): Code {
-    return this.#compared(operator, a, b, combine([a, b], (x, y) => `(${this.#call(order, x, y)} ${operator} 0)`));
+    return this.#compared(operator, a, b, combine([a, b], (x, y) => `(${this.call(order, x, y)} ${operator} 0)`));
   }
 
   #equality(a: Code, b: Code): Code {
     if (a.constant !== undefined && b.constant === undefined) return this.#equality(b, a);
-    const code = this.#apply(equals, [a, b]), { constant } = b;
+    const code = this.apply(equals, [a, b]), { constant } = b;
     if (constant === null && a.column) return { ...code, value: `${a.column}.isNull(row)` };
     if (isWord(constant) && a.column) return { ...code, value: this.#isText(a.column, constant) };
+    if (isWord(constant) && a.stacked) return { ...code, value: this.#texts.equals(a.stacked, constant) };
     if (isWord(constant) || typeof constant === "boolean") return combine([a, b], (x, y) => `(${x} === ${y})`);
     return this.#compared("===", a, b, code);
   }
 
   #isText(column: string, text: string): string {
-    return `${column}.isText(row, ${this.#capture(needleOf(text))})`;
+    return `${column}.isText(row, ${this.capture(needleOf(text))})`;
   }
 
   #membership(item: Code, whole: Code): Code {
-    const code = combine([item, whole], (x, y) => this.#call(contains, y, x));
+    const code = combine([item, whole], (x, y) => this.call(contains, y, x));
     const list = whole.constant, { column } = item;
     if (!Array.isArray(list) || list.length === 0) return code;
     if (list.every(isWord) && column && list.length <= MAX_NEEDLES) {
       return { ...code, value: `(${list.map((text) => this.#isText(column, text)).join(" || ")})` };
     }
-    const x = this.#temporary(), members = this.#capture(new Set(list));
+    const x = this.temporary(), members = this.capture(new Set(list));
     if (list.every((member) => typeof member === "string")) {
       const isListed = `typeof (${x} = ${item.value}) === "string" ? ${members}.has(${x})`;
-      return { ...code, value: `(${isListed} : ${this.#call(contains, whole.value, x)})` };
+      return { ...code, value: `(${isListed} : ${this.call(contains, whole.value, x)})` };
     }
     if (!list.every((member) => typeof member === "number")) return code;
     return { ...code, value: `((${x} = ${this.#double(item)}) === ${x} ? ${members}.has(${x}) : ${code.general})` };
   }
 
   #function(name: string, operands: Code[]): Code {
-    const { call, double, needs, takesNull, isMeantAsText } = FUNCTIONS.get(name)!;
-    const leading = needs ? [needs === "scope" ? this.#capture(this.scope) : "batch.lineage(row)"] : [];
+    const builtIn = FUNCTIONS.get(name)!, { call, double, needs, takesNull, isMeantAsText, ofStacked } = builtIn;
+    if (builtIn.stacked || builtIn.givesStacked) return { ...this.#texts.call(builtIn, operands), isMeantAsText };
+    const leading = needs ? [needs === "scope" ? this.capture(this.scope) : "batch.lineage(row)"] : [];
     const code = combineAll(operands, (values) => {
-      if (takesNull || values.length === 0) return this.#call(call, ...leading, ...values);
-      const held = values.map(() => this.#temporary());
+      if (takesNull || values.length === 0) return this.call(call, ...leading, ...values);
+      const held = values.map(() => this.temporary());
       const hasNull = values.map((value, index) => `(${held[index]} = ${value}) === null`).join(" || ");
-      return `(${hasNull} ? null : ${this.#call(call, ...leading, ...held)})`;
+      return `(${hasNull} ? null : ${this.call(call, ...leading, ...held)})`;
     });
+    if (ofStacked) return { ...code, value: this.#texts.shortcut(ofStacked, operands, code) };
     if (!double) return { ...code, isMeantAsText };
-    return this.#computed(code, this.#call(double, ...operands.map((operand) => this.#double(operand))));
+    return this.#computed(code, this.call(double, ...operands.map((operand) => this.#double(operand))));
   }
-}
-
-/** Writes the same JavaScript around each form of the operands. */
-function combineAll(operands: Code[], write: (values: string[]) => string): Code {
-  return { general: write(operands.map((code) => code.general)), value: write(operands.map((code) => code.value)) };
-}
-
-function combine(operands: Code[], write: (...values: string[]) => string): Code {
-  return combineAll(operands, (values) => write(...values));
 }
 
 function boolean(code: Code): Code {

@@ -41,10 +41,16 @@ export function literalValue(node: Node): Value | undefined {
   return node.is === "literal" ? node.value : undefined;
 }
 
-/** The names that lead from the record to the field that the node reads, if that is all it does. */
-export function fieldPath(node: Node): string[] | undefined {
+/** A field's name, and then names in objects and positions in arrays. It is empty for the record itself. */
+export type Path = readonly [] | readonly [string, ...(string | number)[]];
+
+/** The way from the record to what the node reads, if that is all it does. */
+export function fieldPath(node: Node): Path | undefined {
   if (node.is === "record") return [];
   if (node.is !== "get") return undefined;
-  const name = literalValue(node.operands[1]);
-  return typeof name === "string" ? fieldPath(node.operands[0])?.concat(name) : undefined;
+  const key = literalValue(node.operands[1]), way = fieldPath(node.operands[0]);
+  if (way?.[0] === undefined) return way && typeof key === "string" ? [key] : undefined;
+  return typeof key === "string" || Number.isSafeInteger(key)
+    ? [way[0], ...way.slice(1), key as string | number]
+    : undefined;
 }

@@ -83,7 +83,8 @@ export function plainReader(batch: Batch, convert: Convert = toPlain): (row: num
   if (shapes.length > FEW_SHAPES) return readWhole;
   const readers = shapes.map((shape) => {
     if (shape === Shape.BARE) return readWhole;
-    const make = makers.getOrInsertComputed(shape, compileMaker), columns = shape.names.map((name) => batch.column(name));
+    const make = makers.getOrInsertComputed(shape, compileMaker),
+      columns = shape.names.map((name) => batch.column(name));
     return (row: number) => make(columns, row, convert);
   });
   return shapeOf ? (row) => readers[shapeOf[row]](row) : readers[0];

@@ -16,6 +16,12 @@ export interface Declaration {
   checks?: Record<number, (text: string) => unknown>;
   /** The same function on doubles. It gives NaN when given NaN, and wherever `call` must decide. */
   double?(...numbers: number[]): number;
+  /** The positions of the arguments that `call` gets as texts on the stack. */
+  stacked?: number[];
+  /** `call` leaves its result on the stack, in place of those arguments, and gives its start. */
+  givesStacked?: boolean;
+  /** For a function that takes more than text: the same where the arguments are texts, on the stack. */
+  ofStacked?(...starts: number[]): Value;
   call(...values: never[]): Value;
 }
 

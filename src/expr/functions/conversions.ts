@@ -1,10 +1,11 @@
 import { RecordError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
-import { show, toJson, toText } from "../../core/json_write.ts";
+import { show, toJson } from "../../core/json_write.ts";
 import { Decimal, numberFromJson, type Numeric, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { finite, safe } from "../arithmetic.ts";
 import { checkTextLength, isBlank, needBoolean, needNumber, needText } from "../convert.ts";
+import { checkGrowth, pushAny } from "../text/stack.ts";
 import type { Declaration } from "./built_in.ts";
 import { toWhole } from "./numbers.ts";
 
@@ -47,7 +48,8 @@ export const conversions: Declaration[] = [
     signature: "str(x)",
     summary: "The value as text; arrays and objects as JSON.",
     isMeantAsText: true,
-    call: (x: Value) => bounded(toText(x)),
+    givesStacked: true,
+    call: (x: Value) => checkGrowth(pushAny(x)),
   },
   {
     signature: "bool(x)",

@@ -4,37 +4,10 @@ import type { Value } from "../../core/value.ts";
 import { checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
 import { patternOf } from "../pattern.ts";
+import { caseChanger } from "../text/letter_case.ts";
+import { drop, pushValue, stack } from "../text/stack.ts";
+import { characterCount, find, pad, replace, standsAt, substr, trim } from "../text/utf8.ts";
 import type { Declaration } from "./built_in.ts";
-
-const SURROGATE = /[\ud800-\udfff]/;
-
-/** Text that can be measured and sliced by code point, so that no emoji is cut in half. */
-function characters(text: string): string | string[] {
-  return SURROGATE.test(text) ? [...text] : text;
-}
-
-function characterCount(text: string): number {
-  let count = text.length;
-  for (let at = text.search(SURROGATE); at >= 0 && at < text.length; at++) if (text.codePointAt(at)! > 0xffff) count--;
-  return count;
-}
-
-function substr(text: string, start: number, length = Infinity): string {
-  if (length < 0) throw new RecordError(`the length ${length} is negative`);
-  const all = characters(text);
-  const from = start < 0 ? Math.max(0, all.length + start) : start;
-  const part = all.slice(from, from + length);
-  return typeof part === "string" ? part : part.join("");
-}
-
-function replace(text: string, old: string, replacement: string): string {
-  let result = "", from = 0;
-  for (let at = old ? text.indexOf(old) : -1; at >= 0; at = text.indexOf(old, from = at + old.length)) {
-    result += text.slice(from, at) + replacement;
-    checkTextLength(result.length);
-  }
-  return result + text.slice(from);
-}
 
 function join(items: Value[], separator: string): string {
   const texts = items.map(toText);
@@ -51,31 +24,41 @@ function extract(text: string, pattern: RegExp, group?: Value): Value {
   return (groups as Record<string, string | undefined>)[key] ?? null;
 }
 
-function pad(text: string, width: number, fill: string): string {
-  const missing = Math.abs(width) - characterCount(text);
-  if (missing <= 0 || fill === "") return text;
-  checkTextLength(text.length + missing);
-  const padding = substr(fill.repeat(Math.ceil(missing / characterCount(fill))), 0, missing);
-  return width < 0 ? text + padding : padding + text;
+function len(x: Value): number {
+  if (x instanceof Map || Array.isArray(x)) return x instanceof Map ? x.size : x.length;
+  const text = pushValue(x), count = characterCount(text);
+  drop(text);
+  return count;
 }
+
+const ONE_TEXT = { stacked: [0], givesStacked: true };
 
 export const texts: Declaration[] = [
   {
     signature: "len(x)",
     summary: "The characters in a text, items in an array or fields in an object.",
-    call: (x: Value) => x instanceof Map ? x.size : Array.isArray(x) ? x.length : characterCount(needText(x)),
+    ofStacked: characterCount,
+    call: len,
   },
-  { signature: "lower(text)", summary: "In lower case.", call: (text: Value) => needText(text).toLowerCase() },
-  { signature: "upper(text)", summary: "In upper case.", call: (text: Value) => needText(text).toUpperCase() },
   {
-    signature: "trim(text)",
-    summary: "Without white space at either end.",
-    call: (text: Value) => needText(text).trim(),
+    signature: "lower(text)",
+    summary: "In lower case.",
+    ...ONE_TEXT,
+    call: caseChanger((text) => text.toLowerCase(), "A"),
   },
+  {
+    signature: "upper(text)",
+    summary: "In upper case.",
+    ...ONE_TEXT,
+    call: caseChanger((text) => text.toUpperCase(), "a"),
+  },
+  { signature: "trim(text)", summary: "Without white space at either end.", ...ONE_TEXT, call: trim },
   {
     signature: "replace(text, old, new)",
     summary: "Replaces every `old`, which is plain text and no pattern.",
-    call: (text: Value, old: Value, fresh: Value) => replace(needText(text), needText(old), needText(fresh)),
+    stacked: [0, 1, 2],
+    givesStacked: true,
+    call: replace,
   },
   {
     signature: "split(text, separator)",
@@ -94,24 +77,28 @@ export const texts: Declaration[] = [
     signature: "substr(text, start, length?)",
     summary: "The characters from `start`, which counts from 0, or from the end when negative.",
     isMeantAsText: true,
-    call: (text: Value, start: Value, length?: Value) =>
-      substr(needText(text), needInteger(start), length === undefined ? length : needInteger(length)),
+    ...ONE_TEXT,
+    call: (text: number, start: Value, length?: Value) =>
+      substr(text, needInteger(start), length === undefined ? length : needInteger(length)),
   },
   {
     signature: "contains(whole, part)",
     summary: "Whether a text has this part, an array this item or an object this field.",
+    ofStacked: (whole, part) => find(whole, part, part) >= 0,
     call: (whole: Value, part: Value) => whole === null ? null : contains(whole, part),
     takesNull: true,
   },
   {
     signature: "starts_with(text, start)",
     summary: "Whether the text starts so.",
-    call: (text: Value, start: Value) => needText(text).startsWith(needText(start)),
+    stacked: [0, 1],
+    call: (text: number, start: number) => stack.at - start <= start - text && standsAt(text, start),
   },
   {
     signature: "ends_with(text, end)",
     summary: "Whether the text ends so.",
-    call: (text: Value, end: Value) => needText(text).endsWith(needText(end)),
+    stacked: [0, 1],
+    call: (text: number, end: number) => stack.at - end <= end - text && standsAt(end - (stack.at - end), end),
   },
   {
     signature: "extract(text, pattern, group?)",
@@ -123,6 +110,8 @@ export const texts: Declaration[] = [
     signature: "pad(text, width, fill?)",
     summary: "Fills on the left up to `width`, or on the right when that is negative; with spaces by default.",
     isMeantAsText: true,
-    call: (text: Value, width: Value, fill: Value = " ") => pad(needText(text), needInteger(width), needText(fill)),
+    stacked: [0, 2],
+    givesStacked: true,
+    call: (text: number, width: Value, fill?: number) => pad(text, needInteger(width), fill),
   },
 ];

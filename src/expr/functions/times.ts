@@ -11,6 +11,7 @@ import { readerOf, writerOf } from "../time/format.ts";
 import { checkRange, writeIso } from "../../core/time/iso.ts";
 import { readTime } from "../time/read.ts";
 import { instantOf, UTC, type Zone, zoneOf } from "../time/zone.ts";
+import { NONE, stack } from "../text/stack.ts";
 import type { Declaration } from "./built_in.ts";
 
 /** A span of either kind: months have no fixed length. */
@@ -99,8 +100,13 @@ export const times: Declaration[] = [
     summary: "Writes a time as the clocks of `zone` show it.",
     isMeantAsText: true,
     checks: { 1: writerOf, 2: zoneOf },
-    call: (time: Value, format: Value, zone?: Value) =>
-      isBlank(time) ? null : writerOf(needText(format))(readTime(time), zoneNamed(zone)),
+    givesStacked: true,
+    call(time: Value, format: Value, zone?: Value) {
+      if (isBlank(time)) return NONE;
+      const start = stack.at;
+      writerOf(needText(format))(readTime(time), zoneNamed(zone), stack);
+      return start;
+    },
   },
   {
     signature: "date_add(time, amount, unit?, zone?)",

@@ -1,3 +1,4 @@
+import type { ByteWriter } from "../../core/bytes.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { Decimal, spelledNumber } from "../../core/number.ts";
@@ -145,14 +146,22 @@ function partsOf(format: string): Part[] {
   });
 }
 
+type Writer = (time: Time, zone: Zone, out: ByteWriter) => void;
+
 /** strftime. A day has no zone, so it is written as it is. */
-export const writerOf: (format: string) => (time: Time, zone: Zone) => string = memoized((format) => {
-  const writes = partsOf(format).map((part): Write => typeof part === "string" ? () => part : part.write);
-  return (time, zone) => {
-    const offset = zone.offsetAt(time.seconds), civil = civilOf(time.seconds + (time.isDay ? 0 : offset));
-    let text = "";
-    for (let i = 0; i < writes.length; i++) text += writes[i](civil, time, offset, zone);
-    return text;
+export const writerOf: (format: string) => Writer = memoized((format) => {
+  const parts = partsOf(format), writes = parts.map((part) => typeof part === "string" ? undefined : part.write);
+  const statements = parts.map((part, i) =>
+    `out.text(${typeof part === "string" ? JSON.stringify(part) : `write${i}(civil, time, offset, zone)`});`
+  );
+  // One loop over the parts would call too many different functions for any of them to be inlined.
+  const writeParts = new Function(
+    ...writes.map((_, i) => `write${i}`),
+    `return (civil, time, offset, zone, out) => { ${statements.join("")} };`,
+  )(...writes);
+  return (time, zone, out) => {
+    const offset = zone.offsetAt(time.seconds);
+    writeParts(civilOf(time.seconds + (time.isDay ? 0 : offset)), time, offset, zone, out);
   };
 });
 

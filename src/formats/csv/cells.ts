@@ -1,6 +1,7 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { Column, type Needle } from "../../core/column.ts";
 import { decodeNumber, shortNumber } from "../../core/json_read.ts";
+import { JSON_ESCAPES } from "../../core/json_write.ts";
 import { KEY_END } from "../../core/key.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
@@ -149,8 +150,6 @@ class TextCells extends Cells implements Copyable {
     return this.bytes[start] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
   }
 }
-
-const JSON_ESCAPES = Array.from({ length: 0x5d }, (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1));
 
 /** An inferred number column. Cells that are short plain numbers never become text. */
 class NumberCells extends Cells implements Copyable {

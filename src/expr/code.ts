@@ -1,0 +1,63 @@
+import type { Value } from "../core/value.ts";
+import type { Path } from "./syntax.ts";
+
+/** JavaScript for one node, in each form that it has. All read the variables `batch` and `row`. */
+export interface Code {
+  /** Gives the value, by the general operators alone. Shortcuts fall back on this, which keeps the code small. */
+  general: string;
+  /** Gives the same value, by a shortcut where there is one. */
+  value: string;
+  /** Gives the value as a double, or NaN where `general` must decide. */
+  double?: string;
+  /** The value is text or `null`. These two forms leave it on the text stack, and give its start. */
+  stacked?: Code;
+  /** The column that holds the value. */
+  column?: string;
+  constant?: Value;
+  /** The value is `true` or `false`. */
+  isBoolean?: boolean;
+  /** Where `double` is not NaN it is the value itself, and not a spelling such as `1.10`. */
+  isComputed?: boolean;
+  isMeantAsText?: boolean;
+}
+
+/** Writes the same JavaScript around each form of the operands. */
+export function combineAll(operands: Code[], write: (values: string[]) => string): Code {
+  return { general: write(operands.map((code) => code.general)), value: write(operands.map((code) => code.value)) };
+}
+
+export function combine(operands: Code[], write: (...values: string[]) => string): Code {
+  return combineAll(operands, (values) => write(...values));
+}
+
+/** The names that generated code uses. Nothing that the user wrote enters it, except as one of these or as a number. */
+export class Symbols {
+  /** What the code knows as `k0`, `k1`, … */
+  readonly constants: unknown[] = [];
+  /** The fields whose columns the code knows as `c0`, `c1`, … */
+  readonly paths: Path[] = [];
+  /** How many of `t0`, `t1`, … it uses. */
+  temporaries = 0;
+  readonly #captured = new Map<unknown, string>();
+  readonly #columns = new Map<string, string>();
+
+  capture(constant: unknown): string {
+    return this.#captured.getOrInsertComputed(constant, () => `k${this.constants.push(constant) - 1}`);
+  }
+
+  column(path: Path): string {
+    return this.#columns.getOrInsertComputed(JSON.stringify(path), () => `c${this.paths.push(path) - 1}`);
+  }
+
+  temporary(): string {
+    return `t${this.temporaries++}`;
+  }
+
+  call(callee: unknown, ...values: string[]): string {
+    return `${this.capture(callee)}(${values.join()})`;
+  }
+
+  apply(callee: unknown, operands: Code[]): Code {
+    return combine(operands, (...values) => this.call(callee, ...values));
+  }
+}

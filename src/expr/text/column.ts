@@ -1,0 +1,70 @@
+import type { Arena } from "../../core/arena.ts";
+import { ByteWriter, decodeText } from "../../core/bytes.ts";
+import { Column } from "../../core/column.ts";
+import { JSON_ESCAPES } from "../../core/json_write.ts";
+import { KEY_END } from "../../core/key.ts";
+import type { Value } from "../../core/value.ts";
+import { drop, NONE, stack } from "./stack.ts";
+
+const EXPECTED_LENGTH = 32;
+
+/** Computed texts, which stay UTF-8 unless a value is asked for. */
+export class TextColumn extends Column {
+  readonly #texts: ByteWriter;
+  /** The start and the end of each row's text, or `NONE` twice. */
+  readonly #marks: Int32Array;
+
+  /** `size` of the `rowCount` rows are going to be set. */
+  constructor(rowCount: number, size: number, arena: Arena) {
+    super();
+    this.#texts = new ByteWriter(size * EXPECTED_LENGTH, arena);
+    this.#marks = arena.int32(2 * rowCount).fill(NONE);
+  }
+
+  /** Moves the last text of the stack into a row. */
+  take(row: number, start: number): void {
+    if (start === NONE) return;
+    this.#marks[2 * row] = this.#texts.at;
+    this.#texts.copyBytes(stack.view, start, stack.at);
+    this.#marks[2 * row + 1] = this.#texts.at;
+    drop(start);
+  }
+
+  value(row: number): Value {
+    return this.isNull(row) ? null : decodeText(this.#texts.bytes, this.#marks[2 * row], this.#marks[2 * row + 1]);
+  }
+
+  override number(): number {
+    return NaN;
+  }
+
+  override isNull(row: number): boolean {
+    return this.#marks[2 * row] === NONE;
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    out.copyBytes(this.#texts.view, this.#marks[2 * row], this.#marks[2 * row + 1]);
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    if (this.isNull(row)) return out.text("null");
+    const { bytes, view } = this.#texts, end = this.#marks[2 * row + 1];
+    let from = this.#marks[2 * row];
+    out.byte(0x22);
+    for (let at = from; at < end; at++) {
+      const byte = bytes[at];
+      if (byte >= 0x20 && byte !== 0x22 && byte !== 0x5c) continue;
+      out.copyBytes(view, from, at);
+      out.text(JSON_ESCAPES[byte]);
+      from = at + 1;
+    }
+    out.copyBytes(view, from, end);
+    out.byte(0x22);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    if (this.isNull(row)) return super.writeKey(row, out);
+    this.writeText(row, out);
+    out.byte(KEY_END);
+  }
+}
