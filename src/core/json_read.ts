@@ -13,7 +13,7 @@ export class JsonSyntaxError extends RecordError {
 }
 
 /** The end of the JSON number that starts at `at`, or -1. What follows it is the caller's concern. */
-function endOfJsonNumber(bytes: Uint8Array, at: number): number {
+export function endOfJsonNumber(bytes: Uint8Array, at: number): number {
   if (bytes[at] === 0x2d) at++;
   if (bytes[at] === 0x30) at++;
   else if ((at = endOfDigits(bytes, at)) < 0) return -1;
@@ -77,7 +77,7 @@ function hasPoint(bytes: Uint8Array, start: number, end: number): boolean {
  */
 export class JsonReader {
   at = 0;
-  /** Set whenever white space or an escape is passed over. */
+  /** Set whenever white space is passed over. */
   isIrregular = false;
 
   constructor(readonly bytes: Uint8Array, public end: number = bytes.length, readonly stored = false) {}
@@ -188,7 +188,7 @@ export class JsonReader {
   }
 
   /** The next quote, backslash or control character, or any place from `end` on. */
-  protected endOfPlainText(at: number): number {
+  #endOfPlainText(at: number): number {
     const { bytes, end } = this;
     while (at < end && bytes[at] >= 0x20 && bytes[at] !== 0x22 && bytes[at] !== 0x5c) at++;
     return at;
@@ -198,12 +198,12 @@ export class JsonReader {
     const { bytes, end, at: start } = this;
     let hasEscapes = false;
     let at = start + 1;
-    while ((at = this.endOfPlainText(at)) >= end || bytes[at] !== 0x22) {
+    while ((at = this.#endOfPlainText(at)) >= end || bytes[at] !== 0x22) {
       if (at >= end || bytes[at] !== 0x5c) {
         this.at = at;
         throw this.unexpected("the closing quote or an escape such as \\n");
       }
-      hasEscapes = this.isIrregular = true;
+      hasEscapes = true;
       const escapeEnd = endOfJsonEscape(bytes, at);
       if (escapeEnd < 0) {
         this.at = at + 6 > end ? end : at + 1;
@@ -222,7 +222,7 @@ export const UNESCAPED: Uint8Array = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 /** The end of the escape whose backslash is at `at`, or -1. */
-function endOfJsonEscape(bytes: Uint8Array, at: number): number {
+export function endOfJsonEscape(bytes: Uint8Array, at: number): number {
   if (bytes[at + 1] !== 0x75) return UNESCAPED[bytes[at + 1]] ? at + 2 : -1;
   for (let i = at + 2; i < at + 6; i++) {
     const letter = bytes[i] | 0x20;

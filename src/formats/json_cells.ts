@@ -1,12 +1,13 @@
 import { type ByteWriter, decodeText } from "../core/bytes.ts";
-import { Column, type Needle } from "../core/column.ts";
-import { isJsonSpace, type JsonReader, shortNumber, UNESCAPED } from "../core/json_read.ts";
+import { Column, type Needle, needleOf } from "../core/column.ts";
+import { JsonReader, shortNumber } from "../core/json_read.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
-import { BACKSLASH, QUOTE } from "./format.ts";
-import { ChunkReader } from "./json/chunk_reader.ts";
+import { QUOTE } from "./format.ts";
+import { OPEN_OBJECT } from "./json/skipper.ts";
+import { copyCompact, copyUnescaped, findMember } from "./json/valid.ts";
 import type { Copyable, RawCells } from "./row_writer.ts";
-import { BACKSLASHES, endOfPlain, sameBytes } from "./words.ts";
+import { sameBytes } from "./words.ts";
 
 /** Where the cells lie. */
 export interface JsonSpans {
@@ -43,7 +44,7 @@ export class JsonCells extends Column implements Copyable {
     this.#first = first;
     this.#stride = stride;
     this.#stored = stored;
-    this.#reader = new ChunkReader(bytes, view, bytes.length, stored);
+    this.#reader = new JsonReader(bytes, bytes.length, stored);
   }
 
   raw(output: "json" | number): RawCells | undefined {
@@ -94,12 +95,15 @@ export class JsonCells extends Column implements Copyable {
   }
 
   override child(name: string): Column {
-    let child = (this.#children ??= new Map()).get(name);
-    if (!child) {
-      const source = { bytes: this.#bytes, view: this.#view, stored: this.#stored };
-      this.#children.set(name, child = new MemberCells(source, (row, span) => this.#findMember(row, name, span)));
-    }
-    return child;
+    return (this.#children ??= new Map<string, Column>()).getOrInsertComputed(name, () => {
+      const bytes = this.#bytes, view = this.#view, needle = needleOf(name);
+      return new MemberCells({ bytes, view, stored: this.#stored }, (row, span) => {
+        const mark = this.markOf(row), start = this.#marks[mark];
+        span[0] = span[1] = 0;
+        if (start === this.#marks[mark + 1] || bytes[start] !== OPEN_OBJECT) return;
+        findMember(bytes, view, start, needle, span);
+      });
+    });
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
@@ -108,7 +112,7 @@ export class JsonCells extends Column implements Copyable {
     if (start === end || (mayHaveDecimals && this.#hasSuffix(start, end))) super.writeJson(row, out, stored);
     else if (end > 0) out.copyText(this.#view, start, end);
     else if (this.#bytes[start] === QUOTE) out.copyText(this.#view, start, ~end);
-    else this.#copyCompact(start, ~end, out);
+    else copyCompact(this.#bytes, this.#view, start, ~end, out);
   }
 
   override writeText(row: number, out: ByteWriter): void {
@@ -117,7 +121,7 @@ export class JsonCells extends Column implements Copyable {
     if (start === end || first === 0x6e) return;
     if (first !== QUOTE) this.writeJson(row, out, false);
     else if (end > 0) out.copyText(this.#view, start + 1, end - 1);
-    else this.#copyUnescaped(row, start + 1, ~end - 1, out);
+    else copyUnescaped(this.#bytes, this.#view, start + 1, ~end - 1, out);
   }
 
   override writeKey(row: number, out: ByteWriter): void {
@@ -136,51 +140,7 @@ export class JsonCells extends Column implements Copyable {
   }
 
   #hasSuffix(start: number, end: number): boolean {
-    return this.#isNumberAt(start) ? this.#bytes[end - 1] > 0x39 : (this.#bytes[start] | 0x20) === 0x7b;
-  }
-
-  #copyCompact(start: number, end: number, out: ByteWriter): void {
-    out.reserve(end - start);
-    const source = this.#bytes, target = out.bytes;
-    let at = out.at, isInText = false;
-    for (let from = start; from < end; from++) {
-      const byte = source[from];
-      if (isInText || !isJsonSpace(byte)) target[at++] = byte;
-      if (byte === BACKSLASH) target[at++] = source[++from];
-      else if (byte === QUOTE) isInText = !isInText;
-    }
-    out.at = at;
-  }
-
-  #copyUnescaped(row: number, start: number, end: number, out: ByteWriter): void {
-    const cellStart = out.at;
-    for (let from = start, to; from < end; from = to + 2) {
-      out.copyText(this.#view, from, to = endOfPlain(this.#view, from, end, BACKSLASHES));
-      if (to >= end) return;
-      if (UNESCAPED[this.#bytes[to + 1]] === 0) {
-        out.at = cellStart;
-        return super.writeText(row, out);
-      }
-      out.byte(UNESCAPED[this.#bytes[to + 1]]);
-    }
-  }
-
-  /** Puts the span of the row's member `name` in `span`. As in `JSON.parse`, the last of that name wins. */
-  #findMember(row: number, name: string, span: Int32Array): void {
-    const mark = this.markOf(row), reader = this.#reader;
-    reader.at = this.#marks[mark];
-    span.fill(0);
-    if (reader.at === this.#marks[mark + 1] || this.#bytes[reader.at] !== 0x7b) return;
-    for (let more = reader.open(0x7d); more; more = reader.more(0x7d)) {
-      const isWanted = reader.name() === name;
-      reader.peek();
-      const start = reader.at;
-      reader.isIrregular = false;
-      reader.skipValue();
-      if (!isWanted) continue;
-      span[0] = start;
-      span[1] = reader.isIrregular ? ~reader.at : reader.at;
-    }
+    return this.#isNumberAt(start) ? this.#bytes[end - 1] > 0x39 : (this.#bytes[start] | 0x20) === OPEN_OBJECT;
   }
 }
 

@@ -11,7 +11,7 @@ const cutting = fc.record({ cuts: fc.array(fc.nat(), { maxLength: 8 }), alone: f
 const space = fc.constantFrom("", "", "", "", " ", "\t");
 const name = fc.constantFrom('"a"', '"b"', '"a long name"', '"2"', '"é"', '"__proto__"', '"\\u0061"', '""');
 const text = fc.string({
-  unit: fc.constantFrom("a", "bcdef", "\\n", '\\"', "\\\\", "\\u00e9", "\\ud83d", "中", "😀", "}", ",", " "),
+  unit: fc.constantFrom("a", "bcdef", "\\n", '\\"', "\\\\", "\\u00e9", "\\ud83d", "\\uDE00", "中", "😀", "}", ",", " "),
   maxLength: 5,
 })
   .map((inner) => `"${inner}"`);
@@ -57,7 +57,8 @@ function parses(json) {
 Deno.test("each line is accepted or rejected as by JSON.parse, however the input is cut", () => {
   fc.assert(
     fc.property(lines, fc.constantFrom("\n", "\r\n"), cutting, (given, newline, how) => {
-      const input = given.join(newline);
+      // A first line that goes on in the next would make the input a document.
+      const input = ["0", ...given].join(newline);
       const numbered = input.split("\n").map((json, i) => ({ json, line: i + 1 })).filter(({ json }) => json.trim());
       const good = numbered.filter(({ json }) => parses(json));
       const read = decode("jsonl", input, how);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readerOf } from "../../src/formats/formats.ts";
 import { convert, decode, encode, utf8 } from "../support/formats.ts";
 
 Deno.test("JSON is an array, one value or one per line, also when it comes a byte at a time", async () => {
@@ -33,8 +34,53 @@ Deno.test("broken JSON is named by its line", () => {
     /^in:3: invalid JSON: found "}" where a value should be/,
   );
   assert.match(decode("json", '[{"a":1}').errors[0], /closing "]"/);
-  assert.match(decode("jsonl", '{\n"a":1}').errors[0], /^in:1: .*`format: json`/);
+  assert.match(decode("jsonl", '{}\n{\n"a":1}').errors[0], /^in:2: .*`format: json`/);
   assert.equal(decode("json", '{"a":x}\n{"a":1}\n').records.length, 1);
+});
+
+Deno.test("a file named JSON Lines may hold one array, or values of several lines", async () => {
+  const records = [{ a: 1 }, { a: [2] }], lines = '{"a":1}\n{"a":[2]}\n';
+  for (
+    const [input, expected] of [
+      [JSON.stringify(records), lines],
+      [JSON.stringify(records) + "\r\n\n", lines],
+      [JSON.stringify(records, null, 2), lines],
+      ['[{"a":1},\n{"a":[2]}]\n', lines],
+      [records.map((record) => JSON.stringify(record, null, 2)).join("\n"), lines],
+      ['[{"a":1}]\n[{"a":2}]\n', '[{"a":1}]\n[{"a":2}]\n'],
+      ["[1,2]\n", "[1,2]\n"],
+    ]
+  ) {
+    for (const cuts of [[], Array.from(utf8(input).keys())]) {
+      assert.equal(await convert("jsonl", "jsonl", input, { cuts }), expected, input);
+    }
+  }
+  for (const cut of ['{"a":', "[1,", "["]) {
+    const { lines, errors } = decode("jsonl", `${cut}\n{"a":1}\n{"a":2}\n`);
+    assert.deepEqual([lines, errors.length], [[2, 3], 1]);
+  }
+});
+
+Deno.test("an array is cut between its items, though objects inside them open alike", () => {
+  const item = JSON.stringify({ id: 1, user: { id: 2 }, parts: [{ id: 3 }, { id: 4 }, { id: 5 }] });
+  const bytes = utf8(`[${Array(200).fill(item)}`), cut = readerOf("json", {}).cutter(bytes);
+  for (let length = 5000; length < 5100; length++) assert.equal(cut(bytes.subarray(0, length)) % (item.length + 1), 1);
+});
+
+Deno.test("fields are found among more layouts than are remembered, and in very wide records", () => {
+  const wide = Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`w${i}`, i]));
+  const records = Array.from({ length: 9000 }, (_, n) => {
+    if (n % 1000 === 0) return { ...wide, n };
+    return n % 3 === 0 ? { n, same: "é" } : { [`k${n}`]: null, n };
+  });
+  const input = records.map((record) => JSON.stringify(record) + "\n").join("");
+  const { batches } = decode("jsonl", input, { cuts: [100_000, 150_000] });
+  for (const name of ["n", "same", "w299"]) {
+    const values = batches.flatMap((batch) => Array.from(batch.rows, (row) => batch.column(name).value(row)));
+    assert.deepEqual(values, records.map((record) => record[name] ?? null));
+  }
+  const edited = batches.flatMap((batch) => batch.renamed("n", "m").without("same").records());
+  assert.deepEqual([...edited.at(-1)], [["k8999", null], ["m", 8999]]);
 });
 
 Deno.test("nesting stops at 256 levels", () => {

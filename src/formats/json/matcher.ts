@@ -1,6 +1,7 @@
 import { viewOf } from "../../core/bytes.ts";
 import { LF, QUOTE } from "../format.ts";
 import { BACKSLASHES } from "../words.ts";
+import { ALSE, NULL, TRUE } from "./skipper.ts";
 
 /** Bytes that stand between values, such as `{"id":`, `,"name":` or `}`. */
 export interface Literal {
@@ -72,8 +73,6 @@ const STRING = `
     at = at + (39 - Math.clz32(hits & -hits) >> 3) | 0;
     if (bytes[at - 1] === ${QUOTE}) { ${ACCEPT} }
   }`;
-
-const TRUE = 0x65757274, ALSE = 0x65736c61, NULL = 0x6c6c756e;
 
 const BOOLEAN = `
   if (view.getInt32(at, true) === ${TRUE}) { at = at + 4 | 0; ${ACCEPT} }

@@ -1,36 +1,18 @@
 import { isDigit } from "../../core/json_read.ts";
-import { Shape } from "../../core/shape.ts";
 import { QUOTE } from "../format.ts";
+import { BARE, Layouts } from "./layouts.ts";
 import { compileMatcher, type Literal, type Matcher, type MatchState } from "./matcher.ts";
 
-/** The members of one kind of record, as they are written. */
-export class Layout {
-  /** That of a record which is no object. */
-  static readonly BARE: Layout = new Layout(Shape.BARE, [], false);
-  static readonly #interned = [new WeakMap<Shape, Layout>(), new WeakMap<Shape, Layout>()];
-
-  /** The number of the scan that last met this layout, and its index among that scan's layouts. */
-  seenBy = 0;
-  index = 0;
-
-  /**
-   * `members` has, for each name of the shape, which member gives its value: of two with one name, the last.
-   * With `isCompact`, its literals are what an encoder would write.
-   */
-  private constructor(readonly shape: Shape, readonly members: number[], readonly isCompact: boolean) {}
-
-  static of(names: string[], isCompact: boolean): Layout {
-    const members = new Map(names.map((name, member) => [name, member]));
-    const shape = Shape.of([...members.keys()]);
-    if (members.size < names.length) return new Layout(shape, [...members.values()], false);
-    const known = Layout.#interned[Number(isCompact)];
-    return known.getOrInsertComputed(shape, () => new Layout(shape, [...members.values()], isCompact));
-  }
+/** One way in which records are written. */
+export interface Pattern {
+  layout: number;
+  /** Its literals have white space. */
+  hasSpace: boolean;
 }
 
-/** A tree with a level per matcher, which leads from the literals that each met to the layout that those make. */
+/** A tree with a level per matcher, which leads from the literals that each met to the pattern that those make. */
 class Choice {
-  layout?: Layout;
+  pattern?: Pattern;
   #children?: Map<number, Choice>;
   #lastMet = -1;
   #last?: Choice;
@@ -48,9 +30,10 @@ class Choice {
 
 /** A longer function takes the optimiser longer than it saves. */
 const LITERALS_PER_MATCHER = 14;
-/** Names that never repeat, such as ids, must not make matching slower than parsing. */
-const MOST_ABSENT_LITERALS = 400;
-const MOST_LAYOUTS = 20_000;
+/** Every literal that a record lacks costs it a comparison, and matching must stay faster than parsing. */
+const MOST_ABSENT_LITERALS = 64, MOST_LITERALS = 1600;
+/** How often a layout must have been parsed to be learned. It is a power of two. */
+const COMMON = 16;
 
 /**
  * What has been learned of an input's records: one sequence of literals of which each record has some, in order.
@@ -67,12 +50,23 @@ export class Patterns {
   #compiled: Literal[] = [];
   #matchers: Matcher[] = [];
   #choices = new Choice();
-  #layoutCount = 0;
-  /** Records that need literals which are not compiled yet, and how many of them make compiling worth its cost. */
+  #layouts = new Layouts();
+  /** By layout: how many records have been parsed since the last compiling. */
+  #parsed: number[] = [];
+  /** Lessons that need literals which are not compiled yet, and how many of them make compiling worth its cost. */
   #misses = 0;
-  #patience = 16;
+  #patience = 1;
   /** That of the last record to match. */
-  layout?: Layout;
+  matched: Pattern = { layout: BARE, hasSpace: false };
+
+  /** The layouts to which the patterns refer until this is called again. */
+  layoutsForChunk(): Layouts {
+    if (this.#layouts.isFull) {
+      this.#layouts = new Layouts();
+      this.#forget();
+    }
+    return this.#layouts;
+  }
 
   /** Gives the end of the record at `at`, or -1 if it fits no known pattern. */
   match(state: MatchState, at: number): number {
@@ -80,33 +74,39 @@ export class Patterns {
     for (let i = 0; i < this.#matchers.length; i++) {
       if ((at = this.#matchers[i](state, at)) < 0 || !(choice = choice.child(state.met))) return -1;
     }
-    this.layout = choice.layout;
-    return this.layout ? at : -1;
+    if (!choice.pattern) return -1;
+    this.matched = choice.pattern;
+    return at;
+  }
+
+  /** Counts a record that had to be parsed, and tells whether to `learn` from it: less often the less that has helped. */
+  wants(layout: number): boolean {
+    while (this.#parsed.length <= layout) this.#parsed.push(0);
+    const count = ++this.#parsed[layout];
+    return count >= COMMON && (count & count - 1) === 0;
   }
 
   /** Learns from a valid record. `bounds` has the start and end of each of its literals. */
-  learn(bytes: Uint8Array, bounds: number[], layout: Layout): void {
-    if (this.#layoutCount >= MOST_LAYOUTS) return;
+  learn(bytes: Uint8Array, bounds: number[], pattern: Pattern): void {
+    if (bounds.length > 2 * MOST_LITERALS) return;
     let places = placesIn(this.#compiled, bytes, bounds);
     if (places.includes(-1)) {
-      if (!this.#extend(bytes, bounds) || ++this.#misses < this.#patience) return;
+      if (!this.#extend(bytes, bounds)) return;
+      this.#misses += this.#parsed[pattern.layout] / COMMON;
+      if (this.#misses < this.#patience) return;
       this.#compile();
       places = placesIn(this.#compiled, bytes, bounds);
     }
     const met = this.#matchers.map(() => 0);
     for (const place of places) met[Math.floor(place / LITERALS_PER_MATCHER)] |= 1 << place % LITERALS_PER_MATCHER;
-    met.reduce((choice, bits) => choice.add(bits), this.#choices).layout ??= layout;
-    this.#layoutCount++;
+    met.reduce((choice, bits) => choice.add(bits), this.#choices).pattern ??= pattern;
   }
 
   /** Fits the record's new literals in behind their predecessors. False means that there is no room. */
   #extend(bytes: Uint8Array, bounds: number[]): boolean {
     const places = placesIn(this.#known, bytes, bounds);
     this.#longest = Math.max(this.#longest, places.length);
-    if (this.#known.length > this.#longest + MOST_ABSENT_LITERALS || places.length > 4 * MOST_ABSENT_LITERALS) {
-      this.#layoutCount++;
-      return !places.includes(-1);
-    }
+    if (this.#known.length > this.#longest + MOST_ABSENT_LITERALS) return !places.includes(-1);
     let next = 0, added = 0;
     places.forEach((place, i) => {
       if (place >= 0) return void (next = place + added + 1);
@@ -130,9 +130,14 @@ export class Patterns {
           this.spanCount > LITERALS_PER_MATCHER,
         ),
     );
+    this.#forget();
+    this.#patience *= 8;
+  }
+
+  #forget(): void {
     this.#choices = new Choice();
-    this.#layoutCount = this.#misses = 0;
-    this.#patience *= 4;
+    this.#parsed = [];
+    this.#misses = 0;
   }
 }
 

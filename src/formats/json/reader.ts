@@ -1,102 +1,47 @@
 import type { Arena } from "../../core/arena.ts";
 import { RecordError } from "../../core/errors.ts";
 import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
-import {
-  type BadSpan,
-  type Chunk,
-  CR,
-  cutAtLine,
-  type Dialect,
-  type Head,
-  LF,
-  newlineOf,
-  type Reader,
-  type Scan,
-  SPACE,
-  TAB,
-} from "../format.ts";
+import { type BadSpan, type Chunk, CR, LF, type Reader, type Scan } from "../format.ts";
+import { AFTER_COMMA, AFTER_ITEM, AFTER_OPENING, cutterFor, type JsonDialect, readHead, TOP } from "./head.ts";
 import { Patterns } from "./patterns.ts";
 import { RecordTable } from "./records.ts";
+import { CLOSE_ARRAY, OPEN_ARRAY } from "./skipper.ts";
 
-interface JsonDialect extends Dialect {
-  /** One value a line, so a broken line spoils no other. Otherwise values and arrays of them follow each other freely. */
-  isLines: boolean;
-}
-
-/** Where a scan stands in a document. */
-const TOP = 0, AFTER_OPENING = 1, AFTER_ITEM = 2, AFTER_COMMA = 3;
-
-/** With `isLines`, the input is JSON Lines. Otherwise its first line tells whether it is. */
-export function jsonReader(isLines: boolean): Reader<JsonDialect> {
+/** With `expectsLines`, the input is named JSON Lines. */
+export function jsonReader(expectsLines: boolean): Reader<JsonDialect> {
   const patterns = new Patterns();
   return {
-    cutter: (head) => isLines ? cutAtLine : cutterFor(head),
-    head: (chunk) => isLines ? headOf(chunk, true) : recognise(chunk),
+    cutter: (head) => cutterFor(head, expectsLines),
+    head: (chunk) => readHead(chunk, expectsLines),
     scan: (chunk, dialect, state, arena) =>
       dialect.isLines ? scanLines(chunk, dialect, patterns, arena) : scanDocument(chunk, state, patterns, arena),
     overrunHint: "Look for a missing line end or closing bracket",
   };
 }
 
-function headOf(chunk: Chunk, isLines: boolean, restingState = TOP): Head<JsonDialect> {
-  return { dialect: { newline: newlineOf(chunk), isLines, restingState }, end: chunk.start };
-}
-
-function recognise(chunk: Chunk): Head<JsonDialect> | undefined {
-  const reader = new JsonReader(chunk.bytes, chunk.end);
-  const first = reader.peek();
-  if (first === 0x5b) return headOf(chunk, false, AFTER_COMMA);
-  reader.end = chunk.bytes.indexOf(newlineOf(chunk), reader.at) >>> 0;
-  if (reader.end >= chunk.end) {
-    return chunk.isLast || (first >= 0 && chunk.isStalled) ? headOf(chunk, false) : undefined;
-  }
-  try {
-    reader.skipValue();
-    return headOf(chunk, reader.peek() < 0);
-  } catch (error) {
-    return headOf(chunk, !(error instanceof JsonSyntaxError && error.at >= reader.end));
-  }
-}
-
-/** Items of an array tend to open alike, so a block is cut before the last bytes that repeat the first item's opening. */
-function cutterFor(head: Uint8Array): (block: Uint8Array) => number {
-  const reader = new JsonReader(head);
-  const isArray = reader.peek() === 0x5b;
-  if (isArray) reader.open(0x5d);
-  const nameEnd = head.indexOf(0x3a, reader.at) + 1;
-  const opening = head.slice(reader.at, nameEnd);
-  if (opening[0] !== 0x7b || opening.length > 256 || (!isArray && !opening.includes(LF))) return cutAtLine;
-  return (block) => {
-    for (let at = block.length - opening.length; at > 0 && (at = block.lastIndexOf(0x7b, at)) > 0; at--) {
-      if (opening.every((byte, i) => block[at + i] === byte)) return at;
-    }
-    return 0;
-  };
-}
-
 function scanLines(chunk: Chunk, { newline }: JsonDialect, patterns: Patterns, arena: Arena): Scan {
   const { bytes, end } = chunk;
-  const table = new RecordTable(chunk, patterns, true, arena);
+  const table = new RecordTable(chunk, patterns, newline, arena);
   const bad: BadSpan[] = [];
   let at = chunk.start, lines = 0;
   for (; at < end; lines++) {
     const rowsBefore = table.rowCount;
-    at = matchLines(table, at, newline);
+    at = plainLines(table, at, newline);
     lines += table.rowCount - rowsBefore;
     if (at === end) break;
     const lineEnd = Math.min(bytes.indexOf(newline, at) >>> 0, end);
     if (lineEnd === end && !chunk.isLast) break;
-    const problem = parseLine(table, at, lineEnd);
+    const problem = readLine(table, at, lineEnd);
     if (problem) bad.push({ start: at, end: bytes[lineEnd - 1] === CR ? lineEnd - 1 : lineEnd, error: problem });
     at = Math.min(lineEnd + 1, end);
   }
   return { ...table.finish(), bad, end: at, lines };
 }
 
-/** The hot loop, apart from all else so that it is optimised once. It stops before a line that has no known pattern. */
-function matchLines(table: RecordTable, at: number, newline: number): number {
+/** The hot loop, apart from all else so that it is optimised once. It stops before a line that is not just one value. */
+function plainLines(table: RecordTable, at: number, newline: number): number {
   const { bytes, end } = table;
-  for (let recordEnd; (recordEnd = table.match(at)) >= 0;) {
+  for (let recordEnd; (recordEnd = table.read(at)) >= 0;) {
     const next = bytes[recordEnd] === CR && newline === LF ? recordEnd + 1 : recordEnd;
     if (next >= end || bytes[next] !== newline) break;
     table.keep(at, recordEnd);
@@ -105,17 +50,14 @@ function matchLines(table: RecordTable, at: number, newline: number): number {
   return at;
 }
 
-function parseLine(table: RecordTable, start: number, end: number): RecordError | undefined {
-  const { bytes } = table.chunk;
-  const skipSpace = (at: number) => {
-    while (at < end && (bytes[at] === SPACE || bytes[at] === TAB || bytes[at] === CR)) at++;
-    return at;
-  };
-  const first = skipSpace(start);
-  if (first === end) return;
+function readLine(table: RecordTable, start: number, end: number): RecordError | undefined {
+  const reader = new JsonReader(table.bytes, end);
+  reader.at = start;
+  if (reader.peek() < 0) return;
+  const first = reader.at;
   try {
-    const recordEnd = table.parse(first, end);
-    if (skipSpace(recordEnd) < end) {
+    const recordEnd = reader.at = readRecord(table, reader);
+    if (reader.peek() >= 0) {
       return new RecordError("invalid JSON: the line goes on after its value; put one value on each line");
     }
     table.keep(first, recordEnd);
@@ -126,9 +68,17 @@ function parseLine(table: RecordTable, start: number, end: number): RecordError 
   }
 }
 
+/** Reads the record at which `reader` stands, and gives its end. It throws if that is invalid or unfinished. */
+function readRecord(table: RecordTable, reader: JsonReader): number {
+  const end = table.read(reader.at);
+  if (end >= 0) return end;
+  reader.skipValue();
+  throw new Error("the two readers of JSON disagree");
+}
+
 function scanDocument(chunk: Chunk, state: number, patterns: Patterns, arena: Arena): Scan {
   const { bytes, end, isLast } = chunk;
-  const table = new RecordTable(chunk, patterns, false, arena);
+  const table = new RecordTable(chunk, patterns, -1, arena);
   const reader = new JsonReader(bytes, end);
   let at = chunk.start, fatal: BadSpan | undefined;
   try {
@@ -141,14 +91,13 @@ function scanDocument(chunk: Chunk, state: number, patterns: Patterns, arena: Ar
       }
       const byte = bytes[at];
       if (state === AFTER_ITEM) {
-        state = reader.more(0x5d) ? AFTER_COMMA : TOP;
+        state = reader.more(CLOSE_ARRAY) ? AFTER_COMMA : TOP;
         at++;
-      } else if ((state === TOP && byte === 0x5b) || (state === AFTER_OPENING && byte === 0x5d)) {
+      } else if ((state === TOP && byte === OPEN_ARRAY) || (state === AFTER_OPENING && byte === CLOSE_ARRAY)) {
         state = state === TOP ? AFTER_OPENING : TOP;
         at++;
       } else {
-        let next = table.match(at);
-        if (next < 0) next = table.parse(at, end);
+        const next = readRecord(table, reader);
         // A number may go on in the next chunk.
         if (next === end && !isLast && bytes[next - 1] <= 0x39 && bytes[next - 1] !== 0x22) break;
         table.keep(at, next);

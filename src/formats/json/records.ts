@@ -1,15 +1,14 @@
 import { type Arena, enlarged } from "../../core/arena.ts";
-import { isJsonSpace } from "../../core/json_read.ts";
-import { type Chunk, LF, QUOTE, type Scan } from "../format.ts";
+import { type Chunk, QUOTE, type Scan } from "../format.ts";
 import { JsonCells, MemberCells } from "../json_cells.ts";
 import { HIGH_BITS } from "../words.ts";
-import { ChunkReader } from "./chunk_reader.ts";
+import { BARE, type Layouts } from "./layouts.ts";
 import type { MatchState } from "./matcher.ts";
-import { Layout, type Patterns } from "./patterns.ts";
+import type { Patterns } from "./patterns.ts";
+import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, Skipper } from "./skipper.ts";
 
 /** Marks per byte in the last chunk, by which the next one's array is sized. */
 let density = 0.1;
-let scanCount = 0;
 
 /**
  * A column's own marks take room for every row. Where names hardly repeat, as when they are ids, that would grow with
@@ -17,9 +16,15 @@ let scanCount = 0;
  */
 const MARKS_FOR_COLUMNS = 8;
 
+/** Once this many more records have missed the patterns than have matched, the rest of a chunk is not tried. */
+const MOST_MISSES = 256;
+
+/** Records of so few layouts are written faster field by field than by taking the white space out of them. */
+const FEW_LAYOUTS = 8;
+
 /**
  * Checks JSON records and notes where their members lie. Each row's marks are its own span and then one span per
- * member, as `JsonCells` reads them. `match` and `parse` read a record, and `keep` makes it a row.
+ * member, as `JsonCells` reads them. `read` reads a record, and `keep` makes it a row.
  */
 export class RecordTable implements MatchState {
   readonly bytes: Uint8Array;
@@ -30,107 +35,106 @@ export class RecordTable implements MatchState {
   seen = 0;
   met = 0;
   rowCount = 0;
-  readonly #number = ++scanCount;
   /** How many marks the rows have. */
   #used = 0;
-  /** Two entries a row: where its marks begin, and its index in `#layouts`. */
+  /** Two entries a row: where its marks begin, and its layout. */
   #rows: Int32Array;
-  readonly #layouts: Layout[] = [];
-  /** Every row's literals are compact, so that a whole record can be copied. */
-  #isWhole = true;
+  readonly #layouts: Layouts;
+  readonly #skipper: Skipper;
+  #credit = MOST_MISSES;
+  #someRowHasSpace = false;
   /** Of the record just read. */
-  #layout = Layout.BARE;
+  #layout = BARE;
   #hasSpace = false;
-  readonly #reader: ChunkReader;
 
-  /** With `isOneLine`, a record may not span lines. */
-  constructor(readonly chunk: Chunk, readonly patterns: Patterns, readonly isOneLine: boolean, readonly arena: Arena) {
+  /** No record may span a `lineEnd`, unless that is -1. */
+  constructor(readonly chunk: Chunk, readonly patterns: Patterns, lineEnd: number, readonly arena: Arena) {
     ({ bytes: this.bytes, view: this.view, end: this.end } = chunk);
     const expected = Math.ceil((chunk.end - chunk.start) * density * 1.1) + 64;
     this.marks = arena.int32(expected);
     this.#rows = arena.int32(expected >> 2);
-    this.#reader = new ChunkReader(chunk.bytes, chunk.view, chunk.end);
+    this.#layouts = patterns.layoutsForChunk();
+    this.#skipper = new Skipper(chunk.bytes, chunk.view, chunk.end, lineEnd);
   }
 
-  /** Gives the end of a record that has a known pattern. Any other, valid or not, gives -1 and is for `parse`. */
-  match(start: number): number {
-    this.#begin(this.patterns.spanCount);
-    const end = this.patterns.match(this, start);
-    if (end >= 0) this.#layout = this.patterns.layout!;
-    return end;
+  /** Gives the end of the value at `start`, or -1 if it is invalid or unfinished. */
+  read(start: number): number {
+    if (this.#credit > 0) {
+      this.#begin(this.patterns.spanCount);
+      const end = this.patterns.match(this, start);
+      if (end >= 0) {
+        this.#credit++;
+        this.#layout = this.patterns.matched.layout;
+        if (this.patterns.matched.hasSpace) this.#hasSpace = true;
+        return end;
+      }
+      this.#credit--;
+    }
+    return this.#parse(start);
   }
 
   anyValue(start: number): number {
-    if (isJsonSpace(this.bytes[start])) return 0;
-    this.#reader.at = start;
-    this.#reader.end = this.end;
-    let end: number;
-    try {
-      end = this.#skipMember();
-    } catch {
-      return 0;
-    }
-    return this.#hasSpace && this.isOneLine && this.bytes.subarray(start, this.#reader.at).includes(LF) ? 0 : end;
-  }
-
-  /** Reads any one value from `start` up to `limit`, gives its end and learns its pattern. It throws if it is invalid. */
-  parse(start: number, limit: number): number {
-    const reader = this.#reader;
-    reader.at = start;
-    reader.end = limit;
-    this.#begin(0);
-    if (reader.peek() !== 0x7b) {
-      reader.skipValue();
-      this.#layout = Layout.BARE;
-      return reader.at;
-    }
-    const names: string[] = [], bounds = [start];
-    let isCompact = true;
-    reader.isIrregular = false;
-    for (let more = reader.open(0x7d); more; more = reader.more(0x7d)) {
-      names.push(reader.name());
-      reader.peek();
-      isCompact &&= !reader.isIrregular;
-      this.#reserve(this.mark + 2);
-      bounds.push(this.marks[this.mark++] = reader.at);
-      this.marks[this.mark++] = this.#skipMember();
-      bounds.push(reader.at);
-      reader.isIrregular = false;
-    }
-    this.#layout = Layout.of(names, isCompact && !reader.isIrregular);
-    this.patterns.learn(this.bytes, [...bounds, reader.at], this.#layout);
-    return reader.at;
+    const skipper = this.#skipper;
+    skipper.hasSpace = skipper.hasEscape = false;
+    const end = skipper.value(start, 1);
+    if (end < 0) return 0;
+    if (skipper.hasSpace) this.#hasSpace = true;
+    return skipper.hasSpace || (skipper.hasEscape && this.bytes[start] === QUOTE) ? ~end : end;
   }
 
   /** Adds the record that has just been read. */
   keep(start: number, end: number): void {
-    const layout = this.#layout;
-    if (layout.seenBy !== this.#number) {
-      layout.seenBy = this.#number;
-      layout.index = this.#layouts.push(layout) - 1;
-      this.#isWhole &&= layout.isCompact || layout === Layout.BARE;
-    }
     const row = 2 * this.rowCount++;
     if (row + 2 > this.#rows.length) this.#rows = enlarged(this.#rows, row + 2, this.arena);
     this.#rows[row] = this.#used;
-    this.#rows[row + 1] = layout.index;
+    this.#rows[row + 1] = this.#layout;
     this.marks[this.#used] = start;
-    this.marks[this.#used + 1] = layout.isCompact && !this.#hasSpace ? end : ~end;
+    this.marks[this.#used + 1] = this.#hasSpace ? ~end : end;
+    if (this.#hasSpace) this.#someRowHasSpace = true;
     this.#used = this.mark;
+  }
+
+  #parse(start: number): number {
+    const { bytes, view } = this, skipper = this.#skipper, layouts = this.#layouts;
+    this.#begin(0);
+    if (bytes[start] !== OPEN_OBJECT) {
+      this.#layout = BARE;
+      this.#hasSpace = true;
+      return skipper.value(start, 0);
+    }
+    layouts.begin();
+    skipper.hasSpace = false;
+    let at = skipper.space(start + 1 | 0), hasSpace = false;
+    for (const isEmpty = bytes[at] === CLOSE_OBJECT; !isEmpty; at = skipper.space(at + 1 | 0)) {
+      skipper.hasEscape = false;
+      const nameEnd = bytes[at] === QUOTE ? skipper.text(at) : -1;
+      if (nameEnd < 0) return -1;
+      layouts.add(bytes, view, at, nameEnd, skipper.hasEscape);
+      if ((at = skipper.colon(nameEnd)) < 0) return -1;
+      hasSpace ||= skipper.hasSpace;
+      const end = this.anyValue(at);
+      if (end === 0) return -1;
+      this.#reserve(this.mark + 2);
+      this.marks[this.mark++] = at;
+      this.marks[this.mark++] = end;
+      skipper.hasSpace = false;
+      if (bytes[at = skipper.space(end < 0 ? ~end : end)] !== COMMA) break;
+    }
+    if (bytes[at++] !== CLOSE_OBJECT) return -1;
+    hasSpace ||= skipper.hasSpace;
+    this.#hasSpace ||= hasSpace;
+    this.#layout = layouts.end();
+    if (this.patterns.wants(this.#layout)) {
+      const values = Array.from(this.marks.subarray(this.#used + 2, this.mark), (mark) => Math.max(mark, ~mark));
+      this.patterns.learn(bytes, [start, ...values, at], { layout: this.#layout, hasSpace });
+    }
+    return at;
   }
 
   #begin(spanCount: number): void {
     this.mark = this.#used + 2;
     this.#hasSpace = false;
     this.#reserve(this.mark + 2 * spanCount);
-  }
-
-  #skipMember(): number {
-    const reader = this.#reader, isText = this.bytes[reader.at] === QUOTE;
-    reader.isIrregular = false;
-    reader.skipValue(1);
-    this.#hasSpace ||= reader.isIrregular && !isText;
-    return reader.isIrregular ? ~reader.at : reader.at;
   }
 
   #reserve(length: number): void {
@@ -141,46 +145,57 @@ export class RecordTable implements MatchState {
     const { chunk: { bytes, view, start, end }, rowCount, arena } = this;
     const marks = this.marks, rows = this.#rows, layouts = this.#layouts, used = this.#used;
     density = Math.min(1, used / (end - start + 1));
-    const isUniform = layouts.length === 1;
+    const shapeOf = arena.int32(rowCount), met = distinctLayouts(rows, shapeOf, layouts.shapes.length);
 
-    /** `spans` has, for each layout, which of its row's spans to take, or -1. */
-    const cells = (spans: number[]): JsonCells => {
-      if (isUniform) return new JsonCells({ bytes, view, marks, first: 2 * spans[0], stride: used / rowCount });
+    /** `members` has, for each layout that was met, which member to take, or -1. */
+    const cells = (members: number[], skipped: number): JsonCells => {
+      if (met.length === 1) {
+        return new JsonCells({ bytes, view, marks, first: skipped + 2 * members[0], stride: used / rowCount });
+      }
       const picked = arena.int32(2 * rowCount);
       for (let row = 0; row < rowCount; row++) {
-        const span = spans[rows[2 * row + 1]], mark = rows[2 * row] + 2 * span;
-        picked[2 * row] = span < 0 ? 0 : marks[mark];
-        picked[2 * row + 1] = span < 0 ? 0 : marks[mark + 1];
+        const member = members[shapeOf[row]], mark = rows[2 * row] + skipped + 2 * member;
+        picked[2 * row] = member < 0 ? 0 : marks[mark];
+        picked[2 * row + 1] = member < 0 ? 0 : marks[mark + 1];
       }
       return new JsonCells({ bytes, view, marks: picked, first: 0, stride: 2 });
     };
-    const spanOf = ({ shape, members }: Layout, name: string) =>
-      shape.has(name) ? members[shape.indexOf(name)] + 1 : -1;
     let spareMarks = MARKS_FOR_COLUMNS * used;
     const column = (name: string): JsonCells => {
+      const number = layouts.numberOf(name);
       spareMarks -= 2 * rowCount;
-      if (spareMarks >= 0) return cells(layouts.map((layout) => spanOf(layout, name)));
+      if (spareMarks >= 0) return cells(met.map((layout) => layouts.memberOf(layout, number)), 2);
       return new MemberCells({ bytes, view }, (row, found) => {
-        const span = spanOf(layouts[rows[2 * row + 1]], name), mark = rows[2 * row] + 2 * span;
-        found[0] = span < 0 ? 0 : marks[mark];
-        found[1] = span < 0 ? 0 : marks[mark + 1];
+        const member = layouts.memberOf(rows[2 * row + 1], number), mark = rows[2 * row] + 2 + 2 * member;
+        found[0] = member < 0 ? 0 : marks[mark];
+        found[1] = member < 0 ? 0 : marks[mark + 1];
       });
     };
-    const shapeOf = isUniform ? undefined : arena.int32(rowCount);
-    if (shapeOf) { for (let row = 0; row < rowCount; row++) shapeOf[row] = rows[2 * row + 1]; }
     return {
       backing: {
         rowCount,
-        shapes: layouts.map((layout) => layout.shape),
-        shapeOf,
+        shapes: met.map((layout) => layouts.shapes[layout]),
+        shapeOf: met.length === 1 ? undefined : shapeOf,
         hasFixedColumns: false,
         column,
-        whole: cells(layouts.map(() => 0)),
-        isEdited: !this.#isWhole,
+        whole: cells(met.map(() => 0), 0),
+        isEdited: (this.#someRowHasSpace && met.length <= FEW_LAYOUTS) ||
+          (layouts.odd.size > 0 && met.some((layout) => layouts.odd.has(layout))),
       },
       startOf: (row) => marks[rows[2 * row]],
       endOf: (row) => Math.max(marks[rows[2 * row] + 1], ~marks[rows[2 * row] + 1]),
-      mayBeNonAscii: ((this.seen | this.#reader.seen) & HIGH_BITS) !== 0 || this.patterns.hasNonAscii,
+      mayBeNonAscii: ((this.seen | this.#skipper.seen) & HIGH_BITS) !== 0 || this.patterns.hasNonAscii,
     };
   }
+}
+
+/** The layouts that the rows have, in the order first met. `places` gets each row's index into them. */
+function distinctLayouts(rows: Int32Array, places: Int32Array, layoutCount: number): number[] {
+  const met: number[] = [], known = new Array<number>(layoutCount).fill(-1);
+  for (let row = 0; row < places.length; row++) {
+    const layout = rows[2 * row + 1];
+    if (known[layout] < 0) known[layout] = met.push(layout) - 1;
+    places[row] = known[layout];
+  }
+  return met;
 }
