@@ -53,14 +53,17 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
 
   async accept(parcel: Parcel, out: Output): Promise<void> {
     for (const [path, bytes] of parcel) {
-      if (bytes.length === 0) continue;
-      const isRead = await explained(path, async () => {
-        const destination = await this.destination(path);
-        for (const part of destination.hasBegun ? [bytes] : this.encoder.begin(bytes)) await destination.write(part);
-        destination.hasBegun = true;
-      });
-      if (!isRead) out.satisfied();
+      if (bytes.length > 0 && !await this.write(path, bytes)) out.satisfied();
     }
+  }
+
+  /** Gives false if nobody reads the output any more. */
+  protected write(path: string, bytes: Uint8Array): Awaitable<boolean> {
+    return explained(path, async () => {
+      const destination = await this.destination(path);
+      for (const part of destination.hasBegun ? [bytes] : this.encoder.begin(bytes)) await destination.write(part);
+      destination.hasBegun = true;
+    });
   }
 
   /** Records that are appended must stand under the header that is there. */

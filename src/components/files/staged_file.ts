@@ -80,6 +80,7 @@ export class StagedFile {
   /** Does all that takes room, short of appending. */
   async seal(): Promise<void> {
     this.folder.handles.close(this.spool);
+    Deno.mkdirSync(dirname(this.staging.target), { recursive: true });
     if (this.#result !== this.spool) {
       let bytes = ReadableStream.from<Uint8Array>(this.convert?.(this.spool) ?? Deno.openSync(this.spool).readable);
       if (this.compression !== "none") {

@@ -42,10 +42,15 @@ class Output implements Destination {
 
 /** A template over, say, an id would fill the disk with tiny files. */
 const MAX_FILES = 100_000;
+/** Beyond so many files, the records for new ones wait in memory. Making that many just to refuse would take long. */
+const FEW_FILES = 1000, MOST_WAITING_BYTES = 64 * 2 ** 20, BYTES_PER_WAITING_PART = 256;
 
 /** The file sink under `run`: files appear whole, when the run has succeeded. */
 export class StagedWriter extends FileWriter {
   readonly #outputs = new Map<string, Output>();
+  /** Records for files that have not been begun. */
+  readonly #waiting = new Map<string, Uint8Array[]>();
+  #waitingBytes = 0;
   #folder?: SpoolFolder;
   #whenEmpty: Uint8Array = new Uint8Array();
   #isOpen = false;
@@ -62,6 +67,7 @@ export class StagedWriter extends FileWriter {
   }
 
   async sync(): Promise<Value> {
+    await this.#writeWaiting();
     const changed = [...this.#outputs].filter(([, { isChanged }]) => isChanged);
     await syncEach(changed.map(([path, { file }]) => [path, () => file instanceof StagedFile && file.sync()]));
     for (const [path, output] of changed) {
@@ -84,6 +90,7 @@ export class StagedWriter extends FileWriter {
 
   /** All that may run out of room is written before the first file of the flow is published. */
   async end(): Promise<void> {
+    await this.#writeWaiting();
     this.#hasEnded = this.#hasNewNames = true;
     for (const [path, output] of this.#wanted()) {
       await explained(path, async () => {
@@ -119,16 +126,31 @@ export class StagedWriter extends FileWriter {
     else this.#folder?.remove();
   }
 
+  protected override async write(path: string, bytes: Uint8Array): Promise<boolean> {
+    if (this.#outputs.size < FEW_FILES || this.#outputs.has(path)) return await super.write(path, bytes);
+    if (!this.#waiting.has(path) && this.#outputs.size + this.#waiting.size >= MAX_FILES) {
+      const limit = MAX_FILES.toLocaleString("en");
+      throw new SoharaError(`\`path\` names more than the limit of ${limit} files; split by a field with fewer values`);
+    }
+    this.#waiting.getOrInsert(path, []).push(bytes.slice());
+    this.#waitingBytes += bytes.length + BYTES_PER_WAITING_PART;
+    if (this.#waitingBytes > MOST_WAITING_BYTES) await this.#writeWaiting();
+    return true;
+  }
+
+  async #writeWaiting(): Promise<void> {
+    for (const [path, parts] of this.#waiting) {
+      this.#waiting.delete(path);
+      for (const bytes of parts) await super.write(path, bytes);
+    }
+    this.#waitingBytes = 0;
+  }
+
   protected destination(path: string): Destination | Promise<Destination> {
     return this.#outputs.get(path) ?? this.#begin(path);
   }
 
   async #begin(path: string): Promise<Destination> {
-    if (this.#outputs.size >= MAX_FILES) {
-      throw new SoharaError(
-        `\`path\` has named more than the limit of ${MAX_FILES} files; split by a field with fewer values`,
-      );
-    }
     const direct = Direct.open(path, this.settings.compression);
     const output = direct ? new Output(direct, false) : await this.#stage(path);
     this.#outputs.set(path, output);
@@ -138,8 +160,8 @@ export class StagedWriter extends FileWriter {
   async #stage(path: string): Promise<Output> {
     const { settings, context: { plan, step, folder: workFolder } } = this;
     const target = followLinks(path);
-    Deno.mkdirSync(dirname(target), { recursive: true });
     const parent = this.path.fixed === undefined ? this.path.folder : dirname(target);
+    if (!this.#folder) Deno.mkdirSync(parent, { recursive: true });
     if (settings.append && !this.#folder) {
       (await import("./cut_append.ts")).undoCutAppends(parent, (message) => this.context.log("warn", message));
     }

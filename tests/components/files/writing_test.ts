@@ -90,6 +90,17 @@ Deno.test("a templated path makes a file per value, which can't leave its folder
   assert.deepEqual([folder.read("by/_.csv"), folder.read("by/k7.csv")], ["k,n\n,1\n", "k,n\nk7,7\nk7,307\n"]);
 });
 
+Deno.test("a path may name thousands of files, and too many are refused before they are made", async () => {
+  const ids = (count) => Array.from({ length: count }, (_, n) => `${n}\n`).join("");
+  using some = scratch({ "in.csv": `n\n${ids(1200)}${"1199\n".repeat(250_000)}` });
+  assert.equal(await write(some, { path: "by/${n}.csv" }), undefined);
+  assert.deepEqual([namesIn(some.path("by")).length, some.read("by/1100.csv")], [1200, "n\n1100\n"]);
+  assert.equal(some.read("by/1199.csv"), `n\n${"1199\n".repeat(250_001)}`);
+  using many = scratch({ "in.csv": `n\n${ids(100_001)}` });
+  assert.match(await write(many, { path: "by/${n}/part.csv" }), /more than the limit of 100,000 files/);
+  assert.deepEqual(namesIn(many.path("by")), []);
+});
+
 Deno.test("a sink's schema converts each record or fails it", async () => {
   using folder = scratch({ "in.csv": "n\n007\nx\n" });
   const sink = { path: "out.jsonl", schema: [{ name: "n", type: "int" }] };
