@@ -39,10 +39,7 @@ export function chunkedInput(next: () => Promise<Uint8Array | undefined>): ByteI
   return new ChunkedInput(next, { consumed: 0, close() {} });
 }
 
-/**
- * Decompresses and transcodes. `name` is for messages. With `keepsFaults`, bytes that mean nothing in the encoding
- * become bytes that are not UTF-8, so that a reader fails just their record.
- */
+/** Decompresses and transcodes. `name` is for messages, and `keepsFaults` for the `transcoder`. */
 export async function asUtf8(
   stream: ReadableStream<Uint8Array>,
   name: string,
@@ -58,24 +55,9 @@ export async function asUtf8(
     );
   }
   if (encoding === "utf-8") return stream;
-  // A fault shows as U+FFFD, which these encodings can also spell.
-  const fatal = !keepsFaults || /^(utf-16|gb18030)/.test(encoding);
-  const decoder = new TextDecoder(encoding, { fatal }), encoder = new TextEncoder();
-  const encode = (text: string) =>
-    fatal || !text.includes("\ufffd") ? encoder.encode(text) : spoilt(encoder.encode(text));
-  const transcoder = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (bytes, controller) => controller.enqueue(encode(decoder.decode(bytes, { stream: true }))),
-    flush: (controller) => controller.enqueue(encode(decoder.decode())),
-  });
-  return explained(stream.pipeThrough(transcoder), () => `${name} is not valid ${encoding}; check \`encoding\``);
-}
-
-/** Turns each U+FFFD into a sequence that is cut short, which a lenient decoder shows as U+FFFD again. */
-function spoilt(bytes: Uint8Array): Uint8Array {
-  for (let at = 0; at < bytes.length; at++) {
-    if (bytes[at] === 0xef && bytes[at + 1] === 0xbf && bytes[at + 2] === 0xbd) bytes[at] = 0xf0;
-  }
-  return bytes;
+  const { transcoder } = await import("./transcoder.ts");
+  const text = stream.pipeThrough(transcoder(encoding, keepsFaults));
+  return explained(text, () => `${name} is not valid ${encoding}; check \`encoding\``);
 }
 
 function openRaw(path: string, name: string): ByteInput {

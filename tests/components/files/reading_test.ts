@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { gzipSync, zstdCompressSync } from "node:zlib";
+import { transcoder } from "../../../src/formats/transcoder.ts";
 import { scratch, shell, spawnSohara } from "../../support/cli.ts";
 import { utf8 } from "../../support/formats.ts";
 import { tryGraph } from "../../support/graph.ts";
@@ -59,6 +60,28 @@ Deno.test("a byte that is not in the encoding fails only its row", async () => {
   assert.match(error.message, /in\.csv:3: the text is not valid gbk/);
   const goingOn = await reading(gbk, { encoding: "gbk", on_error: "continue" });
   assert.deepEqual(goingOn.out, [{ a: 1, b: "西" }, { a: 3, b: "x" }]);
+});
+
+Deno.test("a fault in UTF-16 or GB18030 fails only its row, and a real U+FFFD is no fault", async () => {
+  const units = Uint16Array.from(
+    "a\n\ufffd\n\ud800\n\ufd00\u00ff\n\udc00\ufffd\nz\n".split(""),
+    (unit) => unit.charCodeAt(0),
+  );
+  const little = new Uint8Array(units.buffer), good = ["\ufffd", "\ufd00\u00ff", "z"];
+  const gb = Uint8Array.fromHex("610a" + "8431a4370a" + "81300a" + "ff8431a4370a" + "7a0a");
+  for (
+    const [encoding, bytes, values] of [
+      ["utf-16le", little, good],
+      ["utf-16be", little.map((_, at) => little[at ^ 1]), good],
+      ["gb18030", gb, ["\ufffd", "z"]],
+    ]
+  ) {
+    const { out, failed } = await reading({ "in.csv": bytes }, { encoding, on_error: "continue" });
+    assert.deepEqual([out.map(({ a }) => a), failed], [values, 2]);
+    const transcoded = (chunks) =>
+      new Response(ReadableStream.from(chunks).pipeThrough(transcoder(encoding, true))).bytes();
+    assert.deepEqual(await transcoded(Array.from(bytes, (byte) => Uint8Array.of(byte))), await transcoded([bytes]));
+  }
 });
 
 Deno.test("a header in another encoding is blamed on that, and not on a column that is missed", async () => {
