@@ -1,3 +1,4 @@
+import { decodeLeniently } from "../core/bytes.ts";
 import { SoharaError } from "../core/errors.ts";
 import { isJsonSpace } from "../core/json_read.ts";
 import { CsvEncoder } from "./csv/encoder.ts";
@@ -5,6 +6,7 @@ import { csvReader } from "./csv/reader.ts";
 import type { Encoder, Reader } from "./format.ts";
 import { jsonEncoder } from "./json/encoder.ts";
 import { jsonReader } from "./json/reader.ts";
+import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
 import type { Compression, ReadOptions, WriteOptions } from "./options.ts";
 import { textEncoder, textReader } from "./text.ts";
 
@@ -51,10 +53,17 @@ export function hasBom(bytes: Uint8Array): boolean {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
 }
 
+/** Headers such as `[id],[name]`, `[2024];[2025]` and `{key}`, with which no JSON begins. */
+const NAME_IN_BRACKETS =
+  /^(\[(?!true\b|false\b|null\b|NaN\b|Infinity\b)[\p{L}_#%$][^\]\n]*\]|\[[^\[\]{}",\n]*\] *[^\s\[]|\{[^{}":\n]*\p{L}[^{}":\n]*\})/u;
+const MOST_NAME_BYTES = 256;
+
 /** The format of input that has no name, or `undefined` if it is all white space so far. */
 export function formatOfContents(head: Uint8Array): TextFormat | undefined {
-  const first = head.find((byte) => !isJsonSpace(byte));
-  return first === undefined ? undefined : first === 0x7b || first === 0x5b ? "json" : "csv";
+  const start = head.findIndex((byte) => !isJsonSpace(byte));
+  if (start < 0) return undefined;
+  if (head[start] !== OPEN_OBJECT && head[start] !== OPEN_ARRAY) return "csv";
+  return NAME_IN_BRACKETS.test(decodeLeniently(head, start, start + MOST_NAME_BYTES)) ? "csv" : "json";
 }
 
 const NOT_TEXT: [magic: string, problem: string][] = [

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { formatOfContents } from "../../src/formats/formats.ts";
 import { convert, decode, encode, utf8 } from "../support/formats.ts";
 
 const toJsonl = (input, options) => convert("csv", "jsonl", input, options);
@@ -154,6 +155,30 @@ Deno.test("a title is skipped above years, and above a table of only text", asyn
   }
   for (const title of ["Population\n", "Population,,\n", "Population,,\n,,\n"]) {
     assert.equal(await toJsonl(`${title}land,2020,2021\nDE,83,84\n`), '{"land":"DE","2020":83,"2021":84}\n');
+  }
+});
+
+Deno.test("a line above rows of only text is a title on evidence, and otherwise the user is asked", () => {
+  for (const input of ["Tags\nred;green;blue\nup;down;left\n", "Place\nMain St,Salem,IL\nOak Rd,Dover,DE\n"]) {
+    assert.throws(() => decode("csv", input), /in:1: "\w+" may be a title .* `skip_rows: 1`.* `delimiter: tab`/);
+    assert.equal(decode("csv", input, { skip_rows: 1 }).records.length, 1);
+    assert.deepEqual(
+      decode("csv", input, { delimiter: "\t" }).records.flatMap((record) => [...record.values()]),
+      input.split("\n").slice(1, -1),
+    );
+  }
+  const people = Array.from("ABCDEFGHIJ", (letter) => `${letter}da;${letter}@x.org\n`).join("");
+  for (const input of [`Staff\nName;Mail\n${people}`, "Staff in 2026\nName;City;Land\nAda;Rome;Italy\n"]) {
+    assert.equal(decode("csv", input).batches[0].backing.shapes[0].names[0], "Name");
+  }
+});
+
+Deno.test("a header in brackets is not taken for JSON, nor broken JSON for CSV", () => {
+  for (const text of ["[id],[name]\n1,a", "[Größe]\n1", "[2024];[2025]\n", "[time] s\tx", "{key},value", "[a,b],c"]) {
+    assert.equal(formatOfContents(utf8(text)), "csv", text);
+  }
+  for (const text of ["[1]\n[2]", "[] []", "[true]", "[NaN]", '[{"a":}],', "{a:1}", "{}", "[", '["a"]', "[1,x]"]) {
+    assert.equal(formatOfContents(utf8(text)), "json", text);
   }
 });
 

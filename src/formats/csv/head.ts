@@ -4,6 +4,7 @@ import { show } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { type Chunk, type Head, newlineOf, TAB } from "../format.ts";
 import type { CellType, ReadOptions } from "../options.ts";
+import { countByte } from "../words.ts";
 import { type CsvColumn, type CsvDialect, typedCell } from "./dialect.ts";
 import type { CsvSyntax } from "./row.ts";
 import { isPlaceholder, type SampledRow, sampleRows } from "./sample.ts";
@@ -26,10 +27,20 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
     (options.decimal === "," ? delimiters.replace(",", "") + "," : delimiters);
   const hasHeader = options.header ?? !options.columns;
   const syntaxes = Array.from(candidates, (delimiter) => syntaxOf(delimiter.charCodeAt(0), options));
-  const { syntax, titleRows } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
+  const { syntax, title } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
+  const titleRows = title.rowCount;
 
   const rows = sampleRows(chunk, start, syntax, titleRows + 1 + INFERENCE_ROWS);
   if (!isEnough(chunk, rows, titleRows, hasHeader)) return undefined;
+  // A delimiter that was named is in the file to split something.
+  if (title.isDoubtful && !options.delimiter && !separator) {
+    const lines = countByte(chunk.view, chunk.start, rows[titleRows - 1].next, newline);
+    const [delimiter, other] = [String.fromCharCode(syntax.delimiter), syntax.delimiter === TAB ? '"|"' : "tab"];
+    throw new SoharaError(
+      `${show(rows[0].cells[0])} may be a title above a table, or the header of one column whose values hold ` +
+        `${show(delimiter)}. For a title, set \`skip_rows: ${lines}\`; for one column, set \`delimiter: ${other}\``,
+    );
+  }
 
   const first = rows.at(titleRows);
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;

@@ -1,7 +1,7 @@
 import { type Chunk, SPACE } from "../format.ts";
 import { type CsvSyntax, RowSplitter } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
-import { countTitleRows } from "./title.ts";
+import { findTitle, NO_TITLE, type Title } from "./title.ts";
 
 /** How much of the input decides the delimiter and where the header is. */
 const EVIDENCE_ROWS = 60, EVIDENCE_BYTES = 2 ** 16;
@@ -9,7 +9,7 @@ const COMMA = 0x2c;
 
 export interface Table {
   syntax: CsvSyntax;
-  titleRows: number;
+  title: Title;
 }
 
 /** What the first rows come to under one syntax. */
@@ -38,17 +38,17 @@ export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], ma
 function readingOf(chunk: Chunk, start: number, tight: CsvSyntax, mayHaveTitle: boolean): Reading {
   const syntax = { ...tight, isSpaced: isSpaced(chunk, start, tight) };
   const rows = sampleRows(chunk, start, syntax, EVIDENCE_ROWS);
-  const titleRows = mayHaveTitle ? countTitleRows(rows) : 0;
-  const header = rows.at(titleRows);
+  const title = mayHaveTitle ? findTitle(rows) : NO_TITLE;
+  const header = rows.at(title.rowCount);
   const width = header && !header.isFaulty ? header.width : 0;
   const agreeing = width < 2 ? 0 : rows.filter((row) => row.width === width && !row.isFaulty).length;
-  return { syntax, titleRows, rows, width, agreeing };
+  return { syntax, title, rows, width, agreeing };
 }
 
 /** Whether `plain` splits the title and the header of `titled` alike, which makes them a header and a record. */
 function disprovesTitle(plain: Reading, titled: Reading): boolean {
-  return titled.titleRows > 0 && plain.titleRows === 0 && plain.agreeing > plain.rows.length / 2 &&
-    plain.rows[titled.titleRows]?.width === plain.width;
+  return titled.title.rowCount > 0 && plain.title.rowCount === 0 && plain.agreeing > plain.rows.length / 2 &&
+    plain.rows[titled.title.rowCount]?.width === plain.width;
 }
 
 function isBetter(reading: Reading, best: Reading): boolean {

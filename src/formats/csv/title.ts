@@ -4,14 +4,25 @@ import { isPlaceholder, type SampledRow } from "./sample.ts";
 // header with a name missing. There must be a second sign, and none against.
 
 const MAX_TITLE_ROWS = 20;
+/** Among fewer rows, the first may differ from the rest by chance. */
+const TELLING_ROWS = 10;
 
-/** How many of the rows are a title above the header. */
-export function countTitleRows(rows: SampledRow[]): number {
+/** The rows above the header. */
+export interface Title {
+  rowCount: number;
+  /** They might as well be the header and the first values of a single column that holds lists. */
+  isDoubtful: boolean;
+}
+
+export const NO_TITLE: Title = { rowCount: 0, isDoubtful: false };
+
+export function findTitle(rows: SampledRow[]): Title {
   const width = usualWidth(rows);
   const index = rows.findIndex((row) => row.width === width && row.filled > Math.max(1, width / 2));
-  if (index <= 0 || index > MAX_TITLE_ROWS) return 0;
+  if (index <= 0 || index > MAX_TITLE_ROWS) return NO_TITLE;
   const body = rows.slice(index + 1).filter((row) => row.width === width);
-  return body.length > 0 && isTitle(rows.slice(0, index), rows[index], body) ? index : 0;
+  const verdict = body.length > 0 && isTitle(rows.slice(0, index), rows[index], body);
+  return verdict ? { rowCount: index, isDoubtful: verdict === "perhaps" } : NO_TITLE;
 }
 
 /** Of equally common widths, the one that is met last. */
@@ -23,7 +34,7 @@ function usualWidth(rows: SampledRow[]): number {
   return usual[0]?.width ?? 0;
 }
 
-function isTitle(titles: SampledRow[], header: SampledRow, body: SampledRow[]): boolean {
+function isTitle(titles: SampledRow[], header: SampledRow, body: SampledRow[]): boolean | "perhaps" {
   const areLines = titles.every((row) => row.filled === 1);
   // Under lines of text a blank row may stand anywhere. Under anything else it must be right above the header.
   const isSetApart = header.followsBlank || (areLines && titles.slice(1).some((row) => row.followsBlank));
@@ -37,8 +48,26 @@ function isTitle(titles: SampledRow[], header: SampledRow, body: SampledRow[]): 
   }
   // In a table of only text, any row could be the header.
   if (looksLikeNames(titles[0]) || recursIn(body, header)) return false;
-  if (areLines) return isSetApart || header.width > 2;
-  return isSetApart && titles.every((row) => row.filled < header.filled);
+  if (!areLines) return isSetApart && titles.every((row) => row.filled < header.filled);
+  if (isSetApart || standsOut(header, body)) return true;
+  if (header.width < 3) return false;
+  // Neither delimiters that pad it nor a year belong to the name of a single column.
+  return titles[0].width > 1 || /\b(19|20)\d\d\b/.test(titles[0].cells[0]) || "perhaps";
+}
+
+/** Whether the header is spelt unlike the rows: in all columns, or in one where enough rows agree. */
+function standsOut(header: SampledRow, body: SampledRow[]): boolean {
+  const unlike = header.cells.filter((name, column) => {
+    const kinds = new Set(body.map((row) => row.cells[column].trim()).filter((cell) => cell !== "").map(kindOf));
+    return /^\p{L}[\p{L}_ ]*$/u.test(name.trim()) && kinds.size === 1 && !kinds.has(kindOf(name.trim()));
+  });
+  return unlike.length === header.filled || (unlike.length > 0 && body.length >= TELLING_ROWS);
+}
+
+const KINDS = [/@/, /\d/, /^\p{Lu}+$/u, /^\p{Lu}/u, /^\p{Ll}/u];
+
+function kindOf(cell: string): number {
+  return KINDS.findIndex((kind) => kind.test(cell));
 }
 
 /** A number, an amount, a date or a time. */
