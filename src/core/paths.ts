@@ -3,7 +3,7 @@ import { messageOf } from "./errors.ts";
 /** A path as a user in the working folder would type it. */
 export function displayPath(path: string): string {
   const folder = Deno.cwd().replaceAll("\\", "/") + "/";
-  return path.startsWith(folder) ? path.slice(folder.length) : path;
+  return `${path}/`.startsWith(folder) ? path.slice(folder.length) || "." : path;
 }
 
 /** The system's reason for a failed file operation, without the error number and the call that Deno appends. */

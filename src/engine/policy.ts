@@ -82,8 +82,12 @@ export function faultOf(node: Node, cause: unknown, place?: string): Fault {
   return { is: "fault", node, error: stepError(node.context, cause, place) };
 }
 
+/** The user wrote no such steps, and they may stand for files that the command line names. */
+const IMPLICIT_ENDS = new Map([["stdin", "reading"], ["stdout", "writing"]]);
+
 /** Names the step and the place in the input, and masks secrets. */
 export function stepError({ step, plan }: StepContext, cause: unknown, place?: string): SoharaError {
-  const message = `step "${step.id}" failed${place ? ` at ${place}` : ""}: ${messageOf(cause)}`;
-  return new SoharaError(masker(plan.env.values())(message), { cause });
+  const end = IMPLICIT_ENDS.get(step.id), what = end ?? `step "${step.id}"`;
+  const lead = place ? `${what} failed at ${place}: ` : end ? "" : `${what} failed: `;
+  return new SoharaError(masker(plan.env.values())(lead + messageOf(cause)), { cause });
 }
