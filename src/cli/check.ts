@@ -4,7 +4,8 @@ import { EXIT, type Input } from "./command.ts";
 import type { CHECK } from "./commands.ts";
 import { flowFiles } from "../flow/files.ts";
 import { reportError, reportWarnings } from "./report.ts";
-import { plural, stdout } from "./terminal.ts";
+import { stdout } from "./terminal.ts";
+import { plural } from "./words.ts";
 
 export default async function check(input: Input<typeof CHECK>): Promise<number> {
   const options = { registry: builtInRegistry(), vars: input.var, settings: input.set };

@@ -1,6 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { Awaitable } from "../core/step.ts";
 import { didYouMean } from "../core/suggest.ts";
+import { flowFile } from "./flow_argument.ts";
 
 // A command declares its arguments and flags once. Parsing, the types of its input, `--help`, shell completions and
 // docs/commands.md are all derived from that.
@@ -28,7 +29,8 @@ export type Parameters = Record<string, Parameter>;
 type Extras = Pick<Parameter, "short" | "completes">;
 
 function choose<C extends string>(choices: readonly C[], word: string | undefined, label: string): C | undefined {
-  if (word === undefined || choices.includes(word as C)) return word as C | undefined;
+  const choice = choices.find((each) => each === word?.toLowerCase());
+  if (word === undefined || choice) return choice;
   throw new UsageError(`${label} must be one of ${choices.join(", ")}, not "${word}".${didYouMean(word, choices)}`);
 }
 
@@ -101,7 +103,14 @@ export const COMMON_FLAGS = {
   help: param.toggle("Show this help", { short: "h" }),
 };
 
-export const FLOW = required(param.text("FLOW", "Name a flow file, such as flow.yaml", { completes: "file" }));
+export const FLOW: Parameter<string> = {
+  ...required(param.text("FLOW", "Name a flow file, such as flow.yaml", { completes: "file" })),
+  read: ([path]) => flowFile(path),
+};
+export const FLOWS = required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" }));
+export const FLOW_OR_FOLDER = required(
+  param.text("FLOW", "Name a flow file or, to list, a folder of them", { completes: "file" }),
+);
 export const VAR = param.pairs("NAME=VALUE", "Override one of the flow's vars");
 export const SET = param.list(
   "STEP.OPTION=VALUE",
@@ -114,6 +123,7 @@ export const TOKEN_FLAG = param.text(
 export const DATA_FLAG = param.text("DIR", "The data folder; by default SOHARA_DATA, or .sohara beside the flow", {
   completes: "folder",
 });
+export const QUIET_FLAG = param.toggle("Print errors only", { short: "q" });
 export const JSON_FLAG = param.toggle("Print JSON instead of text");
 
 type Values<P> = { [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };

@@ -4,8 +4,10 @@ import {
   type CommandGroup,
   DATA_FLAG,
   FLOW,
+  FLOWS,
   JSON_FLAG,
   param,
+  QUIET_FLAG,
   required,
   SET,
   VAR,
@@ -15,7 +17,6 @@ import { SERVING } from "./serving/commands.ts";
 
 // These declarations load at every start, so they import nothing heavy. A command's code loads when it is used.
 
-const FLOWS = required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" }));
 const FORMATS = ["csv", "tsv", "json", "jsonl", "text", "parquet"];
 
 export const INIT = {
@@ -46,7 +47,7 @@ export const RUN = {
     resume: param.toggle("Carry on from the last checkpoint of a run that was stopped"),
     data: DATA_FLAG,
     verbose: param.toggle("End with a table of counts and time per step", { short: "v" }),
-    quiet: param.toggle("Print errors only", { short: "q" }),
+    quiet: QUIET_FLAG,
   },
   examples: [
     "run adults.yaml < people.csv",
@@ -67,7 +68,7 @@ export const CHECK = {
 export const TEST = {
   name: "test",
   summary: "Run the tests that flows declare",
-  details: "Sinks and outside calls are replaced, so a test changes nothing.",
+  details: "Sinks and outside calls are replaced, so a test changes nothing and needs no secret.",
   arguments: { flows: FLOWS },
   flags: { var: VAR, only: param.text("TEXT", "Run only the tests whose name contains TEXT") },
   examples: ["test flow.yaml", "test flows/ --only refund"],

@@ -6,6 +6,7 @@ import { reasonOf } from "../core/paths.ts";
 import type { Input } from "./command.ts";
 import type { INIT } from "./commands.ts";
 import { stdout } from "./terminal.ts";
+import { shellWord } from "./words.ts";
 
 export default function init({ folder = "." }: Input<typeof INIT>): void {
   const flowPath = join(folder, "adults.yaml"), dataPath = join(folder, "people.csv");
@@ -19,7 +20,10 @@ export default function init({ folder = "." }: Input<typeof INIT>): void {
     throw new SoharaError(`cannot write to ${folder}: ${reasonOf(cause)}`, { cause });
   }
   stdout.print(`Wrote ${flowPath} and ${dataPath}. Try:\n`);
-  stdout.print(["bold", `  sohara run ${quoted(flowPath)} ${quoted(dataPath)}\n  sohara test ${quoted(flowPath)}`]);
+  stdout.print([
+    "bold",
+    `  sohara run ${shellWord(flowPath)} ${shellWord(dataPath)}\n  sohara test ${shellWord(flowPath)}`,
+  ]);
 }
 
 function exists(path: string): boolean {
@@ -28,8 +32,4 @@ function exists(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-function quoted(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
 }

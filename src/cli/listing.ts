@@ -1,9 +1,10 @@
-import { formatDuration } from "../../core/duration.ts";
-import { toJson } from "../../core/json_write.ts";
-import type { Page, Paging } from "../../core/page.ts";
-import { fromPlain } from "../../core/value.ts";
-import { type Cell, formatTable } from "../table.ts";
-import { plural, stderr, stdout } from "../terminal.ts";
+import { formatDuration } from "../core/duration.ts";
+import { toJson } from "../core/json_write.ts";
+import type { Page, Paging } from "../core/page.ts";
+import { fromPlain } from "../core/value.ts";
+import { type Cell, formatTable } from "./table.ts";
+import { stderr, stdout } from "./terminal.ts";
+import { abridge, plural } from "./words.ts";
 
 export interface Listing<Item> {
   noun: string;
@@ -14,7 +15,7 @@ export interface Listing<Item> {
   details?(item: Item): string;
 }
 
-interface ListInput extends Paging {
+export interface ListInput extends Paging {
   json: boolean;
   id?: readonly string[];
 }
@@ -30,7 +31,7 @@ export async function printListing<Item>(listing: Listing<Item>, input: ListInpu
     .map(([heading, cellOf]): Cell[] => [heading, ...items.map((item) => isFull ? cellOf(item) : cut(cellOf(item)))])
     .filter((cells) => cells.slice(1).some((cell) => cell !== ""));
   stdout.print(formatTable(columns[0].map((_, row) => columns.map((cells) => cells[row]))).join("\n"));
-  if (isFull && listing.details) { for (const item of items) stdout.print(`\n${listing.details(item)}`); }
+  if (isFull && listing.details) stdout.print(items.map((item) => `\n${listing.details!(item)}`).join("\n"));
   if (next !== undefined) suggestNext(next);
   else if (input.after === undefined && !isFull) stderr.print(["dim", plural(items.length, listing.noun)]);
 }
@@ -53,9 +54,7 @@ function suggestNext(next: string): void {
 }
 
 function cut(cell: Cell): Cell {
-  return typeof cell === "string" && cell.length > WIDEST_CELL
-    ? `${cell.slice(0, WIDEST_CELL - 1).toWellFormed()}…`
-    : cell;
+  return typeof cell === "string" ? abridge(cell, WIDEST_CELL) : cell;
 }
 
 /** `in 2d3h` or `5m ago`. */

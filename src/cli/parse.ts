@@ -16,6 +16,10 @@ export function parseInput(declaration: Declaration, words: string[]): Record<st
     if (flag.placeholder && !flag.isRepeated && uses.length > 1) {
       throw new UsageError(`${label} can be given only once.`);
     }
+    // An unset shell variable must not pass for a path.
+    if (typeof flag.completes === "string" && uses.includes("")) {
+      throw new UsageError(`${label} is given an empty path.`);
+    }
     input[name] = flag.read(uses, label);
   }
   const rest = given._;
@@ -46,8 +50,12 @@ function splitWords(declaration: Declaration, words: string[]): Record<string, s
   } catch (error) {
     if (!(error instanceof arg.ArgError)) throw error;
     const flag = /: (\S+)/.exec(error.message)![1];
-    if (error.code !== "ARG_UNKNOWN_OPTION") throw new UsageError(`${flag} needs a value.`);
-    const hint = flag.startsWith("--") ? didYouMean(flag, Object.keys(spec)) : "";
+    if (error.code !== "ARG_UNKNOWN_OPTION") {
+      const name = typeof spec[flag] === "string" ? spec[flag] : flag;
+      throw new UsageError(`${flag} needs a value, after a space. One that starts with "-" is written ${name}=VALUE.`);
+    }
+    const names = Object.keys(spec), begun = names.filter((name) => name.startsWith(flag));
+    const hint = flag.startsWith("--") ? didYouMean(begun[0] ?? flag, names) : "";
     throw new UsageError(`"sohara ${declaration.name}" has no flag ${flag}.${hint}`);
   }
 }

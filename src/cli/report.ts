@@ -19,6 +19,15 @@ export function reportWarnings(warnings: Problem[]): void {
   if (warnings.length > 0) stderr.print(["yellow", formatProblems(warnings, "warning")]);
 }
 
+export interface Verbosity {
+  quiet?: boolean;
+  debug: boolean;
+}
+
+export function isLogged({ level }: LogEntry, { quiet, debug }: Verbosity): boolean {
+  return debug || (quiet ? level === "error" : level !== "debug");
+}
+
 const LEVEL_LABELS: Record<LogEntry["level"], Span> = {
   debug: ["dim", "debug: "],
   info: "",

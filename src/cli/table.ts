@@ -1,5 +1,6 @@
 import stringWidth from "string-width";
-import { formatCount, harmless } from "./terminal.ts";
+import { harmless } from "./terminal.ts";
+import { formatCount } from "./words.ts";
 
 export type Cell = string | number;
 

@@ -25,6 +25,11 @@ class Screen {
     return this.isTerminal && Deno.env.get("TERM") !== "dumb";
   }
 
+  /** Writes a short text of our own as it is. */
+  write(text: string): void {
+    Deno[this.name].writeSync(new TextEncoder().encode(text));
+  }
+
   /** Prints the spans as one line, made harmless. */
   print(...spans: Span[]): void {
     const hasColour = this.isCapable && !Deno.noColor;
@@ -42,14 +47,4 @@ export const stderr = new Screen("stderr", (line) => console.error(line));
 /** For `--json`. What `harmless` spells out is valid in JSON text too. */
 export function printJson(value: unknown): void {
   stdout.print(JSON.stringify(value, null, 2));
-}
-
-/** `1 record`, `12,000 records`. */
-export function plural(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** `toLocaleString` would load the locale data, which takes longer than a small run. */
-export function formatCount(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

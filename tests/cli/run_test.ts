@@ -103,3 +103,11 @@ Deno.test({ name: "a long run shows progress on a terminal, and clears it", igno
   assert.match(screen, /█ 100% {2}2 records/);
   assert.match(screen.split(`${ESCAPE}[K`).at(-1), /^slow: read 2 records/);
 });
+
+Deno.test("an error in a file of the command line names that file, and no step", async () => {
+  using folder = scratch({ "flow.yaml": "steps: [{ type: noop }]", "in.jsonl": '{"n":1}\n{n}\n' });
+  const errorOf = async (file) => (await sohara(["run", "flow.yaml", file], folder)).stderr;
+  assert.match(await errorOf("in.jsonl"), /^error: reading failed at in\.jsonl:2: /);
+  assert.match(await errorOf("gone.csv"), /^error: can't read gone\.csv: /);
+  assert.match(await errorOf("."), /^error: can't read \.: it is a folder/);
+});

@@ -98,3 +98,23 @@ Deno.test("secrets and control characters in records are not printed", async () 
     assert.doesNotMatch(stdout, /s3cret|[^\P{Cc}\n]/u);
   }
 });
+
+Deno.test("a folder lists the records of all its flows, page by page, and a broken flow hides none", async () => {
+  const flow = 'steps: [{ type: assert, expect: "n < 0", on_error: continue }]';
+  using folder = scratch({ "a.yaml": flow, "b.yaml": flow, "c.yaml": flow, "in.csv": numbers(2) });
+  for (const name of ["a.yaml", "b.yaml"]) await sohara(["run", name, "in.csv"], folder);
+  const list = async (...words) => {
+    const { code, stdout, stderr } = await sohara(["dead-letters", ".", "--json", ...words], folder);
+    const items = JSON.parse(stdout).map(({ flow, record }) => `${flow} ${record.n}`);
+    return { code, items, next: /--after (\S+)/.exec(stderr)?.[1] };
+  };
+  const all = ["a.yaml 1", "a.yaml 2", "b.yaml 1", "b.yaml 2"];
+  for (const size of [2, 3]) {
+    const first = await list("--limit", `${size}`), second = await list("--limit", "2", "--after", first.next);
+    assert.deepEqual([[...first.items, ...second.items], second.next], [all, undefined]);
+  }
+  folder.write("0.yaml", "steps: [{ type: nope }]");
+  assert.deepEqual(await list(), { code: 2, items: all, next: undefined });
+  assert.match((await sohara(["dead-letters", ".", "drop", "--all"], folder)).stderr, /name one flow file in it/);
+  assert.match((await sohara(["dead-letters", "a.yaml", "--step", "asert"], folder)).stderr, /Did you mean "assert"/);
+});

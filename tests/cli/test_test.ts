@@ -117,3 +117,24 @@ Deno.test("the transforms that reach outside say so", async () => {
     if (kind === "transform" && ["http", "db", "lookup"].includes(type)) assert.ok((await load()).callsOut, type);
   }
 });
+
+Deno.test("test and graph need no environment, but check does, and so does a flow with a real mistake", async () => {
+  const flow = `
+env: [NO_LISTED]
+vars: { api: "\${env:NO_API}" }
+triggers: [{ type: http, port: "\${env:NO_PORT}", auth: { hmac: { scheme: stripe, secret: "\${env:NO_SECRET}" } } }]
+steps:
+  - { id: call, kind: transform, type: http, url: "\${api}/x?key=\${env:NO_KEY}", timeout: "\${env:NO_TIMEOUT}", as: reply }
+  - { type: db, url: "\${env:NO_DATABASE}", table: t }
+  - { type: email, smtp: "\${env:NO_SMTP}", from: "\${env:NO_FROM}", to: a@example.com, subject: hi, template: hi }
+tests: [{ name: calls, input: [{ n: 1 }], mocks: { call: [ok] }, expect: { db: [{ n: 1, reply: ok }] } }]`;
+  using folder = scratch({ "flow.yaml": flow, "wrong.yaml": flow.replace("table:", "tabel:") });
+  const [tested, drawn, checked, wrong] = await Promise.all(
+    ["test flow.yaml", "graph flow.yaml", "check flow.yaml", "test wrong.yaml"].map((line) =>
+      sohara(line.split(" "), folder)
+    ),
+  );
+  assert.match(tested.stdout, /made-up values stand in for .*NO_DATABASE[^]*1 passed/, tested.stderr);
+  assert.deepEqual([drawn.code, checked.code, wrong.code], [0, 2, 2]);
+  assert.match(wrong.stderr, /unknown key "tabel"/);
+});

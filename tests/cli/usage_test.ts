@@ -18,6 +18,10 @@ Deno.test("a wrong command line names the cause", () => {
   const cases = [
     ["--quiet", /FLOW is missing/],
     ["f --verbos", /has no flag --verbos\. Did you mean "--verbose"\?/],
+    ["f --out x", /Did you mean "--output"\?/],
+    ["f --output=", /--output is given an empty path/],
+    ["people.csv f", /people.csv is data and no flow; the flow comes first/],
+    [`${import.meta.dirname}/../../flows`, /flows is a folder; name one flow file in it, such as .*adults.yaml/],
     ["f -x", /has no flag -x\.$/],
     ["f --to", /--to needs a value/],
     ["f -o --quiet", /-o needs a value/],
@@ -60,7 +64,7 @@ Deno.test("bad usage exits 2 with a suggestion", async () => {
   const cases = [
     [["chekc"], /Did you mean "check"\?/],
     [["flow.yaml"], /Did you mean "sohara run flow.yaml"\?/],
-    [["graph", "a", "b"], /"b" is one argument too many\.\nSee "sohara graph --help"/],
+    [["graph", "a", "b"], /"b" is one argument too many\.\nUsage: sohara graph FLOW .*\nSee "sohara graph --help"/],
     [["steps", "fliter"], /Did you mean "filter"\?/],
   ];
   await Promise.all(cases.map(async ([args, message]) => {

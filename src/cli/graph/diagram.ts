@@ -4,6 +4,7 @@ import type { Plan, PlanEdge, PlanStep, StepKind } from "../../core/plan.ts";
 import type { Registry } from "../../core/registry.ts";
 import { masker } from "../../core/secrets.ts";
 import { edgeLabel } from "../../flow/edge_label.ts";
+import { abridge } from "../words.ts";
 
 /** A plan as its drawings show it. Every text is one short line, with secrets masked. */
 export interface Diagram {
@@ -29,10 +30,8 @@ const LONGEST_TEXT = 60;
 
 export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram> {
   const mask = masker(plan.env.values());
-  const tidy = (text: string) => {
-    const line = mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim();
-    return line.length > LONGEST_TEXT ? `${line.slice(0, LONGEST_TEXT - 1).toWellFormed()}…` : line;
-  };
+  const tidy = (text: string) =>
+    abridge(mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim(), LONGEST_TEXT);
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const nodes = await Promise.all(plan.steps.map(async (step) => {
     const { id, kind, type, name, when } = step;

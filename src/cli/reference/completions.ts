@@ -1,6 +1,7 @@
 import { argumentsOf, type Command, type Completion, flagsOf, type Input, type Parameter } from "../command.ts";
 import { COMMANDS, type COMPLETIONS } from "../commands.ts";
 import { stdout } from "../terminal.ts";
+import { shellWord } from "../words.ts";
 
 export default function completions({ shell }: Input<typeof COMPLETIONS>): void {
   stdout.print({ bash, zsh, fish }[shell](COMMANDS).join("\n"));
@@ -37,7 +38,6 @@ function bash(commands: Command[]): string[] {
 }
 
 function zsh(commands: Command[]): string[] {
-  const quote = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
   const value = ({ placeholder, completes = [] }: Parameter) =>
     `:${placeholder!.replaceAll(":", "\\:")}:` +
     (completes === "file" ? "_files" : completes === "folder" ? "_files -/" : `(${completes.join(" ")})`);
@@ -54,14 +54,14 @@ function zsh(commands: Command[]): string[] {
     "#compdef sohara",
     "_sohara() {",
     "  if (( CURRENT == 2 )); then",
-    `    local -a names=(${commands.map(({ name, summary }) => quote(`${name}:${summary}`)).join(" ")})`,
+    `    local -a names=(${commands.map(({ name, summary }) => shellWord(`${name}:${summary}`)).join(" ")})`,
     "    _describe command names",
     "    return",
     "  fi",
     "  shift words",
     "  (( CURRENT-- ))",
     "  case $words[1] in",
-    ...commands.map((command) => `    ${command.name}) _arguments ${specs(command).map(quote).join(" ")} ;;`),
+    ...commands.map((command) => `    ${command.name}) _arguments ${specs(command).map(shellWord).join(" ")} ;;`),
     "  esac",
     "}",
     'if [[ $funcstack[1] == _sohara ]]; then _sohara "$@"; else compdef _sohara sohara; fi',

@@ -1,4 +1,4 @@
-import { LOG_LEVELS, type LogEntry } from "../../core/context.ts";
+import type { LogEntry } from "../../core/context.ts";
 import type { Template } from "../../core/options.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Plan, PlanStep } from "../../core/plan.ts";
@@ -7,7 +7,7 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RunOptions, runPlan } from "../../runtime/run.ts";
 import { EXIT, type Input } from "../command.ts";
 import type { RUN } from "../commands.ts";
-import { reportEntry, reportError, reportWarnings } from "../report.ts";
+import { isLogged, reportEntry, reportError, reportWarnings } from "../report.ts";
 import { interruption } from "../signals.ts";
 import { leftInStore } from "../stored/hints.ts";
 import { stderr, stdout } from "../terminal.ts";
@@ -39,16 +39,10 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
   });
 }
 
-export interface Verbosity {
-  quiet?: boolean;
-  verbose?: boolean;
-  debug?: boolean;
-}
-
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
-export async function attend(
+async function attend(
   plan: Plan,
-  { quiet, verbose, debug = false, data }: Verbosity & { data?: string },
+  { quiet, verbose, debug, data }: Input<typeof RUN>,
   start: (options: Pick<RunOptions, "signal" | "log" | "onProgress">) => Promise<Outcome>,
 ): Promise<number> {
   const sinks = plan.steps.filter((step) => step.kind === "sink");
@@ -61,9 +55,8 @@ export async function attend(
   }
   const sharesScreen = isTyping || (sinks.some(writesStdout) && stdout.isTerminal);
   const bar = stderr.isCapable && !quiet && !sharesScreen ? new ProgressBar() : undefined;
-  const threshold = LOG_LEVELS.indexOf(debug ? "debug" : quiet ? "error" : "info");
   const log = (entry: LogEntry) => {
-    if (LOG_LEVELS.indexOf(entry.level) < threshold) return;
+    if (!isLogged(entry, { quiet, debug })) return;
     bar?.clear();
     reportEntry(entry);
   };

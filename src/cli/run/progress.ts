@@ -1,6 +1,7 @@
 import { formatDuration } from "../../core/duration.ts";
 import type { Progress } from "../../core/outcome.ts";
-import { formatCount, plural } from "../terminal.ts";
+import { stderr } from "../terminal.ts";
+import { formatCount, plural } from "../words.ts";
 
 /** Short runs show no bar. */
 const FIRST_DRAW_MS = 500;
@@ -20,12 +21,12 @@ export class ProgressBar {
     this.#nextDraw = elapsed + REDRAW_MS;
     this.#isShown = true;
     // With wrapping off, a narrow terminal cuts the line short instead of scrolling.
-    write(`${ERASE_LINE}\x1b[?7l${progressLine(progress, elapsed)}\x1b[?7h`);
+    stderr.write(`${ERASE_LINE}\x1b[?7l${progressLine(progress, elapsed)}\x1b[?7h`);
   }
 
   /** Makes way for other text. */
   clear(): void {
-    if (this.#isShown) write(ERASE_LINE);
+    if (this.#isShown) stderr.write(ERASE_LINE);
     this.#isShown = false;
   }
 }
@@ -36,8 +37,4 @@ function progressLine({ read, fraction }: Progress, elapsed: number): string {
   const bar = "█".repeat(Math.floor(fraction * BAR_WIDTH)).padEnd(BAR_WIDTH, "░");
   const left = Math.ceil(elapsed * (1 - fraction) / fraction / 1000) * 1000;
   return `${bar} ${Math.floor(fraction * 100)}%  ${counts}  ${formatDuration(left)} left`;
-}
-
-function write(text: string): void {
-  Deno.stderr.writeSync(new TextEncoder().encode(text));
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from "../../core/duration.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import { formatCount, plural, type Span } from "../terminal.ts";
+import type { Span } from "../terminal.ts";
+import { formatCount, plural } from "../words.ts";
 
 /** `orders: read 1,000 records, wrote 998, 2 failed in 40ms` */
 export function summaryLine(flow: string, { status, read, written, failed, milliseconds }: Outcome): Span[] {

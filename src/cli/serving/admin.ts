@@ -7,16 +7,25 @@ import { isFolder } from "../../flow/files.ts";
 import { loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
+import { folderOf, readSettings } from "../../runtime/settings.ts";
 import { readNotice } from "../../server/admin/notice.ts";
 import type { Routes } from "../../server/admin/api.ts";
 import { FlowWatch } from "../../server/flow_watch.ts";
-import { folderOf, readSettings } from "../../runtime/settings.ts";
 import type { Input } from "../command.ts";
+import { hasData } from "../data_folder.ts";
+import { flowFile } from "../flow_argument.ts";
 import { reportEntry } from "../report.ts";
 import { stderr } from "../terminal.ts";
 import type { REACHING } from "./commands.ts";
 
 type Reaching = Input<{ name: ""; summary: ""; flags: typeof REACHING }>;
+
+/** What a command asks of the store, where no server runs. */
+interface Needs {
+  /** The flows must check. */
+  needsFlows?: boolean;
+  onlyLooks?: boolean;
+}
 
 /** The admin API: that of the running server, or the same handlers on the store in this process. */
 export class Admin implements AsyncDisposable {
@@ -39,8 +48,7 @@ export class Admin implements AsyncDisposable {
     });
   }
 
-  /** Only with `needsFlows`, and only if no server runs, must the flows check. */
-  static async reach(path: string, input: Reaching, needsFlows = false): Promise<Admin> {
+  static async reach(path: string, input: Reaching, { needsFlows, onlyLooks }: Needs = {}): Promise<Admin> {
     const live = await Admin.ofServer(path, input);
     if (live) return live;
     const registry = builtInRegistry(), folder = await dataFolderFor(path, input.data);
@@ -56,7 +64,8 @@ export class Admin implements AsyncDisposable {
       import("../../server/admin/mod.ts"),
       import("../../store/mod.ts"),
     ]);
-    const store = await openStore({ ...adapter, folder });
+    const isUnused = onlyLooks && adapter.name === "kv" && !hasData(folder, input.data);
+    const store = await openStore(isUnused ? { name: "memory" } : { ...adapter, folder });
     const server = await Server.create({ registry, store, folder, workers, log: reportEntry });
     for (const source of sources) await server.deploy(source);
     const app = adminApp(server);
@@ -93,10 +102,9 @@ export class Admin implements AsyncDisposable {
 
   /** The name under which a flow file is served. */
   async nameOf(path: string): Promise<string> {
-    const flows = await this.list("flows"), file = resolve(Deno.cwd(), path);
+    const flows = await this.list("flows"), file = resolve(Deno.cwd(), flowFile(path));
     const flow = flows.find((each) => each.file === file);
     if (flow) return flow.name;
-    if (isFolder(path)) throw new UsageError(`${path} is a folder; name one flow file in it`);
     const served = flows.map(({ name, file }) => file ? displayPath(file) : name).join(", ");
     throw new UsageError(`the running server does not have ${displayPath(file)}; it serves ${served}`);
   }
@@ -114,12 +122,12 @@ interface Call extends Pick<RequestInit, "body" | "signal"> {
 /** Only a flow that checks can name a folder of its own. */
 async function dataFolderFor(path: string, data: string | undefined): Promise<string> {
   const flow = isFolder(path) ? undefined : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
-    if (!exists(path)) throw error;
+    if (!isFile(path)) throw error;
   });
   return dataFolderOf(flow?.plan ?? { folder: folderOf(path) }, data);
 }
 
-function exists(path: string): boolean {
+function isFile(path: string): boolean {
   try {
     return Deno.statSync(path).isFile;
   } catch {

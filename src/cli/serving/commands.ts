@@ -1,4 +1,16 @@
-import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, required, TOKEN_FLAG } from "../command.ts";
+import {
+  command,
+  type CommandGroup,
+  DATA_FLAG,
+  FLOW,
+  FLOW_OR_FOLDER,
+  FLOWS,
+  JSON_FLAG,
+  param,
+  QUIET_FLAG,
+  required,
+  TOKEN_FLAG,
+} from "../command.ts";
 
 const ADAPTER = param.text(
   "NAME",
@@ -18,7 +30,7 @@ export const SERVE = {
   summary: "Keep flows running on their triggers",
   details: "Of a folder it serves the flows that have triggers. Files reload when they are saved. SIGTERM or Ctrl-C " +
     "stops it in good order, and a second one at once; neither loses an event.",
-  arguments: { flows: required(param.list("FLOW", "Name flow files, or folders of them", { completes: "file" })) },
+  arguments: { flows: FLOWS },
   flags: {
     host: param.text("HOST", "Where http triggers listen unless they say; by default, 127.0.0.1"),
     port: param.integer("PORT", "Their port unless they say; by default, 9527"),
@@ -29,7 +41,7 @@ export const SERVE = {
     adapter: ADAPTER,
     data: DATA_FLAG,
     var: param.pairs("NAME=VALUE", "Override a var in the flows that have it"),
-    quiet: param.toggle("Print errors only", { short: "q" }),
+    quiet: QUIET_FLAG,
   },
   examples: ["serve flows/", "serve orders.yaml --host 0.0.0.0 --port 8080"],
 };
@@ -76,7 +88,7 @@ export const TRIGGERS = {
   summary: "List, add, remove, enable or disable triggers",
   details: `A change lies over the flow's file, and outlives restarts. ${THROUGH_SERVER}`,
   arguments: {
-    flow: required(param.text("FLOW", "Name a flow file or, to list, a folder of them", { completes: "file" })),
+    flow: FLOW_OR_FOLDER,
     action: param.choice("ACTION", ["list", "add", "remove", "enable", "disable"], "By default list; one of"),
     trigger: param.text("TRIGGER", "Its id or, to add it, the trigger as a flow would spell it"),
   },
@@ -88,7 +100,7 @@ export const TRIGGERS = {
   ],
 };
 
-const SERVED = param.text("FLOW|DIR", "What is served; by default this folder, or the one in it that has data", {
+const SERVED = param.text("FLOW|DIR", "What is served; by default this folder, or the one in it that is served", {
   completes: "file",
 });
 

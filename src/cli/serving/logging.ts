@@ -1,17 +1,18 @@
-import { LOG_LEVELS, type LogEntry, type LogLevel } from "../../core/context.ts";
+import type { LogEntry } from "../../core/context.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Launched } from "../../server/launch.ts";
-import { reportEntry } from "../report.ts";
+import { isLogged, reportEntry, type Verbosity } from "../report.ts";
 import { formatTable } from "../table.ts";
 import { stderr } from "../terminal.ts";
 
 /** A server's log on stderr: text for people, or one JSON object to a line. */
 export class ServerLog {
-  constructor(readonly format: "text" | "json", readonly threshold: LogLevel) {}
+  constructor(readonly format: "text" | "json", readonly verbosity: Verbosity) {}
 
   /** `facts` go into JSON only. */
-  readonly write = ({ level, flow, step, message }: LogEntry, facts?: object): void => {
-    if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(this.threshold)) return;
+  readonly write = (entry: LogEntry, facts?: object): void => {
+    if (!isLogged(entry, this.verbosity)) return;
+    const { level, flow, step, message } = entry;
     if (this.format === "text") {
       return reportEntry({ level, flow, step: [flow, step].filter(Boolean).join("/"), message });
     }
@@ -20,7 +21,7 @@ export class ServerLog {
 
   /** A log is kept and passed on, so only a terminal gets the link with the token in it. */
   announce({ server, admin }: Launched): void {
-    if (this.threshold === "error") return;
+    if (this.verbosity.quiet) return;
     const triggers = server.triggers(), tokenFile = admin?.tokenFile && displayPath(admin.tokenFile);
     const dashboard = admin && `${admin.url}/admin/ui`;
     if (this.format === "json") {
@@ -35,11 +36,11 @@ export class ServerLog {
     }
     const rows = triggers.map(({ flow, id, type, state, detail = "" }) => [`${flow}/${id}`, type, state, detail]);
     for (const line of formatTable(rows)) stderr.print(line);
-    if (admin) stderr.print(`admin API on ${admin.url}`, ["dim", tokenFile ? `, token in ${tokenFile}` : ""]);
-    // Not through the console, whose lines OpenTelemetry exports.
     if (admin) {
+      stderr.print(`admin API on ${admin.url}`, ["dim", tokenFile ? `, token in ${tokenFile}` : ""]);
       const fragment = stderr.isTerminal ? `#token=${encodeURIComponent(admin.token)}` : "";
-      Deno.stderr.writeSync(new TextEncoder().encode(`dashboard at ${dashboard}${fragment}\n`));
+      // Not through the console, whose lines OpenTelemetry exports.
+      stderr.write(`dashboard at ${dashboard}${fragment}\n`);
     }
     stderr.print(["green", "ready"]);
   }

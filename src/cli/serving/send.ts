@@ -12,7 +12,7 @@ const PATIENCE = "30s";
 
 export default async function send(input: Input<typeof SEND>): Promise<void> {
   const { flow, trigger, record, wait, key, json } = input;
-  await using admin = await Admin.reach(flow, input, true);
+  await using admin = await Admin.reach(flow, input, { needsFlows: true });
   if (wait && !admin.isLive) {
     throw new UsageError("--wait needs a running server with its admin API on; start one with `sohara serve`");
   }

@@ -10,7 +10,7 @@ export default async function serve(input: Input<typeof SERVE>): Promise<void> {
   const { flows, host, port, admin, adapter, data, var: vars, "admin-token": adminToken } = input;
   const signal = interruption(), stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
   const format = input["log-format"] ?? (stderr.isTerminal ? "text" : "json");
-  const log = new ServerLog(format, input.debug ? "debug" : input.quiet ? "error" : "info");
+  const log = new ServerLog(format, input);
   const launched = await launch(flows, {
     registry: builtInRegistry(),
     host,

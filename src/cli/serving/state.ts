@@ -1,8 +1,8 @@
-import { RecordError, UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
+import { UsageError } from "../../core/errors.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
 import type { Input } from "../command.ts";
+import { jsonFlag } from "../json_flag.ts";
 import { formatTable } from "../table.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { Admin } from "./admin.ts";
@@ -15,23 +15,14 @@ export default async function state(input: Input<typeof STATE>): Promise<void> {
     throw new UsageError("name the scope and the key, as in: sohara state FLOW devices d1 --delete");
   }
   if (ttl !== undefined && set === undefined) throw new UsageError("--ttl goes with --set");
-  if (set !== undefined) checkJson(set);
+  jsonFlag("--set", set);
 
-  await using admin = await Admin.reach(flow, input);
+  await using admin = await Admin.reach(flow, input, { onlyLooks: set === undefined });
   const path = ["state", scope, key].filter((part) => part !== undefined);
   if (set !== undefined) await admin.call("PUT", path, { body: set, query: { ttl } });
   else if (input.delete) await admin.call("DELETE", path);
   else if (key !== undefined) stdout.print(toJson(await admin.call("GET", path)));
   else await list(admin, path, json);
-}
-
-function checkJson(text: string): void {
-  try {
-    parseJson(text);
-  } catch (error) {
-    if (!(error instanceof RecordError)) throw error;
-    throw new UsageError(`--set takes JSON (${error.message}); text needs its quotes, as in --set '"on"'`);
-  }
 }
 
 async function list(admin: Admin, path: string[], isJson: boolean): Promise<void> {

@@ -5,7 +5,8 @@ import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
 import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
-import { plural, stderr, stdout } from "../terminal.ts";
+import { stderr, stdout } from "../terminal.ts";
+import { plural } from "../words.ts";
 import { Admin } from "./admin.ts";
 import type { TAP } from "./commands.ts";
 

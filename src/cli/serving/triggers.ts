@@ -7,7 +7,7 @@ import { Findings } from "../../flow/problems.ts";
 import { parseYaml } from "../../flow/yaml.ts";
 import type { Trigger } from "../../server/admin/api.ts";
 import type { Input } from "../command.ts";
-import { printListing } from "../stored/listing.ts";
+import { printListing } from "../listing.ts";
 import { printJson, stderr } from "../terminal.ts";
 import { Admin } from "./admin.ts";
 import type { TRIGGERS } from "./commands.ts";
@@ -16,7 +16,7 @@ export default async function triggers(input: Input<typeof TRIGGERS>): Promise<v
   const { flow: path, action = "list", trigger, json } = input;
   if (action === "list" && trigger !== undefined) throw new UsageError("list takes no trigger");
   if (action !== "list" && trigger === undefined) throw new UsageError(`name the trigger to ${action}`);
-  await using admin = await Admin.reach(path, input, true);
+  await using admin = await Admin.reach(path, input, { needsFlows: true, onlyLooks: action === "list" });
   if (trigger === undefined) {
     const items = await admin.list("triggers", { flow: isFolder(path) ? undefined : await admin.nameOf(path) });
     if (json) printJson(items);

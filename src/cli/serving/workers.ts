@@ -2,6 +2,7 @@ import { UsageError } from "../../core/errors.ts";
 import { toPlain } from "../../core/value.ts";
 import { isFolder } from "../../flow/files.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
+import { readNotice } from "../../server/admin/notice.ts";
 import type { Input } from "../command.ts";
 import { formatTable } from "../table.ts";
 import { printJson, stderr, stdout } from "../terminal.ts";
@@ -9,7 +10,7 @@ import { Admin } from "./admin.ts";
 import type { WORKER, WORKERS } from "./commands.ts";
 
 export default async function workers(input: Input<typeof WORKERS>): Promise<void> {
-  await using admin = await Admin.reach(input.path ?? servedFolder(input.data), input);
+  await using admin = await Admin.reach(input.path ?? servedFolder(input.data), input, { onlyLooks: true });
   const items = await admin.list("workers");
   if (input.json) return printJson(items);
   const rows = items.map(({ name, state, types, summary }) => [name, state, types.join(", "), summary]);
@@ -26,11 +27,13 @@ export async function worker(input: Input<typeof WORKER>): Promise<void> {
   admin.noteIfAbsent();
 }
 
-/** This folder or, after `sohara serve flows/`, the one in it that has data. A guess must not leave a new store behind. */
+/** Of this folder and those in it, the one that a server has now, or else the only one with data. */
 function servedFolder(data: string | undefined): string {
-  const hasData = (folder: string) => isFolder(dataFolderOf({ folder }, data));
-  if (data !== undefined || hasData(".")) return ".";
-  const folders = Array.from(Deno.readDirSync("."), ({ name }) => name).filter(hasData);
+  if (data || Deno.env.get("SOHARA_DATA")) return ".";
+  const withData = [".", ...Array.from(Deno.readDirSync("."), ({ name }) => name)]
+    .filter((folder) => isFolder(dataFolderOf({ folder })));
+  const live = withData.filter((folder) => readNotice(dataFolderOf({ folder })));
+  const folders = live.length > 0 ? live : withData;
   if (folders.length === 1) return folders[0];
   throw new UsageError("name the flow file or the folder that is served, after the other arguments");
 }

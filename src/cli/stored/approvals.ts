@@ -2,41 +2,40 @@ import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
 import type { AuditEntry } from "../../desk/approvals.ts";
 import type { Input } from "../command.ts";
+import { browse } from "./browse.ts";
 import type { APPROVALS } from "./commands.ts";
-import { fromNow, printListing, stamp } from "./listing.ts";
+import { fromNow, stamp } from "../listing.ts";
 import { selectionOf } from "./requests.ts";
-import { visit } from "./visit.ts";
 
 export default function approvals(input: Input<typeof APPROVALS>): Promise<number> {
   const query = { ...selectionOf(input), decider: input.as };
-  return visit(input, (desk) =>
-    input.decided
-      ? printListing({
-        noun: "decision",
-        page: (paging) => desk.listDecisions({ ...query, ...paging }),
-        columns: {
-          at: ({ at }) => stamp(at),
-          id: ({ id }) => id,
-          title: ({ title }) => title,
-          status: ({ status }) => status,
-          by: ({ by }) => by ?? "",
-          reason: ({ reason }) => reason ?? "",
-          edits: editsOf,
-        },
-      }, input)
-      : printListing({
-        noun: "waiting approval",
-        page: (paging) => desk.listApprovals({ ...query, ...paging }),
-        columns: {
-          id: ({ id }) => id,
-          title: ({ title }) => title,
-          approved: ({ approvers, quorum }) => `${approvers.length}/${quorum} ${approvers.join(", ")}`.trim(),
-          "waits for": ({ owners, approvers }) => owners.filter((name) => !approvers.includes(name)).join(", "),
-          asked: ({ since }) => fromNow(since),
-          "times out": ({ due }) => fromNow(due),
-        },
-        details: ({ record }) => toJson(record),
-      }, input));
+  return input.decided
+    ? browse({
+      noun: "decision",
+      page: (desk, paging) => desk.listDecisions({ ...query, ...paging }),
+      columns: {
+        at: ({ at }) => stamp(at),
+        id: ({ id }) => id,
+        title: ({ title }) => title,
+        status: ({ status }) => status,
+        by: ({ by }) => by ?? "",
+        reason: ({ reason }) => reason ?? "",
+        edits: editsOf,
+      },
+    }, input)
+    : browse({
+      noun: "waiting approval",
+      page: (desk, paging) => desk.listApprovals({ ...query, ...paging }),
+      columns: {
+        id: ({ id }) => id,
+        title: ({ title }) => title,
+        approved: ({ approvers, quorum }) => `${approvers.length}/${quorum} ${approvers.join(", ")}`.trim(),
+        "waits for": ({ owners, approvers }) => owners.filter((name) => !approvers.includes(name)).join(", "),
+        asked: ({ since }) => fromNow(since),
+        "times out": ({ due }) => fromNow(due),
+      },
+      details: ({ record }) => toJson(record),
+    }, input);
 }
 
 function editsOf({ edits }: AuditEntry): string {

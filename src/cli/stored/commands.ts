@@ -1,4 +1,15 @@
-import { command, type CommandGroup, DATA_FLAG, FLOW, JSON_FLAG, param, SET, TOKEN_FLAG, VAR } from "../command.ts";
+import {
+  command,
+  type CommandGroup,
+  DATA_FLAG,
+  FLOW,
+  FLOW_OR_FOLDER,
+  JSON_FLAG,
+  param,
+  SET,
+  TOKEN_FLAG,
+  VAR,
+} from "../command.ts";
 
 export const SHARED_FLAGS = { json: JSON_FLAG, data: DATA_FLAG, var: VAR, set: SET, "admin-token": TOKEN_FLAG };
 
@@ -27,7 +38,7 @@ const RUNS_ON = "The records then run on: in the server that has the flow, at th
 export const APPROVALS = {
   name: "approvals",
   summary: "List the records that wait for approval, or past decisions",
-  arguments: { flow: FLOW },
+  arguments: { flow: FLOW_OR_FOLDER },
   flags: {
     ...selecting("approval"),
     as: param.text("NAME", "Only those that this person has yet to decide, or with --decided has decided"),
@@ -59,7 +70,7 @@ export const SIGNAL = {
   summary: "Wake the records that wait for a signal, or list them",
   details: `A signal that no record waits for is not kept, and the status is 1. ${RUNS_ON}`,
   arguments: {
-    flow: FLOW,
+    flow: FLOW_OR_FOLDER,
     name: param.text("NAME", "The signal; without it, the records that wait for a signal or a time are listed"),
   },
   flags: {
@@ -77,9 +88,12 @@ export const DEAD_LETTERS = {
   summary: "List, retry or drop the records that failed",
   details: "A retried record enters the step that it failed at, in the flow as it is now. " +
     `\`--id\` may be left out when there is just one. ${RUNS_ON}`,
-  arguments: { flow: FLOW, action: param.choice("ACTION", ["list", "retry", "drop"], "By default list; one of") },
+  arguments: {
+    flow: FLOW_OR_FOLDER,
+    action: param.choice("ACTION", ["list", "retry", "drop"], "By default list; one of"),
+  },
   flags: { ...selecting("dead letter"), all: param.toggle("Retry or drop them all"), ...PAGING, ...SHARED_FLAGS },
-  examples: ["dead-letters orders.yaml", "dead-letters orders.yaml retry --all --step send"],
+  examples: ["dead-letters flows/", "dead-letters orders.yaml retry --all --step send"],
 };
 
 export const HISTORY = {

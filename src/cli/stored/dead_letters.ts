@@ -1,7 +1,8 @@
 import { show, toJson } from "../../core/json_write.ts";
 import { EXIT, type Input } from "../command.ts";
+import { browse } from "./browse.ts";
 import type { DEAD_LETTERS as COMMAND } from "./commands.ts";
-import { fromNow, printListing } from "./listing.ts";
+import { fromNow } from "../listing.ts";
 import { chosen, reportTally, selectionOf } from "./requests.ts";
 import { visit } from "./visit.ts";
 
@@ -9,24 +10,26 @@ const DEAD_LETTERS = { noun: "dead letter", listedBy: "dead-letters", list: "lis
 
 export default function deadLetters(input: Input<typeof COMMAND>): Promise<number> {
   const { action = "list" } = input;
+  if (action === "list") return list(input);
   return visit(input, async (desk) => {
-    if (action !== "list") {
-      const earlier = desk.deadLetters;
-      const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
-      return reportTally(desk, tally) || (desk.deadLetters > earlier ? EXIT.failure : EXIT.success);
-    }
-    await printListing({
-      noun: DEAD_LETTERS.noun,
-      page: (paging) => desk.listDeadLetters({ ...selectionOf(input), ...paging }),
-      columns: {
-        id: ({ id }) => id,
-        failed: ({ since }) => fromNow(since),
-        tries: ({ attempts }) => attempts,
-        place: ({ place }) => place ?? "",
-        error: ({ error }) => error,
-        record: ({ record, raw }) => input.id.length > 0 ? "" : show(raw ?? record),
-      },
-      details: ({ record, raw }) => toJson(raw ?? record),
-    }, input);
+    const earlier = desk.deadLetters;
+    const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
+    return reportTally(desk, tally) || (desk.deadLetters > earlier ? EXIT.failure : EXIT.success);
   });
+}
+
+function list(input: Input<typeof COMMAND>): Promise<number> {
+  return browse({
+    noun: DEAD_LETTERS.noun,
+    page: (desk, paging) => desk.listDeadLetters({ ...selectionOf(input), ...paging }),
+    columns: {
+      id: ({ id }) => id,
+      failed: ({ since }) => fromNow(since),
+      tries: ({ attempts }) => attempts,
+      place: ({ place }) => place ?? "",
+      error: ({ error }) => error,
+      record: ({ record, raw }) => input.id.length > 0 ? "" : show(raw ?? record),
+    },
+    details: ({ record, raw }) => toJson(raw ?? record),
+  }, input);
 }

@@ -1,7 +1,8 @@
 import type { Outcome } from "../../core/outcome.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Plan } from "../../core/plan.ts";
-import { formatCount, plural, type Span } from "../terminal.ts";
+import type { Span } from "../terminal.ts";
+import { formatCount, plural, shellWord } from "../words.ts";
 
 /** A command on the same flow and data folder, ready to be pasted. */
 export function commandFor(
@@ -11,8 +12,7 @@ export function commandFor(
   ...more: string[]
 ): string {
   const words = ["sohara", name, displayPath(plan.file!), ...more, ...data === undefined ? [] : ["--data", data]];
-  return words.map((word) => /^[\p{L}\p{N}_./:@=-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
-    .join(" ");
+  return words.map(shellWord).join(" ");
 }
 
 /** For the end of a summary line: what a run left in the store, and the commands that list it. */

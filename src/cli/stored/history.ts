@@ -8,7 +8,7 @@ import { isFolder } from "../../flow/files.ts";
 import { stepTable } from "../run/summary.ts";
 import type { HISTORY } from "./commands.ts";
 import type { Counter } from "./counter.ts";
-import { printListing, stamp } from "./listing.ts";
+import { printListing, stamp } from "../listing.ts";
 import { openFolder, visit } from "./visit.ts";
 
 const RUNS = 20;
@@ -17,7 +17,7 @@ export default async function history(input: Input<typeof HISTORY>): Promise<num
   const { path = "." } = input;
   if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.listRuns, false, input));
   const folder = dataFolderOf({ folder: path }, input.data);
-  const store = await openFolder(folderOf(path), folder, input.data !== undefined);
+  const store = await openFolder(folderOf(path), folder, input.data);
   try {
     await list((query) => listRuns(store, { ...query, folder }), true, input);
   } finally {

@@ -3,7 +3,8 @@ import { didYouMean } from "../../core/suggest.ts";
 import type { Selection } from "../../desk/desk.ts";
 import type { Status, Tally } from "../../desk/requests.ts";
 import { EXIT } from "../command.ts";
-import { formatCount, printJson, stderr } from "../terminal.ts";
+import { printJson, stderr } from "../terminal.ts";
+import { formatCount } from "../words.ts";
 import type { Counter } from "./counter.ts";
 
 interface Selecting {
@@ -13,6 +14,12 @@ interface Selecting {
 
 export function selectionOf({ id, step }: Selecting): Selection {
   return { ids: id.length > 0 ? id : undefined, step };
+}
+
+/** For when nothing was found, as records may outlive their step. */
+export function checkStep({ steps }: Counter, step: string | undefined): void {
+  if (step === undefined || steps.includes(step)) return;
+  throw new UsageError(`the flow has no step "${step}".${didYouMean(step, steps)}`);
 }
 
 /** What a command that changes records is to act on. Without `--id` or `--all`, there must be just one. */
@@ -25,10 +32,7 @@ export async function chosen(
   if (selection.ids && input.all) throw new UsageError("give either --id or --all.");
   if (selection.ids) return selection;
   const { items: [first], next } = await desk[kind.list]({ step, limit: 1 });
-  const { steps } = desk;
-  if (!first && step !== undefined && !steps.includes(step)) {
-    throw new UsageError(`the flow has no step "${step}".${didYouMean(step, steps)}`);
-  }
+  if (!first) checkStep(desk, step);
   if (input.all) return selection;
   if (!first) throw new SoharaError(`there is no ${kind.noun}`);
   if (next === undefined) return { ids: [first.id] };

@@ -1,41 +1,33 @@
-import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
+import { SoharaError, UsageError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import type { Value } from "../../core/value.ts";
 import type { Input } from "../command.ts";
+import { jsonFlag } from "../json_flag.ts";
+import { browse } from "./browse.ts";
 import type { SIGNAL } from "./commands.ts";
-import { fromNow, printListing } from "./listing.ts";
+import type { Counter } from "./counter.ts";
+import { fromNow } from "../listing.ts";
 import { reportTally } from "./requests.ts";
 import { visit } from "./visit.ts";
-import type { Counter } from "./counter.ts";
 
 export default function signal(input: Input<typeof SIGNAL>): Promise<number> {
-  const { name, key, all } = input, payload = payloadOf(input.payload);
+  const { name, key, all } = input, payload = jsonFlag("--payload", input.payload);
   if (key !== undefined && all) throw new UsageError("give either --key or --all.");
   if (name === undefined && (key !== undefined || all || payload !== undefined)) {
     throw new UsageError("NAME is missing. Name the signal after the flow.");
   }
+  if (name === undefined) return list(input);
   return visit(input, async (desk) => {
-    if (name === undefined) return await list(desk, input);
     const tally = await desk.sendSignal({ name, key, isForAll: all, payload });
     if (Object.keys(tally.counts).length === 0) throw new SoharaError(await whyNobody(desk, name, key));
     return reportTally(desk, tally);
   });
 }
 
-function payloadOf(text: string | undefined): Value | undefined {
-  try {
-    return text === undefined ? undefined : parseJson(text);
-  } catch (error) {
-    throw new UsageError(`--payload takes JSON, such as '{"ok": true}' or '"text"': ${messageOf(error)}`);
-  }
-}
-
-function list(desk: Counter, input: Input<typeof SIGNAL>): Promise<void> {
-  return printListing({
+function list(input: Input<typeof SIGNAL>): Promise<number> {
+  return browse({
     noun: "waiting record",
-    page: (paging) => desk.listWaiting(paging),
+    page: (desk, paging) => desk.listWaiting(paging),
     columns: {
       id: ({ id }) => id,
       signal: ({ signal }) => signal ?? "",

@@ -1,8 +1,6 @@
 import { systemClock } from "../../core/clock.ts";
 import type { LogEntry } from "../../core/context.ts";
 import { formatDuration } from "../../core/duration.ts";
-import { UsageError } from "../../core/errors.ts";
-import { displayPath } from "../../core/paths.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Store } from "../../core/store.ts";
 import { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
@@ -12,6 +10,7 @@ import { listRuns } from "../../desk/history.ts";
 import { secretsAround } from "../../desk/secrets.ts";
 import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import { nextOptions, pruneOptions, type RunOptions } from "../../desk/run_options.ts";
+import { isFolder } from "../../flow/files.ts";
 import { FlowError, loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
@@ -20,20 +19,20 @@ import type { SessionOptions } from "../../runtime/session.ts";
 import { remoteAdapterOf } from "../../runtime/settings.ts";
 import { openStore } from "../../store/mod.ts";
 import { EXIT } from "../command.ts";
-import { isFolder } from "../../flow/files.ts";
-import { reportEntry, reportError } from "../report.ts";
+import { hasData } from "../data_folder.ts";
+import { flowFile } from "../flow_argument.ts";
+import { isLogged, reportEntry, reportError } from "../report.ts";
 import { interruption } from "../signals.ts";
-import { plural, stderr } from "../terminal.ts";
+import { stderr } from "../terminal.ts";
+import { plural } from "../words.ts";
 import type { Counter, SharedInput } from "./counter.ts";
 import { commandFor, leftInStore } from "./hints.ts";
 import { servedCounter } from "./served.ts";
 
-/** Looking must not leave a data folder behind, so an empty store stands in for one that is not there. */
-export async function openFolder(flows: string, folder: string, isNamed: boolean): Promise<Store> {
+/** An empty store stands in for one that is not there. */
+export function openFolder(flows: string, folder: string, dataFlag: string | undefined): Promise<Store> {
   const remote = remoteAdapterOf(flows);
-  if (remote || isFolder(folder)) return await openStore({ ...remote, folder });
-  if (isNamed) throw new UsageError(`there is no data folder ${displayPath(folder)}; give the one that the run used`);
-  return await openStore({ name: "memory" });
+  return openStore(remote || hasData(folder, dataFlag) ? { ...remote, folder } : { name: "memory" });
 }
 
 /**
@@ -41,10 +40,10 @@ export async function openFolder(flows: string, folder: string, isNamed: boolean
  * due there take effect. Gives the exit status.
  */
 export async function visit(input: SharedInput, work: (counter: Counter) => Promise<number | void>): Promise<number> {
-  const served = await servedCounter(input);
+  const served = await servedCounter({ ...input, flow: flowFile(input.flow) });
   if (served) return await work(served) ?? EXIT.success;
   const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
-  const store = await openFolder(plan.folder, folder, input.data !== undefined);
+  const store = await openFolder(plan.folder, folder, input.data);
   try {
     const visit = new Visit(plan, store, folder, input, (await secretsAround(plan, builtInRegistry())).mask);
     await visit.catchUp();
@@ -107,7 +106,7 @@ class Visit implements Desk, Counter {
 
   async #runOn(options: RunOptions | undefined, start: (plan: Plan, session: SessionOptions) => Promise<RanOn>) {
     const { store, folder: data, input } = this, plan = options ? await this.#planWith(options) : this.plan;
-    const log = (entry: LogEntry) => void ((input.debug || entry.level !== "debug") && reportEntry(entry));
+    const log = (entry: LogEntry) => void (isLogged(entry, input) && reportEntry(entry));
     const { outcome, obstacle } = await start(plan, { registry: builtInRegistry(), store, data, log });
     this.obstacle = obstacle;
     if (!outcome) return;

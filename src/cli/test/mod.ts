@@ -1,23 +1,25 @@
 import { UsageError } from "../../core/errors.ts";
 import type { Plan } from "../../core/plan.ts";
-import { type FlowTest, loadFlow } from "../../flow/mod.ts";
+import { flowFiles } from "../../flow/files.ts";
+import type { FlowTest } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { EXIT, type Input } from "../command.ts";
 import type { TEST } from "../commands.ts";
-import { flowFiles } from "../../flow/files.ts";
 import { reportError } from "../report.ts";
 import { type Span, stdout } from "../terminal.ts";
+import { loadWithoutEnv } from "../unset_env.ts";
 import { diffRecords } from "./diff.ts";
 import { runTrial, type Trial } from "./trial.ts";
 
 export default async function test({ flows, only = "", debug, ...input }: Input<typeof TEST>): Promise<number> {
   let status: number = EXIT.success, passed = 0, failed = 0;
   for (const file of flowFiles(flows)) {
-    const loaded = await loadFlow(file, { registry: builtInRegistry(), vars: input.var }).catch((error) => {
+    const loaded = await loadWithoutEnv(file, { registry: builtInRegistry(), vars: input.var }).catch((error) => {
       status = reportError(error, debug);
     });
     if (!loaded) continue;
     stdout.print(["bold", file], loaded.tests.length > 0 ? "" : ": no tests");
+    if (loaded.unset.length > 0) stdout.print(["dim", `  made-up values stand in for ${loaded.unset.join(", ")}`]);
     for (const each of loaded.tests.filter(({ name }) => name.includes(only))) {
       const faults = await faultsOf(loaded.plan, each);
       const where = faults.length > 0 && each.place ? ` (${each.place.file}:${each.place.line})` : "";

@@ -1,0 +1,11 @@
+import { messageOf, UsageError } from "../core/errors.ts";
+import { parseJson } from "../core/json_read.ts";
+import type { Value } from "../core/value.ts";
+
+export function jsonFlag(flag: string, text: string | undefined): Value | undefined {
+  try {
+    return text === undefined ? undefined : parseJson(text);
+  } catch (error) {
+    throw new UsageError(`${flag} takes JSON (${messageOf(error)}); text needs its quotes, as in ${flag} '"on"'`);
+  }
+}

@@ -1,0 +1,47 @@
+import { type CheckedFlow, FlowError, type FlowOptions, loadFlow } from "../flow/mod.ts";
+
+/** One value of each form that options ask of the environment. The first passes for text, a number, a host or a port. */
+const STAND_INS = [
+  "60431",
+  "60431s",
+  "false",
+  "https://unset.invalid",
+  "postgres://unset.invalid/unset",
+  "smtp://unset.invalid",
+  "unset@unset.invalid",
+];
+
+const UNSET = /^the environment variable (\S+) is not set/;
+
+/**
+ * Loads a flow for a command that calls nothing, and so should need no secret. Each variable that the flow lacks gets
+ * the stand-in that leaves the fewest problems. If some remain, the flow is reported as it really stands.
+ */
+export async function loadWithoutEnv(file: string, options: FlowOptions): Promise<CheckedFlow & { unset: string[] }> {
+  const load = (env?: Map<string, string>) =>
+    loadFlow(file, { ...options, env }).catch((error) => error instanceof FlowError ? error : Promise.reject(error));
+  const real = await load();
+  const env = new Map(Object.entries(Deno.env.toObject())), unset: string[] = [];
+  let best = real;
+
+  // The checker names one variable of a value at a time.
+  for (let name; (name = unsetIn(best).find((name) => !env.has(name)));) {
+    unset.push(name);
+    best = await load(env.set(name, STAND_INS[0]));
+  }
+  for (const name of unset) {
+    for (const value of STAND_INS.slice(1)) {
+      if (!(best instanceof FlowError)) break;
+      const tried = await load(new Map(env).set(name, value));
+      if (tried instanceof FlowError && tried.problems.length >= best.problems.length) continue;
+      env.set(name, value);
+      best = tried;
+    }
+  }
+  if (best instanceof FlowError) throw real;
+  return { ...best, unset };
+}
+
+function unsetIn(loaded: CheckedFlow | FlowError): string[] {
+  return loaded instanceof FlowError ? loaded.problems.flatMap(({ message }) => UNSET.exec(message)?.[1] ?? []) : [];
+}
