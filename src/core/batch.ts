@@ -2,6 +2,7 @@ import { type Arena, heap } from "./arena.ts";
 import type { ByteWriter } from "./bytes.ts";
 import { Column, GatheredColumn, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
 import { SoharaError } from "./errors.ts";
+import { writeJsonText } from "./json_write.ts";
 import type { Lineage } from "./lineage.ts";
 import { Shape, ShapeList, someHas } from "./shape.ts";
 import { nearest } from "./suggest.ts";
@@ -217,6 +218,18 @@ class RecordColumn extends Column {
 
   override child(name: string): Column {
     return this.batch.column(name);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    const { batch } = this, { names } = batch.shape(row);
+    if (names.length === 0) return super.writeJson(row, out, stored);
+    for (let i = 0; i < names.length; i++) {
+      out.byte(i === 0 ? 0x7b : 0x2c);
+      writeJsonText(out, names[i]);
+      out.byte(0x3a);
+      batch.column(names[i]).writeJson(row, out, stored);
+    }
+    out.byte(0x7d);
   }
 }
 

@@ -27,28 +27,28 @@ export interface RecordErrorOptions extends ErrorOptions {
   retryAfter?: number;
 }
 
-const V8Error = Error as ErrorConstructor & { stackTraceLimit: number };
-
-/** One record failed. The engine applies the step's error policy; any other error ends the run. */
-export class RecordError extends SoharaError {
-  override name = "RecordError";
+/**
+ * One record failed. The engine applies the step's error policy; any other error ends the run. Millions of records may
+ * fail, and `Error`'s constructor costs more than all else that is done for one, even with no stack trace to take.
+ * So this is a `SoharaError` by its prototype alone.
+ */
+export class RecordError implements SoharaError {
+  declare name: string;
+  readonly cause: unknown;
   readonly class: ErrorClass;
   readonly outage: boolean;
   readonly retryAfter: number;
   /** How often the work was tried, as counted by the engine. */
   attempts = 1;
 
-  constructor(message: string, options: RecordErrorOptions = {}) {
-    // Millions of records may fail, and a stack trace for each would cost more than all else.
-    const { stackTraceLimit } = V8Error;
-    V8Error.stackTraceLimit = 0;
-    super(message, options);
-    V8Error.stackTraceLimit = stackTraceLimit;
-    this.class = options.class ?? "data";
-    this.outage = options.outage ?? false;
-    this.retryAfter = options.retryAfter ?? 0;
+  constructor(public message: string, options?: RecordErrorOptions) {
+    this.cause = options?.cause;
+    this.class = options?.class ?? "data";
+    this.outage = options?.outage ?? false;
+    this.retryAfter = options?.retryAfter ?? 0;
   }
 }
+Object.setPrototypeOf(RecordError.prototype, SoharaError.prototype).name = "RecordError";
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -16,8 +16,10 @@ const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,100}:)(?!\d+[/?#]|\$\{)[^\s"']{1,200}@/
 /** Returns a function that blanks the secrets out of text, in any of their spellings, and the password of any URL. */
 export function masker(secrets: Iterable<string>): (text: string) => string {
   const longestFirst = [...new Set([...secrets].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
-  return (text) =>
-    longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text).replace(URL_PASSWORD, "$1***@");
+  return (text) => {
+    for (const secret of longestFirst) text = text.replaceAll(secret, "***");
+    return text.includes("://") ? text.replace(URL_PASSWORD, "$1***@") : text;
+  };
 }
 
 /** Masks every text in a value, the names of fields too. */

@@ -1,11 +1,11 @@
-import { Batch } from "../core/batch.ts";
+import type { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
 import { messageOf, SoharaError } from "../core/errors.ts";
-import { placeOf } from "../core/lineage.ts";
+import { placeOf, type Provenance } from "../core/lineage.ts";
 import { masker } from "../core/secrets.ts";
-import type { Value } from "../core/value.ts";
 import type { Fault } from "./chunks.ts";
+import { failureBatch } from "./failure_batch.ts";
 import { type Failure, type Node, provenanceOf, recordOf } from "./node.ts";
 
 /** The rows that come before the first failure that ends the run. With no such failure, all of them. */
@@ -30,29 +30,31 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
   const mask = masker(node.context.plan.env.values());
-  const routed: Envelope[] = [];
-  for (const failure of failures) {
-    const envelope = envelopeOf(node, failure, mask);
-    if (envelope.wakeAt !== undefined) {
-      node.park(envelope);
-      continue;
-    }
-    node.counts.failed++;
-    if (node.step.errorsTo !== undefined) routed.push(envelope);
-    else {
-      node.deadLetters.push(envelope);
-      node.counts.deadLetters++;
-    }
+  const final = node.supervisor ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
+  node.counts.failed += final.length + (fatal ? 1 : 0);
+  if (node.step.errorsTo !== undefined) {
+    return { errors: final.length > 0 ? failureBatch(node.id, final, mask) : undefined, fault };
   }
-  if (fatal) node.counts.failed++;
-  const errors = routed.length > 0 ? Batch.of(routed.map(errorRecord), (row) => routed[row].provenance) : undefined;
-  return { errors, fault };
+  for (const failure of final) node.deadLetters.push(envelopeOf(node, failure, provenanceOf(failure), mask));
+  node.counts.deadLetters += final.length;
+  return { fault };
 }
 
-function envelopeOf(node: Node, failure: Failure, mask: (text: string) => string): Envelope {
-  const { error } = failure, provenance = provenanceOf(failure);
-  const attempts = (node.earlierAttempts.get(provenance) ?? 0) + error.attempts;
-  const wakeAt = node.supervisor?.retryAt(node, error, attempts, provenance);
+/** Tells the supervisor of a failure, and says whether the record is now parked until its next try. */
+function parkForRetry(node: Node, failure: Failure, mask: (text: string) => string): boolean {
+  const provenance = provenanceOf(failure);
+  const wakeAt = node.supervisor!.retryAt(node, failure.error, attemptsOf(node, failure, provenance), provenance);
+  // What failed in a source has no step to enter again.
+  if (wakeAt === undefined || node.inputs.length === 0) return false;
+  node.park({ ...envelopeOf(node, failure, provenance, mask), wakeAt, key: provenance.order });
+  return true;
+}
+
+function attemptsOf(node: Node, { error }: Failure, provenance: Provenance): number {
+  return (node.earlierAttempts.get(provenance) ?? 0) + error.attempts;
+}
+
+function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: (text: string) => string): Envelope {
   return {
     step: node.id,
     from: node.arrivedBy?.from.id,
@@ -60,22 +62,9 @@ function envelopeOf(node: Node, failure: Failure, mask: (text: string) => string
     hasFixedColumns: "batch" in failure && failure.batch.backing.hasFixedColumns || undefined,
     raw: "raw" in failure ? failure.raw : undefined,
     provenance,
-    attempts,
-    // What failed in a source has no step to enter again.
-    wakeAt: node.inputs.length > 0 ? wakeAt : undefined,
-    key: wakeAt !== undefined && node.inputs.length > 0 ? provenance.order : undefined,
-    error: { message: mask(error.message), class: error.class },
+    attempts: attemptsOf(node, failure, provenance),
+    error: { message: mask(failure.error.message), class: failure.error.class },
   };
-}
-
-function errorRecord({ error, step, provenance, raw, record }: Envelope): Value {
-  return new Map<string, Value>([
-    ["error", error!.message],
-    ["step", step],
-    ["file", provenance.file ?? null],
-    ["line", provenance.line ?? null],
-    raw === undefined ? ["record", record] : ["raw", raw],
-  ]);
 }
 
 export function faultOf(node: Node, cause: unknown, place?: string): Fault {
