@@ -1,4 +1,4 @@
-import { ByteWriter } from "./bytes.ts";
+import { ByteWriter, decodeText } from "./bytes.ts";
 import { parseJson } from "./json_read.ts";
 import { writeJson } from "./json_write.ts";
 import type { Value } from "./value.ts";
@@ -9,9 +9,18 @@ import type { Value } from "./value.ts";
 const scratch = new ByteWriter(), encoder = new TextEncoder(), decoder = new TextDecoder();
 
 export function encodeValue(value: Value): Uint8Array {
+  return inScratch(value).written().slice();
+}
+
+export function encodeValueAsText(value: Value): string {
+  const { bytes, at } = inScratch(value);
+  return decodeText(bytes, 0, at);
+}
+
+function inScratch(value: Value): ByteWriter {
   scratch.at = 0;
   writeJson(scratch, value, true);
-  return scratch.written().slice();
+  return scratch;
 }
 
 export function decodeValue(bytes: Uint8Array): Value {

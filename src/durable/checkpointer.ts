@@ -2,7 +2,7 @@ import type { InputStamp } from "../core/source.ts";
 import { type Intake, Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
-import { sliceOf } from "../engine/slices.ts";
+import { rowsOf, sliceOf } from "../engine/slices.ts";
 import type { Ledger } from "./ledger.ts";
 import { LedgerKeeper, type RunNote } from "./run_keeper.ts";
 
@@ -107,13 +107,4 @@ export class Checkpointer extends LedgerKeeper<CheckpointNote> {
       this.pipeline.flush(this.#commitMark()).then(() => this.#commitLater(), () => {});
     });
   }
-}
-
-/** Records and unparsable rows. */
-function rowsOf({ source, piece, prepared = [] }: Intake): number {
-  if (piece) return piece.batch.size + (piece.rejects?.length ?? 0);
-  return prepared.reduce(
-    (sum, chunk) => chunk.is === "tallied" && chunk.to === source ? chunk.counts.processed : sum,
-    0,
-  );
 }

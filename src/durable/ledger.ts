@@ -11,7 +11,7 @@ import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "./draft.ts";
 import { FlowKeys, type Scope } from "./keys.ts";
-import { Pending, RECORDS_PER_COMMIT } from "./pending.ts";
+import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 import { pack, unpack } from "./stored_form.ts";
 
@@ -45,6 +45,9 @@ export interface LedgerOptions {
   /** The data folder. */
   folder?: string;
 }
+
+/** A commit takes several times the memory of its records. */
+const MOST_PENDING = 2000;
 
 export async function readCheckpoint<Note>(
   store: Store,
@@ -119,7 +122,7 @@ export class Ledger<Note = unknown> implements Storage {
 
   /** So many records have been set aside that they should not wait in memory for the next commit that is due. */
   get isPilingUp(): boolean {
-    return this.#pending.recordCount >= RECORDS_PER_COMMIT;
+    return this.#pending.recordCount >= MOST_PENDING;
   }
 
   openStore(): Promise<Store> {

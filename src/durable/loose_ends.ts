@@ -3,10 +3,12 @@ import type { Lease, Store } from "../core/store.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import { transact } from "./draft.ts";
-import { Pending, RECORDS_PER_COMMIT } from "./pending.ts";
+import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
 const MOST_IN_MEMORY = 10_000;
+/** So many fit one write of the local store, which then needs no journal. */
+const RECORDS_PER_COMMIT = 800;
 
 /** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
 export class LooseEnds {

@@ -3,9 +3,6 @@ import type { Draft, Outgoing } from "../core/outgoing.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Shelves } from "./shelves.ts";
 
-/** A commit takes several times the memory of its records. */
-export const RECORDS_PER_COMMIT = 2000;
-
 /** What marks have gathered from the steps since the last commit. */
 export class Pending {
   readonly parked: Stored[] = [];
@@ -36,6 +33,7 @@ export class Pending {
   }
 
   #ofThisRun(envelope: Stored): Stored {
-    return { ...envelope, provenance: { ...envelope.provenance, run: envelope.provenance.run ?? this.runId } };
+    const { provenance } = envelope;
+    return provenance.run === undefined ? { ...envelope, provenance: { ...provenance, run: this.runId } } : envelope;
   }
 }

@@ -1,12 +1,12 @@
-import { decodeValue, encodeValue, fromBytes, toBytes } from "../core/codec.ts";
+import { decodeValue, encodeValueAsText, fromBytes, toBytes } from "../core/codec.ts";
 import type { Stored } from "../core/envelope.ts";
 import type { Fields, Value } from "../core/value.ts";
 
-const encoder = new TextEncoder(), decoder = new TextDecoder();
+const encoder = new TextEncoder();
 
 /** A value as text, to stand in plain data. */
 export function pack(value: Value | undefined): string | undefined {
-  return value === undefined ? undefined : decoder.decode(encodeValue(value));
+  return value === undefined ? undefined : encodeValueAsText(value);
 }
 
 export function unpack(text: string | undefined): Value | undefined {
@@ -19,8 +19,15 @@ interface PackedValues {
   metadata?: string;
 }
 
-export function encodeEnvelope({ record, data, provenance: { metadata, ...provenance }, ...rest }: Stored): Uint8Array {
-  return toBytes({ ...rest, provenance, record: pack(record), data: pack(data), metadata: pack(metadata) });
+export function encodeEnvelope(stored: Stored): Uint8Array {
+  const { record, data, provenance } = stored, { metadata } = provenance;
+  return toBytes({
+    ...stored,
+    provenance: metadata ? { ...provenance, metadata: undefined } : provenance,
+    record: pack(record),
+    data: pack(data),
+    metadata: pack(metadata),
+  });
 }
 
 export function decodeEnvelope(bytes: Uint8Array): Stored {

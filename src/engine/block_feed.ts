@@ -13,6 +13,8 @@ export interface Threads {
   count: number;
   /** Smaller inputs start none. */
   fromBytes?: number;
+  /** While it holds, the main thread takes every block in its turn. */
+  isPaused?(): boolean;
   /** Starts a worker that calls `serveLane`. */
   spawn(): Worker;
 }
@@ -107,6 +109,7 @@ export class BlockFeed {
 
   /** The first block that can be decoded out of order, and that nobody has. The very first is left for its turn. */
   #nextUntaken(): { queued: Queued; dialect: unknown } | undefined {
+    if (this.threads!.isPaused?.()) return undefined;
     for (const queued of this.#queue.slice(1)) {
       const dialect = queued.work ? undefined : this.#source.dialect(queued.block, this.#withLines);
       if (dialect !== undefined) return { queued, dialect };

@@ -21,7 +21,12 @@ export interface Edge {
 }
 
 /** A record, or unparsable input, that a step failed on. */
-export type Failure = { error: RecordError; batch: Batch; row: number } | Reject;
+export type Failure = FailedRow | Reject;
+
+/** Once many objects of one literal have lived long, V8 makes the rest in its old heap. It spares those of a class. */
+class FailedRow {
+  constructor(readonly batch: Batch, readonly row: number, readonly error: RecordError) {}
+}
 
 export function emptyCounts(): StepCounts {
   return { processed: 0, emitted: 0, filtered: 0, failed: 0, deadLetters: 0, parked: 0, milliseconds: 0 };
@@ -147,7 +152,7 @@ export class Node implements Report {
   }
 
   fail(batch: Batch, row: number, error: RecordError): void {
-    this.failures.push({ batch, row, error });
+    this.failures.push(new FailedRow(batch, row, error));
   }
 
   /** Gives the id that the record will be stored under. */

@@ -13,8 +13,8 @@ import { Feeder } from "./feed.ts";
 import { buildGraph } from "./graph.ts";
 import type { Keeper } from "./keeper.ts";
 import type { Node, Supervisor } from "./node.ts";
+import { Pace } from "./pace.ts";
 import { Pipeline } from "./pipeline.ts";
-import { partsOf } from "./slices.ts";
 
 export interface RunSettings {
   registry: Registry;
@@ -31,10 +31,6 @@ export interface RunSettings {
 }
 
 const DEAD_LETTERS_TOLD = 10;
-/** Records on their way to the store take far more memory than their batches, so reading waits for them. */
-const SET_ASIDE_PER_PAUSE = 10_000;
-/** A parked record takes kilobytes until it is stored, and one block of input can hold half a million. */
-const PARKED_AT_ONCE = 2000;
 
 /** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
 export async function execute(plan: Plan, settings: RunSettings): Promise<Outcome> {
@@ -50,7 +46,7 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
   try {
     signal?.throwIfAborted();
     nodes = await buildGraph(plan, { registry, host, supervisor, storage: keeper, signal: controller.signal });
-    let fraction: number | undefined, told = 0, setAsideAtPause = 0;
+    let fraction: number | undefined, told = 0;
     const onMark = async (mark: Mark) => {
       feeder.stopUnwanted();
       await keeper.onMark(mark);
@@ -64,20 +60,17 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
     };
     pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
-    const parks = nodes.some((node) => node.hooks.unpark && !isSource(node));
+    const pace = new Pace(pipeline);
     const feeder = new Feeder(pipeline, {
       plan,
-      threadsFor: (source) => parks || keeper.allowsLanes?.(source) === false ? { ...threads, count: 1 } : threads,
+      threadsFor: (source) =>
+        pace.isAlwaysSlow || keeper.allowsLanes?.(source) === false
+          ? { ...threads, count: 1 }
+          : { ...threads, isPaused: () => pace.isSlow },
       positionOf: (id) => keeper.positionOf?.(id),
-      admit: async (intake) => {
+      admit: (intake) => {
         fraction = intake.progress;
-        for (const part of partsOf(intake, parks ? PARKED_AT_ONCE : Infinity)) {
-          await keeper.admit(part);
-          const setAside = total(nodes, "parked") + total(nodes, "deadLetters");
-          if (setAside - setAsideAtPause < SET_ASIDE_PER_PAUSE) continue;
-          setAsideAtPause = setAside;
-          await pipeline!.flush();
-        }
+        return pace.admit(intake, (part) => keeper.admit(part));
       },
     });
     await keeper.open(pipeline);

@@ -1,3 +1,4 @@
+import { countWhile } from "../core/search.ts";
 import type { Row, Rows, RowWrites } from "./backend.ts";
 
 const MAX_RUN = 512;
@@ -49,21 +50,10 @@ export class MemoryTable implements Rows {
 
   /** The last run that starts at or before `id`, or else the first. */
   #runOf(id: string): number {
-    return Math.max(countWhile(this.#runs, (run) => run[0] <= id) - 1, 0);
+    return Math.max(countWhile(this.#runs.length, (r) => this.#runs[r][0] <= id) - 1, 0);
   }
 }
 
 function placeOf(run: string[], id: string): number {
-  return countWhile(run, (other) => other < id);
-}
-
-/** A binary search for the first item of which `holds` is false. */
-function countWhile<T>(items: T[], holds: (item: T) => boolean): number {
-  let low = 0;
-  for (let high = items.length; low < high;) {
-    const middle = (low + high) >>> 1;
-    if (holds(items[middle])) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return countWhile(run.length, (i) => run[i] < id);
 }

@@ -138,7 +138,7 @@ class Scanner {
     if (!splitter.split(start)) return false;
     if (!splitter.isBlank()) {
       const problem = this.#problem();
-      const span = problem && { start, end: splitter.marks[splitter.fieldCount] - 1, error: new RecordError(problem) };
+      const span = problem && { start, end: splitter.marks[splitter.fieldCount] - 1, error: this.#errorOf(problem) };
       this.seen = HIGH_BITS;
       if (!span) this.#keep();
       else if (splitter.fault !== "unclosed quote") this.bad.push(span);
@@ -153,6 +153,12 @@ class Scanner {
     return true;
   }
 
+  /** Where one row is bad, all may be, and in the same way. */
+  #errorOf(problem: string): RecordError {
+    const last = this.bad.at(-1)?.error;
+    return last?.message === problem ? last : new RecordError(problem);
+  }
+
   #keep(): void {
     const { marks, fieldCount } = this.#splitter;
     this.hasControls = true;
@@ -163,7 +169,7 @@ class Scanner {
   #problem(): string | undefined {
     const { fault, faultField, fieldCount, marks } = this.#splitter;
     const { columns, isRagged } = this.dialect;
-    const field = `field ${faultField + 1}` + (columns[faultField]?.name ? ` (${show(columns[faultField].name)})` : "");
+    const name = fault && columns[faultField]?.name, field = `field ${faultField + 1}${name ? ` (${show(name)})` : ""}`;
     if (fault === "unclosed quote") {
       return `the quote that opens ${field} is never closed. Close it, or set \`quotes: none\` if this file quotes nothing`;
     }

@@ -77,7 +77,7 @@ export class Cells {
 
   /** They must fit one `Budget`. */
   async write(mutations: readonly Mutation[]): Promise<void> {
-    const atomic = this.#kv.atomic();
+    const atomic = this.#kv.atomic(), seal = sealer(mutations);
     for (const [key, cell] of mutations) {
       if (cell) atomic.set(key, seal(cell));
       else atomic.delete(key);
@@ -100,7 +100,7 @@ export class Cells {
   #open(value: unknown): Cell {
     if (value instanceof Uint8Array && value.length >= BYTES_AT) {
       const view = viewOf(value);
-      if (view.getInt32(0, true) === checksum(view)) {
+      if (view.getInt32(0, true) === checksum(view, 0, value.length)) {
         return { tag: view.getUint32(TAG_AT, true), bytes: value.subarray(BYTES_AT) };
       }
     }
@@ -108,22 +108,27 @@ export class Cells {
   }
 }
 
-function seal({ tag, bytes }: Cell): Uint8Array {
-  const value = new Uint8Array(BYTES_AT + bytes.length);
-  const view = viewOf(value);
-  view.setUint32(TAG_AT, tag, true);
-  value.set(bytes, BYTES_AT);
-  view.setInt32(0, checksum(view), true);
-  return value;
+/** Gives the stored form of each cell in turn. They share a buffer, as one apiece costs more than filling it. */
+function sealer(mutations: readonly Mutation[]): (cell: Cell) => Uint8Array {
+  const all = new Uint8Array(mutations.reduce((size, [, cell]) => cell ? size + BYTES_AT + cell.bytes.length : size, 0));
+  const view = viewOf(all);
+  let end = 0;
+  return ({ tag, bytes }) => {
+    const start = end;
+    end += BYTES_AT + bytes.length;
+    view.setUint32(start + TAG_AT, tag, true);
+    all.set(bytes, start + BYTES_AT);
+    view.setInt32(start, checksum(view, start, end), true);
+    return all.subarray(start, end);
+  };
 }
 
 /** Loading `node:zlib` for its CRC would cost a short run more than the whole store does. */
-function checksum(view: DataView): number {
-  const length = view.byteLength;
-  let sum = length;
-  let at = TAG_AT;
-  for (; at + 4 <= length; at += 4) sum = mix(sum ^ view.getInt32(at, true));
-  for (; at < length; at++) sum = mix(sum ^ view.getUint8(at));
+function checksum(view: DataView, start: number, end: number): number {
+  let sum = end - start;
+  let at = start + TAG_AT;
+  for (; at + 4 <= end; at += 4) sum = mix(sum ^ view.getInt32(at, true));
+  for (; at < end; at++) sum = mix(sum ^ view.getUint8(at));
   return sum;
 }
 

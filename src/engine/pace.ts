@@ -1,0 +1,53 @@
+import { BATCH_ROWS } from "../core/batch.ts";
+import type { Intake } from "./chunks.ts";
+import type { Node } from "./node.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { partsOf, rowsOf } from "./slices.ts";
+
+/** About how many failed or parked records one batch may give. */
+export const SET_ASIDE_AT_ONCE = 500;
+const STORED_PER_PAUSE = 4000;
+
+/**
+ * A record that fails or is parked takes far more memory than its row, and one block of input can hold half a million
+ * rows. So while many are set aside, this sends blocks in parts, and has reading wait for the store.
+ */
+export class Pace {
+  readonly #mostRows: number;
+  #rows: number;
+  #failed = 0;
+  #storedAtPause = 0;
+
+  constructor(readonly pipeline: Pipeline) {
+    const { nodes } = pipeline, parks = nodes.some(({ hooks, step }) => hooks.unpark && step.kind !== "source");
+    this.#mostRows = parks ? SET_ASIDE_AT_ONCE : Infinity;
+    this.#rows = Math.min(this.#mostRows, nodes.every(({ isStrict }) => isStrict) ? Infinity : BATCH_ROWS);
+  }
+
+  /** Whether no block may ever go through another thread, as those take one whole. */
+  get isAlwaysSlow(): boolean {
+    return this.#mostRows < BATCH_ROWS;
+  }
+
+  get isSlow(): boolean {
+    return this.#rows < BATCH_ROWS;
+  }
+
+  async admit(intake: Intake, send: (part: Intake) => Promise<void>): Promise<void> {
+    for (const part of partsOf(intake, () => this.#rows)) {
+      await send(part);
+      const [failed, stored] = this.#counts();
+      const fitting = failed > this.#failed ? rowsOf(part) * SET_ASIDE_AT_ONCE / (failed - this.#failed) : Infinity;
+      this.#rows = Math.min(Math.max(Math.ceil(fitting), SET_ASIDE_AT_ONCE), 2 * this.#rows, this.#mostRows);
+      this.#failed = failed;
+      if (stored - this.#storedAtPause < STORED_PER_PAUSE) continue;
+      this.#storedAtPause = stored;
+      await this.pipeline.flush();
+    }
+  }
+
+  #counts(): [failed: number, stored: number] {
+    const sum = (count: (node: Node) => number) => this.pipeline.nodes.reduce((sum, node) => sum + count(node), 0);
+    return [sum(({ counts }) => counts.failed), sum(({ counts }) => counts.parked + counts.deadLetters)];
+  }
+}
