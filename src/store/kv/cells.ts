@@ -110,7 +110,9 @@ export class Cells {
 
 /** Gives the stored form of each cell in turn. They share a buffer, as one apiece costs more than filling it. */
 function sealer(mutations: readonly Mutation[]): (cell: Cell) => Uint8Array {
-  const all = new Uint8Array(mutations.reduce((size, [, cell]) => cell ? size + BYTES_AT + cell.bytes.length : size, 0));
+  const all = new Uint8Array(
+    mutations.reduce((size, [, cell]) => cell ? size + BYTES_AT + cell.bytes.length : size, 0),
+  );
   const view = viewOf(all);
   let end = 0;
   return ({ tag, bytes }) => {
