@@ -83,6 +83,8 @@ export interface Hooks {
   readonly keepsAll?: boolean;
   /** For a type that `wantsOrigin`: a step on the branch `input` has taken these records (1), or let them go (-1). */
   noteHeld?(input: string, records: readonly Provenance[], change: 1 | -1): void;
+  /** It deals with the records of a batch in order, and none fails for a cause that might pass. */
+  readonly isOrderly?: boolean;
   /** The steps before it work on while it waits, up to a bound, and their batches queue in front of it. */
   readonly readsAhead?: boolean;
   /** When `wake` is next due. The engine asks after every other hook. */

@@ -17,6 +17,7 @@ export default defineStep({
   create({ topic }, { scope, host, store }): Operator {
     const template = compileTemplate(topic, scope);
     return {
+      isOrderly: true,
       process(batch, out) {
         const messages = messagesOf(batch, naming(template, "topic", batch, out), host, out);
         for (const [name, entries] of messages) enqueue(store, name, entries);

@@ -49,6 +49,7 @@ export default defineStep({
     const { steps } = context.plan, later = steps.slice(steps.findIndex(({ id }) => id === context.step.id));
     const isReadBack = later.some(({ type, options }) => type === "lookup" && options.scope === scope);
     return {
+      isOrderly: true,
       async process(batch, out) {
         const keyOf = naming(keys, "key", batch, out), valueOf = values.bind(batch, out);
         const writes: (StateWrite & { row: number; record?: string })[] = [];

@@ -41,6 +41,7 @@ export default defineStep({
       ? Array.from(headers, ([name, template]) => ({ name, template: compileTemplate(template, scope) }))
       : [];
     return {
+      isOrderly: true,
       process(batch, out) {
         const statusOf = status.bind(batch, out), bodyOf = content.bind(batch, out);
         const named = templates.map(({ name, template }) => ({ name, textOf: template.bind(batch, out) }));

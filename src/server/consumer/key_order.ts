@@ -18,9 +18,11 @@ const UNHEARD: Report = { fail() {}, filtered() {}, read() {} };
  */
 export class KeyOrder {
   readonly #key: Compiled;
+  readonly #needsWaves: boolean;
 
   constructor(readonly trigger: Node, orderBy: Expression, readonly share: Share) {
     this.#key = compile(orderBy, trigger.context.scope);
+    this.#needsWaves = !keepsOrder(trigger);
   }
 
   /** The records whose keys lie in these partitions. Those whose key fails count to the first. */
@@ -30,28 +32,24 @@ export class KeyOrder {
     return given.where((row) => partitions.has(partitionOf[row]));
   }
 
-  /** Batches that each have at most one record of a key. Take the next only when the last has been through the flow. */
+  /** Batches in which no record can overtake one with its key. Take the next only when the last is through the flow. */
   *waves(given: Batch, report: Report): Generator<Batch> {
-    const { trigger } = this, { batch: keyed, column } = this.#key.column(given, report);
-    const keys: string[] = [], counts = new Map<string, number>(), waves: number[][] = [];
+    const { trigger } = this, { state } = trigger.context, { batch: keyed, column } = this.#key.column(given, report);
+    const keys: string[] = [], keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row));
+    const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keyOf(row) }));
+    const counts = new Map<string, number>(), waves: number[][] = [];
     for (const row of keyed.rows) {
-      const key = keys[row] = this.#nameOf(column.value(row)), rank = counts.get(key) ?? 0;
-      counts.set(key, rank + 1);
+      const rank = this.#needsWaves ? counts.get(keyOf(row)) ?? 0 : 0;
+      if (this.#needsWaves) counts.set(keyOf(row), rank + 1);
       (waves[rank] ??= []).push(row);
     }
-    const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keys[row] }));
     for (const wave of waves) {
       const free = wave.filter((row) => {
-        if (trigger.context.state.get(keys[row]) === undefined || !this.share.ownsKey(trigger.id, keys[row])) {
+        if (state.values.size === 0 || !state.get(keyOf(row)) || !this.share.ownsKey(trigger.id, keyOf(row))) {
           return true;
         }
-        trigger.park({
-          step: trigger.id,
-          key: keys[row],
-          record: batch.record(row),
-          provenance: batch.lineage(row),
-          attempts: 0,
-        });
+        const provenance = batch.lineage(row);
+        trigger.park({ step: trigger.id, key: keyOf(row), record: batch.record(row), provenance, attempts: 0 });
       });
       if (free.length > 0) yield batch.select(Int32Array.from(free));
     }
@@ -59,6 +57,22 @@ export class KeyOrder {
 
   #nameOf(key: Value): string {
     return `${this.trigger.id} ${toJson(key)}`;
+  }
+}
+
+/**
+ * Whether a batch goes through as its records would one by one: the steps behind the trigger are one chain, they retry
+ * nothing, and no two of them write what the other may write too.
+ */
+function keepsOrder(trigger: Node): boolean {
+  let writers = 0;
+  for (let node = trigger;; node = node.outputs[0].to) {
+    const { step, outputs, hooks } = node, isPure = node === trigger || node.mapper || node.splitOperator;
+    if (step.retry || !node.isBuiltIn && node !== trigger || !(isPure || (hooks.isOrderly && writers++ === 0))) {
+      return false;
+    }
+    if (outputs.length === 0) return true;
+    if (outputs.length > 1 || outputs[0].role !== "main" || step.when) return false;
   }
 }
 

@@ -71,6 +71,7 @@ export default defineStep({
     const groups = compileTemplate(group, scope), items = compileTemplate(item, scope);
     const values = op === "set" ? compile(value, scope) : undefined;
     return {
+      isOrderly: true,
       async process(batch, out) {
         const groupOf = naming(groups, "group", batch, out), itemOf = naming(items, "item", batch, out);
         const valueOf = values?.bind(batch, out), writes: StateWrite[] = [];
