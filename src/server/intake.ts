@@ -5,9 +5,12 @@ import { type Changeset, ConflictError, type LogBounds, type Store, StoreError }
 import { type Receipt, Refusal, type Submission } from "../core/trigger.ts";
 import type { Callers } from "./callers.ts";
 import { eventId, localId, type ServedKeys } from "./keys.ts";
+import { entryOf, type OwnLog } from "./own_log.ts";
 
 export const DEFAULT_MAX_BACKLOG = 1_000_000;
 const KEYS_KEPT_FOR = 24 * 3_600_000;
+/** About what an event takes besides its records. */
+const HEAD_BYTES = 256;
 const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
 
 export function validTraceparent(text: string | undefined): string | undefined {
@@ -35,13 +38,17 @@ interface KeysByAge {
 
 /** Appends events to a flow's log. While one commit is under way the next gathers, and it never waits for the flow. */
 export class Intake {
+  readonly store: Store;
+  readonly keys: ServedKeys;
   #waiting: Waiting[] = [];
   #writing?: Promise<void>;
   #isClosed = false;
   /** As last seen, so the backlog is at most this long but for what other processes have added. */
   #bounds?: LogBounds;
 
-  constructor(readonly store: Store, readonly keys: ServedKeys, readonly callers: Callers, readonly clock: Clock) {}
+  constructor(readonly log: OwnLog, readonly callers: Callers, readonly clock: Clock) {
+    ({ store: this.store, keys: this.keys } = log);
+  }
 
   submit(sender: Sender, event: Submission): Promise<Receipt> {
     if (this.#isClosed) return Promise.reject(new Refusal("stopping", "the server is stopping"));
@@ -98,7 +105,7 @@ export class Intake {
     const changes = {
       checks: taken.flatMap(({ event }) => event.checks ?? []),
       writes: taken.flatMap(({ event }) => event.writes ?? []),
-      appends: [{ log: this.keys.events, entries }],
+      appends: [{ log: this.keys.events, entries: entries.map(entryOf) }],
     };
     let first: number;
     try {
@@ -109,13 +116,15 @@ export class Intake {
       if (isRace) return await this.#write(taken.flatMap((each) => [each, ...each.repeats ?? []]));
       throw error;
     }
+    this.log.remember(first, entries);
     if (hasKeys && first !== this.#bounds.end) await this.#correctIds(taken, first);
     this.#bounds.end = first + taken.length;
     taken.forEach((waiting, index) => this.#acknowledge(waiting, first + index));
   }
 
   #encode(group: Waiting[], backlog: number): { taken: Waiting[]; entries: Uint8Array[] } {
-    const writer = new EventWriter(256 * group.length), time = this.clock.now();
+    const size = group.reduce((sum, { event: { records } }) => sum + records.length + HEAD_BYTES, 0);
+    const writer = new EventWriter(size), time = this.clock.now();
     const taken = group.filter(({ sender: { trigger, maxBacklog }, event, reject, repeats }) => {
       try {
         if (backlog >= maxBacklog) {

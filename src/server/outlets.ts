@@ -3,6 +3,16 @@ import { Topic } from "../core/topic.ts";
 import { DEFAULT_MAX_BACKLOG } from "./intake.ts";
 import type { ServedFlow } from "./served_flow.ts";
 
+/** How many more messages fit and, if none do, why. */
+export interface Room {
+  messages: number;
+  obstacle?: string;
+}
+
+function leastOf(rooms: Room[]): Room {
+  return rooms.reduce((least, room) => room.messages < least.messages ? room : least, { messages: Infinity });
+}
+
 /**
  * Bounds the topics that flows write. While one is full, the flows that lead to it leave the events of their own logs
  * waiting, where `max_backlog` refuses more. They go on reading topics, so flows that feed each other can't deadlock.
@@ -17,35 +27,41 @@ export class Outlets {
     for (const log of logs) this.#logsOf(writer).set(JSON.stringify(log), log);
   }
 
-  /** Says which topic is full, of those that the flow's events lead to. */
-  async obstacleOf(flow: ServedFlow): Promise<string | undefined> {
-    const reached = new Set([flow]);
+  /** The least room among the topics that the flow's events lead to. */
+  async roomFor(flow: ServedFlow): Promise<Room> {
+    const reached = new Set([flow]), rooms: Room[] = [];
     for (const writer of reached) {
       const logs = this.#logsOf(writer);
-      const obstacles = await Promise.all(Array.from(logs, async ([name, log]) => {
-        const readers = this.#readersOf(log), obstacle = await this.whyFull(log, writer.plan.maxBacklog);
+      await Promise.all(Array.from(logs, async ([name, log]) => {
+        const readers = this.#readersOf(log), room = await this.roomIn(log, writer.plan.maxBacklog);
         for (const { flow } of readers) reached.add(flow);
-        if (!obstacle && readers.length === 0) logs.delete(name);
-        return obstacle;
+        if (!room.obstacle && readers.length === 0) logs.delete(name);
+        rooms.push(room);
       }));
-      if (obstacles.some(Boolean)) return obstacles.find(Boolean);
     }
+    return leastOf(rooms);
   }
 
   /** A group may fall behind by the lower `max_backlog` of its trigger and the writer. */
-  async whyFull(log: Key, writersLimit?: number): Promise<string | undefined> {
+  async roomIn(log: Key, writersLimit?: number): Promise<Room> {
     const readers = this.#readersOf(log), { start, end } = await this.store.bounds(log);
     const limitOf = (group?: string) => {
       const limits = [writersLimit, ...readers.filter((each) => each.group === group).map(({ limit }) => limit)];
       const given = limits.filter((limit) => limit !== undefined);
       return given.length > 0 ? Math.min(...given) : DEFAULT_MAX_BACKLOG;
     };
-    if (end - start < Math.min(limitOf(), ...readers.map(({ group }) => limitOf(group)))) return undefined;
+    const surely = Math.min(limitOf(), ...readers.map(({ group }) => limitOf(group))) - (end - start);
+    if (surely > 0) return { messages: surely };
     const topic = new Topic(log, String(log.at(-1))), groups = await topic.groups(this.store);
-    const isFull = `the topic "${topic.label}" is at its \`max_backlog\``;
-    if (groups.length === 0) return topic.isNamed ? `${isFull}, and nothing reads it` : undefined;
-    const behind = groups.find(({ name, offset }) => end - Math.max(offset, start) >= limitOf(name));
-    return behind && `${isFull} for the group "${behind.name}"`;
+    const full = (how: string) => ({
+      messages: 0,
+      obstacle: `the topic "${topic.label}" is at its \`max_backlog\`${how}`,
+    });
+    if (groups.length === 0 && topic.isNamed) return full(", and nothing reads it");
+    return leastOf(groups.map(({ name, offset }) => {
+      const messages = limitOf(name) - (end - Math.max(offset, start));
+      return messages > 0 ? { messages } : full(` for the group "${name}"`);
+    }));
   }
 
   #logsOf({ plan }: ServedFlow): Map<string, Key> {

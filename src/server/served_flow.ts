@@ -20,6 +20,7 @@ import { type Membership, settleMemberships } from "./memberships.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
 import type { Outlets } from "./outlets.ts";
+import { OwnLog } from "./own_log.ts";
 import type { Declaration, TriggerRegistry } from "./triggers.ts";
 
 /** What the flows of one server share. */
@@ -53,7 +54,7 @@ export class ServedFlow {
     this.keys = new ServedKeys(plan.name);
     this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
     this.#callers = new Callers(services.store, plan.name, services.clock);
-    this.intake = new Intake(services.store, this.keys, this.#callers, services.clock);
+    this.intake = new Intake(new OwnLog(services.store, this.keys), this.#callers, services.clock);
   }
 
   get name(): string {
@@ -136,7 +137,7 @@ export class ServedFlow {
       callers: this.#callers,
       observer: this.observer,
       onAppended: (logs) => this.services.outlets.note(this, logs),
-      obstacle: () => this.services.outlets.obstacleOf(this),
+      room: () => this.services.outlets.roomFor(this),
       memberships: this.memberships(true),
       feeds: this.feeds(true),
       spreads: this.#spreads(),
@@ -174,7 +175,7 @@ export class ServedFlow {
 
   /** The flow's own log, then the topics that its triggers follow. */
   feeds(onlyOn = false): Feed[] {
-    return feedsOf(this.services.store, this.keys, this.memberships(onlyOn), this.#spreads());
+    return feedsOf(this.intake.log, this.memberships(onlyOn), this.#spreads());
   }
 
   /** A trigger that is off stays in its group, so messages wait for it. */

@@ -135,3 +135,17 @@ Deno.test("what can't be served is refused with its cause", async () => {
   await refused({ "a.yaml": a }, /no flow that is served has a var "x"/, { vars: { x: 1 } });
   await refused({ "a.yaml": a }, /--admin takes an address/, { admin: "here" });
 });
+
+Deno.test("large events are stored small, and come back whole after a restart", async () => {
+  await using served = await serving({
+    "a.yaml": "triggers: [{ type: manual }]\nsteps: [{ type: file, path: out.jsonl }]",
+  });
+  const records = [3e6, 1, 2e6, 1e4].map((length) => ({ text: "é".repeat(length) }));
+  await served.server.setPaused(true);
+  for (const record of records) await served.submit("a", [record]);
+  const { entries } = await served.server.services.store.read(served.server.flow("a").keys.events, 0);
+  assert.ok(entries.length === 4 && entries.every(({ length }) => length < 10_000));
+  await served.restart();
+  await served.server.setPaused(false);
+  await holds(served, "out.jsonl", records);
+});

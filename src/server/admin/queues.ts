@@ -38,8 +38,10 @@ export function queueRoutes(server: Server): Hono {
   });
   app.post("/:topic{.+}", async (c) => {
     const topic = c.req.param("topic"), records = await recordsBody(c), writer = new EventWriter();
-    const { log } = Topic.named(topic), obstacle = await outlets.whyFull(log);
-    if (obstacle) throw new Refusal("backlog", obstacle);
+    const { log } = Topic.named(topic), { messages, obstacle } = await outlets.roomIn(log);
+    if (messages < records.length) {
+      throw new Refusal("backlog", obstacle ?? `\`max_backlog\` leaves the topic room for ${messages} more messages`);
+    }
     const head = { time: clock.now(), trace: validTraceparent(c.req.header("traceparent")) };
     for (const record of records) writer.add(head, [record]);
     await store.commit({ appends: [{ log, entries: writer.entries() }] });

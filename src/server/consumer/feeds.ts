@@ -1,9 +1,9 @@
 import type { StoredEvent } from "../../core/event.ts";
 import type { Awaitable } from "../../core/step.ts";
-import type { Key, Store } from "../../core/store.ts";
+import type { Key, LogPage, Store } from "../../core/store.ts";
 import type { Advance } from "../../core/topic.ts";
-import type { ServedKeys } from "../keys.ts";
 import { aheadKey, type Membership, membersOf } from "../memberships.ts";
+import type { OwnLog } from "../own_log.ts";
 import { PARTITIONS, type Spread } from "./share.ts";
 
 /** A log that a flow reads, and how far it has come. */
@@ -24,25 +24,26 @@ export interface Feed {
   positionOf(offset: number): number | string;
   /** The first event that is not through, as committed. */
   cursor(): Promise<number>;
+  read(from: number, limit: number): Promise<LogPage>;
   advance(offset: number): Awaitable<Advance>;
 }
 
 /** The flow's own log, then the topics that it follows. */
 export function feedsOf(
-  store: Store,
-  keys: ServedKeys,
+  own: OwnLog,
   memberships: readonly Membership[],
   spreads: ReadonlyMap<string, Spread>,
 ): Feed[] {
   const topics = memberships.map((each) => {
     const alike = memberships.filter(({ topic, group }) => group === each.group && topic.label === each.topic.label);
-    return topicFeed(store, each, spreads.get(each.trigger)!, alike.length > 1);
+    return topicFeed(own.store, each, spreads.get(each.trigger)!, alike.length > 1);
   });
-  return [ownFeed(store, keys, spreads), ...topics];
+  return [ownFeed(own, spreads), ...topics];
 }
 
 /** The flow is this log's only reader, so the log's start is the cursor. */
-function ownFeed(store: Store, { events: log, ahead }: ServedKeys, spreads: ReadonlyMap<string, Spread>): Feed {
+function ownFeed(own: OwnLog, spreads: ReadonlyMap<string, Spread>): Feed {
+  const { store, keys: { events: log, ahead } } = own;
   const inOrder = [...spreads.keys().filter((trigger) => spreads.get(trigger) !== "offset")].sort();
   return {
     log,
@@ -51,7 +52,11 @@ function ownFeed(store: Store, { events: log, ahead }: ServedKeys, spreads: Read
     partitionOf: (event, offset) => inOrder.length > 0 && inOrder.includes(event.trigger) ? 0 : offset % PARTITIONS,
     positionOf: (offset) => offset,
     cursor: async () => (await store.bounds(log)).start,
-    advance: (before) => ({ writes: [], trims: [{ log, before }] }),
+    read: (from, limit) => own.read(from, limit),
+    advance(before) {
+      own.forget(before);
+      return { writes: [], trims: [{ log, before }] };
+    },
   };
 }
 
@@ -71,6 +76,7 @@ function topicFeed(store: Store, membership: Membership, spread: Spread, hasTwin
       const [entry, { start }] = await Promise.all([store.get(cursorKey), store.bounds(topic.log)]);
       return Math.max(entry ? topic.groupIn(entry.value).offset : 0, start);
     },
+    read: (from, limit) => store.read(topic.log, from, limit),
     advance: (offset) => topic.advance(store, { name: group, offset, interest }),
   };
 }

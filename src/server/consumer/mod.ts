@@ -16,6 +16,7 @@ import type { Callers } from "../callers.ts";
 import { eventId, type ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
+import type { Room } from "../outlets.ts";
 import { Cursors, type Stretch } from "./cursors.ts";
 import { Endings } from "./endings.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
@@ -35,7 +36,7 @@ export interface ConsumerOptions {
   observer: FlowObserver;
   /** See `Outlets`. */
   onAppended(logs: Key[]): void;
-  obstacle(): Promise<string | undefined>;
+  room(): Promise<Room>;
   registry: Registry;
   store: Store;
   /** The data folder. */
@@ -45,8 +46,8 @@ export interface ConsumerOptions {
   log(entry: LogEntry): void;
 }
 
-/** Under load, rounds start this far apart, so that each commit is worth its cost. */
-const ROUND_INTERVAL = 50;
+/** Under load, rounds that are smaller than this start this far apart, so that each commit is worth its cost. */
+const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
 const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, ROOM_WAIT = 200;
 const DEAD_LETTERS_TOLD = 5;
 
@@ -173,10 +174,10 @@ export class Consumer {
     await cursors.refresh();
     while (!signal.aborted) {
       await untilHalt(store.wait(feed.log, cursors.next(share.partitions).from, signal));
-      if (feed.trigger === undefined) await this.#untilRoom();
+      const room = feed.trigger === undefined ? await this.#untilRoom() : Infinity;
       let rest = 0;
       await this.#inTurn(async () => {
-        const started = performance.now(), { size } = pace, isAwaited = callers.size > 0;
+        const started = performance.now(), size = Math.min(pace.size, room), isAwaited = callers.size > 0;
         // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
         const takesTurns = turns && (share.isWhole || await turns.hasRivals());
         if (takesTurns && !share.partitions.has(0)) return void (rest = RIVALS_WAIT);
@@ -184,10 +185,15 @@ export class Consumer {
         if (takesTurns && !lease) return void (rest = GROUP_BUSY_WAIT);
         try {
           if (turns) await cursors.refresh();
-          const count = await this.#round(cursors, cursors.next(lease ? ALL_PARTITIONS : share.partitions), size);
+          const { count, bytes } = await this.#round(
+            cursors,
+            cursors.next(lease ? ALL_PARTITIONS : share.partitions),
+            size,
+          );
           const milliseconds = performance.now() - started;
           pace.note(count, milliseconds);
-          if (count > 1 && count < size && !isAwaited && !callers.hasAdopted) rest = ROUND_INTERVAL - milliseconds;
+          const isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
+          if (isSlight && !isAwaited && !callers.hasAdopted) rest = ROUND_INTERVAL - milliseconds;
         } finally {
           await lease?.release();
         }
@@ -196,24 +202,28 @@ export class Consumer {
     }
   }
 
-  async #untilRoom(): Promise<void> {
-    const { obstacle, log, plan } = this.options, { signal } = this.#halt;
-    while (!signal.aborted && (this.heldBy = await obstacle())) {
+  /** Gives the number of messages that then fit. */
+  async #untilRoom(): Promise<number> {
+    const { room, log, plan } = this.options, { signal } = this.#halt;
+    while (!signal.aborted) {
+      const { messages, obstacle } = await room();
+      if (!(this.heldBy = obstacle)) return messages;
       const message = `${this.heldBy}; the flow holds until there is room`;
       // Behind a slow reader it holds again and again.
       if (message !== this.#lastTold) log({ level: "warn", flow: plan.name, message: this.#lastTold = message });
       await sleep(systemClock, ROOM_WAIT, signal).catch(() => {});
     }
+    return 0;
   }
 
-  /** Takes about `size` events of the stretch's partitions, and gives how many that came to. */
-  async #round(cursors: Cursors, stretch: Stretch, size: number): Promise<number> {
-    const { store, observer, callers } = this.options, { feed } = cursors, { trigger, partitionOf } = feed;
+  /** Takes about `size` events of the stretch's partitions, and gives how much that came to. */
+  async #round(cursors: Cursors, stretch: Stretch, size: number): Promise<{ count: number; bytes: number }> {
+    const { observer, callers } = this.options, { feed } = cursors, { trigger, partitionOf } = feed;
     const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
     const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
-    const { offset, entries } = await store.read(feed.log, from, limit);
+    const { offset, entries } = await feed.read(from, limit);
     // The log was trimmed by a node that cuts it otherwise.
-    if (offset > from) return cursors.refresh().then(() => 0);
+    if (offset > from) return cursors.refresh().then(() => ({ count: 0, bytes: 0 }));
     const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
     const own = isWhole || !partitionOf
       ? read
@@ -226,7 +236,8 @@ export class Consumer {
       await cursors.move(stretch, from + length, (advance) => this.#line.take(events, origin, advance));
     }
     this.onProgress();
-    return Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
+    const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
+    return { count, bytes: entries.reduce((sum, entry) => sum + entry.length, 0) };
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

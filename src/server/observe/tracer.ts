@@ -1,8 +1,10 @@
 import type { Batch } from "../../core/batch.ts";
+import { viewOf } from "../../core/bytes.ts";
 import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
 import type { Lineage, Provenance } from "../../core/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
+import { countByte } from "../../formats/words.ts";
 import { eventId } from "../keys.ts";
 import { Allowance } from "./allowance.ts";
 import type { Observatory } from "./observatory.ts";
@@ -52,7 +54,7 @@ export class Tracer {
         continue;
       }
       const { root } = this.#follow(eventId(this.flow, trigger ?? event.trigger, event.position), event.time, trace);
-      root.recordsIn = linesIn(event.records);
+      root.recordsIn = countByte(viewOf(event.records), 0, event.records.length, LF);
       event.trace = traceparentOf(root);
       this.isFollowing = true;
     }
@@ -158,10 +160,4 @@ function countByEvent<Id>(rows: Int32Array, eventOf: (row: number) => Id): Map<I
   counts.set(first, 1);
   countAfter(0, first, rows.length - 1, at(rows.length - 1));
   return counts;
-}
-
-function linesIn(bytes: Uint8Array): number {
-  let count = 0;
-  for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) count++;
-  return count;
 }

@@ -171,3 +171,32 @@ steps: [{ type: map, expr: { n: new.n }, project: [n] }, { type: file, path: out
   await served.server.switchTrigger("out", "state", "enabled");
   await holds(served, "out.jsonl", [{ n: 1 }, { n: 2 }]);
 });
+
+Deno.test("a backlog of events fills a topic exactly to its limit", async () => {
+  await using served = await serving({
+    "in.yaml": sender(),
+    "out.yaml": reader("out", "max_backlog: 30, enabled: false"),
+  });
+  await Promise.all(Array.from({ length: 500 }, (_, n) => served.submit("in", [n])));
+  await served.hasLogged(/"t".*max_backlog/);
+  assert.equal((await boundsOf(served)).end, 30);
+});
+
+Deno.test("order_by keeps the order of a key across two sinks, and through a chain that takes whole batches", async () => {
+  const trigger = "triggers: [{ type: queue, topic: t, order_by: key }]";
+  await using served = await serving({
+    "in.yaml": sender(),
+    "two.yaml": `${trigger}
+steps: [{ id: a, type: state, scope: s, key: k, when: n % 2 == 1 }, { id: b, type: state, scope: s, key: k, when: n % 2 == 0 }]
+edges: [[queue, a], [queue, b]]`,
+    "one.yaml": `${trigger}\nsteps: [{ type: map, expr: { m: n } }, { type: state, scope: r, key: k }]`,
+    ...Object.fromEntries(["s", "r"].map((scope) => [
+      `${scope}.yaml`,
+      `triggers: [{ type: state, scope: ${scope} }]
+steps: [{ type: map, expr: { n: new.n }, project: [n] }, { type: file, path: ${scope}.jsonl }]`,
+    ])),
+  });
+  const sent = Array.from({ length: 100 }, (_, n) => ({ n }));
+  await served.send("in", sent.map((record) => ({ key: "k", ...record })));
+  for (const file of ["s.jsonl", "r.jsonl"]) await holds(served, file, sent);
+});

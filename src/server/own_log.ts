@@ -1,0 +1,61 @@
+import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import type { LogPage, Store } from "../core/store.ts";
+import { joinBytes } from "../store/frames.ts";
+import type { ServedKeys } from "./keys.ts";
+
+/** The first byte of an entry whose rest is an event as one zstd frame. No form of event has this number. */
+const PACKED = 0x80;
+/** From this size on, compressing an event costs less than storing the bytes that it saves. */
+const PACKED_FROM = 8000;
+const QUICKLY = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+const PAGE_BYTES = 4 * 2 ** 20, MOST_REMEMBERED_BYTES = 32 * 2 ** 20;
+
+/** What is stored for an event of a flow's own log. */
+export function entryOf(event: Uint8Array): Uint8Array {
+  return event.length < PACKED_FROM ? event : joinBytes([Uint8Array.of(PACKED), zstdCompressSync(event, QUICKLY)]);
+}
+
+function eventIn(entry: Uint8Array): Uint8Array {
+  if (entry[0] !== PACKED) return entry;
+  const { buffer, byteOffset, length } = zstdDecompressSync(entry.subarray(1));
+  return new Uint8Array(buffer, byteOffset, length);
+}
+
+/** Reads the events that a flow's triggers submitted. A flow that keeps up gets them from memory. */
+export class OwnLog {
+  /** The latest events that this process stored, without a gap, and the offset of the first. */
+  #events: Uint8Array[] = [];
+  #start = 0;
+  #bytes = 0;
+
+  constructor(readonly store: Store, readonly keys: ServedKeys) {}
+
+  /** The events have been stored from `offset` on. */
+  remember(offset: number, events: readonly Uint8Array[]): void {
+    if (offset !== this.#start + this.#events.length || this.#bytes > MOST_REMEMBERED_BYTES) {
+      [this.#events, this.#start, this.#bytes] = [[], offset, 0];
+    }
+    for (const event of events) {
+      this.#events.push(event);
+      this.#bytes += event.length;
+    }
+  }
+
+  forget(before: number): void {
+    const spent = this.#events.splice(0, before - this.#start);
+    this.#start += spent.length;
+    for (const { length } of spent) this.#bytes -= length;
+  }
+
+  async read(from: number, limit: number): Promise<LogPage> {
+    const at = from - this.#start, entries: Uint8Array[] = [];
+    const page = this.#events[at]
+      ? { offset: from, entries: this.#events.slice(at, at + limit) }
+      : await this.store.read(this.keys.events, from, limit);
+    for (let bytes = 0; entries.length < page.entries.length && bytes < PAGE_BYTES;) {
+      entries.push(eventIn(page.entries[entries.length]));
+      bytes += entries.at(-1)!.length;
+    }
+    return { offset: page.offset, entries };
+  }
+}
