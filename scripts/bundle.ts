@@ -20,7 +20,7 @@ await Deno.writeTextFile(builtScript, `export const pageScript = async () => ${J
 const binaryLoader = `${scratch}/binary.js`;
 await Deno.writeTextFile(
   binaryLoader,
-  'export default Deno.readFileSync(new URL("parquet-wasm.bin", import.meta.url));',
+  'export default () => Deno.readFileSync(new URL("parquet-wasm.bin", import.meta.url));',
 );
 
 const imports = {
@@ -57,6 +57,6 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
   await Deno.writeTextFile(`dist/${name}`, EDITS.reduce((text, edit) => text.replace(...edit), source));
 }
 await Deno.writeTextFile("dist/sohara.js", COMMAND, { mode: 0o755 });
-await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary);
+await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary());
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

@@ -1,14 +1,16 @@
 import type { Arena } from "../../core/arena.ts";
 import { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
+import type { Column } from "../../core/column.ts";
 import type { Lineage } from "../../core/lineage.ts";
 import { Shape } from "../../core/shape.ts";
 import { buildVector } from "./build.ts";
-import { columnOf } from "./columns.ts";
+import { CodedTexts, columnOf } from "./columns.ts";
 import { damaged, type Slice, type SliceColumn } from "./input.ts";
-import { MAGIC, PAGE_HEADER, type PageHeader, writeFooter } from "./metadata.ts";
-import { ThriftReader } from "./thrift.ts";
-import type { Vector } from "./vector.ts";
+import { BOOLEAN, type ColumnChunk, MAGIC, OPTIONAL, writeFooter } from "./metadata.ts";
+import { areUsual, pagesOf, readPages } from "./page_reader.ts";
+import { type Leaf, meaningOf, widthOf } from "./types.ts";
+import { take, type Vector } from "./vector.ts";
 import { readVector } from "./wasm.ts";
 
 /** The rows of a slice. Each column is decoded when it is first asked for, into the memory of `room`. */
@@ -19,23 +21,46 @@ export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = are
     shapes: [shape],
     hasFixedColumns: true,
     column(name) {
-      const column = slice.columns[shape.indexOf(name)];
-      return columnOf(column.type, decode(slice, column, room));
+      return decode(slice, slice.columns[shape.indexOf(name)], room);
     },
     lineage,
     arena,
   });
 }
 
-function decode(slice: Slice, column: SliceColumn, arena: Arena): Vector {
+function decode(slice: Slice, column: SliceColumn, arena: Arena): Column {
   const { firstRow, rowCount } = slice;
-  if (rowCount === 0) return buildVector(column.type, [], arena);
+  if (rowCount === 0) return columnOf(column.type, buildVector(column.type, [], arena));
   try {
-    return readVector(fileOf(slice, column), column.type, column.skipped, rowCount, arena);
+    return readColumn(slice, column, arena);
   } catch (cause) {
     const part = `the column ${JSON.stringify(column.name)} in rows ${firstRow + 1} to ${firstRow + rowCount}`;
     throw damaged(slice.name, part, cause);
   }
+}
+
+function readColumn(slice: Slice, column: SliceColumn, arena: Arena): Column {
+  const { type, skipped, chunks, schema } = column, { codec } = chunks[0];
+  const [pages] = chunks.map((chunk) => pagesOf(bytesOf(slice, chunk))), isOptional = schema[0].repetition === OPTIONAL;
+  if (type.is !== "leaf" || !areUsual(pages, codec, isOptional)) {
+    return columnOf(type, readVector(fileOf(slice, column), type, skipped, slice.rowCount, arena));
+  }
+  const coded = readPages(pages, { leaf: type, codec, isOptional }, skipped + slice.rowCount, arena);
+  const { entries, isInOrder } = coded, codes = coded.codes.subarray(skipped);
+  if (isInOrder && type.physical !== BOOLEAN) return columnOf(type, rowsFrom(type, entries, codes[0]));
+  if (meaningOf(type).kind === "text") return new CodedTexts(type, entries, codes);
+  return columnOf(type, take(type, entries, codes, arena));
+}
+
+/** The rest of a vector that has no nulls, in the same memory. */
+function rowsFrom(leaf: Leaf, vector: Vector, first: number): Vector {
+  const { length, offsets, values } = vector;
+  const rest = { offsets: offsets.subarray(first), values: values.subarray(first * widthOf(leaf)) };
+  return { ...vector, ...rest, length: length - first };
+}
+
+function bytesOf({ bytes }: Slice, { dataOffset, size }: ColumnChunk): Uint8Array {
+  return bytes.subarray(dataOffset, dataOffset + size);
 }
 
 const file = new ByteWriter();
@@ -46,23 +71,10 @@ function fileOf(slice: Slice, { schema, chunks, skipped }: SliceColumn): Uint8Ar
   file.append(MAGIC);
   const columns = chunks.map((chunk) => {
     const dataOffset = file.at;
-    file.append(slice.bytes.subarray(chunk.dataOffset, chunk.dataOffset + chunk.size));
-    checkPages(file.written().subarray(dataOffset));
+    file.append(bytesOf(slice, chunk));
     return { fileOffset: 0, chunk: { ...chunk, dataOffset } };
   });
   const rowCount = skipped + slice.rowCount, groups = [{ columns, plainSize: 0, rowCount }];
   writeFooter(file, { version: 1, schema: [{ name: "schema", childCount: 1 }, ...schema], rowCount, groups });
   return file.written();
-}
-
-/** parquet-wasm ignores the checksums that some writers store, and damage may well decode to other values. */
-function checkPages(pages: Uint8Array): void {
-  for (const reader = new ThriftReader(pages); reader.at < pages.length;) {
-    const { size, checksum } = reader.struct<PageHeader>(PAGE_HEADER);
-    if (!(size >= 0)) throw new Error("a page has an impossible size");
-    const page = pages.subarray(reader.at, reader.at += size);
-    if (checksum !== undefined && (process.getBuiltinModule("node:zlib").crc32(page) | 0) !== checksum) {
-      throw new Error("a page does not match its checksum");
-    }
-  }
 }

@@ -1,2 +1,4 @@
 // The bundle replaces this module with one that reads a file beside it.
-export { default } from "parquet-wasm/esm/parquet_wasm_bg.wasm" with { type: "bytes" };
+import bytes from "parquet-wasm/esm/parquet_wasm_bg.wasm" with { type: "bytes" };
+
+export default (): Uint8Array => bytes;

@@ -1,5 +1,5 @@
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import { Column, type Needle, NULL_COLUMN } from "../../core/column.ts";
+import { Column, GatheredColumn, type Needle, NULL_COLUMN } from "../../core/column.ts";
 import { RecordError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { toText } from "../../core/json_write.ts";
@@ -236,6 +236,29 @@ class Texts extends Strings implements Copyable {
   override writeText(row: number, out: ByteWriter): void {
     const { offsets } = this.vector;
     if (offsets[row + 1] > offsets[row]) out.copyText(this.view, offsets[row], offsets[row + 1]);
+  }
+}
+
+/** Text that stays in its dictionary. `codes` are the rows of that. */
+export class CodedTexts extends GatheredColumn implements Copyable {
+  readonly #entries: Texts;
+
+  constructor(type: Leaf, entries: Vector, codes: Int32Array) {
+    const texts = new Texts(type, entries);
+    super([texts], codes);
+    this.#entries = texts;
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    return output !== "json" && this.#entries.raw(output) ? WRITTEN_CELLS : undefined;
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    return this.#entries.isText(this.rows[row], needle);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    this.#entries.writeText(this.rows[row], out);
   }
 }
 

@@ -1,10 +1,10 @@
 import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
+import type { Codec } from "./codecs.ts";
 import { readAt } from "./disk.ts";
 import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
-import type { Codec } from "./wasm.ts";
 
 // A Parquet file has one schema, which is known only once the last record has come. Until then its records wait in a
 // spool, as one frame after another, each with the types that its own rows need. A spool can be cut back to the end of

@@ -39,7 +39,7 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
         }
       }
       if (isMine) {
-        results.set(mine, encoder.encode(jobs[mine]));
+        results.set(mine, await encoder.encode(jobs[mine]));
         // Messages and signals are handled only between tasks.
         await new Promise((resolve) => setTimeout(resolve));
       } else if (results.has(given)) {
@@ -54,8 +54,11 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
 
 if (self.name === NAME) {
   const port = self as unknown as MessagePort, encoder = new GroupEncoder();
+  let last = Promise.resolve();
   port.onmessage = ({ data }: MessageEvent<GroupJob>) => {
-    const group = encoder.encode(data);
-    port.postMessage(group, [group.bytes.buffer as ArrayBuffer]);
+    last = last.then(async () => {
+      const group = await encoder.encode(data);
+      port.postMessage(group, [group.bytes.buffer as ArrayBuffer]);
+    });
   };
 }

@@ -55,7 +55,13 @@ export class ParquetInput {
     try {
       const { schema, groups, rowCount } = parquet.readFooter(footerBytes);
       const leaves = schema.filter(parquet.isLeaf).map(leafOf), shown = schema.map(asStored);
-      const fields = readFields(emptyFile(shown), leaves), subtrees = subtreesOf(shown);
+      const subtrees = subtreesOf(shown);
+      const isFlat = shown.slice(1).every((element) =>
+        parquet.isLeaf(element) && element.repetition !== parquet.REPEATED
+      );
+      const fields = isFlat
+        ? leaves.map((type, index) => ({ name: subtrees[index][0].name, type }))
+        : readFields(emptyFile(shown), leaves);
       let firstLeaf = 0;
       this.columns = fields.map(({ type }, index) => {
         const leafCount = leavesOf(type).length;

@@ -2,7 +2,7 @@ import { PADDING } from "../../core/bytes.ts";
 import { type Frame, readFrame, readOriginals } from "./frames.ts";
 import { valuesOf } from "./row_group.ts";
 import { typeFor } from "./survey.ts";
-import { type Field, hasOffsets, isNumber, isSameType, TEXT, type Type, widthOf } from "./types.ts";
+import { type Field, isNumber, isSameType, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 
 // What is decided about a file once all its records are in the spool.
@@ -47,30 +47,6 @@ export function groupsOf(frames: Frame[]): Frame[][] {
     bytes += frame.size;
   }
   return groups;
-}
-
-/** Repeats among this many values show whether a row group has few enough different ones. */
-const SAMPLE_ROWS = 4096;
-/** A dictionary saves less where values are as short as numbers, so those must repeat more. */
-const MIN_REPEATS = { text: 0.02, fixed: 0.1 };
-
-/** The columns whose values hardly repeat. To build a dictionary for those would take half of all the time. */
-export function unrepeatedColumns(spool: Deno.FsFile, frame: Frame): string[] {
-  const vectors = vectorsOf(spool, frame), count = Math.min(frame.rowCount, SAMPLE_ROWS);
-  return frame.heading.columns.filter(({ name, type }) => {
-    const vector = vectors.get(name);
-    if (!vector || type.is !== "leaf" || !(hasOffsets(type) || widthOf(type))) return false;
-    const startOf = (row: number) => hasOffsets(type) ? vector.offsets[row] : row * widthOf(type);
-    const hashes = new Set<number>();
-    for (let row = 0; row < count; row++) {
-      let hash = 0;
-      for (let at = startOf(row), end = startOf(row + 1); at < end; at++) {
-        hash = Math.imul(hash ^ vector.values[at], 0x01000193);
-      }
-      hashes.add(hash >> 1);
-    }
-    return count - hashes.size < count * MIN_REPEATS[hasOffsets(type) ? "text" : "fixed"] * count / SAMPLE_ROWS;
-  }).map(({ name }) => name);
 }
 
 function vectorsOf(spool: Deno.FsFile, frame: Frame): Map<string, Vector> {

@@ -1,13 +1,17 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { type StructSpec, ThriftReader, writeThrift } from "./thrift.ts";
 
-// The parts of a Parquet file that say where things are, as far as Sohara uses them. parquet-wasm reads and writes
-// whole files in memory, so to stream, a file is taken apart into small ones, or put together from them.
+// The parts of a Parquet file that say where things are, as far as Sohara uses them.
 
 export const MAGIC: Uint8Array = new TextEncoder().encode("PAR1");
 
 /** How values are stored. */
 export const BOOLEAN = 0, INT32 = 1, INT64 = 2, INT96 = 3, FLOAT = 4, DOUBLE = 5, BYTES = 6, FIXED_BYTES = 7;
+
+/** How pages spell them. */
+export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8;
+export const DATA_PAGE = 0, DICTIONARY_PAGE = 2;
+export const OPTIONAL = 1, REPEATED = 2;
 
 type Mark = Record<never, never>;
 export type TimeUnit = "millis" | "micros" | "nanos";
@@ -82,11 +86,19 @@ export interface Footer {
   orders?: { byType: Mark }[];
 }
 
+interface PageValues {
+  valueCount: number;
+  encoding: number;
+}
+
 export interface PageHeader {
+  type: number;
+  plainSize: number;
   size: number;
   checksum?: number;
-  data?: { valueCount: number };
-  dataV2?: { valueCount: number };
+  data?: PageValues & { definitionEncoding: number; repetitionEncoding: number };
+  dictionary?: PageValues;
+  dataV2?: PageValues & { definitionSize: number; repetitionSize: number; isCompressed?: boolean };
 }
 
 const TIME: StructSpec = {
@@ -151,11 +163,22 @@ const FOOTER: StructSpec = {
   7: ["orders", [{ 1: ["byType", {}] }]],
 };
 
+const PAGE_VALUES: StructSpec = { 1: ["valueCount", "i32"], 2: ["encoding", "i32"] };
+
 export const PAGE_HEADER: StructSpec = {
+  1: ["type", "i32"],
+  2: ["plainSize", "i32"],
   3: ["size", "i32"],
   4: ["checksum", "i32"],
-  5: ["data", { 1: ["valueCount", "i32"] }],
-  8: ["dataV2", { 1: ["valueCount", "i32"] }],
+  5: ["data", { ...PAGE_VALUES, 3: ["definitionEncoding", "i32"], 4: ["repetitionEncoding", "i32"] }],
+  7: ["dictionary", PAGE_VALUES],
+  8: ["dataV2", {
+    1: ["valueCount", "i32"],
+    4: ["encoding", "i32"],
+    5: ["definitionSize", "i32"],
+    6: ["repetitionSize", "i32"],
+    7: ["isCompressed", "bool"],
+  }],
 };
 
 /** The footer's length and the magic bytes, with which a file ends. */
@@ -181,6 +204,15 @@ export function writeFooter(out: ByteWriter, footer: Footer): void {
 /** Where the chunk's first page is. Some writers give 0 for a dictionary that they don't have. */
 export function startOf({ dataOffset, dictionaryOffset }: ColumnChunk): number {
   return dictionaryOffset && (dictionaryOffset < dataOffset || !dataOffset) ? dictionaryOffset : dataOffset;
+}
+
+export function moved(chunk: ColumnChunk, distance: number): ColumnChunk {
+  const { dataOffset, dictionaryOffset } = chunk;
+  return {
+    ...chunk,
+    dataOffset: dataOffset + distance,
+    dictionaryOffset: dictionaryOffset === undefined ? undefined : dictionaryOffset + distance,
+  };
 }
 
 export function isLeaf(element: SchemaElement): element is SchemaElement & Annotated {

@@ -1,16 +1,15 @@
-import * as arrow from "@uwdata/flechette";
-import { heap } from "../../core/arena.ts";
-import { ByteWriter, PADDING, viewOf } from "../../core/bytes.ts";
+import { heap, SharedArena } from "../../core/arena.ts";
+import { ByteWriter, PADDING } from "../../core/bytes.ts";
 import type { Value } from "../../core/value.ts";
 import { buildVector } from "./build.ts";
+import type { Codec } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
 import { type Frame, readFrame, readOriginals } from "./frames.ts";
-import * as parquet from "./metadata.ts";
+import { type ColumnChunk, OPTIONAL, type SchemaElement } from "./metadata.ts";
 import { originalAt } from "./originals.ts";
-import { statisticsOf } from "./statistics.ts";
-import { type Field, isNumber, isSameType, isUtf8, type Type, widthOf } from "./types.ts";
+import { writePages } from "./page_writer.ts";
+import { type Field, isNumber, isSameType, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
-import { type Codec, writeFile } from "./wasm.ts";
 
 /** The frames of a spool that are to become one row group. It survives `structuredClone`. */
 export interface GroupJob {
@@ -18,15 +17,15 @@ export interface GroupJob {
   frames: Frame[];
   fields: Field[];
   codec: Codec;
-  /** The columns that a dictionary would not shorten. */
-  plain: string[];
 }
 
-/** A file of one row group, or of none if there are no rows. It knows only how values are stored. */
 export interface EncodedGroup {
-  /** All up to the footer. */
   bytes: Uint8Array;
-  footer: parquet.Footer;
+  rowCount: number;
+  /** Their offsets are into `bytes`. */
+  chunks: ColumnChunk[];
+  /** Of the file, without its root. */
+  schema: SchemaElement[];
 }
 
 /** The values of a frame's column, from its `originals` if those are given. It has no vector if they are all null. */
@@ -38,16 +37,36 @@ export function valuesOf(frame: Frame, name: string, vector: Vector | undefined,
 
 /** It keeps its memory from one row group to the next. */
 export class GroupEncoder {
-  readonly #frames = new ByteWriter();
-  readonly #stream = new ByteWriter();
+  readonly #frames = new SharedArena();
+  readonly #column = new SharedArena();
+  readonly #out = new ByteWriter();
 
-  encode({ spool, frames, fields, codec, plain }: GroupJob): EncodedGroup {
-    const room = this.#frames, stream = this.#stream;
-    room.at = stream.at = 0;
-    room.reserve(frames.reduce((sum, { size }) => sum + size, PADDING));
+  async encode(job: GroupJob): Promise<EncodedGroup> {
+    const { frames, fields, codec } = job, batches = this.#read(job), out = this.#out;
+    const chunks: ColumnChunk[] = [], schema: SchemaElement[] = [];
+    out.at = 0;
+    for (const [index, { name, type }] of fields.entries()) {
+      const vectors = batches.map((vectors) => vectors[index]);
+      if (type.is === "leaf") {
+        this.#column.reset();
+        chunks.push(writePages(out, { name, leaf: type, codec }, vectors, this.#column));
+        schema.push({ name, repetition: OPTIONAL, ...type });
+      } else {
+        const nested = (await import("./nested_writer.ts")).writeNested(out, { name, type }, codec, vectors);
+        chunks.push(...nested.chunks);
+        schema.push(...nested.schema);
+      }
+    }
+    const rowCount = frames.reduce((sum, frame) => sum + frame.rowCount, 0);
+    return { bytes: out.written().slice(), rowCount, chunks, schema };
+  }
+
+  /** For each frame, a vector for each field, in the field's type. */
+  #read({ spool, frames, fields }: GroupJob): Vector[][] {
     using file = Deno.openSync(spool);
-    const batches = frames.map((frame) => {
-      const vectors = readFrame(file, frame, room.bytes.subarray((room.at += frame.size) - frame.size));
+    this.#frames.reset();
+    return frames.map((frame) => {
+      const vectors = readFrame(file, frame, this.#frames.bytes(frame.size + PADDING));
       let originals: Map<string, Vector> | undefined;
       return fields.map(({ name, type }) => {
         const vector = vectors.get(name);
@@ -56,59 +75,9 @@ export class GroupEncoder {
         return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
       });
     });
-    const table = {
-      schema: { fields: fields.map(({ name, type }) => arrow.field(name, arrowTypeOf(type))) },
-      children: fields.map(({ type }, index) => ({
-        type: arrowTypeOf(type),
-        data: batches.map((vectors) => typed(type, vectors[index])),
-      })),
-    };
-    const write = (bytes: Uint8Array) => stream.append(bytes);
-    const sink = { write, pad: (count: number) => write(new Uint8Array(count)), finish: () => null };
-    arrow.tableToIPC(table as unknown as arrow.Table, { format: "stream", sink });
-
-    const known = new Map(fields.flatMap(({ name, type }, index) => {
-      const statistics = statisticsOf(type, batches.map((vectors) => vectors[index]));
-      return statistics ? [[name, statistics]] : [];
-    }));
-    const bytes = writeFile(stream.written(), codec, plain, [...known.keys()]);
-    const footerEnd = bytes.length - parquet.TAIL_BYTES;
-    const footerStart = footerEnd - viewOf(bytes).getUint32(footerEnd, true);
-    const footer = parquet.readFooter(bytes.subarray(footerStart));
-    for (const { chunk } of footer.groups.flatMap(({ columns }) => columns)) {
-      chunk.statistics = known.get(chunk.path[0]) ?? chunk.statistics;
-    }
-    return { bytes: bytes.subarray(0, footerStart), footer };
   }
 }
 
 function typeIn({ heading }: Frame, name: string): Type {
   return heading.columns.find((column) => column.name === name)!.type;
-}
-
-/** flechette takes a vector as one of its batches, and looks at the `type` of those only to find dictionaries. */
-function typed(type: Type, vector: Vector): unknown {
-  return { ...vector, type, children: vector.children.map((child) => typed(type, child)) };
-}
-
-function arrowTypeOf(type: Type): arrow.DataType {
-  switch (type.is) {
-    case "struct":
-      return arrow.struct(type.fields.map(({ name, type }) => arrow.field(name, arrowTypeOf(type))));
-    case "list":
-      return arrow.list(arrow.field("element", arrowTypeOf(type.item)));
-    case "map": {
-      const [key, value] = (arrowTypeOf(type.item) as arrow.StructType).children;
-      const map = arrow.map(arrow.field("key", key.type, false), arrow.field("value", value.type));
-      map.children[0].name = "key_value";
-      return map;
-    }
-  }
-  if (type.physical === parquet.BOOLEAN) return arrow.bool();
-  if (type.physical === parquet.INT32) return arrow.int32();
-  if (type.physical === parquet.INT64) return arrow.int64();
-  if (type.physical === parquet.FLOAT) return arrow.float32();
-  if (type.physical === parquet.DOUBLE) return arrow.float64();
-  if (type.physical === parquet.BYTES) return isUtf8(type) ? arrow.utf8() : arrow.binary();
-  return arrow.fixedSizeBinary(widthOf(type));
 }

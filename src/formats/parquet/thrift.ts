@@ -38,13 +38,13 @@ export class ThriftReader {
     if (type === STRUCT) return this.struct(typeof spec === "object" ? spec as StructSpec : {});
     if (type === LIST || type === SET) {
       const header = this.#byte(), items = [];
-      for (let left = header >> 4 === 15 ? this.#unsigned() : header >> 4; left > 0; left--) {
+      for (let left = header >> 4 === 15 ? this.unsigned() : header >> 4; left > 0; left--) {
         items.push(this.#value(header & 15, Array.isArray(spec) ? spec[0] : undefined));
       }
       return items;
     }
     if (type !== DOUBLE && type !== WIRE_TYPES.bytes) throw new Error(`unknown Thrift type ${type}`);
-    const length = type === DOUBLE ? 8 : this.#unsigned(), start = this.at;
+    const length = type === DOUBLE ? 8 : this.unsigned(), start = this.at;
     this.at += length;
     return spec === "text" ? decodeLeniently(this.bytes, start, this.at) : spec && this.bytes.slice(start, this.at);
   }
@@ -54,7 +54,7 @@ export class ThriftReader {
     return this.bytes[this.at++];
   }
 
-  #unsigned(): number {
+  unsigned(): number {
     for (let number = 0, weight = 1;; weight *= 128) {
       const byte = this.#byte();
       number += (byte & 127) * weight;
@@ -63,7 +63,7 @@ export class ThriftReader {
   }
 
   #signed(): number {
-    const zigzag = this.#unsigned();
+    const zigzag = this.unsigned();
     return zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
   }
 }
@@ -101,7 +101,7 @@ function writeSigned(out: ByteWriter, number: number): void {
   writeUnsigned(out, number < 0 ? -2 * number - 1 : 2 * number);
 }
 
-function writeUnsigned(out: ByteWriter, number: number): void {
+export function writeUnsigned(out: ByteWriter, number: number): void {
   for (; number >= 128; number = Math.floor(number / 128)) out.byte(number % 128 | 128);
   out.byte(number);
 }

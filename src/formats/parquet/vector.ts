@@ -1,5 +1,5 @@
 import type { Arena } from "../../core/arena.ts";
-import { ByteWriter, viewOf } from "../../core/bytes.ts";
+import { type ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
 import { childrenOf, hasOffsets, type Type, widthOf } from "./types.ts";
 
 /** The values of a column in Arrow's layout. A buffer that the type has no use for is empty. */
@@ -29,7 +29,7 @@ export function isNullAt({ nullCount, validity }: Vector, row: number): boolean 
 export function newVector(type: Type, length: number, arena: Arena): Vector {
   const size = type.is !== "leaf" || hasOffsets(type) ? 0 : length * widthOf(type) || length + 7 >> 3;
   // Unused memory is cleared so that equal values give equal files.
-  const values = size ? arena.bytes(size).fill(0) : NO_BYTES;
+  const values = size ? arena.bytes(size + PADDING).subarray(0, size).fill(0) : NO_BYTES;
   const offsets = hasOffsets(type) ? arena.int32(length + 1).fill(0, 0, 1) : NO_OFFSETS;
   return { length, nullCount: 0, validity: NO_BYTES, offsets, values, children: [] };
 }
@@ -37,6 +37,14 @@ export function newVector(type: Type, length: number, arena: Arena): Vector {
 export function setNull(vector: Vector, row: number): void {
   if (vector.nullCount++ === 0) vector.validity = new Uint8Array(vector.length + 7 >> 3).fill(0xff);
   vector.validity[row >> 3] &= ~(1 << (row & 7));
+}
+
+/** Puts the bits from `from` to `to` behind the `count` bits that `out` has. */
+export function appendBits(out: ByteWriter, count: number, bits: Uint8Array, from: number, to: number): void {
+  for (; from < to; from++, count++) {
+    if (count >> 3 >= out.at) out.byte(0);
+    out.bytes[count >> 3] |= Number(bitAt(bits, from)) << (count & 7);
+  }
 }
 
 /** The values with the padding behind them. */
@@ -47,21 +55,29 @@ export function paddedView({ values }: Vector): DataView {
 /** A vector of these rows, bit for bit. */
 export function take(type: Type, from: Vector, rows: Int32Array, arena: Arena): Vector {
   const to = newVector(type, rows.length, arena);
-  if (from.nullCount > 0) rows.forEach((row, index) => isNullAt(from, row) && setNull(to, index));
-  if (hasOffsets(type)) {
-    for (let i = 0; i < rows.length; i++) {
-      to.offsets[i + 1] = to.offsets[i] + from.offsets[rows[i] + 1] - from.offsets[rows[i]];
-    }
-  }
+  if (from.nullCount > 0) takeNulls(from.validity, rows, to);
+  if (hasOffsets(type)) takeOffsets(from.offsets, rows, to.offsets);
   if (type.is !== "leaf") {
     const inner = type.is === "struct" ? rows : itemsOf(from, rows, arena.int32(to.offsets[rows.length]));
     to.children = childrenOf(type).map((child, index) => take(child, from.children[index], inner, arena));
   } else if (hasOffsets(type)) {
-    const out = new ByteWriter(to.offsets[rows.length], arena), view = paddedView(from);
-    for (let i = 0; i < rows.length; i++) out.copyBytes(view, from.offsets[rows[i]], from.offsets[rows[i] + 1]);
-    to.values = out.written();
+    const size = to.offsets[rows.length];
+    to.values = arena.bytes(size + PADDING).subarray(0, size);
+    takeBytes(paddedView(from), from.offsets, rows, paddedView(to), to.offsets);
   } else takeFixed(from.values, rows, widthOf(type), to.values);
   return to;
+}
+
+function takeNulls(validity: Uint8Array, rows: Int32Array, to: Vector): void {
+  for (let i = 0; i < rows.length; i++) if (!bitAt(validity, rows[i])) setNull(to, i);
+}
+
+function takeOffsets(from: Int32Array, rows: Int32Array, to: Int32Array): void {
+  for (let i = 0, end = 0; i < rows.length; i++) to[i + 1] = end = end + from[rows[i] + 1] - from[rows[i]] | 0;
+}
+
+function takeBytes(from: DataView, bounds: Int32Array, rows: Int32Array, to: DataView, starts: Int32Array): void {
+  for (let i = 0; i < rows.length; i++) copyWords(from, bounds[rows[i]], bounds[rows[i] + 1], to, starts[i]);
 }
 
 function itemsOf({ offsets }: Vector, rows: Int32Array, items: Int32Array): Int32Array {
@@ -75,6 +91,7 @@ function takeFixed(from: Uint8Array, rows: Int32Array, width: number, to: Uint8A
   for (let i = 0; i < rows.length; i++) {
     if (width === 0) to[i >> 3] |= Number(bitAt(from, rows[i])) << (i & 7);
     else if (width === 8) target.setBigInt64(8 * i, source.getBigInt64(8 * rows[i], true), true);
+    else if (width === 4) target.setInt32(4 * i, source.getInt32(4 * rows[i], true), true);
     else for (let at = 0; at < width; at++) to[i * width + at] = from[rows[i] * width + at];
   }
 }

@@ -2,13 +2,21 @@ import * as library from "parquet-wasm/esm";
 import type { Arena } from "../../core/arena.ts";
 import { decodeLeniently, PADDING } from "../../core/bytes.ts";
 import binary from "./binary.ts";
+import type { Codec } from "./codecs.ts";
 import { childrenOf, type Field, hasOffsets, type Leaf, type Type, widthOf } from "./types.ts";
 import { NO_BYTES, NO_OFFSETS, type Vector } from "./vector.ts";
 
-// All calls into parquet-wasm. Only its functions on files in memory are used: the streaming ones drop errors when they
-// write, and never settle on a corrupt page. Results are copied straight from its memory, through Arrow's C interface.
+// All calls into parquet-wasm, which handles nested columns and the rarer encodings and codecs. Only its functions on
+// files in memory are used: the streaming ones drop errors when they write, and never settle on a corrupt page. Results
+// are copied straight from its memory, through Arrow's C interface.
 
-const { memory } = library.initSync({ module: binary });
+let memory: WebAssembly.Memory;
+
+/** Loading takes as long as all the rest of a small run. */
+function loaded(): typeof library {
+  memory ??= library.initSync({ module: binary() }).memory;
+  return library;
+}
 
 /** Where the members of `ArrowSchema` and `ArrowArray` lie, with pointers of four bytes. */
 const SCHEMA = { format: 0, name: 4, childCount: 24, children: 32 };
@@ -25,7 +33,7 @@ function textAt(address: number): string {
 
 /** The columns of a file. The library knows the many ways to spell a list or a map, and `leaves` are put into those. */
 export function readFields(file: Uint8Array, leaves: Leaf[]): Field[] {
-  using schema = library.readSchema(file).intoFFI();
+  using schema = loaded().readSchema(file).intoFFI();
   let leafCount = 0;
   const fieldsAt = (address: number): Field[] =>
     Array.from({ length: wordAt(address + SCHEMA.childCount) }, (_, index) => {
@@ -45,7 +53,7 @@ export function readFields(file: Uint8Array, leaves: Leaf[]): Field[] {
 
 /** Decodes `count` rows of a file that has one column. */
 export function readVector(file: Uint8Array, type: Type, offset: number, count: number, arena: Arena): Vector {
-  using batches = library.readParquet(file, { batchSize: count, offset, limit: count }).intoFFI();
+  using batches = loaded().readParquet(file, { batchSize: count, offset, limit: count }).intoFFI();
   const vector = batches.numArrays() === 1
     ? vectorAt(wordAt(wordAt(batches.arrayAddr(0) + ARRAY.children)), type, arena)
     : undefined;
@@ -80,18 +88,12 @@ const CODECS = {
   zstd: library.Compression.ZSTD,
   none: library.Compression.UNCOMPRESSED,
 };
-export type Codec = keyof typeof CODECS;
 
-/**
- * Encodes an Arrow IPC stream as a file of one row group. The columns named in `plain` get no dictionary, and those in
- * `unmeasured` no statistics.
- */
-export function writeFile(stream: Uint8Array, codec: Codec, plain: string[], unmeasured: string[]): Uint8Array {
-  let builder = new library.WriterPropertiesBuilder()
+/** Encodes an Arrow IPC stream as a file of one row group. */
+export function writeFile(stream: Uint8Array, codec: Codec): Uint8Array {
+  const builder = new (loaded().WriterPropertiesBuilder)()
     .setCompression(CODECS[codec])
     .setStatisticsEnabled(library.EnabledStatistics.Chunk)
     .setMaxRowGroupSize(2 ** 31 - 1);
-  for (const name of plain) builder = builder.setColumnDictionaryEnabled(name, false);
-  for (const name of unmeasured) builder = builder.setColumnStatisticsEnabled(name, library.EnabledStatistics.None);
   return library.writeParquet(library.Table.fromIPCStream(stream), builder.build());
 }
