@@ -56,7 +56,7 @@ export class BlockFeed {
     try {
       while (this.#queue.length > 0 || !this.#end) {
         const first = this.#queue.at(0);
-        if (!first) await this.#changed.promise;
+        if (!first || this.#pool?.hasMail) await this.#changed.promise;
         else if (first.work && first.work.result === undefined) await this.#workAhead();
         else {
           const intake = this.#takeFirst();

@@ -39,6 +39,8 @@ export interface LaneSetup {
   snapshots: Map<string, unknown>;
   runId: string;
   mode: Host["mode"];
+  /** One number in shared memory: how many messages the lane has sent. */
+  sent: Int32Array;
 }
 
 export interface LaneJob {
@@ -75,13 +77,17 @@ export function serveLane(port: Pick<MessagePort, "postMessage" | "onmessage">, 
     const source = nodes.find((node) => node.id === setup.source)!;
     const head = new Head(source, nodes, setup.snapshots);
     const arenas: SharedArena[] = [];
+    const answer = (result: LaneResult) => {
+      port.postMessage(result);
+      Atomics.add(setup.sent, 0, 1);
+    };
     port.onmessage = ({ data: job }: MessageEvent<LaneJob>) => {
       for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
       const arena = arenas[job.slot] ??= new SharedArena();
       arena.reset();
-      port.postMessage(head.work(job.block, job.dialect, arena));
+      answer(head.work(job.block, job.dialect, arena));
     };
-    port.postMessage(null);
+    answer(null);
   };
 }
 

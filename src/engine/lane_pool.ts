@@ -28,10 +28,13 @@ class Lane {
   slotCount = 0;
   jobCount = 0;
   isReady = false;
+  readonly sent = new Int32Array(new SharedArrayBuffer(4));
+  #received = 0;
 
   constructor(readonly worker: Worker, onAnswer: () => void) {
     worker.onmessage = ({ data }: MessageEvent<LaneResult>) => {
       this.isReady = true;
+      this.#received++;
       this.waiting.shift()?.(data);
       onAnswer();
     };
@@ -47,8 +50,13 @@ class Lane {
     return this.isReady && this.waiting.length < (this.jobCount <= COLD_JOBS ? 1 : JOBS_PER_LANE);
   }
 
+  get hasMail(): boolean {
+    return Atomics.load(this.sent, 0) > this.#received;
+  }
+
   close(): void {
     this.isReady = false;
+    this.#received = Infinity;
     this.worker.onmessage = null;
     this.worker.terminate();
     for (const answer of this.waiting.splice(0)) answer(null);
@@ -67,7 +75,7 @@ export class LanePool {
     const steps = plan.steps.filter(({ id }) => ids.has(id));
     const edges = plan.edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
     const { name, version, folder, fingerprint, vars, env } = plan;
-    const setup: LaneSetup = {
+    const setup: Omit<LaneSetup, "sent"> = {
       plan: toPortable({ name, version, folder, fingerprint, vars, env, steps, edges }),
       source: source.id,
       snapshots: new Map(Array.from(head, (node) => [node.id, node.snapshot])),
@@ -77,11 +85,16 @@ export class LanePool {
     this.#head = new Head(source, [...head], setup.snapshots);
     this.#sharing = [...head].filter((node) => node.splitOperator?.share);
     this.#lanes = workers.map((worker) => new Lane(worker, onAnswer));
-    for (const worker of workers) worker.postMessage(setup);
+    for (const { worker, sent } of this.#lanes) worker.postMessage({ ...setup, sent } satisfies LaneSetup);
   }
 
   get hasRoom(): boolean {
     return this.#lanes.some((lane) => lane.hasRoom);
+  }
+
+  /** An answer is on its way. Deno delivers it only once this thread is idle, however often the event loop turns. */
+  get hasMail(): boolean {
+    return this.#lanes.some((lane) => lane.hasMail);
   }
 
   /** Gives the block to the least busy lane. Call it only if the pool `hasRoom`. */
