@@ -5,7 +5,7 @@ import { SoharaError } from "./errors.ts";
 import { writeJsonText } from "./json_write.ts";
 import type { Lineage } from "./lineage.ts";
 import { Shape, ShapeList, someHas } from "./shape.ts";
-import { nearest } from "./suggest.ts";
+import { looseName, nearest } from "./suggest.ts";
 import type { Fields, Value } from "./value.ts";
 
 /** Where a step may make any number of records, the most that it puts in one batch. */
@@ -120,10 +120,10 @@ export class Batch {
     return numbers;
   }
 
-  /** The field that a name written in a flow means: among fixed columns, the only one that matches apart from case. */
+  /** The field that a name written in a flow means: among fixed columns, the only one with its `looseName`. */
   match(name: string): string {
     if (!this.backing.hasFixedColumns || this.has(name)) return name;
-    const matches = this.backing.shapes[0].names.filter((each) => each.toLowerCase() === name.toLowerCase());
+    const loose = looseName(name), matches = this.backing.shapes[0].names.filter((each) => looseName(each) === loose);
     return matches.length === 1 ? matches[0] : name;
   }
 

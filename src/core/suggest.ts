@@ -1,3 +1,8 @@
+/** A column's name without what people don't tell apart: letter case, kinds of space, and how accents are encoded. */
+export function looseName(name: string): string {
+  return name.normalize().toLowerCase().replace(/\s+/g, " ");
+}
+
 /** The candidate that is fewest edits from `word`, ignoring letter case. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;

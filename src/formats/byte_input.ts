@@ -56,7 +56,7 @@ export async function asUtf8(
   }
   if (encoding === "utf-8") return stream;
   const { transcoder } = await import("./transcoder.ts");
-  const text = stream.pipeThrough(transcoder(encoding, keepsFaults));
+  const text = stream.pipeThrough(transcoder(name, encoding, keepsFaults));
   return explained(text, () => `${name} is not valid ${encoding}; check \`encoding\``);
 }
 

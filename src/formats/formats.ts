@@ -72,13 +72,19 @@ const NOT_TEXT: [magic: string, problem: string][] = [
   ["PK\x03\x04", "is a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"],
   ["\xd0\xcf\x11\xe0", "is an Excel workbook; save the sheet as CSV"],
   ["PAR1\x15", "is Parquet; use `--from parquet` or `format: parquet`, with no other format in the same source"],
+  ["BZh91AY&", "is compressed with bzip2; unpack it, as with `bzcat`"],
+  ["\xfd7zXZ", "is compressed with xz; unpack it, as with `xzcat`"],
+  ["7z\xbc\xaf", "is a 7z archive; unpack it"],
+  ["%PDF-", "is a PDF; ask for an export as CSV"],
+  ["SQLite format 3\0", "is a SQLite database; read it with a source of the type `sqlite`"],
+  ["\xff\xfe\0\0", "is UTF-32, which is not read; save it as UTF-8"],
   ["\xff\xfe", "is not UTF-8 but UTF-16; set `encoding: utf-16le`"],
   ["\xfe\xff", "is not UTF-8 but UTF-16; set `encoding: utf-16be`"],
 ];
 
 /** Names the cause where input is plainly not text, which would otherwise show as a strange first row. */
 export function refuseBinary(name: string, head: Uint8Array): void {
-  const opening = String.fromCharCode(...head.subarray(0, 8));
+  const opening = String.fromCharCode(...head.subarray(0, 16));
   const problem = NOT_TEXT.find(([magic]) => opening.startsWith(magic))?.[1];
   if (problem) throw new SoharaError(`${name} ${problem}`);
   if (/^(?:[^\0]\0){4}|^(?:\0[^\0]){4}/.test(opening)) {

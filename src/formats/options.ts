@@ -41,7 +41,7 @@ export const readOptions = {
       "`none` no quote has a meaning.",
   ).optional(),
   ragged: opt.flag("CSV: fill short rows with nulls instead of failing them.").default(false),
-  decimal: opt.choice([".", ","], "CSV: the decimal mark.").default("."),
+  decimal: opt.choice([".", ","], "CSV: the decimal mark. A point by default.").optional(),
   thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
   nulls: opt.list(opt.text(), "CSV: cells that mean null, such as `N/A`.").default([]),
   types: opt.mapping(

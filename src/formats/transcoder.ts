@@ -1,3 +1,5 @@
+import { SoharaError } from "../core/errors.ts";
+
 const REPLACEMENT = "\ufffd";
 
 /** A decoder gives U+FFFD for a fault. These encodings can also spell it, and then it is a character like any other. */
@@ -10,14 +12,21 @@ const SPELLINGS: Record<string, number[] | undefined> = {
 
 /**
  * Turns text in `encoding` into UTF-8. Bytes that mean nothing in it end the stream, or with `keepsFaults` become bytes
- * that are not UTF-8, so that a reader fails just their record.
+ * that are not UTF-8, so that a reader fails just their record. `name` is for messages.
  */
-export function transcoder(encoding: string, keepsFaults: boolean): TransformStream<Uint8Array, Uint8Array> {
+export function transcoder(
+  name: string,
+  encoding: string,
+  keepsFaults: boolean,
+): TransformStream<Uint8Array, Uint8Array> {
   const decoder = new TextDecoder(encoding, { fatal: !keepsFaults }), spelling = SPELLINGS[decoder.encoding] ?? [];
   const decode = (bytes: Uint8Array) => decoder.decode(bytes, { stream: true });
-  let before: number[] = [];
+  let opening = "", before: number[] = [];
   return new TransformStream({
     transform(bytes, controller) {
+      if (opening.length < 3) {
+        checkMark(opening += String.fromCharCode(...bytes.subarray(0, 3)), decoder.encoding, name);
+      }
       let from = 0;
       // Only if the last byte of a spelling is what makes a U+FFFD come out did the spelling begin at a character.
       for (let at = -1; spelling.length > 0 && (at = bytes.indexOf(spelling.at(-1)!, at + 1)) >= 0;) {
@@ -33,6 +42,16 @@ export function transcoder(encoding: string, keepsFaults: boolean): TransformStr
     },
     flush: (controller) => controller.enqueue(withFaults(decoder.decode())),
   });
+}
+
+const BYTE_ORDER_MARKS = { "utf-8": "\xef\xbb\xbf", "utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff" };
+
+/** Nearly any bytes are valid in these encodings, so the wrong one would give nonsense and no error. */
+function checkMark(opening: string, encoding: string, name: string): void {
+  const [marked] = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => opening.startsWith(mark)) ?? [encoding];
+  if (marked !== encoding) {
+    throw new SoharaError(`${name} is marked as ${marked}, not ${encoding}; set \`encoding: ${marked}\``);
+  }
 }
 
 const utf8 = new TextEncoder();

@@ -18,6 +18,12 @@ for (
     "a space after each delimiter": 'name, city, age\nAda, "Köln", 36\nBen, Oslo, 7\n',
     "everything quoted": '"name","city","age"\n"Ada","Köln","36"\n"Ben","Oslo","7"\n',
     "empty columns at the edges": ",name,city,age,\n,Ada,Köln,36,\n,Ben,Oslo,7,\n",
+    "a delimiter behind each row": "name,city,age\nAda,Köln,36,\nBen,Oslo,7,\n",
+    "a delimiter behind the header": "name,city,age,\nAda,Köln,36\nBen,Oslo,7\n",
+    "no space before a quote": 'name, city, age\nAda,"Köln", 36\nBen, Oslo, 7\n',
+    "PowerShell's type line": '#TYPE System.Object\r\n"name","city","age"\r\nAda,Köln,36\r\nBen,Oslo,7\r\n',
+    "a preamble of comments": "# a\n# b\n#\n# c\nname,city,age\nAda,Köln,36\nBen,Oslo,7\n",
+    "a preamble longer than the table": "No:;1\n\nFrom:;2\nTo:;3\nSum:;4\n\nname;city;age\nAda;Köln;36\nBen;Oslo;7\n",
     "a title": "People\nname,city,age\nAda,Köln,36\nBen,Oslo,7\n",
     "a padded title": "People,,\nAs of May,,\n,,\nname,city,age\nAda,Köln,36\nBen,Oslo,7\n",
     "a title with another delimiter": "People, all\nname;city;age\nAda;Köln;36\nBen;Oslo;7\n",
@@ -58,6 +64,15 @@ Deno.test("options override what would be inferred", async () => {
       ["a\n1\n", { infer: false }, '{"a":"1"}'],
       ["a;b;c\n1.234,50;1.2.3;-0,5\n", { decimal: "," }, '{"a":1234.50,"b":"1.2.3","c":-0.5}'],
       ['a,b\n"1,234.5","1,23"\n', { thousands: "," }, '{"a":1234.5,"b":"1,23"}'],
+      [
+        "a;b;c;d\n1.234;+2,50;−3,5;192.168.100.200\n",
+        { decimal: "," },
+        '{"a":1234,"b":2.50,"c":-3.5,"d":"192.168.100.200"}',
+      ],
+      ["a;b\n1’234.5;1'23'456\n", { thousands: "'" }, '{"a":1234.5,"b":123456}'],
+      ["a;b\n1.234;1,5\n", { decimal: "." }, '{"a":1.234,"b":"1,5"}'],
+      ["0.5,0.9\n1,2\n", { header: true }, '{"0.5":1,"0.9":2}'],
+      ["land,1/22/20\nDE,2\n", {}, '{"land":"DE","1/22/20":2}'],
       ["a,b\n?,?\n", { nulls: ["?"] }, '{"a":null,"b":null}'],
       ["1,2\n", { columns: ["a", "b"] }, '{"a":1,"b":2}'],
       ["A,b\n1,2\n", { columns: ["a", "b"] }, '{"a":1,"b":2}'],
@@ -171,6 +186,17 @@ Deno.test("a line above rows of only text is a title on evidence, and otherwise 
   for (const input of [`Staff\nName;Mail\n${people}`, "Staff in 2026\nName;City;Land\nAda;Rome;Italy\n"]) {
     assert.equal(decode("csv", input).batches[0].backing.shapes[0].names[0], "Name");
   }
+});
+
+Deno.test("a head that can be read in two ways, or is no CSV, is refused with the cause", () => {
+  for (
+    const [input, message] of [
+      ['"01/02/2026","-5.00","SHOP"\n"01/03/2026","-6.00","CAFE"\n', /looks like a record.*`header: false`/],
+      ["count;price\n1.234;1,5\n12;2,5\n", /"1.234" in the column "count" .*`decimal: ","`/],
+      ["<html><body><table></table></body></html>\n", /HTML or XML/],
+      ['[{"a":1,"b":2}]\n', /`format: json`/],
+    ]
+  ) assert.throws(() => decode("csv", input), message);
 });
 
 Deno.test("a header in brackets is not taken for JSON, nor broken JSON for CSV", () => {

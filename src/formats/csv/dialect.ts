@@ -36,14 +36,19 @@ function plainNumber(text: string): Numeric | undefined {
   return fits ? numberFromJson(text) : undefined;
 }
 
+/** What spreadsheets write for these marks. */
+const LOOKALIKES: Record<string, RegExp | undefined> = { " ": /[ \u00a0\u202f]/, "'": /['’]/ };
+/** In threes, or as in India. */
+const GROUPED = /^[+-]?[1-9]\d{0,2}(_\d{3})+$|^[+-]?[1-9]\d?(_\d{2})+_\d{3}$/;
+
 /** The cell respelt with a decimal point and no grouping, or nothing if it uses the marks in another way. */
 function withJsonMarks(text: string, { decimal, thousands }: NumberMarks): string {
-  const [whole, fraction, extra] = text.split(decimal);
-  const groups = thousands ? whole.split(thousands === " " ? /[ \u00a0\u202f]/ : thousands) : [whole];
-  const isGrouped = groups.every((group, index) => (index ? /^\d{3}$/ : /^[+-]?[1-9]\d{0,2}$/).test(group));
+  const [whole, fraction, extra] = text.replace(/^−/, "-").split(decimal);
+  const groups = thousands ? whole.split(LOOKALIKES[thousands] ?? thousands) : [whole];
   const digits = groups.join("");
-  if (extra !== undefined || (groups.length > 1 && !isGrouped) || digits.includes(".")) return "";
-  return fraction === undefined ? digits : `${digits}.${fraction}`;
+  if (extra !== undefined || (groups.length > 1 && !GROUPED.test(groups.join("_"))) || digits.includes(".")) return "";
+  // Banks put a plus before credits. Without a fraction it may be that of a phone number.
+  return fraction === undefined ? digits : `${digits.replace(/^\+(?=\d)/, "")}.${fraction}`;
 }
 
 /** The value of a cell, or `undefined` if it does not fit the column. */

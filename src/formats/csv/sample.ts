@@ -1,3 +1,4 @@
+import { decodeLeniently } from "../../core/bytes.ts";
 import type { Chunk } from "../format.ts";
 import { shortNumber } from "../../core/json_read.ts";
 import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
@@ -22,6 +23,11 @@ export class SampledRow {
 
   get cells(): string[] {
     return this.#cells ??= Array.from({ length: this.width }, (_, index) => this.cell(index));
+  }
+
+  /** As it stands in the file. */
+  get text(): string {
+    return decodeLeniently(this.splitter.chunk.bytes, this.#marks[0], this.#marks[this.width] - 1);
   }
 
   /** How many cells have something in them. */
@@ -52,6 +58,11 @@ export function sampleRows(chunk: Chunk, start: number, syntax: CsvSyntax, count
     followsBlank = isBlank;
   }
   return rows;
+}
+
+/** A number, an amount, a date or a time. */
+export function looksLikeData(cell: string): boolean {
+  return /^\s*[-+$€£]?\d[\d\s.,:/TZ+%-]*$/.test(cell);
 }
 
 const PLACEHOLDERS = new Set(["n/a", "na", "null", "-", "#n/a"]);

@@ -1,4 +1,4 @@
-import { type Chunk, SPACE } from "../format.ts";
+import { type Chunk, QUOTE, SPACE } from "../format.ts";
 import { type CsvSyntax, RowSplitter } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
 import { findTitle, NO_TITLE, type Title } from "./title.ts";
@@ -65,7 +65,9 @@ function isSpaced(chunk: Chunk, start: number, syntax: CsvSyntax): boolean {
   let spacedRows = 0;
   for (let at = start; at < chunk.end && spacedRows < EVIDENCE_ROWS && splitter.split(at); at = splitter.next) {
     if (splitter.fieldCount === 1 || splitter.isBlank()) continue;
-    if (splitter.marks.slice(1, splitter.fieldCount).some((mark) => chunk.bytes[mark] !== SPACE)) return false;
+    // Some writers leave the space out before a quote, where most readers would not take it.
+    const isApart = (mark: number) => chunk.bytes[mark] === SPACE || (spacedRows > 0 && chunk.bytes[mark] === QUOTE);
+    if (!splitter.marks.slice(1, splitter.fieldCount).every(isApart)) return false;
     spacedRows++;
   }
   return spacedRows > 1 && syntax.delimiter !== SPACE;

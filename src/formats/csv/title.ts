@@ -1,4 +1,4 @@
-import { isPlaceholder, type SampledRow } from "./sample.ts";
+import { isPlaceholder, looksLikeData, type SampledRow } from "./sample.ts";
 
 // Taking a header for a title loses the names and a record, so a short first row alone proves nothing: it may be a
 // header with a name missing. There must be a second sign, and none against.
@@ -17,12 +17,25 @@ export interface Title {
 export const NO_TITLE: Title = { rowCount: 0, isDoubtful: false };
 
 export function findTitle(rows: SampledRow[]): Title {
+  const preamble = countPreamble(rows);
+  if (preamble > 0) return { rowCount: preamble, isDoubtful: false };
   const width = usualWidth(rows);
   const index = rows.findIndex((row) => row.width === width && row.filled > Math.max(1, width / 2));
   if (index <= 0 || index > MAX_TITLE_ROWS) return NO_TITLE;
   const body = rows.slice(index + 1).filter((row) => row.width === width);
   const verdict = body.length > 0 && isTitle(rows.slice(0, index), rows[index], body);
   return verdict ? { rowCount: index, isDoubtful: verdict === "perhaps" } : NO_TITLE;
+}
+
+/** Comments, or labelled details as in `Account:;123`, are plain to see even where they outnumber the table's rows. */
+function countPreamble(rows: SampledRow[]): number {
+  const comments = rows.findIndex((row) => !/^#( |$)/.test(row.cell(0)));
+  const count = comments > 0 ? comments : rows.findIndex((row) => !row.cell(0).endsWith(":"));
+  if (count < 2 || rows[count].cells.some(looksLikeData)) return 0;
+  const last = rows[count - 1], header = rows[count];
+  // The last comment may itself be the header.
+  if (comments > 0) return last.width === 1 || last.width !== header.width ? count : 0;
+  return header.followsBlank && header.filled > last.filled ? count : 0;
 }
 
 /** Of equally common widths, the one that is met last. */
@@ -68,11 +81,6 @@ const KINDS = [/@/, /\d/, /^\p{Lu}+$/u, /^\p{Lu}/u, /^\p{Ll}/u];
 
 function kindOf(cell: string): number {
   return KINDS.findIndex((kind) => kind.test(cell));
-}
-
-/** A number, an amount, a date or a time. */
-function looksLikeData(cell: string): boolean {
-  return /^\s*[-+$€£]?\d[\d\s.,:/TZ+%-]*$/.test(cell);
 }
 
 /** Words such as `user_id`, where a title would have capitals or spaces. */

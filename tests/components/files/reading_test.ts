@@ -51,6 +51,15 @@ Deno.test("another encoding is read when it is named, and refused when it is not
   };
   assert.deepEqual((await reading(utf16, { encoding: "utf-16le" })).out, [{ a: 1, é: 2 }]);
   assert.match((await reading(utf16)).error.message, /`encoding: utf-16le`/);
+  for (const encoding of ["utf-16be", "windows-1252"]) {
+    assert.match((await reading(utf16, { encoding })).error.message, /in\.csv is marked as utf-16le/);
+  }
+});
+
+Deno.test("a name matches whatever its spaces, and however its accents are encoded", async () => {
+  const files = { "in.csv": '"Unit\nprice",Net\u00a0sum,Zoe\u0308\n1,2,3\n' };
+  const { out } = await reading(files, {}, { type: "map", project: ["unit price", "net sum", "zoë"] });
+  assert.deepEqual(out.map(Object.values), [[1, 2, 3]]);
 });
 
 Deno.test("a byte that is not in the encoding fails only its row", async () => {
@@ -79,7 +88,7 @@ Deno.test("a fault in UTF-16 or GB18030 fails only its row, and a real U+FFFD is
     const { out, failed } = await reading({ "in.csv": bytes }, { encoding, on_error: "continue" });
     assert.deepEqual([out.map(({ a }) => a), failed], [values, 2]);
     const transcoded = (chunks) =>
-      new Response(ReadableStream.from(chunks).pipeThrough(transcoder(encoding, true))).bytes();
+      new Response(ReadableStream.from(chunks).pipeThrough(transcoder("in", encoding, true))).bytes();
     assert.deepEqual(await transcoded(Array.from(bytes, (byte) => Uint8Array.of(byte))), await transcoded([bytes]));
   }
 });

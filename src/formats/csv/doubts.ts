@@ -1,0 +1,64 @@
+// Heads of files that could be read in two ways, or are no CSV. Each check throws, and names the option that settles it.
+import { SoharaError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
+import { TAB } from "../format.ts";
+import type { CsvColumn } from "./dialect.ts";
+import { looksLikeData, type SampledRow } from "./sample.ts";
+
+/** `lineCount` is that of the doubtful title. */
+export function refuseDoubtfulTitle(first: SampledRow, lineCount: number): never {
+  const { delimiter } = first.splitter.syntax;
+  throw new SoharaError(
+    `${show(first.text)} may be a title above a table, or the header of one column whose values hold ` +
+      `${show(String.fromCharCode(delimiter))}. For a title, set \`skip_rows: ${lineCount}\`; ` +
+      `for one column, set \`delimiter: ${delimiter === TAB ? '"|"' : "tab"}\``,
+  );
+}
+
+export function checkHeader({ text, isFaulty }: SampledRow): void {
+  if (/^\s*<(\?xml|!doctype|html|table)\b/i.test(text)) {
+    throw new SoharaError("this is HTML or XML, not CSV. If a spreadsheet opens it, save it from there as CSV");
+  }
+  if (!isFaulty) return;
+  if (/^\s*(\[\s*)?\{\s*"/.test(text)) {
+    throw new SoharaError("this is JSON, not CSV; set `format: json` or `--from json`");
+  }
+  throw new SoharaError(
+    `the header has a misplaced or unclosed quote: ${show(text)}. ` +
+      "Mend it, or set `skip_rows` if it is a title, or `quotes: none` if this file quotes nothing",
+  );
+}
+
+/** A date or a fraction. Whole numbers are too common as names. */
+const NO_NAME = /\d[.,/-]\d/;
+
+/** Columns may be named by dates or numbers, but then the first one, which says what the rows are, has a word. */
+export function checkForLostRecord(header: SampledRow, next: SampledRow | undefined): void {
+  const data = header.cells.flatMap((cell, index) => looksLikeData(cell) ? [index] : []);
+  if (!next || data[0] !== 0 || !data.some((index) => NO_NAME.test(header.cell(index)))) return;
+  if (!data.every((index) => looksLikeData(next.cell(index)))) return;
+  throw new SoharaError(
+    `the first row looks like a record, not like names: ${show(header.text)}. ` +
+      "Name the columns under `columns`, or set `header: false`; if it is the header, set `header: true`",
+  );
+}
+
+/** Beside a column of decimal commas, `1.234` is more likely a thousand than one. */
+export function checkDecimalMark(columns: CsvColumn[], rows: SampledRow[]): void {
+  const cellsWith = (mark: string, index: number) =>
+    rows.map((row) => row.cell(index)).filter((cell) => cell.includes(mark));
+  const comma = columns.map(({ type }, index) => {
+    const first = type === "string" && rows.find((row) => row.cell(index) !== "")?.cell(index);
+    const cells = first && looksLikeData(first) ? cellsWith(",", index) : [];
+    return cells.every((cell) => /^-?[\d.]+,\d{1,2}$/.test(cell)) ? cells[0] : undefined;
+  }).find((cell) => cell !== undefined);
+  if (comma === undefined) return;
+  columns.forEach(({ name, type }, index) => {
+    const cells = type === "number" ? cellsWith(".", index) : [];
+    if (cells.length === 0 || !cells.every((cell) => /^-?[1-9]\d{0,2}\.\d{3}$/.test(cell))) return;
+    throw new SoharaError(
+      `${show(cells[0])} in the column ${show(name)} may be a fraction, or thousands, as ${show(comma)} elsewhere ` +
+        'suggests. For thousands, set `decimal: ","`; for a fraction, set `decimal: "."`',
+    );
+  });
+}
