@@ -8,8 +8,16 @@ export const POWERS_OF_TEN: Float64Array = Float64Array.from({ length: 23 }, (_,
 
 /** A number whose spelling a JavaScript number would lose, such as `1.10`, `1e3` or a 19-digit id. */
 export class Exact {
-  /** `spelling` is a JSON number, and `number` the nearest double. */
-  constructor(private readonly spelling: string, readonly number: number = Number(spelling)) {}
+  // V8 makes an object far faster when its fields are assigned, and not defined as class fields are.
+  declare private readonly spelling: string;
+  /** The nearest double. */
+  declare readonly number: number;
+
+  /** `text` is a JSON number. */
+  constructor(text: string, number: number = Number(text)) {
+    this.spelling = text;
+    this.number = number;
+  }
 
   get text(): string {
     return this.spelling;
@@ -24,7 +32,8 @@ export class Exact {
 type Whole = number | bigint;
 
 function narrowed(whole: Whole): Whole {
-  return typeof whole === "number" ? whole + 0 : Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
+  if (typeof whole === "number") return (whole | 0) === whole ? whole | 0 : whole;
+  return Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
 }
 
 function sumOf(a: Whole, b: Whole): Whole {
@@ -51,13 +60,15 @@ const MAX_DECIMAL_EXPONENT = 1000;
 
 /** A number typed `decimal`, worth `units / 10 ** scale`. It adds, subtracts and multiplies exactly. */
 export class Decimal extends Exact {
-  private readonly whole: Whole;
+  declare private readonly whole: Whole;
+  declare readonly scale: number;
 
-  constructor(units: Whole, readonly scale: number) {
+  constructor(units: Whole, scale: number) {
     const whole = narrowed(units);
     // Most decimals are steps of a calculation, and are never spelt.
     super("", typeof whole === "number" && scale <= 22 ? whole / POWERS_OF_TEN[scale] : Number(`${whole}e-${scale}`));
     this.whole = whole;
+    this.scale = scale;
   }
 
   /** The same value with the same count of digits after the point. */
@@ -95,7 +106,7 @@ export class Decimal extends Exact {
 
   plus(other: Decimal): Decimal {
     const scale = Math.max(this.scale, other.scale);
-    return new Decimal(sumOf(this.#unitsAt(scale), other.#unitsAt(scale)), scale);
+    return new Decimal(sumOf(this.unitsAt(scale), other.unitsAt(scale)), scale);
   }
 
   times(other: Decimal): Decimal {
@@ -108,12 +119,12 @@ export class Decimal extends Exact {
 
   /** Rounds half away from zero to `digits` places, which may be negative. */
   rounded(digits: number): Decimal {
-    if (digits >= this.scale) return new Decimal(this.#unitsAt(digits), digits);
+    if (digits >= this.scale) return new Decimal(this.unitsAt(digits), digits);
     const half = productOf(this.whole < 0 ? -5 : 5, tenTo(this.scale - digits - 1));
     return Decimal.#scaled(quotientOf(sumOf(this.whole, half), tenTo(this.scale - digits)), digits);
   }
 
-  #unitsAt(scale: number): Whole {
+  private unitsAt(scale: number): Whole {
     return productOf(this.whole, tenTo(scale - this.scale));
   }
 }
@@ -153,6 +164,8 @@ const SPELLED_NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
 /** The number that `text` spells, if any. Unlike JSON, this allows `+1`, `007`, `.5` and spaces around. */
 export function spelledNumber(text: string): Numeric | undefined {
+  const small = smallInteger(text);
+  if (small >= 0) return small;
   const trimmed = text.trim();
   if (!startsLikeNumber(trimmed)) return undefined;
   const number = Number(trimmed);
@@ -164,6 +177,18 @@ export function spelledNumber(text: string): Numeric | undefined {
     (sign === "-" ? sign : "") + (whole.replace(/^0+/, "") || "0") + (fraction ? `.${fraction}` : "") +
       (exponent ? `e${exponent}` : ""),
   );
+}
+
+/** The value of one to nine digits, or -1 for any other text. */
+export function smallInteger(text: string): number {
+  if (text.length === 0 || text.length > 9) return -1;
+  let value = 0;
+  for (let at = 0; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 0x30;
+    if (digit >>> 0 > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
 }
 
 /** Turns away words, codes and dates at a glance: after a sign and digits, a number ends or has a point or exponent. */

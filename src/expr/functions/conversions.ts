@@ -13,6 +13,11 @@ function converted(value: Value, convert: (number: Numeric) => Numeric): Value {
   return isBlank(value) ? null : convert(typeof value === "boolean" ? Number(value) : needNumber(value));
 }
 
+function integerPart(number: Numeric): Numeric {
+  const whole = toWhole(number, Math.trunc);
+  return whole instanceof Decimal ? numberFromJson(whole.text) : whole;
+}
+
 function bounded(text: string): string {
   checkTextLength(text.length);
   return text;
@@ -31,7 +36,7 @@ export const conversions: Declaration[] = [
     signature: "int(x)",
     summary: "The whole part of a number, or of text that spells one.",
     double: (x) => Math.trunc(safe(x)),
-    call: (x: Value) => converted(x, (number) => numberFromJson(String(toWhole(number, Math.trunc)))),
+    call: (x: Value) => converted(x, integerPart),
   },
   {
     signature: "float(x)",

@@ -3,6 +3,10 @@ import { pop, pushAny, stack } from "./stack.ts";
 const EVERY_BYTE = 0x01010101, HIGH_BITS = 0x80808080 | 0;
 /** In the table: the character's bytes can't be replaced where they stand. */
 const IRREGULAR = -1;
+const SAME = -2;
+
+/** Where the characters beyond ASCII begin in the text at hand. */
+let leads = new Int32Array(256);
 
 /**
  * Applies `change`, a change of letter case, to the last text of the stack. `first` is the first of the 26 ASCII letters
@@ -15,40 +19,44 @@ export function caseChanger(change: (text: string) => string, first: string): (s
 
   function learn(codePoint: number, length: number): number {
     const character = String.fromCharCode(codePoint), bytes = encoder.encode(change(character));
+    if (change(character) === character) return table[codePoint] = SAME;
     // The small form of a sigma depends on its place in the word.
     const isRegular = bytes.length === length && character !== "Σ";
     return table[codePoint] = isRegular ? bytes.reduceRight((word, byte) => word << 8 | byte) : IRREGULAR;
   }
 
-  function changeOthers(start: number): boolean {
-    const { bytes, view, at: end } = stack;
-    for (let at = start; at < end;) {
-      const word = view.getInt32(at, true), high = word & HIGH_BITS;
-      if ((word & 0x80) === 0) at += high === 0 ? 4 : 31 - Math.clz32(high & -high) >> 3;
-      else if ((word & 0xf0) === 0xf0) {
+  function changeOthers(count: number): boolean {
+    const { bytes } = stack;
+    for (let i = 0; i < count; i++) {
+      const at = leads[i], lead = bytes[at], isLong = lead >> 5 & 1;
+      if (lead >= 0xf0) {
         // Emoji have no case, but some scripts beyond the table do.
-        if (bytes[at + 1] < 0x9f) return false;
-        at += 4;
-      } else {
-        const length = word & 0x20 ? 3 : 2, leading = (word & 0x1f) << 6 | word >> 8 & 0x3f;
-        const codePoint = length === 2 ? leading : leading << 6 | word >> 16 & 0x3f;
-        const changed = table[codePoint] || learn(codePoint, length);
-        if (changed === IRREGULAR) return false;
-        if (changed !== (word & ~(-1 << 8 * length))) view.setInt32(at, word & -1 << 8 * length | changed, true);
-        at += length;
+        if (lead === 0xf0 && bytes[at + 1] < 0x9f) return false;
+        continue;
       }
+      const codePoint = ((lead & 0x1f) << 12 | (bytes[at + 1] & 0x3f) << 6 | bytes[at + 2] & 0x3f) >> 6 - 6 * isLong;
+      const changed = table[codePoint] || learn(codePoint, 2 + isLong);
+      if (changed === SAME) continue;
+      if (changed === IRREGULAR) return false;
+      for (let byte = 0; byte < 2 + isLong; byte++) bytes[at + byte] = changed >> 8 * byte;
     }
     return true;
   }
 
   return (start) => {
+    stack.view.setInt32(stack.at, 0);
     const { view, at: end } = stack;
-    let seen = 0;
+    if (leads.length < (end - start >> 1) + 2) leads = new Int32Array(end - start + 2);
+    let count = 0;
+    // Scripts alternate as good as at random, so no branch depends on them. A word holds at most two leading bytes.
     for (let at = start; at < end; at += 4) {
-      const word = view.getInt32(at, true), low = word & 0x7f7f7f7f;
+      const word = view.getInt32(at, true), low = word & 0x7f7f7f7f, hits = word & word << 1 & HIGH_BITS;
       view.setInt32(at, word ^ ((low + belowFirst ^ low + belowLast) & ~word & HIGH_BITS) >>> 2, true);
-      seen |= word;
+      leads[count] = at + (31 - Math.clz32(hits & -hits) >> 3);
+      count += +(hits !== 0);
+      leads[count] = at + (31 - Math.clz32(hits) >> 3);
+      count += +((hits & hits - 1) !== 0);
     }
-    return (seen & HIGH_BITS) === 0 || changeOthers(start) ? start : pushAny(change(pop(start)!));
+    return changeOthers(count) ? start : pushAny(change(pop(start)!));
   };
 }

@@ -1,7 +1,7 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
-import { Decimal, spelledNumber } from "../../core/number.ts";
+import { Decimal, smallInteger, spelledNumber } from "../../core/number.ts";
 import { memoized } from "../memo.ts";
 import {
   type Civil,
@@ -35,7 +35,7 @@ function twoDigitField(name: keyof Civil): Directive {
   return {
     write: (civil) => TWO_DIGITS[civil[name]],
     pattern: " ?\\d\\d?",
-    read: (spelt, text) => spelt[name] = Number(text),
+    read: (spelt, text) => spelt[name] = smallInteger(text.trimStart()),
   };
 }
 
@@ -75,7 +75,7 @@ const fullYear = ({ year }: Civil) => year < 1000 ? String(year).padStart(4, "0"
 
 const DIRECTIVES = new Map<string, Directive>(Object.entries(
   {
-    Y: { write: fullYear, pattern: "\\d{4}", read: (spelt, text) => spelt.year = Number(text) },
+    Y: { write: fullYear, pattern: "\\d{4}", read: (spelt, text) => spelt.year = smallInteger(text) },
     y: {
       write: ({ year }) => TWO_DIGITS[year % 100],
       pattern: "\\d\\d",
