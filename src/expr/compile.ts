@@ -1,5 +1,5 @@
 import type { Batch } from "../core/batch.ts";
-import { type Column, ConstantColumn, NumberColumn, ValueColumn } from "../core/column.ts";
+import { type Column, ConstantColumn, ValueColumn } from "../core/column.ts";
 import type { Scope } from "../core/context.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
@@ -7,6 +7,7 @@ import type { Expression } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Code } from "./code.ts";
+import { ComputedColumn } from "./computed_column.ts";
 import { Generator } from "./generate.ts";
 import { parse } from "./parse.ts";
 import { rowsOutside } from "./rows.ts";
@@ -24,8 +25,8 @@ export interface Partition {
 type Binder = (batch: Batch, columns: Column[], explain: (row: number, error: unknown) => RecordError) => Evaluate;
 type Evaluate = (row: number) => Value;
 /** Returns how many rows it selected. */
-type Loop = (batch: Batch, columns: Column[], fail: Fail, out: Out, values?: Value[]) => number;
-type Out = Int32Array | Float64Array | TextColumn | null;
+type Loop = (batch: Batch, columns: Column[], fail: Fail, out: Out) => number;
+type Out = Int32Array | Value[] | TextColumn | ComputedColumn;
 type Fail = (row: number, error: unknown) => void;
 
 const MAX_FIELDS_SHOWN = 4;
@@ -82,21 +83,21 @@ export class Compiled {
     const { column, constant, isComputed, double, general, stacked, value } = this.#code;
     if (column) return { batch, column: this.#columns(batch, report)[0] };
     if (constant !== undefined) return { batch, column: new ConstantColumn(constant) };
-    const { rowCount } = batch.backing;
+    const fill = (body: string, out: Out, column: Column) => ({
+      batch: this.#run(this.#fill ??= this.#loop(body), batch, report, out).passed,
+      column,
+    });
     if (stacked) {
-      const texts = new TextColumn(rowCount, batch.size, batch.arena);
-      this.#fill ??= this.#loop(`out.take(row, ${stacked.value});`);
-      return { batch: this.#run(this.#fill, batch, report, texts).passed, column: texts };
+      const texts = new TextColumn(batch);
+      return fill(`out.take(row, ${stacked.value});`, texts, texts);
     }
-    this.#fill ??= this.#loop(
-      isComputed
-        ? `const number = out[row] = ${double}; if (number !== number) values[row] = ${general};`
-        : `values[row] = ${value};`,
-    );
-    const numbers = isComputed ? batch.arena.float64(rowCount) : null;
-    const values: Value[] = numbers ? [] : new Array(rowCount);
-    const { passed } = this.#run(this.#fill, batch, report, numbers, values);
-    return { batch: passed, column: numbers ? new NumberColumn(numbers, values) : new ValueColumn(values) };
+    if (isComputed) {
+      const results = new ComputedColumn(batch);
+      const body = `const number = out.numbers[row] = ${double}; if (number !== number) out.set(row, ${general});`;
+      return fill(body, results, results);
+    }
+    const values: Value[] = new Array(batch.backing.rowCount);
+    return fill(`out[row] = ${value};`, values, new ValueColumn(values));
   }
 
   /** For messages: gives the expression, and the values that its fields have in a row. */
@@ -105,13 +106,13 @@ export class Compiled {
     return (row) => this.#describe(columns, row);
   }
 
-  #run(loop: Loop, batch: Batch, report: Report, out: Out, values?: Value[]) {
+  #run(loop: Loop, batch: Batch, report: Report, out: Out) {
     const columns = this.#columns(batch, report), failed: number[] = [];
     const fail: Fail = (row, error) => {
       report.fail(batch, row, this.#explain(columns, row, error));
       failed.push(row);
     };
-    return { count: loop(batch, columns, fail, out, values), passed: rowsOutside(batch, failed) };
+    return { count: loop(batch, columns, fail, out), passed: rowsOutside(batch, failed) };
   }
 
   #columns(batch: Batch, report: Report): Column[] {
@@ -119,7 +120,7 @@ export class Compiled {
   }
 
   #loop(body: string): Loop {
-    return this.#link("fail, out, values", (locals) =>
+    return this.#link("fail, out", (locals) =>
       `const rows = batch.rows;
       ${this.#forNumbers(body, (column) => `const ${column}numbers = batch.numbers(${column});`)}
       for (let i = 0, count = 0;;) {

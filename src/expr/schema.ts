@@ -1,19 +1,20 @@
 import type { Batch } from "../core/batch.ts";
-import { type Column, NumberColumn, ValueColumn } from "../core/column.ts";
+import { type Column, ValueColumn } from "../core/column.ts";
 import { RecordError, SoharaError } from "../core/errors.ts";
 import { show, toText } from "../core/json_write.ts";
 import { compareNumbers, Decimal, numberFromJson, toDouble } from "../core/number.ts";
 import { opt, type Option } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
+import { dayNumber, SECONDS_PER_DAY } from "../core/time/calendar.ts";
+import { writeIso } from "../core/time/iso.ts";
 import type { Value } from "../core/value.ts";
 import { finite } from "./arithmetic.ts";
 import { readPath } from "./compile.ts";
+import { ComputedColumn } from "./computed_column.ts";
 import { isBlank, needBoolean, needNumber } from "./convert.ts";
 import { parseJsonText } from "./functions/conversions.ts";
 import { objectsOf, reportingOn, visitRows } from "./rows.ts";
-import { dayNumber, SECONDS_PER_DAY } from "../core/time/calendar.ts";
 import { readerOf } from "./time/format.ts";
-import { writeIso } from "../core/time/iso.ts";
 import { readSpelt, readTime } from "./time/read.ts";
 import { instantOf, UTC, zoneOf } from "./time/zone.ts";
 
@@ -99,20 +100,19 @@ export function compileSchema(columns: readonly SchemaColumn[]): (batch: Batch, 
 }
 
 function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Batch {
-  const source = readPath(batch, [declared.name], report), { type } = declared, { rowCount } = batch.backing;
-  const convert = converter(declared);
-  const numbers = type === "int" || type === "float" ? batch.arena.float64(rowCount) : undefined;
-  const values: Value[] = numbers ? [] : new Array(rowCount);
-  const passed = visitRows(batch, report, (row) => {
-    if (!numbers) return void (values[row] = convert(source.value(row)));
-    const number = numbers[row] = source.number(row);
-    if (type === "int" ? Number.isSafeInteger(number) : number === number) return;
-    const value = convert(source.value(row));
-    numbers[row] = typeof value === "number" ? value : NaN;
-    if (typeof value !== "number") values[row] = value;
-  });
-  const column: Column = numbers ? new NumberColumn(numbers, values) : new ValueColumn(values);
-  return passed.with(batch.match(declared.name), column);
+  const { name, type } = declared, source = readPath(batch, [name], report), convert = converter(declared);
+  const filled = (column: Column, fill: (row: number) => void) =>
+    visitRows(batch, report, fill).with(batch.match(name), column);
+  if (type === "int" || type === "float" || type === "decimal") {
+    const results = new ComputedColumn(batch), numbers = type === "decimal" ? undefined : batch.numbers(source);
+    return filled(results, (row) => {
+      const number = numbers ? numbers[row] : NaN,
+        fits = type === "int" ? Number.isSafeInteger(number) : number === number;
+      results.set(row, fits ? number : convert(source.value(row)));
+    });
+  }
+  const values: Value[] = new Array(batch.backing.rowCount);
+  return filled(new ValueColumn(values), (row) => values[row] = convert(source.value(row)));
 }
 
 function converter(column: SchemaColumn): (value: Value) => Value {

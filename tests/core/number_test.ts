@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { ByteWriter } from "../../src/core/bytes.ts";
 import { decodeNumber } from "../../src/core/json_read.ts";
 import { Decimal, numberFromJson } from "../../src/core/number.ts";
+import { ComputedColumn } from "../../src/expr/computed_column.ts";
+import { batchOf } from "../expr/support.ts";
 
 const check = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 3000 });
 
@@ -32,4 +35,13 @@ Deno.test("a number keeps its spelling from bytes, and as a decimal", () => {
     assert.equal(Decimal.of(numberFromJson(text)).text, text);
   });
   assert.equal(String(decodeNumber(new TextEncoder().encode("-0"), 0, 2)), "-0");
+});
+
+Deno.test("a column of results gives each decimal back as it was", () => {
+  check(decimal, ([units, scale]) => {
+    const value = new Decimal(units, scale), column = new ComputedColumn(batchOf([null])), out = new ByteWriter();
+    column.set(0, value);
+    column.writeText(0, out);
+    assert.deepEqual([column.value(0), new TextDecoder().decode(out.written())], [value, value.text]);
+  });
 });

@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import type { Batch } from "../../core/batch.ts";
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
 import { Column } from "../../core/column.ts";
 import { JSON_ESCAPES } from "../../core/json_write.ts";
@@ -14,8 +14,7 @@ export class TextColumn extends Column {
   /** The start and the end of each row's text, or `NONE` twice. */
   readonly #marks: Int32Array;
 
-  /** `size` of the `rowCount` rows are going to be set. */
-  constructor(rowCount: number, size: number, arena: Arena) {
+  constructor({ backing: { rowCount }, size, arena }: Batch) {
     super();
     this.#texts = new ByteWriter(size * EXPECTED_LENGTH, arena);
     this.#marks = arena.int32(2 * rowCount).fill(NONE);
