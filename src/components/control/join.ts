@@ -8,6 +8,7 @@ import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Ou
 import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
 import { JoinShelf } from "./join_shelf.ts";
+import { Strangers } from "./join_strangers.ts";
 import { type Arrival, JoinWindow, type Quorum } from "./join_window.ts";
 
 export default defineStep({
@@ -55,6 +56,10 @@ class Join implements Operator {
   readonly #windows: JoinWindow[] = [];
   readonly #groups: JoinGroups;
   readonly #shelf = new JoinShelf();
+  /** Stands in for the groups until some are needed, since either might have the partner of a record in the other. */
+  #strangers?: Strangers;
+  /** The branches have no step in common, so they can't carry copies. */
+  readonly #areApart: boolean;
   readonly #ended = new Set<string>();
   /** By input, as of the last mark. */
   #holding: Holding[];
@@ -71,6 +76,10 @@ class Join implements Operator {
     this.#on = on.map((selection) => new Selector(selection, context.scope));
     this.#groups = new JoinGroups(quorum, context);
     this.#holding = inputs.map(() => "none");
+    // Only groups can be stored.
+    const pairsTwo = on.length > 0 && inputs.length === 2 && quorum.needed === 2 && !context.state.isDurable;
+    if (pairsTwo) this.#strangers = new Strangers();
+    this.#areApart = pairsTwo && ancestorsOf(inputs[0], context).isDisjointFrom(ancestorsOf(inputs[1], context));
   }
 
   open(): void {
@@ -89,10 +98,12 @@ class Join implements Operator {
     if (columns.length > 0) {
       arrival.keys = { all: keysOf(batch, columns), isNull: (row) => columns.some((column) => column.isNull(row)) };
     }
+    if (this.#areApart) return this.#addStrangers(arrival, out);
     // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
     if (this.#windows.findLast((window) => window.add(arrival)) || batch.size === 0) return;
     arrival.batch = this.#shelf.claim(arrival);
     if (arrival.batch.size === 0) return;
+    this.#dissolveStrangers();
     this.#dissolveWindows(0);
     this.#groups.addCopies(arrival);
   }
@@ -105,7 +116,13 @@ class Join implements Operator {
     const held = this.inputs.map((input) => mark.heldBefore(input)), pairsStrangers = this.#pairsStrangers();
     // A stranger's id says nothing of whom it will pair with.
     this.#holding = held.map((holding) => pairsStrangers && holding === "named" ? "any" : holding);
-    if (pairsStrangers) this.#dissolveWindows(0, held.some((holding) => holding !== "none"));
+    const mayGetTwins = !this.#areApart && held.some((holding) => holding !== "none");
+    if (mayGetTwins || !pairsStrangers) this.#dissolveStrangers();
+    if (this.#strangers) {
+      for (const arrival of this.#windows.splice(0).flatMap(({ arrivals }) => arrivals)) {
+        this.#addStrangers(arrival, out);
+      }
+    } else if (pairsStrangers) this.#dissolveWindows(0, mayGetTwins);
     const isOpen = (input: number) => pairsStrangers && !this.#ended.has(this.inputs[input]);
     await this.#release(out, this.#holding.map((holding, input) => isOpen(input) ? "any" : holding));
   }
@@ -124,7 +141,7 @@ class Join implements Operator {
   }
 
   isHolding(): boolean {
-    return this.#windows.length > 0 || this.#groups.size + this.#shelf.size > 0;
+    return this.#windows.length > 0 || this.#total("size") > 0;
   }
 
   save(): void {
@@ -146,6 +163,11 @@ class Join implements Operator {
   async #release(out: Output, prospects: Holding[]): Promise<void> {
     const groups = this.#groups, mayGive = prospects.map((holding) => holding !== "none");
     let { merged, abandoned } = groups.settle(prospects, this.#holding.some((holding) => holding !== "none"));
+    merged.push(...this.#strangers?.takeMerged() ?? []);
+    if (this.#strangers && !mayGive.includes(true)) {
+      abandoned += this.#strangers.size;
+      this.#strangers.clear();
+    }
     const shelved = mayGive.includes(true) ? [] : this.#shelf.takeAll();
     for (const window of [...shelved, ...this.#windows.splice(0)]) {
       const batch = window.takeMerged();
@@ -162,16 +184,30 @@ class Join implements Operator {
     this.#dissolveWindows(MOST_WINDOWS);
     // The shelf asks no more what is held, and counts that stay few are quick to look up.
     if (this.#shelf.size > 0 && groups.size + this.#windows.length === 0) groups.held.clear();
-    checkMemory(
-      this.limits,
-      groups.size + this.#shelf.size,
-      groups.byteSize + this.#shelf.byteSize,
-      "or let fewer records wait for their partners",
-    );
-    out.filtered(abandoned);
-    this.#hasAbandoned ||= abandoned > 0;
+    const advice = "or let fewer records wait for their partners";
+    checkMemory(this.limits, this.#total("size"), this.#total("byteSize"), advice);
+    this.#abandon(abandoned, out);
     this.#hasMerged ||= merged.some(({ size }) => size > 0);
     for (const batch of merged) await out.emit(batch);
+  }
+
+  #total(measure: "size" | "byteSize"): number {
+    return this.#groups[measure] + this.#shelf[measure] + (this.#strangers?.[measure] ?? 0);
+  }
+
+  #abandon(count: number, out: Output): void {
+    out.filtered(count);
+    this.#hasAbandoned ||= count > 0;
+  }
+
+  #addStrangers(arrival: Arrival, out: Output): void {
+    const mayWait = !this.#ended.has(this.inputs[1 - arrival.input]);
+    this.#abandon(this.#strangers!.add(arrival, mayWait), out);
+  }
+
+  #dissolveStrangers(): void {
+    for (const arrival of this.#strangers?.waitingArrivals() ?? []) this.#groups.addCopies(arrival);
+    this.#strangers = undefined;
   }
 
   /** Turns the oldest windows into groups, until `kept` are left. */
@@ -180,4 +216,10 @@ class Join implements Operator {
       this.#groups.addWindow(window, mayGetTwins);
     }
   }
+}
+
+function ancestorsOf(id: string, { plan }: StepContext): Set<string> {
+  const found = new Set([id]);
+  for (const each of found) for (const { from, to } of plan.edges) if (to === each) found.add(from);
+  return found;
 }

@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { Batch } from "../../core/batch.ts";
 import { gather } from "../../core/gather.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Arrival, JoinWindow } from "./join_window.ts";
@@ -8,13 +8,17 @@ const SPARSEST = 8;
 /** What a row takes besides its text: the places of its fields, its flags, and its count as a held copy. */
 const ROW_BYTES = 200;
 
+/** A copy is still to come; had come before its window was shelved; or is just the record that left the fork. */
+const AWAITED = 0, EARLIER = -1, UNTOUCHED = -2;
+
 interface Shelved {
   window: JoinWindow;
+  isAsRead: boolean;
   /** The rows that wait, and their ascending positions. */
   rows: Int32Array;
   positions: Float64Array;
-  /** By input and row: which batch its copy came back in, from 1, and as which row of that. */
-  returns: { parts: Int32Array; rows: Int32Array }[];
+  /** By input, two numbers for each of `rows`: one of the above or the batch of its copy, from 1; and its row there. */
+  returns: Int32Array[];
 }
 
 /**
@@ -43,7 +47,7 @@ export class JoinShelf {
       last = positions[index] = position;
     }
     if (rows.length === 0) return false;
-    this.#shelved.push({ window, rows, positions, returns: [] });
+    this.#shelved.push({ window, isAsRead: isAsRead(origin), rows, positions, returns: [] });
     this.#firstPositions.push(positions[0]);
     this.size += rows.length;
     this.byteSize += (rowCount + rows.length) * (ROW_BYTES + toJson(origin.record(rows[0])).length);
@@ -53,39 +57,59 @@ export class JoinShelf {
   /** Notes the copies that a window here waits for, and gives the others. */
   claim({ input, batch }: Arrival): Batch {
     if (this.size === 0) return batch;
-    const part = this.#returned.push(batch);
-    return batch.where((row) => {
-      const { source, position, path } = batch.lineage(row);
+    const part = this.#returned.length + 1, isBatchAsRead = isAsRead(batch);
+    let isNeeded = false;
+    const others = batch.where((row) => {
+      const { source, position, path, metadata } = batch.lineage(row);
       if (source !== this.#source || path || typeof position !== "number") return true;
       const shelved = this.#shelved[lastUpTo(this.#firstPositions, position)];
-      const index = lastUpTo(shelved.positions, position), own = shelved.rows[index];
-      if (shelved.positions[index] !== position || shelved.window.hasArrived(input, own)) return true;
-      const { length } = shelved.window.isWanted;
-      const { parts, rows } = shelved.returns[input] ??= {
-        parts: new Int32Array(length),
-        rows: new Int32Array(length),
-      };
-      if (parts[own] > 0) return true;
-      parts[own] = part;
-      rows[own] = row;
+      const index = lastUpTo(shelved.positions, position);
+      const returns = shelved.returns[input] ??= noReturns(shelved, input);
+      if (shelved.positions[index] !== position || returns[2 * index] !== AWAITED) return true;
+      const isUntouched = isBatchAsRead && shelved.isAsRead && !metadata;
+      returns[2 * index] = isUntouched ? UNTOUCHED : part;
+      returns[2 * index + 1] = row;
+      isNeeded ||= !isUntouched;
       return false;
     });
+    if (isNeeded) this.#returned.push(batch);
+    return others;
   }
 
   /** Gives the windows back, with the copies that came for them. */
   takeAll(): JoinWindow[] {
-    const batches = this.#returned;
-    const windows = this.#shelved.map(({ window, rows: waiting, returns }) => {
-      returns.forEach(({ parts, rows }, input) => {
-        const all = gather(batches, rows, parts.map((part) => Math.max(part - 1, 0)));
-        window.addNumbered({ input, batch: all.select(waiting.filter((row) => parts[row] > 0)) });
-      });
-      return window;
+    const windows = this.#shelved.map((shelved) => {
+      shelved.returns.forEach((_, input) => this.#handBack(shelved, input));
+      return shelved.window;
     });
     [this.#shelved, this.#firstPositions, this.#returned] = [[], [], []];
     this.size = this.byteSize = 0;
     return windows;
   }
+
+  #handBack({ window, rows: waiting, returns }: Shelved, input: number): void {
+    const { backing } = window.origins[0], [parts, rows] = [0, 1].map(() => new Int32Array(backing.rowCount));
+    waiting.forEach((row, index) => {
+      parts[row] = returns[input][2 * index];
+      if (parts[row] > 0) rows[row] = returns[input][2 * index + 1];
+    });
+    const origin = new Batch(backing, waiting);
+    const untouched = origin.where((row) => parts[row] === UNTOUCHED), others = origin.where((row) => parts[row] > 0);
+    if (untouched.size > 0) window.addNumbered({ input, batch: untouched });
+    if (others.size === 0) return;
+    const copies = gather(this.#returned, rows, parts.map((part) => Math.max(part - 1, 0)));
+    window.addNumbered({ input, batch: copies.select(others.rows) });
+  }
+}
+
+function noReturns({ window, rows }: Shelved, input: number): Int32Array {
+  const returns = new Int32Array(2 * rows.length);
+  rows.forEach((row, index) => returns[2 * index] = window.hasArrived(input, row) ? EARLIER : AWAITED);
+  return returns;
+}
+
+function isAsRead({ backing }: Batch): boolean {
+  return !backing.isEdited && !!backing.csv;
 }
 
 /** The index of the last of the ascending numbers that is at most `limit`, or 0. */

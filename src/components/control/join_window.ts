@@ -1,4 +1,4 @@
-import { type Batch, firstRows } from "../../core/batch.ts";
+import { Batch } from "../../core/batch.ts";
 import { gather } from "../../core/gather.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Provenance } from "../../core/lineage.ts";
@@ -68,7 +68,8 @@ export class JoinWindow {
 
   /** `add` for copies that have this window's row numbers. */
   addNumbered({ input, batch, keys }: Arrival): boolean {
-    const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts, { needed } = this.quorum;
+    const { rows } = batch, hasArrived = this.#hasArrived[input], counts = this.#copyCounts;
+    const { inputs, needed } = this.quorum;
     for (let i = 0; i < rows.length; i++) if (hasArrived[rows[i]] || !this.isWanted[rows[i]]) return false;
     if (keys && !this.#agrees(rows, keys.all.hashes)) return false;
     for (let i = 0; i < rows.length; i++) {
@@ -76,7 +77,7 @@ export class JoinWindow {
       if (counts[rows[i]]++ > 0) this.hasTwins = true;
     }
     this.arrivals.push({ input, batch, keys });
-    this.#counted[input].push(batch.where((row) => counts[row] <= needed));
+    this.#counted[input].push(needed === inputs ? batch : batch.where((row) => counts[row] <= needed));
     return this.#hasNews = true;
   }
 
@@ -85,7 +86,7 @@ export class JoinWindow {
   }
 
   wantedRows(): Int32Array {
-    return firstRows(this.isWanted.length).filter((row) => this.isWanted[row] === 1);
+    return new Batch(this.origins[0].backing).where((row) => this.isWanted[row] === 1).rows;
   }
 
   /** Gives their old row numbers to copies that lost them but kept their order, as those from a script do. */
@@ -123,7 +124,7 @@ export class JoinWindow {
     const due = new Int32Array(counts.length);
     let count = 0;
     for (let row = 0; row < counts.length; row++) if (isDue(row)) due[count++] = row;
-    const rows = due.subarray(0, count), layers = this.#counted.flat().map((batch) => batch.where(isDue));
+    const rows = due.slice(0, count), layers = this.#counted.flat().map((batch) => batch.where(isDue));
     for (let i = 0; i < count; i++) isEmitted[rows[i]] = 1;
     const isUniform = needed === inputs &&
       this.#counted.every((batches) => new Set(batches.map(({ backing }) => backing.shapes[0])).size === 1);

@@ -58,9 +58,10 @@ function mergeField({ rowCount, rows, layers, origin }: Copies, name: string, is
   const original = origin.column(name), having = layers.filter((layer) => layer.has(name));
   const edited = having.filter((layer) => layer.column(name) !== original);
   if (isInEveryRecord && edited.length === 0) return original;
-  const [only] = edited;
-  if (edited.length === 1 && only.size === rows.length && only.backing.shapes.every((shape) => shape.has(name))) {
-    return only.column(name);
+  const last = edited.at(-1);
+  if (last?.size === rows.length && last.backing.shapes.every((shape) => shape.has(name))) {
+    const column = last.column(name);
+    if (edited.length === 1 || (!origin.has(name) && !hasObjects(column, rows))) return column;
   }
 
   const combined: Value[] = [], columns = [NULL_COLUMN, original, new ValueColumn(combined)];
@@ -134,8 +135,14 @@ function areWrittenAlike(): boolean {
   return first.at === second.at && sameBytes(first.view, 0, second.view, first.at);
 }
 
+function hasObjects(column: Column, rows: Int32Array): boolean {
+  for (let i = 0; i < rows.length; i++) if (isObject(column, rows[i])) return true;
+  return false;
+}
+
+/** Only a value whose text opens with a brace is built. */
 function isObject(column: Column, row: number): boolean {
   first.at = 0;
-  column.writeJson(row, first, true);
-  return first.bytes[0] === 0x7b;
+  column.writeText(row, first);
+  return first.at > 0 && first.bytes[0] === 0x7b && column.value(row) instanceof Map;
 }

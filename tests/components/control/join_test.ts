@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { runGraph, tryGraph } from "../../support/graph.ts";
 
 /** A tee into branches, each a list of steps, and a join of their ends. */
@@ -163,4 +164,43 @@ Deno.test("copies that a branch sorts find their partners, whether most or few o
   const { out, steps } = await runGraph(diamond(source, [sorting, [set({ x: "n" })]]));
   const expected = numbered(200).filter(({ n }) => isKept(n) && n !== 7).map(({ n }) => ({ n, y: n, x: n }));
   assert.deepEqual([out.sort((a, b) => a.n - b.n), steps.get("join").filtered], [expected, 200 - expected.length]);
+});
+
+Deno.test("strangers are paired in turn, from one source or two, however the batches are cut", async () => {
+  const record = fc.record({ isLeft: fc.boolean(), k: fc.option(fc.nat(12)) });
+  const cases = [fc.array(record, { maxLength: 80, size: "max" }), fc.integer({ min: 1, max: 30 }), fc.boolean()];
+  const holds = async (given, per, isForked) => {
+    const records = given.map(({ isLeft, k }, n) => ({ isLeft, k, n, u: isLeft ? { a: n } : { b: n } }));
+    const [left, right] = [true, false].map((isLeft) => records.filter((each) => each.isLeft === isLeft));
+    const flow = isForked
+      ? diamond({ type: "rows", records, per }, [[only("isLeft")], [only("not isLeft")]], { on: "k" })
+      : twoSources({ on: "k" });
+    if (!isForked) [left, right].forEach((records, index) => Object.assign(flow.steps[index], { records, per }));
+    const free = new Set(right),
+      expected = left.flatMap(({ k, u }) => {
+        const partner = free.values().find((each) => k !== null && each.k === k);
+        return free.delete(partner) ? [{ ...partner, u: { ...u, ...partner.u } }] : [];
+      });
+    const { out, steps } = await runGraph(flow);
+    assert.deepEqual(out.sort((x, y) => x.u.a - y.u.a), expected);
+    assert.equal(steps.get("join").filtered, records.length - 2 * expected.length);
+  };
+  await fc.assert(fc.asyncProperty(...cases, holds), { seed: 1, numRuns: 60 });
+});
+
+Deno.test("once one source has ended, the other's records that have no partner are not remembered", async () => {
+  const flow = twoSources({ on: "k", max_keys: 10 });
+  flow.steps[1].records = numbered(200).map(({ n }) => ({ k: n, b: n }));
+  assert.deepEqual((await runGraph(flow)).out.map(({ a, b }) => [a, b]), [[1, 1], [2, 2]]);
+});
+
+Deno.test("rows of CSV that a branch sorts are merged, whether or not it changes them", async () => {
+  const files = { "in.csv": "id,p\n1,1.10\n2,3\n3,2.0\n4,0\n" };
+  for (const [edit, p] of [[[], "2.0"], [[set({ p: "id == 3 ? 7 : p" })], "7"]]) {
+    const branches = [[set({ a: "id * 2" })], [only("p > 0"), { type: "sort", by: "-p" }, ...edit]];
+    const flow = diamond({ kind: "source", type: "file", path: "in.csv" }, branches);
+    flow.steps.push({ kind: "sink", type: "file", path: "out.csv", inputs: ["join"] });
+    const { written } = await runGraph(flow, { files, read: ["out.csv"] });
+    assert.equal(written["out.csv"], `id,p,a\n1,1.10,2\n2,3,4\n3,${p},6\n`);
+  }
 });
