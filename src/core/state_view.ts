@@ -21,6 +21,7 @@ interface Uncommitted {
 
 /** The steps of one running flow share a host. */
 const uncommittedOf = new WeakMap<Host, Map<string, Uncommitted>>();
+const writeCounts = new WeakMap<Host, number>();
 
 /**
  * Shared state as a step sees it: what is stored, under the writes of its own flow that are still to be committed.
@@ -31,6 +32,11 @@ export class StateView {
 
   constructor(readonly context: Pick<StepContext, "host" | "store">) {
     this.#uncommitted = uncommittedOf.getOrInsertComputed(context.host, () => new Map());
+  }
+
+  /** How many writes the flow has made. While this stays, only others can have changed what `get` gives. */
+  get writeCount(): number {
+    return writeCounts.get(this.context.host) ?? 0;
   }
 
   /** `undefined` for a key with no value. A `record` that itself wrote the key gets the value that it left. */
@@ -80,6 +86,7 @@ export class StateView {
       }
     } finally {
       if (taken.length > 0) {
+        writeCounts.set(host, this.writeCount + taken.length);
         store.withCommit({
           draft: (draft) => draftWrites(draft, opened, taken, host.clock.now()),
           committed: () => taken.forEach((write) => this.#forget(write)),

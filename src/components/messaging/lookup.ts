@@ -16,7 +16,8 @@ export default defineStep({
   kind: "transform",
   type: "lookup",
   summary: "Adds the value that a key has in shared state, or null.",
-  details: "A record sees what the records before it in its flow have written, also if that is not yet committed.",
+  details: "A record sees what the records before it in its flow have written, also if that is not yet committed. " +
+    "Under `run`, what other processes write may take a tenth of a second to show.",
   example: `{ type: lookup, scope: customers, key: "\${customer_id}", as: customer }`,
   options: {
     scope: nameOption("The scope."),
@@ -31,6 +32,7 @@ export default defineStep({
     const { before, behind } = writersAround(context, scope);
     // Which record a later write concerns can be foreseen only if it spells its key alike.
     const isKeyedAlike = behind.every((written) => JSON.stringify(written) === JSON.stringify(key));
+    const recent = new RecentValues(view, scope, context);
     return {
       async process(given, out) {
         const objects = objectsOf(given, out), keyOf = template.bind(objects, out), keys: string[] = [];
@@ -46,10 +48,12 @@ export default defineStep({
         });
         const values = new Array<Value>(batch.backing.rowCount);
         for (const run of behind.length === 0 ? [batch] : runsOf(batch, (row) => isKeyedAlike ? keys[row] : "")) {
-          const addresses = Array.from(run.rows, (row) => {
-            return { scope, key: keys[row], record: before.length > 0 ? recordId(run.lineage(row)) : undefined };
-          });
-          (await view.get(addresses)).forEach((value, index) => values[run.rows[index]] = value ?? null);
+          if (before.length === 0) await recent.read(run.rows, keys, values);
+          else {
+            const addressOf = (row: number) => ({ scope, key: keys[row], record: recordId(run.lineage(row)) });
+            const found = await view.get(Array.from(run.rows, addressOf));
+            run.rows.forEach((row, index) => values[row] = found[index] ?? null);
+          }
           await out.emit(run.with(as, new ValueColumn(values)));
           if (behind.length > 0) await out.flush();
         }
@@ -57,6 +61,36 @@ export default defineStep({
     };
   },
 });
+
+/** How many milliseconds a run goes on using a value that it has read. A server's flows see each other's at once. */
+const FRESH_FOR = 100;
+
+/** Keys mostly repeat, and reading one from the store costs several times what the rest of a record does. */
+class RecentValues {
+  readonly #values = new Map<string, Value>();
+  #readAt = -Infinity;
+  #writeCount = 0;
+
+  constructor(readonly view: StateView, readonly scope: string, readonly context: StepContext) {}
+
+  /** `keys` and `values` are by row. */
+  async read(rows: Int32Array, keys: readonly string[], values: Value[]): Promise<void> {
+    const { view, scope, context: { host } } = this, known = this.#values, now = host.clock.now();
+    if (host.mode === "serve" || now - this.#readAt >= FRESH_FOR || view.writeCount !== this.#writeCount) {
+      known.clear();
+      [this.#readAt, this.#writeCount] = [now, view.writeCount];
+    }
+    const unknown: number[] = [];
+    for (let i = 0; i < rows.length; i++) {
+      const value = known.get(keys[rows[i]]);
+      if (value === undefined) unknown.push(rows[i]);
+      else values[rows[i]] = value;
+    }
+    const wanted = Array.from(new Set(unknown.map((row) => keys[row])), (key) => ({ scope, key }));
+    (await view.get(wanted)).forEach((value, index) => known.set(wanted[index].key, value ?? null));
+    for (const row of unknown) values[row] = known.get(keys[row])!;
+  }
+}
 
 function writersAround({ plan: { steps }, step }: StepContext, scope: string): Record<"before" | "behind", Template[]> {
   const at = steps.findIndex(({ id }) => id === step.id);
