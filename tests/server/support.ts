@@ -2,8 +2,11 @@ import assert from "node:assert/strict";
 import { defineStep, fromPlain, opt, RecordError, serve, toPlain } from "../../src/mod.ts";
 import { scratch, SOHARA } from "../support/cli.ts";
 
+/** Only a test that fails waits this long, so it is ample for a busy machine. */
+const PATIENCE = 60_000;
+
 /** Polls until the check passes, and gives its result. */
-export async function eventually(check, milliseconds = 10_000) {
+export async function eventually(check, milliseconds = PATIENCE) {
   for (const deadline = performance.now() + milliseconds;;) {
     try {
       return await check();
@@ -81,7 +84,7 @@ export async function serving(files, options = {}) {
     submit,
     /** Fires a trigger, by default the flow's first, and gives the event's id and ending. */
     async send(flow, records, more) {
-      const { id, ending } = await submit(flow, records, { waitFor: 10_000, ...more });
+      const { id, ending } = await submit(flow, records, { waitFor: PATIENCE, ...more });
       return { id, ...await ending };
     },
     hasLogged: (pattern) => eventually(() => assert.match(logs.map(({ message }) => message).join("\n"), pattern)),
@@ -105,7 +108,7 @@ export async function spawnServer({ cwd }, { before = "" } = {}) {
     new WritableStream({ write: (text) => void (log += text) }),
   )
     .then(() => child.status).finally(() => hasExited = true);
-  await eventually(() => assert.ok(hasExited || log.includes('"ready"'), log), 30_000);
+  await eventually(() => assert.ok(hasExited || log.includes('"ready"'), log));
   assert.ok(!hasExited, log);
   const { url, token } = JSON.parse(Deno.readTextFileSync(`${cwd}/.sohara/server/notice.json`));
   const request = async (method, path, body) => {

@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
+import { eventually } from "../../server/support.ts";
 import { sohara, spawnSohara } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { PASSWORD, postgresTest, startPostgres } from "../../support/postgres.ts";
 import { collect, lines, onPostgres, source, testBoth } from "./support.ts";
 
-async function until(what, isDone) {
-  for (const end = Date.now() + 15_000; !isDone(); await sleep(20)) assert.ok(Date.now() < end, `no sign of ${what}`);
-}
+const until = (what, isDone) => eventually(() => assert.ok(isDone(), `no sign of ${what}`));
 
 /** Serves `flow.yaml` as a process. */
 async function serve(db, ...args) {

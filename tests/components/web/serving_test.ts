@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { serving as servingHere } from "../../server/support.ts";
+import { eventually, serving as servingHere } from "../../server/support.ts";
 import { ROOT, scratch, spawnSohara } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { numbered, reply, server, sleep } from "./support.ts";
@@ -19,11 +19,7 @@ function serving(folder, ...flags) {
   };
 }
 
-async function until(condition) {
-  for (const deadline = Date.now() + 20_000; !await condition(); await sleep(20)) {
-    assert.ok(Date.now() < deadline, `still not: ${condition}`);
-  }
-}
+const until = (condition) => eventually(async () => assert.ok(await condition(), `still not: ${condition}`));
 
 const hooked = (step) =>
   scratch({
