@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import type { Clock } from "../core/clock.ts";
 import { fromBytes, toBytes } from "../core/codec.ts";
 import { EventWriter } from "../core/event.ts";
@@ -54,7 +55,7 @@ export class Intake {
     if (this.#isClosed) return Promise.reject(new Refusal("stopping", "the server is stopping"));
     return new Promise((resolve, reject) => {
       this.#waiting.push({ sender, event, resolve, reject });
-      this.#writing ??= Promise.resolve().then(() => this.#writeAll());
+      this.#writing ??= this.#writeAll();
     });
   }
 
@@ -80,6 +81,8 @@ export class Intake {
 
   async #writeAll(): Promise<void> {
     while (this.#waiting.length > 0) {
+      // Requests that have arrived together are handed in one by one, and should share a commit.
+      await new Promise(setImmediate);
       // An event with checks goes alone, so that it alone fails them.
       const checked = this.#waiting.findIndex(({ event }) => event.checks);
       const group = this.#waiting.splice(0, checked < 0 ? Infinity : Math.max(checked, 1));
