@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { commandHelp } from "../../src/cli/help.ts";
 import { parseInput } from "../../src/cli/parse.ts";
+import { spawnServer } from "../server/support.ts";
 import { scratch, shell, sohara } from "../support/cli.ts";
 
 const run = COMMANDS.find(({ name }) => name === "run");
@@ -91,4 +92,15 @@ Deno.test("check reports every flow, and exits 2 if one is wrong", async () => {
   const { code, stdout, stderr } = await sohara(["check", ".", "gone.yaml"], folder);
   assert.deepEqual([code, stdout], [2, "b.yml: ok\n"]);
   assert.match(stderr, /^a\.yaml:1:16: [^]*gone\.yaml/);
+});
+
+Deno.test("looking leaves no data folder behind, and workers are those of the server that runs", async () => {
+  using folder = scratch({ "flows/a.yaml": "triggers: [{ type: manual }]\nsteps: [{ type: noop }]", ".sohara/x": "" });
+  await Promise.all(["workers", "triggers", "state", "dead-letters"].map((name) => sohara([name, "flows"], folder)));
+  assert.throws(() => Deno.statSync(folder.path("flows/.sohara")), Deno.errors.NotFound);
+
+  await using server = await spawnServer({ cwd: folder.path("flows") });
+  await sohara(["worker", "remove", "cron"], folder);
+  const { items } = await server.request("GET", "workers");
+  assert.equal(items.find(({ name }) => name === "cron").state, "off");
 });

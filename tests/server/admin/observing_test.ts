@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { RecordError } from "../../../src/mod.ts";
-import { IS_EXECUTABLE, scratch, sohara, spawnSohara } from "../../support/cli.ts";
+import { IS_EXECUTABLE, scratch, shell, spawnSohara } from "../../support/cli.ts";
 import { callingSink, eventually } from "../support.ts";
 import { administered, assertRefused, CHECKED, REVIEW } from "./support.ts";
 
@@ -175,12 +175,12 @@ Deno.test("a tap that is not read is dropped, and one that is closed makes room"
   });
 });
 
-Deno.test("`sohara tap` prints records as JSON Lines", async () => {
+Deno.test("`sohara tap` prints records as JSON Lines, until its limit or until its reader is gone", async () => {
   await using served = await administered({ "a.yaml": CHECKED });
-  const tapping = sohara(["tap", "a.yaml", "out", "--limit", "2"], served);
+  const tapping = shell("sohara tap a.yaml out --limit 2 && sohara tap a.yaml out | head -1", served);
   const timer = setInterval(() => served.call("POST /admin/triggers/a/in/fire", '{"n":1.50}'), 100);
   const { code, stdout } = await tapping.finally(() => clearInterval(timer));
-  assert.deepEqual([code, stdout], [0, '{"n":1.50}\n{"n":1.50}\n']);
+  assert.deepEqual([code, stdout], [0, '{"n":1.50}\n'.repeat(3)]);
 });
 
 Deno.test("a server's log is JSON where it is no terminal, and its spans reach an OpenTelemetry collector", {
