@@ -28,19 +28,23 @@ export const served: Scenario = {
     for (let kill = 0; kill < kills; kill++) {
       const started = performance.now();
       await using server = serve(folder.cwd);
-      let sending;
+      let sending, isAlive = true;
       // Some kills fall into the start, where the last one is being recovered from.
       if (random(8) > 0) {
-        sending = senders.sendTo(await server.url());
+        sending = senders.sendTo(await server.url(), () => isAlive);
         slowestStart = Math.max(slowestStart, performance.now() - started);
       }
       await sleep(20 + random(600));
+      // Once the server is gone, its port may pass to that of another test.
+      isAlive = false;
       assert.equal((await server.stop("SIGKILL")).signal, "SIGKILL", server.output);
       await sending;
+      assert.deepEqual(senders.refusals, [], server.output);
     }
 
     await using server = serve(folder.cwd);
-    await senders.sendTo(await server.url(), { onlyRetries: true });
+    await senders.sendTo(await server.url(), () => senders.hasUnanswered);
+    assert.deepEqual(senders.refusals, [], server.output);
     const { acknowledged, doubtful, retries } = senders, countLines = lineCounter(folder.path("out.jsonl"));
     await until("the backlog to be written", () => countLines() >= acknowledged.size);
     assert.equal((await server.stop()).code, 0, server.output);
@@ -62,15 +66,21 @@ class Senders {
   readonly acknowledged = new Set<number>();
   /** The server died before it answered, so each may be written once or not at all. */
   readonly doubtful = new Set<number>();
+  /** Answers other than 202. They are kept, as nobody waits on the senders while the server lives. */
+  readonly refusals: string[] = [];
   retries = 0;
   readonly #unanswered: number[] = [];
   #nextId = 0;
 
-  /** Resolves once the server is gone, or there is nothing left to send. */
-  async sendTo(url: string, { onlyRetries = false } = {}): Promise<void> {
+  get hasUnanswered(): boolean {
+    return this.#unanswered.length > 0;
+  }
+
+  /** Resolves once the server is gone, or `goesOn` is false. */
+  async sendTo(url: string, goesOn: () => boolean): Promise<void> {
     const send = async () => {
-      while (!onlyRetries || this.#unanswered.length > 0) {
-        if (this.#unanswered.length > 0) this.retries++;
+      while (goesOn()) {
+        if (this.hasUnanswered) this.retries++;
         if (!await this.#send(url, this.#unanswered.pop() ?? this.#nextId++)) return;
       }
     };
@@ -81,10 +91,11 @@ class Senders {
     const hasKey = id % 2 === 0, headers: HeadersInit = hasKey ? { "idempotency-key": String(id) } : {};
     const response = await fetch(url, { method: "POST", headers, body: JSON.stringify({ id }) }).catch(() => {});
     if (response) {
-      assert.equal(response.status, 202, await response.text().catch(String));
-      this.acknowledged.add(id);
+      const body = await response.text().catch(String);
+      if (response.status === 202) this.acknowledged.add(id);
+      else this.refusals.push(`${response.status} ${body}`);
     } else if (hasKey) this.#unanswered.push(id);
     else this.doubtful.add(id);
-    return response !== undefined;
+    return response?.status === 202;
   }
 }

@@ -10,3 +10,12 @@ export function displayPath(path: string): string {
 export function reasonOf(error: unknown): string {
   return messageOf(error).replace(/ \(os error \d+\).*$/s, "").replace(/^[A-Z]/, (letter) => letter.toLowerCase());
 }
+
+/** What a file operation gives, or `undefined` if there is no such file. */
+export function unlessMissing<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
+  }
+}

@@ -1,4 +1,5 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
+import { unlessMissing } from "../core/paths.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
 import { HISTORY } from "./keys.ts";
 import { type RunRecord, RUNS_KEPT, runsFolder } from "./run_file.ts";
@@ -39,39 +40,39 @@ export async function storeRuns(store: Store, runs: readonly RunRecord[]): Promi
 /** Moves the files of runs that are over into the store, and gives the runs that are not. */
 async function fold(store: Store, dataFolder: string): Promise<RunRecord[]> {
   const over = new Map<string, RunRecord>(), running: RunRecord[] = [];
-  for (
-    const path of childrenOf(runsFolder(dataFolder)).filter((path) => !path.endsWith("/.gitignore")).flatMap(childrenOf)
-  ) {
+  const flows = childrenOf(runsFolder(dataFolder), "isDirectory");
+  for (const path of flows.flatMap((folder) => childrenOf(folder, "isFile"))) {
     const run = readRunFile(path);
     if (run?.status === "running") running.push(run);
     else if (run) over.set(path, run);
   }
   if (over.size > 0) await storeRuns(store, [...over.values()]);
-  for (const path of over.keys()) unlessGone(() => Deno.removeSync(path));
+  for (const path of over.keys()) unlessMissing(() => Deno.removeSync(path));
   return running;
 }
 
-/** A power cut or a full disk may have cut its last line short, and a newer release may have written it. */
+/** A power cut or a full disk may have cut a line short, and a newer release may have written it. */
 function readRunFile(path: string): RunRecord | undefined {
-  using file = unlessGone(() => Deno.openSync(path));
+  using file = unlessMissing(() => Deno.openSync(path));
   const isOver = file?.tryLockSync(false);
   // Windows lets no one read a file that is locked, so there a run shows once it is over.
   if (!isOver && Deno.build.os === "windows") return undefined;
-  const line = unlessGone(() => Deno.readTextFileSync(path))?.split("\n").at(-2);
-  if (!line?.startsWith('{"format":1,')) return undefined;
-  const run: RunRecord = JSON.parse(line);
+  const lines = unlessMissing(() => Deno.readTextFileSync(path))?.split("\n") ?? [];
+  const run = lines.map(parsed).findLast((run) => run?.format === 1);
+  if (!run) return undefined;
   return isOver && run.status === "running" ? { ...run, status: "killed" } : run;
 }
 
-function childrenOf(folder: string): string[] {
-  return unlessGone(() => Array.from(Deno.readDirSync(folder), ({ name }) => `${folder}/${name}`)) ?? [];
+function parsed(line: string): RunRecord | undefined {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Another process may be folding or pruning the same files. */
-function unlessGone<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (!(error instanceof Deno.errors.NotFound)) throw error;
-  }
+function childrenOf(folder: string, kind: "isFile" | "isDirectory"): string[] {
+  const children = unlessMissing(() => Array.from(Deno.readDirSync(folder))) ?? [];
+  return children.filter((child) => child[kind]).map(({ name }) => `${folder}/${name}`);
 }

@@ -154,10 +154,9 @@ export class Ledger<Note = unknown> implements Storage {
   /** Opens the steps where the last commit left them, and commits where they stand before any record is sent. */
   async open(pipeline: Pipeline, note?: Note): Promise<void> {
     this.#pipeline = pipeline;
-    // Only a join asks what is parked, and counting takes a pass over the shelf.
-    const hasJoin = pipeline.nodes.some(({ inputs }) => inputs.length > 1);
+    const parked = await this.shelves.sizes("parked");
     for (const node of pipeline.nodes) {
-      if (hasJoin) node.parkedCount = (await this.shelves.ids("parked", node.id)).length;
+      node.parkedCount = parked.get(node.id) ?? 0;
       const step = this.#steps.get(node.id);
       if (!step || this.options.scope === "serve") continue;
       Object.assign(node, { counts: { ...step.counts }, hasEnded: step.hasEnded, isSatisfied: step.isSatisfied });

@@ -1,4 +1,5 @@
 import { toBytes } from "../core/codec.ts";
+import { unlessMissing } from "../core/paths.ts";
 import type { PlanStep } from "../core/plan.ts";
 import type { StepState } from "../core/state.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
@@ -100,8 +101,5 @@ export async function retire(options: LedgerOptions, last: Checkpoint | undefine
     for (const prefix of [keys.state(scope), keys.delivered(scope)]) await removeAll(store, prefix, draft);
     draft.write(keys.checkpoint(scope), last ? toBytes(last) : null);
   });
-  if (!folder) return;
-  await Deno.remove(workFolder(folder, plan.name, scope), { recursive: true }).catch((error) => {
-    if (!(error instanceof Deno.errors.NotFound)) throw error;
-  });
+  if (folder) unlessMissing(() => Deno.removeSync(workFolder(folder, plan.name, scope), { recursive: true }));
 }

@@ -43,13 +43,9 @@ export class Shelves {
     return (await this.store.getMany(keys)).flatMap((entry) => entry ? [decodeEnvelope(entry.value)] : []);
   }
 
-  async ids(shelf: Shelf, step?: string): Promise<string[]> {
-    return (await Array.fromAsync(this.#idsUnder(this.#prefix(shelf, step)))).flat();
-  }
-
   /** Of the records that were parked with this `key`, page by page. */
-  idsByKey(key: string): AsyncGenerator<string[]> {
-    return this.#idsUnder(this.keys.keyIndex(key));
+  async *idsByKey(key: string): AsyncGenerator<string[]> {
+    for await (const page of pagesOf(this.store, this.keys.keyIndex(key))) yield page.map(({ key }) => idIn(key));
   }
 
   /** The first page of the records of one event of a served flow, which is named as `trigger:position`. */
@@ -58,16 +54,9 @@ export class Shelves {
     return await this.find(shelf, index.map(({ key }) => idIn(key)));
   }
 
-  /** The steps that have something on the shelf. It costs one read for each. */
+  /** The steps that have something on the shelf. */
   async steps(shelf: Shelf): Promise<string[]> {
-    const prefix = this.keys.shelf(shelf), steps: string[] = [];
-    while (true) {
-      // No part of an id sorts after `~`.
-      const after = steps.length > 0 ? [...prefix, steps.at(-1)!, "~"] : undefined;
-      const [first] = await this.store.list(prefix, { after, limit: 1 });
-      if (!first) return steps;
-      steps.push(first.key[prefix.length] as string);
-    }
+    return [...(await this.sizes(shelf)).keys()];
   }
 
   /** How many records each step has on the shelf, without reading them. */
@@ -99,9 +88,12 @@ export class Shelves {
   async discardRun(shelf: Shelf, runId: string): Promise<void> {
     for await (const page of this.pages(shelf)) {
       const own = page.filter(({ provenance }) => provenance.run === runId);
-      if (own.length > 0) {
-        await transact(this.store, undefined, (draft) => own.forEach((each) => this.remove(draft, shelf, each)));
-      }
+      if (own.length === 0) continue;
+      await transact(this.store, undefined, async (draft) => {
+        // The flow's owner may be taking the same records off, and each must leave the count once.
+        const stored = await draft.getMany(own.map(({ id }) => this.keys.envelope(shelf, id)!));
+        for (const bytes of stored) if (bytes) this.remove(draft, shelf, decodeEnvelope(bytes));
+      });
     }
   }
 
@@ -115,9 +107,5 @@ export class Shelves {
 
   #prefix(shelf: Shelf, step: string | undefined): Key {
     return step === undefined ? this.keys.shelf(shelf) : [...this.keys.shelf(shelf), step];
-  }
-
-  async *#idsUnder(prefix: Key): AsyncGenerator<string[]> {
-    for await (const page of pagesOf(this.store, prefix)) yield page.map(({ key }) => idIn(key));
   }
 }

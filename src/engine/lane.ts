@@ -10,7 +10,7 @@ import type { Operator, Step } from "../core/step.ts";
 import { FailureOrder } from "./failure_order.ts";
 import { buildGraph } from "./graph.ts";
 import { emptyCounts, type Node } from "./node.ts";
-import { SET_ASIDE_AT_ONCE } from "./pace.ts";
+import { FAILED_AT_ONCE } from "./pace.ts";
 import { fromPortable, toPortable } from "./portable.ts";
 import { portionSize } from "./portions.ts";
 import { Router } from "./router.ts";
@@ -151,7 +151,7 @@ export class Head {
       if (failures && !drain([failures])) return null;
     }
     // Copying these to the main thread takes longer than making them there.
-    if (nodes.some(({ deadLetters }) => deadLetters.length > SET_ASIDE_AT_ONCE)) return null;
+    if (nodes.some(({ deadLetters }) => deadLetters.length > FAILED_AT_ONCE)) return null;
     const tallies = new Map(nodes.map(({ id, counts, fieldsRead, deadLetters }) => {
       return [id, { counts, fieldsRead, deadLetters: toPortable(deadLetters) }];
     }));

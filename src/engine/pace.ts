@@ -4,9 +4,9 @@ import type { Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { partsOf, rowsOf } from "./slices.ts";
 
-/** About how many failed or parked records one batch may give. */
-export const SET_ASIDE_AT_ONCE = 500;
-const STORED_PER_PAUSE = 4000;
+/** About how many records of one batch may fail. So few are dealt with before V8 would move them to its old heap. */
+export const FAILED_AT_ONCE = 500;
+const PARKED_AT_ONCE = 2000, STORED_PER_PAUSE = 4000;
 
 /**
  * A record that fails or is parked takes far more memory than its row, and one block of input can hold half a million
@@ -20,7 +20,7 @@ export class Pace {
 
   constructor(readonly pipeline: Pipeline) {
     const { nodes } = pipeline, parks = nodes.some(({ hooks, step }) => hooks.unpark && step.kind !== "source");
-    this.#mostRows = parks ? SET_ASIDE_AT_ONCE : Infinity;
+    this.#mostRows = parks ? PARKED_AT_ONCE : Infinity;
     this.#rows = Math.min(this.#mostRows, nodes.every(({ isStrict }) => isStrict) ? Infinity : BATCH_ROWS);
   }
 
@@ -37,8 +37,8 @@ export class Pace {
     for (const part of partsOf(intake, () => this.#rows)) {
       await send(part);
       const [failed, stored] = this.#counts();
-      const fitting = failed > this.#failed ? rowsOf(part) * SET_ASIDE_AT_ONCE / (failed - this.#failed) : Infinity;
-      this.#rows = Math.min(Math.max(Math.ceil(fitting), SET_ASIDE_AT_ONCE), 2 * this.#rows, this.#mostRows);
+      const fitting = failed > this.#failed ? rowsOf(part) * FAILED_AT_ONCE / (failed - this.#failed) : Infinity;
+      this.#rows = Math.min(Math.max(Math.ceil(fitting), FAILED_AT_ONCE), 2 * this.#rows, this.#mostRows);
       this.#failed = failed;
       if (stored - this.#storedAtPause < STORED_PER_PAUSE) continue;
       this.#storedAtPause = stored;

@@ -44,3 +44,12 @@ Deno.test("each flow keeps its newest runs", async () => {
   assert.deepEqual([busy.length, busy.at(-1).startedAt], [RUNS_KEPT, 5]);
   assert.equal((await readHistory(store, { flow: "rare" })).length, 1);
 });
+
+Deno.test("a line that a full disk cut short, and a stray file, hide no run", async () => {
+  using project = new Project(chain(), { "in.csv": numbers(3) });
+  await project.run();
+  const name = `.sohara/runs/flow-flow/${project.names(".sohara/runs/flow-flow")[0]}`, text = project.read(name);
+  project.write(name, `${text}${text.slice(0, 30)}${text.split("\n")[0]}\n`);
+  project.write(".sohara/runs/.DS_Store", "");
+  assert.deepEqual((await historyOf(project)).map(({ status }) => status), ["succeeded"]);
+});

@@ -117,7 +117,7 @@ Deno.test("a failed run takes back the records that it parked", async () => {
   using project = new Project(chain("{ type: gate }"), { "in.csv": numbers(10_000), "in.2.csv": "n\n1,2\n" });
   project.write("flow.yaml", project.read("flow.yaml").replace("in.csv", "[in.csv, in.2.csv]"));
   const store = await openStore({ name: "memory" });
-  assert.deepEqual([(await project.run({ store })).parked, await new Shelves(store, "flow").ids("parked")], [
+  assert.deepEqual([(await project.run({ store })).parked, await new Shelves(store, "flow").page("parked")], [
     10_000,
     [],
   ]);

@@ -1,6 +1,9 @@
 import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../core/store.ts";
 import { messageOf } from "../../core/errors.ts";
+import { unlessMissing } from "../../core/paths.ts";
 import { checkFormat, FORMAT } from "../format.ts";
+
+export { unlessMissing };
 
 export const FILES = {
   database: "store.db",
@@ -58,15 +61,6 @@ export function prepare(folder: string): void {
 
 export function markFinished(folder: string): void {
   writeWhole(`${folder}/${FILES.format}`, `${FORMAT}\n`);
-}
-
-export function unlessMissing<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return undefined;
-    throw error;
-  }
 }
 
 function writeWhole(path: string, text: string): void {

@@ -1,7 +1,8 @@
+import { unlessMissing } from "../../core/paths.ts";
 import { StoreUnavailableError } from "../../core/store.ts";
-import type { Presence } from "../backend.ts";
 import { Turns } from "../../core/turns.ts";
-import { FILES, OWNER_ONLY, unlessMissing } from "./folder.ts";
+import type { Presence } from "../backend.ts";
+import { FILES, OWNER_ONLY } from "./folder.ts";
 
 // The operating system drops a file lock when its process ends, however it ends.
 
