@@ -1,10 +1,12 @@
+import { type Arena, enlarged } from "../core/arena.ts";
 import { RecordError } from "../core/errors.ts";
 import { ByteWriter } from "../core/bytes.ts";
 import { Shape } from "../core/shape.ts";
 import { CsvRows } from "./csv/cells.ts";
 import type { CsvDialect } from "./csv/dialect.ts";
-import { CR, cutAtLine, type Encoder, LF, newlineOf, type Reader } from "./format.ts";
+import { type Chunk, CR, cutAtLine, type Encoder, LF, newlineOf, type Reader } from "./format.ts";
 import { plainFraming } from "./framing.ts";
+import { EVERY_BYTE, firstHit, HIGH_BITS } from "./words.ts";
 
 const FIELD = "line";
 
@@ -23,18 +25,8 @@ export const textReader: Reader<CsvDialect> = {
       columns: [{ name: FIELD, type: "string" }],
     },
   }),
-  scan(chunk, dialect) {
-    const text = chunk.bytes.subarray(0, chunk.end);
-    const found: number[] = [];
-    let at = chunk.start;
-    while (at < text.length) {
-      let end = text.indexOf(dialect.newline, at);
-      if (end < 0 && !chunk.isLast) break;
-      if (end < 0) end = text.length;
-      found.push(at, end > at && text[end - 1] === CR ? end : end + 1);
-      at = Math.min(end + 1, text.length);
-    }
-    const marks = Int32Array.from(found);
+  scan(chunk, dialect, _state, arena) {
+    const { marks, end, seen } = findLines(chunk, dialect.newline, arena);
     return {
       backing: {
         rowCount: marks.length / 2,
@@ -45,13 +37,34 @@ export const textReader: Reader<CsvDialect> = {
       startOf: (row) => marks[2 * row],
       endOf: (row) => marks[2 * row + 1] - 1,
       bad: [],
-      end: at,
+      end,
       lines: marks.length / 2,
-      mayBeNonAscii: true,
+      mayBeNonAscii: (seen & HIGH_BITS) !== 0,
     };
   },
   overrunHint: "Check that the input is text, with line ends",
 };
+
+/** Each line's marks as `CsvRows` has them, where the last whole one ends, and all the words read ORed together. */
+function findLines(chunk: Chunk, newline: number, arena: Arena): { marks: Int32Array; end: number; seen: number } {
+  const { bytes, view, end, isLast } = chunk, newlines = Math.imul(newline, EVERY_BYTE);
+  let marks = arena.int32((end - chunk.start >> 4) + 2), count = 0, start = chunk.start, seen = 0;
+  while (start < end) {
+    let at = start, hits = 0;
+    for (; at < end; at = at + 4 | 0) {
+      const word = view.getInt32(at, true);
+      seen |= word;
+      if ((hits = (word ^ newlines) - EVERY_BYTE & ~word & HIGH_BITS) !== 0) break;
+    }
+    at = hits === 0 ? end : Math.min(at + firstHit(hits), end);
+    if (at === end && !isLast) break;
+    if (count + 2 > marks.length) marks = enlarged(marks, count + 2, arena);
+    marks[count++] = start;
+    marks[count++] = at > start && bytes[at - 1] === CR ? at : at + 1;
+    start = Math.min(at + 1, end);
+  }
+  return { marks: marks.subarray(0, count), end: start, seen };
+}
 
 /** Writes each record's `line`, or its only field, or the record itself where it is no object. */
 export const textEncoder: Encoder = {

@@ -9,7 +9,19 @@ import { decode, encode } from "../support/formats.ts";
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };
 const cutting = fc.record({ cuts: fc.array(fc.nat(), { maxLength: 8 }), alone: fc.boolean() });
 const space = fc.constantFrom("", "", "", "", " ", "\t");
-const name = fc.constantFrom('"a"', '"b"', '"a long name"', '"2"', '"é"', '"__proto__"', '"\\u0061"', '""');
+const name = fc.constantFrom(
+  '"a"',
+  '"b"',
+  '"a long name"',
+  '"fifteen letters"',
+  '"fifteen letters+"',
+  '"\\"\\n"',
+  '"2"',
+  '"é"',
+  '"__proto__"',
+  '"\\u0061"',
+  '""',
+);
 const text = fc.string({
   unit: fc.constantFrom("a", "bcdef", "\\n", '\\"', "\\\\", "\\u00e9", "\\ud83d", "\\uDE00", "中", "😀", "}", ",", " "),
   maxLength: 5,

@@ -1,7 +1,7 @@
 import { enlarged, heap } from "../../core/arena.ts";
-import { ByteWriter, decodeLeniently, decodeText } from "../../core/bytes.ts";
 import { KeyTable } from "../../core/key_table.ts";
 import { Shape, type ShapeCatalogue } from "../../core/shape.ts";
+import { Names } from "./names.ts";
 
 /** The layout of a record that is no object. */
 export const BARE = 0;
@@ -12,10 +12,8 @@ const SHARED_SHAPES = 64;
 const FEW_MEMBERS = 256;
 const MOST_LAYOUTS = 2048, MOST_BYTES = 2 ** 20;
 
-const spelt = new ByteWriter();
-
 /**
- * Numbers the names of an input's records and their layouts: the sequences in which those names come. Where keys are
+ * Numbers the layouts of an input's records: the sequences in which their names come. Where keys are
  * shuffled, optional or ids, each record has a layout of its own, so a new one makes neither text nor arrays.
  */
 export class Layouts implements ShapeCatalogue {
@@ -23,15 +21,8 @@ export class Layouts implements ShapeCatalogue {
   readonly shapes: Shape[] = [Shape.BARE];
   /** The layouts with a name that comes twice or has an escape, which an encoder would not write as they stand. */
   readonly odd = new Set<number>();
+  readonly names = new Names();
 
-  /** As `JSON.stringify` spells them, without the quotes. */
-  readonly #names = new KeyTable();
-  /** Those names that have been asked for, as text. */
-  readonly #numbers = new Map<string, number>();
-  readonly #texts = new Map<number, string>();
-  /** The spellings that have an escape, and the name that each stands for. */
-  readonly #escaped = new KeyTable();
-  readonly #nameOfEscaped: number[] = [];
   /** By name: the last layout to be made with it. */
   #lastUses: Int32Array = new Int32Array(16);
 
@@ -41,49 +32,40 @@ export class Layouts implements ShapeCatalogue {
   #view = new DataView(this.#members.buffer);
   #bounds: Int32Array = new Int32Array(16);
   #length = 0;
-  #hasEscape = false;
   readonly #indexes = new Map<number, Map<number, number>>();
 
   /** It is time to start afresh, or memory would grow with the input. */
   get isFull(): boolean {
-    const size = this.#names.byteSize + this.#escaped.byteSize + this.#sequences.byteSize;
-    return this.shapes.length > MOST_LAYOUTS || size > MOST_BYTES;
+    return this.shapes.length > MOST_LAYOUTS || this.names.byteSize + this.#sequences.byteSize > MOST_BYTES;
   }
 
   /** Begins a record. */
   begin(): void {
     this.#length = this.#bounds[this.shapes.length];
-    this.#hasEscape = false;
   }
 
-  /** Adds the name that is spelt from `start` to `end`, quotes included. */
-  add(bytes: Uint8Array, view: DataView, start: number, end: number, hasEscape: boolean): void {
-    const name = hasEscape ? this.#unescape(bytes, view, start, end) : this.#names.addBytes(view, start + 1, end - 1);
+  add(name: number): void {
     // A key table reads past the end of a key.
     if (this.#length + 4 > this.#members.length) this.#grow();
     this.#members[this.#length++] = name;
   }
 
   /** Ends the record, and gives its layout. */
-  end(): number {
+  end(hasEscapedName: boolean): number {
     const start = this.#bounds[this.shapes.length];
     const layout = this.#sequences.addBytes(this.#view, 4 * start, 4 * this.#length) + 1;
     if (layout === this.shapes.length) this.#make(layout, start);
-    if (this.#hasEscape) this.odd.add(layout);
+    if (hasEscapedName) this.odd.add(layout);
     return layout;
   }
 
-  numberOf(name: string): number {
-    return this.#numbers.get(name) ?? this.#enter(name);
-  }
-
   has(layout: number, name: string): boolean {
-    return this.memberOf(layout, this.numberOf(name)) >= 0;
+    return this.memberOf(layout, this.names.numberOf(name)) >= 0;
   }
 
   namesOf(layout: number): string[] {
     const start = this.#bounds[layout], names = new Array<string>(this.#bounds[layout + 1] - start);
-    for (let i = 0; i < names.length; i++) names[i] = this.#textOf(this.#members[start + i]);
+    for (let i = 0; i < names.length; i++) names[i] = this.names.textOf(this.#members[start + i]);
     return this.odd.has(layout) ? [...new Set(names)] : names;
   }
 
@@ -103,33 +85,8 @@ export class Layouts implements ShapeCatalogue {
     });
   }
 
-  #unescape(bytes: Uint8Array, view: DataView, start: number, end: number): number {
-    this.#hasEscape = true;
-    const spelling = this.#escaped.addBytes(view, start, end);
-    return this.#nameOfEscaped[spelling] ??= this.numberOf(JSON.parse(decodeLeniently(bytes, start, end)));
-  }
-
-  #enter(name: string): number {
-    spelt.at = 0;
-    spelt.text(JSON.stringify(name));
-    const number = this.#names.addBytes(spelt.view, 1, spelt.at - 1);
-    this.#numbers.set(name, number);
-    this.#texts.set(number, name);
-    return number;
-  }
-
-  /** A name that was not entered as text has no escape. */
-  #textOf(name: number): string {
-    let text = this.#texts.get(name);
-    if (text === undefined) {
-      const bytes = this.#names.key(name);
-      this.#texts.set(name, text = decodeText(bytes, 0, bytes.length));
-    }
-    return text;
-  }
-
   #make(layout: number, start: number): void {
-    if (this.#names.size > this.#lastUses.length) this.#lastUses = enlarged(this.#lastUses, this.#names.size, heap);
+    if (this.names.size > this.#lastUses.length) this.#lastUses = enlarged(this.#lastUses, this.names.size, heap);
     for (let at = start; at < this.#length; at++) {
       const name = this.#members[at];
       if (this.#lastUses[name] === layout) this.odd.add(layout);

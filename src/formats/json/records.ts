@@ -95,7 +95,7 @@ export class RecordTable implements MatchState {
   }
 
   #parse(start: number): number {
-    const { bytes, view } = this, skipper = this.#skipper, layouts = this.#layouts;
+    const { bytes } = this, skipper = this.#skipper, layouts = this.#layouts, { names } = layouts;
     this.#begin(0);
     if (bytes[start] !== OPEN_OBJECT) {
       this.#layout = BARE;
@@ -104,13 +104,11 @@ export class RecordTable implements MatchState {
     }
     layouts.begin();
     skipper.hasSpace = false;
-    let at = skipper.space(start + 1 | 0), hasSpace = false;
+    let at = skipper.space(start + 1 | 0), hasSpace = false, hasEscapedName = false;
     for (const isEmpty = bytes[at] === CLOSE_OBJECT; !isEmpty; at = skipper.space(at + 1 | 0)) {
-      skipper.hasEscape = false;
-      const nameEnd = bytes[at] === QUOTE ? skipper.text(at) : -1;
-      if (nameEnd < 0) return -1;
-      layouts.add(bytes, view, at, nameEnd, skipper.hasEscape);
-      if ((at = skipper.colon(nameEnd)) < 0) return -1;
+      if (bytes[at] !== QUOTE || (at = names.read(skipper, at)) < 0 || (at = skipper.colon(at)) < 0) return -1;
+      layouts.add(names.number);
+      hasEscapedName ||= skipper.hasEscape;
       hasSpace ||= skipper.hasSpace;
       const end = this.anyValue(at);
       if (end === 0) return -1;
@@ -123,7 +121,7 @@ export class RecordTable implements MatchState {
     if (bytes[at++] !== CLOSE_OBJECT) return -1;
     hasSpace ||= skipper.hasSpace;
     this.#hasSpace ||= hasSpace;
-    this.#layout = layouts.end();
+    this.#layout = layouts.end(hasEscapedName);
     if (this.patterns.wants(this.#layout)) {
       const values = Array.from(this.marks.subarray(this.#used + 2, this.mark), (mark) => Math.max(mark, ~mark));
       this.patterns.learn(bytes, [start, ...values, at], { layout: this.#layout, hasSpace });
@@ -162,7 +160,7 @@ export class RecordTable implements MatchState {
     };
     let spareMarks = MARKS_FOR_COLUMNS * used;
     const column = (name: string): JsonCells => {
-      const number = layouts.numberOf(name);
+      const number = layouts.names.numberOf(name);
       spareMarks -= 2 * rowCount;
       if (spareMarks >= 0) return cells(met.map((layout) => layouts.memberOf(layout, number)), 2);
       return new MemberCells({ bytes, view }, (row, found) => {
