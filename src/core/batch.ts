@@ -1,6 +1,6 @@
 import { type Arena, heap } from "./arena.ts";
 import type { ByteWriter } from "./bytes.ts";
-import { Column, GatheredColumn, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
+import { Column, GatheredColumn, type Needle, needleOf, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
 import { SoharaError } from "./errors.ts";
 import { writeJsonText } from "./json_write.ts";
 import type { Lineage } from "./lineage.ts";
@@ -10,6 +10,9 @@ import type { Fields, Value } from "./value.ts";
 
 /** Where a step may make any number of records, the most that it puts in one batch. */
 export const BATCH_ROWS = 16_384;
+
+/** Each of more shapes than this has too few rows to warm up code of its own, so their records are best kept whole. */
+export const FEW_SHAPES = 8;
 
 /** What a format supplies: rows numbered from 0, which a batch selects from. */
 export interface Backing {
@@ -176,7 +179,13 @@ export class Batch {
 
   /** Sets the field in its place, or adds it at the end. Bare rows stay as they are. */
   with(name: string, column: Column): Batch {
-    return this.#edited((shape) => shape.with(name), (each) => each === name ? column : this.column(each));
+    const edited = this.#edited((shape) => shape.with(name), (each) => each === name ? column : this.column(each));
+    const { shapes, whole, isEdited } = this.backing;
+    if (shapes.length <= FEW_SHAPES || !whole || isEdited || shapes.includes(Shape.BARE) || this.has(name)) {
+      return edited;
+    }
+    const extended = new ExtendedColumn(edited, whole, name);
+    return new Batch({ ...edited.backing, whole: extended, isEdited: false }, this.rows);
   }
 
   without(name: string): Batch {
@@ -229,6 +238,28 @@ class RecordColumn extends Column {
       out.byte(0x3a);
       batch.column(names[i]).writeJson(row, out, stored);
     }
+    out.byte(0x7d);
+  }
+}
+
+/** Objects with one more field, which are written without being taken apart. */
+class ExtendedColumn extends RecordColumn {
+  readonly #label: Needle;
+  readonly #added: Column;
+
+  constructor(batch: Batch, readonly objects: Column, name: string) {
+    super(batch);
+    this.#label = needleOf(`${JSON.stringify(name)}:`);
+    this.#added = batch.column(name);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    const start = out.at;
+    this.objects.writeJson(row, out, stored);
+    // Its closing brace gives way to a comma, unless it is empty.
+    if (--out.at > start + 1) out.byte(0x2c);
+    out.copyText(this.#label.view, 0, this.#label.length);
+    this.#added.writeJson(row, out, stored);
     out.byte(0x7d);
   }
 }

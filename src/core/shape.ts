@@ -8,6 +8,8 @@ const UNLISTED = -1;
 export interface ShapeCatalogue {
   namesOf(number: number): readonly string[];
   has(number: number, name: string): boolean;
+  /** By added name, the catalogues that have been made from this one. */
+  extended?: Map<string, ShapeCatalogue>;
 }
 
 /** The names of a record's fields, in order. Equal shapes are usually, but not always, the same object. */
@@ -62,6 +64,7 @@ export class Shape {
   /** This shape with `name` at the end, unless it has it already. */
   with(name: string): Shape {
     if (this === Shape.BARE || this.has(name)) return this;
+    if (this.#number !== UNLISTED) return Shape.rare(catalogueWith(this.#catalogue!, name), this.#number);
     if (this.#catalogue) return this.#alike(this.names.concat(name));
     let shape = (this.#extended ??= new Map()).get(name);
     if (!shape) this.#extended.set(name, shape = Shape.of([...this.names, name]));
@@ -81,6 +84,14 @@ export class Shape {
   #alike(names: readonly string[]): Shape {
     return this.#catalogue ? new Shape(names, this.#catalogue) : Shape.of(names);
   }
+}
+
+/** The same shapes with `added` at the end. */
+function catalogueWith(catalogue: ShapeCatalogue, added: string): ShapeCatalogue {
+  return (catalogue.extended ??= new Map<string, ShapeCatalogue>()).getOrInsertComputed(added, () => ({
+    namesOf: (number) => catalogue.namesOf(number).concat(added),
+    has: (number, name) => name === added || catalogue.has(number, name),
+  }));
 }
 
 /** Gives each distinct shape of a batch its index. */

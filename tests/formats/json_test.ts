@@ -83,6 +83,24 @@ Deno.test("fields are found among more layouts than are remembered, and in very 
   assert.deepEqual([...edited.at(-1)], [["k8999", null], ["m", 8999]]);
 });
 
+Deno.test("fields are added to records of many layouts", async () => {
+  const records = [{}, ...Array.from({ length: 100 }, (_, n) => ({ [`k${n}`]: [n, "é"], n }))];
+  const input = records.map((record) => JSON.stringify(record).replaceAll(",", ", ") + "\n").join("");
+  const [batch] = decode("jsonl", input).batches;
+  const added = batch.with("m", batch.column("n")).with('"', batch.column("k7"));
+  const expected = records.map((record) => ({ ...record, m: record.n ?? null, '"': record.k7 ?? null }));
+  for (
+    const [edited, objects] of [
+      [added, expected],
+      [added.with("m", batch.column("none")), expected.map((record) => ({ ...record, m: null }))],
+      [added.without("n"), expected.map(({ n: _, ...rest }) => rest)],
+    ]
+  ) {
+    assert.equal(await encode("jsonl", [edited]), objects.map((record) => JSON.stringify(record) + "\n").join(""));
+    assert.deepEqual(edited.records().map(Object.fromEntries), objects);
+  }
+});
+
 Deno.test("nesting stops at 256 levels", () => {
   const nested = (depth) => `{"a":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}\n`;
   const { records, errors } = decode("jsonl", nested(256) + nested(257) + nested(100_000) + nested(256));

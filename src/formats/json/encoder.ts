@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { type Batch, FEW_SHAPES } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, type Needle, needleOf } from "../../core/column.ts";
 import { toJson } from "../../core/json_write.ts";
@@ -7,9 +7,6 @@ import type { Encoder } from "../format.ts";
 import { plainFraming, writeRows } from "../framing.ts";
 import type { CellWriter } from "../row_code.ts";
 import { type RowWriter, rowWriter } from "../row_writer.ts";
-
-/** Each of more shapes than this has too few rows to warm up code of its own. */
-const FEW_SHAPES = 8;
 
 /** Gives the function that writes one of the batch's records as compact JSON, or with `stored` in the codec's form. */
 export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (row: number) => void {

@@ -26,7 +26,7 @@ export class Layouts implements ShapeCatalogue {
   /** By name: the last layout to be made with it. */
   #lastUses: Int32Array = new Int32Array(16);
 
-  readonly #sequences = new KeyTable();
+  readonly #sequences: KeyTable;
   /** The names of each layout from `#bounds[layout]` on, and behind them those of the record that is being read. */
   #members: Int32Array = new Int32Array(64);
   #view = new DataView(this.#members.buffer);
@@ -34,9 +34,15 @@ export class Layouts implements ShapeCatalogue {
   #length = 0;
   readonly #indexes = new Map<number, Map<number, number>>();
 
+  /** It takes over the memory that only reading needs from its `predecessor`, whose batches may live on. */
+  constructor(predecessor?: Layouts) {
+    this.#sequences = predecessor ? predecessor.#sequences : new KeyTable();
+    this.#sequences.clear();
+  }
+
   /** It is time to start afresh, or memory would grow with the input. */
   get isFull(): boolean {
-    return this.shapes.length > MOST_LAYOUTS || this.names.byteSize + this.#sequences.byteSize > MOST_BYTES;
+    return this.shapes.length > MOST_LAYOUTS || this.names.byteSize + 8 * this.#length > MOST_BYTES;
   }
 
   /** Begins a record. */

@@ -62,7 +62,7 @@ export class Patterns {
   /** The layouts to which the patterns refer until this is called again. */
   layoutsForChunk(): Layouts {
     if (this.#layouts.isFull) {
-      this.#layouts = new Layouts();
+      this.#layouts = new Layouts(this.#layouts);
       this.#forget();
     }
     return this.#layouts;

@@ -1,4 +1,5 @@
 import { type Arena, enlarged } from "../../core/arena.ts";
+import { FEW_SHAPES } from "../../core/batch.ts";
 import { type Chunk, QUOTE, type Scan } from "../format.ts";
 import { JsonCells, MemberCells } from "../json_cells.ts";
 import { HIGH_BITS } from "../words.ts";
@@ -18,9 +19,6 @@ const MARKS_FOR_COLUMNS = 8;
 
 /** Once this many more records have missed the patterns than have matched, the rest of a chunk is not tried. */
 const MOST_MISSES = 256;
-
-/** Records of so few layouts are written faster field by field than by taking the white space out of them. */
-const FEW_LAYOUTS = 8;
 
 /**
  * Checks JSON records and notes where their members lie. Each row's marks are its own span and then one span per
@@ -177,7 +175,8 @@ export class RecordTable implements MatchState {
         hasFixedColumns: false,
         column,
         whole: cells(met.map(() => 0), 0),
-        isEdited: (this.#someRowHasSpace && met.length <= FEW_LAYOUTS) ||
+        // Compiled code writes the fields sooner than white space is taken out of the whole.
+        isEdited: (this.#someRowHasSpace && met.length <= FEW_SHAPES) ||
           (layouts.odd.size > 0 && met.some((layout) => layouts.odd.has(layout))),
       },
       startOf: (row) => marks[rows[2 * row]],
