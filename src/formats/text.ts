@@ -48,7 +48,7 @@ export const textReader: Reader<CsvDialect> = {
 /** Each line's marks as `CsvRows` has them, where the last whole one ends, and all the words read ORed together. */
 function findLines(chunk: Chunk, newline: number, arena: Arena): { marks: Int32Array; end: number; seen: number } {
   const { bytes, view, end, isLast } = chunk, newlines = Math.imul(newline, EVERY_BYTE);
-  let marks = arena.int32((end - chunk.start >> 4) + 2), count = 0, start = chunk.start, seen = 0;
+  let marks = arena.int32(Math.min(end - chunk.start >> 4, 2 ** 16) + 2), count = 0, start = chunk.start, seen = 0;
   while (start < end) {
     let at = start, hits = 0;
     for (; at < end; at = at + 4 | 0) {

@@ -175,7 +175,7 @@ Deno.test("a title is skipped above years, and above a table of only text", asyn
 
 Deno.test("a line above rows of only text is a title on evidence, and otherwise the user is asked", () => {
   for (const input of ["Tags\nred;green;blue\nup;down;left\n", "Place\nMain St,Salem,IL\nOak Rd,Dover,DE\n"]) {
-    assert.throws(() => decode("csv", input), /in:1: "\w+" may be a title .* `skip_rows: 1`.* `delimiter: tab`/);
+    assert.throws(() => decode("csv", input), /in:1: "\w+" may be a title .* `skip_rows: 1`.* `delimiter: (tab|",")`/);
     assert.equal(decode("csv", input, { skip_rows: 1 }).records.length, 1);
     assert.deepEqual(
       decode("csv", input, { delimiter: "\t" }).records.flatMap((record) => [...record.values()]),
@@ -193,6 +193,7 @@ Deno.test("a head that can be read in two ways, or is no CSV, is refused with th
     const [input, message] of [
       ['"01/02/2026","-5.00","SHOP"\n"01/03/2026","-6.00","CAFE"\n', /looks like a record.*`header: false`/],
       ["count;price\n1.234;1,5\n12;2,5\n", /"1.234" in the column "count" .*`decimal: ","`/],
+      [",".repeat(200_000) + "a\n1\n", /limit of 100,000 columns/],
       ["<html><body><table></table></body></html>\n", /HTML or XML/],
       ['[{"a":1,"b":2}]\n', /`format: json`/],
     ]

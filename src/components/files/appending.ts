@@ -23,7 +23,15 @@ export async function existingHeader(path: string, settings: WriterSettings): Pr
   const input = await openInput(path, name, compression);
   try {
     const { value: block } = await readBlocks(input, { name, format, options, from: 0, arena: () => heap }).next();
-    const dialect = readerOf(format, options).head(chunkOf(block.bytes, block.length, true))!.dialect as CsvDialect;
+    const dialectWith = (skip_rows?: number) =>
+      readerOf(format, { ...options, skip_rows }).head(chunkOf(block.bytes, block.length, true))!.dialect as CsvDialect;
+    let dialect;
+    try {
+      dialect = dialectWith();
+    } catch {
+      // Where a title is in doubt, the file is taken to be as a sink writes it.
+      dialect = dialectWith(0);
+    }
     const columns = dialect.columns.map(({ name }, index) => name ?? `column_${index + 1}`);
     return { columns, delimiter: String.fromCharCode(dialect.delimiter) };
   } finally {

@@ -1,17 +1,25 @@
 // Heads of files that could be read in two ways, or are no CSV. Each check throws, and names the option that settles it.
 import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
-import { TAB } from "../format.ts";
 import type { CsvColumn } from "./dialect.ts";
+import { MAX_COLUMNS } from "./row.ts";
 import { looksLikeData, type SampledRow } from "./sample.ts";
 
 /** `lineCount` is that of the doubtful title. */
 export function refuseDoubtfulTitle(first: SampledRow, lineCount: number): never {
-  const { delimiter } = first.splitter.syntax;
+  const delimiter = String.fromCharCode(first.splitter.syntax.delimiter);
   throw new SoharaError(
     `${show(first.text)} may be a title above a table, or the header of one column whose values hold ` +
-      `${show(String.fromCharCode(delimiter))}. For a title, set \`skip_rows: ${lineCount}\`; ` +
-      `for one column, set \`delimiter: ${delimiter === TAB ? '"|"' : "tab"}\``,
+      `${show(delimiter)}. For a title, set \`skip_rows: ${lineCount}\`; ` +
+      `for one column, set \`delimiter: ${delimiter === "," ? "tab" : '","'}\``,
+  );
+}
+
+export function checkWidth({ width }: SampledRow): void {
+  if (width <= MAX_COLUMNS) return;
+  const limit = MAX_COLUMNS.toLocaleString("en");
+  throw new SoharaError(
+    `the first row has more than the limit of ${limit} columns. Check that the rows have line ends`,
   );
 }
 

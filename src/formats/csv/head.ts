@@ -6,7 +6,7 @@ import type { ReadOptions } from "../options.ts";
 import { countByte } from "../words.ts";
 import { describeColumns } from "./columns.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { checkDecimalMark, checkForLostRecord, checkHeader, refuseDoubtfulTitle } from "./doubts.ts";
+import { checkDecimalMark, checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
 import type { CsvSyntax } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
 import { findTable } from "./table_finder.ts";
@@ -45,6 +45,7 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
   const body = rows.slice(titleRows + (header ? 1 : 0)).slice(0, INFERENCE_ROWS);
   if (header) checkHeader(header);
+  if (first) checkWidth(first);
   if (header && options.header === undefined && !options.columns) checkForLostRecord(header, body[0]);
   const names = options.columns ?? (header ? fittedToRows(header.cells, body) : first?.cells.map(() => "") ?? []);
   const columns = describeColumns(names, body, options, !!header);

@@ -9,6 +9,9 @@ export interface CsvSyntax {
   isSpaced: boolean;
 }
 
+/** A row with more fields counts as having just one more. */
+export const MAX_COLUMNS = 100_000;
+
 export type Fault = "stray quote" | "text after quote" | "unclosed quote";
 
 /** The grammar of one CSV row, with all its irregular cases. */
@@ -31,7 +34,8 @@ export class RowSplitter {
     this.fieldCount = 0;
     let at = start - 1;
     do {
-      this.marks[this.fieldCount++] = ++at;
+      at++;
+      if (this.fieldCount <= MAX_COLUMNS) this.marks[this.fieldCount++] = at;
       if (isSpaced) { while (bytes[at] === SPACE) at++; }
       const closedAt = bytes[at] === QUOTE && quotes !== "none" ? at = this.#endOfQuoted(at) : -1;
       at = this.#endOfPlain(at);

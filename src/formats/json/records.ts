@@ -10,6 +10,8 @@ import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, Skipper } from "./skipper.ts";
 
 /** Marks per byte in the last chunk, by which the next one's array is sized. */
 let density = 0.1;
+/** A larger chunk is one that a long record has held up, and is nothing like the last. */
+const MOST_SIZED_BYTES = 2 ** 21;
 
 /**
  * A column's own marks take room for every row. Where names hardly repeat, as when they are ids, that would grow with
@@ -48,7 +50,7 @@ export class RecordTable implements MatchState {
   /** No record may span a `lineEnd`, unless that is -1. */
   constructor(readonly chunk: Chunk, readonly patterns: Patterns, lineEnd: number, readonly arena: Arena) {
     ({ bytes: this.bytes, view: this.view, end: this.end } = chunk);
-    const expected = Math.ceil((chunk.end - chunk.start) * density * 1.1) + 64;
+    const expected = Math.ceil(Math.min(chunk.end - chunk.start, MOST_SIZED_BYTES) * density * 1.1) + 64;
     this.marks = arena.int32(expected);
     this.#rows = arena.int32(expected >> 2);
     this.#layouts = patterns.layoutsForChunk();

@@ -78,6 +78,12 @@ Deno.test("appended records follow what is there", async () => {
   assert.match(await write(folder, { path: "other.csv", append: true }), /the field "b" has no column/);
 });
 
+Deno.test("records are appended to one column of lists", async () => {
+  using folder = scratch({ "in.csv": "Tags\nx\n", "out.csv": "Tags\na;b;c\nd;e;f\n" });
+  assert.equal(await write(folder, { path: "out.csv", append: true }), undefined);
+  assert.equal(folder.read("out.csv"), "Tags\na;b;c\nd;e;f\nx\n");
+});
+
 Deno.test("a templated path makes a file per value, which can't leave its folder", async () => {
   const many = Array.from({ length: 600 }, (_, n) => `k${n % 300},${n}\n`).join("");
   using folder = scratch({ "in.csv": `k,n\n,1\n../escape,2\n/abs,3\n${"x".repeat(300)},4\n${many}` });
