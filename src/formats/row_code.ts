@@ -26,8 +26,15 @@ export interface RowSource {
   writeCell: CellWriter;
 }
 
-/** One field to write. Without a `copy`, all its cells go to `writeCell`. */
-export type Step = [column: number, prefix: string, copy: Copy | undefined, mark: number, delimiters: number];
+/** One field to write, or `width` neighbours that are copied as one. Without a `copy`, all cells go to `writeCell`. */
+export interface Step {
+  column: number;
+  prefix: string;
+  copy: Copy | undefined;
+  mark: number;
+  width: number;
+  delimiters: number;
+}
 
 /** As a step's `mark`: the column has its `ownRows`, of one mark each. */
 export const OWN_ROWS = -1;
@@ -54,8 +61,12 @@ const QUOTED_COPY = `target.setUint8(at++, ${QUOTE}); ${COPY} target.setUint8(at
 
 /** Each leaves the block `ordinary` for a cell that is not. */
 const COPIES = {
-  csvTextToJson: () => `if (--end < start || bytes[start] === ${QUOTE}) break ordinary; ${QUOTED_COPY}`,
+  csvTextToJson: () => `
+    if (--end < start) break ordinary;
+    if (bytes[start] === ${QUOTE} && endOfPlain(source, ++start, --end, 0) < end) break ordinary;
+    ${QUOTED_COPY}`,
   csvNumberToJson: () => `
+    if (bytes[start] === ${QUOTE}) { start++; end--; }
     i = start + (bytes[start] === 0x2d) | 0;
     if (--end - i > 15) break ordinary;
     if (bytes[i] === 0x30) byte = bytes[++i];
@@ -64,7 +75,16 @@ const COPIES = {
     if (byte === 0x2e && i + 1 < end) do byte = bytes[++i]; while (byte - 0x30 >>> 0 < 10);
     if (i !== end) break ordinary;
     ${COPY}`,
-  csvToCsv: () => `if (--end < start || bytes[start] === ${QUOTE}) break ordinary; ${COPY}`,
+  // Quotes stay only around text that needs them.
+  csvToCsv: (delimiters: number) => `
+    end--;
+    if (bytes[start] === ${QUOTE}) {
+      if ((i = endOfPlain(source, start + 1, end - 1, ${delimiters})) >= end - 1) { start++; end--; }
+      else if (bytes[i] !== ${delimiters & 0xff} && bytes[i] !== ${QUOTE}) break ordinary;
+    }
+    ${COPY}`,
+  // No cell of the chunk has quotes.
+  bareCsvToCsv: () => `end--; ${COPY}`,
   jsonToJson: () => `if (end <= start) break ordinary; ${COPY}`,
   // With no escapes, it is only the delimiter that a string can hold.
   jsonToCsv: (delimiters: number) => `
@@ -78,20 +98,20 @@ const COPIES = {
 
 /** Only numbers enter the code. */
 function compilePart(steps: Step[]): Part {
-  const prefixes = steps.map(([, text]) => {
+  const prefixes = steps.map(({ prefix: text }) => {
     const prefix = new ByteWriter();
     prefix.text(text);
     return prefix;
   });
   const room = `${prefixes.reduce((sum, prefix) => sum + prefix.at + 2, 0)} + length | 0`;
-  const copied = steps.filter(([, , copy]) => copy && copy !== "writeText");
-  const own = copied.filter(([, , , mark]) => mark === OWN_ROWS)
-    .map(([column]) => `const { view: source${column}, marks: marks${column} } = writer.ownRows[${column}];`);
+  const copied = steps.filter(({ copy }) => copy && copy !== "writeText");
+  const own = copied.filter(({ mark }) => mark === OWN_ROWS)
+    .map(({ column }) => `const { view: source${column}, marks: marks${column} } = writer.ownRows[${column}];`);
   const markAt = (column: number, mark: number, offset: number) =>
     mark === OWN_ROWS ? `marks${column}[row + ${offset} | 0]` : `marks[base + ${mark + offset} | 0]`;
   const lengths = copied
-    .map(([column, , , mark]) => `Math.max(${markAt(column, mark, 1)} - ${markAt(column, mark, 0)} | 0, 0)`);
-  const body = steps.map(([column, , copy, mark, delimiters], index) => {
+    .map(({ column, mark, width }) => `Math.max(${markAt(column, mark, width)} - ${markAt(column, mark, 0)} | 0, 0)`);
+  const body = steps.map(({ column, copy, mark, width, delimiters }, index) => {
     const { view, at: length } = prefixes[index];
     const words = Array.from(
       { length: Math.ceil(length / 4) },
@@ -100,7 +120,7 @@ function compilePart(steps: Step[]): Part {
     const ordinary = !copy || copy === "writeText" ? "" : `ordinary: {
       ${mark === OWN_ROWS ? `const source = source${column};` : ""}
       start = ${markAt(column, mark, 0)};
-      end = ${markAt(column, mark, 1)};
+      end = ${markAt(column, mark, width)};
       ${COPIES[copy](delimiters)}
       break cell;
     }`;

@@ -55,9 +55,12 @@ export function rowWriter(
   const rows = raws.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
   const source = { rows, ownRows: raws.map((raw) => raw?.rows), columns, writeCell };
   const delimiters = output === "json" ? 0 : Math.imul(output, EVERY_BYTE);
-  const steps = fields.map(({ prefix }, index): Step => {
-    const raw = raws[index]?.mark === OWN_ROWS || raws[index]?.rows.marks === rows.marks ? raws[index] : undefined;
-    return [index, prefix, raw?.copy, raw?.mark ?? 0, delimiters];
+  const steps: Step[] = [];
+  fields.forEach(({ prefix }, column) => {
+    const raw = raws[column]?.mark === OWN_ROWS || raws[column]?.rows.marks === rows.marks ? raws[column] : undefined;
+    const last = steps.at(-1);
+    if (raw?.copy === "bareCsvToCsv" && last?.copy === raw.copy && raw.mark === last.mark + last.width) last.width++;
+    else steps.push({ column, prefix, copy: raw?.copy, mark: raw?.mark ?? 0, width: 1, delimiters });
   });
   const parts = Array.from(
     { length: Math.ceil(steps.length / FIELDS_PER_PART) },

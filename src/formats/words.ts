@@ -34,12 +34,18 @@ export function hitBits(first: number, second: number): number {
   return Math.imul(first >>> 7 | second >>> 3, 0x01020408) >>> 24;
 }
 
+/** 1 in each byte that is not zero. */
+function nonZero(word: number): number {
+  return ((word & 0x7f7f7f7f) + 0x7f7f7f7f | word) >>> 7 & 0x01010101;
+}
+
 export function countByte(view: DataView, start: number, end: number, byte: number): number {
   const pattern = Math.imul(byte, EVERY_BYTE);
   let count = 0, at = start;
-  for (; at + 4 <= end; at += 4) {
-    const word = view.getInt32(at, true) ^ pattern;
-    count += Math.imul((~((word & 0x7f7f7f7f) + 0x7f7f7f7f | word) & HIGH_BITS) >>> 7, EVERY_BYTE) >>> 24;
+  for (; at + 16 <= end; at = at + 16 | 0) {
+    const others = nonZero(view.getInt32(at, true) ^ pattern) + nonZero(view.getInt32(at + 4 | 0, true) ^ pattern) +
+      nonZero(view.getInt32(at + 8 | 0, true) ^ pattern) + nonZero(view.getInt32(at + 12 | 0, true) ^ pattern);
+    count = count + 16 - (Math.imul(others, EVERY_BYTE) >>> 24) | 0;
   }
   for (; at < end; at++) if (view.getUint8(at) === byte) count++;
   return count;

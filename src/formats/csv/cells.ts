@@ -26,6 +26,7 @@ export class CsvRows implements MarkedRows {
     readonly marks: Int32Array,
     readonly dialect: CsvDialect,
     readonly hasControls: boolean,
+    readonly hasQuotes: boolean,
   ) {
     this.bytes = chunk.bytes;
     this.view = chunk.view;
@@ -62,7 +63,7 @@ class Cells extends Column {
   protected rawCells(output: "json" | number, toJson: Copy): RawCells | undefined {
     const { rows, index } = this;
     if (output !== "json" && (output !== this.dialect.delimiter || rows.hasControls)) return undefined;
-    return { rows, copy: output === "json" ? toJson : "csvToCsv", mark: index };
+    return { rows, copy: output === "json" ? toJson : rows.hasQuotes ? "csvToCsv" : "bareCsvToCsv", mark: index };
   }
 
   /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
@@ -154,7 +155,7 @@ class TextCells extends Cells implements Copyable {
 /** An inferred number column. Cells that are short plain numbers never become text. */
 class NumberCells extends Cells implements Copyable {
   raw(output: "json" | number): RawCells | undefined {
-    return this.rawCells(output, "csvNumberToJson");
+    return this.dialect.quotes === "none" ? undefined : this.rawCells(output, "csvNumberToJson");
   }
 
   #short(row: number): number {

@@ -13,7 +13,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena
   const scanner = new Scanner(chunk, dialect, arena);
   scanner.run();
   const { marks, stride, rowCount } = scanner;
-  const rows = new CsvRows(chunk, marks, dialect, scanner.hasControls);
+  const rows = new CsvRows(chunk, marks, dialect, scanner.hasControls, scanner.hasQuotes);
   const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
   const startOf = (row: number) => marks[row * stride], endOf = (row: number) => marks[row * stride + stride - 1] - 1;
   return {
@@ -51,6 +51,7 @@ class Scanner {
   /** All the words read, ORed together. */
   seen = 0;
   hasControls = false;
+  hasQuotes = false;
   readonly bad: BadSpan[] = [];
   fatal?: BadSpan;
   readonly #splitter: RowSplitter;
@@ -86,7 +87,7 @@ class Scanner {
     const delimiter = this.dialect.delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
     const pause = (this.rowCount + ROWS_PER_CALL) * stride, limit = Math.min(marks.length - stride, pause);
     let first = this.rowCount * stride, mark = first, rowStart = start;
-    let seen = 0, isQuoted = false, innerLines = 0, rowInnerLines = 0;
+    let seen = 0, isQuoted = false, hasQuotes = this.hasQuotes, innerLines = 0, rowInnerLines = 0;
     if (first > limit) return false;
     marks[mark++] = start;
     scan: for (let base = start; base < end; base = base + 32 | 0) {
@@ -107,6 +108,7 @@ class Scanner {
           const beside = bytes[isQuoted ? at + 1 : at > rowStart ? at - 1 : at];
           if (beside !== delimiter && beside !== QUOTE && !(isQuoted && (beside === LF || beside === CR))) break scan;
           isQuoted = !isQuoted;
+          hasQuotes = true;
         } else if (at >= end) break scan;
         else if (isQuoted || (byte !== LF && byte !== CR)) {
           if (byte === LF) innerLines++;
@@ -129,6 +131,7 @@ class Scanner {
     this.lines += first / stride - this.rowCount + rowInnerLines;
     this.rowCount = first / stride | 0;
     this.seen |= seen;
+    this.hasQuotes = hasQuotes;
     return first > pause;
   }
 
