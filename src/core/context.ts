@@ -62,6 +62,8 @@ export interface StepContext {
   inputs: readonly PlanEdge[];
   /** The step only ever gets failures, so as a sink it is to be written even if the run fails. */
   handlesErrors: boolean;
+  /** How many of the step's records, counted from the first, can have any effect. It is not known on other threads. */
+  mostWanted: number;
   /** Tells this run from others, and stays the same when it is resumed. */
   runId: string;
   scope: Scope;

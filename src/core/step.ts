@@ -129,6 +129,8 @@ export interface Arrival {
 /** A step with a stage of its own. It may keep a batch. For a sink, the engine passes on the rows that did not fail. */
 export interface Operator extends Hooks {
   process(batch: Batch, out: Output, from: string, arrival: Arrival): Awaitable<void>;
+  /** It keeps no batch after all, so a batch's memory can be used again once the batch has left the line. */
+  readonly keepsNoBatch?: boolean;
   /** Once it answers each batch at once and keeps nothing: all that a copy on another thread needs to do the same. */
   snapshot?(): unknown;
   asMapper?(snapshot: unknown): Mapper;
@@ -171,6 +173,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   wantsOrigin?: boolean;
   /** It can make any number of copies of one record, which steps that write them out then take in portions. */
   makesCopies?: boolean;
+  /** It looks at no more than its first so many records, which may spare the step before it much work. */
+  takesAtMost?(options: Checked<F>): number;
   /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */
   callsOut?: boolean | ((options: Checked<F>) => boolean);
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */

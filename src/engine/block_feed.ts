@@ -3,7 +3,7 @@ import type { Plan } from "../core/plan.ts";
 import type { Block, BlockSource, SourceRun } from "../core/source.ts";
 import { Breather } from "./breather.ts";
 import type { Intake } from "./chunks.ts";
-import { headOf, type LaneResult } from "./lane.ts";
+import { headOf, isFleeting, type LaneResult } from "./lane.ts";
 import { LanePool, type LaneWork } from "./lane_pool.ts";
 import type { Node } from "./node.ts";
 import { fromPortable } from "./portable.ts";
@@ -35,8 +35,9 @@ interface Queued {
  */
 export class BlockFeed {
   readonly #source: BlockSource;
-  /** Where there is one, nothing keeps a batch, so memory can be shared and used again. */
   readonly #head?: Set<Node>;
+  /** Nothing keeps a batch, so memory can be shared and used again. */
+  readonly #isFleeting: boolean;
   readonly #queue: Queued[] = [];
   readonly #freeArenas: Record<"blocks" | "work", SharedArena[]> = { blocks: [], work: [] };
   readonly #breather = new Breather(0);
@@ -49,6 +50,7 @@ export class BlockFeed {
   constructor(readonly plan: Plan, readonly node: Node, readonly run: SourceRun, readonly threads?: Threads) {
     this.#source = node.blockSource!;
     this.#head = headOf(node);
+    this.#isFleeting = isFleeting(node);
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Intake> {
@@ -169,7 +171,7 @@ export class BlockFeed {
   }
 
   #claim(use: "blocks" | "work"): Arena {
-    return this.#head ? this.#freeArenas[use].pop() ?? new SharedArena() : heap;
+    return this.#isFleeting ? this.#freeArenas[use].pop() ?? new SharedArena() : heap;
   }
 
   #free(use: "blocks" | "work", arena: Arena): void {

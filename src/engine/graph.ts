@@ -33,17 +33,18 @@ export interface Surroundings {
   supervisor?: Supervisor;
 }
 
+type Maker = Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost">;
+
 /** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
-const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Pick<StepType, "create" | "wantsOrigin" | "makesCopies"> } =
-  {
-    isBuiltIn: true,
-    load: () => ({
-      create: () => ({
-        read: () => [],
-        unpark: (returned: readonly Returned[], out: Output) => returned.forEach(({ parked }) => out.repark(parked)),
-      }),
+const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
+  isBuiltIn: true,
+  load: () => ({
+    create: () => ({
+      read: () => [],
+      unpark: (returned: readonly Returned[], out: Output) => returned.forEach(({ parked }) => out.repark(parked)),
     }),
-  };
+  }),
+};
 
 /** Makes a plan's steps, in its order, and connects them. It has no side effect. */
 export async function buildGraph(plan: Plan, surroundings: Surroundings): Promise<Node[]> {
@@ -59,7 +60,8 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   for (const [index, step] of plan.steps.entries()) {
     const outlivesRun = !!types[index].wantsOrigin && nodes.values().some(({ hooks }) => hooks.unpark);
     const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
-    const context = contextOf(plan, step, { state, outgoing }, nodes, surroundings);
+    const mostWanted = surroundings.host.mode === "run" ? mostWantedOf(step, plan, types) : Infinity;
+    const context = contextOf(plan, step, { state, outgoing, mostWanted }, nodes, surroundings);
     const instance = await created(types[index], context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
@@ -89,7 +91,7 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   return ordered;
 }
 
-async function created(type: Pick<StepType, "create">, context: StepContext): Promise<Step> {
+async function created(type: Maker, context: StepContext): Promise<Step> {
   try {
     return await type.create(context.step.options, context);
   } catch (cause) {
@@ -97,10 +99,19 @@ async function created(type: Pick<StepType, "create">, context: StepContext): Pr
   }
 }
 
+/** `types` are those of the plan's steps. */
+function mostWantedOf({ id }: PlanStep, { steps, edges }: Plan, types: Maker[]): number {
+  const counts = edges.filter(({ from, role }) => from === id && role !== "error").map(({ to, when }) => {
+    const index = steps.findIndex((step) => step.id === to), next = steps[index];
+    return when || next.when || next.idempotencyKey ? Infinity : types[index].takesAtMost?.(next.options) ?? Infinity;
+  });
+  return counts.length > 0 ? Math.max(...counts) : Infinity;
+}
+
 function contextOf(
   plan: Plan,
   step: PlanStep,
-  { state, outgoing }: { state: StepState; outgoing: Outgoing[] },
+  { state, outgoing, mostWanted }: Pick<StepContext, "state" | "mostWanted"> & { outgoing: Outgoing[] },
   earlier: Map<string, Node>,
   { host, signal, storage }: Surroundings,
 ): StepContext {
@@ -114,6 +125,7 @@ function contextOf(
     inputs,
     handlesErrors: feeding.length > 0 &&
       feeding.every(({ role, from }) => role === "error" || earlier.get(from)?.context.handlesErrors),
+    mostWanted,
     runId: storage.runId,
     scope: { vars: step.vars, env: plan.env, clock: host.clock, state: step.state && state },
     state,

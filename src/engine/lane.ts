@@ -20,10 +20,21 @@ import { Router } from "./router.ts";
 
 /** The steps that a lane for this source would copy, or `undefined` if one of them must stay on the main thread. */
 export function headOf(source: Node): Set<Node> | undefined {
+  return reachOf(source, (node) => node.snapshot !== undefined);
+}
+
+/** Whether no step keeps a batch of this source. */
+export function isFleeting(source: Node): boolean {
+  const forgets = (node: Node) => node.snapshot !== undefined || !!(node.instance as Operator).keepsNoBatch;
+  return reachOf(source, forgets) !== undefined;
+}
+
+/** The steps that the source's batches reach, or `undefined` if one is neither pure nor an operator that `fits`. */
+function reachOf(source: Node, fits: (operator: Node) => boolean): Set<Node> | undefined {
   const head = new Set([source]);
   for (const node of head) {
-    const isPure = node === source || node.mapper || node.splitOperator || node.snapshot !== undefined;
-    if (!isPure || !node.isBuiltIn || node.step.state || node.supervisor || node.repeats) return undefined;
+    const isFit = node === source || node.mapper || node.splitOperator || fits(node);
+    if (!isFit || !node.isBuiltIn || node.step.state || node.supervisor || node.repeats) return undefined;
     // What a transform emits from `accept` starts on the main thread.
     const emitsHere = node === source || !node.splitOperator || node.step.kind === "sink";
     for (const { to, role } of node.outputs) if (emitsHere || role === "error") head.add(to);

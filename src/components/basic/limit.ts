@@ -9,7 +9,9 @@ export default defineStep({
   example: "{ type: limit, count: 10 }",
   options: { count: opt.integer("How many records pass.", { min: 0 }) },
   isStateless: true,
+  takesAtMost: ({ count }) => count,
   create: ({ count }, { state, host }): Operator => ({
+    keepsNoBatch: true,
     async process(batch, out) {
       const passed = state.get("passed") as number ?? 0;
       const kept = batch.slice(0, count - passed);

@@ -41,6 +41,7 @@ export default defineStep({
 const SWEEP_DELAY = 1000;
 
 class Dedup implements Operator {
+  readonly keepsNoBatch = true;
   /** A key's one number is when it was seen. */
   readonly #seen: Journal;
   readonly #selectors?: Selector[];
@@ -60,7 +61,7 @@ class Dedup implements Operator {
       ? readAll(this.#selectors, input, out)
       : { batch: input, columns: [recordKeys(input, this.context.state)] };
     const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
-    const fresh = new Int32Array(batch.size), firstId = table.nextId, ids = table.openAll(keys);
+    const fresh = batch.arena.int32(batch.size), firstId = table.nextId, ids = table.openAll(keys);
     // A stored key may outlive an edit that adds `within`.
     const notesTimes = this.options.within !== undefined || table.notesChanges;
     let count = 0;

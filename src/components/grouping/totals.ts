@@ -99,6 +99,8 @@ class SplitTotals extends Totals implements SplitOperator<Parcel> {
 }
 
 class CheckedTotals extends Totals implements Operator {
+  readonly keepsNoBatch = true;
+
   process(input: Batch, out: Output): void {
     const { batch, parcel } = this.groups.reader.read(input, out);
     this.openGrandTotal();

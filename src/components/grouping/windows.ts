@@ -24,6 +24,7 @@ const START = 0, END = 1;
 
 /** An aggregate with a group for each key and window. Records have a position: their number, or their time. */
 export abstract class Windows implements Operator {
+  readonly keepsNoBatch = true;
   protected readonly groups: Groups;
   readonly #key = new NumberedKey();
   readonly #mayObject: boolean;

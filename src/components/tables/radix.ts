@@ -10,8 +10,8 @@ export interface SortKeys {
 /** Up to here, insertion costs less than counting into 256 buckets. */
 const FEW = 24;
 
-/** The stable order of keys, by a radix sort from the first byte on. */
-export function radixOrder(keys: SortKeys, arena: Arena): Int32Array {
+/** The stable order of keys, by a radix sort from the first byte on. Only its first `wanted` places are settled. */
+export function radixOrder(keys: SortKeys, arena: Arena, wanted = Infinity): Int32Array {
   const count = keys.bounds.length - 1;
   const order = arena.int32(count), moved = arena.int32(count);
   order.set(firstRows(count));
@@ -19,6 +19,7 @@ export function radixOrder(keys: SortKeys, arena: Arena): Int32Array {
   const pending = [0, count, 0];
   while (pending.length > 0) {
     const known = pending.pop()!, end = pending.pop()!, start = pending.pop()!;
+    if (start >= wanted) continue;
     if (end - start <= FEW) insertionSort(keys, order, start, end, known);
     else {
       const depth = sharedLength(keys, order, start, end, known);

@@ -8,7 +8,7 @@ import { readAll, type Selection, selectionOf, Selector } from "../../expr/selec
 import { pack, type Packed, type RowKind } from "../../formats/packed.ts";
 import { unpack } from "../../formats/unpack.ts";
 import { RowStore } from "./row_store.ts";
-import { arrange } from "./sort_keys.ts";
+import { arrange, leading } from "./sort_keys.ts";
 
 export default defineStep({
   kind: "transform",
@@ -37,10 +37,12 @@ class Sort implements SplitOperator<Packed> {
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];
   readonly #store: RowStore;
+  #mostWanted: number;
   #hasEnded = false;
 
   constructor(readonly by: (Selection & { isDescending: boolean })[], context: StepContext) {
     this.#selectors = by.map((selection) => new Selector(selection, context.scope));
+    this.#mostWanted = context.mostWanted;
     this.#store = new RowStore(context, "rows");
     this.blockSource = blocksOf(this.#store);
   }
@@ -52,7 +54,16 @@ class Sort implements SplitOperator<Packed> {
   prepare(given: Batch, report: Report): Packed {
     const { batch, columns } = readAll(this.#selectors, given, report);
     const keys = columns.map((column, part) => ({ column, isDescending: this.by[part].isDescending }));
-    return pack(batch, arrange(batch, keys));
+    const kept = leading(batch, keys, this.#mostWanted);
+    return pack(kept, arrange(kept, keys));
+  }
+
+  share(): number {
+    return this.#mostWanted;
+  }
+
+  adopt(mostWanted: number): void {
+    this.#mostWanted = mostWanted;
   }
 
   accept(run: Packed): void {

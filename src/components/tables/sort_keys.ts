@@ -6,7 +6,7 @@ import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/n
 import type { Value } from "../../core/value.ts";
 import type { Arrangement } from "../../formats/packed.ts";
 import { peeked, peekPlainText } from "./cell_peek.ts";
-import { radixOrder } from "./radix.ts";
+import { radixOrder, type SortKeys } from "./radix.ts";
 
 // A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
 // together, inverted for a descending order, and padded to whole words.
@@ -22,7 +22,18 @@ export interface SortColumn {
 
 /** The stable order of a batch's rows, and their keys. */
 export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
-  const { rows, arena } = batch;
+  const keys = sortKeys(batch, by);
+  return { ...keys, order: radixOrder(keys, batch.arena) };
+}
+
+/** The batch with just the `count` rows that come first in that order. */
+export function leading(batch: Batch, by: readonly SortColumn[], count: number): Batch {
+  if (batch.size <= count) return batch;
+  const order = radixOrder(sortKeys(batch, by), batch.arena, count);
+  return batch.select(order.slice(0, count).sort().map((index) => batch.rows[index]));
+}
+
+function sortKeys({ rows, arena }: Batch, by: readonly SortColumn[]): SortKeys {
   const keys = new ByteWriter(32 * by.length * rows.length, arena), bounds = arena.int32(rows.length + 1);
   bounds[0] = 0;
   for (let i = 0; i < rows.length; i++) {
@@ -34,8 +45,7 @@ export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
     keys.view.setInt32(keys.at, 0);
     bounds[i + 1] = keys.at = keys.at + 3 & ~3;
   }
-  const { view } = keys;
-  return { order: radixOrder({ view, bounds }, arena), view, bounds };
+  return { view: keys.view, bounds };
 }
 
 function writeCell(column: Column, row: number, out: ByteWriter): void {

@@ -142,8 +142,10 @@ class TextCells extends Cells implements Copyable {
   }
 
   override writeKey(row: number, out: ByteWriter): void {
-    if (this.isNull(row)) return super.writeKey(row, out);
-    this.writeText(row, out);
+    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (end < start) return super.writeKey(row, out);
+    if (this.bytes[start] === QUOTE) this.writeText(row, out);
+    else out.copyText(this.view, start, end);
     out.byte(KEY_END);
   }
 

@@ -23,6 +23,15 @@ async function run(step, text, { to = "csv", threads = 1 } = {}) {
   return folder.read(`out.${to}`);
 }
 
+Deno.test("a group's fields keep the type and spelling of its first record", async () => {
+  const keys = ["7", '"8"', "9.0", "-0", "-12", '"2026-01-05"', '"007"', '"-"', '""', "1.5", '"1e3"', "1e3", "null"];
+  keys.push("8202522731445525543", "1000000000000000000000", "[1]", '"a"');
+  const lines = keys.map((key) => `{"a":${key},"b":${key}}\n`).join("");
+  const repeats = '{"a":"7","b":7}\n{"a":8,"b":8}\n{"a":9,"b":9}\n';
+  assert.equal(await run("{ type: aggregate, group_by: [a, b] }", lines + repeats, { to: "jsonl" }), lines);
+  assert.equal(await run("{ type: aggregate, group_by: k }", "k\n7\n2.0\n2\n-0\n0\n7.00\n"), "k\n7\n2.0\n-0\n");
+});
+
 Deno.test("an empty cell is skipped by reducers, and its record is still counted", async () => {
   const step = "{ type: aggregate, group_by: k, reduce: { s: sum(v), a: avg(v), v: max, n: count, c: count(v) } }";
   assert.equal(await run(step, "k,v\na,1\na,\na,3\n"), "k,s,a,v,n,c\na,4,2,3,3,2\n");

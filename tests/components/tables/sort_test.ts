@@ -17,6 +17,19 @@ Deno.test("sort orders by several keys, either way, and keeps ties in input orde
   assert.deepEqual((await sorted(records, "-k")).map(({ n }) => n), [0, 2, 4, 1, 3]);
 });
 
+Deno.test("before a limit, a sort gives the first records of its whole order", async () => {
+  const keys = fc.array(fc.integer({ min: 0, max: 40 }), { maxLength: 300, size: "max" });
+  await fc.assert(
+    fc.asyncProperty(keys, fc.nat(60), fc.constantFrom(undefined, "k > 20"), async (keys, count, when) => {
+      const records = keys.map((k, n) => ({ k, n }));
+      const steps = [{ type: "sort", by: "k" }, { type: "limit", count, ...when && { when } }];
+      const expected = records.toSorted((a, b) => a.k - b.k).filter(({ k }) => !when || k > 20).slice(0, count);
+      assert.deepEqual((await runGraph(chain(records, steps))).out ?? [], expected);
+    }),
+    { seed: 5, numRuns: 40 },
+  );
+});
+
 Deno.test("mixed types have one order, with nulls last in both directions", async () => {
   const ascending = [-1, "2", 9, "010", "", "1a", "B", "a", false, true, [1], [1, 2], [2], { a: 1 }];
   const records = [null, ...ascending.toReversed()].map((v) => ({ v }));
