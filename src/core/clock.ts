@@ -34,3 +34,18 @@ export function sleep(clock: Clock, milliseconds: number, signal?: AbortSignal):
     signal?.addEventListener("abort", abort, { once: true });
   });
 }
+
+/** A `sleep` that the signal cuts short. It tells whether the time ran out. */
+export function rest(clock: Clock, milliseconds: number, signal: AbortSignal): Promise<boolean> {
+  return sleep(clock, milliseconds, signal).then(() => true, () => false);
+}
+
+/** Does the chore now, and then `interval` after each time, until the signal aborts. One that fails is done next time. */
+export async function repeat(
+  { clock, signal }: { clock: Clock; signal: AbortSignal },
+  interval: number,
+  chore: () => Promise<unknown>,
+  onFailure?: (error: unknown) => void,
+): Promise<void> {
+  do await chore().catch((error) => signal.aborted || onFailure?.(error)); while (await rest(clock, interval, signal));
+}

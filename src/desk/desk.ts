@@ -53,7 +53,7 @@ export function itemOf({ id, step, storedAt, record, provenance }: Stored, { mas
     since,
     record: maskValue(record, mask),
     record_id: recordId(provenance),
-    place: place === undefined ? null : mask(place),
+    place: place ? mask(place) : null,
   };
 }
 
@@ -95,6 +95,14 @@ export async function pageOf<T extends Item>(
     }
   }
   return { items };
+}
+
+/** One page of a list that is all in memory. */
+export function pageIn<T>(all: T[], { after, limit = DEFAULT_LIMIT }: Paging, idOf: (item: T) => string): Page<T> {
+  const first = all.findIndex((item) => idOf(item) === after) + 1;
+  if (after !== undefined && first === 0) throw noPage(after);
+  const items = all.slice(first, first + limit);
+  return { items, next: first + limit < all.length ? idOf(items.at(-1)!) : undefined };
 }
 
 export function noPage(after: string): UsageError {

@@ -1,3 +1,21 @@
+import { SoharaError } from "../core/errors.ts";
+import { reasonOf } from "../core/paths.ts";
+
+/** `fix` says what to do about a port that is in use. */
+export function listenOn(
+  hostname: string,
+  port: number,
+  fix: string,
+  handle: (request: Request) => Response | Promise<Response>,
+): Deno.HttpServer<Deno.NetAddr> {
+  try {
+    return Deno.serve({ hostname, port, onListen() {} }, (request) => handle(request));
+  } catch (cause) {
+    const problem = cause instanceof Deno.errors.AddrInUse ? `the port is in use; ${fix}` : reasonOf(cause);
+    throw new SoharaError(`can't listen on ${addressOf(hostname, port)}: ${problem}`, { cause });
+  }
+}
+
 /** As it stands in a URL. */
 export function addressOf(hostname: string, port: number): string {
   return `${hostname.includes(":") ? `[${hostname}]` : hostname}:${port}`;

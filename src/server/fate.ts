@@ -4,7 +4,8 @@ import { dueOf } from "../desk/desk.ts";
 import { Shelves } from "../durable/shelves.ts";
 import type { Fate } from "./admin/api.ts";
 import { localId } from "./keys.ts";
-import { NotFound, type ServedFlow } from "./served_flow.ts";
+import { NotFound } from "./not_found.ts";
+import type { ServedFlow } from "./served_flow.ts";
 
 /**
  * Only exceptions are stored: an event behind its cursor that left none is done. Of records that fared differently, the

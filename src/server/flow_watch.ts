@@ -1,5 +1,5 @@
 import { resolve } from "pathe";
-import { sleep, systemClock } from "../core/clock.ts";
+import { rest, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
@@ -55,7 +55,7 @@ export class FlowWatch {
   /** Keeps the server in step with the files until the signal aborts. */
   async follow(server: Server, signal: AbortSignal): Promise<void> {
     this.log = server.services.log;
-    while (await sleep(systemClock, POLL_INTERVAL, signal).then(() => true, () => false)) {
+    while (await rest(systemClock, POLL_INTERVAL, signal)) {
       const files = new Set(this.#paths.flatMap(filesOrNone));
       // Those that are gone come first, so that a renamed file can take over its flow.
       for (const file of new Set([...new Set(this.#watched.keys()).difference(files), ...files])) {
@@ -83,11 +83,8 @@ export class FlowWatch {
       if (!source) return;
       await server.deploy(source);
       entry.source = source;
-      this.log({
-        level: "info",
-        flow: source.plan.name,
-        message: `${old === undefined ? "loaded" : "reloaded"} ${displayPath(file)}`,
-      });
+      const message = `${old === undefined ? "loaded" : "reloaded"} ${displayPath(file)}`;
+      this.log({ level: "info", flow: source.plan.name, message });
     } catch (error) {
       const outcome = entry.source ? "the flow goes on as it was" : "it is not served";
       this.log({ level: "error", flow: old ?? "", message: `${displayPath(file)} was not loaded, so ${outcome}:` });

@@ -4,13 +4,13 @@ import { SoharaError, UsageError } from "../core/errors.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Registry } from "../core/registry.ts";
 import { dataFolderOf } from "../runtime/data.ts";
+import { folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
 import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
 import { ownToken, postNotice } from "./admin/notice.ts";
 import { FlowWatch } from "./flow_watch.ts";
 import { Server } from "./mod.ts";
-import { folderOf, readSettings } from "../runtime/settings.ts";
 
 export interface LaunchOptions {
   registry: Registry;
@@ -49,11 +49,8 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   const { adapter, workers, baseUrl } = readSettings(folderOf(paths[0]), registry, options.adapter);
   const folder = dataFolderOf(sources[0].plan, options.data);
   for (const { plan } of sources.filter(({ plan }) => dataFolderOf(plan, options.data) !== folder)) {
-    log({
-      level: "warn",
-      flow: plan.name,
-      message: `its data is in ${displayPath(folder)}; give other commands that with --data`,
-    });
+    const message = `its data is in ${displayPath(folder)}; give other commands that with --data`;
+    log({ level: "warn", flow: plan.name, message });
   }
 
   await using opened = new AsyncDisposableStack();
@@ -65,7 +62,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
     const given = options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), own = given ? undefined : ownToken(folder);
     const token = given || own!.token;
     server.services.observatory.secrets.add(token);
-    const { url } = opened.adopt(listen(address, adminApp(server, token).fetch), (listener) => listener.close());
+    const { url } = opened.adopt(listen(address, adminApp(server, token)), (listener) => listener.close());
     opened.adopt(postNotice(folder, { url, token: own?.token }), (notice) => notice.close());
     admin = { url, token, tokenFile: own?.file };
   }

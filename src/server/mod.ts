@@ -1,4 +1,4 @@
-import { type Clock, sleep, systemClock } from "../core/clock.ts";
+import { type Clock, repeat, sleep, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import type { Draft } from "../core/outgoing.ts";
@@ -7,7 +7,6 @@ import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { draftWrites, expiredWrites } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
-import { didYouMean } from "../core/suggest.ts";
 import type { WorkerContext } from "../core/trigger.ts";
 import type { Fields, Value } from "../core/value.ts";
 import { draftVarChanges, varChanges } from "../core/var_changes.ts";
@@ -26,10 +25,11 @@ import {
 } from "./controls.ts";
 import { DeletedFlows } from "./deleted_flows.ts";
 import { CONTROL_CHANGES } from "./keys.ts";
+import { notFound } from "./not_found.ts";
 import { Presence } from "./observe/presence.ts";
 import { Observatory } from "./observe/observatory.ts";
 import { Outlets } from "./outlets.ts";
-import { NotFound, ServedFlow, type Services } from "./served_flow.ts";
+import { ServedFlow, type Services } from "./served_flow.ts";
 import { TriggerRegistry } from "./triggers.ts";
 import { Workers } from "./workers.ts";
 
@@ -197,11 +197,7 @@ export class Server {
   }
 
   #served(name: string): { flow: ServedFlow; source: FlowSource } {
-    const served = this.#flows.get(name), names = [...this.#flows.keys()];
-    if (served) return served;
-    throw new NotFound(
-      `no flow "${name}" is being served; the flows are ${names.join(", ")}.${didYouMean(name, names)}`,
-    );
+    return this.#flows.get(name) ?? notFound("this server", "flow", name, this.#flows.keys());
   }
 
   /** An edit of the file may have left no place for what operators have added. */
@@ -284,11 +280,9 @@ export class Server {
   }
 
   /** A chore that fails is done next time, and the flows report what is wrong with the store. */
-  async #repeat(interval: number, chore: () => Promise<unknown>): Promise<void> {
-    const { clock, log } = this.services, { signal } = this.#stopper;
-    while (!signal.aborted) {
-      await chore().catch((error) => signal.aborted || log({ level: "debug", flow: "", message: messageOf(error) }));
-      await sleep(clock, interval, signal).catch(() => {});
-    }
+  #repeat(interval: number, chore: () => Promise<unknown>): Promise<void> {
+    const { clock, log } = this.services,
+      onFailure = (error: unknown) => log({ level: "debug", flow: "", message: messageOf(error) });
+    return repeat({ clock, signal: this.#stopper.signal }, interval, chore, onFailure);
   }
 }

@@ -1,10 +1,8 @@
 import { type Clock, sleep, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
-import { UsageError } from "../core/errors.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Store } from "../core/store.ts";
-import { didYouMean } from "../core/suggest.ts";
 import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
@@ -17,6 +15,7 @@ import type { FlowControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships } from "./memberships.ts";
+import { notFound } from "./not_found.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
 import type { Outlets } from "./outlets.ts";
@@ -66,18 +65,11 @@ export class ServedFlow {
   }
 
   trigger(id: string): PlanStep {
-    const ids = this.triggers.map(({ id }) => id), step = this.triggers[ids.indexOf(id)];
-    if (step) return step;
-    const known = ids.length > 0 ? `its triggers are ${ids.join(", ")}.${didYouMean(id, ids)}` : "it has none";
-    throw new NotFound(`the flow "${this.name}" has no trigger "${id}"; ${known}`);
+    return this.#among(this.triggers, "trigger", id);
   }
 
   step(id: string): PlanStep {
-    const ids = this.plan.steps.map(({ id }) => id), step = this.plan.steps[ids.indexOf(id)];
-    if (step) return step;
-    throw new NotFound(
-      `the flow "${this.name}" has no step "${id}"; its steps are ${ids.join(", ")}.${didYouMean(id, ids)}`,
-    );
+    return this.#among(this.plan.steps, "step", id);
   }
 
   /** Whether it is applying the requests in its inbox, or is about to. */
@@ -183,13 +175,14 @@ export class ServedFlow {
     return this.triggers.filter((step) => !onlyOn || this.#isOn(step)).flatMap((step) => {
       const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
       if (!subscription) return [];
-      return {
-        ...subscription,
-        trigger: step.id,
-        group: group ?? ownGroup(this.name, step.id),
-        isShared: group !== undefined,
-      };
+      const isShared = group !== undefined;
+      return { ...subscription, trigger: step.id, group: group ?? ownGroup(this.name, step.id), isShared };
     });
+  }
+
+  #among(steps: readonly PlanStep[], kind: string, id: string): PlanStep {
+    return steps.find((step) => step.id === id) ??
+      notFound(`the flow "${this.name}"`, kind, id, steps.map(({ id }) => id));
   }
 
   #spreads(): Map<string, Spread> {
@@ -238,9 +231,6 @@ export class ServedFlow {
     };
   }
 }
-
-/** What was named does not exist. */
-export class NotFound extends UsageError {}
 
 function triggersOf({ steps }: Plan, { switches }: FlowControls): PlanStep[] {
   return steps.filter(({ id, trigger }) => trigger && switches.get(id) !== "removed");

@@ -1,12 +1,13 @@
 import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
 import type { TriggerType, WorkerContext, WorkerType } from "../core/trigger.ts";
 import type { Worker as WorkerStatus } from "./admin/api.ts";
+import { notFound } from "./not_found.ts";
 
 interface Worker {
   type: WorkerType;
-  triggerTypes: string[];
+  /** Of its triggers. */
+  types: string[];
   isOn: boolean;
   started?: { running: unknown };
 }
@@ -22,7 +23,7 @@ export class Workers {
     readonly log: (entry: LogEntry) => void,
   ) {
     for (const { type, worker } of types) {
-      this.#workers.getOrInsert(worker.name, { type: worker, triggerTypes: [], isOn: true }).triggerTypes.push(type);
+      this.#workers.getOrInsert(worker.name, { type: worker, types: [], isOn: true }).types.push(type);
     }
   }
 
@@ -50,11 +51,8 @@ export class Workers {
       log: (level, message) => this.log({ level, flow: "", step: `${name} worker`, message }),
       died: (cause) => {
         if (worker.started !== started) return;
-        this.log({
-          level: "error",
-          flow: "",
-          message: `the ${name} worker died, and starts again: ${messageOf(cause)}`,
-        });
+        const message = `the ${name} worker died, and starts again: ${messageOf(cause)}`;
+        this.log({ level: "error", flow: "", message });
         this.onDeath?.(name);
       },
     });
@@ -72,25 +70,12 @@ export class Workers {
   }
 
   list(): WorkerStatus[] {
-    return Array.from(
-      this.#workers,
-      ([name, { type: { summary, isEssential = false }, triggerTypes, isOn, started }]) => {
-        return {
-          name,
-          summary,
-          state: !isOn ? "off" : started ? "running" : "idle",
-          types: triggerTypes,
-          essential: isEssential,
-        };
-      },
-    );
+    return Array.from(this.#workers, ([name, { type: { summary, isEssential = false }, types, isOn, started }]) => {
+      return { name, summary, state: !isOn ? "off" : started ? "running" : "idle", types, essential: isEssential };
+    });
   }
 
   #named(name: string): Worker {
-    const worker = this.#workers.get(name), names = [...this.#workers.keys()];
-    if (worker) return worker;
-    throw new UsageError(
-      `there is no worker "${name}"; the workers are ${names.join(", ")}.${didYouMean(name, names)}`,
-    );
+    return this.#workers.get(name) ?? notFound("the server", "worker", name, this.#workers.keys());
   }
 }

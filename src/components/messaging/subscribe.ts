@@ -1,5 +1,5 @@
 import { decodeText } from "../../core/bytes.ts";
-import { sleep, systemClock } from "../../core/clock.ts";
+import { repeat, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { StoredEvent } from "../../core/event.ts";
 import type { Lease } from "../../core/store.ts";
@@ -36,10 +36,7 @@ export default defineTrigger({
     const hear = (entries: Uint8Array[]) => lease?.lost.aborted === false && entries.forEach(take);
     await store.subscribe(channelOf(topic), hear, signal);
     await hold();
-    const holding = (async () => {
-      while (!signal.aborted) await sleep(systemClock, LOOK_INTERVAL, signal).then(hold).catch(() => {});
-      await lease?.release();
-    })();
+    const holding = repeat({ clock: systemClock, signal }, LOOK_INTERVAL, hold).then(() => lease?.release());
     return { describe: () => `topic ${topic}`, unbind: () => holding };
   },
 });

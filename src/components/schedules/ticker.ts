@@ -1,4 +1,4 @@
-import { sleep } from "../../core/clock.ts";
+import { rest, sleep } from "../../core/clock.ts";
 import { decodeValue, encodeValue } from "../../core/codec.ts";
 import { messageOf } from "../../core/errors.ts";
 import { type Changeset, ConflictError, type Entry, type Key } from "../../core/store.ts";
@@ -78,7 +78,7 @@ export class Ticker {
         if (error instanceof ConflictError) continue;
         if (signal.aborted || (error instanceof Refusal && error.reason === "stopping")) return;
         this.#warn(`can't fire, and keeps trying: ${messageOf(error)}`);
-        await sleep(clock, RETRY_AFTER, signal).catch(() => {});
+        await rest(clock, RETRY_AFTER, signal);
       }
     }
   }

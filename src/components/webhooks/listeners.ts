@@ -1,8 +1,7 @@
 import { type Context, Hono } from "hono";
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import { reasonOf } from "../../core/paths.ts";
 import type { WorkerContext } from "../../core/trigger.ts";
-import { addressOf, shutDown, withoutBrackets } from "../../http/listening.ts";
+import { addressOf, listenOn, shutDown, withoutBrackets } from "../../http/listening.ts";
 import { Rejection, responseToError } from "./replies.ts";
 
 export interface Route {
@@ -77,13 +76,8 @@ class Listener {
   #app = new Hono();
 
   constructor(hostname: string, port: number, readonly context: WorkerContext) {
-    try {
-      this.#server = Deno.serve({ hostname, port, onListen() {} }, (request) => this.#app.fetch(request));
-    } catch (error) {
-      const fix = "stop what listens there, or name another with `port` or --port";
-      const problem = error instanceof Deno.errors.AddrInUse ? `the port is in use; ${fix}` : reasonOf(error);
-      throw new SoharaError(`can't listen on ${addressOf(hostname, port)}: ${problem}`);
-    }
+    const fix = "stop what listens there, or name another with `port` or --port";
+    this.#server = listenOn(hostname, port, fix, (request) => this.#app.fetch(request));
     this.address = addressOf(hostname, this.#server.addr.port);
     this.#server.finished.catch((error) => this.workers.forEach(({ died }) => died(error)));
   }

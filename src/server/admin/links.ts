@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { findName } from "../../components/waiting/terms.ts";
 import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../desk/approvals.ts";
 import type { Server } from "../mod.ts";
-import { NotFound } from "../served_flow.ts";
+import { NotFound } from "../not_found.ts";
 import { decideOne, decisionIn, deskOf } from "./desk.ts";
 import { objectBody, valueResponse } from "./values.ts";
 

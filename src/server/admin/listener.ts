@@ -1,5 +1,6 @@
-import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
-import { addressOf, shutDown, withoutBrackets } from "../../http/listening.ts";
+import type { Hono } from "hono";
+import { UsageError } from "../../core/errors.ts";
+import { addressOf, listenOn, shutDown, withoutBrackets } from "../../http/listening.ts";
 
 const DEFAULT = { hostname: "127.0.0.1", port: 9528 };
 const FAREWELL = 500;
@@ -20,25 +21,9 @@ export function parsePublicUrl(text: string): string {
   throw new UsageError(`--public-url takes an address such as https://flows.example.com, not "${text}"`);
 }
 
-export interface Listener {
-  /** How this machine reaches it. */
-  url: string;
-  close(): Promise<void>;
-}
-
-export function listen(address: typeof DEFAULT, handler: (request: Request) => Response | Promise<Response>): Listener {
-  try {
-    const server = Deno.serve({ ...address, onListen() {} }, (request) => handler(request));
-    const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.hostname] ?? address.hostname;
-    return {
-      url: `http://${addressOf(host, server.addr.port)}`,
-      close: () => shutDown(server, FAREWELL),
-    };
-  } catch (cause) {
-    const reason = cause instanceof Deno.errors.AddrInUse ? "the port is in use" : messageOf(cause);
-    throw new SoharaError(
-      `the admin API can't listen on ${address.hostname}:${address.port}: ${reason}. Name another address with --admin, or --admin off`,
-      { cause },
-    );
-  }
+/** The `url` is how this machine reaches it. */
+export function listen({ hostname, port }: typeof DEFAULT, app: Hono): { url: string; close(): Promise<void> } {
+  const server = listenOn(hostname, port, "give the admin API another address with --admin, or --admin off", app.fetch);
+  const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[hostname] ?? hostname;
+  return { url: `http://${addressOf(host, server.addr.port)}`, close: () => shutDown(server, FAREWELL) };
 }

@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { routePath } from "hono/route";
 import { messageOf, SoharaError } from "../../core/errors.ts";
@@ -6,14 +6,13 @@ import { StoreError } from "../../core/store.ts";
 import { Refusal } from "../../core/trigger.ts";
 import { pageResponse } from "../dashboard/mod.ts";
 import type { Server } from "../mod.ts";
-import { NotFound } from "../served_flow.ts";
-import { ownSiteOnly, privateReplies } from "./guards.ts";
+import { NotFound } from "../not_found.ts";
+import { hasToken, ownSiteOnly, privateReplies, requireToken } from "./guards.ts";
 import { linkRoutes } from "./links.ts";
 import { observingRoutes } from "./observing.ts";
 import { queueRoutes } from "./queues.ts";
 import { shelfRoutes } from "./shelves.ts";
 import { stateRoutes } from "./state.ts";
-import { hasToken, requireToken } from "./token.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { varRoutes } from "./vars.ts";
 import { workerRoutes } from "./workers.ts";
@@ -26,11 +25,8 @@ export function adminApp(server: Server, token?: string): Hono {
   app.use("/approve/*", ownSiteOnly(services));
   app.route("/approve", linkRoutes(server));
   // A browser's navigation carries no token. It gets the page all the same, which then asks for one.
-  app.on(
-    "GET",
-    ["/admin/ui", "/admin/ui/"],
-    (c) => pageResponse(token === undefined || hasToken(c, token) ? 200 : 401),
-  );
+  const dashboard = (c: Context) => pageResponse(token === undefined || hasToken(c, token) ? 200 : 401);
+  app.on("GET", ["/admin/ui", "/admin/ui/"], dashboard);
   app.get("/approve/:token", () => pageResponse(200));
   if (token !== undefined) app.use(requireToken(token));
   app.use(ownSiteOnly(services));

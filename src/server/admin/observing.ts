@@ -1,14 +1,15 @@
 import { Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
+import { pageIn } from "../../desk/desk.ts";
 import { itemOfRun, listRuns } from "../../desk/history.ts";
 import { fateOf } from "../fate.ts";
 import type { Server } from "../mod.ts";
 import { graphOf } from "../observe/graph.ts";
 import { metricsOf } from "../observe/metrics.ts";
 import { exposition } from "../observe/prometheus.ts";
-import { NotFound } from "../served_flow.ts";
+import { NotFound } from "../not_found.ts";
 import type { Page, Run } from "./api.ts";
-import { pageOfList, pagingOf } from "./paging.ts";
+import { pagingOf } from "./values.ts";
 
 /** The routes that tell what the server does and has done. */
 export function observingRoutes(server: Server): Hono {
@@ -23,12 +24,7 @@ export function observingRoutes(server: Server): Hono {
   app.get("/admin/flows", (c) => c.json({ items: server.flows.map(graphOf) }));
 
   app.get("/admin/history", async (c) => {
-    const { items, next } = await listRuns(store, {
-      folder,
-      flow: c.req.query("flow"),
-      id: c.req.query("id"),
-      ...pagingOf(c),
-    });
+    const { flow, id } = c.req.query(), { items, next } = await listRuns(store, { folder, flow, id, ...pagingOf(c) });
     const live = new Map(server.flows.map(({ observer }) => observer.totals.run).map((run) => [run?.id, run]));
     const runs = items.map((run) => {
       const own = live.get(run.id);
@@ -39,14 +35,14 @@ export function observingRoutes(server: Server): Hono {
   app.get("/admin/errors", (c) => {
     const { flow, step } = c.req.query();
     const errors = observatory.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));
-    return c.json(pageOfList(c, errors, ({ id }) => id));
+    return c.json(pageIn(errors, pagingOf(c), ({ id }) => id));
   });
   app.get("/admin/events/:id{.+}", async (c) => c.json(await fateOf(server.flows, c.req.param("id"))));
 
   app.get("/admin/traces", (c) => {
     const { flow, status } = c.req.query();
     const all = traces.list().filter((trace) => fits(trace.status, status) && (!flow || trace.flows.includes(flow)));
-    return c.json(pageOfList(c, all, ({ trace_id }) => trace_id));
+    return c.json(pageIn(all, pagingOf(c), ({ trace_id }) => trace_id));
   });
   app.get("/admin/traces/:id{.+}", (c) => {
     const id = c.req.param("id"), trace = traces.find(id);

@@ -10,8 +10,7 @@ import { EventReader } from "../../formats/events.ts";
 import { validTraceparent } from "../intake.ts";
 import type { Server } from "../mod.ts";
 import type { Queue } from "./api.ts";
-import { pagingOf } from "./paging.ts";
-import { recordsBody, valueResponse } from "./values.ts";
+import { pagingOf, recordsBody, valueResponse } from "./values.ts";
 
 export function queueRoutes(server: Server): Hono {
   const { store, clock, outlets, observatory: { secrets: { mask } } } = server.services, app = new Hono();

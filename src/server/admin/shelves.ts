@@ -8,10 +8,10 @@ import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import { partsOf, type Shelf } from "../../durable/keys.ts";
 import { Shelves } from "../../durable/shelves.ts";
 import type { Server } from "../mod.ts";
-import { NotFound, type ServedFlow } from "../served_flow.ts";
+import { NotFound } from "../not_found.ts";
+import type { ServedFlow } from "../served_flow.ts";
 import { appliedResponse, decideOne, decisionIn, deskOf } from "./desk.ts";
-import { pagingOf } from "./paging.ts";
-import { objectBody, textIn, valueResponse } from "./values.ts";
+import { objectBody, pagingOf, textIn, valueResponse } from "./values.ts";
 
 interface Listing {
   shelf: Shelf;
@@ -67,11 +67,8 @@ export function shelfRoutes(server: Server): Hono {
   });
 
   for (const [method, end, action] of [["POST", "/retry", "retry"], ["DELETE", "", "drop"]] as const) {
-    app.on(
-      method,
-      `/dead-letters${end}`,
-      async (c) => c.json(await resolveDeadLetters(named(c), selectionOf(c), action)),
-    );
+    const forMany = async (c: Context) => c.json(await resolveDeadLetters(named(c), selectionOf(c), action));
+    app.on(method, `/dead-letters${end}`, forMany);
     app.on(method, `/dead-letters/:id${end}`, async (c) => {
       const id = c.req.param("id")!, desk = await holderOf(c, server, "dead");
       if (!desk) throw new NotFound(`there is no dead letter "${id}"`);

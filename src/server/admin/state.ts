@@ -2,19 +2,11 @@ import { Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { maskValue } from "../../core/secrets.ts";
-import {
-  draftWrites,
-  listState,
-  readState,
-  type StateAddress,
-  type StateEntry,
-  type StateWrite,
-} from "../../core/shared_state.ts";
+import { draftWrites, listState, readState, type StateAddress, type StateWrite } from "../../core/shared_state.ts";
 import { transact } from "../../durable/draft.ts";
-import { NotFound, type Services } from "../served_flow.ts";
-import { durationQuery, jsonBody, valueResponse } from "./values.ts";
-
-const PAGE = 1000;
+import { NotFound } from "../not_found.ts";
+import type { Services } from "../served_flow.ts";
+import { durationQuery, jsonBody, LARGEST_PAGE, pagingOf, valueResponse } from "./values.ts";
 
 export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }: Services): Hono {
   const write = (one: StateWrite) =>
@@ -22,14 +14,12 @@ export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }
   const app = new Hono();
 
   app.get("/:scope?", async (c) => {
-    const { entries, next } = await listState(store, c.req.param("scope"), clock.now(), {
-      after: addressIn(c.req.query("after")),
-      limit: Math.min(Math.max(Math.floor(Number(c.req.query("limit"))) || PAGE, 1), PAGE),
+    const { after, limit } = pagingOf(c, LARGEST_PAGE);
+    const page = await listState(store, c.req.param("scope"), clock.now(), { after: addressIn(after), limit });
+    const entries = page.entries.map(({ scope, key, value, expiresAt }) => {
+      return { scope, key: mask(key), value: maskValue(value, mask), expires_at: expiresAt && new Date(expiresAt) };
     });
-    return valueResponse(c, {
-      entries: entries.map((entry) => described(entry, mask)),
-      next: next && JSON.stringify([next.scope, next.key]),
-    });
+    return valueResponse(c, { entries, next: page.next && JSON.stringify([page.next.scope, page.next.key]) });
   });
   app.get("/:scope/:key{.+}", async (c) => {
     const { scope, key } = c.req.param(), [entry] = await readState(store, [{ scope, key }], clock.now());
@@ -47,10 +37,6 @@ export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }
     return c.body(null, 204);
   });
   return app;
-}
-
-function described({ scope, key, value, expiresAt }: StateEntry, mask: (text: string) => string) {
-  return { scope, key: mask(key), value: maskValue(value, mask), expires_at: expiresAt && new Date(expiresAt) };
 }
 
 function addressIn(mark: string | undefined): StateAddress | undefined {

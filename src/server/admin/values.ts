@@ -8,12 +8,21 @@ import { isJsonSpace, parseJson } from "../../core/json_read.ts";
 import { toJson } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import { DEFAULT_LIMIT } from "../../desk/desk.ts";
 import { decodeAll } from "../../formats/decoder.ts";
 import { hasBom, readerOf } from "../../formats/formats.ts";
+
+export const LARGEST_PAGE = 1000;
 
 /** Like `c.json`, for data with users' values in it, whose numbers keep their digits. */
 export function valueResponse(c: Context, data: unknown, status: 200 | 202 = 200): Response {
   return c.body(toJson(fromPlain(data)), status, { "Content-Type": "application/json" });
+}
+
+export function pagingOf(c: Context, usual = DEFAULT_LIMIT): { after?: string; limit: number } {
+  const { after, limit = String(usual) } = c.req.query();
+  if (!/^[1-9]\d*$/.test(limit)) throw new UsageError(`limit must be a whole number from 1 up, not "${limit}"`);
+  return { after: after || undefined, limit: Math.min(Number(limit), LARGEST_PAGE) };
 }
 
 export function durationQuery(c: Context, name: string): number | undefined {
@@ -24,12 +33,11 @@ export function durationQuery(c: Context, name: string): number | undefined {
 
 /** Hono's own limit copies the request, at which Deno prints a warning into the log. */
 async function bodyOf(c: Context): Promise<Uint8Array> {
-  const out = new ByteWriter(),
-    check = (size: number) => {
-      if (!(size > MAX_RECORD_BYTES)) return;
-      const error = `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
-      throw new HTTPException(413, { res: c.json({ error }, 413) });
-    };
+  const out = new ByteWriter();
+  const check = (size: number) => {
+    const error = `the body is larger than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+    if (size > MAX_RECORD_BYTES) throw new HTTPException(413, { res: c.json({ error }, 413) });
+  };
   check(Number(c.req.header("Content-Length")));
   for await (const chunk of c.req.raw.body ?? []) {
     check(out.at + chunk.length);
@@ -63,12 +71,8 @@ export async function recordsBody(c: Context): Promise<Value[]> {
   const format = /^text\/csv\b/i.test(c.req.header("Content-Type") ?? "") ? "csv" : "json";
   if (body.every(isJsonSpace)) return [new Map()];
   const origin = { source: "", position: 0, timestamp: 0, file: "the input" };
-  const { batch, rejects: [bad] = [] } = decodeAll(
-    readerOf(format, { infer: true }),
-    body.subarray(hasBom(body) ? 3 : 0),
-    origin,
-    () => {},
-  );
+  const bytes = body.subarray(hasBom(body) ? 3 : 0);
+  const { batch, rejects: [bad] = [] } = decodeAll(readerOf(format, { infer: true }), bytes, origin, () => {});
   if (bad) throw new UsageError(`line ${bad.provenance.line} of the input: ${bad.error.message}`);
   if (batch.size === 0) {
     throw new UsageError("the input has no records; give JSON, JSON Lines, or CSV with a header and rows");

@@ -1,17 +1,16 @@
 import { type Context, Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { maskValue } from "../../core/secrets.ts";
-import { didYouMean } from "../../core/suggest.ts";
 import type { Server } from "../mod.ts";
-import { NotFound, type ServedFlow } from "../served_flow.ts";
+import { notFound } from "../not_found.ts";
+import type { ServedFlow } from "../served_flow.ts";
 import { jsonBody, valueResponse } from "./values.ts";
 
 export function varRoutes(server: Server): Hono {
   const app = new Hono();
   const named = (c: Context) => {
     const flow = server.flow(c.req.param("flow")!), key = c.req.param("key")!, { vars } = flow.plan;
-    if (vars.has(key)) return { flow, key };
-    throw new NotFound(`the flow "${flow.name}" has no var "${key}".${didYouMean(key, vars.keys())}`);
+    return vars.has(key) ? { flow, key } : notFound(`the flow "${flow.name}"`, "var", key, vars.keys());
   };
 
   app.get("/:flow?", (c) => {

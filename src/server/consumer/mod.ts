@@ -1,4 +1,4 @@
-import { type Clock, sleep, systemClock } from "../../core/clock.ts";
+import { type Clock, rest, systemClock } from "../../core/clock.ts";
 import type { Host, LogEntry } from "../../core/context.ts";
 import { StoredEvent } from "../../core/event.ts";
 import type { Plan } from "../../core/plan.ts";
@@ -159,46 +159,46 @@ export class Consumer {
     const backlogs = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
     if (followed.length > 0 && backlogs.every((count) => count === 0)) this.onProgress();
     if (!this.#halt.signal.aborted) {
-      await Promise.all([
-        waker.run(this.#halt.signal),
-        ...followed.map((feed) => this.#follow(feed)),
-      ]);
+      await Promise.all([waker.run(this.#halt.signal), ...followed.map((feed) => this.#follow(feed))]);
     }
     await this.#turns.take(async () => line.isDirty && await line.commit());
   }
 
   async #follow(feed: Feed): Promise<void> {
     const { store, plan, callers } = this.options, { signal } = this.#halt, pace = new Pace(plan);
-    const untilHalt = (waiting: Promise<void>) => waiting.catch((error) => signal.aborted || Promise.reject(error));
-    const { share } = this, { turns } = feed, cursors = new Cursors(store, feed, share.seat);
+    const cursors = new Cursors(store, feed, this.share.seat);
     await cursors.refresh();
     while (!signal.aborted) {
-      await untilHalt(store.wait(feed.log, cursors.next(share.partitions).from, signal));
+      const { from } = cursors.next(this.share.partitions);
+      await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
       const room = feed.trigger === undefined ? await this.#untilRoom() : Infinity;
-      let rest = 0;
-      await this.#inTurn(async () => {
-        const started = performance.now(), size = Math.min(pace.size, room), isAwaited = callers.size > 0;
-        // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
-        const takesTurns = turns && (share.isWhole || await turns.hasRivals());
-        if (takesTurns && !share.partitions.has(0)) return void (rest = RIVALS_WAIT);
-        const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
-        if (takesTurns && !lease) return void (rest = GROUP_BUSY_WAIT);
-        try {
-          if (turns) await cursors.refresh();
-          const { count, bytes } = await this.#round(
-            cursors,
-            cursors.next(lease ? ALL_PARTITIONS : share.partitions),
-            size,
-          );
-          const milliseconds = performance.now() - started;
-          pace.note(count, milliseconds);
-          const isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
-          if (isSlight && !isAwaited && !callers.hasAdopted) rest = ROUND_INTERVAL - milliseconds;
-        } finally {
-          await lease?.release();
-        }
-      });
-      if (rest > 0 && callers.size === 0) await untilHalt(sleep(systemClock, rest, signal));
+      let pause = 0;
+      await this.#inTurn(async () => void (pause = await this.#turnAt(cursors, pace, room)));
+      if (pause > 0 && callers.size === 0) await rest(systemClock, pause, signal);
+    }
+  }
+
+  /** Does a round unless a rival has the feed, and gives the time to wait before the next. */
+  async #turnAt(cursors: Cursors, pace: Pace, room: number): Promise<number> {
+    const { store, plan, callers } = this.options, { share } = this, { turns } = cursors.feed;
+    const started = performance.now(), size = Math.min(pace.size, room), isAwaited = callers.size > 0;
+    // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
+    const takesTurns = turns && (share.isWhole || await turns.hasRivals());
+    if (takesTurns && !share.partitions.has(0)) return RIVALS_WAIT;
+    const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
+    if (takesTurns && !lease) return GROUP_BUSY_WAIT;
+    try {
+      if (turns) await cursors.refresh();
+      const { count, bytes } = await this.#round(
+        cursors,
+        cursors.next(lease ? ALL_PARTITIONS : share.partitions),
+        size,
+      );
+      const milliseconds = performance.now() - started, isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
+      pace.note(count, milliseconds);
+      return isSlight && !isAwaited && !callers.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
+    } finally {
+      await lease?.release();
     }
   }
 
@@ -211,7 +211,7 @@ export class Consumer {
       const message = `${this.heldBy}; the flow holds until there is room`;
       // Behind a slow reader it holds again and again.
       if (message !== this.#lastTold) log({ level: "warn", flow: plan.name, message: this.#lastTold = message });
-      await sleep(systemClock, ROOM_WAIT, signal).catch(() => {});
+      await rest(systemClock, ROOM_WAIT, signal);
     }
     return 0;
   }
@@ -267,12 +267,8 @@ export class Consumer {
   #tellOfDeadLetters({ deadLetters }: Mark): void {
     const { log, plan: { name: flow } } = this.options, untold = deadLetters.length - DEAD_LETTERS_TOLD;
     for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
-      log({
-        level: "warn",
-        flow,
-        step,
-        message: `${eventId(flow, source, position)} is a dead letter: ${error?.message}`,
-      });
+      const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;
+      log({ level: "warn", flow, step, message });
     }
     if (untold > 0) log({ level: "warn", flow, message: `so are ${untold} more; \`sohara dead-letters\` lists them` });
   }

@@ -1,4 +1,4 @@
-import { sleep, systemClock } from "../../core/clock.ts";
+import { rest, systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { LeaseLostError, StoreUnavailableError } from "../../core/store.ts";
 import { Consumer, type ConsumerOptions } from "./mod.ts";
@@ -122,9 +122,8 @@ export class Tenure {
   /** Stops the consumer when its share is to change. */
   async #watch(seat: Seat, consumer: Consumer, over: AbortSignal): Promise<void> {
     const { store, keys } = this.options;
-    while (!over.aborted) {
+    while (await rest(systemClock, LOOK_INTERVAL, over)) {
       try {
-        await sleep(systemClock, LOOK_INTERVAL, over);
         if (seat.number === 0) await seat.plan(this.#terms);
         else if (!(this.#won = await Seat.take(store, keys, 0)) && consumer.isReady) await seat.offer(this.#terms);
         if (this.#won || !await seat.stillHas(consumer.share.partitions)) return consumer.stop();
@@ -148,8 +147,8 @@ export class Tenure {
     return Math.min(FIRST_RESTART_WAIT * 2 ** this.#failures++, longest);
   }
 
-  #rest(milliseconds: number): Promise<void> {
-    return sleep(systemClock, milliseconds, this.#stopper.signal).catch(() => {});
+  #rest(milliseconds: number): Promise<unknown> {
+    return rest(systemClock, milliseconds, this.#stopper.signal);
   }
 
   #say(level: "info" | "warn" | "error", message: string): void {

@@ -1,4 +1,4 @@
-import { sleep } from "../../../core/clock.ts";
+import { repeat } from "../../../core/clock.ts";
 import { fromBytes, toBytes } from "../../../core/codec.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { pagesOf } from "../../../core/store.ts";
@@ -21,7 +21,8 @@ export default defineTrigger({
   options: FILTER_OPTIONS,
   payload: peerSchema("leave"),
   async bind(filter, context) {
-    const { worker: hub, store, submit } = context, keyOf = ({ record }: Peer) => [...context.key, hub.id, record.peer];
+    const { worker: hub, store, submit, log } = context;
+    const keyOf = ({ record }: Peer) => [...context.key, hub.id, record.peer];
     await hub.showAlive();
     onPeer("join", filter, context, (peer) => {
       return store.commit({ writes: [{ key: keyOf(peer), value: toBytes(peer) }] });
@@ -31,18 +32,10 @@ export default defineTrigger({
         if (!(error instanceof Refusal && error.reason === "stopping")) throw error;
       });
     });
-    const sweeping = keepSweeping(context);
+    const sweeping = repeat(context, SWEEP_INTERVAL, () => sweep(context), (error) => log("debug", messageOf(error)));
     return { describe: () => describeFilter(filter), unbind: () => sweeping };
   },
 });
-
-async function keepSweeping(context: TriggerContext<Hub>): Promise<void> {
-  const { clock, signal, log } = context;
-  while (!signal.aborted) {
-    await sweep(context).catch((error) => log("debug", messageOf(error)));
-    await sleep(clock, SWEEP_INTERVAL, signal).catch(() => {});
-  }
-}
 
 async function sweep({ worker: hub, store, key: own, submit }: TriggerContext<Hub>): Promise<void> {
   for await (const page of pagesOf(store, own)) {

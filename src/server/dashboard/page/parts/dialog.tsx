@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Button, type ButtonProps, useAction } from "./actions.tsx";
+import { type Action, Button, type ButtonProps, useAction } from "./actions.tsx";
 import { Failure } from "./layout.tsx";
 
 interface DialogProps {
@@ -45,6 +45,20 @@ export function DialogButton({ label, icon, look, ...dialog }: ButtonProps & Dia
       <Button label={label} icon={icon} look={look} onClick={() => setOpen(true)} />
       {isOpen && <Dialog {...dialog} onClose={() => setOpen(false)} />}
     </>
+  );
+}
+
+/** Asks before it does what can't be undone. */
+export function DeleteButton(
+  { label, subject, look = "icon-only", action, children }:
+    & Pick<ButtonProps, "label" | "look">
+    & { subject: string; action: Action; children: ComponentChildren },
+): VNode {
+  const title = `${label.split(" ")[0]} ${subject}?`;
+  return (
+    <DialogButton label={label} icon="trash" look={look} title={title} submit={{ label, isDangerous: true, action }}>
+      <p>{children}</p>
+    </DialogButton>
   );
 }
 

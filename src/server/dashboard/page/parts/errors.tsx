@@ -17,10 +17,7 @@ export function RecentErrors({ where }: { where: Where }): VNode | null {
         columns={[
           { name: "Error", class: "main", cell: ({ message }) => <span class="clamped">{message}</span> },
           { name: "Step", cell: ({ flow, step }) => flow && <StepLink flow={flow} step={step} /> },
-          {
-            name: "Event",
-            cell: ({ event }) => event && <EventLink id={event} />,
-          },
+          { name: "Event", cell: ({ event }) => event && <EventLink id={event} /> },
           { name: "Outcome", cell: ({ outcome }) => outcome && <Badge state={outcome} /> },
           { name: "When", class: "number", cell: ({ time }) => <Time at={time} /> },
         ]}

@@ -43,3 +43,11 @@ export function Icon({ name }: { name: IconName }): VNode {
     </svg>
   );
 }
+
+export function Tile({ icon, tone = "" }: { icon: IconName; tone?: string }): VNode {
+  return (
+    <span class={`tile ${tone}`}>
+      <Icon name={icon} />
+    </span>
+  );
+}

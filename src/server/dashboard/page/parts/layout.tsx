@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { sentence } from "../format.ts";
 import type { Polled } from "../polling.ts";
-import { Icon, type IconName } from "./icon.tsx";
+import { Icon, type IconName, Tile } from "./icon.tsx";
 
 interface Titled {
   title: string;
@@ -56,9 +56,7 @@ export function Brand(): VNode {
 export function Empty({ icon, title, children }: Pick<Titled, "title" | "children"> & { icon: IconName }): VNode {
   return (
     <div class="empty">
-      <span class="tile">
-        <Icon name={icon} />
-      </span>
+      <Tile icon={icon} />
       <strong>{title}</strong>
       {children && <p class="muted">{children}</p>}
     </div>
@@ -89,7 +87,7 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
   );
 }
 
-interface TableProps<Item> {
+export interface TableProps<Item> {
   items: Item[];
   keyOf(item: Item): string;
   /** A cell's `class` may be `number`, or `main` for the one that takes the spare width. */

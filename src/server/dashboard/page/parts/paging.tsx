@@ -4,6 +4,7 @@ import type { Page, Paging } from "../../../admin/api.ts";
 import { whole } from "../format.ts";
 import { type Polled, usePolled } from "../polling.ts";
 import { Button } from "./actions.tsx";
+import { Pending, Table, type TableProps } from "./layout.tsx";
 
 const PAGE_SIZE = 50;
 
@@ -35,4 +36,19 @@ export function usePages<Item>(
     </nav>
   );
   return { ...page, pager };
+}
+
+export function PagedTable<Item>(
+  { page, empty, ...table }: Omit<TableProps<Item>, "items"> & {
+    page: ReturnType<typeof usePages<Item>>;
+    empty: VNode;
+  },
+): VNode {
+  const items = page.data?.items;
+  return (
+    <>
+      {!items ? <Pending of={page} /> : items.length === 0 ? empty : <Table items={items} {...table} />}
+      {page.pager}
+    </>
+  );
 }

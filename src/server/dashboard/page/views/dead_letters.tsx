@@ -6,7 +6,7 @@ import { flows, sum, total } from "../live.ts";
 import { ActionButton } from "../parts/actions.tsx";
 import { Data } from "../parts/data.tsx";
 import { OUTCOMES } from "../parts/decision.tsx";
-import { DialogButton } from "../parts/dialog.tsx";
+import { DeleteButton, DialogButton } from "../parts/dialog.tsx";
 import { Empty, View } from "../parts/layout.tsx";
 import { RecordFacts, Shelf } from "../parts/shelf.tsx";
 import { route } from "../route.ts";
@@ -46,15 +46,14 @@ function Detail({ letter }: { letter: Held<DeadLetter> }): VNode {
           look="primary"
           action={request("POST /admin/dead-letters/:id/retry")}
         />
-        <DialogButton
+        <DeleteButton
           label="Drop"
-          icon="trash"
           look="danger"
-          title="Drop this dead letter?"
-          submit={{ label: "Drop", isDangerous: true, action: request("DELETE /admin/dead-letters/:id") }}
+          subject="this dead letter"
+          action={request("DELETE /admin/dead-letters/:id")}
         >
-          <p>Its record is deleted for good.</p>
-        </DialogButton>
+          Its record is deleted for good.
+        </DeleteButton>
       </div>
     </>
   );
@@ -81,15 +80,9 @@ function BulkActions(): VNode | null {
       >
         <p>All those in {place} run on. Any that fail again come back here.</p>
       </DialogButton>
-      <DialogButton
-        label="Drop all"
-        icon="trash"
-        look="danger"
-        title={`Drop ${subject}?`}
-        submit={{ label: "Drop all", isDangerous: true, action: request("DELETE /admin/dead-letters") }}
-      >
-        <p>All those in {place} are deleted for good.</p>
-      </DialogButton>
+      <DeleteButton label="Drop all" look="danger" subject={subject} action={request("DELETE /admin/dead-letters")}>
+        All those in {place} are deleted for good.
+      </DeleteButton>
     </>
   );
 }

@@ -3,10 +3,10 @@ import type { Fate } from "../../../admin/api.ts";
 import { ApiError, call } from "../client.ts";
 import { counted, duration, sentence } from "../format.ts";
 import { isApproveStep } from "../live.ts";
-import { Icon, type IconName } from "../parts/icon.tsx";
+import { type IconName, Tile } from "../parts/icon.tsx";
 import { Badge, EventLink, StepLink, Time, type Tone, toneOf } from "../parts/labels.tsx";
-import { Card, Empty, Pending, Table, View } from "../parts/layout.tsx";
-import { usePages } from "../parts/paging.tsx";
+import { Card, Empty, Pending, View } from "../parts/layout.tsx";
+import { PagedTable, usePages } from "../parts/paging.tsx";
 import { usePolled } from "../polling.ts";
 import { href, route } from "../route.ts";
 import { TraceCard } from "./trace.tsx";
@@ -46,28 +46,18 @@ function RecentTraces(): VNode {
       }
     >
       <Card title="Recent traces" note="Events that were sampled or failed">
-        {!page.data
-          ? <Pending of={page} />
-          : page.data.items.length === 0
-          ? <Empty icon="search" title="No traces yet" />
-          : (
-            <Table
-              items={page.data.items}
-              keyOf={({ trace_id }) => trace_id}
-              columns={[
-                { name: "Event", class: "main", cell: ({ event }) => <EventLink id={event} /> },
-                { name: "Status", cell: ({ status }) => <Badge state={status} /> },
-                { name: "Flows", cell: ({ flows }) => flows.join(" → ") },
-                {
-                  name: "Took",
-                  class: "number",
-                  cell: ({ milliseconds }) => duration(milliseconds),
-                },
-                { name: "When", class: "number", cell: ({ started }) => <Time at={started} /> },
-              ]}
-            />
-          )}
-        {page.pager}
+        <PagedTable
+          page={page}
+          empty={<Empty icon="search" title="No traces yet" />}
+          keyOf={({ trace_id }) => trace_id}
+          columns={[
+            { name: "Event", class: "main", cell: ({ event }) => <EventLink id={event} /> },
+            { name: "Status", cell: ({ status }) => <Badge state={status} /> },
+            { name: "Flows", cell: ({ flows }) => flows.join(" → ") },
+            { name: "Took", class: "number", cell: ({ milliseconds }) => duration(milliseconds) },
+            { name: "When", class: "number", cell: ({ started }) => <Time at={started} /> },
+          ]}
+        />
       </Card>
     </View>
   );
@@ -131,9 +121,7 @@ function Story({ id }: { id: string }): VNode {
 function Chapter({ icon, tone, children }: { icon: IconName; tone: Tone; children: ComponentChildren }): VNode {
   return (
     <li>
-      <span class={`tile ${tone}`}>
-        <Icon name={icon} />
-      </span>
+      <Tile icon={icon} tone={tone} />
       <div class="grow">{children}</div>
     </li>
   );

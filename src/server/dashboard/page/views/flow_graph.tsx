@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { FlowGraph, FlowMetrics } from "../../../admin/api.ts";
 import { compact, counted } from "../format.ts";
 import { status } from "../live.ts";
-import { Icon, type IconName } from "../parts/icon.tsx";
+import { type IconName, Tile } from "../parts/icon.tsx";
 import { toneOf } from "../parts/labels.tsx";
 import { Card } from "../parts/layout.tsx";
 import { rateOf } from "../rates.ts";
@@ -74,9 +74,7 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
                 height: `${NODE.height}px`,
               }}
             >
-              <span class="tile">
-                <Icon name={ICONS[step.kind]} />
-              </span>
+              <Tile icon={ICONS[step.kind]} />
               <strong class="clipped">{step.id}</strong>
               <span class="muted clipped">{step.type}</span>
               <span class="node-figures">

@@ -5,8 +5,8 @@ import { dateAndTime, duration } from "../format.ts";
 import { flows } from "../live.ts";
 import { DialogButton } from "../parts/dialog.tsx";
 import { Badge, Count } from "../parts/labels.tsx";
-import { Empty, Failure, Pending, Table, View } from "../parts/layout.tsx";
-import { usePages } from "../parts/paging.tsx";
+import { Empty, Failure, Table, View } from "../parts/layout.tsx";
+import { PagedTable, usePages } from "../parts/paging.tsx";
 import { href, route } from "../route.ts";
 
 export function History(): VNode {
@@ -21,44 +21,31 @@ export function History(): VNode {
         ))}
       </nav>
       <div class="card">
-        {!page.data
-          ? <Pending of={page} />
-          : page.data.items.length === 0
-          ? <Empty icon="clock" title="No runs yet" />
-          : (
-            <Table
-              items={page.data.items}
-              keyOf={({ flow, id }) => `${flow}/${id}`}
-              columns={[
-                {
-                  name: "Flow",
-                  class: "main",
-                  cell: ({ flow, error }) => (
-                    <>
-                      <strong>{flow}</strong>
-                      {error && <small class="clamped toned bad">{error}</small>}
-                    </>
-                  ),
-                },
-                { name: "Status", cell: ({ status }) => <Badge state={status} /> },
-                { name: "Kind", cell: ({ kind }) => kind },
-                {
-                  name: "Started",
-                  cell: ({ started }) => dateAndTime(started),
-                },
-                {
-                  name: "Took",
-                  class: "number",
-                  cell: ({ milliseconds }) => duration(milliseconds),
-                },
-                { name: "Read", class: "number", cell: ({ read }) => <Count of={read} /> },
-                { name: "Written", class: "number", cell: ({ written }) => <Count of={written} /> },
-                { name: "Failed", class: "number", cell: ({ failed }) => <Count of={failed} tone="bad" /> },
-                { name: "Actions", class: "controls", cell: (run) => <Steps {...run} /> },
-              ]}
-            />
-          )}
-        {page.pager}
+        <PagedTable
+          page={page}
+          empty={<Empty icon="clock" title="No runs yet" />}
+          keyOf={({ flow, id }) => `${flow}/${id}`}
+          columns={[
+            {
+              name: "Flow",
+              class: "main",
+              cell: ({ flow, error }) => (
+                <>
+                  <strong>{flow}</strong>
+                  {error && <small class="clamped toned bad">{error}</small>}
+                </>
+              ),
+            },
+            { name: "Status", cell: ({ status }) => <Badge state={status} /> },
+            { name: "Kind", cell: ({ kind }) => kind },
+            { name: "Started", cell: ({ started }) => dateAndTime(started) },
+            { name: "Took", class: "number", cell: ({ milliseconds }) => duration(milliseconds) },
+            { name: "Read", class: "number", cell: ({ read }) => <Count of={read} /> },
+            { name: "Written", class: "number", cell: ({ written }) => <Count of={written} /> },
+            { name: "Failed", class: "number", cell: ({ failed }) => <Count of={failed} tone="bad" /> },
+            { name: "Actions", class: "controls", cell: (run) => <Steps {...run} /> },
+          ]}
+        />
       </div>
     </View>
   );
@@ -78,11 +65,7 @@ function Steps({ flow, started, error, steps }: Run): VNode {
             { name: "Out", class: "number", cell: ({ emitted }) => <Count of={emitted} /> },
             { name: "Filtered", class: "number", cell: ({ filtered }) => <Count of={filtered} /> },
             { name: "Failed", class: "number", cell: ({ failed }) => <Count of={failed} tone="bad" /> },
-            {
-              name: "Time",
-              class: "number",
-              cell: ({ milliseconds }) => duration(milliseconds),
-            },
+            { name: "Time", class: "number", cell: ({ milliseconds }) => duration(milliseconds) },
           ]}
         />
       </div>

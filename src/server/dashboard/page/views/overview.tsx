@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { compact, counted, sentence } from "../format.ts";
 import { flows, status, total } from "../live.ts";
 import { RecentErrors } from "../parts/errors.tsx";
-import { Icon, type IconName } from "../parts/icon.tsx";
+import { Icon, type IconName, Tile } from "../parts/icon.tsx";
 import { Badge, Count, StepLink, type Tone, toneOf } from "../parts/labels.tsx";
 import { Card, Table, View } from "../parts/layout.tsx";
 import { PauseButton } from "../parts/pause.tsx";
@@ -75,9 +75,7 @@ function Attention({ concerns }: { concerns: Concern[] }): VNode {
         {concerns.map(({ tone, icon, title, detail, link }) => (
           <li key={title.replace(/^[\d,]+/, "")}>
             <a href={link} data-row>
-              <span class={`tile ${tone}`}>
-                <Icon name={icon} />
-              </span>
+              <Tile icon={icon} tone={tone} />
               <span class="grow">
                 <strong>{title}</strong> <span class="muted">{detail && sentence(detail)}</span>
               </span>
@@ -88,9 +86,7 @@ function Attention({ concerns }: { concerns: Concern[] }): VNode {
         {concerns.length === 0 && (
           <li>
             <p>
-              <span class="tile good">
-                <Icon name="check" />
-              </span>
+              <Tile icon="check" tone="good" />
               <span class="grow">
                 <strong>Nothing does</strong>{" "}
                 <span class="muted">No flow is held up, no trigger is unbound, and no record needs you.</span>

@@ -53,11 +53,7 @@ export function Server(): VNode {
               ),
             },
             { name: "Id", cell: ({ id }) => <code>{id}</code> },
-            {
-              name: "Process",
-              class: "number",
-              cell: ({ pid }) => pid,
-            },
+            { name: "Process", class: "number", cell: ({ pid }) => pid },
             { name: "Started", class: "number", cell: ({ started }) => <Time at={started} /> },
           ]}
         />

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../../../core/json_write.ts";
 import type { StateEntry } from "../../../admin/api.ts";
 import { call, type Held } from "../client.ts";
 import { DataLine, indented } from "../parts/data.tsx";
-import { DialogButton, Field, textIn } from "../parts/dialog.tsx";
+import { DeleteButton, DialogButton, Field, textIn } from "../parts/dialog.tsx";
 import { Time } from "../parts/labels.tsx";
-import { Empty, Pending, Table, View } from "../parts/layout.tsx";
-import { usePages } from "../parts/paging.tsx";
+import { Empty, View } from "../parts/layout.tsx";
+import { PagedTable, usePages } from "../parts/paging.tsx";
 import { jsonIn } from "../parts/schema_form.tsx";
 import { go, href, route } from "../route.ts";
 
@@ -46,27 +47,21 @@ export function SharedState(): VNode {
       actions={actions}
     >
       <div class="card">
-        {!page.data
-          ? <Pending of={page} />
-          : page.data.items.length === 0
-          ? <Empty icon="database" title="No values">A state sink writes them.</Empty>
-          : (
-            <Table
-              items={page.data.items}
-              keyOf={({ scope, key }) => JSON.stringify([scope, key])}
-              columns={[
-                { name: "Scope", cell: ({ scope }) => <a href={href("state", { scope })}>{scope}</a> },
-                { name: "Key", cell: ({ key }) => <strong class="clipped key" title={key}>{key}</strong> },
-                { name: "Value", class: "main", cell: ({ value }) => <DataLine value={value} /> },
-                {
-                  name: "Expires",
-                  cell: ({ expires_at }) => expires_at ? <Time at={expires_at} /> : <span class="muted">never</span>,
-                },
-                { name: "Actions", class: "controls", cell: (entry) => <Controls entry={entry} /> },
-              ]}
-            />
-          )}
-        {page.pager}
+        <PagedTable
+          page={page}
+          empty={<Empty icon="database" title="No values">A state sink writes them.</Empty>}
+          keyOf={({ scope, key }) => JSON.stringify([scope, key])}
+          columns={[
+            { name: "Scope", cell: ({ scope }) => <a href={href("state", { scope })}>{scope}</a> },
+            { name: "Key", cell: ({ key }) => <strong class="clipped key" title={key}>{key}</strong> },
+            { name: "Value", class: "main", cell: ({ value }) => <DataLine value={value} /> },
+            {
+              name: "Expires",
+              cell: ({ expires_at }) => expires_at ? <Time at={expires_at} /> : <span class="muted">never</span>,
+            },
+            { name: "Actions", class: "controls", cell: (entry) => <Controls entry={entry} /> },
+          ]}
+        />
       </div>
     </View>
   );
@@ -74,24 +69,22 @@ export function SharedState(): VNode {
 
 function Controls({ entry }: { entry: Entry }): VNode {
   const { scope, key } = entry, name = `${scope} / ${key}`;
+  function replace(form: FormData) {
+    if (!toJson(entry.value).includes("***") || !textIn(form, "value").includes("***")) return save(form);
+    throw new Error("the value has a secret, which shows as ***; write that out, or saving would overwrite it");
+  }
   async function remove() {
     await call("DELETE /admin/state/:scope/:key", { params: { scope, key } });
     return `Deleted ${name}`;
   }
   return (
     <span class="row">
-      <DialogButton label="Edit" icon="edit" look="icon-only" title={name} submit={{ label: "Save", action: save }}>
+      <DialogButton label="Edit" icon="edit" look="icon-only" title={name} submit={{ label: "Save", action: replace }}>
         <EntryFields scope={scope} entry={entry} />
       </DialogButton>
-      <DialogButton
-        label="Delete"
-        icon="trash"
-        look="icon-only"
-        title={`Delete ${name}?`}
-        submit={{ label: "Delete", isDangerous: true, action: remove }}
-      >
-        <p>Its value is deleted for good.</p>
-      </DialogButton>
+      <DeleteButton label="Delete" subject={name} action={remove}>
+        Its value is deleted for good.
+      </DeleteButton>
     </span>
   );
 }

@@ -4,7 +4,7 @@ import { call } from "../client.ts";
 import { dateAndTime, sentence } from "../format.ts";
 import { status } from "../live.ts";
 import { ActionButton, Switch } from "../parts/actions.tsx";
-import { DialogButton, Field, textIn } from "../parts/dialog.tsx";
+import { DeleteButton, DialogButton, Field, textIn } from "../parts/dialog.tsx";
 import { Badge, EventLink, StepLink, Time, toneOf } from "../parts/labels.tsx";
 import { Empty, Table, View } from "../parts/layout.tsx";
 import { jsonIn } from "../parts/schema_form.tsx";
@@ -86,18 +86,10 @@ function Controls({ flow, id, state, added }: Trigger): VNode {
           <textarea name="record" class="mono" rows={8} required spellcheck={false} defaultValue="{}" />
         </Field>
       </DialogButton>
-      <DialogButton
-        label="Remove"
-        icon="trash"
-        look="icon-only"
-        title={`Remove ${name}?`}
-        submit={{ label: "Remove", isDangerous: true, action: remove }}
-      >
-        <p>
-          {added ? "Its settings are deleted." : "It stays removed, although the flow's file declares it."}{" "}
-          To stop it for a while, use its switch.
-        </p>
-      </DialogButton>
+      <DeleteButton label="Remove" subject={name} action={remove}>
+        {added ? "Its settings are deleted." : "It stays removed, although the flow's file declares it."}{" "}
+        To stop it for a while, use its switch.
+      </DeleteButton>
     </span>
   );
 }
