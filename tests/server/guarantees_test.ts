@@ -1,5 +1,6 @@
 // The guarantees of docs/serving.md, in its order, each against a real process.
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { scratch, sohara } from "../support/cli.ts";
 import { eventually, holds, linesOf, recordsOf, spawnServer } from "./support.ts";
 
@@ -162,7 +163,7 @@ Deno.test("the store levels off, and a full disk refuses new events and harms no
   });
   // No file may grow past 6 MiB: a limit that the 10 MB below would pass unless the store lets go of them.
   await using first = await spawnServer(folder, { before: "trap '' XFSZ; ulimit -f 12288" });
-  const padding = "x".repeat(100_000), taken = [];
+  const padding = randomBytes(75_000).toString("base64"), taken = [];
   for (let count = 0; count < 50; count++) {
     assert.equal(
       (await first.request("POST", "triggers/a/in/fire?wait=10s", JSON.stringify({ padding }))).ending.is,

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
-import { promisify } from "node:util";
 import zlib from "node:zlib";
 import type { Clock } from "../../core/clock.ts";
+import { Ration } from "./ration.ts";
 import { Rejection } from "./replies.ts";
 
 /** A request whose body makes no progress for this long gets 408. */
@@ -14,22 +14,28 @@ const SMALL_BODY = 64 * 1024;
 /** The rest of the body is still on the connection. */
 const CLOSE = { connection: "close" };
 
-const UNPACKERS = new Map<string, (bytes: Uint8Array, options: zlib.ZlibOptions) => Promise<Uint8Array>>([
-  ["gzip", promisify(zlib.gunzip)],
-  ["deflate", promisify(zlib.inflate)],
-  ["br", promisify(zlib.brotliDecompress)],
-  ["zstd", promisify(zlib.zstdDecompress)],
+const UNPACKERS = new Map<string, (bytes: Uint8Array, options: zlib.ZlibOptions) => Uint8Array>([
+  ["gzip", zlib.gunzipSync],
+  ["deflate", zlib.inflateSync],
+  ["br", zlib.brotliDecompressSync],
+  ["zstd", zlib.zstdDecompressSync],
 ]);
+
+const stalled = () => new Rejection(408, `the body stalled for ${STALL_LIMIT / 1000}s`, CLOSE);
+const crowded = () =>
+  new Rejection(503, "other large bodies are ahead of this one; try again later", { ...CLOSE, "retry-after": "5" });
 
 interface Read {
   deadline: number;
+  whyLate(): Rejection;
   reject(error: unknown): void;
 }
 
-/** Reads the bodies of one trigger's requests, within its limit of size and a limit of time. */
+/** Reads the bodies of one trigger's requests, within limits of size, time and memory. */
 export class BodyReader {
   /** They share one timer, as one each would cost more than reading a small body does. */
   readonly #reads = new Set<Read>();
+  readonly #ration = new Ration();
   #cancelSweep?: () => void;
 
   constructor(readonly limit: number, readonly clock: Clock) {}
@@ -40,19 +46,21 @@ export class BodyReader {
     if (length > this.limit) throw this.#tooLarge("");
     return length <= SMALL_BODY && !headers.has("transfer-encoding")
       ? this.#unlessStalled(request.bytes())
-      : this.#readStream(request.body);
+      : this.#readStream(request);
   }
 
   /** Undoes a `Content-Encoding`. The limit holds for the result too. */
-  async unpack(bytes: Uint8Array, contentEncoding: string): Promise<Uint8Array> {
-    const name = contentEncoding.toLowerCase(), unpacker = UNPACKERS.get(name);
+  async unpack(request: Request, bytes: Uint8Array, contentEncoding: string): Promise<Uint8Array> {
+    const name = contentEncoding.toLowerCase().replace(/^x-/, ""), unpacker = UNPACKERS.get(name);
     if (name === "identity") return bytes;
     if (!unpacker) {
       const known = [...UNPACKERS.keys()].join(", ");
       throw new Rejection(415, `the Content-Encoding "${name}" is not one of ${known}`, { "accept-encoding": known });
     }
+    while (this.#ration.mustWait(request)) await this.#unlessStalled(this.#ration.released, crowded);
     try {
-      const { buffer, byteOffset, length } = await unpacker(bytes, { maxOutputLength: this.limit });
+      const { buffer, byteOffset, length } = unpacker(bytes, { maxOutputLength: this.limit });
+      this.#ration.hold(request, length);
       return new Uint8Array(buffer, byteOffset, length);
     } catch (error) {
       if ((error as { code?: string }).code === "ERR_BUFFER_TOO_LARGE") throw this.#tooLarge(" once unpacked");
@@ -60,33 +68,40 @@ export class BodyReader {
     }
   }
 
+  /** The body is stored or refused. */
+  release(request: Request): void {
+    this.#ration.release(request);
+  }
+
   /** Leaves no timer behind once the reads under way have ended. */
   close(): void {
     if (this.#reads.size === 0) this.#cancelSweep?.();
   }
 
-  async #readStream(body: ReadableStream<Uint8Array> | null): Promise<Uint8Array> {
-    const reader = body?.getReader(), chunks: Uint8Array[] = [];
+  async #readStream(request: Request): Promise<Uint8Array> {
+    const reader = request.body?.getReader(), chunks: Uint8Array[] = [];
     let length = 0;
     while (reader) {
+      while (this.#ration.mustWait(request)) await this.#unlessStalled(this.#ration.released, crowded);
       const { value } = await this.#unlessStalled(reader.read());
       if (!value) break;
       if ((length += value.length) > this.limit) throw this.#tooLarge("");
       chunks.push(value);
+      this.#ration.hold(request, value.length);
     }
     const { buffer, byteOffset } = Buffer.concat(chunks);
     return new Uint8Array(buffer, byteOffset, length);
   }
 
-  #unlessStalled<T>(reading: Promise<T>): Promise<T> {
+  #unlessStalled<T>(reading: Promise<T>, whyLate = stalled): Promise<T> {
     return new Promise((resolve, reject) => {
-      const read = { deadline: this.clock.now() + STALL_LIMIT, reject };
+      const read = { deadline: this.clock.now() + STALL_LIMIT, whyLate, reject };
       this.#reads.add(read);
       this.#sweepSoon();
       reading.then((result) => {
         this.#reads.delete(read);
         resolve(result);
-      }, () => this.#fail(read, 400, "the body broke off before its end"));
+      }, () => this.#fail(read, new Rejection(400, "the body broke off before its end", CLOSE)));
     });
   }
 
@@ -94,15 +109,15 @@ export class BodyReader {
     this.#cancelSweep ??= this.clock.at(this.clock.now() + SWEEP_INTERVAL, () => {
       this.#cancelSweep = undefined;
       for (const read of this.#reads) {
-        if (read.deadline <= this.clock.now()) this.#fail(read, 408, `the body stalled for ${STALL_LIMIT / 1000}s`);
+        if (read.deadline <= this.clock.now()) this.#fail(read, read.whyLate());
       }
       if (this.#reads.size > 0) this.#sweepSoon();
     });
   }
 
-  #fail(read: Read, status: number, message: string): void {
+  #fail(read: Read, rejection: Rejection): void {
     this.#reads.delete(read);
-    read.reject(new Rejection(status, message, CLOSE));
+    read.reject(rejection);
   }
 
   #tooLarge(when: string): Rejection {

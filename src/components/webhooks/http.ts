@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { SoharaError } from "../../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
-import { defineTrigger, Refusal, type TriggerContext, type WorkerType } from "../../core/trigger.ts";
+import { defineTrigger, type Receipt, Refusal, type TriggerContext, type WorkerType } from "../../core/trigger.ts";
 import { authOption, bearerCheck, signatureCheck } from "./auth.ts";
 import { BodyReader } from "./body.ts";
 import type { Listeners } from "./listeners.ts";
@@ -72,23 +72,33 @@ function handlerOf(
   const waitFor = context.reaches.has("respond") ? context.step.timeout ?? DEFAULT_TIMEOUT : undefined;
   const hasParams = path?.includes("/:");
   let storeTrouble: string | undefined;
-  return async ({ req }: Context): Promise<Response> => {
+
+  /** Its body is garbage by the time that a caller waits for a reply. */
+  async function store(req: Context["req"]): Promise<Receipt> {
+    const request = req.raw, { headers, method } = request;
+    checkToken?.(headers);
     try {
-      const request = req.raw, { headers, method } = request;
-      checkToken?.(headers);
-      const sent = await bodies.read(request);
+      const sent = await bodies.read(request), encoding = headers.get("content-encoding");
       checkSignature?.(headers, sent);
-      const encoding = headers.get("content-encoding"), body = encoding ? await bodies.unpack(sent, encoding) : sent;
+      const body = encoding ? await bodies.unpack(request, sent, encoding) : sent;
       // Some clients name a type on every request, also where the method has no use for a body.
       const isBodiless = body.length === 0 && method !== "POST" && method !== "PUT" && method !== "PATCH";
       const records = recordsOf(body, isBodiless ? "" : headers.get("content-type") ?? "", max_body);
-      const { id, ending } = await context.submit({
+      return await context.submit({
         records: records instanceof Promise ? await records : records,
         metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined, keep),
         traceparent: headers.get("traceparent") ?? undefined,
         idempotencyKey: idempotencyKeyOf(headers, req.path),
         waitFor,
       });
+    } finally {
+      bodies.release(request);
+    }
+  }
+
+  return async ({ req }: Context): Promise<Response> => {
+    try {
+      const { id, ending } = await store(req);
       storeTrouble = undefined;
       return ending ? responseToEnding(id, await ending) : accepted(id);
     } catch (error) {

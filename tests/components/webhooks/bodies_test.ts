@@ -1,7 +1,9 @@
-import fc from "fast-check";
 import assert from "node:assert/strict";
 import zlib from "node:zlib";
+import fc from "fast-check";
 import { STALL_LIMIT } from "../../../src/components/webhooks/body.ts";
+import { decodeUtf8, urlEncodedFields } from "../../../src/components/webhooks/form.ts";
+import { Ration } from "../../../src/components/webhooks/ration.ts";
 import { eventually, holds } from "../../server/support.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { assertRefused, hooked, OUT } from "./support.ts";
@@ -139,4 +141,35 @@ Deno.test("a request that stalls gets 408 and holds up no other, and one that br
     assert.deepEqual(statuses, [408, 408]);
   });
   assert.equal(await app.stored(), 1);
+});
+
+Deno.test("large bodies that come at once wait their turn, and are all stored", async () => {
+  await using app = await hooked("", ["{ type: noop }"]);
+  const body = JSON.stringify("x".repeat(6e6)), gzip = { "content-encoding": "gzip" }, packed = zlib.gzipSync(body);
+  const posts = Array.from({ length: 16 }, (_, n) => n % 2 ? app.post(body) : app.post(packed, undefined, gzip));
+  assert.deepEqual((await Promise.all(posts)).map(({ status }) => status), Array(16).fill(202));
+  assert.equal(await app.stored(), 16);
+});
+
+Deno.test("past its ration of memory, only the oldest bodies go on until one is stored", () => {
+  const ration = new Ration(), requests = Array.from({ length: 5 }, () => new Request("http://localhost"));
+  for (const request of requests) ration.hold(request, 8 * 2 ** 20);
+  assert.deepEqual(requests.map((request) => ration.mustWait(request)), [false, false, false, true, true]);
+  ration.release(requests[0]);
+  assert.ok(!ration.mustWait(requests[4]));
+});
+
+Deno.test("a form's fields are those that URLSearchParams finds", () => {
+  const part = fc.constantFrom("&", "=", "+", "%", "%2", "%41", "%26", "%3D", "%2B", "%C3%A9", "%zz", "é", "x", "-");
+  fc.assert(
+    fc.property(fc.array(part), (parts) => {
+      const text = parts.join(""), params = new URLSearchParams(text);
+      const fields = urlEncodedFields(new TextEncoder().encode(text), decodeUtf8);
+      assert.deepEqual(
+        Array.from(fields, ([name, value]) => [name, [value].flat()]),
+        Array.from(new Set(params.keys()), (name) => [name, params.getAll(name)]),
+      );
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });
