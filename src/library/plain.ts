@@ -3,7 +3,7 @@ import { Batch } from "../core/batch.ts";
 import { type Column, ValueColumn } from "../core/column.ts";
 import type { Lineage } from "../core/lineage.ts";
 import { Shape } from "../core/shape.ts";
-import { fromPlain, toPlain, type Value } from "../core/value.ts";
+import { fromPlain, isLeftOut, toPlain, type Value } from "../core/value.ts";
 
 /** Records as JavaScript callers see them, unless they name a type of their own. */
 // deno-lint-ignore no-explicit-any
@@ -36,7 +36,7 @@ export class BatchBuilder {
     let index = 0;
     for (const name in record) {
       const item = record[name];
-      if (name !== names[index] || item === undefined) return false;
+      if (name !== names[index] || isLeftOut(item)) return false;
       columns[index++][row] = typeof item === "string" ? item : fromPlain(item, 1);
     }
     return index === names.length;

@@ -20,8 +20,12 @@ Deno.test("records come out as they went in, whatever their shapes", async () =>
     assert.deepEqual((await flow.run(records)).records, records);
   });
   await fc.assert(property, { seed: 1 });
-  const odd = [{ id: 8202522731445525542n, at: new Date(0), gone: undefined }];
-  assert.deepEqual((await flow.run(odd)).records, [{ id: 8202522731445525542n, at: "1970-01-01T00:00:00.000Z" }]);
+  const odd = [{ id: 8202522731445525542n, at: new Date(0), gone: undefined, run() {}, tags: new Set([new Array(1)]) }];
+  assert.deepEqual((await flow.run(odd)).records, [{
+    id: 8202522731445525542n,
+    at: "1970-01-01T00:00:00.000Z",
+    tags: [[null]],
+  }]);
 });
 
 Deno.test("a record is read when it is given, so its object may be used again", async () => {

@@ -1,8 +1,8 @@
 import { LOG_LEVELS } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
 import { toJson } from "../../core/json_write.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Operator } from "../../core/step.ts";
+import { visitRows } from "../../expr/rows.ts";
 import { compileTemplate } from "../../expr/template.ts";
 
 export default defineStep({
@@ -22,14 +22,7 @@ export default defineStep({
         const render = template.constant === "json"
           ? (row: number) => toJson(batch.record(row))
           : template.bind(batch, out);
-        for (const row of batch.rows) {
-          try {
-            context.log(level, render(row));
-          } catch (error) {
-            if (!(error instanceof RecordError)) throw error;
-            out.fail(batch, row, error);
-          }
-        }
+        visitRows(batch, out, (row) => context.log(level, render(row)));
       },
     };
   },

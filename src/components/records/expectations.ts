@@ -97,9 +97,8 @@ function compileRule({ field, op, value, message }: Rule, scope: Scope): Expecta
     explainer(batch, report) {
       const column = op === "exists" ? undefined : readField(batch, field, report);
       return (row) => {
-        const found = `expected ${field.text} ${words}${operand}${
-          column ? `, but it is ${show(column.value(row))}` : ""
-        }`;
+        const actual = column ? `, but it is ${show(column.value(row))}` : "";
+        const found = `expected ${field.text} ${words}${operand}${actual}`;
         return new RecordError(message ? `${message} (${found})` : found);
       };
     },
