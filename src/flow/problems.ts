@@ -125,11 +125,11 @@ export function formatProblems(problems: Problem[], severity: "error" | "warning
 
 /** How much of a long line is shown on each side of the caret. */
 const CONTEXT = 80;
-const WIDE =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
+/** As a literal, its tables would be built whenever this module loads. */
+const WIDE = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]";
 
 function underline(line: string, index: number): string {
   const before = (index > CONTEXT ? "…" : "") + line.slice(Math.max(0, index - CONTEXT), index);
   const after = line.slice(index, index + CONTEXT) + (line.length > index + CONTEXT ? "…" : "");
-  return `  ${before}${after}\n  ${before.replace(WIDE, "  ").replace(/[^\t]/g, " ")}^`;
+  return `  ${before}${after}\n  ${before.replace(new RegExp(WIDE, "gu"), "  ").replace(/[^\t]/g, " ")}^`;
 }
