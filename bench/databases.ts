@@ -1,4 +1,5 @@
-// The db sink against each bare driver's best bulk load into the same table, as whole processes.
+// The db sink against each bare driver's best bulk load into the same table, and the db source against each
+// database's own client in writing that table as CSV, as whole processes.
 //
 //   deno task bundle && deno run -A bench/databases.ts [sqlite|postgres] [ROWS] [ROUNDS]
 
@@ -8,7 +9,7 @@ import { pipeline } from "node:stream/promises";
 import postgres from "postgres";
 import { psql, startPostgres } from "../tests/support/postgres.ts";
 import { dataFile, WORK } from "./data.ts";
-import { measure, METERED, quote, shell } from "./measure.ts";
+import { measure, type Measurement, METERED, quote, shell } from "./measure.ts";
 import { DENO, flowFile, printRow, SOHARA } from "./report.ts";
 
 const ROWS_PER_STATEMENT = 50;
@@ -49,20 +50,33 @@ interface Target {
   places: string[];
   clear(place: string): void;
   summary(place: string): string;
+  /** The command of the database's own client that prints the table as CSV. */
+  dump(place: string): string;
 }
 
-function compare({ name, option, places, clear, summary }: Target, rows: number, rounds: number): void {
+function printComparison(job: string, rows: number, [ours, peer]: Measurement[]): void {
+  const figures = [ours, peer].map(({ seconds, megabytes }) => `${seconds.toFixed(2)} s, ${megabytes.toFixed(0)} MB`);
+  printRow([job, String(rows), ...figures, (ours.seconds / peer.seconds).toFixed(2)]);
+}
+
+function compare({ name, option, places, clear, summary, dump }: Target, rows: number, rounds: number): void {
   const flow = flowFile(`to_${name}`, [`{ kind: sink, type: db, ${option}: "${places[0]}", table: orders }`]);
+  const source = `{ kind: source, type: db, ${option}: "${places[0]}", query: select * from orders }`;
+  const dumps = [`${SOHARA} run ${flowFile(`from_${name}`, [source])} --to csv --quiet`, dump(places[0])];
   const self = `${DENO} run -A --config ${quote(`${import.meta.dirname}/../deno.json`)} ${
     quote(import.meta.filename!)
   }`;
   for (const count of [Math.round(rows / 10), rows]) {
     shell(`head -n ${count + 1} ${quote(dataFile("orders", "csv"))} > load.csv`);
     const commands = [`${SOHARA} run ${flow} load.csv --quiet`, `${self} bare ${name} ${quote(places[1])} load.csv`];
-    const [ours, bare] = measure(commands.map((command) => `${METERED} ${command}`), rounds, (i) => clear(places[i]));
+    const loads = measure(commands.map((command) => `${METERED} ${command}`), rounds, (i) => clear(places[i]));
     if (summary(places[0]) !== summary(places[1])) throw new Error(`the tables differ: ${places.map(summary)}`);
-    const figures = [ours, bare].map(({ seconds, megabytes }) => `${seconds.toFixed(2)} s, ${megabytes.toFixed(0)} MB`);
-    printRow([name, String(count), ...figures, (ours.seconds / bare.seconds).toFixed(2)]);
+    printComparison(`CSV to ${name}`, count, loads);
+    printComparison(
+      `${name} to CSV`,
+      count,
+      measure(dumps.map((dump) => `${METERED} ${dump} > load.csv`), rounds, () => {}),
+    );
   }
   places.forEach(clear);
   Deno.removeSync(`${WORK}/load.csv`);
@@ -70,20 +84,22 @@ function compare({ name, option, places, clear, summary }: Target, rows: number,
 
 function main(only = "", rows = "2000000", rounds = "3"): void {
   dataFile("orders", "csv");
-  printRow(["Database", "Rows", "Sohara", "Bare driver", "Time ratio"], true);
+  printRow(["Job", "Rows", "Sohara", "Bare driver, or own client", "Time ratio"], true);
   if (only !== "postgres") {
     const summary = (path: string) => {
       using database = new DatabaseSync(path);
       return JSON.stringify(database.prepare(SUMMARY).get());
     };
     const places = [`${WORK}/ours.db`, `${WORK}/bare.db`], clear = (path: string) => shell(`rm -f ${quote(path)}*`);
-    compare({ name: "sqlite", option: "path", places, clear, summary }, Number(rows), Number(rounds));
+    const dump = (path: string) => `sqlite3 -csv -header ${quote(path)} 'select * from orders'`;
+    compare({ name: "sqlite", option: "path", places, clear, summary, dump }, Number(rows), Number(rounds));
   }
   if (only !== "sqlite") {
     using server = startPostgres({ isDurable: true });
     const places = [server.newDatabase(), server.newDatabase()], summary = (url: string) => psql(url, SUMMARY);
     const clear = (url: string) => psql(url, "drop table if exists orders; checkpoint");
-    compare({ name: "postgres", option: "url", places, clear, summary }, Number(rows), Number(rounds));
+    const dump = (url: string) => `psql -X ${quote(url)} -c '\\copy orders to stdout csv header'`;
+    compare({ name: "postgres", option: "url", places, clear, summary, dump }, Number(rows), Number(rounds));
   }
 }
 

@@ -1,10 +1,11 @@
-// The http transform and sink against a bare `fetch` loop, on a server on loopback: file to file, as whole processes.
+// The http transform and sink against a bare `fetch` loop, and the source against `curl` piped into DuckDB, on a
+// server on loopback: file to file, as whole processes.
 //
 //   deno task bundle && deno run -A bench/http.ts [RECORDS]
 
-import { WORK } from "./data.ts";
-import { measure, METERED, quote, shell } from "./measure.ts";
-import { SOHARA } from "./report.ts";
+import { dataFile, WORK } from "./data.ts";
+import { measure, type Measurement, METERED, quote, shell } from "./measure.ts";
+import { flowFile, SOHARA } from "./report.ts";
 
 const ROUNDS = 3;
 
@@ -27,8 +28,15 @@ async function bare(kind: string, url: string, concurrency: number): Promise<voi
 
 function serve(): void {
   Deno.serve({ hostname: "127.0.0.1", port: 0, onListen: ({ port }) => console.log(port) }, async (request) => {
-    return Response.json({ path: new URL(request.url).pathname, length: (await request.text()).length });
+    const path = new URL(request.url).pathname;
+    if (path === "/orders.csv") return new Response((await Deno.open(dataFile("orders", "csv"))).readable);
+    return Response.json({ path, length: (await request.text()).length });
   });
+}
+
+function report(job: string, [step, peer]: Measurement[]): void {
+  const [ours, theirs] = [step, peer].map((each) => `${each.seconds.toFixed(2)} s, ${each.megabytes.toFixed(0)} MB`);
+  console.log(`${job}: ${ours}; peer ${theirs}; ratio ${(step.seconds / peer.seconds).toFixed(2)}`);
 }
 
 async function compare(count: number): Promise<void> {
@@ -52,14 +60,17 @@ async function compare(count: number): Promise<void> {
         `${METERED} ${SOHARA} run http.yaml calls.jsonl --quiet > step.jsonl`,
         `${deno} ${quote(self)} bare ${kind} ${url} ${concurrency}`,
       ];
-      const [step, peer] = measure(commands, ROUNDS, () => {});
+      report(`${kind}, ${count} records, ${concurrency} at once`, measure(commands, ROUNDS, () => {}));
       if (kind !== "sink") shell("cmp step.jsonl bare.jsonl");
-      const [ours, theirs] = [step, peer].map((each) =>
-        `${each.seconds.toFixed(2)} s, ${each.megabytes.toFixed(0)} MB`
-      );
-      const ratio = (step.seconds / peer.seconds).toFixed(2);
-      console.log(`${kind}, ${count} records, ${concurrency} at once: ${ours}; bare ${theirs}; ratio ${ratio}`);
     }
+    dataFile("orders", "csv");
+    const flow = flowFile("download", [`{ kind: source, type: http, url: "${url}/orders.csv" }`]);
+    const downloads = [
+      `${METERED} ${SOHARA} run ${flow} -o step.jsonl --quiet`,
+      `curl -s ${url}/orders.csv | ${METERED} duckdb -c "copy (from read_csv('/dev/stdin')) to 'step.jsonl'"`,
+    ];
+    report("source, the orders as CSV to JSON Lines", measure(downloads, ROUNDS, () => shell("rm -f step.jsonl")));
+    shell("rm step.jsonl");
   } finally {
     server.kill();
   }

@@ -126,7 +126,8 @@ export function formatProblems(problems: Problem[], severity: "error" | "warning
 /** How much of a long line is shown on each side of the caret. */
 const CONTEXT = 80;
 /** As a literal, its tables would be built whenever this module loads. */
-const WIDE = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]";
+const WIDE =
+  "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]";
 
 function underline(line: string, index: number): string {
   const before = (index > CONTEXT ? "…" : "") + line.slice(Math.max(0, index - CONTEXT), index);

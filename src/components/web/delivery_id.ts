@@ -13,10 +13,17 @@ export function deliveryIds(batch: Batch, from: string, { plan, step, runId }: S
   // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
   const hasCopies = joinsBranches(plan.edges, from);
   const place = toJson([plan.name, step.id, from]);
+  const starts = new Map<string, string>();
   return (row) => {
     const provenance = batch.lineage(row), { run = runId, metadata } = provenance, rounds = metadata?.get("rounds");
     const copy = hasCopies || rounds ? toJson([rounds ?? null, hasCopies ? batch.record(row) : null]) : "";
-    const hex = sha256(`${place}\n${run}\n${copy}\n${recordId(provenance)}`);
+    // A hash costs a tenth of a call, so where a number tells a source's records apart, that is the end of the id.
+    const { source, position, path } = provenance;
+    const isNumbered = !copy && !path?.length && Number.isInteger(position) && Number(position) < 2 ** 48;
+    const hex = isNumbered
+      ? starts.getOrInsertComputed(`${run}\n${source}`, (series) => sha256(`${place}\n${series}`).slice(0, 18)) +
+        position.toString(16).padStart(12, "0")
+      : sha256(`${place}\n${run}\n${copy}\n${recordId(provenance)}`);
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   };
 }

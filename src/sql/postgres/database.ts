@@ -1,4 +1,5 @@
 import { pipeline } from "node:stream/promises";
+import { setImmediate } from "node:timers/promises";
 import postgres from "postgres";
 import { SoharaError } from "../../core/errors.ts";
 import { reasonOf } from "../../core/paths.ts";
@@ -98,7 +99,7 @@ export class PostgresDatabase extends PostgresSession implements Database {
     let columns: ResultColumn[] | undefined;
     try {
       // The first part of a prepared statement would come without its columns.
-      for await (const part of this.pending(sql, params).signal(signal).values().cursor(CURSOR_ROWS)) {
+      for await (const part of readAhead(this.pending(sql, params).signal(signal).values().cursor(CURSOR_ROWS))) {
         columns ??= columnsOf((part as unknown as postgres.RowList<[]>).columns);
         yield { columns, rows: part as unknown as Value[][] };
       }
@@ -124,6 +125,21 @@ export class PostgresDatabase extends PostgresSession implements Database {
 
   close(): Promise<void> {
     return this.sql.end({ timeout: 1 });
+  }
+}
+
+/** The server works on the next part while the flow works on this one. */
+async function* readAhead<Part extends unknown[]>(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
+  const iterator = parts[Symbol.asyncIterator]();
+  try {
+    for (let next = iterator.next(), result; !(result = await next).done;) {
+      (next = Promise.resolve(iterator.next())).catch(() => {});
+      // The driver sends its request in a later turn, which the flow would not leave to it.
+      if (result.value.length === CURSOR_ROWS) await setImmediate();
+      yield result.value;
+    }
+  } finally {
+    await iterator.return?.();
   }
 }
 

@@ -1,7 +1,7 @@
 import { decodeText } from "../../core/bytes.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { toJson, toText } from "../../core/json_write.ts";
-import { Decimal, numberFromJson } from "../../core/number.ts";
+import { Decimal, DOUBLE_DIGITS, numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { asJson } from "../json.ts";
 import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, type Kinds, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
@@ -38,8 +38,9 @@ function isoTime(text: string): string {
 }
 
 function decimalOf(text: string): Decimal {
-  const point = text.indexOf(".");
-  return new Decimal(BigInt(text.replace(".", "")), point < 0 ? 0 : text.length - point - 1);
+  const point = text.indexOf("."), digits = text.replace(".", "");
+  const units = digits.length <= DOUBLE_DIGITS ? Number(digits) : BigInt(digits);
+  return new Decimal(units, point < 0 ? 0 : text.length - point - 1);
 }
 
 export function kindsOfType(oid: number): Kinds {
