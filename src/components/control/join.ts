@@ -19,8 +19,8 @@ export default defineStep({
     `The result has every field that any copy has. A field that a branch changed wins over an untouched copy, objects
 are merged member by member, and where two branches changed the same value, the later edge wins. A record that can no
 longer get enough copies is counted as filtered. With \`on\`, the branches may carry different records, and those
-without a partner wait until the input ends, unless some record has come through two branches. A null in \`on\`
-matches only the record's own copies.`,
+without a partner wait until the input ends, unless all branches leave one step and some record has come through two of
+them. A null in \`on\` matches only the record's own copies.`,
   example: "{ kind: control, type: join, mode: all }",
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
@@ -58,7 +58,7 @@ class Join implements Operator {
   readonly #shelf = new JoinShelf();
   /** Stands in for the groups until some are needed, since either might have the partner of a record in the other. */
   #strangers?: Strangers;
-  /** The branches have no step in common, so they can't carry copies. */
+  /** No step feeds all the branches, so they can't all carry copies of one record. */
   readonly #areApart: boolean;
   readonly #ended = new Set<string>();
   /** By input, as of the last mark. */
@@ -79,7 +79,7 @@ class Join implements Operator {
     // Only groups can be stored.
     const pairsTwo = on.length > 0 && inputs.length === 2 && quorum.needed === 2 && !context.state.isDurable;
     if (pairsTwo) this.#strangers = new Strangers();
-    this.#areApart = pairsTwo && ancestorsOf(inputs[0], context).isDisjointFrom(ancestorsOf(inputs[1], context));
+    this.#areApart = inputs.map((id) => ancestorsOf(id, context)).reduce((a, b) => a.intersection(b)).size === 0;
   }
 
   open(): void {
@@ -98,7 +98,7 @@ class Join implements Operator {
     if (columns.length > 0) {
       arrival.keys = { all: keysOf(batch, columns), isNull: (row) => columns.some((column) => column.isNull(row)) };
     }
-    if (this.#areApart) return this.#addStrangers(arrival, out);
+    if (this.#areApart && this.#strangers) return this.#addStrangers(arrival, out);
     // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
     if (this.#windows.findLast((window) => window.add(arrival)) || batch.size === 0) return;
     arrival.batch = this.#shelf.claim(arrival);
@@ -151,11 +151,14 @@ class Join implements Operator {
 
   /**
    * With `on`, the branches may carry different records, such as orders and payments, whose partner can come at any
-   * time. Once one record has come through two branches they evidently carry copies, and a missing one is lost for good.
+   * time. Once one record has come through two branches of a fork they evidently carry copies, and a missing one is lost
+   * for good.
    */
   #pairsStrangers(): boolean {
     const { state } = this.context;
-    if (this.#on.length === 0 || state.get(CARRIES_COPIES)) return false;
+    if (this.#on.length === 0) return false;
+    if (this.#areApart) return true;
+    if (state.get(CARRIES_COPIES)) return false;
     if (this.#groups.hasTwins || this.#windows.some(({ hasTwins }) => hasTwins)) state.set(CARRIES_COPIES, true);
     return !state.get(CARRIES_COPIES);
   }

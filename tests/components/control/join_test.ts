@@ -204,3 +204,11 @@ Deno.test("rows of CSV that a branch sorts are merged, whether or not it changes
     assert.equal(written["out.csv"], `id,p,a\n1,1.10,2\n2,3,4\n3,${p},6\n`);
   }
 });
+
+Deno.test("copies from two branches wait for their partner from another source", async () => {
+  const flow = diamond(numbered(20), [[set({ x: "n" })], [set({ y: "n" })]], { on: "n" });
+  flow.steps.splice(1, 0, { id: "other", type: "rows", records: [{ n: 17, z: 1 }, { n: 2, z: 2 }] });
+  flow.steps.at(-2).inputs.push("other");
+  const { out } = await runGraph(flow);
+  assert.deepEqual(out.sort((a, b) => a.n - b.n), [{ n: 2, x: 2, y: 2, z: 2 }, { n: 17, x: 17, y: 17, z: 1 }]);
+});
