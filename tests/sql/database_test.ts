@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { dirname } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { parseJson } from "../../src/core/json_read.ts";
 import { toJson } from "../../src/core/json_write.ts";
 import { openDatabase } from "../../src/sql/database.ts";
@@ -57,6 +59,39 @@ Deno.test("SQLite: values are exact both ways", async () => {
     `[{"a":8202522731445525542,"b":"integer","c":1.5,"d":"007","e":null,"f":"123456789012345678901234",` +
       `"g":"{\\"a\\":1.10}","h":"610062","i":"\\\\x00ff","j":"Infinity"}]`,
   );
+});
+
+Deno.test("SQLite: a cursor that meets an error fails, and does not pass for a short result", async () => {
+  const path = `${await Deno.makeTempDir()}/a.db`;
+  const writer = await openDatabase({ path }, "create"), reader = await openDatabase({ path }, "read");
+  const count = async (sql, params = []) =>
+    (await Array.fromAsync(reader.cursor(sql, params))).flatMap(({ rows }) => rows).length;
+  try {
+    await writer.query("create table t (n int)");
+    await writer.query(
+      "with c(n) as (select 1 union all select n + 1 from c limit 4096) insert into t select n from c",
+    );
+    const query = "select x'', json(iif(n = ?, '{', 1)) from t";
+    assert.equal(await count(query, [0]), 4096);
+    for (const n of [1, 7, 2049, 4096]) await assert.rejects(count(query, [n]), /malformed JSON/);
+    await assert.rejects(count("delete from t"), /readonly/);
+    assert.equal(await count("select * from t"), 4096);
+    await writer.query("alter table t add more");
+    assert.equal(await count("select * from t"), 4096);
+
+    await Promise.all([reader.close(), writer.close()]);
+    using other = new DatabaseSync(path);
+    const waiting = await openDatabase({ path }, "read"),
+      read = () => Array.fromAsync(waiting.cursor("select 1 from t limit 5", []));
+    await read();
+    other.exec("begin exclusive");
+    setTimeout(() => other.exec("commit"), 20);
+    assert.equal((await read())[0].rows.length, 5);
+    await waiting.close();
+  } finally {
+    await Promise.all([reader.close(), writer.close()]);
+    await Deno.remove(dirname(path), { recursive: true });
+  }
 });
 
 Deno.test("SQLite: each item after RETURNING is whole, however it is written", async () => {

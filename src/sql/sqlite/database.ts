@@ -4,16 +4,16 @@ import { SoharaError } from "../../core/errors.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
-import { CURSOR_ROWS, type Rows } from "../rows.ts";
+import type { Rows } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
-import { Query } from "./query.ts";
-import { type Cell, toCell } from "./values.ts";
+import { BUSY, Query } from "./query.ts";
+import { toCell } from "./values.ts";
 
 /** How long to wait for another program's lock, in milliseconds. SQLite's own wait would stop the whole process. */
 const LOCK_WAIT = 10_000;
 
 // From https://sqlite.org/rescode.html.
-const BUSY = 5, NO_MEMORY = 7, IO_ERROR = 10, FULL = 13, TOO_BIG = 18, CONSTRAINT = 19, MISMATCH = 20;
+const NO_MEMORY = 7, IO_ERROR = 10, FULL = 13, TOO_BIG = 18, CONSTRAINT = 19, MISMATCH = 20;
 
 // From https://sqlite.org/c3ref/c_alter_table.html and c_deny.html.
 const ATTACH = 24, ALLOW = 0, DENY = 1;
@@ -84,24 +84,17 @@ export class SqliteDatabase implements Database {
   }
 
   async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
-    let iterator: Iterator<unknown> | undefined, query: Query;
-    const fetch = () => {
-      const cells: Cell[][] = [];
-      for (let next; cells.length < CURSOR_ROWS && !(next = iterator!.next()).done;) cells.push(next.value as Cell[]);
-      return query.rowsOf(cells);
-    };
+    let parts: Generator<Rows, void> | undefined;
     try {
       let part = await this.patiently(() => {
-        const prepared = this.#statements.get(sql, params);
-        query = prepared.query;
-        return query.start((statement) => {
-          iterator = statement.iterate(...prepared.valuesOf(params).map(toCell));
-          return fetch();
-        });
+        const { query, valuesOf } = this.#statements.get(sql, params);
+        return (parts = query.parts(valuesOf(params).map(toCell))).next().value;
       }, signal);
-      for (yield part; part.rows.length === CURSOR_ROWS;) yield part = await this.patiently(fetch, signal);
+      for (; part; part = parts!.next().value) yield part;
+    } catch (error) {
+      throw this.#explain(error);
     } finally {
-      if (this.#connection) iterator?.return?.();
+      parts?.return();
     }
   }
 

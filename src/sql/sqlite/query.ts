@@ -1,8 +1,11 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Value } from "../../core/value.ts";
-import { type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
 import { onlyReads, quoted, splitReturning, withoutEnd } from "../statement.ts";
 import { type Cell, fromCell, kindsOfType } from "./values.ts";
+
+/** The code of an error that says that the file is locked. */
+export const BUSY = 5;
 
 /**
  * A statement whose rows are read. The driver cuts text at its first NUL, so the statement is rewritten to give such
@@ -12,28 +15,69 @@ export class Query {
   #statement!: StatementSync;
   #columns!: ResultColumn[];
   #isRewritten!: boolean;
+  /** The rewritten text of a statement that only reads. */
+  #select?: string;
+  #ended?: StatementSync;
 
   constructor(readonly connection: DatabaseSync, readonly sql: string) {
     this.#prepare();
   }
 
   all(params: Cell[]): Rows {
-    return this.start((statement) => this.rowsOf(statement.all(...params) as unknown as Cell[][]));
+    return this.#start(() => this.#rowsOf(this.#statement.all(...params) as unknown as Cell[][]));
+  }
+
+  /** The result in parts, at least one. */
+  *parts(params: Cell[]): Generator<Rows, void> {
+    if (!this.#select) return yield this.all(params);
+    let iterator: Iterator<unknown> | undefined;
+    try {
+      let part = this.#start(() => this.#fetch(iterator = this.#withEnd().iterate(...params), params));
+      for (yield part; part.rows.length === CURSOR_ROWS;) yield part = this.#fetch(iterator!, params);
+    } finally {
+      if (this.connection.isOpen) iterator?.return?.();
+    }
+  }
+
+  /**
+   * The driver's iterator takes any error for the end of the result. So a last row is added, which opens with empty
+   * bytes as no other can, and a result without that row has been cut short.
+   */
+  #withEnd(): StatementSync {
+    return this.#ended ??= this.#prepared(`${this.#select} UNION ALL SELECT ${this.#columns.map(() => "x''")}`);
+  }
+
+  #fetch(iterator: Iterator<unknown>, params: Cell[]): Rows {
+    const cells: Cell[][] = [];
+    while (cells.length < CURSOR_ROWS) {
+      const row = iterator.next().value as Cell[] | undefined;
+      if (!row) this.#throwCause(params);
+      if (row[0] instanceof Uint8Array && row[0].length === 0) break;
+      cells.push(row);
+    }
+    return this.#rowsOf(cells);
+  }
+
+  /** Runs the query again through a call that does report errors, and keeps none of its rows. */
+  #throwCause(params: Cell[]): never {
+    this.connection.prepare(`${this.#select} LIMIT 1 OFFSET ${Number.MAX_SAFE_INTEGER}`).all(...params);
+    // What has passed by itself was most likely another program's lock.
+    throw Object.assign(new Error("the query broke off"), { errcode: BUSY });
   }
 
   /** Does the work that fetches the first row. `select *` gains a column when its table does, which shows only then. */
-  start<T>(work: (statement: StatementSync) => T): T {
+  #start<T>(work: () => T): T {
     try {
-      return work(this.#statement);
+      return work();
     } catch (error) {
       if (!/sohara_rows has \d+ values for/.test((error as Error).message)) throw error;
       this.#prepare();
-      return work(this.#statement);
+      return work();
     }
   }
 
   /** Converts the cells in place. */
-  rowsOf(cells: Cell[][]): Rows {
+  #rowsOf(cells: Cell[][]): Rows {
     const columns = this.#columns;
     for (const row of cells as (Cell | Value)[][]) {
       for (let i = 0; i < row.length; i++) {
@@ -48,17 +92,22 @@ export class Query {
   }
 
   #prepare(): void {
-    const plain = this.connection.prepare(this.sql), columns = plain.columns();
-    const rewritten = rewrite(withoutEnd(this.sql, "sqlite"), columns.map(({ name }) => name));
-    // Deno has the method, though its types lack it.
-    const statement = (rewritten ? this.connection.prepare(rewritten) : plain) as
-      & StatementSync
-      & { setReturnArrays(is: boolean): void };
-    statement.setReadBigInts(true);
-    statement.setReturnArrays(true);
-    this.#statement = statement;
+    const columns = this.connection.prepare(this.sql).columns(), names = columns.map(({ name }) => name);
+    const sql = withoutEnd(this.sql, "sqlite");
+    this.#select = onlyReads(sql, "sqlite") ? rewriteSelect(sql, names.length) : undefined;
+    const rewritten = this.#select ?? rewriteReturning(sql, names);
+    this.#statement = this.#prepared(rewritten ?? this.sql);
+    this.#ended = undefined;
     this.#isRewritten = rewritten !== undefined;
     this.#columns = withDistinctNames(columns.map(({ name, type }) => ({ name, kinds: kindsOfType(type ?? "") })));
+  }
+
+  #prepared(sql: string): StatementSync {
+    // Deno has the method, though its types lack it.
+    const statement = this.connection.prepare(sql) as StatementSync & { setReturnArrays(is: boolean): void };
+    statement.setReadBigInts(true);
+    statement.setReturnArrays(true);
+    return statement;
   }
 
   #textOf(bytes: Uint8Array): string {
@@ -67,10 +116,9 @@ export class Query {
   }
 }
 
-function rewrite(sql: string, names: string[]): string | undefined {
-  if (!onlyReads(sql, "sqlite")) return rewriteReturning(sql, names);
+function rewriteSelect(sql: string, width: number): string {
   // The offset keeps SQLite from folding the two queries into one, which would work out each column several times.
-  const cells = names.map((_, index) => `c${index}`);
+  const cells = Array.from({ length: width }, (_, index) => `c${index}`);
   return `WITH sohara_rows(${cells}) AS (SELECT * FROM (${sql}) LIMIT -1 OFFSET 0) ` +
     `SELECT ${cells.map(uncut)} FROM sohara_rows`;
 }
