@@ -32,9 +32,11 @@ export async function readDocument(
   }
   const scope = { folder, vars: readVars(root, folder, overrides, loader) };
   const config = loader.mappingAt(root, "config");
+  const setsEnv = child(root, "env")?.is === "mapping";
+  if (setsEnv) findings.error(child(root, "env")!.at, '"env" lists names that must be set. Give values under "vars"');
   const header = loader.checking(scope, (checker) => {
     checker.fields({ defaults: opt.value().optional() }, config, { path: "config", deferred: ["defaults"] });
-    return checker.fields(FLOW_KEYS, root, { deferred: DEFERRED_KEYS });
+    return checker.fields(FLOW_KEYS, root, { deferred: setsEnv ? [...DEFERRED_KEYS, "env"] : DEFERRED_KEYS });
   });
   header.env?.forEach((name, i) => {
     if (env.read(name) === undefined) findings.error(itemsOf(child(root, "env"))[i]?.at, unsetMessage(name, false));

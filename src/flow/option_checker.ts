@@ -185,6 +185,8 @@ export class OptionChecker {
         'the path has a control character, as "\\n" or "\\t" in double quotes gives. Write it with "/", or in single quotes',
       );
     }
+    const home = text.startsWith("~/") && (Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"));
+    if (home) return resolve(home, `.${text.slice(1)}`);
     return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);
   }
 

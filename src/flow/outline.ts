@@ -31,9 +31,11 @@ export async function outlineSteps(document: FlowDocument, prefix: string, loade
   const heads = [...triggers, ...nodes].flatMap((node, index) => {
     const layers = findings.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];
-    const written = layers.reduce(merged);
+    const written = layers.reduce(merged), mistake = typeMistake(written, loader);
+    if (mistake) findings.error(node.at, mistake);
     const { id, type, kind } = STEP_KEYS;
-    const head = loader.checking(document, (checker) => checker.fields({ id, type, kind }, pickHead(written, node)));
+    const keys = { id, kind, type: mistake ? type.optional() : type };
+    const head = loader.checking(document, (checker) => checker.fields(keys, pickHead(written, node)));
     return [{ ...head, at: node.at, layers, written, isTrigger: index < triggers.length }];
   });
 
@@ -57,6 +59,18 @@ export async function outlineSteps(document: FlowDocument, prefix: string, loade
   }));
 }
 
+/** Why a step has no `type`, where it is laid out as other tools have it. */
+function typeMistake({ entries }: Mapping, { plugins }: Loader): string | undefined {
+  if (entries.has("type")) return undefined;
+  const [name, { node }] = entries.entries().next().value ?? ["", {}];
+  if (node?.is === "mapping" && node.entries.has("type") && name !== "config") {
+    return `steps stand in a list, each with its name inside. Write "- id: ${name}", with "type" below it`;
+  }
+  if (entries.size === 1 && plugins.allEntries().some(({ type }) => type === name)) {
+    return `a step names its type, with the options beside it. Write "- type: ${name}"`;
+  }
+}
+
 /** A misspelt `type` is picked too, so that the message is about the spelling. */
 function pickHead(written: Mapping, step: Node): Mapping {
   const isHead = (key: string) =>
@@ -74,7 +88,9 @@ function freeId(type: string, taken: Set<string>): string {
 /** Each template counts once, behind those that it uses. */
 function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] = [], layers = new Set<Mapping>()) {
   if (node.is !== "mapping") {
-    throw new Misfit(`a step is a mapping such as {type: filter, where: "age > 18"}, not ${describe(node)}`, node.at);
+    const hint = node.is === "scalar" && /^\w+:\S/.test(spellingOf(node)) ? '. Put a space after each ":"' : "";
+    const example = '{type: filter, where: "age > 18"}';
+    throw new Misfit(`a step is a mapping such as ${example}, not ${describe(node)}${hint}`, node.at);
   }
   for (const item of itemsOf(child(node, "use"))) {
     if (item.is !== "scalar") throw new Misfit(`"use" must name a template, not ${describe(item)}`, item.at);

@@ -38,10 +38,13 @@ export function readSource(path: string, wantedAt?: Spot): SourceText {
 const NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8, not as UTF-16 or a code page";
 const TOO_LARGE = `a flow file may take ${MAX_FLOW_BYTES / 2 ** 20} MiB. Keep data in a file of its own`;
 
+/** To YAML it opens a second document, but people mean it to close the first. */
+const CLOSING_RULE = /\n---\s*$/;
+
 /** Gives `undefined` after noting why the text is not YAML. */
 export function parseYaml({ file, text }: SourceText, findings: Findings): Node | undefined {
   if (text.length > MAX_FLOW_BYTES) return void findings.error(undefined, TOO_LARGE);
-  const source = { file, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n") };
+  const source = { file, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n").replace(CLOSING_RULE, "\n") };
   return findings.guard(() => {
     for (let length = FIRST_PART; length < source.text.length; length *= 4) parseStart(source, length);
     return new Converter(source, findings).convert(parseStart(source, source.text.length), 0, 0);
@@ -97,6 +100,7 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): { m
   return said(`this is not valid YAML: ${message[0].toLowerCase()}${message.slice(1)}. ${fix}`);
 }
 
+const MUSTACHE = 'there is no {{ }} here. An expression names a field as it is, and a template as "${name}"';
 const TOO_DEEP = `values are nested deeper than the limit of ${MAX_DEPTH} levels`;
 
 /** Turns the parser's tree into nodes, and resolves aliases and `<<` on the way. */
@@ -157,6 +161,7 @@ class Converter {
     const inherited = new Map<string, Entry>();
     for (const pair of parsed.items) {
       const key = this.convert(pair.key, at.offset, depth + 1);
+      if (this.source.text.startsWith("{{", at.offset) && key.is === "mapping") throw new Misfit(MUSTACHE, at);
       if (key.is !== "scalar") throw new Misfit("a key must be plain text; put it in quotes", key.at);
       const name = spellingOf(key);
       const node = this.convert(pair.value, key.at!.offset, depth + 1, parsed.flow);

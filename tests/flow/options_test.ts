@@ -240,3 +240,20 @@ tests: [{ input: [], expect: [] }]`;
     { seed: 7, numRuns: 1000 },
   );
 });
+
+Deno.test("the habits of other tools get a message that names the way here", async () => {
+  const said = (flow) => report(check(flow));
+  assert.match(
+    await said("steps:\n  - every: { text: a }"),
+    /^[^\n]*Write "- type: every"\n[^:]*every: [^:]*: a }\n +\^$/,
+  );
+  assert.match(await said("steps:\n  first:\n    type: every"), /Write "- id: first"/);
+  assert.match(await said("steps:\n  - type:every"), /Put a space after each ":"/);
+  assert.match(await said("steps:\n  - type: every\n    text: {{ name }}"), /no \{\{ \}\} here/);
+  assert.match(await said("env: { A: 1 }\nsteps: [{ type: every }]"), /Give values under "vars"/);
+});
+
+Deno.test("a rule may close the file, and a path may start at the home folder", async () => {
+  const { plan } = await check("---\nsteps: [{ kind: sink, type: file, path: ~/a.csv }]\n---\n\n");
+  assert.deepEqual(stepOf(plan, "file").options.path.parts, [`${Deno.env.get("HOME")}/a.csv`]);
+});

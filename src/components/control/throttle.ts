@@ -17,11 +17,11 @@ export default defineStep({
   create: ({ rate: interval }, context) => new Throttle(interval, context),
 });
 
-const UNIT_WORDS = /^(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)$/;
+const UNIT_WORDS = /(?<=^|\d) ?(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)s?$/;
 
 /** The milliseconds between two records. */
 function intervalOf(rate: string): number {
-  const [, count, per = ""] = /^\s*(\d+(?:\.\d+)?)\s*\/\s*(.+?)\s*$/.exec(rate.toLowerCase()) ?? [];
+  const [, count, per = ""] = /^\s*(\d+(?:\.\d+)?)\s*(?:\/|per )\s*(.+?)\s*$/.exec(rate.toLowerCase()) ?? [];
   const span = per.replace(UNIT_WORDS, "$1$2$3$4$5");
   const interval = (parseDuration(span) ?? parseDuration(`1${span}`) ?? NaN) / Number(count);
   if (interval > 0 && interval < Infinity) return interval;

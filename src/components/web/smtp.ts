@@ -3,6 +3,7 @@ import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { masker } from "../../core/secrets.ts";
+import { withoutBrackets } from "../../http/listening.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
 
@@ -34,14 +35,21 @@ function serverOf(text: string): Server {
       "write smtp://user:password@host:port, or a mapping if the password has characters like # or /",
     );
   }
-  const decoded = (part: string) => part.replace(/(%[\da-f]{2})+/gi, decodeURIComponent) || undefined;
   return {
-    host: url.hostname.replace(/^\[|\]$/g, ""),
+    host: withoutBrackets(url.hostname),
     port: Number(url.port) || undefined,
     user: decoded(url.username),
     password: decoded(url.password),
     tls: url.protocol === "smtps:" ? "implicit" : undefined,
   };
+}
+
+function decoded(part: string): string | undefined {
+  try {
+    return part.replace(/(%[\da-f]{2})+/gi, decodeURIComponent) || undefined;
+  } catch {
+    throw new SoharaError('in a user or a password, write "%" as %25, or give a mapping');
+  }
 }
 
 /** How the connection is to be secured, in the terms of the mail library. */

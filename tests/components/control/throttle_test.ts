@@ -35,6 +35,10 @@ Deno.test("a limit behind a throttle ends the run without waiting for the rest",
   assert.ok((await departures(400, "1/s", [{ type: "limit", count: 3 }])).end <= 4);
 });
 
+Deno.test("a rate may be written in words", async () => {
+  for (const rate of ["10 per second", "5/2 minutes"]) assert.equal((await departures(1, rate)).length, 1);
+});
+
 Deno.test("a bad rate fails the check", async () => {
   for (const rate of ["100", "0/s", "5/fortnight", "fast"]) {
     await assert.rejects(departures(1, rate), /is not a rate|100\/m/);

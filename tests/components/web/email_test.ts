@@ -116,3 +116,7 @@ Deno.test("a server that never greets runs into the timeout", async () => {
   await using smtp = await mailServer({ onConnect() {}, closeTimeout: 1 });
   assert.match((await run([email(smtp, { timeout: "200ms" })], [{}])).message, /failed: .*(Greeting|Timeout)/);
 });
+
+Deno.test("a percent sign in a password that spells no character is refused with the fix", async () => {
+  await assert.rejects(run([email({ port: 1 }, { smtp: "smtp://ada:100%dead@127.0.0.1:1" })], []), /write "%" as %25/);
+});
