@@ -1,19 +1,17 @@
 import type { Shape } from "./data.ts";
+import type { Input } from "./inputs.ts";
 
 /** One job, written for each tool. */
-export interface Job {
+export interface Job extends Input {
   name: string;
-  shape: Shape;
-  from: "csv" | "jsonl";
-  to: "csv" | "jsonl";
+  /** The output's extension. */
+  to: string;
   /** The flow's steps, as YAML. */
   steps: string[];
   /** A query over the table `input`. */
   sql: string;
-  /** The input is the table ten times over, which Miller is not made to sit through. */
-  isTenfold?: boolean;
-  /** Miller's verbs. */
-  miller: string;
+  /** Miller's verbs, for the jobs that it runs too. */
+  miller?: string;
   /** The rows may come in any order. */
   isUnordered?: boolean;
 }
@@ -99,21 +97,27 @@ const sortBy = (key: string, flag: string): Job => ({
   miller: `sort ${flag} ${key}`,
 });
 
-const tenfold = (job: Job): Job => ({ ...job, name: job.name.replace(":", " ×10:"), isTenfold: true });
+const varied = (job: Job, name: string, changes: Partial<Job>): Job => ({
+  ...job,
+  name,
+  miller: undefined,
+  ...changes,
+});
+const tenfold = (job: Job) => varied(job, job.name.replace(":", " ×10:"), { form: "ten times over" });
+
+const [fromCsv, fromJsonl] = streaming;
+const formats = [
+  ...(["1,000 rows", "100,000 rows", "quoted", "TSV", "gzip", "zstd"] as const)
+    .map((form) => varied(fromCsv, `format in: ${form}`, { form })),
+  varied(fromJsonl, "format in: JSON array", { form: "JSON array" }),
+  ...["csv", "tsv", "json", "csv.gz", "csv.zst"].map((to) => varied(fromCsv, `format out: ${to}`, { to })),
+];
 
 export const JOBS: Job[] = [
   ...streaming,
-  {
-    name: "text: functions of long text",
-    shape: "text",
-    from: "csv",
-    to: "csv",
-    steps: [`{ type: filter, where: "contains(lower(review), 'cheap')" }`, `{ type: map, expr: { n: "len(review)" } }`],
-    sql: "select *, length(review) as n from input where contains(lower(review), 'cheap')",
-    miller: `filter 'contains(tolower($review), "cheap")' then put '$n = strlen($review)'`,
-  },
   groupBy("country", "10"),
   groupBy("email", "20,000"),
+  groupBy("id", "2,000,000"),
   ...[...streaming.slice(0, 2), groupBy("country", "10"), groupBy("email", "20,000")].map(tenfold),
   {
     ...overOrders,
@@ -121,6 +125,14 @@ export const JOBS: Job[] = [
     steps: ["{ type: dedup, keys: [email, country, qty] }"],
     sql: "select * from input qualify row_number() over (partition by email, country, qty order by id) = 1",
     miller: "head -n 1 -g email,country,qty",
+    isUnordered: true,
+  },
+  {
+    ...overOrders,
+    name: "orders: dedup of whole records",
+    steps: ["{ type: dedup }"],
+    sql: "select distinct * from input",
+    miller: "uniq -a",
     isUnordered: true,
   },
   {
@@ -134,4 +146,12 @@ export const JOBS: Job[] = [
   },
   sortBy("price", "-nf"),
   sortBy("email", "-f"),
+  {
+    ...overOrders,
+    name: "orders: sort and take ten",
+    steps: ["{ type: sort, by: [-price] }", "{ type: limit, count: 10 }"],
+    sql: "select * from input order by price desc, id limit 10",
+    miller: "sort -nr price then head -n 10",
+  },
+  ...formats,
 ];

@@ -1,9 +1,10 @@
 // Runs each job as a whole process beside DuckDB and Miller, checks that the outputs agree, and prints a table.
-// It needs duckdb, mlr and GNU time.
+// It needs duckdb, mlr, zstd and GNU time.
 // Usage: deno task bench [--rounds N] [--no-miller] [--no-check] [words that a job's name must hold]
 import { parseArgs } from "node:util";
 import { assertAgree } from "./agree.ts";
-import { dataFile, productsFile, WORK } from "./data.ts";
+import { productsFile, WORK } from "./data.ts";
+import { inputFile } from "./inputs.ts";
 import { type Job, JOBS } from "./jobs.ts";
 import { measure, METERED, quote, shell } from "./measure.ts";
 import { flowFile, printRow, SOHARA } from "./report.ts";
@@ -21,28 +22,27 @@ const { values: flags, positionals: words } = parseArgs({
 const rounds = Number(flags.rounds);
 const isChosen = ({ name }: { name: string }) => words.every((word) => name.includes(word));
 
-function tenfold(table: string, format: Job["from"]): string {
-  const name = `tenfold.${format}`, firstRow = format === "csv" ? 2 : 1;
-  shell(`test -f ${name} || { cat ${table}; for i in $(seq 9); do tail -n +${firstRow} ${table}; done; } > ${name}`);
-  return quote(name);
-}
+/** A pipe has no name to tell these. */
+const PIPE_FLAGS = { TSV: "--from tsv", gzip: "--set stdin.compression=gzip", zstd: "--set stdin.compression=zstd" };
+
+const COPY_OPTIONS: Record<string, string> = { tsv: "(delimiter '\t')", json: "(array true)" };
 
 function compare(job: Job): void {
-  const table = quote(dataFile(job.shape, job.from)), input = job.isTenfold ? tenfold(table, job.from) : table;
+  const input = inputFile(job), pipeFlags = PIPE_FLAGS[job.form as keyof typeof PIPE_FLAGS] ?? "";
   const flow = flowFile("job", job.steps);
   const outputs = ["sohara", "piped", "duckdb", "miller"].map((tool) => `out/${tool}.${job.to}`);
   const clear = (index: number) => shell(`rm -f ${outputs[index]}`);
-  const sql = `copy (with input as (from ${input}) ${job.sql}) to '${outputs[2]}'`;
+  const sql = `copy (with input as (from ${input}) ${job.sql}) to '${outputs[2]}' ${COPY_OPTIONS[job.to] ?? ""}`;
   const [file, pipe, duckdb] = measure(
     [
       `${METERED} ${SOHARA} run ${flow} ${input} -o ${outputs[0]} --quiet`,
-      `cat ${input} | ${METERED} ${SOHARA} run ${flow} -o ${outputs[1]} --quiet`,
+      `cat ${input} | ${METERED} ${SOHARA} run ${flow} ${pipeFlags} -o ${outputs[1]} --quiet`,
       `${METERED} duckdb -c ${quote(sql)}`,
     ],
     rounds,
     clear,
   );
-  const [miller] = flags.miller && !job.isTenfold
+  const [miller] = flags.miller && job.miller
     ? measure([`${METERED} mlr --i${job.from} --o${job.to} ${job.miller} ${input} > ${outputs[3]}`], 1, () => clear(3))
     : [];
   if (flags.check) {

@@ -1,5 +1,5 @@
 import type { ByteWriter } from "../core/bytes.ts";
-import { type Column, needleOf } from "../core/column.ts";
+import { type Column, needleOf, NumberColumn } from "../core/column.ts";
 import { type CellWriter, type Copy, type MarkedRows, OWN_ROWS, partFor, type Step } from "./row_code.ts";
 import { EVERY_BYTE } from "./words.ts";
 
@@ -51,7 +51,7 @@ export function rowWriter(
 ): RowWriter {
   if (rowCount < FEW_ROWS || fields.length > MANY_FIELDS) return plainRowWriter(fields, writeCell);
   const columns = fields.map(({ column }) => column);
-  const raws = columns.map((column) => "raw" in column ? (column as Copyable).raw(output) : undefined);
+  const raws = columns.map((column) => rawOf(column, output));
   const rows = raws.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
   const source = { rows, ownRows: raws.map((raw) => raw?.rows), columns, writeCell };
   const delimiters = output === "json" ? 0 : Math.imul(output, EVERY_BYTE);
@@ -71,6 +71,11 @@ export function rowWriter(
   };
 }
 
+function rawOf(column: Column, output: "json" | number): RawCells | undefined {
+  if (column instanceof NumberColumn && column.others.length === 0) return neverQuoted(output);
+  return "raw" in column ? (column as Copyable).raw(output) : undefined;
+}
+
 const NO_ROWS: MarkedRows = {
   bytes: new Uint8Array(),
   view: new DataView(new ArrayBuffer(0)),
@@ -80,3 +85,8 @@ const NO_ROWS: MarkedRows = {
 
 /** For a column that has no bytes to copy, but whose `writeText` gives what the output needs. */
 export const WRITTEN_CELLS: RawCells = { rows: NO_ROWS, copy: "writeText", mark: OWN_ROWS };
+
+/** A number or a time has none of the usual delimiters, and so needs no quotes in CSV. */
+export function neverQuoted(output: "json" | number): RawCells | undefined {
+  return output !== "json" && ",;|\t".includes(String.fromCharCode(output)) ? WRITTEN_CELLS : undefined;
+}

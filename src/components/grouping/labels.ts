@@ -10,6 +10,8 @@ import type { Keys } from "../../core/key_table.ts";
 import { numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { isPlainInteger, maySpellNumber } from "../../formats/numbers.ts";
+import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/row_writer.ts";
+import { endOfPlain, EVERY_BYTE } from "../../formats/words.ts";
 import type { GroupTable } from "./group_table.ts";
 import { pack, type Packed } from "./packed.ts";
 
@@ -77,9 +79,15 @@ export function labelColumns(table: GroupTable, ids: readonly number[], partCoun
   });
 }
 
-class LabelColumn extends Column {
+class LabelColumn extends Column implements Copyable {
   constructor(readonly spellings: Packed, readonly labels: readonly (Value[] | undefined)[], readonly part: number) {
     super();
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    if (output === "json" || this.labels.some(Boolean)) return undefined;
+    const { view, bounds } = this.spellings, end = bounds[this.labels.length];
+    return endOfPlain(view, 0, end, Math.imul(output, EVERY_BYTE)) < end ? undefined : WRITTEN_CELLS;
   }
 
   value(row: number): Value {

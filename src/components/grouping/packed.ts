@@ -3,6 +3,7 @@ import { ByteWriter } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
 import { Column } from "../../core/column.ts";
 import { DECIMAL_SUFFIX } from "../../core/json_write.ts";
+import { boundsFor } from "../../core/key_table.ts";
 import type { Value } from "../../core/value.ts";
 import type { Cells } from "./cells.ts";
 
@@ -11,13 +12,12 @@ export interface Packed {
   bytes: Uint8Array;
   /** Of `bytes`, which are padded. */
   view: DataView;
-  bounds: Float64Array;
+  bounds: Uint32Array;
 }
 
 export function pack(count: number, write: (index: number, out: ByteWriter) => void, arena: Arena = heap): Packed {
   const out = new ByteWriter(16 * count, arena);
-  const bounds = arena.float64(count + 1);
-  bounds[0] = 0;
+  const bounds = boundsFor(count, arena);
   for (let index = 0; index < count; index++) {
     write(index, out);
     bounds[index + 1] = out.at;

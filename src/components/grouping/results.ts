@@ -1,10 +1,9 @@
-import { Batch } from "../../core/batch.ts";
+import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { Column } from "../../core/column.ts";
 import type { StepContext } from "../../core/context.ts";
 import { countedLineage } from "../../core/lineage.ts";
 import type { Output } from "../../core/step.ts";
 
-const ROWS_PER_BATCH = 4096;
 /** In the step's state: how many records it has made, which numbers the next one. */
 const EMITTED = "#emitted";
 
@@ -17,7 +16,7 @@ export async function emitGroups(
 ): Promise<void> {
   let start = 0;
   do {
-    const part = ids.slice(start, start += ROWS_PER_BATCH);
+    const part = ids.slice(start, start += BATCH_ROWS);
     const first = state.get(EMITTED) as number | undefined ?? 0;
     state.set(EMITTED, first + part.length);
     await out.emit(Batch.table(columnsOf(part), part.length, countedLineage(step.id, first, scope.clock.now())));

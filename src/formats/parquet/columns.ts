@@ -8,7 +8,7 @@ import { Decimal, numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { QUOTE } from "../format.ts";
 import { OWN_ROWS } from "../row_code.ts";
-import { type Copyable, type RawCells, WRITTEN_CELLS } from "../row_writer.ts";
+import { type Copyable, neverQuoted, type RawCells, WRITTEN_CELLS } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, EVERY_BYTE, sameBytes } from "../words.ts";
 import { INT32, INT64 } from "./metadata.ts";
 import { int64At, shortestFloat, type Speller, spellerOf, wroteDecimal } from "./spelling.ts";
@@ -60,11 +60,6 @@ class Booleans extends VectorColumn {
   protected present(row: number): Value {
     return bitAt(this.vector.values, row);
   }
-}
-
-/** A number or a time has none of the usual delimiters, and so needs no quotes in CSV. */
-function neverQuoted(output: "json" | number): RawCells | undefined {
-  return output !== "json" && ",;|\t".includes(String.fromCharCode(output)) ? WRITTEN_CELLS : undefined;
 }
 
 abstract class Numbers extends VectorColumn<Leaf> implements Copyable {
