@@ -58,7 +58,7 @@ const SPLIT = flow(HOOK, "{ type: split, by: $ }", TAG, WRITE);
 const SIGNED = flow(`${HOOK}, auth: { hmac: { scheme: github, secret: ${SECRET} } }`, TAG, WRITE);
 const REPLY = flow(HOOK, TAG, WRITE, "{ type: respond, body: { id: id } }");
 
-/** Those without a flow of their own are also put to Node-RED, where `isShared`. */
+/** `isShared`: Node-RED gets the same requests. */
 const REQUESTS: { name: string; post(): Post; flow?: string; isShared?: true }[] = [
   { name: "JSON, 90 B", post: () => ({ body: SMALL }), isShared: true },
   { name: "JSON, 10 KB", post: () => ({ body: document(10 * KB) }), isShared: true },
@@ -79,42 +79,30 @@ const REQUESTS: { name: string; post(): Post; flow?: string; isShared?: true }[]
 ];
 
 const FIRST = "type: queue, topic: first";
+const queue = (options = "") => [flow(`${FIRST}, ${options}`, TAG, WRITE)];
 const via = (sink: string, trigger: string) => [flow(FIRST, `{ kind: sink, ${sink} }`), flow(trigger, TAG, WRITE)];
+const RELAY = via("type: queue, topic: next", "type: queue, topic: next");
+const BROADCAST = via("type: publish, topic: news", "type: subscribe, topic: news");
+const state = (key: string) => via(`type: state, scope: s, key: "\${${key}}"`, "type: state");
+const stream = (item: string) => via(`type: stream, stream: s, item: "\${${item}}"`, "type: stream");
 const small = (count: number) => () => linesOf(orders(count));
-const large = () => `${document(10 * KB)}\n`.repeat(5000);
+const large = (count: number) => () => Array.from({ length: count }, () => `${document(10 * KB)}\n`).join("");
 
-/** The flows work off the `messages`, which wait in the topic `first`. */
-const BACKLOGS: { name: string; flows: string[]; messages?(): string }[] = [
-  { name: "queue, 80 B", flows: [flow(FIRST, TAG, WRITE)], messages: small(500_000) },
-  { name: "queue, 10 KB", flows: [flow(FIRST, TAG, WRITE)], messages: large },
-  {
-    name: "queue to queue",
-    flows: via("type: queue, topic: next", "type: queue, topic: next"),
-    messages: small(500_000),
-  },
-  { name: "order_by, 1,000 keys", flows: [flow(`${FIRST}, order_by: customer`, TAG, WRITE)], messages: small(300_000) },
-  { name: "order_by, 2 keys", flows: [flow(`${FIRST}, order_by: paid`, TAG, WRITE)], messages: small(300_000) },
-  {
-    name: "subscribe",
-    flows: via("type: publish, topic: news", "type: subscribe, topic: news"),
-    messages: small(200_000),
-  },
-  {
-    name: "state, 1,000 keys",
-    flows: via('type: state, scope: s, key: "${customer}"', "type: state"),
-    messages: small(100_000),
-  },
-  {
-    name: "state, new keys",
-    flows: via('type: state, scope: s, key: "${id}"', "type: state"),
-    messages: small(100_000),
-  },
-  {
-    name: "stream, 1,000 items",
-    flows: via('type: stream, stream: s, item: "${customer}"', "type: stream"),
-    messages: small(100_000),
-  },
-  { name: "cron, every millisecond", flows: [flow("type: cron, every: 1ms, overlap: queue", TAG, WRITE)] },
+/** The flows work off the messages, which wait in the topic `first`. */
+const BACKLOGS: [name: string, flows: string[], messages?: () => string][] = [
+  ["queue, 80 B", queue(), small(400_000)],
+  ["queue, 10 KB", queue(), large(4000)],
+  ["queue to queue, 80 B", RELAY, small(300_000)],
+  ["queue, order_by with 1,000 keys", queue("order_by: customer"), small(300_000)],
+  ["queue, order_by with 2 keys", queue("order_by: paid"), small(300_000)],
+  ["subscribe, 80 B", BROADCAST, small(100_000)],
+  ["subscribe, 10 KB", BROADCAST, large(2000)],
+  ["state, 80 B, 1,000 keys", state("customer"), small(100_000)],
+  ["state, 80 B, new keys", state("id"), small(50_000)],
+  ["state, 10 KB, new keys", state("batch"), large(1000)],
+  ["stream, 80 B, 1,000 items", stream("customer"), small(100_000)],
+  ["stream, 10 KB, new items", stream("batch"), large(1000)],
+  ["cron, every millisecond", [flow("type: cron, every: 1ms, overlap: queue", TAG, WRITE)]],
 ];
 
 /** How long a backlog is watched at most. */
@@ -123,9 +111,11 @@ const WATCHED = 1500;
 interface Figures {
   linesPerSecond: number;
   bytesPerLine: number;
-  megabytes: number;
+  megabytes?: number;
   p99?: number;
 }
+
+const removing = (folder: string) => ({ [Symbol.dispose]: () => rmSync(folder, { recursive: true }) });
 
 function bytesPerLine(folder: string): number {
   return Deno.statSync(`${folder}/events.jsonl`).size / lineCounter(`${folder}/events.jsonl`)();
@@ -137,9 +127,9 @@ async function underLoad(peer: Peer, post: Post): Promise<Figures> {
 }
 
 async function workedOff(flows: string[], messages = ""): Promise<Figures> {
-  const files = { ...Object.fromEntries(flows.map((text, at) => [`flow${at}.yaml`, text])) };
+  const files = Object.fromEntries(flows.map((text, at) => [`flow${at}.yaml`, text]));
   const folder = folderWith({ ...files, "fill.yaml": "steps: [{ kind: sink, type: queue, topic: first }]" });
-  using _removed = { [Symbol.dispose]: () => rmSync(folder, { recursive: true }) };
+  using _removed = removing(folder);
   const { code, stderr } = await sohara(["run", "fill.yaml"], { cwd: folder, stdin: messages });
   assert.equal(code, 0, stderr);
   const countLines = lineCounter(`${folder}/events.jsonl`), all = messages.split("\n").length - 1 || Infinity;
@@ -151,10 +141,19 @@ async function workedOff(flows: string[], messages = ""): Promise<Figures> {
   return { linesPerSecond, bytesPerLine: bytesPerLine(folder), megabytes: server.megabytes() };
 }
 
+/** The same job with no server and no store, start-up included. */
+async function underRun(count: number): Promise<Figures> {
+  const folder = folderWith({ "job.yaml": `steps: [${TAG}, ${WRITE}]`, "in.jsonl": linesOf(orders(count)) });
+  using _removed = removing(folder);
+  const started = performance.now(), { code, stderr } = await sohara(["run", "job.yaml", "in.jsonl"], { cwd: folder });
+  assert.equal(code, 0, stderr);
+  return { linesPerSecond: 1000 * count / (performance.now() - started), bytesPerLine: bytesPerLine(folder) };
+}
+
 function print(name: string, { linesPerSecond, bytesPerLine, p99, megabytes }: Figures, peer?: Figures): void {
   const ratio = peer ? `${(linesPerSecond / peer.linesPerSecond).toFixed(1)}×` : "";
   const written = (linesPerSecond * bytesPerLine / MB).toFixed(1);
-  printRow([name, whole(linesPerSecond), written, p99?.toFixed(0) ?? "", whole(megabytes), ratio]);
+  printRow([name, whole(linesPerSecond), written, p99?.toFixed(0) ?? "", megabytes ? whole(megabytes) : "", ratio]);
 }
 
 export async function printTriggers(isChosen: (name: string) => boolean): Promise<void> {
@@ -166,7 +165,8 @@ export async function printTriggers(isChosen: (name: string) => boolean): Promis
     await using peer = await startSohara(flow ? { "webhook.yaml": flow } : {});
     print(`http, ${name}`, await underLoad(peer, post), theirs);
   }
-  for (const { name, flows, messages } of BACKLOGS.filter(({ name }) => isChosen(name))) {
+  for (const [name, flows, messages] of BACKLOGS.filter(([name]) => isChosen(name))) {
     print(name, await workedOff(flows, messages?.()));
   }
+  if (isChosen("run")) print("`sohara run`, for comparison", await underRun(1_000_000));
 }
