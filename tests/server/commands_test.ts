@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { environment } from "./admin/support.ts";
 import { scratch, sohara } from "../support/cli.ts";
+import { postgresTest, psql, startPostgres } from "../support/postgres.ts";
+import { environment } from "./admin/support.ts";
 import { holds, recordsOf, serving, spawnServer } from "./support.ts";
 
 const FLOW = `
@@ -100,4 +101,20 @@ steps:
   assert.match(stderr, /a trial writes no rows to the table "t"/);
   using made = new DatabaseSync(folder.path("new.db"));
   assert.deepEqual([old, made].map((db) => db.prepare("select n from t").all().map(({ n }) => n)), [[0], [2]]);
+});
+
+postgresTest("a trial gets the results of statements on PostgreSQL, and leaves no row there", async () => {
+  using postgres = startPostgres();
+  const url = postgres.url();
+  psql(url, "create table t (n int)");
+  using folder = scratch({
+    "a.yaml": `triggers: [{ type: manual }]
+steps:
+  - { kind: transform, type: db, url: "${url}", query: "insert into t values ($1) returning n + 1 as n", params: [n] }
+  - { id: rows, kind: sink, type: db, url: "${url}", table: t }
+  - { type: file, path: out.jsonl }`,
+  });
+  const { code, stderr } = await sohara(["run", "a.yaml"], { ...folder, stdin: "n\n1\n2\n" });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual([recordsOf(folder, "out.jsonl"), psql(url, "select count(*) from t")], [[{ n: 2 }, { n: 3 }], "0"]);
 });

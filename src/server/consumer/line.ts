@@ -6,6 +6,7 @@ import type { Plan } from "../../core/plan.ts";
 import type { Piece } from "../../core/source.ts";
 import type { Advance } from "../../core/topic.ts";
 import type { Ledger } from "../../durable/ledger.ts";
+import { Breather } from "../../engine/breather.ts";
 import { Mark } from "../../engine/chunks.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
 import { EventReader } from "../../formats/events.ts";
@@ -25,6 +26,8 @@ export class EventLine {
   /** Something has been through the steps that no commit covers yet. */
   isDirty = false;
   readonly #entrances = new Map<string, Entrance>();
+  /** Events that go through one by one wait for no I/O, and would keep requests waiting for a whole round. */
+  readonly #breather = new Breather(1);
 
   constructor(
     readonly ledger: Ledger,
@@ -47,6 +50,7 @@ export class EventLine {
   }
 
   async close(): Promise<void> {
+    this.#breather.close();
     for (const entrance of this.#entrances.values()) await entrance.close();
   }
 
@@ -110,6 +114,7 @@ export class EventLine {
     await entrance.admit(entrance.read([event], origin));
     await this.pipeline.flush(Object.assign(new Mark(), { endsEvent: true }));
     this.endings.current = undefined;
+    await this.#breather.breathe();
   }
 
   async #release(trigger: string, key: string): Promise<void> {
