@@ -3,10 +3,11 @@ import type { Parking } from "../core/envelope.ts";
 import type { Awaitable, Holding, Output } from "../core/step.ts";
 import { attempt } from "./attempt.ts";
 import { Breather } from "./breather.ts";
-import { Mark } from "./chunks.ts";
+import { type Intake, Mark } from "./chunks.ts";
 import { holdingOf, markViewOf } from "./holding.ts";
 import type { Station } from "./line.ts";
 import { bodyOf, type Node } from "./node.ts";
+import { Pace } from "./pace.ts";
 import { faultOf } from "./policy.ts";
 
 /** Unwinds a step once its stage has failed, or nothing wants more of it. */
@@ -88,14 +89,17 @@ class HookCall {
   }
 
   async #emitBlocks(): Promise<void> {
-    const { station, node } = this, breather = new Breather(0.5);
+    const { station, node } = this, breather = new Breather(0.5), pace = new Pace(station.line.nodes);
+    const emit = async ({ piece, prepared = [], release }: Intake) => {
+      this.countTime();
+      if (piece) station.router.emit(node, piece.batch);
+      else station.router.outbox.push(...prepared);
+      await station.drain();
+      await this.#handOver(release);
+    };
     try {
-      for await (const { piece, prepared = [], release } of station.line.blocksOf(node)) {
-        this.countTime();
-        if (piece) station.router.emit(node, piece.batch);
-        else station.router.outbox.push(...prepared);
-        await station.drain();
-        await this.#handOver(release);
+      for await (const intake of station.line.blocksOf(node, pace)) {
+        await pace.admit(intake, emit);
         await breather.breathe();
       }
     } finally {
@@ -137,6 +141,10 @@ class HookCall {
     const mark = new Mark();
     for (const [node, holding] of [...held, ...holdingOf(this.station.nodes)]) mark.held.set(node, holding);
     mark.held.set(this.node, "any");
+    // It begins behind this stage, whose dead letters would otherwise pile up until the hook has returned.
+    for (const { deadLetters } of this.station.nodes) {
+      for (const letter of deadLetters.splice(0)) mark.deadLetters.push(letter);
+    }
     return mark;
   }
 }

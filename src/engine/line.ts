@@ -2,6 +2,7 @@ import type { BlockFeed } from "./block_feed.ts";
 import type { Chunk, Fault, Mark } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import type { Outlet } from "./outlet.ts";
+import type { Pace } from "./pace.ts";
 import type { Router } from "./router.ts";
 
 /** What a stage needs of the line that it stands in. */
@@ -13,7 +14,7 @@ export interface Line {
   /** Whether the fault concerns only records that were read after every source could have stopped. */
   isMoot(fault: Fault): boolean;
   /** What the node's `blockSource` gives. */
-  blocksOf(node: Node): BlockFeed;
+  blocksOf(node: Node, pace: Pace): BlockFeed;
   /** A fault is on its way. */
   failing(): void;
   /** Asks for a mark at this time, in place of the one last asked for on behalf of this node. */

@@ -1,7 +1,7 @@
 import { BATCH_ROWS } from "../core/batch.ts";
+import type { Threads } from "./block_feed.ts";
 import type { Intake } from "./chunks.ts";
 import type { Node } from "./node.ts";
-import type { Pipeline } from "./pipeline.ts";
 import { partsOf, rowsOf } from "./slices.ts";
 
 /** About how many records of one batch may fail. So few are dealt with before V8 would move them to its old heap. */
@@ -18,19 +18,20 @@ export class Pace {
   #failed = 0;
   #storedAtPause = 0;
 
-  constructor(readonly pipeline: Pipeline) {
-    const { nodes } = pipeline, parks = nodes.some(({ hooks, step }) => hooks.unpark && step.kind !== "source");
+  /** `flush` resolves once all that was sent has left the line. */
+  constructor(readonly nodes: Node[], readonly flush?: () => Promise<void>) {
+    const parks = nodes.some(({ hooks, step }) => hooks.unpark && step.kind !== "source");
     this.#mostRows = parks ? PARKED_AT_ONCE : Infinity;
     this.#rows = Math.min(this.#mostRows, nodes.every(({ isStrict }) => isStrict) ? Infinity : BATCH_ROWS);
   }
 
-  /** Whether no block may ever go through another thread, as those take one whole. */
-  get isAlwaysSlow(): boolean {
-    return this.#mostRows < BATCH_ROWS;
-  }
-
-  get isSlow(): boolean {
-    return this.#rows < BATCH_ROWS;
+  /** Another thread takes a block whole, so it gets none while the parts are small. */
+  limit(threads: Threads): Threads {
+    return {
+      ...threads,
+      count: this.#mostRows < BATCH_ROWS ? 1 : threads.count,
+      isPaused: () => this.#rows < BATCH_ROWS,
+    };
   }
 
   async admit(intake: Intake, send: (part: Intake) => Promise<void>): Promise<void> {
@@ -42,12 +43,12 @@ export class Pace {
       this.#failed = failed;
       if (stored - this.#storedAtPause < STORED_PER_PAUSE) continue;
       this.#storedAtPause = stored;
-      await this.pipeline.flush();
+      await this.flush?.();
     }
   }
 
   #counts(): [failed: number, stored: number] {
-    const sum = (count: (node: Node) => number) => this.pipeline.nodes.reduce((sum, node) => sum + count(node), 0);
+    const sum = (count: (node: Node) => number) => this.nodes.reduce((sum, node) => sum + count(node), 0);
     return [sum(({ counts }) => counts.failed), sum(({ counts }) => counts.parked + counts.deadLetters)];
   }
 }

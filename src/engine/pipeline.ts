@@ -6,6 +6,7 @@ import { BlockFeed, type Threads } from "./block_feed.ts";
 import { type Chunk, type Fault, type Intake, Mark } from "./chunks.ts";
 import type { Line } from "./line.ts";
 import type { Node } from "./node.ts";
+import type { Pace } from "./pace.ts";
 import { faultOf } from "./policy.ts";
 import { Stage } from "./stage.ts";
 
@@ -124,8 +125,9 @@ export class Pipeline implements Line {
     return !node.wantsInput && sources.length > 0 && !sources.some((source) => source.wantsInput);
   }
 
-  blocksOf(node: Node): BlockFeed {
-    return new BlockFeed(this.options.plan, node, { attempt: (work) => attempt(node, work) }, this.options.threads);
+  blocksOf(node: Node, pace: Pace): BlockFeed {
+    const { plan, threads } = this.options;
+    return new BlockFeed(plan, node, { attempt: (work) => attempt(node, work) }, threads && pace.limit(threads));
   }
 
   failing(): void {

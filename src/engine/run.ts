@@ -60,13 +60,10 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
     };
     pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
-    const pace = new Pace(pipeline);
+    const pace = new Pace(nodes, () => pipeline!.flush());
     const feeder = new Feeder(pipeline, {
       plan,
-      threadsFor: (source) =>
-        pace.isAlwaysSlow || keeper.allowsLanes?.(source) === false
-          ? { ...threads, count: 1 }
-          : { ...threads, isPaused: () => pace.isSlow },
+      threadsFor: (source) => keeper.allowsLanes?.(source) === false ? { ...threads, count: 1 } : pace.limit(threads),
       positionOf: (id) => keeper.positionOf?.(id),
       admit: (intake) => {
         fraction = intake.progress;

@@ -47,3 +47,15 @@ Deno.test("a run that stops amid a block of dead letters keeps each once when it
   assert.deepEqual([dead.length, new Set(dead).size], [7500, 7500]);
   assert.equal(project.read("out.csv").trimEnd().split("\n").length, 1 + 22_500);
 });
+
+Deno.test("dead letters behind a sort are stored while it is still giving records", async () => {
+  const steps = chain(
+    "{ type: sort, by: [n] }",
+    "{ type: assert, expect: n > 2000, on_error: continue }",
+    "{ type: trap }",
+  );
+  using project = new Project(steps, { "in.csv": numbers(60_000) });
+  project.stopAt(60_000);
+  assert.equal((await project.run()).status, "failed");
+  assert.equal((await project.ids("dead")).length, 2000);
+});
