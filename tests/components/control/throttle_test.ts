@@ -36,7 +36,8 @@ Deno.test("a limit behind a throttle ends the run without waiting for the rest",
 });
 
 Deno.test("a rate may be written in words", async () => {
-  for (const rate of ["10 per second", "5/2 minutes"]) assert.equal((await departures(1, rate)).length, 1);
+  assert.deepEqual((await departures(2, "10 per second")).seconds, [0, 0.1]);
+  assert.deepEqual((await departures(2, "5/2 minutes")).seconds, [0, 24]);
 });
 
 Deno.test("a bad rate fails the check", async () => {
