@@ -6,7 +6,6 @@ import { compareNumbers, Decimal, numberFromJson, toDouble } from "../core/numbe
 import { opt, type Option } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import { dayNumber, SECONDS_PER_DAY } from "../core/time/calendar.ts";
-import { writeIso } from "../core/time/iso.ts";
 import type { Value } from "../core/value.ts";
 import { finite } from "./arithmetic.ts";
 import { readPath } from "./compile.ts";
@@ -14,6 +13,8 @@ import { ComputedColumn } from "./computed_column.ts";
 import { isBlank, needBoolean, needNumber } from "./convert.ts";
 import { parseJsonText } from "./functions/conversions.ts";
 import { objectsOf, reportingOn, visitRows } from "./rows.ts";
+import { TextColumn } from "./text/column.ts";
+import { NONE, pushTime } from "./text/stack.ts";
 import { readerOf } from "./time/format.ts";
 import { readSpelt, readTime } from "./time/read.ts";
 import { instantOf, UTC, zoneOf } from "./time/zone.ts";
@@ -65,8 +66,10 @@ export const attachedSchemaOption: Option<SchemaColumn[] | undefined> = opt.eith
   schemaOption.description,
 ).optional();
 
-/** Each takes a value that is not blank. */
-const CONVERSIONS: Record<ColumnType, (value: Value, column: SchemaColumn) => Value> = {
+type Conversion<T> = (value: Value, column: SchemaColumn) => T;
+
+/** Each of these and of `TIMES` takes a value that is not blank. */
+const CONVERSIONS: Record<Exclude<ColumnType, keyof typeof TIMES>, Conversion<Value>> = {
   string: toText,
   int(value) {
     const number = needNumber(value);
@@ -78,18 +81,21 @@ const CONVERSIONS: Record<ColumnType, (value: Value, column: SchemaColumn) => Va
   float: (value) => finite(toDouble(needNumber(value))),
   decimal: (value) => Decimal.of(needNumber(value)),
   bool: needBoolean,
+  json: (value) => typeof value === "string" ? parseJsonText(value) : value,
+};
+
+const TIMES = {
   // The day as it was written, whatever the time and offset beside it.
   date(value, { format }) {
     const { year, month, day } = readSpelt(value, format);
-    return writeIso({ seconds: dayNumber(year, month, day) * SECONDS_PER_DAY, nanos: 0, isDay: true });
+    return pushTime({ seconds: dayNumber(year, month, day) * SECONDS_PER_DAY, nanos: 0, isDay: true });
   },
   timestamp(value, { format, zone }) {
     const where = zone === undefined ? UTC : zoneOf(zone);
     const { seconds, nanos, isDay } = readTime(value, format, where);
-    return writeIso({ seconds: isDay ? instantOf(seconds, where) : seconds, nanos, isDay: false });
+    return pushTime({ seconds: isDay ? instantOf(seconds, where) : seconds, nanos, isDay: false });
   },
-  json: (value) => typeof value === "string" ? parseJsonText(value) : value,
-};
+} satisfies Record<string, Conversion<number>>;
 
 /** Converts the listed fields. Records that fail are reported as they came, and left out. */
 export function compileSchema(columns: readonly SchemaColumn[]): (batch: Batch, report: Report) => Batch {
@@ -100,9 +106,14 @@ export function compileSchema(columns: readonly SchemaColumn[]): (batch: Batch, 
 }
 
 function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Batch {
-  const { name, type } = declared, source = readPath(batch, [name], report), convert = converter(declared);
+  const { name, type } = declared, source = readPath(batch, [name], report);
   const filled = (column: Column, fill: (row: number) => void) =>
     visitRows(batch, report, fill).with(batch.match(name), column);
+  if (type === "date" || type === "timestamp") {
+    const texts = new TextColumn(batch), push = converter(declared, TIMES[type], () => NONE);
+    return filled(texts, (row) => texts.take(row, push(source.value(row))));
+  }
+  const convert = converter(declared, CONVERSIONS[type], (blank) => type === "string" ? blank : null);
   if (type === "int" || type === "float" || type === "decimal") {
     const results = new ComputedColumn(batch), numbers = type === "decimal" ? undefined : batch.numbers(source);
     return filled(results, (row) => {
@@ -115,14 +126,14 @@ function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Ba
   return filled(new ValueColumn(values), (row) => values[row] = convert(source.value(row)));
 }
 
-function converter(column: SchemaColumn): (value: Value) => Value {
-  const { name, type, nullable } = column, convert = CONVERSIONS[type];
+function converter<T>(column: SchemaColumn, convert: Conversion<T>, ofBlank: (blank: Value) => T): (value: Value) => T {
+  const { name, type, nullable } = column;
   return (value) => {
     if (isBlank(value)) {
       if (!nullable) {
         throw new RecordError(`${name} is ${value === null ? "null or missing" : "empty"}, and is not nullable`);
       }
-      return type === "string" ? value : null;
+      return ofBlank(value);
     }
     try {
       return convert(value, column);

@@ -5,7 +5,7 @@ import { RecordError } from "../../core/errors.ts";
 import type { Output } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { isBlank } from "../../expr/convert.ts";
-import { checkRange, writeIso } from "../../core/time/iso.ts";
+import { checkRange, isoText } from "../../core/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import type { WatchedOutput } from "./failures.ts";
 import type { Recipe } from "./groups.ts";
@@ -60,7 +60,7 @@ abstract class TimeWindows extends Windows {
 
   protected spell(time: number): string {
     const seconds = Math.floor(time / 1000);
-    return writeIso({ seconds, nanos: (time - 1000 * seconds) * 1e6, isDay: false });
+    return isoText({ seconds, nanos: (time - 1000 * seconds) * 1e6, isDay: false });
   }
 
   #emitEndedBy(time: number, out: Output): Promise<void> {

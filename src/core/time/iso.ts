@@ -1,3 +1,4 @@
+import { ByteWriter, decodeText } from "../bytes.ts";
 import { RecordError } from "../errors.ts";
 import { civilOf, dayNumber, SECONDS_PER_DAY, type Spelt, speltDay, type Time } from "./calendar.ts";
 
@@ -51,20 +52,34 @@ export function checkRange(seconds: number): number {
   throw new RecordError("the time lies outside the years 0 to 9999");
 }
 
-const tens = (number: number) => 0x30 + (number / 10 | 0);
-const ones = (number: number) => 0x30 + number % 10;
+/** Two digits and the byte that follows them, as a word. */
+function pair(number: number, next: number): number {
+  const tens = number * 103 >> 10;
+  return 0x3030 | tens | number - 10 * tens << 8 | next << 16;
+}
 
 /** `2026-03-04`, or `2026-03-04T10:00:00Z` with 3, 6 or 9 more digits where the time has them. */
-export function writeIso({ seconds, nanos, isDay }: Time): string {
+export function writeIso({ seconds, nanos, isDay }: Time, out: ByteWriter): void {
   const { year, month, day, hour, minute, second } = civilOf(checkRange(seconds));
-  const century = year / 100 | 0, rest = year % 100;
-  // deno-fmt-ignore
-  const text = String.fromCharCode(
-    tens(century), ones(century), tens(rest), ones(rest), DASH, tens(month), ones(month), DASH, tens(day), ones(day), T,
-    tens(hour), ones(hour), COLON, tens(minute), ones(minute), COLON, tens(second), ones(second), Z,
-  );
-  if (isDay) return text.slice(0, 10);
-  if (nanos === 0) return text;
-  const digits = nanos % 1e6 === 0 ? 3 : nanos % 1e3 === 0 ? 6 : 9;
-  return `${text.slice(0, 19)}.${String(1e9 + nanos).slice(1, 1 + digits)}Z`;
+  out.reserve(20);
+  const { view, at } = out;
+  view.setInt32(at, pair(year / 100 | 0, 0), true);
+  view.setInt32(at + 2, pair(year % 100, DASH), true);
+  view.setInt32(at + 5, pair(month, DASH), true);
+  view.setInt32(at + 8, pair(day, T), true);
+  out.at += isDay ? 10 : 19;
+  if (isDay) return;
+  view.setInt32(at + 11, pair(hour, COLON), true);
+  view.setInt32(at + 14, pair(minute, COLON), true);
+  view.setInt32(at + 17, pair(second, 0), true);
+  if (nanos !== 0) out.text(`.${String(1e9 + nanos).slice(1, nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10)}`);
+  out.byte(Z);
+}
+
+const scratch = new ByteWriter();
+
+export function isoText(time: Time): string {
+  scratch.at = 0;
+  writeIso(time, scratch);
+  return decodeText(scratch.bytes, 0, scratch.at);
 }

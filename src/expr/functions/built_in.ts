@@ -16,7 +16,7 @@ export interface Declaration {
   checks?: Record<number, (text: string) => unknown>;
   /** The same function on doubles. It gives NaN when given NaN, and wherever `call` must decide. */
   double?(...numbers: number[]): number;
-  /** The positions of the arguments that `call` gets as texts on the stack. */
+  /** The positions of the arguments that `call` gets as texts on the stack. Such a function takes no `null`. */
   stacked?: number[];
   /** `call` leaves its result on the stack, in place of those arguments, and gives its start. */
   givesStacked?: boolean;

@@ -3,15 +3,15 @@ import { parseDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { toDouble } from "../../core/number.ts";
+import { civilOf, plusMonths, SECONDS_PER_DAY, type Time } from "../../core/time/calendar.ts";
+import { checkRange, isoText } from "../../core/time/iso.ts";
 import type { Value } from "../../core/value.ts";
 import { isBlank, needNumber, needText } from "../convert.ts";
 import { memoized } from "../memo.ts";
-import { civilOf, plusMonths, SECONDS_PER_DAY, type Time } from "../../core/time/calendar.ts";
 import { readerOf, writerOf } from "../time/format.ts";
-import { checkRange, writeIso } from "../../core/time/iso.ts";
 import { readTime } from "../time/read.ts";
 import { instantOf, UTC, type Zone, zoneOf } from "../time/zone.ts";
-import { NONE, stack } from "../text/stack.ts";
+import { NONE, pushTime, stack } from "../text/stack.ts";
 import type { Declaration } from "./built_in.ts";
 
 /** A span of either kind: months have no fixed length. */
@@ -84,16 +84,17 @@ export const times: Declaration[] = [
     needs: "scope",
     call({ clock }: Scope) {
       const now = Math.floor(clock.now()), seconds = Math.floor(now / 1000);
-      return writeIso({ seconds, nanos: (now - seconds * 1000) * 1e6, isDay: false });
+      return isoText({ seconds, nanos: (now - seconds * 1000) * 1e6, isDay: false });
     },
   },
   {
     signature: "date(x, format?, zone?)",
     summary: "Reads a day or a time. `format` may be `null`; `zone` is that of a time which has no offset.",
     takesNull: true,
+    givesStacked: true,
     checks: { 1: readerOf, 2: zoneOf },
     call: (x: Value, format: Value = null, zone?: Value) =>
-      isBlank(x) ? null : writeIso(readTime(x, format === null ? undefined : needText(format), zoneNamed(zone))),
+      isBlank(x) ? NONE : pushTime(readTime(x, format === null ? undefined : needText(format), zoneNamed(zone))),
   },
   {
     signature: "format_date(time, format, zone?)",
@@ -112,12 +113,13 @@ export const times: Declaration[] = [
     signature: "date_add(time, amount, unit?, zone?)",
     summary:
       'Adds a duration such as `"-1h30m"`, or a number of units. Days and months keep the time of day in `zone`.',
+    givesStacked: true,
     checks: { 2: unitOf, 3: zoneOf },
     call(time: Value, amount: Value, unit?: Value, zone?: Value) {
-      if (isBlank(time) || isBlank(amount)) return null;
+      if (isBlank(time) || isBlank(amount)) return NONE;
       const span = unit === undefined ? spanOf(needText(amount)) : undefined;
       const count = span ? span[0] : toDouble(needNumber(amount));
-      return writeIso(add(readTime(time), count, span ? span[1] : unitOf(needText(unit!)), zoneNamed(zone)));
+      return pushTime(add(readTime(time), count, span ? span[1] : unitOf(needText(unit!)), zoneNamed(zone)));
     },
   },
   {

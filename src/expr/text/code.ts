@@ -17,12 +17,13 @@ export class TextCode {
     }));
   }
 
-  call({ call, stacked = [], givesStacked }: BuiltIn, operands: Code[]): Code {
+  call({ call, stacked = [], givesStacked, takesNull }: BuiltIn, operands: Code[]): Code {
     const { symbols } = this, base = symbols.temporary(), held = operands.map(() => symbols.temporary());
     const given = operands.map((operand, index) =>
       stacked.includes(index) ? this.#pushed(operand, pushValue) : operand
     );
     const code = combineAll(given, (values) => {
+      if (takesNull) return symbols.call(call, ...values);
       const hasNull = values.map((value, i) => `(${held[i]} = ${value}) === ${stacked.includes(i) ? NONE : null}`);
       const start = `${base} = ${symbols.capture(stack)}.at`, result = symbols.call(call, ...held);
       return givesStacked

@@ -1,6 +1,8 @@
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
 import type { Column, Needle } from "../../core/column.ts";
 import { toText } from "../../core/json_write.ts";
+import type { Time } from "../../core/time/calendar.ts";
+import { writeIso } from "../../core/time/iso.ts";
 import type { Value } from "../../core/value.ts";
 import { checkTextLength, needText } from "../convert.ts";
 
@@ -23,6 +25,12 @@ export function pushAny(value: Value): number {
   const start = stack.at;
   if (typeof value === "number") stack.number(value);
   else stack.text(toText(value));
+  return start;
+}
+
+export function pushTime(time: Time): number {
+  const start = stack.at;
+  writeIso(time, stack);
   return start;
 }
 
