@@ -106,7 +106,7 @@ const BACKLOGS: [name: string, flows: string[], messages?: () => string][] = [
 ];
 
 /** How long a backlog is watched at most. */
-const WATCHED = 1500;
+const WATCHED = 1200;
 
 interface Figures {
   linesPerSecond: number;
@@ -122,7 +122,6 @@ function bytesPerLine(folder: string): number {
 }
 
 async function underLoad(peer: Peer, post: Post): Promise<Figures> {
-  await load(peer, 1, post);
   return { ...await load(peer, 1, post), bytesPerLine: bytesPerLine(peer.folder) };
 }
 
@@ -160,9 +159,11 @@ export async function printTriggers(isChosen: (name: string) => boolean): Promis
   printRow(["Trigger and input", "Records a second", "MB a second", "p99, ms", "Memory, MB", "To Node-RED"], true);
   const requests = REQUESTS.filter(({ name }) => isChosen(`http, ${name}`));
   await using nodeRed = requests.some(({ isShared }) => isShared) ? await startNodeRed() : undefined;
+  if (nodeRed) await load(nodeRed, 2);
   for (const { name, post: make, flow, isShared } of requests) {
     const post = make(), theirs = isShared && await underLoad(nodeRed!, post);
     await using peer = await startSohara(flow ? { "webhook.yaml": flow } : {});
+    await load(peer, 1, post);
     print(`http, ${name}`, await underLoad(peer, post), theirs);
   }
   for (const [name, flows, messages] of BACKLOGS.filter(([name]) => isChosen(name))) {

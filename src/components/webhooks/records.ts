@@ -86,7 +86,9 @@ function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Arra
       origin,
       () => {},
     );
-    if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${bad.error.message}`);
+    // A sender has no options to set.
+    const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");
+    if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${problem}`);
     if (format === "jsonl" && !bytes.includes(CR)) return bytes;
     const out = new ByteWriter(3 * bytes.length), write = recordWriter(batch, out, true);
     for (const row of batch.rows) {

@@ -173,3 +173,10 @@ Deno.test("a form's fields are those that URLSearchParams finds", () => {
     { seed: 1, numRuns: 500 },
   );
 });
+
+Deno.test("JSON Lines may have empty lines, spaces and any line ends, and a cut one names a fix for its sender", async () => {
+  await using app = await hooked();
+  for (const body of ['{"a":1.50}\n\n  {"a": 2}\n', "3\r\n4\r\n", "5\r6"]) await app.post(body, NDJSON);
+  assertRefused(await app.post('7\n{"a":', NDJSON), 400, /^body:2: .*send one as application\/json$/);
+  await app.wrote('{"a":1.50}', '{"a":2}', "3", "4", "5", "6");
+});
