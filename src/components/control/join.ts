@@ -171,8 +171,11 @@ class Join implements Operator {
       abandoned += this.#strangers.size;
       this.#strangers.clear();
     }
-    const shelved = mayGive.includes(true) ? [] : this.#shelf.takeAll();
-    for (const window of [...shelved, ...this.#windows.splice(0)]) {
+    for (const window of mayGive.includes(true) ? [] : this.#shelf.takeAll()) {
+      await this.#emit([...merged.splice(0), window.takeMerged() ?? []].flat(), out);
+      abandoned += window.incompleteCount;
+    }
+    for (const window of this.#windows.splice(0)) {
       const batch = window.takeMerged();
       if (batch) merged.push(batch);
       if (window.isFinal(mayGive)) abandoned += window.incompleteCount;
@@ -190,6 +193,10 @@ class Join implements Operator {
     const advice = "or let fewer records wait for their partners";
     checkMemory(this.limits, this.#total("size"), this.#total("byteSize"), advice);
     this.#abandon(abandoned, out);
+    await this.#emit(merged, out);
+  }
+
+  async #emit(merged: Batch[], out: Output): Promise<void> {
     this.#hasMerged ||= merged.some(({ size }) => size > 0);
     for (const batch of merged) await out.emit(batch);
   }

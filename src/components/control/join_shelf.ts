@@ -1,4 +1,4 @@
-import { Batch } from "../../core/batch.ts";
+import type { Batch } from "../../core/batch.ts";
 import { gather } from "../../core/gather.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Arrival, JoinWindow } from "./join_window.ts";
@@ -76,27 +76,26 @@ export class JoinShelf {
     return others;
   }
 
-  /** Gives the windows back, with the copies that came for them. */
-  takeAll(): JoinWindow[] {
-    const windows = this.#shelved.map((shelved) => {
-      shelved.returns.forEach((_, input) => this.#handBack(shelved, input));
-      return shelved.window;
-    });
-    [this.#shelved, this.#firstPositions, this.#returned] = [[], [], []];
+  /** Gives the windows back with the copies that came for them, one by one, so that each can be freed in its turn. */
+  *takeAll(): Generator<JoinWindow> {
+    this.#shelved.reverse();
+    for (let shelved; (shelved = this.#shelved.pop());) {
+      for (const input of shelved.returns.keys()) if (shelved.returns[input]) this.#handBack(shelved, input);
+      yield shelved.window;
+    }
+    [this.#firstPositions, this.#returned] = [[], []];
     this.size = this.byteSize = 0;
-    return windows;
   }
 
   #handBack({ window, rows: waiting, returns }: Shelved, input: number): void {
-    const { backing } = window.origins[0], [parts, rows] = [0, 1].map(() => new Int32Array(backing.rowCount));
-    waiting.forEach((row, index) => {
-      parts[row] = returns[input][2 * index];
-      if (parts[row] > 0) rows[row] = returns[input][2 * index + 1];
-    });
-    const origin = new Batch(backing, waiting);
+    const own = returns[input], origin = window.originOf(waiting);
+    const parts = new Int32Array(origin.backing.rowCount);
+    for (let index = 0; index < waiting.length; index++) parts[waiting[index]] = own[2 * index];
     const untouched = origin.where((row) => parts[row] === UNTOUCHED), others = origin.where((row) => parts[row] > 0);
     if (untouched.size > 0) window.addNumbered({ input, batch: untouched });
     if (others.size === 0) return;
+    const rows = new Int32Array(parts.length);
+    waiting.forEach((row, index) => rows[row] = parts[row] > 0 ? own[2 * index + 1] : 0);
     const copies = gather(this.#returned, rows, parts.map((part) => Math.max(part - 1, 0)));
     window.addNumbered({ input, batch: copies.select(others.rows) });
   }

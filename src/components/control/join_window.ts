@@ -1,4 +1,4 @@
-import { Batch } from "../../core/batch.ts";
+import { Batch, firstRows } from "../../core/batch.ts";
 import { gather } from "../../core/gather.ts";
 import type { Keys } from "../../core/key_table.ts";
 import type { Provenance } from "../../core/lineage.ts";
@@ -86,7 +86,13 @@ export class JoinWindow {
   }
 
   wantedRows(): Int32Array {
-    return new Batch(this.origins[0].backing).where((row) => this.isWanted[row] === 1).rows;
+    return rowsWith(this.isWanted);
+  }
+
+  /** These records as they left the fork, in whichever of the origins. */
+  originOf(rows: Int32Array): Batch {
+    const [first] = this.origins;
+    return new Batch({ ...first.backing, column: (name) => first.column(name) }, rows);
   }
 
   /** Gives their old row numbers to copies that lost them but kept their order, as those from a script do. */
@@ -120,12 +126,12 @@ export class JoinWindow {
     if (!this.#hasNews) return undefined;
     this.#hasNews = false;
     const { inputs, needed } = this.quorum, counts = this.#copyCounts, { isEmitted } = this, [origin] = this.origins;
-    const isDue = (row: number) => counts[row] >= needed && !isEmitted[row];
-    const due = new Int32Array(counts.length);
-    let count = 0;
-    for (let row = 0; row < counts.length; row++) if (isDue(row)) due[count++] = row;
-    const rows = due.slice(0, count), layers = this.#counted.flat().map((batch) => batch.where(isDue));
-    for (let i = 0; i < count; i++) isEmitted[rows[i]] = 1;
+    const isDue = new Uint8Array(counts.length);
+    for (let row = 0; row < counts.length; row++) {
+      if (counts[row] >= needed && !isEmitted[row]) isDue[row] = isEmitted[row] = 1;
+    }
+    const rows = rowsWith(isDue);
+    const layers = this.#counted.flat().map((batch) => batch.select(rowsWith(isDue, batch.rows)));
     const isUniform = needed === inputs &&
       this.#counted.every((batches) => new Set(batches.map(({ backing }) => backing.shapes[0])).size === 1);
     return mergeCopies({
@@ -173,6 +179,17 @@ export class JoinWindow {
     }
     return count;
   }
+}
+
+/** Those of the rows whose flag is 1, in an array that takes no more room than they need. */
+function rowsWith(flags: Uint8Array, rows: Int32Array = firstRows(flags.length)): Int32Array {
+  let count = 0;
+  for (let i = 0; i < rows.length; i++) count += flags[rows[i]];
+  if (count === rows.length) return rows;
+  const kept = new Int32Array(count);
+  // Without a branch, which the processor could not foresee.
+  for (let i = 0, at = 0; at < count; i++) at += flags[kept[at] = rows[i]];
+  return kept;
 }
 
 function isSameRecord(a: Provenance, b: Provenance): boolean {
