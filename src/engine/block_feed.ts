@@ -104,7 +104,8 @@ export class BlockFeed {
   }
 
   #dispatch(): void {
-    for (let next; this.#pool?.hasRoom && (next = this.#nextUntaken());) {
+    const blocksLeft = () => this.#queue.filter(({ work }) => !work).length;
+    for (let next; this.#pool?.hasRoom(blocksLeft()) && (next = this.#nextUntaken());) {
       next.queued.work = this.#pool.start(next.queued.block, next.dialect);
     }
   }

@@ -7,8 +7,8 @@ import { toPortable } from "./portable.ts";
 
 /** A lane has one job to work on and two waiting, as the main thread hands out work only between its own blocks. */
 const JOBS_PER_LANE = 3;
-/** Until its code has been optimised, a lane takes ten times as long over a job. It gets these one at a time. */
-const COLD_JOBS = 4;
+/** Until its code has been optimised, a lane takes ten times as long over a job. It gets this much a job at a time. */
+const COLD_BYTES = 4 * 2 ** 20;
 
 export interface LaneWork {
   /** Set once the work is done. */
@@ -26,7 +26,7 @@ class Lane {
   readonly adopted = new Set<Node>();
   readonly freeSlots: number[] = [];
   slotCount = 0;
-  jobCount = 0;
+  bytesGiven = 0;
   isReady = false;
   readonly sent = new Int32Array(new SharedArrayBuffer(4));
   #received = 0;
@@ -46,8 +46,8 @@ class Lane {
     };
   }
 
-  get hasRoom(): boolean {
-    return this.isReady && this.waiting.length < (this.jobCount <= COLD_JOBS ? 1 : JOBS_PER_LANE);
+  hasRoom(blocksLeft: number): boolean {
+    return this.isReady && this.waiting.length < Math.min(this.bytesGiven < COLD_BYTES ? 1 : JOBS_PER_LANE, blocksLeft);
   }
 
   get hasMail(): boolean {
@@ -88,8 +88,9 @@ export class LanePool {
     for (const { worker, sent } of this.#lanes) worker.postMessage({ ...setup, sent } satisfies LaneSetup);
   }
 
-  get hasRoom(): boolean {
-    return this.#lanes.some((lane) => lane.hasRoom);
+  /** The last blocks don't wait behind others, as the main thread would be left idle. */
+  hasRoom(blocksLeft: number): boolean {
+    return this.#lanes.some((lane) => lane.hasRoom(blocksLeft));
   }
 
   /** An answer is on its way. Deno delivers it only once this thread is idle, however often the event loop turns. */
@@ -99,7 +100,7 @@ export class LanePool {
 
   /** Gives the block to the least busy lane. Call it only if the pool `hasRoom`. */
   start(block: Block, dialect: unknown): LaneWork {
-    const lane = this.#lanes.filter((each) => each.hasRoom).reduce((a, b) =>
+    const lane = this.#lanes.filter((each) => each.hasRoom(Infinity)).reduce((a, b) =>
       b.waiting.length < a.waiting.length ? b : a
     );
     const shared: LaneJob["shared"] = [];
@@ -115,7 +116,8 @@ export class LanePool {
     // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
     const isSound = (result: LaneResult) =>
       unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
-    const work: LaneWork = { isSlow: lane.jobCount++ < COLD_JOBS, release: () => lane.freeSlots.push(slot) };
+    const work: LaneWork = { isSlow: lane.bytesGiven < COLD_BYTES, release: () => lane.freeSlots.push(slot) };
+    lane.bytesGiven += block.length;
     lane.waiting.push((result) => work.result = isSound(result) ? result : null);
     return work;
   }
