@@ -15,6 +15,7 @@ export function writeDouble(view: DataView, at: number, number: number): number 
   const size = Math.abs(number);
   if (!(size >= 1e-5 && size < 1e15)) return -1;
   if (number < 0) view.setUint8(at++, 0x2d);
+  if (size < 1e5 && (size * 1e4 + 0.5 | 0) / 1e4 === size) return writeTenThousandths(view, at, size * 1e4 + 0.5 | 0);
   double[0] = size;
   const exponentBits = halves[1] & 0x7ff00000;
   let shift = 16 - (((exponentBits >> 20) - 1023) * 1233 >> 12);
@@ -43,6 +44,16 @@ export function writeDouble(view: DataView, at: number, number: number): number 
   }
   if (upper < 1e8 || upper >= 1e9) return -1;
   return placeDigits(view, at, upper, rest | 0, 17 - shift);
+}
+
+/** Most numbers that people wrote, such as prices, have no more places than these. */
+function writeTenThousandths(view: DataView, at: number, units: number): number {
+  const whole = units / 1e4 | 0,
+    places = fourDigits(units - whole * 1e4 | 0),
+    point = writeSmallInteger(view, at, whole);
+  view.setUint8(point, 0x2e);
+  view.setInt32(point + 1, places, true);
+  return places === 0x30303030 ? point : point + 5 - (Math.clz32(places ^ 0x30303030) >> 3);
 }
 
 /** Writes 17 digits with the point after `whole` of them, which may be none or fewer, and drops closing zeros. */
