@@ -15,11 +15,11 @@ export const heap: Arena = {
 };
 
 /**
- * Memory that threads share and that is used again after `reset`. It spares a block the page faults and garbage
- * collection of fresh arrays, and suits only work in which nothing outlives the block.
+ * Memory that is used again after `reset`. It spares a block the page faults and garbage collection of fresh arrays,
+ * and suits only work in which nothing outlives the block.
  */
-export class SharedArena implements Arena {
-  #buffer = new SharedArrayBuffer(0);
+export class ReusedArena implements Arena {
+  #buffer: ArrayBufferLike = new ArrayBuffer(0);
   #used = 0;
 
   bytes(length: number): Uint8Array {
@@ -41,15 +41,26 @@ export class SharedArena implements Arena {
     this.#used = 0;
   }
 
+  protected allocate(size: number): ArrayBufferLike {
+    return new ArrayBuffer(size);
+  }
+
   #claim(size: number): number {
-    if (this.#used + size > this.#buffer.byteLength) {
+    if (this.#used + size >= this.#buffer.byteLength) {
       // Arrays handed out earlier keep the old buffer alive. Untouched pages cost nothing, so grow generously.
-      this.#buffer = new SharedArrayBuffer(Math.max(8 * 2 ** 20, 2 * (this.#buffer.byteLength + size)));
+      this.#buffer = this.allocate(Math.max(8 * 2 ** 20, 2 * (this.#buffer.byteLength + size)));
       this.#used = 0;
     }
     const offset = this.#used;
     this.#used += Math.ceil(size / 64) * 64;
     return offset;
+  }
+}
+
+/** Threads share its memory. `set` and `fill` are several times slower there, as V8 makes each access atomic. */
+export class SharedArena extends ReusedArena {
+  protected override allocate(size: number): ArrayBufferLike {
+    return new SharedArrayBuffer(size);
   }
 }
 
