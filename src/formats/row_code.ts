@@ -36,7 +36,7 @@ export interface Step {
   delimiters: number;
 }
 
-/** As a step's `mark`: the column has its `ownRows`, of one mark each. */
+/** As a step's `mark`: the column has its `ownRows`, whose first two marks are the cell. */
 export const OWN_ROWS = -1;
 
 /** Writes some fields of one row. */
@@ -106,9 +106,11 @@ function compilePart(steps: Step[]): Part {
   const room = `${prefixes.reduce((sum, prefix) => sum + prefix.at + 2, 0)} + length | 0`;
   const copied = steps.filter(({ copy }) => copy && copy !== "writeText");
   const own = copied.filter(({ mark }) => mark === OWN_ROWS)
-    .map(({ column }) => `const { view: source${column}, marks: marks${column} } = writer.ownRows[${column}];`);
+    .map(({ column }) =>
+      `const { view: source${column}, marks: marks${column}, stride: stride${column} } = writer.ownRows[${column}];`
+    );
   const markAt = (column: number, mark: number, offset: number) =>
-    mark === OWN_ROWS ? `marks${column}[row + ${offset} | 0]` : `marks[base + ${mark + offset} | 0]`;
+    mark === OWN_ROWS ? `marks${column}[row * stride${column} + ${offset} | 0]` : `marks[base + ${mark + offset} | 0]`;
   const lengths = copied
     .map(({ column, mark, width }) => `Math.max(${markAt(column, mark, width)} - ${markAt(column, mark, 0)} | 0, 0)`);
   const body = steps.map(({ column, copy, mark, width, delimiters }, index) => {

@@ -3,12 +3,18 @@ import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { heap } from "../../src/core/arena.ts";
 import { ByteWriter } from "../../src/core/bytes.ts";
 import { SoharaError } from "../../src/core/errors.ts";
 import { Decimal } from "../../src/core/number.ts";
+import { buildVector } from "../../src/formats/parquet/build.ts";
+import { columnOf } from "../../src/formats/parquet/columns.ts";
+import { dictionaryOf } from "../../src/formats/parquet/dictionary.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
+import { readRuns, writeRun } from "../../src/formats/parquet/runs.ts";
 import { shortestFloat, wroteDecimal } from "../../src/formats/parquet/spelling.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
+import { TEXT } from "../../src/formats/parquet/types.ts";
 import { numbers, Project } from "../durable/support.ts";
 import { shell } from "../support/cli.ts";
 
@@ -305,4 +311,79 @@ Deno.test("a float32 is spelt with the fewest digits that give it back", () => {
     fc.integer().map((n) => Math.fround(n / 1e4)),
   );
   fc.assert(fc.property(floats, check), { seed: 1, numRuns: 3000 });
+});
+
+Deno.test(
+  { name: "DuckDB and Sohara read each other's pages, statistics and codecs", ignore: !hasDuckdb },
+  async () => {
+    using project = new Project("");
+    const duckdb = async (sql) => {
+      const { stdout, stderr } = await shell(`duckdb -csv -noheader -c "${sql}"`, { cwd: project.folder });
+      return stdout + stderr;
+    };
+    const columns = {
+      rising: "i * 100003 - 3e9::bigint",
+      few: "if(i % 5 = 0, null, i % 7)::int",
+      float: "if(i % 3 = 0, null, i / 8 - 99)::float",
+      flag: "if(i % 11 = 0, null, i % 3 = 0)",
+      word: "if(i % 9 = 0, null, repeat('é', i % 14))",
+      text: "if(i < 17000, null, md5(i::text))",
+      wide: "(i % 50 - 9)::decimal(30, 2)",
+      list: "[i, null]",
+    };
+    const table = `select ${Object.entries(columns).map(([name, sql]) => `${sql} as ${name}`)} from range(36000) t(i)`;
+    const sum = (name) => `select count(*), sum(hash(t)) from (select *, row_number() over () from ${name}) t`;
+    const bounds = (name) =>
+      `select path_in_schema, stats_min_value, stats_max_value, stats_null_count from parquet_metadata(${name}) ` +
+      "where path_in_schema in ('rising', 'few', 'float', 'word', 'text')";
+    const codecs = { snappy: "zstd", zstd: "gzip", gzip: "none", lz4: "snappy", "zstd, parquet_version v2": "snappy" };
+    for (const [theirs, ours] of Object.entries(codecs)) {
+      const expected = await duckdb(
+        `copy (${table}) to 'in.parquet' (compression ${theirs}); ${sum("'in.parquet'")}; ${bounds("'in.parquet'")}`,
+      );
+      const sink = `{ kind: sink, type: parquet, path: out.parquet, compression: ${ours} }`;
+      project.write("flow.yaml", `steps: [{ kind: source, type: parquet, path: in.parquet }, ${sink}]`);
+      assert.ifError((await project.run()).error);
+      assert.match(expected, /^36000,/);
+      assert.equal(await duckdb(`${sum("'out.parquet'")}; ${bounds("'out.parquet'")}`), expected);
+    }
+  },
+);
+
+Deno.test("numbers of any width come back from a run", () => {
+  const check = (width, given) => {
+    const numbers = Int32Array.from(given, (number) => number % 2 ** width), out = new ByteWriter();
+    const read = new Int32Array(2 * numbers.length);
+    writeRun(out, numbers, width);
+    writeRun(out, numbers.slice().fill(numbers[0]), width);
+    readRuns(out.written(), width, read.subarray(0, numbers.length));
+    assert.deepEqual(read.subarray(0, numbers.length), numbers);
+    assert.throws(() => readRuns(out.written(), width, new Int32Array(2 * numbers.length + 8)), /too soon/);
+  };
+  fc.assert(fc.property(fc.integer({ min: 1, max: 24 }), fc.array(fc.nat(), { minLength: 1, size: "medium" }), check), {
+    seed: 1,
+  });
+});
+
+Deno.test("a dictionary has each value once, however alike they are", () => {
+  const text = fc.tuple(fc.nat(40), fc.string({ unit: fc.constantFrom("a", "\0"), maxLength: 3 }), fc.nat(9))
+    .map(([before, middle, after]) => "a".repeat(before) + middle + "a".repeat(after));
+  const check = (given) => {
+    const texts = [...given, ...given], { entries, indices } = dictionaryOf(TEXT, buildVector(TEXT, texts, heap), heap);
+    assert.equal(entries.length, new Set(texts).size);
+    assert.deepEqual(Array.from(indices, (index) => columnOf(TEXT, entries).value(index)), texts);
+  };
+  fc.assert(fc.property(fc.array(text, { minLength: 1, size: "large" }), check), { seed: 1, numRuns: 30 });
+});
+
+Deno.test("a file of many pages is read in slices, and text that is not UTF-8 is refused", async () => {
+  const row = (n) => `${n},${n % 7 ? n / 4 : ""},t${n},${n % 3 ? "ab" : "c"}\n`;
+  const text = `n,x,s,few\n${Array.from({ length: 70_000 }, (_, n) => row(n)).join("")}`;
+  using project = new Project("", { "in.csv": text });
+  await convert(project, "in.csv", "a.parquet, compression: none");
+  await convert(project, "a.parquet", "out.csv");
+  assert.ok(project.read("out.csv") === text);
+  const file = Buffer.from(bytesOf(project, "a.parquet"));
+  Deno.writeFileSync(project.path("b.parquet"), file.with(file.indexOf("t40000"), 0xff));
+  assert.match((await attempt(project, "b.parquet", "out.csv")).error.message, /"s" in rows 32769 to 65536.*not UTF-8/);
 });

@@ -1,4 +1,4 @@
-import { type Arena, SharedArena } from "../../core/arena.ts";
+import { type Arena, ReusedArena } from "../../core/arena.ts";
 import type { StepContext } from "../../core/context.ts";
 import type { Lineage } from "../../core/lineage.ts";
 import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../core/source.ts";
@@ -29,7 +29,7 @@ const TEXT_BYTES_PER_BYTE = 2;
 /** Parquet files, one after another. Each block stands alone, so any thread can decode it at any time. */
 export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
   /** A batch that is decoded alone is done with before the next, so their columns take turns in the same memory. */
-  readonly #room = new SharedArena();
+  readonly #room = new ReusedArena();
 
   constructor(
     readonly patterns: string[],

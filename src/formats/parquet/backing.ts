@@ -1,5 +1,5 @@
-import type { Arena } from "../../core/arena.ts";
-import { Batch } from "../../core/batch.ts";
+import { type Arena, ReusedArena } from "../../core/arena.ts";
+import { Batch, firstRows } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import type { Column } from "../../core/column.ts";
 import type { Lineage } from "../../core/lineage.ts";
@@ -7,7 +7,7 @@ import { Shape } from "../../core/shape.ts";
 import { buildVector } from "./build.ts";
 import { CodedTexts, columnOf } from "./columns.ts";
 import { damaged, type Slice, type SliceColumn } from "./input.ts";
-import { BOOLEAN, type ColumnChunk, MAGIC, OPTIONAL, writeFooter } from "./metadata.ts";
+import { BOOLEAN, type ColumnChunk, DELTAS, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
 import { areUsual, pagesOf, readPages } from "./page_reader.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
 import { take, type Vector } from "./vector.ts";
@@ -39,17 +39,27 @@ function decode(slice: Slice, column: SliceColumn, arena: Arena): Column {
   }
 }
 
+/** For what is needed only while one column is decoded. */
+const scratch = new ReusedArena();
+
 function readColumn(slice: Slice, column: SliceColumn, arena: Arena): Column {
   const { type, skipped, chunks, schema } = column, { codec } = chunks[0];
-  const [pages] = chunks.map((chunk) => pagesOf(bytesOf(slice, chunk))), isOptional = schema[0].repetition === OPTIONAL;
+  scratch.reset();
+  const pages = chunks.flatMap((chunk) => pagesOf(copyOf(bytesOf(slice, chunk))));
+  const isOptional = schema[0].repetition === OPTIONAL, end = skipped + slice.rowCount;
   if (type.is !== "leaf" || !areUsual(pages, codec, isOptional)) {
-    return columnOf(type, readVector(fileOf(slice, column), type, skipped, slice.rowCount, arena));
+    // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.
+    const from = pages.some((page) => DELTAS.includes(valuesIn(page)?.encoding!)) ? 0 : skipped;
+    const vector = readVector(fileOf(slice, column), type, from, end - from, arena);
+    return columnOf(type, from === skipped ? vector : take(type, vector, firstRows(end).subarray(skipped), arena));
   }
-  const coded = readPages(pages, { leaf: type, codec, isOptional }, skipped + slice.rowCount, arena);
-  const { entries, isInOrder } = coded, codes = coded.codes.subarray(skipped);
+  const allCodes = scratch.int32(end), codes = allCodes.subarray(skipped);
+  const { entries, isInOrder } = readPages(pages, { leaf: type, codec, isOptional }, allCodes, arena);
   if (isInOrder && type.physical !== BOOLEAN) return columnOf(type, rowsFrom(type, entries, codes[0]));
-  if (meaningOf(type).kind === "text") return new CodedTexts(type, entries, codes);
-  return columnOf(type, take(type, entries, codes, arena));
+  if (meaningOf(type).kind !== "text") return columnOf(type, take(type, entries, codes, arena));
+  const kept = arena.int32(codes.length);
+  kept.set(codes);
+  return new CodedTexts(type, entries, kept, arena);
 }
 
 /** The rest of a vector that has no nulls, in the same memory. */
@@ -61,6 +71,13 @@ function rowsFrom(leaf: Leaf, vector: Vector, first: number): Vector {
 
 function bytesOf({ bytes }: Slice, { dataOffset, size }: ColumnChunk): Uint8Array {
   return bytes.subarray(dataOffset, dataOffset + size);
+}
+
+/** Shared memory would be copied into a codec byte by byte. */
+function copyOf(bytes: Uint8Array): Uint8Array {
+  const copy = scratch.bytes(bytes.length);
+  copy.set(bytes);
+  return copy;
 }
 
 const file = new ByteWriter();

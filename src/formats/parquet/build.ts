@@ -1,6 +1,6 @@
 import type { Arena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
-import { ByteWriter, viewOf } from "../../core/bytes.ts";
+import { ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
 import { type Column, GatheredColumn } from "../../core/column.ts";
 import { toText, writeJson } from "../../core/json_write.ts";
 import { isNumeric } from "../../core/number.ts";
@@ -22,7 +22,7 @@ export interface Typed {
 }
 
 /** The batch's rows of a column that came from Parquet, as they were there. */
-export function copyColumn({ rows, arena }: Batch, column: Column): Typed | undefined {
+export function copyColumn({ rows }: Batch, column: Column, arena: Arena): Typed | undefined {
   while (column instanceof GatheredColumn && column.columns.length === 1) {
     const picked = column.rows;
     rows = rows.map((row) => picked[row]);
@@ -34,17 +34,17 @@ export function copyColumn({ rows, arena }: Batch, column: Column): Typed | unde
 }
 
 /** The batch's rows of a column, in the first `preferred` type that holds them. It is `undefined` if all are null. */
-export function buildColumn(batch: Batch, column: Column, preferred: readonly Type[]): Typed | undefined {
-  const { rows, arena } = batch, firstRow = rows.find((row) => !column.isNull(row));
+export function buildColumn(batch: Batch, column: Column, preferred: readonly Type[], arena: Arena): Typed | undefined {
+  const { rows } = batch, firstRow = rows.find((row) => !column.isNull(row));
   if (firstRow === undefined) return undefined;
   const first = column.value(firstRow);
   const wanted = preferred.find((type) => fitterOf(type)(first));
   const wants = (type: Leaf) => !wanted || (wanted.is === "leaf" && isAlike(wanted, type));
-  if (typeof first === "string" && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column) };
+  if (typeof first === "string" && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column, arena) };
   if (isNumeric(first) && (wants(INT) || wants(DOUBLE))) {
-    const built = numbers(batch, column, wants(INT) && isInteger(first));
+    const built = numbers(batch, column, wants(INT) && isInteger(first), arena);
     if (built) {
-      const spelt = texts(batch, column), originals = areDigits(spelt.values) ? undefined : spelt;
+      const spelt = texts(batch, column, arena), originals = areDigits(spelt) ? undefined : spelt;
       return { type: wanted && wants(built.type) ? wanted : built.type, vector: built.vector, originals };
     }
   }
@@ -56,11 +56,11 @@ export function buildColumn(batch: Batch, column: Column, preferred: readonly Ty
 }
 
 /** Whatever stands among text is text too, so no cell is decoded. */
-function texts({ rows, arena }: Batch, column: Column): Vector {
+function texts({ rows }: Batch, column: Column, arena: Arena): Vector {
   const vector = newVector(TEXT, rows.length, arena), out = new ByteWriter(32 * rows.length, arena);
-  const raw = "raw" in column ? (column as Copyable).raw("json") : undefined;
-  const isCsv = raw?.copy === "csvTextToJson" || raw?.copy === "csvNumberToJson";
-  writeTexts(rows, column, isCsv ? raw : undefined, vector, out);
+  const cells = "raw" in column ? (column as Copyable).raw("json") : undefined;
+  const isCopied = cells && ["csvTextToJson", "csvNumberToJson", "jsonToJson"].includes(cells.copy);
+  writeTexts(rows, column, isCopied ? cells : undefined, vector, out);
   vector.values = out.written();
   return vector;
 }
@@ -70,25 +70,39 @@ function texts({ rows, arena }: Batch, column: Column): Vector {
 function writeTexts(rows: Int32Array, column: Column, cells: RawCells | undefined, vector: Vector, out: ByteWriter) {
   const { offsets } = vector;
   for (let i = 0; i < rows.length; i++) {
-    const row = rows[i];
-    if (cells) {
-      const { bytes, view, marks, stride } = cells.rows, mark = row * stride + cells.mark | 0;
-      const start = marks[mark], end = marks[mark + 1 | 0] - 1 | 0;
-      if (end > start && bytes[start] !== QUOTE) {
-        out.copyText(view, start, end);
-        offsets[i + 1] = out.at;
-        continue;
-      }
-    }
-    column.writeText(row, out);
+    if (cells && (i = copyTexts(rows, i, cells, offsets, out)) === rows.length) break;
+    column.writeText(rows[i], out);
     offsets[i + 1] = out.at;
-    if (out.at === offsets[i] && column.isNull(row)) setNull(vector, i);
+    if (out.at === offsets[i] && column.isNull(rows[i])) setNull(vector, i);
   }
 }
 
+/** Copies cells from index `i` on for as long as their bytes are their text, and gives the index of the next. */
+function copyTexts(rows: Int32Array, i: number, cells: RawCells, offsets: Int32Array, out: ByteWriter): number {
+  const { rows: { view, marks, stride }, mark: first } = cells, isJson = cells.copy === "jsonToJson";
+  const target = out.view, limit = out.bytes.length - PADDING;
+  let at = out.at;
+  for (; i < rows.length; i++) {
+    const mark = rows[i] * stride + first | 0;
+    let start = marks[mark], end = marks[mark + 1 | 0] - 1 | 0;
+    if (end < start) break;
+    const byte = view.getUint8(start);
+    if (!isJson) {
+      if (byte === QUOTE) break;
+    } else if (byte === QUOTE) start++;
+    else if (byte <= 0x39) end++;
+    else break;
+    if (end === start || end - start > limit - at) break;
+    copyWords(view, start, end, target, at);
+    offsets[i + 1] = at = at + end - start | 0;
+  }
+  out.at = at;
+  return i;
+}
+
 /** `undefined` unless a double holds each value. */
-function numbers(batch: Batch, column: Column, mayBeWhole: boolean): Typed & { type: Leaf } | undefined {
-  const { rows } = batch, vector = newVector(DOUBLE, rows.length, batch.arena);
+function numbers(batch: Batch, column: Column, mayBeWhole: boolean, arena: Arena): Typed & { type: Leaf } | undefined {
+  const { rows } = batch, vector = newVector(DOUBLE, rows.length, arena);
   const doubles = new Float64Array(vector.values.buffer, vector.values.byteOffset, rows.length);
   if (!gatherNumbers(rows, column, batch.numbers(column), vector, doubles)) return undefined;
   const greatest = mayBeWhole ? greatestWhole(doubles) : NaN;

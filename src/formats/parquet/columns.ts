@@ -1,3 +1,4 @@
+import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
 import { Column, GatheredColumn, type Needle, NULL_COLUMN } from "../../core/column.ts";
 import { RecordError } from "../../core/errors.ts";
@@ -238,23 +239,30 @@ class Texts extends Strings implements Copyable {
 export class CodedTexts extends GatheredColumn implements Copyable {
   readonly #entries: Texts;
 
-  constructor(type: Leaf, entries: Vector, codes: Int32Array) {
+  constructor(type: Leaf, entries: Vector, codes: Int32Array, readonly arena: Arena) {
     const texts = new Texts(type, entries);
     super([texts], codes);
     this.#entries = texts;
   }
 
   raw(output: "json" | number): RawCells | undefined {
-    return output !== "json" && this.#entries.raw(output) ? WRITTEN_CELLS : undefined;
+    const cells = this.#entries.raw(output);
+    if (!cells) return undefined;
+    const marks = spansOf(this.rows, cells.rows.marks, this.arena.int32(2 * this.rows.length));
+    return { ...cells, rows: { ...cells.rows, marks, stride: 2 } };
   }
 
   override isText(row: number, needle: Needle): boolean {
     return this.#entries.isText(this.rows[row], needle);
   }
+}
 
-  override writeText(row: number, out: ByteWriter): void {
-    this.#entries.writeText(this.rows[row], out);
+function spansOf(codes: Int32Array, offsets: Int32Array, marks: Int32Array): Int32Array {
+  for (let row = 0; row < codes.length; row++) {
+    marks[2 * row] = offsets[codes[row]];
+    marks[2 * row + 1] = offsets[codes[row] + 1];
   }
+  return marks;
 }
 
 const spelling = new ByteWriter();

@@ -1,7 +1,7 @@
 import type { Arena } from "../../core/arena.ts";
-import { hashBytes, KeyTable } from "../../core/key_table.ts";
-import { hasOffsets, type Leaf, widthOf } from "./types.ts";
-import { paddedView, take, type Vector } from "./vector.ts";
+import { hashBytes } from "../../core/key_table.ts";
+import type { Leaf } from "./types.ts";
+import { boundariesOf, paddedView, take, type Vector } from "./vector.ts";
 
 export interface Dictionary {
   entries: Vector;
@@ -14,38 +14,72 @@ const SAMPLE = 4096;
 /** A dictionary saves less where values are as short as numbers, so those must repeat more. */
 const MIN_REPEATS = { text: 0.02, fixed: 0.1 };
 /** A reader holds a dictionary whole. */
-const MAX_BYTES = 2 * 2 ** 20;
-
-const table = new KeyTable(), bounds = new Uint32Array(SAMPLE + 1), hashes = new Int32Array(SAMPLE);
+const MAX_BYTES = 2 * 2 ** 20, MAX_ENTRIES = 2 ** 16 - SAMPLE - 1;
 
 /** The different values of a vector without nulls, unless they repeat too little to repay a dictionary. */
 export function dictionaryOf(leaf: Leaf, vector: Vector, arena: Arena): Dictionary | undefined {
-  const { length, offsets } = vector, view = paddedView(vector), width = widthOf(leaf), isText = hasOffsets(leaf);
-  if (length === 0 || (!isText && width === 0)) return undefined;
-  const indices = arena.int32(length), minRepeats = MIN_REPEATS[isText ? "text" : "fixed"];
-  table.clear();
-  for (let start = 0; start < length; start += SAMPLE) {
-    const count = Math.min(SAMPLE, length - start);
-    if (isText) bounds.set(offsets.subarray(start, start + count + 1));
-    else stepFrom(start * width, width, count);
-    hashAll(view, count);
-    table.addAll({ count, view, bounds, hashes }, indices.subarray(start));
-    if (start === 0 && table.size >= count * (1 - minRepeats)) return undefined;
-    if (table.size * vector.values.length / length > MAX_BYTES) return undefined;
+  const { length, values, offsets } = vector, view = paddedView(vector), indices = arena.int32(length);
+  const most = Math.min(MAX_ENTRIES, MAX_BYTES * length / values.length);
+  const mostInSample = Math.min(length, SAMPLE) * (1 - MIN_REPEATS[offsets.length > 0 ? "text" : "fixed"]);
+  let size = 0;
+  for (let row = 0; row < length; row += SAMPLE) {
+    if (row === 0) slots.fill(0);
+    const end = Math.min(row + SAMPLE, length);
+    size = lookUp(view, boundariesOf(leaf, vector, row, end), row, indices, size);
+    if (size >= (row === 0 ? mostInSample : most)) return undefined;
   }
-  return { entries: take(leaf, vector, firstUses(indices, arena.int32(table.size)), arena), indices };
+  return size > 0 ? { entries: take(leaf, vector, firstRows.subarray(0, size), arena), indices } : undefined;
 }
 
-function stepFrom(start: number, width: number, count: number): void {
-  for (let i = 0; i <= count; i++) bounds[i] = start + i * width;
+// `KeyTable` takes three times as long here. This one copies no key, and compares the first 16 bytes of a value in
+// masked words, since the end of a loop over them would be mispredicted.
+
+const SLOT_BITS = 17, HEAD_BYTES = 16;
+/** Open addressing: an entry's index plus one, or 0. */
+const slots = new Uint16Array(2 ** SLOT_BITS);
+/** For each entry: the four words of its head, its length and its start. */
+const known = new Int32Array(6 * 2 ** 16), firstRows = new Int32Array(2 ** 16);
+/** Four words for each length of a head. */
+const MASKS = new Int32Array(
+  new Uint8Array(HEAD_BYTES * (HEAD_BYTES + 1)).map((_, at) => at % HEAD_BYTES < at >> 4 ? 0xff : 0).buffer,
+);
+
+/** Sets the indices of the rows from `firstRow` on, which lie between the `bounds`, and gives the new `size`. */
+function lookUp(view: DataView, bounds: Int32Array, firstRow: number, indices: Int32Array, size: number): number {
+  for (let i = 1; i < bounds.length; i++) {
+    const start = bounds[i - 1], length = bounds[i] - start | 0, mask = Math.min(length, HEAD_BYTES) << 2;
+    const a = view.getInt32(start, true) & MASKS[mask], b = view.getInt32(start + 4 | 0, true) & MASKS[mask | 1];
+    const c = view.getInt32(start + 8 | 0, true) & MASKS[mask | 2];
+    const d = view.getInt32(start + 12 | 0, true) & MASKS[mask | 3];
+    const tail = length > HEAD_BYTES ? hashBytes(view, start + HEAD_BYTES | 0, bounds[i]) : length;
+    let slot = mixed(mixed(a, b), mixed(mixed(c, d), tail)) >>> 32 - SLOT_BITS, index;
+    for (; (index = slots[slot] - 1) >= 0; slot = slot + 1 & slots.length - 1) {
+      const at = 6 * index | 0;
+      const difference = known[at] ^ a | known[at + 1] ^ b | known[at + 2] ^ c | known[at + 3] ^ d;
+      if ((difference | known[at + 4] ^ length) !== 0) continue;
+      if (length <= HEAD_BYTES || haveSameTail(view, start, known[at + 5], length)) break;
+    }
+    if (index < 0) {
+      const at = 6 * size | 0;
+      known[at] = a, known[at + 1] = b, known[at + 2] = c, known[at + 3] = d;
+      known[at + 4] = length, known[at + 5] = start;
+      firstRows[index = size] = firstRow + i - 1;
+      slots[slot] = ++size;
+    }
+    indices[firstRow + i - 1] = index;
+  }
+  return size;
 }
 
-function hashAll(view: DataView, count: number): void {
-  for (let i = 0; i < count; i++) hashes[i] = hashBytes(view, bounds[i], bounds[i + 1]);
+function mixed(a: number, b: number): number {
+  const product = Math.imul(a, 0x9e3779b1);
+  return Math.imul(product ^ product >>> 15 ^ b, 0x85ebca6b);
 }
 
-/** Indices are given out in order. */
-function firstUses(indices: Int32Array, rows: Int32Array): Int32Array {
-  for (let row = 0, next = 0; next < rows.length; row++) if (indices[row] === next) rows[next++] = row;
-  return rows;
+/** It compares from the end, so the last word may reach into the heads. */
+function haveSameTail(view: DataView, a: number, b: number, length: number): boolean {
+  for (let end = length; end > HEAD_BYTES; end -= 8) {
+    if (view.getBigInt64(a + end - 8 | 0, true) !== view.getBigInt64(b + end - 8 | 0, true)) return false;
+  }
+  return true;
 }

@@ -31,3 +31,8 @@ export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Ui
   }
   return bytes;
 }
+
+/** Typed arrays over such offsets are allowed, and shared memory is copied a word at a time only from those. */
+export function aligned(offset: number): number {
+  return Math.ceil(offset / 8) * 8;
+}

@@ -1,4 +1,4 @@
-import { heap } from "../../core/arena.ts";
+import { heap, ReusedArena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
 import type { Report } from "../../core/step.ts";
 import type { Encoder } from "../format.ts";
@@ -35,6 +35,9 @@ interface Shared {
   inputTypes: [string, Type[]][];
 }
 
+/** For the vectors of one batch, until they are in its frame. */
+const room = new ReusedArena();
+
 /** Encodes records as the frames of a spool, from which `assemble` makes the file. */
 export class ParquetEncoder implements Encoder {
   readonly begin: Encoder["begin"] = plainFraming.begin;
@@ -61,10 +64,11 @@ export class ParquetEncoder implements Encoder {
       return this.#blank(name, column instanceof VectorColumn ? column.type : undefined);
     });
     if (batch.size === 0) return NO_BYTES;
+    room.reset();
     const vectors: Vector[] = [], originals: Vector[] = [];
     const described = names.map((name, index) => {
-      const built = copyColumn(batch, columns[index]) ??
-        buildColumn(batch, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? []);
+      const built = copyColumn(batch, columns[index], room) ??
+        buildColumn(batch, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? [], room);
       if (!built) return this.#blank(name);
       vectors.push(built.vector);
       if (built.originals) originals.push(built.originals);

@@ -2,7 +2,7 @@ import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Codec } from "./codecs.ts";
-import { readAt } from "./disk.ts";
+import { aligned, readAt } from "./disk.ts";
 import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 
@@ -36,8 +36,6 @@ export interface Frame {
   /** Of the originals, which follow. */
   originalsSize: number;
 }
-
-const aligned = (size: number) => Math.ceil(size / 8) * 8;
 
 export function writeFrame(
   heading: Heading,

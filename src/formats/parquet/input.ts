@@ -1,7 +1,7 @@
 import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import { readAt } from "./disk.ts";
+import { aligned, readAt } from "./disk.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";
@@ -29,8 +29,10 @@ export interface SliceColumn extends Field {
 }
 
 /** A larger row group is read in slices, so that memory does not depend on who wrote the file. */
-const MAX_SLICE_ROWS = 2 ** 17, MAX_SLICE_BYTES = 32 * 2 ** 20;
-/** Slices double from this size, as other threads get their first work only when the main thread is between two. */
+const SLICE = { rows: 2 ** 15, bytes: 4 * 2 ** 20 };
+/** A page is decoded again for each slice that it reaches into, so slices grow up to this size to hold whole ones. */
+const LARGEST_SLICE = { rows: 2 ** 17, bytes: 32 * 2 ** 20 };
+/** A run's first slice is short, as other threads get no work until the main thread is done with it. */
 const FIRST_SLICE_ROWS = 2 ** 13;
 
 interface Page {
@@ -92,10 +94,13 @@ export class ParquetInput {
     }
     let groupRow = 0;
     for (const group of this.#groups) {
-      const parts = Math.ceil(Math.max(group.rowCount / MAX_SLICE_ROWS, group.plainSize / MAX_SLICE_BYTES));
-      const step = Math.ceil(group.rowCount / parts);
+      const step = groupRow + group.rowCount > fromRow ? this.#rowsPerSlice(group) : Infinity;
       for (let row = 0, rowCount; row < group.rowCount; row += rowCount) {
-        rowCount = Math.min(step, group.rowCount - row, Math.max(rowsBefore + groupRow + row, FIRST_SLICE_ROWS));
+        rowCount = Math.min(
+          step - row % step,
+          group.rowCount - row,
+          rowsBefore + groupRow + row ? step : FIRST_SLICE_ROWS,
+        );
         if (groupRow + row < fromRow) continue;
         yield { name: this.name, firstRow: groupRow + row, rowCount, ...this.#read(group, row, rowCount, arena()) };
       }
@@ -103,13 +108,29 @@ export class ParquetInput {
     }
   }
 
+  #rowsPerSlice(group: RowGroup): number {
+    const { rowCount, plainSize = 0 } = group;
+    const rowsIn = ({ rows, bytes }: typeof SLICE) =>
+      Math.min(rows, Math.ceil(rowCount * bytes / Math.max(plainSize, 1)));
+    if (rowCount <= rowsIn(SLICE)) return rowCount;
+    let pageRows = 1;
+    for (const { name, type, firstLeaf } of this.columns) {
+      const pages = type.is === "leaf" ? this.#pagesOf(group.columns[firstLeaf].chunk, name) : [group];
+      for (const page of pages) pageRows = Math.max(pageRows, page.rowCount);
+    }
+    const most = rowsIn(LARGEST_SLICE);
+    return pageRows <= most
+      ? pageRows * Math.max(Math.round(rowsIn(SLICE) / pageRows), 1)
+      : Math.ceil(rowCount / Math.ceil(rowCount / most));
+  }
+
   #read(group: RowGroup, row: number, count: number, arena: Arena): Pick<Slice, "bytes" | "columns"> {
-    const spans: Pick<Page, "start" | "end">[] = [];
+    const spans: { start: number; end: number; at: number }[] = [];
     let size = 0;
     const columns = this.columns.map(({ name, type, schema, firstLeaf, leafCount }): SliceColumn => {
       let skipped = row;
       const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => {
-        const start = parquet.startOf(chunk), dataOffset = size;
+        const start = parquet.startOf(chunk), dataOffset = size = aligned(size);
         let pages = [{ start, end: start + chunk.size }];
         // Only in a flat column does a page's header tell how many rows it has.
         if (type.is === "leaf" && count < group.rowCount) {
@@ -119,7 +140,7 @@ export class ParquetInput {
           skipped = row - (needed.find((page) => page.rowCount > 0)?.firstRow ?? 0);
         }
         for (const page of pages) {
-          spans.push(page);
+          spans.push({ start: page.start, end: page.end, at: size });
           size += page.end - page.start;
         }
         const { physical } = asStored({ name, physical: chunk.physical });
@@ -138,7 +159,7 @@ export class ParquetInput {
       return { name, type, schema, chunks, skipped };
     });
     const bytes = arena.bytes(size);
-    spans.reduce((at, { start, end }) => at + readAt(this.file, start, bytes.subarray(at, at + end - start)).length, 0);
+    for (const { start, end, at } of spans) readAt(this.file, start, bytes.subarray(at, at + end - start));
     return { bytes, columns };
   }
 

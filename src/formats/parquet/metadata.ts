@@ -9,7 +9,7 @@ export const MAGIC: Uint8Array = new TextEncoder().encode("PAR1");
 export const BOOLEAN = 0, INT32 = 1, INT64 = 2, INT96 = 3, FLOAT = 4, DOUBLE = 5, BYTES = 6, FIXED_BYTES = 7;
 
 /** How pages spell them. */
-export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8;
+export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8, DELTAS = [5, 6, 7];
 export const DATA_PAGE = 0, DICTIONARY_PAGE = 2;
 export const OPTIONAL = 1, REPEATED = 2;
 
@@ -204,6 +204,11 @@ export function writeFooter(out: ByteWriter, footer: Footer): void {
 /** Where the chunk's first page is. Some writers give 0 for a dictionary that they don't have. */
 export function startOf({ dataOffset, dictionaryOffset }: ColumnChunk): number {
   return dictionaryOffset && (dictionaryOffset < dataOffset || !dataOffset) ? dictionaryOffset : dataOffset;
+}
+
+/** A page of an unknown type has none. */
+export function valuesIn({ data, dataV2, dictionary }: PageHeader): PageValues | undefined {
+  return data ?? dataV2 ?? dictionary;
 }
 
 export function moved(chunk: ColumnChunk, distance: number): ColumnChunk {

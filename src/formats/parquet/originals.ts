@@ -4,7 +4,7 @@ import { decodeValue } from "../../core/codec.ts";
 import { writeJson } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
 import { TEXT } from "./types.ts";
-import { isNullAt, newVector, type Vector } from "./vector.ts";
+import { isNullAt, newVector, paddedView, type Vector } from "./vector.ts";
 
 // A double does not keep the 0 of `1.10`, and a struct does not keep which fields an object lacked. That shows if later
 // records turn the column into text, so a frame also has such values as they came: as text, in their stored form.
@@ -24,8 +24,8 @@ export function originalAt(originals: Vector, row: number): Value {
 }
 
 /** Digits alone spell a number in only one way. Of the characters in a number, only they have this bit. */
-export function areDigits(bytes: Uint8Array): boolean {
-  const DIGIT_BIT = 0x10;
-  for (let at = 0; at < bytes.length; at++) if ((bytes[at] & DIGIT_BIT) === 0) return false;
-  return true;
+export function areDigits(spellings: Vector): boolean {
+  const DIGIT_BITS = 0x10101010, view = paddedView(spellings), { values } = spellings;
+  for (let at = 0; at + 4 <= values.length; at += 4) if (~view.getInt32(at, true) & DIGIT_BITS) return false;
+  return values.subarray(-3).every((byte) => byte & DIGIT_BITS);
 }

@@ -3,7 +3,7 @@ import { ByteWriter, copyWords, viewOf } from "../../core/bytes.ts";
 import { isUtf8 as areUtf8 } from "../utf8.ts";
 import { CODECS, expand, zlib } from "./codecs.ts";
 import * as parquet from "./metadata.ts";
-import type { PageHeader } from "./metadata.ts";
+import { type PageHeader, valuesIn } from "./metadata.ts";
 import { readRuns, sumOf } from "./runs.ts";
 import { ThriftReader } from "./thrift.ts";
 import { hasOffsets, isUtf8, type Leaf, widthOf } from "./types.ts";
@@ -14,14 +14,6 @@ import { appendBits, NO_BYTES, NO_OFFSETS, setNull, type Vector } from "./vector
 export interface Page extends PageHeader {
   /** Still compressed. */
   bytes: Uint8Array;
-}
-
-/** Row `i` is entry `codes[i]`. Entry 0 stands for null. */
-export interface Coded {
-  entries: Vector;
-  codes: Int32Array;
-  /** Each row has the entry behind that of the row before. */
-  isInOrder: boolean;
 }
 
 /** The pages of a column chunk. Checksums are tested where there are any, as damage may well decode to other values. */
@@ -43,21 +35,24 @@ export function pagesOf(chunk: Uint8Array): Page[] {
 export function areUsual(pages: Page[], codec: number, isOptional: boolean): boolean {
   const { PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY } = parquet;
   return Object.values(CODECS).includes(codec) &&
-    pages.every(({ data, dataV2, dictionary }) =>
-      [PLAIN, PLAIN_DICTIONARY, RLE_DICTIONARY].includes((data ?? dataV2 ?? dictionary)?.encoding!) &&
-      (!data || !isOptional || data.definitionEncoding === RLE)
+    pages.every((page) =>
+      [PLAIN, PLAIN_DICTIONARY, RLE_DICTIONARY].includes(valuesIn(page)?.encoding!) &&
+      (!page.data || !isOptional || page.data.definitionEncoding === RLE)
     );
 }
 
-/** Decodes the first `rowCount` rows. */
+/**
+ * Decodes as many rows as `codes` has room for: row `i` is entry `codes[i]`, and entry 0 stands for null. With
+ * `isInOrder`, each row has the entry behind that of the row before.
+ */
 export function readPages(
   pages: Page[],
   { leaf, codec, isOptional }: { leaf: Leaf; codec: number; isOptional: boolean },
-  rowCount: number,
+  codes: Int32Array,
   arena: Arena,
-): Coded {
-  const spelt = pages.filter(({ data, dataV2 }) => ((data ?? dataV2)?.encoding ?? parquet.PLAIN) === parquet.PLAIN);
-  const entries = new Entries(leaf, spelt, arena), codes = arena.int32(rowCount);
+): { entries: Vector; isInOrder: boolean } {
+  const spelt = pages.filter((page) => page.dictionary || valuesIn(page)!.encoding === parquet.PLAIN);
+  const entries = new Entries(leaf, spelt, arena);
   let row = 0, dictionarySize = 0, hasNulls = false;
   for (const page of pages) {
     if (page.dictionary) {
@@ -65,7 +60,8 @@ export function readPages(
       entries.add(expand(codec, page.bytes, page.plainSize), dictionarySize = page.dictionary.valueCount);
       continue;
     }
-    const { valueCount, encoding } = (page.data ?? page.dataV2)!, rows = codes.subarray(row, row += valueCount);
+    const { valueCount, encoding } = valuesIn(page)!, rows = codes.subarray(row, row += valueCount);
+    if (rows.length === 0) continue;
     const { levels, values } = partsOf(page, codec, isOptional),
       presence = isOptional && presenceOf(levels, rows.length);
     const present = presence ? rows.subarray(0, sumOf(presence)) : rows;
@@ -77,8 +73,8 @@ export function readPages(
     if (presence) spread(rows, present.length, presence);
     hasNulls ||= present.length < rows.length;
   }
-  if (!(row >= rowCount)) throw new Error("it has fewer values than the footer says");
-  return { entries: entries.vector(hasNulls), codes, isInOrder: !hasNulls && dictionarySize === 0 };
+  if (!(row >= codes.length)) throw new Error("it has fewer values than the footer says");
+  return { entries: entries.vector(hasNulls), isInOrder: !hasNulls && dictionarySize === 0 };
 }
 
 /** The levels say which rows are not null. Only in the first version of a page are they compressed with the values. */
@@ -94,12 +90,14 @@ function partsOf({ bytes, plainSize, dataV2 }: Page, codec: number, isOptional: 
 
 let levelRoom = new Int32Array();
 
-/** A 1 or a 0 for each row, unless no row is null. It lasts until the next call. */
+/** A 1 or a 0 for each row, unless one run says that none is null. It lasts until the next call. */
 function presenceOf(levels: Uint8Array, count: number): Int32Array | undefined {
+  const reader = new ThriftReader(levels), header = reader.unsigned();
+  if (header % 2 === 0 && header >= 2 * count && levels[reader.at] === 1) return undefined;
   if (levelRoom.length < count) levelRoom = new Int32Array(2 * count);
   const presence = levelRoom.subarray(0, count);
   readRuns(levels, 1, presence);
-  return presence.includes(0) ? presence : undefined;
+  return presence;
 }
 
 function countFrom(first: number, codes: Int32Array): void {
@@ -129,9 +127,9 @@ class Entries {
 
   constructor(readonly leaf: Leaf, pages: Page[], arena: Arena) {
     let size = 0, count = 0;
-    for (const { plainSize, data, dataV2, dictionary } of pages) {
-      size += plainSize;
-      count += Math.min((data ?? dataV2 ?? dictionary)!.valueCount, plainSize >> 2);
+    for (const page of pages) {
+      size += page.plainSize;
+      count += Math.min(valuesIn(page)!.valueCount, page.plainSize >> 2);
     }
     this.#width = widthOf(leaf);
     this.#values = new ByteWriter(size + this.#width + AHEAD, arena);

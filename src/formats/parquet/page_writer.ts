@@ -23,7 +23,8 @@ export function writePages(
   vectors: Vector[],
   arena: Arena,
 ): parquet.ColumnChunk {
-  const { presence, values } = withoutNulls(leaf, vectors, arena), dictionary = dictionaryOf(leaf, values, arena);
+  const { presence, values } = withoutNulls(leaf, vectors, arena);
+  const dictionary = leaf.physical === parquet.BOOLEAN ? undefined : dictionaryOf(leaf, values, arena);
   const start = out.at, encoding = dictionary ? parquet.RLE_DICTIONARY : parquet.PLAIN;
   let saved = 0;
   const endPage = (header: Omit<parquet.PageHeader, "size" | "plainSize">) => {
@@ -38,7 +39,7 @@ export function writePages(
     writePlain(leaf, dictionary.entries, 0, valueCount);
     endPage({ type: parquet.DICTIONARY_PAGE, dictionary: { valueCount, encoding: parquet.PLAIN } });
   }
-  const dataOffset = out.at, step = Math.min(PAGE_ROWS, Math.ceil(presence.length * PAGE_BYTES / values.values.length));
+  const dataOffset = out.at, step = rowsPerPage(presence.length, values.values.length);
   for (let row = 0, from = 0; row < presence.length; row += step) {
     const levels = presence.subarray(row, row + step);
     const to = from + (values.length === presence.length ? levels.length : sumOf(levels));
@@ -66,6 +67,11 @@ export function writePages(
     dictionaryOffset: dictionary && start,
     statistics: { nullCount: presence.length - values.length, ...boundsOf(leaf, dictionary?.entries ?? values) },
   };
+}
+
+/** A power of two, so that the pages of all columns end together. */
+function rowsPerPage(rowCount: number, size: number): number {
+  return Math.min(PAGE_ROWS, 2 ** Math.ceil(Math.log2(Math.max(rowCount * PAGE_BYTES / Math.max(size, 1), 1))));
 }
 
 /** The values that are not null as one vector, and a 1 or a 0 for each row. */

@@ -1,4 +1,4 @@
-import { heap, SharedArena } from "../../core/arena.ts";
+import { heap, ReusedArena } from "../../core/arena.ts";
 import { ByteWriter, PADDING } from "../../core/bytes.ts";
 import type { Value } from "../../core/value.ts";
 import { buildVector } from "./build.ts";
@@ -37,8 +37,8 @@ export function valuesOf(frame: Frame, name: string, vector: Vector | undefined,
 
 /** It keeps its memory from one row group to the next. */
 export class GroupEncoder {
-  readonly #frames = new SharedArena();
-  readonly #column = new SharedArena();
+  readonly #frames = new ReusedArena();
+  readonly #column = new ReusedArena();
   readonly #out = new ByteWriter();
 
   async encode(job: GroupJob): Promise<EncodedGroup> {

@@ -1,45 +1,34 @@
-import { type ByteWriter, viewOf } from "../../core/bytes.ts";
+import { ByteWriter } from "../../core/bytes.ts";
 import { ThriftReader, writeUnsigned } from "./thrift.ts";
 
 // Parquet keeps small numbers, such as indices into a dictionary, in runs. A run is one number repeated, or groups of
 // eight numbers that take `width` bits each.
 
-/** So that a number always lies within the four bytes from its first. */
-const MAX_WIDTH = 24;
+const padded = new ByteWriter();
 
+/** Reads as many as `numbers` has room for. */
 export function readRuns(bytes: Uint8Array, width: number, numbers: Int32Array): void {
   if (!(width <= 32)) throw new Error("a page has numbers of an impossible width");
-  const reader = new ThriftReader(bytes), view = viewOf(bytes);
-  for (let count = 0; count < numbers.length;) {
-    const header = reader.unsigned(), isPacked = header % 2 === 1, start = reader.at;
-    const end = Math.min(count + (isPacked ? 4 * (header - 1) : header / 2), numbers.length);
-    reader.at += Math.ceil((isPacked ? end - count : 1) * width / 8);
-    if (reader.at > bytes.length) throw new Error("a page ends too soon");
-    if (!isPacked) numbers.fill(bitsAt(bytes, 8 * start, width), count, end);
-    else {
-      const wordBytes = width > MAX_WIDTH ? 0 : bytes.length - start - 4;
-      const quick = Math.min(end, count + Math.max(Math.floor(8 * wordBytes / width) || 0, 0));
-      unpack(view, start, width, numbers, count, quick);
-      for (let i = quick; i < end; i++) numbers[i] = bitsAt(bytes, 8 * start + (i - count) * width, width);
-    }
-    count = end;
+  padded.at = 0;
+  padded.append(bytes);
+  const reader = new ThriftReader(padded.written()), { view } = padded;
+  for (let count = 0; count < numbers.length;) count = readRun(reader, view, width, numbers, count);
+}
+
+function readRun(reader: ThriftReader, view: DataView, width: number, numbers: Int32Array, from: number): number {
+  const header = reader.unsigned() | 0, isPacked = header & 1, start = reader.at;
+  const to = Math.min(from + (header >>> 1) * (isPacked ? 8 : 1), numbers.length) | 0, step = isPacked ? width : 0;
+  reader.at += Math.ceil((isPacked ? to - from : 1) * width / 8);
+  if (reader.at > reader.bytes.length) throw new Error("a page ends too soon");
+  const mask = width < 32 ? (1 << width) - 1 : -1;
+  for (let i = from, bit = 0; i < to; i++, bit = bit + step | 0) {
+    const at = start + (bit >>> 3) | 0, low = view.getInt32(at, true) >>> (bit & 7);
+    numbers[i] = (width > 25 ? low | view.getUint8(at + 4) << 24 << 8 - (bit & 7) : low) & mask;
   }
+  return to;
 }
 
-function unpack(view: DataView, start: number, width: number, numbers: Int32Array, from: number, to: number): void {
-  const mask = (1 << width) - 1;
-  for (let i = from, bit = 0; i < to; i++, bit = bit + width | 0) {
-    numbers[i] = view.getInt32(start + (bit >>> 3) | 0, true) >> (bit & 7) & mask;
-  }
-}
-
-function bitsAt(bytes: Uint8Array, first: number, width: number): number {
-  let number = 0;
-  for (let i = 0; i < width; i++) number |= (bytes[Math.floor((first + i) / 8)] >> (first + i) % 8 & 1) << i;
-  return number;
-}
-
-/** Writes one run. Compression takes care of repeats within it. `width` is at most `MAX_WIDTH`. */
+/** Writes one run. Compression takes care of repeats within it. `width` is at most 24. */
 export function writeRun(out: ByteWriter, numbers: Int32Array, width: number): void {
   if (numbers.length === 0) return;
   const isRepeat = areEqual(numbers), groups = Math.ceil(numbers.length / 8), size = groups * width;

@@ -21,6 +21,7 @@ export function spellerOf(leaf: Leaf): Speller {
     case "time":
     case "timestamp": {
       const { kind, digits, isUtc } = meaning, perSecond = 10 ** digits, nanosEach = 1e9 / perSecond;
+      const isTime = kind === "time";
       return (view, start, _, out) => {
         let ticks = width === 4 ? view.getInt32(start, true) : int64At(view, start), seconds = 0;
         if (Math.abs(ticks) > 2 ** 52) {
@@ -30,7 +31,7 @@ export function spellerOf(leaf: Leaf): Speller {
           ticks = Number(exact % BigInt(perSecond));
         }
         const more = Math.floor(ticks / perSecond), nanos = (ticks - more * perSecond) * nanosEach;
-        if (kind === "time") writeClock(seconds + more, nanos, out);
+        if (isTime) writeClock(seconds + more, nanos, out);
         else writeTimestamp(seconds + more, nanos, out);
         if (isUtc) out.byte(0x5a);
       };
@@ -80,7 +81,7 @@ function wroteInfinity(view: DataView, at: number, width: number, out: ByteWrite
 function writeTimestamp(seconds: number, nanos: number, out: ByteWriter): void {
   const day = Math.floor(seconds / SECONDS_PER_DAY);
   writeDay(day, out);
-  out.byte(0x54);
+  out.bytes[out.at++] = 0x54;
   writeClock(seconds - day * SECONDS_PER_DAY, nanos, out);
 }
 
@@ -88,7 +89,7 @@ function writeTimestamp(seconds: number, nanos: number, out: ByteWriter): void {
 const ERA_SECONDS = (dayNumber(400, 1, 1) - dayNumber(0, 1, 1)) * SECONDS_PER_DAY;
 
 /** The days of a column are mostly few, so each one's ten bytes are kept in the slot that its number picks. */
-const DAY_SLOTS = 4096, keptDays = new Float64Array(DAY_SLOTS).fill(NaN), keptDates = new Int32Array(3 * DAY_SLOTS);
+const DAY_SLOTS = 2 ** 15, keptDays = new Float64Array(DAY_SLOTS).fill(NaN), keptDates = new Int32Array(3 * DAY_SLOTS);
 
 function writeDay(day: number, out: ByteWriter): void {
   const slot = day & DAY_SLOTS - 1, start = out.at;
@@ -108,38 +109,33 @@ function writeDay(day: number, out: ByteWriter): void {
 
 function spellDay(seconds: number, out: ByteWriter): void {
   const eras = Math.floor(seconds / ERA_SECONDS), civil = civilOf(seconds - eras * ERA_SECONDS);
-  const year = civil.year + 400 * eras;
-  out.reserve(16);
-  if (year >= 0 && year <= 9999) {
-    writePair(year / 100 | 0, out);
-    writePair(year % 100, out);
-  } else out.text((year < 0 ? "-" : "+") + String(Math.abs(year)).padStart(6, "0"));
-  out.reserve(6);
-  out.bytes[out.at++] = 0x2d;
-  writePair(civil.month, out);
-  out.bytes[out.at++] = 0x2d;
-  writePair(civil.day, out);
+  const year = civil.year + 400 * eras, padded = (number: number, digits = 2) => String(number).padStart(digits, "0");
+  out.text(year >= 0 && year <= 9999 ? padded(year, 4) : (year < 0 ? "-" : "+") + padded(Math.abs(year), 6));
+  out.text(`-${padded(civil.month)}-${padded(civil.day)}`);
 }
 
 /** With 3, 6 or 9 digits after the point where the time has them, as expressions spell it. */
 function writeClock(seconds: number, nanos: number, out: ByteWriter): void {
   out.reserve(8);
-  writePair((seconds / 3600 >>> 0) % 100, out);
-  out.bytes[out.at++] = 0x3a;
-  writePair((seconds / 60 >>> 0) % 60, out);
-  out.bytes[out.at++] = 0x3a;
-  writePair((seconds >>> 0) % 60, out);
-  if (nanos === 0) return;
+  const minutes = (seconds >>> 0) / 60 | 0, hours = minutes / 60 | 0, { view, at } = out;
+  const middle = pairOf(minutes - 60 * hours | 0);
+  view.setInt32(at, pairOf(hours % 100) | 0x3a << 16 | middle << 24, true);
+  view.setInt32(at + 4, middle >> 8 | 0x3a << 8 | pairOf(seconds - 60 * minutes | 0) << 16, true);
+  out.at = at + 8;
+  if (nanos !== 0) writeFraction(nanos, out);
+}
+
+function writeFraction(nanos: number, out: ByteWriter): void {
   const point = out.at;
   out.number(1e9 + nanos);
   out.bytes[point] = 0x2e;
   out.at = point + (nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10);
 }
 
-function writePair(number: number, out: ByteWriter): void {
+/** Two digits, as the bytes of a little-endian number. */
+function pairOf(number: number): number {
   const tens = number * 103 >> 10;
-  out.view.setUint16(out.at, 0x3030 | tens | number - 10 * tens << 8, true);
-  out.at += 2;
+  return 0x3030 | tens | number - 10 * tens << 8;
 }
 
 /** Writes `units / 10 ** scale` with all its places, unless it has too many digits for a double to divide exactly. */

@@ -1,6 +1,6 @@
 import { BOOLEAN, DOUBLE, FLOAT, INT32, INT64, type Statistics } from "./metadata.ts";
 import { hasOffsets, type Leaf, meaningOf, widthOf } from "./types.ts";
-import { paddedView, type Vector } from "./vector.ts";
+import { boundariesOf, paddedView, type Vector } from "./vector.ts";
 
 /** Longer bounds would swell the footer, which every reader has to read. */
 const MAX_BOUND_BYTES = 256;
@@ -22,7 +22,7 @@ export function boundsOf(leaf: Leaf, vector: Vector): Statistics | undefined {
     ? extremeIntegers(view, length, width)
     : physical === FLOAT || physical === DOUBLE
     ? extremeFloats(view, length, width)
-    : extremeBytes(view, hasOffsets(leaf) ? vector.offsets : new Int32Array(length + 1).map((_, row) => startOf(row)));
+    : extremeBytes(view, boundariesOf(leaf, vector, 0, length));
   const [min, max] = rows.map((row) => values.slice(startOf(row), startOf(row + 1)));
   if (!min || Math.max(min.length, max.length) > MAX_BOUND_BYTES) return undefined;
   if (physical === FLOAT || physical === DOUBLE) {
@@ -47,7 +47,8 @@ function extremeIntegers(view: DataView, count: number, width: number): number[]
 
 function isLess(view: DataView, width: number, a: number, b: number): boolean {
   if (width === 4) return view.getInt32(4 * a, true) < view.getInt32(4 * b, true);
-  return view.getBigInt64(8 * a, true) < view.getBigInt64(8 * b, true);
+  const aHigh = view.getInt32(8 * a + 4, true), bHigh = view.getInt32(8 * b + 4, true);
+  return aHigh === bHigh ? view.getUint32(8 * a, true) < view.getUint32(8 * b, true) : aHigh < bHigh;
 }
 
 /** There are none where a value is NaN, as readers disagree on where that sorts. */

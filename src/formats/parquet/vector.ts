@@ -1,6 +1,6 @@
 import type { Arena } from "../../core/arena.ts";
 import { type ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
-import { childrenOf, hasOffsets, type Type, widthOf } from "./types.ts";
+import { childrenOf, hasOffsets, type Leaf, type Type, widthOf } from "./types.ts";
 
 /** The values of a column in Arrow's layout. A buffer that the type has no use for is empty. */
 export interface Vector {
@@ -50,6 +50,14 @@ export function appendBits(out: ByteWriter, count: number, bits: Uint8Array, fro
 /** The values with the padding behind them. */
 export function paddedView({ values }: Vector): DataView {
   return new DataView(values.buffer, values.byteOffset);
+}
+
+/** Where each of the rows from `from` to `to` begins in the values, and then where the last one ends. */
+export function boundariesOf(leaf: Leaf, { offsets }: Vector, from: number, to: number): Int32Array {
+  if (hasOffsets(leaf)) return offsets.subarray(from, to + 1);
+  const bounds = new Int32Array(to - from + 1), width = widthOf(leaf);
+  for (let i = 0; i < bounds.length; i++) bounds[i] = (from + i) * width;
+  return bounds;
 }
 
 /** A vector of these rows, bit for bit. */
