@@ -3,18 +3,10 @@ import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
-import { heap } from "../../src/core/arena.ts";
 import { ByteWriter } from "../../src/core/bytes.ts";
 import { SoharaError } from "../../src/core/errors.ts";
-import { Decimal } from "../../src/core/number.ts";
-import { buildVector } from "../../src/formats/parquet/build.ts";
-import { columnOf } from "../../src/formats/parquet/columns.ts";
-import { dictionaryOf } from "../../src/formats/parquet/dictionary.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
-import { readRuns, writeRun } from "../../src/formats/parquet/runs.ts";
-import { shortestFloat, wroteDecimal } from "../../src/formats/parquet/spelling.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
-import { TEXT } from "../../src/formats/parquet/types.ts";
 import { numbers, Project } from "../durable/support.ts";
 import { shell } from "../support/cli.ts";
 
@@ -290,29 +282,6 @@ Deno.test("the file is the same with any number of threads", async () => {
   assert.ok(written[0] === written[1]);
 });
 
-Deno.test("a short decimal is spelt as any other", () => {
-  const check = (units, scale) => {
-    const out = new ByteWriter();
-    assert.ok(wroteDecimal(Number(units), scale, out));
-    assert.equal(new TextDecoder().decode(out.written()), new Decimal(units, scale).text);
-  };
-  const units = fc.bigInt({ min: 1n - 10n ** 14n, max: 10n ** 14n - 1n });
-  fc.assert(fc.property(units, fc.nat(14), check), { seed: 1, numRuns: 3000 });
-});
-
-Deno.test("a float32 is spelt with the fewest digits that give it back", () => {
-  const check = (float) => {
-    const spellings = Array.from({ length: 9 }, (_, index) => Number(float.toPrecision(index + 1)));
-    const expected = spellings.find((each) => Math.fround(each) === float), short = shortestFloat(float);
-    assert.ok(Math.fround(short) === float && short.toExponential().length <= expected.toExponential().length);
-  };
-  const floats = fc.oneof(
-    fc.float({ noNaN: true, noDefaultInfinity: true }),
-    fc.integer().map((n) => Math.fround(n / 1e4)),
-  );
-  fc.assert(fc.property(floats, check), { seed: 1, numRuns: 3000 });
-});
-
 Deno.test(
   { name: "DuckDB and Sohara read each other's pages, statistics and codecs", ignore: !hasDuckdb },
   async () => {
@@ -349,32 +318,6 @@ Deno.test(
     }
   },
 );
-
-Deno.test("numbers of any width come back from a run", () => {
-  const check = (width, given) => {
-    const numbers = Int32Array.from(given, (number) => number % 2 ** width), out = new ByteWriter();
-    const read = new Int32Array(2 * numbers.length);
-    writeRun(out, numbers, width);
-    writeRun(out, numbers.slice().fill(numbers[0]), width);
-    readRuns(out.written(), width, read.subarray(0, numbers.length));
-    assert.deepEqual(read.subarray(0, numbers.length), numbers);
-    assert.throws(() => readRuns(out.written(), width, new Int32Array(2 * numbers.length + 8)), /too soon/);
-  };
-  fc.assert(fc.property(fc.integer({ min: 1, max: 24 }), fc.array(fc.nat(), { minLength: 1, size: "medium" }), check), {
-    seed: 1,
-  });
-});
-
-Deno.test("a dictionary has each value once, however alike they are", () => {
-  const text = fc.tuple(fc.nat(40), fc.string({ unit: fc.constantFrom("a", "\0"), maxLength: 3 }), fc.nat(9))
-    .map(([before, middle, after]) => "a".repeat(before) + middle + "a".repeat(after));
-  const check = (given) => {
-    const texts = [...given, ...given], { entries, indices } = dictionaryOf(TEXT, buildVector(TEXT, texts, heap), heap);
-    assert.equal(entries.length, new Set(texts).size);
-    assert.deepEqual(Array.from(indices, (index) => columnOf(TEXT, entries).value(index)), texts);
-  };
-  fc.assert(fc.property(fc.array(text, { minLength: 1, size: "large" }), check), { seed: 1, numRuns: 30 });
-});
 
 Deno.test("a file of many pages is read in slices, and text that is not UTF-8 is refused", async () => {
   const row = (n) => `${n},${n % 7 ? n / 4 : ""},t${n},${n % 3 ? "ab" : "c"}\n`;

@@ -7,12 +7,12 @@ import { isNumeric } from "../../core/number.ts";
 import type { Fields, Value } from "../../core/value.ts";
 import { QUOTE } from "../format.ts";
 import type { Copyable, RawCells } from "../row_writer.ts";
-import { VectorColumn } from "./columns.ts";
 import { areDigits, originalsOf } from "./originals.ts";
 import { bytesOf, isInteger, storerOf } from "./storing.ts";
 import { entryOf, fitterOf, typeFor } from "./survey.ts";
 import { DOUBLE, hasOffsets, INT, isAlike, isNumber, type Leaf, meaningOf, TEXT, type Type, widthOf } from "./types.ts";
 import { newVector, setNull, take, type Vector } from "./vector.ts";
+import { VectorColumn } from "./vector_column.ts";
 
 export interface Typed {
   type: Type;

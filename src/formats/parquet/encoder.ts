@@ -6,11 +6,11 @@ import { plainFraming } from "../framing.ts";
 import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
 import { buildColumn, copyColumn } from "./build.ts";
-import { VectorColumn } from "./columns.ts";
 import { type Heading, writeFrame } from "./frames.ts";
 import * as types from "./types.ts";
 import type { Type } from "./types.ts";
 import { NO_BYTES, type Vector } from "./vector.ts";
+import { VectorColumn } from "./vector_column.ts";
 
 /** The types for a field that a `schema` declares, the most usual first. A decimal's depends on its digits. */
 export const DECLARED = {

@@ -56,6 +56,7 @@ export class ParquetInput {
     const footerBytes = this.#footerBytes();
     try {
       const { schema, groups, rowCount } = parquet.readFooter(footerBytes);
+      if (!schema.filter(parquet.isLeaf).every(isStorable)) throw new Error("a column has an unknown type");
       const leaves = schema.filter(parquet.isLeaf).map(leafOf), shown = schema.map(asStored);
       const subtrees = subtreesOf(shown);
       const isFlat = shown.slice(1).every((element) =>
@@ -209,6 +210,10 @@ export function damaged(name: string, part: string, cause: unknown): SoharaError
   return new SoharaError(`${name} is damaged: ${part} can't be read (${reason}). Fetch or write the file again`, {
     cause,
   });
+}
+
+function isStorable({ physical, length = 0 }: parquet.Annotated): boolean {
+  return physical === parquet.FIXED_BYTES ? length > 0 : physical >= parquet.BOOLEAN && physical <= parquet.BYTES;
 }
 
 function leafOf({ physical, length, converted, scale, precision, logical }: parquet.Annotated): Leaf {

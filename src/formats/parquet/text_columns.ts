@@ -1,0 +1,135 @@
+import type { Arena } from "../../core/arena.ts";
+import { ByteWriter, decodeText } from "../../core/bytes.ts";
+import { GatheredColumn, type Needle } from "../../core/column.ts";
+import { RecordError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json_read.ts";
+import { KEY_END } from "../../core/key.ts";
+import type { Value } from "../../core/value.ts";
+import { QUOTE } from "../format.ts";
+import { OWN_ROWS } from "../row_code.ts";
+import { type Copyable, neverQuoted, type RawCells } from "../row_writer.ts";
+import { BACKSLASHES, endOfPlain, EVERY_BYTE, sameBytes } from "../words.ts";
+import type { Speller } from "./spelling.ts";
+import { type Leaf, meaningOf } from "./types.ts";
+import { isNullAt, type Vector } from "./vector.ts";
+import { VectorColumn } from "./vector_column.ts";
+
+/** Values that are text, which `writeText` gives without making a string. */
+abstract class Strings extends VectorColumn<Leaf> {
+  override number(): number {
+    return NaN;
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (this.isNull(row)) return out.text("null");
+    const start = out.at;
+    out.byte(QUOTE);
+    this.writeText(row, out);
+    if (endOfPlain(out.view, start + 1, out.at, BACKSLASHES) >= out.at) return out.byte(QUOTE);
+    out.at = start;
+    super.writeJson(row, out, stored);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    if (this.isNull(row)) return super.writeKey(row, out);
+    this.writeText(row, out);
+    out.byte(KEY_END);
+  }
+}
+
+export class Texts extends Strings implements Copyable {
+  /** One pass over all the cells costs less than a look at each. */
+  raw(output: "json" | number): RawCells | undefined {
+    const { view, vector: { values: bytes, offsets: marks } } = this, isJson = output === "json";
+    const pattern = isJson ? BACKSLASHES : Math.imul(output, EVERY_BYTE);
+    if (endOfPlain(view, 0, bytes.length, pattern) < bytes.length) return undefined;
+    const copy = isJson ? "plainTextToJson" : "plainTextToCsv";
+    return { rows: { bytes, view, marks, stride: 1 }, copy, mark: OWN_ROWS };
+  }
+
+  protected present(row: number): Value {
+    const { values, offsets } = this.vector;
+    return decodeText(values, offsets[row], offsets[row + 1]);
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    if (!needle.isPlain) return super.isText(row, needle);
+    const { offsets } = this.vector;
+    return offsets[row + 1] - offsets[row] === needle.length && !isNullAt(this.vector, row) &&
+      sameBytes(this.view, offsets[row], needle.view, needle.length);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const { offsets } = this.vector;
+    if (offsets[row + 1] > offsets[row]) out.copyText(this.view, offsets[row], offsets[row + 1]);
+  }
+}
+
+/** Text that stays in its dictionary. `codes` are the rows of that. */
+export class CodedTexts extends GatheredColumn implements Copyable {
+  readonly #entries: Texts;
+
+  constructor(type: Leaf, entries: Vector, codes: Int32Array, readonly arena: Arena) {
+    const texts = new Texts(type, entries);
+    super([texts], codes);
+    this.#entries = texts;
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    const cells = this.#entries.raw(output);
+    if (!cells) return undefined;
+    const marks = spansOf(this.rows, cells.rows.marks, this.arena.int32(2 * this.rows.length));
+    return { ...cells, rows: { ...cells.rows, marks, stride: 2 } };
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    return this.#entries.isText(this.rows[row], needle);
+  }
+}
+
+function spansOf(codes: Int32Array, offsets: Int32Array, marks: Int32Array): Int32Array {
+  for (let row = 0; row < codes.length; row++) {
+    marks[2 * row] = offsets[codes[row]];
+    marks[2 * row + 1] = offsets[codes[row] + 1];
+  }
+  return marks;
+}
+
+const spelling = new ByteWriter();
+
+export class Spelt extends Strings implements Copyable {
+  constructor(type: Leaf, vector: Vector, readonly spell: Speller) {
+    super(type, vector);
+  }
+
+  raw(output: "json" | number): RawCells | undefined {
+    return meaningOf(this.type).kind === "binary" ? undefined : neverQuoted(output);
+  }
+
+  protected present(row: number): Value {
+    spelling.at = 0;
+    this.writeText(row, spelling);
+    return decodeText(spelling.bytes, 0, spelling.at);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    if (!isNullAt(this.vector, row)) this.spell(this.view, this.startOf(row), this.startOf(row + 1), out);
+  }
+}
+
+/** No writer checks that such a column holds JSON, so a cell that does not stays text. */
+export class JsonTexts extends VectorColumn<Leaf> {
+  protected present(row: number): Value {
+    const start = this.startOf(row), end = this.startOf(row + 1);
+    try {
+      return parseJson(this.vector.values.slice(start, end));
+    } catch (error) {
+      if (error instanceof RecordError) return decodeText(this.vector.values, start, end);
+      throw error;
+    }
+  }
+
+  override isNull(row: number): boolean {
+    return this.value(row) === null;
+  }
+}
