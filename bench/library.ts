@@ -83,5 +83,5 @@ for (const [name, [library, hand]] of Object.entries(CASES)) {
     ours = Math.min(ours, await timed(library));
     theirs = Math.min(theirs, await timed(hand));
   }
-  printRow([name, ours.toFixed(0), theirs.toFixed(0), (ours / theirs).toFixed(1)]);
+  printRow([name, ...[ours, theirs, ours / theirs].map((figure) => figure.toFixed(figure < 10 ? 1 : 0))]);
 }
