@@ -127,6 +127,14 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await dialog.getByLabel("Value").fill('{"owes": 1.10}');
     await press("Save");
     await see('{"owes":1.10}', row("A/B & Co"));
+    await press("Edit");
+    await dialog.getByLabel("Value").fill(JSON.stringify({ key: TOKEN }));
+    await press("Save");
+    await see('{"key":"***"}', row("A/B & Co"));
+    await press("Edit");
+    await press("Save");
+    await see("saving would overwrite it", dialog);
+    await press("Cancel", dialog);
     await press("Delete");
     await press("Delete", dialog);
     await see("No values");

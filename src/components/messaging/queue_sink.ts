@@ -1,9 +1,7 @@
 import { opt } from "../../core/options.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
+import { defineStep } from "../../core/step.ts";
 import { enqueue } from "../../core/topic.ts";
-import { naming } from "../../expr/naming.ts";
-import { compileTemplate } from "../../expr/template.ts";
-import { messagesOf } from "../../formats/events.ts";
+import { sender } from "./sender.ts";
 
 export default defineStep({
   kind: "sink",
@@ -14,14 +12,5 @@ export default defineStep({
   example: "{ kind: sink, type: queue, topic: orders }",
   options: { topic: opt.template("The topic.") },
   isStateless: true,
-  create({ topic }, { scope, host, store }): Operator {
-    const template = compileTemplate(topic, scope);
-    return {
-      isOrderly: true,
-      process(batch, out) {
-        const messages = messagesOf(batch, naming(template, "topic", batch, out), host, out);
-        for (const [name, entries] of messages) enqueue(store, name, entries);
-      },
-    };
-  },
+  create: ({ topic }, context) => sender(topic, context, enqueue),
 });
