@@ -16,7 +16,7 @@ export type TextFormat = typeof TEXT_FORMATS[number];
 export function readerOf(format: TextFormat, options: ReadOptions): Reader {
   const { encoding } = options;
   if (format === "csv" || format === "tsv") {
-    return { ...csvReader(options, format === "csv" ? ",;\t|" : "\t"), encoding };
+    return { ...csvReader(options, format === "csv" ? ",;\t|" : "\t,;|"), encoding };
   }
   return { ...format === "text" ? textReader : jsonReader(format === "jsonl"), encoding };
 }

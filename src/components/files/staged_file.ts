@@ -82,7 +82,7 @@ export class StagedFile {
     this.folder.handles.close(this.spool);
     Deno.mkdirSync(dirname(this.staging.target), { recursive: true });
     if (this.#result !== this.spool) {
-      let bytes = ReadableStream.from<Uint8Array>(this.convert?.(this.spool) ?? Deno.openSync(this.spool).readable);
+      let bytes = ReadableStream.from<Uint8Array>(this.convert?.(this.spool) ?? partsOf(this.spool));
       if (this.compression !== "none") {
         bytes = bytes.pipeThrough((await import("../../formats/compression.ts")).compressor(this.compression));
       }
@@ -143,4 +143,10 @@ export class StagedFile {
     const mode = Deno.build.os === "windows" ? undefined : statIfExists(this.staging.target)?.mode;
     return mode ? mode & 0o777 : undefined;
   }
+}
+
+/** A file's own stream gives parts so small that passing them on costs as much as compressing them. */
+function* partsOf(path: string): Generator<Uint8Array> {
+  using file = Deno.openSync(path);
+  for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
 }

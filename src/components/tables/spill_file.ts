@@ -1,4 +1,5 @@
 import { messageOf, SoharaError } from "../../core/errors.ts";
+import { readAt } from "../../formats/read_at.ts";
 import type { Run } from "./run_merge.ts";
 
 /** A file that runs of rows are appended to and read back from. */
@@ -42,7 +43,9 @@ export class SpillFile {
   runs(ends: readonly number[]): Run[] {
     return ends.map((end, index) => {
       const start = ends[index - 1] ?? 0;
-      return { length: end - start, read: (offset, target) => this.#read(start + offset, target) };
+      const read: Run["read"] = (offset, target) =>
+        explained(this.advice, () => readAt(this.file, start + offset, target));
+      return { length: end - start, read };
     });
   }
 
@@ -52,15 +55,6 @@ export class SpillFile {
 
   close(): void {
     this.file.close();
-  }
-
-  #read(position: number, target: Uint8Array): void {
-    this.file.seekSync(position, Deno.SeekMode.Start);
-    for (let at = 0; at < target.length;) {
-      const count = this.file.readSync(target.subarray(at));
-      if (count === null) throw new SoharaError("the file that held records were kept in has been cut short");
-      at += count;
-    }
   }
 }
 

@@ -188,7 +188,7 @@ class Scanner {
       return `${widths}. Quote fields that hold the delimiter, or set \`delimiter\`, or \`skip_rows\` if a title stands above the header`;
     }
     if (fieldCount < columns.length && !isRagged) {
-      return `${widths}. Set \`ragged: true\` to fill short rows with nulls`;
+      return `${widths}. Remove the row if it is a footer, or set \`ragged: true\` to fill short rows with nulls`;
     }
     const isFilled = (index: number) =>
       index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cell(index) !== "";

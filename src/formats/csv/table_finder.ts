@@ -5,7 +5,7 @@ import { findTitle, NO_TITLE, type Title } from "./title.ts";
 
 /** How much of the input decides the delimiter and where the header is. */
 const EVIDENCE_ROWS = 60, EVIDENCE_BYTES = 2 ** 16;
-const COMMA = 0x2c;
+const TAB = 0x09, COMMA = 0x2c;
 
 export interface Table {
   syntax: CsvSyntax;
@@ -27,8 +27,10 @@ interface Reading extends Table {
  */
 export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], mayHaveTitle: boolean): Table {
   const opening = chunk.bytes.subarray(start, Math.min(chunk.end, start + EVIDENCE_BYTES));
+  // Cells of TSV hold the other delimiters without quotes, so those count only where there is no tab.
+  const isSettled = syntaxes[0].delimiter === TAB && opening.includes(TAB);
   const readings = syntaxes
-    .filter(({ delimiter }, index) => index === 0 || opening.includes(delimiter))
+    .filter(({ delimiter }, index) => index === 0 || (!isSettled && opening.includes(delimiter)))
     .map((syntax) => readingOf(chunk, start, syntax, mayHaveTitle));
   return readings
     .filter((reading) => !readings.some((other) => disprovesTitle(other, reading)))

@@ -21,17 +21,6 @@ export async function openSeekable(path: string, name: string, compression: Comp
   }
 }
 
-/** Fills `bytes` from this offset of the file on, and gives them. */
-export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Uint8Array {
-  file.seekSync(offset, Deno.SeekMode.Start);
-  for (let at = 0; at < bytes.length;) {
-    const count = file.readSync(bytes.subarray(at));
-    if (count === null) throw new Error("the file ends too soon");
-    at += count;
-  }
-  return bytes;
-}
-
 /** Typed arrays over such offsets are allowed, and shared memory is copied a word at a time only from those. */
 export function aligned(offset: number): number {
   return Math.ceil(offset / 8) * 8;

@@ -2,7 +2,8 @@ import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Codec } from "./codecs.ts";
-import { aligned, readAt } from "./disk.ts";
+import { readAt } from "../read_at.ts";
+import { aligned } from "./disk.ts";
 import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 

@@ -1,7 +1,8 @@
 import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import { aligned, readAt } from "./disk.ts";
+import { readAt } from "../read_at.ts";
+import { aligned } from "./disk.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";

@@ -19,6 +19,12 @@ Deno.test("a byte order mark and quoted names are no part of the keys", async ()
   assert.deepEqual((await reading({ "in.json": '\ufeff[{"a":1}]' })).out, [{ a: 1 }]);
 });
 
+Deno.test("a file named TSV may have another delimiter, but only if it has no tab", async () => {
+  assert.deepEqual((await reading({ "in.tsv": "a,b\n1,x\n" })).out, [{ a: 1, b: "x" }]);
+  assert.deepEqual((await reading({ "in.tsv": "a,b,c\td\nx,y,z\t1\n" })).out, [{ "a,b,c": "x,y,z", d: 1 }]);
+  assert.deepEqual((await reading({ "in.tsv": "name\nLi, Ada\nNovak, Jo\n" })).out?.[0], { name: "Li, Ada" });
+});
+
 Deno.test("a pattern reads its files in order, each with its own header and format", async () => {
   const files = { "b.CSV": "N;x\n2;b\n", "a.csv": "x,n\na,1\n", "c.data": '{"n":3}', "d.csv": "", "e.csv": "x,n\n" };
   const { out } = await reading(files, { path: "*.*" }, {

@@ -1,0 +1,10 @@
+/** Fills `bytes` from this offset of the file on, and gives them. */
+export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Uint8Array {
+  file.seekSync(offset, Deno.SeekMode.Start);
+  for (let at = 0; at < bytes.length;) {
+    const count = file.readSync(bytes.subarray(at));
+    if (count === null) throw new Error("the file ends too soon");
+    at += count;
+  }
+  return bytes;
+}
