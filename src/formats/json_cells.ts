@@ -4,8 +4,8 @@ import { JsonReader, shortNumber } from "../core/json_read.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { QUOTE } from "./format.ts";
-import { OPEN_OBJECT } from "./json/skipper.ts";
-import { copyCompact, copyUnescaped, findMember } from "./json/valid.ts";
+import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
+import { copyCompact, copyUnescaped, findItem, findMember } from "./json/valid.ts";
 import type { Copyable, RawCells } from "./row_writer.ts";
 import { sameBytes } from "./words.ts";
 
@@ -34,7 +34,7 @@ export class JsonCells extends Column implements Copyable {
   readonly #stride: number;
   readonly #stored: boolean;
   readonly #reader: JsonReader;
-  #children?: Map<string, Column>;
+  #children?: Map<string | number, Column>;
 
   constructor({ bytes, view, marks, first, stride, stored = false }: JsonSpans) {
     super();
@@ -95,13 +95,22 @@ export class JsonCells extends Column implements Copyable {
   }
 
   override child(name: string): Column {
-    return (this.#children ??= new Map<string, Column>()).getOrInsertComputed(name, () => {
-      const bytes = this.#bytes, view = this.#view, needle = needleOf(name);
+    return this.#part(name);
+  }
+
+  override item(position: number): Column {
+    return this.#part(position);
+  }
+
+  #part(key: string | number): Column {
+    return (this.#children ??= new Map<string | number, Column>()).getOrInsertComputed(key, () => {
+      const bytes = this.#bytes, view = this.#view, needle = needleOf(String(key));
       return new MemberCells({ bytes, view, stored: this.#stored }, (row, span) => {
         const mark = this.markOf(row), start = this.#marks[mark];
         span[0] = span[1] = 0;
-        if (start === this.#marks[mark + 1] || bytes[start] !== OPEN_OBJECT) return;
-        findMember(bytes, view, start, needle, span);
+        if (start === this.#marks[mark + 1]) return;
+        if (bytes[start] === OPEN_OBJECT) findMember(bytes, view, start, needle, span);
+        else if (bytes[start] === OPEN_ARRAY && typeof key === "number") findItem(bytes, view, start, key, span);
       });
     });
   }

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { toJson } from "../../src/core/json_write.ts";
 import { fromPlain } from "../../src/core/value.ts";
+import { compile } from "../../src/expr/compile.ts";
 import { compileTemplate } from "../../src/expr/template.ts";
+import { decode } from "../support/formats.ts";
 import { batchOf, evaluate, recorder, scope } from "./support.ts";
 
 function assertResults(record, results) {
@@ -104,4 +107,14 @@ Deno.test("a template escapes only what it reads, and a lone placeholder keeps i
   const url = compileTemplate({ parts: ["/x y?", { source: "q" }, { source: "none" }] }, scope, encodeURIComponent);
   assert.equal(url.bind(batch, recorder())(0), "/x y?a%20b");
   assert.equal(compileTemplate({ parts: [{ source: "limit + 1" }] }, scope).typed.bind(batch, recorder())(0), 101);
+});
+
+Deno.test("an item is the same whether its array is bytes or a value", () => {
+  const property = fc.property(fc.jsonValue(), fc.integer({ min: -3, max: 3 }), fc.nat(1), (a, position, indent) => {
+    const line = JSON.stringify({ a }, null, indent).replaceAll("\n", " "),
+      source = `[a[${position}], a[0][${position}]]`;
+    const [batch] = decode("jsonl", line).batches;
+    assert.equal(toJson(compile({ source }, scope).bind(batch, recorder())(0)), evaluate(source, line));
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });

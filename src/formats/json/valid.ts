@@ -4,7 +4,7 @@ import type { Needle } from "../../core/column.ts";
 import { UNESCAPED } from "../../core/json_read.ts";
 import { BACKSLASH, QUOTE, SPACE } from "../format.ts";
 import { BACKSLASHES, endOfPlain, firstHit, sameBytes, specials } from "../words.ts";
-import { CLOSE_OBJECT, COLON, COMMA, OPEN_OBJECT } from "./skipper.ts";
+import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_OBJECT } from "./skipper.ts";
 
 /** Set when an escape or white space is passed over. */
 let isIrregular = false;
@@ -35,12 +35,32 @@ export function findMember(bytes: Uint8Array, view: DataView, at: number, name: 
   }
 }
 
-/** Of a member's value. With one bit set, the square brackets are the curly ones. */
+/** Likewise for an item of the array at `at`. A negative position counts from the end. */
+export function findItem(bytes: Uint8Array, view: DataView, at: number, position: number, span: Int32Array): void {
+  if (position < 0) position += passItems(bytes, view, at, Infinity, span);
+  if (position < 0 || passItems(bytes, view, at, position + 1, span) <= position) span[0] = span[1] = 0;
+}
+
+/** Passes over at most this many items, and gives their count. The last one's span is left in `span`. */
+function passItems(bytes: Uint8Array, view: DataView, at: number, most: number, span: Int32Array): number {
+  let count = 0;
+  for (; count < most && bytes[at] !== CLOSE_ARRAY; count++) {
+    do at++; while (bytes[at] <= SPACE);
+    if (bytes[at] === CLOSE_ARRAY) break;
+    isIrregular = false;
+    at = endOfValue(bytes, view, span[0] = at);
+    span[1] = isIrregular ? ~at : at;
+    while (bytes[at] <= SPACE) at++;
+  }
+  return count;
+}
+
+/** Of a member's value or an item. With one bit set, the square brackets are the curly ones. */
 function endOfValue(bytes: Uint8Array, view: DataView, at: number): number {
   for (let depth = 0;;) {
     const byte = bytes[at];
     if (byte === QUOTE) at = endOfText(bytes, view, at);
-    else if (depth === 0 && (byte === COMMA || byte === CLOSE_OBJECT || byte <= SPACE)) return at;
+    else if (depth === 0 && (byte === COMMA || (byte | 0x20) === CLOSE_OBJECT || byte <= SPACE)) return at;
     else {
       if ((byte | 0x20) === OPEN_OBJECT) depth++;
       else if ((byte | 0x20) === CLOSE_OBJECT) depth--;
