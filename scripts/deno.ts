@@ -1,20 +1,20 @@
 // Deno caches only the code that is compiled when a module loads, and with `--no-lazy` that is all of it. The larger
-// first heap spares a small run its garbage collections. At the usual budget, large wasm functions that do little are
-// optimised, and hold up the code that matters.
+// first heap spares a small run its garbage collections.
 const V8_FLAGS = [
   "--no-lazy",
   "--min-semi-space-size=4",
   // Left to itself the young heap grows for as long as a run lasts, and makes it no faster.
   "--max-semi-space-size=4",
-  "--wasm-tiering-budget=100000000",
   // Every thread compiles for itself, on cores that the work needs. These spare code that runs once a batch, and a
   // second copy of each hot loop.
   "--invocation-count-for-maglev=2000",
   "--no-osr-from-maglev",
+  // Otherwise a pattern such as `(a+)+$` can take years over a short text.
+  "--enable-experimental-regexp-engine-on-excessive-backtracks",
 ].join();
 
-/** What the bundle runs with, however it is installed. */
-export const BUNDLE_FLAGS = ["--allow-all", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
+/** What the bundle runs with, however it is installed. They must fit its first line, of which Linux reads 255 bytes. */
+export const BUNDLE_FLAGS = ["-A", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
 
 /** Runs the Deno that runs this script, and gives its output. Its failure ends the script. */
 export async function deno(...args: string[]): Promise<string> {
