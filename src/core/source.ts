@@ -54,8 +54,7 @@ export interface Source {
 
 /** Bytes that have been read but not decoded. It survives `structuredClone`. */
 export interface Block {
-  /** Padded: only the first `length` bytes count. */
-  bytes: Uint8Array;
+  /** How many bytes it has. */
   length: number;
   /** How many bytes the source expects to yield in all, or has yielded so far if it can't know. */
   inputSize: number;

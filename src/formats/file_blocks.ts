@@ -14,6 +14,8 @@ const PATIENCE = 20, FIRST_PATIENCE = 100;
 const BOM_BYTES = 3;
 
 export interface InputBlock extends Omit<Block, "inputSize"> {
+  /** Padded: only the first `length` bytes count. */
+  bytes: Uint8Array;
   format: TextFormat;
   /** Where the block begins in its input, not counting a byte order mark. */
   offset: number;

@@ -56,7 +56,11 @@ export class ParquetFiles implements BlockSource<SliceBlock, true, true> {
             ? { index, base, row }
             : { index: index + 1, base: base + row, row: 0 };
           const bookmark = { position: JSON.stringify(next), progress: total ? (done + share * size) / total : share };
-          yield { ...slice, length: slice.bytes.length, inputSize, base, timestamp, bookmark };
+          const length = slice.columns.flatMap(({ chunks }) => chunks).reduce(
+            (sum, { bytes }) => sum + bytes.length,
+            0,
+          );
+          yield { ...slice, length, inputSize, base, timestamp, bookmark };
         }
         base += input.rowCount;
       }

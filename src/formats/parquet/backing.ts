@@ -7,7 +7,7 @@ import { Shape } from "../../core/shape.ts";
 import { buildVector } from "./build.ts";
 import { columnOf } from "./columns.ts";
 import { damaged, type Slice, type SliceColumn } from "./input.ts";
-import { BOOLEAN, type ColumnChunk, DELTAS, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
+import { BOOLEAN, DELTAS, isLeaf, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
 import { areUsual, pagesOf, readPages } from "./page_reader.ts";
 import { CodedTexts } from "./text_columns.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
@@ -44,9 +44,9 @@ function decode(slice: Slice, column: SliceColumn, arena: Arena): Column {
 const scratch = new ReusedArena();
 
 function readColumn(slice: Slice, column: SliceColumn, arena: Arena): Column {
-  const { type, skipped, chunks, schema } = column, { codec } = chunks[0];
+  const { type, skipped, chunks, schema } = column, { codec } = chunks[0].chunk;
   scratch.reset();
-  const pages = chunks.flatMap((chunk) => pagesOf(copyOf(bytesOf(slice, chunk))));
+  const pages = chunks.flatMap(({ bytes }) => pagesOf(copyOf(bytes)));
   const isOptional = schema[0].repetition === OPTIONAL, end = skipped + slice.rowCount;
   if (type.is !== "leaf" || !areUsual(pages, codec, isOptional)) {
     // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.
@@ -70,10 +70,6 @@ function rowsFrom(leaf: Leaf, vector: Vector, first: number): Vector {
   return { ...vector, ...rest, length: length - first };
 }
 
-function bytesOf({ bytes }: Slice, { dataOffset, size }: ColumnChunk): Uint8Array {
-  return bytes.subarray(dataOffset, dataOffset + size);
-}
-
 /** Shared memory would be copied into a codec byte by byte. */
 function copyOf(bytes: Uint8Array): Uint8Array {
   const copy = scratch.bytes(bytes.length);
@@ -87,10 +83,11 @@ const file = new ByteWriter();
 function fileOf(slice: Slice, { schema, chunks, skipped }: SliceColumn): Uint8Array {
   file.at = 0;
   file.append(MAGIC);
-  const columns = chunks.map((chunk) => {
-    const dataOffset = file.at;
-    file.append(bytesOf(slice, chunk));
-    return { fileOffset: 0, chunk: { ...chunk, dataOffset } };
+  const leaves = schema.filter(isLeaf);
+  const columns = chunks.map(({ chunk, bytes }, index) => {
+    const place = { dataOffset: file.at, dictionaryOffset: undefined, size: bytes.length };
+    file.append(bytes);
+    return { fileOffset: 0, chunk: { ...chunk, ...place, physical: leaves[index].physical } };
   });
   const rowCount = skipped + slice.rowCount, groups = [{ columns, plainSize: 0, rowCount }];
   writeFooter(file, { version: 1, schema: [{ name: "schema", childCount: 1 }, ...schema], rowCount, groups });

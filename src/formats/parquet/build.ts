@@ -104,7 +104,10 @@ function copyTexts(rows: Int32Array, i: number, cells: RawCells, offsets: Int32A
 function numbers(batch: Batch, column: Column, mayBeWhole: boolean, arena: Arena): Typed & { type: Leaf } | undefined {
   const { rows } = batch, vector = newVector(DOUBLE, rows.length, arena);
   const doubles = new Float64Array(vector.values.buffer, vector.values.byteOffset, rows.length);
-  if (!gatherNumbers(rows, column, batch.numbers(column), vector, doubles)) return undefined;
+  // `batch.numbers` would take new memory for all of a block's rows for each file that the block is split into.
+  const byRow = arena.float64(batch.backing.rowCount);
+  column.readNumbers(rows, byRow);
+  if (!gatherNumbers(rows, column, byRow, vector, doubles)) return undefined;
   const greatest = mayBeWhole ? greatestWhole(doubles) : NaN;
   if (Number.isNaN(greatest)) return { type: DOUBLE, vector };
   if (greatest > Number.MAX_SAFE_INTEGER) return undefined;

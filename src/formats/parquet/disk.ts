@@ -20,8 +20,3 @@ export async function openSeekable(path: string, name: string, compression: Comp
     input.close();
   }
 }
-
-/** Typed arrays over such offsets are allowed, and shared memory is copied a word at a time only from those. */
-export function aligned(offset: number): number {
-  return Math.ceil(offset / 8) * 8;
-}

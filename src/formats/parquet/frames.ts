@@ -3,7 +3,6 @@ import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.t
 import { SoharaError } from "../../core/errors.ts";
 import type { Codec } from "./codecs.ts";
 import { readAt } from "../read_at.ts";
-import { aligned } from "./disk.ts";
 import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 
@@ -17,7 +16,7 @@ import type { Vector } from "./vector.ts";
 
 /** Checkpoints keep spools, so a change to the layout needs a new one. */
 const VERSION = 1;
-const PREFIX_BYTES = 24, VECTOR_PREFIX_BYTES = 24;
+const PREFIX_BYTES = 24;
 
 export interface Heading {
   codec: Codec;
@@ -38,6 +37,8 @@ export interface Frame {
   originalsSize: number;
 }
 
+const aligned = (size: number) => Math.ceil(size / 8) * 8;
+
 export function writeFrame(
   heading: Heading,
   rowCount: number,
@@ -45,21 +46,41 @@ export function writeFrame(
   originals: Vector[],
   arena: Arena,
 ): Uint8Array {
-  const parts = (vector: Vector): ArrayBufferView[] => {
-    const buffers = [vector.validity, vector.offsets, vector.values];
-    const prefix = Uint32Array.of(vector.length, vector.nullCount, ...buffers.map((each) => each.byteLength), 0);
-    return [prefix, ...buffers, ...vector.children.flatMap(parts)];
-  };
-  const json = new TextEncoder().encode(JSON.stringify(heading)),
-    bodies = [vectors.flatMap(parts), originals.flatMap(parts)];
-  const sizes = bodies.map((body) => body.reduce((sum, part) => sum + aligned(part.byteLength), 0));
-  const prefix = Uint32Array.of(VERSION, rowCount, json.length, ...sizes, 0);
+  const json = new TextEncoder().encode(JSON.stringify(heading)), sizes = [sizeOf(vectors), sizeOf(originals)];
   const out = new ByteWriter(PREFIX_BYTES + aligned(json.length) + sizes[0] + sizes[1], arena);
-  for (const { buffer, byteOffset, byteLength } of [prefix, json, ...bodies.flat()]) {
-    out.append(new Uint8Array(buffer, byteOffset, byteLength));
-    while (out.at % 8 !== 0) out.byte(0);
-  }
+  writePrefix(out, [VERSION, rowCount, json.length, ...sizes, 0]);
+  writePadded(out, json);
+  writeVectors(out, [...vectors, ...originals]);
   return out.written();
+}
+
+function sizeOf(vectors: Vector[]): number {
+  return vectors.reduce(
+    (sum, { validity, offsets, values, children }) =>
+      sum + PREFIX_BYTES + aligned(validity.length) + aligned(offsets.byteLength) + aligned(values.length) +
+      sizeOf(children),
+    0,
+  );
+}
+
+function writeVectors(out: ByteWriter, vectors: Vector[]): void {
+  for (const { length, nullCount, validity, offsets, values, children } of vectors) {
+    writePrefix(out, [length, nullCount, validity.length, offsets.byteLength, values.length, 0]);
+    writePadded(out, validity);
+    writePadded(out, new Uint8Array(offsets.buffer, offsets.byteOffset, offsets.byteLength));
+    writePadded(out, values);
+    writeVectors(out, children);
+  }
+}
+
+function writePrefix(out: ByteWriter, numbers: number[]): void {
+  numbers.forEach((number, index) => out.view.setUint32(out.at + 4 * index, number, true));
+  out.at += PREFIX_BYTES;
+}
+
+function writePadded(out: ByteWriter, bytes: Uint8Array): void {
+  out.append(bytes);
+  while (out.at % 8 !== 0) out.byte(0);
 }
 
 /** Frames with equal headings share the object. */
@@ -99,7 +120,7 @@ function vectorsIn(bytes: Uint8Array, fields: Field[]): Map<string, Vector> {
   let at = 0;
   const next = (type: Type): Vector => {
     const [length, nullCount, ...sizes] = [0, 4, 8, 12, 16].map((offset) => view.getUint32(at + offset, true));
-    at += VECTOR_PREFIX_BYTES;
+    at += PREFIX_BYTES;
     const [validity, marks, values] = sizes.map((size) =>
       bytes.subarray(at, (at += aligned(size)) - aligned(size) + size)
     );

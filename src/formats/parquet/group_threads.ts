@@ -1,4 +1,4 @@
-import { type EncodedGroup, GroupEncoder, type GroupJob } from "./row_group.ts";
+import { type EncodedGroup, encodeGroup, type GroupJob } from "./row_group.ts";
 
 // A thread runs this same module, which works from source and from any chunk of a bundle alike.
 const NAME = "sohara-parquet";
@@ -10,7 +10,7 @@ const JOBS_PER_THREAD = 2;
 
 /** Encodes the row groups, with the help of other threads where there are many, and gives them in order. */
 export async function* encodeGroups(jobs: GroupJob[], threadCount: number): AsyncGenerator<EncodedGroup> {
-  const results = new Map<number, EncodedGroup>(), encoder = new GroupEncoder();
+  const results = new Map<number, EncodedGroup>();
   let given = 0, taken = 0, failure: Error | undefined, changed = Promise.withResolvers<void>();
   const count = Math.max(Math.min(threadCount, Math.floor(jobs.length / GROUPS_PER_THREAD)) - 1, 0);
   const hasRoom = () => taken < Math.min(jobs.length, given + 2 * JOBS_PER_THREAD * (count + 1));
@@ -39,9 +39,9 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
         }
       }
       if (isMine) {
-        results.set(mine, await encoder.encode(jobs[mine]));
-        // Messages and signals are handled only between tasks.
-        await new Promise((resolve) => setTimeout(resolve));
+        results.set(mine, await encodeGroup(jobs[mine]));
+        // Messages and signals are handled only while this thread is idle.
+        if (jobs.length > 1) await new Promise((resolve) => setTimeout(resolve));
       } else if (results.has(given)) {
         yield results.get(given)!;
         results.delete(given++);
@@ -53,11 +53,12 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
 }
 
 if (self.name === NAME) {
-  const port = self as unknown as MessagePort, encoder = new GroupEncoder();
+  const port = self as unknown as MessagePort;
+  // Answers must keep the order of the jobs.
   let last = Promise.resolve();
   port.onmessage = ({ data }: MessageEvent<GroupJob>) => {
     last = last.then(async () => {
-      const group = await encoder.encode(data);
+      const group = await encodeGroup(data);
       port.postMessage(group, [group.bytes.buffer as ArrayBuffer]);
     });
   };

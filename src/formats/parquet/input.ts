@@ -2,7 +2,6 @@ import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { readAt } from "../read_at.ts";
-import { aligned } from "./disk.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";
@@ -16,15 +15,14 @@ export interface Slice {
   /** Counted from the start of the file. */
   firstRow: number;
   rowCount: number;
-  bytes: Uint8Array;
   columns: SliceColumn[];
 }
 
 export interface SliceColumn extends Field {
   /** Its part of the schema, as parquet-wasm is to see it. */
   schema: SchemaElement[];
-  /** Their offsets are into the slice's bytes. */
-  chunks: ColumnChunk[];
+  /** For each leaf, with the pages that the slice needs. */
+  chunks: { chunk: ColumnChunk; bytes: Uint8Array }[];
   /** How many rows the chunks hold before those of the slice. */
   skipped: number;
 }
@@ -51,6 +49,8 @@ export class ParquetInput {
   readonly #groups: RowGroup[];
   readonly columns: (Field & { schema: SchemaElement[]; firstLeaf: number; leafCount: number })[];
   readonly #pages = new WeakMap<ColumnChunk, Page[]>();
+  /** By leaf. */
+  readonly #longPages: { end: number; bytes: Uint8Array }[] = [];
 
   constructor(readonly file: Deno.FsFile, readonly name: string) {
     this.size = file.statSync().size;
@@ -92,7 +92,7 @@ export class ParquetInput {
   *slices(fromRow: number, arena: () => Arena, rowsBefore = 0): Generator<Slice> {
     if (this.rowCount === 0) {
       const columns = this.columns.map((column) => ({ ...column, chunks: [], skipped: 0 }));
-      yield { name: this.name, firstRow: 0, rowCount: 0, bytes: new Uint8Array(), columns };
+      yield { name: this.name, firstRow: 0, rowCount: 0, columns };
     }
     let groupRow = 0;
     for (const group of this.#groups) {
@@ -104,7 +104,12 @@ export class ParquetInput {
           rowsBefore + groupRow + row ? step : FIRST_SLICE_ROWS,
         );
         if (groupRow + row < fromRow) continue;
-        yield { name: this.name, firstRow: groupRow + row, rowCount, ...this.#read(group, row, rowCount, arena()) };
+        yield {
+          name: this.name,
+          firstRow: groupRow + row,
+          rowCount,
+          columns: this.#read(group, row, rowCount, arena()),
+        };
       }
       groupRow += group.rowCount;
     }
@@ -126,43 +131,34 @@ export class ParquetInput {
       : Math.ceil(rowCount / Math.ceil(rowCount / most));
   }
 
-  #read(group: RowGroup, row: number, count: number, arena: Arena): Pick<Slice, "bytes" | "columns"> {
-    const spans: { start: number; end: number; at: number }[] = [];
-    let size = 0;
-    const columns = this.columns.map(({ name, type, schema, firstLeaf, leafCount }): SliceColumn => {
+  #read(group: RowGroup, row: number, count: number, arena: Arena): SliceColumn[] {
+    return this.columns.map(({ name, type, schema, firstLeaf, leafCount }) => {
       let skipped = row;
-      const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => {
-        const start = parquet.startOf(chunk), dataOffset = size = aligned(size);
-        let pages = [{ start, end: start + chunk.size }];
+      const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }, index) => {
+        const start = parquet.startOf(chunk);
+        let pages: Page[] = [{ start, end: start + chunk.size, firstRow: 0, rowCount: group.rowCount }];
         // Only in a flat column does a page's header tell how many rows it has.
         if (type.is === "leaf" && count < group.rowCount) {
-          const needed = pages = this.#pagesOf(chunk, name).filter((page) =>
+          pages = this.#pagesOf(chunk, name).filter((page) =>
             page.rowCount === 0 || (page.firstRow < row + count && page.firstRow + page.rowCount > row)
           );
-          skipped = row - (needed.find((page) => page.rowCount > 0)?.firstRow ?? 0);
+          skipped = row - (pages.find((page) => page.rowCount > 0)?.firstRow ?? 0);
         }
-        for (const page of pages) {
-          spans.push({ start: page.start, end: page.end, at: size });
-          size += page.end - page.start;
-        }
-        const { physical } = asStored({ name, physical: chunk.physical });
-        const { encodings, path, codec, valueCount, plainSize } = chunk;
-        return {
-          physical: physical!,
-          encodings,
-          path,
-          codec,
-          valueCount,
-          plainSize,
-          dataOffset,
-          size: size - dataOffset,
-        };
+        return { chunk: { ...chunk, statistics: undefined }, bytes: this.#bytesOf(pages, firstLeaf + index, arena) };
       });
       return { name, type, schema, chunks, skipped };
     });
-    const bytes = arena.bytes(size);
-    for (const { start, end, at } of spans) readAt(this.file, start, bytes.subarray(at, at + end - start));
-    return { bytes, columns };
+  }
+
+  /** The slices of a very long page share one copy of it. */
+  #bytesOf(pages: Page[], leaf: number, arena: Arena): Uint8Array {
+    const size = pages.reduce((sum, { start, end }) => sum + end - start, 0), last = pages.at(-1);
+    const isLong = last && last.rowCount > LARGEST_SLICE.rows, kept = this.#longPages[leaf];
+    if (isLong && kept?.end === last.end && kept.bytes.length === size) return kept.bytes;
+    const bytes = isLong ? new Uint8Array(new SharedArrayBuffer(size)) : arena.bytes(size);
+    pages.reduce((at, { start, end }) => at + readAt(this.file, start, bytes.subarray(at, at + end - start)).length, 0);
+    if (isLong) this.#longPages[leaf] = { end: last.end, bytes };
+    return bytes;
   }
 
   #pagesOf(chunk: ColumnChunk, column: string): Page[] {

@@ -35,47 +35,43 @@ export function valuesOf(frame: Frame, name: string, vector: Vector | undefined,
   return Array.from({ length: frame.rowCount }, (_, row) => column ? column.value(row) : null);
 }
 
-/** It keeps its memory from one row group to the next. */
-export class GroupEncoder {
-  readonly #frames = new ReusedArena();
-  readonly #column = new ReusedArena();
-  readonly #out = new ByteWriter();
+// Their memory serves one row group after another, so nothing is awaited while they are in use.
+const groupRoom = new ReusedArena(), columnRoom = new ReusedArena(), out = new ByteWriter();
 
-  async encode(job: GroupJob): Promise<EncodedGroup> {
-    const { frames, fields, codec } = job, batches = this.#read(job), out = this.#out;
-    const chunks: ColumnChunk[] = [], schema: SchemaElement[] = [];
-    out.at = 0;
-    for (const [index, { name, type }] of fields.entries()) {
-      const vectors = batches.map((vectors) => vectors[index]);
-      if (type.is === "leaf") {
-        this.#column.reset();
-        chunks.push(writePages(out, { name, leaf: type, codec }, vectors, this.#column));
-        schema.push({ name, repetition: OPTIONAL, ...type });
-      } else {
-        const nested = (await import("./nested_writer.ts")).writeNested(out, { name, type }, codec, vectors);
-        chunks.push(...nested.chunks);
-        schema.push(...nested.schema);
-      }
-    }
-    const rowCount = frames.reduce((sum, frame) => sum + frame.rowCount, 0);
-    return { bytes: out.written().slice(), rowCount, chunks, schema };
-  }
+export async function encodeGroup(job: GroupJob): Promise<EncodedGroup> {
+  const { frames, fields, codec } = job;
+  const nesting = fields.some(({ type }) => type.is !== "leaf") ? await import("./nested_writer.ts") : undefined;
+  const batches = batchesOf(job);
+  out.at = 0;
+  const columns = fields.map(({ name, type }, index) => {
+    const vectors = batches.map((vectors) => vectors[index]);
+    if (type.is !== "leaf") return nesting!.writeNested(out, { name, type }, codec, vectors);
+    columnRoom.reset();
+    const chunk = writePages(out, { name, leaf: type, codec }, vectors, columnRoom);
+    return { chunks: [chunk], schema: [{ name, repetition: OPTIONAL, ...type }] };
+  });
+  return {
+    bytes: out.written().slice(),
+    rowCount: frames.reduce((sum, frame) => sum + frame.rowCount, 0),
+    chunks: columns.flatMap(({ chunks }) => chunks),
+    schema: columns.flatMap(({ schema }) => schema),
+  };
+}
 
-  /** For each frame, a vector for each field, in the field's type. */
-  #read({ spool, frames, fields }: GroupJob): Vector[][] {
-    using file = Deno.openSync(spool);
-    this.#frames.reset();
-    return frames.map((frame) => {
-      const vectors = readFrame(file, frame, this.#frames.bytes(frame.size + PADDING));
-      let originals: Map<string, Vector> | undefined;
-      return fields.map(({ name, type }) => {
-        const vector = vectors.get(name);
-        if (vector && isSameType(typeIn(frame, name), type)) return vector;
-        const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(file, frame)).get(name);
-        return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
-      });
+/** For each frame, a vector for each field, in the field's type. */
+function batchesOf({ spool, frames, fields }: GroupJob): Vector[][] {
+  using file = Deno.openSync(spool);
+  groupRoom.reset();
+  return frames.map((frame) => {
+    const vectors = readFrame(file, frame, groupRoom.bytes(frame.size + PADDING));
+    let originals: Map<string, Vector> | undefined;
+    return fields.map(({ name, type }) => {
+      const vector = vectors.get(name);
+      if (vector && isSameType(typeIn(frame, name), type)) return vector;
+      const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(file, frame)).get(name);
+      return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
     });
-  }
+  });
 }
 
 function typeIn({ heading }: Frame, name: string): Type {
