@@ -31,7 +31,7 @@ class Lane {
   readonly sent = new Int32Array(new SharedArrayBuffer(4));
   #received = 0;
 
-  constructor(readonly worker: Worker, onAnswer: () => void) {
+  constructor(readonly worker: Worker, onAnswer: () => void, warn: (message: string) => void) {
     worker.onmessage = ({ data }: MessageEvent<LaneResult>) => {
       this.isReady = true;
       this.#received++;
@@ -41,6 +41,7 @@ class Lane {
     // A lane is only a help: the main thread does whatever one leaves undone, and reports what goes wrong there.
     worker.onerror = (event) => {
       event.preventDefault();
+      warn(`a helper thread has stopped, so the run goes on without it: ${event.message}`);
       this.close();
       onAnswer();
     };
@@ -84,7 +85,7 @@ export class LanePool {
     };
     this.#head = new Head(source, [...head], setup.snapshots);
     this.#sharing = [...head].filter((node) => node.splitOperator?.share);
-    this.#lanes = workers.map((worker) => new Lane(worker, onAnswer));
+    this.#lanes = workers.map((worker) => new Lane(worker, onAnswer, (message) => source.context.log("warn", message)));
     for (const { worker, sent } of this.#lanes) worker.postMessage({ ...setup, sent } satisfies LaneSetup);
   }
 
