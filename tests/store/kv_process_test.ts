@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { openStore } from "../../src/store/mod.ts";
-import { append, assertSameBytes, listAll, pause, readAll, text } from "./contract.ts";
+import { append, assertSameBytes, listAll, never, pause, readAll, text } from "./contract.ts";
 import { cellKinds, inFolder } from "./kv_support.ts";
 
 const command = (role, folder) => ["run", "-A", "--no-check", `${import.meta.dirname}/kv_process.ts`, role, folder];
@@ -25,6 +25,8 @@ Deno.test("kv: SIGKILL during large commits leaves each whole or absent, and no 
     const store = await openStore({ folder });
     for (const delay of fc.sample(fc.noBias(fc.integer({ min: 20, max: 300 })), { seed: 3, numRuns: 10 })) {
       const child = await start("rounds", folder);
+      // On a busy machine every kill could otherwise come before the first commit.
+      await store.wait(["rounds"], 0, never);
       await pause(delay);
       const acknowledged = await child.kill();
 
@@ -33,11 +35,9 @@ Deno.test("kv: SIGKILL during large commits leaves each whole or absent, and no 
       for (const round of acknowledged) assert.ok(rounds.includes(round));
       const last = rounds.length - 1;
       const state = (await listAll(store, ["state"])).map(({ value }) => text(value));
-      assert.deepEqual(state, Array(last < 0 ? 0 : 2500).fill(String(last)));
-      if (last < 0) continue;
+      assert.deepEqual(state, Array(2500).fill(String(last)));
       assertSameBytes((await store.get(["blob"])).value, new Uint8Array(2_000_000 - last % 3 * 900_000).fill(last));
     }
-    assert.ok(await store.get(["blob"]), "no round was ever committed");
     await store.commit({ writes: [{ key: ["blob"], value: null }] });
     await store.close();
     assert.deepEqual(await cellKinds(folder), ["r", "sohara"]);
