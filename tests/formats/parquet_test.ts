@@ -191,17 +191,18 @@ Deno.test("a page that does not match its checksum is an error", async () => {
 });
 
 Deno.test("a changed byte anywhere is read past or reported as the file's fault", async () => {
-  const records = Array.from({ length: 40 }, (_, n) => ({ n, s: `s${n % 3}`, x: n / 8, l: [{ b: n > 9 }, null] }));
-  using project = new Project("", { "in.jsonl": lines(records) });
-  await convert(project, "in.jsonl", "good.parquet");
-  const good = Deno.readFileSync(project.path("good.parquet"));
-  const check = async (at, flips) => {
+  const flat = Array.from({ length: 40 }, (_, n) => ({ n, s: `s${n % 3}`, x: n / 8, t: n % 5 ? `é${n}` : null }));
+  const nested = flat.map(({ n }) => ({ n, l: [{ b: n > 9 }, null] }));
+  using project = new Project("", { "flat.jsonl": lines(flat), "nested.jsonl": lines(nested) });
+  for (const name of ["flat", "nested"]) await convert(project, `${name}.jsonl`, `${name}.parquet`);
+  const check = async (name, place, flips) => {
+    const good = Deno.readFileSync(project.path(`${name}.parquet`)), at = place % good.length;
     Deno.writeFileSync(project.path("in.parquet"), good.with(at, good[at] ^ flips));
     const { error } = await attempt(project, "in.parquet", "out.jsonl");
     assert.ok(!error || (error instanceof SoharaError && error.message.includes("in.parquet")), error?.stack);
   };
-  const change = [fc.nat(good.length - 1), fc.integer({ min: 1, max: 255 })].map(fc.noBias);
-  await fc.assert(fc.asyncProperty(...change, check), { seed: 1, numRuns: 80 });
+  const change = [fc.constantFrom("flat", "nested"), fc.nat(), fc.integer({ min: 1, max: 255 })].map(fc.noBias);
+  await fc.assert(fc.asyncProperty(...change, check), { seed: 1, numRuns: 150 });
 });
 
 Deno.test("an empty result keeps its columns, and can be appended to", async () => {

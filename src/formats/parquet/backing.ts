@@ -21,9 +21,7 @@ export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = are
     rowCount: slice.rowCount,
     shapes: [shape],
     hasFixedColumns: true,
-    column(name) {
-      return decode(slice, slice.columns[shape.indexOf(name)], room);
-    },
+    column: (name) => decode(slice, slice.columns[shape.indexOf(name)], room),
     lineage,
     arena,
   });

@@ -57,7 +57,7 @@ export class ParquetInput {
     const footerBytes = this.#footerBytes();
     try {
       const { schema, groups, rowCount } = parquet.readFooter(footerBytes);
-      if (!schema.filter(parquet.isLeaf).every(isStorable)) throw new Error("a column has an unknown type");
+      if (!schema.slice(1).every(isWellFormed)) throw new Error("a column lacks its name or its type");
       const leaves = schema.filter(parquet.isLeaf).map(leafOf), shown = schema.map(asStored);
       const subtrees = subtreesOf(shown);
       const isFlat = shown.slice(1).every((element) =>
@@ -209,7 +209,12 @@ export function damaged(name: string, part: string, cause: unknown): SoharaError
   });
 }
 
-function isStorable({ physical, length = 0 }: parquet.Annotated): boolean {
+function isWellFormed(element: SchemaElement): boolean {
+  if (
+    element.name === undefined || ![parquet.REQUIRED, parquet.OPTIONAL, parquet.REPEATED].includes(element.repetition!)
+  ) return false;
+  if (!parquet.isLeaf(element)) return true;
+  const { physical, length = 0 } = element;
   return physical === parquet.FIXED_BYTES ? length > 0 : physical >= parquet.BOOLEAN && physical <= parquet.BYTES;
 }
 

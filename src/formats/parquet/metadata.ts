@@ -11,7 +11,9 @@ export const BOOLEAN = 0, INT32 = 1, INT64 = 2, INT96 = 3, FLOAT = 4, DOUBLE = 5
 /** How pages spell them. */
 export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8, DELTAS = [5, 6, 7];
 export const DATA_PAGE = 0, DICTIONARY_PAGE = 2;
-export const OPTIONAL = 1, REPEATED = 2;
+
+/** How often a field occurs. */
+export const REQUIRED = 0, OPTIONAL = 1, REPEATED = 2;
 
 type Mark = Record<never, never>;
 export type TimeUnit = "millis" | "micros" | "nanos";

@@ -62,8 +62,8 @@ export function readPages(
     }
     const { valueCount, encoding } = valuesIn(page)!, rows = codes.subarray(row, row += valueCount);
     if (rows.length === 0) continue;
-    const { levels, values } = partsOf(page, codec, isOptional),
-      presence = isOptional && presenceOf(levels, rows.length);
+    const { levels, values } = partsOf(page, codec, isOptional);
+    const presence = isOptional && presenceOf(levels, rows.length);
     const present = presence ? rows.subarray(0, sumOf(presence)) : rows;
     if (encoding === parquet.PLAIN) countFrom(entries.add(values, present.length), present);
     else if (present.length > 0) {

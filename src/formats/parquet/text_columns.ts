@@ -38,11 +38,15 @@ abstract class Strings extends VectorColumn<Leaf> {
 }
 
 export class Texts extends Strings implements Copyable {
+  /** By output. A batch that is split among many files is asked once for each. */
+  readonly #arePlain = new Map<"json" | number, boolean>();
+
   /** One pass over all the cells costs less than a look at each. */
   raw(output: "json" | number): RawCells | undefined {
     const { view, vector: { values: bytes, offsets: marks } } = this, isJson = output === "json";
     const pattern = isJson ? BACKSLASHES : Math.imul(output, EVERY_BYTE);
-    if (endOfPlain(view, 0, bytes.length, pattern) < bytes.length) return undefined;
+    const arePlain = () => endOfPlain(view, 0, bytes.length, pattern) >= bytes.length;
+    if (!this.#arePlain.getOrInsertComputed(output, arePlain)) return undefined;
     const copy = isJson ? "plainTextToJson" : "plainTextToCsv";
     return { rows: { bytes, view, marks, stride: 1 }, copy, mark: OWN_ROWS };
   }
@@ -68,6 +72,7 @@ export class Texts extends Strings implements Copyable {
 /** Text that stays in its dictionary. `codes` are the rows of that. */
 export class CodedTexts extends GatheredColumn implements Copyable {
   readonly #entries: Texts;
+  #marks?: Int32Array;
 
   constructor(type: Leaf, entries: Vector, codes: Int32Array, readonly arena: Arena) {
     const texts = new Texts(type, entries);
@@ -78,7 +83,7 @@ export class CodedTexts extends GatheredColumn implements Copyable {
   raw(output: "json" | number): RawCells | undefined {
     const cells = this.#entries.raw(output);
     if (!cells) return undefined;
-    const marks = spansOf(this.rows, cells.rows.marks, this.arena.int32(2 * this.rows.length));
+    const marks = this.#marks ??= spansOf(this.rows, cells.rows.marks, this.arena.int32(2 * this.rows.length));
     return { ...cells, rows: { ...cells.rows, marks, stride: 2 } };
   }
 
