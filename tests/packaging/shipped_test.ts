@@ -9,6 +9,7 @@ const PEOPLE = "name,price\nAda,1.10\nChloé,2.25\n";
 async function output(folder, ...args) {
   const { code, stdout, stderr } = await sohara(args, folder);
   assert.equal(code, 0, stderr);
+  assert.doesNotMatch(stderr, /thread has stopped/);
   return stdout;
 }
 
