@@ -13,7 +13,7 @@ export interface Plan {
   file?: string;
   /** The absolute folder that relative paths resolve from. */
   folder: string;
-  /** Changes whenever the meaning of the flow does. Only a checkpoint needs it, so without `checkpoint` it is empty. */
+  /** Changes with what the flow says, and not with the release. Only a checkpoint needs it, so without `checkpoint` it is empty. */
   fingerprint: string;
   vars: Fields;
   /** The variables that the flow declares or reads, where set. Their values are secrets. */

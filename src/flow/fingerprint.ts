@@ -1,12 +1,31 @@
-import { Exact } from "../core/number.ts";
-import type { PlanEdge, PlanStep } from "../core/plan.ts";
+import { toJson } from "../core/json_write.ts";
+import type { Plan } from "../core/plan.ts";
+import { fromPlain } from "../core/value.ts";
+import { itemsOf, valueOf } from "./node.ts";
+import { type Reading, RESERVED_KEYS } from "./reading.ts";
 
-/** A hash of what the steps and edges do. Layout, comments and labels don't count. */
-export async function fingerprintOf(steps: PlanStep[], edges: PlanEdge[]): Promise<string> {
-  const meaning = steps.map((step) => ({ ...step, place: undefined, name: undefined, description: undefined }));
-  const json = JSON.stringify([meaning, edges], (_key, value) => {
-    if (value instanceof Map || value instanceof Set) return { entries: [...value] };
-    return value instanceof Exact || value instanceof RegExp || typeof value === "bigint" ? [String(value)] : value;
+const LEFT_OUT = [...RESERVED_KEYS, "name", "description"];
+
+/**
+ * A hash of what the flow says, apart from layout, comments and labels. It is made of what was written and not of the
+ * checked options, so that a release which adds an option still resumes the runs that an earlier one began.
+ */
+export async function fingerprintOf(
+  { folder, steps, edges, env }: Pick<Plan, "folder" | "steps" | "edges" | "env">,
+  readings: ReadonlyMap<string, Reading>,
+): Promise<string> {
+  const said = steps.map(({ id, kind, type, vars }) => {
+    const reading = readings.get(id);
+    if (!reading) return [id];
+    const common = reading.writtenCommon.entries.entries().filter(([key]) => !LEFT_OUT.includes(key));
+    const values = common.map(([key, { node }]) => [key, valueOf(node)]).toArray();
+    // What is given on the command line may be a path, which starts from the working folder.
+    const hasArgument = reading.written.entries.values()
+      .some(({ node }) => itemsOf(node).some((item) => item.is === "scalar" && item.isArgument && item.value !== "-"));
+    return [id, kind, type, values, valueOf(reading.written), vars, hasArgument ? Deno.cwd() : null];
   });
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(json))).toHex();
+  const text = toJson(fromPlain([folder, said, edges.map(({ from, to, when }) => [from, to, when?.source ?? null])]));
+  const filledIn = [...env].filter(([name]) => text.includes(`env:${name}`));
+  const bytes = new TextEncoder().encode(text + JSON.stringify(filledIn));
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
 }

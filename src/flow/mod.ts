@@ -72,7 +72,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
 
   const { header, vars } = document;
-  const { steps, edges, tests, isTrial } = graph;
+  const { steps, edges, tests, isTrial, readings } = graph, env = loader.env.secrets;
   const checkpoint = isTrial ? undefined : header.checkpoint;
   const plan: Plan = {
     name: header.name ?? (file === undefined ? "flow" : parse(file).name),
@@ -80,9 +80,9 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     version: header.version!,
     file,
     folder,
-    fingerprint: checkpoint ? await fingerprintOf(steps, edges) : "",
+    fingerprint: checkpoint ? await fingerprintOf({ folder, steps, edges, env }, readings) : "",
     vars,
-    env: loader.env.secrets,
+    env,
     steps,
     edges,
     maxErrors: header.max_errors,
@@ -128,5 +128,5 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
   // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
   const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
-  return { steps, edges, tests, isTrial };
+  return { steps, edges, tests, isTrial, readings: assembler.readings };
 }

@@ -29,6 +29,8 @@ export interface Reading {
   options: Record<string, unknown>;
   /** The options as written. */
   written: Mapping;
+  /** Likewise the keys that every step has. */
+  writtenCommon: Mapping;
   mentions: Mention[];
   /** The mentions of `inputs` and `errors_to`. */
   commonMentions: Mention[];
@@ -36,7 +38,7 @@ export interface Reading {
 }
 
 /** These are the step's own even where its type has an option of the same name, which then stands under `config`. */
-const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
+export const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
 
 export function readStep(outline: Outline, stepType: StepType, level: Level): Reading {
   const { document, loader: { env }, settings } = level;
@@ -71,7 +73,7 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
   }
   faults.push(...commonChecker.faults, ...checker.faults);
   const mentions = { mentions: checker.mentions, commonMentions: commonChecker.mentions };
-  return { outline, stepType, common, options, written, ...mentions, faults };
+  return { outline, stepType, common, options, written, writtenCommon: commonNode, ...mentions, faults };
 }
 
 export function isCommonKey(key: string, stepType: StepType): boolean {

@@ -1,7 +1,7 @@
 import { dirname } from "pathe";
 import { fromBytes } from "../core/codec.ts";
 import { pagesOf } from "../core/store.ts";
-import { unlessMissing } from "../store/kv/folder.ts";
+import { unlessMissing } from "../core/paths.ts";
 import { MEMBER_FILES, ServedKeys } from "./keys.ts";
 import { settleMemberships } from "./memberships.ts";
 import type { ServedFlow, Services } from "./served_flow.ts";

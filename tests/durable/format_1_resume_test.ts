@@ -5,7 +5,7 @@ import { cpSync } from "node:fs";
 import { stampInputs } from "../../src/components/files/input_list.ts";
 import { fromBytes, toBytes } from "../../src/core/codec.ts";
 import { FlowKeys } from "../../src/durable/keys.ts";
-import { loadFlow } from "../../src/flow/mod.ts";
+import { checkFlow, loadFlow } from "../../src/flow/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { runPlan } from "../../src/runtime/run.ts";
 import { openStore } from "../../src/store/mod.ts";
@@ -49,4 +49,23 @@ Deno.test("format 1: an unfinished run resumes with its groups, seen keys, sorte
     outputs[0].split("\n")[0],
     '{"shop":"north","n":4,"price":54.60,"weight":0.4,"mean":0.1,"least":0.00,"latest":"ivy","opened":1,"closed":"ivy","ids":[1,8,15,22],"customers":4}',
   );
+});
+
+Deno.test("format 1: a flow keeps its fingerprint, which changes with a var or a variable that is filled in", async () => {
+  const flow = `
+    checkpoint: { every: 10 }
+    vars: { least: 1.50 }
+    steps:
+      - { kind: source, type: file, path: "\${env:MONTH}.csv" }
+      - { type: filter, where: "price > var('least')", on_error: continue }
+      - { kind: sink, type: file, path: out.csv }`;
+  const of = async (options) => {
+    const given = { registry: builtInRegistry(), folder: "/flows", env: { MONTH: "may" }, ...options };
+    return (await checkFlow(flow, given)).plan.fingerprint;
+  };
+  const plain = await of();
+  assert.equal(plain, "537f7374eb25e006fc56bceb9a99567604cefc48d40c385e72a3bb024b4caf82");
+  assert.notEqual(await of({ env: { MONTH: "june" } }), plain);
+  assert.notEqual(await of({ vars: new Map([["least", "2"]]) }), plain);
+  assert.notEqual(await of({ settings: ["filter.on_error=fail"] }), plain);
 });

@@ -3,8 +3,6 @@ import { messageOf } from "../../core/errors.ts";
 import { unlessMissing } from "../../core/paths.ts";
 import { checkFormat, FORMAT } from "../format.ts";
 
-export { unlessMissing };
-
 export const FILES = {
   database: "store.db",
   /** Written last when a store is made, so that from then on a missing database counts as damage. */
