@@ -107,7 +107,7 @@ function compilePart(steps: Step[]): Part {
   const copied = steps.filter(({ copy }) => copy && copy !== "writeText");
   const own = copied.filter(({ mark }) => mark === OWN_ROWS)
     .map(({ column }) =>
-      `const { view: source${column}, marks: marks${column}, stride: stride${column} } = writer.ownRows[${column}];`
+      `const { bytes: bytes${column}, view: source${column}, marks: marks${column}, stride: stride${column} } = writer.ownRows[${column}];`
     );
   const markAt = (column: number, mark: number, offset: number) =>
     mark === OWN_ROWS ? `marks${column}[row * stride${column} + ${offset} | 0]` : `marks[base + ${mark + offset} | 0]`;
@@ -120,7 +120,7 @@ function compilePart(steps: Step[]): Part {
       (_, i) => `target.setInt32(at + ${4 * i} | 0, ${view.getInt32(4 * i, true)}, true);`,
     );
     const ordinary = !copy || copy === "writeText" ? "" : `ordinary: {
-      ${mark === OWN_ROWS ? `const source = source${column};` : ""}
+      ${mark === OWN_ROWS ? `const source = source${column}, bytes = bytes${column};` : ""}
       start = ${markAt(column, mark, 0)};
       end = ${markAt(column, mark, width)};
       ${COPIES[copy](delimiters)}

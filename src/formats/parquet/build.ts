@@ -79,7 +79,9 @@ function writeTexts(rows: Int32Array, column: Column, cells: RawCells | undefine
 
 /** Copies cells from index `i` on for as long as their bytes are their text, and gives the index of the next. */
 function copyTexts(rows: Int32Array, i: number, cells: RawCells, offsets: Int32Array, out: ByteWriter): number {
-  const { rows: { view, marks, stride }, mark: first } = cells, isJson = cells.copy === "jsonToJson";
+  const { rows: { view, marks, stride }, mark: place } = cells,
+    first = Math.max(place, 0),
+    isJson = cells.copy === "jsonToJson";
   const target = out.view, limit = out.bytes.length - PADDING;
   let at = out.at;
   for (; i < rows.length; i++) {
