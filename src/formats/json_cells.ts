@@ -4,25 +4,26 @@ import { JsonReader, shortNumber } from "../core/json_read.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { QUOTE } from "./format.ts";
+import type { Nest } from "./json/nest.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
+import type { FindSpan, Spans, Tape } from "./json/tape.ts";
 import { copyCompact, copyUnescaped, findItem, findMember } from "./json/valid.ts";
+import { OWN_ROWS } from "./row_code.ts";
 import type { Copyable, RawCells } from "./row_writer.ts";
 import { sameBytes } from "./words.ts";
 
-/** Where the cells lie. */
-export interface JsonSpans {
+/**
+ * Where the cells lie. The end of one is complemented (`~end`) if it is a string that may have escapes, or an array or
+ * object that may have white space. An empty span is a missing field.
+ */
+export interface JsonSpans extends Spans {
   /** Padded, and valid JSON wherever a span points. */
   bytes: Uint8Array;
   view: DataView;
-  /**
-   * A cell's start is at `first + row * stride`, and its end follows. The end is complemented (`~end`) if the cell is
-   * a string that may have escapes, or an array or object that may have white space. An empty span is a missing field.
-   */
-  marks: Int32Array;
-  first: number;
-  stride: number;
   /** The bytes are in the codec's stored form. */
   stored?: boolean;
+  /** What was noted of the cells' members and items as they were read. */
+  notes?: { nest: Nest; tape: Tape; rowCount: number };
 }
 
 /** JSON values that stay bytes until one is asked for. */
@@ -33,10 +34,11 @@ export class JsonCells extends Column implements Copyable {
   readonly #first: number;
   readonly #stride: number;
   readonly #stored: boolean;
+  readonly #notes: JsonSpans["notes"];
   readonly #reader: JsonReader;
   #children?: Map<string | number, Column>;
 
-  constructor({ bytes, view, marks, first, stride, stored = false }: JsonSpans) {
+  constructor({ bytes, view, marks, first, stride, stored = false, notes }: JsonSpans) {
     super();
     this.#bytes = bytes;
     this.#view = view;
@@ -44,6 +46,7 @@ export class JsonCells extends Column implements Copyable {
     this.#first = first;
     this.#stride = stride;
     this.#stored = stored;
+    this.#notes = notes;
     this.#reader = new JsonReader(bytes, bytes.length, stored);
   }
 
@@ -52,7 +55,7 @@ export class JsonCells extends Column implements Copyable {
     if (this.#stored || this.#stride === 0) return undefined;
     const rows = { bytes: this.#bytes, view: this.#view, marks: this.#marks, stride: this.#stride };
     const copy = output === "json" ? "jsonToJson" : "jsonToCsv";
-    return { rows, copy, mark: this.#first };
+    return { rows, copy, mark: this.#first === 0 ? OWN_ROWS : this.#first };
   }
 
   /** Where the row's span stands in the marks. */
@@ -105,13 +108,19 @@ export class JsonCells extends Column implements Copyable {
   #part(key: string | number): Column {
     return (this.#children ??= new Map<string | number, Column>()).getOrInsertComputed(key, () => {
       const bytes = this.#bytes, view = this.#view, needle = needleOf(String(key));
-      return new MemberCells({ bytes, view, stored: this.#stored }, (row, span) => {
+      const find: FindSpan = (row, span) => {
         const mark = this.markOf(row), start = this.#marks[mark];
         span[0] = span[1] = 0;
         if (start === this.#marks[mark + 1]) return;
         if (bytes[start] === OPEN_OBJECT) findMember(bytes, view, start, needle, span);
         else if (bytes[start] === OPEN_ARRAY && typeof key === "number") findItem(bytes, view, start, key, span);
-      });
+      };
+      const part = this.#notes?.nest.part(key);
+      if (!part) return new MemberCells({ bytes, view, stored: this.#stored }, find);
+      const { tape, rowCount } = this.#notes!;
+      const marks = tape.gather(part, { marks: this.#marks, first: this.#first, stride: this.#stride }, rowCount, find);
+      const notes = part.nest && { nest: part.nest, tape, rowCount };
+      return new JsonCells({ bytes, view, marks, first: 0, stride: 2, notes });
     });
   }
 
@@ -153,14 +162,14 @@ export class JsonCells extends Column implements Copyable {
   }
 }
 
-/** A member of objects, looked up when its row is asked for. `find` puts its start and end in `span`. */
+/** A member of objects, looked up when its row is asked for. */
 export class MemberCells extends JsonCells {
   readonly #span: Int32Array;
   #row = -1;
 
   constructor(
     source: Pick<JsonSpans, "bytes" | "view" | "stored">,
-    readonly find: (row: number, span: Int32Array) => void,
+    readonly find: FindSpan,
   ) {
     const span = new Int32Array(2);
     super({ ...source, marks: span, first: 0, stride: 0 });

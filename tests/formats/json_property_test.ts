@@ -96,6 +96,62 @@ Deno.test("an array is accepted or rejected as by JSON.parse, however it is cut"
   );
 });
 
+// Enough records of one make for each level to be learned, with members left out at random, and then some that differ.
+const { make } = fc.letrec((tie) => ({
+  make: fc.oneof(
+    { maxDepth: 3, depthSize: "large" },
+    fc.array(scalar, { minLength: 1, maxLength: 2 }).map((values) => (random) => values[random(values.length)]),
+    fc.tuple(tie("make"), space).map(([item, gap]) => (random) => {
+      return `[${gap}${Array.from({ length: random(4) }, () => item(random)).join(`,${gap}`)}]`;
+    }),
+    fc.tuple(fc.array(fc.tuple(name, tie("make")), { maxLength: 4 }), space, fc.constantFrom(0, 0, 0, 20))
+      .map(([members, gap, padding]) => (random) => {
+        const present = members.filter(() => random(8) > 0).map(([name, value]) => `${name}:${gap}${value(random)}`);
+        const more = Array.from({ length: padding }, (_, i) => `"p${i}":${i}`);
+        return `{${[...more, ...present].join(`,${gap}`)}${gap}}`;
+      }),
+  ),
+}));
+const learnedLines = fc.tuple(make, fc.integer()).chain(([make, seed]) => {
+  const random = (count) => ((seed = Math.imul(seed, 1103515245) + 12345) >>> 16) % count;
+  const given = Array.from({ length: 160 }, () => `{"a":${make(random)}}`);
+  const odd = fc.oneof(fc.constantFrom(...given).chain(damage), value.map((json) => `{"a":${json}}`));
+  return fc.array(odd, { minLength: 20, maxLength: 20 }).map((
+    odd,
+  ) => [...given, ...odd.flatMap((json, i) => [json, given[i]])]);
+});
+
+/** Checks a column, and the columns of all that lies within its values. */
+function assertParts(batch, column, values) {
+  assert.deepEqual(Array.from(batch.rows, (row) => toJson(column.value(row))), values.map(toJson));
+  const out = new ByteWriter(), last = batch.rows.length - 1;
+  column.writeJson(batch.rows[last], out, false);
+  assert.doesNotMatch(new TextDecoder().decode(out.written()).replace(/"(\\.|[^"\\])*"/g, ""), /\s/);
+  const model = new ValueColumn(values), parts = (of) => values.map((_, row) => of.value(row));
+  for (const key of new Set(values.flatMap((value) => value instanceof Map ? [...value.keys()] : []))) {
+    if (!/^p1?[1-9]$/.test(key)) assertParts(batch, column.child(key), parts(model.child(key)));
+  }
+  if (!values.some((value) => Array.isArray(value) || (value instanceof Map && value.has("2")))) return;
+  for (const position of [0, 2, -1]) assertParts(batch, column.item(position), parts(model.item(position)));
+}
+
+Deno.test("nested values that have been learned are checked as by JSON.parse, and their parts are found", () => {
+  fc.assert(
+    fc.property(learnedLines, cutting, (given, how) => {
+      const input = given.join("\n"), all = input.split("\n").filter((json) => json.trim()), good = all.filter(parses);
+      const { batches, records, errors } = decode("jsonl", input, how);
+      assert.deepEqual([parsed(records), errors.length], [
+        good.map((json) => JSON.parse(json)),
+        all.length - good.length,
+      ]);
+      for (const batch of batches.filter(({ size }) => size > 0)) {
+        assertParts(batch, batch.column("a"), batch.records().map((record) => record?.get?.("a") ?? null));
+      }
+    }),
+    { ...runs, numRuns: runs.numRuns / 4 },
+  );
+});
+
 Deno.test("JSON that stays bytes acts as its values would", async () => {
   const written = (column, method, row) => {
     const out = new ByteWriter();

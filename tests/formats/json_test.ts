@@ -108,6 +108,34 @@ Deno.test("nesting stops at 256 levels", () => {
   assert.match(errors[0], /^in:2: .*limit of 256 levels/);
 });
 
+Deno.test("nesting stops there inside learned values too", () => {
+  const nested = (depth) => `{"a":{"b":[${"[".repeat(depth - 3)}${"]".repeat(depth - 3)}]}}\n`;
+  const { records, errors } = decode("jsonl", nested(256).repeat(700) + nested(257));
+  assert.deepEqual([records.length, errors.length], [700, 1]);
+});
+
+Deno.test("members are found in values of several lines, under ids, and beyond what is noted of a chunk", async () => {
+  const records = Array.from({ length: 2000 }, (_, n) => ({
+    user: { é: n, tags: [{ t: `a,${n}` }] },
+    byId: { [`k${n}`]: n },
+    grid: Array(40).fill([n % 10]),
+  }));
+  for (const indent of [0, 2]) {
+    const [batch] = decode("json", JSON.stringify(records, null, indent)).batches, user = batch.column("user");
+    const columns = {
+      n: user.child("é"),
+      tag: user.child("tags").item(0).child("t"),
+      id: batch.column("byId").child("k1999"),
+      cell: batch.column("grid").item(0).item(0),
+    };
+    const rows = records.map((_, n) => `${n},"a,${n}",${n === 1999 ? n : ""},${n % 10}\n`);
+    assert.equal(
+      await encode("csv", [batch.project(new Map(Object.entries(columns)))]),
+      `n,tag,id,cell\n${rows.join("")}`,
+    );
+  }
+});
+
 Deno.test("records whose names never repeat are all read", async () => {
   const input = Array.from({ length: 5000 }, (_, i) => `{"id":${i},"k${i}":{"x":${i}}}\n`).join("");
   assert.equal(await convert("jsonl", "jsonl", input), input);

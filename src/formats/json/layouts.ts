@@ -9,7 +9,9 @@ export const BARE = 0;
 /** Later layouts are mostly those of a single record, and not worth a shape that is shared. */
 const SHARED_SHAPES = 64;
 /** Among more members than this, one is found through an index. */
-const FEW_MEMBERS = 256;
+const FEW_MEMBERS = 255;
+/** The names that came first are most likely the common ones, and each layout notes where it has these. */
+const FIRST_NAMES = 64;
 const MOST_LAYOUTS = 2048, MOST_BYTES = 2 ** 20;
 
 /**
@@ -28,16 +30,23 @@ export class Layouts implements ShapeCatalogue {
 
   readonly #sequences: KeyTable;
   /** The names of each layout from `#bounds[layout]` on, and behind them those of the record that is being read. */
-  #members: Int32Array = new Int32Array(64);
-  #view = new DataView(this.#members.buffer);
-  #bounds: Int32Array = new Int32Array(16);
+  #members: Int32Array;
+  #view: DataView;
+  #bounds: Int32Array;
   #length = 0;
+  #hash = 0;
+  /** By layout and then name: which member that is, counting from 1. */
+  #places: Uint8Array;
   readonly #indexes = new Map<number, Map<number, number>>();
 
   /** It takes over the memory that only reading needs from its `predecessor`, whose batches may live on. */
   constructor(predecessor?: Layouts) {
     this.#sequences = predecessor ? predecessor.#sequences : new KeyTable();
     this.#sequences.clear();
+    this.#members = new Int32Array(predecessor ? (predecessor.#length * 9 >> 3) + 64 : 64);
+    this.#view = new DataView(this.#members.buffer);
+    this.#bounds = new Int32Array((predecessor ? predecessor.shapes.length * 9 >> 3 : 0) + 4);
+    this.#places = new Uint8Array(FIRST_NAMES * this.#bounds.length);
   }
 
   /** It is time to start afresh, or memory would grow with the input. */
@@ -48,20 +57,23 @@ export class Layouts implements ShapeCatalogue {
   /** Begins a record. */
   begin(): void {
     this.#length = this.#bounds[this.shapes.length];
+    this.#hash = 0;
+    this.names.hadEscape = false;
   }
 
   add(name: number): void {
     // A key table reads past the end of a key.
     if (this.#length + 4 > this.#members.length) this.#grow();
     this.#members[this.#length++] = name;
+    this.#hash = Math.imul(this.#hash + name + 1, 0x9e3779b1) >> 2;
   }
 
   /** Ends the record, and gives its layout. */
-  end(hasEscapedName: boolean): number {
+  end(): number {
     const start = this.#bounds[this.shapes.length];
-    const layout = this.#sequences.addBytes(this.#view, 4 * start, 4 * this.#length) + 1;
+    const layout = this.#sequences.addBytes(this.#view, 4 * start, 4 * this.#length, this.#hash ^ this.#hash >> 15) + 1;
     if (layout === this.shapes.length) this.#make(layout, start);
-    if (hasEscapedName) this.odd.add(layout);
+    if (this.names.hadEscape) this.odd.add(layout);
     return layout;
   }
 
@@ -80,8 +92,15 @@ export class Layouts implements ShapeCatalogue {
     const members = this.#members, start = this.#bounds[layout];
     let at = this.#bounds[layout + 1] - 1;
     if (at - start >= FEW_MEMBERS) return this.#indexOf(layout).get(name) ?? -1;
+    if (name < FIRST_NAMES) return this.#places[layout * FIRST_NAMES + name] - 1;
     while (at >= start && members[at] !== name) at--;
     return at - start;
+  }
+
+  /** `memberOf` for each of these layouts. */
+  membersOf(layouts: number[], name: number, members: Int32Array): Int32Array {
+    for (let i = 0; i < layouts.length; i++) members[i] = this.memberOf(layouts[i], name);
+    return members;
   }
 
   #indexOf(layout: number): Map<number, number> {
@@ -93,12 +112,17 @@ export class Layouts implements ShapeCatalogue {
 
   #make(layout: number, start: number): void {
     if (this.names.size > this.#lastUses.length) this.#lastUses = enlarged(this.#lastUses, this.names.size, heap);
+    if (layout + 2 > this.#bounds.length) {
+      const places = this.#places;
+      this.#bounds = enlarged(this.#bounds, layout + 2, heap);
+      (this.#places = new Uint8Array(FIRST_NAMES * this.#bounds.length)).set(places);
+    }
     for (let at = start; at < this.#length; at++) {
       const name = this.#members[at];
       if (this.#lastUses[name] === layout) this.odd.add(layout);
       this.#lastUses[name] = layout;
+      if (name < FIRST_NAMES) this.#places[layout * FIRST_NAMES + name] = at - start + 1;
     }
-    if (layout + 2 > this.#bounds.length) this.#bounds = enlarged(this.#bounds, layout + 2, heap);
     this.#bounds[layout + 1] = this.#length;
     this.shapes.push(layout <= SHARED_SHAPES ? Shape.of(this.namesOf(layout)) : Shape.rare(this, layout));
   }

@@ -1,13 +1,33 @@
 import { viewOf } from "../../core/bytes.ts";
-import { LF, QUOTE } from "../format.ts";
+import { LF, QUOTE, SPACE } from "../format.ts";
 import { BACKSLASHES } from "../words.ts";
-import { ALSE, NULL, TRUE } from "./skipper.ts";
+import {
+  ALSE,
+  CLOSE_ARRAY,
+  CLOSE_OBJECT,
+  COMMA,
+  NULL,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  type Skipper,
+  TRUE,
+} from "./skipper.ts";
+import { BLOCK_HEAD, type Tape } from "./tape.ts";
+
+/** The value that is expected in a place. Any may come, but this kind is matched fastest. */
+export type Expected = "string" | "number" | "boolean" | Nested;
+
+/** Reads the arrays and objects of one place. Both functions answer as `anyValue` does. */
+export interface Nested {
+  /** It also gives 0 for what it has not learned. */
+  readonly match?: Matcher;
+  miss(state: MatchState, start: number): number;
+}
 
 /** Bytes that stand between values, such as `{"id":`, `,"name":` or `}`. */
 export interface Literal {
   bytes: Uint8Array;
-  /** What followed it when it was learned. Any value may, but this kind is matched fastest. */
-  next: "string" | "number" | "other" | "nothing";
+  next?: Expected;
 }
 
 /** What a matcher works on. */
@@ -15,6 +35,8 @@ export interface MatchState {
   readonly bytes: Uint8Array;
   readonly view: DataView;
   readonly end: number;
+  readonly skipper: Skipper;
+  readonly tape: Tape;
   /** It has room for a span per literal. */
   readonly marks: Int32Array;
   /** Where the next span goes. */
@@ -23,43 +45,153 @@ export interface MatchState {
   seen: number;
   /** Set by a matcher: one bit for each of its literals that it met. */
   met: number;
+  /** There is white space in the record so far. */
+  hasSpace: boolean;
   /** Checks any value. Gives its end as `JsonSpans` has it, or 0 if there is no valid one at `start`. */
-  anyValue(start: number): number;
+  anyValue(start: number, depth: number): number;
 }
 
-/** Passes over those of its literals that come next, in order, and their values. Gives where it got to, or -1. */
+/** Compiled code, which takes less than half the time of reading literals from a table. Only numbers enter it. */
 export type Matcher = (state: MatchState, at: number) => number;
 
+/** A longer function takes the optimiser longer than it saves. */
+export const LITERALS_PER_MATCHER = 14;
+
 /**
- * Compiles the literals into comparisons with constants, which takes less than half the time of reading them from a
- * table. Only numbers enter the code.
+ * Each matcher passes over those of its share of a record's literals that come next, in order, and their values. It gives
+ * where it got to, or 0.
  */
-export function compileMatcher(literals: Literal[], isWide: boolean): Matcher {
-  const number = numberCode(isWide ? DIGITS_BY_WORD : DIGITS_BY_BYTE);
-  const steps = literals.map(({ bytes, next }, index) => {
-    const value = next === "nothing" ? "" : `
-      marks[mark] = start = at;
-      plain: {
-        ${next === "string" ? STRING : next === "number" ? number : BOOLEAN}
-        if (view.getInt32(start, true) === ${NULL}) { at = start + 4 | 0; ${ACCEPT} }
-        if ((at = marks[mark + 1] = state.anyValue(start)) <= 0 && (at = ~at) < 0) return -1;
-      }
-      mark = mark + 2 | 0;`;
-    return `if (${comparison(bytes)}) { at = at + ${bytes.length} | 0; met |= ${1 << index}; ${value} }`;
+export function recordMatchers(literals: Literal[]): Matcher[] {
+  return sharesOf(literals).map((share) => {
+    const code = new Code(1, literals.length);
+    const steps = share.map((literal, i) =>
+      `if (${comparison(literal.bytes)}) { met |= ${1 << i}; ${code.pass(literal)} }`
+    );
+    return code.link(`
+      const { marks } = state;
+      let mark = state.mark, met = 0;
+      ${steps.join("\n")}
+      state.mark = mark;
+      state.seen |= seen;
+      state.met = met;
+      return at;`);
   });
-  return new Function(
-    "state",
-    "at",
-    `const { bytes, view, marks } = state;
-    let mark = state.mark, seen = 0, met = 0, start = 0, word = 0, hits = 0;
-    ${steps.join("\n")}
-    state.mark = mark;
-    state.seen |= seen;
-    state.met = met;
-    return at;`,
-  ) as Matcher;
 }
 
+/** For objects that have some of the literals, in order. Each gets a block in the `chain`, with a span per literal. */
+export function objectMatcher(literals: Literal[], depth: number, chain: number): Matcher {
+  return sharesOf(literals).reduceRight((rest: Matcher | undefined, share, index) => {
+    const code = new Code(depth + 1, literals.length);
+    const steps = share.map((literal) => {
+      const mayCome = literal.bytes[0] === OPEN_OBJECT ? `at === marks[block + 1 | 0] &&` : "";
+      return `if (${mayCome} ${comparison(literal.bytes)}) { ${code.pass(literal)} } else { ${NO_SPAN} }`;
+    });
+    const first = index * LITERALS_PER_MATCHER;
+    return code.link(`
+      ${index === 0 ? opening(OPEN_OBJECT, literals.length) : ""}
+      const { marks } = state.tape;
+      let mark = block + ${BLOCK_HEAD + 2 * first} | 0;
+      ${steps.join("\n")}
+      state.seen |= seen;
+      ${
+      rest
+        ? `return ${code.constant(rest)}(state, at, block);`
+        : `if (at === marks[block + 1 | 0]) at = at + 1 | 0; ${ANY_SPACE} ${closing(CLOSE_OBJECT, chain)}`
+    }`);
+  }, undefined)!;
+}
+
+/** For any array. Each gets a block in the `chain`, whose first span is that of its first item. */
+export function arrayMatcher(item: Expected, depth: number, chain: number): Matcher {
+  const code = new Code(depth + 1, 1);
+  return code.link(`
+    ${opening(OPEN_ARRAY, 2)}
+    const { marks } = state.tape;
+    let mark = block + ${BLOCK_HEAD} | 0;
+    at = at + 1 | 0;
+    ${ANY_SPACE}
+    if (bytes[at] === ${CLOSE_ARRAY}) { ${NO_SPAN} }
+    else for (;; mark = block + ${BLOCK_HEAD + 2} | 0) {
+      ${code.value(item)}
+      ${ANY_SPACE}
+      if (bytes[at] !== ${COMMA}) break;
+      at = at + 1 | 0;
+      ${ANY_SPACE}
+    }
+    state.seen |= seen;
+    ${closing(CLOSE_ARRAY, chain)}`);
+}
+
+function sharesOf(literals: Literal[]): Literal[][] {
+  return Array.from(
+    { length: Math.ceil(literals.length / LITERALS_PER_MATCHER) },
+    (_, i) => literals.slice(i * LITERALS_PER_MATCHER, (i + 1) * LITERALS_PER_MATCHER),
+  );
+}
+
+/** The code of one matcher, whose values lie at this `depth`. */
+class Code {
+  readonly #constants: unknown[] = [];
+
+  constructor(readonly depth: number, readonly literalCount: number) {}
+
+  constant(value: unknown): string {
+    return `k${this.#constants.push(value) - 1}`;
+  }
+
+  /** Passes over a literal that has been found, and its value. */
+  pass({ bytes, next }: Literal): string {
+    return `at = at + ${bytes.length} | 0;
+      ${bytes.some((byte) => byte > 0x7f) ? "seen |= 0x80;" : ""}
+      ${hasSpace(bytes) ? "state.hasSpace = true;" : ""}
+      ${next ? this.value(next) : ""}`;
+  }
+
+  value(expected: Expected): string {
+    const nested = typeof expected === "object" && this.constant(expected);
+    const other = nested
+      ? `${nested}.match?.(state, start) || ${nested}.miss(state, start)`
+      : `state.anyValue(start, ${this.depth})`;
+    const digits = this.literalCount > LITERALS_PER_MATCHER ? DIGITS_BY_WORD : DIGITS_BY_BYTE;
+    return `
+      marks[mark] = start = at;
+      plain: {
+        ${nested ? "" : expected === "string" ? STRING : expected === "number" ? numberCode(digits) : BOOLEAN}
+        if (view.getInt32(start, true) === ${NULL}) { at = start + 4 | 0; ${ACCEPT} }
+        if ((at = marks[mark + 1] = ${other}) <= 0 && (at = ~at) < 0) return 0;
+      }
+      mark = mark + 2 | 0;`;
+  }
+
+  link(body: string): Matcher {
+    return new Function(
+      "constants",
+      `const [${this.#constants.map((_, i) => `k${i}`)}] = constants;
+      return function match(state, at, block) {
+        const { bytes, view } = state;
+        let seen = 0, start = 0, word = 0, hits = 0;
+        ${body}
+      };`,
+    )(this.#constants);
+  }
+}
+
+/** Outside the literal's name. */
+function hasSpace(bytes: Uint8Array): boolean {
+  const first = bytes.indexOf(QUOTE), last = bytes.lastIndexOf(QUOTE);
+  return bytes.some((byte, at) => byte <= SPACE && (at < first || at > last));
+}
+
+const opening = (bracket: number, spanCount: number) => `
+  if (bytes[at] !== ${bracket} || (block = state.tape.open(at, ${spanCount})) === 0) return 0;`;
+
+const closing = (bracket: number, chain: number) => `
+  if (bytes[at] !== ${bracket}) return 0;
+  state.tape.close(block, ${chain});
+  return state.hasSpace ? ~(at + 1) : at + 1 | 0;`;
+
+const ANY_SPACE = `if (bytes[at] <= ${SPACE}) { at = state.skipper.space(at); state.hasSpace = true; }`;
+const NO_SPAN = "marks[mark + 1] = 0; mark = mark + 2 | 0;";
 const ACCEPT = "marks[mark + 1] = at; break plain;";
 
 /** A string without escapes. The tests are `specials` and `firstHit`, written out. */
