@@ -5,6 +5,7 @@ import manifest from "../deno.json" with { type: "json" };
 import parquetBinary from "../src/formats/parquet/binary.ts";
 import { pageScript } from "../src/server/dashboard/script.ts";
 import { BUNDLE_FLAGS, deno } from "./deno.ts";
+import { tieChunks } from "./tie_chunks.ts";
 import { notices } from "./notices.ts";
 
 /** Deno would look for the chunks beside a symlink to the command, and not beside the file that it leads to. */
@@ -33,6 +34,11 @@ const imports = {
   [import.meta.resolve("../src/formats/parquet/binary.ts")]: pathToFileURL(binaryLoader).href,
 };
 
+const ON_EVERY_THREAD = [
+  "src/runtime/thread.ts",
+  ...["files/source", "files/sink", "records/filter", "records/map"].map((step) => `src/components/${step}.ts`),
+];
+
 const EDITS: [pattern: RegExp, replacement: string][] = [
   // Deno reads every module that a literal `import()` names before it runs anything.
   [/\bimport\(("\.\/[^"]+\.js")\)/g, "import(String($1))"],
@@ -50,7 +56,11 @@ await Deno.remove("dist", { recursive: true }).catch((error) => {
 });
 await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
 // No `--minify`: it inlines a `using` that is read only once, so that file is never closed.
-await deno("bundle", "--quiet", "--code-splitting", "--outdir=dist", `--import-map=${importMap}`, "main.ts");
+const SPLIT = ["bundle", "--quiet", "--code-splitting"], draft = "dist/draft";
+await deno(...SPLIT, `--outdir=${draft}`, `--import-map=${importMap}`, "main.ts");
+tieChunks(draft, [ON_EVERY_THREAD, ["src/cli/mod.ts", "src/cli/run/mod.ts"]]);
+await deno(...SPLIT, "--outdir=dist", "--no-config", `${draft}/main.js`);
+await Deno.remove(draft, { recursive: true });
 
 for (const { name } of [...Deno.readDirSync("dist")]) {
   const source = await Deno.readTextFile(`dist/${name}`);

@@ -10,8 +10,8 @@ import { bodyOf, type Node } from "./node.ts";
 import { Pace } from "./pace.ts";
 import { faultOf } from "./policy.ts";
 
-/** Unwinds a step once its stage has failed, or nothing wants more of it. */
-const HALT = new Error("the run has failed");
+/** Unwinds a step once its stage has failed, or nothing wants more of it. A stack trace would slow every start. */
+const HALT: Error = Object.assign(Object.create(Error.prototype), { message: "the run has failed" });
 
 /** Runs one hook of an operator, and sees its failures through. `during` is the mark that caused it, if one did. */
 export async function callHook(
