@@ -210,26 +210,34 @@ const BOOLEAN = `
   if (view.getInt32(at, true) === ${TRUE}) { at = at + 4 | 0; ${ACCEPT} }
   if (bytes[at] === 0x66 && view.getInt32(at + 1 | 0, true) === ${ALSE}) { at = at + 5 | 0; ${ACCEPT} }`;
 
-// Both pass over the digit at `at` and those behind it. A loop by byte is faster as long as the processor can learn
-// the usual length of each number, and takes twice as long in a wide record, where it can't.
-const DIGITS_BY_BYTE = "do word = bytes[at = at + 1 | 0]; while (word - 0x30 >>> 0 < 10);";
+// Both pass over the digits from `at` on. A loop by byte is faster as long as the processor can learn the usual length of
+// each number, and takes twice as long in a wide record, where it can't.
+const DIGITS_BY_BYTE = "while ((bytes[at] ^ 0x30) < 10) at = at + 1 | 0;";
 const DIGITS_BY_WORD = `
-  for (at = at + 1 | 0;; at = at + 4 | 0) {
+  for (;; at = at + 4 | 0) {
     word = view.getInt32(at, true);
     if ((hits = ((word ^ 0x30303030) + 0x76767676 | word) & 0x80808080) !== 0) break;
   }
-  word = bytes[at = at + (31 - Math.clz32(hits & -hits) >> 3) | 0];`;
+  at = at + (31 - Math.clz32(hits & -hits) >> 3) | 0;`;
 
-/** A number without an exponent. */
-const numberCode = (moreDigits: string) => `
+/**
+ * A number without an exponent. A minus or a zero has no operation of its own, because the first one to come would have
+ * the optimised code thrown away.
+ */
+const numberCode = (digits: string) => `
   number: {
-    if ((word = bytes[at]) === 0x2d) word = bytes[at = at + 1 | 0];
-    if (word - 0x31 >>> 0 < 9) { ${moreDigits} }
-    else if (word === 0x30) word = bytes[at = at + 1 | 0];
-    else break number;
-    if (word === 0x2e) {
-      if (bytes[at = at + 1 | 0] - 0x30 >>> 0 > 9) break number;
-      ${moreDigits}
+    let second = at + 1 | 0;
+    if (bytes[at] === 0x2d) at = second;
+    const first = bytes[at];
+    if ((first ^ 0x30) > 9) break number;
+    second = at = at + 1 | 0;
+    ${digits}
+    if (first === 0x30) at = second;
+    if ((word = bytes[at]) === 0x2e) {
+      if ((bytes[at + 1 | 0] ^ 0x30) > 9) break number;
+      at = at + 2 | 0;
+      ${digits}
+      word = bytes[at];
     }
     if ((word | 0x20) !== 0x65) { ${ACCEPT} }
   }`;
