@@ -104,7 +104,7 @@ const { make } = fc.letrec((tie) => ({
     fc.tuple(tie("make"), space).map(([item, gap]) => (random) => {
       return `[${gap}${Array.from({ length: random(4) }, () => item(random)).join(`,${gap}`)}]`;
     }),
-    fc.tuple(fc.array(fc.tuple(name, tie("make")), { maxLength: 4 }), space, fc.constantFrom(0, 0, 0, 20))
+    fc.tuple(fc.array(fc.tuple(name, tie("make")), { maxLength: 4 }), space, fc.constantFrom(0, 0, 0, 13))
       .map(([members, gap, padding]) => (random) => {
         const present = members.filter(() => random(8) > 0).map(([name, value]) => `${name}:${gap}${value(random)}`);
         const more = Array.from({ length: padding }, (_, i) => `"p${i}":${i}`);

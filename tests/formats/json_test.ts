@@ -61,6 +61,12 @@ Deno.test("a file named JSON Lines may hold one array, or values of several line
   }
 });
 
+Deno.test("a long array on one line gives records before it ends, though it is named JSON Lines", () => {
+  const input = JSON.stringify(Array(6000).fill({ text: "x".repeat(1000) }));
+  const { batches, records } = decode("jsonl", input, { cuts: [5_000_000] });
+  assert.deepEqual([batches.length, records.length], [2, 6000]);
+});
+
 Deno.test("an array is cut between its items, though objects inside them open alike", () => {
   const item = JSON.stringify({ id: 1, user: { id: 2 }, parts: [{ id: 3 }, { id: 4 }, { id: 5 }] });
   const bytes = utf8(`[${Array(200).fill(item)}`), cut = readerOf("json", {}).cutter(bytes);
@@ -112,6 +118,13 @@ Deno.test("nesting stops there inside learned values too", () => {
   const nested = (depth) => `{"a":{"b":[${"[".repeat(depth - 3)}${"]".repeat(depth - 3)}]}}\n`;
   const { records, errors } = decode("jsonl", nested(256).repeat(700) + nested(257));
   assert.deepEqual([records.length, errors.length], [700, 1]);
+});
+
+Deno.test("known members in a wrong syntax are refused", () => {
+  const learned = ['{"a":1,"b":[1,2]}', '{"b":[]}'].map((json) => `{"n":${json}}\n`).join("").repeat(100);
+  const wrong = ['{"a":1{"b":[1]}', '{,"b":[1]}', ',"b":[1]}', '{"a":1,}', '{"a":01}', '{"a":-}', '{"a":1.}', '{"a":1]']
+    .concat(["[1,]", "[,1]", "[1 2]", "[1}", "[1,\n2]"].map((list) => `{"b":${list}}`));
+  for (const json of wrong) assert.equal(decode("jsonl", `${learned}{"n":${json}}\n`).records.length, 200, json);
 });
 
 Deno.test("members are found in values of several lines, under ids, and beyond what is noted of a chunk", async () => {

@@ -14,6 +14,8 @@ export const TOP = 0, AFTER_OPENING = 1, AFTER_ITEM = 2, AFTER_COMMA = 3;
 
 /** A line that was cut off may take the next for its missing value, but not the one after that. */
 const TELLING_LINES = 3;
+/** A longer first line that lists objects is taken for the whole input, which spares holding it to see what follows. */
+const LONGEST_LIST_LINE = 4 * 2 ** 20;
 
 /** Tells JSON Lines from a document, which files of either name may hold. */
 export function readHead(chunk: Chunk, expectsLines: boolean): Head<JsonDialect> | undefined {
@@ -33,7 +35,7 @@ function hasValuePerLine(chunk: Chunk, start: number, newline: number, isExpecte
   const endOfLine = (at: number) => Math.min(bytes.indexOf(newline, at) >>> 0, end);
   const isList = bytes[start] === OPEN_ARRAY && firstFrom(start + 1) === OPEN_OBJECT;
   let lineEnd = endOfLine(start);
-  if (lineEnd - start > MAX_RECORD_BYTES) return !isList;
+  if (lineEnd - start > (isList ? LONGEST_LIST_LINE : MAX_RECORD_BYTES)) return !isList;
   if (lineEnd === end && !isLast) return start < end && isStalled && !isExpected ? false : undefined;
 
   let valueEnd = tryValue(bytes, start, lineEnd);

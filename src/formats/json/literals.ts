@@ -5,7 +5,7 @@ import type { Nest } from "./nest.ts";
 
 /** Every literal that an object lacks costs it a comparison, and matching must stay faster than parsing. */
 const MOST_ABSENT_LITERALS = 64;
-export const MOST_LITERALS = 1600;
+const MOST_LITERALS = 1600;
 
 /** One sequence of literals, of which each of the objects in a place has some, in order. */
 export class Literals {
@@ -19,11 +19,12 @@ export class Literals {
    * literals. False means that there is no room.
    */
   add(bytes: Uint8Array, bounds: number[]): boolean {
-    const { sequence } = this, places = placesIn(sequence, bytes, bounds);
-    if (places.length > MOST_LITERALS) return false;
-    this.#longest = Math.max(this.#longest, places.length);
+    const { sequence } = this, count = bounds.length / 2;
+    if (count > MOST_LITERALS) return false;
+    this.#longest = Math.max(this.#longest, count);
     const room = Math.min(this.#longest + MOST_ABSENT_LITERALS, MOST_LITERALS);
-    if (sequence.length > room) return !places.includes(-1);
+    if (sequence.length > room) return placesIn(sequence, bytes, bounds).every((place) => place >= 0);
+    const places = [...placesIn(sequence, bytes, bounds)];
     let next = 0, added = 0;
     places.forEach((place, i) => {
       if (place >= 0) return void (next = place + added + 1);
@@ -41,9 +42,8 @@ function nameIn(literal: Uint8Array): string | undefined {
   return start < 0 ? undefined : JSON.parse(decodeLeniently(literal, start, literal.lastIndexOf(QUOTE) + 1));
 }
 
-/** Where a matcher would find each of an object's literals in `sequence`, or -1. */
-export function placesIn(sequence: Literal[], bytes: Uint8Array, bounds: number[]): number[] {
-  const places: number[] = [];
+/** Where a matcher would find each of an object's literals in `sequence`, or -1. Each that is absent costs a whole search. */
+export function* placesIn(sequence: Literal[], bytes: Uint8Array, bounds: number[]): Generator<number> {
   for (let i = 0, from = 0; i < bounds.length; i += 2) {
     const start = bounds[i], length = bounds[i + 1] - start;
     let place = from;
@@ -51,8 +51,7 @@ export function placesIn(sequence: Literal[], bytes: Uint8Array, bounds: number[
       const literal = sequence[place].bytes;
       if (literal.length === length && literal.every((byte, offset) => byte === bytes[start + offset])) break;
     }
-    places.push(place < sequence.length ? place : -1);
+    yield place < sequence.length ? place : -1;
     if (place < sequence.length) from = place + 1;
   }
-  return places;
 }

@@ -80,10 +80,11 @@ export function recordMatchers(literals: Literal[]): Matcher[] {
 
 /** For objects that have some of the literals, in order. Each gets a block in the `chain`, with a span per literal. */
 export function objectMatcher(literals: Literal[], depth: number, chain: number): Matcher {
+  const end = `if (${AT_OPENING}) at = at + 1 | 0; ${ANY_SPACE} ${closing(CLOSE_OBJECT, chain)}`;
   return sharesOf(literals).reduceRight((rest: Matcher | undefined, share, index) => {
     const code = new Code(depth + 1, literals.length);
     const steps = share.map((literal) => {
-      const mayCome = literal.bytes[0] === OPEN_OBJECT ? `at === marks[block + 1 | 0] &&` : "";
+      const mayCome = literal.bytes[0] === OPEN_OBJECT ? `${AT_OPENING} &&` : "";
       return `if (${mayCome} ${comparison(literal.bytes)}) { ${code.pass(literal)} } else { ${NO_SPAN} }`;
     });
     const first = index * LITERALS_PER_MATCHER;
@@ -93,11 +94,7 @@ export function objectMatcher(literals: Literal[], depth: number, chain: number)
       let mark = block + ${BLOCK_HEAD + 2 * first} | 0;
       ${steps.join("\n")}
       state.seen |= seen;
-      ${
-      rest
-        ? `return ${code.constant(rest)}(state, at, block);`
-        : `if (at === marks[block + 1 | 0]) at = at + 1 | 0; ${ANY_SPACE} ${closing(CLOSE_OBJECT, chain)}`
-    }`);
+      ${rest ? `return ${code.constant(rest)}(state, at, block);` : end}`);
   }, undefined)!;
 }
 
@@ -190,6 +187,7 @@ const closing = (bracket: number, chain: number) => `
   state.tape.close(block, ${chain});
   return state.hasSpace ? ~(at + 1) : at + 1 | 0;`;
 
+const AT_OPENING = "at === marks[block + 1 | 0]";
 const ANY_SPACE = `if (bytes[at] <= ${SPACE}) { at = state.skipper.space(at); state.hasSpace = true; }`;
 const NO_SPAN = "marks[mark + 1] = 0; mark = mark + 2 | 0;";
 const ACCEPT = "marks[mark + 1] = at; break plain;";

@@ -17,7 +17,7 @@ let owners = 0;
 export class Names {
   /** Of the name just read. */
   number = 0;
-  /** Set when a name with an escape is read, and never cleared. */
+  /** Set when a name with an escape is read. Its user clears it. */
   hadEscape = false;
 
   readonly #owner = owners = owners + 1 | 0;

@@ -5,8 +5,13 @@ import { arrayMatcher, type Expected, type Matcher, type MatchState, type Nested
 import { CLOSE_ARRAY, COMMA, OPEN_ARRAY, OPEN_OBJECT, type Skipper } from "./skipper.ts";
 import { MOST_CHAINS, type Whereabouts } from "./tape.ts";
 
-/** How many values are learned from before each compiling, and how many misses make the first worth its cost. */
-const LESSONS = 24, FIRST_PATIENCE = 32;
+/** A place learns from the last of a round of misses, and each round is eight times as long as the one before. */
+const LESSONS = 24, FIRST_ROUND = 32;
+/**
+ * Optimising a literal's code takes as long as skipping it some 100,000 times. So only a few literals of an input are
+ * compiled on trust, and the rest after a round that would have repaid it, which is shorter if members are searched too.
+ */
+const TRUSTED_LITERALS = 20, REPAYING_ROUND = 2 ** 17, REPAYING_ROUND_IF_SEARCHED = 2 ** 14;
 const MOST_DEPTH = 16;
 /** As a key, any item of an array. */
 const ITEM = 0;
@@ -22,23 +27,25 @@ export class Nest implements Nested {
   #arrays = 0;
   #familiar = 0;
   #misses = 0;
-  #patience = FIRST_PATIENCE;
+  #round = FIRST_ROUND;
+  #isSearched = false;
   /** Where `match` notes what it finds: its chain, and for objects the name of each span. */
   #notes?: { chain: number; names?: (string | undefined)[] };
 
-  /** All places of an input share the `chains`, which so bound the code that is compiled. */
-  constructor(readonly depth = 0, readonly chains = { count: 0 }) {}
+  /** All places of an input share the count of what has been `compiled`. */
+  constructor(readonly depth = 0, readonly compiled = { chains: 0, literals: 0 }) {}
 
   /** What to expect under `key`, where a value began with this byte. */
   expect(key: string | typeof ITEM, first: number): Expected {
     if (first === QUOTE) return "string";
     if (isDigit(first) || first === 0x2d) return "number";
     if (first === 0x74 || first === 0x66 || this.depth === MOST_DEPTH) return "boolean";
-    return this.inner.getOrInsertComputed(key, () => new Nest(this.depth + 1, this.chains));
+    return this.inner.getOrInsertComputed(key, () => new Nest(this.depth + 1, this.compiled));
   }
 
   /** Where the tape has a member or an item of the values here, and the place that it is in turn. */
   part(key: string | number): Whereabouts & { nest?: Nest } | undefined {
+    this.#isSearched = true;
     if (!this.#notes) return undefined;
     const { chain, names } = this.#notes;
     if (!names) {
@@ -51,7 +58,7 @@ export class Nest implements Nested {
   miss(state: MatchState, start: number): number {
     const end = state.anyValue(start, this.depth), first = state.bytes[start];
     if (end === 0 || (first !== OPEN_OBJECT && first !== OPEN_ARRAY) || state.tape.isFull) return end;
-    if (++this.#misses > this.#patience - LESSONS) this.#learn(state.skipper, start);
+    if (++this.#misses > this.#round - LESSONS) this.#learn(state.skipper, start);
     return end;
   }
 
@@ -62,21 +69,30 @@ export class Nest implements Nested {
       if (first !== CLOSE_ARRAY) this.#item = this.expect(ITEM, first);
       this.#arrays++;
     } else if (known.add(bytes, boundsOfLiterals(skipper, start)) && known.sequence.length === count) this.#familiar++;
-    if (this.#misses < this.#patience) return;
-    if (this.chains.count < MOST_CHAINS) this.#compile();
+    if (this.#misses < this.#round) return;
+    if (this.#mayCompile()) this.#compile();
     this.#misses = this.#arrays = this.#familiar = 0;
-    this.#patience *= 8;
+    this.#round *= 8;
+  }
+
+  #mayCompile(): boolean {
+    const { chains, literals } = this.compiled;
+    if (chains === MOST_CHAINS) return false;
+    if (literals + Math.max(this.#known.sequence.length, 1) <= TRUSTED_LITERALS) return true;
+    return this.#round >= (this.#isSearched ? REPAYING_ROUND_IF_SEARCHED : REPAYING_ROUND);
   }
 
   /** Objects whose names are ids never become familiar, and are left to the skipper. */
   #compile(): void {
     const literals = this.#known.sequence;
     if (this.#arrays > LESSONS / 2) {
-      this.#notes = { chain: this.chains.count++ };
+      this.#notes = { chain: this.compiled.chains++ };
       this.match = arrayMatcher(this.#item ?? this.expect(ITEM, OPEN_OBJECT), this.depth, this.#notes.chain);
+      this.compiled.literals++;
     } else if (literals.length > 0 && (this.#notes?.names || this.#familiar > LESSONS / 3)) {
-      this.#notes = { chain: this.chains.count++, names: literals.map(({ name }) => name) };
+      this.#notes = { chain: this.compiled.chains++, names: literals.map(({ name }) => name) };
       this.match = objectMatcher(literals, this.depth, this.#notes.chain);
+      this.compiled.literals += literals.length;
     }
   }
 }

@@ -74,16 +74,15 @@ export class Patterns {
 
   /** Learns from a valid record. `bounds` has the start and end of each of its literals. */
   learn(bytes: Uint8Array, bounds: number[], layout: number): void {
-    let places = placesIn(this.#compiled, bytes, bounds);
-    if (places.includes(-1)) {
+    const places = () => placesIn(this.#compiled, bytes, bounds);
+    if (places().some((place) => place < 0)) {
       if (!this.#known.add(bytes, bounds)) return;
       this.#misses += this.#parsed[layout] / COMMON;
       if (this.#misses < this.#patience) return;
       this.#compile();
-      places = placesIn(this.#compiled, bytes, bounds);
     }
     const met = this.#matchers.map(() => 0);
-    for (const place of places) met[Math.floor(place / LITERALS_PER_MATCHER)] |= 1 << place % LITERALS_PER_MATCHER;
+    for (const place of places()) met[Math.floor(place / LITERALS_PER_MATCHER)] |= 1 << place % LITERALS_PER_MATCHER;
     met.reduce((choice, bits) => choice.add(bits), this.#choices).layout = layout;
   }
 

@@ -55,7 +55,7 @@ export class Tape {
   /** Flat records never need the memory. It does not grow, as matchers hold on to it. */
   #makeRoom(top: number): boolean {
     if (this.marks !== UNUSED) return !(this.isFull = true);
-    this.marks = this.arena.int32(top + Math.min(this.byteCount, MOST_MARKS)).fill(0, 0, MOST_CHAINS);
+    this.marks = this.arena.int32(top + Math.min(this.byteCount >> 1, MOST_MARKS)).fill(0, 0, MOST_CHAINS);
     return true;
   }
 
