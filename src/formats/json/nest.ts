@@ -13,6 +13,8 @@ const LESSONS = 24, FIRST_ROUND = 32;
  */
 const TRUSTED_LITERALS = 20, REPAYING_ROUND = 2 ** 17, REPAYING_ROUND_IF_SEARCHED = 2 ** 14;
 const MOST_DEPTH = 16;
+/** A larger object is most likely keyed by ids, and learning takes the square of its size. */
+const MOST_MEMBERS = 200;
 /** As a key, any item of an array. */
 const ITEM = 0;
 
@@ -68,7 +70,10 @@ export class Nest implements Nested {
       const first = bytes[skipper.space(start + 1)];
       if (first !== CLOSE_ARRAY) this.#item = this.expect(ITEM, first);
       this.#arrays++;
-    } else if (known.add(bytes, boundsOfLiterals(skipper, start)) && known.sequence.length === count) this.#familiar++;
+    } else {
+      const bounds = boundsOfLiterals(skipper, start);
+      if (bounds && known.add(bytes, bounds) && known.sequence.length === count) this.#familiar++;
+    }
     if (this.#misses < this.#round) return;
     if (this.#mayCompile()) this.#compile();
     this.#misses = this.#arrays = this.#familiar = 0;
@@ -97,12 +102,12 @@ export class Nest implements Nested {
   }
 }
 
-/** The start and end of what stands before each value of the valid object at `at`. */
-function boundsOfLiterals(skipper: Skipper, at: number): number[] {
+/** The start and end of what stands before each value of the valid object at `at`, unless it has too many. */
+function boundsOfLiterals(skipper: Skipper, at: number): number[] | undefined {
   const bounds: number[] = [], { bytes } = skipper;
   for (let name = skipper.space(at + 1); bytes[name] === QUOTE;) {
     const value = skipper.colon(skipper.text(name));
-    bounds.push(at, value);
+    if (bounds.push(at, value) > 2 * MOST_MEMBERS) return undefined;
     name = skipper.space(at = skipper.value(value, 0));
     if (bytes[name] === COMMA) name = skipper.space(name + 1);
   }
