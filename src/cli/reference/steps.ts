@@ -26,6 +26,11 @@ function list(steps: StepReference[]): string {
   return [...sections, `"sohara steps TYPE" gives a type's options and an example.`].join("\n\n");
 }
 
+/** Details are written for docs/steps.md, and a terminal follows no link. */
+function withPlainLinks(markdown: string): string {
+  return markdown.replace(/\[([^\]]+)\]\(([\w-]+\.md)[^)]*\)/g, "$1 (docs/$2)");
+}
+
 function explain({ kind, type, summary, details, example, options }: StepReference): string {
   const entries = options.map((option) => {
     const facts = [option.type, presence(option)].filter(Boolean).join("; ");
@@ -33,7 +38,7 @@ function explain({ kind, type, summary, details, example, options }: StepReferen
   });
   return [
     wrap(`${type} (${kind}): ${summary}`),
-    wrap(details ?? ""),
+    wrap(withPlainLinks(details ?? "")),
     entries.length > 0 && `Options:\n${definitions(entries)}`,
     `Example:\n${example.replace(/^/gm, "  ")}`,
   ].filter(Boolean).join("\n\n");
