@@ -9,16 +9,17 @@
 //
 // Nothing else is run: use ```sh for commands that install or serve, and ```yaml fragment for a part of a flow.
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
+import { cpSync, existsSync, globSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, scratch, shell, sohara } from "./support/cli.ts";
 
 const FENCE = /^```(\w+)(.*)\n([^]*?)^```$/gm;
 const DURATION = /\b\d+(\.\d+)?m?s\b/g;
+const NAMED_PAGE = /\bdocs\/[\w-]+\.md(#[\w-]+)?/g;
 
-const docs = [...Deno.readDirSync(join(ROOT, "docs"))].map(({ name }) => `docs/${name}`);
+const pages = globSync("docs/*.md", { cwd: ROOT }).sort();
 
-for (const page of ["README.md", ...docs.filter((name) => name.endsWith(".md")).sort()]) {
+for (const page of ["README.md", ...pages]) {
   const text = Deno.readTextFileSync(join(ROOT, page));
 
   Deno.test(`the examples in ${page} do what it says`, async () => {
@@ -33,10 +34,33 @@ for (const page of ["README.md", ...docs.filter((name) => name.endsWith(".md")).
     }
   });
 
-  Deno.test(`the links in ${page} lead to files`, () => {
+  Deno.test(`the links in ${page} lead to files and headings`, () => {
     const prose = text.replace(FENCE, "").replace(/`.*?`/g, "");
-    for (const [, target] of prose.matchAll(/\]\((?!\w+:)([^)#]+)/g)) Deno.statSync(join(ROOT, page, "..", target));
+    const links = Array.from(prose.matchAll(/\]\((?!\w+:)([^)]+)\)/g), ([, target]) => target);
+    assert.deepEqual(links.filter((link) => !exists(link.startsWith("#") ? page + link : join(page, "..", link))), []);
   });
+}
+
+Deno.test("the README lists every page", () => {
+  const manual = Deno.readTextFileSync(join(ROOT, "README.md")).split("## Manual")[1];
+  assert.deepEqual(pages.filter((page) => !manual.includes(`(${page})`)), []);
+});
+
+// The links in the details of steps are checked where they end up, in docs/steps.md.
+Deno.test("the pages that code and example flows name exist", () => {
+  const files = globSync("{src,tests,scripts,bench,flows}/**/*.{ts,tsx,js,yaml}", { cwd: ROOT });
+  const named = files.flatMap((file) => Deno.readTextFileSync(join(ROOT, file)).match(NAMED_PAGE) ?? []);
+  assert.ok(named.length > 0);
+  assert.deepEqual(named.filter((link) => !exists(link)), []);
+});
+
+/** `link` is a path from the root, perhaps with the anchor that GitHub gives a heading. */
+function exists(link) {
+  const [path, anchor] = link.split("#");
+  if (!existsSync(join(ROOT, path))) return false;
+  if (anchor === undefined) return true;
+  const headings = Deno.readTextFileSync(join(ROOT, path)).replace(FENCE, "").matchAll(/^#+ (.*)/gm);
+  return headings.some(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-") === anchor);
 }
 
 async function runSession(session, folder) {

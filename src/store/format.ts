@@ -1,6 +1,6 @@
 import { StoreVersionError } from "../core/store.ts";
 
-/** The layout that docs/store-format.md describes. */
+/** Of all that is stored. docs/architecture.md#the-store says where each part is defined. */
 export const FORMAT = 1;
 
 export function checkFormat(format: number, store: string): void {

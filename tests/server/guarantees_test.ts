@@ -1,4 +1,4 @@
-// The guarantees of docs/serving.md, in its order, each against a real process.
+// The guarantees of docs/guarantees.md#a-server, in its order, each against a real process.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { scratch, sohara } from "../support/cli.ts";

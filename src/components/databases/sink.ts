@@ -10,7 +10,7 @@ export default defineStep({
   type: "db",
   summary: "Writes records as rows of a table in SQLite or PostgreSQL.",
   details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
-    "record that the table refuses fails alone. See [databases](databases.md).",
+    "record that the table refuses fails alone. See [databases](connectors.md#databases).",
   example: "{ kind: sink, type: db, path: shop.db, table: orders, upsert: true, key: id }",
   options: {
     ...ADDRESS_OPTIONS,

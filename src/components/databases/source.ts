@@ -12,7 +12,7 @@ export default defineStep({
   kind: "source",
   type: "db",
   summary: "Gives the rows of a query on SQLite or PostgreSQL.",
-  details: "The rows are read by cursor, so the result may be of any size. See [databases](databases.md).",
+  details: "The rows are read by cursor, so the result may be of any size. See [databases](connectors.md#databases).",
   example: `{ kind: source, type: db, path: shop.db, query: "select * from orders where total > $1", params: [100] }`,
   options: { ...ADDRESS_OPTIONS, query: queryOption, params: paramsOption(opt.value(), "Values to bind") },
   check: checkQuery,

@@ -28,7 +28,7 @@ export default defineStep({
   type: "approve",
   summary: "Stores each record until people approve or reject it.",
   details: "Each decision is applied once, and kept in an audit trail. Later steps read it as " +
-    '`meta("approval.status")`, `.by`, `.approvers`, `.reason` and `.at`. See [approvals and waiting](approvals.md).',
+    '`meta("approval.status")`, `.by`, `.approvers`, `.reason` and `.at`. See [approvals](stored-records.md#approvals).',
   example: '{ type: approve, title: "Refund ${amount}", owners: [ana, ben, cy], quorum: 2, exclude: requester }',
   options: OPTIONS,
   check({ owners, quorum, timeout, on_timeout, notify_to }) {

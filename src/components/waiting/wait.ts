@@ -27,7 +27,7 @@ export default defineStep({
   summary: "Stores each record until a time, or until a signal comes for it.",
   details: "With both `until` and `signal`, the first to come ends the wait. A signal is not kept for records that " +
     'come later: its sender is told that nothing waits. Afterwards `meta("signal.payload")` has what the signal ' +
-    "brought. See [approvals and waiting](approvals.md).",
+    "brought. See [waiting](stored-records.md#waiting-for-a-signal-or-a-time).",
   example: "{ type: wait, signal: paid, key: order_id, timeout: 7d }",
   options: OPTIONS,
   check({ until, signal, key, timeout, timeout_to }) {

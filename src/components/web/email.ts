@@ -36,7 +36,7 @@ export default defineStep({
   kind: "sink",
   type: "email",
   summary: "Sends an email for each record, over SMTP.",
-  details: "Its `Message-ID` is the same whenever it is sent again. See [HTTP and email](http.md#email).",
+  details: "Its `Message-ID` is the same whenever it is sent again. See [email](connectors.md#email).",
   example: "{ type: email, smtp: smtp://mail.example.com, from: shop@example.com, " +
     `to: "\${email}", subject: "Order \${id}", template: "Thank you, \${name}." }`,
   options: emailOptions,

@@ -14,7 +14,7 @@ export default defineStep({
   type: "http",
   summary: "Sends each record to a URL.",
   details: "Each request has an `Idempotency-Key` that is the same whenever it is sent again. " +
-    "See [HTTP and email](http.md).",
+    "See [HTTP](connectors.md#http).",
   example: `{ kind: sink, type: http, method: PUT, url: "https://example.com/orders/\${id}", retry: { max: 5 } }`,
   options: sinkOptions,
   check: (options) => checkRequest(options),

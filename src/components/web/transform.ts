@@ -35,7 +35,7 @@ export default defineStep({
   kind: "transform",
   type: "http",
   summary: "Calls a URL for each record, and passes on the replies in the order of the records.",
-  details: "See [HTTP and email](http.md).",
+  details: "See [HTTP](connectors.md#http).",
   example: `{ kind: transform, type: http, url: "https://example.com/users/\${id}", as: user, concurrency: 8 }`,
   options: transformOptions,
   check: (options) => checkRequest(options),
