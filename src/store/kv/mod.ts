@@ -1,4 +1,4 @@
-import type { Store } from "../../core/store.ts";
+import { type Store, StoreError } from "../../core/store.ts";
 import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
 import { planCommit } from "../commit.ts";
@@ -17,6 +17,7 @@ const SIGNATURE = ["sohara"];
 
 /** The store in a folder, on Deno KV. Any number of processes may have it open. */
 export async function openKvStore(folder: string): Promise<Store> {
+  if (!Deno.openKv) throw new StoreError(`the store needs Deno KV. Add "unstable": ["kv"] to your deno.json`);
   let lock: FolderLock | undefined;
   try {
     Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
