@@ -1,5 +1,3 @@
-import { inHugePages } from "./huge_pages.ts";
-
 /** Where the typed arrays of a batch come from. Their contents start out undefined. */
 export interface Arena {
   bytes(length: number): Uint8Array;
@@ -9,9 +7,9 @@ export interface Arena {
 
 /** Memory that lives for as long as anything refers to it. */
 export const heap: Arena = {
-  bytes: (length) => inHugePages(new Uint8Array(length)),
-  int32: (length) => inHugePages(new Int32Array(length)),
-  float64: (length) => inHugePages(new Float64Array(length)),
+  bytes: (length) => new Uint8Array(length),
+  int32: (length) => new Int32Array(length),
+  float64: (length) => new Float64Array(length),
 };
 
 /**

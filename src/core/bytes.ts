@@ -57,7 +57,7 @@ export function copyWords(from: DataView, start: number, end: number, to: DataVi
  * ones, so large arrays take long strides.
  */
 export function grown(size: number): number {
-  return size * (size >= 2 ** 22 && size < 2 ** 27 ? 4 : 2);
+  return Math.max(2 * size, size < 2 ** 22 ? 0 : Math.min(8 * size, 2 ** 28));
 }
 
 /** A growing buffer. Hot loops call `reserve` once and then write through `bytes`, `view` and `at` themselves. */

@@ -3,7 +3,6 @@ import type { Batch } from "./batch.ts";
 import { ByteWriter } from "./bytes.ts";
 import type { Column } from "./column.ts";
 import { SoharaError } from "./errors.ts";
-import { inHugePages } from "./huge_pages.ts";
 import { type Checked, opt } from "./options.ts";
 
 /** Keys in flat arrays, which survive `structuredClone`. Key `i` spans `bounds[i]` to `bounds[i + 1]` of `view`. */
@@ -217,7 +216,7 @@ export class KeyTable {
 
   #grow(): void {
     const old = this.#slots;
-    const slots = this.#slots = inHugePages(new Int32Array(2 * old.length)), mask = slots.length - 2;
+    const slots = this.#slots = new Int32Array(2 * old.length), mask = slots.length - 2;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === 0) continue;
       let slot = old[from] << 1 & mask;
@@ -225,7 +224,7 @@ export class KeyTable {
       slots[slot] = old[from];
       slots[slot + 1] = old[from + 1];
     }
-    const bounds = inHugePages(new Uint32Array(slots.length / 4 + 1));
+    const bounds = new Uint32Array(slots.length / 4 + 1);
     bounds.set(this.#bounds);
     this.#bounds = bounds;
   }

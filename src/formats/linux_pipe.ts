@@ -1,5 +1,3 @@
-import { libc } from "../core/libc.ts";
-
 const F_SETPIPE_SZ = 1031, POLLIN = 1;
 
 /** The most that Linux grants any user by default. */
@@ -13,11 +11,16 @@ const PIPE_BYTES = 2 ** 20;
  * system and the process's permissions allow.
  */
 export function watchStdin(): (() => boolean) | undefined {
-  const system = libc({
-    fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
-    poll: { parameters: ["buffer", "u64", "i32"], result: "i32" },
-  });
-  system?.fcntl(0, F_SETPIPE_SZ, PIPE_BYTES);
-  const request = Int32Array.of(0, POLLIN);
-  return system && (() => system.poll(request, 1n, 1) > 0);
+  if (Deno.build.os !== "linux" || Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return undefined;
+  try {
+    const { symbols: libc } = Deno.dlopen("libc.so.6", {
+      fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
+      poll: { parameters: ["buffer", "u64", "i32"], result: "i32" },
+    });
+    libc.fcntl(0, F_SETPIPE_SZ, PIPE_BYTES);
+    const request = Int32Array.of(0, POLLIN);
+    return () => libc.poll(request, 1n, 1) > 0;
+  } catch {
+    return undefined;
+  }
 }

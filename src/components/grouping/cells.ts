@@ -1,7 +1,6 @@
 import { ByteWriter, copyWords, grown } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { inHugePages } from "../../core/huge_pages.ts";
 import type { Value } from "../../core/value.ts";
 
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
@@ -82,7 +81,7 @@ export class Cells {
   }
 
   #reach(cell: number): void {
-    const places = inHugePages(new Uint32Array(grown((cell + 1) * PLACE_BYTES) / PLACE_BYTES * WIDTH));
+    const places = new Uint32Array(grown((cell + 1) * PLACE_BYTES) / PLACE_BYTES * WIDTH);
     places.set(this.#places);
     this.#places = places;
   }

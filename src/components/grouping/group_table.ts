@@ -1,4 +1,3 @@
-import { heap } from "../../core/arena.ts";
 import { ByteWriter, grown } from "../../core/bytes.ts";
 import { hashBytes, type Keys, KeyTable } from "../../core/key_table.ts";
 import { Cells, PLACE_BYTES } from "./cells.ts";
@@ -172,7 +171,7 @@ export class GroupTable {
     const flags = new Uint8Array(Math.max(4, grown(GROUP_BYTES * this.#flags.length) / GROUP_BYTES));
     flags.set(this.#flags);
     this.#flags = flags;
-    const numbers = heap.float64(flags.length * this.layout.numbers);
+    const numbers = new Float64Array(flags.length * this.layout.numbers);
     numbers.set(this.numbers);
     this.numbers = numbers;
   }

@@ -46,9 +46,10 @@ function isSpelt(columns: readonly Column[], row: number, view: DataView, start:
     if (lead > LAST_LEAD_BYTE) return false;
     if (lead > NINE && part === columns.length - 1) break;
     const end = endOfPart(view, start);
-    if (lead <= NINE && maySpellNumber(view, start, end)) {
-      if (!isPlainInteger(view, start, end) || !columns[part].isPlainInteger(row)) return false;
-    }
+    const isLost = isPlainInteger(view, start, end)
+      ? !columns[part].isPlainInteger(row)
+      : lead <= NINE && maySpellNumber(view, start, end);
+    if (isLost) return false;
     start = end + 1;
   }
   return true;
