@@ -17,7 +17,7 @@ export default defineStep({
   kind: "sink",
   type: "parquet",
   summary: "Writes records to a Parquet file, or to one file per value.",
-  details: "It is `file` with `format: parquet`. See [Parquet](parquet.md).",
+  details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
   example: "{ kind: sink, type: parquet, path: orders.parquet, schema: [{ name: day, type: date }] }",
   options: { path, schema, columns, compression, append, roll },
   standsFor: (options) => ({ type: "file", options: asFile(options) }),

@@ -7,7 +7,7 @@ export default defineStep({
   kind: "source",
   type: "parquet",
   summary: "Reads records from Parquet files, whatever their names.",
-  details: "It is `file` with `format: parquet`. See [Parquet](parquet.md).",
+  details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
   example: "{ kind: source, type: parquet, path: events/*.parquet }",
   options: { path, schema },
   standsFor: (options) => ({ type: "file", options: { ...options, format: "parquet" } }),
