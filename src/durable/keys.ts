@@ -20,6 +20,11 @@ export class FlowKeys {
     return this.#root;
   }
 
+  /** The id of a run without checkpoints that holds the lease, and has parked records before its end. */
+  get unfinishedRun(): Key {
+    return [...this.#root, "unfinished"];
+  }
+
   /** The `Checkpoint`. */
   checkpoint(scope: Scope): Key {
     return [...this.#root, "checkpoint", scope];

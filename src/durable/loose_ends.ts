@@ -1,3 +1,4 @@
+import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Lease, Store } from "../core/store.ts";
 import type { Mark } from "../engine/chunks.ts";
@@ -15,6 +16,7 @@ export class LooseEnds {
   readonly #shelves: Shelves;
   #pending: Pending;
   #hasParked = false;
+  #isNoted = false;
   /** Such runs may overlap, so they fence nothing. It keeps a command from adding to a file about to be replaced. */
   #lease?: Promise<Lease | undefined>;
 
@@ -25,7 +27,7 @@ export class LooseEnds {
 
   async add(mark: Mark, now: number): Promise<void> {
     this.#pending.add(mark, now);
-    // Parked records wait for the end if they can, so that a killed run leaves none behind.
+    // Parked records wait for the end if they can, so that nobody is asked about those of a run that fails.
     const { deadLetters, outgoing, recordCount } = this.#pending;
     if (deadLetters.length + outgoing.length > 0 || recordCount >= MOST_IN_MEMORY) await this.#commit();
   }
@@ -39,23 +41,45 @@ export class LooseEnds {
       this.#pending.outgoing.push({ draft });
     }
     if (this.#pending.parked.length + this.#pending.outgoing.length > 0) await this.#commit();
+    await this.#noteUnfinished(false);
   }
 
   /** A failed run is run again, which would park its records twice. Its dead letters stay, as its error sinks do. */
   async close(succeeded: boolean): Promise<void> {
     try {
       if (!succeeded && this.#hasParked) await this.#shelves.discardRun("parked", this.runId);
+      await this.#noteUnfinished(false);
     } finally {
       await this.#lease?.then((lease) => lease?.release(), () => {});
     }
   }
 
+  /** A run that held the lease and is still noted as unfinished was killed, and could not take its records back. */
+  async #takeOver(): Promise<Lease | undefined> {
+    const { keys } = this.#shelves, lease = await this.store.acquire(keys.lease, `a run (process ${Deno.pid})`);
+    const killed = lease && await this.store.get(keys.unfinishedRun);
+    if (killed) {
+      await this.#shelves.discardRun("parked", fromBytes<string>(killed.value));
+      await this.store.commit({ lease, writes: [{ key: keys.unfinishedRun, value: null }] });
+    }
+    return lease;
+  }
+
+  async #noteUnfinished(isUnfinished: boolean): Promise<void> {
+    const lease = isUnfinished !== this.#isNoted && await this.#lease;
+    if (!lease) return;
+    const value = isUnfinished ? toBytes(this.runId) : null;
+    await this.store.commit({ lease, writes: [{ key: this.#shelves.keys.unfinishedRun, value }] });
+    this.#isNoted = isUnfinished;
+  }
+
   async #commit(): Promise<void> {
     const pending = this.#pending;
     if (pending.parked.length + pending.deadLetters.length > 0) {
-      await (this.#lease ??= this.store.acquire(this.#shelves.keys.lease, `a run (process ${Deno.pid})`));
+      await (this.#lease ??= this.#takeOver());
     }
     this.#hasParked ||= pending.parked.length > 0;
+    if (this.#hasParked) await this.#noteUnfinished(true);
     for (const [shelf, envelopes] of [["parked", pending.parked], ["dead", pending.deadLetters]] as const) {
       while (envelopes.length > RECORDS_PER_COMMIT) {
         const part = envelopes.splice(0, RECORDS_PER_COMMIT);

@@ -59,3 +59,24 @@ Deno.test("the next run clears away what a killed one was writing", async () => 
   await sohara(["run", "flow.yaml"], { cwd: project.folder, stdin: numbers(2) });
   assert.deepEqual(project.outputs(), { "out.csv": numbers(2) });
 });
+
+Deno.test("the next run takes back the records that a killed one parked, and not those of a finished one", async () => {
+  using project = new Project(
+    "name: flow\nsteps: [{ type: assert, expect: [n != 3], on_error: continue }, { type: approve }]",
+  );
+  const surroundings = { cwd: project.folder };
+  const waiting = async () =>
+    (await sohara(["approvals", "flow.yaml", "--json"], surroundings)).stdout.match(/"record"/g)?.length ?? 0;
+  // A dead letter is stored at once, and takes the parked records along.
+  const child = spawnSohara(["run", "flow.yaml"], surroundings);
+  await child.stdin.getWriter().write(new TextEncoder().encode(numbers(5)));
+  await child.stderr.getReader().read();
+  child.kill("SIGKILL");
+  await child.status;
+  const counts = [await waiting()];
+  for (let run = 0; run < 2; run++) {
+    await sohara(["run", "flow.yaml"], { ...surroundings, stdin: numbers(5) });
+    counts.push(await waiting());
+  }
+  assert.deepEqual(counts, [4, 4, 8]);
+});
