@@ -8,7 +8,6 @@ import type { Nest } from "./json/nest.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
 import type { FindSpan, Spans, Tape } from "./json/tape.ts";
 import { copyCompact, copyUnescaped, findItem, findMember } from "./json/valid.ts";
-import { OWN_ROWS } from "./row_code.ts";
 import type { Copyable, RawCells } from "./row_writer.ts";
 import { sameBytes } from "./words.ts";
 
@@ -55,7 +54,7 @@ export class JsonCells extends Column implements Copyable {
     if (this.#stored || this.#stride === 0) return undefined;
     const rows = { bytes: this.#bytes, view: this.#view, marks: this.#marks, stride: this.#stride };
     const copy = output === "json" ? "jsonToJson" : "jsonToCsv";
-    return { rows, copy, mark: this.#first === 0 ? OWN_ROWS : this.#first };
+    return { rows, copy, mark: this.#first };
   }
 
   /** Where the row's span stands in the marks. */

@@ -1,5 +1,5 @@
 import type { ByteWriter } from "../core/bytes.ts";
-import { type Column, needleOf, NumberColumn } from "../core/column.ts";
+import { type Column, GatheredColumn, needleOf, NumberColumn } from "../core/column.ts";
 import { type CellWriter, type Copy, type MarkedRows, OWN_ROWS, partFor, type Step } from "./row_code.ts";
 import { EVERY_BYTE } from "./words.ts";
 
@@ -51,15 +51,18 @@ export function rowWriter(
 ): RowWriter {
   if (rowCount < FEW_ROWS || fields.length > MANY_FIELDS) return plainRowWriter(fields, writeCell);
   const columns = fields.map(({ column }) => column);
-  const raws = columns.map((column) => rawOf(column, output));
-  const rows = raws.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
+  const found = columns.map(rawFinder(output, rowCount));
+  const rows = found.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
+  const raws = found.map((raw) => !raw || raw.mark === OWN_ROWS || raw.rows.marks === rows.marks ? raw : ownOf(raw));
   const source = { rows, ownRows: raws.map((raw) => raw?.rows), columns, writeCell };
   const delimiters = output === "json" ? 0 : Math.imul(output, EVERY_BYTE);
   const steps: Step[] = [];
   fields.forEach(({ prefix }, column) => {
-    const raw = raws[column]?.mark === OWN_ROWS || raws[column]?.rows.marks === rows.marks ? raws[column] : undefined;
-    const last = steps.at(-1);
-    if (raw?.copy === "bareCsvToCsv" && last?.copy === raw.copy && raw.mark === last.mark + last.width) last.width++;
+    const raw = raws[column], last = steps.at(-1);
+    if (
+      raw?.copy === "bareCsvToCsv" && last?.copy === raw.copy && last.mark !== OWN_ROWS &&
+      raw.mark === last.mark + last.width
+    ) last.width++;
     else steps.push({ column, prefix, copy: raw?.copy, mark: raw?.mark ?? 0, width: 1, delimiters });
   });
   const parts = Array.from(
@@ -71,9 +74,35 @@ export function rowWriter(
   };
 }
 
-function rawOf(column: Column, output: "json" | number): RawCells | undefined {
-  if (column instanceof NumberColumn && column.others.length === 0) return neverQuoted(output);
-  return "raw" in column ? (column as Copyable).raw(output) : undefined;
+/** `rowCount` rows are to be written. */
+function rawFinder(output: "json" | number, rowCount: number): (column: Column) => RawCells | undefined {
+  /** The columns of a table share their marks, and still do once those are gathered. */
+  const gathered: { from: Int32Array; rows: Int32Array; marks: Int32Array }[] = [];
+  return function rawOf(column): RawCells | undefined {
+    if (column instanceof NumberColumn && column.others.length === 0) return neverQuoted(output);
+    if (!(column instanceof GatheredColumn)) return "raw" in column ? (column as Copyable).raw(output) : undefined;
+    const { columns: [first], rows, parts } = column;
+    const raw = rows.length > 4 * rowCount || parts?.some(Boolean) ? undefined : rawOf(first);
+    if (!raw || raw.copy === "writeText") return raw;
+    const from = raw.rows.marks;
+    if (raw.mark + 1 >= Math.max(raw.rows.stride, 2)) return undefined;
+    let known = gathered.find((each) => each.from === from && each.rows === rows);
+    if (!known) gathered.push(known = { from, rows, marks: gatherMarks(raw.rows, rows) });
+    return { ...raw, rows: { ...raw.rows, marks: known.marks, stride: known.marks.length / rows.length } };
+  };
+}
+
+function gatherMarks({ marks, stride }: MarkedRows, rows: Int32Array): Int32Array {
+  // With a stride of 1, a cell ends where the next begins.
+  const width = Math.max(stride, 2), result = new Int32Array(rows.length * width);
+  for (let row = 0, at = 0; row < rows.length; row++) {
+    for (let mark = rows[row] * stride, end = mark + width; mark < end; mark++) result[at++] = marks[mark];
+  }
+  return result;
+}
+
+function ownOf({ rows, copy, mark }: RawCells): RawCells {
+  return { rows: { ...rows, marks: rows.marks.subarray(mark) }, copy, mark: OWN_ROWS };
 }
 
 const NO_ROWS: MarkedRows = {
