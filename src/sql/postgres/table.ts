@@ -3,20 +3,8 @@ import type { Fields } from "../../core/value.ts";
 import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import {
-  type ColumnType,
-  type Layout,
-  listOf,
-  namesOf,
-  onConflict,
-  OURS,
-  type RowChange,
-  type Run,
-  splitTableName,
-  type Table,
-  type TableColumn,
-  type Writing,
-} from "../table.ts";
+import type { ColumnType, Layout, RowChange, Run, Table, TableColumn, Writing } from "../table.ts";
+import { listOf, namesOf, onConflict, OURS, splitTableName } from "../table.ts";
 import { PostgresDatabase, type PostgresSession } from "./database.ts";
 import { copyChunks, jsonRows } from "./encode.ts";
 

@@ -21,20 +21,8 @@ import {
 } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import {
-  type ColumnType,
-  type Layout,
-  listOf,
-  namesOf,
-  onConflict,
-  OURS,
-  type RowChange,
-  type Run,
-  splitTableName,
-  type Table,
-  type TableColumn,
-  type Writing,
-} from "../table.ts";
+import type { ColumnType, Layout, RowChange, Run, Table, TableColumn, Writing } from "../table.ts";
+import { listOf, namesOf, onConflict, OURS, splitTableName } from "../table.ts";
 import { SqliteDatabase } from "./database.ts";
 import { Query } from "./query.ts";
 import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
