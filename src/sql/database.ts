@@ -1,6 +1,6 @@
 import type { Fields, Value } from "../core/value.ts";
 import type { Address } from "./options.ts";
-import type { Rows } from "./rows.ts";
+import type { Part, Rows } from "./rows.ts";
 
 /** A list fills `?` or `$1`, and a mapping fills `:name`. */
 export type Params = Value[] | Fields;
@@ -13,7 +13,7 @@ export interface Session {
 /** One connection, which is made when it is first needed and again after it is lost. */
 export interface Database extends Session {
   /** Gives the result in parts, at least one. Leaving the loop early stops the query. */
-  cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void>;
+  cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void>;
   /** For a writer, before any source starts: sees to it that their reading will not lock it out. It never fails. */
   claim?(): Promise<void>;
   close(): Promise<void>;

@@ -34,13 +34,33 @@ export function recordsOf({ columns, rows }: Rows): Fields[] {
   return rows.map((row) => new Map(columns.map(({ name }, index) => [name, row[index]])));
 }
 
-export function batchOf({ columns, rows }: Rows, lineage: Lineage): Batch {
-  const table = new Map(columns.map(({ name, kinds }, index) => [name, new DeclaredColumn(rows, index, kinds)]));
-  return Batch.table(table, rows.length, lineage);
+/** Some rows of a cursor, by column, so that a driver may keep them in any form. */
+export interface Part {
+  columns: readonly ResultColumn[];
+  cells: readonly Column[];
+  size: number;
+}
+
+export function partOf({ columns, rows }: Rows): Part {
+  return {
+    columns,
+    cells: columns.map(({ kinds }, index) => new DeclaredColumn(rows, index, kinds)),
+    size: rows.length,
+  };
+}
+
+export function rowsOf({ columns, cells, size }: Part): Rows {
+  const rows: Value[][] = [];
+  for (let row = 0; row < size; row++) rows.push(cells.map((column) => column.value(row)));
+  return { columns, rows };
+}
+
+export function batchOf({ columns, cells, size }: Part, lineage: Lineage): Batch {
+  return Batch.table(new Map(columns.map(({ name }, index) => [name, cells[index]])), size, lineage);
 }
 
 /** A column of a result. It carries its type along, for a table that is made from it. */
-class DeclaredColumn extends Column {
+export class DeclaredColumn extends Column {
   constructor(readonly rows: readonly Value[][], readonly index: number, readonly kinds: Kinds) {
     super();
   }

@@ -101,6 +101,11 @@ export function onlyReads(sql: string, dialect: Dialect): boolean {
     !words.some((word) => ["into", "update", "delete"].includes(word));
 }
 
+/** Whether a statement that writes changes only rows, and so does the same inside a transaction. */
+export function changesRows(sql: string, dialect: Dialect): boolean {
+  return /^(insert|update|delete|replace|with)$/i.test(tokensOf(sql, dialect)[0][0]);
+}
+
 /** The statement without the semicolons and comments after it, so that it can stand inside another. */
 export function withoutEnd(sql: string, dialect: Dialect): string {
   const last = tokensOf(sql, dialect).findLast(([token]) => token !== ";")!;

@@ -65,7 +65,7 @@ Deno.test("SQLite: a cursor that meets an error fails, and does not pass for a s
   const path = `${await Deno.makeTempDir()}/a.db`;
   const writer = await openDatabase({ path }, "create"), reader = await openDatabase({ path }, "read");
   const count = async (sql, params = []) =>
-    (await Array.fromAsync(reader.cursor(sql, params))).flatMap(({ rows }) => rows).length;
+    (await Array.fromAsync(reader.cursor(sql, params))).reduce((sum, { size }) => sum + size, 0);
   try {
     await writer.query("create table t (n int)");
     await writer.query(
@@ -86,7 +86,7 @@ Deno.test("SQLite: a cursor that meets an error fails, and does not pass for a s
     await read();
     other.exec("begin exclusive");
     setTimeout(() => other.exec("commit"), 20);
-    assert.equal((await read())[0].rows.length, 5);
+    assert.equal((await read())[0].size, 5);
     await waiting.close();
   } finally {
     await Promise.all([reader.close(), writer.close()]);

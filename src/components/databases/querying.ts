@@ -8,9 +8,10 @@ import { compile, type Compiled } from "../../expr/compile.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { type Database, openDatabase, type Params } from "../../sql/database.ts";
 import type { Address } from "../../sql/options.ts";
-import { batchOf, recordsOf, type Rows } from "../../sql/rows.ts";
-import { onlyReads } from "../../sql/statement.ts";
+import { batchOf, partOf, recordsOf, type Rows, rowsOf } from "../../sql/rows.ts";
+import { changesRows, onlyReads } from "../../sql/statement.ts";
 import { isSpared, undoing } from "../../sql/trial.ts";
+import { GroupCommit } from "./group_commit.ts";
 import { dialectOf, placingIn, recordErrorOf } from "./query.ts";
 import { Reading } from "./reading.ts";
 
@@ -26,10 +27,14 @@ const PIPELINED = 64;
 abstract class Querier implements Operator {
   protected database!: Database;
   protected readonly onlyReads: boolean;
+  readonly #groupsCommits: boolean;
   readonly #params: Compiled[];
 
   constructor(readonly options: Options, readonly context: StepContext) {
     this.onlyReads = onlyReads(options.query, dialectOf(options));
+    // A `timeout` is for each record.
+    this.#groupsCommits = !this.onlyReads && options.url === undefined && context.step.timeout === undefined &&
+      changesRows(options.query, "sqlite");
     this.#params = [...options.params.values()].map((expression) => compile(expression, context.scope));
   }
 
@@ -53,6 +58,18 @@ abstract class Querier implements Operator {
     const names = [...params.keys()];
     return (row) => new Map(bound.map((evaluate, index) => [names[index], evaluate(row)]));
   }
+
+  /** The function gives the whole result for the record at an index of the batch. It is called for each in turn. */
+  protected asker(batch: Batch, out: Output): (index: number) => Promise<Rows> {
+    const { database, options: { query } } = this, paramsOf = this.bind(batch, out);
+    const alone = async (index: number) => {
+      const params = paramsOf(batch.rows[index]);
+      return await out.attempt((signal) => database.query(query, params, signal));
+    };
+    if (!this.#groupsCommits) return alone;
+    const group = new GroupCommit(database, query, batch, paramsOf, out);
+    return async (index) => await group.resultAt(index) ?? await alone(index);
+  }
 }
 
 /** Gives each record its result as a field. */
@@ -62,18 +79,17 @@ export class Attacher extends Querier {
   }
 
   async process(input: Batch, out: Output): Promise<void> {
-    const batch = objectsOf(input, out), paramsOf = this.bind(batch, out), { query, url } = this.options;
+    const batch = objectsOf(input, out), resultAt = this.asker(batch, out), { url } = this.options;
     const values = new Array<Value>(batch.backing.rowCount);
-    const ask = async (row: number) => {
-      const params = paramsOf(row);
-      const records = recordsOf(await out.attempt((signal) => this.database.query(query, params, signal)));
-      values[row] = this.isFirstOnly ? records[0] ?? null : records;
+    const ask = async (index: number) => {
+      const records = recordsOf(await resultAt(index));
+      values[batch.rows[index]] = this.isFirstOnly ? records[0] ?? null : records;
     };
     // A `timeout` would count the wait behind the queries ahead.
     const width = url && this.onlyReads && this.context.step.timeout === undefined ? PIPELINED : 1;
     for (let first = 0, hasFailed = false; first < batch.size && !(hasFailed && out.isStrict); first += width) {
       const rows = Array.from(batch.rows.subarray(first, first + width));
-      (await Promise.allSettled(rows.map(ask))).forEach((result, index) => {
+      (await Promise.allSettled(rows.map((_, index) => ask(first + index)))).forEach((result, index) => {
         if (result.status === "fulfilled") return;
         out.fail(batch, rows[index], recordErrorOf(result.reason, this.context));
         hasFailed = true;
@@ -87,11 +103,11 @@ export class Attacher extends Querier {
 /** Makes a record of each row of each result, which may be of any size. */
 export class Expander extends Querier {
   async process(batch: Batch, out: Output): Promise<void> {
-    const paramsOf = this.bind(batch, out), results = new Results(batch), passed = new Set<number>();
-    for (const row of batch.rows) {
+    const partsAt = this.#parter(batch, out), results = new Results(batch), passed = new Set<number>();
+    for (const [index, row] of batch.rows.entries()) {
       let count = 0;
       try {
-        for await (const part of this.#partsOf(paramsOf(row), out)) {
+        for await (const part of partsAt(index)) {
           if (part.columns.length === 0) passed.add(row);
           else results.add(part, row, count);
           count += part.rows.length;
@@ -115,11 +131,20 @@ export class Expander extends Querier {
     else if (results.columns) await out.emit(results.take());
   }
 
-  async *#partsOf(params: Params, out: Output): AsyncGenerator<Rows> {
-    const { database, options: { query }, context: { host, step } } = this;
+  /** As `asker`, with each result in parts. */
+  #parter(batch: Batch, out: Output): (index: number) => AsyncGenerator<Rows> {
     // A statement that writes can't be run again to pass over its first rows.
-    if (!this.onlyReads) yield await out.attempt((signal) => database.query(query, params, signal));
-    else yield* new Reading(database, query, params, host.mode === "serve" || !!step.retry).parts(out.attempt);
+    if (!this.onlyReads) {
+      const resultAt = this.asker(batch, out);
+      return async function* (index) {
+        yield await resultAt(index);
+      };
+    }
+    const { database, options: { query }, context: { host, step } } = this, paramsOf = this.bind(batch, out);
+    return async function* (index) {
+      const reading = new Reading(database, query, paramsOf(batch.rows[index]), host.mode === "serve" || !!step.retry);
+      for await (const part of reading.parts(out.attempt)) yield rowsOf(part);
+    };
   }
 }
 
@@ -153,7 +178,7 @@ class Results {
 
   take(): Batch {
     const parents = this.#parents.splice(0), positions = this.#positions.splice(0), { lineage } = this.input;
-    return batchOf({ columns: this.columns!, rows: this.#rows.splice(0) }, (row) => {
+    return batchOf(partOf({ columns: this.columns!, rows: this.#rows.splice(0) }), (row) => {
       const parent = lineage(parents[row]);
       return { ...parent, path: [...parent.path ?? [], positions[row]] };
     });

@@ -1,9 +1,13 @@
 import { createHash, type Hash } from "node:crypto";
+import { ByteWriter } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
 import type { SourceRun } from "../../core/source.ts";
 import type { Database, Params } from "../../sql/database.ts";
-import type { Rows } from "../../sql/rows.ts";
+import { type Part, partOf, rowsOf } from "../../sql/rows.ts";
+
+const COMMA = 0x2c;
+
+const spelling = new ByteWriter();
 
 /** How far a result has been read. */
 export interface Progress {
@@ -19,7 +23,7 @@ export interface Progress {
 export class Reading {
   #count = 0;
   #hash?: Hash;
-  #cursor?: AsyncGenerator<Rows, void>;
+  #cursor?: AsyncGenerator<Part, void>;
   #given: Progress;
 
   /** Only if it `mayRestart` does it keep the digest, which costs time. */
@@ -37,10 +41,10 @@ export class Reading {
     return this.#given;
   }
 
-  async *parts(attempt: SourceRun["attempt"]): AsyncGenerator<Rows> {
+  async *parts(attempt: SourceRun["attempt"]): AsyncGenerator<Part> {
     try {
       for (let part; (part = await attempt((signal) => this.#next(signal)));) {
-        this.#pass(part.rows);
+        this.#pass(part, part.size);
         this.#given = { count: this.#count, digest: this.#digest() };
         yield part;
       }
@@ -49,7 +53,7 @@ export class Reading {
     }
   }
 
-  async #next(signal: AbortSignal): Promise<Rows | void> {
+  async #next(signal: AbortSignal): Promise<Part | void> {
     // Until this try succeeds there is no cursor to go on with, so one that fails or times out is followed by a new one.
     const isNew = !this.#cursor, cursor = this.#cursor ?? this.database.cursor(this.query, this.params, signal);
     this.#cursor = undefined;
@@ -65,7 +69,7 @@ export class Reading {
   }
 
   /** Gives the first part that is new. */
-  async #catchUp(cursor: AsyncGenerator<Rows, void>, signal: AbortSignal): Promise<Rows | void> {
+  async #catchUp(cursor: AsyncGenerator<Part, void>, signal: AbortSignal): Promise<Part | void> {
     const { count, digest } = this.#given;
     this.#count = 0;
     this.#hash = this.mayRestart ? createHash("sha256") : undefined;
@@ -73,9 +77,9 @@ export class Reading {
       signal.throwIfAborted();
       if (count === 0) return part;
       const known = count - this.#count;
-      this.#pass(part.rows.slice(0, known));
+      this.#pass(part, Math.min(known, part.size));
       if (this.#count < count) continue;
-      if (this.#digest() === digest) return { ...part, rows: part.rows.slice(known) };
+      if (this.#digest() === digest) return partOf({ ...part, rows: rowsOf(part).rows.slice(known) });
       break;
     }
     throw new SoharaError(
@@ -84,10 +88,18 @@ export class Reading {
     );
   }
 
-  #pass(rows: Rows["rows"]): void {
-    this.#count += rows.length;
+  #pass({ cells }: Part, count: number): void {
+    this.#count += count;
+    if (!this.#hash) return;
     // The digest must not depend on where the parts are cut.
-    if (rows.length > 0) this.#hash?.update(`${toJson(rows).slice(1, -1)},`);
+    spelling.at = 0;
+    for (let row = 0; row < count; row++) {
+      for (let i = 0; i < cells.length; i++) {
+        cells[i].writeJson(row, spelling, false);
+        spelling.byte(COMMA);
+      }
+    }
+    this.#hash.update(spelling.written());
   }
 
   #digest(): string {

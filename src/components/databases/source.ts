@@ -25,7 +25,7 @@ export default defineStep({
         const reading = new Reading(database, query, params, mayRestart, { count, digest });
         for await (const part of reading.parts(attempt)) {
           const { count, digest } = reading.progress;
-          const lineage = countedLineage(step.id, count - part.rows.length, host.clock.now());
+          const lineage = countedLineage(step.id, count - part.size, host.clock.now());
           yield { batch: batchOf(part, lineage), position: [count, digest] };
         }
       } finally {

@@ -6,8 +6,9 @@ import { reasonOf } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
 import type { Database, Params, Session } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
-import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { CURSOR_ROWS, type Part, partOf, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
+import { Spool } from "./spool.ts";
 import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
 
 const SETTINGS = {
@@ -16,7 +17,6 @@ const SETTINGS = {
   connect_timeout: 10,
   // The step's `retry` says when to connect again.
   backoff: 0.05,
-  types: DRIVER_TYPES,
   // By default they are printed to stdout, among the data.
   onnotice: () => {},
   connection: { application_name: "sohara", DateStyle: "ISO", TimeZone: "UTC" },
@@ -89,21 +89,29 @@ const NETWORK_REASONS: Record<string, string> = {
 
 export class PostgresDatabase extends PostgresSession implements Database {
   declare readonly sql: postgres.Sql;
+  readonly #spool: Spool;
 
   constructor(url: string) {
-    const sql = driverFor(url), { host, port, database } = sql.options;
+    const spool = new Spool(), sql = driverFor(url, spool), { host, port, database } = sql.options;
     super(sql, `PostgreSQL at ${host[0]}:${port[0]}/${database}`);
+    this.#spool = spool;
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
-    let columns: ResultColumn[] | undefined;
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
+    const spool = this.#spool;
+    let isEmpty = true;
     try {
       // The first part of a prepared statement would come without its columns.
-      for await (const part of readAhead(this.pending(sql, params).signal(signal).values().cursor(CURSOR_ROWS))) {
-        columns ??= columnsOf((part as unknown as postgres.RowList<[]>).columns);
-        yield { columns, rows: part as unknown as Value[][] };
-      }
-      if (!columns) yield { columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] };
+      const fetched = this.pending(sql, params).signal(signal).parsers(spool.parsers).values().cursor(CURSOR_ROWS);
+      let described: postgres.ColumnList<string> | undefined, columns: ResultColumn[] | undefined;
+      const take = (rows: unknown[]) => {
+        isEmpty = false;
+        described ??= (rows as unknown as postgres.RowList<[]>).columns;
+        columns ??= columnsOf(described);
+        return spool.take({ columns, rows: rows as Value[][] }, described.map(({ type }) => type));
+      };
+      yield* readAhead(fetched, take);
+      if (isEmpty) yield partOf({ columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] });
     } catch (error) {
       throw this.explain(error);
     }
@@ -129,23 +137,24 @@ export class PostgresDatabase extends PostgresSession implements Database {
 }
 
 /** The server works on the next part while the flow works on this one. */
-async function* readAhead<Part extends unknown[]>(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
+async function* readAhead<T>(parts: AsyncIterable<T>, take: (fetched: T) => Part): AsyncGenerator<Part> {
   const iterator = parts[Symbol.asyncIterator]();
   try {
     for (let next = iterator.next(), result; !(result = await next).done;) {
+      const part = take(result.value);
       (next = Promise.resolve(iterator.next())).catch(() => {});
       // The driver sends its request in a later turn, which the flow would not leave to it.
-      if (result.value.length === CURSOR_ROWS) await setImmediate();
-      yield result.value;
+      if (part.size === CURSOR_ROWS) await setImmediate();
+      yield part;
     }
   } finally {
     await iterator.return?.();
   }
 }
 
-function driverFor(url: string): postgres.Sql {
+function driverFor(url: string, spool: Spool): postgres.Sql {
   try {
-    return postgres(url, SETTINGS) as unknown as postgres.Sql;
+    return postgres(url, { ...SETTINGS, types: { ...spool.types, ...DRIVER_TYPES } as never });
   } catch (error) {
     throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
   }

@@ -1,36 +1,47 @@
 import { decodeText } from "../../core/bytes.ts";
-import { parseJson } from "../../core/json_read.ts";
+import { decodeNumber, parseJson, shortNumber } from "../../core/json_read.ts";
 import { toJson, toText } from "../../core/json_write.ts";
 import { Decimal, DOUBLE_DIGITS, numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { asJson } from "../json.ts";
 import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, type Kinds, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
 
-interface Type {
+export interface Type {
   /** Its numbers in the catalogue `pg_type`. */
   oids: number[];
   kinds: Kinds;
   parse(text: string): Value;
+  /** `parse` without making the text. A type that lacks it stays bytes in a cursor, so its `parse` must not fail. */
+  decode?(bytes: Uint8Array, start: number, end: number): Value;
 }
 
 const asItIs = (text: string) => text;
 /** JSON has no NaN and no infinity, so they stay text. */
 const ifFinite = (parse: (text: string) => Value) => (text: string) => /\d$/.test(text) ? parse(text) : text;
+const floatOf = ifFinite(Number);
+
+function atOnce(parse: Type["parse"]): Pick<Type, "parse" | "decode"> {
+  return { parse, decode: (bytes, start, end) => parse(decodeText(bytes, start, end)) };
+}
 
 /** Values of all other types are text, as the server spells them. */
-const TYPES: Type[] = [
-  { oids: [16], kinds: BOOLEAN, parse: (text) => text === "t" },
-  { oids: [20], kinds: INTEGER, parse: (text) => text.length < 16 ? Number(text) : numberFromJson(text) },
-  { oids: [21, 23], kinds: INTEGER, parse: Number },
-  { oids: [700, 701], kinds: FLOAT, parse: ifFinite(Number) },
+export const TYPES: Type[] = [
+  { oids: [16], kinds: BOOLEAN, ...atOnce((text) => text === "t") },
+  { oids: [20, 21, 23], kinds: INTEGER, parse: numberFromJson, decode: decodeNumber },
+  { oids: [700, 701], kinds: FLOAT, parse: floatOf, decode: decodeFloat },
   { oids: [1700], kinds: FLOAT, parse: ifFinite(decimalOf) },
   { oids: [25, 1042, 1043], kinds: TEXT, parse: asItIs },
   { oids: [17], kinds: BYTES, parse: asItIs },
   { oids: [1082], kinds: DATE, parse: asItIs },
   { oids: [1114], kinds: LOCAL_TIME, parse: isoTime },
   { oids: [1184], kinds: INSTANT, parse: isoTime },
-  { oids: [114, 3802], kinds: NESTED, parse: (text) => parseJson(text) },
+  { oids: [114, 3802], kinds: NESTED, ...atOnce((text) => parseJson(text)) },
 ];
+
+function decodeFloat(bytes: Uint8Array, start: number, end: number): Value {
+  const number = shortNumber(bytes, start, end);
+  return number === number ? number : floatOf(decodeText(bytes, start, end));
+}
 
 function isoTime(text: string): string {
   if (text[10] !== " " || text.endsWith("BC")) return text;
@@ -48,11 +59,11 @@ export function kindsOfType(oid: number): Kinds {
 }
 
 /** Replaces the driver's conversions, which go through doubles and `Date`. It applies these to arrays too. */
-export const DRIVER_TYPES = Object.fromEntries(TYPES.map(({ oids, kinds, parse }) => [`type${oids[0]}`, {
+export const DRIVER_TYPES = Object.fromEntries(TYPES.map(({ oids, kinds, parse, decode }) => [`type${oids[0]}`, {
   to: oids[0],
   from: oids,
   parse,
-  decode: (bytes: Uint8Array, start: number, end: number) => parse(decodeText(bytes, start, end)),
+  decode,
   serialize: kinds === NESTED ? asJson : toText,
 }]));
 

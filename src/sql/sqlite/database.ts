@@ -4,9 +4,9 @@ import { SoharaError } from "../../core/errors.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
-import type { Rows } from "../rows.ts";
+import { type Part, partOf, type Rows } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
-import { BUSY, Query } from "./query.ts";
+import { addTaker, BUSY, Query } from "./query.ts";
 import { toCell } from "./values.ts";
 
 /** How long to wait for another program's lock, in milliseconds. SQLite's own wait would stop the whole process. */
@@ -54,6 +54,7 @@ export class SqliteDatabase implements Database {
       connection.close();
       throw error;
     }
+    addTaker(connection);
     if (this.isConfined) confine(connection);
     return connection;
   }
@@ -83,14 +84,14 @@ export class SqliteDatabase implements Database {
     }, signal);
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
     let parts: Generator<Rows, void> | undefined;
     try {
       let part = await this.patiently(() => {
         const { query, valuesOf } = this.#statements.get(sql, params);
         return (parts = query.parts(valuesOf(params).map(toCell))).next().value;
       }, signal);
-      for (; part; part = parts!.next().value) yield part;
+      for (; part; part = parts!.next().value) yield partOf(part);
     } catch (error) {
       throw this.#explain(error);
     } finally {

@@ -7,60 +7,80 @@ import { type Cell, fromCell, kindsOfType } from "./values.ts";
 /** The code of an error that says that the file is locked. */
 export const BUSY = 5;
 
+/** The most that an SQL function takes. A row may have twice as many cells. */
+const MAX_ARGUMENTS = 1000;
+
+/** Gets the arguments of `sohara_take`, and says whether it has enough for now. SQLite calls it only inside `taking`. */
+let take: (cells: Cell[]) => boolean = () => false;
+
+/** Makes a new connection ready for a `Query`. */
+export function addTaker(connection: DatabaseSync): void {
+  const options = { varargs: true, useBigIntArguments: true, directOnly: true };
+  connection.function("sohara_take", options, (...cells) => take(cells as Cell[]) ? 1 : null);
+}
+
+function taking<T>(taker: typeof take, work: () => T): T {
+  const before = take;
+  take = taker;
+  try {
+    return work();
+  } finally {
+    take = before;
+  }
+}
+
 /**
- * A statement whose rows are read. The driver cuts text at its first NUL, so the statement is rewritten to give such
- * text as bytes, and real bytes as the text that they become anyway.
+ * A statement whose rows are read. It is rewritten to hand each row to a function of ours: the driver's own rows take
+ * over twice as long, and their text is cut at its first NUL.
  */
 export class Query {
   #statement!: StatementSync;
   #columns!: ResultColumn[];
-  #isRewritten!: boolean;
-  /** The rewritten text of a statement that only reads. */
-  #select?: string;
-  #ended?: StatementSync;
+  /** A `plain` statement, such as a `PRAGMA`, can't be rewritten. */
+  #form!: "select" | "returning" | "plain";
 
   constructor(readonly connection: DatabaseSync, readonly sql: string) {
     this.#prepare();
   }
 
   all(params: Cell[]): Rows {
-    return this.#start(() => this.#rowsOf(this.#statement.all(...params) as unknown as Cell[][]));
+    const run = () => this.#statement.all(...params) as unknown as Cell[][];
+    return this.#start(() => this.#rowsOf(this.#form === "plain" ? run() : this.#collect(Infinity, run)));
   }
 
   /** The result in parts, at least one. */
   *parts(params: Cell[]): Generator<Rows, void> {
-    if (!this.#select) return yield this.all(params);
+    if (this.#form !== "select") return yield this.all(params);
     let iterator: Iterator<unknown> | undefined;
     try {
-      let part = this.#start(() => this.#fetch(iterator = this.#withEnd().iterate(...params), params));
+      let part = this.#start(() => this.#fetch(iterator = this.#statement.iterate(...params), params));
       for (yield part; part.rows.length === CURSOR_ROWS;) yield part = this.#fetch(iterator!, params);
     } finally {
       if (this.connection.isOpen) iterator?.return?.();
     }
   }
 
-  /**
-   * The driver's iterator takes any error for the end of the result. So a last row is added, which opens with empty
-   * bytes as no other can, and a result without that row has been cut short.
-   */
-  #withEnd(): StatementSync {
-    return this.#ended ??= this.#prepared(`${this.#select} UNION ALL SELECT ${this.#columns.map(() => "x''")}`);
+  #fetch(iterator: Iterator<unknown>, params: Cell[]): Rows {
+    return this.#rowsOf(this.#collect(CURSOR_ROWS, () => iterator.next().value ?? this.#throwCause(params)));
   }
 
-  #fetch(iterator: Iterator<unknown>, params: Cell[]): Rows {
-    const cells: Cell[][] = [];
-    while (cells.length < CURSOR_ROWS) {
-      const row = iterator.next().value as Cell[] | undefined;
-      if (!row) this.#throwCause(params);
-      if (row[0] instanceof Uint8Array && row[0].length === 0) break;
-      cells.push(row);
-    }
-    return this.#rowsOf(cells);
+  /** The rows that SQLite hands over during the work. */
+  #collect(most: number, work: () => unknown): Cell[][] {
+    const rows: Cell[][] = [], width = this.#columns.length;
+    let row: Cell[] | undefined;
+    taking((cells) => {
+      row = row ? row.concat(cells) : cells;
+      if (row.length < width) return false;
+      rows.push(row);
+      row = undefined;
+      return rows.length === most;
+    }, work);
+    return rows;
   }
 
   /** Runs the query again through a call that does report errors, and keeps none of its rows. */
   #throwCause(params: Cell[]): never {
-    this.connection.prepare(`${this.#select} LIMIT 1 OFFSET ${Number.MAX_SAFE_INTEGER}`).all(...params);
+    taking(() => false, () => this.#statement.all(...params));
     // What has passed by itself was most likely another program's lock.
     throw Object.assign(new Error("the query broke off"), { errcode: BUSY });
   }
@@ -80,47 +100,36 @@ export class Query {
   #rowsOf(cells: Cell[][]): Rows {
     const columns = this.#columns;
     for (const row of cells as (Cell | Value)[][]) {
-      for (let i = 0; i < row.length; i++) {
-        const cell = row[i] as Cell;
-        row[i] = fromCell(
-          cell instanceof Uint8Array && this.#isRewritten ? this.#textOf(cell) : cell,
-          columns[i].kinds,
-        );
-      }
+      for (let i = 0; i < row.length; i++) row[i] = fromCell(row[i] as Cell, columns[i].kinds);
     }
     return { columns, rows: cells as Value[][] };
   }
 
   #prepare(): void {
     const columns = this.connection.prepare(this.sql).columns(), names = columns.map(({ name }) => name);
-    const sql = withoutEnd(this.sql, "sqlite");
-    this.#select = onlyReads(sql, "sqlite") ? rewriteSelect(sql, names.length) : undefined;
-    const rewritten = this.#select ?? rewriteReturning(sql, names);
-    this.#statement = this.#prepared(rewritten ?? this.sql);
-    this.#ended = undefined;
-    this.#isRewritten = rewritten !== undefined;
-    this.#columns = withDistinctNames(columns.map(({ name, type }) => ({ name, kinds: kindsOfType(type ?? "") })));
-  }
-
-  #prepared(sql: string): StatementSync {
+    const sql = withoutEnd(this.sql, "sqlite"), isSelect = onlyReads(sql, "sqlite");
+    const rewritten = isSelect ? rewriteSelect(sql, names.length) : rewriteReturning(sql, names);
     // Deno has the method, though its types lack it.
-    const statement = this.connection.prepare(sql) as StatementSync & { setReturnArrays(is: boolean): void };
+    const statement = this.connection.prepare(rewritten ?? this.sql) as StatementSync & {
+      setReturnArrays(is: boolean): void;
+    };
     statement.setReadBigInts(true);
     statement.setReturnArrays(true);
-    return statement;
-  }
-
-  #textOf(bytes: Uint8Array): string {
-    const { encoding } = this.connection.prepare("PRAGMA encoding").get()!;
-    return new TextDecoder(encoding as string, { ignoreBOM: true }).decode(bytes);
+    this.#statement = statement;
+    this.#form = isSelect ? "select" : rewritten ? "returning" : "plain";
+    this.#columns = withDistinctNames(columns.map(({ name, type }) => ({ name, kinds: kindsOfType(type ?? "") })));
   }
 }
 
+/**
+ * The statement gives a row, and so pauses, whenever enough has been taken, and one more at its end: the driver's
+ * iterator takes any error for the end of the result, so a result without that row has been cut short.
+ */
 function rewriteSelect(sql: string, width: number): string {
-  // The offset keeps SQLite from folding the two queries into one, which would work out each column several times.
+  // The offset keeps SQLite from folding the two queries into one, which could take rows before they are sorted.
   const cells = Array.from({ length: width }, (_, index) => `c${index}`);
   return `WITH sohara_rows(${cells}) AS (SELECT * FROM (${sql}) LIMIT -1 OFFSET 0) ` +
-    `SELECT ${cells.map(uncut)} FROM sohara_rows`;
+    `SELECT 1 FROM sohara_rows WHERE ${handOver(cells)} UNION ALL SELECT 1`;
 }
 
 function rewriteReturning(sql: string, names: string[]): string | undefined {
@@ -129,14 +138,14 @@ function rewriteReturning(sql: string, names: string[]): string | undefined {
   const { before, items, behind } = returning, stars = items.filter((item) => item === "*").length;
   const tableWidth = (names.length - items.length) / stars + 1, cells: string[] = [];
   for (const item of items) {
-    if (item === "*") cells.push(...names.slice(cells.length, cells.length + tableWidth).map(quoted).map(uncut));
-    // In a query of its own an item may keep its alias, and is worked out once.
-    else cells.push(`(WITH sohara_cell(c) AS (SELECT ${item}) SELECT ${uncut("c")} FROM sohara_cell)`);
+    if (item === "*") cells.push(...names.slice(cells.length, cells.length + tableWidth).map(quoted));
+    // In a query of its own an item may keep its alias.
+    else cells.push(`(SELECT ${item})`);
   }
-  return `${before} ${cells}${behind}`;
+  return `${before} ${handOver(cells)}${behind}`;
 }
 
-function uncut(cell: string): string {
-  return `CASE typeof(${cell}) WHEN 'text' THEN iif(instr(${cell}, char(0)), CAST(${cell} AS BLOB), ${cell}) ` +
-    `WHEN 'blob' THEN '\\x' || lower(hex(${cell})) ELSE ${cell} END`;
+function handOver(cells: string[]): string {
+  const call = `sohara_take(${cells.slice(0, MAX_ARGUMENTS)})`;
+  return cells.length > MAX_ARGUMENTS ? `coalesce(${call}, ${handOver(cells.slice(MAX_ARGUMENTS))})` : call;
 }

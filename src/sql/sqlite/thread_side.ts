@@ -2,7 +2,7 @@ import { decodeValue, encodeValue } from "../../core/codec.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Access, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
-import type { Rows } from "../rows.ts";
+import { type Part, type Rows, rowsOf } from "../rows.ts";
 import { SqliteDatabase } from "./database.ts";
 
 /** The first message to the thread. It has no answer. */
@@ -27,7 +27,7 @@ export interface Answer {
 /** The connection of a `ThreadedDatabase`. */
 export class ThreadSide {
   readonly #database: SqliteDatabase;
-  readonly #cursors = new Map<number, AsyncGenerator<Rows, void>>();
+  readonly #cursors = new Map<number, AsyncGenerator<Part, void>>();
 
   constructor({ path, access, isConfined }: Opening) {
     this.#database = new SqliteDatabase(path, access, isConfined);
@@ -50,7 +50,8 @@ export class ThreadSide {
         return await database.query(command.sql, decodeValue(command.params) as Params);
       case "next": {
         const start = () => database.cursor(command.sql, decodeValue(command.params) as Params);
-        return (await this.#cursors.getOrInsertComputed(command.cursor, start).next()).value;
+        const { value: part } = await this.#cursors.getOrInsertComputed(command.cursor, start).next();
+        return part && rowsOf(part);
       }
       case "drop":
         await this.#cursors.get(command.cursor)?.return();

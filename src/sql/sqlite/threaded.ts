@@ -2,7 +2,7 @@ import { decodeValue, encodeValue } from "../../core/codec.ts";
 import type { Value } from "../../core/value.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { DatabaseError } from "../errors.ts";
-import type { Rows } from "../rows.ts";
+import { type Part, partOf, type Rows } from "../rows.ts";
 import type { Answer, Command, Opening } from "./thread_side.ts";
 
 // The thread runs this same module, which works from source and from any chunk of a bundle alike.
@@ -27,11 +27,11 @@ export class ThreadedDatabase implements Database {
     return (await this.#ask(this.#current(), { is: "query", sql, params: encodeValue(params) }, signal))!;
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
     const thread = this.#current(), cursor = this.#cursorCount++;
     const next: Command = { is: "next", cursor, sql, params: encodeValue(params) };
     try {
-      for (let part; (part = await this.#ask(thread, next, signal));) yield part;
+      for (let part; (part = await this.#ask(thread, next, signal));) yield partOf(part);
     } finally {
       thread.ask({ is: "drop", cursor }).catch(() => {});
     }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { PASSWORD } from "../../support/postgres.ts";
@@ -69,6 +70,31 @@ testBoth("a statement with no result passes its record on, and a record that fai
   const strict = await db.attempt([db.input("n\n5\n5\n10\n"), step, collect()]);
   assert.match(strict.error.message, /in.csv:3/);
   assert.equal(db.sql("select * from t order by n"), "2\n5\n10");
+});
+
+testSqlite("writes that commit together fare as they would alone", async (db) => {
+  const numbers = fc.sample(fc.integer({ min: 0, max: 400 }), { seed: 3, numRuns: 300 });
+  const firsts = [...new Set(numbers)].filter((n) => n !== 0), input = db.input(`n\n0\n${numbers.join("\n")}\n`);
+  // The first of these undoes the whole transaction, and the second keeps a part of a failed statement.
+  for (const conflict of ["rollback", "fail", "abort"]) {
+    for (const options of [{}, { as: "row", first: true }]) {
+      db.sql("drop table if exists t; create table t (n int unique)");
+      const query = `insert or ${conflict} into t values (?) returning n`;
+      const step = asking({ query, params: "n + 0 / n", errors_to: "errors", ...options });
+      const { out, errors } = await db.run([input, step, collect(), collect("errors")]);
+      assert.deepEqual(out.map((line) => JSON.parse(line)).map((record) => (record.row ?? record).n), firsts);
+      assert.equal(errors.length, 1 + numbers.length - firsts.length);
+      assert.equal(db.sql("select n from t order by rowid"), firsts.join("\n"));
+    }
+  }
+});
+
+testSqlite("a record that breaks a deferred constraint fails alone", async (db) => {
+  db.sql(`create table p (id integer primary key); insert into p values (1), (3);
+    create table t (n int references p deferrable initially deferred)`);
+  const step = asking({ query: "insert into t values (?)", params: "n", errors_to: "errors" });
+  const { errors } = await db.run([db.input("n\n1\n2\n3\n"), step, collect(), collect("errors")]);
+  assert.deepEqual([errors.length, db.sql("select * from t")], [1, "1\n3"]);
 });
 
 testBoth("a transform may write what the source is reading", async (db) => {

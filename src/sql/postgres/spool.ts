@@ -1,0 +1,121 @@
+import { ByteWriter, decodeText, viewOf } from "../../core/bytes.ts";
+import type { Value } from "../../core/value.ts";
+import { FLOAT, INSTANT, LOCAL_TIME } from "../kinds.ts";
+import { DeclaredColumn, type Part, partOf, type Rows } from "../rows.ts";
+import { type Type, TYPES } from "./values.ts";
+
+/** Texts, decimals and times, which are written as the server spells them, or nearly so. */
+const SPOOLED = TYPES.filter(({ decode }) => !decode);
+
+/** A cell's length stands before its bytes. */
+const LENGTH_BYTES = 4;
+
+const DATE_LENGTH = 10, SPACE = 0x20, QUOTE = 0x22, BACKSLASH = 0x5c;
+
+/**
+ * Keeps the cells of a cursor as bytes, since most are only copied to the output. The driver puts in its rows, in place
+ * of such a cell, where it lies in the spool.
+ */
+export class Spool {
+  #out = new ByteWriter();
+  #source?: Uint8Array;
+  #view!: DataView;
+
+  /** For the driver's `types`, ahead of the ordinary ones. It decodes like this only for a query with `parsers`. */
+  readonly types = Object.fromEntries(SPOOLED.map(({ oids, parse }) => [`spooled${oids[0]}`, {
+    to: oids[0],
+    from: oids,
+    parse: (text: string) => parse(text),
+    decode: (bytes: Uint8Array, start: number, end: number) => this.#add(bytes, start, end),
+  }]));
+
+  readonly parsers = Object.fromEntries(
+    Object.values(this.types).flatMap(({ from, parse }) => from.map((oid) => [oid, parse])),
+  );
+
+  #add(bytes: Uint8Array, start: number, end: number): number {
+    const out = this.#out, at = out.at + LENGTH_BYTES;
+    out.reserve(LENGTH_BYTES + end - start);
+    out.view.setInt32(out.at, end - start, true);
+    out.at = at;
+    if (bytes !== this.#source) this.#view = viewOf(this.#source = bytes);
+    // The driver's buffer has no padding.
+    if (end + 8 > bytes.length) out.append(bytes.subarray(start, end));
+    else out.copyBytes(this.#view, start, end);
+    return at;
+  }
+
+  /** The rows that have come since the last call. `oids` are the types of their columns. */
+  take(rows: Rows, oids: number[]): Part {
+    const out = this.#out, part = partOf(rows);
+    this.#out = new ByteWriter(out.at + (out.at >> 3));
+    const cells = part.cells.map((column, index) => {
+      const type = SPOOLED.find((type) => type.oids.includes(oids[index]));
+      if (!type) return column;
+      const Kind = type.kinds === FLOAT
+        ? SpooledColumn
+        : type.kinds & (LOCAL_TIME | INSTANT)
+        ? SpooledTimes
+        : SpooledTexts;
+      return new Kind(rows.rows, index, type, out);
+    });
+    return { ...part, cells };
+  }
+}
+
+class SpooledColumn extends DeclaredColumn {
+  constructor(rows: readonly Value[][], index: number, readonly type: Type, readonly spool: ByteWriter) {
+    super(rows, index, type.kinds);
+  }
+
+  override value(row: number): Value {
+    const start = this.rows[row][this.index] as number | null;
+    return start === null ? null : this.type.parse(decodeText(this.spool.bytes, start, this.#endOf(start)));
+  }
+
+  override number(): number {
+    return NaN;
+  }
+
+  override isNull(row: number): boolean {
+    return this.rows[row][this.index] === null;
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const start = this.rows[row][this.index] as number | null;
+    if (start !== null) out.copyText(this.spool.view, start, this.#endOf(start));
+  }
+
+  #endOf(start: number): number {
+    return start + this.spool.view.getInt32(start - LENGTH_BYTES, true);
+  }
+}
+
+class SpooledTexts extends SpooledColumn {
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (this.isNull(row)) return out.text("null");
+    const start = out.at;
+    out.byte(QUOTE);
+    this.writeText(row, out);
+    const { bytes, at: end } = out;
+    let at = start + 1;
+    while (at < end && bytes[at] >= SPACE && bytes[at] !== QUOTE && bytes[at] !== BACKSLASH) at++;
+    if (at === end) return out.byte(QUOTE);
+    out.at = start;
+    super.writeJson(row, out, stored);
+  }
+}
+
+class SpooledTimes extends SpooledTexts {
+  /** Respells the copy as `isoTime` would. */
+  override writeText(row: number, out: ByteWriter): void {
+    const gap = out.at + DATE_LENGTH;
+    super.writeText(row, out);
+    const { bytes, at: end } = out;
+    if (gap >= end || bytes[gap] !== SPACE || bytes[end - 1] === 0x43) return;
+    bytes[gap] = 0x54;
+    if (bytes[end - 3] !== 0x2b || bytes[end - 2] !== 0x30 || bytes[end - 1] !== 0x30) return;
+    bytes[end - 3] = 0x5a;
+    out.at = end - 2;
+  }
+}
