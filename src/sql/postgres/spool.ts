@@ -21,7 +21,10 @@ export class Spool {
   #source?: Uint8Array;
   #view!: DataView;
 
-  /** For the driver's `types`, ahead of the ordinary ones. It decodes like this only for a query with `parsers`. */
+  /**
+   * For the driver's `types`, ahead of the ordinary ones, which then take over as the default. The driver uses a
+   * `decode` only with the very `parse` beside it, so these serve just the queries that are given `parsers`.
+   */
   readonly types = Object.fromEntries(SPOOLED.map(({ oids, parse }) => [`spooled${oids[0]}`, {
     to: oids[0],
     from: oids,
@@ -51,16 +54,14 @@ export class Spool {
     this.#out = new ByteWriter(out.at + (out.at >> 3));
     const cells = part.cells.map((column, index) => {
       const type = SPOOLED.find((type) => type.oids.includes(oids[index]));
-      if (!type) return column;
-      const Kind = type.kinds === FLOAT
-        ? SpooledColumn
-        : type.kinds & (LOCAL_TIME | INSTANT)
-        ? SpooledTimes
-        : SpooledTexts;
-      return new Kind(rows.rows, index, type, out);
+      return type ? new (classOf(type))(rows.rows, index, type, out) : column;
     });
     return { ...part, cells };
   }
+}
+
+function classOf({ kinds }: Type): typeof SpooledColumn {
+  return kinds === FLOAT ? SpooledColumn : kinds & (LOCAL_TIME | INSTANT) ? SpooledTimes : SpooledTexts;
 }
 
 class SpooledColumn extends DeclaredColumn {
@@ -83,7 +84,7 @@ class SpooledColumn extends DeclaredColumn {
 
   override writeText(row: number, out: ByteWriter): void {
     const start = this.rows[row][this.index] as number | null;
-    if (start !== null) out.copyText(this.spool.view, start, this.#endOf(start));
+    if (start !== null) out.copyBytes(this.spool.view, start, this.#endOf(start));
   }
 
   #endOf(start: number): number {
@@ -107,7 +108,7 @@ class SpooledTexts extends SpooledColumn {
 }
 
 class SpooledTimes extends SpooledTexts {
-  /** Respells the copy as `isoTime` would. */
+  /** Respells the copy as `isoTime` would: `T` for the space and `Z` for `+00`, unless it ends in `BC`. */
   override writeText(row: number, out: ByteWriter): void {
     const gap = out.at + DATE_LENGTH;
     super.writeText(row, out);
