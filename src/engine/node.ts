@@ -127,9 +127,9 @@ export class Node implements Report {
     return this.instance as Hooks;
   }
 
-  /** Which records may yet come from it under their own ids. */
+  /** Which records may yet come from it under their own ids. What no later step wants is never let go. */
   get holding(): Holding {
-    if (this.hooks.isHolding?.()) return this.hooks.keepsAll ? "named" : "any";
+    if (this.hooks.isHolding?.() && this.wantsInput) return this.hooks.keepsAll ? "named" : "any";
     return this.parkedCount > 0 ? "named" : "none";
   }
 

@@ -212,3 +212,15 @@ Deno.test("copies from two branches wait for their partner from another source",
   const { out } = await runGraph(flow);
   assert.deepEqual(out.sort((a, b) => a.n - b.n), [{ n: 2, x: 2, y: 2, z: 2 }, { n: 17, x: 17, y: 17, z: 1 }]);
 });
+
+Deno.test("a limit that stops the step before it lets the join merge what did pass", async () => {
+  const holders = [{ type: "sort", by: "-n" }, { type: "lag", by: 2 }, { type: "throttle", rate: "500000/s" }];
+  for (const holder of holders) {
+    for (const options of [{}, { on: "n" }]) {
+      const branches = [[set({ x: "n" })], [holder, { type: "limit", count: 2 }]];
+      const { out } = await runGraph(diamond(numbered(3000), branches, options));
+      const expected = holder.type === "sort" ? [2998, 2999] : [0, 1];
+      assert.deepEqual(out.sort((a, b) => a.n - b.n), expected.map((n) => ({ n, x: n })));
+    }
+  }
+});
