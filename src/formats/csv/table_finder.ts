@@ -27,11 +27,11 @@ interface Reading extends Table {
  */
 export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], mayHaveTitle: boolean): Table {
   const opening = chunk.bytes.subarray(start, Math.min(chunk.end, start + EVIDENCE_BYTES));
-  // Cells of TSV hold the other delimiters without quotes, so those count only where there is no tab.
-  const isSettled = syntaxes[0].delimiter === TAB && opening.includes(TAB);
+  // Cells of TSV hold the other delimiters without quotes, so those count only where there is no tab, and no title.
+  const isTsv = syntaxes[0].delimiter === TAB, isSettled = isTsv && opening.includes(TAB);
   const readings = syntaxes
     .filter(({ delimiter }, index) => index === 0 || (!isSettled && opening.includes(delimiter)))
-    .map((syntax) => readingOf(chunk, start, syntax, mayHaveTitle));
+    .map((syntax, index) => readingOf(chunk, start, syntax, mayHaveTitle && !(isTsv && index > 0)));
   return readings
     .filter((reading) => !readings.some((other) => disprovesTitle(other, reading)))
     .reduce((best, reading) => isBetter(reading, best) ? reading : best);

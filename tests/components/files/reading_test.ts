@@ -23,6 +23,11 @@ Deno.test("a file named TSV may have another delimiter, but only if it has no ta
   assert.deepEqual((await reading({ "in.tsv": "a,b\n1,x\n" })).out, [{ a: 1, b: "x" }]);
   assert.deepEqual((await reading({ "in.tsv": "a,b,c\td\nx,y,z\t1\n" })).out, [{ "a,b,c": "x,y,z", d: 1 }]);
   assert.deepEqual((await reading({ "in.tsv": "name\nLi, Ada\nNovak, Jo\n" })).out?.[0], { name: "Li, Ada" });
+  for (const name of ["Place", "Stops in 2024"]) {
+    const places = ["Rome, Lazio, Italy", "Lyon, Rhône, France", "Graz, Styria, Austria"];
+    const { out } = await reading({ "in.tsv": [name, ...places].join("\n") });
+    assert.deepEqual(out, places.map((place) => ({ [name]: place })));
+  }
 });
 
 Deno.test("a pattern reads its files in order, each with its own header and format", async () => {
