@@ -58,6 +58,8 @@ Deno.test("formats are read and written", () => {
     "Friday 1 January 27, 03PM 250 001 2026-W53 Q1 -03:30 %",
   );
   assert.equal(on("format_date(x, '%F', 'America/New_York')", "2026-03-04"), "2026-03-04");
+  assert.equal(on("format_date('2026-03-04', x)", "%T".repeat(500)), "00:00:00".repeat(500));
+  assert.throws(() => on("format_date('2026-03-04', x)", "%d-".repeat(40_000)), /at most 1,000 characters/);
 });
 
 Deno.test("spans are added and measured", () => {

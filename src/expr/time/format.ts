@@ -131,7 +131,13 @@ const SHORTHANDS = new Map(Object.entries({ F: "%Y-%m-%d", T: "%H:%M:%S", R: "%H
 
 type Part = string | (Directive & { code: string });
 
+/** A format may come from a record, and each of its parts becomes code. */
+const MAX_FORMAT_LENGTH = 1000;
+
 function partsOf(format: string): Part[] {
+  if (format.length > MAX_FORMAT_LENGTH) {
+    throw new RecordError(`a format may have at most ${MAX_FORMAT_LENGTH.toLocaleString("en")} characters`);
+  }
   if (!format.includes("%")) throw new RecordError(`${show(format)} is not a format. Write one as in "%d/%m/%Y %H:%M"`);
   return [...format.matchAll(/%(-?)([369:]?.?)|[^%]+/gs)].flatMap(([text, unpadded, code]): Part[] => {
     if (code === undefined || code === "%") return [code ?? text];
@@ -150,15 +156,13 @@ type Writer = (time: Time, zone: Zone, out: ByteWriter) => void;
 
 /** strftime. A day has no zone, so it is written as it is. */
 export const writerOf: (format: string) => Writer = memoized((format) => {
-  const parts = partsOf(format), writes = parts.map((part) => typeof part === "string" ? undefined : part.write);
-  const statements = parts.map((part, i) =>
-    `out.text(${typeof part === "string" ? JSON.stringify(part) : `write${i}(civil, time, offset, zone)`});`
-  );
+  const parts = partsOf(format).map((part) => typeof part === "string" ? part : part.write);
+  const texts = parts.map((part, i) => `part${i}${typeof part === "string" ? "" : "(civil, time, offset, zone)"}`);
   // One loop over the parts would call too many different functions for any of them to be inlined.
   const writeParts = new Function(
-    ...writes.map((_, i) => `write${i}`),
-    `return (civil, time, offset, zone, out) => { ${statements.join("")} };`,
-  )(...writes);
+    ...parts.map((_, i) => `part${i}`),
+    `return (civil, time, offset, zone, out) => { ${texts.map((text) => `out.text(${text});`).join("")} };`,
+  )(...parts);
   return (time, zone, out) => {
     const offset = zone.offsetAt(time.seconds);
     writeParts(civilOf(time.seconds + (time.isDay ? 0 : offset)), time, offset, zone, out);
