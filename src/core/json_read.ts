@@ -88,8 +88,8 @@ export class JsonReader {
   }
 
   /** Checks one value without building it. */
-  skipValue(depth = 0): void {
-    this.#value(depth, false);
+  skipValue(): void {
+    this.#value(0, false);
   }
 
   /** The next byte that is not white space, or -1 at the end. */

@@ -3,7 +3,7 @@ import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { gather } from "../../core/gather.ts";
 import { toJson } from "../../core/json_write.ts";
-import { hashBytes, type Keys, KeyTable } from "../../core/key_table.ts";
+import { hashed, type Keys, KeyTable } from "../../core/key_table.ts";
 import { pack } from "../../formats/packed.ts";
 import { unpack } from "../../formats/unpack.ts";
 import type { Arrival } from "./join_window.ts";
@@ -89,11 +89,8 @@ export class Strangers {
   }
 
   clear(): void {
-    this.size =
-      this.#rowCount =
-      this.#partBytes =
-      this.#entryCount =
-        0;
+    this.size = this.#entryCount = 0;
+    this.#rowCount = this.#partBytes = 0;
     [this.#parts, this.#entries, this.#queues] = [[], new Int32Array(0), new Int32Array(0)];
     this.#keys = new KeyTable();
   }
@@ -167,8 +164,7 @@ export class Strangers {
       out.append(this.#keys.key(this.#entries[entry * ENTRY + KEY]));
       bounds[index + 1] = out.at;
     });
-    const hashes = Int32Array.from(wanted, (_, index) => hashBytes(out.view, bounds[index], bounds[index + 1]));
-    return { count: wanted.length, view: out.view, bounds, hashes };
+    return hashed(out.view, bounds, wanted.length, heap);
   }
 
   /** Starts afresh with the records that wait, in a batch of their own for each input. */

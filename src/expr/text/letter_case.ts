@@ -1,6 +1,6 @@
 import { pop, pushAny, stack } from "./stack.ts";
+import { EVERY_BYTE, HIGH_BITS } from "./utf8.ts";
 
-const EVERY_BYTE = 0x01010101, HIGH_BITS = 0x80808080 | 0;
 /** In the table: the character's bytes can't be replaced where they stand. */
 const IRREGULAR = -1;
 const SAME = -2;

@@ -4,7 +4,7 @@ import { checkGrowth, pop, pushAny, settle, stack } from "./stack.ts";
 
 // Texts are given by their starts on the stack. A function that gives a text leaves it in place of its arguments.
 
-const HIGH_BITS = 0x80808080 | 0;
+export const EVERY_BYTE = 0x01010101, HIGH_BITS = 0x80808080 | 0;
 
 /** Characters are code points, so that no emoji is cut in half. */
 export function characterCount(start: number, end = stack.at): number {
@@ -12,7 +12,7 @@ export function characterCount(start: number, end = stack.at): number {
   let count = end - start;
   for (let at = start; at < end; at += 4) {
     const word = view.getInt32(at, true) << 8 * Math.max(at + 4 - end, 0);
-    count -= Math.imul((word & ~(word << 1) & HIGH_BITS) >>> 7, 0x01010101) >>> 24;
+    count -= Math.imul((word & ~(word << 1) & HIGH_BITS) >>> 7, EVERY_BYTE) >>> 24;
   }
   return count;
 }
@@ -38,10 +38,10 @@ export function standsAt(at: number, part: number, partEnd = stack.at): boolean 
 export function find(from: number, end: number, part: number, partEnd = stack.at): number {
   if (part === partEnd) return from;
   const { bytes, view } = stack, reach = partEnd - part - 1;
-  const firsts = Math.imul(bytes[part], 0x01010101), lasts = Math.imul(bytes[partEnd - 1], 0x01010101);
+  const firsts = Math.imul(bytes[part], EVERY_BYTE), lasts = Math.imul(bytes[partEnd - 1], EVERY_BYTE);
   for (let at = from; at + reach < end; at += 4) {
     const differences = view.getInt32(at, true) ^ firsts | view.getInt32(at + reach, true) ^ lasts;
-    for (let hits = differences - 0x01010101 & ~differences & HIGH_BITS; hits !== 0; hits &= hits - 1) {
+    for (let hits = differences - EVERY_BYTE & ~differences & HIGH_BITS; hits !== 0; hits &= hits - 1) {
       const place = at + (31 - Math.clz32(hits & -hits) >> 3);
       if (place + reach < end && standsAt(place, part, partEnd)) return place;
     }
