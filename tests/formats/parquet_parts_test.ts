@@ -7,8 +7,8 @@ import { buildVector } from "../../src/formats/parquet/build.ts";
 import { columnOf } from "../../src/formats/parquet/columns.ts";
 import { dictionaryOf } from "../../src/formats/parquet/dictionary.ts";
 import { readRuns, writeRun } from "../../src/formats/parquet/runs.ts";
-import { shortestFloat, wroteDecimal } from "../../src/formats/parquet/spelling.ts";
-import { TEXT } from "../../src/formats/parquet/types.ts";
+import { shortestFloat, spellerOf, wroteDecimal } from "../../src/formats/parquet/spelling.ts";
+import { TEXT, TIMESTAMP } from "../../src/formats/parquet/types.ts";
 
 Deno.test("a short decimal is spelt as any other", () => {
   const check = (units, scale) => {
@@ -18,6 +18,17 @@ Deno.test("a short decimal is spelt as any other", () => {
   };
   const units = fc.bigInt({ min: 1n - 10n ** 14n, max: 10n ** 14n - 1n });
   fc.assert(fc.property(units, fc.nat(14), check), { seed: 1, numRuns: 3000 });
+});
+
+Deno.test("a timestamp of any year is spelt as `Date` spells it", () => {
+  const check = (milliseconds) => {
+    const out = new ByteWriter(), stored = new DataView(BigInt64Array.of(milliseconds * 1000n).buffer);
+    spellerOf(TIMESTAMP)(stored, 0, 8, out);
+    const expected = new Date(Number(milliseconds)).toISOString().replace(".000", "");
+    assert.equal(new TextDecoder().decode(out.written()), expected);
+  };
+  const within = (max) => fc.bigInt({ min: -max, max });
+  fc.assert(fc.property(fc.oneof(within(3n * 10n ** 14n), within(8n * 10n ** 15n)), check), { seed: 1, numRuns: 2000 });
 });
 
 Deno.test("a float32 is spelt with the fewest digits that give it back", () => {

@@ -60,20 +60,41 @@ function pair(number: number, next: number): number {
 
 /** `2026-03-04`, or `2026-03-04T10:00:00Z` with 3, 6 or 9 more digits where the time has them. */
 export function writeIso({ seconds, nanos, isDay }: Time, out: ByteWriter): void {
-  const { year, month, day, hour, minute, second } = civilOf(checkRange(seconds));
-  out.reserve(20);
+  writeDate(checkRange(seconds), out);
+  if (isDay) return;
+  out.byte(T);
+  writeClock(seconds - Math.floor(seconds / SECONDS_PER_DAY) * SECONDS_PER_DAY, nanos, out);
+  out.byte(Z);
+}
+
+/** For the years 0 to 9999. */
+export function writeDate(seconds: number, out: ByteWriter): void {
+  const { year, month, day } = civilOf(seconds);
+  out.reserve(10);
   const { view, at } = out;
   view.setInt32(at, pair(year / 100 | 0, 0), true);
   view.setInt32(at + 2, pair(year % 100, DASH), true);
   view.setInt32(at + 5, pair(month, DASH), true);
-  view.setInt32(at + 8, pair(day, T), true);
-  out.at += isDay ? 10 : 19;
-  if (isDay) return;
-  view.setInt32(at + 11, pair(hour, COLON), true);
-  view.setInt32(at + 14, pair(minute, COLON), true);
-  view.setInt32(at + 17, pair(second, 0), true);
-  if (nanos !== 0) out.text(`.${String(1e9 + nanos).slice(1, nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10)}`);
-  out.byte(Z);
+  view.setInt32(at + 8, pair(day, 0), true);
+  out.at = at + 10;
+}
+
+/** `seconds` are counted from midnight. */
+export function writeClock(seconds: number, nanos: number, out: ByteWriter): void {
+  out.reserve(8);
+  const minutes = (seconds >>> 0) / 60 | 0, hours = minutes / 60 | 0, { view, at } = out;
+  view.setInt32(at, pair(hours % 100, COLON), true);
+  view.setInt32(at + 3, pair(minutes - 60 * hours | 0, COLON), true);
+  view.setInt32(at + 6, pair(seconds - 60 * minutes | 0, 0), true);
+  out.at = at + 8;
+  if (nanos !== 0) writeFraction(nanos, out);
+}
+
+function writeFraction(nanos: number, out: ByteWriter): void {
+  const point = out.at;
+  out.number(1e9 + nanos);
+  out.bytes[point] = 0x2e;
+  out.at = point + (nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10);
 }
 
 const scratch = new ByteWriter();

@@ -1,6 +1,7 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { POWERS_OF_TEN } from "../../core/number.ts";
 import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../core/time/calendar.ts";
+import { writeClock, writeDate } from "../../core/time/iso.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
 
 // Values that JSON has no type for are text: times in ISO 8601, and bytes as DuckDB shows them.
@@ -107,35 +108,16 @@ function writeDay(day: number, out: ByteWriter): void {
   for (let i = 0; i < 3; i++) keptDates[3 * slot + i] = out.view.getInt32(start + 4 * i, true);
 }
 
+/** A year beyond 0 to 9999 has a sign and at least six digits. */
 function spellDay(seconds: number, out: ByteWriter): void {
-  const eras = Math.floor(seconds / ERA_SECONDS), civil = civilOf(seconds - eras * ERA_SECONDS);
-  const year = civil.year + 400 * eras, padded = (number: number, digits = 2) => String(number).padStart(digits, "0");
-  out.text(year >= 0 && year <= 9999 ? padded(year, 4) : (year < 0 ? "-" : "+") + padded(Math.abs(year), 6));
-  out.text(`-${padded(civil.month)}-${padded(civil.day)}`);
-}
-
-/** With 3, 6 or 9 digits after the point where the time has them, as expressions spell it. */
-function writeClock(seconds: number, nanos: number, out: ByteWriter): void {
-  out.reserve(8);
-  const minutes = (seconds >>> 0) / 60 | 0, hours = minutes / 60 | 0, { view, at } = out;
-  const middle = pairOf(minutes - 60 * hours | 0);
-  view.setInt32(at, pairOf(hours % 100) | 0x3a << 16 | middle << 24, true);
-  view.setInt32(at + 4, middle >> 8 | 0x3a << 8 | pairOf(seconds - 60 * minutes | 0) << 16, true);
-  out.at = at + 8;
-  if (nanos !== 0) writeFraction(nanos, out);
-}
-
-function writeFraction(nanos: number, out: ByteWriter): void {
-  const point = out.at;
-  out.number(1e9 + nanos);
-  out.bytes[point] = 0x2e;
-  out.at = point + (nanos % 1e6 === 0 ? 4 : nanos % 1e3 === 0 ? 7 : 10);
-}
-
-/** Two digits, as the bytes of a little-endian number. */
-function pairOf(number: number): number {
-  const tens = number * 103 >> 10;
-  return 0x3030 | tens | number - 10 * tens << 8;
+  const eras = Math.floor(seconds / ERA_SECONDS), within = seconds - eras * ERA_SECONDS, start = out.at;
+  const year = civilOf(within).year + 400 * eras;
+  if (year >= 0 && year <= 9999) return writeDate(seconds, out);
+  writeDate(within, out);
+  const monthAndDay = out.bytes.slice(start + 4, out.at);
+  out.at = start;
+  out.text((year < 0 ? "-" : "+") + String(Math.abs(year)).padStart(6, "0"));
+  out.append(monthAndDay);
 }
 
 /** Writes `units / 10 ** scale` with all its places, unless it has too many digits for a double to divide exactly. */
