@@ -3,8 +3,10 @@ import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { heap } from "../../src/core/arena.ts";
 import { ByteWriter } from "../../src/core/bytes.ts";
 import { SoharaError } from "../../src/core/errors.ts";
+import { ParquetInput } from "../../src/formats/parquet/input.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
 import { numbers, Project } from "../durable/support.ts";
@@ -166,28 +168,50 @@ Deno.test("damage is an error that names the place, but only in a column that is
   assert.equal(project.read("out.csv"), "b\n1\n2\n3\n");
 });
 
-Deno.test("a page that does not match its checksum is an error", async () => {
-  // No writer at hand stores checksums, so this is one page of two plain numbers, put together here.
-  const page = new Uint8Array(Int32Array.of(7, 8).buffer), out = new ByteWriter();
+/** A file of one column and one page, by default the plain numbers 7 and 8, with what no writer at hand would store. */
+function madeFile({ page = new Uint8Array(Int32Array.of(7, 8).buffer), rowCount = 2, codec = 0, header, column }) {
   const i32s = (...names) => Object.fromEntries(names.map((name, index) => [index + 1, [name, "i32"]]));
-  const header = { ...i32s("type", "plainSize", "size", "crc"), 5: ["data", i32s("count", "values", "def", "rep")] };
-  const data = { count: 2, values: 0, def: 3, rep: 3 };
+  const spec = { ...i32s("type", "plainSize", "size", "crc"), 5: ["data", i32s("count", "values", "def", "rep")] };
+  const data = { count: rowCount, values: 0, def: 3, rep: 3 }, out = new ByteWriter();
   out.append(MAGIC);
-  writeThrift(out, header, { type: 0, plainSize: 8, size: 8, crc: crc32(page) | 0, data });
-  const pageStart = out.at;
+  writeThrift(out, spec, { type: 0, plainSize: page.length, size: page.length, crc: crc32(page) | 0, data, ...header });
   out.append(page);
   const size = out.at - MAGIC.length;
-  const chunk = { physical: 1, encodings: [0], path: ["n"], codec: 0, valueCount: 2, plainSize: size, size };
+  const chunk = { physical: 1, encodings: [0], path: ["n"], codec, valueCount: rowCount, plainSize: size, size };
   writeFooter(out, {
     version: 1,
-    schema: [{ name: "schema", childCount: 1 }, { name: "n", physical: 1, repetition: 0 }],
-    rowCount: 2,
-    groups: [{ columns: [{ fileOffset: 0, chunk: { ...chunk, dataOffset: 4 } }], plainSize: size, rowCount: 2 }],
+    schema: [{ name: "schema", childCount: 1 }, { name: "n", physical: 1, repetition: 0, ...column }],
+    rowCount,
+    groups: [{ columns: [{ fileOffset: 0, chunk: { ...chunk, dataOffset: 4 } }], plainSize: size, rowCount }],
   });
-  using project = new Project("", { "in.parquet": out.written(), "in.bad.parquet": out.written().with(pageStart, 9) });
+  return out.written();
+}
+
+Deno.test("a wrong checksum, an impossible type or size, and LZO are each named", async () => {
+  using project = new Project("", { "in.parquet": madeFile({}) });
   await convert(project, "in.parquet", "out.csv");
   assert.equal(project.read("out.csv"), "n\n7\n8\n");
-  assert.match((await attempt(project, "in.bad.parquet", "out.csv")).error.message, /column "n".*its checksum/);
+  const cases = [
+    [{ header: { crc: 1 } }, /column "n".*its checksum/],
+    [{ column: { converted: 5, scale: -2 } }, /impossible type/],
+    [{ column: { converted: 5, scale: 4e8 } }, /impossible type/],
+    [{ column: { logical: { decimal: {} } } }, /impossible type/],
+    [{ column: { physical: 7, length: 1e9 } }, /impossible type/],
+    [{ codec: 7, header: { plainSize: 2e9 } }, /impossible size/],
+    [{ codec: 3 }, /compressed with LZO/],
+  ];
+  for (const [fault, message] of cases) {
+    Deno.writeFileSync(project.path("in.parquet"), madeFile(fault));
+    assert.match((await attempt(project, "in.parquet", "out.csv")).error.message, message);
+  }
+});
+
+Deno.test("nulls of a great fixed length are read a few at a time", () => {
+  const column = { physical: 7, length: 2 ** 20, repetition: 1 }, sixtyNulls = Uint8Array.of(2, 0, 0, 0, 120, 0);
+  using project = new Project("", { "in.parquet": madeFile({ page: sixtyNulls, rowCount: 60, column }) });
+  using file = Deno.openSync(project.path("in.parquet"));
+  const slices = new ParquetInput(file, "in.parquet").slices(0, () => heap);
+  assert.deepEqual(Array.from(slices, ({ rowCount }) => rowCount), [30, 30]);
 });
 
 Deno.test("a changed byte anywhere is read past or reported as the file's fault", async () => {

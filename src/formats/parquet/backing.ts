@@ -2,9 +2,11 @@ import { type Arena, ReusedArena } from "../../core/arena.ts";
 import { Batch, firstRows } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import type { Column } from "../../core/column.ts";
+import { SoharaError } from "../../core/errors.ts";
 import type { Lineage } from "../../core/lineage.ts";
 import { Shape } from "../../core/shape.ts";
 import { buildVector } from "./build.ts";
+import { LZO } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
 import { damaged, type Slice, type SliceColumn } from "./input.ts";
 import { BOOLEAN, DELTAS, isLeaf, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
@@ -30,6 +32,11 @@ export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = are
 function decode(slice: Slice, column: SliceColumn, arena: Arena): Column {
   const { firstRow, rowCount } = slice;
   if (rowCount === 0) return columnOf(column.type, buildVector(column.type, [], arena));
+  if (column.chunks.some(({ chunk }) => chunk.codec === LZO)) {
+    throw new SoharaError(
+      `${slice.name} is compressed with LZO, which Sohara can't read; write it with Snappy or zstd`,
+    );
+  }
   try {
     return readColumn(slice, column, arena);
   } catch (cause) {
@@ -44,7 +51,7 @@ const scratch = new ReusedArena();
 function readColumn(slice: Slice, column: SliceColumn, arena: Arena): Column {
   const { type, skipped, chunks, schema } = column, { codec } = chunks[0].chunk;
   scratch.reset();
-  const pages = chunks.flatMap(({ bytes }) => pagesOf(copyOf(bytes)));
+  const pages = chunks.flatMap(({ chunk, bytes }) => pagesOf(copyOf(bytes), chunk.plainSize ?? 0));
   const isOptional = schema[0].repetition === OPTIONAL, end = skipped + slice.rowCount;
   if (type.is !== "leaf" || !areUsual(pages, codec, isOptional)) {
     // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.

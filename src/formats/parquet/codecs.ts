@@ -4,6 +4,8 @@ import { ThriftReader } from "./thrift.ts";
 /** Parquet's numbers for the codecs that Sohara writes. parquet-wasm reads the others. */
 export const CODECS = { none: 0, snappy: 1, gzip: 2, zstd: 6 };
 export type Codec = keyof typeof CODECS;
+/** The one that neither reads. */
+export const LZO = 3;
 
 let snappy: ReturnType<typeof snappyCompressor>, unsnappy: ReturnType<typeof snappyUncompressor>;
 

@@ -1,11 +1,12 @@
 import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
+import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { readAt } from "../read_at.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";
-import { type Field, isUtf8, type Leaf, leavesOf, TEXT } from "./types.ts";
+import { type Field, isUtf8, type Leaf, leavesOf, meaningOf, TEXT } from "./types.ts";
 import { readFields } from "./wasm.ts";
 
 /** Some rows of a row group, still encoded. It survives `structuredClone`. */
@@ -33,6 +34,8 @@ const SLICE = { rows: 2 ** 15, bytes: 4 * 2 ** 20 };
 const LARGEST_SLICE = { rows: 2 ** 17, bytes: 32 * 2 ** 20 };
 /** A run's first slice is short, as other threads get no work until the main thread is done with it. */
 const FIRST_SLICE_ROWS = 2 ** 13;
+/** Each value of a decimal is spelt with all its places. PostgreSQL declares no more than these. */
+const MAX_SCALE = 1000;
 
 interface Page {
   start: number;
@@ -57,7 +60,7 @@ export class ParquetInput {
     const footerBytes = this.#footerBytes();
     try {
       const { schema, groups, rowCount } = parquet.readFooter(footerBytes);
-      if (!schema.slice(1).every(isWellFormed)) throw new Error("a column lacks its name or its type");
+      if (!schema.slice(1).every(isWellFormed)) throw new Error("a column has no name, or an impossible type");
       const leaves = schema.filter(parquet.isLeaf).map(leafOf), shown = schema.map(asStored);
       const subtrees = subtreesOf(shown);
       const isFlat = shown.slice(1).every((element) =>
@@ -117,8 +120,10 @@ export class ParquetInput {
 
   #rowsPerSlice(group: RowGroup): number {
     const { rowCount, plainSize = 0 } = group;
+    // Values of a fixed length take it up once decoded, even if they are null or repeats.
+    const fixed = this.columns.flatMap(({ type }) => leavesOf(type)).reduce((sum, { length = 0 }) => sum + length, 0);
     const rowsIn = ({ rows, bytes }: typeof SLICE) =>
-      Math.min(rows, Math.ceil(rowCount * bytes / Math.max(plainSize, 1)));
+      Math.min(rows, Math.ceil(rowCount * bytes / Math.max(plainSize, fixed * rowCount, 1)));
     if (rowCount <= rowsIn(SLICE)) return rowCount;
     let pageRows = 1;
     for (const { name, type, firstLeaf } of this.columns) {
@@ -203,7 +208,8 @@ export class ParquetInput {
 }
 
 export function damaged(name: string, part: string, cause: unknown): SoharaError {
-  const reason = cause instanceof WebAssembly.RuntimeError ? "its values make no sense" : messageOf(cause);
+  const isObscure = cause instanceof WebAssembly.RuntimeError || cause instanceof TypeError;
+  const reason = isObscure ? "its values make no sense" : messageOf(cause);
   return new SoharaError(`${name} is damaged: ${part} can't be read (${reason}). Fetch or write the file again`, {
     cause,
   });
@@ -214,8 +220,11 @@ function isWellFormed(element: SchemaElement): boolean {
     element.name === undefined || ![parquet.REQUIRED, parquet.OPTIONAL, parquet.REPEATED].includes(element.repetition!)
   ) return false;
   if (!parquet.isLeaf(element)) return true;
-  const { physical, length = 0 } = element;
-  return physical === parquet.FIXED_BYTES ? length > 0 : physical >= parquet.BOOLEAN && physical <= parquet.BYTES;
+  const { physical, length = 0 } = element, meaning = meaningOf(element);
+  if (meaning.kind === "decimal" && !(meaning.scale >= 0 && meaning.scale <= MAX_SCALE)) return false;
+  return physical === parquet.FIXED_BYTES
+    ? length > 0 && length <= MAX_RECORD_BYTES
+    : physical >= parquet.BOOLEAN && physical <= parquet.BYTES;
 }
 
 function leafOf({ physical, length, converted, scale, precision, logical }: parquet.Annotated): Leaf {

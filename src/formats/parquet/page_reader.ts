@@ -16,12 +16,15 @@ export interface Page extends PageHeader {
   bytes: Uint8Array;
 }
 
+/** Room is made for what a header announces, so the footer has to bear out a size beyond this. */
+const TRUSTED_PAGE_BYTES = 2 ** 26;
+
 /** The pages of a column chunk. Checksums are tested where there are any, as damage may well decode to other values. */
-export function pagesOf(chunk: Uint8Array): Page[] {
-  const pages: Page[] = [];
+export function pagesOf(chunk: Uint8Array, plainChunkSize: number): Page[] {
+  const pages: Page[] = [], largest = Math.max(plainChunkSize, TRUSTED_PAGE_BYTES);
   for (const reader = new ThriftReader(chunk); reader.at < chunk.length;) {
     const header = reader.struct<PageHeader>(parquet.PAGE_HEADER), { size, plainSize, checksum } = header;
-    if (!(size >= 0 && plainSize >= 0)) throw new Error("a page has an impossible size");
+    if (!(size >= 0 && plainSize >= 0 && plainSize <= largest)) throw new Error("a page has an impossible size");
     const bytes = chunk.subarray(reader.at, reader.at += size);
     if (checksum !== undefined && (zlib().crc32(bytes) | 0) !== checksum) {
       throw new Error("a page does not match its checksum");
