@@ -43,3 +43,16 @@ export function zstdFrames(): TransformStream<Uint8Array, Uint8Array> {
     },
   });
 }
+
+/** The same for bytes that are all at hand. */
+export function* framesIn(bytes: Uint8Array): Generator<Uint8Array> {
+  for (let start = 0, at = 0; start < bytes.length; start = at) {
+    const walk = frame();
+    for (let step = walk.next(); !step.done;) {
+      const part = bytes.subarray(at, at += step.value);
+      if (at > bytes.length) throw new Error("unexpected end of file");
+      step = walk.next(part.subarray(0, 4).reduceRight((number, byte) => 256 * number + byte, 0));
+    }
+    yield bytes.subarray(start, at);
+  }
+}

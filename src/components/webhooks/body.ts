@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
-import zlib from "node:zlib";
 import type { Clock } from "../../core/clock.ts";
 import { Ration } from "./ration.ts";
 import { Rejection } from "./replies.ts";
+import { UNPACKERS } from "./unpackers.ts";
 
 /** A request whose body makes no progress for this long gets 408. */
 export const STALL_LIMIT = 10_000;
@@ -13,13 +13,6 @@ const SMALL_BODY = 64 * 1024;
 
 /** The rest of the body is still on the connection. */
 const CLOSE = { connection: "close" };
-
-const UNPACKERS = new Map<string, (bytes: Uint8Array, options: zlib.ZlibOptions) => Uint8Array>([
-  ["gzip", zlib.gunzipSync],
-  ["deflate", zlib.inflateSync],
-  ["br", zlib.brotliDecompressSync],
-  ["zstd", zlib.zstdDecompressSync],
-]);
 
 const stalled = () => new Rejection(408, `the body stalled for ${STALL_LIMIT / 1000}s`, CLOSE);
 const crowded = () =>
@@ -59,11 +52,13 @@ export class BodyReader {
     }
     while (this.#ration.mustWait(request)) await this.#unlessStalled(this.#ration.released, crowded);
     try {
-      const { buffer, byteOffset, length } = unpacker(bytes, { maxOutputLength: this.limit });
+      const unpacked = unpacker(bytes, this.limit);
+      if (!unpacked) throw this.#tooLarge(" once unpacked");
+      const { buffer, byteOffset, length } = unpacked;
       this.#ration.hold(request, length);
       return new Uint8Array(buffer, byteOffset, length);
     } catch (error) {
-      if ((error as { code?: string }).code === "ERR_BUFFER_TOO_LARGE") throw this.#tooLarge(" once unpacked");
+      if (error instanceof Rejection) throw error;
       throw new Rejection(400, `the body is not valid ${name}, as its Content-Encoding says`);
     }
   }

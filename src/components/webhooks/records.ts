@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { ByteWriter } from "../../core/bytes.ts";
+import { ByteWriter, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
 import type { Awaitable } from "../../core/step.ts";
@@ -8,6 +8,7 @@ import { decodeAll } from "../../formats/decoder.ts";
 import { CR, LF, SPACE } from "../../formats/format.ts";
 import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
+import { countByte } from "../../formats/words.ts";
 import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "./form.ts";
 import { Rejection } from "./replies.ts";
 
@@ -89,7 +90,8 @@ function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Arra
     // A sender has no options to set.
     const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");
     if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${problem}`);
-    if (format === "jsonl" && !bytes.includes(CR)) return bytes;
+    // A value may span several lines, but is stored on one.
+    if (format === "jsonl" && !bytes.includes(CR) && lineCount(bytes) === batch.size) return bytes;
     const out = new ByteWriter(3 * bytes.length), write = recordWriter(batch, out, true);
     for (const row of batch.rows) {
       write(row);
@@ -100,6 +102,10 @@ function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Arra
   } catch (error) {
     throw error instanceof SoharaError && !(error instanceof Rejection) ? new Rejection(400, error.message) : error;
   }
+}
+
+function lineCount(bytes: Uint8Array): number {
+  return countByte(viewOf(bytes), 0, bytes.length - 1, LF) + 1;
 }
 
 function withoutBom(bytes: Uint8Array): Uint8Array {

@@ -9,6 +9,12 @@ import { fakeClock } from "../../support/clock.ts";
 import { assertRefused, hooked, OUT } from "./support.ts";
 
 const FORM = "application/x-www-form-urlencoded", NDJSON = "application/x-ndjson";
+const PACKERS = {
+  gzip: zlib.gzipSync,
+  deflate: zlib.deflateSync,
+  br: zlib.brotliCompressSync,
+  zstd: zlib.zstdCompressSync,
+};
 const latin1 = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
 
 Deno.test("a JSON body is one record, whose values keep their spelling", async () => {
@@ -61,6 +67,29 @@ Deno.test("NDJSON and CSV give a record for each row", async () => {
   );
 });
 
+Deno.test("NDJSON values that span several lines arrive whole", async () => {
+  await using app = await hooked();
+  await app.post('{"a":\n9}\n{\n  "b": {\n    "c": [\n1]}\n}\n', NDJSON);
+  await app.wrote('{"a":9}', '{"b":{"c":[1]}}');
+});
+
+Deno.test("a compressed body is taken whole or not at all", async () => {
+  await using app = await hooked("max_body: 100KiB");
+  const post = (name, ...parts) => app.post(new Blob(parts), NDJSON, { "content-encoding": name });
+  for (const [name, pack] of Object.entries(PACKERS)) {
+    // Every start of these digits is a valid record.
+    const packed = pack("1234567890123");
+    for (let end = 1; end < packed.length; end++) {
+      assertRefused(await post(name, packed.subarray(0, end)), 400, /not valid/);
+    }
+    const { status } = await post(name, pack("1\n"), pack("2\n"));
+    assert.equal(status, name === "gzip" || name === "zstd" ? 202 : 400, name);
+  }
+  assertRefused(await post("zstd", ...Array(2).fill(PACKERS.zstd(" ".repeat(60_000)))), 413, /once unpacked/);
+  assertRefused(await post("zstd", ...Array(5000).fill(PACKERS.zstd(" "))), 413, /zstd frames/);
+  await app.wrote("1", "2", "1", "2");
+});
+
 Deno.test("a body is read in the charset that its request names", async () => {
   await using app = await hooked();
   await app.post(latin1('{"a":"\xe9"}'), "application/json; charset=ISO-8859-1");
@@ -98,16 +127,10 @@ Deno.test("a malformed body gets its status and the cause, and nothing is stored
 Deno.test("max_body holds for bodies that are plain, chunked or compressed", async () => {
   await using app = await hooked("max_body: 1000");
   const text = (size) => `"${"x".repeat(size - 2)}"`;
-  const packers = {
-    gzip: zlib.gzipSync,
-    deflate: zlib.deflateSync,
-    br: zlib.brotliCompressSync,
-    zstd: zlib.zstdCompressSync,
-  };
   for (const [size, status] of [[1001, 413], [1000, 202]]) {
     assert.equal((await app.post(text(size))).status, status);
     assert.equal((await app.post(new Blob([text(size)]).stream())).status, status);
-    for (const [name, pack] of Object.entries(packers)) {
+    for (const [name, pack] of Object.entries(PACKERS)) {
       assert.equal((await app.post(pack(text(size)), undefined, { "content-encoding": name })).status, status, name);
     }
   }
