@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Batch } from "../../src/core/batch.ts";
-import { checkMemory, keysOf, KeyTable } from "../../src/core/key_table.ts";
+import { keysOf, KeyTable } from "../../src/core/key_table.ts";
+import { checkMemory } from "../../src/core/memory_limits.ts";
 import { countedLineage } from "../../src/core/lineage.ts";
 
 function keysOfValues(values) {

@@ -1,7 +1,8 @@
 import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { checkMemory, keysOf, type MemoryLimits, memoryOptions } from "../../core/key_table.ts";
+import { keysOf } from "../../core/key_table.ts";
+import { checkMemory, type MemoryLimits, memoryOptions } from "../../core/memory_limits.ts";
 import type { Provenance } from "../../core/lineage.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";

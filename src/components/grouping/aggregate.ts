@@ -1,6 +1,6 @@
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
-import { memoryOptions } from "../../core/key_table.ts";
+import { memoryOptions } from "../../core/memory_limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Step } from "../../core/step.ts";
 import { parseFieldName } from "../../expr/field_name.ts";

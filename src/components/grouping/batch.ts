@@ -1,7 +1,8 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import type { StepContext } from "../../core/context.ts";
-import { checkMemory, keysOf, memoryOptions } from "../../core/key_table.ts";
+import { keysOf } from "../../core/key_table.ts";
+import { checkMemory, memoryOptions } from "../../core/memory_limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";

@@ -1,7 +1,8 @@
 import type { Column } from "../../core/column.ts";
 import type { StepContext } from "../../core/context.ts";
 import { type RecordError, SoharaError } from "../../core/errors.ts";
-import { checkMemory, type Keys, type MemoryLimits } from "../../core/key_table.ts";
+import type { Keys } from "../../core/key_table.ts";
+import { checkMemory, type MemoryLimits } from "../../core/memory_limits.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Journal } from "./journal.ts";
 import { labelColumns } from "./labels.ts";

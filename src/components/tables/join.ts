@@ -4,7 +4,7 @@ import { Column, DerivedColumn, GatheredColumn, NULL_COLUMN } from "../../core/c
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
 import { show } from "../../core/json_write.ts";
-import { memoryOptions } from "../../core/key_table.ts";
+import { memoryOptions } from "../../core/memory_limits.ts";
 import { opt } from "../../core/options.ts";
 import type { Shape } from "../../core/shape.ts";
 import type { StepState } from "../../core/state.ts";

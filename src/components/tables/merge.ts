@@ -3,7 +3,7 @@ import { GatheredColumn } from "../../core/column.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { gather } from "../../core/gather.ts";
-import { memoryOptions } from "../../core/key_table.ts";
+import { memoryOptions } from "../../core/memory_limits.ts";
 import { opt } from "../../core/options.ts";
 import { type Shape, ShapeList } from "../../core/shape.ts";
 import type { StepState } from "../../core/state.ts";

@@ -2,7 +2,7 @@ import { Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { concat, gather } from "../../core/gather.ts";
-import { checkMemory, type MemoryLimits } from "../../core/key_table.ts";
+import { checkMemory, type MemoryLimits } from "../../core/memory_limits.ts";
 import { countedLineage } from "../../core/lineage.ts";
 import type { Arrival, Mapper, Operator, Output, Report } from "../../core/step.ts";
 import { objectsOf } from "../../expr/rows.ts";

@@ -80,7 +80,7 @@ export class ParquetInput {
       this.rowCount = groups.reduce((sum, group) => sum + group.rowCount, 0);
       const isWithin = (start: number, size: number) => start >= 0 && size >= 0 && start + size <= this.size;
       const isSound = (group: RowGroup) =>
-        group.rowCount >= 0 && group.columns.length === leaves.length &&
+        (leaves.length > 0 ? group.rowCount >= 0 : group.rowCount === 0) && group.columns.length === leaves.length &&
         group.columns.every(({ chunk }) => isWithin(parquet.startOf(chunk), chunk.size));
       if (!groups.every(isSound) || rowCount > this.rowCount) throw new Error("its row groups don't add up");
     } catch (cause) {
