@@ -98,6 +98,13 @@ export class ByteWriter {
     this.bytes[this.at++] = byte;
   }
 
+  /** Little-endian. */
+  uint32(number: number): void {
+    this.reserve(4);
+    this.view.setUint32(this.at, number, true);
+    this.at += 4;
+  }
+
   append(bytes: Uint8Array): void {
     this.reserve(bytes.length);
     this.bytes.set(bytes, this.at);

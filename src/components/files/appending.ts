@@ -10,7 +10,7 @@ import { readBlocks } from "../../formats/file_blocks.ts";
 import { LF } from "../../formats/format.ts";
 import { readerOf } from "../../formats/formats.ts";
 import type { Compression } from "../../formats/options.ts";
-import { writeAll } from "./disk.ts";
+import { writeAll } from "../../formats/file_bytes.ts";
 import type { WriterSettings } from "./file_writer.ts";
 
 const TAIL_BYTES = 4096, COPY_BYTES = 2 ** 20;

@@ -5,7 +5,8 @@ import { SoharaError } from "../../core/errors.ts";
 import type { Draft } from "../../core/outgoing.ts";
 import { displayPath } from "../../core/paths.ts";
 import { ConflictError, type Key, pagesOf } from "../../core/store.ts";
-import { statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
+import { writeAll } from "../../formats/file_bytes.ts";
+import { statIfExists, syncFile, syncFolder } from "./disk.ts";
 
 // Before a served sink appends to a file, it stores a claim with the file's length, and each commit moves that length
 // on. Whatever stands beyond it after a crash was never committed and will be written again, so it is cut off. A sink

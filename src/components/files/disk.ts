@@ -1,4 +1,5 @@
 import { dirname, resolve } from "pathe";
+import { unlessMissing } from "../../core/paths.ts";
 
 /** Well under the usual limit of 256 or 1,024 handles a process. */
 const MAX_OPEN_FILES = 128;
@@ -31,17 +32,8 @@ export class Handles {
   }
 }
 
-export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
-  for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
-}
-
 export function statIfExists(path: string, stat = Deno.statSync): Deno.FileInfo | undefined {
-  try {
-    return stat(path);
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return undefined;
-    throw error;
-  }
+  return unlessMissing(() => stat(path));
 }
 
 /** Where a write to the path ends up, even through a link to a file that does not exist yet. */

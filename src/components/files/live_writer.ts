@@ -4,6 +4,7 @@ import { messageOf, SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
 import { LF } from "../../formats/format.ts";
+import { writeAll } from "../../formats/file_bytes.ts";
 import { existingHeader, lacksLineEnd } from "./appending.ts";
 import {
   type Claim,
@@ -17,7 +18,7 @@ import {
   tryLock,
 } from "./claims.ts";
 import { compressed, Direct } from "./direct.ts";
-import { Handles, statIfExists, syncFile, syncFolder, writeAll } from "./disk.ts";
+import { Handles, statIfExists, syncFile, syncFolder } from "./disk.ts";
 import { type Destination, explained, FileWriter, syncEach } from "./file_writer.ts";
 
 interface LiveFile extends Destination {

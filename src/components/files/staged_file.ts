@@ -2,7 +2,8 @@ import { basename, dirname } from "pathe";
 import { SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Compression } from "../../formats/options.ts";
-import { statIfExists, syncFile, writeAll } from "./disk.ts";
+import { writeAll } from "../../formats/file_bytes.ts";
+import { statIfExists, syncFile } from "./disk.ts";
 import type { WriterSettings } from "./file_writer.ts";
 import type { SpoolFolder } from "./spool_folder.ts";
 

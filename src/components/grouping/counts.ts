@@ -1,4 +1,4 @@
-import { SharedArena } from "../../core/arena.ts";
+import { ReusedArena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, NumberColumn } from "../../core/column.ts";
@@ -44,7 +44,7 @@ export class CountValues extends Counter<Uint8Array> {
   }
 }
 
-const scratch = new SharedArena();
+const scratch = new ReusedArena();
 
 interface Distinguished {
   presence: Uint8Array;
@@ -123,8 +123,6 @@ export class CountDistinct extends Counter<Distinguished> {
 
 /** A 32-bit word and a key. */
 function writeEntry(out: ByteWriter, word: number, view: DataView, start: number, end: number): void {
-  out.reserve(4);
-  out.view.setUint32(out.at, word, true);
-  out.at += 4;
+  out.uint32(word);
   out.copyBytes(view, start, end);
 }

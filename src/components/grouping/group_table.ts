@@ -128,7 +128,7 @@ export class GroupTable {
     const { layout, cells } = this;
     const key = this.#keys.key(id);
     out.reserve(5 + key.length + 8 * layout.numbers);
-    writeLength(out, key.length);
+    out.uint32(key.length);
     out.append(key);
     out.byte(Number(!this.has(id)));
     if (!this.has(id)) return;
@@ -138,7 +138,7 @@ export class GroupTable {
     for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
       const stored = isWhole ? 0 : cells.storedLength(cell);
       out.byte(Number(stored > 0));
-      writeLength(out, cells.length(cell) - stored);
+      out.uint32(cells.length(cell) - stored);
       out.copyBytes(cells.view, cells.start(cell) + stored, cells.start(cell) + cells.length(cell));
       cells.markStored(cell);
     }
@@ -175,12 +175,6 @@ export class GroupTable {
     numbers.set(this.numbers);
     this.numbers = numbers;
   }
-}
-
-function writeLength(out: ByteWriter, length: number): void {
-  out.reserve(4);
-  out.view.setUint32(out.at, length, true);
-  out.at += 4;
 }
 
 /** One key at a time: a key of a batch with a number behind it, such as the start of a window. */

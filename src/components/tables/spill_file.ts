@@ -1,5 +1,5 @@
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import { readAt } from "../../formats/read_at.ts";
+import { readAt, writeAll } from "../../formats/file_bytes.ts";
 import type { Run } from "./run_merge.ts";
 
 /** A file that runs of rows are appended to and read back from. */
@@ -34,7 +34,7 @@ export class SpillFile {
   append(bytes: Uint8Array): void {
     explained(this.advice, () => {
       this.file.seekSync(this.length, Deno.SeekMode.Start);
-      for (let at = 0; at < bytes.length;) at += this.file.writeSync(bytes.subarray(at));
+      writeAll(this.file, bytes);
     });
     this.length += bytes.length;
   }

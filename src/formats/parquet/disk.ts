@@ -1,4 +1,5 @@
 import { openInput } from "../byte_input.ts";
+import { writeAll } from "../file_bytes.ts";
 import type { Compression } from "../options.ts";
 
 /** Opens a file, or standard input for `-`. Parquet is read from its end, so a pipe or a packed file is copied first. */
@@ -12,7 +13,7 @@ export async function openSeekable(path: string, name: string, compression: Comp
     Deno.removeSync(copyPath);
     for (let end = ""; end !== "ended";) {
       const read = await input.fill(buffer, 0, 1000);
-      for (let at = 0; at < read.count;) at += copy.writeSync(buffer.subarray(at, read.count));
+      writeAll(copy, buffer.subarray(0, read.count));
       end = read.end;
     }
     return copy;

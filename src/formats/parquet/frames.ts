@@ -2,7 +2,7 @@ import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import type { Codec } from "./codecs.ts";
-import { readAt } from "../read_at.ts";
+import { readAt } from "../file_bytes.ts";
 import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 

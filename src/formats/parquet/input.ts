@@ -2,7 +2,7 @@ import type { Arena } from "../../core/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { readAt } from "../read_at.ts";
+import { readAt } from "../file_bytes.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";

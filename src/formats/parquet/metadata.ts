@@ -197,9 +197,7 @@ export function readFooter(bytes: Uint8Array): Footer {
 export function writeFooter(out: ByteWriter, footer: Footer): void {
   const start = out.at;
   writeThrift(out, FOOTER, footer);
-  out.reserve(TAIL_BYTES);
-  out.view.setUint32(out.at, out.at - start, true);
-  out.at += 4;
+  out.uint32(out.at - start);
   out.append(MAGIC);
 }
 

@@ -8,3 +8,7 @@ export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Ui
   }
   return bytes;
 }
+
+export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
+  for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
+}
