@@ -7,7 +7,7 @@ import { civilOf, plusMonths, SECONDS_PER_DAY, type Time } from "../../core/time
 import { checkRange, isoText } from "../../core/time/iso.ts";
 import type { Value } from "../../core/value.ts";
 import { isBlank, needNumber, needText } from "../convert.ts";
-import { memoized } from "../memo.ts";
+import { memoized } from "../../core/memo.ts";
 import { readerOf, writerOf } from "../time/format.ts";
 import { readTime } from "../time/read.ts";
 import { instantOf, UTC, type Zone, zoneOf } from "../time/zone.ts";

@@ -2,7 +2,7 @@ import type { ByteWriter } from "../../core/bytes.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { Decimal, smallInteger, spelledNumber } from "../../core/number.ts";
-import { memoized } from "../memo.ts";
+import { memoized } from "../../core/memo.ts";
 import {
   type Civil,
   civilOf,
@@ -14,8 +14,8 @@ import {
   type Time,
   WEEKDAYS,
 } from "../../core/time/calendar.ts";
-import { fromEpoch } from "./everyday.ts";
-import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "./words.ts";
+import { fromEpoch } from "../../core/time/everyday.ts";
+import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "../../core/time/words.ts";
 import type { Zone } from "./zone.ts";
 
 type Write = (civil: Civil, time: Time, offset: number, zone: Zone) => string;

@@ -3,7 +3,7 @@ import { show } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
 import { needText } from "../convert.ts";
 import { civilOf, isValid, secondsOf, type Spelt, type Time } from "../../core/time/calendar.ts";
-import { readEveryday } from "./everyday.ts";
+import { readEveryday } from "../../core/time/everyday.ts";
 import { readerOf } from "./format.ts";
 import { readIso } from "../../core/time/iso.ts";
 import { instantOf, UTC, type Zone } from "./zone.ts";

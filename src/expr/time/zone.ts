@@ -1,7 +1,7 @@
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { memoized } from "../memo.ts";
+import { memoized } from "../../core/memo.ts";
 import { SECONDS_PER_DAY } from "../../core/time/calendar.ts";
 
 export interface Zone {

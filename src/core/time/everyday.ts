@@ -1,8 +1,8 @@
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { Decimal, spelledNumber } from "../../core/number.ts";
-import { civilOf, isValid, type Spelt, speltDay } from "../../core/time/calendar.ts";
-import { checkRange } from "../../core/time/iso.ts";
+import { RecordError } from "../errors.ts";
+import { show } from "../json_write.ts";
+import { Decimal, spelledNumber } from "../number.ts";
+import { civilOf, isValid, type Spelt, speltDay } from "./calendar.ts";
+import { checkRange } from "./iso.ts";
 import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "./words.ts";
 
 /** No spelling of a time is longer, and the patterns below stay quick. */

@@ -1,6 +1,6 @@
 import { memoized } from "../memo.ts";
-import { MONTHS } from "../../core/time/calendar.ts";
-import { offsetAtEnd } from "../../core/time/iso.ts";
+import { MONTHS } from "./calendar.ts";
+import { offsetAtEnd } from "./iso.ts";
 
 const OTHER_LANGUAGES = ["de", "es", "fr", "it", "nl", "pt"];
 let otherMonths: string[] | undefined;
