@@ -9,17 +9,35 @@ export interface DeadLetterItem extends Item {
   attempts: number;
   /** The text of a row that could not be parsed. */
   raw: string | null;
+  /** What will be done with it once its flow runs on. */
+  queued: "retry" | "drop" | null;
 }
 
 export function listDeadLetters(desk: Desk, query: Selection & Paging = {}): Promise<Page<DeadLetterItem>> {
-  return pageOf(desk, "dead", query, (stored) => {
+  return pageOf(desk, "dead", query, (stored, [first]) => {
     const { error, attempts, raw } = stored;
     const shown = raw === undefined ? null : desk.mask(raw);
-    return { ...itemOf(stored, desk), error: desk.mask(error!.message), class: error!.class, attempts, raw: shown };
+    return {
+      ...itemOf(stored, desk),
+      error: desk.mask(error!.message),
+      class: error!.class,
+      attempts,
+      raw: shown,
+      queued: first?.request.action as DeadLetterItem["queued"] ?? null,
+    };
   });
 }
 
 /** `retry` has each enter the step that it failed at, in the flow as it now is. */
 export function resolveDeadLetters(desk: Desk, selection: Selection, action: "retry" | "drop"): Promise<Tally> {
-  return carryOut(desk, { request: { action }, scan: () => scan(desk, "dead", selection), ids: selection.ids });
+  return carryOut(desk, {
+    request: { action },
+    scan: () => scan(desk, "dead", selection),
+    ids: selection.ids,
+    // The same request again is harmless, and is how a command takes up what an earlier one could not apply.
+    objection(_, queued) {
+      const other = queued.find(({ request }) => request.action !== action);
+      return other && `a ${other.request.action} of it is queued already`;
+    },
+  });
 }

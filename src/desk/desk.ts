@@ -3,10 +3,14 @@ import type { Stored } from "../core/envelope.ts";
 import { UsageError } from "../core/errors.ts";
 import { placeOf, recordId } from "../core/lineage.ts";
 import type { Page, Paging } from "../core/page.ts";
+import type { Plan } from "../core/plan.ts";
 import { maskValue } from "../core/secrets.ts";
+import type { Awaitable } from "../core/step.ts";
 import type { Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
+import type { Posted } from "../durable/inbox.ts";
 import { partsOf, type Shelf } from "../durable/keys.ts";
+import { QueuedRequests } from "../durable/queued_requests.ts";
 import { Shelves } from "../durable/shelves.ts";
 import type { RunOptions } from "./run_options.ts";
 
@@ -15,6 +19,8 @@ export interface Desk {
   store: Store;
   flow: string;
   clock: Clock;
+  /** The flow as it is now. */
+  plan(): Awaitable<Pick<Plan, "steps">>;
   /** Blanks the flow's secrets out of all that is listed. */
   mask(text: string): string;
   /**
@@ -78,17 +84,18 @@ export async function* scan(desk: Desk, shelf: Shelf, query: Selection & Paging)
   }
 }
 
-/** One page of the records that `view` makes something of. */
+/** One page of the records that `view` makes something of. It also gets the requests that are queued for each. */
 export async function pageOf<T extends Item>(
   desk: Desk,
   shelf: Shelf,
   { limit = DEFAULT_LIMIT, ...query }: Selection & Paging,
-  view: (stored: Stored) => T | undefined,
+  view: (stored: Stored, queued: Posted[]) => Awaitable<T | undefined>,
 ): Promise<Page<T>> {
   const items: T[] = [];
   for await (const part of scan(desk, shelf, { ...query, limit })) {
+    const queuedFor = await QueuedRequests.of(desk.store, desk.flow).read();
     for (const stored of part) {
-      const item = view(stored);
+      const item = await view(stored, queuedFor(stored.id));
       if (!item) continue;
       if (items.length === limit) return { items, next: items.at(-1)!.id };
       items.push(item);

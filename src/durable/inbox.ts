@@ -1,5 +1,5 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
-import type { Store } from "../core/store.ts";
+import type { Changeset, Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
 import { FlowKeys } from "./keys.ts";
 import { pack, unpack } from "./stored_form.ts";
@@ -11,6 +11,13 @@ export type Request =
   /** Has dead letters enter the step that they failed at, or removes them. */
   | { action: "retry" | "drop"; ids: string[] };
 
+/** A request in the inbox. Its ticket is its offset there. */
+export interface Posted {
+  ticket: number;
+  postedAt: number;
+  request: Request;
+}
+
 /** What came of a request for one record. */
 export interface Result {
   id: string;
@@ -18,6 +25,12 @@ export interface Result {
   status: "done" | "missing" | "refused";
   /** What the step gave to `reply`. */
   answer?: Value;
+}
+
+export interface Receipt {
+  results: Result[];
+  /** How many of the records that ran on failed, and are dead letters or wait for another try. */
+  failed: number;
 }
 
 /** One request is one commit, and is held in memory with its records. */
@@ -34,8 +47,8 @@ export class Inbox {
     this.keys = new FlowKeys(flow);
   }
 
-  /** Stores the request durably, in parts if it is large, and gives a ticket for each. */
-  async post(request: Request, now: number): Promise<number[]> {
+  /** Stores the request durably, in parts if it is large, and gives a ticket for each. `more` joins its commit. */
+  async post(request: Request, now: number, more?: Pick<Changeset, "checks" | "writes">): Promise<number[]> {
     const entries: Uint8Array[] = [], message = "message" in request ? pack(request.message) : undefined;
     for (let at = 0; at < request.ids.length; at += IDS_PER_REQUEST) {
       entries.push(
@@ -43,7 +56,7 @@ export class Inbox {
       );
     }
     if (entries.length === 0) return [];
-    const { offsets: [first] } = await this.store.commit({ appends: [{ log: this.keys.inbox, entries }] });
+    const { offsets: [first] } = await this.store.commit({ ...more, appends: [{ log: this.keys.inbox, entries }] });
     return entries.map((_, index) => first + index);
   }
 
@@ -52,25 +65,33 @@ export class Inbox {
   }
 
   /** The results, once every part has been applied. They are handed out once. */
-  async collect(tickets: readonly number[]): Promise<Result[] | undefined> {
-    if (tickets.length === 0) return [];
-    if (!await this.isApplied(tickets.at(-1)!)) return undefined;
+  async collect(tickets: readonly number[]): Promise<Receipt | undefined> {
+    if (tickets.length > 0 && !await this.isApplied(tickets.at(-1)!)) return undefined;
     const keys = tickets.map((ticket) => [...this.keys.receipts, ticket]);
-    const receipts = await this.store.getMany(keys);
+    const receipts = (await this.store.getMany(keys)).flatMap((entry) => entry ? fromBytes<Receipt>(entry.value) : []);
     await this.store.commit({ writes: keys.map((key) => ({ key, value: null })) });
-    return receipts.flatMap((entry) => entry ? fromBytes<(Result & { answer?: string })[]>(entry.value) : [])
-      .map((result) => ({ ...result, answer: unpack(result.answer) }));
+    return {
+      results: receipts.flatMap(({ results }) => results)
+        .map((result) => ({ ...result, answer: unpack(result.answer as string | undefined) })),
+      failed: receipts.reduce((sum, { failed }) => sum + failed, 0),
+    };
   }
 
   /** The oldest request that has not been applied. */
-  async first(): Promise<{ ticket: number; postedAt: number; request: Request } | undefined> {
-    const { offset, entries: [entry] } = await this.store.read(this.keys.inbox, 0, 1);
-    if (!entry) return undefined;
-    const { postedAt, ...stored } = fromBytes<Request & { message?: string; postedAt: number }>(entry);
-    return { ticket: offset, postedAt, request: { ...stored, message: unpack(stored.message) } as Request };
+  async first(): Promise<Posted | undefined> {
+    return (await this.read(0, 1))[0];
+  }
+
+  /** A page of the requests that have not been applied, from this ticket on. */
+  async read(from: number, limit?: number): Promise<Posted[]> {
+    const { offset, entries } = await this.store.read(this.keys.inbox, from, limit);
+    return entries.map((entry, index) => {
+      const { postedAt, ...stored } = fromBytes<Request & { message?: string; postedAt: number }>(entry);
+      return { ticket: offset + index, postedAt, request: { ...stored, message: unpack(stored.message) } as Request };
+    });
   }
 }
 
-export function encodeReceipt(results: Iterable<Result>): Uint8Array {
-  return toBytes(Array.from(results, (result) => ({ ...result, answer: pack(result.answer) })));
+export function encodeReceipt({ results, failed }: Receipt): Uint8Array {
+  return toBytes({ results: results.map((result) => ({ ...result, answer: pack(result.answer) })), failed });
 }

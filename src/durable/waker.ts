@@ -6,6 +6,7 @@ import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Request, type Result } from "./inbox.ts";
+import { KeptMessages } from "./kept_messages.ts";
 import type { Shelf } from "./keys.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -26,6 +27,8 @@ export interface Portion {
 
 /** How often it looks for records that other nodes have parked for it. */
 const LOOK_INTERVAL = 200;
+/** How often it goes through all kept messages, for those that have expired or whose records another process parked. */
+const SWEEP_INTERVAL = 600_000;
 
 /**
  * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
@@ -33,7 +36,13 @@ const LOOK_INTERVAL = 200;
  */
 export class Waker {
   readonly #inbox: Inbox;
+  readonly #kept: KeptMessages;
   readonly #nodes: Map<string, Node>;
+  /** The keys of the records that were parked since it last looked for kept messages. */
+  #newKeys = new Set<string>();
+  #nextSweep = 0;
+  /** Ends the wait of `run`. */
+  #rouse?: () => void;
 
   /** `mark` makes the commit that ends a round. */
   constructor(
@@ -45,6 +54,11 @@ export class Waker {
   ) {
     this.#inbox = new Inbox(ledger.options.store, ledger.options.plan.name);
     this.#nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
+    this.#kept = new KeptMessages(ledger.options.store, ledger.options.plan.name);
+    ledger.onParked = (parked: readonly Stored[] = []) => {
+      for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
+      this.#rouse?.();
+    };
   }
 
   /** Applies every request, and wakes every record that is due. */
@@ -59,18 +73,18 @@ export class Waker {
     if (this.#isLead) await this.#buryOrphans();
     while (!signal.aborted) {
       const roused = new AbortController(), rouse = () => roused.abort();
-      this.ledger.onParked = rouse;
+      this.#rouse = rouse;
       signal.addEventListener("abort", rouse);
       await this.#catchUp(signal);
       const [[next], { start }] = await Promise.all([this.ledger.shelves.nextWakes(1), store.bounds(inbox)]);
-      const wakeAt = this.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt;
-      const cancel = wakeAt === undefined ? undefined : clock.at(wakeAt, rouse);
+      const wakeAt = this.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
+      const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
       try {
         await store.wait(inbox, this.#isLead ? start : Infinity, roused.signal);
       } catch (error) {
         if (!roused.signal.aborted) throw error;
       } finally {
-        cancel?.();
+        cancel();
         signal.removeEventListener("abort", rouse);
       }
     }
@@ -84,6 +98,7 @@ export class Waker {
   async #catchUp(signal?: AbortSignal): Promise<void> {
     while (!signal?.aborted) {
       const { shelves } = this.ledger, now = this.pipeline.options.clock.now();
+      await this.#deliverKept(now);
       const [wakes, first] = await Promise.all([
         shelves.nextWakes(IDS_PER_REQUEST),
         this.#isLead ? this.#inbox.first() : undefined,
@@ -97,6 +112,14 @@ export class Waker {
     }
   }
 
+  #deliverKept(now: number): Promise<unknown> {
+    const keys = [...this.#newKeys];
+    this.#newKeys = new Set();
+    if (now < this.#nextSweep) return this.#kept.deliver(keys, now);
+    this.#nextSweep = now + SWEEP_INTERVAL;
+    return this.#kept.deliverAll(now);
+  }
+
   async #apply(ticket: number, request: Request): Promise<void> {
     const shelf = request.action === "deliver" ? "parked" : "dead", { keys } = this.#inbox;
     const results = new Map<string, Result>(request.ids.map((id) => [id, { id, status: "missing" }]));
@@ -108,9 +131,9 @@ export class Waker {
       const message = "message" in request ? request.message : undefined;
       if (!refusal) returned.push({ parked, message, reply: (answer: Value) => result.answer = answer });
     }
-    await this.#round(shelf, returned, request.action !== "drop", (draft) => {
+    await this.#round(shelf, returned, request.action !== "drop", (draft, failed) => {
       draft.trim(keys.inbox, ticket + 1);
-      draft.write([...keys.receipts, ticket], encodeReceipt(results.values()));
+      draft.write([...keys.receipts, ticket], encodeReceipt({ results: [...results.values()], failed }));
       if (ticket >= RECEIPTS_KEPT) draft.write([...keys.receipts, ticket - RECEIPTS_KEPT], null);
     });
   }
@@ -129,17 +152,25 @@ export class Waker {
     } by "${step}"; mend the input and run it again`;
   }
 
-  async #round(shelf: Shelf, returned: Returned[], runsOn = true, more?: (draft: Draft) => void): Promise<void> {
-    const mark = this.mark();
+  /** `more` adds to the round's commit, and is told how many records failed in the round. */
+  async #round(
+    shelf: Shelf,
+    returned: Returned[],
+    runsOn = true,
+    more?: (draft: Draft, failed: number) => void,
+  ): Promise<void> {
+    const mark = this.mark(), countDead = () => this.pipeline.nodes.reduce((sum, n) => sum + n.counts.deadLetters, 0);
+    let deadBefore = 0;
     mark.outgoing.push({
       draft: (draft) => {
         for (const { parked } of returned) this.ledger.shelves.remove(draft, shelf, parked);
-        more?.(draft);
+        more?.(draft, countDead() - deadBefore + mark.parked.filter(({ error }) => error).length);
       },
     });
     const runningOn = runsOn ? returned : [],
       sendable = runningOn.filter(({ parked }) => !(parked.error && this.#nodes.get(parked.step)!.step.trigger));
     const round = async () => {
+      deadBefore = countDead();
       const byStep = Map.groupBy(sendable, ({ parked }) => this.#nodes.get(parked.step)!);
       // Sent without a pause, as no other commit may come between the records and the mark that removes them.
       const sent = Array.from(byStep, ([to, returned]) => this.pipeline.send({ is: "unparked", to, returned }));

@@ -54,8 +54,8 @@ export class Office extends Project {
   }
 
   /** Decides all that wait, and gives the reason for the first refusal, or else the counts. */
-  async decide(verdict, by, { edits = {}, reason, ids } = {}) {
-    const { counts, problems } = await decide(this, { ids }, { verdict, by, reason, edits: fromPlain(edits) });
+  async decide(verdict, by, { edits = {}, reason, ids, version } = {}) {
+    const { counts, problems } = await decide(this, { ids }, { verdict, by, version, reason, edits: fromPlain(edits) });
     return problems[0]?.why ?? counts;
   }
 

@@ -113,7 +113,7 @@ export class Project {
     const now = options?.clock?.now() ?? Date.now();
     const tickets = await this.withStore((store) => new Inbox(store, "flow").post(request, now));
     const ranOn = await seeThrough(await this.plan(), tickets, this.options(options));
-    return { ...ranOn, results: await this.withStore((store) => new Inbox(store, "flow").collect(tickets)) };
+    return { ...ranOn, ...await this.withStore((store) => new Inbox(store, "flow").collect(tickets)) };
   }
 
   async runOn(options) {

@@ -29,8 +29,11 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
       columns: {
         id: ({ id }) => id,
         title: ({ title }) => title,
+        version: ({ version, edited }) =>
+          version > 1 ? `${version} (${edited.map(({ field, by }) => `${field} by ${by}`).join(", ")})` : "",
         approved: ({ approvers, quorum }) => `${approvers.length}/${quorum} ${approvers.join(", ")}`.trim(),
         "waits for": ({ owners, approvers }) => owners.filter((name) => !approvers.includes(name)).join(", "),
+        queued: ({ queued }) => queued.map((each) => `${each.status} by ${each.by} ${editsOf(each)}`.trim()).join("; "),
         asked: ({ since }) => fromNow(since),
         "times out": ({ due }) => fromNow(due),
       },
@@ -38,7 +41,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
     }, input);
 }
 
-function editsOf({ edits }: AuditEntry): string {
+function editsOf({ edits }: Pick<AuditEntry, "edits">): string {
   return Array.from(edits as Map<string, Fields>, ([field, change]) => {
     return `${field}: ${toJson(change.get("from")!)} → ${toJson(change.get("to")!)}`;
   }).join(", ");

@@ -27,6 +27,7 @@ const DECIDING = {
   ...selecting("approval"),
   all: param.toggle("Decide all that wait"),
   as: param.text("NAME", "Who decides; by default, your user name"),
+  version: param.integer("N", "The version that you saw; needed to approve what someone else has edited", 1),
   reason: param.text("TEXT", "Why, for the audit trail"),
   edit: param.pairs("FIELD=VALUE", "Change a field of the record, where the step has allow_edit"),
   ...SHARED_FLAGS,
@@ -68,7 +69,7 @@ export const REJECT = {
 export const SIGNAL = {
   name: "signal",
   summary: "Wake the records that wait for a signal, or list them",
-  details: `A signal that no record waits for is not kept, and the status is 1. ${RUNS_ON}`,
+  details: `A signal that no record waits for is kept for the step's \`keep_signals\`. ${RUNS_ON}`,
   arguments: {
     flow: FLOW_OR_FOLDER,
     name: param.text("NAME", "The signal; without it, the records that wait for a signal or a time are listed"),

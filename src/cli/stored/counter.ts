@@ -19,8 +19,6 @@ export interface Counter {
   /** The ids of the flow's steps, and the signals that they wait for if those are known. */
   steps: string[];
   signals?: string[];
-  /** How many of the records that ran on in this process failed. */
-  deadLetters: number;
   /** Why the last request could not be applied. */
   obstacle?: RanOn["obstacle"] | "served";
   /** A command line for this flow. */

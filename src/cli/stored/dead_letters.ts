@@ -12,9 +12,8 @@ export default function deadLetters(input: Input<typeof COMMAND>): Promise<numbe
   const { action = "list" } = input;
   if (action === "list") return list(input);
   return visit(input, async (desk) => {
-    const earlier = desk.deadLetters;
     const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
-    return reportTally(desk, tally) || (desk.deadLetters > earlier ? EXIT.failure : EXIT.success);
+    return reportTally(desk, tally) || (tally.failed ? EXIT.failure : EXIT.success);
   });
 }
 
@@ -27,6 +26,7 @@ function list(input: Input<typeof COMMAND>): Promise<number> {
       failed: ({ since }) => fromNow(since),
       tries: ({ attempts }) => attempts,
       place: ({ place }) => place ?? "",
+      queued: ({ queued }) => queued ?? "",
       error: ({ error }) => error,
       record: ({ record, raw }) => input.id.length > 0 ? "" : show(raw ?? record),
     },

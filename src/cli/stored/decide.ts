@@ -13,7 +13,13 @@ export function deciding(verdict: Decision["verdict"]): (input: Input<typeof APP
     if (!by) throw new UsageError("say who decides, with --as NAME.");
     return visit(input, async (desk) => {
       const selection = await chosen(desk, input, APPROVALS);
-      const tally = await desk.decide(selection, { verdict, by, reason: input.reason, edits: input.edit });
+      const tally = await desk.decide(selection, {
+        verdict,
+        by,
+        version: input.version,
+        reason: input.reason,
+        edits: input.edit,
+      });
       return reportTally(desk, tally);
     });
   };

@@ -3,6 +3,7 @@ import { didYouMean } from "../../core/suggest.ts";
 import type { Selection } from "../../desk/desk.ts";
 import type { Status, Tally } from "../../desk/requests.ts";
 import { EXIT } from "../command.ts";
+import { stamp } from "../listing.ts";
 import { printJson, stderr } from "../terminal.ts";
 import { formatCount } from "../words.ts";
 import type { Counter } from "./counter.ts";
@@ -55,14 +56,16 @@ const OBSTACLES = {
 
 /** Gives the exit status. Text goes to stderr, as stdout may carry the records that ran on. */
 export function reportTally(desk: Counter, tally: Tally): number {
-  const { counts, problems } = tally;
+  const { counts, problems, failed, kept_until } = tally;
   for (const { id, why } of problems) {
     stderr.print(["red", "error: "], `${id}: ${why ?? "not found"}`.replaceAll("\n", "\\n"));
   }
   const parts = Object.entries(counts).map(([status, count]) =>
     `${formatCount(count)} ${WORDS[status as Status] ?? status}`
   );
+  if (failed) parts.push(`${formatCount(failed)} failed (${desk.command("dead-letters")})`);
   if (desk.input.json) printJson(tally);
+  else if (kept_until) stderr.print(`No record waits for it yet, so the signal is kept until ${stamp(kept_until)}.`);
   else if (parts.length === 0) stderr.print("There was nothing to do.");
   else if (Object.values(counts).reduce((a, b) => a + b) > problems.length) stderr.print(parts.join("; "));
   if (counts.queued) stderr.print(`The request is stored. ${OBSTACLES[desk.obstacle ?? "failed"]}`);

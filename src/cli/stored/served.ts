@@ -25,6 +25,7 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
         ...plain,
         record: item.get("record"),
         edits: item.get("edits"),
+        ...path === "approvals" && { queued: (item.get("queued") as Fields[]).map((each) => Object.fromEntries(each)) },
       } as Item;
     });
     return { items, next: page.get("next") as string | undefined };
@@ -37,7 +38,6 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
   return {
     input,
     steps: graph.steps.map(({ id }) => id),
-    deadLetters: 0,
     obstacle: "served",
     command: (name) => commandFor(name, { file }, input.data),
     listApprovals: list("approvals"),

@@ -19,9 +19,9 @@ export default function signal(input: Input<typeof SIGNAL>): Promise<number> {
   if (name === undefined) return list(input);
   return visit(input, async (desk) => {
     const tally = await desk.sendSignal({ name, key, isForAll: all, payload });
-    if (Object.keys(tally.counts).length === 0) throw new SoharaError(await whyNobody(desk, name, key));
+    if (Object.keys(tally.counts).length === 0) throw new SoharaError(await whyNobody(desk, name, input));
     return reportTally(desk, tally);
-  });
+  }, { makesStore: true });
 }
 
 function list(input: Input<typeof SIGNAL>): Promise<number> {
@@ -33,17 +33,18 @@ function list(input: Input<typeof SIGNAL>): Promise<number> {
       signal: ({ signal }) => signal ?? "",
       key: ({ key }) => key ?? "",
       ends: ({ due }) => fromNow(due),
+      queued: ({ queued }) => queued ?? "",
       record: ({ record }) => show(record),
     },
   }, input);
 }
 
-async function whyNobody(desk: Counter, name: string, key: string | undefined): Promise<string> {
+async function whyNobody(desk: Counter, name: string, { key, all }: Input<typeof SIGNAL>): Promise<string> {
   const { signals: names } = desk;
   if (names && !names.includes(name)) {
     return `no step of the flow waits for the signal "${name}".${didYouMean(name, names)}`;
   }
-  if (key === undefined && (await desk.listWaiting({ signal: name, limit: 1 })).items.length > 0) {
+  if (key === undefined && !all && (await desk.listWaiting({ signal: name, limit: 1 })).items.length > 0) {
     return `the records that wait for "${name}" each have a key; give --key or --all`;
   }
   return `no record waits for "${name}"${key === undefined ? "" : ` with the key ${show(key)}`}, and the signal is ` +

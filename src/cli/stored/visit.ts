@@ -12,7 +12,7 @@ import { listWaiting, sendSignal } from "../../desk/signals.ts";
 import { nextOptions, pruneOptions, type RunOptions } from "../../desk/run_options.ts";
 import { isFolder } from "../../flow/files.ts";
 import { FlowError, loadFlow } from "../../flow/mod.ts";
-import { dataFolderOf } from "../../runtime/data.ts";
+import { dataFolderOf, openStoreOf } from "../../runtime/data.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RanOn, runOn, seeThrough } from "../../runtime/run_on.ts";
 import type { SessionOptions } from "../../runtime/session.ts";
@@ -37,13 +37,17 @@ export function openFolder(flows: string, folder: string, dataFlag: string | und
 
 /**
  * Does a command's work through the server that has the flow. Without one it opens the store, and first lets what is
- * due there take effect. Gives the exit status.
+ * due there take effect. Only a command that `makesStore` leaves one behind where there was none. Gives the exit status.
  */
-export async function visit(input: SharedInput, work: (counter: Counter) => Promise<number | void>): Promise<number> {
+export async function visit(
+  input: SharedInput,
+  work: (counter: Counter) => Promise<number | void>,
+  { makesStore = false } = {},
+): Promise<number> {
   const served = await servedCounter({ ...input, flow: flowFile(input.flow) });
   if (served) return await work(served) ?? EXIT.success;
   const plan = await planOf(input.flow, input), folder = dataFolderOf(plan, input.data);
-  const store = await openFolder(plan.folder, folder, input.data);
+  const store = await (makesStore ? openStoreOf(plan.folder, folder) : openFolder(plan.folder, folder, input.data));
   try {
     const visit = new Visit(plan, store, folder, input, (await secretsAround(plan, builtInRegistry())).mask);
     await visit.catchUp();
@@ -69,30 +73,34 @@ class Visit implements Desk, Counter {
   readonly flow: string;
   /** That of the records which ran on in this process. */
   status: number = EXIT.success;
-  deadLetters = 0;
   obstacle?: RanOn["obstacle"];
   #signal?: AbortSignal;
 
   constructor(
-    readonly plan: Plan,
+    /** The flow as its file and the command line have it. */
+    readonly written: Plan,
     readonly store: Store,
     readonly folder: string,
     readonly input: SharedInput,
     readonly mask: Desk["mask"],
   ) {
-    this.flow = plan.name;
+    this.flow = written.name;
+  }
+
+  plan(): Plan {
+    return this.written;
   }
 
   get steps(): string[] {
-    return this.plan.steps.map(({ id }) => id);
+    return this.written.steps.map(({ id }) => id);
   }
 
   get signals(): string[] {
-    return this.plan.steps.flatMap(({ type, options }) => type === "wait" && options.signal as string || []);
+    return this.written.steps.flatMap(({ type, options }) => type === "wait" && options.signal as string || []);
   }
 
   command(name: string): string {
-    return commandFor(name, this.plan, this.input.data);
+    return commandFor(name, this.written, this.input.data);
   }
 
   async catchUp(): Promise<void> {
@@ -105,12 +113,11 @@ class Visit implements Desk, Counter {
   }
 
   async #runOn(options: RunOptions | undefined, start: (plan: Plan, session: SessionOptions) => Promise<RanOn>) {
-    const { store, folder: data, input } = this, plan = options ? await this.#planWith(options) : this.plan;
+    const { store, folder: data, input } = this, plan = options ? await this.#planWith(options) : this.written;
     const log = (entry: LogEntry) => void (isLogged(entry, input) && reportEntry(entry));
     const { outcome, obstacle } = await start(plan, { registry: builtInRegistry(), store, data, log });
     this.obstacle = obstacle;
     if (!outcome) return;
-    this.deadLetters += outcome.deadLetters;
     if (outcome.error) this.status = reportError(outcome.error, input.debug);
     if (outcome.status === "interrupted") this.status = EXIT.interrupted;
     if (outcome.status !== "succeeded" || outcome.written + outcome.failed + outcome.parked === 0) return;
@@ -122,12 +129,12 @@ class Visit implements Desk, Counter {
     const here = Deno.cwd();
     try {
       if (isFolder(options.folder)) Deno.chdir(options.folder);
-      return await planOf(this.plan.file!, this.input, options);
+      return await planOf(this.written.file!, this.input, options);
     } catch (error) {
       if (!(error instanceof FlowError)) throw error;
       const message = "the flow no longer takes the options that the records were run with, so it is used as written";
       reportEntry({ level: "warn", flow: this.flow, message });
-      return this.plan;
+      return this.written;
     } finally {
       Deno.chdir(here);
     }

@@ -8,14 +8,16 @@ import { masker, maskValue } from "../../core/secrets.ts";
 import type { Operator, Output } from "../../core/step.ts";
 import type { Fields, Value } from "../../core/value.ts";
 import type { Compiled } from "../../expr/compile.ts";
-import { needText } from "../../expr/convert.ts";
+import { isBlank, needText } from "../../expr/convert.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
 import type { ApproveOptions } from "./approve.ts";
 import { auditLog, encodeEntry } from "./audit.ts";
+import { findName, isBlankName } from "./names.ts";
 import { type Notice, Notifier } from "./notices.ts";
 import { compileReading, ownAmong, parkEach, required, withMetadata } from "./parking.ts";
 import { rule, ruleOnTimeout, type Ruling } from "./ruling.ts";
-import { type Answer, type Approval, decisionOf, findName, toStored } from "./terms.ts";
+import { type Answer, type Approval, decisionOf, toStored } from "./terms.ts";
+import { Revisions, UNEDITED } from "./versions.ts";
 
 export class Approver implements Operator {
   readonly #title?: CompiledTemplate;
@@ -23,6 +25,7 @@ export class Approver implements Operator {
   readonly #exclude: Compiled[];
   readonly #notifier: Notifier;
   readonly #mask: (text: string) => string;
+  #revisions!: Revisions;
 
   constructor(readonly options: ApproveOptions, readonly context: StepContext) {
     const { scope, plan, host } = context;
@@ -35,7 +38,7 @@ export class Approver implements Operator {
 
   /** A run that has opened the store ends by applying the timeouts that are due there, even if it parks nothing. */
   async open(): Promise<void> {
-    await this.context.store.open();
+    this.#revisions = new Revisions(await this.context.store.open(), this.context.plan.name);
   }
 
   async process(batch: Batch, out: Output): Promise<void> {
@@ -45,21 +48,22 @@ export class Approver implements Operator {
       if (!this.options.notify_to) return;
       notices.push({ id, wakeAt, approval, record: batch.record(row), provenance: batch.lineage(row) });
     });
-    await this.#notify(notices, false, out);
+    await this.#notify(notices, out);
   }
 
   async unpark(returned: readonly Returned[], out: Output): Promise<void> {
     const { on_timeout, rejected_to } = this.options, { store, plan } = this.context;
     const settled = { approved: [] as Stored[], rejected: [] as Stored[] };
-    const reminders: Notice[] = [], entries: Uint8Array[] = [];
-    for (const { parked, terms: approval, message, reply } of ownAmong(returned, "approve", out)) {
+    const notices: Notice[] = [], entries: Uint8Array[] = [];
+    for (const { parked, terms, message, reply } of ownAmong(returned, "approve", out)) {
+      const asked = await this.#revisions.complete(parked.id, terms);
       let ruling: Ruling;
       if (message !== undefined) {
         try {
-          ruling = rule(approval, parked.record, decisionOf(message));
+          ruling = rule(asked, parked.record, decisionOf(message));
           // The next approver must not be shown the amount from before an edit.
           if (ruling.edits.size > 0) {
-            approval.title = this.#titleOf(batchOf([{ ...parked, record: ruling.record }]), out)(0);
+            ruling.approval.title = this.#titleOf(batchOf([{ ...parked, record: ruling.record }]), out)(0);
           }
         } catch (error) {
           if (!(error instanceof SoharaError)) throw error;
@@ -70,20 +74,25 @@ export class Approver implements Operator {
       } else if (on_timeout === "remind") {
         const reminded = { ...parked, wakeAt: this.#nextTimeout() };
         out.repark(reminded);
-        reminders.push({ ...reminded, approval });
+        notices.push({ ...reminded, approval: asked, isReminder: true });
         continue;
-      } else ruling = ruleOnTimeout(approval, parked.record, on_timeout, parked.wakeAt!);
+      } else ruling = ruleOnTimeout(asked, parked.record, on_timeout, parked.wakeAt!);
 
-      const { status, by, reason, record, approvers } = ruling, { id, step } = parked;
+      const { status, by, reason, record, approval } = ruling, { id, step } = parked, { title, approvers } = approval;
       const facts = { id, step, status, by, at: new Date(ruling.at).toISOString(), reason };
       const edits = maskValue(ruling.edits, this.#mask) as Fields;
-      entries.push(encodeEntry({ ...facts, title: approval.title, record: recordId(parked.provenance), edits }));
+      entries.push(
+        encodeEntry({ ...facts, title, version: asked.version, record: recordId(parked.provenance), edits }),
+      );
       reply(toStored<Answer>({ status }));
-      if (status === "counted") out.repark({ ...parked, record, data: toStored({ ...approval, approvers }) });
-      else settled[status].push(withMetadata({ ...parked, record }, "approval", { ...facts, approvers }));
+      if (status === "counted") {
+        out.repark({ ...parked, record, data: toStored(approval) });
+        // An edit voids the approvals before it, and outdates every notice that was sent.
+        if (edits.size > 0) notices.push({ ...parked, record, approval });
+      } else settled[status].push(withMetadata({ ...parked, record }, "approval", { ...facts, approvers }));
     }
     if (entries.length > 0) store.withCommit({ draft: (draft) => draft.append(auditLog(plan.name), entries) });
-    await this.#notify(reminders, true, out);
+    await this.#notify(notices, out);
     if (rejected_to) await out.emit(batchOf(settled.rejected), rejected_to);
     else out.filtered(settled.rejected.length);
     await out.emit(batchOf(settled.approved));
@@ -93,7 +102,7 @@ export class Approver implements Operator {
     const { quorum, allow_edit } = this.options, editable = allow_edit || [];
     const titleOf = this.#titleOf(batch, out);
     const ownersOf = this.#owners.map((owner) => required(owner, "owners", batch, out));
-    const excludedOf = this.#exclude.map((name) => required(name, "exclude", batch, out));
+    const excludedOf = this.#exclude.map((name) => required(name, "exclude", batch, out, namesNobody));
     return (row) => {
       const excluded = namesIn(excludedOf.map((read) => read(row)));
       const owners = namesIn(ownersOf.map((read) => read(row))).filter((owner) => !findName(excluded, owner));
@@ -101,7 +110,7 @@ export class Approver implements Operator {
         const without = excluded.length > 0 ? ` without ${excluded.join(", ")}` : "";
         throw new RecordError(`a quorum of ${quorum} can't be met by the owners${without}: ${show(owners)}`);
       }
-      return { type: "approve", title: titleOf(row), owners, excluded, quorum, editable, approvers: [] };
+      return { type: "approve", title: titleOf(row), owners, excluded, quorum, editable, approvers: [], ...UNEDITED };
     };
   }
 
@@ -114,9 +123,14 @@ export class Approver implements Operator {
     return this.options.timeout && this.context.host.clock.now() + this.options.timeout;
   }
 
-  async #notify(notices: Notice[], isReminder: boolean, out: Output): Promise<void> {
-    if (notices.length > 0) await out.emit(await this.#notifier.batchOf(notices, isReminder), this.options.notify_to);
+  async #notify(notices: Notice[], out: Output): Promise<void> {
+    const { notify_to } = this.options;
+    if (notify_to && notices.length > 0) await out.emit(await this.#notifier.batchOf(notices), notify_to);
   }
+}
+
+function namesNobody(value: Value): boolean {
+  return isBlank(value) || namesIn([value]).length === 0;
 }
 
 /** Each value is a name or a list of names. */
@@ -124,7 +138,7 @@ function namesIn(values: Value[]): string[] {
   const names: string[] = [];
   for (const value of values.flat()) {
     const name = needText(value).trim();
-    if (name && !findName(names, name)) names.push(name);
+    if (!isBlankName(name) && !findName(names, name)) names.push(name);
   }
   return names;
 }

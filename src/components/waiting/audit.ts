@@ -1,5 +1,5 @@
 import { decodeValue, encodeValue } from "../../core/codec.ts";
-import type { Key } from "../../core/store.ts";
+import type { Key, Store } from "../../core/store.ts";
 import { type Fields, fromPlain, toPlain } from "../../core/value.ts";
 
 /** One decision in a flow's audit trail, which is never pruned. */
@@ -16,6 +16,8 @@ export interface AuditEntry {
   at: string;
   /** `counted`: an approval that did not yet meet the quorum. */
   status: "approved" | "rejected" | "counted";
+  /** The version that was decided on, before the edits. Entries that 0.1.0 wrote have none. */
+  version?: number;
   reason: string | null;
   /** By field, `{from, to}`. */
   edits: Fields;
@@ -29,7 +31,16 @@ export function encodeEntry(entry: AuditEntry): Uint8Array {
   return encodeValue(fromPlain(entry));
 }
 
-export function decodeEntry(bytes: Uint8Array): AuditEntry {
+/** The entries from an offset on, each with its own. */
+export async function* readTrail(store: Store, flow: string, offset = 0): AsyncGenerator<[number, AuditEntry]> {
+  while (true) {
+    const { entries } = await store.read(auditLog(flow), offset);
+    if (entries.length === 0) return;
+    for (const bytes of entries) yield [offset++, decodeEntry(bytes)];
+  }
+}
+
+function decodeEntry(bytes: Uint8Array): AuditEntry {
   const fields = decodeValue(bytes) as Fields;
   return { ...toPlain(fields) as AuditEntry, edits: fields.get("edits") as Fields };
 }

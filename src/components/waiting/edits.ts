@@ -6,7 +6,8 @@ import { didYouMean } from "../../core/suggest.ts";
 import { type Fields, fromPlain, typeName, type Value } from "../../core/value.ts";
 import { needBoolean, needNumber } from "../../expr/convert.ts";
 import { type Key, parseFieldName } from "../../expr/field_name.ts";
-import { type Approval, findName } from "./terms.ts";
+import { findName } from "./names.ts";
+import type { Approval } from "./terms.ts";
 
 /** Gives the edited record, and `{from, to}` for each field that changed. It throws a `SoharaError` that says why not. */
 export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"]) {

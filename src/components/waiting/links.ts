@@ -6,6 +6,8 @@ export interface Grant {
   flow: string;
   id: string;
   owner: string;
+  /** The version that the notice with this link showed, if the record had been edited. */
+  version?: number;
 }
 
 const SECRET: Key = ["secret", "approval-links"];
@@ -34,8 +36,8 @@ export class LinkSigner {
     );
   }
 
-  async sign({ flow, id, owner }: Grant): Promise<string> {
-    const claim = toBytes([flow, id, owner]).toBase64(BASE64);
+  async sign({ flow, id, owner, version }: Grant): Promise<string> {
+    const claim = toBytes([flow, id, owner, ...version ? [version] : []]).toBase64(BASE64);
     const signature = await crypto.subtle.sign("HMAC", this.key, encoder.encode(claim));
     return `${claim}.${new Uint8Array(signature).toBase64(BASE64)}`;
   }
@@ -49,8 +51,10 @@ export class LinkSigner {
     ) {
       return undefined;
     }
-    const [flow, id, owner] = fromBytes<string[]>(Uint8Array.fromBase64(claim, BASE64));
-    return { flow, id, owner };
+    const [flow, id, owner, version] = fromBytes<[string, string, string, number?]>(
+      Uint8Array.fromBase64(claim, BASE64),
+    );
+    return { flow, id, owner, ...version && { version } };
   }
 }
 

@@ -8,6 +8,7 @@ import type { Approval } from "./terms.ts";
 /** An approval that its owners are to be told of. */
 export interface Notice extends Pick<Stored, "id" | "record" | "provenance" | "wakeAt"> {
   approval: Approval;
+  isReminder?: boolean;
 }
 
 /** Makes the records for `notify_to`: one for each owner who has yet to decide, so that nobody sees another's link. */
@@ -16,7 +17,7 @@ export class Notifier {
 
   constructor(readonly context: StepContext) {}
 
-  async batchOf(notices: Notice[], isReminder: boolean): Promise<Batch> {
+  async batchOf(notices: Notice[]): Promise<Batch> {
     const { plan, step, host, store } = this.context, flow = plan.name, now = host.clock.now();
     const signer = host.baseUrl ? this.#signer ??= await LinkSigner.open(await store.open()) : undefined;
     const addressed = notices.flatMap((notice) => {
@@ -25,24 +26,28 @@ export class Notifier {
       return asked.map((owner, index) => ({ notice, owner, index }));
     });
     const records = await Promise.all(
-      addressed.map(async ({ notice: { id, record, wakeAt, approval }, owner }) =>
-        fromPlain({
+      addressed.map(async ({ notice: { id, record, wakeAt, approval, isReminder = false }, owner }) => {
+        const { version } = approval,
+          token = owner &&
+            await signer?.sign({ flow, id, owner, version: approval.edited.length > 0 ? version : undefined });
+        return fromPlain({
           id,
           flow,
           step: step.id,
           title: approval.title,
           owner,
-          link: signer && owner ? `${host.baseUrl}/approve/${await signer.sign({ flow, id, owner })}` : null,
+          link: token ? `${host.baseUrl}/approve/${token}` : null,
           due: wakeAt === undefined ? null : new Date(wakeAt),
           reminder: isReminder,
           record,
-        })
-      ),
+          version,
+        });
+      }),
     );
     // Each notice needs an id of its own, or a receiver that drops repeats would drop the reminders.
     return Batch.of(records, (row) => {
-      const { notice: { provenance }, index } = addressed[row];
-      return { ...provenance, path: [...provenance.path ?? [], now, index] };
+      const { notice: { provenance, approval }, index } = addressed[row];
+      return { ...provenance, path: [...provenance.path ?? [], now, approval.version, index] };
     });
   }
 }

@@ -21,11 +21,11 @@ export function compileReading(reading: Expression | Template, scope: Scope): Co
 }
 
 /** Fails a record that lacks the value: it would wait for ever, or for the wrong signal or person. */
-export function required(reading: Compiled, option: string, batch: Batch, out: Output) {
+export function required(reading: Compiled, option: string, batch: Batch, out: Output, isEmpty = isBlank) {
   const read = reading.bind(batch, out);
   return (row: number) => {
     const value = read(row);
-    if (isBlank(value)) throw new RecordError(`\`${option}\` is empty: ${reading.describer(batch, out)(row)}`);
+    if (isEmpty(value)) throw new RecordError(`\`${option}\` is empty: ${reading.describer(batch, out)(row)}`);
     return value;
   };
 }

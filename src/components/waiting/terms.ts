@@ -4,8 +4,19 @@ import { type Fields, fromPlain, toPlain, type Value } from "../../core/value.ts
 // What the steps store with a parked record, the messages that they take, and their answers. Stores of earlier
 // releases hold these, so they may grow but never change. Times are milliseconds since the epoch.
 
-/** Fixed when the record is parked: an edit of the record or the flow can't change who may decide. */
-export interface Approval {
+/** What edits have made of a record that waits for approval. */
+export interface Revision {
+  /** It starts at 1, and each decision that changes the record raises it. */
+  version: number;
+  /** The fields that were changed, each with who changed it last. */
+  edited: { field: string; by: string }[];
+}
+
+/**
+ * Who may decide is fixed when the record is parked, so no edit of the record or the flow changes that. A stored one may
+ * lack its revision: see `Revisions`.
+ */
+export interface Approval extends Revision {
   type: "approve";
   title: string;
   /** With none, anyone may decide. */
@@ -34,8 +45,11 @@ export type Terms = Approval | Wait | Delay;
 
 export interface Decision {
   verdict: "approve" | "reject";
-  by: string;
+  /** Only the holder of the admin token may leave it out. */
+  by?: string;
   at: number;
+  /** The version that its maker saw. */
+  version?: number;
   reason?: string;
   /** New values by field. Text takes the type that the field has. */
   edits?: Fields;
@@ -61,10 +75,4 @@ export function decisionOf(message: Value): Decision {
 /** The `key` that the records which wait for a signal are parked under. */
 export function signalKey(signal: string, key: string | null): string {
   return JSON.stringify([signal, key]);
-}
-
-/** People spell their names in any letter case. */
-export function findName(names: readonly string[], name: string): string | undefined {
-  const plain = (text: string) => text.normalize().trim().toLowerCase();
-  return names.find((each) => plain(each) === plain(name));
 }

@@ -17,16 +17,20 @@ const OPTIONS = {
     .refine((until) => "source" in until && readIso(until.source) ? { parts: [until.source] } : until).optional(),
   signal: opt.text("The name of the signal to wait for.").optional(),
   key: readingOption("Which of the signals with that name is for this record, such as `order_id`.").optional(),
+  keep_signals: opt.duration("How long a signal that comes before its record is kept for it. 0 keeps none.")
+    .default("1h"),
   timeout: opt.duration("How long to wait at most.").optional(),
   timeout_to: opt.target("The step that gets records which timed out. Without it they fail.").optional(),
 };
+
+export type WaitOptions = Checked<typeof OPTIONS>;
 
 export default defineStep({
   kind: "control",
   type: "wait",
   summary: "Stores each record until a time, or until a signal comes for it.",
-  details: "With both `until` and `signal`, the first to come ends the wait. A signal is not kept for records that " +
-    'come later: its sender is told that nothing waits. Afterwards `meta("signal.payload")` has what the signal ' +
+  details: "With both `until` and `signal`, the first to come ends the wait. A signal that no record waits for " +
+    'is kept for the first to come. Afterwards `meta("signal.payload")` has what the signal ' +
     "brought. See [waiting](stored-records.md#waiting-for-a-signal-or-a-time).",
   example: "{ type: wait, signal: paid, key: order_id, timeout: 7d }",
   options: OPTIONS,
@@ -43,7 +47,7 @@ class Waiter implements Operator {
   readonly #until?: Compiled;
   readonly #key?: Compiled;
 
-  constructor(readonly options: Checked<typeof OPTIONS>, readonly context: StepContext) {
+  constructor(readonly options: WaitOptions, readonly context: StepContext) {
     this.#until = options.until && compileReading(options.until, context.scope);
     this.#key = options.key && compileReading(options.key, context.scope);
   }

@@ -354,7 +354,13 @@ export interface Approval extends StoredRecord {
   approvers: string[];
   /** The fields that may be edited, or `true` for all. */
   editable: string[] | true;
+  /** It starts at 1, and each edit raises it. */
+  version: number;
+  /** The fields that were changed, each with who changed it last. */
+  edited: { field: string; by: string }[];
   due: string | null;
+  /** The decisions that take effect once the flow runs on, oldest first. The other fields don't show them yet. */
+  queued: Pick<AuditEntry, "by" | "at" | "status" | "reason" | "edits">[];
 }
 
 /** A record that waits for a signal, a time or a retry. */
@@ -362,6 +368,8 @@ export interface Waiting extends StoredRecord {
   signal: string | null;
   key: string | null;
   due: string | null;
+  /** What has come for it, and takes effect once the flow runs on. */
+  queued: "signal" | null;
 }
 
 export interface DeadLetter extends StoredRecord {
@@ -370,9 +378,13 @@ export interface DeadLetter extends StoredRecord {
   attempts: number;
   /** The text of a row that could not be parsed. */
   raw: string | null;
+  /** What will be done with it once the flow runs on. */
+  queued: "retry" | "drop" | null;
 }
 
 export interface Decision {
+  /** The version that its maker saw. Without it, an approval of a record that someone else has edited is refused. */
+  version?: number;
   reason?: string;
   /** New values by field. Text takes the type that the field has. */
   edits?: Record<string, Json>;
@@ -385,12 +397,16 @@ export interface Decision {
 export interface Applied {
   id: string;
   status: "approved" | "rejected" | "counted" | "retried" | "dropped" | "queued";
+  /** How many of the records that ran on have failed, if any did. They are dead letters, or wait for another try. */
+  failed?: number;
 }
 
-export interface Tally {
-  counts: Partial<Record<Applied["status"] | "woken" | "refused" | "missing", number>>;
+export interface Tally extends Pick<Applied, "failed"> {
+  counts: Partial<Record<Applied["status"] | "woken" | "kept" | "refused" | "missing", number>>;
   /** The first few that were refused or missing. */
   problems: { id: string; status: "refused" | "missing"; why?: string }[];
+  /** When a signal that no record waits for yet expires. */
+  kept_until?: string;
 }
 
 export interface AuditEntry extends Omit<StoredAuditEntry, "edits"> {

@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { sleep, systemClock } from "../../core/clock.ts";
 import { UsageError } from "../../core/errors.ts";
+import { toText } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
 import { decide } from "../../desk/approvals.ts";
 import type { Desk } from "../../desk/desk.ts";
@@ -21,6 +22,7 @@ export function deskOf(flow: ServedFlow): Desk {
     store,
     clock,
     flow: flow.name,
+    plan: () => flow.plan,
     mask: observatory.secrets.mask,
     async apply(tickets) {
       for (const ticket of tickets) {
@@ -34,10 +36,14 @@ export function deskOf(flow: ServedFlow): Desk {
   };
 }
 
-export function decisionIn(body: Fields, verdict: string, by: string): Omit<Decision, "at"> {
+export function decisionIn(body: Fields, verdict: string, by?: string): Omit<Decision, "at"> {
   const edits = body.get("edits") ?? undefined;
   if (edits !== undefined && !(edits instanceof Map)) throw new UsageError('"edits" must be an object of new values');
-  return { verdict: verdict === "approve" ? "approve" : "reject", by, reason: textIn(body, "reason"), edits };
+  const given = body.get("version") ?? undefined, version = given === undefined ? undefined : Number(toText(given));
+  if (version !== undefined && !(Number.isInteger(version) && version >= 1)) {
+    throw new UsageError('"version" must be a whole number from 1 up, as the approval gives it');
+  }
+  return { verdict: verdict === "approve" ? "approve" : "reject", by, version, reason: textIn(body, "reason"), edits };
 }
 
 export async function decideOne(c: Context, desk: Desk, id: string, decision: Omit<Decision, "at">): Promise<Response> {
@@ -49,9 +55,9 @@ export function appliedResponse(
   c: Context,
   { mask }: Desk,
   id: string,
-  { counts, problems: [problem] }: Tally,
+  { counts, problems: [problem], failed }: Tally,
 ): Response {
   if (problem) return c.json({ error: mask(problem.why ?? "it is no longer there") }, 409);
   const status = Object.keys(counts)[0] as Applied["status"];
-  return c.json({ id, status } satisfies Applied, status === "queued" ? 202 : 200);
+  return c.json({ id, status, failed } satisfies Applied, status === "queued" ? 202 : 200);
 }

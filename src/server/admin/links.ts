@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { findName } from "../../components/waiting/terms.ts";
+import { findName } from "../../components/waiting/names.ts";
 import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../desk/approvals.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
@@ -35,8 +35,9 @@ export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }
     return c.json({ owner, state, decision: { title, by, at, reason } });
   });
   app.post("/:token/:verdict{(?:approve|reject)}", async (c) => {
-    const { grant } = c.var, body = await objectBody(c, ["reason", "edits"]);
-    return await decideOne(c, deskFor(grant), grant.id, decisionIn(body, c.req.param("verdict"), grant.owner));
+    const { grant } = c.var, body = await objectBody(c, ["version", "reason", "edits"]);
+    const decision = decisionIn(body, c.req.param("verdict"), grant.owner);
+    return await decideOne(c, deskFor(grant), grant.id, { ...decision, version: decision.version ?? grant.version });
   });
   return app;
 }

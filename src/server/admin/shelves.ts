@@ -48,8 +48,8 @@ export function shelfRoutes(server: Server): Hono {
   });
 
   const decisionOf = async (c: Context) => {
-    const body = await objectBody(c, ["by", "reason", "edits"]);
-    return decisionIn(body, c.req.param("verdict")!, textIn(body, "by") ?? "admin");
+    const body = await objectBody(c, ["by", "version", "reason", "edits"]);
+    return decisionIn(body, c.req.param("verdict")!, textIn(body, "by"));
   };
   app.post("/approvals/:verdict{(?:approve|reject)}", async (c) => {
     return c.json(await decide(named(c), selectionOf(c), await decisionOf(c)));

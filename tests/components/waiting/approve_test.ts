@@ -83,6 +83,7 @@ for (const [on_timeout, status, out] of [["reject", "rejected", ""], ["approve",
     assert.equal((await office.approvals()).length, 1);
     office.time += 1;
     assert.match(await office.decide("approve", "late", { ids: [id] }), /already \w+ by its timeout/);
+    await office.after(0);
     assert.equal(office.read("out.csv"), `amount,requester\n${out}`);
     assert.deepEqual((await office.trail()).map((entry) => [entry.status, entry.by]), [[status, null]]);
   });

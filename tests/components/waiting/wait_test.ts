@@ -17,20 +17,13 @@ Deno.test("a signal wakes the records with its key, and brings its payload", asy
   const send = async (signal) => (await sendSignal(office, { name: "paid", ...signal })).counts;
   assert.deepEqual([await send({}), await send({ key: "8" }), await send({ name: "sent", isForAll: true })], [
     {},
-    {},
+    { kept: 1 },
     {},
   ]);
   assert.deepEqual(await send({ key: "7", payload: fromPlain({ sum: 5 }) }), { woken: 2 });
   assert.deepEqual(await send({ key: "8202522731445525543" }), { woken: 1 });
   assert.deepEqual(await send({ isForAll: true }), { woken: 1 });
   assert.equal(office.read("out.csv"), "id,sum\n7,5\n7,5\n8202522731445525543,\n8202522731445525542,\n");
-});
-
-Deno.test("a signal is not kept for a record that comes later", async () => {
-  await using office = await Office.open(chain("{ type: wait, signal: go }"), numbers(1));
-  await sendSignal(office, { name: "go" });
-  await office.run();
-  assert.equal((await listWaiting(office)).items.length, 1);
 });
 
 Deno.test("until is a field or a date, and a time that is past does not wait", async () => {

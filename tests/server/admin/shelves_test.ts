@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { sohara } from "../../support/cli.ts";
 import { eventually, holds, recordsOf } from "../support.ts";
 import { administered, assertRefused, CHECKED, REVIEW } from "./support.ts";
 
@@ -95,4 +96,60 @@ Deno.test("a signed link can be previewed without effect, decides once, and open
   const after = (await open(`GET ${ben}/approval`)).body;
   assert.deepEqual([after.state, after.decision.by, after.approval], ["approved", "ana", undefined]);
   assert.equal((await open(`GET ${other}/approval`)).body.state, "pending");
+});
+
+const QUORUM = REVIEW.replace("allow_edit", "quorum: 2, allow_edit");
+
+Deno.test("a link decides the version that its notice showed, unless the request names another", async () => {
+  await using served = await administered({ "a.yaml": QUORUM });
+  const open = (route, body) => served.call(route, body, {});
+  const links = (count) =>
+    eventually(() => {
+      const notices = recordsOf(served, "tell.jsonl");
+      assert.equal(notices.length, count);
+      return notices.map(({ link }) => new URL(link).pathname);
+    });
+  await served.submit("a", [{ n: 480 }]);
+  const [ana, ben] = await links(2);
+  await open(`POST ${ana}/approve`, { edits: { n: 4800 } });
+  await assertRefused(open(`POST ${ben}/approve`), 409, /ana changed "n"/);
+  await assertRefused(open(`POST ${ben}/approve`, { version: "new" }), 400, /whole number/);
+  const second = (await links(3))[2];
+  await open(`POST ${ana}/approve`, { version: 2, edits: { n: 48 } });
+  await assertRefused(open(`POST ${second}/approve`), 409, /version 3, but the decision is for version 2/);
+  assert.equal((await open(`GET ${ben}/approval`)).body.approval.version, 3);
+  assert.equal((await open(`POST ${(await links(4))[3]}/approve`)).body.status, "approved");
+  await holds(served, "out.jsonl", [{ n: 48 }]);
+});
+
+Deno.test("on a paused flow, queued requests are listed and those that conflict with them are refused", async () => {
+  await using served = await administered({ "a.yaml": REVIEW });
+  const { ok, call } = served;
+  await served.submit("a", [{ n: 1 }, { n: -1 }]);
+  const [{ id }] = await served.listed("approvals", 1), [letter] = await served.listed("dead-letters", 1);
+  await ok("POST /admin/pause");
+  await assertRefused(call(`POST /admin/approvals/${id}/reject`, { by: "zoe" }), 409, /not one of its owners/);
+  assert.equal((await ok(`POST /admin/approvals/${id}/approve`, { by: "ana" })).status, "queued");
+  assert.equal((await ok(`DELETE /admin/dead-letters/${letter.id}`)).status, "queued");
+  await served.restart();
+  const [{ queued }] = await served.listed("approvals", 1);
+  assert.deepEqual(queued.map(({ by, status }) => [by, status]), [["ana", "approved"]]);
+  assert.equal((await served.listed("dead-letters", 1))[0].queued, "drop");
+  await assertRefused(call(`POST /admin/approvals/${id}/reject`, { by: "ben" }), 409, /already approved by ana/);
+  await assertRefused(call(`POST /admin/dead-letters/${letter.id}/retry`), 409, /a drop of it is queued/);
+  await ok("POST /admin/resume");
+  await holds(served, "out.jsonl", [{ n: 1 }]);
+});
+
+Deno.test("a retry that fails again says so, and the command exits 1", async () => {
+  await using served = await administered({ "a.yaml": CHECKED });
+  const retry = () => sohara(["dead-letters", "a.yaml", "retry", "--all"], { cwd: served.cwd });
+  await served.send("a", [{ n: 11 }, { n: 12 }]);
+  const [{ id }] = await served.listed("dead-letters", 2);
+  assert.deepEqual(await served.ok(`POST /admin/dead-letters/${id}/retry`), { id, status: "retried", failed: 1 });
+  await served.ok("PUT /admin/vars/a/most", "12");
+  const { code, stderr } = await retry();
+  assert.deepEqual([code, stderr], [1, "2 retried; 1 failed (sohara dead-letters a.yaml)\n"]);
+  await served.ok("PUT /admin/vars/a/most", "13");
+  assert.equal((await retry()).code, 0);
 });

@@ -9,23 +9,36 @@ import { Field } from "./dialog.tsx";
 import { Time } from "./labels.tsx";
 import { Failure } from "./layout.tsx";
 
-export const OUTCOMES: Record<Applied["status"], string> = {
+const OUTCOMES: Record<Applied["status"], string> = {
   approved: "Approved",
   rejected: "Rejected",
   counted: "Counted; it needs more approvals",
-  retried: "Replayed. If it fails again, it comes back as a new dead letter.",
+  retried: "Replayed",
   dropped: "Dropped",
   queued: "Queued; it takes effect when the flow runs on",
 };
 
+export function outcomeOf({ status, failed }: Applied): string {
+  return OUTCOMES[status] + (failed ? ", but the record then failed" : "");
+}
+
 export function approvalFacts(
-  { owners, quorum, approvers, due }: Held<Approval>,
+  { owners, quorum, approvers, due, version, edited, queued }: Held<Approval>,
 ): Record<string, VNode | string | null> {
   return {
     Owners: owners.join(", "),
     Approvals: `${approvers.length} of ${quorum}${approvers.length > 0 ? ` (${approvers.join(", ")})` : ""}`,
+    Edited: version > 1 ? `${editsIn(edited)}; this is version ${version}` : null,
+    Queued: queued.map(({ by, status, edits }) => {
+      const fields = Object.keys(edits).join(", ");
+      return `${status === "rejected" ? "Rejection" : "Approval"} by ${by}${fields && `, who changes ${fields}`}`;
+    }).join("; "),
     Due: due && <Time at={due} />,
   };
+}
+
+function editsIn(edited: Approval["edited"]): string {
+  return edited.map(({ field, by }) => `${by} changed ${field}`).join(", ");
 }
 
 interface DecisionProps {
@@ -35,8 +48,13 @@ interface DecisionProps {
   decide(verb: "approve" | "reject", decision: Decision): Promise<Applied>;
 }
 
-/** The record, the fields that may be edited, and the two buttons. Enter in a field decides nothing. */
-export function DecisionForm({ approval: { record, editable, approvers }, children, decide }: DecisionProps): VNode {
+/**
+ * The record, the fields that may be edited, and the two buttons. Enter in a field decides nothing. The page refreshes
+ * the record by itself, so a decision names the version that its maker opened or has since acknowledged.
+ */
+export function DecisionForm({ approval, children, decide }: DecisionProps): VNode {
+  const { record, editable, approvers, version, edited } = approval, [seen, setSeen] = useState(version);
+  const isOutdated = seen < version;
   const [edits, setEdits] = useState<Map<string, string>>(), [reason, setReason] = useState("");
   const [failure, setFailure] = useState<string>(), { isBusy, run } = useAction(setFailure);
   const fields = record instanceof Map
@@ -50,12 +68,14 @@ export function DecisionForm({ approval: { record, editable, approvers }, childr
     run(async () => {
       setFailure(undefined);
       const isEdited = verb === "approve" && changed.length > 0;
-      const { status } = await decide(verb, {
+      const applied = await decide(verb, {
+        version: seen,
         reason: reason || undefined,
         edits: isEdited ? Object.fromEntries(changed) : undefined,
       });
       setEdits(undefined);
-      return OUTCOMES[status];
+      if (isEdited && applied.status === "counted") setSeen(seen + 1);
+      return outcomeOf(applied);
     });
   return (
     <>
@@ -82,15 +102,27 @@ export function DecisionForm({ approval: { record, editable, approvers }, childr
         </Field>
       </div>
       <Failure message={failure} />
+      {isOutdated && (
+        <p class="callout warn" role="alert">The record changed while this page was open: {editsIn(edited)}.</p>
+      )}
       <div class="row">
         <Button
           label={changed.length > 0 ? "Approve with edits" : "Approve"}
           icon="check"
           look="primary"
           isBusy={isBusy}
+          disabled={isOutdated}
           onClick={() => send("approve")}
         />
-        <Button label="Reject" icon="close" look="danger" isBusy={isBusy} onClick={() => send("reject")} />
+        <Button
+          label="Reject"
+          icon="close"
+          look="danger"
+          isBusy={isBusy}
+          disabled={isOutdated}
+          onClick={() => send("reject")}
+        />
+        {isOutdated && <Button label="I have read the change" onClick={() => setSeen(version)} />}
         {fields.length > 0 && (
           <Button
             label={edits ? "Discard edits" : "Edit"}

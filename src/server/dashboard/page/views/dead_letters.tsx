@@ -5,7 +5,7 @@ import { counted, whole } from "../format.ts";
 import { flows, sum, total } from "../live.ts";
 import { ActionButton } from "../parts/actions.tsx";
 import { Data } from "../parts/data.tsx";
-import { OUTCOMES } from "../parts/decision.tsx";
+import { outcomeOf } from "../parts/decision.tsx";
 import { DeleteButton, DialogButton } from "../parts/dialog.tsx";
 import { Empty, View } from "../parts/layout.tsx";
 import { RecordFacts, Shelf } from "../parts/shelf.tsx";
@@ -33,11 +33,11 @@ export function DeadLetters(): VNode {
 function Detail({ letter }: { letter: Held<DeadLetter> }): VNode {
   const { id, error, attempts, raw, record } = letter;
   const request = (route: "POST /admin/dead-letters/:id/retry" | "DELETE /admin/dead-letters/:id") => async () =>
-    OUTCOMES[(await call(route, { params: { id } })).status];
+    outcomeOf(await call(route, { params: { id } }));
   return (
     <>
       <p class="callout bad mono">{error}</p>
-      <RecordFacts of={letter} more={{ Attempts: whole(attempts), Class: letter.class }} />
+      <RecordFacts of={letter} more={{ Attempts: whole(attempts), Class: letter.class, Queued: letter.queued }} />
       <Data value={raw ?? record} />
       <div class="row">
         <ActionButton
@@ -90,6 +90,8 @@ function BulkActions(): VNode | null {
 function summary(tallies: Tally[]): string {
   const byStatus = Map.groupBy(tallies.flatMap(({ counts }) => Object.entries(counts)), ([status]) => status);
   const counts = Array.from(byStatus, ([status, each]) => `${whole(sum(each, ([, count]) => count))} ${status}`);
+  const failed = sum(tallies, ({ failed }) => failed ?? 0);
+  if (failed > 0) counts.push(`${whole(failed)} failed again`);
   const why = tallies.flatMap(({ problems }) => problems).find(({ why }) => why)?.why;
   return (counts.join(", ") || "None were left") + (why ? `: ${why}` : "");
 }

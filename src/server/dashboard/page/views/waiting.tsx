@@ -20,7 +20,12 @@ export function Waiting(): VNode {
           <>
             <RecordFacts
               of={item}
-              more={{ Signal: item.signal, Key: item.key, Due: item.due && <Time at={item.due} /> }}
+              more={{
+                Signal: item.signal,
+                Key: item.key,
+                Queued: item.queued,
+                Due: item.due && <Time at={item.due} />,
+              }}
             />
             <Data value={item.record} />
           </>

@@ -1,0 +1,35 @@
+import type { Store } from "../../core/store.ts";
+import type { Fields } from "../../core/value.ts";
+import { readTrail } from "./audit.ts";
+import type { Approval, Revision } from "./terms.ts";
+
+export const UNEDITED: Revision = { version: 1, edited: [] };
+
+/** The revision after this person has changed these fields. */
+export function revised({ version, edited }: Revision, by: string | null, changes: Fields): Revision {
+  if (changes.size === 0) return { version, edited };
+  const latest = Array.from(changes.keys(), (field) => ({ field, by: by ?? "" }));
+  return { version: version + 1, edited: [...edited.filter(({ field }) => !changes.has(field)), ...latest] };
+}
+
+/** Approvals that 0.1.0 stored have no revision, but their edits are in the audit trail. */
+export class Revisions {
+  #fromTrail?: Promise<Map<string, Revision>>;
+
+  constructor(readonly store: Store, readonly flow: string) {}
+
+  async complete(id: string, approval: Approval): Promise<Approval> {
+    if (approval.version !== undefined) return approval;
+    // Whoever edits a record that goes on waiting has also approved it.
+    const fromTrail = approval.approvers.length > 0 ? await (this.#fromTrail ??= this.#readTrail()) : undefined;
+    return { ...approval, ...fromTrail?.get(id) ?? UNEDITED };
+  }
+
+  async #readTrail(): Promise<Map<string, Revision>> {
+    const revisions = new Map<string, Revision>();
+    for await (const [, { id, by, edits }] of readTrail(this.store, this.flow)) {
+      if (edits.size > 0) revisions.set(id, revised(revisions.get(id) ?? UNEDITED, by, edits));
+    }
+    return revisions;
+  }
+}
