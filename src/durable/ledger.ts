@@ -1,4 +1,5 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
+import type { Stored } from "../core/envelope.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
@@ -75,7 +76,7 @@ export class Ledger<Note = unknown> implements Storage {
   readonly runId: string;
   readonly shelves: Shelves;
   /** Called after each commit that parked something. */
-  onParked?: () => void;
+  onParked?: (parked: readonly Stored[]) => void;
   /** Called after each commit, with the logs that it added to. */
   onAppended?: (logs: Key[]) => void;
   readonly #steps: Map<string, StepCheckpoint>;
@@ -197,7 +198,7 @@ export class Ledger<Note = unknown> implements Storage {
     }, this.onAppended);
     this.#pending = new Pending(this.runId);
     pending.committed();
-    if (pending.parked.length > 0) this.onParked?.();
+    if (pending.parked.length > 0) this.onParked?.(pending.parked);
   }
 
   #checkpointOf({ id, step }: Node, { position, counts, hasEnded, isSatisfied }: Snapshot): StepCheckpoint {

@@ -2,6 +2,7 @@ import { sleep, systemClock } from "../core/clock.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import { Inbox } from "../durable/inbox.ts";
+import { KeptMessages } from "../durable/kept_messages.ts";
 import { Ledger, readCheckpoint } from "../durable/ledger.ts";
 import type { RunNote } from "../durable/run_keeper.ts";
 import { keepFailures, RunOnKeeper } from "../durable/run_on_keeper.ts";
@@ -57,6 +58,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
     // Records whose step is gone are to become dead letters.
     return (await shelves.steps("parked")).some((step) => !plan.steps.some(({ id }) => id === step));
   };
+  await new KeptMessages(store, name).deliverAll(settings.clock.now());
   let outcome: Outcome | undefined;
   // A request may come just as the lease is let go, from a sender that has seen it held.
   while (await hasWork()) {
