@@ -9,6 +9,8 @@ import type { Router } from "./router.ts";
 export interface Line {
   signal: AbortSignal;
   nodes: Node[];
+  /** The steps' timers have been started. */
+  hasTimers: boolean;
   /** Resolves once the mark, which `send` puts on the line, has been through every step. */
   passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void>;
   /** Whether the fault concerns only records that were read after every source could have stopped. */

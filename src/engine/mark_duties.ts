@@ -20,7 +20,8 @@ export class MarkDuties {
     if (node.step.kind !== "source") {
       const { hooks, context: { host } } = node;
       if (hooks.settle) await this.#call(mark, node, (out) => hooks.settle!(out, markViewOf(mark.held, node)));
-      if ((hooks.nextWake?.() ?? Infinity) <= host.clock.now()) await this.#call(mark, node, (out) => hooks.wake!(out));
+      const isDue = this.station.line.hasTimers && (hooks.nextWake?.() ?? Infinity) <= host.clock.now();
+      if (isDue) await this.#call(mark, node, (out) => hooks.wake!(out));
       if (mark.endsEvent && hooks.endEvent) await this.#call(mark, node, (out) => hooks.endEvent!(out));
       if (mark.ended.size > 0) await this.#announceEnds(mark, node);
     } else if (mark.ended.has(node)) node.hasEnded = true;

@@ -15,6 +15,8 @@ export interface PipelineOptions {
   /** The pipeline aborts this when it fails, and stops when someone else does. Steps have its signal. */
   controller: AbortController;
   plan: Plan;
+  /** Sends a mark when a step's timer is due. By default it goes out at once. */
+  onTimer?(): Promise<void>;
   /** Without it, all that operators emit stays on this thread. */
   threads?: Threads;
   /** Gets each mark that has passed every step. The line waits for it, and fails if it throws. */
@@ -29,6 +31,7 @@ export class Pipeline implements Line {
   readonly signal: AbortSignal;
   /** A fault has been raised, which may still turn out to concern no wanted record. */
   isFailing = false;
+  hasTimers = false;
   readonly #entry: WritableStreamDefaultWriter<Chunk[]>;
   readonly #timers = new Map<Node, { time: number; cancel(): void }>();
   readonly #opened: Node[] = [];
@@ -58,8 +61,13 @@ export class Pipeline implements Line {
     for (const node of this.nodes) {
       this.#opened.push(node);
       await this.#named(node, () => node.hooks.open?.(positionOf(node.id)));
-      this.wakeAt(node, node.hooks.nextWake?.());
     }
+  }
+
+  /** Until this is called no step is woken, so what an overdue timer emits can't reach a step that is not ready. */
+  startTimers(): void {
+    this.hasTimers = true;
+    for (const node of this.nodes) this.wakeAt(node, node.hooks.nextWake?.());
   }
 
   /** Resolves when the first stage has dealt with the chunks, which it does only as later stages make room. */
@@ -136,13 +144,13 @@ export class Pipeline implements Line {
 
   wakeAt(node: Node, time: number | undefined): void {
     const timer = this.#timers.get(node);
-    if (timer?.time === time || this.signal.aborted) return;
+    if (timer?.time === time || !this.hasTimers || this.signal.aborted) return;
     timer?.cancel();
     this.#timers.delete(node);
     if (time === undefined) return;
     const cancel = this.options.clock.at(time, () => {
       this.#timers.delete(node);
-      this.send(new Mark()).catch((error) => this.options.controller.abort(error));
+      (this.options.onTimer?.() ?? this.send(new Mark())).catch((error) => this.options.controller.abort(error));
     });
     this.#timers.set(node, { time, cancel });
   }

@@ -71,6 +71,8 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       },
     });
     await keeper.open(pipeline);
+    // A command that applies requests for a served flow leaves the timers to the server.
+    if (host.mode === "run") pipeline.startTimers();
     // A step may be stuck in a write that nobody reads, and an interrupt must not wait for it.
     const feeding = keeper.feed ? feeder.feedLookups().then(() => keeper.feed!()) : feeder.feedAll();
     await Promise.race([feeding, rejectionOf(controller.signal)]);

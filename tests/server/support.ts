@@ -88,8 +88,9 @@ export async function serving(files, options = {}) {
       return { id, ...await ending };
     },
     hasLogged: (pattern) => eventually(() => assert.match(logs.map(({ message }) => message).join("\n"), pattern)),
-    async restart() {
+    async restart(whileStopped) {
       await launched.stop();
+      await whileStopped?.();
       launched = await start();
     },
     async [Symbol.asyncDispose]() {

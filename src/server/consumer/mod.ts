@@ -70,7 +70,6 @@ export class Consumer {
   /** Starts no further round. */
   readonly #halt = new AbortController();
   #line!: EventLine;
-  #isInTurn = false;
   #lastTold?: string;
 
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
@@ -126,7 +125,13 @@ export class Consumer {
     };
     const controller = this.#failure;
     this.#nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
-    const pipeline = new Pipeline(this.#nodes, { plan, clock, controller, onMark: (mark) => this.#onMark(mark) });
+    const pipeline = new Pipeline(this.#nodes, {
+      plan,
+      clock,
+      controller,
+      onMark: (mark) => this.#onMark(mark),
+      onTimer: () => this.#inTurn(() => this.#line.commit()),
+    });
     return new EventLine(ledger, pipeline, keys, this.#endings, this.share);
   }
 
@@ -142,6 +147,7 @@ export class Consumer {
     if (!this.#halt.signal.aborted) await Promise.race([sources.readFinite(), halted]);
     await this.#inTurn(() => line.releaseKeys());
     this.isReady = true;
+    pipeline.startTimers();
     sources.startEndless();
     const waker = new Waker(
       ledger,
@@ -243,7 +249,6 @@ export class Consumer {
   #inTurn(work: () => Promise<void>): Promise<void> {
     return this.#turns.take(async () => {
       if (this.#halt.signal.aborted) return;
-      this.#isInTurn = true;
       try {
         await work();
         while (this.#line.isDirty) await this.#line.commit();
@@ -251,7 +256,6 @@ export class Consumer {
         // No later commit may cover half a round.
         this.#failure.abort(error);
       } finally {
-        this.#isInTurn = false;
         this.options.observer.end();
       }
     });
@@ -260,8 +264,6 @@ export class Consumer {
   async #onMark(mark: Mark): Promise<void> {
     await this.#line.onMark(mark);
     this.#tellOfDeadLetters(mark);
-    // A step's timer sent this mark, and what it emitted must not wait for the next event to be committed.
-    if (this.#line.isDirty && !this.#isInTurn && this.isReady) this.#inTurn(() => Promise.resolve());
   }
 
   #tellOfDeadLetters({ deadLetters }: Mark): void {
