@@ -20,6 +20,7 @@ export default defineStep({
   details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
   example: "{ kind: sink, type: parquet, path: orders.parquet, schema: [{ name: day, type: date }] }",
   options: { path, schema, columns, compression, append, roll },
+  check: (options, step) => file.check!(asFile(options), step),
   standsFor: (options) => ({ type: "file", options: asFile(options) }),
   isStateless: true,
   create: (options, context) => file.create(asFile(options), context),

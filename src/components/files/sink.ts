@@ -1,9 +1,10 @@
 import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
+import { opt, type Template } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
 import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
+import { refuseOutputName } from "../../formats/unsupported.ts";
 import { PathTemplate } from "./path_template.ts";
 import { StagedWriter } from "./staged_writer.ts";
 
@@ -29,10 +30,10 @@ export default defineStep({
     schema: attachedSchemaOption,
     ...writeOptions,
   },
+  check: ({ path, ...options }) => refuseOutputName(endingOf(path), options),
   isStateless: true,
   async create({ path, schema, ...options }, context) {
-    const last = path.parts.at(-1), ending = typeof last === "string" ? last : "";
-    const named = describeName(ending);
+    const ending = endingOf(path), named = describeName(ending);
     const format = options.format ?? named.format ?? (isParquetName(ending) ? "parquet" : "jsonl");
     const append = options.append || !!context.host.isRunningOn;
     const settings = { ...options, append, format, compression: options.compression ?? named.compression };
@@ -55,3 +56,9 @@ export default defineStep({
     return Object.assign(writer, { conform: schema && compileSchema(schema) });
   },
 });
+
+/** The text behind the last `${…}`, which holds the extension. */
+function endingOf({ parts }: Template): string {
+  const last = parts.at(-1);
+  return typeof last === "string" ? last : "";
+}

@@ -1,0 +1,177 @@
+// Formats that Sohara neither reads nor writes. Left alone, they would be read as CSV and written as JSON Lines.
+// deno-lint-ignore-file no-control-regex
+
+import { SoharaError } from "../core/errors.ts";
+
+interface Unsupported {
+  /** Completes "the file is …". */
+  what: string;
+  /** The endings of its file names, separated by spaces. */
+  extensions?: string;
+  /** Matches the first bytes, each read as one character. */
+  opening?: RegExp;
+  /** What to do about such input, if there is something better than asking for an export. */
+  toRead?: string;
+  /** What to do about such output, if there is something better than choosing another format. */
+  toWrite?: string;
+}
+
+const packing = (name: string, extensions: string, opening?: RegExp): Unsupported => ({
+  what: `compressed with ${name}`,
+  extensions,
+  opening,
+  toRead: "unpack it first, or pipe it in unpacked",
+  toWrite: "end the name in .gz or .zst, or pipe the output into the program that packs it",
+});
+
+/** These wrap another format, so no `format` makes them right. */
+const PACKINGS: Unsupported[] = [
+  packing("bzip2", "bz2 bz bzip2", /^BZh[1-9](1AY&SY|\x17rE8P)/),
+  packing("xz", "xz lzma", /^\xfd7zXZ/),
+  packing("LZ4", "lz4", /^\x04"M\x18/),
+  packing("lzip", "lz", /^LZIP\x01/),
+  packing("lzop", "lzo", /^\x89LZO/),
+  packing("Brotli", "br brotli"),
+  packing("Snappy", "sz snappy", /^\xff\x06\0\0sNaPpY/),
+  packing("compress", "z", /^\x1f\x9d/),
+  packing("zlib", "zz zlib deflate"),
+  { ...packing("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/), what: "a tar archive" },
+  { ...packing("zip", "zip"), what: "a zip archive" },
+  { ...packing("7z", "7z", /^7z\xbc\xaf/), what: "a 7z archive" },
+  { ...packing("RAR", "rar", /^Rar!\x1a/), what: "a RAR archive" },
+  { what: "encrypted", extensions: "gpg pgp age enc", toRead: "decrypt it first", toWrite: "encrypt it afterwards" },
+];
+
+const SHEET = { toRead: "save the sheet as CSV", toWrite: "write a .csv file, with `excel: true` if it is for Excel" };
+
+const BINARY: Unsupported[] = [
+  { what: "an Excel workbook", extensions: "xlsx xls xlsm xlsb", opening: /^\xd0\xcf\x11\xe0/, ...SHEET },
+  { what: "a spreadsheet", extensions: "ods numbers", ...SHEET },
+  {
+    what: "a zip archive or an Excel workbook",
+    opening: /^PK(\x03\x04|\x05\x06)/,
+    toRead: "unpack it, or save the sheet as CSV",
+  },
+  {
+    what: "a SQLite database",
+    extensions: "db db3 sqlite sqlite3",
+    opening: /^SQLite format 3\0/,
+    toRead: "read it with a source of the type `sqlite`",
+    toWrite: "write it with a sink of the type `sqlite`",
+  },
+  { what: "a DuckDB database", extensions: "duckdb ddb", opening: /^[^]{8}DUCK[^]\0/ },
+  { what: "an Access or dBase database", extensions: "mdb accdb dbf" },
+  { what: "an Arrow file", extensions: "arrow arrows feather ipc", opening: /^(ARROW1\0|\xff{4})/ },
+  { what: "an Avro file", extensions: "avro", opening: /^Obj\x01/ },
+  { what: "an ORC file", extensions: "orc" },
+  { what: "a binary data file", extensions: "msgpack mpk cbor bson pb protobuf pkl pickle npy npz h5 hdf5 nc mat" },
+  { what: "a statistics package's file", extensions: "sav dta sas7bdat xpt rds rda rdata" },
+  { what: "a PDF", extensions: "pdf", opening: /^%PDF-/ },
+  { what: "a document", extensions: "doc docx odt rtf pptx", opening: /^\{\\rtf/ },
+  { what: "an image", extensions: "png jpg jpeg gif svg", opening: /^(\x89PNG|\xff\xd8\xff|GIF8[79]a)/ },
+];
+
+/** These can be read line by line, as `text`. */
+const TEXTUAL: Unsupported[] = [
+  { what: "HTML", extensions: "html htm xhtml", opening: /^\s*<(!doctype html|html[\s>]|table[\s>])/i },
+  {
+    what: "XML",
+    extensions: "xml rss atom kml gpx",
+    // A header such as `<DATE>,<OPEN>` has a delimiter behind its first tag.
+    opening:
+      /^\s*<(\?xml|!--|!DOCTYPE|[A-Za-z_][\w:.-]*(\s+[\w:.-]+=|\/?>\s*<[^]*(<\/|\/>)|>[^<]*<\/[\w:.-]+>\s*(<|$)))/,
+  },
+  { what: "YAML", extensions: "yaml yml", opening: /^(%YAML |---\r?\n(- |[\w-]+:\s)|- [\w-]+: )/ },
+  { what: "TOML or INI", extensions: "toml ini", opening: /^\[\[?[\w. -]+\]\]?\r?\n[\w.-]+ ?=/ },
+  { what: "Markdown", extensions: "md markdown", opening: /^\|.*\r?\n\|[ :]*--[-:| ]*\r?\n/ },
+  {
+    what: "SQL",
+    extensions: "sql",
+    opening: /^(-- \w+ dump |--\r?\n-- \w+ database dump|CREATE TABLE |INSERT INTO |PRAGMA )/,
+  },
+  { what: "a calendar or an address card", extensions: "ics vcf", opening: /^BEGIN:V(CALENDAR|CARD)/ },
+  {
+    what: "a statement in OFX, QIF or MT940",
+    extensions: "ofx qfx qif mt940",
+    opening: /^(OFXHEADER:|!Type:|\{1:F01|:20:.*\r?\n:2[15]:)/,
+  },
+];
+
+/** Names that promise a form of text which Sohara writes only when it is asked to. It reads them by their contents. */
+const UNCHOSEN: Unsupported[] = [
+  { what: "delimited text", extensions: "psv ssv dsv", toWrite: "set `format: csv` and a `delimiter`" },
+  { what: "one JSON document", extensions: "geojson json5 jsonc", toWrite: "set `format: json` for an array" },
+];
+
+/** These are read, but only under the right name or option. */
+const MISLABELLED: [opening: RegExp, problem: string][] = [
+  [/^\x1f\x8b/, "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
+  [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
+  [
+    /^PAR1\x15/,
+    "is Parquet; set `format: parquet`, or save it as a file whose name ends in .parquet and read only such files",
+  ],
+  [/^(\xff\xfe\0\0|\0\0\xfe\xff)/, "is UTF-32, which is not read; save it as UTF-8"],
+  [/^(\xff\xfe|([^\0]\0){4})/, "is not UTF-8 but UTF-16; set `encoding: utf-16le`"],
+  [/^(\xfe\xff|(\0[^\0]){4})/, "is not UTF-8 but UTF-16; set `encoding: utf-16be`"],
+];
+
+/** How the lines of syslog, of web servers and of most programs' logs begin. */
+const LOG_LINE = [
+  /^<\d{1,3}>[\dA-Z]/,
+  /^\[?([A-Z][a-z]{2} ){1,2}[ \d]?\d \d\d:\d\d:\d\d\S* /,
+  /^([A-Z]+ +)?\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d([.,]\d+)?(Z| ?[+-][\d:]{4,5})?\]? +(?![AP]M\b|UTC[,;\t]|[+-]\d)[^\s,;]/,
+  /^\S+ \S+ \S+ \[\d\d\/\w{3}\/\d{4}:/,
+  /^\[ *\d+\.\d{6}\] /,
+  /^\w+=("[^"]*"|\S*) \w+=/,
+];
+
+const OPENING_BYTES = 1024;
+const AS_LINES = "to read its lines, set `format: text`";
+
+function named(kinds: Unsupported[], path: string): Unsupported | undefined {
+  const extension = /\.(\w+)$/.exec(path.toLowerCase().replace(/\.(gz|gzip|zst|zstd)$/, ""))?.[1];
+  return kinds.find(({ extensions }) => extension && extensions?.split(" ").includes(extension));
+}
+
+/** Refuses a name that promises what the file would not hold. An option that the user set overrules the name. */
+export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
+  const kind = (given.compression === undefined ? named(PACKINGS, path) : undefined) ??
+    (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...UNCHOSEN], path) : undefined);
+  if (!kind) return;
+  const fix = kind.toWrite ?? "end the name in .csv, .tsv, .json, .jsonl or .parquet";
+  throw new SoharaError(`by its name the output is ${kind.what}, which Sohara does not write; ${fix}`);
+}
+
+/**
+ * Names what an input is, where it would otherwise show as a table with strange columns. `format` is what an option or
+ * the input's name says, and `head` is its first bytes once it is unpacked.
+ */
+export function refuseInput(name: string, head: Uint8Array, format: string | undefined): void {
+  const bytes = String.fromCharCode(...head.subarray(0, OPENING_BYTES));
+  const problem = problemOf(name, bytes.replace(/^\xef\xbb\xbf/, ""), format);
+  if (problem) throw new SoharaError(`${name} ${problem}`);
+}
+
+function problemOf(name: string, start: string, format: string | undefined): string | undefined {
+  const opened = (kinds: Unsupported[]) => kinds.find(({ opening }) => opening?.test(start));
+  const unread = ({ what }: Unsupported) => `is ${what}, which Sohara does not read; `;
+  // Many a `.xls` is text with tabs, so the name of a binary format counts only for bytes that are no text.
+  const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...PACKINGS, ...BINARY], name) : undefined;
+  const mislabelled = MISLABELLED.find(([opening]) => opening.test(start));
+  if (mislabelled) return mislabelled[1];
+  const binary = opened(PACKINGS) ?? byName ?? opened(BINARY);
+  if (binary) return unread(binary) + (binary.toRead ?? "ask for an export as CSV, JSON or Parquet");
+  if (format === "text") return undefined;
+  if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
+  const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
+  if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;
+  if (format || !isLog(start)) return undefined;
+  return `is a log, not a table; ${AS_LINES}, or set \`format: csv\` if it is one`;
+}
+
+/** A table's title may begin with a time too, but then the lines below it do not. */
+function isLog(start: string): boolean {
+  const [first, ...rest] = start.trimEnd().split("\n"), kind = LOG_LINE.find((line) => line.test(first));
+  return kind !== undefined && (rest.length === 0 || rest.some((line) => kind.test(line)));
+}

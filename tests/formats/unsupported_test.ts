@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { refuseInput, refuseOutputName } from "../../src/formats/unsupported.ts";
+import { scratch, sohara } from "../support/cli.ts";
+
+const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
+
+Deno.test("an output whose name promises another format is refused, and nothing is written", async () => {
+  const names = { "r.XLSX": /Excel/, "r.xml.gz": /XML/, "r.db": /SQLite/, "r.csv.bz2": /bzip2/, "r.tar.gz": /tar/ };
+  for (const [name, cause] of Object.entries(names)) assert.throws(() => refuseOutputName(name, {}), cause);
+  assert.throws(() => refuseOutputName("r.csv.xz", { format: "csv" }), /xz/);
+  for (const name of ["out", "out.dat", "a.xml/b", "r.xml.csv", "-"]) refuseOutputName(name, {});
+  refuseOutputName("r.xml", { format: "text" });
+
+  using folder = scratch({ "copy.yaml": "steps: [{ type: filter, where: true }]" });
+  const { code, stderr } = await sohara(["run", "copy.yaml", "-o", "r.xlsx"], { ...folder, stdin: "a\n1\n" });
+  assert.match(stderr, /Excel workbook/);
+  assert.deepEqual([code, [...Deno.readDirSync(folder.cwd)].length], [2, 1]);
+});
+
+Deno.test("input in another format is refused by that format's name", () => {
+  const inputs = [
+    ["<rows>\n  <row>1</row>\n</rows>", /is XML/],
+    ['\xef\xbb\xbf<feed xmlns="x">', /is XML/],
+    ["<note>hi</note>\n", /is XML/],
+    ["<!DOCTYPE html>\n<p>Sign in", /is HTML/],
+    [`${"a.csv".padEnd(257, "\0")}ustar  \0`, /tar archive/],
+    ["BZh51AY&SY", /bzip2/],
+    ["Obj\x01\x04", /Avro/],
+    ["\x7fELF\x02\x01\x01\0", /not text/],
+    ["- id: 1\n  name: a\n", /YAML/],
+    ["| a | b |\n|---|---|\n", /Markdown/],
+    ["Mar  4 10:00:00 web sshd[1]: up\nMar  4 10:00:01 web cron: a, b\n", /is a log/],
+    ["<34>1 2026-03-04T10:00:00Z web app - - - up\n", /is a log/],
+    ["2026-03-04T10:00:00.123+01:00 web app: up\n", /is a log/],
+    ["2026-03-04 10:00:00,123 ERROR no\n  at main\n2026-03-04 10:00:01,000 INFO up\n", /is a log/],
+    ['10.0.0.1 - - [04/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n', /is a log/],
+  ];
+  for (const [text, cause] of inputs) assert.throws(() => refuseInput("stdin", bytesOf(text), undefined), cause, text);
+  assert.throws(() => refuseInput("a.yaml", bytesOf("a: 1\n"), undefined), /YAML/);
+  assert.throws(() => refuseInput("a.csv", bytesOf("<html><p>"), "csv"), /HTML/);
+});
+
+Deno.test("tables that only resemble another format are read", () => {
+  const tables = [
+    "<TICKER>,<DATE>\nA,1\n",
+    "<DATE>\t<OPEN>\n1\t2\n",
+    "id,html\n1,<b>x</b>\n",
+    "<b>x</b>,1\n",
+    "2026-03-04 10:00:00 Export\nid,n\n1,2\n",
+    "2026-03-04 10:00:00 +0100,5\n",
+    "2026-03-04 10:00:00\t5\n",
+  ];
+  for (const text of tables) refuseInput("export.xls", bytesOf(text), undefined);
+  refuseInput("a.xml", bytesOf("<rows>\n<row/>"), "text");
+});
