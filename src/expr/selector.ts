@@ -1,4 +1,5 @@
 import { type Batch, firstRows } from "../core/batch.ts";
+import { ByteWriter } from "../core/bytes.ts";
 import { type Column, GatheredColumn } from "../core/column.ts";
 import type { Scope } from "../core/context.ts";
 import { SoharaError } from "../core/errors.ts";
@@ -6,6 +7,7 @@ import { opt, type Option } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import { checkExpression, ExpressionError } from "./check.ts";
 import { compile, type Compiled, readPath } from "./compile.ts";
+import { isBlank } from "./convert.ts";
 
 /** A field name or an expression, such as `unit price` or `lower(email)`. */
 export interface Selection {
@@ -74,4 +76,18 @@ export function readAll(
     return read.column;
   });
   return { batch, columns };
+}
+
+const keyText = new ByteWriter();
+
+/** A key with a part that is null, empty or only spaces says nothing of whose it is, so it matches no other. */
+export function hasBlankKey(columns: readonly Column[], row: number): boolean {
+  for (const column of columns) {
+    keyText.at = 0;
+    column.writeText(row, keyText);
+    // Most keys begin with a letter or a digit, which spares building their value.
+    const isVisible = keyText.at > 0 && keyText.bytes[0] > 0x20 && keyText.bytes[0] < 0x80;
+    if (!isVisible && isBlank(column.value(row))) return true;
+  }
+  return false;
 }

@@ -13,12 +13,20 @@ export interface KeyNames {
 
 export const onOption: Option<KeyNames> = opt.list(
   opt.either([opt.text(), opt.mapping(opt.text())]),
-  "The fields to match by, with `==`: names that both sides have, or `{left: right}`. A null matches nothing.",
+  "The fields to match by, with `==`: names that both sides have, or `{left: right}`. A null or blank key matches nothing.",
 ).refine((on) => {
   const pairs = on.flatMap((item) => item instanceof Map ? [...item] : [[item, item]]);
   if (pairs.length === 0) throw new SoharaError("`on` is empty; name at least one field to match by");
-  return { left: pairs.map(([left]) => parseFieldName(left)), right: pairs.map(([, right]) => parseFieldName(right)) };
+  return { left: pairs.map(([left]) => keyName(left)), right: pairs.map(([, right]) => keyName(right)) };
 });
+
+function keyName(text: string): FieldName {
+  const name = parseFieldName(text);
+  if (!name.keys.includes(null)) return name;
+  throw new SoharaError(
+    `${text} is a list of keys, and a record has one; give each item a record with \`split\` first`,
+  );
+}
 
 export function keyColumns(batch: Batch, names: readonly FieldName[], report: Report): Column[] {
   return names.map((name) => readField(batch, name, report));

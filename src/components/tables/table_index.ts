@@ -5,6 +5,7 @@ import { isDigit } from "../../core/json_read.ts";
 import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
+import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { peeked, peekPlainText } from "./cell_peek.ts";
 
@@ -13,7 +14,7 @@ export const NO_ROW = -1;
 /** Gives the matches of the batch's row number `index` in order: the first for `NO_ROW`, else the one after `previous`. */
 export type Matcher = (index: number, previous: number) => number;
 
-/** The rows of a table that have the same key, linked in order. Rows with a null in their key are in no chain. */
+/** The rows of a table that have the same key, linked in order. Rows with a blank in their key are in no chain. */
 export class Chains {
   readonly next: Int32Array;
   readonly #ids = new KeyTable();
@@ -25,7 +26,7 @@ export class Chains {
     this.next = new Int32Array(table.size).fill(NO_ROW);
     this.#first = new Int32Array(table.size).fill(NO_ROW);
     for (let row = table.size - 1; row >= 0; row--) {
-      if (columns.some((column) => column.isNull(row))) continue;
+      if (hasBlankKey(columns, row)) continue;
       const id = this.#ids.add(keys, row);
       this.next[row] = this.#first[id];
       this.#first[id] = row;

@@ -87,7 +87,7 @@ Deno.test("too large a right side stops the run with the way out", async () => {
   assert.match(error.message, /more than 2 keys.*max_keys.*smaller input/);
 });
 
-Deno.test("keys match exactly when they are `==`", async () => {
+Deno.test("keys match exactly when they are `==` and not blank", async () => {
   const long = "8202522731445525542";
   const key = fc.constantFrom(
     7,
@@ -103,6 +103,7 @@ Deno.test("keys match exactly when they are `==`", async () => {
     `0${long}`,
     "x",
     "",
+    " ",
     null,
     true,
     "true",
@@ -119,7 +120,8 @@ Deno.test("keys match exactly when they are `==`", async () => {
   await fc.assert(
     fc.asyncProperty(side, side, async (left, right) => {
       const records = (pairs, name) => pairs.map(([a, b], n) => ({ a, b, [name]: n }));
-      const isMatch = (l, r) => l.every((part, i) => part !== null && equals(fromPlain(part), fromPlain(r[i])));
+      const isMatch = (l, r) =>
+        l.every((part, i) => ![null, "", " "].includes(part) && equals(fromPlain(part), fromPlain(r[i])));
       const expected = left.flatMap((l, i) => right.flatMap((r, j) => isMatch(l, r) ? [[i, j]] : []));
       const { out } = await runGraph(
         twoSources(records(left, "l"), records(right, "r"), { type: "join", on: ["a", "b"], how: "inner" }),
