@@ -14,6 +14,8 @@ export interface Declaration {
   isMeantAsText?: boolean;
   /** By position: throws the `RecordError` that this text as an argument would cause. */
   checks?: Record<number, (text: string) => unknown>;
+  /** Its result jumps, so where `double` can't tell, the arithmetic of its first argument is done in decimals. */
+  rounds?: boolean;
   /** The same function on doubles. It gives NaN when given NaN, and wherever `call` must decide. */
   double?(...numbers: number[]): number;
   /** The positions of the arguments that `call` gets as texts on the stack. Such a function takes no `null`. */

@@ -1,54 +1,12 @@
-import { RecordError } from "../../core/errors.ts";
-import {
-  compareNumbers,
-  Decimal,
-  DOUBLE_DIGITS,
-  doubleOf,
-  numberFromJson,
-  type Numeric,
-  POWERS_OF_TEN,
-  toDouble,
-} from "../../core/number.ts";
+import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
 import { isBlank, needInteger, needNumber } from "../convert.ts";
 import { order } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
+import { round, roundDouble, toWhole, wholeDouble } from "./rounding.ts";
 
-const MAX_ROUNDING_DIGITS = 1000;
-
-/** Rounds the decimal that `x` prints as, or gives NaN where doubles can't tell. */
-function roundDouble(x: number, digits = 0): number {
-  if (digits > DOUBLE_DIGITS) return NaN;
-  const power = POWERS_OF_TEN[digits] ?? NaN, size = Math.abs(x);
-  const below = Math.floor(size * power);
-  if (!(below < 1e14)) return NaN;
-  // The midpoint has at most 15 digits, so `x` prints as it exactly when the two are the same double.
-  const rounded = (size >= (below + 0.5) / power ? below + 1 : below) / power;
-  return x < 0 ? -rounded : rounded;
-}
-
-function round(x: Numeric, digits: number): Numeric {
-  if (Math.abs(digits) > MAX_ROUNDING_DIGITS) throw new RecordError(`round takes up to ${MAX_ROUNDING_DIGITS} digits`);
-  const quick = roundDouble(doubleOf(x), digits);
-  if (quick === quick) return quick;
-  const exact = Decimal.of(x);
-  return x instanceof Decimal ? x.rounded(digits) : untyped(exact.rounded(Math.min(digits, exact.scale)));
-}
-
-/** A plain number of the same value, with no zeros at the end of its fraction. */
-function untyped(decimal: Decimal): Numeric {
-  return numberFromJson(decimal.scale > 0 ? decimal.text.replace(/\.?0+$/, "") : decimal.text);
-}
-
-/** Applies `Math.floor`, `ceil` or `trunc` without losing digits. */
-export function toWhole(x: Numeric, direction: (x: number) => number): Numeric {
-  const quick = direction(safe(doubleOf(x)));
-  if (quick === quick) return quick;
-  const { units, scale } = Decimal.of(x), one = 10n ** BigInt(scale);
-  const whole = new Decimal(units / one + BigInt(direction(Math.sign(Number(units % one)) / 2)), 0);
-  return x instanceof Decimal ? whole : untyped(whole);
-}
+export { toWhole };
 
 function abs(x: Numeric): Value {
   if (compareNumbers(x, 0) < 0) return negate(x);
@@ -80,19 +38,22 @@ export const numbers: Declaration[] = [
   {
     signature: "round(x, digits?)",
     summary: "Rounds half away from zero, to `digits` places (0 by default; negative for tens and hundreds).",
+    rounds: true,
     double: roundDouble,
     call: (x: Value, digits: Value = 0) => isBlank(x) ? null : round(needNumber(x), needInteger(digits)),
   },
   {
     signature: "floor(x)",
     summary: "Rounds down to a whole number.",
-    double: (x) => Math.floor(safe(x)),
+    rounds: true,
+    double: (x) => wholeDouble(x, Math.floor),
     call: (x: Value) => isBlank(x) ? null : toWhole(needNumber(x), Math.floor),
   },
   {
     signature: "ceil(x)",
     summary: "Rounds up to a whole number.",
-    double: (x) => Math.ceil(safe(x)),
+    rounds: true,
+    double: (x) => wholeDouble(x, Math.ceil),
     call: (x: Value) => isBlank(x) ? null : toWhole(needNumber(x), Math.ceil),
   },
   {
