@@ -1,5 +1,6 @@
 // Writes dist/sohara.js and its chunks. All that is special here serves start-up, which a shell user pays on every call.
 import { pathToFileURL } from "node:url";
+import "re2js";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
 import parquetBinary from "../src/formats/parquet/binary.ts";
@@ -23,6 +24,11 @@ await Deno.writeTextFile(
   binaryLoader,
   'export default () => Deno.readFileSync(new URL("parquet-wasm.bin", import.meta.url));',
 );
+const re2Loader = `${scratch}/re2.js`;
+await Deno.writeTextFile(
+  re2Loader,
+  'export default () => process.getBuiltinModule("node:module").createRequire(import.meta.url)("./re2js.cjs");',
+);
 
 const imports = {
   ...manifest.imports,
@@ -32,6 +38,8 @@ const imports = {
   [import.meta.resolve("../src/server/dashboard/script.ts")]: pathToFileURL(builtScript).href,
   // As Base64 in a chunk, five megabytes would be parsed and decoded by every thread.
   [import.meta.resolve("../src/formats/parquet/binary.ts")]: pathToFileURL(binaryLoader).href,
+  // A chunk can't be loaded without waiting.
+  [import.meta.resolve("../src/expr/pattern/re2.ts")]: pathToFileURL(re2Loader).href,
 };
 
 const ON_EVERY_THREAD = [
@@ -68,5 +76,6 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
 }
 await Deno.writeTextFile("dist/sohara.js", COMMAND, { mode: 0o755 });
 await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary());
+await Deno.copyFile(new URL("index.cjs", import.meta.resolve("re2js")), "dist/re2js.cjs");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

@@ -3,7 +3,7 @@ import { show, toText } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
 import { checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
-import { patternOf } from "../pattern.ts";
+import { type Pattern, patternOf } from "../pattern.ts";
 import { caseChanger } from "../text/letter_case.ts";
 import { drop, pushValue, stack } from "../text/stack.ts";
 import { characterCount, find, pad, replace, standsAt, substr, trim } from "../text/utf8.ts";
@@ -15,7 +15,7 @@ function join(items: Value[], separator: string): string {
   return texts.join(separator);
 }
 
-function extract(text: string, pattern: RegExp, group?: Value): Value {
+function extract(text: string, pattern: Pattern, group?: Value): Value {
   const match = pattern.exec(text);
   if (!match) return null;
   if (group === undefined) return match[match.length > 1 ? 1 : 0] ?? null;

@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { patternOf } from "../../src/expr/pattern.ts";
+import { Cost } from "../../src/expr/pattern/cost.ts";
+import { scratch, sohara } from "../support/cli.ts";
+
+const HOSTILE = "a".repeat(60) + "!";
+
+Deno.test("a pattern that backtracks without end still gives its answer", () => {
+  for (const pattern of ["(?i)^(a+)+$", "^(\\p{L}+\\s?)*$", "^(a|a){1,99}$", "(?<=^)(a*)*b", "^(\\w|\\D)+$\\d"]) {
+    assert.equal(patternOf(pattern).test(HOSTILE), false, pattern);
+  }
+  assert.equal(patternOf("\\s+$").test(" ".repeat(500_000) + "x"), false);
+  const match = patternOf("(?i)^(?:(A+)+$|(?<run>a+)(x)?!)").exec(HOSTILE)!;
+  assert.deepEqual([match[1], match[3], match.groups!.run], [undefined, undefined, "a".repeat(60)]);
+});
+
+Deno.test("a pattern that no linear engine can run works, and fails the text on which it is slow", () => {
+  const pattern = patternOf("^(?=a)(a+)+\\1$");
+  assert.throws(() => pattern.test(HOSTILE), /takes over 1 second/);
+  assert.equal(pattern.test("a".repeat(60)), true);
+});
+
+Deno.test("everyday patterns run unguarded on everyday texts", () => {
+  const line = '10.0.0.1 - ada [04/Mar/2026:10:00:00 +0000] "GET /shop/items?page=2 HTTP/1.1" 200 512 "-" "curl/8.5"';
+  const patterns = [
+    /^(\S+) \S+ \S+ \[([^\]]+)\] "(\w+) (\S+) [^"]*" (\d+) (\d+)/,
+    /^(.*?) - .*? \[(.*?)\] "(.*?)" (\d+)/,
+    /"(GET|POST|PUT) ([^ ?]+)/i,
+    /[\w.+-]+@[\w-]+(\.[\w-]+)+/,
+    /^(?!10\.)\d{1,3}(\.\d{1,3}){3}/,
+    /shop.*page/,
+  ];
+  for (const pattern of patterns) assert.ok(new Cost(pattern).isLow(line), String(pattern));
+});
+
+Deno.test("whatever counts as cheap is quick", () => {
+  const { source } = fc.letrec((tie) => ({
+    atom: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom("a", "a", "b", ".", "\\w", "[^b]", "[ab]", "é", "\\S", "(?:)", "\\1"),
+      fc.tuple(fc.constantFrom("(", "(?:", "(?:", "(?="), tie("source")).map(([open, body]) => `${open}${body})`),
+      tie("source").map((body) => `(?:(?<!${body}))`),
+    ),
+    term: fc.tuple(tie("atom"), fc.constantFrom("", "*", "+", "?", "*?", "{2,}", "{9}", "{0,30}")).map((x) =>
+      x.join("")
+    ),
+    source: fc.array(fc.array(tie("term"), { maxLength: 4 }).map((x) => x.join("")), { minLength: 1, maxLength: 2 })
+      .map((x) => x.join("|")),
+  }));
+  fc.assert(
+    fc.property(source, fc.constantFrom("", "^"), fc.constantFrom("a", "ab", "aab", "é", "b"), (body, start, unit) => {
+      const pattern = new RegExp(`${start}(?:${body})!`), cost = new Cost(pattern);
+      const text = [20_000, 500, 60, 15].map((count) => unit.repeat(count)).find((text) => cost.isLow(text));
+      if (text === undefined) return;
+      const before = process.cpuUsage();
+      pattern.test(text);
+      assert.ok(process.cpuUsage(before).user < 2e6);
+    }),
+    { seed: 14, numRuns: 1000 },
+  );
+});
+
+Deno.test("the command bounds patterns in conditions, extract and rules", async () => {
+  using folder = scratch({
+    "flow.yaml": `steps:
+      - { type: map, expr: { found: 'extract(s, "(?i)^(a+)+$|(!)", 2)', is: 's matches "(?i)^(a+)+$"' }, drop: [n] }
+      - { type: assert, on_fail: filter, expect: [{ field: s, op: matches, value: "(?i)^(a+)+$|!" }] }`,
+  });
+  const { stdout } = await sohara(["run", "flow.yaml"], { ...folder, stdin: `n,s\n1,${HOSTILE}\n` });
+  assert.deepEqual(JSON.parse(stdout), { s: HOSTILE, found: "!", is: false });
+});
