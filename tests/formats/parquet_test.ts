@@ -355,3 +355,19 @@ Deno.test("a file of many pages is read in slices, and text that is not UTF-8 is
   Deno.writeFileSync(project.path("b.parquet"), file.with(file.indexOf("t40000"), 0xff));
   assert.match((await attempt(project, "b.parquet", "out.csv")).error.message, /"s" in rows 32769 to 65536.*not UTF-8/);
 });
+
+Deno.test("fields that few records have keep their rows, and their spelling where they turn to text", async () => {
+  const valueOf = (n) => [n, `t${n}`, n % 8 > 3, [n], { a: n }][n % 5];
+  const records = Array.from({ length: 3000 }, (_, n) => ({ n, [`k${n % 200}`]: valueOf(n % 200) }));
+  using project = new Project("", { "a.jsonl": lines(records) + '{"late":1.10}\n', "b.jsonl": '{"late":"x"}\n' });
+  await convert(project, "'*.jsonl'", "a.parquet");
+  const read = (await theirReading(project, "a.parquet"))
+    .map((row) => Object.fromEntries(Object.entries(row).filter(([, value]) => value != null)));
+  const plain = JSON.parse(JSON.stringify(read, (_, value) => typeof value === "bigint" ? Number(value) : value));
+  assert.deepEqual(plain, [...records, { late: "1.10" }, { late: "x" }]);
+});
+
+Deno.test("records that each have a name of their own are refused past the limit", async () => {
+  using project = new Project("", { "in.jsonl": lines(Array.from({ length: 20_001 }, (_, n) => ({ [`k${n}`]: n }))) });
+  assert.match((await attempt(project, "in.jsonl", "a.parquet")).error.message, /over 20,000 fields that few of them/);
+});

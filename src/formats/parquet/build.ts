@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import { type Arena, ReusedArena } from "../../core/arena.ts";
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
 import { type Column, GatheredColumn } from "../../core/column.ts";
@@ -102,12 +102,16 @@ function copyTexts(rows: Int32Array, i: number, cells: RawCells, offsets: Int32A
   return i;
 }
 
+/** For one column at a time. */
+const scratch = new ReusedArena();
+
 /** `undefined` unless a double holds each value. */
 function numbers(batch: Batch, column: Column, mayBeWhole: boolean, arena: Arena): Typed & { type: Leaf } | undefined {
   const { rows } = batch, vector = newVector(DOUBLE, rows.length, arena);
   const doubles = new Float64Array(vector.values.buffer, vector.values.byteOffset, rows.length);
   // `batch.numbers` would take new memory for all of a block's rows for each file that the block is split into.
-  const byRow = arena.float64(batch.backing.rowCount);
+  scratch.reset();
+  const byRow = scratch.float64(batch.backing.rowCount);
   column.readNumbers(rows, byRow);
   if (!gatherNumbers(rows, column, byRow, vector, doubles)) return undefined;
   const greatest = mayBeWhole ? greatestWhole(doubles) : NaN;

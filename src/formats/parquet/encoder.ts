@@ -7,6 +7,7 @@ import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
 import { buildColumn, copyColumn } from "./build.ts";
 import { type Heading, writeFrame } from "./frames.ts";
+import { rareFields } from "./sparse.ts";
 import * as types from "./types.ts";
 import type { Type } from "./types.ts";
 import { NO_BYTES, type Vector } from "./vector.ts";
@@ -65,14 +66,15 @@ export class ParquetEncoder implements Encoder {
     });
     if (batch.size === 0) return NO_BYTES;
     room.reset();
-    const vectors: Vector[] = [], originals: Vector[] = [];
+    const vectors: Vector[] = [], originals: Vector[] = [], rare = rareFields(batch, names);
     const described = names.map((name, index) => {
-      const built = copyColumn(batch, columns[index], room) ??
-        buildColumn(batch, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? [], room);
+      const { batch: part = batch, places } = rare.get(name) ?? {};
+      const built = copyColumn(part, columns[index], room) ??
+        buildColumn(part, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? [], room);
       if (!built) return this.#blank(name);
-      vectors.push(built.vector);
-      if (built.originals) originals.push(built.originals);
-      return { name, type: built.type, hasOriginals: built.originals !== undefined };
+      vectors.push(built.vector, ...places ? [places] : []);
+      if (built.originals) originals.push(built.originals, ...places ? [places] : []);
+      return { name, type: built.type, hasOriginals: built.originals !== undefined, isRare: places && true };
     });
     return writeFrame(this.#heading(described), batch.size, vectors, originals, batch.arena);
   }

@@ -3,7 +3,8 @@ import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.t
 import { SoharaError } from "../../core/errors.ts";
 import type { Codec } from "./codecs.ts";
 import { readAt } from "../file_bytes.ts";
-import { childrenOf, type Field, TEXT, type Type } from "./types.ts";
+import { spread } from "./sparse.ts";
+import { childrenOf, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";
 
 // A Parquet file has one schema, which is known only once the last record has come. Until then its records wait in a
@@ -22,9 +23,10 @@ export interface Heading {
   codec: Codec;
   /**
    * One that `isBlank` has only nulls and no vector, and its type counts only if no frame has values for it. One that
-   * `hasOriginals` also keeps its values as they came, in case later frames make it text.
+   * `hasOriginals` also keeps its values as they came, in case later frames make it text. One that `isRare`
+   * has only some rows in its vectors, and behind each of them the `places` of those rows.
    */
-  columns: { name: string; type: Type; isBlank?: true; hasOriginals?: boolean }[];
+  columns: { name: string; type: Type; isBlank?: true; hasOriginals?: boolean; isRare?: boolean }[];
 }
 
 export interface Frame {
@@ -36,6 +38,9 @@ export interface Frame {
   /** Of the originals, which follow. */
   originalsSize: number;
 }
+
+/** Gives the vector of a column, if it has one. */
+export type Vectors = (name: string) => Vector | undefined;
 
 const aligned = (size: number) => Math.ceil(size / 8) * 8;
 
@@ -103,19 +108,23 @@ export function listFrames(spool: Deno.FsFile): Frame[] {
 }
 
 /** The vectors of the frame's columns that are not blank, by name. They lie in `room`, which must be padded. */
-export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): Map<string, Vector> {
+export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): Vectors {
   const columns = frame.heading.columns.filter(({ isBlank }) => !isBlank);
-  return vectorsIn(readAt(spool, frame.start, room.subarray(0, frame.size)), columns);
+  return vectorsIn(readAt(spool, frame.start, room.subarray(0, frame.size)), columns, frame.rowCount);
 }
 
 /** The originals of the frame's columns that have them, by name. */
-export function readOriginals(spool: Deno.FsFile, frame: Frame): Map<string, Vector> {
+export function readOriginals(spool: Deno.FsFile, frame: Frame): Vectors {
   const columns = frame.heading.columns.filter(({ hasOriginals }) => hasOriginals);
   const bytes = new Uint8Array(frame.originalsSize + PADDING).subarray(0, frame.originalsSize);
-  return vectorsIn(readAt(spool, frame.start + frame.size, bytes), columns.map(({ name }) => ({ name, type: TEXT })));
+  return vectorsIn(
+    readAt(spool, frame.start + frame.size, bytes),
+    columns.map((column) => ({ ...column, type: TEXT })),
+    frame.rowCount,
+  );
 }
 
-function vectorsIn(bytes: Uint8Array, fields: Field[]): Map<string, Vector> {
+function vectorsIn(bytes: Uint8Array, columns: Heading["columns"], rowCount: number): Vectors {
   const view = viewOf(bytes);
   let at = 0;
   const next = (type: Type): Vector => {
@@ -127,5 +136,11 @@ function vectorsIn(bytes: Uint8Array, fields: Field[]): Map<string, Vector> {
     const offsets = new Int32Array(marks.buffer, marks.byteOffset, marks.length / 4);
     return { length, nullCount, validity, offsets, values, children: childrenOf(type).map(next) };
   };
-  return new Map(fields.map(({ name, type }) => [name, next(type)]));
+  const stored = new Map(
+    columns.map(({ name, type, isRare }) => [name, { type, vector: next(type), places: isRare && next(TEXT) }]),
+  );
+  return (name) => {
+    const column = stored.get(name);
+    return column?.places ? spread(column.type, column.vector, column.places, rowCount) : column?.vector;
+  };
 }

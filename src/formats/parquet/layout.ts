@@ -1,9 +1,9 @@
 import { PADDING } from "../../core/bytes.ts";
-import { type Frame, readFrame, readOriginals } from "./frames.ts";
+import { type Frame, readFrame, readOriginals, type Vectors } from "./frames.ts";
 import { valuesOf } from "./row_group.ts";
+import { checkRareCount } from "./sparse.ts";
 import { typeFor } from "./survey.ts";
 import { type Field, isNumber, isSameType, TEXT, type Type } from "./types.ts";
-import type { Vector } from "./vector.ts";
 
 // What is decided about a file once all its records are in the spool.
 
@@ -13,21 +13,24 @@ const GROUP_ROWS = 120_000, GROUP_BYTES = 16 * 2 ** 20;
 /** Every field that any record had, in the order in which they came, each with a type that holds all its values. */
 export function fieldsOf(spool: Deno.FsFile, frames: Frame[]): Field[] {
   const seen = new Map<string, { ifBlank: Type; types: Type[] }>();
+  let mostAtOnce = 0;
   for (const { columns } of new Set(frames.map(({ heading }) => heading))) {
+    mostAtOnce = Math.max(mostAtOnce, columns.filter(({ isRare }) => !isRare).length);
     for (const { name, type, isBlank } of columns) {
       if (!seen.has(name)) seen.set(name, { ifBlank: type, types: [] });
       const { types } = seen.get(name)!;
       if (!isBlank && !types.some((each) => isSameType(each, type))) types.push(type);
     }
   }
+  checkRareCount(seen.size - mostAtOnce);
   // Readers refuse a file without columns.
   if (seen.size === 0) return [{ name: "empty", type: TEXT }];
   return Array.from(seen, ([name, { ifBlank, types }]) => {
     if (types.length <= 1) return { name, type: types[0] ?? ifBlank };
     const values = function* () {
       for (const frame of frames) {
-        const originals = types.every(isNumber) ? undefined : readOriginals(spool, frame).get(name);
-        yield* valuesOf(frame, name, vectorsOf(spool, frame).get(name), originals);
+        const originals = types.every(isNumber) ? undefined : readOriginals(spool, frame)(name);
+        yield* valuesOf(frame, name, vectorsOf(spool, frame)(name), originals);
       }
     };
     return { name, type: typeFor(values, types) };
@@ -49,6 +52,6 @@ export function groupsOf(frames: Frame[]): Frame[][] {
   return groups;
 }
 
-function vectorsOf(spool: Deno.FsFile, frame: Frame): Map<string, Vector> {
+function vectorsOf(spool: Deno.FsFile, frame: Frame): Vectors {
   return readFrame(spool, frame, new Uint8Array(frame.size + PADDING));
 }

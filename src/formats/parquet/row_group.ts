@@ -4,12 +4,12 @@ import type { Value } from "../../core/value.ts";
 import { buildVector } from "./build.ts";
 import type { Codec } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
-import { type Frame, readFrame, readOriginals } from "./frames.ts";
+import { type Frame, type Heading, readFrame, readOriginals, type Vectors } from "./frames.ts";
 import { type ColumnChunk, OPTIONAL, type SchemaElement } from "./metadata.ts";
 import { originalAt } from "./originals.ts";
 import { writePages } from "./page_writer.ts";
 import { type Field, isNumber, isSameType, type Type } from "./types.ts";
-import type { Vector } from "./vector.ts";
+import { take, type Vector } from "./vector.ts";
 
 /** The frames of a spool that are to become one row group. It survives `structuredClone`. */
 export interface GroupJob {
@@ -39,12 +39,14 @@ export function valuesOf(frame: Frame, name: string, vector: Vector | undefined,
 const groupRoom = new ReusedArena(), columnRoom = new ReusedArena(), out = new ByteWriter();
 
 export async function encodeGroup(job: GroupJob): Promise<EncodedGroup> {
-  const { frames, fields, codec } = job;
+  const { spool, frames, fields, codec } = job;
   const nesting = fields.some(({ type }) => type.is !== "leaf") ? await import("./nested_writer.ts") : undefined;
-  const batches = batchesOf(job);
+  using file = Deno.openSync(spool);
+  groupRoom.reset();
+  const readers = frames.map((frame) => readerOf(file, frame));
   out.at = 0;
-  const columns = fields.map(({ name, type }, index) => {
-    const vectors = batches.map((vectors) => vectors[index]);
+  const columns = fields.map(({ name, type }) => {
+    const vectors = readers.map((read) => read({ name, type }));
     if (type.is !== "leaf") return nesting!.writeNested(out, { name, type }, codec, vectors);
     columnRoom.reset();
     const chunk = writePages(out, { name, leaf: type, codec }, vectors, columnRoom);
@@ -58,22 +60,22 @@ export async function encodeGroup(job: GroupJob): Promise<EncodedGroup> {
   };
 }
 
-/** For each frame, a vector for each field, in the field's type. */
-function batchesOf({ spool, frames, fields }: GroupJob): Vector[][] {
-  using file = Deno.openSync(spool);
-  groupRoom.reset();
-  return frames.map((frame) => {
-    const vectors = readFrame(file, frame, groupRoom.bytes(frame.size + PADDING));
-    let originals: Map<string, Vector> | undefined;
-    return fields.map(({ name, type }) => {
-      const vector = vectors.get(name);
-      if (vector && isSameType(typeIn(frame, name), type)) return vector;
-      const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(file, frame)).get(name);
-      return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
-    });
-  });
+/** Gives a frame's vector for a field, in the field's type. Each is made when asked for, as all at once may not fit. */
+function readerOf(spool: Deno.FsFile, frame: Frame): (field: Field) => Vector {
+  const vectors = readFrame(spool, frame, groupRoom.bytes(frame.size + PADDING));
+  let originals: Vectors | undefined;
+  return ({ name, type }) => {
+    const vector = vectors(name);
+    if (!vector) return take(type, buildVector(type, [null], heap), new Int32Array(frame.rowCount), heap);
+    if (isSameType(typeIn(frame, name), type)) return vector;
+    const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(spool, frame))(name);
+    return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
+  };
 }
 
+const typesByName = new WeakMap<Heading, Map<string, Type>>();
+
 function typeIn({ heading }: Frame, name: string): Type {
-  return heading.columns.find((column) => column.name === name)!.type;
+  const index = () => new Map(heading.columns.map(({ name, type }) => [name, type]));
+  return typesByName.getOrInsertComputed(heading, index).get(name)!;
 }

@@ -1,5 +1,6 @@
 import { Decimal, fitsDouble, isNumeric, numberFromJson, type Numeric, scientific } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
+import { RARE } from "./sparse.ts";
 import { isInteger, SPELT_BYTES, storerOf } from "./storing.ts";
 import * as types from "./types.ts";
 import type { Type } from "./types.ts";
@@ -60,11 +61,14 @@ class Survey {
   readonly #numbers = new NumberSurvey();
   readonly #fields = new Map<string, Survey>();
   #item?: Survey;
+  /** How many values it has seen that are not null. */
+  #count = 0;
 
   constructor(readonly depth: number) {}
 
   add(value: Value): void {
     if (value === null) return;
+    this.#count++;
     if (typeof value === "string") this.#kinds.add("text");
     else if (typeof value === "boolean") this.#kinds.add("bool");
     else if (isNumeric(value)) {
@@ -93,7 +97,16 @@ class Survey {
     if (kind === "list") return { is: "list", item: this.#item!.type() };
     // Parquet has no struct without fields.
     if (this.#fields.size === 0 || this.#fields.size > MAX_STRUCT_FIELDS) return types.JSON_TEXT;
-    return { is: "struct", fields: Array.from(this.#fields, ([name, survey]) => ({ name, type: survey.type() })) };
+    const fields = Array.from(this.#fields, ([name, survey]) => ({ name, type: survey.type() }));
+    // Names that are data may also be spread over several levels, with few on each.
+    const leafCount = types.leavesOf({ is: "struct", fields }).length;
+    const isSparse = leafCount > MAX_STRUCT_FIELDS && this.#valueCount * RARE < leafCount * this.#count;
+    return isSparse ? types.JSON_TEXT : { is: "struct", fields };
+  }
+
+  get #valueCount(): number {
+    const inner = this.#item ? [this.#item] : [...this.#fields.values()];
+    return inner.length > 0 ? inner.reduce((sum, survey) => sum + survey.#valueCount, 0) : this.#count;
   }
 }
 
