@@ -1,6 +1,7 @@
 import { RecordError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
+import { checkListUse } from "./lists.ts";
 import { type Names, parse } from "./parse.ts";
 import { patternOf } from "./pattern.ts";
 import { ExpressionError, literalValue, type Node } from "./syntax.ts";
@@ -54,7 +55,9 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
     }
     node.operands.forEach(visit);
   };
-  visit(parse(source, names));
+  const root = parse(source, names);
+  visit(root);
+  if (!names.isPerItem) checkListUse(root);
   return { envNames: [...env], requiredEnvNames: [...requiredEnv], stateKeys };
 }
 

@@ -34,6 +34,35 @@ export function parseFieldName(text: string): FieldName {
   throw new SoharaError(`${text} does not start with the name of a field`);
 }
 
+/** A path that goes on into brackets which hold no fixed key, as `state.totals[k]` does, or a `${…}` anywhere. */
+const COMPUTED =
+  /^(\$|[\p{ID_Continue}@$-]+(?=\.[^\d\s]|\[[*"']))(\.[\p{ID_Continue}@$-]+|\[[^\]]*\])*(\[[^\]]*\]|\.\*)(\.\S+)?$|\$\{/u;
+
+/** A field to set. A name that was meant to be worked out would otherwise become a column, brackets and all. */
+export function parseTarget(text: string): FieldName {
+  const name = parseFieldName(text);
+  if (name.root === text && COMPUTED.test(text)) throw computedTarget(text);
+  return name;
+}
+
+export function targetOption(description = ""): Option<FieldName> {
+  return opt.text(description).refine(parseTarget);
+}
+
+/** `weight[kg]` is a fine name for a column, so only the records can show that `totals[key]` was meant otherwise. */
+export function refuseComputedTarget(batch: Batch, { text, root }: FieldName): void {
+  const inside = root === text && /^[\p{ID_Continue}@$-]+\[(.+)\](\.\S+)?$/u.exec(text)?.[1];
+  if (!inside || batch.has(batch.match(text))) return;
+  if (inside.match(/\p{ID_Continue}+/gu)?.some((word) => batch.has(word))) throw computedTarget(text);
+}
+
+function computedTarget(text: string): SoharaError {
+  return new SoharaError(
+    `${text} can't be set, as the keys of a target are fixed. For a value for each key, use \`aggregate\` with ` +
+      `\`group_by\`; for a field of this very name, write $[${JSON.stringify(text)}]`,
+  );
+}
+
 export function fieldOption(description = ""): Option<FieldName> {
   return opt.text(description).refine(parseFieldName);
 }

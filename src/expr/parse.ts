@@ -13,6 +13,8 @@ export interface Names {
   hasState: boolean;
   /** The expression is the inside of a `${…}`, where a var wins over a field of its name. */
   isInTemplate?: boolean;
+  /** The expression is for a target with `[*]`, so its own `[*]` may stand for one item. Its step checks that. */
+  isPerItem?: boolean;
 }
 
 const NUMBER = /(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?/y;

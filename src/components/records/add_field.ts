@@ -1,10 +1,12 @@
-import { opt } from "../../core/options.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { opt, type Template } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
 import { Compiled } from "../../expr/compile.ts";
-import { fieldOption } from "../../expr/field_name.ts";
+import { targetOption } from "../../expr/field_name.ts";
 import { literal } from "../../expr/syntax.ts";
 import { compileTemplate } from "../../expr/template.ts";
-import { assigner } from "./assignments.ts";
+import { assigner, perItem } from "./assignments.ts";
 
 export default defineStep({
   kind: "transform",
@@ -12,16 +14,26 @@ export default defineStep({
   summary: "Sets one field to a constant or to the text of a template.",
   example: '{ type: add_field, field: label, value: "${country}-${id}" }',
   options: {
-    field: fieldOption("The field to set, such as `source` or `audit.source`."),
+    field: targetOption("The field to set, such as `source` or `audit.source`."),
     value: opt.either(
       [opt.template(), opt.value()],
       "Any value. Text is a template; one that is exactly one `${…}` keeps the type of what it reads.",
     ),
   },
+  check({ field: target, value }, { vars, state }) {
+    const names = { vars, hasState: !!state, isInTemplate: true }, parts = isTemplate(value) ? value.parts : [];
+    if (!parts.some((part) => typeof part !== "string" && perItem({ target, value: part }, names))) return;
+    throw new SoharaError(`add_field gives every item the same value; to work out each item's own, use a \`map\` step`);
+  },
   isStateless: true,
   create({ field, value }, { scope, step }): Mapper {
-    const isTemplate = typeof value === "object" && value !== null && "parts" in value;
-    const compiled = isTemplate ? compileTemplate(value, scope).typed : new Compiled(literal(value, 0), "", scope);
+    const compiled = isTemplate(value)
+      ? compileTemplate(value, scope).typed
+      : new Compiled(literal(value, 0), "", scope);
     return assigner([{ target: field, value: compiled }], scope, step.when);
   },
 });
+
+function isTemplate(value: Template | Value): value is Template {
+  return typeof value === "object" && value !== null && "parts" in value;
+}

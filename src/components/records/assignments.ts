@@ -8,15 +8,38 @@ import type { Mapper, Report } from "../../core/step.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Value } from "../../core/value.ts";
 import { checkExpression } from "../../expr/check.ts";
-import { compile, type Compiled } from "../../expr/compile.ts";
+import { compile, Compiled } from "../../expr/compile.ts";
 import { isTruthy } from "../../expr/convert.ts";
 import type { FieldName } from "../../expr/field_name.ts";
+import { checkListUse, forEachItem } from "../../expr/lists.ts";
+import { type Names, parse } from "../../expr/parse.ts";
 import { objectsOf, reportingOn, rowsOutside, visitRows } from "../../expr/rows.ts";
-import { assigned, openField, setField } from "./edit.ts";
+import type { Node } from "../../expr/syntax.ts";
+import { assigned, openField, setField, type Target } from "./edit.ts";
 
 export interface Assignment {
-  target: FieldName;
+  target: Target;
   value: Compiled;
+}
+
+/** An assignment as a flow has it. */
+interface Written {
+  target: FieldName;
+  value: Expression;
+}
+
+export function compileAssignment(written: Written, scope: Scope): Assignment {
+  const { target, value } = written, each = perItem(written, { vars: scope.vars, hasState: !!scope.state });
+  if (!each) return { target, value: compile(value, scope) };
+  return { target: { ...target, isPerItem: true }, value: new Compiled(each, value.source, scope) };
+}
+
+/** The expression for each item, where the value reads the items that its target sets. */
+export function perItem({ target, value }: Written, names: Names): Node | undefined {
+  if (!target.keys.includes(null)) return undefined;
+  const node = parse(value.source, names), each = forEachItem(node, [target.root!, ...target.keys]);
+  checkListUse(each ?? node);
+  return each;
 }
 
 /** Applies assignments in order. In a step that declares `state:`, a target `state.x` is in that state. */
@@ -51,11 +74,12 @@ function isState({ root, text }: FieldName): boolean {
   return root === "state" && !text.startsWith("$");
 }
 
-/** A misspelt key would read as `null` for ever. */
-export function checkStateUse(
-  assignments: readonly { target: FieldName; value: Expression }[],
+/** Checks each `[*]`, and the keys of the state, where a misspelt one would read as `null` for ever. */
+export function checkAssignments(
+  assignments: readonly Written[],
   { state, when, vars }: Pick<PlanStep, "state" | "when" | "vars">,
 ): void {
+  for (const assignment of assignments) perItem(assignment, { vars, hasState: !!state });
   if (!state) return;
   const known = new Set(state.keys()), changesState = assignments.some(({ target }) => isState(target));
   for (const { target } of assignments) {
@@ -68,7 +92,7 @@ export function checkStateUse(
     }
   }
   const read = [...assignments.map(({ value }) => value), when ?? []].flat()
-    .flatMap(({ source }) => checkExpression(source, { vars, hasState: true }).stateKeys);
+    .flatMap(({ source }) => checkExpression(source, { vars, hasState: true, isPerItem: true }).stateKeys);
   const unknown = read.find((key) => !known.has(key));
   if (unknown === undefined) return;
   throw new SoharaError(`state.${unknown} is neither declared under "state" nor set.${didYouMean(unknown, known)}`);
@@ -97,7 +121,7 @@ function bindInTurn(input: Batch, assignments: readonly Assignment[], state: Ste
     const change = changes[changes.length] = { key, before: undefined as Value | undefined };
     return (row) => {
       const before = change.before = state.get(key);
-      state.set(key, inner.length ? assigned(before ?? null, inner, evaluate(row), target.text) : evaluate(row));
+      state.set(key, inner.length ? assigned(before ?? null, inner, evaluate(row), target) : evaluate(row));
       changed++;
     };
   });

@@ -4,23 +4,30 @@ import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
-import { type FieldName, type Key, nameIn, readField, valueAt } from "../../expr/field_name.ts";
+import { type FieldName, type Key, nameIn, readField, refuseComputedTarget, valueAt } from "../../expr/field_name.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
 
 // Each edit keeps the numbering of the rows, so a column of the batch before it still fits the batch after it.
 
+export interface Target extends FieldName {
+  /** Its value is what `forEachItem` gives: one result for each item under the `[*]`. */
+  isPerItem?: boolean;
+}
+
 /** A copy of `whole` with `value` at `keys`. Objects that are missing on the way are made. */
-function withValue(whole: Value, [key, ...rest]: readonly Key[], value: Value): Value {
+function withValue(whole: Value, [key, ...rest]: readonly Key[], value: Value, isPerItem = false): Value {
   if (key === undefined) return value;
   if (typeof key === "string") {
     if (whole !== null && !(whole instanceof Map)) throw new RecordError(`${show(whole)} is not an object`);
-    return new Map(whole).set(key, withValue(whole?.get(key) ?? null, rest, value));
+    return new Map(whole).set(key, withValue(whole?.get(key) ?? null, rest, value, isPerItem));
   }
   if (whole === null && key === null) return null;
   if (!Array.isArray(whole)) throw new RecordError(`${show(whole)} is not an array`);
-  if (key === null) return whole.map((item) => withValue(item, rest, value));
+  if (key === null) {
+    return whole.map((item, i) => withValue(item, rest, isPerItem ? (value as Value[][])[i][0] : value));
+  }
   if (whole.at(key) === undefined) throw new RecordError(`${show(whole)} has no item ${key}`);
-  return whole.with(key, withValue(whole.at(key)!, rest, value));
+  return whole.with(key, withValue(whole.at(key)!, rest, value, isPerItem));
 }
 
 function withoutValue(whole: Value, [key, ...rest]: readonly Key[]): Value {
@@ -39,33 +46,35 @@ function withoutValue(whole: Value, [key, ...rest]: readonly Key[]): Value {
 }
 
 /** Runs `withValue`, and names the target if that fails. */
-export function assigned(whole: Value, keys: readonly Key[], value: Value, target: string): Value {
+export function assigned(whole: Value, keys: readonly Key[], value: Value, target: Target): Value {
   try {
-    return withValue(whole, keys, value);
+    return withValue(whole, keys, value, target.isPerItem);
   } catch (error) {
-    throw error instanceof RecordError ? new RecordError(`${target} cannot be set: ${error.message}`) : error;
+    throw error instanceof RecordError ? new RecordError(`${target.text} cannot be set: ${error.message}`) : error;
   }
 }
 
 /** A batch of objects in which a field is yet to be filled in: a row of it is complete once `set` has been called. */
-export function openField(batch: Batch, name: FieldName): { batch: Batch; set(row: number, value: Value): void } {
-  const { root, keys, text } = nameIn(batch, name);
+export function openField(batch: Batch, name: Target): { batch: Batch; set(row: number, value: Value): void } {
+  refuseComputedTarget(batch, name);
+  const { root, keys } = nameIn(batch, name);
   const field = batch.match(root!), old = batch.column(field);
   const values: Value[] = new Array(batch.backing.rowCount);
   return {
     batch: batch.with(field, new ValueColumn(values)),
-    set: (row, value) => values[row] = keys.length ? assigned(old.value(row), keys, value, text) : value,
+    set: (row, value) => values[row] = keys.length ? assigned(old.value(row), keys, value, name) : value,
   };
 }
 
 /** Rows in which the field cannot be set are reported and left out. */
-export function setField(batch: Batch, name: FieldName, column: Column, report: Report): Batch {
+export function setField(batch: Batch, name: Target, column: Column, report: Report): Batch {
   const { root, keys } = nameIn(batch, name);
   if (root === undefined) {
     const records = new Array<Value>(batch.backing.rowCount).fill(null);
     for (const row of batch.rows) records[row] = column.value(row);
     return Batch.of(records, batch.lineage).select(batch.rows);
   }
+  refuseComputedTarget(batch, name);
   const objects = objectsOf(batch, report);
   if (keys.length === 0) return objects.with(batch.match(root), column);
   const field = openField(objects, name);

@@ -24,7 +24,7 @@ export function expander(array: Compiled, as: FieldName | undefined, maxItems = 
         if (list.length === 0) emptyCount++;
         // A target that can't be set must fail the record once, and not each of its copies.
         else if (target?.keys.length) {
-          assigned(batch.column(batch.match(target.root!)).value(row), target.keys, null, target.text);
+          assigned(batch.column(batch.match(target.root!)).value(row), target.keys, null, target);
         }
         for (let position = 0; position < list.length; position++) {
           items.push(list[position]);

@@ -8,7 +8,7 @@ import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
 import { compile, Compiled, type Partition } from "../../expr/compile.ts";
 import { needText } from "../../expr/convert.ts";
-import { type FieldName, fieldOption, nameIn, readField, valueAt } from "../../expr/field_name.ts";
+import { type FieldName, fieldOption, type Key, nameIn, readField } from "../../expr/field_name.ts";
 import { patternOf } from "../../expr/pattern.ts";
 import { reportingOn } from "../../expr/rows.ts";
 import { type BinaryOperator, literal, type Node } from "../../expr/syntax.ts";
@@ -19,6 +19,12 @@ const binary = (is: BinaryOperator | "get"): Test => (field, value) => ({ is, at
 const not = (test: Test): Test => (field, value) => ({ is: "not", at: 0, operands: [test(field, value)] });
 const isEmpty: Test = (field) =>
   binary("or")(binary("==")(field, literal(null, 0)), binary("==")(field, literal("", 0)));
+
+/** The list is there, and no item fails the test. */
+const everyItem: Test = (list, test) => {
+  const results: Node = { is: "each", at: 0, operands: [list, test] };
+  return binary("and")(not(binary("=="))(list, literal(null, 0)), not(binary("in"))(literal(false, 0), results));
+};
 
 /** Each `op`, in words and as an expression. */
 const OPS = {
@@ -47,7 +53,9 @@ interface Rule {
 }
 
 export const ruleOption = opt.object({
-  field: fieldOption("The field to test."),
+  field: fieldOption(
+    "The field to test. With `[*]` every item must pass, unless the rule is about the list as a whole.",
+  ),
   op: opt.choice(Object.keys(OPS) as Op[], "The test. For `is_null` and `not_null`, empty text counts as null."),
   value: opt.value("What to compare the field with.").optional(),
   message: opt.text("What to say when the test fails.").optional(),
@@ -82,7 +90,11 @@ function compileRule({ field, op, value, message }: Rule, scope: Scope): Expecta
   const [words, test] = OPS[op];
   const operand = value === undefined ? "" : ` ${show(value)}`;
   const read = binary("get")({ is: "record", at: 0, operands: [] }, literal(field.text, 0));
-  const condition = new Compiled(test(read, literal(value ?? null, 0)), `${field.text} ${op}${operand}`, scope);
+  const expected = literal(value ?? null, 0);
+  const isAboutList = op === "contains" || ((op === "eq" || op === "neq") && Array.isArray(value));
+  const isPerItem = field.keys.includes(null) && !isAboutList && op !== "exists";
+  const node = isPerItem ? everyItem(read, test({ is: "item", at: 0, operands: [] }, expected)) : test(read, expected);
+  const condition = new Compiled(node, `${field.text} ${op}${operand}`, scope);
   return {
     partition(batch, report) {
       const column = op === "exists" ? presence(batch, field) : readField(batch, field, report);
@@ -108,11 +120,12 @@ function compileRule({ field, op, value, message }: Rule, scope: Scope): Expecta
 /** Whether each row has the field, be it `null`. */
 function presence(batch: Batch, name: FieldName): DerivedColumn {
   const { root = "", keys } = nameIn(batch, name);
-  const top = batch.match(root), inner = keys.slice(0, -1), last = keys.at(-1);
-  return new DerivedColumn((row) => {
-    if (last === undefined) return batch.shape(row).has(top);
-    const parent = valueAt(batch.column(top).value(row), inner);
-    if (typeof last === "string") return parent instanceof Map && parent.has(last);
-    return Array.isArray(parent) && parent.at(last ?? 0) !== undefined;
-  });
+  const top = batch.match(root), column = batch.column(top);
+  return new DerivedColumn((row) => batch.shape(row).has(top) && (keys.length === 0 || has(column.value(row), keys)));
+}
+
+function has(whole: Value | undefined, [key, ...rest]: readonly Key[]): boolean {
+  if (key === undefined) return whole !== undefined;
+  if (typeof key === "string") return whole instanceof Map && has(whole.get(key), rest);
+  return Array.isArray(whole) && (key === null ? whole.every((item) => has(item, rest)) : has(whole.at(key), rest));
 }

@@ -1,7 +1,7 @@
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { compile } from "../../expr/compile.ts";
-import { fieldOption } from "../../expr/field_name.ts";
+import { targetOption } from "../../expr/field_name.ts";
 import { expander } from "./expand.ts";
 
 export default defineStep({
@@ -12,7 +12,7 @@ export default defineStep({
   example: "{ type: foreach, over: order.lines, as: line, max_iterations: 500 }",
   options: {
     over: opt.expression("The array."),
-    as: fieldOption("The field that holds the item in each copy.").default("item"),
+    as: targetOption("The field that holds the item in each copy.").default("item"),
     max_iterations: opt.integer("A record with more items than this fails whole.", { min: 1 }).optional(),
   },
   makesCopies: true,

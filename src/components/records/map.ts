@@ -2,10 +2,9 @@ import type { Batch } from "../../core/batch.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper, type Report } from "../../core/step.ts";
-import { compile } from "../../expr/compile.ts";
-import { type FieldName, fieldOption, parseFieldName } from "../../expr/field_name.ts";
+import { type FieldName, fieldOption, parseFieldName, parseTarget, targetOption } from "../../expr/field_name.ts";
 import { reportingOn } from "../../expr/rows.ts";
-import { assigner, checkStateUse } from "./assignments.ts";
+import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";
 import { dropField, renameFields } from "./edit.ts";
 import { project } from "./project.ts";
 import { undoingFailures } from "./undo.ts";
@@ -16,7 +15,8 @@ export default defineStep({
   summary: "Sets, renames, drops and picks fields, in that order.",
   details: `A field is named as \`total\`, \`unit price\`, \`user.name\` or \`items[0].sku\`. Where the records have a \
 field whose own name holds a dot, the name means that field; \`$["a.b"]\` always does. The target \`$\` replaces the \
-whole record.
+whole record. Under the target \`items[*].total\`, the expression \`items[*].qty * items[*].price\` reads the item that \
+is being set, while \`sum\`, \`min\` or \`max\` of just \`items[*].qty\` reads them all.
 
 In a step that declares \`state:\`, the target \`state.x\` updates that state. Records see it one after another, and \
 one that fails leaves it unchanged.
@@ -28,8 +28,8 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
       opt.expression(),
       "An expression for each field to set. Later ones see the earlier ones' results.",
     )
-      .optional().refine((expr) => Array.from(expr, ([name, value]) => ({ target: parseFieldName(name), value }))),
-    rename: opt.mapping(fieldOption(), "The new name for each old one. All change at once, so two may swap.")
+      .optional().refine((expr) => Array.from(expr, ([name, value]) => ({ target: parseTarget(name), value }))),
+    rename: opt.mapping(targetOption(), "The new name for each old one. All change at once, so two may swap.")
       .optional().refine((rename) => Array.from(rename, ([from, to]) => renaming(parseFieldName(from), to))),
     drop: opt.list(fieldOption().refine(partOfRecord), "Fields to remove. `items[*].cost` reaches into every item.")
       .optional(),
@@ -39,13 +39,13 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
     ).optional(),
   },
   check({ expr, rename, drop, project }, step) {
-    checkStateUse(expr ?? [], step);
+    checkAssignments(expr ?? [], step);
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
   isStateless: true,
   create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
-    const assignments = expr.map(({ target, value }) => ({ target, value: compile(value, scope) }));
+    const assignments = expr.map((each) => compileAssignment(each, scope));
     const assign = assigner(assignments, scope, step.when);
     const reshape = (assigned: Batch, report: Report) => {
       const batch = drop.reduce((rest, name) => dropField(rest, name, report), renameFields(assigned, rename, report));

@@ -1,7 +1,7 @@
 import { opt } from "../../core/options.ts";
 import { defineStep } from "../../core/step.ts";
 import { compile } from "../../expr/compile.ts";
-import { fieldOption } from "../../expr/field_name.ts";
+import { targetOption } from "../../expr/field_name.ts";
 import { expander } from "./expand.ts";
 
 export default defineStep({
@@ -12,7 +12,7 @@ export default defineStep({
   example: `{ type: split, by: "split(tags, ';')", as: tag }`,
   options: {
     by: opt.expression("The array."),
-    as: fieldOption("The field that holds the item in each copy of the record. Without it, the item is the record.")
+    as: targetOption("The field that holds the item in each copy of the record. Without it, the item is the record.")
       .optional(),
   },
   makesCopies: true,

@@ -1,9 +1,8 @@
 import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
-import { compile } from "../../expr/compile.ts";
-import { type FieldName, parseFieldName } from "../../expr/field_name.ts";
-import { assigner, checkStateUse } from "./assignments.ts";
+import { type FieldName, parseFieldName, parseTarget } from "../../expr/field_name.ts";
+import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";
 
 export default defineStep({
   kind: "transform",
@@ -21,14 +20,14 @@ export default defineStep({
   },
   check({ expr }, step) {
     if (!step.state) throw new SoharaError("a state step needs first values. Add them, as in state: { seen: 0 }");
-    checkStateUse(expr, step);
+    checkAssignments(expr, step);
   },
   create({ expr }, { scope, step }): Mapper {
-    return assigner(expr.map(({ target, value }) => ({ target, value: compile(value, scope) })), scope, step.when);
+    return assigner(expr.map((each) => compileAssignment(each, scope)), scope, step.when);
   },
 });
 
 function stateTarget(key: string): FieldName {
-  const { root = key, keys } = parseFieldName(key.replace(/^state\./, ""));
-  return { text: `state.${key}`, root: "state", keys: [root, ...keys] };
+  const name = key.replace(/^state\./, ""), { root = key, keys } = parseFieldName(name);
+  return { text: parseTarget(`state.${name}`).text, root: "state", keys: [root, ...keys] };
 }
