@@ -2,7 +2,7 @@ import type { Context, Script } from "node:vm";
 import type { RE2JS } from "re2js";
 import { messageOf, RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
-import { memoized } from "./memo.ts";
+import { memoized } from "../core/memo.ts";
 import { Cost } from "./pattern/cost.ts";
 import loadRe2 from "./pattern/re2.ts";
 

@@ -3,6 +3,7 @@ import type { Batch } from "../../core/batch.ts";
 import { ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
 import { type Column, GatheredColumn } from "../../core/column.ts";
 import { toText, writeJson } from "../../core/json_write.ts";
+import { isText } from "../../core/notation.ts";
 import { isNumeric } from "../../core/number.ts";
 import type { Fields, Value } from "../../core/value.ts";
 import { QUOTE } from "../format.ts";
@@ -40,7 +41,7 @@ export function buildColumn(batch: Batch, column: Column, preferred: readonly Ty
   const first = column.value(firstRow);
   const wanted = preferred.find((type) => fitterOf(type)(first));
   const wants = (type: Leaf) => !wanted || (wanted.is === "leaf" && isAlike(wanted, type));
-  if (typeof first === "string" && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column, arena) };
+  if (isText(first) && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column, arena) };
   if (isNumeric(first) && (wants(INT) || wants(DOUBLE))) {
     const built = numbers(batch, column, wants(INT) && isInteger(first), arena);
     if (built) {

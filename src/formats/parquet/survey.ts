@@ -1,3 +1,4 @@
+import { isText } from "../../core/notation.ts";
 import { Decimal, fitsDouble, isNumeric, numberFromJson, type Numeric, scientific } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { RARE } from "./sparse.ts";
@@ -44,7 +45,7 @@ function presentFitterOf(type: Type): (value: Value) => boolean {
   const { kind } = types.meaningOf(type);
   if (kind === "bool") return (value) => typeof value === "boolean";
   if (kind === "binary") return (value) => typeof value === "string" && SPELT_BYTES.test(value);
-  return (value) => kind === "json" || (kind === "text" && typeof value === "string");
+  return (value) => kind === "json" || (kind === "text" && isText(value));
 }
 
 /** A field of an object as the item of a map. A key that is a number there was text in the object. */
@@ -69,7 +70,7 @@ class Survey {
   add(value: Value): void {
     if (value === null) return;
     this.#count++;
-    if (typeof value === "string") this.#kinds.add("text");
+    if (isText(value)) this.#kinds.add("text");
     else if (typeof value === "boolean") this.#kinds.add("bool");
     else if (isNumeric(value)) {
       this.#kinds.add("number");

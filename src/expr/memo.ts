@@ -1,1 +1,0 @@
-export { memoized } from "../core/memo.ts";
