@@ -1,5 +1,4 @@
 // Reads a regular expression just far enough to tell where it has a choice. V8 has already accepted it.
-// deno-lint-ignore-file no-control-regex
 
 /** One bit for each ASCII character, and the next for all others together. */
 export type CharacterSet = bigint;
