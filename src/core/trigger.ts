@@ -103,6 +103,8 @@ export interface TriggerContext<Running = unknown> extends Surroundings {
   step: PlanStep;
   /** The types of the sinks that its records can reach, such as `respond`. */
   reaches: ReadonlySet<string>;
+  /** Whether its flow is paused. Only a type with `heedsPause` is told. */
+  isPaused?: boolean;
   /** What its worker's `start` gave. */
   worker: Running;
   /** The start of the keys that are the trigger's own. Their entries are deleted when it is switched off or removed. */
@@ -158,9 +160,13 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   reply?: JsonSchema;
   /** Its events may be shared out among nodes, and then keep no order but that of a subscription's `orderBy`. */
   spreads?: boolean;
+  /** It is bound anew when its flow is paused or resumed. Other triggers go on storing events. */
+  heedsPause?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   follows?(options: Checked<F>): Subscription;
+  /** What no other trigger can have as well, such as its routes: each in a normal form, and as a message names it. */
+  claims?(options: Checked<F>, context: { step: PlanStep; listen: WorkerContext["listen"] }): Map<string, string>;
   /**
    * Starts to submit events. All or nothing: if it throws, it leaves nothing behind but what `context.signal` ends, and
    * it is tried again later. A reload leaves a trigger bound if nothing in its options or its context has changed.

@@ -14,7 +14,7 @@ import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
 import { placeOf } from "./problems.ts";
 import { checkDefaults, exitId, hiddenSourceId, type Level, namesFile, type Reading, readStep } from "./reading.ts";
 import type { Settings } from "./settings.ts";
-import { withTraits, withTriggerLinks } from "./triggers.ts";
+import { idleKeyFaults, isTrigger, withTraits, withTriggerLinks } from "./triggers.ts";
 import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
 
@@ -108,6 +108,7 @@ export class Assembler {
     const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
     const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
     const whole = { ...step, ...meant, ...this.#policyOf(reading, inherited) };
+    if (isTrigger(reading.stepType)) this.loader.findings.add(idleKeyFaults(reading), id);
     return { step: withTraits(whole, reading.stepType, !!this.loader.serving.isRun), at, routesOnly, bodyStart };
   }
 

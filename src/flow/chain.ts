@@ -6,6 +6,7 @@ import type { Findings } from "./problems.ts";
  *
  * - A named target stays out of the chain, and so does a step that only such targets feed.
  * - A step with `inputs` is fed by those alone.
+ * - A trigger's target stays in the chain if the results of the step before it would otherwise be lost.
  * - Each target of a step that only routes, such as a switch, starts a branch that the steps after it continue. The
  *   step after the last target gathers the branches that don't end in a sink.
  */
@@ -14,6 +15,12 @@ export function chainLinks(vertices: Vertex[], named: Links, head: string, findi
   const aside = new Set<string>();
   const branches = new Branches(vertices, named);
   let tail = firstTail(vertices, named, head);
+  const isOwnSink = ({ step }: Vertex) =>
+    step.kind === "sink" && named.to(step.id).every(({ role }) => role === "main");
+  // In a flow without a sink, every loose end leads to the standard output.
+  const isStranded = (id: string | undefined, next: Vertex) =>
+    id !== undefined && branches.isOpen(id) && vertices.slice(vertices.indexOf(next)).some(isOwnSink) &&
+    vertices.some(({ step }) => step.id === id && step.kind !== "source");
   for (const vertex of vertices) {
     const { id, kind } = vertex.step;
     if (kind === "source") continue;
@@ -23,7 +30,7 @@ export function chainLinks(vertices: Vertex[], named: Links, head: string, findi
       tail = branches.enter(id, tail);
     } else if (named.to(id).some(({ role }) => role === "routed" || role === "error")) {
       aside.add(id);
-    } else if (inputs.length > 0) {
+    } else if (inputs.length > 0 && !(inputs.every((link) => link.isTriggerTarget) && isStranded(tail, vertex))) {
       if (inputs.every(({ from }) => aside.has(from)) || isSideInput(id, named)) aside.add(id);
       else tail = id;
     } else if (tail === undefined) {
@@ -80,7 +87,7 @@ class Branches {
   }
 
   feeders({ step, at }: Vertex, tail: string, findings: Findings): string[] {
-    const open = this.#ends.filter((id) => this.#isOpen(id));
+    const open = this.#ends.filter((id) => this.isOpen(id));
     if (open.length === 0 || this.#hasBranchToCome()) return this.#byId.get(tail)?.routesOnly ? [] : [tail];
     this.#ends = [];
     const ends = this.#byId.get(tail)?.routesOnly ? open : [...open, tail];
@@ -96,7 +103,8 @@ class Branches {
     return links.map(({ from }) => from);
   }
 
-  #isOpen(id: string): boolean {
+  /** Whether the step's results lead nowhere yet. */
+  isOpen(id: string): boolean {
     const vertex = this.#byId.get(id);
     return vertex !== undefined && vertex.step.kind !== "sink" && this.named.isLoose(vertex);
   }

@@ -4,6 +4,8 @@ import type { Spot } from "./problems.ts";
 /** An edge, and where the flow names it. */
 export interface Link extends PlanEdge {
   at?: Spot;
+  /** A trigger's `to` names it. */
+  isTriggerTarget?: boolean;
 }
 
 /** A step, with what the shape of the graph depends on. */

@@ -5,7 +5,7 @@ import type { Environment } from "./environment.ts";
 import { child, describe, type Mapping, mappingOf, type Node } from "./node.ts";
 import { OptionChecker } from "./option_checker.ts";
 import { Plugins } from "./plugins.ts";
-import { Findings, type Spot } from "./problems.ts";
+import { Findings, type SourceText, type Spot } from "./problems.ts";
 import { parseYaml, readSource } from "./yaml.ts";
 
 /** What the values of one file are read against. */
@@ -18,8 +18,10 @@ export interface FileScope {
 export interface ServingOptions {
   /** The flow is loaded to be run and not served, so the standard input stands in for its triggers. */
   isRun?: boolean;
-  /** Further triggers, as a flow would spell them. */
-  declarations?: readonly object[];
+  /** Further triggers by id, as a flow would spell them. */
+  addedTriggers?: ReadonlyMap<string, object>;
+  /** The YAML files by path. Those that it lacks are read and added, so a later load can see the same flow. */
+  texts?: Map<string, SourceText>;
   /** The vars that are given are meant for several flows. */
   ignoresUnknownVars?: boolean;
   /** Is told of each YAML file that the flow draws on. */
@@ -38,7 +40,10 @@ export class Loader {
   /** `wantedAt` is where another file names this one. */
   read(path: string, wantedAt?: Spot): Node | undefined {
     this.serving.onRead?.(path);
-    return this.findings.guard(() => parseYaml(readSource(path, wantedAt), this.findings));
+    const read = () => readSource(path, wantedAt);
+    return this.findings.guard(() =>
+      parseYaml(this.serving.texts?.getOrInsertComputed(path, read) ?? read(), this.findings)
+    );
   }
 
   /** Does some checks, and notes their faults. */

@@ -2,6 +2,7 @@ import { dirname, parse, resolve } from "pathe";
 import type { Plan, PlanEdge } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { fromPlain } from "../core/value.ts";
+import { addTriggers, type RejectedTrigger } from "./added_triggers.ts";
 import { Assembler } from "./assemble.ts";
 import { refuseSharedFiles } from "./claims.ts";
 import { type FlowDocument, readDocument } from "./document.ts";
@@ -16,13 +17,13 @@ import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
-import { standInForTriggers } from "./triggers.ts";
+import { refuseDeadEnd, standInForTriggers } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
 export { FlowError, formatProblems, type Problem } from "./problems.ts";
 export type { End, StreamOptions } from "./ends.ts";
-export type { FlowTest };
+export type { FlowTest, RejectedTrigger };
 
 export interface FlowOptions extends StreamOptions, ServingOptions {
   registry: Registry;
@@ -40,6 +41,8 @@ export interface CheckedFlow {
   plan: Plan;
   warnings: Problem[];
   tests: FlowTest[];
+  /** Those of `addedTriggers` that don't fit the flow, by id. The plan is without them. */
+  rejected: Map<string, RejectedTrigger>;
 }
 
 /** Reads and checks a flow file. It throws a `FlowError` with all that is wrong, and has no side effect. */
@@ -72,7 +75,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
 
   const { header, vars } = document;
-  const { steps, edges, tests, isTrial, readings } = graph, env = loader.env.secrets;
+  const { steps, edges, tests, isTrial, readings, rejected } = graph, env = loader.env.secrets;
   const checkpoint = isTrial ? undefined : header.checkpoint;
   const plan: Plan = {
     name: header.name ?? (file === undefined ? "flow" : parse(file).name),
@@ -90,7 +93,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     isTrial,
     checkpoint,
   };
-  return { plan, warnings: toProblems(findings.warnings, mask), tests };
+  return { plan, warnings: toProblems(findings.warnings, mask), tests, rejected };
 }
 
 async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {
@@ -103,6 +106,10 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     policy: { onError: "fail" },
     trail: file === undefined ? [] : [file],
   });
+  // After any other error the graph has gaps, which would look like dead ends.
+  for (const source of findings.errors.length === 0 ? flow.mainSources : []) {
+    if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), findings);
+  }
   const isTrial = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
   if (isTrial) {
     assembler.links = standInForTriggers(assembler.vertices, assembler.links);
@@ -110,6 +117,7 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
   }
   await addEnds(flow, options, assembler);
+  const rejected = await addTriggers(options.addedTriggers ?? new Map(), flow, assembler);
   settings.refuseUnused([...assembler.vertices.keys()]);
 
   // A step that nothing reaches is left out: as a sink, it would replace its file with an empty one.
@@ -128,5 +136,5 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
   // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
   const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
-  return { steps, edges, tests, isTrial, readings: assembler.readings };
+  return { steps, edges, tests, isTrial, readings: assembler.readings, rejected };
 }

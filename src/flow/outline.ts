@@ -6,7 +6,7 @@ import type { Loader } from "./loader.ts";
 import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
 import { Misfit, type Spot } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
-import { loadTrigger, triggerNodes } from "./triggers.ts";
+import { loadTrigger } from "./triggers.ts";
 
 /** A step whose id and type are known, before its options are read. */
 export interface Outline {
@@ -20,14 +20,21 @@ export interface Outline {
 }
 
 /** Outlines the triggers and the steps of a document. Only the types that they name are loaded. */
-export async function outlineSteps(document: FlowDocument, prefix: string, loader: Loader): Promise<Outline[]> {
-  const { findings } = loader;
+export function outlineSteps(document: FlowDocument, prefix: string, loader: Loader): Promise<Outline[]> {
   const list = document.root.entries.get("steps");
   const nodes = itemsOf(child(document.root, "steps"));
   if (list && nodes.length === 0) {
-    findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
+    loader.findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
   }
-  const triggers = triggerNodes(document.root, prefix ? [] : loader.serving.declarations ?? []);
+  return outlineNodes(itemsOf(child(document.root, "triggers")), nodes, { document, prefix, loader });
+}
+
+export async function outlineNodes(
+  triggers: Node[],
+  nodes: Node[],
+  { document, prefix, loader }: { document: FlowDocument; prefix: string; loader: Loader },
+): Promise<Outline[]> {
+  const { findings } = loader;
   const heads = [...triggers, ...nodes].flatMap((node, index) => {
     const layers = findings.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];

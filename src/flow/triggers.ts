@@ -5,11 +5,11 @@ import type { PlanStep, TriggerTraits } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { StepType } from "../core/step.ts";
 import { didYouMean } from "../core/suggest.ts";
-import { fromPlain } from "../core/value.ts";
-import { STDIN } from "./edges.ts";
-import type { Link, Vertex } from "./graph.ts";
-import { child, itemsOf, type Mapping, type Node, nodeOf, spellingOf } from "./node.ts";
-import { Misfit } from "./problems.ts";
+import { STDIN, STDOUT } from "./edges.ts";
+import type { Link, Links, Vertex } from "./graph.ts";
+import { child, type Mapping } from "./node.ts";
+import { type Fault, type Findings, Misfit } from "./problems.ts";
+import type { Reading } from "./reading.ts";
 
 // A trigger is read as a source step whose options include the keys below, so templates, `--set` and edges work alike.
 
@@ -32,6 +32,9 @@ export const TRIGGER_KEYS = {
       script: SCRIPT.optional(),
       inline: opt.code("The script itself, in place of a file.").optional(),
       entry: opt.text("The function to call. The default is `condition`.").optional(),
+    }).refine((condition) => {
+      if ((condition.script === undefined) !== (condition.inline === undefined)) return condition;
+      throw new SoharaError('a condition takes either "script", the path of a file, or "inline", the script itself');
     }),
   ], "A script whose `condition(record, ctx)` must hold for a record to enter the flow.").optional(),
   metadata: opt.mapping(opt.value(), "Values that `meta()` reads on each of its records.").optional(),
@@ -40,17 +43,6 @@ export const TRIGGER_KEYS = {
 
 /** Keeps the defaults for a type of step from a trigger of the same name. */
 const PREFIX = "trigger ";
-
-/** The flow's triggers. One of `extra` takes the place of that with its id. */
-export function triggerNodes(root: Mapping, extra: readonly object[]): Node[] {
-  const added = extra.map((declaration) => nodeOf(fromPlain(declaration)));
-  const idOf = (node: Node) => {
-    const id = node.is === "mapping" ? child(node, "id") ?? child(node, "type") : undefined;
-    return id?.is === "scalar" ? spellingOf(id) : node;
-  };
-  const replaced = new Set(added.map(idOf));
-  return [...itemsOf(child(root, "triggers")).filter((node) => !replaced.has(idOf(node))), ...added];
-}
 
 export async function loadTrigger(type: string | undefined, written: Mapping, registry: Registry): Promise<StepType[]> {
   if (type === undefined) return [];
@@ -85,16 +77,55 @@ export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boole
   return { ...step, type: step.type.slice(PREFIX.length), options, trigger };
 }
 
-/** `to` makes plain edges. In a flow that lists no edges, triggers that nothing names all feed the first step. */
+/** Faults for the keys that a trigger takes as every step does, but that would do nothing on it. */
+export function idleKeyFaults({ outline, stepType, common, options, written, writtenCommon }: Reading): Fault[] {
+  const faults: Fault[] = [];
+  const refuse = (key: string, why: string) =>
+    faults.push({ at: child(writtenCommon, key)?.at ?? outline.at, message: `"${key}" would do nothing here: ${why}` });
+  const kind = child(writtenCommon, "kind");
+  if (kind?.is === "scalar" && kind.value !== "source") refuse("kind", "a trigger is always a source. Remove it");
+  if (common.on_error === "fail" || common.on_error === "continue") {
+    refuse("on_error", 'a served record that fails is always a dead letter. Remove it, or use "retry" or "errors_to"');
+  }
+  if (common.state && !common.when && !options.condition) {
+    refuse("state", 'only a trigger\'s "when" or "condition" can read it. Move it to the step that does');
+  }
+  for (const [key, { node }] of written.entries) {
+    const type = stepType.options[key]?.type, isChoice = type?.is === "list" && type.of.type.is === "choice";
+    if (isChoice && node.is === "list" && node.items.length === 0) {
+      faults.push({ at: node.at, message: `with an empty "${key}" it would never fire. Name one, or remove the key` });
+    }
+  }
+  return faults;
+}
+
+/** A trigger's `to` makes plain edges. In a chain, several triggers that nothing names all feed the first step. */
 export function withTriggerLinks(steps: Vertex[], named: Link[], hasEdges: boolean): Link[] {
   const triggers = new Set(steps.filter(({ step }) => step.trigger).map(({ step }) => step.id));
   const links = named.map((link): Link =>
-    triggers.has(link.from) && link.role === "routed" ? { ...link, role: "main" } : link
+    triggers.has(link.from) && link.role === "routed" ? { ...link, role: "main", isTriggerTarget: true } : link
   );
-  const first = steps.find(({ step }) => step.kind !== "source")?.step.id;
+  const isAside = (id: string) => links.some(({ to, role }) => to === id && (role === "error" || role === "routed"));
+  const first = steps.find(({ step }) => step.kind !== "source" && !isAside(step.id))?.step.id;
   if (hasEdges || triggers.size < 2 || first === undefined) return links;
   const loose = [...triggers].filter((id) => !links.some(({ from, role }) => from === id && role === "main"));
   return [...links, ...loose.map((from): Link => ({ from, to: first, role: "main" }))];
+}
+
+/** A server would acknowledge the events of such a trigger, and then drop them. */
+export function refuseDeadEnd(
+  { step: { id }, at }: Vertex,
+  vertices: ReadonlyMap<string, Vertex>,
+  links: Links,
+  findings: Findings,
+): void {
+  const reached = [...links.reach([id], ({ role }) => role !== "error")];
+  if (reached.some((each) => each === STDOUT || vertices.get(each)?.step.kind === "sink")) return;
+  const last = reached.at(-1)!;
+  const fix = last === id
+    ? 'Give it a "to"'
+    : `They end at "${last}". Give that step an edge, or name it in the "inputs" of a sink, if only of a "noop"`;
+  findings.error(at, `the records of this trigger reach no sink, and would be lost. ${fix}`, id);
 }
 
 /** Under `run` the standard input takes the place of the triggers, and their guards move to its edges. */

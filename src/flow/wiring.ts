@@ -20,6 +20,8 @@ export interface Wiring {
   mainSources: Vertex[];
   /** The sinks of its results: those for failures, rejects and notices don't count. */
   mainSinks: Vertex[];
+  /** What a trigger feeds that no `to` and no edge leads from. */
+  firstSteps: string[];
 }
 
 /** Completes the edges that the flow lists and those that its steps name. */
@@ -36,6 +38,10 @@ export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenE
   const mainSources = sources.filter(({ step }) => !sideFeeders.has(step.id));
   if (mainSources.length === 0 && links.from(ends.head).length === 0) {
     for (const { step } of roots(steps, links)) links.add({ from: ends.head, to: step.id, role: "main" });
+  }
+  const firstSteps = firstStepsOf(steps, links, mainSources);
+  for (const source of mainSources.filter((vertex) => vertex.step.trigger && links.isLoose(vertex))) {
+    for (const to of listed.length > 0 ? firstSteps : []) links.add({ from: source.step.id, to, role: "main" });
   }
   closeLoops(vertices, links, ends.head);
 
@@ -57,7 +63,7 @@ export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenE
     else if (takesLooseEnds && withoutErrors.has(id)) links.add({ from: id, to: ends.tail, role: "main" });
     else findings.warn(vertex.at, 'its results go nowhere. Give it an edge, or name it in the "inputs" of a sink', id);
   }
-  return { vertices, links, mainSources, mainSinks };
+  return { vertices, links, mainSources, mainSinks, firstSteps };
 }
 
 function isPassable({ from, to, role, at }: Link, vertices: Map<string, Vertex>, ends: OpenEnds, findings: Findings) {
@@ -73,6 +79,17 @@ function isPassable({ from, to, role, at }: Link, vertices: Map<string, Vertex>,
     );
   } else return true;
   return false;
+}
+
+/** The first step at which records enter or, where no source feeds any, all that the standard input would feed. */
+function firstStepsOf(steps: Vertex[], links: Links, sources: Vertex[]): string[] {
+  const fed = sources.flatMap(({ step }) => links.from(step.id)).flatMap(({ role, to }) => role === "main" ? to : []);
+  const unfed = roots(steps, links).map(({ step }) => step.id);
+  if (fed.length === 0) return unfed;
+  // The steps may be listed in any order, and a source may feed one that lies behind another.
+  const entries = new Set([...fed, ...unfed.filter((id) => links.to(id).length === 0 && links.from(id).length > 0)]);
+  const behind = links.reach([...entries].flatMap((id) => links.from(id).map(({ to }) => to)), () => true);
+  return [steps.find(({ step: { id } }) => entries.has(id) && !behind.has(id))?.step.id ?? fed[0]];
 }
 
 /** The steps that nothing feeds. One that stands all alone is more likely forgotten, unless all do. */

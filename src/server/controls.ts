@@ -14,7 +14,7 @@ export interface Controls {
 
 export interface FlowControls {
   isPaused: boolean;
-  /** Triggers that the file does not have, or has otherwise, by id and as a flow would spell them. */
+  /** The triggers that were added, by id and as a flow would spell them. */
   declared: Map<string, object>;
   switches: Map<string, "enabled" | "disabled" | "removed">;
   /** They win over the file and `--var`. */

@@ -10,7 +10,9 @@ import { buildGraph } from "../engine/graph.ts";
 import { STDIN } from "../flow/edges.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";
 import { FlowError, type FlowOptions, formatProblems, loadFlow } from "../flow/mod.ts";
-import type { FlowSource, Server } from "./mod.ts";
+import type { SourceText } from "../flow/problems.ts";
+import type { FlowSource } from "./amendments.ts";
+import type { Server } from "./mod.ts";
 
 /** Asking is the one way that works on every file system, and through the renames by which editors save. */
 const POLL_INTERVAL = 200;
@@ -24,6 +26,7 @@ interface Watched {
   read: string;
   seen: string;
   source?: FlowSource;
+  isReloading?: boolean;
 }
 
 /** The flows in some files and folders, which it loads again when they are saved. */
@@ -52,19 +55,28 @@ export class FlowWatch {
     return sources;
   }
 
-  /** Keeps the server in step with the files until the signal aborts. */
+  /** Keeps the server in step with the files until the signal aborts. No flow's reload waits for another's. */
   async follow(server: Server, signal: AbortSignal): Promise<void> {
     this.log = server.services.log;
+    const reloads = new Set<Promise<void>>();
     while (await rest(systemClock, POLL_INTERVAL, signal)) {
-      const files = new Set(this.#paths.flatMap(filesOrNone));
-      // Those that are gone come first, so that a renamed file can take over its flow.
+      const files = new Set(this.#paths.flatMap(filesOrNone)), retirements: Promise<void>[] = [];
       for (const file of new Set([...new Set(this.#watched.keys()).difference(files), ...files])) {
         const entry = this.#entry(file), last = entry.seen;
+        if (entry.isReloading) continue;
         entry.seen = stampOf(entry.files);
         // A file is read once it has stayed the same for a moment, as it may be half written until then.
-        if (entry.seen !== entry.read && entry.seen === last) await this.#reload(server, file, entry, files.has(file));
+        if (entry.seen === entry.read || entry.seen !== last) continue;
+        entry.isReloading = true;
+        // A new file may be a renamed one, and then takes over the paths and the output files of the one that is gone.
+        const reload = Promise.all(entry.source ? [] : retirements)
+          .then(() => this.#reload(server, file, entry, files.has(file)))
+          .finally(() => (entry.isReloading = false, reloads.delete(reload)));
+        reloads.add(reload);
+        if (!files.has(file)) retirements.push(reload);
       }
     }
+    await Promise.all(reloads);
   }
 
   #entry(file: string): Watched {
@@ -96,7 +108,9 @@ export class FlowWatch {
   async #load(file: string): Promise<FlowSource | undefined> {
     const entry = this.#entry(file), isNamed = this.#paths.includes(file), files = new Set([file]);
     const stamps = new Map(entry.files.map((each) => [each, stampOf([each])]));
-    const load = (more: Partial<FlowOptions>) => loadFlow(file, { ...this.options, ...more, ignoresUnknownVars: true });
+    // Amendments are made to the text that is served, whatever has been saved since.
+    const shared = { ...this.options, ignoresUnknownVars: true, texts: new Map<string, SourceText>() };
+    const load = (more: Partial<FlowOptions>) => loadFlow(file, { ...shared, ...more });
     try {
       const { plan, warnings } = await load({ onRead: (path) => files.add(path) });
       for (const path of filesNamedIn(plan)) files.add(path);
@@ -110,8 +124,11 @@ export class FlowWatch {
       if (warnings.length > 0) this.#logLines("warn", plan.name, formatProblems(warnings, "warning"));
       return {
         plan,
-        amended: async (declarations, vars) =>
-          (await load({ declarations, vars: new Map([...this.options.vars ?? [], ...vars]) })).plan,
+        amended: async (addedTriggers, vars) => {
+          const amended = await load({ addedTriggers, vars: new Map([...this.options.vars ?? [], ...vars]) });
+          await rehearse(amended.plan, this.options.registry);
+          return amended;
+        },
       };
     } catch (error) {
       for (const path of entry.files) files.add(path);

@@ -74,7 +74,8 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
     throw new SoharaError("no trigger could be bound, so there is nothing to serve");
   }
   const stopper = new AbortController(), following = watch.follow(server, stopper.signal);
-  opened.defer(() => (stopper.abort(), following));
+  // The server's stop also cuts short a reload that is waiting for a call.
+  opened.defer(() => Promise.all([stopper.abort(), following, server.stop()]).then(() => {}));
 
   const running = opened.move();
   return { server, admin, stop: () => running.disposeAsync() };

@@ -1,35 +1,28 @@
-import { type Clock, repeat, sleep, systemClock } from "../core/clock.ts";
+import { type Clock, repeat, rest, sleep, systemClock } from "../core/clock.ts";
 import type { LogEntry } from "../core/context.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import type { Draft } from "../core/outgoing.ts";
 import { displayPath } from "../core/paths.ts";
-import type { Plan } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import { draftWrites, expiredWrites } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
 import type { WorkerContext } from "../core/trigger.ts";
-import type { Fields, Value } from "../core/value.ts";
+import type { Value } from "../core/value.ts";
 import { draftVarChanges, varChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
 import { Turns } from "../core/turns.ts";
+import { FlowError } from "../flow/mod.ts";
 import type { Status, Trigger } from "./admin/api.ts";
-import {
-  type Controls,
-  declaredIn,
-  editControls,
-  type FlowControls,
-  flowControls,
-  needsNewPlan,
-  noControls,
-  readControls,
-} from "./controls.ts";
+import { type FlowSource, hasTrigger } from "./amendments.ts";
+import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
 import { DeletedFlows } from "./deleted_flows.ts";
+import { Deployment } from "./deployment.ts";
 import { CONTROL_CHANGES } from "./keys.ts";
 import { notFound } from "./not_found.ts";
 import { Presence } from "./observe/presence.ts";
 import { Observatory } from "./observe/observatory.ts";
 import { Outlets } from "./outlets.ts";
-import { ServedFlow, type Services } from "./served_flow.ts";
+import type { ServedFlow, Services } from "./served_flow.ts";
 import { TriggerRegistry } from "./triggers.ts";
 import { Workers } from "./workers.ts";
 
@@ -47,26 +40,25 @@ export interface ServerOptions {
   log(entry: LogEntry): void;
 }
 
-/** A checked flow, and the way to check it again with the triggers and the vars that operators have given. */
-export interface FlowSource {
-  plan: Plan;
-  amended(triggers: readonly object[], vars: Fields): Promise<Plan>;
-}
-
-/** How long a shutdown works off the backlog. What is left stays on disk. */
-const DRAIN_TIME = 5000;
+/**
+ * A shutdown is over within 5 seconds. These are the times from its start until which it works off the backlog, lets
+ * calls in flight end, and lets clients take their replies. The rest is for closing the admin API and the store.
+ */
+const DRAINED_BY = 3000, HALTED_BY = 4000, UNBOUND_BY = 4300;
 const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 1000, TIDY_INTERVAL = 60_000;
 
 /**
  * Flows, their triggers and the workers behind those. Until `start` it binds and runs nothing, and can still store
- * events and changes for the server that comes next. Changes take effect one at a time.
+ * events and changes for the server that comes next.
  */
 export class Server {
-  readonly #flows = new Map<string, { flow: ServedFlow; source: FlowSource }>();
-  readonly #turns = new Turns();
+  readonly #deployments = new Map<string, Deployment>();
+  readonly #edits = new Turns();
+  readonly #reads = new Turns();
   readonly #stopper = new AbortController();
   readonly #presence: Presence;
   #isStarted = false;
+  #stopped?: Promise<void>;
   #chores: Promise<unknown>[] = [];
 
   private constructor(readonly options: ServerOptions, readonly services: Services) {
@@ -82,72 +74,84 @@ export class Server {
     const outlets = new Outlets(store, () => server.flows);
     const services = { store, folder, registry, clock, log, observatory, triggers, outlets, types: byName };
     const server: Server = new Server(options, services);
-    await server.#reconcile();
+    await server.#readControls();
     return server;
   }
 
   get flows(): ServedFlow[] {
-    return Array.from(this.#flows.values(), ({ flow }) => flow);
+    return Array.from(this.#deployments.values(), ({ flow }) => flow);
   }
 
   flow(name: string): ServedFlow {
-    return this.#served(name).flow;
+    return this.#deployment(name).flow;
   }
 
   /** Adds a flow, or puts it in the place of the one with its name. */
-  deploy(source: FlowSource): Promise<void> {
-    return this.#turns.take(async () => {
-      const { name, file } = source.plan, old = this.#flows.get(name);
-      if (old && old.source.plan.file !== file) {
+  async deploy(source: FlowSource): Promise<void> {
+    const { name, file } = source.plan;
+    await this.#deployments.get(name)?.closed;
+    const old = this.#deployments.get(name);
+    if (old && !old.closed) {
+      if (old.source.plan.file !== file) {
         const files = [old.source.plan.file, file].map((each) => displayPath(each ?? "a flow built in code"));
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
-      const flow = old?.flow ?? new ServedFlow(source.plan, noControls(), this.services);
-      this.#flows.set(name, { flow, source });
-      await this.#reconcile(name);
-    });
+      old.source = source;
+      return await old.update();
+    }
+    const deployment = new Deployment(source, this.services, () => this.#readControls());
+    this.#deployments.set(name, deployment);
+    await (this.#isStarted ? deployment.join().finally(() => deployment.start()) : deployment.update());
   }
 
-  retire(name: string): Promise<void> {
-    return this.#turns.take(async () => {
-      await this.flow(name).close();
-      this.#flows.delete(name);
-    });
+  async retire(name: string): Promise<void> {
+    const deployment = this.#deployment(name);
+    await deployment.close();
+    if (this.#deployments.get(name) === deployment) this.#deployments.delete(name);
   }
 
-  start(): Promise<void> {
-    return this.#turns.take(async () => {
-      this.#isStarted = true;
-      const [{ end }] = await Promise.all([this.services.store.bounds(CONTROL_CHANGES), this.#presence.announce()]);
-      await this.#reconcile();
-      await this.services.observatory.startExport();
-      this.#followControls(end);
-      const deleted = new DeletedFlows(this.services);
-      this.#chores = [
-        this.#repeat(PRESENCE_INTERVAL, () => this.#presence.announce()),
-        this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
-        this.#repeat(TIDY_INTERVAL, () => Promise.all(this.flows.map(({ intake }) => intake.forgetOldKeys()))),
-        this.#repeat(TIDY_INTERVAL, () => deleted.sweep(this.flows)),
-      ];
-    });
+  async start(): Promise<void> {
+    const { store, triggers, observatory } = this.services, deployments = [...this.#deployments.values()];
+    this.#isStarted = true;
+    const [{ end }] = await Promise.all([store.bounds(CONTROL_CHANGES), this.#presence.announce()]);
+    // Every group joins its topic before any consumer starts, as the first to commit would otherwise trim it.
+    for (const deployment of deployments) await deployment.join();
+    await triggers.start();
+    await Promise.all(deployments.map((deployment) => deployment.start()));
+    await observatory.startExport();
+    const deleted = new DeletedFlows(this.services);
+    this.#chores = [
+      this.#followControls(end),
+      this.#repeat(SWEEP_INTERVAL, () => Promise.resolve(this.#updateInBackground(({ isBehind }) => isBehind))),
+      this.#repeat(PRESENCE_INTERVAL, () => this.#presence.announce()),
+      this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
+      this.#repeat(TIDY_INTERVAL, () => Promise.all(this.flows.map(({ intake }) => intake.forgetOldKeys()))),
+      this.#repeat(TIDY_INTERVAL, () => deleted.sweep(this.flows)),
+    ];
   }
 
   /** Takes no more events, works off those that it has for a few seconds, and commits. */
   stop(): Promise<void> {
-    return this.#turns.take(async () => {
-      this.#isStarted = false;
-      this.#stopper.abort();
-      await Promise.all([...this.flows.map(({ intake }) => intake.close()), ...this.#chores]);
-      // If the store is out of reach, there is nothing to wait for.
-      await this.#drain().catch(() => {});
-      await Promise.all(this.flows.map((flow) => flow.close()));
-      await this.services.triggers.close();
-      await this.#presence.withdraw();
-    });
+    return this.#stopped ??= this.#shutDown();
+  }
+
+  async #shutDown(): Promise<void> {
+    const began = performance.now(), timeUntil = (mark: number) => Math.max(began + mark - performance.now(), 0);
+    this.#isStarted = false;
+    this.#stopper.abort();
+    await Promise.all([...this.flows.map(({ intake }) => intake.close()), ...this.#chores]);
+    // If the store is out of reach, there is nothing to wait for.
+    await this.#drain(began + DRAINED_BY).catch(() => {});
+    await Promise.all(Array.from(this.#deployments.values(), (each) => each.close(timeUntil(HALTED_BY))));
+    const unbound = new AbortController(), closing = this.services.triggers.close().finally(() => unbound.abort());
+    await Promise.all([
+      Promise.race([closing, rest(systemClock, timeUntil(UNBOUND_BY), unbound.signal)]),
+      this.#presence.withdraw(),
+    ]);
   }
 
   triggers(): Trigger[] {
-    return this.#isStarted ? this.services.triggers.list() : this.flows.flatMap((flow) => flow.unboundTriggers());
+    return [...this.services.triggers.list(), ...this.flows.flatMap((flow) => flow.rejectedTriggers())];
   }
 
   async status(): Promise<Status> {
@@ -157,113 +161,106 @@ export class Server {
 
   /** Holds or releases one flow, or all. Events are still accepted and stored. */
   setPaused(isPaused: boolean, flow?: string): Promise<void> {
-    const names = (flow === undefined ? this.flows : [this.flow(flow)]).map(({ name }) => name);
-    return this.#steer((controls) => names.forEach((name) => flowControls(controls, name).isPaused = isPaused));
+    const deployments = flow === undefined ? [...this.#deployments.values()] : [this.#deployment(flow)];
+    return this.#steer(deployments, (controls) => {
+      for (const { flow } of deployments) flowControls(controls, flow.name).isPaused = isPaused;
+    });
   }
 
   switchWorker(name: string, isOn: boolean): Promise<void> {
     this.services.triggers.workers.check(name, isOn);
-    return this.#steer(({ workers }) => workers.set(name, isOn));
+    return this.#steer([...this.#deployments.values()], ({ workers }) => workers.set(name, isOn));
   }
 
+  /** Removing an added trigger deletes it. One of the file comes back when it is enabled or disabled. */
   switchTrigger(flow: string, id: string, to: "enabled" | "disabled" | "removed"): Promise<void> {
-    if (!this.flow(flow).declares(id)) this.flow(flow).trigger(id);
-    return this.#steer((controls) => flowControls(controls, flow).switches.set(id, to));
+    const deployment = this.#deployment(flow);
+    if (!deployment.flow.declares(id)) deployment.flow.trigger(id);
+    return this.#steer([deployment], (all) => {
+      const { declared, switches } = flowControls(all, flow), isAdded = deployment.flow.amended.added.has(id);
+      if (to === "removed") declared.delete(id);
+      if (to === "removed" && isAdded) switches.delete(id);
+      else switches.set(id, to);
+    });
   }
 
-  /** Adds a trigger, or replaces that with its id. It is spelt as in a flow, and a `FlowError` says what is wrong. */
-  declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
+  /** Adds a trigger, or replaces an added one. It is spelt as in a flow, and a `FlowError` says what is wrong. */
+  async declareTrigger(flow: string, declaration: { id?: string; type?: string }): Promise<void> {
+    const { triggers, types } = this.services, deployment = this.#deployment(flow);
     const id = String(declaration.id ?? declaration.type);
-    return this.#steer(async (all) => {
-      const source = this.#served(flow).source, controls = flowControls(all, flow);
+    await this.#steer([deployment], async (all) => {
+      const controls = flowControls(all, flow);
+      if (hasTrigger(deployment.source.plan, id)) {
+        const fix = controls.switches.get(id) === "removed" ? "enable it to restore it" : "edit it there";
+        throw new UsageError(`the file of "${flow}" has a trigger "${id}"; ${fix}, or give this one another "id"`);
+      }
       controls.declared.set(id, declaration);
       controls.switches.delete(id);
-      await this.#amended(source, controls);
+      const { plan, rejectedTriggers } = await deployment.amended(controls);
+      if (rejectedTriggers.has(id)) throw new FlowError(rejectedTriggers.get(id)!.problems);
+      const step = plan.steps.find((step) => step.id === id)!;
+      triggers.refuseConflicts({ flow, step, type: types.get(step.type)!, isAdded: true });
     });
   }
 
   /** Checks the flow with the value and reloads it. Without a value, the var is again what it was at the start. */
-  setVar(flow: string, key: string, value: Value | undefined): Promise<void> {
-    const { store, clock, observatory: { secrets } } = this.services;
-    return this.#steer(async (all, draft) => {
-      const { flow: served, source } = this.#served(flow), controls = flowControls(all, flow);
-      const old = needsNewPlan(served.controls, controls) ? await this.#underControls(source, controls) : served.plan;
-      if (value === undefined) controls.vars.delete(key);
-      else controls.vars.set(key, value);
-      const plan = await this.#amended(source, controls);
-      const changes = varChanges(old, plan, secrets.mask, value === undefined ? key : undefined);
+  async setVar(flow: string, key: string, value: Value | undefined): Promise<void> {
+    const { store, clock, observatory: { secrets } } = this.services, deployment = this.#deployment(flow);
+    await this.#steer([deployment], async (all, draft) => {
+      const controls = flowControls(all, flow), old = await deployment.amended(controls);
+      // Of two values that don't go together, the later one is rejected.
+      controls.vars.delete(key);
+      if (value !== undefined) controls.vars.set(key, value);
+      const { plan, rejectedVars } = await deployment.amended(controls);
+      if (rejectedVars.has(key)) throw rejectedVars.get(key);
+      const changes = varChanges(old.plan, plan, secrets.mask, value === undefined ? key : undefined);
       await draftVarChanges(draft, store, changes, clock.now());
     });
   }
 
-  #served(name: string): { flow: ServedFlow; source: FlowSource } {
-    return this.#flows.get(name) ?? notFound("this server", "flow", name, this.#flows.keys());
+  #deployment(name: string): Deployment {
+    return this.#deployments.get(name) ?? notFound("this server", "flow", name, this.#deployments.keys());
   }
 
-  /** An edit of the file may have left no place for what operators have added. */
-  async #underControls(source: FlowSource, controls: FlowControls): Promise<Plan> {
-    this.services.observatory.secrets.learn(source.plan);
-    if (declaredIn(controls).size + controls.vars.size === 0) return source.plan;
-    return await this.#amended(source, controls).catch((error) => {
-      const message = `the triggers and vars that were set at run time no longer fit, and are left out: ${
-        messageOf(error)
-      }`;
-      this.services.log({ level: "error", flow: source.plan.name, message });
-      return source.plan;
-    });
+  /**
+   * Stores a change, and waits for just the flows that it concerns. `edit` gets the controls as they are stored, and
+   * runs again if they change meanwhile.
+   */
+  async #steer(concerned: Deployment[], edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
+    await this.#edits.take(() => editControls(this.services.store, edit));
+    await Promise.all([this.#readControls(), ...concerned.map((deployment) => deployment.update())]);
   }
 
-  async #amended(source: FlowSource, controls: FlowControls): Promise<Plan> {
-    const plan = await source.amended([...declaredIn(controls).values()], controls.vars);
-    this.services.observatory.secrets.learn(plan, source.plan);
-    return plan;
-  }
-
-  /** `edit` gets the controls as they are stored, and runs again if another process changes them meanwhile. */
-  #steer(edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
-    return this.#turns.take(async () => {
-      await editControls(this.services.store, edit);
-      await this.#reconcile();
-    });
-  }
-
-  /** Brings what runs in line with the stored controls, and with the new source of the flow that is named. */
-  async #reconcile(deployed?: string): Promise<void> {
-    const { store, triggers } = this.services, controls = await readControls(store);
-    for (const { name } of triggers.workers.list()) {
-      const isOn = controls.workers.get(name) ?? this.options.workers?.get(name) ?? true;
-      if (isOn !== triggers.workers.isOn(name)) await triggers.switchWorker(name, isOn);
-    }
-    try {
-      for (const { flow, source } of this.#flows.values()) {
-        const own = flowControls(controls, flow.name);
-        const isStale = flow.name === deployed || needsNewPlan(flow.controls, own);
-        const plan = isStale ? await this.#underControls(source, own) : flow.plan;
-        if (this.#isStarted) await flow.apply(plan, own);
-        else Object.assign(flow, { plan, controls: own });
+  /** Switches the workers as the controls say, since what a flow does under them depends on that. */
+  #readControls(): Promise<Controls> {
+    return this.#reads.take(async () => {
+      const { store, triggers } = this.services, controls = await readControls(store);
+      for (const { name } of triggers.workers.list()) {
+        const isOn = controls.workers.get(name) ?? this.options.workers?.get(name) ?? true;
+        if (isOn !== triggers.workers.isOn(name)) await triggers.switchWorker(name, isOn);
       }
-    } finally {
-      // Only now has every group joined its topic, which the first consumer to commit would otherwise trim.
-      if (this.#isStarted) { for (const flow of this.flows) flow.start(); }
-    }
+      return controls;
+    });
   }
 
-  /** Applies what is changed through other processes. `stop` can't wait for it, as both take a turn. */
-  #followControls(seen: number): void {
+  /** Applies what is changed through other processes. */
+  #followControls(seen: number): Promise<void> {
     const { store } = this.services, { signal } = this.#stopper;
-    this.#repeat(SWEEP_INTERVAL, async () => {
-      while (true) {
+    return this.#repeat(SWEEP_INTERVAL, async () => {
+      while (!signal.aborted) {
         await store.wait(CONTROL_CHANGES, seen, signal);
-        const { end } = await store.bounds(CONTROL_CHANGES);
-        await this.#turns.take(async () => signal.aborted || await this.#reconcile());
-        seen = end;
+        seen = (await store.bounds(CONTROL_CHANGES)).end;
+        this.#updateInBackground(() => true);
       }
     });
+  }
+
+  #updateInBackground(isDue: (deployment: Deployment) => boolean): void {
+    for (const each of this.#deployments.values().filter(isDue)) each.update().catch((error) => this.#note(error));
   }
 
   /** One flow's last commit may give another its next event, so all must be found idle twice in a row. */
-  async #drain(): Promise<void> {
-    const deadline = performance.now() + DRAIN_TIME;
+  async #drain(deadline: number): Promise<void> {
     for (let idle = 0; idle < 2 && performance.now() < deadline;) {
       idle = (await Promise.all(this.flows.map((flow) => flow.isBusy()))).includes(true) ? 0 : idle + 1;
       if (idle === 0) await sleep(systemClock, 10);
@@ -279,10 +276,13 @@ export class Server {
     }
   }
 
-  /** A chore that fails is done next time, and the flows report what is wrong with the store. */
   #repeat(interval: number, chore: () => Promise<unknown>): Promise<void> {
-    const { clock, log } = this.services,
-      onFailure = (error: unknown) => log({ level: "debug", flow: "", message: messageOf(error) });
-    return repeat({ clock, signal: this.#stopper.signal }, interval, chore, onFailure);
+    const { clock } = this.services;
+    return repeat({ clock, signal: this.#stopper.signal }, interval, chore, (error) => this.#note(error));
+  }
+
+  /** Work in the background that fails is done again, and the flows report what is wrong with the store. */
+  #note(error: unknown): void {
+    this.services.log({ level: "debug", flow: "", message: messageOf(error) });
   }
 }

@@ -6,12 +6,14 @@ import type { Store } from "../core/store.ts";
 import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
+import type { RejectedTrigger } from "../flow/mod.ts";
 import type { FlowStatus, Trigger } from "./admin/api.ts";
+import { type AmendedFlow, hasTrigger } from "./amendments.ts";
 import { Callers } from "./callers.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
 import { type Spread, spreadOf } from "./consumer/share.ts";
 import { Tenure } from "./consumer/tenure.ts";
-import type { FlowControls } from "./controls.ts";
+import { declaredIn, type FlowControls, flowControls, needsNewPlan, readControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships } from "./memberships.ts";
@@ -20,7 +22,7 @@ import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
 import type { Outlets } from "./outlets.ts";
 import { OwnLog } from "./own_log.ts";
-import type { Declaration, TriggerRegistry } from "./triggers.ts";
+import { type Declaration, factsOf, type TriggerRegistry } from "./triggers.ts";
 
 /** What the flows of one server share. */
 export interface Services {
@@ -46,14 +48,24 @@ export class ServedFlow {
   readonly intake: Intake;
   readonly observer: FlowObserver;
   readonly #callers: Callers;
+  /** The triggers and endpoints that the registry has. */
   #declared = new Set<string>();
+  /** The triggers, rejected ones included, that may have groups and entries in the store. */
+  #stored = new Set<string>();
   #tenure?: Tenure;
+  /** While the consumer of an earlier plan is being stopped. */
+  #changeover?: Promise<void>;
 
-  constructor(public plan: Plan, public controls: FlowControls, readonly services: Services) {
+  constructor(public amended: AmendedFlow, public controls: FlowControls, readonly services: Services) {
+    const { plan } = amended;
     this.keys = new ServedKeys(plan.name);
     this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
     this.#callers = new Callers(services.store, plan.name, services.clock);
     this.intake = new Intake(new OwnLog(services.store, this.keys), this.#callers, services.clock);
+  }
+
+  get plan(): Plan {
+    return this.amended.plan;
   }
 
   get name(): string {
@@ -61,7 +73,7 @@ export class ServedFlow {
   }
 
   get triggers(): PlanStep[] {
-    return triggersOf(this.plan, this.controls);
+    return this.plan.steps.filter(({ id, trigger }) => trigger && !this.#isRemoved(id));
   }
 
   trigger(id: string): PlanStep {
@@ -77,14 +89,26 @@ export class ServedFlow {
     return !this.controls.isPaused && this.#tenure?.condition.state !== "degraded";
   }
 
-  /** How its triggers would stand under a server. */
-  unboundTriggers(): Trigger[] {
-    return this.triggers.map((step) => this.services.triggers.statusOf(this.#declarationOf(step)));
+  /** The added triggers for which the flow has no place. */
+  rejectedTriggers(): Trigger[] {
+    const { types, observatory: { secrets } } = this.services;
+    return this.#rejected().map(([id, rejection]) => {
+      const type = String((this.controls.declared.get(id) as { type?: string }).type);
+      const facts = { flow: this.name, id, type, worker: types.get(type)?.worker.name ?? "", added: true };
+      return { ...facts, state: "failed", detail: secrets.mask(rejectionDetail(rejection)) };
+    });
   }
 
-  /** Whether a trigger or an endpoint with this id is declared. */
+  /** The triggers of the file that an operator has removed. */
+  removedTriggers(): Trigger[] {
+    return this.plan.steps.filter(({ id, trigger }) => trigger && !this.amended.added.has(id) && this.#isRemoved(id))
+      .map((step) => ({ ...factsOf(this.#declarationOf(step)), state: "removed" }));
+  }
+
+  /** Whether an operator can switch a trigger or an endpoint with this id. */
   declares(id: string): boolean {
-    return this.#declared.has(id);
+    return this.#declared.has(id) ||
+      [...this.rejectedTriggers(), ...this.removedTriggers()].some((each) => each.id === id);
   }
 
   maxBacklogOf({ trigger }: PlanStep): number | undefined {
@@ -93,36 +117,69 @@ export class ServedFlow {
 
   /** Stores an event as if the trigger had fired, whatever its type. */
   submit(step: PlanStep, event: Submission): Promise<Receipt> {
+    // The consumer that is being stopped would make dead letters of a new trigger's events.
+    if (this.#changeover && this.#tenure && !hasTrigger(this.#tenure.options.plan, step.id)) {
+      return this.#changeover.then(() => this.submit(step, event));
+    }
     const maxBacklog = this.maxBacklogOf(step) ?? DEFAULT_MAX_BACKLOG;
     return this.intake.submit({ trigger: step.id, maxBacklog }, event);
   }
 
-  /** Binds the triggers. The consumer goes on if nothing that it depends on has changed, and else waits for `start`. */
-  async apply(plan: Plan, controls: FlowControls): Promise<void> {
-    const { triggers, store, registry } = this.services, endpoints = await endpointsOf(plan, registry);
-    const kept = new Set([...triggersOf(plan, controls), ...endpoints.keys()].map(({ id }) => id));
-    const gone = this.#declared.difference(kept);
-    for (const id of gone) await triggers.remove(this.name, id);
-    if (gone.size > 0) await this.#catchUp(performance.now() + FAREWELL);
-    const before = this.#tenure?.options;
-    [this.plan, this.controls, this.#declared] = [plan, controls, kept];
-    const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
-    if (
-      before?.plan !== plan || before.isPaused !== controls.isPaused ||
-      following(before.memberships) !== following(this.memberships(true))
-    ) {
-      await this.halt();
+  /** Takes the plan on and hands its triggers to the registry, but writes nothing to the store. */
+  async declare(amended: AmendedFlow, controls: FlowControls): Promise<void> {
+    await this.#adopt(amended, controls, await endpointsOf(amended.plan, this.services.registry)).bound;
+  }
+
+  /**
+   * Binds the triggers at once, so that a path stays open while its trigger is renamed. The consumer goes on if nothing
+   * that it depends on has changed, and else waits for `start`.
+   */
+  async apply(amended: AmendedFlow, controls: FlowControls): Promise<void> {
+    const { store, registry } = this.services;
+    const { removal, bound } = this.#adopt(amended, controls, await endpointsOf(amended.plan, registry));
+    this.#changeover = this.#haltIfOutdated(removal).finally(() => this.#changeover = undefined);
+    await Promise.all([bound, this.#changeover]);
+    // A rejected trigger keeps its place in its topic and its schedule, so that it misses nothing once it is mended.
+    const rejected = this.#rejected(), stored = new Set([...this.#declared, ...rejected.map(([id]) => id)]);
+    const gone = this.#stored.difference(stored);
+    if (!this.#tenure || gone.size > 0) {
+      const members = [...this.triggers, ...rejected.flatMap(([, { step }]) => step ?? [])];
+      await settleMemberships(store, this.keys, this.#membershipsOf(members), this.plan.file);
     }
-    if (!this.#tenure || gone.size > 0) await settleMemberships(store, this.keys, this.memberships(), plan.file);
-    for (const step of this.triggers) await triggers.declare(this.#declarationOf(step));
-    for (const [step, type] of endpoints) await triggers.declare(this.#declarationOf(step, type));
     const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
     for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
+    this.#stored = stored;
+  }
+
+  /** `removal` is present if some triggers are gone, and resolves once they take no more events. */
+  #adopt(amended: AmendedFlow, controls: FlowControls, endpoints: Map<PlanStep, TriggerType>) {
+    [this.amended, this.controls] = [amended, controls];
+    const declarations = [
+      ...this.triggers.map((step) => this.#declarationOf(step)),
+      ...Array.from(endpoints, ([step, type]) => this.#declarationOf(step, type)),
+    ];
+    const { triggers } = this.services, kept = new Set(declarations.map(({ step }) => step.id));
+    const gone = this.#declared.difference(kept);
+    this.#declared = kept;
+    const removal = gone.size > 0 ? triggers.remove(this.name, gone) : undefined;
+    return { removal, bound: triggers.declare(declarations) };
+  }
+
+  async #haltIfOutdated(removal?: Promise<void>): Promise<void> {
+    const before = this.#tenure?.options;
+    // If the store is out of reach, there is nothing to wait for.
+    if (removal) await removal.then(() => this.#catchUp(performance.now() + FAREWELL)).catch(() => {});
+    const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
+    const isCurrent = before?.plan === this.plan && before.isPaused === this.controls.isPaused &&
+      following(before.memberships) === following(this.memberships(true));
+    if (!isCurrent) await this.halt();
   }
 
   start(): void {
     const { plan, keys } = this;
+    const outdated = { isOutdated: () => this.#hasUnseenTriggers(plan) };
     this.#tenure ??= new Tenure({
+      ...outdated,
       ...this.services,
       plan,
       keys,
@@ -137,10 +194,12 @@ export class ServedFlow {
     });
   }
 
-  /** Stops the consumer after the round at hand. Events are still taken in. */
-  async halt(): Promise<void> {
-    await this.#tenure?.stop();
-    this.#tenure = undefined;
+  /** Stops the consumer, whose calls in flight get `grace` milliseconds. Events are still taken in. */
+  async halt(grace?: number): Promise<void> {
+    const tenure = this.#tenure;
+    // @ts-ignore: The grace period is optional.
+    await tenure?.stop(grace);
+    if (this.#tenure === tenure) this.#tenure = undefined;
   }
 
   /** Its stored events wait for the next server that has the flow. */
@@ -149,7 +208,7 @@ export class ServedFlow {
     await this.halt();
     this.#callers.dismissAll();
     await this.observer.close();
-    for (const id of this.#declared) await this.services.triggers.remove(this.name, id);
+    await this.services.triggers.remove(this.name, this.#declared);
   }
 
   /** Whether it has events that it is about to get through. */
@@ -172,7 +231,11 @@ export class ServedFlow {
 
   /** A trigger that is off stays in its group, so messages wait for it. */
   memberships(onlyOn = false): Membership[] {
-    return this.triggers.filter((step) => !onlyOn || this.#isOn(step)).flatMap((step) => {
+    return this.#membershipsOf(this.triggers.filter((step) => !onlyOn || this.#isOn(step)));
+  }
+
+  #membershipsOf(triggers: PlanStep[]): Membership[] {
+    return triggers.flatMap((step) => {
       const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
       if (!subscription) return [];
       const isShared = group !== undefined;
@@ -202,6 +265,21 @@ export class ServedFlow {
     }
   }
 
+  #isRemoved(id: string): boolean {
+    const { controls } = this;
+    return this.amended.added.has(id) ? !declaredIn(controls).has(id) : controls.switches.get(id) === "removed";
+  }
+
+  #rejected(): [id: string, RejectedTrigger][] {
+    return [...this.amended.rejectedTriggers].filter(([id]) => !this.#isRemoved(id));
+  }
+
+  /** Another node may store the events of a trigger that was added there before this one has heard of it. */
+  async #hasUnseenTriggers(plan: Plan): Promise<boolean> {
+    const stored = flowControls(await readControls(this.services.store), this.name);
+    return plan !== this.plan || needsNewPlan(this.controls, stored);
+  }
+
   #isEnabled({ id, trigger }: PlanStep): boolean {
     const switched = this.controls.switches.get(id);
     return switched === undefined ? trigger?.isEnabled ?? true : switched === "enabled";
@@ -224,7 +302,8 @@ export class ServedFlow {
       isEnabled: this.#isEnabled(step),
       reaches: sinksBehind(step, this.plan),
       key: this.keys.trigger(step.id),
-      isAdded: this.controls.declared.has(step.id),
+      isPaused: type.heedsPause && this.controls.isPaused,
+      isAdded: this.amended.added.has(step.id),
       mask: this.services.observatory.secrets.mask,
       submit: (event) => this.submit(step, event),
       isThrough: async (id) => Number(id.slice(id.lastIndexOf(":") + 1)) < (await store.bounds(this.keys.events)).start,
@@ -232,8 +311,8 @@ export class ServedFlow {
   }
 }
 
-function triggersOf({ steps }: Plan, { switches }: FlowControls): PlanStep[] {
-  return steps.filter(({ id, trigger }) => trigger && switches.get(id) !== "removed");
+export function rejectionDetail({ problems }: RejectedTrigger): string {
+  return `it does not fit the flow, so add it anew or remove it: ${problems.map(({ message }) => message).join("; ")}`;
 }
 
 /** Each step has only the options of its endpoint, so that other edits to it leave that bound. */

@@ -6,10 +6,12 @@ import type { PlanStep } from "../core/plan.ts";
 import type { Binding, TriggerContext, TriggerType } from "../core/trigger.ts";
 import { Turns } from "../core/turns.ts";
 import type { Trigger } from "./admin/api.ts";
+import { type Claimant, TriggerClaims } from "./trigger_claims.ts";
 import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
-export interface Declaration extends Pick<TriggerContext, "flow" | "reaches" | "key" | "submit" | "isThrough"> {
+export interface Declaration
+  extends Pick<TriggerContext, "flow" | "reaches" | "isPaused" | "key" | "submit" | "isThrough"> {
   step: PlanStep;
   type: TriggerType;
   isEnabled: boolean;
@@ -26,13 +28,19 @@ interface Slot {
 
 const REBIND_AFTER = 2000;
 
-/** Keeps each declaration bound while it is enabled and its worker is on. Changes take effect one at a time. */
+/**
+ * From `start` on, keeps each declaration bound while it is enabled and its worker is on. Changes take effect one at a
+ * time.
+ */
 export class TriggerRegistry {
   readonly #slots = new Map<string, Slot>();
   readonly #turns = new Turns();
+  readonly #claims: TriggerClaims;
+  #isStarted = false;
   #cancelRetry?: () => void;
 
   constructor(readonly workers: Workers, readonly clock: Clock, readonly log: (entry: LogEntry) => void) {
+    this.#claims = new TriggerClaims(workers.context);
     workers.onDeath = (name) =>
       this.#turns.take(async () => {
         await this.#stopWorker(name);
@@ -41,22 +49,42 @@ export class TriggerRegistry {
       });
   }
 
-  /** Takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes. */
-  declare(declaration: Declaration): Promise<void> {
-    return this.#turns.take(async () => {
-      const slot = this.#slots.getOrInsert(slotName(declaration.flow, declaration.step.id), { declaration });
-      if (!isDeepStrictEqual(essenceOf(slot.declaration), essenceOf(declaration))) await this.#unbind(slot);
-      slot.declaration = declaration;
-      await this.#bind(slot);
+  start(): Promise<void> {
+    return this.#turns.take(() => {
+      this.#isStarted = true;
+      return this.#bindAll();
     });
   }
 
-  remove(flow: string, id: string): Promise<void> {
+  /**
+   * Each takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes.
+   * All are unbound before any is bound, so triggers can trade their paths.
+   */
+  declare(declarations: readonly Declaration[]): Promise<void> {
     return this.#turns.take(async () => {
-      const slot = this.#slots.get(slotName(flow, id));
-      this.#slots.delete(slotName(flow, id));
-      if (slot) await this.#unbind(slot);
+      for (const declaration of declarations) {
+        const slot = this.#slots.getOrInsert(slotName(declaration.flow, declaration.step.id), { declaration });
+        if (!isDeepStrictEqual(essenceOf(slot.declaration), essenceOf(declaration))) await this.#unbind(slot);
+        slot.declaration = declaration;
+      }
+      await this.#bindAll();
     });
+  }
+
+  remove(flow: string, ids: Iterable<string>): Promise<void> {
+    return this.#turns.take(async () => {
+      for (const id of ids) {
+        const slot = this.#slots.get(slotName(flow, id));
+        this.#slots.delete(slotName(flow, id));
+        if (slot) await this.#unbind(slot);
+      }
+    });
+  }
+
+  /** Throws if another trigger, even one that is off for now, has something that this one would claim. */
+  refuseConflicts(claimant: Claimant): void {
+    const [conflict] = this.#claims.conflictsOf(claimant, this.#declarations());
+    if (conflict) throw conflict.error;
   }
 
   /** Turning a worker off leaves its triggers pending, and turning it on binds them. */
@@ -69,6 +97,7 @@ export class TriggerRegistry {
 
   close(): Promise<void> {
     return this.#turns.take(async () => {
+      this.#isStarted = false;
       this.#cancelRetry?.();
       for (const { name } of this.workers.list()) await this.#stopWorker(name);
       this.#slots.clear();
@@ -79,19 +108,14 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
-  /** Of a trigger that no server has yet tried to bind. */
-  statusOf(declaration: Declaration): Trigger {
-    return this.#statusOf({ declaration, bound: { binding: {}, controller: new AbortController() } });
-  }
-
-  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
-    const { name: worker } = type.worker;
-    const description = step.description && mask(step.description);
-    const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };
+  /** Before `start`, a trigger shows as it would stand if it could be bound. */
+  #statusOf({ declaration, bound, failure }: Slot): Trigger {
+    const { isEnabled, mask } = declaration, facts = factsOf(declaration), { worker } = facts;
     if (!isEnabled) return { ...facts, state: "disabled" };
     if (!this.workers.isOn(worker)) {
       return { ...facts, state: "pending", detail: `the ${worker} worker is off; run: sohara worker add ${worker}` };
     }
+    if (!this.#isStarted) return { ...facts, state: "active" };
     if (!bound) return { ...facts, state: "failed", detail: failure ?? `the ${worker} worker is starting again` };
     const detail = bound.binding.describe?.();
     const next = bound.binding.nextTimes?.().map((time) => new Date(time).toISOString());
@@ -99,14 +123,16 @@ export class TriggerRegistry {
   }
 
   async #bind(slot: Slot): Promise<void> {
-    const { declaration: { flow, step, type, isEnabled, reaches, key, mask } } = slot;
-    if (slot.bound || !isEnabled || !this.workers.isOn(type.worker.name)) return;
+    const { declaration: { flow, step, type, isEnabled, reaches, isPaused, key } } = slot;
+    if (!this.#isStarted || slot.bound || !isEnabled || !this.workers.isOn(type.worker.name)) return;
     const controller = new AbortController();
     try {
+      await this.#claim(slot);
       const binding = await type.bind?.(step.options, {
         flow,
         step,
         reaches,
+        isPaused,
         key,
         worker: await this.workers.running(type.worker.name),
         store: this.workers.context.store,
@@ -119,13 +145,35 @@ export class TriggerRegistry {
       slot.bound = { binding: binding ?? {}, controller };
       if (slot.failure) this.#say(slot, "info", "the trigger is bound now");
       slot.failure = undefined;
+      // A full disk must not fail a trigger that is bound.
+      await this.#claims.noteHolder(slot.declaration).catch(() => {});
     } catch (error) {
       controller.abort();
-      const failure = mask(messageOf(error));
-      if (failure !== slot.failure) this.#say(slot, "error", `the trigger can't be bound: ${failure}`);
-      slot.failure = failure;
-      this.#retryLater();
+      this.#fail(slot, error);
     }
+  }
+
+  /** Throws if a rival goes first, and otherwise unbinds the rivals. */
+  async #claim({ declaration }: Slot): Promise<void> {
+    const enabled = this.#declarations().filter(({ isEnabled }) => isEnabled);
+    const conflicts = this.#claims.conflictsOf(declaration, enabled);
+    const slotOf = ({ flow, step }: Declaration) => this.#slots.get(slotName(flow, step.id))!;
+    for (const conflict of conflicts) {
+      const isHeld = slotOf(conflict.rival).bound && conflict.rival.isAdded === declaration.isAdded;
+      if (isHeld || await this.#claims.rivalGoesFirst(declaration, conflict)) throw conflict.error;
+    }
+    for (const { rival } of conflicts) {
+      if (!slotOf(rival).bound) continue;
+      await this.#unbind(slotOf(rival));
+      this.#fail(slotOf(rival), this.#claims.conflictsOf(rival, [declaration])[0].error);
+    }
+  }
+
+  #fail(slot: Slot, error: unknown): void {
+    const failure = slot.declaration.mask(messageOf(error));
+    if (failure !== slot.failure) this.#say(slot, "error", `the trigger can't be bound: ${failure}`);
+    slot.failure = failure;
+    this.#retryLater();
   }
 
   async #unbind(slot: Slot): Promise<void> {
@@ -139,8 +187,14 @@ export class TriggerRegistry {
     }
   }
 
+  /** Those of the files go first, so that an added one can't take a port from them. */
   async #bindAll(): Promise<void> {
-    for (const slot of this.#slots.values()) await this.#bind(slot);
+    const rank = ({ declaration }: Slot) => Number(declaration.isAdded);
+    for (const slot of [...this.#slots.values()].sort((a, b) => rank(a) - rank(b))) await this.#bind(slot);
+  }
+
+  #declarations(): Declaration[] {
+    return Array.from(this.#slots.values(), ({ declaration }) => declaration);
   }
 
   async #stopWorker(name: string): Promise<void> {
@@ -160,11 +214,16 @@ export class TriggerRegistry {
   }
 }
 
+export function factsOf({ flow, step, type, isAdded, mask }: Declaration): Omit<Trigger, "state"> {
+  const description = step.description && mask(step.description);
+  return { flow, id: step.id, type: type.type, worker: type.worker.name, description, added: isAdded };
+}
+
 function slotName(flow: string, id: string): string {
   return JSON.stringify([flow, id]);
 }
 
 /** All that a binding can depend on. */
-function essenceOf({ step: { type, options, timeout, vars }, isEnabled, reaches }: Declaration): unknown {
-  return { type, options, timeout, vars, isEnabled, reaches };
+function essenceOf({ step: { type, options, timeout, vars }, isEnabled, reaches, isPaused }: Declaration): unknown {
+  return { type, options, timeout, vars, isEnabled, reaches, isPaused };
 }

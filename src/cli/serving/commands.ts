@@ -86,7 +86,8 @@ export const STATE = {
 export const TRIGGERS = {
   name: "triggers",
   summary: "List, add, remove, enable or disable triggers",
-  details: `A change lies over the flow's file, and outlives restarts. ${THROUGH_SERVER}`,
+  details:
+    `A change lies over the flow's file, and outlives restarts. \`enable\` restores one that was removed. ${THROUGH_SERVER}`,
   arguments: {
     flow: FLOW_OR_FOLDER,
     action: param.choice("ACTION", ["list", "add", "remove", "enable", "disable"], "By default list; one of"),

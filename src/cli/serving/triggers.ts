@@ -18,9 +18,12 @@ export default async function triggers(input: Input<typeof TRIGGERS>): Promise<v
   if (action !== "list" && trigger === undefined) throw new UsageError(`name the trigger to ${action}`);
   await using admin = await Admin.reach(path, input, { needsFlows: true, onlyLooks: action === "list" });
   if (trigger === undefined) {
-    const items = await admin.list("triggers", { flow: isFolder(path) ? undefined : await admin.nameOf(path) });
+    const flow = isFolder(path) ? undefined : await admin.nameOf(path), items = await admin.list("triggers", { flow });
     if (json) printJson(items);
     else await printTriggers(items);
+    for (const each of await admin.list("triggers", { flow, removed: "true" })) {
+      stderr.print(["dim", `The trigger "${each.id}" of "${each.flow}" is removed; \`enable\` restores it.`]);
+    }
   } else {
     const flow = await admin.nameOf(path);
     const reply = action === "add"

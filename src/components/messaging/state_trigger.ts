@@ -1,4 +1,5 @@
 import type { Batch } from "../../core/batch.ts";
+import { SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { CHANGES, isSame } from "../../core/shared_state.ts";
 import { defineTrigger } from "../../core/trigger.ts";
@@ -33,6 +34,13 @@ export default defineTrigger({
     required: ["event", "scope", "key", "old", "new", "changed"],
   },
   spreads: true,
+  check({ events, fields }) {
+    if (fields && !events.includes("updated")) {
+      throw new SoharaError(
+        '"fields" would do nothing, as it picks among updates. Remove it, or add "updated" to "events"',
+      );
+    }
+  },
   follows: ({ scope, key, events, fields }) => ({
     topic: CHANGES,
     interest: scope,

@@ -25,17 +25,24 @@ export default defineTrigger({
       }),
     timezone: opt.text("The zone of the pattern, such as `America/New_York`. The default is UTC.")
       .optional().refine((name) => zoneOf(name).name),
-    catch_up: opt.choice(["none", "last", "all"], "Which of the times that passed while no server ran still fire.")
+    catch_up: opt.choice(
+      ["none", "last", "all"],
+      "Which times still fire that passed while the flow was paused or not served.",
+    )
       .default("last"),
     overlap: opt.choice(["skip", "queue"], "What becomes of a time while the last firing is not through the flow.")
       .default("skip"),
   },
+  heedsPause: true,
   payload: {
     type: "object",
     properties: { job_id: { type: "string", description: "The trigger's id." }, scheduled_at: TIME, fired_at: TIME },
     required: ["job_id", "scheduled_at", "fired_at"],
   },
-  check({ expression, every }) {
+  check({ expression, every, timezone }) {
+    if (every !== undefined && expression === undefined && timezone !== undefined) {
+      throw new SoharaError('"timezone" would do nothing beside "every". Remove it, or give an "expression"');
+    }
     if ((expression === undefined) !== (every === undefined)) return;
     throw new SoharaError('a cron trigger takes either "expression", such as "*/5 * * * *", or "every", such as 5m');
   },
@@ -43,7 +50,8 @@ export default defineTrigger({
     const schedule = every ? intervalSchedule(every) : patternSchedule(expression!, timezone);
     const ticker = new Ticker(schedule, policy, context);
     await ticker.position();
-    const running = ticker.run();
-    return { unbind: () => running, describe: () => ticker.status, nextTimes: () => ticker.nextTimes() };
+    // The stored time stays put during a pause, so the ticker that is bound after it catches up as after a restart.
+    const running = context.isPaused ? undefined : ticker.run();
+    return { unbind: () => running, describe: () => ticker.describe(), nextTimes: () => ticker.nextTimes() };
   },
 });

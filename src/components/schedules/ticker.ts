@@ -21,8 +21,6 @@ const TIMES_SHOWN = 5;
  * is one checked commit with the event. So a time fires once, whatever restarts and however many nodes try.
  */
 export class Ticker {
-  /** For people. */
-  status = "starting";
   readonly #lastTime: Key;
   readonly #lastEvent: Key;
   /** The times up to this one passed unwatched. */
@@ -43,7 +41,6 @@ export class Ticker {
       const entry = await store.get(this.#lastTime), stored = entry && decodeValue(entry.value) as Fields;
       if (entry && stored?.get("schedule") === this.schedule.name) {
         const last = stored.get("time") as number, next = this.schedule.next(last);
-        this.status = next === undefined ? "its last time has passed" : `next at ${iso(next)}`;
         if (next !== this.#nextTimes[0]) this.#nextTimes = next === undefined ? [] : [next];
         return { last, next, entry };
       }
@@ -53,8 +50,18 @@ export class Ticker {
     }
   }
 
+  describe(): string {
+    const [next] = this.nextTimes();
+    return next === undefined ? "its last time has passed" : `next at ${iso(next)}`;
+  }
+
   /** All but the first are worked out when someone asks. */
   nextTimes(): number[] {
+    const now = this.context.clock.now();
+    if (this.context.isPaused && this.#nextTimes[0] <= now) {
+      const next = this.schedule.next(this.schedule.latest(this.#nextTimes[0], now));
+      this.#nextTimes = next === undefined ? [] : [next];
+    }
     const times = this.#nextTimes;
     while (times.length > 0 && times.length < TIMES_SHOWN) {
       const next = this.schedule.next(times.at(-1)!);

@@ -9,6 +9,7 @@ import type { Listeners } from "./listeners.ts";
 import { metadataOf } from "./metadata.ts";
 import { recordsOf } from "./records.ts";
 import { accepted, Rejection, responseToEnding, responseToError } from "./replies.ts";
+import { placeOf, shapeOf } from "./routes.ts";
 
 const DEFAULT_TIMEOUT = 30_000;
 const LONGEST_KEY = 255;
@@ -53,6 +54,12 @@ export default defineTrigger({
     required: ["id"],
   },
   spreads: true,
+  claims(checked, { step, listen }) {
+    const path = checked.path ?? `/${step.id}`, { address } = placeOf(checked, listen);
+    return new Map(
+      checked.method.map((method) => [`${method} ${shapeOf(path)} ${address}`, `${method} ${path} on ${address}`]),
+    );
+  },
   bind(checked, context) {
     const { flow, step, worker, signal } = context, { method: methods, path = checkPath(`/${step.id}`) } = checked;
     const bodies = new BodyReader(checked.max_body, context.clock);

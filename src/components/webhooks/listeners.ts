@@ -1,8 +1,9 @@
 import { type Context, Hono } from "hono";
 import { messageOf, SoharaError } from "../../core/errors.ts";
 import type { WorkerContext } from "../../core/trigger.ts";
-import { addressOf, listenOn, shutDown, withoutBrackets } from "../../http/listening.ts";
+import { addressOf, listenOn, shutDown } from "../../http/listening.ts";
 import { Rejection, responseToError } from "./replies.ts";
+import { placeOf, shapeOf } from "./routes.ts";
 
 export interface Route {
   methods: readonly string[];
@@ -11,8 +12,6 @@ export interface Route {
   owner: string;
   handle(context: Context): Promise<Response>;
 }
-
-const DEFAULT_HOST = "127.0.0.1", DEFAULT_PORT = 9527;
 
 const NO_STREAM =
   "no stream is open at this path; read /streams/STREAM/GROUP, and give its sink `auth` or `public: true`";
@@ -35,10 +34,7 @@ export class Listeners {
 
   /** Serves the route until `signal` aborts, and gives its URL. */
   add(route: Route, at: WorkerContext["listen"], signal: AbortSignal): string {
-    const { listen } = this.context;
-    const host = at.host ?? listen.host ?? DEFAULT_HOST, port = at.port ?? listen.port ?? DEFAULT_PORT;
-    const hostname = host === "localhost" ? DEFAULT_HOST : withoutBrackets(host);
-    const address = addressOf(hostname, port);
+    const { hostname, port, address } = placeOf(at, this.context.listen);
     const listener = this.#open.getOrInsertComputed(address, () => new Listener(hostname, port, this.context));
     listener.add(route);
     listener.workers.add(this.context);
@@ -122,9 +118,4 @@ class Listener {
       return Response.json({ error: "the request failed; see the server's log" }, { status: 500 });
     });
   }
-}
-
-/** Paths of one shape match the same requests. */
-function shapeOf(path: string): string {
-  return path.replace(/\/:[^/]+/g, "/:");
 }

@@ -53,7 +53,7 @@ export interface Routes {
   /** Server-sent events, named as in `TapEvents`. */
   "GET /admin/tap/:flow/:step": { query: { side?: "in" | "out" }; reply: TapEvents };
 
-  "GET /admin/triggers": { query: { flow?: string }; reply: Page<Trigger> };
+  "GET /admin/triggers": { query: { flow?: string; removed?: "true" }; reply: Page<Trigger> };
   /** The body is a trigger as a flow would spell it, with the `flow`. It replaces a trigger with its id. */
   "POST /admin/triggers": { body: { flow: string; type: string; [key: string]: Json }; reply: Trigger };
   "DELETE /admin/triggers/:flow/:id": Record<never, never>;
@@ -283,8 +283,11 @@ export interface Trigger {
   type: string;
   worker: string;
   description?: string;
-  /** `pending`: its worker is off. `failed`: it could not be bound, and is tried again. */
-  state: "active" | "pending" | "disabled" | "failed";
+  /**
+   * `pending`: its worker is off. `failed`: it could not be bound and is tried again, or it was added and does not fit
+   * the flow. Those that are `removed` are listed only with `?removed=true`.
+   */
+  state: "active" | "pending" | "disabled" | "failed" | "removed";
   /** Where it listens or when it fires next; otherwise the cause and the fix. */
   detail?: string;
   /** The next few times of an active schedule. */

@@ -13,7 +13,10 @@ export function triggerRoutes(server: Server): Hono {
 
   app.get("/", (c) => {
     const name = c.req.query("flow"), flow = name && server.flow(name);
-    return c.json({ items: server.triggers().filter((each) => !flow || each.flow === flow.name) });
+    const items = c.req.query("removed") === "true"
+      ? server.flows.flatMap((each) => each.removedTriggers())
+      : server.triggers();
+    return c.json({ items: items.filter((each) => !flow || each.flow === flow.name) });
   });
   app.post("/", async (c) => {
     const declaration = await objectBody(c), flow = textIn(declaration, "flow"), type = textIn(declaration, "type");

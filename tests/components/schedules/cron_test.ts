@@ -22,7 +22,7 @@ async function cluster(start) {
     eventually(async () => {
       for (const next of await nextTimes()) assert.ok(Date.parse(next) > clock.now());
       const [{ state, backlog }] = (await servers[0].status()).flows;
-      assert.ok(state === "paused" || backlog === 0);
+      assert.ok(state === "paused" || state === "stopped" || backlog === 0);
     });
   const stop = () => Promise.all(servers.splice(0).map((server) => server.stop()));
   return {
@@ -35,7 +35,7 @@ async function cluster(start) {
         `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]`;
       const { plan } = await checkFlow(flow, { registry, folder: folder.cwd });
       const server = await Server.create({ registry, store, clock, log: ({ message }) => logs.push(message) });
-      await server.deploy({ plan, withTriggers: () => plan });
+      await server.deploy({ plan });
       await server.start();
       servers.push(server);
       await settle();
@@ -122,13 +122,34 @@ Deno.test("neither time spent disabled nor that under another schedule is caught
   assert.deepEqual(nodes.times(), ["00:11", "00:22"]);
 });
 
+for (const [policy, missed] of [["catch_up: none", []], ["", ["00:10"]], ["catch_up: all", TEN]]) {
+  Deno.test(`ten times during a pause give ${missed.length} with ${policy || "the default"}`, async () => {
+    for (const [overlap, restarts] of [["skip", false], ["queue", false], ["skip", true]]) {
+      await using nodes = await cluster("2026-01-01");
+      const options = `${MINUTELY}, overlap: ${overlap}, ${policy}`;
+      let { server } = await nodes.start(options);
+      await server.setPaused(true);
+      for (const time of TEN) {
+        nodes.clock.set(`2026-01-01T${time}Z`);
+        if (restarts && time === "00:05") ({ server } = await nodes.stop().then(() => nodes.start(options)));
+        await nodes.settle();
+      }
+      nodes.clock.set("2026-01-01T00:10:30Z");
+      await server.setPaused(false);
+      await nodes.settle();
+      await nodes.tick();
+      assert.deepEqual(nodes.times(), [...missed, "00:11"]);
+    }
+  });
+}
+
 for (const [overlap, times] of [["skip", ["00:01", "00:04"]], ["queue", TEN.slice(0, 4)]]) {
   Deno.test(`overlap: ${overlap} leaves ${times.length} of four times when the flow is held for three`, async () => {
     await using nodes = await cluster("2026-01-01");
-    const { server } = await nodes.start(`${MINUTELY}, overlap: ${overlap}`);
-    await server.setPaused(true);
+    const { server, flow } = await nodes.start(`${MINUTELY}, overlap: ${overlap}`);
+    await server.flow(flow).halt();
     await nodes.tick(3);
-    await server.setPaused(false);
+    server.flow(flow).start();
     await nodes.settle();
     await nodes.tick();
     assert.deepEqual(nodes.times(), times);
@@ -138,12 +159,12 @@ for (const [overlap, times] of [["skip", ["00:01", "00:04"]], ["queue", TEN.slic
 
 Deno.test("a time that meets a full backlog fires once there is room", async () => {
   await using nodes = await cluster("2026-01-01");
-  const { server } = await nodes.start(`${MINUTELY}, overlap: queue, max_backlog: 1`);
-  await server.setPaused(true);
+  const { server, flow } = await nodes.start(`${MINUTELY}, overlap: queue, max_backlog: 1`);
+  await server.flow(flow).halt();
   await nodes.tick();
   nodes.clock.set("2026-01-01T00:02Z");
   await eventually(() => assert.match(nodes.logs.join(), /can't fire.*max_backlog/));
-  await server.setPaused(false);
+  server.flow(flow).start();
   await eventually(() => {
     if (nodes.times().length === 1) nodes.clock.set(nodes.clock.now() + 100);
     assert.deepEqual(nodes.times(), TEN.slice(0, 2));
@@ -187,6 +208,7 @@ Deno.test("a bad schedule fails the check with its cause", async () => {
     ['expression: "@daily", timezone: Europe/Berlim', /Europe\/Berlin/],
     ['expression: "@daily", every: 1h', /either "expression"/],
     ["", /either "expression"/],
+    ["every: 1h, timezone: Europe/Berlin", /"timezone" would do nothing/],
     ["every: 0s", /at least 1ms/],
   ];
   for (const [options, pattern] of cases) await assertFailsCheck(`type: cron, ${options}`, pattern);

@@ -60,7 +60,8 @@ Deno.test("a port that is in use fails the binding with its cause", async () => 
 
 Deno.test("an edited trigger keeps its port, and the last one to go gives it up", async () => {
   await using app = await hooked();
-  await app.server.declareTrigger("flow", { id: "hook", type: "http", path: "/moved" });
+  app.write("flow.yaml", app.read("flow.yaml").replace("type: http", "type: http, path: /moved"));
+  await app.hasLogged(/reloaded/);
   assert.deepEqual([(await app.call("/hook")).status, (await app.call("/moved")).status], [404, 202]);
   const { port } = new URL((await app.triggers())[0].detail.split(" ")[1]);
   await app.server.switchTrigger("flow", "hook", "disabled");

@@ -1,0 +1,78 @@
+import type { PlanStep } from "../core/plan.ts";
+import { fromPlain } from "../core/value.ts";
+import type { Assembler } from "./assemble.ts";
+import { namedLinks } from "./edges.ts";
+import { type Link, Links, type Vertex } from "./graph.ts";
+import { nodeOf } from "./node.ts";
+import { ordered } from "./order.ts";
+import { outlineNodes } from "./outline.ts";
+import { type Problem, toProblems } from "./problems.ts";
+import { type Level, readStep } from "./reading.ts";
+import { refuseDeadEnd, withTriggerLinks } from "./triggers.ts";
+import type { Wiring } from "./wiring.ts";
+
+// Triggers that an operator adds are attached to the finished graph, so they can't change the id, the kind or the edges
+// of any step. Each is checked alone, so one that doesn't fit affects no other.
+
+export interface RejectedTrigger {
+  problems: Problem[];
+  /** Present if its own options are sound, and only its place in the graph is not. */
+  step?: PlanStep;
+}
+
+type Flow = Wiring & { level: Level };
+
+/** Adds the triggers that fit to the assembler's graph, and gives the others. */
+export async function addTriggers(
+  declarations: ReadonlyMap<string, object>,
+  flow: Flow,
+  assembler: Assembler,
+): Promise<Map<string, RejectedTrigger>> {
+  const { findings: { errors }, env } = assembler.loader, rejected = new Map<string, RejectedTrigger>();
+  for (const [id, declaration] of errors.length === 0 ? declarations : []) {
+    const trigger = await readTrigger(id, declaration, flow, assembler);
+    const links = trigger && checkedLinks(trigger, flow, assembler);
+    if (trigger && links && errors.length === 0) {
+      assembler.vertices.set(id, trigger);
+      assembler.links.push(...links);
+    } else rejected.set(id, { problems: toProblems(errors.splice(0), env.masker()), step: trigger?.step });
+  }
+  return rejected;
+}
+
+async function readTrigger(id: string, declaration: object, { level }: Flow, assembler: Assembler) {
+  const { findings } = assembler.loader;
+  if (assembler.vertices.has(id)) {
+    return void findings.error(undefined, `the flow has a step "${id}"; give the trigger another "id"`);
+  }
+  const [outline] = await outlineNodes([nodeOf(fromPlain(declaration))], [], level);
+  if (!outline?.candidates[0]) return undefined;
+  const reading = readStep(outline, outline.candidates[0], level);
+  const trigger = assembler.add(reading, level.document.vars);
+  return reading.faults.length === 0 ? trigger : undefined;
+}
+
+function checkedLinks(trigger: Vertex, { level, firstSteps }: Flow, assembler: Assembler): Link[] {
+  const { id } = trigger.step, { findings } = assembler.loader;
+  const own = withTriggerLinks([trigger], namedLinks(assembler.readings.get(id)!, level), true);
+  if (findings.errors.length > 0) return own;
+  if (own.every(({ role }) => role !== "main")) {
+    own.push(...firstSteps.map((to): Link => ({ from: id, to, role: "main" })));
+  }
+  const vertices = new Map(assembler.vertices).set(id, trigger), links = new Links([...assembler.links, ...own]);
+  const tables = new Links(assembler.links).sideFeeders();
+  for (const { from, to } of own) {
+    const obstacle = obstacleAt(vertices.get(to)?.step, tables);
+    if (obstacle) findings.error(undefined, `"${to}" ${obstacle}, so "${from}" can't feed it`, id);
+  }
+  if (findings.errors.length === 0) refuseDeadEnd(trigger, vertices, links, findings);
+  if (findings.errors.length === 0) ordered(vertices, links, findings);
+  return own;
+}
+
+function obstacleAt(target: PlanStep | undefined, tables: ReadonlySet<string>): string | undefined {
+  if (!target) return "is not in this flow";
+  if (target.kind === "source") return "is a source";
+  if (tables.has(target.id)) return "leads only to a side input";
+  if (target.kind === "control" && target.type === "join") return "waits for a copy of each record from every input";
+}

@@ -1,0 +1,53 @@
+import { messageOf } from "../core/errors.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Fields } from "../core/value.ts";
+import type { CheckedFlow, RejectedTrigger } from "../flow/mod.ts";
+import { declaredIn, type FlowControls } from "./controls.ts";
+
+/** A checked flow, and the way to check it again with the triggers and the vars that operators have given. */
+export interface FlowSource {
+  plan: Plan;
+  amended(triggers: ReadonlyMap<string, object>, vars: Fields): Promise<Pick<CheckedFlow, "plan" | "rejected">>;
+}
+
+/** A flow with those of the operators' triggers and vars that fit it. */
+export interface AmendedFlow {
+  plan: Plan;
+  /** The ids of the triggers that are not the file's, whether they fit or not. */
+  added: ReadonlySet<string>;
+  rejectedTriggers: ReadonlyMap<string, RejectedTrigger>;
+  /** What the checker threw for each. */
+  rejectedVars: ReadonlyMap<string, unknown>;
+}
+
+export function unamended(plan: Plan): AmendedFlow {
+  return { plan, added: new Set(), rejectedTriggers: new Map(), rejectedVars: new Map() };
+}
+
+export function hasTrigger({ steps }: Plan, id: string): boolean {
+  return steps.some((step) => step.trigger && step.id === id);
+}
+
+/** An edit of the file may leave no place for a trigger or a var. Only that one is then left out. */
+export async function amend(source: FlowSource, controls: FlowControls): Promise<AmendedFlow> {
+  const triggers = new Map([...declaredIn(controls)].filter(([id]) => !hasTrigger(source.plan, id)));
+  if (triggers.size + controls.vars.size === 0) return unamended(source.plan);
+  const rejectedVars = new Map<string, unknown>();
+  const { plan, rejected } = await source.amended(triggers, controls.vars).catch(async () => {
+    const fitting: Fields = new Map();
+    for (const [key, value] of controls.vars) {
+      await source.amended(new Map(), new Map(fitting).set(key, value)).then(
+        () => fitting.set(key, value),
+        (error) => rejectedVars.set(key, error),
+      );
+    }
+    return await source.amended(triggers, fitting).catch((error) => rejectingAll(source.plan, triggers, error));
+  });
+  return { plan, added: new Set(triggers.keys()), rejectedTriggers: rejected, rejectedVars };
+}
+
+/** The flow itself has ceased to check, as when a script of it was deleted. */
+function rejectingAll(plan: Plan, triggers: ReadonlyMap<string, object>, error: unknown) {
+  const rejection: RejectedTrigger = { problems: [{ message: messageOf(error) }] };
+  return { plan, rejected: new Map(triggers.keys().map((id) => [id, rejection])) };
+}

@@ -1,0 +1,100 @@
+import { messageOf } from "../core/errors.ts";
+import { Turns } from "../core/turns.ts";
+import { amend, type AmendedFlow, type FlowSource, hasTrigger, unamended } from "./amendments.ts";
+import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan, noControls } from "./controls.ts";
+import { rejectionDetail, ServedFlow, type Services } from "./served_flow.ts";
+
+/**
+ * Keeps one flow in line with its source and with the stored controls. Its changes take effect one at a time, and wait
+ * for no other flow's.
+ */
+export class Deployment {
+  readonly flow: ServedFlow;
+  /** The last update failed, so another is due. */
+  isBehind = false;
+  /** Set once it is told to close. */
+  closed?: Promise<void>;
+  readonly #turns = new Turns();
+  /** `idle`: it writes nothing to the store. `joined`: its topics keep messages for it, but it does not yet run. */
+  #stage: "idle" | "joined" | "running" = "idle";
+  #amendedSource?: FlowSource;
+
+  constructor(public source: FlowSource, readonly services: Services, readonly readControls: () => Promise<Controls>) {
+    this.flow = new ServedFlow(unamended(source.plan), noControls(), services);
+  }
+
+  /** Has the flow join the groups of its topics. */
+  join(): Promise<void> {
+    this.#stage = "joined";
+    return this.update();
+  }
+
+  start(): Promise<void> {
+    return this.#turns.take(() => {
+      this.#stage = "running";
+      if (!this.closed) this.flow.start();
+    });
+  }
+
+  update(): Promise<void> {
+    this.isBehind = false;
+    return this.#turns.take(async () => {
+      try {
+        if (!this.closed) await this.#apply();
+      } catch (error) {
+        this.isBehind = true;
+        throw error;
+      } finally {
+        if (this.#stage === "running" && !this.closed) this.flow.start();
+      }
+    });
+  }
+
+  /** The flow as it would be under these controls. */
+  async amended(controls: FlowControls, source = this.source): Promise<AmendedFlow> {
+    const { secrets } = this.services.observatory;
+    secrets.learn(source.plan);
+    const amended = await amend(source, controls);
+    secrets.learn(amended.plan, source.plan);
+    return amended;
+  }
+
+  /** Calls in flight get `grace` milliseconds, also those that an earlier change is waiting for. */
+  close(grace?: number): Promise<void> {
+    const halted = Promise.all([this.flow.intake.close(), this.flow.halt(grace)]);
+    return this.closed ??= halted.then(() => this.#turns.take(() => this.flow.close()));
+  }
+
+  async #apply(): Promise<void> {
+    const { flow } = this, controls = flowControls(await this.readControls(), flow.name), { source } = this;
+    const isStale = source !== this.#amendedSource || needsNewPlan(flow.controls, controls);
+    const amended = isStale ? await this.amended(controls, source) : flow.amended;
+    if (this.closed) return;
+    if (isStale) this.#reportRejections(amended);
+    if (this.#stage === "idle") await flow.declare(amended, controls);
+    else {
+      await flow.apply(amended, controls);
+      await this.#forgetSuperseded(source, controls);
+    }
+    this.#amendedSource = source;
+  }
+
+  #reportRejections({ rejectedTriggers, rejectedVars }: AmendedFlow): void {
+    const { log } = this.services, { name: flow } = this.flow;
+    for (const [step, rejection] of rejectedTriggers) {
+      log({ level: "error", flow, step, message: `the added trigger is left out: ${rejectionDetail(rejection)}` });
+    }
+    for (const [key, error] of rejectedVars) {
+      log({ level: "error", flow, message: `the value set for the var "${key}" is left out: ${messageOf(error)}` });
+    }
+  }
+
+  /** Otherwise an added trigger would come back, perhaps without `auth`, on the day that the file drops its id. */
+  async #forgetSuperseded({ plan }: FlowSource, { declared }: FlowControls): Promise<void> {
+    const { store, log } = this.services, ids = [...declared.keys()].filter((id) => hasTrigger(plan, id));
+    if (ids.length === 0) return;
+    await editControls(store, (all) => ids.forEach((id) => flowControls(all, plan.name).declared.delete(id)));
+    const message = "the flow's file has a trigger with this id, which takes the place of the one that was added";
+    for (const step of ids) log({ level: "warn", flow: plan.name, step, message });
+  }
+}
