@@ -18,6 +18,21 @@ const roles = {
     }
   },
 
+  /** Round n stores and deletes much, leaves n behind, and closes a handle, which gives the space back. */
+  async churn() {
+    console.log("ready");
+    for (let round = (await store.bounds(["rounds"])).end;; round++) {
+      const handle = await openStore({ folder });
+      await handle.commit({ writes: [{ key: ["blob"], value: new Uint8Array(10_000_000) }] });
+      await handle.commit({
+        writes: [{ key: ["blob"], value: null }],
+        appends: [{ log: ["rounds"], entries: [bytes(round)] }],
+      });
+      console.log(round);
+      await handle.close();
+    }
+  },
+
   async count() {
     for (let done = 0; done < 50;) {
       const entry = await store.get(["count"]);

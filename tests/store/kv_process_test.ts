@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { openStore } from "../../src/store/mod.ts";
+import { eventually } from "../server/support.ts";
 import { append, assertSameBytes, listAll, never, pause, readAll, text } from "./contract.ts";
 import { cellKinds, inFolder } from "./kv_support.ts";
 
@@ -41,6 +42,29 @@ Deno.test("kv: SIGKILL during large commits leaves each whole or absent, and no 
     await store.commit({ writes: [{ key: ["blob"], value: null }] });
     await store.close();
     assert.deepEqual(await cellKinds(folder), ["r", "sohara"]);
+  }));
+
+Deno.test("kv: the space of deleted rows is given back, with another process at work and through SIGKILL", () =>
+  inFolder(async (folder) => {
+    const store = await openStore({ folder }), row = new Uint8Array(1000).fill(7);
+    const writeAll = (prefix, value) =>
+      store.commit({ writes: Array.from({ length: 3000 }, (_, i) => ({ key: [prefix, i], value })) });
+    await writeAll("kept", row);
+    for (const delay of fc.sample(fc.noBias(fc.integer({ min: 0, max: 60 })), { seed: 5, numRuns: 6 })) {
+      const { end } = await store.bounds(["rounds"]), child = await start("churn", folder);
+      await store.wait(["rounds"], end, never);
+      await Promise.all([pause(delay), store.commit({ writes: [{ key: ["kept", 0], value: row }] })]);
+      const acknowledged = await child.kill(), rounds = (await readAll(store, ["rounds"])).map(text);
+      assert.deepEqual(acknowledged.filter((round) => !rounds.includes(round)), []);
+      assert.equal((await listAll(store, ["kept"])).filter(({ value }) => value.length === 1000).length, 3000);
+    }
+    const size = () => ["", "-wal"].reduce((sum, end) => sum + Deno.statSync(`${folder}/store.db${end}`).size, 0);
+    await writeAll("gone", new Uint8Array(15_000));
+    assert.ok(size() > 45e6);
+    await writeAll("gone", null);
+    await store.commit({ writes: [{ key: ["blob"], value: null }] });
+    await eventually(() => assert.ok(size() < 20e6, `${size()} bytes`));
+    await store.close();
   }));
 
 Deno.test("kv: processes that race to create a store and count in it lose no update", () =>

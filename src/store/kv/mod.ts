@@ -9,9 +9,12 @@ import { damaged, explain, FILES, inspect, markFinished, prepare } from "./folde
 import { JOURNAL_STATE, settleJournal } from "./journal.ts";
 import { appear, FolderLock, isPresent } from "./locks.ts";
 import { KvTable, rowKey } from "./table.ts";
+import { vacuumIfWasteful } from "./vacuum.ts";
 
 /** Deno KV does not tell one process of another's writes. */
 const POLL_INTERVAL = 75;
+/** How long after a commit it looks for space to give back. */
+const VACUUM_DELAY = 2000;
 /** Tells our database from an empty one that SQLite made in its place. */
 const SIGNATURE = ["sohara"];
 
@@ -56,6 +59,8 @@ class KvBackend implements Backend {
   readonly #table: KvTable;
   /** As this handle left things, the journal was empty and the table's memory was right. */
   #isCurrent = false;
+  #vacuumTimer?: ReturnType<typeof setTimeout>;
+  #vacuuming?: Promise<void>;
 
   constructor(folder: string, lock: FolderLock, cells: Cells) {
     this.#folder = folder;
@@ -77,6 +82,7 @@ class KvBackend implements Backend {
       const { verdicts, writes } = await planCommit(this.#table, group);
       this.#isCurrent = false;
       this.#isCurrent = await this.#table.write(writes);
+      Deno.unrefTimer(this.#vacuumTimer ??= setTimeout(() => this.#vacuum(), VACUUM_DELAY));
       return verdicts;
     });
   }
@@ -104,9 +110,18 @@ class KvBackend implements Backend {
     return isPresent(this.#folder, id).catch((error) => Promise.reject(explain(this.#folder, error)));
   }
 
-  close(): void {
+  async close(): Promise<void> {
+    if (this.#vacuumTimer !== undefined) this.#vacuum();
+    await this.#vacuuming;
     this.#cells.close();
     this.#lock.close();
+  }
+
+  /** A failure, as on a full disk, changes nothing and harms nobody. The next commit leads to another try. */
+  #vacuum(): void {
+    clearTimeout(this.#vacuumTimer);
+    this.#vacuumTimer = undefined;
+    this.#vacuuming = this.#lock.hold(() => vacuumIfWasteful(this.#folder)).catch(() => {});
   }
 
   /** Each call to Deno KV waits for a turn of a busy event loop, so a handle that is alone asks only what it must. */
