@@ -5,6 +5,7 @@ import { gather } from "../../core/gather.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
+import { withinDepth } from "./loop_depth.ts";
 import { Cohort, withRound } from "./loop_rounds.ts";
 
 export default defineStep({
@@ -86,7 +87,7 @@ class Loop implements Operator {
     } finally {
       this.#returned = undefined;
     }
-    return returned;
+    return returned.map((result) => withinDepth(batch, result, out));
   }
 }
 

@@ -84,3 +84,17 @@ Deno.test("without a body, a record is emitted once for each round", async () =>
   assert.deepEqual([out, counts.get("loop").filtered], [["in:0/0", "in:0/1", "in:2/0", "in:2/1", "in:2/2"], 1]);
   assert.equal(await convertFile({ "in.csv": "n\n" }, [{ type: "loop", max_iterations: 2 }]), "n\n");
 });
+
+Deno.test("a record that the body nests past the limit fails alone, as it went into that round", async () => {
+  const records = [255, 256, 900, 2].map((most) => ({ n: 0, a: 1, most })), loop = { while: "n < most" };
+  const nest = [{ id: "body", type: "map", expr: { n: "n + 1", a: "[a]" } }];
+  assert.match((await tryGraph(looped(records, loop, nest))).error.message, /"loop" failed at in:2: .* 256 levels/);
+  const { out, failed } = await runGraph(looped(records, { ...loop, on_error: "continue" }, nest));
+  assert.deepEqual([out.map(({ n }) => n), failed], [[255, 2], 2]);
+  const routed = looped(records, { ...loop, errors_to: "note" }, [
+    ...nest,
+    { id: "note", type: "map", expr: { n: "record.n" }, project: ["n"], inputs: [] },
+    { id: "bad", type: "collect", inputs: ["note"] },
+  ]);
+  assert.deepEqual((await runGraph(routed)).sinks.bad, [{ n: 255 }, { n: 255 }]);
+});

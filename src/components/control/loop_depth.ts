@@ -1,0 +1,44 @@
+import type { Batch } from "../../core/batch.ts";
+import { NumberColumn } from "../../core/column.ts";
+import { MAX_DEPTH } from "../../core/limits.ts";
+import { Shape } from "../../core/shape.ts";
+import type { Report } from "../../core/step.ts";
+import { type Fields, tooDeep, type Value } from "../../core/value.ts";
+
+/** Values never change, and each round builds on the last, so only what a round adds is walked. */
+const depths = new WeakMap<Value[] | Fields, number>();
+
+/**
+ * Fails the records that a round has nested past the limit, and gives the rest. Where it can, it fails a record as it
+ * went into the round, which is still fit to be written by an `errors_to` sink.
+ */
+export function withinDepth(before: Batch, after: Batch, report: Report): Batch {
+  const failed = tooDeepRows(before, after);
+  for (const row of failed) report.fail(after.lineage === before.lineage ? before : after, row, tooDeep());
+  return failed.size > 0 ? after.where((row) => !failed.has(row)) : after;
+}
+
+/** Columns that the round left alone, or that hold only numbers, are not read. */
+function tooDeepRows(before: Batch, after: Batch): Set<number> {
+  const found = new Set<number>(), { shapes } = after.backing;
+  for (const name of new Set(shapes.flatMap(({ names }) => names))) {
+    const column = after.column(name);
+    if (column === before.column(name) || (column instanceof NumberColumn && !column.others?.length)) continue;
+    for (const row of after.rows) if (depthOf(column.value(row)) >= MAX_DEPTH) found.add(row);
+  }
+  if (!shapes.includes(Shape.BARE)) return found;
+  for (const row of after.rows) {
+    if (after.shape(row) === Shape.BARE && depthOf(after.record(row)) > MAX_DEPTH) found.add(row);
+  }
+  return found;
+}
+
+function depthOf(value: Value): number {
+  if (!Array.isArray(value) && !(value instanceof Map)) return 0;
+  let depth = depths.get(value);
+  if (depth !== undefined) return depth;
+  depth = 1;
+  for (const item of value.values()) depth = Math.max(depth, 1 + depthOf(item));
+  if (depth > 1) depths.set(value, depth);
+  return depth;
+}
