@@ -1,7 +1,7 @@
 import { formatDuration } from "../core/duration.ts";
-import { toJson } from "../core/json_write.ts";
 import type { Page, Paging } from "../core/page.ts";
-import { fromPlain } from "../core/value.ts";
+import type { Value } from "../core/value.ts";
+import { wrapperToJson } from "../core/wrapper.ts";
 import { type Cell, formatTable } from "./table.ts";
 import { stderr, stdout } from "./terminal.ts";
 import { abridge, plural } from "./words.ts";
@@ -20,7 +20,7 @@ export interface ListInput extends Paging {
   id?: readonly string[];
 }
 
-const ROWS = 50, JSON_PAGE = 1000, WIDEST_CELL = 120;
+const ROWS = 50, JSON_PAGE = 1000, WIDEST_CELL = 120, WIDEST_RECORD = 80;
 
 export async function printListing<Item>(listing: Listing<Item>, input: ListInput): Promise<void> {
   if (input.json) return await printArray(listing, input);
@@ -42,7 +42,7 @@ async function printArray<Item>(listing: Listing<Item>, { after, limit = Infinit
   do {
     const { items, next } = await listing.page({ after, limit: Math.min(limit, JSON_PAGE) });
     [after, limit] = [next, limit - items.length];
-    const lines = items.map((item) => toJson(fromPlain(item))).join(",\n");
+    const lines = items.map(wrapperToJson).join(",\n");
     if (lines) stdout.print(lines, after !== undefined && limit > 0 ? "," : "");
   } while (after !== undefined && limit > 0);
   stdout.print("]");
@@ -55,6 +55,11 @@ function suggestNext(next: string): void {
 
 function cut(cell: Cell): Cell {
   return typeof cell === "string" ? abridge(cell, WIDEST_CELL) : cell;
+}
+
+/** The start of a stored record, for a cell. */
+export function preview(record: Value): string {
+  return abridge(wrapperToJson(record), WIDEST_RECORD);
 }
 
 /** `in 2d3h` or `5m ago`. */

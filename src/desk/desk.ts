@@ -39,7 +39,7 @@ export interface Selection {
 export const DEFAULT_LIMIT = 100;
 const READ_AT_ONCE = 1000;
 
-/** What is shown of any stored record. Times are ISO 8601. `toJson(fromPlain(item))` spells numbers as they came. */
+/** What is shown of any stored record. Times are ISO 8601. `wrapperToJson` spells numbers as they came. */
 export interface Item {
   id: string;
   step: string;

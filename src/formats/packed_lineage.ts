@@ -3,7 +3,8 @@ import { decodeText } from "../core/bytes.ts";
 import { encodeValue } from "../core/codec.ts";
 import { parseJson } from "../core/json_read.ts";
 import type { Provenance } from "../core/lineage.ts";
-import { type Fields, fromPlain, type Value } from "../core/value.ts";
+import type { Fields, Value } from "../core/value.ts";
+import { wrapperOf } from "../core/wrapper.ts";
 
 /** The part of the provenance that the rows of a batch usually share. `metadata` is in the codec's form. */
 export type Origin = Pick<Provenance, "source" | "timestamp" | "file"> & { metadata?: string };
@@ -46,7 +47,7 @@ export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
       own.hops === undefined
     ) continue;
     const usual: Provenance = { source, timestamp, file, metadata, position, line }, rest: Fields = new Map();
-    for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, fromPlain(own[part]));
+    for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, wrapperOf(own[part]));
     rests[i] = encodeValue(rest);
   }
   const encoded = metadata && encodeValue(metadata);

@@ -1,5 +1,6 @@
 import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import type { AuditEntry } from "../../desk/approvals.ts";
 import type { Input } from "../command.ts";
 import { browse } from "./browse.ts";
@@ -37,7 +38,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
         asked: ({ since }) => fromNow(since),
         "times out": ({ due }) => fromNow(due),
       },
-      details: ({ record }) => toJson(record),
+      details: ({ record }) => wrapperToJson(record),
     }, input);
 }
 

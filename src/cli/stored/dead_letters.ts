@@ -1,8 +1,8 @@
-import { show, toJson } from "../../core/json_write.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import { EXIT, type Input } from "../command.ts";
 import { browse } from "./browse.ts";
 import type { DEAD_LETTERS as COMMAND } from "./commands.ts";
-import { fromNow } from "../listing.ts";
+import { fromNow, preview } from "../listing.ts";
 import { chosen, reportTally, selectionOf } from "./requests.ts";
 import { visit } from "./visit.ts";
 
@@ -28,8 +28,8 @@ function list(input: Input<typeof COMMAND>): Promise<number> {
       place: ({ place }) => place ?? "",
       queued: ({ queued }) => queued ?? "",
       error: ({ error }) => error,
-      record: ({ record, raw }) => input.id.length > 0 ? "" : show(raw ?? record),
+      record: ({ record, raw }) => input.id.length > 0 ? "" : preview(raw ?? record),
     },
-    details: ({ record, raw }) => toJson(raw ?? record),
+    details: ({ record, raw }) => wrapperToJson(raw ?? record),
   }, input);
 }

@@ -1,7 +1,7 @@
 import { resolve } from "pathe";
-import { toJson } from "../../core/json_write.ts";
 import type { Page } from "../../core/page.ts";
-import { type Fields, fromPlain, toPlain } from "../../core/value.ts";
+import { type Fields, toPlain } from "../../core/value.ts";
+import { parseWrapper, wrapperToJson } from "../../core/wrapper.ts";
 import type { Selection } from "../../desk/desk.ts";
 import type { Tally } from "../../desk/requests.ts";
 import { Admin } from "../serving/admin.ts";
@@ -16,7 +16,8 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
   const queryOf = ({ ids, ...rest }: Selection) => ({ id: ids, ...rest, flow: graph.name });
 
   const list = (path: string) => async <Item>(query: object = {}): Promise<Page<Item>> => {
-    const page = await admin.call("GET", [path], { query: queryOf(query) }) as Fields;
+    const response = await admin.request("GET", [path], { query: queryOf(query) });
+    const page = parseWrapper(await response.text()) as Fields;
     const items = (page.get("items") as Fields[]).map((item) => {
       // Users' values stay as they are, so that their numbers keep their spelling.
       const { flow, ...plain } = toPlain(item) as Record<string, unknown>;
@@ -32,7 +33,7 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
   };
   const request = async (method: string, parts: string[], selection: Selection, body?: object) =>
     toPlain(
-      await admin.call(method, parts, { query: queryOf(selection), body: body && toJson(fromPlain(body)) }),
+      await admin.call(method, parts, { query: queryOf(selection), body: body && wrapperToJson(body) }),
     ) as Tally;
 
   return {

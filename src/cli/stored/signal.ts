@@ -6,7 +6,7 @@ import { jsonFlag } from "../json_flag.ts";
 import { browse } from "./browse.ts";
 import type { SIGNAL } from "./commands.ts";
 import type { Counter } from "./counter.ts";
-import { fromNow } from "../listing.ts";
+import { fromNow, preview } from "../listing.ts";
 import { reportTally } from "./requests.ts";
 import { visit } from "./visit.ts";
 
@@ -34,7 +34,7 @@ function list(input: Input<typeof SIGNAL>): Promise<number> {
       key: ({ key }) => key ?? "",
       ends: ({ due }) => fromNow(due),
       queued: ({ queued }) => queued ?? "",
-      record: ({ record }) => show(record),
+      record: ({ record }) => preview(record),
     },
   }, input);
 }

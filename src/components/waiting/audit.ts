@@ -1,6 +1,7 @@
 import { decodeValue, encodeValue } from "../../core/codec.ts";
 import type { Key, Store } from "../../core/store.ts";
-import { type Fields, fromPlain, toPlain } from "../../core/value.ts";
+import { type Fields, toPlain } from "../../core/value.ts";
+import { wrapperOf } from "../../core/wrapper.ts";
 
 /** One decision in a flow's audit trail, which is never pruned. */
 export interface AuditEntry {
@@ -28,7 +29,7 @@ export function auditLog(flow: string): Key {
 }
 
 export function encodeEntry(entry: AuditEntry): Uint8Array {
-  return encodeValue(fromPlain(entry));
+  return encodeValue(wrapperOf(entry));
 }
 
 /** The entries from an offset on, each with its own. */

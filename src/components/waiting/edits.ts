@@ -1,9 +1,11 @@
 import { RecordError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { show, toJson } from "../../core/json_write.ts";
+import { isText } from "../../core/notation.ts";
 import { isNumeric } from "../../core/number.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { type Fields, fromPlain, typeName, type Value } from "../../core/value.ts";
+import { type Fields, typeName, type Value } from "../../core/value.ts";
+import { wrapperOf } from "../../core/wrapper.ts";
 import { needBoolean, needNumber } from "../../expr/convert.ts";
 import { type Key, parseFieldName } from "../../expr/field_name.ts";
 import { findName } from "./names.ts";
@@ -22,7 +24,7 @@ export function applyEdits(record: Value, edits: Fields, editable: Approval["edi
     }
     record = replaced(record, pathOf(record, field), field, (from) => {
       const to = typeof given === "string" ? typedLike(from, given) : given;
-      if (toJson(to) !== toJson(from)) changes.set(field, fromPlain({ from, to }));
+      if (toJson(to) !== toJson(from)) changes.set(field, wrapperOf({ from, to }));
       return to;
     });
   }
@@ -50,7 +52,7 @@ function replaced(whole: Value, [key, ...rest]: Key[], field: string, edit: (old
 }
 
 function typedLike(old: Value, text: string): Value {
-  if (typeof old === "string") return text;
+  if (isText(old)) return text;
   if (isNumeric(old)) return needNumber(text);
   if (typeof old === "boolean") return needBoolean(text);
   try {

@@ -1,4 +1,5 @@
 import { Batch } from "../../core/batch.ts";
+import { ValueColumn } from "../../core/column.ts";
 import type { StepContext } from "../../core/context.ts";
 import type { Stored } from "../../core/envelope.ts";
 import { fromPlain } from "../../core/value.ts";
@@ -18,36 +19,41 @@ export class Notifier {
   constructor(readonly context: StepContext) {}
 
   async batchOf(notices: Notice[]): Promise<Batch> {
-    const { plan, step, host, store } = this.context, flow = plan.name, now = host.clock.now();
-    const signer = host.baseUrl ? this.#signer ??= await LinkSigner.open(await store.open()) : undefined;
+    const { plan, step, host } = this.context, now = host.clock.now();
     const addressed = notices.flatMap((notice) => {
       const { owners, approvers } = notice.approval;
       const asked = owners.length > 0 ? owners.filter((owner) => !approvers.includes(owner)) : [null];
-      return asked.map((owner, index) => ({ notice, owner, index }));
+      return asked.map((owner, index) => ({ ...notice, owner, index }));
     });
-    const records = await Promise.all(
-      addressed.map(async ({ notice: { id, record, wakeAt, approval, isReminder = false }, owner }) => {
-        const { version } = approval,
-          token = owner &&
-            await signer?.sign({ flow, id, owner, version: approval.edited.length > 0 ? version : undefined });
-        return fromPlain({
+    if (host.baseUrl) this.#signer ??= await LinkSigner.open(await this.context.store.open());
+    const facts = await Promise.all(
+      addressed.map(async ({ id, wakeAt, approval, isReminder = false, owner }) =>
+        fromPlain({
           id,
-          flow,
+          flow: plan.name,
           step: step.id,
           title: approval.title,
           owner,
-          link: token ? `${host.baseUrl}/approve/${token}` : null,
+          link: await this.#linkTo(id, approval, owner),
           due: wakeAt === undefined ? null : new Date(wakeAt),
           reminder: isReminder,
-          record,
-          version,
-        });
-      }),
+        })
+      ),
     );
-    // Each notice needs an id of its own, or a receiver that drops repeats would drop the reminders.
-    return Batch.of(records, (row) => {
-      const { notice: { provenance, approval }, index } = addressed[row];
+    // Each notice needs an id of its own, or a receiver that drops repeats would drop the later ones.
+    const batch = Batch.of(facts, (row) => {
+      const { provenance, approval, index } = addressed[row];
       return { ...provenance, path: [...provenance.path ?? [], now, approval.version, index] };
     });
+    // A column is written by itself, so the notice does not add a level to a record that is at the limit of nesting.
+    return batch.with("record", new ValueColumn(addressed.map(({ record }) => record)))
+      .with("version", new ValueColumn(addressed.map(({ approval }) => approval.version)));
+  }
+
+  async #linkTo(id: string, { version, edited }: Approval, owner: string | null): Promise<string | null> {
+    if (!this.#signer || owner === null) return null;
+    const { plan, host } = this.context;
+    const token = await this.#signer.sign({ flow: plan.name, id, owner, ...edited.length > 0 && { version } });
+    return `${host.baseUrl}/approve/${token}`;
   }
 }

@@ -5,7 +5,7 @@ import { RecordError } from "../../core/errors.ts";
 import type { Provenance } from "../../core/lineage.ts";
 import { type Expression, opt, type Option, type Template } from "../../core/options.ts";
 import type { Output } from "../../core/step.ts";
-import { fromPlain } from "../../core/value.ts";
+import { wrapperOf } from "../../core/wrapper.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { isBlank } from "../../expr/convert.ts";
 import { compileTemplate } from "../../expr/template.ts";
@@ -74,5 +74,5 @@ export function withMetadata(parked: Stored, name: string, facts: object): Store
 }
 
 export function noting(provenance: Provenance, name: string, facts: object): Provenance {
-  return { ...provenance, metadata: new Map(provenance.metadata).set(name, fromPlain(facts)) };
+  return { ...provenance, metadata: new Map(provenance.metadata).set(name, wrapperOf(facts)) };
 }

@@ -5,9 +5,9 @@ import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { UsageError } from "../../core/errors.ts";
 import { parseDuration } from "../../core/duration.ts";
 import { isJsonSpace, parseJson } from "../../core/json_read.ts";
-import { toJson } from "../../core/json_write.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import { type Fields, type Value } from "../../core/value.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import { DEFAULT_LIMIT } from "../../desk/desk.ts";
 import { decodeAll } from "../../formats/decoder.ts";
 import { hasBom, readerOf } from "../../formats/formats.ts";
@@ -16,7 +16,7 @@ export const LARGEST_PAGE = 1000;
 
 /** Like `c.json`, for data with users' values in it, whose numbers keep their digits. */
 export function valueResponse(c: Context, data: unknown, status: 200 | 202 = 200): Response {
-  return c.body(toJson(fromPlain(data)), status, { "Content-Type": "application/json" });
+  return c.body(wrapperToJson(data), status, { "Content-Type": "application/json" });
 }
 
 export function pagingOf(c: Context, usual = DEFAULT_LIMIT): { after?: string; limit: number } {

@@ -1,9 +1,8 @@
 import type { Batch } from "../../core/batch.ts";
 import { messageOf } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
 import { recordId } from "../../core/lineage.ts";
 import { maskValue } from "../../core/secrets.ts";
-import { fromPlain } from "../../core/value.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import type { TapEvents } from "../admin/api.ts";
 import { Allowance } from "./allowance.ts";
 import type { Observatory } from "./observatory.ts";
@@ -51,8 +50,7 @@ export class Tap {
     const { clock, secrets: { mask } } = this.observatory;
     const facts = { time: new Date(clock.now()), id: `${this.place.flow}:${recordId(batch.lineage(row))}` };
     try {
-      // In brackets it is as deep as it will be in the event, so one that is too deep for that fails here.
-      const record = maskValue(batch.record(row), mask), text = toJson([record]).slice(1, -1);
+      const record = maskValue(batch.record(row), mask), text = wrapperToJson(record);
       if (text.length <= LONGEST_RECORD) return { ...facts, record };
       return { ...facts, record: text.slice(0, LONGEST_RECORD).toWellFormed(), cut: true };
     } catch (error) {
@@ -62,7 +60,7 @@ export class Tap {
   }
 
   #send(event: keyof TapEvents, data: object): void {
-    this.#write(`event: ${event}\ndata: ${toJson(fromPlain(data))}\n\n`);
+    this.#write(`event: ${event}\ndata: ${wrapperToJson(data)}\n\n`);
   }
 
   #write(text: string): void {

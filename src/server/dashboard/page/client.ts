@@ -1,8 +1,7 @@
 import { signal } from "@preact/signals";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { parseJson } from "../../../core/json_read.ts";
-import { toJson } from "../../../core/json_write.ts";
-import { fromPlain, toPlain, type Value } from "../../../core/value.ts";
+import { toPlain, type Value } from "../../../core/value.ts";
+import { parseWrapper, wrapperToJson } from "../../../core/wrapper.ts";
 import type { Problem, Routes, TapEvents } from "../../admin/api.ts";
 
 /** Under these names, replies hold users' data. It stays a `Value`, so numbers and the order of fields are as written. */
@@ -48,7 +47,7 @@ export function setToken(value: string | null, isRefused = false): void {
 export async function call<R extends keyof Routes>(route: R, options: Call<R> = {}): Promise<Reply<R>> {
   const text = await (await send(route, options)).text();
   if (text === "") return undefined as Reply<R>;
-  return ROUTES_WITH_DATA.test(route) ? held(parseJson(text)) as Reply<R> : JSON.parse(text);
+  return ROUTES_WITH_DATA.test(route) ? held(parseWrapper(text)) as Reply<R> : JSON.parse(text);
 }
 
 /** Calls `onRecord` for each sampled record of a step, until the tap ends. */
@@ -62,7 +61,7 @@ export async function tap(
   for (let next = await events.read(); !next.done; next = await events.read()) {
     const { event, data } = next.value;
     if (event === "open") onOpen();
-    if (event === "record") onRecord(held(parseJson(data)) as Held<TapEvents["record"]>);
+    if (event === "record") onRecord(held(parseWrapper(data)) as Held<TapEvents["record"]>);
   }
 }
 
@@ -78,7 +77,7 @@ async function send<R extends keyof Routes>(route: R, { params, query, body, sig
     method,
     headers,
     signal,
-    body: body === undefined ? undefined : toJson(fromPlain(body)),
+    body: body === undefined ? undefined : wrapperToJson(body),
   }).catch(() => {
     throw new ApiError(0, "the server can't be reached");
   });

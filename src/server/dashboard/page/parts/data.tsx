@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { toJson } from "../../../../core/json_write.ts";
 import type { Value } from "../../../../core/value.ts";
+import { wrapperToJson } from "../../../../core/wrapper.ts";
 import { counted } from "../format.ts";
 
 /** More characters than this are shown on request, and without colour. */
@@ -30,7 +31,7 @@ export function Data({ value }: { value: Value }): VNode {
 }
 
 export function DataLine({ value }: { value: Value }): VNode {
-  const text = useMemo(() => toJson(value).slice(0, 240), [value]);
+  const text = useMemo(() => wrapperToJson(value).slice(0, 240), [value]);
   return (
     <code class="clipped">
       <Coloured json={text} />

@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { eventually, recordsOf } from "../server/support.ts";
+import { CHROMIUM, Stage } from "./stage.ts";
+
+const FLOW = `
+triggers: [{ id: in, type: http, path: /pay }]
+steps:
+  - { type: approve, title: "Pay \${amount}", owners: [ana, ben], quorum: 2, allow_edit: amount, notify_to: tell }
+  - { id: paid, kind: sink, type: file, path: paid.jsonl }
+  - { id: tell, kind: sink, type: file, path: tell.jsonl }
+`;
+
+Deno.test({
+  name: "an open page can't approve an edit until its owner has read it, and shows what is queued",
+  ignore: !CHROMIUM && Deno.env.get("CI") !== "true",
+  sanitizeOps: false,
+  sanitizeResources: false,
+}, async () => {
+  await using stage = new Stage();
+  stage.folder.write("pay.yaml", FLOW);
+  await stage.open();
+  await stage.order(`{"amount": 480.00, "deep": ${"[".repeat(255)}${"]".repeat(255)}}`, "/pay");
+  const { id, link } = await eventually(() => recordsOf(stage.folder, "tell.jsonl")[1] ?? assert.fail());
+  const page = await stage.tab(new URL(link).pathname);
+  const button = (name) => page.getByRole("button", { name, exact: true });
+  await page.getByText("Pay 480.00").waitFor();
+
+  await stage.api("POST", `/approvals/${id}/approve`, '{"by": "ana", "edits": {"amount": 4800.00}}');
+  await page.getByText("changed while this page was open: ana changed amount").waitFor();
+  assert.ok(await button("Approve").isDisabled());
+  await stage.api("POST", "/pause");
+  await button("I have read the change").click();
+  await button("Approve").click();
+  await page.getByText("Approval by ben").waitFor();
+  await stage.api("POST", "/resume");
+  await eventually(() => assert.deepEqual(recordsOf(stage.folder, "paid.jsonl").map(({ amount }) => amount), [4800]));
+  assert.deepEqual(stage.faults, []);
+});
