@@ -6,7 +6,7 @@ import { UsageError } from "../../core/errors.ts";
 import { parseDuration } from "../../core/duration.ts";
 import { isJsonSpace, parseJson } from "../../core/json_read.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { type Fields, type Value } from "../../core/value.ts";
+import type { Fields, Value } from "../../core/value.ts";
 import { wrapperToJson } from "../../core/wrapper.ts";
 import { DEFAULT_LIMIT } from "../../desk/desk.ts";
 import { decodeAll } from "../../formats/decoder.ts";
