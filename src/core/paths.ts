@@ -1,4 +1,4 @@
-import { messageOf } from "./errors.ts";
+import { messageOf, SoharaError } from "./errors.ts";
 
 /** A path as a user in the working folder would type it. */
 export function displayPath(path: string): string {
@@ -18,4 +18,18 @@ export function unlessMissing<T>(operation: () => T): T | undefined {
   } catch (error) {
     if (!(error instanceof Deno.errors.NotFound)) throw error;
   }
+}
+
+/** A URL in place of a path would name a local folder such as `s3:`. The message leaves out what may be a password. */
+export function refuseUrl(path: string): void {
+  const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(path)?.[1].toLowerCase();
+  if (!scheme) return;
+  const fix = scheme.startsWith("http")
+    ? "for a web address, use a step of the type `http`"
+    : scheme.startsWith("postgres")
+    ? "for a database, use a step of the type `db`"
+    : scheme === "file"
+    ? "leave out file://"
+    : "pipe the data through the program for that service";
+  throw new SoharaError(`${scheme}:// is not supported, as a path names a local file; ${fix}`);
 }

@@ -4,9 +4,7 @@
 // Advice is a sentence behind the cause, or what follows a semicolon. Its alternatives are joined by ", or ", and each
 // reads "set `name`" or "set `name: value`". With "on the source" it is about the steps that read the flow's input.
 
-import type { OptionFields } from "../core/options.ts";
-import { describeName, isParquetName } from "./formats.ts";
-import { readOptions, writeOptions } from "./options.ts";
+import type { OptionFields } from "./options.ts";
 
 /** A step, as far as advice is concerned. */
 export interface Advised {
@@ -15,8 +13,13 @@ export interface Advised {
   declared?: OptionFields;
 }
 
-const SHARED: OptionFields = { ...writeOptions, ...readOptions };
+/** These are no type's options, but any step or flow may have them. */
+const COMMON_KEYS =
+  /^(when|timeout|retry|on_error|errors_to|idempotency_key|order_by|state|checkpoint|max_errors|max_backlog|env|vars)$/;
+const SETTING = /(?:^|\b(?:set|add|and) )`([a-z_]+)(?:: ([^`]+))?`/gi;
+const NOT_CSV = /(^|\.)(json|jsonl|ndjson|text|txt|log|parquet)(\.gz|\.zst)?$/i;
 const ADVISES = /\b(?:set|add) `/i;
+const FOR_ANOTHER_STEP = /` (on|in) (the|an?|its) (?!source|step)/;
 const QUOTED = /"(?:[^"\\]|\\.)*"|`[^`]*`/g;
 
 export function withUsefulAdvice(message: string, step: Advised, sources: readonly Advised[] = []): string {
@@ -24,8 +27,8 @@ export function withUsefulAdvice(message: string, step: Advised, sources: readon
   const [cause, ...rest] = splitOutsideQuotes(message, /[.;] /g);
   return rest.reduce((text, sentence) => {
     const opening = sentence.slice(0, 2), advice = sentence.slice(2);
-    if (!ADVISES.test(withoutData(advice))) return text + sentence;
-    const steps = advice.includes(" on the source") ? sources : [step];
+    if (!ADVISES.test(withoutData(advice)) || FOR_ANOTHER_STEP.test(advice)) return text + sentence;
+    const steps = advice.includes(" on the source") ? sources.filter(mayReadCsv) : [step];
     const kept = splitOutsideQuotes(advice, /, or /g).flatMap((way) => usefulForm(way.replace(/^, or /, ""), steps));
     if (kept.length === 0) return text;
     const joined = kept.join(", or ").replace(/^`/, "set `");
@@ -36,7 +39,7 @@ export function withUsefulAdvice(message: string, step: Advised, sources: readon
 /** One way to mend a fault, unless none of the steps can take it. */
 function usefulForm(way: string, steps: readonly Advised[]): string[] {
   const named = Array.from(
-    withoutData(way).matchAll(/`([a-z_]+)(?:: ([^`]+))?`/g),
+    withoutData(way).matchAll(SETTING),
     ([, name, value]) => ({ name, value }),
   );
   if (named.length === 0) return [way];
@@ -48,18 +51,15 @@ function usefulForm(way: string, steps: readonly Advised[]): string[] {
   return [way.replace(/\b(?:set|add) `/i, "change `").replace(/^`/, "change `")];
 }
 
-/** Only the options of formats are ever advised blindly. Any other name may be a step's key, a function or a type. */
 function takes({ options, declared }: Advised, name: string, value: string | undefined): boolean {
-  if (!Object.hasOwn(options, name)) return name !== "format" && !Object.hasOwn(SHARED, name);
+  if (!Object.hasOwn(options, name)) return COMMON_KEYS.test(name);
   const type = declared?.[name]?.type;
-  if (type?.is === "choice" && value !== undefined && !type.choices.includes(unquoted(value))) return false;
-  return !SHARED[name]?.description.startsWith("CSV:") || mayBeCsv(options);
+  return type?.is !== "choice" || value === undefined || type.choices.includes(unquoted(value));
 }
 
-function mayBeCsv({ format, path }: Advised["options"]): boolean {
-  const formatOf = (name: string) => isParquetName(name) ? "parquet" : describeName(name).format;
-  const formats = format === undefined && Array.isArray(path) ? path.map(formatOf) : [format];
-  return formats.some((format) => format === undefined || format === "csv" || format === "tsv");
+/** What a later step asks of the source is about the meaning of cells, which JSON and Parquet leave in no doubt. */
+function mayReadCsv({ options: { format, path } }: Advised): boolean {
+  return [format ?? path].flat().some((name) => !NOT_CSV.test(String(name)));
 }
 
 function isSet(actual: unknown, advised: string | undefined): boolean {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { withUsefulAdvice } from "../../src/formats/advice.ts";
+import { withUsefulAdvice } from "../../src/core/advice.ts";
 import { readOptions } from "../../src/formats/options.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 
