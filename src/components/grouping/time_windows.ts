@@ -13,7 +13,7 @@ import type { Parcel } from "./parcel.ts";
 import { type Selection, Selector } from "../../expr/selector.ts";
 import { type Span, Windows } from "./windows.ts";
 
-/** In the step's state: the highest position so far. */
+/** In the step's state: the time up to which, less the lateness, windows may have closed. */
 const LATEST = "#latest";
 
 /** Windows of time, aligned to the epoch. One closes when the latest time seen is `lateness` past its end. */
@@ -27,9 +27,12 @@ abstract class TimeWindows extends Windows {
   }
 
   open(): void {
-    const { state } = this.context;
-    this.groups.restore(state.takeBlobs());
-    this.latest = state.get(LATEST) as number | undefined ?? -Infinity;
+    this.restore(this.context.state.takeBlobs());
+  }
+
+  protected restore(blobs: ReadonlyMap<string, Uint8Array>): void {
+    this.groups.restore(blobs);
+    this.latest = this.context.state.get(LATEST) as number | undefined ?? -Infinity;
     for (const id of this.groups.table.ids()) this.nextEnd = Math.min(this.nextEnd, this.endOf(id));
   }
 
@@ -49,7 +52,6 @@ abstract class TimeWindows extends Windows {
     const error = this.objection(parcel, index, first, time);
     if (error) return error;
     for (let start = first; start <= time; start += every) this.add(parcel, index, start, start + size);
-    if (time > this.latest) this.latest = time;
     if (first + size < this.nextEnd) this.nextEnd = first + size;
   }
 
@@ -105,20 +107,10 @@ export class ClockWindows extends TimeWindows {
   }
 }
 
-/** One mistyped year would otherwise make every record after it late, for as long as a server runs. */
-const MOST_AHEAD = 3_600_000;
-/** A flow that was held up looks silent too, so its backlog gets this long to show itself. */
-const SILENCE_CHECK = 1000;
-
-/** A record says what its time is. Under `serve`, time also runs on by the clock while no record comes. */
+/** A record says what its time is, and the latest so far closes the windows of all groups. */
 export class EventWindows extends TimeWindows {
   readonly #time: Selector;
   readonly #timeTitle: string;
-  readonly #isServed = this.context.host.mode === "serve";
-  /** What the clock read when event time was at `latest`. */
-  #latestAt = this.context.scope.clock.now();
-  /** When the present silence is to be believed. */
-  #silentFrom?: number;
 
   constructor(recipe: Recipe, span: Span, time: Selection, lateness: number, context: StepContext) {
     super(recipe, span, lateness, context);
@@ -126,64 +118,46 @@ export class EventWindows extends TimeWindows {
     this.#timeTitle = time.source;
   }
 
-  nextWake(): number | undefined {
-    if (!this.#isServed || this.nextEnd === Infinity) return undefined;
-    return Math.max(this.#latestAt + this.#untilNextClose(), this.#silentFrom ?? -Infinity);
-  }
-
-  async wake(out: Output): Promise<void> {
-    const now = this.context.scope.clock.now();
-    this.#silentFrom ??= now + SILENCE_CHECK;
-    while ((this.nextWake() ?? Infinity) <= now) {
-      const step = this.#untilNextClose();
-      this.latest += step;
-      this.#latestAt += step;
-      await this.closeDue(out);
-    }
-  }
-
-  protected async take(input: Batch, out: WatchedOutput): Promise<void> {
+  protected take(input: Batch, out: WatchedOutput): Promise<void> {
     const { batch: timed, column } = this.#time.read(input, out);
     const { batch, parcel } = this.groups.reader.read(timed, out);
-    const now = this.context.scope.clock.now();
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
-      const time = this.#timeOf(column.value(batch.rows[index]), now);
-      const error = time instanceof RecordError ? time : this.place(parcel, index, time);
+      const time = this.#timeOf(column.value(batch.rows[index]));
+      const error = time instanceof RecordError ? time : this.admit(parcel, index, time, batch);
       if (error) out.fail(batch, batch.rows[index], error);
     }
-    await this.closeDue(out);
-    this.#latestAt = this.context.scope.clock.now();
-    this.#silentFrom = undefined;
+    return this.closeDue(out);
   }
 
-  #untilNextClose(): number {
-    return this.nextEnd + this.lateness - this.latest;
+  /** Places a record and moves time on to it, or returns why not. */
+  protected admit(parcel: Parcel, index: number, time: number, _batch: Batch): RecordError | undefined {
+    const error = this.ifLate(time, this.latest) ?? this.place(parcel, index, time);
+    if (!error && time > this.latest) this.latest = time;
+    return error;
   }
 
-  #timeOf(value: Value, now: number): number | RecordError {
-    const refusal = (reason: string) => new RecordError(`in the window's time \`${this.#timeTitle}\`: ${reason}`);
-    if (isBlank(value)) return refusal("the record has no time");
-    let time: number;
-    try {
-      const { seconds, nanos } = readTime(value);
-      time = 1000 * seconds + Math.floor(nanos / 1e6);
-      checkRange((time - this.span.size) / 1000);
-      checkRange((time + this.span.size) / 1000);
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      return refusal(error.message);
-    }
-    if (this.#isServed && time > now + MOST_AHEAD) {
-      return refusal(
-        `${this.spell(time)} is ${formatDuration(time - now)} in the future. Check the sender's clock and zone`,
-      );
-    }
-    if (this.firstStart(time) + this.span.size > this.latest - this.lateness) return time;
-    return refusal(
-      `${this.spell(time)} is too late: it is ${formatDuration(this.latest - time)} behind ${
-        this.spell(this.latest)
-      }, ` +
+  protected ifLate(time: number, latest: number): RecordError | undefined {
+    if (this.firstStart(time) + this.span.size > latest - this.lateness) return undefined;
+    return this.refusal(
+      `${this.spell(time)} is too late: it is ${formatDuration(latest - time)} behind ${this.spell(latest)}, ` +
         "and its window has closed. Raise window.lateness, or sort the records by time first",
     );
+  }
+
+  protected refusal(reason: string): RecordError {
+    return new RecordError(`in the window's time \`${this.#timeTitle}\`: ${reason}`);
+  }
+
+  #timeOf(value: Value): number | RecordError {
+    if (isBlank(value)) return this.refusal("the record has no time");
+    try {
+      const { seconds, nanos } = readTime(value), time = 1000 * seconds + Math.floor(nanos / 1e6);
+      checkRange((time - this.span.size) / 1000);
+      checkRange((time + this.span.size) / 1000);
+      return time;
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      return this.refusal(error.message);
+    }
   }
 }

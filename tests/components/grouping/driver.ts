@@ -67,8 +67,8 @@ export class Driver {
     await this.step.open();
   }
 
-  async send(records) {
-    const batch = Batch.of(records.map((record) => fromPlain(record)), countedLineage("in", this.#sent, 0));
+  async send(records, arrival = this.now) {
+    const batch = Batch.of(records.map((record) => fromPlain(record)), countedLineage("in", this.#sent, arrival));
     this.#sent += records.length;
     if (this.step.process) await this.step.process(batch, this.#out, "in");
     else await this.step.accept(structuredClone(this.step.prepare(batch, this.#out)), this.#out);

@@ -1,5 +1,6 @@
 // What a process that runs for months needs: timers, small commits, and state that goes away.
 
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { Driver } from "./driver.ts";
 
@@ -56,6 +57,108 @@ Deno.test("a flow that was held up does not take its backlog for late", async ()
   await driver.wait(0);
   await driver.send([at("00:00:31"), at("00:02:00")]);
   assert.deepEqual([driver.records.map(({ n }) => n), driver.errors], [[2], []]);
+});
+
+const byDevice = { ...perMinute, group_by: "device", on_error: "continue" };
+const reading = (device, seconds) => ({ device, t: new Date(1000 * seconds).toISOString() });
+const results = ({ records }) =>
+  records.map(({ device, window_start, n }) => `${device} ${window_start.slice(14, 16)} ${n}`);
+
+Deno.test("a reading that is ahead closes only its own device's windows, also across a restart", async () => {
+  const driver = await Driver.start(byDevice, "serve");
+  driver.now = 3_600_000;
+  await driver.send([reading("a", 1), reading("b", 2), reading("a", 3000), reading("b", 3)]);
+  driver.commit();
+  await driver.restart();
+  await driver.send([reading("b", 4), reading("new", 5), reading("a", 6)]);
+  assert.deepEqual([results(driver), driver.errors.length], [["a 00 1"], 1]);
+  await driver.wait(72_000);
+  assert.deepEqual(results(driver).sort(), ["a 00 1", "a 50 1", "b 00 3", "new 00 1"]);
+});
+
+Deno.test("a reading that is well ahead of the clock waits for its window, and makes none late", async () => {
+  const driver = await Driver.start(byDevice, "serve");
+  await driver.send([reading("a", 1), reading("a", 3000), reading("a", 2)]);
+  await driver.wait(72_000);
+  assert.deepEqual([results(driver), driver.errors], [["a 00 2"], []]);
+  await driver.wait(3_000_000);
+  assert.deepEqual(results(driver), ["a 00 2", "a 50 1"]);
+});
+
+Deno.test("a silent device's window closes while others keep sending, and reloads don't put that off", async () => {
+  const driver = await Driver.start(byDevice, "serve");
+  await driver.send([reading("quiet", 0)]);
+  for (let tick = 1; tick <= 144; tick++) {
+    await driver.wait(500);
+    await driver.send([reading("busy", tick / 2)]);
+    assert.ok(tick >= 140 || driver.lines.length === 0);
+    driver.commit();
+    if (tick % 10 === 0) await driver.restart();
+  }
+  assert.deepEqual(results(driver).sort(), ["busy 00 119", "quiet 00 1"]);
+});
+
+Deno.test("a device is not silent while its next reading waits in the backlog", async () => {
+  const driver = await Driver.start(byDevice, "serve");
+  await driver.send([reading("rare", 0)]);
+  for (let tick = 1; tick <= 400; tick++) {
+    await driver.wait(500);
+    await driver.send([reading("busy", tick / 10)], 100 * tick);
+  }
+  await driver.send([reading("rare", 41)], 41_000);
+  assert.deepEqual([driver.lines, driver.errors], [[], []]);
+});
+
+Deno.test("idle devices are forgotten, and their windows still don't open again", async () => {
+  const driver = await Driver.start(byDevice, "serve");
+  await driver.send(numbered(1000).map(({ id }) => reading(id, id ? 1 : 3000)));
+  await driver.wait(3 * 3_600_000);
+  driver.commit();
+  assert.ok(driver.storedBytes < 300);
+  await driver.restart();
+  await driver.send([reading(7, 1), reading(0, 3000), reading(8, 3 * 3600)]);
+  assert.deepEqual([driver.lines.length, driver.errors.length], [1000, 2]);
+
+  const crowded = await Driver.start({ ...byDevice, max_keys: 400 }, "serve");
+  for (let second = 0; second < 2000; second++) {
+    await crowded.send([reading(second, second)]);
+    await crowded.wait(1000);
+  }
+  assert.deepEqual(crowded.errors, []);
+});
+
+Deno.test("windows that were stored with one watermark for all groups carry on", async () => {
+  const driver = await Driver.start(byDevice, "run");
+  await driver.send([reading("a", 1), reading("a", 75), reading("b", 76)]);
+  driver.commit();
+  Object.assign(driver, { mode: "serve", now: 3_600_000 });
+  await driver.restart();
+  await driver.send([reading("b", 2), reading("a", 3000), reading("b", 77)]);
+  await driver.wait(60_000);
+  assert.deepEqual([results(driver), driver.errors.length], [["a 00 1", "a 01 1", "b 01 2"], 1]);
+});
+
+Deno.test("under serve, a group gets the windows that it would get alone, each once", async () => {
+  const sent = fc.array(fc.tuple(fc.nat(3), fc.nat(400), fc.boolean()), { maxLength: 40 });
+  const sliding = { ...byDevice, window: { ...byDevice.window, every: "20s" } };
+  const linesOf = async (mode, readings) => {
+    const driver = await Driver.start(sliding, mode);
+    driver.now = 400_000;
+    for (const [device, seconds, restarts] of readings) {
+      await driver.send([reading(device, seconds)]);
+      driver.commit();
+      if (restarts) await driver.restart();
+    }
+    await (mode === "run" ? driver.end() : driver.wait(600_000));
+    return driver.lines;
+  };
+  await fc.assert(
+    fc.asyncProperty(sent, async (readings) => {
+      const alone = [...Map.groupBy(readings, ([device]) => device).values()].map((own) => linesOf("run", own));
+      assert.deepEqual((await linesOf("serve", readings)).sort(), (await Promise.all(alone)).flat().sort());
+    }),
+    { seed: 1, numRuns: 60 },
+  );
 });
 
 Deno.test("a record from the far future fails alone under serve", async () => {
