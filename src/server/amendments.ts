@@ -28,6 +28,10 @@ export function hasTrigger({ steps }: Plan, id: string): boolean {
   return steps.some((step) => step.trigger && step.id === id);
 }
 
+export function rejectionDetail({ problems }: RejectedTrigger): string {
+  return `it does not fit the flow, so add it anew or remove it: ${problems.map(({ message }) => message).join("; ")}`;
+}
+
 /** An edit of the file may leave no place for a trigger or a var. Only that one is then left out. */
 export async function amend(source: FlowSource, controls: FlowControls): Promise<AmendedFlow> {
   const triggers = new Map([...declaredIn(controls)].filter(([id]) => !hasTrigger(source.plan, id)));

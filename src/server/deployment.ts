@@ -1,8 +1,8 @@
 import { messageOf } from "../core/errors.ts";
 import { Turns } from "../core/turns.ts";
-import { amend, type AmendedFlow, type FlowSource, hasTrigger, unamended } from "./amendments.ts";
-import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan, noControls } from "./controls.ts";
-import { rejectionDetail, ServedFlow, type Services } from "./served_flow.ts";
+import { amend, type AmendedFlow, type FlowSource, hasTrigger, rejectionDetail } from "./amendments.ts";
+import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan } from "./controls.ts";
+import { ServedFlow, type Services } from "./served_flow.ts";
 
 /**
  * Keeps one flow in line with its source and with the stored controls. Its changes take effect one at a time, and wait
@@ -20,7 +20,7 @@ export class Deployment {
   #amendedSource?: FlowSource;
 
   constructor(public source: FlowSource, readonly services: Services, readonly readControls: () => Promise<Controls>) {
-    this.flow = new ServedFlow(unamended(source.plan), noControls(), services);
+    this.flow = new ServedFlow(source.plan, services);
   }
 
   /** Has the flow join the groups of its topics. */
@@ -68,7 +68,7 @@ export class Deployment {
   async #apply(): Promise<void> {
     const { flow } = this, controls = flowControls(await this.readControls(), flow.name), { source } = this;
     const isStale = source !== this.#amendedSource || needsNewPlan(flow.controls, controls);
-    const amended = isStale ? await this.amended(controls, source) : flow.amended;
+    const amended = isStale ? await this.amended(controls, source) : flow.triggerSet.amended;
     if (this.closed) return;
     if (isStale) this.#reportRejections(amended);
     if (this.#stage === "idle") await flow.declare(amended, controls);

@@ -27,6 +27,8 @@ interface Watched {
   seen: string;
   source?: FlowSource;
   isReloading?: boolean;
+  /** It checked, but the server did not take it, as when another file has its `name`. */
+  isRefused?: boolean;
 }
 
 /** The flows in some files and folders, which it loads again when they are saved. */
@@ -89,12 +91,12 @@ export class FlowWatch {
       const source = isThere ? await this.#load(file) : void this.#watched.delete(file);
       if (old !== undefined && old !== source?.plan.name) {
         entry.source = undefined;
-        await server.retire(old);
-        this.log({ level: "info", flow: old, message: "no longer served; its stored events are kept" });
+        await this.#retire(server, old);
       }
       if (!source) return;
+      entry.isRefused = true;
       await server.deploy(source);
-      entry.source = source;
+      Object.assign(entry, { source, isRefused: false });
       const message = `${old === undefined ? "loaded" : "reloaded"} ${displayPath(file)}`;
       this.log({ level: "info", flow: source.plan.name, message });
     } catch (error) {
@@ -102,6 +104,16 @@ export class FlowWatch {
       this.log({ level: "error", flow: old ?? "", message: `${displayPath(file)} was not loaded, so ${outcome}:` });
       this.#logLines("error", old ?? "", messageOf(error));
     }
+  }
+
+  async #retire(server: Server, name: string): Promise<void> {
+    const flow = server.flow(name);
+    await server.retire(name);
+    for (const entry of this.#watched.values()) if (entry.isRefused) entry.read = "";
+    const { start, end } = await server.services.store.bounds(flow.keys.events);
+    const waiting = `no longer served; ${end - start} of its events wait for a flow with \`name: ${name}\``;
+    const message = end > start ? waiting : "no longer served; its stored events are kept";
+    this.log({ level: end > start ? "warn" : "info", flow: name, message });
   }
 
   /** Gives nothing for a file of a folder that is not for a server, such as a subflow. */

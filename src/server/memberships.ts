@@ -1,6 +1,7 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
+import type { Draft } from "../core/outgoing.ts";
 import type { Key, Store } from "../core/store.ts";
-import { Topic } from "../core/topic.ts";
+import { ownGroup, Topic } from "../core/topic.ts";
 import type { Subscription } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
 import { MEMBER_FILES, type ServedKeys } from "./keys.ts";
@@ -51,19 +52,20 @@ export async function settleMemberships(
       draft.write(membersKey(topic, group), flows.size > 0 ? toBytes([...flows]) : null);
       return flows.size;
     };
-    for (const { topic, group, interest, startsAtEnd } of wanted) {
+    const [stored] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
+    const leaving = (stored ? fromBytes<Joined[]>(stored) : []).filter((each) => !kept.has(JSON.stringify(each)));
+    for (const membership of wanted) {
+      const { topic, group, interest, startsAtEnd } = membership;
       await editMembers(topic, group, (flows) => flows.add(keys.flow));
       const [[stored], { start, end }] = await Promise.all([
         draft.getMany([topic.groupKey(group)]),
         store.bounds(topic.log),
       ]);
-      const offset = stored ? topic.groupIn(stored).offset : startsAtEnd ? end : start;
-      const { key, value } = topic.writeOf({ name: group, offset, interest });
+      const known = stored ? topic.groupIn(stored).offset : await offsetBeforeRename(draft, keys, membership, leaving);
+      const { key, value } = topic.writeOf({ name: group, offset: known ?? (startsAtEnd ? end : start), interest });
       draft.write(key, value);
     }
-    const [before] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
-    for (const [log, label, group] of before ? fromBytes<Joined[]>(before) : []) {
-      if (kept.has(JSON.stringify([log, label, group]))) continue;
+    for (const [log, label, group] of leaving) {
       const topic = new Topic(log, label);
       if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
         draft.write(topic.groupKey(group), null);
@@ -75,4 +77,22 @@ export async function settleMemberships(
     draft.write([...MEMBER_FILES, keys.flow], file !== undefined && now.length > 0 ? toBytes(file) : null);
   });
   return [...left.values()];
+}
+
+/**
+ * A trigger's own group is named after its id. If the flow leaves such a group as it joins one like it, the trigger was
+ * renamed, and must neither miss what it had yet to read nor read anything again.
+ */
+async function offsetBeforeRename(
+  draft: Draft,
+  { flow }: ServedKeys,
+  { topic, interest, isShared }: Membership,
+  leaving: readonly Joined[],
+): Promise<number | undefined> {
+  const own = leaving.filter(([log, , group]) =>
+    !isShared && group.startsWith(ownGroup(flow, "")) && JSON.stringify(log) === JSON.stringify(topic.log)
+  );
+  const stored = await draft.getMany(own.map(([, , group]) => topic.groupKey(group)));
+  const alike = stored.flatMap((entry) => entry ? topic.groupIn(entry) : []).filter((old) => old.interest === interest);
+  return alike.length > 0 ? Math.min(...alike.map(({ offset }) => offset)) : undefined;
 }

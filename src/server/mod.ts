@@ -44,7 +44,7 @@ export interface ServerOptions {
  * A shutdown is over within 5 seconds. These are the times from its start until which it works off the backlog, lets
  * calls in flight end, and lets clients take their replies. The rest is for closing the admin API and the store.
  */
-const DRAINED_BY = 3000, HALTED_BY = 4000, UNBOUND_BY = 4300;
+const DRAINED_BY = 3000, HALTED_BY = 4200, UNBOUND_BY = 4400;
 const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 1000, TIDY_INTERVAL = 60_000;
 
 /**
@@ -151,7 +151,7 @@ export class Server {
   }
 
   triggers(): Trigger[] {
-    return [...this.services.triggers.list(), ...this.flows.flatMap((flow) => flow.rejectedTriggers())];
+    return [...this.services.triggers.list(), ...this.flows.flatMap((flow) => flow.triggerSet.listRejected())];
   }
 
   async status(): Promise<Status> {
@@ -177,7 +177,8 @@ export class Server {
     const deployment = this.#deployment(flow);
     if (!deployment.flow.declares(id)) deployment.flow.trigger(id);
     return this.#steer([deployment], (all) => {
-      const { declared, switches } = flowControls(all, flow), isAdded = deployment.flow.amended.added.has(id);
+      const { declared, switches } = flowControls(all, flow),
+        isAdded = deployment.flow.triggerSet.amended.added.has(id);
       if (to === "removed") declared.delete(id);
       if (to === "removed" && isAdded) switches.delete(id);
       else switches.set(id, to);

@@ -3,17 +3,14 @@ import type { LogEntry } from "../core/context.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Store } from "../core/store.ts";
-import { ownGroup } from "../core/topic.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
-import type { RejectedTrigger } from "../flow/mod.ts";
-import type { FlowStatus, Trigger } from "./admin/api.ts";
-import { type AmendedFlow, hasTrigger } from "./amendments.ts";
+import type { FlowStatus } from "./admin/api.ts";
+import { type AmendedFlow, hasTrigger, unamended } from "./amendments.ts";
 import { Callers } from "./callers.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
-import { type Spread, spreadOf } from "./consumer/share.ts";
 import { Tenure } from "./consumer/tenure.ts";
-import { declaredIn, type FlowControls, flowControls, needsNewPlan, readControls } from "./controls.ts";
+import { type FlowControls, flowControls, needsNewPlan, noControls, readControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships } from "./memberships.ts";
@@ -22,7 +19,8 @@ import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
 import type { Outlets } from "./outlets.ts";
 import { OwnLog } from "./own_log.ts";
-import { type Declaration, factsOf, type TriggerRegistry } from "./triggers.ts";
+import { TriggerSet } from "./trigger_set.ts";
+import type { Declaration, TriggerRegistry } from "./triggers.ts";
 
 /** What the flows of one server share. */
 export interface Services {
@@ -44,20 +42,24 @@ const FAREWELL = 2000;
 
 /** One flow of a server. Its intake and its callers outlast reloads, and its consumer starts anew with each. */
 export class ServedFlow {
+  /** Replaced with each change of the plan or the controls. */
+  triggerSet: TriggerSet;
   readonly keys: ServedKeys;
   readonly intake: Intake;
   readonly observer: FlowObserver;
   readonly #callers: Callers;
   /** The triggers and endpoints that the registry has. */
   #declared = new Set<string>();
-  /** The triggers, rejected ones included, that may have groups and entries in the store. */
+  /** The triggers, rejected ones included, that may have entries in the store. */
   #stored = new Set<string>();
+  /** The groups that it was last made a member of. */
+  #joined?: string;
   #tenure?: Tenure;
   /** While the consumer of an earlier plan is being stopped. */
   #changeover?: Promise<void>;
 
-  constructor(public amended: AmendedFlow, public controls: FlowControls, readonly services: Services) {
-    const { plan } = amended;
+  constructor(plan: Plan, readonly services: Services) {
+    this.triggerSet = new TriggerSet(unamended(plan), noControls(), services);
     this.keys = new ServedKeys(plan.name);
     this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
     this.#callers = new Callers(services.store, plan.name, services.clock);
@@ -65,7 +67,11 @@ export class ServedFlow {
   }
 
   get plan(): Plan {
-    return this.amended.plan;
+    return this.triggerSet.amended.plan;
+  }
+
+  get controls(): FlowControls {
+    return this.triggerSet.controls;
   }
 
   get name(): string {
@@ -73,7 +79,7 @@ export class ServedFlow {
   }
 
   get triggers(): PlanStep[] {
-    return this.plan.steps.filter(({ id, trigger }) => trigger && !this.#isRemoved(id));
+    return this.triggerSet.steps;
   }
 
   trigger(id: string): PlanStep {
@@ -89,26 +95,10 @@ export class ServedFlow {
     return !this.controls.isPaused && this.#tenure?.condition.state !== "degraded";
   }
 
-  /** The added triggers for which the flow has no place. */
-  rejectedTriggers(): Trigger[] {
-    const { types, observatory: { secrets } } = this.services;
-    return this.#rejected().map(([id, rejection]) => {
-      const type = String((this.controls.declared.get(id) as { type?: string }).type);
-      const facts = { flow: this.name, id, type, worker: types.get(type)?.worker.name ?? "", added: true };
-      return { ...facts, state: "failed", detail: secrets.mask(rejectionDetail(rejection)) };
-    });
-  }
-
-  /** The triggers of the file that an operator has removed. */
-  removedTriggers(): Trigger[] {
-    return this.plan.steps.filter(({ id, trigger }) => trigger && !this.amended.added.has(id) && this.#isRemoved(id))
-      .map((step) => ({ ...factsOf(this.#declarationOf(step)), state: "removed" }));
-  }
-
   /** Whether an operator can switch a trigger or an endpoint with this id. */
   declares(id: string): boolean {
-    return this.#declared.has(id) ||
-      [...this.rejectedTriggers(), ...this.removedTriggers()].some((each) => each.id === id);
+    const set = this.triggerSet;
+    return this.#declared.has(id) || set.rejected.includes(id) || set.listRemoved().some((each) => each.id === id);
   }
 
   maxBacklogOf({ trigger }: PlanStep): number | undefined {
@@ -139,21 +129,25 @@ export class ServedFlow {
     const { removal, bound } = this.#adopt(amended, controls, await endpointsOf(amended.plan, registry));
     this.#changeover = this.#haltIfOutdated(removal).finally(() => this.#changeover = undefined);
     await Promise.all([bound, this.#changeover]);
-    // A rejected trigger keeps its place in its topic and its schedule, so that it misses nothing once it is mended.
-    const rejected = this.#rejected(), stored = new Set([...this.#declared, ...rejected.map(([id]) => id)]);
-    const gone = this.#stored.difference(stored);
-    if (!this.#tenure || gone.size > 0) {
-      const members = [...this.triggers, ...rejected.flatMap(([, { step }]) => step ?? [])];
-      await settleMemberships(store, this.keys, this.#membershipsOf(members), this.plan.file);
+    const set = this.triggerSet, memberships = set.heldMemberships();
+    const groups = JSON.stringify(memberships.map(({ topic, group, interest }) => [topic.log, group, interest]));
+    if (!this.#tenure || groups !== this.#joined) {
+      await settleMemberships(store, this.keys, memberships, this.plan.file);
     }
-    const off = [...gone, ...this.triggers.filter((step) => !this.#isOn(step)).map(({ id }) => id)];
+    this.#joined = groups;
+    // A rejected trigger keeps its entries, so that a schedule catches up once it is mended.
+    const stored = new Set([...this.#declared, ...set.rejected]);
+    const off = [
+      ...this.#stored.difference(stored),
+      ...set.steps.filter((step) => !set.isOn(step)).map(({ id }) => id),
+    ];
     for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
     this.#stored = stored;
   }
 
   /** `removal` is present if some triggers are gone, and resolves once they take no more events. */
   #adopt(amended: AmendedFlow, controls: FlowControls, endpoints: Map<PlanStep, TriggerType>) {
-    [this.amended, this.controls] = [amended, controls];
+    this.triggerSet = new TriggerSet(amended, controls, this.services);
     const declarations = [
       ...this.triggers.map((step) => this.#declarationOf(step)),
       ...Array.from(endpoints, ([step, type]) => this.#declarationOf(step, type)),
@@ -189,7 +183,7 @@ export class ServedFlow {
       room: () => this.services.outlets.roomFor(this),
       memberships: this.memberships(true),
       feeds: this.feeds(true),
-      spreads: this.#spreads(),
+      spreads: this.triggerSet.spreads(),
       isPaused: this.controls.isPaused,
     });
   }
@@ -226,31 +220,18 @@ export class ServedFlow {
 
   /** The flow's own log, then the topics that its triggers follow. */
   feeds(onlyOn = false): Feed[] {
-    return feedsOf(this.intake.log, this.memberships(onlyOn), this.#spreads());
+    return feedsOf(this.intake.log, this.memberships(onlyOn), this.triggerSet.spreads());
   }
 
   /** A trigger that is off stays in its group, so messages wait for it. */
   memberships(onlyOn = false): Membership[] {
-    return this.#membershipsOf(this.triggers.filter((step) => !onlyOn || this.#isOn(step)));
-  }
-
-  #membershipsOf(triggers: PlanStep[]): Membership[] {
-    return triggers.flatMap((step) => {
-      const subscription = this.#typeOf(step).follows?.(step.options), { group } = subscription ?? {};
-      if (!subscription) return [];
-      const isShared = group !== undefined;
-      return { ...subscription, trigger: step.id, group: group ?? ownGroup(this.name, step.id), isShared };
-    });
+    const set = this.triggerSet;
+    return set.membershipsOf(set.steps.filter((step) => !onlyOn || set.isOn(step)));
   }
 
   #among(steps: readonly PlanStep[], kind: string, id: string): PlanStep {
     return steps.find((step) => step.id === id) ??
       notFound(`the flow "${this.name}"`, kind, id, steps.map(({ id }) => id));
-  }
-
-  #spreads(): Map<string, Spread> {
-    const steps = this.plan.steps.filter(({ trigger }) => trigger);
-    return new Map(steps.map((step) => [step.id, spreadOf(step, this.#typeOf(step))]));
   }
 
   async #backlog(): Promise<number> {
@@ -265,54 +246,28 @@ export class ServedFlow {
     }
   }
 
-  #isRemoved(id: string): boolean {
-    const { controls } = this;
-    return this.amended.added.has(id) ? !declaredIn(controls).has(id) : controls.switches.get(id) === "removed";
-  }
-
-  #rejected(): [id: string, RejectedTrigger][] {
-    return [...this.amended.rejectedTriggers].filter(([id]) => !this.#isRemoved(id));
-  }
-
   /** Another node may store the events of a trigger that was added there before this one has heard of it. */
   async #hasUnseenTriggers(plan: Plan): Promise<boolean> {
     const stored = flowControls(await readControls(this.services.store), this.name);
     return plan !== this.plan || needsNewPlan(this.controls, stored);
   }
 
-  #isEnabled({ id, trigger }: PlanStep): boolean {
-    const switched = this.controls.switches.get(id);
-    return switched === undefined ? trigger?.isEnabled ?? true : switched === "enabled";
-  }
-
-  #isOn(step: PlanStep): boolean {
-    return this.#isEnabled(step) && this.services.triggers.workers.isOn(this.#typeOf(step).worker.name);
-  }
-
-  #typeOf({ type }: PlanStep): TriggerType {
-    return this.services.types.get(type)!;
-  }
-
-  #declarationOf(step: PlanStep, type = this.#typeOf(step)): Declaration {
+  #declarationOf(step: PlanStep, type = this.triggerSet.typeOf(step)): Declaration {
     const { store } = this.services;
     return {
       flow: this.name,
       step,
       type,
-      isEnabled: this.#isEnabled(step),
+      isEnabled: this.triggerSet.isEnabled(step),
       reaches: sinksBehind(step, this.plan),
       key: this.keys.trigger(step.id),
       isPaused: type.heedsPause && this.controls.isPaused,
-      isAdded: this.amended.added.has(step.id),
+      isAdded: this.triggerSet.amended.added.has(step.id),
       mask: this.services.observatory.secrets.mask,
       submit: (event) => this.submit(step, event),
       isThrough: async (id) => Number(id.slice(id.lastIndexOf(":") + 1)) < (await store.bounds(this.keys.events)).start,
     };
   }
-}
-
-export function rejectionDetail({ problems }: RejectedTrigger): string {
-  return `it does not fit the flow, so add it anew or remove it: ${problems.map(({ message }) => message).join("; ")}`;
 }
 
 /** Each step has only the options of its endpoint, so that other edits to it leave that bound. */

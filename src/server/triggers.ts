@@ -109,8 +109,10 @@ export class TriggerRegistry {
   }
 
   /** Before `start`, a trigger shows as it would stand if it could be bound. */
-  #statusOf({ declaration, bound, failure }: Slot): Trigger {
-    const { isEnabled, mask } = declaration, facts = factsOf(declaration), { worker } = facts;
+  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
+    const { name: worker } = type.worker;
+    const description = step.description && mask(step.description);
+    const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };
     if (!isEnabled) return { ...facts, state: "disabled" };
     if (!this.workers.isOn(worker)) {
       return { ...facts, state: "pending", detail: `the ${worker} worker is off; run: sohara worker add ${worker}` };
@@ -212,11 +214,6 @@ export class TriggerRegistry {
   #say({ declaration: { flow, step, mask } }: Slot, level: LogLevel, message: string): void {
     this.log({ level, flow, step: step.id, message: mask(message) });
   }
-}
-
-export function factsOf({ flow, step, type, isAdded, mask }: Declaration): Omit<Trigger, "state"> {
-  const description = step.description && mask(step.description);
-  return { flow, id: step.id, type: type.type, worker: type.worker.name, description, added: isAdded };
 }
 
 function slotName(flow: string, id: string): string {

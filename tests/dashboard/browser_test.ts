@@ -198,6 +198,14 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await see("For signed with the key 2031");
   });
 
+  await step("a removed trigger of the file is restored", async () => {
+    await visit("triggers");
+    await press("Remove", row("yearly"));
+    await press("Remove", dialog);
+    await press("Restore", row("yearly"));
+    await see("active", row("yearly"));
+  });
+
   await step("a trigger whose worker is off is pending, with its fix", async () => {
     await visit("server");
     await see("this node");

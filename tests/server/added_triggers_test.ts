@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { sohara } from "../support/cli.ts";
+import { scratch, sohara } from "../support/cli.ts";
 import { administered, assertRefused } from "./admin/support.ts";
 import { holds } from "./support.ts";
 
@@ -44,6 +44,13 @@ Deno.test("a trigger can't be added on a path that another has, even while that 
   await served.ok("POST /admin/triggers/b/hook/enable");
   await served.restart();
   assert.deepEqual(await states(served), { "a/hook": "active", "b/hook": "active" });
+});
+
+Deno.test("without a server, a command refuses the path of a flow beside the one that it names", async () => {
+  using folder = scratch({ "a.yaml": flow("a"), "b.yaml": flow("b") });
+  const add = (path) => sohara(["triggers", "a.yaml", "add", `{type: http, path: ${path}}`], folder);
+  assert.match((await add("/b")).stderr, /is taken by b\/hook/);
+  assert.equal((await add("/c")).code, 0);
 });
 
 Deno.test("a file's trigger goes before an added one, and a restart moves no path", async () => {

@@ -1,8 +1,8 @@
 import { resolve } from "pathe";
 import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Value } from "../../core/value.ts";
+import { parseWrapper } from "../../core/wrapper.ts";
 import { isFolder } from "../../flow/files.ts";
 import { loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
@@ -24,6 +24,8 @@ type Reaching = Input<{ name: ""; summary: ""; flags: typeof REACHING }>;
 interface Needs {
   /** The flows must check. */
   needsFlows?: boolean;
+  /** The other flows of the folder matter too, as they may have a path that a new trigger wants. */
+  needsNeighbours?: boolean;
   onlyLooks?: boolean;
 }
 
@@ -48,11 +50,13 @@ export class Admin implements AsyncDisposable {
     });
   }
 
-  static async reach(path: string, input: Reaching, { needsFlows, onlyLooks }: Needs = {}): Promise<Admin> {
+  static async reach(path: string, input: Reaching, needs: Needs = {}): Promise<Admin> {
+    const { needsFlows, needsNeighbours, onlyLooks } = needs;
     const live = await Admin.ofServer(path, input);
     if (live) return live;
     const registry = builtInRegistry(), folder = await dataFolderFor(path, input.data);
-    const sources = needsFlows ? await new FlowWatch([path], { registry }, () => {}).loadAll() : [];
+    const load = (path: string) => new FlowWatch([path], { registry }, () => {}).loadAll();
+    const sources = needsFlows ? await load(path) : [];
     const { adapter, workers } = readSettings(folderOf(path), registry, input.adapter);
     if (adapter.name === "memory") {
       throw new UsageError(
@@ -68,6 +72,9 @@ export class Admin implements AsyncDisposable {
     const store = await openStore(isUnused ? { name: "memory" } : { ...adapter, folder });
     const server = await Server.create({ registry, store, folder, workers, log: reportEntry });
     for (const source of sources) await server.deploy(source);
+    // A neighbour that does not check, or that can't be served beside this flow, is no reason to refuse the command.
+    const neighbours = needsNeighbours ? await load(folderOf(path)).catch(() => []) : [];
+    for (const source of neighbours) await server.deploy(source).catch(() => {});
     const app = adminApp(server);
     return new Admin(false, (path, init) => app.request(path, init), () => store.close());
   }
@@ -86,7 +93,7 @@ export class Admin implements AsyncDisposable {
   /** Gives the reply's JSON. */
   async call(method: string, parts: readonly string[], call?: Call): Promise<Value> {
     const text = await (await this.request(method, parts, call)).text();
-    return text ? parseJson(text) : null;
+    return text ? parseWrapper(text) : null;
   }
 
   async list<Name extends "flows" | "triggers" | "workers">(

@@ -1,7 +1,7 @@
 import { SoharaError, UsageError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
 import type { Ending } from "../../core/trigger.ts";
 import { type Fields, toPlain } from "../../core/value.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import { formatOfContents, hasBom } from "../../formats/formats.ts";
 import type { Input } from "../command.ts";
 import { stderr, stdout } from "../terminal.ts";
@@ -28,7 +28,7 @@ export default async function send(input: Input<typeof SEND>): Promise<void> {
   }) as Fields;
 
   const { id, repeat, ending } = toPlain(reply) as { id: string; repeat?: boolean; ending?: Ending };
-  stdout.print(json ? toJson(reply) : id);
+  stdout.print(json ? wrapperToJson(reply) : id);
   if (repeat) stderr.print("That key was known, so nothing new was stored.");
   else if (!admin.isLive) stderr.print(["dim", "It is stored, and runs as soon as the flow is served."]);
   if (ending?.is === "failed") throw new SoharaError(`step "${ending.step}" failed: ${ending.message}`);

@@ -1,6 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import type { Input } from "../command.ts";
 import { jsonFlag } from "../json_flag.ts";
 import { formatTable } from "../table.ts";
@@ -31,7 +32,7 @@ async function list(admin: Admin, path: string[], isJson: boolean): Promise<void
     const page = await admin.call("GET", path, { query: { after } }) as Fields,
       entries = page.get("entries") as Fields[];
     const lines = isJson
-      ? entries.map((entry, index) => `${count + index === 0 ? "[" : ","}${toJson(entry)}`)
+      ? entries.map((entry, index) => `${count + index === 0 ? "[" : ","}${wrapperToJson(entry)}`)
       : formatTable(
         entries.map((entry) => {
           const expiry = entry.has("expires_at") ? `until ${entry.get("expires_at")}` : "";

@@ -1,8 +1,8 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { SoharaError, UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
 import { toJson } from "../../core/json_write.ts";
 import type { Fields } from "../../core/value.ts";
+import { parseWrapper } from "../../core/wrapper.ts";
 import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
 import { harmless, stderr } from "../terminal.ts";
@@ -23,7 +23,7 @@ export default async function tap(input: Input<typeof TAP>): Promise<void> {
   let count = 0;
   try {
     for await (const { event, data } of events) {
-      const fields = parseJson(data) as Fields, skipped = fields.get("skipped") as number;
+      const fields = parseWrapper(data) as Fields, skipped = fields.get("skipped") as number;
       if (event === "end") throw new SoharaError(`the tap has ended: ${fields.get("reason")}`);
       if (event === "open") stderr.print(["dim", `Watching the records that ${input.in ? "enter" : "leave"} ${step}.`]);
       if (event !== "record") continue;

@@ -16,7 +16,8 @@ export default async function triggers(input: Input<typeof TRIGGERS>): Promise<v
   const { flow: path, action = "list", trigger, json } = input;
   if (action === "list" && trigger !== undefined) throw new UsageError("list takes no trigger");
   if (action !== "list" && trigger === undefined) throw new UsageError(`name the trigger to ${action}`);
-  await using admin = await Admin.reach(path, input, { needsFlows: true, onlyLooks: action === "list" });
+  const needs = { needsFlows: true, needsNeighbours: action === "add", onlyLooks: action === "list" };
+  await using admin = await Admin.reach(path, input, needs);
   if (trigger === undefined) {
     const flow = isFolder(path) ? undefined : await admin.nameOf(path), items = await admin.list("triggers", { flow });
     if (json) printJson(items);

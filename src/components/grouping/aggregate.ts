@@ -103,7 +103,7 @@ async function create(checked: Options, context: StepContext): Promise<Step> {
   if (!window || !span) return createTotals(recipe, context);
   if (!window.size.isTime) return new (await import("./count_windows.ts")).CountWindows(recipe, span, context);
   const { ClockWindows, EventWindows } = await import("./time_windows.ts");
-  return window.time
-    ? new EventWindows(recipe, span, window.time, window.lateness ?? 0, context)
-    : new ClockWindows(recipe, span, context);
+  if (!window.time) return new ClockWindows(recipe, span, context);
+  const type = context.host.mode === "serve" ? (await import("./served_windows.ts")).ServedEventWindows : EventWindows;
+  return new type(recipe, span, window.time, window.lateness ?? 0, context);
 }

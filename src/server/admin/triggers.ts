@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { toJson } from "../../core/json_write.ts";
 import { maskValue } from "../../core/secrets.ts";
-import { fromPlain } from "../../core/value.ts";
+import { wrapperOf } from "../../core/wrapper.ts";
 import type { Server } from "../mod.ts";
 import { refuseReadingBack } from "./declarations.ts";
 import { durationQuery, objectBody, recordsBody, textIn, valueResponse } from "./values.ts";
@@ -14,7 +14,7 @@ export function triggerRoutes(server: Server): Hono {
   app.get("/", (c) => {
     const name = c.req.query("flow"), flow = name && server.flow(name);
     const items = c.req.query("removed") === "true"
-      ? server.flows.flatMap((each) => each.removedTriggers())
+      ? server.flows.flatMap((each) => each.triggerSet.listRemoved())
       : server.triggers();
     return c.json({ items: items.filter((each) => !flow || each.flow === flow.name) });
   });
@@ -49,7 +49,7 @@ export function triggerRoutes(server: Server): Hono {
     return valueResponse(c, {
       id,
       repeat: isRepeat || undefined,
-      ending: ended && maskValue(fromPlain(ended), secrets.mask),
+      ending: ended && maskValue(wrapperOf(ended), secrets.mask),
     }, 202);
   });
   return app;

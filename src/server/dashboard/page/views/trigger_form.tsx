@@ -32,8 +32,8 @@ function TriggerForm({ types, onClose }: { types: TriggerType[]; onClose(): void
   const steps = graphs.value.find(({ name }) => name === flow)?.steps ?? [];
   async function add(form: FormData) {
     const id = textIn(form, "id");
-    // The API would replace that trigger without a word.
-    if (status.value.triggers.some((each) => each.flow === flow && each.id === id)) {
+    // The API would replace an added trigger without a word, which is wanted only to mend one that has failed.
+    if (status.value.triggers.some((each) => each.flow === flow && each.id === id && each.state !== "failed")) {
       throw new Error(`"${flow}" already has a trigger "${id}"; choose another id`);
     }
     const fields = Object.fromEntries([...readFields(COMMON, form), ...readFields(options, form)]);

@@ -8,11 +8,18 @@ import { DeleteButton, DialogButton, Field, textIn } from "../parts/dialog.tsx";
 import { Badge, EventLink, StepLink, Time, toneOf } from "../parts/labels.tsx";
 import { Empty, Table, View } from "../parts/layout.tsx";
 import { jsonIn } from "../parts/schema_form.tsx";
+import { usePolled } from "../polling.ts";
 import { switchWorker } from "./server.tsx";
 import { AddTrigger } from "./trigger_form.tsx";
 
 export function Triggers(): VNode {
-  const { triggers } = status.value;
+  const removed = usePolled([], (signal) => call("GET /admin/triggers", { query: { removed: "true" }, signal }));
+  const byName = Map.groupBy(
+    [...status.value.triggers, ...removed.data?.items ?? []],
+    ({ flow, id }) => `${flow}/${id}`,
+  );
+  // The two lists are read apart, so both may have a trigger for a moment.
+  const triggers = Array.from(byName.values(), ([trigger]) => trigger);
   return (
     <View title="Triggers" note="What starts each flow. Changes made here outlast a restart." actions={<AddTrigger />}>
       <div class="card">
@@ -50,7 +57,7 @@ function Detail({ state, detail = "", description, next, worker }: Trigger): VNo
       </>
     );
   }
-  if (state === "active" || state === "disabled") return <span class="muted">{detail || description}</span>;
+  if (state !== "pending" && state !== "failed") return <span class="muted">{detail || description}</span>;
   return (
     <span class="row">
       <span class={`toned ${toneOf(state)}`}>{sentence(detail)}</span>
@@ -78,6 +85,11 @@ function Controls({ flow, id, state, added }: Trigger): VNode {
     await call("DELETE /admin/triggers/:flow/:id", { params });
     return `Removed ${name}`;
   }
+  async function restore() {
+    await call("POST /admin/triggers/:flow/:id/enable", { params });
+    return `Restored ${name}`;
+  }
+  if (state === "removed") return <ActionButton label="Restore" action={restore} />;
   return (
     <span class="row">
       <Switch label={`Enable ${name}`} isOn={isOn} action={flip} />
@@ -87,7 +99,7 @@ function Controls({ flow, id, state, added }: Trigger): VNode {
         </Field>
       </DialogButton>
       <DeleteButton label="Remove" subject={name} action={remove}>
-        {added ? "Its settings are deleted." : "It stays removed, although the flow's file declares it."}{" "}
+        {added ? "Its settings are deleted." : "It stays removed until you restore it."}{" "}
         To stop it for a while, use its switch.
       </DeleteButton>
     </span>

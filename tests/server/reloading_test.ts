@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { callingSink, eventually, holds, recordsOf, serving } from "./support.ts";
+
+const flow = (sink, trigger = "type: manual") => `triggers: [{ ${trigger} }]\nsteps: [{ kind: sink, ${sink} }]`;
+const OUT = "type: file, path: out.jsonl";
+
+/** A sink whose calls hang until the test is over. */
+function hanging() {
+  const called = Promise.withResolvers(), answer = Promise.withResolvers();
+  const steps = [callingSink(() => (called.resolve(), answer.promise))];
+  return { steps, called: called.promise, [Symbol.dispose]: () => answer.resolve() };
+}
+
+for (const change of ["pause", "reload", "removal"]) {
+  Deno.test(`a flow's ${change} behind a hanging call holds up no other flow's changes`, async () => {
+    const sink = hanging();
+    await using served = await serving({ "a.yaml": flow("type: call"), "b.yaml": flow(OUT) }, { steps: sink.steps });
+    using _answered = sink;
+    const a = served.server.flow("a"), halt = a.halt.bind(a), isHalting = Promise.withResolvers();
+    // It waits for the call for as long as the test takes, however busy the machine is.
+    a.halt = () => (isHalting.resolve(), halt(600_000));
+    await served.submit("a", [1]);
+    await sink.called;
+    if (change === "pause") served.server.setPaused(true, "a");
+    else if (change === "reload") served.write("a.yaml", flow("type: call, concurrency: 2"));
+    else Deno.removeSync(served.path("a.yaml"));
+    await isHalting.promise;
+
+    await served.server.setPaused(true, "b");
+    await served.server.declareTrigger("b", { id: "more", type: "manual" });
+    served.write("b.yaml", flow("type: file, path: new.jsonl"));
+    await served.hasLogged(/reloaded .*b.yaml/);
+    await served.server.setPaused(false, "b");
+    await served.submit("b", [2], { trigger: "more" });
+    await holds(served, "new.jsonl", [2]);
+  });
+}
+
+Deno.test("a trigger that gets a new id neither misses changes nor reads messages again", async () => {
+  const files = (id) => ({
+    "changes.yaml": flow("type: file, path: changes.jsonl", `id: ${id}, type: state, scope: s`),
+    "jobs.yaml": flow("type: file, path: jobs.jsonl", `id: ${id}, type: queue, topic: t`),
+  });
+  await using served = await serving({
+    ...files("old"),
+    "idle.yaml": flow("type: noop", "type: queue, topic: t, enabled: false"),
+    "in.yaml": `${flow("type: state, scope: s, key: '${n}' }, { kind: sink, type: queue, topic: t")}`,
+  });
+  await served.send("in", [{ n: 1 }]);
+  await holds(served, "jobs.jsonl", [{ n: 1 }]);
+  for (const name of ["changes", "jobs"]) await served.server.setPaused(true, name);
+  await served.send("in", [{ n: 2 }]);
+  for (const [name, text] of Object.entries(files("new"))) served.write(name, text);
+  await served.restart();
+  await served.server.setPaused(false);
+  await holds(served, "jobs.jsonl", [{ n: 1 }, { n: 2 }]);
+  await eventually(() => assert.deepEqual(recordsOf(served, "changes.jsonl").map(({ key }) => key), ["1", "2"]));
+});
+
+Deno.test("a copy of a flow's file takes over once the original is deleted", async () => {
+  const text = `name: a\n${flow(OUT)}`;
+  await using served = await serving({ "old.yaml": text });
+  served.write("new.yaml", text);
+  await served.hasLogged(/both named "a"/);
+  await served.server.setPaused(true);
+  await served.submit("a", [1]);
+  Deno.removeSync(served.path("old.yaml"));
+  await served.hasLogged(/1 of its events wait for a flow with `name: a`[^]*loaded .*new.yaml/);
+  await served.server.setPaused(false);
+  await holds(served, "out.jsonl", [1]);
+});
