@@ -3,8 +3,9 @@ import { parseJson } from "./json_read.ts";
 import { writeJson } from "./json_write.ts";
 import type { Value } from "./value.ts";
 
-// The one stored form of a value, for queues, state, spills and threads: JSON in which a decimal ends in `d`.
-// Stores written by earlier releases hold it, so it may grow but never change.
+// The one stored form of a value, for queues, state, spills and threads: JSON in which a decimal ends in `d`, and
+// text with a notation begins with `@` and a digit. Stores written by earlier releases hold it, so it may grow but
+// never change.
 
 const scratch = new ByteWriter(), encoder = new TextEncoder(), decoder = new TextDecoder();
 

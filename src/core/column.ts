@@ -1,4 +1,5 @@
 import { ByteWriter } from "./bytes.ts";
+import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
 import { Decimal, doubleOf, Exact } from "./number.ts";
@@ -35,6 +36,11 @@ export abstract class Column {
     return this.value(row) === null;
   }
 
+  /** `isNull`, or an empty cell of a table, which is missing whatever type its column has. */
+  isMissing(row: number): boolean {
+    return this.isNull(row);
+  }
+
   /** Whether the value is a whole number that is spelt with just its digits, and is not typed `decimal`. */
   isPlainInteger(row: number): boolean {
     const value = this.value(row);
@@ -42,9 +48,14 @@ export abstract class Column {
     return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
   }
 
-  /** Whether the value is exactly this text. */
+  /** False promises that no value is a `Notated`. */
+  get mayHaveNotation(): boolean {
+    return true;
+  }
+
+  /** Whether the value is `==` to this text, which spells no number. */
   isText(row: number, needle: Needle): boolean {
-    return this.value(row) === needle.text;
+    return equals(this.value(row), needle.text);
   }
 
   /** The field `name` of the objects in this column. */
@@ -172,6 +183,14 @@ export class GatheredColumn extends Column {
 
   override isNull(row: number): boolean {
     return this.#at(row).isNull(this.rows[row]);
+  }
+
+  override isMissing(row: number): boolean {
+    return this.#at(row).isMissing(this.rows[row]);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return this.columns.some((column) => column.mayHaveNotation);
   }
 
   override isText(row: number, needle: Needle): boolean {

@@ -1,17 +1,23 @@
-import { compareNumbers, isNumeric, type Numeric, spelledNumber } from "./number.ts";
+import type { Amount } from "./amount.ts";
+import { RecordError } from "./errors.ts";
+import { show } from "./json_write.ts";
+import { amountOf, fittingMeaning, type Meaning, meaningOf, shareUnit, unitsDiffer } from "./meaning.ts";
+import { isText, Notated, type Text } from "./notation.ts";
+import { compareNumbers, isNumeric, spelledNumber } from "./number.ts";
+import { isSortableTime } from "./time/written.ts";
 import type { Value } from "./value.ts";
 
-/** The number that a value is, or that its text spells. */
-export function asNumeric(value: Value): Numeric | undefined {
-  return typeof value === "string" ? spelledNumber(value) : isNumeric(value) ? value : undefined;
-}
-
-/** The `==` of expressions: a number equals text that spells it, two texts are equal only as text. */
+/**
+ * The `==` of expressions. A number equals text that means it, and so does text from a column of numbers or dates.
+ * Other texts are equal only as text. It throws where the answer depends on a meaning that is in doubt.
+ */
 export function equals(a: Value, b: Value): boolean {
   if (a === b) return true;
+  if (isNumeric(a) && isNumeric(b)) return compareNumbers(a, b) === 0;
+  if (isText(a) && isText(b)) return (a instanceof Notated || b instanceof Notated) && textsAgree(a, b);
   if (isNumeric(a) || isNumeric(b)) {
-    const x = asNumeric(a), y = asNumeric(b);
-    return x !== undefined && y !== undefined && compareNumbers(x, y) === 0;
+    const [number, other] = isNumeric(a) ? [a, b] : [b, a];
+    return agree(amountOf(number), other instanceof Notated ? fittingMeaning(other) : amountOf(other));
   }
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equals(item, b[i]));
   if (!(a instanceof Map && b instanceof Map) || a.size !== b.size) return false;
@@ -19,17 +25,85 @@ export function equals(a: Value, b: Value): boolean {
   return true;
 }
 
+function textsAgree(a: Text, b: Text): boolean {
+  const [x, y] = [a, b].map(sureMeaning);
+  if (x && y) return agree(x, y);
+  if (String(a) === String(b)) return true;
+  return !!(x ?? y) && agree(x ?? fittingMeaning(a), y ?? fittingMeaning(b));
+}
+
+/** `fittingMeaning`, or nothing where that is in doubt. */
+export function sureMeaning(text: Text): Meaning | undefined {
+  try {
+    return fittingMeaning(text);
+  } catch (error) {
+    if (!(error instanceof RecordError)) throw error;
+  }
+}
+
+function agree(x: Meaning | undefined, y: Meaning | undefined): boolean {
+  if (!x || !y) return false;
+  if ("text" in x || "text" in y) return "text" in x && "text" in y && x.text === y.text;
+  return shareUnit(x.unit, y.unit) && compareNumbers(x.number, y.number) === 0;
+}
+
 /**
- * The order behind `<`, `sort`, `min` and `max`: by number when both are or spell one, else texts by code point and
- * `false` before `true`. `undefined` means that the two have no order, and the caller decides what that costs.
+ * The order behind `<`: numbers by value, times by when they are, other texts by code point, and `false` before `true`.
+ * `undefined` means that the two have no order, and the caller decides what that costs. It throws as `meaningOf` does.
  */
 export function compare(a: Value, b: Value): number | undefined {
-  const x = asNumeric(a);
-  const y = x === undefined ? undefined : asNumeric(b);
-  if (x !== undefined && y !== undefined) return compareNumbers(x, y);
-  if (typeof a === "string" && typeof b === "string") return compareText(a, b);
+  if (isNumeric(a) && isNumeric(b)) return compareNumbers(a, b);
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
-  return undefined;
+  if (isSortable(a) && isSortable(b)) return compareText(a, b);
+  const x = meaningOf(a), y = meaningOf(b);
+  if (!x || !y) return undefined;
+  if ("number" in x && "number" in y) return compareAmounts(x, y, a, b);
+  const p = textOf(x, a), q = textOf(y, b);
+  if (p === undefined || q === undefined) return undefined;
+  // A time may be compared with the start of one, such as `2026-03`, but not with a word.
+  return (isTime(x) || isTime(y)) && !(/^\d/.test(p) && /^\d/.test(q)) ? undefined : compareText(p, q);
+}
+
+function isSortable(value: Value): value is string {
+  return typeof value === "string" && isSortableTime(value.length, (index) => value.charCodeAt(index));
+}
+
+function isTime(meaning: Meaning): boolean {
+  return "text" in meaning && meaning.isTime;
+}
+
+/** What a value is ordered by beside text. Digits alone, such as the title `1984`, may be text as well as a number. */
+function textOf(meaning: Meaning, value: Value): string | undefined {
+  if ("text" in meaning) return meaning.text;
+  return typeof value === "string" && spelledNumber(value) !== undefined ? value : undefined;
+}
+
+function compareAmounts(x: Amount, y: Amount, a: Value, b: Value): number {
+  if (!shareUnit(x.unit, y.unit)) throw unitsDiffer(x.unit, y.unit);
+  const [bare, other] = x.unit ? [y, x] : [x, y];
+  if (other.unit === "%" && !bare.unit && compareNumbers(bare.number, 0) !== 0) {
+    const fix = 'Compare it with a percentage in quotes, such as "10%", or take its fraction with decimal()';
+    throw new RecordError(`${show(x.unit ? a : b)} is a percentage, and ${bare.number} may or may not be one. ${fix}`);
+  }
+  return compareNumbers(x.number, y.number);
+}
+
+/** Digits among letters and punctuation, with no space: an id or a version, of which some may be only digits. */
+export function isCode(text: string): boolean {
+  return /^[\p{L}\d][\p{L}\d./:_+-]*$/u.test(text) && /\d/.test(text);
+}
+
+/**
+ * The order behind `min` and `max`, which agrees with that of `sort`. It is `compare`, but for a text that spells a
+ * number beside one that does not: the number comes before a code, and has no order beside a word such as `tbd`.
+ */
+export function rank(a: Value, b: Value): number | undefined {
+  if (typeof a !== "string" || typeof b !== "string") return compare(a, b);
+  const isFirst = spelledNumber(a) !== undefined;
+  if (isFirst === (spelledNumber(b) !== undefined)) return compare(a, b);
+  const other = meaningOf(isFirst ? b : a)!;
+  if ("number" in other) return compare(a, b);
+  return !other.isTime && isCode(other.text) ? isFirst ? -1 : 1 : undefined;
 }
 
 /** Stands for the `Z` that ends a time, which as a letter would put `…:00Z` behind `…:00.500Z`. */

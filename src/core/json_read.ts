@@ -1,7 +1,8 @@
 import { decodeLeniently, decodeText } from "./bytes.ts";
 import { RecordError } from "./errors.ts";
-import { DECIMAL_SUFFIX } from "./json_write.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "./json_write.ts";
 import { MAX_DEPTH } from "./limits.ts";
+import { Notated, NOTATIONS } from "./notation.ts";
 import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, POWERS_OF_TEN } from "./number.ts";
 import { type Fields, tooDeep, type Value } from "./value.ts";
 
@@ -144,7 +145,15 @@ export class JsonReader {
     if (byte === 0x66) return this.#word("false", false);
     if (byte === 0x6e) return this.#word("null", null);
     if (byte === 0x2d || isDigit(byte)) return this.#number(keep);
+    if (byte === NOTATION_PREFIX && this.stored) return this.#notated();
     throw this.unexpected("a value");
+  }
+
+  #notated(): Notated {
+    const notation = NOTATIONS[this.bytes[this.at + 1] - 0x30];
+    if (!notation || this.bytes[this.at + 2] !== 0x22) throw this.unexpected("a value");
+    this.at += 2;
+    return new Notated(this.#text(true), notation);
   }
 
   #object(depth: number, keep: boolean): Value {

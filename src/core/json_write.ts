@@ -1,12 +1,16 @@
 import { ByteWriter, decodeText } from "./bytes.ts";
 import { MAX_DEPTH } from "./limits.ts";
+import { Notated, NOTATIONS } from "./notation.ts";
 import { Decimal, Exact } from "./number.ts";
 import { tooDeep, type Value } from "./value.ts";
 
 /** Follows a decimal's digits in the stored form of a value, which is otherwise plain JSON. */
 export const DECIMAL_SUFFIX = 0x64;
 
-/** Writes compact JSON. With `stored`, decimals are marked so that they come back as decimals. */
+/** In the stored form, it stands with one digit for the notation before the text of a `Notated`. */
+export const NOTATION_PREFIX = 0x40;
+
+/** Writes compact JSON. With `stored`, decimals and notations are marked so that they come back. */
 export function writeJson(out: ByteWriter, value: Value, stored = false, depth = 0): void {
   if (typeof value === "string") return writeJsonText(out, value);
   if (typeof value === "number") return out.number(value);
@@ -15,6 +19,13 @@ export function writeJson(out: ByteWriter, value: Value, stored = false, depth =
     out.text(value.text);
     if (stored && value instanceof Decimal) out.byte(DECIMAL_SUFFIX);
     return;
+  }
+  if (value instanceof Notated) {
+    if (stored) {
+      out.byte(NOTATION_PREFIX);
+      out.byte(0x30 + NOTATIONS.indexOf(value.notation));
+    }
+    return writeJsonText(out, value.text);
   }
   // The stored form wraps a record in an envelope, which must not count against the record.
   if (depth >= (stored ? 2 * MAX_DEPTH : MAX_DEPTH)) throw tooDeep();

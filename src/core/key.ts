@@ -1,5 +1,7 @@
 import type { ByteWriter } from "./bytes.ts";
+import { sureMeaning } from "./compare.ts";
 import { toJson } from "./json_write.ts";
+import { isOfNumbers, Notated } from "./notation.ts";
 import { canonicalNumber, Exact } from "./number.ts";
 import type { Value } from "./value.ts";
 
@@ -15,6 +17,7 @@ const NULL = 0xfe, TRUE = 0xfd, FALSE = 0xfc, ARRAY = 0xfb, OBJECT = 0xfa, ILL_F
 export function writeKey(out: ByteWriter, value: Value): void {
   if (value === null) return out.byte(NULL);
   if (typeof value === "boolean") return out.byte(value ? TRUE : FALSE);
+  if (value instanceof Notated) return writeKey(out, keyText(value));
   if (typeof value === "number") out.number(value);
   else if (value instanceof Exact) out.text(canonicalNumber(value));
   else if (typeof value === "string") {
@@ -30,4 +33,21 @@ export function writeKey(out: ByteWriter, value: Value): void {
     writeKey(out, [...value.keys()].sort().flatMap((name) => [name, value.get(name)!]));
   }
   out.byte(KEY_END);
+}
+
+/**
+ * One spelling for an amount or a time. A date that needs its column to tell day from month keeps the order in which
+ * it is written, since another file may have the same dates in a column that does not tell.
+ */
+function keyText(value: Notated): string {
+  const { text, notation } = value;
+  if (!isOfNumbers(notation) && mayBeSwapped(text)) return text.replace(/\b0(?=\d[./-])/g, "");
+  const meaning = sureMeaning(value);
+  if (meaning && "text" in meaning) return meaning.text;
+  return meaning?.unit ? meaning.unit + canonicalNumber(meaning.number) : text;
+}
+
+function mayBeSwapped(date: string): boolean {
+  const [, first, second, year] = /^\s*(\d\d?)[./-] ?(\d\d?)[./-] ?(\d+)/.exec(date) ?? [];
+  return year?.length === 2 || (Number(first) <= 12 && Number(second) <= 12 && Number(first) !== Number(second));
 }

@@ -1,4 +1,5 @@
 import { isDigit } from "./json_read.ts";
+import { isText, Notated } from "./notation.ts";
 import { Exact, fitsDouble, isNumeric, type Numeric, toDouble } from "./number.ts";
 import type { Fields, Value } from "./value.ts";
 
@@ -35,19 +36,20 @@ export function isIndex(name: string): boolean {
 /**
  * Gives the function that restores spelling and order in a result. A number gets its spelling back where it
  * has its value still and stands in the same place, or elsewhere under the same name. One whose digits a double can't
- * hold gets them back under any name.
+ * hold gets them back under any name, and so does a text its notation.
  */
 export function restorer(original: Value): (result: Value) => Value {
-  let moved: { numbers: Map<string, Numeric>; objects: Map<string, Fields> } | undefined;
+  let moved: { numbers: Map<string, Numeric>; texts: Map<string, Notated>; objects: Map<string, Fields> } | undefined;
   const survey = () => {
-    const numbers = new Map<string, Numeric>(), objects = new Map<string, Fields>();
+    const numbers = new Map<string, Numeric>(), texts = new Map<string, Notated>(), objects = new Map<string, Fields>();
     visit(original, [], (item, path) => {
       if (item instanceof Map) { for (const name of item.keys()) if (isIndex(name)) objects.set(name, item); }
+      if (item instanceof Notated) texts.set(item.text, item);
       if (!(item instanceof Exact) || !Number.isFinite(item.number)) return;
       numbers.set(`${echoOf(item)} ${path.findLast((key) => typeof key === "string") ?? ""}`, item);
       if (!fitsDouble(item)) numbers.set(echoOf(item), item);
     });
-    return moved = { numbers, objects };
+    return moved = { numbers, texts, objects };
   };
 
   const restore = (result: Value, before: Value | undefined, name: string): Value => {
@@ -58,6 +60,10 @@ export function restorer(original: Value): (result: Value) => Value {
       if (before instanceof Exact && result === before.number && fitsDouble(before)) return before;
       const { numbers } = moved ?? survey();
       return numbers.get(`${echo} ${name}`) ?? numbers.get(echo) ?? result;
+    }
+    if (isText(result)) {
+      const text = String(result);
+      return isText(before) && String(before) === text ? before : (moved ?? survey()).texts.get(text) ?? result;
     }
     if (typeof result !== "object") return result;
     if (Array.isArray(result)) {

@@ -1,3 +1,4 @@
+import { Notated } from "./notation.ts";
 import type { Value } from "./value.ts";
 
 /** Masking a value such as `1` or `on` would garble every message and hide nothing. */
@@ -26,5 +27,6 @@ export function masker(secrets: Iterable<string>): (text: string) => string {
 export function maskValue(value: Value, mask: (text: string) => string): Value {
   if (Array.isArray(value)) return value.map((item) => maskValue(item, mask));
   if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [mask(name), maskValue(item, mask)]));
+  if (value instanceof Notated) return new Notated(mask(value.text), value.notation);
   return typeof value === "string" ? mask(value) : value;
 }

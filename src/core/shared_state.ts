@@ -2,6 +2,7 @@ import { ByteWriter, viewOf } from "./bytes.ts";
 import { decodeValue } from "./codec.ts";
 import { type Cause, EventWriter } from "./event.ts";
 import { writeJson } from "./json_write.ts";
+import { isText } from "./notation.ts";
 import { compareNumbers, isNumeric } from "./number.ts";
 import type { Draft } from "./outgoing.ts";
 import type { Key, ListOptions, Store } from "./store.ts";
@@ -149,6 +150,7 @@ export async function expiredWrites(store: Store, now: number): Promise<StateWri
 /** Stricter than `==`: a number is not its text. Neither its spelling nor the order of fields counts. */
 export function isSame(a: Value | undefined, b: Value | undefined): boolean {
   if (isNumeric(a) && isNumeric(b)) return compareNumbers(a, b) === 0;
+  if (isText(a) && isText(b)) return String(a) === String(b);
   if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, i) => isSame(item, b[i]));
   if (!(a instanceof Map && b instanceof Map)) return a === b;
   return a.size === b.size && a.entries().every(([name, item]) => isSame(item, b.get(name)));

@@ -1,9 +1,10 @@
 import { RecordError } from "./errors.ts";
 import { MAX_DEPTH } from "./limits.ts";
+import { isText, Notated } from "./notation.ts";
 import { Exact, fitsDouble, isNumeric, numberFromJson } from "./number.ts";
 
 /** A JSON value. Values are never changed in place, so branches and batches may share them. */
-export type Value = null | boolean | number | string | Exact | Value[] | Fields;
+export type Value = null | boolean | number | string | Notated | Exact | Value[] | Fields;
 
 /** A JSON object. A `Map` keeps names such as `2024` in their place and gives `__proto__` no meaning. */
 export type Fields = Map<string, Value>;
@@ -12,13 +13,13 @@ export type Fields = Map<string, Value>;
 export function typeName(value: Value): string {
   if (value === null) return "null";
   if (isNumeric(value)) return "number";
-  if (typeof value === "object") return Array.isArray(value) ? "array" : "object";
-  return typeof value === "string" ? "text" : "boolean";
+  if (isText(value)) return "text";
+  return typeof value === "boolean" ? "boolean" : Array.isArray(value) ? "array" : "object";
 }
 
 /** Converts what a JavaScript caller hands over, as `JSON.stringify` would, but keeps a `bigint`, `Map` and `Set`. */
 export function fromPlain(plain: unknown, depth = 0): Value {
-  if (typeof plain === "string" || typeof plain === "boolean" || plain instanceof Exact) return plain;
+  if (isText(plain) || typeof plain === "boolean" || plain instanceof Exact) return plain;
   if (typeof plain === "number") return Number.isFinite(plain) ? plain : null;
   if (typeof plain === "bigint") return numberFromJson(String(plain));
   if (typeof plain !== "object" || plain === null) return null;
@@ -52,6 +53,7 @@ export function toPlain(value: Value): unknown {
     for (const [name, item] of value) object[name] = toPlain(item);
     return object;
   }
+  if (value instanceof Notated) return value.text;
   if (fitsDouble(value)) return value.number;
   return /^-?\d+$/.test(value.text) ? BigInt(value.text) : value;
 }

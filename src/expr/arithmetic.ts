@@ -1,8 +1,10 @@
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
+import { amountOf } from "../core/meaning.ts";
+import { isOfNumbers, isText, Notated, type Text } from "../core/notation.ts";
 import { Decimal, numberFromJson, type Numeric, spelledNumber, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
-import { checkTextLength, isBlank, needNumber } from "./convert.ts";
+import { checkTextLength, isBlank, needAddends, needNumber } from "./convert.ts";
 import type { Arithmetic } from "./syntax.ts";
 
 /** Repeated multiplication would otherwise grow an exact number without end. */
@@ -30,6 +32,15 @@ function operator(double: (x: number, y: number) => number, exact: (x: Decimal, 
       throw new RecordError(`the result has more than ${MAX_DIGITS} digits`);
     }
     return isDecimal ? result : numberFromJson(result.text);
+  };
+}
+
+/** Refuses two amounts in different units. */
+function additive(calculate: (a: Value, b: Value) => Numeric | null): typeof calculate {
+  return (a, b) => {
+    if (!isText(a) || !isText(b) || isBlank(a) || isBlank(b)) return calculate(a, b);
+    const [x, y] = needAddends([a, b]);
+    return calculate(x, y);
   };
 }
 
@@ -70,8 +81,8 @@ function remainder(x: Decimal, y: Decimal): Decimal {
 
 /** The operators on numbers and on text that spells one. They give `null` on `null`. */
 export const ARITHMETIC: Record<Arithmetic, (a: Value, b: Value) => Numeric | null> = {
-  "+": operator((x, y) => x + y, (x, y) => x.plus(y)),
-  "-": operator((x, y) => x - y, (x, y) => x.plus(y.negated())),
+  "+": additive(operator((x, y) => x + y, (x, y) => x.plus(y))),
+  "-": additive(operator((x, y) => x - y, (x, y) => x.plus(y.negated()))),
   "*": operator((x, y) => x * y, (x, y) => x.times(y)),
   "/": operator((x, y) => x / nonZero(y), quotient),
   "%": operator((x, y) => x % nonZero(y), remainder),
@@ -83,18 +94,27 @@ export function negate(value: Value): Numeric | null {
 
 /** The `+` of expressions. `isMeantAsText` says that the expression itself shows an operand to be text. */
 export function plus(a: Value, b: Value, isMeantAsText: boolean): Value {
-  if (typeof a === "string" && typeof b === "string") {
-    if (!isMeantAsText && spelledNumber(a) !== undefined && spelledNumber(b) !== undefined) {
+  if (isText(a) && isText(b) && (isMeantAsText || !areAddends(a, b))) {
+    if (!isMeantAsText && amountOf(a) && amountOf(b)) {
       const fix = 'Write float(a) + float(b) to add them, or "${a}${b}" to join them';
       throw new RecordError(`${show(a)} and ${show(b)} are texts that both spell numbers. ${fix}`);
     }
-    return joinTexts(a, b);
+    return joinTexts(String(a), String(b));
   }
   const text = typeof a === "string" ? a : b;
   if (isMeantAsText && !isBlank(a) && !isBlank(b) && typeof text === "string" && spelledNumber(text) === undefined) {
     throw new RecordError(`${show(a)} and ${show(b)} cannot be added. To join them, write "\${a}\${b}" or use str()`);
   }
   return ARITHMETIC["+"](a, b);
+}
+
+/** Whether one text is from a column of numbers, and the other is too, or is an amount or empty. */
+function areAddends(a: Text, b: Text): boolean {
+  return [a, b].some(isAmongNumbers) && [a, b].every((text) => isAmongNumbers(text) || isBlank(text) || amountOf(text));
+}
+
+function isAmongNumbers(value: Value): boolean {
+  return value instanceof Notated && isOfNumbers(value.notation);
 }
 
 export function joinTexts(a: string, b: string): string {

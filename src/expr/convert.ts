@@ -1,7 +1,7 @@
-import { asNumeric } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import { amountOf, asNumeric, notANumber, shareUnit, unitsDiffer } from "../core/meaning.ts";
 import { compareNumbers, type Numeric, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 
@@ -14,20 +14,16 @@ export function needNumber(value: Value): Numeric {
   return number;
 }
 
-export function notANumber(value: Value): RecordError {
-  return new RecordError(`${show(value)} is not a number${typeof value === "string" ? numberHint(value.trim()) : ""}`);
-}
-
-function numberHint(text: string): string {
-  if (/^[+-]?\d{1,3}([,' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?$/.test(text)) {
-    const separator = /[^\d+-]/.exec(text)![0];
-    const otherwise = /^[^,]*,\d+$/.test(text) ? ', or decimal: "," if that is a decimal comma' : "";
-    return `. Set thousands: "${separator}" on the source${otherwise}`;
-  }
-  if (/^[+-]?\d*,\d+$/.test(text)) return '. For a decimal comma, set decimal: "," on the source';
-  const grouped = /^[+-]?\d{1,3}([.' \u00a0\u202f])\d{3}(\1\d{3})*(,\d+)?$/.exec(text);
-  if (grouped) return `. Set decimal: "," and thousands: "${grouped[1]}" on the source`;
-  return /^(n\/?a|null|-)$/i.test(text) ? `. To read it as null, set nulls: ["${text}"] on the source` : "";
+/** The numbers in values that are to be added, which must share their unit. */
+export function needAddends(values: Value[]): Numeric[] {
+  let shared = "";
+  return values.map((value) => {
+    const amount = amountOf(value);
+    if (!amount) throw notANumber(value);
+    if (!shareUnit(shared, amount.unit)) throw unitsDiffer(shared, amount.unit);
+    shared ||= amount.unit;
+    return amount.number;
+  });
 }
 
 export function needInteger(value: Value): number {
@@ -75,7 +71,7 @@ export function isTruthy(value: Value): boolean {
   if (Array.isArray(value)) return value.length > 0;
   if (value instanceof Map) return value.size > 0;
   const number = asNumeric(value);
-  return number === undefined ? !/^\s*(false\s*)?$/i.test(value as string) : compareNumbers(number, 0) !== 0;
+  return number === undefined ? !/^\s*(false\s*)?$/i.test(String(value)) : compareNumbers(number, 0) !== 0;
 }
 
 /** An empty cell is `""` in a column of text. Where a number or a time is wanted, it means what `null` does. */

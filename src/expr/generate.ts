@@ -1,7 +1,8 @@
 import { needleOf } from "../core/column.ts";
 import { equals } from "../core/compare.ts";
 import type { Scope } from "../core/context.ts";
-import { doubleOf, spelledNumber } from "../core/number.ts";
+import { asNumeric } from "../core/meaning.ts";
+import { doubleOf } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
@@ -153,7 +154,7 @@ export class Generator extends Symbols {
     if (constant === null && a.column) return { ...code, value: `${a.column}.isNull(row)` };
     if (isWord(constant) && a.column) return { ...code, value: this.#isText(a.column, constant) };
     if (isWord(constant) && a.stacked) return { ...code, value: this.#texts.equals(a.stacked, constant) };
-    if (isWord(constant) || typeof constant === "boolean") return combine([a, b], (x, y) => `(${x} === ${y})`);
+    if (typeof constant === "boolean") return combine([a, b], (x, y) => `(${x} === ${y})`);
     return this.#compared("===", a, b, code);
   }
 
@@ -199,5 +200,5 @@ function boolean(code: Code): Code {
 
 /** Text that no number equals. */
 function isWord(value: Value | undefined): value is string {
-  return typeof value === "string" && spelledNumber(value) === undefined;
+  return typeof value === "string" && asNumeric(value) === undefined;
 }

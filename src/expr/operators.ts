@@ -1,17 +1,24 @@
-import { compare, equals } from "../core/compare.ts";
+import { compare, equals, rank } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
-import { isNumeric } from "../core/number.ts";
+import { amountOf, notANumber } from "../core/meaning.ts";
 import type { Value } from "../core/value.ts";
-import { isBlank, needInteger, needText, notANumber } from "./convert.ts";
+import { isBlank, needInteger, needText } from "./convert.ts";
 import { patternOf } from "./pattern.ts";
 
 /** Negative, zero or positive; or NaN, which fails every comparison, where an operand is missing. */
 export function order(a: Value, b: Value): number {
-  const sign = compare(a, b);
-  if (sign !== undefined) return sign;
-  if (isBlank(a) || isBlank(b)) return NaN;
-  if (isNumeric(a) || isNumeric(b)) throw notANumber(isNumeric(a) ? b : a);
+  if (a === null || b === null) return NaN;
+  return compare(a, b) ?? (isBlank(a) || isBlank(b) ? NaN : noOrder(a, b));
+}
+
+/** `order` for `min` and `max`, which have skipped what is missing. */
+export function rankOrder(a: Value, b: Value): number {
+  return rank(a, b) ?? noOrder(a, b);
+}
+
+function noOrder(a: Value, b: Value): never {
+  if (amountOf(a) || amountOf(b)) throw notANumber(amountOf(a) ? b : a);
   throw new RecordError(`${show(a)} and ${show(b)} have no order`);
 }
 

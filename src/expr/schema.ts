@@ -2,6 +2,7 @@ import type { Batch } from "../core/batch.ts";
 import { type Column, ValueColumn } from "../core/column.ts";
 import { RecordError, SoharaError } from "../core/errors.ts";
 import { show, toText } from "../core/json_write.ts";
+import { isText } from "../core/notation.ts";
 import { compareNumbers, Decimal, numberFromJson, toDouble } from "../core/number.ts";
 import { opt, type Option } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
@@ -81,7 +82,7 @@ const CONVERSIONS: Record<Exclude<ColumnType, keyof typeof TIMES>, Conversion<Va
   float: (value) => finite(toDouble(needNumber(value))),
   decimal: (value) => Decimal.of(needNumber(value)),
   bool: needBoolean,
-  json: (value) => typeof value === "string" ? parseJsonText(value) : value,
+  json: (value) => isText(value) ? parseJsonText(String(value)) : value,
 };
 
 const TIMES = {

@@ -1,4 +1,5 @@
 import { show } from "../core/json_write.ts";
+import { Notated } from "../core/notation.ts";
 import type { Numeric } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 import type { Spot } from "./problems.ts";
@@ -48,6 +49,7 @@ export function mappingOf(entries: Iterable<readonly [string, Entry]>, at: Spot)
 export function nodeOf(value: Value, traits: Partial<Omit<Scalar, "is" | "value">> = {}): Node {
   const { at } = traits;
   if (Array.isArray(value)) return { is: "list", at, items: value.map((item) => nodeOf(item, traits)) };
+  if (value instanceof Notated) return nodeOf(value.text, traits);
   if (!(value instanceof Map)) return { is: "scalar", at, value, ...traits };
   return mappingOf(Array.from(value, ([key, item]) => [key, { keyAt: at, node: nodeOf(item, traits) }]), at);
 }

@@ -1,6 +1,7 @@
 import { type ByteWriter, decodeText } from "../core/bytes.ts";
 import { Column, type Needle, needleOf } from "../core/column.ts";
 import { JsonReader, shortNumber } from "../core/json_read.ts";
+import { NOTATION_PREFIX } from "../core/json_write.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { QUOTE } from "./format.ts";
@@ -84,6 +85,10 @@ export class JsonCells extends Column implements Copyable {
     }
   }
 
+  override get mayHaveNotation(): boolean {
+    return this.#stored;
+  }
+
   override isNull(row: number): boolean {
     const mark = this.markOf(row), start = this.#marks[mark];
     return start === this.#marks[mark + 1] || this.#bytes[start] === 0x6e;
@@ -91,8 +96,9 @@ export class JsonCells extends Column implements Copyable {
 
   override isText(row: number, needle: Needle): boolean {
     const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
-    if (this.#bytes[start] !== QUOTE) return false;
-    if (end < 0 || !needle.isPlain) return super.isText(row, needle);
+    const isNotated = this.#bytes[start] === NOTATION_PREFIX && start !== end;
+    if (this.#bytes[start] !== QUOTE && !isNotated) return false;
+    if (isNotated || end < 0 || !needle.isPlain) return super.isText(row, needle);
     return end - start === needle.length + 2 && sameBytes(this.#view, start + 1, needle.view, needle.length);
   }
 
@@ -125,8 +131,8 @@ export class JsonCells extends Column implements Copyable {
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
     const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
-    const mayHaveDecimals = this.#stored && !stored && this.#bytes[start] !== QUOTE;
-    if (start === end || (mayHaveDecimals && this.#hasSuffix(start, end))) super.writeJson(row, out, stored);
+    const mayBeMarked = this.#stored && !stored && this.#bytes[start] !== QUOTE;
+    if (start === end || (mayBeMarked && this.#hasMarks(start, end))) super.writeJson(row, out, stored);
     else if (end > 0) out.copyText(this.#view, start, end);
     else if (this.#bytes[start] === QUOTE) out.copyText(this.#view, start, ~end);
     else copyCompact(this.#bytes, this.#view, start, ~end, out);
@@ -136,7 +142,8 @@ export class JsonCells extends Column implements Copyable {
     const mark = this.markOf(row), start = this.#marks[mark], end = this.#marks[mark + 1];
     const first = this.#bytes[start];
     if (start === end || first === 0x6e) return;
-    if (first !== QUOTE) this.writeJson(row, out, false);
+    if (first === NOTATION_PREFIX) super.writeText(row, out);
+    else if (first !== QUOTE) this.writeJson(row, out, false);
     else if (end > 0) out.copyText(this.#view, start + 1, end - 1);
     else copyUnescaped(this.#bytes, this.#view, start + 1, ~end - 1, out);
   }
@@ -156,7 +163,9 @@ export class JsonCells extends Column implements Copyable {
     return this.#bytes[start] >= 0x2d && this.#bytes[start] <= 0x39;
   }
 
-  #hasSuffix(start: number, end: number): boolean {
+  /** Whether the stored form may differ from JSON. */
+  #hasMarks(start: number, end: number): boolean {
+    if (this.#bytes[start] === NOTATION_PREFIX) return true;
     return this.#isNumberAt(start) ? this.#bytes[end - 1] > 0x39 : (this.#bytes[start] | 0x20) === OPEN_OBJECT;
   }
 }

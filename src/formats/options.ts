@@ -22,8 +22,21 @@ function knownEncoding(label: string): string {
   }
 }
 
-const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool"] as const;
+const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool", "date"] as const;
 export type CellType = typeof CELL_TYPES[number];
+
+/** The options that say what the cells of a table mean. */
+export const valueOptions = {
+  decimal: opt.choice([".", ","], "CSV: the decimal mark. By default the cells and the delimiter tell.").optional(),
+  thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
+  date_order: opt.choice(["dmy", "mdy", "ymd"], "CSV: the order of day, month and year. By default the cells tell.")
+    .optional(),
+  nulls: opt.list(opt.text(), "CSV: cells that mean null, such as `N/A`.").default([]),
+  types: opt.mapping(opt.choice(CELL_TYPES), "CSV: the types of some columns, in place of the inferred ones.")
+    .optional(),
+  infer: opt.flag("CSV: recognise columns of numbers, dates and booleans. Without it every cell is text.")
+    .default(true),
+};
 
 /** The options of every step that reads text formats. */
 export const readOptions = {
@@ -41,15 +54,7 @@ export const readOptions = {
       "`none` no quote has a meaning.",
   ).optional(),
   ragged: opt.flag("CSV: fill short rows with nulls instead of failing them.").default(false),
-  decimal: opt.choice([".", ","], "CSV: the decimal mark. A point by default.").optional(),
-  thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
-  nulls: opt.list(opt.text(), "CSV: cells that mean null, such as `N/A`.").default([]),
-  types: opt.mapping(
-    opt.choice(CELL_TYPES),
-    "CSV: the types of some columns, in place of the inferred ones. For dates, use `schema`.",
-  )
-    .optional(),
-  infer: opt.flag("CSV: recognise number and boolean columns. Without it every cell is text.").default(true),
+  ...valueOptions,
 };
 
 export type ReadOptions = Partial<Checked<typeof readOptions>>;

@@ -32,7 +32,7 @@ export const textReader: Reader<CsvDialect> = {
         rowCount: marks.length / 2,
         shapes: [Shape.of([FIELD])],
         hasFixedColumns: true,
-        column: () => new CsvRows(chunk, marks, dialect, true, true).column(0),
+        column: () => new CsvRows(chunk, marks, marks.length / 2, dialect, true, true).column(0),
       },
       startOf: (row) => marks[2 * row],
       endOf: (row) => marks[2 * row + 1] - 1,

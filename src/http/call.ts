@@ -1,5 +1,6 @@
 import { RecordError } from "../core/errors.ts";
 import { toJson, toText } from "../core/json_write.ts";
+import { isText } from "../core/notation.ts";
 import type { Value } from "../core/value.ts";
 
 export interface Call {
@@ -41,7 +42,7 @@ export function addressedTo(call: Call, url: URL): Call {
 /** The body's text, in the form that a `Content-Type` among the headers asks for. */
 export function encodeBody({ body, headers }: Call): { text: string; type: string } | undefined {
   if (body === undefined) return undefined;
-  const type = headers["content-type"] ?? (typeof body === "string" ? "text/plain; charset=utf-8" : "application/json");
+  const type = headers["content-type"] ?? (isText(body) ? "text/plain; charset=utf-8" : "application/json");
   if (body instanceof Map && /x-www-form-urlencoded/i.test(type)) {
     const pairs = [...body].flatMap(([name, value]) => [value].flat().map((item) => [name, toText(item)]));
     return { text: String(new URLSearchParams(pairs)), type };

@@ -1,5 +1,6 @@
 import type { Batch } from "../core/batch.ts";
 import type { Column } from "../core/column.ts";
+import { isText } from "../core/notation.ts";
 import { Exact, fitsDouble, numberFromJson } from "../core/number.ts";
 import { daysInMonth } from "../core/time/calendar.ts";
 import { readIso } from "../core/time/iso.ts";
@@ -32,7 +33,7 @@ export const ANYTHING = 2047;
 
 /** `null` and empty text are of no kind, and fit every column. */
 export function kindOf(value: Value): Kinds {
-  if (typeof value === "string") return value === "" ? 0 : kindOfText(value);
+  if (isText(value)) return value === "" ? 0 : kindOfText(String(value));
   if (typeof value === "number") return Number.isSafeInteger(value) ? INTEGER : kindOfSpelling(value);
   if (value instanceof Exact) return kindOfSpelling(value);
   return value === null ? 0 : typeof value === "boolean" ? BOOLEAN : NESTED;

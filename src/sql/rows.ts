@@ -68,6 +68,10 @@ export class DeclaredColumn extends Column {
   value(row: number): Value {
     return this.rows[row][this.index];
   }
+
+  override get mayHaveNotation(): boolean {
+    return false;
+  }
 }
 
 export function declaredKinds(column: Column): Kinds {

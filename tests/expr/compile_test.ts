@@ -85,9 +85,11 @@ Deno.test("a failure shows the field, the value and the fix", () => {
   for (
     const [source, record, message] of [
       ["qty * price", { qty: 2, price: "abc" }, /^in `qty \* price`, where price is "abc": "abc" is not a number$/],
-      ["a.b > 1", { a: { b: "1,5" } }, /a\.b is "1,5".*decimal: ","/],
-      ["a + 1", { a: "1,234.5" }, /thousands: ","/],
-      ["float(a)", { a: "1.234,5" }, /decimal: "," and thousands: "\."/],
+      ["a.b > 1", { a: { b: "1,500" } }, /a\.b is "1,500".*thousands.*replace\(\)/],
+      ["a - b", { a: "$2", b: "1 €" }, /amounts in "\$" and in "€"/],
+      ["a > 10", { a: "12%" }, /"12%" is a percentage.*"10%"/],
+      ["a > '2026-01-01'", { a: "03/04/2026" }, /day or the month first.*date\(\): "%d\/%m\/%Y"/],
+      ["a > '2026-01-01'", { a: "soon" }, /"soon" and "2026-01-01" have no order/],
       ["a + b", { a: "1", b: "2" }, /float\(a\).*"\$\{a\}\$\{b\}"/],
       ["'no. ' + a", { a: 1 }, /use str\(\)/],
       ["a / b", { a: 1, b: 0 }, /b is 0: division by zero/],

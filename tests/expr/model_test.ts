@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { Notated } from "../../src/core/notation.ts";
 import { fromPlain, toPlain } from "../../src/core/value.ts";
 import { compile } from "../../src/expr/compile.ts";
 import { decode } from "../support/formats.ts";
@@ -112,8 +113,10 @@ Deno.test("every compiled form agrees with the model, on every backing", () => {
   fc.assert(
     fc.property(tree, records, backing, (tree, records, backing) => {
       const source = print(tree), compiled = compile({ source }, scope);
-      const batch = backing(records).where((row) => row !== 1),
-        rows = [...batch.rows];
+      // The model has no columns, and so knows nothing of a word among numbers.
+      const all = backing(records),
+        hasStray = (row) => all.record(row).values().some((cell) => cell instanceof Notated);
+      const batch = all.where((row) => row !== 1 && !hasStray(row)), rows = [...batch.rows];
       const expected = rows.map((row) => outcome(() => model(tree, toPlain(batch.record(row))), "Failure"));
       const rowsWhere = (test) => rows.filter((_, i) => expected[i] !== "fails" && test(JSON.parse(expected[i])));
 

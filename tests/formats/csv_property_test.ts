@@ -3,6 +3,7 @@ import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { Batch } from "../../src/core/batch.ts";
 import { shortNumber } from "../../src/core/json_read.ts";
+import { toJson } from "../../src/core/json_write.ts";
 import { decode, encode, utf8 } from "../support/formats.ts";
 
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };
@@ -92,8 +93,8 @@ Deno.test("cells that stay bytes are written as their values would be", async ()
         const written = await encode(format, batches);
         assert.equal(written, await encode(format, [Batch.of(records, batches[0].lineage)]));
         assert.deepEqual(
-          decode(format, written, { skip_rows: 0, delimiter: format === "tsv" ? "\t" : "," }).records,
-          records,
+          decode(format, written, { skip_rows: 0, delimiter: format === "tsv" ? "\t" : "," }).records.map(toJson),
+          records.map(toJson),
         );
       },
     ),

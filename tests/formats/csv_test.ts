@@ -48,13 +48,13 @@ Deno.test("what only looks like a number stays text, and CSV comes back byte for
   }
 });
 
-Deno.test("a column's type comes from its first thousand rows, and a later misfit stays text", async () => {
+Deno.test("a column's type comes from its first block, and a later misfit stays text", async () => {
   assert.equal(
     await toJsonl("n,b,t\n1,TRUE,\nN/A,,x\n,false,\n"),
     '{"n":1,"b":true,"t":""}\n{"n":"N/A","b":null,"t":"x"}\n{"n":null,"b":false,"t":""}\n',
   );
-  const late = (count) => decode("csv", `n\n${"1\n".repeat(count)}007\n`).records.map((record) => record.get("n"));
-  assert.deepEqual([late(1000)[0], late(1000)[1000], late(999)[0]], [1, "007", "1"]);
+  const late = (cuts) => decode("csv", `n\n${"1\n".repeat(2000)}007\n`, { cuts }).records.map((row) => row.get("n"));
+  assert.deepEqual([late([3000])[0], late([3000])[2000], late([])[0]], [1, "007", "1"]);
 });
 
 Deno.test("options override what would be inferred", async () => {
@@ -192,7 +192,6 @@ Deno.test("a head that can be read in two ways, or is no CSV, is refused with th
   for (
     const [input, message] of [
       ['"01/02/2026","-5.00","SHOP"\n"01/03/2026","-6.00","CAFE"\n', /looks like a record.*`header: false`/],
-      ["count;price\n1.234;1,5\n12;2,5\n", /"1.234" in the column "count" .*`decimal: ","`/],
       [",".repeat(200_000) + "a\n1\n", /limit of 100,000 columns/],
       ["<html><body><table></table></body></html>\n", /HTML or XML/],
       ['[{"a":1,"b":2}]\n', /`format: json`/],

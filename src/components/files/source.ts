@@ -32,5 +32,5 @@ export default defineStep({
 function cellTypesOf(schema: SchemaColumn[]): [string, CellType][] {
   return schema.map((
     { name, type },
-  ) => [name, type === "int" || type === "float" || type === "decimal" ? type : "string"]);
+  ) => [name, type === "timestamp" ? "date" : type === "bool" || type === "json" ? "string" : type]);
 }

@@ -22,6 +22,11 @@ export class Cells {
     return this.#memory.view;
   }
 
+  /** As `view`. */
+  get bytes(): Uint8Array {
+    return this.#memory.bytes;
+  }
+
   /** The memory that the contents take. */
   get byteSize(): number {
     return this.#memory.at;

@@ -28,10 +28,10 @@ export class CountRecords extends Counter<null> {
   }
 }
 
-/** 1 for a row that has a value, 0 for one that has `null`. */
+/** 1 for a row that has a value, and else 0. */
 function readPresence({ rows, arena }: Batch, column: Column): Uint8Array {
   const presence = arena.bytes(rows.length);
-  for (let index = 0; index < rows.length; index++) presence[index] = column.isNull(rows[index]) ? 0 : 1;
+  for (let index = 0; index < rows.length; index++) presence[index] = column.isMissing(rows[index]) ? 0 : 1;
   return presence;
 }
 

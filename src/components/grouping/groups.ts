@@ -52,6 +52,11 @@ export class Groups {
     return this.#reducers.some((reducer) => reducer.objection);
   }
 
+  /** Whether such a record can be the one at fault. */
+  get mayBlame(): boolean {
+    return this.#reducers.some((reducer) => reducer.objection && !reducer.objectsToUnitsOnly);
+  }
+
   restore(blobs: ReadonlyMap<string, Uint8Array>): void {
     const { state } = this.context;
     if (blobs.size > 0 && state.get(SIGNATURE) !== this.recipe.signature) {

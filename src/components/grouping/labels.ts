@@ -1,5 +1,5 @@
 // A group's label is the values of its `group_by` fields as they were first spelt. The key of a plain integer, or of
-// text that is no number, is its spelling. Only a key with another kind of part needs a label beside it: an array of
+// plain text that is no number, is its spelling. Only a key with another kind of part needs a label beside it: an array of
 // the values, in the codec's form.
 
 import type { Batch } from "../../core/batch.ts";
@@ -7,6 +7,7 @@ import { type ByteWriter, decodeText } from "../../core/bytes.ts";
 import { Column } from "../../core/column.ts";
 import { KEY_END } from "../../core/key.ts";
 import type { Keys } from "../../core/key_table.ts";
+import { Notated } from "../../core/notation.ts";
 import { numberFromJson } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { isPlainInteger, maySpellNumber } from "../../formats/numbers.ts";
@@ -19,12 +20,22 @@ const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 /** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
 const LAST_LEAD_BYTE = 0xf4;
 
+interface Parts {
+  columns: readonly Column[];
+  mayHaveNotation: boolean[];
+}
+
+function isNotated(value: Value): boolean {
+  return value instanceof Notated;
+}
+
 /** Empty for the rows whose key says it all, and absent if that is every row. */
 export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): Packed | undefined {
-  const first = firstUnspelt(rows, columns, keys);
+  const parts = { columns, mayHaveNotation: columns.map((column) => column.mayHaveNotation) };
+  const first = firstUnspelt(rows, parts, keys);
   if (first === rows.length) return undefined;
   return pack(rows.length, (index, out) => {
-    if (index < first || isSpelt(columns, rows[index], keys.view, keys.bounds[index])) return;
+    if (index < first || isSpelt(parts, rows[index], keys.view, keys.bounds[index])) return;
     for (let part = 0; part < columns.length; part++) {
       out.byte(part === 0 ? OPEN_BRACKET : COMMA);
       columns[part].writeJson(rows[index], out, true);
@@ -33,22 +44,25 @@ export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], key
   }, arena);
 }
 
-function firstUnspelt(rows: Int32Array, columns: readonly Column[], { view, bounds }: Keys): number {
+function firstUnspelt(rows: Int32Array, parts: Parts, { view, bounds }: Keys): number {
   let index = 0;
-  while (index < rows.length && isSpelt(columns, rows[index], view, bounds[index])) index++;
+  while (index < rows.length && isSpelt(parts, rows[index], view, bounds[index])) index++;
   return index;
 }
 
 /** Whether the key at `start` gives back the row's values. */
-function isSpelt(columns: readonly Column[], row: number, view: DataView, start: number): boolean {
+function isSpelt({ columns, mayHaveNotation }: Parts, row: number, view: DataView, start: number): boolean {
   for (let part = 0; part < columns.length; part++) {
     const lead = view.getUint8(start);
     if (lead > LAST_LEAD_BYTE) return false;
-    if (lead > NINE && part === columns.length - 1) break;
+    if (lead > NINE && part === columns.length - 1) {
+      return !isNotated(mayHaveNotation[part] && columns[part].value(row));
+    }
     const end = endOfPart(view, start);
     const isLost = isPlainInteger(view, start, end)
       ? !columns[part].isPlainInteger(row)
-      : lead <= NINE && maySpellNumber(view, start, end);
+      : (lead <= NINE && maySpellNumber(view, start, end)) ||
+        isNotated(mayHaveNotation[part] && columns[part].value(row));
     if (isLost) return false;
     start = end + 1;
   }

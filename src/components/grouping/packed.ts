@@ -2,7 +2,7 @@ import { type Arena, heap } from "../../core/arena.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { decodeValue } from "../../core/codec.ts";
 import { Column } from "../../core/column.ts";
-import { DECIMAL_SUFFIX } from "../../core/json_write.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../core/json_write.ts";
 import { boundsFor } from "../../core/key_table.ts";
 import type { Value } from "../../core/value.ts";
 import type { Cells } from "./cells.ts";
@@ -42,19 +42,28 @@ export class PackedColumn extends Column {
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
     const { view, bounds } = this.packed;
     const start = bounds[row], end = bounds[row + 1];
-    if (start < end && (stored || !mayHoldDecimal(this.packed, start, end))) out.copyText(view, start, end);
+    if (
+      start < end && (stored || !(mayHoldDecimal(this.packed, start, end) || mayHoldNotation(this.packed, start, end)))
+    ) out.copyText(view, start, end);
     else super.writeJson(row, out, stored);
   }
 
   /** That of anything but text and null is its JSON. */
   override writeText(row: number, out: ByteWriter): void {
     const { bytes, bounds } = this.packed, first = bytes[bounds[row]];
-    if (bounds[row] === bounds[row + 1] || first === QUOTE || first === N) super.writeText(row, out);
-    else this.writeJson(row, out, false);
+    if (bounds[row] === bounds[row + 1] || first === QUOTE || first === NOTATION_PREFIX || first === N) {
+      super.writeText(row, out);
+    } else this.writeJson(row, out, false);
   }
 }
 
-const QUOTE = 0x22, N = 0x6e, COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d, CLOSE_BRACE = 0x7d;
+const QUOTE = 0x22,
+  N = 0x6e,
+  COMMA = 0x2c,
+  OPEN_BRACKET = 0x5b,
+  CLOSE_BRACKET = 0x5d,
+  OPEN_BRACE = 0x7b,
+  CLOSE_BRACE = 0x7d;
 const VALUE_ENDS = [COMMA, CLOSE_BRACKET, CLOSE_BRACE];
 const SUFFIXES = DECIMAL_SUFFIX * 0x01010101;
 
@@ -67,6 +76,13 @@ function mayHoldDecimal({ bytes, view }: Packed, start: number, end: number): bo
       if (bytes[at] === DECIMAL_SUFFIX && (at + 1 === end || VALUE_ENDS.includes(bytes[at + 1]))) return true;
     }
   }
+  return false;
+}
+
+function mayHoldNotation({ bytes }: Packed, start: number, end: number): boolean {
+  if (bytes[start] !== OPEN_BRACKET && bytes[start] !== OPEN_BRACE) return bytes[start] === NOTATION_PREFIX;
+  const items = bytes.subarray(start, end);
+  for (let at = 0; (at = items.indexOf(NOTATION_PREFIX, at + 1)) > 0;) if (items[at + 2] === QUOTE) return true;
   return false;
 }
 

@@ -2,10 +2,12 @@
 
 import type { Batch } from "../../core/batch.ts";
 import type { Column } from "../../core/column.ts";
-import { compare } from "../../core/compare.ts";
+import { rank } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { maySpellNumber } from "../../formats/numbers.ts";
+import { NOTATION_PREFIX, show } from "../../core/json_write.ts";
+import { meaningOf } from "../../core/meaning.ts";
+import type { Value } from "../../core/value.ts";
+import { isWord, plainTimeForm } from "../../formats/numbers.ts";
 import type { Layout } from "./group_table.ts";
 import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
@@ -67,20 +69,36 @@ interface Ordered {
   values: Packed;
   /** As `Column.number` gives them. */
   numbers: Float64Array;
+  forms: Int32Array;
 }
 
 const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   const { rows } = batch, byRow = batch.numbers(column);
   const values = readValues(batch, column), numbers = batch.arena.float64(rows.length);
+  const forms = batch.arena.int32(rows.length);
   for (let index = 0; index < rows.length; index++) {
     const first = isBlank(values, index) ? QUOTE : values.bytes[values.bounds[index]];
-    if (first === BRACKET || first === BRACE) {
-      refuse(rows[index], new RecordError(`${show(unpack(values, index))} has no order`));
+    const isText = first === QUOTE || first === NOTATION_PREFIX;
+    numbers[index] = isText ? NaN : byRow[rows[index]];
+    try {
+      if (first === BRACKET || first === BRACE) throw new RecordError(`${show(unpack(values, index))} has no order`);
+      forms[index] = first === QUOTE ? formOf(values.bytes, values.bounds[index], values.bounds[index + 1]) : OTHER;
+      if (isText && forms[index] === OTHER) meaningOf(unpack(values, index));
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      refuse(rows[index], error);
     }
-    numbers[index] = first === QUOTE ? NaN : byRow[rows[index]];
   }
-  return { values, numbers };
+  return { values, numbers, forms };
 };
+
+const OTHER = 0, WORD = 1;
+
+/** Two values in JSON that have the same form, unless that is `OTHER`, are ordered as their bytes are. */
+function formOf(bytes: Uint8Array, start: number, end: number): number {
+  if (bytes[start] !== QUOTE) return OTHER;
+  return plainTimeForm(bytes, start + 1, end - 1) || (isWord(bytes, start + 1, end - 1) ? WORD : OTHER);
+}
 
 /** For `min` and `max`: a bit for each kind of value in an operand, and the index at which the second kind appears. */
 export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; changeAt: number } {
@@ -89,7 +107,8 @@ export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; c
   const { values, numbers } = operand as Ordered;
   for (let index = 0; index < numbers.length; index++) {
     if (isBlank(values, index)) continue;
-    const first = values.bytes[values.bounds[index]], kind = first === QUOTE ? 1 : first === T || first === F ? 2 : 4;
+    const first = values.bytes[values.bounds[index]],
+      kind = first === QUOTE || first === NOTATION_PREFIX ? 1 : first === T || first === F ? 2 : 4;
     if (kinds !== 0 && kind !== kinds) changeAt ||= index;
     kinds |= kind;
   }
@@ -110,7 +129,7 @@ export class Max extends Pick<Ordered> {
 
   add(id: number, operand: Ordered, index: number): void {
     const lead = this.#lead(id, operand, index);
-    if (lead === undefined) throw this.objection(id, operand, index);
+    if (typeof lead !== "number") throw lead;
     if (lead <= 0) return;
     const { view, bounds } = operand.values;
     this.table.cells.set(this.cellOf(id), view, bounds[index], bounds[index + 1]);
@@ -118,25 +137,37 @@ export class Max extends Pick<Ordered> {
   }
 
   override objection(id: number, operand: Ordered, index: number): RecordError | undefined {
-    if (this.#lead(id, operand, index) !== undefined) return undefined;
-    const value = show(unpack(operand.values, index)), held = show(this.table.cells.value(this.cellOf(id)));
-    return new RecordError(
-      `in \`${this.title}\`: ${value} has no order beside ${held} from an earlier record. ` +
-        "If one of them stands for a missing value, list it under nulls on the source",
-    );
+    const lead = this.#lead(id, operand, index);
+    return typeof lead === "number" ? undefined : lead;
   }
 
-  /** Above zero if the value beats the group's, and `undefined` if the two have no order. */
-  #lead(id: number, { values, numbers }: Ordered, index: number): number | undefined {
+  /** Above zero if the value beats the group's, and an error if the two have no order. */
+  #lead(id: number, { values, numbers, forms }: Ordered, index: number): number | RecordError {
     const { cells } = this.table, cell = this.cellOf(id);
     if (cells.length(cell) === 0) return isBlank(values, index) ? 0 : 1;
     const difference = numbers[index] - this.table.numbers[this.numberOf(id)];
     if (difference === difference) return difference * this.direction;
     if (isBlank(values, index)) return 0;
-    const { view, bounds } = values, held = cells.start(cell);
-    const order = compareWords(view, bounds[index], bounds[index + 1], cells.view, held, held + cells.length(cell)) ??
-      compare(unpack(values, index), cells.value(cell));
-    return order === undefined ? undefined : order * this.direction;
+    const { view, bounds } = values, start = cells.start(cell), end = start + cells.length(cell);
+    const isAlike = forms[index] !== OTHER && forms[index] === formOf(cells.bytes, start, end);
+    const order =
+      (isAlike ? compareBytes(view, bounds[index], bounds[index + 1], cells.view, start, end) : undefined) ??
+        this.#rank(unpack(values, index), cells.value(cell));
+    return typeof order === "number" ? order * this.direction : order;
+  }
+
+  #rank(value: Value, held: Value): number | RecordError {
+    let problem;
+    try {
+      const order = rank(value, held);
+      if (order !== undefined) return order;
+      problem = `${show(value)} has no order beside ${show(held)} from an earlier record. ` +
+        "If one of them stands for a missing value, filter it out, or set `nulls` on the source";
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      problem = error.message;
+    }
+    return new RecordError(`in \`${this.title}\`: ${problem}`);
   }
 }
 
@@ -144,9 +175,8 @@ export class Min extends Max {
   protected override readonly direction: number = -1;
 }
 
-/** What `compare` gives for two values in JSON, if their bytes alone settle it, as they do for names and dates. */
-function compareWords(a: DataView, i: number, aEnd: number, b: DataView, j: number, bEnd: number): number | undefined {
-  if (a.getUint8(i) !== QUOTE || b.getUint8(j) !== QUOTE || maySpellNumber(a, i + 1, aEnd - 1)) return undefined;
+/** The order of two texts in JSON, unless it turns on an escape or on the end of a time. */
+function compareBytes(a: DataView, i: number, aEnd: number, b: DataView, j: number, bEnd: number): number | undefined {
   for (i++, j++; i < aEnd - 1 && j < bEnd - 1; i++, j++) {
     const x = a.getUint8(i), y = b.getUint8(j);
     if (x === BACKSLASH || y === BACKSLASH) return undefined;

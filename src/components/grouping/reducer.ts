@@ -50,6 +50,9 @@ export abstract class Reducer<Operand = unknown> {
   /** The error that `add` would throw, in a reducer for which that depends on what the group holds. */
   objection?(id: number, operand: Operand, index: number): RecordError | undefined;
 
+  /** Its objection is to a second unit. Neither record is the one at fault, so a run ends whatever its error policy. */
+  readonly objectsToUnitsOnly?: boolean;
+
   /** What it holds in memory besides the table. */
   get index(): { size: number; byteSize: number } | undefined {
     return undefined;

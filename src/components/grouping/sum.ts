@@ -1,8 +1,8 @@
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, NumberColumn } from "../../core/column.ts";
-import { asNumeric } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
 import { show, writeJson } from "../../core/json_write.ts";
+import { amountOf, notANumber, shareUnit, unitsDiffer } from "../../core/meaning.ts";
 import {
   Decimal,
   DOUBLE_DIGITS,
@@ -13,7 +13,7 @@ import {
   toDouble,
 } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
-import { isBlank, notANumber } from "../../expr/convert.ts";
+import { isBlank } from "../../expr/convert.ts";
 import type { Layout } from "./group_table.ts";
 import { type OperandReader, Reducer } from "./reducer.ts";
 
@@ -24,6 +24,8 @@ interface Addends {
   scales?: Int32Array;
   /** The digits of the numbers that doubles can't add exactly, by index. */
   long: Map<number, string>;
+  /** By index, for the amounts that have one. Absent when there is none. */
+  units?: string[];
 }
 
 const MICRO_SCALE = 6, MILLION = 1e6;
@@ -36,7 +38,7 @@ const NOISE = 2 * Number.EPSILON;
 
 const readAddends: OperandReader<Addends> = (batch, column, refuse) => {
   const { rows } = batch, byRow = batch.numbers(column), numbers = batch.arena.float64(rows.length);
-  const addends: Addends = { numbers, scales: undefined, long: new Map() };
+  const addends: Addends = { numbers, scales: undefined, long: new Map(), units: undefined };
   for (let index = 0; index < rows.length; index++) {
     if (Math.abs(numbers[index] = byRow[rows[index]]) <= Number.MAX_SAFE_INTEGER) continue;
     const error = noteUnusual(addends, index, column.value(rows[index]));
@@ -49,8 +51,10 @@ const readAddends: OperandReader<Addends> = (batch, column, refuse) => {
 function noteUnusual(addends: Addends, index: number, value: Value): RecordError | undefined {
   addends.numbers[index] = NaN;
   if (isBlank(value)) return;
-  const number = asNumeric(value);
-  if (number === undefined) return notANumber(value);
+  const amount = amountOf(value);
+  if (!amount) return notANumber(value);
+  const { number, unit } = amount;
+  if (unit) (addends.units ??= new Array(addends.numbers.length))[index] = unit;
   if (Math.abs(toDouble(number)) > LARGEST_ADDEND) return new RecordError(`${show(value)} is too large to add up`);
   if (number instanceof Decimal) (addends.scales ??= new Int32Array(addends.numbers.length))[index] = number.scale + 1;
   if (isLong(number)) addends.long.set(index, String(number));
@@ -64,8 +68,16 @@ function isLong(value: Numeric): boolean {
   return size > Number.MAX_SAFE_INTEGER || !fitsDouble(value);
 }
 
-// A group's numbers. Its cell holds a decimal: the sum of the long numbers, and of `WHOLE` each time it overflowed.
+// A group's numbers. Its cell holds a decimal: the sum of the long numbers, and of `WHOLE` each time it overflowed. Once
+// the group has amounts with a unit, the cell is an array of that decimal and the unit.
 const COUNT = 0, WHOLE = 1, MILLIONTHS = 2, REST = 3, REST_ERROR = 4, SCALE = 5;
+
+interface Held {
+  long: Decimal | null;
+  unit: string;
+}
+
+const NOTHING_HELD: Held = { long: null, unit: "" };
 
 const scratch = new ByteWriter();
 
@@ -77,7 +89,21 @@ export class Sum extends Reducer<Addends> {
   static readonly layout: Layout = { numbers: 6, cells: 1 };
   static readonly read = readAddends;
 
-  add(id: number, { numbers, scales, long }: Addends, index: number): void {
+  override readonly objectsToUnitsOnly = true;
+
+  override objection(id: number, { units }: Addends, index: number): RecordError | undefined {
+    const unit = units?.[index], held = unit ? this.#held(id).unit : "";
+    if (!unit || shareUnit(held, unit)) return undefined;
+    return new RecordError(`in \`${this.title}\`: ${unitsDiffer(held, unit).message}`);
+  }
+
+  add(id: number, addends: Addends, index: number): void {
+    const { numbers, scales, long, units } = addends;
+    if (units?.[index] && units[index] !== this.#held(id).unit) {
+      const error = this.objection(id, addends, index);
+      if (error) throw error;
+      this.#hold(id, this.#held(id).long, units[index]);
+    }
     const sums = this.table.numbers, at = this.numberOf(id), number = numbers[index];
     if (number === number) this.#addDouble(id, sums, at, number);
     else if (long.has(index)) this.#addLong(id, new Exact(long.get(index)!));
@@ -87,7 +113,7 @@ export class Sum extends Reducer<Addends> {
   }
 
   override addAll(ids: Int32Array, addends: Addends): void {
-    if (addends.scales || addends.long.size > 0) return super.addAll(ids, addends);
+    if (addends.scales || addends.units || addends.long.size > 0) return super.addAll(ids, addends);
     const { numbers: sums, layout: { numbers: stride } } = this.table, first = this.numberOf(0), { numbers } = addends;
     for (let index = 0; index < ids.length; index++) {
       const number = numbers[index], at = first + ids[index] * stride;
@@ -110,14 +136,25 @@ export class Sum extends Reducer<Addends> {
   }
 
   #addLong(id: number, value: Numeric): void {
-    scratch.at = 0;
-    writeJson(scratch, this.#plusLong(id, Decimal.of(value)), true);
-    this.table.cells.set(this.cellOf(id), scratch.view, 0, scratch.at);
+    this.#hold(id, this.#plusLong(id, Decimal.of(value)), this.#held(id).unit);
   }
 
   #plusLong(id: number, addend: Decimal): Decimal {
+    const { long } = this.#held(id);
+    return long ? addend.plus(long) : addend;
+  }
+
+  #held(id: number): Held {
     const { cells } = this.table, cell = this.cellOf(id);
-    return cells.length(cell) === 0 ? addend : addend.plus(cells.value(cell) as Decimal);
+    if (cells.length(cell) === 0) return NOTHING_HELD;
+    const value = cells.value(cell), [long, unit] = Array.isArray(value) ? value : [value, ""];
+    return { long, unit } as Held;
+  }
+
+  #hold(id: number, long: Decimal | null, unit: string): void {
+    scratch.at = 0;
+    writeJson(scratch, unit ? [long, unit] : long, true);
+    this.table.cells.set(this.cellOf(id), scratch.view, 0, scratch.at);
   }
 
   results(ids: readonly number[]): Column {
@@ -135,7 +172,7 @@ export class Sum extends Reducer<Addends> {
     const scale = sums[at + SCALE] - 1, rest = sums[at + REST] + sums[at + REST_ERROR];
     const millionths = this.millionths(id);
     if (scale < 0 && millionths !== undefined) return millionths / MILLION;
-    if (scale < 0 && rest !== 0 && this.table.cells.length(this.cellOf(id)) === 0) {
+    if (scale < 0 && rest !== 0 && !this.#held(id).long) {
       return withoutNoise(sums[at + WHOLE] + sums[at + MILLIONTHS] / MILLION + rest);
     }
     const units = BigInt(sums[at + WHOLE]) * BigInt(MILLION) + BigInt(sums[at + MILLIONTHS]);
@@ -147,7 +184,7 @@ export class Sum extends Reducer<Addends> {
   /** The sum in millionths, if that is a whole number which a double holds. */
   protected millionths(id: number): number | undefined {
     const sums = this.table.numbers, at = this.numberOf(id), whole = sums[at + WHOLE] * MILLION;
-    const isExact = sums[at + REST] + sums[at + REST_ERROR] === 0 && this.table.cells.length(this.cellOf(id)) === 0;
+    const isExact = sums[at + REST] + sums[at + REST_ERROR] === 0 && !this.#held(id).long;
     const fits = Math.abs(whole) + Math.abs(sums[at + MILLIONTHS]) < 10 ** DOUBLE_DIGITS;
     return isExact && fits ? whole + sums[at + MILLIONTHS] : undefined;
   }

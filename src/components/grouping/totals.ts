@@ -17,8 +17,8 @@ export function createTotals(recipe: Recipe, context: StepContext): Operator | S
   const groups = new Groups(recipe, 0, context);
   const { step, host } = context;
   // An objection arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
-  const outlivesErrors = host.mode === "serve" || !isStrict(step);
-  return groups.mayObject && outlivesErrors ? new CheckedTotals(groups) : new SplitTotals(groups);
+  const isChecked = host.mode === "serve" ? groups.mayObject : groups.mayBlame && !isStrict(step);
+  return isChecked ? new CheckedTotals(groups) : new SplitTotals(groups);
 }
 
 abstract class Totals implements Hooks {

@@ -1,5 +1,5 @@
 import { isDigit } from "../../core/json_read.ts";
-import { DECIMAL_SUFFIX, toJson } from "../../core/json_write.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX, toJson } from "../../core/json_write.ts";
 import { DOUBLE_DIGITS, isNumeric } from "../../core/number.ts";
 import { isLong, visit } from "../../core/restore.ts";
 import type { Value } from "../../core/value.ts";
@@ -27,6 +27,7 @@ const QUOTE = 0x22, BACKSLASH = 0x5c, COLON = 0x3a, MINUS = 0x2d, POINT = 0x2e, 
 export function survivesJavaScript(bytes: Uint8Array, start: number, end: number): boolean {
   for (let at = start; at < end; at++) {
     const first = at;
+    if (bytes[at] === NOTATION_PREFIX) return false;
     if (bytes[at] === QUOTE) {
       for (at++; bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
       const mayBeIndex = isDigit(bytes[first + 1]) || bytes[first + 1] === BACKSLASH;

@@ -1,22 +1,24 @@
 import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
+import { unitsDiffer } from "../../core/meaning.ts";
 import { opt } from "../../core/options.ts";
 import type { Block, BlockSource } from "../../core/source.ts";
 import { defineStep, type Output, type Report, type SplitOperator } from "../../core/step.ts";
+import { visitRows } from "../../expr/rows.ts";
 import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
 import { pack, type Packed, type RowKind } from "../../formats/packed.ts";
 import { unpack } from "../../formats/unpack.ts";
 import { RowStore } from "./row_store.ts";
-import { arrange, leading } from "./sort_keys.ts";
+import { arrange, checkRow, leading } from "./sort_keys.ts";
 
 export default defineStep({
   kind: "transform",
   type: "sort",
   summary: "Orders the records, keeping those that tie in their input order.",
-  details: `Numbers, and texts that spell one, come first by value. Then come other texts by code point, \`false\`,
-\`true\`, arrays and objects. A \`-\` reverses that, but nulls and missing fields always come last. Large inputs go through
-a temporary file, so memory stays level. Under \`serve\`, each event is sorted by itself.`,
+  details: `Numbers and amounts come first, by [value](values.md). Then come times and other texts, \`false\`, \`true\`,
+arrays and objects. A \`-\` reverses that, but nulls and missing fields always come last. Large inputs go through a
+temporary file, so memory stays level. Under \`serve\`, each event is sorted by itself.`,
   example: "{ type: sort, by: [country, -total] }",
   options: {
     by: opt.list(
@@ -31,12 +33,19 @@ a temporary file, so memory stays level. Under \`serve\`, each event is sorted b
   create: ({ by }, context) => new Sort(by, context),
 });
 
+interface Run extends Packed {
+  /** For each entry of `by`, the units of its amounts. */
+  units: Set<string>[];
+}
+
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
-class Sort implements SplitOperator<Packed> {
+class Sort implements SplitOperator<Run> {
   readonly keepsAll = true;
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];
   readonly #store: RowStore;
+  /** For each entry of `by`, the unit of the amounts so far. */
+  #units: string[] = [];
   #mostWanted: number;
   #hasEnded = false;
 
@@ -51,11 +60,20 @@ class Sort implements SplitOperator<Packed> {
     this.#store.restore();
   }
 
-  prepare(given: Batch, report: Report): Packed {
+  prepare(given: Batch, report: Report): Run {
     const { batch, columns } = readAll(this.#selectors, given, report);
-    const keys = columns.map((column, part) => ({ column, isDescending: this.by[part].isDescending }));
-    const kept = leading(batch, keys, this.#mostWanted);
-    return pack(kept, arrange(kept, keys));
+    const keys = columns.map((column, part) => ({ ...this.by[part], column, units: new Set<string>() }));
+    const runOf = (rows: Batch) => {
+      const kept = leading(rows, keys, this.#mostWanted);
+      return { ...pack(kept, arrange(kept, keys)), units: keys.map(({ units }) => units) };
+    };
+    try {
+      return runOf(batch);
+    } catch (error) {
+      // Rows without a place in the order are rare, so they are looked for only once one has shown.
+      if (!(error instanceof RecordError)) throw error;
+      return runOf(visitRows(batch, report, (row) => checkRow(keys, row)));
+    }
   }
 
   share(): number {
@@ -66,10 +84,16 @@ class Sort implements SplitOperator<Packed> {
     this.#mostWanted = mostWanted;
   }
 
-  accept(run: Packed): void {
+  accept(run: Run): void {
     if (this.#hasEnded) {
       throw new SoharaError("a sort waits for all of its input, so it can't be in the body of a loop");
     }
+    run.units.forEach((units, part) => {
+      for (const unit of units) {
+        if (unit === (this.#units[part] ??= unit)) continue;
+        throw new SoharaError(`in \`${this.by[part].source}\`: ${unitsDiffer(this.#units[part], unit).message}`);
+      }
+    });
     this.#store.add(run);
   }
 
@@ -85,6 +109,7 @@ class Sort implements SplitOperator<Packed> {
     this.#hasEnded = true;
     await out.emitBlocks();
     this.#store.clear();
+    this.#units = [];
   }
 
   async endEvent(out: Output): Promise<void> {

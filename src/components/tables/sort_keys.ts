@@ -1,11 +1,14 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import type { Column } from "../../core/column.ts";
-import { asNumeric, isUtcTime, TIME_END } from "../../core/compare.ts";
+import { isUtcTime, TIME_END } from "../../core/compare.ts";
+import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
+import { Notated } from "../../core/notation.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
+import { makeSortableTime } from "../../formats/numbers.ts";
 import type { Arrangement } from "../../formats/packed.ts";
-import { peeked, peekPlainText } from "./cell_peek.ts";
+import { isPeekedWord, peeked, peekText } from "./cell_peek.ts";
 import { radixOrder, type SortKeys } from "./radix.ts";
 
 // A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
@@ -18,9 +21,11 @@ const NULL = 0xff;
 export interface SortColumn {
   column: Column;
   isDescending: boolean;
+  /** Gets the units of the amounts among the cells. */
+  units: Set<string>;
 }
 
-/** The stable order of a batch's rows, and their keys. */
+/** The stable order of a batch's rows, and their keys. It throws as `meaningOf` does. */
 export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
   const keys = sortKeys(batch, by);
   return { ...keys, order: radixOrder(keys, batch.arena) };
@@ -39,7 +44,7 @@ function sortKeys({ rows, arena }: Batch, by: readonly SortColumn[]): SortKeys {
   for (let i = 0; i < rows.length; i++) {
     for (let part = 0; part < by.length; part++) {
       const start = keys.at;
-      writeCell(by[part].column, rows[i], keys);
+      writeCell(by[part], rows[i], keys);
       if (by[part].isDescending && keys.bytes[start] !== NULL) invert(start, keys);
     }
     keys.view.setInt32(keys.at, 0);
@@ -48,24 +53,40 @@ function sortKeys({ rows, arena }: Batch, by: readonly SortColumn[]): SortKeys {
   return { view: keys.view, bounds };
 }
 
-function writeCell(column: Column, row: number, out: ByteWriter): void {
-  const number = column.number(row);
-  if (number === number) writeNumber(number, out);
-  else if (peekPlainText(column, row)) writeText(peeked.bytes, 1, peeked.at - 1, out);
-  else writeValue(column.value(row), out);
+/** Throws the `RecordError` of a row that has no place in the order. */
+export function checkRow(by: readonly SortColumn[], row: number): void {
+  scratch.at = 0;
+  for (const part of by) writeCell(part, row, scratch);
 }
 
-function writeValue(value: Value, out: ByteWriter): void {
-  const numeric = asNumeric(value);
-  if (numeric !== undefined) return writeNumeric(numeric, out);
-  if (typeof value === "string") {
+const scratch = new ByteWriter();
+
+function writeCell({ column, units }: SortColumn, row: number, out: ByteWriter): void {
+  const number = column.number(row);
+  if (number === number) return writeNumber(number, out);
+  const end = !peekText(column, row)
+    ? -1
+    : isPeekedWord()
+    ? peeked.at - 1
+    : makeSortableTime(peeked.bytes, 1, peeked.at - 1);
+  if (end >= 0) writeText(peeked.bytes, 1, end, out);
+  else writeValue(column.value(row), units, out);
+}
+
+function writeValue(value: Value, units: Set<string>, out: ByteWriter): void {
+  if (value instanceof Notated && isPlaceholder(value.text)) return out.byte(NULL);
+  const meaning = meaningOf(value);
+  if (meaning && "number" in meaning) {
+    if (meaning.unit) units.add(meaning.unit);
+    writeNumeric(meaning.number, out);
+  } else if (meaning) {
     peeked.at = 0;
-    peeked.text(value);
+    peeked.text(meaning.text);
     writeText(peeked.bytes, 0, peeked.at, out);
   } else if (Array.isArray(value) || value instanceof Map) {
     out.byte(Array.isArray(value) ? ARRAY : OBJECT);
     const items = Array.isArray(value) ? value : [...value.keys()].sort().flatMap((name) => [name, value.get(name)!]);
-    for (const item of items) writeValue(item, out);
+    for (const item of items) writeValue(item, new Set(), out);
     out.byte(END);
   } else out.byte(value === null ? NULL : value ? TRUE : FALSE);
 }

@@ -1,13 +1,15 @@
 import type { Batch } from "../../core/batch.ts";
 import { Column } from "../../core/column.ts";
-import { asNumeric, equals } from "../../core/compare.ts";
+import { equals, sureMeaning } from "../../core/compare.ts";
 import { isDigit } from "../../core/json_read.ts";
+import { NOTATION_PREFIX } from "../../core/json_write.ts";
 import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
+import { isText, Notated } from "../../core/notation.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { peeked, peekPlainText } from "./cell_peek.ts";
+import { isPeekedWord, peeked, peekText } from "./cell_peek.ts";
 
 export const NO_ROW = -1;
 
@@ -41,8 +43,8 @@ export class Chains {
 
 /**
  * Finds the rows of a table whose key is `==` to another. Key bytes decide, except where a number meets text such as
- * `007`: that equals 7 but not the text `7`, which no one key can express. Such rows are looked up by the numbers
- * that their texts spell, and each candidate is then compared.
+ * `007`: that equals 7 but not the text `7`, which no one key can express. The same goes for dates and amounts
+ * with a notation. Such rows are looked up by what their texts may mean, and each candidate is then compared.
  */
 export class TableIndex {
   readonly #exact: Chains;
@@ -72,7 +74,9 @@ export class TableIndex {
   #needsComparing(columns: readonly Column[], row: number): boolean {
     for (let part = 0; part < columns.length; part++) {
       const theirs = this.#traits[part], own = theirs && traitsOf(columns[part], row);
-      if ((own & NUMBER && theirs & ODD_TEXT) || (own & ODD_TEXT && theirs & NUMBER)) return true;
+      if ((own & NUMBER && theirs & ODD_TEXT) || (own & ODD_TEXT && theirs & NUMBER) || (own | theirs) & NOTATED) {
+        return true;
+      }
     }
     return false;
   }
@@ -90,21 +94,24 @@ export class TableIndex {
   }
 }
 
-const NUMBER = 1, ODD_TEXT = 2;
+const NUMBER = 1, ODD_TEXT = 2, OTHER_TEXT = 4, NOTATED = 8;
 
-/** What a cell may hold: a number, or text that spells one in another way than the number's key does. */
+/**
+ * What a cell may hold: a number, text that may spell one in another way than the number's key does, other text that
+ * may equal a `Notated`, or a `Notated`. Words have none of these traits.
+ */
 function traitsOf(column: Column, row: number): number {
   if (!Number.isNaN(column.number(row))) return NUMBER;
-  if (peekPlainText(column, row)) return 0;
+  if (peekText(column, row) && isPeekedWord()) return 0;
   const { bytes } = peeked, end = peeked.at - 1;
-  if (bytes[0] === 0x5b || bytes[0] === 0x7b) return NUMBER | ODD_TEXT;
+  if (bytes[0] === NOTATION_PREFIX || bytes[0] === 0x5b || bytes[0] === 0x7b) return NOTATED;
   if (bytes[0] !== QUOTE) return bytes[0] <= 0x39 ? NUMBER : 0;
   let at = 1;
   while (isDigit(bytes[at])) at++;
-  return at === end && bytes[1] !== 0x30 && end <= DOUBLE_DIGITS ? 0 : ODD_TEXT;
+  return at === end && bytes[1] !== 0x30 && end <= DOUBLE_DIGITS ? OTHER_TEXT : ODD_TEXT;
 }
 
-/** A column in which every text that spells a number is that number. */
+/** A column in which all values that may be equal are the same. */
 class Loosened extends Column {
   constructor(readonly column: Column) {
     super();
@@ -118,5 +125,14 @@ class Loosened extends Column {
 function loosen(value: Value): Value {
   if (Array.isArray(value)) return value.map(loosen);
   if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [name, loosen(item)]));
-  return asNumeric(value) ?? value;
+  if (!isText(value)) return value;
+  const text = String(value);
+  // A date that is in doubt must meet those that it may be, so the day and the month are put in one order.
+  const meaning = sureMeaning(value) ?? sureMeaning(new Notated(text, "dmy")) ?? sureMeaning(new Notated(text, "mdy"));
+  if (!meaning) return text;
+  return "number" in meaning
+    ? meaning.number
+    : meaning.text.replace(MONTH_AND_DAY, (pair) => pair.split("-").sort().join());
 }
+
+const MONTH_AND_DAY = /(?<=^\d{4}-)\d\d-\d\d/;

@@ -1,5 +1,6 @@
 import { RecordError } from "../../core/errors.ts";
 import { show, toJson, toText } from "../../core/json_write.ts";
+import { isText } from "../../core/notation.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Operator } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
@@ -60,14 +61,14 @@ export default defineStep({
 function replyOf(status: number, given: Value, body: Value): Reply {
   if (status < 200 || status > 599) throw new RecordError(`status_code is ${status}, but must be from 200 to 599`);
   if (!(given instanceof Map)) throw new RecordError(`headers is ${show(given)}, but must be an object`);
-  const isText = typeof body === "string", isBodiless = BODILESS.includes(status);
+  const isBodiless = BODILESS.includes(status);
   const headers = new Map<string, string>(GUARDS);
-  if (!isBodiless) headers.set("content-type", isText ? "text/plain; charset=utf-8" : "application/json");
+  if (!isBodiless) headers.set("content-type", isText(body) ? "text/plain; charset=utf-8" : "application/json");
   for (const [name, value] of given) headers.set(headerName(name), headerValue(value));
   return {
     status,
     headers: [...headers].filter(([, value]) => value !== ""),
-    body: isBodiless ? null : isText ? body : toJson(body),
+    body: isBodiless ? null : isText(body) ? String(body) : toJson(body),
   };
 }
 

@@ -1,5 +1,6 @@
 import { RecordError } from "../errors.ts";
 import { show } from "../json_write.ts";
+import type { DateOrder, Notation } from "../notation.ts";
 import { Decimal, spelledNumber } from "../number.ts";
 import { civilOf, isValid, type Spelt, speltDay } from "./calendar.ts";
 import { checkRange } from "./iso.ts";
@@ -18,9 +19,25 @@ const CLOCK = new RegExp(
 const FILLER =
   /^(t|st|nd|rd|th|er|of|at|the|de|[年月日号년월일]|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$/i;
 
-/** Reads a time as people and programs commonly spell one. It throws where the text could mean two. */
-export function readEveryday(original: string): Spelt | undefined {
+/** The commonest spelling in exports, which is read with one pattern. */
+const IN_DIGITS = /^(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?: ([01]?\d|2[0-3]):(\d\d)(?::(\d\d))?)?$/;
+
+/**
+ * Reads a time as people and programs commonly spell one, without checking ranges. It throws where the text could mean
+ * two, and the `notation` of its column does not tell which.
+ */
+export function readEveryday(original: string, notation?: Notation): Spelt | undefined {
   if (original.length > LONGEST_TIME) return undefined;
+  const parts = IN_DIGITS.exec(original);
+  if (parts) {
+    const day = dayInDigits([parts[1], parts[3], parts[4]], original, notation);
+    if (!day || parts[5] === undefined) return day;
+    day.isDay = false;
+    day.hour = Number(parts[5]);
+    day.minute = Number(parts[6]);
+    day.second = Number(parts[7] ?? 0);
+    return day;
+  }
   const text = original.normalize("NFKC").trim().replace(/\s+/g, " ");
   const compact = readCompact(text);
   if (compact) return compact;
@@ -29,7 +46,7 @@ export function readEveryday(original: string): Spelt | undefined {
   // A remark such as `(CET)` or `[Europe/Paris]` only repeats the offset before it.
   const clock = CLOCK.exec(text);
   const rest = clock ? `${text.slice(0, clock.index)} ${text.slice(clock.index + clock[0].length)}` : text;
-  const day = readDay(clock?.[7] ? rest.replace(/[([].*[)\]]$/, "") : rest, original);
+  const day = readDay(clock?.[7] ? rest.replace(/[([].*[)\]]$/, "") : rest, original, notation);
   if (!day || !clock) return day;
   const [, period, hour, minute = "0", second = "0", fraction = "", meridiem, offset] = clock;
   const half = period ?? meridiem;
@@ -71,25 +88,49 @@ export function fromEpoch(number: Decimal, places: number): Spelt {
   return { year, month, day, hour, minute, second, nanos: Number(nanos), isDay: false, offset: 0 };
 }
 
-function readDay(text: string, original: string): Spelt | undefined {
+function readDay(text: string, original: string, notation?: Notation): Spelt | undefined {
   if (/[^\p{L}\d\s,./:-]/u.test(text)) return undefined;
   const numbers = text.match(/\d+/g) ?? [];
   const words = text.match(/\p{L}+/gu)?.filter((word) => !FILLER.test(word)) ?? [];
-  const named = words.length === 1 ? monthNamed(words[0]) : undefined;
-  if (words.length > 1 || named === 0 || numbers.length + words.length !== 3) return undefined;
-  const yearAt = numbers.findIndex((digits) => digits.length === 4);
-  if (yearAt < 0) {
-    if (numbers.some((digits) => digits.length > 2)) return undefined;
-    throw new RecordError(`${show(original)} has no four-digit year. Give a format, such as "%d/%m/%y"`);
+  if (words.length > 1 || numbers.length + words.length !== 3) return undefined;
+  if (words.length === 0) return dayInDigits(numbers, original, notation);
+  const month = monthNamed(words[0]), isYearFirst = numbers[0]!.length === 4 || notation === "ymd";
+  const [day, year] = isYearFirst && numbers[1].length <= 2 ? numbers.toReversed() : numbers;
+  return month && day!.length <= 2 && isYear(year) ? speltDay(yearOf(year), month, Number(day)) : undefined;
+}
+
+function isYear(digits: string): boolean {
+  return digits.length === 2 || digits.length === 4;
+}
+
+/** Two digits stand for a year from 1969 to 2068, as in POSIX. */
+export function yearOf(digits: string): number {
+  const year = Number(digits);
+  return digits.length > 2 ? year : year + (year < 69 ? 2000 : 1900);
+}
+
+function dayInDigits([a, b, c]: string[], original: string, notation?: Notation): Spelt | undefined {
+  const first = Number(a), second = Number(b);
+  if (b.length > 2) return undefined;
+  if (c.length <= 2 && (a.length === 4 || (a.length === 2 && notation === "ymd"))) {
+    return speltDay(yearOf(a), second, Number(c));
   }
-  const year = Number(numbers[yearAt]), [first, second] = numbers.toSpliced(yearAt, 1).map(Number);
-  if (named) return speltDay(year, named, first);
-  if (yearAt === 1) return undefined;
-  if (yearAt === 0 || second > 12 || first === second) return speltDay(year, first, second);
-  if (first > 12 || first * second === 0) return speltDay(year, second, first);
-  const between = /\d(\D+)\d/.exec(text)![1];
+  if (a.length > 2 || !isYear(c)) return undefined;
+  const order = notation === "dmy" || notation === "mdy" ? notation : orderOf(first, second, c);
+  if (order) return order === "dmy" ? speltDay(yearOf(c), second, first) : speltDay(yearOf(c), first, second);
+  const [between] = /(?<=\d)\D+(?=\d)/.exec(original)!, year = c.length === 2 ? "%y" : "%Y";
   const clock = /\d:\d\d:/.test(original) ? " %H:%M:%S" : /\d:\d/.test(original) ? " %H:%M" : "";
   const format = (...parts: string[]) => `"${parts.join(between)}${clock}"`;
-  const fix = `Give a format: ${format("%d", "%m", "%Y")} or ${format("%m", "%d", "%Y")}`;
-  throw new RecordError(`${show(original)} could have the day or the month first. ${fix}`);
+  const problem = c.length === 2 && (first > 12 || second > 12)
+    ? "has no four-digit year"
+    : "could have the day or the month first";
+  const fix = `Give a format to date(): ${format("%d", "%m", year)} or ${format("%m", "%d", year)}`;
+  const option = notation ? ". For the whole file, set `date_order` on the source to dmy, mdy or ymd" : "";
+  throw new RecordError(`${show(original)} ${problem}. ${fix}${option}`);
+}
+
+/** The order that a date tells by itself. With a year of two digits, any part might be the year. */
+function orderOf(first: number, second: number, year: string): DateOrder | undefined {
+  if (year.length === 2) return undefined;
+  return second > 12 || first === second ? "mdy" : first > 12 || first * second === 0 ? "dmy" : undefined;
 }

@@ -47,8 +47,12 @@ export function offsetAtEnd(text: string, at: number): number | undefined {
   return sign === DASH ? 0 - hours * 3600 - minutes * 60 : hours * 3600 + minutes * 60;
 }
 
+export function isInRange(seconds: number): boolean {
+  return seconds >= FIRST_SECOND && seconds < END_SECOND;
+}
+
 export function checkRange(seconds: number): number {
-  if (seconds >= FIRST_SECOND && seconds < END_SECOND) return seconds;
+  if (isInRange(seconds)) return seconds;
   throw new RecordError("the time lies outside the years 0 to 9999");
 }
 

@@ -1,8 +1,8 @@
 import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
-import { isBlank, needInteger, needNumber } from "../convert.ts";
-import { order } from "../operators.ts";
+import { isBlank, needAddends, needInteger, needNumber } from "../convert.ts";
+import { rankOrder } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 import { round, roundDouble, toWhole, wholeDouble } from "./rounding.ts";
 
@@ -19,12 +19,15 @@ function present(values: Value[]): Value[] {
 }
 
 function extreme(values: Value[], sign: number): Value {
-  return present(values).reduce((best, value) => best === null || sign * order(value, best) > 0 ? value : best, null);
+  return present(values).reduce(
+    (best, value) => best === null || sign * rankOrder(value, best) > 0 ? value : best,
+    null,
+  );
 }
 
 /** Doubles are summed with Neumaier's compensation, so that ten times 0.1 make 1. */
 function sum(values: Value[]): Value {
-  const terms = present(values).map(needNumber);
+  const terms = needAddends(present(values));
   let total = 0, lost = 0;
   for (const term of terms) {
     const x = safe(doubleOf(term)), next = safe(total + x);

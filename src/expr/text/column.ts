@@ -66,4 +66,8 @@ export class TextColumn extends Column {
     this.writeText(row, out);
     out.byte(KEY_END);
   }
+
+  override get mayHaveNotation(): boolean {
+    return false;
+  }
 }

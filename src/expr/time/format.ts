@@ -14,7 +14,7 @@ import {
   type Time,
   WEEKDAYS,
 } from "../../core/time/calendar.ts";
-import { fromEpoch } from "../../core/time/everyday.ts";
+import { fromEpoch, yearOf } from "../../core/time/everyday.ts";
 import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "../../core/time/words.ts";
 import type { Zone } from "./zone.ts";
 
@@ -79,7 +79,7 @@ const DIRECTIVES = new Map<string, Directive>(Object.entries(
     y: {
       write: ({ year }) => TWO_DIGITS[year % 100],
       pattern: "\\d\\d",
-      read: (spelt, text) => spelt.year = Number(text) + (Number(text) < 69 ? 2000 : 1900),
+      read: (spelt, text) => spelt.year = yearOf(text),
     },
     m: twoDigitField("month"),
     b: monthName(3),

@@ -1,11 +1,14 @@
 import { RecordError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
+import { notATime, notationOf } from "../../core/meaning.ts";
+import { Notated } from "../../core/notation.ts";
 import type { Value } from "../../core/value.ts";
 import { needText } from "../convert.ts";
-import { civilOf, isValid, secondsOf, type Spelt, type Time } from "../../core/time/calendar.ts";
+import { civilOf, secondsOf, type Spelt, type Time } from "../../core/time/calendar.ts";
 import { readEveryday } from "../../core/time/everyday.ts";
 import { readerOf } from "./format.ts";
 import { readIso } from "../../core/time/iso.ts";
+import { exists } from "../../core/time/written.ts";
 import { instantOf, UTC, type Zone } from "./zone.ts";
 
 /** Reads a value by a strptime format, or else in any spelling that has one meaning. It throws a `RecordError`. */
@@ -15,8 +18,9 @@ export function readSpelt(value: Value, format?: string): Spelt {
     if (recent) return recent;
   }
   const text = needText(value);
-  const spelt = format === undefined ? readIso(text) ?? readEveryday(text) : readerOf(format)(text);
-  if (spelt && isValid(spelt) && !Number.isNaN(spelt.offset)) return spelt;
+  const spelt = format === undefined ? readIso(text) ?? readEveryday(text, notationOf(value)) : readerOf(format)(text);
+  if (exists(spelt)) return spelt;
+  if (format === undefined && value instanceof Notated) throw notATime(value);
   if (spelt) throw new RecordError(`${show(value)} is not a day or time that exists`);
   if (format !== undefined) throw new RecordError(`${show(value)} is not in the format ${show(format)}`);
   throw new RecordError(`${show(value)} is not a date in a known spelling. Give a format, such as "%d/%m/%Y"`);

@@ -1,8 +1,11 @@
 import type { ByteWriter } from "../../core/bytes.ts";
 import { Column, type Needle } from "../../core/column.ts";
-import { decodeNumber, shortNumber } from "../../core/json_read.ts";
-import { JSON_ESCAPES } from "../../core/json_write.ts";
-import { KEY_END } from "../../core/key.ts";
+import { equals } from "../../core/compare.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { decodeNumber, isDigit, shortNumber } from "../../core/json_read.ts";
+import { JSON_ESCAPES, show, toText, writeJson } from "../../core/json_write.ts";
+import { KEY_END, writeKey } from "../../core/key.ts";
+import { Notated } from "../../core/notation.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
 import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
@@ -10,8 +13,9 @@ import { isPlainInteger } from "../numbers.ts";
 import type { Copy, MarkedRows } from "../row_code.ts";
 import type { Copyable, RawCells } from "../row_writer.ts";
 import { BACKSLASHES, endOfPlain, mayHoldByte, sameBytes } from "../words.ts";
-import { type CsvDialect, typedCell } from "./dialect.ts";
+import type { CsvDialect } from "./dialect.ts";
 import { cellText } from "./row.ts";
+import { notationIn, typedCell } from "./typing.ts";
 
 /** Scanned rows. Each has a mark where each of its fields begins, and then one past its end. */
 export class CsvRows implements MarkedRows {
@@ -24,6 +28,7 @@ export class CsvRows implements MarkedRows {
   constructor(
     readonly chunk: Chunk,
     readonly marks: Int32Array,
+    readonly rowCount: number,
     readonly dialect: CsvDialect,
     readonly hasControls: boolean,
     readonly hasQuotes: boolean,
@@ -39,16 +44,54 @@ export class CsvRows implements MarkedRows {
       (this.#hasBackslash ??= mayHoldByte(this.view, this.chunk.start, this.chunk.end, BACKSLASH));
   }
 
+  /** The quickest column that gives what `Cells` would for these rows. */
   column(index: number): Column {
-    const { isSpaced, nulls, columns: { [index]: { type, isDeclared, marks } } } = this.dialect;
+    const { isSpaced, nulls, columns: { [index]: column } } = this.dialect, { type, notation } = column;
     if (isSpaced || nulls.length > 0) return new Cells(this, index);
-    if (type === "string") return new TextCells(this, index);
-    return type === "number" && !isDeclared && !marks ? new NumberCells(this, index) : new Cells(this, index);
+    if (type === "date") return new (this.#all(index, isIso) ? TextCells : DateCells)(this, index);
+    if (type === "unknown") return new (this.#all(index, () => false) ? TextCells : Cells)(this, index);
+    if (type === "string") return new (!notation || this.#all(index, lacksGroup) ? TextCells : Cells)(this, index);
+    const isPlain = type === "number" && !column.isDeclared &&
+      (notationIn(column) === "point" || this.#all(index, lacksPoint));
+    return new (isPlain ? NumberCells : Cells)(this, index);
+  }
+
+  /** Whether each cell of a column is empty or passes the test, which gets it without its quotes. */
+  #all(index: number, test: CellTest): boolean {
+    const { bytes, marks, stride } = this;
+    for (let mark = index; mark < this.rowCount * stride; mark += stride) {
+      const quotes = +(bytes[marks[mark]] === QUOTE), start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
+      if (start < end && !test(bytes, start, end)) return false;
+    }
+    return true;
   }
 }
 
+type CellTest = (bytes: Uint8Array, start: number, end: number) => boolean;
+
+const POINT = 0x2e, COMMA = 0x2c, DASH = 0x2d;
+
+const isIso: CellTest = (bytes, start, end) =>
+  end - start >= 10 && bytes[start + 4] === DASH && bytes[start + 7] === DASH && isDigit(bytes[start + 5]);
+
+const lacksPoint: CellTest = (bytes, start, end) => {
+  while (start < end && bytes[start] !== POINT) start++;
+  return start === end;
+};
+
+/** No mark stands between a digit and three more, as in `1.234`, in a cell that is short enough to be an amount. */
+const lacksGroup: CellTest = (bytes, start, end) => {
+  for (let at = end - start > 24 ? end : start + 1; at < end - 3; at++) {
+    const isMark = (bytes[at] | POINT ^ COMMA) === POINT;
+    if (isMark && isDigit(bytes[at - 1]) && isDigit(bytes[at + 1]) && isDigit(bytes[at + 3])) return false;
+  }
+  return true;
+};
+
+const VERSION = /^(?:\p{L}+\d+\.\d|\d+\.\d+[.+_-]\w)/u;
+
 /** Cells of any type and dialect, by way of their text. */
-class Cells extends Column {
+export class Cells extends Column {
   readonly bytes: Uint8Array;
   readonly view: DataView;
   readonly marks: Int32Array;
@@ -76,14 +119,32 @@ class Cells extends Column {
 
   value(row: number): Value {
     const text = this.text(row);
-    const typed = text === null ? null : typedCell(text, this.dialect.columns[this.index]);
-    return typed === undefined ? text : typed;
+    return text === null ? null : typedCell(text, this.dialect.columns[this.index]);
+  }
+
+  override isMissing(row: number): boolean {
+    const start = this.marks[row * this.stride + this.index],
+      length = this.marks[row * this.stride + this.index + 1] - 1 - start;
+    return length === 0 || (length === 2 && this.bytes[start] === QUOTE && this.text(row) === "") || this.isNull(row);
+  }
+
+  /** A version that comes too late to make its column text shows that `10.1` and `10.10` were wrongly given one key. */
+  override writeKey(row: number, out: ByteWriter): void {
+    const value = this.value(row), { name, type, isDeclared } = this.dialect.columns[this.index];
+    if (type === "number" && !isDeclared && value instanceof Notated && VERSION.test(value.text)) {
+      throw new SoharaError(
+        `the column ${show(name)} began with numbers, among which 1.1 and 1.10 are the same, but has ${show(value)}. ` +
+          `To keep its cells apart as text, set \`types: {${JSON.stringify(name)}: string}\` on the source`,
+      );
+    }
+    writeKey(out, value);
   }
 
   override writeText(row: number, out: ByteWriter): void {
     // `TRUE` is written as it was read.
-    if (this.dialect.columns[this.index].type === "bool") out.text(this.text(row) ?? "");
-    else super.writeText(row, out);
+    const value = this.value(row);
+    if (typeof value === "number") out.number(value);
+    else out.text(typeof value === "boolean" ? this.text(row)! : toText(value));
   }
 }
 
@@ -94,6 +155,10 @@ class TextCells extends Cells implements Copyable {
 
   override value(row: number): Value {
     return this.text(row);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return false;
   }
 
   override number(): number {
@@ -151,6 +216,34 @@ class TextCells extends Cells implements Copyable {
 
   #quotesAt(start: number): number {
     return this.bytes[start] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+  }
+}
+
+/** Dates that are not in ISO 8601. They are written as any text is, but are stored and compared with their notation. */
+class DateCells extends TextCells {
+  override raw(output: "json" | number): RawCells | undefined {
+    return output === "json" ? undefined : super.raw(output);
+  }
+
+  override value(row: number): Value {
+    return Cells.prototype.value.call(this, row);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return true;
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    return equals(this.value(row), needle.text);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored = false): void {
+    if (stored) writeJson(out, this.value(row), true);
+    else super.writeJson(row, out);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    writeKey(out, this.value(row));
   }
 }
 

@@ -1,11 +1,11 @@
 import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { didYouMean, looseName } from "../../core/suggest.ts";
-import type { CellType, ReadOptions } from "../options.ts";
-import { type CsvColumn, typedCell } from "./dialect.ts";
-import { isPlaceholder, type SampledRow } from "./sample.ts";
+import type { ReadOptions } from "../options.ts";
+import type { SampledRow } from "./sample.ts";
+import type { CsvColumn } from "./typing.ts";
 
-/** The names and types of the columns, from the names as they are given and the first rows. */
+/** The names of the columns, and the types that were declared. The others are text until `withTypes` has seen them. */
 export function describeColumns(
   given: string[],
   body: SampledRow[],
@@ -20,33 +20,9 @@ export function describeColumns(
     return isUnused ? null : name.trim() || `column_${index + 1}`;
   }));
   const declared = new Map(Array.from(options.types ?? [], ([name, type]) => [findColumn(name, names), type]));
-  return names.map((name, index) => {
-    const marks = marksOf(rows, index, options);
-    if (declared.has(index)) return { name, type: declared.get(index)!, isDeclared: true, marks };
-    const type = options.infer === false ? "string" : inferType(rows, index, marks, options.nulls ?? []);
-    return { name, type, marks: type === "number" ? marks : undefined };
-  });
-}
-
-/** The type that every cell with a vote fits. */
-function inferType(rows: SampledRow[], index: number, marks: CsvColumn["marks"], nulls: string[]): CellType {
-  let type: CellType | undefined;
-  for (const row of rows) {
-    if (type === "number" && !marks && row.hasShortNumber(index)) continue;
-    const cell = row.cell(index);
-    if (cell === "" || nulls.includes(cell) || isPlaceholder(cell)) continue;
-    type ??= typedCell(cell, { type: "bool" }) === undefined ? "number" : "bool";
-    if (typedCell(cell, { type, marks }) === undefined) return "string";
-  }
-  return type ?? "string";
-}
-
-/** Under a decimal comma, points group thousands, except in a column of what may be IP addresses. */
-function marksOf(rows: SampledRow[], index: number, { decimal = ".", thousands }: ReadOptions): CsvColumn["marks"] {
-  if (decimal === "." && !thousands) return undefined;
-  const mayBeAddress = (row: SampledRow) => /^\d+(\.\d+){3}$/.test(row.cell(index));
-  const hasAddresses = rows.some(mayBeAddress) && !rows.some((row) => row.cell(index).includes(","));
-  return { decimal, thousands: thousands ?? (hasAddresses ? undefined : ".") };
+  return names.map((name, index) =>
+    declared.has(index) ? { name, type: declared.get(index)!, isDeclared: true } : { name, type: "string" }
+  );
 }
 
 function uniqueNames(names: (string | null)[]): (string | null)[] {

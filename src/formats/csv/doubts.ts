@@ -1,7 +1,6 @@
 // Heads of files that could be read in two ways, or are no CSV. Each check throws, and names the option that settles it.
 import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
-import type { CsvColumn } from "./dialect.ts";
 import { MAX_COLUMNS } from "./row.ts";
 import { looksLikeData, type SampledRow } from "./sample.ts";
 
@@ -49,24 +48,4 @@ export function checkForLostRecord(header: SampledRow, next: SampledRow | undefi
     `the first row looks like a record, not like names: ${show(header.text)}. ` +
       "Name the columns under `columns`, or set `header: false`; if it is the header, set `header: true`",
   );
-}
-
-/** Beside a column of decimal commas, `1.234` is more likely a thousand than one. */
-export function checkDecimalMark(columns: CsvColumn[], rows: SampledRow[]): void {
-  const cellsWith = (mark: string, index: number) =>
-    rows.map((row) => row.cell(index)).filter((cell) => cell.includes(mark));
-  const comma = columns.map(({ type }, index) => {
-    const first = type === "string" && rows.find((row) => row.cell(index) !== "")?.cell(index);
-    const cells = first && looksLikeData(first) ? cellsWith(",", index) : [];
-    return cells.every((cell) => /^-?[\d.]+,\d{1,2}$/.test(cell)) ? cells[0] : undefined;
-  }).find((cell) => cell !== undefined);
-  if (comma === undefined) return;
-  columns.forEach(({ name, type }, index) => {
-    const cells = type === "number" ? cellsWith(".", index) : [];
-    if (cells.length === 0 || !cells.every((cell) => /^-?[1-9]\d{0,2}\.\d{3}$/.test(cell))) return;
-    throw new SoharaError(
-      `${show(cells[0])} in the column ${show(name)} may be a fraction, or thousands, as ${show(comma)} elsewhere ` +
-        'suggests. For thousands, set `decimal: ","`; for a fraction, set `decimal: "."`',
-    );
-  });
 }

@@ -1,7 +1,7 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, ConstantColumn } from "../../core/column.ts";
-import { asNumeric } from "../../core/compare.ts";
+import { asNumeric } from "../../core/meaning.ts";
 import type { Report } from "../../core/step.ts";
 import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
 import { writeRows } from "../framing.ts";

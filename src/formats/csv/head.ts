@@ -6,7 +6,7 @@ import type { ReadOptions } from "../options.ts";
 import { countByte } from "../words.ts";
 import { describeColumns } from "./columns.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { checkDecimalMark, checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
+import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
 import type { CsvSyntax } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
 import { findTable } from "./table_finder.ts";
@@ -49,7 +49,6 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   if (header && options.header === undefined && !options.columns) checkForLostRecord(header, body[0]);
   const names = options.columns ?? (header ? fittedToRows(header.cells, body) : first?.cells.map(() => "") ?? []);
   const columns = describeColumns(names, body, options, !!header);
-  if (!options.decimal && !options.thousands) checkDecimalMark(columns, body);
   return {
     dialect: { ...syntax, newline, columns, nulls: options.nulls ?? [], isRagged: options.ragged ?? false },
     end: header?.next ?? start,

@@ -2,6 +2,7 @@ import { CR, cutAtLine, LF, QUOTE, type Reader } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { readHead } from "./head.ts";
+import { withTypes } from "./inference.ts";
 import { scanCsv } from "./scan.ts";
 
 /** `delimiters` are those to choose from when the options name none, the default first. */
@@ -9,7 +10,10 @@ export function csvReader(options: ReadOptions, delimiters: string): Reader<CsvD
   const edges = new Set([LF, CR, ...Array.from(options.delimiter ?? delimiters, (each) => each.charCodeAt(0))]);
   return {
     cutter: () => options.quotes === "none" ? cutAtLine : (block) => cutOutsideQuotes(block, edges),
-    head: (chunk) => readHead(chunk, options, delimiters),
+    head(chunk) {
+      const head = readHead(chunk, options, delimiters);
+      return head && withTypes(head, chunk, options);
+    },
     scan: scanCsv,
     overrunHint: "Look for a quote that is never closed",
   };

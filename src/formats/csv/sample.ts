@@ -64,10 +64,3 @@ export function sampleRows(chunk: Chunk, start: number, syntax: CsvSyntax, count
 export function looksLikeData(cell: string): boolean {
   return /^\s*[-+$€£]?\d[\d\s.,:/TZ+%-]*$/.test(cell);
 }
-
-const PLACEHOLDERS = new Set(["n/a", "na", "null", "-", "#n/a"]);
-
-/** Whether a cell is a common way to say that there is no value. */
-export function isPlaceholder(cell: string): boolean {
-  return PLACEHOLDERS.has(cell.toLowerCase());
-}

@@ -13,7 +13,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena
   const scanner = new Scanner(chunk, dialect, arena);
   scanner.run();
   const { marks, stride, rowCount } = scanner;
-  const rows = new CsvRows(chunk, marks, dialect, scanner.hasControls, scanner.hasQuotes);
+  const rows = new CsvRows(chunk, marks, rowCount, dialect, scanner.hasControls, scanner.hasQuotes);
   const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
   const startOf = (row: number) => marks[row * stride], endOf = (row: number) => marks[row * stride + stride - 1] - 1;
   return {

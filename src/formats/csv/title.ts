@@ -1,4 +1,5 @@
-import { isPlaceholder, looksLikeData, type SampledRow } from "./sample.ts";
+import { isPlaceholder } from "../../core/meaning.ts";
+import { looksLikeData, type SampledRow } from "./sample.ts";
 
 // Taking a header for a title loses the names and a record, so a short first row alone proves nothing: it may be a
 // header with a name missing. There must be a second sign, and none against.

@@ -29,4 +29,8 @@ export abstract class VectorColumn<T extends Type = Type> extends Column {
   protected startOf(row: number): number {
     return this.width ? row * this.width : this.vector.offsets[row];
   }
+
+  override get mayHaveNotation(): boolean {
+    return false;
+  }
 }

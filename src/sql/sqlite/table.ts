@@ -119,7 +119,7 @@ export class SqliteTable implements Table {
     const tooLong = affinity === "real" ? LONG | PRECISE : PRECISE;
     return (value) => {
       const kind = kindAmongNumbers(value);
-      return kind === TEXT ? spelledNumber(value as string) !== undefined : (kind & tooLong) !== 0;
+      return kind === TEXT ? spelledNumber(String(value)) !== undefined : (kind & tooLong) !== 0;
     };
   }
 

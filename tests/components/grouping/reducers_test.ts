@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { compare } from "../../../src/core/compare.ts";
+import { rank } from "../../../src/core/compare.ts";
 import { Decimal } from "../../../src/core/number.ts";
 import { drive, spelt } from "./driver.ts";
 
 /** The JSON of one reducer's result over values that are given as JSON. */
 async function reduced(reducer, values) {
   const records = spelt(`[${values}]`).map((v) => ({ v }));
-  const { lines, errors } = await drive({ type: "aggregate", reduce: { r: `${reducer}(v)` } }, records);
+  const { lines, errors } = await drive({ type: "aggregate", reduce: { r: `${reducer}(v)` } }, records)
+    .catch((error) => ({ errors: [error.message] }));
   return errors[0] ?? lines[0].slice('{"r":'.length, -1);
 }
 
@@ -53,7 +54,9 @@ for (const [reducer, values, expected] of cases) {
 }
 
 Deno.test("a value that a reducer can't take is an error that names the field, the value and the fix", async () => {
-  assert.match(await reduced("sum", '"1,5"'), /`sum\(v\)`: "1,5" is not a number.*decimal/);
+  assert.match(await reduced("sum", '"1,500"'), /`sum\(v\)`: "1,500" is not a number with one meaning/);
+  assert.match(await reduced("sum", '"$1", 2, "€3"'), /`sum\(v\)`: amounts in "\$" and in "€"/);
+  assert.match(await reduced("max", '"9", "100", "tbd"'), /"tbd" has no order beside "100"/);
   assert.match(await reduced("avg", "true"), /true is not a number/);
   assert.match(await reduced("sum", "1e308"), /too large/);
   assert.match(await reduced("min", "[1]"), /\[1\] has no order/);
@@ -77,8 +80,14 @@ Deno.test("texts order in max as they do everywhere else", async () => {
   const text = fc.string({ unit: fc.constantFrom(...'019-.e aZ"\\\né😀\uffff\u00a0'), minLength: 1, maxLength: 4 });
   await fc.assert(
     fc.asyncProperty(fc.array(text, { minLength: 1 }), async (texts) => {
-      const expected = texts.reduce((best, each) => compare(each, best) > 0 ? each : best);
-      assert.equal(await reduced("max", texts.map((each) => JSON.stringify(each))), JSON.stringify(expected));
+      const result = await reduced("max", texts.map((each) => JSON.stringify(each)));
+      let best = texts[0];
+      for (const each of texts) {
+        const order = rank(each, best);
+        if (order === undefined) return assert.match(result, /has no order/);
+        if (order > 0) best = each;
+      }
+      assert.equal(result, JSON.stringify(best));
     }),
     { seed: 1, numRuns: 300 },
   );

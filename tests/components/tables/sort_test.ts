@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { RowStore } from "../../../src/components/tables/row_store.ts";
 import { arrange } from "../../../src/components/tables/sort_keys.ts";
 import { Batch } from "../../../src/core/batch.ts";
-import { asNumeric, compare } from "../../../src/core/compare.ts";
+import { compare } from "../../../src/core/compare.ts";
+import { asNumeric } from "../../../src/core/meaning.ts";
 import { Exact } from "../../../src/core/number.ts";
 import { StepState } from "../../../src/core/state.ts";
 import { pack } from "../../../src/formats/packed.ts";
@@ -115,7 +116,8 @@ const key = fc.oneof(
 function modelOrder(a, b, isDescending) {
   if (a === null || b === null) return Number(a === null) - Number(b === null);
   const rank = (value) => asNumeric(value) !== undefined ? 0 : typeof value === "string" ? 1 : 2;
-  return (rank(a) - rank(b) || compare(a, b)) * (isDescending ? -1 : 1);
+  // A day has no order beside a word in `compare`, and is sorted as its text.
+  return (rank(a) - rank(b) || (compare(a, b) ?? (a < b ? -1 : 1))) * (isDescending ? -1 : 1);
 }
 
 Deno.test("runs of any size, spilled and merged in any number of passes, give the order of `compare`", async () => {

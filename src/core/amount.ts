@@ -1,0 +1,103 @@
+// Numbers as people write them: with either decimal mark, in groups, with a sign on either side, and with a unit.
+import type { DecimalMark, Notation } from "./notation.ts";
+import { Decimal, numberFromJson, type Numeric, spelledNumber } from "./number.ts";
+
+export interface Amount {
+  number: Numeric;
+  /** A currency, `%` or a unit of measure, as it was written. It is empty for a bare number. */
+  unit: string;
+}
+
+/** A number taken apart, before it is known which of its marks is the decimal one. */
+export interface WrittenNumber {
+  /** With their marks, and any exponent. */
+  digits: string;
+  /** The signs and brackets, with `#` in place of the digits. */
+  signs: string;
+  unit: string;
+  isUnitFirst: boolean;
+}
+
+/** No amount is longer, and the patterns below stay quick. */
+const LONGEST_AMOUNT = 64;
+
+const PARTS = /^(\D*?)((?:(?<![\p{L}.,])[.,])?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(?:[.,][-–](?!\w))?(\D*)$/u;
+const SIGNS = new Set(["#", "-#", "+#", "#-", "#+", "(#)"]);
+
+const CURRENCY_SIGN = /^[A-Z]{0,3}\p{Sc}[A-Z]{0,2}$/u;
+const CURRENCY_WORD = /^(?:(?:kr|Kr|S?Fr|Rs|Rp|RM|R|руб|грн|лв)\.?|zł|Kč|Ft|lei|TL|[円元원])$/;
+const MEASURE = /^(?:[kMGcdmµμunp]?(?:g|[lL]|m[²³23]?|mol|s|Wh?|V|Hz|Pa|B|I?U)(?:\/\p{L}{1,4})?|lbs?|oz|min|h|CR|DR)$/u;
+let currencyCodes: Set<string> | undefined;
+
+function isCurrencyName(unit: string): boolean {
+  if (!/^[A-Z]{3}$/.test(unit)) return CURRENCY_WORD.test(unit);
+  return (currencyCodes ??= new Set(Intl.supportedValuesOf("currency"))).has(unit);
+}
+
+/** The parts of a text that has the form of a number, whether or not its marks make sense. */
+export function splitNumber(text: string): WrittenNumber | undefined {
+  const parts = text.length > LONGEST_AMOUNT ? null : PARTS.exec(text);
+  if (!parts) return undefined;
+  const [, before, digits, after] = parts;
+  if (!before && !after) return { digits, signs: "#", unit: "", isUnitFirst: false };
+  const signs = `${before}#${after}`.replace(/[−–]/g, "-").replace(/[^-+()#]/g, "");
+  const [first, last] = [before, after].map((side) => side.replace(/[-−–+()]/g, "").trim());
+  if (!SIGNS.has(signs) || (first && last) || /[A-Za-z]-$/.test(before)) return undefined;
+  const unit = first || last, written = { digits, signs, unit, isUnitFirst: first !== "" };
+  if (!unit || CURRENCY_SIGN.test(unit) || /^(%|°[CF]?)$/.test(last)) return written;
+  // Letters that touch a whole number, as in `R12` and `5m`, are more likely part of a code.
+  const standsApart = /\s/.test(first ? before : after) || /\D/.test(digits) || /[^A-Za-z]/.test(unit);
+  return standsApart && (MEASURE.test(last) || isCurrencyName(unit)) ? written : undefined;
+}
+
+/** Digits in threes, or grouped as in India, or else in no groups and perhaps with an exponent. */
+function digitsWith(mark: string, separator: string): RegExp {
+  const grouped = String.raw`[1-9]\d{0,2}([${separator}'’\s])(?:(?:\d{3}\1)*|(?<!\d{3}.)(?:\d\d\1)+)\d{3}`;
+  return new RegExp(String.raw`^(?:${grouped}(?:[${mark}]\d+)?|\d*(?:[${mark}]\d+)?(?:[eE][+-]?\d+)?)$`);
+}
+
+const DIGITS = { point: digitsWith(".", ","), comma: digitsWith(",", ".") };
+
+/** The one decimal mark with which the digits make a number; `either` if both do, and `undefined` if neither. */
+export function markOf({ digits }: WrittenNumber): DecimalMark | "either" | undefined {
+  const fitsComma = DIGITS.comma.test(digits);
+  return DIGITS.point.test(digits) ? fitsComma ? "either" : "point" : fitsComma ? "comma" : undefined;
+}
+
+/** Whether the value depends on the decimal mark, as that of `1,234` does. */
+export function isAmbiguous({ digits }: WrittenNumber): boolean {
+  return /^[1-9]\d{0,2}[.,]\d{3}$/.test(digits);
+}
+
+/** An IPv4 address may look like a number whose thousands are set off by points. */
+export function isAddress(text: string): boolean {
+  return /^\d{1,3}(\.\d{1,3}){3}$/.test(text) && text.split(".").every((part) => Number(part) < 256);
+}
+
+/** The amount with this decimal mark, if the digits fit it. A percentage is so many hundredths. */
+export function amountWith({ digits, signs, unit }: WrittenNumber, mark: DecimalMark): Amount | undefined {
+  if (!DIGITS[mark].test(digits)) return undefined;
+  const plain = mark === "point" ? digits.replace(/[,'’\s]/g, "") : digits.replace(/[.'’\s]/g, "").replace(",", ".");
+  const number = spelledNumber(/[-(]/.test(signs) ? `-${plain}` : plain)!;
+  if (unit !== "%") return { number, unit };
+  return /e/i.test(plain) ? undefined : { number: numberFromJson(Decimal.of(number).times(HUNDREDTH).text), unit };
+}
+
+const HUNDREDTH = new Decimal(1, 2);
+
+/** The decimal mark of a number, by its column's notation or else by itself. It is `undefined` where neither tells. */
+export function markFor(written: WrittenNumber, notation: Notation | undefined): DecimalMark | undefined {
+  if (notation === "point" || notation === "comma") return notation;
+  if (!isAmbiguous(written)) return markOf(written) === "comma" ? "comma" : "point";
+  // Nobody writes a price of `$1,234` with a decimal comma. Outside a column, a point is decimal but for money.
+  if (written.digits.includes(",")) return written.isUnitFirst && /[$£¥₹]/.test(written.unit) ? "point" : undefined;
+  return notation || CURRENCY_SIGN.test(written.unit) || isCurrencyName(written.unit) ? undefined : "point";
+}
+
+/** The amount that a text can only mean, in a column of this notation or in none. */
+export function readAmount(text: string, notation?: Notation): Amount | undefined {
+  const number = notation === undefined || notation === "point" ? spelledNumber(text) : undefined;
+  if (number !== undefined) return { number, unit: "" };
+  const written = splitNumber(text), mark = written && markFor(written, notation);
+  return mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
+}

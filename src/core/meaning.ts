@@ -1,0 +1,104 @@
+// What a text means where a number or a time is wanted. docs/values.md states the rules.
+import { type Amount, isAmbiguous, markOf, readAmount, splitNumber } from "./amount.ts";
+import { RecordError } from "./errors.ts";
+import { show } from "./json_write.ts";
+import { isOfNumbers, isText, Notated, type Notation, type Text } from "./notation.ts";
+import { isNumeric, type Numeric, spelledNumber } from "./number.ts";
+import { readDate, sortableTime } from "./time/written.ts";
+import type { Value } from "./value.ts";
+
+export function notationOf(value: Value): Notation | undefined {
+  return value instanceof Notated ? value.notation : undefined;
+}
+
+/** Numbers and times have a digit near their start, which is the quickest way to tell most words from them. */
+const EARLY_DIGIT = /^\s*\D{0,24}\d/;
+
+/** The number that a value is, or that its text can only mean, with its unit. */
+export function amountOf(value: Value): Amount | undefined {
+  if (!isText(value)) return isNumeric(value) ? { number: value, unit: "" } : undefined;
+  const text = String(value);
+  return EARLY_DIGIT.test(text) ? readAmount(text, notationOf(value)) : undefined;
+}
+
+/** `amountOf` without the unit. */
+export function asNumeric(value: Value): Numeric | undefined {
+  if (isNumeric(value)) return value;
+  return (typeof value === "string" ? spelledNumber(value) : undefined) ?? amountOf(value)?.number;
+}
+
+/** What a value is ordered by: an amount, a `sortableTime`, or else its text. */
+export type Meaning = Amount | { text: string; isTime: boolean };
+
+/** `undefined` for what is neither a number nor text. It throws for text that is in doubt, or does not fit its column. */
+export function meaningOf(value: Value): Meaning | undefined {
+  if (!isText(value)) return amountOf(value);
+  const meaning = fittingMeaning(value);
+  if (meaning) return meaning;
+  if (!(value instanceof Notated)) return { text: value, isTime: false };
+  const { message } = isOfNumbers(value.notation) ? notANumber(value) : notATime(value);
+  const asText = ", or set `types` on the source to read its column as string";
+  throw new RecordError(message + (/\. \w/.test(message.slice(show(value).length)) ? "" : `. Filter it out${asText}`));
+}
+
+/** The number or time in a text, if it has one that fits its column. It throws where the text could mean two. */
+export function fittingMeaning(value: Text): Meaning | undefined {
+  const text = String(value), notation = notationOf(value);
+  if (!EARLY_DIGIT.test(text)) return undefined;
+  const time = notation && isOfNumbers(notation) ? undefined : sortableTime(text, notation);
+  if (time !== undefined) return { text: time, isTime: true };
+  if (notation && !isOfNumbers(notation)) return undefined;
+  const amount = readAmount(text, notation), written = amount ? undefined : splitNumber(text);
+  if (written && isAmbiguous(written)) throw notANumber(value);
+  return amount;
+}
+
+const PLACEHOLDERS = new Set(["n/a", "n.a.", "na", "#n/a", "null", "none", "nan", "\\n", "-", "--", "–", "—", "?"]);
+
+/** Whether a text is a common way to say that there is no value. */
+export function isPlaceholder(text: string): boolean {
+  return text.length < 8 && PLACEHOLDERS.has(text.trim().toLowerCase());
+}
+
+function nullsHint(text: string): string {
+  return isPlaceholder(text) ? `. To read it as null, set \`nulls: [${JSON.stringify(text)}]\` on the source` : "";
+}
+
+/** Says why `amountOf` gives nothing. */
+export function notANumber(value: Value): RecordError {
+  const written = isText(value) ? splitNumber(String(value)) : undefined, notation = notationOf(value);
+  const shown = show(value), mark = written && markOf(written);
+  if (written && isAmbiguous(written)) {
+    const fix = notation
+      ? 'Set `decimal: ","` on the source for a decimal comma, or set `decimal: "."` on the source for a decimal point'
+      : "Respell it with replace()";
+    return new RecordError(`${shown} is not a number with one meaning, as its mark may set off thousands. ${fix}`);
+  }
+  if (mark && (notation === "point" || notation === "comma")) {
+    const fix = `If all have a decimal ${mark}, set \`decimal: "${mark === "point" ? "." : ","}"\` on the source`;
+    return new RecordError(`${shown} is not a number with a decimal ${notation}, like the rest of its column. ${fix}`);
+  }
+  return new RecordError(`${shown} is not a number${isText(value) ? nullsHint(String(value)) : ""}`);
+}
+
+const ORDERS: Partial<Record<Notation, string>> = { dmy: "day", mdy: "month", ymd: "year" };
+
+/** Says why a text from a column of dates is none. */
+export function notATime({ text, notation }: Notated): RecordError {
+  if (!readDate(text, notation)) return new RecordError(`${show(text)} is not a date${nullsHint(text)}`);
+  const order = ORDERS[notation] && ` with the ${ORDERS[notation]} first, like the rest of its column. ` +
+      "If the column has another order, set `date_order` on the source";
+  return new RecordError(`${show(text)} is not a day or time that exists${order ?? ""}`);
+}
+
+/** Whether amounts can be added and compared. A bare number is taken to be in the other's unit. */
+export function shareUnit(a: string, b: string): boolean {
+  return a === b || a === "" || b === "";
+}
+
+export function unitsDiffer(a: string, b: string): RecordError {
+  return new RecordError(
+    `amounts in ${show(a)} and in ${show(b)} can't be added or compared. ` +
+      "Group or filter by the unit, or drop it with decimal() if they are alike",
+  );
+}

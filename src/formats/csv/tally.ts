@@ -1,0 +1,135 @@
+import { isAddress, isAmbiguous, markFor, markOf, splitNumber, type WrittenNumber } from "../../core/amount.ts";
+import { isCode } from "../../core/compare.ts";
+import { isPlaceholder } from "../../core/meaning.ts";
+import type { DateOrder, DecimalMark } from "../../core/notation.ts";
+import { readIso } from "../../core/time/iso.ts";
+import { exists, readDate } from "../../core/time/written.ts";
+import { booleanIn, type CsvColumn, isNumericCode } from "./typing.ts";
+
+/** After this many cells that had to be decoded, a column is read on only while they leave something open. */
+const ENOUGH_CELLS = 200;
+/** A column is text once words and codes are this far ahead. */
+const ENOUGH_WORDS = 32;
+
+/** What the cells of one column are, counted. No count depends on their order. */
+export class Tally {
+  /** By mark and by order, the cells that can be read in only that way. */
+  readonly marks: Record<DecimalMark, number> = { point: 0, comma: 0 };
+  readonly orders: Record<DateOrder, number> = { dmy: 0, mdy: 0, ymd: 0 };
+  /** Whether there are cells such as `1.234` and `1,234`. */
+  readonly hasAmbiguous: Record<DecimalMark, boolean> = { point: false, comma: false };
+  #hasAmbiguousDate = false;
+
+  #decoded = 0;
+  #numbers = 0;
+  #dates = 0;
+  #booleans = 0;
+  #words = 0;
+  /** Such as `007`, `1.2.3` and `+49 30 1234`. */
+  #digitCodes = 0;
+  /** Such as `A12`, and such as `12a`. */
+  #letterCodes = 0;
+  #suffixed = 0;
+  #addresses = 0;
+  /** Numbers with a unit or a comma. */
+  #amounts = 0;
+  /** Whole numbers that may be codes, such as `+49` and `612 345 678`, by their signs or else by their length. */
+  readonly #codeLike = new Map<string | number, number>();
+  /** The first and last parts of dates such as `26/01/15`, for as long as all of them may have the year first. */
+  #ends: { first: Set<string>; last: Set<string> } | undefined = { first: new Set(), last: new Set() };
+
+  /** Numbers as JSON spells them, of which `withPoint` have a point that can't set off thousands. */
+  addPlain(count: number, withPoint: number): void {
+    this.#numbers += count;
+    this.marks.point += withPoint;
+  }
+
+  add(cell: string): void {
+    const text = cell.trim();
+    if (text === "" || isPlaceholder(text)) return;
+    this.#decoded++;
+    if (booleanIn(cell) !== undefined) this.#booleans++;
+    else if (!/\d/.test(text)) this.#words++;
+    else if (exists(readIso(text)) || this.#addDate(text)) this.#dates++;
+    else if (isAddress(text)) this.#addresses++;
+    else {
+      const written = splitNumber(text);
+      if (written && markOf(written) && !isNumericCode(written)) this.#addNumber(written);
+      else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text)) this.#digitCodes++;
+      else if (/^[\d.,]+\p{L}+$/u.test(text)) this.#suffixed++;
+      else if (isCode(text)) this.#letterCodes++;
+      else this.#words++;
+    }
+  }
+
+  #addNumber(written: WrittenNumber): void {
+    const { digits, signs, unit } = written;
+    this.#numbers++;
+    if (unit || digits.includes(",")) this.#amounts++;
+    const mark = isAmbiguous(written) ? markFor(written, "number") : markOf(written);
+    if (!mark) this.hasAmbiguous[digits.includes(".") ? "point" : "comma"] = true;
+    else if (mark !== "either") this.marks[mark]++;
+    const isSigned = signs !== "#" && signs !== "-#" && /^\d+$/.test(digits);
+    const isGrouped = signs === "#" && /^\d{3}(\s\d{3}|\.\d{3}\.\d{3})[\d\s.]*$/.test(digits);
+    const form = isSigned ? signs : digits.length;
+    if (!unit && (isSigned || isGrouped)) this.#codeLike.set(form, (this.#codeLike.get(form) ?? 0) + 1);
+  }
+
+  #addDate(text: string): boolean {
+    const dmy = readDate(text, "dmy");
+    if (!dmy) return false;
+    const mdy = readDate(text, "mdy"), fitsDmy = exists(dmy), fitsMdy = exists(mdy);
+    const [, first, between, last] = /^(\d\d)([./-])\d\d\2(\d\d)(?!\d)/.exec(text) ?? [];
+    const fitsYmd = first !== undefined && exists(readDate(text, "ymd"));
+    if (fitsDmy !== fitsMdy) this.orders[fitsDmy ? "dmy" : "mdy"]++;
+    else if (fitsDmy) this.#hasAmbiguousDate ||= dmy.month !== mdy!.month || fitsYmd;
+    else if (fitsYmd) this.orders.ymd++;
+    else return false;
+    if (!fitsYmd || between === ".") this.#ends = undefined;
+    this.#ends?.first.add(first);
+    this.#ends?.last.add(last);
+    return true;
+  }
+
+  get #others(): number {
+    return this.#words + this.#digitCodes + this.#letterCodes + this.#suffixed + this.#addresses;
+  }
+
+  /** `hasMarks` says that the options name the marks of numbers, so that digits in groups are no codes. */
+  type(hasMarks: boolean): CsvColumn["type"] {
+    const numbers = this.#numbers, dates = this.#dates, others = this.#others + this.#booleans;
+    if (numbers + dates + this.#others === 0) return this.#booleans > 0 ? "bool" : "unknown";
+    if (dates > numbers) return dates >= numbers + others ? "date" : "string";
+    const isLoneSlip = numbers > 1 && this.#suffixed + this.#letterCodes === 1 && (this.#suffixed || this.#amounts);
+    const hasCodes = this.#digitCodes + dates > 0 || (this.#addresses > 0 && this.#amounts === 0) ||
+      (this.#suffixed + this.#letterCodes > 0 && !isLoneSlip);
+    const areAllAlike = !hasMarks && [...this.#codeLike.values()].includes(numbers);
+    const areMost = numbers > others || (numbers === others && this.#amounts > 0);
+    return areMost && !hasCodes && !areAllAlike ? "number" : "string";
+  }
+
+  /** The order that most dates have. Where the first part varies less than the last, either may be the year. */
+  get order(): DateOrder | undefined {
+    const { dmy, mdy, ymd } = this.orders;
+    if (this.#ends && ymd > 0) return "ymd";
+    if (dmy + mdy === 0 || this.mayBeYearFirst) return undefined;
+    return dmy >= mdy ? "dmy" : "mdy";
+  }
+
+  get mayBeYearFirst(): boolean {
+    return this.#ends !== undefined && this.#ends.first.size < this.#ends.last.size;
+  }
+
+  /** Whether there are cells that can be read in two ways, and none that tells which. */
+  get isInDoubt(): boolean {
+    const { marks, hasAmbiguous } = this;
+    return ((hasAmbiguous.point || hasAmbiguous.comma) && marks.point + marks.comma === 0) ||
+      ((this.#hasAmbiguousDate || this.mayBeYearFirst) && !this.order);
+  }
+
+  /** Whether more cells are unlikely to change anything. */
+  get hasEnough(): boolean {
+    return this.#others > this.#numbers + this.#dates + ENOUGH_WORDS ||
+      (this.#decoded >= ENOUGH_CELLS && !this.isInDoubt);
+  }
+}

@@ -1,0 +1,74 @@
+// How a cell becomes a value, once its column's type is known.
+import { amountWith, isAddress, isAmbiguous, markFor, splitNumber, type WrittenNumber } from "../../core/amount.ts";
+import { Notated, type Notation } from "../../core/notation.ts";
+import { Decimal, numberFromJson, type Numeric, spelledNumber } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import type { CellType } from "../options.ts";
+
+/** Checkpoints hold it, so it may grow but never change. */
+export interface CsvColumn {
+  /** `null` for a column with neither a name nor values, which spreadsheets leave at the edges. */
+  name: string | null;
+  /** `unknown` is for a column in which no value was seen. Each of its cells is typed by itself. */
+  type: CellType | "unknown";
+  /** The type was asked for, so `007` and `$5` count as numbers too. */
+  isDeclared?: boolean;
+  /** In a column of text, that of the few cells that may be numbers. */
+  notation?: Notation;
+  /** Store format 1 has this in place of `notation`. */
+  marks?: { decimal: string };
+}
+
+export function notationIn({ notation, marks }: CsvColumn): Notation {
+  return notation ?? (marks?.decimal === "," ? "comma" : "point");
+}
+
+export function booleanIn(text: string): boolean | undefined {
+  const word = text.length <= 5 ? text.toLowerCase() : "";
+  return word === "true" ? true : word === "false" ? false : undefined;
+}
+
+/** Whether more than a spelling would be lost in the number: a leading zero, a phone number's plus, or an id's digits. */
+export function isNumericCode({ digits, signs, unit }: WrittenNumber): boolean {
+  if (unit) return false;
+  if (/^0\d/.test(digits) || (signs === "+#" && /^[\d\s]{7,}$/.test(digits))) return true;
+  return /^\d+$/.test(digits) ? !Number.isSafeInteger(Number(digits)) : Math.abs(Number(digits)) === Infinity;
+}
+
+export function typedCell(text: string, column: CsvColumn): Value {
+  const { type } = column;
+  if (type === "string") return textCell(text, column);
+  if (type === "unknown") {
+    const value = text.trim() === "" ? text : booleanIn(text) ?? numberCell(text, column);
+    return value instanceof Notated ? textCell(text, column) : value;
+  }
+  if (type === "date") {
+    return text.trim() === "" || /^.{4}-\d.-../.test(text) ? text : new Notated(text, column.notation ?? "date");
+  }
+  if (type === "bool") return text === "" ? null : booleanIn(text) ?? text;
+  if (text.trim() === "") return null;
+  const value = numberCell(text, column);
+  return type === "decimal" && typeof value !== "string" && !(value instanceof Notated) ? Decimal.of(value) : value;
+}
+
+/** Only a number such as `1.234` needs the notation: all other text means the same in any column. */
+function textCell(text: string, { notation }: CsvColumn): Value {
+  const written = notation && /\d[.,]\d{3}/.test(text) && splitNumber(text);
+  return written && isAmbiguous(written) ? new Notated(text, notation) : text;
+}
+
+/** A number that needs only its decimal mark changed. */
+const SIMPLE = { point: /^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$/, comma: /^-?(?:0|[1-9]\d{0,14})(?:,\d+)?$/ };
+
+function numberCell(text: string, column: CsvColumn): Numeric | string | Notated {
+  const notation = notationIn(column), { isDeclared } = column;
+  if ((notation === "point" || notation === "comma") && SIMPLE[notation].test(text)) {
+    return numberFromJson(notation === "comma" ? text.replace(",", ".") : text);
+  }
+  const spelled = isDeclared && notation === "point" ? spelledNumber(text) : undefined;
+  if (spelled !== undefined) return spelled;
+  const written = splitNumber(text), mark = written && markFor(written, notation);
+  const amount = mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
+  if (!amount || (amount.unit && !isDeclared)) return new Notated(text, notation);
+  return !isDeclared && isNumericCode(written!) ? text : amount.number;
+}
