@@ -1,0 +1,37 @@
+// What a scenario needs of the computer that it runs on, which is either simulated or real. Time, files and HTTP are
+// not listed here, because the simulation substitutes the platform's own functions for them.
+
+export interface Process {
+  readonly stdout: string[];
+  readonly stderr: string[];
+  /** Gives the exit status, or `"killed"`. */
+  readonly exited: Promise<number | "killed">;
+  /** Sends SIGTERM. */
+  terminate(): void;
+  /** Sends SIGKILL after the process has had about this many further effects on files, the store and the network. */
+  kill(effects: number): void;
+}
+
+export interface Mail {
+  subject: string;
+  messageId: string;
+  /** Aborts if the sender hangs up. */
+  signal: AbortSignal;
+}
+
+export interface Machine {
+  /** How many times longer than stated a time limit is, for a machine that others share. */
+  readonly slack: number;
+  /** Starts `sohara` with these arguments. */
+  spawn(args: string[]): Process;
+  /** A port on loopback that nothing listens on. */
+  freePort(): number;
+  /** Starts a mail server that answers each mail with the code that `receive` gives. */
+  serveMail(receive: (mail: Mail) => Promise<number>): Promise<{ url: string } & AsyncDisposable>;
+  /** Lets time pass in which nothing needs to happen punctually. */
+  idle(milliseconds: number): Promise<void>;
+}
+
+export function sleep(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}

@@ -1,0 +1,84 @@
+// Work that really is done on other threads. The clock stands still meanwhile, and the results arrive as tasks.
+import { current, forReal, substitute } from "./scheduler.ts";
+
+const RealWorker = Worker, RealMessageChannel = MessageChannel;
+
+/** Scripts and SQLite queries run on these. Each command has one last answer, except the one that opens a database. */
+class SimulatedWorker {
+  onmessage?: ((event: { data: unknown }) => void) | null;
+  onerror?: (event: ErrorEvent) => void;
+  readonly #process = current()!;
+  readonly #worker: Worker;
+  readonly #commands: { answers: unknown[]; end(): void }[] = [];
+  readonly #arrived: unknown[][] = [];
+  #isOpening: boolean;
+
+  constructor(url: string, options: WorkerOptions) {
+    this.#process.checkAlive();
+    this.#isOpening = options.name === "sohara-sqlite";
+    this.#worker = forReal(() => new RealWorker(url, options));
+    this.#worker.onmessage = ({ data }) => {
+      this.#commands[0]?.answers.push(data);
+      if (data?.is !== "delivery") this.#commands.shift()?.end();
+    };
+    this.#worker.onerror = (event) => {
+      event.preventDefault();
+      this.#process.fail(event.message);
+    };
+    this.#process.onExit.add(() => this.terminate());
+  }
+
+  postMessage(command: unknown): void {
+    this.#process.beforeEffect();
+    this.#worker.postMessage(command);
+    if (this.#isOpening) return void (this.#isOpening = false);
+    const answers: unknown[] = [];
+    this.#arrived.push(answers);
+    this.#process.adopt(new Promise<void>((end) => this.#commands.push({ answers, end }))).then(() => {
+      for (const data of this.#arrived.shift()!) this.onmessage?.({ data });
+    });
+  }
+
+  terminate(): void {
+    this.onmessage = null;
+    this.#worker.terminate();
+    for (const { end } of this.#commands.splice(0)) end();
+  }
+}
+
+/** The engine posts to itself to let timers have their turn. */
+class SimulatedPort extends EventTarget {
+  other!: SimulatedPort;
+
+  postMessage(data: unknown): void {
+    current()!.later(() => this.other.dispatchEvent(new MessageEvent("message", { data })));
+  }
+
+  start(): void {}
+
+  close(): void {}
+}
+
+function simulatedChannel() {
+  const port1 = new SimulatedPort(), port2 = new SimulatedPort();
+  [port1.other, port2.other] = [port2, port1];
+  return { port1, port2 };
+}
+
+export function substituteThreads(): void {
+  globalThis.Worker = new Proxy(RealWorker, {
+    construct: (_, [url, options]) => new (current() ? SimulatedWorker : RealWorker)(url, options),
+  });
+  globalThis.MessageChannel = new Proxy(RealMessageChannel, {
+    construct: () => current() ? simulatedChannel() : new RealMessageChannel(),
+  });
+  const asynchronous = [
+    [crypto.subtle, ["digest", "importKey", "sign", "verify"]],
+    [Blob.prototype, ["text", "bytes", "arrayBuffer"]],
+  ] as const;
+  for (const [owner, names] of asynchronous) {
+    for (const name of names) {
+      substitute(owner, name, (process, real, ...args) => process.adopt(forReal(() => real(...args))));
+    }
+  }
+}

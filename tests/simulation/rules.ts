@@ -1,0 +1,105 @@
+// The checks. Each compares what was seen with the model, and throws a `Violation`.
+import type { Call } from "./destinations.ts";
+import { admitted, type Event, lineOf, nameOf, type Passage } from "./model.ts";
+import { PARTS } from "./parts.ts";
+import { allParts, type Flow } from "./scenario.ts";
+import { Violation } from "./violation.ts";
+
+/** The lines that each sink holds. */
+export type Outputs = Map<string, string[]>;
+
+/** What is in `all` more often than in `some`. */
+export function without(all: string[], some: string[]): string[] {
+  const left = [...all];
+  for (const line of some) if (left.includes(line)) left.splice(left.indexOf(line), 1);
+  return left;
+}
+
+export function expectedOutputs(flow: Flow, passages: Passage[]): Outputs {
+  const outputs: Outputs = new Map();
+  for (const { type, id, options } of allParts(flow.parts)) {
+    const lines = (fate: string) =>
+      passages.filter((each) => each.step === id && each.fate === fate).map((p) => p.line);
+    const { output } = PARTS[type];
+    if (output) outputs.set(id, output === "table" ? [...new Set(lines("passed"))] : lines("passed"));
+    if (options?.errors_to) outputs.set(options.errors_to, lines("routed"));
+  }
+  return outputs;
+}
+
+/** Says which lines are not yet where they belong, if any. */
+export function missingFrom(actual: Outputs, expected: Outputs): string | undefined {
+  for (const [sink, lines] of expected) {
+    const missing = without(lines, actual.get(sink)!);
+    if (missing.length > 0) return `${sink} lacks [${missing}], and has [${actual.get(sink)}]`;
+  }
+}
+
+export function checkOutputs(actual: Outputs, expected: Outputs): void {
+  for (const [sink, lines] of expected) {
+    const found = actual.get(sink)!, extra = without(found, lines);
+    const detail = `${sink} should have [${lines.toSorted()}], and has [${found.toSorted()}]`;
+    if (extra.some((line) => !lines.includes(line))) throw new Violation("results", "a result is wrong", detail);
+    if (extra.length > 0) throw new Violation("place", "a record is written twice", detail);
+    if (found.length < lines.length) throw new Violation("place", "a record is lost", detail);
+  }
+}
+
+/** The lines that a destination holds if it drops repeats by their key, as it is meant to. */
+export function takenBy(step: string, calls: Call[]): string[] {
+  const taken = calls.filter((call) => call.step === step && call.outcome === "taken");
+  return [...new Map(taken.map((call) => [`${call.key} ${call.k}`, lineOf(call)])).values()];
+}
+
+/** `kills` has the times at which processes were killed. */
+export function checkCalls(calls: Call[], kills: number[], passages: Passage[]): void {
+  for (const [name, own] of Map.groupBy(calls, ({ step, k }) => nameOf(step, k))) {
+    const [{ step, k }] = own, story = `${name}: ${own.map(({ outcome, key }) => `${outcome} ${key}`).join(", ")}`;
+    const arrivals = passages.filter((each) => each.step === step && each.line.startsWith(`${k}=`));
+    if (own.some((call) => !arrivals.some(({ line }) => line === lineOf(call)))) {
+      throw new Violation(
+        "results",
+        "a call is wrong",
+        `${step} got [${own.map(lineOf)}] for [${arrivals.map((each) => each.line)}]`,
+      );
+    }
+    const byKey = Map.groupBy(own, ({ key }) => key);
+    for (const tries of byKey.values()) {
+      const isNeedless = tries.slice(1).some(({ time }, index) =>
+        tries[index].outcome === "taken" && !kills.some((kill) => kill >= tries[index].time && kill <= time)
+      );
+      if (isNeedless && (tries[0].key !== null || arrivals.length === 1)) {
+        throw new Violation("calls", "a call that was answered is repeated", story);
+      }
+    }
+    if (byKey.size > arrivals.length) throw new Violation("calls", "a repeat has another key", story);
+  }
+  for (const [key, own] of Map.groupBy(calls, ({ key }) => key)) {
+    const names = [...new Set(own.map(({ step, k }) => nameOf(step, k)))];
+    if (key === null) throw new Violation("calls", "a call has no key", names[0]);
+    if (names.length > 1) throw new Violation("calls", "two records have one key", `${names.join(" and ")}: ${key}`);
+  }
+}
+
+const ENDED = ["done", "guarded", "dropped", "failed"];
+
+/** Whatever else is going on, an event that is said to be through has left all its results. */
+export function checkEnded(flow: Flow, event: Event, said: string, passages: Passage[], actual: Outputs): void {
+  if (!ENDED.includes(said)) return;
+  const late = allParts(flow.parts).filter(({ type }) => PARTS[type].output === "closed files").map(({ id }) => id);
+  const own = passages.filter((each) => each.event === event && each.isOfEvent && !late.includes(each.step));
+  const missing = missingFrom(actual, expectedOutputs(flow, own));
+  if (missing) throw new Violation("status", `an event is "${said}" too soon`, `event ${event.items[0].e}: ${missing}`);
+}
+
+/** For when nothing is left in the store. */
+export function checkEnding(flow: Flow, event: Event, said: string, passages: Passage[]): void {
+  const isLoss = ({ fate }: Passage) => fate === "dropped" || fate === "routed";
+  const losses = passages.filter((each) => each.event === event && each.isOfEvent && isLoss(each));
+  const states: string[] = losses.map(({ fate }) => fate === "routed" ? "failed" : fate);
+  if (states.length === 0) states.push(admitted(flow, event).length === 0 ? "guarded" : "done");
+  // A record that was gathered from several events may be counted with any of them.
+  if (passages.some((each) => !each.isOfEvent && isLoss(each))) states.push("dropped", "failed");
+  if (states.includes(said)) return;
+  throw new Violation("status", `an event is "${said}" and not "${states[0]}"`, `event ${event.items[0].e}`);
+}

@@ -1,0 +1,179 @@
+// A scenario is plain data: a flow, and a schedule of events and disturbances. Both come from a seed.
+import { type Random, seeded } from "../../bench/data.ts";
+import { type Part, PARTS, type PartType } from "./parts.ts";
+import { WATCHERS } from "./watchers.ts";
+
+export interface Flow {
+  command: "serve" | "run";
+  parts: Part[];
+  /** It spells out its `edges` even if a chain would do. */
+  hasEdges: boolean;
+  /** Under `serve`, its triggers keep out some records. */
+  isGuarded: boolean;
+  /** Under `run`, it commits after this many records. */
+  checkpoint?: number;
+  /** Names in `WATCHERS`. */
+  watchers: string[];
+}
+
+export type Fault =
+  /** Every call is refused as in an outage, hangs, or takes its time. */
+  | { is: "down" | "hanging" | "slow" }
+  /** One record of the event is refused, once or always. `busy` is the answer that a whole outage gives too. */
+  | { is: "invalid" | "broken" | "busy"; event: number; once: boolean };
+
+export type Action =
+  /** An event with the number of an earlier one repeats its records. */
+  | { do: "send"; event: number; size: number; via: "hook" | "manual" | "added"; node: number; hasKey: boolean }
+  | { do: "stop"; node: number; downFor: number }
+  | { do: "kill"; node: number; downFor: number; effects: number }
+  | { do: "add trigger"; to?: string }
+  | { do: "fail"; step: string; fault: Fault }
+  | { do: "mend"; step: string }
+  | { do: "decide"; how: "approve" | "reject" | "edit" | "approve, reject" }
+  | { do: "poke"; watcher: string }
+  | { do: "reload" | "pause" | "resume" | "remove trigger" | "add node" | "remove node" }
+  | { do: "retry" | "drop" | "signal" | "ask" };
+
+export interface Scenario {
+  /** It also decides the platform's latencies. */
+  seed: number;
+  flow: Flow;
+  /** Each action comes `after` so many milliseconds. */
+  schedule: (Action & { after: number })[];
+}
+
+/** The first draws of neighbouring seeds would be alike without the mixing. */
+export function randomOf(seed: number): Random {
+  const mixed = Math.imul(seed ^ (seed >>> 16), 0x45d9f3b);
+  return seeded(Math.imul(mixed ^ (mixed >>> 16), 0x45d9f3b) ^ (mixed >>> 13));
+}
+
+export function allParts(parts: Part[]): Part[] {
+  return parts.flatMap((part) => [part, ...allParts(part.branch ?? [])]);
+}
+
+/** The parts of the flow that events are sent to. */
+export function firstFlow(parts: Part[]): Part[] {
+  return parts.slice(0, parts.findIndex(({ type }) => PARTS[type].link) + 1 || undefined);
+}
+
+function pick<T>(random: Random, choices: readonly T[]): T {
+  return choices[random(choices.length)];
+}
+
+function weighted<T>(random: Random, choices: [choice: T, weight: number][]): T {
+  let left = random(1e6) / 1e6 * choices.reduce((sum, [, weight]) => sum + weight, 0);
+  return choices.find(([, weight]) => (left -= weight) < 0)![0];
+}
+
+export function scenarioOf(seed: number): Scenario {
+  const random = randomOf(seed), flow = flowOf(random);
+  return { seed, flow, schedule: scheduleOf(random, flow) };
+}
+
+function flowOf(random: Random): Flow {
+  const command = random(7) === 0 ? "run" : "serve", isServed = command === "serve";
+  let count = 0;
+  const draw = (fits: (type: PartType, name: string) => unknown): Part => {
+    const types = Object.entries(PARTS).filter(([name, type]) =>
+      (type.only ?? command) === command && fits(type, name)
+    );
+    const type = weighted(random, types.map(([name, { weight }]) => [name, weight])), id = `s${++count}`;
+    return PARTS[type].calls ? { type, id, options: callOptions(random, id, isServed) } : { type, id };
+  };
+  const line = (length: number, isBranch: boolean, isScattered: boolean): Part[] => {
+    const parts = [];
+    while (parts.length < length) {
+      const part = draw(({ needsEvent, link }, name) =>
+        !(needsEvent && isScattered) && !(isBranch && (link || name === "branch"))
+      );
+      if (part.type === "branch") part.branch = line(random(2), true, isScattered);
+      isScattered ||= !!PARTS[part.type].scatters;
+      parts.push(part);
+    }
+    return [...parts, draw(({ output }) => output)];
+  };
+  const parts = line(1 + random(3), false, false);
+  if (isServed && random(8) === 0) parts.unshift({ type: "respond", id: "respond" });
+  return {
+    command,
+    parts,
+    hasEdges: random(3) === 0,
+    isGuarded: isServed && random(6) === 0,
+    checkpoint: isServed || random(4) === 0 ? undefined : 1 + random(4),
+    watchers: isServed && random(8) === 0 ? [pick(random, Object.keys(WATCHERS))] : [],
+  };
+}
+
+function callOptions(random: Random, id: string, isServed: boolean): Part["options"] {
+  return {
+    timeout: pick(random, ["1s", "1s", "10s"]),
+    ...random(2) === 0 && { retry: { max: random(3), backoff: "200ms" } },
+    ...random(4) === 0 && { concurrency: 3 },
+    ...random(4) === 0 ? { errors_to: `${id}-errors` } : !isServed && { on_error: "continue" },
+  };
+}
+
+function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
+  const parts = allParts(flow.parts),
+    has = (test: (type: PartType) => unknown) => parts.some((p) => test(PARTS[p.type]));
+  const calls = parts.filter(({ type }) => PARTS[type].calls).map(({ id }) => id);
+  const isThere = (type: string) => parts.some((part) => part.type === type);
+  // Which of two equal records goes on is a matter of timing, and so must make no difference.
+  const mayRepeat = isThere("dedup") && !has(({ needsEvent }) => needsEvent) && !isThere("approve");
+  const sent: (Action & { do: "send" })[] = [];
+  let hasAdded = false;
+
+  const send = (): Action => {
+    if (mayRepeat && sent.length > 0 && random(2) === 0) return pick(random, sent);
+    const via = hasAdded && random(2) === 0 ? "added" : random(8) === 0 ? "manual" : "hook";
+    const hasKey = mayRepeat || random(3) > 0;
+    sent.push({ do: "send", event: sent.length, size: 1 + random(3), via, node: random(2), hasKey });
+    return sent.at(-1)!;
+  };
+  const outage = () => ({ node: random(2), downFor: pick(random, [0, 0, 300, 3000, 3000, 60_000]) });
+  const fault = (): Fault =>
+    random(5) < 2
+      ? { is: pick(random, ["down", "down", "hanging", "slow"] as const) }
+      : { is: pick(random, ["invalid", "broken", "busy"] as const), event: sent.length + random(2), once: !random(2) };
+  const only = (condition: unknown, weight: number) => condition ? weight : 0;
+  const isServed = flow.command === "serve", served = (weight: number) => only(isServed, weight);
+
+  const disturbances: [() => Action, number][] = [
+    [() => ({ do: "stop", ...outage() }), only(isServed || flow.checkpoint, 2)],
+    [
+      () => ({ do: "kill", ...outage(), effects: random(pick(random, [1, 8, 30])) }),
+      only(isServed || flow.checkpoint, 3),
+    ],
+    [() => ({ do: "reload" }), served(2)],
+    [() => ({ do: "pause" }), served(1)],
+    [() => ({ do: "resume" }), served(0.7)],
+    [() => {
+      hasAdded = true;
+      return { do: "add trigger", to: random(4) === 0 ? undefined : pick(random, firstFlow(flow.parts)).id };
+    }, only(isServed && !mayRepeat, 1)],
+    [() => ({ do: "remove trigger" }), served(0.5)],
+    [() => ({ do: "add node" }), served(0.7)],
+    [() => ({ do: "remove node" }), served(0.3)],
+    [() => ({ do: "fail", step: pick(random, calls), fault: fault() }), only(calls.length, 6)],
+    [() => ({ do: "mend", step: pick(random, calls) }), only(calls.length, 1)],
+    [() => ({ do: "retry" }), only(calls.length, served(1.5))],
+    [() => ({ do: "drop" }), only(calls.length, served(1.5))],
+    [
+      () => ({ do: "decide", how: pick(random, ["approve", "reject", "edit", "approve, reject"] as const) }),
+      only(isThere("approve"), served(6)),
+    ],
+    [() => ({ do: "signal" }), only(isThere("wait for a signal"), served(3))],
+    [() => ({ do: "poke", watcher: flow.watchers[0] }), only(flow.watchers.length, 5)],
+    [() => ({ do: "ask" }), served(1)],
+  ];
+  // Each schedule leaves some kinds out, so that the others meet more often. A few have no disturbance at all.
+  const kinds = disturbances.filter(([, weight]) => weight > 0 && random(4) > 0);
+  const isCalm = kinds.length === 0 || random(20) === 0;
+  const actions = Array.from(
+    { length: 3 + random(9) },
+    () => isCalm || random(5) < 2 ? send() : weighted(random, kinds)(),
+  );
+  return [...actions, send()].map((action) => ({ after: pick(random, [0, 0, 2, 10, 30, 100, 400, 1200]), ...action }));
+}

@@ -1,0 +1,116 @@
+// Plays a scenario against `sohara serve`: first its schedule, then a wait while the faults last, then one without them.
+import { MAIN } from "./flow_files.ts";
+import { sleep } from "./machine.ts";
+import { Operator } from "./operator.ts";
+import { readFiles, type Row } from "./outputs.ts";
+import { checkCalls, checkEnded, checkEnding, checkOutputs, missingFrom } from "./rules.ts";
+import type { Scenario } from "./scenario.ts";
+import { Violation } from "./violation.ts";
+import { WATCHER, WATCHERS } from "./watchers.ts";
+import type { Comparison, SentEvent, World } from "./world.ts";
+
+/** The waits between looks at a server that has work left. They add up to more than two minutes. */
+const WAITS = [50, 250, 700, 1000, 2000, 2000, 4000, 4000, 8000, 8000, 16_000, 16_000, 32_000, 32_000];
+
+export async function playServed(world: World, schedule: Scenario["schedule"]): Promise<void> {
+  const { cluster, destinations } = world, operator = new Operator(world);
+  cluster.addNode();
+  await cluster.addresses(0);
+  for (const { after, ...action } of schedule) {
+    if (after > 0) await sleep(after);
+    world.note(`> ${action.do}`);
+    await (action.do === "ask" ? world.check(() => checkStatuses(world, false)) : operator.perform(action));
+  }
+
+  world.note("the schedule is over");
+  destinations.mend((_, { is }) => is === "hanging");
+  await cluster.calm();
+  if (operator.isPaused) await operator.setPaused(false);
+  if (destinations.hasFaults) await world.check(() => checkProgress(world, operator));
+
+  world.note("all faults end");
+  destinations.mend();
+  const left = await waitUntil(world, () => workLeft(world, operator));
+  const served = await compareAll(world, operator, true);
+  if (left?.isStored) throw new Violation("place", "a record never leaves the store", left.detail);
+  await world.check(() => checkOutputs(served.actual, served.expected));
+  await world.check(() => checkStatuses(world, true));
+
+  await cluster.stopAll();
+  const { actual, expected, passages } = await compareAll(world, operator, false);
+  await world.check(() => checkOutputs(actual, expected));
+  await world.check(() => checkCalls(destinations.calls, cluster.kills, passages));
+}
+
+/** Gives what was last in the way, or nothing once the look finds nothing. */
+async function waitUntil<T>({ machine }: World, look: () => Promise<T | undefined>): Promise<T | undefined> {
+  let obstacle;
+  for (const wait of WAITS) {
+    await machine.idle(wait);
+    if (!(obstacle = await look())) break;
+  }
+  return obstacle;
+}
+
+/** While some destinations fail, all that does not depend on them must get through. */
+async function checkProgress(world: World, operator: Operator): Promise<void> {
+  const missing = await waitUntil(world, async () => {
+    await operator.release();
+    const letters = await operator.deadLetters();
+    await operator.retry(letters.filter(({ step }) => !world.parts.some(({ id }) => id === step)));
+    const isDead = (at: string, k: string) => letters.some(({ step, record }) => step === at && record.k === k);
+    const { actual, expected } = await world.compare(
+      true,
+      (at, k) => world.destinations.refuses(at, k) || isDead(at, k),
+    );
+    return missingFrom(actual, expected);
+  });
+  if (missing) throw new Violation("progress", "records do not get past the trouble of others", missing);
+  await checkStatuses(world, false);
+}
+
+async function workLeft(world: World, operator: Operator): Promise<{ isStored: boolean; detail: string } | undefined> {
+  const { flows } = (await world.cluster.admin("GET", "/status")).body;
+  const busy = flows.find(({ name, backlog, state }: Row) => name !== WATCHER && (backlog > 0 || state === "degraded"));
+  const waiting = await operator.release(), letters = await operator.deadLetters();
+  await operator.retry(letters);
+  if (busy) {
+    return { isStored: true, detail: `${busy.name} is ${busy.state} (${busy.detail}) with ${busy.backlog} events` };
+  }
+  const [stored] = [...waiting, ...letters];
+  if (stored) return { isStored: true, detail: JSON.stringify(stored) };
+  const { actual, expected } = await compareAll(world, operator, true), detail = missingFrom(actual, expected);
+  return detail ? { isStored: false, detail } : undefined;
+}
+
+async function compareAll(world: World, { pokes }: Operator, isServing: boolean): Promise<Comparison> {
+  const comparison = await world.compare(isServing);
+  for (const { expected, nameOf } of world.flow.watchers.map((name) => WATCHERS[name])) {
+    const lines = await readFiles(world.folder, WATCHER, isServing);
+    comparison.actual.set(WATCHER, lines.map(nameOf));
+    comparison.expected.set(WATCHER, expected(lines, pokes));
+  }
+  return comparison;
+}
+
+/** `isOver` says that nothing is left in the store. */
+async function checkStatuses(world: World, isOver: boolean): Promise<void> {
+  const { cluster, events, flow } = world, states = new Map<SentEvent, string>();
+  // Of two events with the same records, it is not known whose went on.
+  const isAlone = (event: SentEvent) => events.filter(({ items }) => items[0].e === event.items[0].e).length === 1;
+  for (const event of events.filter((event) => event.id && isAlone(event))) {
+    const { status, body } = await cluster.admin("GET", `/events/${event.id}`);
+    if (status !== 200) throw new Violation("status", "an event is unknown", `${event.id}: ${body.error}`);
+    states.set(event, body.state);
+  }
+  const { passages, actual } = await world.compare(true);
+  for (const [event, state] of states) {
+    if (isOver) checkEnding(flow, event, state, passages);
+    else checkEnded(flow, event, state, passages, actual);
+  }
+  if (!isOver || events.length % 4 > 0) return;
+  for (const id of [`${MAIN}:misspelt:0`, `${MAIN}:hook:999`]) {
+    const { status, body } = await cluster.admin("GET", `/events/${id}`);
+    if (status !== 404) throw new Violation("status", "an event that never was has a status", `${id}: ${body.state}`);
+  }
+}

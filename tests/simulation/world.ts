@@ -1,0 +1,111 @@
+// One playing of a scenario: its folder, the processes and destinations, and all that was sent and decided.
+import { Cluster } from "./cluster.ts";
+import { Destinations } from "./destinations.ts";
+import { flowFilesOf, yamlOf } from "./flow_files.ts";
+import type { Machine } from "./machine.ts";
+import { type Event, type Interventions, lineOf, nameOf, type Passage, passagesOf } from "./model.ts";
+import { readFiles, readTable, type Row } from "./outputs.ts";
+import { type Item, PARTS, type Site } from "./parts.ts";
+import { expectedOutputs, type Outputs, takenBy } from "./rules.ts";
+import { allParts, type Flow } from "./scenario.ts";
+import { Violation } from "./violation.ts";
+
+export interface SentEvent extends Event {
+  /** With `maybe`, the connection broke before an answer came. */
+  isAccepted: boolean | "maybe";
+  id?: string;
+}
+
+/** What the model expects, and what is there. */
+export interface Comparison {
+  passages: Passage[];
+  expected: Outputs;
+  actual: Outputs;
+}
+
+export class World {
+  readonly destinations = new Destinations();
+  readonly cluster: Cluster;
+  readonly events: SentEvent[] = [];
+  readonly decided: Omit<Interventions, "routed"> = { dropped: [], rejected: [], edits: new Map() };
+  /** What happened, for the report. */
+  readonly history: string[] = [];
+  readonly violations: Violation[] = [];
+  site!: Site;
+  readonly #started = Date.now();
+  /** The counters in shared state, as they were when a server last gave them. */
+  readonly #counters: Outputs = new Map();
+
+  constructor(readonly machine: Machine, readonly folder: string, readonly flow: Flow) {
+    this.cluster = new Cluster(machine, folder, (text) => this.note(text));
+  }
+
+  get parts() {
+    return allParts(this.flow.parts);
+  }
+
+  note(text: string): void {
+    this.history.push(`${String(Date.now() - this.#started).padStart(7)} ms  ${text}`);
+  }
+
+  async open(stack: AsyncDisposableStack): Promise<void> {
+    this.site = { folder: this.folder, ...await this.destinations.listen(this.machine, stack) };
+    stack.defer(() => this.cluster.killAll());
+    for (const { type, id } of this.parts) PARTS[type].prepare?.(id, this.site);
+    for (const file of flowFilesOf(this.flow, this.site)) {
+      Deno.writeTextFileSync(`${this.folder}/${file.name}.yaml`, yamlOf(file));
+    }
+  }
+
+  /** Notes a broken rule and goes on, so that one fault does not hide another. */
+  async check(work: () => unknown): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof Violation)) throw error;
+      if (!this.violations.some(({ kind }) => kind === error.kind)) this.violations.push(error);
+    }
+  }
+
+  /** Only a record's own failure may take it out of the flow. */
+  checkFailed(step: string, { k }: Item, error: string): void {
+    // A server waits for the end of an outage, and a run does not.
+    const harmless = this.flow.command === "serve" ? ["taken", "down"] : ["taken"];
+    const calls = this.destinations.calls.filter((call) => call.step === step && call.k === k);
+    if (calls.some(({ outcome }) => !harmless.includes(outcome))) return;
+    throw new Violation("results", "a record fails without cause", `${k} at ${step}: ${error}`);
+  }
+
+  /** `isServing` says whether a server is up. */
+  async compare(isServing: boolean, isHeld?: Interventions["isHeld"]): Promise<Comparison> {
+    const actual: Outputs = new Map(), routed: string[] = [], { folder, flow } = this;
+    for (const { type, id, options } of this.parts) {
+      const { output } = PARTS[type], lines = (rows: Row[]) => rows.map((row) => lineOf(row as Item));
+      if (output === "calls") actual.set(id, takenBy(id, this.destinations.calls));
+      else if (output === "state") actual.set(id, isServing ? await this.#count(id) : this.#counters.get(id)!);
+      else if (output === "table") actual.set(id, lines(readTable(folder, id)));
+      else if (output) actual.set(id, lines(await readFiles(folder, id, isServing)));
+      if (!options?.errors_to) continue;
+      const failures = await readFiles(folder, options.errors_to, isServing);
+      for (const { record, error } of failures) this.checkFailed(id, record, error);
+      routed.push(...failures.map(({ record }) => nameOf(id, record.k)));
+      actual.set(options.errors_to, lines(failures.map(({ record }) => record)));
+    }
+    const passages = passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });
+    return { passages, expected: expectedOutputs(flow, passages), actual };
+  }
+
+  /** An event that got no answer counts if any trace of it has shown up, and must then be there whole. */
+  #accepted(actual: Outputs): SentEvent[] {
+    const lines = [...actual.values().flatMap((lines) => lines), ...this.destinations.calls.map(lineOf)];
+    const seen = new Set(lines.map((line) => parseInt(line)));
+    return this.events.filter(({ isAccepted, items }) => isAccepted === "maybe" ? seen.has(items[0].e) : isAccepted);
+  }
+
+  async #count(scope: string): Promise<string[]> {
+    const { entries } = (await this.cluster.admin("GET", `/state/${scope}?limit=1000`)).body;
+    const lines = entries.flatMap(({ key, value }: Row) => Array(value).fill(key));
+    this.#counters.set(scope, lines);
+    return lines;
+  }
+}
