@@ -8,6 +8,7 @@ import {
   type OptionType,
   type Template,
 } from "../core/options.ts";
+import { refuseUrl } from "../core/paths.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { fromPlain, type Value } from "../core/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
@@ -117,7 +118,7 @@ export class OptionChecker {
         return this.fields(type.fields, node, { path: name });
       case "expression":
         if (node.is === "scalar" && spellingOf(node) === "") throw misfit();
-        return this.#expression(node);
+        return this.#expression(node, name.includes("[*]"));
       case "target":
       case "input":
       case "flow": {
@@ -149,9 +150,9 @@ export class OptionChecker {
   }
 
   /** A YAML list or mapping stands for the literal that it looks like, with an expression at each leaf. */
-  #expression(node: Node): Expression {
-    if (node.is === "scalar") return toExpression(node, this.context);
-    const sourceOf = (item: Node) => this.#expression(item).source;
+  #expression(node: Node, isPerItem: boolean): Expression {
+    if (node.is === "scalar") return toExpression(node, { ...this.context, isPerItem });
+    const sourceOf = (item: Node) => this.#expression(item, isPerItem).source;
     if (node.is === "list") return { source: `[${node.items.map(sourceOf).join(", ")}]` };
     const fields = Array.from(node.entries, ([key, { node }]) => `${literalSource(key)}: ${sourceOf(node)}`);
     return { source: `{${fields.join(", ")}}` };
@@ -185,6 +186,7 @@ export class OptionChecker {
         'the path has a control character, as "\\n" or "\\t" in double quotes gives. Write it with "/", or in single quotes',
       );
     }
+    refuseUrl(text);
     const home = text.startsWith("~/") && (Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"));
     if (home) return resolve(home, `.${text.slice(1)}`);
     return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);

@@ -12,6 +12,8 @@ export interface Names {
   vars: Fields;
   env: Environment;
   hasState?: boolean;
+  /** The expression is for a target with `[*]`. */
+  isPerItem?: boolean;
 }
 
 /** A node that is exactly one `${var}` or `${env:NAME}` is that value, in the value's own type. */
@@ -93,8 +95,8 @@ export function unsetMessage(name: string, canHaveDefault: boolean): string {
 }
 
 function check(source: string, scalar: Scalar, offset: number, names: Names, isInTemplate: boolean): void {
-  const { vars, env, hasState = false } = names;
-  const facts = located(scalar, offset, () => checkExpression(source, { vars, hasState, isInTemplate }));
+  const { vars, env, hasState = false, isPerItem } = names;
+  const facts = located(scalar, offset, () => checkExpression(source, { vars, hasState, isInTemplate, isPerItem }));
   const unset = facts.envNames.filter((name) => env.read(name) === undefined);
   const name = unset.find((name) => facts.requiredEnvNames.includes(name));
   if (name) throw new Misfit(unsetMessage(name, true), spotWithin(scalar, offset + source.indexOf(`env:${name}`)));

@@ -1,4 +1,5 @@
 import type { Context } from "hono";
+import { withUsefulAdvice } from "../../core/advice.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
@@ -112,6 +113,7 @@ function handlerOf(
       if (error instanceof Refusal && error.reason === "store" && error.message !== storeTrouble) {
         context.log("error", `requests get 503: ${storeTrouble = error.message}`);
       }
+      if (error instanceof Rejection) error.message = withUsefulAdvice(error.message, context.step, [context.step]);
       return responseToError(error);
     }
   };

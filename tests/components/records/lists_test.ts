@@ -7,6 +7,9 @@ const totals = async (source) => (await itemsAfter({ "items[*].t": source })).ma
 
 Deno.test("under a target with [*], the same [*] is the item that is being set", async () => {
   assert.deepEqual(await totals("items[*].q"), [1, 3]);
+  assert.deepEqual(await totals("items[*].q * rate / sum(items[*].q)"), [2.5, 7.5]);
+  assert.deepEqual(await totals("items[*].q == 3"), [false, true]);
+  await assert.rejects(totals("others[*].q == 3"), /gives a list/);
   assert.deepEqual(await totals('"${k}${items[*].q}"'), ["a1", "a3"]);
   assert.deepEqual(await totals("items[*].tags[*].n"), [[1], []]);
   assert.deepEqual(await totals("sum(items[*].tags[*].n)"), [1, 0]);
