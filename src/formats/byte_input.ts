@@ -29,8 +29,28 @@ export async function openInput(
   encoding = "utf-8",
 ): Promise<ByteInput> {
   const raw = openRaw(path, name);
-  if (compression === "none" && encoding === "utf-8") return raw;
-  const reader = (await asUtf8(streamOf(raw), name, compression, encoding, true)).getReader();
+  return compression === "none" && encoding === "utf-8" ? raw : await converted(raw, name, compression, encoding);
+}
+
+/**
+ * The same input as UTF-8, if the `opening` that has been read from it is the byte order mark of another encoding.
+ * The result begins with that opening again.
+ */
+export async function byItsMark(input: ByteInput, opening: Uint8Array, name: string): Promise<ByteInput | undefined> {
+  // These two bytes never occur in UTF-8, which therefore loads no transcoder.
+  if (!(opening[0] >= 0xfe)) return undefined;
+  const encoding = (await import("./transcoder.ts")).getBOMEncoding(opening);
+  return encoding ? await converted(input, name, "none", encoding, opening.slice()) : undefined;
+}
+
+async function converted(
+  raw: ByteInput,
+  name: string,
+  compression: Compression,
+  encoding: string,
+  opening?: Uint8Array,
+): Promise<ByteInput> {
+  const reader = (await asUtf8(streamOf(raw, opening), name, compression, encoding, true)).getReader();
   return new ChunkedInput(async () => (await reader.read()).value, raw);
 }
 
@@ -56,7 +76,7 @@ export async function asUtf8(
   }
   if (encoding === "utf-8") return stream;
   const { transcoder } = await import("./transcoder.ts");
-  const text = stream.pipeThrough(transcoder(name, encoding, keepsFaults));
+  const text = stream.pipeThrough(transcoder(encoding, keepsFaults));
   return explained(text, () => `${name} is not valid ${encoding}; check \`encoding\``);
 }
 
@@ -201,8 +221,9 @@ class ChunkedInput implements ByteInput {
   }
 }
 
-function streamOf(input: ByteInput): ReadableStream<Uint8Array> {
+function streamOf(input: ByteInput, opening?: Uint8Array): ReadableStream<Uint8Array> {
   return new ReadableStream({
+    start: (controller) => opening && controller.enqueue(opening),
     async pull(controller) {
       const buffer = new Uint8Array(PIPE_CAPACITY);
       const { count, end } = await input.fill(buffer, 0, 0);

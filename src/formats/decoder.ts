@@ -5,12 +5,15 @@ import { RecordError, SoharaError } from "../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { Piece, Reject } from "../core/source.ts";
-import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan } from "./format.ts";
+import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan, type Skipped } from "./format.ts";
 import { isUtf8 } from "./utf8.ts";
 import { countByte } from "./words.ts";
 
 /** The provenance of a chunk's first byte. Without a `line`, asking for a record's provenance throws. */
 export type Origin = Provenance & { position: number };
+
+/** Tells the user what was skipped. */
+export type Note = (message: string) => void;
 
 /** How far the decoding of one input has come. It is plain JSON, for checkpoints. */
 export interface Cursor {
@@ -18,8 +21,14 @@ export interface Cursor {
   offset: number;
   line: number;
   state: number;
+  memory?: unknown;
   dialect?: Dialect;
+  /** How many things that are no records have been skipped. */
+  skipped?: number;
 }
+
+/** A report has a subtotal or a header on every page, so only the first few are named. */
+const MOST_NOTES = 10;
 
 /** `bytes` has room for padding behind `length`. */
 export function chunkOf(bytes: Uint8Array, length: number, isLast: boolean, isStalled = false): Chunk {
@@ -37,7 +46,7 @@ export class Decoder {
   constructor(
     readonly reader: Reader,
     readonly origin: Origin,
-    readonly note: (message: string) => void,
+    readonly note: Note,
     readonly cursor: Cursor = { offset: 0, line: 1, state: 0 },
   ) {}
 
@@ -69,10 +78,15 @@ export class Decoder {
     if (!cursor.dialect && !this.#readHead(chunk)) return this.#hold(chunk, chunk.start);
 
     const origin = { ...this.origin, position: this.origin.position + cursor.offset, line: cursor.line };
-    const scan = reader.scan(chunk, cursor.dialect!, cursor.state, arena);
+    const scan = reader.scan(chunk, cursor.dialect!, cursor.state, arena, cursor.memory);
     const piece = pieceOf(reader, chunk, scan, cursor.dialect!, origin, arena);
+    this.#report(chunk, scan.skipped);
+    if (chunk.isLast && cursor.skipped! > MOST_NOTES) {
+      this.note(`${this.origin.file}: skipped ${cursor.skipped! - MOST_NOTES} more rows that are no records`);
+    }
     this.skip(scan.end - chunk.start, linesOf(chunk, scan, cursor.dialect!));
     cursor.state = scan.state ?? 0;
+    if (!chunk.isLast) Object.assign(cursor, scan.carry?.());
     if (!scan.fatal) this.#hold(chunk, scan.end);
     return piece;
   }
@@ -117,9 +131,21 @@ export class Decoder {
     if (!isUtf8(chunk.bytes, chunk.start, head.end)) throw this.#error(misencoded(this.reader));
     if (head.note) this.note(`${this.origin.file}: ${head.note}`);
     this.cursor.dialect = head.dialect;
+    this.#report(chunk, head.skipped);
     this.skip(head.end - chunk.start, countByte(chunk.view, chunk.start, head.end, head.dialect.newline));
     chunk.start = head.end;
     return true;
+  }
+
+  /** The cursor stands at the start of the chunk. */
+  #report(chunk: Chunk, skipped: Skipped[] = []): void {
+    const { cursor } = this;
+    for (const { start, what } of skipped) {
+      cursor.skipped = (cursor.skipped ?? 0) + 1;
+      if (cursor.skipped > MOST_NOTES) continue;
+      const line = cursor.line + countByte(chunk.view, chunk.start, start, cursor.dialect!.newline);
+      this.note(`${this.origin.file}:${line}: skipped ${what}`);
+    }
   }
 
   #error(message: string): SoharaError {
@@ -137,12 +163,13 @@ export function decodeAlone(
 ): { piece: Piece; lines: number } | undefined {
   const resting = dialect.restingState ?? 0;
   const scan = reader.scan(chunk, dialect, resting, arena);
-  if (scan.end < chunk.end || scan.fatal || (scan.state ?? 0) !== resting) return undefined;
+  if (scan.end < chunk.end || scan.fatal || scan.skipped?.length) return undefined;
+  if (((scan.carry?.() ?? scan).state ?? 0) !== resting) return undefined;
   return { piece: pieceOf(reader, chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
 }
 
 /** Decodes input that is all in memory, such as the body of a request. It has no byte order mark. */
-export function decodeAll(reader: Reader, input: Uint8Array, origin: Origin, note: (message: string) => void): Piece {
+export function decodeAll(reader: Reader, input: Uint8Array, origin: Origin, note: Note): Piece {
   const bytes = new Uint8Array(input.length + PADDING);
   bytes.set(input);
   return new Decoder(reader, origin, note).decode(chunkOf(bytes, input.length, true), heap)!;

@@ -1,9 +1,10 @@
 import type { Arena } from "../core/arena.ts";
 import { PADDING } from "../core/bytes.ts";
 import type { Block } from "../core/source.ts";
-import type { ByteInput, FillEnd } from "./byte_input.ts";
-import { formatOfContents, hasBom, readerOf, refuseBinary, type TextFormat } from "./formats.ts";
+import { byItsMark, type ByteInput, type FillEnd } from "./byte_input.ts";
+import { formatOfContents, hasBom, readerOf, type TextFormat } from "./formats.ts";
 import type { ReadOptions } from "./options.ts";
+import { refuseInput } from "./unsupported.ts";
 
 /** Large enough that handing a block to a thread costs little, small enough to stay in the processor's cache. */
 const BLOCK_BYTES = 2 ** 20;
@@ -31,14 +32,16 @@ export interface BlockOptions {
   /** The `offset` of the first block wanted. */
   from: number;
   arena: () => Arena;
+  /** For a reader that wants only the head of the input. */
+  blockBytes?: number;
 }
 
 /** Cuts one input into blocks where records probably end. The last block may be empty. */
 export async function* readBlocks(input: ByteInput, wanted: BlockOptions): AsyncGenerator<InputBlock> {
   const { name, options, from, arena } = wanted;
-  const buffer = new BlockBuffer(input, arena);
-  const format = await readOpening(buffer, wanted.format);
-  refuseBinary(name, buffer.filled);
+  const buffer = new BlockBuffer(input, arena, wanted.blockBytes ?? BLOCK_BYTES);
+  const format = await readOpening(buffer, wanted);
+  refuseInput(name, buffer.filled, wanted.format);
   const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
   buffer.drop(bomLength);
   const cut = readerOf(format, options).cutter(buffer.filled);
@@ -58,11 +61,16 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
 }
 
 /** Reads until the format is known, and whether there is a byte order mark. A pipe may give too little at first. */
-async function readOpening(buffer: BlockBuffer, given: TextFormat | undefined): Promise<TextFormat> {
+async function readOpening(buffer: BlockBuffer, { format: given, name, options }: BlockOptions): Promise<TextFormat> {
   do {
     await buffer.fill(FIRST_PATIENCE);
     const { filled } = buffer;
-    if (filled.length < BOM_BYTES && filled[0] === 0xef) continue;
+    if (filled.length < BOM_BYTES && filled[0] >= 0xef && buffer.end === "stalled") continue;
+    const marked = !options.encoding && await byItsMark(buffer.input, filled, name);
+    if (marked) {
+      buffer.restart(marked);
+      continue;
+    }
     const format = given ?? formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
     if (format) return format;
   } while (buffer.end === "stalled");
@@ -88,8 +96,8 @@ class BlockBuffer {
   end: FillEnd = "stalled";
   #length = 0;
 
-  constructor(readonly input: ByteInput, readonly arena: () => Arena) {
-    this.bytes = arena().bytes(BLOCK_BYTES + PADDING);
+  constructor(public input: ByteInput, readonly arena: () => Arena, readonly size: number) {
+    this.bytes = arena().bytes(this.size + PADDING);
   }
 
   get filled(): Uint8Array {
@@ -97,9 +105,16 @@ class BlockBuffer {
   }
 
   async fill(patience: number): Promise<void> {
-    const { count, end } = await this.input.fill(this.bytes.subarray(0, BLOCK_BYTES), this.#length, patience);
+    const { count, end } = await this.input.fill(this.bytes.subarray(0, this.size), this.#length, patience);
     this.#length = count;
     this.end = end;
+  }
+
+  /** Forgets what has been read, and goes on with another input. */
+  restart(input: ByteInput): void {
+    this.input = input;
+    this.end = "stalled";
+    this.#length = 0;
   }
 
   /** Removes up to `count` bytes from the front, and gives how many. */
@@ -112,7 +127,7 @@ class BlockBuffer {
 
   /** Begins the next block, in new memory, with these bytes. */
   renew(first: Uint8Array): void {
-    this.bytes = this.arena().bytes(BLOCK_BYTES + PADDING);
+    this.bytes = this.arena().bytes(this.size + PADDING);
     this.bytes.set(first);
     this.#length = first.length;
   }

@@ -30,8 +30,15 @@ export interface Head<D extends Dialect> {
   dialect: D;
   /** Where the records begin. */
   end: number;
-  /** Something the user should be told, such as that a title was skipped. */
+  /** Something else that the user should be told. */
   note?: string;
+  skipped?: Skipped[];
+}
+
+/** Something in the input that is no record and no fault, such as a title or a total. The user is told of it. */
+export interface Skipped {
+  start: number;
+  what: string;
 }
 
 /** Bytes that make no record. */
@@ -54,6 +61,9 @@ export interface Scan {
   /** False promises that the bytes before `end` are ASCII. */
   mayBeNonAscii: boolean;
   state?: number;
+  /** In place of `state`, where the next scan needs more, and working that out costs time. `memory` is plain JSON. */
+  carry?(): { state: number; memory: unknown };
+  skipped?: Skipped[];
   /** Nothing after `end` can be read. */
   fatal?: BadSpan;
 }
@@ -64,8 +74,8 @@ export interface Reader<D extends Dialect = Dialect> {
   cutter(head: Uint8Array): (block: Uint8Array) => number;
   /** `undefined` asks for more input. */
   head(chunk: Chunk): Head<D> | undefined;
-  /** `state` is what the scan before gave, and 0 at first. */
-  scan(chunk: Chunk, dialect: D, state: number, arena: Arena): Scan;
+  /** `state` is what the scan before gave, and 0 at first. A scan out of order has no `memory`. */
+  scan(chunk: Chunk, dialect: D, state: number, arena: Arena, memory?: unknown): Scan;
   /** What usually makes a record of this format run past the size limit. */
   overrunHint: string;
   /** What the input was transcoded from. */

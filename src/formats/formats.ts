@@ -8,7 +8,6 @@ import { jsonReader } from "./json/reader.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
 import type { Compression, ReadOptions, WriteOptions } from "./options.ts";
 import { textEncoder, textReader } from "./text.ts";
-import { refuseInput } from "./unsupported.ts";
 
 export const TEXT_FORMATS = ["csv", "tsv", "json", "jsonl", "text"] as const;
 export type TextFormat = typeof TEXT_FORMATS[number];
@@ -65,8 +64,4 @@ export function formatOfContents(head: Uint8Array): TextFormat | undefined {
   if (start < 0) return undefined;
   if (head[start] !== OPEN_OBJECT && head[start] !== OPEN_ARRAY) return "csv";
   return NAME_IN_BRACKETS.test(decodeLeniently(head, start, start + MOST_NAME_BYTES)) ? "csv" : "json";
-}
-
-export function refuseBinary(name: string, head: Uint8Array): void {
-  refuseInput(name, head, "text");
 }

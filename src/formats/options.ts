@@ -41,7 +41,9 @@ export const valueOptions = {
 /** The options of every step that reads text formats. */
 export const readOptions = {
   compression,
-  encoding: opt.text("The text encoding, such as `windows-1252`, `utf-16le` or `gbk`. UTF-8 by default.")
+  encoding: opt.text(
+    "The text encoding, such as `windows-1252`, `utf-16le` or `gbk`. By default a byte order mark tells, or else it is UTF-8.",
+  )
     .refine(knownEncoding).optional(),
   delimiter: delimiter("CSV: the field separator. By default the header tells: comma, semicolon, tab or `|`."),
   header: opt.flag("CSV: whether the first row names the columns. True unless `columns` is given.").optional(),
@@ -50,8 +52,13 @@ export const readOptions = {
     .optional(),
   quotes: opt.choice(
     ["strict", "loose", "none"],
-    "CSV: `strict` refuses a quote inside an unquoted field, `loose` (the default for tabs) keeps it, and with " +
-      "`none` no quote has a meaning.",
+    "CSV: `loose`, the default, also reads the irregular quotes of common exporters. `strict` holds to RFC 4180, " +
+      "and with `none` no quote has a meaning.",
+  ).optional(),
+  extra_rows: opt.choice(
+    ["skip", "keep"],
+    "CSV: totals, trailers and other rows that are no records. By default they are skipped, and a doubtful one " +
+      "stops the run. `skip` leaves that out too, and `keep` reads every row as a record.",
   ).optional(),
   ragged: opt.flag("CSV: fill short rows with nulls instead of failing them.").default(false),
   ...valueOptions,

@@ -61,7 +61,7 @@ Deno.test("CSV is accepted and rejected as by csv-parse, however it is cut", () 
       // The thousand rows in front get the head out of the way, so that the cuts fall in rows that are scanned.
       const head = "a,b,c\n" + "x,y,z\n".repeat(how.alone ? 1000 : 1), text = head + body;
       const cuts = [head.length, ...how.cuts.map((cut) => head.length + cut % (body.length + 1))];
-      const options = { delimiter: ",", skip_rows: 0, infer: false };
+      const options = { delimiter: ",", skip_rows: 0, infer: false, quotes: "strict", extra_rows: "keep" };
       const read = decode("csv", text, { ...how, cuts, ...options }), expected = reference("a,b,c\n" + body);
       assert.equal(read.errors.length > 0, !expected, read.errors[0]);
       if (expected) {

@@ -91,7 +91,9 @@ Deno.test("options override what would be inferred", async () => {
 });
 
 Deno.test("a bad row is named by its line and its fix, and spoils no other", () => {
-  const { records, errors } = decode("csv", 'a,b\n"x\ny",1\n1\n1,2,3\n5" disk,1\n"x"y,1\nlast,2\n');
+  const { records, errors } = decode("csv", 'a,b\n"x\ny",1\n1\n1,2,3\n5" disk,1\n"x"y,1\nlast,2\n', {
+    quotes: "strict",
+  });
   assert.equal(records.length, 2);
   [
     /^in:4: .*`ragged: true`/,
@@ -108,9 +110,8 @@ Deno.test("a bad row is named by its line and its fix, and spoils no other", () 
 });
 
 Deno.test("a header with a name missing is not taken for a title", () => {
-  for (const input of ["a,b\nx,y,z\n1,2,3\n", "name\nSmith, John\nDoe, Jane\n"]) {
-    assert.match(decode("csv", input).errors[0], /^in:2: .*`skip_rows`/);
-  }
+  assert.throws(() => decode("csv", "a,b\nx,y,z\n1,2,3\n"), /may be "a,b", or "x,y,z".*`skip_rows: 0`.*`skip_rows: 1`/);
+  assert.match(decode("csv", "name\nSmith, John\nDoe, Jane\n").errors[0], /^in:2: .*`skip_rows`/);
 });
 
 Deno.test("bytes that are not UTF-8 name the encoding option", () => {

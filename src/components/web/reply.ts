@@ -1,3 +1,4 @@
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
@@ -5,18 +6,11 @@ import { type Checked, opt } from "../../core/options.ts";
 import type { Piece } from "../../core/source.ts";
 import type { Value } from "../../core/value.ts";
 import { asUtf8 } from "../../formats/byte_input.ts";
-import { decodeAll } from "../../formats/decoder.ts";
+import { decodeAll, type Note } from "../../formats/decoder.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../formats/utf8.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import {
-  describeName,
-  formatOfContents,
-  hasBom,
-  readerOf,
-  TEXT_FORMATS,
-  type TextFormat,
-} from "../../formats/formats.ts";
+import { describeName, formatOfContents, readerOf, TEXT_FORMATS, type TextFormat } from "../../formats/formats.ts";
 
 export const replyOptions = {
   format: opt.choice(TEXT_FORMATS, "By default the reply's `Content-Type` tells, or else the URL's extension.")
@@ -88,15 +82,20 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   try {
     joined = await readUpTo(options.max_size, await textChunks(() => exchange.read(), form));
     if (!joined) throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
+    const marked = getBOMEncoding(joined);
+    if (marked === "utf-8") joined = joined.subarray(3);
+    else if (marked) {
+      joined = await new Response(await asUtf8(ReadableStream.from([joined]), "it", "none", marked)).bytes();
+    }
   } catch (error) {
     throw unreadable(exchange, error);
   }
-  const bytes = hasBom(joined) ? joined.subarray(3) : joined;
+  const note = (message: string) => exchange.link.context.log("info", message);
   try {
-    return { value: valueOf(bytes, form.format, options), size: joined.length };
+    return { value: valueOf(joined, form.format, options, note), size: joined.length };
   } catch (error) {
     if (!(error instanceof SoharaError)) throw error;
-    const start = exchange.excerpt(new TextDecoder().decode(bytes));
+    const start = exchange.excerpt(new TextDecoder().decode(joined));
     throw unreadable(exchange, new SoharaError(`${error.message}. It begins: ${start}`));
   }
 }
@@ -107,7 +106,7 @@ export function unreadable(exchange: Exchange, error: unknown): unknown {
   return exchange.error(`gave a reply that can't be read: ${error.message}`);
 }
 
-function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: ReplyOptions): Value {
+function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: ReplyOptions, note: Note): Value {
   const guess = formatOfContents(bytes);
   if (guess === undefined) return null;
   if (!isUtf8(bytes, 0, bytes.length)) throw new SoharaError("it is not UTF-8; set `encoding`");
@@ -116,18 +115,18 @@ function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: Rep
       return parseJson(bytes);
     } catch (error) {
       // Many servers call JSON Lines JSON.
-      const { batch, rejects } = rowsOf(bytes, "jsonl", options);
+      const { batch, rejects } = rowsOf(bytes, "jsonl", options, note);
       if (!rejects?.length) return batch.records();
       if (format) throw error;
     }
   }
   if (!format) return new TextDecoder().decode(bytes);
-  const { batch, rejects: [bad] = [] } = rowsOf(bytes, format, options);
+  const { batch, rejects: [bad] = [] } = rowsOf(bytes, format, options, note);
   if (bad) throw new SoharaError(`line ${bad.provenance.line}: ${bad.error.message}`);
   return batch.records();
 }
 
-function rowsOf(bytes: Uint8Array, format: TextFormat, options: ReplyOptions): Piece {
+function rowsOf(bytes: Uint8Array, format: TextFormat, options: ReplyOptions, note: Note): Piece {
   const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
-  return decodeAll(readerOf(format, options), bytes, origin, () => {});
+  return decodeAll(readerOf(format, options), bytes, origin, note);
 }

@@ -1,10 +1,11 @@
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { isUtf8 } from "node:buffer";
 import { ByteWriter, viewOf } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
 import type { Awaitable } from "../../core/step.ts";
 import type { Submission } from "../../core/trigger.ts";
-import { decodeAll } from "../../formats/decoder.ts";
+import { decodeAll, type Note } from "../../formats/decoder.ts";
 import { CR, LF, SPACE } from "../../formats/format.ts";
 import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
@@ -40,10 +41,16 @@ const MOST_GROWTH = 32;
 const LINES = readerOf("jsonl", {});
 
 /** The records that a body stands for, or a `Rejection`. It may change `body`. */
-export function recordsOf(body: Uint8Array, contentType: string, maxBody: number): Awaitable<Records> {
-  if (contentType === "application/json") return jsonLine(body);
+export function recordsOf(
+  body: Uint8Array,
+  contentType: string,
+  maxBody: number,
+  note: Note = () => {},
+): Awaitable<Records> {
+  const marked = getBOMEncoding(body);
+  if (contentType === "application/json" && !marked) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
-  const charset = /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
+  const charset = marked ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
   const format = type.endsWith("+json") ? "json" : FORMATS.get(type);
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
   if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];
@@ -56,7 +63,7 @@ export function recordsOf(body: Uint8Array, contentType: string, maxBody: number
   }
   const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
   if (format === undefined || format === "form") return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}`);
-  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody);
+  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note);
 }
 
 /** One JSON text on one line. It is checked and never built, so every value keeps its spelling. */
@@ -77,7 +84,7 @@ function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
 }
 
 /** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
-function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Array {
+function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number, note: Note): Uint8Array {
   if (!isUtf8(bytes)) throw notText("utf-8");
   const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
   try {
@@ -85,7 +92,7 @@ function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number): Uint8Arra
       format === "jsonl" ? LINES : readerOf(format, {}),
       bytes,
       origin,
-      () => {},
+      note,
     );
     // A sender has no options to set.
     const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");

@@ -2,11 +2,18 @@
 import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import { MAX_COLUMNS } from "./row.ts";
-import { looksLikeData, type SampledRow } from "./sample.ts";
+import type { SampledRow } from "./sample.ts";
+import { isFigure } from "./wording.ts";
 
-/** `lineCount` is that of the doubtful title. */
-export function refuseDoubtfulTitle(first: SampledRow, lineCount: number): never {
+/** `lineCount` is that of the doubtful title, which begins with `first` and has `header` below it. */
+export function refuseDoubtfulTitle(first: SampledRow, header: SampledRow, lineCount: number): never {
   const delimiter = String.fromCharCode(first.splitter.syntax.delimiter);
+  if (first.width > 1 || header.width === 1) {
+    throw new SoharaError(
+      `the header may be ${first.shown}, or ${header.shown} further down. ` +
+        `For the first, set \`skip_rows: 0\`, or set \`skip_rows: ${lineCount}\` for the second`,
+    );
+  }
   throw new SoharaError(
     `${show(first.text)} may be a title above a table, or the header of one column whose values hold ` +
       `${show(delimiter)}. For a title, set \`skip_rows: ${lineCount}\`; ` +
@@ -26,10 +33,10 @@ export function checkHeader({ text, isFaulty }: SampledRow): void {
   if (/^\s*<(\?xml|!doctype|html|table)\b/i.test(text)) {
     throw new SoharaError("this is HTML or XML, not CSV. If a spreadsheet opens it, save it from there as CSV");
   }
-  if (!isFaulty) return;
   if (/^\s*(\[\s*)?\{\s*"/.test(text)) {
     throw new SoharaError("this is JSON, not CSV; set `format: json` or `--from json`");
   }
+  if (!isFaulty) return;
   throw new SoharaError(
     `the header has a misplaced or unclosed quote: ${show(text)}. ` +
       "Mend it, or set `skip_rows` if it is a title, or `quotes: none` if this file quotes nothing",
@@ -41,9 +48,9 @@ const NO_NAME = /\d[.,/-]\d/;
 
 /** Columns may be named by dates or numbers, but then the first one, which says what the rows are, has a word. */
 export function checkForLostRecord(header: SampledRow, next: SampledRow | undefined): void {
-  const data = header.cells.flatMap((cell, index) => looksLikeData(cell) ? [index] : []);
+  const data = header.cells.flatMap((cell, index) => isFigure(cell) ? [index] : []);
   if (!next || data[0] !== 0 || !data.some((index) => NO_NAME.test(header.cell(index)))) return;
-  if (!data.every((index) => looksLikeData(next.cell(index)))) return;
+  if (!data.every((index) => isFigure(next.cells[index] ?? ""))) return;
   throw new SoharaError(
     `the first row looks like a record, not like names: ${show(header.text)}. ` +
       "Name the columns under `columns`, or set `header: false`; if it is the header, set `header: true`",

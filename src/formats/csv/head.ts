@@ -1,17 +1,22 @@
 import { decodeLeniently } from "../../core/bytes.ts";
-import { show } from "../../core/json_write.ts";
 import { looseName } from "../../core/suggest.ts";
-import { type Chunk, type Head, newlineOf, TAB } from "../format.ts";
+import { type Chunk, type Head, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { countByte } from "../words.ts";
 import { describeColumns } from "./columns.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
+import { layOut } from "./layout.ts";
+import { mayBeExtra, PROFILE_ROWS } from "./profile.ts";
 import type { CsvSyntax } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
+import { RESTING } from "./scan.ts";
 import { findTable } from "./table_finder.ts";
+import { isFigure, isMarked } from "./wording.ts";
 
 const INFERENCE_ROWS = 1000;
+/** A pipe that goes quiet behind rows which may be a title is waited for, until it has given this many. */
+const PATIENT_ROWS = 30;
 /** Rows so large that a thousand would not fit in memory are typed from fewer. */
 const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
 /** The line by which Excel is told the delimiter, and that by which PowerShell names the type of its objects. */
@@ -35,40 +40,70 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const titleRows = title.rowCount;
 
   const rows = sampleRows(chunk, start, syntax, titleRows + 1 + INFERENCE_ROWS);
-  if (!isEnough(chunk, rows, titleRows, hasHeader)) return undefined;
-  // A delimiter that was named is in the file to split something.
-  if (title.isDoubtful && !named) {
-    refuseDoubtfulTitle(rows[0], countByte(chunk.view, chunk.start, rows[titleRows - 1].next, newline));
-  }
-
   const first = rows.at(titleRows);
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
-  const body = rows.slice(titleRows + (header ? 1 : 0)).slice(0, INFERENCE_ROWS);
+  const below = rows.slice(titleRows + (header ? 1 : 0));
+  if (!isEnough(chunk, titleRows > 0, header, below)) return undefined;
+  // A delimiter that was named is in the file to split something.
+  if (title.isDoubtful && !(named && rows[0].width === 1)) {
+    refuseDoubtfulTitle(rows[0], first!, countByte(chunk.view, chunk.start, rows[titleRows - 1].next, newline));
+  }
   if (header) checkHeader(header);
   if (first) checkWidth(first);
-  if (header && options.header === undefined && !options.columns) checkForLostRecord(header, body[0]);
-  const names = options.columns ?? (header ? fittedToRows(header.cells, body) : first?.cells.map(() => "") ?? []);
+  if (header && options.header === undefined && !options.columns) checkForLostRecord(header, below[0]);
+
+  const titles = rows.slice(0, titleRows);
+  const ordinary = below.filter((row, index) =>
+    (index >= PROFILE_ROWS && index < below.length - PROFILE_ROWS) || (row.width > 1 && !mayBeExtra(row)) ||
+    header?.width === 1
+  );
+  const names = options.columns ??
+    (header ? fittedToRows(namesIn(header, titles.at(-1), ordinary), ordinary) : first?.cells.map(() => "") ?? []);
+  const { layout, units } = layOut(titles, header, below, names.length, options);
+  const body = below.slice(units.length, INFERENCE_ROWS);
   const columns = describeColumns(names, body, options, !!header);
+  const { nulls = [], ragged: isRagged = false } = options;
   return {
-    dialect: { ...syntax, newline, columns, nulls: options.nulls ?? [], isRagged: options.ragged ?? false },
-    end: header?.next ?? start,
-    note: titleRows ? `skipped the title ${show(rows[0].cells.join(" ").trim())} above the header` : undefined,
+    dialect: { ...syntax, newline, columns, nulls, isRagged, ...layout && { layout, restingState: RESTING } },
+    end: (units.at(-1) ?? header)?.next ?? start,
+    skipped: [
+      ...titles.slice(0, 1).map((row) => ({ start: row.start, what: describeTitle(row, titles.length) })),
+      ...units.map((row) => ({ start: row.start, what: `the units ${row.shown}` })),
+    ],
   };
 }
 
+function describeTitle(first: SampledRow, count: number): string {
+  const more = count === 1 ? "" : count === 2 ? " and 1 more row" : ` and ${count - 1} more rows`;
+  return `the title ${first.shown}${more} above the header`;
+}
+
 /** Whether to go by these rows, or wait for more input. */
-function isEnough(chunk: Chunk, rows: SampledRow[], titleRows: number, hasHeader: boolean): boolean {
-  const tableRows = rows.length - titleRows;
-  if (chunk.isLast || tableRows > INFERENCE_ROWS) return true;
-  if (tableRows > 1 && chunk.end - chunk.start > MAX_SAMPLE_BYTES) return true;
-  if (!chunk.isStalled) return false;
-  if (!hasHeader) return tableRows > 0;
-  // Lines of text and then a single full row may be a title and a header, which only the next row can tell.
-  return tableRows > 1 && !(rows.at(-1)!.filled > 1 && rows.slice(0, -1).every((row) => row.filled === 1));
+function isEnough(chunk: Chunk, hasTitle: boolean, header: SampledRow | undefined, below: SampledRow[]): boolean {
+  if (chunk.isLast || below.length >= INFERENCE_ROWS) return true;
+  if (below.length > 0 && chunk.end - chunk.start > MAX_SAMPLE_BYTES) return true;
+  if (!chunk.isStalled || below.length === 0) return false;
+  return !header || below.length >= PATIENT_ROWS || (!hasTitle && isPlainTable(header, below));
+}
+
+/** False where the rows may be only the block above a table, or a header with its units. */
+function isPlainTable({ cells: names }: SampledRow, below: SampledRow[]): boolean {
+  const isName = (name: string, index: number) =>
+    name === "" ? index === 0 && names.length > 2 : !isFigure(name) && !isMarked(name);
+  const isRecord = (row: SampledRow) =>
+    row.width === names.length &&
+    (row.cells.some(isFigure) || (names.length > 1 ? row.filled > 1 : /^[\w.@/:-]+$/.test(row.cells[0])));
+  return names.every(isName) && below.some((row) => isRecord(row) && !mayBeExtra(row));
 }
 
 function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
-  return { delimiter, quotes: options.quotes ?? (delimiter === TAB ? "loose" : "strict"), isSpaced: false };
+  return { delimiter, quotes: options.quotes ?? "loose", isSpaced: false };
+}
+
+/** A header of two rows has some names only in the upper one. */
+function namesIn(header: SampledRow, above: SampledRow | undefined, body: SampledRow[]): string[] {
+  if (!above || header.followsBlank || above.filled < 2 || above.width !== header.width) return header.cells;
+  return header.cells.map((name, index) => name || (body.some((row) => row.cell(index)) ? above.cells[index] : ""));
 }
 
 function skipLines({ bytes, end }: Chunk, start: number, count: number, newline: number): number {

@@ -1,6 +1,7 @@
-import { decodeText } from "../../core/bytes.ts";
+import { decodeLeniently, decodeText, PADDING } from "../../core/bytes.ts";
 import { type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
 import { EVERY_BYTE, firstHit, specials } from "../words.ts";
+import { splitLoosely } from "./quoting.ts";
 
 export interface CsvSyntax {
   delimiter: number;
@@ -12,19 +13,31 @@ export interface CsvSyntax {
 /** A row with more fields counts as having just one more. */
 export const MAX_COLUMNS = 100_000;
 
+/** Loose quoting is read with regular expressions, whose work must stay bounded. */
+const MAX_LOOSE_BYTES = 2 ** 16;
+
+const encoder = new TextEncoder();
+
 export type Fault = "stray quote" | "text after quote" | "unclosed quote";
 
 /** The grammar of one CSV row, with all its irregular cases. */
 export class RowSplitter {
-  /** Where each field begins, then one past the row's end. */
+  /** The chunk's bytes, or for a row with irregular quotes a copy of the row as RFC 4180 would have it. */
+  bytes: Uint8Array;
+  /** Where each field begins in `bytes`, then one past the row's end. */
   readonly marks: number[] = [];
   fieldCount = 0;
+  /** Where the row lies in the chunk, without its line end. */
+  start = 0;
+  end = 0;
   /** Where the next row begins. */
   next = 0;
   fault?: Fault;
   faultField = 0;
 
-  constructor(readonly chunk: Chunk, readonly syntax: CsvSyntax) {}
+  constructor(readonly chunk: Chunk, readonly syntax: CsvSyntax) {
+    this.bytes = chunk.bytes;
+  }
 
   /** Splits the row that begins at `start`. False means that it goes on beyond the chunk. */
   split(start: number): boolean {
@@ -32,6 +45,8 @@ export class RowSplitter {
     const { delimiter, quotes, isSpaced } = this.syntax;
     this.fault = undefined;
     this.fieldCount = 0;
+    this.bytes = bytes;
+    this.start = start;
     let at = start - 1;
     do {
       at++;
@@ -42,18 +57,48 @@ export class RowSplitter {
       if (closedAt >= 0 && at > closedAt) this.#note("text after quote");
     } while (bytes[at] === delimiter);
     this.marks[this.fieldCount] = at + 1;
-    this.next = Math.min(end, bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : at + 1);
-    return at < end || isLast;
+    this.#endAt(at);
+    if (at >= end && !isLast) return false;
+    if (this.fault && quotes === "loose") this.#splitLoosely();
+    return true;
   }
 
   /** The text of a field of the row just split. */
   cell(field: number): string {
-    return cellText(this.chunk.bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax);
+    return cellText(this.bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax);
   }
 
   /** Whether the row just split has nothing but delimiters and spaces. */
   isBlank(): boolean {
-    return isBlankAt(this.chunk.bytes, this.marks[0], this.syntax.delimiter);
+    return isBlankAt(this.chunk.bytes, this.start, this.syntax.delimiter);
+  }
+
+  #endAt(at: number): void {
+    const { bytes, end } = this.chunk;
+    this.end = at;
+    this.next = Math.min(end, bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : at + 1);
+  }
+
+  #splitLoosely(): void {
+    const { bytes } = this.chunk, { delimiter, isSpaced } = this.syntax;
+    let end = this.start;
+    while (bytes[end] !== LF && bytes[end] !== CR) end++;
+    const isStray = this.fault === "stray quote";
+    const cells = end - this.start > MAX_LOOSE_BYTES || (isStray && end < this.end)
+      ? undefined
+      : splitLoosely(decodeLeniently(bytes, this.start, end), delimiter);
+    if (cells || isStray) this.fault = undefined;
+    if (!cells) return;
+    const fields = cells.map((cell) => `"${(isSpaced ? cell.trimStart() : cell).replaceAll('"', '""')}"`);
+    const row = encoder.encode(fields.join(String.fromCharCode(delimiter)));
+    this.bytes = new Uint8Array(row.length + PADDING);
+    this.bytes.set(row);
+    this.marks[0] = this.fieldCount = 0;
+    for (let at = 0, isQuoted = false; at <= row.length; at++) {
+      if (row[at] === QUOTE) isQuoted = !isQuoted;
+      else if (!isQuoted) this.marks[++this.fieldCount] = at + 1;
+    }
+    this.#endAt(end);
   }
 
   #endOfQuoted(opening: number): number {
@@ -75,14 +120,15 @@ export class RowSplitter {
       while ((hits = specials(view.getInt32(at, true), delimiters)) === 0) at += 4;
       const byte = bytes[at += firstHit(hits)];
       if (byte === delimiter || byte === LF || byte === CR) return at;
-      if (byte === QUOTE && quotes === "strict") {
+      if (byte === QUOTE && quotes !== "none") {
         this.#note(bytes[start - 1] === QUOTE ? "text after quote" : "stray quote");
       }
     }
   }
 
   #note(fault: Fault): void {
-    if (this.fault) return;
+    // A stray quote is the one fault that loose quoting always forgives, so it must not hide another.
+    if (this.fault && (this.fault !== "stray quote" || fault === this.fault)) return;
     this.fault = fault;
     this.faultField = this.fieldCount - 1;
   }

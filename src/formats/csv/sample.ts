@@ -1,19 +1,23 @@
 import { decodeLeniently } from "../../core/bytes.ts";
 import type { Chunk } from "../format.ts";
-import { shortNumber } from "../../core/json_read.ts";
+import { show } from "../../core/json_write.ts";
 import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
 
-/** A row from the head of a file. Most are never decoded. */
+/** A row that is looked at more closely, such as one from the head of a file. Most are never decoded. */
 export class SampledRow {
+  readonly #bytes: Uint8Array;
   readonly #marks: number[];
+  readonly start: number;
+  readonly #end: number;
   readonly next: number;
   readonly isFaulty: boolean;
   #cells?: string[];
+  #filled?: number;
 
   /** Of the row that the splitter has just split. */
   constructor(readonly splitter: RowSplitter, readonly followsBlank: boolean) {
+    ({ bytes: this.#bytes, start: this.start, end: this.#end, next: this.next } = splitter);
     this.#marks = splitter.marks.slice(0, splitter.fieldCount + 1);
-    this.next = splitter.next;
     this.isFaulty = !!splitter.fault;
   }
 
@@ -21,29 +25,31 @@ export class SampledRow {
     return this.#marks.length - 1;
   }
 
+  /** Without the spaces around them. */
   get cells(): string[] {
-    return this.#cells ??= Array.from({ length: this.width }, (_, index) => this.cell(index));
+    return this.#cells ??= Array.from({ length: this.width }, (_, index) => this.cell(index).trim());
   }
 
   /** As it stands in the file. */
   get text(): string {
-    return decodeLeniently(this.splitter.chunk.bytes, this.#marks[0], this.#marks[this.width] - 1);
+    return decodeLeniently(this.splitter.chunk.bytes, this.start, this.#end);
+  }
+
+  /** For messages, without the empty cells that pad it. */
+  get shown(): string {
+    const delimiter = String.fromCharCode(this.splitter.syntax.delimiter).replace("\t", " ");
+    return show(this.cells.slice(0, this.cells.findLastIndex((cell) => cell !== "") + 1).join(delimiter));
   }
 
   /** How many cells have something in them. */
   get filled(): number {
-    return this.cells.filter((cell) => cell.trim() !== "").length;
+    return this.#filled ??= this.cells.filter((cell) => cell !== "").length;
   }
 
   /** Empty for a cell that the row lacks. */
   cell(index: number): string {
-    const { chunk, syntax } = this.splitter;
-    return index < this.width ? cellText(chunk.bytes, this.#marks[index], this.#marks[index + 1] - 1, syntax) : "";
-  }
-
-  hasShortNumber(index: number): boolean {
-    return index < this.width &&
-      !Number.isNaN(shortNumber(this.splitter.chunk.bytes, this.#marks[index], this.#marks[index + 1] - 1));
+    const { syntax } = this.splitter;
+    return index < this.width ? cellText(this.#bytes, this.#marks[index], this.#marks[index + 1] - 1, syntax) : "";
   }
 }
 
@@ -58,9 +64,4 @@ export function sampleRows(chunk: Chunk, start: number, syntax: CsvSyntax, count
     followsBlank = isBlank;
   }
   return rows;
-}
-
-/** A number, an amount, a date or a time. */
-export function looksLikeData(cell: string): boolean {
-  return /^\s*[-+$€£]?\d[\d\s.,:/TZ+%-]*$/.test(cell);
 }

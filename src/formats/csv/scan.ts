@@ -1,204 +1,62 @@
-import { type Arena, enlarged } from "../../core/arena.ts";
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
+import type { Arena } from "../../core/arena.ts";
+import { NULL_COLUMN } from "../../core/column.ts";
 import { Shape } from "../../core/shape.ts";
-import { type BadSpan, type Chunk, CR, LF, QUOTE, type Scan, SPACE } from "../format.ts";
-import { countByte, EVERY_BYTE, HIGH_BITS, hitBits, specials } from "../words.ts";
+import { type Chunk, LF, type Scan } from "../format.ts";
+import { HIGH_BITS } from "../words.ts";
 import { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { isBlankAt, RowSplitter } from "./row.ts";
+import { ExtraRows, type Memory } from "./extra_rows.ts";
+import { Scanner } from "./scanner.ts";
 
-/** Finds where the fields of a chunk begin and end, and decodes none of them. */
-export function scanCsv(chunk: Chunk, dialect: CsvDialect, _state: number, arena: Arena): Scan {
+/** The states of a scan. In the resting one, a chunk of records reads alike without the `Memory` of those before. */
+const FIRST = 0, IN_ORDER = 2;
+export const RESTING = 1;
+
+/** Finds the records of a chunk. */
+export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena: Arena, memory?: unknown): Scan {
   const scanner = new Scanner(chunk, dialect, arena);
   scanner.run();
-  const { marks, stride, rowCount } = scanner;
-  const rows = new CsvRows(chunk, marks, rowCount, dialect, scanner.hasControls, scanner.hasQuotes);
+  const { marks, stride, requoted } = scanner, { marked } = scanner;
+  const rows = new CsvRows(marked, marks, scanner.rowCount, dialect, scanner.hasControls, scanner.hasQuotes);
+  const firstMark = (row: number) => marks[row * stride],
+    lastMark = (row: number) => marks[row * stride + stride - 1] - 1;
+  const startOf = requoted.size ? (row: number) => requoted.get(firstMark(row))?.start ?? firstMark(row) : firstMark;
+  const endOf = requoted.size ? (row: number) => requoted.get(firstMark(row))?.end ?? lastMark(row) : lastMark;
+  let { rowCount, bad, at: end, fatal } = scanner;
+
+  // Rows that are kept as text are scanned again later, and must all come back then.
+  const { layout, restingState: _, ...ofRecords } = dialect;
+  let extras: Pick<Scan, "skipped" | "carry"> = {};
+  if (layout) {
+    const before = memory as Memory | undefined ?? ExtraRows.blankMemory(layout, state === FIRST);
+    const scanned = { rows, rowCount, startOf, bad, end };
+    const finder = new ExtraRows(fatal ? { ...chunk, isLast: true } : chunk, scanned, dialect, layout, before);
+    finder.run();
+    ({ rowCount, bad, end } = finder.remove());
+    fatal = finder.fatal ?? fatal;
+    const carry = () => {
+      const memory = finder.memoryAfter();
+      return { memory, state: memory.sums.room > 0 || memory.isAfterExtra ? IN_ORDER : RESTING };
+    };
+    extras = { skipped: finder.skipped, carry };
+  }
+
   const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
-  const startOf = (row: number) => marks[row * stride], endOf = (row: number) => marks[row * stride + stride - 1] - 1;
   return {
+    ...extras,
     backing: {
       rowCount,
-      shapes: indexes.size ? [Shape.of([...indexes.keys()])] : [],
+      shapes: indexes.size ? [Shape.of([...indexes.keys(), ...dialect.absent ?? []])] : [],
       hasFixedColumns: indexes.size > 0,
-      column: (name) => rows.column(indexes.get(name)!),
-      csv: { dialect, writeRow: (row, out) => out.copyText(chunk.view, startOf(row), endOf(row)) },
+      column: (name) => indexes.has(name) ? rows.column(indexes.get(name)!) : NULL_COLUMN,
+      csv: { dialect: ofRecords, writeRow: (row, out) => out.copyText(marked.view, firstMark(row), lastMark(row)) },
     },
     startOf,
     endOf,
-    bad: scanner.bad,
-    end: scanner.at,
-    lines: dialect.newline === LF && !scanner.hasLoneCr ? scanner.lines : undefined,
+    bad,
+    end,
+    lines: dialect.newline === LF && !scanner.hasLoneCr && end === scanner.at ? scanner.lines : undefined,
     mayBeNonAscii: (scanner.seen & HIGH_BITS) !== 0,
-    fatal: scanner.fatal,
+    fatal,
   };
-}
-
-/** Marks per byte in the last chunk, by which the next one's array is sized. */
-let density = 0.1;
-
-/** A loop that is optimised before the code behind it has ever run is thrown away each time that it ends. */
-const ROWS_PER_CALL = 128;
-
-class Scanner {
-  readonly stride: number;
-  marks: Int32Array;
-  rowCount = 0;
-  at: number;
-  /** How many LF lie before `at`, unless some row ends in a CR alone. */
-  lines = 0;
-  hasLoneCr = false;
-  /** All the words read, ORed together. */
-  seen = 0;
-  hasControls = false;
-  hasQuotes = false;
-  readonly bad: BadSpan[] = [];
-  fatal?: BadSpan;
-  readonly #splitter: RowSplitter;
-  readonly #unused: number[];
-
-  constructor(readonly chunk: Chunk, readonly dialect: CsvDialect, readonly arena: Arena) {
-    this.stride = dialect.columns.length + 1;
-    this.at = chunk.start;
-    this.marks = arena.int32(Math.ceil((chunk.end - chunk.start) * density * 1.1) + 2 * this.stride);
-    this.#splitter = new RowSplitter(chunk, dialect);
-    this.#unused = dialect.columns.flatMap(({ name }, index) => name === null ? [index] : []);
-  }
-
-  run(): void {
-    const { start, end } = this.chunk;
-    const isRegular = this.#unused.length === 0 && this.dialect.quotes !== "none" && !this.dialect.isSpaced;
-    while (this.at < end) {
-      if (isRegular) { while (this.#regularRows()); }
-      if ((this.rowCount + 2) * this.stride > this.marks.length) this.#grow();
-      else if (this.at < end && !this.#anyRow()) break;
-    }
-    density = Math.min(1, this.rowCount * this.stride / (end - start + 1));
-  }
-
-  /**
-   * The hot loop. It finds the special bytes of 32 at a time without branching, as field lengths defeat branch
-   * prediction, and then visits just those. It stops before the first row that is faulty, unfinished, perhaps blank,
-   * or of another width. True means that it has only done its `ROWS_PER_CALL`.
-   */
-  #regularRows(): boolean {
-    const { bytes, view, end } = this.chunk;
-    const { marks, stride, at: start } = this;
-    const delimiter = this.dialect.delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
-    const pause = (this.rowCount + ROWS_PER_CALL) * stride, limit = Math.min(marks.length - stride, pause);
-    let first = this.rowCount * stride, mark = first, rowStart = start;
-    let seen = 0, isQuoted = false, hasQuotes = this.hasQuotes, innerLines = 0, rowInnerLines = 0;
-    if (first > limit) return false;
-    marks[mark++] = start;
-    scan: for (let base = start; base < end; base = base + 32 | 0) {
-      const a = view.getInt32(base, true), b = view.getInt32(base + 4 | 0, true);
-      const c = view.getInt32(base + 8 | 0, true), d = view.getInt32(base + 12 | 0, true);
-      const e = view.getInt32(base + 16 | 0, true), f = view.getInt32(base + 20 | 0, true);
-      const g = view.getInt32(base + 24 | 0, true), h = view.getInt32(base + 28 | 0, true);
-      seen |= a | b | c | d | e | f | g | h;
-      let hits = hitBits(specials(a, delimiters), specials(b, delimiters)) |
-        hitBits(specials(c, delimiters), specials(d, delimiters)) << 8 |
-        hitBits(specials(e, delimiters), specials(f, delimiters)) << 16 |
-        hitBits(specials(g, delimiters), specials(h, delimiters)) << 24;
-      for (; hits !== 0; hits &= hits - 1) {
-        const at = base + 31 - Math.clz32(hits & -hits) | 0, byte = bytes[at];
-        if (byte === delimiter) {
-          if (!isQuoted) marks[mark++] = at + 1;
-        } else if (byte === QUOTE) {
-          const beside = bytes[isQuoted ? at + 1 : at > rowStart ? at - 1 : at];
-          if (beside !== delimiter && beside !== QUOTE && !(isQuoted && (beside === LF || beside === CR))) break scan;
-          isQuoted = !isQuoted;
-          hasQuotes = true;
-        } else if (at >= end) break scan;
-        else if (isQuoted || (byte !== LF && byte !== CR)) {
-          if (byte === LF) innerLines++;
-          if (byte < SPACE && !isQuoted) this.hasControls = true;
-        } else if (at >= rowStart) {
-          const next = byte === CR && bytes[at + 1] === LF ? at + 2 : at + 1;
-          const opening = bytes[rowStart];
-          if (mark !== first + stride - 1 || next > end) break scan;
-          if ((opening <= SPACE || opening === delimiter) && isBlankAt(bytes, rowStart, delimiter)) break scan;
-          if (bytes[next - 1] === CR) this.hasLoneCr = true;
-          marks[mark++] = at + 1;
-          rowStart = next;
-          rowInnerLines = innerLines;
-          if ((first = mark) > limit) break scan;
-          marks[mark++] = next;
-        }
-      }
-    }
-    this.at = rowStart;
-    this.lines += first / stride - this.rowCount + rowInnerLines;
-    this.rowCount = first / stride | 0;
-    this.seen |= seen;
-    this.hasQuotes = hasQuotes;
-    return first > pause;
-  }
-
-  /** Deals with one row of any kind. False means that no more can be read from this chunk. */
-  #anyRow(): boolean {
-    const splitter = this.#splitter, start = this.at;
-    if (!splitter.split(start)) return false;
-    if (!splitter.isBlank()) {
-      const problem = this.#problem();
-      const span = problem && { start, end: splitter.marks[splitter.fieldCount] - 1, error: this.#errorOf(problem) };
-      this.seen = HIGH_BITS;
-      if (!span) this.#keep();
-      else if (splitter.fault !== "unclosed quote") this.bad.push(span);
-      else {
-        this.fatal = span;
-        return false;
-      }
-    }
-    this.at = splitter.next;
-    this.lines += countByte(this.chunk.view, start, this.at, LF);
-    this.hasLoneCr ||= this.chunk.bytes[this.at - 1] === CR;
-    return true;
-  }
-
-  /** Where one row is bad, all may be, and in the same way. */
-  #errorOf(problem: string): RecordError {
-    const last = this.bad.at(-1)?.error;
-    return last?.message === problem ? last : new RecordError(problem);
-  }
-
-  #keep(): void {
-    const { marks, fieldCount } = this.#splitter;
-    this.hasControls = true;
-    const base = this.rowCount++ * this.stride;
-    for (let field = 0; field < this.stride; field++) this.marks[base + field] = marks[Math.min(field, fieldCount)];
-  }
-
-  #problem(): string | undefined {
-    const { fault, faultField, fieldCount, marks } = this.#splitter;
-    const { columns, isRagged } = this.dialect;
-    const name = fault && columns[faultField]?.name, field = `field ${faultField + 1}${name ? ` (${show(name)})` : ""}`;
-    if (fault === "unclosed quote") {
-      return `the quote that opens ${field} is never closed. Close it, or set \`quotes: none\` if this file quotes nothing`;
-    }
-    if (fault === "stray quote") {
-      return `${field} has a quote but is not in quotes. Quote it and double the inner quote, or set \`quotes: loose\``;
-    }
-    if (fault) {
-      return `${field} goes on after its closing quote. Double each quote inside it, or look for an unclosed quote`;
-    }
-    const fields = fieldCount === 1 ? "1 field" : `${fieldCount} fields`;
-    const widths = `the row has ${fields}, but the header has ${columns.length}`;
-    if (fieldCount > columns.length) {
-      return `${widths}. Quote fields that hold the delimiter, or set \`delimiter\`, or \`skip_rows\` if a title stands above the header`;
-    }
-    if (fieldCount < columns.length && !isRagged) {
-      return `${widths}. Remove the row if it is a footer, or set \`ragged: true\` to fill short rows with nulls`;
-    }
-    const isFilled = (index: number) =>
-      index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cell(index) !== "";
-    const unnamed = this.#unused.find(isFilled);
-    return unnamed === undefined
-      ? undefined
-      : `field ${unnamed + 1} has a value, but its column has no name. Name it in the header`;
-  }
-
-  #grow(): void {
-    this.marks = enlarged(this.marks, this.marks.length + this.stride, this.arena);
-  }
 }

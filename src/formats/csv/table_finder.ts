@@ -4,7 +4,7 @@ import { type SampledRow, sampleRows } from "./sample.ts";
 import { findTitle, NO_TITLE, type Title } from "./title.ts";
 
 /** How much of the input decides the delimiter and where the header is. */
-const EVIDENCE_ROWS = 60, EVIDENCE_BYTES = 2 ** 16;
+const EVIDENCE_ROWS = 200, SPACED_ROWS = 60, EVIDENCE_BYTES = 2 ** 16;
 const TAB = 0x09, COMMA = 0x2c;
 
 export interface Table {
@@ -43,7 +43,9 @@ function readingOf(chunk: Chunk, start: number, tight: CsvSyntax, mayHaveTitle: 
   const title = mayHaveTitle ? findTitle(rows) : NO_TITLE;
   const header = rows.at(title.rowCount);
   const width = header && !header.isFaulty ? header.width : 0;
-  const agreeing = width < 2 ? 0 : rows.filter((row) => row.width === width && !row.isFaulty).length;
+  const agreeing = width < 2
+    ? 0
+    : rows.slice(title.rowCount).filter((row) => row.width === width && !row.isFaulty).length;
   return { syntax, title, rows, width, agreeing };
 }
 
@@ -63,9 +65,13 @@ function isBetter(reading: Reading, best: Reading): boolean {
 
 /** Whether a space follows every delimiter, in the header and in the rows. */
 function isSpaced(chunk: Chunk, start: number, syntax: CsvSyntax): boolean {
-  const splitter = new RowSplitter(chunk, { ...syntax, isSpaced: true });
+  const splitter = new RowSplitter(chunk, {
+    ...syntax,
+    quotes: syntax.quotes === "none" ? "none" : "strict",
+    isSpaced: true,
+  });
   let spacedRows = 0;
-  for (let at = start; at < chunk.end && spacedRows < EVIDENCE_ROWS && splitter.split(at); at = splitter.next) {
+  for (let at = start; at < chunk.end && spacedRows < SPACED_ROWS && splitter.split(at); at = splitter.next) {
     if (splitter.fieldCount === 1 || splitter.isBlank()) continue;
     // Some writers leave the space out before a quote, where most readers would not take it.
     const isApart = (mark: number) => chunk.bytes[mark] === SPACE || (spacedRows > 0 && chunk.bytes[mark] === QUOTE);

@@ -1,114 +1,187 @@
-import { isPlaceholder } from "../../core/meaning.ts";
-import { looksLikeData, type SampledRow } from "./sample.ts";
+// Finds the header below whatever was exported above it. Taking a header for a title loses the names and a record, so
+// a row replaces the first one only where it names the columns below it and the first one does not.
+import { fits, holdsUnits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
+import type { SampledRow } from "./sample.ts";
+import { areRule, isFigure, isMarked, isWord, kindOf, remarkSigns } from "./wording.ts";
 
-// Taking a header for a title loses the names and a record, so a short first row alone proves nothing: it may be a
-// header with a name missing. There must be a second sign, and none against.
-
-const MAX_TITLE_ROWS = 20;
-/** Among fewer rows, the first may differ from the rest by chance. */
+/** So many like rows are a table, whatever follows, and fewer may be alike by chance. */
 const TELLING_ROWS = 10;
 
 /** The rows above the header. */
 export interface Title {
   rowCount: number;
-  /** They might as well be the header and the first values of a single column that holds lists. */
+  /** They might as well be a header and records. */
   isDoubtful: boolean;
 }
 
 export const NO_TITLE: Title = { rowCount: 0, isDoubtful: false };
 
+type Verdict = boolean | "perhaps";
+
+/** A row that may be the header, with what stands around it. */
+interface Candidate {
+  /** From the best header so far on. */
+  above: SampledRow[];
+  header: SampledRow;
+  body: SampledRow[];
+  profile: Profile;
+  /** A blank row, a rule or a heading stands right above it. */
+  isSetApart: boolean;
+}
+
 export function findTitle(rows: SampledRow[]): Title {
-  const preamble = countPreamble(rows);
-  if (preamble > 0) return { rowCount: preamble, isDoubtful: false };
-  const width = usualWidth(rows);
-  const index = rows.findIndex((row) => row.width === width && row.filled > Math.max(1, width / 2));
-  if (index <= 0 || index > MAX_TITLE_ROWS) return NO_TITLE;
-  const body = rows.slice(index + 1).filter((row) => row.width === width);
-  const verdict = body.length > 0 && isTitle(rows.slice(0, index), rows[index], body);
-  return verdict ? { rowCount: index, isDoubtful: verdict === "perhaps" } : NO_TITLE;
+  let title = NO_TITLE;
+  for (let index = 1; index < rows.length; index++) {
+    const above = rows.slice(title.rowCount, index), header = rows[index];
+    if (above.length === TELLING_ROWS && above[0].filled === header.filled && isTable(above)) break;
+    const candidate = candidateOf(above, header, rows.slice(index + 1, index + 1 + PROFILE_ROWS));
+    const verdict = candidate && judge(candidate);
+    if (!verdict) continue;
+    if (isTable(above)) {
+      // Of two tables the first is read, unless the second is wider.
+      return header.filled > above[0].filled ? { rowCount: index, isDoubtful: true } : title;
+    }
+    title = { rowCount: index, isDoubtful: verdict === "perhaps" };
+  }
+  return title;
 }
 
-/** Comments, or labelled details as in `Account:;123`, are plain to see even where they outnumber the table's rows. */
-function countPreamble(rows: SampledRow[]): number {
-  const comments = rows.findIndex((row) => !/^#( |$)/.test(row.cell(0)));
-  const count = comments > 0 ? comments : rows.findIndex((row) => !row.cell(0).endsWith(":"));
-  if (count < 2 || rows[count].cells.some(looksLikeData)) return 0;
-  const last = rows[count - 1], header = rows[count];
+/** `undefined` unless the row is as wide as most below it, and has a cell over most of the columns that they use. */
+function candidateOf(above: SampledRow[], header: SampledRow, below: SampledRow[]): Candidate | undefined {
+  const last = above.at(-1)!;
+  if (header.filled < Math.min(2, header.width) || areRule(header.cells) || isComment(header)) return undefined;
+  const isSetApart = (header.followsBlank && !(below[0]?.followsBlank && (below[1]?.followsBlank ?? true))) ||
+    last.filled === 0 || (last.filled === 1 && isMarked(last.cells[0]));
+  const isFuller = above.every((row) => isComment(row) || row.filled < header.filled);
+  if (!isSetApart && !isFuller && (header.cells.some(isFigure) || !below[0]?.cells.some(isFigure))) return undefined;
+  // Some programs end only the header with a delimiter, and some only the rows.
+  const isAsWide = ({ width, cells }: SampledRow) =>
+    width === header.width || (width === header.width + 1 && cells.at(-1) === "") ||
+    (width === header.width - 1 && header.cells.at(-1) === "");
+  const rows = below.filter((row) => row.filled >= Math.min(2, header.width) && !isMarked(row.cells[0]));
+  const width = rows.find(isAsWide)?.width, body = rows.filter((row) => row.width === width);
+  if (body.length < rows.length / 2 && !rows.slice(0, 2).every(isAsWide)) return undefined;
+  const profile = profileOf(body, width ?? header.width);
+  const named = profile.usual.filter((column) => header.cells[column]).length;
+  if (named < profile.usual.length / 2 || holdsUnits(header, profile)) return undefined;
+  return { above, header, body, profile, isSetApart };
+}
+
+function judge(candidate: Candidate): Verdict {
+  const { above, header, body, profile, isSetApart } = candidate;
+  if (header.cells.every((cell, column) => cell === above[0].cells[column])) return false;
+  const isFigureName = (name: string, column: number) => isFigure(name) && !isPeriod(name, column, body);
+  if (header.cells.some(isFigureName)) {
+    if (!above.every(isLine) || header.width < 2 || looksLikeNames(above[0])) return false;
+    return isSetApart && !isFigure(header.cells[0]) || (above[0].width === header.width && "perhaps");
+  }
+  const headed = profile.kinds.flatMap((kind, column) => {
+    const name = header.cells[column] ?? "";
+    return kind !== "text" && (isWord(name) || isFigure(name)) ? [column] : [];
+  });
+  return headed.length > 0 ? judgeOverFigures(candidate, headed) : judgeOverText(candidate);
+}
+
+/** `headed` are the columns in which the row has a name over figures. That is strong evidence, or else a stray word. */
+function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidate, headed: number[]): Verdict {
+  const [first, ...rest] = above, hasFigure = first.cells.some(isFigure);
+  const hasRecord = rest.some((row) => fits(row, profile) && !isMarked(row.cells[0]));
+  if (header.width === 1) return isSetApart && (isMarked(first.cells[0]) || "perhaps");
+  const namesAll = !isLine(first) && !isLabelled(first) &&
+    Math.abs(first.width - header.width) <= +(first.cells.at(-1) === "" || header.cells.at(-1) === "") &&
+    profile.usual.every((column) => column === 0 || first.cells[column]);
+  if (!namesAll) {
+    if (hasRecord && header.filled > 2 && !isSetApart) return "perhaps";
+    if (rest.length > 0 || isSetApart || hasFigure || isLabelled(first)) return true;
+    if (first.cells.some((cell) => remarkSigns(cell) > 1)) return true;
+    // One row right above may be a header that lacks a name.
+    const isNearly = headed.every((column) => first.cells[column]) || first.width === header.width - 1;
+    return (isLine(first) && first.cells[0] !== "") || !isNearly ||
+      (headed.length > 1 && first.filled < header.filled - 1) || "perhaps";
+  }
+  const isPair = header.filled === 2 && hasFigure;
+  if (isSetApart) return isPair || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
+  if (hasRecord) return false;
+  return isPair ? !fits(first, profile) || "perhaps" : headed.length > 1 && rest.length > 0 && "perhaps";
+}
+
+/** In a table of only text any row could be the header, so the rows above must be plainly something else. */
+function judgeOverText({ above, header, body, isSetApart }: Candidate): Verdict {
+  if (header.cells.some(isFigure) || recursIn(body, header)) return false;
   // The last comment may itself be the header.
-  if (comments > 0) return last.width === 1 || last.width !== header.width ? count : 0;
-  return header.followsBlank && header.filled > last.filled ? count : 0;
-}
-
-/** Of equally common widths, the one that is met last. */
-function usualWidth(rows: SampledRow[]): number {
-  let usual: SampledRow[] = [];
-  for (const group of Map.groupBy(rows, (row) => row.width).values()) {
-    if (group.length >= usual.length) usual = group;
+  if (above.every(isComment)) {
+    return above.at(-1)!.width !== header.width || above.at(-1)!.filled === 1 && header.width > 1;
   }
-  return usual[0]?.width ?? 0;
-}
-
-function isTitle(titles: SampledRow[], header: SampledRow, body: SampledRow[]): boolean | "perhaps" {
-  const areLines = titles.every((row) => row.filled === 1);
-  // Under lines of text a blank row may stand anywhere. Under anything else it must be right above the header.
-  const isSetApart = header.followsBlank || (areLines && titles.slice(1).some((row) => row.followsBlank));
-
-  if (header.cells.some(looksLikeData)) {
-    if (!areLines || looksLikeData(header.cells[0])) return false;
-    return namesYears(header, body) || (isSetApart && titles[0].width < header.width);
+  if (looksLikeNames(above[0]) || !above.every((row) => isLine(row) || row.filled < header.filled)) return false;
+  if (header.width < 2) return false;
+  if (body.length === 0) return isSetApart && above[0].width > 1;
+  if (!above.every(isLine)) {
+    return isSetApart || above.every((row) => isLine(row) || isLabelled(row) || row.cells.some(isFigure)) ||
+      (above.length > 1 && isLine(above[0]) && "perhaps");
   }
-  if (headsData(header, body)) {
-    return isSetApart || areLines || titles.every((row) => row.filled <= header.width / 2);
-  }
-  // In a table of only text, any row could be the header.
-  if (looksLikeNames(titles[0]) || recursIn(body, header)) return false;
-  if (!areLines) return isSetApart && titles.every((row) => row.filled < header.filled);
-  if (isSetApart || standsOut(header, body)) return true;
-  if (header.width < 3) return false;
+  if (isSetApart || above.slice(1).some((row) => row.followsBlank) || standsOut(header, body)) return true;
   // Neither delimiters that pad it nor a year belong to the name of a single column.
-  return titles[0].width > 1 || /\b(19|20)\d\d\b/.test(titles[0].cells[0]) || "perhaps";
+  if (/\b(19|20)\d\d\b/.test(above[0].cells[0])) return true;
+  return header.width > 2 && (above[0].width > 1 || "perhaps");
+}
+
+/** Whether the first row has records under it. Two columns are more often labels and their values. */
+function isTable([first, ...rest]: SampledRow[]): boolean {
+  const isAlike = (row: SampledRow) => row.width === first.width && !isLine(row) && !isLabelled(row);
+  const end = rest.findIndex((row) => !isAlike(row)),
+    records = (end < 0 ? rest : rest.slice(0, end)).filter((row) => !mayBeExtra(row));
+  if (!isAlike(first) || first.filled > 2) return isAlike(first) && records.length >= 2;
+  return records.length >= 3 && !first.cells.some(isFigure) &&
+    first.cells.some((_, column) =>
+      ["number", "date"].some((kind) => records.every((row) => kindOf(row.cells[column]) === kind))
+    );
+}
+
+function isComment(row: SampledRow): boolean {
+  return /^#+ |^#\W*$/.test(row.text);
+}
+
+/** One piece of text, which may be cut at its commas. */
+function isLine(row: SampledRow): boolean {
+  return row.filled <= 1 || isComment(row) ||
+    (!row.splitter.syntax.isSpaced && /^[^,]+(, [^,]+)+,*$/.test(row.text) && row.splitter.syntax.delimiter === 0x2c);
+}
+
+/** As in `Account:;123`. */
+function isLabelled({ cells }: SampledRow): boolean {
+  return /[:：]$/.test(cells[0]) && !/[:：]$/.test(cells[1] ?? "");
+}
+
+/** Words such as `user_id`, where a title would have capitals or spaces. */
+function looksLikeNames(row: SampledRow): boolean {
+  return row.cells.every((cell) => /^([a-z_][\w.]*)?$/.test(cell));
+}
+
+/** As in `country,2020,2021`: a year or a date over cells that are none. */
+function isPeriod(name: string, column: number, body: SampledRow[]): boolean {
+  const isTime = (cell = "") => /^(19|20)\d\d$/.test(cell) || kindOf(cell) === "date";
+  return column > 0 && isTime(name) && body.length > 0 && !body.some((row) => isTime(row.cells[column]));
 }
 
 /** Whether the header is spelt unlike the rows: in all columns, or in one where enough rows agree. */
 function standsOut(header: SampledRow, body: SampledRow[]): boolean {
   const unlike = header.cells.filter((name, column) => {
-    const kinds = new Set(body.map((row) => row.cells[column].trim()).filter((cell) => cell !== "").map(kindOf));
-    return /^\p{L}[\p{L}_ ]*$/u.test(name.trim()) && kinds.size === 1 && !kinds.has(kindOf(name.trim()));
+    const styles = new Set(body.map((row) => row.cells[column]).filter((cell) => cell).map(styleOf));
+    return /^\p{L}[\p{L}_ ]*$/u.test(name) && styles.size === 1 && !styles.has(styleOf(name));
   });
   return unlike.length === header.filled || (unlike.length > 0 && body.length >= TELLING_ROWS);
 }
 
-const KINDS = [/@/, /\d/, /^\p{Lu}+$/u, /^\p{Lu}/u, /^\p{Ll}/u];
+const STYLES = [/@/, /\d/, /^\p{Lu}+$/u, /^\p{Lu}/u, /^\p{Ll}/u];
 
-function kindOf(cell: string): number {
-  return KINDS.findIndex((kind) => kind.test(cell));
-}
-
-/** Words such as `user_id`, where a title would have capitals or spaces. */
-function looksLikeNames(row: SampledRow): boolean {
-  return row.cells.every((cell) => /^([a-z_][\w.]*)?$/.test(cell.trim()));
-}
-
-/** Whether a word stands over a column of data, in which short cells such as `n/a` may fill gaps. */
-function headsData(header: SampledRow, body: SampledRow[]): boolean {
-  return header.cells.some((name, column) => {
-    if (name.trim() === "" || isPlaceholder(name.trim())) return false;
-    const cells = body.map((row) => row.cells[column]);
-    return cells.some(looksLikeData) && cells.every((cell) => looksLikeData(cell) || cell.trim().length <= 4);
-  });
-}
-
-/** As in `country,2020,2021`: all that looks like data in the header are years, over cells that are not. */
-function namesYears(header: SampledRow, body: SampledRow[]): boolean {
-  const isYear = (cell: string) => /^(19|20)\d\d$/.test(cell.trim());
-  const years = header.cells.filter((name, column) => isYear(name) && body.some((row) => !isYear(row.cells[column])));
-  return years.length > 1 && years.length === header.cells.filter(looksLikeData).length;
+function styleOf(cell: string): number {
+  return STYLES.findIndex((style) => style.test(cell));
 }
 
 /** A value may come again in its column. A name does only where the whole header is repeated. */
 function recursIn(body: SampledRow[], header: SampledRow): boolean {
   return body.some((row) => {
-    const same = row.cells.filter((cell, column) => cell.trim() !== "" && cell === header.cells[column]).length;
+    const same = row.cells.filter((cell, column) => cell !== "" && cell === header.cells[column]).length;
     return same > 0 && same < header.filled;
   });
 }

@@ -61,9 +61,8 @@ Deno.test("another encoding is read when it is named, and refused when it is not
     "in.csv": new Uint8Array(Uint16Array.from("\ufeffa\té\n1\t2\n", (unit) => unit.charCodeAt(0)).buffer),
   };
   assert.deepEqual((await reading(utf16, { encoding: "utf-16le" })).out, [{ a: 1, é: 2 }]);
-  assert.match((await reading(utf16)).error.message, /`encoding: utf-16le`/);
-  for (const encoding of ["utf-16be", "windows-1252"]) {
-    assert.match((await reading(utf16, { encoding })).error.message, /in\.csv is marked as utf-16le/);
+  for (const encoding of [undefined, "utf-16be", "windows-1252"]) {
+    assert.deepEqual((await reading(utf16, encoding && { encoding })).out, [{ a: 1, é: 2 }]);
   }
 });
 
@@ -82,26 +81,17 @@ Deno.test("a byte that is not in the encoding fails only its row", async () => {
   assert.deepEqual(goingOn.out, [{ a: 1, b: "西" }, { a: 3, b: "x" }]);
 });
 
-Deno.test("a fault in UTF-16 or GB18030 fails only its row, and a real U+FFFD is no fault", async () => {
-  const units = Uint16Array.from(
-    "a\n\ufffd\n\ud800\n\ufd00\u00ff\n\udc00\ufffd\nz\n".split(""),
-    (unit) => unit.charCodeAt(0),
-  );
-  const little = new Uint8Array(units.buffer), good = ["\ufffd", "\ufd00\u00ff", "z"];
-  const gb = Uint8Array.fromHex("610a" + "8431a4370a" + "81300a" + "ff8431a4370a" + "7a0a");
-  for (
-    const [encoding, bytes, values] of [
-      ["utf-16le", little, good],
-      ["utf-16be", little.map((_, at) => little[at ^ 1]), good],
-      ["gb18030", gb, ["\ufffd", "z"]],
-    ]
-  ) {
-    const { out, failed } = await reading({ "in.csv": bytes }, { encoding, on_error: "continue" });
-    assert.deepEqual([out.map(({ a }) => a), failed], [values, 2]);
-    const transcoded = (chunks) =>
-      new Response(ReadableStream.from(chunks).pipeThrough(transcoder("in", encoding, true))).bytes();
-    assert.deepEqual(await transcoded(Array.from(bytes, (byte) => Uint8Array.of(byte))), await transcoded([bytes]));
+Deno.test("UTF-16 is known by its mark however it arrives, and a fault in it ends the run", async () => {
+  const utf16 = (text) =>
+    new Uint8Array(Uint16Array.from(`\ufeff${text}`.split(""), (unit) => unit.charCodeAt(0)).buffer);
+  const little = utf16("a\r\n\ufffd\r\n😀\r\n"), big = little.map((_, at) => little[at ^ 1]);
+  const packed = await new Response(ReadableStream.from([big]).pipeThrough(new CompressionStream("gzip"))).bytes();
+  for (const files of [{ "in.csv": little }, { "in.csv": big }, { "in.csv.gz": packed }]) {
+    assert.deepEqual((await reading(files, { path: Object.keys(files)[0] })).out, [{ a: "\ufffd" }, { a: "😀" }]);
   }
+  const byteByByte = ReadableStream.from(Array.from(big, (byte) => Uint8Array.of(byte)));
+  assert.equal(await new Response(byteByByte.pipeThrough(transcoder("gbk", true))).text(), "a\r\n\ufffd\r\n😀\r\n");
+  assert.match((await reading({ "in.csv": utf16("a\n\ud800\n") })).error.message, /in\.csv is not valid utf-16le/);
 });
 
 Deno.test("a header in another encoding is blamed on that, and not on a column that is missed", async () => {

@@ -1,0 +1,453 @@
+import assert from "node:assert/strict";
+import { decode, utf8 } from "../support/formats.ts";
+
+// Each export is written with a mark before every line: `H` for the header, `+` for a record and `-` for anything else.
+// It must read as its header and records alone do.
+const EXPORTS = {
+  "a German statement with padded details": `
+    - Statement;;
+    - IBAN;DE02;
+    H Date;Text;Amount
+    + 01.03.2026;Rent;-850,00`,
+  "a German statement in quotes, with balances": `
+    - "Kontonummer:";"DE02 1203 0000 0000 2020 51 / Girokonto";
+    - ""
+    - "Von:";"01.03.2026";
+    - "Bis:";"31.03.2026";
+    - "Kontostand vom 31.03.2026:";"1.204,17 EUR";
+    - ""
+    H "Buchungstag";"Wertstellung";"Buchungstext";"Auftraggeber";"Betrag (EUR)";
+    + "02.03.2026";"02.03.2026";"Lastschrift";"Stadtwerke";"-84,00";
+    + "15.03.2026";"16.03.2026";"Kartenzahlung";"TOTAL";"-61,20";
+    + "30.03.2026";"30.03.2026";"Gehalt";"Muster GmbH";"2.410,55";
+    -
+    - "Alter Kontostand";"-1.061,18 EUR";`,
+  "a German statement with more details than bookings": `
+    - Umsatzanzeige;Datei erstellt am: 02.04.2026 09:14
+    -
+    - IBAN;DE12 5001 0517 0648 4898 90
+    - Kontoname;Girokonto
+    - Bank;Musterbank
+    - Kunde;Erika Muster
+    - Zeitraum;01.03.2026 - 31.03.2026
+    - Saldo;1.523,10;EUR
+    -
+    - Sortierung;Datum absteigend
+    -
+    - In der CSV-Datei finden Sie alle bereits gebuchten Umsätze. Die vorgemerkten werden nicht aufgenommen, auch wenn sie angezeigt werden.
+    -
+    H Buchung;Valuta;Empfänger;Verwendungszweck;Saldo;Währung;Betrag;Währung
+    + 30.03.2026;30.03.2026;Bäckerei;Brot;1.523,10;EUR;-4,20;EUR
+    + 28.03.2026;28.03.2026;Vermieter;Miete April;1.527,30;EUR;-850,00;EUR`,
+  "an American statement with a summary above": `
+    - Description,,Summary Amt.
+    - Beginning balance as of 03/01/2026,,"1,000.00"
+    - Total credits,,"2,500.00"
+    - Total debits,,-120.50
+    - Ending balance as of 03/31/2026,,"3,379.50"
+    -
+    H Date,Description,Amount,Running Bal.
+    + 03/14/2026,PAYROLL,"2,500.00","3,500.00"
+    + 03/20/2026,GROCER,-120.50,"3,379.50"`,
+  "a British statement with balances in the column of dates": `
+    - Account Name:,Current account
+    - Account Balance:,£410.10
+    H Date,Type,Description,Paid out,Paid in
+    - Opening balance,,,,£100.00
+    + 13 Mar 2026,Debit,Bakery,£4.90,
+    + 14 Mar 2026,Credit,Salary,,£320.00
+    + 15 Mar 2026,Debit,Total,£5.00,
+    - Closing balance,,,,£410.10`,
+  "a French statement": `
+    - Téléchargement du 02/04/2026;;;
+    - ;;;
+    - M. DUPONT JEAN;;;
+    - Compte courant n° 12345678901;;;
+    - Solde au 31/03/2026;1 234,56 €;;
+    - ;;;
+    H Date;Libellé;Débit euros;Crédit euros
+    + 30/03/2026;CARTE TOTAL;54,10;
+    + 28/03/2026;VIREMENT SALAIRE;;2 100,00
+    + 13/03/2026;PRLV EDF;61,00;
+    - ;Total des opérations;115,10;2 100,00`,
+  "an Indian statement with rules": `
+    - STATE BANK,,,,
+    - Account No :,000123456,,,
+    - Statement From :,01/03/26,To :,31/03/26,
+    H Date,Narration,Withdrawal,Deposit,Balance
+    - ********,**********,********,********,********
+    + 13/03/26,UPI-TEA,20.00,,"1,00,980.00"
+    + 14/03/26,NEFT,,500.00,"1,01,480.00"
+    - ********,**********,********,********,********
+    - ,,,,
+    - This is a computer generated statement and does not require a signature.,,,,
+    - --- End Of Statement ---,,,,`,
+  "a Chinese statement": `
+    - 交易记录明细查询
+    - 账号:[user@example.com]
+    - 起始日期:[2026-03-01 00:00:00]    终止日期:[2026-04-01 00:00:00]
+    - ---------------------------------交易记录明细列表------------------------------------
+    H 交易时间,交易对方,商品名称,金额（元）
+    + 2026-03-02 10:11:12,便利店,饮料,6.50
+    + 2026-03-05 18:00:01,书店,图书,42.00
+    - ------------------------------------------------------------------------------------
+    - 共2笔记录
+    - 已支出:2笔,48.50元
+    - 导出时间:[2026-04-02 09:00:00]`,
+  "a Japanese sales report": `
+    - 売上一覧表,,
+    - 2026年3月,,
+    H 商品,数量,金額
+    - ,個,円
+    + りんご,3,450
+    + みかん,10,800
+    - 小計,13,1250
+    + 牛乳,2,396
+    - 小計,2,396
+    - 合計,15,1646`,
+  "a Russian report": `
+    - Отчёт о продажах за март 2026;;
+    H Товар;Количество;Сумма
+    + Гвозди;100;250,50
+    + Шурупы;40;99,90
+    - Итого;140;350,40`,
+  "a Brazilian statement": `
+    - Extrato de conta corrente
+    - Agência;1234
+    - Conta;56789-0
+    H Data;Histórico;Valor
+    - Saldo anterior;;100,00
+    + 13/03/2026;PIX recebido;250,00
+    + 14/03/2026;Tarifa;-12,90
+    - Total;;237,10`,
+  "a bare total": `
+    H item,price
+    + a,1
+    + b,2
+    - Total,3`,
+  "a spreadsheet's subtotals": `
+    H Region,Seller,Sales
+    + North,Ada,10
+    + North,Ben,20
+    - North Total,,30
+    + South,Cy,5
+    - South Total,,5
+    - Grand Total,,35`,
+  "subtotals that name their group": `
+    H region,item,sales
+    + North,a,10
+    + North,b,20
+    - North,Subtotal,30
+    + South,a,7
+    + South,b,8
+    - South,Subtotal,15
+    - ,Total,45`,
+  "a total without a label": `
+    H sku,name,qty,amount
+    + A-1,Nail,3,4.50
+    + A-2,Bolt,10,12.25
+    - ,,13,16.75`,
+  "a total that is off by a rounding, with an average": `
+    H product,qty,price,net
+    + Tea,3,1.11,3.33
+    + Jam,3,1.11,3.33
+    + Oil,3,1.11,3.33
+    - TOTAL,9,,10.00`,
+  "a total with currency signs": `
+    H Item,Cost
+    + Desk,"$1,200.00"
+    + Refund,($50.25)
+    - Total:,"$1,149.75"`,
+  "a printed report of several pages": `
+    - Acme Ltd - Stock list,,Page 1
+    H Code,Item,Count
+    + 101,Nail,1200
+    + 102,Bolt,300
+    - Page 1 of 2,,
+    - ,,
+    - Acme Ltd - Stock list,,Page 2
+    H Code,Item,Count
+    + 103,Nut,45
+    - Page 2 of 2,,
+    - *** End of report ***,,`,
+  "page lines under names": `
+    H name,city,age
+    + Ada,Rome,36
+    - Seite 1 von 2
+    H name,city,age
+    + Ben,Oslo,7
+    - Page 2,,`,
+  "files that were joined, each with its total": `
+    H item,price
+    + a,1
+    + b,2
+    - Total,3
+    - \ufeffitem,price
+    + c,4
+    + d,5
+    - Total,9`,
+  "a repeated header over only text": `
+    H Name,City
+    + Ada,Rome
+    H Name,City
+    + Ben,Oslo`,
+  "a customer system's footer": `
+    H "Account","Owner","Amount"
+    + "Total","Ada","120"
+    + "Acme","Ben","80"
+    -
+    -
+    - "Open deals by owner"
+    - "Copyright (c) 2000-2026 Example, inc. All rights reserved."
+    - "Confidential Information - Do Not Distribute"
+    - "Generated By:  Ada Lovelace  4/2/2026 9:14 AM"
+    - "Example Ltd"`,
+  "the output of a database's shell": `
+    H id,name
+    - --,----
+    + 1,Ada
+    + 2,Ben
+    -
+    - (2 rows affected)`,
+  "a count of rows": `
+    H id|name|city
+    + 1|Ada|Rome
+    + 2|Ben|Oslo
+    - TRAILER|2`,
+  "a fence of Markdown": `
+    - \`\`\`csv
+    H item,qty
+    + Nail,3
+    + Bolt,7
+    - \`\`\``,
+  "an instrument's sections": `
+    - [Header]
+    - Instrument,UV-1900
+    - Operator,mk
+    - Date,2026-03-14
+    - Scan speed,Fast
+    - [Data]
+    H Wavelength,Absorbance
+    - nm,AU
+    + 400.0,0.112
+    + 401.0,0.118
+    + 402.0,0.125`,
+  "a logger with units and a row of details": `
+    - "TOA5","Station1","CR1000","1234"
+    H "TIMESTAMP","RECORD","AirT","RH","Wind"
+    - "","","Deg C","%","m/s"
+    + "2026-03-14 10:00:00",1,12.5,61,3.2
+    + "2026-03-14 10:10:00",2,12.9,60,2.8`,
+  "laboratory results with units in brackets": `
+    - Prüfbericht Nr.\t2026-0412
+    - Auftraggeber\tStadtwerke
+    -
+    H Probe\tpH\tNitrat\tLeitfähigkeit
+    - \t[-]\t[mg/l]\t[µS/cm]
+    + P1\t7,2\t12,5\t540
+    + P2\t6,9\t<0,5\t610
+    -
+    - Die Ergebnisse beziehen sich nur auf die untersuchten Proben.`,
+  "units over one record": `
+    H time,temp
+    - s,°C
+    + 0,20.5`,
+  "two columns under two columns": `
+    - Sample,17
+    - Runs,3
+    -
+    H Time,Signal
+    + 0.0,1.5
+    + 0.5,1.9`,
+  "a statistical office's table with footnotes": `
+    - Tabelle: 12411-0010;;;
+    - Bevölkerung: Bundesländer, Stichtag;;;
+    - Fortschreibung des Bevölkerungsstandes;;;
+    H Land;31.12.2023;31.12.2024;31.12.2025
+    + Bremen;691703;704881;706000
+    + Hamburg;1910160;1862565;1870000
+    - Insgesamt;2601863;2567446;2576000
+    - __________;;;
+    - Ab 2022: Ergebnisse auf Grundlage des Zensus.;;;
+    - © Statistisches Amt, 2026;;;
+    - Stand: 02.04.2026 / 09:14:00;;;`,
+  "indicators by year under their source": `
+    - "Data Source","Development Indicators",
+    -
+    - "Last Updated Date","2026-03-28",
+    -
+    H "Country Name","Country Code","2023","2024",
+    + "Aruba","ABW","107359","107624",
+    + "Angola","AGO","36749906","",`,
+  "a table with its source below": `
+    - Table 3: Households by region, England, 2025
+    -
+    H Region,Households
+    + North East,1200
+    + London,3600
+    - Source: Survey of Housing,
+    - Note: figures are rounded to the nearest hundred.,`,
+  "a title with more commas than the table": `
+    - Sales by region, quarter, product, and channel
+    H Region,Sales
+    + North,10
+    + South,20`,
+  "group names above the names": `
+    - Details,,Values,
+    H date,item,qty,price
+    + 2026-01-02,Nail,3,1.50
+    + 2026-01-13,Bolt,10,12.25`,
+  "details above only text": `
+    - Exported:,2026-04-02,
+    - By:,Ada,
+    H Name,City,Team
+    + Ada,Rome,Red
+    + Ben,Oslo,Blue
+    - ,,
+    - Generated on 2026-04-02,,`,
+};
+
+/** Tables in which every row is a record, though some look like something else. */
+const TABLES = {
+  "a customer called Total": "customer,amount\nAcme,10\nTotal,25\nBolt,20\n",
+  "a last customer called Total": "customer,amount\nAcme,10\nBolt,20\nTotal,5\n",
+  "a last customer called Total, with a city": "customer,city,amount\nAcme,Rome,10\nBolt,Oslo,20\nTotal,Paris,99\n",
+  "a first customer called Total": "customer,amount\nTotal,25\nAcme,10\nBolt,20\n",
+  "names that begin with a word for totals": "name,n\nAcme,1\nTotal Energies,7\nSumma Corp,9\nSum 41,41\n",
+  "people called Page, Count and End":
+    "name,age,city\nAda,3,Rome\nPage,,\nBen,4,Oslo\nCount,5,\nCy,6,Bern\nEnd,7,Ulm\n",
+  "a last record with only a name": "name,age,city\nAda,3,Rome\nBen,4,Oslo\nMary Ann Smith,,\n",
+  "a last record with only an id": "id,name,city\n1,Ada,Rome\n2,Ben,Oslo\n\n3,,\n",
+  "a blank key over a sum by chance": "k,v\na,10\nb,20\n,30\n",
+  "a stray word in the first record": "name,score\nBob,absent\nAl,5\nCy,7\n",
+  "a stray word in one column": "v\ntbd\n9\n100\n",
+  "missing values in the first record": "name,a,b\nBob,absent,absent\nAl,5,6\nCy,7,8\n",
+  "stray words under years": "country,2020,2021\nDE,83,84\nFR,tbd,tbd\nIT,59,58\nES,47,48\n",
+  "a word in place of a date": "date,text,amount\n2026-01-02,Tea,3\n2026-01-03,Jam,4\npending,Oil,5\n",
+  "a size in the first record": "name,size\nBob,M\nAl,5\nCy,7\n",
+  "a value that is the name of its only column": "name\nAda\nname\nTotal\n",
+  "blank rows between all records": "name,score\n\nBob,absent\n\nAl,5\n\nCy,7\n\nDi,\n",
+  "order numbers with a hash": "Name,Total,Item\n#1001,5.00,Tea\n#1001,,Jam\n#1002,,\n",
+  "a record that is fuller than the header": "name,age,\nBob,5,\nAl,unknown,moved\nCy,7,\n",
+};
+
+/** Files that can be read in two ways, with the option that the message must name. */
+const DOUBTS = {
+  "a total that does not add up": ["item,price\na,1\nb,2\nTotal,7\n", "extra_rows"],
+  "a total above its rows": ["region,n\nTotal,100\nNorth,60\nSouth,40\n", "extra_rows"],
+  "a total that records follow": ["item,price\na,1\nb,2\nTotal,3\nc,4\n", "extra_rows"],
+  "a total with a gap that does not add up": ["name,city,n\na,X,1\nTotal,,7\nb,Y,2\nc,Z,2\n", "extra_rows"],
+  "a category called Total": ["year,sex,n\n2020,Male,49\n2020,Female,51\n2020,Total,100\n", "extra_rows"],
+  "an unknown word over a sum": ["name,city,n\na,X,10.5\nb,Y,20.25\nCyfanswm,,30.75\n", "extra_rows"],
+  "a heading in the column of dates": ["date,text,n\n2026-01-02,a,1\nCard payments,,\n2026-01-03,b,2\n", "extra_rows"],
+  "a second header": ["Name,Q1,Q2\nPerson,Units,Revenue\nAda,1,2\nBen,3,4\n", "extra_rows"],
+  "a header in another order": ["id,qty\n1,2\n3,4\nqty,id\n5,6\n", "extra_rows"],
+  "a second table as wide as the first": ["id,qty\n1,2\n3,4\n5,6\n\nday,rate\n1,5\n2,6\n", "extra_rows"],
+  "a small table above a larger one": [
+    "Account,Type,Balance\n1,Giro,5\n2,Savings,6\n\nDate,Text,Ref,Amount\n2026-01-02,a,x,1\n2026-01-03,b,y,2\n",
+    "skip_rows",
+  ],
+  "a stray word under a column without a name": [",score\nBob,absent\nAl,5\nCy,7\n", "skip_rows"],
+  "a padded title above no header": ["Payments,,\n2026-01-02,Tea,3\n2026-01-03,Jam,4\n", "skip_rows"],
+};
+
+function linesOf(marked) {
+  return marked.split("\n").slice(1).map((line) => ({ mark: line.trimStart()[0], text: line.trimStart().slice(2) }));
+}
+
+const everyLine = (text) => Array.from(utf8(text).entries()).filter(([, byte]) => byte === 10).map(([at]) => at + 1);
+const everyByte = (text) => Array.from(utf8(text).keys());
+
+for (const [name, marked] of Object.entries(EXPORTS)) {
+  Deno.test(`the table is found in ${name}`, () => {
+    const lines = linesOf(marked), records = lines.filter(({ mark }) => mark === "+");
+    const bare = [lines.find(({ mark }) => mark === "H"), ...records].map(({ text }) => text).join("\n");
+    const expected = decode("csv", bare, { skip_rows: 0, extra_rows: "keep" }).records;
+    assert.equal(expected.length, records.length);
+    for (const newline of ["\n", "\r\n"]) {
+      const text = lines.map(({ text }) => text + newline).join("");
+      const whole = decode("csv", text);
+      assert.deepEqual([whole.errors, whole.records], [[], expected]);
+      assert.deepEqual(whole.lines, records.map((record) => lines.indexOf(record) + 1));
+      assert.ok(whole.notes.length > 0);
+      for (const cuts of [everyLine(text), everyByte(text)]) {
+        const slow = decode("csv", text, { cuts, stalls: true });
+        assert.deepEqual([slow.errors, slow.lines, slow.notes], [[], whole.lines, whole.notes]);
+      }
+    }
+  });
+}
+
+for (const [name, text] of Object.entries(TABLES)) {
+  Deno.test(`no record is lost in a table with ${name}`, () => {
+    const { records, errors, notes } = decode("csv", text);
+    assert.deepEqual([errors, notes, records.length], [[], [], text.trim().split(/\n+/).length - 1]);
+  });
+}
+
+for (const [name, [text, option]] of Object.entries(DOUBTS)) {
+  Deno.test(`${name} stops the run and names \`${option}\``, () => {
+    const problemOf = (options) => {
+      try {
+        return decode("csv", text, options).errors[0];
+      } catch (error) {
+        return error.message;
+      }
+    };
+    assert.match(problemOf({}), new RegExp(`set \`${option}: `));
+    if (option !== "extra_rows") return;
+    const rowCount = text.trim().split(/\n+/).length - 1;
+    assert.equal(decode("csv", text, { extra_rows: "keep" }).records.length, rowCount);
+    assert.equal(decode("csv", text, { extra_rows: "skip" }).records.length, rowCount - 1);
+  });
+}
+
+Deno.test("a row that is cut short or broken fails, and is not taken for a trailer", () => {
+  for (const last of ["3,Car", "3", "Carol", "broken", "bad row", "Page,Larry", "\n2026-01-05,Nail"]) {
+    const { errors, notes } = decode("csv", `id,name,n\n1,Ada,5\n2,Ben,6\n${last}`);
+    assert.deepEqual([errors.length, notes], [1, []], last);
+  }
+});
+
+Deno.test("what was skipped is reported with its line, and counted beyond the first ten", () => {
+  assert.deepEqual(decode("csv", "Stock;;\nMay;;\nitem;kind;n\n;;kg\na;x;1\nb;y;2\nTotal;;3\n").notes, [
+    'in:1: skipped the title "Stock" and 1 more row above the header',
+    'in:4: skipped the units ";;kg"',
+    'in:7: skipped the total "Total;;3"',
+  ]);
+  const { notes } = decode("csv", "a,b\n1,2\n".repeat(14));
+  assert.deepEqual([notes.length, notes.at(-1)], [11, "in: skipped 3 more rows that are no records"]);
+});
+
+Deno.test("the quotes of common exporters are read", () => {
+  for (
+    const [cell, value] of Object.entries({
+      '55" screen': '55" screen',
+      '"Blue" paint tin': '"Blue" paint tin',
+      '"Blue" or "Red"': '"Blue" or "Red"',
+      '"55" screen"': '55" screen',
+      '"the "best" one, by far"': 'the "best" one, by far',
+      '"say \\"hi\\", then go"': 'say "hi", then go',
+      '"5\\", wide"': '5", wide',
+      '"size 5\\""': 'size 5"',
+      '"C:\\dir\\"': "C:\\dir\\",
+      '="007"': "007",
+      ' "a, b" ': "a, b",
+    })
+  ) {
+    for (const delimiter of [",", "\t", ";"]) {
+      const text = [["n", "text", "m"], [1, "x", 1], [2, cell, 2], [3, '"y"', 3]].map((row) => row.join(delimiter))
+        .join("\n");
+      for (const cuts of [[], everyByte(text)]) {
+        const { records, errors, lines } = decode("csv", text, { cuts, stalls: true });
+        assert.deepEqual([errors, records.map((record) => record.get("text")), lines], [[], ["x", value, "y"], [
+          2,
+          3,
+          4,
+        ]]);
+      }
+    }
+  }
+  assert.equal(decode("tsv", 'a\tb\n"5 inch\t1\nx\t2\n').records[0].get("a"), '"5 inch');
+  assert.match(decode("csv", 'a,b\n"open,1\n"x",2\n').errors[0], /^in:2: .*closing quote/);
+});
