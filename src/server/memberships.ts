@@ -35,14 +35,16 @@ export async function membersOf(store: Store, topic: Topic, group: string): Prom
  * Has the flow join its groups, so that their topics keep messages for it from now on, and leave those that it has
  * ceased to declare. A group goes with its last member, or its topic would never be trimmed again. Gives the
  * topics that lost a group.
+ *
+ * `had` is what this node was in. Another node may have left those groups first, while this one still stored its place.
  */
 export async function settleMemberships(
   store: Store,
   keys: ServedKeys,
   wanted: readonly Membership[],
-  file?: string,
+  { file, had = [] }: { file?: string; had?: readonly Membership[] } = {},
 ): Promise<Topic[]> {
-  const now = wanted.map(({ topic, group }): Joined => [topic.log, topic.label, group]);
+  const joined = ({ topic, group }: Membership): Joined => [topic.log, topic.label, group], now = wanted.map(joined);
   const left = new Map<string, Topic>();
   await transact(store, undefined, async (draft) => {
     const editMembers = async (topic: Topic, group: string, edit: (flows: Set<string>) => void) => {
@@ -53,7 +55,8 @@ export async function settleMemberships(
       return flows.size;
     };
     const [stored] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
-    const leaving = (stored ? fromBytes<Joined[]>(stored) : []).filter((each) => !kept.has(JSON.stringify(each)));
+    const before = [...stored ? fromBytes<Joined[]>(stored) : [], ...had.map(joined)];
+    const leaving = before.filter((each) => !kept.has(JSON.stringify(each)));
     for (const membership of wanted) {
       const { topic, group, interest, startsAtEnd } = membership;
       await editMembers(topic, group, (flows) => flows.add(keys.flow));

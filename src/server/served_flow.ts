@@ -51,9 +51,9 @@ export class ServedFlow {
   /** The triggers and endpoints that the registry has. */
   #declared = new Set<string>();
   /** The triggers, rejected ones included, that may have entries in the store. */
-  #stored = new Set<string>();
+  #withEntries = new Set<string>();
   /** The groups that it was last made a member of. */
-  #joined?: string;
+  #joined?: Membership[];
   #tenure?: Tenure;
   /** While the consumer of an earlier plan is being stopped. */
   #changeover?: Promise<void>;
@@ -125,24 +125,33 @@ export class ServedFlow {
    * that it depends on has changed, and else waits for `start`.
    */
   async apply(amended: AmendedFlow, controls: FlowControls): Promise<void> {
-    const { store, registry } = this.services;
-    const { removal, bound } = this.#adopt(amended, controls, await endpointsOf(amended.plan, registry));
+    const { removal, bound } = this.#adopt(amended, controls, await endpointsOf(amended.plan, this.services.registry));
     this.#changeover = this.#haltIfOutdated(removal).finally(() => this.#changeover = undefined);
     await Promise.all([bound, this.#changeover]);
-    const set = this.triggerSet, memberships = set.heldMemberships();
-    const groups = JSON.stringify(memberships.map(({ topic, group, interest }) => [topic.log, group, interest]));
-    if (!this.#tenure || groups !== this.#joined) {
-      await settleMemberships(store, this.keys, memberships, this.plan.file);
-    }
-    this.#joined = groups;
-    // A rejected trigger keeps its entries, so that a schedule catches up once it is mended.
-    const stored = new Set([...this.#declared, ...set.rejected]);
-    const off = [
-      ...this.#stored.difference(stored),
-      ...set.steps.filter((step) => !set.isOn(step)).map(({ id }) => id),
-    ];
+    await this.#settleGroups();
+    await this.#clearEntries();
+  }
+
+  /** Only when they change, so that a node whose file is behind does not undo another's groups at every pause. */
+  async #settleGroups(): Promise<void> {
+    const wanted = this.triggerSet.heldMemberships(), had = this.#joined;
+    const nameOf = (all: Membership[]) =>
+      JSON.stringify(all.map((each) => [each.topic.log, each.group, each.interest]));
+    if (had && nameOf(had) === nameOf(wanted)) return;
+    await settleMemberships(this.services.store, this.keys, wanted, { file: this.plan.file, had });
+    this.#joined = wanted;
+  }
+
+  /**
+   * Deletes the entries of the triggers that are disabled, or that this node has ceased to run. A worker that was off
+   * from the start may be on elsewhere, and a rejected schedule is to catch up once it is mended.
+   */
+  async #clearEntries(): Promise<void> {
+    const { store } = this.services, set = this.triggerSet, idsOf = (steps: PlanStep[]) => steps.map(({ id }) => id);
+    const kept = new Set([...idsOf(set.steps.filter((step) => set.isOn(step))), ...set.rejected]);
+    const off = [...this.#withEntries.difference(kept), ...idsOf(set.steps.filter((step) => !set.isEnabled(step)))];
     for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
-    this.#stored = stored;
+    this.#withEntries = kept;
   }
 
   /** `removal` is present if some triggers are gone, and resolves once they take no more events. */

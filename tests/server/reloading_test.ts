@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { Topic } from "../../src/core/topic.ts";
+import { serve } from "../../src/mod.ts";
 import { callingSink, eventually, holds, recordsOf, serving } from "./support.ts";
 
 const flow = (sink, trigger = "type: manual") => `triggers: [{ ${trigger} }]\nsteps: [{ kind: sink, ${sink} }]`;
@@ -68,4 +70,26 @@ Deno.test("a copy of a flow's file takes over once the original is deleted", asy
   await served.hasLogged(/1 of its events wait for a flow with `name: a`[^]*loaded .*new.yaml/);
   await served.server.setPaused(false);
   await holds(served, "out.jsonl", [1]);
+});
+
+Deno.test("a group that one node has left does not outlive the other's last round", async () => {
+  const reading = flow("type: noop", "type: manual }, { type: queue, topic: t");
+  await using served = await serving({
+    "in.yaml": flow("type: queue, topic: t"),
+    "a.yaml": reading,
+    "second/a.yaml": reading,
+  });
+  const { store } = served.server.services, groups = () => Topic.named("t").groups(store);
+  await served.send("a", [0]);
+  const second = await serve(served.path("second"), { data: served.path(".sohara"), admin: "off", log() {} });
+  try {
+    served.write("second/a.yaml", flow("type: noop"));
+    await eventually(async () => assert.deepEqual(await groups(), []));
+    await served.send("in", [1]);
+    await eventually(async () => assert.equal((await groups()).length, 1));
+    served.write("a.yaml", flow("type: noop"));
+    await eventually(async () => assert.deepEqual(await groups(), []));
+  } finally {
+    await second.stop();
+  }
 });

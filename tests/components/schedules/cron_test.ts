@@ -30,14 +30,14 @@ async function cluster(start) {
     logs,
     settle,
     stop,
-    async start(options) {
+    async start(options, workers) {
       const flow =
         `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]`;
       const { plan } = await checkFlow(flow, { registry, folder: folder.cwd });
-      const server = await Server.create({ registry, store, clock, log: ({ message }) => logs.push(message) });
+      const server = await Server.create({ registry, store, clock, workers, log: ({ message }) => logs.push(message) });
       await server.deploy({ plan });
       await server.start();
-      servers.push(server);
+      if (!workers) servers.push(server);
       await settle();
       return { server, flow: plan.name };
     },
@@ -169,6 +169,15 @@ Deno.test("a time that meets a full backlog fires once there is room", async () 
     if (nodes.times().length === 1) nodes.clock.set(nodes.clock.now() + 100);
     assert.deepEqual(nodes.times(), TEN.slice(0, 2));
   });
+});
+
+Deno.test("a node whose cron worker is off leaves the schedule of the others be", async () => {
+  await using nodes = await cluster("2026-01-01");
+  await nodes.start("every: 10m");
+  nodes.clock.set("2026-01-01T00:05Z");
+  await (await nodes.start("every: 10m", new Map([["cron", false]]))).server.stop();
+  await nodes.tick();
+  assert.deepEqual(nodes.times(), ["00:10"]);
 });
 
 Deno.test("three nodes on one store fire each time once", async () => {
