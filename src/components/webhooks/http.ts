@@ -91,7 +91,8 @@ function handlerOf(
       const body = encoding ? await bodies.unpack(request, sent, encoding) : sent;
       // Some clients name a type on every request, also where the method has no use for a body.
       const isBodiless = body.length === 0 && method !== "POST" && method !== "PUT" && method !== "PATCH";
-      const records = recordsOf(body, isBodiless ? "" : headers.get("content-type") ?? "", max_body);
+      const type = isBodiless ? "" : headers.get("content-type") ?? "";
+      const records = recordsOf(body, type, max_body, (message) => context.log("info", message));
       return await context.submit({
         records: records instanceof Promise ? await records : records,
         metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined, keep),
