@@ -105,8 +105,9 @@ export function withTriggerLinks(steps: Vertex[], named: Link[], hasEdges: boole
   const links = named.map((link): Link =>
     triggers.has(link.from) && link.role === "routed" ? { ...link, role: "main", isTriggerTarget: true } : link
   );
-  const takesFailures = (id: string) => links.some(({ to, role }) => to === id && role === "error");
-  const first = steps.find(({ step }) => step.kind !== "source" && !takesFailures(step.id))?.step.id;
+  const isErrorSink = ({ id, kind }: PlanStep) =>
+    kind === "sink" && links.some(({ to, role }) => to === id && role === "error");
+  const first = steps.find(({ step }) => step.kind !== "source" && !isErrorSink(step))?.step.id;
   if (hasEdges || triggers.size < 2 || first === undefined) return links;
   const loose = [...triggers].filter((id) => !links.some(({ from, role }) => from === id && role === "main"));
   return [...links, ...loose.map((from): Link => ({ from, to: first, role: "main" }))];
