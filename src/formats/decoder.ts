@@ -82,7 +82,7 @@ export class Decoder {
     const piece = pieceOf(reader, chunk, scan, cursor.dialect!, origin, arena);
     this.#report(chunk, scan.skipped);
     if (chunk.isLast && cursor.skipped! > MOST_NOTES) {
-      this.note(`${this.origin.file}: skipped ${cursor.skipped! - MOST_NOTES} more rows that are no records`);
+      this.note(`${this.origin.file}: skipped ${cursor.skipped! - MOST_NOTES} more besides these`);
     }
     this.skip(scan.end - chunk.start, linesOf(chunk, scan, cursor.dialect!));
     cursor.state = scan.state ?? 0;

@@ -64,7 +64,10 @@ export const readOptions = {
   ...valueOptions,
 };
 
-export type ReadOptions = Partial<Checked<typeof readOptions>>;
+export type ReadOptions = Partial<Checked<typeof readOptions>> & {
+  /** Not the user's: the columns of all the files that a source reads. */
+  allColumns?: string[];
+};
 
 /** The options of every step that writes text formats. */
 export const writeOptions = {

@@ -23,15 +23,20 @@ export class OutputColumns {
     return this.names ?? this.#announced;
   }
 
+  /** The fields of a batch that have no column, once the columns are settled and unless the user chose them. */
+  lacking(batch: Batch): string[] {
+    if (this.chosen || !this.names || batch.size === 0) return [];
+    const written = new Set(this.names.map((name) => batch.match(name)));
+    const isLacking = (name: string) => !written.has(name);
+    return batch.backing.shapes.some(({ names }) => names.some(isLacking)) ? fieldsOf(batch).filter(isLacking) : [];
+  }
+
   /** Fails the records that would lose a field, and gives the rest with their columns in order. */
   fit(batch: Batch, report: Report): { batch: Batch; columns: Column[] } {
     const { shapes, shapeOf, hasFixedColumns } = batch.backing;
     if (hasFixedColumns) this.#announced ??= shapes[0].names;
     if (batch.size === 0) return { batch, columns: [] };
-    if (!this.names) {
-      const used = shapeOf ? new Set(Array.from(batch.rows, (row) => shapes[shapeOf[row]])) : shapes;
-      this.names = [...new Set([...used].flatMap((shape) => shape.names))];
-    }
+    this.names ??= fieldsOf(batch);
     const fields = this.names.map((name) => this.chosen ? batch.resolve(name) : batch.match(name));
     const written = new Set(fields);
     const lost = shapes.map((shape) => this.chosen ? undefined : shape.names.find((name) => !written.has(name)));
@@ -47,11 +52,17 @@ export class OutputColumns {
   }
 }
 
+/** In the order in which they first come. */
+function fieldsOf({ rows, backing: { shapes, shapeOf } }: Batch): string[] {
+  const used = shapeOf ? new Set(Array.from(rows, (row) => shapes[shapeOf[row]])) : shapes;
+  return [...new Set([...used].flatMap((shape) => shape.names))];
+}
+
 function notAnObject(record: Value): string {
   return `a table row must be an object, but this record is ${typeName(record)}; give it a field with \`map\``;
 }
 
 function hasNoColumn(name: string): string {
   return `the field ${show(name)} has no column, as the header and the first records did not have it. ` +
-    "List all fields under `columns`";
+    "List all fields under `columns`, or write a new CSV file, which gains columns as they come";
 }

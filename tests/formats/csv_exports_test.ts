@@ -416,7 +416,7 @@ Deno.test("what was skipped is reported with its line, and counted beyond the fi
     'in:7: skipped the total "Total;;3"',
   ]);
   const { notes } = decode("csv", "a,b\n1,2\n".repeat(14));
-  assert.deepEqual([notes.length, notes.at(-1)], [11, "in: skipped 3 more rows that are no records"]);
+  assert.deepEqual([notes.length, notes.at(-1)], [11, "in: skipped 3 more besides these"]);
 });
 
 Deno.test("the quotes of common exporters are read", () => {

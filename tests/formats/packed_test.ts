@@ -67,7 +67,15 @@ Deno.test("CSV of any dialect comes back with the same records", () => {
       options,
       (cells, newline, gap, options) => {
         const text = [["a", "b", "c"], ...cells].map((row) => row.join(gap)).join(newline);
-        for (const batch of decode("csv", text, { ...options, delimiter: ";", skip_rows: 0, nulls: ["N/A"] }).batches) {
+        for (
+          const batch of decode("csv", text, {
+            ...options,
+            delimiter: ";",
+            skip_rows: 0,
+            extra_rows: "skip",
+            nulls: ["N/A"],
+          }).batches
+        ) {
           assert.deepEqual(unpack(pack(batch)).records(), batch.records());
         }
       },

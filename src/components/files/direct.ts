@@ -7,10 +7,12 @@ export class Direct {
 
   /** `undefined` for a regular file, or one that does not exist yet. */
   static open(path: string, compression: Compression): Direct | undefined {
-    if (path === "-") return new Direct(Deno.stdout, compression);
-    return statIfExists(path)?.isFile === false
-      ? new Direct(Deno.openSync(path, { write: true }), compression)
-      : undefined;
+    if (!Direct.isFor(path)) return undefined;
+    return new Direct(path === "-" ? Deno.stdout : Deno.openSync(path, { write: true }), compression);
+  }
+
+  static isFor(path: string): boolean {
+    return path === "-" || statIfExists(path)?.isFile === false;
   }
 
   async write(plain: Uint8Array): Promise<void> {

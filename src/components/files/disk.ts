@@ -55,3 +55,9 @@ export async function syncFolder(path: string): Promise<void> {
   using folder = Deno.openSync(path);
   await folder.sync();
 }
+
+/** A file's own stream gives parts so small that passing them on costs as much as compressing them. */
+export function* partsOf(path: string): Generator<Uint8Array> {
+  using file = Deno.openSync(path);
+  for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
+}

@@ -15,7 +15,7 @@ export interface WriterSettings extends WriteOptions {
   append: boolean;
   roll?: { bytes: number } | { milliseconds: number };
   /** For a format that is not written as it goes: the file that a complete spool stands for. */
-  convert?: (spool: string) => AsyncIterable<Uint8Array>;
+  convert?: (spool: string) => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 /** Where the bytes for one path go. */
@@ -25,8 +25,8 @@ export interface Destination {
   write(bytes: Uint8Array): Awaitable<void>;
 }
 
-/** Encoded records by path. */
-type Parcel = [path: string, bytes: Uint8Array][];
+/** Encoded records by path. `columns` are given where the records have more than the encoder had. */
+export type Parcel = [path: string, bytes: Uint8Array, columns?: readonly string[]][];
 
 /** Encodes records for one output, or for one per value of a templated path. A subclass gets them to the disk. */
 export abstract class FileWriter implements SplitOperator<Parcel> {
@@ -39,8 +39,8 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
 
   protected abstract destination(path: string): Awaitable<Destination>;
 
-  prepare(batch: Batch, report: Report): Parcel {
-    return Array.from(this.path.partition(batch, report), ([path, rows]) => [path, this.encoder.encode(rows, report)]);
+  prepare(batch: Batch, report: Report, encoder = this.encoder): Parcel {
+    return Array.from(this.path.partition(batch, report), ([path, rows]) => [path, encoder.encode(rows, report)]);
   }
 
   share(): unknown {

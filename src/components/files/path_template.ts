@@ -19,7 +19,7 @@ export class PathTemplate {
   /** The folder before the first `${…}`, with its closing slash. */
   readonly folder: string;
 
-  constructor(template: Template, scope: Scope) {
+  constructor(readonly template: Template, scope: Scope) {
     // An empty value would make a hidden file such as `.csv`, or skip a folder.
     this.#template = compileTemplate(template, scope, (text) => text || "_");
     this.fixed = this.#template.constant;

@@ -3,7 +3,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
 import type { Compression } from "../../formats/options.ts";
 import { writeAll } from "../../formats/file_bytes.ts";
-import { statIfExists, syncFile } from "./disk.ts";
+import { partsOf, statIfExists, syncFile } from "./disk.ts";
 import type { WriterSettings } from "./file_writer.ts";
 import type { SpoolFolder } from "./spool_folder.ts";
 
@@ -27,8 +27,6 @@ const WRITE_BEHIND_BYTES = 4 * 2 ** 20;
 /** A regular file that is written plainly to a spool, and at the end compressed, and renamed or appended. */
 export class StagedFile {
   readonly spool: string;
-  /** The spool, or its converted or compressed copy. */
-  readonly #result: string;
   #syncedLength = 0;
   #syncing?: Promise<void>;
   #wasSealedBefore = false;
@@ -38,10 +36,14 @@ export class StagedFile {
     readonly staging: Staging,
     readonly compression: Compression,
     readonly isDurable: boolean,
-    readonly convert?: WriterSettings["convert"],
+    public convert?: WriterSettings["convert"],
   ) {
     this.spool = `${folder.path}/${staging.number}`;
-    this.#result = compression === "none" && !convert ? this.spool : `${this.spool}.packed`;
+  }
+
+  /** The spool, or its converted or compressed copy. */
+  get #result(): string {
+    return this.compression === "none" && !this.convert ? this.spool : `${this.spool}.packed`;
   }
 
   create(): void {
@@ -144,10 +146,4 @@ export class StagedFile {
     const mode = Deno.build.os === "windows" ? undefined : statIfExists(this.staging.target)?.mode;
     return mode ? mode & 0o777 : undefined;
   }
-}
-
-/** A file's own stream gives parts so small that passing them on costs as much as compressing them. */
-function* partsOf(path: string): Generator<Uint8Array> {
-  using file = Deno.openSync(path);
-  for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
 }

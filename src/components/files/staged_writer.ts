@@ -1,11 +1,14 @@
 import { dirname } from "pathe";
+import type { Batch } from "../../core/batch.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { displayPath } from "../../core/paths.ts";
+import type { Output as StepOutput, Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
+import { CsvEncoder } from "../../formats/csv/encoder.ts";
 import { LF } from "../../formats/format.ts";
 import { Direct } from "./direct.ts";
-import { followLinks, statIfExists, syncFolder } from "./disk.ts";
-import { type Destination, explained, FileWriter, syncEach } from "./file_writer.ts";
+import { followLinks, partsOf, statIfExists, syncFolder } from "./disk.ts";
+import { type Destination, explained, FileWriter, type Parcel, syncEach, type WriterSettings } from "./file_writer.ts";
 import { SpoolFolder } from "./spool_folder.ts";
 import { StagedFile, type Staging } from "./staged_file.ts";
 
@@ -24,6 +27,7 @@ interface Position {
   /** An output that gets no record: a header, which the encoder learnt from batches that are not read again. */
   whenEmpty: string;
   hasEnded: boolean;
+  isWidened?: boolean;
 }
 
 class Output implements Destination {
@@ -58,12 +62,32 @@ export class StagedWriter extends FileWriter {
   #hasNewNames = false;
   #hasEnded = false;
   #isPublished = false;
+  /** CSV has gained columns since its header was written, so the spools are written again at the end. */
+  #isWidened = false;
+  readonly #startedAt = Date.now();
 
   async open(position: Value | undefined): Promise<void> {
     if (position !== undefined) await this.#restore(JSON.parse(position as string));
     const { fixed } = this.path;
     if (fixed !== undefined && !this.#hasEnded) await explained(fixed, () => this.destination(fixed));
     this.#isOpen = true;
+  }
+
+  /** It may run out of order, so new columns are only named here, and added in `accept`. */
+  override prepare(batch: Batch, report: Report): Parcel {
+    const wider = this.encoder instanceof CsvEncoder ? this.encoder.widenedFor(batch) : undefined;
+    if (!wider || this.settings.append || (this.path.fixed !== undefined && Direct.isFor(this.path.fixed))) {
+      return super.prepare(batch, report);
+    }
+    return super.prepare(batch, report, wider).map(([path, bytes]) => [path, bytes, wider.share()!.columns]);
+  }
+
+  override accept(parcel: Parcel, out: StepOutput): Promise<void> {
+    const placed = parcel.map(([path, bytes, columns]): Parcel[number] => {
+      this.#isWidened ||= !!columns;
+      return [path, columns ? (this.encoder as CsvEncoder).widen(columns, bytes) : bytes];
+    });
+    return super.accept(placed, out);
   }
 
   async sync(): Promise<Value> {
@@ -84,6 +108,7 @@ export class StagedWriter extends FileWriter {
       shared: this.share(),
       whenEmpty: this.#ending(true).toBase64(),
       hasEnded: this.#hasEnded,
+      isWidened: this.#isWidened,
     };
     return JSON.stringify(position satisfies Position);
   }
@@ -95,7 +120,10 @@ export class StagedWriter extends FileWriter {
     for (const [path, output] of this.#wanted()) {
       await explained(path, async () => {
         await output.write(this.#ending(!output.hasBegun));
-        if (output.file instanceof StagedFile) await output.file.seal();
+        if (output.file instanceof StagedFile) await Object.assign(output.file, { convert: this.#convert }).seal();
+        else if (this.#isWidened) {
+          throw new Error("it is no file, and later records had more fields; list all under `columns`");
+        }
       });
     }
   }
@@ -109,6 +137,10 @@ export class StagedWriter extends FileWriter {
     this.#isPublished = true;
     // Once the run counts as finished, no resumed one would come to do this.
     this.#folder?.remove();
+    if (this.path.fixed !== undefined || this.settings.append) return;
+    const { staleFilesWarning } = await import("./stale_files.ts");
+    const warning = await staleFilesWarning(this.path.template, new Set(this.#outputs.keys()), this.#startedAt);
+    if (warning) this.context.log("warn", warning);
   }
 
   /** The records that failed are what a user needs most after a failed run. */
@@ -194,7 +226,8 @@ export class StagedWriter extends FileWriter {
     return new Output(file, true);
   }
 
-  async #restore({ folder, shared, whenEmpty, hasEnded }: Position): Promise<void> {
+  async #restore({ folder, shared, whenEmpty, hasEnded, isWidened = false }: Position): Promise<void> {
+    this.#isWidened = isWidened;
     if (shared !== undefined) this.adopt(shared);
     this.#whenEmpty = Uint8Array.fromBase64(whenEmpty);
     this.#hasEnded = hasEnded;
@@ -211,8 +244,17 @@ export class StagedWriter extends FileWriter {
   }
 
   #fileOf(staging: Staging): StagedFile {
-    const { compression, convert } = this.settings;
-    return new StagedFile(this.#folder!, staging, compression, this.context.state.isDurable, convert);
+    return new StagedFile(
+      this.#folder!,
+      staging,
+      this.settings.compression,
+      this.context.state.isDurable,
+      this.#convert,
+    );
+  }
+
+  get #convert(): WriterSettings["convert"] {
+    return this.#isWidened ? (spool) => (this.encoder as CsvEncoder).completed(partsOf(spool)) : this.settings.convert;
   }
 
   /** Records that run on leave alone the outputs that they don't reach. */

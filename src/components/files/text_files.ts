@@ -33,6 +33,8 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
   readonly #ahead: { block: FileBlock; lines?: number }[] = [];
   #current?: { index: number; decoder: Decoder };
   #resumed?: Position;
+  /** Only the main thread knows them, as only it reads heads. */
+  #allColumns?: string[];
 
   constructor(
     readonly patterns: string[],
@@ -49,6 +51,9 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
     const { options, context } = this;
     const files = await listInputs(this.patterns);
     const resumed = this.#resumed = position === undefined ? undefined : JSON.parse(position as string) as Position;
+    if (files.length > 1) {
+      this.#allColumns = await (await import("./all_columns.ts")).allColumnsOf(files, this.format, options);
+    }
     const timestamp = context.host.clock.now();
     let total = files.reduce((sum, file) => sum + file.size, 0), done = 0, base = resumed?.base ?? 0;
     for (const [index, { path, name, size }] of files.entries()) {
@@ -132,7 +137,9 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
   }
 
   #reader({ format }: FileBlock): Reader {
-    if (!this.#readers.has(format)) this.#readers.set(format, readerOf(format, this.options));
-    return this.#readers.get(format)!;
+    return this.#readers.getOrInsertComputed(
+      format,
+      () => readerOf(format, { ...this.options, allColumns: this.#allColumns }),
+    );
   }
 }

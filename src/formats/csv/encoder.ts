@@ -1,6 +1,7 @@
 import type { Batch } from "../../core/batch.ts";
 import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, ConstantColumn } from "../../core/column.ts";
+import { SoharaError } from "../../core/errors.ts";
 import { asNumeric } from "../../core/meaning.ts";
 import type { Report } from "../../core/step.ts";
 import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
@@ -9,7 +10,8 @@ import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
 import { plainRowWriter, rowWriter } from "../row_writer.ts";
 import { endOfPlain, EVERY_BYTE } from "../words.ts";
-import { isBlankAt } from "./row.ts";
+import { isBlankAt, MAX_COLUMNS } from "./row.ts";
+import { padded, rearrange } from "./widening.ts";
 
 /** A spreadsheet runs a cell that begins with one of these. */
 const FORMULA_STARTS = new Set(Array.from("=+-@\t\r", (character) => character.charCodeAt(0)));
@@ -36,6 +38,35 @@ export class CsvEncoder implements Encoder {
     writeRows(batch, report, out, this.#rowWriter(columns, batch.size, out));
     if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
     return out.written();
+  }
+
+  /** An encoder that also has columns for the new fields of a batch, if there are any. This one stays as it is. */
+  widenedFor(batch: Batch): CsvEncoder | undefined {
+    const lacking = this.#columns.lacking(batch);
+    if (lacking.length === 0) return undefined;
+    const { columns, delimiter } = this.share()!, wider = new CsvEncoder(this.options, delimiter);
+    wider.adopt({ columns: [...columns, ...lacking], delimiter });
+    return wider;
+  }
+
+  /** Adds the `columns` under which some rows were encoded, and gives those rows with their cells in the right places. */
+  widen(columns: readonly string[], rows: Uint8Array): Uint8Array {
+    const names = this.#columns.names = [...new Set([...this.#columns.names!, ...columns])];
+    if (names.length > MAX_COLUMNS) {
+      throw new SoharaError(
+        `the records have more than the limit of ${MAX_COLUMNS.toLocaleString("en")} fields between them. ` +
+          "List those to write under `columns`, or write JSON Lines",
+      );
+    }
+    if (columns.every((name, index) => name === names[index])) return rows;
+    const places = new Map(columns.map((name, index) => [name, index]));
+    return rearrange(rows, names.map((name) => places.get(name) ?? -1), this.#delimiter).rows;
+  }
+
+  /** An output that was widened, with its final header and as many cells in every row. */
+  completed(parts: Iterable<Uint8Array>): Iterable<Uint8Array> {
+    const header = this.options.header === false ? undefined : this.#header();
+    return padded(parts, header, this.#columns.names!.length, this.#delimiter);
   }
 
   share(): CsvHeader | undefined {

@@ -144,7 +144,7 @@ export class ExtraRows {
     const row = this.#rowAt(suspect.start), span = { start: suspect.start, end: this.#splitter.end };
     if (row.filled === 0) {
       // The CSV writer quotes just the first cell of a record that is empty, and others quote all of a blank row.
-      if (suspect.isBad || row.text.startsWith('""', 3)) this.#drop(suspect);
+      if (suspect.isBad || /^"".""/s.test(row.text)) this.#drop(suspect);
       return true;
     }
     const total = asTotalRow(row, this.layout, (column) => this.#numberIn(suspect, row, column));

@@ -1,18 +1,16 @@
 import { decodeLeniently } from "../../core/bytes.ts";
-import { looseName } from "../../core/suggest.ts";
 import { type Chunk, type Head, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { countByte } from "../words.ts";
-import { describeColumns } from "./columns.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
 import { layOut } from "./layout.ts";
-import { mayBeExtra, PROFILE_ROWS } from "./profile.ts";
+import { columnsOf, namesIn, repeats } from "./names.ts";
 import type { CsvSyntax } from "./row.ts";
 import { type SampledRow, sampleRows } from "./sample.ts";
 import { RESTING } from "./scan.ts";
 import { findTable } from "./table_finder.ts";
-import { isFigure, isMarked } from "./wording.ts";
+import { isPlainTable } from "./title.ts";
 
 const INFERENCE_ROWS = 1000;
 /** A pipe that goes quiet behind rows which may be a title is waited for, until it has given this many. */
@@ -22,7 +20,7 @@ const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
 /** The line by which Excel is told the delimiter, and that by which PowerShell names the type of its objects. */
 const DIRECTIVE = /^(?:"?sep=([ -~\t])"?[,;\t]*|#TYPE [\w.+#/\\`[\]]+)[\r\n]/i, MOST_DIRECTIVE_BYTES = 256;
 
-/** Works out the delimiter, the header and the column types. `delimiters` are the candidates, the default first. */
+/** Works out the delimiter, the header and what records look like. `delimiters` are the candidates, the default first. */
 export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string): Head<CsvDialect> | undefined {
   const newline = newlineOf(chunk);
   let start = skipLines(chunk, chunk.start, options.skip_rows ?? 0, newline);
@@ -53,18 +51,12 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   if (header && options.header === undefined && !options.columns) checkForLostRecord(header, below[0]);
 
   const titles = rows.slice(0, titleRows);
-  const ordinary = below.filter((row, index) =>
-    (index >= PROFILE_ROWS && index < below.length - PROFILE_ROWS) || (row.width > 1 && !mayBeExtra(row)) ||
-    header?.width === 1
-  );
-  const names = options.columns ??
-    (header ? fittedToRows(namesIn(header, titles.at(-1), ordinary), ordinary) : first?.cells.map(() => "") ?? []);
+  const names = options.columns ?? (header ? namesIn(header, titles.at(-1), below) : first?.cells.map(() => "") ?? []);
   const { layout, units } = layOut(titles, header, below, names.length, options);
-  const body = below.slice(units.length, INFERENCE_ROWS);
-  const columns = describeColumns(names, body, options, !!header);
+  const columns = columnsOf(names, below.slice(units.length), options, !!header);
   const { nulls = [], ragged: isRagged = false } = options;
   return {
-    dialect: { ...syntax, newline, columns, nulls, isRagged, ...layout && { layout, restingState: RESTING } },
+    dialect: { ...syntax, newline, ...columns, nulls, isRagged, ...layout && { layout, restingState: RESTING } },
     end: (units.at(-1) ?? header)?.next ?? start,
     skipped: [
       ...titles.slice(0, 1).map((row) => ({ start: row.start, what: describeTitle(row, titles.length) })),
@@ -86,41 +78,12 @@ function isEnough(chunk: Chunk, hasTitle: boolean, header: SampledRow | undefine
   return !header || below.length >= PATIENT_ROWS || (!hasTitle && isPlainTable(header, below));
 }
 
-/** False where the rows may be only the block above a table, or a header with its units. */
-function isPlainTable({ cells: names }: SampledRow, below: SampledRow[]): boolean {
-  const isName = (name: string, index: number) =>
-    name === "" ? index === 0 && names.length > 2 : !isFigure(name) && !isMarked(name);
-  const isRecord = (row: SampledRow) =>
-    row.width === names.length &&
-    (row.cells.some(isFigure) || (names.length > 1 ? row.filled > 1 : /^[\w.@/:-]+$/.test(row.cells[0])));
-  return names.every(isName) && below.some((row) => isRecord(row) && !mayBeExtra(row));
-}
-
 function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
   return { delimiter, quotes: options.quotes ?? "loose", isSpaced: false };
-}
-
-/** A header of two rows has some names only in the upper one. */
-function namesIn(header: SampledRow, above: SampledRow | undefined, body: SampledRow[]): string[] {
-  if (!above || header.followsBlank || above.filled < 2 || above.width !== header.width) return header.cells;
-  return header.cells.map((name, index) => name || (body.some((row) => row.cell(index)) ? above.cells[index] : ""));
 }
 
 function skipLines({ bytes, end }: Chunk, start: number, count: number, newline: number): number {
   const text = bytes.subarray(0, end);
   for (let line = 0; line < count && start < end; line++) start = text.indexOf(newline, start) + 1 || end;
   return start;
-}
-
-function repeats(row: SampledRow | undefined, names: string[]): boolean {
-  return row?.width === names.length &&
-    row.cells.every((cell, index) => looseName(cell.trim()) === looseName(names[index]));
-}
-
-/** Some programs end every row but the header with a delimiter, and some only the header. */
-function fittedToRows(names: string[], body: SampledRow[]): string[] {
-  const width = body[0]?.width;
-  if (body.length < 2 || width === names.length || body.some((row) => row.width !== width)) return names;
-  const spare = width < names.length ? names.slice(width) : body.flatMap((row) => row.cells.slice(names.length));
-  return spare.every((cell) => cell === "") ? Array.from({ length: width }, (_, index) => names[index] ?? "") : names;
 }

@@ -28,8 +28,8 @@ export function layOut(
   if (extraRows === "keep" || width === 0) return { units: [] };
   const rows = below.slice(0, PROFILE_ROWS), names = header ? namesOf(header) : [];
   const others = rows.filter((row) => row.text !== header?.text);
-  const firstFigure = others.findIndex((row) => row.cells.some(isFigure));
-  const profile = profileOf(firstFigure === 1 && others.length === 2 ? others.slice(1) : others, width);
+  // A row of units would outvote a single record.
+  const profile = profileOf(others.length === 2 && others[0].cells.some(isUnit) ? others.slice(1) : others, width);
   const units: SampledRow[] = [];
   for (const row of header ? rows.slice(0, MOST_UNIT_ROWS) : []) {
     const isRuled = width > 1 && areRule(row.cells);

@@ -125,6 +125,18 @@ function judgeOverText({ above, header, body, isSetApart }: Candidate): Verdict 
   return header.width > 2 && (above[0].width > 1 || "perhaps");
 }
 
+/** False where the first rows of an input may be only the block above a table, or a header with its units. */
+export function isPlainTable(header: SampledRow, below: SampledRow[]): boolean {
+  const { cells: names, width } = header;
+  const isName = (name: string, index: number) =>
+    name === "" ? index === 0 && width > 2 : !isFigure(name) && !isMarked(name);
+  // Titles and details have one or two cells.
+  const isRecord = (row: SampledRow) =>
+    row.width === width && !mayBeExtra(row) &&
+    (row.cells.some(isFigure) || (width > 2 ? row.filled > 1 : looksLikeNames(header)));
+  return names.every(isName) && below.some(isRecord);
+}
+
 /** Whether the first row has records under it. Two columns are more often labels and their values. */
 function isTable([first, ...rest]: SampledRow[]): boolean {
   const isAlike = (row: SampledRow) => row.width === first.width && !isLine(row) && !isLabelled(row);
