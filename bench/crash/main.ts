@@ -1,6 +1,7 @@
 // deno task crash [--kills N] [--seed N] [--only TEXT]
 import { parseArgs } from "node:util";
 import { seeded } from "../data.ts";
+import { generated } from "./generated.ts";
 import type { Scenario } from "./harness.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
 import { served } from "./served.ts";
@@ -11,6 +12,7 @@ const SCENARIOS: [Scenario, number][] = [
   [byTime(120_000), 200],
   [onThreads(600_000), 100],
   [served, 200],
+  [generated, 500],
 ];
 
 const { values } = parseArgs({

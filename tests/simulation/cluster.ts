@@ -1,5 +1,6 @@
 // The servers of a scenario, each kept running as a service manager would keep it, and the requests that go to them.
 import { type Machine, type Process, sleep } from "./machine.ts";
+import type { Kill } from "./rules.ts";
 import { Violation } from "./violation.ts";
 
 // deno-lint-ignore no-explicit-any
@@ -28,8 +29,7 @@ class Node {
 }
 
 export class Cluster {
-  /** The times at which a process was killed. */
-  readonly kills: number[] = [];
+  readonly kills: Kill[] = [];
   readonly processes: Process[] = [];
   readonly #nodes: Node[] = [];
   readonly #background = new Set<Promise<unknown>>();
@@ -129,7 +129,9 @@ export class Cluster {
     const process = this.machine.spawn(args), number = this.processes.push(process);
     this.note(`process ${number} starts: ${args[0]}`);
     process.exited.then((status) => {
-      if (status === "killed") this.kills.push(Date.now());
+      // On a real machine, the last call of a process may arrive after its end.
+      const until = Date.now() + 100 * (this.machine.slack - 1);
+      if (status === "killed") this.kills.push({ from: process.killedAt ?? until, until });
       this.note(`process ${number} ends: ${status}`);
     });
     return process;

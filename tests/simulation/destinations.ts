@@ -1,4 +1,5 @@
-// The web service and the mail server that flows call. They fail as the schedule says, and note every call.
+// The web service, the mail server and the databases that flows call. They fail as the schedule says, and note every call.
+import { DatabaseSync } from "node:sqlite";
 import { type Machine, sleep } from "./machine.ts";
 import type { Fault } from "./scenario.ts";
 import { TABLE } from "./tables.ts";
@@ -23,6 +24,9 @@ export class Destinations {
   /** By step. A fault of one record gets its `k` when the first record of its event arrives. */
   readonly #faults = new Map<string, (Fault & { k?: string })[]>();
 
+  /** By step, the connections that keep its database locked. */
+  readonly #locks = new Map<string, DatabaseSync>();
+
   /** Starts both servers, which the stack stops. */
   async listen(machine: Machine, stack: AsyncDisposableStack): Promise<{ web: string; mail: string }> {
     const web = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
@@ -31,7 +35,7 @@ export class Destinations {
       const outcome = await this.#receive(pathname, request.headers.get("idempotency-key"), request.signal);
       return Response.json({ more: 100 }, { status: STATUSES[outcome] });
     });
-    stack.defer(() => web.shutdown());
+    stack.defer(() => (this.mend(), web.shutdown()));
     const mail = await machine.serveMail(async ({ subject, messageId, signal }) =>
       MAIL_CODES[await this.#receive(subject, messageId, signal)]
     );
@@ -42,9 +46,26 @@ export class Destinations {
     this.#faults.getOrInsert(step, []).push({ ...fault });
   }
 
+  /** A database is down while another program has its lock. */
+  lock(step: string, path: string): void {
+    if (this.#locks.has(step)) return;
+    const database = new DatabaseSync(path, { timeout: 0 });
+    try {
+      database.exec("begin immediate");
+    } catch {
+      // The flow is writing to it just now.
+      return database.close();
+    }
+    this.#locks.set(step, database);
+    this.fail(step, { is: "down" });
+  }
+
   /** Ends the faults for which the test holds. */
   mend(test: (step: string, fault: Fault) => boolean = () => true): void {
     for (const [step, faults] of this.#faults) this.#faults.set(step, faults.filter((fault) => !test(step, fault)));
+    for (const [step, database] of this.#locks) {
+      if (test(step, { is: "down" }) && this.#locks.delete(step)) database.close();
+    }
   }
 
   get hasFaults(): boolean {

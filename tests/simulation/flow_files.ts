@@ -21,11 +21,13 @@ export function entryOf({ type, id }: Part, site: Site): string {
 }
 
 export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
-  const guard = flow.isGuarded && { when: GUARD.when }, timeout = flow.parts[0].type === "respond" && { timeout: "2s" };
+  const guard = flow.isGuarded && { when: GUARD.when },
+    timeout = flow.parts.some(({ type }) => type === "respond") && { timeout: "2s" };
   const files: FlowFile[] = [];
   let file: FlowFile, aside: Step[], needsEdges: boolean;
 
-  const begin = (name: string, triggers: Trigger[], steps: Step[], settings?: object): string[] => {
+  const settings = { max_backlog: flow.maxBacklog, checkpoint: flow.checkpoint && { every: flow.checkpoint } };
+  const begin = (name: string, triggers: Trigger[], steps: Step[]): string[] => {
     files.push(file = { name, triggers, steps: [], edges: [], settings });
     [aside, needsEdges] = [[], flow.hasEdges];
     return steps.reduce((from, step) => append(from, [step]), triggers.map(({ id }) => id));
@@ -58,8 +60,8 @@ export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
 
   const triggers = [{ id: "hook", type: "http", ...guard, ...timeout }, { id: "manual", type: "manual", ...guard }];
   const source = { id: "input", kind: "source", type: "file", path: "input.jsonl" };
-  const checkpoint = flow.checkpoint ? { checkpoint: { every: flow.checkpoint } } : undefined;
-  lay(flow.parts, flow.command === "serve" ? begin(MAIN, triggers, []) : begin(MAIN, [], [source], checkpoint));
+
+  lay(flow.parts, flow.command === "serve" ? begin(MAIN, triggers, []) : begin(MAIN, [], [source]));
   end();
   return [...files, ...flow.watchers.map((name) => WATCHERS[name].file)];
 }
@@ -67,7 +69,9 @@ export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
 export function yamlOf({ triggers, steps, edges, settings }: FlowFile): string {
   const list = (key: string, items: unknown[] = []) =>
     items.length === 0 ? [] : [`${key}:`, ...items.map((item) => `  - ${inline(item)}`)];
-  const top = Object.entries(settings ?? {}).map(([key, value]) => `${key}: ${inline(value)}`);
+  const top = Object.entries(settings ?? {}).filter(([, value]) => value).map(([key, value]) =>
+    `${key}: ${inline(value)}`
+  );
   return [...top, ...list("triggers", triggers), ...list("steps", steps), ...list("edges", edges), ""].join("\n");
 }
 

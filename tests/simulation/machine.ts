@@ -6,6 +6,8 @@ export interface Process {
   readonly stderr: string[];
   /** Gives the exit status, or `"killed"`. */
   readonly exited: Promise<number | "killed">;
+  /** The time at which it was sent SIGKILL. */
+  killedAt?: number;
   /** Sends SIGTERM. */
   terminate(): void;
   /** Sends SIGKILL after the process has had about this many further effects on files, the store and the network. */

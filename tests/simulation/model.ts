@@ -18,7 +18,7 @@ export interface Interventions {
   /** The `n` that an approver gave them. */
   edits: Map<string, number>;
   /** Whether the record can't get past the step for now. */
-  isHeld?(step: string, k: string): boolean;
+  isHeld?(step: string, item: Item): boolean;
 }
 
 /** One record at one step. */
@@ -27,13 +27,13 @@ export interface Passage {
   step: string;
   /** As `lineOf` spells it. */
   line: string;
-  fate: "passed" | "dropped" | "routed" | "rejected" | "held";
+  fate: "passed" | "filtered" | "dropped" | "routed" | "rejected" | "held";
   /** The record still belongs to the event that was sent, whose status must therefore cover it. */
   isOfEvent: boolean;
 }
 
-export const nameOf = (step: string, k: string) => `${step} ${k}`;
 export const lineOf = ({ k, n }: { k: string; n: number }) => `${k}=${n}`;
+export const nameOf = (step: string, item: { k: string; n: number }) => `${step} ${lineOf(item)}`;
 
 export function itemsOf(event: number, size: number): Item[] {
   return Array.from({ length: size }, (_, i) => ({ k: `${event}${"abc"[i]}`, e: event, g: i >> 1, n: 3 * event + i }));
@@ -48,27 +48,30 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
   const passages: Passage[] = [], seen = new Set<string>();
   const left = (["dropped", "routed", "rejected"] as const).map((fate) => ({ fate, names: [...interventions[fate]] }));
 
-  const fateOf = (step: string, k: string): Passage["fate"] => {
+  const fateOf = (step: string, item: Item): Passage["fate"] => {
     for (const { fate, names } of left) {
-      const index = names.indexOf(nameOf(step, k));
+      const index = names.indexOf(nameOf(step, item));
       if (index >= 0) return names.splice(index, 1), fate;
     }
-    return interventions.isHeld?.(step, k) ? "held" : "passed";
+    return interventions.isHeld?.(step, item) ? "held" : "passed";
   };
 
   const follow = (event: Event, parts: Part[], items: Item[], isWhole: boolean, isOfEvent: boolean) => {
     for (const { type: name, id: step, branch } of parts) {
       const type = PARTS[name];
       if (type.needsEvent && !isWhole) return;
-      items = items.flatMap((item) => {
-        const fate = fateOf(step, item.k), own = nameOf(step, item.k);
-        passages.push({ event, step, line: lineOf(item), fate, isOfEvent });
-        isWhole &&= fate !== "held";
-        if (fate !== "passed" || (type.isUnique && seen.has(own))) return [];
-        seen.add(own);
-        return { ...item, n: interventions.edits.get(own) ?? item.n };
-      });
-      items = type.apply?.(items) ?? items;
+      for (let round = 0; round < (type.rounds ?? 1); round++) {
+        items = items.flatMap((item) => {
+          const key = `${step} ${item.k}`, isKept = (type.keeps?.(item) ?? true) && !(type.isUnique && seen.has(key));
+          const fate = isKept ? fateOf(step, item) : "filtered";
+          passages.push({ event, step, line: lineOf(item), fate, isOfEvent });
+          isWhole &&= fate !== "held";
+          if (fate !== "passed") return [];
+          seen.add(key);
+          return { ...item, n: interventions.edits.get(nameOf(step, item)) ?? item.n };
+        });
+        items = type.apply?.(items) ?? items;
+      }
       isOfEvent &&= !type.gathers && !type.link;
       if (branch) follow(event, branch, items, isWhole, isOfEvent);
     }

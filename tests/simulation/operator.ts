@@ -3,6 +3,7 @@ import { entryOf, MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
 import { itemsOf, nameOf } from "./model.ts";
 import type { Row } from "./outputs.ts";
+import { PARTS } from "./parts.ts";
 import type { Action } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHERS } from "./watchers.ts";
@@ -13,7 +14,9 @@ const LONGEST_PAUSE = 10_000;
 
 export class Operator {
   pokes = 0;
-  isPaused = false;
+  #saves = 0;
+  #isPaused = false;
+  #isDisabled = false;
   /** The trigger that was added. It keeps its target, so that its events have one meaning. */
   #added?: { to?: string; entry: string; isThere: boolean };
   /** The stored records that were dealt with. A request may be queued, and a second would then race it. */
@@ -35,10 +38,13 @@ export class Operator {
       case "remove node":
         return cluster.removeNode();
       case "reload":
-        return Deno.writeTextFileSync(`${folder}/${MAIN}.yaml`, "# Saved again.\n", { append: true });
+        return this.world.save(++this.#saves);
+      case "disable":
+      case "enable":
+        return await this.#switchLinks(action.do);
       case "pause":
       case "resume":
-        return await this.setPaused(action.do === "pause");
+        return await this.#setPaused(action.do === "pause");
       case "add trigger":
         return await this.#addTrigger(action.to);
       case "remove trigger":
@@ -46,7 +52,9 @@ export class Operator {
         this.#added.isThere = false;
         return await cluster.admin("DELETE", `/triggers/${MAIN}/${ADDED}`);
       case "fail":
-        return destinations.fail(action.step, action.fault);
+        return this.world.parts.some(({ id, type }) => id === action.step && PARTS[type].calls === "database")
+          ? destinations.lock(action.step, `${folder}/${action.step}.db`)
+          : destinations.fail(action.step, action.fault);
       case "mend":
         return destinations.mend((step) => step === action.step);
       case "retry":
@@ -62,11 +70,25 @@ export class Operator {
     }
   }
 
-  async setPaused(isPaused: boolean): Promise<void> {
+  /** Takes back a pause, and the disabling of triggers. */
+  async letGo(): Promise<void> {
+    if (this.#isPaused) await this.#setPaused(false);
+    if (this.#isDisabled) await this.#switchLinks("enable");
+  }
+
+  /** These triggers keep their place while they are disabled. */
+  async #switchLinks(to: "enable" | "disable"): Promise<void> {
+    this.#isDisabled = to === "disable";
+    for (const { id } of this.world.parts.filter(({ type }) => PARTS[type].link)) {
+      await this.world.cluster.admin("POST", `/triggers/after-${id}/from/${to}`);
+    }
+  }
+
+  async #setPaused(isPaused: boolean): Promise<void> {
     const { cluster, machine } = this.world;
     await cluster.addresses(0);
     const started = Date.now(), { length } = cluster.processes;
-    this.isPaused = isPaused;
+    this.#isPaused = isPaused;
     await cluster.admin("POST", isPaused ? "/pause" : "/resume");
     const time = Date.now() - started;
     if (time > LONGEST_PAUSE * machine.slack && cluster.processes.length === length) {
@@ -96,7 +118,7 @@ export class Operator {
     const approvals = types.some((type) => type.startsWith("approve")) ? await this.list("approvals") : [];
     await this.#signal(waiting);
     for (const approval of approvals.filter(({ owners }) => owners.length > 0)) {
-      if (this.world.decided.rejected.includes(nameOf(approval.step, approval.record.k))) continue;
+      if (this.world.decided.rejected.includes(nameOf(approval.step, approval.record))) continue;
       const owners = ["ana", "ben"].filter((owner) => !approval.approvers.includes(owner));
       for (const by of owners) await this.#tell(approval, "approve", by);
     }
@@ -113,7 +135,7 @@ export class Operator {
 
   /** Sends until it gets an answer, or once only if a repeat could not be recognised. */
   async #send({ event: number, size, via, node, hasKey }: Action & { do: "send" }): Promise<void> {
-    const { cluster, events, flow } = this.world;
+    const { cluster, events } = this.world;
     if (via === ADDED && !this.#added?.isThere) via = "hook";
     const entry = via === ADDED ? this.#added!.entry : undefined;
     const event: SentEvent = { items: itemsOf(number, size), entry, isAccepted: false };
@@ -130,12 +152,20 @@ export class Operator {
         return;
       }
       if (status === 404 && via === ADDED) return;
-      const responds = flow.parts[0].type === "respond" && via !== "manual";
-      if (!(responds ? [201, 202, 204, 504] : [202]).includes(status)) {
+      if (!this.#answers(via).includes(status)) {
         throw new Violation("status", `a sender gets ${status}`, `event ${number}: ${JSON.stringify(reply!.body)}`);
       }
       return void Object.assign(event, { isAccepted: true, id: reply!.body?.id });
     }
+  }
+
+  /** The statuses with which an event is acknowledged. */
+  #answers(via: string): number[] {
+    const { parts } = this.world.flow, index = parts.findIndex(({ type }) => type === "respond");
+    if (index < 0 || via === "manual") return [202];
+    // Only what happens before the reply may turn it into an error.
+    const mayFail = parts.slice(0, index).some(({ type }) => PARTS[type].calls);
+    return [201, 202, 204, 504, ...mayFail ? [500] : []];
   }
 
   async #addTrigger(target?: string): Promise<void> {
@@ -150,7 +180,7 @@ export class Operator {
   async #drop(): Promise<void> {
     const [letter] = this.#unhandled((await this.deadLetters()).filter(({ step }) => step !== ADDED));
     if (!letter) return;
-    this.world.decided.dropped.push(nameOf(letter.step, letter.record.k));
+    this.world.decided.dropped.push(nameOf(letter.step, letter.record));
     await this.world.cluster.admin("DELETE", `/dead-letters/${letter.id}`);
   }
 
@@ -165,7 +195,7 @@ export class Operator {
     const isOurs = ({ step }: Row) => parts.some(({ id, type }) => id === step && type === "approve");
     const [seen] = this.#unhandled((await this.list("approvals")).filter(isOurs));
     if (!seen) return;
-    const name = nameOf(seen.step, seen.record.k);
+    const name = nameOf(seen.step, seen.record);
     if (how === "reject") {
       decided.rejected.push(name);
       await this.#tell(seen, "reject", "cy");

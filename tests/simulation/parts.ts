@@ -47,13 +47,19 @@ export interface PartType {
   aside?(id: string, site: Site): Step[];
   /** Makes the files that it reads. */
   prepare?(id: string, site: Site): void;
+  /** The others are counted as filtered. */
+  keeps?(item: Item): boolean;
+  /** How many times each record passes its main step and `apply`. */
+  rounds?: number;
   /** Gets all the records of one event. By default they pass unchanged. */
   apply?(items: Item[]): Item[];
   /** Its main step calls a destination that can be made to fail. */
-  calls?: "web" | "mail";
+  calls?: "web" | "mail" | "database";
   /** It needs all the records of an event, and gives nothing until it has them. */
   needsEvent?: true;
-  /** Records of one event leave it at different times. */
+  /** It stores records, which under `run` go on only after the others have ended. */
+  parks?: true;
+  /** Which records of an event leave it together is a matter of timing. */
   scatters?: true;
   /** It makes new records of those of several events, so what follows belongs to no event. */
   gathers?: true;
@@ -126,12 +132,12 @@ export const PARTS: Record<string, PartType> = {
   filter: {
     weight: 2,
     steps: (id) => [transform(id, "filter", { where: "n % 4 != 0" })],
-    apply: (items) => items.filter(({ n }) => n % 4 !== 0),
+    keeps: ({ n }) => n % 4 !== 0,
   },
   assert: {
     weight: 1,
     steps: (id) => [transform(id, "assert", { expect: "n % 5 != 0", on_fail: "filter" })],
-    apply: (items) => items.filter(({ n }) => n % 5 !== 0),
+    keeps: ({ n }) => n % 5 !== 0,
   },
   schema: { weight: 1, steps: (id) => [transform(id, "schema", { columns: [{ name: "n", type: "int" }] })] },
   split: inTwo((id) => transform(id, "split", { by: "[0, 1]", as: "i" })),
@@ -177,6 +183,20 @@ export const PARTS: Record<string, PartType> = {
   call: {
     weight: 10,
     steps: (id, site) => [call(id, site), add(`${id}-sum`, "reply.more"), tidy(id)],
+    apply: adding(() => 100),
+    calls: "web",
+  },
+  "loop of a call": {
+    weight: 2,
+    steps: (id, site) => [
+      transform(`${id}-start`, "map", { expr: { i: "0" } }),
+      control(`${id}-loop`, "loop", { while: "i < 2", step: id }),
+      call(id, site),
+      transform(`${id}-sum`, "map", { expr: { n: "n + reply.more", i: "i + 1" } }),
+      tidy(id),
+    ],
+    edges: (id) => [[`${id}-start`, `${id}-loop`, `${id}-tidy`], [id, `${id}-sum`]],
+    rounds: 2,
     apply: adding(() => 100),
     calls: "web",
   },
@@ -226,23 +246,22 @@ export const PARTS: Record<string, PartType> = {
   "window of a count": gathering(1, "aggregate", { group_by: ["g"], reduce: COLLECT, window: { size: 1 } }),
   dedup: { weight: 4, steps: (id) => [transform(id, "dedup", { keys: ["k"] })], isUnique: true, scatters: true },
 
-  delay: { weight: 3, steps: (id) => [control(id, "delay", { duration: "700ms" })], scatters: true },
+  delay: { weight: 3, steps: (id) => [control(id, "delay", { duration: "700ms" })] },
   throttle: { weight: 1, steps: (id) => [control(id, "throttle", { rate: "20/s" })] },
   approve: {
     weight: 4,
     steps: (id) => [control(id, "approve", { owners: ["ana", "ben", "cy"], quorum: 2, allow_edit: ["n"] })],
-    scatters: true,
+    parks: true,
   },
   "approve on timeout": {
     weight: 1,
     steps: (id) => [control(id, "approve", { timeout: "1s", on_timeout: "approve" })],
-    scatters: true,
     only: "serve",
   },
   "wait for a signal": {
     weight: 2,
     steps: (id) => [control(id, "wait", { signal: "go", key: "k" })],
-    scatters: true,
+    parks: true,
   },
 
   queue: linked(3, toQueue, (id) => ({ trigger: { id: "from", type: "queue", topic: id }, steps: [] })),

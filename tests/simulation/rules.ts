@@ -48,36 +48,44 @@ export function checkOutputs(actual: Outputs, expected: Outputs): void {
 /** The lines that a destination holds if it drops repeats by their key, as it is meant to. */
 export function takenBy(step: string, calls: Call[]): string[] {
   const taken = calls.filter((call) => call.step === step && call.outcome === "taken");
-  return [...new Map(taken.map((call) => [`${call.key} ${call.k}`, lineOf(call)])).values()];
+  return [...new Map(taken.map((call) => [`${call.key} ${lineOf(call)}`, lineOf(call)])).values()];
 }
 
-/** `kills` has the times at which processes were killed. */
-export function checkCalls(calls: Call[], kills: number[], passages: Passage[]): void {
-  for (const [name, own] of Map.groupBy(calls, ({ step, k }) => nameOf(step, k))) {
-    const [{ step, k }] = own, story = `${name}: ${own.map(({ outcome, key }) => `${outcome} ${key}`).join(", ")}`;
-    const arrivals = passages.filter((each) => each.step === step && each.line.startsWith(`${k}=`));
-    if (own.some((call) => !arrivals.some(({ line }) => line === lineOf(call)))) {
-      throw new Violation(
-        "results",
-        "a call is wrong",
-        `${step} got [${own.map(lineOf)}] for [${arrivals.map((each) => each.line)}]`,
-      );
-    }
+/** A process was killed at some time in this span. */
+export interface Kill {
+  from: number;
+  until: number;
+}
+
+export function checkCalls(calls: Call[], kills: Kill[], passages: Passage[]): void {
+  for (const [name, own] of Map.groupBy(calls, (call) => nameOf(call.step, call))) {
+    const story = `${name}: ${own.map(({ outcome, key }) => `${outcome} ${key}`).join(", ")}`;
+    const arrivals = passages.filter(({ step, line }) => `${step} ${line}` === name).length;
+    if (arrivals === 0) throw new Violation("results", "a call is wrong", `no record gives ${story}`);
     const byKey = Map.groupBy(own, ({ key }) => key);
     for (const tries of byKey.values()) {
       const isNeedless = tries.slice(1).some(({ time }, index) =>
-        tries[index].outcome === "taken" && !kills.some((kill) => kill >= tries[index].time && kill <= time)
+        tries[index].outcome === "taken" && !kills.some(({ from, until }) => until >= tries[index].time && from <= time)
       );
-      if (isNeedless && (tries[0].key !== null || arrivals.length === 1)) {
+      if (isNeedless && (tries[0].key !== null || arrivals === 1)) {
         throw new Violation("calls", "a call that was answered is repeated", story);
       }
     }
-    if (byKey.size > arrivals.length) throw new Violation("calls", "a repeat has another key", story);
+    if (byKey.size > arrivals) throw new Violation("calls", "a repeat has another key", story);
   }
   for (const [key, own] of Map.groupBy(calls, ({ key }) => key)) {
-    const names = [...new Set(own.map(({ step, k }) => nameOf(step, k)))];
+    const names = [...new Set(own.map((call) => nameOf(call.step, call)))];
     if (key === null) throw new Violation("calls", "a call has no key", names[0]);
     if (names.length > 1) throw new Violation("calls", "two records have one key", `${names.join(" and ")}: ${key}`);
+  }
+}
+
+/** `counted` gives the filtered count of a step. */
+export function checkFiltered(flow: Flow, counted: (step: string) => number, passages: Passage[]): void {
+  for (const { id } of allParts(flow.parts).filter(({ type }) => PARTS[type].keeps || type === "dedup")) {
+    const { length } = passages.filter(({ step, fate }) => step === id && fate === "filtered");
+    if (counted(id) === length) continue;
+    throw new Violation("place", "a filtered count is wrong", `${id} counts ${counted(id)}, and not ${length}`);
   }
 }
 

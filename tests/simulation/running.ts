@@ -2,10 +2,11 @@
 // and commands then deal with the records that the run has stored.
 import { MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
-import { itemsOf } from "./model.ts";
+import { itemsOf, nameOf } from "./model.ts";
 import type { Row } from "./outputs.ts";
 import { checkCalls, checkOutputs } from "./rules.ts";
-import type { Scenario } from "./scenario.ts";
+import { type Part, PARTS } from "./parts.ts";
+import { allParts, type Scenario } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import type { World } from "./world.ts";
 
@@ -35,31 +36,49 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
 
   world.note("all faults end");
   destinations.mend();
-  const left = await releaseAll(world, file);
-  if (left) throw new Violation("place", "a record never leaves the store", JSON.stringify(left));
+  for (const left of await releaseAll(world, file)) {
+    if (!(left.error && remembers(flow.parts, left.step))) {
+      throw new Violation("place", "a record never leaves the store", JSON.stringify(left));
+    }
+    world.decided.dropped.push(nameOf(left.step, left.record));
+  }
   const { actual, expected, passages } = await world.compare(false);
   await world.check(() => checkOutputs(actual, expected));
   await world.check(() => checkCalls(destinations.calls, cluster.kills, passages));
 }
 
-/** Retries, approves and wakes until the store is empty, or gives a record that stays. */
-async function releaseAll(world: World, file: string): Promise<Row | undefined> {
+/** Whether a step behind this one has forgotten the run, for which reason its dead letters may be refused a retry. */
+function remembers(parts: Part[], step: string): boolean {
+  const index = parts.findIndex(({ id }) => id === step);
+  if (index < 0) return parts.some(({ branch }) => branch && remembers(branch, step));
+  return allParts(parts.slice(index)).some(({ type, options }) => {
+    const { needsEvent, isUnique, gathers } = PARTS[type];
+    return needsEvent || isUnique || gathers || type === "state" || options?.idempotency_key;
+  });
+}
+
+/** Retries, approves and wakes until that changes nothing, and gives the records that stay in the store. */
+async function releaseAll(world: World, file: string): Promise<Row[]> {
   const has = (type: string) => world.parts.some((part) => part.type === type);
   const list = async (name: string): Promise<Row[]> => JSON.parse(await command(world, [name, file, "--json"]));
-  let left;
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  const ids = (records: Row[]) => records.flatMap(({ id }) => ["--id", id]);
+  for (let round = 0, last = "";; round++) {
     const letters = world.destinations.calls.length > 0 ? await list("dead-letters") : [];
-    for (const { step, record, error } of letters) world.checkFailed(step, record, error);
-    if (letters.length > 0) await command(world, ["dead-letters", file, "retry", "--all"]);
     const approvals = has("approve") ? await list("approvals") : [];
-    for (const by of approvals.length > 0 ? ["ana", "ben"] : []) {
-      await command(world, ["approve", file, "--as", by, ...approvals.flatMap(({ id }) => ["--id", id])]);
-    }
     const waiting = has("wait for a signal") ? await list("signal") : [];
+    const stored = [...letters, ...approvals, ...waiting];
+    if (stored.length === 0 || String(ids(stored)) === last || round === MOST_ROUNDS) return stored;
+    last = String(ids(stored));
+
+    for (const { step, record, error } of letters) world.checkFailed(step, record, error);
+    for (const own of Map.groupBy(letters, ({ step }) => step).values()) {
+      await world.cluster.spawn(["dead-letters", file, "retry", ...ids(own)]).exited;
+    }
+    for (const by of approvals.length > 0 ? ["ana", "ben"] : []) {
+      await command(world, ["approve", file, "--as", by, ...ids(approvals)]);
+    }
     if (waiting.length > 0) await command(world, ["signal", file, "go", "--all"]);
-    if (!([left] = [...letters, ...approvals, ...waiting], left)) break;
   }
-  return left;
 }
 
 /** Gives what the command prints. */

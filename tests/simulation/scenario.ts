@@ -12,6 +12,8 @@ export interface Flow {
   isGuarded: boolean;
   /** Under `run`, it commits after this many records. */
   checkpoint?: number;
+  /** Under `serve`, how many events may wait. */
+  maxBacklog?: number;
   /** Names in `WATCHERS`. */
   watchers: string[];
 }
@@ -33,7 +35,7 @@ export type Action =
   | { do: "decide"; how: "approve" | "reject" | "edit" | "approve, reject" }
   | { do: "poke"; watcher: string }
   | { do: "reload" | "pause" | "resume" | "remove trigger" | "add node" | "remove node" }
-  | { do: "retry" | "drop" | "signal" | "ask" };
+  | { do: "disable" | "enable" | "retry" | "drop" | "signal" | "ask" };
 
 export interface Scenario {
   /** It also decides the platform's latencies. */
@@ -80,7 +82,12 @@ function flowOf(random: Random): Flow {
       (type.only ?? command) === command && fits(type, name)
     );
     const type = weighted(random, types.map(([name, { weight }]) => [name, weight])), id = `s${++count}`;
-    return PARTS[type].calls ? { type, id, options: callOptions(random, id, isServed) } : { type, id };
+    const { calls, output } = PARTS[type];
+    const options = {
+      ...calls && calls !== "database" && callOptions(random, id, isServed),
+      ...output && random(8) === 0 && { idempotency_key: "k" },
+    };
+    return Object.keys(options).length > 0 ? { type, id, options } : { type, id };
   };
   const line = (length: number, isBranch: boolean, isScattered: boolean): Part[] => {
     const parts = [];
@@ -89,19 +96,22 @@ function flowOf(random: Random): Flow {
         !(needsEvent && isScattered) && !(isBranch && (link || name === "branch"))
       );
       if (part.type === "branch") part.branch = line(random(2), true, isScattered);
-      isScattered ||= !!PARTS[part.type].scatters;
+      isScattered ||= !!(PARTS[part.type].scatters || (PARTS[part.type].parks && !isServed));
       parts.push(part);
     }
     return [...parts, draw(({ output }) => output)];
   };
   const parts = line(1 + random(3), false, false);
-  if (isServed && random(8) === 0) parts.unshift({ type: "respond", id: "respond" });
+  if (isServed && random(8) === 0) {
+    parts.splice(random(2) * random(firstFlow(parts).length), 0, { type: "respond", id: "respond" });
+  }
   return {
     command,
     parts,
     hasEdges: random(3) === 0,
     isGuarded: isServed && random(6) === 0,
     checkpoint: isServed || random(4) === 0 ? undefined : 1 + random(4),
+    maxBacklog: isServed && random(12) === 0 ? 2 : undefined,
     watchers: isServed && random(8) === 0 ? [pick(random, Object.keys(WATCHERS))] : [],
   };
 }
@@ -116,12 +126,14 @@ function callOptions(random: Random, id: string, isServed: boolean): Part["optio
 }
 
 function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
+  const isServed = flow.command === "serve";
   const parts = allParts(flow.parts),
     has = (test: (type: PartType) => unknown) => parts.some((p) => test(PARTS[p.type]));
-  const calls = parts.filter(({ type }) => PARTS[type].calls).map(({ id }) => id);
+  const calls = parts.filter(({ type }) => PARTS[type].calls && (isServed || type !== "db sink")).map(({ id }) => id);
   const isThere = (type: string) => parts.some((part) => part.type === type);
   // Which of two equal records goes on is a matter of timing, and so must make no difference.
-  const mayRepeat = isThere("dedup") && !has(({ needsEvent }) => needsEvent) && !isThere("approve");
+  const mayRepeat = isThere("dedup") && !has(({ needsEvent }) => needsEvent) && !isThere("approve") &&
+    !parts.some(({ options }) => options?.idempotency_key);
   const sent: (Action & { do: "send" })[] = [];
   let hasAdded = false;
 
@@ -138,7 +150,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
       ? { is: pick(random, ["down", "down", "hanging", "slow"] as const) }
       : { is: pick(random, ["invalid", "broken", "busy"] as const), event: sent.length + random(2), once: !random(2) };
   const only = (condition: unknown, weight: number) => condition ? weight : 0;
-  const isServed = flow.command === "serve", served = (weight: number) => only(isServed, weight);
+  const served = (weight: number) => only(isServed, weight);
 
   const disturbances: [() => Action, number][] = [
     [() => ({ do: "stop", ...outage() }), only(isServed || flow.checkpoint, 2)],
@@ -154,6 +166,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
       return { do: "add trigger", to: random(4) === 0 ? undefined : pick(random, firstFlow(flow.parts)).id };
     }, only(isServed && !mayRepeat, 1)],
     [() => ({ do: "remove trigger" }), served(0.5)],
+    [() => ({ do: pick(random, ["disable", "disable", "enable"] as const) }), only(has(({ link }) => link), 1)],
     [() => ({ do: "add node" }), served(0.7)],
     [() => ({ do: "remove node" }), served(0.3)],
     [() => ({ do: "fail", step: pick(random, calls), fault: fault() }), only(calls.length, 6)],

@@ -1,9 +1,10 @@
 // Plays a scenario against `sohara serve`: first its schedule, then a wait while the faults last, then one without them.
 import { MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
+import { nameOf } from "./model.ts";
 import { Operator } from "./operator.ts";
 import { readFiles, type Row } from "./outputs.ts";
-import { checkCalls, checkEnded, checkEnding, checkOutputs, missingFrom } from "./rules.ts";
+import { checkCalls, checkEnded, checkEnding, checkFiltered, checkOutputs, missingFrom } from "./rules.ts";
 import type { Scenario } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHER, WATCHERS } from "./watchers.ts";
@@ -23,9 +24,10 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   }
 
   world.note("the schedule is over");
-  destinations.mend((_, { is }) => is === "hanging");
+  // Behind a full backlog, an outage may hold up everything.
+  destinations.mend((_, { is }) => is === "hanging" || world.flow.maxBacklog !== undefined);
+  await operator.letGo();
   await cluster.calm();
-  if (operator.isPaused) await operator.setPaused(false);
   if (destinations.hasFaults) await world.check(() => checkProgress(world, operator));
 
   world.note("all faults end");
@@ -35,6 +37,14 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   if (left?.isStored) throw new Violation("place", "a record never leaves the store", left.detail);
   await world.check(() => checkOutputs(served.actual, served.expected));
   await world.check(() => checkStatuses(world, true));
+  // Counts are those of one process.
+  if (cluster.processes.length === 1) {
+    const steps = Object.assign(
+      {},
+      ...(await cluster.admin("GET", "/status")).body.flows.map(({ steps }: Row) => steps),
+    );
+    await world.check(() => checkFiltered(world.flow, (id) => steps[id].filtered, served.passages));
+  }
 
   await cluster.stopAll();
   const { actual, expected, passages } = await compareAll(world, operator, false);
@@ -58,10 +68,10 @@ async function checkProgress(world: World, operator: Operator): Promise<void> {
     await operator.release();
     const letters = await operator.deadLetters();
     await operator.retry(letters.filter(({ step }) => !world.parts.some(({ id }) => id === step)));
-    const isDead = (at: string, k: string) => letters.some(({ step, record }) => step === at && record.k === k);
+    const dead = letters.map(({ step, record }) => nameOf(step, record));
     const { actual, expected } = await world.compare(
       true,
-      (at, k) => world.destinations.refuses(at, k) || isDead(at, k),
+      (step, item) => world.destinations.refuses(step, item.k) || dead.includes(nameOf(step, item)),
     );
     return missingFrom(actual, expected);
   });
@@ -85,10 +95,10 @@ async function workLeft(world: World, operator: Operator): Promise<{ isStored: b
 
 async function compareAll(world: World, { pokes }: Operator, isServing: boolean): Promise<Comparison> {
   const comparison = await world.compare(isServing);
-  for (const { expected, nameOf } of world.flow.watchers.map((name) => WATCHERS[name])) {
+  for (const watcher of world.flow.watchers.map((name) => WATCHERS[name])) {
     const lines = await readFiles(world.folder, WATCHER, isServing);
-    comparison.actual.set(WATCHER, lines.map(nameOf));
-    comparison.expected.set(WATCHER, expected(lines, pokes));
+    comparison.actual.set(WATCHER, lines.map(watcher.nameOf));
+    comparison.expected.set(WATCHER, watcher.expected(lines, pokes));
   }
   return comparison;
 }
@@ -96,6 +106,7 @@ async function compareAll(world: World, { pokes }: Operator, isServing: boolean)
 /** `isOver` says that nothing is left in the store. */
 async function checkStatuses(world: World, isOver: boolean): Promise<void> {
   const { cluster, events, flow } = world, states = new Map<SentEvent, string>();
+  await cluster.addresses(0);
   // Of two events with the same records, it is not known whose went on.
   const isAlone = (event: SentEvent) => events.filter(({ items }) => items[0].e === event.items[0].e).length === 1;
   for (const event of events.filter((event) => event.id && isAlone(event))) {

@@ -29,6 +29,7 @@ function* smallerThan(scenario: Scenario): Generator<Scenario> {
   const { flow, schedule } = scenario;
   for (const index of schedule.keys()) yield { ...scenario, schedule: schedule.toSpliced(index, 1) };
   for (const parts of fewerParts(flow.parts)) yield { ...scenario, flow: { ...flow, parts } };
+  if (flow.maxBacklog) yield { ...scenario, flow: { ...flow, maxBacklog: undefined } };
   if (flow.watchers.length > 0) yield { ...scenario, flow: { ...flow, watchers: [] } };
   for (const key of ["hasEdges", "isGuarded"] as const) {
     if (flow[key]) yield { ...scenario, flow: { ...flow, [key]: false } };
@@ -57,7 +58,7 @@ function* fewerParts(parts: Part[]): Generator<Part[]> {
       for (const branch of fewerParts(part.branch)) yield parts.with(index, { ...part, branch });
     }
     if (PARTS[part.type].output && part.type !== "file") yield parts.with(index, { type: "file", id: part.id });
-    for (const option of ["retry", "concurrency"]) {
+    for (const option of ["retry", "concurrency", "idempotency_key"]) {
       if (part.options?.[option]) {
         yield parts.with(index, { ...part, options: { ...part.options, [option]: undefined } });
       }

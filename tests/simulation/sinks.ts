@@ -45,7 +45,8 @@ export const SINKS: Record<string, PartType> = {
     output: "state",
     only: "serve",
   }),
-  "db sink": sink(0.3, (id) => ({ type: "db", path: `${id}.db`, table: "t", key: ["k"], upsert: true }), {
+  "db sink": sink(1, (id) => ({ type: "db", path: `${id}.db`, table: "t", key: ["k"], upsert: true }), {
+    calls: "database",
     output: "table",
   }),
 

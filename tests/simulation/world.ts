@@ -52,8 +52,16 @@ export class World {
     this.site = { folder: this.folder, ...await this.destinations.listen(this.machine, stack) };
     stack.defer(() => this.cluster.killAll());
     for (const { type, id } of this.parts) PARTS[type].prepare?.(id, this.site);
-    for (const file of flowFilesOf(this.flow, this.site)) {
-      Deno.writeTextFileSync(`${this.folder}/${file.name}.yaml`, yamlOf(file));
+    this.save(0);
+  }
+
+  /** Writes the flow files. Each version has another comment, and some have a last step that does nothing. */
+  save(version: number): void {
+    const parts = [...this.flow.parts, ...version % 4 > 1 ? [{ type: "noop", id: "edited" }] : []];
+    for (const file of flowFilesOf({ ...this.flow, parts }, this.site)) {
+      // A server notices a save by the size too, so it makes no difference how fine the file system's clock is.
+      Deno.writeTextFileSync(`${this.folder}/saving`, `${yamlOf(file)}# ${"saved ".repeat(version)}\n`);
+      Deno.renameSync(`${this.folder}/saving`, `${this.folder}/${file.name}.yaml`);
     }
   }
 
@@ -88,7 +96,7 @@ export class World {
       if (!options?.errors_to) continue;
       const failures = await readFiles(folder, options.errors_to, isServing);
       for (const { record, error } of failures) this.checkFailed(id, record, error);
-      routed.push(...failures.map(({ record }) => nameOf(id, record.k)));
+      routed.push(...failures.map(({ record }) => nameOf(id, record)));
       actual.set(options.errors_to, lines(failures.map(({ record }) => record)));
     }
     const passages = passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });

@@ -81,6 +81,7 @@ export class SimulatedProcess implements Process {
   /** What the operating system does when the process ends, such as closing its files. */
   readonly onExit = new Set<() => void>();
   isAlive = true;
+  killedAt?: number;
   readonly #exit = Promise.withResolvers<number | "killed">();
   readonly exited = this.#exit.promise;
   #effectsLeft = Infinity;
@@ -152,6 +153,7 @@ export class SimulatedProcess implements Process {
   end(status: number | "killed"): void {
     if (!this.isAlive) return;
     this.isAlive = false;
+    if (status === "killed") this.killedAt = this.scheduler.now;
     running.exit(() => this.onExit.forEach((release) => release()));
     this.#exit.resolve(status);
   }
