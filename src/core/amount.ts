@@ -21,12 +21,13 @@ export interface WrittenNumber {
 /** No amount is longer, and the patterns below stay quick. */
 const LONGEST_AMOUNT = 64;
 
-const PARTS = /^(\D*?)((?:(?<![\p{L}.,])[.,])?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(?:[.,][-–](?!\w))?(\D*)$/u;
+const PARTS = /^(\D*?)((?:(?<![a-zA-Zа-я.,])[.,])?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(?:[.,][-–](?!\w))?(\D*)$/;
 const SIGNS = new Set(["#", "-#", "+#", "#-", "#+", "(#)"]);
 
 const CURRENCY_SIGN = /^[A-Z]{0,3}\p{Sc}[A-Z]{0,2}$/u;
 const CURRENCY_WORD = /^(?:(?:kr|Kr|S?Fr|Rs|Rp|RM|R|руб|грн|лв)\.?|zł|Kč|Ft|lei|TL|[円元원])$/;
-const MEASURE = /^(?:[kMGcdmµμunp]?(?:g|[lL]|m[²³23]?|mol|s|Wh?|V|Hz|Pa|B|I?U)(?:\/\p{L}{1,4})?|lbs?|oz|min|h|CR|DR)$/u;
+const MEASURE =
+  /^(?:[kMGcdmµμunp]?(?:g|[lL]|m[²³23]?|mol|s|Wh?|V|Hz|Pa|B|I?U)(?:\/[a-zA-Zµμ]{1,4})?|lbs?|oz|min|h|CR|DR)$/;
 let currencyCodes: Set<string> | undefined;
 
 function isCurrencyName(unit: string): boolean {

@@ -4,7 +4,7 @@ import { show } from "./json_write.ts";
 import { amountOf, fittingMeaning, type Meaning, meaningOf, shareUnit, unitsDiffer } from "./meaning.ts";
 import { isText, Notated, type Text } from "./notation.ts";
 import { compareNumbers, isNumeric, spelledNumber } from "./number.ts";
-import { isSortableTime } from "./time/written.ts";
+import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import type { Value } from "./value.ts";
 
 /**
@@ -52,9 +52,9 @@ function agree(x: Meaning | undefined, y: Meaning | undefined): boolean {
  * `undefined` means that the two have no order, and the caller decides what that costs. It throws as `meaningOf` does.
  */
 export function compare(a: Value, b: Value): number | undefined {
+  if (typeof a === "string" && typeof b === "string" && orderAsText(a, b)) return compareText(a, b);
   if (isNumeric(a) && isNumeric(b)) return compareNumbers(a, b);
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
-  if (isSortable(a) && isSortable(b)) return compareText(a, b);
   const x = meaningOf(a), y = meaningOf(b);
   if (!x || !y) return undefined;
   if ("number" in x && "number" in y) return compareAmounts(x, y, a, b);
@@ -64,8 +64,13 @@ export function compare(a: Value, b: Value): number | undefined {
   return (isTime(x) || isTime(y)) && !(/^\d/.test(p) && /^\d/.test(q)) ? undefined : compareText(p, q);
 }
 
-function isSortable(value: Value): value is string {
-  return typeof value === "string" && isSortableTime(value.length, (index) => value.charCodeAt(index));
+/** The right side is mostly a constant. */
+let lastText = "", lastForm = WORD;
+
+function orderAsText(a: string, b: string): boolean {
+  if (b !== lastText) lastForm = formOfText(lastText = b);
+  const form = lastForm === UNKNOWN ? UNKNOWN : formOfText(a);
+  return form !== UNKNOWN && (form === lastForm || Math.min(form, lastForm) === DAY);
 }
 
 function isTime(meaning: Meaning): boolean {
@@ -90,7 +95,7 @@ function compareAmounts(x: Amount, y: Amount, a: Value, b: Value): number {
 
 /** Digits among letters and punctuation, with no space: an id or a version, of which some may be only digits. */
 export function isCode(text: string): boolean {
-  return /^[\p{L}\d][\p{L}\d./:_+-]*$/u.test(text) && /\d/.test(text);
+  return /\d/.test(text) && /^[a-z\d][\w./:+-]*$/i.test(text);
 }
 
 /**

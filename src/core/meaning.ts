@@ -4,6 +4,7 @@ import { RecordError } from "./errors.ts";
 import { show } from "./json_write.ts";
 import { isOfNumbers, isText, Notated, type Notation, type Text } from "./notation.ts";
 import { isNumeric, type Numeric, spelledNumber } from "./number.ts";
+import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import { readDate, sortableTime } from "./time/written.ts";
 import type { Value } from "./value.ts";
 
@@ -11,14 +12,11 @@ export function notationOf(value: Value): Notation | undefined {
   return value instanceof Notated ? value.notation : undefined;
 }
 
-/** Numbers and times have a digit near their start, which is the quickest way to tell most words from them. */
-const EARLY_DIGIT = /^\s*\D{0,24}\d/;
-
 /** The number that a value is, or that its text can only mean, with its unit. */
 export function amountOf(value: Value): Amount | undefined {
   if (!isText(value)) return isNumeric(value) ? { number: value, unit: "" } : undefined;
   const text = String(value);
-  return EARLY_DIGIT.test(text) ? readAmount(text, notationOf(value)) : undefined;
+  return formOfText(text) === UNKNOWN ? readAmount(text, notationOf(value)) : undefined;
 }
 
 /** `amountOf` without the unit. */
@@ -44,7 +42,9 @@ export function meaningOf(value: Value): Meaning | undefined {
 /** The number or time in a text, if it has one that fits its column. It throws where the text could mean two. */
 export function fittingMeaning(value: Text): Meaning | undefined {
   const text = String(value), notation = notationOf(value);
-  if (!EARLY_DIGIT.test(text)) return undefined;
+  const form = formOfText(text);
+  if (form === WORD) return undefined;
+  if (form === DAY) return { text, isTime: true };
   const time = notation && isOfNumbers(notation) ? undefined : sortableTime(text, notation);
   if (time !== undefined) return { text: time, isTime: true };
   if (notation && !isOfNumbers(notation)) return undefined;

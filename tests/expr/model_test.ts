@@ -106,7 +106,9 @@ const backing = fc.constantFrom(
   (records) => batchOf(records.map((record) => fromPlain(record))),
   (records) => decode("jsonl", records.map((record) => JSON.stringify(record)).join("\n")).batches[0],
   (records) =>
-    decode("csv", `a,b,c,none\n${records.map(({ a, b }) => `${a ?? ""},${b ?? ""},x,\n`).join("")}`).batches[0],
+    decode("csv", `a,b,c,none\n${records.map(({ a, b }) => `${a ?? ""},${b ?? ""},x,\n`).join("")}`, {
+      extra_rows: "keep",
+    }).batches[0],
 );
 
 Deno.test("every compiled form agrees with the model, on every backing", () => {

@@ -6,8 +6,8 @@ import { rank } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
 import { NOTATION_PREFIX, show } from "../../core/json_write.ts";
 import { meaningOf } from "../../core/meaning.ts";
+import { formOf, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
-import { isWord, plainTimeForm } from "../../formats/numbers.ts";
 import type { Layout } from "./group_table.ts";
 import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
@@ -82,8 +82,10 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
     numbers[index] = isText ? NaN : byRow[rows[index]];
     try {
       if (first === BRACKET || first === BRACE) throw new RecordError(`${show(unpack(values, index))} has no order`);
-      forms[index] = first === QUOTE ? formOf(values.bytes, values.bounds[index], values.bounds[index + 1]) : OTHER;
-      if (isText && forms[index] === OTHER) meaningOf(unpack(values, index));
+      forms[index] = isBlank(values, index)
+        ? WORD
+        : formIn(values.bytes, values.bounds[index], values.bounds[index + 1]);
+      if (isText && forms[index] === UNKNOWN) meaningOf(unpack(values, index));
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
       refuse(rows[index], error);
@@ -92,12 +94,9 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   return { values, numbers, forms };
 };
 
-const OTHER = 0, WORD = 1;
-
-/** Two values in JSON that have the same form, unless that is `OTHER`, are ordered as their bytes are. */
-function formOf(bytes: Uint8Array, start: number, end: number): number {
-  if (bytes[start] !== QUOTE) return OTHER;
-  return plainTimeForm(bytes, start + 1, end - 1) || (isWord(bytes, start + 1, end - 1) ? WORD : OTHER);
+/** The `formOf` the text in a value of the codec's form. */
+function formIn(bytes: Uint8Array, start: number, end: number): number {
+  return bytes[start] === QUOTE ? formOf(bytes, start + 1, end - 1) : UNKNOWN;
 }
 
 /** For `min` and `max`: a bit for each kind of value in an operand, and the index at which the second kind appears. */
@@ -149,7 +148,7 @@ export class Max extends Pick<Ordered> {
     if (difference === difference) return difference * this.direction;
     if (isBlank(values, index)) return 0;
     const { view, bounds } = values, start = cells.start(cell), end = start + cells.length(cell);
-    const isAlike = forms[index] !== OTHER && forms[index] === formOf(cells.bytes, start, end);
+    const isAlike = forms[index] !== UNKNOWN && forms[index] === formIn(cells.bytes, start, end);
     const order =
       (isAlike ? compareBytes(view, bounds[index], bounds[index + 1], cells.view, start, end) : undefined) ??
         this.#rank(unpack(values, index), cells.value(cell));

@@ -1,25 +1,20 @@
 import { ByteWriter } from "../../core/bytes.ts";
 import type { Column } from "../../core/column.ts";
-import { BACKSLASH, QUOTE } from "../../formats/format.ts";
-import { isWord } from "../../formats/numbers.ts";
+import { formOf, UNKNOWN } from "../../core/text_form.ts";
+import { QUOTE } from "../../formats/format.ts";
+import { BACKSLASHES, endOfPlain } from "../../formats/words.ts";
 
 /** The stored form of the cell last peeked at. */
 export const peeked: ByteWriter = new ByteWriter();
 
 /**
- * Whether a cell is text that has no notation and needs no escapes, found out without building its value. The text is
- * then in `peeked`, between quotes.
+ * The `formOf` a cell that is text with no notation and no escapes, found out without building its value. The text is
+ * then in `peeked`, between quotes. Any other cell is `UNKNOWN`.
  */
-export function peekText(column: Column, row: number): boolean {
+export function peekForm(column: Column, row: number): number {
   peeked.at = 0;
   column.writeJson(row, peeked, true);
-  const { bytes, at: end } = peeked;
-  if (bytes[0] !== QUOTE) return false;
-  for (let at = 1; at < end; at++) if (bytes[at] === BACKSLASH) return false;
-  return true;
-}
-
-/** `isWord` for the text that `peekText` has found. */
-export function isPeekedWord(): boolean {
-  return isWord(peeked.bytes, 1, peeked.at - 1);
+  const { bytes, view, at: end } = peeked;
+  if (bytes[0] !== QUOTE || endOfPlain(view, 1, end - 1, BACKSLASHES) < end - 1) return UNKNOWN;
+  return formOf(bytes, 1, end - 1);
 }

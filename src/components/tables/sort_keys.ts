@@ -5,10 +5,10 @@ import { isUtcTime, TIME_END } from "../../core/compare.ts";
 import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
 import { Notated } from "../../core/notation.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/number.ts";
+import { respellTime, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
-import { makeSortableTime } from "../../formats/numbers.ts";
 import type { Arrangement } from "../../formats/packed.ts";
-import { isPeekedWord, peeked, peekText } from "./cell_peek.ts";
+import { peeked, peekForm } from "./cell_peek.ts";
 import { radixOrder, type SortKeys } from "./radix.ts";
 
 // A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
@@ -64,13 +64,9 @@ const scratch = new ByteWriter();
 function writeCell({ column, units }: SortColumn, row: number, out: ByteWriter): void {
   const number = column.number(row);
   if (number === number) return writeNumber(number, out);
-  const end = !peekText(column, row)
-    ? -1
-    : isPeekedWord()
-    ? peeked.at - 1
-    : makeSortableTime(peeked.bytes, 1, peeked.at - 1);
-  if (end >= 0) writeText(peeked.bytes, 1, end, out);
-  else writeValue(column.value(row), units, out);
+  const form = peekForm(column, row);
+  if (form === UNKNOWN) return writeValue(column.value(row), units, out);
+  writeText(peeked.bytes, 1, form === WORD ? peeked.at - 1 : respellTime(peeked.bytes, 1, peeked.at - 1), out);
 }
 
 function writeValue(value: Value, units: Set<string>, out: ByteWriter): void {

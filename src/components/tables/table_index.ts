@@ -6,10 +6,11 @@ import { NOTATION_PREFIX } from "../../core/json_write.ts";
 import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
 import { isText, Notated } from "../../core/notation.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
+import { UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
 import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { isPeekedWord, peeked, peekText } from "./cell_peek.ts";
+import { peeked, peekForm } from "./cell_peek.ts";
 
 export const NO_ROW = -1;
 
@@ -102,7 +103,8 @@ const NUMBER = 1, ODD_TEXT = 2, OTHER_TEXT = 4, NOTATED = 8;
  */
 function traitsOf(column: Column, row: number): number {
   if (!Number.isNaN(column.number(row))) return NUMBER;
-  if (peekText(column, row) && isPeekedWord()) return 0;
+  const form = peekForm(column, row);
+  if (form !== UNKNOWN) return form === WORD ? 0 : OTHER_TEXT;
   const { bytes } = peeked, end = peeked.at - 1;
   if (bytes[0] === NOTATION_PREFIX || bytes[0] === 0x5b || bytes[0] === 0x7b) return NOTATED;
   if (bytes[0] !== QUOTE) return bytes[0] <= 0x39 ? NUMBER : 0;

@@ -1,22 +1,46 @@
 import { memoized } from "../memo.ts";
-import { MONTHS } from "./calendar.ts";
+import { MONTHS, WEEKDAYS } from "./calendar.ts";
 import { offsetAtEnd } from "./iso.ts";
 
-const OTHER_LANGUAGES = ["de", "es", "fr", "it", "nl", "pt"];
-let otherMonths: string[] | undefined;
+/** Dutch, French, German, Italian, Portuguese and Spanish. `Intl` knows them too, but takes longer to load than a small run. */
+const OTHER_MONTHS = [
+  "januari janvier januar jänner gennaio janeiro enero",
+  "februari février februar febbraio fevereiro febrero",
+  "maart mrt mars märz mrz marzo março",
+  "april avril aprile abril",
+  "mei mai maggio maio mayo",
+  "juni juin giugno junho junio",
+  "juli juillet luglio julho julio",
+  "augustus août agosto",
+  "septembre settembre setembro septiembre",
+  "oktober octobre ottobre outubro octubre",
+  "novembre novembro noviembre",
+  "décembre dezember dicembre dezembro diciembre",
+].map((names) => names.split(" "));
 
 /** The month that a name or its first three or more letters can only mean, or 0. English is tried first. */
 export const monthNamed: (word: string) => number = memoized((word) => {
-  const among = (names: string[]) => {
-    const months = names.flatMap((name, i) => name.toLowerCase().startsWith(word.toLowerCase()) ? [i % 12 + 1] : []);
-    return word.length >= 3 && new Set(months).size === 1 ? months[0] : 0;
+  const among = (months: string[][]) => {
+    const fits = months.map((names) => names.some((name) => name.startsWith(word.toLowerCase())));
+    return word.length >= 3 && fits.indexOf(true) === fits.lastIndexOf(true) ? fits.indexOf(true) + 1 : 0;
   };
-  return among(MONTHS) || among(otherMonths ??= OTHER_LANGUAGES.flatMap(monthsIn));
+  return among(MONTHS.map((name) => [name.toLowerCase()])) || among(OTHER_MONTHS);
 });
 
-function monthsIn(language: string): string[] {
-  const format = new Intl.DateTimeFormat(language, { month: "long", timeZone: "UTC" });
-  return MONTHS.map((_, month) => format.format(Date.UTC(2000, month)));
+function openingOf(a: number, b: number, c: number): number {
+  return (a | b << 8 | c << 16) | 0x202020;
+}
+
+const OPENINGS = new Set(
+  [...MONTHS, ...WEEKDAYS, ...OTHER_MONTHS.flat()].map((name) =>
+    openingOf(name.charCodeAt(0), name.charCodeAt(1), name.charCodeAt(2))
+  ),
+);
+
+/** Whether the three bytes at `at` may begin the name of a month or a weekday. Any letter outside ASCII may. */
+export function mayNameTime(bytes: Uint8Array, at: number): boolean {
+  const opening = openingOf(bytes[at], bytes[at + 1], bytes[at + 2]);
+  return (opening & 0x808080) !== 0 || OPENINGS.has(opening);
 }
 
 /** Hours east of UTC, for the names that RFC 2822 defines and a few more with only one meaning. */

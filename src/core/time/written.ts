@@ -1,26 +1,28 @@
 // Which texts people read as a time. `date()` is told that its argument is one, and so takes more: a count of seconds,
 // or digits with nothing between them.
-import { isDigit } from "../json_read.ts";
 import type { Notation } from "../notation.ts";
 import { isValid, secondsOf, type Spelt } from "./calendar.ts";
 import { readEveryday } from "./everyday.ts";
 import { isInRange, isoText, readIso } from "./iso.ts";
 import { hourOfDay, monthNamed } from "./words.ts";
 
-const YEAR = String.raw`(?:[12]\d{3}|9999)`, WORD = String.raw`\p{L}{3,10}\.?`;
+// These patterns keep codes and addresses from the costly reader. Classes such as `\p{L}` would take long to compile.
+const YEAR = String.raw`(?:[12]\d{3}|9999)`, NAME = String.raw`[a-zà-ÿ]{3,10}\.?`;
 
-/** It keeps codes and addresses from the costly reader. */
-const DATE_LIKE = new RegExp(
-  String.raw`^\s*(?:${WORD},? )?(?:${
-    [
-      String.raw`${YEAR}(?:[./-] ?|[年년] ?)(?:\d\d?|${WORD})[./月월-] ?\d\d?`,
-      String.raw`\d\d?[./-] ?\d\d?[./-] ?${YEAR}`,
-      String.raw`\d\d?/\d\d?/\d\d`,
-      String.raw`\d\d?(?:\.|st|nd|rd|th|er)?[ /-]?(?:de |of )?${WORD},?[ /-]?(?:de )?(?:${YEAR}|\d\d)`,
-      String.raw`${WORD}[ /-]{1,2}\d\d?(?:st|nd|rd|th)?(?:,?[ /-](?:\d\d:\d\d:\d\d (?:\w+ )?)?${YEAR}|(?:, |-)\d\d)`,
-    ].join("|")
-  })(?!\d)`,
-  "iu",
+function opening(...forms: string[]): RegExp {
+  return new RegExp(String.raw`^\s*(?:${NAME},? )?(?:${forms.join("|")})(?!\d)`, "i");
+}
+
+const IN_DIGITS = opening(
+  String.raw`${YEAR}(?:[./-]|[年년]) ?\d\d?[./月월-] ?\d\d?`,
+  String.raw`\d\d?[./-] ?\d\d?[./-] ?${YEAR}`,
+  String.raw`\d\d?/\d\d?/\d\d`,
+);
+
+const WITH_WORDS = opening(
+  String.raw`${YEAR}[ /-]${NAME}[ /-]\d\d?`,
+  String.raw`\d\d?(?:\.|st|nd|rd|th|er)?[ /-]?(?:de |of )?${NAME},?[ /-]?(?:de )?(?:${YEAR}|\d\d)`,
+  String.raw`${NAME}[ /-]{1,2}\d\d?(?:st|nd|rd|th)?(?:,?[ /-](?:\d\d:\d\d:\d\d (?:\w+ )?)?${YEAR}|(?:, |-)\d\d)`,
 );
 
 /** It may as well be a version or a bank's code, so it is a date only in a column of them. */
@@ -28,8 +30,11 @@ const SHORT_DATE = /^\s*(?:\d\d\.\d\d\.|\d\d?-\d\d?-)\d\d(?!\S)/;
 
 /** The date that a text spells, which may be one that does not exist. It throws where the text could mean two. */
 export function readDate(text: string, notation?: Notation): Spelt | undefined {
-  const isDateLike = DATE_LIKE.test(text) || (notation !== undefined && SHORT_DATE.test(text));
-  return isDateLike ? readIso(text) ?? readEveryday(text, notation) : undefined;
+  const iso = readIso(text);
+  if (iso) return iso;
+  const isDateLike = IN_DIGITS.test(text) || (notation !== undefined && SHORT_DATE.test(text)) ||
+    WITH_WORDS.test(text);
+  return isDateLike ? readEveryday(text, notation) : undefined;
 }
 
 export function exists(spelt: Spelt | undefined): spelt is Spelt {
@@ -37,14 +42,13 @@ export function exists(spelt: Spelt | undefined): spelt is Spelt {
 }
 
 const CLOCK = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(\.\d+)?)?(?:\s?([ap])\.?m\.?)?$/i;
-const MONTH = new RegExp(String.raw`^(?:(0?[1-9]|1[0-2])/|(\p{L}{3,10})\.?[ -])(${YEAR})$`, "u");
+const MONTH = new RegExp(String.raw`^(?:(0?[1-9]|1[0-2])/|([a-zà-ÿ]{3,10})\.?[ -])(${YEAR})$`, "i");
 
 /**
  * Respells a date, a month or a time of day so that times order as their texts do: in ISO 8601, and in UTC. It throws
  * where the text could mean two.
  */
 export function sortableTime(text: string, notation?: Notation): string | undefined {
-  if (isSortableTime(text.length, (index) => text.charCodeAt(index))) return text;
   const spelt = readDate(text, notation);
   if (exists(spelt)) {
     const seconds = secondsOf(spelt) - (spelt.offset ?? 0);
@@ -62,15 +66,4 @@ export function sortableTime(text: string, notation?: Notation): string | undefi
 
 function padded(number: number): string {
   return String(number).padStart(2, "0");
-}
-
-/** Whether a text has the form that `sortableTime` gives a date. `unitAt` reads its characters or bytes. */
-export function isSortableTime(length: number, unitAt: (index: number) => number): boolean {
-  if (length < 10 || unitAt(4) !== 0x2d || unitAt(7) !== 0x2d || !isDigit(unitAt(0)) || !isDigit(unitAt(9))) {
-    return false;
-  }
-  if (length === 10) return isDigit(unitAt(5));
-  if (length < 20 || unitAt(10) !== 0x54 || unitAt(length - 1) !== 0x5a) return false;
-  const endsInZeros = unitAt(length - 2) === 0x30 && unitAt(length - 3) === 0x30 && unitAt(length - 4) === 0x30;
-  return length === 20 || (length % 3 === 0 && length > 21 && !endsInZeros);
 }

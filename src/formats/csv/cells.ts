@@ -88,7 +88,7 @@ const lacksGroup: CellTest = (bytes, start, end) => {
   return true;
 };
 
-const VERSION = /^(?:\p{L}+\d+\.\d|\d+\.\d+[.+_-]\w)/u;
+const VERSION = /^(?:[a-z]+\d+\.\d|\d+\.\d+[.+_-]\w)/i;
 
 /** Cells of any type and dialect, by way of their text. */
 export class Cells extends Column {
@@ -296,8 +296,8 @@ class NumberCells extends Cells implements Copyable {
     return this.#isEmpty(row) || (Number.isNaN(this.#short(row)) && super.isNull(row));
   }
 
-  override writeJson(row: number, out: ByteWriter): void {
-    if (Number.isNaN(this.#short(row))) super.writeJson(row, out, false);
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (Number.isNaN(this.#short(row))) super.writeJson(row, out, stored);
     else this.#copyShort(row, out);
   }
 

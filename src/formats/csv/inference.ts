@@ -2,7 +2,7 @@
 import { heap } from "../../core/arena.ts";
 import { shortNumber } from "../../core/json_read.ts";
 import type { DateOrder, DecimalMark, Notation } from "../../core/notation.ts";
-import type { Chunk, Head } from "../format.ts";
+import { type Chunk, type Head, QUOTE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { Cells } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
@@ -76,29 +76,29 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
 
 /** Plain numbers are counted from their bytes, so that a clean column costs little however many rows it has. */
 function tallyOf(cells: Cells, rowCount: number): Tally {
-  const { bytes, marks, stride, index, dialect: { nulls } } = cells, tally = new Tally();
-  for (let row = 0; row < rowCount; row++) {
-    let plain = 0, withPoint = 0;
-    for (; row < rowCount && nulls.length === 0; row++) {
-      const start = marks[row * stride + index], end = marks[row * stride + index + 1] - 1;
-      if (end <= start) continue;
-      const kind = plainKind(bytes, start, end);
-      if (kind < 0) break;
-      plain++;
-      withPoint += kind;
-    }
-    tally.addPlain(plain, withPoint);
+  const tally = new Tally(), counts = new Int32Array(3);
+  for (let row = 0; row < rowCount && !tally.hasEnough; row++) {
+    row = countPlain(cells, row, rowCount, counts.fill(0));
+    tally.addPlain(counts[WHOLE], counts[FRACTION], counts[AMBIGUOUS]);
     if (row < rowCount) tally.add(cells.text(row) ?? "");
-    if (tally.hasEnough) break;
   }
   return tally;
 }
 
-/** 0 for a whole number, 1 for one whose point can't set off thousands, and -1 for any other cell. */
-function plainKind(bytes: Uint8Array, start: number, end: number): number {
-  if (Number.isNaN(shortNumber(bytes, start, end))) return -1;
-  const first = bytes[start] === MINUS ? start + 1 : start;
-  if (end - first > 4 && end - first < 8 && bytes[end - 4] === POINT && bytes[first] !== ZERO) return -1;
-  for (let at = end - 2; at > first; at--) if (bytes[at] === POINT) return 1;
-  return 0;
+const WHOLE = 0, FRACTION = 1, AMBIGUOUS = 2;
+
+/** Counts plain numbers by their kind from `row` on, and gives the first row that has something else. */
+function countPlain({ bytes, marks, stride, index }: Cells, row: number, rowCount: number, counts: Int32Array): number {
+  for (; row < rowCount; row++) {
+    const mark = row * stride + index, quotes = +(bytes[marks[mark]] === QUOTE);
+    const start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
+    if (end <= start) continue;
+    if (Number.isNaN(shortNumber(bytes, start, end))) break;
+    const first = bytes[start] === MINUS ? start + 1 : start;
+    let point = end - 1;
+    while (point > first && bytes[point] !== POINT) point--;
+    const isAmbiguous = end - point === 4 && point - first <= 3 && bytes[first] !== ZERO;
+    counts[point === first ? WHOLE : isAmbiguous ? AMBIGUOUS : FRACTION]++;
+  }
+  return row;
 }

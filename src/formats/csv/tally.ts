@@ -2,6 +2,7 @@ import { isAddress, isAmbiguous, markFor, markOf, splitNumber, type WrittenNumbe
 import { isCode } from "../../core/compare.ts";
 import { isPlaceholder } from "../../core/meaning.ts";
 import type { DateOrder, DecimalMark } from "../../core/notation.ts";
+import { formOfText, WORD } from "../../core/text_form.ts";
 import { readIso } from "../../core/time/iso.ts";
 import { exists, readDate } from "../../core/time/written.ts";
 import { booleanIn, type CsvColumn, isNumericCode } from "./typing.ts";
@@ -38,10 +39,11 @@ export class Tally {
   /** The first and last parts of dates such as `26/01/15`, for as long as all of them may have the year first. */
   #ends: { first: Set<string>; last: Set<string> } | undefined = { first: new Set(), last: new Set() };
 
-  /** Numbers as JSON spells them, of which `withPoint` have a point that can't set off thousands. */
-  addPlain(count: number, withPoint: number): void {
-    this.#numbers += count;
-    this.marks.point += withPoint;
+  /** Numbers as JSON spells them: whole ones, fractions, and those such as `1.234`, which may be either. */
+  addPlain(whole: number, fractions: number, ambiguous: number): void {
+    this.#numbers += whole + fractions + ambiguous;
+    this.marks.point += fractions;
+    this.hasAmbiguous.point ||= ambiguous > 0;
   }
 
   add(cell: string): void {
@@ -49,17 +51,21 @@ export class Tally {
     if (text === "" || isPlaceholder(text)) return;
     this.#decoded++;
     if (booleanIn(cell) !== undefined) this.#booleans++;
-    else if (!/\d/.test(text)) this.#words++;
+    else if (formOfText(text) === WORD) this.#addWord(text);
     else if (exists(readIso(text)) || this.#addDate(text)) this.#dates++;
     else if (isAddress(text)) this.#addresses++;
     else {
       const written = splitNumber(text);
       if (written && markOf(written) && !isNumericCode(written)) this.#addNumber(written);
       else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text)) this.#digitCodes++;
-      else if (/^[\d.,]+\p{L}+$/u.test(text)) this.#suffixed++;
-      else if (isCode(text)) this.#letterCodes++;
-      else this.#words++;
+      else this.#addWord(text);
     }
+  }
+
+  #addWord(text: string): void {
+    if (!isCode(text)) this.#words++;
+    else if (/^[\d.]+[a-z]+$/i.test(text)) this.#suffixed++;
+    else this.#letterCodes++;
   }
 
   #addNumber(written: WrittenNumber): void {
