@@ -1,7 +1,10 @@
 import type { Arena } from "../core/arena.ts";
 import { PADDING } from "../core/bytes.ts";
+import { SoharaError } from "../core/errors.ts";
 import type { Block } from "../core/source.ts";
 import { byItsMark, type ByteInput, type FillEnd } from "./byte_input.ts";
+import { chunkOf } from "./decoder.ts";
+import type { Reader } from "./format.ts";
 import { formatOfContents, hasBom, readerOf, type TextFormat } from "./formats.ts";
 import type { ReadOptions } from "./options.ts";
 import { refuseInput } from "./unsupported.ts";
@@ -11,6 +14,8 @@ const BLOCK_BYTES = 2 ** 20;
 
 /** How long records from a pipe may wait for more. The first ones wait longer, as they decide the column types. */
 const PATIENCE = 20, FIRST_PATIENCE = 100;
+/** How long the first ones wait while they leave a type open. */
+const LONGEST_PATIENCE = 3000;
 
 const BOM_BYTES = 3;
 
@@ -44,8 +49,9 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
   refuseInput(name, buffer.filled, wanted.format);
   const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
   buffer.drop(bomLength);
-  const cut = readerOf(format, options).cutter(buffer.filled);
+  const reader = readerOf(format, options), cut = reader.cutter(buffer.filled);
   if (from > 0) await skip(buffer, from, bomLength);
+  else await awaitEvidence(buffer, reader);
 
   for (let offset = from;;) {
     const { bytes, filled, end } = buffer;
@@ -75,6 +81,29 @@ async function readOpening(buffer: BlockBuffer, { format: given, name, options }
     if (format) return format;
   } while (buffer.end === "stalled");
   return given ?? "csv";
+}
+
+/** Gives a quiet pipe time to show what its columns hold, so that a pause does not change how they are read. */
+async function awaitEvidence(buffer: BlockBuffer, reader: Reader): Promise<void> {
+  for (let waited = 0, seen = -1; buffer.end === "stalled" && waited < LONGEST_PATIENCE; waited += FIRST_PATIENCE) {
+    const { filled } = buffer;
+    if (filled.length > seen && isSettled(filled, reader)) return;
+    seen = filled.length;
+    await buffer.fill(FIRST_PATIENCE);
+  }
+}
+
+function isSettled(opening: Uint8Array, reader: Reader): boolean {
+  const bytes = new Uint8Array(opening.length + PADDING);
+  bytes.set(opening);
+  try {
+    const head = reader.head(chunkOf(bytes, opening.length, false, true));
+    return head !== undefined && !head.isTentative;
+  } catch (error) {
+    // More rows may settle the doubt. If they don't, the decoder reports it.
+    if (error instanceof SoharaError) return false;
+    throw error;
+  }
 }
 
 /** Moves on by `count` bytes from the start of the buffer, which lies at `start` in the input. */

@@ -33,6 +33,8 @@ export interface Head<D extends Dialect> {
   /** Something else that the user should be told. */
   note?: string;
   skipped?: Skipped[];
+  /** Some column has no value yet, or only values in doubt, so more input would likely change the dialect. */
+  isTentative?: boolean;
 }
 
 /** Something in the input that is no record and no fault, such as a title or a total. The user is told of it. */

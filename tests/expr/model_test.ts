@@ -108,6 +108,7 @@ const backing = fc.constantFrom(
   (records) =>
     decode("csv", `a,b,c,none\n${records.map(({ a, b }) => `${a ?? ""},${b ?? ""},x,\n`).join("")}`, {
       extra_rows: "keep",
+      skip_rows: 0,
     }).batches[0],
 );
 

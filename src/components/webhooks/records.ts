@@ -9,6 +9,7 @@ import { decodeAll, type Note } from "../../formats/decoder.ts";
 import { CR, LF, SPACE } from "../../formats/format.ts";
 import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
+import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../formats/words.ts";
 import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "./form.ts";
 import { Rejection } from "./replies.ts";
@@ -46,6 +47,7 @@ export function recordsOf(
   contentType: string,
   maxBody: number,
   note: Note = () => {},
+  options: ReadOptions = {},
 ): Awaitable<Records> {
   const marked = getBOMEncoding(body);
   if (contentType === "application/json" && !marked) return jsonLine(body);
@@ -63,7 +65,7 @@ export function recordsOf(
   }
   const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
   if (format === undefined || format === "form") return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}`);
-  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note);
+  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note, options);
 }
 
 /** One JSON text on one line. It is checked and never built, so every value keeps its spelling. */
@@ -84,12 +86,12 @@ function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
 }
 
 /** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
-function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number, note: Note): Uint8Array {
+function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number, note: Note, options: ReadOptions): Uint8Array {
   if (!isUtf8(bytes)) throw notText("utf-8");
   const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
   try {
     const { batch, rejects: [bad] = [] } = decodeAll(
-      format === "jsonl" ? LINES : readerOf(format, {}),
+      format === "jsonl" ? LINES : readerOf(format, options),
       bytes,
       origin,
       note,

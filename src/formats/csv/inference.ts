@@ -36,7 +36,12 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
     const notation = declaredMark ?? ownMark(tally, dialect.delimiter) ?? likelyMark(tally, marks, dialect.delimiter);
     return notation === "point" && !tally.hasAmbiguous.comma ? { ...column, type } : { ...column, type, notation };
   });
-  return { ...head, dialect: { ...dialect, columns } };
+  const isTentative = tallies.some((tally, index) => {
+    const { type, notation } = columns[index], isGiven = type === "date" ? options.date_order : declaredMark;
+    // A point that goes with the delimiter is seldom overturned, and is what clean streams have.
+    return tally && (type === "unknown" || (tally.isInDoubt && notation && !isGiven));
+  });
+  return { ...head, dialect: { ...dialect, columns }, isTentative };
 }
 
 function isOfNumbers(type: CsvColumn["type"]): boolean {

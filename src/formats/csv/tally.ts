@@ -2,15 +2,15 @@ import { isAddress, isAmbiguous, markFor, markOf, splitNumber, type WrittenNumbe
 import { isCode } from "../../core/compare.ts";
 import { isPlaceholder } from "../../core/meaning.ts";
 import type { DateOrder, DecimalMark } from "../../core/notation.ts";
-import { formOfText, WORD } from "../../core/text_form.ts";
+import { formOfText, UNKNOWN, WORD } from "../../core/text_form.ts";
 import { readIso } from "../../core/time/iso.ts";
 import { exists, readDate } from "../../core/time/written.ts";
 import { booleanIn, type CsvColumn, isNumericCode } from "./typing.ts";
 
 /** After this many cells that had to be decoded, a column is read on only while they leave something open. */
-const ENOUGH_CELLS = 200;
-/** A column is text once words and codes are this far ahead. */
-const ENOUGH_WORDS = 32;
+const ENOUGH_CELLS = 1000;
+/** Words and codes, or dates, have won once they are this far ahead. */
+const ENOUGH_LEAD = 32;
 
 /** What the cells of one column are, counted. No count depends on their order. */
 export class Tally {
@@ -50,9 +50,10 @@ export class Tally {
     const text = cell.trim();
     if (text === "" || isPlaceholder(text)) return;
     this.#decoded++;
+    const form = formOfText(text);
     if (booleanIn(cell) !== undefined) this.#booleans++;
-    else if (formOfText(text) === WORD) this.#addWord(text);
-    else if (exists(readIso(text)) || this.#addDate(text)) this.#dates++;
+    else if (form === WORD) this.#addWord(text);
+    else if (form !== UNKNOWN || readIso(text) || this.#addDate(text)) this.#dates++;
     else if (isAddress(text)) this.#addresses++;
     else {
       const written = splitNumber(text);
@@ -135,7 +136,10 @@ export class Tally {
 
   /** Whether more cells are unlikely to change anything. */
   get hasEnough(): boolean {
-    return this.#others > this.#numbers + this.#dates + ENOUGH_WORDS ||
-      (this.#decoded >= ENOUGH_CELLS && !this.isInDoubt);
+    const others = this.#others, ends = this.#ends;
+    if (others > this.#numbers + this.#dates + ENOUGH_LEAD) return true;
+    // A file in the order of its dates may have many rows before it shows which part counts the days.
+    if (this.isInDoubt || (ends && ends.first.size > 0 && ends.first.size < ends.last.size + 3)) return false;
+    return this.#decoded >= ENOUGH_CELLS || this.#dates > this.#numbers + others + ENOUGH_LEAD;
   }
 }
