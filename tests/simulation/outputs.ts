@@ -27,6 +27,8 @@ export async function readFiles(folder: string, sink: string, isWriting: boolean
 }
 
 async function parse(name: string, bytes: Uint8Array, isWriting: boolean): Promise<Row[]> {
+  // A kill may come between the making of a file and its first use.
+  if (bytes.length === 0) return [];
   if (name.endsWith(".parquet")) return await parquetReadObjects({ file: bytes.slice().buffer });
   const text = new TextDecoder().decode(unpack(name, bytes));
   if (name.endsWith(".json")) return JSON.parse(text);
@@ -39,7 +41,6 @@ async function parse(name: string, bytes: Uint8Array, isWriting: boolean): Promi
 }
 
 function unpack(name: string, bytes: Uint8Array): Uint8Array {
-  if (bytes.length === 0) return bytes;
   if (name.endsWith(".gz")) return zlib.gunzipSync(bytes, { finishFlush: zlib.constants.Z_SYNC_FLUSH });
   if (!name.endsWith(".zst")) return bytes;
   // One call unpacks one frame. These are too small for the number that begins a frame to turn up inside one.

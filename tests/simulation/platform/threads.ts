@@ -1,7 +1,11 @@
 // Work that really is done on other threads. The clock stands still meanwhile, and the results arrive as tasks.
+import type { Message } from "../../../src/components/scripts/protocol.ts";
 import { current, forReal, substitute } from "./scheduler.ts";
 
 const RealWorker = Worker, RealMessageChannel = MessageChannel;
+
+/** The scripts that have asked the main thread for something, and go on once it notifies them. */
+const asking = new Map<SharedArrayBuffer, SimulatedWorker>();
 
 /** Scripts and SQLite queries run on these. Each command has one last answer, except the one that opens a database. */
 class SimulatedWorker {
@@ -12,6 +16,7 @@ class SimulatedWorker {
   readonly #commands: { answers: unknown[]; end(): void }[] = [];
   readonly #arrived: unknown[][] = [];
   #isOpening: boolean;
+  #mailbox?: SharedArrayBuffer;
 
   constructor(url: string, options: WorkerOptions) {
     this.#process.checkAlive();
@@ -28,18 +33,25 @@ class SimulatedWorker {
     this.#process.onExit.add(() => this.terminate());
   }
 
-  postMessage(command: unknown): void {
+  postMessage(command: { mailbox?: SharedArrayBuffer }): void {
+    this.#mailbox ??= command.mailbox;
     this.#process.beforeEffect();
     this.#worker.postMessage(command);
-    if (this.#isOpening) return void (this.#isOpening = false);
+    if (this.#isOpening) this.#isOpening = false;
+    else this.awaitAnswers();
+  }
+
+  awaitAnswers(): void {
     const answers: unknown[] = [];
     this.#arrived.push(answers);
     this.#process.adopt(new Promise<void>((end) => this.#commands.push({ answers, end }))).then(() => {
+      if ((answers.at(-1) as Message)?.is === "question") asking.set(this.#mailbox!, this);
       for (const data of this.#arrived.shift()!) this.onmessage?.({ data });
     });
   }
 
   terminate(): void {
+    asking.delete(this.#mailbox!);
     this.onmessage = null;
     this.#worker.terminate();
     for (const { end } of this.#commands.splice(0)) end();
@@ -71,6 +83,11 @@ export function substituteThreads(): void {
   });
   globalThis.MessageChannel = new Proxy(RealMessageChannel, {
     construct: () => current() ? simulatedChannel() : new RealMessageChannel(),
+  });
+  substitute(Atomics, "notify", (_, real, cells, ...args) => {
+    asking.get(cells.buffer)?.awaitAnswers();
+    asking.delete(cells.buffer);
+    return real(cells, ...args);
   });
   const asynchronous = [
     [crypto.subtle, ["digest", "importKey", "sign", "verify"]],

@@ -1,5 +1,7 @@
 // Clocks, timers and randomness.
-import { current, type SimulatedProcess, substitute } from "./scheduler.ts";
+import type { Random } from "../../../bench/data.ts";
+import { randomOf } from "../scenario.ts";
+import { current, type Scheduler, type SimulatedProcess, substitute } from "./scheduler.ts";
 
 /** Shorter timers are part of some work, and are never delayed. */
 const SHORT = 50;
@@ -49,13 +51,14 @@ export function substituteTime(): void {
 }
 
 export function substituteRandomness(): void {
-  // The product keeps some random values for the life of its module, so a draw must not move the scheduler's sequence.
-  let draws = 0;
-  const next = () => {
-    const mixed = Math.imul(++draws ^ (draws >>> 15), 0x9e3779b1);
-    return (Math.imul(mixed ^ (mixed >>> 13), 0x85ebca6b) >>> 0) / 2 ** 32;
-  };
-  substitute(Math, "random", () => 0.5 + next() / 2);
+  // The product draws one such number for the life of a module. So each task has a sequence of its own, which keeps the
+  // first scenario of a simulator from taking another course than it would later.
+  const sequences = new WeakMap<Scheduler, { task: number; random: Random }>();
+  substitute(Math, "random", ({ scheduler }) => {
+    const task = scheduler.taskCount;
+    if (sequences.get(scheduler)?.task !== task) sequences.set(scheduler, { task, random: randomOf(task) });
+    return sequences.get(scheduler)!.random(2 ** 32) / 2 ** 32;
+  });
   substitute(crypto, "getRandomValues", ({ scheduler }, _, array) => {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
     for (let at = 0; at < bytes.length; at++) bytes[at] = scheduler.random(256);
