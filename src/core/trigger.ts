@@ -82,6 +82,8 @@ export interface WorkerContext extends Surroundings {
   onNews<Kind extends keyof News>(kind: Kind, listener: (news: News[Kind]) => void, signal: AbortSignal): void;
   /** `--host` and `--port`, where given. */
   listen: { host?: string; port?: number };
+  /** The server is starting, stopping or loading a flow, so a trigger that is not bound may be about to be. */
+  isInTransition(): boolean;
   /** The worker can't go on. Its triggers are unbound, it is stopped and started again, and they are bound anew. */
   died(cause: unknown): void;
 }

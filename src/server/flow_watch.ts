@@ -71,9 +71,10 @@ export class FlowWatch {
         if (entry.seen === entry.read || entry.seen !== last) continue;
         entry.isReloading = true;
         // A new file may be a renamed one, and then takes over the paths and the output files of the one that is gone.
-        const reload = Promise.all(entry.source ? [] : retirements)
-          .then(() => this.#reload(server, file, entry, files.has(file)))
-          .finally(() => (entry.isReloading = false, reloads.delete(reload)));
+        const reload = server.inTransition(async () => {
+          if (!entry.source) await Promise.all(retirements);
+          await this.#reload(server, file, entry, files.has(file));
+        }).finally(() => (entry.isReloading = false, reloads.delete(reload)));
         reloads.add(reload);
         if (!files.has(file)) retirements.push(reload);
       }

@@ -6,7 +6,7 @@ import { displayPath } from "../core/paths.ts";
 import type { Registry } from "../core/registry.ts";
 import { draftWrites, expiredWrites } from "../core/shared_state.ts";
 import type { Store } from "../core/store.ts";
-import type { WorkerContext } from "../core/trigger.ts";
+import { Refusal, type WorkerContext } from "../core/trigger.ts";
 import type { Value } from "../core/value.ts";
 import { draftVarChanges, varChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
@@ -58,6 +58,7 @@ export class Server {
   readonly #stopper = new AbortController();
   readonly #presence: Presence;
   #isStarted = false;
+  #transitions = 0;
   #stopped?: Promise<void>;
   #chores: Promise<unknown>[] = [];
 
@@ -68,7 +69,8 @@ export class Server {
   static async create(options: ServerOptions): Promise<Server> {
     const { registry, store, folder, listen = {}, clock = systemClock } = options;
     const observatory = new Observatory(clock, options.log), { log, onNews } = observatory;
-    const types = await registry.loadTriggers(), workers = new Workers(types, { store, clock, listen, onNews }, log);
+    const types = await registry.loadTriggers(), isInTransition = () => server.#transitions > 0;
+    const workers = new Workers(types, { store, clock, listen, onNews, isInTransition }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
     const outlets = new Outlets(store, () => server.flows);
@@ -110,13 +112,19 @@ export class Server {
     if (this.#deployments.get(name) === deployment) this.#deployments.delete(name);
   }
 
+  /** While the work lasts, a request that no trigger takes is asked to come again. */
+  async inTransition(work: () => Promise<void>): Promise<void> {
+    this.#transitions++;
+    await work().finally(() => this.#transitions--);
+  }
+
   async start(): Promise<void> {
     const { store, triggers, observatory } = this.services, deployments = [...this.#deployments.values()];
     this.#isStarted = true;
     const [{ end }] = await Promise.all([store.bounds(CONTROL_CHANGES), this.#presence.announce()]);
     // Every group joins its topic before any consumer starts, as the first to commit would otherwise trim it.
     for (const deployment of deployments) await deployment.join();
-    await triggers.start();
+    await this.inTransition(() => triggers.start());
     await Promise.all(deployments.map((deployment) => deployment.start()));
     await observatory.startExport();
     const deleted = new DeletedFlows(this.services);
@@ -138,6 +146,8 @@ export class Server {
   async #shutDown(): Promise<void> {
     const began = performance.now(), timeUntil = (mark: number) => Math.max(began + mark - performance.now(), 0);
     this.#isStarted = false;
+    // It never ends, as a client may keep its connection.
+    this.#transitions++;
     this.#stopper.abort();
     await Promise.all([...this.flows.map(({ intake }) => intake.close()), ...this.#chores]);
     // If the store is out of reach, there is nothing to wait for.
@@ -228,6 +238,7 @@ export class Server {
    * runs again if they change meanwhile.
    */
   async #steer(concerned: Deployment[], edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
+    if (this.#stopped) throw new Refusal("stopping", "the server is stopping");
     await this.#edits.take(() => editControls(this.services.store, edit));
     await Promise.all([this.#readControls(), ...concerned.map((deployment) => deployment.update())]);
   }

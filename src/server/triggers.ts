@@ -56,27 +56,34 @@ export class TriggerRegistry {
     });
   }
 
-  /**
-   * Each takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes.
-   * All are unbound before any is bound, so triggers can trade their paths.
-   */
+  /** Each takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes. */
   declare(declarations: readonly Declaration[]): Promise<void> {
     return this.#turns.take(async () => {
-      for (const declaration of declarations) {
+      const changes = declarations.map((declaration) => {
         const slot = this.#slots.getOrInsert(slotName(declaration.flow, declaration.step.id), { declaration });
-        if (!isDeepStrictEqual(essenceOf(slot.declaration), essenceOf(declaration))) await this.#unbind(slot);
-        slot.declaration = declaration;
+        return { slot, declaration, hasClaims: declaration.type.claims !== undefined };
+      });
+      // Those with claims change over together and first, so that they can trade paths and no path is closed for long.
+      const others = changes.filter(({ hasClaims }) => !hasClaims).map((change) => [change]);
+      for (const group of [changes.filter(({ hasClaims }) => hasClaims), ...others]) {
+        for (const { slot, declaration } of group) {
+          if (!isDeepStrictEqual(essenceOf(slot.declaration), essenceOf(declaration))) await this.#unbind(slot);
+          slot.declaration = declaration;
+        }
+        await this.#bindAll(group.map(({ slot }) => slot));
       }
+      // One may have been waiting for what another has just given up.
       await this.#bindAll();
     });
   }
 
   remove(flow: string, ids: Iterable<string>): Promise<void> {
     return this.#turns.take(async () => {
-      for (const id of ids) {
-        const slot = this.#slots.get(slotName(flow, id));
-        this.#slots.delete(slotName(flow, id));
-        if (slot) await this.#unbind(slot);
+      const slots = Array.from(ids).flatMap((id) => this.#slots.get(slotName(flow, id)) ?? []);
+      // Paths close last, since a renamed trigger is about to open them again.
+      for (const slot of sortedLast(slots, ({ type }) => type.claims !== undefined)) {
+        this.#slots.delete(slotName(flow, slot.declaration.step.id));
+        await this.#unbind(slot);
       }
     });
   }
@@ -147,8 +154,6 @@ export class TriggerRegistry {
       slot.bound = { binding: binding ?? {}, controller };
       if (slot.failure) this.#say(slot, "info", "the trigger is bound now");
       slot.failure = undefined;
-      // A full disk must not fail a trigger that is bound.
-      await this.#claims.noteHolder(slot.declaration).catch(() => {});
     } catch (error) {
       controller.abort();
       this.#fail(slot, error);
@@ -190,9 +195,11 @@ export class TriggerRegistry {
   }
 
   /** Those of the files go first, so that an added one can't take a port from them. */
-  async #bindAll(): Promise<void> {
-    const rank = ({ declaration }: Slot) => Number(declaration.isAdded);
-    for (const slot of [...this.#slots.values()].sort((a, b) => rank(a) - rank(b))) await this.#bind(slot);
+  async #bindAll(slots: Iterable<Slot> = this.#slots.values()): Promise<void> {
+    const unbound = sortedLast([...slots].filter(({ bound }) => !bound), ({ isAdded }) => isAdded);
+    for (const slot of unbound) await this.#bind(slot);
+    // A full disk must not fail a trigger that is bound.
+    for (const { bound, declaration } of unbound) if (bound) await this.#claims.noteHolder(declaration).catch(() => {});
   }
 
   #declarations(): Declaration[] {
@@ -214,6 +221,10 @@ export class TriggerRegistry {
   #say({ declaration: { flow, step, mask } }: Slot, level: LogLevel, message: string): void {
     this.log({ level, flow, step: step.id, message: mask(message) });
   }
+}
+
+function sortedLast(slots: Slot[], isLast: (declaration: Declaration) => boolean): Slot[] {
+  return slots.toSorted((a, b) => Number(isLast(a.declaration)) - Number(isLast(b.declaration)));
 }
 
 function slotName(flow: string, id: string): string {

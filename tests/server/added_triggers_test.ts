@@ -134,3 +134,26 @@ Deno.test("a path stays open while its trigger is renamed, and no event becomes 
   while (ids.filter((id) => /renamed/.test(id)).length < 20) ids.push(await post(served, "/a", ids.length + 1));
   await holds(served, "a.jsonl", ids.map((_, index) => ({ n: index + 1 })));
 });
+
+Deno.test("a sender is never told 404 while vars change, its flow's file is renamed, or the server stops", async () => {
+  const text = `name: a\n${flow("a").replace("triggers: [", "triggers: [{ type: cron, every: 1h }, ")}`;
+  await using served = await administered({ "a.yaml": text, "b.yaml": flow("b") });
+  const url = served.server.triggers().find(({ type, flow }) => type === "http" && flow === "a").detail.split(" ")[1];
+  const statuses = new Set();
+  const sending = Promise.all([0, 1].map(async () => {
+    while (true) {
+      const response = await fetch(url, { method: "POST", body: '{"n":9}' }).catch(() => {});
+      if (!response) return;
+      statuses.add(response.status);
+      await response.text().catch(() => {});
+    }
+  }));
+  for (const least of "12345") await served.ok("PUT /admin/vars/a/least", least);
+  assert.deepEqual([...statuses], [202]);
+  Deno.renameSync(served.path("a.yaml"), served.path("c.yaml"));
+  await served.hasLogged(/loaded .*c.yaml/);
+  await served.server.stop();
+  await sending;
+  assert.deepEqual([...statuses].sort(), [202, 503]);
+  await assertRefused(served.call("POST /admin/triggers", { flow: "a", type: "manual" }), 503, /stopping/);
+});

@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
 import { messageOf, SoharaError } from "../../core/errors.ts";
-import type { WorkerContext } from "../../core/trigger.ts";
+import { Refusal, type WorkerContext } from "../../core/trigger.ts";
 import { addressOf, listenOn, shutDown } from "../../http/listening.ts";
 import { Rejection, responseToError } from "./replies.ts";
 import { placeOf, shapeOf } from "./routes.ts";
@@ -13,6 +13,7 @@ export interface Route {
   handle(context: Context): Promise<Response>;
 }
 
+const IN_TRANSITION = "the server is starting, stopping or loading a flow; send it again";
 const NO_STREAM =
   "no stream is open at this path; read /streams/STREAM/GROUP, and give its sink `auth` or `public: true`";
 
@@ -105,6 +106,8 @@ class Listener {
       app.on([...methods], path, (context) => context.req.method === "HEAD" ? context.notFound() : handle(context));
     }
     app.notFound(({ req: { method, path } }) => {
+      // Senders take a 404 as final.
+      if (this.context.isInTransition()) return responseToError(new Refusal("stopping", IN_TRANSITION));
       const methods = new Set(routes.flatMap(({ methods }) => methods));
       const allow = [...methods].filter((each) => app.router.match(each, path)[0].length > 0).sort().join(", ");
       return responseToError(

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { UsageError } from "../../core/errors.ts";
 import { toJson } from "../../core/json_write.ts";
 import { maskValue } from "../../core/secrets.ts";
+import { Refusal } from "../../core/trigger.ts";
 import { wrapperOf } from "../../core/wrapper.ts";
 import type { Server } from "../mod.ts";
 import { refuseReadingBack } from "./declarations.ts";
@@ -9,7 +10,11 @@ import { durationQuery, objectBody, recordsBody, textIn, valueResponse } from ".
 
 export function triggerRoutes(server: Server): Hono {
   const { registry, observatory: { secrets } } = server.services, app = new Hono();
-  const statusOf = (flow: string, id: string) => server.triggers().find((each) => each.flow === flow && each.id === id);
+  const statusOf = (flow: string, id: string) => {
+    const status = server.triggers().find((each) => each.flow === flow && each.id === id);
+    if (status) return status;
+    throw new Refusal("stopping", "the change is stored, but the flow was stopped before it took effect");
+  };
 
   app.get("/", (c) => {
     const name = c.req.query("flow"), flow = name && server.flow(name);
