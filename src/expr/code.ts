@@ -9,6 +9,8 @@ export interface Code {
   value: string;
   /** Gives the value as a double, or NaN where `general` must decide. */
   double?: string;
+  /** Of arithmetic: like `general`, but worked out in decimals, for the functions that round. */
+  onPaper?: string;
   /** The value is text or `null`. These two forms leave it on the text stack, and give its start. */
   stacked?: Code;
   /** The column that holds the value. */

@@ -8,6 +8,7 @@ import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
 import { isTruthy } from "./convert.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
+import { onPaper } from "./functions/rounding.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
 import { type Arithmetic, fieldPath, type Node, type Ordering, type Path } from "./syntax.ts";
 import { TextCode } from "./text/code.ts";
@@ -82,7 +83,10 @@ export class Generator extends Symbols {
       case ">=":
         return boolean(this.#ordering(node.is, a, b));
       case "negate":
-        return this.#computed(this.apply(negate, operands), `(-${this.#safeDouble(a)})`);
+        return {
+          ...this.#computed(this.apply(negate, operands), `(-${this.#safeDouble(a)})`),
+          onPaper: this.call(negate, paperOf(a)),
+        };
       default:
         return this.#arithmetic(node.is, a, b);
     }
@@ -133,7 +137,9 @@ export class Generator extends Symbols {
       ? combine([a, b], (x, y) => this.call(plus, x, y, `${isMeantAsText}`))
       : this.apply(ARITHMETIC[operator], [a, b]);
     if (isMeantAsText) return { ...code, isMeantAsText };
-    return this.#computed(code, this.call(safe, `${this.#safeDouble(a)} ${operator} ${this.#safeDouble(b)}`));
+    const double = this.call(safe, `${this.#safeDouble(a)} ${operator} ${this.#safeDouble(b)}`);
+    const operate = this.capture(operator === "+" ? plus : ARITHMETIC[operator]);
+    return { ...this.#computed(code, double), onPaper: this.call(onPaper, operate, paperOf(a), paperOf(b)) };
   }
 
   /** Compares doubles where both operands are doubles, and else does what `otherwise` does. */
@@ -181,6 +187,7 @@ export class Generator extends Symbols {
   #function(name: string, operands: Code[]): Code {
     const builtIn = FUNCTIONS.get(name)!, { call, double, needs, takesNull, isMeantAsText, ofStacked } = builtIn;
     if (builtIn.stacked || builtIn.givesStacked) return { ...this.#texts.call(builtIn, operands), isMeantAsText };
+    if (builtIn.rounds) operands = operands.with(0, { ...operands[0], general: paperOf(operands[0]) });
     const leading = needs ? [needs === "scope" ? this.capture(this.scope) : "batch.lineage(row)"] : [];
     const code = combineAll(operands, (values) => {
       if (takesNull || values.length === 0) return this.call(call, ...leading, ...values);
@@ -192,6 +199,10 @@ export class Generator extends Symbols {
     if (!double) return { ...code, isMeantAsText };
     return this.#computed(code, this.call(double, ...operands.map((operand) => this.#double(operand))));
   }
+}
+
+function paperOf(code: Code): string {
+  return code.onPaper ?? code.general;
 }
 
 function boolean(code: Code): Code {

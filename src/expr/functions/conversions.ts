@@ -3,11 +3,11 @@ import { parseJson } from "../../core/json_read.ts";
 import { show, toJson } from "../../core/json_write.ts";
 import { Decimal, numberFromJson, type Numeric, toDouble } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
-import { finite, safe } from "../arithmetic.ts";
+import { finite } from "../arithmetic.ts";
 import { checkTextLength, isBlank, needBoolean, needNumber, needText } from "../convert.ts";
 import { checkGrowth, pushAny } from "../text/stack.ts";
 import type { Declaration } from "./built_in.ts";
-import { toWhole } from "./numbers.ts";
+import { toWhole, wholeDouble } from "./rounding.ts";
 
 function converted(value: Value, convert: (number: Numeric) => Numeric): Value {
   return isBlank(value) ? null : convert(typeof value === "boolean" ? Number(value) : needNumber(value));
@@ -35,7 +35,8 @@ export const conversions: Declaration[] = [
   {
     signature: "int(x)",
     summary: "The whole part of a number, or of text that spells one.",
-    double: (x) => Math.trunc(safe(x)),
+    rounds: true,
+    double: (x) => wholeDouble(x, Math.trunc),
     call: (x: Value) => converted(x, integerPart),
   },
   {

@@ -6,8 +6,6 @@ import { rankOrder } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 import { round, roundDouble, toWhole, wholeDouble } from "./rounding.ts";
 
-export { toWhole };
-
 function abs(x: Numeric): Value {
   if (compareNumbers(x, 0) < 0) return negate(x);
   return Number.isNaN(safe(doubleOf(x))) ? x : toDouble(x);
