@@ -1,13 +1,13 @@
-import type { Context, Script } from "node:vm";
 import type { RE2JS } from "re2js";
 import { messageOf, RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { memoized } from "../core/memo.ts";
+import { execWithin, MATCH_TIME_LIMIT } from "../core/timed_match.ts";
 import { Cost } from "./pattern/cost.ts";
 import loadRe2 from "./pattern/re2.ts";
 
-/** The milliseconds that V8 gets before the linear engine is tried, and those for a pattern which that can't run. */
-const FIRST_TRY = 20, TIME_LIMIT = 1000;
+/** The milliseconds that V8 may be behind before RE2 takes over, the most it may be ahead, and what a character earns. */
+const FIRST_CREDIT = 20, MOST_CREDIT = 200, CREDIT_PER_CHARACTER = 5e-5;
 
 /** A JavaScript regular expression. It may open with flags, as in `(?i)`. */
 export const patternOf: (text: string) => Pattern = memoized((text) => {
@@ -23,14 +23,15 @@ export const patternOf: (text: string) => Pattern = memoized((text) => {
 
 /**
  * A regular expression whose time has a bound, whatever the text. V8's engine is fast but backtracks, which can take
- * years. It runs freely where that is sure to be quick, and elsewhere against the clock. Once it has lost, RE2 takes
- * those texts in linear time.
+ * years. It runs freely where that is sure to be quick, and elsewhere against the clock. Once it has fallen behind
+ * over those texts, RE2 takes them in linear time.
  */
 export class Pattern {
   readonly #native: RegExp;
   readonly #cost: Cost;
   /** It is `null` for a pattern that RE2 can't run, as with a lookahead or a backreference. */
   #linear?: RE2JS | null;
+  #credit = FIRST_CREDIT;
 
   constructor(native: RegExp) {
     this.#native = native;
@@ -45,15 +46,18 @@ export class Pattern {
   exec(text: string): RegExpExecArray | null {
     if (this.#cost.isLow(text)) return this.#native.exec(text);
     if (this.#linear === undefined) {
-      const match = execWithin(FIRST_TRY, this.#native, text);
+      const credit = Math.min(this.#credit + CREDIT_PER_CHARACTER * text.length, MOST_CREDIT),
+        start = performance.now();
+      const match = execWithin(Math.ceil(credit), this.#native, text);
+      this.#credit = credit - (performance.now() - start);
+      if (match === undefined || this.#credit <= 0) this.#linear = linearOf(this.#native);
       if (match !== undefined) return match;
-      this.#linear = linearOf(this.#native);
     }
     if (this.#linear && this.#isAlike(text)) return this.#linear.exec(text) as RegExpExecArray | null;
-    const match = execWithin(TIME_LIMIT, this.#native, text);
+    const match = execWithin(MATCH_TIME_LIMIT, this.#native, text);
     if (match !== undefined) return match;
     throw new RecordError(
-      `the pattern ${show(this.#native.source)} takes over ${TIME_LIMIT / 1000} second on this text. ` +
+      `the pattern ${show(this.#native.source)} takes over ${MATCH_TIME_LIMIT / 1000} second on this text. ` +
         "Write it without a repeat inside a repeat, or without lookaheads and backreferences",
     );
   }
@@ -73,22 +77,5 @@ function linearOf(native: RegExp): RE2JS | null {
   } catch (error) {
     if (error instanceof RE2JSException) return null;
     throw error;
-  }
-}
-
-/** Only a script of `node:vm` can be stopped in the middle of a match. */
-let timed: { script: Script; context: Context } | undefined;
-
-/** It gives `undefined` if V8 runs out of time, or of room for its backtracking. */
-function execWithin(timeout: number, pattern: RegExp, text: string): RegExpExecArray | null | undefined {
-  const vm = process.getBuiltinModule("node:vm");
-  timed ??= { script: new vm.Script("pattern.exec(text)"), context: vm.createContext() };
-  try {
-    return timed.script.runInContext(Object.assign(timed.context, { pattern, text }), { timeout });
-  } catch (error) {
-    const { name, code } = error as { name: string; code?: string };
-    if (code !== "ERR_SCRIPT_EXECUTION_TIMEOUT" && name !== "RangeError") throw error;
-  } finally {
-    timed.context.text = "";
   }
 }

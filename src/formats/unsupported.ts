@@ -111,9 +111,7 @@ const MISLABELLED: [opening: RegExp, problem: string][] = [
     /^PAR1\x15/,
     "is Parquet; set `format: parquet`, or save it as a file whose name ends in .parquet and read only such files",
   ],
-  [/^(\xff\xfe\0\0|\0\0\xfe\xff)/, "is UTF-32, which is not read; save it as UTF-8"],
-  [/^(\xff\xfe|([^\0]\0){4})/, "is not UTF-8 but UTF-16; set `encoding: utf-16le`"],
-  [/^(\xfe\xff|(\0[^\0]){4})/, "is not UTF-8 but UTF-16; set `encoding: utf-16be`"],
+  [/^(([^\0]\0){4}|(\0[^\0]){4})/, "is not UTF-8; if it is UTF-16, set `encoding` to utf-16le or utf-16be"],
 ];
 
 /** How the lines of syslog, of web servers and of most programs' logs begin. */
