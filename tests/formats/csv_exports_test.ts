@@ -340,7 +340,7 @@ const DOUBTS = {
   "a category called Total": ["year,sex,n\n2020,Male,49\n2020,Female,51\n2020,Total,100\n", "extra_rows"],
   "an unknown word over a sum": ["name,city,n\na,X,10.5\nb,Y,20.25\nCyfanswm,,30.75\n", "extra_rows"],
   "a heading in the column of dates": ["date,text,n\n2026-01-02,a,1\nCard payments,,\n2026-01-03,b,2\n", "extra_rows"],
-  "a second header": ["Name,Q1,Q2\nPerson,Units,Revenue\nAda,1,2\nBen,3,4\n", "extra_rows"],
+  "a second header": ["Name,Men,Women\n,Count,Count\nAda,1,2\nBen,3,4\n", "extra_rows"],
   "a header in another order": ["id,qty\n1,2\n3,4\nqty,id\n5,6\n", "extra_rows"],
   "a second table as wide as the first": ["id,qty\n1,2\n3,4\n5,6\n\nday,rate\n1,5\n2,6\n", "extra_rows"],
   "a small table above a larger one": [

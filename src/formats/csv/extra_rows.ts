@@ -35,6 +35,7 @@ export interface ScannedRows {
   rowCount: number;
   startOf(row: number): number;
   bad: BadSpan[];
+  afterBlanks: number[];
   end: number;
 }
 
@@ -116,8 +117,10 @@ export class ExtraRows {
   }
 
   #suspects(): Suspect[] {
-    const { rows, rowCount, startOf, bad } = this.scanned;
-    const suspects = screen(rows, rowCount, this.layout).map((row) => ({ start: startOf(row), row, isBad: false }));
+    const { rows, rowCount, startOf, bad, afterBlanks } = this.scanned;
+    const found = screen(rows, rowCount, this.layout, this.#memory.sums.room > 0);
+    if (this.layout.isDense) { for (const row of afterBlanks) if (row < rowCount) found.add(row); }
+    const suspects = Array.from(found, (row) => ({ start: startOf(row), row, isBad: false }));
     let row = 0;
     for (const { start } of bad) {
       while (row < rowCount && startOf(row) < start) row++;
@@ -230,7 +233,10 @@ export class ExtraRows {
     for (; row < to && sums.room > 0; row++) sums.room -= marks[row * stride + stride - 1] - marks[row * stride];
     for (const index of this.layout.summed) {
       const column = this.#column(index);
-      for (let each = from; each < row; each++) addNumber(sums, index, numberAt(column, each));
+      for (let each = from; each < row; each++) {
+        const mark = each * stride + index;
+        if (marks[mark + 1] - marks[mark] > 1) addNumber(sums, index, numberAt(column, each));
+      }
     }
     sums.count += row - from;
     this.#summed = to;

@@ -3,7 +3,7 @@ import { looseName } from "../../core/suggest.ts";
 import type { ReadOptions } from "../options.ts";
 import { holdsUnits, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isUnit, isWord } from "./wording.ts";
+import { areRule, isFigure, isFigureName, isUnit, isWord } from "./wording.ts";
 
 /** What tells the records of a table from the other rows in it. It is plain JSON. */
 export interface Layout extends Profile {
@@ -51,7 +51,7 @@ const MOST_UNIT_ROWS = 3;
 function mayHoldNames({ cells }: SampledRow, { kinds }: Profile, header: SampledRow): boolean {
   const words = cells.filter((_, column) => (kinds[column] ?? "text") !== "text");
   if (cells.length !== kinds.length || cells.some(isFigure)) return false;
-  if (words.some((word) => word.length > 1 && isUnit(word))) return true;
+  if (words.some((word) => (word.length > 1 && isUnit(word)) || isFigureName(word))) return true;
   if (words.length < 2 || !words.every(isWord)) return false;
   return new Set(words).size > 1 || new Set(header.cells).size < header.width || header.cells.includes("");
 }

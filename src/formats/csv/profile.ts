@@ -41,7 +41,7 @@ export function profileOf(sample: SampledRow[], width: number): Profile {
 export function mayBeExtra(row: SampledRow): boolean {
   const label = row.cells.find((cell) => cell !== "") ?? "";
   if (isFigure(label)) return false;
-  return remarkSigns(label) > 0 || (row.cells.some(isUnit) && !row.cells.some(isFigure));
+  return remarkSigns(label) > 0 || (!row.cells.some(isFigure) && row.cells.some(isUnit));
 }
 
 /** Whether a row has the width of a record, its usual cells, and no word where it has a figure. */
@@ -52,6 +52,9 @@ export function fits({ cells }: SampledRow, { kinds, usual }: Profile): boolean 
 
 /** Whether a row has units over the columns of figures, and no value over the others. */
 export function holdsUnits({ cells }: SampledRow, { kinds }: Profile): boolean {
+  if (cells.includes("-") && cells.includes("") && cells.every((cell) => cell === "" || cell === "-")) {
+    return cells.length > 2;
+  }
   const words = cells.filter((cell, column) => kinds[column] !== "text" && isWord(cell) && !isUnitLabel(cell));
   return !cells.some((cell) => isFigure(cell) && !isUnit(cell)) &&
     words.some(isUnit) && words.filter(isUnit).length >= words.length / 2 &&

@@ -3,7 +3,7 @@
 import { doubtful, extra, type Finding, type Layout, namesOf, outlineOf, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isSentence, isWord, remarkSigns } from "./wording.ts";
+import { areRule, isFigure, isWord, remarkSigns, sentenceSigns } from "./wording.ts";
 
 export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding | undefined {
   const given = (cells: string[]) => cells.filter((cell) => cell !== "");
@@ -38,10 +38,10 @@ export function judgeRemark(row: SampledRow, isBad: boolean, layout: Layout, set
   }
   const isOutOfShape = isBad || (isMisplaced && (hasGap || wording > 0));
   if (!isOutOfShape && !hasGap) return undefined;
-  const isProsaic = isLone && isSentence(isProse ? row.text : label);
+  const prose = isLone ? sentenceSigns(isProse ? row.text : label) : 0;
   const signs = isAtEnd
-    ? wording + +isProsaic + +(isSetApart && (isLone || isMisplaced || wording > 0))
-    : wording === 2 || (isMisplaced && wording > 0 && (isProsaic || !isLone || label.includes(" ")))
+    ? wording + prose + +(isSetApart && (isLone || isMisplaced || wording > 0))
+    : wording === 2 || (isMisplaced && wording > 0 && (prose > 0 || !isLone || label.includes(" ")))
     ? wording
     : 0;
   if (signs > 0 && signs + +isOutOfShape >= 2 && (isOutOfShape || isAtEnd || isLone)) return extra(what);

@@ -27,6 +27,8 @@ export class Scanner {
   hasControls = false;
   hasQuotes = false;
   readonly bad: BadSpan[] = [];
+  /** The numbers of the rows that follow a blank one. */
+  readonly afterBlanks: number[] = [];
   fatal?: BadSpan;
   /** Where rows with irregular quotes lie in the chunk, by their first mark. Their marks point into `bytes`. */
   readonly requoted: Map<number, { start: number; end: number }> = new Map();
@@ -123,7 +125,8 @@ export class Scanner {
   #anyRow(): boolean {
     const splitter = this.#splitter, start = this.at;
     if (!splitter.split(start)) return false;
-    if (!splitter.isBlank()) {
+    if (splitter.isBlank()) this.afterBlanks.push(this.rowCount);
+    else {
       const problem = this.#problem();
       const span = problem && { start, end: splitter.end, error: this.#errorOf(problem) };
       this.seen = HIGH_BITS;

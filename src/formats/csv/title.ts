@@ -2,7 +2,7 @@
 // a row replaces the first one only where it names the columns below it and the first one does not.
 import { fits, holdsUnits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isMarked, isWord, kindOf, remarkSigns } from "./wording.ts";
+import { areRule, isFigure, isFigureName, isMarked, isWord, kindOf, remarkSigns } from "./wording.ts";
 
 /** So many like rows are a table, whatever follows, and fewer may be alike by chance. */
 const TELLING_ROWS = 10;
@@ -33,7 +33,10 @@ export function findTitle(rows: SampledRow[]): Title {
   let title = NO_TITLE;
   for (let index = 1; index < rows.length; index++) {
     const above = rows.slice(title.rowCount, index), header = rows[index];
-    if (above.length === TELLING_ROWS && above[0].filled === header.filled && isTable(above)) break;
+    if (
+      above.length % TELLING_ROWS === 0 && above[0].width === header.width && above[0].filled >= header.filled &&
+      isTable(above)
+    ) break;
     const candidate = candidateOf(above, header, rows.slice(index + 1, index + 1 + PROFILE_ROWS));
     const verdict = candidate && judge(candidate);
     if (!verdict) continue;
@@ -70,8 +73,8 @@ function candidateOf(above: SampledRow[], header: SampledRow, below: SampledRow[
 function judge(candidate: Candidate): Verdict {
   const { above, header, body, profile, isSetApart } = candidate;
   if (header.cells.every((cell, column) => cell === above[0].cells[column])) return false;
-  const isFigureName = (name: string, column: number) => isFigure(name) && !isPeriod(name, column, body);
-  if (header.cells.some(isFigureName)) {
+  const isStrayFigure = (name: string, column: number) => isFigure(name) && !isPeriod(name, column, body);
+  if (header.cells.some(isStrayFigure)) {
     if (!above.every(isLine) || header.width < 2 || looksLikeNames(above[0])) return false;
     return isSetApart && !isFigure(header.cells[0]) || (above[0].width === header.width && "perhaps");
   }
@@ -86,6 +89,9 @@ function judge(candidate: Candidate): Verdict {
 function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidate, headed: number[]): Verdict {
   const [first, ...rest] = above, hasFigure = first.cells.some(isFigure);
   const hasRecord = rest.some((row) => fits(row, profile) && !isMarked(row.cells[0]));
+  const hasFigureName = (row: SampledRow) => headed.some((column) => isFigureName(row.cells[column] ?? ""));
+  const areDistinct = new Set(header.cells.filter((name) => name)).size === header.filled;
+  if (!hasRecord && areDistinct && hasFigureName(header) && !hasFigureName(first)) return true;
   if (header.width === 1) return isSetApart && (isMarked(first.cells[0]) || "perhaps");
   const namesAll = !isLine(first) && !isLabelled(first) &&
     Math.abs(first.width - header.width) <= +(first.cells.at(-1) === "" || header.cells.at(-1) === "") &&
@@ -100,6 +106,7 @@ function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidat
       (headed.length > 1 && first.filled < header.filled - 1) || "perhaps";
   }
   const isPair = header.filled === 2 && hasFigure;
+  if (isSetApart && header.filled === 2 && (hasFigureName(header) || rest.some(isLabelled))) return true;
   if (isSetApart) return isPair || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
   if (hasRecord) return false;
   return isPair ? !fits(first, profile) || "perhaps" : headed.length > 1 && rest.length > 0 && "perhaps";
@@ -130,11 +137,13 @@ export function isPlainTable(header: SampledRow, below: SampledRow[]): boolean {
   const { cells: names, width } = header;
   const isName = (name: string, index: number) =>
     name === "" ? index === 0 && width > 2 : !isFigure(name) && !isMarked(name);
-  // Titles and details have one or two cells.
   const isRecord = (row: SampledRow) =>
     row.width === width && !mayBeExtra(row) &&
-    (row.cells.some(isFigure) || (width > 2 ? row.filled > 1 : looksLikeNames(header)));
-  return names.every(isName) && below.some(isRecord);
+    (row.filled > 1 || row.cells.some(isFigure) || (width === 1 && !/[,;\t|]/.test(row.text)));
+  // Titles and details have one or two cells.
+  const isTelling = width > 2 || looksLikeNames(header) || (width === 2 && names.some(isFigureName)) ||
+    isTable([header, ...below]);
+  return isTelling && names.every(isName) && below.some(isRecord);
 }
 
 /** Whether the first row has records under it. Two columns are more often labels and their values. */
@@ -179,15 +188,16 @@ function isPeriod(name: string, column: number, body: SampledRow[]): boolean {
 function standsOut(header: SampledRow, body: SampledRow[]): boolean {
   const unlike = header.cells.filter((name, column) => {
     const styles = new Set(body.map((row) => row.cells[column]).filter((cell) => cell).map(styleOf));
-    return /^\p{L}[\p{L}_ ]*$/u.test(name) && styles.size === 1 && !styles.has(styleOf(name));
+    return /^[^\d@]+$/.test(name) && styles.size === 1 && !styles.has(styleOf(name));
   });
   return unlike.length === header.filled || (unlike.length > 0 && body.length >= TELLING_ROWS);
 }
 
-const STYLES = [/@/, /\d/, /^\p{Lu}+$/u, /^\p{Lu}/u, /^\p{Ll}/u];
-
+/** An address, something with digits, capitals, a capital first, small letters, or none of these. */
 function styleOf(cell: string): number {
-  return STYLES.findIndex((style) => style.test(cell));
+  const isUpper = (text: string) => text !== text.toLowerCase() && text === text.toUpperCase();
+  return [cell.includes("@"), /\d/.test(cell), isUpper(cell), isUpper(cell[0]), cell[0] !== cell[0].toUpperCase()]
+    .indexOf(true);
 }
 
 /** A value may come again in its column. A name does only where the whole header is repeated. */

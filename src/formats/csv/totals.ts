@@ -15,6 +15,8 @@ export interface TotalRow {
   isComplete: boolean;
   /** It has something besides the label and its amounts. */
   hasDetails: boolean;
+  /** It has a date of its own, or a figure before the label, such as an id. */
+  isIdentified: boolean;
   /** It begins with a word where records have a figure. */
   isMisplaced: boolean;
 }
@@ -36,8 +38,16 @@ export function asTotalRow(
     return undefined;
   }
   if (kinds.length === 1) return undefined;
+  const isIdentified = cells.some((cell, column) => isFigure(cell) && (column < at || kinds[column] === "date"));
   const isMisplaced = isWord(cells[first]) && (at < 0 || at === first) && (kinds[first] ?? "text") !== "text";
-  return { label: at < 0 ? undefined : totalLabelOf(cells[at]), amounts, isComplete, hasDetails, isMisplaced };
+  return {
+    label: at < 0 ? undefined : totalLabelOf(cells[at]),
+    amounts,
+    isComplete,
+    hasDetails,
+    isIdentified,
+    isMisplaced,
+  };
 }
 
 /** `match` is given for a total that adds up. */
@@ -63,6 +73,7 @@ function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, isAtEnd
   );
   const isUnlikely = count > 1 && digits.length >= 3, isInSeries = sums.starts.length > 1;
   if (!row.label) return isUnlikely && (row.isMisplaced || !row.hasDetails || "perhaps");
+  if (row.isIdentified && row.label !== "surely" && count === 1 && !isInSeries) return false;
   if (row.label === "surely" || (!row.isComplete && (row.label === "plainly" || count > 1 || isInSeries))) return true;
   if (row.hasDetails) return count > 1 && "perhaps";
   if (row.label === "plainly") return count > 1 || isInSeries || isAtEnd || "perhaps";
@@ -70,11 +81,14 @@ function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, isAtEnd
 }
 
 /** For a row whose numbers don't add up, or that stands too far down for them to be checked. */
-function judgeLabel({ label, amounts, isComplete, hasDetails }: TotalRow, sums: Sums, isAtEnd: boolean): Verdict {
+function judgeLabel(row: TotalRow, sums: Sums, isAtEnd: boolean): Verdict {
+  const { label, amounts, isComplete, hasDetails } = row;
   if (!label) {
     return isAtEnd && !hasDetails && amounts.some((amount) => outweighs(amount, sums)) && "perhaps";
   }
-  if (amounts.length === 0 || (isComplete && hasDetails && label !== "surely")) return false;
+  // Beyond the rows that are added up, the screen passes such a row, so it must be a record wherever a chunk ends.
+  const isLikeRecord = row.isIdentified || (isComplete && hasDetails);
+  if (amounts.length === 0 || (isLikeRecord && (label !== "surely" || sums.room <= 0))) return false;
   if (isAtEnd && amounts.some((amount) => outweighs(amount, sums))) return label !== "partly" || "perhaps";
   if (label === "surely" || (label === "plainly" && !isComplete)) return "perhaps";
   const mayBeSum = ({ column, number }: Amount) => sums.negative[column] < 0 || number > sums.largest[column];

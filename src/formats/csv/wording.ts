@@ -1,17 +1,25 @@
-// What the text of a cell looks like. Words are only ever one sign among others: no row is skipped for them alone.
+// What the text of a cell looks like. Every run asks this of its first rows, so the patterns spell out their ranges of
+// characters: Unicode properties take milliseconds to compile.
 import { isPlaceholder } from "../../core/meaning.ts";
+import { FIGURE_NAMES, PAGES, REMARK_PARTS, REMARKS, SURE_TOTALS, TOTALS, UNIT_LABELS, UNITS } from "./vocabulary.ts";
 
 export type CellKind = "number" | "date" | "text";
 
-const NUMBER =
-  /^[-+−(<>~\s]*(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}\s|kr\.?|Rs\.?)?[-\s]*\.?\d[\d\s.,'’%)-]*(?:\p{Sc}|\p{L}{1,3}\.?|[eE][-+]?\d+)?$/u;
-const DATE =
-  /^(?:\d{1,4}[-/.] ?\d\d?[-/.] ?\d|\d+[:/年]\d|\d{4}[- ]?[-QM]\d|\d\d?[ ./-]+\p{L}{3,9}\.?[ ./-]+\d\d|\p{L}{3,9}\.? \d\d?,? \d{4}\b)/u;
+const LETTER = "A-Za-zÀ-ÖØ-\u1fff\u3040-\ud7ff", CURRENCY = "$¢-¥₠-₿￥";
+
+const NUMBER = new RegExp(
+  `^[-+−(<>~\\s]*(?:[A-Z]{0,2}[${CURRENCY}]|[A-Z]{3}\\s|kr\\.?|Rs\\.?)?[-\\s]*\\.?\\d[\\d\\s.,'’%)-]*` +
+    `(?:[${CURRENCY}]|[${LETTER}]{1,3}\\.?|[eE][-+]?\\d+)?$`,
+);
+const DATE = new RegExp(
+  `^(?:\\d{1,4}[-/.] ?\\d\\d?[-/.] ?\\d|\\d+[:/年]\\d|\\d{4}[- ]?[-QM]\\d|` +
+    `\\d\\d?[ ./-]+[${LETTER}]{3,9}\\.?[ ./-]+\\d\\d|[${LETTER}]{3,9}\\.? \\d\\d?,? \\d{4}\\b)`,
+);
 const LONGEST_FIGURE = 40;
 
-/** Amounts count as numbers, and times as dates. */
+/** Amounts count as numbers, and times as dates. It is rougher than a type: `<0.5` is a number here. */
 export function kindOf(cell: string): CellKind {
-  if (cell.length > LONGEST_FIGURE) return "text";
+  if (cell.length > LONGEST_FIGURE || !/\d/.test(cell)) return "text";
   return DATE.test(cell) ? "date" : NUMBER.test(cell) ? "number" : "text";
 }
 
@@ -25,66 +33,43 @@ export function isWord(cell: string): boolean {
   return cell !== "" && !isFigure(cell) && !isPlaceholder(cell);
 }
 
-const list = (words: string) => words.trim().split(/\s*,\s*/);
+const WORD = new RegExp(`[${LETTER}]+`, "g"), LONGEST_REMARK = 1000;
 
-/** Each may also be the name of a customer or a product. */
-const TOTALS = list(`
-  total, totals, totale, totali, totaal, totalt, totales, totaux, totais, toplam, sum, suma, summa, summe, summen, som,
-  somma, somme, soma, gesamt, insgesamt, ergebnis, razem, ogółem, łącznie, celkem, součet, spolu, összesen, yhteensä,
-  i alt, ialt, ukupno, skupaj, kokku, kopā, iš viso, jumlah, tổng, tổng cộng, σύνολο, итого, итог, всего, всього, разом,
-  общо, المجموع, الإجمالي, סה"כ, कुल, योग, รวม, 計, 计`);
+function wordsOf(cell: string): string[] {
+  return cell.slice(0, LONGEST_REMARK).toLowerCase().match(WORD) ?? [];
+}
 
-/** Nothing but a total is called so. */
-const SURE_TOTALS = list(`
-  subtotal, subtotals, sub-total, sub total, grand total, page total, sous-total, total général, total general,
-  total geral, subtotale, totale generale, subtotaal, eindtotaal, zwischensumme, gesamtsumme, endsumme, gesamtergebnis,
-  gesamtbetrag, delsumma, totalsumma, ara toplam, genel toplam, mezisoučet, общий итог, 合计, 总计, 小计, 合計, 総計,
-  總計, 小計, 합계, 총계, 소계`);
-
-/** Words that stand at the start or end of a cell which may name a total. */
-export const TOTAL_WORDS: readonly string[] = [...TOTALS, ...SURE_TOTALS];
-
-const TOTAL_AT_EDGE = new RegExp(
-  `^(?:${TOTAL_WORDS.join("|")})(?![\\p{L}])|(?<![\\p{L}])(?:${TOTAL_WORDS.join("|")})$|[合小総总總][計计]$`,
-  "u",
-);
+/** As in `Amount` and `Unit price (EUR)`. */
+export function isFigureName(cell: string): boolean {
+  const words = wordsOf(cell);
+  return words.length <= 3 && words[0] !== "no" && words.some((word) => FIGURE_NAMES.has(word));
+}
 
 /** How a cell names a total: `partly` as in "North total", `plainly` as "Total", or `surely` as "Subtotal" or "Total:". */
 export type TotalLabel = "partly" | "plainly" | "surely";
 
 export function totalLabelOf(cell: string): TotalLabel | undefined {
+  if (cell.length > LONGEST_REMARK) return undefined;
   const text = cell.toLowerCase().replace(/^[\s*=-]+|[\s*=:：.-]+$/g, "");
-  if (SURE_TOTALS.includes(text)) return "surely";
-  if (TOTALS.includes(text)) return /[:：*]$/.test(cell) ? "surely" : "plainly";
-  return TOTAL_AT_EDGE.test(text) ? "partly" : undefined;
+  if (SURE_TOTALS.has(text)) return "surely";
+  if (TOTALS.has(text)) return /[:：*]$/.test(cell) ? "surely" : "plainly";
+  const words = wordsOf(text), edges = [words[0], words.at(-1)!, words.slice(0, 2).join(" ")];
+  const isPartly = edges.some((edge) => TOTALS.has(edge) || SURE_TOTALS.has(edge)) || SURE_TOTALS.has(text.slice(-2));
+  return isPartly ? "partly" : undefined;
 }
 
-const PAGE =
-  /^\W*(?:(?:page|seite|p[aá]gina|side|sida|sivu|strona|strana|sayfa|стр\.?|страница)\W*\d+\W*(?:\p{L}{1,4}\W*)?\d*\W*$|第\s*\d+\s*[页頁]|\d+\W*\d*\s*ページ)/iu;
-
-const ABOUT_THE_FILE = new RegExp(
-  `(?<!\\p{L})(?:${
-    list(`
-      sources?, quellen?, fuente, fonte, bron, källa, kilde, źródło, zdroj, источник, notes?, notas?, hinweis,
-      anmerkung(?:en)?, footnotes?, примечание, copyright, disclaimer, generated, exported, printed, created, downloaded,
-      extracted, updated, erstellt, gedruckt, stand, généré, édité, imprimé, generado, gerado, generato, end, ende, fin,
-      fim, einde, eof, trailer, trl, rows, records, \\d row, record count, lines, entries, transactions, zeilen, datensätze, lignes, filas,
-      registros, righe, count, anzahl, average, mean, durchschnitt, mittelwert, moyenne, promedio, min(?:imum)?,
-      max(?:imum)?, balance, \\p{L}*saldo, solde, \\p{L}*kontostand, übertrag, forward, остаток`).join("|")
-  })(?!\\p{L})|出典|資料|来源|备注|注[:：]|残高|余额|件数|©`,
-  "iu",
-);
-
 /** A comment, a label with its colon, a footnote or the heading of a section. */
-const MARKED = /^(?:#+(?:\s|$)|\*|\/\/|--|\[.*\]$|\(?\d\) )|^[^:：]{1,40}(?:：|:(?:\s|$))/u;
+const MARKED = /^(?:#+(?:\s|$)|\*|\/\/|--|\[.*\]$|\(?\d\) )|^[^:：]{1,40}(?:：|:(?:\s|$))/;
 
 /** How many signs, up to two, a cell gives of speaking about the file and not being a value in it. */
 export function remarkSigns(cell: string): number {
-  if (cell.length > 1000) return 0;
-  if (PAGE.test(cell) || isRule(cell)) return 2;
-  const isMarked = MARKED.test(cell);
-  if (!ABOUT_THE_FILE.test(cell) && !totalLabelOf(cell)) return +isMarked;
-  return isMarked || /(?:^|[\s(])\d|^end of /i.test(cell) ? 2 : 1;
+  const words = wordsOf(cell), hasNumber = /(?:^|[\s(])\d/.test(cell);
+  const isPage = (PAGES.has(words[0]) && words.length <= 2 && /\d/.test(cell)) || /\d\s*(?:[页頁]|ページ)/.test(cell);
+  if (isPage || isRule(cell) || /^\(?1 row\b/.test(cell)) return 2;
+  const isWorded = words.some((word) => REMARKS.has(word)) || REMARK_PARTS.some((part) => cell.includes(part)) ||
+    totalLabelOf(cell);
+  if (!isWorded) return +MARKED.test(cell);
+  return MARKED.test(cell) || hasNumber || (words[0] === "end" && words[1] === "of") ? 2 : 1;
 }
 
 /** Whether a cell is marked as a comment or a label. */
@@ -102,28 +87,26 @@ export function areRule(cells: string[]): boolean {
   return cells.some(isRule) && cells.every((cell) => isRule(cell) || /^-*$/.test(cell));
 }
 
-/** Three words or more that are not all capitalised like a name, or as much in a script without spaces. */
-export function isSentence(cell: string): boolean {
-  return /^\S+ +\S+ +\S/.test(cell) ? /(?:^| )\p{Ll}|[.!]$|^\P{Ll}+$/u.test(cell) : /^\p{Lo}{6}/u.test(cell);
+/** 1 for three words or more that are not capitalised like a name, and 2 if they also end as a sentence does. */
+export function sentenceSigns(cell: string): number {
+  const words = cell.slice(0, LONGEST_REMARK).split(/ +/);
+  if (words.length < 3) return /^[\u3040-\ud7ff]{6}/.test(cell) ? 1 + +cell.endsWith("。") : 0;
+  const hasSmallWord = words.some((word) => word !== "" && word[0] !== word[0].toUpperCase());
+  if (!hasSmallWord) return +(/[.!]$/.test(cell) || cell === cell.toUpperCase());
+  return words.length > 4 && /[.!]$/.test(cell) ? 2 : 1;
 }
 
+/** In brackets, with a sign such as `%` or `°`, a quotient, or the pattern of a date. */
 const UNIT = new RegExp(
-  `^(?:[[(].*[\\])]|\\S*[%‰°℃µμΩ²³\\p{Sc}]\\S*(?: \\S+)?|[\\p{L}\\d^*.-]{1,8}(?:/[\\p{L}\\d^*. -]{1,8})+|(?:[yYmMdDhHsSjJtT]{2,4}[-./: ]?){2,6}|${
-    list(`
-      [kmcdnu]?[gmlLsAVW], [kMG]?(?:Hz|Wh?|B|J|N|Pa), hPa, m?bar, psi, pp[mbt], m?mol, mM, K, C, F, deg ?\\w*, rpm, dB,
-      NTU, AU, h, hrs?, hours, min, sec, seconds, d, days, years, t, tonnes, lbs?, oz, ft, in, mi, mph, ha, m[23], kcal,
-      pcs?\\.?, pieces, units?, ea, Stk\\.?, Stück, count, percent, [Nn]umber, Anzahl, [Tt]housands?, [Mm]illions?, UTC,
-      T?EUR, Euro, USD, GBP, CHF, JPY, CNY, INR, CAD, AUD, BRL, PLN, SEK, NOK, DKK, CZK, RUB, 円, 元, 人, 個, 个, шт\\.?, кг,
-      руб\\.?`).join("|")
-  })$`,
-  "u",
+  `^(?:[[(].*[\\])]|\\S*[%‰°℃µμΩ²³${CURRENCY}]\\S*(?: \\S+)?|[${LETTER}\\d^*.-]{1,8}(?:/[${LETTER}\\d^*. -]{1,8})+|` +
+    `(?:[yYmMdDhHsSjJtT]{2,4}[-./: ]){1,5}[yYmMdDhHsSjJtT]{2,4})$`,
 );
 
 export function isUnit(cell: string): boolean {
-  return cell.length <= LONGEST_FIGURE && !isPlaceholder(cell) && UNIT.test(cell);
+  return UNITS.has(cell) ||
+    (cell.length <= LONGEST_FIGURE && /\W/.test(cell) && !isPlaceholder(cell) && UNIT.test(cell));
 }
 
-/** What heads a row of units in a column that has none. */
 export function isUnitLabel(cell: string): boolean {
-  return /^(?:units?|einheit(?:en)?|unités?|unidad(?:es)?|unità|eenheid|enhet|単位|单位|text|id)\s*:?$/i.test(cell);
+  return UNIT_LABELS.has(cell.toLowerCase().replace(/\s*:$/, ""));
 }
