@@ -102,3 +102,10 @@ export function readAmount(text: string, notation?: Notation): Amount | undefine
   const written = splitNumber(text), mark = written && markFor(written, notation);
   return mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
 }
+
+/** Whether more than a spelling would be lost in the number: a leading zero, a phone number's plus, or an id's digits. */
+export function isNumericCode({ digits, signs, unit }: WrittenNumber): boolean {
+  if (unit) return false;
+  if (/^0\d/.test(digits) || (signs === "+#" && /^[\d\s]{7,}$/.test(digits))) return true;
+  return /^\d+$/.test(digits) ? !Number.isSafeInteger(Number(digits)) : Math.abs(Number(digits)) === Infinity;
+}

@@ -1,8 +1,8 @@
-import type { Amount } from "./amount.ts";
+import { type Amount, isNumericCode, splitNumber } from "./amount.ts";
 import { RecordError } from "./errors.ts";
 import { show } from "./json_write.ts";
 import { amountOf, fittingMeaning, type Meaning, meaningOf, shareUnit, unitsDiffer } from "./meaning.ts";
-import { isText, Notated, type Text } from "./notation.ts";
+import { isText, Notated, NOTATIONS, type Text } from "./notation.ts";
 import { compareNumbers, isNumeric, spelledNumber } from "./number.ts";
 import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import type { Value } from "./value.ts";
@@ -26,10 +26,20 @@ export function equals(a: Value, b: Value): boolean {
 }
 
 function textsAgree(a: Text, b: Text): boolean {
-  const [x, y] = [a, b].map(sureMeaning);
+  const x = meaningBeside(a, b), y = meaningBeside(b, a);
   if (x && y) return agree(x, y);
   if (String(a) === String(b)) return true;
-  return !!(x ?? y) && agree(x ?? fittingMeaning(a), y ?? fittingMeaning(b));
+  // A text that is in doubt differs from whatever none of its readings is.
+  const [doubtful, known] = x ? [b, x] : [a, y];
+  const mayAgree = known && NOTATIONS.some((each) => agree(sureMeaning(new Notated(String(doubtful), each)), known));
+  return !!mayAgree && agree(fittingMeaning(doubtful), known);
+}
+
+/** Plain text that is in doubt is taken to be written as the cell that it is compared with. */
+function meaningBeside(text: Text, other: Text): Meaning | undefined {
+  const meaning = sureMeaning(text);
+  if (meaning || text instanceof Notated || !(other instanceof Notated)) return meaning;
+  return sureMeaning(new Notated(text, other.notation));
 }
 
 /** `fittingMeaning`, or nothing where that is in doubt. */
@@ -100,15 +110,18 @@ export function isCode(text: string): boolean {
 
 /**
  * The order behind `min` and `max`, which agrees with that of `sort`. It is `compare`, but for a text that spells a
- * number beside one that does not: the number comes before a code, and has no order beside a word such as `tbd`.
+ * number beside one that does not. The number comes before a code, and has no order beside a word such as `tbd`. Where
+ * the texts `areNames`, such as titles, any two have an order.
  */
-export function rank(a: Value, b: Value): number | undefined {
+export function rank(a: Value, b: Value, areNames = false): number | undefined {
   if (typeof a !== "string" || typeof b !== "string") return compare(a, b);
-  const isFirst = spelledNumber(a) !== undefined;
-  if (isFirst === (spelledNumber(b) !== undefined)) return compare(a, b);
-  const other = meaningOf(isFirst ? b : a)!;
-  if ("number" in other) return compare(a, b);
-  return !other.isTime && isCode(other.text) ? isFirst ? -1 : 1 : undefined;
+  const x = meaningOf(a)!, y = meaningOf(b)!;
+  if ("number" in x && "number" in y) return compare(a, b);
+  if ("text" in x && "text" in y) return areNames ? compareText(x.text, y.text) : compare(a, b);
+  const [number, other] = "number" in x ? [a, b] : [b, a];
+  const written = splitNumber(number);
+  const areCodes = (written && isNumericCode(written)) || (isCode(other) && !isTime(x) && !isTime(y));
+  return areNames || areCodes ? "number" in x ? -1 : 1 : undefined;
 }
 
 /** Stands for the `Z` that ends a time, which as a letter would put `…:00Z` behind `…:00.500Z`. */

@@ -5,7 +5,7 @@ import type { Column } from "../../core/column.ts";
 import { rank } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
 import { NOTATION_PREFIX, show } from "../../core/json_write.ts";
-import { meaningOf } from "../../core/meaning.ts";
+import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
 import { formOf, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
 import type { Layout } from "./group_table.ts";
@@ -70,6 +70,7 @@ interface Ordered {
   /** As `Column.number` gives them. */
   numbers: Float64Array;
   forms: Int32Array;
+  areNames: boolean;
 }
 
 const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
@@ -91,8 +92,23 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
       refuse(rows[index], error);
     }
   }
-  return { values, numbers, forms };
+  return { values, numbers, forms, areNames: areNames(values, forms) };
 };
+
+/** Whether most values are words, and not always the same one, so that a number among them is a name too. */
+function areNames(values: Packed, forms: Int32Array): boolean {
+  const seen = new Set<Value>();
+  let lead = 0;
+  for (let index = 0; index < forms.length && (lead < ENOUGH_LEAD || seen.size < 2); index++) {
+    if (isBlank(values, index)) continue;
+    lead += forms[index] === WORD ? 1 : -1;
+    const word = forms[index] === WORD && seen.size < 2 && index < MOST_LOOKED_AT && unpack(values, index);
+    if (word && !isPlaceholder(String(word))) seen.add(word);
+  }
+  return lead > 0 && seen.size > 1;
+}
+
+const ENOUGH_LEAD = 32, MOST_LOOKED_AT = 256;
 
 /** The `formOf` the text in a value of the codec's form. */
 function formIn(bytes: Uint8Array, start: number, end: number): number {
@@ -125,6 +141,7 @@ export class Max extends Pick<Ordered> {
   static readonly layout: Layout = { numbers: 1, cells: 1 };
   static readonly read = readOrdered;
   protected readonly direction: number = 1;
+  #areNames = false;
 
   add(id: number, operand: Ordered, index: number): void {
     const lead = this.#lead(id, operand, index);
@@ -141,8 +158,9 @@ export class Max extends Pick<Ordered> {
   }
 
   /** Above zero if the value beats the group's, and an error if the two have no order. */
-  #lead(id: number, { values, numbers, forms }: Ordered, index: number): number | RecordError {
+  #lead(id: number, { values, numbers, forms, areNames }: Ordered, index: number): number | RecordError {
     const { cells } = this.table, cell = this.cellOf(id);
+    this.#areNames ||= areNames;
     if (cells.length(cell) === 0) return isBlank(values, index) ? 0 : 1;
     const difference = numbers[index] - this.table.numbers[this.numberOf(id)];
     if (difference === difference) return difference * this.direction;
@@ -158,7 +176,7 @@ export class Max extends Pick<Ordered> {
   #rank(value: Value, held: Value): number | RecordError {
     let problem;
     try {
-      const order = rank(value, held);
+      const order = rank(value, held, this.#areNames);
       if (order !== undefined) return order;
       problem = `${show(value)} has no order beside ${show(held)} from an earlier record. ` +
         "If one of them stands for a missing value, filter it out, or set `nulls` on the source";

@@ -4,6 +4,7 @@ import { SoharaError } from "../../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
 import { defineTrigger, type Receipt, Refusal, type TriggerContext, type WorkerType } from "../../core/trigger.ts";
+import { valueOptions } from "../../formats/options.ts";
 import { authOption, bearerCheck, signatureCheck } from "./auth.ts";
 import { BodyReader } from "./body.ts";
 import type { Listeners } from "./listeners.ts";
@@ -37,6 +38,7 @@ const options = {
     if (size >= 1 && size <= MAX_RECORD_BYTES) return size;
     throw new SoharaError(`max_body must be from 1 byte to ${MAX_RECORD_BYTES / 2 ** 20}MiB`);
   }),
+  ...valueOptions,
 };
 
 export default defineTrigger({
@@ -71,7 +73,7 @@ export default defineTrigger({
 });
 
 function handlerOf(
-  { path, auth, keep, max_body }: Checked<typeof options>,
+  { path, auth, keep, max_body, ...reading }: Checked<typeof options>,
   bodies: BodyReader,
   context: TriggerContext,
 ) {
@@ -92,7 +94,7 @@ function handlerOf(
       // Some clients name a type on every request, also where the method has no use for a body.
       const isBodiless = body.length === 0 && method !== "POST" && method !== "PUT" && method !== "PATCH";
       const type = isBodiless ? "" : headers.get("content-type") ?? "";
-      const records = recordsOf(body, type, max_body, (message) => context.log("info", message));
+      const records = recordsOf(body, type, max_body, (message) => context.log("info", message), reading);
       return await context.submit({
         records: records instanceof Promise ? await records : records,
         metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined, keep),

@@ -1,11 +1,19 @@
-import { isAddress, isAmbiguous, markFor, markOf, splitNumber, type WrittenNumber } from "../../core/amount.ts";
+import {
+  isAddress,
+  isAmbiguous,
+  isNumericCode,
+  markFor,
+  markOf,
+  splitNumber,
+  type WrittenNumber,
+} from "../../core/amount.ts";
 import { isCode } from "../../core/compare.ts";
 import { isPlaceholder } from "../../core/meaning.ts";
 import type { DateOrder, DecimalMark } from "../../core/notation.ts";
 import { formOfText, UNKNOWN, WORD } from "../../core/text_form.ts";
 import { readIso } from "../../core/time/iso.ts";
 import { exists, readDate } from "../../core/time/written.ts";
-import { booleanIn, type CsvColumn, isNumericCode } from "./typing.ts";
+import { booleanIn, type CsvColumn } from "./typing.ts";
 
 /** After this many cells that had to be decoded, a column is read on only while they leave something open. */
 const ENOUGH_CELLS = 1000;

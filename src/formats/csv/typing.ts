@@ -1,5 +1,5 @@
 // How a cell becomes a value, once its column's type is known.
-import { amountWith, isAddress, isAmbiguous, markFor, splitNumber, type WrittenNumber } from "../../core/amount.ts";
+import { amountWith, isAddress, isAmbiguous, isNumericCode, markFor, splitNumber } from "../../core/amount.ts";
 import { Notated, type Notation } from "../../core/notation.ts";
 import { Decimal, numberFromJson, type Numeric, spelledNumber } from "../../core/number.ts";
 import type { Value } from "../../core/value.ts";
@@ -26,13 +26,6 @@ export function notationIn({ notation, marks }: CsvColumn): Notation {
 export function booleanIn(text: string): boolean | undefined {
   const word = text.length <= 5 ? text.toLowerCase() : "";
   return word === "true" ? true : word === "false" ? false : undefined;
-}
-
-/** Whether more than a spelling would be lost in the number: a leading zero, a phone number's plus, or an id's digits. */
-export function isNumericCode({ digits, signs, unit }: WrittenNumber): boolean {
-  if (unit) return false;
-  if (/^0\d/.test(digits) || (signs === "+#" && /^[\d\s]{7,}$/.test(digits))) return true;
-  return /^\d+$/.test(digits) ? !Number.isSafeInteger(Number(digits)) : Math.abs(Number(digits)) === Infinity;
 }
 
 export function typedCell(text: string, column: CsvColumn): Value {

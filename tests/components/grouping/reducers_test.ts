@@ -13,6 +13,9 @@ async function reduced(reducer, values) {
 }
 
 const cases = [
+  ["min", '"Alien", "1984", "Heat"', '"1984"'],
+  ["max", '"8202522731445525542", "李"', '"李"'],
+  ["max", '"$9", "$1,000.00", "19,90"', '"$1,000.00"'],
   ["sum", "0.1, 0.2", "0.3"],
   ["sum", "100.1, -100", "0.1"],
   ["sum", "0.1, 0.2, -0.3", "0"],
@@ -83,9 +86,8 @@ Deno.test("texts order in max as they do everywhere else", async () => {
       const result = await reduced("max", texts.map((each) => JSON.stringify(each)));
       let best = texts[0];
       for (const each of texts) {
-        const order = rank(each, best);
-        if (order === undefined) return assert.match(result, /has no order/);
-        if (order > 0) best = each;
+        if (rank(each, best) === undefined && /has no order/.test(result)) return;
+        if (rank(each, best, true) > 0) best = each;
       }
       assert.equal(result, JSON.stringify(best));
     }),

@@ -1,0 +1,188 @@
+import assert from "node:assert/strict";
+import { decodeValue, encodeValue } from "../../src/core/codec.ts";
+import { toJson } from "../../src/core/json_write.ts";
+import { typedCell } from "../../src/formats/csv/typing.ts";
+import { convertFile, runGraph } from "../support/graph.ts";
+import { decode } from "../support/formats.ts";
+
+/** A table whose column `v` has these cells. */
+const tableOf = (cells, delimiter = ";") =>
+  [["n", "v"], ...cells.map((cell, n) => [n, cell.includes(delimiter) ? `"${cell}"` : cell])]
+    .map((row) => `${row.join(delimiter)}\n`).join("");
+const cellsOf = (input, options) => decode("csv", input, options).records.map((record) => toJson(record.get("v")));
+
+const run = async (input, steps, source = {}) =>
+  (await convertFile({ "in.csv": input }, steps, { to: "out.jsonl", source })).split("\n").slice(0, -1).map((line) =>
+    JSON.parse(line)
+  );
+const reduce = (reducers) => ({ type: "aggregate", reduce: reducers });
+const SUM = reduce({ sum: "sum(v)" }), MAX = reduce({ max: "max(v)" }), SORT = { type: "sort", by: "v" };
+const where = (condition) => ({ type: "filter", where: condition });
+
+Deno.test("a cell that is only a number becomes it, however it is written", () => {
+  for (
+    const [cells, expected, delimiter] of [
+      [["19,90", "5,50", "1.234", "7"], "19.90 5.50 1234 7"],
+      [["950.00", "11,000.00", "1,234"], "950.00 11000.00 1234", ","],
+      [["1,234", "12"], "1234 12", ","],
+      [["1,234", "12"], "1.234 12"],
+      [["1.234", "12"], "1.234 12", "\t"],
+      [["1 234,5", "1\u00a0234", "12\u202f345\u202f678"], "1234.5 1234 12345678"],
+      [["1'234.50", "1’000", "12.-"], "1234.50 1000 12"],
+      [["12,34,567.50", "1,00,000"], "1234567.50 100000", ","],
+      [["(5,00)", "5,00-", "−5", "+5", " 5 ", ",5", "1,5E-03"], "-5.00 -5.00 -5 5 5 0.5 1.5e-03"],
+      [["1,5", "", "N/A", "<0,5", "2,5"], '1.5 null "N/A" "<0,5" 2.5'],
+      [["9", "100", "12kg"], '9 100 "12kg"'],
+    ]
+  ) assert.equal(cellsOf(tableOf(cells, delimiter)).join(" "), expected);
+  assert.deepEqual(cellsOf("v;price\n1.234;1,5\n12;2,5\n"), ["1234", "12"]);
+});
+
+Deno.test("codes keep their column text, and lose nothing", () => {
+  for (
+    const cells of [
+      ["10115", "01067"],
+      ["123", "456", "A12"],
+      ["12", "12a", "14", "14b", "16"],
+      ["+4930123456", "4930123457"],
+      ["+49", "+1"],
+      ["612 345 678", "699 345 678"],
+      ["030 123456", "5"],
+      ["10.1", "10.10", "11.0.1"],
+      ["192.168.100.200", "172.116.254.101"],
+      ["1", "8202522731445525542"],
+      ["1,2", "3,4,5", "6"],
+    ]
+  ) assert.deepEqual(cellsOf(tableOf(cells)), cells.map((cell) => `"${cell}"`));
+});
+
+const ASCENDING = [
+  ["($1,200.00)", "-$3", "$5.50", "$19.90", "$100", "$1,000"],
+  ["-1,00 €", "5,50 €", "100 €", "1.000 €"],
+  ["CHF 9.50", "CHF 1'000.00"],
+  ["R$ 9,90", "R$ 1.000,00"],
+  ["₹9,999", "₹1,00,000"],
+  ["-2%", "9,5 %", "10%"],
+  ["5 mg/L", "12,5 mg/L"],
+  ["12/31/2025", "1/15/2026", "2/3/2026", "2/13/2026"],
+  ["31.12.2025 23:00", "2.1.2026 9:05", "02.01.2026 10:00"],
+  ["31/12/99", "01/02/25", "13/02/25", "01/03/26"],
+  ["12/31/25 9:05 AM", "12/31/25 1:00 PM", "1/2/26 12:30 AM"],
+  ["25-Dec-25", "2 Jan 2026", "Feb 1, 2026", "3. März 2026", "4 de abril de 2026"],
+  ["2026-03-04T10:00:00+02:00", "2026-03-04 08:30:00", "2026-03-04T08:30:00.5Z", "2026/3/5"],
+  ["Dec 2025", "Apr 2026"],
+  ["9:05", "10:00", "1:30 pm"],
+];
+
+for (const cells of ASCENDING) {
+  Deno.test(`${cells.join(" < ")}, wherever they are ordered`, async () => {
+    const input = tableOf(cells.toReversed()), last = cells.at(-1);
+    for (const before of [[], [{ type: "map", expr: { n: "n + 1" } }, { type: "sort", by: "n" }]]) {
+      assert.deepEqual((await run(input, [...before, SORT])).map(({ v }) => v), cells);
+      const [{ min, max, all, most }] = await run(input, [
+        ...before,
+        reduce({ min: "min(v)", max: "max(v)", all: "collect(v)" }),
+        { type: "map", expr: { most: "max(all)", all: "all[0] > all[-1] or all[0] < all[-1]" } },
+      ]);
+      assert.deepEqual([min, max, most, all], [cells[0], last, last, true]);
+    }
+    assert.deepEqual((await run(input, [{ type: "aggregate", group_by: "v" }, SORT])).map(({ v }) => v), cells);
+    assert.equal(await convertFile({ "in.csv": input }, [where("true")]), tableOf(cells.toReversed(), ","));
+  });
+}
+
+Deno.test("amounts are added and compared as numbers, in one unit", async () => {
+  const prices = tableOf(["$19.90", "$1,000", "($0.90)", "5"], ",");
+  assert.deepEqual(await run(prices, [SUM]), [{ sum: 1024 }]);
+  assert.deepEqual(await run(prices, [where("v == 1000"), { type: "map", expr: { n: "v + v", v: '"at " + v' } }]), [
+    { n: 2000, v: "at $1,000" },
+  ]);
+  assert.deepEqual(await run(tableOf(["12,5%", "9%"]), [where('v > "10%"'), SUM]), [{ sum: 0.125 }]);
+  const mixed = tableOf(["$2", "$3", "€1"]);
+  for (const step of [SUM, { ...SUM, on_error: "continue" }, MAX, SORT]) {
+    await assert.rejects(run(mixed, [step]), /amounts in "[$€]" and in "[$€]"/);
+  }
+  const byUnit = { ...SUM, group_by: { isEuro: 'contains(v, "€")' } };
+  assert.deepEqual((await run(mixed, [byUnit])).map(({ sum }) => sum), [5, 1]);
+});
+
+Deno.test("a date is read in the order of its column, by every function and in windows", async () => {
+  const input = tableOf(["12/31/2025", "2/3/2026", "02/03/2026", "2/13/2026"]);
+  assert.equal((await run(input, [where('v >= "2026-01-01"')])).length, 3);
+  assert.equal((await run(input, [where('v == "2026-02-03" and v in ["2026-02-03"]')])).length, 2);
+  assert.equal((await run(input, [where('v == "2/3/2026" and starts_with(v, "2/")')])).length, 1);
+  assert.equal((await run(input, [{ type: "dedup", keys: "v" }])).length, 3);
+  assert.equal((await run(input, [{ type: "map", expr: { v: "date_add(v ?? 0, 1, 'day')" } }]))[1].v, "2026-02-04");
+  assert.equal((await run(input, [], { schema: [{ name: "v", type: "date" }] }))[1].v, "2026-02-03");
+  const windows = await run(input, [{ ...reduce({ n: "count" }), window: { size: "1d", time: "v" } }]);
+  assert.deepEqual(windows[1], { window_start: "2026-02-03T00:00:00Z", window_end: "2026-02-04T00:00:00Z", n: 2 });
+});
+
+Deno.test("a join matches dates and amounts by what they mean", async () => {
+  const joined = async (left, right) => {
+    const files = { "in.csv": tableOf(left), "with.csv": tableOf(right).replace("n;", "m;") };
+    const steps = [{ type: "join", with: "with.csv", on: "v", how: "inner" }, { type: "map", project: ["n", "m"] }];
+    return (await convertFile(files, steps)).split("\n").slice(1, -1).join(" ");
+  };
+  const american = ["3/4/2026", "4/3/2026", "12/31/2025"];
+  assert.equal(await joined(american, ["2025-12-31", "2026-04-03"]), "1,1 2,0");
+  assert.equal(await joined(["2025-12-31", "2026-04-03"], american), "0,2 1,1");
+  assert.equal(await joined(american, ["3/4/2026", "31/12/2025"]), "1,0 2,1");
+  assert.equal(await joined(["$5.50", "$1,000"], ["1000", "5.5"]), "0,1 1,0");
+  await assert.rejects(joined(["3/4/2026"], ["2026-03-04"]), /`date_order`/);
+});
+
+Deno.test("what is in doubt, or does not fit its column, is copied, and fails where its meaning is needed", async () => {
+  const DATE = { type: "map", expr: { v: "date(v)" } };
+  for (
+    const [cells, steps, message, delimiter] of [
+      [["9", "100", "tbd"], [SUM, MAX, SORT, where("v > 10")], /in\.csv:4: .*"tbd" is not a number/],
+      [["9", "100", "N/A"], [SUM, MAX], /in\.csv:4: .*`nulls: \["N\/A"\]`/],
+      [["1.234", "2.000"], [SUM, MAX, SORT, where("v == 1234")], /"1.234" .*`decimal: ","`/],
+      [["1,234", "2,000"], [SUM, SORT], /"1,234" .*`decimal: ","`/, "\t"],
+      [["1,5", "2,5", "3.5"], [SUM, SORT], /in\.csv:4: .*"3.5" is not a number with a decimal comma/],
+      [["01/02/2026", "03/04/2026"], [MAX, SORT, DATE, where('v == "2026-01-02"')], /"01\/02\/2026" .*`date_order`/],
+      [["26/01/15", "26/01/17"], [SORT, DATE], /"26\/01\/15" .*`date_order`/],
+      [["14.11.2026", "11.14.2026"], [MAX, SORT, DATE], /in\.csv:3: .*"11.14.2026" .* with the day first/],
+      [["2026-01-01", "2026-01-02", "open"], [MAX, SORT, where('v > "2026"')], /in\.csv:4: .*"open" is not a date/],
+    ]
+  ) {
+    const input = tableOf(cells, delimiter);
+    assert.equal((await run(input, [{ type: "dedup", keys: "v" }])).at(-1).v, cells.at(-1));
+    for (const step of steps) await assert.rejects(run(input, [step]), message);
+  }
+});
+
+Deno.test("options settle each doubt, and one stray cell retypes no other", async () => {
+  const german = { decimal: ",", thousands: "." };
+  for (const strays of [["offen"], ["offen", "k. A.", "folgt"], ["A1", "1.2.3"]]) {
+    const kept = where(`v not in ${JSON.stringify(strays)}`);
+    assert.deepEqual(await run(tableOf(["1.234", "2.000", ...strays]), [kept, SUM], german), [{ sum: 3234 }]);
+  }
+  assert.deepEqual(await run(tableOf(["1.234", "2.000"]), [SUM], { decimal: "." }), [{ sum: 3.234 }]);
+  for (const [order, max] of Object.entries({ dmy: "01/02/03", mdy: "02/01/03", ymd: "03/01/01" })) {
+    assert.deepEqual(await run(tableOf(["01/02/03", "02/01/03", "03/01/01"]), [MAX], { date_order: order }), [{ max }]);
+  }
+  const sizes = tableOf(["40", "XL", "38"]);
+  assert.deepEqual((await run(sizes, [SORT], { types: { v: "string" } })).map(({ v }) => v), ["38", "40", "XL"]);
+  const descending = await run(tableOf(["9", "N/A", "100"]), [{ type: "sort", by: "-v" }]);
+  assert.deepEqual(descending.map(({ v }) => v), [100, 9, "N/A"]);
+});
+
+Deno.test("a notation survives the stored form and a script, and no sink shows it", async () => {
+  const input = tableOf(["2/3/2026", "12/31/2025"]), [record] = decode("csv", input).records;
+  assert.deepEqual(decodeValue(encodeValue([record])), [record]);
+  const script = { type: "script", inline: "function transform({ v }) { return { v, copy: [v], is: typeof v }; }" };
+  assert.deepEqual(await run(input, [script, { type: "sort", by: "copy[0]" }]), [
+    { v: "12/31/2025", copy: ["12/31/2025"], is: "string" },
+    { v: "2/3/2026", copy: ["2/3/2026"], is: "string" },
+  ]);
+  const { sinks } = await runGraph({
+    steps: [{ id: "in", kind: "source", type: "file", path: "in.csv" }, SORT, { id: "out", type: "collect" }],
+  }, { files: { "in.csv": input } });
+  assert.deepEqual(sinks.out, [{ n: 1, v: "12/31/2025" }, { n: 0, v: "2/3/2026" }]);
+});
+
+Deno.test("a column that a checkpoint of store format 1 describes keeps its decimal comma", () => {
+  assert.equal(typedCell("1.234", { name: "v", type: "number", marks: { decimal: ",", thousands: "." } }), 1234);
+});
