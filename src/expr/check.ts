@@ -1,7 +1,7 @@
 import { RecordError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
-import { checkListUse } from "./lists.ts";
+import { checkListUse, notOneValue } from "./lists.ts";
 import { type Names, parse } from "./parse.ts";
 import { patternOf } from "./pattern.ts";
 import { ExpressionError, literalValue, type Node } from "./syntax.ts";
@@ -43,7 +43,9 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
   const env = new Set<string>(), requiredEnv = new Set<string>(), stateKeys: string[] = [];
   const visit = (node: Node) => {
     if (node.is === "matches") checkLiteral(node.operands[1], patternOf);
-    else if (node.is === "get" && node.operands[0].is === "state") {
+    else if (node.is === "or" && node.operands[0].is === "==" && isWritten(node.operands[1], source)) {
+      throw new ExpressionError('a value after "or" is a condition of its own. Write x in [1, 2]', node.operands[1].at);
+    } else if (node.is === "get" && node.operands[0].is === "state") {
       checkLiteral(node.operands[1], (key) => stateKeys.push(key));
     } else if (node.is === "env") {
       env.add(node.name);
@@ -59,6 +61,23 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
   visit(root);
   if (!names.isPerItem) checkListUse(root);
   return { envNames: [...env], requiredEnvNames: [...requiredEnv], stateKeys };
+}
+
+/** Refuses a condition that has passed `checkExpression`, but gives all records one answer by mistake. */
+export function checkCondition(source: string, names: Names): void {
+  const root = parse(source, names), [left, right] = root.operands;
+  if (root.is === "each") throw notOneValue(root);
+  const isQuoted = (node: Node) =>
+    isWritten(node, source) && /^(?!true$|false$)\p{L}/u.test(String(literalValue(node)));
+  const comparesTwo = right && /^[<>=]/.test(root.is) && isQuoted(left) && isWritten(right, source);
+  if (!isQuoted(root) && !comparesTwo) return;
+  const fix = 'Write a field without quotes, or as $["unit price"]';
+  throw new ExpressionError(`what stands in quotes is text, so this condition reads no field. ${fix}`, root.at);
+}
+
+/** A number or a text that stands in the source, and did not come from a var. */
+function isWritten(node: Node, source: string): boolean {
+  return node.is === "literal" && /["'\d-]/.test(source[node.at]);
 }
 
 function checkCall(name: string, { operands, at }: Node): void {

@@ -3,7 +3,22 @@
 import type { Key } from "./field_name.ts";
 import { ExpressionError, literalValue, type Node } from "./syntax.ts";
 
-const TAKE_ONE_VALUE = new Set(["+", "-", "*", "/", "%", "negate", "<", "<=", ">", ">=", "matches", "and", "or"]);
+const TAKE_ONE_VALUE = new Set([
+  "+",
+  "-",
+  "*",
+  "/",
+  "%",
+  "negate",
+  "<",
+  "<=",
+  ">",
+  ">=",
+  "matches",
+  "and",
+  "or",
+  "not",
+]);
 const MAY_BE_A_LIST = new Set(["each", "array", "call", "if", "??"]);
 /** As their only argument, `items[*].qty` is the whole list under any target. */
 const TOTALS = new Set(["sum", "min", "max"]);
@@ -11,18 +26,20 @@ const TOTALS = new Set(["sum", "min", "max"]);
 /** Refuses a list where one value belongs. It would fail every record or, worse, match none. */
 export function checkListUse(node: Node): void {
   const list = misplacedList(node);
-  if (list) {
-    const fix = "To test for an item, write 2 in items[*].qty or max(items[*].qty) > 2; " +
-      "to work on each item, give it a record with a `split` step";
-    throw new ExpressionError(`[*] gives a list, and one value is needed here. ${fix}`, list.at);
-  }
+  if (list) throw notOneValue(list);
   node.operands.forEach(checkListUse);
+}
+
+export function notOneValue(list: Node): ExpressionError {
+  const fix = "To test for an item, write 2 in items[*].qty or max(items[*].qty) > 2; " +
+    "to work on each item, give it a record with a `split` step";
+  return new ExpressionError(`[*] gives a list, and one value is needed here. ${fix}`, list.at);
 }
 
 function misplacedList({ is, operands }: Node): Node | undefined {
   const list = operands.find((operand) => operand.is === "each"), [left, right] = operands;
   if (!list || TAKE_ONE_VALUE.has(is)) return list;
-  if (is === "in") return list === left ? list : undefined;
+  if (is === "in" || is === "if") return list === left ? list : undefined;
   if (is !== "==") return undefined;
   const other = list === left ? right : left, value = literalValue(other);
   return MAY_BE_A_LIST.has(other.is) || value === null || Array.isArray(value) ? undefined : list;

@@ -9,11 +9,21 @@ import loadRe2 from "./pattern/re2.ts";
 /** The milliseconds that V8 may be behind before RE2 takes over, the most it may be ahead, and what a character earns. */
 const FIRST_CREDIT = 20, MOST_CREDIT = 200, CREDIT_PER_CHARACTER = 5e-5;
 
+/** What other dialects give a meaning, and JavaScript quietly takes for plain characters. */
+const FOREIGN: [syntax: RegExp, fix: string][] = [
+  [/\[\[:\^?[a-z]{4,6}:\]|\[:[a-z]{4,6}:\]\]/, "for a class such as [[:digit:]], write \\d, [A-Z] or \\p{L}"],
+  [/\\[AZz]/, "for the start and the end, write ^ and $"],
+  [/\\([QKRhH]|[pP](?!\{))/, "JavaScript has no \\Q, \\K, \\R, \\h or \\pL"],
+  [/^\/\^|[^\\]\$\/[gimsu]*$/, "leave out the slashes around it, and write (?i) at its start to ignore case"],
+];
+
 /** A JavaScript regular expression. It may open with flags, as in `(?i)`. */
 export const patternOf: (text: string) => Pattern = memoized((text) => {
   const [opening = "", flags = ""] = /^\(\?([ims]+)\)/.exec(text) ?? [];
   // Unicode mode refuses harmless escapes such as `\-`, so only patterns that need it get it.
   const needsUnicode = /\\[pPu]\{|[\ud800-\udbff]/.test(text);
+  const foreign = FOREIGN.find(([syntax]) => syntax.test(text.replaceAll("\\\\", "")));
+  if (foreign) throw new RecordError(`${show(text)} would not match what it seems to: ${foreign[1]}`);
   try {
     return new Pattern(new RegExp(text.slice(opening.length), needsUnicode ? `${flags}u` : flags));
   } catch (error) {
@@ -70,7 +80,7 @@ export class Pattern {
 
 function linearOf(native: RegExp): RE2JS | null {
   // To JavaScript these are plain characters or a group's number, and to RE2 they are something else.
-  if (/\\[AzQaCpP1-9](?!\{)|\[:/.test(native.source.replaceAll("\\\\", ""))) return null;
+  if (/\\[aC1-9]|\[:/.test(native.source.replaceAll("\\\\", ""))) return null;
   const { RE2JS, RE2JSException } = loadRe2();
   try {
     return RE2JS.compile(RE2JS.translateRegExp(native), RE2JS.LOOKBEHINDS);

@@ -7,6 +7,7 @@ import { jsonEncoder } from "./json/encoder.ts";
 import { jsonReader } from "./json/reader.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./json/skipper.ts";
 import type { Compression, ReadOptions, WriteOptions } from "./options.ts";
+import { OutputColumns } from "./output_columns.ts";
 import { textEncoder, textReader } from "./text.ts";
 
 export const TEXT_FORMATS = ["csv", "tsv", "json", "jsonl", "text"] as const;
@@ -23,7 +24,20 @@ export function readerOf(format: TextFormat, options: ReadOptions): Reader {
 export async function encoderOf(format: TextFormat | "table", options: WriteOptions): Promise<Encoder> {
   if (format === "table") return new (await import("./table.ts")).TableEncoder(options);
   if (format === "csv" || format === "tsv") return new CsvEncoder(options, format === "csv" ? "," : "\t");
-  return format === "text" ? textEncoder : jsonEncoder(format === "json");
+  const encoder = format === "text" ? textEncoder : jsonEncoder(format === "json");
+  return options.columns ? keepingOnly(options.columns, encoder) : encoder;
+}
+
+/** For the formats that have no header. */
+function keepingOnly(names: string[], encoder: Encoder): Encoder {
+  const chosen = new OutputColumns(names);
+  return {
+    ...encoder,
+    encode(given, report) {
+      const { batch, columns } = chosen.fit(given, report);
+      return encoder.encode(batch.project(new Map(columns.map((column, i) => [names[i], column]))), report);
+    },
+  };
 }
 
 const FORMAT_BY_EXTENSION = new Map<string, TextFormat>([

@@ -2,6 +2,8 @@
 // deno-lint-ignore-file no-control-regex
 
 import { SoharaError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { WriteOptions } from "./options.ts";
 
 interface Unsupported {
   /** Completes "the file is …". */
@@ -32,7 +34,7 @@ const PACKINGS: Unsupported[] = [
   packing("lzip", "lz", /^LZIP\x01/),
   packing("lzop", "lzo", /^\x89LZO/),
   packing("Brotli", "br brotli"),
-  packing("Snappy", "sz snappy", /^\xff\x06\0\0sNaPpY/),
+  packing("Snappy", "sz", /^\xff\x06\0\0sNaPpY/),
   packing("compress", "z", /^\x1f\x9d/),
   packing("zlib", "zz zlib deflate"),
   { ...packing("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/), what: "a tar archive" },
@@ -124,21 +126,38 @@ const LOG_LINE = [
   /^\w+=("[^"]*"|\S*) \w+=/,
 ];
 
+const TABLES = ["csv", "tsv", "parquet"];
 const OPENING_BYTES = 1024;
 const AS_LINES = "to read its lines, set `format: text`";
 
+/** The parts of a file's name behind its dots, without that for a compression which Sohara has. */
+function extensionsOf(path: string): string[] {
+  return path.split("/").at(-1)!.toLowerCase().replace(/\.(gz|gzip|zst|zstd)$/, "").split(".").slice(1);
+}
+
 function named(kinds: Unsupported[], path: string): Unsupported | undefined {
-  const extension = /\.(\w+)$/.exec(path.toLowerCase().replace(/\.(gz|gzip|zst|zstd)$/, ""))?.[1];
+  const extension = extensionsOf(path).at(-1);
   return kinds.find(({ extensions }) => extension && extensions?.split(" ").includes(extension));
 }
 
 /** Refuses a name that promises what the file would not hold. An option that the user set overrules the name. */
 export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
-  const kind = (given.compression === undefined ? named(PACKINGS, path) : undefined) ??
+  const kind = (given.compression !== "none" ? named(PACKINGS, path) : undefined) ??
     (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...UNCHOSEN], path) : undefined);
   if (!kind) return;
   const fix = kind.toWrite ?? "end the name in .csv, .tsv, .json, .jsonl or .parquet";
   throw new SoharaError(`by its name the output is ${kind.what}, which Sohara does not write; ${fix}`);
+}
+
+/** For an output whose format nothing names: refuses the default, JSON Lines, where something else was plainly meant. */
+export function refuseDefaultFormat(path: string, { delimiter, excel }: WriteOptions): void {
+  const [last = "", inner] = extensionsOf(path).toReversed();
+  const hint = TABLES.includes(inner) ? "" : didYouMean(last, TABLES);
+  const problem = hint || TABLES.includes(inner)
+    ? `the ending ".${last}" names no format`
+    : (delimiter !== undefined || excel) && `\`${excel ? "excel" : "delimiter"}\` is for CSV`;
+  if (!problem) return;
+  throw new SoharaError(`${problem}, and the output would be JSON Lines.${hint} Name one with \`format\` or --to`);
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { LogEntry } from "../../core/context.ts";
 import type { Template } from "../../core/options.ts";
 import type { Outcome } from "../../core/outcome.ts";
+import { refuseUrl } from "../../core/paths.ts";
 import type { Plan, PlanStep } from "../../core/plan.ts";
 import { loadFlow } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
@@ -18,6 +19,7 @@ const STATUSES = { succeeded: EXIT.success, failed: EXIT.failure, interrupted: E
 
 export default async function run(input: Input<typeof RUN>): Promise<number> {
   const { flow, files, from, to, output, limit, threads, resume, data } = input;
+  if (data) refuseUrl(data);
   const registry = builtInRegistry();
   const { plan, warnings } = await loadFlow(flow, {
     registry,

@@ -4,7 +4,7 @@ import { defineStep } from "../../core/step.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
 import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/formats.ts";
 import { writeOptions } from "../../formats/options.ts";
-import { refuseOutputName } from "../../formats/unsupported.ts";
+import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported.ts";
 import { PathTemplate } from "./path_template.ts";
 import { StagedWriter } from "./staged_writer.ts";
 
@@ -35,6 +35,8 @@ export default defineStep({
   async create({ path, schema, ...options }, context) {
     const ending = endingOf(path), named = describeName(ending);
     const format = options.format ?? named.format ?? (isParquetName(ending) ? "parquet" : "jsonl");
+    // `--to` may yet name the format when the flow is checked, so this waits for the run.
+    if (format === "jsonl" && !options.format && !named.format) refuseDefaultFormat(ending, options);
     const append = options.append || !!context.host.isRunningOn;
     const settings = { ...options, append, format, compression: options.compression ?? named.compression };
     const isServed = context.host.mode === "serve";

@@ -1,6 +1,6 @@
 import { Batch } from "../../core/batch.ts";
 import { type Column, DerivedColumn, ValueColumn } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
 import type { Report } from "../../core/step.ts";
 import type { Value } from "../../core/value.ts";
@@ -105,6 +105,7 @@ export function renameFields(input: Batch, renames: readonly [FieldName, FieldNa
     const parked = mayBeNested || target.keys.length > 0 ? undefined : `\0${index}`;
     return { from, source, target, parked, column: readField(input, from, report) };
   });
+  if (input.backing.hasFixedColumns) refuseSharedTarget(renames);
   let batch = input;
   for (const { from, parked } of moves) if (!parked) batch = dropField(batch, from, report);
   for (const { source, parked } of moves) if (parked) batch = batch.renamed(input.match(source.root!), parked);
@@ -115,4 +116,12 @@ export function renameFields(input: Batch, renames: readonly [FieldName, FieldNa
     batch = setField(batch, target, moved, report);
   }
   return batch;
+}
+
+/** Records of several kinds may each have one of the old names. Those of a table have them all, and would lose one. */
+function refuseSharedTarget(renames: readonly [FieldName, FieldName][]): void {
+  for (const [to, [first, second]] of Map.groupBy(renames, ([, to]) => to.text)) {
+    if (!second) continue;
+    throw new SoharaError(`${first[0].text} and ${second[0].text} can't both be renamed ${to}; drop one of them`);
+  }
 }

@@ -1,5 +1,6 @@
 import { opt } from "../../core/options.ts";
 import { defineStep, type Mapper } from "../../core/step.ts";
+import { checkCondition } from "../../expr/check.ts";
 import { compile } from "../../expr/compile.ts";
 
 export default defineStep({
@@ -11,6 +12,7 @@ export default defineStep({
     where: opt.expression("The condition."),
     invert: opt.flag("Keep the records for which it does not hold.").default(false),
   },
+  check: ({ where }, { vars, state }) => checkCondition(where.source, { vars, hasState: !!state }),
   isStateless: true,
   create({ where, invert }, { scope }): Mapper {
     const condition = compile(where, scope);
