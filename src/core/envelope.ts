@@ -27,6 +27,41 @@ export interface Envelope extends Parking {
   attempts: number;
   /** With `wakeAt` it waits for a retry, and without it is a dead letter. A record that a step parked has none. */
   error?: { message: string; class: ErrorClass };
+  /** It has failed as in an outage while other records got through, so such a failure is its own from now on. */
+  isAtFault?: true;
+  /** On a dead letter: a later step keeps other records waiting for it. */
+  isAwaited?: true;
+  /** It waits in its step's backlog for the destination. */
+  backlog?: {
+    /** The node that has this partition of the flow makes the call. */
+    partition: number;
+    /** Once it has met an outage: when that began, and the latest error. */
+    outage?: { since: number; message: string };
+  };
+  /** It waits in front of a step that works within an event, for the rest of that event. */
+  isIncomplete?: true;
+}
+
+/**
+ * Where the store keeps an envelope:
+ * - `parked`: it waits for a decision, a signal, a time or a retry.
+ * - `backlog` and `incomplete`: see the fields of those names.
+ * - `dead`: it is a dead letter.
+ */
+export const SHELVES = ["parked", "backlog", "incomplete", "dead"] as const;
+export type Shelf = typeof SHELVES[number];
+
+/** Of an envelope that is no dead letter. */
+export function shelfOf({ backlog, isIncomplete }: Envelope): Shelf {
+  return backlog ? "backlog" : isIncomplete ? "incomplete" : "parked";
+}
+
+/** What became of some records of an event, where the store has no envelope to show for it. */
+export interface EventOutcome {
+  event: string;
+  /** `guarded`: its trigger kept all of them out. `failed`: they went to `errors_to`. `dropped`: an operator did that. */
+  is: "guarded" | "failed" | "dropped";
+  step: string;
 }
 
 /** An envelope as the store has it. */
@@ -46,11 +81,16 @@ export interface Returned {
   reply(answer: Value): void;
 }
 
-let series: string | undefined, count = 0;
+/** Ids sort by their series, so those that different processes give are in the order of their times to within this. */
+const SERIES_MILLISECONDS = 100;
+
+let series = "", seriesStart = -Infinity, count = 0;
 
 /** Ids are never given twice, not even on a replay, so an old link to an approval can't decide another record. */
 export function stamped(envelope: Envelope, now: number): Stored {
-  series ??= Date.now().toString(36) + Math.random().toString(36).slice(2, 6);
+  if (Date.now() >= seriesStart + SERIES_MILLISECONDS) {
+    series = (seriesStart = Date.now()).toString(36) + Math.random().toString(36).slice(2, 6);
+  }
   return { ...envelope, id: `${envelope.step}-${series}-${++count}`, storedAt: now };
 }
 

@@ -21,8 +21,12 @@ export type ErrorClass = "data" | "io" | "timeout";
 export interface RecordErrorOptions extends ErrorOptions {
   /** Defaults to `data`: the record itself is at fault, and trying again will not help. */
   class?: ErrorClass;
-  /** The destination is down, so every record would fail alike. A server waits for it instead of giving up. */
+  /** The destination seems to be down. A server waits for it, unless it turns out to take other records. */
   outage?: boolean;
+  /** The outage can't be the doing of this record, as when there is no connection, so no other is tried in its place. */
+  affectsAll?: boolean;
+  /** No `retry` applies, as the time for the record has run out. */
+  isFinal?: boolean;
   /** The least time in milliseconds that the other side asked us to wait. */
   retryAfter?: number;
 }
@@ -37,6 +41,8 @@ export class RecordError implements SoharaError {
   readonly cause: unknown;
   readonly class: ErrorClass;
   readonly outage: boolean;
+  readonly affectsAll: boolean;
+  readonly isFinal: boolean;
   readonly retryAfter: number;
   /** How often the work was tried, as counted by the engine. */
   attempts = 1;
@@ -45,6 +51,8 @@ export class RecordError implements SoharaError {
     this.cause = options?.cause;
     this.class = options?.class ?? "data";
     this.outage = options?.outage ?? false;
+    this.affectsAll = options?.affectsAll ?? false;
+    this.isFinal = options?.isFinal ?? false;
     this.retryAfter = options?.retryAfter ?? 0;
   }
 }

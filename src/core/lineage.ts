@@ -20,6 +20,10 @@ export interface Provenance {
   trace?: string;
   /** Under a trigger's `order_by`: what it shares with the records that must wait while it is retried. */
   order?: string;
+  /** On a record that a served step made: the event that it counts to. See `eventOf`. */
+  event?: string;
+  /** Behind a step that works within an event, such as `sort`: the record's place among that step's results. */
+  rank?: number;
 }
 
 /** The provenance of each row of a batch. Batches with the same `Lineage` object number their rows alike. */
@@ -27,6 +31,11 @@ export type Lineage = (row: number) => Provenance;
 
 export function recordId({ source, position, path }: Provenance): string {
   return path?.length ? `${source}:${position}/${path.join("/")}` : `${source}:${position}`;
+}
+
+/** The event that a record belongs to, as `trigger:position`. One that no trigger fired has a name that opens with `:`. */
+export function eventOf({ event, hops, source, position }: Provenance): string | undefined {
+  return event ?? (hops === undefined ? undefined : `${source}:${position}`);
 }
 
 /** For records that a step makes itself and numbers from `first`. */

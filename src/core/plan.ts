@@ -45,6 +45,8 @@ export interface PlanStep {
   /** `on_error: retry` is `fail` with a `retry`. */
   onError: "fail" | "continue";
   retry?: Retry;
+  /** Under `serve`: how long a record waits for a destination that is down. */
+  maxOutage?: number;
   errorsTo?: string;
   /** On a sink: a record is dropped if one with an equal key has been written. */
   idempotencyKey?: Expression;

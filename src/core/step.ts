@@ -48,6 +48,11 @@ export interface Output extends Report {
   /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /**
+   * Under `serve`, once the destination is down or the flow is stopping: the error with which to fail the records that
+   * have not been begun, which has them wait in the step's backlog. `attempt` rejects with it too.
+   */
+  interruption(): RecordError | undefined;
+  /**
    * Stores the record with the commit that covers it, and gives its id. It takes no memory from then on, and comes
    * back through `unpark`, perhaps in another process. A `run` does not wait for it: it ends, and says how many wait.
    */
@@ -73,6 +78,13 @@ export interface Hooks {
   readonly blockSource?: BlockSource;
   /** The step holds its own work to the `timeout`, so `attempt` only retries. */
   keepsTime?: boolean;
+  /**
+   * How many records a step that calls out works on at once. By giving it, the step promises that it keeps nothing which
+   * must be committed together with its records. A server then goes on without it while a call is slow.
+   */
+  readonly recordsAtOnce?: number;
+  /** The target that it tells of the records that it parks. Steps behind that one must not wait for those records. */
+  readonly notifies?: string;
   /** The first side effect. `position` is what `sync` last returned, when a run is resumed. */
   open?(position: Value | undefined): Awaitable<void>;
   /** A mark is passing: all that the sources gave before it has arrived, unless a step holds it. One follows each batch. */
@@ -173,6 +185,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   wantsOrigin?: boolean;
   /** It can make any number of copies of one record, which steps that write them out then take in portions. */
   makesCopies?: boolean;
+  /** Its result depends on all the records of a run, so one that is retried after the run can't pass it. */
+  needsWholeRun?: boolean | ((options: Checked<F>) => boolean);
   /** It looks at no more than its first so many records, which may spare the step before it much work. */
   takesAtMost?(options: Checked<F>): number;
   /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */

@@ -1,5 +1,5 @@
 import type { Clock } from "../core/clock.ts";
-import type { Stored } from "../core/envelope.ts";
+import type { Shelf, Stored } from "../core/envelope.ts";
 import { UsageError } from "../core/errors.ts";
 import { placeOf, recordId } from "../core/lineage.ts";
 import type { Page, Paging } from "../core/page.ts";
@@ -9,7 +9,7 @@ import type { Awaitable } from "../core/step.ts";
 import type { Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
 import type { Posted } from "../durable/inbox.ts";
-import { partsOf, type Shelf } from "../durable/keys.ts";
+import { partsOf } from "../durable/keys.ts";
 import { QueuedRequests } from "../durable/queued_requests.ts";
 import { Shelves } from "../durable/shelves.ts";
 import type { RunOptions } from "./run_options.ts";

@@ -9,7 +9,9 @@ export type Request =
   /** Hands parked records back to their steps with a message, such as a decision or a signal. */
   | { action: "deliver"; ids: string[]; message: Value }
   /** Has dead letters enter the step that they failed at, or removes them. */
-  | { action: "retry" | "drop"; ids: string[] };
+  | { action: "retry" | "drop"; ids: string[] }
+  /** Makes dead letters of records that wait in a step's backlog. */
+  | { action: "fail"; ids: string[] };
 
 /** A request in the inbox. Its ticket is its offset there. */
 export interface Posted {

@@ -1,9 +1,7 @@
+import type { Shelf } from "../core/envelope.ts";
 import type { Key } from "../core/store.ts";
 
 // Where the store keeps what belongs to a flow. Stores of earlier releases have this layout, so it may only grow.
-
-/** Records that wait (for a decision, a signal, a time or a retry), and dead letters. */
-export type Shelf = "parked" | "dead";
 
 /** Whose positions and state these are: a server's for good, or a run's or a `RunOnKeeper`'s until it has finished. */
 export type Scope = "run" | "run-on" | "serve";
@@ -69,6 +67,11 @@ export class FlowKeys {
   /** Then the parts of the id. The entries are empty. */
   eventIndex(shelf: Shelf, event: string): Key {
     return [...this.#root, `${shelf}-of`, event];
+  }
+
+  /** A log of what became of a served flow's recent events. See `OutcomeLog`. */
+  get outcomes(): Key {
+    return [...this.#root, "guarded"];
   }
 
   /** A log of `Request`s. The owner trims it in the commit that applies one. */

@@ -1,5 +1,5 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
-import type { Stored } from "../core/envelope.ts";
+import { SHELVES, type Stored } from "../core/envelope.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
@@ -12,6 +12,7 @@ import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "./draft.ts";
 import { FlowKeys, type Scope } from "./keys.ts";
+import { OutcomeLog } from "./outcome_log.ts";
 import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 import { pack, unpack } from "./stored_form.ts";
@@ -75,6 +76,7 @@ export function workFolder(folder: string, flow: string, scope: Scope): string {
 export class Ledger<Note = unknown> implements Storage {
   readonly runId: string;
   readonly shelves: Shelves;
+  readonly outcomes: OutcomeLog;
   /** Called after each commit that parked something. */
   onParked?: (parked: readonly Stored[]) => void;
   /** Called after each commit, with the logs that it added to. */
@@ -93,6 +95,7 @@ export class Ledger<Note = unknown> implements Storage {
   ) {
     this.runId = checkpoint?.runId ?? options.runId;
     this.shelves = new Shelves(options.store, options.plan.name);
+    this.outcomes = new OutcomeLog(options.store, options.plan.name);
     this.#pending = new Pending(this.runId);
     this.#steps = new Map(checkpoint?.steps.map((step) => [step.id, step]));
   }
@@ -155,9 +158,9 @@ export class Ledger<Note = unknown> implements Storage {
   /** Opens the steps where the last commit left them, and commits where they stand before any record is sent. */
   async open(pipeline: Pipeline, note?: Note): Promise<void> {
     this.#pipeline = pipeline;
-    const parked = await this.shelves.sizes("parked");
+    const sizes = await Promise.all(SHELVES.map((shelf) => this.shelves.sizes(shelf)));
     for (const node of pipeline.nodes) {
-      node.parkedCount = parked.get(node.id) ?? 0;
+      node.storedCount = sizes.reduce((sum, byStep) => sum + (byStep.get(node.id) ?? 0), 0);
       const step = this.#steps.get(node.id);
       if (!step || this.options.scope === "serve") continue;
       Object.assign(node, { counts: { ...step.counts }, hasEnded: step.hasEnded, isSatisfied: step.isSatisfied });
@@ -191,7 +194,9 @@ export class Ledger<Note = unknown> implements Storage {
       steps: [...this.#steps.values()],
       note: this.#notes.get(mark),
     };
+    const outcomes = scope === "serve" ? this.outcomes.entryFor(pending.outcomes) : undefined;
     await transact(store, lease, async (draft) => {
+      await outcomes?.draft?.(draft);
       await pending.draft(draft, this.shelves);
       for (const [node, snapshot] of mark.snapshots!) this.#draftState(draft, node, snapshot);
       draft.write(this.shelves.keys.checkpoint(scope), toBytes(checkpoint));

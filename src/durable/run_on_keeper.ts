@@ -1,5 +1,6 @@
 import { retrying } from "../engine/attempt.ts";
 import type { Supervisor } from "../engine/node.ts";
+import { Redelivery } from "./redelivery.ts";
 import { LedgerKeeper, type RunNote } from "./run_keeper.ts";
 import { Waker } from "./waker.ts";
 
@@ -20,7 +21,7 @@ export class RunOnKeeper extends LedgerKeeper<RunNote> {
   async feed(): Promise<void> {
     const { ledger, pipeline } = this;
     if (this.hasEnded) return;
-    await new Waker(ledger, pipeline, () => ledger.mark(this.note("reading"))).drain();
+    await new Waker(new Redelivery(ledger, pipeline, { mark: () => ledger.mark(this.note("reading")) })).drain();
     if (this.#isServed) return;
     for (const node of pipeline.nodes) if (node.step.kind === "source") await pipeline.end(node);
   }

@@ -1,9 +1,10 @@
 import { fromBytes } from "../core/codec.ts";
-import type { Stored } from "../core/envelope.ts";
+import type { Shelf, Stored } from "../core/envelope.ts";
+import { eventOf } from "../core/lineage.ts";
 import type { Draft } from "../core/outgoing.ts";
 import { type Key, pagesOf, type Store } from "../core/store.ts";
 import { transact } from "./draft.ts";
-import { FlowKeys, idIn, partsOf, type Shelf } from "./keys.ts";
+import { FlowKeys, idIn, partsOf } from "./keys.ts";
 import { decodeEnvelope, encodeEnvelope } from "./stored_form.ts";
 
 export interface PageOptions {
@@ -16,7 +17,7 @@ export interface PageOptions {
 
 const EMPTY = new Uint8Array();
 
-/** A flow's parked records and dead letters. Anyone may read them; to change one, send a request to the `Inbox`. */
+/** A flow's stored records. Anyone may read them; to change one, send a request to the `Inbox`. */
 export class Shelves {
   readonly keys: FlowKeys;
 
@@ -48,10 +49,36 @@ export class Shelves {
     for await (const page of pagesOf(this.store, this.keys.keyIndex(key))) yield page.map(({ key }) => idIn(key));
   }
 
-  /** The first page of the records of one event of a served flow, which is named as `trigger:position`. */
-  async ofEvent(shelf: Shelf, event: string): Promise<Stored[]> {
-    const index = await this.store.list(this.keys.eventIndex(shelf, event));
-    return await this.find(shelf, index.map(({ key }) => idIn(key)));
+  /** The ids of the first records that wait at a step with this `key`, and whether any other step has such a record. */
+  async keyAt(key: string, step: string, limit: number): Promise<{ ids: string[]; isElsewhere: boolean }> {
+    const prefix = this.keys.keyIndex(key), { store } = this;
+    const [own, first, last] = await Promise.all([
+      store.list([...prefix, step], { limit }),
+      store.list(prefix, { limit: 1 }),
+      store.list(prefix, { limit: 1, reverse: true }),
+    ]);
+    return {
+      ids: own.map(({ key }) => idIn(key)),
+      isElsewhere: [...first, ...last].some(({ key }) => key.at(-3) !== step),
+    };
+  }
+
+  /** The records of one event of a served flow, page by page. See `eventOf`. */
+  async *ofEvent(shelf: Shelf, event: string, step?: string): AsyncGenerator<Stored[]> {
+    const prefix = this.keys.eventIndex(shelf, event);
+    for await (const page of pagesOf(this.store, step === undefined ? prefix : [...prefix, step])) {
+      yield await this.find(shelf, page.map(({ key }) => idIn(key)));
+    }
+  }
+
+  /** The steps at which the event has records on the shelf. */
+  async stepsOfEvent(shelf: Shelf, event: string): Promise<string[]> {
+    const prefix = this.keys.eventIndex(shelf, event), steps: string[] = [];
+    for (let after: Key | undefined;; after = [...prefix, steps.at(-1)!, "\uffff"]) {
+      const [next] = await this.store.list(prefix, { limit: 1, after });
+      if (!next) return steps;
+      steps.push(next.key.at(-3) as string);
+    }
   }
 
   /** The steps that have something on the shelf. */
@@ -63,6 +90,11 @@ export class Shelves {
   async sizes(shelf: Shelf): Promise<Map<string, number>> {
     const entries = (await Array.fromAsync(pagesOf(this.store, this.keys.sizes(shelf)))).flat();
     return new Map(entries.map(({ key, value }) => [key.at(-1) as string, fromBytes<number>(value)]));
+  }
+
+  /** How many records the fullest backlog of a step has. */
+  async longestBacklog(): Promise<number> {
+    return Math.max(0, ...(await this.sizes("backlog")).values());
   }
 
   /** The parked records that wake next, earliest first. */
@@ -97,9 +129,9 @@ export class Shelves {
     }
   }
 
-  #indexKeys(shelf: Shelf, { id, wakeAt, key, provenance: { source, position, hops } }: Stored): Key[] {
-    const keys: Key[] = [];
-    if (hops !== undefined) keys.push([...this.keys.eventIndex(shelf, `${source}:${position}`), ...partsOf(id)!]);
+  #indexKeys(shelf: Shelf, { id, wakeAt, key, provenance }: Stored): Key[] {
+    const keys: Key[] = [], event = eventOf(provenance);
+    if (event !== undefined) keys.push([...this.keys.eventIndex(shelf, event), ...partsOf(id)!]);
     if (wakeAt !== undefined) keys.push([...this.keys.wakeIndex, Math.max(Math.ceil(wakeAt), 0), ...partsOf(id)!]);
     if (key !== undefined) keys.push([...this.keys.keyIndex(key), ...partsOf(id)!]);
     return keys;

@@ -1,29 +1,30 @@
-import type { Returned, Stored } from "../core/envelope.ts";
+import type { Returned, Shelf, Stored } from "../core/envelope.ts";
 import type { Provenance } from "../core/lineage.ts";
-import type { Draft } from "../core/outgoing.ts";
 import type { Value } from "../core/value.ts";
-import type { Mark } from "../engine/chunks.ts";
-import type { Node } from "../engine/node.ts";
-import type { Pipeline } from "../engine/pipeline.ts";
-import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Request, type Result } from "./inbox.ts";
+import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Posted, type Request, type Result } from "./inbox.ts";
 import { KeptMessages } from "./kept_messages.ts";
-import type { Shelf } from "./keys.ts";
-import type { Ledger } from "./ledger.ts";
+import { type Addition, type Redelivery, returning } from "./redelivery.ts";
+import { whyNoRedrive } from "./redrive.ts";
 
 /** A receipt that nobody has collected goes after this many further requests. */
 const RECEIPTS_KEPT = 10_000;
 
-/**
- * How a server fits a round in among its own. `round` sends the records that run on, and commits. Those that stopped
- * at a trigger are the server's to send first.
- */
-export type Turn = (runningOn: Stored[], round: () => Promise<void>) => Promise<void>;
+/** What a waker needs of the server that it runs in. */
+export interface WakerHost {
+  /** Does the work between two rounds of events, or not at all once the flow is stopping. */
+  inTurn(work: () => Promise<void>): Promise<void>;
+  /** Ends the calls that are under way for these records of a backlog, and commits what came of them. */
+  cutOff(envelopes: Stored[]): Promise<void>;
+  readonly portion?: Portion;
+}
 
 /** Where several nodes run a flow: which of its stored records are this one's. The lead alone applies requests. */
 export interface Portion {
   isLead: boolean;
   ownsParked(provenance: Provenance): boolean;
 }
+
+const SHELF_OF: Record<Request["action"], Shelf> = { deliver: "parked", retry: "dead", drop: "dead", fail: "backlog" };
 
 /** How often it looks for records that other nodes have parked for it. */
 const LOOK_INTERVAL = 200;
@@ -37,47 +38,40 @@ const SWEEP_INTERVAL = 600_000;
 export class Waker {
   readonly #inbox: Inbox;
   readonly #kept: KeptMessages;
-  readonly #nodes: Map<string, Node>;
   /** The keys of the records that were parked since it last looked for kept messages. */
   #newKeys = new Set<string>();
   #nextSweep = 0;
   /** Ends the wait of `run`. */
   #rouse?: () => void;
 
-  /** `mark` makes the commit that ends a round. */
-  constructor(
-    readonly ledger: Ledger,
-    readonly pipeline: Pipeline,
-    readonly mark: () => Mark = () => ledger.mark(),
-    readonly turn?: Turn,
-    readonly portion?: Portion,
-  ) {
+  constructor(readonly redelivery: Redelivery, readonly server?: WakerHost) {
+    const { ledger } = redelivery;
     this.#inbox = new Inbox(ledger.options.store, ledger.options.plan.name);
-    this.#nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
     this.#kept = new KeptMessages(ledger.options.store, ledger.options.plan.name);
-    ledger.onParked = (parked: readonly Stored[] = []) => {
+    ledger.onParked = (parked) => {
       for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
-      this.#rouse?.();
+      if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#rouse?.();
     };
   }
 
   /** Applies every request, and wakes every record that is due. */
   async drain(signal?: AbortSignal): Promise<void> {
-    await this.#buryOrphans();
+    await this.#tidy();
     await this.#catchUp(signal);
   }
 
   /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
   async run(signal: AbortSignal): Promise<void> {
-    const { store } = this.ledger.options, { clock } = this.pipeline.options, { inbox } = this.#inbox.keys;
-    if (this.#isLead) await this.#buryOrphans();
+    const { ledger, pipeline: { options: { clock } } } = this.redelivery;
+    const { store } = ledger.options, { inbox } = this.#inbox.keys;
+    await this.#tidy();
     while (!signal.aborted) {
       const roused = new AbortController(), rouse = () => roused.abort();
       this.#rouse = rouse;
       signal.addEventListener("abort", rouse);
       await this.#catchUp(signal);
-      const [[next], { start }] = await Promise.all([this.ledger.shelves.nextWakes(1), store.bounds(inbox)]);
-      const wakeAt = this.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
+      const [[next], { start }] = await Promise.all([ledger.shelves.nextWakes(1), store.bounds(inbox)]);
+      const wakeAt = this.server?.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
       const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
       try {
         await store.wait(inbox, this.#isLead ? start : Infinity, roused.signal);
@@ -91,13 +85,26 @@ export class Waker {
   }
 
   get #isLead(): boolean {
-    return this.portion?.isLead ?? true;
+    return this.server?.portion?.isLead ?? true;
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    return this.server ? this.server.inTurn(work) : work();
+  }
+
+  /** Deals with what an edit of the flow or the end of a process has left behind. */
+  async #tidy(): Promise<void> {
+    if (!this.#isLead) return;
+    await this.#inTurn(async () => {
+      await this.redelivery.buryOrphans(this.server ? ["parked", "backlog", "incomplete"] : ["parked"]);
+      await this.redelivery.releaseAllEvents();
+    });
   }
 
   /** Things happen in the order of their times, so a decision counts only if it was posted before the timeout. */
   async #catchUp(signal?: AbortSignal): Promise<void> {
     while (!signal?.aborted) {
-      const { shelves } = this.ledger, now = this.pipeline.options.clock.now();
+      const { redelivery } = this, { shelves } = redelivery.ledger, now = redelivery.pipeline.options.clock.now();
       await this.#deliverKept(now);
       const [wakes, first] = await Promise.all([
         shelves.nextWakes(IDS_PER_REQUEST),
@@ -105,9 +112,9 @@ export class Waker {
       ]);
       const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
       const found = due.length > 0 ? await shelves.find("parked", due) : [];
-      const own = found.filter(({ provenance }) => this.portion?.ownsParked(provenance) ?? true);
-      if (own.length > 0) await this.#round("parked", own.map((parked) => ({ parked, reply() {} })));
-      else if (first) await this.#apply(first.ticket, first.request);
+      const own = found.filter(({ provenance }) => this.server?.portion?.ownsParked(provenance) ?? true);
+      if (own.length > 0) await this.#inTurn(() => redelivery.resume("parked", returning(own)));
+      else if (first) await this.#inTurn(() => this.#apply(first));
       else return;
     }
   }
@@ -120,83 +127,37 @@ export class Waker {
     return this.#kept.deliverAll(now);
   }
 
-  async #apply(ticket: number, request: Request): Promise<void> {
-    const shelf = request.action === "deliver" ? "parked" : "dead", { keys } = this.#inbox;
-    const results = new Map<string, Result>(request.ids.map((id) => [id, { id, status: "missing" }]));
+  async #apply({ ticket, request }: Posted): Promise<void> {
+    const { redelivery } = this, { action, ids } = request, shelf = SHELF_OF[action], { keys } = this.#inbox;
+    const find = () => redelivery.ledger.shelves.find(shelf, ids);
+    if (action === "fail") await this.server?.cutOff(await find());
+    const results = new Map<string, Result>(ids.map((id) => [id, { id, status: "missing" }]));
     const returned: Returned[] = [];
-    for (const parked of await this.ledger.shelves.find(shelf, request.ids)) {
+    for (const parked of await find()) {
       const refusal = this.#refusalOf(request, parked);
       const result: Result = { id: parked.id, status: refusal ? "refused" : "done", answer: refusal };
       results.set(parked.id, result);
       const message = "message" in request ? request.message : undefined;
       if (!refusal) returned.push({ parked, message, reply: (answer: Value) => result.answer = answer });
     }
-    await this.#round(shelf, returned, request.action !== "drop", (draft, failed) => {
+    const receipt: Addition = (draft, failed) => {
       draft.trim(keys.inbox, ticket + 1);
       draft.write([...keys.receipts, ticket], encodeReceipt({ results: [...results.values()], failed }));
       if (ticket >= RECEIPTS_KEPT) draft.write([...keys.receipts, ticket - RECEIPTS_KEPT], null);
-    });
-  }
-
-  #refusalOf({ action }: Request, { step, error, raw }: Stored): string | undefined {
-    if (action === "deliver") return error && `it failed at step "${step}" and waits to be tried again`;
-    if (action === "drop") return undefined;
-    const node = this.#nodes.get(step);
-    if (!node) return `the flow no longer has a step "${step}"; add it again, or drop the dead letter`;
-    if (node.inputs.length > 0) return undefined;
-    if (node.step.trigger && raw === undefined) {
-      return this.turn ? undefined : `it stopped at the trigger "${step}", so retry it while the flow is served`;
-    }
-    return `it ${
-      raw === undefined ? "was refused" : "could not be read"
-    } by "${step}"; mend the input and run it again`;
-  }
-
-  /** `more` adds to the round's commit, and is told how many records failed in the round. */
-  async #round(
-    shelf: Shelf,
-    returned: Returned[],
-    runsOn = true,
-    more?: (draft: Draft, failed: number) => void,
-  ): Promise<void> {
-    const mark = this.mark(), countDead = () => this.pipeline.nodes.reduce((sum, n) => sum + n.counts.deadLetters, 0);
-    let deadBefore = 0;
-    mark.outgoing.push({
-      draft: (draft) => {
-        for (const { parked } of returned) this.ledger.shelves.remove(draft, shelf, parked);
-        more?.(draft, countDead() - deadBefore + mark.parked.filter(({ error }) => error).length);
-      },
-    });
-    const runningOn = runsOn ? returned : [],
-      sendable = runningOn.filter(({ parked }) => !(parked.error && this.#nodes.get(parked.step)!.step.trigger));
-    const round = async () => {
-      deadBefore = countDead();
-      const byStep = Map.groupBy(sendable, ({ parked }) => this.#nodes.get(parked.step)!);
-      // Sent without a pause, as no other commit may come between the records and the mark that removes them.
-      const sent = Array.from(byStep, ([to, returned]) => this.pipeline.send({ is: "unparked", to, returned }));
-      await Promise.all([...sent, this.pipeline.flush(mark)]);
     };
-    await (this.turn ? this.turn(runningOn.map(({ parked }) => parked), round) : round());
+    const envelopes = returned.map(({ parked }) => parked);
+    if (action === "drop") await redelivery.drop(envelopes, receipt);
+    else if (action === "fail") await redelivery.bury(shelf, envelopes, givenUp, receipt);
+    else await redelivery.resume(shelf, returned, receipt);
   }
 
-  /** A parked record becomes a dead letter when an edit leaves no step that could take it back. */
-  async #buryOrphans(): Promise<void> {
-    const { shelves } = this.ledger;
-    for (const step of await shelves.steps("parked")) {
-      const node = this.#nodes.get(step);
-      if (node?.hooks.unpark) continue;
-      const message = `the record was waiting at step "${step}", which an edit of the flow removed or replaced`;
-      for await (const page of shelves.pages("parked", step)) {
-        const orphans = page.filter(({ error }) => !error || !node?.inputs.length);
-        if (orphans.length === 0) continue;
-        if (node) node.parkedCount -= orphans.length;
-        await this.#round("parked", orphans.map((parked) => ({ parked, reply() {} })), false, (draft) => {
-          for (const orphan of orphans) {
-            const error = orphan.error ?? { message, class: "data" };
-            shelves.put(draft, "dead", { ...orphan, wakeAt: undefined, key: undefined, error });
-          }
-        });
-      }
-    }
+  #refusalOf({ action }: Request, stored: Stored): string | undefined {
+    const { step, error } = stored;
+    if (action === "deliver") return error && `it failed at step "${step}" and waits to be tried again`;
+    if (action === "retry") return whyNoRedrive(stored, this.redelivery.nodes.get(step), !!this.server);
   }
+}
+
+function givenUp({ backlog }: Stored): string {
+  return `an operator took it out of the backlog${backlog?.outage ? `, after: ${backlog.outage.message}` : ""}`;
 }

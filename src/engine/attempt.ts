@@ -32,28 +32,34 @@ export async function retrying<T>(node: Node, work: (signal: AbortSignal) => Pro
 
 /** How long to wait before the next try, or `undefined` if there is to be none. */
 export function backoffOf(retry: Retry, error: RecordError, attempts: number): number | undefined {
-  if (attempts > retry.max || !retry.on.includes(error.class)) return undefined;
+  if (error.isFinal || attempts > retry.max || !retry.on.includes(error.class)) return undefined;
   return Math.max(Math.min(retry.backoff * retry.factor ** (attempts - 1), LONGEST_BACKOFF), error.retryAfter);
 }
 
-export async function withinTimeout<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const { step: { timeout }, context: { host: { clock }, signal } } = node;
-  if (timeout === undefined || node.hooks.keepsTime) return await work(signal);
-  const controller = new AbortController();
+/** Makes one try. It rejects as soon as the step's `timeout` is up, the run fails or `cutoff` aborts. */
+export async function withinTimeout<T>(
+  node: Node,
+  work: (signal: AbortSignal) => Promise<T>,
+  cutoff?: AbortSignal,
+): Promise<T> {
+  const { step, hooks, context: { host: { clock }, signal } } = node;
+  const timeout = hooks.keepsTime ? undefined : step.timeout;
+  if (timeout === undefined && !cutoff) return await work(signal);
+  const controller = new AbortController(), signals = cutoff ? [signal, cutoff] : [signal];
   const { promise: stopped, reject } = Promise.withResolvers<never>();
   const stop = (reason: unknown) => {
     reject(reason);
     controller.abort(reason);
   };
-  const abort = () => stop(signal.reason);
-  signal.addEventListener("abort", abort);
-  const cancel = clock.at(clock.now() + timeout, () => {
+  const abort = ({ target }: Event) => stop((target as AbortSignal).reason);
+  for (const each of signals) each.addEventListener("abort", abort);
+  const cancel = timeout === undefined ? undefined : clock.at(clock.now() + timeout, () => {
     stop(new RecordError(`no result within the \`timeout\` of ${formatDuration(timeout)}`, { class: "timeout" }));
   });
   try {
     return await Promise.race([stopped, work(controller.signal)]);
   } finally {
-    cancel();
-    signal.removeEventListener("abort", abort);
+    cancel?.();
+    for (const each of signals) each.removeEventListener("abort", abort);
   }
 }

@@ -1,5 +1,5 @@
 import type { Batch } from "../core/batch.ts";
-import type { Envelope, Returned, Stored } from "../core/envelope.ts";
+import type { Envelope, EventOutcome, Returned, Shelf, Stored } from "../core/envelope.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Outgoing } from "../core/outgoing.ts";
@@ -50,10 +50,13 @@ export interface Tallied {
   deadLetters: Envelope[];
 }
 
-/** Stored records on their way back. One that failed enters the step again, and any other goes to its `unpark`. */
+/** Stored records on their way back. One that failed enters the step again, and any other goes to what stored it. */
 export interface Unparked {
   is: "unparked";
   to: Node;
+  shelf: Shelf;
+  /** They don't run on, and the steps that wait for them are only told that they are gone. */
+  isDropped?: boolean;
   returned: Returned[];
 }
 
@@ -93,6 +96,7 @@ export class Mark {
   readonly deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
   readonly outgoing: Outgoing[] = [];
+  readonly outcomes: EventOutcome[] = [];
   /** Setting it makes the mark a commit, which has every step save and sync. */
   snapshots?: Map<Node, Snapshot>;
   /** Under `serve`: it follows the last record of an event. */

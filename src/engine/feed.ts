@@ -5,7 +5,7 @@ import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./block_feed.ts";
 import { Breather } from "./breather.ts";
 import type { Intake } from "./chunks.ts";
-import type { Node } from "./node.ts";
+import { feedsOnlySides, type Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { faultOf } from "./policy.ts";
 
@@ -102,9 +102,4 @@ export function sideDepth(node: Node, known: Map<Node, number> = new Map()): num
     const onward = node.outputs.filter(({ role }) => role !== "back");
     return Math.max(0, ...onward.map(({ to, role }) => sideDepth(to, known) + (role === "side" ? 1 : 0)));
   });
-}
-
-function feedsOnlySides({ outputs }: Node): boolean {
-  const onward = outputs.filter(({ role }) => role !== "back" && role !== "error");
-  return onward.length > 0 && onward.every(({ to, role }) => role === "side" || feedsOnlySides(to));
 }

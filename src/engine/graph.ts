@@ -33,7 +33,7 @@ export interface Surroundings {
   supervisor?: Supervisor;
 }
 
-type Maker = Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost">;
+type Maker = Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost" | "needsWholeRun">;
 
 /** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
 const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
@@ -58,7 +58,8 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   const types = await Promise.all(entries.map((entry) => entry.load()));
   const nodes = new Map<string, Node>();
   for (const [index, step] of plan.steps.entries()) {
-    const outlivesRun = !!types[index].wantsOrigin && nodes.values().some(({ hooks }) => hooks.unpark);
+    const outlivesRun = !!types[index].wantsOrigin &&
+      (!!surroundings.host.isRunningOn || nodes.values().some(storesRecords));
     const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
     const mostWanted = surroundings.host.mode === "run" ? mostWantedOf(step, plan, types) : Infinity;
     const context = contextOf(plan, step, { state, outgoing, mostWanted }, nodes, surroundings);
@@ -67,11 +68,10 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
     const repeats = step.idempotencyKey &&
       new (await import("./repeats.ts")).Repeats(step.idempotencyKey, context, surroundings.storage.receiptsOf?.(step));
-    const { supervisor } = surroundings, { isBuiltIn } = entries[index];
-    nodes.set(
-      step.id,
-      new Node(step, context, instance, { isBuiltIn, outlivesRun, outgoing, when, supervisor, repeats }),
-    );
+    const { supervisor } = surroundings, { isBuiltIn } = entries[index], { needsWholeRun: needs } = types[index];
+    const needsWholeRun = !!(step.state || repeats || (typeof needs === "function" ? needs(step.options) : needs));
+    const traits = { isBuiltIn, outlivesRun, needsWholeRun, outgoing, when, supervisor, repeats };
+    nodes.set(step.id, new Node(step, context, instance, traits));
   }
   for (const { from, to, role, when } of plan.edges) {
     const source = nodes.get(from)!;
@@ -87,8 +87,14 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     node.writesCopies = (node.step.kind === "sink" || !!node.hooks.keepsAll) &&
       copiers.some((copier) => ancestorsOf(node).has(copier));
   });
+  if (surroundings.host.mode === "serve") (await import("./event_gate.ts")).addGates(ordered);
   assignStages(ordered);
   return ordered;
+}
+
+/** Whether it may set records aside that can run on later. */
+function storesRecords({ hooks, step }: Node): boolean {
+  return !!hooks.unpark || (step.kind !== "source" && step.onError === "continue" && step.errorsTo === undefined);
 }
 
 async function created(type: Maker, context: StepContext): Promise<Step> {

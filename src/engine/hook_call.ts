@@ -54,6 +54,7 @@ class HookCall {
       park: (batch, row, parking) => this.#park(batch, row, parking),
       repark: (parked) => node.repark(parked),
       attempt: (work) => this.#mustHalt() ? Promise.reject(HALT) : attempt(node, work),
+      interruption: () => undefined,
       emit: (batch, target) => this.#emit(batch, target),
       flush: () => this.#flush(),
       emitBlocks: () => this.#emitBlocks(),
@@ -70,14 +71,7 @@ class HookCall {
 
   #park(batch: Batch, row: number, parking: Parking): string {
     this.node.counts.parked++;
-    return this.node.park({
-      ...parking,
-      step: this.node.id,
-      record: batch.record(row),
-      hasFixedColumns: batch.backing.hasFixedColumns || undefined,
-      provenance: batch.lineage(row),
-      attempts: 0,
-    });
+    return this.node.park({ ...this.node.envelopeOf(batch, row), ...parking });
   }
 
   async #emit(batch: Batch, target?: string): Promise<void> {

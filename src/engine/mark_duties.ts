@@ -22,7 +22,9 @@ export class MarkDuties {
       if (hooks.settle) await this.#call(mark, node, (out) => hooks.settle!(out, markViewOf(mark.held, node)));
       const isDue = this.station.line.hasTimers && (hooks.nextWake?.() ?? Infinity) <= host.clock.now();
       if (isDue) await this.#call(mark, node, (out) => hooks.wake!(out));
-      if (mark.endsEvent && hooks.endEvent) await this.#call(mark, node, (out) => hooks.endEvent!(out));
+      if (mark.endsEvent && hooks.endEvent) {
+        await this.#call(mark, node, (out) => node.gate ? node.gate.endEvent(out) : hooks.endEvent!(out));
+      }
       if (mark.ended.size > 0) await this.#announceEnds(mark, node);
     } else if (mark.ended.has(node)) node.hasEnded = true;
     const { holding } = node;
@@ -34,6 +36,7 @@ export class MarkDuties {
     if (mark.snapshots) await this.#snapshot(node, mark.snapshots);
     move(node.deadLetters, mark.deadLetters);
     move(node.parked, mark.parked);
+    move(node.outcomes, mark.outcomes);
     move(node.outgoing, mark.outgoing);
   }
 

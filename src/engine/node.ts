@@ -1,15 +1,17 @@
 import type { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
-import { type Envelope, stamped, type Stored } from "../core/envelope.ts";
+import { type Envelope, type EventOutcome, type Returned, stamped, type Stored } from "../core/envelope.ts";
 import type { RecordError } from "../core/errors.ts";
 import type { Provenance } from "../core/lineage.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Outgoing } from "../core/outgoing.ts";
 import type { PlanEdge, PlanStep } from "../core/plan.ts";
 import type { BlockSource, Reject } from "../core/source.ts";
-import type { Holding, Hooks, Mapper, Report, SplitOperator, Step } from "../core/step.ts";
+import type { Holding, Hooks, Mapper, Output, Report, SplitOperator, Step } from "../core/step.ts";
 import type { Value } from "../core/value.ts";
 import type { Compiled } from "../expr/compile.ts";
+import type { EventGate } from "./event_gate.ts";
+import type { EventScope } from "./event_scope.ts";
 import type { Repeats } from "./repeats.ts";
 
 export interface Edge {
@@ -43,6 +45,14 @@ export interface Supervisor {
   retryAt(node: Node, error: RecordError, attempts: number, provenance: Provenance): number | undefined;
 }
 
+/** Stands between a served step and its records, and stores those that its destination can't take yet. */
+export interface Backlog {
+  /** Takes the place of the step's `process`. The batch has passed the step's conditions. */
+  process(batch: Batch, from: string, out: Output): Promise<void>;
+  /** The records that it asked for are back from the store. */
+  resume(returned: readonly Returned[], out: Output): Promise<void>;
+}
+
 /** Sees the records that enter a step, and those that it sends on or, as a sink, has written. It must not throw. */
 export interface Watcher {
   see(node: Node, side: "in" | "out", batch: Batch): void;
@@ -62,25 +72,35 @@ export class Node implements Report {
   /** Waiting for the next mark to take them along. */
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
+  readonly outcomes: EventOutcome[] = [];
   /** It is a sink or a sort behind a step that `makesCopies`. */
   writesCopies = false;
   /** The joins in whose branches it lies. */
   readonly watchers: { join: Node; input: string }[] = [];
-  /** Parked since they were last told. */
-  readonly newlyParked: Provenance[] = [];
+  /** Set aside since they were last told. */
+  readonly newlyStored: Provenance[] = [];
   /** The edge of the batch at hand. */
   arrivedBy?: Edge;
-  /** For records that enter again after a failure here: how often they have been tried. */
-  readonly earlierAttempts: WeakMap<Provenance, number> = new WeakMap();
-  /** How many records are parked here, to wait or to be tried again. */
-  parkedCount = 0;
+  /** For records that enter again after a failure here: what is known of their earlier tries. */
+  readonly earlier: WeakMap<Provenance, Pick<Envelope, "attempts" | "isAtFault">> = new WeakMap();
+  /** How many records the store has for this step, dead letters included. */
+  storedCount = 0;
+  /** In a served flow that has steps which work within an event. */
+  events?: EventScope;
+  /** On such a step. */
+  gate?: EventGate;
+  /** Such a step waits for the dead letters of this one. */
+  holdsUpEvents = false;
+  /** On a served step that may call out. */
+  backlog?: Backlog;
   /** Set only while someone looks. */
   watcher?: Watcher;
   isSatisfied = false;
   hasEnded = false;
   readonly isBuiltIn: boolean;
-  /** A join behind a step that parks: what it holds when a run ends is needed when the parked records run on. */
+  /** A join behind a step that stores records: what it holds when a run ends is needed when those run on. */
   readonly outlivesRun: boolean;
+  readonly needsWholeRun: boolean;
   /** What `context.store` was given for the next commit. */
   readonly outgoing: Outgoing[];
   readonly when?: Compiled;
@@ -91,10 +111,11 @@ export class Node implements Report {
     readonly step: PlanStep,
     readonly context: StepContext,
     readonly instance: Step,
-    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "outgoing" | "when" | "supervisor" | "repeats">,
+    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "needsWholeRun" | "outgoing" | "when" | "supervisor" | "repeats">,
   ) {
     this.isBuiltIn = traits.isBuiltIn;
     this.outlivesRun = traits.outlivesRun;
+    this.needsWholeRun = traits.needsWholeRun;
     this.outgoing = traits.outgoing;
     this.when = traits.when;
     this.supervisor = traits.supervisor;
@@ -130,7 +151,8 @@ export class Node implements Report {
   /** Which records may yet come from it under their own ids. What no later step wants is never let go. */
   get holding(): Holding {
     if (this.hooks.isHolding?.() && this.wantsInput) return this.hooks.keepsAll ? "named" : "any";
-    return this.parkedCount > 0 ? "named" : "none";
+    if (this.gate?.isHolding) return "any";
+    return this.storedCount > 0 ? "named" : "none";
   }
 
   /** Whether it waits or writes, and gets nothing but the failures of several steps. */
@@ -164,8 +186,32 @@ export class Node implements Report {
 
   repark(stored: Stored): void {
     this.parked.push(stored);
-    this.parkedCount++;
-    if (this.watchers.length > 0) this.newlyParked.push(stored.provenance);
+    this.#noteStored(stored);
+    this.events?.noteStored(this, stored);
+  }
+
+  addDeadLetter(letter: Envelope): void {
+    if (this.watchers.length > 0 || this.holdsUpEvents) letter.isAwaited = true;
+    this.deadLetters.push(letter);
+    this.#noteStored(letter);
+    if (this.holdsUpEvents) this.events!.noteStored(this, letter);
+  }
+
+  #noteStored({ provenance }: Envelope): void {
+    this.storedCount++;
+    if (this.watchers.length > 0) this.newlyStored.push(provenance);
+  }
+
+  /** The edge by which a stored record enters again. An edit of the flow may have removed the one that it came by. */
+  edgeFrom(from: string | undefined): Edge {
+    return this.inputs.find((edge) => edge.from.id === from && edge.role !== "origin") ?? this.inputs[0];
+  }
+
+  /** A row of a batch that is entering the step, as the store would keep it. */
+  envelopeOf(batch: Batch, row: number, from?: string): Envelope {
+    const provenance = batch.lineage(row), { attempts = 0, isAtFault } = this.earlier.get(provenance) ?? {};
+    const hasFixedColumns = batch.backing.hasFixedColumns || undefined;
+    return { step: this.id, from, record: batch.record(row), hasFixedColumns, provenance, attempts, isAtFault };
   }
 
   /** The rows of a sink's batch that it has not failed on. */
@@ -202,4 +248,14 @@ export function ancestorsOf(node: Node): Set<Node> {
 export function bodyOf(node: Node): Set<Node> {
   const ends = node.inputs.filter(({ role }) => role === "back");
   return new Set(ends.flatMap(({ from }) => [...ancestorsOf(from)])).difference(ancestorsOf(node));
+}
+
+/** Whether all that it gives comes from lookup tables, which are read anew at every start and belong to no event. */
+export function readsTablesOnly(node: Node): boolean {
+  return [...ancestorsOf(node)].every((each) => each.inputs.length > 0 || (!each.step.trigger && feedsOnlySides(each)));
+}
+
+export function feedsOnlySides({ outputs }: Node): boolean {
+  const onward = outputs.filter(({ role }) => role !== "back" && role !== "error");
+  return onward.length > 0 && onward.every(({ to, role }) => role === "side" || feedsOnlySides(to));
 }

@@ -2,7 +2,7 @@ import type { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
 import { messageOf, SoharaError } from "../core/errors.ts";
-import { placeOf, type Provenance } from "../core/lineage.ts";
+import { eventOf, placeOf, type Provenance } from "../core/lineage.ts";
 import { masker } from "../core/secrets.ts";
 import type { Fault } from "./chunks.ts";
 import { failureBatch } from "./failure_batch.ts";
@@ -33,11 +33,18 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   const final = node.supervisor ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
   node.counts.failed += final.length + (fatal ? 1 : 0);
   if (node.step.errorsTo !== undefined) {
+    if (node.context.host.mode === "serve") noteFailedEvents(node, final);
     return { errors: final.length > 0 ? failureBatch(node.id, final, mask) : undefined, fault };
   }
-  for (const failure of final) node.deadLetters.push(envelopeOf(node, failure, provenanceOf(failure), mask));
+  for (const failure of final) node.addDeadLetter(envelopeOf(node, failure, provenanceOf(failure), mask));
   node.counts.deadLetters += final.length;
   return { fault };
+}
+
+function noteFailedEvents(node: Node, failures: Failure[]): void {
+  for (const event of new Set(failures.map((failure) => eventOf(provenanceOf(failure))))) {
+    if (event !== undefined) node.outcomes.push({ event, is: "failed", step: node.id });
+  }
 }
 
 /** Tells the supervisor of a failure, and says whether the record is now parked until its next try. */
@@ -51,7 +58,7 @@ function parkForRetry(node: Node, failure: Failure, mask: (text: string) => stri
 }
 
 function attemptsOf(node: Node, { error }: Failure, provenance: Provenance): number {
-  return (node.earlierAttempts.get(provenance) ?? 0) + error.attempts;
+  return (node.earlier.get(provenance)?.attempts ?? 0) + error.attempts;
 }
 
 function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: (text: string) => string): Envelope {
@@ -64,6 +71,8 @@ function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: 
     provenance,
     attempts: attemptsOf(node, failure, provenance),
     error: { message: mask(failure.error.message), class: failure.error.class },
+    // A backlog lets only those outages through that it has found to be the record's own.
+    isAtFault: (node.backlog && failure.error.outage) || undefined,
   };
 }
 

@@ -33,6 +33,8 @@ export class Repeats {
   readonly #keysByRow = new Map<number, string>();
   /** The keys of what was delivered after the last commit before this start. */
   #receipts?: Set<string>;
+  /** The receipts that the commit of the batch at hand makes needless. */
+  readonly #spent: string[] = [];
 
   constructor(key: Expression, readonly context: StepContext, readonly receiptPrefix: Key | undefined) {
     this.#key = compile(key, context.scope);
@@ -60,7 +62,10 @@ export class Repeats {
 
   /** A record that failed is not among them, so that it can be tried again. */
   remember(written: Batch): void {
-    const { state, host } = this.context, keys = this.#keysOf(written);
+    const { state, host, store } = this.context, keys = this.#keysOf(written), spent = this.#spent.splice(0);
+    if (spent.length > 0) {
+      store.withCommit({ draft: (draft) => spent.forEach((key) => draft.write([...this.receiptPrefix!, key], null)) });
+    }
     if (keys.length === 0) return;
     if (this.#seen.size + keys.length > MAX_KEYS) {
       throw new SoharaError(
@@ -78,16 +83,15 @@ export class Repeats {
     const receipts = this.#receipts ??= new Set(
       (await Array.fromAsync(pagesOf(store, prefix))).flat().map(({ key }) => key.at(-1) as string),
     );
-    const spent = this.#keysOf(batch).filter((key) => receipts.has(key));
+    for (const key of this.#keysOf(batch)) if (receipts.has(key)) this.#spent.push(key);
     const due = batch.where((row) => !receipts.delete(this.#keysByRow.get(row)!));
     for (let start = 0; start === 0 || start < due.size; start += RECORDS_PER_RECEIPT) {
       const delivered = await send(due.slice(start, start + RECORDS_PER_RECEIPT));
       const keys = delivered ? this.#keysOf(delivered) : [];
       if (keys.length === 0) continue;
       await store.commit({ writes: keys.map((key) => ({ key: [...prefix, key], value: new Uint8Array() })) });
-      spent.push(...keys);
+      this.#spent.push(...keys);
     }
-    this.context.store.withCommit({ draft: (draft) => spent.forEach((key) => draft.write([...prefix, key], null)) });
   }
 
   #keysOf(batch: Batch): string[] {

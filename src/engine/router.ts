@@ -36,7 +36,10 @@ export class Router {
   emit(node: Node, result: Batch | Routes): void {
     // Failures that the run survives go first, so that one further on which ends it does not cut them off.
     if (node.mapper && !node.isStrict) this.settle(node);
-    const routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
+    let routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
+    if (node.events && !node.mapper) {
+      routes = new Map(Array.from(routes, ([target, batch]) => [target, node.events!.stamp(node, batch)]));
+    }
     for (const batch of new Set(routes.values())) {
       node.counts.emitted += beforeFatal(node, batch).size;
       node.watcher?.see(node, "out", batch);
@@ -54,7 +57,7 @@ export class Router {
 
   deliver(edge: Edge, given: Batch): void {
     const node = edge.to;
-    if (!this.isFused(node) || node.gathersFailures || node.writesCopies) {
+    if (!this.isFused(node) || node.gathersFailures || node.writesCopies || node.gate) {
       const sentAt = node.hooks.readsAhead ? node.context.host.clock.now() : undefined;
       return void this.outbox.push({ is: "delivery", edge, batch: given, sentAt });
     }
@@ -82,12 +85,12 @@ export class Router {
     node.watcher?.see(node, "in", arrived);
     const passed = conformed(node, this.#passing(node, node.when, arrived));
     this.#noteKept(node, passed, 1);
-    return node.repeats ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
+    // A backlog may keep the records for long, and looks for repeats as it sends them.
+    return node.repeats && !node.backlog ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
   }
 
   /** A sink passes on the records that it wrote. */
-  passOn(sink: Node, batch: Batch): void {
-    const written = sink.unfailed(batch);
+  passOn(sink: Node, written: Batch): void {
     sink.repeats?.remember(written);
     this.emit(sink, written);
   }
@@ -95,7 +98,7 @@ export class Router {
   /** Applies the error policy to the failures that a step has reported. */
   settle(node: Node): void {
     const { errors, fault } = settleFailures(node);
-    this.outbox.push(...heldNews(node, node.newlyParked.splice(0), 1));
+    this.outbox.push(...heldNews(node, node.newlyStored.splice(0), 1));
     if (errors) this.#send(node, errors, ({ role }) => role === "error");
     if (fault) this.outbox.push(fault);
   }
@@ -107,7 +110,7 @@ export class Router {
   #prepare(node: Node, batch: Batch): void {
     const parcel = this.#applied(node, batch, (rows) => node.splitOperator!.prepare(rows, node));
     this.outbox.push({ is: "prepared", to: node, parcel });
-    if (node.step.kind === "sink") this.passOn(node, batch);
+    if (node.step.kind === "sink") this.passOn(node, node.unfailed(batch));
   }
 
   /** Where a failure ends the run, the result must cover just the records before it, whatever the batch size. */

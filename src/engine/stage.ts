@@ -1,6 +1,6 @@
 import type { Batch } from "../core/batch.ts";
-import { batchOf } from "../core/envelope.ts";
-import { type Awaitable, type Operator, ORIGIN } from "../core/step.ts";
+import { batchOf, type Stored } from "../core/envelope.ts";
+import { ORIGIN } from "../core/step.ts";
 import type { Chunk, Delivery, Fault, Intake, Mark, Tallied, Unparked } from "./chunks.ts";
 import { FailureOrder } from "./failure_order.ts";
 import { heldNews } from "./holding.ts";
@@ -8,8 +8,9 @@ import { callHook } from "./hook_call.ts";
 import type { Line, Station } from "./line.ts";
 import { MarkDuties } from "./mark_duties.ts";
 import type { Node } from "./node.ts";
+import { operate } from "./operate.ts";
 import { Outlet } from "./outlet.ts";
-import { beforeFatal, faultOf } from "./policy.ts";
+import { faultOf } from "./policy.ts";
 import { portionSize, portionsOf } from "./portions.ts";
 import { Router } from "./router.ts";
 import { waitingRoom } from "./waiting_room.ts";
@@ -63,7 +64,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     if (this.#failureOrder.holds(chunk)) return;
     for (const batch of portionsOf(chunk.batch, portionSize(node, chunk.batch))) {
       if (this.hasStopped) return;
-      if (this.router.isFused(node)) this.router.apply(chunk.edge, batch);
+      if (this.router.isFused(node) && !node.gate?.takes(chunk.edge)) this.router.apply(chunk.edge, batch);
       else await this.#process({ ...chunk, batch });
       await this.drain();
     }
@@ -81,18 +82,25 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     await this.drain();
   }
 
-  async #unpark({ to: node, returned }: Unparked): Promise<void> {
-    const waiting = returned.filter(({ parked }) => !parked.error);
-    if (waiting.length > 0) await callHook(this, node, (out) => node.hooks.unpark!(waiting, out));
-    const failed = returned.map(({ parked }) => parked).filter(({ error }) => error);
-    for (const [from, envelopes] of Map.groupBy(failed, ({ from }) => from)) {
-      for (const { provenance, attempts } of envelopes) node.earlierAttempts.set(provenance, attempts);
-      const edge = node.inputs.find((edge) => edge.from.id === from && edge.role !== "origin") ?? node.inputs[0];
-      await this.#handle({ is: "delivery", edge, batch: batchOf(envelopes) });
+  async #unpark({ to: node, shelf, returned, isDropped }: Unparked): Promise<void> {
+    const envelopes = returned.map(({ parked }) => parked);
+    if (shelf === "backlog") await callHook(this, node, (out) => node.backlog!.resume(returned, out));
+    else if (shelf === "incomplete") await callHook(this, node, (out) => node.gate!.release(envelopes, out));
+    else if (!isDropped) {
+      const waiting = returned.filter(({ parked }) => !parked.error);
+      if (waiting.length > 0) await callHook(this, node, (out) => node.hooks.unpark!(waiting, out));
+      await this.#retry(node, envelopes.filter(({ error }) => error));
     }
-    const released = [...waiting.map(({ parked }) => parked), ...failed.filter(({ wakeAt }) => wakeAt !== undefined)];
-    node.parkedCount -= released.length;
-    for (const news of heldNews(node, released.map(({ provenance }) => provenance), -1)) await this.#handle(news);
+    node.storedCount -= envelopes.length;
+    const awaited = envelopes.filter(({ isAwaited }) => shelf !== "dead" || isAwaited);
+    for (const news of heldNews(node, awaited.map(({ provenance }) => provenance), -1)) await this.#handle(news);
+  }
+
+  async #retry(node: Node, failed: Stored[]): Promise<void> {
+    for (const [from, envelopes] of Map.groupBy(failed, ({ from }) => from)) {
+      for (const envelope of envelopes) node.earlier.set(envelope.provenance, envelope);
+      await this.#handle({ is: "delivery", edge: node.edgeFrom(from), batch: batchOf(envelopes) });
+    }
   }
 
   async #process({ edge, batch: given, sentAt }: Delivery): Promise<void> {
@@ -108,11 +116,10 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     const afterwards = router.take();
     await callHook(this, node, async (out) => {
       const from = edge.role === "origin" ? ORIGIN : edge.from.id;
-      const process = (part: Batch) =>
-        (node.instance as Operator).process(part, out, from, { isSide: edge.role === "side", sentAt });
-      if (node.repeats?.receiptPrefix) await node.repeats.deliver(batch, (part) => deliver(node, part, process));
-      else await process(batch);
-      if (node.step.kind === "sink") router.passOn(node, batch);
+      if (node.gate?.takes(edge)) return node.gate.add(edge, batch);
+      if (node.backlog) return await node.backlog.process(batch, from, out);
+      const done = await operate(node, batch, out, from, { isSide: edge.role === "side", sentAt });
+      if (node.step.kind === "sink") router.passOn(node, done);
     });
     for (const chunk of afterwards) await this.#handle(chunk);
   }
@@ -140,19 +147,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   }
 }
 
-/** Gives the records that a sink has put beyond recall. What a commit or a position covers is undone by a crash. */
-async function deliver(
-  sink: Node,
-  batch: Batch,
-  process: (batch: Batch) => Awaitable<void>,
-): Promise<Batch | undefined> {
-  const { outgoing, hooks } = sink, before = outgoing.length;
-  await process(batch);
-  const position = await hooks.sync?.() ?? null;
-  return position === null && outgoing.length === before ? beforeFatal(sink, sink.unfailed(batch)) : undefined;
-}
-
 function absorb({ to: node, counts, deadLetters }: Tallied): void {
   for (const key of Object.keys(counts) as (keyof typeof counts)[]) node.counts[key] += counts[key];
-  for (const letter of deadLetters) node.deadLetters.push(letter);
+  for (const letter of deadLetters) node.addDeadLetter(letter);
 }

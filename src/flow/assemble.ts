@@ -19,7 +19,7 @@ import type { Overrides } from "./vars.ts";
 import { type OpenEnds, wire, type Wiring } from "./wiring.ts";
 
 /** What a step does about a failed record. The steps of a subflow inherit it. */
-type Policy = Pick<PlanStep, "onError" | "retry" | "errorsTo" | "timeout">;
+type Policy = Pick<PlanStep, "onError" | "retry" | "errorsTo" | "timeout" | "maxOutage">;
 
 interface Nesting {
   prefix: string;
@@ -113,14 +113,17 @@ export class Assembler {
   }
 
   #policyOf({ common }: Reading, inherited: Policy): Policy {
-    const timeout = common.timeout ?? inherited.timeout;
+    const timeout = common.timeout ?? inherited.timeout, maxOutage = common.max_outage ?? inherited.maxOutage;
     const retry = common.retry ?? (common.on_error === "retry" ? this.#defaultRetry() : inherited.retry);
-    if (common.on_error === undefined && common.errors_to === undefined) return { ...inherited, timeout, retry };
+    if (common.on_error === undefined && common.errors_to === undefined) {
+      return { ...inherited, timeout, retry, maxOutage };
+    }
     return {
       onError: common.on_error === "continue" ? "continue" : "fail",
       errorsTo: common.errors_to,
       timeout,
       retry,
+      maxOutage,
     };
   }
 
@@ -137,7 +140,7 @@ export class Assembler {
   /** The subflow's own step stays as the way in, which applies its `when`. A copy of it is the way out. */
   async #addSubflow(flow: Mention, entry: Vertex, reading: Reading, outer: FlowDocument, nesting: Nesting) {
     const { findings } = this.loader;
-    const { id, onError, retry, errorsTo, timeout } = entry.step;
+    const { id, onError, retry, errorsTo, timeout, maxOutage } = entry.step;
     const path = flow.node.is === "scalar" ? resolve(outer.folder, nameOf(flow)) : undefined;
     if (path !== undefined && nesting.trail.includes(path)) {
       const cycle = [...nesting.trail.slice(nesting.trail.indexOf(path)), path].map(displayPath).join(" → ");
@@ -150,7 +153,7 @@ export class Assembler {
     this.links = this.links.map((link) => leaves(link) ? { ...link, from: exit } : link);
     const { mainSources, mainSinks } = await this.addFlow(document, { head: id, tail: exit, isTailWanted: true }, {
       prefix: `${id}/`,
-      policy: { onError, retry, errorsTo, timeout },
+      policy: { onError, retry, errorsTo, timeout, maxOutage },
       trail: path === undefined ? nesting.trail : [...nesting.trail, path],
     });
     for (const { step, at } of [...mainSources, ...mainSinks]) {

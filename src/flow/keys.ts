@@ -43,6 +43,9 @@ export const STEP_KEYS = {
     "What a failed record does: stop the run (the default), stop it after retries, or become a dead letter.",
   ).optional(),
   retry: RETRY.optional(),
+  max_outage: opt.duration(
+    "Under `serve`, how long a record waits for a destination that is down before it fails. The default is for ever.",
+  ).optional(),
   errors_to: opt.target("The step that gets the records that fail here.").optional(),
   idempotency_key: opt.expression("On a sink: drops a record if one with the same value has been written.").optional(),
   state: opt.mapping(opt.value(), "The first values of the step's own `state`.").optional(),

@@ -31,6 +31,8 @@ const PARTS = [
   "hops",
   "trace",
   "order",
+  "event",
+  "rank",
 ] as const;
 
 export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
@@ -44,7 +46,7 @@ export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
     if (
       own.source === source && own.timestamp === timestamp && own.file === file && own.metadata === metadata &&
       own.path === undefined && own.run === undefined && own.position === position && own.line === line &&
-      own.hops === undefined
+      own.hops === undefined && own.event === undefined
     ) continue;
     const usual: Provenance = { source, timestamp, file, metadata, position, line }, rest: Fields = new Map();
     for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, wrapperOf(own[part]));

@@ -9,8 +9,9 @@ export interface Call {
   /** By lower-case name. Any of them may be a credential. */
   headers: Record<string, string>;
   body?: Value;
-  /** It is no part of what is asked for, so calls that differ only in this share a cached reply. */
+  /** These two are no part of what is asked for, so calls that differ only in them share a cached reply. */
   traceparent?: string;
+  idempotencyKey?: string;
   /** The URL of the first request as the flow spells it, since only that spelling of a secret can be masked. */
   spelling: string;
   /** Counted from 1. */
@@ -36,7 +37,7 @@ export function withUserInHeader(call: Call): Call {
 export function addressedTo(call: Call, url: URL): Call {
   if (url.origin === call.url.origin) return { ...call, url };
   const type = call.headers["content-type"];
-  return { ...call, url, headers: type ? { "content-type": type } : {} };
+  return { ...call, url, idempotencyKey: undefined, headers: type ? { "content-type": type } : {} };
 }
 
 /** The body's text, in the form that a `Content-Type` among the headers asks for. */

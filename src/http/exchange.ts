@@ -142,6 +142,10 @@ export class Exchange {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
     const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
     if (call.traceparent) headers.traceparent ??= call.traceparent;
+    // A receiver would answer the request for a later page with the first.
+    if (call.idempotencyKey) {
+      headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");
+    }
     if (body) headers["content-type"] = body.type;
     try {
       return await fetch(url.href, {
@@ -158,7 +162,11 @@ export class Exchange {
       const hasNoConnection = messageOf((error as Error).cause).includes("client error (Connect)");
       const reason = this.#reasonOf(error);
       const hint = /UnknownIssuer/.test(reason) ? `; to trust a private authority, ${this.link.wording.untrusted}` : "";
-      throw this.error(`failed: ${reason}${hint}`, { class: "io", outage: hasNoConnection && this.#isAtHome });
+      throw this.error(`failed: ${reason}${hint}`, {
+        class: "io",
+        outage: hasNoConnection && this.#isAtHome,
+        affectsAll: true,
+      });
     }
   }
 
@@ -170,10 +178,12 @@ export class Exchange {
     const { ok, status, headers } = this.response = response;
     if (ok || this.link.takesAnyStatus || this.link.allowed.includes(status)) return;
     const start = this.excerpt(await new Blob(await this.readStart() as BlobPart[]).text());
+    const retryAfter = retryAfterOf(headers, this.link.context.host.clock.now());
     throw this.error(`answered ${`${status} ${response.statusText}`.trim()}${start && `: ${start}`}`, {
       class: status >= 500 || status === 408 || status === 429 ? "io" : "data",
       outage: OUTAGES.includes(status) && this.#isAtHome,
-      retryAfter: retryAfterOf(headers, this.link.context.host.clock.now()),
+      affectsAll: status === 429 || retryAfter > 0,
+      retryAfter,
     });
   }
 

@@ -101,7 +101,7 @@ export class Intake {
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
     if (!this.#bounds || hasKeys || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
-      this.#bounds = await this.store.bounds(this.keys.events);
+      this.#bounds = await this.log.waiting();
     }
     const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
     if (taken.length === 0) return;

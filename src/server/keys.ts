@@ -1,3 +1,4 @@
+import type { Plan } from "../core/plan.ts";
 import type { Key } from "../core/store.ts";
 import { FlowKeys } from "../durable/keys.ts";
 
@@ -58,11 +59,6 @@ export class ServedKeys {
     return [...this.#root, "idempotency"];
   }
 
-  /** A log of the events that guards lately kept out. */
-  get guarded(): Key {
-    return [...this.#root, "guarded"];
-  }
-
   /** The groups that the flow's triggers have joined. */
   get memberships(): Key {
     return [...this.#root, "memberships"];
@@ -76,4 +72,10 @@ export function localId(trigger: string, position: number | string): string {
 
 export function eventId(flow: string, trigger: string, position: number | string): string {
   return `${flow}:${localId(trigger, position)}`;
+}
+
+/** Of a local id. Both the name of a trigger and that of a topic may have colons, so it takes the flow's steps to tell. */
+export function triggerOf(event: string, { steps }: Pick<Plan, "steps">): string {
+  const fromTopic = /@\d+$/.test(event) && steps.find(({ id, trigger }) => trigger && event.startsWith(`${id}:`));
+  return fromTopic ? fromTopic.id : event.slice(0, event.lastIndexOf(":"));
 }

@@ -151,7 +151,7 @@ export class Server {
     this.#stopper.abort();
     await Promise.all([...this.flows.map(({ intake }) => intake.close()), ...this.#chores]);
     // If the store is out of reach, there is nothing to wait for.
-    await this.#drain(began + DRAINED_BY).catch(() => {});
+    await this.#drain(began + DRAINED_BY, () => timeUntil(HALTED_BY)).catch(() => {});
     await Promise.all(Array.from(this.#deployments.values(), (each) => each.close(timeUntil(HALTED_BY))));
     const unbound = new AbortController(), closing = this.services.triggers.close().finally(() => unbound.abort());
     await Promise.all([
@@ -272,9 +272,12 @@ export class Server {
   }
 
   /** One flow's last commit may give another its next event, so all must be found idle twice in a row. */
-  async #drain(deadline: number): Promise<void> {
+  async #drain(deadline: number, grace: () => number): Promise<void> {
     for (let idle = 0; idle < 2 && performance.now() < deadline;) {
-      idle = (await Promise.all(this.flows.map((flow) => flow.isBusy()))).includes(true) ? 0 : idle + 1;
+      const { flows } = this, areBusy = await Promise.all(flows.map((flow) => flow.isBusy()));
+      // Slow calls need all the time that is left, so their flows don't wait for the others.
+      for (const flow of flows.filter((flow, at) => flow.hasBacklog && !areBusy[at])) flow.halt(grace());
+      idle = areBusy.includes(true) ? 0 : idle + 1;
       if (idle === 0) await sleep(systemClock, 10);
     }
   }

@@ -9,7 +9,7 @@ export interface Room {
   obstacle?: string;
 }
 
-function leastOf(rooms: Room[]): Room {
+export function leastOf(rooms: Room[]): Room {
   return rooms.reduce((least, room) => room.messages < least.messages ? room : least, { messages: Infinity });
 }
 

@@ -1,5 +1,6 @@
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
-import type { LogPage, Store } from "../core/store.ts";
+import type { LogBounds, LogPage, Store } from "../core/store.ts";
+import { Shelves } from "../durable/shelves.ts";
 import { joinBytes } from "../store/frames.ts";
 import type { ServedKeys } from "./keys.ts";
 
@@ -29,6 +30,13 @@ export class OwnLog {
   #bytes = 0;
 
   constructor(readonly store: Store, readonly keys: ServedKeys) {}
+
+  /** The log's bounds, with the start set back by the records that have left it only for the backlog of a step. */
+  async waiting(): Promise<LogBounds> {
+    const { store, keys } = this, queued = await new Shelves(store, keys.flow).longestBacklog();
+    const { start, end } = await store.bounds(keys.events);
+    return { start: start - queued, end };
+  }
 
   /** The events have been stored from `offset` on. */
   remember(offset: number, events: readonly Uint8Array[]): void {

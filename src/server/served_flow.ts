@@ -5,10 +5,12 @@ import type { Registry } from "../core/registry.ts";
 import type { Store } from "../core/store.ts";
 import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
 import { removeAll, transact } from "../durable/draft.ts";
+import { Shelves } from "../durable/shelves.ts";
 import type { FlowStatus } from "./admin/api.ts";
 import { type AmendedFlow, hasTrigger, unamended } from "./amendments.ts";
 import { Callers } from "./callers.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
+import { stepsFrom } from "./consumer/reach.ts";
 import { Tenure } from "./consumer/tenure.ts";
 import { type FlowControls, flowControls, needsNewPlan, noControls, readControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
@@ -45,6 +47,7 @@ export class ServedFlow {
   /** Replaced with each change of the plan or the controls. */
   triggerSet: TriggerSet;
   readonly keys: ServedKeys;
+  readonly shelves: Shelves;
   readonly intake: Intake;
   readonly observer: FlowObserver;
   readonly #callers: Callers;
@@ -61,6 +64,7 @@ export class ServedFlow {
   constructor(plan: Plan, readonly services: Services) {
     this.triggerSet = new TriggerSet(unamended(plan), noControls(), services);
     this.keys = new ServedKeys(plan.name);
+    this.shelves = new Shelves(services.store, plan.name);
     this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
     this.#callers = new Callers(services.store, plan.name, services.clock);
     this.intake = new Intake(new OwnLog(services.store, this.keys), this.#callers, services.clock);
@@ -92,7 +96,12 @@ export class ServedFlow {
 
   /** Whether it is applying the requests in its inbox, or is about to. */
   get isAtWork(): boolean {
-    return !this.controls.isPaused && this.#tenure?.condition.state !== "degraded";
+    return !this.controls.isPaused && this.#tenure?.isAnswering !== false;
+  }
+
+  /** Whether the destination of some step is down or slow. */
+  get hasBacklog(): boolean {
+    return !!this.#tenure?.hasBacklog;
   }
 
   /** Whether an operator can switch a trigger or an endpoint with this id. */
@@ -180,9 +189,7 @@ export class ServedFlow {
 
   start(): void {
     const { plan, keys } = this;
-    const outdated = { isOutdated: () => this.#hasUnseenTriggers(plan) };
     this.#tenure ??= new Tenure({
-      ...outdated,
       ...this.services,
       plan,
       keys,
@@ -190,6 +197,7 @@ export class ServedFlow {
       observer: this.observer,
       onAppended: (logs) => this.services.outlets.note(this, logs),
       room: () => this.services.outlets.roomFor(this),
+      isOutdated: () => this.#hasUnseenTriggers(plan),
       memberships: this.memberships(true),
       feeds: this.feeds(true),
       spreads: this.triggerSet.spreads(),
@@ -200,7 +208,6 @@ export class ServedFlow {
   /** Stops the consumer, whose calls in flight get `grace` milliseconds. Events are still taken in. */
   async halt(grace?: number): Promise<void> {
     const tenure = this.#tenure;
-    // @ts-ignore: The grace period is optional.
     await tenure?.stop(grace);
     if (this.#tenure === tenure) this.#tenure = undefined;
   }
@@ -216,15 +223,15 @@ export class ServedFlow {
 
   /** Whether it has events that it is about to get through. */
   async isBusy(): Promise<boolean> {
-    const state = this.#tenure?.condition.state;
-    return (state === "running" || state === "starting") && await this.#backlog() > 0;
+    return !!this.#tenure?.isTakingEvents && await this.#backlog() > 0;
   }
 
   async status(): Promise<FlowStatus> {
     const { name, file } = this.plan, idle = this.controls.isPaused ? "paused" : "stopped";
     const { state, detail } = this.#tenure?.condition ?? { state: idle }, { mask } = this.services.observatory.secrets;
     const steps = Object.fromEntries(this.plan.steps.map(({ id }) => [id, this.observer.totals.of(id)]));
-    return { name, file, state, detail: detail && mask(detail), backlog: await this.#backlog(), steps };
+    const backlog = await this.#backlog() + await this.shelves.longestBacklog();
+    return { name, file, state, detail: detail && mask(detail), backlog, steps };
   }
 
   /** The flow's own log, then the topics that its triggers follow. */
@@ -261,8 +268,14 @@ export class ServedFlow {
     return plan !== this.plan || needsNewPlan(this.controls, stored);
   }
 
+  /** Whether the flow has taken an event of its own log, and has made all the calls for it. */
+  async #isThrough(id: string): Promise<boolean> {
+    const { start } = await this.services.store.bounds(this.keys.events), event = id.slice(this.name.length + 1);
+    return Number(id.slice(id.lastIndexOf(":") + 1)) < start &&
+      (await this.shelves.stepsOfEvent("backlog", event)).length === 0;
+  }
+
   #declarationOf(step: PlanStep, type = this.triggerSet.typeOf(step)): Declaration {
-    const { store } = this.services;
     return {
       flow: this.name,
       step,
@@ -274,7 +287,7 @@ export class ServedFlow {
       isAdded: this.triggerSet.amended.added.has(step.id),
       mask: this.services.observatory.secrets.mask,
       submit: (event) => this.submit(step, event),
-      isThrough: async (id) => Number(id.slice(id.lastIndexOf(":") + 1)) < (await store.bounds(this.keys.events)).start,
+      isThrough: (id) => this.#isThrough(id),
     };
   }
 }
@@ -290,8 +303,6 @@ async function endpointsOf({ steps }: Plan, registry: Registry): Promise<Map<Pla
   return endpoints;
 }
 
-function sinksBehind({ id }: PlanStep, { steps, edges }: Plan): Set<string> {
-  const reached = new Set([id]);
-  for (const each of reached) for (const { from, to } of edges) if (from === each) reached.add(to);
-  return new Set(steps.filter(({ id, kind }) => kind === "sink" && reached.has(id)).map(({ type }) => type));
+function sinksBehind({ id }: PlanStep, plan: Plan): Set<string> {
+  return new Set(stepsFrom(id, plan).filter(({ kind }) => kind === "sink").map(({ type }) => type));
 }

@@ -11,7 +11,7 @@ const CLASSES: Record<Blame, RecordErrorOptions> = {
   statement: { class: "data" },
   clash: { class: "io" },
   timeout: { class: "timeout" },
-  outage: { class: "io", outage: true },
+  outage: { class: "io", outage: true, affectsAll: true },
 };
 
 export class DatabaseError extends RecordError {

@@ -9,6 +9,7 @@ export default defineStep({
   example: "{ type: limit, count: 10 }",
   options: { count: opt.integer("How many records pass.", { min: 0 }) },
   isStateless: true,
+  needsWholeRun: true,
   takesAtMost: ({ count }) => count,
   create: ({ count }, { state, host }): Operator => ({
     keepsNoBatch: true,

@@ -4,7 +4,8 @@ import { decodeValue, encodeValue } from "../../core/codec.ts";
 import { gather } from "../../core/gather.ts";
 import { parseJson } from "../../core/json_read.ts";
 import type { Provenance } from "../../core/lineage.ts";
-import { type Fields, fromPlain, toPlain, type Value } from "../../core/value.ts";
+import { type Fields, toPlain, type Value } from "../../core/value.ts";
+import { wrapperOf } from "../../core/wrapper.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { Quorum } from "./join_window.ts";
 import { mergeCopies } from "./merge_copies.ts";
@@ -63,7 +64,7 @@ export function sizeOf({ key, origin, copies }: Group): number {
 /** The group is frozen. */
 export function encodeGroup({ number, key, provenance, learnt, origin, copies, isEmitted }: Group): Uint8Array {
   const arrived = Array.from(copies, (copy) => copy === undefined ? false : copy);
-  return encodeValue(fromPlain([number, key, provenance, origin ?? null, arrived, isEmitted, learnt ?? null]));
+  return encodeValue(wrapperOf([number, key, provenance, origin ?? null, arrived, isEmitted, learnt ?? null]));
 }
 
 export function decodeGroup(name: string, bytes: Uint8Array): Group {

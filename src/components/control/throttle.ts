@@ -2,7 +2,7 @@ import type { Batch } from "../../core/batch.ts";
 import { sleep } from "../../core/clock.ts";
 import type { StepContext } from "../../core/context.ts";
 import { parseDuration } from "../../core/duration.ts";
-import { SoharaError } from "../../core/errors.ts";
+import { RecordError, SoharaError } from "../../core/errors.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 
@@ -36,17 +36,25 @@ const TIMER_SLACK = 4;
 const LAST = "last";
 
 class Throttle implements Operator {
+  readonly keepsTime = true;
+
   constructor(readonly interval: number, readonly context: StepContext) {}
 
   async process(batch: Batch, out: Output): Promise<void> {
-    const { interval, context: { state, signal, host: { clock } } } = this;
+    const { interval, context: { state, host: { clock } } } = this;
     if (batch.size === 0) return await out.emit(batch);
     // Kept apart, since a short interval would vanish when added to a time since the epoch.
     const start = clock.now();
     let next = Math.max(Math.min(Number(state.get(LAST) ?? -Infinity) - start, 0) + interval, 0);
     for (let sent = 0; sent < batch.size;) {
       const wait = Math.ceil(next) - (clock.now() - start);
-      if (wait > 0) await sleep(clock, wait, signal);
+      // A server that is stopping refuses the wait, and stores the records that are left.
+      const refusal = wait > 0 && await out.attempt((signal) => sleep(clock, wait, signal)).catch((error) => error);
+      if (refusal) {
+        if (!(refusal instanceof RecordError)) throw refusal;
+        for (const row of batch.slice(sent).rows) out.fail(batch, row, refusal);
+        break;
+      }
       const now = clock.now() - start;
       next = Math.max(next, now - TIMER_SLACK);
       const count = Math.min(Math.max(Math.floor((now - next) / interval), 0) + 1, batch.size - sent);

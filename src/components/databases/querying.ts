@@ -25,6 +25,7 @@ const PIPELINED = 64;
 
 /** What both forms of the `db` transform share. */
 abstract class Querier implements Operator {
+  readonly recordsAtOnce = PIPELINED;
   protected database!: Database;
   protected readonly onlyReads: boolean;
   readonly #groupsCommits: boolean;

@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { causedBy } from "../../core/event.ts";
@@ -29,10 +29,12 @@ interface Options extends Address {
  * batch is halved until the records at fault stand alone.
  */
 export class TableWriter implements Operator {
+  readonly recordsAtOnce = BATCH_ROWS;
   #table!: Table;
   #fitter!: Fitter;
   #outbox?: Outbox;
-  #openedAt = 0;
+  /** Records from before this time may have been written by a try that did not learn so. */
+  #doubtfulUntil = 0;
 
   constructor(readonly options: Options, readonly context: StepContext) {}
 
@@ -42,7 +44,7 @@ export class TableWriter implements Operator {
     this.#fitter = new Fitter(this.#table, options.key, context);
     // A trial's store is thrown away, and must not take the changes that wait for the real one.
     if (options.changes && !context.plan.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
-    this.#openedAt = context.host.clock.now();
+    this.#doubtfulUntil = context.host.clock.now();
     await this.#table.database.claim?.();
   }
 
@@ -107,6 +109,7 @@ export class TableWriter implements Operator {
       return true;
     } catch (cause) {
       const error = recordErrorOf(this.#explained(cause, runs), this.context);
+      if (!isOfSomeRecords(error)) this.#doubtfulUntil = this.context.host.clock.now();
       if (part.size === 1 || !isOfSomeRecords(error)) {
         this.#failAll(part, error, out);
         return !out.isStrict;
@@ -117,11 +120,11 @@ export class TableWriter implements Operator {
       await this.#write(runs, part.slice(half), out, mayBeWritten);
   }
 
-  /** Whether a process before this one may have written some of the records, and died before it could note that. */
+  /** Whether an earlier try, or a process that died before it could note that, may have written some of the records. */
   #isReplayed(batch: Batch): boolean {
     const { mode, isResumed = false } = this.context.host;
     if (mode === "run") return isResumed;
-    return batch.rows.some((row) => batch.lineage(row).timestamp <= this.#openedAt);
+    return batch.rows.some((row) => batch.lineage(row).timestamp <= this.#doubtfulUntil);
   }
 
   #commit(runs: Runs, part: Batch, isRestoring: boolean, signal: AbortSignal) {

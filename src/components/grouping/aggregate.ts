@@ -52,6 +52,7 @@ export default defineStep({
     "input ends, or under `serve` when the event does. A record whose window has closed is a record error.",
   example: '{ type: aggregate, group_by: [country], reduce: { orders: count, revenue: "sum(qty * price)" } }',
   options,
+  needsWholeRun: true,
   check(checked) {
     const { window, reduce } = checked;
     const names = [...groupsOf(checked).keys(), ...reduce?.keys() ?? []];

@@ -30,6 +30,7 @@ export default defineStep({
     "and with neither `size` nor `within` a batch ends with its event.",
   example: "{ type: batch, size: 100, within: 5s }",
   options,
+  needsWholeRun: ({ size, within }) => size === undefined && within === undefined,
   create: (checked, context) => new Batcher(checked, context),
 });
 

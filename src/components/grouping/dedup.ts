@@ -29,6 +29,7 @@ export default defineStep({
     "Repeats are counted as filtered, and do not extend `within`. Under `serve`, keys outlive a restart.",
   example: "{ type: dedup, keys: [order_id], within: 24h }",
   options,
+  needsWholeRun: true,
   check({ keys, within }) {
     if (keys?.length === 0) {
       throw new SoharaError("keys is empty. Name a field, or leave keys out to compare whole records");

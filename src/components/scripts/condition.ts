@@ -30,6 +30,7 @@ export async function compileCondition(source: ConditionSource, context: StepCon
       const parts: Batch[] = [];
       await runner.process(batch, {
         isStrict: false,
+        interruption: () => undefined,
         fail: (batch, row, error) => report.fail(batch, row, error),
         filtered: (count) => report.filtered(count),
         emit: (part) => Promise.resolve(void parts.push(part)),

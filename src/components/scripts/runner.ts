@@ -15,7 +15,7 @@ import { errorOf, ScriptThread } from "./thread.ts";
 /** Results wait for the rest of their slice for no longer than this many milliseconds. */
 const LONGEST_HOLD = 200;
 
-type Output = Pick<StepOutput, "isStrict" | "emit" | "attempt" | "fail" | "filtered">;
+type Output = Pick<StepOutput, "isStrict" | "emit" | "attempt" | "interruption" | "fail" | "filtered">;
 
 /** How far a slice has come. */
 interface Progress {
@@ -59,6 +59,11 @@ export class ScriptRunner implements Operator {
     let done = 0, slice = batch.size > 0 ? firstSlice(batch) : undefined;
     const cut = () => slice = done < batch.size ? firstSlice(batch.slice(done)) : undefined;
     while (slice) {
+      const interruption = out.interruption();
+      if (interruption) {
+        for (const row of batch.slice(done).rows) out.fail(batch, row, interruption);
+        break;
+      }
       if (slice instanceof RecordError) {
         if (!await this.#fail(out, batch, done++, slice)) return;
         cut();
@@ -83,8 +88,10 @@ export class ScriptRunner implements Operator {
     const progress = this.#progress, { slice: { batch }, out } = progress;
     while (progress.next < batch.size) {
       if (performance.now() - this.#emittedAt > LONGEST_HOLD) await this.#emit(out);
+      const interruption = out.interruption();
+      if (interruption && !failed) await this.#fail(out, batch, progress.next++, interruption);
       // A spent sandbox may leave calls to be made again before the one that failed.
-      if (failed?.index !== progress.next) failed = await this.#run(failed?.index ?? batch.size) ?? failed;
+      else if (failed?.index !== progress.next) failed = await this.#run(failed?.index ?? batch.size) ?? failed;
       else {
         const error = await this.#retried(failed.error);
         failed = undefined;

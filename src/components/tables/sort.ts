@@ -30,6 +30,7 @@ temporary file, so memory stays level. Under \`serve\`, each event is sorted by 
     if (by.length === 0) throw new SoharaError("`by` is empty; name at least one field to sort by");
   },
   isStateless: true,
+  needsWholeRun: true,
   create: ({ by }, context) => new Sort(by, context),
 });
 

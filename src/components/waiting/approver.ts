@@ -123,6 +123,10 @@ export class Approver implements Operator {
     return this.options.timeout && this.context.host.clock.now() + this.options.timeout;
   }
 
+  get notifies(): string | undefined {
+    return this.options.notify_to;
+  }
+
   async #notify(notices: Notice[], out: Output): Promise<void> {
     const { notify_to } = this.options;
     if (notify_to && notices.length > 0) await out.emit(await this.#notifier.batchOf(notices), notify_to);

@@ -11,10 +11,13 @@ import { Exchange, type Link } from "../../http/exchange.ts";
 import { Watchdog } from "../../http/watchdog.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
+import { deliveryIds } from "./delivery_id.ts";
 import { type RequestOptions, RequestTemplate } from "./request.ts";
 
 /** How far a run follows `Retry-After` when the step has no `retry` of its own. */
 const COURTESY_TRIES = 5, LONGEST_COURTESY = 120_000;
+
+const SAFE_METHODS = ["GET", "HEAD"];
 
 export const allowStatusOption = opt.list(
   opt.integer("", { min: 300, max: 599 }),
@@ -54,13 +57,18 @@ export class HttpClient implements Hooks {
     client?.close();
   }
 
-  /** The call for each row, which under a server carries on the trace of the row's event. */
-  protected callsFor(batch: Batch, report: Report): (row: number) => Call {
-    const { host } = this.context, callOf = this.request.bind(batch, report);
-    if (!host.serving) return callOf;
+  /**
+   * The call for each row, which under a server carries on the trace of the row's event. For records that come `from` a
+   * step, a call that may change something has a key by which the receiver can drop a repeat.
+   */
+  protected callsFor(batch: Batch, report: Report, from?: string): (row: number) => Call {
+    const { host, step } = this.context, callOf = this.request.bind(batch, report);
+    const idOf = from === undefined ? undefined : deliveryIds(batch, from, this.context);
     return (row) => {
-      const cause = causeOf(batch.lineage(row), host);
-      return { ...callOf(row), traceparent: isEcho(cause) ? undefined : cause.trace };
+      const call = callOf(row), cause = host.serving && causeOf(batch.lineage(row), host);
+      if (cause && !isEcho(cause)) call.traceparent = cause.trace;
+      if (step.kind === "sink" || !SAFE_METHODS.includes(call.method)) call.idempotencyKey = idOf?.(row);
+      return call;
     };
   }
 

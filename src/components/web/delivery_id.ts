@@ -3,20 +3,24 @@ import type { StepContext } from "../../core/context.ts";
 import { sha256 } from "../../core/hash.ts";
 import { toJson } from "../../core/json_write.ts";
 import { recordId } from "../../core/lineage.ts";
-import type { PlanEdge } from "../../core/plan.ts";
+import type { PlanEdge, PlanStep } from "../../core/plan.ts";
 
 /**
  * Gives a UUID for the delivery of each record that comes from the step `from`, by which a receiver can drop a repeat.
  * It stands for where the record came from and not for what it holds, so a `now()` on the way does not change it.
  */
-export function deliveryIds(batch: Batch, from: string, { plan, step, runId }: StepContext): (row: number) => string {
+export function deliveryIds(batch: Batch, from: string, context: StepContext): (row: number) => string {
+  const { plan, step, runId, host } = context;
   // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
   const hasCopies = joinsBranches(plan.edges, from);
+  // A resumed run may fill a timed batch or window otherwise, and a receiver must not take that for a repeat.
+  const timed = new Set(host.mode === "run" ? plan.steps.filter(gathersByClock).map(({ id }) => id) : []);
   const place = toJson([plan.name, step.id, from]);
   const starts = new Map<string, string>();
   return (row) => {
     const provenance = batch.lineage(row), { run = runId, metadata } = provenance, rounds = metadata?.get("rounds");
-    const copy = hasCopies || rounds ? toJson([rounds ?? null, hasCopies ? batch.record(row) : null]) : "";
+    const needsContents = hasCopies || timed.has(provenance.source);
+    const copy = needsContents || rounds ? toJson([rounds ?? null, needsContents ? batch.record(row) : null]) : "";
     // A hash costs a tenth of a call, so where a number tells a source's records apart, that is the end of the id.
     const { source, position, path } = provenance;
     const isNumbered = !copy && !path?.length && Number.isInteger(position) && Number(position) < 2 ** 48;
@@ -26,6 +30,11 @@ export function deliveryIds(batch: Batch, from: string, { plan, step, runId }: S
       : sha256(`${place}\n${run}\n${copy}\n${recordId(provenance)}`);
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   };
+}
+
+function gathersByClock({ options }: PlanStep): boolean {
+  const window = options.window as { size: { isTime: boolean }; time?: unknown } | undefined;
+  return options.within !== undefined || (!!window?.size.isTime && !window.time);
 }
 
 /** Whether two ways lead from one step to this one. */

@@ -73,15 +73,26 @@ function emailSink(options: Checked<typeof emailOptions>, context: StepContext):
     };
   }
 
+  /** A message may have to wait in the store for some of its recipients, and the others must not get it again. */
+  async function send(posting: Posting, out: Output): Promise<void> {
+    const { state } = context, id = posting.message.messageId!, all = posting.recipients;
+    posting.recipients = state.get(id) as string[] | undefined ?? all;
+    try {
+      await out.attempt(() => mailer!.send(posting));
+      state.delete(id);
+    } catch (error) {
+      if (posting.recipients !== all) state.set(id, posting.recipients);
+      throw error;
+    }
+  }
+
   return {
     keepsTime: true,
+    recordsAtOnce: concurrency,
     open: () => void (mailer = new Mailer(smtp, ca, concurrency, context)),
     process(batch, out, input) {
       const postingOf = bind(batch, out, input);
-      return callEach(batch, out, concurrency, (row) => {
-        const posting = postingOf(row);
-        return out.attempt(() => mailer!.send(posting));
-      });
+      return callEach(batch, out, concurrency, (row) => send(postingOf(row), out));
     },
     close: () => mailer?.close(),
   };

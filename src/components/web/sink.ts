@@ -4,7 +4,6 @@ import type { Checked } from "../../core/options.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient } from "./client.ts";
-import { deliveryIds } from "./delivery_id.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 
 const sinkOptions = { ...requestOptions, concurrency: concurrencyOption, allow_status: allowStatusOption };
@@ -27,11 +26,14 @@ class HttpSink extends HttpClient implements Operator {
     super({ ...options, method: options.method ?? "POST" }, context);
   }
 
+  get recordsAtOnce(): number {
+    return this.options.concurrency;
+  }
+
   process(batch: Batch, out: Output, from: string): Promise<void> {
-    const callOf = this.callsFor(batch, out), idOf = deliveryIds(batch, from, this.context);
+    const callOf = this.callsFor(batch, out, from);
     return callEach(batch, out, this.options.concurrency, (row) => {
       const call = callOf(row);
-      call.headers["idempotency-key"] ??= idOf(row);
       return out.attempt(() => this.exchange(call, (exchange) => exchange.readStart()));
     });
   }

@@ -132,6 +132,7 @@ export class Mailer {
     return new RecordError(`${this.#name} ${problem}: ${reason}${hint}`, {
       class: isFinal ? "data" : code === "ETIMEDOUT" ? "timeout" : "io",
       outage: !(isFinal && isAboutMessage),
+      affectsAll: !isAboutMessage,
     });
   }
 }

@@ -35,7 +35,8 @@ export default defineStep({
   kind: "transform",
   type: "http",
   summary: "Calls a URL for each record, and passes on the replies in the order of the records.",
-  details: "See [HTTP](connectors.md#http).",
+  details: "A request that may change something has an `Idempotency-Key`, which is the same whenever it is sent " +
+    "again. See [HTTP](connectors.md#http).",
   example: `{ kind: transform, type: http, url: "https://example.com/users/\${id}", as: user, concurrency: 8 }`,
   options: transformOptions,
   check: (options) => checkRequest(options),
@@ -61,10 +62,14 @@ class HttpTransform extends HttpClient implements Operator {
     if (options.cache) this.#cache = new PageCache(options.cache, context.host.clock);
   }
 
-  async process(batch: Batch, out: Output): Promise<void> {
+  get recordsAtOnce(): number {
+    return this.options.concurrency;
+  }
+
+  async process(batch: Batch, out: Output, from: string): Promise<void> {
     const { as, concurrency } = this.options;
     if (batch.size === 0 && as !== undefined) return await out.emit(batch.with(as, new ValueColumn([])));
-    const callOf = this.callsFor(batch, out);
+    const callOf = this.callsFor(batch, out, from);
     const order = new InOrder<Result>((results) => this.#deliver(batch, results, out));
     await callEach(
       batch,

@@ -226,11 +226,17 @@ export interface Fate {
   id: string;
   flow: string;
   trigger: string;
-  /** `accepted`: its flow has not got to it. `guarded`: its trigger's `when` or `condition` kept it out. */
-  state: "accepted" | "guarded" | "waiting" | "retrying" | "dead" | "done";
+  /**
+   * - `accepted`: its flow has not got to it.
+   * - `guarded`: its trigger's `when` or `condition` kept all its records out.
+   * - `failed`: a record went to `errors_to`.
+   * - `dropped`: an operator dropped a dead letter of it.
+   * - `unknown`: it has left the store, too long ago to say how.
+   */
+  state: "accepted" | "guarded" | "waiting" | "retrying" | "dead" | "failed" | "dropped" | "done" | "unknown";
   /** The same in a sentence, with what holds it up. */
   detail: string;
-  /** Those of its records that are parked or dead. */
+  /** Those of its records that are stored. */
   records: { id: string; step: string; attempts: number; due: string | null; error?: string }[];
   /** If it was sampled or failed, and the trace is still kept. */
   trace_id?: string;

@@ -1,11 +1,12 @@
 import { type Context, Hono } from "hono";
+import type { Shelf } from "../../core/envelope.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Page, Paging } from "../../core/page.ts";
 import { decide, lastDecision, listApprovals, listDecisions } from "../../desk/approvals.ts";
 import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import { type Desk, type Item, noPage, type Selection } from "../../desk/desk.ts";
 import { listWaiting, sendSignal } from "../../desk/signals.ts";
-import { partsOf, type Shelf } from "../../durable/keys.ts";
+import { partsOf } from "../../durable/keys.ts";
 import { Shelves } from "../../durable/shelves.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";

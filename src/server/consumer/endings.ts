@@ -1,58 +1,68 @@
 import type { RecordError } from "../../core/errors.ts";
 import type { Cause } from "../../core/event.ts";
-import type { Provenance } from "../../core/lineage.ts";
+import { eventOf, type Provenance } from "../../core/lineage.ts";
+import type { Plan } from "../../core/plan.ts";
 import type { Ending } from "../../core/trigger.ts";
 import type { Node } from "../../engine/node.ts";
 import type { Callers } from "../callers.ts";
-import { localId } from "../keys.ts";
+import { triggerOf } from "../keys.ts";
+import { leadsToReply } from "./reach.ts";
 
 interface Tally {
   replies: unknown[];
+  /** A failure on the way to the reply, which takes its place. */
   failure?: Ending;
+  /** One anywhere else, of which the caller hears only if no reply comes. */
+  otherFailure?: Ending;
   parked: number;
 }
 
 /** Follows the events that callers wait for through the flow. It is the flow's `Host.serving`. */
 export class Endings {
   cause: Cause = {};
-  /** Where events go through one at a time, the local id of that one. Records that steps make count as its own. */
-  current?: string;
   readonly #tallies = new Map<string, Tally>();
+  readonly #leadsToReply = new Map<string, boolean>();
 
-  constructor(readonly callers: Callers, readonly mask: (text: string) => string) {}
+  constructor(readonly plan: Plan, readonly callers: Callers, readonly mask: (text: string) => string) {}
 
-  isAwaited(provenance: Provenance): boolean {
-    return this.#tallyOf(provenance) !== undefined;
+  /** Whether a caller waits for what the step makes of the record. Without a `respond` sink it waits for every step. */
+  awaitsReplyFrom({ id }: Node, provenance: Provenance): boolean {
+    if (this.#tallyOf(provenance)?.replies.length !== 0) return false;
+    const leads = (step: string) => this.#leadsToReply.getOrInsertComputed(step, () => leadsToReply(step, this.plan));
+    return leads(id) || !leads(triggerOf(eventOf(provenance)!, this.plan));
   }
 
   reply(provenance: Provenance, reply: unknown): void {
     this.#tallyOf(provenance)?.replies.push(reply);
   }
 
-  failed(provenance: Provenance, { id: step, step: { type } }: Node, error: RecordError): void {
-    const tally = this.#tallyOf(provenance), kind = type === "assert" || type === "schema" ? "invalid" : "error";
-    if (tally) tally.failure ??= { is: "failed", kind, step, message: this.mask(error.message) };
+  failed(provenance: Provenance, node: Node, error: RecordError): void {
+    const tally = this.#tallyOf(provenance), { id: step, type } = node.step;
+    if (!tally) return;
+    const kind = type === "assert" || type === "schema" ? "invalid" : "error";
+    const ending: Ending = { is: "failed", kind, step, message: this.mask(error.message) };
+    tally[this.awaitsReplyFrom(node, provenance) ? "failure" : "otherFailure"] ??= ending;
   }
 
-  /** `change` is 1 as a record is parked, and -1 as it comes back. */
+  /** `change` is 1 as a record is stored to wait, and -1 as it comes back. */
   parked(provenance: Provenance, change: number): void {
     const tally = this.#tallyOf(provenance);
     if (tally) tally.parked += change;
   }
 
-  /** A commit covers these events. A caller whose records are parked, and have given no reply, waits on. */
+  /** A commit covers these events. A caller whose records wait in the store, and have given no reply, waits on. */
   committed(ids: Iterable<string>): void {
     for (const id of ids) if (this.callers.has(id)) this.#tallies.getOrInsert(id, { replies: [], parked: 0 });
-    for (const [id, { replies, failure, parked }] of this.#tallies) {
+    for (const [id, { replies, failure, otherFailure, parked }] of this.#tallies) {
       if (!failure && replies.length === 0 && parked > 0 && this.callers.has(id)) continue;
-      this.callers.end(id, failure ?? (replies.length > 0 ? { is: "replied", replies } : { is: "filtered" }));
+      const ending: Ending = replies.length > 0 ? { is: "replied", replies } : otherFailure ?? { is: "filtered" };
+      this.callers.end(id, failure ?? ending);
       this.#tallies.delete(id);
     }
   }
 
-  #tallyOf({ source, position, hops }: Provenance): Tally | undefined {
-    if (this.callers.size === 0) return undefined;
-    const id = hops === undefined ? this.current : localId(source, position);
+  #tallyOf(provenance: Provenance): Tally | undefined {
+    const id = this.callers.size > 0 ? eventOf(provenance) : undefined;
     if (id !== undefined && this.callers.has(id)) return this.#tallies.getOrInsert(id, { replies: [], parked: 0 });
   }
 }

@@ -25,7 +25,7 @@ export interface Origin {
 
 /** Where one trigger's records enter the line: past its guards, and as its subscription wants them spaced. */
 export class Entrance {
-  /** The events of which a guard kept a record out, until the next commit takes them. */
+  /** The events of which a guard kept all records out, until the next commit takes them. */
   readonly guarded = new Set<Provenance["position"]>();
   readonly #reader: EventReader;
   readonly #when?: Compiled;
@@ -68,27 +68,19 @@ export class Entrance {
     return { batch: this.#order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
   }
 
-  async admit({ batch: given, rejects = [] }: Piece): Promise<void> {
-    const { counts } = this.node;
+  /** `isRetry` says that the records were dead letters, so that their events may have had others. */
+  async admit({ batch: given, rejects = [] }: Piece, isRetry = false): Promise<void> {
     let batch = this.#when?.partition(given, this.#report).matched ?? given;
     if (this.#condition && batch.size > 0) batch = await this.#passingCondition(batch);
-    if (batch !== given) {
-      const failed = new Set(this.#failures.map((failure) => "row" in failure && failure.row));
-      for (const row of rowsOutside(given, batch.rows).rows) {
-        if (failed.has(row)) continue;
-        this.guarded.add(given.lineage(row).position);
-        counts.processed++;
-        counts.filtered++;
-      }
-    }
+    if (batch !== given) this.#noteGuarded(given, batch, isRetry);
     this.#failures.push(...rejects);
     await this.enter(batch);
   }
 
-  /** For records that have passed the guards. */
-  async enter(batch: Batch): Promise<void> {
+  /** For records that have passed the guards. Those that waited for their key are `isNext`, and wait no more. */
+  async enter(batch: Batch, isNext = false): Promise<void> {
     const { pipeline, node: source } = this, size = this.subscription?.concurrency ?? Infinity;
-    for (const wave of this.#order?.waves(batch, this.#report) ?? [batch]) {
+    for (const wave of (isNext ? undefined : this.#order)?.waves(batch, this.#report) ?? [batch]) {
       for (let start = 0; start < wave.size; start += size) {
         await pipeline.send({ is: "intake", source, piece: { batch: wave.slice(start, start + size) } });
       }
@@ -101,6 +93,22 @@ export class Entrance {
       piece: { batch: batch.slice(0, 0) },
       failures: this.#failures.splice(0),
     });
+  }
+
+  #noteGuarded(given: Batch, passed: Batch, isRetry: boolean): void {
+    const { counts } = this.node, failed = new Set(this.#failures.map((failure) => "row" in failure && failure.row));
+    const keptOut = rowsOutside(given, passed.rows).where((row) => !failed.has(row));
+    counts.processed += keptOut.size;
+    counts.filtered += keptOut.size;
+    const parts = new Set<Provenance["position"]>();
+    for (const row of keptOut.rows) {
+      const { position, path } = given.lineage(row);
+      if (!path) this.guarded.add(position);
+      else if (!isRetry) parts.add(position);
+    }
+    if (parts.size === 0) return;
+    for (const row of rowsOutside(given, keptOut.rows).rows) parts.delete(given.lineage(row).position);
+    for (const position of parts) this.guarded.add(position);
   }
 
   /** The script's result is put together from slices, and numbers its rows anew. */

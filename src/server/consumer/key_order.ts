@@ -12,9 +12,11 @@ import { partitionOfKey, type Share } from "./share.ts";
 /** Keys are worked out again as the records enter, which is when the failures count. */
 const UNHEARD: Report = { fail() {}, filtered() {}, read() {} };
 
+const RELEASED_AT_ONCE = 100;
+
 /**
- * Keeps the records of one `order_by` key in order. While one waits for a retry its key is blocked, which the
- * trigger's state remembers, and those behind it are parked at the trigger under the same key.
+ * Keeps the records of one `order_by` key in order. While one waits for a retry or in a backlog its key is blocked,
+ * which the trigger's state remembers, and those behind it are parked at the trigger under the same key.
  */
 export class KeyOrder {
   readonly #key: Compiled;
@@ -84,12 +86,13 @@ export function blockedKeys(trigger: Node): string[] {
   return [...trigger.context.state.values.keys()];
 }
 
-/** Unblocks the key unless a record of it still waits for a retry, and then gives those that were held, oldest first. */
-export async function unblock(trigger: Node, key: string, shelves: Shelves): Promise<Stored[]> {
-  if (trigger.context.state.get(key) === undefined) return [];
-  const parked = await shelves.find("parked", (await Array.fromAsync(shelves.idsByKey(key))).flat());
-  if (parked.some(({ error }) => error)) return [];
+export function unblock(trigger: Node, key: string): void {
   trigger.context.state.delete(key);
-  trigger.parkedCount = Math.max(trigger.parkedCount - parked.length, 0);
-  return parked;
+}
+
+/** The first of the records that wait behind a blocked key, once no record with that key is stored for another try. */
+export async function nextBehind(trigger: Node, key: string, shelves: Shelves): Promise<Stored[] | undefined> {
+  if (trigger.context.state.get(key) === undefined) return undefined;
+  const { ids, isElsewhere } = await shelves.keyAt(key, trigger.id, RELEASED_AT_ONCE);
+  return isElsewhere ? undefined : await shelves.find("parked", ids);
 }

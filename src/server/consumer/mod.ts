@@ -1,30 +1,29 @@
 import { type Clock, rest, systemClock } from "../../core/clock.ts";
 import type { Host, LogEntry } from "../../core/context.ts";
-import { StoredEvent } from "../../core/event.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Registry } from "../../core/registry.ts";
 import type { Key, Lease, Store } from "../../core/store.ts";
 import { Ledger } from "../../durable/ledger.ts";
 import { Waker } from "../../durable/waker.ts";
-import type { Mark } from "../../engine/chunks.ts";
 import { buildGraph } from "../../engine/graph.ts";
-import type { Node } from "../../engine/node.ts";
 import { Pipeline } from "../../engine/pipeline.ts";
 import { newRunId } from "../../runtime/session.ts";
 import { Turns } from "../../core/turns.ts";
 import type { Callers } from "../callers.ts";
-import { eventId, type ServedKeys } from "../keys.ts";
+import { DEFAULT_MAX_BACKLOG } from "../intake.ts";
+import type { ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
-import type { Room } from "../outlets.ts";
-import { Cursors, type Stretch } from "./cursors.ts";
+import { leastOf, type Room } from "../outlets.ts";
+import { Backlogs } from "./backlogs.ts";
 import { Endings } from "./endings.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
+import { FeedReader } from "./feed_reader.ts";
 import { EventLine } from "./line.ts";
-import { Pace } from "./pace.ts";
-import { ALL_PARTITIONS, PARTITIONS, type Share } from "./share.ts";
+import type { Share } from "./share.ts";
 import { Sources } from "./sources.ts";
 import { ServeSupervisor } from "./supervisor.ts";
+import { TimeLimits } from "./time_limits.ts";
 
 export interface ConsumerOptions {
   plan: Plan;
@@ -37,6 +36,8 @@ export interface ConsumerOptions {
   /** See `Outlets`. */
   onAppended(logs: Key[]): void;
   room(): Promise<Room>;
+  /** Whether the store has added triggers that the plan has not met yet. */
+  isOutdated(): Promise<boolean>;
   registry: Registry;
   store: Store;
   /** The data folder. */
@@ -46,10 +47,10 @@ export interface ConsumerOptions {
   log(entry: LogEntry): void;
 }
 
-/** Under load, rounds that are smaller than this start this far apart, so that each commit is worth its cost. */
-const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
-const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, ROOM_WAIT = 200;
-const DEAD_LETTERS_TOLD = 5;
+const ROOM_WAIT = 200;
+/** How long the calls under way may take once the flow is to stop, and the last commit after that. */
+export const GRACE = 4000;
+const LAST_COMMIT = 750;
 
 /**
  * A flow at work on a share of its logs, while this process holds a seat. It works in rounds: read some events, send
@@ -57,19 +58,20 @@ const DEAD_LETTERS_TOLD = 5;
  * describes the end of a round, and the next consumer starts from there.
  */
 export class Consumer {
-  #nodes: Node[] = [];
   /** It has recovered, and is taking events. */
   isReady = false;
-  /** The full topic for whose sake it takes in no events from outside. */
-  heldBy?: string;
-  readonly supervisor: ServeSupervisor;
+  readonly #supervisor: ServeSupervisor;
   readonly #endings: Endings;
   readonly #turns = new Turns();
   /** Gives up the round at hand. */
   readonly #failure = new AbortController();
   /** Starts no further round. */
   readonly #halt = new AbortController();
+  readonly #stopTimers: (() => void)[] = [];
+  /** By the trigger of a topic, or else for the flow's own log: why it is not being read. */
+  readonly #holds = new Map<string | undefined, string>();
   #line!: EventLine;
+  #backlogs?: Backlogs;
   #lastTold?: string;
 
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
@@ -79,23 +81,56 @@ export class Consumer {
     readonly share: Share,
     readonly onProgress: () => void,
   ) {
-    this.#endings = new Endings(options.callers, options.observer.observatory.secrets.mask);
-    this.supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
-    this.#failure.signal.addEventListener("abort", () => this.#halt.abort());
+    this.#endings = new Endings(options.plan, options.callers, options.observer.observatory.secrets.mask);
+    this.#supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
+    this.#failure.signal.addEventListener("abort", () => {
+      this.#halt.abort();
+      for (const cancel of this.#stopTimers) cancel();
+    });
     lease.lost.addEventListener("abort", () => this.#failure.abort(lease.lost.reason));
   }
 
-  /** Has `run` resolve after the round at hand. A round that waits for a destination is left for the next start. */
-  stop(): void {
+  /** The first step whose destination is down, and what is wrong. */
+  get outage(): [step: string, message: string] | undefined {
+    return this.#supervisor.outages.entries().next().value ?? this.#backlogs?.outage;
+  }
+
+  /** The full topic or backlog for whose sake it takes in no events. */
+  get heldBy(): string | undefined {
+    return this.#holds.values().next().value;
+  }
+
+  /** Whether it can apply requests. It can't while a step waits for its destination in the middle of a round. */
+  get isAnswering(): boolean {
+    return this.#supervisor.outages.size === 0;
+  }
+
+  /** Whether some step's destination is down or slow. */
+  get hasBacklog(): boolean {
+    return this.#backlogs?.areEmpty === false;
+  }
+
+  /**
+   * Has `run` resolve after the round at hand. No further call begins, and those under way are cut off after `grace`;
+   * their records stay in the backlogs. A round that is stuck in any other way is left for the next start.
+   */
+  stop(grace = GRACE): void {
+    if (this.#failure.signal.aborted) return;
+    const leave = () => this.#failure.abort(LEFT_FOR_LATER), backlogs = () => this.#backlogs?.all ?? [];
     this.#halt.abort();
-    this.supervisor.onHold = () => this.#failure.abort(LEFT_FOR_LATER);
-    if (this.supervisor.outages.size > 0) this.#failure.abort(LEFT_FOR_LATER);
+    for (const backlog of backlogs()) backlog.stop();
+    this.#stopTimers.push(
+      systemClock.at(Date.now() + grace, () => backlogs().forEach((backlog) => backlog.cutOff())),
+      systemClock.at(Date.now() + grace + LAST_COMMIT, leave),
+    );
+    this.#supervisor.onHold = leave;
+    if (!this.isAnswering) leave();
   }
 
   /** Rejects if a step or a commit fails, or the lease is lost. */
   async run(): Promise<void> {
     const { signal } = this.#failure, line = this.#line = await this.#build();
-    using _watched = this.options.observer.attach(this.#nodes, this.#endings);
+    using _watched = this.options.observer.attach(line.pipeline.nodes);
     const failed = new Promise((resolve) => signal.addEventListener("abort", resolve));
     try {
       // A step may be stuck in a call, and a failure must not wait for it.
@@ -110,8 +145,12 @@ export class Consumer {
   }
 
   async #build(): Promise<EventLine> {
-    const { plan: guarded, registry, store, folder, clock, log, keys } = this.options, { lease, supervisor } = this;
-    const plan = { ...guarded, steps: guarded.steps.map((step) => step.trigger ? { ...step, when: undefined } : step) };
+    const { registry, store, folder, clock, log, observer } = this.options, { lease } = this;
+    const limits = new TimeLimits(this.options.plan);
+    const steps = this.options.plan.steps.map((step) =>
+      step.trigger ? { ...step, when: undefined } : { ...step, timeout: step.timeout ?? limits.longestCallOf(step) }
+    );
+    const plan = { ...this.options.plan, steps };
     const ledger = await Ledger.recover({ store, lease, plan, scope: "serve", runId: newRunId(clock), folder });
     ledger.onAppended = this.options.onAppended;
     const host: Host = {
@@ -123,98 +162,69 @@ export class Consumer {
       serving: this.#endings,
       collect() {},
     };
-    const controller = this.#failure;
-    this.#nodes = await buildGraph(plan, { registry, host, supervisor, storage: ledger, signal: controller.signal });
-    const pipeline = new Pipeline(this.#nodes, {
+    const controller = this.#failure, { signal } = controller;
+    const nodes = await buildGraph(plan, { registry, host, supervisor: this.#supervisor, storage: ledger, signal });
+    const pipeline = new Pipeline(nodes, {
       plan,
       clock,
       controller,
-      onMark: (mark) => this.#onMark(mark),
+      onMark: (mark) => this.#line.onMark(mark),
       onTimer: () => this.#inTurn(() => this.#line.commit()),
     });
-    return new EventLine(ledger, pipeline, keys, this.#endings, this.share);
+    return new EventLine(ledger, pipeline, this.#endings, this.share, observer, limits);
   }
 
   async #work(line: EventLine): Promise<void> {
-    const { plan, store, feeds, memberships } = this.options, { ledger, pipeline } = line, { share } = this;
-    const halted = new Promise((resolve) => this.#halt.signal.addEventListener("abort", resolve));
-    const sources = new Sources(ledger, pipeline, async (work) => {
+    const { plan, store, feeds, memberships } = this.options, { pipeline, redelivery } = line, { share } = this;
+    const { signal } = this.#halt, inTurn = (work: () => Promise<void>) => this.#inTurn(work);
+    const halted = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    const unlessHalted = async (work: () => Promise<void>) => signal.aborted || await Promise.race([work(), halted]);
+    const sources = new Sources(line, async (work) => {
       // Until it is ready it reads no topic, and so might wait for itself.
-      if (this.isReady) await this.#untilRoom();
-      await this.#inTurn(work);
+      await this.#untilRoom(undefined, this.isReady);
+      await inTurn(work);
     });
+    const backlogs = this.#backlogs = await Backlogs.open(redelivery, share, line.limits);
     await line.open(plan, memberships);
-    if (!this.#halt.signal.aborted) await Promise.race([sources.readFinite(), halted]);
-    await this.#inTurn(() => line.releaseKeys());
+    redelivery.holdsEvents = true;
+    await unlessHalted(() => sources.readTables());
+    const draining = backlogs.run(signal, inTurn);
+    await unlessHalted(() => sources.readOthers());
+    redelivery.holdsEvents = signal.aborted;
+    await inTurn(() => line.releaseKeys());
     this.isReady = true;
     pipeline.startTimers();
     sources.startEndless();
-    const waker = new Waker(
-      ledger,
-      pipeline,
-      () => Object.assign(ledger.mark(), { endsEvent: true }),
-      (returned, round) => {
-        return this.#inTurn(() => {
-          this.options.observer.resume(returned);
-          return line.takeBack(returned, round);
-        });
-      },
-      share.isWhole ? undefined : share,
-    );
+    const portion = share.isWhole ? undefined : share;
+    const waker = new Waker(redelivery, { inTurn, cutOff: (envelopes) => backlogs.cutOff(envelopes), portion });
     const followed = share.partitions.size > 0 ? feeds : [];
-    const backlogs = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
-    if (followed.length > 0 && backlogs.every((count) => count === 0)) this.onProgress();
-    if (!this.#halt.signal.aborted) {
-      await Promise.all([waker.run(this.#halt.signal), ...followed.map((feed) => this.#follow(feed))]);
+    const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
+    if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
+    const untilRoom = ({ trigger }: Feed) => this.#untilRoom(trigger, trigger === undefined);
+    const reader = { options: this.options, line, signal, inTurn, untilRoom, onProgress: this.onProgress };
+    if (!signal.aborted) {
+      await Promise.all([waker.run(signal), ...followed.map((feed) => new FeedReader(feed, reader).run())]);
     }
-    await this.#turns.take(async () => line.isDirty && await line.commit());
+    await draining;
+    await this.#turns.take(() => this.#committing(() => backlogs.finish()));
   }
 
-  async #follow(feed: Feed): Promise<void> {
-    const { store, plan, callers } = this.options, { signal } = this.#halt, pace = new Pace(plan);
-    const cursors = new Cursors(store, feed, this.share.seat);
-    await cursors.refresh();
-    while (!signal.aborted) {
-      const { from } = cursors.next(this.share.partitions);
-      await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
-      const room = feed.trigger === undefined ? await this.#untilRoom() : Infinity;
-      let pause = 0;
-      await this.#inTurn(async () => void (pause = await this.#turnAt(cursors, pace, room)));
-      if (pause > 0 && callers.size === 0) await rest(systemClock, pause, signal);
-    }
-  }
-
-  /** Does a round unless a rival has the feed, and gives the time to wait before the next. */
-  async #turnAt(cursors: Cursors, pace: Pace, room: number): Promise<number> {
-    const { store, plan, callers } = this.options, { share } = this, { turns } = cursors.feed;
-    const started = performance.now(), size = Math.min(pace.size, room), isAwaited = callers.size > 0;
-    // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
-    const takesTurns = turns && (share.isWhole || await turns.hasRivals());
-    if (takesTurns && !share.partitions.has(0)) return RIVALS_WAIT;
-    const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
-    if (takesTurns && !lease) return GROUP_BUSY_WAIT;
-    try {
-      if (turns) await cursors.refresh();
-      const { count, bytes } = await this.#round(
-        cursors,
-        cursors.next(lease ? ALL_PARTITIONS : share.partitions),
-        size,
-      );
-      const milliseconds = performance.now() - started, isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
-      pace.note(count, milliseconds);
-      return isSlight && !isAwaited && !callers.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
-    } finally {
-      await lease?.release();
-    }
-  }
-
-  /** Gives the number of messages that then fit. */
-  async #untilRoom(): Promise<number> {
+  /**
+   * Gives the number of events that then fit in the steps' backlogs and, if it `heedsTopics`, in the topics that the
+   * flow writes. `trigger` is that of a topic which is to be read.
+   */
+  async #untilRoom(trigger: string | undefined, heedsTopics: boolean): Promise<number> {
     const { room, log, plan } = this.options, { signal } = this.#halt;
+    const limit = plan.steps.find(({ id }) => id === trigger)?.trigger?.maxBacklog ?? plan.maxBacklog;
     while (!signal.aborted) {
-      const { messages, obstacle } = await room();
-      if (!(this.heldBy = obstacle)) return messages;
-      const message = `${this.heldBy}; the flow holds until there is room`;
+      const rooms = [
+        await this.#backlogs!.room(limit ?? DEFAULT_MAX_BACKLOG, trigger),
+        ...heedsTopics ? [await room()] : [],
+      ];
+      const { messages, obstacle } = leastOf(rooms);
+      if (obstacle === undefined) return this.#holds.delete(trigger), messages;
+      this.#holds.set(trigger, obstacle);
+      const message = `${obstacle}; the flow holds until there is room`;
       // Behind a slow reader it holds again and again.
       if (message !== this.#lastTold) log({ level: "warn", flow: plan.name, message: this.#lastTold = message });
       await rest(systemClock, ROOM_WAIT, signal);
@@ -222,58 +232,21 @@ export class Consumer {
     return 0;
   }
 
-  /** Takes about `size` events of the stretch's partitions, and gives how much that came to. */
-  async #round(cursors: Cursors, stretch: Stretch, size: number): Promise<{ count: number; bytes: number }> {
-    const { observer, callers } = this.options, { feed } = cursors, { trigger, partitionOf } = feed;
-    const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
-    const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
-    const { offset, entries } = await feed.read(from, limit);
-    // The log was trimmed by a node that cuts it otherwise.
-    if (offset > from) return cursors.refresh().then(() => ({ count: 0, bytes: 0 }));
-    const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
-    const own = isWhole || !partitionOf
-      ? read
-      : read.filter((event, index) => partitions.has(partitionOf(event, from + index)));
-    const events = observer.begin(own, trigger);
-    const length = events.length < own.length ? read.indexOf(own[events.length]) : read.length;
-    if (length > 0) {
-      const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
-      await callers.adopt(events);
-      await cursors.move(stretch, from + length, (advance) => this.#line.take(events, origin, advance));
-    }
-    this.onProgress();
-    const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
-    return { count, bytes: entries.reduce((sum, entry) => sum + entry.length, 0) };
-  }
-
   #inTurn(work: () => Promise<void>): Promise<void> {
-    return this.#turns.take(async () => {
-      if (this.#halt.signal.aborted) return;
-      try {
-        await work();
-        while (this.#line.isDirty) await this.#line.commit();
-      } catch (error) {
-        // No later commit may cover half a round.
-        this.#failure.abort(error);
-      } finally {
-        this.options.observer.end();
-      }
-    });
+    return this.#turns.take(() => this.#halt.signal.aborted ? undefined : this.#committing(work));
   }
 
-  async #onMark(mark: Mark): Promise<void> {
-    await this.#line.onMark(mark);
-    this.#tellOfDeadLetters(mark);
-  }
-
-  #tellOfDeadLetters({ deadLetters }: Mark): void {
-    const { log, plan: { name: flow } } = this.options, untold = deadLetters.length - DEAD_LETTERS_TOLD;
-    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
-      const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;
-      log({ level: "warn", flow, step, message });
+  async #committing(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+      while (this.#line.isDirty) await this.#line.commit();
+    } catch (error) {
+      // No later commit may cover half a round.
+      this.#failure.abort(error);
+    } finally {
+      this.options.observer.end();
     }
-    if (untold > 0) log({ level: "warn", flow, message: `so are ${untold} more; \`sohara dead-letters\` lists them` });
   }
 }
 
-const LEFT_FOR_LATER = new Error("the flow was stopped while it waited for a destination");
+const LEFT_FOR_LATER = new Error("the flow was stopped in the middle of a round");

@@ -1,10 +1,8 @@
 import type { Source } from "../../core/source.ts";
-import type { Ledger } from "../../durable/ledger.ts";
-import { Mark } from "../../engine/chunks.ts";
 import { Feeder, sideDepth } from "../../engine/feed.ts";
 import type { Node } from "../../engine/node.ts";
-import type { Pipeline } from "../../engine/pipeline.ts";
 import { spawnLane } from "../../runtime/thread.ts";
+import type { EventLine } from "./line.ts";
 import { tablesOf } from "./share.ts";
 
 /**
@@ -18,11 +16,8 @@ export class Sources {
   readonly #tables: Set<string>;
 
   /** `inTurn` does the work between two rounds, or not at all once the flow is stopping. */
-  constructor(
-    ledger: Ledger,
-    readonly pipeline: Pipeline,
-    readonly inTurn: (work: () => Promise<void>) => Promise<void>,
-  ) {
+  constructor(readonly line: EventLine, readonly inTurn: (work: () => Promise<void>) => Promise<void>) {
+    const { ledger, pipeline } = line;
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
     const tables = this.#tables = tablesOf(ledger.options.plan);
     this.#feeder = new Feeder(pipeline, {
@@ -31,24 +26,39 @@ export class Sources {
       positionOf: (id) => tables.has(id) ? undefined : ledger.positionOf(id),
       admit: (intake) => {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
-        const mark = Object.assign(ledger.mark(), { endsEvent: isEndless(intake.source) });
-        return inTurn(async () => void await Promise.all([pipeline.send(intake), pipeline.flush(mark)]));
+        return inTurn(async () => {
+          const isEvent = isEndless(intake.source);
+          if (isEvent) line.begin("whole");
+          else line.begin("long", `:${intake.source.id}`);
+          await Promise.all([pipeline.send(intake), pipeline.flush(isEvent ? line.mark() : ledger.mark())]);
+        });
       },
     });
   }
 
-  async readFinite(): Promise<void> {
-    const finite = this.#nodes.filter((node) => !isEndless(node)).sort((a, b) => sideDepth(b) - sideDepth(a));
-    for (const source of finite) {
+  async readTables(): Promise<void> {
+    for (const source of this.#finite(true)) {
       await this.#feeder.feed(source, false);
-      if (this.#tables.has(source.id)) await this.pipeline.end(source);
-      else await this.inTurn(() => this.pipeline.flush(Object.assign(new Mark(), { endsEvent: true })));
+      await this.line.pipeline.end(source);
+    }
+  }
+
+  async readOthers(): Promise<void> {
+    const { line } = this;
+    for (const source of this.#finite(false)) {
+      await this.#feeder.feed(source, false);
+      await this.inTurn(() => (line.begin("long", `:${source.id}`), line.pipeline.flush(line.mark())));
     }
   }
 
   /** They stop with the pipeline, which also learns of their failures. */
   startEndless(): void {
     for (const source of this.#nodes.filter(isEndless)) this.#feeder.feed(source, false).catch(() => {});
+  }
+
+  #finite(areTables: boolean): Node[] {
+    return this.#nodes.filter((node) => !isEndless(node) && this.#tables.has(node.id) === areTables)
+      .sort((a, b) => sideDepth(b) - sideDepth(a));
   }
 }
 

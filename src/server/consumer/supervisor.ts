@@ -1,18 +1,22 @@
 import { sleep } from "../../core/clock.ts";
 import { RecordError } from "../../core/errors.ts";
-import type { Provenance } from "../../core/lineage.ts";
+import { eventOf, type Provenance } from "../../core/lineage.ts";
 import type { PlanStep, Retry } from "../../core/plan.ts";
 import { backoffOf, retrying, withinTimeout } from "../../engine/attempt.ts";
 import type { Node, Supervisor } from "../../engine/node.ts";
+import { triggerOf } from "../keys.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
+import { outageWait } from "./breaker.ts";
 import type { Endings } from "./endings.ts";
 
 const DEFAULT_RETRY: Retry = { max: 2, backoff: 1000, factor: 2, on: ["timeout", "io"] };
 /** Unlike an expression, a script that throws may well do otherwise next time. */
 const SCRIPT_RETRY: Retry = { ...DEFAULT_RETRY, on: [...DEFAULT_RETRY.on, "data"] };
-const FIRST_OUTAGE_WAIT = 250, LONGEST_OUTAGE_WAIT = 5000;
 
-/** A failed record is parked until its next try, so it holds up no other. An outage holds the whole flow. */
+/**
+ * A failed record is parked until its next try, so it holds up no other. Work that has no record to store, such as a
+ * source's, waits where it is for an outage to end.
+ */
 export class ServeSupervisor implements Supervisor {
   /** Called whenever a step is about to wait for its destination. */
   onHold?: () => void;
@@ -47,9 +51,11 @@ export class ServeSupervisor implements Supervisor {
   }
 
   retryAt(node: Node, error: RecordError, attempts: number, provenance: Provenance): number | undefined {
-    const isFinal = node.inputs.length === 0 || this.endings.isAwaited(provenance);
-    const retry = node.step.retry ?? this.#triggers.get(provenance.source)?.retry ?? defaultRetry(node.step);
-    const wait = isFinal ? undefined : error.outage ? outageWait(error, attempts) : backoffOf(retry, error, attempts);
+    const isFinal = node.inputs.length === 0 || this.endings.awaitsReplyFrom(node, provenance);
+    const trigger = this.#triggers.get(triggerOf(eventOf(provenance) ?? "", node.context.plan));
+    const retry = node.step.retry ?? trigger?.retry ?? defaultRetry(node.step),
+      isOutage = error.outage && !node.backlog;
+    const wait = isFinal ? undefined : isOutage ? outageWait(error, attempts) : backoffOf(retry, error, attempts);
     this.observer.failed(node, provenance, error, wait !== undefined);
     if (wait !== undefined) return node.context.host.clock.now() + wait;
     if (node.step.errorsTo === undefined) this.endings.failed(provenance, node, error);
@@ -58,8 +64,4 @@ export class ServeSupervisor implements Supervisor {
 
 function defaultRetry({ options }: PlanStep): Retry {
   return options.script ?? options.inline ? SCRIPT_RETRY : DEFAULT_RETRY;
-}
-
-function outageWait({ retryAfter }: RecordError, tries: number): number {
-  return Math.max(Math.min(FIRST_OUTAGE_WAIT * 2 ** tries, LONGEST_OUTAGE_WAIT), retryAfter);
 }

@@ -41,7 +41,7 @@ export class Tenure {
 
   get condition(): Condition {
     if (this.options.isPaused) return { state: "paused" };
-    const consumer = this.#consumer, [outage] = consumer?.supervisor.outages ?? [];
+    const consumer = this.#consumer, outage = consumer?.outage;
     if (outage) return { state: "degraded", detail: `step "${outage[0]}": ${outage[1]}` };
     if (consumer?.heldBy) return { state: "degraded", detail: consumer.heldBy };
     if (!consumer?.isReady || this.#obstacle?.state === "degraded") return this.#obstacle ?? { state: "starting" };
@@ -52,10 +52,27 @@ export class Tenure {
     };
   }
 
-  /** Resolves once the round at hand is committed and the seat is free. */
-  stop(): Promise<void> {
+  /** Whether it is applying the requests in the flow's inbox, or is about to. */
+  get isAnswering(): boolean {
+    return this.#obstacle?.state !== "degraded" && this.#consumer?.isAnswering !== false;
+  }
+
+  /** Whether events that wait for it are about to go through. An outage at a step with a backlog does not stop them. */
+  get isTakingEvents(): boolean {
+    const { state } = this.condition;
+    return state === "degraded"
+      ? this.isAnswering && !this.#consumer?.heldBy
+      : state === "running" || state === "starting";
+  }
+
+  get hasBacklog(): boolean {
+    return !!this.#consumer?.hasBacklog;
+  }
+
+  /** Resolves once the round at hand is committed and the seat is free. Calls under way get `grace` milliseconds. */
+  stop(grace?: number): Promise<void> {
     this.#stopper.abort();
-    this.#consumer?.stop();
+    this.#consumer?.stop(grace);
     return this.#ended;
   }
 

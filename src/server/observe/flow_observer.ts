@@ -2,10 +2,9 @@ import type { Batch } from "../../core/batch.ts";
 import type { Stored } from "../../core/envelope.ts";
 import { type RecordError, UsageError } from "../../core/errors.ts";
 import { isEcho, type StoredEvent } from "../../core/event.ts";
-import type { Provenance } from "../../core/lineage.ts";
+import { eventOf, type Provenance } from "../../core/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../admin/api.ts";
-import { eventId } from "../keys.ts";
 import type { Observatory } from "./observatory.ts";
 import { Tap } from "./tap.ts";
 import { Totals } from "./totals.ts";
@@ -19,7 +18,6 @@ export class FlowObserver implements Watcher {
   readonly #tracer: Tracer;
   readonly #taps = new Set<Tap>();
   #nodes: readonly Node[] = [];
-  #line?: { current?: string };
   #isInRound = false;
   /** The last round was of events that told of the server itself. */
   #isEchoing = false;
@@ -32,9 +30,9 @@ export class FlowObserver implements Watcher {
     observatory.echoes.set(flow, ({ step }) => this.#isEchoing && (this.#isInRound || step !== undefined));
   }
 
-  /** Watches a consumer's steps until it is disposed of. `line.current` is the event that goes through alone, if one does. */
-  attach(nodes: readonly Node[], line: { current?: string }): Disposable {
-    [this.#nodes, this.#line] = [nodes, line];
+  /** Watches a consumer's steps until it is disposed of. */
+  attach(nodes: readonly Node[]): Disposable {
+    this.#nodes = nodes;
     this.totals.count(nodes);
     for (const tap of this.#taps) {
       if (!nodes.some(({ id }) => id === tap.place.step)) tap.end("an edit of the flow removed the step");
@@ -120,8 +118,8 @@ export class FlowObserver implements Watcher {
     for (const node of this.#nodes) node.watcher = this.#tracer.isFollowing || tapped.has(node.id) ? this : undefined;
   }
 
-  #eventOf({ source, position, hops }: Provenance): string | undefined {
-    if (hops !== undefined) return eventId(this.flow, source, position);
-    return this.#line?.current && `${this.flow}:${this.#line.current}`;
+  #eventOf(provenance: Provenance): string | undefined {
+    const event = eventOf(provenance);
+    return event && !event.startsWith(":") ? `${this.flow}:${event}` : undefined;
   }
 }

@@ -47,7 +47,7 @@ export class SqliteDatabase implements Database {
     try {
       // In any other mode a reader, such as a source on the same file, would lock the writer out.
       if (this.access !== "read" && connection.prepare("PRAGMA journal_mode").get()!.journal_mode !== "wal") {
-        connection.exec("PRAGMA journal_mode = WAL");
+        execute(connection, "PRAGMA journal_mode = WAL");
         switched.add(this.path);
       }
     } catch (error) {
@@ -100,10 +100,10 @@ export class SqliteDatabase implements Database {
   }
 
   async transaction<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-    await this.patiently(() => this.connection.exec("BEGIN IMMEDIATE"), signal);
+    await this.patiently(() => execute(this.connection, "BEGIN IMMEDIATE"), signal);
     try {
       const result = await work();
-      await this.patiently(() => this.connection.exec("COMMIT"));
+      await this.patiently(() => execute(this.connection, "COMMIT"));
       return result;
     } catch (error) {
       if (this.#connection?.isTransaction) this.#connection.exec("ROLLBACK");
@@ -135,6 +135,11 @@ function confine(connection: DatabaseSync): void {
   const authorize = (action: number, file: string | null) => action === ATTACH && file !== "" ? DENY : ALLOW;
   // Deno has the method, though its types lack it.
   (connection as unknown as { setAuthorizer(given: typeof authorize): void }).setAuthorizer(authorize);
+}
+
+/** The errors of `exec` have no code, so a locked file could not be told from a bad statement. */
+function execute(connection: DatabaseSync, sql: string): void {
+  connection.prepare(sql).run();
 }
 
 function codeOf(error: unknown): number {

@@ -58,7 +58,8 @@ for (const [name, detour] of Object.entries(DETOURS)) {
       [set({ x: "6 / (n % 3)" }, { on_error: "continue" })],
     ]));
     assert.deepEqual(out.map(({ n }) => n), numbered(120).map(({ n }) => n).filter((n) => n % 2 === 0 && n % 3 > 0));
-    assert.equal(steps.get("join").filtered, 60);
+    // The other 20 have a dead letter for a partner, and wait for that.
+    assert.equal(steps.get("join").filtered, 40);
   });
 
   Deno.test(`with copies that come ${name}, \`any\` and \`n\` emit once`, async () => {

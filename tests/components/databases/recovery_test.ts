@@ -55,7 +55,7 @@ postgresTest("a served flow outlasts its database: nothing is lost, repeated or 
     const before = sent;
     await until("rows", () => Number(db.sql("select count(*) from t")) > before + 20);
     server.stop(mode);
-    await until("a hold", () => served.log().split("the flow holds").length > round + 1);
+    await until("a hold", () => served.log().split("records wait until").length > round + 1);
     server.start();
   }
   isSending = false;

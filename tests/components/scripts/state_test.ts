@@ -33,7 +33,7 @@ Deno.test("stored state is what the records that succeeded left, across restarts
     fails: fc.boolean(),
   });
   const model = { state: {} }, apply = new Function("record", "ctx", body), stored = new Map();
-  const out = { fail() {}, filtered() {}, attempt: (work) => work() };
+  const out = { fail() {}, filtered() {}, attempt: (work) => work(), interruption() {} };
   for (let seed = 0; seed < 3; seed++) {
     const context = await standalone(transform(body, { on_error: "continue" }), { state: new StepState(true, stored) });
     const runner = new ScriptRunner(context.step.options, context);

@@ -35,6 +35,7 @@ async function serve(steps, events, side) {
   }
   for (const event of events) {
     results.push([]);
+    nodes[0].events.begin("whole");
     for (const record of event) await give("in", [record]);
     await pipeline.flush(Object.assign(new Mark(), { endsEvent: true }));
   }

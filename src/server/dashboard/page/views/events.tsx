@@ -17,6 +17,9 @@ const ICONS: Record<Fate["state"], IconName> = {
   waiting: "hourglass",
   retrying: "replay",
   dead: "alert",
+  failed: "alert",
+  dropped: "close",
+  unknown: "clock",
   done: "check",
 };
 

@@ -1,0 +1,75 @@
+import type { Stored } from "../../core/envelope.ts";
+import type { Redelivery } from "../../durable/redelivery.ts";
+import type { Room } from "../outlets.ts";
+import { needsBacklog, StepBacklog } from "./backlog.ts";
+import { BacklogReader } from "./backlog_reader.ts";
+import type { Share } from "./share.ts";
+import type { TimeLimits } from "./time_limits.ts";
+
+/** The backlogs of one consumer's steps. */
+export class Backlogs {
+  private constructor(readonly redelivery: Redelivery, readonly all: StepBacklog[]) {}
+
+  /** Gives a backlog to each step that needs one. */
+  static async open(redelivery: Redelivery, share: Share, limits: TimeLimits): Promise<Backlogs> {
+    const { ledger: { shelves }, pipeline: { nodes } } = redelivery, sizes = await shelves.sizes("backlog");
+    const all = nodes.filter(needsBacklog).map((node) => {
+      return node.backlog = new StepBacklog(
+        node,
+        new BacklogReader(shelves, node.id, share),
+        limits,
+        !sizes.has(node.id),
+      );
+    });
+    return new Backlogs(redelivery, all);
+  }
+
+  get areEmpty(): boolean {
+    return this.all.every(({ isEmpty }) => isEmpty);
+  }
+
+  /** Of the first step whose destination is down. */
+  get outage(): [step: string, message: string] | undefined {
+    const backlog = this.all.find(({ breaker }) => breaker.outage);
+    return backlog && [backlog.node.id, backlog.breaker.outage!.message];
+  }
+
+  /** How many more records fit under the limit. Those that wait at a trigger for one of their `order_by` key count. */
+  async room(limit: number, trigger: string | undefined): Promise<Room> {
+    if (this.areEmpty) return { messages: Infinity };
+    const { shelves } = this.redelivery.ledger;
+    const behind = trigger === undefined ? 0 : (await shelves.sizes("parked")).get(trigger) ?? 0;
+    const messages = limit - await shelves.longestBacklog() - behind;
+    return messages > 0 ? { messages } : { messages: 0, obstacle: "the backlog of a step is at the `max_backlog`" };
+  }
+
+  /** Hands each backlog its records as they fall due, until the signal aborts. */
+  async run(signal: AbortSignal, inTurn: (work: () => Promise<void>) => Promise<void>): Promise<void> {
+    await Promise.all(this.all.map(async (backlog) => {
+      for (await backlog.untilDue(signal); !signal.aborted; await backlog.untilDue(signal)) {
+        await inTurn(() => this.#handBack(backlog));
+      }
+    }));
+  }
+
+  /** Waits for the calls that are under way, and commits what came of them. The backlogs have been stopped. */
+  async finish(): Promise<void> {
+    for (const backlog of this.all) await this.#finishJob(backlog);
+  }
+
+  /** Ends the calls that are under way for these records. */
+  async cutOff(envelopes: Stored[]): Promise<void> {
+    for (const backlog of this.all) if (backlog.yieldUp(envelopes)) await this.#finishJob(backlog);
+  }
+
+  async #finishJob(backlog: StepBacklog): Promise<void> {
+    if (!backlog.detached) return;
+    await backlog.detached;
+    await this.#handBack(backlog);
+  }
+
+  async #handBack(backlog: StepBacklog): Promise<void> {
+    const returned = await backlog.next();
+    if (returned.length > 0) await this.redelivery.resume("backlog", returned);
+  }
+}

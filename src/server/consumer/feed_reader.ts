@@ -1,0 +1,104 @@
+import { rest, systemClock } from "../../core/clock.ts";
+import { StoredEvent } from "../../core/event.ts";
+import { localId } from "../keys.ts";
+import { Cursors, type Stretch } from "./cursors.ts";
+import type { Feed } from "./feeds.ts";
+import type { EventLine } from "./line.ts";
+import type { ConsumerOptions } from "./mod.ts";
+import { Pace } from "./pace.ts";
+import { ALL_PARTITIONS, PARTITIONS } from "./share.ts";
+
+/** Under load, rounds that are smaller than this start this far apart, so that each commit is worth its cost. */
+const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
+const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, OUTDATED_WAIT = 100;
+
+/** What a reader needs of its consumer. */
+export interface ReaderHost {
+  options: ConsumerOptions;
+  line: EventLine;
+  /** Aborts once no further round is to start. */
+  signal: AbortSignal;
+  inTurn(work: () => Promise<void>): Promise<void>;
+  /** Gives the number of events that then fit. */
+  untilRoom(feed: Feed): Promise<number>;
+  onProgress(): void;
+}
+
+/** How much a round took. `undefined` stands for one that must wait for a newer plan. */
+type Taken = { count: number; bytes: number } | undefined;
+
+/** Reads a consumer's share of one log, round by round. */
+export class FeedReader {
+  readonly #cursors: Cursors;
+  readonly #pace: Pace;
+
+  constructor(readonly feed: Feed, readonly host: ReaderHost) {
+    const { store, plan: { steps } } = host.options;
+    this.#cursors = new Cursors(store, feed, host.line.share.seat);
+    this.#pace = new Pace(Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)));
+  }
+
+  async run(): Promise<void> {
+    const { feed, host } = this, { options: { store, callers }, line: { share }, signal } = host;
+    await this.#cursors.refresh();
+    while (!signal.aborted) {
+      const { from } = this.#cursors.next(share.partitions);
+      await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
+      const room = await host.untilRoom(feed);
+      let pause = 0;
+      await host.inTurn(async () => void (pause = await this.#takeTurn(room)));
+      if (pause > 0 && (callers.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
+    }
+  }
+
+  /** Does a round unless a rival has the feed, and gives the time to wait before the next. */
+  async #takeTurn(room: number): Promise<number> {
+    const { options: { store, plan, callers }, line: { share } } = this.host, { turns } = this.feed;
+    const started = performance.now(), size = Math.min(this.#pace.size, room), isAwaited = callers.size > 0;
+    // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
+    const takesTurns = turns && (share.isWhole || await turns.hasRivals());
+    if (takesTurns && !share.partitions.has(0)) return RIVALS_WAIT;
+    const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
+    if (takesTurns && !lease) return GROUP_BUSY_WAIT;
+    try {
+      if (turns) await this.#cursors.refresh();
+      const taken = await this.#round(this.#cursors.next(lease ? ALL_PARTITIONS : share.partitions), size);
+      if (!taken) return OUTDATED_WAIT;
+      const { count, bytes } = taken, milliseconds = performance.now() - started;
+      const isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
+      this.#pace.note(count, milliseconds);
+      return isSlight && !isAwaited && !callers.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
+    } finally {
+      await lease?.release();
+    }
+  }
+
+  /** Takes about `size` events of the stretch's partitions. */
+  async #round(stretch: Stretch, size: number): Promise<Taken> {
+    const { feed, host: { options, line } } = this, { observer, callers } = options, { trigger, partitionOf } = feed;
+    const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
+    const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
+    const { offset, entries } = await feed.read(from, limit);
+    // The log was trimmed by a node that cuts it otherwise.
+    if (offset > from) return this.#cursors.refresh().then(() => ({ count: 0, bytes: 0 }));
+    const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
+    const triggers = read.map((event) => trigger ?? event.trigger);
+    // A trigger that was added through another node has events before this one has its plan.
+    if (!triggers.every((id) => line.hasTrigger(id)) && await options.isOutdated()) return undefined;
+    const own = isWhole || !partitionOf
+      ? read
+      : read.filter((event, index) => partitions.has(partitionOf(event, from + index)));
+    const events = observer.begin(own, trigger);
+    const length = events.length < own.length ? read.indexOf(own[events.length]) : read.length;
+    if (length > 0) {
+      const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
+      const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
+      line.ledger.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
+      await callers.adopt(events);
+      await this.#cursors.move(stretch, from + length, (advance) => line.take(events, origin, advance));
+    }
+    this.host.onProgress();
+    const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
+    return { count, bytes: entries.reduce((sum, entry) => sum + entry.length, 0) };
+  }
+}

@@ -1,0 +1,125 @@
+import type { Batch } from "../../core/batch.ts";
+import { RecordError } from "../../core/errors.ts";
+import type { Output } from "../../core/step.ts";
+import { withinTimeout } from "../../engine/attempt.ts";
+import type { Node } from "../../engine/node.ts";
+import { operate } from "../../engine/operate.ts";
+
+/** Fails a record that was not tried, or whose call was cut off. It waits in the backlog, and no failure is counted. */
+export const POSTPONED: RecordError = new RecordError("the record was left for later", { class: "io" });
+
+/** With more results than this, a job waits until it is attached, and then holds the pipeline to its end. */
+const MOST_KEPT_ROWS = 20_000;
+
+export interface JobFailure {
+  batch: Batch;
+  row: number;
+  error: RecordError;
+}
+
+/**
+ * A step at work on one batch. It keeps what the step emits and fails until it is attached to the pipeline, so the
+ * pipeline can go on and commit meanwhile as if the step had not begun.
+ */
+export class Job {
+  readonly failures: JobFailure[] = [];
+  /** Resolves once the step has ended or needs the pipeline. */
+  readonly ready: Promise<void>;
+  isReady = false;
+  /** Resolves once the step has ended, however it went. */
+  readonly ended: Promise<unknown>;
+  milliseconds = 0;
+  readonly #result: Promise<Batch>;
+  readonly #emitted: Batch[] = [];
+  #keptRows = 0;
+  #filtered = 0;
+  #interruption?: RecordError;
+  readonly #cutoff = new AbortController();
+  readonly #onReady = Promise.withResolvers<void>();
+  readonly #attached = Promise.withResolvers<Output>();
+  #isStreaming: boolean;
+
+  /** A step that can't work apart from the pipeline streams its results from the start. */
+  constructor(
+    readonly node: Node,
+    readonly batch: Batch,
+    readonly from: string,
+    out: Output,
+    interruption?: RecordError,
+  ) {
+    this.#interruption = interruption;
+    this.ready = this.#onReady.promise;
+    this.#isStreaming = !node.hooks.recordsAtOnce;
+    const started = performance.now(), own = this.#outputOver(out);
+    const work = async () =>
+      await operate(node, node.repeats?.admit(batch, own) ?? batch, own, from, { isSide: false });
+    this.#result = work().finally(() => {
+      this.milliseconds = performance.now() - started;
+      this.#becomeReady();
+    });
+    // Whoever attaches it gets the error.
+    this.ended = this.#result.catch(() => {});
+    if (this.#isStreaming) this.#becomeReady();
+  }
+
+  /** No further call is begun. */
+  interrupt(error: RecordError = POSTPONED): void {
+    this.#interruption ??= error;
+  }
+
+  /** The calls that are under way fail too. */
+  cutOff(error: RecordError = POSTPONED): void {
+    this.interrupt(error);
+    this.#cutoff.abort(error);
+  }
+
+  /** Waits for the step to end. `settle` deals with the failures before the rest of the results go on. */
+  async attach(out: Output, settle: () => void): Promise<void> {
+    const { node } = this;
+    this.#attached.resolve(out);
+    const done = await this.#result;
+    out.filtered(this.#filtered);
+    settle();
+    if (node.step.kind === "sink") {
+      node.repeats?.remember(done);
+      this.#emitted.push(done);
+    }
+    for (const batch of this.#emitted.splice(0)) await out.emit(batch);
+  }
+
+  #becomeReady(): void {
+    this.isReady = true;
+    this.#onReady.resolve();
+  }
+
+  #outputOver(out: Output): Output {
+    return {
+      ...out,
+      fail: (batch, row, error) => this.failures.push({ batch, row, error }),
+      filtered: (count) => this.#filtered += count,
+      interruption: () => this.#interruption,
+      attempt: (work) => this.#attempt(work),
+      emit: (batch, target) => this.#emit(batch, target),
+    };
+  }
+
+  async #attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.#interruption) throw this.#interruption;
+    try {
+      return await withinTimeout(this.node, work, this.#cutoff.signal);
+    } catch (error) {
+      this.node.context.signal.throwIfAborted();
+      if (error instanceof RecordError && error.outage) this.interrupt();
+      throw error;
+    }
+  }
+
+  async #emit(batch: Batch, target?: string): Promise<void> {
+    if (!this.#isStreaming && (this.#keptRows += batch.size) <= MOST_KEPT_ROWS) return void this.#emitted.push(batch);
+    this.#isStreaming = true;
+    this.#becomeReady();
+    const out = await this.#attached.promise;
+    for (const kept of this.#emitted.splice(0)) await out.emit(kept);
+    await out.emit(batch, target);
+  }
+}

@@ -1,0 +1,61 @@
+import { formatDuration } from "../../core/duration.ts";
+import { RecordError } from "../../core/errors.ts";
+import { eventOf, type Provenance } from "../../core/lineage.ts";
+import type { Plan, PlanStep } from "../../core/plan.ts";
+import { triggerOf } from "../keys.ts";
+import { leadsToReply, stepsFrom } from "./reach.ts";
+
+/** Events end without a word, so the oldest are forgotten. */
+const MOST_EVENTS = 10_000;
+
+/** The `timeout` of triggers, which limits the time that calls and scripts spend on each of their events. */
+export class TimeLimits {
+  /** By trigger. Where callers wait for a reply, the `timeout` limits their wait instead. */
+  readonly #limits = new Map<string, number>();
+  readonly #spent = new Map<string, number>();
+
+  constructor(readonly plan: Plan) {
+    for (const { id, trigger, timeout } of plan.steps) {
+      if (trigger && timeout !== undefined && !leadsToReply(id, plan)) this.#limits.set(id, timeout);
+    }
+  }
+
+  get isEmpty(): boolean {
+    return this.#limits.size === 0;
+  }
+
+  /** The longest that a call of the step can be of use, if all its records have a limit. A script must know it early. */
+  longestCallOf({ id }: PlanStep): number | undefined {
+    const { plan } = this, sources = plan.steps.filter(({ kind }) => kind === "source");
+    if (this.isEmpty) return undefined;
+    const feeding = sources.filter((source) => stepsFrom(source.id, plan).some((step) => step.id === id));
+    const longest = Math.max(...feeding.map((source) => this.#limits.get(source.id) ?? Infinity));
+    return Number.isFinite(longest) ? longest : undefined;
+  }
+
+  /** The record's event, if that has a limit. */
+  limitedEventOf(provenance: Provenance): string | undefined {
+    const event = this.isEmpty ? undefined : eventOf(provenance);
+    return event !== undefined && this.#limits.has(triggerOf(event, this.plan)) ? event : undefined;
+  }
+
+  timeLeft(event: string): number {
+    return this.#limits.get(triggerOf(event, this.plan))! - (this.#spent.get(event) ?? 0);
+  }
+
+  spend(event: string, milliseconds: number): void {
+    this.#spent.set(event, (this.#spent.get(event) ?? 0) + milliseconds);
+    if (this.#spent.size > MOST_EVENTS) this.#spent.delete(this.#spent.keys().next().value!);
+  }
+
+  /** An operator retries a record of the event. */
+  reset(provenance: Provenance): void {
+    this.#spent.delete(eventOf(provenance) ?? "");
+  }
+
+  errorOf(event: string): RecordError {
+    const trigger = triggerOf(event, this.plan), limit = formatDuration(this.#limits.get(trigger)!);
+    const message = `its event has used up the \`timeout\` of ${limit} that the trigger "${trigger}" gives it`;
+    return new RecordError(message, { class: "timeout", isFinal: true });
+  }
+}
