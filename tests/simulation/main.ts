@@ -13,6 +13,9 @@ type Failures = Record<string, number[]>;
 /** A process plays no more than this, as each simulated process leaves a little memory behind. */
 const BATCH = 2500;
 
+/** Nearly all that a scenario allocates is garbage by its end. */
+const V8_FLAGS = "--v8-flags=--min-semi-space-size=64,--max-semi-space-size=64";
+
 const { values } = parseArgs({
   options: {
     from: { type: "string", default: "0" },
@@ -48,6 +51,8 @@ async function replay(seed: number): Promise<boolean> {
 
 async function playBatch(): Promise<Failures> {
   const { simulate } = await import("./simulate.ts"), failures: Failures = {};
+  // The product makes many errors in passing, and nobody reads their stacks here.
+  Error.stackTraceLimit = 0;
   for (let seed = from; seed < from + count; seed++) {
     const kinds = await simulate(scenarioOf(seed))
       .then(({ world }) => world.violations.map(({ kind }) => kind), (error) => [String(error).split("\n")[0]]);
@@ -64,7 +69,7 @@ async function playMany(): Promise<boolean> {
     while (next < from + count) {
       const first = next, length = Math.min(size, from + count - first);
       next += length;
-      const args = ["run", "-A", import.meta.filename!, "--batch", `--from=${first}`, `--count=${length}`];
+      const args = ["run", "-A", V8_FLAGS, import.meta.filename!, "--batch", `--from=${first}`, `--count=${length}`];
       const { success, stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
       const found: Failures = success ? JSON.parse(new TextDecoder().decode(stdout)) : { "a batch crashes": [first] };
       for (const [kind, seeds] of Object.entries(found)) (failures[kind] ??= []).push(...seeds);

@@ -8,7 +8,7 @@ const READS = ["readFile", "readTextFile", "stat", "lstat", "realPath"];
 const CHUNK = 64 * 1024;
 
 export function substituteDisk(): void {
-  const file = Deno.FsFile.prototype, close = file.close;
+  const file = Deno.FsFile.prototype, close = file.close, closed = new WeakSet<Deno.FsFile>();
   for (const name of CHANGES) {
     substitute(Deno, `${name}Sync`, (process, real, ...args) => {
       process.beforeEffect();
@@ -18,10 +18,15 @@ export function substituteDisk(): void {
   substitute(Deno, "openSync", (process, real, ...args) => {
     process.checkAlive();
     const opened = real(...args);
-    process.onExit.add(() => closeUnlessClosed(() => close.call(opened)));
+    process.onExit.add(() => closed.has(opened) || closeUnlessClosed(() => close.call(opened)));
     return opened;
   });
-  substitute(file, "close", (process, real) => process.isAlive && real());
+  for (const name of ["close", Symbol.dispose]) {
+    substitute(file, name, function (process, real) {
+      if (process.isAlive) real();
+      closed.add(this);
+    });
+  }
   substitute(file, "writeSync", (process, real, bytes) => {
     process.beforeEffect(() => real(bytes.subarray(0, process.scheduler.random(bytes.length))));
     return real(bytes);

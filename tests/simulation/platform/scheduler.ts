@@ -165,7 +165,7 @@ type Any = any;
 /** Replaces a function of the platform for simulated processes. `real` is the original, bound to the same receiver. */
 export function substitute(
   owner: Any,
-  name: string,
+  name: PropertyKey,
   simulated: (this: Any, process: SimulatedProcess, real: (...args: Any[]) => Any, ...args: Any[]) => unknown,
 ): void {
   const real = owner[name];

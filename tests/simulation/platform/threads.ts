@@ -1,4 +1,5 @@
 // Work that really is done on other threads. The clock stands still meanwhile, and the results arrive as tasks.
+import { hash } from "node:crypto";
 import type { Message } from "../../../src/components/scripts/protocol.ts";
 import { current, forReal, substitute } from "./scheduler.ts";
 
@@ -89,8 +90,15 @@ export function substituteThreads(): void {
     asking.delete(cells.buffer);
     return real(cells, ...args);
   });
+  // Each load of a flow takes a digest, and a turn of another thread costs more than the hashing does.
+  substitute(
+    crypto.subtle,
+    "digest",
+    (process, _, algorithm, bytes) =>
+      process.later(() => Uint8Array.from(hash(algorithm.replace("-", ""), bytes, "buffer")).buffer),
+  );
   const asynchronous = [
-    [crypto.subtle, ["digest", "importKey", "sign", "verify"]],
+    [crypto.subtle, ["importKey", "sign", "verify"]],
     [Blob.prototype, ["text", "bytes", "arrayBuffer"]],
   ] as const;
   for (const [owner, names] of asynchronous) {
