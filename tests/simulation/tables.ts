@@ -17,7 +17,7 @@ const apply = (items: Item[]) => items.map((item) => ({ ...item, n: item.n + TAB
 function joinWith(weight: number, source: (id: string, site: Site) => object, prepare?: PartType["prepare"]): PartType {
   return {
     weight,
-    steps: (id) => [{ id, kind: "transform", type: "join", with: `${id}-table`, on: ["g"] }, sum(id, "(more ?? 0)")],
+    steps: (id) => [{ id, kind: "transform", type: "join", with: `${id}-table`, on: ["g"] }, sum(id, "more")],
     aside: (id, site) => [{ id: `${id}-table`, kind: "source", ...source(id, site) } as Step],
     prepare,
     apply,
@@ -48,7 +48,11 @@ export const TABLES: Record<string, PartType> = {
     0.01,
     () => ({ type: "script", inline: `const generate = () => ${JSON.stringify(TABLE)}` }),
   ),
-  "join an empty scope": { ...joinWith(0.3, () => ({ type: "state", scope: "none" })), apply: undefined },
+  "join an empty scope": {
+    weight: 0.3,
+    steps: (id) => [{ id, kind: "transform", type: "join", with: `${id}-table`, on: { k: "key" } }, sum(id, "0")],
+    aside: (id) => [{ id: `${id}-table`, kind: "source", type: "state", scope: "none" }],
+  },
   merge: {
     weight: 1,
     steps: (id) => [

@@ -1,8 +1,9 @@
 // A simulated machine, on which the real `sohara` command runs unchanged. The platform's functions are substituted, and
 // each acts for the simulated process that calls it. Code outside a simulation still gets the real ones.
 import { readdirSync } from "node:fs";
+import { registerHooks } from "node:module";
 import type { Random } from "../../../bench/data.ts";
-import { main } from "../../../src/cli/mod.ts";
+
 import { type Machine, sleep } from "../machine.ts";
 import { substituteDisk } from "./disk.ts";
 import { substituteKv } from "./kv.ts";
@@ -16,10 +17,19 @@ const SOURCE = new URL("../../../src/", import.meta.url);
 const NEVER_LOADED = /dashboard\/page|guest|nats|postgres|otel|telemetry|\.d\.ts$/;
 const IDLE_GRAIN = 2000;
 
+const hooks = registerHooks({
+  resolve: (specifier, context, next) =>
+    specifier.includes("tinyglobby") && context.parentURL?.startsWith(SOURCE.href)
+      ? { url: import.meta.resolve("./glob.ts"), shortCircuit: true }
+      : next(specifier, context),
+});
 // A module that is not yet loaded would arrive at a time of its own.
 for (const file of readdirSync(SOURCE, { recursive: true }) as string[]) {
   if (file.endsWith(".ts") && !NEVER_LOADED.test(file)) await import(new URL(file, SOURCE).href);
 }
+
+hooks.deregister();
+const { main } = await import("../../../src/cli/mod.ts");
 
 substituteTime();
 substituteRandomness();

@@ -43,6 +43,7 @@ export function substituteTime(): void {
   for (const name of ["clearTimeout", "clearInterval"]) {
     substitute(globalThis, name, (_, real, timer) => timer instanceof Timer ? delete timer.task!.work : real(timer));
   }
+  substitute(Deno, "unrefTimer", () => {});
   substitute(AbortSignal, "timeout", (process, _, delay) => {
     const controller = new AbortController();
     new Timer(process, delay, () => controller.abort(new DOMException("Signal timed out.", "TimeoutError")));
