@@ -44,7 +44,7 @@ export interface ServerOptions {
  * A shutdown is over within 5 seconds. These are the times from its start until which it works off the backlog, lets
  * calls in flight end, and lets clients take their replies. The rest is for closing the admin API and the store.
  */
-const DRAINED_BY = 3000, HALTED_BY = 4200, UNBOUND_BY = 4400;
+const DRAINED_BY = 3000, HALTED_BY = 4000, UNBOUND_BY = 4400;
 const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 1000, TIDY_INTERVAL = 60_000;
 
 /**

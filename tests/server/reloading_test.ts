@@ -93,3 +93,22 @@ Deno.test("a group that one node has left does not outlive the other's last roun
     await second.stop();
   }
 });
+
+Deno.test("an event of a trigger that another node has just added waits until this one has the trigger", async () => {
+  await using served = await serving({ "a.yaml": flow(OUT) });
+  await served.send("a", [0]);
+  const second = await serve(served.cwd, { admin: "off", log() {} }), here = served.server.flow("a");
+  const apply = here.apply.bind(here), hasHeard = Promise.withResolvers();
+  here.apply = (...args) => hasHeard.promise.then(() => apply(...args));
+  try {
+    await second.server.declareTrigger("a", { id: "more", type: "manual" });
+    const there = second.server.flow("a");
+    const { ending } = await there.submit(there.trigger("more"), { records: [1], waitFor: 500 });
+    assert.equal((await ending).is, "timeout");
+    hasHeard.resolve();
+    await holds(served, "out.jsonl", [0, 1]);
+  } finally {
+    hasHeard.resolve();
+    await second.stop();
+  }
+});
