@@ -24,6 +24,8 @@ const QUOTED = /"(?:[^"\\]|\\.)*"|`[^`]*`/g;
 
 export function withUsefulAdvice(message: string, step: Advised, sources: readonly Advised[] = []): string {
   if (!ADVISES.test(message)) return message;
+  // The flag reaches only a step that reads files.
+  if (!Array.isArray(step.options.path)) message = message.replace(/ or `--from \w+`/g, "");
   const [cause, ...rest] = splitOutsideQuotes(message, /[.;] /g);
   return rest.reduce((text, sentence) => {
     const opening = sentence.slice(0, 2), advice = sentence.slice(2);

@@ -111,7 +111,7 @@ const MISLABELLED: [opening: RegExp, problem: string][] = [
   [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
   [
     /^PAR1\x15/,
-    "is Parquet; set `format: parquet`, or save it as a file whose name ends in .parquet and read only such files",
+    "is Parquet; set `format: parquet` or `--from parquet`, or save it as a .parquet file for a source of its own",
   ],
   [/^(([^\0]\0){4}|(\0[^\0]){4})/, "is not UTF-8; if it is UTF-16, set `encoding` to utf-16le or utf-16be"],
 ];
@@ -128,7 +128,7 @@ const LOG_LINE = [
 
 const TABLES = ["csv", "tsv", "parquet"];
 const OPENING_BYTES = 1024;
-const AS_LINES = "to read its lines, set `format: text`";
+const AS_LINES = "to read its lines, set `format: text` or `--from text`";
 
 /** The parts of a file's name behind its dots, without that for a compression which Sohara has. */
 function extensionsOf(path: string): string[] {
@@ -184,7 +184,7 @@ function problemOf(name: string, start: string, format: string | undefined): str
   const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
   if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;
   if (format || !isLog(start)) return undefined;
-  return `is a log, not a table; ${AS_LINES}, or set \`format: csv\` if it is one`;
+  return `is a log; ${AS_LINES}, or set \`format: csv\` if it is a table`;
 }
 
 /** A table's title may begin with a time too, but then the lines below it do not. */

@@ -13,6 +13,10 @@ Deno.test("advice that is followed already goes, and the rest of the message sta
     withUsefulAdvice(message, reading({ ragged: true })),
     'row "a. Set `ragged: true`" is short. Remove the row',
   );
+  assert.equal(
+    withUsefulAdvice("no; set `format: json` or `--from json`", reading({ format: "csv" })),
+    "no; set `format: json`",
+  );
   const encoding = "it is not UTF-8; set `encoding`";
   assert.equal(withUsefulAdvice(encoding, reading({ encoding: "gbk" })), "it is not UTF-8; change `encoding`");
   assert.equal(withUsefulAdvice(encoding, { options: {} }), "it is not UTF-8");
