@@ -81,7 +81,7 @@ const TEXTUAL: Unsupported[] = [
     extensions: "xml rss atom kml gpx",
     // A header such as `<DATE>,<OPEN>` has a delimiter behind its first tag.
     opening:
-      /^\s*<(\?xml|!--|!DOCTYPE|[A-Za-z_][\w:.-]*(\s+[\w:.-]+=|\/?>\s*<[^]*(<\/|\/>)|>[^<]*<\/[\w:.-]+>\s*(<|$)))/,
+      /^\s*<(\?xml|!--|!DOCTYPE|[A-Za-z_][\w:.-]*(\s+[\w:.-]+=|>[ \r]*\n\s*<|\/?>\s*<[^]*(<\/|\/>)|>[^<]*<\/[\w:.-]+>\s*(<|$)))/,
   },
   { what: "YAML", extensions: "yaml yml", opening: /^(%YAML |---\r?\n(- |[\w-]+:\s)|- [\w-]+: )/ },
   { what: "TOML or INI", extensions: "toml ini", opening: /^\[\[?[\w. -]+\]\]?\r?\n[\w.-]+ ?=/ },
@@ -176,14 +176,16 @@ function problemOf(name: string, start: string, format: string | undefined): str
   // Many a `.xls` is text with tabs, so the name of a binary format counts only for bytes that are no text.
   const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...PACKINGS, ...BINARY], name) : undefined;
   const mislabelled = MISLABELLED.find(([opening]) => opening.test(start));
-  if (mislabelled) return mislabelled[1];
+  if (mislabelled && !byName) return mislabelled[1];
   const binary = opened(PACKINGS) ?? byName ?? opened(BINARY);
   if (binary) return unread(binary) + (binary.toRead ?? "ask for an export as CSV, JSON or Parquet");
   if (format === "text") return undefined;
   if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
   const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
   if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;
-  if (format || !isLog(start)) return undefined;
+  if (!format && isYamlMapping(start)) return `is YAML or the like, not a table; ${AS_LINES}`;
+  if (!isLog(start)) return undefined;
+  if (format) return /^[^\n]*[,;\t|]|^[[{]/.test(start) ? undefined : `is a log; ${AS_LINES}`;
   return `is a log; ${AS_LINES}, or set \`format: csv\` if it is a table`;
 }
 
@@ -191,4 +193,11 @@ function problemOf(name: string, start: string, format: string | undefined): str
 function isLog(start: string): boolean {
   const [first, ...rest] = start.trimEnd().split("\n"), kind = LOG_LINE.find((line) => line.test(first));
   return kind !== undefined && (rest.length === 0 || rest.some((line) => kind.test(line)));
+}
+
+/** The block above a table may look alike, but then a row follows that has neither a key nor an indent. */
+function isYamlMapping(start: string): boolean {
+  const lines = start.split("\n").slice(0, -1);
+  return lines.length > 1 && /^[\w-]+:\s/.test(start) &&
+    lines.every((line) => /^([\w-]+:(\s|$)|- | |#|\r?$)/.test(line));
 }

@@ -21,6 +21,8 @@ Deno.test("input in another format is refused by that format's name", () => {
   const inputs = [
     ["<rows>\n  <row>1</row>\n</rows>", /is XML/],
     ['\xef\xbb\xbf<feed xmlns="x">', /is XML/],
+    ['<orders>\n  <order id="1">', /is XML/],
+    ["name: a\ntags:\n  - b\n", /YAML/],
     ["<note>hi</note>\n", /is XML/],
     ["<!DOCTYPE html>\n<p>Sign in", /is HTML/],
     [`${"a.csv".padEnd(257, "\0")}ustar  \0`, /tar archive/],
@@ -36,6 +38,8 @@ Deno.test("input in another format is refused by that format's name", () => {
     ['10.0.0.1 - - [04/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n', /is a log/],
   ];
   for (const [text, cause] of inputs) assert.throws(() => refuseInput("stdin", bytesOf(text), undefined), cause, text);
+  assert.throws(() => refuseInput("a.csv", bytesOf("Mar  4 10:00:00 web sshd[1]: up\n"), "csv"), /is a log/);
+  assert.throws(() => refuseInput("a.tgz", bytesOf("\x1f\x8b\x08\0"), undefined), /tar archive/);
   assert.throws(() => refuseInput("a.yaml", bytesOf("a: 1\n"), undefined), /YAML/);
   assert.throws(() => refuseInput("a.csv", bytesOf("<html><p>"), "csv"), /HTML/);
 });
@@ -46,6 +50,7 @@ Deno.test("tables that only resemble another format are read", () => {
     "<DATE>\t<OPEN>\n1\t2\n",
     "id,html\n1,<b>x</b>\n",
     "<b>x</b>,1\n",
+    "Account: 12\nPeriod: May\n\nid,n\n1,2\n",
     "2026-03-04 10:00:00 Export\nid,n\n1,2\n",
     "2026-03-04 10:00:00 +0100,5\n",
     "2026-03-04 10:00:00\t5\n",
