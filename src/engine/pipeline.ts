@@ -35,6 +35,7 @@ export class Pipeline implements Line {
   readonly #entry: WritableStreamDefaultWriter<Chunk[]>;
   readonly #timers = new Map<Node, { time: number; cancel(): void }>();
   readonly #opened: Node[] = [];
+  #isClosed = false;
   #arriving: void | Promise<void> = undefined;
 
   constructor(readonly nodes: Node[], readonly options: PipelineOptions) {
@@ -58,9 +59,13 @@ export class Pipeline implements Line {
 
   /** `positionOf` gives what each step's `sync` returned at the commit that is being resumed. */
   async open(positionOf: (id: string) => Value | undefined = () => undefined): Promise<void> {
+    this.signal.throwIfAborted();
     for (const node of this.nodes) {
       this.#opened.push(node);
       await this.#named(node, () => node.hooks.open?.(positionOf(node.id)));
+      // If the pipeline was closed meanwhile, what the step has opened since would stay open, and locked, for good.
+      if (this.#isClosed) await this.#closeStep(node, false);
+      this.signal.throwIfAborted();
     }
   }
 
@@ -118,13 +123,16 @@ export class Pipeline implements Line {
   /** Lets go of everything. Unless the run `succeeded`, the steps discard their work first. */
   async close(succeeded: boolean): Promise<void> {
     for (const { cancel } of this.#timers.values()) cancel();
+    this.#isClosed = true;
     this.options.controller.abort();
     // A commit that is under way decides what the steps may discard.
     await Promise.allSettled([this.#arriving]);
-    for (const node of this.#opened) {
-      for (const hook of succeeded ? ["close"] as const : ["abort", "close"] as const) {
-        await this.#named(node, () => node.hooks[hook]?.()).catch((error) => node.context.log("warn", error.message));
-      }
+    for (const node of this.#opened) await this.#closeStep(node, succeeded);
+  }
+
+  async #closeStep(node: Node, succeeded: boolean): Promise<void> {
+    for (const hook of succeeded ? ["close"] as const : ["abort", "close"] as const) {
+      await this.#named(node, () => node.hooks[hook]?.()).catch((error) => node.context.log("warn", error.message));
     }
   }
 

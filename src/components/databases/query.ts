@@ -1,7 +1,7 @@
 import type { StepContext } from "../../core/context.ts";
 import { RecordError, SoharaError } from "../../core/errors.ts";
 import { opt, type Option } from "../../core/options.ts";
-import type { Placing } from "../../sql/database.ts";
+import type { Database, Placing } from "../../sql/database.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import { type Address, checkAddress } from "../../sql/options.ts";
 import { type Dialect, parseStatement } from "../../sql/statement.ts";
@@ -47,4 +47,9 @@ export function recordErrorOf(error: unknown, { host }: StepContext): RecordErro
 /** In a server, a slow query must not hold up requests and other flows. */
 export function placingIn({ mode }: StepContext["host"]): Placing {
   return mode === "serve" ? "apart" : "here";
+}
+
+/** A server does not wait for a locked file as it starts, since the step's backlog can do that. */
+export async function claimFor(database: Database, { host }: StepContext): Promise<void> {
+  if (host.mode === "run") await database.claim?.();
 }

@@ -12,7 +12,7 @@ import { batchOf, partOf, recordsOf, type Rows, rowsOf } from "../../sql/rows.ts
 import { changesRows, onlyReads } from "../../sql/statement.ts";
 import { isSpared, undoing } from "../../sql/trial.ts";
 import { GroupCommit } from "./group_commit.ts";
-import { dialectOf, placingIn, recordErrorOf } from "./query.ts";
+import { claimFor, dialectOf, placingIn, recordErrorOf } from "./query.ts";
 import { Reading } from "./reading.ts";
 
 interface Options extends Address {
@@ -43,7 +43,7 @@ abstract class Querier implements Operator {
     this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write", placingIn(this.context.host));
     if (this.onlyReads) return;
     if (isSpared(this.options, this.context.plan)) this.database = undoing(this.database);
-    await this.database.claim?.();
+    await claimFor(this.database, this.context);
   }
 
   abstract process(batch: Batch, out: Output): Promise<void>;

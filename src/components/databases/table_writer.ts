@@ -14,7 +14,7 @@ import { listOf, namesOf, openTable, type Run, type Table, type Writing } from "
 import { fieldsOf, keyAmong, meant } from "./fields.ts";
 import { type Fit, Fitter } from "./fitter.ts";
 import { Outbox } from "./outbox.ts";
-import { recordErrorOf } from "./query.ts";
+import { claimFor, recordErrorOf } from "./query.ts";
 import { lacksKey, Runs } from "./runs.ts";
 
 interface Options extends Address {
@@ -45,7 +45,7 @@ export class TableWriter implements Operator {
     // A trial's store is thrown away, and must not take the changes that wait for the real one.
     if (options.changes && !context.plan.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
     this.#doubtfulUntil = context.host.clock.now();
-    await this.#table.database.claim?.();
+    await claimFor(this.#table.database, context);
   }
 
   async process(input: Batch, out: Output): Promise<void> {
