@@ -69,7 +69,7 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     const repeats = step.idempotencyKey &&
       new (await import("./repeats.ts")).Repeats(step.idempotencyKey, context, surroundings.storage.receiptsOf?.(step));
     const { supervisor } = surroundings, { isBuiltIn } = entries[index], { needsWholeRun: needs } = types[index];
-    const needsWholeRun = !!(step.state || repeats || (typeof needs === "function" ? needs(step.options) : needs));
+    const needsWholeRun = !!(step.state || (typeof needs === "function" ? needs(step.options) : needs));
     const traits = { isBuiltIn, outlivesRun, needsWholeRun, outgoing, when, supervisor, repeats };
     nodes.set(step.id, new Node(step, context, instance, traits));
   }

@@ -17,7 +17,7 @@ export type Command =
   | { is: "query"; sql: string; params: Uint8Array }
   | { is: "next"; cursor: number; sql: string; params: Uint8Array }
   | { is: "drop"; cursor: number }
-  | { is: "claim" | "close" };
+  | { is: "close" };
 
 export interface Answer {
   result?: { columns: Rows["columns"]; rows: Uint8Array };
@@ -56,8 +56,8 @@ export class ThreadSide {
       case "drop":
         await this.#cursors.get(command.cursor)?.return();
         return void this.#cursors.delete(command.cursor);
-      default:
-        return await database[command.is]();
+      case "close":
+        return await database.close();
     }
   }
 }

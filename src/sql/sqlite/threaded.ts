@@ -37,10 +37,6 @@ export class ThreadedDatabase implements Database {
     }
   }
 
-  async claim(): Promise<void> {
-    await this.#current().ask({ is: "claim" });
-  }
-
   async close(): Promise<void> {
     const thread = this.#thread;
     this.#thread = undefined;
