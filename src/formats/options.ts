@@ -1,5 +1,6 @@
 import { SoharaError } from "../core/errors.ts";
 import { type Checked, opt, type Option } from "../core/options.ts";
+import type { CsvColumn } from "./csv/typing.ts";
 
 const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
 export type Compression = typeof COMPRESSIONS[number];
@@ -66,7 +67,7 @@ export const readOptions = {
 
 export type ReadOptions = Partial<Checked<typeof readOptions>> & {
   /** Not the user's: the columns of all the files that a source reads. */
-  allColumns?: string[];
+  allColumns?: CsvColumn[];
 };
 
 /** The options of every step that writes text formats. */

@@ -3,6 +3,8 @@ import { SoharaError } from "../../core/errors.ts";
 import { looseName } from "../../core/suggest.ts";
 import { openInput } from "../../formats/byte_input.ts";
 import type { CsvDialect } from "../../formats/csv/dialect.ts";
+import { pooled } from "../../formats/csv/inference.ts";
+import type { CsvColumn } from "../../formats/csv/typing.ts";
 import { chunkOf } from "../../formats/decoder.ts";
 import { readBlocks } from "../../formats/file_blocks.ts";
 import { describeName, readerOf, type TextFormat } from "../../formats/formats.ts";
@@ -11,35 +13,42 @@ import type { InputFile } from "./input_list.ts";
 
 /** Enough for a header and the rows by which it is found. */
 const HEAD_BYTES = 2 ** 15;
+/** Typing a head costs far more than comparing it with a known header. */
+const MOST_TYPED_FILES = 16;
 
 /**
- * The names that the CSV files among several inputs have, in the order in which they first come. With them, the first
- * record already has every column, so neither a step nor an output depends on the order of the files.
+ * The columns that the CSV files among several inputs have, in the order in which they first come, and the types that
+ * they share. With them, the first record already has every column, so neither a step nor an output depends on the order
+ * of the files.
  */
 export async function allColumnsOf(
   files: InputFile[],
   format: TextFormat | undefined,
   options: ReadOptions,
-): Promise<string[] | undefined> {
+): Promise<CsvColumn[] | undefined> {
   if (options.columns) return undefined;
-  const names = new Map<string, string>(), known = new Set<string>();
-  for (const file of files) {
-    for (const name of await columnsOf(file, format, options, known)) names.getOrInsert(looseName(name), name);
+  const all = new Map<string, CsvColumn>(), known = new Set<string>();
+  for (const [index, file] of files.entries()) {
+    const infer = options.infer !== false && index < MOST_TYPED_FILES;
+    for (const column of await columnsOf(file, format, { ...options, infer }, known)) {
+      const key = looseName(column.name!), before = all.get(key);
+      if (infer || !before) all.set(key, before ? pooled(before, column) : column);
+    }
   }
-  return [...names.values()];
+  return [...all.values()];
 }
 
-/** Nothing for a file that begins with one of the `known` headers, to which its own is added. */
+/** Unless types are wanted, nothing for a file that begins with one of the `known` headers, to which its own is added. */
 async function columnsOf(
   { path, name, size }: InputFile,
   given: TextFormat | undefined,
   sourceOptions: ReadOptions,
   known: Set<string>,
-): Promise<string[]> {
+): Promise<CsvColumn[]> {
   const named = describeName(path), format = given ?? named.format;
   // A pipe can't be read twice.
   if (size === 0 || (format && format !== "csv" && format !== "tsv")) return [];
-  const options = { ...sourceOptions, infer: false, types: undefined, extra_rows: "keep" } as const;
+  const options = { ...sourceOptions, types: undefined, extra_rows: sourceOptions.extra_rows ?? "skip" } as const;
   let input;
   try {
     input = await openInput(path, name, options.compression ?? named.compression, options.encoding);
@@ -48,11 +57,11 @@ async function columnsOf(
     if (block.format !== "csv" && block.format !== "tsv") return [];
     const upTo = (end: number) => `${block.format} ${block.bytes.subarray(0, end).toBase64()}`;
     const firstLine = block.bytes.indexOf(0x0a) + 1;
-    if (known.has(upTo(firstLine))) return [];
+    if (!options.infer && known.has(upTo(firstLine))) return [];
     const head = readerOf(block.format, options).head(chunkOf(block.bytes, block.length, true))!;
     if (head.end >= block.length && !block.isLast) return [];
     if (head.end === firstLine) known.add(upTo(firstLine));
-    return (head.dialect as CsvDialect).columns.flatMap((column) => column.name ?? []);
+    return (head.dialect as CsvDialect).columns.filter(({ name }) => name !== null);
   } catch (error) {
     // The file's fault is reported in its turn.
     if (error instanceof SoharaError) return [];

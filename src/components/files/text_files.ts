@@ -34,7 +34,7 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
   #current?: { index: number; decoder: Decoder };
   #resumed?: Position;
   /** Only the main thread knows them, as only it reads heads. */
-  #allColumns?: string[];
+  #allColumns?: ReadOptions["allColumns"];
 
   constructor(
     readonly patterns: string[],

@@ -2,6 +2,7 @@
 import { heap } from "../../core/arena.ts";
 import { shortNumber } from "../../core/json_read.ts";
 import type { DateOrder, DecimalMark, Notation } from "../../core/notation.ts";
+import { looseName } from "../../core/suggest.ts";
 import { type Chunk, type Head, QUOTE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { Cells } from "./cells.ts";
@@ -16,12 +17,15 @@ const COMMA = 0x2c, POINT = 0x2e, SEMICOLON = 0x3b, MINUS = 0x2d, ZERO = 0x30;
 export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, options: ReadOptions): H {
   const { dialect } = head, tallies = talliesOf({ ...chunk, start: head.end }, dialect, options);
   const declaredMark = markIn(options), hasMarks = options.thousands !== undefined;
-  const types = dialect.columns.map(({ type }, index) =>
-    dialect.columns[index].isDeclared ? type : tallies[index]?.type(hasMarks) ?? type
-  );
+  const everywhere = new Map(options.allColumns?.map((column) => [looseName(column.name!), column]));
+  const types = dialect.columns.map(({ name, type, isDeclared }, index) => {
+    const own = isDeclared ? undefined : tallies[index]?.type(hasMarks), all = own && everywhere.get(looseName(name!));
+    if (!all) return own ?? type;
+    return own === "number" && all.hasCodes ? "string" : own === "unknown" ? all.type : own;
+  });
   const marks = new Set<DecimalMark>(), orders = new Set<DateOrder>();
   tallies.forEach((tally, index) => {
-    const mark = tally && isOfNumbers(types[index]) && ownMark(tally, dialect.delimiter);
+    const mark = tally && holdsNumbers(types[index]) && ownMark(tally, dialect.delimiter);
     if (mark) marks.add(mark);
     if (tally?.order && types[index] === "date") orders.add(tally.order);
   });
@@ -34,7 +38,8 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
       return { ...column, type, notation: options.date_order ?? tally.order ?? shared };
     }
     const notation = declaredMark ?? ownMark(tally, dialect.delimiter) ?? likelyMark(tally, marks, dialect.delimiter);
-    return notation === "point" && !tally.hasAmbiguous.comma ? { ...column, type } : { ...column, type, notation };
+    const isPlain = notation === "point" && !tally.hasAmbiguous.comma, hasCodes = type === "string" && tally.hasCodes;
+    return { ...column, type, ...!isPlain && { notation }, ...hasCodes && { hasCodes } };
   });
   const isTentative = tallies.some((tally, index) => {
     const { type, notation } = columns[index], isGiven = type === "date" ? options.date_order : declaredMark;
@@ -44,7 +49,17 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
   return { ...head, dialect: { ...dialect, columns }, isTentative };
 }
 
-function isOfNumbers(type: CsvColumn["type"]): boolean {
+/**
+ * What two files show of one column: whether it has codes, and its type for a file in which it is empty. They share no
+ * notation, since they may come from different countries.
+ */
+export function pooled(a: CsvColumn, b: CsvColumn): CsvColumn {
+  const types = [a.type, b.type].filter((type) => type !== "unknown"), hasCodes = a.hasCodes || b.hasCodes;
+  const type = hasCodes ? "string" : types.includes("number") ? "number" : types.sort().at(0) ?? "unknown";
+  return { name: a.name, type, hasCodes };
+}
+
+function holdsNumbers(type: CsvColumn["type"]): boolean {
   return type === "number" || type === "int" || type === "float" || type === "decimal";
 }
 

@@ -39,7 +39,7 @@ export function columnsOf(
 ): Pick<CsvDialect, "columns" | "absent"> {
   const describe = (types: ReadOptions["types"]) => describeColumns(names, body, { ...options, types }, hasHeader);
   const own = new Set(options.allColumns && describe(undefined).map(({ name }) => looseName(name ?? "")));
-  const absent = options.allColumns?.filter((name) => !own.has(looseName(name)));
+  const absent = options.allColumns?.map(({ name }) => name!).filter((name) => !own.has(looseName(name)));
   if (!absent?.length || own.size === 0) return { columns: describe(options.types) };
   const lacking = new Set(absent.map(looseName));
   const types = new Map([...options.types ?? []].filter(([name]) => !lacking.has(looseName(name))));

@@ -115,12 +115,17 @@ export class Tally {
     const numbers = this.#numbers, dates = this.#dates, others = this.#others + this.#booleans;
     if (numbers + dates + this.#others === 0) return this.#booleans > 0 ? "bool" : "unknown";
     if (dates > numbers) return dates >= numbers + others ? "date" : "string";
-    const isLoneSlip = numbers > 1 && this.#suffixed + this.#letterCodes === 1 && (this.#suffixed || this.#amounts);
-    const hasCodes = this.#digitCodes + dates > 0 || (this.#addresses > 0 && this.#amounts === 0) ||
-      (this.#suffixed + this.#letterCodes > 0 && !isLoneSlip);
     const areAllAlike = !hasMarks && [...this.#codeLike.values()].includes(numbers);
     const areMost = numbers > others || (numbers === others && this.#amounts > 0);
-    return areMost && !hasCodes && !areAllAlike ? "number" : "string";
+    return areMost && !this.hasCodes && !areAllAlike ? "number" : "string";
+  }
+
+  /** One code with letters is taken for a slip if it is a number with a suffix, or stands among amounts. */
+  get hasCodes(): boolean {
+    const withLetters = this.#suffixed + this.#letterCodes;
+    const isSlip = this.#numbers > 1 && withLetters === 1 && this.#suffixed + this.#amounts > 0;
+    return this.#digitCodes + this.#dates > 0 || (this.#addresses > 0 && this.#amounts === 0) ||
+      (withLetters > 0 && !isSlip);
   }
 
   /** The order that most dates have. Where the first part varies less than the last, either may be the year. */

@@ -13,6 +13,8 @@ export interface CsvColumn {
   type: CellType | "unknown";
   /** The type was asked for, so `007` and `$5` count as numbers too. */
   isDeclared?: boolean;
+  /** It is text because of codes such as `007`, which makes it text in the other files of its source too. */
+  hasCodes?: boolean;
   /** In a column of text, that of the few cells that may be numbers. */
   notation?: Notation;
   /** Store format 1 has this in place of `notation`. */
