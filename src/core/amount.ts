@@ -43,11 +43,14 @@ export function splitNumber(text: string): WrittenNumber | undefined {
   if (!before && !after) return { digits, signs: "#", unit: "", isUnitFirst: false };
   const signs = `${before}#${after}`.replace(/[−–]/g, "-").replace(/[^-+()#]/g, "");
   const [first, last] = [before, after].map((side) => side.replace(/[-−–+()]/g, "").trim());
-  if (!SIGNS.has(signs) || (first && last) || /[A-Za-z]-$/.test(before)) return undefined;
+  if (!SIGNS.has(signs) || (first && last)) return undefined;
+  // The Swiss write `CHF-5.00`, but any other dash behind letters is that of a code.
+  if (/[A-Za-z]-/.test(before) && !digits.includes(".")) return undefined;
   const unit = first || last, written = { digits, signs, unit, isUnitFirst: first !== "" };
   if (!unit || CURRENCY_SIGN.test(unit) || /^(%|°[CF]?)$/.test(last)) return written;
   // Letters that touch a whole number, as in `R12` and `5m`, are more likely part of a code.
-  const standsApart = /\s/.test(first ? before : after) || /\D/.test(digits) || /[^A-Za-z]/.test(unit);
+  const standsApart = (first ? /\w\.?\s/.test(before) : /\s\w/.test(after)) || /\D/.test(digits) ||
+    /[^A-Za-z]/.test(unit);
   return standsApart && (MEASURE.test(last) || isCurrencyName(unit)) ? written : undefined;
 }
 

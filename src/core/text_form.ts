@@ -65,7 +65,8 @@ function isWord(bytes: Uint8Array, start: number, end: number): boolean {
   while (at < end && isLetter(bytes[at])) at++;
   if (at === first || (first + 3 <= end && mayNameTime(bytes, first))) return false;
   if (first < firstDigit) {
-    if (at - first > 3 || bytes[at] === DASH || (at === firstDigit && areDigits(bytes, at, end))) return true;
+    if (at - first > 3 || (bytes[at] === DASH && !has(POINT, bytes, at, end))) return true;
+    if (first === start && at === firstDigit && areDigits(bytes, at, end)) return true;
   } else if (at - first > 4 || (at - first === 4 && bytes[first] <= Z && bytes[first + 1] > Z)) return true;
   // Hexadecimal digits have more letters between digits than an exponent and the `T` of a time account for.
   for (let lone = 0; at < end; at++) {
@@ -75,6 +76,11 @@ function isWord(bytes: Uint8Array, start: number, end: number): boolean {
     }
   }
   return false;
+}
+
+function has(byte: number, bytes: Uint8Array, at: number, end: number): boolean {
+  while (at < end && bytes[at] !== byte) at++;
+  return at < end;
 }
 
 function areDigits(bytes: Uint8Array, at: number, end: number): boolean {

@@ -42,6 +42,7 @@ const DAY = 86_400_000, FIRST_DAY = Date.UTC(2025, 10, 1);
 const column = fc.oneof(
   fc.tuple(numberStyle, fc.array(cents, { minLength: 2 })).map(([style, all]) => ({
     isAddable: true,
+    delimiter: style.format(0.5).includes("0,5") ? ";" : ",",
     cells: all.map((truth) => ({ truth, text: style.format(truth / 100) })),
   })),
   fc.tuple(dateStyle, fc.array(fc.nat(200), { minLength: 2 })).map(([style, all]) => ({
@@ -49,24 +50,23 @@ const column = fc.oneof(
   })),
 ).chain((made) => fc.nat(2).map((empty) => ({ ...made, cells: [...made.cells, ...Array(empty).fill({ text: "" })] })));
 
-const HEADER = "n;v\n", SETTINGS = { delimiter: ";", skip_rows: 0, extra_rows: "keep" };
-
 /** The rows in any order, cut into parts. */
 const arranged = (rows) =>
   fc.tuple(fc.shuffledSubarray(rows, { minLength: rows.length }), fc.array(fc.nat(rows.length), { maxLength: 3 }))
     .map(([rows, cuts]) => [0, ...cuts.sort((a, b) => a - b)].map((start, i) => rows.slice(start, cuts[i]).join("")));
 
 /** Reads the parts as files of one source, or as one pipe that goes quiet between them for longer than is waited. */
-async function runOn(parts, asFiles, steps) {
+async function runOn(parts, asFiles, steps, delimiter = ";") {
+  const header = `n${delimiter}v\n`, settings = { delimiter, skip_rows: 0, extra_rows: "keep" };
   const out = { id: "out", type: "collect" };
   if (asFiles) {
-    const files = Object.fromEntries(parts.map((part, index) => [`${index}.csv`, HEADER + part]));
-    const source = { kind: "source", type: "file", path: "*.csv", ...SETTINGS };
+    const files = Object.fromEntries(parts.map((part, index) => [`${index}.csv`, header + part]));
+    const source = { kind: "source", type: "file", path: "*.csv", ...settings };
     const { error, sinks } = await tryGraph({ steps: [source, ...steps, out] }, { files });
     return { error, records: sinks.out };
   }
-  const cuts = parts.map((_, index) => utf8(HEADER + parts.slice(0, index + 1).join("")).length);
-  const { batches } = decode("csv", HEADER + parts.join(""), { cuts, stalls: true, ...SETTINGS });
+  const cuts = parts.map((_, index) => utf8(header + parts.slice(0, index + 1).join("")).length);
+  const { batches } = decode("csv", header + parts.join(""), { cuts, stalls: true, ...settings });
   const create = () => ({ read: () => batches.map((batch) => ({ batch })) });
   const registry = testRegistry().register(defineStep({ kind: "source", type: "pipe", options: {}, create }));
   const { plan } = await checkFlow({ steps: [{ type: "pipe" }, ...steps, out] }, { registry, folder: "." });
@@ -76,16 +76,21 @@ async function runOn(parts, asFiles, steps) {
 
 Deno.test("shuffled, stalled or split into files, a column gives the true answer or names the option", async () => {
   const cases = column.chain((made) =>
-    fc.tuple(fc.constant(made), arranged(made.cells.map(({ text }, n) => `${n};${text}\n`)), fc.boolean())
+    fc.tuple(
+      fc.constant(made),
+      arranged(made.cells.map(({ text }, n) => `${n}${made.delimiter ?? ";"}"${text}"\n`)),
+      fc.boolean(),
+    )
   );
-  let answers = 0, refusals = 0;
+  const outcomes = { answered: 0, refused: 0 };
   await fc.assert(
-    fc.asyncProperty(cases, async ([{ cells, isAddable }, parts, asFiles]) => {
+    fc.asyncProperty(cases, async ([{ cells, isAddable, delimiter }, parts, asFiles]) => {
       const truths = cells.flatMap(({ truth }) => truth ?? []).sort((a, b) => a - b);
       const check = async (steps, read, expected) => {
-        const { error, records } = await runOn(parts, asFiles, steps);
-        if (error) assert.match(error.message, /`decimal: |`date_order`/), refusals++;
-        else assert.deepEqual(read(records), expected), answers++;
+        const { error, records } = await runOn(parts, asFiles, steps, delimiter);
+        outcomes[error ? "refused" : "answered"]++;
+        if (error) assert.match(error.message, /`decimal: |`date_order`/);
+        else assert.deepEqual(read(records), expected);
       };
       const ranks = (records) => records.flatMap(({ n }) => cells[n].truth ?? []);
       await check([{ type: "sort", by: "v" }], ranks, truths);
@@ -98,7 +103,7 @@ Deno.test("shuffled, stalled or split into files, a column gives the true answer
     }),
     runs,
   );
-  assert.ok(answers > 4 * refusals, `${refusals} refusals beside ${answers} answers`);
+  assert.ok(outcomes.answered > 4 * outcomes.refused, JSON.stringify(outcomes));
 });
 
 Deno.test("versions stay apart wherever the odd one comes, or grouping asks for `types`", async () => {

@@ -2,20 +2,23 @@ import { memoized } from "../memo.ts";
 import { MONTHS, WEEKDAYS } from "./calendar.ts";
 import { offsetAtEnd } from "./iso.ts";
 
-/** Dutch, French, German, Italian, Portuguese and Spanish. `Intl` knows them too, but takes longer to load than a small run. */
+/**
+ * In Dutch, French, German, Italian, Portuguese, Spanish and the Scandinavian languages. `Intl` knows them too, but takes
+ * longer to load than a small run does.
+ */
 const OTHER_MONTHS = [
   "januari janvier januar jänner gennaio janeiro enero",
   "februari février februar febbraio fevereiro febrero",
-  "maart mrt mars märz mrz marzo março",
+  "maart mrt marts mars märz mrz marzo março",
   "april avril aprile abril",
-  "mei mai maggio maio mayo",
+  "mei mai maj maggio maio mayo",
   "juni juin giugno junho junio",
   "juli juillet luglio julho julio",
-  "augustus août agosto",
+  "augustus augusti août agosto",
   "septembre settembre setembro septiembre",
   "oktober octobre ottobre outubro octubre",
   "novembre novembro noviembre",
-  "décembre dezember dicembre dezembro diciembre",
+  "décembre desember dezember dicembre dezembro diciembre",
 ].map((names) => names.split(" "));
 
 /** The month that a name or its first three or more letters can only mean, or 0. English is tried first. */

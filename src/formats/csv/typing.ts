@@ -1,7 +1,9 @@
 // How a cell becomes a value, once its column's type is known.
 import { amountWith, isAddress, isAmbiguous, isNumericCode, markFor, splitNumber } from "../../core/amount.ts";
-import { Notated, type Notation } from "../../core/notation.ts";
+import { type DateOrder, Notated, type Notation } from "../../core/notation.ts";
 import { Decimal, numberFromJson, type Numeric, spelledNumber } from "../../core/number.ts";
+import { formOfText, UNKNOWN } from "../../core/text_form.ts";
+import { readDate } from "../../core/time/written.ts";
 import type { Value } from "../../core/value.ts";
 import type { CellType } from "../options.ts";
 
@@ -17,6 +19,8 @@ export interface CsvColumn {
   hasCodes?: boolean;
   /** In a column of text, that of the few cells that may be numbers. */
   notation?: Notation;
+  /** In an `unknown` column, the option `date_order`. */
+  dateOrder?: DateOrder;
   /** Store format 1 has this in place of `notation`. */
   marks?: { decimal: string };
 }
@@ -33,10 +37,7 @@ export function booleanIn(text: string): boolean | undefined {
 export function typedCell(text: string, column: CsvColumn): Value {
   const { type } = column;
   if (type === "string") return textCell(text, column);
-  if (type === "unknown") {
-    const value = text.trim() === "" ? text : booleanIn(text) ?? numberCell(text, column);
-    return value instanceof Notated ? textCell(text, column) : value;
-  }
+  if (type === "unknown") return cellByItself(text, column);
   if (type === "date") {
     return text.trim() === "" || /^.{4}-\d.-../.test(text) ? text : new Notated(text, column.notation ?? "date");
   }
@@ -44,6 +45,13 @@ export function typedCell(text: string, column: CsvColumn): Value {
   if (text.trim() === "") return null;
   const value = numberCell(text, column);
   return type === "decimal" && typeof value !== "string" && !(value instanceof Notated) ? Decimal.of(value) : value;
+}
+
+function cellByItself(text: string, column: CsvColumn): Value {
+  if (text.trim() === "" || formOfText(text) !== UNKNOWN) return booleanIn(text) ?? text;
+  if (readDate(text, "dmy")) return new Notated(text, column.dateOrder ?? "date");
+  const value = numberCell(text, column);
+  return value instanceof Notated ? textCell(text, column) : value;
 }
 
 /** Only a number such as `1.234` needs the notation: all other text means the same in any column. */
