@@ -62,7 +62,7 @@ export interface PartType {
   /** Which records of an event leave it together is a matter of timing. */
   scatters?: true;
   /** It makes new records of those of several events, so what follows belongs to no event. */
-  gathers?: true;
+  gathers?: "by time" | "by count";
   /** It passes only the first record of each `k`. */
   isUnique?: true;
   /** The parts after it are a flow of their own, which begins with this trigger or source. */
@@ -98,7 +98,7 @@ const gathering = (weight: number, type: string, options: object): PartType => (
   weight,
   steps: (id) => [transform(id, type, options), transform(`${id}-open`, "split", { by: "items" })],
   scatters: true,
-  gathers: true,
+  gathers: "by time",
 });
 const COLLECT = { items: "collect($)" };
 
@@ -243,7 +243,10 @@ export const PARTS: Record<string, PartType> = {
   "batch within 20ms": gathering(2, "batch", { within: "20ms" }),
   "batch within 2s": gathering(3, "batch", { within: "2s", size: 4, group_by: ["g"] }),
   "window of time": gathering(3, "aggregate", { reduce: COLLECT, window: { size: "1s" } }),
-  "window of a count": gathering(1, "aggregate", { group_by: ["g"], reduce: COLLECT, window: { size: 1 } }),
+  "window of a count": {
+    ...gathering(1, "aggregate", { group_by: ["g"], reduce: COLLECT, window: { size: 1 } }),
+    gathers: "by count",
+  },
   dedup: { weight: 4, steps: (id) => [transform(id, "dedup", { keys: ["k"] })], isUnique: true, scatters: true },
 
   delay: { weight: 3, steps: (id) => [control(id, "delay", { duration: "700ms" })] },

@@ -1,5 +1,6 @@
 // Plays a scenario against `sohara run`. All its events are one input file, each stop or kill ends one try of the run,
 // and commands then deal with the records that the run has stored.
+import type { Call } from "./destinations.ts";
 import { MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
 import { itemsOf, nameOf } from "./model.ts";
@@ -42,16 +43,36 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
     }
     world.decided.dropped.push(nameOf(left.step, left.record));
   }
+  pardonRegrouping(world);
   const { actual, expected, passages } = await world.compare(false);
   await world.check(() => checkOutputs(actual, expected));
   await world.check(() => checkCalls(destinations.calls, cluster.kills, passages));
 }
 
+/**
+ * A resumed run may fill a batch or a window of time with other records than the killed one did. What was sent of it
+ * then goes out again under a new key, which is taken for the old one here unless it stands for another record too.
+ */
+function pardonRegrouping({ flow, cluster, destinations: { calls } }: World): void {
+  const timed = allParts(flow.parts).filter(({ type }) => PARTS[type].gathers === "by time");
+  const steps = timed.flatMap(({ id }) => behind(flow.parts, id)).map(({ id }) => id);
+  const same = (a: Call, b: Call) => nameOf(a.step, a) === nameOf(b.step, b);
+  for (const call of calls.filter(({ step }) => steps.includes(step))) {
+    const first = calls.find((each) => same(each, call))!, sharing = calls.filter(({ key }) => key === call.key);
+    const isAfterKill = cluster.kills.some(({ from, until }) => until >= first.time && from <= call.time);
+    if (isAfterKill && sharing.every((each) => same(each, call))) call.key = first.key;
+  }
+}
+
+/** The part with this id, and all that get its records. */
+function behind(parts: Part[], step: string): Part[] {
+  const index = parts.findIndex(({ id }) => id === step);
+  return index < 0 ? parts.flatMap(({ branch }) => behind(branch ?? [], step)) : allParts(parts.slice(index));
+}
+
 /** Whether a step behind this one has forgotten the run, for which reason its dead letters may be refused a retry. */
 function remembers(parts: Part[], step: string): boolean {
-  const index = parts.findIndex(({ id }) => id === step);
-  if (index < 0) return parts.some(({ branch }) => branch && remembers(branch, step));
-  return allParts(parts.slice(index)).some(({ type, options }) => {
+  return behind(parts, step).some(({ type, options }) => {
     const { needsEvent, isUnique, gathers } = PARTS[type];
     return needsEvent || isUnique || gathers || type === "state" || options?.idempotency_key;
   });

@@ -132,7 +132,8 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
   const calls = parts.filter(({ type }) => PARTS[type].calls && (isServed || type !== "db sink")).map(({ id }) => id);
   const isThere = (type: string) => parts.some((part) => part.type === type);
   // Which of two equal records goes on is a matter of timing, and so must make no difference.
-  const mayRepeat = isThere("dedup") && !has(({ needsEvent }) => needsEvent) && !isThere("approve") &&
+  const mayRepeat = isThere("dedup") && !has(({ needsEvent, gathers }) => needsEvent || (gathers && !isServed)) &&
+    !isThere("approve") &&
     !parts.some(({ options }) => options?.idempotency_key);
   const sent: (Action & { do: "send" })[] = [];
   let hasAdded = false;
