@@ -4,6 +4,7 @@ import { dueOf } from "../desk/desk.ts";
 import { OutcomeLog } from "../durable/outcome_log.ts";
 import type { Fate } from "./admin/api.ts";
 import type { Feed } from "./consumer/feeds.ts";
+import { stepsFrom } from "./consumer/reach.ts";
 import { localId, triggerOf } from "./keys.ts";
 import { NotFound } from "./not_found.ts";
 import type { ServedFlow } from "./served_flow.ts";
@@ -99,5 +100,13 @@ async function pastStanding(flow: ServedFlow, feed: Feed, event: string, offset:
   }
   return start === undefined
     ? standing("unknown", "nothing of it waits in the store, and it is too old for the flow to say how it ended")
-    : standing("done", "it has been through the flow");
+    : standing("done", `it has been through the flow${gatheringNote(flow, trigger)}`);
+}
+
+/** What is made of many events belongs to none of them. */
+function gatheringNote({ plan }: ServedFlow, trigger: string): string {
+  const step = stepsFrom(trigger, plan).find(({ type, options }) =>
+    type === "batch" ? options.size ?? options.within : type === "aggregate" && options.window
+  );
+  return step ? `, as far as step "${step.id}", whose results are of many events and are not followed` : "";
 }

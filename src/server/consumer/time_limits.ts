@@ -1,3 +1,4 @@
+import { DEFAULT_TIMEOUT } from "../../components/web/calls.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { RecordError } from "../../core/errors.ts";
 import { eventOf, type Provenance } from "../../core/lineage.ts";
@@ -24,13 +25,13 @@ export class TimeLimits {
     return this.#limits.size === 0;
   }
 
-  /** The longest that a call of the step can be of use, if all its records have a limit. A script must know it early. */
+  /** A `timeout` for the step, if all its records have a limit below the default. A running script can't be cut off. */
   longestCallOf({ id }: PlanStep): number | undefined {
     const { plan } = this, sources = plan.steps.filter(({ kind }) => kind === "source");
     if (this.isEmpty) return undefined;
     const feeding = sources.filter((source) => stepsFrom(source.id, plan).some((step) => step.id === id));
     const longest = Math.max(...feeding.map((source) => this.#limits.get(source.id) ?? Infinity));
-    return Number.isFinite(longest) ? longest : undefined;
+    return longest >= 0 && longest < DEFAULT_TIMEOUT ? longest : undefined;
   }
 
   /** The record's event, if that has a limit. */
