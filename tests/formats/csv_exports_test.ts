@@ -327,6 +327,12 @@ const TABLES = {
   "a size in the first record": "name,size\nBob,M\nAl,5\nCy,7\n",
   "a value that is the name of its only column": "name\nAda\nname\nTotal\n",
   "blank rows between all records": "name,score\n\nBob,absent\n\nAl,5\n\nCy,7\n\nDi,\n",
+  "products without a price":
+    "product,price\nPixel,5\niPhone 15 Pro Max,\nGalaxy Note 10,\nTab,6\nNokia,7\nMoto,8\nSony,9\nDell XPS 13 Pro Max,\n",
+  "sentences without a score":
+    "answer,score\nIt does what it says on the box.,5\nIt broke after a week or so.,1\nI like the colour very much.,\n",
+  "an index without a name": ",Name\n0,Ada\n1,Ben\n",
+  "a word such as value in the first record": "product,rating\nWidget,Good value\nBolt,5\nNut,4\n",
   "order numbers with a hash": "Name,Total,Item\n#1001,5.00,Tea\n#1001,,Jam\n#1002,,\n",
   "a record that is fuller than the header": "name,age,\nBob,5,\nAl,unknown,moved\nCy,7,\n",
 };

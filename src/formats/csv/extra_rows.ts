@@ -173,7 +173,7 @@ export class ExtraRows {
       return false;
     }
     this.#drop(suspect);
-    this.skipped.push({ start: span.start, what: `${finding.what.replace(/^a /, "the ")} ${text}` });
+    this.skipped.push({ start: span.start, what: `the ${finding.what} ${text}` });
     if (total || finding.what.includes("header")) markStart(this.#memory.sums, match?.start);
     if (total) {
       const isLikeRecord = total.isComplete && total.label !== "surely" && !this.layout.extraRows;
@@ -192,7 +192,7 @@ export class ExtraRows {
     if (header) return { finding: header };
     const verdict = total ? judgeTotal(total, this.#memory.sums, setting) : {};
     if (verdict.finding?.is === "extra" || (verdict.finding && !isBad && total!.label)) return verdict;
-    if (layout.extraRows && total?.label && total.label !== "partly") return { finding: extra("the total") };
+    if (layout.extraRows && total?.label && total.label !== "partly") return { finding: extra("total") };
     return { finding: judgeRemark(row, isBad, layout, setting) ?? (isBad ? undefined : verdict.finding) };
   }
 
@@ -214,7 +214,7 @@ export class ExtraRows {
       this.fatal = {
         start: this.#end,
         end: this.#end,
-        error: new RecordError(inDoubt(`${text}, further up,`, "a total")),
+        error: new RecordError(inDoubt(`${text}, further up,`, "total")),
       };
     }
   }

@@ -1,7 +1,7 @@
 import { SoharaError } from "../../core/errors.ts";
 import { looseName } from "../../core/suggest.ts";
 import type { ReadOptions } from "../options.ts";
-import { holdsUnits, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
+import { fits, holdsUnits, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
 import { areRule, isFigure, isFigureName, isUnit, isWord } from "./wording.ts";
 
@@ -11,6 +11,8 @@ export interface Layout extends Profile {
   names: string[];
   /** The `outlineOf` each title and row of units, which an export may repeat on every page. */
   heading: string[];
+  /** The length of the longest first cell among the first records. */
+  leadLength: number;
   /** No blank rows stand between the first records, so one that does sets something apart. */
   isDense: boolean;
   /** `skip` settles every doubt against the row. */
@@ -35,14 +37,16 @@ export function layOut(
     const isRuled = width > 1 && areRule(row.cells);
     if (!isRuled && (row.width > width || !holdsUnits(row, profile))) {
       if (row.text === header!.text || !mayHoldNames(row, profile, header!)) break;
-      if (!extraRows) throw new SoharaError(inDoubt(row.shown, "a second header or a row of units"));
+      if (!extraRows) throw new SoharaError(inDoubt(row.shown, "second header or a row of units"));
     }
     units.push(row);
   }
   const records = rows.slice(units.length + 1);
   const isDense = records.filter((row) => row.followsBlank).length <= Math.max(1, records.length / 2);
+  const leads = others.filter((row) => fits(row, profile)).map((row) => row.cells[profile.usual[0] ?? 0].length);
+  const leadLength = Math.max(0, ...leads);
   const heading = [...new Set([...titles, ...units].map(outlineOf))];
-  return { layout: { ...profile, names, heading, isDense, extraRows }, units };
+  return { layout: { ...profile, names, heading, leadLength, isDense, extraRows }, units };
 }
 
 const MOST_UNIT_ROWS = 3;
@@ -57,7 +61,7 @@ function mayHoldNames({ cells }: SampledRow, { kinds }: Profile, header: Sampled
 }
 
 export function inDoubt(row: string, what: string): string {
-  return `the row ${row} may be ${what}, or a record. ` +
+  return `the row ${row} may be a ${what}, or a record. ` +
     "To leave it out, set `extra_rows: skip`, or set `extra_rows: keep` to read every row as a record";
 }
 

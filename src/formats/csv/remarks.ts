@@ -1,53 +1,79 @@
-// Page lines, trailers and repeated headers. A line is a remark by two signs, such as its wording and a shape that no
-// record has, since a record too may be short, or have only its first cell.
+// Page lines, trailers and repeated headers. A record too may be short, or have only its first cell, so a row is a remark
+// only by two signs: a shape that no record has, its wording, being a sentence, or being set apart at the end.
 import { doubtful, extra, type Finding, type Layout, namesOf, outlineOf, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isWord, remarkSigns, sentenceSigns } from "./wording.ts";
+import { areRule, isFigure, isPageLine, isSentence, isWord, remarkSigns } from "./wording.ts";
 
 export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding | undefined {
   const given = (cells: string[]) => cells.filter((cell) => cell !== "");
   const own = given(names);
   if (row.filled !== own.length || own.length === 0 || (own.length === 1 && kinds[0] === "text")) return undefined;
   const cells = given(namesOf(row));
-  if (cells.every((cell, index) => cell === own[index])) return extra("the repeated header");
-  return own.every((name) => cells.includes(name)) ? doubtful("the header of another table") : undefined;
+  if (cells.every((cell, index) => cell === own[index])) return extra("repeated header");
+  return own.every((name) => cells.includes(name)) ? doubtful("second header") : undefined;
 }
 
 /** `isBad` says that the row would fail as a record. */
 export function judgeRemark(row: SampledRow, isBad: boolean, layout: Layout, setting: Setting): Finding | undefined {
-  const { isAtEnd, isSetApart } = setting, { kinds } = layout;
-  const cells = row.cells.filter((cell) => cell !== ""), [label] = cells;
-  const what = isAtEnd ? "the trailer" : "the line";
+  const { kinds, usual, heading } = layout, { isAtEnd, isSetApart } = setting;
+  const cells = row.cells.filter((cell) => cell !== ""), what = isAtEnd ? "trailer" : "remark";
   if (kinds.length > 1 && areRule(cells)) return extra(what);
   if (!isBad && fits(row, layout)) return undefined;
-  const isMisplaced = isWord(label) && (kinds[row.cells.indexOf(label)] ?? "text") !== "text";
-  // With a stray word in one column, a record still has all its cells.
-  const hasGap = layout.usual.some((column) => !row.cells[column]);
-  if (layout.heading.includes(outlineOf(row)) && cells.some(isWord)) return extra("the repeated heading");
-  if (!isWord(label)) return undefined;
+  if (heading.includes(outlineOf(row)) && cells.some(isWord)) return extra("repeated heading");
 
-  const isProse = isBad && !cells.some(isFigure) &&
-    row.cells.slice(1).every((_, at) => /^( |$)/.test(row.cell(at + 1)));
-  const isLone = cells.length === 1 || isProse;
-  const wording = remarkSigns(isProse ? row.text : label);
-  const isLabelled = wording === 2 || /[:：]$/.test(label) || cells.slice(1).every((cell) => !isWord(cell));
-  if (!isLone && !isLabelled && !(wording && isSetApart && isAtEnd)) {
-    const isAllWords = isSetApart && !isBad && !hasGap && !cells.some(isFigure);
-    return isAllWords ? doubtful("the header of another table") : undefined;
-  }
-  const isOutOfShape = isBad || (isMisplaced && (hasGap || wording > 0));
-  if (!isOutOfShape && !hasGap) return undefined;
-  const prose = isLone ? sentenceSigns(isProse ? row.text : label) : 0;
-  const signs = isAtEnd
-    ? wording + prose + +(isSetApart && (isLone || isMisplaced || wording > 0))
-    : wording === 2 || (isMisplaced && wording > 0 && (prose > 0 || !isLone || label.includes(" ")))
-    ? wording
-    : 0;
-  if (signs > 0 && signs + +isOutOfShape >= 2 && (isOutOfShape || isAtEnd || isLone)) return extra(what);
-  // A bad row is reported as that, and follows the error settings.
+  const hasGap = usual.some((column) => !row.cells[column]);
+  const line = asLine(row, cells, isBad, layout);
+  const verdict = line && judgeLine(line, isBad || (line.isMisplaced && (hasGap || line.wording > 0)), hasGap, setting);
+  if (verdict === true) return extra(what);
+  // Any other bad row is reported as that, and follows the error settings.
   if (isBad) return isAtEnd && layout.extraRows === "skip" ? extra(what) : undefined;
-  return signs > 0 || (isOutOfShape && !/\d/.test(label) && (isAtEnd || !isLone || label.includes(" ")))
-    ? doubtful("a remark")
-    : undefined;
+  if (verdict) return doubtful(what);
+  return isSetApart && !hasGap && cells.length > 1 && !cells.some(isFigure) ? doubtful("second header") : undefined;
+}
+
+/** A row that is one piece of text, or a label with its values. */
+interface Line {
+  label: string;
+  /** It has nothing but the label. */
+  isLone: boolean;
+  /** The label stands where records have a figure. */
+  isMisplaced: boolean;
+  /** The `remarkSigns` of the label. */
+  wording: number;
+  /** The label is a sentence, and much longer than what records have there. */
+  isProse: boolean;
+}
+
+function asLine(row: SampledRow, cells: string[], isBad: boolean, { kinds, leadLength }: Layout): Line | undefined {
+  // A sentence that nobody put in quotes falls apart at its commas.
+  const isCut = isBad && row.cells.slice(1).every((cell, at) => cell === "" || /^ \D/.test(row.cell(at + 1)));
+  const label = isCut ? cells.join(", ") : cells[0], isLone = isCut || cells.length === 1;
+  if (!isWord(label)) return undefined;
+  const wording = remarkSigns(label);
+  if (!isLone) {
+    const isLabelled = /[:：]$/.test(label) || (wording === 2 && cells.length < Math.max(3, kinds.length));
+    if (!isLabelled && cells.slice(1).some(isWord)) return undefined;
+  }
+  const isMisplaced = (kinds[row.cells.indexOf(cells[0])] ?? "text") !== "text";
+  const isProse = isLone && isSentence(label) && (isMisplaced || label.length > 1.5 * leadLength);
+  return { label, isLone, isMisplaced, wording, isProse };
+}
+
+function judgeLine(
+  { label, isLone, isMisplaced, wording, isProse }: Line,
+  isOutOfShape: boolean,
+  hasGap: boolean,
+  { isAtEnd, isSetApart }: Setting,
+): boolean | "perhaps" {
+  if (!isOutOfShape && !hasGap) return false;
+  if (isPageLine(label)) return true;
+  const isPhrase = /\S \S/.test(label);
+  if (!isAtEnd) {
+    if (isOutOfShape && (wording === 2 || (isMisplaced && wording > 0 && (isPhrase || !isLone)))) return true;
+    return (wording === 2 || (isOutOfShape && !/\d/.test(label) && (isPhrase || !isLone))) && "perhaps";
+  }
+  const isApart = isSetApart && (isMisplaced || wording > 0 || (isLone && (isPhrase || isOutOfShape)));
+  const signs = +isOutOfShape + wording + +isProse + +isApart;
+  return signs >= 2 || (signs === 1 && (isLone || isOutOfShape) && (wording > 0 || !/\d/.test(label)) && "perhaps");
 }

@@ -76,7 +76,9 @@ function judge(candidate: Candidate): Verdict {
   const isStrayFigure = (name: string, column: number) => isFigure(name) && !isPeriod(name, column, body);
   if (header.cells.some(isStrayFigure)) {
     if (!above.every(isLine) || header.width < 2 || looksLikeNames(above[0])) return false;
-    return isSetApart && !isFigure(header.cells[0]) || (above[0].width === header.width && "perhaps");
+    if (isSetApart && !isFigure(header.cells[0])) return true;
+    // A header that names only its first column is rare, and so is a table of records below a title.
+    return above[0].width === header.width && header.width > 2 && above[0].cells[0] !== "" && "perhaps";
   }
   const headed = profile.kinds.flatMap((kind, column) => {
     const name = header.cells[column] ?? "";

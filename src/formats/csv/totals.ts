@@ -61,7 +61,7 @@ export function judgeTotal(
   const verdict = row.label && row.isMisplaced && (row.label !== "partly" || addsUp || !row.hasDetails) ||
     (addsUp ? judgeSum(row, match, sums, isAtEnd) : judgeLabel(row, sums, isAtEnd));
   if (!verdict) return {};
-  return { finding: verdict === true ? extra("the total") : doubtful("a total"), match: addsUp ? match : undefined };
+  return { finding: verdict === true ? extra("total") : doubtful("total"), match: addsUp ? match : undefined };
 }
 
 type Verdict = boolean | "perhaps";

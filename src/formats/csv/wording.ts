@@ -33,23 +33,22 @@ export function isWord(cell: string): boolean {
   return cell !== "" && !isFigure(cell) && !isPlaceholder(cell);
 }
 
-const WORD = new RegExp(`[${LETTER}]+`, "g"), LONGEST_REMARK = 1000;
+const WORD = new RegExp(`[${LETTER}]+`, "g"), LONGEST_REMARK = 1000, LONGEST_LABEL = 120;
 
 function wordsOf(cell: string): string[] {
   return cell.slice(0, LONGEST_REMARK).toLowerCase().match(WORD) ?? [];
 }
 
-/** As in `Amount` and `Unit price (EUR)`. */
+/** As in `Amount` and `Price (EUR)`. */
 export function isFigureName(cell: string): boolean {
-  const words = wordsOf(cell);
-  return words.length <= 3 && words[0] !== "no" && words.some((word) => FIGURE_NAMES.has(word));
+  return FIGURE_NAMES.has(cell.toLowerCase().split(/ ?[([（]| in /, 1)[0]);
 }
 
 /** How a cell names a total: `partly` as in "North total", `plainly` as "Total", or `surely` as "Subtotal" or "Total:". */
 export type TotalLabel = "partly" | "plainly" | "surely";
 
 export function totalLabelOf(cell: string): TotalLabel | undefined {
-  if (cell.length > LONGEST_REMARK) return undefined;
+  if (cell.length > LONGEST_LABEL) return undefined;
   const text = cell.toLowerCase().replace(/^[\s*=-]+|[\s*=:：.-]+$/g, "");
   if (SURE_TOTALS.has(text)) return "surely";
   if (TOTALS.has(text)) return /[:：*]$/.test(cell) ? "surely" : "plainly";
@@ -61,15 +60,26 @@ export function totalLabelOf(cell: string): TotalLabel | undefined {
 /** A comment, a label with its colon, a footnote or the heading of a section. */
 const MARKED = /^(?:#+(?:\s|$)|\*|\/\/|--|\[.*\]$|\(?\d\) )|^[^:：]{1,40}(?:：|:(?:\s|$))/;
 
-/** How many signs, up to two, a cell gives of speaking about the file and not being a value in it. */
+/** As in `Page 2 of 7`. */
+export function isPageLine(cell: string): boolean {
+  const words = wordsOf(cell);
+  return PAGES.has(words[0])
+    ? /\d/.test(cell) && words.length <= 2 && (words[1]?.length ?? 0) <= 3
+    : words.length <= 4 && /\d ?(?:[页頁]|ページ)/.test(cell);
+}
+
+/**
+ * How many signs a cell gives of speaking about the file. A word such as "source" is one, and so is a mark such as a
+ * colon. A word counts only in a short label or at the start, as a "Galaxy Note 10 Pro Max" has some too.
+ */
 export function remarkSigns(cell: string): number {
-  const words = wordsOf(cell), hasNumber = /(?:^|[\s(])\d/.test(cell);
-  const isPage = (PAGES.has(words[0]) && words.length <= 2 && /\d/.test(cell)) || /\d\s*(?:[页頁]|ページ)/.test(cell);
-  if (isPage || isRule(cell) || /^\(?1 row\b/.test(cell)) return 2;
-  const isWorded = words.some((word) => REMARKS.has(word)) || REMARK_PARTS.some((part) => cell.includes(part)) ||
-    totalLabelOf(cell);
-  if (!isWorded) return +MARKED.test(cell);
-  return MARKED.test(cell) || hasNumber || (words[0] === "end" && words[1] === "of") ? 2 : 1;
+  if (isPageLine(cell) || isRule(cell) || /^\(?\d+ (?:rows?|records?)\b/i.test(cell)) return 2;
+  const label = cell.split(/[:：]/, 1)[0], words = wordsOf(label), isMarked = MARKED.test(cell);
+  const isWorded = (words.length <= 3 || isMarked ? words : words.slice(0, 2)).some((word) => REMARKS.has(word)) ||
+    REMARK_PARTS.some((part) => label.includes(part)) || totalLabelOf(label);
+  if (!isWorded) return +isMarked;
+  const hasDate = /\d[-/.]\d\d?[-/.]\d|\b20\d\d\b/.test(cell);
+  return isMarked || hasDate || /^\W{0,9}end of (?:report|file|statement|data|export|list)/i.test(cell) ? 2 : 1;
 }
 
 /** Whether a cell is marked as a comment or a label. */
@@ -87,13 +97,11 @@ export function areRule(cells: string[]): boolean {
   return cells.some(isRule) && cells.every((cell) => isRule(cell) || /^-*$/.test(cell));
 }
 
-/** 1 for three words or more that are not capitalised like a name, and 2 if they also end as a sentence does. */
-export function sentenceSigns(cell: string): number {
+/** Three words or more that are not capitalised like a name, or as much in a script without spaces. */
+export function isSentence(cell: string): boolean {
   const words = cell.slice(0, LONGEST_REMARK).split(/ +/);
-  if (words.length < 3) return /^[\u3040-\ud7ff]{6}/.test(cell) ? 1 + +cell.endsWith("。") : 0;
-  const hasSmallWord = words.some((word) => word !== "" && word[0] !== word[0].toUpperCase());
-  if (!hasSmallWord) return +(/[.!]$/.test(cell) || cell === cell.toUpperCase());
-  return words.length > 4 && /[.!]$/.test(cell) ? 2 : 1;
+  if (words.length < 3) return /^[\u3040-\ud7ff]{6}/.test(cell);
+  return words.some((word) => /^[a-zß-ÿа-я]/.test(word)) || /[.!]$/.test(cell) || cell === cell.toUpperCase();
 }
 
 /** In brackets, with a sign such as `%` or `°`, a quotient, or the pattern of a date. */
