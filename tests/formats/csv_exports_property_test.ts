@@ -133,3 +133,18 @@ Deno.test("wherever a total stands among its rows, it is skipped or refused", ()
     runs,
   );
 });
+
+Deno.test("a header with every name is never taken for a title, however mixed the cells below it", () => {
+  const cell = fc.constantFrom("", "Ada", "Ada Lovelace", "tbd", "n/a", "5", "12.50", "2026-03-14", "2020", "x@y.org");
+  const table = fc.shuffledSubarray(["name", "City", "Unit price", "Amount", "2024"], { minLength: 1 }).chain((names) =>
+    fc.tuple(fc.constant(names), fc.array(fc.tuple(...names.map(() => cell)), { minLength: 1, maxLength: 8 }))
+  );
+  fc.assert(
+    fc.property(table, cutting, ([names, all], how) => {
+      const rows = all.filter((row) => row.some((cell) => cell !== ""));
+      const outcome = outcomeOf(written([names, ...rows], ","), how);
+      if (outcome) assert.deepEqual(outcome.lines, rows.map((_, index) => index + 2));
+    }),
+    runs,
+  );
+});

@@ -248,6 +248,28 @@ const EXPORTS = {
     + P2\t6,9\t<0,5\t610
     -
     - Die Ergebnisse beziehen sich nur auf die untersuchten Proben.`,
+  "samples with their statistics": `
+    H Sample,Conc,Vol
+    - ,mg/mL,uL
+    + S1,1.2,10
+    + S2,1.4,20
+    - Mean,1.3,15
+    - SD,0.14,7.1`,
+  "a list with its count": `
+    - Staff list
+    H Name,Email
+    + Ada,ada@example.org
+    + Ben,ben@example.org
+    - Total,2`,
+  "a statement with a summary below": `
+    H Date,Memo,Amount
+    + 2026-03-01,Tea,5
+    + 2026-03-02,Jam,6
+    - ,,11
+    -
+    - Summary,,
+    - Credits,,11
+    - Debits,,0`,
   "units over one record": `
     H time,temp
     - s,°C
@@ -331,6 +353,7 @@ const TABLES = {
     "product,price\nPixel,5\niPhone 15 Pro Max,\nGalaxy Note 10,\nTab,6\nNokia,7\nMoto,8\nSony,9\nDell XPS 13 Pro Max,\n",
   "sentences without a score":
     "answer,score\nIt does what it says on the box.,5\nIt broke after a week or so.,1\nI like the colour very much.,\n",
+  "a state called SD and a man called Max": "name,n\nAda,1\nBen,3\nSD,7\nMax,2\n",
   "an index without a name": ",Name\n0,Ada\n1,Ben\n",
   "a word such as value in the first record": "product,rating\nWidget,Good value\nBolt,5\nNut,4\n",
   "order numbers with a hash": "Name,Total,Item\n#1001,5.00,Tea\n#1001,,Jam\n#1002,,\n",
@@ -407,6 +430,13 @@ for (const [name, [text, option]] of Object.entries(DOUBTS)) {
     assert.equal(decode("csv", text, { extra_rows: "skip" }).records.length, rowCount - 1);
   });
 }
+
+Deno.test("a last row that is the sum of the others stops the run, whatever it is called", () => {
+  const text = "Region,Sales\nNorth,1234.56\nSouth,2345.67\nEngland,3580.23\n";
+  for (const cuts of [[], everyLine(text)]) {
+    assert.match(decode("csv", text, { cuts, stalls: true }).errors[0], /"England,3580.23" .*`extra_rows: keep`/);
+  }
+});
 
 Deno.test("a row that is cut short or broken fails, and is not taken for a trailer", () => {
   for (const last of ["3,Car", "3", "Carol", "broken", "bad row", "Page,Larry", "\n2026-01-05,Nail"]) {

@@ -1,22 +1,29 @@
 // Takes the rows that are no records out of a scanned chunk. What a row is depends only on the layout, on the rows above
 // it, and on whether a record follows. Rows for which that is still open at the end of a chunk are left for the next.
-import { readAmount } from "../../core/amount.ts";
 import type { Column } from "../../core/column.ts";
 import { RecordError } from "../../core/errors.ts";
-import { asNumeric } from "../../core/meaning.ts";
-import { toDouble } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
-import { type BadSpan, type Chunk, CR, LF, type Skipped, SPACE } from "../format.ts";
+import type { BadSpan, Chunk, Skipped } from "../format.ts";
 import type { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { extra, type Finding, inDoubt, type Layout, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import { judgeHeader, judgeRemark } from "./remarks.ts";
-import { RowSplitter } from "./row.ts";
+import { RowSplitter, startOfBlanks } from "./row.ts";
 import { SampledRow } from "./sample.ts";
 import { screen } from "./screen.ts";
-import { addNumber, type Amount, emptySums, isSum, markStart, type Match, type Sums } from "./sums.ts";
-import { asTotalRow, judgeTotal, outweighs, type TotalRow } from "./totals.ts";
+import {
+  addRows,
+  type Amount,
+  digitsIn,
+  emptySums,
+  isSumOfOthers,
+  markStart,
+  type Match,
+  numberAt,
+  numberOf,
+  type Sums,
+} from "./sums.ts";
+import { amountsIn, asTotalRow, judgeTotal, type TotalRow } from "./totals.ts";
 
 /** What one chunk hands on to the next. It is plain JSON. */
 export interface Memory {
@@ -25,8 +32,10 @@ export interface Memory {
   isAfterExtra: boolean;
   /** The first record that is called a total. It may be that of the rows below it. */
   namesake?: { text: string; amounts: Amount[] };
-  /** The last total, if it looked like a record, and how many records stood above it. */
-  lastTotal?: { text: string; count: number };
+  /** The last record. It may be a total under a label that is not known, such as the name of a country. */
+  lastRecord?: { text: string; amounts: Amount[] };
+  /** The last total, and how many records stood above it. One that looks like a record must not have any below it. */
+  lastTotal?: { text: string; count: number; isLikeRecord: boolean };
 }
 
 /** The rows of a chunk that have the width of the table, and those that would fail. */
@@ -49,6 +58,9 @@ interface Suspect {
 /** No trailer has more rows, so no more wait for the end of the input. */
 const MOST_TRAILER_ROWS = 100;
 
+/** A row that is like a record in every way is doubted only if so many of its digits add up. */
+const CONVINCING_DIGITS = 5, NEARBY_ROWS = 30;
+
 export class ExtraRows {
   readonly skipped: Skipped[] = [];
   fatal?: BadSpan;
@@ -59,7 +71,8 @@ export class ExtraRows {
   #rowCount: number;
   readonly #splitter: RowSplitter;
   readonly #memory: Memory;
-  readonly #columns: Column[] = [];
+  /** By index, those that are added up. */
+  #columns?: Column[];
   /** The rows before this one are in the sums. */
   #summed = 0;
   /** The row that follows the last skipped one. */
@@ -92,7 +105,7 @@ export class ExtraRows {
       return;
     }
     if (this.chunk.isLast) this.#checkEnd();
-    else if (this.layout.isDense) this.#end = this.#beforeBlanks(this.#end);
+    else if (this.layout.isDense) this.#end = startOfBlanks(this.chunk, this.dialect.delimiter, this.#end);
   }
 
   /** Takes the marks of all but the records out of the scanned rows, and gives what is left. */
@@ -113,6 +126,7 @@ export class ExtraRows {
   /** The sums cost time, so they are brought up to date only when they are needed. */
   memoryAfter(): Memory {
     this.#addUp(this.#rowCount);
+    this.#noteLastRecord();
     return { ...this.#memory, isAfterExtra: this.#afterExtra === this.#rowCount };
   }
 
@@ -152,10 +166,14 @@ export class ExtraRows {
     }
     const total = asTotalRow(row, this.layout, (column) => this.#numberIn(suspect, row, column));
     if (total) this.#addUp(suspect.row);
-    const blanks = this.#beforeBlanks(suspect.start);
+    const blanks = startOfBlanks(this.chunk, this.dialect.delimiter, suspect.start);
     const isSetApart = this.#afterExtra === suspect.row || (this.layout.isDense && blanks < suspect.start);
-    const judge = (isAtEnd: boolean) => this.#judge(row, suspect.isBad, total, { isAtEnd, isSetApart });
-    const { finding, match } = judge(mayBeAtEnd);
+    const followsTotal = this.#afterExtra === suspect.row && this.#memory.lastTotal?.count === this.#memory.sums.count;
+    const { finding, match } = this.#judge(row, suspect.isBad, total, {
+      isAtEnd: mayBeAtEnd,
+      isSetApart,
+      followsTotal,
+    });
     if (mayBeAtEnd && !this.chunk.isLast && finding) {
       this.#end = blanks;
       return false;
@@ -177,7 +195,7 @@ export class ExtraRows {
     if (total || finding.what.includes("header")) markStart(this.#memory.sums, match?.start);
     if (total) {
       const isLikeRecord = total.isComplete && total.label !== "surely" && !this.layout.extraRows;
-      this.#memory.lastTotal = isLikeRecord ? { text, count: this.#memory.sums.count } : undefined;
+      this.#memory.lastTotal = { text, count: this.#memory.sums.count, isLikeRecord };
     }
     return true;
   }
@@ -192,31 +210,43 @@ export class ExtraRows {
     if (header) return { finding: header };
     const verdict = total ? judgeTotal(total, this.#memory.sums, setting) : {};
     if (verdict.finding?.is === "extra" || (verdict.finding && !isBad && total!.label)) return verdict;
-    if (layout.extraRows && total?.label && total.label !== "partly") return { finding: extra("total") };
+    if (layout.extraRows && (total?.label === "plainly" || total?.label === "surely")) {
+      return { finding: extra("total") };
+    }
     return { finding: judgeRemark(row, isBad, layout, setting) ?? (isBad ? undefined : verdict.finding) };
   }
 
   /** Some totals show what they are only once all rows have been seen. */
   #checkEnd(): void {
-    const { namesake, lastTotal, sums } = this.#memory;
-    if (!namesake && !lastTotal) return;
-    this.#addUp(this.scanned.rowCount);
-    const isSumOfOthers = ({ column, number }: Amount) => {
-      const others = { ...sums, sums: sums.sums.with(column, sums.sums[column] - number), largest: [] };
-      return sums.room > 0
-        ? number !== 0 && sums.count > 2 && isSum(number, others.sums[column], sums.count - 1)
-        : outweighs({ column, number }, { ...others, largest: sums.largest.with(column, 0) });
+    this.#noteLastRecord();
+    const { namesake, lastRecord, lastTotal, sums } = this.#memory, end = this.#end;
+    if (!namesake && !lastRecord && !lastTotal) return;
+    this.#addUp(this.#rowCount);
+    const isSum = (amount: Amount) => isSumOfOthers(amount, sums);
+    const total = lastTotal?.isLikeRecord && lastTotal.count < sums.count
+      ? lastTotal
+      : namesake?.amounts.some(isSum) && namesake;
+    const problem = total
+      ? inDoubt(`${total.text} above`, "total")
+      : sums.room > 0 && lastRecord?.amounts.every(isSum) &&
+        `the last row ${lastRecord.text} is the sum of the others, so it may be a total, or a record. ` +
+          "To read it as a record, which a filter can drop, set `extra_rows: keep`";
+    if (problem) this.fatal = { start: end, end, error: new RecordError(problem) };
+  }
+
+  /** Only a record that is as much as the few above it is noted, so that most files are never added up. */
+  #noteLastRecord(): void {
+    let last = this.#rowCount - 1;
+    while (last >= 0 && this.#dropped.has(this.scanned.startOf(last))) last--;
+    if (last < 0 || this.#memory.sums.room <= 0) return;
+    const row = this.#rowAt(this.scanned.startOf(last)), columns = this.#summedColumns();
+    const amounts = amountsIn(row, this.layout, (column) => numberAt(columns[column], last));
+    const isLarge = ({ column, number }: Amount) => {
+      for (let row = Math.max(0, last - NEARBY_ROWS); row < last; row++) number -= numberAt(columns[column], row) || 0;
+      return number > -0.1;
     };
-    const text = lastTotal && lastTotal.count < sums.count
-      ? lastTotal.text
-      : namesake?.amounts.some(isSumOfOthers) && namesake.text;
-    if (text) {
-      this.fatal = {
-        start: this.#end,
-        end: this.#end,
-        error: new RecordError(inDoubt(`${text}, further up,`, "total")),
-      };
-    }
+    const isNoted = digitsIn(amounts) >= CONVINCING_DIGITS && amounts.every(isLarge);
+    this.#memory.lastRecord = isNoted ? { text: row.shown, amounts } : undefined;
   }
 
   #drop({ start, row, isBad }: Suspect): void {
@@ -227,54 +257,25 @@ export class ExtraRows {
 
   /** Adds the rows before `to` that are not yet in the sums. */
   #addUp(to: number): void {
-    const { sums } = this.#memory, { marks, stride } = this.scanned.rows, from = this.#summed;
-    if (to <= from) return;
-    let row = from;
-    for (; row < to && sums.room > 0; row++) sums.room -= marks[row * stride + stride - 1] - marks[row * stride];
-    for (const index of this.layout.summed) {
-      const column = this.#column(index);
-      for (let each = from; each < row; each++) {
-        const mark = each * stride + index;
-        if (marks[mark + 1] - marks[mark] > 1) addNumber(sums, index, numberAt(column, each));
-      }
-    }
-    sums.count += row - from;
-    this.#summed = to;
+    const { sums } = this.#memory;
+    if (to > this.#summed && sums.room > 0) addRows(sums, this.scanned.rows, this.#summedColumns(), this.#summed, to);
+    this.#summed = Math.max(to, this.#summed);
   }
 
-  #column(index: number): Column {
-    return this.#columns[index] ??= this.scanned.rows.column(index);
+  #summedColumns(): Column[] {
+    if (!this.#columns) {
+      this.#columns = [];
+      for (const index of this.layout.summed) this.#columns[index] = this.scanned.rows.column(index);
+    }
+    return this.#columns;
   }
 
   #numberIn({ row, isBad }: Suspect, { cells }: SampledRow, column: number): number {
-    return isBad ? numberOf(cells[column]) : numberAt(this.#column(column), row);
+    return isBad ? numberOf(cells[column]) : numberAt(this.#summedColumns()[column], row);
   }
 
   #rowAt(start: number): SampledRow {
     this.#splitter.split(start);
     return new SampledRow(this.#splitter, false);
   }
-
-  /** Where the blank rows begin that end at `at`, which is the start of a row. */
-  #beforeBlanks(at: number): number {
-    const { bytes, start } = this.chunk, { delimiter } = this.dialect;
-    // A chunk may begin between the CR and the LF of a line end.
-    const floor = bytes[start] === LF && bytes[bytes.indexOf(LF, start + 1) - 1] === CR ? start + 1 : start;
-    for (let line = at; line > floor; at = line) {
-      line -= bytes[line - 1] === LF && bytes[line - 2] === CR && line - 2 >= floor ? 2 : 1;
-      while (line > floor && (bytes[line - 1] === SPACE || bytes[line - 1] === delimiter)) line--;
-      if (line > floor && bytes[line - 1] !== LF && bytes[line - 1] !== CR) break;
-    }
-    return at;
-  }
-}
-
-function numberAt(column: Column, row: number): number {
-  const number = column.number(row);
-  return number === number || column.isNull(row) ? number : numberOf(column.value(row));
-}
-
-/** Where the decimal mark is in doubt, a total adds up under either one. */
-function numberOf(value: Value): number {
-  return toDouble(asNumeric(value) ?? readAmount(String(value), "point")?.number ?? NaN);
 }

@@ -79,6 +79,8 @@ export interface Setting {
   isAtEnd: boolean;
   /** Between it and the last record is a blank row, or a row that was skipped. */
   isSetApart: boolean;
+  /** It is right under a total or a statistic. */
+  followsTotal: boolean;
 }
 
 /** The text of a row without what changes from page to page. */

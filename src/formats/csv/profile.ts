@@ -15,7 +15,7 @@ export interface Profile {
 export const PROFILE_ROWS = 60;
 
 export function profileOf(sample: SampledRow[], width: number): Profile {
-  const first = sample.slice(0, PROFILE_ROWS).filter((row) => row.width === width && !row.isFaulty);
+  const first = withoutSummary(sample.slice(0, PROFILE_ROWS)).filter((row) => row.width === width && !row.isFaulty);
   const plain = first.filter((row) => row.filled >= Math.min(2, width) && !mayBeExtra(row));
   const rows = plain.length > 0 ? plain : first;
   // In a short table, a total is a large share of the rows.
@@ -35,6 +35,13 @@ export function profileOf(sample: SampledRow[], width: number): Profile {
     if (gaps <= mostGaps) profile.usual.push(column);
   }
   return profile;
+}
+
+/** A short table may be outnumbered by the thinner rows that a blank one sets apart below it. */
+function withoutSummary(rows: SampledRow[]): SampledRow[] {
+  const lastFull = rows.findLastIndex((row) => row.filled >= rows[0].filled);
+  const end = rows.findIndex((row, index) => index > lastFull && row.followsBlank);
+  return end < 0 ? rows : rows.slice(0, end);
 }
 
 /** Whether a row begins as a total or a remark does, or holds units. */

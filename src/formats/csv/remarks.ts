@@ -45,7 +45,12 @@ interface Line {
   isProse: boolean;
 }
 
-function asLine(row: SampledRow, cells: string[], isBad: boolean, { kinds, leadLength }: Layout): Line | undefined {
+function asLine(
+  row: SampledRow,
+  cells: string[],
+  isBad: boolean,
+  { kinds, usual, leadLength }: Layout,
+): Line | undefined {
   // A sentence that nobody put in quotes falls apart at its commas.
   const isCut = isBad && row.cells.slice(1).every((cell, at) => cell === "" || /^ \D/.test(row.cell(at + 1)));
   const label = isCut ? cells.join(", ") : cells[0], isLone = isCut || cells.length === 1;
@@ -55,8 +60,9 @@ function asLine(row: SampledRow, cells: string[], isBad: boolean, { kinds, leadL
     const isLabelled = /[:：]$/.test(label) || (wording === 2 && cells.length < Math.max(3, kinds.length));
     if (!isLabelled && cells.slice(1).some(isWord)) return undefined;
   }
-  const isMisplaced = (kinds[row.cells.indexOf(cells[0])] ?? "text") !== "text";
-  const isProse = isLone && isSentence(label) && (isMisplaced || label.length > 1.5 * leadLength);
+  const at = row.cells.indexOf(cells[0]), isMisplaced = (kinds[at] ?? "text") !== "text";
+  const isProse = isLone && at <= (usual[0] ?? 0) && isSentence(label) &&
+    (isMisplaced || label.length > 1.5 * leadLength);
   return { label, isLone, isMisplaced, wording, isProse };
 }
 

@@ -140,6 +140,18 @@ export function isBlankAt(bytes: Uint8Array, rowStart: number, delimiter: number
   return bytes[at] === LF || bytes[at] === CR;
 }
 
+/** Where the blank rows begin that end at `at`, which is the start of a row. */
+export function startOfBlanks({ bytes, start }: Chunk, delimiter: number, at: number): number {
+  // A chunk may begin between the CR and the LF of a line end.
+  const floor = bytes[start] === LF && bytes[bytes.indexOf(LF, start + 1) - 1] === CR ? start + 1 : start;
+  for (let line = at; line > floor; at = line) {
+    line -= bytes[line - 1] === LF && bytes[line - 2] === CR && line - 2 >= floor ? 2 : 1;
+    while (line > floor && (bytes[line - 1] === SPACE || bytes[line - 1] === delimiter)) line--;
+    if (line > floor && bytes[line - 1] !== LF && bytes[line - 1] !== CR) break;
+  }
+  return at;
+}
+
 /** The text of a well-formed field. */
 export function cellText(bytes: Uint8Array, start: number, end: number, syntax: CsvSyntax): string {
   if (syntax.isSpaced) { while (start < end && bytes[start] === SPACE) start++; }

@@ -3,7 +3,7 @@ import { viewOf } from "../../core/bytes.ts";
 import { QUOTE, SPACE } from "../format.ts";
 import type { MarkedRows } from "../row_code.ts";
 import type { Layout } from "./layout.ts";
-import { SURE_TOTALS, TOTALS } from "./vocabulary.ts";
+import { STATISTICS, SURE_TOTALS, TOTALS } from "./vocabulary.ts";
 
 const ASTERISK = 0x2a, ZERO = 0x30, NINE = 0x39, LOWER_CASE = 0x20202020;
 
@@ -116,7 +116,7 @@ class Keys {
   readonly bits = new Int32Array(2 ** SLOT_BITS / 32);
   readonly #openings = new Set<number>();
   readonly #closings = new Set<number>();
-  /** The opening of each name plus its length, since values often begin as their column's name does. */
+  /** The opening of each name or statistic plus its length, since values often begin as their column's name does. */
   readonly #names = new Set<number>();
 
   constructor(names: string[]) {
@@ -130,7 +130,7 @@ class Keys {
     this.#addOpening("----");
     // A file that was joined to another may have brought its byte order mark.
     for (const text of ['\ufeff"', `\ufeff${names[0]}`]) this.#addOpening(text);
-    for (const name of names.slice(0, MOST_NAMES).flatMap(casesOf)) {
+    for (const name of [...names.slice(0, MOST_NAMES), ...STATISTICS].flatMap(casesOf)) {
       const length = encode(name);
       if (length > 0) this.#names.add(this.#mark(keyAt(scratchView, 0, length) + length | 0));
     }

@@ -1,22 +1,29 @@
+import { readAmount } from "../../core/amount.ts";
+import type { Column } from "../../core/column.ts";
+import { asNumeric } from "../../core/meaning.ts";
+import { toDouble } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import type { CsvRows } from "./cells.ts";
+
 /** The numbers of some records, by column. */
-export interface Tally {
+interface Start {
   count: number;
   sums: number[];
 }
 
 /** The running sums of a table, by which its totals are checked. It is plain JSON. */
-export interface Sums extends Tally {
+export interface Sums extends Start {
   /** By column: the largest size of a number, and the sum of those that are negative. */
   largest: number[];
   negative: number[];
   /** Where a total may begin to count: at the top, or behind an earlier total or header. */
-  starts: Tally[];
+  starts: Start[];
   /** How many more bytes of records are added up. Once that is none, the sums are those of the first records only. */
   room: number;
 }
 
 /** Adding up costs as much as reading, so it stops after so many bytes without a total. */
-export const SUMMED_BYTES = 1_000_000;
+const SUMMED_BYTES = 1_000_000;
 const MOST_STARTS = 50;
 
 export function emptySums(width: number): Sums {
@@ -25,11 +32,30 @@ export function emptySums(width: number): Sums {
   return { count: 0, sums: zeros(), largest: zeros(), negative: zeros(), starts, room: SUMMED_BYTES };
 }
 
-export function addNumber(sums: Sums, column: number, number: number): void {
-  if (!Number.isFinite(number)) return;
-  sums.sums[column] += number;
-  if (number < 0) sums.negative[column] += number;
-  if (Math.abs(number) > sums.largest[column]) sums.largest[column] = Math.abs(number);
+/** Adds the rows from `from` up to `to`, while there is room. `columns` are by index, and have gaps. */
+export function addRows(sums: Sums, { marks, stride }: CsvRows, columns: Column[], from: number, to: number): void {
+  let end = from;
+  for (; end < to && sums.room > 0; end++) sums.room -= marks[end * stride + stride - 1] - marks[end * stride];
+  columns.forEach((column, index) => {
+    for (let row = from, mark = from * stride + index; row < end; row++, mark += stride) {
+      const number = marks[mark + 1] - marks[mark] > 1 ? numberAt(column, row) : NaN;
+      if (!Number.isFinite(number)) continue;
+      sums.sums[index] += number;
+      if (number < 0) sums.negative[index] += number;
+      if (Math.abs(number) > sums.largest[index]) sums.largest[index] = Math.abs(number);
+    }
+  });
+  sums.count += end - from;
+}
+
+export function numberAt(column: Column, row: number): number {
+  const number = column.number(row);
+  return number === number ? number : numberOf(column.value(row));
+}
+
+/** Where the decimal mark is in doubt, a total adds up under either one. */
+export function numberOf(value: Value): number {
+  return toDouble(asNumeric(value) ?? readAmount(String(value), "point")?.number ?? NaN);
 }
 
 /** Lets a later total count from here. The starts behind `from` lie inside a group that a total has closed. */
@@ -74,4 +100,21 @@ export function isSum(total: number, sum: number, count: number): boolean {
   const isRounded = count > 1 && !(Number.isInteger(total) && Number.isInteger(sum));
   const rounding = isRounded ? Math.min(0.005 * (count + 1), 0.05, Math.abs(sum) / 500) : 0;
   return Math.abs(total - sum) <= rounding + 1e-9 + Math.abs(sum) * 1e-12;
+}
+
+/** How many digits some numbers have, without zeros at either end. The more agree, the less it is by chance. */
+export function digitsIn(amounts: Amount[]): number {
+  return amounts.map(({ number }) => String(Math.abs(number)).replace(".", "").replace(/^0+|0+$/g, "")).join("").length;
+}
+
+/** Whether one number is as much as a whole megabyte of records, which is all that was added up. */
+export function outweighs({ column, number }: Amount, { room, sums, negative, largest }: Sums): boolean {
+  return room <= 0 && Math.abs(number) > largest[column] && Math.abs(number) >= sums[column] - 2 * negative[column];
+}
+
+/** Whether the number of a record that is in the sums is as much as all the others. */
+export function isSumOfOthers({ column, number }: Amount, { room, count, sums, negative }: Sums): boolean {
+  const others = sums[column] - number;
+  if (room <= 0) return number > 0 && number >= others - 2 * negative[column];
+  return number !== 0 && count > 2 && isSum(number, others, count - 1);
 }

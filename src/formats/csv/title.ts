@@ -2,10 +2,13 @@
 // a row replaces the first one only where it names the columns below it and the first one does not.
 import { fits, holdsUnits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isFigureName, isMarked, isWord, kindOf, remarkSigns } from "./wording.ts";
+import { areRule, isFigure, isFigureName, isMarked, isWord, kindOf, remarkSigns, totalLabelOf } from "./wording.ts";
 
 /** So many like rows are a table, whatever follows, and fewer may be alike by chance. */
 const TELLING_ROWS = 10;
+
+/** It is as common a name as any word. */
+const YEAR = /^(19|20)\d\d$/;
 
 /** The rows above the header. */
 export interface Title {
@@ -44,7 +47,9 @@ export function findTitle(rows: SampledRow[]): Title {
       // Of two tables the first is read, unless the second is wider.
       return header.filled > above[0].filled ? { rowCount: index, isDoubtful: true } : title;
     }
-    title = { rowCount: index, isDoubtful: verdict === "perhaps" };
+    // A row that is no fuller than the first does not settle an earlier doubt about that one.
+    const staysInDoubt = title.isDoubtful && header.filled <= rows[0].filled && !candidate.isSetApart;
+    title = { rowCount: index, isDoubtful: verdict === "perhaps" || staysInDoubt };
   }
   return title;
 }
@@ -61,7 +66,9 @@ function candidateOf(above: SampledRow[], header: SampledRow, below: SampledRow[
   const isAsWide = ({ width, cells }: SampledRow) =>
     width === header.width || (width === header.width + 1 && cells.at(-1) === "") ||
     (width === header.width - 1 && header.cells.at(-1) === "");
-  const rows = below.filter((row) => row.filled >= Math.min(2, header.width) && !isMarked(row.cells[0]));
+  const rows = below.filter((row) =>
+    row.filled >= Math.min(2, header.width) && !isMarked(row.cells[0]) && totalLabelOf(row.cells[0]) !== "plainly"
+  );
   const width = rows.find(isAsWide)?.width, body = rows.filter((row) => row.width === width);
   if (body.length < rows.length / 2 && !rows.slice(0, 2).every(isAsWide)) return undefined;
   const profile = profileOf(body, width ?? header.width);
@@ -75,7 +82,8 @@ function judge(candidate: Candidate): Verdict {
   if (header.cells.every((cell, column) => cell === above[0].cells[column])) return false;
   const isStrayFigure = (name: string, column: number) => isFigure(name) && !isPeriod(name, column, body);
   if (header.cells.some(isStrayFigure)) {
-    if (!above.every(isLine) || header.width < 2 || looksLikeNames(above[0])) return false;
+    if (header.width < 2 || looksLikeNames(above[0])) return false;
+    if (!above.every(isLine)) return isSetApart && above.every((row) => row.filled < header.filled) && "perhaps";
     if (isSetApart && !isFigure(header.cells[0])) return true;
     // A header that names only its first column is rare, and so is a table of records below a title.
     return above[0].width === header.width && header.width > 2 && above[0].cells[0] !== "" && "perhaps";
@@ -89,7 +97,7 @@ function judge(candidate: Candidate): Verdict {
 
 /** `headed` are the columns in which the row has a name over figures. That is strong evidence, or else a stray word. */
 function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidate, headed: number[]): Verdict {
-  const [first, ...rest] = above, hasFigure = first.cells.some(isFigure);
+  const [first, ...rest] = above, hasFigure = first.cells.some((cell) => isFigure(cell) && !YEAR.test(cell));
   const hasRecord = rest.some((row) => fits(row, profile) && !isMarked(row.cells[0]));
   const hasFigureName = (row: SampledRow) => headed.some((column) => isFigureName(row.cells[column] ?? ""));
   const areDistinct = new Set(header.cells.filter((name) => name)).size === header.filled;
@@ -100,6 +108,9 @@ function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidat
     profile.usual.every((column) => column === 0 || first.cells[column]);
   if (!namesAll) {
     if (hasRecord && header.filled > 2 && !isSetApart) return "perhaps";
+    // Under rows of text that are just like it, it may be one more of them.
+    const isLike = (row?: SampledRow) => row?.filled === header.filled && !row.cells.some(isFigure) && !isLabelled(row);
+    if (!isSetApart && headed.length === 1 && isLike(rest.at(-1))) return "perhaps";
     if (rest.length > 0 || isSetApart || hasFigure || isLabelled(first)) return true;
     if (first.cells.some((cell) => remarkSigns(cell) > 1)) return true;
     // One row right above may be a header that lacks a name.
@@ -111,7 +122,9 @@ function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidat
   if (isSetApart && header.filled === 2 && (hasFigureName(header) || rest.some(isLabelled))) return true;
   if (isSetApart) return isPair || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
   if (hasRecord) return false;
-  return isPair ? !fits(first, profile) || "perhaps" : headed.length > 1 && rest.length > 0 && "perhaps";
+  return isPair
+    ? (headed.length > 1 && !isFigure(first.cells[0])) || "perhaps"
+    : headed.length > 1 && rest.length > 0 && "perhaps";
 }
 
 /** In a table of only text any row could be the header, so the rows above must be plainly something else. */
@@ -131,7 +144,9 @@ function judgeOverText({ above, header, body, isSetApart }: Candidate): Verdict 
   if (isSetApart || above.slice(1).some((row) => row.followsBlank) || standsOut(header, body)) return true;
   // Neither delimiters that pad it nor a year belong to the name of a single column.
   if (/\b(19|20)\d\d\b/.test(above[0].cells[0])) return true;
-  return header.width > 2 && (above[0].width > 1 || "perhaps");
+  return header.width > 2
+    ? above[0].width > 1 || "perhaps"
+    : above[0].width > 1 && above[0].cells[0] !== "" && "perhaps";
 }
 
 /** False where the first rows of an input may be only the block above a table, or a header with its units. */
@@ -182,7 +197,7 @@ function looksLikeNames(row: SampledRow): boolean {
 
 /** As in `country,2020,2021`: a year or a date over cells that are none. */
 function isPeriod(name: string, column: number, body: SampledRow[]): boolean {
-  const isTime = (cell = "") => /^(19|20)\d\d$/.test(cell) || kindOf(cell) === "date";
+  const isTime = (cell = "") => YEAR.test(cell) || kindOf(cell) === "date";
   return column > 0 && isTime(name) && body.length > 0 && !body.some((row) => isTime(row.cells[column]));
 }
 
@@ -192,7 +207,8 @@ function standsOut(header: SampledRow, body: SampledRow[]): boolean {
     const styles = new Set(body.map((row) => row.cells[column]).filter((cell) => cell).map(styleOf));
     return /^[^\d@]+$/.test(name) && styles.size === 1 && !styles.has(styleOf(name));
   });
-  return unlike.length === header.filled || (unlike.length > 0 && body.length >= TELLING_ROWS);
+  const hasAddresses = unlike.length > 0 && body.length > 1 && body[0].cells.some((cell) => cell.includes("@"));
+  return unlike.length === header.filled || hasAddresses || (unlike.length > 0 && body.length >= TELLING_ROWS);
 }
 
 /** An address, something with digits, capitals, a capital first, small letters, or none of these. */

@@ -3,14 +3,22 @@
 import { doubtful, extra, type Finding, type Layout, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { type Amount, type Match, matchSums, type Sums } from "./sums.ts";
+import { type Amount, digitsIn, type Match, matchSums, outweighs, type Sums } from "./sums.ts";
+import { STATISTICS } from "./vocabulary.ts";
 import { isFigure, isWord, type TotalLabel, totalLabelOf } from "./wording.ts";
+
+/** 1 and 2 often stand above 3, and 10 and 20 above 30. So many digits seldom add up by chance. */
+const TELLING_DIGITS = 3;
 
 /** A row that has the label or the shape of a total. */
 export interface TotalRow {
-  label?: TotalLabel;
+  label?: TotalLabel | "statistic";
   /** The numbers behind the label. */
   amounts: Amount[];
+  /** A whole number where records have text, which may be how many they are. */
+  count?: number;
+  /** How many of the usual cells it lacks. */
+  gaps: number;
   /** It has every cell that a record has. */
   isComplete: boolean;
   /** It has something besides the label and its amounts. */
@@ -21,81 +29,100 @@ export interface TotalRow {
   isMisplaced: boolean;
 }
 
+/** The numbers of a row in the columns behind `after`. */
+export function amountsIn(
+  { cells }: SampledRow,
+  { summed }: Layout,
+  numberIn: (column: number) => number,
+  after = -1,
+): Amount[] {
+  return summed.filter((column) => column > after && isFigure(cells[column] ?? ""))
+    .map((column) => ({ column, number: numberIn(column) })).filter(({ number }) => !Number.isNaN(number));
+}
+
 export function asTotalRow(
   row: SampledRow,
   layout: Layout,
   numberIn: (column: number) => number,
 ): TotalRow | undefined {
-  const { cells } = row, { kinds, usual, summed } = layout;
-  const at = cells.findIndex((cell) => totalLabelOf(cell)), first = cells.findIndex((cell) => cell !== "");
-  const amounts = summed.filter((column) => column > at && isFigure(cells[column] ?? ""))
-    .map((column) => ({ column, number: numberIn(column) })).filter(({ number }) => !Number.isNaN(number));
+  const { cells } = row, { kinds, usual } = layout, first = cells.findIndex((cell) => cell !== "");
+  const isStatistic = STATISTICS.has(cells[first].toLowerCase());
+  const at = isStatistic ? first : cells.findIndex((cell) => totalLabelOf(cell));
   const isComplete = fits(row, layout);
-  const hasDetails = cells.some((cell, column) =>
+  if (kinds.length === 1) return undefined;
+  if (at < 0 && (isComplete || row.width !== kinds.length || isFigure(cells[usual[0]] ?? ""))) return undefined;
+  const amounts = amountsIn(row, layout, numberIn, at);
+  const details = cells.filter((cell, column) =>
     column !== at && (isWord(cell) || isFigure(cell)) && !amounts.some((amount) => amount.column === column)
   );
-  if (at < 0 && (isComplete || amounts.length === 0 || row.width !== kinds.length || isFigure(cells[usual[0]] ?? ""))) {
-    return undefined;
-  }
-  if (kinds.length === 1) return undefined;
-  const isIdentified = cells.some((cell, column) => isFigure(cell) && (column < at || kinds[column] === "date"));
-  const isMisplaced = isWord(cells[first]) && (at < 0 || at === first) && (kinds[first] ?? "text") !== "text";
-  return {
-    label: at < 0 ? undefined : totalLabelOf(cells[at]),
+  return at < 0 && amounts.length === 0 ? undefined : {
+    label: isStatistic ? "statistic" : totalLabelOf(cells[at] ?? ""),
     amounts,
+    count: details.length === 1 && /^\d+$/.test(details[0]) && cells.indexOf(details[0]) > at ? +details[0] : undefined,
+    gaps: usual.filter((column) => !cells[column]).length,
     isComplete,
-    hasDetails,
-    isIdentified,
-    isMisplaced,
+    hasDetails: details.length > 0,
+    isIdentified: cells.some((cell, column) => isFigure(cell) && (column < at || kinds[column] === "date")),
+    isMisplaced: isWord(cells[first]) && (at < 0 || at === first) && (kinds[first] ?? "text") !== "text",
   };
-}
-
-/** `match` is given for a total that adds up. */
-export function judgeTotal(
-  row: TotalRow,
-  sums: Sums,
-  { isAtEnd }: Setting,
-): { finding?: Finding; match?: Match } {
-  const match = matchSums(sums, row.amounts);
-  const addsUp = match && (!row.isComplete || match.agreeing.length === row.amounts.length);
-  const verdict = row.label && row.isMisplaced && (row.label !== "partly" || addsUp || !row.hasDetails) ||
-    (addsUp ? judgeSum(row, match, sums, isAtEnd) : judgeLabel(row, sums, isAtEnd));
-  if (!verdict) return {};
-  return { finding: verdict === true ? extra("total") : doubtful("total"), match: addsUp ? match : undefined };
 }
 
 type Verdict = boolean | "perhaps";
 
-function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, isAtEnd: boolean): Verdict {
-  // 1 and 2 often stand above 3, and 10 and 20 above 30.
-  const digits = agreeing.map(({ number }) => String(Math.abs(number)).replace(".", "").replace(/^0+|0+$/g, "")).join(
-    "",
-  );
-  const isUnlikely = count > 1 && digits.length >= 3, isInSeries = sums.starts.length > 1;
-  if (!row.label) return isUnlikely && (row.isMisplaced || !row.hasDetails || "perhaps");
-  if (row.isIdentified && row.label !== "surely" && count === 1 && !isInSeries) return false;
-  if (row.label === "surely" || (!row.isComplete && (row.label === "plainly" || count > 1 || isInSeries))) return true;
-  if (row.hasDetails) return count > 1 && "perhaps";
-  if (row.label === "plainly") return count > 1 || isInSeries || isAtEnd || "perhaps";
-  return isUnlikely || isInSeries || (count > 1 && "perhaps");
+/** `match` is given for a total that adds up. */
+export function judgeTotal(row: TotalRow, sums: Sums, setting: Setting): { finding?: Finding; match?: Match } {
+  const { label, amounts, isComplete, isMisplaced, hasDetails } = row;
+  if (label === "statistic") return { finding: isStatistic(row, sums, setting) ? extra("statistic") : undefined };
+  const best = matchSums(sums, amounts);
+  // A total may have a mean or a ratio beside its sums.
+  const addsUp = best &&
+    (!isComplete || best.agreeing.length === amounts.length ||
+      (best.count > 1 && digitsIn(best.agreeing) > TELLING_DIGITS));
+  const match = addsUp ? best : undefined;
+  const verdict = (label && isMisplaced && (label !== "partly" || addsUp || !hasDetails)) ||
+    (match ? judgeSum(row, match, sums, setting) : judgeLabel(row, sums, setting)) ||
+    (label === "plainly" && !hasDetails && best && best.count > 1 && "perhaps");
+  return verdict ? { finding: verdict === true ? extra("total") : doubtful("total"), match } : {};
+}
+
+function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, { isAtEnd }: Setting): Verdict {
+  const { label, isComplete, hasDetails } = row, isInSeries = sums.starts.length > 1;
+  // Where only one record has a number, the same number again proves nothing.
+  const sumsOfSeveral = agreeing.filter(({ column, number }) => Math.abs(number) !== sums.largest[column]);
+  const isUnlikely = count > 1 && digitsIn(sumsOfSeveral) + +(isAtEnd && row.gaps > 1) >= TELLING_DIGITS;
+  if (!label) return isUnlikely && (((isAtEnd || isInSeries) && (row.isMisplaced || !hasDetails)) || "perhaps");
+  if (label === "surely") return true;
+  if (count === 1 && !isInSeries) {
+    // It may only have the same amount as the one record above it.
+    return label === "plainly" && !row.isIdentified && (!isComplete || (!hasDetails && (isAtEnd || "perhaps")));
+  }
+  if (!isComplete) return true;
+  if (hasDetails) return count > 1 && "perhaps";
+  return label === "plainly" || isUnlikely || isInSeries || "perhaps";
 }
 
 /** For a row whose numbers don't add up, or that stands too far down for them to be checked. */
-function judgeLabel(row: TotalRow, sums: Sums, isAtEnd: boolean): Verdict {
+function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd }: Setting): Verdict {
   const { label, amounts, isComplete, hasDetails } = row;
-  if (!label) {
-    return isAtEnd && !hasDetails && amounts.some((amount) => outweighs(amount, sums)) && "perhaps";
-  }
+  const isVast = isAtEnd && amounts.some((amount) => outweighs(amount, sums));
+  if (!label) return isVast && !hasDetails && "perhaps";
+  if (amounts.length === 0) return isAtEnd && sums.room > 0 && row.count === sums.count;
   // Beyond the rows that are added up, the screen passes such a row, so it must be a record wherever a chunk ends.
   const isLikeRecord = row.isIdentified || (isComplete && hasDetails);
-  if (amounts.length === 0 || (isLikeRecord && (label !== "surely" || sums.room <= 0))) return false;
-  if (isAtEnd && amounts.some((amount) => outweighs(amount, sums))) return label !== "partly" || "perhaps";
+  if (isLikeRecord && (label !== "surely" || sums.room <= 0)) return false;
+  if (isVast) return label !== "partly" || "perhaps";
   if (label === "surely" || (label === "plainly" && !isComplete)) return "perhaps";
   const mayBeSum = ({ column, number }: Amount) => sums.negative[column] < 0 || number > sums.largest[column];
   return isAtEnd && (label === "plainly" || !isComplete) && sums.count > 1 && amounts.some(mayBeSum) && "perhaps";
 }
 
-/** Whether one number is as much as a whole megabyte of records, which is all that was added up. */
-export function outweighs({ column, number }: Amount, { room, sums, negative, largest }: Sums): boolean {
-  return room <= 0 && Math.abs(number) > largest[column] && Math.abs(number) >= sums[column] - 2 * negative[column];
+/** A row called "Mean" must hold the means, and others such as "Max" must follow one that was skipped. */
+function isStatistic({ amounts, hasDetails }: TotalRow, sums: Sums, { followsTotal }: Setting): boolean {
+  if (hasDetails || amounts.length === 0 || sums.room <= 0 || sums.count < 2) return false;
+  const isMean = ({ column, number }: Amount) => {
+    const decimals = String(number).split(".")[1]?.length ?? 0,
+      error = Math.abs(sums.sums[column] / sums.count - number);
+    return error <= Math.min(0.51 / 10 ** decimals, Math.abs(number) / 100);
+  };
+  return followsTotal || (amounts.every(isMean) && digitsIn(amounts) > 1);
 }

@@ -6,7 +6,7 @@ const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split
 /** Each may also be the name of a customer or a product. */
 export const TOTALS = setOf(`
   total, totals, totale, totali, totaal, totalt, totales, totaux, totais, toplam, sum, suma, summa, summe, summen, som,
-  somma, somme, soma, gesamt, insgesamt, ergebnis, razem, ogółem, łącznie, celkem, součet, spolu, összesen, yhteensä,
+  somma, somme, soma, gesamt, insgesamt, zusammen, ergebnis, overall, ensemble, razem, ogółem, łącznie, celkem, součet, spolu, összesen, yhteensä,
   i alt, ialt, ukupno, skupaj, kokku, kopā, iš viso, jumlah, tổng, tổng cộng, σύνολο, итого, итог, всего, всього, разом,
   общо, المجموع, الإجمالي, סה"כ, कुल, योग, รวม, 計, 计`);
 
@@ -16,6 +16,11 @@ export const SURE_TOTALS = setOf(`
   total geral, subtotale, totale generale, subtotaal, eindtotaal, zwischensumme, gesamtsumme, endsumme, gesamtergebnis,
   gesamtbetrag, delsumma, totalsumma, ara toplam, genel toplam, mezisoučet, общий итог, 合计, 总计, 小计, 合計, 総計,
   總計, 小計, 합계, 총계, 소계`);
+
+/** Rows that a laboratory puts under its samples. */
+export const STATISTICS = setOf(`
+  mean, average, avg, median, sd, stdev, std dev, rsd, cv, min, max, count, mittelwert, durchschnitt, moyenne, promedio,
+  media, média, 平均`);
 
 export const PAGES = setOf("page, seite, página, pagina, side, sida, sivu, strona, strana, sayfa, стр, страница");
 
