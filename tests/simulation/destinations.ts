@@ -17,7 +17,7 @@ export interface Call {
 
 const STATUSES = { taken: 200, unanswered: 504, down: 503, invalid: 400, broken: 500, busy: 502 };
 const MAIL_CODES = { taken: 250, unanswered: 421, down: 421, invalid: 550, broken: 451, busy: 450 };
-const SLOW = 400;
+const SLOW = 400, VERY_SLOW = 2400;
 
 export class Destinations {
   readonly calls: Call[] = [];
@@ -84,7 +84,7 @@ export class Destinations {
     const has = (is: Fault["is"]) => faults.some((fault) => fault.is === is);
     if (has("down")) return call.outcome = "down";
     if (has("hanging") && !signal.aborted) await new Promise((end) => signal.addEventListener("abort", end));
-    if (has("slow")) await sleep(SLOW);
+    if (has("slow") || has("very slow")) await sleep(has("slow") ? SLOW : VERY_SLOW);
     if (signal.aborted) return call.outcome;
     for (const [index, fault] of faults.entries()) {
       if (!("event" in fault) || parseInt(k) !== fault.event || (fault.k ??= k) !== k) continue;

@@ -59,7 +59,7 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
   const follow = (event: Event, parts: Part[], items: Item[], isWhole: boolean, isOfEvent: boolean) => {
     for (const { type: name, id: step, branch } of parts) {
       const type = PARTS[name];
-      if (type.needsEvent && !isWhole) return;
+
       for (let round = 0; round < (type.rounds ?? 1); round++) {
         items = items.flatMap((item) => {
           const key = `${step} ${item.k}`, isKept = (type.keeps?.(item) ?? true) && !(type.isUnique && seen.has(key));
@@ -70,6 +70,7 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
           seen.add(key);
           return { ...item, n: interventions.edits.get(nameOf(step, item)) ?? item.n };
         });
+        if (type.needsEvent && !isWhole) return;
         items = type.apply?.(items) ?? items;
       }
       isOfEvent &&= !type.gathers && !type.link;

@@ -43,8 +43,9 @@ export class Operator {
       case "enable":
         return await this.#switchLinks(action.do);
       case "pause":
+        return await this.#setPaused(true, action.flow);
       case "resume":
-        return await this.#setPaused(action.do === "pause");
+        return await this.#setPaused(false);
       case "add trigger":
         return await this.#addTrigger(action.to);
       case "remove trigger":
@@ -84,12 +85,12 @@ export class Operator {
     }
   }
 
-  async #setPaused(isPaused: boolean): Promise<void> {
+  async #setPaused(isPaused: boolean, flow = ""): Promise<void> {
     const { cluster, machine } = this.world;
     await cluster.addresses(0);
     const started = Date.now(), { length } = cluster.processes;
     this.#isPaused = isPaused;
-    await cluster.admin("POST", isPaused ? "/pause" : "/resume");
+    await cluster.admin("POST", `/${isPaused ? "pause" : "resume"}${flow && `?flow=${flow}`}`);
     const time = Date.now() - started;
     if (time > LONGEST_PAUSE * machine.slack && cluster.processes.length === length) {
       throw new Violation("progress", "a pause is slow", `it took ${time} ms`);
@@ -185,7 +186,7 @@ export class Operator {
   }
 
   async #signal(waiting: Row[]): Promise<void> {
-    for (const { flow, key } of this.#unhandled(waiting.filter(({ signal }) => signal))) {
+    for (const { flow, key } of this.#unhandled(waiting.filter(({ signal }) => signal === "go"))) {
       await this.world.cluster.admin("POST", `/signals/go?flow=${flow}`, { key });
     }
   }

@@ -180,6 +180,61 @@ export const PARTS: Record<string, PartType> = {
     apply: adding(() => 8),
   },
 
+  "parallel delay, join": {
+    weight: 1.5,
+    ...joined((id) => control(id, "delay", { duration: "700ms" }), (id) => add(id, 0)),
+    apply: adding(() => 3),
+  },
+  "parallel delay, join of any": {
+    weight: 1.5,
+    steps: (id) => [
+      control(`${id}-fork`, "parallel", { branches: [id, `${id}-other`] }),
+      control(id, "delay", { duration: "700ms" }),
+      add(`${id}-other`, 0),
+      control(`${id}-join`, "join", { mode: "any" }),
+    ],
+    edges: (id) => [[id, `${id}-join`], [`${id}-other`, `${id}-join`]],
+  },
+  "loop of a delay": {
+    weight: 1,
+    steps: (id) => [
+      control(id, "loop", { while: "n % 3 != 0", step: `${id}-body` }),
+      control(`${id}-body`, "delay", { duration: "300ms" }),
+      add(`${id}-more`, 1),
+      tidy(id),
+    ],
+    edges: (id) => [[id, `${id}-tidy`], [`${id}-body`, `${id}-more`]],
+    apply: adding(({ n }) => (3 - n % 3) % 3),
+  },
+
+  "call for one group": {
+    weight: 2,
+    steps: (id, site) => [
+      control(`${id}-switch`, "switch", { cases: [{ when: "g == 0", to: id }], default: `${id}-other` }),
+      call(id, site),
+      add(`${id}-sum`, "reply.more"),
+      add(`${id}-other`, 20),
+      tidy(id),
+    ],
+    edges: (id) => [[id, `${id}-sum`, `${id}-tidy`], [`${id}-other`, `${id}-tidy`]],
+    apply: adding(({ g }) => g === 0 ? 100 : 20),
+    calls: "web",
+  },
+  "join with a call": {
+    weight: 2,
+    steps: (id, site) => [
+      add(`${id}-fork`, 0),
+      call(id, site),
+      transform(`${id}-side`, "map", { project: ["k", "reply"] }),
+      transform(`${id}-join`, "join", { with: `${id}-side`, on: ["k"], how: "inner" }),
+      add(`${id}-sum`, "reply.more"),
+      tidy(id),
+    ],
+    edges: (id) => [[`${id}-fork`, id, `${id}-side`], [`${id}-fork`, `${id}-join`, `${id}-sum`, `${id}-tidy`]],
+    apply: adding(() => 100),
+    calls: "web",
+    needsEvent: true,
+  },
   call: {
     weight: 10,
     steps: (id, site) => [call(id, site), add(`${id}-sum`, "reply.more"), tidy(id)],
@@ -259,6 +314,17 @@ export const PARTS: Record<string, PartType> = {
   "approve on timeout": {
     weight: 1,
     steps: (id) => [control(id, "approve", { timeout: "1s", on_timeout: "approve" })],
+    only: "serve",
+  },
+  "wait for a timeout": {
+    weight: 1,
+    steps: (id) => [
+      control(id, "wait", { signal: "never", key: "k", timeout: "1s", timeout_to: `${id}-late` }),
+      add(`${id}-late`, 7),
+      tidy(id),
+    ],
+    edges: (id) => [[id, `${id}-tidy`], [`${id}-late`, `${id}-tidy`]],
+    apply: adding(() => 7),
     only: "serve",
   },
   "wait for a signal": {

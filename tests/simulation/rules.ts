@@ -45,10 +45,13 @@ export function checkOutputs(actual: Outputs, expected: Outputs): void {
   }
 }
 
-/** The lines that a destination holds if it drops repeats by their key, as it is meant to. */
+/**
+ * The lines that a destination holds if it drops repeats by their key, as it is meant to. The last answer counts, since
+ * a process that was killed never learned of an earlier one.
+ */
 export function takenBy(step: string, calls: Call[]): string[] {
-  const taken = calls.filter((call) => call.step === step && call.outcome === "taken");
-  return [...new Map(taken.map((call) => [`${call.key} ${lineOf(call)}`, lineOf(call)])).values()];
+  const last = new Map(calls.filter((call) => call.step === step).map((call) => [`${call.key} ${lineOf(call)}`, call]));
+  return [...last.values()].filter(({ outcome }) => outcome === "taken").map(lineOf);
 }
 
 /** A process was killed at some time in this span. */

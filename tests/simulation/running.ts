@@ -72,9 +72,9 @@ function behind(parts: Part[], step: string): Part[] {
 
 /** Whether a step behind this one has forgotten the run, for which reason its dead letters may be refused a retry. */
 function remembers(parts: Part[], step: string): boolean {
-  return behind(parts, step).some(({ type, options }) => {
+  return behind(parts, step).some(({ type }) => {
     const { needsEvent, isUnique, gathers } = PARTS[type];
-    return needsEvent || isUnique || gathers || type === "state" || options?.idempotency_key;
+    return needsEvent || isUnique || gathers || type === "state" || type === "parallel call, join";
   });
 }
 

@@ -1,5 +1,6 @@
 // A scenario is plain data: a flow, and a schedule of events and disturbances. Both come from a seed.
 import { type Random, seeded } from "../../bench/data.ts";
+import { MAIN } from "./flow_files.ts";
 import { type Part, PARTS, type PartType } from "./parts.ts";
 import { WATCHERS } from "./watchers.ts";
 
@@ -20,7 +21,7 @@ export interface Flow {
 
 export type Fault =
   /** Every call is refused as in an outage, hangs, or takes its time. */
-  | { is: "down" | "hanging" | "slow" }
+  | { is: "down" | "hanging" | "slow" | "very slow" }
   /** One record of the event is refused, once or always. `busy` is the answer that a whole outage gives too. */
   | { is: "invalid" | "broken" | "busy"; event: number; once: boolean };
 
@@ -34,7 +35,8 @@ export type Action =
   | { do: "mend"; step: string }
   | { do: "decide"; how: "approve" | "reject" | "edit" | "approve, reject" }
   | { do: "poke"; watcher: string }
-  | { do: "reload" | "pause" | "resume" | "remove trigger" | "add node" | "remove node" }
+  | { do: "pause"; flow?: string }
+  | { do: "reload" | "resume" | "remove trigger" | "add node" | "remove node" }
   | { do: "disable" | "enable" | "retry" | "drop" | "signal" | "ask" };
 
 export interface Scenario {
@@ -121,6 +123,7 @@ function callOptions(random: Random, id: string, isServed: boolean): Part["optio
     timeout: pick(random, ["1s", "1s", "10s"]),
     ...random(2) === 0 && { retry: { max: random(3), backoff: "200ms" } },
     ...random(4) === 0 && { concurrency: 3 },
+    ...isServed && random(6) === 0 && { max_outage: "2s" },
     ...random(4) === 0 ? { errors_to: `${id}-errors` } : !isServed && { on_error: "continue" },
   };
 }
@@ -148,7 +151,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
   const outage = () => ({ node: random(2), downFor: pick(random, [0, 0, 300, 3000, 3000, 60_000]) });
   const fault = (): Fault =>
     random(5) < 2
-      ? { is: pick(random, ["down", "down", "hanging", "slow"] as const) }
+      ? { is: pick(random, ["down", "down", "down", "hanging", "slow", "very slow"] as const) }
       : { is: pick(random, ["invalid", "broken", "busy"] as const), event: sent.length + random(2), once: !random(2) };
   const only = (condition: unknown, weight: number) => condition ? weight : 0;
   const served = (weight: number) => only(isServed, weight);
@@ -160,7 +163,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
       only(isServed || flow.checkpoint, 3),
     ],
     [() => ({ do: "reload" }), served(2)],
-    [() => ({ do: "pause" }), served(1)],
+    [() => ({ do: "pause", flow: random(2) === 0 ? MAIN : undefined }), served(1)],
     [() => ({ do: "resume" }), served(0.7)],
     [() => {
       hasAdded = true;

@@ -25,7 +25,7 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
 
   world.note("the schedule is over");
   // Behind a full backlog, an outage may hold up everything.
-  destinations.mend((_, { is }) => is === "hanging" || world.flow.maxBacklog !== undefined);
+  destinations.mend((_, { is }) => is === "hanging" || is === "very slow" || world.flow.maxBacklog !== undefined);
   await operator.letGo();
   await cluster.calm();
   if (destinations.hasFaults) await world.check(() => checkProgress(world, operator));
@@ -65,7 +65,9 @@ async function waitUntil<T>({ machine }: World, look: () => Promise<T | undefine
 /** While some destinations fail, all that does not depend on them must get through. */
 async function checkProgress(world: World, operator: Operator): Promise<void> {
   const missing = await waitUntil(world, async () => {
-    await operator.release();
+    const isBounded = ({ step }: Row) => world.parts.some(({ id, options }) => id === step && options?.max_outage);
+    const overdue = (await operator.release()).find(isBounded);
+    if (overdue) return `this waits beyond \`max_outage\`: ${JSON.stringify(overdue)}`;
     const letters = await operator.deadLetters();
     await operator.retry(letters.filter(({ step }) => !world.parts.some(({ id }) => id === step)));
     const dead = letters.map(({ step, record }) => nameOf(step, record));

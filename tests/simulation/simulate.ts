@@ -58,7 +58,7 @@ function* fewerParts(parts: Part[]): Generator<Part[]> {
       for (const branch of fewerParts(part.branch)) yield parts.with(index, { ...part, branch });
     }
     if (PARTS[part.type].output && part.type !== "file") yield parts.with(index, { type: "file", id: part.id });
-    for (const option of ["retry", "concurrency", "idempotency_key"]) {
+    for (const option of ["retry", "concurrency", "max_outage", "idempotency_key"]) {
       if (part.options?.[option]) {
         yield parts.with(index, { ...part, options: { ...part.options, [option]: undefined } });
       }

@@ -1,6 +1,6 @@
 // One playing of a scenario: its folder, the processes and destinations, and all that was sent and decided.
 import { Cluster } from "./cluster.ts";
-import { Destinations } from "./destinations.ts";
+import { type Call, Destinations } from "./destinations.ts";
 import { flowFilesOf, yamlOf } from "./flow_files.ts";
 import type { Machine } from "./machine.ts";
 import { type Event, type Interventions, lineOf, nameOf, type Passage, passagesOf } from "./model.ts";
@@ -77,10 +77,10 @@ export class World {
 
   /** Only a record's own failure may take it out of the flow. */
   checkFailed(step: string, { k }: Item, error: string): void {
-    // A server waits for the end of an outage, and a run does not.
-    const harmless = this.flow.command === "serve" ? ["taken", "down"] : ["taken"];
-    const calls = this.destinations.calls.filter((call) => call.step === step && call.k === k);
-    if (calls.some(({ outcome }) => !harmless.includes(outcome))) return;
+    const calls = this.destinations.calls.filter((call) => call.step === step && call.outcome !== "taken");
+    // A server waits for the end of an outage. With `max_outage`, even records that it has not tried may fail.
+    const isCause = (call: Call) => call.k === k && (call.outcome !== "down" || this.flow.command === "run");
+    if (this.parts.find(({ id }) => id === step)?.options?.max_outage ? calls.length > 0 : calls.some(isCause)) return;
     throw new Violation("results", "a record fails without cause", `${k} at ${step}: ${error}`);
   }
 

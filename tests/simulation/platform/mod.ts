@@ -65,7 +65,7 @@ export async function onSimulatedMachine<T>(
 ): Promise<{ result: T; tasks: number; time: number }> {
   const scheduler = new Scheduler(random), processes = [new SimulatedProcess(scheduler, 0)];
   const grain = scheduler.timerGrain = [1, 100, 250, 250, 500, 500, 500, 500][random(8)];
-  scheduler.maxLatency = [0, 1, 1, 3][random(4)];
+  scheduler.maxLatency = [0, 0, 1, 1, 1, 3, 3, 12][random(8)];
   let idlers = 0;
   const machine: Machine = {
     slack: 1,
