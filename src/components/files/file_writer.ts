@@ -66,9 +66,13 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
     });
   }
 
-  /** Records that are appended must stand under the header that is there. */
-  protected follow(path: string, header: CsvHeader | undefined): void {
-    if (!header) return;
+  /**
+   * Records that are appended must stand under the header that is there. False means that the file has no text, as a
+   * compressed one may in spite of its size, and so needs a header.
+   */
+  protected follow(path: string, header: CsvHeader | undefined): boolean {
+    if (!header) return true;
+    if (header.columns.length === 0) return false;
     if (this.encoder.share() === undefined) this.encoder.adopt(header);
     if (JSON.stringify(this.encoder.share()) !== JSON.stringify(header)) {
       throw new SoharaError(
@@ -76,6 +80,7 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
           "set `columns` and `delimiter` to match it, or write another file",
       );
     }
+    return true;
   }
 }
 

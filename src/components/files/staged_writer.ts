@@ -221,9 +221,9 @@ export class StagedWriter extends FileWriter {
       staging.length = length;
       return new Output(file, hasItems);
     }
-    this.follow(path, await existingHeader(path, settings));
+    const hasBegun = this.follow(path, await existingHeader(path, settings));
     if (await lacksLineEnd(path, settings.compression)) file.write(Uint8Array.of(LF));
-    return new Output(file, true);
+    return new Output(file, hasBegun);
   }
 
   async #restore({ folder, shared, whenEmpty, hasEnded, isWidened = false }: Position): Promise<void> {

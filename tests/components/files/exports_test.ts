@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { gzipSync } from "node:zlib";
 import { Project } from "../../durable/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";
+import { reply, run as runSteps, server } from "../web/support.ts";
+import { hooked } from "../webhooks/support.ts";
 
 // Over 8 MB, so that other threads take part and most rows lie beyond those that are added up.
 const COUNT = 250_000, HEADER = "customer,note,amount\n";
@@ -50,4 +53,22 @@ steps: [{ kind: source, type: file, path: in.csv }, { type: trap }, { kind: sink
     Deno.readTextFileSync(project.path("o.csv")) ===
       `n\n${Array.from({ length: 30_000 }, (_, n) => `${n}\n`).join("")}`,
   );
+});
+
+Deno.test("an export in UTF-16 reads alike from a pipe, a reply and the body of a webhook", async () => {
+  const bytes = Buffer.from("\ufeffStock\t\r\nItem\tCount\r\nNägel\t1\r\nTotal Grip\t2\r\nTotal\t3\r\n", "utf16le");
+  const records = ['{"Item":"Nägel","Count":1}', '{"Item":"Total Grip","Count":2}'];
+
+  using folder = scratch({ "flow.yaml": "steps: [{ type: filter, where: true }]" });
+  assert.equal((await sohara(["run", "flow.yaml"], { ...folder, stdin: bytes })).stdout, `${records.join("\n")}\n`);
+
+  await using api = server(() => reply(bytes, 200, { "content-type": "text/csv" }));
+  const streamed = await runSteps([{ id: "api", kind: "source", type: "http", url: api.url }]);
+  const whole = await runSteps([{ id: "call", kind: "transform", type: "http", url: api.url, as: "r" }], [{}]);
+  assert.deepEqual([streamed.out, whole.out], [records, [`{"r":[${records}]}`]]);
+  for (const { logs } of [streamed, whole]) assert.match(logs.join(), /:5: skipped the total "Total 3"/);
+
+  await using app = await hooked();
+  await app.post(bytes, "text/csv");
+  await app.wrote(...records);
 });

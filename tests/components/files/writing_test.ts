@@ -123,3 +123,9 @@ Deno.test("an appended record does not run into the open last line of a compress
     assert.equal(String(gunzipSync(Deno.readFileSync(folder.path("out.csv.gz")))), "a,b\n1,2\n3,4\n");
   }
 });
+
+Deno.test("records that are appended to an empty compressed CSV file get a header", async () => {
+  using folder = scratch({ "in.csv": "a\n1\n", "out.csv.gz": gzipSync("") });
+  assert.equal(await write(folder, { path: "out.csv.gz", append: true }), undefined);
+  assert.equal(gunzipSync(Deno.readFileSync(folder.path("out.csv.gz"))).toString(), "a\n1\n");
+});
