@@ -2,7 +2,8 @@
 import { type Amount, isAmbiguous, markOf, readAmount, splitNumber } from "./amount.ts";
 import { RecordError } from "./errors.ts";
 import { show } from "./json_write.ts";
-import { isOfNumbers, isText, Notated, type Notation, type Text } from "./notation.ts";
+import { memoized } from "./memo.ts";
+import { isOfNumbers, isText, Notated, type Notation, NOTATIONS, type Text } from "./notation.ts";
 import { isNumeric, type Numeric, spelledNumber } from "./number.ts";
 import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import { readDate, sortableTime } from "./time/written.ts";
@@ -44,12 +45,20 @@ export function fittingMeaning(value: Text): Meaning | undefined {
   const text = String(value), notation = notationOf(value);
   const form = formOfText(text);
   if (form === WORD) return undefined;
-  if (form === DAY) return { text, isTime: true };
+  return form === DAY ? { text, isTime: true } : READERS.get(notation)!(text) ?? undefined;
+}
+
+/** Dates repeat from row to row, and the greatest value so far is compared with every other. */
+const READERS = new Map(
+  [undefined, ...NOTATIONS].map((notation) => [notation, memoized((text) => read(text, notation) ?? null, 4096)]),
+);
+
+function read(text: string, notation: Notation | undefined): Meaning | undefined {
   const time = notation && isOfNumbers(notation) ? undefined : sortableTime(text, notation);
   if (time !== undefined) return { text: time, isTime: true };
   if (notation && !isOfNumbers(notation)) return undefined;
   const amount = readAmount(text, notation), written = amount ? undefined : splitNumber(text);
-  if (written && isAmbiguous(written)) throw notANumber(value);
+  if (written && isAmbiguous(written)) throw notANumber(notation ? new Notated(text, notation) : text);
   return amount;
 }
 

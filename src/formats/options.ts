@@ -78,7 +78,7 @@ export const writeOptions = {
   ).optional(),
   delimiter: delimiter("CSV: the field separator."),
   header: opt.flag("CSV: write the column names first.").default(true),
-  columns: opt.list(opt.text(), "CSV, Parquet and table: the fields to write. By default, those of the records.")
+  columns: opt.list(opt.text(), "The fields to write. By default, those of the records.")
     .optional(),
   excel: opt.flag("CSV: add a byte order mark, and keep text such as `=1+2` from becoming a formula.").default(false),
 };

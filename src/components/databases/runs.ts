@@ -5,6 +5,7 @@ import { toJson, toText } from "../../core/json_write.ts";
 import type { Shape } from "../../core/shape.ts";
 import { quoted } from "../../sql/statement.ts";
 import type { Run, TableColumn } from "../../sql/table.ts";
+import { type Conversion, convertFor } from "./conversion.ts";
 import { shapesOf } from "./fields.ts";
 import type { Fit } from "./fitter.ts";
 
@@ -30,9 +31,15 @@ export interface RunRules {
 /** Sorts the rows of a batch into those that can't be written, and statements for the rest. */
 export class Runs {
   readonly #forms: Map<Shape, Form>;
+  /** By field. */
+  readonly #conversions = new Map<string, Conversion>();
 
   constructor(readonly batch: Batch, readonly fit: Fit, readonly rules: RunRules) {
     this.#forms = new Map(shapesOf(batch).map((shape) => [shape, this.#formOf(shape)]));
+    for (const [field, { target }] of fit.layout.isOurs ? [] : fit.places) {
+      const conversion = target && convertFor(target.type, batch, batch.column(field));
+      if (conversion) this.#conversions.set(field, conversion);
+    }
   }
 
   #formOf({ names }: Shape): Form {
@@ -62,10 +69,12 @@ export class Runs {
   misfits(): Map<number, RecordError> {
     const { batch, rules: { key, needsKey } } = this, misfits = new Map<number, RecordError>();
     const doubtful = [...this.fit.places].filter(([, { objection }]) => objection);
-    if (doubtful.length === 0 && !needsKey && !this.#forms.values().some(({ fault }) => fault)) return misfits;
+    const unread = new Map(this.#conversions.values().flatMap(({ errors }) => errors));
+    const isFaultless = unread.size === 0 && !this.#forms.values().some(({ fault }) => fault);
+    if (doubtful.length === 0 && !needsKey && isFaultless) return misfits;
     for (const row of batch.rows) {
       const shape = batch.shape(row), form = this.#forms.get(shape)!;
-      let problem = form.fault;
+      let problem = form.fault ?? unread.get(row)?.message;
       for (const [field, { objection }] of doubtful) {
         if (shape.has(field)) problem ??= objection!(batch.column(field).value(row));
       }
@@ -107,7 +116,8 @@ export class Runs {
 
   #run(batch: Batch, forms: Form[]): Run {
     const fields = new Map(forms.flatMap(({ fields, fault }) => fault ? [] : [...fields]));
-    return { batch, cells: Array.from(fields, ([target, field]) => ({ target, column: batch.column(field) })) };
+    const columnOf = (field: string) => this.#conversions.get(field)?.column ?? batch.column(field);
+    return { batch, cells: Array.from(fields, ([target, field]) => ({ target, column: columnOf(field) })) };
   }
 }
 

@@ -39,6 +39,14 @@ interface Run extends Packed {
   units: Set<string>[];
 }
 
+const STRICT: Report = {
+  fail(_batch, _row, { message }) {
+    throw new SoharaError(message);
+  },
+  filtered() {},
+  read() {},
+};
+
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
 class Sort implements SplitOperator<Run> {
   readonly keepsAll = true;
@@ -50,15 +58,20 @@ class Sort implements SplitOperator<Run> {
   #mostWanted: number;
   #hasEnded = false;
 
-  constructor(readonly by: (Selection & { isDescending: boolean })[], context: StepContext) {
+  constructor(readonly by: (Selection & { isDescending: boolean })[], readonly context: StepContext) {
     this.#selectors = by.map((selection) => new Selector(selection, context.scope));
     this.#mostWanted = context.mostWanted;
-    this.#store = new RowStore(context, "rows");
+    this.#store = new RowStore(context, "sorted");
     this.blockSource = blocksOf(this.#store);
   }
 
-  open(): void {
+  async open(): Promise<void> {
     this.#store.restore();
+    // In a checkpoint of 0.1.0, amounts and times have the keys of text, and would not merge with later rows.
+    const earlier = new RowStore(this.context, "rows");
+    earlier.restore();
+    for await (const batch of earlier.batches()) this.accept(this.prepare(batch, STRICT));
+    earlier.clear();
   }
 
   prepare(given: Batch, report: Report): Run {

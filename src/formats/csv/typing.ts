@@ -60,18 +60,23 @@ function textCell(text: string, { notation }: CsvColumn): Value {
   return written && isAmbiguous(written) ? new Notated(text, notation) : text;
 }
 
-/** A number that needs only its decimal mark changed. */
-const SIMPLE = { point: /^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$/, comma: /^-?(?:0|[1-9]\d{0,14})(?:,\d+)?$/ };
+/** The commonest numbers, which need only their marks changed. */
+const SIMPLE = {
+  point: /^-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d+)?$/,
+  comma: /^-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:\.\d{3}){1,4})(?:,\d+)?$/,
+};
+const UNIT_OR_WORD = /[^\d\s.,'’()+−–eE-]/;
 
 function numberCell(text: string, column: CsvColumn): Numeric | string | Notated {
   const notation = notationIn(column), { isDeclared } = column;
   if ((notation === "point" || notation === "comma") && SIMPLE[notation].test(text)) {
-    return numberFromJson(notation === "comma" ? text.replace(",", ".") : text);
+    return numberFromJson(notation === "comma" ? text.replaceAll(".", "").replace(",", ".") : text.replaceAll(",", ""));
   }
+  if (!isDeclared && UNIT_OR_WORD.test(text)) return new Notated(text, notation);
   const spelled = isDeclared && notation === "point" ? spelledNumber(text) : undefined;
   if (spelled !== undefined) return spelled;
   const written = splitNumber(text), mark = written && markFor(written, notation);
   const amount = mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
-  if (!amount || (amount.unit && !isDeclared)) return new Notated(text, notation);
+  if (!amount) return new Notated(text, notation);
   return !isDeclared && isNumericCode(written!) ? text : amount.number;
 }

@@ -134,3 +134,13 @@ testBoth("a CSV column with a late surprise loses nothing", async (db) => {
   assert.deepEqual(out.map((line) => JSON.parse(line).zip), ["00501", "N/A"]);
   assert.equal(db.sql("select count(*) from t where day = '2024-01-01'"), "30000");
 });
+
+testBoth("a declared column gets what a date or an amount means, and a text column gets it as written", async (db) => {
+  db.sql("create table t (day date, price numeric, note text)");
+  await db.load("day;price;note\n03/04/2026;1.250,50 €;03/04/2026\n31/12/2025;2 €;31/12/2025\n");
+  assert.deepEqual(await db.read("select day, cast(price * 2 as integer) as twice, note from t"), [
+    '{"day":"2026-04-03","twice":2501,"note":"03/04/2026"}',
+    '{"day":"2025-12-31","twice":4,"note":"31/12/2025"}',
+  ]);
+  await assert.rejects(db.load("day;price\n03/04/2026;1\n"), /"03\/04\/2026" .*`date_order`/);
+});

@@ -203,3 +203,12 @@ Deno.test("JSON Lines may have empty lines, spaces and any line ends, and a cut 
   assertRefused(await app.post('7\n{"a":', NDJSON), 400, /^body:2: .*send one as application\/json$/);
   await app.wrote('{"a":1.50}', '{"a":2}', "3", "4", "5", "6");
 });
+
+Deno.test("a posted table keeps its notations through the log, and the trigger's options settle a doubt", async () => {
+  const steps = ["{ type: map, expr: { day: date(day), price: price * 2 } }", OUT];
+  await using app = await hooked("", steps), told = await hooked('date_order: mdy, decimal: "."', steps);
+  await app.post("day;price\n03/04/2026;1.250 €\n31/12/2025;0,50 €\n", "text/csv");
+  await app.wrote('{"day":"2026-04-03","price":2500}', '{"day":"2025-12-31","price":1}');
+  await told.post("day;price\n03/04/2026;1.250 €\n", "text/csv");
+  await told.wrote('{"day":"2026-03-04","price":2.5}');
+});
