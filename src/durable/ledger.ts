@@ -16,6 +16,7 @@ import { OutcomeLog } from "./outcome_log.ts";
 import { Pending } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 import { pack, unpack } from "./stored_form.ts";
+import { UncommittedLetters } from "./uncommitted_letters.ts";
 
 /** How far a flow had come at its last commit. The steps' state is stored entry by entry beside it. */
 export interface Checkpoint<Note = unknown> {
@@ -84,6 +85,7 @@ export class Ledger<Note = unknown> implements Storage {
   readonly #steps: Map<string, StepCheckpoint>;
   readonly #statePrefixes = new Map<string, Key>();
   readonly #notes = new WeakMap<Mark, Note | undefined>();
+  readonly #uncommitted?: UncommittedLetters;
   #pending: Pending;
   #pipeline?: Pipeline;
 
@@ -96,6 +98,7 @@ export class Ledger<Note = unknown> implements Storage {
     this.runId = checkpoint?.runId ?? options.runId;
     this.shelves = new Shelves(options.store, options.plan.name);
     this.outcomes = new OutcomeLog(options.store, options.plan.name);
+    if (options.scope === "run") this.#uncommitted = new UncommittedLetters(this.shelves, options.lease);
     this.#pending = new Pending(this.runId);
     this.#steps = new Map(checkpoint?.steps.map((step) => [step.id, step]));
   }
@@ -121,7 +124,9 @@ export class Ledger<Note = unknown> implements Storage {
       });
     }
     const held = scope === "run-on" ? await readStates(store, keys.state("held")) : new Map();
-    return new Ledger(options, checkpoint, { own: await readStates(store, keys.state(scope)), held });
+    const ledger = new Ledger(options, checkpoint, { own: await readStates(store, keys.state(scope)), held });
+    await ledger.#uncommitted?.rollBack();
+    return ledger;
   }
 
   /** So many records have been set aside that they should not wait in memory for the next commit that is due. */
@@ -186,7 +191,11 @@ export class Ledger<Note = unknown> implements Storage {
   async onMark(mark: Mark): Promise<void> {
     const pending = this.#pending;
     pending.add(mark, this.#pipeline!.options.clock.now());
-    if (!mark.snapshots) return;
+    if (!mark.snapshots) {
+      // A commit is due from `MOST_PENDING` on, so twice as many mean that none can pass.
+      if (pending.deadLetters.length >= 2 * MOST_PENDING) await this.#uncommitted?.add(pending.deadLetters.splice(0));
+      return;
+    }
     const { store, lease, scope } = this.options;
     for (const [node, snapshot] of mark.snapshots) this.#steps.set(node.id, this.#checkpointOf(node, snapshot));
     const checkpoint: Checkpoint<Note> = {
@@ -198,6 +207,7 @@ export class Ledger<Note = unknown> implements Storage {
     await transact(store, lease, async (draft) => {
       await outcomes?.draft?.(draft);
       await pending.draft(draft, this.shelves);
+      this.#uncommitted?.confirm(draft);
       for (const [node, snapshot] of mark.snapshots!) this.#draftState(draft, node, snapshot);
       draft.write(this.shelves.keys.checkpoint(scope), toBytes(checkpoint));
     }, this.onAppended);

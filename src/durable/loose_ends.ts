@@ -4,12 +4,10 @@ import type { Lease, Store } from "../core/store.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import { transact } from "./draft.ts";
-import { Pending } from "./pending.ts";
+import { Pending, RECORDS_PER_WRITE } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
 const MOST_IN_MEMORY = 10_000;
-/** So many fit one write of the local store, which then needs no journal. */
-const RECORDS_PER_COMMIT = 800;
 
 /** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
 export class LooseEnds {
@@ -81,8 +79,8 @@ export class LooseEnds {
     this.#hasParked ||= pending.parked.length > 0;
     if (this.#hasParked) await this.#noteUnfinished(true);
     for (const [shelf, envelopes] of [["parked", pending.parked], ["dead", pending.deadLetters]] as const) {
-      while (envelopes.length > RECORDS_PER_COMMIT) {
-        const part = envelopes.splice(0, RECORDS_PER_COMMIT);
+      while (envelopes.length > RECORDS_PER_WRITE) {
+        const part = envelopes.splice(0, RECORDS_PER_WRITE);
         await transact(this.store, undefined, (draft) => part.forEach((each) => this.#shelves.put(draft, shelf, each)));
       }
     }

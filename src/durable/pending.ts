@@ -3,6 +3,9 @@ import type { Draft, Outgoing } from "../core/outgoing.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Shelves } from "./shelves.ts";
 
+/** So many fit one write of the local store, which then needs no journal. */
+export const RECORDS_PER_WRITE = 800;
+
 /** What marks have gathered from the steps since the last commit. */
 export class Pending {
   readonly parked: Stored[] = [];

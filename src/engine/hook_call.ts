@@ -7,7 +7,7 @@ import { type Intake, Mark } from "./chunks.ts";
 import { holdingOf, markViewOf } from "./holding.ts";
 import type { Station } from "./line.ts";
 import { bodyOf, type Node } from "./node.ts";
-import { Pace } from "./pace.ts";
+import { FAILED_AT_ONCE, Pace } from "./pace.ts";
 import { faultOf } from "./policy.ts";
 
 /** Unwinds a step once its stage has failed, or nothing wants more of it. A stack trace would slow every start. */
@@ -39,6 +39,7 @@ export async function callHook(
 class HookCall {
   /** When the step last got control. The time that it waits for later steps is not its own. */
   #started = performance.now();
+  #pace?: Pace;
 
   constructor(readonly station: Station, readonly node: Node, readonly during?: Mark) {}
 
@@ -74,7 +75,15 @@ class HookCall {
     return this.node.park({ ...this.node.envelopeOf(batch, row), ...parking });
   }
 
-  async #emit(batch: Batch, target?: string): Promise<void> {
+  /** What a mark sets free, such as the groups of an `aggregate`, has not been paced by a source. */
+  #emit(batch: Batch, target?: string): Promise<void> {
+    if (!this.during || batch.size <= FAILED_AT_ONCE) return this.#emitWhole(batch, target);
+    const pace = this.#pace ??= new Pace(this.station.line.nodes);
+    const intake: Intake = { is: "intake", source: this.node, piece: { batch } };
+    return pace.admit(intake, ({ piece }) => this.#emitWhole(piece!.batch, target));
+  }
+
+  async #emitWhole(batch: Batch, target?: string): Promise<void> {
     this.countTime();
     this.station.router.emit(this.node, new Map([[target ?? null, batch]]));
     await this.station.drain();

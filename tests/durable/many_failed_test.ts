@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { BATCH_ROWS } from "../../src/core/batch.ts";
 import { defineStep } from "../../src/core/step.ts";
+import { Ledger } from "../../src/durable/ledger.ts";
 import { chain, numbers, Project } from "./support.ts";
 
 Deno.test("a block of rows that nearly all fail reaches `errors_to` in small batches, and in order", async () => {
@@ -59,3 +60,22 @@ Deno.test("dead letters behind a sort are stored while it is still giving record
   assert.equal((await project.run()).status, "failed");
   assert.equal((await project.ids("dead")).length, 2000);
 });
+
+for (const resume of [true, false]) {
+  Deno.test(`with checkpoints too, and each is kept once by a run that ${resume ? "resumes" : "starts over"}`, async () => {
+    const steps = chain(
+      "{ type: sort, by: [n] }",
+      "{ type: assert, expect: n > 9000, on_error: continue }",
+      "{ type: trap }",
+    );
+    using project = new Project(`checkpoint: { every: 30000 }\n${steps}`, { "in.csv": numbers(60_000) });
+    project.stopAt(60_000);
+    assert.equal((await project.run()).status, "failed");
+    assert.ok((await project.ids("dead")).length >= 4000);
+    assert.equal((await project.run({ resume })).deadLetters, 9000);
+    // Another recovery must leave alone what was committed.
+    await project.withStore(async (store) => Ledger.recover({ store, plan: await project.plan(), scope: "run" }));
+    const dead = (await project.stored("dead")).map(({ record }) => record.get("n"));
+    assert.deepEqual([dead.length, new Set(dead).size], [9000, 9000]);
+  });
+}
