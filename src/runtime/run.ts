@@ -1,4 +1,4 @@
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Plan } from "../core/plan.ts";
 import { emptyOutcome, execute } from "../engine/run.ts";
@@ -20,8 +20,8 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
   return await withSession(plan, options, async (session) => {
     const { resume = false } = options;
     const outcome = await inHistory(plan, session, resume ? "resume" : "run", () => start(plan, session, resume));
-    if (outcome.status === "succeeded" && session.data.wasOpened) await catchUp(plan, session);
-    return outcome;
+    if (outcome.status !== "succeeded" || !session.data.wasOpened) return outcome;
+    return await (await import("./catch_up.ts")).catchUp(plan, session, outcome);
   });
 }
 
@@ -32,21 +32,5 @@ async function start(plan: Plan, session: Session, resume: boolean): Promise<Out
     return await (await import("./checkpointed.ts")).runCheckpointed(plan, session, resume);
   } catch (error) {
     return { ...emptyOutcome(runId), status: "failed", error: error as Error };
-  }
-}
-
-/** Decisions and signals that came during the run had to wait for its files to appear. */
-async function catchUp(plan: Plan, session: Session): Promise<void> {
-  const { takeOver } = await import("./run_on.ts");
-  const error = await takeOver(plan, session, { leavesServed: true }).then(
-    ({ outcome }) => outcome?.error,
-    (error) => error,
-  );
-  if (error) {
-    session.settings.log({
-      level: "warn",
-      flow: plan.name,
-      message: `waiting records can't run on: ${messageOf(error)}`,
-    });
   }
 }

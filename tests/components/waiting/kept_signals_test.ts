@@ -58,7 +58,7 @@ Deno.test("the command keeps a signal for a flow that has never run", async () =
   using folder = scratch({ "flow.yaml": chain("{ type: wait, signal: paid, key: id }", NOTE), "in.csv": "id\n7\n8\n" });
   const { code, stderr } = await sohara(["signal", "flow.yaml", "paid", "--key", "8", "--payload", "19.90"], folder);
   assert.deepEqual([code, /kept until \d{4}-/.test(stderr)], [0, true]);
-  await sohara(["run", "flow.yaml"], folder);
+  assert.match((await sohara(["run", "flow.yaml"], folder)).stderr, /read 2 records, wrote 1 in .*; 1 waiting/);
   assert.equal(folder.read("out.csv"), "id,sum\n8,19.90\n");
 });
 
