@@ -32,7 +32,7 @@ export function listApprovals(
   { decider, ...query }: Selection & Paging & { decider?: string } = {},
 ): Promise<Page<ApprovalItem>> {
   const revisions = new Revisions(desk.store, desk.flow);
-  return pageOf(desk, "parked", query, async (stored, requests) => {
+  return pageOf(desk, ["parked"], query, async (stored, requests) => {
     const found = termsOf(stored, "approve");
     if (!found) return undefined;
     const approval = await revisions.complete(stored.id, found), { type: _, ...terms } = approval;
@@ -58,7 +58,7 @@ export async function decide(desk: Desk, selection: Selection, given: Omit<Decis
   const revisions = new Revisions(desk.store, desk.flow), { steps } = await desk.plan();
   const tally = await carryOut(desk, {
     request: { action: "deliver", message: toStored(decision) },
-    scan: () => scan(desk, "parked", selection),
+    scan: () => scan(desk, ["parked"], selection),
     isMeant: (stored) => termsOf(stored, "approve") !== undefined,
     async objection(stored, queued) {
       const approval = await revisions.complete(stored.id, termsOf(stored, "approve")!);

@@ -1,6 +1,7 @@
 import type { ErrorClass } from "../core/errors.ts";
 import type { Page, Paging } from "../core/page.ts";
 import { type Desk, type Item, itemOf, pageOf, scan, type Selection } from "./desk.ts";
+import { Redriven } from "./redriven.ts";
 import { carryOut, type Tally } from "./requests.ts";
 
 export interface DeadLetterItem extends Item {
@@ -14,7 +15,7 @@ export interface DeadLetterItem extends Item {
 }
 
 export function listDeadLetters(desk: Desk, query: Selection & Paging = {}): Promise<Page<DeadLetterItem>> {
-  return pageOf(desk, "dead", query, (stored, [first]) => {
+  return pageOf(desk, ["dead"], query, (stored, [first]) => {
     const { error, attempts, raw } = stored;
     const shown = raw === undefined ? null : desk.mask(raw);
     return {
@@ -29,15 +30,18 @@ export function listDeadLetters(desk: Desk, query: Selection & Paging = {}): Pro
 }
 
 /** `retry` has each enter the step that it failed at, in the flow as it now is. */
-export function resolveDeadLetters(desk: Desk, selection: Selection, action: "retry" | "drop"): Promise<Tally> {
-  return carryOut(desk, {
+export async function resolveDeadLetters(desk: Desk, selection: Selection, action: "retry" | "drop"): Promise<Tally> {
+  const redriven = new Redriven(desk);
+  const tally = await carryOut(desk, {
     request: { action },
-    scan: () => scan(desk, "dead", selection),
+    scan: () => scan(desk, ["dead"], selection),
     ids: selection.ids,
     // The same request again is harmless, and is how a command takes up what an earlier one could not apply.
-    objection(_, queued) {
+    objection(letter, queued) {
       const other = queued.find(({ request }) => request.action !== action);
+      if (!other && action === "retry") redriven.add(letter);
       return other && `a ${other.request.action} of it is queued already`;
     },
   });
+  return await redriven.settle(tally);
 }

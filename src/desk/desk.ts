@@ -28,6 +28,8 @@ export interface Desk {
    * are those of the run that set the records aside.
    */
   apply(tickets: readonly number[], options: RunOptions | undefined): Promise<void>;
+  /** Only where a server works on the flow. It gives up after so many milliseconds, or once the flow is not at work. */
+  waitUntil?(test: () => Promise<boolean>, patience: number): Promise<boolean>;
 }
 
 /** Which records are meant. With nothing set, all are. */
@@ -67,32 +69,40 @@ export function dueOf({ wakeAt }: Stored): string | null {
   return wakeAt === undefined ? null : new Date(wakeAt).toISOString();
 }
 
-/** The selected records in parts: by step, then oldest first. */
-export async function* scan(desk: Desk, shelf: Shelf, query: Selection & Paging): AsyncGenerator<Stored[]> {
+/** The selected records of these shelves in parts: by step, then oldest first. */
+export async function* scan(desk: Desk, among: readonly Shelf[], query: Selection & Paging): AsyncGenerator<Stored[]> {
   const { ids, step } = query, shelves = new Shelves(desk.store, desk.flow);
   if (query.after !== undefined && !partsOf(query.after)) throw noPage(query.after);
   if (ids) {
-    const found = await shelves.find(shelf, ids.slice(ids.indexOf(query.after!) + 1));
+    const rest = ids.slice(ids.indexOf(query.after!) + 1);
+    const found = (await Promise.all(among.map((shelf) => shelves.find(shelf, rest)))).flat();
     return yield found.filter((each) => step === undefined || each.step === step);
   }
   // A listing usually needs only its first read.
   for (let { after } = query, limit = (query.limit ?? READ_AT_ONCE) + 1;; limit = READ_AT_ONCE) {
-    const part = await shelves.page(shelf, { step, after, limit });
+    const pages = await Promise.all(among.map((shelf) => shelves.page(shelf, { step, after, limit })));
+    const filled = pages.filter(({ length }) => length > 0);
+    const part = filled.length > 1 ? filled.flat().sort(inShelfOrder).slice(0, limit) : filled.flat();
     yield part;
     if (part.length < limit) return;
     after = part.at(-1)!.id;
   }
 }
 
+function inShelfOrder(a: Stored, b: Stored): number {
+  const [first, second] = [partsOf(a.id)!, partsOf(b.id)!], at = first.findIndex((part, i) => part !== second[i]);
+  return first[at] < second[at] ? -1 : 1;
+}
+
 /** One page of the records that `view` makes something of. It also gets the requests that are queued for each. */
 export async function pageOf<T extends Item>(
   desk: Desk,
-  shelf: Shelf,
+  among: readonly Shelf[],
   { limit = DEFAULT_LIMIT, ...query }: Selection & Paging,
   view: (stored: Stored, queued: Posted[]) => Awaitable<T | undefined>,
 ): Promise<Page<T>> {
   const items: T[] = [];
-  for await (const part of scan(desk, shelf, { ...query, limit })) {
+  for await (const part of scan(desk, among, { ...query, limit })) {
     const queuedFor = await QueuedRequests.of(desk.store, desk.flow).read();
     for (const stored of part) {
       const item = await view(stored, queuedFor(stored.id));

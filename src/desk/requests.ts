@@ -6,14 +6,17 @@ import { QueuedRequests } from "../durable/queued_requests.ts";
 import type { Desk } from "./desk.ts";
 import { recallOptions, type RunOptions } from "./run_options.ts";
 
+const DONE = { retry: "retried", drop: "dropped", fail: "dead" } as const;
+
 /**
  * - `counted`: an approval that does not yet meet the quorum.
  * - `retried`: it entered its step again. If it failed again, it is a new dead letter.
+ * - `dead`: it was taken out of a backlog, and is a dead letter.
  * - `queued`: the request is stored, and the flow's owner has yet to apply it.
  * - `kept`: a signal that no record waits for yet.
  * - `missing`: it is not there, or no longer.
  */
-export type Status = Answer["status"] | "retried" | "dropped" | "queued" | "kept" | "missing";
+export type Status = Answer["status"] | typeof DONE[keyof typeof DONE] | "queued" | "kept" | "missing";
 
 /** What came of a request. Its size does not depend on the number of records. */
 export interface Tally {
@@ -22,6 +25,8 @@ export interface Tally {
   problems: { id: string; status: "refused" | "missing"; why?: string }[];
   /** How many of the records that ran on have failed, and are dead letters or wait for another try. */
   failed?: number;
+  /** How many of the records that ran on are still in a step's backlog, so that it is open whether they get through. */
+  backlog?: number;
   /** When a signal that was kept expires, in ISO 8601. */
   kept_until?: string;
 }
@@ -29,7 +34,7 @@ export interface Tally {
 const PROBLEMS_KEPT = 10;
 
 export interface Order {
-  request: { action: "deliver"; message: Value } | { action: "retry" | "drop" };
+  request: { action: "deliver"; message: Value } | { action: keyof typeof DONE };
   /** Reads the records that may be meant, afresh for each call. */
   scan(): AsyncIterable<Stored[]>;
   /** `queued` has the requests for the record that will be applied before this one. */
@@ -106,7 +111,7 @@ function count({ counts, problems }: Tally, result: Result, action: Order["reque
 
 function meaningOf({ status, answer }: Result, action: Order["request"]["action"]): { status: Status; why?: string } {
   if (status !== "done") return { status, why: answer as string | undefined };
-  if (action !== "deliver") return { status: action === "retry" ? "retried" : "dropped" };
+  if (action !== "deliver") return { status: DONE[action] };
   // A step that no longer knows the record gives no answer, and makes a dead letter of it.
   return answer === undefined ? { status: "missing" } : toPlain(answer) as Answer;
 }

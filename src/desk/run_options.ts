@@ -1,4 +1,5 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
+import { SHELVES } from "../core/envelope.ts";
 import { pagesOf, type Store } from "../core/store.ts";
 import { Inbox } from "../durable/inbox.ts";
 import { FlowKeys } from "../durable/keys.ts";
@@ -35,7 +36,7 @@ export async function recallOptions(store: Store, flow: string): Promise<Map<str
 export async function nextOptions(store: Store, flow: string): Promise<RunOptions | undefined> {
   const shelves = new Shelves(store, flow), { request } = await new Inbox(store, flow).first() ?? {};
   const ids = request?.ids.slice(0, 1) ?? (await shelves.nextWakes(1)).map(({ id }) => id);
-  const [next] = await shelves.find(!request || request.action === "deliver" ? "parked" : "dead", ids);
+  const [next] = (await Promise.all(SHELVES.map((shelf) => shelves.find(shelf, ids)))).flat();
   const entry = next?.provenance.run && await store.get([...shelves.keys.runOptions, next.provenance.run]);
   return entry ? fromBytes(entry.value) : undefined;
 }
@@ -44,6 +45,6 @@ export async function nextOptions(store: Store, flow: string): Promise<RunOption
 export async function pruneOptions(store: Store, flow: string): Promise<void> {
   const shelves = new Shelves(store, flow), entries = await store.list(shelves.keys.runOptions);
   if (entries.length === 0) return;
-  for (const shelf of ["parked", "dead"] as const) if ((await shelves.page(shelf, { limit: 1 })).length > 0) return;
+  for (const shelf of SHELVES) if ((await shelves.page(shelf, { limit: 1 })).length > 0) return;
   await store.commit({ writes: entries.map(({ key }) => ({ key, value: null })) });
 }

@@ -9,22 +9,26 @@ import { type Desk, dueOf, type Item, itemOf, pageOf, scan, type Selection } fro
 import { carryOut, type Tally } from "./requests.ts";
 import { nextOptions } from "./run_options.ts";
 
-/** A record that waits for a signal or a time, which may be that of a retry. */
+/** A record that waits for a signal, for a time, which may be that of a retry, or for the rest of its event. */
 export interface WaitingItem extends Item {
   signal: string | null;
   key: string | null;
   /** When the wait ends at the latest. */
   due: string | null;
+  /** It waits for the other records of its event, some of which are stored at an earlier step. */
+  incomplete: boolean;
   /** What has come for it, and takes effect once its flow runs on. */
   queued: "signal" | null;
 }
 
-/** Every parked record but the approvals. With a `signal`, only those that wait for it. */
+export const WAITING_SHELVES = ["parked", "incomplete"] as const;
+
+/** Every waiting record but the approvals and those in a backlog. With a `signal`, only those that wait for it. */
 export function listWaiting(
   desk: Desk,
   { signal: wanted, ...query }: Selection & Paging & { signal?: string } = {},
 ): Promise<Page<WaitingItem>> {
-  return pageOf(desk, "parked", query, (stored, [first]) => {
+  return pageOf(desk, WAITING_SHELVES, query, (stored, [first]) => {
     const { signal = null, key = null } = termsOf(stored, "wait") ?? {};
     if (termsOf(stored, "approve") || (wanted !== undefined && signal !== wanted)) return undefined;
     return {
@@ -32,6 +36,7 @@ export function listWaiting(
       signal,
       key: key && desk.mask(key),
       due: dueOf(stored),
+      incomplete: !!stored.isIncomplete,
       queued: first ? "signal" : null,
     };
   });
@@ -56,7 +61,7 @@ export async function sendSignal(desk: Desk, signal: Signal): Promise<Tally> {
   }
   const tally = await carryOut(desk, {
     request: { action: "deliver", message: payload },
-    scan: isForAll ? () => scan(desk, "parked", {}) : byKey,
+    scan: isForAll ? () => scan(desk, ["parked"], {}) : byKey,
     isMeant: (stored, queued) => termsOf(stored, "wait")?.signal === name && queued.length === 0,
   });
   const duration = tally.counts.woken || tally.counts.queued || isForAll ? 0 : await keepingTime(desk, signal);

@@ -11,6 +11,7 @@ const VIEWS = [
   "approvals",
   "dead-letters",
   "waiting",
+  "backlog",
   "events",
   "history",
   "triggers",

@@ -97,6 +97,20 @@ export const DEAD_LETTERS = {
   examples: ["dead-letters flows/", "dead-letters orders.yaml retry --all --step send"],
 };
 
+export const BACKLOG = {
+  name: "backlog",
+  summary: "List the records that wait for a destination, or make dead letters of them",
+  details: "Under `serve`, a step that calls out stores its records while its destination is down or slow. " +
+    "`fail` makes dead letters of them, and cuts off a call that is under way. " +
+    "`--id` may be left out when there is just one.",
+  arguments: {
+    flow: FLOW_OR_FOLDER,
+    action: param.choice("ACTION", ["list", "fail"], "By default list; one of"),
+  },
+  flags: { ...selecting("record"), all: param.toggle("Fail them all"), ...PAGING, ...SHARED_FLAGS },
+  examples: ["backlog flows/", "backlog orders.yaml fail --all --step send"],
+};
+
 export const HISTORY = {
   name: "history",
   summary: "List past runs, failed ones too",
@@ -123,6 +137,7 @@ export const STORED: CommandGroup = {
     command(REJECT, async () => ({ default: (await import("./decide.ts")).deciding("reject") })),
     command(SIGNAL, () => import("./signal.ts")),
     command(DEAD_LETTERS, () => import("./dead_letters.ts")),
+    command(BACKLOG, () => import("./backlog.ts")),
     command(HISTORY, () => import("./history.ts")),
   ],
 };

@@ -1,5 +1,6 @@
 import type { Page } from "../../core/page.ts";
 import type { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
+import type { failBacklog, listBacklog } from "../../desk/backlog.ts";
 import type { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import type { Desk } from "../../desk/desk.ts";
 import type { RunItem, RunQuery } from "../../desk/history.ts";
@@ -28,8 +29,10 @@ export interface Counter {
   listDecisions: AtDesk<typeof listDecisions>;
   listWaiting: AtDesk<typeof listWaiting>;
   listDeadLetters: AtDesk<typeof listDeadLetters>;
+  listBacklog: AtDesk<typeof listBacklog>;
   listRuns(query: RunQuery): Promise<Page<RunItem>>;
   decide: AtDesk<typeof decide>;
   resolveDeadLetters: AtDesk<typeof resolveDeadLetters>;
+  failBacklog: AtDesk<typeof failBacklog>;
   sendSignal: AtDesk<typeof sendSignal>;
 }

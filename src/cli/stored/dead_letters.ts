@@ -13,7 +13,7 @@ export default function deadLetters(input: Input<typeof COMMAND>): Promise<numbe
   if (action === "list") return list(input);
   return visit(input, async (desk) => {
     const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
-    return reportTally(desk, tally) || (tally.failed ? EXIT.failure : EXIT.success);
+    return reportTally(desk, tally) || (tally.failed || tally.backlog ? EXIT.failure : EXIT.success);
   });
 }
 

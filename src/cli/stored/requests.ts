@@ -27,7 +27,7 @@ export function checkStep({ steps }: Counter, step: string | undefined): void {
 export async function chosen(
   desk: Counter,
   input: Selecting & { all: boolean },
-  kind: { noun: string; listedBy: string; list: "listApprovals" | "listDeadLetters" },
+  kind: { noun: string; listedBy: string; list: "listApprovals" | "listDeadLetters" | "listBacklog" },
 ): Promise<Selection> {
   const selection = selectionOf(input), { step } = selection;
   if (selection.ids && input.all) throw new UsageError("give either --id or --all.");
@@ -44,6 +44,7 @@ export async function chosen(
 
 const WORDS: Partial<Record<Status, string>> = {
   counted: "counted, still short of the quorum",
+  dead: "moved to the dead letters",
   missing: "not found",
 };
 
@@ -56,7 +57,7 @@ const OBSTACLES = {
 
 /** Gives the exit status. Text goes to stderr, as stdout may carry the records that ran on. */
 export function reportTally(desk: Counter, tally: Tally): number {
-  const { counts, problems, failed, kept_until } = tally;
+  const { counts, problems, failed, backlog, kept_until } = tally;
   for (const { id, why } of problems) {
     stderr.print(["red", "error: "], `${id}: ${why ?? "not found"}`.replaceAll("\n", "\\n"));
   }
@@ -64,6 +65,7 @@ export function reportTally(desk: Counter, tally: Tally): number {
     `${formatCount(count)} ${WORDS[status as Status] ?? status}`
   );
   if (failed) parts.push(`${formatCount(failed)} failed (${desk.command("dead-letters")})`);
+  if (backlog) parts.push(`${formatCount(backlog)} not yet through (${desk.command("backlog")})`);
   if (desk.input.json) printJson(tally);
   else if (kept_until) stderr.print(`No record waits for it yet, so the signal is kept until ${stamp(kept_until)}.`);
   else if (parts.length === 0) stderr.print("There was nothing to do.");

@@ -45,12 +45,14 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
     listDecisions: list("decisions"),
     listWaiting: list("waiting"),
     listDeadLetters: list("dead-letters"),
+    listBacklog: list("backlog"),
     listRuns: list("history"),
     decide: (selection, { verdict, ...decision }) => request("POST", ["approvals", verdict], selection, decision),
     resolveDeadLetters: (selection, action) =>
       action === "retry"
         ? request("POST", ["dead-letters", "retry"], selection)
         : request("DELETE", ["dead-letters"], selection),
+    failBacklog: (selection) => request("POST", ["backlog", "fail"], selection),
     sendSignal: ({ name, key, isForAll: all, payload }) =>
       request("POST", ["signals", name], {}, { key, all, payload }),
   };

@@ -32,7 +32,7 @@ function list(input: Input<typeof SIGNAL>): Promise<number> {
       id: ({ id }) => id,
       signal: ({ signal }) => signal ?? "",
       key: ({ key }) => key ?? "",
-      ends: ({ due }) => fromNow(due),
+      ends: ({ due, incomplete }) => incomplete ? "when its event is complete" : fromNow(due),
       queued: ({ queued }) => queued ?? "",
       record: ({ record }) => preview(record),
     },

@@ -4,6 +4,7 @@ import { formatDuration } from "../../core/duration.ts";
 import type { Plan } from "../../core/plan.ts";
 import type { Store } from "../../core/store.ts";
 import { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
+import { failBacklog, listBacklog } from "../../desk/backlog.ts";
 import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import type { Desk } from "../../desk/desk.ts";
 import { listRuns } from "../../desk/history.ts";
@@ -64,6 +65,8 @@ class Visit implements Desk, Counter {
   readonly listDecisions = listDecisions.bind(null, this);
   readonly listWaiting = listWaiting.bind(null, this);
   readonly listDeadLetters = listDeadLetters.bind(null, this);
+  readonly listBacklog = listBacklog.bind(null, this);
+  readonly failBacklog = failBacklog.bind(null, this);
   readonly decide = decide.bind(null, this);
   readonly resolveDeadLetters = resolveDeadLetters.bind(null, this);
   readonly sendSignal = sendSignal.bind(null, this);

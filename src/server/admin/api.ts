@@ -66,20 +66,23 @@ export interface Routes {
   "POST /admin/workers/:name": { reply: Worker };
   "DELETE /admin/workers/:name": { reply: Worker };
 
-  /** These three lists are by flow, then by step, then oldest first. The metrics have their sizes. */
+  /** These four lists are by flow, then by step, then oldest first. The metrics have their sizes. */
   "GET /admin/approvals": { query: Paging & Where & { decider?: string }; reply: Page<Approval> };
   "GET /admin/waiting": { query: Paging & Where & { signal?: string }; reply: Page<Waiting> };
   "GET /admin/dead-letters": { query: Paging & Where; reply: Page<DeadLetter> };
+  "GET /admin/backlog": { query: Paging & Where; reply: Page<BacklogRecord> };
   /** For one record: 404 if it is not there, and 409 with the reason if the request is refused. */
   "POST /admin/approvals/:id/approve": { body: Decision & { by?: string }; reply: Applied };
   "POST /admin/approvals/:id/reject": { body: Decision & { by?: string }; reply: Applied };
   "POST /admin/dead-letters/:id/retry": { reply: Applied };
   "DELETE /admin/dead-letters/:id": { reply: Applied };
+  "POST /admin/backlog/:id/fail": { reply: Applied };
   /** For many at once. */
   "POST /admin/approvals/approve": { query: Selection; body: Decision & { by?: string }; reply: Tally };
   "POST /admin/approvals/reject": { query: Selection; body: Decision & { by?: string }; reply: Tally };
   "POST /admin/dead-letters/retry": { query: Selection; reply: Tally };
   "DELETE /admin/dead-letters": { query: Selection; reply: Tally };
+  "POST /admin/backlog/fail": { query: Selection; reply: Tally };
   /** The audit trail, oldest first. */
   "GET /admin/decisions": { query: Paging & Selection & { decider?: string }; reply: Page<AuditEntry> };
   "POST /admin/signals/:name": {
@@ -160,8 +163,9 @@ export interface FlowMetrics extends Pick<FlowStatus, "name" | "state" | "detail
 }
 
 export interface StepMetrics extends StepCounts {
-  /** In the store now: the records that are parked at the step, and its dead letters. */
+  /** In the store now: the records that wait at the step, those in its backlog, and its dead letters. */
   waiting: number;
+  backlog: number;
   dead: number;
 }
 
@@ -237,7 +241,7 @@ export interface Fate {
   /** The same in a sentence, with what holds it up. */
   detail: string;
   /** Those of its records that are stored. */
-  records: { id: string; step: string; attempts: number; due: string | null; error?: string }[];
+  records: { id: string; backlog?: true; step: string; attempts: number; due: string | null; error?: string }[];
   /** If it was sampled or failed, and the trace is still kept. */
   trace_id?: string;
 }
@@ -372,13 +376,23 @@ export interface Approval extends StoredRecord {
   queued: Pick<AuditEntry, "by" | "at" | "status" | "reason" | "edits">[];
 }
 
-/** A record that waits for a signal, a time or a retry. */
+/** A record that waits for a signal, a time, a retry or the rest of its event. */
 export interface Waiting extends StoredRecord {
   signal: string | null;
   key: string | null;
   due: string | null;
+  /** It waits for the other records of its event. */
+  incomplete: boolean;
   /** What has come for it, and takes effect once the flow runs on. */
   queued: "signal" | null;
+}
+
+/** A record that waits for the destination of a step that calls out. */
+export interface BacklogRecord extends StoredRecord {
+  /** Once a call for it has met an outage: the latest error, and when the outage began. */
+  error: string | null;
+  down_since: string | null;
+  queued: "fail" | null;
 }
 
 export interface DeadLetter extends StoredRecord {
@@ -405,12 +419,14 @@ export interface Decision {
  */
 export interface Applied {
   id: string;
-  status: "approved" | "rejected" | "counted" | "retried" | "dropped" | "queued";
+  status: "approved" | "rejected" | "counted" | "retried" | "dropped" | "dead" | "queued";
   /** How many of the records that ran on have failed, if any did. They are dead letters, or wait for another try. */
   failed?: number;
+  /** How many of them are still in a step's backlog, so that it is open whether they get through. */
+  backlog?: number;
 }
 
-export interface Tally extends Pick<Applied, "failed"> {
+export interface Tally extends Pick<Applied, "failed" | "backlog"> {
   counts: Partial<Record<Applied["status"] | "woken" | "kept" | "refused" | "missing", number>>;
   /** The first few that were refused or missing. */
   problems: { id: string; status: "refused" | "missing"; why?: string }[];

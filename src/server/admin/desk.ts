@@ -18,20 +18,23 @@ const PATIENCE = 5000, POLL_INTERVAL = 10;
 /** Unlike a command, it never runs the records on itself: that would get round a pause. */
 export function deskOf(flow: ServedFlow): Desk {
   const { store, clock, observatory } = flow.services, inbox = new Inbox(store, flow.name);
+  async function waitUntil(test: () => Promise<boolean>, patience: number): Promise<boolean> {
+    for (const start = performance.now(); !await test();) {
+      const waited = performance.now() - start;
+      if (!flow.isAtWork || waited > patience) return false;
+      await sleep(systemClock, Math.max(POLL_INTERVAL, waited / 20));
+    }
+    return true;
+  }
   return {
     store,
     clock,
     flow: flow.name,
     plan: () => flow.plan,
     mask: observatory.secrets.mask,
+    waitUntil,
     async apply(tickets) {
-      for (const ticket of tickets) {
-        const deadline = performance.now() + PATIENCE;
-        while (!await inbox.isApplied(ticket)) {
-          if (!flow.isAtWork || performance.now() > deadline) return;
-          await sleep(systemClock, POLL_INTERVAL);
-        }
-      }
+      for (const ticket of tickets) if (!await waitUntil(() => inbox.isApplied(ticket), PATIENCE)) return;
     },
   };
 }
@@ -55,9 +58,9 @@ export function appliedResponse(
   c: Context,
   { mask }: Desk,
   id: string,
-  { counts, problems: [problem], failed }: Tally,
+  { counts, problems: [problem], failed, backlog }: Tally,
 ): Response {
   if (problem) return c.json({ error: mask(problem.why ?? "it is no longer there") }, 409);
   const status = Object.keys(counts)[0] as Applied["status"];
-  return c.json({ id, status, failed } satisfies Applied, status === "queued" ? 202 : 200);
+  return c.json({ id, status, failed, backlog } satisfies Applied, status === "queued" ? 202 : 200);
 }

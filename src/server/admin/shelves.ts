@@ -3,9 +3,10 @@ import type { Shelf } from "../../core/envelope.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Page, Paging } from "../../core/page.ts";
 import { decide, lastDecision, listApprovals, listDecisions } from "../../desk/approvals.ts";
+import { failBacklog, listBacklog } from "../../desk/backlog.ts";
 import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
 import { type Desk, type Item, noPage, type Selection } from "../../desk/desk.ts";
-import { listWaiting, sendSignal } from "../../desk/signals.ts";
+import { listWaiting, sendSignal, WAITING_SHELVES } from "../../desk/signals.ts";
 import { partsOf } from "../../durable/keys.ts";
 import { Shelves } from "../../durable/shelves.ts";
 import type { Server } from "../mod.ts";
@@ -15,13 +16,13 @@ import { appliedResponse, decideOne, decisionIn, deskOf } from "./desk.ts";
 import { objectBody, pagingOf, textIn, valueResponse } from "./values.ts";
 
 interface Listing {
-  shelf: Shelf;
+  among: readonly Shelf[];
   list(desk: Desk, query: Selection & Paging): Promise<Page<Item>>;
   /** By its type, whether a step may have such records. The others' are not read, however many they are. */
   isAt?(type: string | undefined): boolean;
 }
 
-/** Approvals, other parked records and dead letters. */
+/** Approvals, other waiting records, backlogs and dead letters. */
 export function shelfRoutes(server: Server): Hono {
   const app = new Hono();
   const named = (c: Context) => {
@@ -32,17 +33,18 @@ export function shelfRoutes(server: Server): Hono {
 
   app.get("/approvals", (c) =>
     listAcross(c, server, {
-      shelf: "parked",
+      among: ["parked"],
       list: (desk, query) => listApprovals(desk, { ...query, decider: c.req.query("decider") }),
       isAt: (type = "approve") => type === "approve",
     }));
   app.get("/waiting", (c) =>
     listAcross(c, server, {
-      shelf: "parked",
+      among: WAITING_SHELVES,
       list: (desk, query) => listWaiting(desk, { ...query, signal: c.req.query("signal") }),
       isAt: (type) => type !== "approve",
     }));
-  app.get("/dead-letters", (c) => listAcross(c, server, { shelf: "dead", list: listDeadLetters }));
+  app.get("/dead-letters", (c) => listAcross(c, server, { among: ["dead"], list: listDeadLetters }));
+  app.get("/backlog", (c) => listAcross(c, server, { among: ["backlog"], list: listBacklog }));
   app.get("/decisions", async (c) => {
     const query = { ...selectionOf(c), ...pagingOf(c), decider: c.req.query("decider") };
     return valueResponse(c, await listDecisions(named(c), query));
@@ -76,6 +78,13 @@ export function shelfRoutes(server: Server): Hono {
       return appliedResponse(c, desk, id, await resolveDeadLetters(desk, { ids: [id] }, action));
     });
   }
+
+  app.post("/backlog/fail", async (c) => c.json(await failBacklog(named(c), selectionOf(c))));
+  app.post("/backlog/:id/fail", async (c) => {
+    const id = c.req.param("id"), desk = await holderOf(c, server, "backlog");
+    if (!desk) throw new NotFound(`no backlog has a record "${id}"`);
+    return appliedResponse(c, desk, id, await failBacklog(desk, { ids: [id] }));
+  });
   return app;
 }
 
@@ -124,10 +133,10 @@ async function listAcross(c: Context, server: Server, listing: Listing): Promise
 }
 
 /** The query for each step that is worth reading. */
-async function partsOfQuery({ services, plan }: ServedFlow, query: Selection & Paging, { shelf, isAt }: Listing) {
+async function partsOfQuery({ shelves, plan }: ServedFlow, query: Selection & Paging, { among, isAt }: Listing) {
   if (query.ids || query.step !== undefined || !isAt) return [query];
   const from = query.after === undefined ? "" : partsOf(query.after)![0];
-  const steps = [...(await new Shelves(services.store, plan.name).sizes(shelf)).keys()].sort();
+  const steps = [...new Set((await Promise.all(among.map((shelf) => shelves.steps(shelf)))).flat())].sort();
   return steps.filter((step) => step >= from && isAt(plan.steps.find(({ id }) => id === step)?.type))
     .map((step) => ({ step, after: step === from ? query.after : undefined }));
 }

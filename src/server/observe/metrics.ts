@@ -12,17 +12,23 @@ export async function metricsOf({ flows, services: { clock, observatory } }: Ser
 
 async function flowMetrics(flow: ServedFlow): Promise<FlowMetrics> {
   const shelves = new Shelves(flow.services.store, flow.name), { steps, revision } = graphOf(flow);
-  const [{ name, state, detail, backlog }, parked, dead] = await Promise.all([
+  const [{ name, state, detail, backlog }, parked, incomplete, backlogs, dead] = await Promise.all([
     flow.status(),
     shelves.sizes("parked"),
+    shelves.sizes("incomplete"),
+    shelves.sizes("backlog"),
     shelves.sizes("dead"),
   ]);
-  const ids = new Set([...steps.map(({ id }) => id), ...parked.keys(), ...dead.keys()]);
+  const ids = new Set([
+    ...steps.map(({ id }) => id),
+    ...[parked, incomplete, backlogs, dead].flatMap((sizes) => [...sizes.keys()]),
+  ]);
   return {
     ...{ name, state, detail, backlog, revision },
     approvals: steps.reduce((sum, { id, type }) => type === "approve" ? sum + (parked.get(id) ?? 0) : sum, 0),
     steps: Object.fromEntries(Array.from(ids, (id) => {
-      return [id, { ...flow.observer.totals.of(id), waiting: parked.get(id) ?? 0, dead: dead.get(id) ?? 0 }];
+      const waiting = (parked.get(id) ?? 0) + (incomplete.get(id) ?? 0);
+      return [id, { ...flow.observer.totals.of(id), waiting, backlog: backlogs.get(id) ?? 0, dead: dead.get(id) ?? 0 }];
     })),
   };
 }

@@ -12,7 +12,8 @@ const OF_STEPS: [name: string, help: string, value: (step: StepMetrics) => numbe
   ["dead_letters_total", "Failed records that became dead letters.", (step) => step.deadLetters],
   ["parked_total", "Records that the step parked.", (step) => step.parked],
   ["seconds_total", "Time spent in the step.", (step) => step.milliseconds / 1000],
-  ["waiting_records", "Records that are parked at the step now, retries included.", (step) => step.waiting],
+  ["waiting_records", "Records that wait at the step now, retries included.", (step) => step.waiting],
+  ["backlog_records", "Records that wait for the step's destination now.", (step) => step.backlog],
   ["dead_records", "Dead letters of the step that are stored now.", (step) => step.dead],
 ];
 

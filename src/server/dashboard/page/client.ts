@@ -6,7 +6,7 @@ import type { Problem, Routes, TapEvents } from "../../admin/api.ts";
 
 /** Under these names, replies hold users' data. It stays a `Value`, so numbers and the order of fields are as written. */
 const DATA_FIELDS = ["record", "value", "replies"] as const;
-const ROUTES_WITH_DATA = /\/(approvals?|waiting|dead-letters|state|fire)\b/;
+const ROUTES_WITH_DATA = /\/(approvals?|waiting|backlog|dead-letters|state|fire)\b/;
 
 /** A type of the API as this page holds it. */
 export type Held<T> = T extends object ? { [K in keyof T]: K extends typeof DATA_FIELDS[number] ? Value : Held<T[K]> }

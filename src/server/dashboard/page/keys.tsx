@@ -7,6 +7,7 @@ const JUMPS: Record<string, ViewName> = {
   a: "approvals",
   d: "dead-letters",
   w: "waiting",
+  b: "backlog",
   e: "events",
   h: "history",
   t: "triggers",

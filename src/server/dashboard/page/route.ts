@@ -7,6 +7,7 @@ export type ViewName =
   | "approvals"
   | "dead-letters"
   | "waiting"
+  | "backlog"
   | "events"
   | "history"
   | "triggers"

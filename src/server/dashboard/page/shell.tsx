@@ -12,6 +12,7 @@ import { changes } from "./polling.ts";
 import { go, route, type ViewName } from "./route.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { Approvals } from "./views/approvals.tsx";
+import { Backlog } from "./views/backlog.tsx";
 import { DeadLetters } from "./views/dead_letters.tsx";
 import { Events } from "./views/events.tsx";
 import { Flow } from "./views/flow.tsx";
@@ -29,6 +30,7 @@ const VIEWS: Record<ViewName, FunctionComponent> = {
   "approvals": Approvals,
   "dead-letters": DeadLetters,
   "waiting": Waiting,
+  "backlog": Backlog,
   "events": Events,
   "history": History,
   "triggers": Triggers,

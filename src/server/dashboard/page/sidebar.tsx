@@ -20,6 +20,7 @@ function switchTheme(): void {
 export function Sidebar({ onHelp }: { onHelp(): void }): VNode {
   const { view, params } = route.value;
   const unbound = status.value.triggers.filter(({ state }) => state === "pending" || state === "failed");
+  const everywhere = (count: "dead" | "backlog") => sum(flows.value, (flow) => total(flow, count));
   return (
     <div class="sidebar">
       <nav aria-label="Views">
@@ -31,14 +32,9 @@ export function Sidebar({ onHelp }: { onHelp(): void }): VNode {
           count={sum(flows.value, ({ approvals }) => approvals)}
           tone="info"
         />
-        <Link
-          to="dead-letters"
-          label="Dead letters"
-          icon="alert"
-          count={sum(flows.value, (flow) => total(flow, "dead"))}
-          tone="bad"
-        />
+        <Link to="dead-letters" label="Dead letters" icon="alert" count={everywhere("dead")} tone="bad" />
         <Link to="waiting" label="Waiting" icon="hourglass" count={sum(flows.value, waitingIn)} />
+        <Link to="backlog" label="Backlogs" icon="pause" count={everywhere("backlog")} tone="warn" />
         <h2>Flows</h2>
         {flows.value.map(({ name, state }) => (
           <a

@@ -14,12 +14,14 @@ const OUTCOMES: Record<Applied["status"], string> = {
   rejected: "Rejected",
   counted: "Counted; it needs more approvals",
   retried: "Replayed",
+  dead: "It is a dead letter now",
   dropped: "Dropped",
   queued: "Queued; it takes effect when the flow runs on",
 };
 
-export function outcomeOf({ status, failed }: Applied): string {
-  return OUTCOMES[status] + (failed ? ", but the record then failed" : "");
+export function outcomeOf({ status, failed, backlog }: Applied): string {
+  return OUTCOMES[status] +
+    (failed ? ", but the record then failed" : backlog ? "; the record waits in a backlog" : "");
 }
 
 export function approvalFacts(

@@ -7,7 +7,7 @@ export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
 const STATES: Record<string, string[]> = {
   good: ["running", "active", "succeeded", "ok", "done", "approved"],
-  warn: ["paused", "pending", "retrying", "interrupted", "routed"],
+  warn: ["paused", "pending", "retrying", "interrupted", "routed", "dropped"],
   bad: ["degraded", "failed", "killed", "dead", "error", "rejected"],
   info: ["starting", "accepted", "waiting", "counted"],
 };

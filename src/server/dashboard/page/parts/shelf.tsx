@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Page, Paging, StoredRecord, Where } from "../../../admin/api.ts";
+import type { Page, Paging, StepMetrics, StoredRecord, Where } from "../../../admin/api.ts";
 import type { Held } from "../client.ts";
 import { whole } from "../format.ts";
 import { flows } from "../live.ts";
@@ -16,7 +16,7 @@ const NARROW = matchMedia("(max-width: 1080px)");
 interface ShelfProps<Item> {
   view: ViewName;
   /** How many of them a step holds. */
-  countAt(flow: string, step: string, counts: { waiting: number; dead: number }): number;
+  countAt(flow: string, step: string, counts: StepMetrics): number;
   load(query: Paging & Where, signal: AbortSignal): Promise<Page<Item>>;
   headline(item: Item): ComponentChildren;
   detail(item: Item): VNode;

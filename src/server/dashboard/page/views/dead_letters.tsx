@@ -92,6 +92,8 @@ function summary(tallies: Tally[]): string {
   const counts = Array.from(byStatus, ([status, each]) => `${whole(sum(each, ([, count]) => count))} ${status}`);
   const failed = sum(tallies, ({ failed }) => failed ?? 0);
   if (failed > 0) counts.push(`${whole(failed)} failed again`);
+  const backlog = sum(tallies, ({ backlog }) => backlog ?? 0);
+  if (backlog > 0) counts.push(`${whole(backlog)} not yet through`);
   const why = tallies.flatMap(({ problems }) => problems).find(({ why }) => why)?.why;
   return (counts.join(", ") || "None were left") + (why ? `: ${why}` : "");
 }

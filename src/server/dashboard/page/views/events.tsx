@@ -91,18 +91,24 @@ function Story({ id }: { id: string }): VNode {
           </Chapter>
           <Chapter icon={ICONS[state]} tone={toneOf(state)}>
             <strong>{sentence(detail)}</strong>
-            {records.slice(0, SHOWN_RECORDS).map(({ id, step, attempts, due, error }) => (
+            {records.slice(0, SHOWN_RECORDS).map(({ id, step, attempts, due, error, backlog }) => (
               <p key={id} class={`callout ${error ? toneOf(state) : "plain"}`}>
                 {error && !detail.includes(error) && <code>{error}</code>}
                 <a
                   href={href(
-                    error && !due ? "dead-letters" : !error && isApproveStep(flow, step) ? "approvals" : "waiting",
+                    backlog
+                      ? "backlog"
+                      : error && !due
+                      ? "dead-letters"
+                      : !error && isApproveStep(flow, step)
+                      ? "approvals"
+                      : "waiting",
                     { flow, step },
                   )}
                 >
                   A record at {step}
                 </a>
-                {error && `, after ${counted(attempts, "attempt")}`}
+                {error && !backlog && `, after ${counted(attempts, "attempt")}`}
                 {due && (
                   <>
                     , due <Time at={due} />

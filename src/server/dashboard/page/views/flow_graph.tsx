@@ -91,12 +91,13 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
 
 /** What is out of the ordinary at a step. */
 function Flags({ step, flow }: { step: Step; flow: FlowMetrics }): VNode {
-  const { failed = 0, dead = 0, waiting = 0 } = flow.steps[step.id] ?? {};
+  const { failed = 0, dead = 0, waiting = 0, backlog = 0 } = flow.steps[step.id] ?? {};
   const trigger = status.value.triggers.find((each) => each.flow === flow.name && each.id === step.id);
   return (
     <>
       {trigger && trigger.state !== "active" && <span class={`pill ${toneOf(trigger.state)}`}>{trigger.state}</span>}
       {waiting > 0 && <span class="pill info">{compact(waiting)} waiting</span>}
+      {backlog > 0 && <span class="pill warn">{compact(backlog)} in backlog</span>}
       {dead + failed > 0 && (
         <span class="pill bad">{dead > 0 ? `${compact(dead)} dead` : `${compact(failed)} failed`}</span>
       )}

@@ -25,8 +25,9 @@ export function StepCard({ flow, step, counts }: { flow: string; step: Step; cou
     ? ["out"]
     : ["in", "out"];
   const [side, setSide] = useState(sides[0]), [isHeld, setHeld] = useState(false), top = useRef<HTMLDivElement>(null);
-  const { processed = 0, emitted = 0, filtered = 0, failed = 0, dead = 0, waiting = 0, milliseconds = 0 } = counts ??
-    {};
+  const { processed = 0, emitted = 0, filtered = 0, failed = 0, dead = 0, waiting = 0, backlog = 0, milliseconds = 0 } =
+    counts ??
+      {};
   const where = { flow, step: step.id };
   useEffect(() => top.current!.parentElement!.scrollIntoView({ block: "nearest" }), []);
   const actions = (
@@ -58,6 +59,7 @@ export function StepCard({ flow, step, counts }: { flow: string; step: Step; cou
             "Waiting": waiting > 0 && (
               <a href={href(step.type === "approve" ? "approvals" : "waiting", where)}>{whole(waiting)}</a>
             ),
+            "Backlog": backlog > 0 && <a href={href("backlog", where)}>{whole(backlog)}</a>,
             "Dead letters": dead > 0 && <a href={href("dead-letters", where)}>{whole(dead)}</a>,
             "Per record": processed > 0 && duration(milliseconds / processed),
             "Only when": step.when && <code>{step.when}</code>,

@@ -9,13 +9,20 @@ import { RecordFacts, Shelf } from "../parts/shelf.tsx";
 
 export function Waiting(): VNode {
   return (
-    <View title="Waiting" note="Records that are parked until a signal, a time or their next try.">
+    <View
+      title="Waiting"
+      note="Records that are parked until a signal, a time, their next try or the rest of their event."
+    >
       <Shelf
         view="waiting"
         countAt={(flow, step, { waiting }) => isApproveStep(flow, step) ? 0 : waiting}
         load={(query, signal) => call("GET /admin/waiting", { query, signal })}
-        headline={({ signal, key, due }) =>
-          signal ? `For ${signal}${key ? ` with the key ${key}` : ""}` : due && `Until ${dateAndTime(due)}`}
+        headline={({ signal, key, due, incomplete }) =>
+          incomplete
+            ? "For the rest of its event"
+            : signal
+            ? `For ${signal}${key ? ` with the key ${key}` : ""}`
+            : due && `Until ${dateAndTime(due)}`}
         detail={(item) => (
           <>
             <RecordFacts
