@@ -1,7 +1,7 @@
 import { resolve } from "pathe";
 import type { Page } from "../../core/page.ts";
 import { type Fields, toPlain } from "../../core/value.ts";
-import { parseWrapper, wrapperToJson } from "../../core/wrapper.ts";
+import { wrapperToJson } from "../../core/wrapper.ts";
 import type { Selection } from "../../desk/desk.ts";
 import type { Tally } from "../../desk/requests.ts";
 import { Admin } from "../serving/admin.ts";
@@ -16,8 +16,7 @@ export async function servedCounter(input: SharedInput): Promise<Counter | undef
   const queryOf = ({ ids, ...rest }: Selection) => ({ id: ids, ...rest, flow: graph.name });
 
   const list = (path: string) => async <Item>(query: object = {}): Promise<Page<Item>> => {
-    const response = await admin.request("GET", [path], { query: queryOf(query) });
-    const page = parseWrapper(await response.text()) as Fields;
+    const page = await admin.call("GET", [path], { query: queryOf(query) }) as Fields;
     const items = (page.get("items") as Fields[]).map((item) => {
       // Users' values stay as they are, so that their numbers keep their spelling.
       const { flow, ...plain } = toPlain(item) as Record<string, unknown>;
