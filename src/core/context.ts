@@ -1,5 +1,6 @@
 import type { Clock } from "./clock.ts";
 import type { Provenance } from "./lineage.ts";
+import type { OptionFields } from "./options.ts";
 import type { StepStore } from "./outgoing.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
 import type { StepState } from "./state.ts";
@@ -58,6 +59,8 @@ export interface Host {
 export interface StepContext {
   plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "isTrial">;
   step: PlanStep;
+  /** The options of the step's type. A trigger's are not known here. */
+  declared?: OptionFields;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];
   /** The step only ever gets failures, so as a sink it is to be written even if the run fails. */

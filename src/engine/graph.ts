@@ -33,7 +33,9 @@ export interface Surroundings {
   supervisor?: Supervisor;
 }
 
-type Maker = Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost" | "needsWholeRun">;
+type Maker =
+  & Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost" | "needsWholeRun">
+  & Partial<Pick<StepType, "options">>;
 
 /** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
 const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
@@ -63,6 +65,7 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
     const mostWanted = surroundings.host.mode === "run" ? mostWantedOf(step, plan, types) : Infinity;
     const context = contextOf(plan, step, { state, outgoing, mostWanted }, nodes, surroundings);
+    context.declared = types[index].options;
     const instance = await created(types[index], context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;

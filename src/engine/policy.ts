@@ -1,3 +1,4 @@
+import { withUsefulAdvice } from "../core/advice.ts";
 import type { Batch } from "../core/batch.ts";
 import type { StepContext } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
@@ -29,7 +30,7 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   const fatal = fatalAt < 0 ? undefined : failures.splice(fatalAt)[0];
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
-  const mask = masker(node.context.plan.env.values());
+  const mask = wordingOf(node.context);
   const final = node.supervisor ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
   node.counts.failed += final.length + (fatal ? 1 : 0);
   if (node.step.errorsTo !== undefined) {
@@ -84,8 +85,14 @@ export function faultOf(node: Node, cause: unknown, place?: string): Fault {
 const IMPLICIT_ENDS = new Map([["stdin", "reading"], ["stdout", "writing"]]);
 
 /** Names the step and the place in the input, and masks secrets. */
-export function stepError({ step, plan }: StepContext, cause: unknown, place?: string): SoharaError {
-  const end = IMPLICIT_ENDS.get(step.id), what = end ?? `step "${step.id}"`;
+export function stepError(context: StepContext, cause: unknown, place?: string): SoharaError {
+  const { step } = context, end = IMPLICIT_ENDS.get(step.id), what = end ?? `step "${step.id}"`;
   const lead = place ? `${what} failed at ${place}: ` : end ? "" : `${what} failed: `;
-  return new SoharaError(masker(plan.env.values())(lead + messageOf(cause)), { cause });
+  return new SoharaError(wordingOf(context)(lead + messageOf(cause)), { cause });
+}
+
+/** Makes a step's message fit to be shown or stored: it has no secret, and no advice that can't be followed. */
+function wordingOf({ step, plan, declared }: StepContext): (message: string) => string {
+  const mask = masker(plan.env.values()), sources = plan.steps.filter(({ kind }) => kind === "source");
+  return (message) => mask(withUsefulAdvice(message, { options: step.options, declared }, sources));
 }

@@ -7,6 +7,7 @@ import type { Expression } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import { type Key, pagesOf } from "../core/store.ts";
 import { compile, type Compiled } from "../expr/compile.ts";
+import { hasBlankKey } from "../expr/selector.ts";
 
 /** How long a server remembers a key. A run remembers all of its own. */
 const SERVED_MEMORY = 24 * 3_600_000;
@@ -29,7 +30,7 @@ export class Repeats {
   /** Oldest first. Only a server keeps them, to forget them in time. */
   readonly #pages: Page[] = [];
   #nextPage = 0;
-  /** Those of the batch at hand. A record whose key is null has none, and is never a repeat. */
+  /** Those of the batch at hand. A record whose key is null or blank has none, and is never a repeat. */
   readonly #keysByRow = new Map<number, string>();
   /** The keys of what was delivered after the last commit before this start. */
   #receipts?: Set<string>;
@@ -49,7 +50,7 @@ export class Repeats {
     const bytes = new Uint8Array(view.buffer, view.byteOffset), inBatch = new Set<string>();
     this.#keysByRow.clear();
     const fresh = batch.select(batch.rows.filter((row, index) => {
-      if (column.isNull(row)) return true;
+      if (hasBlankKey([column], row)) return true;
       const key = bytes.slice(bounds[index], bounds[index + 1]).toBase64();
       if (this.#seen.has(key) || inBatch.has(key)) return false;
       inBatch.add(key);

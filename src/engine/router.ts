@@ -6,6 +6,7 @@ import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
 import { heldNews } from "./holding.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
+import { Surplus } from "./surplus.ts";
 
 /**
  * Carries batches along edges and through fused steps, depth first and without waiting. What reaches a step that
@@ -16,6 +17,7 @@ export class Router {
   outbox: (Delivery | Prepared | Tallied | Held | Fault)[] = [];
   /** The edges that an empty batch has taken since the last mark. */
   readonly announced: Set<Edge> = new Set();
+  readonly #surplus = new Surplus();
 
   /** `isFused` picks among the mappers and split operators. */
   constructor(readonly isFused: (node: Node) => boolean) {}
@@ -29,13 +31,16 @@ export class Router {
       source.counts.processed += batch.size + rejects.length + failures.length;
       source.failures = [...rejects, ...failures];
       this.emit(source, this.#passing(source, source.when, conformed(source, batch)));
+      this.#surplus.dropFailures(source, batch.lineage);
     });
   }
 
   /** Sends a step's result on. Several edges are a tee: batches are immutable, so each branch gets the same one. */
   emit(node: Node, result: Batch | Routes): void {
     // Failures that the run survives go first, so that one further on which ends it does not cut them off.
-    if (node.mapper && !node.isStrict) this.settle(node);
+    // Before a limit they wait, until it is known which rows are wanted.
+    if (node.mapper && !node.isStrict && !this.#surplus.leadsToLimit(node)) this.settle(node);
+    if (result instanceof Batch) this.#surplus.note(node, result);
     let routes: Routes = result instanceof Batch ? new Map([[null, result]]) : result;
     if (node.events && !node.mapper) {
       routes = new Map(Array.from(routes, ([target, batch]) => [target, node.events!.stamp(node, batch)]));
@@ -97,6 +102,7 @@ export class Router {
 
   /** Applies the error policy to the failures that a step has reported. */
   settle(node: Node): void {
+    this.#surplus.dropFailures(node);
     const { errors, fault } = settleFailures(node);
     this.outbox.push(...heldNews(node, node.newlyStored.splice(0), 1));
     if (errors) this.#send(node, errors, ({ role }) => role === "error");

@@ -6,7 +6,7 @@ import { checkMemory, type MemoryLimits, memoryOptions } from "../../core/memory
 import type { Provenance } from "../../core/lineage.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
-import { readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
+import { hasBlankKey, readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { JoinGroups } from "./join_groups.ts";
 import { JoinShelf } from "./join_shelf.ts";
 import { Strangers } from "./join_strangers.ts";
@@ -21,7 +21,7 @@ export default defineStep({
 are merged member by member, and where two branches changed the same value, the later edge wins. A record that can no
 longer get enough copies is counted as filtered. With \`on\`, the branches may carry different records, and those
 without a partner wait until the input ends, unless all branches leave one step and some record has come through two of
-them. A null in \`on\` matches only the record's own copies.`,
+them. A null or a blank in \`on\` matches only the record's own copies.`,
   example: "{ kind: control, type: join, mode: all }",
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
@@ -97,7 +97,7 @@ class Join implements Operator {
     const { batch, columns } = readAll(this.#on, given, out);
     const arrival: Arrival = { input: this.inputs.indexOf(from), batch };
     if (columns.length > 0) {
-      arrival.keys = { all: keysOf(batch, columns), isNull: (row) => columns.some((column) => column.isNull(row)) };
+      arrival.keys = { all: keysOf(batch, columns), isNull: (row) => hasBlankKey(columns, row) };
     }
     if (this.#areApart && this.#strangers) return this.#addStrangers(arrival, out);
     // Where paths met before the fork, one record passes it twice. Each time its copies come right behind it.
