@@ -1,5 +1,5 @@
 import type { Stored } from "../core/envelope.ts";
-import type { Node } from "../engine/node.ts";
+import { type Node, readsTablesOnly } from "../engine/node.ts";
 
 /** Why a dead letter can't enter its step again, if there is a reason. `isServed` is true in a server. */
 export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: boolean): string | undefined {
@@ -21,7 +21,14 @@ function whyTooLate({ isAwaited, provenance: { path, event } }: Stored, node: No
   const behind = [...descendantsOf(node)], drop = "then drop the dead letter";
   const join = node.watchers.find(({ join }) => join.inputs.some(({ role }) => role === "origin"))?.join;
   if (join && !isAwaited) return `step "${join.id}" no longer has the record's other copies; send it again, ${drop}`;
-  if (node.context.host.mode === "run") {
+  const isRun = node.context.host.mode === "run";
+  const side = behind.flatMap(({ outputs }) => outputs).find(({ role }) => role === "side");
+  if (side && (isRun || readsTablesOnly(node))) {
+    return `it belongs to the table of step "${side.to.id}", which is only read whole; ${
+      isRun ? "run" : "reload"
+    } the flow again, ${drop}`;
+  }
+  if (isRun) {
     const step = behind.find(({ needsWholeRun }) => needsWholeRun);
     return step &&
       `step "${step.id}" needs all the records of a run, and that run is over; run the flow again, ${drop}`;

@@ -196,6 +196,9 @@ export class OptionChecker {
     const { parts } = toTemplate(scalar, this.context);
     const start = typeof parts[0] === "string" ? parts.shift() as string : "";
     if (parts.length === 0 && start === "") throw new SoharaError("the path is empty");
+    if (parts.length === 0 && start.endsWith("/")) {
+      throw new SoharaError(`the path names a folder; add the name of a file, as in ${start}out.csv`);
+    }
     // The stand-in keeps a last slash, or a last dot that is the start of a name.
     return {
       parts: parts.length === 0

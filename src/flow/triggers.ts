@@ -87,6 +87,7 @@ export function idleKeyFaults({ outline, stepType, common, options, written, wri
   if (common.on_error === "fail" || common.on_error === "continue") {
     refuse("on_error", 'a served record that fails is always a dead letter. Remove it, or use "retry" or "errors_to"');
   }
+  if (common.max_outage !== undefined) refuse("max_outage", "a trigger calls nobody. Move it to the step that does");
   if (common.state && !common.when && !options.condition) {
     refuse("state", 'only a trigger\'s "when" or "condition" can read it. Move it to the step that does');
   }

@@ -63,7 +63,14 @@ async function inStore(
   const [parked, backlog, incomplete, dead] = pages;
   const described = (stored: Stored) => {
     const { id, step, attempts } = stored, error = stored.error?.message ?? stored.backlog?.outage?.message;
-    return { id, step, attempts, due: dueOf(stored), error: error && observatory.shorten(error) };
+    return {
+      id,
+      step,
+      attempts,
+      due: dueOf(stored),
+      error: error && observatory.shorten(error),
+      backlog: stored.backlog && true as const,
+    };
   };
   const retrying = parked.filter(({ error }) => error), waiting = parked.filter(({ error }) => !error);
   const records = [dead, retrying, backlog, waiting, incomplete].flat().map(described);

@@ -16,6 +16,7 @@ async function assertRefused(cause, step, ...args) {
 
 Deno.test("an output that was plainly not meant as JSON Lines does not get them", async () => {
   await assertRefused(/Did you mean "csv"/, filter(true), "-o", "r.cvs");
+  await assertRefused(/names a folder/, filter(true), "-o", "results/");
   await assertRefused(/".tmp" names no format/, filter(true), "-o", "r.csv.tmp");
   await assertRefused(/`delimiter` is for CSV/, filter(true), "-o", "r.dat", "--set", "stdout.delimiter=|");
   assert.equal((await run(filter(true), "-o", "r.csv.tmp", "--to", "csv")).code, 0);

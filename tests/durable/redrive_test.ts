@@ -47,3 +47,13 @@ Deno.test("a step that remembers does not hinder the retry of a record that fail
   await resolveDeadLetters(office, {}, "retry");
   assert.equal(office.read("out.csv"), "n,share\n1,6\n0,3\n");
 });
+
+Deno.test("a retry into the table of a join is refused", async () => {
+  const flow = (divisor) =>
+    chain(share(divisor), "{ id: late, kind: transform, type: join, with: share, on: n }") +
+    "edges: [[in, share], [in, late, out]]";
+  using office = await Office.ran(flow("n"), INPUT);
+  office.write("flow.yaml", flow("2"));
+  const { problems: [{ why }] } = await resolveDeadLetters(office, {}, "retry");
+  assert.match(why, /table of step "late"/);
+});

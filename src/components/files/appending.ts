@@ -19,7 +19,8 @@ const TAIL_BYTES = 4096, COPY_BYTES = 2 ** 20;
 export async function existingHeader(path: string, settings: WriterSettings): Promise<CsvHeader | undefined> {
   const { format, compression, delimiter } = settings;
   if ((format !== "csv" && format !== "tsv") || settings.header === false) return undefined;
-  const name = displayPath(path), options = { delimiter, header: true, infer: false };
+  const name = displayPath(path),
+    options = { delimiter, header: true, infer: false, encoding: "utf-8", extra_rows: "keep" } as const;
   const input = await openInput(path, name, compression);
   try {
     const { value: block } = await readBlocks(input, { name, format, options, from: 0, arena: () => heap }).next();

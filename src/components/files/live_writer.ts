@@ -129,7 +129,7 @@ export class LiveWriter extends FileWriter {
     };
     this.#files.set(path, file);
     if (file.hasBegun) {
-      this.follow(path, await existingHeader(path, this.settings));
+      file.hasBegun = this.follow(path, await existingHeader(path, this.settings));
       if (!this.#endingLines.has(claim.identity) && await lacksLineEnd(path, compression)) {
         await file.write(Uint8Array.of(LF));
       }
