@@ -27,7 +27,9 @@ const SIGNS = new Set(["#", "-#", "+#", "#-", "#+", "(#)"]);
 const CURRENCY_SIGN = /^[A-Z]{0,3}\p{Sc}[A-Z]{0,2}$/u;
 const CURRENCY_WORD = /^(?:(?:kr|Kr|S?Fr|Rs|Rp|RM|R|руб|грн|лв)\.?|zł|Kč|Ft|lei|TL|[円元원])$/;
 const MEASURE =
-  /^(?:[kMGcdmµμunp]?(?:g|[lL]|m[²³23]?|mol|s|Wh?|V|Hz|Pa|B|I?U)(?:\/[a-zA-Zµμ]{1,4})?|lbs?|oz|min|h|CR|DR)$/;
+  /^(?:[kMGcdmµμunp]?(?:g|[lL]|m[²³23]?|mol|s|Wh?|V|Hz|Pa|B|I?U)(?:\/[a-zA-Zµμ]{1,4})?|lbs?|oz|min|h|pcs|Stk\.?)$/;
+/** Credit and debit, which banks write in place of a sign. As two units, they at least can't be added up wrongly. */
+const SIDE = /^(?:[CD][Rr]?|[SH])$/;
 let currencyCodes: Set<string> | undefined;
 
 function isCurrencyName(unit: string): boolean {
@@ -51,7 +53,8 @@ export function splitNumber(text: string): WrittenNumber | undefined {
   // Letters that touch a whole number, as in `R12` and `5m`, are more likely part of a code.
   const standsApart = (first ? /\w\.?\s/.test(before) : /\s\w/.test(after)) || /\D/.test(digits) ||
     /[^A-Za-z]/.test(unit);
-  return standsApart && (MEASURE.test(last) || isCurrencyName(unit)) ? written : undefined;
+  if (MEASURE.test(last)) return standsApart || last.length > 1 ? written : undefined;
+  return standsApart && (isCurrencyName(unit) || (SIDE.test(last) && /[.,]\d\d$/.test(digits))) ? written : undefined;
 }
 
 /** Digits in threes, or grouped as in India, or else in no groups and perhaps with an exponent. */

@@ -6,7 +6,7 @@ import { memoized } from "./memo.ts";
 import { isOfNumbers, isText, Notated, type Notation, NOTATIONS, type Text } from "./notation.ts";
 import { isNumeric, type Numeric, spelledNumber } from "./number.ts";
 import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
-import { readDate, sortableTime } from "./time/written.ts";
+import { readDate, resemblesDate, sortableTime } from "./time/written.ts";
 import type { Value } from "./value.ts";
 
 export function notationOf(value: Value): Notation | undefined {
@@ -66,7 +66,7 @@ const PLACEHOLDERS = new Set(["n/a", "n.a.", "na", "#n/a", "null", "none", "nan"
 
 /** Whether a text is a common way to say that there is no value. */
 export function isPlaceholder(text: string): boolean {
-  return text.length < 8 && PLACEHOLDERS.has(text.trim().toLowerCase());
+  return text.length < 16 && (PLACEHOLDERS.has(text.trim().toLowerCase()) || /^\s*[$€£]\s*-\s*$/.test(text));
 }
 
 function nullsHint(text: string): string {
@@ -94,7 +94,12 @@ const ORDERS: Partial<Record<Notation, string>> = { dmy: "day", mdy: "month", ym
 
 /** Says why a text from a column of dates is none. */
 export function notATime({ text, notation }: Notated): RecordError {
-  if (!readDate(text, notation)) return new RecordError(`${show(text)} is not a date${nullsHint(text)}`);
+  if (!readDate(text, notation)) {
+    const fix = resemblesDate(text)
+      ? " in a known spelling. Give its format to date(), or set `types` on the source to read it as string"
+      : nullsHint(text);
+    return new RecordError(`${show(text)} is not a date${fix}`);
+  }
   const order = ORDERS[notation] && ` with the ${ORDERS[notation]} first, like the rest of its column. ` +
       "If the column has another order, set `date_order` on the source";
   return new RecordError(`${show(text)} is not a day or time that exists${order ?? ""}`);

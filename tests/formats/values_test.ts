@@ -49,6 +49,7 @@ Deno.test("codes keep their column text, and lose nothing", () => {
       ["612 345 678", "699 345 678"],
       ["030 123456", "5"],
       ["10.1", "10.10", "11.0.1"],
+      ["1.2.10", "1.2.11", "1.2.3"],
       ["192.168.100.200", "172.116.254.101"],
       ["1", "8202522731445525542"],
       ["1,2", "3,4,5", "6"],
@@ -70,7 +71,11 @@ const ASCENDING = [
   ["12/31/25 9:05 AM", "12/31/25 1:00 PM", "1/2/26 12:30 AM"],
   ["25-Dec-25", "2 Jan 2026", "Feb 1, 2026", "3. März 2026", "4 de abril de 2026"],
   ["2026-03-04T10:00:00+02:00", "2026-03-04 08:30:00", "2026-03-04T08:30:00.5Z", "2026/3/5"],
+  ["14.11.2026 9.05", "14.11.2026, 10:00 Uhr", "2.12.2026 8h30"],
+  ["14.11.25", "2.12.25", "1.3.26"],
   ["Dec 2025", "Apr 2026"],
+  ["Q4 2025", "Q1 2026"],
+  ["5kg", "20kg", "100kg"],
   ["9:05", "10:00", "1:30 pm"],
 ];
 
@@ -102,6 +107,7 @@ Deno.test("amounts are added and compared as numbers, in one unit", async () => 
   for (const step of [SUM, { ...SUM, on_error: "continue" }, MAX, SORT]) {
     await assert.rejects(run(mixed, [step]), /amounts in "[$€]" and in "[$€]"/);
   }
+  await assert.rejects(run(tableOf(["100,00 S", "20,00 H"]), [SUM]), /amounts in "S" and in "H"/);
   const byUnit = { ...SUM, group_by: { isEuro: 'contains(v, "€")' } };
   assert.deepEqual((await run(mixed, [byUnit])).map(({ sum }) => sum), [5, 1]);
 });
@@ -142,6 +148,7 @@ Deno.test("what is in doubt, or does not fit its column, is copied, and fails wh
       [["1,234", "2,000"], [SUM, SORT], /"1,234" .*`decimal: ","`/, "\t"],
       [["1,5", "2,5", "3.5"], [SUM, SORT], /in\.csv:4: .*"3.5" is not a number with a decimal comma/],
       [["01/02/2026", "03/04/2026"], [MAX, SORT, DATE, where('v == "2026-01-02"')], /"01\/02\/2026" .*`date_order`/],
+      [["14 stycznia 2026", "2 lutego 2026"], [SORT, MAX], /"14 stycznia 2026" is not a date in a known spelling/],
       [["26/01/15", "26/01/17"], [SORT, DATE], /"26\/01\/15" .*`date_order`/],
       [["14.11.2026", "11.14.2026"], [MAX, SORT, DATE], /in\.csv:3: .*"11.14.2026" .* with the day first/],
       [["2026-01-01", "2026-01-02", "open"], [MAX, SORT, where('v > "2026"')], /in\.csv:4: .*"open" is not a date/],

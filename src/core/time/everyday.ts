@@ -20,7 +20,8 @@ const FILLER =
   /^(t|st|nd|rd|th|er|of|at|the|de|[年月日号년월일]|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$/i;
 
 /** The commonest spelling in exports, which is read with one pattern. */
-const IN_DIGITS = /^(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?: ([01]?\d|2[0-3]):(\d\d)(?::(\d\d))?)?$/;
+const IN_DIGITS =
+  /^(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?:,? ([01]?\d|2[0-3])[:.h](\d\d)(?:[:.](\d\d))?(?: ?(?:Uhr|h))?)?$/;
 
 /**
  * Reads a time as people and programs commonly spell one, without checking ranges. It throws where the text could mean

@@ -26,7 +26,7 @@ const WITH_WORDS = opening(
 );
 
 /** It may as well be a version or a bank's code, so it is a date only in a column of them. */
-const SHORT_DATE = /^\s*(?:\d\d\.\d\d\.|\d\d?-\d\d?-)\d\d(?!\S)/;
+const SHORT_DATE = /^\s*\d\d?([.-])\d\d?\1\d\d,?(?!\S)/;
 
 /** The date that a text spells, which may be one that does not exist. It throws where the text could mean two. */
 export function readDate(text: string, notation?: Notation): Spelt | undefined {
@@ -37,15 +37,23 @@ export function readDate(text: string, notation?: Notation): Spelt | undefined {
   return isDateLike ? readEveryday(text, notation) : undefined;
 }
 
+const UNREAD_DATE = /^(?:\d\d?(?:[./-]\d\d?[./-]|\.? [^\d\s]{3,12},? )(?:19|20)\d\d\b.{0,16}|([a-z]{3})[ -]\d\d)$/i;
+
+/** Whether people would see a date in a text that `readDate` can't read, as in `14 stycznia 2026` or `Jan-26`. */
+export function resemblesDate(text: string): boolean {
+  const match = UNREAD_DATE.exec(text);
+  return match !== null && (!match[1] || (/[a-z]/.test(match[1]) && monthNamed(match[1]) > 0));
+}
+
 export function exists(spelt: Spelt | undefined): spelt is Spelt {
   return spelt !== undefined && isValid(spelt) && !Number.isNaN(spelt.offset);
 }
 
 const CLOCK = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(\.\d+)?)?(?:\s?([ap])\.?m\.?)?$/i;
-const MONTH = new RegExp(String.raw`^(?:(0?[1-9]|1[0-2])/|([a-zà-ÿ]{3,10})\.?[ -])(${YEAR})$`, "i");
+const MONTH = new RegExp(String.raw`^(?:(0?[1-9]|1[0-2])/|([a-zà-ÿ]{3,10})\.?[ -]|Q([1-4])[ /-])(${YEAR})$`, "i");
 
 /**
- * Respells a date, a month or a time of day so that times order as their texts do: in ISO 8601, and in UTC. It throws
+ * Respells a date, a month, a quarter or a time of day so that times order as their texts do: in ISO 8601, and in UTC. It throws
  * where the text could mean two.
  */
 export function sortableTime(text: string, notation?: Notation): string | undefined {
@@ -60,7 +68,8 @@ export function sortableTime(text: string, notation?: Notation): string | undefi
     const hours = half ? hourOfDay(Number(hour), /p/i.test(half)) : Number(hour);
     return Number.isNaN(hours) ? undefined : `${padded(hours)}:${minute}:${second}${fraction}`;
   }
-  const [, digits, name, year] = MONTH.exec(text) ?? [], month = name ? monthNamed(name) : Number(digits);
+  const [, digits, name, quarter, year] = MONTH.exec(text) ?? [];
+  const month = name ? monthNamed(name) : quarter ? 3 * Number(quarter) - 2 : Number(digits);
   return month ? `${year}-${padded(month)}` : undefined;
 }
 

@@ -12,7 +12,7 @@ import { isPlaceholder } from "../../core/meaning.ts";
 import type { DateOrder, DecimalMark } from "../../core/notation.ts";
 import { formOfText, UNKNOWN, WORD } from "../../core/text_form.ts";
 import { readIso } from "../../core/time/iso.ts";
-import { exists, readDate } from "../../core/time/written.ts";
+import { exists, readDate, resemblesDate } from "../../core/time/written.ts";
 import { booleanIn, type CsvColumn } from "./typing.ts";
 
 /** After this many cells that had to be decoded, a column is read on only while they leave something open. */
@@ -28,6 +28,8 @@ export class Tally {
   /** Whether there are cells such as `1.234` and `1,234`. */
   readonly hasAmbiguous: Record<DecimalMark, boolean> = { point: false, comma: false };
   #hasAmbiguousDate = false;
+  /** Dates such as `1.2.10` are versions after all if there is a `1.2.3` among them. */
+  #mayBeVersions = false;
 
   #decoded = 0;
   #numbers = 0;
@@ -66,13 +68,14 @@ export class Tally {
     else {
       const written = splitNumber(text);
       if (written && markOf(written) && !isNumericCode(written)) this.#addNumber(written);
-      else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text)) this.#digitCodes++;
+      else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text) && !resemblesDate(text)) this.#digitCodes++;
       else this.#addWord(text);
     }
   }
 
   #addWord(text: string): void {
-    if (!isCode(text)) this.#words++;
+    if (resemblesDate(text)) this.#dates++;
+    else if (!isCode(text)) this.#words++;
     else if (/^[\d.]+[a-z]+$/i.test(text)) this.#suffixed++;
     else this.#letterCodes++;
   }
@@ -96,6 +99,9 @@ export class Tally {
     const mdy = readDate(text, "mdy"), fitsDmy = exists(dmy), fitsMdy = exists(mdy);
     const [, first, between, last] = /^(\d\d)([./-])\d\d\2(\d\d)(?!\d)/.exec(text) ?? [];
     const fitsYmd = first !== undefined && exists(readDate(text, "ymd"));
+    const mayBeVersion = /^\d+\.\d+\.\d\d$/.test(text);
+    if (mayBeVersion && !fitsDmy) return false;
+    this.#mayBeVersions ||= mayBeVersion;
     if (fitsDmy !== fitsMdy) this.orders[fitsDmy ? "dmy" : "mdy"]++;
     else if (fitsDmy) this.#hasAmbiguousDate ||= dmy.month !== mdy!.month || fitsYmd;
     else if (fitsYmd) this.orders.ymd++;
@@ -114,6 +120,7 @@ export class Tally {
   type(hasMarks: boolean): CsvColumn["type"] {
     const numbers = this.#numbers, dates = this.#dates, others = this.#others + this.#booleans;
     if (numbers + dates + this.#others === 0) return this.#booleans > 0 ? "bool" : "unknown";
+    if (this.#mayBeVersions && this.#digitCodes + numbers > 0) return "string";
     if (dates > numbers) return dates >= numbers + others ? "date" : "string";
     const areAllAlike = !hasMarks && [...this.#codeLike.values()].includes(numbers);
     const areMost = numbers > others || (numbers === others && this.#amounts > 0);
