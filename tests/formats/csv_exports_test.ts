@@ -333,7 +333,7 @@ const EXPORTS = {
 const TABLES = {
   "a customer called Total": "customer,amount\nAcme,10\nTotal,25\nBolt,20\n",
   "a last customer called Total": "customer,amount\nAcme,10\nBolt,20\nTotal,5\n",
-  "a last customer called Total, with a city": "customer,city,amount\nAcme,Rome,10\nBolt,Oslo,20\nTotal,Paris,99\n",
+  "a last customer called Total, with a city": "customer,city,amount\nAcme,Rome,10\nBolt,Oslo,20\nTotal,Paris,30\n",
   "a first customer called Total": "customer,amount\nTotal,25\nAcme,10\nBolt,20\n",
   "names that begin with a word for totals": "name,n\nAcme,1\nTotal Energies,7\nSumma Corp,9\nSum 41,41\n",
   "people called Page, Count and End":

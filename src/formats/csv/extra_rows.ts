@@ -21,6 +21,7 @@ import {
   type Match,
   numberAt,
   numberOf,
+  renew,
   type Sums,
 } from "./sums.ts";
 import { amountsIn, asTotalRow, judgeTotal, type TotalRow } from "./totals.ts";
@@ -57,6 +58,8 @@ interface Suspect {
 
 /** No trailer has more rows, so no more wait for the end of the input. */
 const MOST_TRAILER_ROWS = 100;
+
+const MOST_SUSPECTS = 3000;
 
 /** A row that is like a record in every way is doubted only if so many of its digits add up. */
 const CONVINCING_DIGITS = 5, NEARBY_ROWS = 30;
@@ -132,8 +135,18 @@ export class ExtraRows {
 
   #suspects(): Suspect[] {
     const { rows, rowCount, startOf, bad, afterBlanks } = this.scanned;
-    const found = screen(rows, rowCount, this.layout, this.#memory.sums.room > 0);
+    const hasSums = this.#memory.sums.room > 0;
+    let found = screen(rows, rowCount, this.layout, hasSums);
+    // The first rows were no fair sample, and judging so many would take longer than the rest of the run.
+    if (hasSums && found.size > MOST_SUSPECTS) {
+      found = screen(rows, rowCount, { ...this.layout, isRegular: false }, true);
+    }
     if (this.layout.isDense) { for (const row of afterBlanks) if (row < rowCount) found.add(row); }
+    // A trailer is known by signs that the screen does not look for.
+    for (let row = rowCount - 1; row >= Math.max(0, rowCount - MOST_TRAILER_ROWS); row--) {
+      if (fits(this.#rowAt(startOf(row)), this.layout)) break;
+      found.add(row);
+    }
     const suspects = Array.from(found, (row) => ({ start: startOf(row), row, isBad: false }));
     let row = 0;
     for (const { start } of bad) {
@@ -193,6 +206,7 @@ export class ExtraRows {
     this.#drop(suspect);
     this.skipped.push({ start: span.start, what: `the ${finding.what} ${text}` });
     if (total || finding.what.includes("header")) markStart(this.#memory.sums, match?.start);
+    renew(this.#memory.sums);
     if (total) {
       const isLikeRecord = total.isComplete && total.label !== "surely" && !this.layout.extraRows;
       this.#memory.lastTotal = { text, count: this.#memory.sums.count, isLikeRecord };

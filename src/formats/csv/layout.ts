@@ -1,7 +1,7 @@
 import { SoharaError } from "../../core/errors.ts";
 import { looseName } from "../../core/suggest.ts";
 import type { ReadOptions } from "../options.ts";
-import { fits, holdsUnits, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
+import { fits, holdsUnits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
 import { areRule, isFigure, isFigureName, isUnit, isWord } from "./wording.ts";
 
@@ -13,6 +13,8 @@ export interface Layout extends Profile {
   heading: string[];
   /** The length of the longest first cell among the first records. */
   leadLength: number;
+  /** Records seldom have a gap, and a figure that they begin with has a digit near its start. */
+  isRegular: boolean;
   /** No blank rows stand between the first records, so one that does sets something apart. */
   isDense: boolean;
   /** `skip` settles every doubt against the row. */
@@ -45,11 +47,16 @@ export function layOut(
   const isDense = records.filter((row) => row.followsBlank).length <= Math.max(1, records.length / 2);
   const leads = others.filter((row) => fits(row, profile)).map((row) => row.cells[profile.usual[0] ?? 0].length);
   const leadLength = Math.max(0, ...leads);
+  const lead = profile.usual[0] ?? 0;
+  const irregular = others.filter((row) =>
+    (!fits(row, profile) || (profile.kinds[lead] !== "text" && !/^.{0,4}\d/.test(row.cells[lead]))) && !mayBeExtra(row)
+  );
+  const isRegular = others.length < PROFILE_ROWS - MOST_UNIT_ROWS || irregular.length <= MOST_IRREGULAR_ROWS;
   const heading = [...new Set([...titles, ...units].map(outlineOf))];
-  return { layout: { ...profile, names, heading, leadLength, isDense, extraRows }, units };
+  return { layout: { ...profile, names, heading, leadLength, isRegular, isDense, extraRows }, units };
 }
 
-const MOST_UNIT_ROWS = 3;
+const MOST_UNIT_ROWS = 3, MOST_IRREGULAR_ROWS = 3;
 
 /** Whether a row has words over all the columns of figures, and is unlike a record whose values are only missing. */
 function mayHoldNames({ cells }: SampledRow, { kinds }: Profile, header: SampledRow): boolean {

@@ -22,7 +22,7 @@ export interface Sums extends Start {
   room: number;
 }
 
-/** Adding up costs as much as reading, so it stops after so many bytes without a total. */
+/** Adding up costs as much as reading, so it stops after so many bytes of nothing but records. */
 const SUMMED_BYTES = 1_000_000;
 const MOST_STARTS = 50;
 
@@ -63,7 +63,11 @@ export function markStart(sums: Sums, from = sums.starts.length): void {
   if (sums.room <= 0) return;
   sums.starts = [...sums.starts.slice(0, from + 1), { count: sums.count, sums: [...sums.sums] }];
   if (sums.starts.length > MOST_STARTS) sums.starts.splice(1, 1);
-  sums.room = SUMMED_BYTES;
+}
+
+/** A file with one row that is no record is likely to have more, so its rows are added up further. */
+export function renew(sums: Sums): void {
+  if (sums.room > 0) sums.room = SUMMED_BYTES;
 }
 
 /** A number in a row that may be a total. */

@@ -25,6 +25,8 @@ export interface TotalRow {
   hasDetails: boolean;
   /** It has a date of its own, or a figure before the label, such as an id. */
   isIdentified: boolean;
+  /** Before the label stands what may be the name of a group, as in `North,Total` or `2020,Total`. */
+  followsGroup: boolean;
   /** It begins with a word where records have a figure. */
   isMisplaced: boolean;
 }
@@ -63,6 +65,7 @@ export function asTotalRow(
     isComplete,
     hasDetails: details.length > 0,
     isIdentified: cells.some((cell, column) => isFigure(cell) && (column < at || kinds[column] === "date")),
+    followsGroup: at > first && !kinds.slice(0, at).includes("date"),
     isMisplaced: isWord(cells[first]) && (at < 0 || at === first) && (kinds[first] ?? "text") !== "text",
   };
 }
@@ -97,7 +100,7 @@ function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, { isAtE
     return label === "plainly" && !row.isIdentified && (!isComplete || (!hasDetails && (isAtEnd || "perhaps")));
   }
   if (!isComplete) return true;
-  if (hasDetails) return count > 1 && "perhaps";
+  if (hasDetails) return count > 1 && (isUnlikely || row.followsGroup) && "perhaps";
   return label === "plainly" || isUnlikely || isInSeries || "perhaps";
 }
 
