@@ -10,7 +10,7 @@ import { fits } from "./profile.ts";
 import { judgeHeader, judgeRemark } from "./remarks.ts";
 import { RowSplitter, startOfBlanks } from "./row.ts";
 import { SampledRow } from "./sample.ts";
-import { screen } from "./screen.ts";
+import { screen, screenBad } from "./screen.ts";
 import {
   addRows,
   type Amount,
@@ -86,10 +86,11 @@ export class ExtraRows {
     readonly scanned: ScannedRows,
     readonly dialect: CsvDialect,
     readonly layout: Layout,
+    /** It is changed in place. */
     memory: Memory,
   ) {
     this.#splitter = new RowSplitter(chunk, dialect);
-    this.#memory = structuredClone(memory);
+    this.#memory = memory;
     this.#afterExtra = memory.isAfterExtra ? 0 : -1;
     this.#end = scanned.end;
     this.#rowCount = scanned.rowCount;
@@ -149,7 +150,9 @@ export class ExtraRows {
     }
     const suspects = Array.from(found, (row) => ({ start: startOf(row), row, isBad: false }));
     let row = 0;
-    for (const { start } of bad) {
+    for (
+      const { start } of screenBad(rows, bad, this.layout, bad.length > MOST_SUSPECTS ? MOST_TRAILER_ROWS : bad.length)
+    ) {
       while (row < rowCount && startOf(row) < start) row++;
       suspects.push({ start, row, isBad: true });
     }

@@ -56,7 +56,7 @@ export function layOut(
   return { layout: { ...profile, names, heading, leadLength, isRegular, isDense, extraRows }, units };
 }
 
-const MOST_UNIT_ROWS = 3, MOST_IRREGULAR_ROWS = 3;
+const MOST_UNIT_ROWS = 3, MOST_IRREGULAR_ROWS = 2;
 
 /** Whether a row has words over all the columns of figures, and is unlike a record whose values are only missing. */
 function mayHoldNames({ cells }: SampledRow, { kinds }: Profile, header: SampledRow): boolean {

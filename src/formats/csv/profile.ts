@@ -1,3 +1,4 @@
+import { isPlaceholder } from "../../core/meaning.ts";
 import type { SampledRow } from "./sample.ts";
 import { type CellKind, isFigure, isUnit, isUnitLabel, isWord, kindOf, remarkSigns } from "./wording.ts";
 
@@ -12,7 +13,7 @@ export interface Profile {
 }
 
 /** So many rows make a profile. */
-export const PROFILE_ROWS = 60;
+export const PROFILE_ROWS = 30;
 
 export function profileOf(sample: SampledRow[], width: number): Profile {
   const first = withoutSummary(sample.slice(0, PROFILE_ROWS)).filter((row) => row.width === width && !row.isFaulty);
@@ -27,7 +28,7 @@ export function profileOf(sample: SampledRow[], width: number): Profile {
     for (const { cells: { [column]: cell } } of rows) {
       const kind = kindOf(cell);
       if (cell === "") gaps++;
-      else if (kind !== "text" || isWord(cell)) counts[kind]++;
+      else if (kind !== "text" || !isPlaceholder(cell)) counts[kind]++;
     }
     const figures = counts.number + counts.date;
     profile.kinds.push(figures <= counts.text ? "text" : counts.date > counts.number ? "date" : "number");

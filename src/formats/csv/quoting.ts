@@ -7,11 +7,14 @@ export function splitLoosely(line: string, delimiter: number): string[] | undefi
   const forms = formsByDelimiter.getOrInsertComputed(delimiter, formsOf);
   const cells: string[] = [];
   for (let at = 0; at <= line.length; at++) {
-    const form = forms.find(({ pattern }) => (pattern.lastIndex = at, pattern.test(line)));
-    if (!form) return undefined;
-    form.pattern.lastIndex = at;
-    const [spelling, inner] = form.pattern.exec(line)!;
-    cells.push(inner?.replace(form.escapes ?? /"(")/g, "$1") ?? spelling);
+    let match: RegExpExecArray | null = null, form: Form | undefined;
+    for (form of forms) {
+      form.pattern.lastIndex = at;
+      if ((match = form.pattern.exec(line))) break;
+    }
+    if (!match) return undefined;
+    const [spelling, inner] = match;
+    cells.push(inner?.replace(form!.escapes ?? /"(")/g, "$1") ?? spelling);
     at += spelling.length;
   }
   return cells;

@@ -1,5 +1,5 @@
 import { decodeLeniently, decodeText, PADDING } from "../../core/bytes.ts";
-import { type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
+import { BACKSLASH, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
 import { EVERY_BYTE, firstHit, specials } from "../words.ts";
 import { splitLoosely } from "./quoting.ts";
 
@@ -16,7 +16,7 @@ export const MAX_COLUMNS = 100_000;
 /** Loose quoting is read with regular expressions, whose work must stay bounded. */
 const MAX_LOOSE_BYTES = 2 ** 16;
 
-const encoder = new TextEncoder();
+const EQUALS = 0x3d, encoder = new TextEncoder();
 
 export type Fault = "stray quote" | "text after quote" | "unclosed quote";
 
@@ -120,10 +120,19 @@ export class RowSplitter {
       while ((hits = specials(view.getInt32(at, true), delimiters)) === 0) at += 4;
       const byte = bytes[at += firstHit(hits)];
       if (byte === delimiter || byte === LF || byte === CR) return at;
-      if (byte === QUOTE && quotes !== "none") {
+      // Inside a word, as in `55" screen`, loose quoting keeps it as it is.
+      if (byte === QUOTE && (quotes === "strict" || (quotes === "loose" && this.#mayQuote(start, at)))) {
         this.#note(bytes[start - 1] === QUOTE ? "text after quote" : "stray quote");
       }
     }
+  }
+
+  /** Whether a quote in the unquoted text from `start` on may open or close a cell in one of the irregular forms. */
+  #mayQuote(start: number, at: number): boolean {
+    const { bytes } = this.chunk, first = bytes[start];
+    if (first === SPACE || first === EQUALS || bytes[start - 1] === QUOTE) return true;
+    // An escaped quote before a delimiter looks like the end of a cell.
+    return bytes[at - 1] === BACKSLASH || (bytes[start - 2] === QUOTE && bytes[start - 3] === BACKSLASH);
   }
 
   #note(fault: Fault): void {

@@ -28,7 +28,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
   const { layout, restingState: _, ...ofRecords } = dialect;
   let extras: Pick<Scan, "skipped" | "carry"> = {};
   if (layout) {
-    const before = memory as Memory | undefined ?? ExtraRows.blankMemory(layout, state === FIRST);
+    const before = memory ? structuredClone(memory as Memory) : ExtraRows.blankMemory(layout, state === FIRST);
     const scanned = { rows, rowCount, startOf, bad, end, afterBlanks: scanner.afterBlanks };
     const finder = new ExtraRows(fatal ? { ...chunk, isLast: true } : chunk, scanned, dialect, layout, before);
     finder.run();

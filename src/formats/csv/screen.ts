@@ -1,5 +1,5 @@
 // A look at a few bytes of each row, which lets nearly all records pass without being decoded.
-import { QUOTE, SPACE } from "../format.ts";
+import { type BadSpan, QUOTE, SPACE } from "../format.ts";
 import type { MarkedRows } from "../row_code.ts";
 import type { Layout } from "./layout.ts";
 import { keyAt, type Keys, keysOf, slotOf } from "./screen_keys.ts";
@@ -28,6 +28,15 @@ export function screen(rows: MarkedRows, rowCount: number, layout: Layout, hasSu
     for (const column of labels) findLabels(rows, from, to, column, keys, found);
   }
   return found;
+}
+
+/** The same for rows that would fail. All but the last `kept` of them must begin with a known word. */
+export function screenBad({ bytes, view }: MarkedRows, bad: BadSpan[], layout: Layout, kept: number): BadSpan[] {
+  const keys = keysOf(layout);
+  return bad.filter(({ start }, index) => {
+    const opening = keyAt(view, start + +(bytes[start] === QUOTE), 4);
+    return index >= bad.length - kept || keys.opensRemark(opening) || keys.has(opening, 0, 0);
+  });
 }
 
 const ROWS_PER_CALL = 256;

@@ -73,6 +73,10 @@ export function isPageLine(cell: string): boolean {
  * colon. A word counts only in a short label or at the start, as a "Galaxy Note 10 Pro Max" has some too.
  */
 export function remarkSigns(cell: string): number {
+  // Most cells are one word or a code.
+  if (/^[a-z\d]+$/i.test(cell) && !/^page\d/i.test(cell)) {
+    return +[REMARKS, TOTALS, SURE_TOTALS].some((words) => words.has(cell.toLowerCase()));
+  }
   if (isPageLine(cell) || isRule(cell) || /^\(?\d+ (?:rows?|records?)\b/i.test(cell)) return 2;
   const label = cell.split(/[:：]/, 1)[0], words = wordsOf(label), isMarked = MARKED.test(cell);
   const isWorded = (words.length <= 3 || isMarked ? words : words.slice(0, 2)).some((word) => REMARKS.has(word)) ||
