@@ -62,6 +62,8 @@ export class Operator {
         return await this.retry(await this.deadLetters());
       case "drop":
         return await this.#drop();
+      case "give up":
+        return await this.#giveUp();
       case "decide":
         return await this.#decide(action.how);
       case "signal":
@@ -97,8 +99,8 @@ export class Operator {
     }
   }
 
-  async list(shelf: "approvals" | "waiting" | "dead-letters"): Promise<Row[]> {
-    return (await this.world.cluster.admin("GET", `/${shelf}?limit=1000`)).body.items;
+  async list(shelf: "approvals" | "waiting" | "backlog" | "dead-letters"): Promise<Row[]> {
+    return (await this.world.cluster.admin("GET", `/${shelf}?limit=1000`)).body.items ?? [];
   }
 
   async deadLetters(): Promise<Row[]> {
@@ -123,7 +125,8 @@ export class Operator {
       const owners = ["ana", "ben"].filter((owner) => !approval.approvers.includes(owner));
       for (const by of owners) await this.#tell(approval, "approve", by);
     }
-    return [...waiting, ...approvals];
+    const backlog = types.some((type) => PARTS[type].calls) ? await this.list("backlog") : [];
+    return [...waiting, ...approvals, ...backlog];
   }
 
   *#unhandled(records: Row[]): Generator<Row> {
@@ -183,6 +186,13 @@ export class Operator {
     if (!letter) return;
     this.world.decided.dropped.push(nameOf(letter.step, letter.record));
     await this.world.cluster.admin("DELETE", `/dead-letters/${letter.id}`);
+  }
+
+  async #giveUp(): Promise<void> {
+    const [stuck] = await this.list("backlog");
+    if (!stuck) return;
+    this.world.givenUp.push(nameOf(stuck.step, stuck.record));
+    await this.world.cluster.admin("POST", `/backlog/${stuck.id}/fail`);
   }
 
   async #signal(waiting: Row[]): Promise<void> {

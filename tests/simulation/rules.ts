@@ -83,12 +83,15 @@ export function checkCalls(calls: Call[], kills: Kill[], passages: Passage[]): v
   }
 }
 
-/** `counted` gives the filtered count of a step. */
-export function checkFiltered(flow: Flow, counted: (step: string) => number, passages: Passage[]): void {
+/** Says which step's count of filtered records is not yet right, if any. */
+export function miscounted(
+  flow: Flow,
+  counts: Record<string, { filtered: number }>,
+  passages: Passage[],
+): string | undefined {
   for (const { id } of allParts(flow.parts).filter(({ type }) => PARTS[type].keeps || type === "dedup")) {
     const { length } = passages.filter(({ step, fate }) => step === id && fate === "filtered");
-    if (counted(id) === length) continue;
-    throw new Violation("place", "a filtered count is wrong", `${id} counts ${counted(id)}, and not ${length}`);
+    if (counts[id].filtered !== length) return `${id} counts ${counts[id].filtered}, and not ${length}`;
   }
 }
 

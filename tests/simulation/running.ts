@@ -13,6 +13,7 @@ import type { World } from "./world.ts";
 
 /** A record is stored at most once for each part, and once for each refusal. */
 const MOST_ROUNDS = 12;
+const INTERRUPTED = 130;
 
 export async function playRun(world: World, schedule: Scenario["schedule"]): Promise<void> {
   const { cluster, destinations, folder, flow } = world, file = `${folder}/${MAIN}.yaml`;
@@ -28,7 +29,8 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
       const process = cluster.spawn(run);
       if (action.do === "kill") process.kill(3 * action.effects + 1);
       const timer = action.do === "stop" ? setTimeout(() => process.terminate(), action.after) : undefined;
-      await process.exited;
+      // A run that is interrupted commits nothing more, just as if it had been killed.
+      if (await process.exited === INTERRUPTED) cluster.kills.push({ from: Date.now(), until: Date.now() });
       clearTimeout(timer);
       await sleep(action.downFor);
     }
@@ -84,7 +86,7 @@ async function releaseAll(world: World, file: string): Promise<Row[]> {
   const list = async (name: string): Promise<Row[]> => JSON.parse(await command(world, [name, file, "--json"]));
   const ids = (records: Row[]) => records.flatMap(({ id }) => ["--id", id]);
   for (let round = 0, last = "";; round++) {
-    const letters = world.destinations.calls.length > 0 ? await list("dead-letters") : [];
+    const letters = await list("dead-letters");
     const approvals = has("approve") ? await list("approvals") : [];
     const waiting = has("wait for a signal") ? await list("signal") : [];
     const stored = [...letters, ...approvals, ...waiting];

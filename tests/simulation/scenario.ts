@@ -37,7 +37,7 @@ export type Action =
   | { do: "poke"; watcher: string }
   | { do: "pause"; flow?: string }
   | { do: "reload" | "resume" | "remove trigger" | "add node" | "remove node" }
-  | { do: "disable" | "enable" | "retry" | "drop" | "signal" | "ask" };
+  | { do: "disable" | "enable" | "retry" | "drop" | "give up" | "signal" | "ask" };
 
 export interface Scenario {
   /** It also decides the platform's latencies. */
@@ -176,6 +176,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
     [() => ({ do: "fail", step: pick(random, calls), fault: fault() }), only(calls.length, 6)],
     [() => ({ do: "mend", step: pick(random, calls) }), only(calls.length, 1)],
     [() => ({ do: "retry" }), only(calls.length, served(1.5))],
+    [() => ({ do: "give up" }), only(calls.length, served(1.5))],
     [() => ({ do: "drop" }), only(calls.length, served(1.5))],
     [
       () => ({ do: "decide", how: pick(random, ["approve", "reject", "edit", "approve, reject"] as const) }),
@@ -188,9 +189,11 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
   // Each schedule leaves some kinds out, so that the others meet more often. A few have no disturbance at all.
   const kinds = disturbances.filter(([, weight]) => weight > 0 && random(4) > 0);
   const isCalm = kinds.length === 0 || random(20) === 0;
-  const actions = Array.from(
-    { length: 3 + random(9) },
-    () => isCalm || random(5) < 2 ? send() : weighted(random, kinds)(),
-  );
+  const actions: Action[] = [];
+  for (const length = 3 + random(9); actions.length < length;) {
+    const action = isCalm || random(5) < 2 ? send() : weighted(random, kinds)();
+    // A fault is of little use without an event that meets it.
+    actions.push(action, ...action.do === "fail" ? [send()] : []);
+  }
   return [...actions, send()].map((action) => ({ after: pick(random, [0, 0, 2, 10, 30, 100, 400, 1200]), ...action }));
 }

@@ -4,7 +4,7 @@ import { sleep } from "./machine.ts";
 import { nameOf } from "./model.ts";
 import { Operator } from "./operator.ts";
 import { readFiles, type Row } from "./outputs.ts";
-import { checkCalls, checkEnded, checkEnding, checkFiltered, checkOutputs, missingFrom } from "./rules.ts";
+import { checkCalls, checkEnded, checkEnding, checkOutputs, miscounted, missingFrom } from "./rules.ts";
 import type { Scenario } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHER, WATCHERS } from "./watchers.ts";
@@ -34,17 +34,10 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   destinations.mend();
   const left = await waitUntil(world, () => workLeft(world, operator));
   const served = await compareAll(world, operator, true);
-  if (left?.isStored) throw new Violation("place", "a record never leaves the store", left.detail);
+  if (left?.is === "stored") throw new Violation("place", "a record never leaves the store", left.detail);
   await world.check(() => checkOutputs(served.actual, served.expected));
   await world.check(() => checkStatuses(world, true));
-  // Counts are those of one process.
-  if (cluster.processes.length === 1) {
-    const steps = Object.assign(
-      {},
-      ...(await cluster.admin("GET", "/status")).body.flows.map(({ steps }: Row) => steps),
-    );
-    await world.check(() => checkFiltered(world.flow, (id) => steps[id].filtered, served.passages));
-  }
+  if (left?.is === "uncounted") world.violations.push(new Violation("place", "a filtered count is wrong", left.detail));
 
   await cluster.stopAll();
   const { actual, expected, passages } = await compareAll(world, operator, false);
@@ -81,18 +74,28 @@ async function checkProgress(world: World, operator: Operator): Promise<void> {
   await checkStatuses(world, false);
 }
 
-async function workLeft(world: World, operator: Operator): Promise<{ isStored: boolean; detail: string } | undefined> {
+interface Obstacle {
+  is: "stored" | "missing" | "uncounted";
+  detail: string;
+}
+
+async function workLeft(world: World, operator: Operator): Promise<Obstacle | undefined> {
   const { flows } = (await world.cluster.admin("GET", "/status")).body;
   const busy = flows.find(({ name, backlog, state }: Row) => name !== WATCHER && (backlog > 0 || state === "degraded"));
   const waiting = await operator.release(), letters = await operator.deadLetters();
   await operator.retry(letters);
   if (busy) {
-    return { isStored: true, detail: `${busy.name} is ${busy.state} (${busy.detail}) with ${busy.backlog} events` };
+    return { is: "stored", detail: `${busy.name} is ${busy.state} (${busy.detail}) with ${busy.backlog} events` };
   }
   const [stored] = [...waiting, ...letters];
-  if (stored) return { isStored: true, detail: JSON.stringify(stored) };
-  const { actual, expected } = await compareAll(world, operator, true), detail = missingFrom(actual, expected);
-  return detail ? { isStored: false, detail } : undefined;
+  if (stored) return { is: "stored", detail: JSON.stringify(stored) };
+  const { actual, expected, passages } = await compareAll(world, operator, true),
+    missing = missingFrom(actual, expected);
+  if (missing) return { is: "missing", detail: missing };
+  // Counts are those of one process.
+  if (world.cluster.processes.length > 1) return;
+  const detail = miscounted(world.flow, Object.assign({}, ...flows.map(({ steps }: Row) => steps)), passages);
+  return detail ? { is: "uncounted", detail } : undefined;
 }
 
 async function compareAll(world: World, { pokes }: Operator, isServing: boolean): Promise<Comparison> {

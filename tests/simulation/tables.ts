@@ -62,6 +62,7 @@ export const TABLES: Record<string, PartType> = {
     ],
     prepare: writeLines,
     apply,
+    needsEvent: true,
   },
   query: {
     weight: 0.01,

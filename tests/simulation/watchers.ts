@@ -77,8 +77,8 @@ export const WATCHERS: Record<string, Watcher> = {
       await fetch(`${web}/streams/clients/default`, { signal: client.signal }).catch(() => {});
       cluster.inBackground(sleep(300).then(() => client.abort()));
     },
-    expected: (lines) =>
-      [...new Set(lines.map(({ peer }) => peer))].flatMap((peer) => [`join ${peer}`, `leave ${peer}`]),
+    // Nobody is told that a join is stored, so a server that is ending may miss one.
+    expected: (lines) => [...new Set(lines.flatMap(({ event, peer }) => [`${event} ${peer}`, `leave ${peer}`]))],
     nameOf: ({ event, peer }) => `${event} ${peer}`,
   },
   subscribe: atMostOnce({ type: "subscribe", topic: "news" }),

@@ -28,6 +28,8 @@ export class World {
   readonly cluster: Cluster;
   readonly events: SentEvent[] = [];
   readonly decided: Omit<Interventions, "routed"> = { dropped: [], rejected: [], edits: new Map() };
+  /** The records that an operator has taken out of a backlog, by name. */
+  readonly givenUp: string[] = [];
   /** What happened, for the report. */
   readonly history: string[] = [];
   readonly violations: Violation[] = [];
@@ -76,12 +78,13 @@ export class World {
   }
 
   /** Only a record's own failure may take it out of the flow. */
-  checkFailed(step: string, { k }: Item, error: string): void {
+  checkFailed(step: string, item: Item, error: string): void {
+    if (this.givenUp.includes(nameOf(step, item))) return;
     const calls = this.destinations.calls.filter((call) => call.step === step && call.outcome !== "taken");
     // A server waits for the end of an outage. With `max_outage`, even records that it has not tried may fail.
-    const isCause = (call: Call) => call.k === k && (call.outcome !== "down" || this.flow.command === "run");
+    const isCause = (call: Call) => call.k === item.k && (call.outcome !== "down" || this.flow.command === "run");
     if (this.parts.find(({ id }) => id === step)?.options?.max_outage ? calls.length > 0 : calls.some(isCause)) return;
-    throw new Violation("results", "a record fails without cause", `${k} at ${step}: ${error}`);
+    throw new Violation("results", "a record fails without cause", `${item.k} at ${step}: ${error}`);
   }
 
   /** `isServing` says whether a server is up. */
