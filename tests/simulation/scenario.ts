@@ -189,9 +189,10 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
   // Each schedule leaves some kinds out, so that the others meet more often. A few have no disturbance at all.
   const kinds = disturbances.filter(([, weight]) => weight > 0 && random(4) > 0);
   const isCalm = kinds.length === 0 || random(20) === 0;
+  // Most are short, since a fault seldom needs more than a few actions.
   const actions: Action[] = [];
-  for (const length = 3 + random(9); actions.length < length;) {
-    const action = isCalm || random(5) < 2 ? send() : weighted(random, kinds)();
+  for (const length = 2 + random(pick(random, [4, 4, 10])); actions.length < length;) {
+    const action = isCalm || random(3) === 0 ? send() : weighted(random, kinds)();
     // A fault is of little use without an event that meets it.
     actions.push(action, ...action.do === "fail" ? [send()] : []);
   }
