@@ -62,15 +62,17 @@ function read(text: string, notation: Notation | undefined): Meaning | undefined
   return amount;
 }
 
-const PLACEHOLDERS = new Set(["n/a", "n.a.", "na", "#n/a", "null", "none", "nan", "\\n", "-", "--", "–", "—", "?"]);
+const PLACEHOLDER = /^\s*(?:#?n\/a|na|n\.a\.|null|none|nan|\\n|[$€£]?\s*-|--|[–—?])\s*$/i;
 
 /** Whether a text is a common way to say that there is no value. */
 export function isPlaceholder(text: string): boolean {
-  return text.length < 16 && (PLACEHOLDERS.has(text.trim().toLowerCase()) || /^\s*[$€£]\s*-\s*$/.test(text));
+  return text.length < 16 && PLACEHOLDER.test(text);
 }
 
-function nullsHint(text: string): string {
-  return isPlaceholder(text) ? `. To read it as null, set \`nulls: [${JSON.stringify(text)}]\` on the source` : "";
+function nullsHint(value: Text): string {
+  if (!isPlaceholder(String(value))) return "";
+  const when = value instanceof Notated ? "To read it as null" : "If it is a CSV cell that means null";
+  return `. ${when}, set \`nulls: [${show(value)}]\` on the source`;
 }
 
 /** Says why `amountOf` gives nothing. */
@@ -87,17 +89,18 @@ export function notANumber(value: Value): RecordError {
     const fix = `If all have a decimal ${mark}, set \`decimal: "${mark === "point" ? "." : ","}"\` on the source`;
     return new RecordError(`${shown} is not a number with a decimal ${notation}, like the rest of its column. ${fix}`);
   }
-  return new RecordError(`${shown} is not a number${isText(value) ? nullsHint(String(value)) : ""}`);
+  return new RecordError(`${shown} is not a number${isText(value) ? nullsHint(value) : ""}`);
 }
 
 const ORDERS: Partial<Record<Notation, string>> = { dmy: "day", mdy: "month", ymd: "year" };
 
 /** Says why a text from a column of dates is none. */
-export function notATime({ text, notation }: Notated): RecordError {
+export function notATime(value: Notated): RecordError {
+  const { text, notation } = value;
   if (!readDate(text, notation)) {
     const fix = resemblesDate(text)
       ? " in a known spelling. Give its format to date(), or set `types` on the source to read it as string"
-      : nullsHint(text);
+      : nullsHint(value);
     return new RecordError(`${show(text)} is not a date${fix}`);
   }
   const order = ORDERS[notation] && ` with the ${ORDERS[notation]} first, like the rest of its column. ` +

@@ -166,6 +166,6 @@ Deno.test("the checker names the fix for mistaken options", async () => {
 });
 
 Deno.test("a value that has no order beside its group's names its line", async () => {
-  const input = "k,v\na,1\nb,N/A\na,2\nb,3\n";
-  await assert.rejects(run("{ type: aggregate, group_by: k, reduce: { v: max } }", input), /:5: .*3 has no order/);
+  const input = '{"k":"a","v":1}\n{"k":"b","v":"N/A"}\n{"k":"a","v":2}\n{"k":"b","v":3}\n';
+  await assert.rejects(run("{ type: aggregate, group_by: k, reduce: { v: max } }", input), /:4: .*3 has no order/);
 });
