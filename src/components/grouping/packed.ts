@@ -5,6 +5,8 @@ import { Column } from "../../core/column.ts";
 import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../core/json_write.ts";
 import { boundsFor } from "../../core/key_table.ts";
 import type { Value } from "../../core/value.ts";
+import { QUOTE } from "../../formats/format.ts";
+import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Cells } from "./cells.ts";
 
 /** Values in the codec's form. Value `i` spans `bounds[i]` to `bounds[i + 1]`, and is `null` if that is nothing. */
@@ -57,14 +59,8 @@ export class PackedColumn extends Column {
   }
 }
 
-const QUOTE = 0x22,
-  N = 0x6e,
-  COMMA = 0x2c,
-  OPEN_BRACKET = 0x5b,
-  CLOSE_BRACKET = 0x5d,
-  OPEN_BRACE = 0x7b,
-  CLOSE_BRACE = 0x7d;
-const VALUE_ENDS = [COMMA, CLOSE_BRACKET, CLOSE_BRACE];
+const N = 0x6e;
+const VALUE_ENDS = [COMMA, CLOSE_ARRAY, CLOSE_OBJECT];
 const SUFFIXES = DECIMAL_SUFFIX * 0x01010101;
 
 /** Whether a digit, the decimal suffix and the end of a value follow one another. It looks at four bytes at once. */
@@ -80,7 +76,7 @@ function mayHoldDecimal({ bytes, view }: Packed, start: number, end: number): bo
 }
 
 function mayHoldNotation({ bytes }: Packed, start: number, end: number): boolean {
-  if (bytes[start] !== OPEN_BRACKET && bytes[start] !== OPEN_BRACE) return bytes[start] === NOTATION_PREFIX;
+  if (bytes[start] !== OPEN_ARRAY && bytes[start] !== OPEN_OBJECT) return bytes[start] === NOTATION_PREFIX;
   const items = bytes.subarray(start, end);
   for (let at = 0; (at = items.indexOf(NOTATION_PREFIX, at + 1)) > 0;) if (items[at + 2] === QUOTE) return true;
   return false;
@@ -99,8 +95,8 @@ export function appendItem(cells: Cells, cell: number, from: DataView, start: nu
 export function arraysOf(cells: Cells, list: readonly number[]): Column {
   return new PackedColumn(pack(list.length, (index, out) => {
     if (index === 0) out.reserve(list.reduce((sum, cell) => sum + cells.length(cell) + 2, 0));
-    out.byte(OPEN_BRACKET);
+    out.byte(OPEN_ARRAY);
     cells.copyTo(list[index], out);
-    out.byte(CLOSE_BRACKET);
+    out.byte(CLOSE_ARRAY);
   }));
 }

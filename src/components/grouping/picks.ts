@@ -8,18 +8,13 @@ import { NOTATION_PREFIX, show } from "../../core/json_write.ts";
 import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
 import { formOf, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
+import { BACKSLASH, QUOTE } from "../../formats/format.ts";
+import { OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Layout } from "./group_table.ts";
 import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
-const QUOTE = 0x22,
-  Z = 0x5a,
-  BRACKET = 0x5b,
-  BACKSLASH = 0x5c,
-  F = 0x66,
-  N = 0x6e,
-  T = 0x74,
-  BRACE = 0x7b;
+const Z = 0x5a, F = 0x66, N = 0x6e, T = 0x74;
 
 function readValues({ rows, arena }: Batch, column: Column): Packed {
   return pack(rows.length, (index, out) => {
@@ -82,7 +77,9 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
     const isText = first === QUOTE || first === NOTATION_PREFIX;
     numbers[index] = isText ? NaN : byRow[rows[index]];
     try {
-      if (first === BRACKET || first === BRACE) throw new RecordError(`${show(unpack(values, index))} has no order`);
+      if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
+        throw new RecordError(`${show(unpack(values, index))} has no order`);
+      }
       forms[index] = isBlank(values, index)
         ? WORD
         : formIn(values.bytes, values.bounds[index], values.bounds[index + 1]);

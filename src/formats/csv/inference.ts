@@ -5,10 +5,10 @@ import type { DateOrder, DecimalMark, Notation } from "../../core/notation.ts";
 import { looseName } from "../../core/suggest.ts";
 import { type Chunk, type Head, QUOTE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
-import type { Cells } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { scanCsv } from "./scan.ts";
 import { Tally } from "./tally.ts";
+import type { Cells } from "./typed_cells.ts";
 import type { CsvColumn } from "./typing.ts";
 
 const COMMA = 0x2c, POINT = 0x2e, SEMICOLON = 0x3b, MINUS = 0x2d, ZERO = 0x30;

@@ -1,0 +1,267 @@
+import type { ByteWriter } from "../../core/bytes.ts";
+import { Column, type Needle } from "../../core/column.ts";
+import { equals } from "../../core/compare.ts";
+import { SoharaError } from "../../core/errors.ts";
+import { decodeNumber, shortNumber } from "../../core/json_read.ts";
+import { JSON_ESCAPES, show, toText, writeJson } from "../../core/json_write.ts";
+import { KEY_END, writeKey } from "../../core/key.ts";
+import { Notated } from "../../core/notation.ts";
+import { DOUBLE_DIGITS } from "../../core/number.ts";
+import type { Value } from "../../core/value.ts";
+import { QUOTE } from "../format.ts";
+import { isPlainInteger } from "../numbers.ts";
+import type { Copy } from "../row_code.ts";
+import type { Copyable, RawCells } from "../row_writer.ts";
+import { BACKSLASHES, endOfPlain, sameBytes } from "../words.ts";
+import type { CsvRows } from "./cells.ts";
+import type { CsvDialect } from "./dialect.ts";
+import { cellText } from "./row.ts";
+import { typedCell } from "./typing.ts";
+
+const VERSION = /^(?:[a-z]+\d+\.\d|\d+\.\d+[.+_-]\w)/i;
+
+/** Cells of any type and dialect, by way of their text. */
+export class Cells extends Column {
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
+  readonly marks: Int32Array;
+  readonly stride: number;
+  readonly dialect: CsvDialect;
+
+  constructor(readonly rows: CsvRows, readonly index: number) {
+    super();
+    ({ bytes: this.bytes, view: this.view, marks: this.marks, stride: this.stride, dialect: this.dialect } = rows);
+  }
+
+  protected rawCells(output: "json" | number, toJson: Copy): RawCells | undefined {
+    const { rows, index } = this;
+    if (output !== "json" && (output !== this.dialect.delimiter || rows.hasControls)) return undefined;
+    return { rows, copy: output === "json" ? toJson : rows.hasQuotes ? "csvToCsv" : "bareCsvToCsv", mark: index };
+  }
+
+  /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
+  text(row: number): string | null {
+    const start = this.marks[row * this.stride + this.index], end = this.marks[row * this.stride + this.index + 1] - 1;
+    if (end < start) return null;
+    const text = cellText(this.bytes, start, end, this.dialect);
+    return this.dialect.nulls.includes(text) ? null : text;
+  }
+
+  value(row: number): Value {
+    const text = this.text(row);
+    return text === null ? null : typedCell(text, this.dialect.columns[this.index]);
+  }
+
+  override isMissing(row: number): boolean {
+    const start = this.marks[row * this.stride + this.index],
+      length = this.marks[row * this.stride + this.index + 1] - 1 - start;
+    return length === 0 || (length === 2 && this.bytes[start] === QUOTE && this.text(row) === "") || this.isNull(row);
+  }
+
+  /** A version that comes too late to make its column text shows that `10.1` and `10.10` were wrongly given one key. */
+  override writeKey(row: number, out: ByteWriter): void {
+    const value = this.value(row), { name, type, isDeclared } = this.dialect.columns[this.index];
+    if (type === "number" && !isDeclared && value instanceof Notated && VERSION.test(value.text)) {
+      throw new SoharaError(
+        `the column ${show(name)} began with numbers, among which 1.1 and 1.10 are the same, but has ${show(value)}. ` +
+          `To keep its cells apart as text, set \`types: {${JSON.stringify(name)}: string}\` on the source`,
+      );
+    }
+    writeKey(out, value);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    // `TRUE` is written as it was read.
+    const value = this.value(row);
+    if (typeof value === "number") out.number(value);
+    else out.text(typeof value === "boolean" ? this.text(row)! : toText(value));
+  }
+}
+
+export class TextCells extends Cells implements Copyable {
+  raw(output: "json" | number): RawCells | undefined {
+    return output === "json" && this.rows.needsEscapes ? undefined : this.rawCells(output, "csvTextToJson");
+  }
+
+  override value(row: number): Value {
+    return this.text(row);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return false;
+  }
+
+  override number(): number {
+    return NaN;
+  }
+
+  override isNull(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.marks[mark + 1] === this.marks[mark];
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    if (!needle.isPlain) return super.isText(row, needle);
+    const mark = row * this.stride + this.index;
+    const quotes = this.#quotesAt(this.marks[mark]);
+    const start = this.marks[mark] + quotes;
+    return this.marks[mark + 1] - 1 - quotes - start === needle.length &&
+      sameBytes(this.view, start, needle.view, needle.length);
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    if (this.marks[mark + 1] === this.marks[mark]) return out.text("null");
+    const quotes = this.#quotesAt(this.marks[mark]);
+    const end = this.marks[mark + 1] - 1 - quotes;
+    out.byte(QUOTE);
+    for (
+      let from = this.marks[mark] + quotes, to;
+      from < end;
+      from = to + (this.bytes[to] === QUOTE ? 1 + quotes : 1)
+    ) {
+      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, BACKSLASHES), end));
+      if (to < end) out.text(JSON_ESCAPES[this.bytes[to]]);
+    }
+    out.byte(QUOTE);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    const start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (end <= start) return;
+    if (this.#quotesAt(start) === 0) return out.copyText(this.view, start, end);
+    for (let from = start + 1, to; from < end - 1; from = this.bytes[to - 1] === QUOTE ? to + 1 : to) {
+      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, 0) + 1, end - 1));
+    }
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (end < start) return super.writeKey(row, out);
+    if (this.bytes[start] === QUOTE) this.writeText(row, out);
+    else out.copyText(this.view, start, end);
+    out.byte(KEY_END);
+  }
+
+  #quotesAt(start: number): number {
+    return this.bytes[start] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+  }
+}
+
+/** Dates that are not in ISO 8601. They are written as any text is, but are stored and compared with their notation. */
+export class DateCells extends TextCells {
+  override raw(output: "json" | number): RawCells | undefined {
+    return output === "json" ? undefined : super.raw(output);
+  }
+
+  override value(row: number): Value {
+    return Cells.prototype.value.call(this, row);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return true;
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    return equals(this.value(row), needle.text);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored = false): void {
+    if (stored) writeJson(out, this.value(row), true);
+    else super.writeJson(row, out);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    writeKey(out, this.value(row));
+  }
+}
+
+/** An inferred number column. Cells that are short plain numbers never become text. */
+export class NumberCells extends Cells implements Copyable {
+  raw(output: "json" | number): RawCells | undefined {
+    return this.dialect.quotes === "none" ? undefined : this.rawCells(output, "csvNumberToJson");
+  }
+
+  #short(row: number): number {
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+    return shortNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  #copyShort(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
+    out.copyText(this.view, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  #isEmpty(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.marks[mark + 1] - 1 <= this.marks[mark];
+  }
+
+  override value(row: number): Value {
+    const number = this.#short(row);
+    if (number !== number) return this.#isEmpty(row) ? null : super.value(row);
+    const mark = row * this.stride + this.index;
+    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
+    return decodeNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+  }
+
+  override number(row: number): number {
+    const number = this.#short(row);
+    return number === number || this.#isEmpty(row) ? number : super.number(row);
+  }
+
+  override readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    const { bytes, marks, stride, index } = this;
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i], mark = row * stride + index | 0;
+      const number = shortNumber(bytes, marks[mark], marks[mark + 1 | 0] - 1 | 0);
+      numbers[row] = number === number ? number : this.number(row);
+    }
+  }
+
+  override isNull(row: number): boolean {
+    return this.#isEmpty(row) || (Number.isNaN(this.#short(row)) && super.isNull(row));
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    if (Number.isNaN(this.#short(row))) super.writeJson(row, out, stored);
+    else this.#copyShort(row, out);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    if (Number.isNaN(this.#short(row))) super.writeText(row, out);
+    else this.#copyShort(row, out);
+  }
+
+  override isPlainInteger(row: number): boolean {
+    const mark = row * this.stride + this.index;
+    return this.#isShortInteger(this.marks[mark], this.marks[mark + 1] - 1) || super.isPlainInteger(row);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    if (!this.#isShortInteger(start, end)) return this.#writeOtherKey(row, out);
+    out.copyText(this.view, start, end);
+    out.byte(KEY_END);
+  }
+
+  #isShortInteger(start: number, end: number): boolean {
+    return end - start <= DOUBLE_DIGITS && isPlainInteger(this.view, start, end);
+  }
+
+  #writeOtherKey(row: number, out: ByteWriter): void {
+    const number = this.#short(row);
+    if (number !== number) return super.writeKey(row, out);
+    // From a millionth on, a number prints as it is spelt here, unless that ends in a needless zero.
+    const start = out.at;
+    this.#copyShort(row, out);
+    if (Math.abs(number) < 1e-6 || out.bytes[out.at - 1] === 0x30) {
+      out.at = start;
+      out.number(number);
+    }
+    out.byte(KEY_END);
+  }
+}
