@@ -120,6 +120,12 @@ const EXPORTS = {
     + 13/03/2026;PIX recebido;250,00
     + 14/03/2026;Tarifa;-12,90
     - Total;;237,10`,
+  "a table whose total comes first": `
+    - Table 1. Population
+    H Region,2024,2025
+    - Total,30,33
+    + North,10,11
+    + South,20,22`,
   "a bare total": `
     H item,price
     + a,1
@@ -354,6 +360,8 @@ const TABLES = {
   "sentences without a score":
     "answer,score\nIt does what it says on the box.,5\nIt broke after a week or so.,1\nI like the colour very much.,\n",
   "a state called SD and a man called Max": "name,n\nAda,1\nBen,3\nSD,7\nMax,2\n",
+  "analytes called total":
+    "Analyte,Result,Unit\nLead,0.5,mg/L\nTotal hardness,120,mg/L\nTotal solids,120.5,mg/L\nZinc,3,mg/L\n",
   "an index without a name": ",Name\n0,Ada\n1,Ben\n",
   "a word such as value in the first record": "product,rating\nWidget,Good value\nBolt,5\nNut,4\n",
   "order numbers with a hash": "Name,Total,Item\n#1001,5.00,Tea\n#1001,,Jam\n#1002,,\n",
@@ -363,7 +371,7 @@ const TABLES = {
 /** Files that can be read in two ways, with the option that the message must name. */
 const DOUBTS = {
   "a total that does not add up": ["item,price\na,1\nb,2\nTotal,7\n", "extra_rows"],
-  "a total above its rows": ["region,n\nTotal,100\nNorth,60\nSouth,40\n", "extra_rows"],
+  "a total among its rows": ["region,n\nNorth,60\nTotal,100\nSouth,40\n", "extra_rows"],
   "a total that records follow": ["item,price\na,1\nb,2\nTotal,3\nc,4\n", "extra_rows"],
   "a total with a gap that does not add up": ["name,city,n\na,X,1\nTotal,,7\nb,Y,2\nc,Z,2\n", "extra_rows"],
   "a category called Total": ["year,sex,n\n2020,Male,49\n2020,Female,51\n2020,Total,100\n", "extra_rows"],
@@ -377,6 +385,7 @@ const DOUBTS = {
     "skip_rows",
   ],
   "a stray word under a column without a name": [",score\nBob,absent\nAl,5\nCy,7\n", "skip_rows"],
+  "a long list above a short summary": [`Name,Town\n${"Ada,Rome\n".repeat(20)}\nTown,Count\nRome,20\n`, "skip_rows"],
   "a padded title above no header": ["Payments,,\n2026-01-02,Tea,3\n2026-01-03,Jam,4\n", "skip_rows"],
 };
 

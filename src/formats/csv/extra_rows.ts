@@ -80,6 +80,8 @@ export class ExtraRows {
   #summed = 0;
   /** The row that follows the last skipped one. */
   #afterExtra: number;
+  /** Where the first record of the input begins, if it is in this chunk and is called a total. */
+  #topStart?: number;
 
   constructor(
     readonly chunk: Chunk,
@@ -197,6 +199,7 @@ export class ExtraRows {
     const text = row.shown;
     if (!finding) {
       if (total?.label === "plainly" && !total.hasDetails && this.#memory.sums.room > 0) {
+        if (this.#memory.sums.count === 0) this.#topStart = span.start;
         this.#memory.namesake ??= { text, amounts: total.amounts };
       }
       return true;
@@ -240,6 +243,14 @@ export class ExtraRows {
     if (!namesake && !lastRecord && !lastTotal) return;
     this.#addUp(this.#rowCount);
     const isSum = (amount: Amount) => isSumOfOthers(amount, sums);
+    // Statistical offices put the total first. It can be left out only while it has not been passed on.
+    if (
+      this.#topStart !== undefined && sums.room > 0 && namesake!.amounts.length > 0 && namesake!.amounts.every(isSum)
+    ) {
+      this.#dropped.add(this.#topStart);
+      this.skipped.unshift({ start: this.#topStart, what: `the total ${namesake!.text}` });
+      return;
+    }
     const total = lastTotal?.isLikeRecord && lastTotal.count < sums.count
       ? lastTotal
       : namesake?.amounts.some(isSum) && namesake;

@@ -31,14 +31,15 @@ export function layOut(
 ): { layout?: Layout; units: SampledRow[] } {
   if (extraRows === "keep" || width === 0) return { units: [] };
   const rows = below.slice(0, PROFILE_ROWS), names = header ? namesOf(header) : [];
-  const others = rows.filter((row) => row.text !== header?.text);
+  const isRepeat = (row: SampledRow) => !!header && row.cells.every((cell, column) => cell === header.cells[column]);
+  const others = rows.filter((row) => !isRepeat(row));
   // A row of units would outvote a single record.
   const profile = profileOf(others.length === 2 && others[0].cells.some(isUnit) ? others.slice(1) : others, width);
   const units: SampledRow[] = [];
   for (const row of header ? rows.slice(0, MOST_UNIT_ROWS) : []) {
     const isRuled = width > 1 && areRule(row.cells);
     if (!isRuled && (row.width > width || !holdsUnits(row, profile))) {
-      if (row.text === header!.text || !mayHoldNames(row, profile, header!)) break;
+      if (isRepeat(row) || !mayHoldNames(row, profile, header!)) break;
       if (!extraRows) throw new SoharaError(inDoubt(row.shown, "second header or a row of units"));
     }
     units.push(row);

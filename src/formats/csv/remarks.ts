@@ -81,5 +81,6 @@ function judgeLine(
   }
   const isApart = isSetApart && (isMisplaced || wording > 0 || (isLone && (isPhrase || isOutOfShape)));
   const signs = +isOutOfShape + wording + +isProse + +isApart;
-  return signs >= 2 || (signs === 1 && (isLone || isOutOfShape) && (wording > 0 || !/\d/.test(label)) && "perhaps");
+  return signs >= 2 ||
+    (signs === 1 && (isLone || isOutOfShape || isPhrase) && (wording > 0 || !/\d/.test(label)) && "perhaps");
 }

@@ -7,8 +7,12 @@ import { areRule, isFigure, isFigureName, isMarked, isWord, kindOf, remarkSigns,
 /** So many like rows are a table, whatever follows, and fewer may be alike by chance. */
 const TELLING_ROWS = 10;
 
+const COMMA = 0x2c;
+
 /** It is as common a name as any word. */
 const YEAR = /^(19|20)\d\d$/;
+
+const MONTH = /^[^\d ]{3,10} (19|20)\d\d$/;
 
 /** The rows above the header. */
 export interface Title {
@@ -49,7 +53,10 @@ export function findTitle(rows: SampledRow[]): Title {
     }
     // A row that is no fuller than the first does not settle an earlier doubt about that one.
     const staysInDoubt = title.isDoubtful && header.filled <= rows[0].filled && !candidate.isSetApart;
-    title = { rowCount: index, isDoubtful: verdict === "perhaps" || staysInDoubt };
+    // Two columns of text may also be a table, with a short summary under it.
+    const pairs = above.filter((row) => row.filled === 2 && !isLabelled(row) && !isComment(row)).length;
+    const isOutnumbered = pairs > Math.max(rows.length - index, (header.filled > 2 ? 3 : 1) * TELLING_ROWS);
+    title = { rowCount: index, isDoubtful: verdict === "perhaps" || staysInDoubt || isOutnumbered };
   }
   return title;
 }
@@ -97,7 +104,8 @@ function judge(candidate: Candidate): Verdict {
 
 /** `headed` are the columns in which the row has a name over figures. That is strong evidence, or else a stray word. */
 function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidate, headed: number[]): Verdict {
-  const [first, ...rest] = above, hasFigure = first.cells.some((cell) => isFigure(cell) && !YEAR.test(cell));
+  const [first, ...rest] = above,
+    hasFigure = first.cells.some((cell) => (isFigure(cell) && !YEAR.test(cell)) || MONTH.test(cell));
   const hasRecord = rest.some((row) => fits(row, profile) && !isMarked(row.cells[0]));
   const hasFigureName = (row: SampledRow) => headed.some((column) => isFigureName(row.cells[column] ?? ""));
   const areDistinct = new Set(header.cells.filter((name) => name)).size === header.filled;
@@ -120,10 +128,12 @@ function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidat
   }
   const isPair = header.filled === 2 && hasFigure;
   if (isSetApart && header.filled === 2 && (hasFigureName(header) || rest.some(isLabelled))) return true;
-  if (isSetApart) return isPair || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
+  if (isSetApart) {
+    return (isPair && first.cells.some(isFigure)) || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
+  }
   if (hasRecord) return false;
   return isPair
-    ? (headed.length > 1 && !isFigure(first.cells[0])) || "perhaps"
+    ? (headed.length > 1 && !isFigure(first.cells[0]) && first.cells.some(isFigure)) || "perhaps"
     : headed.length > 1 && rest.length > 0 && "perhaps";
 }
 
@@ -166,8 +176,7 @@ export function isPlainTable(header: SampledRow, below: SampledRow[]): boolean {
 /** Whether the first row has records under it. Two columns are more often labels and their values. */
 function isTable([first, ...rest]: SampledRow[]): boolean {
   const isAlike = (row: SampledRow) => row.width === first.width && !isLine(row) && !isLabelled(row);
-  const end = rest.findIndex((row) => !isAlike(row)),
-    records = (end < 0 ? rest : rest.slice(0, end)).filter((row) => !mayBeExtra(row));
+  const records = rest.filter((row) => isAlike(row) && !mayBeExtra(row));
   if (!isAlike(first) || first.filled > 2) return isAlike(first) && records.length >= 2;
   return records.length >= 3 && !first.cells.some(isFigure) &&
     first.cells.some((_, column) =>
@@ -176,13 +185,14 @@ function isTable([first, ...rest]: SampledRow[]): boolean {
 }
 
 function isComment(row: SampledRow): boolean {
-  return /^#+ |^#\W*$/.test(row.text);
+  return row.cells[0].startsWith("#") && /^#+ |^#\W*$/.test(row.text);
 }
 
 /** One piece of text, which may be cut at its commas. */
 function isLine(row: SampledRow): boolean {
+  const { isSpaced, delimiter } = row.splitter.syntax;
   return row.filled <= 1 || isComment(row) ||
-    (!row.splitter.syntax.isSpaced && /^[^,]+(, [^,]+)+,*$/.test(row.text) && row.splitter.syntax.delimiter === 0x2c);
+    (!isSpaced && delimiter === COMMA && row.cell(1).startsWith(" ") && /^[^,]+(, [^,]+)+,*$/.test(row.text));
 }
 
 /** As in `Account:;123`. */

@@ -100,7 +100,7 @@ function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, { isAtE
     return label === "plainly" && !row.isIdentified && (!isComplete || (!hasDetails && (isAtEnd || "perhaps")));
   }
   if (!isComplete) return true;
-  if (hasDetails) return count > 1 && (isUnlikely || row.followsGroup) && "perhaps";
+  if (hasDetails) return count > 1 && ((isUnlikely && label === "plainly") || row.followsGroup) && "perhaps";
   return label === "plainly" || isUnlikely || isInSeries || "perhaps";
 }
 
