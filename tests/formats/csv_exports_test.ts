@@ -1,4 +1,8 @@
 import assert from "node:assert/strict";
+import { heap } from "../../src/core/arena.ts";
+import { PADDING } from "../../src/core/bytes.ts";
+import { chunkOf, decodeAlone, Decoder } from "../../src/formats/decoder.ts";
+import { readerOf } from "../../src/formats/formats.ts";
 import { decode, utf8 } from "../support/formats.ts";
 
 // Each export is written with a mark before every line: `H` for the header, `+` for a record and `-` for anything else.
@@ -445,6 +449,19 @@ Deno.test("a last row that is the sum of the others stops the run, whatever it i
   for (const cuts of [[], everyLine(text)]) {
     assert.match(decode("csv", text, { cuts, stalls: true }).errors[0], /"England,3580.23" .*`extra_rows: keep`/);
   }
+});
+
+Deno.test("behind its first megabyte a clean file can be read out of order, and a block with a total can't", () => {
+  const rows = (count) => "some name,12.50\n".repeat(count);
+  const chunk = (text) => chunkOf(utf8(text + " ".repeat(PADDING)), text.length, false);
+  const origin = { source: "in", position: 0, timestamp: 0, file: "in", line: 1 };
+  const decoder = new Decoder(readerOf("csv", {}), origin, () => {});
+  decoder.decode(chunk(`name,amount\n${rows(65_000)}`), heap);
+  const alone = (text) => decodeAlone(decoder.reader, chunk(text), decoder.cursor.dialect, origin, heap)?.lines;
+  assert.deepEqual(
+    [decoder.isAtRest, alone(rows(9)), alone(`Total,5\n${rows(9)}`), alone(`${rows(9)}Total,5\n`)],
+    [true, 9, 10, undefined],
+  );
 });
 
 Deno.test("a row that is cut short or broken fails, and is not taken for a trailer", () => {

@@ -6,38 +6,14 @@ import type { BadSpan, Chunk, Skipped } from "../format.ts";
 import type { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { extra, type Finding, inDoubt, type Layout, type Setting } from "./layout.ts";
+import { doubtAtEnd, isNamesakeTotal, type Memory } from "./memory.ts";
 import { fits } from "./profile.ts";
 import { judgeHeader, judgeRemark } from "./remarks.ts";
 import { RowSplitter, startOfBlanks } from "./row.ts";
 import { SampledRow } from "./sample.ts";
 import { screen, screenBad } from "./screen.ts";
-import {
-  addRows,
-  type Amount,
-  digitsIn,
-  emptySums,
-  isSumOfOthers,
-  markStart,
-  type Match,
-  numberAt,
-  numberOf,
-  renew,
-  type Sums,
-} from "./sums.ts";
+import { addRows, type Amount, digitsIn, markStart, type Match, numberAt, numberOf, renew } from "./sums.ts";
 import { amountsIn, asTotalRow, judgeTotal, type TotalRow } from "./totals.ts";
-
-/** What one chunk hands on to the next. It is plain JSON. */
-export interface Memory {
-  sums: Sums;
-  /** The last row was skipped. */
-  isAfterExtra: boolean;
-  /** The first record that is called a total. It may be that of the rows below it. */
-  namesake?: { text: string; amounts: Amount[] };
-  /** The last record. It may be a total under a label that is not known, such as the name of a country. */
-  lastRecord?: { text: string; amounts: Amount[] };
-  /** The last total, and how many records stood above it. One that looks like a record must not have any below it. */
-  lastTotal?: { text: string; count: number; isLikeRecord: boolean };
-}
 
 /** The rows of a chunk that have the width of the table, and those that would fail. */
 export interface ScannedRows {
@@ -96,11 +72,6 @@ export class ExtraRows {
     this.#afterExtra = memory.isAfterExtra ? 0 : -1;
     this.#end = scanned.end;
     this.#rowCount = scanned.rowCount;
-  }
-
-  /** Before the first row, or without `isFirst` anywhere behind the rows that are added up. */
-  static blankMemory({ kinds }: Layout, isFirst: boolean): Memory {
-    return { sums: { ...emptySums(kinds.length), ...!isFirst && { room: 0 } }, isAfterExtra: false };
   }
 
   run(): void {
@@ -239,26 +210,16 @@ export class ExtraRows {
   /** Some totals show what they are only once all rows have been seen. */
   #checkEnd(): void {
     this.#noteLastRecord();
-    const { namesake, lastRecord, lastTotal, sums } = this.#memory, end = this.#end;
+    const memory = this.#memory, { namesake, lastRecord, lastTotal } = memory, end = this.#end;
     if (!namesake && !lastRecord && !lastTotal) return;
     this.#addUp(this.#rowCount);
-    const isSum = (amount: Amount) => isSumOfOthers(amount, sums);
     // Statistical offices put the total first. It can be left out only while it has not been passed on.
-    if (
-      this.#topStart !== undefined && sums.room > 0 && namesake!.amounts.length > 0 && namesake!.amounts.every(isSum)
-    ) {
+    if (this.#topStart !== undefined && isNamesakeTotal(memory)) {
       this.#dropped.add(this.#topStart);
       this.skipped.unshift({ start: this.#topStart, what: `the total ${namesake!.text}` });
       return;
     }
-    const total = lastTotal?.isLikeRecord && lastTotal.count < sums.count
-      ? lastTotal
-      : namesake?.amounts.some(isSum) && namesake;
-    const problem = total
-      ? inDoubt(`${total.text} above`, "total")
-      : sums.room > 0 && lastRecord?.amounts.every(isSum) &&
-        `the last row ${lastRecord.text} is the sum of the others, so it may be a total, or a record. ` +
-          "To read it as a record, which a filter can drop, set `extra_rows: keep`";
+    const problem = doubtAtEnd(memory);
     if (problem) this.fatal = { start: end, end, error: new RecordError(problem) };
   }
 

@@ -5,7 +5,8 @@ import { type Chunk, LF, type Scan } from "../format.ts";
 import { HIGH_BITS } from "../words.ts";
 import { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { ExtraRows, type Memory } from "./extra_rows.ts";
+import { ExtraRows } from "./extra_rows.ts";
+import { blankMemory, type Memory } from "./memory.ts";
 import { Scanner } from "./scanner.ts";
 
 /** The states of a scan. In the resting one, a chunk of records reads alike without the `Memory` of those before. */
@@ -28,7 +29,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
   const { layout, restingState: _, ...ofRecords } = dialect;
   let extras: Pick<Scan, "skipped" | "carry"> = {};
   if (layout) {
-    const before = memory ? structuredClone(memory as Memory) : ExtraRows.blankMemory(layout, state === FIRST);
+    const before = memory ? structuredClone(memory as Memory) : blankMemory(layout, state === FIRST);
     const scanned = { rows, rowCount, startOf, bad, end, afterBlanks: scanner.afterBlanks };
     const finder = new ExtraRows(fatal ? { ...chunk, isLast: true } : chunk, scanned, dialect, layout, before);
     finder.run();
