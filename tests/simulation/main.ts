@@ -73,7 +73,8 @@ async function playMany(): Promise<boolean> {
       const { success, stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
       const found: Failures = success ? JSON.parse(new TextDecoder().decode(stdout)) : { "a batch crashes": [first] };
       for (const [kind, seeds] of Object.entries(found)) (failures[kind] ??= []).push(...seeds);
-      console.error(`${played += length} played, ${new Set(Object.values(failures).flat()).size} failed`);
+      const news = Object.entries(found).map(([kind, seeds]) => `; ${kind}: ${seeds.slice(0, 5).join(" ")}`);
+      console.error(`${played += length} played${news.join("")}`);
     }
   }));
   for (const [kind, seeds] of Object.entries(failures).sort(([, a], [, b]) => b.length - a.length)) {
