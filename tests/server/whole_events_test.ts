@@ -117,3 +117,17 @@ Deno.test("what a step makes of an event counts to that event", async () => {
   const { id, is } = await served.send("a", [[1, 2]]);
   assert.deepEqual([is, await stateOf(served, id)], ["failed", "dead"]);
 });
+
+Deno.test("an event whose trigger was taken out is retried whole once that is back", async () => {
+  await using served = await serve([{ id: "total", type: "aggregate", reduce: { all: "collect($)" } }, OUT]);
+  const add = () => served.ok("POST /admin/triggers", { flow: "a", id: "more", type: "manual" });
+  await add();
+  await served.server.setPaused(true);
+  await served.submit("a", [1, 2], { trigger: "more" });
+  await served.ok("DELETE /admin/triggers/a/more");
+  await served.server.setPaused(false);
+  const letters = await served.listed("dead-letters", 2);
+  await add();
+  for (const { id } of letters) await served.ok(`POST /admin/dead-letters/${id}/retry`);
+  await holds(served, "out.jsonl", [{ all: [1, 2] }]);
+});

@@ -41,6 +41,7 @@ export class LiveWriter extends FileWriter {
   readonly #changed = new Set<Claim>();
   /** To be given up with the next commit. */
   #leaving: Claim[] = [];
+  #lock?: Deno.FsFile;
   #claimCount = 0;
   #lastRollTime = 0;
   #hasFailed = false;
@@ -49,6 +50,7 @@ export class LiveWriter extends FileWriter {
 
   async open(): Promise<void> {
     const { fixed } = this.path;
+    if (fixed === undefined && !this.settings.roll) this.#lockAll();
     await explained(fixed ?? this.path.folder, () => recoverFlow(this.context));
     if (fixed !== undefined && !this.settings.roll) await explained(fixed, () => this.destination(fixed));
   }
@@ -91,6 +93,8 @@ export class LiveWriter extends FileWriter {
   async close(): Promise<void> {
     await this.#closing;
     this.#handles.closeAll();
+    this.#lock?.close();
+    this.#lock = undefined;
     for (const { direct } of this.#directs.values()) direct.close();
     if (this.#claimCount > 0 && !this.#hasFailed) await recoverFlow(this.context);
   }
@@ -102,6 +106,20 @@ export class LiveWriter extends FileWriter {
     const direct = this.#directs.has(path) ? undefined : Direct.open(path, this.settings.compression);
     if (direct) this.#directs.set(path, { direct, hasBegun: false, write: (bytes) => direct.write(bytes) });
     return this.#directs.get(path) ?? await this.#begin(path);
+  }
+
+  /**
+   * Two servers on one machine would fill a template with the same paths. The second must learn that now, and not in the
+   * middle of a round whose calls would then be made again.
+   */
+  #lockAll(): void {
+    const { folder } = this.context;
+    if (folder === undefined) return;
+    Deno.mkdirSync(folder, { recursive: true });
+    this.#lock = Deno.openSync(`${folder}/lock`, { write: true, create: true });
+    if (!tryLock(this.#lock)) {
+      throw new SoharaError(`another server is writing its files in ${displayPath(this.path.folder)}`);
+    }
   }
 
   async #begin(path: string): Promise<LiveFile> {

@@ -207,8 +207,8 @@ function orphansOf(step: string, { batch }: Piece): Mark["deadLetters"] {
     message: `the event came by the trigger "${step}", which an edit of the flow removed`,
     class: "data" as const,
   };
-  return Array.from(
-    batch.rows,
-    (row) => ({ step, record: batch.record(row), provenance: batch.lineage(row), attempts: 0, error }),
-  );
+  // No step has seen any of the event, so none will have gone on without these records.
+  return Array.from(batch.rows, (row) => {
+    return { step, record: batch.record(row), provenance: batch.lineage(row), attempts: 0, error, isAwaited: true };
+  });
 }
