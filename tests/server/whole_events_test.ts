@@ -125,6 +125,7 @@ Deno.test("an event whose trigger was taken out is retried whole once that is ba
   await served.server.setPaused(true);
   await served.submit("a", [1, 2], { trigger: "more" });
   await served.ok("DELETE /admin/triggers/a/more");
+  await served.restart();
   await served.server.setPaused(false);
   const letters = await served.listed("dead-letters", 2);
   await add();

@@ -106,8 +106,7 @@ export class StepBacklog implements Backlog {
       return [];
     }
     if (outage) return await this.#nextInOutage(outage, page, now);
-    const otherInput = page.findIndex(({ from }) => from !== page[0].from);
-    const due = page.slice(0, this.#jobSize(batchOf(page), otherInput < 0 ? page.length : otherInput));
+    const due = page.slice(0, this.#jobSize(batchOf(page), firstOfOneInput(page).length));
     this.#isLastPage = page.length < size && due.length === page.length;
     return returning(due);
   }
@@ -156,13 +155,14 @@ export class StepBacklog implements Backlog {
   async #nextInOutage(outage: Outage, page: Stored[], now: number): Promise<Returned[]> {
     const { maxOutage = Infinity } = this.node.step;
     const expiryOf = ({ storedAt }: Stored) => Math.max(storedAt, outage.since) + maxOutage;
-    const expired = page.filter((stored) => expiryOf(stored) <= now), waiting = page[expired.length];
+    const expired = page.filter((stored) => expiryOf(stored) <= now), due = firstOfOneInput(expired);
+    const waiting = due.length === expired.length ? page[expired.length] : undefined;
     this.#expiry = waiting ? Math.max(expiryOf(waiting), now + EXPIRY_INTERVAL) : now;
-    if (expired.length > 0) return returning(expired).map((each) => ({ ...each, message: outage.message }));
+    if (due.length > 0) return returning(due).map((each) => ({ ...each, message: outage.message }));
     if (now < outage.nextTry) return [];
-    const due = outage.triesOther ? await this.reader.another(page[0]) : page[0];
-    if (!due) this.breaker.passOverOther(now);
-    return returning(due ? [due] : []);
+    const probe = outage.triesOther ? await this.reader.another(page[0]) : page[0];
+    if (!probe) this.breaker.passOverOther(now);
+    return returning(probe ? [probe] : []);
   }
 
   get #dueAt(): number {
@@ -275,4 +275,10 @@ export class StepBacklog implements Backlog {
     this.#onChange?.();
     return stored;
   }
+}
+
+/** Records that are handed back together must have come by one edge, which is part of their key for the receiver. */
+function firstOfOneInput(envelopes: Stored[]): Stored[] {
+  const other = envelopes.findIndex(({ from }) => from !== envelopes[0].from);
+  return other < 0 ? envelopes : envelopes.slice(0, other);
 }
