@@ -23,7 +23,7 @@ class Node {
   /** A kill that came while it was down, and so falls into its next start. */
   nextKill?: number;
   ended!: Promise<void>;
-  wake?: () => void;
+  readonly onStart: (() => void)[] = [];
 
   constructor(readonly port: number, readonly adminPort: number) {}
 }
@@ -90,7 +90,7 @@ export class Cluster {
     for (let waited = 0;;) {
       const node = this.#node(index);
       if (!node.isWanted) throw new Error("the scenario is over");
-      if (!node.process) await new Promise<void>((resolve) => node.wake = chain(node.wake, resolve));
+      if (!node.process) await new Promise<void>((resolve) => node.onStart.push(resolve));
       else if ((node.isReady ||= node.process.stderr.some((line) => line.includes('"message":"ready"')))) {
         return { web: `http://127.0.0.1:${node.port}`, admin: `http://127.0.0.1:${node.adminPort}` };
       } else if ((waited += 20) > LONGEST_START * this.machine.slack) {
@@ -146,8 +146,8 @@ export class Cluster {
     while (node.isWanted) {
       const process = node.process = this.spawn(args);
       if (node.nextKill !== undefined) this.#kill(node, node.nextKill);
-      node.wake?.();
-      node.nextKill = node.wake = undefined;
+      node.nextKill = undefined;
+      for (const wake of node.onStart.splice(0)) wake();
       const status = await process.exited;
       if (!node.isEnding || (status !== 0 && status !== "killed")) {
         throw new Violation("progress", "a server ends by itself", `${status}: ${process.stderr.slice(-8).join("\n")}`);
@@ -156,7 +156,8 @@ export class Cluster {
       node.isReady = node.isEnding = false;
       if (node.isWanted) await (this.#nodes.length > 1 ? this.machine.idle(node.downFor) : sleep(node.downFor));
     }
-    node.wake?.();
+    // Those who waited for it turn to the other node.
+    for (const wake of node.onStart) wake();
   }
 
   #kill(node: Node, effects: number): void {
@@ -184,8 +185,4 @@ export class Cluster {
     await this.#terminate(node);
     await node.ended;
   }
-}
-
-function chain(first: (() => void) | undefined, second: () => void): () => void {
-  return () => (first?.(), second());
 }

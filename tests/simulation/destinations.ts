@@ -2,7 +2,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { type Machine, sleep } from "./machine.ts";
 import type { Fault } from "./scenario.ts";
-import { TABLE } from "./tables.ts";
+import { TABLE } from "./parts/tables.ts";
 
 export interface Call {
   step: string;

@@ -1,5 +1,5 @@
 // Spells a scenario's flow as the files that a user would write.
-import { type Part, PARTS, type Site, type Step, type Trigger } from "./parts.ts";
+import { type Part, PARTS, type Site, type Step, type Trigger } from "./parts/mod.ts";
 import type { Flow } from "./scenario.ts";
 import { WATCHERS } from "./watchers.ts";
 

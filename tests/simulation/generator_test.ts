@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { flowFilesOf } from "./flow_files.ts";
-import { PARTS } from "./parts.ts";
+import { PARTS } from "./parts/mod.ts";
 import { allParts, scenarioOf } from "./scenario.ts";
 import { WATCHERS } from "./watchers.ts";
 
@@ -12,7 +12,7 @@ const files = flows.flatMap((flow) => flowFilesOf(flow, site));
 Deno.test("the generator draws every registered type of step", () => {
   const drawn = new Set(files.flatMap(({ steps }) => steps.map(({ kind, type }) => `${kind} ${type}`)));
   const registered = new Set(builtInRegistry().entries().map(({ kind, type }) => `${kind} ${type}`));
-  assert.deepEqual([...registered.difference(drawn)], [], "add a part to tests/simulation/parts.ts");
+  assert.deepEqual([...registered.difference(drawn)], [], "add a part to tests/simulation/parts");
 });
 
 Deno.test("the generator draws every registered type of trigger", async () => {

@@ -1,6 +1,6 @@
 // What a flow must make of its events, worked out with plain lists and no notion of time.
 import { GUARD } from "./flow_files.ts";
-import { type Item, type Part, PARTS } from "./parts.ts";
+import { type Item, type Part, PARTS } from "./parts/mod.ts";
 import type { Flow } from "./scenario.ts";
 
 export interface Event {

@@ -3,7 +3,7 @@ import { entryOf, MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
 import { itemsOf, nameOf } from "./model.ts";
 import type { Row } from "./outputs.ts";
-import { PARTS } from "./parts.ts";
+import { PARTS } from "./parts/mod.ts";
 import type { Action } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHERS } from "./watchers.ts";

@@ -1,7 +1,7 @@
 // The checks. Each compares what was seen with the model, and throws a `Violation`.
 import type { Call } from "./destinations.ts";
 import { admitted, type Event, lineOf, nameOf, type Passage } from "./model.ts";
-import { PARTS } from "./parts.ts";
+import { PARTS } from "./parts/mod.ts";
 import { allParts, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 

@@ -6,7 +6,7 @@ import { sleep } from "./machine.ts";
 import { itemsOf, nameOf } from "./model.ts";
 import type { Row } from "./outputs.ts";
 import { checkCalls, checkOutputs } from "./rules.ts";
-import { type Part, PARTS } from "./parts.ts";
+import { type Part, PARTS } from "./parts/mod.ts";
 import { allParts, type Scenario } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import type { World } from "./world.ts";

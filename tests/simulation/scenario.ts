@@ -1,7 +1,7 @@
 // A scenario is plain data: a flow, and a schedule of events and disturbances. Both come from a seed.
 import { type Random, seeded } from "../../bench/data.ts";
 import { MAIN } from "./flow_files.ts";
-import { type Part, PARTS, type PartType } from "./parts.ts";
+import { type Part, PARTS, type PartType } from "./parts/mod.ts";
 import { WATCHERS } from "./watchers.ts";
 
 export interface Flow {

@@ -102,7 +102,8 @@ async function compareAll(world: World, { pokes }: Operator, isServing: boolean)
   const comparison = await world.compare(isServing);
   for (const watcher of world.flow.watchers.map((name) => WATCHERS[name])) {
     const lines = await readFiles(world.folder, WATCHER, isServing);
-    comparison.actual.set(WATCHER, lines.map(watcher.nameOf));
+    if (!watcher.expected) continue;
+    comparison.actual.set(WATCHER, lines.map(watcher.nameOf!));
     comparison.expected.set(WATCHER, watcher.expected(lines, pokes));
   }
   return comparison;

@@ -1,5 +1,5 @@
 // Plays scenarios on the simulated machine, and shrinks those that fail.
-import { type Part, PARTS } from "./parts.ts";
+import { type Part, PARTS } from "./parts/mod.ts";
 import { onSimulatedMachine } from "./platform/mod.ts";
 import { play } from "./play.ts";
 import { randomOf, type Scenario } from "./scenario.ts";

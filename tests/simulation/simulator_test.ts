@@ -1,7 +1,7 @@
 // Tests of the simulator itself: that it replays, that a kill is final, and that each rule can be broken.
 import assert from "node:assert/strict";
 import { sleep } from "./machine.ts";
-import { PARTS } from "./parts.ts";
+import { PARTS } from "./parts/mod.ts";
 import { onSimulatedMachine } from "./platform/mod.ts";
 import { play } from "./play.ts";
 import { reportOf } from "./report.ts";

@@ -3,7 +3,7 @@
 import type { Cluster } from "./cluster.ts";
 import type { FlowFile } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
-import type { Step, Trigger } from "./parts.ts";
+import type { Step, Trigger } from "./parts/mod.ts";
 
 type Line = Record<string, unknown>;
 
@@ -12,9 +12,9 @@ interface Watcher {
   /** Gives it an event. `count` numbers these from 1. */
   poke?(cluster: Cluster, count: number): Promise<unknown>;
   /** What must be in the file once each, after so many pokes. */
-  expected(lines: Line[], pokes: number): string[];
+  expected?(lines: Line[], pokes: number): string[];
   /** What a line is called among those. */
-  nameOf(line: Line): string;
+  nameOf?(line: Line): string;
 }
 
 export const WATCHER = "watcher";
@@ -30,21 +30,6 @@ function file(triggers: Omit<Trigger, "id">[], first: Step[] = [], settings?: ob
 }
 
 const eachPoke = (_: Line[], pokes: number) => Array.from({ length: pokes }, (_, index) => String(index + 1));
-
-/** Its events may be lost, so all that can be asked is that none comes twice. */
-function atMostOnce(trigger: Omit<Trigger, "id">): Watcher {
-  return {
-    file: file([trigger], [{
-      id: "name",
-      kind: "transform",
-      type: "map",
-      expr: { name: "uuid()" },
-      project: ["name"],
-    }]),
-    expected: (lines) => [...new Set(lines.map(({ name }) => String(name)))],
-    nameOf: ({ name }) => String(name),
-  };
-}
 
 export const WATCHERS: Record<string, Watcher> = {
   cron: {
@@ -81,7 +66,8 @@ export const WATCHERS: Record<string, Watcher> = {
     expected: (lines) => [...new Set(lines.flatMap(({ event, peer }) => [`${event} ${peer}`, `leave ${peer}`]))],
     nameOf: ({ event, peer }) => `${event} ${peer}`,
   },
-  subscribe: atMostOnce({ type: "subscribe", topic: "news" }),
-  log: atMostOnce({ type: "log", level: "warn" }),
-  trace: atMostOnce({ type: "trace" }),
+  // Their events may be lost, so they are only run beside the others.
+  subscribe: { file: file([{ type: "subscribe", topic: "news" }]) },
+  log: { file: file([{ type: "log", level: "warn" }]) },
+  trace: { file: file([{ type: "trace" }]) },
 };

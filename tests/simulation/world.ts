@@ -5,7 +5,7 @@ import { flowFilesOf, yamlOf } from "./flow_files.ts";
 import type { Machine } from "./machine.ts";
 import { type Event, type Interventions, lineOf, nameOf, type Passage, passagesOf } from "./model.ts";
 import { readFiles, readTable, type Row } from "./outputs.ts";
-import { type Item, PARTS, type Site } from "./parts.ts";
+import { type Item, PARTS, type Site } from "./parts/mod.ts";
 import { expectedOutputs, type Outputs, takenBy } from "./rules.ts";
 import { allParts, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";

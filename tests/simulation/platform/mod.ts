@@ -17,6 +17,7 @@ const SOURCE = new URL("../../../src/", import.meta.url);
 const NEVER_LOADED = /dashboard\/page|guest|nats|postgres|otel|telemetry|\.d\.ts$/;
 const IDLE_GRAIN = 2000;
 
+// The product gets `glob.ts` in the place of its library.
 const hooks = registerHooks({
   resolve: (specifier, context, next) =>
     specifier.includes("tinyglobby") && context.parentURL?.startsWith(SOURCE.href)

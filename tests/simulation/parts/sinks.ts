@@ -1,5 +1,5 @@
 // Parts that write. Like any sink, each also passes its records on.
-import type { PartType, Site, Step } from "./parts.ts";
+import type { PartType, Site, Step } from "./part.ts";
 
 function sink(weight: number, options: (id: string, site: Site) => object, traits: Partial<PartType> = {}): PartType {
   return { weight, steps: (id, site) => [{ id, kind: "sink", ...options(id, site) } as Step], ...traits };

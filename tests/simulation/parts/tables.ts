@@ -1,7 +1,7 @@
 // Parts that look records up in a table, one for each type of source.
 import { DatabaseSync } from "node:sqlite";
 import { parquetWriteBuffer } from "hyparquet-writer";
-import type { Item, PartType, Site, Step } from "./parts.ts";
+import type { Item, PartType, Site, Step } from "./part.ts";
 
 export const TABLE = [{ g: 0, more: 30 }, { g: 1, more: 40 }];
 
