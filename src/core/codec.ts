@@ -4,8 +4,8 @@ import { writeJson } from "./json_write.ts";
 import type { Value } from "./value.ts";
 
 // The one stored form of a value, for queues, state, spills and threads: JSON in which a decimal ends in `d`, and
-// text with a notation begins with `@` and a digit. Stores written by earlier releases hold it, so it may grow but
-// never change.
+// text with a notation begins with `@` and a digit, and a respelt number with `@#`. Stores written by earlier releases
+// hold it, so it may grow but never change.
 
 const scratch = new ByteWriter(), encoder = new TextEncoder(), decoder = new TextDecoder();
 

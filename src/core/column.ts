@@ -2,7 +2,7 @@ import { ByteWriter } from "./bytes.ts";
 import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
-import { Decimal, doubleOf, Exact } from "./number.ts";
+import { Decimal, doubleOf, Exact, Respelt } from "./number.ts";
 import type { Value } from "./value.ts";
 
 /** Text to compare cells with, ready in both forms. `view` is padded. */
@@ -48,9 +48,13 @@ export abstract class Column {
     return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
   }
 
-  /** False promises that no value is a `Notated`. */
+  /** False promises that no value is a `Notated` or a `Respelt`. */
   get mayHaveNotation(): boolean {
     return true;
+  }
+
+  isRespelt(row: number): boolean {
+    return this.mayHaveNotation && this.value(row) instanceof Respelt;
   }
 
   /** Whether the value is `==` to this text, which spells no number. */
@@ -191,6 +195,10 @@ export class GatheredColumn extends Column {
 
   override get mayHaveNotation(): boolean {
     return this.columns.some((column) => column.mayHaveNotation);
+  }
+
+  override isRespelt(row: number): boolean {
+    return this.#at(row).isRespelt(this.rows[row]);
   }
 
   override isText(row: number, needle: Needle): boolean {

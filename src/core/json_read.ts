@@ -1,9 +1,9 @@
 import { decodeLeniently, decodeText } from "./bytes.ts";
 import { RecordError } from "./errors.ts";
-import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "./json_write.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX, RESPELT_MARK } from "./json_write.ts";
 import { MAX_DEPTH } from "./limits.ts";
 import { Notated, NOTATIONS } from "./notation.ts";
-import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, POWERS_OF_TEN } from "./number.ts";
+import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, POWERS_OF_TEN, Respelt } from "./number.ts";
 import { type Fields, tooDeep, type Value } from "./value.ts";
 
 export class JsonSyntaxError extends RecordError {
@@ -149,11 +149,14 @@ export class JsonReader {
     throw this.unexpected("a value");
   }
 
-  #notated(): Notated {
-    const notation = NOTATIONS[this.bytes[this.at + 1] - 0x30];
-    if (!notation || this.bytes[this.at + 2] !== 0x22) throw this.unexpected("a value");
+  #notated(): Notated | Respelt {
+    const mark = this.bytes[this.at + 1], notation = NOTATIONS[mark - 0x30];
+    if (!(notation || mark === RESPELT_MARK) || this.bytes[this.at + 2] !== 0x22) throw this.unexpected("a value");
     this.at += 2;
-    return new Notated(this.#text(true), notation);
+    const text = this.#text(true);
+    if (notation) return new Notated(text, notation);
+    const space = text.indexOf(" ");
+    return new Respelt(text.slice(0, space), text.slice(space + 1));
   }
 
   #object(depth: number, keep: boolean): Value {

@@ -1,7 +1,7 @@
 import { ByteWriter, decodeText } from "./bytes.ts";
 import { MAX_DEPTH } from "./limits.ts";
 import { Notated, NOTATIONS } from "./notation.ts";
-import { Decimal, Exact } from "./number.ts";
+import { Decimal, Exact, Respelt } from "./number.ts";
 import { tooDeep, type Value } from "./value.ts";
 
 /** Follows a decimal's digits in the stored form of a value, which is otherwise plain JSON. */
@@ -10,11 +10,19 @@ export const DECIMAL_SUFFIX = 0x64;
 /** In the stored form, it stands with one digit for the notation before the text of a `Notated`. */
 export const NOTATION_PREFIX = 0x40;
 
-/** Writes compact JSON. With `stored`, decimals and notations are marked so that they come back. */
+/** In place of that digit, it marks a `Respelt`. The text then has the number, a space and the cell. */
+export const RESPELT_MARK = 0x23;
+
+/** Writes compact JSON. With `stored`, decimals, spellings and notations are marked so that they come back. */
 export function writeJson(out: ByteWriter, value: Value, stored = false, depth = 0): void {
   if (typeof value === "string") return writeJsonText(out, value);
   if (typeof value === "number") return out.number(value);
   if (typeof value === "boolean" || value === null) return out.text(String(value));
+  if (stored && value instanceof Respelt) {
+    out.byte(NOTATION_PREFIX);
+    out.byte(RESPELT_MARK);
+    return writeJsonText(out, `${value.text} ${value.written}`);
+  }
   if (value instanceof Exact) {
     out.text(value.text);
     if (stored && value instanceof Decimal) out.byte(DECIMAL_SUFFIX);

@@ -28,6 +28,16 @@ export class Exact {
   }
 }
 
+/** A number that was inferred from a cell such as `1.234,50`. Expressions that want text get the cell as it was written. */
+export class Respelt extends Exact {
+  declare readonly written: string;
+
+  constructor(text: string, written: string) {
+    super(text);
+    this.written = written;
+  }
+}
+
 /** A whole number of any size. It is a `number` wherever that holds it, which costs a tenth of a `bigint`. */
 type Whole = number | bigint;
 

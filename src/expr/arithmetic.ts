@@ -2,7 +2,7 @@ import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
 import { amountOf } from "../core/meaning.ts";
 import { isOfNumbers, isText, Notated, type Text } from "../core/notation.ts";
-import { Decimal, numberFromJson, type Numeric, spelledNumber, toDouble } from "../core/number.ts";
+import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 import { checkTextLength, isBlank, needAddends, needNumber } from "./convert.ts";
 import type { Arithmetic } from "./syntax.ts";
@@ -94,6 +94,8 @@ export function negate(value: Value): Numeric | null {
 
 /** The `+` of expressions. `isMeantAsText` says that the expression itself shows an operand to be text. */
 export function plus(a: Value, b: Value, isMeantAsText: boolean): Value {
+  if (isMeantAsText && a instanceof Respelt) a = a.written;
+  if (isMeantAsText && b instanceof Respelt) b = b.written;
   if (isText(a) && isText(b) && (isMeantAsText || !areAddends(a, b))) {
     if (!isMeantAsText && amountOf(a) && amountOf(b)) {
       const fix = 'Write float(a) + float(b) to add them, or "${a}${b}" to join them';

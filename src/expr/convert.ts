@@ -1,8 +1,8 @@
 import { RecordError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
+import { show, toText } from "../core/json_write.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import { amountOf, asNumeric, notANumber, shareUnit, unitsDiffer } from "../core/meaning.ts";
-import { compareNumbers, type Numeric, toDouble } from "../core/number.ts";
+import { compareNumbers, type Numeric, Respelt, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 
 // How operators and functions take their operands. Each throws a `RecordError` that shows the value.
@@ -38,7 +38,12 @@ export function needText(value: Value): string {
   if (value === null || Array.isArray(value) || value instanceof Map) {
     throw new RecordError(`${show(value)} is not text`);
   }
-  return String(value);
+  return asText(value);
+}
+
+/** `toText`, but a respelt number gives its cell, whose separators the flow may be looking for. */
+export function asText(value: Value): string {
+  return value instanceof Respelt ? value.written : toText(value);
 }
 
 export function needArray(value: Value): Value[] {

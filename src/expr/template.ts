@@ -1,10 +1,10 @@
 import type { Batch } from "../core/batch.ts";
 import type { Scope } from "../core/context.ts";
-import { toText } from "../core/json_write.ts";
 import type { Template } from "../core/options.ts";
 import type { Report } from "../core/step.ts";
 import { joinTexts } from "./arithmetic.ts";
 import { Compiled } from "./compile.ts";
+import { asText } from "./convert.ts";
 import { parse } from "./parse.ts";
 import { literal, type Node } from "./syntax.ts";
 
@@ -38,7 +38,7 @@ export function compileTemplate(
       return (row) => {
         let text = "";
         for (const piece of bound) {
-          text = joinTexts(text, typeof piece === "string" ? piece : escape(toText(piece(row))));
+          text = joinTexts(text, typeof piece === "string" ? piece : escape(asText(piece(row))));
         }
         return text;
       };

@@ -1,7 +1,7 @@
 import { type ByteWriter, decodeText } from "../core/bytes.ts";
 import { Column, type Needle, needleOf } from "../core/column.ts";
 import { JsonReader, shortNumber } from "../core/json_read.ts";
-import { NOTATION_PREFIX } from "../core/json_write.ts";
+import { NOTATION_PREFIX, RESPELT_MARK } from "../core/json_write.ts";
 import { KEY_END } from "../core/key.ts";
 import type { Value } from "../core/value.ts";
 import { QUOTE } from "./format.ts";
@@ -74,7 +74,7 @@ export class JsonCells extends Column implements Copyable {
   override number(row: number): number {
     const mark = this.markOf(row), start = this.#marks[mark];
     const number = shortNumber(this.#bytes, start, this.#marks[mark + 1]);
-    return number === number || !this.#isNumberAt(start) ? number : super.number(row);
+    return number === number || !(this.#isNumberAt(start) || this.isRespelt(row)) ? number : super.number(row);
   }
 
   override readNumbers(rows: Int32Array, numbers: Float64Array): void {
@@ -87,6 +87,13 @@ export class JsonCells extends Column implements Copyable {
 
   override get mayHaveNotation(): boolean {
     return this.#stored;
+  }
+
+  override isRespelt(row: number): boolean {
+    if (!this.#stored) return false;
+    const mark = this.markOf(row), start = this.#marks[mark];
+    return start !== this.#marks[mark + 1] && this.#bytes[start] === NOTATION_PREFIX &&
+      this.#bytes[start + 1] === RESPELT_MARK;
   }
 
   override isNull(row: number): boolean {

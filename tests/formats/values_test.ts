@@ -193,3 +193,46 @@ Deno.test("a notation survives the stored form and a script, and no sink shows i
 Deno.test("a column that a checkpoint of store format 1 describes keeps its decimal comma", () => {
   assert.equal(typedCell("1.234", { name: "v", type: "number", marks: { decimal: ",", thousands: "." } }), 1234);
 });
+
+Deno.test("a flow that takes a number's cell apart finds it as it was written", async () => {
+  const GERMAN = 'float(replace(replace(v, ".", ""), ",", "."))';
+  const copy = { type: "map", expr: { n: "n + 1" } };
+  const script = { type: "script", inline: "function transform(record) { return record; }" };
+  const grouped = { type: "aggregate", group_by: "v", reduce: { n: "count" } };
+  for (
+    const [cell, expression, expected, delimiter] of [
+      ["1.234,50", GERMAN, 1234.5],
+      ["1.234,50", 'decimal(replace(replace(trim(str(v)), ".", ""), ",", "."))', 1234.5],
+      ["1,234.50", 'replace(v, ",", "")', "1234.50", ","],
+      ["1,5", 'replace(v, ",", "")', "15", ","],
+      ["1,2", 'split(v, ",")', ["1", "2"]],
+      ["1,234", 'split(v, ",")', ["1", "234"], ","],
+      ["19,90", 'extract(v, ",(.*)")', "90"],
+      ["(5.00)", '[starts_with(v, "("), contains(v, ")"), v matches "^[(]", len(v)]', [true, true, true, 6]],
+      ["19,90", '[v + " EUR", "${v} EUR", join([v])]', ["19,90 EUR", "19,90 EUR", "19,90"]],
+      ["1.234,50", "[v, v * 2, str(decimal(v))]", [1234.5, 2469, "1234.50"]],
+    ]
+  ) {
+    for (const before of [[], [copy, SORT], [script], [grouped], [reduce({ v: "max(v)" })]]) {
+      const [{ r }] = await run(tableOf([cell], delimiter), [...before, { type: "map", expr: { r: expression } }]);
+      assert.deepEqual(r, expected, `${expression} of ${cell} behind ${JSON.stringify(before)}`);
+    }
+  }
+});
+
+Deno.test("text functions see the number where an option says how it is written", async () => {
+  const steps = [{ type: "map", expr: { v: 'split(v, ".")' } }];
+  for (const source of [{ decimal: "," }, { types: { v: "number" } }]) {
+    assert.deepEqual(await run(tableOf(["1.234,50"]), steps, source), [{ n: 0, v: ["1234", "50"] }]);
+  }
+});
+
+Deno.test("no output shows how a number's cell was kept", async () => {
+  const input = tableOf(["1.234,50", "7", "0,5"]), copy = { type: "map", expr: { w: "[v]" } };
+  const all = reduce({ min: "min(v)", max: "max(v)", all: "collect(v)", sum: "sum(w[0])" });
+  assert.deepEqual(await run(input, [copy, SORT, all]), [{ min: 0.5, max: 1234.5, all: [0.5, 7, 1234.5], sum: 1242 }]);
+  assert.equal(
+    await convertFile({ "in.csv": input }, [copy, SORT], { to: "out.csv" }),
+    "n,v,w\n2,0.5,[0.5]\n1,7,[7]\n0,1234.50,[1234.50]\n",
+  );
+});

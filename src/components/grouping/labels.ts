@@ -60,7 +60,7 @@ function isSpelt({ columns, mayHaveNotation }: Parts, row: number, view: DataVie
     }
     const end = endOfPart(view, start);
     const isLost = isPlainInteger(view, start, end)
-      ? !columns[part].isPlainInteger(row)
+      ? !columns[part].isPlainInteger(row) || columns[part].isRespelt(row)
       : (lead <= NINE && maySpellNumber(view, start, end)) ||
         isNotated(mayHaveNotation[part] && columns[part].value(row));
     if (isLost) return false;

@@ -4,7 +4,7 @@ import type { Batch } from "../../core/batch.ts";
 import type { Column } from "../../core/column.ts";
 import { rank } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
-import { NOTATION_PREFIX, show } from "../../core/json_write.ts";
+import { NOTATION_PREFIX, RESPELT_MARK, show } from "../../core/json_write.ts";
 import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
 import { formOf, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
@@ -74,7 +74,7 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   const forms = batch.arena.int32(rows.length);
   for (let index = 0; index < rows.length; index++) {
     const first = isBlank(values, index) ? QUOTE : values.bytes[values.bounds[index]];
-    const isText = first === QUOTE || first === NOTATION_PREFIX;
+    const isText = first === QUOTE || holdsText(values, index);
     numbers[index] = isText ? NaN : byRow[rows[index]];
     try {
       if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
@@ -120,11 +120,16 @@ export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; c
   for (let index = 0; index < numbers.length; index++) {
     if (isBlank(values, index)) continue;
     const first = values.bytes[values.bounds[index]],
-      kind = first === QUOTE || first === NOTATION_PREFIX ? 1 : first === T || first === F ? 2 : 4;
+      kind = holdsText(values, index) ? 1 : first === T || first === F ? 2 : 4;
     if (kinds !== 0 && kind !== kinds) changeAt ||= index;
     kinds |= kind;
   }
   return { kinds, changeAt };
+}
+
+function holdsText({ bytes, bounds }: Packed, index: number): boolean {
+  const start = bounds[index];
+  return bytes[start] === QUOTE || (bytes[start] === NOTATION_PREFIX && bytes[start + 1] !== RESPELT_MARK);
 }
 
 /** `null`, or the empty text that an empty cell is in a text column. */

@@ -1,10 +1,10 @@
 import type { Scope } from "../../core/context.ts";
 import { RecordError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
-import { show, toText } from "../../core/json_write.ts";
+import { show } from "../../core/json_write.ts";
 import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { Value } from "../../core/value.ts";
-import { needText } from "../convert.ts";
+import { asText, needText } from "../convert.ts";
 import { get } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 
@@ -28,7 +28,7 @@ export const others: Declaration[] = [
     signature: "sha256(x)",
     summary: "The SHA-256 hash of the value's text, in hexadecimal.",
     isMeantAsText: true,
-    call: (x: Value) => sha256(toText(x)),
+    call: (x: Value) => sha256(asText(x)),
   },
   {
     signature: "keys(object)",

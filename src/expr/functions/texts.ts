@@ -1,7 +1,7 @@
 import { RecordError } from "../../core/errors.ts";
-import { show, toText } from "../../core/json_write.ts";
+import { show } from "../../core/json_write.ts";
 import type { Value } from "../../core/value.ts";
-import { checkTextLength, needArray, needInteger, needText } from "../convert.ts";
+import { asText, checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
 import { type Pattern, patternOf } from "../pattern.ts";
 import { caseChanger } from "../text/letter_case.ts";
@@ -10,7 +10,7 @@ import { characterCount, find, pad, replace, standsAt, substr, trim } from "../t
 import type { Declaration } from "./built_in.ts";
 
 function join(items: Value[], separator: string): string {
-  const texts = items.map(toText);
+  const texts = items.map(asText);
   checkTextLength(texts.reduce((length, text) => length + text.length + separator.length, 0));
   return texts.join(separator);
 }

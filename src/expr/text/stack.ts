@@ -1,10 +1,9 @@
 import { ByteWriter, decodeText } from "../../core/bytes.ts";
 import type { Column, Needle } from "../../core/column.ts";
-import { toText } from "../../core/json_write.ts";
 import type { Time } from "../../core/time/calendar.ts";
 import { writeIso } from "../../core/time/iso.ts";
 import type { Value } from "../../core/value.ts";
-import { checkTextLength, needText } from "../convert.ts";
+import { asText, checkTextLength, needText } from "../convert.ts";
 
 /**
  * Text functions work on UTF-8, as a cell arrives and leaves in it, and making a string costs more than most of them.
@@ -24,7 +23,7 @@ export function pushValue(value: Value): number {
 export function pushAny(value: Value): number {
   const start = stack.at;
   if (typeof value === "number") stack.number(value);
-  else stack.text(toText(value));
+  else stack.text(asText(value));
   return start;
 }
 
@@ -39,8 +38,12 @@ export function pushNeedle({ view, length }: Needle): number {
   return stack.at - length;
 }
 
-/** Gives `NONE` where the cell's value must decide: it may be `null`, an array, an object or a boolean such as `TRUE`. */
+/**
+ * Gives `NONE` where the cell's value must decide: it is a respelt number, or may be `null`, an array, an object or a
+ * boolean such as `TRUE`.
+ */
 export function pushCell(column: Column, row: number): number {
+  if (column.isRespelt(row)) return NONE;
   const start = stack.at;
   column.writeText(row, stack);
   const length = stack.at - start, first = stack.bytes[start] | 0x20;

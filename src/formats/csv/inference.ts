@@ -40,7 +40,9 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
     const notation = declaredMark ?? ownMark(tally, dialect.delimiter) ?? likelyMark(tally, marks, dialect.delimiter);
     const isPlain = notation === "point" && !tally.hasAmbiguous.comma, hasCodes = type === "string" && tally.hasCodes;
     const dateOrder = type === "unknown" ? options.date_order : undefined;
-    return { ...column, type, notation: isPlain ? undefined : notation, hasCodes: hasCodes || undefined, dateOrder };
+    const keepsSpelling = type !== "string" && !column.isDeclared && !hasMarks && options.decimal !== ",";
+    const flags = { hasCodes: hasCodes || undefined, keepsSpelling: keepsSpelling || undefined };
+    return { ...column, type, notation: isPlain ? undefined : notation, dateOrder, ...flags };
   });
   const isTentative = tallies.some((tally, index) => {
     const { type, notation } = columns[index], isGiven = type === "date" ? options.date_order : declaredMark;

@@ -222,6 +222,10 @@ export class NumberCells extends Cells implements Copyable {
     }
   }
 
+  override isRespelt(row: number): boolean {
+    return Number.isNaN(this.#short(row)) && super.isRespelt(row);
+  }
+
   override isNull(row: number): boolean {
     return this.#isEmpty(row) || (Number.isNaN(this.#short(row)) && super.isNull(row));
   }

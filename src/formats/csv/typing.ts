@@ -1,7 +1,7 @@
 // How a cell becomes a value, once its column's type is known.
 import { amountWith, isAddress, isAmbiguous, isNumericCode, markFor, splitNumber } from "../../core/amount.ts";
 import { type DateOrder, Notated, type Notation } from "../../core/notation.ts";
-import { Decimal, numberFromJson, type Numeric, spelledNumber } from "../../core/number.ts";
+import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber } from "../../core/number.ts";
 import { formOfText, UNKNOWN } from "../../core/text_form.ts";
 import { readDate } from "../../core/time/written.ts";
 import type { Value } from "../../core/value.ts";
@@ -17,6 +17,8 @@ export interface CsvColumn {
   isDeclared?: boolean;
   /** It is text because of codes such as `007`, which makes it text in the other files of its source too. */
   hasCodes?: boolean;
+  /** No option says how its numbers are written, so the flow may take their cells apart by itself. */
+  keepsSpelling?: boolean;
   /** In a column of text, that of the few cells that may be numbers. */
   notation?: Notation;
   /** In an `unknown` column, the option `date_order`. */
@@ -70,7 +72,8 @@ const UNIT_OR_WORD = /[^\d\s.,'’()+−–eE-]/;
 function numberCell(text: string, column: CsvColumn): Numeric | string | Notated {
   const notation = notationIn(column), { isDeclared } = column;
   if ((notation === "point" || notation === "comma") && SIMPLE[notation].test(text)) {
-    return numberFromJson(notation === "comma" ? text.replaceAll(".", "").replace(",", ".") : text.replaceAll(",", ""));
+    const json = notation === "comma" ? text.replaceAll(".", "").replace(",", ".") : text.replaceAll(",", "");
+    return numberIn(text, json, column);
   }
   if (!isDeclared && UNIT_OR_WORD.test(text)) return new Notated(text, notation);
   const spelled = isDeclared && notation === "point" ? spelledNumber(text) : undefined;
@@ -78,5 +81,9 @@ function numberCell(text: string, column: CsvColumn): Numeric | string | Notated
   const written = splitNumber(text), mark = written && markFor(written, notation);
   const amount = mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
   if (!amount) return new Notated(text, notation);
-  return !isDeclared && isNumericCode(written!) ? text : amount.number;
+  return !isDeclared && isNumericCode(written!) ? text : numberIn(text, String(amount.number), column);
+}
+
+function numberIn(cell: string, json: string, { keepsSpelling }: CsvColumn): Numeric {
+  return keepsSpelling && json !== cell ? new Respelt(json, cell) : numberFromJson(json);
 }
