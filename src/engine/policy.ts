@@ -4,6 +4,7 @@ import type { StepContext } from "../core/context.ts";
 import type { Envelope } from "../core/envelope.ts";
 import { messageOf, SoharaError } from "../core/errors.ts";
 import { eventOf, placeOf, type Provenance } from "../core/lineage.ts";
+import { memoized } from "../core/memo.ts";
 import { masker } from "../core/secrets.ts";
 import type { Fault } from "./chunks.ts";
 import { failureBatch } from "./failure_batch.ts";
@@ -94,5 +95,6 @@ export function stepError(context: StepContext, cause: unknown, place?: string):
 /** Makes a step's message fit to be shown or stored: it has no secret, and no advice that can't be followed. */
 function wordingOf({ step, plan, declared }: StepContext): (message: string) => string {
   const mask = masker(plan.env.values()), sources = plan.steps.filter(({ kind }) => kind === "source");
-  return (message) => mask(withUsefulAdvice(message, { options: step.options, declared }, sources));
+  // Bad rows tend to fail alike.
+  return memoized((message) => mask(withUsefulAdvice(message, { options: step.options, declared }, sources)));
 }
