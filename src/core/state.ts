@@ -4,7 +4,9 @@ import type { Value } from "./value.ts";
 /** Stored entries by key. `null` removes one. */
 export type StateChanges = Map<string, Uint8Array | null>;
 
-const VALUE = "v", BLOB = "b";
+/** What the names of stored entries begin with. Blobs sort first. */
+export const BLOB = "b";
+const VALUE = "v";
 
 /**
  * All that a step remembers. It notes which entries changed, so a commit costs what changed and not what is kept.

@@ -6,6 +6,7 @@ import type { Provenance } from "./lineage.ts";
 import type { Checked, OptionFields } from "./options.ts";
 import type { Plan, PlanStep, StepKind } from "./plan.ts";
 import type { BlockSource, Source } from "./source.ts";
+import type { StepState } from "./state.ts";
 import type { TriggerType } from "./trigger.ts";
 import type { Value } from "./value.ts";
 
@@ -195,6 +196,8 @@ export interface StepType<F extends OptionFields = OptionFields> {
   isStateless?: boolean | ((options: Checked<F>, plan: Pick<Plan, "steps">) => boolean);
   /** Its last write to a key wins, so it gets events that have no key of their own from one node alone. */
   needsOrder?(options: Checked<F>): boolean;
+  /** The records in the stored state of such a step, which become dead letters if an edit removes it. */
+  heldRecords?(state: StepState): { record: Value; provenance?: Provenance; input?: number }[];
   /** For a step that holds records back: what a test runs in its place, which lets them through at once. */
   withoutWaiting?(step: PlanStep): Mapper;
   /** The type is shorthand for a step of another, which takes its place in the plan. */

@@ -23,6 +23,11 @@ export class FlowKeys {
     return [...this.#root, "unfinished"];
   }
 
+  /** The steps of the flow as it last ran. See `checkEdit`. */
+  get outline(): Key {
+    return [...this.#root, "outline"];
+  }
+
   /** The `Checkpoint`. */
   checkpoint(scope: Scope): Key {
     return [...this.#root, "checkpoint", scope];

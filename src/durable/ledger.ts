@@ -1,9 +1,11 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
-import { SHELVES, type Stored } from "../core/envelope.ts";
+import type { Host } from "../core/context.ts";
+import { SHELVES, stamped, type Stored } from "../core/envelope.ts";
 import type { StepCounts } from "../core/outcome.ts";
 import type { Draft } from "../core/outgoing.ts";
 import type { Plan, PlanStep } from "../core/plan.ts";
-import { StepState } from "../core/state.ts";
+import type { Registry } from "../core/registry.ts";
+import { BLOB, StepState } from "../core/state.ts";
 import { type Key, type Lease, pagesOf, type Store } from "../core/store.ts";
 import type { Value } from "../core/value.ts";
 import { Mark, type Snapshot } from "../engine/chunks.ts";
@@ -11,6 +13,7 @@ import type { Storage } from "../engine/graph.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "./draft.ts";
+import { adoptEdit, lettersOfRemoved, type RemovedStep, typeOf } from "./edits.ts";
 import { FlowKeys, type Scope } from "./keys.ts";
 import { OutcomeLog } from "./outcome_log.ts";
 import { Pending } from "./pending.ts";
@@ -37,7 +40,8 @@ export interface StepCheckpoint {
   isSatisfied: boolean;
 }
 
-export interface LedgerOptions {
+export interface LedgerOptions extends Pick<Host, "clock" | "log"> {
+  registry: Registry;
   store: Store;
   /** From `store.acquire(new FlowKeys(name).lease)`. Every commit is fenced by it. */
   lease: Lease | undefined;
@@ -104,11 +108,12 @@ export class Ledger<Note = unknown> implements Storage {
   }
 
   /**
-   * Reads the last commit, and forgets the steps that an edit has removed or given another type. A source that is
+   * Reads the last commit, unless an edit stands in the way, and forgets the steps that an edit has removed or given another type. A source that is
    * missing keeps its position, since a trigger may only be switched off.
    */
   static async recover<Note>(options: LedgerOptions): Promise<Ledger<Note>> {
     const { store, lease, plan, scope } = options, keys = new FlowKeys(plan.name);
+    const before = await adoptEdit(store, lease, plan);
     const checkpoint = await readCheckpoint<Note>(store, plan.name, scope) ??
       (scope === "serve" ? await firstCheckpoint<Note>(options) : undefined);
     const types = new Map(plan.steps.map((step) => [step.id, typeOf(step)]));
@@ -118,10 +123,11 @@ export class Ledger<Note = unknown> implements Storage {
       ) ?? [];
     if (checkpoint && gone.length > 0) {
       checkpoint.steps = checkpoint.steps.filter((step) => !gone.includes(step));
-      await transact(store, lease, async (draft) => {
-        for (const { id } of gone) await removeAll(store, [...keys.state(scope), id], draft);
-        draft.write(keys.checkpoint(scope), toBytes(checkpoint));
-      });
+      await forgetSteps(
+        options,
+        gone.map((step) => ({ ...before.find(({ id }) => id === step.id), ...step })),
+        checkpoint,
+      );
     }
     const held = scope === "run-on" ? await readStates(store, keys.state("held")) : new Map();
     const ledger = new Ledger(options, checkpoint, { own: await readStates(store, keys.state(scope)), held });
@@ -242,8 +248,27 @@ async function firstCheckpoint<Note>({ store, lease, plan, scope, runId }: Ledge
   return await readCheckpoint<Note>(store, plan.name, scope);
 }
 
-function typeOf({ kind, type }: PlanStep): string {
-  return `${kind} ${type}`;
+/** Records that the steps held become dead letters. */
+async function forgetSteps(options: LedgerOptions, gone: RemovedStep[], checkpoint: Checkpoint): Promise<void> {
+  const { store, lease, plan, scope, registry, clock, log } = options, shelves = new Shelves(store, plan.name);
+  const prefix = shelves.keys.state(scope), states = await readStates(store, prefix), letters: Stored[] = [];
+  for (const step of gone) {
+    const entries = states.get(step.id) ?? [];
+    if (!entries.some(([name]) => name.startsWith(BLOB))) continue;
+    const held = await lettersOfRemoved(step, entries, registry, clock.now());
+    for (const letter of held ?? []) letters.push(stamped(letter, clock.now()));
+    const fate = held
+      ? `the ${held.length} records that it held are dead letters`
+      : "its keys or open windows are dropped";
+    if (held?.length !== 0) {
+      log({ level: "warn", flow: plan.name, step: step.id, message: `the step is gone, and ${fate}` });
+    }
+  }
+  await transact(store, lease, async (draft) => {
+    for (const { id } of gone) await removeAll(store, [...prefix, id], draft);
+    for (const letter of letters) shelves.put(draft, "dead", letter);
+    draft.write(shelves.keys.checkpoint(scope), toBytes(checkpoint));
+  });
 }
 
 async function readStates(store: Store, prefix: Key): Promise<Map<string, [string, Uint8Array][]>> {

@@ -1,9 +1,11 @@
 import { fromBytes, toBytes } from "../core/codec.ts";
 import type { Draft } from "../core/outgoing.ts";
+import type { Plan } from "../core/plan.ts";
 import type { Lease, Store } from "../core/store.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import { transact } from "./draft.ts";
+import { adoptEdit } from "./edits.ts";
 import { Pending, RECORDS_PER_WRITE } from "./pending.ts";
 import { Shelves } from "./shelves.ts";
 
@@ -18,8 +20,8 @@ export class LooseEnds {
   /** Such runs may overlap, so they fence nothing. It keeps a command from adding to a file about to be replaced. */
   #lease?: Promise<Lease | undefined>;
 
-  constructor(readonly store: Store, flow: string, readonly runId: string) {
-    this.#shelves = new Shelves(store, flow);
+  constructor(readonly store: Store, readonly plan: Plan, readonly runId: string) {
+    this.#shelves = new Shelves(store, plan.name);
     this.#pending = new Pending(runId);
   }
 
@@ -55,6 +57,10 @@ export class LooseEnds {
   /** A run that held the lease and is still noted as unfinished was killed, and could not take its records back. */
   async #takeOver(): Promise<Lease | undefined> {
     const { keys } = this.#shelves, lease = await this.store.acquire(keys.lease, `a run (process ${Deno.pid})`);
+    await adoptEdit(this.store, undefined, this.plan).catch(async (error) => {
+      await lease?.release();
+      throw error;
+    });
     const killed = lease && await this.store.get(keys.unfinishedRun);
     if (killed) {
       await this.#shelves.discardRun("parked", fromBytes<string>(killed.value));

@@ -4,7 +4,11 @@ import { type Node, readsTablesOnly } from "../engine/node.ts";
 /** Why a dead letter can't enter its step again, if there is a reason. `isServed` is true in a server. */
 export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: boolean): string | undefined {
   const { step, raw } = letter;
-  if (!node) return `the flow no longer has a step "${step}"; add it again, or drop the dead letter`;
+  if (!node) {
+    return `the flow no longer has a ${
+      step === letter.provenance.source ? "trigger" : "step"
+    } "${step}"; add it again, or drop the dead letter`;
+  }
   if (node.inputs.length === 0 && !(node.step.trigger && raw === undefined)) {
     return `it ${
       raw === undefined ? "was refused" : "could not be read"

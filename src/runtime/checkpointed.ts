@@ -23,6 +23,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     );
   }
   const options: LedgerOptions = {
+    ...session.settings,
     store,
     lease,
     plan,

@@ -35,7 +35,7 @@ export class PlainKeeper implements Keeper {
     if (mark.deadLetters.length + mark.parked.length + mark.outgoing.length === 0) return;
     this.#looseEnds ??= new (await import("../durable/loose_ends.ts")).LooseEnds(
       await this.data.open(),
-      this.plan.name,
+      this.plan,
       this.runId,
     );
     await this.#looseEnds.add(mark, this.#pipeline.options.clock.now());

@@ -69,6 +69,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
     try {
       if (plan.checkpoint && await phaseOf("run") !== "done") return { outcome, obstacle: "unfinished" };
       const ledger = await Ledger.recover<RunNote>({
+        ...settings,
         store,
         lease,
         plan,

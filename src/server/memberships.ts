@@ -25,6 +25,12 @@ function membersKey(topic: Topic, group: string): Key {
   return [...topic.log, "members", group];
 }
 
+/** How many messages the topic has that the group has yet to read. */
+export async function unreadBy(store: Store, { topic, group }: Membership): Promise<number> {
+  const [entry, { start, end }] = await Promise.all([store.get(topic.groupKey(group)), store.bounds(topic.log)]);
+  return entry ? end - Math.max(topic.groupIn(entry.value).offset, start) : 0;
+}
+
 /** The flows that are in a group. */
 export async function membersOf(store: Store, topic: Topic, group: string): Promise<string[]> {
   const entry = await store.get(membersKey(topic, group));

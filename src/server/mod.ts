@@ -5,11 +5,12 @@ import type { Draft } from "../core/outgoing.ts";
 import { displayPath } from "../core/paths.ts";
 import type { Registry } from "../core/registry.ts";
 import { draftWrites, expiredWrites } from "../core/shared_state.ts";
-import type { Store } from "../core/store.ts";
+import { type Store, StoreError } from "../core/store.ts";
 import { Refusal, type WorkerContext } from "../core/trigger.ts";
 import type { Value } from "../core/value.ts";
 import { draftVarChanges, varChanges } from "../core/var_changes.ts";
 import { transact } from "../durable/draft.ts";
+import { checkEdit } from "../durable/edits.ts";
 import { Turns } from "../core/turns.ts";
 import { FlowError } from "../flow/mod.ts";
 import type { Status, Trigger } from "./admin/api.ts";
@@ -98,6 +99,10 @@ export class Server {
         const files = [old.source.plan.file, file].map((each) => displayPath(each ?? "a flow built in code"));
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
+      // The old flow can go on if the store's records don't allow the edit. The next consumer checks again.
+      await checkEdit(this.services.store, source.plan).catch((error) =>
+        error instanceof StoreError || Promise.reject(error)
+      );
       old.source = source;
       return await old.update();
     }

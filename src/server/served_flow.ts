@@ -15,7 +15,7 @@ import { Tenure } from "./consumer/tenure.ts";
 import { type FlowControls, flowControls, needsNewPlan, noControls, readControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
-import { type Membership, settleMemberships } from "./memberships.ts";
+import { type Membership, settleMemberships, unreadBy } from "./memberships.ts";
 import { notFound } from "./not_found.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
 import type { Observatory } from "./observe/observatory.ts";
@@ -147,7 +147,19 @@ export class ServedFlow {
     const nameOf = (all: Membership[]) =>
       JSON.stringify(all.map((each) => [each.topic.log, each.group, each.interest]));
     if (had && nameOf(had) === nameOf(wanted)) return;
-    await settleMemberships(this.services.store, this.keys, wanted, { file: this.plan.file, had });
+    const { store, log } = this.services,
+      isKept = ({ topic }: Membership) => wanted.some((each) => each.topic.label === topic.label);
+    const unread = await Promise.all(
+      (had ?? []).filter((each) => !isKept(each)).map(async (each) => {
+        return { ...each, count: await unreadBy(store, each) };
+      }),
+    );
+    const left = await settleMemberships(store, this.keys, wanted, { file: this.plan.file, had });
+    for (const { trigger: step, topic: { label }, count } of unread) {
+      if (count === 0 || !left.some((topic) => topic.label === label)) continue;
+      const message = `the trigger is gone, and "${label}" no longer keeps the ${count} messages that it had not read`;
+      log({ level: "warn", flow: this.name, step, message });
+    }
     this.#joined = wanted;
   }
 

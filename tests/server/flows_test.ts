@@ -37,7 +37,7 @@ Deno.test("the events of a trigger that an edit removed are dead letters, which 
   served.write("a.yaml", flow(OUT, "other"));
   await served.restart();
   await served.server.setPaused(false);
-  await served.hasLogged(/a:in:0 is a dead letter: .*an edit of the flow removed/);
+  await served.hasLogged(/a:in:0 is a dead letter: .*which has been removed/);
   served.write("a.yaml", flow(OUT));
   await served.restart();
   const { store } = served.server.services;

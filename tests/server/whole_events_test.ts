@@ -132,3 +132,15 @@ Deno.test("an event whose trigger was taken out is retried whole once that is ba
   for (const { id } of letters) await served.ok(`POST /admin/dead-letters/${id}/retry`);
   await holds(served, "out.jsonl", [{ all: [1, 2] }]);
 });
+
+Deno.test("an event that has no right side for its join does not hold the flow", async () => {
+  await using served = await serve([
+    { id: "left", type: "map", project: ["k"] },
+    { id: "some", type: "filter", where: "more" },
+    { id: "join", kind: "transform", type: "join", with: "some", on: "k", how: "left" },
+    { id: "read", type: "map", expr: { sum: "k + (more ?? 0)" }, project: ["sum"] },
+    OUT,
+  ], { edges: [["in", "left", "join", "read", "out"], ["in", "some"]] });
+  for (const record of [{ k: 1 }, { k: 1, more: 2 }]) await served.submit("a", [record]);
+  await holds(served, "out.jsonl", [{ sum: 1 }, { sum: 3 }]);
+});

@@ -7,6 +7,7 @@ import type { Provenance } from "../../core/lineage.ts";
 import { opt } from "../../core/options.ts";
 import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
 import { hasBlankKey, readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
+import { copiesOf, decodeGroup } from "./join_group.ts";
 import { JoinGroups } from "./join_groups.ts";
 import { JoinShelf } from "./join_shelf.ts";
 import { Strangers } from "./join_strangers.ts";
@@ -31,6 +32,7 @@ them. A null or a blank in \`on\` matches only the record's own copies.`,
     ...memoryOptions,
   },
   wantsOrigin: true,
+  heldRecords: (state) => Array.from(state.takeBlobs(), ([name, bytes]) => copiesOf(decodeGroup(name, bytes))).flat(),
   check({ mode, n }) {
     if (mode === "n" && n === undefined) {
       throw new SoharaError("`mode: n` needs `n`, the number of branches to wait for");

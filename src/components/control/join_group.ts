@@ -86,6 +86,13 @@ export function decodeGroup(name: string, bytes: Uint8Array): Group {
   };
 }
 
+/** The copies that a stored group has not yet passed on. */
+export function copiesOf({ copies, provenance }: Group): { record: Value; provenance: Provenance; input: number }[] {
+  return copies.flatMap((copy, input) =>
+    typeof copy === "string" ? { record: parseJson(copy, true), provenance, input } : []
+  );
+}
+
 /** Row `i` is the merged record of group `i`. */
 export function mergeGroups(groups: readonly Group[], { inputs, needed }: Quorum): Batch {
   const provenances = groups.map(({ provenance, learnt }) => withLearnt(provenance, learnt));

@@ -4,7 +4,9 @@ import type { StepContext } from "../../core/context.ts";
 import { keysOf } from "../../core/key_table.ts";
 import { checkMemory, memoryOptions } from "../../core/memory_limits.ts";
 import { type Checked, opt } from "../../core/options.ts";
+import type { StepState } from "../../core/state.ts";
 import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { Value } from "../../core/value.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { watchFailures } from "./failures.ts";
 import { Journal } from "./journal.ts";
@@ -31,11 +33,21 @@ export default defineStep({
   example: "{ type: batch, size: 100, within: 5s }",
   options,
   needsWholeRun: ({ size, within }) => size === undefined && within === undefined,
+  heldRecords(state) {
+    const batches = batchesIn(state);
+    batches.restore(state.takeBlobs());
+    const { table } = batches, ids = table.ids(), items = arraysOf(table.cells, ids);
+    return ids.flatMap((_, row) => (items.value(row) as Value[]).map((record) => ({ record })));
+  },
   create: (checked, context) => new Batcher(checked, context),
 });
 
 // A batch's numbers. Its cell holds its items.
 const COUNT = 0, OPENED_AT = 1, WIDTH = 2;
+
+function batchesIn(state: StepState): Journal {
+  return new Journal("batches", { numbers: WIDTH, cells: 1 }, state);
+}
 
 class Batcher implements Operator {
   readonly #batches: Journal;
@@ -43,7 +55,7 @@ class Batcher implements Operator {
   readonly #item = new ByteWriter();
 
   constructor(readonly options: Options, readonly context: StepContext) {
-    this.#batches = new Journal("batches", { numbers: WIDTH, cells: 1 }, context.state);
+    this.#batches = batchesIn(context.state);
     this.#selectors = (options.group_by ?? []).map((key) => new Selector(key, context.scope));
   }
 

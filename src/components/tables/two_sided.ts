@@ -174,7 +174,12 @@ export class TwoSided implements Operator {
   async #pair(left: Batch, out: Output): Promise<void> {
     const index = await this.#indexed(out);
     const matched = (row: number) => this.#matched.add(row);
-    for (const batch of this.pairing.pair(left, index, matched, out)) await out.emit(batch);
+    // An event may have no right side. Its columns are then unknown, and reading one must not hold the flow.
+    const isUnknown = this.context.host.mode === "serve" && index.table.size === 0;
+    for (const batch of this.pairing.pair(left, index, matched, out)) {
+      const column = (name: string) => batch.column(name);
+      await out.emit(isUnknown ? new Batch({ ...batch.backing, column, hasFixedColumns: false }, batch.rows) : batch);
+    }
   }
 
   async #emitRest(out: Output): Promise<void> {

@@ -204,7 +204,7 @@ function runsOf(events: StoredEvent[]): [trigger: string, events: StoredEvent[]]
 
 function orphansOf(step: string, { batch }: Piece): Mark["deadLetters"] {
   const error = {
-    message: `the event came by the trigger "${step}", which an edit of the flow removed`,
+    message: `the event came by the trigger "${step}", which has been removed`,
     class: "data" as const,
   };
   // No step has seen any of the event, so none will have gone on without these records.

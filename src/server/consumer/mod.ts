@@ -145,13 +145,13 @@ export class Consumer {
   }
 
   async #build(): Promise<EventLine> {
-    const { registry, store, folder, clock, log, observer } = this.options, { lease } = this;
+    const { registry, folder, clock, log, observer } = this.options, { lease } = this;
     const limits = new TimeLimits(this.options.plan);
     const steps = this.options.plan.steps.map((step) =>
       step.trigger ? { ...step, when: undefined } : { ...step, timeout: step.timeout ?? limits.longestCallOf(step) }
     );
     const plan = { ...this.options.plan, steps };
-    const ledger = await Ledger.recover({ store, lease, plan, scope: "serve", runId: newRunId(clock), folder });
+    const ledger = await Ledger.recover({ ...this.options, lease, plan, scope: "serve", runId: newRunId(clock) });
     ledger.onAppended = this.options.onAppended;
     const host: Host = {
       mode: "serve",

@@ -67,13 +67,13 @@ export class SqliteDatabase implements Database {
   /** Does the work again for as long as the file is locked, and explains its errors. */
   async patiently<T>(work: () => T, signal?: AbortSignal): Promise<T> {
     for (let waited = 0, pause = 1;; waited += pause, pause = Math.min(2 * pause, 100)) {
+      signal?.throwIfAborted();
       try {
         return work();
       } catch (error) {
         if (codeOf(error) !== BUSY || waited >= LOCK_WAIT) throw this.#explain(error);
       }
       await new Promise((resolve) => setTimeout(resolve, pause));
-      signal?.throwIfAborted();
     }
   }
 

@@ -29,7 +29,8 @@ export class ThreadSide {
   readonly #database: SqliteDatabase;
   readonly #cursors = new Map<number, AsyncGenerator<Part, void>>();
 
-  constructor({ path, access, isConfined }: Opening) {
+  /** Once `closing` aborts, nobody wants a query that still waits for a lock, and it must not write later. */
+  constructor({ path, access, isConfined }: Opening, readonly closing: AbortSignal) {
     this.#database = new SqliteDatabase(path, access, isConfined);
   }
 
@@ -47,9 +48,9 @@ export class ThreadSide {
     const database = this.#database;
     switch (command.is) {
       case "query":
-        return await database.query(command.sql, decodeValue(command.params) as Params);
+        return await database.query(command.sql, decodeValue(command.params) as Params, this.closing);
       case "next": {
-        const start = () => database.cursor(command.sql, decodeValue(command.params) as Params);
+        const start = () => database.cursor(command.sql, decodeValue(command.params) as Params, this.closing);
         const { value: part } = await this.#cursors.getOrInsertComputed(command.cursor, start).next();
         return part && rowsOf(part);
       }

@@ -116,8 +116,10 @@ class Thread {
 if (self.name === NAME) {
   const port = self as unknown as MessagePort;
   port.onmessage = ({ data: opening }: MessageEvent<Opening>) => {
-    let ready = import("./thread_side.ts").then(({ ThreadSide }) => new ThreadSide(opening));
+    const closing = new AbortController();
+    let ready = import("./thread_side.ts").then(({ ThreadSide }) => new ThreadSide(opening, closing.signal));
     port.onmessage = ({ data }: MessageEvent<Command>) => {
+      if (data.is === "close") closing.abort(new DatabaseError("the connection was closed", "clash"));
       ready = ready.then(async (side) => (port.postMessage(await side.obey(data)), side));
     };
   };
