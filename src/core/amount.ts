@@ -1,4 +1,5 @@
 // Numbers as people write them: with either decimal mark, in groups, with a sign on either side, and with a unit.
+import { memoized } from "./memo.ts";
 import type { DecimalMark, Notation } from "./notation.ts";
 import { Decimal, numberFromJson, type Numeric, spelledNumber } from "./number.ts";
 
@@ -37,14 +38,20 @@ function isCurrencyName(unit: string): boolean {
   return (currencyCodes ??= new Set(Intl.supportedValuesOf("currency"))).has(unit);
 }
 
+/** What stands before or behind the digits, which the cells of a column have in common. */
+const sideOf = memoized((side) => ({
+  signs: side.replace(/[−–]/g, "-").replace(/[^-+()#]/g, ""),
+  unit: side.replace(/[-−–+()]/g, "").trim(),
+}));
+
 /** The parts of a text that has the form of a number, whether or not its marks make sense. */
 export function splitNumber(text: string): WrittenNumber | undefined {
   const parts = text.length > LONGEST_AMOUNT ? null : PARTS.exec(text);
   if (!parts) return undefined;
   const [, before, digits, after] = parts;
   if (!before && !after) return { digits, signs: "#", unit: "", isUnitFirst: false };
-  const signs = `${before}#${after}`.replace(/[−–]/g, "-").replace(/[^-+()#]/g, "");
-  const [first, last] = [before, after].map((side) => side.replace(/[-−–+()]/g, "").trim());
+  const opening = sideOf(before), closing = sideOf(after);
+  const signs = `${opening.signs}#${closing.signs}`, first = opening.unit, last = closing.unit;
   if (!SIGNS.has(signs) || (first && last)) return undefined;
   // The Swiss write `CHF-5.00`, but any other dash behind letters is that of a code.
   if (/[A-Za-z]-/.test(before) && !digits.includes(".")) return undefined;

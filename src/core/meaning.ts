@@ -45,7 +45,9 @@ export function fittingMeaning(value: Text): Meaning | undefined {
   const text = String(value), notation = notationOf(value);
   const form = formOfText(text);
   if (form === WORD) return undefined;
-  return form === DAY ? { text, isTime: true } : READERS.get(notation)!(text) ?? undefined;
+  if (form === DAY) return { text, isTime: true };
+  // Timestamps seldom repeat, and take longer to remember than to read.
+  return text[10] === "T" ? read(text, notation) : READERS.get(notation)!(text) ?? undefined;
 }
 
 /** Dates repeat from row to row, and the greatest value so far is compared with every other. */

@@ -10,9 +10,9 @@ export interface RawCells {
   mark: number;
 }
 
-/** A column whose cells may be copied as they are, into JSON or into CSV with this delimiter. */
+/** A column whose cells may be copied as they are, into JSON or into CSV with this delimiter. JSON may be `stored`. */
 export interface Copyable {
-  raw(output: "json" | number): RawCells | undefined;
+  raw(output: "json" | number, stored?: boolean): RawCells | undefined;
 }
 
 export interface Field {
@@ -48,10 +48,11 @@ export function rowWriter(
   output: "json" | number,
   writeCell: CellWriter,
   rowCount: number,
+  stored = false,
 ): RowWriter {
   if (rowCount < FEW_ROWS || fields.length > MANY_FIELDS) return plainRowWriter(fields, writeCell);
   const columns = fields.map(({ column }) => column);
-  const found = columns.map(rawFinder(output, rowCount));
+  const found = columns.map(rawFinder(output, rowCount, stored));
   const rows = found.find((raw) => raw && raw.mark !== OWN_ROWS)?.rows ?? NO_ROWS;
   const raws = found.map((raw) => !raw || raw.mark === OWN_ROWS || raw.rows.marks === rows.marks ? raw : ownOf(raw));
   const source = { rows, ownRows: raws.map((raw) => raw?.rows), columns, writeCell };
@@ -75,12 +76,18 @@ export function rowWriter(
 }
 
 /** `rowCount` rows are to be written. */
-function rawFinder(output: "json" | number, rowCount: number): (column: Column) => RawCells | undefined {
+function rawFinder(
+  output: "json" | number,
+  rowCount: number,
+  stored: boolean,
+): (column: Column) => RawCells | undefined {
   /** The columns of a table share their marks, and still do once those are gathered. */
   const gathered: { from: Int32Array; rows: Int32Array; marks: Int32Array }[] = [];
   return function rawOf(column): RawCells | undefined {
     if (column instanceof NumberColumn && column.others.length === 0) return neverQuoted(output);
-    if (!(column instanceof GatheredColumn)) return "raw" in column ? (column as Copyable).raw(output) : undefined;
+    if (!(column instanceof GatheredColumn)) {
+      return "raw" in column ? (column as Copyable).raw(output, stored) : undefined;
+    }
     const { columns: [first], rows, parts } = column;
     const raw = rows.length > 4 * rowCount || parts?.some(Boolean) ? undefined : rawOf(first);
     if (!raw || raw.copy === "writeText") return raw;

@@ -165,7 +165,7 @@ export function refuseDefaultFormat(path: string, { delimiter, excel }: WriteOpt
  * the input's name says, and `head` is its first bytes once it is unpacked.
  */
 export function refuseInput(name: string, head: Uint8Array, format: string | undefined): void {
-  const bytes = String.fromCharCode(...head.subarray(0, OPENING_BYTES));
+  const bytes = Reflect.apply(String.fromCharCode, null, head.subarray(0, OPENING_BYTES));
   const problem = problemOf(name, bytes.replace(/^\xef\xbb\xbf/, ""), format);
   if (problem) throw new SoharaError(`${name} ${problem}`);
 }

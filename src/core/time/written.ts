@@ -32,8 +32,10 @@ const SHORT_DATE = /^\s*\d\d?([.-])\d\d?\1\d\d,?(?!\S)/;
 export function readDate(text: string, notation?: Notation): Spelt | undefined {
   const iso = readIso(text);
   if (iso) return iso;
+  // Most text is turned away before the patterns above have to be compiled.
+  if (!/\d\D+\d/.test(text)) return undefined;
   const isDateLike = IN_DIGITS.test(text) || (notation !== undefined && SHORT_DATE.test(text)) ||
-    WITH_WORDS.test(text);
+    (/[^ -@]{3}/.test(text) && WITH_WORDS.test(text));
   return isDateLike ? readEveryday(text, notation) : undefined;
 }
 

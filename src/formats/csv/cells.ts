@@ -4,7 +4,7 @@ import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
 import type { MarkedRows } from "../row_code.ts";
 import { mayHoldByte } from "../words.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { Cells, DateCells, NumberCells, TextCells } from "./typed_cells.ts";
+import { Cells, type CellTest, NotatedCells, NumberCells, TextCells } from "./typed_cells.ts";
 import { notationIn } from "./typing.ts";
 
 /** Scanned rows. Each has a mark where each of its fields begins, and then one past its end. */
@@ -38,26 +38,29 @@ export class CsvRows implements MarkedRows {
   column(index: number): Column {
     const { isSpaced, nulls, columns: { [index]: column } } = this.dialect, { type, notation } = column;
     if (isSpaced || nulls.length > 0) return new Cells(this, index);
-    if (type === "date") return new (this.#all(index, isIso) ? TextCells : DateCells)(this, index);
-    if (type === "unknown") return new (this.#all(index, () => false) ? TextCells : Cells)(this, index);
-    if (type === "string") return new (!notation || this.#all(index, lacksGroup) ? TextCells : Cells)(this, index);
+    if (type === "date") return new NotatedCells(this, index, isIso);
+    if (type === "unknown") return new (this.all(index, () => false) ? TextCells : Cells)(this, index);
+    if (type === "string") return notation ? new NotatedCells(this, index, lacksGroup) : new TextCells(this, index);
     const isPlain = type === "number" && !column.isDeclared &&
-      (notationIn(column) === "point" || this.#all(index, lacksPoint));
+      (notationIn(column) === "point" || this.all(index, lacksPoint));
     return new (isPlain ? NumberCells : Cells)(this, index);
   }
 
-  /** Whether each cell of a column is empty or passes the test, which gets it without its quotes. */
-  #all(index: number, test: CellTest): boolean {
-    const { bytes, marks, stride } = this;
-    for (let mark = index; mark < this.rowCount * stride; mark += stride) {
-      const quotes = +(bytes[marks[mark]] === QUOTE), start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
-      if (start < end && !test(bytes, start, end)) return false;
+  /** Whether each cell of a column `passes`. */
+  all(index: number, test: CellTest): boolean {
+    for (let mark = index; mark < this.rowCount * this.stride; mark += this.stride) {
+      if (!this.passes(mark, test)) return false;
     }
     return true;
   }
-}
 
-type CellTest = (bytes: Uint8Array, start: number, end: number) => boolean;
+  /** Whether the cell that begins at this mark is empty or passes the test. */
+  passes(mark: number, test: CellTest): boolean {
+    const { bytes, marks } = this;
+    const quotes = +(bytes[marks[mark]] === QUOTE), start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
+    return start >= end || test(bytes, start, end);
+  }
+}
 
 const POINT = 0x2e, COMMA = 0x2c, DASH = 0x2d;
 

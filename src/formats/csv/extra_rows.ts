@@ -12,7 +12,7 @@ import { judgeHeader, judgeRemark } from "./remarks.ts";
 import { RowSplitter, startOfBlanks } from "./row.ts";
 import { SampledRow } from "./sample.ts";
 import { screen, screenBad } from "./screen.ts";
-import { addRows, type Amount, digitsIn, markStart, type Match, numberAt, numberOf, renew } from "./sums.ts";
+import { addRows, digitsIn, markStart, type Match, numberAt, numberOf, renew } from "./sums.ts";
 import { amountsIn, asTotalRow, judgeTotal, type TotalRow } from "./totals.ts";
 
 /** The rows of a chunk that have the width of the table, and those that would fail. */
@@ -167,14 +167,14 @@ export class ExtraRows {
       this.#end = blanks;
       return false;
     }
-    const text = row.shown;
     if (!finding) {
       if (total?.label === "plainly" && !total.hasDetails && this.#memory.sums.room > 0) {
         if (this.#memory.sums.count === 0) this.#topStart = span.start;
-        this.#memory.namesake ??= { text, amounts: total.amounts };
+        this.#memory.namesake ??= { text: row.shown, amounts: total.amounts };
       }
       return true;
     }
+    const text = row.shown;
     if (finding.is === "doubtful" && !this.layout.extraRows) {
       this.fatal = { ...span, error: new RecordError(inDoubt(text, finding.what)) };
       this.#end = span.start;
@@ -228,14 +228,18 @@ export class ExtraRows {
     let last = this.#rowCount - 1;
     while (last >= 0 && this.#dropped.has(this.scanned.startOf(last))) last--;
     if (last < 0 || this.#memory.sums.room <= 0) return;
-    const row = this.#rowAt(this.scanned.startOf(last)), columns = this.#summedColumns();
-    const amounts = amountsIn(row, this.layout, (column) => numberAt(columns[column], last));
-    const isLarge = ({ column, number }: Amount) => {
+    const columns = this.#summedColumns();
+    const isLarge = (column: number) => {
+      let number = numberAt(columns[column], last);
       for (let row = Math.max(0, last - NEARBY_ROWS); row < last; row++) number -= numberAt(columns[column], row) || 0;
       return number > -0.1;
     };
-    const isNoted = digitsIn(amounts) >= CONVINCING_DIGITS && amounts.every(isLarge);
-    this.#memory.lastRecord = isNoted ? { text: row.shown, amounts } : undefined;
+    this.#memory.lastRecord = undefined;
+    if (!this.layout.summed.some(isLarge)) return;
+    const row = this.#rowAt(this.scanned.startOf(last));
+    const amounts = amountsIn(row, this.layout, (column) => numberAt(columns[column], last));
+    const isNoted = digitsIn(amounts) >= CONVINCING_DIGITS && amounts.every(({ column }) => isLarge(column));
+    if (isNoted) this.#memory.lastRecord = { text: row.shown, amounts };
   }
 
   #drop({ start, row, isBad }: Suspect): void {

@@ -97,5 +97,9 @@ export function outlineOf(row: SampledRow): string {
 }
 
 export function namesOf(row: SampledRow): string[] {
-  return row.cells.map((cell) => looseName(cell.replace(/^\ufeff"?(.*?)"?$/, "$1")));
+  return row.cells.map(nameOf);
+}
+
+export function nameOf(cell: string): string {
+  return looseName(cell.replace(/^\ufeff"?(.*?)"?$/, "$1"));
 }

@@ -1,6 +1,6 @@
 // Page lines, trailers and repeated headers. A record too may be short, or have only its first cell, so a row is a remark
 // only by two signs: a shape that no record has, its wording, being a sentence, or being set apart at the end.
-import { doubtful, extra, type Finding, type Layout, namesOf, outlineOf, type Setting } from "./layout.ts";
+import { doubtful, extra, type Finding, type Layout, nameOf, namesOf, outlineOf, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
 import { areRule, isFigure, isPageLine, isSentence, isWord, remarkSigns } from "./wording.ts";
@@ -9,6 +9,8 @@ export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding 
   const given = (cells: string[]) => cells.filter((cell) => cell !== "");
   const own = given(names);
   if (row.filled !== own.length || own.length === 0 || (own.length === 1 && kinds[0] === "text")) return undefined;
+  // Unless a name comes twice, a header in any order begins with one of its names.
+  if (!own.includes(nameOf(given(row.cells)[0])) && new Set(own).size === own.length) return undefined;
   const cells = given(namesOf(row));
   if (cells.every((cell, index) => cell === own[index])) return extra("repeated header");
   return own.every((name) => cells.includes(name)) ? doubtful("second header") : undefined;

@@ -27,7 +27,11 @@ export class SampledRow {
 
   /** Without the spaces around them. */
   get cells(): string[] {
-    return this.#cells ??= Array.from({ length: this.width }, (_, index) => this.cell(index).trim());
+    if (!this.#cells) {
+      this.#cells = [];
+      for (let index = 0; index < this.width; index++) this.#cells.push(this.cell(index).trim());
+    }
+    return this.#cells;
   }
 
   /** As it stands in the file. */

@@ -149,31 +149,52 @@ export class TextCells extends Cells implements Copyable {
   }
 }
 
-/** Dates that are not in ISO 8601. They are written as any text is, but are stored and compared with their notation. */
-export class DateCells extends TextCells {
-  override raw(output: "json" | number): RawCells | undefined {
-    return output === "json" ? undefined : super.raw(output);
+/** It gets a cell that is not empty, without its quotes. */
+export type CellTest = (bytes: Uint8Array, start: number, end: number) => boolean;
+
+/**
+ * Text that has a notation, such as a date, in the cells that are not `isPlain`. All are written as any text is, so a
+ * column that is only copied is never tested.
+ */
+export class NotatedCells extends TextCells {
+  #mayHaveNotation?: boolean;
+
+  constructor(rows: CsvRows, index: number, readonly isPlain: CellTest) {
+    super(rows, index);
+  }
+
+  override raw(output: "json" | number, stored?: boolean): RawCells | undefined {
+    return stored && this.mayHaveNotation ? undefined : super.raw(output);
   }
 
   override value(row: number): Value {
-    return Cells.prototype.value.call(this, row);
+    return this.#isPlainAt(row) ? super.value(row) : Cells.prototype.value.call(this, row);
   }
 
   override get mayHaveNotation(): boolean {
-    return true;
+    return this.#mayHaveNotation ??= !this.rows.all(this.index, this.isPlain);
+  }
+
+  override isRespelt(): boolean {
+    return false;
   }
 
   override isText(row: number, needle: Needle): boolean {
-    return equals(this.value(row), needle.text);
+    return this.#isPlainAt(row) ? super.isText(row, needle) : equals(this.value(row), needle.text);
   }
 
   override writeJson(row: number, out: ByteWriter, stored = false): void {
-    if (stored) writeJson(out, this.value(row), true);
+    if (stored && !this.#isPlainAt(row)) writeJson(out, this.value(row), true);
     else super.writeJson(row, out);
   }
 
   override writeKey(row: number, out: ByteWriter): void {
-    writeKey(out, this.value(row));
+    if (this.#isPlainAt(row)) super.writeKey(row, out);
+    else writeKey(out, this.value(row));
+  }
+
+  #isPlainAt(row: number): boolean {
+    return this.rows.passes(row * this.stride + this.index, this.isPlain);
   }
 }
 

@@ -48,7 +48,7 @@ export function isFigureName(cell: string): boolean {
 export type TotalLabel = "partly" | "plainly" | "surely";
 
 export function totalLabelOf(cell: string): TotalLabel | undefined {
-  if (cell.length > LONGEST_LABEL) return undefined;
+  if (cell.length > LONGEST_LABEL || !/[^ -@]/.test(cell)) return undefined;
   const text = cell.toLowerCase().replace(/^[\s*=-]+|[\s*=:：.-]+$/g, "");
   if (SURE_TOTALS.has(text)) return "surely";
   if (TOTALS.has(text)) return /[:：*]$/.test(cell) ? "surely" : "plainly";

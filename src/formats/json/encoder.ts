@@ -15,7 +15,7 @@ export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (ro
   const writeCell = stored ? writeStored : writePlain;
   const writerOf = shapes.length > FEW_SHAPES ? sharingWriters(batch, writeCell) : ({ names }: Shape) => {
     const fields = names.map((name, i) => ({ prefix: `${i ? "," : "{"}${toJson(name)}:`, column: batch.column(name) }));
-    return rowWriter(fields, "json", writeCell, batch.size);
+    return rowWriter(fields, "json", writeCell, batch.size, stored);
   };
   const writers: RowWriter[] = [];
   return (row) => {
