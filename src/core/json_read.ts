@@ -39,9 +39,9 @@ export function isJsonSpace(byte: number): boolean {
 
 /**
  * The value of a JSON number with no exponent and so few digits that one division rounds it correctly. Anything else
- * gives NaN, and is left to the general parser.
+ * gives NaN, and is left to the general parser. `mark` stands for the decimal point.
  */
-export function shortNumber(bytes: Uint8Array, start: number, end: number): number {
+export function shortNumber(bytes: Uint8Array, start: number, end: number, mark = 0x2e): number {
   // Signs are as good as random, so they take no branch.
   const minus = +(bytes[start] === 0x2d), first = start + minus | 0;
   if (end - first > DOUBLE_DIGITS) return NaN;
@@ -49,7 +49,7 @@ export function shortNumber(bytes: Uint8Array, start: number, end: number): numb
   for (let at = first; at < end; at++) {
     const digit = bytes[at] - 0x30;
     if (digit >>> 0 <= 9) units = units * 10 + digit;
-    else if (digit === -2 && point === end) point = at;
+    else if (digit === mark - 0x30 && point === end) point = at;
     else return NaN;
   }
   if (point <= first || point === end - 1 || (point > first + 1 && bytes[first] === 0x30)) return NaN;

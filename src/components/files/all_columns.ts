@@ -51,8 +51,11 @@ async function columnsOf(
   const options = { ...sourceOptions, types: undefined, extra_rows: sourceOptions.extra_rows ?? "skip" } as const;
   let input;
   try {
-    input = await openInput(path, name, options.compression ?? named.compression, options.encoding);
-    const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes: HEAD_BYTES };
+    const compression = options.compression ?? named.compression;
+    input = await openInput(path, name, compression, options.encoding);
+    // In UTF-8, text of any encoding takes at most three times as much.
+    const blockBytes = compression === "none" ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
+    const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes };
     const { value: block } = await readBlocks(input, wanted).next();
     if (block.format !== "csv" && block.format !== "tsv") return [];
     const upTo = (end: number) => `${block.format} ${block.bytes.subarray(0, end).toBase64()}`;

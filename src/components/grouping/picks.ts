@@ -2,10 +2,12 @@
 
 import type { Batch } from "../../core/batch.ts";
 import type { Column } from "../../core/column.ts";
-import { rank } from "../../core/compare.ts";
+import { rank, sureMeaning } from "../../core/compare.ts";
 import { RecordError } from "../../core/errors.ts";
 import { NOTATION_PREFIX, RESPELT_MARK, show } from "../../core/json_write.ts";
 import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
+import { isText } from "../../core/notation.ts";
+import { toDouble } from "../../core/number.ts";
 import { formOf, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
 import { BACKSLASH, QUOTE } from "../../formats/format.ts";
@@ -66,16 +68,20 @@ interface Ordered {
   numbers: Float64Array;
   forms: Int32Array;
   areNames: boolean;
+  /** The nearest double for each text that is an amount in `unit`, which is that of the first one, or else NaN. */
+  amounts: Float64Array;
+  unit?: string;
 }
 
 const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   const { rows } = batch, byRow = batch.numbers(column);
   const values = readValues(batch, column), numbers = batch.arena.float64(rows.length);
-  const forms = batch.arena.int32(rows.length);
+  const forms = batch.arena.int32(rows.length), amounts = batch.arena.float64(rows.length).fill(NaN);
+  let unit: string | undefined;
   for (let index = 0; index < rows.length; index++) {
     const first = isBlank(values, index) ? QUOTE : values.bytes[values.bounds[index]];
-    const isText = first === QUOTE || holdsText(values, index);
-    numbers[index] = isText ? NaN : byRow[rows[index]];
+    const isQuoted = first === QUOTE || holdsText(values, index);
+    numbers[index] = isQuoted ? NaN : byRow[rows[index]];
     try {
       if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
         throw new RecordError(`${show(unpack(values, index))} has no order`);
@@ -83,13 +89,16 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
       forms[index] = isBlank(values, index)
         ? WORD
         : formIn(values.bytes, values.bounds[index], values.bounds[index + 1]);
-      if (isText && forms[index] === UNKNOWN) meaningOf(unpack(values, index));
+      const meaning = isQuoted && forms[index] === UNKNOWN && meaningOf(unpack(values, index));
+      if (meaning && "number" in meaning && meaning.unit === (unit ??= meaning.unit)) {
+        amounts[index] = toDouble(meaning.number);
+      }
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
       refuse(rows[index], error);
     }
   }
-  return { values, numbers, forms, areNames: areNames(values, forms) };
+  return { values, numbers, forms, areNames: areNames(values, forms), amounts, unit };
 };
 
 /** Whether most values are words, and not always the same one, so that a number among them is a name too. */
@@ -160,7 +169,8 @@ export class Max extends Pick<Ordered> {
   }
 
   /** Above zero if the value beats the group's, and an error if the two have no order. */
-  #lead(id: number, { values, numbers, forms, areNames }: Ordered, index: number): number | RecordError {
+  #lead(id: number, operand: Ordered, index: number): number | RecordError {
+    const { values, numbers, forms, areNames } = operand;
     const { cells } = this.table, cell = this.cellOf(id);
     this.#areNames ||= areNames;
     if (cells.length(cell) === 0) return isBlank(values, index) ? 0 : 1;
@@ -171,11 +181,15 @@ export class Max extends Pick<Ordered> {
     const isAlike = forms[index] !== UNKNOWN && forms[index] === formIn(cells.bytes, start, end);
     const order =
       (isAlike ? compareBytes(view, bounds[index], bounds[index + 1], cells.view, start, end) : undefined) ??
-        this.#rank(unpack(values, index), cells.value(cell));
+        this.#rank(operand, index, cells.value(cell));
     return typeof order === "number" ? order * this.direction : order;
   }
 
-  #rank(value: Value, held: Value): number | RecordError {
+  #rank({ values, amounts, unit }: Ordered, index: number, held: Value): number | RecordError {
+    const meaning = !Number.isNaN(amounts[index]) && isText(held) && sureMeaning(held);
+    const lead = meaning && "number" in meaning && meaning.unit === unit && amounts[index] - toDouble(meaning.number);
+    if (lead) return lead;
+    const value = unpack(values, index);
     let problem;
     try {
       const order = rank(value, held, this.#areNames);

@@ -53,12 +53,16 @@ export function asTotalRow(
   const isComplete = fits(row, layout);
   if (kinds.length === 1) return undefined;
   if (at < 0 && (isComplete || row.width !== kinds.length || isFigure(cells[usual[0]] ?? ""))) return undefined;
+  const label = isStatistic ? "statistic" : totalLabelOf(cells[at] ?? "");
+  // No sum makes a total of a full record such as `Total Grip,DE,4.50`, and a file may have thousands.
+  const hasOtherWord = () => cells.some((cell, column) => column !== at && isWord(cell));
+  if (label === "partly" && isComplete && at === first && hasOtherWord()) return undefined;
   const amounts = amountsIn(row, layout, numberIn, at);
   const details = cells.filter((cell, column) =>
     column !== at && (isWord(cell) || isFigure(cell)) && !amounts.some((amount) => amount.column === column)
   );
   return at < 0 && amounts.length === 0 ? undefined : {
-    label: isStatistic ? "statistic" : totalLabelOf(cells[at] ?? ""),
+    label,
     amounts,
     count: details.length === 1 && /^\d+$/.test(details[0]) && cells.indexOf(details[0]) > at ? +details[0] : undefined,
     gaps: usual.filter((column) => !cells[column]).length,

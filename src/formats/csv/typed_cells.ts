@@ -18,6 +18,7 @@ import type { CsvDialect } from "./dialect.ts";
 import { cellText } from "./row.ts";
 import { typedCell } from "./typing.ts";
 
+const COMMA = 0x2c;
 const VERSION = /^(?:[a-z]+\d+\.\d|\d+\.\d+[.+_-]\w)/i;
 
 /** Cells of any type and dialect, by way of their text. */
@@ -50,6 +51,14 @@ export class Cells extends Column {
   value(row: number): Value {
     const text = this.text(row);
     return text === null ? null : typedCell(text, this.dialect.columns[this.index]);
+  }
+
+  /** A number whose only mark is its decimal comma is read from its bytes. */
+  override number(row: number): number {
+    const { bytes, marks, dialect: { columns, nulls } } = this, mark = row * this.stride + this.index;
+    const { type, notation } = columns[this.index], hasComma = type === "number" && notation === "comma";
+    const number = hasComma && nulls.length === 0 ? shortNumber(bytes, marks[mark], marks[mark + 1] - 1, COMMA) : NaN;
+    return number === number ? number : super.number(row);
   }
 
   override isMissing(row: number): boolean {

@@ -1,7 +1,7 @@
 // Words that exports use in common languages, in lower case. A word is only ever one sign among others: no row is skipped
 // for it alone, and a language that is missing here leads to a question where it would have led to an answer.
 
-const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/,\s*/));
+const setOf = (words: string): ReadonlySet<string> => new Set(words.split(",").map((word) => word.trim()));
 
 /** Each may also be the name of a customer or a product. */
 export const TOTALS = setOf(`
