@@ -167,3 +167,29 @@ Deno.test("records keep the order of their `order_by` key through an outage", as
   await eventually(() => assert.equal(taken.length, records.length));
   assert.deepEqual(taken.toSorted((a, b) => a.key - b.key), records.toSorted((a, b) => a.key - b.key));
 });
+
+for (const pageSize of [1500, 25_000]) {
+  Deno.test(`an outage between two pages of ${pageSize} items gives no item twice`, async () => {
+    let failures = 0;
+    await using api = server(({ query: { page = 1 } }) => {
+      if (page == 2 && failures++ === 0) return reply("", 503);
+      return Array.from({ length: page < 3 ? pageSize : 0 }, (_, n) => (page - 1) * pageSize + n);
+    });
+    const paginate = { count: "pages", param: "page" };
+    await using served = await serve([{ kind: "transform", type: "http", url: api.url, paginate }, OUT]);
+    await served.send("a", [{}]);
+    assert.deepEqual(recordsOf(served, "out.jsonl"), Array.from({ length: 2 * pageSize }, (_, n) => n));
+  });
+}
+
+Deno.test("results are committed as they come when a quick destination turns slow", async () => {
+  let isSlow = false;
+  await using api = server(() => sleep(isSlow ? 300 : 0).then(() => ({})));
+  await using served = await serve([sink(api), OUT]);
+  const records = numbered(...Array(200).keys());
+  await served.send("a", records);
+  isSlow = true;
+  await served.submit("a", records);
+  await eventually(() => assert.ok(recordsOf(served, "out.jsonl").length > records.length));
+  assert.ok(api.requests.length < records.length + 15, `${api.requests.length} calls came before the first commit`);
+});

@@ -198,6 +198,9 @@ export class StepBacklog implements Backlog {
     if (job.isReady) return await this.#finish(work, out);
     for (const row of batch.rows) stored.set(row, this.#keep(work, row));
     this.#detached = work;
+    // The destination has slowed down, and a job of this size would go uncommitted for long.
+    if (batch.size > this.#pace.least) job.interrupt();
+    this.#pace.size = this.#pace.least;
     job.ready.then(() => this.#onChange?.());
   }
 
@@ -228,7 +231,7 @@ export class StepBacklog implements Backlog {
     const { job } = work;
     return job.attach(out, () => {
       this.#wasSlow = job.milliseconds > PATIENCE;
-      if (job.failures.length === 0) this.#pace.note(job.batch.size, job.milliseconds);
+      if (job.failures.length === 0 && !this.#wasSlow) this.#pace.note(job.batch.size, job.milliseconds);
       this.#settle(work, out);
     });
   }

@@ -1,7 +1,8 @@
 import type { Batch } from "../../core/batch.ts";
 import { RecordError } from "../../core/errors.ts";
+import { type Provenance, recordId } from "../../core/lineage.ts";
 import type { Output } from "../../core/step.ts";
-import { withinTimeout } from "../../engine/attempt.ts";
+import { attempt, withinTimeout } from "../../engine/attempt.ts";
 import type { Node } from "../../engine/node.ts";
 import { operate } from "../../engine/operate.ts";
 
@@ -84,7 +85,20 @@ export class Job {
       node.repeats?.remember(done);
       this.#emitted.push(done);
     }
-    for (const batch of this.#emitted.splice(0)) await out.emit(batch);
+    await this.#emitKept(out);
+  }
+
+  /** A record may fail after it has given some pages of its result, which it gives again when it is next tried. */
+  async #emitKept(out: Output): Promise<void> {
+    const { batch, failures } = this, idOf = (row: number) => recordId(batch.lineage(row));
+    // Copies of one record have one id, and their results can't be told apart.
+    const rowsById = Map.groupBy(failures.length > 0 ? batch.rows : [], idOf);
+    const unfinished = new Set(failures.map(({ row }) => idOf(row)).filter((id) => rowsById.get(id)?.length === 1));
+    const isPartial = ({ path, ...rest }: Provenance) =>
+      !!path && unfinished.has(recordId({ ...rest, path: path.slice(0, -1) }));
+    for (const kept of this.#emitted.splice(0)) {
+      await out.emit(unfinished.size > 0 ? kept.where((row) => !isPartial(kept.lineage(row))) : kept);
+    }
   }
 
   #becomeReady(): void {
@@ -104,6 +118,8 @@ export class Job {
   }
 
   async #attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    // What has left can't be taken back, so the step must carry on where it is.
+    if (this.#isStreaming && this.node.hooks.recordsAtOnce) return await attempt(this.node, work);
     if (this.#interruption) throw this.#interruption;
     try {
       return await withinTimeout(this.node, work, this.#cutoff.signal);
@@ -115,11 +131,13 @@ export class Job {
   }
 
   async #emit(batch: Batch, target?: string): Promise<void> {
-    if (!this.#isStreaming && (this.#keptRows += batch.size) <= MOST_KEPT_ROWS) return void this.#emitted.push(batch);
+    const isKept = !this.#isStreaming;
+    if (isKept) this.#emitted.push(batch);
+    if (isKept && (this.#keptRows += batch.size) <= MOST_KEPT_ROWS) return;
     this.#isStreaming = true;
     this.#becomeReady();
     const out = await this.#attached.promise;
-    for (const kept of this.#emitted.splice(0)) await out.emit(kept);
-    await out.emit(batch, target);
+    await this.#emitKept(out);
+    if (!isKept) await out.emit(batch, target);
   }
 }
