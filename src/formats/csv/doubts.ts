@@ -5,13 +5,18 @@ import { MAX_COLUMNS } from "./row.ts";
 import type { SampledRow } from "./sample.ts";
 import { isFigure } from "./wording.ts";
 
-/** `lineCount` is that of the doubtful title, which begins with `first` and has `header` below it. */
-export function refuseDoubtfulTitle(first: SampledRow, header: SampledRow, lineCount: number): never {
+/** Either `first` or `header` is the header. `linesAbove` gives the `skip_rows` that makes it so. */
+export function refuseDoubtfulTitle(
+  first: SampledRow,
+  header: SampledRow,
+  linesAbove: (row: SampledRow) => number,
+): never {
+  const lineCount = linesAbove(header);
   const delimiter = String.fromCharCode(first.splitter.syntax.delimiter);
   if (first.width > 1 || header.width === 1) {
     throw new SoharaError(
       `the header may be ${first.shown}, or ${header.shown} further down. ` +
-        `For the first, set \`skip_rows: 0\`, or set \`skip_rows: ${lineCount}\` for the second`,
+        `For the first, set \`skip_rows: ${linesAbove(first)}\`, or set \`skip_rows: ${lineCount}\` for the second`,
     );
   }
   throw new SoharaError(

@@ -42,9 +42,10 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
   const below = rows.slice(titleRows + (header ? 1 : 0));
   if (!isEnough(chunk, titleRows > 0, header, below)) return undefined;
+  const linesAbove = (row: SampledRow) => countByte(chunk.view, chunk.start, row.start, newline);
   // A delimiter that was named is in the file to split something.
-  if (title.isDoubtful && !(named && rows[0].width === 1)) {
-    refuseDoubtfulTitle(rows[0], first!, countByte(chunk.view, chunk.start, rows[titleRows - 1].next, newline));
+  if (title.rival !== undefined && !(named && rows[0].width === 1)) {
+    refuseDoubtfulTitle(rows[title.rival], first!, linesAbove);
   }
   if (header) checkHeader(header);
   if (first) checkWidth(first);

@@ -17,11 +17,11 @@ const MONTH = /^[^\d ]{3,10} (19|20)\d\d$/;
 /** The rows above the header. */
 export interface Title {
   rowCount: number;
-  /** They might as well be a header and records. */
-  isDoubtful: boolean;
+  /** The index of one of them that might as well be the header, with records below it. */
+  rival?: number;
 }
 
-export const NO_TITLE: Title = { rowCount: 0, isDoubtful: false };
+export const NO_TITLE: Title = { rowCount: 0 };
 
 type Verdict = boolean | "perhaps";
 
@@ -36,7 +36,28 @@ interface Candidate {
   isSetApart: boolean;
 }
 
+/** Whatever speaks for the header, rows that look like records are never a title beyond doubt. */
 export function findTitle(rows: SampledRow[]): Title {
+  const title = likeliestTitle(rows), above = rows.slice(0, title.rowCount);
+  const record = above.findIndex((row, index) => index > 0 && (holdsEntry(row) || opensRecords(above, index)));
+  if (record < 0) return title;
+  const rival = above.findLastIndex((row, index) => index < record && row.filled > 1 && !areRule(row.cells));
+  return { ...title, rival: Math.max(rival, 0) };
+}
+
+/** A date or an id, and then a number. Details about a file begin with their label. */
+function holdsEntry({ cells: [lead, ...rest] }: SampledRow): boolean {
+  return isFigure(lead) && rest.some((cell) => kindOf(cell) === "number");
+}
+
+/** Whether the rows from `index` on have figures, and make a table with the names above them. */
+function opensRecords(rows: SampledRow[], index: number): boolean {
+  const header = rows[index - 1], records = rows.slice(index, index + 3);
+  return !header.cells.some(isFigure) && !areRule(header.cells) &&
+    records.every((row) => row.cells.some(isFigure) && !row.followsBlank) && isTable([header, ...records]);
+}
+
+function likeliestTitle(rows: SampledRow[]): Title {
   let title = NO_TITLE;
   for (let index = 1; index < rows.length; index++) {
     const above = rows.slice(title.rowCount, index), header = rows[index];
@@ -44,19 +65,21 @@ export function findTitle(rows: SampledRow[]): Title {
       above.length % TELLING_ROWS === 0 && above[0].width === header.width && above[0].filled >= header.filled &&
       isTable(above)
     ) break;
-    const candidate = candidateOf(above, header, rows.slice(index + 1, index + 1 + PROFILE_ROWS));
+    const below = rows.slice(index + 1, index + 1 + PROFILE_ROWS).filter((row) => !areRule(row.cells));
+    const candidate = candidateOf(above, header, below);
     const verdict = candidate && judge(candidate);
     if (!verdict) continue;
     if (isTable(above)) {
       // Of two tables the first is read, unless the second is wider.
-      return header.filled > above[0].filled ? { rowCount: index, isDoubtful: true } : title;
+      return header.filled > above[0].filled ? { rowCount: index, rival: title.rowCount } : title;
     }
     // A row that is no fuller than the first does not settle an earlier doubt about that one.
-    const staysInDoubt = title.isDoubtful && header.filled <= rows[0].filled && !candidate.isSetApart;
+    const staysInDoubt = title.rival !== undefined && header.filled <= rows[0].filled && !candidate.isSetApart;
     // Two columns of text may also be a table, with a short summary under it.
     const pairs = above.filter((row) => row.filled === 2 && !isLabelled(row) && !isComment(row)).length;
     const isOutnumbered = pairs > Math.max(rows.length - index, (header.filled > 2 ? 3 : 1) * TELLING_ROWS);
-    title = { rowCount: index, isDoubtful: verdict === "perhaps" || staysInDoubt || isOutnumbered };
+    const isDoubtful = verdict === "perhaps" || isOutnumbered;
+    title = { rowCount: index, rival: staysInDoubt ? title.rival : isDoubtful ? title.rowCount : undefined };
   }
   return title;
 }
@@ -67,8 +90,8 @@ function candidateOf(above: SampledRow[], header: SampledRow, below: SampledRow[
   if (header.filled < Math.min(2, header.width) || areRule(header.cells) || isComment(header)) return undefined;
   const isSetApart = (header.followsBlank && !(below[0]?.followsBlank && (below[1]?.followsBlank ?? true))) ||
     last.filled === 0 || (last.filled === 1 && isMarked(last.cells[0]));
-  const isFuller = above.every((row) => isComment(row) || row.filled < header.filled);
-  if (!isSetApart && !isFuller && (header.cells.some(isFigure) || !below[0]?.cells.some(isFigure))) return undefined;
+  const isUnlike = above.every((row) => isComment(row) || row.filled < header.filled || row.width > header.width + 1);
+  if (!isSetApart && !isUnlike && (header.cells.some(isFigure) || !below[0]?.cells.some(isFigure))) return undefined;
   // Some programs end only the header with a delimiter, and some only the rows.
   const isAsWide = ({ width, cells }: SampledRow) =>
     width === header.width || (width === header.width + 1 && cells.at(-1) === "") ||
@@ -132,9 +155,10 @@ function judgeOverFigures({ above, header, body, profile, isSetApart }: Candidat
     return (isPair && first.cells.some(isFigure)) || (headed.length > 1 && !hasRecord && body.length > 1) || "perhaps";
   }
   if (hasRecord) return false;
-  return isPair
-    ? (headed.length > 1 && !isFigure(first.cells[0]) && first.cells.some(isFigure)) || "perhaps"
-    : headed.length > 1 && rest.length > 0 && "perhaps";
+  if (isPair) return (headed.length > 1 && !isFigure(first.cells[0]) && first.cells.some(isFigure)) || "perhaps";
+  // A year may name a column, or date a report.
+  if (rest.length === 0) return first.cells.some(isFigure) && "perhaps";
+  return headed.length > 1 && header.filled >= first.filled && "perhaps";
 }
 
 /** In a table of only text any row could be the header, so the rows above must be plainly something else. */
