@@ -248,6 +248,25 @@ const EXPORTS = {
     - "","","Deg C","%","m/s"
     + "2026-03-14 10:00:00",1,12.5,61,3.2
     + "2026-03-14 10:10:00",2,12.9,60,2.8`,
+  "a logger whose first row is wider": `
+    - "TOA5","Station","CR1000","1234","Std.32","CPU:x.CR1","5678","Table1"
+    H "TIMESTAMP","RECORD","BattV","AirT"
+    - "TS","RN","Volts","Deg C"
+    - "","","Min","Avg"
+    + "2026-01-01 00:00:00",0,12.5,-1.5
+    + "2026-01-01 01:00:00",1,12.4,2.5`,
+  "a statement that closes with a short row": `
+    H Buchungstag;Wert;Text;Soll;Haben;Art;Währung
+    + 01.12.2025;01.12.2025;Miete;-800,00;;Lastschrift;EUR
+    + 15.12.2025;15.12.2025;Lohn;;2.000,00;Gutschrift;EUR
+    - Kontostand;31.12.2025;;;2.179,50;EUR`,
+  "samples with a round mean set apart": `
+    H sample,v
+    + A,1.0
+    + B,2.0
+    + C,6.0
+    -
+    - Average,3.0`,
   "laboratory results with units in brackets": `
     - Prüfbericht Nr.\t2026-0412
     - Auftraggeber\tStadtwerke
@@ -339,6 +358,98 @@ const EXPORTS = {
     - Generated on 2026-04-02,,`,
 };
 
+/** These stop the run by default, and read as marked once the advice to set `extra_rows: skip` is followed. */
+const SETTLED_BY_SKIPPING = {
+  "a statement between rules, with a summary table": `
+    - Example Bank Ltd.,,,,
+    - ********,********,********,********,********
+    H Date,Narration,Withdrawal,Deposit,Balance
+    - ********,********,********,********,********
+    + 01/12/25,UPI-A,250.00,,9750.00
+    + 15/12/25,SAL,,50000.00,59750.00
+    + 20/12/25,UPI-B,100.00,,59650.00
+    - ********,********,********,********,********
+    -
+    - STATEMENT SUMMARY :-,,,,
+    - Opening Balance,Dr Count,Debits,Credits,Closing Bal
+    - 10000.00,2,350.00,50000.00,59650.00`,
+  "a second table as wide as the first": `
+    H id,qty
+    + 1,2
+    + 3,4
+    + 5,6
+    -
+    - day,rate
+    - 1,5
+    - 2,6`,
+  "a header in another order": `
+    H id,qty
+    + 1,2
+    + 3,4
+    - qty,id
+    - 5,6`,
+  "a narrower table between two pages": `
+    H Date,Text,Amount
+    + 2026-03-01,Tea,5
+    + 2026-03-02,Jam,6
+    -
+    - Kind,Share
+    - Food,100
+    + 2026-03-03,Oil,7`,
+  "a second table that ends where the header comes again": `
+    H Date,Text,Amount
+    + 2026-03-01,Tea,5
+    + 2026-03-02,Jam,6
+    -
+    - Opening,Debits,Closing
+    - 100,11,89
+    H Date,Text,Amount
+    + 2026-04-01,Oil,7`,
+  "labels under the header": `
+    H GEO_ID,NAME,B01001_001E
+    - Geography,Area name,Estimate!!Total:
+    + 0400000US01,Alabama,5108468
+    + 0400000US02,Alaska,733406`,
+  "a series under its description": `
+    H Title,Annual rate
+    - Series,D7G7
+    - PreUnit,
+    - Unit,%
+    - Release date,17-12-2025
+    - Important notes,
+    + 2023,7.3
+    + 2024,2.5
+    + 2024 Q1,3.5`,
+  "balances with dates of their own": `
+    H Tag;Empfänger;Umsatz
+    + 01.12.2025;A;-800,00
+    + 15.12.2025;B;2.000,00
+    -
+    - 01.12.2025;Anfangssaldo;1.000,00
+    - 31.12.2025;Endsaldo;2.200,00`,
+  "a last row that is the sum of the others": `
+    H Country,Pop
+    + France,68
+    + Spain,48
+    + Italy,59
+    - All countries,175
+    - Source: census,`,
+  "a round mean and its deviation": `
+    H sample,v
+    + A,1.0
+    + B,2.0
+    + C,6.0
+    - Mean,3.0
+    - SD,2.65`,
+  "tax between two totals": `
+    H Item,Qty,Price,Amount
+    + A,1,10.00,10.00
+    + B,2,20.00,40.00
+    - ,,Subtotal,50.00
+    - ,,VAT 20%,10.00
+    - ,,Total,60.00`,
+};
+
 /** Tables in which every row is a record, though some look like something else. */
 const TABLES = {
   "a customer called Total": "customer,amount\nAcme,10\nTotal,25\nBolt,20\n",
@@ -366,6 +477,8 @@ const TABLES = {
   "a state called SD and a man called Max": "name,n\nAda,1\nBen,3\nSD,7\nMax,2\n",
   "analytes called total":
     "Analyte,Result,Unit\nLead,0.5,mg/L\nTotal hardness,120,mg/L\nTotal solids,120.5,mg/L\nZinc,3,mg/L\n",
+  "a blank sample without results": "sample,Pb,Cd\nBlank,ND,ND\nS1,0.5,0.1\nS2,0.7,0.2\n",
+  "small numbers that add up by chance": "id,n\n1,10\n2,20\n3,30\n",
   "an index without a name": ",Name\n0,Ada\n1,Ben\n",
   "a word such as value in the first record": "product,rating\nWidget,Good value\nBolt,5\nNut,4\n",
   "order numbers with a hash": "Name,Total,Item\n#1001,5.00,Tea\n#1001,,Jam\n#1002,,\n",
@@ -382,8 +495,9 @@ const DOUBTS = {
   "an unknown word over a sum": ["name,city,n\na,X,10.5\nb,Y,20.25\nCyfanswm,,30.75\n", "extra_rows"],
   "a heading in the column of dates": ["date,text,n\n2026-01-02,a,1\nCard payments,,\n2026-01-03,b,2\n", "extra_rows"],
   "a second header": ["Name,Men,Women\n,Count,Count\nAda,1,2\nBen,3,4\n", "extra_rows"],
-  "a header in another order": ["id,qty\n1,2\n3,4\nqty,id\n5,6\n", "extra_rows"],
-  "a second table as wide as the first": ["id,qty\n1,2\n3,4\n5,6\n\nday,rate\n1,5\n2,6\n", "extra_rows"],
+  "a sentence under the names": ["item,n\nNail,1\nBolt,2\nAll counts are rounded,\n", "extra_rows"],
+  "a name with a year": ["film,n\nAlien,1\nHeat,2\nMean Girls 2004,\n", "extra_rows"],
+  "a title with a year above two columns": ["Report,2026\nid,v\na,1\nb,2\n", "skip_rows"],
   "a small table above a larger one": [
     "Account,Type,Balance\n1,Giro,5\n2,Savings,6\n\nDate,Text,Ref,Amount\n2026-01-02,a,x,1\n2026-01-03,b,y,2\n",
     "skip_rows",
@@ -397,10 +511,19 @@ function linesOf(marked) {
   return marked.split("\n").slice(1).map((line) => ({ mark: line.trimStart()[0], text: line.trimStart().slice(2) }));
 }
 
+function problemIn(text, options) {
+  try {
+    return decode("csv", text, options).errors[0];
+  } catch (error) {
+    return error.message;
+  }
+}
+
 const everyLine = (text) => Array.from(utf8(text).entries()).filter(([, byte]) => byte === 10).map(([at]) => at + 1);
 const everyByte = (text) => Array.from(utf8(text).keys());
 
-for (const [name, marked] of Object.entries(EXPORTS)) {
+for (const [name, marked] of Object.entries({ ...EXPORTS, ...SETTLED_BY_SKIPPING })) {
+  const options = name in EXPORTS ? {} : { extra_rows: "skip" };
   Deno.test(`the table is found in ${name}`, () => {
     const lines = linesOf(marked), records = lines.filter(({ mark }) => mark === "+");
     const bare = [lines.find(({ mark }) => mark === "H"), ...records].map(({ text }) => text).join("\n");
@@ -408,12 +531,13 @@ for (const [name, marked] of Object.entries(EXPORTS)) {
     assert.equal(expected.length, records.length);
     for (const newline of ["\n", "\r\n"]) {
       const text = lines.map(({ text }) => text + newline).join("");
-      const whole = decode("csv", text);
+      if (options.extra_rows) assert.match(problemIn(text), /set `extra_rows: skip`/);
+      const whole = decode("csv", text, options);
       assert.deepEqual([whole.errors, whole.records], [[], expected]);
       assert.deepEqual(whole.lines, records.map((record) => lines.indexOf(record) + 1));
       assert.ok(whole.notes.length > 0);
       for (const cuts of [everyLine(text), everyByte(text)]) {
-        const slow = decode("csv", text, { cuts, stalls: true });
+        const slow = decode("csv", text, { ...options, cuts, stalls: true });
         assert.deepEqual([slow.errors, slow.lines, slow.notes], [[], whole.lines, whole.notes]);
       }
     }
@@ -429,14 +553,7 @@ for (const [name, text] of Object.entries(TABLES)) {
 
 for (const [name, [text, option]] of Object.entries(DOUBTS)) {
   Deno.test(`${name} stops the run and names \`${option}\``, () => {
-    const problemOf = (options) => {
-      try {
-        return decode("csv", text, options).errors[0];
-      } catch (error) {
-        return error.message;
-      }
-    };
-    assert.match(problemOf({}), new RegExp(`set \`${option}: `));
+    assert.match(problemIn(text), new RegExp(`set \`${option}: `));
     if (option !== "extra_rows") return;
     const rowCount = text.trim().split(/\n+/).length - 1;
     assert.equal(decode("csv", text, { extra_rows: "keep" }).records.length, rowCount);
@@ -447,8 +564,51 @@ for (const [name, [text, option]] of Object.entries(DOUBTS)) {
 Deno.test("a last row that is the sum of the others stops the run, whatever it is called", () => {
   const text = "Region,Sales\nNorth,1234.56\nSouth,2345.67\nEngland,3580.23\n";
   for (const cuts of [[], everyLine(text)]) {
-    assert.match(decode("csv", text, { cuts, stalls: true }).errors[0], /"England,3580.23" .*`extra_rows: keep`/);
+    assert.match(
+      decode("csv", text, { cuts, stalls: true }).errors[0],
+      /^in:4: .*"England,3580.23" .*`extra_rows: skip`/,
+    );
   }
+});
+
+Deno.test("a first row that is the sum of the others is left out on request, unless it has been passed on", () => {
+  const text = "Age,Pop,Men\nAll persons,175,81\n0-15,68,30\n16-64,48,20\n65 and over,59,31\n";
+  assert.match(problemIn(text), /^in:2: .*"All persons,175,81" .*`extra_rows: skip`/);
+  assert.deepEqual(decode("csv", text, { extra_rows: "skip" }).lines, [3, 4, 5]);
+  assert.match(problemIn(text, { cuts: everyLine(text), stalls: true }), /"All persons,175,81" .*`extra_rows: keep`/);
+});
+
+Deno.test("subtotals without a label stop the run even where doubtful rows are skipped", () => {
+  const text = "Row Labels,Amount\nEast,30\nA,10\nB,20\nWest,70\nA,30\nB,40\nGrand Total,100\n";
+  for (const options of [{}, { extra_rows: "skip" }]) {
+    assert.match(problemIn(text, options), /^in:8: .*subtotals\. Set `extra_rows: keep`/);
+  }
+});
+
+Deno.test("a last record with only its name stays, whichever words the name has", () => {
+  for (const name of ["End of Watch", "Note pad", "Stand mixer 5 L", "Printed circuit board for the main unit"]) {
+    const { records, errors } = decode("csv", `item,qty,price\nNail,1,2.5\nBolt,2,3.5\n${name},,\n`);
+    assert.deepEqual([errors, records.at(-1).get("item")], [[], name]);
+  }
+});
+
+Deno.test("records above a likelier header are no title, and each `skip_rows` that is advised finds its table", () => {
+  const text = "Bank,,\n\nDate,Text,Amount\n2026-03-13,Tea,2.50\n\nOpening,Debits,Closing\n10,2.50,7.50\n9,1,8\n";
+  const headers = Array.from(
+    problemIn(text).matchAll(/skip_rows: (\d+)/g),
+    ([, count]) => [...decode("csv", text, { skip_rows: +count, extra_rows: "skip" }).records[0].keys()].join(),
+  );
+  assert.deepEqual(headers, ["Date,Text,Amount", "Opening,Debits,Closing"]);
+});
+
+Deno.test("a cell with a long run of one character takes no longer than its length asks", () => {
+  const started = performance.now();
+  for (const character of " *-1:#") {
+    const cell = `a${character.repeat(200_000)}b`;
+    assert.equal(decode("csv", `name,n\nAda,${cell}\n${cell},1\nBen,2\nCy,5\n`).records.length, 4);
+  }
+  // A pattern that starts anew at each character takes minutes.
+  assert.ok(performance.now() - started < 10_000);
 });
 
 Deno.test("behind its first megabyte a clean file can be read out of order, and a block with a total can't", () => {

@@ -1,6 +1,7 @@
 // Heads of files that could be read in two ways, or are no CSV. Each check throws, and names the option that settles it.
 import { SoharaError } from "../../core/errors.ts";
 import { show } from "../../core/json_write.ts";
+import { inDoubt } from "./layout.ts";
 import { MAX_COLUMNS } from "./row.ts";
 import type { SampledRow } from "./sample.ts";
 import { isFigure } from "./wording.ts";
@@ -23,6 +24,16 @@ export function refuseDoubtfulTitle(
     `${show(first.text)} may be a title above a table, or the header of one column whose values hold ` +
       `${show(delimiter)}. For a title, set \`skip_rows: ${lineCount}\`; ` +
       `for one column, set \`delimiter: ${delimiter === "," ? "tab" : '","'}\``,
+  );
+}
+
+/** `rows` stand between the header and the records, above which are `lineCount` lines. */
+export function refuseDoubtfulLabels(rows: SampledRow[], lineCount: number): never {
+  if (rows.length === 1) throw new SoharaError(inDoubt(rows[0].shown, "second header or a row of units"));
+  throw new SoharaError(
+    `the row ${rows[0].shown} and ${rows.length - 1} more may describe the columns, or be records. ` +
+      "To leave them out, set `extra_rows: skip`, or set `extra_rows: keep` to read every row as a record. " +
+      `If the first row is no header either, set \`skip_rows: ${lineCount}\` and name the \`columns\``,
   );
 }
 

@@ -3,42 +3,16 @@
 import type { Column } from "../../core/column.ts";
 import { RecordError } from "../../core/errors.ts";
 import type { BadSpan, Chunk, Skipped } from "../format.ts";
-import type { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { extra, type Finding, inDoubt, type Layout, type Setting } from "./layout.ts";
-import { doubtAtEnd, isNamesakeTotal, type Memory } from "./memory.ts";
+import { doubtful, extra, type Finding, inDoubt, type Layout, SECOND_TABLE, type Setting } from "./layout.ts";
+import { doubtAtEnd, isNamesakeTotal, KEEP_AND_FILTER, mayFirstBeTotal, type Memory } from "./memory.ts";
 import { fits } from "./profile.ts";
 import { judgeHeader, judgeRemark } from "./remarks.ts";
 import { RowSplitter, startOfBlanks } from "./row.ts";
 import { SampledRow } from "./sample.ts";
-import { screen, screenBad } from "./screen.ts";
-import { addRows, digitsIn, markStart, type Match, numberAt, numberOf, renew } from "./sums.ts";
+import { addRows, type Amount, isTellingSum, markStart, type Match, numberAt, numberOf, renew } from "./sums.ts";
+import { findSuspects, isLarge, nextRow, type ScannedRows, type Suspect } from "./suspects.ts";
 import { amountsIn, asTotalRow, judgeTotal, type TotalRow } from "./totals.ts";
-
-/** The rows of a chunk that have the width of the table, and those that would fail. */
-export interface ScannedRows {
-  rows: CsvRows;
-  rowCount: number;
-  startOf(row: number): number;
-  bad: BadSpan[];
-  afterBlanks: number[];
-  end: number;
-}
-
-/** A row that may be no record. `row` is its number, or for a bad row that of the next. */
-interface Suspect {
-  start: number;
-  row: number;
-  isBad: boolean;
-}
-
-/** No trailer has more rows, so no more wait for the end of the input. */
-const MOST_TRAILER_ROWS = 100;
-
-const MOST_SUSPECTS = 3000;
-
-/** A row that is like a record in every way is doubted only if so many of its digits add up. */
-const CONVINCING_DIGITS = 5, NEARBY_ROWS = 30;
 
 export class ExtraRows {
   readonly skipped: Skipped[] = [];
@@ -56,8 +30,9 @@ export class ExtraRows {
   #summed = 0;
   /** The row that follows the last skipped one. */
   #afterExtra: number;
-  /** Where the first record of the input begins, if it is in this chunk and is called a total. */
-  #topStart?: number;
+  /** The first record of the input, if it is in this chunk and in the sums. */
+  #firstRow?: number;
+  #isFirstNamesake = false;
 
   constructor(
     readonly chunk: Chunk,
@@ -75,11 +50,22 @@ export class ExtraRows {
   }
 
   run(): void {
-    const suspects = this.#suspects(), trailer = this.#trailerOf(suspects);
-    for (const [index, suspect] of suspects.entries()) {
-      if (this.#settle(suspect, index >= trailer)) continue;
-      this.#rowCount = suspect.row;
-      return;
+    const summed = this.#memory.sums.room > 0 ? this.#summedColumns() : undefined;
+    const fitsAt = (start: number) => fits(this.#rowAt(start), this.layout);
+    const { suspects, trailerStart } = findSuspects(this.scanned, this.layout, summed, fitsAt);
+    const bad = this.scanned.bad.map(({ start }) => start).sort((a, b) => a - b);
+    // Whatever follows a skipped row is a suspect too, as it may be more of the same.
+    for (let index = 0, badIndex = 0, row = 0, from = 0;;) {
+      while (suspects[index]?.start < from) index++;
+      while (bad[badIndex] < from) badIndex++;
+      const suspect = this.#afterExtra === row ? nextRow(this.scanned, row, bad[badIndex]) : suspects[index];
+      if (!suspect) break;
+      if (!this.#settle(suspect, suspect.start >= trailerStart)) {
+        this.#rowCount = suspect.row;
+        return;
+      }
+      from = suspect.start + 1;
+      row = suspect.row + +!suspect.isBad;
     }
     if (this.chunk.isLast) this.#checkEnd();
     else if (this.layout.isDense) this.#end = startOfBlanks(this.chunk, this.dialect.delimiter, this.#end);
@@ -103,51 +89,16 @@ export class ExtraRows {
   /** The sums cost time, so they are brought up to date only when they are needed. */
   memoryAfter(): Memory {
     this.#addUp(this.#rowCount);
-    this.#noteLastRecord();
     return { ...this.#memory, isAfterExtra: this.#afterExtra === this.#rowCount };
-  }
-
-  #suspects(): Suspect[] {
-    const { rows, rowCount, startOf, bad, afterBlanks } = this.scanned;
-    const hasSums = this.#memory.sums.room > 0;
-    let found = screen(rows, rowCount, this.layout, hasSums);
-    // The first rows were no fair sample, and judging so many would take longer than the rest of the run.
-    if (hasSums && found.size > MOST_SUSPECTS) {
-      found = screen(rows, rowCount, { ...this.layout, isRegular: false }, true);
-    }
-    if (this.layout.isDense) { for (const row of afterBlanks) if (row < rowCount) found.add(row); }
-    // A trailer is known by signs that the screen does not look for.
-    for (let row = rowCount - 1; row >= Math.max(0, rowCount - MOST_TRAILER_ROWS); row--) {
-      if (fits(this.#rowAt(startOf(row)), this.layout)) break;
-      found.add(row);
-    }
-    const suspects = Array.from(found, (row) => ({ start: startOf(row), row, isBad: false }));
-    let row = 0;
-    for (
-      const { start } of screenBad(rows, bad, this.layout, bad.length > MOST_SUSPECTS ? MOST_TRAILER_ROWS : bad.length)
-    ) {
-      while (row < rowCount && startOf(row) < start) row++;
-      suspects.push({ start, row, isBad: true });
-    }
-    return suspects.sort((a, b) => a.start - b.start);
-  }
-
-  /** The index of the first suspect that no record follows in this chunk. */
-  #trailerOf(suspects: Suspect[]): number {
-    let index = suspects.length;
-    for (let next = this.scanned.rowCount; index > 0 && suspects.length - index < MOST_TRAILER_ROWS;) {
-      const { start, row, isBad } = suspects[index - 1];
-      if (row + +!isBad !== next) break;
-      index--;
-      next = row;
-      if (!isBad && fits(this.#rowAt(start), this.layout)) break;
-    }
-    return index;
   }
 
   /** False means that the rest of the chunk is not to be read. */
   #settle(suspect: Suspect, mayBeAtEnd: boolean): boolean {
     const row = this.#rowAt(suspect.start), span = { start: suspect.start, end: this.#splitter.end };
+    if (this.#isInSecondTable(row, suspect.isBad)) {
+      this.#drop(suspect);
+      return true;
+    }
     if (row.filled === 0) {
       // The CSV writer quotes just the first cell of a record that is empty, and others quote all of a blank row.
       if (suspect.isBad || /^"".""/s.test(row.text)) this.#drop(suspect);
@@ -156,12 +107,12 @@ export class ExtraRows {
     const total = asTotalRow(row, this.layout, (column) => this.#numberIn(suspect, row, column));
     if (total) this.#addUp(suspect.row);
     const blanks = startOfBlanks(this.chunk, this.dialect.delimiter, suspect.start);
-    const isSetApart = this.#afterExtra === suspect.row || (this.layout.isDense && blanks < suspect.start);
-    const followsTotal = this.#afterExtra === suspect.row && this.#memory.lastTotal?.count === this.#memory.sums.count;
-    const { finding, match } = this.#judge(row, suspect.isBad, total, {
+    const followsBlank = this.layout.isDense && blanks < suspect.start, followsExtra = this.#afterExtra === suspect.row;
+    const { finding, match } = this.#judge(row, suspect, total, {
       isAtEnd: mayBeAtEnd,
-      isSetApart,
-      followsTotal,
+      isSetApart: followsBlank || followsExtra,
+      followsBlank,
+      followsTotal: followsExtra && this.#memory.lastTotal?.count === this.#memory.sums.count,
     });
     if (mayBeAtEnd && !this.chunk.isLast && finding) {
       this.#end = blanks;
@@ -169,19 +120,23 @@ export class ExtraRows {
     }
     if (!finding) {
       if (total?.label === "plainly" && !total.hasDetails && this.#memory.sums.room > 0) {
-        if (this.#memory.sums.count === 0) this.#topStart = span.start;
+        this.#isFirstNamesake ||= this.#memory.sums.count === 0;
         this.#memory.namesake ??= { text: row.shown, amounts: total.amounts };
       }
       return true;
     }
     const text = row.shown;
-    if (finding.is === "doubtful" && !this.layout.extraRows) {
-      this.fatal = { ...span, error: new RecordError(inDoubt(text, finding.what)) };
+    if (finding.is === "unsettled" || (finding.is === "doubtful" && !this.layout.extraRows)) {
+      const problem = finding.is === "doubtful"
+        ? inDoubt(text, finding.what)
+        : `the rows above ${text} add up to a multiple of it, so some of them may be subtotals. ${KEEP_AND_FILTER}`;
+      this.fatal = { ...span, error: new RecordError(problem) };
       this.#end = span.start;
       return false;
     }
     this.#drop(suspect);
     this.skipped.push({ start: span.start, what: `the ${finding.what} ${text}` });
+    if (finding.what === SECOND_TABLE) this.#memory.secondTable = { width: row.width, filled: row.filled };
     if (total || finding.what.includes("header")) markStart(this.#memory.sums, match?.start);
     renew(this.#memory.sums);
     if (total) {
@@ -191,55 +146,61 @@ export class ExtraRows {
     return true;
   }
 
+  /** A second table goes on until the header of the first comes again, or a record that can't be one of its own. */
+  #isInSecondTable(row: SampledRow, isBad: boolean): boolean {
+    const { secondTable } = this.#memory;
+    if (!secondTable) return false;
+    const isRecord = !isBad && fits(row, this.layout) &&
+      (row.width !== secondTable.width || row.filled > secondTable.filled);
+    if (isRecord || judgeHeader(row, this.layout)?.is === "extra") this.#memory.secondTable = undefined;
+    return !!this.#memory.secondTable;
+  }
+
   #judge(
     row: SampledRow,
-    isBad: boolean,
+    suspect: Suspect,
     total: TotalRow | undefined,
     setting: Setting,
   ): { finding?: Finding; match?: Match } {
-    const { layout } = this, header = judgeHeader(row, layout);
+    const { layout } = this, { isBad } = suspect, header = judgeHeader(row, layout);
     if (header) return { finding: header };
     const verdict = total ? judgeTotal(total, this.#memory.sums, setting) : {};
-    if (verdict.finding?.is === "extra" || (verdict.finding && !isBad && total!.label)) return verdict;
+    if (verdict.finding && (verdict.finding.is !== "doubtful" || (!isBad && total!.label))) return verdict;
     if (layout.extraRows && (total?.label === "plainly" || total?.label === "surely")) {
       return { finding: extra("total") };
     }
-    return { finding: judgeRemark(row, isBad, layout, setting) ?? (isBad ? undefined : verdict.finding) };
+    const finding = judgeRemark(row, isBad, layout, setting) ?? (isBad ? undefined : verdict.finding);
+    if (finding || isBad || !setting.isAtEnd) return { finding };
+    this.#addUp(suspect.row);
+    return isTellingSum(this.#amountsOf(suspect.row), this.#memory.sums, false) ? { finding: doubtful("total") } : {};
   }
 
   /** Some totals show what they are only once all rows have been seen. */
   #checkEnd(): void {
-    this.#noteLastRecord();
-    const memory = this.#memory, { namesake, lastRecord, lastTotal } = memory, end = this.#end;
-    if (!namesake && !lastRecord && !lastTotal) return;
-    this.#addUp(this.#rowCount);
+    const memory = this.#memory, { startOf } = this.scanned, rowCount = this.#rowCount;
+    const first = this.#summed;
+    const mayHaveTop = memory.sums.room > 0 &&
+      (memory.sums.count > 0 || (first < rowCount && isLarge(this.#summedColumns(), first, first + 1, rowCount)));
+    if (!memory.namesake && !memory.lastTotal && !mayHaveTop) return;
+    this.#addUp(rowCount);
     // Statistical offices put the total first. It can be left out only while it has not been passed on.
-    if (this.#topStart !== undefined && isNamesakeTotal(memory)) {
-      this.#dropped.add(this.#topStart);
-      this.skipped.unshift({ start: this.#topStart, what: `the total ${namesake!.text}` });
+    const start = this.#firstRow === undefined ? undefined : startOf(this.#firstRow);
+    const isTotal = this.#isFirstNamesake && isNamesakeTotal(memory);
+    if (start !== undefined && (isTotal || mayFirstBeTotal(memory))) {
+      const { text } = memory.firstRecord!;
+      if (isTotal || this.layout.extraRows) {
+        this.#dropped.add(start);
+        this.skipped.unshift({ start, what: `the total ${text}` });
+      } else this.fatal = { start, end: start, error: new RecordError(inDoubt(text, "total")) };
       return;
     }
-    const problem = doubtAtEnd(memory);
-    if (problem) this.fatal = { start: end, end, error: new RecordError(problem) };
+    const problem = doubtAtEnd(memory), last = rowCount > 0 ? startOf(rowCount - 1) : this.#end;
+    if (problem) this.fatal = { start: last, end: last, error: new RecordError(problem) };
   }
 
-  /** Only a record that is as much as the few above it is noted, so that most files are never added up. */
-  #noteLastRecord(): void {
-    let last = this.#rowCount - 1;
-    while (last >= 0 && this.#dropped.has(this.scanned.startOf(last))) last--;
-    if (last < 0 || this.#memory.sums.room <= 0) return;
+  #amountsOf(row: number): Amount[] {
     const columns = this.#summedColumns();
-    const isLarge = (column: number) => {
-      let number = numberAt(columns[column], last);
-      for (let row = Math.max(0, last - NEARBY_ROWS); row < last; row++) number -= numberAt(columns[column], row) || 0;
-      return number > -0.1;
-    };
-    this.#memory.lastRecord = undefined;
-    if (!this.layout.summed.some(isLarge)) return;
-    const row = this.#rowAt(this.scanned.startOf(last));
-    const amounts = amountsIn(row, this.layout, (column) => numberAt(columns[column], last));
-    const isNoted = digitsIn(amounts) >= CONVINCING_DIGITS && amounts.every(({ column }) => isLarge(column));
-    if (isNoted) this.#memory.lastRecord = { text: row.shown, amounts };
+    return amountsIn(this.#rowAt(this.scanned.startOf(row)), this.layout, (column) => numberAt(columns[column], row));
   }
 
   #drop({ start, row, isBad }: Suspect): void {
@@ -251,7 +212,16 @@ export class ExtraRows {
   /** Adds the rows before `to` that are not yet in the sums. */
   #addUp(to: number): void {
     const { sums } = this.#memory;
-    if (to > this.#summed && sums.room > 0) addRows(sums, this.scanned.rows, this.#summedColumns(), this.#summed, to);
+    if (to > this.#summed && sums.room > 0) {
+      if (sums.count === 0) {
+        const first = this.#firstRow = this.#summed;
+        this.#memory.firstRecord = {
+          text: this.#rowAt(this.scanned.startOf(first)).shown,
+          amounts: this.#amountsOf(first),
+        };
+      }
+      addRows(sums, this.scanned.rows, this.#summedColumns(), this.#summed, to);
+    }
     this.#summed = Math.max(to, this.#summed);
   }
 

@@ -3,7 +3,7 @@ import { type Chunk, type Head, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { countByte } from "../words.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulTitle } from "./doubts.ts";
+import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulLabels, refuseDoubtfulTitle } from "./doubts.ts";
 import { layOut } from "./layout.ts";
 import { columnsOf, namesIn, repeats } from "./names.ts";
 import type { CsvSyntax } from "./row.ts";
@@ -11,6 +11,7 @@ import { type SampledRow, sampleRows } from "./sample.ts";
 import { RESTING } from "./scan.ts";
 import { findTable } from "./table_finder.ts";
 import { isPlainTable } from "./title.ts";
+import { areRule } from "./wording.ts";
 
 const INFERENCE_ROWS = 1000;
 /** A pipe that goes quiet behind rows which may be a title is waited for, until it has given this many. */
@@ -53,7 +54,8 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
 
   const titles = rows.slice(0, titleRows);
   const names = options.columns ?? (header ? namesIn(header, titles.at(-1), below) : first?.cells.map(() => "") ?? []);
-  const { layout, units } = layOut(titles, header, below, names.length, options);
+  const { layout, units, unsure } = layOut(titles, header, below, names.length, options);
+  if (unsure.length > 0 && !options.extra_rows) refuseDoubtfulLabels(unsure, linesAbove(units.at(-1)!) + 1);
   const columns = columnsOf(names, below.slice(units.length), options, !!header);
   const { nulls = [], ragged: isRagged = false } = options;
   return {
@@ -61,7 +63,10 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
     end: (units.at(-1) ?? header)?.next ?? start,
     skipped: [
       ...titles.slice(0, 1).map((row) => ({ start: row.start, what: describeTitle(row, titles.length) })),
-      ...units.map((row) => ({ start: row.start, what: `the units ${row.shown}` })),
+      ...units.map((row) => ({
+        start: row.start,
+        what: `the ${unsure.includes(row) ? "labels" : areRule(row.cells) ? "rule" : "units"} ${row.shown}`,
+      })),
     ],
   };
 }

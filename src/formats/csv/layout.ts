@@ -1,9 +1,8 @@
-import { SoharaError } from "../../core/errors.ts";
 import { looseName } from "../../core/suggest.ts";
 import type { ReadOptions } from "../options.ts";
-import { fits, holdsUnits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
+import { describingRows } from "./descriptions.ts";
+import { fits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isFigureName, isUnit, isWord } from "./wording.ts";
 
 /** What tells the records of a table from the other rows in it. It is plain JSON. */
 export interface Layout extends Profile {
@@ -21,29 +20,25 @@ export interface Layout extends Profile {
   extraRows?: Exclude<ReadOptions["extra_rows"], "keep">;
 }
 
-/** Learns the layout from the first rows. `units` are those between the header and the records. */
+/**
+ * Learns the layout from the first rows. `units` are those between the header and the records, and `unsure` the part
+ * of them that may be records as well.
+ */
 export function layOut(
   titles: SampledRow[],
   header: SampledRow | undefined,
   below: SampledRow[],
   width: number,
   { extra_rows: extraRows }: ReadOptions,
-): { layout?: Layout; units: SampledRow[] } {
-  if (extraRows === "keep" || width === 0) return { units: [] };
+): { layout?: Layout; units: SampledRow[]; unsure: SampledRow[] } {
+  if (extraRows === "keep" || width === 0) return { units: [], unsure: [] };
   const rows = below.slice(0, PROFILE_ROWS), names = header ? namesOf(header) : [];
   const isRepeat = (row: SampledRow) => !!header && row.cells.every((cell, column) => cell === header.cells[column]);
-  const others = rows.filter((row) => !isRepeat(row));
-  // A row of units would outvote a single record.
-  const profile = profileOf(others.length === 2 && others[0].cells.some(isUnit) ? others.slice(1) : others, width);
-  const units: SampledRow[] = [];
-  for (const row of header ? rows.slice(0, MOST_UNIT_ROWS) : []) {
-    const isRuled = width > 1 && areRule(row.cells);
-    if (!isRuled && (row.width > width || !holdsUnits(row, profile))) {
-      if (isRepeat(row) || !mayHoldNames(row, profile, header!)) break;
-      if (!extraRows) throw new SoharaError(inDoubt(row.shown, "second header or a row of units"));
-    }
-    units.push(row);
-  }
+  const repeat = rows.findIndex(isRepeat), unrepeated = rows.filter((row) => !isRepeat(row));
+  const described = header && repeat !== 0 ? describingRows(header, unrepeated, width) : undefined;
+  const units = described?.rows.slice(0, repeat < 0 ? undefined : repeat) ?? [];
+  const unsure = described?.unsure.filter((row) => units.includes(row)) ?? [];
+  const others = unrepeated.slice(units.length), profile = profileOf(others, width);
   const records = rows.slice(units.length + 1);
   const isDense = records.filter((row) => row.followsBlank).length <= Math.max(1, records.length / 2);
   const leads = others.filter((row) => fits(row, profile)).map((row) => row.cells[profile.usual[0] ?? 0].length);
@@ -52,31 +47,29 @@ export function layOut(
   const irregular = others.filter((row) =>
     (!fits(row, profile) || (profile.kinds[lead] !== "text" && !/^.{0,4}\d/.test(row.cells[lead]))) && !mayBeExtra(row)
   );
-  const isRegular = others.length < PROFILE_ROWS - MOST_UNIT_ROWS || irregular.length <= MOST_IRREGULAR_ROWS;
+  const isRegular = unrepeated.length < PROFILE_ROWS - MOST_REPEATS || irregular.length <= MOST_IRREGULAR_ROWS;
   const heading = [...new Set([...titles, ...units].map(outlineOf))];
-  return { layout: { ...profile, names, heading, leadLength, isRegular, isDense, extraRows }, units };
+  return { layout: { ...profile, names, heading, leadLength, isRegular, isDense, extraRows }, units, unsure };
 }
 
-const MOST_UNIT_ROWS = 3, MOST_IRREGULAR_ROWS = 2;
+const MOST_REPEATS = 3, MOST_IRREGULAR_ROWS = 2;
 
-/** Whether a row has words over all the columns of figures, and is unlike a record whose values are only missing. */
-function mayHoldNames({ cells }: SampledRow, { kinds }: Profile, header: SampledRow): boolean {
-  const words = cells.filter((_, column) => (kinds[column] ?? "text") !== "text");
-  if (cells.length !== kinds.length || cells.some(isFigure)) return false;
-  if (words.some((word) => (word.length > 1 && isUnit(word)) || isFigureName(word))) return true;
-  if (words.length < 2 || !words.every(isWord)) return false;
-  return new Set(words).size > 1 || new Set(header.cells).size < header.width || header.cells.includes("");
-}
+/** The rows below such a header are no records either. */
+export const SECOND_TABLE = "second table";
 
 export function inDoubt(row: string, what: string): string {
-  return `the row ${row} may be a ${what}, or a record. ` +
-    "To leave it out, set `extra_rows: skip`, or set `extra_rows: keep` to read every row as a record";
+  const doubt = what === SECOND_TABLE
+    ? `may head a ${what}, or be a record. To leave that table out`
+    : `may be a ${what}, or a record. To leave it out`;
+  return `the row ${row} ${doubt}, set \`extra_rows: skip\`, or set \`extra_rows: keep\` to read every row as a record`;
 }
 
 /** What a row below the header is, unless it is a record. */
 export type Finding =
   | { is: "extra"; what: string }
-  | { is: "doubtful"; what: string };
+  | { is: "doubtful"; what: string }
+  /** Leaving it out would not set the table right. */
+  | { is: "unsettled"; what: string };
 
 export const extra = (what: string): Finding => ({ is: "extra", what });
 export const doubtful = (what: string): Finding => ({ is: "doubtful", what });
@@ -87,6 +80,8 @@ export interface Setting {
   isAtEnd: boolean;
   /** Between it and the last record is a blank row, or a row that was skipped. */
   isSetApart: boolean;
+  /** A blank row stands right above it, where records have none between them. */
+  followsBlank: boolean;
   /** It is right under a total or a statistic. */
   followsTotal: boolean;
 }

@@ -38,10 +38,14 @@ export function profileOf(sample: SampledRow[], width: number): Profile {
   return profile;
 }
 
-/** A short table may be outnumbered by the thinner rows that a blank one sets apart below it. */
+/** A short table may be outnumbered by what a blank row sets apart below it: thinner rows, or a second table. */
 function withoutSummary(rows: SampledRow[]): SampledRow[] {
   const lastFull = rows.findLastIndex((row) => row.filled >= rows[0].filled);
-  const end = rows.findIndex((row, index) => index > lastFull && row.followsBlank);
+  const hasFigures = (row: SampledRow) => row.cells.some(isFigure);
+  const end = rows.findIndex((row, index) =>
+    row.followsBlank &&
+    (index > lastFull || (index > 1 && !rows[index - 1].followsBlank && !hasFigures(row) && hasFigures(rows[0])))
+  );
   return end < 0 ? rows : rows.slice(0, end);
 }
 

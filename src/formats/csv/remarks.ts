@@ -1,9 +1,31 @@
 // Page lines, trailers and repeated headers. A record too may be short, or have only its first cell, so a row is a remark
 // only by two signs: a shape that no record has, its wording, being a sentence, or being set apart at the end.
-import { doubtful, extra, type Finding, type Layout, nameOf, namesOf, outlineOf, type Setting } from "./layout.ts";
+import {
+  doubtful,
+  extra,
+  type Finding,
+  type Layout,
+  nameOf,
+  namesOf,
+  outlineOf,
+  SECOND_TABLE,
+  type Setting,
+} from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { areRule, isFigure, isPageLine, isSentence, isWord, remarkSigns } from "./wording.ts";
+import {
+  areRule,
+  isBalance,
+  isFigure,
+  isFigureName,
+  isPageLine,
+  isSentence,
+  isStatement,
+  isUnit,
+  isWord,
+  mayBeName,
+  remarkSigns,
+} from "./wording.ts";
 
 export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding | undefined {
   const given = (cells: string[]) => cells.filter((cell) => cell !== "");
@@ -13,7 +35,15 @@ export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding 
   if (!own.includes(nameOf(given(row.cells)[0])) && new Set(own).size === own.length) return undefined;
   const cells = given(namesOf(row));
   if (cells.every((cell, index) => cell === own[index])) return extra("repeated header");
-  return own.every((name) => cells.includes(name)) ? doubtful("second header") : undefined;
+  return new Set(own).isSubsetOf(new Set(cells)) ? doubtful(SECOND_TABLE) : undefined;
+}
+
+/** Whether a row that is set apart has only names, and has them where records have their figures. */
+function headsTable({ cells, filled }: SampledRow, { kinds }: Layout, { isSetApart, followsBlank }: Setting): boolean {
+  if (!isSetApart || filled < 2 || !cells.every((cell) => cell === "" || isWord(cell))) return false;
+  const misplaced = cells.filter((cell, column) => cell !== "" && (kinds[column] ?? "text") !== "text");
+  return new Set(misplaced).size > 1 || misplaced.some(isFigureName) ||
+    (followsBlank && (misplaced.length > 0 || cells.length !== kinds.length));
 }
 
 /** `isBad` says that the row would fail as a record. */
@@ -21,17 +51,19 @@ export function judgeRemark(row: SampledRow, isBad: boolean, layout: Layout, set
   const { kinds, usual, heading } = layout, { isAtEnd, isSetApart } = setting;
   const cells = row.cells.filter((cell) => cell !== ""), what = isAtEnd ? "trailer" : "remark";
   if (kinds.length > 1 && areRule(cells)) return extra(what);
-  if (!isBad && fits(row, layout)) return undefined;
+  const balance = isSetApart && cells.some(isBalance) && cells.some(isFigure) ? doubtful("balance") : undefined;
+  if (!isBad && fits(row, layout)) return balance;
   if (heading.includes(outlineOf(row)) && cells.some(isWord)) return extra("repeated heading");
 
-  const hasGap = usual.some((column) => !row.cells[column]);
+  const gaps = usual.filter((column) => !row.cells[column]).length, hasGap = gaps > 0;
   const line = asLine(row, cells, isBad, layout);
   const verdict = line && judgeLine(line, isBad || (line.isMisplaced && (hasGap || line.wording > 0)), hasGap, setting);
   if (verdict === true) return extra(what);
+  if (headsTable(row, layout, setting)) return doubtful(SECOND_TABLE);
   // Any other bad row is reported as that, and follows the error settings.
   if (isBad) return isAtEnd && layout.extraRows === "skip" ? extra(what) : undefined;
-  if (verdict) return doubtful(what);
-  return isSetApart && !hasGap && cells.length > 1 && !cells.some(isFigure) ? doubtful("second header") : undefined;
+  // Tax and shipping stand between the totals of an invoice.
+  return verdict || (setting.followsTotal && hasGap && gaps >= usual.length / 2) ? doubtful(what) : balance;
 }
 
 /** A row that is one piece of text, or a label with its values. */
@@ -60,7 +92,7 @@ function asLine(
   const wording = remarkSigns(label);
   if (!isLone) {
     const isLabelled = /[:：]$/.test(label) || (wording === 2 && cells.length < Math.max(3, kinds.length));
-    if (!isLabelled && cells.slice(1).some(isWord)) return undefined;
+    if (!isLabelled && cells.slice(1).some((cell) => isWord(cell) && !isUnit(cell))) return undefined;
   }
   const at = row.cells.indexOf(cells[0]), isMisplaced = (kinds[at] ?? "text") !== "text";
   const isProse = isLone && at <= (usual[0] ?? 0) && isSentence(label) &&
@@ -79,9 +111,13 @@ function judgeLine(
   const isPhrase = /\S \S/.test(label);
   if (!isAtEnd) {
     if (isOutOfShape && (wording === 2 || (isMisplaced && wording > 0 && (isPhrase || !isLone)))) return true;
-    return (wording === 2 || (isOutOfShape && !/\d/.test(label) && (isPhrase || !isLone))) && "perhaps";
+    return (wording === 2 || (isOutOfShape && (isSetApart || !/\d/.test(label)) && (isPhrase || !isLone))) && "perhaps";
   }
   const isApart = isSetApart && (isMisplaced || wording > 0 || (isLone && (isPhrase || isOutOfShape)));
+  // Where records have their names, a name's length or one of its words tells nothing.
+  if (isLone && !isOutOfShape && !isSetApart && wording < 2) {
+    return ((wording > 0 && !mayBeName(label)) || (isProse && isStatement(label))) && "perhaps";
+  }
   const signs = +isOutOfShape + wording + +isProse + +isApart;
   return signs >= 2 ||
     (signs === 1 && (isLone || isOutOfShape || isPhrase) && (wording > 0 || !/\d/.test(label)) && "perhaps");

@@ -183,7 +183,7 @@ export class Scanner {
       return `${widths}. Quote fields that hold the delimiter, or set \`delimiter\`, or \`skip_rows\` if a title stands above the header`;
     }
     if (fieldCount < columns.length && !isRagged) {
-      return `${widths}. To fill short rows with nulls, set \`ragged: true\`, or set \`extra_rows: skip\` if it is a trailer`;
+      return `${widths}. If it is no record, set \`extra_rows: skip\`; to fill short records with nulls, set \`ragged: true\``;
     }
     const isFilled = (index: number) =>
       index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cell(index) !== "";

@@ -13,9 +13,10 @@ interface Start {
 
 /** The running sums of a table, by which its totals are checked. It is plain JSON. */
 export interface Sums extends Start {
-  /** By column: the largest size of a number, and the sum of those that are negative. */
+  /** By column: the largest size of a number, the sum of those that are negative, and how many are not zero. */
   largest: number[];
   negative: number[];
+  terms: number[];
   /** Where a total may begin to count: at the top, or behind an earlier total or header. */
   starts: Start[];
   /** How many more bytes of records are added up. Once that is none, the sums are those of the first records only. */
@@ -29,7 +30,7 @@ const MOST_STARTS = 50;
 export function emptySums(width: number): Sums {
   const zeros = () => new Array(width).fill(0);
   const starts = [{ count: 0, sums: zeros() }];
-  return { count: 0, sums: zeros(), largest: zeros(), negative: zeros(), starts, room: SUMMED_BYTES };
+  return { count: 0, sums: zeros(), largest: zeros(), negative: zeros(), terms: zeros(), starts, room: SUMMED_BYTES };
 }
 
 /** Adds the rows from `from` up to `to`, while there is room. `columns` are by index, and have gaps. */
@@ -41,6 +42,7 @@ export function addRows(sums: Sums, { marks, stride }: CsvRows, columns: Column[
       const number = marks[mark + 1] - marks[mark] > 1 ? numberAt(column, row) : NaN;
       if (!Number.isFinite(number)) continue;
       sums.sums[index] += number;
+      if (number !== 0) sums.terms[index]++;
       if (number < 0) sums.negative[index] += number;
       if (Math.abs(number) > sums.largest[index]) sums.largest[index] = Math.abs(number);
     }
@@ -109,6 +111,30 @@ export function isSum(total: number, sum: number, count: number): boolean {
 /** How many digits some numbers have, without zeros at either end. The more agree, the less it is by chance. */
 export function digitsIn(amounts: Amount[]): number {
   return amounts.map(({ number }) => String(Math.abs(number)).replace(".", "").replace(/^0+|0+$/g, "")).join("").length;
+}
+
+/**
+ * Whether a row with nothing else to show for a total is the sum of all other records, and hardly by chance: the fewer
+ * they are, the more digits must agree. `isCounted` says that the row is in the sums itself.
+ */
+export function isTellingSum(amounts: Amount[], { room, count, sums, terms }: Sums, isCounted: boolean): boolean {
+  const agreeing = amounts.filter(({ column, number }) =>
+    number !== 0 && isSum(number, sums[column] - (isCounted ? number : 0), count - +isCounted)
+  );
+  const others = agreeing.reduce((most, { column }) => Math.max(most, terms[column] - +isCounted), 0);
+  const given = amounts.filter(({ number }) => number !== 0).length;
+  if (room <= 0 || others < 2) return false;
+  // A total may have an id, a year or a mean beside its sums.
+  return others === 2
+    ? agreeing.length === given && digitsIn(agreeing) >= 5
+    : agreeing.length >= given / 2 && digitsIn(agreeing) >= 6 - others;
+}
+
+/** Whether the records add up to a few times a total, as they do with a level of subtotals or more among them. */
+export function hasSubtotals(amounts: Amount[], { room, count, sums }: Sums): boolean {
+  const isMultiple = (times: number) =>
+    count > times && amounts.every(({ column, number }) => isSum(times * number, sums[column], count));
+  return room > 0 && digitsIn(amounts) > 0 && [2, 3, 4].some(isMultiple);
 }
 
 /** Whether one number is as much as a whole megabyte of records, which is all that was added up. */

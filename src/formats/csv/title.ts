@@ -194,7 +194,9 @@ export function isPlainTable(header: SampledRow, below: SampledRow[]): boolean {
   // Titles and details have one or two cells.
   const isTelling = width > 2 || looksLikeNames(header) || (width === 2 && names.some(isFigureName)) ||
     isTable([header, ...below]);
-  return isTelling && names.every(isName) && below.some(isRecord);
+  // Only the next row shows whether one without a figure holds labels.
+  const mayBeLabels = width > 1 && below.length === 1 && !below[0].cells.some(isFigure);
+  return isTelling && names.every(isName) && below.some(isRecord) && !mayBeLabels;
 }
 
 /** Whether the first row has records under it. Two columns are more often labels and their values. */

@@ -3,7 +3,7 @@
 import { doubtful, extra, type Finding, type Layout, type Setting } from "./layout.ts";
 import { fits } from "./profile.ts";
 import type { SampledRow } from "./sample.ts";
-import { type Amount, digitsIn, type Match, matchSums, outweighs, type Sums } from "./sums.ts";
+import { type Amount, digitsIn, hasSubtotals, type Match, matchSums, outweighs, type Sums } from "./sums.ts";
 import { STATISTICS } from "./vocabulary.ts";
 import { isFigure, isWord, type TotalLabel, totalLabelOf } from "./wording.ts";
 
@@ -58,8 +58,9 @@ export function asTotalRow(
   const hasOtherWord = () => cells.some((cell, column) => column !== at && isWord(cell));
   if (label === "partly" && isComplete && at === first && hasOtherWord()) return undefined;
   const amounts = amountsIn(row, layout, numberIn, at);
+  const added = new Set(amounts.map(({ column }) => column));
   const details = cells.filter((cell, column) =>
-    column !== at && (isWord(cell) || isFigure(cell)) && !amounts.some((amount) => amount.column === column)
+    column !== at && (isWord(cell) || isFigure(cell)) && !added.has(column)
   );
   return at < 0 && amounts.length === 0 ? undefined : {
     label,
@@ -79,7 +80,7 @@ type Verdict = boolean | "perhaps";
 /** `match` is given for a total that adds up. */
 export function judgeTotal(row: TotalRow, sums: Sums, setting: Setting): { finding?: Finding; match?: Match } {
   const { label, amounts, isComplete, isMisplaced, hasDetails } = row;
-  if (label === "statistic") return { finding: isStatistic(row, sums, setting) ? extra("statistic") : undefined };
+  if (label === "statistic") return { finding: findingOf(judgeStatistic(row, sums, setting), "statistic") };
   const best = matchSums(sums, amounts);
   // A total may have a mean or a ratio beside its sums.
   const addsUp = best &&
@@ -89,7 +90,12 @@ export function judgeTotal(row: TotalRow, sums: Sums, setting: Setting): { findi
   const verdict = (label && isMisplaced && (label !== "partly" || addsUp || !hasDetails)) ||
     (match ? judgeSum(row, match, sums, setting) : judgeLabel(row, sums, setting)) ||
     (label === "plainly" && !hasDetails && best && best.count > 1 && "perhaps");
-  return verdict ? { finding: verdict === true ? extra("total") : doubtful("total"), match } : {};
+  if (verdict && label && !match && hasSubtotals(amounts, sums)) return { finding: { is: "unsettled", what: "total" } };
+  return verdict ? { finding: findingOf(verdict, "total"), match } : {};
+}
+
+function findingOf(verdict: Verdict, what: string): Finding | undefined {
+  return verdict === true ? extra(what) : verdict ? doubtful(what) : undefined;
 }
 
 function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, { isAtEnd }: Setting): Verdict {
@@ -123,13 +129,15 @@ function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd }: Setting): Verdict {
   return isAtEnd && (label === "plainly" || !isComplete) && sums.count > 1 && amounts.some(mayBeSum) && "perhaps";
 }
 
-/** A row called "Mean" must hold the means, and others such as "Max" must follow one that was skipped. */
-function isStatistic({ amounts, hasDetails }: TotalRow, sums: Sums, { followsTotal }: Setting): boolean {
+/** Besides its label, a statistic holds the means, is set apart, or follows a total. One such sign may be chance. */
+function judgeStatistic({ amounts, hasDetails }: TotalRow, sums: Sums, { followsTotal, isSetApart }: Setting): Verdict {
   if (hasDetails || amounts.length === 0 || sums.room <= 0 || sums.count < 2) return false;
-  const isMean = ({ column, number }: Amount) => {
-    const decimals = String(number).split(".")[1]?.length ?? 0,
-      error = Math.abs(sums.sums[column] / sums.count - number);
-    return error <= Math.min(0.51 / 10 ** decimals, Math.abs(number) / 100);
-  };
-  return followsTotal || (amounts.every(isMean) && digitsIn(amounts) > 1);
+  const isMeanWithin = (share: number) =>
+    amounts.every(({ column, number }) => {
+      const decimals = String(number).split(".")[1]?.length ?? 0;
+      const error = Math.abs(sums.sums[column] / sums.count - number);
+      return error <= Math.min(0.51 / 10 ** decimals, Math.abs(number) * share);
+    });
+  if (followsTotal || (isMeanWithin(0.01) && (isSetApart || digitsIn(amounts) > 1))) return true;
+  return (isSetApart || isMeanWithin(0.1)) && "perhaps";
 }

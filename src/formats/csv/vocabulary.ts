@@ -24,15 +24,23 @@ export const STATISTICS = setOf(`
 
 export const PAGES = setOf("page, seite, página, pagina, side, sida, sivu, strona, strana, sayfa, стр, страница");
 
+/** What a statement has before and after its transactions. */
+export const BALANCES = setOf(`
+  balance, saldo, anfangssaldo, endsaldo, schlusssaldo, beginsaldo, eindsaldo, solde, kontostand, übertrag, остаток`);
+
 /** What a line says that is about the file, or sums it up. */
-export const REMARKS = setOf(`
+export const REMARKS = BALANCES.union(setOf(`
   source, sources, quelle, quellen, fuente, fonte, bron, källa, kilde, źródło, zdroj, источник, note, notes, nota,
   notas, hinweis, anmerkung, anmerkungen, footnote, footnotes, примечание, copyright, disclaimer, generated, exported,
   printed, created, downloaded, extracted, updated, erstellt, gedruckt, stand, généré, édité, imprimé, generado, gerado,
   generato, end, ende, fin, fim, einde, eof, trailer, trl, rows, records, lines, entries, transactions, zeilen,
   datensätze, lignes, filas, registros, righe, count, anzahl, average, mean, durchschnitt, mittelwert, moyenne, promedio,
-  min, minimum, max, maximum, balance, saldo, anfangssaldo, endsaldo, schlusssaldo, beginsaldo, eindsaldo, solde,
-  kontostand, übertrag, forward, остаток`);
+  min, minimum, max, maximum, forward`));
+
+/** Words that a statement has, and the name of a thing seldom does. */
+export const CLAUSE_WORDS = setOf(`
+  is, are, was, were, has, have, may, not, by, all, this, these, please, ist, sind, wird, werden, wurde, wurden, nicht,
+  alle, est, sont, pas, tous, son, está, están, são, sono, zijn, niet`);
 
 /** The same, in scripts that don't set words apart. */
 export const REMARK_PARTS: readonly string[] = ["出典", "資料", "来源", "备注", "残高", "余额", "件数", "©"];
@@ -48,7 +56,7 @@ export const FIGURE_NAMES = setOf(`
 export const UNITS = setOf(`
   g, kg, mg, ug, ng, t, m, km, cm, mm, um, nm, m2, m3, ha, l, L, ml, mL, dl, dL, s, ms, us, ns, min, h, hr, hrs, d, sec,
   seconds, hours, days, years, A, mA, V, mV, kV, W, kW, MW, Wh, kWh, MWh, Hz, kHz, MHz, J, kJ, N, kN, Pa, hPa, kPa, MPa,
-  bar, mbar, psi, ppm, ppb, mol, mmol, mM, K, C, F, deg, degC, degF, Deg C, deg C, degrees, rpm, dB, NTU, AU, kB, MB, GB,
+  bar, mbar, psi, ppm, ppb, mol, mmol, mM, K, C, F, deg, degC, degF, Deg C, deg C, degrees, Volts, TS, RN, rpm, dB, NTU, AU, kB, MB, GB,
   tonnes, lb, lbs, oz, ft, in, mi, mph, kcal, pc, pcs, pcs., pieces, unit, units, ea, Stk, Stk., Stück, count, percent,
   number, Number, Anzahl, thousands, Thousands, millions, Millions, UTC, EUR, TEUR, Euro, USD, GBP, CHF, JPY, CNY, INR,
   CAD, AUD, BRL, PLN, SEK, NOK, DKK, CZK, RUB, 円, 元, 人, 個, 个, шт, шт., кг, руб, руб.`);

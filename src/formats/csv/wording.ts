@@ -1,7 +1,18 @@
 // What the text of a cell looks like. Every run asks this of its first rows, so the patterns spell out their ranges of
 // characters: Unicode properties take milliseconds to compile.
 import { isPlaceholder } from "../../core/meaning.ts";
-import { FIGURE_NAMES, PAGES, REMARK_PARTS, REMARKS, SURE_TOTALS, TOTALS, UNIT_LABELS, UNITS } from "./vocabulary.ts";
+import {
+  BALANCES,
+  CLAUSE_WORDS,
+  FIGURE_NAMES,
+  PAGES,
+  REMARK_PARTS,
+  REMARKS,
+  SURE_TOTALS,
+  TOTALS,
+  UNIT_LABELS,
+  UNITS,
+} from "./vocabulary.ts";
 
 export type CellKind = "number" | "date" | "text";
 
@@ -72,7 +83,8 @@ export function isPageLine(cell: string): boolean {
  * How many signs a cell gives of speaking about the file. A word such as "source" is one, and so is a mark such as a
  * colon. A word counts only in a short label or at the start, as a "Galaxy Note 10 Pro Max" has some too.
  */
-export function remarkSigns(cell: string): number {
+export function remarkSigns(text: string): number {
+  const cell = text.slice(0, LONGEST_REMARK);
   // Most cells are one word or a code.
   if (/^[a-z\d]+$/i.test(cell) && !/^page\d/i.test(cell)) {
     return +[REMARKS, TOTALS, SURE_TOTALS].some((words) => words.has(cell.toLowerCase()));
@@ -82,8 +94,23 @@ export function remarkSigns(cell: string): number {
   const isWorded = (words.length <= 3 || isMarked ? words : words.slice(0, 2)).some((word) => REMARKS.has(word)) ||
     REMARK_PARTS.some((part) => label.includes(part)) || totalLabelOf(label);
   if (!isWorded) return +isMarked;
-  const hasDate = /\d[-/.]\d\d?[-/.]\d|\b20\d\d\b/.test(cell);
-  return isMarked || hasDate || /^\W{0,9}end of (?:report|file|statement|data|export|list)/i.test(cell) ? 2 : 1;
+  return isMarked || STAMP.test(cell) || /^\W{0,9}end of (?:report|file|statement|data|export|list)/i.test(cell)
+    ? 2
+    : 1;
+}
+
+/** A day, a time or a year of copyright. A year alone may be part of a name. */
+const STAMP = /\d[-/.]\d\d?[-/.]\d|\d:\d\d|\b\d\d?(?:,|\.? \S{3,10}) 20\d\d\b|(?:©|\(c\)|copyright) ?(?:19|20)\d\d/i;
+
+/** Whether a cell may be the name of a thing that only happens to have a word of a remark, as "Note pad" does. */
+export function mayBeName(cell: string): boolean {
+  return wordsOf(cell).length > 1 && !isMarked(cell) && !/\b20\d\d\b/.test(cell) && remarkSigns(cell) < 2;
+}
+
+/** As in `Closing balance`. */
+export function isBalance(cell: string): boolean {
+  const words = wordsOf(cell);
+  return words.length <= 3 && words.some((word) => BALANCES.has(word));
 }
 
 /** Whether a cell is marked as a comment or a label. */
@@ -108,6 +135,11 @@ export function isSentence(cell: string): boolean {
   return words.some((word) => /^[a-zß-ÿа-я]/.test(word)) || /[.!]$/.test(cell) || cell === cell.toUpperCase();
 }
 
+/** Whether a sentence states something, where another may be a long name. */
+export function isStatement(cell: string): boolean {
+  return /[.!。]$/.test(cell) || wordsOf(cell).some((word) => CLAUSE_WORDS.has(word));
+}
+
 /** In brackets, with a sign such as `%` or `°`, a quotient, or the pattern of a date. */
 const UNIT = new RegExp(
   `^(?:[[(].*[\\])]|\\S*[%‰°℃µμΩ²³${CURRENCY}]\\S*(?: \\S+)?|[${LETTER}\\d^*.-]{1,8}(?:/[${LETTER}\\d^*. -]{1,8})+|` +
@@ -120,5 +152,5 @@ export function isUnit(cell: string): boolean {
 }
 
 export function isUnitLabel(cell: string): boolean {
-  return UNIT_LABELS.has(cell.toLowerCase().replace(/\s*:$/, ""));
+  return UNIT_LABELS.has(cell.toLowerCase().replace(/:$/, "").trimEnd());
 }
