@@ -405,6 +405,23 @@ const SETTLED_BY_SKIPPING = {
     - 100,11,89
     H Date,Text,Amount
     + 2026-04-01,Oil,7`,
+  "a summary table under its heading": `
+    H Name,City,Amount
+    + Ada,Rome,5
+    + Ben,Oslo,6
+    + Cy,Ulm,9
+    -
+    - Summary,,
+    - City,Count,Amount
+    - Rome,1,5`,
+  "counts under a table of only text": `
+    H Name,City,Team
+    + Ada,Rome,Red
+    + Ben,Oslo,Blue
+    + Cy,Ulm,Blue
+    -
+    - Team,Count,
+    - Red,1,`,
   "labels under the header": `
     H GEO_ID,NAME,B01001_001E
     - Geography,Area name,Estimate!!Total:
@@ -497,6 +514,8 @@ const DOUBTS = {
   "a second header": ["Name,Men,Women\n,Count,Count\nAda,1,2\nBen,3,4\n", "extra_rows"],
   "a sentence under the names": ["item,n\nNail,1\nBolt,2\nAll counts are rounded,\n", "extra_rows"],
   "a name with a year": ["film,n\nAlien,1\nHeat,2\nMean Girls 2004,\n", "extra_rows"],
+  "two records above a wider summary": ["Name,Amount\nAda,5\nBen,6\n\nOpening,Debits,Closing\n1,2,3\n", "skip_rows"],
+  "one record above a summary": ["Shop,,\nName,City,Amount\nAda,Rome,5\n\nIn,Out,Left\n1,2,3\n4,5,6\n", "skip_rows"],
   "a title with a year above two columns": ["Report,2026\nid,v\na,1\nb,2\n", "skip_rows"],
   "a small table above a larger one": [
     "Account,Type,Balance\n1,Giro,5\n2,Savings,6\n\nDate,Text,Ref,Amount\n2026-01-02,a,x,1\n2026-01-03,b,y,2\n",

@@ -38,12 +38,14 @@ export function judgeHeader(row: SampledRow, { names, kinds }: Layout): Finding 
   return new Set(own).isSubsetOf(new Set(cells)) ? doubtful(SECOND_TABLE) : undefined;
 }
 
-/** Whether a row that is set apart has only names, and has them where records have their figures. */
-function headsTable({ cells, filled }: SampledRow, { kinds }: Layout, { isSetApart, followsBlank }: Setting): boolean {
-  if (!isSetApart || filled < 2 || !cells.every((cell) => cell === "" || isWord(cell))) return false;
+/** Whether a row that is set apart has only words, which stand where records have figures or are known as names. */
+function headsTable({ cells, filled }: SampledRow, { kinds, names }: Layout, setting: Setting): boolean {
+  if (!setting.isSetApart || filled < 2 || !cells.every((cell) => cell === "" || isWord(cell))) return false;
   const misplaced = cells.filter((cell, column) => cell !== "" && (kinds[column] ?? "text") !== "text");
-  return new Set(misplaced).size > 1 || misplaced.some(isFigureName) ||
-    (followsBlank && (misplaced.length > 0 || cells.length !== kinds.length));
+  if (new Set(misplaced).size > 1 || misplaced.some(isFigureName)) return true;
+  const own = new Set(names),
+    known = cells.filter((cell) => cell !== "" && (isFigureName(cell) || own.has(nameOf(cell))));
+  return setting.followsBlank && (misplaced.length > 0 || known.length > 1 || cells.length !== kinds.length);
 }
 
 /** `isBad` says that the row would fail as a record. */
@@ -52,14 +54,15 @@ export function judgeRemark(row: SampledRow, isBad: boolean, layout: Layout, set
   const cells = row.cells.filter((cell) => cell !== ""), what = isAtEnd ? "trailer" : "remark";
   if (kinds.length > 1 && areRule(cells)) return extra(what);
   const balance = isSetApart && cells.some(isBalance) && cells.some(isFigure) ? doubtful("balance") : undefined;
-  if (!isBad && fits(row, layout)) return balance;
+  const secondTable = headsTable(row, layout, setting) ? doubtful(SECOND_TABLE) : undefined;
+  if (!isBad && fits(row, layout)) return secondTable ?? balance;
   if (heading.includes(outlineOf(row)) && cells.some(isWord)) return extra("repeated heading");
 
   const gaps = usual.filter((column) => !row.cells[column]).length, hasGap = gaps > 0;
   const line = asLine(row, cells, isBad, layout);
   const verdict = line && judgeLine(line, isBad || (line.isMisplaced && (hasGap || line.wording > 0)), hasGap, setting);
   if (verdict === true) return extra(what);
-  if (headsTable(row, layout, setting)) return doubtful(SECOND_TABLE);
+  if (secondTable) return secondTable;
   // Any other bad row is reported as that, and follows the error settings.
   if (isBad) return isAtEnd && layout.extraRows === "skip" ? extra(what) : undefined;
   // Tax and shipping stand between the totals of an invoice.
@@ -104,14 +107,16 @@ function judgeLine(
   { label, isLone, isMisplaced, wording, isProse }: Line,
   isOutOfShape: boolean,
   hasGap: boolean,
-  { isAtEnd, isSetApart }: Setting,
+  { isAtEnd, isSetApart, followsBlank }: Setting,
 ): boolean | "perhaps" {
   if (!isOutOfShape && !hasGap) return false;
   if (isPageLine(label)) return true;
   const isPhrase = /\S \S/.test(label);
   if (!isAtEnd) {
     if (isOutOfShape && (wording === 2 || (isMisplaced && wording > 0 && (isPhrase || !isLone)))) return true;
-    return (wording === 2 || (isOutOfShape && (isSetApart || !/\d/.test(label)) && (isPhrase || !isLone))) && "perhaps";
+    const isHeading = followsBlank && isLone && wording > 0;
+    return (wording === 2 || isHeading ||
+      (isOutOfShape && (isSetApart || !/\d/.test(label)) && (isPhrase || !isLone))) && "perhaps";
   }
   const isApart = isSetApart && (isMisplaced || wording > 0 || (isLone && (isPhrase || isOutOfShape)));
   // Where records have their names, a name's length or one of its words tells nothing.

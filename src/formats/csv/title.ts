@@ -7,6 +7,9 @@ import { areRule, isFigure, isFigureName, isMarked, isWord, kindOf, remarkSigns,
 /** So many like rows are a table, whatever follows, and fewer may be alike by chance. */
 const TELLING_ROWS = 10;
 
+/** Each row that may be the header is compared with many below it, which very wide rows would make slow. */
+const MOST_TITLE_BYTES = 250_000;
+
 const COMMA = 0x2c;
 
 /** It is as common a name as any word. */
@@ -52,14 +55,17 @@ function holdsEntry({ cells: [lead, ...rest] }: SampledRow): boolean {
 
 /** Whether the rows from `index` on have figures, and make a table with the names above them. */
 function opensRecords(rows: SampledRow[], index: number): boolean {
-  const header = rows[index - 1], records = rows.slice(index, index + 3);
-  return !header.cells.some(isFigure) && !areRule(header.cells) &&
-    records.every((row) => row.cells.some(isFigure) && !row.followsBlank) && isTable([header, ...records]);
+  const [header, first] = rows.slice(index - 1);
+  if (header.cells.some(isFigure) || areRule(header.cells) || !first.cells.some(isFigure)) return false;
+  const isNamedNumber = (cell: string, column: number) =>
+    kindOf(cell) === "number" && isFigureName(header.cells[column] ?? "");
+  return (first.filled > 2 && first.width === header.width && first.cells.some(isNamedNumber)) ||
+    isTable(rows.slice(index - 1, index + 3));
 }
 
 function likeliestTitle(rows: SampledRow[]): Title {
   let title = NO_TITLE;
-  for (let index = 1; index < rows.length; index++) {
+  for (let index = 1; index < rows.length && rows[index].start - rows[0].start < MOST_TITLE_BYTES; index++) {
     const above = rows.slice(title.rowCount, index), header = rows[index];
     if (
       above.length % TELLING_ROWS === 0 && above[0].width === header.width && above[0].filled >= header.filled &&
@@ -204,9 +210,10 @@ function isTable([first, ...rest]: SampledRow[]): boolean {
   const isAlike = (row: SampledRow) => row.width === first.width && !isLine(row) && !isLabelled(row);
   const records = rest.filter((row) => isAlike(row) && !mayBeExtra(row));
   if (!isAlike(first) || first.filled > 2) return isAlike(first) && records.length >= 2;
-  return records.length >= 3 && !first.cells.some(isFigure) &&
-    first.cells.some((_, column) =>
-      ["number", "date"].some((kind) => records.every((row) => kindOf(row.cells[column]) === kind))
+  const holds = (column: number, kind: string) => records.every((row) => kindOf(row.cells[column]) === kind);
+  return !first.cells.some(isFigure) &&
+    first.cells.some((name, column) =>
+      records.length >= (isFigureName(name) ? 2 : 3) && (holds(column, "number") || holds(column, "date"))
     );
 }
 

@@ -19,7 +19,8 @@ export const SURE_TOTALS = setOf(`
 
 /** Rows that a laboratory puts under its samples. */
 export const STATISTICS = setOf(`
-  mean, average, avg, median, sd, stdev, std dev, rsd, cv, min, max, count, mittelwert, durchschnitt, moyenne, promedio,
+  mean, average, avg, median, sd, std, stdev, stddev, std dev, std. dev., standard deviation, sem, variance, rsd, %rsd,
+  cv, %cv, min, minimum, max, maximum, count, standardabweichung, mittelwert, durchschnitt, moyenne, promedio,
   media, média, 平均`);
 
 export const PAGES = setOf("page, seite, página, pagina, side, sida, sivu, strona, strana, sayfa, стр, страница");
@@ -35,7 +36,7 @@ export const REMARKS = BALANCES.union(setOf(`
   printed, created, downloaded, extracted, updated, erstellt, gedruckt, stand, généré, édité, imprimé, generado, gerado,
   generato, end, ende, fin, fim, einde, eof, trailer, trl, rows, records, lines, entries, transactions, zeilen,
   datensätze, lignes, filas, registros, righe, count, anzahl, average, mean, durchschnitt, mittelwert, moyenne, promedio,
-  min, minimum, max, maximum, forward`));
+  min, minimum, max, maximum, forward, summary, zusammenfassung, resumen, resumo, riepilogo`));
 
 /** Words that a statement has, and the name of a thing seldom does. */
 export const CLAUSE_WORDS = setOf(`
