@@ -1,9 +1,17 @@
-import { type Amount, isNumericCode, splitNumber } from "./amount.ts";
+import { type Amount, isAmbiguous, isNumericCode, splitNumber } from "./amount.ts";
 import { RecordError } from "./errors.ts";
 import { show } from "./json_write.ts";
-import { amountOf, fittingMeaning, type Meaning, meaningOf, shareUnit, unitsDiffer } from "./meaning.ts";
-import { isText, Notated, NOTATIONS, type Text } from "./notation.ts";
-import { compareNumbers, isNumeric, spelledNumber } from "./number.ts";
+import {
+  amountOf,
+  fittingMeaning,
+  type Meaning,
+  meaningOf,
+  notationShownBy,
+  shareUnit,
+  unitsDiffer,
+} from "./meaning.ts";
+import { isOfNumbers, isText, Notated, NOTATIONS, type Text } from "./notation.ts";
+import { compareNumbers, isNumeric, spelledNumber, toDouble } from "./number.ts";
 import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import type { Value } from "./value.ts";
 
@@ -17,6 +25,9 @@ export function equals(a: Value, b: Value): boolean {
   if (isText(a) && isText(b)) return (a instanceof Notated || b instanceof Notated) && textsAgree(a, b);
   if (isNumeric(a) || isNumeric(b)) {
     const [number, other] = isNumeric(a) ? [a, b] : [b, a];
+    const day = isText(other) && dayInNumber(number);
+    if (day && equals(day, other)) return true;
+    checkMarks(number, other);
     return agree(amountOf(number), other instanceof Notated ? fittingMeaning(other) : amountOf(other));
   }
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equals(item, b[i]));
@@ -25,7 +36,31 @@ export function equals(a: Value, b: Value): boolean {
   return true;
 }
 
+/** The day that a number such as 20260304 spells. */
+export function dayInNumber(value: Value): string | undefined {
+  const number = isNumeric(value) ? toDouble(value) : 0;
+  if (number < 1900_00_00 || number >= 2200_00_00) return undefined;
+  return /^(\d{4})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$/.exec(String(number))?.slice(1).join("-");
+}
+
+/** Plain text such as `1.000` is a fraction, which is hardly what is meant beside a cell with a decimal comma. */
+function checkMarks(cell: Value, text: Value): void {
+  if (typeof text !== "string" || text.at(-4) !== "." || notationShownBy(cell) !== "comma") return;
+  const written = splitNumber(text);
+  if (written && isAmbiguous(written)) throw twoNumbers(text);
+}
+
+export function twoNumbers(text: string): RecordError {
+  return new RecordError(
+    `${show(text)} could be two numbers. Write ${text.replace(".", "")} or ${Number(text)}, without quotes`,
+  );
+}
+
 function textsAgree(a: Text, b: Text): boolean {
+  if (String(a) !== String(b)) {
+    checkMarks(a, b);
+    checkMarks(b, a);
+  }
   const x = meaningBeside(a, b), y = meaningBeside(b, a);
   if (x && y) return agree(x, y);
   if (String(a) === String(b)) return true;
@@ -65,13 +100,25 @@ export function compare(a: Value, b: Value): number | undefined {
   if (typeof a === "string" && typeof b === "string" && orderAsText(a, b)) return compareText(a, b);
   if (isNumeric(a) && isNumeric(b)) return compareNumbers(a, b);
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
-  const x = meaningOf(a), y = meaningOf(b);
+  checkMarks(a, b);
+  checkMarks(b, a);
+  const x = orderedBeside(a, b), y = orderedBeside(b, a);
   if (!x || !y) return undefined;
   if ("number" in x && "number" in y) return compareAmounts(x, y, a, b);
   const p = textOf(x, a), q = textOf(y, b);
   if (p === undefined || q === undefined) return undefined;
-  // A time may be compared with the start of one, such as `2026-03`, but not with a word.
-  return (isTime(x) || isTime(y)) && !(/^\d/.test(p) && /^\d/.test(q)) ? undefined : compareText(p, q);
+  // A time may be compared with the start of one, such as `2026-03`, but not with other text.
+  return isTime(x) !== isTime(y) && !START_OF_TIME.test(isTime(x) ? q : p) ? undefined : compareText(p, q);
+}
+
+const START_OF_TIME = /^(?:\d{1,4}$|\d{4}-(?:\d\d|\d?$)|\d\d:)/;
+
+/** `meaningOf`, but `100 ppm` is an amount beside a cell that is one, and 20260304 is a day beside a time. */
+function orderedBeside(value: Value, other: Value): Meaning | undefined {
+  const meaning = meaningOf(value), day = isText(other) && dayInNumber(value);
+  if (day && isTime(meaningOf(other))) return { text: day, isTime: true };
+  const isBesideAmount = typeof value === "string" && other instanceof Notated && isOfNumbers(other.notation);
+  return (isBesideAmount && "text" in meaning! && fittingMeaning(new Notated(value, other.notation))) || meaning;
 }
 
 /** The right side is mostly a constant. */
@@ -83,8 +130,8 @@ function orderAsText(a: string, b: string): boolean {
   return form !== UNKNOWN && (form === lastForm || Math.min(form, lastForm) === DAY);
 }
 
-function isTime(meaning: Meaning): boolean {
-  return "text" in meaning && meaning.isTime;
+export function isTime(meaning: Meaning | undefined): boolean {
+  return meaning !== undefined && "text" in meaning && meaning.isTime;
 }
 
 /** What a value is ordered by beside text. Digits alone, such as the title `1984`, may be text as well as a number. */

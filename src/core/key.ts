@@ -1,3 +1,4 @@
+import { splitNumber } from "./amount.ts";
 import type { ByteWriter } from "./bytes.ts";
 import { sureMeaning } from "./compare.ts";
 import { toJson } from "./json_write.ts";
@@ -44,7 +45,8 @@ function keyText(value: Notated): string {
   if (!isOfNumbers(notation) && mayBeSwapped(text)) return text.replace(/\b0(?=\d[./-])/g, "");
   const meaning = sureMeaning(value);
   if (meaning && "text" in meaning) return meaning.text;
-  return meaning?.unit ? meaning.unit + canonicalNumber(meaning.number) : text;
+  // A unit that only its column shows to be one keeps the key that the same text has in JSON.
+  return meaning?.unit && splitNumber(text) ? meaning.unit + canonicalNumber(meaning.number) : text;
 }
 
 function mayBeSwapped(date: string): boolean {

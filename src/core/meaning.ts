@@ -1,10 +1,10 @@
 // What a text means where a number or a time is wanted. docs/values.md states the rules.
-import { type Amount, isAmbiguous, markOf, readAmount, splitNumber } from "./amount.ts";
+import { type Amount, isAmbiguous, markOf, readAmount, splitIn, splitNumber, splitRough } from "./amount.ts";
 import { RecordError } from "./errors.ts";
 import { show } from "./json_write.ts";
 import { memoized } from "./memo.ts";
 import { isOfNumbers, isText, Notated, type Notation, NOTATIONS, type Text } from "./notation.ts";
-import { isNumeric, type Numeric, spelledNumber } from "./number.ts";
+import { isNumeric, type Numeric, Respelt, spelledNumber } from "./number.ts";
 import { DAY, formOfText, UNKNOWN, WORD } from "./text_form.ts";
 import { readDate, resemblesDate, sortableTime } from "./time/written.ts";
 import type { Value } from "./value.ts";
@@ -13,11 +13,19 @@ export function notationOf(value: Value): Notation | undefined {
   return value instanceof Notated ? value.notation : undefined;
 }
 
+/** `notationOf`, or the decimal mark that the cell of a respelt number shows. */
+export function notationShownBy(value: Value): Notation | undefined {
+  if (!(value instanceof Respelt)) return notationOf(value);
+  const last = /[.,](?=[^.,]*$)/.exec(value.written)?.[0];
+  if (!last) return undefined;
+  return (last === ",") === value.text.includes(".") ? "comma" : "point";
+}
+
 /** The number that a value is, or that its text can only mean, with its unit. */
 export function amountOf(value: Value): Amount | undefined {
   if (!isText(value)) return isNumeric(value) ? { number: value, unit: "" } : undefined;
   const text = String(value);
-  return formOfText(text) === UNKNOWN ? readAmount(text, notationOf(value)) : undefined;
+  return value instanceof Notated || formOfText(text) === UNKNOWN ? readAmount(text, notationOf(value)) : undefined;
 }
 
 /** `amountOf` without the unit. */
@@ -44,7 +52,7 @@ export function meaningOf(value: Value): Meaning | undefined {
 export function fittingMeaning(value: Text): Meaning | undefined {
   const text = String(value), notation = notationOf(value);
   const form = formOfText(text);
-  if (form === WORD) return undefined;
+  if (form === WORD && !notation) return undefined;
   if (form === DAY) return { text, isTime: true };
   // Timestamps seldom repeat, and take longer to remember than to read.
   return text[10] === "T" ? read(text, notation) : READERS.get(notation)!(text) ?? undefined;
@@ -58,8 +66,8 @@ const READERS = new Map(
 function read(text: string, notation: Notation | undefined): Meaning | undefined {
   const time = notation && isOfNumbers(notation) ? undefined : sortableTime(text, notation);
   if (time !== undefined) return { text: time, isTime: true };
-  if (notation && !isOfNumbers(notation)) return undefined;
-  const amount = readAmount(text, notation), written = amount ? undefined : splitNumber(text);
+  if (notation && (!isOfNumbers(notation) || notation === "unfit")) return undefined;
+  const amount = readAmount(text, notation), written = amount ? undefined : splitIn(text, notation);
   if (written && isAmbiguous(written)) throw notANumber(notation ? new Notated(text, notation) : text);
   return amount;
 }
@@ -79,8 +87,16 @@ function nullsHint(value: Text): string {
 
 /** Says why `amountOf` gives nothing. */
 export function notANumber(value: Value): RecordError {
-  const written = isText(value) ? splitNumber(String(value)) : undefined, notation = notationOf(value);
+  const notation = notationOf(value), written = isText(value) ? splitIn(String(value), notation) : undefined;
   const shown = show(value), mark = written && markOf(written);
+  if (notation === "unfit") return new RecordError(`${shown} is ${whyUnfit(String(value))}`);
+  if (!written && isText(value) && splitRough(String(value))) {
+    const sign = show(/^[<>=≤≥~≈]+|(?:\+|[a-z]+)$/i.exec(String(value).trim())![0]);
+    const fix = /[a-z]/i.test(sign)
+      ? `Multiply it out, as in ends_with(x, ${sign}) ? ${factorOf(sign)} * decimal(replace(x, ${sign}, "")) : x`
+      : `To count it as that limit, write decimal(replace(x, ${sign}, ""))`;
+    return new RecordError(`${shown} is not a number, though it has one. ${fix}`);
+  }
   if (written && isAmbiguous(written)) {
     const fix = notation
       ? 'Set `decimal: ","` on the source for a decimal comma, or set `decimal: "."` on the source for a decimal point'
@@ -94,6 +110,22 @@ export function notANumber(value: Value): RecordError {
   return new RecordError(`${shown} is not a number${isText(value) ? nullsHint(value) : ""}`);
 }
 
+function factorOf(suffix: string): string {
+  return /k/i.test(suffix) ? "1000" : /m/i.test(suffix) ? "1000000" : "1000000000";
+}
+
+function whyUnfit(text: string): string {
+  const written = splitNumber(text);
+  if (!written) return "not a number in the unit of its column";
+  if (written.entry) {
+    const word = show(/\b(?:cr|[CH])\b\.?|(?:cr|[CH])\.?$/i.exec(text)![0]);
+    return "a credit among amounts that are not marked, so its sign is in doubt. If those are debits, write " +
+      `contains(x, ${word}) ? -decimal(replace(x, ${word}, "")) : x, and leave out the minus if they are not`;
+  }
+  const problem = written.unit ? "a percentage among numbers that are none" : "a bare number among percentages";
+  return `${problem}. If all are percentages, write decimal(replace(x, "%", "")) / 100`;
+}
+
 const ORDERS: Partial<Record<Notation, string>> = { dmy: "day", mdy: "month", ymd: "year" };
 
 /** Says why a text from a column of dates is none. */
@@ -101,7 +133,7 @@ export function notATime(value: Notated): RecordError {
   const { text, notation } = value;
   if (!readDate(text, notation)) {
     const fix = resemblesDate(text)
-      ? " in a known spelling. Give its format to date(), or set `types` on the source to read it as string"
+      ? " in a known spelling. Read it with date(x, format), or set `types` on the source to read it as string"
       : nullsHint(value);
     return new RecordError(`${show(text)} is not a date${fix}`);
   }

@@ -1,16 +1,17 @@
 /**
  * How a column writes its numbers or its dates: the decimal mark, or the order of day, month and year. `number` and
- * `date` stand for a column whose cells don't tell. The stored form of a value holds an index into this list, so it may
- * grow but never change.
+ * `date` stand for a column whose cells don't tell, and `unfit` for a cell that would be an amount by itself, but not
+ * among the numbers of its column. The stored form of a value holds an index into this list, so it may grow but never
+ * change.
  */
-export const NOTATIONS = ["point", "comma", "number", "dmy", "mdy", "ymd", "date"] as const;
+export const NOTATIONS = ["point", "comma", "number", "dmy", "mdy", "ymd", "date", "unfit"] as const;
 export type Notation = typeof NOTATIONS[number];
 
 export type DecimalMark = "point" | "comma";
 export type DateOrder = "dmy" | "mdy" | "ymd";
 
-export function isOfNumbers(notation: Notation): notation is DecimalMark | "number" {
-  return notation === "point" || notation === "comma" || notation === "number";
+export function isOfNumbers(notation: Notation): notation is DecimalMark | "number" | "unfit" {
+  return notation === "point" || notation === "comma" || notation === "number" || notation === "unfit";
 }
 
 /**

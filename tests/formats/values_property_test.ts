@@ -146,7 +146,7 @@ Deno.test("what the bytes of a text tell agrees with reading it", () => {
   fc.assert(
     fc.property(fc.oneof(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 6 }), clock), (text) => {
       const form = formOfText(text), time = sortableTime(text, "dmy");
-      if (form === WORD) assert.deepEqual([readAmount(text, "point"), time], [undefined, undefined]);
+      if (form === WORD) assert.deepEqual([readAmount(text), time], [undefined, undefined]);
       else if (form !== UNKNOWN && time) {
         const bytes = utf8(`${text}   `);
         assert.equal(new TextDecoder().decode(bytes.subarray(0, respellTime(bytes, 0, text.length))), time);

@@ -1,12 +1,12 @@
 import type { Batch } from "../../core/batch.ts";
 import { Column } from "../../core/column.ts";
-import { equals, sureMeaning } from "../../core/compare.ts";
+import { dayInNumber, equals, sureMeaning } from "../../core/compare.ts";
 import { isDigit } from "../../core/json_read.ts";
 import { NOTATION_PREFIX } from "../../core/json_write.ts";
 import { type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
 import { isText, Notated } from "../../core/notation.ts";
 import { DOUBLE_DIGITS } from "../../core/number.ts";
-import { UNKNOWN, WORD } from "../../core/text_form.ts";
+import { DAY, UNKNOWN, WORD } from "../../core/text_form.ts";
 import type { Value } from "../../core/value.ts";
 import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
@@ -104,7 +104,7 @@ const NUMBER = 1, ODD_TEXT = 2, OTHER_TEXT = 4, NOTATED = 8;
 function traitsOf(column: Column, row: number): number {
   if (!Number.isNaN(column.number(row))) return NUMBER;
   const form = peekForm(column, row);
-  if (form !== UNKNOWN) return form === WORD ? 0 : OTHER_TEXT;
+  if (form !== UNKNOWN) return form === WORD ? 0 : form === DAY ? ODD_TEXT : OTHER_TEXT;
   const { bytes } = peeked, end = peeked.at - 1;
   if (bytes[0] === NOTATION_PREFIX || bytes[0] === 0x5b || bytes[0] === 0x7b) return NOTATED;
   if (bytes[0] !== QUOTE) return bytes[0] <= 0x39 ? NUMBER : 0;
@@ -127,14 +127,20 @@ class Loosened extends Column {
 function loosen(value: Value): Value {
   if (Array.isArray(value)) return value.map(loosen);
   if (value instanceof Map) return new Map(Array.from(value, ([name, item]) => [name, loosen(item)]));
-  if (!isText(value)) return value;
+  if (!isText(value)) return loosenNumber(value);
   const text = String(value);
   // A date that is in doubt must meet those that it may be, so the day and the month are put in one order.
-  const meaning = sureMeaning(value) ?? sureMeaning(new Notated(text, "dmy")) ?? sureMeaning(new Notated(text, "mdy"));
+  const meaning = sureMeaning(value) ?? sureMeaning(new Notated(text, "dmy")) ??
+    sureMeaning(new Notated(text, "mdy")) ?? sureMeaning(new Notated(text, "number"));
   if (!meaning) return text;
   return "number" in meaning
-    ? meaning.number
+    ? loosenNumber(meaning.number)
     : meaning.text.replace(MONTH_AND_DAY, (pair) => pair.split("-").sort().join());
+}
+
+function loosenNumber(value: Value): Value {
+  const day = dayInNumber(value);
+  return day ? loosen(day) : value;
 }
 
 const MONTH_AND_DAY = /(?<=^\d{4}-)\d\d-\d\d/;

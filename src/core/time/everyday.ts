@@ -4,7 +4,7 @@ import type { DateOrder, Notation } from "../notation.ts";
 import { Decimal, spelledNumber } from "../number.ts";
 import { civilOf, isValid, type Spelt, speltDay } from "./calendar.ts";
 import { checkRange } from "./iso.ts";
-import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "./words.ts";
+import { hourOfDay, monthNamed, namesWeekday, nanosOf, OFFSET, offsetNamed } from "./words.ts";
 
 /** No spelling of a time is longer, and the patterns below stay quick. */
 const LONGEST_TIME = 100;
@@ -39,7 +39,7 @@ export function readEveryday(original: string, notation?: Notation): Spelt | und
     day.second = Number(parts[7] ?? 0);
     return day;
   }
-  const text = original.normalize("NFKC").trim().replace(/\s+/g, " ");
+  const text = tidied(original);
   const compact = readCompact(text);
   if (compact) return compact;
   const number = spelledNumber(text);
@@ -58,6 +58,21 @@ export function readEveryday(original: string, notation?: Notation): Spelt | und
   day.nanos = nanosOf(fraction);
   day.offset = offset ? offsetNamed(offset) : undefined;
   return day;
+}
+
+/** The year before the first of each Japanese era. */
+const ERAS: Record<string, number> = { 令和: 2018, R: 2018, 平成: 1988, H: 1988, 昭和: 1925 };
+export const ERA = /^(令和|平成|昭和|[RH](?=\d\d?[./]\d\d?[./]\d\d?$)) ?(\d\d?|元)(?=[年./])/;
+
+/** With the year of an era counted out, no weekday such as `(火)`, and colons in a clock such as Oracle's `09.05.00`. */
+function tidied(text: string): string {
+  return text.normalize("NFKC").trim().replace(/\s+/g, " ")
+    .replace(ERA, (_, era, year) => String(ERAS[era] + (Number(year) || 1)))
+    .replace(
+      /\((?:[月火水木金土日월화수목금토일]|[A-Z][a-z]{2})\)|[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]/,
+      " ",
+    )
+    .replace(/(?<=\d\D+\d{2,4},? |[./-]\d\d? )(\d\d?)\.(\d\d)\.(\d\d)(?!\d)/, "$1:$2:$3");
 }
 
 /** `20260304` and `20260304T1000Z`. Outside these years, digits alone are more likely to count from the epoch. */
@@ -93,6 +108,7 @@ function readDay(text: string, original: string, notation?: Notation): Spelt | u
   if (/[^\p{L}\d\s,./:-]/u.test(text)) return undefined;
   const numbers = text.match(/\d+/g) ?? [];
   const words = text.match(/\p{L}+/gu)?.filter((word) => !FILLER.test(word)) ?? [];
+  if (numbers.length + words.length === 4 && text.startsWith(words[0]) && namesWeekday(words[0])) words.shift();
   if (words.length > 1 || numbers.length + words.length !== 3) return undefined;
   if (words.length === 0) return dayInDigits(numbers, original, notation);
   const month = monthNamed(words[0]), isYearFirst = numbers[0]!.length === 4 || notation === "ymd";

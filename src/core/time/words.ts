@@ -30,12 +30,29 @@ export const monthNamed: (word: string) => number = memoized((word) => {
   return among(MONTHS.map((name) => [name.toLowerCase()])) || among(OTHER_MONTHS);
 });
 
+/** In the same languages, from Monday to Sunday. */
+const OTHER_WEEKDAYS = [
+  "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag",
+  "lundi mardi mercredi jeudi vendredi samedi dimanche",
+  "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+  "lunedì martedì mercoledì giovedì venerdì sabato domenica",
+  "segunda terça quarta quinta sexta sábado domingo",
+  "lunes martes miércoles jueves viernes sábado domingo",
+  "måndag mandag tisdag tirsdag onsdag torsdag fredag lördag lørdag söndag søndag",
+].flatMap((names) => names.split(" "));
+
+/** Whether a word is the name of a weekday, or its first two or more letters. */
+export const namesWeekday: (word: string) => boolean = memoized((word) =>
+  word.length >= 2 &&
+  [...WEEKDAYS, ...OTHER_WEEKDAYS].some((name) => name.toLowerCase().startsWith(word.toLowerCase()))
+);
+
 function openingOf(a: number, b: number, c: number): number {
   return (a | b << 8 | c << 16) | 0x202020;
 }
 
 const OPENINGS = new Set(
-  [...MONTHS, ...WEEKDAYS, ...OTHER_MONTHS.flat()].map((name) =>
+  [...MONTHS, ...WEEKDAYS, ...OTHER_WEEKDAYS, ...OTHER_MONTHS.flat()].map((name) =>
     openingOf(name.charCodeAt(0), name.charCodeAt(1), name.charCodeAt(2))
   ),
 );

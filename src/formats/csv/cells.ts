@@ -41,7 +41,7 @@ export class CsvRows implements MarkedRows {
     if (type === "date") return new NotatedCells(this, index, isIso);
     if (type === "unknown") return new (this.all(index, () => false) ? TextCells : Cells)(this, index);
     if (type === "string") return notation ? new NotatedCells(this, index, lacksGroup) : new TextCells(this, index);
-    const isPlain = type === "number" && !column.isDeclared &&
+    const isPlain = type === "number" && !column.isDeclared && column.unfit !== "bare" &&
       (notationIn(column) === "point" || this.all(index, lacksPoint));
     return new (isPlain ? NumberCells : Cells)(this, index);
   }

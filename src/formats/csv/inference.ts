@@ -42,7 +42,8 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
     const dateOrder = type === "unknown" ? options.date_order : undefined;
     const keepsSpelling = type !== "string" && !column.isDeclared && !hasMarks && options.decimal !== ",";
     const flags = { hasCodes: hasCodes || undefined, keepsSpelling: keepsSpelling || undefined };
-    return { ...column, type, notation: isPlain ? undefined : notation, dateOrder, ...flags };
+    const fitting = holdsNumbers(type) && { units: tally.units, unfit: tally.unfit };
+    return { ...column, type, notation: isPlain ? undefined : notation, dateOrder, ...flags, ...fitting };
   });
   const isTentative = tallies.some((tally, index) => {
     const { type, notation } = columns[index], isGiven = type === "date" ? options.date_order : declaredMark;
@@ -78,11 +79,12 @@ function ownMark({ marks: { point, comma } }: Tally, delimiter: number): Decimal
 }
 
 /** For a column whose own cells don't tell: that of the other columns, or else the one that goes with the delimiter. */
-function likelyMark({ hasAmbiguous }: Tally, others: Set<DecimalMark>, delimiter: number): Notation {
+function likelyMark(tally: Tally, others: Set<DecimalMark>, delimiter: number): Notation {
+  const { hasAmbiguous, hasAmbiguousMoney } = tally;
   if (others.size > 1 || (others.has("comma") && delimiter === COMMA)) return "number";
   if (others.size === 1) return [...others][0];
   if (delimiter === SEMICOLON) return hasAmbiguous.comma && !hasAmbiguous.point ? "comma" : "number";
-  return delimiter !== COMMA && hasAmbiguous.comma ? "number" : "point";
+  return hasAmbiguousMoney || (delimiter !== COMMA && hasAmbiguous.comma) ? "number" : "point";
 }
 
 /** By column. There is none for a column whose cells have nothing to decide. */
@@ -99,16 +101,16 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
 
 /** Plain numbers are counted from their bytes, so that a clean column costs little however many rows it has. */
 function tallyOf(cells: Cells, rowCount: number): Tally {
-  const tally = new Tally(), counts = new Int32Array(3);
+  const tally = new Tally(), counts = new Int32Array(4);
   for (let row = 0; row < rowCount && !tally.hasEnough; row++) {
     row = countPlain(cells, row, rowCount, counts.fill(0));
-    tally.addPlain(counts[WHOLE], counts[FRACTION], counts[AMBIGUOUS]);
+    tally.addPlain(counts[WHOLE], counts[FRACTION], counts[AMBIGUOUS], counts[NOUGHT]);
     if (row < rowCount) tally.add(cells.text(row) ?? "");
   }
   return tally;
 }
 
-const WHOLE = 0, FRACTION = 1, AMBIGUOUS = 2;
+const WHOLE = 0, FRACTION = 1, AMBIGUOUS = 2, NOUGHT = 3;
 
 /** Counts plain numbers by their kind from `row` on, and gives the first row that has something else. */
 function countPlain({ bytes, marks, stride, index }: Cells, row: number, rowCount: number, counts: Int32Array): number {
@@ -116,7 +118,9 @@ function countPlain({ bytes, marks, stride, index }: Cells, row: number, rowCoun
     const mark = row * stride + index, quotes = +(bytes[marks[mark]] === QUOTE);
     const start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
     if (end <= start) continue;
-    if (Number.isNaN(shortNumber(bytes, start, end))) break;
+    const number = shortNumber(bytes, start, end);
+    if (Number.isNaN(number)) break;
+    if (number === 0) counts[NOUGHT]++;
     const first = bytes[start] === MINUS ? start + 1 : start;
     let point = end - 1;
     while (point > first && bytes[point] !== POINT) point--;

@@ -1,10 +1,13 @@
 import {
   isAddress,
   isAmbiguous,
+  isMoney,
   isNumericCode,
   markFor,
   markOf,
+  splitMeasure,
   splitNumber,
+  splitRough,
   type WrittenNumber,
 } from "../../core/amount.ts";
 import { isCode } from "../../core/compare.ts";
@@ -19,6 +22,8 @@ import { booleanIn, type CsvColumn } from "./typing.ts";
 const ENOUGH_CELLS = 1000;
 /** Words and codes, or dates, have won once they are this far ahead. */
 const ENOUGH_LEAD = 32;
+/** More words than this behind numbers are no units. */
+const MOST_UNITS = 3;
 
 /** What the cells of one column are, counted. No count depends on their order. */
 export class Tally {
@@ -27,6 +32,8 @@ export class Tally {
   readonly orders: Record<DateOrder, number> = { dmy: 0, mdy: 0, ymd: 0 };
   /** Whether there are cells such as `1.234` and `1,234`. */
   readonly hasAmbiguous: Record<DecimalMark, boolean> = { point: false, comma: false };
+  /** Whether there is one such as `1.200 €`. Few prices have three places. */
+  hasAmbiguousMoney = false;
   #hasAmbiguousDate = false;
   /** Dates such as `1.2.10` are versions after all if there is a `1.2.3` among them. */
   #mayBeVersions = false;
@@ -44,14 +51,20 @@ export class Tally {
   #addresses = 0;
   /** Numbers with a unit or a comma. */
   #amounts = 0;
+  /** Numbers other than zero with nothing to say what they count, and those that say it in these ways. */
+  readonly #kinds = { bare: 0, amount: 0, percentage: 0, credit: 0, debit: 0 };
+  /** Words and codes such as `900 ppm`, and what follows their numbers. */
+  #measures = 0;
+  readonly #units = new Set<string>();
   /** Whole numbers that may be codes, such as `+49` and `612 345 678`, by their signs or else by their length. */
   readonly #codeLike = new Map<string | number, number>();
   /** The first and last parts of dates such as `26/01/15`, for as long as all of them may have the year first. */
   #ends: { first: Set<string>; last: Set<string> } | undefined = { first: new Set(), last: new Set() };
 
-  /** Numbers as JSON spells them: whole ones, fractions, and those such as `1.234`, which may be either. */
-  addPlain(whole: number, fractions: number, ambiguous: number): void {
+  /** Numbers as JSON spells them: whole ones, fractions, those such as `1.234`, and the zeros among all. */
+  addPlain(whole: number, fractions: number, ambiguous: number, zeros: number): void {
     this.#numbers += whole + fractions + ambiguous;
+    this.#kinds.bare += whole + fractions + ambiguous - zeros;
     this.marks.point += fractions;
     this.hasAmbiguous.point ||= ambiguous > 0;
   }
@@ -66,7 +79,7 @@ export class Tally {
     else if (form !== UNKNOWN || readIso(text) || this.#addDate(text)) this.#dates++;
     else if (isAddress(text)) this.#addresses++;
     else {
-      const written = splitNumber(text);
+      const written = splitNumber(text) ?? splitRough(text);
       if (written && markOf(written) && !isNumericCode(written)) this.#addNumber(written);
       else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text) && !resemblesDate(text)) this.#digitCodes++;
       else this.#addWord(text);
@@ -74,20 +87,32 @@ export class Tally {
   }
 
   #addWord(text: string): void {
-    if (resemblesDate(text)) this.#dates++;
-    else if (!isCode(text)) this.#words++;
+    if (resemblesDate(text)) return void this.#dates++;
+    const measure = this.#units.size <= MOST_UNITS ? splitMeasure(text) : undefined;
+    if (measure && markOf(measure)) {
+      this.#measures++;
+      this.#units.add(measure.unit);
+      this.#addMark(measure);
+    }
+    if (!isCode(text)) this.#words++;
     else if (/^[\d.]+[a-z]+$/i.test(text)) this.#suffixed++;
     else this.#letterCodes++;
   }
 
-  #addNumber(written: WrittenNumber): void {
-    const { digits, signs, unit } = written;
-    this.#numbers++;
-    if (unit || digits.includes(",")) this.#amounts++;
+  #addMark(written: WrittenNumber): void {
     const mark = isAmbiguous(written) ? markFor(written, "number") : markOf(written);
-    if (!mark) this.hasAmbiguous[digits.includes(".") ? "point" : "comma"] = true;
+    if (!mark) this.hasAmbiguous[written.digits.includes(".") ? "point" : "comma"] = true;
     else if (mark !== "either") this.marks[mark]++;
-    const isSigned = signs !== "#" && signs !== "-#" && /^\d+$/.test(digits);
+    this.hasAmbiguousMoney ||= !mark && written.digits.includes(".") && isMoney(written);
+  }
+
+  #addNumber(written: WrittenNumber): void {
+    const { digits, signs, unit, entry } = written;
+    this.#numbers++;
+    if (unit || entry || digits.includes(",")) this.#amounts++;
+    if (/[1-9]/.test(digits)) this.#kinds[entry ?? (unit === "%" ? "percentage" : unit ? "amount" : "bare")]++;
+    this.#addMark(written);
+    const isSigned = !entry && signs !== "#" && signs !== "-#" && /^\d+$/.test(digits);
     const isGrouped = signs === "#" && /^\d{3}(\s\d{3}|\.\d{3}\.\d{3})[\d\s.]*$/.test(digits);
     const form = isSigned ? signs : digits.length;
     if (!unit && (isSigned || isGrouped)) this.#codeLike.set(form, (this.#codeLike.get(form) ?? 0) + 1);
@@ -119,12 +144,28 @@ export class Tally {
   /** `hasMarks` says that the options name the marks of numbers, so that digits in groups are no codes. */
   type(hasMarks: boolean): CsvColumn["type"] {
     const numbers = this.#numbers, dates = this.#dates, others = this.#others + this.#booleans;
+    if (this.units) return "number";
     if (numbers + dates + this.#others === 0) return this.#booleans > 0 ? "bool" : "unknown";
     if (this.#mayBeVersions && this.#digitCodes + numbers > 0) return "string";
     if (dates > numbers) return dates >= numbers + others ? "date" : "string";
     const areAllAlike = !hasMarks && [...this.#codeLike.values()].includes(numbers);
     const areMost = numbers > others || (numbers === others && this.#amounts > 0);
     return areMost && !this.hasCodes && !areAllAlike ? "number" : "string";
+  }
+
+  /** The units, if most cells are a number and one. Several must be in lower case, as the names of streets are not. */
+  get units(): string[] | undefined {
+    if (this.#measures < 2 || 2 * this.#measures <= this.#numbers + this.#dates + this.#others) return undefined;
+    const units = [...this.#units].sort();
+    const areAlike = units.length === 1 || (units.length <= MOST_UNITS && units.every((unit) => /^[a-z]/.test(unit)));
+    return areAlike && this.#digitCodes === 0 ? units : undefined;
+  }
+
+  /** Where only credits are marked, the rest may be debits. Beside `5%`, `7` may or may not be a percentage. */
+  get unfit(): CsvColumn["unfit"] {
+    const { bare, amount, percentage, debit } = this.#kinds;
+    if (percentage > 0 && percentage >= bare) return "bare";
+    return bare + amount > 0 && debit === 0 ? "marked" : undefined;
   }
 
   /** One code with letters is taken for a slip if it is a number with a suffix, or stands among amounts. */
@@ -157,7 +198,7 @@ export class Tally {
   /** Whether more cells are unlikely to change anything. */
   get hasEnough(): boolean {
     const others = this.#others, ends = this.#ends;
-    if (others > this.#numbers + this.#dates + ENOUGH_LEAD) return true;
+    if (others > this.#numbers + this.#dates + ENOUGH_LEAD && !this.units) return true;
     // A file in the order of its dates may have many rows before it shows which part counts the days.
     if (this.isInDoubt || (ends && ends.first.size > 0 && ends.first.size < ends.last.size + 3)) return false;
     return this.#decoded >= ENOUGH_CELLS || this.#dates > this.#numbers + others + ENOUGH_LEAD;

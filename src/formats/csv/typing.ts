@@ -1,5 +1,14 @@
 // How a cell becomes a value, once its column's type is known.
-import { amountWith, isAddress, isAmbiguous, isNumericCode, markFor, splitNumber } from "../../core/amount.ts";
+import {
+  amountWith,
+  isAddress,
+  isAmbiguous,
+  isNumericCode,
+  markFor,
+  splitIn,
+  splitMeasure,
+  splitNumber,
+} from "../../core/amount.ts";
 import { type DateOrder, Notated, type Notation } from "../../core/notation.ts";
 import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber } from "../../core/number.ts";
 import { formOfText, UNKNOWN } from "../../core/text_form.ts";
@@ -21,6 +30,10 @@ export interface CsvColumn {
   keepsSpelling?: boolean;
   /** In a column of text, that of the few cells that may be numbers. */
   notation?: Notation;
+  /** The units of its numbers, where they are none that `splitNumber` knows. */
+  units?: string[];
+  /** The numbers that the other cells put in doubt: those `marked` as a credit or a percentage, or the `bare` ones. */
+  unfit?: "marked" | "bare";
   /** In an `unknown` column, the option `date_order`. */
   dateOrder?: DateOrder;
   /** Store format 1 has this in place of `notation`. */
@@ -71,6 +84,7 @@ const UNIT_OR_WORD = /[^\d\s.,'’()+−–eE-]/;
 
 function numberCell(text: string, column: CsvColumn): Numeric | string | Notated {
   const notation = notationIn(column), { isDeclared } = column;
+  if (isUnfit(text, column)) return new Notated(text, "unfit");
   if ((notation === "point" || notation === "comma") && SIMPLE[notation].test(text)) {
     const json = notation === "comma" ? text.replaceAll(".", "").replace(",", ".") : text.replaceAll(",", "");
     return numberIn(text, json, column);
@@ -78,10 +92,24 @@ function numberCell(text: string, column: CsvColumn): Numeric | string | Notated
   if (!isDeclared && UNIT_OR_WORD.test(text)) return new Notated(text, notation);
   const spelled = isDeclared && notation === "point" ? spelledNumber(text) : undefined;
   if (spelled !== undefined) return spelled;
-  const written = splitNumber(text), mark = written && markFor(written, notation);
+  const written = splitIn(text, notation), mark = written && markFor(written, notation);
   const amount = mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
   if (!amount) return new Notated(text, notation);
   return !isDeclared && isNumericCode(written!) ? text : numberIn(text, String(amount.number), column);
+}
+
+/** It spares the commonest amounts, such as `$5` and `5 €`, being taken apart twice. */
+const MAY_BE_MARKED = /^C|\d\s*[^\d\s.,€)-]|€./;
+
+function isUnfit(text: string, { units, unfit }: CsvColumn): boolean {
+  if (unfit !== "bare" && !MAY_BE_MARKED.test(text)) return false;
+  const written = splitNumber(text);
+  if (!written) {
+    const measure = splitMeasure(text);
+    return measure !== undefined && !units?.includes(measure.unit);
+  }
+  if (!unfit || !/[1-9]/.test(written.digits)) return false;
+  return unfit === "bare" ? written.unit === "" : written.unit === "%" || written.entry === "credit";
 }
 
 function numberIn(cell: string, json: string, { keepsSpelling }: CsvColumn): Numeric {
