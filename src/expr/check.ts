@@ -1,7 +1,9 @@
+import { twoNumbers } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { checkListUse, notOneValue } from "./lists.ts";
+import { isWritten } from "./literals.ts";
 import { type Names, parse } from "./parse.ts";
 import { patternOf } from "./pattern.ts";
 import { ExpressionError, literalValue, type Node } from "./syntax.ts";
@@ -47,6 +49,8 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
       throw new ExpressionError('a value after "or" is a condition of its own. Write x in [1, 2]', node.operands[1].at);
     } else if (node.is === "get" && node.operands[0].is === "state") {
       checkLiteral(node.operands[1], (key) => stateKeys.push(key));
+    } else if (/^[<>]/.test(node.is)) {
+      for (const operand of node.operands) if (isWritten(operand, source)) checkLiteral(operand, checkThreshold);
     } else if (node.is === "env") {
       env.add(node.name);
       if (node.fallback === undefined) requiredEnv.add(node.name);
@@ -75,11 +79,6 @@ export function checkCondition(source: string, names: Names): void {
   throw new ExpressionError(`what stands in quotes is text, so this condition reads no field. ${fix}`, root.at);
 }
 
-/** A number or a text that stands in the source, and did not come from a var. */
-function isWritten(node: Node, source: string): boolean {
-  return node.is === "literal" && /["'\d-]/.test(source[node.at]);
-}
-
 function checkCall(name: string, { operands, at }: Node): void {
   const builtIn = FUNCTIONS.get(name);
   if (!builtIn) {
@@ -95,6 +94,11 @@ function checkCall(name: string, { operands, at }: Node): void {
     throw new ExpressionError(`${signature} takes ${count}, but is given ${operands.length}`, at);
   }
   operands.forEach((operand, index) => checkLiteral(operand, checks?.[index]));
+}
+
+/** Not every cell shows its column's decimal mark, so the text can't be read by that. */
+function checkThreshold(text: string): void {
+  if (/^-?[1-9]\d{0,2}\.\d{3}$/.test(text)) throw twoNumbers(text);
 }
 
 function checkVar(name: string, { vars }: Names): void {

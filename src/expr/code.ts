@@ -15,6 +15,8 @@ export interface Code {
   stacked?: Code;
   /** The column that holds the value. */
   column?: string;
+  /** The column from whose text functions such as `replace` have made the value. */
+  cutFrom?: string;
   constant?: Value;
   /** The value is `true` or `false`. */
   isBoolean?: boolean;

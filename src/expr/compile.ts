@@ -9,6 +9,7 @@ import type { Value } from "../core/value.ts";
 import type { Code } from "./code.ts";
 import { ComputedColumn } from "./computed_column.ts";
 import { Generator } from "./generate.ts";
+import { checkSuspects, type Suspect, suspectsIn } from "./literals.ts";
 import { parse } from "./parse.ts";
 import { rowsOutside } from "./rows.ts";
 import type { Node, Path } from "./syntax.ts";
@@ -47,13 +48,20 @@ export function compile(expression: Expression, scope: Scope): Compiled {
 export class Compiled {
   readonly #generator: Generator;
   readonly #code: Code;
+  readonly #suspects: Suspect[];
   #binder?: Binder;
   #select?: Loop;
-  #fill?: Loop;
+  readonly #fills = new Map<string, Loop>();
 
   constructor(node: Node, readonly source: string, scope: Scope) {
     this.#generator = new Generator(scope);
     this.#code = this.#generator.code(node);
+    this.#suspects = suspectsIn(node, source);
+  }
+
+  /** The value, if the expression is only a literal. */
+  get constant(): Value | undefined {
+    return this.#code.constant;
   }
 
   /** Evaluates one row at a time. The function throws a `RecordError` for a row that fails. */
@@ -80,14 +88,15 @@ export class Compiled {
 
   /** The value for every row. Rows that fail are reported, and left out of the batch that comes back. */
   column(batch: Batch, report: Report): { batch: Batch; column: Column } {
-    const { column, constant, isComputed, double, general, stacked, value } = this.#code;
+    const { column, constant, isComputed, cutFrom, double, general, stacked, value } = this.#code;
     if (column) return { batch, column: this.#columns(batch, report)[0] };
     if (constant !== undefined) return { batch, column: new ConstantColumn(constant) };
     const fill = (body: string, out: Out, column: Column) => ({
-      batch: this.#run(this.#fill ??= this.#loop(body), batch, report, out).passed,
+      batch: this.#run(this.#fills.getOrInsertComputed(body, () => this.#loop(body)), batch, report, out).passed,
       column,
     });
-    if (stacked) {
+    // Bytes have no room for a notation.
+    if (stacked && !(cutFrom && this.#columns(batch, report)[Number(cutFrom.slice(1))].mayHaveNotation)) {
       const texts = new TextColumn(batch);
       return fill(`out.take(row, ${stacked.value});`, texts, texts);
     }
@@ -116,6 +125,7 @@ export class Compiled {
   }
 
   #columns(batch: Batch, report: Report): Column[] {
+    checkSuspects(this.#suspects, this.source, batch);
     return this.#generator.paths.map((path) => readPath(batch, path, report));
   }
 

@@ -1,7 +1,10 @@
+import { isAmbiguous, splitNumber } from "../core/amount.ts";
+import type { Column } from "../core/column.ts";
 import { RecordError } from "../core/errors.ts";
 import { show, toText } from "../core/json_write.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
-import { amountOf, asNumeric, notANumber, shareUnit, unitsDiffer } from "../core/meaning.ts";
+import { amountOf, asNumeric, notANumber, notationShownBy, shareUnit, unitsDiffer } from "../core/meaning.ts";
+import { isOfNumbers, Notated } from "../core/notation.ts";
 import { compareNumbers, type Numeric, Respelt, toDouble } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 
@@ -46,6 +49,15 @@ export function asText(value: Value): string {
   return value instanceof Respelt ? value.written : toText(value);
 }
 
+/** Text such as `1.200` that was cut from a cell with its digits unchanged has the decimal mark of that cell. */
+export function withMarkOf(text: Value, column: Column, row: number): Value {
+  if (typeof text !== "string" || !column.mayHaveNotation || !/\d[.,]\d{3}/.test(text)) return text;
+  const cell = column.value(row), notation = notationShownBy(cell), written = splitNumber(text);
+  if (!notation || !isOfNumbers(notation) || !written || !isAmbiguous(written)) return text;
+  const isUnchanged = /\d(?:[\d.,]*\d)?/.exec(asText(cell))?.[0] === written.digits;
+  return isUnchanged ? new Notated(text, notation === "unfit" ? "number" : notation) : text;
+}
+
 export function needArray(value: Value): Value[] {
   if (!Array.isArray(value)) throw notAnArray(value);
   return value;
@@ -76,7 +88,14 @@ export function isTruthy(value: Value): boolean {
   if (Array.isArray(value)) return value.length > 0;
   if (value instanceof Map) return value.size > 0;
   const number = asNumeric(value);
-  return number === undefined ? !/^\s*(false\s*)?$/i.test(String(value)) : compareNumbers(number, 0) !== 0;
+  if (number !== undefined) return compareNumbers(number, 0) !== 0;
+  const text = String(value);
+  // These are also a country, a language and a sex, whose mere presence may be what is asked.
+  if (text.length < 8 && /^\s*(?:no?|f|off)\s*$/i.test(text)) {
+    const fix = 'Write bool(x) to read it as false, or x != "" to ask whether there is any text';
+    throw new RecordError(`${show(value)} is text that may or may not mean false. ${fix}`);
+  }
+  return !/^\s*(false\s*)?$/i.test(text);
 }
 
 /** An empty cell is `""` in a column of text. Where a number or a time is wanted, it means what `null` does. */

@@ -6,7 +6,7 @@ import { doubleOf } from "../core/number.ts";
 import type { Value } from "../core/value.ts";
 import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
-import { isTruthy } from "./convert.ts";
+import { isTruthy, withMarkOf } from "./convert.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { onPaper } from "./functions/rounding.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
@@ -55,8 +55,11 @@ export class Generator extends Symbols {
       }
       case "text":
         return { ...this.#texts.joined(operands), isMeantAsText: true };
-      case "call":
-        return this.#function(node.name, operands);
+      case "call": {
+        const code = this.#function(node.name, operands), cutFrom = a?.column ?? a?.cutFrom;
+        if (!cutFrom || !FUNCTIONS.get(node.name)!.cuts) return code;
+        return { ...code, ...combine([code], (text) => this.call(withMarkOf, text, cutFrom, "row")), cutFrom };
+      }
       case "if": {
         const test = this.#condition(a);
         const choice = combine([test, b, c], (test, yes, no) => `(${test} ? ${yes} : ${no})`);

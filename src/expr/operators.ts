@@ -1,7 +1,8 @@
-import { compare, equals, rank } from "../core/compare.ts";
+import { compare, equals, isTime, rank } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { show } from "../core/json_write.ts";
-import { amountOf, notANumber } from "../core/meaning.ts";
+import { amountOf, meaningOf, notANumber } from "../core/meaning.ts";
+import { isText } from "../core/notation.ts";
 import type { Value } from "../core/value.ts";
 import { isBlank, needInteger, needText } from "./convert.ts";
 import { patternOf } from "./pattern.ts";
@@ -19,7 +20,11 @@ export function rankOrder(a: Value, b: Value): number {
 
 function noOrder(a: Value, b: Value): never {
   if (amountOf(a) || amountOf(b)) throw notANumber(amountOf(a) ? b : a);
-  throw new RecordError(`${show(a)} and ${show(b)} have no order`);
+  const [time, other] = isTime(meaningOf(a)) ? [a, b] : [b, a];
+  const fix = isTime(meaningOf(time)) && isText(other) && /\d/.test(String(other))
+    ? `. If ${show(other)} is a date too, read it with date(x, format)`
+    : "";
+  throw new RecordError(`${show(a)} and ${show(b)} have no order${fix}`);
 }
 
 /** An item of an array, a name in an object or a part of a text. */

@@ -8,6 +8,7 @@ import type { Report } from "../core/step.ts";
 import { checkExpression, ExpressionError } from "./check.ts";
 import { compile, type Compiled, readPath } from "./compile.ts";
 import { isBlank } from "./convert.ts";
+import { checkSuspects } from "./literals.ts";
 
 /** A field name or an expression, such as `unit price` or `lower(email)`. */
 export interface Selection {
@@ -57,6 +58,8 @@ export class Selector {
     if (!this.#compiled || shapes.every((shape) => shape.has(name))) {
       return { batch, column: readPath(batch, [this.#name], report) };
     }
+    const { constant } = this.#compiled;
+    if (typeof constant === "string") checkSuspects([{ name: constant, isText: true }], this.#name, batch);
     const computed = this.#compiled.column(batch, report);
     if (!batch.has(name) || computed.column === batch.column(name)) return computed;
     const all = firstRows(rowCount), hasField = all.map((row) => Number(batch.shape(row).has(name)));

@@ -77,6 +77,19 @@ const ASCENDING = [
   ["Q4 2025", "Q1 2026"],
   ["5kg", "20kg", "100kg"],
   ["9:05", "10:00", "1:30 pm"],
+  ["9:30:00", "25:10:00", "99:59:59", "100:05:00", "1000:00:00"],
+  ["1,250.00 Dr", "20.00 Dr", "250.00 Cr", "50,000.00 Cr"],
+  ["▲80000円", "△1200円", "900円"],
+  ["80 ppm", "900 ppm", "1200 ppm"],
+  ["1 day", "9 days", "10 days"],
+  ["9,5 µg/m³", "80 µg/m³", "1.200 µg/m³"],
+  ["9 Stück", "10 Stück"],
+  ["15-NOV-25 01.05.00.000000000 PM", "02-JAN-26 09.05.00.000000000 AM", "02-JAN-26 01.05.00.000000000 PM"],
+  ["Mo, 15.12.2025", "Freitag, 02.01.2026", "samedi 3 janvier 2026"],
+  ["2025/9/2(火)", "2025/12/15(月) 9:00"],
+  ["平成31年4月30日", "令和元年5月1日", "R7.9.25", "令和7年12月15日"],
+  ["2025年9月", "2025年12月"],
+  ["2025 JAN", "2025 APR", "2025 DEC"],
 ];
 
 for (const cells of ASCENDING) {
@@ -107,7 +120,6 @@ Deno.test("amounts are added and compared as numbers, in one unit", async () => 
   for (const step of [SUM, { ...SUM, on_error: "continue" }, MAX, SORT]) {
     await assert.rejects(run(mixed, [step]), /amounts in "[$€]" and in "[$€]"/);
   }
-  await assert.rejects(run(tableOf(["100,00 S", "20,00 H"]), [SUM]), /amounts in "S" and in "H"/);
   const byUnit = { ...SUM, group_by: { isEuro: 'contains(v, "€")' } };
   assert.deepEqual((await run(mixed, [byUnit])).map(({ sum }) => sum), [5, 1]);
 });
@@ -235,4 +247,129 @@ Deno.test("no output shows how a number's cell was kept", async () => {
     await convertFile({ "in.csv": input }, [copy, SORT], { to: "out.csv" }),
     "n,v,w\n2,0.5,[0.5]\n1,7,[7]\n0,1234.50,[1234.50]\n",
   );
+});
+
+const map = (expr) => ({ type: "map", expr });
+
+Deno.test("a debit is negative, and a credit is positive unless the unmarked amounts may be the debits", async () => {
+  for (
+    const [cells, sum] of [
+      [["100,00 S", "20,00 H"], -80],
+      [["100,00 EUR S", "20,00 EUR H"], -80],
+      [["₹1,250.00 Dr.", "₹50,000.00 Cr."], 48750],
+      [["DR 5.00", "CR 7.00"], 2],
+      [["500 DR", "200 CR"], -300],
+      [["100.00", "500.00DR"], -400],
+      [["0.00", "5.00 Cr"], 5],
+      [["5,00+", "7,00-"], -2],
+    ]
+  ) assert.deepEqual(await run(tableOf(cells), [SUM]), [{ sum }], cells.join(" "));
+  const lateCredit = tableOf([...Array(150_000).fill("1.00"), "50.00 CR"]);
+  await assert.rejects(run(lateCredit, [SUM]), /"50.00 CR" is a credit/);
+});
+
+Deno.test("a cell with no sure value is copied, stops a sum or an order, and has a fix that works", async () => {
+  for (
+    const [cells, sum, delimiter] of [
+      [["100.00", "50.00 CR", "20.00"], 70],
+      [["1.000,00", "50,00 H"], 950],
+      [["82", "83", "85+"], 250],
+      [["<0,5", "<0,5", "<0,5", "12,5"], 14],
+      [["$900K", "$80K", "$5"], 980005, ","],
+      [["5%", "7", "6%"], 0.18],
+      [["5%", "7", "6"], 0.18],
+    ]
+  ) {
+    const input = tableOf(cells, delimiter), odd = cells.find((cell) => /[^\d.,]/.test(cell));
+    assert.ok((await run(input, [where("true")])).some(({ v }) => v === odd));
+    await assert.rejects(run(input, [SORT]), /in\.csv:\d: /);
+    const { message } = await run(input, [SUM]).then(() => assert.fail(`${cells} were added`), (error) => error);
+    const [, fix] = /(?:write|as in) (.*?)(?:, and leave.*)?$/.exec(message);
+    assert.deepEqual(await run(input, [map({ v: fix.replace(/\bx\b/g, "v") }), SUM]), [{ sum }], fix);
+  }
+});
+
+Deno.test("only a column of them makes an unknown word a unit", async () => {
+  const measures = tableOf(["900 ppm", "1200 ppm", "80 ppm"]);
+  assert.deepEqual(await run(measures, [where('v > "100 ppm" and v != "900 ppm"'), SUM]), [{ sum: 1200 }]);
+  await assert.rejects(run(tableOf(["3 days", "2 weeks"]), [SORT]), /amounts in "(day|week)" and in/);
+  await assert.rejects(run(tableOf(["9", "100", "12 boxes"]), [SUM]), /"12 boxes" is not a number/);
+  const streets = ["12 Main St", "14 Main St", "3 Oak Ave"];
+  assert.deepEqual((await run(tableOf(streets.toReversed()), [SORT])).map(({ v }) => v), streets);
+  const files = { "in.csv": tableOf(["9 months", "10 months"]), "with.jsonl": '{"v":"10 months","m":7}\n' };
+  const join = { type: "join", with: "with.jsonl", on: "v", how: "inner" };
+  assert.equal(await convertFile(files, [join]), "n,v,m\n1,10 months,7\n");
+});
+
+Deno.test("dates that can't be read are not ordered as text", async () => {
+  for (
+    const cells of [
+      ["pt., 02.01.2026", "wt., 16.12.2025"],
+      ["2026. január 2.", "2025. december 15."],
+      ["02-JAN-26 09h05 Europe/Oslo", "15-DEC-25 09h05 Europe/Oslo"],
+      ["民國115年1月2日", "民國99年12月15日"],
+    ]
+  ) {
+    for (const step of [SORT, MAX, where('v > "2026-01-01"')]) {
+      await assert.rejects(run(tableOf(cells), [step]), /date\(x, format\)/, cells[0]);
+    }
+  }
+  await assert.rejects(run(tableOf(["02|01|26", "x"]), [where('v > "2026-01-01"')]), /date\(x, format\)/);
+});
+
+Deno.test("a number such as 20260102 is that day beside a date", async () => {
+  const input = tableOf(["20251230", "20260102"]);
+  for (const condition of ['v == "2026-01-02"', 'v != "2025-12-30"', 'v >= "2026-01-01"', 'v in ["2026-01-02"]']) {
+    assert.deepEqual(await run(input, [where(condition)]), [{ n: 1, v: 20260102 }]);
+  }
+  const steps = [{ type: "join", with: "with.csv", on: "v", how: "inner" }, { type: "map", project: ["n"] }];
+  for (const other of ["v\n2026-01-02\n", "v\n13.01.2026\n02.01.2026\n"]) {
+    assert.equal(await convertFile({ "in.csv": input, "with.csv": other }, steps), "n\n1\n");
+  }
+  assert.equal(await convertFile({ "in.csv": tableOf(["2026-01-02"]), "with.csv": "v\n20260102\n" }, steps), "n\n0\n");
+});
+
+Deno.test("a point before three digits is never taken for a fraction against the evidence", async () => {
+  for (const [cells, delimiter] of [[["1.200 €", "950 €"], "\t"], [["Rp 1.200", "Rp 950"], ","]]) {
+    await assert.rejects(run(tableOf(cells, delimiter), [SUM]), /`decimal: ","`/);
+    assert.deepEqual(await run(tableOf(cells, delimiter), [SUM], { decimal: "," }), [{ sum: 2150 }]);
+  }
+  const euros = tableOf(["1.200 €", "0,50 €", "1,200 €"]);
+  for (
+    const v of [
+      'replace(v, "€", "")',
+      'decimal(trim(replace(v, "€", "")))',
+      'extract(v, "[0-9.,]+")',
+      'replace(replace(replace(v, " €", ""), ".", ""), ",", ".")',
+    ]
+  ) assert.deepEqual(await run(euros, [map({ v }), SUM]), [{ sum: 1201.7 }], v);
+  for (const condition of ['v > "1.000"', 'v == "1.000"']) {
+    await assert.rejects(run(tableOf(["1.000", "2.500,00"]), [where(condition)]), /Write 1000 or 1, without quotes/);
+  }
+});
+
+Deno.test("a literal that names a column is refused where a field would stand", async () => {
+  const input = "Order Status,year,2022,2023,60\npaid,2023,100,110,1\n";
+  for (
+    const step of [
+      where("2023 > 150"),
+      map({ r: "2023 - 2022" }),
+      map({ r: "2023 / year" }),
+      reduce({ r: "sum(round(2023))" }),
+      where('year > 0 and "Order Status" != "paid"'),
+      where('lower("Order Status") in ["paid"]'),
+      { type: "dedup", keys: '"Order Status"' },
+    ]
+  ) await assert.rejects(run(input, [step]), /Write \$\["(2023|Order Status)"\] for the column/);
+  const honest = { a: "year == 2023", b: "60 * 60", c: "2023.0 - year", d: '"year"', e: '"year" in $', f: "2023" };
+  assert.deepEqual(await run(input, [map(honest), { type: "map", project: Object.keys(honest) }]), [
+    { a: true, b: 3600, c: 0, d: "year", e: true, f: 2023 },
+  ]);
+});
+
+Deno.test("a word for false does not pass as a condition", async () => {
+  for (const input of [tableOf(["no", "yes"]), tableOf(["f", "t"])]) {
+    await assert.rejects(run(input, [where("v")]), /Write bool\(x\)/);
+    assert.deepEqual((await run(input, [where("bool(v)")])).map(({ n }) => n), [1]);
+  }
 });

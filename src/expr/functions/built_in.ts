@@ -16,6 +16,8 @@ export interface Declaration {
   checks?: Record<number, (text: string) => unknown>;
   /** Its result jumps, so where `double` can't tell, the arithmetic of its first argument is done in decimals. */
   rounds?: boolean;
+  /** It gives what is left of its first argument, which may be the number of an amount. */
+  cuts?: boolean;
   /** The same function on doubles. It gives NaN when given NaN, and wherever `call` must decide. */
   double?(...numbers: number[]): number;
   /** The positions of the arguments that `call` gets as texts on the stack. Such a function takes no `null`. */

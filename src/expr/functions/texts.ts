@@ -52,12 +52,13 @@ export const texts: Declaration[] = [
     ...ONE_TEXT,
     call: caseChanger((text) => text.toUpperCase(), "a"),
   },
-  { signature: "trim(text)", summary: "Without white space at either end.", ...ONE_TEXT, call: trim },
+  { signature: "trim(text)", summary: "Without white space at either end.", ...ONE_TEXT, cuts: true, call: trim },
   {
     signature: "replace(text, old, new)",
     summary: "Replaces every `old`, which is plain text and no pattern.",
     stacked: [0, 1, 2],
     givesStacked: true,
+    cuts: true,
     call: replace,
   },
   {
@@ -78,6 +79,7 @@ export const texts: Declaration[] = [
     summary: "The characters from `start`, which counts from 0, or from the end when negative.",
     isMeantAsText: true,
     ...ONE_TEXT,
+    cuts: true,
     call: (text: number, start: Value, length?: Value) =>
       substr(text, needInteger(start), length === undefined ? length : needInteger(length)),
   },
@@ -104,6 +106,7 @@ export const texts: Declaration[] = [
     signature: "extract(text, pattern, group?)",
     summary: "What a group of the pattern matches (by default the first, or else the whole match), or `null`.",
     checks: { 1: patternOf },
+    cuts: true,
     call: (text: Value, pattern: Value, group?: Value) => extract(needText(text), patternOf(needText(pattern)), group),
   },
   {
