@@ -77,6 +77,8 @@ export const writeOptions = {
     "By default, `.gz` means gzip and `.zst` means zstd. For Parquet it is that of the pages, and Snappy by default.",
   ).optional(),
   delimiter: delimiter("CSV: the field separator."),
+  decimal: opt.choice([".", ","], "CSV: the decimal mark. By default a point, or that of the file appended to.")
+    .optional(),
   header: opt.flag("CSV: write the column names first.").default(true),
   columns: opt.list(opt.text(), "The fields to write. By default, those of the records.")
     .optional(),

@@ -1,4 +1,5 @@
 import { heap } from "../../core/arena.ts";
+import { decodeLeniently } from "../../core/bytes.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { isJsonSpace } from "../../core/json_read.ts";
 import { displayPath } from "../../core/paths.ts";
@@ -18,9 +19,16 @@ const TAIL_BYTES = 4096, COPY_BYTES = 2 ** 20;
 /** The header under which records are added to a file that is not empty, if its format has one. */
 export async function existingHeader(path: string, settings: WriterSettings): Promise<CsvHeader | undefined> {
   const { format, compression, delimiter } = settings;
-  if ((format !== "csv" && format !== "tsv") || settings.header === false) return undefined;
-  const name = displayPath(path),
-    options = { delimiter, header: true, infer: false, encoding: "utf-8", extra_rows: "keep" } as const;
+  const name = displayPath(path);
+  if (compression === "none") checkEncoding(path);
+  if (format !== "csv" && format !== "tsv") return undefined;
+  const options = {
+    // Without a header, the sink's delimiter is all that is known of the file.
+    delimiter: delimiter ?? (settings.header === false ? format === "csv" ? "," : "\t" : undefined),
+    header: settings.header !== false,
+    encoding: "utf-8",
+    extra_rows: "keep",
+  } as const;
   const input = await openInput(path, name, compression);
   try {
     const { value: block } = await readBlocks(input, { name, format, options, from: 0, arena: () => heap }).next();
@@ -34,10 +42,26 @@ export async function existingHeader(path: string, settings: WriterSettings): Pr
       dialect = dialectWith(0);
     }
     const columns = dialect.columns.map(({ name }, index) => name ?? `column_${index + 1}`);
-    return { columns, delimiter: String.fromCharCode(dialect.delimiter) };
+    // Whole numbers are read with a point too, but allow either mark.
+    const hasPoints = /\d\.\d/.test(decodeLeniently(block.bytes, 0, block.length));
+    const marks = dialect.columns.map(({ type, notation = "point" }) =>
+      notation === "comma" || (notation === "point" && type === "number" && hasPoints) ? notation : null
+    );
+    return { columns, delimiter: String.fromCharCode(dialect.delimiter), marks };
   } finally {
     input.close();
   }
+}
+
+/** Records are written in UTF-8, which has neither of the bytes that the mark of UTF-16 begins with. */
+function checkEncoding(path: string): void {
+  using file = Deno.openSync(path);
+  const first = new Uint8Array(1);
+  file.readSync(first);
+  if (first[0] < 0xfe) return;
+  throw new SoharaError(
+    `can't append to ${displayPath(path)}, which is UTF-16; save it as UTF-8, or write another file`,
+  );
 }
 
 /** Whether the last line has no line end, so that a record would run into it. A compressed file is read through. */

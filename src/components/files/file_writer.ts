@@ -1,9 +1,10 @@
 import type { Batch } from "../../core/batch.ts";
 import type { StepContext } from "../../core/context.ts";
 import { SoharaError } from "../../core/errors.ts";
+import { show } from "../../core/json_write.ts";
 import { displayPath, reasonOf } from "../../core/paths.ts";
 import type { Awaitable, Output, Report, SplitOperator } from "../../core/step.ts";
-import type { CsvHeader } from "../../formats/csv/encoder.ts";
+import type { CsvEncoder, CsvHeader } from "../../formats/csv/encoder.ts";
 import type { Encoder } from "../../formats/format.ts";
 import type { TextFormat } from "../../formats/formats.ts";
 import type { Compression, WriteOptions } from "../../formats/options.ts";
@@ -30,6 +31,8 @@ export type Parcel = [path: string, bytes: Uint8Array, columns?: readonly string
 
 /** Encodes records for one output, or for one per value of a templated path. A subclass gets them to the disk. */
 export abstract class FileWriter implements SplitOperator<Parcel> {
+  #hasRecords = false;
+
   constructor(
     readonly path: PathTemplate,
     readonly settings: WriterSettings,
@@ -52,6 +55,7 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
   }
 
   async accept(parcel: Parcel, out: Output): Promise<void> {
+    this.#hasRecords = true;
     for (const [path, bytes] of parcel) {
       if (bytes.length > 0 && !await this.write(path, bytes)) out.satisfied();
     }
@@ -73,11 +77,24 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
   protected follow(path: string, header: CsvHeader | undefined): boolean {
     if (!header) return true;
     if (header.columns.length === 0) return false;
-    if (this.encoder.share() === undefined) this.encoder.adopt(header);
-    if (JSON.stringify(this.encoder.share()) !== JSON.stringify(header)) {
+    const encoder = this.encoder as CsvEncoder, { columns, delimiter, marks = [] } = header;
+    if (this.settings.header !== false) {
+      if (encoder.share() === undefined) encoder.adopt({ columns, delimiter });
+      const own = encoder.share()!;
+      if (JSON.stringify([own.columns, own.delimiter]) !== JSON.stringify([columns, delimiter])) {
+        throw new SoharaError(
+          `can't append to ${displayPath(path)}, whose header is ${columns.join(delimiter)}; ` +
+            "set `columns` and `delimiter` to match it, or write another file",
+        );
+      }
+    }
+    // A file of a template is opened only once its records have been encoded.
+    if (!this.#hasRecords && this.path.fixed !== undefined) encoder.followMarks(marks);
+    const odd = marks.findIndex((mark, index) => mark && mark !== (encoder.markOf(index) ?? "point"));
+    if (odd >= 0) {
       throw new SoharaError(
-        `can't append to ${displayPath(path)}, whose header is ${header.columns.join(header.delimiter)}; ` +
-          "set `columns` and `delimiter` to match it, or write another file",
+        `can't append to ${displayPath(path)}, whose column ${show(columns[odd])} has a decimal ${marks[odd]}; ` +
+          `set \`decimal: "${marks[odd] === "comma" ? "," : "."}"\`, or write another file`,
       );
     }
     return true;

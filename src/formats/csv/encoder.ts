@@ -3,6 +3,7 @@ import { ByteWriter } from "../../core/bytes.ts";
 import { type Column, ConstantColumn } from "../../core/column.ts";
 import { SoharaError } from "../../core/errors.ts";
 import { asNumeric } from "../../core/meaning.ts";
+import type { DecimalMark } from "../../core/notation.ts";
 import type { Report } from "../../core/step.ts";
 import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
 import { writeRows } from "../framing.ts";
@@ -10,8 +11,11 @@ import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../output_columns.ts";
 import { plainRowWriter, rowWriter } from "../row_writer.ts";
 import { endOfPlain, EVERY_BYTE } from "../words.ts";
+import { type Marks, withMarks } from "./decimal_marks.ts";
 import { isBlankAt, MAX_COLUMNS } from "./row.ts";
 import { padded, rearrange } from "./widening.ts";
+
+const COMMA = 0x2c;
 
 /** A spreadsheet runs a cell that begins with one of these. */
 const FORMULA_STARTS = new Set(Array.from("=+-@\t\r", (character) => character.charCodeAt(0)));
@@ -19,12 +23,15 @@ const FORMULA_STARTS = new Set(Array.from("=+-@\t\r", (character) => character.c
 export interface CsvHeader {
   columns: readonly string[];
   delimiter: string;
+  /** Those of a file that is appended to. */
+  marks?: Marks;
 }
 
 /** RFC 4180 with LF line ends, quoting only where it must. */
 export class CsvEncoder implements Encoder {
   readonly #columns: OutputColumns;
   #delimiter: number;
+  #fileMarks?: Marks;
   #bytesPerRow = 64;
 
   constructor(readonly options: WriteOptions, delimiter: string) {
@@ -35,9 +42,22 @@ export class CsvEncoder implements Encoder {
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
     const out = new ByteWriter(Math.ceil(batch.size * this.#bytesPerRow * 1.1), batch.arena);
-    writeRows(batch, report, out, this.#rowWriter(columns, batch.size, out));
+    const marks = columns.map((_, index) => this.markOf(index));
+    const marked = withMarks(columns, marks, batch, this.#delimiter === COMMA);
+    writeRows(batch, report, out, this.#rowWriter(marked, batch.size, out));
     if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
     return out.written();
+  }
+
+  /** The decimal mark that a column must have, if there is one. */
+  markOf(index: number): DecimalMark | null {
+    const { decimal } = this.options;
+    return decimal ? decimal === "," ? "comma" : "point" : this.#fileMarks?.[index] ?? null;
+  }
+
+  /** Takes the marks of the file that is appended to. It must come before the first record. */
+  followMarks(marks: Marks): void {
+    this.#fileMarks ??= marks;
   }
 
   /** An encoder that also has columns for the new fields of a batch, if there are any. This one stays as it is. */
@@ -71,10 +91,11 @@ export class CsvEncoder implements Encoder {
 
   share(): CsvHeader | undefined {
     const columns = this.#columns.names;
-    return columns && { columns, delimiter: String.fromCharCode(this.#delimiter) };
+    return columns && { columns, delimiter: String.fromCharCode(this.#delimiter), marks: this.#fileMarks };
   }
 
-  adopt({ columns, delimiter }: CsvHeader): void {
+  adopt({ columns, delimiter, marks }: CsvHeader): void {
+    this.#fileMarks = marks;
     this.#columns.names = columns;
     this.#delimiter = delimiter.charCodeAt(0);
   }

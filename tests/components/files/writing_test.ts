@@ -133,6 +133,6 @@ Deno.test("records that are appended to an empty compressed CSV file get a heade
 Deno.test("nothing is appended to a CSV file in UTF-16", async () => {
   const before = Uint8Array.fromHex("fffe" + "61002c0062000a00" + "31002c0032000a00");
   using folder = scratch({ "in.csv": "a,b\n3,4\n", "out.csv": before });
-  assert.match(await write(folder, { path: "out.csv", append: true }), /out\.csv is not/);
+  assert.match(await write(folder, { path: "out.csv", append: true }), /out\.csv, which is UTF-16; save it as UTF-8/);
   assert.deepEqual(Deno.readFileSync(folder.path("out.csv")), before);
 });
