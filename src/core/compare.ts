@@ -147,8 +147,15 @@ function compareAmounts(x: Amount, y: Amount, a: Value, b: Value): number {
     const fix = 'Compare it with a percentage in quotes, such as "10%", or take its fraction with decimal()';
     throw new RecordError(`${show(x.unit ? a : b)} is a percentage, and ${bare.number} may or may not be one. ${fix}`);
   }
+  if (!bare.unit && MULTIPLE.test(other.unit) && compareNumbers(bare.number, 0) !== 0) {
+    const fix = `Compare it with an amount in quotes, such as "10 ${other.unit}"`;
+    throw new RecordError(`${show(x.unit ? a : b)} is a multiple, and ${bare.number} may or may not be one. ${fix}`);
+  }
   return compareNumbers(x.number, y.number);
 }
+
+/** Units that stand for thousands or more. */
+const MULTIPLE = /^(?:[kKM]|[bm]n|Tsd|Mio|Mrd|mln|[MmBb]illi[oa]\w*|thousand|lakh|crore)(?![\w/])|^[千百万億亿만억]/;
 
 /** Digits among letters and punctuation, with no space: an id or a version, of which some may be only digits. */
 export function isCode(text: string): boolean {

@@ -122,7 +122,7 @@ function whyUnfit(text: string): string {
     return "a credit among amounts that are not marked, so its sign is in doubt. If those are debits, write " +
       `contains(x, ${word}) ? -decimal(replace(x, ${word}, "")) : x, and leave out the minus if they are not`;
   }
-  const problem = written.unit ? "a percentage among numbers that are none" : "a bare number among percentages";
+  const problem = written.unit ? "a percentage among numbers that are none" : "a bare number among cells with a unit";
   return `${problem}. If all are percentages, write decimal(replace(x, "%", "")) / 100`;
 }
 

@@ -32,6 +32,7 @@ Deno.test("a cell that is only a number becomes it, however it is written", () =
       [["12,34,567.50", "1,00,000"], "1234567.50 100000", ","],
       [["(5,00)", "5,00-", "−5", "+5", " 5 ", ",5", "1,5E-03"], "-5.00 -5.00 -5 5 5 0.5 1.5e-03"],
       [["1,5", "", "N/A", "<0,5", "2,5"], '1.5 null "N/A" "<0,5" 2.5'],
+      [["5.1 p", "10.1 e"], '"5.1 p" "10.1 e"'],
       [["9", "100", "12kg"], '9 100 "12kg"'],
     ]
   ) assert.equal(cellsOf(tableOf(cells, delimiter)).join(" "), expected);
@@ -46,6 +47,7 @@ Deno.test("codes keep their column text, and lose nothing", () => {
       ["12", "12a", "14", "14b", "16"],
       ["+4930123456", "4930123457"],
       ["+49", "+1"],
+      ["65+", "18-", "5"],
       ["612 345 678", "699 345 678"],
       ["030 123456", "5"],
       ["10.1", "10.10", "11.0.1"],
@@ -294,6 +296,10 @@ Deno.test("only a column of them makes an unknown word a unit", async () => {
   assert.deepEqual(await run(measures, [where('v > "100 ppm" and v != "900 ppm"'), SUM]), [{ sum: 1200 }]);
   await assert.rejects(run(tableOf(["3 days", "2 weeks"]), [SORT]), /amounts in "(day|week)" and in/);
   await assert.rejects(run(tableOf(["9", "100", "12 boxes"]), [SUM]), /"12 boxes" is not a number/);
+  await assert.rejects(run(tableOf(["1,5 Mio", "2,5 Mio", "300"]), [SUM]), /"300" is a bare number/);
+  const millions = tableOf(["1,5 Mio", "12,5 Mio"]);
+  await assert.rejects(run(millions, [where("v > 2000000")]), /such as "10 Mio"/);
+  assert.deepEqual(await run(millions, [where('v > "10 Mio"')]), [{ n: 1, v: "12,5 Mio" }]);
   const streets = ["12 Main St", "14 Main St", "3 Oak Ave"];
   assert.deepEqual((await run(tableOf(streets.toReversed()), [SORT])).map(({ v }) => v), streets);
   const files = { "in.csv": tableOf(["9 months", "10 months"]), "with.jsonl": '{"v":"10 months","m":7}\n' };

@@ -38,6 +38,9 @@ export class Tally {
   /** Dates such as `1.2.10` are versions after all if there is a `1.2.3` among them. */
   #mayBeVersions = false;
 
+  /** Beside `65+`, `18-` is an age group, and no negative number. */
+  #hasOrMore = false;
+
   #decoded = 0;
   #numbers = 0;
   #dates = 0;
@@ -80,6 +83,7 @@ export class Tally {
     else if (isAddress(text)) this.#addresses++;
     else {
       const written = splitNumber(text) ?? splitRough(text);
+      this.#hasOrMore ||= /^\d+\+$/.test(text);
       if (written && markOf(written) && !isNumericCode(written)) this.#addNumber(written);
       else if (/^[+(-]?\d[\d\s().,/:-]*$/.test(text) && !resemblesDate(text)) this.#digitCodes++;
       else this.#addWord(text);
@@ -145,6 +149,7 @@ export class Tally {
   type(hasMarks: boolean): CsvColumn["type"] {
     const numbers = this.#numbers, dates = this.#dates, others = this.#others + this.#booleans;
     if (this.units) return "number";
+    if (this.#hasOrMore && this.#codeLike.has("#-")) return "string";
     if (numbers + dates + this.#others === 0) return this.#booleans > 0 ? "bool" : "unknown";
     if (this.#mayBeVersions && this.#digitCodes + numbers > 0) return "string";
     if (dates > numbers) return dates >= numbers + others ? "date" : "string";
@@ -161,10 +166,10 @@ export class Tally {
     return areAlike && this.#digitCodes === 0 ? units : undefined;
   }
 
-  /** Where only credits are marked, the rest may be debits. Beside `5%`, `7` may or may not be a percentage. */
+  /** Where only credits are marked, the rest may be debits. Beside `5%` or `2 Mio`, `7` may lack its unit. */
   get unfit(): CsvColumn["unfit"] {
     const { bare, amount, percentage, debit } = this.#kinds;
-    if (percentage > 0 && percentage >= bare) return "bare";
+    if (this.units || (percentage > 0 && percentage >= bare)) return "bare";
     return bare + amount > 0 && debit === 0 ? "marked" : undefined;
   }
 

@@ -56,7 +56,8 @@ export class Cells extends Column {
   /** A number whose only mark is its decimal comma is read from its bytes. */
   override number(row: number): number {
     const { bytes, marks, dialect: { columns, nulls } } = this, mark = row * this.stride + this.index;
-    const { type, notation } = columns[this.index], hasComma = type === "number" && notation === "comma";
+    const { type, notation, unfit } = columns[this.index];
+    const hasComma = type === "number" && notation === "comma" && unfit !== "bare";
     const number = hasComma && nulls.length === 0 ? shortNumber(bytes, marks[mark], marks[mark + 1] - 1, COMMA) : NaN;
     return number === number ? number : super.number(row);
   }

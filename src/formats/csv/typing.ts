@@ -94,7 +94,7 @@ function numberCell(text: string, column: CsvColumn): Numeric | string | Notated
   if (spelled !== undefined) return spelled;
   const written = splitIn(text, notation), mark = written && markFor(written, notation);
   const amount = mark && (notation === "comma" || !isAddress(text)) ? amountWith(written, mark) : undefined;
-  if (!amount) return new Notated(text, notation);
+  if (!amount || (amount.unit && !isDeclared)) return new Notated(text, notation);
   return !isDeclared && isNumericCode(written!) ? text : numberIn(text, String(amount.number), column);
 }
 
