@@ -122,7 +122,9 @@ function whyUnfit(text: string): string {
     return "a credit among amounts that are not marked, so its sign is in doubt. If those are debits, write " +
       `contains(x, ${word}) ? -decimal(replace(x, ${word}, "")) : x, and leave out the minus if they are not`;
   }
-  const problem = written.unit ? "a percentage among numbers that are none" : "a bare number among cells with a unit";
+  const problem = written.unit
+    ? "a percentage among numbers that are none"
+    : 'a bare number among cells with a unit. To drop the unit, use decimal(extract(x, "-?[0-9][0-9.,]*"))';
   return `${problem}. If all are percentages, write decimal(replace(x, "%", "")) / 100`;
 }
 

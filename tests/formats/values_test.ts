@@ -297,6 +297,8 @@ Deno.test("only a column of them makes an unknown word a unit", async () => {
   await assert.rejects(run(tableOf(["3 days", "2 weeks"]), [SORT]), /amounts in "(day|week)" and in/);
   await assert.rejects(run(tableOf(["9", "100", "12 boxes"]), [SUM]), /"12 boxes" is not a number/);
   await assert.rejects(run(tableOf(["1,5 Mio", "2,5 Mio", "300"]), [SUM]), /"300" is a bare number/);
+  const bare = map({ v: 'decimal(extract(v, "-?[0-9][0-9.,]*"))' });
+  assert.deepEqual(await run(tableOf(["1,5 Mio", "2,5 Mio", "3"]), [bare, SUM]), [{ sum: 7 }]);
   const millions = tableOf(["1,5 Mio", "12,5 Mio"]);
   await assert.rejects(run(millions, [where("v > 2000000")]), /such as "10 Mio"/);
   assert.deepEqual(await run(millions, [where('v > "10 Mio"')]), [{ n: 1, v: "12,5 Mio" }]);
