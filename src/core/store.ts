@@ -33,6 +33,8 @@ export interface Changeset {
   writes?: readonly { key: Key; value: Uint8Array | null }[];
   /** The entries of one append get consecutive offsets. */
   appends?: readonly { log: Key; entries: readonly Uint8Array[] }[];
+  /** Sets each key to the offset, in JSON, that the first append gives to its entry with this index. */
+  offsetWrites?: readonly { key: Key; index: number }[];
   /** Drops the entries before an offset, or all there are if it lies past the end. No offset is used twice. */
   trims?: readonly { log: Key; before: number }[];
 }

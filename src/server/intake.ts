@@ -100,7 +100,7 @@ export class Intake {
     const hasKeys = group.some(({ event }) => event.idempotencyKey !== undefined);
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
-    if (!this.#bounds || hasKeys || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
+    if (!this.#bounds || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
       this.#bounds = await this.log.waiting();
     }
     const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
@@ -120,7 +120,6 @@ export class Intake {
       throw error;
     }
     this.log.remember(first, entries);
-    if (hasKeys && first !== this.#bounds.end) await this.#correctIds(taken, first);
     this.#bounds.end = first + taken.length;
     taken.forEach((waiting, index) => this.#acknowledge(waiting, first + index));
   }
@@ -159,7 +158,7 @@ export class Intake {
     keyed.forEach((waiting, index) => {
       const entry = stored[index], name = JSON.stringify([waiting.sender.trigger, waiting.event.idempotencyKey]);
       waiting.repeats = [];
-      if (entry) waiting.resolve({ id: fromBytes(entry.value), isRepeat: true });
+      if (entry) waiting.resolve({ id: this.#idOf(waiting, fromBytes(entry.value)), isRepeat: true });
       else if (firsts.has(name)) firsts.get(name)!.repeats!.push(waiting);
       else return firsts.set(name, waiting);
       repeats.add(waiting);
@@ -167,33 +166,22 @@ export class Intake {
     return group.filter((waiting) => !repeats.has(waiting));
   }
 
-  /** A key holds its event's id, which is foreseen from the end of the log. */
-  #withKeys({ checks, writes, appends }: Required<Omit<Changeset, "lease" | "trims">>, taken: Waiting[]): Changeset {
-    const ids = this.#idWrites(taken, this.#bounds!.end);
-    const keys = taken.flatMap(({ sender, event: { idempotencyKey } }): KeysByAge["keys"] =>
-      idempotencyKey === undefined ? [] : [[sender.trigger, idempotencyKey]]
-    );
+  #withKeys(changes: Required<Pick<Changeset, "checks" | "writes" | "appends">>, taken: Waiting[]): Changeset {
+    const keyed = [...taken.entries()].filter(([, { event }]) => event.idempotencyKey !== undefined);
+    const offsetWrites = keyed.map(([index, waiting]) => ({ key: this.#keyOf(waiting), index }));
+    const keys: KeysByAge["keys"] = keyed.map(([, { sender, event }]) => [sender.trigger, event.idempotencyKey!]);
     const age = toBytes({ time: this.clock.now(), keys } satisfies KeysByAge);
     return {
-      checks: [...checks, ...ids.map(({ key }) => ({ key, version: null }))],
-      writes: [...writes, ...ids],
-      appends: [...appends, { log: this.keys.idempotencyAges, entries: [age] }],
+      checks: [...changes.checks, ...offsetWrites.map(({ key }) => ({ key, version: null }))],
+      writes: changes.writes,
+      appends: [...changes.appends, { log: this.keys.idempotencyAges, entries: [age] }],
+      offsetWrites,
     };
   }
 
-  /** Another process appended in between. The events are stored, so a failure here must not refuse them. */
-  async #correctIds(taken: Waiting[], first: number): Promise<void> {
-    await this.store.commit({ writes: this.#idWrites(taken, first) }).catch(() => {});
-  }
-
-  #idWrites(taken: Waiting[], first: number) {
-    return taken.flatMap((waiting, index) => {
-      if (waiting.event.idempotencyKey === undefined) return [];
-      return {
-        key: this.#keyOf(waiting),
-        value: toBytes(eventId(this.keys.flow, waiting.sender.trigger, first + index)),
-      };
-    });
+  /** A key that release 0.1.0 stored holds the id itself. */
+  #idOf({ sender }: Waiting, stored: number | string): string {
+    return typeof stored === "string" ? stored : eventId(this.keys.flow, sender.trigger, stored);
   }
 
   #keyOf({ sender, event }: Waiting) {

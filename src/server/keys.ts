@@ -49,7 +49,7 @@ export class ServedKeys {
     return [...this.#root, "trigger", id];
   }
 
-  /** Has the id of the event that first came with the key. */
+  /** Has the offset of the event that first came with the key. */
   idempotency(trigger: string, key: string): Key {
     return [...this.#root, "idempotency", trigger, key];
   }

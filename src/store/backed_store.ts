@@ -146,7 +146,8 @@ function closedError(): Error {
 }
 
 /** Whatever is wrong with a changeset shows here, before it joins a group. A lease becomes the first check. */
-function encodeChange({ lease, checks = [], writes = [], appends = [], trims = [] }: Changeset): Change {
+function encodeChange(changes: Changeset): Change {
+  const { lease, checks = [], writes = [], appends = [], offsetWrites = [], trims = [] } = changes;
   const allChecks = lease ? [{ key: leaseKey(lease.name), version: lease.token }, ...checks] : checks;
   return {
     checks: allChecks.map(({ key, version }) => [entryId(key), version]),
@@ -155,13 +156,20 @@ function encodeChange({ lease, checks = [], writes = [], appends = [], trims = [
       return [id, value && entryRow(id, key, value)];
     }),
     appends: appends.map(({ log, entries }) => [encodeKey(log), entries]),
+    offsetWrites: offsetWrites.map(({ key, index }) => {
+      if (!appends[0]?.entries[index]) throw new RangeError(`the first append has no entry ${index}`);
+      const id = entryId(key);
+      return [id, entryRow(id, key, new Uint8Array()), index];
+    }),
     trims: trims.map(({ log, before }) => [encodeKey(log), checkWhole(Math.max(before, 0))]),
   };
 }
 
-function weightOf({ writes, appends }: Change): number {
+function weightOf({ writes, appends, offsetWrites }: Change): number {
   let weight = 0;
-  for (const [id, row] of writes) weight += Math.max(id.length + (row?.length ?? 0), LEAST_ROW_WEIGHT);
+  for (const [id, row] of [...writes, ...offsetWrites]) {
+    weight += Math.max(id.length + (row?.length ?? 0), LEAST_ROW_WEIGHT);
+  }
   for (const [, entries] of appends) for (const entry of entries) weight += framedSize(entry);
   return weight;
 }

@@ -19,6 +19,8 @@ export interface Change {
   checks: [id: string, version: number | null][];
   writes: [id: string, row: Uint8Array | null][];
   appends: [log: string, entries: readonly Uint8Array[]][];
+  /** The rows still lack their value. */
+  offsetWrites: [id: string, row: Uint8Array, index: number][];
   trims: [log: string, before: number][];
 }
 

@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import { toBytes } from "../core/codec.ts";
 import type { Change, Rows, RowWrites, Verdict } from "./backend.ts";
 import { stampVersion, versionOf } from "./entries.ts";
 import { Space } from "./keys.ts";
@@ -28,6 +30,9 @@ export async function planCommit(rows: Rows, group: Change[]): Promise<{ verdict
     version++;
     for (const [id, row] of change.writes) writes.set(id, row && stampVersion(row, version));
     const offsets = change.appends.map(([log, entries]) => edits.get(log)!.append(entries));
+    for (const [id, row, index] of change.offsetWrites) {
+      writes.set(id, stampVersion(Buffer.concat([row, toBytes(offsets[0] + index)]), version));
+    }
     for (const [log, before] of change.trims) edits.get(log)!.trim(before);
     return { version, offsets };
   });

@@ -126,6 +126,13 @@ Deno.test("an idempotency key stores one event, within one commit and across a r
   await holds(served, "out.jsonl", [1, 2, 4]);
 });
 
+Deno.test("an idempotency key of release 0.1.0, which holds an id, still counts", async () => {
+  await using served = await serving({ "a.yaml": `triggers: [{ id: in, type: manual }]\n${STEPS}` });
+  const writes = [{ key: ["flow", "a", "idempotency", "in", "k"], value: new TextEncoder().encode('"a:in:7"') }];
+  await served.server.services.store.commit({ writes });
+  assert.deepEqual(await served.submit("a", [1], { idempotencyKey: "k" }), { id: "a:in:7", isRepeat: true });
+});
+
 Deno.test("triggers feed the first step, their `to` or their edges, and stdin stands in for them under run", async () => {
   const edgesOf = async (flow, isRun) => {
     const { plan } = await checkFlow(flow, { registry: builtInRegistry(), isRun });

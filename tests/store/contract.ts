@@ -54,6 +54,17 @@ export const contract = {
     assert.ok(again.version > first.version);
   },
 
+  async "a key gets the offset of an entry in the commit that appends it, whoever appended before"(store, other) {
+    await other.commit(append(["log"], "a", "b"));
+    const { version } = await store.commit({ ...append(["log"], "c", "d"), offsetWrites: [{ key: ["d"], index: 1 }] });
+    const entry = await other.get(["d"]);
+    assert.deepEqual([text(entry.value), entry.version], ["3", version]);
+    await assert.rejects(
+      store.commit({ ...append(["log"], "e"), offsetWrites: [{ key: ["e"], index: 1 }] }),
+      RangeError,
+    );
+  },
+
   async "any keys come back intact and in order, by pages in both directions"(store) {
     const unit = fc.constantFrom(..."ab~#$@ é中\0\x01\x02\x03\ud7ff\uffff", "\ud83d", "\ude00", "0001");
     const part = fc.oneof(fc.string({ unit, maxLength: 3 }), fc.nat(20), fc.maxSafeNat());

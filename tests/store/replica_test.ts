@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import { toBytes } from "../../src/core/codec.ts";
-import { encodeGroup, encodeMessage } from "../../src/store/nats/messages.ts";
+import { packFrames } from "../../src/store/frames.ts";
+import { encodeMessage } from "../../src/store/nats/messages.ts";
 import { Replica } from "../../src/store/nats/replica.ts";
 import { bytes } from "./contract.ts";
 
-const group = encodeGroup([{ checks: [], writes: [], appends: [["log", [bytes("entry")]]], trims: [] }]);
+// As release 0.1.0 wrote it, without `offsetWrites`.
+const outline = { checks: [], writes: [], appends: [["log", 1]], trims: [] };
+const group = packFrames([toBytes([outline]), bytes("entry")]);
 const [head, tail] = [group.subarray(0, 9), group.subarray(9)];
 const idsOf = (replica, from, to) => Array.from(replica.table.scan(from, to), ([id]) => id);
 

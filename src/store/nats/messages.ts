@@ -21,7 +21,12 @@ export function decodeMessage(message: Uint8Array): [Heading, Uint8Array] {
 }
 
 /** A change without its bytes: each write and append says how many of the following frames are its own. */
-type Outline = Omit<Change, "writes" | "appends"> & Record<"writes" | "appends", [id: string, frames: number][]>;
+interface Outline extends Pick<Change, "checks" | "trims"> {
+  writes: [id: string, frames: number][];
+  appends: [log: string, frames: number][];
+  /** Each has one frame. Release 0.1.0 wrote none. */
+  offsetWrites?: [id: string, index: number][];
+}
 
 export function encodeGroup(group: Change[]): Uint8Array {
   const frames: Uint8Array[] = [];
@@ -33,6 +38,7 @@ export function encodeGroup(group: Change[]): Uint8Array {
     ...change,
     writes: change.writes.map(([id, row]) => [id, count(row ? [row] : [])]),
     appends: change.appends.map(([log, entries]) => [log, count(entries)]),
+    offsetWrites: change.offsetWrites.map(([id, row, index]) => (frames.push(row), [id, index])),
   }));
   return packFrames([toBytes(outlines), ...frames]);
 }
@@ -44,11 +50,12 @@ export function decodeGroup(bytes: Uint8Array): Change[] {
     ...outline,
     writes: outline.writes.map(([id, count]) => [id, count ? frames[next++] : null]),
     appends: outline.appends.map(([log, count]) => [log, frames.slice(next, next += count)]),
+    offsetWrites: outline.offsetWrites?.map(([id, index]) => [id, frames[next++], index]) ?? [],
   }));
 }
 
 export function encodeRows(rows: RowWrites): Uint8Array {
-  return encodeGroup([{ checks: [], writes: [...rows], appends: [], trims: [] }]);
+  return encodeGroup([{ checks: [], writes: [...rows], appends: [], offsetWrites: [], trims: [] }]);
 }
 
 export function decodeRows(bytes: Uint8Array): RowWrites {
