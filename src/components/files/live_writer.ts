@@ -184,7 +184,8 @@ export class LiveWriter extends FileWriter {
     const { claim } = this.#files.get(path)!;
     this.#files.delete(path);
     this.#leaving.push(claim);
-    this.#handles.close(claim.path);
+    // Another node would take one of a `roll`'s files for abandoned if its lock went before its last commit.
+    if (!claim.closing) this.#handles.close(claim.path);
   }
 
   #isDue({ claim, closesAt }: LiveFile): boolean {
@@ -205,6 +206,7 @@ export class LiveWriter extends FileWriter {
 
   /** If this fails, the claim stays and the file is closed when the flow next starts. */
   #closeLater({ path }: Claim): void {
+    this.#handles.close(path);
     this.#closing = this.#closing.then(() => explained(path, () => recoverUnlocked(this.context, path)))
       .catch((error) => this.context.log("warn", messageOf(error)));
   }
