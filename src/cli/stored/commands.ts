@@ -101,7 +101,7 @@ export const BACKLOG = {
   name: "backlog",
   summary: "List the records that wait for a destination, or make dead letters of them",
   details: "Under `serve`, a step that calls out stores its records while its destination is down or slow. " +
-    "`fail` makes dead letters of them, and cuts off a call that is under way. " +
+    "`fail` makes dead letters of them, after up to 4 seconds for a call that is under way. " +
     "`--id` may be left out when there is just one.",
   arguments: {
     flow: FLOW_OR_FOLDER,

@@ -141,11 +141,11 @@ export class StepBacklog implements Backlog {
     for (const job of this.#running) job.cutOff();
   }
 
-  /** These records are about to be taken out. It tells whether calls for them had to be cut off. */
+  /** These records are about to be taken out. If calls for them are under way, no more are begun, and it says so. */
   yieldUp(envelopes: readonly Stored[]): boolean {
     const ids = new Set(envelopes.map(({ id }) => id));
     const isAtWork = !!this.#detached?.stored.values().some(({ id }) => ids.has(id));
-    if (isAtWork) this.cutOff();
+    if (isAtWork) this.#detached!.job.interrupt();
     // The backlog may be empty afterwards, which ends the outage.
     this.#expiry = -Infinity;
     this.#onChange?.();

@@ -1,3 +1,4 @@
+import { systemClock } from "../../core/clock.ts";
 import type { Stored } from "../../core/envelope.ts";
 import type { Redelivery } from "../../durable/redelivery.ts";
 import type { Room } from "../outlets.ts";
@@ -57,9 +58,13 @@ export class Backlogs {
     for (const backlog of this.all) await this.#finishJob(backlog);
   }
 
-  /** Ends the calls that are under way for these records. */
-  async cutOff(envelopes: Stored[]): Promise<void> {
-    for (const backlog of this.all) if (backlog.yieldUp(envelopes)) await this.#finishJob(backlog);
+  /** Ends the calls that are under way for these records. One that is answered within the grace has delivered its own. */
+  async cutOff(envelopes: Stored[], grace: number): Promise<void> {
+    const atWork = this.all.filter((backlog) => backlog.yieldUp(envelopes));
+    const cancel = systemClock.at(Date.now() + grace, () => atWork.forEach((backlog) => backlog.cutOff()));
+    await Promise.all(atWork.map(({ detached }) => detached));
+    cancel();
+    for (const backlog of atWork) await this.#finishJob(backlog);
   }
 
   async #finishJob(backlog: StepBacklog): Promise<void> {

@@ -196,7 +196,7 @@ export class Consumer {
     pipeline.startTimers();
     sources.startEndless();
     const portion = share.isWhole ? undefined : share;
-    const waker = new Waker(redelivery, { inTurn, cutOff: (envelopes) => backlogs.cutOff(envelopes), portion });
+    const waker = new Waker(redelivery, { inTurn, cutOff: (envelopes) => backlogs.cutOff(envelopes, GRACE), portion });
     const followed = share.partitions.size > 0 ? feeds : [];
     const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
     if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
