@@ -60,10 +60,13 @@ export interface Kill {
   until: number;
 }
 
-export function checkCalls(calls: Call[], kills: Kill[], passages: Passage[]): void {
+/** A record that got past a step before a kill may fail there afterwards, so calls before one may follow `undisturbed`. */
+export function checkCalls(calls: Call[], kills: Kill[], passages: Passage[], undisturbed: Passage[]): void {
   for (const [name, own] of Map.groupBy(calls, (call) => nameOf(call.step, call))) {
     const story = `${name}: ${own.map(({ outcome, key }) => `${outcome} ${key}`).join(", ")}`;
-    const arrivals = passages.filter(({ step, line }) => `${step} ${line}` === name).length;
+    const countIn = (list: Passage[]) => list.filter(({ step, line }) => `${step} ${line}` === name).length;
+    const isBeforeKill = kills.some(({ until }) => until >= own.at(-1)!.time);
+    const arrivals = countIn(passages) || (isBeforeKill ? countIn(undisturbed) : 0);
     if (arrivals === 0) throw new Violation("results", "a call is wrong", `no record gives ${story}`);
     const byKey = Map.groupBy(own, ({ key }) => key);
     for (const tries of byKey.values()) {

@@ -46,9 +46,9 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
     world.decided.dropped.push(nameOf(left.step, left.record));
   }
   pardonRegrouping(world);
-  const { actual, expected, passages } = await world.compare(false);
+  const { actual, expected, passages, undisturbed } = await world.compare(false);
   await world.check(() => checkOutputs(actual, expected));
-  await world.check(() => checkCalls(destinations.calls, cluster.kills, passages));
+  await world.check(() => checkCalls(destinations.calls, cluster.kills, passages, undisturbed));
 }
 
 /**

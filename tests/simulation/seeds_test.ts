@@ -3,10 +3,11 @@ import { reportOf } from "./report.ts";
 import { scenarioOf } from "./scenario.ts";
 import { simulate } from "./simulate.ts";
 
-const SEEDS = 1500;
+/** The first seeds, and later ones that reach rare races: a slow call that is given up, and two nodes at a kill. */
+const SEEDS = [...Array(1500).keys(), 11901, 24656, 28691];
 
 Deno.test("simulated schedules hold every rule", async () => {
-  for (let seed = 0; seed < SEEDS; seed++) {
+  for (const seed of SEEDS) {
     const scenario = scenarioOf(seed), { world } = await simulate(scenario);
     if (world.violations.length === 0) continue;
     assert.fail(`${reportOf(scenario, world)}\nTo shrink it: deno task simulate --seed ${seed}`);

@@ -40,9 +40,9 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   if (left?.is === "uncounted") world.violations.push(new Violation("place", "a filtered count is wrong", left.detail));
 
   await cluster.stopAll();
-  const { actual, expected, passages } = await compareAll(world, operator, false);
+  const { actual, expected, passages, undisturbed } = await compareAll(world, operator, false);
   await world.check(() => checkOutputs(actual, expected));
-  await world.check(() => checkCalls(destinations.calls, cluster.kills, passages));
+  await world.check(() => checkCalls(destinations.calls, cluster.kills, passages, undisturbed));
 }
 
 /** Gives what was last in the way, or nothing once the look finds nothing. */

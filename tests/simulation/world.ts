@@ -102,8 +102,10 @@ export class World {
       routed.push(...failures.map(({ record }) => nameOf(id, record)));
       actual.set(options.errors_to, lines(failures.map(({ record }) => record)));
     }
-    const passages = passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });
-    return { passages, expected: expectedOutputs(flow, passages), actual };
+    const passagesIf = (routed: string[]) =>
+      passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });
+    const passages = passagesIf(routed);
+    return { passages, undisturbed: passagesIf([]), expected: expectedOutputs(flow, passages), actual };
   }
 
   /** An event that got no answer counts if any trace of it has shown up, and must then be there whole. */
