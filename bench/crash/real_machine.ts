@@ -63,7 +63,8 @@ export const realMachine: Machine = {
       onClose: ({ id }: { id: string }) => hangUps.get(id)?.abort(),
       async onData(stream: AsyncIterable<unknown>, { id }: { id: string }, answer: (error?: Error) => void) {
         const { signal } = hangUps.getOrInsert(id, new AbortController());
-        const text = (await Array.fromAsync(stream)).join("");
+        const text = await Array.fromAsync(stream).then((parts) => parts.join(""), () => undefined);
+        if (text === undefined) return answer(new Error("the sender was killed before the mail was whole"));
         const [subject, messageId] = ["Subject", "Message-ID"].map((name) =>
           RegExp(`^${name}:\\s+(.*)`, "m").exec(text)![1]
         );
