@@ -6,7 +6,7 @@ import type { Machine } from "./machine.ts";
 import { type Event, type Interventions, lineOf, nameOf, type Passage, passagesOf } from "./model.ts";
 import { readFiles, readTable, type Row } from "./outputs.ts";
 import { type Item, PARTS, type Site } from "./parts/mod.ts";
-import { expectedOutputs, type Outputs, takenBy } from "./rules.ts";
+import { expectedOutputs, type Outputs, takenBy, takenUnawares, without } from "./rules.ts";
 import { allParts, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 
@@ -105,6 +105,12 @@ export class World {
     const passagesIf = (routed: string[]) =>
       passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });
     const passages = passagesIf(routed);
+    for (const { id } of this.parts.filter(({ type }) => PARTS[type].output === "calls")) {
+      actual.set(
+        id,
+        without(actual.get(id)!, takenUnawares(id, this.destinations.calls, this.cluster.kills, passages)),
+      );
+    }
     return { passages, undisturbed: passagesIf([]), expected: expectedOutputs(flow, passages), actual };
   }
 
