@@ -54,16 +54,12 @@ export function takenBy(step: string, calls: Call[]): string[] {
   return [...last.values()].filter(({ outcome }) => outcome === "taken").map(lineOf);
 }
 
-/** The lines that a destination took from a process that was then killed, and that were given up without another call. */
-export function takenUnawares(step: string, calls: Call[], kills: Kill[], passages: Passage[]): string[] {
-  const givenUp = passages.filter((each) => each.step === step && ["routed", "dropped"].includes(each.fate));
-  const delivered = passages.filter((each) => each.step === step && each.fate === "passed").map(({ line }) => line);
-  const isBeforeKill = (line: string) => {
-    const { time } = calls.findLast((call) => call.step === step && lineOf(call) === line)!;
-    return kills.some(({ until }) => until >= time);
-  };
-  return without(takenBy(step, calls), delivered)
-    .filter((line) => givenUp.some((each) => each.line === line) && isBeforeKill(line));
+/** Of the lines that were given up, here or at an earlier step, those that had reached the destination before a kill. */
+export function takenUnawares(step: string, calls: Call[], kills: Kill[], givenUp: string[]): string[] {
+  return givenUp.filter((line) => {
+    const last = calls.findLast((call) => call.step === step && lineOf(call) === line);
+    return last?.outcome === "taken" && kills.some(({ until }) => until >= last.time);
+  });
 }
 
 /** A process was killed at some time in this span. */

@@ -102,16 +102,15 @@ export class World {
       routed.push(...failures.map(({ record }) => nameOf(id, record)));
       actual.set(options.errors_to, lines(failures.map(({ record }) => record)));
     }
-    const passagesIf = (routed: string[]) =>
-      passagesOf(flow, this.#accepted(actual), { ...this.decided, routed, isHeld });
-    const passages = passagesIf(routed);
-    for (const { id } of this.parts.filter(({ type }) => PARTS[type].output === "calls")) {
-      actual.set(
-        id,
-        without(actual.get(id)!, takenUnawares(id, this.destinations.calls, this.cluster.kills, passages)),
-      );
+    const events = this.#accepted(actual), interventions = { ...this.decided, routed, isHeld };
+    const passages = passagesOf(flow, events, interventions), expected = expectedOutputs(flow, passages);
+    const undisturbed = passagesOf(flow, events, { ...interventions, routed: [], dropped: [] });
+    for (const [id, all] of expectedOutputs(flow, undisturbed)) {
+      const due = expected.get(id)!, found = actual.get(id)!;
+      const unawares = takenUnawares(id, this.destinations.calls, this.cluster.kills, without(all, due));
+      actual.set(id, without(found, without(found, due).filter((line) => unawares.includes(line))));
     }
-    return { passages, undisturbed: passagesIf([]), expected: expectedOutputs(flow, passages), actual };
+    return { passages, undisturbed, expected, actual };
   }
 
   /** An event that got no answer counts if any trace of it has shown up, and must then be there whole. */
