@@ -31,6 +31,8 @@ export interface Delivery {
   batch: Batch;
   /** On the way to a step that `readsAhead`. */
   sentAt?: number;
+  /** For stored records, the step that they first came from. An edit may have put another in its place. */
+  firstFrom?: string;
   /** It comes from a `FailureOrder`. */
   isInOrder?: boolean;
 }

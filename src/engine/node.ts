@@ -82,7 +82,7 @@ export class Node implements Report {
   /** The edge of the batch at hand. */
   arrivedBy?: Edge;
   /** For records that enter again after a failure here: what is known of their earlier tries. */
-  readonly earlier: WeakMap<Provenance, Pick<Envelope, "attempts" | "isAtFault">> = new WeakMap();
+  readonly earlier: WeakMap<Provenance, Pick<Envelope, "from" | "attempts" | "isAtFault">> = new WeakMap();
   /** How many records the store has for this step, dead letters included. */
   storedCount = 0;
   /** In a served flow that has steps which work within an event. */

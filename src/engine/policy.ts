@@ -66,7 +66,7 @@ function attemptsOf(node: Node, { error }: Failure, provenance: Provenance): num
 function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: (text: string) => string): Envelope {
   return {
     step: node.id,
-    from: node.arrivedBy?.from.id,
+    from: node.earlier.get(provenance)?.from ?? node.arrivedBy?.from.id,
     record: recordOf(failure),
     hasFixedColumns: "batch" in failure && failure.batch.backing.hasFixedColumns || undefined,
     raw: "raw" in failure ? failure.raw : undefined,

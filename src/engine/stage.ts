@@ -99,11 +99,11 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   async #retry(node: Node, failed: Stored[]): Promise<void> {
     for (const [from, envelopes] of Map.groupBy(failed, ({ from }) => from)) {
       for (const envelope of envelopes) node.earlier.set(envelope.provenance, envelope);
-      await this.#handle({ is: "delivery", edge: node.edgeFrom(from), batch: batchOf(envelopes) });
+      await this.#handle({ is: "delivery", edge: node.edgeFrom(from), batch: batchOf(envelopes), firstFrom: from });
     }
   }
 
-  async #process({ edge, batch: given, sentAt }: Delivery): Promise<void> {
+  async #process({ edge, batch: given, sentAt, firstFrom }: Delivery): Promise<void> {
     const node = edge.to, { router } = this;
     let batch: Batch;
     try {
@@ -115,7 +115,8 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     router.settle(node);
     const afterwards = router.take();
     await callHook(this, node, async (out) => {
-      const from = edge.role === "origin" ? ORIGIN : edge.from.id;
+      // A step that calls out puts this into the key of a call, which must stay the same.
+      const from = edge.role === "origin" ? ORIGIN : (node.hooks.recordsAtOnce && firstFrom) || edge.from.id;
       if (node.gate?.takes(edge)) return node.gate.add(edge, batch);
       if (node.backlog) return await node.backlog.process(batch, from, out);
       const done = await operate(node, batch, out, from, { isSide: edge.role === "side", sentAt });

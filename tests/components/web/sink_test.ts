@@ -11,6 +11,18 @@ Deno.test("500, 500 and 200 are three calls with one key, and a success", async 
   assert.deepEqual([out, failed, api.requests.length, new Set(keysOf(api)).size], [['{"n":1}'], 0, 3, 1]);
 });
 
+Deno.test("a record keeps its key when an edit puts another step before the sink", async () => {
+  await using api = server((_, count) => reply("", count < 3 ? 400 : 200));
+  const send = sink(api.url, { id: "send", on_error: "continue" });
+  const flowWith = (id) => JSON.stringify({ steps: [{ id, type: "map", expr: { m: "n" } }, send] });
+  using folder = scratch({ "a.yaml": flowWith("first") });
+  await sohara(["run", "a.yaml"], { ...folder, stdin: '{"n":1}\n' });
+  folder.write("a.yaml", flowWith("second"));
+  const retry = async () => (await sohara(["dead-letters", "a.yaml", "retry"], folder)).code;
+  assert.deepEqual([await retry(), await retry()], [1, 0]);
+  assert.deepEqual([api.requests.length, new Set(keysOf(api)).size], [3, 1]);
+});
+
 Deno.test("a 400 is one call and one dead letter, and the others are delivered", async () => {
   await using api = server((_, count) => reply("", count === 2 ? 400 : 200));
   const { out, deadLetters } = await run(
