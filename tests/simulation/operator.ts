@@ -4,7 +4,7 @@ import { sleep } from "./machine.ts";
 import { itemsOf, nameOf } from "./model.ts";
 import type { Row } from "./outputs.ts";
 import { PARTS } from "./parts/mod.ts";
-import type { Action } from "./scenario.ts";
+import { type Action, allParts } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHERS } from "./watchers.ts";
 import type { SentEvent, World } from "./world.ts";
@@ -167,8 +167,10 @@ export class Operator {
   #answers(via: string): number[] {
     const { parts } = this.world.flow, index = parts.findIndex(({ type }) => type === "respond");
     if (index < 0 || via === "manual") return [202];
-    // Only what happens before the reply may turn it into an error.
-    const mayFail = parts.slice(0, index).some(({ type }) => PARTS[type].calls);
+    // Only what happens before the reply may turn it into an error. A failure elsewhere is told if no reply comes.
+    const before = parts.slice(0, index).map(({ type }) => PARTS[type]);
+    const mayNotReply = before.some(({ gathers, keeps, isUnique }) => gathers || keeps || isUnique);
+    const mayFail = (mayNotReply ? allParts(parts).map(({ type }) => PARTS[type]) : before).some(({ calls }) => calls);
     return [201, 202, 204, 504, ...mayFail ? [500] : []];
   }
 
