@@ -105,6 +105,7 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
   await step("an owner's link needs no token, and decides only when a button is pressed", async () => {
     await stage.order('{"amount":5000,"customer":"<b>Linked</b>"}');
     const { link, owner } = JSON.parse(await lineIn("notices.jsonl", "Linked"));
+    await eventually(async () => assert.equal(JSON.parse(await stage.api("GET", "/approvals")).items.length, 1));
     await using other = await stage.tab(link);
     await see("Order of 5000 for <b>Linked</b>", other);
     assert.equal(JSON.parse(await stage.api("GET", "/approvals")).items.length, 1);

@@ -21,6 +21,7 @@ Deno.test({
   await stage.open();
   await stage.order(`{"amount": 480.00, "deep": ${"[".repeat(255)}${"]".repeat(255)}}`, "/pay");
   const { id, link } = await eventually(() => recordsOf(stage.folder, "tell.jsonl")[1] ?? assert.fail());
+  await eventually(async () => assert.equal(JSON.parse(await stage.api("GET", "/approvals")).items.length, 1));
   const page = await stage.tab(new URL(link).pathname);
   const button = (name) => page.getByRole("button", { name, exact: true });
   await page.getByText("Pay 480.00").waitFor();

@@ -36,7 +36,8 @@ async function workOn(folder) {
   assert.ok((await on("approvals", "--decided", "--json")).includes(nested(255)));
   assert.ok((await on("signal", "--json")).includes(nested(254)));
   await on("signal", "go", "--payload", nested(255));
-  assert.deepEqual(linesOf(folder, "out.jsonl"), [`{"a":${nested(254)}}`]);
+  // A server answers the signal first, and lets the whole event through the sort in its next commit.
+  await eventually(() => assert.deepEqual(linesOf(folder, "out.jsonl"), [`{"a":${nested(254)}}`]));
   for (const name of ["tell.jsonl", "errors.jsonl"]) assert.ok(folder.read(name).includes(DEEP), name);
 }
 

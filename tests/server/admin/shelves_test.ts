@@ -72,6 +72,8 @@ Deno.test("a signed link can be previewed without effect, decides once, and open
   await using served = await administered({ "a.yaml": REVIEW }, { publicUrl: "https://flows.example/base/" });
   const open = (route, body) => served.call(route, body, {});
   await served.submit("a", [{ n: 1 }, { n: 2 }]);
+  // A notice is in its file a moment before the commit that stores its approval.
+  await served.listed("approvals", 2);
   const [ana, ben, other] = await eventually(() => {
     const links = recordsOf(served, "tell.jsonl").map(({ link }) => link);
     assert.equal(links.length, 4);
@@ -110,8 +112,9 @@ Deno.test("a link decides the version that its notice showed, unless the request
       return notices.map(({ link }) => new URL(link).pathname);
     });
   await served.submit("a", [{ n: 480 }]);
+  await served.listed("approvals", 1);
   const [ana, ben] = await links(2);
-  await open(`POST ${ana}/approve`, { edits: { n: 4800 } });
+  assert.equal((await open(`POST ${ana}/approve`, { edits: { n: 4800 } })).body.status, "counted");
   await assertRefused(open(`POST ${ben}/approve`), 409, /ana changed "n"/);
   await assertRefused(open(`POST ${ben}/approve`, { version: "new" }), 400, /whole number/);
   const second = (await links(3))[2];
