@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { eventually } from "../server/support.ts";
 import { CHROMIUM, Stage, TOKEN } from "./stage.ts";
 
 const ignore = !CHROMIUM && Deno.env.get("CI") !== "true";
