@@ -131,6 +131,11 @@ export function isAmbiguous({ digits }: WrittenNumber): boolean {
   return /^[1-9]\d{0,2}[.,]\d{3}$/.test(digits);
 }
 
+/** Whether a plain fraction, such as `2.125`, would be a whole number to a reader who expects a decimal comma. */
+export function mayBeThousands(text: string): boolean {
+  return /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
+}
+
 /** An IPv4 address may look like a number whose thousands are set off by points. */
 export function isAddress(text: string): boolean {
   return /^\d{1,3}(\.\d{1,3}){3}$/.test(text) && text.split(".").every((part) => Number(part) < 256);

@@ -4,6 +4,13 @@ import { writeDouble, writeSmallInteger } from "./double.ts";
 /** Scanners and copiers work in whole words, so their buffers extend this far past the last byte that counts. */
 export const PADDING = 64;
 
+/** A copy with `PADDING` behind it. */
+export function withPadding(bytes: Uint8Array): Uint8Array {
+  const copy = new Uint8Array(bytes.length + PADDING);
+  copy.set(bytes);
+  return copy;
+}
+
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

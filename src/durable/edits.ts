@@ -75,6 +75,10 @@ export async function adoptEdit(store: Store, lease: Lease | undefined, plan: Pl
   return stored ? fromBytes(stored) : [];
 }
 
+export function whyOrphaned(step: string): string {
+  return `the record was waiting at step "${step}", which an edit of the flow removed or replaced`;
+}
+
 /** The records that a step held when an edit removed it, as dead letters. `undefined` if its state is of another kind. */
 export async function lettersOfRemoved(
   { id, type, inputs }: RemovedStep,
@@ -84,7 +88,7 @@ export async function lettersOfRemoved(
 ): Promise<Envelope[] | undefined> {
   const [kind, name] = type.split(/ (.*)/s) as [PlanStep["kind"], string];
   const records = (await registry.get(kind, name)?.load())?.heldRecords?.(new StepState(false, entries));
-  const message = `the record was waiting at step "${id}", which an edit of the flow removed or replaced`;
+  const message = whyOrphaned(id);
   return records?.map(({ record, provenance, input = 0 }, position) => ({
     step: id,
     from: inputs?.[input],

@@ -5,6 +5,7 @@ import type { Draft } from "../core/outgoing.ts";
 import type { Mark } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
+import { whyOrphaned } from "./edits.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** About how many records of complete events one commit hands back. An event is never divided. */
@@ -80,10 +81,9 @@ export class Redelivery {
       for (const step of await shelves.steps(shelf)) {
         const node = this.nodes.get(step);
         if (shelf === "parked" ? node?.hooks.unpark : shelf === "backlog" ? node?.backlog : node?.gate) continue;
-        const reason = `the record was waiting at step "${step}", which an edit of the flow removed or replaced`;
         for await (const page of shelves.pages(shelf, step)) {
           const orphans = page.filter(({ error }) => !error || !node?.inputs.length);
-          if (orphans.length > 0) await this.bury(shelf, orphans, () => reason);
+          if (orphans.length > 0) await this.bury(shelf, orphans, () => whyOrphaned(step));
         }
       }
     }

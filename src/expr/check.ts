@@ -1,3 +1,4 @@
+import { mayBeThousands } from "../core/amount.ts";
 import { twoNumbers } from "../core/compare.ts";
 import { RecordError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
@@ -98,7 +99,7 @@ function checkCall(name: string, { operands, at }: Node): void {
 
 /** Not every cell shows its column's decimal mark, so the text can't be read by that. */
 function checkThreshold(text: string): void {
-  if (/^-?[1-9]\d{0,2}\.\d{3}$/.test(text)) throw twoNumbers(text);
+  if (mayBeThousands(text)) throw twoNumbers(text);
 }
 
 function checkVar(name: string, { vars }: Names): void {

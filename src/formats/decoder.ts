@@ -1,6 +1,6 @@
 import { type Arena, heap } from "../core/arena.ts";
 import { Batch } from "../core/batch.ts";
-import { decodeLeniently, PADDING, viewOf } from "../core/bytes.ts";
+import { decodeLeniently, PADDING, viewOf, withPadding } from "../core/bytes.ts";
 import { RecordError, SoharaError } from "../core/errors.ts";
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import type { Provenance } from "../core/lineage.ts";
@@ -170,9 +170,7 @@ export function decodeAlone(
 
 /** Decodes input that is all in memory, such as the body of a request. It has no byte order mark. */
 export function decodeAll(reader: Reader, input: Uint8Array, origin: Origin, note: Note): Piece {
-  const bytes = new Uint8Array(input.length + PADDING);
-  bytes.set(input);
-  return new Decoder(reader, origin, note).decode(chunkOf(bytes, input.length, true), heap)!;
+  return new Decoder(reader, origin, note).decode(chunkOf(withPadding(input), input.length, true), heap)!;
 }
 
 function linesOf(chunk: Chunk, scan: Scan, { newline }: Dialect): number {

@@ -1,5 +1,5 @@
 import type { Arena } from "../core/arena.ts";
-import { PADDING } from "../core/bytes.ts";
+import { PADDING, withPadding } from "../core/bytes.ts";
 import { SoharaError } from "../core/errors.ts";
 import type { Block } from "../core/source.ts";
 import { byItsMark, type ByteInput, type FillEnd } from "./byte_input.ts";
@@ -94,10 +94,8 @@ async function awaitEvidence(buffer: BlockBuffer, reader: Reader): Promise<void>
 }
 
 function isSettled(opening: Uint8Array, reader: Reader): boolean {
-  const bytes = new Uint8Array(opening.length + PADDING);
-  bytes.set(opening);
   try {
-    const head = reader.head(chunkOf(bytes, opening.length, false, true));
+    const head = reader.head(chunkOf(withPadding(opening), opening.length, false, true));
     return head !== undefined && !head.isTentative;
   } catch (error) {
     // More rows may settle the doubt. If they don't, the decoder reports it.

@@ -1,5 +1,5 @@
 // Numbers in an output must read back as they were, whatever decimal mark the cells around them have.
-import { markOf, splitIn } from "../../core/amount.ts";
+import { markOf, mayBeThousands, splitIn } from "../../core/amount.ts";
 import type { Batch } from "../../core/batch.ts";
 import type { ByteWriter } from "../../core/bytes.ts";
 import { Column } from "../../core/column.ts";
@@ -43,7 +43,7 @@ function inMark(value: Value, mark: DecimalMark): Value {
 
 /** Beside a column with a decimal comma, `2.125` would be read as thousands, and `2.1250` is not. */
 function unmistakable(value: Value): Value {
-  return isNumeric(value) && /^-?[1-9]\d{0,2}\.\d{3}$/.test(String(value)) ? `${value}0` : value;
+  return isNumeric(value) && mayBeThousands(String(value)) ? `${value}0` : value;
 }
 
 class Respelling extends Column {

@@ -1,4 +1,4 @@
-import { decodeLeniently, decodeText, PADDING } from "../../core/bytes.ts";
+import { decodeLeniently, decodeText, withPadding } from "../../core/bytes.ts";
 import { BACKSLASH, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
 import { EVERY_BYTE, firstHit, specials } from "../words.ts";
 import { splitLoosely } from "./quoting.ts";
@@ -91,8 +91,7 @@ export class RowSplitter {
     if (!cells) return;
     const fields = cells.map((cell) => `"${(isSpaced ? cell.trimStart() : cell).replaceAll('"', '""')}"`);
     const row = encoder.encode(fields.join(String.fromCharCode(delimiter)));
-    this.bytes = new Uint8Array(row.length + PADDING);
-    this.bytes.set(row);
+    this.bytes = withPadding(row);
     this.marks[0] = this.fieldCount = 0;
     for (let at = 0, isQuoted = false; at <= row.length; at++) {
       if (row[at] === QUOTE) isQuoted = !isQuoted;

@@ -1,5 +1,5 @@
 // Moves the cells of rows that the CSV encoder wrote under fewer columns than the output has in the end.
-import { ByteWriter, PADDING, viewOf } from "../../core/bytes.ts";
+import { ByteWriter, viewOf, withPadding } from "../../core/bytes.ts";
 import { LF, QUOTE } from "../format.ts";
 
 /**
@@ -11,8 +11,7 @@ export function rearrange(
   places: readonly number[],
   delimiter: number,
 ): { rows: Uint8Array; rest: Uint8Array } {
-  const bytes = new Uint8Array(text.length + PADDING), view = viewOf(bytes), out = new ByteWriter(2 * text.length);
-  bytes.set(text);
+  const bytes = withPadding(text), view = viewOf(bytes), out = new ByteWriter(2 * text.length);
   let starts = [0];
   for (let at = 0, isQuoted = false; at < text.length; at++) {
     const byte = bytes[at];
