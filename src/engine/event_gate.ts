@@ -13,10 +13,10 @@ interface Arrival {
 
 /** Puts a gate in front of each step of a served flow that works within an event. */
 export function addGates(nodes: Node[]): void {
+  if (!nodes.some(({ hooks }) => hooks.endEvent)) return;
   // A loop needs the results of its body at once.
   const inLoops = new Set(nodes.flatMap((node) => [...bodyOf(node)]));
   const gated = nodes.filter((node) => node.hooks.endEvent && !inLoops.has(node) && !readsTablesOnly(node));
-  if (!nodes.some(({ hooks }) => hooks.endEvent)) return;
   const events = new EventScope();
   for (const node of nodes) if (!readsTablesOnly(node)) node.events = events;
   for (const node of gated) node.gate = new EventGate(node, events);

@@ -40,6 +40,7 @@ export class StepBacklog implements Backlog {
   readonly breaker: Breaker = new Breaker();
   readonly #pace: Pace;
   readonly #sources: Set<string>;
+  readonly #mask: (text: string) => string;
   /** No record of this node's is stored, so a new one overtakes none. */
   #isEmpty: boolean;
   /** The records that `next` gave are the last ones. */
@@ -56,6 +57,7 @@ export class StepBacklog implements Backlog {
   constructor(readonly node: Node, readonly reader: BacklogReader, readonly limits: TimeLimits, isEmpty: boolean) {
     this.#pace = new Pace(node.hooks.recordsAtOnce ?? 1);
     this.#sources = new Set(node.context.plan.steps.filter(({ kind }) => kind === "source").map(({ id }) => id));
+    this.#mask = masker(node.context.plan.env.values());
     this.#isEmpty = isEmpty;
   }
 
@@ -265,8 +267,7 @@ export class StepBacklog implements Backlog {
 
   /** A record that is stored already keeps its id, and so its place. */
   #keep({ job: { batch, from }, stored }: Work, row: number, error?: RecordError): Stored {
-    const mask = masker(this.node.context.plan.env.values());
-    const outage = error && { since: this.breaker.outage!.since, message: mask(error.message) };
+    const outage = error && { since: this.breaker.outage!.since, message: this.#mask(error.message) };
     return this.#store(stored.get(row) ?? this.node.envelopeOf(batch, row, from), outage);
   }
 
