@@ -1,23 +1,15 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { reply, server, sleep } from "../components/web/support.ts";
+import { keysOf, reply, server, sleep } from "../components/web/support.ts";
 import { mailServer } from "../support/mail.ts";
-import { administered } from "./admin/support.ts";
+import { OUT, serve, sink } from "./admin/support.ts";
 import { eventually, holds, recordsOf } from "./support.ts";
 
-const OUT = { id: "out", kind: "sink", type: "file", path: "out.jsonl" };
 const ERRORS = { id: "errors", kind: "sink", type: "file", path: "errors.jsonl" };
 const QUICK_RETRY = { max: 1, backoff: "1ms" };
 const never = () => new Promise(() => {});
 const numbered = (...numbers) => numbers.map((n) => ({ n }));
-const sink = (api, more) => ({ id: "send", kind: "sink", type: "http", url: api.url, ...more });
 const sentTo = (api) => api.requests.map(({ body }) => JSON.parse(body).n);
-const keysOf = (api) => api.requests.map(({ headers }) => headers["idempotency-key"]);
-
-function serve(steps, { trigger, ...more } = {}, files = {}) {
-  const flow = { triggers: [{ id: "in", type: "manual", ...trigger }], steps, ...more };
-  return administered({ "a.yaml": JSON.stringify(flow), ...files });
-}
 
 const isIn = (served, state, backlog) =>
   eventually(async () => assert.partialDeepStrictEqual(await served.server.flow("a").status(), { state, backlog }));

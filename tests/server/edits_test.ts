@@ -3,10 +3,9 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { reply, server } from "../components/web/support.ts";
 import { chain, Office } from "../desk/support.ts";
-import { administered } from "./admin/support.ts";
+import { administered, OUT } from "./admin/support.ts";
 import { eventually, holds } from "./support.ts";
 
-const OUT = { id: "out", kind: "sink", type: "file", path: "out.jsonl" };
 const flowOf = (steps) =>
   `triggers: [{ id: in, type: manual }]\nsteps:\n${steps.map((step) => `  - ${JSON.stringify(step)}\n`).join("")}`;
 

@@ -1,16 +1,14 @@
 // Steps that work within an event, and joins, behind records that are held up.
 import assert from "node:assert/strict";
 import { reply, server } from "../components/web/support.ts";
-import { administered } from "./admin/support.ts";
+import { OUT, serve } from "./admin/support.ts";
 import { eventually, holds, recordsOf } from "./support.ts";
 
-const SPLIT = { type: "split", by: "$" }, OUT = { id: "out", kind: "sink", type: "file", path: "out.jsonl" };
+const SPLIT = { type: "split", by: "$" };
 const TOTAL = { id: "total", type: "aggregate", reduce: { all: "collect($)" } };
 const call = (api, more) => (
   { id: "call", kind: "transform", type: "http", method: "POST", url: api.url, retry: { backoff: "1ms" }, ...more }
 );
-const serve = (steps, more) =>
-  administered({ "a.yaml": JSON.stringify({ triggers: [{ id: "in", type: "manual" }], steps, ...more }) });
 const stateOf = async (served, id) => (await served.ok(`GET /admin/events/${id}`)).state;
 
 /** Gives each record back, but first answers those that are in `troubles` once with a status. */
@@ -119,7 +117,7 @@ Deno.test("what a step makes of an event counts to that event", async () => {
 });
 
 Deno.test("an event whose trigger was taken out is retried whole once that is back", async () => {
-  await using served = await serve([{ id: "total", type: "aggregate", reduce: { all: "collect($)" } }, OUT]);
+  await using served = await serve([TOTAL, OUT]);
   const add = () => served.ok("POST /admin/triggers", { flow: "a", id: "more", type: "manual" });
   await add();
   await served.server.setPaused(true);

@@ -1,20 +1,16 @@
 import assert from "node:assert/strict";
-import { checkFlow } from "../../../src/flow/mod.ts";
-import { builtInRegistry } from "../../../src/runtime/registry.ts";
-import { runPlan } from "../../../src/runtime/run.ts";
-import { scratch } from "../../support/cli.ts";
 import { decode } from "../../support/formats.ts";
+import { tryGraph } from "../../support/graph.ts";
 
 /** What out.csv holds once `input` has gone to the sink, or else the run's error. */
 async function written(old, input, sink) {
-  using folder = scratch({ "in.csv": input, "out.csv": old });
-  const registry = builtInRegistry();
   const steps = [
     { kind: "source", type: "file", path: "in.csv" },
     { kind: "sink", type: "file", path: "out.csv", append: true, ...sink },
   ];
-  const { plan } = await checkFlow({ steps }, { registry, folder: folder.cwd });
-  return (await runPlan(plan, { registry, log() {} })).error?.message ?? folder.read("out.csv");
+  const files = { "in.csv": input, "out.csv": old };
+  const outcome = await tryGraph({ steps }, { files, read: ["out.csv"], threads: undefined });
+  return outcome.error?.message ?? outcome.written["out.csv"];
 }
 
 Deno.test("appended numbers get the decimal mark of their column in the file", async () => {

@@ -85,7 +85,7 @@ Deno.test("UTF-16 is known by its mark however it arrives, and a fault in it end
   const utf16 = (text) =>
     new Uint8Array(Uint16Array.from(`\ufeff${text}`.split(""), (unit) => unit.charCodeAt(0)).buffer);
   const little = utf16("a\r\n\ufffd\r\n😀\r\n"), big = little.map((_, at) => little[at ^ 1]);
-  const packed = await new Response(ReadableStream.from([big]).pipeThrough(new CompressionStream("gzip"))).bytes();
+  const packed = gzipSync(big);
   for (const files of [{ "in.csv": little }, { "in.csv": big }, { "in.csv.gz": packed }]) {
     assert.deepEqual((await reading(files, { path: Object.keys(files)[0] })).out, [{ a: "\ufffd" }, { a: "😀" }]);
   }

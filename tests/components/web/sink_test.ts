@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { scratch, sohara, spawnSohara } from "../../support/cli.ts";
-import { numbered, reply, run, server, texts } from "./support.ts";
+import { keysOf, numbered, reply, run, server, texts } from "./support.ts";
 
 const sink = (url, more = {}) => ({ kind: "sink", type: "http", url, ...more });
-const keysOf = ({ requests }) => requests.map(({ headers }) => headers["idempotency-key"]);
 
 Deno.test("500, 500 and 200 are three calls with one key, and a success", async () => {
   await using api = server((_, count) => reply("", count < 3 ? 500 : 200));

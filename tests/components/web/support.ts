@@ -94,3 +94,5 @@ export async function certificates() {
     tls: { cert: folder.read("server.pem"), key: folder.read("server.key") },
   };
 }
+
+export const keysOf = ({ requests }) => requests.map(({ headers }) => headers["idempotency-key"]);

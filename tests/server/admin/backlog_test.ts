@@ -2,16 +2,13 @@ import assert from "node:assert/strict";
 import { reply, server, sleep } from "../../components/web/support.ts";
 import { sohara } from "../../support/cli.ts";
 import { eventually } from "../support.ts";
-import { administered, assertRefused } from "./support.ts";
+import { assertRefused, serve, sink } from "./support.ts";
 
-const serve = (...steps) =>
-  administered({ "a.yaml": JSON.stringify({ triggers: [{ id: "in", type: "manual" }], steps }) });
-const sink = ({ url }) => ({ id: "send", kind: "sink", type: "http", url });
 const command = ({ cwd }, name, ...words) => sohara([name, "a.yaml", ...words], { cwd });
 
 Deno.test("a backlog is listed and counted, and an operator makes dead letters of its records", async () => {
   await using api = server(() => reply("", 503));
-  await using served = await serve(sink(api));
+  await using served = await serve([sink(api)]);
   for (const n of [1, 2, 3]) await served.submit("a", [{ n }]);
   const [first, second] = await served.listed("backlog", 3);
   assert.deepEqual([first.record, /503/.test(first.error), !!first.down_since], [{ n: 1 }, true, true]);
@@ -34,7 +31,7 @@ Deno.test("a backlog is listed and counted, and an operator makes dead letters o
 Deno.test("the command waits for a retry whose call is slow, and says how it ended", async () => {
   let delay = 0, status = 400;
   await using api = server(() => sleep(delay).then(() => reply("", status)));
-  await using served = await serve(sink(api));
+  await using served = await serve([sink(api)]);
   await served.submit("a", [{ n: 1 }]);
   await served.listed("dead-letters", 1);
   delay = 1300;
@@ -46,12 +43,12 @@ Deno.test("the command waits for a retry whose call is slow, and says how it end
 });
 
 Deno.test("records that wait for the rest of their event are listed with the other waiting ones", async () => {
-  await using served = await serve(
+  await using served = await serve([
     { id: "check", type: "assert", expect: "n > 0" },
     { id: "order", type: "sort", by: "n" },
     { id: "pause", type: "wait", signal: "go" },
     { kind: "sink", type: "noop" },
-  );
+  ]);
   await served.submit("a", [{ n: 1 }, { n: -1 }, { n: 2 }]);
   await served.submit("a", [{ n: 3 }]);
   await served.listed("waiting", 3);

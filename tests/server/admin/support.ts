@@ -33,6 +33,15 @@ export async function administered(files, options = {}) {
   return Object.assign(served, { request, call, ok, listed });
 }
 
+export const OUT = { id: "out", kind: "sink", type: "file", path: "out.jsonl" };
+export const sink = (api, more) => ({ id: "send", kind: "sink", type: "http", url: api.url, ...more });
+
+/** Serves the steps as the flow `a`, behind the manual trigger `in`. */
+export function serve(steps, { trigger, ...more } = {}) {
+  const flow = { triggers: [{ id: "in", type: "manual", ...trigger }], steps, ...more };
+  return administered({ "a.yaml": JSON.stringify(flow) });
+}
+
 export async function assertRefused(reply, status, pattern) {
   const { status: actual, text, body } = await reply;
   assert.equal(actual, status, text);
