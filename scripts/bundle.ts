@@ -4,7 +4,7 @@ import "re2js";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
 import parquetBinary from "../src/formats/parquet/binary.ts";
-import { pageScript } from "../src/server/dashboard/script.ts";
+import { pageScript } from "../src/dashboard/script.ts";
 import { BUNDLE_FLAGS, deno } from "./deno.ts";
 import { tieChunks } from "./tie_chunks.ts";
 import { notices } from "./notices.ts";
@@ -35,7 +35,7 @@ const imports = {
   // The browser build of `yaml` does the same without loading Node's built-in modules.
   yaml: new URL("../browser/index.js", import.meta.resolve("yaml")).href,
   // The bundle has no source to build the dashboard from, so it carries the result.
-  [import.meta.resolve("../src/server/dashboard/script.ts")]: pathToFileURL(builtScript).href,
+  [import.meta.resolve("../src/dashboard/script.ts")]: pathToFileURL(builtScript).href,
   // As Base64 in a chunk, five megabytes would be parsed and decoded by every thread.
   [import.meta.resolve("../src/formats/parquet/binary.ts")]: pathToFileURL(binaryLoader).href,
   // A chunk can't be loaded without waiting.
@@ -77,5 +77,5 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
 await Deno.writeTextFile("dist/sohara.js", COMMAND, { mode: 0o755 });
 await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary());
 await Deno.copyFile(new URL("index.cjs", import.meta.resolve("re2js")), "dist/re2js.cjs");
-await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/server/dashboard/page/main.tsx"]));
+await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

@@ -3,26 +3,32 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ROOT } from "./support/cli.ts";
 
-const BELOW_RUNTIME = ["core", "expr", "formats", "sql", "http", "store", "flow", "components", "engine", "durable"];
+const BASE = ["util", "bytes", "kernels", "data", "contracts", "messaging"];
+const BELOW_RUNTIME = [
+  ...BASE,
+  ...["expr", "storage", "formats", "sql", "http", "store", "flow", "components", "engine", "stored", "checkpoint"],
+];
 
 /** What each entry of src/ may import besides itself. */
 const LAYERS = {
-  core: [],
-  expr: ["core"],
-  formats: ["core"],
-  sql: ["core"],
-  http: ["core"],
-  store: ["core"],
-  flow: ["core", "expr"],
-  components: ["core", "expr", "formats", "sql", "http"],
-  engine: ["core", "expr"],
-  durable: ["core", "engine"],
+  ...Object.fromEntries(BASE.map((layer, index) => [layer, BASE.slice(0, index)])),
+  expr: BASE,
+  storage: BASE,
+  formats: [...BASE, "storage"],
+  sql: BASE,
+  http: BASE,
+  store: BASE,
+  flow: [...BASE, "expr"],
+  components: [...BASE, "expr", "storage", "formats", "sql", "http"],
+  engine: [...BASE, "expr"],
+  stored: [...BASE, "store", "engine"],
+  checkpoint: [...BASE, "store", "engine", "stored"],
   runtime: BELOW_RUNTIME,
-  desk: BELOW_RUNTIME,
-  server: [...BELOW_RUNTIME, "runtime", "desk"],
-  library: [...BELOW_RUNTIME, "runtime", "desk", "server"],
-  cli: [...BELOW_RUNTIME, "runtime", "desk", "server", "library"],
-  "mod.ts": [...BELOW_RUNTIME, "runtime", "desk", "server", "library"],
+  dashboard: BELOW_RUNTIME,
+  server: [...BELOW_RUNTIME, "runtime", "dashboard"],
+  library: [...BELOW_RUNTIME, "runtime", "server"],
+  cli: [...BELOW_RUNTIME, "runtime", "server", "library"],
+  "mod.ts": [...BELOW_RUNTIME, "runtime", "server", "library"],
 };
 
 const SRC = join(ROOT, "src");

@@ -1,5 +1,5 @@
 // Sohara on a three-server JetStream cluster, all on loopback. Arguments name the scenarios to run; by default, all.
-import { messageOf } from "../../src/core/errors.ts";
+import { messageOf } from "../../src/util/errors.ts";
 import { freezeOwner, killLeader, killOwner, underLoad } from "./faults.ts";
 import { queueToFile, slowCalls } from "./rates.ts";
 

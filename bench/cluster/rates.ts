@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { EventWriter } from "../../src/core/event.ts";
-import { Topic } from "../../src/core/topic.ts";
-import { fromPlain } from "../../src/core/value.ts";
+import { EventWriter } from "../../src/messaging/event.ts";
+import { Topic } from "../../src/contracts/topic.ts";
+import { fromPlain } from "../../src/data/value.ts";
 import { lineCounter, sleep, until } from "../serve/process.ts";
 import { Rig } from "./rig.ts";
 

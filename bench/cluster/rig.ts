@@ -1,9 +1,9 @@
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { decodeText } from "../../src/core/bytes.ts";
-import { StoredEvent } from "../../src/core/event.ts";
-import type { Store } from "../../src/core/store.ts";
-import { Topic } from "../../src/core/topic.ts";
+import { decodeText } from "../../src/bytes/bytes.ts";
+import { StoredEvent } from "../../src/messaging/event.ts";
+import type { Store } from "../../src/contracts/store.ts";
+import { Topic } from "../../src/contracts/topic.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch } from "../../tests/support/cli.ts";
 import { startNatsCluster } from "../../tests/support/nats.ts";

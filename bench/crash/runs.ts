@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
 import { readdirSync } from "node:fs";
-import { Shelves } from "../../src/durable/shelves.ts";
+import { StoredRecords } from "../../src/stored/records.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch } from "../../tests/support/cli.ts";
 import type { Random } from "../data.ts";
@@ -120,6 +120,6 @@ function filesOf(folder: Folder): Record<string, string> {
 
 async function deadLettersOf(folder: Folder): Promise<string[]> {
   const store = await openStore({ folder: folder.path(".sohara") });
-  const pages = await Array.fromAsync(new Shelves(store, "flow").pages("dead")).finally(() => store.close());
+  const pages = await Array.fromAsync(new StoredRecords(store, "flow").pages("dead")).finally(() => store.close());
   return pages.flat().map(({ step, provenance }) => `${step} at line ${provenance.line}`);
 }

@@ -1,6 +1,6 @@
-import { UsageError } from "../core/errors.ts";
-import type { Awaitable } from "../core/step.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import type { Awaitable } from "../contracts/step.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { flowFile } from "./flow_argument.ts";
 
 // A command declares its arguments and flags once. Parsing, the types of its input, `--help`, shell completions and

@@ -1,5 +1,5 @@
-import { UsageError } from "../core/errors.ts";
-import { displayPath } from "../core/paths.ts";
+import { UsageError } from "../util/errors.ts";
+import { displayPath } from "../util/paths.ts";
 import { isFolder } from "../flow/files.ts";
 
 /**

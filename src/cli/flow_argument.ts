@@ -1,4 +1,4 @@
-import { UsageError } from "../core/errors.ts";
+import { UsageError } from "../util/errors.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";
 
 const DATA_FILE = /\.(csv|tsv|jsonl|ndjson|parquet|gz|zst)$/i;

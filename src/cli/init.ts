@@ -1,8 +1,8 @@
 import { join } from "pathe";
 import flow from "../../flows/adults.yaml" with { type: "text" };
 import people from "../../flows/people.csv" with { type: "text" };
-import { SoharaError, UsageError } from "../core/errors.ts";
-import { reasonOf } from "../core/paths.ts";
+import { SoharaError, UsageError } from "../util/errors.ts";
+import { reasonOf } from "../util/paths.ts";
 import type { Input } from "./command.ts";
 import type { INIT } from "./commands.ts";
 import { stdout } from "./terminal.ts";

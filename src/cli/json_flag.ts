@@ -1,6 +1,6 @@
-import { messageOf, UsageError } from "../core/errors.ts";
-import { parseJson } from "../core/json_read.ts";
-import type { Value } from "../core/value.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import { parseJson } from "../data/json_read.ts";
+import type { Value } from "../data/value.ts";
 
 export function jsonFlag(flag: string, text: string | undefined): Value | undefined {
   try {

@@ -1,7 +1,7 @@
-import { formatDuration } from "../core/duration.ts";
-import type { Page, Paging } from "../core/page.ts";
-import type { Value } from "../core/value.ts";
-import { wrapperToJson } from "../core/wrapper.ts";
+import { formatDuration } from "../util/duration.ts";
+import type { Page, Paging } from "../util/page.ts";
+import type { Value } from "../data/value.ts";
+import { wrapperToJson } from "../data/wrapper.ts";
 import { type Cell, formatTable } from "./table.ts";
 import { stderr, stdout } from "./terminal.ts";
 import { abridge, plural } from "./words.ts";

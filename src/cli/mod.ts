@@ -1,6 +1,6 @@
 import manifest from "../../package.json" with { type: "json" };
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { type Command, EXIT } from "./command.ts";
 import { COMMANDS, GROUPS } from "./commands.ts";
 import { parseInput } from "./parse.ts";

@@ -1,6 +1,6 @@
 import arg from "arg";
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { argumentsOf, type Declaration, flagsOf } from "./command.ts";
 
 /** The values of a command's arguments and flags, by name. With `--help`, nothing else is read. */

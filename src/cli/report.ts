@@ -1,5 +1,5 @@
-import type { LogEntry } from "../core/context.ts";
-import { messageOf, SoharaError, UsageError } from "../core/errors.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import { messageOf, SoharaError, UsageError } from "../util/errors.ts";
 import { FlowError, formatProblems, type Problem } from "../flow/problems.ts";
 import { EXIT } from "./command.ts";
 import { type Span, stderr } from "./terminal.ts";

@@ -1,4 +1,4 @@
-import type { LazyStepType, LazyTriggerType } from "../core/registry.ts";
+import type { LazyStepType, LazyTriggerType } from "../contracts/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";

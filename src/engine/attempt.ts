@@ -1,7 +1,7 @@
-import { sleep } from "../core/clock.ts";
-import { formatDuration } from "../core/duration.ts";
-import { RecordError } from "../core/errors.ts";
-import type { Retry } from "../core/plan.ts";
+import { sleep } from "../util/clock.ts";
+import { formatDuration } from "../util/duration.ts";
+import { RecordError } from "../util/errors.ts";
+import type { Retry } from "../contracts/plan.ts";
 import type { Node } from "./node.ts";
 
 /** However often the wait is multiplied, it stops growing here. */
@@ -9,7 +9,7 @@ const LONGEST_BACKOFF = 3_600_000;
 
 /** Does one unit of outside work under the step's `timeout` and `retry`. */
 export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  if (node.supervisor) return await node.supervisor.attempt(node, work);
+  if (node.retryPolicy) return await node.retryPolicy.attempt(node, work);
   return await retrying(node, work);
 }
 
@@ -42,8 +42,8 @@ export async function withinTimeout<T>(
   work: (signal: AbortSignal) => Promise<T>,
   cutoff?: AbortSignal,
 ): Promise<T> {
-  const { step, hooks, context: { host: { clock }, signal } } = node;
-  const timeout = hooks.keepsTime ? undefined : step.timeout;
+  const { step, can, context: { host: { clock }, signal } } = node;
+  const timeout = can.calls?.hasOwnTimeout ? undefined : step.timeout;
   if (timeout === undefined && !cutoff) return await work(signal);
   const controller = new AbortController(), signals = cutoff ? [signal, cutoff] : [signal];
   const { promise: stopped, reject } = Promise.withResolvers<never>();

@@ -1,16 +1,16 @@
-import type { Batch } from "../core/batch.ts";
-import type { Envelope, EventOutcome, Returned, Shelf, Stored } from "../core/envelope.ts";
-import type { Provenance } from "../core/lineage.ts";
-import type { StepCounts } from "../core/outcome.ts";
-import type { Outgoing } from "../core/outgoing.ts";
-import type { Bookmark, Piece } from "../core/source.ts";
-import type { StateChanges } from "../core/state.ts";
-import type { Holding } from "../core/step.ts";
-import type { Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Category, Envelope, EventOutcome, Returned, Stored } from "../contracts/envelope.ts";
+import type { Provenance } from "../data/lineage.ts";
+import type { StepCounts } from "../contracts/outcome.ts";
+import type { PendingWrite } from "../contracts/transaction.ts";
+import type { Bookmark, Piece } from "../contracts/source.ts";
+import type { StateChanges } from "../contracts/state.ts";
+import type { Holding } from "../contracts/capabilities.ts";
+import type { Value } from "../data/value.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 
 /** What travels down the line of stages. Nothing overtakes anything. */
-export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Held | Fault | Mark;
+export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Held | Fault | Barrier;
 
 /** What a source gave: a piece to send through the first stage, or what became of one on another thread. */
 export interface Intake extends Bookmark {
@@ -41,10 +41,10 @@ export interface Delivery {
 export interface Prepared {
   is: "prepared";
   to: Node;
-  parcel: unknown;
+  partial: unknown;
 }
 
-/** What a step counted and set aside on another thread. It travels so that a commit has just what its mark covers. */
+/** What a step counted and set aside on another thread. It travels so that a commit has just what its barrier covers. */
 export interface Tallied {
   is: "tallied";
   to: Node;
@@ -56,7 +56,7 @@ export interface Tallied {
 export interface Unparked {
   is: "unparked";
   to: Node;
-  shelf: Shelf;
+  category: Category;
   /** They don't run on, and the steps that wait for them are only told that they are gone. */
   isDropped?: boolean;
   returned: Returned[];
@@ -78,7 +78,7 @@ export interface Fault {
   error: Error;
 }
 
-/** One step as a commit's mark found it. */
+/** One step as a commit's barrier found it. */
 export interface Snapshot {
   /** Where a source or a sink carries on from. */
   position?: Value;
@@ -89,17 +89,17 @@ export interface Snapshot {
 }
 
 /** Stays behind the work that it covers, and gathers from each step as it passes. */
-export class Mark {
-  readonly is = "mark";
+export class Barrier {
+  readonly is = "barrier";
   /** Steps that will give nothing more. */
   readonly ended: Set<Node> = new Set();
   /** Steps that were holding records when it passed. */
   readonly held: Map<Node, Holding> = new Map();
   readonly deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
-  readonly outgoing: Outgoing[] = [];
+  readonly pendingWrites: PendingWrite[] = [];
   readonly outcomes: EventOutcome[] = [];
-  /** Setting it makes the mark a commit, which has every step save and sync. */
+  /** Setting it makes the barrier a commit, which has every step save and sync. */
   snapshots?: Map<Node, Snapshot>;
   /** Under `serve`: it follows the last record of an event. */
   endsEvent = false;

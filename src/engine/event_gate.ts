@@ -1,7 +1,8 @@
-import type { Batch } from "../core/batch.ts";
-import { batchOf, type Envelope } from "../core/envelope.ts";
-import { eventOf, recordId } from "../core/lineage.ts";
-import type { Operator, Output } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import { batchOf, type Envelope } from "../contracts/envelope.ts";
+import { eventOf, recordId } from "../data/lineage.ts";
+import type { Operator } from "../contracts/step.ts";
+import type { Output } from "../contracts/output.ts";
 import { EventScope } from "./event_scope.ts";
 import { bodyOf, type Edge, type Node, provenanceOf, readsTablesOnly } from "./node.ts";
 import { portionSize, portionsOf } from "./portions.ts";
@@ -13,10 +14,10 @@ interface Arrival {
 
 /** Puts a gate in front of each step of a served flow that works within an event. */
 export function addGates(nodes: Node[]): void {
-  if (!nodes.some(({ hooks }) => hooks.endEvent)) return;
+  if (!nodes.some(({ can }) => can.eventScope)) return;
   // A loop needs the results of its body at once.
   const inLoops = new Set(nodes.flatMap((node) => [...bodyOf(node)]));
-  const gated = nodes.filter((node) => node.hooks.endEvent && !inLoops.has(node) && !readsTablesOnly(node));
+  const gated = nodes.filter((node) => node.can.eventScope && !inLoops.has(node) && !readsTablesOnly(node));
   const events = new EventScope();
   for (const node of nodes) if (!readsTablesOnly(node)) node.events = events;
   for (const node of gated) node.gate = new EventGate(node, events);
@@ -37,15 +38,15 @@ export class EventGate {
   constructor(readonly node: Node, readonly events: EventScope) {
     this.upstream = upstreamOf(node);
     this.#tableEdges = new Set(node.inputs.filter(({ from }) => readsTablesOnly(from)));
-    this.#followsSlowStep = [...this.upstream].some(({ hooks, inputs }) =>
-      inputs.length > 0 && (hooks.recordsAtOnce || hooks.unpark)
+    this.#followsSlowStep = [...this.upstream].some(({ can, inputs }) =>
+      inputs.length > 0 && (can.calls?.concurrency || can.parking)
     );
     // With `on_error: continue` the flow says that it can do without a record.
     if (this.isActive) { for (const each of this.upstream) each.holdsUpEvents ||= each.step.onError !== "continue"; }
   }
 
   get isActive(): boolean {
-    return !this.node.hooks.ignoresEvents?.();
+    return !this.node.can.eventScope?.ignoresEvents?.();
   }
 
   get isHolding(): boolean {
@@ -91,9 +92,9 @@ export class EventGate {
       }
     }
     const lacksSome = failures.length > failed && node.holdsUpEvents && node.step.errorsTo === undefined;
-    if (!lacksSome || counts.emitted > emitted) return await node.hooks.endEvent!(out);
+    if (!lacksSome || counts.emitted > emitted) return await node.can.eventScope!.endEvent(out);
     // The step itself failed on a record. Its result is thrown away, and the others wait for that record.
-    await node.hooks.endEvent!({ ...out, filtered() {}, async emit() {}, async emitBlocks() {} });
+    await node.can.eventScope!.endEvent({ ...out, filtered() {}, async emit() {}, async emitBlocks() {} });
     const lost = new Set(failures.slice(failed).map((failure) => recordId(provenanceOf(failure))));
     const rest = ({ edge, batch }: Arrival) => ({
       edge,
@@ -120,7 +121,7 @@ function upstreamOf(node: Node): Set<Node> {
   for (const each of seen) {
     for (const { from } of each.inputs) {
       seen.add(from);
-      if (from.hooks.notifies !== each.id) found.add(from);
+      if (from.can.parking?.notifies !== each.id) found.add(from);
     }
   }
   return found;

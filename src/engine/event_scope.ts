@@ -1,10 +1,10 @@
-import type { Batch } from "../core/batch.ts";
-import type { Envelope } from "../core/envelope.ts";
-import { eventOf } from "../core/lineage.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Envelope } from "../contracts/envelope.ts";
+import { eventOf } from "../data/lineage.ts";
 import type { Node } from "./node.ts";
 
 /**
- * - `whole`: all records of one event are on their way, and a mark that `endsEvent` follows them.
+ * - `whole`: all records of one event are on their way, and a barrier that `endsEvent` follows them.
  * - `long`: so are those of a source, but with commits in between.
  * - `resumed`: records are back from the store. They may be of many events, of which more may be stored.
  */

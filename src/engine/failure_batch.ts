@@ -1,9 +1,9 @@
-import { heap } from "../core/arena.ts";
-import { Batch } from "../core/batch.ts";
-import type { ByteWriter } from "../core/bytes.ts";
-import { Column, ConstantColumn, DerivedColumn } from "../core/column.ts";
-import { Shape } from "../core/shape.ts";
-import type { Value } from "../core/value.ts";
+import { heap } from "../bytes/arena.ts";
+import { Batch } from "../data/batch.ts";
+import type { ByteWriter } from "../bytes/bytes.ts";
+import { Column, ConstantColumn, DerivedColumn } from "../data/column.ts";
+import { Shape } from "../data/shape.ts";
+import type { Value } from "../data/value.ts";
 import { type Failure, provenanceOf, recordOf } from "./node.ts";
 
 const FACTS = ["error", "step", "file", "line"];

@@ -1,5 +1,5 @@
-import { firstRows } from "../core/batch.ts";
-import { concat, gather } from "../core/gather.ts";
+import { firstRows } from "../data/batch.ts";
+import { concat, gather } from "../data/gather.ts";
 import type { Delivery } from "./chunks.ts";
 import type { Node } from "./node.ts";
 
@@ -15,7 +15,7 @@ export class FailureOrder {
     return true;
   }
 
-  /** All that waits for the node, as one delivery. It is due at each mark, as those follow each source batch. */
+  /** All that waits for the node, as one delivery. It is due at each barrier, as those follow each source batch. */
   release(node: Node): Delivery | undefined {
     const deliveries = this.#waiting.get(node);
     if (!deliveries) return undefined;

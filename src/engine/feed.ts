@@ -1,9 +1,9 @@
-import type { Plan } from "../core/plan.ts";
-import type { Source, SourceRun } from "../core/source.ts";
-import type { Value } from "../core/value.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Source, SourceRun } from "../contracts/source.ts";
+import type { Value } from "../data/value.ts";
 import { attempt } from "./attempt.ts";
-import { BlockFeed, type Threads } from "./block_feed.ts";
-import { Breather } from "./breather.ts";
+import { BlockFeed, type Threads } from "./threads/block_feed.ts";
+import { Yielder } from "../util/yielder.ts";
 import type { Intake } from "./chunks.ts";
 import { feedsOnlySides, type Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -53,7 +53,7 @@ export class Feeder {
   async feed(source: Node, ends = true): Promise<void> {
     const { pipeline } = this;
     if (source.hasEnded) return await pipeline.end(source);
-    const controller = new AbortController(), breather = new Breather(0.5);
+    const controller = new AbortController(), yielder = new Yielder(0.5);
     this.#running.set(source, controller);
     const run: SourceRun = { position: this.options.positionOf?.(source.id), attempt: (work) => attempt(source, work) };
     const blocks = "blocks" in source.instance
@@ -66,7 +66,7 @@ export class Feeder {
         await this.options.admit(intake);
         this.stopUnwanted();
         // Most runs from a shell end with their first batch.
-        if (count++ > 0) await breather.breathe();
+        if (count++ > 0) await yielder.yieldIfDue();
       },
     });
     try {
@@ -76,7 +76,7 @@ export class Feeder {
       if (!controller.signal.aborted) await pipeline.send(faultOf(source, error));
     } finally {
       this.#running.delete(source);
-      breather.close();
+      yielder.close();
       blocks?.close();
       intakes.cancel().catch(() => {});
     }

@@ -1,16 +1,18 @@
-import type { Host, StepContext } from "../core/context.ts";
-import type { Returned } from "../core/envelope.ts";
-import { SoharaError } from "../core/errors.ts";
-import type { Outgoing } from "../core/outgoing.ts";
-import type { Plan, PlanStep } from "../core/plan.ts";
-import type { Registry, RegistryEntry } from "../core/registry.ts";
-import { masker } from "../core/secrets.ts";
-import { StepState } from "../core/state.ts";
-import type { Output, Step, StepType } from "../core/step.ts";
-import type { Key, Store } from "../core/store.ts";
+import type { Host, StepContext } from "../contracts/context.ts";
+import type { Returned } from "../contracts/envelope.ts";
+import { SoharaError } from "../util/errors.ts";
+import type { PendingWrite } from "../contracts/transaction.ts";
+import type { Plan, PlanStep } from "../contracts/plan.ts";
+import type { Registry, RegistryEntry } from "../contracts/registry.ts";
+import { masker } from "../data/secrets.ts";
+import { StepState } from "../contracts/state.ts";
+import type { Step } from "../contracts/step.ts";
+import type { StepType } from "../contracts/step_type.ts";
+import type { Output } from "../contracts/output.ts";
+import type { Key, Store } from "../contracts/store.ts";
 import { compile } from "../expr/compile.ts";
 import { watchBranches } from "./holding.ts";
-import { ancestorsOf, type Edge, Node, type Supervisor } from "./node.ts";
+import { ancestorsOf, type Edge, Node, type RetryPolicy } from "./node.ts";
 import { stepError } from "./policy.ts";
 
 /** What steps get from whoever stores their work. */
@@ -30,11 +32,11 @@ export interface Surroundings {
   host: Host;
   signal: AbortSignal;
   storage: Storage;
-  supervisor?: Supervisor;
+  retryPolicy?: RetryPolicy;
 }
 
 type Maker =
-  & Pick<StepType, "create" | "wantsOrigin" | "makesCopies" | "takesAtMost" | "needsWholeRun">
+  & Pick<StepType, "create" | "createStreaming" | "dataflow" | "takesAtMost" | "needsWholeRun">
   & Partial<Pick<StepType, "options">>;
 
 /** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
@@ -60,20 +62,25 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   const types = await Promise.all(entries.map((entry) => entry.load()));
   const nodes = new Map<string, Node>();
   for (const [index, step] of plan.steps.entries()) {
-    const outlivesRun = !!types[index].wantsOrigin &&
-      (!!surroundings.host.isRunningOn || nodes.values().some(storesRecords));
-    const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(), outgoing: Outgoing[] = [];
+    const outlivesRun = types[index].dataflow === "join" &&
+      (!!surroundings.host.isRedrive || nodes.values().some(storesRecords));
+    const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(),
+      pendingWrites: PendingWrite[] = [];
     const mostWanted = surroundings.host.mode === "run" ? mostWantedOf(step, plan, types) : Infinity;
-    const context = contextOf(plan, step, { state, outgoing, mostWanted }, nodes, surroundings);
+    const context = contextOf(plan, step, { state, pendingWrites, mostWanted }, nodes, surroundings);
     context.declared = types[index].options;
     const instance = await created(types[index], context);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
-    const repeats = step.idempotencyKey &&
-      new (await import("./repeats.ts")).Repeats(step.idempotencyKey, context, surroundings.storage.receiptsOf?.(step));
-    const { supervisor } = surroundings, { isBuiltIn } = entries[index], { needsWholeRun: needs } = types[index];
+    const idempotency = step.idempotencyKey &&
+      new (await import("./idempotency_filter.ts")).IdempotencyFilter(
+        step.idempotencyKey,
+        context,
+        surroundings.storage.receiptsOf?.(step),
+      );
+    const { retryPolicy } = surroundings, { isBuiltIn } = entries[index], { needsWholeRun: needs } = types[index];
     const needsWholeRun = !!(step.state || (typeof needs === "function" ? needs(step.options) : needs));
-    const traits = { isBuiltIn, outlivesRun, needsWholeRun, outgoing, when, supervisor, repeats };
+    const traits = { isBuiltIn, outlivesRun, needsWholeRun, pendingWrites, when, retryPolicy, idempotency };
     nodes.set(step.id, new Node(step, context, instance, traits));
   }
   for (const { from, to, role, when } of plan.edges) {
@@ -82,12 +89,12 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     connect({ from: source, to: nodes.get(to)!, role, when: when && compile(when, scope) });
   }
   const ordered = [...nodes.values()];
-  const copiers = ordered.filter((_, index) => types[index].makesCopies);
+  const copiers = ordered.filter((_, index) => types[index].dataflow === "flatMap");
   ordered.forEach((node, index) => {
-    const fork = types[index].wantsOrigin ? forkOf(node, ordered) : undefined;
+    const fork = types[index].dataflow === "join" ? forkOf(node, ordered) : undefined;
     if (fork) connect({ from: fork, to: node, role: "origin" });
-    if (types[index].wantsOrigin) watchBranches(node, fork);
-    node.writesCopies = (node.step.kind === "sink" || !!node.hooks.keepsAll) &&
+    if (types[index].dataflow === "join") watchBranches(node, fork);
+    node.writesCopies = (node.step.kind === "sink" || !!node.can.holding?.keepsAll) &&
       copiers.some((copier) => ancestorsOf(node).has(copier));
   });
   if (surroundings.host.mode === "serve") (await import("./event_gate.ts")).addGates(ordered);
@@ -96,13 +103,14 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
 }
 
 /** Whether it may set records aside that can run on later. */
-function storesRecords({ hooks, step }: Node): boolean {
-  return !!hooks.unpark || (step.kind !== "source" && step.onError === "continue" && step.errorsTo === undefined);
+function storesRecords({ can, step }: Node): boolean {
+  return !!can.parking || (step.kind !== "source" && step.onError === "continue" && step.errorsTo === undefined);
 }
 
 async function created(type: Maker, context: StepContext): Promise<Step> {
   try {
-    return await type.create(context.step.options, context);
+    const create = context.host.mode === "serve" && type.createStreaming || type.create;
+    return await create.call(type, context.step.options, context);
   } catch (cause) {
     throw stepError(context, cause);
   }
@@ -120,7 +128,7 @@ function mostWantedOf({ id }: PlanStep, { steps, edges }: Plan, types: Maker[]):
 function contextOf(
   plan: Plan,
   step: PlanStep,
-  { state, outgoing, mostWanted }: Pick<StepContext, "state" | "mostWanted"> & { outgoing: Outgoing[] },
+  { state, pendingWrites, mostWanted }: Pick<StepContext, "state" | "mostWanted"> & { pendingWrites: PendingWrite[] },
   earlier: Map<string, Node>,
   { host, signal, storage }: Surroundings,
 ): StepContext {
@@ -138,7 +146,7 @@ function contextOf(
     runId: storage.runId,
     scope: { vars: step.vars, env: plan.env, clock: host.clock, state: step.state && state },
     state,
-    store: { open: () => storage.openStore(), withCommit: (work) => void outgoing.push(work) },
+    store: { open: () => storage.openStore(), withCommit: (work) => void pendingWrites.push(work) },
     folder: storage.folderOf?.(step),
     host,
     signal,

@@ -1,10 +1,10 @@
-import type { Provenance } from "../core/lineage.ts";
-import type { Holding, MarkView } from "../core/step.ts";
+import type { Provenance } from "../data/lineage.ts";
+import type { BarrierView, Holding } from "../contracts/capabilities.ts";
 import type { Held } from "./chunks.ts";
 import { ancestorsOf, bodyOf, type Node } from "./node.ts";
 
 // A join must keep a record's copies for as long as another branch holds its own, and no longer. It learns by name of
-// those that are parked or in a step that `keepsAll`, and from each mark whether a step holds others.
+// those that are parked or in a step that `keepsAll`, and from each barrier whether a step holds others.
 
 /** Tells the steps in the branches of a join that it is behind them. */
 export function watchBranches(join: Node, fork: Node | undefined): void {
@@ -27,7 +27,7 @@ export function holdingOf(nodes: Node[]): Map<Node, Holding> {
   return new Map(nodes.map((node) => [node, node.holding] as const).filter(([, holding]) => holding !== "none"));
 }
 
-export function markViewOf(held: ReadonlyMap<Node, Holding>, join: Node): MarkView {
+export function barrierViewOf(held: ReadonlyMap<Node, Holding>, join: Node): BarrierView {
   return {
     heldBefore(input) {
       let most: Holding = "none";

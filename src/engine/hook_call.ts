@@ -1,24 +1,26 @@
-import type { Batch } from "../core/batch.ts";
-import type { Parking } from "../core/envelope.ts";
-import type { Awaitable, Holding, Output } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Parking } from "../contracts/envelope.ts";
+import type { Awaitable } from "../contracts/step.ts";
+import type { Holding } from "../contracts/capabilities.ts";
+import type { Output } from "../contracts/output.ts";
 import { attempt } from "./attempt.ts";
-import { Breather } from "./breather.ts";
-import { type Intake, Mark } from "./chunks.ts";
-import { holdingOf, markViewOf } from "./holding.ts";
+import { Yielder } from "../util/yielder.ts";
+import { Barrier, type Intake } from "./chunks.ts";
+import { barrierViewOf, holdingOf } from "./holding.ts";
 import type { Station } from "./line.ts";
 import { bodyOf, type Node } from "./node.ts";
-import { FAILED_AT_ONCE, Pace } from "./pace.ts";
+import { FAILED_AT_ONCE, FailureThrottle } from "./failure_throttle.ts";
 import { faultOf } from "./policy.ts";
 
 /** Unwinds a step once its stage has failed, or nothing wants more of it. A stack trace would slow every start. */
 const HALT: Error = Object.assign(Object.create(Error.prototype), { message: "the run has failed" });
 
-/** Runs one hook of an operator, and sees its failures through. `during` is the mark that caused it, if one did. */
+/** Runs one hook of an operator, and sees its failures through. `during` is the barrier that caused it, if one did. */
 export async function callHook(
   station: Station,
   node: Node,
   hook: (out: Output) => Awaitable<void>,
-  during?: Mark,
+  during?: Barrier,
 ): Promise<void> {
   if (station.hasStopped) return;
   // The hook may take long, and what is meant for later stages need not wait for it.
@@ -32,16 +34,16 @@ export async function callHook(
   call.countTime();
   station.router.settle(node);
   await station.drain();
-  if (node.hooks.nextWake) station.line.wakeAt(node, node.hooks.nextWake());
+  if (node.can.timers) station.line.wakeAt(node, node.can.timers.nextWake());
 }
 
 /** What stands behind the `Output` that a hook is given. */
 class HookCall {
   /** When the step last got control. The time that it waits for later steps is not its own. */
   #started = performance.now();
-  #pace?: Pace;
+  #throttle?: FailureThrottle;
 
-  constructor(readonly station: Station, readonly node: Node, readonly during?: Mark) {}
+  constructor(readonly station: Station, readonly node: Node, readonly during?: Barrier) {}
 
   /** Its functions need no `this`, so that steps can pass them around. */
   output(): Output {
@@ -51,7 +53,7 @@ class HookCall {
       fail: (batch, row, error) => node.fail(batch, row, error),
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),
-      satisfied: () => node.isSatisfied = true,
+      satisfied: () => node.isSatisfied = node.context.host.mode === "run" || node.step.kind === "sink",
       park: (batch, row, parking) => this.#park(batch, row, parking),
       repark: (parked) => node.repark(parked),
       attempt: (work) => this.#mustHalt() ? Promise.reject(HALT) : attempt(node, work),
@@ -75,12 +77,12 @@ class HookCall {
     return this.node.park({ ...this.node.envelopeOf(batch, row), ...parking });
   }
 
-  /** What a mark sets free, such as the groups of an `aggregate`, has not been paced by a source. */
+  /** What a barrier sets free, such as the groups of an `aggregate`, has not been paced by a source. */
   #emit(batch: Batch, target?: string): Promise<void> {
     if (!this.during || batch.size <= FAILED_AT_ONCE) return this.#emitWhole(batch, target);
-    const pace = this.#pace ??= new Pace(this.station.line.nodes);
+    const throttle = this.#throttle ??= new FailureThrottle(this.station.line.nodes);
     const intake: Intake = { is: "intake", source: this.node, piece: { batch } };
-    return pace.admit(intake, ({ piece }) => this.#emitWhole(piece!.batch, target));
+    return throttle.admit(intake, ({ piece }) => this.#emitWhole(piece!.batch, target));
   }
 
   async #emitWhole(batch: Batch, target?: string): Promise<void> {
@@ -92,7 +94,7 @@ class HookCall {
   }
 
   async #emitBlocks(): Promise<void> {
-    const { station, node } = this, breather = new Breather(0.5), pace = new Pace(station.line.nodes);
+    const { station, node } = this, yielder = new Yielder(0.5), throttle = new FailureThrottle(station.line.nodes);
     const emit = async ({ piece, prepared = [], release }: Intake) => {
       this.countTime();
       if (piece) station.router.emit(node, piece.batch);
@@ -101,20 +103,20 @@ class HookCall {
       await this.#handOver(release);
     };
     try {
-      for await (const intake of station.line.blocksOf(node, pace)) {
-        await pace.admit(intake, emit);
-        await breather.breathe();
+      for await (const intake of station.line.blocksOf(node, throttle)) {
+        await throttle.admit(intake, emit);
+        await yielder.yieldIfDue();
       }
     } finally {
-      breather.close();
+      yielder.close();
     }
   }
 
   /** Gives what was emitted to the next stage, once that has room. `done` is called when it has left the line. */
   async #handOver(done?: () => void): Promise<void> {
     const { station: { next }, node, during } = this;
-    // No source batch is behind these records to bring a mark, and a join further on needs one to let go of them.
-    if (during && !this.#mustHalt()) next.add(Object.assign(this.#interimMark(during.held), { done }));
+    // No source batch is behind these records to bring a barrier, and a join further on needs one to let go of them.
+    if (during && !this.#mustHalt()) next.add(Object.assign(this.#interimBarrier(during.held), { done }));
     await next.flush();
     this.#started = performance.now();
     // A step that waits between emits, or has much more to give, would keep a finished run going.
@@ -124,30 +126,34 @@ class HookCall {
   async #flush(): Promise<void> {
     const { line, next } = this.station;
     // Steps of other stages may hold records too, and a join must not give up on those.
-    await line.passed(this.#interimMark(holdingOf(line.nodes)), (mark) => {
-      next.add(mark);
+    await line.passed(this.#interimBarrier(holdingOf(line.nodes)), (barrier) => {
+      next.add(barrier);
       return next.flush();
     });
     if (this.#mustHalt()) throw HALT;
   }
 
-  /** A loop's round ends when the body has no more to give, so a join in it must not wait for the next mark. */
+  /** A loop's round ends when the body has no more to give, so a join in it must not wait for the next barrier. */
   async #settleBody(): Promise<void> {
     const { station } = this, body = bodyOf(this.node);
     for (const node of station.nodes) {
-      if (!body.has(node) || !node.hooks.settle) continue;
-      await callHook(station, node, (out) => node.hooks.settle!(out, markViewOf(holdingOf(station.nodes), node)));
+      if (!body.has(node) || !node.can.join) continue;
+      await callHook(
+        station,
+        node,
+        (out) => node.can.join!.onBarrier(out, barrierViewOf(holdingOf(station.nodes), node)),
+      );
     }
   }
 
-  #interimMark(held: ReadonlyMap<Node, Holding>): Mark {
-    const mark = new Mark();
-    for (const [node, holding] of [...held, ...holdingOf(this.station.nodes)]) mark.held.set(node, holding);
-    mark.held.set(this.node, "any");
+  #interimBarrier(held: ReadonlyMap<Node, Holding>): Barrier {
+    const barrier = new Barrier();
+    for (const [node, holding] of [...held, ...holdingOf(this.station.nodes)]) barrier.held.set(node, holding);
+    barrier.held.set(this.node, "any");
     // It begins behind this stage, whose dead letters would otherwise pile up until the hook has returned.
     for (const { deadLetters } of this.station.nodes) {
-      for (const letter of deadLetters.splice(0)) mark.deadLetters.push(letter);
+      for (const letter of deadLetters.splice(0)) barrier.deadLetters.push(letter);
     }
-    return mark;
+    return barrier;
   }
 }

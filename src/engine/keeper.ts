@@ -1,6 +1,6 @@
-import type { Outcome } from "../core/outcome.ts";
-import type { Value } from "../core/value.ts";
-import type { Intake, Mark } from "./chunks.ts";
+import type { Outcome } from "../contracts/outcome.ts";
+import type { Value } from "../data/value.ts";
+import type { Barrier, Intake } from "./chunks.ts";
 import type { Storage } from "./graph.ts";
 import type { Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -12,11 +12,11 @@ export interface Keeper extends Storage {
   /** Where a source carries on from. */
   positionOf?(id: string): Value | undefined;
   /** Whether the source's blocks may go through other threads. By default they may. */
-  allowsLanes?(source: Node): boolean;
-  /** Puts an intake on the line, with the marks that belong to it. */
+  allowsThreads?(source: Node): boolean;
+  /** Puts an intake on the line, with the barriers that belong to it. */
   admit(intake: Intake): Promise<void>;
-  /** Gets each mark that has passed every step, in order. */
-  onMark(mark: Mark): void | Promise<void>;
+  /** Gets each barrier that has passed every step, in order. */
+  onBarrier(barrier: Barrier): void | Promise<void>;
   /** Feeds the line in place of the sources, which are then told to end unread. Lookup tables are read before. */
   feed?(): Promise<void>;
   /** Every step has ended: commits the rest, and publishes. */

@@ -1,8 +1,8 @@
-import type { BlockFeed } from "./block_feed.ts";
-import type { Chunk, Fault, Mark } from "./chunks.ts";
+import type { BlockFeed } from "./threads/block_feed.ts";
+import type { Barrier, Chunk, Fault } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import type { Outlet } from "./outlet.ts";
-import type { Pace } from "./pace.ts";
+import type { FailureThrottle } from "./failure_throttle.ts";
 import type { Router } from "./router.ts";
 
 /** What a stage needs of the line that it stands in. */
@@ -11,15 +11,15 @@ export interface Line {
   nodes: Node[];
   /** The steps' timers have been started. */
   hasTimers: boolean;
-  /** Resolves once the mark, which `send` puts on the line, has been through every step. */
-  passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void>;
+  /** Resolves once the barrier, which `send` puts on the line, has been through every step. */
+  passed(barrier: Barrier, send: (barrier: Barrier) => Promise<void>): Promise<void>;
   /** Whether the fault concerns only records that were read after every source could have stopped. */
   isMoot(fault: Fault): boolean;
   /** What the node's `blockSource` gives. */
-  blocksOf(node: Node, pace: Pace): BlockFeed;
+  blocksOf(node: Node, throttle: FailureThrottle): BlockFeed;
   /** A fault is on its way. */
   failing(): void;
-  /** Asks for a mark at this time, in place of the one last asked for on behalf of this node. */
+  /** Asks for a barrier at this time, in place of the one last asked for on behalf of this node. */
   wakeAt(node: Node, time: number | undefined): void;
 }
 

@@ -1,18 +1,21 @@
-import type { Batch } from "../core/batch.ts";
-import type { StepContext } from "../core/context.ts";
-import { type Envelope, type EventOutcome, type Returned, stamped, type Stored } from "../core/envelope.ts";
-import type { RecordError } from "../core/errors.ts";
-import type { Provenance } from "../core/lineage.ts";
-import type { StepCounts } from "../core/outcome.ts";
-import type { Outgoing } from "../core/outgoing.ts";
-import type { PlanEdge, PlanStep } from "../core/plan.ts";
-import type { BlockSource, Reject } from "../core/source.ts";
-import type { Holding, Hooks, Mapper, Output, Report, SplitOperator, Step } from "../core/step.ts";
-import type { Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import type { StepContext } from "../contracts/context.ts";
+import { type Envelope, type EventOutcome, type Returned, stamped, type Stored } from "../contracts/envelope.ts";
+import type { RecordError } from "../util/errors.ts";
+import type { Provenance } from "../data/lineage.ts";
+import type { StepCounts } from "../contracts/outcome.ts";
+import type { PendingWrite } from "../contracts/transaction.ts";
+import type { PlanEdge, PlanStep } from "../contracts/plan.ts";
+import type { BlockSource, Reject } from "../contracts/source.ts";
+import type { Lifecycle, Mapper, Operator, SplitOperator, Step } from "../contracts/step.ts";
+import type { Holding } from "../contracts/capabilities.ts";
+import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
+import type { Output, Report } from "../contracts/output.ts";
+import type { Value } from "../data/value.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { EventGate } from "./event_gate.ts";
 import type { EventScope } from "./event_scope.ts";
-import type { Repeats } from "./repeats.ts";
+import type { IdempotencyFilter } from "./idempotency_filter.ts";
 
 export interface Edge {
   from: Node;
@@ -35,7 +38,7 @@ export function emptyCounts(): StepCounts {
 }
 
 /** Stands in for the retries of `run` where a failed record must neither end the flow nor hold up the line. */
-export interface Supervisor {
+export interface RetryPolicy {
   /** Takes the place of `attempt`, which sleeps between tries. `withinTimeout` makes one try. */
   attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /**
@@ -69,7 +72,7 @@ export class Node implements Report {
   readonly fieldsRead: Map<string, boolean> = new Map();
   /** Reported, and not yet put through the error policy. */
   failures: Failure[] = [];
-  /** Waiting for the next mark to take them along. */
+  /** Waiting for the next barrier to take them along. */
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
   readonly outcomes: EventOutcome[] = [];
@@ -97,29 +100,34 @@ export class Node implements Report {
   watcher?: Watcher;
   isSatisfied = false;
   hasEnded = false;
+  readonly can: Capabilities;
   readonly isBuiltIn: boolean;
   /** A join behind a step that stores records: what it holds when a run ends is needed when those run on. */
   readonly outlivesRun: boolean;
   readonly needsWholeRun: boolean;
   /** What `context.store` was given for the next commit. */
-  readonly outgoing: Outgoing[];
+  readonly pendingWrites: PendingWrite[];
   readonly when?: Compiled;
-  readonly supervisor?: Supervisor;
-  readonly repeats?: Repeats;
+  readonly retryPolicy?: RetryPolicy;
+  readonly idempotency?: IdempotencyFilter;
 
   constructor(
     readonly step: PlanStep,
     readonly context: StepContext,
     readonly instance: Step,
-    traits: Pick<Node, "isBuiltIn" | "outlivesRun" | "needsWholeRun" | "outgoing" | "when" | "supervisor" | "repeats">,
+    traits: Pick<
+      Node,
+      "isBuiltIn" | "outlivesRun" | "needsWholeRun" | "pendingWrites" | "when" | "retryPolicy" | "idempotency"
+    >,
   ) {
+    this.can = capabilitiesOf(instance);
     this.isBuiltIn = traits.isBuiltIn;
     this.outlivesRun = traits.outlivesRun;
     this.needsWholeRun = traits.needsWholeRun;
-    this.outgoing = traits.outgoing;
+    this.pendingWrites = traits.pendingWrites;
     this.when = traits.when;
-    this.supervisor = traits.supervisor;
-    this.repeats = traits.repeats;
+    this.retryPolicy = traits.retryPolicy;
+    this.idempotency = traits.idempotency;
   }
 
   get id(): string {
@@ -135,22 +143,26 @@ export class Node implements Report {
   }
 
   get blockSource(): BlockSource | undefined {
-    return "blocks" in this.instance ? this.instance : this.hooks.blockSource;
+    return "blocks" in this.instance ? this.instance : this.can.blocks?.blockSource;
   }
 
   /** Of an operator that other threads can stand in for from now on. */
   get snapshot(): unknown {
-    return "process" in this.instance ? this.instance.snapshot?.() : undefined;
+    return this.can.replica?.snapshot();
   }
 
-  /** Mappers and sources have none. */
-  get hooks(): Hooks {
-    return this.instance as Hooks;
+  get operator(): Operator | undefined {
+    return "process" in this.instance ? this.instance : undefined;
+  }
+
+  /** A mapper has none of its methods. */
+  get lifecycle(): Lifecycle {
+    return this.instance as Lifecycle;
   }
 
   /** Which records may yet come from it under their own ids. What no later step wants is never let go. */
   get holding(): Holding {
-    if (this.hooks.isHolding?.() && this.wantsInput) return this.hooks.keepsAll ? "named" : "any";
+    if (this.can.holding?.isHolding() && this.wantsInput) return this.can.holding?.keepsAll ? "named" : "any";
     if (this.gate?.isHolding) return "any";
     return this.storedCount > 0 ? "named" : "none";
   }
@@ -162,7 +174,7 @@ export class Node implements Report {
 
   /** Whether a failed record ends the run. */
   get isStrict(): boolean {
-    return !this.supervisor && this.step.onError === "fail" && this.step.errorsTo === undefined;
+    return !this.retryPolicy && this.step.onError === "fail" && this.step.errorsTo === undefined;
   }
 
   /** Whether anything would come of giving it more records. Failures alone are no reason to read on. */

@@ -1,12 +1,13 @@
-import type { Clock } from "../core/clock.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Value } from "../core/value.ts";
+import type { Clock } from "../util/clock.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Source } from "../contracts/source.ts";
+import type { Value } from "../data/value.ts";
 import { attempt } from "./attempt.ts";
-import { BlockFeed, type Threads } from "./block_feed.ts";
-import { type Chunk, type Fault, type Intake, Mark } from "./chunks.ts";
+import { BlockFeed, type Threads } from "./threads/block_feed.ts";
+import { Barrier, type Chunk, type Fault, type Intake } from "./chunks.ts";
 import type { Line } from "./line.ts";
 import type { Node } from "./node.ts";
-import type { Pace } from "./pace.ts";
+import type { FailureThrottle } from "./failure_throttle.ts";
 import { faultOf } from "./policy.ts";
 import { Stage } from "./stage.ts";
 
@@ -15,17 +16,17 @@ export interface PipelineOptions {
   /** The pipeline aborts this when it fails, and stops when someone else does. Steps have its signal. */
   controller: AbortController;
   plan: Plan;
-  /** Sends a mark when a step's timer is due. By default it goes out at once. */
+  /** Sends a barrier when a step's timer is due. By default it goes out at once. */
   onTimer?(): Promise<void>;
   /** Without it, all that operators emit stays on this thread. */
   threads?: Threads;
-  /** Gets each mark that has passed every step. The line waits for it, and fails if it throws. */
-  onMark(mark: Mark): void | Promise<void>;
+  /** Gets each barrier that has passed every step. The line waits for it, and fails if it throws. */
+  onBarrier(barrier: Barrier): void | Promise<void>;
 }
 
 /**
  * A graph laid out as one line of streams in topological order. Each stage is a function of the sequence that it
- * reads, so output does not depend on timing, no join can wait on a tee, and a mark cuts the whole graph consistently.
+ * reads, so output does not depend on timing, no join can wait on a tee, and a barrier cuts the whole graph consistently.
  */
 export class Pipeline implements Line {
   readonly signal: AbortSignal;
@@ -62,7 +63,8 @@ export class Pipeline implements Line {
     this.signal.throwIfAborted();
     for (const node of this.nodes) {
       this.#opened.push(node);
-      await this.#named(node, () => node.hooks.open?.(positionOf(node.id)));
+      await this.#named(node, () => node.lifecycle.open?.());
+      await this.#named(node, () => node.can.twoPhase?.recover(positionOf(node.id)));
       // If the pipeline was closed meanwhile, what the step has opened since would stay open, and locked, for good.
       if (this.#isClosed) await this.#closeStep(node, false);
       this.signal.throwIfAborted();
@@ -72,7 +74,7 @@ export class Pipeline implements Line {
   /** Until this is called no step is woken, so what an overdue timer emits can't reach a step that is not ready. */
   startTimers(): void {
     this.hasTimers = true;
-    for (const node of this.nodes) this.wakeAt(node, node.hooks.nextWake?.());
+    for (const node of this.nodes) this.wakeAt(node, node.can.timers?.nextWake());
   }
 
   /** Resolves when the first stage has dealt with the chunks, which it does only as later stages make room. */
@@ -80,44 +82,45 @@ export class Pipeline implements Line {
     return this.#entry.write(chunks);
   }
 
-  /** Sends an intake and the mark that covers it. */
-  async admit(intake: Intake, mark: Mark = new Mark()): Promise<void> {
-    const { done } = mark;
-    mark.done = () => {
+  /** Sends an intake and the barrier that covers it. */
+  async admit(intake: Intake, barrier: Barrier = new Barrier()): Promise<void> {
+    const { done } = barrier;
+    barrier.done = () => {
       intake.release?.();
       done?.();
     };
-    await this.send(intake, mark);
+    await this.send(intake, barrier);
   }
 
-  /** Resolves once everything sent so far, and the mark, have been through every step. It rejects if the run fails. */
-  flush(mark: Mark = new Mark()): Promise<void> {
-    return this.passed(mark, () => this.send(mark));
+  /** Resolves once everything sent so far, and the barrier, have been through every step. It rejects if the run fails. */
+  flush(barrier: Barrier = new Barrier()): Promise<void> {
+    return this.passed(barrier, () => this.send(barrier));
   }
 
-  async passed(mark: Mark, send: (mark: Mark) => Promise<void>): Promise<void> {
+  async passed(barrier: Barrier, send: (barrier: Barrier) => Promise<void>): Promise<void> {
     this.signal.throwIfAborted();
     await new Promise<void>((resolve, reject) => {
       const abort = () => reject(this.signal.reason);
       this.signal.addEventListener("abort", abort, { once: true });
-      mark.done = () => {
+      barrier.done = () => {
         this.signal.removeEventListener("abort", abort);
         resolve();
       };
-      send(mark).catch(reject);
+      send(barrier).catch(reject);
     });
   }
 
   /** Tells the steps behind a source that it will give no more. */
   end(source: Node): Promise<void> {
-    const mark = new Mark();
-    mark.ended.add(source);
-    return this.flush(mark);
+    const barrier = new Barrier();
+    barrier.ended.add(source);
+    return this.flush(barrier);
   }
 
   /** Publishes what the sinks wrote. */
   async finish(): Promise<void> {
-    for (const node of this.nodes) await this.#named(node, () => node.hooks.finish?.());
+    for (const node of this.nodes) await this.#named(node, () => node.can.twoPhase?.commit());
+    for (const node of this.nodes) await this.#named(node, () => (node.instance as Source).acknowledge?.(null));
   }
 
   /** Lets go of everything. Unless the run `succeeded`, the steps discard their work first. */
@@ -131,9 +134,9 @@ export class Pipeline implements Line {
   }
 
   async #closeStep(node: Node, succeeded: boolean): Promise<void> {
-    for (const hook of succeeded ? ["close"] as const : ["abort", "close"] as const) {
-      await this.#named(node, () => node.hooks[hook]?.()).catch((error) => node.context.log("warn", error.message));
-    }
+    const warn = (error: Error) => node.context.log("warn", error.message);
+    if (!succeeded) await this.#named(node, () => node.can.twoPhase?.abort()).catch(warn);
+    await this.#named(node, () => node.lifecycle.close?.()).catch(warn);
   }
 
   isMoot({ node }: Fault): boolean {
@@ -141,9 +144,9 @@ export class Pipeline implements Line {
     return !node.wantsInput && sources.length > 0 && !sources.some((source) => source.wantsInput);
   }
 
-  blocksOf(node: Node, pace: Pace): BlockFeed {
+  blocksOf(node: Node, throttle: FailureThrottle): BlockFeed {
     const { plan, threads } = this.options;
-    return new BlockFeed(plan, node, { attempt: (work) => attempt(node, work) }, threads && pace.limit(threads));
+    return new BlockFeed(plan, node, { attempt: (work) => attempt(node, work) }, threads && throttle.limit(threads));
   }
 
   failing(): void {
@@ -158,7 +161,7 @@ export class Pipeline implements Line {
     if (time === undefined) return;
     const cancel = this.options.clock.at(time, () => {
       this.#timers.delete(node);
-      (this.options.onTimer?.() ?? this.send(new Mark())).catch((error) => this.options.controller.abort(error));
+      (this.options.onTimer?.() ?? this.send(new Barrier())).catch((error) => this.options.controller.abort(error));
     });
     this.#timers.set(node, { time, cancel });
   }
@@ -166,8 +169,8 @@ export class Pipeline implements Line {
   async #arrive(chunk: Chunk): Promise<void> {
     if (this.signal.aborted) return;
     if (chunk.is === "fault" && !this.isMoot(chunk)) this.options.controller.abort(chunk.error);
-    if (chunk.is !== "mark") return;
-    await (this.#arriving = this.options.onMark(chunk));
+    if (chunk.is !== "barrier") return;
+    await (this.#arriving = this.options.onBarrier(chunk));
     chunk.done?.();
   }
 

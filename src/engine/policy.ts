@@ -1,11 +1,11 @@
-import { withUsefulAdvice } from "../core/advice.ts";
-import type { Batch } from "../core/batch.ts";
-import type { StepContext } from "../core/context.ts";
-import type { Envelope } from "../core/envelope.ts";
-import { messageOf, SoharaError } from "../core/errors.ts";
-import { eventOf, placeOf, type Provenance } from "../core/lineage.ts";
-import { memoized } from "../core/memo.ts";
-import { masker } from "../core/secrets.ts";
+import { withUsefulAdvice } from "../contracts/advice.ts";
+import type { Batch } from "../data/batch.ts";
+import type { StepContext } from "../contracts/context.ts";
+import type { Envelope } from "../contracts/envelope.ts";
+import { messageOf, SoharaError } from "../util/errors.ts";
+import { eventOf, placeOf, type Provenance } from "../data/lineage.ts";
+import { memoized } from "../util/memo.ts";
+import { masker } from "../data/secrets.ts";
 import type { Fault } from "./chunks.ts";
 import { failureBatch } from "./failure_batch.ts";
 import { type Failure, type Node, provenanceOf, recordOf } from "./node.ts";
@@ -32,7 +32,7 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
   const mask = wordingOf(node.context);
-  const final = node.supervisor ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
+  const final = node.retryPolicy ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
   node.counts.failed += final.length + (fatal ? 1 : 0);
   if (node.step.errorsTo !== undefined) {
     if (node.context.host.mode === "serve") noteFailedEvents(node, final);
@@ -52,7 +52,7 @@ function noteFailedEvents(node: Node, failures: Failure[]): void {
 /** Tells the supervisor of a failure, and says whether the record is now parked until its next try. */
 function parkForRetry(node: Node, failure: Failure, mask: (text: string) => string): boolean {
   const provenance = provenanceOf(failure);
-  const wakeAt = node.supervisor!.retryAt(node, failure.error, attemptsOf(node, failure, provenance), provenance);
+  const wakeAt = node.retryPolicy!.retryAt(node, failure.error, attemptsOf(node, failure, provenance), provenance);
   // What failed in a source has no step to enter again.
   if (wakeAt === undefined || node.inputs.length === 0) return false;
   node.park({ ...envelopeOf(node, failure, provenance, mask), wakeAt, key: provenance.order });

@@ -1,6 +1,6 @@
-import { heap } from "../core/arena.ts";
-import { Batch } from "../core/batch.ts";
-import { ByteWriter } from "../core/bytes.ts";
+import { heap } from "../bytes/arena.ts";
+import { Batch } from "../data/batch.ts";
+import { ByteWriter } from "../bytes/bytes.ts";
 import type { Node } from "./node.ts";
 
 const PORTION_BYTES = 8 * 2 ** 20, SAMPLES = 16;
@@ -22,7 +22,7 @@ export function portionSize(node: Node, batch: Batch): number {
   return Math.ceil(PORTION_BYTES / largest);
 }
 
-/** Each has memory of its own, since the batch's arena is freed only at the next mark. */
+/** Each has memory of its own, since the batch's arena is freed only at the next barrier. */
 export function* portionsOf(batch: Batch, size: number): Generator<Batch> {
   if (size >= batch.size) return yield batch;
   const backing = { ...batch.backing, arena: heap, column: (name: string) => batch.column(name) };

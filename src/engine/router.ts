@@ -1,6 +1,6 @@
-import { Batch } from "../core/batch.ts";
-import type { Piece } from "../core/source.ts";
-import type { Routes } from "../core/step.ts";
+import { Batch } from "../data/batch.ts";
+import type { Piece } from "../contracts/source.ts";
+import type { Routes } from "../contracts/step.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
 import { heldNews } from "./holding.ts";
@@ -15,7 +15,7 @@ import { Surplus } from "./surplus.ts";
  */
 export class Router {
   outbox: (Delivery | Prepared | Tallied | Held | Fault)[] = [];
-  /** The edges that an empty batch has taken since the last mark. */
+  /** The edges that an empty batch has taken since the last barrier. */
   readonly announced: Set<Edge> = new Set();
   readonly #surplus = new Surplus();
 
@@ -63,7 +63,7 @@ export class Router {
   deliver(edge: Edge, given: Batch): void {
     const node = edge.to;
     if (!this.isFused(node) || node.gathersFailures || node.writesCopies || node.gate) {
-      const sentAt = node.hooks.readsAhead ? node.context.host.clock.now() : undefined;
+      const sentAt = node.operator?.readsAhead ? node.context.host.clock.now() : undefined;
       return void this.outbox.push({ is: "delivery", edge, batch: given, sentAt });
     }
     this.apply(edge, given);
@@ -91,12 +91,12 @@ export class Router {
     const passed = conformed(node, this.#passing(node, node.when, arrived));
     this.#noteKept(node, passed, 1);
     // A backlog may keep the records for long, and looks for repeats as it sends them.
-    return node.repeats && !node.backlog ? beforeFatal(node, node.repeats.admit(passed, node)) : passed;
+    return node.idempotency && !node.backlog ? beforeFatal(node, node.idempotency.admit(passed, node)) : passed;
   }
 
   /** A sink passes on the records that it wrote. */
   passOn(sink: Node, written: Batch): void {
-    sink.repeats?.remember(written);
+    sink.idempotency?.remember(written);
     this.emit(sink, written);
   }
 
@@ -110,12 +110,14 @@ export class Router {
   }
 
   #noteKept(node: Node, { rows, lineage }: Batch, change: Held["change"]): void {
-    if (node.hooks.keepsAll) this.outbox.push(...heldNews(node, rows.values().map((row) => lineage(row)), change));
+    if (node.can.holding?.keepsAll) {
+      this.outbox.push(...heldNews(node, rows.values().map((row) => lineage(row)), change));
+    }
   }
 
   #prepare(node: Node, batch: Batch): void {
-    const parcel = this.#applied(node, batch, (rows) => node.splitOperator!.prepare(rows, node));
-    this.outbox.push({ is: "prepared", to: node, parcel });
+    const partial = this.#applied(node, batch, (rows) => node.splitOperator!.prepare(rows, node));
+    this.outbox.push({ is: "prepared", to: node, partial });
     if (node.step.kind === "sink") this.passOn(node, node.unfailed(batch));
   }
 

@@ -1,19 +1,19 @@
-import type { Clock } from "../core/clock.ts";
-import type { Host, LogEntry } from "../core/context.ts";
-import { messageOf, SoharaError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
-import { placeOf } from "../core/lineage.ts";
-import type { Outcome, Progress, StepCounts } from "../core/outcome.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import type { Value } from "../core/value.ts";
-import type { Threads } from "./block_feed.ts";
-import type { Mark } from "./chunks.ts";
+import type { Clock } from "../util/clock.ts";
+import type { Host, LogEntry } from "../contracts/context.ts";
+import { messageOf, SoharaError } from "../util/errors.ts";
+import { show } from "../data/json_write.ts";
+import { placeOf } from "../data/lineage.ts";
+import type { Outcome, Progress, StepCounts } from "../contracts/outcome.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { Value } from "../data/value.ts";
+import type { Threads } from "./threads/block_feed.ts";
+import type { Barrier } from "./chunks.ts";
 import { Feeder } from "./feed.ts";
 import { buildGraph } from "./graph.ts";
 import type { Keeper } from "./keeper.ts";
-import type { Node, Supervisor } from "./node.ts";
-import { Pace } from "./pace.ts";
+import type { Node, RetryPolicy } from "./node.ts";
+import { FailureThrottle } from "./failure_throttle.ts";
 import { Pipeline } from "./pipeline.ts";
 
 export interface RunSettings {
@@ -21,7 +21,7 @@ export interface RunSettings {
   threads: Threads;
   clock: Clock;
   keeper: Keeper;
-  supervisor?: Supervisor;
+  retryPolicy?: RetryPolicy;
   dataFolder?: string;
   host?: Partial<Host>;
   /** Interrupts the run. */
@@ -34,7 +34,7 @@ const DEAD_LETTERS_TOLD = 10;
 
 /** Runs a plan until its sources end. A failure is part of the outcome, and is not thrown. */
 export async function execute(plan: Plan, settings: RunSettings): Promise<Outcome> {
-  const { registry, threads, clock, signal, log, keeper, supervisor } = settings;
+  const { registry, threads, clock, signal, log, keeper, retryPolicy } = settings;
   const started = performance.now();
   const controller = new AbortController();
   const interrupt = () => controller.abort(signal!.reason);
@@ -45,12 +45,14 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
   let nodes: Node[] = [], pipeline: Pipeline | undefined, error: Error | undefined;
   try {
     signal?.throwIfAborted();
-    nodes = await buildGraph(plan, { registry, host, supervisor, storage: keeper, signal: controller.signal });
+    nodes = await buildGraph(plan, { registry, host, retryPolicy, storage: keeper, signal: controller.signal });
     let fraction: number | undefined, told = 0;
-    const onMark = async (mark: Mark) => {
+    const onBarrier = async (barrier: Barrier) => {
       feeder.stopUnwanted();
-      await keeper.onMark(mark);
-      for (const { step, provenance, error } of mark.deadLetters.slice(0, Math.max(DEAD_LETTERS_TOLD + 1 - told, 0))) {
+      await keeper.onBarrier(barrier);
+      for (
+        const { step, provenance, error } of barrier.deadLetters.slice(0, Math.max(DEAD_LETTERS_TOLD + 1 - told, 0))
+      ) {
         const message = told++ < DEAD_LETTERS_TOLD
           ? `${placeOf(provenance) ?? "a record"}: ${error?.message}`
           : "more records failed; `sohara dead-letters` lists them all";
@@ -59,15 +61,16 @@ export async function execute(plan: Plan, settings: RunSettings): Promise<Outcom
       checkErrorLimit(plan, nodes, false);
       settings.onProgress?.({ read: total(nodes, "processed", isSource), fraction });
     };
-    pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onMark });
-    const pace = new Pace(nodes, () => pipeline!.flush());
+    pipeline = new Pipeline(nodes, { plan, threads, clock, controller, onBarrier });
+    const throttle = new FailureThrottle(nodes, () => pipeline!.flush());
     const feeder = new Feeder(pipeline, {
       plan,
-      threadsFor: (source) => keeper.allowsLanes?.(source) === false ? { ...threads, count: 1 } : pace.limit(threads),
+      threadsFor: (source) =>
+        keeper.allowsThreads?.(source) === false ? { ...threads, count: 1 } : throttle.limit(threads),
       positionOf: (id) => keeper.positionOf?.(id),
       admit: (intake) => {
         fraction = intake.progress;
-        return pace.admit(intake, (part) => keeper.admit(part));
+        return throttle.admit(intake, (part) => keeper.admit(part));
       },
     });
     await keeper.open(pipeline);

@@ -1,5 +1,5 @@
-import { countWhile } from "../core/search.ts";
-import type { Piece } from "../core/source.ts";
+import { countWhile } from "../util/search.ts";
+import type { Piece } from "../contracts/source.ts";
 import type { Intake } from "./chunks.ts";
 
 /** Records and unparsable rows. */

@@ -1,19 +1,19 @@
-import type { Batch } from "../core/batch.ts";
-import { batchOf, type Stored } from "../core/envelope.ts";
-import { ORIGIN } from "../core/step.ts";
-import type { Chunk, Delivery, Fault, Intake, Mark, Tallied, Unparked } from "./chunks.ts";
+import type { Batch } from "../data/batch.ts";
+import { batchOf, type Stored } from "../contracts/envelope.ts";
+import { ORIGIN } from "../contracts/capabilities.ts";
+import type { Barrier, Chunk, Delivery, Fault, Intake, Tallied, Unparked } from "./chunks.ts";
 import { FailureOrder } from "./failure_order.ts";
 import { heldNews } from "./holding.ts";
 import { callHook } from "./hook_call.ts";
 import type { Line, Station } from "./line.ts";
-import { MarkDuties } from "./mark_duties.ts";
+import { BarrierHandler } from "./barrier_handler.ts";
 import type { Node } from "./node.ts";
 import { operate } from "./operate.ts";
 import { Outlet } from "./outlet.ts";
 import { faultOf } from "./policy.ts";
 import { portionSize, portionsOf } from "./portions.ts";
 import { Router } from "./router.ts";
-import { waitingRoom } from "./waiting_room.ts";
+import { waitingRoom } from "./input_queue.ts";
 
 /**
  * One transform stream of the line: an operator and the mappers fused behind it. It handles the chunks addressed to
@@ -26,7 +26,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   readonly next: Outlet<Chunk> = new Outlet();
   readonly router: Router;
   readonly #failureOrder = new FailureOrder();
-  readonly #marks = new MarkDuties(this);
+  readonly #barriers = new BarrierHandler(this);
   #hasFailed = false;
 
   constructor(readonly index: number, readonly nodes: Node[], readonly line: Line) {
@@ -36,7 +36,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
         for (const chunk of chunks) await this.#handle(chunk);
         await this.next.flush();
       },
-    }, nodes.some(({ hooks }) => hooks.readsAhead) ? waitingRoom() : undefined);
+    }, nodes.some(({ operator }) => operator?.readsAhead) ? waitingRoom() : undefined);
     this.router = new Router((node) => node.stage === index && !!(node.mapper ?? node.splitOperator));
   }
 
@@ -45,7 +45,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   }
 
   async #handle(chunk: Chunk): Promise<void> {
-    if (chunk.is === "mark") return await this.#pass(chunk);
+    if (chunk.is === "barrier") return await this.#pass(chunk);
     if (this.hasStopped) return;
     if (chunk.is === "intake") return await this.#intake(chunk);
     if (chunk.is === "fault") {
@@ -55,11 +55,11 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return this.next.add(chunk);
     if (chunk.is === "tallied") return absorb(chunk);
-    if (chunk.is === "held") return node.hooks.noteHeld?.(chunk.input, chunk.provenances, chunk.change);
+    if (chunk.is === "held") return node.can.join?.noteHeld(chunk.input, chunk.provenances, chunk.change);
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") {
-      return await callHook(this, node, (out) => node.splitOperator!.accept(chunk.parcel, out));
+      return await callHook(this, node, (out) => node.splitOperator!.accept(chunk.partial, out));
     }
     if (this.#failureOrder.holds(chunk)) return;
     for (const batch of portionsOf(chunk.batch, portionSize(node, chunk.batch))) {
@@ -78,21 +78,21 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   async #intake({ source, piece, failures, prepared, position }: Intake): Promise<void> {
     if (piece) this.router.intake(source, piece, failures);
     for (const chunk of prepared ?? []) await this.#handle(chunk);
-    if (position !== undefined) this.#marks.positions.set(source, position);
+    if (position !== undefined) this.#barriers.positions.set(source, position);
     await this.drain();
   }
 
-  async #unpark({ to: node, shelf, returned, isDropped }: Unparked): Promise<void> {
+  async #unpark({ to: node, category, returned, isDropped }: Unparked): Promise<void> {
     const envelopes = returned.map(({ parked }) => parked);
-    if (shelf === "backlog") await callHook(this, node, (out) => node.backlog!.resume(returned, out));
-    else if (shelf === "incomplete") await callHook(this, node, (out) => node.gate!.release(envelopes, out));
+    if (category === "backlog") await callHook(this, node, (out) => node.backlog!.resume(returned, out));
+    else if (category === "incomplete") await callHook(this, node, (out) => node.gate!.release(envelopes, out));
     else if (!isDropped) {
       const waiting = returned.filter(({ parked }) => !parked.error);
-      if (waiting.length > 0) await callHook(this, node, (out) => node.hooks.unpark!(waiting, out));
+      if (waiting.length > 0) await callHook(this, node, (out) => node.can.parking!.unpark(waiting, out));
       await this.#retry(node, envelopes.filter(({ error }) => error));
     }
     node.storedCount -= envelopes.length;
-    const awaited = envelopes.filter(({ isAwaited }) => shelf !== "dead" || isAwaited);
+    const awaited = envelopes.filter(({ isAwaited }) => category !== "dead" || isAwaited);
     for (const news of heldNews(node, awaited.map(({ provenance }) => provenance), -1)) await this.#handle(news);
   }
 
@@ -116,7 +116,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     const afterwards = router.take();
     await callHook(this, node, async (out) => {
       // A step that calls out puts this into the key of a call, which must stay the same.
-      const from = edge.role === "origin" ? ORIGIN : (node.hooks.recordsAtOnce && firstFrom) || edge.from.id;
+      const from = edge.role === "origin" ? ORIGIN : (node.can.calls?.concurrency && firstFrom) || edge.from.id;
       if (node.gate?.takes(edge)) return node.gate.add(edge, batch);
       if (node.backlog) return await node.backlog.process(batch, from, out);
       const done = await operate(node, batch, out, from, { isSide: edge.role === "side", sentAt });
@@ -136,15 +136,15 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     this.next.add(fault);
   }
 
-  async #pass(mark: Mark): Promise<void> {
+  async #pass(barrier: Barrier): Promise<void> {
     this.router.announced.clear();
     for (const node of this.nodes) {
       await this.#releaseFailures(node);
-      await this.#marks.announce(mark, node);
+      await this.#barriers.announce(barrier, node);
     }
     // A loop's body hands records back to the loop, so nothing is gathered until every step has had its turn.
-    for (const node of this.nodes) await this.#marks.gather(mark, node);
-    this.next.add(mark);
+    for (const node of this.nodes) await this.#barriers.gather(barrier, node);
+    this.next.add(barrier);
   }
 }
 

@@ -1,8 +1,8 @@
 // Steps work on whole batches, so they also meet the rows that lie behind a `limit`. What goes wrong with those must
 // have no effect, or a run would depend on the size of its batches.
 
-import type { Batch } from "../core/batch.ts";
-import type { Lineage } from "../core/lineage.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Lineage } from "../data/lineage.ts";
 import type { Node } from "./node.ts";
 
 /** Knows, for each batch in a stage, the last row that each step directly before a `limit` has use for. */

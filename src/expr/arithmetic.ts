@@ -1,9 +1,9 @@
-import { RecordError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
-import { amountOf } from "../core/meaning.ts";
-import { isOfNumbers, isText, Notated, type Text } from "../core/notation.ts";
-import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber, toDouble } from "../core/number.ts";
-import type { Value } from "../core/value.ts";
+import { RecordError } from "../util/errors.ts";
+import { show } from "../data/json_write.ts";
+import { amountOf } from "../data/meaning.ts";
+import { isOfNumbers, isText, Notated, type Text } from "../data/notation.ts";
+import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber, toDouble } from "../data/number.ts";
+import type { Value } from "../data/value.ts";
 import { checkTextLength, isBlank, needAddends, needNumber } from "./convert.ts";
 import type { Arithmetic } from "./syntax.ts";
 

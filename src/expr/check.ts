@@ -1,7 +1,7 @@
-import { mayBeThousands } from "../core/amount.ts";
-import { twoNumbers } from "../core/compare.ts";
-import { RecordError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { mayBeThousands } from "../data/amount.ts";
+import { twoNumbers } from "../data/compare.ts";
+import { RecordError } from "../util/errors.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { checkListUse, notOneValue } from "./lists.ts";
 import { isWritten } from "./literals.ts";

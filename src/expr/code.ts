@@ -1,4 +1,4 @@
-import type { Value } from "../core/value.ts";
+import type { Value } from "../data/value.ts";
 import type { Path } from "./syntax.ts";
 
 /** JavaScript for one node, in each form that it has. All read the variables `batch` and `row`. */

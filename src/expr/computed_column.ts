@@ -1,8 +1,9 @@
-import type { Batch } from "../core/batch.ts";
-import type { ByteWriter } from "../core/bytes.ts";
-import { NumberColumn } from "../core/column.ts";
-import { Decimal, POWERS_OF_TEN } from "../core/number.ts";
-import type { Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import type { ByteWriter } from "../bytes/bytes.ts";
+import { NumberColumn } from "../data/column.ts";
+import { Decimal } from "../data/number.ts";
+import { POWERS_OF_TEN } from "../bytes/double.ts";
+import type { Value } from "../data/value.ts";
 
 /**
  * Results that are mostly numbers, filled in row by row. Short decimals are kept as numbers too: as objects they would

@@ -1,12 +1,12 @@
-import { isAmbiguous, splitNumber } from "../core/amount.ts";
-import type { Column } from "../core/column.ts";
-import { RecordError } from "../core/errors.ts";
-import { show, toText } from "../core/json_write.ts";
-import { MAX_RECORD_BYTES } from "../core/limits.ts";
-import { amountOf, asNumeric, notANumber, notationShownBy, shareUnit, unitsDiffer } from "../core/meaning.ts";
-import { isOfNumbers, Notated } from "../core/notation.ts";
-import { compareNumbers, type Numeric, Respelt, toDouble } from "../core/number.ts";
-import type { Value } from "../core/value.ts";
+import { isAmbiguous, splitNumber } from "../data/amount.ts";
+import type { Column } from "../data/column.ts";
+import { RecordError } from "../util/errors.ts";
+import { show, toText } from "../data/json_write.ts";
+import { MAX_RECORD_BYTES } from "../util/limits.ts";
+import { amountOf, asNumeric, notANumber, notationShownBy, shareUnit, unitsDiffer } from "../data/meaning.ts";
+import { isOfNumbers, Notated } from "../data/notation.ts";
+import { compareNumbers, type Numeric, Respelt, toDouble } from "../data/number.ts";
+import type { Value } from "../data/value.ts";
 
 // How operators and functions take their operands. Each throws a `RecordError` that shows the value.
 

@@ -1,9 +1,9 @@
-import type { Batch } from "../core/batch.ts";
-import { type Column, DerivedColumn } from "../core/column.ts";
-import { SoharaError } from "../core/errors.ts";
-import { opt, type Option } from "../core/options.ts";
-import type { Report } from "../core/step.ts";
-import type { Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import { type Column, DerivedColumn } from "../data/column.ts";
+import { SoharaError } from "../util/errors.ts";
+import { opt, type Option } from "../contracts/options.ts";
+import type { Report } from "../contracts/output.ts";
+import type { Value } from "../data/value.ts";
 import { readPath } from "./compile.ts";
 import { each, get } from "./operators.ts";
 

@@ -1,9 +1,9 @@
-import { needleOf } from "../core/column.ts";
-import { equals } from "../core/compare.ts";
-import type { Scope } from "../core/context.ts";
-import { asNumeric } from "../core/meaning.ts";
-import { doubleOf } from "../core/number.ts";
-import type { Value } from "../core/value.ts";
+import { needleOf } from "../data/column.ts";
+import { equals } from "../data/compare.ts";
+import type { Scope } from "../contracts/context.ts";
+import { asNumeric } from "../data/meaning.ts";
+import { doubleOf } from "../data/number.ts";
+import type { Value } from "../data/value.ts";
 import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
 import { isTruthy, withMarkOf } from "./convert.ts";

@@ -1,6 +1,6 @@
 // A number or a quoted text where a column was meant gives every record one answer, which looks like success.
-import type { Batch } from "../core/batch.ts";
-import { SoharaError } from "../core/errors.ts";
+import type { Batch } from "../data/batch.ts";
+import { SoharaError } from "../util/errors.ts";
 import { literalValue, type Node } from "./syntax.ts";
 
 /** A literal that stands where a field would be expected. */

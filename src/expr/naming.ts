@@ -1,6 +1,6 @@
-import type { Batch } from "../core/batch.ts";
-import { RecordError } from "../core/errors.ts";
-import type { Report } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import { RecordError } from "../util/errors.ts";
+import type { Report } from "../contracts/output.ts";
 import type { CompiledTemplate } from "./template.ts";
 
 /** Gives each row's topic or key. Were it let be empty, all records that lack a field would share one. */

@@ -1,9 +1,9 @@
-import { compare, equals, isTime, rank } from "../core/compare.ts";
-import { RecordError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
-import { amountOf, meaningOf, notANumber } from "../core/meaning.ts";
-import { isText } from "../core/notation.ts";
-import type { Value } from "../core/value.ts";
+import { compare, equals, isTime, rank } from "../data/compare.ts";
+import { RecordError } from "../util/errors.ts";
+import { show } from "../data/json_write.ts";
+import { amountOf, meaningOf, notANumber } from "../data/meaning.ts";
+import { isText } from "../data/notation.ts";
+import type { Value } from "../data/value.ts";
 import { isBlank, needInteger, needText } from "./convert.ts";
 import { patternOf } from "./pattern.ts";
 

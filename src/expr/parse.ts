@@ -1,7 +1,7 @@
-import { MAX_DEPTH } from "../core/limits.ts";
-import { spelledNumber } from "../core/number.ts";
-import { didYouMean } from "../core/suggest.ts";
-import type { Fields, Value } from "../core/value.ts";
+import { MAX_DEPTH } from "../util/limits.ts";
+import { spelledNumber } from "../data/number.ts";
+import { didYouMean } from "../util/suggest.ts";
+import type { Fields, Value } from "../data/value.ts";
 import { endOfPlaceholder, nestedTooDeep } from "./placeholders.ts";
 import { NAME, Scanner } from "./scanner.ts";
 import { type BinaryOperator, ExpressionError, fieldPath, literal, literalValue, type Node } from "./syntax.ts";

@@ -1,8 +1,8 @@
 import type { RE2JS } from "re2js";
-import { messageOf, RecordError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
-import { memoized } from "../core/memo.ts";
-import { execWithin, MATCH_TIME_LIMIT } from "../core/timed_match.ts";
+import { messageOf, RecordError } from "../util/errors.ts";
+import { show } from "../data/json_write.ts";
+import { memoized } from "../util/memo.ts";
+import { execWithin, MATCH_TIME_LIMIT } from "../util/timed_match.ts";
 import { Cost } from "./pattern/cost.ts";
 import loadRe2 from "./pattern/re2.ts";
 

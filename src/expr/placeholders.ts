@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from "../core/limits.ts";
+import { MAX_DEPTH } from "../util/limits.ts";
 import { ExpressionError } from "./syntax.ts";
 
 /** Literal text, or the inside of one `${…}`. `offset` is where `text` starts in the whole. */

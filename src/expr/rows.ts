@@ -1,8 +1,8 @@
-import type { Batch } from "../core/batch.ts";
-import { RecordError } from "../core/errors.ts";
-import { show } from "../core/json_write.ts";
-import { Shape } from "../core/shape.ts";
-import type { Report } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import { RecordError } from "../util/errors.ts";
+import { show } from "../data/json_write.ts";
+import { Shape } from "../data/shape.ts";
+import type { Report } from "../contracts/output.ts";
 
 /** The batch without `excluded`, an ascending subset of its rows. */
 export function rowsOutside(batch: Batch, excluded: ArrayLike<number>): Batch {

@@ -1,10 +1,10 @@
-import { type Batch, firstRows } from "../core/batch.ts";
-import { ByteWriter } from "../core/bytes.ts";
-import { type Column, GatheredColumn } from "../core/column.ts";
-import type { Scope } from "../core/context.ts";
-import { SoharaError } from "../core/errors.ts";
-import { opt, type Option } from "../core/options.ts";
-import type { Report } from "../core/step.ts";
+import { type Batch, firstRows } from "../data/batch.ts";
+import { ByteWriter } from "../bytes/bytes.ts";
+import { type Column, GatheredColumn } from "../data/column.ts";
+import type { Scope } from "../contracts/context.ts";
+import { SoharaError } from "../util/errors.ts";
+import { opt, type Option } from "../contracts/options.ts";
+import type { Report } from "../contracts/output.ts";
 import { checkExpression, ExpressionError } from "./check.ts";
 import { compile, type Compiled, readPath } from "./compile.ts";
 import { isBlank } from "./convert.ts";

@@ -1,5 +1,5 @@
-import { SoharaError } from "../core/errors.ts";
-import type { Value } from "../core/value.ts";
+import { SoharaError } from "../util/errors.ts";
+import type { Value } from "../data/value.ts";
 
 /** A fault in the text of an expression or template. */
 export class ExpressionError extends SoharaError {

@@ -1,7 +1,7 @@
-import type { Batch } from "../core/batch.ts";
-import type { Scope } from "../core/context.ts";
-import type { Template } from "../core/options.ts";
-import type { Report } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Scope } from "../contracts/context.ts";
+import type { Template } from "../contracts/options.ts";
+import type { Report } from "../contracts/output.ts";
 import { joinTexts } from "./arithmetic.ts";
 import { Compiled } from "./compile.ts";
 import { asText } from "./convert.ts";

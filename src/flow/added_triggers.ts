@@ -1,5 +1,5 @@
-import type { PlanStep } from "../core/plan.ts";
-import { fromPlain } from "../core/value.ts";
+import type { PlanStep } from "../contracts/plan.ts";
+import { fromPlain } from "../data/value.ts";
 import type { Assembler } from "./assemble.ts";
 import { namedLinks } from "./edges.ts";
 import { type Link, Links, type Vertex } from "./graph.ts";

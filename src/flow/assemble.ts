@@ -1,7 +1,7 @@
 import { dirname, resolve } from "pathe";
-import { displayPath } from "../core/paths.ts";
-import type { PlanStep } from "../core/plan.ts";
-import type { Fields } from "../core/value.ts";
+import { displayPath } from "../util/paths.ts";
+import type { PlanStep } from "../contracts/plan.ts";
+import type { Fields } from "../data/value.ts";
 import { type FlowDocument, readDocument } from "./document.ts";
 import { listedLinks, namedLinks } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
@@ -100,12 +100,13 @@ export class Assembler {
   }
 
   add(reading: Reading, vars: Fields, inherited: Policy = { onError: "fail" }): Vertex {
-    const { outline: { id, at }, stepType: { kind, type, routesOnly, repeats }, common, options } = reading;
+    const { outline: { id, at }, stepType: { kind, type, dataflow }, common, options } = reading;
     const { name, description, when, state, idempotency_key: idempotencyKey } = common;
     this.loader.findings.add(reading.faults, id);
     this.readings.set(id, reading);
     const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state, idempotencyKey };
-    const bodyStart = repeats === undefined ? undefined : options[repeats] as string | undefined;
+    const bodyStart = dataflow === "loop" ? options.step as string | undefined : undefined;
+    const routesOnly = dataflow === "route";
     const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
     const whole = { ...step, ...meant, ...this.#policyOf(reading, inherited) };
     if (isTrigger(reading.stepType)) this.loader.findings.add(idleKeyFaults(reading), id);

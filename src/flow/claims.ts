@@ -1,5 +1,5 @@
-import type { Template } from "../core/options.ts";
-import { displayPath } from "../core/paths.ts";
+import type { Template } from "../contracts/options.ts";
+import { displayPath } from "../util/paths.ts";
 import type { Vertex } from "./graph.ts";
 import type { Findings } from "./problems.ts";
 

@@ -1,5 +1,5 @@
-import { SoharaError } from "../core/errors.ts";
-import { type Checked, opt } from "../core/options.ts";
+import { SoharaError } from "../util/errors.ts";
+import { type Checked, opt } from "../contracts/options.ts";
 import { readTemplates } from "./imports.ts";
 import { FLOW_KEYS } from "./keys.ts";
 import type { FileScope, Loader } from "./loader.ts";

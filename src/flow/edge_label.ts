@@ -1,5 +1,5 @@
-import type { Expression } from "../core/options.ts";
-import type { PlanEdge, PlanStep } from "../core/plan.ts";
+import type { Expression } from "../contracts/options.ts";
+import type { PlanEdge, PlanStep } from "../contracts/plan.ts";
 
 /** Which records take an edge, for drawings. It is empty if all do, and may hold secrets. */
 export function edgeLabel(edge: PlanEdge, steps: Map<string, PlanStep>): string {

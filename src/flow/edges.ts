@@ -1,4 +1,4 @@
-import { type Expression, opt, type Option } from "../core/options.ts";
+import { type Expression, opt, type Option } from "../contracts/options.ts";
 import type { Link } from "./graph.ts";
 import { EDGE_KEYS, EDGE_PATH } from "./keys.ts";
 import { child, itemsOf } from "./node.ts";

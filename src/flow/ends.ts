@@ -1,4 +1,4 @@
-import { fromPlain } from "../core/value.ts";
+import { fromPlain } from "../data/value.ts";
 import type { Assembler } from "./assemble.ts";
 import { FILE_TYPES } from "./claims.ts";
 import { STDIN, STDOUT } from "./edges.ts";

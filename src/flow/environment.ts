@@ -1,4 +1,4 @@
-import { masker } from "../core/secrets.ts";
+import { masker } from "../data/secrets.ts";
 
 export type EnvSource = Record<string, string | undefined> | ReadonlyMap<string, string>;
 

@@ -1,5 +1,5 @@
 import { join } from "pathe";
-import { UsageError } from "../core/errors.ts";
+import { UsageError } from "../util/errors.ts";
 
 /** `sohara.yaml`, however it is spelt, holds a server's settings and is no flow. */
 export function isSettingsFile(name: string): boolean {

@@ -1,6 +1,6 @@
-import { toJson } from "../core/json_write.ts";
-import type { Plan } from "../core/plan.ts";
-import { fromPlain } from "../core/value.ts";
+import { toJson } from "../data/json_write.ts";
+import type { Plan } from "../contracts/plan.ts";
+import { fromPlain } from "../data/value.ts";
 import { itemsOf, valueOf } from "./node.ts";
 import { type Reading, RESERVED_KEYS } from "./reading.ts";
 

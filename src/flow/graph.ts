@@ -1,4 +1,4 @@
-import type { PlanEdge, PlanStep } from "../core/plan.ts";
+import type { PlanEdge, PlanStep } from "../contracts/plan.ts";
 import type { Spot } from "./problems.ts";
 
 /** An edge, and where the flow names it. */

@@ -1,7 +1,7 @@
 import { dirname } from "pathe";
-import { expandGlob } from "../core/glob.ts";
-import { opt } from "../core/options.ts";
-import { displayPath } from "../core/paths.ts";
+import { expandGlob } from "../util/glob.ts";
+import { opt } from "../contracts/options.ts";
+import { displayPath } from "../util/paths.ts";
 import { FLOW_KEYS } from "./keys.ts";
 import type { FileScope, Loader } from "./loader.ts";
 import { child, itemsOf, type Mapping } from "./node.ts";

@@ -1,7 +1,7 @@
-import { parseDuration } from "../core/duration.ts";
-import { SoharaError } from "../core/errors.ts";
-import { opt, type Option } from "../core/options.ts";
-import type { Plan, Retry } from "../core/plan.ts";
+import { parseDuration } from "../util/duration.ts";
+import { SoharaError } from "../util/errors.ts";
+import { opt, type Option } from "../contracts/options.ts";
+import type { Plan, Retry } from "../contracts/plan.ts";
 
 // The keys of a flow file, declared like the options of a step, so that the reference and the JSON Schema derive
 // from the same source as the checks.

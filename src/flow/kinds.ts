@@ -1,4 +1,4 @@
-import type { StepKind } from "../core/plan.ts";
+import type { StepKind } from "../contracts/plan.ts";
 import type { Link } from "./graph.ts";
 import { nameOf } from "./option_checker.ts";
 import type { Level, Reading } from "./reading.ts";

@@ -1,6 +1,6 @@
-import type { Option } from "../core/options.ts";
-import type { Registry } from "../core/registry.ts";
-import type { Fields } from "../core/value.ts";
+import type { Option } from "../contracts/options.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { Fields } from "../data/value.ts";
 import type { Environment } from "./environment.ts";
 import { child, describe, type Mapping, mappingOf, type Node } from "./node.ts";
 import { OptionChecker } from "./option_checker.ts";

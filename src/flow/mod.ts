@@ -1,7 +1,7 @@
 import { dirname, parse, resolve } from "pathe";
-import type { Plan, PlanEdge } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import { fromPlain } from "../core/value.ts";
+import type { Plan, PlanEdge } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import { fromPlain } from "../data/value.ts";
 import { addTriggers, type RejectedTrigger } from "./added_triggers.ts";
 import { Assembler } from "./assemble.ts";
 import { refuseSharedFiles } from "./claims.ts";
@@ -75,8 +75,8 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
 
   const { header, vars } = document;
-  const { steps, edges, tests, isTrial, readings, rejected } = graph, env = loader.env.secrets;
-  const checkpoint = isTrial ? undefined : header.checkpoint;
+  const { steps, edges, tests, isDryRun, readings, rejected } = graph, env = loader.env.secrets;
+  const checkpoint = isDryRun ? undefined : header.checkpoint;
   const plan: Plan = {
     name: header.name ?? (file === undefined ? "flow" : parse(file).name),
     description: header.description,
@@ -90,7 +90,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     edges,
     maxErrors: header.max_errors,
     maxBacklog: header.max_backlog,
-    isTrial,
+    isDryRun,
     checkpoint,
   };
   return { plan, warnings: toProblems(findings.warnings, mask), tests, rejected };
@@ -110,8 +110,8 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   for (const source of findings.errors.length === 0 ? flow.mainSources : []) {
     if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), findings);
   }
-  const isTrial = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
-  if (isTrial) {
+  const isDryRun = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
+  if (isDryRun) {
     assembler.links = standInForTriggers(assembler.vertices, assembler.links);
     flow.links = new Links(assembler.links);
     flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
@@ -136,5 +136,5 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
   // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
   const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
-  return { steps, edges, tests, isTrial, readings: assembler.readings, rejected };
+  return { steps, edges, tests, isDryRun, readings: assembler.readings, rejected };
 }

@@ -1,7 +1,7 @@
-import { show } from "../core/json_write.ts";
-import { Notated } from "../core/notation.ts";
-import type { Numeric } from "../core/number.ts";
-import type { Value } from "../core/value.ts";
+import { show } from "../data/json_write.ts";
+import { Notated } from "../data/notation.ts";
+import type { Numeric } from "../data/number.ts";
+import type { Value } from "../data/value.ts";
 import type { Spot } from "./problems.ts";
 
 // What the checker reads: values that know where they were written. YAML, an object from the library and the command

@@ -1,5 +1,5 @@
 import { resolve } from "pathe";
-import { SoharaError } from "../core/errors.ts";
+import { SoharaError } from "../util/errors.ts";
 import {
   type Checked,
   type Expression,
@@ -7,10 +7,10 @@ import {
   type OptionFields,
   type OptionType,
   type Template,
-} from "../core/options.ts";
-import { refuseUrl } from "../core/paths.ts";
-import { didYouMean } from "../core/suggest.ts";
-import { fromPlain, type Value } from "../core/value.ts";
+} from "../contracts/options.ts";
+import { refuseUrl } from "../util/paths.ts";
+import { didYouMean } from "../util/suggest.ts";
+import { fromPlain, type Value } from "../data/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
 import { fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
 import { type Fault, MAX_PROBLEMS, Misfit, type Spot } from "./problems.ts";

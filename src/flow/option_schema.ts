@@ -1,5 +1,5 @@
-import type { Option, OptionFields, OptionType } from "../core/options.ts";
-import type { JsonSchema } from "../core/trigger.ts";
+import type { Option, OptionFields, OptionType } from "../contracts/options.ts";
+import type { JsonSchema } from "../contracts/trigger.ts";
 
 /** Lets a schema take more than an option's plainest spelling, which `plain` describes. */
 export type Widening = (plain: JsonSchema, type: OptionType) => JsonSchema;

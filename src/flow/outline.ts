@@ -1,5 +1,5 @@
-import type { StepType } from "../core/step.ts";
-import { didYouMean } from "../core/suggest.ts";
+import type { StepType } from "../contracts/step_type.ts";
+import { didYouMean } from "../util/suggest.ts";
 import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";

@@ -1,7 +1,7 @@
-import { toJson, toText } from "../core/json_write.ts";
-import type { Expression, Template } from "../core/options.ts";
-import { didYouMean } from "../core/suggest.ts";
-import type { Fields, Value } from "../core/value.ts";
+import { toJson, toText } from "../data/json_write.ts";
+import type { Expression, Template } from "../contracts/options.ts";
+import { didYouMean } from "../util/suggest.ts";
+import type { Fields, Value } from "../data/value.ts";
 import { checkExpression, ExpressionError, splitTemplate, type TemplatePart } from "../expr/check.ts";
 import type { Environment } from "./environment.ts";
 import { type Node, nodeOf, type Scalar, spellingOf, spotWithin } from "./node.ts";

@@ -1,6 +1,6 @@
-import { SoharaError } from "../core/errors.ts";
-import { displayPath } from "../core/paths.ts";
-import { Registry, type RegistryEntry } from "../core/registry.ts";
+import { SoharaError } from "../util/errors.ts";
+import { displayPath } from "../util/paths.ts";
+import { Registry, type RegistryEntry } from "../contracts/registry.ts";
 
 /** The step types that the plugins of one flow and its subflows add. Other flows share the registry, and not these. */
 export class Plugins {

@@ -1,4 +1,4 @@
-import { type Place, SoharaError } from "../core/errors.ts";
+import { type Place, SoharaError } from "../util/errors.ts";
 
 /** Text that nodes were read from. */
 export interface SourceText {

@@ -1,6 +1,6 @@
-import { SoharaError } from "../core/errors.ts";
-import type { Checked } from "../core/options.ts";
-import type { StepType } from "../core/step.ts";
+import { SoharaError } from "../util/errors.ts";
+import type { Checked } from "../contracts/options.ts";
+import type { StepType } from "../contracts/step_type.ts";
 import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";

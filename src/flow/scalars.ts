@@ -1,7 +1,7 @@
-import { parseDuration } from "../core/duration.ts";
-import { isNumeric, spelledNumber, toDouble } from "../core/number.ts";
-import type { OptionType } from "../core/options.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { parseDuration } from "../util/duration.ts";
+import { isNumeric, spelledNumber, toDouble } from "../data/number.ts";
+import type { OptionType } from "../contracts/options.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { type Scalar, spellingOf } from "./node.ts";
 
 const FLAGS = new Map([

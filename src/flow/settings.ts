@@ -1,5 +1,5 @@
-import type { OptionType } from "../core/options.ts";
-import type { StepType } from "../core/step.ts";
+import type { OptionType } from "../contracts/options.ts";
+import type { StepType } from "../contracts/step_type.ts";
 import { STEP_KEYS } from "./keys.ts";
 import { type Mapping, mappingOf, type Node } from "./node.ts";
 import { type Findings, Misfit, type Spot } from "./problems.ts";

@@ -1,8 +1,8 @@
 import { resolve } from "pathe";
-import type { Place } from "../core/errors.ts";
-import { opt } from "../core/options.ts";
-import type { PlanStep, StepKind } from "../core/plan.ts";
-import type { Value } from "../core/value.ts";
+import type { Place } from "../util/errors.ts";
+import { opt } from "../contracts/options.ts";
+import type { PlanStep, StepKind } from "../contracts/plan.ts";
+import type { Value } from "../data/value.ts";
 import type { FlowDocument } from "./document.ts";
 import { TEST_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";

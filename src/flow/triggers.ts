@@ -1,10 +1,10 @@
-import { SoharaError } from "../core/errors.ts";
-import { opt } from "../core/options.ts";
-import { displayPath, reasonOf } from "../core/paths.ts";
-import type { PlanStep, TriggerTraits } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import type { StepType } from "../core/step.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { SoharaError } from "../util/errors.ts";
+import { opt } from "../contracts/options.ts";
+import { displayPath, reasonOf } from "../util/paths.ts";
+import type { PlanStep, TriggerTraits } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { StepType } from "../contracts/step_type.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Links, Vertex } from "./graph.ts";
 import { child, type Mapping } from "./node.ts";

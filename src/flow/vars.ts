@@ -1,8 +1,8 @@
-import { show, toJson } from "../core/json_write.ts";
-import { MAX_FLOW_BYTES } from "../core/limits.ts";
-import { isNumeric, spelledNumber } from "../core/number.ts";
-import { opt } from "../core/options.ts";
-import { type Fields, fromPlain, typeName, type Value } from "../core/value.ts";
+import { show, toJson } from "../data/json_write.ts";
+import { MAX_FLOW_BYTES } from "../util/limits.ts";
+import { isNumeric, spelledNumber } from "../data/number.ts";
+import { opt } from "../contracts/options.ts";
+import { type Fields, fromPlain, typeName, type Value } from "../data/value.ts";
 import type { Loader } from "./loader.ts";
 import { type Mapping, valueOf } from "./node.ts";
 import { Findings, Misfit, type Spot } from "./problems.ts";

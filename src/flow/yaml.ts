@@ -1,8 +1,8 @@
 import { isAlias, isMap, isScalar, isSeq, parseDocument } from "yaml";
 import type { ParsedNode, Scalar as YamlScalar, YAMLError, YAMLMap } from "yaml";
-import { displayPath, reasonOf } from "../core/paths.ts";
-import { MAX_DEPTH, MAX_FLOW_BYTES } from "../core/limits.ts";
-import { spelledNumber } from "../core/number.ts";
+import { displayPath, reasonOf } from "../util/paths.ts";
+import { MAX_DEPTH, MAX_FLOW_BYTES } from "../util/limits.ts";
+import { spelledNumber } from "../data/number.ts";
 import { MAX_STEPS, TOO_MANY_STEPS } from "./keys.ts";
 import { type Entry, itemsOf, mappingOf, type Node, type Scalar, spellingOf } from "./node.ts";
 import { type Findings, Misfit, placeOf, type SourceText, type Spot } from "./problems.ts";

@@ -1,8 +1,8 @@
-import type { Arena } from "../core/arena.ts";
-import type { Backing, Batch } from "../core/batch.ts";
-import type { RecordError } from "../core/errors.ts";
-import type { Report } from "../core/step.ts";
-import { countByte } from "./words.ts";
+import type { Arena } from "../bytes/arena.ts";
+import type { Backing, Batch } from "../data/batch.ts";
+import type { RecordError } from "../util/errors.ts";
+import type { Report } from "../contracts/output.ts";
+import { countByte } from "./rows/words.ts";
 
 export const LF = 0x0a, CR = 0x0d, QUOTE = 0x22, BACKSLASH = 0x5c, SPACE = 0x20, TAB = 0x09;
 

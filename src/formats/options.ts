@@ -1,5 +1,5 @@
-import { SoharaError } from "../core/errors.ts";
-import { type Checked, opt, type Option } from "../core/options.ts";
+import { SoharaError } from "../util/errors.ts";
+import { type Checked, opt, type Option } from "../contracts/options.ts";
 import type { CsvColumn } from "./csv/typing.ts";
 
 const COMPRESSIONS = ["gzip", "zstd", "none"] as const;

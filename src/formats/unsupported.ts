@@ -1,8 +1,8 @@
 // Formats that Sohara neither reads nor writes. Left alone, they would be read as CSV and written as JSON Lines.
 // deno-lint-ignore-file no-control-regex
 
-import { SoharaError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { SoharaError } from "../util/errors.ts";
+import { didYouMean } from "../util/suggest.ts";
 import type { WriteOptions } from "./options.ts";
 
 interface Unsupported {

@@ -1,7 +1,7 @@
-import { RecordError } from "../core/errors.ts";
-import { toJson, toText } from "../core/json_write.ts";
-import { isText } from "../core/notation.ts";
-import type { Value } from "../core/value.ts";
+import { RecordError } from "../util/errors.ts";
+import { toJson, toText } from "../data/json_write.ts";
+import { isText } from "../data/notation.ts";
+import type { Value } from "../data/value.ts";
 
 export interface Call {
   method: string;

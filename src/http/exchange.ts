@@ -1,6 +1,6 @@
-import type { StepContext } from "../core/context.ts";
-import { formatDuration } from "../core/duration.ts";
-import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../core/errors.ts";
+import type { StepContext } from "../contracts/context.ts";
+import { formatDuration } from "../util/duration.ts";
+import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../util/errors.ts";
 import { addressedTo, type Call, encodeBody, webUrl } from "./call.ts";
 import { describe, maskerOf } from "./secrets.ts";
 import type { Watchdog } from "./watchdog.ts";

@@ -1,5 +1,5 @@
-import { SoharaError } from "../core/errors.ts";
-import { reasonOf } from "../core/paths.ts";
+import { SoharaError } from "../util/errors.ts";
+import { reasonOf } from "../util/paths.ts";
 
 /** `fix` says what to do about a port that is in use. */
 export function listenOn(

@@ -1,4 +1,4 @@
-import { masker } from "../core/secrets.ts";
+import { masker } from "../data/secrets.ts";
 import type { Call } from "./call.ts";
 
 const CREDENTIAL = /auth|key|token|secret|password|cookie|signature/i;

@@ -1,4 +1,4 @@
-import type { Clock } from "../core/clock.ts";
+import type { Clock } from "../util/clock.ts";
 
 /** Calls back whatever has been watched for too long. All share one timer, since one each costs a tenth of a call. */
 export class Watchdog {

@@ -1,9 +1,9 @@
-import { heap } from "../core/arena.ts";
-import { Batch } from "../core/batch.ts";
-import { type Column, ValueColumn } from "../core/column.ts";
-import type { Lineage } from "../core/lineage.ts";
-import { Shape } from "../core/shape.ts";
-import { fromPlain, isLeftOut, toPlain, type Value } from "../core/value.ts";
+import { heap } from "../bytes/arena.ts";
+import { Batch } from "../data/batch.ts";
+import { type Column, ValueColumn } from "../data/column.ts";
+import type { Lineage } from "../data/lineage.ts";
+import { Shape } from "../data/shape.ts";
+import { fromPlain, isLeftOut, toPlain, type Value } from "../data/value.ts";
 
 /** Records as JavaScript callers see them, unless they name a type of their own. */
 // deno-lint-ignore no-explicit-any

@@ -1,9 +1,10 @@
-import type { StepContext } from "../core/context.ts";
-import { messageOf, RecordError } from "../core/errors.ts";
-import type { Checked, OptionFields } from "../core/options.ts";
-import { isIndex, restorer } from "../core/restore.ts";
-import { defineStep, type Operator, type StepType } from "../core/step.ts";
-import { fromPlain, toPlain } from "../core/value.ts";
+import type { StepContext } from "../contracts/context.ts";
+import { messageOf, RecordError } from "../util/errors.ts";
+import type { Checked, OptionFields } from "../contracts/options.ts";
+import { isIndex, restorer } from "../data/restore.ts";
+import type { Operator } from "../contracts/step.ts";
+import { defineStep, type StepType } from "../contracts/step_type.ts";
+import { fromPlain, toPlain } from "../data/value.ts";
 import { BatchBuilder, plainReader, type PlainRecord } from "./plain.ts";
 
 export interface RecordStep<F extends OptionFields, R> {

@@ -1,6 +1,6 @@
-import type { LogEntry } from "../core/context.ts";
-import type { StepType } from "../core/step.ts";
-import type { TriggerType } from "../core/trigger.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import type { StepType } from "../contracts/step_type.ts";
+import type { TriggerType } from "../contracts/trigger.ts";
 import { logToStderr } from "../runtime/session.ts";
 import type { Launched, LaunchOptions } from "../server/launch.ts";
 import { registryWith } from "./flow.ts";

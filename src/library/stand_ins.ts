@@ -1,10 +1,11 @@
-import type { Batch } from "../core/batch.ts";
-import type { StepContext } from "../core/context.ts";
-import type { Lineage } from "../core/lineage.ts";
-import type { Plan, PlanStep } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import type { Source } from "../core/source.ts";
-import { defineStep, type Step } from "../core/step.ts";
+import type { Batch } from "../data/batch.ts";
+import type { StepContext } from "../contracts/context.ts";
+import type { Lineage } from "../data/lineage.ts";
+import type { Plan, PlanStep } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { Source } from "../contracts/source.ts";
+import type { Step } from "../contracts/step.ts";
+import { defineStep } from "../contracts/step_type.ts";
 
 const TYPE = "stand-in";
 /** They are kept beside the plan, which must stay plain data. */

@@ -1,8 +1,8 @@
-import { messageOf } from "../core/errors.ts";
-import type { Outcome, StepCounts } from "../core/outcome.ts";
-import type { Plan } from "../core/plan.ts";
-import { Shelves } from "../durable/shelves.ts";
-import { takeOver } from "./run_on.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Outcome, StepCounts } from "../contracts/outcome.ts";
+import type { Plan } from "../contracts/plan.ts";
+import { StoredRecords } from "../stored/records.ts";
+import { takeOver } from "./redrive.ts";
 import type { Session } from "./session.ts";
 
 /**
@@ -13,7 +13,9 @@ export async function catchUp(plan: Plan, session: Session, run: Outcome): Promi
   try {
     const { outcome: later } = await takeOver(plan, session, { leavesServed: true });
     if (later?.error) throw later.error;
-    return later ? combined(run, later, await new Shelves(await session.data.open(), plan.name).sizes("parked")) : run;
+    return later
+      ? combined(run, later, await new StoredRecords(await session.data.open(), plan.name).sizes("parked"))
+      : run;
   } catch (error) {
     const message = `waiting records can't run on: ${messageOf(error)}`;
     session.settings.log({ level: "warn", flow: plan.name, message });

@@ -1,12 +1,17 @@
-import { SoharaError } from "../core/errors.ts";
-import type { Outcome } from "../core/outcome.ts";
-import { displayPath } from "../core/paths.ts";
-import type { Plan } from "../core/plan.ts";
-import type { InputStamp, Source } from "../core/source.ts";
-import { Checkpointer, type CheckpointNote } from "../durable/checkpointer.ts";
-import { FlowKeys } from "../durable/keys.ts";
-import { type Checkpoint, Ledger, type LedgerOptions, readCheckpoint } from "../durable/ledger.ts";
-import { abandon, retire } from "../durable/run_keeper.ts";
+import { SoharaError } from "../util/errors.ts";
+import type { Outcome } from "../contracts/outcome.ts";
+import { displayPath } from "../util/paths.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { InputStamp, Source } from "../contracts/source.ts";
+import { Checkpointer, type CheckpointNote } from "../checkpoint/checkpointer.ts";
+import { FlowKeys } from "../stored/keys.ts";
+import {
+  type Checkpoint,
+  CheckpointCoordinator,
+  type CoordinatorOptions,
+  readCheckpoint,
+} from "../checkpoint/coordinator.ts";
+import { abandon, retire } from "../checkpoint/run_keeper.ts";
 import { buildGraph } from "../engine/graph.ts";
 import { emptyOutcome, execute, hostOf } from "../engine/run.ts";
 import type { Session } from "./session.ts";
@@ -22,7 +27,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
         "or give this run a data folder of its own with --data",
     );
   }
-  const options: LedgerOptions = {
+  const options: CoordinatorOptions = {
     ...session.settings,
     store,
     lease,
@@ -37,7 +42,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     // Publishing needs no input, and must be completed even if that has gone.
     const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
     const carryOn = async (isResumed = false) => {
-      const keeper = new Checkpointer(await Ledger.recover(options), inputs);
+      const keeper = new Checkpointer(await CheckpointCoordinator.recover(options), inputs);
       const outcome = await execute(plan, { ...session.settings, keeper, host: { isResumed } });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);

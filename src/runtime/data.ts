@@ -1,6 +1,6 @@
 import { resolve } from "pathe";
-import type { Plan } from "../core/plan.ts";
-import type { Store } from "../core/store.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Store } from "../contracts/store.ts";
 
 export interface DataOptions {
   /** The data folder, as `--data` gives it. */
@@ -29,7 +29,7 @@ export class FlowData {
   readonly #given?: Store;
   #opening?: Promise<Store>;
 
-  constructor(readonly plan: Pick<Plan, "folder" | "checkpoint" | "isTrial">, { data, store }: DataOptions) {
+  constructor(readonly plan: Pick<Plan, "folder" | "checkpoint" | "isDryRun">, { data, store }: DataOptions) {
     this.#given = store;
     this.isNamed = data !== undefined;
     this.folder = store ? data : dataFolderOf(plan, data);
@@ -45,7 +45,7 @@ export class FlowData {
 
   async #open(): Promise<Store> {
     if (this.#given) return this.#given;
-    if (!this.plan.isTrial) return await openStoreOf(this.plan.folder, this.folder);
+    if (!this.plan.isDryRun) return await openStoreOf(this.plan.folder, this.folder);
     return await (await import("../store/mod.ts")).openStore({ name: "memory" });
   }
 

@@ -1,9 +1,9 @@
-import type { Outcome } from "../core/outcome.ts";
-import type { Plan, PlanStep } from "../core/plan.ts";
-import { StepState } from "../core/state.ts";
-import type { Store } from "../core/store.ts";
-import type { LooseEnds } from "../durable/loose_ends.ts";
-import type { Intake, Mark } from "../engine/chunks.ts";
+import type { Outcome } from "../contracts/outcome.ts";
+import type { Plan, PlanStep } from "../contracts/plan.ts";
+import { StepState } from "../contracts/state.ts";
+import type { Store } from "../contracts/store.ts";
+import type { LooseEnds } from "../checkpoint/loose_ends.ts";
+import type { Barrier, Intake } from "../engine/chunks.ts";
 import type { Keeper } from "../engine/keeper.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import type { FlowData } from "./data.ts";
@@ -31,14 +31,14 @@ export class PlainKeeper implements Keeper {
     return this.#pipeline.admit(intake);
   }
 
-  async onMark(mark: Mark): Promise<void> {
-    if (mark.deadLetters.length + mark.parked.length + mark.outgoing.length === 0) return;
-    this.#looseEnds ??= new (await import("../durable/loose_ends.ts")).LooseEnds(
+  async onBarrier(barrier: Barrier): Promise<void> {
+    if (barrier.deadLetters.length + barrier.parked.length + barrier.pendingWrites.length === 0) return;
+    this.#looseEnds ??= new (await import("../checkpoint/loose_ends.ts")).LooseEnds(
       await this.data.open(),
       this.plan,
       this.runId,
     );
-    await this.#looseEnds.add(mark, this.#pipeline.options.clock.now());
+    await this.#looseEnds.add(barrier, this.#pipeline.options.clock.now());
   }
 
   async finish(): Promise<void> {

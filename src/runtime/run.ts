@@ -1,6 +1,6 @@
-import { UsageError } from "../core/errors.ts";
-import type { Outcome } from "../core/outcome.ts";
-import type { Plan } from "../core/plan.ts";
+import { UsageError } from "../util/errors.ts";
+import type { Outcome } from "../contracts/outcome.ts";
+import type { Plan } from "../contracts/plan.ts";
 import { emptyOutcome, execute } from "../engine/run.ts";
 import { PlainKeeper } from "./plain_keeper.ts";
 import { inHistory, type Session, type SessionOptions, withSession } from "./session.ts";

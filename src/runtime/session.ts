@@ -1,12 +1,12 @@
-import { type Clock, systemClock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import type { Outcome, Progress } from "../core/outcome.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import { recorded, type RunStart } from "../durable/run_file.ts";
+import { type Clock, systemClock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import type { Outcome, Progress } from "../contracts/outcome.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import { recorded, type RunStart } from "./run_file.ts";
 import type { RunSettings } from "../engine/run.ts";
 import { type DataOptions, FlowData } from "./data.ts";
-import { spawnLane } from "./thread.ts";
+import { spawnThread } from "./thread.ts";
 
 export interface SessionOptions extends DataOptions {
   registry: Registry;
@@ -47,7 +47,7 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
       clock,
       log,
       dataFolder: data.folder,
-      threads: { count, fromBytes: options.threads ? undefined : THREADS_PAY_FROM, spawn: spawnLane },
+      threads: { count, fromBytes: options.threads ? undefined : THREADS_PAY_FROM, spawn: spawnThread },
     },
   };
 }
@@ -72,7 +72,7 @@ export function inHistory(
   kind: RunStart["kind"],
   work: () => Promise<Outcome>,
 ): Promise<Outcome> {
-  const folder = !plan.isTrial && (plan.file !== undefined || data.isNamed) ? data.folder : undefined;
+  const folder = !plan.isDryRun && (plan.file !== undefined || data.isNamed) ? data.folder : undefined;
   return recorded(folder, { id: newRunId(clock), flow: plan.name, kind, startedAt: clock.now() }, work);
 }
 

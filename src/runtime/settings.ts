@@ -1,14 +1,14 @@
 import { dirname, join, resolve } from "pathe";
-import { UsageError } from "../core/errors.ts";
-import { type Checked, opt } from "../core/options.ts";
-import { Registry } from "../core/registry.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import { type Checked, opt } from "../contracts/options.ts";
+import { Registry } from "../contracts/registry.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { Environment } from "../flow/environment.ts";
 import { isFolder, isSettingsFile } from "../flow/files.ts";
 import { Loader } from "../flow/loader.ts";
 import { child, describe, isNull, type Mapping, mappingOf, type Node, nodeOf } from "../flow/node.ts";
 import { FlowError, toProblems } from "../flow/problems.ts";
-import { fromPlain } from "../core/value.ts";
+import { fromPlain } from "../data/value.ts";
 import { adapterNames, adapterOptions, type StoreConfig } from "../store/mod.ts";
 
 const ADAPTER = {

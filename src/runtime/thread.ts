@@ -1,11 +1,11 @@
-import { serveLane } from "../engine/lane.ts";
+import { serveThread } from "../engine/threads/worker.ts";
 import { builtInRegistry } from "./registry.ts";
 
-// A lane's thread runs this same module, which works from source and from any chunk of a bundle alike.
-const NAME = "sohara-lane";
+// A thread's thread runs this same module, which works from source and from any chunk of a bundle alike.
+const NAME = "sohara-thread";
 
-export function spawnLane(): Worker {
+export function spawnThread(): Worker {
   return new Worker(import.meta.url, { type: "module", name: NAME });
 }
 
-if (self.name === NAME) serveLane(self as unknown as MessagePort, builtInRegistry());
+if (self.name === NAME) serveThread(self as unknown as MessagePort, builtInRegistry());

@@ -1,6 +1,6 @@
-import { messageOf } from "../core/errors.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Fields } from "../core/value.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Fields } from "../data/value.ts";
 import type { CheckedFlow, RejectedTrigger } from "../flow/mod.ts";
 import { declaredIn, type FlowControls } from "./controls.ts";
 

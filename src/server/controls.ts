@@ -1,9 +1,9 @@
-import { fromBytes, toBytes } from "../core/codec.ts";
-import type { Draft } from "../core/outgoing.ts";
-import type { Store } from "../core/store.ts";
-import type { Fields } from "../core/value.ts";
-import { transact } from "../durable/draft.ts";
-import { pack, unpack } from "../durable/stored_form.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import type { Transaction } from "../contracts/transaction.ts";
+import type { Store } from "../contracts/store.ts";
+import type { Fields } from "../data/value.ts";
+import { transact } from "../store/transaction.ts";
+import { pack, unpack } from "../stored/stored_form.ts";
 import { CONTROL_CHANGES, CONTROLS } from "./keys.ts";
 
 /** What operators have changed on a running server. It lies over the files, and outlives restarts. */
@@ -47,16 +47,19 @@ export async function readControls(store: Store): Promise<Controls> {
   return decode((await store.get(CONTROLS))?.value);
 }
 
-export function editControls(store: Store, edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
-  return transact(store, undefined, async (draft) => {
-    const controls = decode((await draft.getMany([CONTROLS]))[0]);
-    await edit(controls, draft);
+export function editControls(
+  store: Store,
+  edit: (controls: Controls, transaction: Transaction) => unknown,
+): Promise<void> {
+  return transact(store, undefined, async (transaction) => {
+    const controls = decode((await transaction.getMany([CONTROLS]))[0]);
+    await edit(controls, transaction);
     const flows = Array.from(controls.flows, ([name, { isPaused, declared, switches, vars }]) => {
       return [name, { isPaused, declared: [...declared], switches: [...switches], vars: pack(vars) }];
     });
-    draft.write(CONTROLS, toBytes({ workers: [...controls.workers], flows }));
-    draft.append(CONTROL_CHANGES, [new Uint8Array()]);
-    draft.trim(CONTROL_CHANGES, Number.MAX_SAFE_INTEGER);
+    transaction.write(CONTROLS, toBytes({ workers: [...controls.workers], flows }));
+    transaction.append(CONTROL_CHANGES, [new Uint8Array()]);
+    transaction.trim(CONTROL_CHANGES, Number.MAX_SAFE_INTEGER);
   });
 }
 

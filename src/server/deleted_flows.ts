@@ -1,7 +1,7 @@
 import { dirname } from "pathe";
-import { fromBytes } from "../core/codec.ts";
-import { pagesOf } from "../core/store.ts";
-import { unlessMissing } from "../core/paths.ts";
+import { fromBytes } from "../data/codec.ts";
+import { pagesOf } from "../contracts/store.ts";
+import { unlessMissing } from "../util/paths.ts";
 import { MEMBER_FILES, ServedKeys } from "./keys.ts";
 import { settleMemberships } from "./memberships.ts";
 import type { ServedFlow, Services } from "./served_flow.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../core/errors.ts";
-import { Turns } from "../core/turns.ts";
+import { messageOf } from "../util/errors.ts";
+import { Mutex } from "../util/mutex.ts";
 import { amend, type AmendedFlow, type FlowSource, hasTrigger, rejectionDetail } from "./amendments.ts";
 import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan } from "./controls.ts";
 import { ServedFlow, type Services } from "./served_flow.ts";
@@ -14,7 +14,7 @@ export class Deployment {
   isBehind = false;
   /** Set once it is told to close. */
   closed?: Promise<void>;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   /** `idle`: it writes nothing to the store. `joined`: its topics keep messages for it, but it does not yet run. */
   #stage: "idle" | "joined" | "running" = "idle";
   #amendedSource?: FlowSource;
@@ -30,7 +30,7 @@ export class Deployment {
   }
 
   start(): Promise<void> {
-    return this.#turns.take(() => {
+    return this.#mutex.run(() => {
       this.#stage = "running";
       if (!this.closed) this.flow.start();
     });
@@ -38,7 +38,7 @@ export class Deployment {
 
   update(): Promise<void> {
     this.isBehind = false;
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       try {
         if (!this.closed) await this.#apply();
       } catch (error) {
@@ -52,7 +52,7 @@ export class Deployment {
 
   /** The flow as it would be under these controls. */
   async amended(controls: FlowControls, source = this.source): Promise<AmendedFlow> {
-    const { secrets } = this.services.observatory;
+    const { secrets } = this.services.telemetry;
     secrets.learn(source.plan);
     const amended = await amend(source, controls);
     secrets.learn(amended.plan, source.plan);
@@ -62,7 +62,7 @@ export class Deployment {
   /** Calls in flight get `grace` milliseconds, also those that an earlier change is waiting for. */
   close(grace?: number): Promise<void> {
     const halted = Promise.all([this.flow.intake.close(), this.flow.halt(grace)]);
-    return this.closed ??= halted.then(() => this.#turns.take(() => this.flow.close()));
+    return this.closed ??= halted.then(() => this.#mutex.run(() => this.flow.close()));
   }
 
   async #apply(): Promise<void> {

@@ -1,11 +1,11 @@
 import { resolve } from "pathe";
-import { rest, systemClock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
-import { displayPath } from "../core/paths.ts";
-import type { Plan } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import { masker } from "../core/secrets.ts";
+import { rest, systemClock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import { displayPath } from "../util/paths.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import { masker } from "../data/secrets.ts";
 import { buildGraph } from "../engine/graph.ts";
 import { STDIN } from "../flow/edges.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";

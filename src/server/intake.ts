@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers";
-import type { Clock } from "../core/clock.ts";
-import { fromBytes, toBytes } from "../core/codec.ts";
-import { EventWriter } from "../core/event.ts";
-import { type Changeset, ConflictError, type LogBounds, type Store, StoreError } from "../core/store.ts";
-import { type Receipt, Refusal, type Submission } from "../core/trigger.ts";
-import type { Callers } from "./callers.ts";
+import type { Clock } from "../util/clock.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import { EventWriter } from "../messaging/event.ts";
+import { type Changeset, ConflictError, type LogBounds, type Store, StoreError } from "../contracts/store.ts";
+import { type Receipt, Refusal, type Submission } from "../contracts/trigger.ts";
+import type { ReplyWaiters } from "./reply_waiters.ts";
 import { eventId, localId, type ServedKeys } from "./keys.ts";
 import { entryOf, type OwnLog } from "./own_log.ts";
 
@@ -47,7 +47,7 @@ export class Intake {
   /** As last seen, so the backlog is at most this long but for what other processes have added. */
   #bounds?: LogBounds;
 
-  constructor(readonly log: OwnLog, readonly callers: Callers, readonly clock: Clock) {
+  constructor(readonly log: OwnLog, readonly replyWaiters: ReplyWaiters, readonly clock: Clock) {
     ({ store: this.store, keys: this.keys } = log);
   }
 
@@ -96,7 +96,9 @@ export class Intake {
   }
 
   async #write(group: Waiting[]): Promise<void> {
-    using _expected = group.some(({ event }) => event.waitFor !== undefined) ? await this.callers.expect() : undefined;
+    using _expected = group.some(({ event }) => event.waitFor !== undefined)
+      ? await this.replyWaiters.expect()
+      : undefined;
     const hasKeys = group.some(({ event }) => event.idempotencyKey !== undefined);
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
@@ -145,7 +147,7 @@ export class Intake {
 
   #acknowledge({ sender: { trigger }, event: { waitFor }, resolve, repeats }: Waiting, offset: number): void {
     const id = eventId(this.keys.flow, trigger, offset);
-    const ending = waitFor === undefined ? undefined : this.callers.wait(localId(trigger, offset), waitFor);
+    const ending = waitFor === undefined ? undefined : this.replyWaiters.wait(localId(trigger, offset), waitFor);
     resolve({ id, isRepeat: false, ending });
     repeats?.forEach((repeat) => repeat.resolve({ id, isRepeat: true }));
   }

@@ -1,6 +1,6 @@
-import type { Plan } from "../core/plan.ts";
-import type { Key } from "../core/store.ts";
-import { FlowKeys } from "../durable/keys.ts";
+import type { Plan } from "../contracts/plan.ts";
+import type { Key } from "../contracts/store.ts";
+import { FlowKeys } from "../stored/keys.ts";
 
 // Where the store keeps what belongs to a server. Stores of earlier releases have this layout, so it may only grow.
 

@@ -1,8 +1,8 @@
-import type { Clock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import { SoharaError, UsageError } from "../core/errors.ts";
-import { displayPath } from "../core/paths.ts";
-import type { Registry } from "../core/registry.ts";
+import type { Clock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import { SoharaError, UsageError } from "../util/errors.ts";
+import { displayPath } from "../util/paths.ts";
+import type { Registry } from "../contracts/registry.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
@@ -61,7 +61,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   if (address) {
     const given = options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), own = given ? undefined : ownToken(folder);
     const token = given || own!.token;
-    server.services.observatory.secrets.add(token);
+    server.services.telemetry.secrets.add(token);
     const { url } = opened.adopt(listen(address, adminApp(server, token)), (listener) => listener.close());
     opened.adopt(postNotice(folder, { url, token: own?.token }), (notice) => notice.close());
     admin = { url, token, tokenFile: own?.file };

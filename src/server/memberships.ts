@@ -1,9 +1,10 @@
-import { fromBytes, toBytes } from "../core/codec.ts";
-import type { Draft } from "../core/outgoing.ts";
-import type { Key, Store } from "../core/store.ts";
-import { ownGroup, Topic } from "../core/topic.ts";
-import type { Subscription } from "../core/trigger.ts";
-import { removeAll, transact } from "../durable/draft.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import type { Transaction } from "../contracts/transaction.ts";
+import type { Key, Store } from "../contracts/store.ts";
+import { ownGroup } from "../messaging/topic.ts";
+import { Topic } from "../contracts/topic.ts";
+import type { Subscription } from "../contracts/trigger.ts";
+import { removeAll, transact } from "../store/transaction.ts";
 import { MEMBER_FILES, type ServedKeys } from "./keys.ts";
 
 /** A trigger's subscription, with its group spelt out. */
@@ -52,38 +53,41 @@ export async function settleMemberships(
 ): Promise<Topic[]> {
   const joined = ({ topic, group }: Membership): Joined => [topic.log, topic.label, group], now = wanted.map(joined);
   const left = new Map<string, Topic>();
-  await transact(store, undefined, async (draft) => {
+  await transact(store, undefined, async (transaction) => {
     const editMembers = async (topic: Topic, group: string, edit: (flows: Set<string>) => void) => {
-      const [stored] = await draft.getMany([membersKey(topic, group)]);
+      const [stored] = await transaction.getMany([membersKey(topic, group)]);
       const flows = new Set(stored && fromBytes<string[]>(stored));
       edit(flows);
-      draft.write(membersKey(topic, group), flows.size > 0 ? toBytes([...flows]) : null);
+      transaction.write(membersKey(topic, group), flows.size > 0 ? toBytes([...flows]) : null);
       return flows.size;
     };
-    const [stored] = await draft.getMany([keys.memberships]), kept = new Set(now.map((each) => JSON.stringify(each)));
+    const [stored] = await transaction.getMany([keys.memberships]),
+      kept = new Set(now.map((each) => JSON.stringify(each)));
     const before = [...stored ? fromBytes<Joined[]>(stored) : [], ...had.map(joined)];
     const leaving = before.filter((each) => !kept.has(JSON.stringify(each)));
     for (const membership of wanted) {
       const { topic, group, interest, startsAtEnd } = membership;
       await editMembers(topic, group, (flows) => flows.add(keys.flow));
       const [[stored], { start, end }] = await Promise.all([
-        draft.getMany([topic.groupKey(group)]),
+        transaction.getMany([topic.groupKey(group)]),
         store.bounds(topic.log),
       ]);
-      const known = stored ? topic.groupIn(stored).offset : await offsetBeforeRename(draft, keys, membership, leaving);
+      const known = stored
+        ? topic.groupIn(stored).offset
+        : await offsetBeforeRename(transaction, keys, membership, leaving);
       const { key, value } = topic.writeOf({ name: group, offset: known ?? (startsAtEnd ? end : start), interest });
-      draft.write(key, value);
+      transaction.write(key, value);
     }
     for (const [log, label, group] of leaving) {
       const topic = new Topic(log, label);
       if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
-        draft.write(topic.groupKey(group), null);
-        await removeAll(store, aheadKey(topic, group), draft);
+        transaction.write(topic.groupKey(group), null);
+        await removeAll(store, aheadKey(topic, group), transaction);
         left.set(JSON.stringify(log), topic);
       }
     }
-    draft.write(keys.memberships, toBytes(now));
-    draft.write([...MEMBER_FILES, keys.flow], file !== undefined && now.length > 0 ? toBytes(file) : null);
+    transaction.write(keys.memberships, toBytes(now));
+    transaction.write([...MEMBER_FILES, keys.flow], file !== undefined && now.length > 0 ? toBytes(file) : null);
   });
   return [...left.values()];
 }
@@ -93,7 +97,7 @@ export async function settleMemberships(
  * renamed, and must neither miss what it had yet to read nor read anything again.
  */
 async function offsetBeforeRename(
-  draft: Draft,
+  transaction: Transaction,
   { flow }: ServedKeys,
   { topic, interest, isShared }: Membership,
   leaving: readonly Joined[],
@@ -101,7 +105,7 @@ async function offsetBeforeRename(
   const own = leaving.filter(([log, , group]) =>
     !isShared && group.startsWith(ownGroup(flow, "")) && JSON.stringify(log) === JSON.stringify(topic.log)
   );
-  const stored = await draft.getMany(own.map(([, , group]) => topic.groupKey(group)));
+  const stored = await transaction.getMany(own.map(([, , group]) => topic.groupKey(group)));
   const alike = stored.flatMap((entry) => entry ? topic.groupIn(entry) : []).filter((old) => old.interest === interest);
   return alike.length > 0 ? Math.min(...alike.map(({ offset }) => offset)) : undefined;
 }

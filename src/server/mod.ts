@@ -1,17 +1,17 @@
-import { type Clock, repeat, rest, sleep, systemClock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
-import type { Draft } from "../core/outgoing.ts";
-import { displayPath } from "../core/paths.ts";
-import type { Registry } from "../core/registry.ts";
-import { draftWrites, expiredWrites } from "../core/shared_state.ts";
-import { type Store, StoreError } from "../core/store.ts";
-import { Refusal, type WorkerContext } from "../core/trigger.ts";
-import type { Value } from "../core/value.ts";
-import { draftVarChanges, varChanges } from "../core/var_changes.ts";
-import { transact } from "../durable/draft.ts";
-import { checkEdit } from "../durable/edits.ts";
-import { Turns } from "../core/turns.ts";
+import { type Clock, repeat, rest, sleep, systemClock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import type { Transaction } from "../contracts/transaction.ts";
+import { displayPath } from "../util/paths.ts";
+import type { Registry } from "../contracts/registry.ts";
+import { applyWrites, expiredWrites } from "../messaging/shared_state.ts";
+import { type Store, StoreError } from "../contracts/store.ts";
+import { Refusal, type WorkerContext } from "../contracts/trigger.ts";
+import type { Value } from "../data/value.ts";
+import { varChanges, writeVarChanges } from "../messaging/var_changes.ts";
+import { transact } from "../store/transaction.ts";
+import { checkEdit } from "../stored/edits.ts";
+import { Mutex } from "../util/mutex.ts";
 import { FlowError } from "../flow/mod.ts";
 import type { Status, Trigger } from "./admin/api.ts";
 import { type FlowSource, hasTrigger } from "./amendments.ts";
@@ -21,8 +21,8 @@ import { Deployment } from "./deployment.ts";
 import { CONTROL_CHANGES } from "./keys.ts";
 import { notFound } from "./not_found.ts";
 import { Presence } from "./observe/presence.ts";
-import { Observatory } from "./observe/observatory.ts";
-import { Outlets } from "./outlets.ts";
+import { Telemetry } from "./observe/telemetry.ts";
+import { TopicBackpressure } from "./topic_backpressure.ts";
 import type { ServedFlow, Services } from "./served_flow.ts";
 import { TriggerRegistry } from "./triggers.ts";
 import { Workers } from "./workers.ts";
@@ -54,8 +54,8 @@ const SWEEP_INTERVAL = 500, PRESENCE_INTERVAL = 1000, TIDY_INTERVAL = 60_000;
  */
 export class Server {
   readonly #deployments = new Map<string, Deployment>();
-  readonly #edits = new Turns();
-  readonly #reads = new Turns();
+  readonly #edits = new Mutex();
+  readonly #reads = new Mutex();
   readonly #stopper = new AbortController();
   readonly #presence: Presence;
   #isStarted = false;
@@ -64,18 +64,18 @@ export class Server {
   #chores: Promise<unknown>[] = [];
 
   private constructor(readonly options: ServerOptions, readonly services: Services) {
-    this.#presence = new Presence(services.store, services.observatory.startedAt);
+    this.#presence = new Presence(services.store, services.telemetry.startedAt);
   }
 
   static async create(options: ServerOptions): Promise<Server> {
     const { registry, store, folder, listen = {}, clock = systemClock } = options;
-    const observatory = new Observatory(clock, options.log), { log, onNews } = observatory;
+    const telemetry = new Telemetry(clock, options.log), { log, onNews } = telemetry;
     const types = await registry.loadTriggers(), isInTransition = () => server.#transitions > 0;
     const workers = new Workers(types, { store, clock, listen, onNews, isInTransition }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
-    const outlets = new Outlets(store, () => server.flows);
-    const services = { store, folder, registry, clock, log, observatory, triggers, outlets, types: byName };
+    const backpressure = new TopicBackpressure(store, () => server.flows);
+    const services = { store, folder, registry, clock, log, telemetry, triggers, backpressure, types: byName };
     const server: Server = new Server(options, services);
     await server.#readControls();
     return server;
@@ -124,14 +124,14 @@ export class Server {
   }
 
   async start(): Promise<void> {
-    const { store, triggers, observatory } = this.services, deployments = [...this.#deployments.values()];
+    const { store, triggers, telemetry } = this.services, deployments = [...this.#deployments.values()];
     this.#isStarted = true;
     const [{ end }] = await Promise.all([store.bounds(CONTROL_CHANGES), this.#presence.announce()]);
     // Every group joins its topic before any consumer starts, as the first to commit would otherwise trim it.
     for (const deployment of deployments) await deployment.join();
     await this.inTransition(() => triggers.start());
     await Promise.all(deployments.map((deployment) => deployment.start()));
-    await observatory.startExport();
+    await telemetry.startExport();
     const deleted = new DeletedFlows(this.services);
     this.#chores = [
       this.#followControls(end),
@@ -221,8 +221,8 @@ export class Server {
 
   /** Checks the flow with the value and reloads it. Without a value, the var is again what it was at the start. */
   async setVar(flow: string, key: string, value: Value | undefined): Promise<void> {
-    const { store, clock, observatory: { secrets } } = this.services, deployment = this.#deployment(flow);
-    await this.#steer([deployment], async (all, draft) => {
+    const { store, clock, telemetry: { secrets } } = this.services, deployment = this.#deployment(flow);
+    await this.#steer([deployment], async (all, transaction) => {
       const controls = flowControls(all, flow), old = await deployment.amended(controls);
       // Of two values that don't go together, the later one is rejected.
       controls.vars.delete(key);
@@ -230,7 +230,7 @@ export class Server {
       const { plan, rejectedVars } = await deployment.amended(controls);
       if (rejectedVars.has(key)) throw rejectedVars.get(key);
       const changes = varChanges(old.plan, plan, secrets.mask, value === undefined ? key : undefined);
-      await draftVarChanges(draft, store, changes, clock.now());
+      await writeVarChanges(transaction, store, changes, clock.now());
     });
   }
 
@@ -242,15 +242,18 @@ export class Server {
    * Stores a change, and waits for just the flows that it concerns. `edit` gets the controls as they are stored, and
    * runs again if they change meanwhile.
    */
-  async #steer(concerned: Deployment[], edit: (controls: Controls, draft: Draft) => unknown): Promise<void> {
+  async #steer(
+    concerned: Deployment[],
+    edit: (controls: Controls, transaction: Transaction) => unknown,
+  ): Promise<void> {
     if (this.#stopped) throw new Refusal("stopping", "the server is stopping");
-    await this.#edits.take(() => editControls(this.services.store, edit));
+    await this.#edits.run(() => editControls(this.services.store, edit));
     await Promise.all([this.#readControls(), ...concerned.map((deployment) => deployment.update())]);
   }
 
   /** Switches the workers as the controls say, since what a flow does under them depends on that. */
   #readControls(): Promise<Controls> {
-    return this.#reads.take(async () => {
+    return this.#reads.run(async () => {
       const { store, triggers } = this.services, controls = await readControls(store);
       for (const { name } of triggers.workers.list()) {
         const isOn = controls.workers.get(name) ?? this.options.workers?.get(name) ?? true;
@@ -292,7 +295,7 @@ export class Server {
     while (!this.#stopper.signal.aborted) {
       const now = clock.now(), writes = await expiredWrites(store, now);
       if (writes.length === 0) return;
-      await transact(store, undefined, (draft) => draftWrites(draft, store, writes, now));
+      await transact(store, undefined, (transaction) => applyWrites(transaction, store, writes, now));
     }
   }
 

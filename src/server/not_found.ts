@@ -1,5 +1,5 @@
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import { didYouMean } from "../util/suggest.ts";
 
 /** What was named does not exist. */
 export class NotFound extends UsageError {}

@@ -1,6 +1,6 @@
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
-import type { LogBounds, LogPage, Store } from "../core/store.ts";
-import { Shelves } from "../durable/shelves.ts";
+import type { LogBounds, LogPage, Store } from "../contracts/store.ts";
+import { StoredRecords } from "../stored/records.ts";
 import { joinBytes } from "../store/frames.ts";
 import type { ServedKeys } from "./keys.ts";
 
@@ -33,7 +33,7 @@ export class OwnLog {
 
   /** The log's bounds, with the start set back by the records that have left it only for the backlog of a step. */
   async waiting(): Promise<LogBounds> {
-    const { store, keys } = this, queued = await new Shelves(store, keys.flow).longestBacklog();
+    const { store, keys } = this, queued = await new StoredRecords(store, keys.flow).longestBacklog();
     const { start, end } = await store.bounds(keys.events);
     return { start: start - queued, end };
   }

@@ -1,25 +1,25 @@
-import { type Clock, sleep, systemClock } from "../core/clock.ts";
-import type { LogEntry } from "../core/context.ts";
-import type { Plan, PlanStep } from "../core/plan.ts";
-import type { Registry } from "../core/registry.ts";
-import type { Store } from "../core/store.ts";
-import type { Receipt, Submission, TriggerType } from "../core/trigger.ts";
-import { removeAll, transact } from "../durable/draft.ts";
-import { Shelves } from "../durable/shelves.ts";
+import { type Clock, sleep, systemClock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import type { Plan, PlanStep } from "../contracts/plan.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { Store } from "../contracts/store.ts";
+import type { Receipt, Submission, TriggerType } from "../contracts/trigger.ts";
+import { removeAll, transact } from "../store/transaction.ts";
+import { StoredRecords } from "../stored/records.ts";
 import type { FlowStatus } from "./admin/api.ts";
 import { type AmendedFlow, hasTrigger, unamended } from "./amendments.ts";
-import { Callers } from "./callers.ts";
+import { ReplyWaiters } from "./reply_waiters.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
 import { stepsFrom } from "./consumer/reach.ts";
-import { Tenure } from "./consumer/tenure.ts";
+import { ConsumerSupervisor } from "./consumer/consumer_supervisor.ts";
 import { type FlowControls, flowControls, needsNewPlan, noControls, readControls } from "./controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
 import { ServedKeys } from "./keys.ts";
 import { type Membership, settleMemberships, unreadBy } from "./memberships.ts";
 import { notFound } from "./not_found.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
-import type { Observatory } from "./observe/observatory.ts";
-import type { Outlets } from "./outlets.ts";
+import type { Telemetry } from "./observe/telemetry.ts";
+import type { TopicBackpressure } from "./topic_backpressure.ts";
 import { OwnLog } from "./own_log.ts";
 import { TriggerSet } from "./trigger_set.ts";
 import type { Declaration, TriggerRegistry } from "./triggers.ts";
@@ -33,9 +33,9 @@ export interface Services {
   registry: Registry;
   clock: Clock;
   log(entry: LogEntry): void;
-  observatory: Observatory;
+  telemetry: Telemetry;
   triggers: TriggerRegistry;
-  outlets: Outlets;
+  backpressure: TopicBackpressure;
   types: ReadonlyMap<string, TriggerType>;
 }
 
@@ -47,27 +47,27 @@ export class ServedFlow {
   /** Replaced with each change of the plan or the controls. */
   triggerSet: TriggerSet;
   readonly keys: ServedKeys;
-  readonly shelves: Shelves;
+  readonly storedRecords: StoredRecords;
   readonly intake: Intake;
   readonly observer: FlowObserver;
-  readonly #callers: Callers;
+  readonly #replyWaiters: ReplyWaiters;
   /** The triggers and endpoints that the registry has. */
   #declared = new Set<string>();
   /** The triggers, rejected ones included, that may have entries in the store. */
   #withEntries = new Set<string>();
   /** The groups that it was last made a member of. */
   #joined?: Membership[];
-  #tenure?: Tenure;
+  #supervisor?: ConsumerSupervisor;
   /** While the consumer of an earlier plan is being stopped. */
   #changeover?: Promise<void>;
 
   constructor(plan: Plan, readonly services: Services) {
     this.triggerSet = new TriggerSet(unamended(plan), noControls(), services);
     this.keys = new ServedKeys(plan.name);
-    this.shelves = new Shelves(services.store, plan.name);
-    this.observer = new FlowObserver(plan.name, services.observatory, services.folder);
-    this.#callers = new Callers(services.store, plan.name, services.clock);
-    this.intake = new Intake(new OwnLog(services.store, this.keys), this.#callers, services.clock);
+    this.storedRecords = new StoredRecords(services.store, plan.name);
+    this.observer = new FlowObserver(plan.name, services.telemetry, services.folder);
+    this.#replyWaiters = new ReplyWaiters(services.store, plan.name, services.clock);
+    this.intake = new Intake(new OwnLog(services.store, this.keys), this.#replyWaiters, services.clock);
   }
 
   get plan(): Plan {
@@ -96,12 +96,12 @@ export class ServedFlow {
 
   /** Whether it is applying the requests in its inbox, or is about to. */
   get isAtWork(): boolean {
-    return !this.controls.isPaused && this.#tenure?.isAnswering !== false;
+    return !this.controls.isPaused && this.#supervisor?.isAnswering !== false;
   }
 
   /** Whether the destination of some step is down or slow. */
   get hasBacklog(): boolean {
-    return !!this.#tenure?.hasBacklog;
+    return !!this.#supervisor?.hasBacklog;
   }
 
   /** Whether an operator can switch a trigger or an endpoint with this id. */
@@ -117,7 +117,7 @@ export class ServedFlow {
   /** Stores an event as if the trigger had fired, whatever its type. */
   submit(step: PlanStep, event: Submission): Promise<Receipt> {
     // The consumer that is being stopped would make dead letters of a new trigger's events.
-    if (this.#changeover && this.#tenure && !hasTrigger(this.#tenure.options.plan, step.id)) {
+    if (this.#changeover && this.#supervisor && !hasTrigger(this.#supervisor.options.plan, step.id)) {
       return this.#changeover.then(() => this.submit(step, event));
     }
     const maxBacklog = this.maxBacklogOf(step) ?? DEFAULT_MAX_BACKLOG;
@@ -171,7 +171,9 @@ export class ServedFlow {
     const { store } = this.services, set = this.triggerSet, idsOf = (steps: PlanStep[]) => steps.map(({ id }) => id);
     const kept = new Set([...idsOf(set.steps.filter((step) => set.isOn(step))), ...set.rejected]);
     const off = [...this.#withEntries.difference(kept), ...idsOf(set.steps.filter((step) => !set.isEnabled(step)))];
-    for (const id of off) await transact(store, undefined, (draft) => removeAll(store, this.keys.trigger(id), draft));
+    for (const id of off) {
+      await transact(store, undefined, (transaction) => removeAll(store, this.keys.trigger(id), transaction));
+    }
     this.#withEntries = kept;
   }
 
@@ -190,7 +192,7 @@ export class ServedFlow {
   }
 
   async #haltIfOutdated(removal?: Promise<void>): Promise<void> {
-    const before = this.#tenure?.options;
+    const before = this.#supervisor?.options;
     // If the store is out of reach, there is nothing to wait for.
     if (removal) await removal.then(() => this.#catchUp(performance.now() + FAREWELL)).catch(() => {});
     const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
@@ -201,14 +203,14 @@ export class ServedFlow {
 
   start(): void {
     const { plan, keys } = this;
-    this.#tenure ??= new Tenure({
+    this.#supervisor ??= new ConsumerSupervisor({
       ...this.services,
       plan,
       keys,
-      callers: this.#callers,
+      replyWaiters: this.#replyWaiters,
       observer: this.observer,
-      onAppended: (logs) => this.services.outlets.note(this, logs),
-      room: () => this.services.outlets.roomFor(this),
+      onAppended: (logs) => this.services.backpressure.note(this, logs),
+      room: () => this.services.backpressure.roomFor(this),
       isOutdated: () => this.#hasUnseenTriggers(plan),
       memberships: this.memberships(true),
       feeds: this.feeds(true),
@@ -219,30 +221,31 @@ export class ServedFlow {
 
   /** Stops the consumer, whose calls in flight get `grace` milliseconds. Events are still taken in. */
   async halt(grace?: number): Promise<void> {
-    const tenure = this.#tenure;
-    await tenure?.stop(grace);
-    if (this.#tenure === tenure) this.#tenure = undefined;
+    const supervisor = this.#supervisor;
+    await supervisor?.stop(grace);
+    if (this.#supervisor === supervisor) this.#supervisor = undefined;
   }
 
   /** Its stored events wait for the next server that has the flow. */
   async close(): Promise<void> {
     await this.intake.close();
     await this.halt();
-    this.#callers.dismissAll();
+    this.#replyWaiters.dismissAll();
     await this.observer.close();
     await this.services.triggers.remove(this.name, this.#declared);
   }
 
   /** Whether it has events that it is about to get through. */
   async isBusy(): Promise<boolean> {
-    return !!this.#tenure?.isTakingEvents && await this.#backlog() > 0;
+    return !!this.#supervisor?.isTakingEvents && await this.#backlog() > 0;
   }
 
   async status(): Promise<FlowStatus> {
     const { name, file } = this.plan, idle = this.controls.isPaused ? "paused" : "stopped";
-    const { state, detail } = this.#tenure?.condition ?? { state: idle }, { mask } = this.services.observatory.secrets;
+    const { state, detail } = this.#supervisor?.condition ?? { state: idle },
+      { mask } = this.services.telemetry.secrets;
     const steps = Object.fromEntries(this.plan.steps.map(({ id }) => [id, this.observer.totals.of(id)]));
-    const backlog = await this.#backlog() + await this.shelves.longestBacklog();
+    const backlog = await this.#backlog() + await this.storedRecords.longestBacklog();
     return { name, file, state, detail: detail && mask(detail), backlog, steps };
   }
 
@@ -284,7 +287,7 @@ export class ServedFlow {
   async #isThrough(id: string): Promise<boolean> {
     const { start } = await this.services.store.bounds(this.keys.events), event = id.slice(this.name.length + 1);
     return Number(id.slice(id.lastIndexOf(":") + 1)) < start &&
-      (await this.shelves.stepsOfEvent("backlog", event)).length === 0;
+      (await this.storedRecords.stepsOfEvent("backlog", event)).length === 0;
   }
 
   #declarationOf(step: PlanStep, type = this.triggerSet.typeOf(step)): Declaration {
@@ -297,7 +300,7 @@ export class ServedFlow {
       key: this.keys.trigger(step.id),
       isPaused: type.heedsPause && this.controls.isPaused,
       isAdded: this.triggerSet.amended.added.has(step.id),
-      mask: this.services.observatory.secrets.mask,
+      mask: this.services.telemetry.secrets.mask,
       submit: (event) => this.submit(step, event),
       isThrough: (id) => this.#isThrough(id),
     };

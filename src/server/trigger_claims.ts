@@ -1,7 +1,7 @@
-import { fromBytes, toBytes } from "../core/codec.ts";
-import { UsageError } from "../core/errors.ts";
-import type { Key } from "../core/store.ts";
-import type { WorkerContext } from "../core/trigger.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import { UsageError } from "../util/errors.ts";
+import type { Key } from "../contracts/store.ts";
+import type { WorkerContext } from "../contracts/trigger.ts";
 import type { Declaration } from "./triggers.ts";
 
 /** Then a claim: the trigger that last held it. */

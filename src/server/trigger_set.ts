@@ -1,9 +1,9 @@
-import type { PlanStep } from "../core/plan.ts";
-import { ownGroup } from "../core/topic.ts";
-import type { TriggerType } from "../core/trigger.ts";
+import type { PlanStep } from "../contracts/plan.ts";
+import { ownGroup } from "../messaging/topic.ts";
+import type { TriggerType } from "../contracts/trigger.ts";
 import type { Trigger } from "./admin/api.ts";
 import { type AmendedFlow, rejectionDetail } from "./amendments.ts";
-import { type Spread, spreadOf } from "./consumer/share.ts";
+import { type Spread, spreadOf } from "./consumer/assignment.ts";
 import { declaredIn, type FlowControls } from "./controls.ts";
 import type { Membership } from "./memberships.ts";
 import type { Services } from "./served_flow.ts";
@@ -18,7 +18,7 @@ export class TriggerSet {
   constructor(
     readonly amended: AmendedFlow,
     readonly controls: FlowControls,
-    readonly services: Pick<Services, "types" | "triggers" | "observatory">,
+    readonly services: Pick<Services, "types" | "triggers" | "telemetry">,
   ) {
     const declared = declaredIn(controls);
     const isKept = (id: string) => amended.added.has(id) ? declared.has(id) : controls.switches.get(id) !== "removed";
@@ -65,7 +65,7 @@ export class TriggerSet {
   listRejected(): Trigger[] {
     return this.rejected.map((id) => {
       const { type } = this.controls.declared.get(id) as { type: string };
-      const detail = this.services.observatory.secrets.mask(rejectionDetail(this.amended.rejectedTriggers.get(id)!));
+      const detail = this.services.telemetry.secrets.mask(rejectionDetail(this.amended.rejectedTriggers.get(id)!));
       return { ...this.#factsOf(id, type), state: "failed", detail };
     });
   }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Clock } from "../core/clock.ts";
-import type { LogEntry, LogLevel } from "../core/context.ts";
-import { messageOf } from "../core/errors.ts";
-import type { PlanStep } from "../core/plan.ts";
-import type { Binding, TriggerContext, TriggerType } from "../core/trigger.ts";
-import { Turns } from "../core/turns.ts";
+import type { Clock } from "../util/clock.ts";
+import type { LogEntry, LogLevel } from "../contracts/context.ts";
+import { messageOf } from "../util/errors.ts";
+import type { PlanStep } from "../contracts/plan.ts";
+import type { Binding, TriggerContext, TriggerType } from "../contracts/trigger.ts";
+import { Mutex } from "../util/mutex.ts";
 import type { Trigger } from "./admin/api.ts";
 import { type Claimant, TriggerClaims } from "./trigger_claims.ts";
 import type { Workers } from "./workers.ts";
@@ -34,7 +34,7 @@ const REBIND_AFTER = 2000;
  */
 export class TriggerRegistry {
   readonly #slots = new Map<string, Slot>();
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #claims: TriggerClaims;
   #isStarted = false;
   #cancelRetry?: () => void;
@@ -42,7 +42,7 @@ export class TriggerRegistry {
   constructor(readonly workers: Workers, readonly clock: Clock, readonly log: (entry: LogEntry) => void) {
     this.#claims = new TriggerClaims(workers.context);
     workers.onDeath = (name) =>
-      this.#turns.take(async () => {
+      this.#mutex.run(async () => {
         await this.#stopWorker(name);
         // A worker that dies as soon as it starts must not spin.
         this.#retryLater();
@@ -50,7 +50,7 @@ export class TriggerRegistry {
   }
 
   start(): Promise<void> {
-    return this.#turns.take(() => {
+    return this.#mutex.run(() => {
       this.#isStarted = true;
       return this.#bindAll();
     });
@@ -58,7 +58,7 @@ export class TriggerRegistry {
 
   /** Each takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes. */
   declare(declarations: readonly Declaration[]): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const changes = declarations.map((declaration) => {
         const slot = this.#slots.getOrInsert(slotName(declaration.flow, declaration.step.id), { declaration });
         return { slot, declaration, hasClaims: declaration.type.claims !== undefined };
@@ -78,7 +78,7 @@ export class TriggerRegistry {
   }
 
   remove(flow: string, ids: Iterable<string>): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const slots = Array.from(ids).flatMap((id) => this.#slots.get(slotName(flow, id)) ?? []);
       // Paths close last, since a renamed trigger is about to open them again.
       for (const slot of sortedLast(slots, ({ type }) => type.claims !== undefined)) {
@@ -96,14 +96,14 @@ export class TriggerRegistry {
 
   /** Turning a worker off leaves its triggers pending, and turning it on binds them. */
   switchWorker(name: string, isOn: boolean): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       this.workers.switch(name, isOn);
       await (isOn ? this.#bindAll() : this.#stopWorker(name));
     });
   }
 
   close(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       this.#isStarted = false;
       this.#cancelRetry?.();
       for (const { name } of this.workers.list()) await this.#stopWorker(name);
@@ -214,7 +214,7 @@ export class TriggerRegistry {
   #retryLater(): void {
     this.#cancelRetry ??= this.clock.at(this.clock.now() + REBIND_AFTER, () => {
       this.#cancelRetry = undefined;
-      this.#turns.take(() => this.#bindAll());
+      this.#mutex.run(() => this.#bindAll());
     });
   }
 

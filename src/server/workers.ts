@@ -1,6 +1,6 @@
-import type { LogEntry } from "../core/context.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
-import type { TriggerType, WorkerContext, WorkerType } from "../core/trigger.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import type { TriggerType, WorkerContext, WorkerType } from "../contracts/trigger.ts";
 import type { Worker as WorkerStatus } from "./admin/api.ts";
 import { notFound } from "./not_found.ts";
 

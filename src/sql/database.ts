@@ -1,4 +1,4 @@
-import type { Fields, Value } from "../core/value.ts";
+import type { Fields, Value } from "../data/value.ts";
 import type { Address } from "./options.ts";
 import type { Part, Rows } from "./rows.ts";
 

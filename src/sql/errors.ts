@@ -1,4 +1,4 @@
-import { RecordError, type RecordErrorOptions } from "../core/errors.ts";
+import { RecordError, type RecordErrorOptions } from "../util/errors.ts";
 
 /**
  * What a failure is owed to: the `values` of some record, a `statement` that no record could get through, a `clash`

@@ -1,7 +1,7 @@
-import type { Column } from "../core/column.ts";
-import { JsonSyntaxError, parseJson } from "../core/json_read.ts";
-import { toJson } from "../core/json_write.ts";
-import type { Value } from "../core/value.ts";
+import type { Column } from "../data/column.ts";
+import { JsonSyntaxError, parseJson } from "../data/json_read.ts";
+import { toJson } from "../data/json_write.ts";
+import type { Value } from "../data/value.ts";
 import { NESTED } from "./kinds.ts";
 import { declaredKinds } from "./rows.ts";
 

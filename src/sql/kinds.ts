@@ -1,10 +1,10 @@
-import type { Batch } from "../core/batch.ts";
-import type { Column } from "../core/column.ts";
-import { isText } from "../core/notation.ts";
-import { Exact, fitsDouble, numberFromJson } from "../core/number.ts";
-import { daysInMonth } from "../core/time/calendar.ts";
-import { readIso } from "../core/time/iso.ts";
-import type { Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Column } from "../data/column.ts";
+import { isText } from "../data/notation.ts";
+import { Exact, fitsDouble, numberFromJson } from "../data/number.ts";
+import { daysInMonth } from "../data/time/calendar.ts";
+import { readIso } from "../data/time/iso.ts";
+import type { Value } from "../data/value.ts";
 
 /** A set of the sorts of value that the type of a column must tell apart, as bits. */
 export type Kinds = number;

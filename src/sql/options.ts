@@ -1,6 +1,6 @@
 import { resolve } from "pathe";
-import { SoharaError } from "../core/errors.ts";
-import { type Checked, opt } from "../core/options.ts";
+import { SoharaError } from "../util/errors.ts";
+import { type Checked, opt } from "../contracts/options.ts";
 
 /** The options that say which database a step uses. */
 export const ADDRESS_OPTIONS = {

@@ -1,7 +1,7 @@
-import { Batch } from "../core/batch.ts";
-import { Column } from "../core/column.ts";
-import type { Lineage } from "../core/lineage.ts";
-import type { Fields, Value } from "../core/value.ts";
+import { Batch } from "../data/batch.ts";
+import { Column } from "../data/column.ts";
+import type { Lineage } from "../data/lineage.ts";
+import type { Fields, Value } from "../data/value.ts";
 import type { Kinds } from "./kinds.ts";
 
 /** How many rows a cursor fetches at a time. */

@@ -1,5 +1,5 @@
-import { didYouMean } from "../core/suggest.ts";
-import type { Value } from "../core/value.ts";
+import { didYouMean } from "../util/suggest.ts";
+import type { Value } from "../data/value.ts";
 import type { Params } from "./database.ts";
 import { DatabaseError } from "./errors.ts";
 

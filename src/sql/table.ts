@@ -1,6 +1,6 @@
-import type { Batch } from "../core/batch.ts";
-import type { Column } from "../core/column.ts";
-import type { Fields, Value } from "../core/value.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Column } from "../data/column.ts";
+import type { Fields, Value } from "../data/value.ts";
 import type { Database, Session } from "./database.ts";
 import type { Kinds } from "./kinds.ts";
 import type { Address } from "./options.ts";

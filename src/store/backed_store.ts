@@ -11,7 +11,7 @@ import {
   type LogPage,
   type Store,
   StoreUnavailableError,
-} from "../core/store.ts";
+} from "../contracts/store.ts";
 import type { Backend, Change, Rows, Verdict } from "./backend.ts";
 import { Broadcast } from "./broadcast.ts";
 import { entryId, entryRow, listEntries, toEntry } from "./entries.ts";
@@ -19,7 +19,7 @@ import { framedSize } from "./frames.ts";
 import { checkWhole, encodeKey } from "./keys.ts";
 import { leaseKey, Leases } from "./leases.ts";
 import { readBounds, readLog } from "./logs.ts";
-import { Grouper } from "./grouper.ts";
+import { Batcher } from "./batcher.ts";
 import { Waiters } from "./waiters.ts";
 
 /** A group of this size is still one write to Deno KV or NATS. */
@@ -32,8 +32,8 @@ type Reader = (rows: Rows) => Promise<unknown>;
 /** The whole `Store` contract, on any backend. */
 export class BackedStore implements Store {
   readonly #backend: Backend;
-  readonly #commits: Grouper<Change, Verdict>;
-  readonly #reads: Grouper<Reader, Promise<unknown>>;
+  readonly #commits: Batcher<Change, Verdict>;
+  readonly #reads: Batcher<Reader, Promise<unknown>>;
   readonly #waiters: Waiters;
   readonly #leases: Leases;
   readonly #broadcast = new Broadcast(this);
@@ -42,8 +42,8 @@ export class BackedStore implements Store {
 
   constructor(backend: Backend) {
     this.#backend = backend;
-    this.#commits = new Grouper((group) => backend.commit(group), GROUP_BYTES);
-    this.#reads = new Grouper((readers) =>
+    this.#commits = new Batcher((group) => backend.commit(group), GROUP_BYTES);
+    this.#reads = new Batcher((readers) =>
       backend.read(async (rows) => {
         const results = readers.map((reader) => reader(rows));
         await Promise.allSettled(results);

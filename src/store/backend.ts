@@ -1,4 +1,4 @@
-import type { Committed } from "../core/store.ts";
+import type { Committed } from "../contracts/store.ts";
 
 // What an adapter supplies. Versions, logs, group commit, leases and broadcast are built on it once, for all of them.
 

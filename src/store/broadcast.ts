@@ -1,6 +1,6 @@
-import { sleep, systemClock } from "../core/clock.ts";
-import { fromBytes, toBytes } from "../core/codec.ts";
-import { type Store, StoreUnavailableError } from "../core/store.ts";
+import { sleep, systemClock } from "../util/clock.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import { type Store, StoreUnavailableError } from "../contracts/store.ts";
 import { packFrames, unpackFrames } from "./frames.ts";
 import { OWN } from "./keys.ts";
 

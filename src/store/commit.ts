@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { toBytes } from "../core/codec.ts";
+import { toBytes } from "../data/codec.ts";
 import type { Change, Rows, RowWrites, Verdict } from "./backend.ts";
 import { stampVersion, versionOf } from "./entries.ts";
 import { Space } from "./keys.ts";

@@ -1,6 +1,6 @@
-import { viewOf } from "../core/bytes.ts";
-import { fromBytes, toBytes } from "../core/codec.ts";
-import type { Entry, Key, ListOptions } from "../core/store.ts";
+import { viewOf } from "../bytes/bytes.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import type { Entry, Key, ListOptions } from "../contracts/store.ts";
 import type { Rows } from "./backend.ts";
 import { decodeKey, encodeKey, isReversible, justAfter, pastAll, Space } from "./keys.ts";
 

@@ -1,4 +1,4 @@
-import { StoreVersionError } from "../core/store.ts";
+import { StoreVersionError } from "../contracts/store.ts";
 
 /** Of all that is stored. docs/architecture.md#the-store says where each part is defined. */
 export const FORMAT = 1;

@@ -1,4 +1,4 @@
-import { ByteWriter, viewOf } from "../core/bytes.ts";
+import { ByteWriter, viewOf } from "../bytes/bytes.ts";
 
 const LENGTH_BYTES = 4;
 

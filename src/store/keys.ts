@@ -1,4 +1,4 @@
-import type { Key } from "../core/store.ts";
+import type { Key } from "../contracts/store.ts";
 
 // A row's id is a text that sorts as its key does, whether compared by code unit or as UTF-8.
 

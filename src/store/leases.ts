@@ -1,5 +1,13 @@
-import { fromBytes, toBytes } from "../core/codec.ts";
-import { ConflictError, type Entry, type Key, type Lease, LeaseLostError, pagesOf, type Store } from "../core/store.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import {
+  ConflictError,
+  type Entry,
+  type Key,
+  type Lease,
+  LeaseLostError,
+  pagesOf,
+  type Store,
+} from "../contracts/store.ts";
 import type { Backend, Presence } from "./backend.ts";
 import { OWN } from "./keys.ts";
 

@@ -1,5 +1,5 @@
-import { fromBytes, toBytes } from "../core/codec.ts";
-import type { LogBounds, LogPage } from "../core/store.ts";
+import { fromBytes, toBytes } from "../data/codec.ts";
+import type { LogBounds, LogPage } from "../contracts/store.ts";
 import type { Rows, RowWrites } from "./backend.ts";
 import { framedSize, packFrames, unpackFrames } from "./frames.ts";
 import { sortable, Space } from "./keys.ts";

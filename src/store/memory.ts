@@ -1,18 +1,18 @@
-import type { Store } from "../core/store.ts";
+import type { Store } from "../contracts/store.ts";
 import { BackedStore } from "./backed_store.ts";
 import { planCommit } from "./commit.ts";
 import { MemoryTable } from "./memory_table.ts";
-import { Turns } from "../core/turns.ts";
+import { Mutex } from "../util/mutex.ts";
 
 /** A store that lasts as long as its handle. */
 export function openMemoryStore(): Store {
   const table = new MemoryTable();
-  const turns = new Turns();
+  const mutex = new Mutex();
   const present = new Set<string>();
   return new BackedStore({
-    read: (reader) => turns.take(() => reader(table)),
+    read: (reader) => mutex.run(() => reader(table)),
     commit: (group) =>
-      turns.take(async () => {
+      mutex.run(async () => {
         const { verdicts, writes } = await planCommit(table, group);
         table.write(writes);
         return verdicts;

@@ -1,4 +1,4 @@
-import { countWhile } from "../core/search.ts";
+import { countWhile } from "../util/search.ts";
 import type { Row, Rows, RowWrites } from "./backend.ts";
 
 const MAX_RUN = 512;

@@ -1,7 +1,7 @@
-import { UsageError } from "../core/errors.ts";
-import type { OptionFields } from "../core/options.ts";
-import type { Store } from "../core/store.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { UsageError } from "../util/errors.ts";
+import type { OptionFields } from "../contracts/options.ts";
+import type { Store } from "../contracts/store.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { type NatsOptions, natsOptions } from "./nats/options.ts";
 
 export interface StoreConfig {

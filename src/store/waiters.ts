@@ -1,4 +1,4 @@
-import { StoreUnavailableError } from "../core/store.ts";
+import { StoreUnavailableError } from "../contracts/store.ts";
 import type { Backend } from "./backend.ts";
 
 const RETRY_DELAY = 250;

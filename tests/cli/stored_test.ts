@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { chain } from "../desk/support.ts";
-import { numbers } from "../durable/support.ts";
+import { chain } from "../stored/support.ts";
+import { numbers } from "../checkpoint/support.ts";
 import { scratch, sohara, spawnSohara } from "../support/cli.ts";
 
 /** Runs a command on flow.yaml, which must end with this status. */

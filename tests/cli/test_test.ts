@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { diffRecords } from "../../src/cli/test/diff.ts";
-import { fromPlain } from "../../src/core/value.ts";
+import { fromPlain } from "../../src/data/value.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { scratch, sohara } from "../support/cli.ts";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { transact } from "../../src/durable/draft.ts";
-import { Cursors, draftAdvance } from "../../src/server/consumer/cursors.ts";
+import { transact } from "../../src/store/transaction.ts";
+import { Cursors, writeAdvance } from "../../src/server/consumer/cursors.ts";
 import { feedsOf } from "../../src/server/consumer/feeds.ts";
-import { ALL_PARTITIONS, PARTITIONS } from "../../src/server/consumer/share.ts";
+import { ALL_PARTITIONS, PARTITIONS } from "../../src/server/consumer/assignment.ts";
 import { OwnLog } from "../../src/server/own_log.ts";
 import { ServedKeys } from "../../src/server/keys.ts";
 import { openStore } from "../../src/store/mod.ts";
@@ -30,7 +30,7 @@ Deno.test("however partitions change hands and nodes crash, each event is commit
       const { from, until, partitions } = stretch, end = Math.min(from + size, until, EVENTS);
       await cursors.move(stretch, end, async (advance) => {
         if (crashes === "before the commit") throw crash;
-        await transact(store, undefined, (draft) => draftAdvance(draft, advance));
+        await transact(store, undefined, (transaction) => writeAdvance(transaction, advance));
         committed.push(...upTo(end, from).filter((offset) => partitions.has(offset % PARTITIONS)));
         if (crashes === "after the commit") throw crash;
       }).catch((error) => assert.equal(error, crash));

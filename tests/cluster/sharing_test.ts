@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readState } from "../../src/core/shared_state.ts";
+import { readState } from "../../src/messaging/shared_state.ts";
 import { fromPlain, RecordError } from "../../src/mod.ts";
 import { callingSink, eventually, recordsOf } from "../server/support.ts";
 import { natsTest } from "../support/nats.ts";

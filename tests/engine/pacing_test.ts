@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { defineStep } from "../../src/core/step.ts";
+import { defineStep } from "../../src/contracts/step_type.ts";
 import { checkFlow } from "../../src/flow/mod.ts";
 import { runPlan } from "../../src/runtime/run.ts";
 import { chain, runGraph, testRegistry, tryGraph } from "../support/graph.ts";

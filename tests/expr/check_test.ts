@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { RecordError } from "../../src/core/errors.ts";
+import { RecordError } from "../../src/util/errors.ts";
 import { checkExpression, ExpressionError, splitTemplate } from "../../src/expr/check.ts";
 import { evaluate, scope } from "./support.ts";
 

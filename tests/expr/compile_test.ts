@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { toJson } from "../../src/core/json_write.ts";
-import { fromPlain } from "../../src/core/value.ts";
+import { toJson } from "../../src/data/json_write.ts";
+import { fromPlain } from "../../src/data/value.ts";
 import { compile } from "../../src/expr/compile.ts";
 import { compileTemplate } from "../../src/expr/template.ts";
 import { decode } from "../support/formats.ts";

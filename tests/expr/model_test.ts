@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { Notated } from "../../src/core/notation.ts";
-import { fromPlain, toPlain } from "../../src/core/value.ts";
+import { Notated } from "../../src/data/notation.ts";
+import { fromPlain, toPlain } from "../../src/data/value.ts";
 import { compile } from "../../src/expr/compile.ts";
 import { decode } from "../support/formats.ts";
 import { batchOf, recorder, scope } from "./support.ts";

@@ -1,7 +1,7 @@
-import { Batch } from "../../src/core/batch.ts";
-import { systemClock } from "../../src/core/clock.ts";
-import { parseJson } from "../../src/core/json_read.ts";
-import { toJson } from "../../src/core/json_write.ts";
+import { Batch } from "../../src/data/batch.ts";
+import { systemClock } from "../../src/util/clock.ts";
+import { parseJson } from "../../src/data/json_read.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { checkExpression } from "../../src/expr/check.ts";
 import { compile } from "../../src/expr/compile.ts";
 

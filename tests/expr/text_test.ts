@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { ByteWriter } from "../../src/core/bytes.ts";
-import { fromPlain } from "../../src/core/value.ts";
+import { ByteWriter } from "../../src/bytes/bytes.ts";
+import { fromPlain } from "../../src/data/value.ts";
 import { compile } from "../../src/expr/compile.ts";
 import { stack } from "../../src/expr/text/stack.ts";
 import { decode } from "../support/formats.ts";

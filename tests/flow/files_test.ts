@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { toPlain } from "../../src/core/value.ts";
+import { toPlain } from "../../src/data/value.ts";
 import { check, edgesOf, load, report, stepOf } from "./support.ts";
 
 Deno.test("imports resolve from their own file, and paths in templates from the flow", async () => {

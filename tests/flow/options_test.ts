@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import fc from "fast-check";
-import { toJson } from "../../src/core/json_write.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { FlowError } from "../../src/flow/mod.ts";
 import { check, load, report, stepOf } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { SoharaError } from "../../src/core/errors.ts";
-import { opt } from "../../src/core/options.ts";
-import { Registry } from "../../src/core/registry.ts";
+import { SoharaError } from "../../src/util/errors.ts";
+import { opt } from "../../src/contracts/options.ts";
+import { Registry } from "../../src/contracts/registry.ts";
 import { checkFlow, FlowError, formatProblems, loadFlow } from "../../src/flow/mod.ts";
 import subflow from "../../src/components/subflow/subflow.ts";
 
@@ -20,8 +20,8 @@ const TYPES = [
   ["transform", "assert", { to: opt.target() }],
   ["transform", "join", { with: opt.input(), how: opt.choice(["left", "inner"]).default("left") }],
   ["control", "join", { mode: opt.choice(["all", "any"]).default("all") }],
-  ["control", "switch", { to: opt.list(opt.target()) }, { routesOnly: true }],
-  ["control", "loop", { step: opt.target().optional() }, { repeats: "step" }],
+  ["control", "switch", { to: opt.list(opt.target()) }, { dataflow: "route" }],
+  ["control", "loop", { step: opt.target().optional() }, { dataflow: "loop" }],
   ["source", "http", { url: opt.text() }],
   ["transform", "http", { url: opt.template(), as: opt.text().optional() }],
   ["sink", "http", { url: opt.template() }],

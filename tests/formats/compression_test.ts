@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { compress, compressor, decompressor } from "../../src/formats/compression.ts";
+import { compress, compressor, decompressor } from "../../src/formats/compression/mod.ts";
 
 const noise = () => randomBytes(2 ** 16);
 

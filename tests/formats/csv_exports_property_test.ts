@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { SoharaError } from "../../src/core/errors.ts";
+import { SoharaError } from "../../src/util/errors.ts";
 import { decode } from "../support/formats.ts";
 
 const runs = { seed: 14, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 400) };

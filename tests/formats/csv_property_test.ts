@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
-import { Batch } from "../../src/core/batch.ts";
-import { shortNumber } from "../../src/core/json_read.ts";
-import { toJson } from "../../src/core/json_write.ts";
+import { Batch } from "../../src/data/batch.ts";
+import { shortNumber } from "../../src/data/json_read.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { decode, encode, utf8 } from "../support/formats.ts";
 
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };

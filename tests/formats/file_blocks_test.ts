@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { heap } from "../../src/core/arena.ts";
-import { chunkedInput, openInput } from "../../src/formats/byte_input.ts";
-import { readBlocks } from "../../src/formats/file_blocks.ts";
+import { heap } from "../../src/bytes/arena.ts";
+import { chunkedInput, openInput } from "../../src/formats/blocks/byte_input.ts";
+import { readBlocks } from "../../src/formats/blocks/file_blocks.ts";
 import { scratch } from "../support/cli.ts";
 import { utf8 } from "../support/formats.ts";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { Batch } from "../../src/core/batch.ts";
-import { ByteWriter } from "../../src/core/bytes.ts";
-import { needleOf, ValueColumn } from "../../src/core/column.ts";
-import { toJson } from "../../src/core/json_write.ts";
+import { Batch } from "../../src/data/batch.ts";
+import { ByteWriter } from "../../src/bytes/bytes.ts";
+import { needleOf, ValueColumn } from "../../src/data/column.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { decode, encode } from "../support/formats.ts";
 
 const runs = { seed: 20270102, numRuns: Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600) };

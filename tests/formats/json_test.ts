@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readerOf } from "../../src/formats/formats.ts";
+import { readerOf } from "../../src/formats/mod.ts";
 import { convert, decode, encode, utf8 } from "../support/formats.ts";
 
 Deno.test("JSON is an array, one value or one per line, also when it comes a byte at a time", async () => {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { Batch } from "../../src/core/batch.ts";
-import { Decimal, Exact } from "../../src/core/number.ts";
-import { fromPlain } from "../../src/core/value.ts";
-import { pack } from "../../src/formats/packed.ts";
-import { unpack } from "../../src/formats/unpack.ts";
+import { Batch } from "../../src/data/batch.ts";
+import { Decimal, Exact } from "../../src/data/number.ts";
+import { fromPlain } from "../../src/data/value.ts";
+import { pack } from "../../src/formats/packed/pack.ts";
+import { unpack } from "../../src/formats/packed/unpack.ts";
 import { decode, encode } from "../support/formats.ts";
 
 const scalar = fc.oneof(

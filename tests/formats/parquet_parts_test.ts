@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { heap } from "../../src/core/arena.ts";
-import { ByteWriter } from "../../src/core/bytes.ts";
-import { Decimal } from "../../src/core/number.ts";
+import { heap } from "../../src/bytes/arena.ts";
+import { ByteWriter } from "../../src/bytes/bytes.ts";
+import { Decimal } from "../../src/data/number.ts";
 import { buildVector } from "../../src/formats/parquet/build.ts";
 import { columnOf } from "../../src/formats/parquet/columns.ts";
 import { dictionaryOf } from "../../src/formats/parquet/dictionary.ts";

@@ -3,13 +3,13 @@ import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
-import { heap } from "../../src/core/arena.ts";
-import { ByteWriter } from "../../src/core/bytes.ts";
-import { SoharaError } from "../../src/core/errors.ts";
+import { heap } from "../../src/bytes/arena.ts";
+import { ByteWriter } from "../../src/bytes/bytes.ts";
+import { SoharaError } from "../../src/util/errors.ts";
 import { ParquetInput } from "../../src/formats/parquet/input.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
-import { numbers, Project } from "../durable/support.ts";
+import { numbers, Project } from "../checkpoint/support.ts";
 import { shell } from "../support/cli.ts";
 
 const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");

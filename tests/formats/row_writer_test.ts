@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { gather } from "../../src/core/gather.ts";
+import { gather } from "../../src/data/gather.ts";
 import { decode, encode } from "../support/formats.ts";
 
 const number = fc.constantFrom("1", "-0.50", "0.12345678901234567", "N/A", "", "1e3");

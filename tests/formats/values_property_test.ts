@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { readAmount } from "../../src/core/amount.ts";
-import { defineStep } from "../../src/core/step.ts";
-import { formOfText, respellTime, UNKNOWN, WORD } from "../../src/core/text_form.ts";
-import { sortableTime } from "../../src/core/time/written.ts";
-import { toPlain } from "../../src/core/value.ts";
+import { readAmount } from "../../src/data/amount.ts";
+import { defineStep } from "../../src/contracts/step_type.ts";
+import { formOfText, respellTime, UNKNOWN, WORD } from "../../src/data/text_form.ts";
+import { sortableTime } from "../../src/data/time/written.ts";
+import { toPlain } from "../../src/data/value.ts";
 import { checkFlow } from "../../src/flow/mod.ts";
 import { valueOptions } from "../../src/formats/options.ts";
 import { runPlan } from "../../src/runtime/run.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { decodeValue, encodeValue } from "../../src/core/codec.ts";
-import { toJson } from "../../src/core/json_write.ts";
+import { decodeValue, encodeValue } from "../../src/data/codec.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { typedCell } from "../../src/formats/csv/typing.ts";
 import { convertFile, runGraph } from "../support/graph.ts";
 import { decode } from "../support/formats.ts";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { reply, server } from "../components/web/support.ts";
-import { chain, Office } from "../desk/support.ts";
+import { chain, Office } from "../stored/support.ts";
 import { administered, OUT } from "./admin/support.ts";
 import { eventually, holds } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { OutcomeLog } from "../../src/durable/outcome_log.ts";
-import { transact } from "../../src/durable/draft.ts";
+import { OutcomeLog } from "../../src/checkpoint/outcome_log.ts";
+import { transact } from "../../src/store/transaction.ts";
 import { administered, assertRefused } from "./admin/support.ts";
 
 const FLOW = `triggers: [{ id: in, type: manual, when: n > 0 }, { id: "in:too", type: manual }]
@@ -45,9 +45,9 @@ Deno.test("an event that is older than the notes is unknown, and not done", asyn
   await using served = await administered({ "a.yaml": FLOW });
   const { id } = await served.send("a", [{ n: 1 }]), { store } = served.server.services;
   const log = new OutcomeLog(store, "a"), note = () => log.entryFor([{ event: "in:99", is: "guarded", step: "in" }]);
-  await transact(store, undefined, async (draft) => {
-    for (let count = 0; count < 5000; count++) await note().draft(draft);
+  await transact(store, undefined, async (transaction) => {
+    for (let count = 0; count < 5000; count++) await note().transaction(transaction);
   });
-  await transact(store, undefined, note().draft);
+  await transact(store, undefined, note().transaction);
   assert.equal((await statusOf(served, id)).body.state, "unknown");
 });

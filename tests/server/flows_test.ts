@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { FlowKeys } from "../../src/durable/keys.ts";
-import { Inbox } from "../../src/durable/inbox.ts";
-import { Shelves } from "../../src/durable/shelves.ts";
+import { FlowKeys } from "../../src/stored/keys.ts";
+import { Inbox } from "../../src/stored/inbox.ts";
+import { StoredRecords } from "../../src/stored/records.ts";
 import { serve } from "../../src/mod.ts";
 import { eventually, holds, recordsOf, serving } from "./support.ts";
 
@@ -43,7 +43,7 @@ Deno.test("the events of a trigger that an edit removed are dead letters, which 
   const { store } = served.server.services;
   await new Inbox(store, "a").post({
     action: "retry",
-    ids: await new Shelves(store, "a").page("dead").then((all) => all.map(({ id }) => id)),
+    ids: await new StoredRecords(store, "a").page("dead").then((all) => all.map(({ id }) => id)),
   }, 0);
   await holds(served, "out.jsonl", [1]);
 });
@@ -84,11 +84,11 @@ Deno.test("a caller gets the reply, also from behind an aggregate or a delay, or
     "sum.yaml": replying("{ type: aggregate, reduce: { n: sum } }"),
     "late.yaml": replying("{ type: delay, duration: 30ms }"),
   });
-  const endings = await Promise.all(
+  const outcomes = await Promise.all(
     ["sum", "late"].flatMap((name) => [1, 0, 9].map((n) => served.send(name, [{ n }, { n }]))),
   );
   assert.deepEqual(
-    endings.map(({ is, kind, replies }) => kind ?? replies?.length ?? is),
+    outcomes.map(({ is, kind, replies }) => kind ?? replies?.length ?? is),
     [1, "invalid", "filtered", 2, "invalid", "filtered"],
   );
   assert.equal((await served.send("late", [{ n: 1 }], { waitFor: 1 })).is, "timeout");

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Pace } from "../../src/server/consumer/pace.ts";
+import { Pace } from "../../src/server/consumer/batch_size.ts";
 
 /** The size that rounds come to, where each takes `fixed` milliseconds and `each` more for an event. */
 function settled(fixed, each, pace = new Pace(1)) {

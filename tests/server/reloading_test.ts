@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Topic } from "../../src/core/topic.ts";
+import { Topic } from "../../src/contracts/topic.ts";
 import { serve } from "../../src/mod.ts";
 import { callingSink, eventually, holds, recordsOf, serving } from "./support.ts";
 

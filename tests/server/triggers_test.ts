@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { checkFlow } from "../../src/flow/mod.ts";
 import { defineTrigger, opt } from "../../src/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
-import { fateOf } from "../../src/server/fate.ts";
+import { fateOf } from "../../src/server/event_status.ts";
 import { eventually, holds, serving } from "./support.ts";
 
 const STEPS = "steps: [{ id: out, type: file, path: out.jsonl }]";

@@ -99,8 +99,8 @@ export class Operator {
     }
   }
 
-  async list(shelf: "approvals" | "waiting" | "backlog" | "dead-letters"): Promise<Row[]> {
-    return (await this.world.cluster.admin("GET", `/${shelf}?limit=1000`)).body.items ?? [];
+  async list(category: "approvals" | "waiting" | "backlog" | "dead-letters"): Promise<Row[]> {
+    return (await this.world.cluster.admin("GET", `/${category}?limit=1000`)).body.items ?? [];
   }
 
   async deadLetters(): Promise<Row[]> {

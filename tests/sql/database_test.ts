@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { parseJson } from "../../src/core/json_read.ts";
-import { toJson } from "../../src/core/json_write.ts";
+import { parseJson } from "../../src/data/json_read.ts";
+import { toJson } from "../../src/data/json_write.ts";
 import { openDatabase } from "../../src/sql/database.ts";
 import { addressOf } from "../../src/sql/options.ts";
 import { recordsOf } from "../../src/sql/rows.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { MAX_RECORD_BYTES } from "../../src/core/limits.ts";
-import { ConflictError, LeaseLostError, pagesOf, StoreUnavailableError } from "../../src/core/store.ts";
+import { MAX_RECORD_BYTES } from "../../src/util/limits.ts";
+import { ConflictError, LeaseLostError, pagesOf, StoreUnavailableError } from "../../src/contracts/store.ts";
 
 export const bytes = (text) => new TextEncoder().encode(text);
 export const text = (bytes) => new TextDecoder().decode(bytes);

@@ -1,5 +1,5 @@
 // The other process in kv_process_test.ts: `deno run kv_process.ts ROLE FOLDER`.
-import { ConflictError } from "../../src/core/store.ts";
+import { ConflictError } from "../../src/contracts/store.ts";
 import { openStore } from "../../src/store/mod.ts";
 
 const [role, folder] = Deno.args;

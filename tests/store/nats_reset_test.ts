@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { StoreUnavailableError } from "../../src/core/store.ts";
+import { StoreUnavailableError } from "../../src/contracts/store.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch, shell } from "../support/cli.ts";
 import { pause } from "./contract.ts";

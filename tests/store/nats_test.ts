@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { LeaseLostError, StoreUnavailableError } from "../../src/core/store.ts";
+import { LeaseLostError, StoreUnavailableError } from "../../src/contracts/store.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { natsTest, startNats, startNatsCluster } from "../support/nats.ts";
 import { append, assertSameBytes, contract, listAll, never, noise, pause, put, readAll, text } from "./contract.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { toBytes } from "../../src/core/codec.ts";
+import { toBytes } from "../../src/data/codec.ts";
 import { packFrames } from "../../src/store/frames.ts";
 import { encodeMessage } from "../../src/store/nats/messages.ts";
 import { Replica } from "../../src/store/nats/replica.ts";

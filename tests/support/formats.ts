@@ -1,8 +1,8 @@
-import { heap } from "../../src/core/arena.ts";
-import { PADDING } from "../../src/core/bytes.ts";
-import { placeOf } from "../../src/core/lineage.ts";
-import { chunkOf, decodeAlone, Decoder } from "../../src/formats/decoder.ts";
-import { encoderOf, readerOf } from "../../src/formats/formats.ts";
+import { heap } from "../../src/bytes/arena.ts";
+import { PADDING } from "../../src/bytes/bytes.ts";
+import { placeOf } from "../../src/data/lineage.ts";
+import { chunkOf, decodeAlone, Decoder } from "../../src/formats/blocks/decoder.ts";
+import { encoderOf, readerOf } from "../../src/formats/mod.ts";
 
 export const utf8 = (text) => new TextEncoder().encode(text);
 

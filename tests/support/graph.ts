@@ -1,9 +1,9 @@
 // Runs graphs in this process, with a source whose batch size a test chooses and a step that is slow on purpose.
 import assert from "node:assert/strict";
-import { Batch } from "../../src/core/batch.ts";
-import { opt } from "../../src/core/options.ts";
-import { defineStep } from "../../src/core/step.ts";
-import { fromPlain, toPlain } from "../../src/core/value.ts";
+import { Batch } from "../../src/data/batch.ts";
+import { opt } from "../../src/contracts/options.ts";
+import { defineStep } from "../../src/contracts/step_type.ts";
+import { fromPlain, toPlain } from "../../src/data/value.ts";
 import { checkFlow } from "../../src/flow/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { runPlan } from "../../src/runtime/run.ts";

@@ -1,8 +1,8 @@
-import { formatDuration } from "../../core/duration.ts";
-import type { OptionFields, Template } from "../../core/options.ts";
-import type { Plan, PlanEdge, PlanStep, StepKind } from "../../core/plan.ts";
-import type { Registry } from "../../core/registry.ts";
-import { masker } from "../../core/secrets.ts";
+import { formatDuration } from "../../util/duration.ts";
+import type { OptionFields, Template } from "../../contracts/options.ts";
+import type { Plan, PlanEdge, PlanStep, StepKind } from "../../contracts/plan.ts";
+import type { Registry } from "../../contracts/registry.ts";
+import { masker } from "../../data/secrets.ts";
 import { edgeLabel } from "../../flow/edge_label.ts";
 import { abridge } from "../words.ts";
 
@@ -35,10 +35,10 @@ export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const nodes = await Promise.all(plan.steps.map(async (step) => {
     const { id, kind, type, name, when } = step;
-    const { options, routesOnly } = step.trigger
-      ? { ...await registry.loadTrigger(type), routesOnly: false }
+    const { options, dataflow } = step.trigger
+      ? { ...await registry.loadTrigger(type), dataflow: undefined }
       : await registry.get(kind, type)!.load();
-    const caption = name ?? (routesOnly ? "" : gist(step, options));
+    const caption = name ?? (dataflow === "route" ? "" : gist(step, options));
     return { id, kind, type, caption: tidy(when ? `${caption} (only if ${when.source})` : caption) };
   }));
   const links = plan.edges.map((edge) => {

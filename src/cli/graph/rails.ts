@@ -19,7 +19,7 @@ export function drawRails({ nodes, links }: Diagram): string {
   for (const node of ordered) {
     const arriving = [...lanes.keys()].filter((lane) => lanes[lane]?.to === node.id);
     const notes = notesOf(node, links);
-    const column = arriving[0] ?? freeLane(lanes, 0);
+    const column = arriving[0] ?? freeThread(lanes, 0);
     if (arriving.length > 1) rows.push([junction(lanes, arriving, "├┴╯"), "", "", ""]);
     for (const lane of arriving) lanes[lane] = undefined;
 
@@ -30,7 +30,7 @@ export function drawRails({ nodes, links }: Diagram): string {
     // The link that goes farthest stays on the left, so that the shorter ones need not cross it.
     const leaving = forward.filter((link) => link.from === node.id).sort((a, b) => rank(b) - rank(a));
     const taken = leaving.map((link) => {
-      const lane = freeLane(lanes, column);
+      const lane = freeThread(lanes, column);
       lanes[lane] = link;
       return lane;
     });
@@ -50,7 +50,7 @@ function notesOf({ id }: Node, links: Link[]): string {
   ].join("  ");
 }
 
-function freeLane(lanes: Lanes, from: number): number {
+function freeThread(lanes: Lanes, from: number): number {
   let lane = from;
   while (lanes[lane]) lane++;
   return lane;

@@ -1,8 +1,8 @@
-import type { Option, OptionFields, OptionType } from "../../core/options.ts";
-import type { StepKind } from "../../core/plan.ts";
-import type { Registry } from "../../core/registry.ts";
-import type { StepType } from "../../core/step.ts";
-import type { TriggerType } from "../../core/trigger.ts";
+import type { Option, OptionFields, OptionType } from "../../contracts/options.ts";
+import type { StepKind } from "../../contracts/plan.ts";
+import type { Registry } from "../../contracts/registry.ts";
+import type { StepType } from "../../contracts/step_type.ts";
+import type { TriggerType } from "../../contracts/trigger.ts";
 
 /** The heading of each kind of step, in the order of the reference. */
 export const KIND_TITLES: Record<StepKind | "trigger", string> = {

@@ -1,5 +1,5 @@
-import { opt, type OptionFields, type OptionType } from "../../core/options.ts";
-import type { StepType } from "../../core/step.ts";
+import { opt, type OptionFields, type OptionType } from "../../contracts/options.ts";
+import type { StepType } from "../../contracts/step_type.ts";
 import { FLOW_KEYS, STEP_KEYS } from "../../flow/keys.ts";
 import { objectSchema } from "../../flow/option_schema.ts";
 import { TRIGGER_KEYS } from "../../flow/triggers.ts";

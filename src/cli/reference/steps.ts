@@ -1,5 +1,5 @@
-import { UsageError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { UsageError } from "../../util/errors.ts";
+import { didYouMean } from "../../util/suggest.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import type { Input } from "../command.ts";
 import type { STEPS } from "../commands.ts";

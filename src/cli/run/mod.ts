@@ -1,8 +1,8 @@
-import type { LogEntry } from "../../core/context.ts";
-import type { Template } from "../../core/options.ts";
-import type { Outcome } from "../../core/outcome.ts";
-import { refuseUrl } from "../../core/paths.ts";
-import type { Plan, PlanStep } from "../../core/plan.ts";
+import type { LogEntry } from "../../contracts/context.ts";
+import type { Template } from "../../contracts/options.ts";
+import type { Outcome } from "../../contracts/outcome.ts";
+import { refuseUrl } from "../../util/paths.ts";
+import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import { loadFlow } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RunOptions, runPlan } from "../../runtime/run.ts";

@@ -1,5 +1,5 @@
-import { formatDuration } from "../../core/duration.ts";
-import type { Progress } from "../../core/outcome.ts";
+import { formatDuration } from "../../util/duration.ts";
+import type { Progress } from "../../contracts/outcome.ts";
 import { stderr } from "../terminal.ts";
 import { formatCount, plural } from "../words.ts";
 

@@ -1,5 +1,5 @@
-import { formatDuration } from "../../core/duration.ts";
-import type { Outcome } from "../../core/outcome.ts";
+import { formatDuration } from "../../util/duration.ts";
+import type { Outcome } from "../../contracts/outcome.ts";
 import type { Span } from "../terminal.ts";
 import { formatCount, plural } from "../words.ts";
 

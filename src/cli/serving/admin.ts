@@ -1,8 +1,8 @@
 import { resolve } from "pathe";
-import { messageOf, SoharaError, UsageError } from "../../core/errors.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Value } from "../../core/value.ts";
-import { parseWrapper } from "../../core/wrapper.ts";
+import { messageOf, SoharaError, UsageError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Value } from "../../data/value.ts";
+import { parseWrapper } from "../../data/wrapper.ts";
 import { isFolder } from "../../flow/files.ts";
 import { loadFlow } from "../../flow/mod.ts";
 import { dataFolderOf } from "../../runtime/data.ts";

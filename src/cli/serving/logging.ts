@@ -1,5 +1,5 @@
-import type { LogEntry } from "../../core/context.ts";
-import { displayPath } from "../../core/paths.ts";
+import type { LogEntry } from "../../contracts/context.ts";
+import { displayPath } from "../../util/paths.ts";
 import type { Launched } from "../../server/launch.ts";
 import { isLogged, reportEntry, type Verbosity } from "../report.ts";
 import { formatTable } from "../table.ts";

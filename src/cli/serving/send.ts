@@ -1,8 +1,8 @@
-import { SoharaError, UsageError } from "../../core/errors.ts";
-import type { Ending } from "../../core/trigger.ts";
-import { type Fields, toPlain } from "../../core/value.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
-import { formatOfContents, hasBom } from "../../formats/formats.ts";
+import { SoharaError, UsageError } from "../../util/errors.ts";
+import type { Ending } from "../../contracts/trigger.ts";
+import { type Fields, toPlain } from "../../data/value.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
+import { formatOfContents, hasBom } from "../../formats/mod.ts";
 import type { Input } from "../command.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { Admin } from "./admin.ts";

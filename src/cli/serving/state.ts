@@ -1,7 +1,7 @@
-import { UsageError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
-import type { Fields } from "../../core/value.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
+import { UsageError } from "../../util/errors.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Fields } from "../../data/value.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
 import type { Input } from "../command.ts";
 import { jsonFlag } from "../json_flag.ts";
 import { formatTable } from "../table.ts";

@@ -1,8 +1,8 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { SoharaError, UsageError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
-import type { Fields } from "../../core/value.ts";
-import { parseWrapper } from "../../core/wrapper.ts";
+import { SoharaError, UsageError } from "../../util/errors.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Fields } from "../../data/value.ts";
+import { parseWrapper } from "../../data/wrapper.ts";
 import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
 import { harmless, stderr } from "../terminal.ts";

@@ -1,6 +1,6 @@
-import { UsageError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
-import { toPlain } from "../../core/value.ts";
+import { UsageError } from "../../util/errors.ts";
+import { toJson } from "../../data/json_write.ts";
+import { toPlain } from "../../data/value.ts";
 import { isFolder } from "../../flow/files.ts";
 import { valueOf } from "../../flow/node.ts";
 import { Findings } from "../../flow/problems.ts";

@@ -1,5 +1,5 @@
-import { UsageError } from "../../core/errors.ts";
-import { toPlain } from "../../core/value.ts";
+import { UsageError } from "../../util/errors.ts";
+import { toPlain } from "../../data/value.ts";
 import { isFolder } from "../../flow/files.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { readNotice } from "../../server/admin/notice.ts";

@@ -1,7 +1,7 @@
-import { toJson } from "../../core/json_write.ts";
-import type { Fields } from "../../core/value.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
-import type { AuditEntry } from "../../desk/approvals.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Fields } from "../../data/value.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
+import type { AuditEntry } from "../../stored/service/approvals.ts";
 import type { Input } from "../command.ts";
 import { browse } from "./browse.ts";
 import type { APPROVALS } from "./commands.ts";

@@ -1,4 +1,4 @@
-import { wrapperToJson } from "../../core/wrapper.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
 import type { Input } from "../command.ts";
 import { fromNow, preview } from "../listing.ts";
 import { browse } from "./browse.ts";

@@ -1,5 +1,5 @@
-import type { Page, Paging } from "../../core/page.ts";
-import { noPage } from "../../desk/desk.ts";
+import type { Page, Paging } from "../../util/page.ts";
+import { noPage } from "../../stored/service/desk.ts";
 import { flowFiles, isFolder } from "../../flow/files.ts";
 import { EXIT } from "../command.ts";
 import { type Listing, type ListInput, printListing } from "../listing.ts";

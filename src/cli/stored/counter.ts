@@ -1,11 +1,11 @@
-import type { Page } from "../../core/page.ts";
-import type { decide, listApprovals, listDecisions } from "../../desk/approvals.ts";
-import type { failBacklog, listBacklog } from "../../desk/backlog.ts";
-import type { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
-import type { Desk } from "../../desk/desk.ts";
-import type { RunItem, RunQuery } from "../../desk/history.ts";
-import type { listWaiting, sendSignal } from "../../desk/signals.ts";
-import type { RanOn } from "../../runtime/run_on.ts";
+import type { Page } from "../../util/page.ts";
+import type { decide, listApprovals, listDecisions } from "../../stored/service/approvals.ts";
+import type { failBacklog, listBacklog } from "../../stored/service/backlog.ts";
+import type { listDeadLetters, resolveDeadLetters } from "../../stored/service/dead_letters.ts";
+import type { Desk } from "../../stored/service/desk.ts";
+import type { RunItem, RunQuery } from "../../stored/service/history.ts";
+import type { listWaiting, sendSignal } from "../../stored/service/signals.ts";
+import type { RanOn } from "../../runtime/redrive.ts";
 import type { Input } from "../command.ts";
 import type { SHARED_FLAGS } from "./commands.ts";
 

@@ -1,4 +1,4 @@
-import { wrapperToJson } from "../../core/wrapper.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
 import { EXIT, type Input } from "../command.ts";
 import { browse } from "./browse.ts";
 import type { DEAD_LETTERS as COMMAND } from "./commands.ts";

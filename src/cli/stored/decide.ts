@@ -1,5 +1,5 @@
 import type { Decision } from "../../components/waiting/terms.ts";
-import { UsageError } from "../../core/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Input } from "../command.ts";
 import type { APPROVE } from "./commands.ts";
 import { chosen, reportTally } from "./requests.ts";

@@ -1,6 +1,6 @@
-import type { Outcome } from "../../core/outcome.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Plan } from "../../core/plan.ts";
+import type { Outcome } from "../../contracts/outcome.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Plan } from "../../contracts/plan.ts";
 import type { Span } from "../terminal.ts";
 import { formatCount, plural, shellWord } from "../words.ts";
 

@@ -1,6 +1,6 @@
-import { formatDuration } from "../../core/duration.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { listRuns, type RunItem } from "../../desk/history.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { listRuns, type RunItem } from "../../stored/service/history.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { folderOf } from "../../runtime/settings.ts";
 import type { Input } from "../command.ts";

@@ -1,5 +1,5 @@
-import type { Plan } from "../../core/plan.ts";
-import { rememberOptions } from "../../desk/run_options.ts";
+import type { Plan } from "../../contracts/plan.ts";
+import { rememberOptions } from "../../stored/service/run_options.ts";
 import { dataFolderOf, openStoreOf } from "../../runtime/data.ts";
 import type { Input } from "../command.ts";
 import type { RUN } from "../commands.ts";

@@ -1,7 +1,7 @@
-import { SoharaError, UsageError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import type { Selection } from "../../desk/desk.ts";
-import type { Status, Tally } from "../../desk/requests.ts";
+import { SoharaError, UsageError } from "../../util/errors.ts";
+import { didYouMean } from "../../util/suggest.ts";
+import type { Selection } from "../../stored/service/desk.ts";
+import type { Status, Tally } from "../../stored/service/requests.ts";
 import { EXIT } from "../command.ts";
 import { stamp } from "../listing.ts";
 import { printJson, stderr } from "../terminal.ts";

@@ -1,9 +1,9 @@
 import { resolve } from "pathe";
-import type { Page } from "../../core/page.ts";
-import { type Fields, toPlain } from "../../core/value.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
-import type { Selection } from "../../desk/desk.ts";
-import type { Tally } from "../../desk/requests.ts";
+import type { Page } from "../../util/page.ts";
+import { type Fields, toPlain } from "../../data/value.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
+import type { Selection } from "../../stored/service/desk.ts";
+import type { Tally } from "../../stored/service/requests.ts";
 import { Admin } from "../serving/admin.ts";
 import type { Counter, SharedInput } from "./counter.ts";
 import { commandFor } from "./hints.ts";

@@ -1,6 +1,6 @@
-import { SoharaError, UsageError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { SoharaError, UsageError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { didYouMean } from "../../util/suggest.ts";
 import type { Input } from "../command.ts";
 import { jsonFlag } from "../json_flag.ts";
 import { browse } from "./browse.ts";

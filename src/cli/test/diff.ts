@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
-import { equals } from "../../core/compare.ts";
-import { show, toJson } from "../../core/json_write.ts";
-import { typeName, type Value } from "../../core/value.ts";
+import { equals } from "../../data/compare.ts";
+import { show, toJson } from "../../data/json_write.ts";
+import { typeName, type Value } from "../../data/value.ts";
 import type { Span } from "../terminal.ts";
 
 /** Equal records shown on each side of a difference, and differing ones shown in a row. */

@@ -1,9 +1,9 @@
-import { Batch } from "../../core/batch.ts";
-import { RecordError } from "../../core/errors.ts";
-import { toText } from "../../core/json_write.ts";
-import type { PlanStep } from "../../core/plan.ts";
-import type { Mapper } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { RecordError } from "../../util/errors.ts";
+import { toText } from "../../data/json_write.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import type { Value } from "../../data/value.ts";
 
 /** A mocked result of `{$error: text}` makes the call fail. */
 const FAILURE = "$error";

@@ -1,5 +1,5 @@
-import { UsageError } from "../../core/errors.ts";
-import type { Plan } from "../../core/plan.ts";
+import { UsageError } from "../../util/errors.ts";
+import type { Plan } from "../../contracts/plan.ts";
 import { flowFiles } from "../../flow/files.ts";
 import type { FlowTest } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
@@ -9,7 +9,7 @@ import { reportError } from "../report.ts";
 import { type Span, stdout } from "../terminal.ts";
 import { loadWithoutEnv } from "../unset_env.ts";
 import { diffRecords } from "./diff.ts";
-import { runTrial, type Trial } from "./trial.ts";
+import { runTrial, type Trial } from "./case.ts";
 
 export default async function test({ flows, only = "", debug, ...input }: Input<typeof TEST>): Promise<number> {
   let status: number = EXIT.success, passed = 0, failed = 0;

@@ -1,4 +1,5 @@
-import { defineStep, type Operator } from "../../core/step.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "sink",

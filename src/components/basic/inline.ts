@@ -1,8 +1,8 @@
-import { Batch } from "../../core/batch.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import { opt } from "../../core/options.ts";
-import type { SourceRun } from "../../core/source.ts";
-import { defineStep } from "../../core/step.ts";
+import { Batch } from "../../data/batch.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import { opt } from "../../contracts/options.ts";
+import type { SourceRun } from "../../contracts/source.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "source",

@@ -1,5 +1,7 @@
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
+import type { EventScoped } from "../../contracts/capabilities.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "transform",
@@ -11,14 +13,14 @@ export default defineStep({
   isStateless: true,
   needsWholeRun: true,
   takesAtMost: ({ count }) => count,
-  create: ({ count }, { state, host }): Operator => ({
+  create: ({ count }, { state }): Operator & EventScoped => ({
     keepsNoBatch: true,
     async process(batch, out) {
       const passed = state.get("passed") as number ?? 0;
       const kept = batch.slice(0, count - passed);
       state.set("passed", passed + kept.size);
       out.filtered(batch.size - kept.size);
-      if (passed + kept.size === count && host.mode === "run") out.satisfied();
+      if (passed + kept.size === count) out.satisfied();
       await out.emit(kept);
     },
     endEvent: () => state.delete("passed"),

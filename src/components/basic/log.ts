@@ -1,7 +1,8 @@
-import { LOG_LEVELS } from "../../core/context.ts";
-import { toJson } from "../../core/json_write.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
+import { LOG_LEVELS } from "../../contracts/context.ts";
+import { toJson } from "../../data/json_write.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { visitRows } from "../../expr/rows.ts";
 import { compileTemplate } from "../../expr/template.ts";
 

@@ -1,11 +1,15 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { keysOf } from "../../core/key_table.ts";
-import { checkMemory, type MemoryLimits, memoryOptions } from "../../core/memory_limits.ts";
-import type { Provenance } from "../../core/lineage.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Holding, type MarkView, type Operator, ORIGIN, type Output } from "../../core/step.ts";
+import type { HoldsRecords, JoinsBranches, MultipleInputs } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { keysOf } from "../../data/key_table.ts";
+import { checkMemory, type MemoryLimits, memoryOptions } from "../../contracts/memory_limits.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { type BarrierView, type Holding, ORIGIN } from "../../contracts/capabilities.ts";
+import type { Output } from "../../contracts/output.ts";
 import { hasBlankKey, readAll, type Selection, selectionOption, Selector } from "../../expr/selector.ts";
 import { copiesOf, decodeGroup } from "./join_group.ts";
 import { JoinGroups } from "./join_groups.ts";
@@ -31,7 +35,7 @@ them. A null or a blank in \`on\` matches only the record's own copies.`,
       .optional(),
     ...memoryOptions,
   },
-  wantsOrigin: true,
+  dataflow: "join",
   heldRecords: (state) => Array.from(state.takeBlobs(), ([name, bytes]) => copiesOf(decodeGroup(name, bytes))).flat(),
   check({ mode, n }) {
     if (mode === "n" && n === undefined) {
@@ -53,8 +57,8 @@ them. A null or a blank in \`on\` matches only the record's own copies.`,
 const MOST_WINDOWS = 32;
 const CARRIES_COPIES = "carries copies";
 
-/** Copies are merged at marks: by then each branch has given its copy, dropped it, or says that it holds records. */
-class Join implements Operator {
+/** Copies are merged at barriers: by then each branch has given its copy, dropped it, or says that it holds records. */
+class Join implements Operator, JoinsBranches, MultipleInputs, HoldsRecords {
   readonly #on: Selector[];
   readonly #windows: JoinWindow[] = [];
   readonly #groups: JoinGroups;
@@ -64,7 +68,7 @@ class Join implements Operator {
   /** No step feeds all the branches, so they can't all carry copies of one record. */
   readonly #areApart: boolean;
   readonly #ended = new Set<string>();
-  /** By input, as of the last mark. */
+  /** By input, as of the last barrier. */
   #holding: Holding[];
   #hasMerged = false;
   #hasAbandoned = false;
@@ -115,8 +119,8 @@ class Join implements Operator {
     this.#groups.noteHeld(this.inputs.indexOf(input), records, change);
   }
 
-  async settle(out: Output, mark: MarkView): Promise<void> {
-    const held = this.inputs.map((input) => mark.heldBefore(input)), pairsStrangers = this.#pairsStrangers();
+  async onBarrier(out: Output, barrier: BarrierView): Promise<void> {
+    const held = this.inputs.map((input) => barrier.heldBefore(input)), pairsStrangers = this.#pairsStrangers();
     // A stranger's id says nothing of whom it will pair with.
     this.#holding = held.map((holding) => pairsStrangers && holding === "named" ? "any" : holding);
     const mayGetTwins = !this.#areApart && held.some((holding) => holding !== "none");
@@ -138,7 +142,7 @@ class Join implements Operator {
     // What a branch still holds is parked, and its partners stay in the state for when it runs on.
     this.#groups.doubtAll();
     await this.#release(out, this.#holding);
-    if (this.#hasMerged || this.isHolding() || this.context.host.isRunningOn || !this.#hasAbandoned) return;
+    if (this.#hasMerged || this.isHolding() || this.context.host.isRedrive || !this.#hasAbandoned) return;
     const advice = this.#on.length > 0 ? "check `on`" : "if they carry different records, match those with `on`";
     this.context.log("warn", `no record came through enough branches to be joined; ${advice}`);
   }

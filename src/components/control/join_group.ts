@@ -1,17 +1,17 @@
-import { Batch } from "../../core/batch.ts";
-import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import { gather } from "../../core/gather.ts";
-import { parseJson } from "../../core/json_read.ts";
-import type { Provenance } from "../../core/lineage.ts";
-import { type Fields, toPlain, type Value } from "../../core/value.ts";
-import { wrapperOf } from "../../core/wrapper.ts";
+import { Batch } from "../../data/batch.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import { gather } from "../../data/gather.ts";
+import { parseJson } from "../../data/json_read.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import { type Fields, toPlain, type Value } from "../../data/value.ts";
+import { wrapperOf } from "../../data/wrapper.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { Quorum } from "./join_window.ts";
 import { mergeCopies } from "./merge_copies.ts";
 import { withLearnt } from "./merge_metadata.ts";
 
-/** A record where it lies or, once it has outlived a mark and must not keep its batch alive, in the codec's form. */
+/** A record where it lies or, once it has outlived a barrier and must not keep its batch alive, in the codec's form. */
 export type Held = { batch: Batch; row: number } | string;
 
 /** The copies of one record, or those with one key. */

@@ -1,8 +1,8 @@
-import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { type Provenance, recordId } from "../../core/lineage.ts";
-import type { StepState } from "../../core/state.ts";
-import type { Holding } from "../../core/step.ts";
+import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { type Provenance, recordId } from "../../data/lineage.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Holding } from "../../contracts/capabilities.ts";
 import { decodeGroup, encodeGroup, freeze, type Group, mergeGroups, sizeOf } from "./join_group.ts";
 import { HeldCopies } from "./join_held.ts";
 import type { Arrival, JoinWindow, Quorum } from "./join_window.ts";
@@ -19,13 +19,13 @@ interface Queue {
 /** Gathers copies by key: for branches that renumber rows or hold them for long, and for a join with `on`. */
 export class JoinGroups {
   size = 0;
-  /** About how much memory the groups take that outlived a mark. */
+  /** About how much memory the groups take that outlived a barrier. */
   byteSize = 0;
   /** With `on`: some record has come through two branches. */
   hasTwins = false;
   readonly held: HeldCopies;
   readonly #queues = new Map<string, Queue>();
-  /** Made or added to since the last mark. */
+  /** Made or added to since the last barrier. */
   readonly #touched = new Set<Group>();
   /** Changed or closed since the last commit. */
   readonly #unsaved = new Set<Group>();

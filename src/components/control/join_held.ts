@@ -1,6 +1,6 @@
-import type { Provenance } from "../../core/lineage.ts";
-import type { StepState } from "../../core/state.ts";
-import type { Holding } from "../../core/step.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Holding } from "../../contracts/capabilities.ts";
 
 const PREFIX = "held ";
 

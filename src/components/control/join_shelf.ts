@@ -1,6 +1,6 @@
-import type { Batch } from "../../core/batch.ts";
-import { gather } from "../../core/gather.ts";
-import { toJson } from "../../core/json_write.ts";
+import type { Batch } from "../../data/batch.ts";
+import { gather } from "../../data/gather.ts";
+import { toJson } from "../../data/json_write.ts";
 import type { Arrival, JoinWindow } from "./join_window.ts";
 
 /** A window keeps its whole batch alive, which pays only if at least one in this many of its records waits. */

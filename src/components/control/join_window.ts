@@ -1,7 +1,7 @@
-import { Batch, firstRows } from "../../core/batch.ts";
-import { gather } from "../../core/gather.ts";
-import type { Keys } from "../../core/key_table.ts";
-import type { Provenance } from "../../core/lineage.ts";
+import { Batch, firstRows } from "../../data/batch.ts";
+import { gather } from "../../data/gather.ts";
+import type { Keys } from "../../data/key_table.ts";
+import type { Provenance } from "../../data/lineage.ts";
 import { mergeCopies } from "./merge_copies.ts";
 import { lineageOf } from "./merge_metadata.ts";
 

@@ -1,9 +1,11 @@
-import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { gather } from "../../core/gather.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { gather } from "../../data/gather.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { withinDepth } from "./loop_depth.ts";
 import { Cohort, withRound } from "./loop_rounds.ts";
@@ -21,7 +23,7 @@ round, and \`max_iterations\` just ends them.`,
     max_iterations: opt.integer("A record that would need more rounds of the body fails.", { min: 1 }).default(1000),
     step: opt.target("The first step of the body.").optional(),
   },
-  repeats: "step",
+  dataflow: "loop",
   check({ step, while: condition }) {
     if (step && !condition) throw new SoharaError("a loop with a `step` needs `while`, or no record could leave it");
   },

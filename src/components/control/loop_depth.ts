@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { NumberColumn } from "../../core/column.ts";
-import { MAX_DEPTH } from "../../core/limits.ts";
-import { Shape } from "../../core/shape.ts";
-import type { Report } from "../../core/step.ts";
-import { type Fields, tooDeep, type Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { NumberColumn } from "../../data/column.ts";
+import { MAX_DEPTH } from "../../util/limits.ts";
+import { Shape } from "../../data/shape.ts";
+import type { Report } from "../../contracts/output.ts";
+import { type Fields, tooDeep, type Value } from "../../data/value.ts";
 
 /** Values never change, and each round builds on the last, so only what a round adds is walked. */
 const depths = new WeakMap<Value[] | Fields, number>();

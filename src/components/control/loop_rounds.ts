@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { gather } from "../../core/gather.ts";
-import { type Lineage, type Provenance, recordId } from "../../core/lineage.ts";
-import type { Fields } from "../../core/value.ts";
-import { pack } from "../../formats/packed.ts";
-import { unpack } from "../../formats/unpack.ts";
+import type { Batch } from "../../data/batch.ts";
+import { gather } from "../../data/gather.ts";
+import { type Lineage, type Provenance, recordId } from "../../data/lineage.ts";
+import type { Fields } from "../../data/value.ts";
+import { pack } from "../../formats/packed/pack.ts";
+import { unpack } from "../../formats/packed/unpack.ts";
 
 // A record in a loop's body carries its round in its metadata, as `rounds.<id of the loop>`. So it still knows the
 // round when it was parked in the body and comes back days later.

@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import { equals } from "../../core/compare.ts";
-import type { Lineage, Provenance } from "../../core/lineage.ts";
-import type { Fields } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { equals } from "../../data/compare.ts";
+import type { Lineage, Provenance } from "../../data/lineage.ts";
+import type { Fields } from "../../data/value.ts";
 
 /** Adds to `known` the metadata that a branch changed on its copy, such as who approved it. */
 export function learnt(origin: Provenance, { metadata }: Provenance, known?: Fields): Fields | undefined {

@@ -1,10 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import { sleep } from "../../core/clock.ts";
-import type { StepContext } from "../../core/context.ts";
-import { parseDuration } from "../../core/duration.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import { sleep } from "../../util/clock.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 
 export default defineStep({
   kind: "control",
@@ -35,8 +38,8 @@ const TIMER_SLACK = 4;
 /** The state entry with the last record's slot. The next follows from the rate, which may have been edited since. */
 const LAST = "last";
 
-class Throttle implements Operator {
-  readonly keepsTime = true;
+class Throttle implements Operator, CallsOut {
+  readonly calls = { hasOwnTimeout: true };
 
   constructor(readonly interval: number, readonly context: StepContext) {}
 

@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { type Column, DerivedColumn } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
-import { fittingMeaning, notATime } from "../../core/meaning.ts";
-import { isOfNumbers, Notated } from "../../core/notation.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type Column, DerivedColumn } from "../../data/column.ts";
+import { RecordError } from "../../util/errors.ts";
+import { fittingMeaning, notATime } from "../../data/meaning.ts";
+import { isOfNumbers, Notated } from "../../data/notation.ts";
+import type { Value } from "../../data/value.ts";
 
 export interface Conversion {
   column: Column;

@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { Shape } from "../../core/shape.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { Shape } from "../../data/shape.ts";
+import { didYouMean } from "../../util/suggest.ts";
 
 /** The shapes that the batch's rows have. Fixed columns count even where there is no row. */
 export function shapesOf(batch: Batch): Shape[] {

@@ -1,6 +1,6 @@
-import type { Batch } from "../../core/batch.ts";
-import { RecordError } from "../../core/errors.ts";
-import type { Output } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { RecordError } from "../../util/errors.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { Database, Params } from "../../sql/database.ts";
 import type { Rows } from "../../sql/rows.ts";
 

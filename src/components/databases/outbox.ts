@@ -1,10 +1,10 @@
-import { decodeText } from "../../core/bytes.ts";
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { draftChanges, type StateChange } from "../../core/shared_state.ts";
-import type { Value } from "../../core/value.ts";
+import { decodeText } from "../../bytes/bytes.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { type StateChange, writeChanges } from "../../messaging/shared_state.ts";
+import type { Value } from "../../data/value.ts";
 import type { Session } from "../../sql/database.ts";
 import type { Table } from "../../sql/table.ts";
 
@@ -79,11 +79,12 @@ export class Outbox {
     const receiptsKey = ["db-changes", this.#sender];
     for (const { id } of entries) this.#sent.add(id);
     access.withCommit({
-      async draft(draft) {
-        const [stored] = await draft.getMany([receiptsKey]), receipts = stored ? decodeValue(stored) as string[] : [];
+      async write(transaction) {
+        const [stored] = await transaction.getMany([receiptsKey]),
+          receipts = stored ? decodeValue(stored) as string[] : [];
         const fresh = entries.filter(({ id }) => !receipts.includes(id));
-        draft.write(receiptsKey, encodeValue([...receipts, ...fresh.map(({ id }) => id)].slice(-RECEIPTS)));
-        await draftChanges(draft, store, fresh.flatMap(({ changes }) => changes), clock.now());
+        transaction.write(receiptsKey, encodeValue([...receipts, ...fresh.map(({ id }) => id)].slice(-RECEIPTS)));
+        await writeChanges(transaction, store, fresh.flatMap(({ changes }) => changes), clock.now());
       },
       committed: () => entries.forEach(({ id }) => this.#arrived.add(id)),
     });

@@ -1,6 +1,6 @@
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { opt, type Option } from "../../core/options.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { opt, type Option } from "../../contracts/options.ts";
 import type { Database, Placing } from "../../sql/database.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import { type Address, checkAddress } from "../../sql/options.ts";

@@ -1,16 +1,18 @@
-import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
-import { ValueColumn } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { Expression } from "../../core/options.ts";
-import type { Operator, Output } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import { ValueColumn } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Expression } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { type Database, openDatabase, type Params } from "../../sql/database.ts";
 import type { Address } from "../../sql/options.ts";
 import { batchOf, partOf, recordsOf, type Rows, rowsOf } from "../../sql/rows.ts";
 import { changesRows, onlyReads } from "../../sql/statement.ts";
-import { isSpared, undoing } from "../../sql/trial.ts";
+import { isSpared, undoing } from "../../sql/dry_run.ts";
 import { GroupCommit } from "./group_commit.ts";
 import { claimFor, dialectOf, placingIn, recordErrorOf } from "./query.ts";
 import { Reading } from "./reading.ts";
@@ -24,8 +26,8 @@ interface Options extends Address {
 const PIPELINED = 64;
 
 /** What both forms of the `db` transform share. */
-abstract class Querier implements Operator {
-  readonly recordsAtOnce = PIPELINED;
+abstract class Querier implements Operator, CallsOut {
+  readonly calls = { concurrency: PIPELINED };
   protected database!: Database;
   protected readonly onlyReads: boolean;
   readonly #groupsCommits: boolean;

@@ -1,7 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
-import { ByteWriter } from "../../core/bytes.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { SourceRun } from "../../core/source.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { SourceRun } from "../../contracts/source.ts";
 import type { Database, Params } from "../../sql/database.ts";
 import { type Part, partOf, rowsOf } from "../../sql/rows.ts";
 

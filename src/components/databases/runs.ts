@@ -1,13 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import { type Column, needleOf } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
-import { toJson, toText } from "../../core/json_write.ts";
-import type { Shape } from "../../core/shape.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type Column, needleOf } from "../../data/column.ts";
+import { RecordError } from "../../util/errors.ts";
+import { toJson, toText } from "../../data/json_write.ts";
+import type { Shape } from "../../data/shape.ts";
 import { quoted } from "../../sql/statement.ts";
 import type { Run, TableColumn } from "../../sql/table.ts";
 import { type Conversion, convertFor } from "./conversion.ts";
 import { shapesOf } from "./fields.ts";
-import type { Fit } from "./fitter.ts";
+import type { Fit } from "./schema_evolution.ts";
 
 /** What the rows of one shape write. Those with the same `signature` can share a statement. */
 interface Form {

@@ -1,8 +1,8 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { ADDRESS_OPTIONS, checkAddress } from "../../sql/options.ts";
-import { isSpared } from "../../sql/trial.ts";
+import { isSpared } from "../../sql/dry_run.ts";
 import { TableWriter } from "./table_writer.ts";
 
 export default defineStep({

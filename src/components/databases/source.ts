@@ -1,7 +1,7 @@
-import { countedLineage } from "../../core/lineage.ts";
-import { opt } from "../../core/options.ts";
-import type { SourceRun } from "../../core/source.ts";
-import { defineStep } from "../../core/step.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import { opt } from "../../contracts/options.ts";
+import type { SourceRun } from "../../contracts/source.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { openDatabase } from "../../sql/database.ts";
 import { ADDRESS_OPTIONS } from "../../sql/options.ts";
 import { batchOf } from "../../sql/rows.ts";

@@ -1,18 +1,20 @@
-import { type Batch, BATCH_ROWS } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { causedBy } from "../../core/event.ts";
-import { toText } from "../../core/json_write.ts";
-import { recordId } from "../../core/lineage.ts";
-import { isSame, type StateChange } from "../../core/shared_state.ts";
-import type { Operator, Output } from "../../core/step.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { causedBy } from "../../messaging/event.ts";
+import { toText } from "../../data/json_write.ts";
+import { recordId } from "../../data/lineage.ts";
+import { isSame, type StateChange } from "../../messaging/shared_state.ts";
+import type { Operator } from "../../contracts/step.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { Session } from "../../sql/database.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import type { Address } from "../../sql/options.ts";
 import { quoted } from "../../sql/statement.ts";
 import { listOf, namesOf, openTable, type Run, type Table, type Writing } from "../../sql/table.ts";
 import { fieldsOf, keyAmong, meant } from "./fields.ts";
-import { type Fit, Fitter } from "./fitter.ts";
+import { type Fit, SchemaEvolution } from "./schema_evolution.ts";
 import { Outbox } from "./outbox.ts";
 import { claimFor, recordErrorOf } from "./query.ts";
 import { lacksKey, Runs } from "./runs.ts";
@@ -28,10 +30,10 @@ interface Options extends Address {
  * Writes each batch in one transaction, which has committed before the batch goes on. If the database refuses it, the
  * batch is halved until the records at fault stand alone.
  */
-export class TableWriter implements Operator {
-  readonly recordsAtOnce = BATCH_ROWS;
+export class TableWriter implements Operator, CallsOut {
+  readonly calls = { concurrency: BATCH_ROWS };
   #table!: Table;
-  #fitter!: Fitter;
+  #fitter!: SchemaEvolution;
   #outbox?: Outbox;
   /** Records from before this time may have been written by a try that did not learn so. */
   #doubtfulUntil = 0;
@@ -41,9 +43,9 @@ export class TableWriter implements Operator {
   async open(): Promise<void> {
     const { options, context } = this;
     this.#table = await openTable(options, options.table);
-    this.#fitter = new Fitter(this.#table, options.key, context);
+    this.#fitter = new SchemaEvolution(this.#table, options.key, context);
     // A trial's store is thrown away, and must not take the changes that wait for the real one.
-    if (options.changes && !context.plan.isTrial) this.#outbox = new Outbox(this.#table, options.table, context);
+    if (options.changes && !context.plan.isDryRun) this.#outbox = new Outbox(this.#table, options.table, context);
     this.#doubtfulUntil = context.host.clock.now();
     await claimFor(this.#table.database, context);
   }

@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { ADDRESS_OPTIONS } from "../../sql/options.ts";
 import { checkQuery, paramsOption, queryOption } from "./query.ts";
 import { Attacher, Expander } from "./querying.ts";

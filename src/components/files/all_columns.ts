@@ -1,13 +1,13 @@
-import { heap } from "../../core/arena.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { looseName } from "../../core/suggest.ts";
-import { openInput } from "../../formats/byte_input.ts";
+import { heap } from "../../bytes/arena.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { looseName } from "../../util/suggest.ts";
+import { openInput } from "../../formats/blocks/byte_input.ts";
 import type { CsvDialect } from "../../formats/csv/dialect.ts";
 import { pooled } from "../../formats/csv/inference.ts";
 import type { CsvColumn } from "../../formats/csv/typing.ts";
-import { chunkOf } from "../../formats/decoder.ts";
-import { readBlocks } from "../../formats/file_blocks.ts";
-import { describeName, readerOf, type TextFormat } from "../../formats/formats.ts";
+import { chunkOf } from "../../formats/blocks/decoder.ts";
+import { readBlocks } from "../../formats/blocks/file_blocks.ts";
+import { describeName, readerOf, type TextFormat } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import type { InputFile } from "./input_list.ts";
 

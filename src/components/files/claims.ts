@@ -1,10 +1,10 @@
 import { dirname } from "pathe";
-import { fromBytes, toBytes } from "../../core/codec.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { Draft } from "../../core/outgoing.ts";
-import { displayPath } from "../../core/paths.ts";
-import { ConflictError, type Key, pagesOf } from "../../core/store.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { Transaction } from "../../contracts/transaction.ts";
+import { displayPath } from "../../util/paths.ts";
+import { ConflictError, type Key, pagesOf } from "../../contracts/store.ts";
 import { writeAll } from "../../formats/file_bytes.ts";
 import { statIfExists, syncFile, syncFolder } from "./disk.ts";
 
@@ -50,13 +50,13 @@ export function tryLock(file: Deno.FsFile): boolean {
 }
 
 /** Stores the new lengths. */
-export async function draftClaims(draft: Draft, claims: readonly Claim[]): Promise<void> {
-  const stored = await draft.getMany(claims.map(keyOf));
+export async function writeClaims(transaction: Transaction, claims: readonly Claim[]): Promise<void> {
+  const stored = await transaction.getMany(claims.map(keyOf));
   claims.forEach((claim, index) => {
     if (!stored[index] || fromBytes<Claim>(stored[index]).isRevoked) {
       throw new SoharaError(`another process has taken over ${displayPath(claim.path)}; give each its own file`);
     }
-    draft.write(keyOf(claim), toBytes(claim));
+    transaction.write(keyOf(claim), toBytes(claim));
   });
 }
 

@@ -1,5 +1,5 @@
 import { dirname } from "pathe";
-import { displayPath } from "../../core/paths.ts";
+import { displayPath } from "../../util/paths.ts";
 import { addedBefore } from "./appending.ts";
 import { statIfExists } from "./disk.ts";
 import { SpoolFolder } from "./spool_folder.ts";

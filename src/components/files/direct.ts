@@ -29,5 +29,5 @@ export class Direct {
 /** A whole gzip member or zstd frame, so that a file is readable after every write. */
 export async function compressed(plain: Uint8Array, compression: Compression): Promise<Uint8Array> {
   if (compression === "none" || plain.length === 0) return plain;
-  return (await import("../../formats/compression.ts")).compress(compression, plain);
+  return (await import("../../formats/compression/mod.ts")).compress(compression, plain);
 }

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "pathe";
-import { unlessMissing } from "../../core/paths.ts";
+import { unlessMissing } from "../../util/paths.ts";
 
 /** Well under the usual limit of 256 or 1,024 handles a process. */
 const MAX_OPEN_FILES = 128;

@@ -1,12 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
-import type { Awaitable, Output, Report, SplitOperator } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
+import type { Awaitable, SplitOperator } from "../../contracts/step.ts";
+import type { Output, Report } from "../../contracts/output.ts";
 import type { CsvEncoder, CsvHeader } from "../../formats/csv/encoder.ts";
 import type { Encoder } from "../../formats/format.ts";
-import type { TextFormat } from "../../formats/formats.ts";
+import type { TextFormat } from "../../formats/mod.ts";
 import type { Compression, WriteOptions } from "../../formats/options.ts";
 import type { PathTemplate } from "./path_template.ts";
 
@@ -27,10 +28,10 @@ export interface Destination {
 }
 
 /** Encoded records by path. `columns` are given where the records have more than the encoder had. */
-export type Parcel = [path: string, bytes: Uint8Array, columns?: readonly string[]][];
+export type PartialResult = [path: string, bytes: Uint8Array, columns?: readonly string[]][];
 
 /** Encodes records for one output, or for one per value of a templated path. A subclass gets them to the disk. */
-export abstract class FileWriter implements SplitOperator<Parcel> {
+export abstract class FileWriter implements SplitOperator<PartialResult> {
   #hasRecords = false;
 
   constructor(
@@ -42,7 +43,7 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
 
   protected abstract destination(path: string): Awaitable<Destination>;
 
-  prepare(batch: Batch, report: Report, encoder = this.encoder): Parcel {
+  prepare(batch: Batch, report: Report, encoder = this.encoder): PartialResult {
     return Array.from(this.path.partition(batch, report), ([path, rows]) => [path, encoder.encode(rows, report)]);
   }
 
@@ -54,9 +55,9 @@ export abstract class FileWriter implements SplitOperator<Parcel> {
     this.encoder.adopt(shared);
   }
 
-  async accept(parcel: Parcel, out: Output): Promise<void> {
+  async accept(partial: PartialResult, out: Output): Promise<void> {
     this.#hasRecords = true;
-    for (const [path, bytes] of parcel) {
+    for (const [path, bytes] of partial) {
       if (bytes.length > 0 && !await this.write(path, bytes)) out.satisfied();
     }
   }

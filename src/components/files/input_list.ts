@@ -1,8 +1,8 @@
-import { SoharaError } from "../../core/errors.ts";
-import { expandGlob } from "../../core/glob.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
-import type { InputStamp } from "../../core/source.ts";
-import { describeName, isParquetName } from "../../formats/formats.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { expandGlob } from "../../util/glob.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
+import type { InputStamp } from "../../contracts/source.ts";
+import { describeName, isParquetName } from "../../formats/mod.ts";
 
 export interface InputFile {
   path: string;

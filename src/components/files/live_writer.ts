@@ -1,14 +1,15 @@
+import type { Timers } from "../../contracts/capabilities.ts";
+import type { TwoPhaseSink } from "../../contracts/sink.ts";
 import { basename, dirname } from "pathe";
-import { toBytes } from "../../core/codec.ts";
-import { messageOf, SoharaError } from "../../core/errors.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Value } from "../../core/value.ts";
+import { toBytes } from "../../data/codec.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Value } from "../../data/value.ts";
 import { LF } from "../../formats/format.ts";
 import { writeAll } from "../../formats/file_bytes.ts";
 import { existingHeader, lacksLineEnd } from "./appending.ts";
 import {
   type Claim,
-  draftClaims,
   flowOf,
   identityOf,
   keyOf,
@@ -16,6 +17,7 @@ import {
   recoverFlow,
   recoverUnlocked,
   tryLock,
+  writeClaims,
 } from "./claims.ts";
 import { compressed, Direct } from "./direct.ts";
 import { Handles, statIfExists, syncFile, syncFolder } from "./disk.ts";
@@ -29,7 +31,7 @@ interface LiveFile extends Destination {
 }
 
 /** The file sink under `serve`: it appends at once, and a commit makes that count. See `Claim`. */
-export class LiveWriter extends FileWriter {
+export class LiveWriter extends FileWriter implements TwoPhaseSink, Timers {
   readonly #id = crypto.randomUUID();
   readonly #handles = new Handles();
   /** By the path that the records name. */
@@ -48,7 +50,7 @@ export class LiveWriter extends FileWriter {
   /** The files of a `roll` that are being closed. */
   #closing: Promise<unknown> = Promise.resolve();
 
-  async open(): Promise<void> {
+  async recover(): Promise<void> {
     const { fixed } = this.path;
     if (fixed === undefined && !this.settings.roll) this.#lockAll();
     await explained(fixed ?? this.path.folder, () => recoverFlow(this.context));
@@ -66,7 +68,7 @@ export class LiveWriter extends FileWriter {
     this.context.store.withCommit({});
   }
 
-  async sync(): Promise<Value> {
+  async prepareCommit(): Promise<Value> {
     for (const [path, file] of this.#files) {
       if (this.#isDue(file) || (!this.settings.roll && !this.#handles.has(path))) this.#leave(path);
     }
@@ -75,14 +77,16 @@ export class LiveWriter extends FileWriter {
     await syncEach(changed.map(({ path }) => [path, () => statIfExists(path) && syncFile(path)]));
     if (changed.length + leaving.length === 0) return null;
     this.context.store.withCommit({
-      async draft(draft) {
-        await draftClaims(draft, changed);
-        for (const claim of leaving) if (!claim.closing) draft.write(keyOf(claim), null);
+      async write(transaction) {
+        await writeClaims(transaction, changed);
+        for (const claim of leaving) if (!claim.closing) transaction.write(keyOf(claim), null);
       },
       committed: () => leaving.forEach((claim) => claim.closing && this.#closeLater(claim)),
     });
     return null;
   }
+
+  commit(): void {}
 
   /** After a failure it is not known whether the last commit took effect, so the claims stay for the next start. */
   abort(): void {

@@ -1,8 +1,8 @@
-import { type Arena, ReusedArena } from "../../core/arena.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { Lineage } from "../../core/lineage.ts";
-import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../core/source.ts";
-import { describeName } from "../../formats/formats.ts";
+import { type Arena, ReusedArena } from "../../bytes/arena.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Lineage } from "../../data/lineage.ts";
+import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
+import { describeName } from "../../formats/mod.ts";
 import type { Compression } from "../../formats/options.ts";
 import { batchOf } from "../../formats/parquet/backing.ts";
 import { openSeekable } from "../../formats/parquet/disk.ts";

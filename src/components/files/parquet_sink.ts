@@ -1,5 +1,5 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import type { Codec } from "../../formats/parquet/codecs.ts";
 import file from "./sink.ts";
 

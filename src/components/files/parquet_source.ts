@@ -1,4 +1,4 @@
-import { defineStep } from "../../core/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import file from "./source.ts";
 
 const { path, schema } = file.options;

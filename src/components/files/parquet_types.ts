@@ -1,7 +1,7 @@
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
 import type { SchemaColumn } from "../../expr/schema.ts";
-import { describeName } from "../../formats/formats.ts";
+import { describeName } from "../../formats/mod.ts";
 import { openSeekable } from "../../formats/parquet/disk.ts";
 import { DECLARED } from "../../formats/parquet/encoder.ts";
 import type { Type } from "../../formats/parquet/types.ts";

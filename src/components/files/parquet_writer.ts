@@ -1,9 +1,9 @@
-import { heap } from "../../core/arena.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Report } from "../../core/step.ts";
+import { heap } from "../../bytes/arena.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Report } from "../../contracts/output.ts";
 import type { SchemaColumn } from "../../expr/schema.ts";
 import { openSeekable } from "../../formats/parquet/disk.ts";
 import { ParquetEncoder } from "../../formats/parquet/encoder.ts";

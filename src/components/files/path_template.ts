@@ -1,11 +1,11 @@
 import { normalize } from "pathe";
-import type { Batch } from "../../core/batch.ts";
-import type { Scope } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Template } from "../../core/options.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Scope } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Template } from "../../contracts/options.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Report } from "../../contracts/output.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
 
 /** Most file systems allow 255 bytes in a name. */

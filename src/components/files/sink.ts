@@ -1,8 +1,8 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Template } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Template } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
-import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/formats.ts";
+import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/mod.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported.ts";
 import { PathTemplate } from "./path_template.ts";
@@ -37,7 +37,7 @@ export default defineStep({
     const format = options.format ?? named.format ?? (isParquetName(ending) ? "parquet" : "jsonl");
     // `--to` may yet name the format when the flow is checked, so this waits for the run.
     if (format === "jsonl" && !options.format && !named.format) refuseDefaultFormat(ending, options);
-    const append = options.append || !!context.host.isRunningOn;
+    const append = options.append || !!context.host.isRedrive;
     const settings = { ...options, append, format, compression: options.compression ?? named.compression };
     const isServed = context.host.mode === "serve";
     if (isServed && format === "json" && !options.roll) {
@@ -48,8 +48,8 @@ export default defineStep({
     }
     const Writer = isServed ? (await import("./live_writer.ts")).LiveWriter : StagedWriter;
     // The step "stdout" writes the file that the command line names.
-    const paths = context.plan.isTrial && context.step.id !== "stdout"
-      ? new (await import("./trial_paths.ts")).TrialPaths(path, context)
+    const paths = context.plan.isDryRun && context.step.id !== "stdout"
+      ? new (await import("./dry_run_paths.ts")).DryRunPaths(path, context)
       : new PathTemplate(path, context.scope);
     const parquet = { codec: options.compression, packing: named.compression, schema };
     const writer = format === "parquet"

@@ -1,7 +1,7 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
-import { TEXT_FORMATS } from "../../formats/formats.ts";
+import { TEXT_FORMATS } from "../../formats/mod.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
 import { areParquet } from "./input_list.ts";
 import { TextFiles } from "./text_files.ts";

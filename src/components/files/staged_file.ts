@@ -1,6 +1,6 @@
 import { basename, dirname } from "pathe";
-import { SoharaError } from "../../core/errors.ts";
-import { displayPath } from "../../core/paths.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
 import type { Compression } from "../../formats/options.ts";
 import { writeAll } from "../../formats/file_bytes.ts";
 import { partsOf, statIfExists, syncFile } from "./disk.ts";
@@ -87,7 +87,7 @@ export class StagedFile {
     if (this.#result !== this.spool) {
       let bytes = ReadableStream.from<Uint8Array>(this.convert?.(this.spool) ?? partsOf(this.spool));
       if (this.compression !== "none") {
-        bytes = bytes.pipeThrough((await import("../../formats/compression.ts")).compressor(this.compression));
+        bytes = bytes.pipeThrough((await import("../../formats/compression/mod.ts")).compressor(this.compression));
       }
       await bytes.pipeTo(this.#create(this.#result).writable);
     }

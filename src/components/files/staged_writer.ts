@@ -1,14 +1,22 @@
+import type { TwoPhaseSink } from "../../contracts/sink.ts";
 import { dirname } from "pathe";
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { displayPath } from "../../core/paths.ts";
-import type { Output as StepOutput, Report } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
+import type { Output as StepOutput, Report } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { CsvEncoder } from "../../formats/csv/encoder.ts";
 import { LF } from "../../formats/format.ts";
 import { Direct } from "./direct.ts";
 import { followLinks, partsOf, statIfExists, syncFolder } from "./disk.ts";
-import { type Destination, explained, FileWriter, type Parcel, syncEach, type WriterSettings } from "./file_writer.ts";
+import {
+  type Destination,
+  explained,
+  FileWriter,
+  type PartialResult,
+  syncEach,
+  type WriterSettings,
+} from "./file_writer.ts";
 import { SpoolFolder } from "./spool_folder.ts";
 import { StagedFile, type Staging } from "./staged_file.ts";
 
@@ -20,7 +28,7 @@ interface SavedOutput {
   staging?: Staging;
 }
 
-/** What `sync` gives, as JSON. */
+/** What `prepareCommit` gives, as JSON. */
 interface Position {
   folder?: string;
   shared: unknown;
@@ -50,7 +58,7 @@ const MAX_FILES = 100_000;
 const FEW_FILES = 1000, MOST_WAITING_BYTES = 64 * 2 ** 20, BYTES_PER_WAITING_PART = 256;
 
 /** The file sink under `run`: files appear whole, when the run has succeeded. */
-export class StagedWriter extends FileWriter {
+export class StagedWriter extends FileWriter implements TwoPhaseSink {
   readonly #outputs = new Map<string, Output>();
   /** Records for files that have not been begun. */
   readonly #waiting = new Map<string, Uint8Array[]>();
@@ -66,7 +74,7 @@ export class StagedWriter extends FileWriter {
   #isWidened = false;
   readonly #startedAt = Date.now();
 
-  async open(position: Value | undefined): Promise<void> {
+  async recover(position: Value | undefined): Promise<void> {
     if (position !== undefined) await this.#restore(JSON.parse(position as string));
     const { fixed } = this.path;
     if (fixed !== undefined && !this.#hasEnded) await explained(fixed, () => this.destination(fixed));
@@ -74,7 +82,7 @@ export class StagedWriter extends FileWriter {
   }
 
   /** It may run out of order, so new columns are only named here, and added in `accept`. */
-  override prepare(batch: Batch, report: Report): Parcel {
+  override prepare(batch: Batch, report: Report): PartialResult {
     const wider = this.encoder instanceof CsvEncoder ? this.encoder.widenedFor(batch) : undefined;
     if (!wider || this.settings.append || (this.path.fixed !== undefined && Direct.isFor(this.path.fixed))) {
       return super.prepare(batch, report);
@@ -82,15 +90,15 @@ export class StagedWriter extends FileWriter {
     return super.prepare(batch, report, wider).map(([path, bytes]) => [path, bytes, wider.share()!.columns]);
   }
 
-  override accept(parcel: Parcel, out: StepOutput): Promise<void> {
-    const placed = parcel.map(([path, bytes, columns]): Parcel[number] => {
+  override accept(partial: PartialResult, out: StepOutput): Promise<void> {
+    const placed = partial.map(([path, bytes, columns]): PartialResult[number] => {
       this.#isWidened ||= !!columns;
       return [path, columns ? (this.encoder as CsvEncoder).widen(columns, bytes) : bytes];
     });
     return super.accept(placed, out);
   }
 
-  async sync(): Promise<Value> {
+  async prepareCommit(): Promise<Value> {
     await this.#writeWaiting();
     const changed = [...this.#outputs].filter(([, { isChanged }]) => isChanged);
     await syncEach(changed.map(([path, { file }]) => [path, () => file instanceof StagedFile && file.sync()]));
@@ -128,7 +136,7 @@ export class StagedWriter extends FileWriter {
     }
   }
 
-  async finish(): Promise<void> {
+  async commit(): Promise<void> {
     const files = this.#sealedFiles();
     for (const file of files) await explained(file.staging.target, () => file.publish());
     if (this.context.state.isDurable) {
@@ -147,7 +155,7 @@ export class StagedWriter extends FileWriter {
   async abort(): Promise<void> {
     if (!this.context.handlesErrors || this.#isPublished || !this.#isOpen) return;
     if (!this.#hasEnded) await this.end();
-    if (!this.context.state.isDurable) return await this.finish();
+    if (!this.context.state.isDurable) return await this.commit();
     for (const file of this.#sealedFiles()) await explained(file.staging.target, () => file.publishCopy());
   }
 
@@ -259,7 +267,7 @@ export class StagedWriter extends FileWriter {
 
   /** Records that run on leave alone the outputs that they don't reach. */
   #wanted(): [string, Output][] {
-    return [...this.#outputs].filter(([, { isUsed }]) => isUsed || !this.context.host.isRunningOn);
+    return [...this.#outputs].filter(([, { isUsed }]) => isUsed || !this.context.host.isRedrive);
   }
 
   #sealedFiles(): StagedFile[] {

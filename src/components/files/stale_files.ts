@@ -1,6 +1,6 @@
 import { escapePath, glob } from "tinyglobby";
-import type { Template } from "../../core/options.ts";
-import { displayPath } from "../../core/paths.ts";
+import type { Template } from "../../contracts/options.ts";
+import { displayPath } from "../../util/paths.ts";
 import { statIfExists } from "./disk.ts";
 
 const MOST_NAMED = 5;

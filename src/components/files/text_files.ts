@@ -1,14 +1,14 @@
-import type { Arena } from "../../core/arena.ts";
-import { viewOf } from "../../core/bytes.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../core/source.ts";
-import { openInput } from "../../formats/byte_input.ts";
-import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/decoder.ts";
-import { type InputBlock, readBlocks } from "../../formats/file_blocks.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { viewOf } from "../../bytes/bytes.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
+import { openInput } from "../../formats/blocks/byte_input.ts";
+import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
+import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
 import type { Dialect, Reader } from "../../formats/format.ts";
-import { describeName, readerOf, type TextFormat } from "../../formats/formats.ts";
+import { describeName, readerOf, type TextFormat } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
-import { countByte } from "../../formats/words.ts";
+import { countByte } from "../../formats/rows/words.ts";
 import { listInputs, stampInputs } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {

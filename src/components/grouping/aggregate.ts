@@ -1,8 +1,9 @@
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { memoryOptions } from "../../core/memory_limits.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineStep, type Step } from "../../core/step.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { memoryOptions } from "../../contracts/memory_limits.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { Step } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { parseFieldName } from "../../expr/field_name.ts";
 import type { Recipe } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";

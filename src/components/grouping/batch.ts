@@ -1,12 +1,15 @@
-import type { Batch } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import type { StepContext } from "../../core/context.ts";
-import { keysOf } from "../../core/key_table.ts";
-import { checkMemory, memoryOptions } from "../../core/memory_limits.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import type { StepState } from "../../core/state.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import type { EventScoped, Timers } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { keysOf } from "../../data/key_table.ts";
+import { checkMemory, memoryOptions } from "../../contracts/memory_limits.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { watchFailures } from "./failures.ts";
 import { Journal } from "./journal.ts";
@@ -49,7 +52,7 @@ function batchesIn(state: StepState): Journal {
   return new Journal("batches", { numbers: WIDTH, cells: 1 }, state);
 }
 
-class Batcher implements Operator {
+class Batcher implements Operator, Timers, EventScoped {
   readonly #batches: Journal;
   readonly #selectors: Selector[];
   readonly #item = new ByteWriter();

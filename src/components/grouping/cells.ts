@@ -1,7 +1,7 @@
-import { ByteWriter, copyWords, grown } from "../../core/bytes.ts";
-import { decodeValue } from "../../core/codec.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { Value } from "../../core/value.ts";
+import { ByteWriter, copyWords, grown } from "../../bytes/bytes.ts";
+import { decodeValue } from "../../data/codec.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { Value } from "../../data/value.ts";
 
 // What is known of each cell. `STORED` is how many of its leading bytes the store already has.
 const START = 0, LENGTH = 1, CAPACITY = 2, STORED = 3, WIDTH = 4;

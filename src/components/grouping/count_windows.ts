@@ -1,5 +1,5 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Output } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { WatchedOutput } from "./failures.ts";
 import { Journal } from "./journal.ts";
 import { Windows } from "./windows.ts";
@@ -30,14 +30,14 @@ export class CountWindows extends Windows {
   }
 
   protected async take(input: Batch, out: WatchedOutput): Promise<void> {
-    const { batch, parcel } = this.groups.reader.read(input, out);
+    const { batch, partial } = this.groups.reader.read(input, out);
     const { size, every } = this.span, counts = this.#counts.table;
     const full: number[] = [];
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       // A key's first record meets no objection, so a record that fails never opens a count.
-      const key = counts.open(parcel.keys, index), position = counts.numbers[key];
+      const key = counts.open(partial.keys, index), position = counts.numbers[key];
       const first = Math.max(0, this.firstStart(position));
-      const error = this.objection(parcel, index, first, position);
+      const error = this.objection(partial, index, first, position);
       if (error) {
         out.fail(batch, batch.rows[index], error);
         continue;
@@ -45,7 +45,7 @@ export class CountWindows extends Windows {
       counts.numbers[key]++;
       counts.touch(key);
       for (let start = first; start <= position; start += every) {
-        const id = this.add(parcel, index, start, position + 1);
+        const id = this.add(partial, index, start, position + 1);
         if (position + 1 === start + size) full.push(id);
       }
     }

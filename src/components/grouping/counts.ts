@@ -1,8 +1,8 @@
-import { ReusedArena } from "../../core/arena.ts";
-import type { Batch } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { type Column, NumberColumn } from "../../core/column.ts";
-import { boundsFor, hashed, type Keys, keysOf, KeyTable } from "../../core/key_table.ts";
+import { ReusedArena } from "../../bytes/arena.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { type Column, NumberColumn } from "../../data/column.ts";
+import { boundsFor, hashed, type Keys, keysOf, KeyTable } from "../../data/key_table.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 

@@ -1,10 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { keysOf } from "../../core/key_table.ts";
-import { checkMemory, memoryOptions } from "../../core/memory_limits.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { Timers } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { keysOf } from "../../data/key_table.ts";
+import { checkMemory, memoryOptions } from "../../contracts/memory_limits.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 import { Journal } from "./journal.ts";
 import { recordKeys } from "./record_keys.ts";
 import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
@@ -42,7 +45,7 @@ export default defineStep({
 /** Expired keys are dropped before any batch is looked at. The timer only frees memory, so it may gather them. */
 const SWEEP_DELAY = 1000;
 
-class Dedup implements Operator {
+class Dedup implements Operator, Timers {
   readonly keepsNoBatch = true;
   /** A key's one number is when it was seen. */
   readonly #seen: Journal;

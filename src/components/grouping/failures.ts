@@ -1,5 +1,5 @@
-import type { PlanStep } from "../../core/plan.ts";
-import type { Output } from "../../core/step.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import type { Output } from "../../contracts/output.ts";
 
 /** Whether a failed record ends the run. */
 export function isStrict({ onError, errorsTo }: PlanStep): boolean {

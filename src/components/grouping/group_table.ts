@@ -1,5 +1,5 @@
-import { ByteWriter, grown } from "../../core/bytes.ts";
-import { hashBytes, type Keys, KeyTable } from "../../core/key_table.ts";
+import { ByteWriter, grown } from "../../bytes/bytes.ts";
+import { hashBytes, type Keys, KeyTable } from "../../data/key_table.ts";
 import { Cells, PLACE_BYTES } from "./cells.ts";
 
 /** How many numbers and cells each group has. */

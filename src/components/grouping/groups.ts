@@ -1,12 +1,12 @@
-import type { Column } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import { type RecordError, SoharaError } from "../../core/errors.ts";
-import type { Keys } from "../../core/key_table.ts";
-import { checkMemory, type MemoryLimits } from "../../core/memory_limits.ts";
+import type { Column } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { type RecordError, SoharaError } from "../../util/errors.ts";
+import type { Keys } from "../../data/key_table.ts";
+import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Journal } from "./journal.ts";
 import { labelColumns } from "./labels.ts";
-import { type Parcel, ParcelReader } from "./parcel.ts";
+import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
 import type { Reduction } from "./reduction.ts";
 import type { Selection } from "../../expr/selector.ts";
@@ -24,7 +24,7 @@ const SIGNATURE = "#signature";
 
 /** The open groups of an aggregate, with their labels and reducers. */
 export class Groups {
-  readonly reader: ParcelReader;
+  readonly reader: PartialReader;
   readonly #journal: Journal;
   readonly #offsets: Layout[];
   #reducers: Reducer[] = [];
@@ -38,7 +38,7 @@ export class Groups {
       layout.cells += type.layout.cells;
       return offset;
     });
-    this.reader = new ParcelReader([...recipe.groupBy.values()], recipe.reductions, context.scope);
+    this.reader = new PartialReader([...recipe.groupBy.values()], recipe.reductions, context.scope);
     this.#journal = new Journal("groups", layout, context.state);
     this.#bindReducers();
   }
@@ -87,30 +87,30 @@ export class Groups {
   }
 
   /** Adds every record to the group of its key. It throws the first objection. */
-  addAll(parcel: Parcel): void {
+  addAll(partial: PartialResult): void {
     const { table } = this;
     let newId = table.nextId;
-    const ids = table.openAll(parcel.keys);
-    for (let index = 0; newId < table.nextId; index++) if (ids[index] === newId) this.#label(newId++, parcel, index);
+    const ids = table.openAll(partial.keys);
+    for (let index = 0; newId < table.nextId; index++) if (ids[index] === newId) this.#label(newId++, partial, index);
     if (table.notesChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
-    this.#reducers.forEach((reducer, i) => reducer.addAll(ids, parcel.operands[i]));
+    this.#reducers.forEach((reducer, i) => reducer.addAll(ids, partial.operands[i]));
   }
 
   /** Adds record `index` to the group of key `keyIndex`, and returns the group's id. */
-  add(parcel: Parcel, index: number, keys: Keys, keyIndex: number): number {
+  add(partial: PartialResult, index: number, keys: Keys, keyIndex: number): number {
     const { table } = this, { nextId } = table, reducers = this.#reducers;
     const id = table.open(keys, keyIndex);
-    if (id === nextId) this.#label(id, parcel, index);
+    if (id === nextId) this.#label(id, partial, index);
     table.touch(id);
-    for (let i = 0; i < reducers.length; i++) reducers[i].add(id, parcel.operands[i], index);
+    for (let i = 0; i < reducers.length; i++) reducers[i].add(id, partial.operands[i], index);
     return id;
   }
 
   /** Why `add` must not be called with these arguments, if there is a reason. */
-  objection(parcel: Parcel, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
+  objection(partial: PartialResult, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
     const id = this.table.find(keys, keyIndex), reducers = this.#reducers;
     for (let i = 0; id >= 0 && i < reducers.length; i++) {
-      const error = reducers[i].objection?.(id, parcel.operands[i], index);
+      const error = reducers[i].objection?.(id, partial.operands[i], index);
       if (error) return error;
     }
   }
@@ -136,7 +136,7 @@ export class Groups {
     ]);
   }
 
-  #label(id: number, { labels }: Parcel, index: number): void {
+  #label(id: number, { labels }: PartialResult, index: number): void {
     const { cells, layout } = this.table;
     if (labels) cells.set(id * layout.cells, labels.view, labels.bounds[index], labels.bounds[index + 1]);
   }

@@ -1,6 +1,6 @@
-import { ByteWriter } from "../../core/bytes.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { StepState } from "../../core/state.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { StepState } from "../../contracts/state.ts";
 import { GroupTable, type Layout } from "./group_table.ts";
 
 /** Opens every segment. */

@@ -2,17 +2,17 @@
 // plain text that is no number, is its spelling. Only a key with another kind of part needs a label beside it: an array of
 // the values, in the codec's form.
 
-import type { Batch } from "../../core/batch.ts";
-import { type ByteWriter, decodeText } from "../../core/bytes.ts";
-import { Column } from "../../core/column.ts";
-import { KEY_END } from "../../core/key.ts";
-import type { Keys } from "../../core/key_table.ts";
-import { Notated } from "../../core/notation.ts";
-import { numberFromJson } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
-import { isPlainInteger, maySpellNumber } from "../../formats/numbers.ts";
-import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/row_writer.ts";
-import { endOfPlain, EVERY_BYTE } from "../../formats/words.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { Column } from "../../data/column.ts";
+import { KEY_END } from "../../data/key.ts";
+import type { Keys } from "../../data/key_table.ts";
+import { Notated } from "../../data/notation.ts";
+import { numberFromJson } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
+import { isPlainInteger, maySpellNumber } from "../../formats/rows/numbers.ts";
+import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/rows/row_writer.ts";
+import { endOfPlain, EVERY_BYTE } from "../../formats/rows/words.ts";
 import type { GroupTable } from "./group_table.ts";
 import { pack, type Packed } from "./packed.ts";
 

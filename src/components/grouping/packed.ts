@@ -1,10 +1,10 @@
-import { type Arena, heap } from "../../core/arena.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { decodeValue } from "../../core/codec.ts";
-import { Column } from "../../core/column.ts";
-import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../core/json_write.ts";
-import { boundsFor } from "../../core/key_table.ts";
-import type { Value } from "../../core/value.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { decodeValue } from "../../data/codec.ts";
+import { Column } from "../../data/column.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../data/json_write.ts";
+import { boundsFor } from "../../data/key_table.ts";
+import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Cells } from "./cells.ts";

@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Provenance } from "../../core/lineage.ts";
-import type { Parcel } from "./parcel.ts";
-import { kindsIn } from "./picks.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import type { PartialResult } from "./partial.ts";
+import { kindsIn } from "./min_max.ts";
 import type { Reduction } from "./reduction.ts";
 
 /** Where a parcel's records lie, by index. A line is 0 where there is none. */
@@ -22,7 +22,7 @@ export class PlaceNoter {
 
   constructor(readonly reductions: readonly Reduction[]) {}
 
-  note({ rows, lineage }: Batch, { operands }: Parcel): Places | undefined {
+  note({ rows, lineage }: Batch, { operands }: PartialResult): Places | undefined {
     let isMixed = false, oddOne = 0;
     this.reductions.forEach(({ type }, i) => {
       const { kinds, changeAt } = kindsIn(type, operands[i]), all = this.#kinds[i] |= kinds;

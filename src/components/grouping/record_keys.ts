@@ -1,10 +1,10 @@
-import type { Batch } from "../../core/batch.ts";
-import type { ByteWriter } from "../../core/bytes.ts";
-import { Column } from "../../core/column.ts";
-import { writeKey } from "../../core/key.ts";
-import { Shape } from "../../core/shape.ts";
-import type { StepState } from "../../core/state.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { Column } from "../../data/column.ts";
+import { writeKey } from "../../data/key.ts";
+import { Shape } from "../../data/shape.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Value } from "../../data/value.ts";
 
 /** In the step's state: the sorted field names of its first record, as JSON. */
 const USUAL_NAMES = "#names";

@@ -1,6 +1,6 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Column } from "../../core/column.ts";
-import type { RecordError } from "../../core/errors.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import type { RecordError } from "../../util/errors.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 
 /**

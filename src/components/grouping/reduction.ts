@@ -1,7 +1,7 @@
-import { SoharaError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { didYouMean } from "../../util/suggest.ts";
 import { CountDistinct, CountRecords, CountValues } from "./counts.ts";
-import { Collect, First, Last, Max, Min } from "./picks.ts";
+import { Collect, First, Last, Max, Min } from "./min_max.ts";
 import type { ReducerType } from "./reducer.ts";
 import { type Selection, selectionOf } from "../../expr/selector.ts";
 import { Average, Sum } from "./sum.ts";

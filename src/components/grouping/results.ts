@@ -1,8 +1,8 @@
-import { Batch, BATCH_ROWS } from "../../core/batch.ts";
-import type { Column } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import type { Output } from "../../core/step.ts";
+import { Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import type { Output } from "../../contracts/output.ts";
 
 /** In the step's state: how many records it has made, which numbers the next one. */
 const EMITTED = "#emitted";

@@ -1,11 +1,12 @@
-import type { Batch } from "../../core/batch.ts";
-import { formatDuration } from "../../core/duration.ts";
-import type { RecordError } from "../../core/errors.ts";
-import { hashBytes } from "../../core/key_table.ts";
-import type { Output } from "../../core/step.ts";
+import type { Timers } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import { formatDuration } from "../../util/duration.ts";
+import type { RecordError } from "../../util/errors.ts";
+import { hashBytes } from "../../data/key_table.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { GroupTable } from "./group_table.ts";
 import { Journal } from "./journal.ts";
-import type { Parcel } from "./parcel.ts";
+import type { PartialResult } from "./partial.ts";
 import { EventWindows } from "./time_windows.ts";
 
 /** A record that is further ahead of its arrival than clocks drift is counted, but must not make others late. */
@@ -32,7 +33,7 @@ const START_BYTES = 8;
  * its own records and its own silence move on. `latest` is the watermark with which a group starts: the highest of the
  * groups that were forgotten, so that no window is ever opened twice.
  */
-export class ServedEventWindows extends EventWindows {
+export class ServedEventWindows extends EventWindows implements Timers {
   readonly #groupTimes = new Journal("watermarks", { numbers: NUMBERS, cells: 0 }, this.context.state);
   /** The ids of each group's open windows, oldest first, and the tables whose ids these are. */
   #open = new Map<number, number[]>();
@@ -77,8 +78,8 @@ export class ServedEventWindows extends EventWindows {
     await this.#close(out);
   }
 
-  protected override admit(parcel: Parcel, index: number, time: number, batch: Batch): RecordError | undefined {
-    const now = this.#now(), known = this.#times.find(parcel.keys, index), firstNew = this.groups.table.nextId;
+  protected override admit(partial: PartialResult, index: number, time: number, batch: Batch): RecordError | undefined {
+    const now = this.#now(), known = this.#times.find(partial.keys, index), firstNew = this.groups.table.nextId;
     this.#silentFrom = undefined;
     const arrival = Math.min(batch.lineage(batch.rows[index]).timestamp, now);
     this.#arrival = Math.max(this.#arrival, arrival);
@@ -87,9 +88,9 @@ export class ServedEventWindows extends EventWindows {
       return this.refusal(`${this.spell(time)} is ${ahead} in the future. Check the sender's clock and zone`);
     }
     const watermark = known < 0 ? this.latest : this.#get(known, WATERMARK);
-    const error = this.ifLate(time, watermark) ?? this.place(parcel, index, time);
+    const error = this.ifLate(time, watermark) ?? this.place(partial, index, time);
     if (error) return error;
-    const group = known < 0 ? this.#times.open(parcel.keys, index) : known;
+    const group = known < 0 ? this.#times.open(partial.keys, index) : known;
     for (let id = firstNew; id < this.groups.table.nextId; id++) this.#noteWindow(group, id);
     const reached = time > arrival + CLOCK_SKEW ? arrival : time;
     this.#set(group, Math.max(watermark, reached), now - this.#downtime, this.#arrival);

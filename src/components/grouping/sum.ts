@@ -1,8 +1,8 @@
-import { ByteWriter } from "../../core/bytes.ts";
-import { type Column, NumberColumn } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
-import { show, writeJson } from "../../core/json_write.ts";
-import { amountOf, notANumber, shareUnit, unitsDiffer } from "../../core/meaning.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { type Column, NumberColumn } from "../../data/column.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show, writeJson } from "../../data/json_write.ts";
+import { amountOf, notANumber, shareUnit, unitsDiffer } from "../../data/meaning.ts";
 import {
   Decimal,
   DOUBLE_DIGITS,
@@ -11,8 +11,8 @@ import {
   numberFromJson,
   type Numeric,
   toDouble,
-} from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+} from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { isBlank } from "../../expr/convert.ts";
 import type { Layout } from "./group_table.ts";
 import { type OperandReader, Reducer } from "./reducer.ts";

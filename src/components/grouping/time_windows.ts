@@ -1,15 +1,16 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { RecordError } from "../../core/errors.ts";
-import type { Output } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import type { Timers } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { RecordError } from "../../util/errors.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { isBlank } from "../../expr/convert.ts";
-import { checkRange, isoText } from "../../core/time/iso.ts";
+import { checkRange, isoText } from "../../data/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import type { WatchedOutput } from "./failures.ts";
 import type { Recipe } from "./groups.ts";
-import type { Parcel } from "./parcel.ts";
+import type { PartialResult } from "./partial.ts";
 import { type Selection, Selector } from "../../expr/selector.ts";
 import { type Span, Windows } from "./windows.ts";
 
@@ -47,11 +48,11 @@ abstract class TimeWindows extends Windows {
   }
 
   /** Adds a record to each window that covers `time`, or returns why not. */
-  protected place(parcel: Parcel, index: number, time: number): RecordError | undefined {
+  protected place(partial: PartialResult, index: number, time: number): RecordError | undefined {
     const { size, every } = this.span, first = this.firstStart(time);
-    const error = this.objection(parcel, index, first, time);
+    const error = this.objection(partial, index, first, time);
     if (error) return error;
-    for (let start = first; start <= time; start += every) this.add(parcel, index, start, start + size);
+    for (let start = first; start <= time; start += every) this.add(partial, index, start, start + size);
     if (first + size < this.nextEnd) this.nextEnd = first + size;
   }
 
@@ -77,7 +78,7 @@ abstract class TimeWindows extends Windows {
 }
 
 /** A record's time is when it arrives. */
-export class ClockWindows extends TimeWindows {
+export class ClockWindows extends TimeWindows implements Timers {
   constructor(recipe: Recipe, span: Span, context: StepContext) {
     super(recipe, span, 0, context);
   }
@@ -92,10 +93,10 @@ export class ClockWindows extends TimeWindows {
   }
 
   protected take(input: Batch, out: WatchedOutput): Promise<void> {
-    const { batch, parcel } = this.groups.reader.read(input, out);
+    const { batch, partial } = this.groups.reader.read(input, out);
     this.#readClock();
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
-      const error = this.place(parcel, index, this.latest);
+      const error = this.place(partial, index, this.latest);
       if (error) out.fail(batch, batch.rows[index], error);
     }
     return this.closeDue(out);
@@ -120,18 +121,18 @@ export class EventWindows extends TimeWindows {
 
   protected take(input: Batch, out: WatchedOutput): Promise<void> {
     const { batch: timed, column } = this.#time.read(input, out);
-    const { batch, parcel } = this.groups.reader.read(timed, out);
+    const { batch, partial } = this.groups.reader.read(timed, out);
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       const time = this.#timeOf(column.value(batch.rows[index]));
-      const error = time instanceof RecordError ? time : this.admit(parcel, index, time, batch);
+      const error = time instanceof RecordError ? time : this.admit(partial, index, time, batch);
       if (error) out.fail(batch, batch.rows[index], error);
     }
     return this.closeDue(out);
   }
 
   /** Places a record and moves time on to it, or returns why not. */
-  protected admit(parcel: Parcel, index: number, time: number, _batch: Batch): RecordError | undefined {
-    const error = this.ifLate(time, this.latest) ?? this.place(parcel, index, time);
+  protected admit(partial: PartialResult, index: number, time: number, _batch: Batch): RecordError | undefined {
+    const error = this.ifLate(time, this.latest) ?? this.place(partial, index, time);
     if (!error && time > this.latest) this.latest = time;
     return error;
   }

@@ -1,19 +1,21 @@
-import { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { keysOf } from "../../core/key_table.ts";
-import { countedLineage, placeOf } from "../../core/lineage.ts";
-import type { Hooks, Operator, Output, Report, SplitOperator } from "../../core/step.ts";
+import type { EventScoped } from "../../contracts/capabilities.ts";
+import { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { keysOf } from "../../data/key_table.ts";
+import { countedLineage, placeOf } from "../../data/lineage.ts";
+import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
+import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
 import { Groups, type Recipe } from "./groups.ts";
-import type { Parcel } from "./parcel.ts";
+import type { PartialResult } from "./partial.ts";
 import { placeAt, PlaceNoter } from "./places.ts";
 import { emitGroups } from "./results.ts";
 
 const ADVICE = "or aggregate by window or by fewer fields";
 
 /** An aggregate without a window: over the whole input, or under `serve` over each event. */
-export function createTotals(recipe: Recipe, context: StepContext): Operator | SplitOperator<Parcel> {
+export function createTotals(recipe: Recipe, context: StepContext): Operator | SplitOperator<PartialResult> {
   const groups = new Groups(recipe, 0, context);
   const { step, host } = context;
   // An objection arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
@@ -21,7 +23,7 @@ export function createTotals(recipe: Recipe, context: StepContext): Operator | S
   return isChecked ? new CheckedTotals(groups) : new SplitTotals(groups);
 }
 
-abstract class Totals implements Hooks {
+abstract class Totals implements Lifecycle, EventScoped {
   constructor(readonly groups: Groups) {}
 
   open(): void {
@@ -49,12 +51,12 @@ abstract class Totals implements Hooks {
   }
 
   /** Adds the records one at a time, and leaves out those that their groups object to. */
-  protected addEach(parcel: Parcel, count: number, refuse: (index: number, error: RecordError) => void): void {
+  protected addEach(partial: PartialResult, count: number, refuse: (index: number, error: RecordError) => void): void {
     const { groups } = this;
     for (let index = 0; index < count; index++) {
-      const error = groups.objection(parcel, index, parcel.keys, index);
+      const error = groups.objection(partial, index, partial.keys, index);
       if (error) refuse(index, error);
-      else groups.add(parcel, index, parcel.keys, index);
+      else groups.add(partial, index, partial.keys, index);
     }
   }
 
@@ -65,32 +67,32 @@ abstract class Totals implements Hooks {
   }
 }
 
-class SplitTotals extends Totals implements SplitOperator<Parcel> {
+class SplitTotals extends Totals implements SplitOperator<PartialResult> {
   readonly #noter = new PlaceNoter(this.groups.recipe.reductions);
   /** The first record that was seen to hold another kind of value than those before it. */
   #oddOne?: string;
 
-  prepare(input: Batch, report: Report): Parcel {
-    const { batch, parcel } = this.groups.reader.read(input, report);
-    return { ...parcel, places: this.#noter.note(batch, parcel) };
+  prepare(input: Batch, report: Report): PartialResult {
+    const { batch, partial } = this.groups.reader.read(input, report);
+    return { ...partial, places: this.#noter.note(batch, partial) };
   }
 
-  accept(parcel: Parcel, out: Output): void {
-    const { places } = parcel;
+  accept(partial: PartialResult, out: Output): void {
+    const { places } = partial;
     this.openGrandTotal();
     if (places) {
       this.#oddOne ??= placeOf(placeAt(places, places.oddOne));
-      this.addEach(parcel, places.lines.length, (index, error) => {
+      this.addEach(partial, places.lines.length, (index, error) => {
         out.fail(Batch.of([null], () => placeAt(places, index)), 0, error);
       });
-    } else this.#addAll(parcel);
+    } else this.#addAll(partial);
     this.groups.checkMemory(ADVICE);
   }
 
   /** The thread that made the parcel may not have met the other kind of value. */
-  #addAll(parcel: Parcel): void {
+  #addAll(partial: PartialResult): void {
     try {
-      this.groups.addAll(parcel);
+      this.groups.addAll(partial);
     } catch (error) {
       const where = this.#oddOne ? `. The kinds of value first differ at ${this.#oddOne}` : "";
       throw error instanceof RecordError ? new SoharaError(error.message + where) : error;
@@ -102,9 +104,9 @@ class CheckedTotals extends Totals implements Operator {
   readonly keepsNoBatch = true;
 
   process(input: Batch, out: Output): void {
-    const { batch, parcel } = this.groups.reader.read(input, out);
+    const { batch, partial } = this.groups.reader.read(input, out);
     this.openGrandTotal();
-    this.addEach(parcel, batch.size, (index, error) => out.fail(batch, batch.rows[index], error));
+    this.addEach(partial, batch.size, (index, error) => out.fail(batch, batch.rows[index], error));
     this.groups.checkMemory(ADVICE);
   }
 }

@@ -1,13 +1,14 @@
-import type { Batch } from "../../core/batch.ts";
-import { type Column, ValueColumn } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { RecordError } from "../../core/errors.ts";
-import type { Operator, Output } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type Column, ValueColumn } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { RecordError } from "../../util/errors.ts";
+import type { Operator } from "../../contracts/step.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { type WatchedOutput, watchFailures } from "./failures.ts";
 import { NumberedKey } from "./group_table.ts";
 import { Groups, type Recipe } from "./groups.ts";
-import type { Parcel } from "./parcel.ts";
+import type { PartialResult } from "./partial.ts";
 import { emitGroups } from "./results.ts";
 
 /** In records or in milliseconds. A window starts at each multiple of `every`, which is at most `size`. */
@@ -68,16 +69,16 @@ export abstract class Windows implements Operator {
   }
 
   /** Why a record can't join the windows that start from `first` to `position`, if there is a reason. */
-  protected objection(parcel: Parcel, index: number, first: number, position: number): RecordError | undefined {
+  protected objection(partial: PartialResult, index: number, first: number, position: number): RecordError | undefined {
     for (let start = first; this.#mayObject && start <= position; start += this.span.every) {
-      const error = this.groups.objection(parcel, index, this.#key.of(parcel.keys, index, start), 0);
+      const error = this.groups.objection(partial, index, this.#key.of(partial.keys, index, start), 0);
       if (error) return error;
     }
   }
 
   /** Adds a record to one window, and returns the group's id. */
-  protected add(parcel: Parcel, index: number, start: number, end: number): number {
-    const id = this.groups.add(parcel, index, this.#key.of(parcel.keys, index, start), 0);
+  protected add(partial: PartialResult, index: number, start: number, end: number): number {
+    const id = this.groups.add(partial, index, this.#key.of(partial.keys, index, start), 0);
     const { numbers, layout } = this.groups.table;
     numbers[id * layout.numbers + START] = start;
     numbers[id * layout.numbers + END] = end;

@@ -1,11 +1,10 @@
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { StoredEvent } from "../../core/event.ts";
-import type { Piece, Source, SourceRun } from "../../core/source.ts";
-import type { Hooks } from "../../core/step.ts";
-import type { Lease, Store } from "../../core/store.ts";
-import type { Topic } from "../../core/topic.ts";
-import { EventReader } from "../../formats/events.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { StoredEvent } from "../../messaging/event.ts";
+import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
+import type { Lease, Store } from "../../contracts/store.ts";
+import type { Topic } from "../../contracts/topic.ts";
+import { EventReader } from "../../formats/json/events.ts";
 
 const PAGE = 10_000;
 
@@ -13,7 +12,7 @@ const PAGE = 10_000;
  * Under `run`, reads what a topic holds for a group when the run begins. The group moves on only after the sinks have
  * published, so a run that fails or is killed leaves every message for the next.
  */
-export class Backlog implements Source, Hooks {
+export class Backlog implements Source {
   #held?: { store: Store; lease: Lease };
   #end?: number;
   #leavesAll: boolean;
@@ -43,16 +42,12 @@ export class Backlog implements Source, Hooks {
     }
   }
 
-  abort(): void {
-    this.#leavesAll = true;
+  async acknowledge(): Promise<void> {
+    if (this.#held && this.#end !== undefined && !this.#leavesAll) await this.#advance(this.#end);
   }
 
   async close(): Promise<void> {
-    try {
-      if (this.#held && this.#end !== undefined && !this.#leavesAll) await this.#advance(this.#end);
-    } finally {
-      await this.#held?.lease.release();
-    }
+    await this.#held?.lease.release();
   }
 
   async #advance(offset: number): Promise<void> {

@@ -1,4 +1,4 @@
-import { defineStep } from "../../core/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "source",

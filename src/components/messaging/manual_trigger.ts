@@ -1,4 +1,4 @@
-import { defineTrigger } from "../../core/trigger.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 
 export default defineTrigger({
   type: "manual",

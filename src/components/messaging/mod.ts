@@ -1,4 +1,4 @@
-import type { LazyStepType, LazyTriggerType } from "../../core/registry.ts";
+import type { LazyStepType, LazyTriggerType } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
   ["source", "queue", () => import("./queue_source.ts")],

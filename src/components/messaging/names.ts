@@ -1,5 +1,5 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Option } from "../../core/options.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Option } from "../../contracts/options.ts";
 
 export function nameOption(description: string): Option<string> {
   return opt.text(description).refine((name) => {

@@ -1,6 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
-import { broadcast } from "../../core/topic.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { broadcast } from "../../messaging/topic.ts";
 import { sender } from "./sender.ts";
 
 export default defineStep({

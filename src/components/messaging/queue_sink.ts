@@ -1,6 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
-import { enqueue } from "../../core/topic.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { enqueue } from "../../messaging/topic.ts";
 import { sender } from "./sender.ts";
 
 export default defineStep({

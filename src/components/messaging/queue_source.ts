@@ -1,5 +1,6 @@
-import { defineStep } from "../../core/step.ts";
-import { ownGroup, Topic } from "../../core/topic.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { ownGroup } from "../../messaging/topic.ts";
+import { Topic } from "../../contracts/topic.ts";
 import { Backlog } from "./backlog.ts";
 import { QUEUE_OPTIONS } from "./queue_trigger.ts";
 

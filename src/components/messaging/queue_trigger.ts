@@ -1,6 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { Topic } from "../../core/topic.ts";
-import { defineTrigger } from "../../core/trigger.ts";
+import { opt } from "../../contracts/options.ts";
+import { Topic } from "../../contracts/topic.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { nameOption } from "./names.ts";
 
 export const QUEUE_OPTIONS = {

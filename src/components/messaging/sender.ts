@@ -1,10 +1,10 @@
-import type { StepContext } from "../../core/context.ts";
-import type { Template } from "../../core/options.ts";
-import type { StepStore } from "../../core/outgoing.ts";
-import type { Awaitable, Operator } from "../../core/step.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Template } from "../../contracts/options.ts";
+import type { StepStore } from "../../contracts/transaction.ts";
+import type { Awaitable, Operator } from "../../contracts/step.ts";
 import { naming } from "../../expr/naming.ts";
 import { compileTemplate } from "../../expr/template.ts";
-import { messagesOf } from "../../formats/events.ts";
+import { messagesOf } from "../../formats/json/events.ts";
 
 /** A sink that makes a message of each record, and sends those of each topic together. */
 export function sender(
@@ -14,7 +14,6 @@ export function sender(
 ): Operator {
   const template = compileTemplate(topic, scope);
   return {
-    isOrderly: true,
     async process(batch, out) {
       const messages = messagesOf(batch, naming(template, "topic", batch, out), host, out);
       for (const [name, entries] of messages) await send(store, name, entries);

@@ -1,13 +1,14 @@
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { causedBy } from "../../core/event.ts";
-import { show } from "../../core/json_write.ts";
-import { recordId } from "../../core/lineage.ts";
-import { isNumeric } from "../../core/number.ts";
-import { opt } from "../../core/options.ts";
-import type { StateWrite } from "../../core/shared_state.ts";
-import { StateView } from "../../core/state_view.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { causedBy } from "../../messaging/event.ts";
+import { show } from "../../data/json_write.ts";
+import { recordId } from "../../data/lineage.ts";
+import { isNumeric } from "../../data/number.ts";
+import { opt } from "../../contracts/options.ts";
+import type { StateWrite } from "../../messaging/shared_state.ts";
+import { StateView } from "../../messaging/state_view.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Value } from "../../data/value.ts";
 import { ARITHMETIC } from "../../expr/arithmetic.ts";
 import { compile } from "../../expr/compile.ts";
 import { naming } from "../../expr/naming.ts";
@@ -49,7 +50,6 @@ export default defineStep({
     const { steps } = context.plan, later = steps.slice(steps.findIndex(({ id }) => id === context.step.id));
     const isReadBack = later.some(({ type, options }) => type === "lookup" && options.scope === scope);
     return {
-      isOrderly: true,
       async process(batch, out) {
         const keyOf = naming(keys, "key", batch, out), valueOf = values.bind(batch, out);
         const writes: (StateWrite & { row: number; record?: string })[] = [];

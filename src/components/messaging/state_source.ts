@@ -1,8 +1,8 @@
-import { Batch } from "../../core/batch.ts";
-import { listState, type StateAddress } from "../../core/shared_state.ts";
-import type { SourceRun } from "../../core/source.ts";
-import { defineStep } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { listState, type StateAddress } from "../../messaging/shared_state.ts";
+import type { SourceRun } from "../../contracts/source.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Value } from "../../data/value.ts";
 import { nameOption } from "./names.ts";
 
 export default defineStep({

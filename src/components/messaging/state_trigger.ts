@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { CHANGES, isSame } from "../../core/shared_state.ts";
-import { defineTrigger } from "../../core/trigger.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import { CHANGES, isSame } from "../../messaging/shared_state.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
+import type { Value } from "../../data/value.ts";
 import { nameOption } from "./names.ts";
 
 const EVENTS = ["created", "updated", "deleted"] as const;

@@ -1,10 +1,10 @@
-import { decodeText } from "../../core/bytes.ts";
-import { repeat, systemClock } from "../../core/clock.ts";
-import { messageOf } from "../../core/errors.ts";
-import { StoredEvent } from "../../core/event.ts";
-import type { Lease } from "../../core/store.ts";
-import { channelOf } from "../../core/topic.ts";
-import { defineTrigger } from "../../core/trigger.ts";
+import { decodeText } from "../../bytes/bytes.ts";
+import { repeat, systemClock } from "../../util/clock.ts";
+import { messageOf } from "../../util/errors.ts";
+import { StoredEvent } from "../../messaging/event.ts";
+import type { Lease } from "../../contracts/store.ts";
+import { channelOf } from "../../messaging/topic.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { nameOption } from "./names.ts";
 
 const LOOK_INTERVAL = 200;

@@ -1,6 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { defineTrigger } from "../../core/trigger.ts";
-import { VAR_CHANGES } from "../../core/var_changes.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
+import { VAR_CHANGES } from "../../messaging/var_changes.ts";
 
 const EVENTS = ["updated", "deleted"] as const;
 

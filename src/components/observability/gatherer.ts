@@ -1,7 +1,7 @@
-import { messageOf } from "../../core/errors.ts";
-import { ECHO_TRACE } from "../../core/event.ts";
-import { Refusal, type TriggerContext, type WorkerContext, type WorkerType } from "../../core/trigger.ts";
-import { fromPlain } from "../../core/value.ts";
+import { messageOf } from "../../util/errors.ts";
+import { ECHO_TRACE } from "../../messaging/event.ts";
+import { Refusal, type TriggerContext, type WorkerContext, type WorkerType } from "../../contracts/trigger.ts";
+import { fromPlain } from "../../data/value.ts";
 
 export const worker: WorkerType<WorkerContext> = {
   name: "observability",

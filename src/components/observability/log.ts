@@ -1,6 +1,6 @@
-import { LOG_LEVELS } from "../../core/context.ts";
-import { opt } from "../../core/options.ts";
-import { defineTrigger } from "../../core/trigger.ts";
+import { LOG_LEVELS } from "../../contracts/context.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { Gatherer, worker } from "./gatherer.ts";
 
 const NAME = { type: ["string", "null"] };

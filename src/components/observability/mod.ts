@@ -1,4 +1,4 @@
-import type { LazyTriggerType } from "../../core/registry.ts";
+import type { LazyTriggerType } from "../../contracts/registry.ts";
 
 export const triggers: LazyTriggerType[] = [
   ["log", () => import("./log.ts")],

@@ -1,5 +1,5 @@
-import { opt } from "../../core/options.ts";
-import { defineTrigger } from "../../core/trigger.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { Gatherer, worker } from "./gatherer.ts";
 
 export default defineTrigger({

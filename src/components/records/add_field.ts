@@ -1,7 +1,8 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Template } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Template } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Value } from "../../data/value.ts";
 import { Compiled } from "../../expr/compile.ts";
 import { targetOption } from "../../expr/field_name.ts";
 import { literal } from "../../expr/syntax.ts";

@@ -1,7 +1,8 @@
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { compileExpectation, ruleOption } from "./expectations.ts";
 import { union } from "./union.ts";
 

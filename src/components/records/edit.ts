@@ -1,9 +1,9 @@
-import { Batch } from "../../core/batch.ts";
-import { type Column, DerivedColumn, ValueColumn } from "../../core/column.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Report } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { type Column, DerivedColumn, ValueColumn } from "../../data/column.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Report } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { type FieldName, type Key, nameIn, readField, refuseComputedTarget, valueAt } from "../../expr/field_name.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
 

@@ -1,10 +1,10 @@
-import { Batch } from "../../core/batch.ts";
-import { ValueColumn } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
-import { gather } from "../../core/gather.ts";
-import type { Lineage } from "../../core/lineage.ts";
-import type { Mapper } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { ValueColumn } from "../../data/column.ts";
+import { RecordError } from "../../util/errors.ts";
+import { gather } from "../../data/gather.ts";
+import type { Lineage } from "../../data/lineage.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import type { Value } from "../../data/value.ts";
 import type { Compiled } from "../../expr/compile.ts";
 import { isBlank, notAnArray } from "../../expr/convert.ts";
 import { type FieldName, nameIn } from "../../expr/field_name.ts";

@@ -1,5 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { checkCondition } from "../../expr/check.ts";
 import { compile } from "../../expr/compile.ts";
 

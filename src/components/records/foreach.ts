@@ -1,5 +1,5 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { compile } from "../../expr/compile.ts";
 import { targetOption } from "../../expr/field_name.ts";
 import { expander } from "./expand.ts";
@@ -15,7 +15,7 @@ export default defineStep({
     as: targetOption("The field that holds the item in each copy.").default("item"),
     max_iterations: opt.integer("A record with more items than this fails whole.", { min: 1 }).optional(),
   },
-  makesCopies: true,
+  dataflow: "flatMap",
   isStateless: true,
   create: ({ over, as, max_iterations }, { scope }) => expander(compile(over, scope), as, max_iterations),
 });

@@ -1,7 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper, type Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Report } from "../../contracts/output.ts";
 import { type FieldName, fieldOption, parseFieldName, parseTarget, targetOption } from "../../expr/field_name.ts";
 import { reportingOn } from "../../expr/rows.ts";
 import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";

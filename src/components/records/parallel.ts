@@ -1,5 +1,6 @@
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "control",
@@ -7,7 +8,7 @@ export default defineStep({
   summary: "Sends every record down each of several branches.",
   details: "No branch sees another's changes. A `join` control behind the branches makes one record of the copies.",
   example: "{ type: parallel, branches: [price, stock] }",
-  routesOnly: true,
+  dataflow: "route",
   options: {
     branches: opt.list(opt.target(), "The first step of each branch."),
     concurrency: opt.integer(

@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import type { ByteWriter } from "../../core/bytes.ts";
-import { Column, NULL_COLUMN } from "../../core/column.ts";
-import { writeJsonText } from "../../core/json_write.ts";
-import type { Report } from "../../core/step.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { Column, NULL_COLUMN } from "../../data/column.ts";
+import { writeJsonText } from "../../data/json_write.ts";
+import type { Report } from "../../contracts/output.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { type FieldName, nameIn, readField } from "../../expr/field_name.ts";
 import { objectsOf } from "../../expr/rows.ts";
 

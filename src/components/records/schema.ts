@@ -1,4 +1,5 @@
-import { defineStep, type Mapper } from "../../core/step.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { compileSchema, schemaOption } from "../../expr/schema.ts";
 
 export default defineStep({

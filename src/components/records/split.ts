@@ -1,5 +1,5 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { compile } from "../../expr/compile.ts";
 import { targetOption } from "../../expr/field_name.ts";
 import { expander } from "./expand.ts";
@@ -15,7 +15,7 @@ export default defineStep({
     as: targetOption("The field that holds the item in each copy of the record. Without it, the item is the record.")
       .optional(),
   },
-  makesCopies: true,
+  dataflow: "flatMap",
   isStateless: true,
   create: ({ by, as }, { scope }) => expander(compile(by, scope), as),
 });

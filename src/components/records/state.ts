@@ -1,6 +1,7 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { type FieldName, parseFieldName, parseTarget } from "../../expr/field_name.ts";
 import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";
 

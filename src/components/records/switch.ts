@@ -1,6 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Mapper } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Mapper } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { compile } from "../../expr/compile.ts";
 import { union } from "./union.ts";
 
@@ -9,7 +10,7 @@ export default defineStep({
   type: "switch",
   summary: "Sends each record to the target of the first case that matches.",
   example: `{ type: switch, cases: [{ when: "total >= 1000", to: review }], default: ship }`,
-  routesOnly: true,
+  dataflow: "route",
   options: {
     cases: opt.list(
       opt.object({ when: opt.expression("The condition."), to: opt.target("The step that gets the record.") }),

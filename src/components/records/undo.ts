@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import type { RecordError } from "../../core/errors.ts";
-import type { StepState } from "../../core/state.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { RecordError } from "../../util/errors.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Report } from "../../contracts/output.ts";
 
 type Work = (batch: Batch, report: Report) => Batch;
 

@@ -1,4 +1,4 @@
-import type { Batch } from "../../core/batch.ts";
+import type { Batch } from "../../data/batch.ts";
 
 /** Rejoins parts of `whole` that share no row, in the order of `whole`. */
 export function union(whole: Batch, parts: readonly Batch[]): Batch {

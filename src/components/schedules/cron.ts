@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import { defineTrigger } from "../../core/trigger.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { zoneOf } from "../../expr/time/zone.ts";
 import { checkPattern, intervalSchedule, patternSchedule } from "./schedule.ts";
 import { Ticker } from "./ticker.ts";

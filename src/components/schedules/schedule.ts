@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { SoharaError } from "../../core/errors.ts";
+import { SoharaError } from "../../util/errors.ts";
 
 /** The times at which a trigger is due, in milliseconds since the epoch. */
 export interface Schedule {

@@ -1,9 +1,9 @@
-import { rest, sleep } from "../../core/clock.ts";
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import { messageOf } from "../../core/errors.ts";
-import { type Changeset, ConflictError, type Entry, type Key } from "../../core/store.ts";
-import { Refusal, type TriggerContext } from "../../core/trigger.ts";
-import { type Fields, fromPlain } from "../../core/value.ts";
+import { rest, sleep } from "../../util/clock.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import { messageOf } from "../../util/errors.ts";
+import { type Changeset, ConflictError, type Entry, type Key } from "../../contracts/store.ts";
+import { Refusal, type TriggerContext } from "../../contracts/trigger.ts";
+import { type Fields, fromPlain } from "../../data/value.ts";
 import type { Schedule } from "./schedule.ts";
 
 export interface Policy {

@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { concat } from "../../core/gather.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { concat } from "../../data/gather.ts";
+import type { Report } from "../../contracts/output.ts";
 import { ScriptRunner } from "./runner.ts";
 import { checkScript, readScript, ungranted } from "./script.ts";
 

@@ -1,17 +1,17 @@
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Plan } from "../../core/plan.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Plan } from "../../contracts/plan.ts";
+import type { Value } from "../../data/value.ts";
 import { type Database, openDatabase } from "../../sql/database.ts";
 import { addressOf } from "../../sql/options.ts";
 import { recordsOf } from "../../sql/rows.ts";
-import { isSpared, undoing } from "../../sql/trial.ts";
+import { isSpared, undoing } from "../../sql/dry_run.ts";
 
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
   #opening?: Promise<Database>;
 
-  constructor(readonly address: string | undefined, readonly plan: Pick<Plan, "folder" | "isTrial">) {}
+  constructor(readonly address: string | undefined, readonly plan: Pick<Plan, "folder" | "isDryRun">) {}
 
   async query(sql: string, params: Value, signal: AbortSignal): Promise<Value> {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {

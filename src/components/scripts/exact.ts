@@ -1,8 +1,8 @@
-import { isDigit } from "../../core/json_read.ts";
-import { DECIMAL_SUFFIX, NOTATION_PREFIX, toJson } from "../../core/json_write.ts";
-import { DOUBLE_DIGITS, isNumeric } from "../../core/number.ts";
-import { isLong, visit } from "../../core/restore.ts";
-import type { Value } from "../../core/value.ts";
+import { isDigit } from "../../data/json_read.ts";
+import { DECIMAL_SUFFIX, NOTATION_PREFIX, toJson } from "../../data/json_write.ts";
+import { DOUBLE_DIGITS, isNumeric } from "../../data/number.ts";
+import { isLong, visit } from "../../data/restore.ts";
+import type { Value } from "../../data/value.ts";
 
 /** The digits of a long integer, followed by its path. */
 export type Long = (string | number)[];

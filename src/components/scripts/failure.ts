@@ -1,4 +1,4 @@
-import { formatDuration } from "../../core/duration.ts";
+import { formatDuration } from "../../util/duration.ts";
 import type { Failure, Limits } from "./protocol.ts";
 
 /** Why a sandbox can't go on. */

@@ -1,9 +1,9 @@
 import { basename, dirname, extname, join, resolve } from "pathe";
-import { RecordError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
-import { fromPlain, type Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
+import { fromPlain, type Value } from "../../data/value.ts";
 
 /** The usual name of a data folder, and the file that marks one under any name. */
 const DATA_FOLDER = ".sohara", STORE_MARK = "store.format";

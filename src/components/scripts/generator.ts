@@ -1,10 +1,10 @@
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import type { Piece, Source, SourceRun } from "../../core/source.ts";
-import type { Hooks } from "../../core/step.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { timeoutMessage } from "./failure.ts";
 import type { Delivery } from "./protocol.ts";
 import { limitsOf, type Script } from "./script.ts";
@@ -20,8 +20,8 @@ const LEEWAY = 1000;
  * and the records that it had given since then are passed over. The state is part of the position, so the two are
  * always committed together.
  */
-export class ScriptGenerator implements Source, Hooks {
-  readonly keepsTime = true;
+export class ScriptGenerator implements Source, CallsOut {
+  readonly calls = { hasOwnTimeout: true };
   #given = 0;
   #checkpoint!: { count: number; state: Fields };
   /** The number of the next record that the call in progress emits. */

@@ -1,4 +1,4 @@
-import type { LazyStepType, PluginLoader } from "../../core/registry.ts";
+import type { LazyStepType, PluginLoader } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
   ["source", "script", () => import("./source.ts")],

@@ -1,10 +1,10 @@
-import type { StepContext } from "../../core/context.ts";
-import { type Cause, causedBy, EventWriter } from "../../core/event.ts";
-import type { Provenance } from "../../core/lineage.ts";
-import { nameOf, type StateAddress, type StateWrite } from "../../core/shared_state.ts";
-import { StateView } from "../../core/state_view.ts";
-import { enqueue } from "../../core/topic.ts";
-import type { Value } from "../../core/value.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { type Cause, causedBy, EventWriter } from "../../messaging/event.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import { nameOf, type StateAddress, type StateWrite } from "../../messaging/shared_state.ts";
+import { StateView } from "../../messaging/state_view.ts";
+import { enqueue } from "../../messaging/topic.ts";
+import type { Value } from "../../data/value.ts";
 
 type Effect = StateWrite | { topic: string; entry: Uint8Array };
 

@@ -1,8 +1,8 @@
-import { RecordError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import type { StepKind } from "../../core/plan.ts";
-import { defineStep, type StepType } from "../../core/step.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { StepKind } from "../../contracts/plan.ts";
+import { defineStep, type StepType } from "../../contracts/step_type.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { ScriptFolder } from "./folder.ts";
 import { ScriptGenerator } from "./generator.ts";
 import { ScriptRunner } from "./runner.ts";

@@ -1,4 +1,4 @@
-import type { ErrorClass } from "../../core/errors.ts";
+import type { ErrorClass } from "../../util/errors.ts";
 
 // What the main thread and a script's thread say to each other.
 

@@ -1,10 +1,10 @@
-import type { StepContext } from "../../core/context.ts";
-import { messageOf, RecordError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { show, toText } from "../../core/json_write.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { type Fields, fromPlain, type Value } from "../../core/value.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { messageOf, RecordError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { show, toText } from "../../data/json_write.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
+import { didYouMean } from "../../util/suggest.ts";
+import { type Fields, fromPlain, type Value } from "../../data/value.ts";
 import { type Call, headerValue, webUrl, withUserInHeader } from "../../http/call.ts";
 import { Exchange, readUpTo } from "../../http/exchange.ts";
 import { Watchdog } from "../../http/watchdog.ts";

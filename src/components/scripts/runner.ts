@@ -1,10 +1,12 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
-import { concat } from "../../core/gather.ts";
-import { type Provenance, recordId } from "../../core/lineage.ts";
-import type { Operator, Output as StepOutput } from "../../core/step.ts";
-import { fromPlain, type Value } from "../../core/value.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { concat } from "../../data/gather.ts";
+import { type Provenance, recordId } from "../../data/lineage.ts";
+import type { Operator } from "../../contracts/step.ts";
+import type { Output as StepOutput } from "../../contracts/output.ts";
+import { fromPlain, type Value } from "../../data/value.ts";
 import type { Delivery, SliceText } from "./protocol.ts";
 import { limitsOf, type Script } from "./script.ts";
 import { Services } from "./services.ts";
@@ -31,8 +33,8 @@ interface Failed {
 }
 
 /** Calls a script for each record, as a transform or a sink. */
-export class ScriptRunner implements Operator {
-  readonly keepsTime = true;
+export class ScriptRunner implements Operator, CallsOut {
+  readonly calls = { hasOwnTimeout: true };
   readonly #services: Services;
   #thread?: ScriptThread;
   #progress!: Progress;

@@ -6,7 +6,7 @@ import {
   type QuickJSContext,
   type QuickJSHandle,
 } from "quickjs-emscripten-core";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { type Cause, failureOf, type Thrown } from "./failure.ts";
 import api from "./guest/api.js" with { type: "text" };
 import host from "./guest/host.js" with { type: "text" };

@@ -1,8 +1,8 @@
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
-import type { Fields } from "../../core/value.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
+import type { Fields } from "../../data/value.ts";
 import { addressOf } from "../../sql/options.ts";
 import type { Limits } from "./protocol.ts";
 

@@ -1,4 +1,4 @@
-import { defineStep } from "../../core/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { ScriptRunner } from "./runner.ts";
 import { checkScript, scriptOptions } from "./script.ts";
 

@@ -1,7 +1,7 @@
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import { parseJson } from "../../core/json_read.ts";
-import type { StepState } from "../../core/state.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import { parseJson } from "../../data/json_read.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Fields, Value } from "../../data/value.ts";
 
 type Change = [path: string[], value?: Value];
 

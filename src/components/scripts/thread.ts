@@ -1,7 +1,7 @@
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import type { Awaitable } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import type { Awaitable } from "../../contracts/step.ts";
+import type { Value } from "../../data/value.ts";
 import { guestForm } from "./exact.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { Command, Delivery, Failure, Limits, Message } from "./protocol.ts";

@@ -1,4 +1,4 @@
-import type { LazyStepType } from "../../core/registry.ts";
+import type { LazyStepType } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
   ["control", "subflow", () => import("./subflow.ts")],

@@ -1,5 +1,5 @@
-import { opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 
 export default defineStep({
   kind: "control",

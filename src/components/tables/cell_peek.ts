@@ -1,8 +1,8 @@
-import { ByteWriter } from "../../core/bytes.ts";
-import type { Column } from "../../core/column.ts";
-import { formOf, UNKNOWN } from "../../core/text_form.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Column } from "../../data/column.ts";
+import { formOf, UNKNOWN } from "../../data/text_form.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { BACKSLASHES, endOfPlain } from "../../formats/words.ts";
+import { BACKSLASHES, endOfPlain } from "../../formats/rows/words.ts";
 
 /** The stored form of the cell last peeked at. */
 export const peeked: ByteWriter = new ByteWriter();

@@ -1,8 +1,8 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Column } from "../../core/column.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Option } from "../../core/options.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Option } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
 import { type FieldName, nameIn, parseFieldName, readField } from "../../expr/field_name.ts";
 
 /** The fields to match by, in pairs: the flow's own on the left, those of `with` on the right. */

@@ -1,4 +1,4 @@
-import type { StepState } from "../../core/state.ts";
+import type { StepState } from "../../contracts/state.ts";
 
 /** Which rows of a table have found a partner. Each commit stores those that did so since the last. */
 export class MatchFlags {

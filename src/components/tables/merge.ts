@@ -1,15 +1,18 @@
-import { Batch } from "../../core/batch.ts";
-import { GatheredColumn } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { gather } from "../../core/gather.ts";
-import { memoryOptions } from "../../core/memory_limits.ts";
-import { opt } from "../../core/options.ts";
-import { type Shape, ShapeList } from "../../core/shape.ts";
-import type { StepState } from "../../core/state.ts";
-import { type Arrival, defineStep, type Operator, type Output, type Report } from "../../core/step.ts";
-import type { Fields } from "../../core/value.ts";
-import { pack } from "../../formats/packed.ts";
+import type { EventScoped, HoldsRecords, MultipleInputs } from "../../contracts/capabilities.ts";
+import { Batch } from "../../data/batch.ts";
+import { GatheredColumn } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { gather } from "../../data/gather.ts";
+import { memoryOptions } from "../../contracts/memory_limits.ts";
+import { opt } from "../../contracts/options.ts";
+import { type Shape, ShapeList } from "../../data/shape.ts";
+import type { StepState } from "../../contracts/state.ts";
+import type { Arrival, Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output, Report } from "../../contracts/output.ts";
+import type { Fields } from "../../data/value.ts";
+import { pack } from "../../formats/packed/pack.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
 import { RowStore } from "./row_store.ts";
 import { Chains, NO_ROW, type TableIndex } from "./table_index.ts";
@@ -39,7 +42,7 @@ match none. Of several rows with one key, the last wins for each field. Under \`
   },
 });
 
-class Concat implements Operator {
+class Concat implements Operator, MultipleInputs, HoldsRecords, EventScoped {
   readonly #appended: RowStore;
   #hasEnded = false;
   #hasHadOwn = false;

@@ -1,5 +1,5 @@
-import type { Arena } from "../../core/arena.ts";
-import { firstRows } from "../../core/batch.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { firstRows } from "../../data/batch.ts";
 
 /** Key `i` spans `bounds[i]` to `bounds[i + 1]` of the padded view, in whole words. None is the beginning of another. */
 export interface SortKeys {

@@ -1,11 +1,11 @@
-import type { Arena } from "../../core/arena.ts";
-import type { Batch } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { sleep, systemClock } from "../../core/clock.ts";
-import type { StepContext } from "../../core/context.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { type Packed, renumberKinds, type RowKind } from "../../formats/packed.ts";
-import { unpack } from "../../formats/unpack.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { sleep, systemClock } from "../../util/clock.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { type Packed, renumberKinds, type RowKind } from "../../formats/packed/pack.ts";
+import { unpack } from "../../formats/packed/unpack.ts";
 import { mergeRuns, type Run } from "./run_merge.ts";
 import { SpillFile } from "./spill_file.ts";
 

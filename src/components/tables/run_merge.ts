@@ -1,6 +1,6 @@
-import { heap } from "../../core/arena.ts";
-import { ByteWriter, PADDING, viewOf } from "../../core/bytes.ts";
-import { KEY_AT, KEY_SIZE_AT } from "../../formats/packed.ts";
+import { heap } from "../../bytes/arena.ts";
+import { ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
+import { KEY_AT, KEY_SIZE_AT } from "../../formats/packed/pack.ts";
 
 /** Packed rows in the order of their keys. */
 export interface Run {

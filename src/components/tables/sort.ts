@@ -1,14 +1,17 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { unitsDiffer } from "../../core/meaning.ts";
-import { opt } from "../../core/options.ts";
-import type { Block, BlockSource } from "../../core/source.ts";
-import { defineStep, type Output, type Report, type SplitOperator } from "../../core/step.ts";
+import type { EmitsBlocks, EventScoped, HoldsRecords } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { unitsDiffer } from "../../data/meaning.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Block, BlockSource } from "../../contracts/source.ts";
+import type { SplitOperator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output, Report } from "../../contracts/output.ts";
 import { visitRows } from "../../expr/rows.ts";
 import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
-import { pack, type Packed, type RowKind } from "../../formats/packed.ts";
-import { unpack } from "../../formats/unpack.ts";
+import { pack, type Packed, type RowKind } from "../../formats/packed/pack.ts";
+import { unpack } from "../../formats/packed/unpack.ts";
 import { RowStore } from "./row_store.ts";
 import { arrange, checkRow, leading } from "./sort_keys.ts";
 
@@ -48,7 +51,7 @@ const STRICT: Report = {
 };
 
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
-class Sort implements SplitOperator<Run> {
+class Sort implements SplitOperator<Run>, HoldsRecords, EventScoped, EmitsBlocks {
   readonly keepsAll = true;
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];

@@ -1,13 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import type { Column } from "../../core/column.ts";
-import { isUtcTime, TIME_END } from "../../core/compare.ts";
-import { isPlaceholder, meaningOf } from "../../core/meaning.ts";
-import { Notated } from "../../core/notation.ts";
-import { compareNumbers, type Numeric, scientific, toDouble } from "../../core/number.ts";
-import { respellTime, UNKNOWN, WORD } from "../../core/text_form.ts";
-import type { Value } from "../../core/value.ts";
-import type { Arrangement } from "../../formats/packed.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Column } from "../../data/column.ts";
+import { isUtcTime, TIME_END } from "../../data/compare.ts";
+import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
+import { Notated } from "../../data/notation.ts";
+import { compareNumbers, type Numeric, scientific, toDouble } from "../../data/number.ts";
+import { respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
+import type { Value } from "../../data/value.ts";
+import type { Arrangement } from "../../formats/packed/pack.ts";
 import { peeked, peekForm } from "./cell_peek.ts";
 import { radixOrder, type SortKeys } from "./radix.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf, SoharaError } from "../../core/errors.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
 import { readAt, writeAll } from "../../formats/file_bytes.ts";
 import type { Run } from "./run_merge.ts";
 

@@ -1,13 +1,15 @@
-import { Batch, BATCH_ROWS } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { concat, gather } from "../../core/gather.ts";
-import { checkMemory, type MemoryLimits } from "../../core/memory_limits.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import type { Arrival, Mapper, Operator, Output, Report } from "../../core/step.ts";
+import type { EventScoped, HoldsRecords, MultipleInputs, Replicable } from "../../contracts/capabilities.ts";
+import { Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { concat, gather } from "../../data/gather.ts";
+import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import type { Arrival, Mapper, Operator } from "../../contracts/step.ts";
+import type { Output, Report } from "../../contracts/output.ts";
 import { objectsOf } from "../../expr/rows.ts";
-import { pack, type Packed } from "../../formats/packed.ts";
-import { unpack } from "../../formats/unpack.ts";
+import { pack, type Packed } from "../../formats/packed/pack.ts";
+import { unpack } from "../../formats/packed/unpack.ts";
 import { keyColumns, type KeyNames } from "./key_fields.ts";
 import { MatchFlags } from "./match_flags.ts";
 import { RowStore } from "./row_store.ts";
@@ -38,14 +40,14 @@ const RIGHT_COUNT = "right count";
 
 /** Records that only run on after the run that read them must not bring the rest of the right side out again. */
 export function isWholeRun({ host }: StepContext): boolean {
-  return host.mode === "run" && !host.isRunningOn;
+  return host.mode === "run" && !host.isRedrive;
 }
 
 /**
  * Keeps the right side as a table and streams the left side past it. Left records that come before the table is whole
  * wait on disk, as the two sides may be branches of one source.
  */
-export class TwoSided implements Operator {
+export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventScoped, Replicable {
   readonly #right: RowStore;
   readonly #waiting: RowStore;
   readonly #matched: MatchFlags;
@@ -71,7 +73,7 @@ export class TwoSided implements Operator {
     if (isSide) return this.#addRight(batch, out);
     this.#hasHadLeft = true;
     if (this.#isRightWhole) return await this.#pair(batch, out);
-    if (this.context.host.isRunningOn) return this.#refuse(batch, out);
+    if (this.context.host.isRedrive) return this.#refuse(batch, out);
     keyColumns(batch, this.options.on.left, out);
     this.#waiting.add(pack(batch));
   }

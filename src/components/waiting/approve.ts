@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { Approver } from "./approver.ts";
 import { noting, readingOption } from "./parking.ts";
 

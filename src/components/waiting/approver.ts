@@ -1,12 +1,14 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { batchOf, type Returned, type Stored } from "../../core/envelope.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { recordId } from "../../core/lineage.ts";
-import { masker, maskValue } from "../../core/secrets.ts";
-import type { Operator, Output } from "../../core/step.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import type { ParksRecords } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { batchOf, type Returned, type Stored } from "../../contracts/envelope.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { recordId } from "../../data/lineage.ts";
+import { masker, maskValue } from "../../data/secrets.ts";
+import type { Operator } from "../../contracts/step.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import type { Compiled } from "../../expr/compile.ts";
 import { isBlank, needText } from "../../expr/convert.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
@@ -19,7 +21,7 @@ import { rule, ruleOnTimeout, type Ruling } from "./ruling.ts";
 import { type Answer, type Approval, decisionOf, toStored } from "./terms.ts";
 import { Revisions, UNEDITED } from "./versions.ts";
 
-export class Approver implements Operator {
+export class Approver implements Operator, ParksRecords {
   readonly #title?: CompiledTemplate;
   readonly #owners: Compiled[];
   readonly #exclude: Compiled[];
@@ -91,7 +93,9 @@ export class Approver implements Operator {
         if (edits.size > 0) notices.push({ ...parked, record, approval });
       } else settled[status].push(withMetadata({ ...parked, record }, "approval", { ...facts, approvers }));
     }
-    if (entries.length > 0) store.withCommit({ draft: (draft) => draft.append(auditLog(plan.name), entries) });
+    if (entries.length > 0) {
+      store.withCommit({ write: (transaction) => transaction.append(auditLog(plan.name), entries) });
+    }
     await this.#notify(notices, out);
     if (rejected_to) await out.emit(batchOf(settled.rejected), rejected_to);
     else out.filtered(settled.rejected.length);

@@ -1,7 +1,7 @@
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import type { Key, Store } from "../../core/store.ts";
-import { type Fields, toPlain } from "../../core/value.ts";
-import { wrapperOf } from "../../core/wrapper.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import type { Key, Store } from "../../contracts/store.ts";
+import { type Fields, toPlain } from "../../data/value.ts";
+import { wrapperOf } from "../../data/wrapper.ts";
 
 /** One decision in a flow's audit trail, which is never pruned. */
 export interface AuditEntry {

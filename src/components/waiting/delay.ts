@@ -1,7 +1,9 @@
-import { sleep } from "../../core/clock.ts";
-import { batchOf } from "../../core/envelope.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
+import type { ParksRecords } from "../../contracts/capabilities.ts";
+import { sleep } from "../../util/clock.ts";
+import { batchOf } from "../../contracts/envelope.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { ownAmong, parkEach } from "./parking.ts";
 import { type Delay, toStored } from "./terms.ts";
 
@@ -14,7 +16,7 @@ export default defineStep({
   example: "{ type: delay, duration: 5s }",
   options: { duration: opt.duration("How long.") },
   withoutWaiting: () => ({ apply: (batch) => batch }),
-  create({ duration }, { host: { mode, clock }, signal }): Operator {
+  create({ duration }, { host: { mode, clock }, signal }): Operator & Partial<ParksRecords> {
     if (mode === "run") {
       return {
         readsAhead: true,

@@ -1,5 +1,5 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
-import { ConflictError, type Key, type Store } from "../../core/store.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import { ConflictError, type Key, type Store } from "../../contracts/store.ts";
 
 /** What a signed link allows: one owner's decision on one approval. */
 export interface Grant {

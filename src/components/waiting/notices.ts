@@ -1,8 +1,8 @@
-import { Batch } from "../../core/batch.ts";
-import { ValueColumn } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { Stored } from "../../core/envelope.ts";
-import { fromPlain } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { ValueColumn } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import { fromPlain } from "../../data/value.ts";
 import { LinkSigner } from "./links.ts";
 import type { Approval } from "./terms.ts";
 

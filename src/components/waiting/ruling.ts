@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import type { AuditEntry } from "./audit.ts";
 import { applyEdits } from "./edits.ts";
 import { findName } from "./names.ts";

@@ -1,5 +1,5 @@
-import type { Stored } from "../../core/envelope.ts";
-import { type Fields, fromPlain, toPlain, type Value } from "../../core/value.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import { type Fields, fromPlain, toPlain, type Value } from "../../data/value.ts";
 
 // What the steps store with a parked record, the messages that they take, and their answers. Stores of earlier
 // releases hold these, so they may grow but never change. Times are milliseconds since the epoch.

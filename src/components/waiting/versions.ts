@@ -1,5 +1,5 @@
-import type { Store } from "../../core/store.ts";
-import type { Fields } from "../../core/value.ts";
+import type { Store } from "../../contracts/store.ts";
+import type { Fields } from "../../data/value.ts";
 import { readTrail } from "./audit.ts";
 import type { Approval, Revision } from "./terms.ts";
 

@@ -1,12 +1,15 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { batchOf, type Returned, type Stored } from "../../core/envelope.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { ParksRecords } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { batchOf, type Returned, type Stored } from "../../contracts/envelope.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { Compiled } from "../../expr/compile.ts";
 import { needText } from "../../expr/convert.ts";
-import { readIso } from "../../core/time/iso.ts";
+import { readIso } from "../../data/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import { compileReading, ownAmong, parkEach, readingOption, required, withMetadata } from "./parking.ts";
 import { type Answer, signalKey, toStored, type Wait } from "./terms.ts";
@@ -43,7 +46,7 @@ export default defineStep({
   create: (options, context) => new Waiter(options, context),
 });
 
-class Waiter implements Operator {
+class Waiter implements Operator, ParksRecords {
   readonly #until?: Compiled;
   readonly #key?: Compiled;
 

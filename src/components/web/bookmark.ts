@@ -1,7 +1,7 @@
-import { parseJson } from "../../core/json_read.ts";
-import { toJson } from "../../core/json_write.ts";
-import { spellingsOf } from "../../core/secrets.ts";
-import type { Value } from "../../core/value.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { toJson } from "../../data/json_write.ts";
+import { spellingsOf } from "../../data/secrets.ts";
+import type { Value } from "../../data/value.ts";
 import { addressedTo, type Call } from "../../http/call.ts";
 import type { Place } from "./download.ts";
 

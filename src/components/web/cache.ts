@@ -1,4 +1,4 @@
-import type { Clock } from "../../core/clock.ts";
+import type { Clock } from "../../util/clock.ts";
 import type { Page } from "./pages.ts";
 
 /** The bytes of replies that are kept, where each counts for at least `ENTRY_BYTES`. */

@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import { RecordError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
-import type { Output } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { RecordError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Output } from "../../contracts/output.ts";
 
 export const DEFAULT_TIMEOUT = 30_000;
 

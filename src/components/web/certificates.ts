@@ -1,5 +1,5 @@
-import { SoharaError } from "../../core/errors.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
 
 /** The text of the file that a `ca` option names. */
 export function readCertificates(path: string): string {

@@ -1,11 +1,12 @@
-import type { Batch } from "../../core/batch.ts";
-import { sleep } from "../../core/clock.ts";
-import type { StepContext } from "../../core/context.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { RecordError } from "../../core/errors.ts";
-import { causeOf, isEcho } from "../../core/event.ts";
-import { opt } from "../../core/options.ts";
-import type { Hooks, Report } from "../../core/step.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import { sleep } from "../../util/clock.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { RecordError } from "../../util/errors.ts";
+import { causeOf, isEcho } from "../../messaging/event.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
 import type { Call } from "../../http/call.ts";
 import { Exchange, type Link } from "../../http/exchange.ts";
 import { Watchdog } from "../../http/watchdog.ts";
@@ -25,15 +26,19 @@ export const allowStatusOption = opt.list(
 ).optional();
 
 /** What the three `http` steps have in common. */
-export class HttpClient implements Hooks {
-  readonly keepsTime = true;
+export class HttpClient implements CallsOut {
+  readonly calls: CallsOut["calls"];
   readonly request: RequestTemplate;
   readonly #link: Link;
   readonly #ca?: string;
   /** The server asked one call to wait until then, and the step's other calls do so too. */
   #quietUntil = 0;
 
-  constructor(options: RequestOptions & { allow_status?: number[] }, readonly context: StepContext) {
+  constructor(
+    options: RequestOptions & { allow_status?: number[]; concurrency?: number },
+    readonly context: StepContext,
+  ) {
+    this.calls = { concurrency: options.concurrency, hasOwnTimeout: true };
     this.request = new RequestTemplate(options, context.scope);
     this.#link = {
       context,

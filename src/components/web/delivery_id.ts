@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { sha256 } from "../../core/hash.ts";
-import { toJson } from "../../core/json_write.ts";
-import { recordId } from "../../core/lineage.ts";
-import type { PlanEdge, PlanStep } from "../../core/plan.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { sha256 } from "../../util/hash.ts";
+import { toJson } from "../../data/json_write.ts";
+import { recordId } from "../../data/lineage.ts";
+import type { PlanEdge, PlanStep } from "../../contracts/plan.ts";
 
 /**
  * Gives a UUID for the delivery of each record that comes from the step `from`, by which a receiver can drop a repeat.

@@ -1,9 +1,9 @@
-import { heap } from "../../core/arena.ts";
-import type { Piece } from "../../core/source.ts";
-import { chunkedInput } from "../../formats/byte_input.ts";
-import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/decoder.ts";
-import { readBlocks } from "../../formats/file_blocks.ts";
-import { readerOf } from "../../formats/formats.ts";
+import { heap } from "../../bytes/arena.ts";
+import type { Piece } from "../../contracts/source.ts";
+import { chunkedInput } from "../../formats/blocks/byte_input.ts";
+import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
+import { readBlocks } from "../../formats/blocks/file_blocks.ts";
+import { readerOf } from "../../formats/mod.ts";
 import type { Exchange } from "../../http/exchange.ts";
 import { formOf, type ReplyOptions, textChunks, unreadable } from "./reply.ts";
 

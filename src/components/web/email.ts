@@ -1,8 +1,11 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { type Checked, opt, type Option, type Template } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { CallsOut } from "../../contracts/capabilities.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { type Checked, opt, type Option, type Template } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 import { compileTemplate } from "../../expr/template.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { deliveryIds } from "./delivery_id.ts";
@@ -44,7 +47,7 @@ export default defineStep({
   create: emailSink,
 });
 
-function emailSink(options: Checked<typeof emailOptions>, context: StepContext): Operator {
+function emailSink(options: Checked<typeof emailOptions>, context: StepContext): Operator & CallsOut {
   const { scope } = context, { smtp, ca, concurrency, template, html } = options;
   const lists = (["from", "to", "cc", "bcc", "reply_to"] as const)
     .map((name) => compileMailboxes(name, [options[name]].flat(), scope));
@@ -87,8 +90,7 @@ function emailSink(options: Checked<typeof emailOptions>, context: StepContext):
   }
 
   return {
-    keepsTime: true,
-    recordsAtOnce: concurrency,
+    calls: { concurrency, hasOwnTimeout: true },
     open: () => void (mailer = new Mailer(smtp, ca, concurrency, context)),
     process(batch, out, input) {
       const postingOf = bind(batch, out, input);

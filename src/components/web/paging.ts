@@ -1,7 +1,7 @@
-import { SoharaError } from "../../core/errors.ts";
-import { toText } from "../../core/json_write.ts";
-import { type Checked, type Expression, opt } from "../../core/options.ts";
-import type { Value } from "../../core/value.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { toText } from "../../data/json_write.ts";
+import { type Checked, type Expression, opt } from "../../contracts/options.ts";
+import type { Value } from "../../data/value.ts";
 import type { Call } from "../../http/call.ts";
 
 const MAX_PAGES = 10_000;

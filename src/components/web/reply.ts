@@ -1,16 +1,16 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import type { Piece } from "../../core/source.ts";
-import type { Value } from "../../core/value.ts";
-import { asUtf8 } from "../../formats/byte_input.ts";
-import { decodeAll, type Note } from "../../formats/decoder.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { Piece } from "../../contracts/source.ts";
+import type { Value } from "../../data/value.ts";
+import { asUtf8 } from "../../formats/blocks/byte_input.ts";
+import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
-import { isUtf8 } from "../../formats/utf8.ts";
+import { isUtf8 } from "../../formats/blocks/utf8.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import { describeName, formatOfContents, readerOf, TEXT_FORMATS, type TextFormat } from "../../formats/formats.ts";
+import { describeName, formatOfContents, readerOf, TEXT_FORMATS, type TextFormat } from "../../formats/mod.ts";
 
 export const replyOptions = {
   format: opt.choice(TEXT_FORMATS, "By default the reply's `Content-Type` tells, or else the URL's extension.")

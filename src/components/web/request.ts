@@ -1,8 +1,8 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Scope } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { type Checked, opt, type Template } from "../../core/options.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Scope } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { type Checked, opt, type Template } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
 import { type Call, headerValue, webUrl, withUserInHeader } from "../../http/call.ts";

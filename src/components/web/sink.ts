@@ -1,7 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import type { StepContext } from "../../core/context.ts";
-import type { Checked } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Checked } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient } from "./client.ts";
 import { checkRequest, requestOptions } from "./request.ts";
@@ -24,10 +26,6 @@ export default defineStep({
 class HttpSink extends HttpClient implements Operator {
   constructor(readonly options: Checked<typeof sinkOptions>, context: StepContext) {
     super({ ...options, method: options.method ?? "POST" }, context);
-  }
-
-  get recordsAtOnce(): number {
-    return this.options.concurrency;
   }
 
   process(batch: Batch, out: Output, from: string): Promise<void> {

@@ -1,8 +1,8 @@
 import { createTransport, type NodemailerError, type SendMailOptions } from "nodemailer";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { masker } from "../../core/secrets.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import { masker } from "../../data/secrets.ts";
 import { withoutBrackets } from "../../http/listening.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";

@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { opt, type Template } from "../../core/options.ts";
-import { defineStep } from "../../core/step.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Template } from "../../contracts/options.ts";
+import { defineStep } from "../../contracts/step_type.ts";
 import { pageOptions } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 import { HttpSource } from "./source_reader.ts";

@@ -1,10 +1,10 @@
-import { Batch } from "../../core/batch.ts";
-import { sleep } from "../../core/clock.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
-import { countedLineage } from "../../core/lineage.ts";
-import type { Piece, Source, SourceRun } from "../../core/source.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { sleep } from "../../util/clock.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { countedLineage } from "../../data/lineage.ts";
+import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
+import type { Value } from "../../data/value.ts";
 import type { Exchange } from "../../http/exchange.ts";
 import { describe } from "../../http/secrets.ts";
 import { type Bookmark, bookmarkOf, DONE, positionOf } from "./bookmark.ts";

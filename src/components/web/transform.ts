@@ -1,11 +1,13 @@
-import { Batch } from "../../core/batch.ts";
-import { ValueColumn } from "../../core/column.ts";
-import type { StepContext } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
-import { gather } from "../../core/gather.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineStep, type Operator, type Output } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { Batch } from "../../data/batch.ts";
+import { ValueColumn } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { gather } from "../../data/gather.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Output } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
 import { needObject } from "../../expr/rows.ts";
 import type { Call } from "../../http/call.ts";
 import { describe } from "../../http/secrets.ts";
@@ -60,10 +62,6 @@ class HttpTransform extends HttpClient implements Operator {
     super(options, context);
     this.#reader = new PageReader(options, context);
     if (options.cache) this.#cache = new PageCache(options.cache, context.host.clock);
-  }
-
-  get recordsAtOnce(): number {
-    return this.options.concurrency;
   }
 
   async process(batch: Batch, out: Output, from: string): Promise<void> {

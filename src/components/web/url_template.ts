@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Scope } from "../../core/context.ts";
-import { RecordError, SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Expression, Template } from "../../core/options.ts";
-import type { Report } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Scope } from "../../contracts/context.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Expression, Template } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
 import { compileTemplate } from "../../expr/template.ts";
 
 /** Stands for a `${…}` while the text around it is examined. */

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
-import type { Clock } from "../../core/clock.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { opt } from "../../core/options.ts";
+import type { Clock } from "../../util/clock.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt } from "../../contracts/options.ts";
 import { bearerIn, digestOf, isAmong } from "../../http/bearer.ts";
 import { Rejection } from "./replies.ts";
 

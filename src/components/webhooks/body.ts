@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import type { Clock } from "../../core/clock.ts";
-import { Ration } from "./ration.ts";
+import type { Clock } from "../../util/clock.ts";
+import { BodySemaphore } from "./body_semaphore.ts";
 import { Rejection } from "./replies.ts";
 import { UNPACKERS } from "./unpackers.ts";
 
@@ -28,7 +28,7 @@ interface Read {
 export class BodyReader {
   /** They share one timer, as one each would cost more than reading a small body does. */
   readonly #reads = new Set<Read>();
-  readonly #ration = new Ration();
+  readonly #semaphore = new BodySemaphore();
   #cancelSweep?: () => void;
 
   constructor(readonly limit: number, readonly clock: Clock) {}
@@ -50,12 +50,12 @@ export class BodyReader {
       const known = [...UNPACKERS.keys()].join(", ");
       throw new Rejection(415, `the Content-Encoding "${name}" is not one of ${known}`, { "accept-encoding": known });
     }
-    while (this.#ration.mustWait(request)) await this.#unlessStalled(this.#ration.released, crowded);
+    while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, crowded);
     try {
       const unpacked = unpacker(bytes, this.limit);
       if (!unpacked) throw this.#tooLarge(" once unpacked");
       const { buffer, byteOffset, length } = unpacked;
-      this.#ration.hold(request, length);
+      this.#semaphore.hold(request, length);
       return new Uint8Array(buffer, byteOffset, length);
     } catch (error) {
       if (error instanceof Rejection) throw error;
@@ -65,7 +65,7 @@ export class BodyReader {
 
   /** The body is stored or refused. */
   release(request: Request): void {
-    this.#ration.release(request);
+    this.#semaphore.release(request);
   }
 
   /** Leaves no timer behind once the reads under way have ended. */
@@ -77,12 +77,12 @@ export class BodyReader {
     const reader = request.body?.getReader(), chunks: Uint8Array[] = [];
     let length = 0;
     while (reader) {
-      while (this.#ration.mustWait(request)) await this.#unlessStalled(this.#ration.released, crowded);
+      while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, crowded);
       const { value } = await this.#unlessStalled(reader.read());
       if (!value) break;
       if ((length += value.length) > this.limit) throw this.#tooLarge("");
       chunks.push(value);
-      this.#ration.hold(request, value.length);
+      this.#semaphore.hold(request, value.length);
     }
     const { buffer, byteOffset } = Buffer.concat(chunks);
     return new Uint8Array(buffer, byteOffset, length);

@@ -1,6 +1,6 @@
-import { decodeText } from "../../core/bytes.ts";
-import { isDigit } from "../../core/json_read.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import { decodeText } from "../../bytes/bytes.ts";
+import { isDigit } from "../../data/json_read.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { SPACE } from "../../formats/format.ts";
 import { Rejection } from "./replies.ts";
 

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
-import { withUsefulAdvice } from "../../core/advice.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { type Checked, opt } from "../../core/options.ts";
-import { defineTrigger, type Receipt, Refusal, type TriggerContext, type WorkerType } from "../../core/trigger.ts";
+import { withUsefulAdvice } from "../../contracts/advice.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
+import { defineTrigger, type Receipt, Refusal, type TriggerContext, type WorkerType } from "../../contracts/trigger.ts";
 import { valueOptions } from "../../formats/options.ts";
 import { authOption, bearerCheck, signatureCheck } from "./auth.ts";
 import { BodyReader } from "./body.ts";

@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
-import { messageOf, SoharaError } from "../../core/errors.ts";
-import { Refusal, type WorkerContext } from "../../core/trigger.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { Refusal, type WorkerContext } from "../../contracts/trigger.ts";
 import { addressOf, listenOn, shutDown } from "../../http/listening.ts";
 import { Rejection, responseToError } from "./replies.ts";
 import { placeOf, shapeOf } from "./routes.ts";

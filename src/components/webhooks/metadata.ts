@@ -1,4 +1,4 @@
-import { toJson } from "../../core/json_write.ts";
+import { toJson } from "../../data/json_write.ts";
 import { decodeUtf8, urlEncodedFields } from "./form.ts";
 
 /** The names of headers and query parameters that let their bearer in, here or elsewhere. */

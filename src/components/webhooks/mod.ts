@@ -1,4 +1,4 @@
-import type { LazyStepType, LazyTriggerType } from "../../core/registry.ts";
+import type { LazyStepType, LazyTriggerType } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
   ["sink", "respond", () => import("./respond.ts")],

@@ -1,16 +1,16 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { isUtf8 } from "node:buffer";
-import { ByteWriter, viewOf } from "../../core/bytes.ts";
-import { SoharaError } from "../../core/errors.ts";
-import { JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
-import type { Awaitable } from "../../core/step.ts";
-import type { Submission } from "../../core/trigger.ts";
-import { decodeAll, type Note } from "../../formats/decoder.ts";
+import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
+import type { Awaitable } from "../../contracts/step.ts";
+import type { Submission } from "../../contracts/trigger.ts";
+import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { CR, LF, SPACE } from "../../formats/format.ts";
-import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/formats.ts";
+import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/mod.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
-import { countByte } from "../../formats/words.ts";
+import { countByte } from "../../formats/rows/words.ts";
 import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "./form.ts";
 import { Rejection } from "./replies.ts";
 

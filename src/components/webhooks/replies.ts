@@ -1,5 +1,5 @@
-import { SoharaError } from "../../core/errors.ts";
-import { type Ending, Refusal } from "../../core/trigger.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { type Ending, Refusal } from "../../contracts/trigger.ts";
 
 /** What a `respond` sink hands to the caller of an event. */
 export interface Reply {

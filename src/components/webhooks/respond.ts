@@ -1,9 +1,10 @@
-import { RecordError } from "../../core/errors.ts";
-import { show, toJson, toText } from "../../core/json_write.ts";
-import { isText } from "../../core/notation.ts";
-import { opt } from "../../core/options.ts";
-import { defineStep, type Operator } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show, toJson, toText } from "../../data/json_write.ts";
+import { isText } from "../../data/notation.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import type { Value } from "../../data/value.ts";
 import { compile } from "../../expr/compile.ts";
 import { needInteger } from "../../expr/convert.ts";
 import { visitRows } from "../../expr/rows.ts";
@@ -42,7 +43,6 @@ export default defineStep({
       ? Array.from(headers, ([name, template]) => ({ name, template: compileTemplate(template, scope) }))
       : [];
     return {
-      isOrderly: true,
       process(batch, out) {
         const statusOf = status.bind(batch, out), bodyOf = content.bind(batch, out);
         const named = templates.map(({ name, template }) => ({ name, textOf: template.bind(batch, out) }));

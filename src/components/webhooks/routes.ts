@@ -1,4 +1,4 @@
-import type { WorkerContext } from "../../core/trigger.ts";
+import type { WorkerContext } from "../../contracts/trigger.ts";
 import { addressOf, withoutBrackets } from "../../http/listening.ts";
 
 const DEFAULT_HOST = "127.0.0.1", DEFAULT_PORT = 9527;

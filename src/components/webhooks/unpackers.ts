@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import zlib from "node:zlib";
-import { framesIn } from "../../formats/zstd_frames.ts";
+import { framesIn } from "../../formats/compression/zstd_frames.ts";
 import { Rejection } from "./replies.ts";
 
 // But for gzip, `node:zlib` may take a stream that is cut short for a whole one, and drops what follows its end.

@@ -1,4 +1,4 @@
-import type { Value } from "../../core/value.ts";
+import type { Value } from "../../data/value.ts";
 
 /** One function of the language. The checker, the compiler and the manual all follow this declaration. */
 export interface Declaration {

@@ -1,8 +1,8 @@
-import { RecordError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { show, toJson } from "../../core/json_write.ts";
-import { Decimal, numberFromJson, type Numeric, toDouble } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { show, toJson } from "../../data/json_write.ts";
+import { Decimal, numberFromJson, type Numeric, toDouble } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { finite } from "../arithmetic.ts";
 import { checkTextLength, isBlank, needBoolean, needNumber, needText } from "../convert.ts";
 import { checkGrowth, pushAny } from "../text/stack.ts";

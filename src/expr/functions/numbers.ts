@@ -1,5 +1,5 @@
-import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
 import { isBlank, needAddends, needInteger, needNumber } from "../convert.ts";
 import { rankOrder } from "../operators.ts";

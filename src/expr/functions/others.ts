@@ -1,9 +1,9 @@
-import type { Scope } from "../../core/context.ts";
-import { RecordError } from "../../core/errors.ts";
-import { sha256 } from "../../core/hash.ts";
-import { show } from "../../core/json_write.ts";
-import { type Provenance, recordId } from "../../core/lineage.ts";
-import type { Value } from "../../core/value.ts";
+import type { Scope } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { sha256 } from "../../util/hash.ts";
+import { show } from "../../data/json_write.ts";
+import { type Provenance, recordId } from "../../data/lineage.ts";
+import type { Value } from "../../data/value.ts";
 import { asText, needText } from "../convert.ts";
 import { get } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";

@@ -2,17 +2,10 @@
 // 1.485, though its double is a little less. That matters only next to a point where the result jumps, so everywhere
 // else doubles decide.
 
-import { RecordError } from "../../core/errors.ts";
-import {
-  Decimal,
-  DOUBLE_DIGITS,
-  doubleOf,
-  numberFromJson,
-  type Numeric,
-  POWERS_OF_TEN,
-  toDouble,
-} from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { Decimal, DOUBLE_DIGITS, doubleOf, numberFromJson, type Numeric, toDouble } from "../../data/number.ts";
+import { POWERS_OF_TEN } from "../../bytes/double.ts";
+import type { Value } from "../../data/value.ts";
 import { safe } from "../arithmetic.ts";
 import { needNumber } from "../convert.ts";
 

@@ -1,6 +1,6 @@
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import type { Value } from "../../data/value.ts";
 import { asText, checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
 import { type Pattern, patternOf } from "../pattern.ts";

@@ -1,4 +1,4 @@
-import { type Needle, needleOf } from "../../core/column.ts";
+import { type Needle, needleOf } from "../../data/column.ts";
 import { type Code, combine, combineAll, type Symbols } from "../code.ts";
 import type { BuiltIn } from "../functions/built_in.ts";
 import { checkGrowth, drop, NONE, pop, pushAny, pushCell, pushNeedle, pushValue, stack } from "./stack.ts";

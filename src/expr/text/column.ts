@@ -1,9 +1,9 @@
-import type { Batch } from "../../core/batch.ts";
-import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import { Column } from "../../core/column.ts";
-import { JSON_ESCAPES } from "../../core/json_write.ts";
-import { KEY_END } from "../../core/key.ts";
-import type { Value } from "../../core/value.ts";
+import type { Batch } from "../../data/batch.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { Column } from "../../data/column.ts";
+import { JSON_ESCAPES } from "../../data/json_write.ts";
+import { KEY_END } from "../../data/key.ts";
+import type { Value } from "../../data/value.ts";
 import { drop, NONE, stack } from "./stack.ts";
 
 const EXPECTED_LENGTH = 32;

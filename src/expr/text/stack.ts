@@ -1,8 +1,8 @@
-import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import type { Column, Needle } from "../../core/column.ts";
-import type { Time } from "../../core/time/calendar.ts";
-import { writeIso } from "../../core/time/iso.ts";
-import type { Value } from "../../core/value.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import type { Column, Needle } from "../../data/column.ts";
+import type { Time } from "../../data/time/calendar.ts";
+import { writeIso } from "../../data/time/iso.ts";
+import type { Value } from "../../data/value.ts";
 import { asText, checkTextLength, needText } from "../convert.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { RecordError } from "../../core/errors.ts";
+import { RecordError } from "../../util/errors.ts";
 import { checkTextLength } from "../convert.ts";
 import { checkGrowth, pop, pushAny, settle, stack } from "./stack.ts";
 

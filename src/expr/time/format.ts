@@ -1,8 +1,8 @@
-import type { ByteWriter } from "../../core/bytes.ts";
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { Decimal, smallInteger, spelledNumber } from "../../core/number.ts";
-import { memoized } from "../../core/memo.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { Decimal, smallInteger, spelledNumber } from "../../data/number.ts";
+import { memoized } from "../../util/memo.ts";
 import {
   type Civil,
   civilOf,
@@ -13,9 +13,9 @@ import {
   speltDay,
   type Time,
   WEEKDAYS,
-} from "../../core/time/calendar.ts";
-import { fromEpoch, yearOf } from "../../core/time/everyday.ts";
-import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "../../core/time/words.ts";
+} from "../../data/time/calendar.ts";
+import { fromEpoch, yearOf } from "../../data/time/everyday.ts";
+import { hourOfDay, monthNamed, nanosOf, OFFSET, offsetNamed } from "../../data/time/words.ts";
 import type { Zone } from "./zone.ts";
 
 type Write = (civil: Civil, time: Time, offset: number, zone: Zone) => string;

@@ -1,14 +1,14 @@
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { notATime, notationOf } from "../../core/meaning.ts";
-import { Notated } from "../../core/notation.ts";
-import type { Value } from "../../core/value.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { notATime, notationOf } from "../../data/meaning.ts";
+import { Notated } from "../../data/notation.ts";
+import type { Value } from "../../data/value.ts";
 import { needText } from "../convert.ts";
-import { civilOf, secondsOf, type Spelt, type Time } from "../../core/time/calendar.ts";
-import { readEveryday } from "../../core/time/everyday.ts";
+import { civilOf, secondsOf, type Spelt, type Time } from "../../data/time/calendar.ts";
+import { readEveryday } from "../../data/time/everyday.ts";
 import { readerOf } from "./format.ts";
-import { readIso } from "../../core/time/iso.ts";
-import { exists } from "../../core/time/written.ts";
+import { readIso } from "../../data/time/iso.ts";
+import { exists } from "../../data/time/written.ts";
 import { instantOf, UTC, type Zone } from "./zone.ts";
 
 /** Reads a value by a strptime format, or else in any spelling that has one meaning. It throws a `RecordError`. */

@@ -1,8 +1,8 @@
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { memoized } from "../../core/memo.ts";
-import { SECONDS_PER_DAY } from "../../core/time/calendar.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { didYouMean } from "../../util/suggest.ts";
+import { memoized } from "../../util/memo.ts";
+import { SECONDS_PER_DAY } from "../../data/time/calendar.ts";
 
 export interface Zone {
   name: string;

@@ -1,8 +1,8 @@
-import type { Column } from "../../core/column.ts";
-import { isDigit } from "../../core/json_read.ts";
+import type { Column } from "../../data/column.ts";
+import { isDigit } from "../../data/json_read.ts";
 import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
-import type { MarkedRows } from "../row_code.ts";
-import { mayHoldByte } from "../words.ts";
+import type { MarkedRows } from "../rows/row_code.ts";
+import { mayHoldByte } from "../rows/words.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { Cells, type CellTest, NotatedCells, NumberCells, TextCells } from "./typed_cells.ts";
 import { notationIn } from "./typing.ts";

@@ -1,6 +1,6 @@
-import { SoharaError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
-import { didYouMean, looseName } from "../../core/suggest.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
+import { didYouMean, looseName } from "../../util/suggest.ts";
 import type { ReadOptions } from "../options.ts";
 import type { SampledRow } from "./sample.ts";
 import type { CsvColumn } from "./typing.ts";

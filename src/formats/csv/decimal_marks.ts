@@ -1,12 +1,12 @@
 // Numbers in an output must read back as they were, whatever decimal mark the cells around them have.
-import { markOf, mayBeThousands, splitIn } from "../../core/amount.ts";
-import type { Batch } from "../../core/batch.ts";
-import type { ByteWriter } from "../../core/bytes.ts";
-import { Column } from "../../core/column.ts";
-import { notationOf } from "../../core/meaning.ts";
-import { type DecimalMark, isText, Notated } from "../../core/notation.ts";
-import { isNumeric } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { markOf, mayBeThousands, splitIn } from "../../data/amount.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { Column } from "../../data/column.ts";
+import { notationOf } from "../../data/meaning.ts";
+import { type DecimalMark, isText, Notated } from "../../data/notation.ts";
+import { isNumeric } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 
 /** By position. It is `null` where a column of a file does not tell. */
 export type Marks = readonly (DecimalMark | null)[];

@@ -1,7 +1,7 @@
 // Takes the rows that are no records out of a scanned chunk. What a row is depends only on the layout, on the rows above
 // it, and on whether a record follows. Rows for which that is still open at the end of a chunk are left for the next.
-import type { Column } from "../../core/column.ts";
-import { RecordError } from "../../core/errors.ts";
+import type { Column } from "../../data/column.ts";
+import { RecordError } from "../../util/errors.ts";
 import type { BadSpan, Chunk, Skipped } from "../format.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { doubtful, extra, type Finding, inDoubt, type Layout, SECOND_TABLE, type Setting } from "./layout.ts";

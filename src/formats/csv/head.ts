@@ -1,9 +1,15 @@
-import { decodeLeniently } from "../../core/bytes.ts";
+import { decodeLeniently } from "../../bytes/bytes.ts";
 import { type Chunk, type Head, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
-import { countByte } from "../words.ts";
+import { countByte } from "../rows/words.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { checkForLostRecord, checkHeader, checkWidth, refuseDoubtfulLabels, refuseDoubtfulTitle } from "./doubts.ts";
+import {
+  checkForLostRecord,
+  checkHeader,
+  checkWidth,
+  refuseDoubtfulLabels,
+  refuseDoubtfulTitle,
+} from "./header_checks.ts";
 import { layOut } from "./layout.ts";
 import { columnsOf, namesIn, repeats } from "./names.ts";
 import type { CsvSyntax } from "./row.ts";

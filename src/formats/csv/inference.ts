@@ -1,8 +1,8 @@
 // How a column gets its type and notation, from the rows at the start of an input. docs/values.md states the rules.
-import { heap } from "../../core/arena.ts";
-import { shortNumber } from "../../core/json_read.ts";
-import type { DateOrder, DecimalMark, Notation } from "../../core/notation.ts";
-import { looseName } from "../../core/suggest.ts";
+import { heap } from "../../bytes/arena.ts";
+import { shortNumber } from "../../data/json_read.ts";
+import type { DateOrder, DecimalMark, Notation } from "../../data/notation.ts";
+import { looseName } from "../../util/suggest.ts";
 import { type Chunk, type Head, QUOTE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { CsvDialect } from "./dialect.ts";

@@ -1,4 +1,4 @@
-import { looseName } from "../../core/suggest.ts";
+import { looseName } from "../../util/suggest.ts";
 import type { ReadOptions } from "../options.ts";
 import { describingRows } from "./descriptions.ts";
 import { fits, mayBeExtra, type Profile, PROFILE_ROWS, profileOf } from "./profile.ts";

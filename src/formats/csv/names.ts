@@ -1,4 +1,4 @@
-import { looseName } from "../../core/suggest.ts";
+import { looseName } from "../../util/suggest.ts";
 import type { ReadOptions } from "../options.ts";
 import { describeColumns } from "./columns.ts";
 import type { CsvDialect } from "./dialect.ts";

@@ -1,4 +1,4 @@
-import { isPlaceholder } from "../../core/meaning.ts";
+import { isPlaceholder } from "../../data/meaning.ts";
 import type { SampledRow } from "./sample.ts";
 import { type CellKind, isFigure, isUnit, isUnitLabel, isWord, kindOf, remarkSigns } from "./wording.ts";
 

@@ -1,6 +1,6 @@
-import { decodeLeniently, decodeText, withPadding } from "../../core/bytes.ts";
+import { decodeLeniently, decodeText, withPadding } from "../../bytes/bytes.ts";
 import { BACKSLASH, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
-import { EVERY_BYTE, firstHit, specials } from "../words.ts";
+import { EVERY_BYTE, firstHit, specials } from "../rows/words.ts";
 import { splitLoosely } from "./quoting.ts";
 
 export interface CsvSyntax {

@@ -1,6 +1,6 @@
-import { decodeLeniently } from "../../core/bytes.ts";
+import { decodeLeniently } from "../../bytes/bytes.ts";
 import type { Chunk } from "../format.ts";
-import { show } from "../../core/json_write.ts";
+import { show } from "../../data/json_write.ts";
 import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
 
 /** A row that is looked at more closely, such as one from the head of a file. Most are never decoded. */

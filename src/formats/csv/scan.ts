@@ -1,8 +1,8 @@
-import type { Arena } from "../../core/arena.ts";
-import { NULL_COLUMN } from "../../core/column.ts";
-import { Shape } from "../../core/shape.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { NULL_COLUMN } from "../../data/column.ts";
+import { Shape } from "../../data/shape.ts";
 import { type Chunk, LF, type Scan } from "../format.ts";
-import { HIGH_BITS } from "../words.ts";
+import { HIGH_BITS } from "../rows/words.ts";
 import { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { ExtraRows } from "./extra_rows.ts";

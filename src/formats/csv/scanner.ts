@@ -1,9 +1,9 @@
-import { type Arena, enlarged } from "../../core/arena.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { RecordError } from "../../core/errors.ts";
-import { show } from "../../core/json_write.ts";
+import { type Arena, enlarged } from "../../bytes/arena.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { RecordError } from "../../util/errors.ts";
+import { show } from "../../data/json_write.ts";
 import { type BadSpan, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
-import { countByte, EVERY_BYTE, HIGH_BITS, hitBits, specials } from "../words.ts";
+import { countByte, EVERY_BYTE, HIGH_BITS, hitBits, specials } from "../rows/words.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { isBlankAt, RowSplitter } from "./row.ts";
 

@@ -1,6 +1,6 @@
 // A look at a few bytes of each row, which lets nearly all records pass without being decoded.
 import { type BadSpan, QUOTE, SPACE } from "../format.ts";
-import type { MarkedRows } from "../row_code.ts";
+import type { MarkedRows } from "../rows/row_code.ts";
 import type { Layout } from "./layout.ts";
 import { keyAt, type Keys, keysOf, slotOf } from "./screen_keys.ts";
 

@@ -1,5 +1,5 @@
 // The words that the screen looks for, cut down to four bytes so that a cell is compared without being decoded.
-import { viewOf } from "../../core/bytes.ts";
+import { viewOf } from "../../bytes/bytes.ts";
 import type { Layout } from "./layout.ts";
 import { PAGES, REMARKS, STATISTICS, SURE_TOTALS, TOTALS } from "./vocabulary.ts";
 

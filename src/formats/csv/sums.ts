@@ -1,8 +1,8 @@
-import { readAmount } from "../../core/amount.ts";
-import type { Column } from "../../core/column.ts";
-import { asNumeric } from "../../core/meaning.ts";
-import { toDouble } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { readAmount } from "../../data/amount.ts";
+import type { Column } from "../../data/column.ts";
+import { asNumeric } from "../../data/meaning.ts";
+import { toDouble } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import type { CsvRows } from "./cells.ts";
 
 /** The numbers of some records, by column. */

@@ -1,5 +1,5 @@
 // Picks the few rows of a chunk that are worth judging.
-import type { Column } from "../../core/column.ts";
+import type { Column } from "../../data/column.ts";
 import type { BadSpan } from "../format.ts";
 import type { CsvRows } from "./cells.ts";
 import type { Layout } from "./layout.ts";

@@ -9,13 +9,13 @@ import {
   splitNumber,
   splitRough,
   type WrittenNumber,
-} from "../../core/amount.ts";
-import { isCode } from "../../core/compare.ts";
-import { isPlaceholder } from "../../core/meaning.ts";
-import type { DateOrder, DecimalMark } from "../../core/notation.ts";
-import { formOfText, UNKNOWN, WORD } from "../../core/text_form.ts";
-import { readIso } from "../../core/time/iso.ts";
-import { exists, readDate, resemblesDate } from "../../core/time/written.ts";
+} from "../../data/amount.ts";
+import { isCode } from "../../data/compare.ts";
+import { isPlaceholder } from "../../data/meaning.ts";
+import type { DateOrder, DecimalMark } from "../../data/notation.ts";
+import { formOfText, UNKNOWN, WORD } from "../../data/text_form.ts";
+import { readIso } from "../../data/time/iso.ts";
+import { exists, readDate, resemblesDate } from "../../data/time/written.ts";
 import { booleanIn, type CsvColumn } from "./typing.ts";
 
 /** After this many cells that had to be decoded, a column is read on only while they leave something open. */

@@ -8,12 +8,12 @@ import {
   splitIn,
   splitMeasure,
   splitNumber,
-} from "../../core/amount.ts";
-import { type DateOrder, Notated, type Notation } from "../../core/notation.ts";
-import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber } from "../../core/number.ts";
-import { formOfText, UNKNOWN } from "../../core/text_form.ts";
-import { readDate } from "../../core/time/written.ts";
-import type { Value } from "../../core/value.ts";
+} from "../../data/amount.ts";
+import { type DateOrder, Notated, type Notation } from "../../data/notation.ts";
+import { Decimal, numberFromJson, type Numeric, Respelt, spelledNumber } from "../../data/number.ts";
+import { formOfText, UNKNOWN } from "../../data/text_form.ts";
+import { readDate } from "../../data/time/written.ts";
+import type { Value } from "../../data/value.ts";
 import type { CellType } from "../options.ts";
 
 /** Checkpoints hold it, so it may grow but never change. */

@@ -1,5 +1,5 @@
 // Moves the cells of rows that the CSV encoder wrote under fewer columns than the output has in the end.
-import { ByteWriter, viewOf, withPadding } from "../../core/bytes.ts";
+import { ByteWriter, viewOf, withPadding } from "../../bytes/bytes.ts";
 import { LF, QUOTE } from "../format.ts";
 
 /**

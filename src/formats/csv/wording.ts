@@ -1,6 +1,6 @@
 // What the text of a cell looks like. Every run asks this of its first rows, so the patterns spell out their ranges of
 // characters: Unicode properties take milliseconds to compile.
-import { isPlaceholder } from "../../core/meaning.ts";
+import { isPlaceholder } from "../../data/meaning.ts";
 import {
   BALANCES,
   CLAUSE_WORDS,

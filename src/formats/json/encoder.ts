@@ -1,12 +1,12 @@
-import { type Batch, FEW_SHAPES } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { type Column, type Needle, needleOf } from "../../core/column.ts";
-import { toJson } from "../../core/json_write.ts";
-import { Shape } from "../../core/shape.ts";
+import { type Batch, FEW_SHAPES } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { type Column, type Needle, needleOf } from "../../data/column.ts";
+import { toJson } from "../../data/json_write.ts";
+import { Shape } from "../../data/shape.ts";
 import type { Encoder } from "../format.ts";
-import { plainFraming, writeRows } from "../framing.ts";
-import type { CellWriter } from "../row_code.ts";
-import { type RowWriter, rowWriter } from "../row_writer.ts";
+import { plainFraming, writeRows } from "../rows/framing.ts";
+import type { CellWriter } from "../rows/row_code.ts";
+import { type RowWriter, rowWriter } from "../rows/row_writer.ts";
 
 /** Gives the function that writes one of the batch's records as compact JSON, or with `stored` in the codec's form. */
 export function recordWriter(batch: Batch, out: ByteWriter, stored = false): (row: number) => void {

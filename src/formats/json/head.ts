@@ -1,6 +1,6 @@
-import { RecordError } from "../../core/errors.ts";
-import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
+import { RecordError } from "../../util/errors.ts";
+import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { type Chunk, cutAtLine, type Dialect, type Head, LF, newlineOf } from "../format.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "./skipper.ts";
 

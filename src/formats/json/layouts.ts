@@ -1,6 +1,6 @@
-import { enlarged, heap } from "../../core/arena.ts";
-import { KeyTable } from "../../core/key_table.ts";
-import { Shape, type ShapeCatalogue } from "../../core/shape.ts";
+import { enlarged, heap } from "../../bytes/arena.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import { Shape, type ShapeCatalogue } from "../../data/shape.ts";
 import { Names } from "./names.ts";
 
 /** The layout of a record that is no object. */

@@ -1,4 +1,4 @@
-import { decodeLeniently } from "../../core/bytes.ts";
+import { decodeLeniently } from "../../bytes/bytes.ts";
 import { QUOTE } from "../format.ts";
 import type { Literal } from "./matcher.ts";
 import type { Nest } from "./nest.ts";

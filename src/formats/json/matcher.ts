@@ -1,6 +1,6 @@
-import { viewOf } from "../../core/bytes.ts";
+import { viewOf } from "../../bytes/bytes.ts";
 import { LF, QUOTE, SPACE } from "../format.ts";
-import { BACKSLASHES } from "../words.ts";
+import { BACKSLASHES } from "../rows/words.ts";
 import {
   ALSE,
   CLOSE_ARRAY,

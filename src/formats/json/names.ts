@@ -1,6 +1,6 @@
-import { ByteWriter, decodeLeniently, decodeText } from "../../core/bytes.ts";
-import { KeyTable } from "../../core/key_table.ts";
-import { HIGH_BITS } from "../words.ts";
+import { ByteWriter, decodeLeniently, decodeText } from "../../bytes/bytes.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import { HIGH_BITS } from "../rows/words.ts";
 import type { Skipper } from "./skipper.ts";
 
 const spelt = new ByteWriter();

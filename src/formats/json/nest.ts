@@ -1,4 +1,4 @@
-import { isDigit } from "../../core/json_read.ts";
+import { isDigit } from "../../data/json_read.ts";
 import { QUOTE } from "../format.ts";
 import { Literals } from "./literals.ts";
 import { arrayMatcher, type Expected, type Matcher, type MatchState, type Nested, objectMatcher } from "./matcher.ts";

@@ -1,6 +1,6 @@
-import type { Arena } from "../../core/arena.ts";
-import { RecordError } from "../../core/errors.ts";
-import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../core/json_read.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { RecordError } from "../../util/errors.ts";
+import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
 import { type BadSpan, type Chunk, CR, LF, type Reader, type Scan } from "../format.ts";
 import { AFTER_COMMA, AFTER_ITEM, AFTER_OPENING, cutterFor, type JsonDialect, readHead, TOP } from "./head.ts";
 import { Patterns } from "./patterns.ts";

@@ -1,9 +1,9 @@
-import { type Arena, enlarged } from "../../core/arena.ts";
-import { FEW_SHAPES } from "../../core/batch.ts";
-import { endOfJsonNumber } from "../../core/json_read.ts";
+import { type Arena, enlarged } from "../../bytes/arena.ts";
+import { FEW_SHAPES } from "../../data/batch.ts";
+import { endOfJsonNumber } from "../../data/json_read.ts";
 import { type Chunk, QUOTE, type Scan } from "../format.ts";
-import { JsonCells, MemberCells } from "../json_cells.ts";
-import { HIGH_BITS } from "../words.ts";
+import { JsonCells, MemberCells } from "./cells.ts";
+import { HIGH_BITS } from "../rows/words.ts";
 import { BARE, type Layouts } from "./layouts.ts";
 import type { MatchState } from "./matcher.ts";
 import type { Nest } from "./nest.ts";

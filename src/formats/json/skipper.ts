@@ -1,7 +1,7 @@
-import { endOfJsonEscape, endOfJsonNumber } from "../../core/json_read.ts";
-import { MAX_DEPTH } from "../../core/limits.ts";
+import { endOfJsonEscape, endOfJsonNumber } from "../../data/json_read.ts";
+import { MAX_DEPTH } from "../../util/limits.ts";
 import { BACKSLASH, CR, LF, QUOTE, SPACE, TAB } from "../format.ts";
-import { BACKSLASHES, firstHit, specials } from "../words.ts";
+import { BACKSLASHES, firstHit, specials } from "../rows/words.ts";
 
 export const OPEN_OBJECT = 0x7b, CLOSE_OBJECT = 0x7d, OPEN_ARRAY = 0x5b, CLOSE_ARRAY = 0x5d, COMMA = 0x2c, COLON = 0x3a;
 /** Four letters as one word. */

@@ -1,4 +1,4 @@
-import type { Arena } from "../../core/arena.ts";
+import type { Arena } from "../../bytes/arena.ts";
 
 /** A block begins with the one before it in its chain and the start of its array or object. Spans follow. */
 export const BLOCK_HEAD = 2;

@@ -1,9 +1,9 @@
 // Work on JSON that has been checked already, in a padded buffer. It may be in the codec's stored form.
-import { type ByteWriter, decodeText } from "../../core/bytes.ts";
-import type { Needle } from "../../core/column.ts";
-import { UNESCAPED } from "../../core/json_read.ts";
+import { type ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import type { Needle } from "../../data/column.ts";
+import { UNESCAPED } from "../../data/json_read.ts";
 import { BACKSLASH, QUOTE, SPACE } from "../format.ts";
-import { BACKSLASHES, endOfPlain, firstHit, sameBytes, specials } from "../words.ts";
+import { BACKSLASHES, endOfPlain, firstHit, sameBytes, specials } from "../rows/words.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_OBJECT } from "./skipper.ts";
 
 /** Set when an escape or white space is passed over. */

@@ -1,5 +1,5 @@
 import manifest from "../../../package.json" with { type: "json" };
-import { ByteWriter } from "../../core/bytes.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
 import { listFrames } from "./frames.ts";
 import { encodeGroups } from "./group_threads.ts";
 import { fieldsOf, groupsOf } from "./layout.ts";

@@ -1,10 +1,10 @@
-import { type Arena, ReusedArena } from "../../core/arena.ts";
-import { Batch, firstRows } from "../../core/batch.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import type { Column } from "../../core/column.ts";
-import { SoharaError } from "../../core/errors.ts";
-import type { Lineage } from "../../core/lineage.ts";
-import { Shape } from "../../core/shape.ts";
+import { type Arena, ReusedArena } from "../../bytes/arena.ts";
+import { Batch, firstRows } from "../../data/batch.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Column } from "../../data/column.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { Lineage } from "../../data/lineage.ts";
+import { Shape } from "../../data/shape.ts";
 import { buildVector } from "./build.ts";
 import { LZO } from "./codecs.ts";
 import { columnOf } from "./columns.ts";

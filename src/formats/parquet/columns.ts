@@ -1,6 +1,6 @@
-import { type Column, NULL_COLUMN } from "../../core/column.ts";
-import { toText } from "../../core/json_write.ts";
-import type { Value } from "../../core/value.ts";
+import { type Column, NULL_COLUMN } from "../../data/column.ts";
+import { toText } from "../../data/json_write.ts";
+import type { Value } from "../../data/value.ts";
 import { Decimals, Floats, Integers } from "./number_columns.ts";
 import { spellerOf } from "./spelling.ts";
 import { JsonTexts, Spelt, Texts } from "./text_columns.ts";

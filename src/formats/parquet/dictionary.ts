@@ -1,5 +1,5 @@
-import type { Arena } from "../../core/arena.ts";
-import { hashBytes } from "../../core/key_table.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { hashBytes } from "../../data/key_table.ts";
 import type { Leaf } from "./types.ts";
 import { boundariesOf, paddedView, take, type Vector } from "./vector.ts";
 

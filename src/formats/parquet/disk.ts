@@ -1,4 +1,4 @@
-import { openInput } from "../byte_input.ts";
+import { openInput } from "../blocks/byte_input.ts";
 import { writeAll } from "../file_bytes.ts";
 import type { Compression } from "../options.ts";
 

@@ -1,10 +1,10 @@
-import { heap, ReusedArena } from "../../core/arena.ts";
-import type { Batch } from "../../core/batch.ts";
-import type { Report } from "../../core/step.ts";
+import { heap, ReusedArena } from "../../bytes/arena.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Report } from "../../contracts/output.ts";
 import type { Encoder } from "../format.ts";
-import { plainFraming } from "../framing.ts";
+import { plainFraming } from "../rows/framing.ts";
 import type { WriteOptions } from "../options.ts";
-import { OutputColumns } from "../output_columns.ts";
+import { OutputColumns } from "../rows/output_columns.ts";
 import { buildColumn, copyColumn } from "./build.ts";
 import { type Heading, writeFrame } from "./frames.ts";
 import { rareFields } from "./sparse.ts";

@@ -1,6 +1,6 @@
-import type { Arena } from "../../core/arena.ts";
-import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../core/bytes.ts";
-import { SoharaError } from "../../core/errors.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../bytes/bytes.ts";
+import { SoharaError } from "../../util/errors.ts";
 import type { Codec } from "./codecs.ts";
 import { readAt } from "../file_bytes.ts";
 import { spread } from "./sparse.ts";

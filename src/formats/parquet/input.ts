@@ -1,7 +1,7 @@
-import type { Arena } from "../../core/arena.ts";
-import { ByteWriter, decodeLeniently, viewOf } from "../../core/bytes.ts";
-import { messageOf, SoharaError } from "../../core/errors.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { ByteWriter, decodeLeniently, viewOf } from "../../bytes/bytes.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { readAt } from "../file_bytes.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";

@@ -1,4 +1,4 @@
-import { PADDING } from "../../core/bytes.ts";
+import { PADDING } from "../../bytes/bytes.ts";
 import { type Frame, readFrame, readOriginals, type Vectors } from "./frames.ts";
 import { valuesOf } from "./row_group.ts";
 import { checkRareCount } from "./sparse.ts";

@@ -1,4 +1,4 @@
-import type { ByteWriter } from "../../core/bytes.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
 import { type StructSpec, ThriftReader, writeThrift } from "./thrift.ts";
 
 // The parts of a Parquet file that say where things are, as far as Sohara uses them.

@@ -1,5 +1,5 @@
 import * as arrow from "@uwdata/flechette";
-import { ByteWriter, viewOf } from "../../core/bytes.ts";
+import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
 import type { Codec } from "./codecs.ts";
 import * as parquet from "./metadata.ts";
 import { sortsAsStored } from "./statistics.ts";

@@ -1,8 +1,8 @@
-import type { ByteWriter } from "../../core/bytes.ts";
-import { KEY_END } from "../../core/key.ts";
-import { Decimal, numberFromJson } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
-import { type Copyable, neverQuoted, type RawCells } from "../row_writer.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { KEY_END } from "../../data/key.ts";
+import { Decimal, numberFromJson } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
+import { type Copyable, neverQuoted, type RawCells } from "../rows/row_writer.ts";
 import { INT32, INT64 } from "./metadata.ts";
 import { int64At, shortestFloat, wroteDecimal } from "./spelling.ts";
 import type { Leaf } from "./types.ts";

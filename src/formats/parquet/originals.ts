@@ -1,8 +1,8 @@
-import type { Arena } from "../../core/arena.ts";
-import { ByteWriter } from "../../core/bytes.ts";
-import { decodeValue } from "../../core/codec.ts";
-import { writeJson } from "../../core/json_write.ts";
-import type { Value } from "../../core/value.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { decodeValue } from "../../data/codec.ts";
+import { writeJson } from "../../data/json_write.ts";
+import type { Value } from "../../data/value.ts";
 import { TEXT } from "./types.ts";
 import { isNullAt, newVector, paddedView, type Vector } from "./vector.ts";
 

@@ -1,5 +1,5 @@
-import type { Arena } from "../../core/arena.ts";
-import { ByteWriter, copyWords } from "../../core/bytes.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { ByteWriter, copyWords } from "../../bytes/bytes.ts";
 import { type Codec, CODECS, compress } from "./codecs.ts";
 import { dictionaryOf } from "./dictionary.ts";
 import * as parquet from "./metadata.ts";

@@ -1,6 +1,6 @@
-import { heap, ReusedArena } from "../../core/arena.ts";
-import { ByteWriter, PADDING } from "../../core/bytes.ts";
-import type { Value } from "../../core/value.ts";
+import { heap, ReusedArena } from "../../bytes/arena.ts";
+import { ByteWriter, PADDING } from "../../bytes/bytes.ts";
+import type { Value } from "../../data/value.ts";
 import { buildVector } from "./build.ts";
 import type { Codec } from "./codecs.ts";
 import { columnOf } from "./columns.ts";

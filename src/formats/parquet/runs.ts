@@ -1,4 +1,4 @@
-import { ByteWriter } from "../../core/bytes.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
 import { ThriftReader, writeUnsigned } from "./thrift.ts";
 
 // Parquet keeps small numbers, such as indices into a dictionary, in runs. A run is one number repeated, or groups of

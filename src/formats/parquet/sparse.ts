@@ -1,9 +1,9 @@
 // Where records each have names of their own, a vector for every name with a place for every row would grow with the
 // square of the input. So a frame keeps a rare field only for the rows that have it, with a list of those rows.
 
-import { heap } from "../../core/arena.ts";
-import type { Batch } from "../../core/batch.ts";
-import { SoharaError } from "../../core/errors.ts";
+import { heap } from "../../bytes/arena.ts";
+import type { Batch } from "../../data/batch.ts";
+import { SoharaError } from "../../util/errors.ts";
 import type { Type } from "./types.ts";
 import { NO_BYTES, take, type Vector } from "./vector.ts";
 

@@ -1,7 +1,7 @@
-import type { ByteWriter } from "../../core/bytes.ts";
-import { POWERS_OF_TEN } from "../../core/number.ts";
-import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../core/time/calendar.ts";
-import { writeClock, writeDate } from "../../core/time/iso.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { POWERS_OF_TEN } from "../../bytes/double.ts";
+import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../data/time/calendar.ts";
+import { writeClock, writeDate } from "../../data/time/iso.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
 
 // Values that JSON has no type for are text: times in ISO 8601, and bytes as DuckDB shows them.

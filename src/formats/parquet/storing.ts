@@ -1,8 +1,8 @@
-import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import { compareNumbers, Decimal, fitsDouble, isNumeric, scientific, toDouble } from "../../core/number.ts";
-import { SECONDS_PER_DAY, secondsOf } from "../../core/time/calendar.ts";
-import { readIso } from "../../core/time/iso.ts";
-import type { Value } from "../../core/value.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { compareNumbers, Decimal, fitsDouble, isNumeric, scientific, toDouble } from "../../data/number.ts";
+import { SECONDS_PER_DAY, secondsOf } from "../../data/time/calendar.ts";
+import { readIso } from "../../data/time/iso.ts";
+import type { Value } from "../../data/value.ts";
 import { FIXED_BYTES } from "./metadata.ts";
 import { JULIAN_EPOCH, shortestFloat, spellerOf } from "./spelling.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";

@@ -1,6 +1,6 @@
-import { isText } from "../../core/notation.ts";
-import { Decimal, fitsDouble, isNumeric, numberFromJson, type Numeric, scientific } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { isText } from "../../data/notation.ts";
+import { Decimal, fitsDouble, isNumeric, numberFromJson, type Numeric, scientific } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { RARE } from "./sparse.ts";
 import { isInteger, SPELT_BYTES, storerOf } from "./storing.ts";
 import * as types from "./types.ts";

@@ -1,4 +1,4 @@
-import { type ByteWriter, decodeLeniently } from "../../core/bytes.ts";
+import { type ByteWriter, decodeLeniently } from "../../bytes/bytes.ts";
 
 // Thrift's compact protocol, in which Parquet spells its footer and its page headers.
 

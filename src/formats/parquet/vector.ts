@@ -1,5 +1,5 @@
-import type { Arena } from "../../core/arena.ts";
-import { type ByteWriter, copyWords, PADDING, viewOf } from "../../core/bytes.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { type ByteWriter, copyWords, PADDING, viewOf } from "../../bytes/bytes.ts";
 import { childrenOf, hasOffsets, type Leaf, type Type, widthOf } from "./types.ts";
 
 /** The values of a column in Arrow's layout. A buffer that the type has no use for is empty. */

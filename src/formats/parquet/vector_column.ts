@@ -1,5 +1,5 @@
-import { Column } from "../../core/column.ts";
-import type { Value } from "../../core/value.ts";
+import { Column } from "../../data/column.ts";
+import type { Value } from "../../data/value.ts";
 import { type Type, widthOf } from "./types.ts";
 import { isNullAt, paddedView, type Vector } from "./vector.ts";
 

@@ -1,6 +1,6 @@
 import * as library from "parquet-wasm/esm";
-import type { Arena } from "../../core/arena.ts";
-import { decodeLeniently, PADDING } from "../../core/bytes.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { decodeLeniently, PADDING } from "../../bytes/bytes.ts";
 import binary from "./binary.ts";
 import type { Codec } from "./codecs.ts";
 import { childrenOf, type Field, hasOffsets, type Leaf, type Type, widthOf } from "./types.ts";

@@ -8,8 +8,8 @@
 // Times are ISO 8601. Secrets read `***`. Numbers in records keep their digits, which a double may not hold.
 
 import type { AuditEntry as StoredAuditEntry } from "../../components/waiting/audit.ts";
-import type { StepCounts } from "../../core/outcome.ts";
-import type { Page, Paging } from "../../core/page.ts";
+import type { StepCounts } from "../../contracts/outcome.ts";
+import type { Page, Paging } from "../../util/page.ts";
 
 export type { Page, Paging, StepCounts };
 export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
@@ -49,7 +49,7 @@ export interface Routes {
   "GET /admin/traces": { query: Paging & { flow?: string; status?: Trace["status"] }; reply: Page<TraceSummary> };
   /** By the id of the trace, or of an event in it. */
   "GET /admin/traces/:id": { reply: Trace };
-  "GET /admin/events/:id": { reply: Fate };
+  "GET /admin/events/:id": { reply: EventStatus };
   /** Server-sent events, named as in `TapEvents`. */
   "GET /admin/tap/:flow/:step": { query: { side?: "in" | "out" }; reply: TapEvents };
 
@@ -225,7 +225,7 @@ export interface RecentError {
   trace_id?: string;
 }
 
-export interface Fate {
+export interface EventStatus {
   /** `flow:trigger:position`. */
   id: string;
   flow: string;

@@ -1,7 +1,7 @@
-import { UsageError } from "../../core/errors.ts";
-import { opt, type Option } from "../../core/options.ts";
-import type { TriggerType } from "../../core/trigger.ts";
-import type { Fields, Value } from "../../core/value.ts";
+import { UsageError } from "../../util/errors.ts";
+import { opt, type Option } from "../../contracts/options.ts";
+import type { TriggerType } from "../../contracts/trigger.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { parse } from "../../expr/parse.ts";
 import { ExpressionError, type Node } from "../../expr/syntax.ts";
 import { STEP_KEYS } from "../../flow/keys.ts";

@@ -1,13 +1,13 @@
 import type { Context } from "hono";
-import { sleep, systemClock } from "../../core/clock.ts";
-import { UsageError } from "../../core/errors.ts";
-import { toText } from "../../core/json_write.ts";
-import type { Fields } from "../../core/value.ts";
-import { decide } from "../../desk/approvals.ts";
-import type { Desk } from "../../desk/desk.ts";
-import type { Tally } from "../../desk/requests.ts";
+import { sleep, systemClock } from "../../util/clock.ts";
+import { UsageError } from "../../util/errors.ts";
+import { toText } from "../../data/json_write.ts";
+import type { Fields } from "../../data/value.ts";
+import { decide } from "../../stored/service/approvals.ts";
+import type { Desk } from "../../stored/service/desk.ts";
+import type { Tally } from "../../stored/service/requests.ts";
 import type { Decision } from "../../components/waiting/terms.ts";
-import { Inbox } from "../../durable/inbox.ts";
+import { Inbox } from "../../stored/inbox.ts";
 import type { ServedFlow } from "../served_flow.ts";
 import type { Applied } from "./api.ts";
 import { textIn } from "./values.ts";
@@ -17,7 +17,7 @@ const PATIENCE = 5000, POLL_INTERVAL = 10;
 
 /** Unlike a command, it never runs the records on itself: that would get round a pause. */
 export function deskOf(flow: ServedFlow): Desk {
-  const { store, clock, observatory } = flow.services, inbox = new Inbox(store, flow.name);
+  const { store, clock, telemetry } = flow.services, inbox = new Inbox(store, flow.name);
   async function waitUntil(test: () => Promise<boolean>, patience: number): Promise<boolean> {
     for (const start = performance.now(); !await test();) {
       const waited = performance.now() - start;
@@ -31,7 +31,7 @@ export function deskOf(flow: ServedFlow): Desk {
     clock,
     flow: flow.name,
     plan: () => flow.plan,
-    mask: observatory.secrets.mask,
+    mask: telemetry.secrets.mask,
     waitUntil,
     async apply(tickets) {
       for (const ticket of tickets) if (!await waitUntil(() => inbox.isApplied(ticket), PATIENCE)) return;

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { findName } from "../../components/waiting/names.ts";
-import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../desk/approvals.ts";
+import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../stored/service/approvals.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
 import { decideOne, decisionIn, deskOf } from "./desk.ts";

@@ -1,5 +1,5 @@
 import type { Hono } from "hono";
-import { UsageError } from "../../core/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { addressOf, listenOn, shutDown, withoutBrackets } from "../../http/listening.ts";
 
 const DEFAULT = { hostname: "127.0.0.1", port: 9528 };

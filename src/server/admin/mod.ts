@@ -1,10 +1,10 @@
 import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { routePath } from "hono/route";
-import { messageOf, SoharaError } from "../../core/errors.ts";
-import { StoreError } from "../../core/store.ts";
-import { Refusal } from "../../core/trigger.ts";
-import { pageResponse } from "../dashboard/mod.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { StoreError } from "../../contracts/store.ts";
+import { Refusal } from "../../contracts/trigger.ts";
+import { pageResponse } from "../../dashboard/mod.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
 import { hasToken, ownSiteOnly, privateReplies, requireToken } from "./guards.ts";
@@ -47,7 +47,7 @@ export function adminApp(server: Server, token?: string): Hono {
   app.notFound((c) => c.json({ error: `there is no route ${c.req.method} ${c.req.path}` }, 404));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
-    const body = { error: services.observatory.secrets.mask(messageOf(error)) };
+    const body = { error: services.telemetry.secrets.mask(messageOf(error)) };
     if (error instanceof Refusal || error instanceof StoreError) return c.json(body, 503, { "Retry-After": "1" });
     if (error instanceof SoharaError) return c.json(body, error instanceof NotFound ? 404 : 400);
     // The path of a signed link is a credential.

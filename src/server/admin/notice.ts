@@ -1,5 +1,5 @@
 import { join } from "pathe";
-import { unlessMissing } from "../../core/paths.ts";
+import { unlessMissing } from "../../util/paths.ts";
 
 // A server leaves a notice in its data folder, by which commands find it. The notice counts only while the lock beside
 // it is held, so a command never sends the token to whatever has taken over the port of a server that was killed.

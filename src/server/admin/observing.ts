@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { UsageError } from "../../core/errors.ts";
-import { pageIn } from "../../desk/desk.ts";
-import { itemOfRun, listRuns } from "../../desk/history.ts";
-import { fateOf } from "../fate.ts";
+import { UsageError } from "../../util/errors.ts";
+import { pageIn } from "../../stored/service/desk.ts";
+import { itemOfRun, listRuns } from "../../stored/service/history.ts";
+import { fateOf } from "../event_status.ts";
 import type { Server } from "../mod.ts";
 import { graphOf } from "../observe/graph.ts";
 import { metricsOf } from "../observe/metrics.ts";
@@ -13,7 +13,7 @@ import { pagingOf } from "./values.ts";
 
 /** The routes that tell what the server does and has done. */
 export function observingRoutes(server: Server): Hono {
-  const { store, folder, observatory } = server.services, { traces, secrets: { mask } } = observatory;
+  const { store, folder, telemetry } = server.services, { traces, secrets: { mask } } = telemetry;
   const app = new Hono();
 
   app.get("/admin/metrics", async (c) => c.json(await metricsOf(server)));
@@ -34,7 +34,7 @@ export function observingRoutes(server: Server): Hono {
   });
   app.get("/admin/errors", (c) => {
     const { flow, step } = c.req.query();
-    const errors = observatory.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));
+    const errors = telemetry.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));
     return c.json(pageIn(errors, pagingOf(c), ({ id }) => id));
   });
   app.get("/admin/events/:id{.+}", async (c) => c.json(await fateOf(server.flows, c.req.param("id"))));

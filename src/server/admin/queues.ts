@@ -1,19 +1,19 @@
 import { Hono } from "hono";
-import { EventWriter, StoredEvent } from "../../core/event.ts";
-import type { Template } from "../../core/options.ts";
-import type { PlanStep } from "../../core/plan.ts";
-import { maskValue } from "../../core/secrets.ts";
-import { Topic } from "../../core/topic.ts";
-import { Refusal } from "../../core/trigger.ts";
-import { noPage } from "../../desk/desk.ts";
-import { EventReader } from "../../formats/events.ts";
+import { EventWriter, StoredEvent } from "../../messaging/event.ts";
+import type { Template } from "../../contracts/options.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import { maskValue } from "../../data/secrets.ts";
+import { Topic } from "../../contracts/topic.ts";
+import { Refusal } from "../../contracts/trigger.ts";
+import { noPage } from "../../stored/service/desk.ts";
+import { EventReader } from "../../formats/json/events.ts";
 import { validTraceparent } from "../intake.ts";
 import type { Server } from "../mod.ts";
 import type { Queue } from "./api.ts";
 import { pagingOf, recordsBody, valueResponse } from "./values.ts";
 
 export function queueRoutes(server: Server): Hono {
-  const { store, clock, outlets, observatory: { secrets: { mask } } } = server.services, app = new Hono();
+  const { store, clock, backpressure, telemetry: { secrets: { mask } } } = server.services, app = new Hono();
   const queueOf = async (name: string): Promise<Queue> => {
     const topic = Topic.named(name), groups = await topic.groups(store), { start, end } = await store.bounds(topic.log);
     const backlogs = groups.map(({ name, offset }) => ({ name: mask(name), backlog: end - Math.max(offset, start) }));
@@ -37,7 +37,7 @@ export function queueRoutes(server: Server): Hono {
   });
   app.post("/:topic{.+}", async (c) => {
     const topic = c.req.param("topic"), records = await recordsBody(c), writer = new EventWriter();
-    const { log } = Topic.named(topic), { messages, obstacle } = await outlets.roomIn(log);
+    const { log } = Topic.named(topic), { messages, obstacle } = await backpressure.roomIn(log);
     if (messages < records.length) {
       throw new Refusal("backlog", obstacle ?? `\`max_backlog\` leaves the topic room for ${messages} more messages`);
     }

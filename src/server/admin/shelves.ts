@@ -1,14 +1,14 @@
 import { type Context, Hono } from "hono";
-import type { Shelf } from "../../core/envelope.ts";
-import { UsageError } from "../../core/errors.ts";
-import type { Page, Paging } from "../../core/page.ts";
-import { decide, lastDecision, listApprovals, listDecisions } from "../../desk/approvals.ts";
-import { failBacklog, listBacklog } from "../../desk/backlog.ts";
-import { listDeadLetters, resolveDeadLetters } from "../../desk/dead_letters.ts";
-import { type Desk, type Item, noPage, type Selection } from "../../desk/desk.ts";
-import { listWaiting, sendSignal, WAITING_SHELVES } from "../../desk/signals.ts";
-import { partsOf } from "../../durable/keys.ts";
-import { Shelves } from "../../durable/shelves.ts";
+import type { Category } from "../../contracts/envelope.ts";
+import { UsageError } from "../../util/errors.ts";
+import type { Page, Paging } from "../../util/page.ts";
+import { decide, lastDecision, listApprovals, listDecisions } from "../../stored/service/approvals.ts";
+import { failBacklog, listBacklog } from "../../stored/service/backlog.ts";
+import { listDeadLetters, resolveDeadLetters } from "../../stored/service/dead_letters.ts";
+import { type Desk, type Item, noPage, type Selection } from "../../stored/service/desk.ts";
+import { listWaiting, sendSignal, WAITING_CATEGORIES } from "../../stored/service/signals.ts";
+import { partsOf } from "../../stored/keys.ts";
+import { StoredRecords } from "../../stored/records.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
 import type { ServedFlow } from "../served_flow.ts";
@@ -16,7 +16,7 @@ import { appliedResponse, decideOne, decisionIn, deskOf } from "./desk.ts";
 import { objectBody, pagingOf, textIn, valueResponse } from "./values.ts";
 
 interface Listing {
-  among: readonly Shelf[];
+  among: readonly Category[];
   list(desk: Desk, query: Selection & Paging): Promise<Page<Item>>;
   /** By its type, whether a step may have such records. The others' are not read, however many they are. */
   isAt?(type: string | undefined): boolean;
@@ -39,7 +39,7 @@ export function shelfRoutes(server: Server): Hono {
     }));
   app.get("/waiting", (c) =>
     listAcross(c, server, {
-      among: WAITING_SHELVES,
+      among: WAITING_CATEGORIES,
       list: (desk, query) => listWaiting(desk, { ...query, signal: c.req.query("signal") }),
       isAt: (type) => type !== "approve",
     }));
@@ -107,9 +107,13 @@ async function deskWhere(
 }
 
 /** No two flows give a record the same id. */
-function holderOf(c: Context, server: Server, shelf: Shelf): Promise<Desk | undefined> {
+function holderOf(c: Context, server: Server, category: Category): Promise<Desk | undefined> {
   const ids = [c.req.param("id")!];
-  return deskWhere(c, server, async ({ store, flow }) => (await new Shelves(store, flow).find(shelf, ids)).length);
+  return deskWhere(
+    c,
+    server,
+    async ({ store, flow }) => (await new StoredRecords(store, flow).find(category, ids)).length,
+  );
 }
 
 /** A page ends with the id of its last record and, where it may have several flows, with that one's flow in front. */
@@ -133,10 +137,10 @@ async function listAcross(c: Context, server: Server, listing: Listing): Promise
 }
 
 /** The query for each step that is worth reading. */
-async function partsOfQuery({ shelves, plan }: ServedFlow, query: Selection & Paging, { among, isAt }: Listing) {
+async function partsOfQuery({ storedRecords, plan }: ServedFlow, query: Selection & Paging, { among, isAt }: Listing) {
   if (query.ids || query.step !== undefined || !isAt) return [query];
   const from = query.after === undefined ? "" : partsOf(query.after)![0];
-  const steps = [...new Set((await Promise.all(among.map((shelf) => shelves.steps(shelf)))).flat())].sort();
+  const steps = [...new Set((await Promise.all(among.map((category) => storedRecords.steps(category)))).flat())].sort();
   return steps.filter((step) => step >= from && isAt(plan.steps.find(({ id }) => id === step)?.type))
     .map((step) => ({ step, after: step === from ? query.after : undefined }));
 }

@@ -1,16 +1,16 @@
 import { Hono } from "hono";
-import { UsageError } from "../../core/errors.ts";
-import { parseJson } from "../../core/json_read.ts";
-import { maskValue } from "../../core/secrets.ts";
-import { draftWrites, listState, readState, type StateAddress, type StateWrite } from "../../core/shared_state.ts";
-import { transact } from "../../durable/draft.ts";
+import { UsageError } from "../../util/errors.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { maskValue } from "../../data/secrets.ts";
+import { applyWrites, listState, readState, type StateAddress, type StateWrite } from "../../messaging/shared_state.ts";
+import { transact } from "../../store/transaction.ts";
 import { NotFound } from "../not_found.ts";
 import type { Services } from "../served_flow.ts";
 import { durationQuery, jsonBody, LARGEST_PAGE, pagingOf, valueResponse } from "./values.ts";
 
-export function stateRoutes({ store, clock, observatory: { secrets: { mask } } }: Services): Hono {
+export function stateRoutes({ store, clock, telemetry: { secrets: { mask } } }: Services): Hono {
   const write = (one: StateWrite) =>
-    transact(store, undefined, (draft) => draftWrites(draft, store, [one], clock.now()));
+    transact(store, undefined, (transaction) => applyWrites(transaction, store, [one], clock.now()));
   const app = new Hono();
 
   app.get("/:scope?", async (c) => {

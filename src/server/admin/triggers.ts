@@ -1,15 +1,15 @@
 import { Hono } from "hono";
-import { UsageError } from "../../core/errors.ts";
-import { toJson } from "../../core/json_write.ts";
-import { maskValue } from "../../core/secrets.ts";
-import { Refusal } from "../../core/trigger.ts";
-import { wrapperOf } from "../../core/wrapper.ts";
+import { UsageError } from "../../util/errors.ts";
+import { toJson } from "../../data/json_write.ts";
+import { maskValue } from "../../data/secrets.ts";
+import { Refusal } from "../../contracts/trigger.ts";
+import { wrapperOf } from "../../data/wrapper.ts";
 import type { Server } from "../mod.ts";
 import { refuseReadingBack } from "./declarations.ts";
 import { durationQuery, objectBody, recordsBody, textIn, valueResponse } from "./values.ts";
 
 export function triggerRoutes(server: Server): Hono {
-  const { registry, observatory: { secrets } } = server.services, app = new Hono();
+  const { registry, telemetry: { secrets } } = server.services, app = new Hono();
   const statusOf = (flow: string, id: string) => {
     const status = server.triggers().find((each) => each.flow === flow && each.id === id);
     if (status) return status;

@@ -1,16 +1,16 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { ByteWriter } from "../../core/bytes.ts";
-import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { UsageError } from "../../core/errors.ts";
-import { parseDuration } from "../../core/duration.ts";
-import { isJsonSpace, parseJson } from "../../core/json_read.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import type { Fields, Value } from "../../core/value.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
-import { DEFAULT_LIMIT } from "../../desk/desk.ts";
-import { decodeAll } from "../../formats/decoder.ts";
-import { hasBom, readerOf } from "../../formats/formats.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { MAX_RECORD_BYTES } from "../../util/limits.ts";
+import { UsageError } from "../../util/errors.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { isJsonSpace, parseJson } from "../../data/json_read.ts";
+import { didYouMean } from "../../util/suggest.ts";
+import type { Fields, Value } from "../../data/value.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
+import { DEFAULT_LIMIT } from "../../stored/service/desk.ts";
+import { decodeAll } from "../../formats/blocks/decoder.ts";
+import { hasBom, readerOf } from "../../formats/mod.ts";
 
 export const LARGEST_PAGE = 1000;
 

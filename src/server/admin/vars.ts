@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
-import { UsageError } from "../../core/errors.ts";
-import { maskValue } from "../../core/secrets.ts";
+import { UsageError } from "../../util/errors.ts";
+import { maskValue } from "../../data/secrets.ts";
 import type { Server } from "../mod.ts";
 import { notFound } from "../not_found.ts";
 import type { ServedFlow } from "../served_flow.ts";
@@ -40,6 +40,6 @@ export function varRoutes(server: Server): Hono {
 }
 
 function varOf({ name: flow, plan, controls, services }: ServedFlow, key: string) {
-  const value = maskValue(plan.vars.get(key) ?? null, services.observatory.secrets.mask);
+  const value = maskValue(plan.vars.get(key) ?? null, services.telemetry.secrets.mask);
   return { flow, key, value, changed: controls.vars.has(key) };
 }

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { TriggerType } from "../../core/trigger.ts";
+import type { TriggerType } from "../../contracts/trigger.ts";
 import { objectSchema } from "../../flow/option_schema.ts";
 import type { Server } from "../mod.ts";
 import type * as Api from "./api.ts";

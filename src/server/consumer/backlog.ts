@@ -1,16 +1,16 @@
-import type { Batch } from "../../core/batch.ts";
-import { systemClock } from "../../core/clock.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { batchOf, type Envelope, type Returned, stamped, type Stored } from "../../core/envelope.ts";
-import { RecordError } from "../../core/errors.ts";
-import { masker } from "../../core/secrets.ts";
-import type { Output } from "../../core/step.ts";
-import { returning } from "../../durable/redelivery.ts";
+import type { Batch } from "../../data/batch.ts";
+import { systemClock } from "../../util/clock.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { batchOf, type Envelope, type Returned, stamped, type Stored } from "../../contracts/envelope.ts";
+import { RecordError } from "../../util/errors.ts";
+import { masker } from "../../data/secrets.ts";
+import type { Output } from "../../contracts/output.ts";
+import { returning } from "../../stored/redelivery.ts";
 import { type Backlog, type Node, readsTablesOnly } from "../../engine/node.ts";
 import type { BacklogReader } from "./backlog_reader.ts";
 import { Breaker, type Outage } from "./breaker.ts";
 import { Job, type JobFailure, POSTPONED } from "./job.ts";
-import { Pace } from "./pace.ts";
+import { AdaptiveBatchSize } from "./batch_size.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 /** How long the pipeline waits for a step's calls before it stores their records and goes on. */
@@ -26,9 +26,7 @@ interface Work {
 
 /** Whether the step may call out. A lookup table is read again at every start, so nothing of it is stored. */
 export function needsBacklog(node: Node): boolean {
-  const { instance, hooks, isBuiltIn } = node;
-  const mayCall = !isBuiltIn || hooks.keepsTime || hooks.recordsAtOnce;
-  return "process" in instance && !!mayCall && !node.gate && !readsTablesOnly(node);
+  return !!node.operator && (!node.isBuiltIn || !!node.can.calls) && !node.gate && !readsTablesOnly(node);
 }
 
 /**
@@ -38,7 +36,7 @@ export function needsBacklog(node: Node): boolean {
  */
 export class StepBacklog implements Backlog {
   readonly breaker: Breaker = new Breaker();
-  readonly #pace: Pace;
+  readonly #batchSize: AdaptiveBatchSize;
   readonly #sources: Set<string>;
   readonly #mask: (text: string) => string;
   /** No record of this node's is stored, so a new one overtakes none. */
@@ -55,7 +53,7 @@ export class StepBacklog implements Backlog {
   #onChange?: () => void;
 
   constructor(readonly node: Node, readonly reader: BacklogReader, readonly limits: TimeLimits, isEmpty: boolean) {
-    this.#pace = new Pace(node.hooks.recordsAtOnce ?? 1);
+    this.#batchSize = new AdaptiveBatchSize(node.can.calls?.concurrency ?? 1);
     this.#sources = new Set(node.context.plan.steps.filter(({ kind }) => kind === "source").map(({ id }) => id));
     this.#mask = masker(node.context.plan.env.values());
     this.#isEmpty = isEmpty;
@@ -71,12 +69,12 @@ export class StepBacklog implements Backlog {
   }
 
   async process(batch: Batch, from: string, out: Output): Promise<void> {
-    const { recordsAtOnce } = this.node.hooks, deadline = performance.now() + PATIENCE;
+    const recordsAtOnce = this.node.can.calls?.concurrency, deadline = performance.now() + PATIENCE;
     const mayCall = () => this.#isEmpty && !this.#isStopping && (!recordsAtOnce || performance.now() < deadline);
     let rest = batch;
     const isStoredFirst = recordsAtOnce && this.#hasMadeRecords(batch);
     while (!isStoredFirst && rest.size > 0 && mayCall()) {
-      const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#pace.size : Infinity));
+      const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#batchSize.size : Infinity));
       rest = rest.slice(part.size);
       await this.#run(part, from, new Map(), out, deadline);
     }
@@ -101,7 +99,8 @@ export class StepBacklog implements Backlog {
     const { breaker, reader, node } = this, { outage } = breaker, now = node.context.host.clock.now();
     this.#isLastPage = false;
     if (this.#detached) return this.#detached.job.isReady ? returning([...this.#detached.stored.values()]) : [];
-    const size = !outage ? this.#pace.size : now < this.#expiry ? 1 : EXPIRED_AT_ONCE, page = await reader.first(size);
+    const size = !outage ? this.#batchSize.size : now < this.#expiry ? 1 : EXPIRED_AT_ONCE,
+      page = await reader.first(size);
     this.#expiry = Infinity;
     if (page.length === 0) {
       [this.#isEmpty, breaker.outage] = [true, undefined];
@@ -201,8 +200,8 @@ export class StepBacklog implements Backlog {
     for (const row of batch.rows) stored.set(row, this.#keep(work, row));
     this.#detached = work;
     // The destination has slowed down, and a job of this size would go uncommitted for long.
-    if (batch.size > this.#pace.least) job.interrupt();
-    this.#pace.size = this.#pace.least;
+    if (batch.size > this.#batchSize.least) job.interrupt();
+    this.#batchSize.size = this.#batchSize.least;
     job.ready.then(() => this.#onChange?.());
   }
 
@@ -233,7 +232,7 @@ export class StepBacklog implements Backlog {
     const { job } = work;
     return job.attach(out, () => {
       this.#wasSlow = job.milliseconds > PATIENCE;
-      if (job.failures.length === 0 && !this.#wasSlow) this.#pace.note(job.batch.size, job.milliseconds);
+      if (job.failures.length === 0 && !this.#wasSlow) this.#batchSize.note(job.batch.size, job.milliseconds);
       this.#settle(work, out);
     });
   }

@@ -1,6 +1,6 @@
-import type { Stored } from "../../core/envelope.ts";
-import type { Shelves } from "../../durable/shelves.ts";
-import type { Share } from "./share.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import type { StoredRecords } from "../../stored/records.ts";
+import type { Assignment } from "./assignment.ts";
 
 const MOST_AT_ONCE = 10_000, PAGE_SIZE = 100;
 
@@ -13,8 +13,8 @@ export class BacklogReader {
   /** The last record that `another` gave. */
   #lastOther?: string;
 
-  constructor(readonly shelves: Shelves, readonly step: string, readonly share: Share) {
-    this.partition = share.partitions.size > 0 ? Math.min(...share.partitions) : 0;
+  constructor(readonly storedRecords: StoredRecords, readonly step: string, readonly assignment: Assignment) {
+    this.partition = assignment.partitions.size > 0 ? Math.min(...assignment.partitions) : 0;
   }
 
   async first(count: number): Promise<Stored[]> {
@@ -34,10 +34,10 @@ export class BacklogReader {
   }
 
   async #read(from: string | undefined, count: number): Promise<{ own: Stored[]; skippedUntil?: string }> {
-    const { shelves, step, share } = this, own: Stored[] = [];
-    const limit = share.isWhole ? count : Math.max(count, PAGE_SIZE);
+    const { storedRecords, step, assignment } = this, own: Stored[] = [];
+    const limit = assignment.isWhole ? count : Math.max(count, PAGE_SIZE);
     for (let after = from, skippedUntil = from;;) {
-      const page = await shelves.page("backlog", { step, after, limit });
+      const page = await storedRecords.page("backlog", { step, after, limit });
       for (const stored of page) {
         if (this.#owns(stored)) own.push(stored);
         else if (own.length === 0) skippedUntil = stored.id;
@@ -48,6 +48,8 @@ export class BacklogReader {
   }
 
   #owns({ provenance: { source, order }, backlog }: Stored): boolean {
-    return order === undefined ? this.share.partitions.has(backlog!.partition) : this.share.ownsKey(source, order);
+    return order === undefined
+      ? this.assignment.partitions.has(backlog!.partition)
+      : this.assignment.ownsKey(source, order);
   }
 }

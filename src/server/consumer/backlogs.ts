@@ -1,10 +1,10 @@
-import { systemClock } from "../../core/clock.ts";
-import type { Stored } from "../../core/envelope.ts";
-import type { Redelivery } from "../../durable/redelivery.ts";
-import type { Room } from "../outlets.ts";
+import { systemClock } from "../../util/clock.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import type { Redelivery } from "../../stored/redelivery.ts";
+import type { Room } from "../topic_backpressure.ts";
 import { needsBacklog, StepBacklog } from "./backlog.ts";
 import { BacklogReader } from "./backlog_reader.ts";
-import type { Share } from "./share.ts";
+import type { Assignment } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 /** The backlogs of one consumer's steps. */
@@ -12,12 +12,13 @@ export class Backlogs {
   private constructor(readonly redelivery: Redelivery, readonly all: StepBacklog[]) {}
 
   /** Gives a backlog to each step that needs one. */
-  static async open(redelivery: Redelivery, share: Share, limits: TimeLimits): Promise<Backlogs> {
-    const { ledger: { shelves }, pipeline: { nodes } } = redelivery, sizes = await shelves.sizes("backlog");
+  static async open(redelivery: Redelivery, assignment: Assignment, limits: TimeLimits): Promise<Backlogs> {
+    const { coordinator: { storedRecords }, pipeline: { nodes } } = redelivery,
+      sizes = await storedRecords.sizes("backlog");
     const all = nodes.filter(needsBacklog).map((node) => {
       return node.backlog = new StepBacklog(
         node,
-        new BacklogReader(shelves, node.id, share),
+        new BacklogReader(storedRecords, node.id, assignment),
         limits,
         !sizes.has(node.id),
       );
@@ -38,9 +39,9 @@ export class Backlogs {
   /** How many more records fit under the limit. Those that wait at a trigger for one of their `order_by` key count. */
   async room(limit: number, trigger: string | undefined): Promise<Room> {
     if (this.areEmpty) return { messages: Infinity };
-    const { shelves } = this.redelivery.ledger;
-    const behind = trigger === undefined ? 0 : (await shelves.sizes("parked")).get(trigger) ?? 0;
-    const messages = limit - await shelves.longestBacklog() - behind;
+    const { storedRecords } = this.redelivery.coordinator;
+    const behind = trigger === undefined ? 0 : (await storedRecords.sizes("parked")).get(trigger) ?? 0;
+    const messages = limit - await storedRecords.longestBacklog() - behind;
     return messages > 0 ? { messages } : { messages: 0, obstacle: "the backlog of a step is at the `max_backlog`" };
   }
 

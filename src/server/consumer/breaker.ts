@@ -1,4 +1,4 @@
-import type { RecordError } from "../../core/errors.ts";
+import type { RecordError } from "../../util/errors.ts";
 
 const FIRST_WAIT = 250, LONGEST_WAIT = 5000;
 /** A short outage should keep the records in order, so another is tried only after this many failures of the first. */

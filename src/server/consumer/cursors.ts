@@ -1,10 +1,10 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
-import type { Draft } from "../../core/outgoing.ts";
-import type { Store } from "../../core/store.ts";
-import type { Advance } from "../../core/topic.ts";
-import { transact } from "../../durable/draft.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import type { Transaction } from "../../contracts/transaction.ts";
+import type { Store } from "../../contracts/store.ts";
+import type { Advance } from "../../contracts/topic.ts";
+import { transact } from "../../store/transaction.ts";
 import type { Feed } from "./feeds.ts";
-import { PARTITIONS } from "./share.ts";
+import { PARTITIONS } from "./assignment.ts";
 
 /** A stretch of a log that some partitions have yet to go through. */
 export interface Stretch {
@@ -36,11 +36,11 @@ export class Cursors {
     const slowest = Math.min(...this.#offsets);
     if (slowest === cursor) return;
     let advance: Advance | undefined;
-    await transact(store, undefined, async (draft) => {
+    await transact(store, undefined, async (transaction) => {
       // Reading it keeps a slower node from setting the cursor back.
-      if (feed.cursorKey) await draft.getMany([feed.cursorKey]);
+      if (feed.cursorKey) await transaction.getMany([feed.cursorKey]);
       if (feed.cursorKey && await feed.cursor() >= slowest) return;
-      draftAdvance(draft, advance = await feed.advance(slowest));
+      writeAdvance(transaction, advance = await feed.advance(slowest));
     });
     if (advance) await this.#trimAgain(slowest, advance);
   }
@@ -73,7 +73,7 @@ export class Cursors {
   }
 }
 
-export function draftAdvance(draft: Draft, { writes, trims }: Advance): void {
-  for (const { key, value } of writes) draft.write(key, value);
-  for (const { log, before } of trims) draft.trim(log, before);
+export function writeAdvance(transaction: Transaction, { writes, trims }: Advance): void {
+  for (const { key, value } of writes) transaction.write(key, value);
+  for (const { log, before } of trims) transaction.trim(log, before);
 }

@@ -1,12 +1,12 @@
-import { rest, systemClock } from "../../core/clock.ts";
-import { StoredEvent } from "../../core/event.ts";
+import { rest, systemClock } from "../../util/clock.ts";
+import { StoredEvent } from "../../messaging/event.ts";
 import { localId } from "../keys.ts";
 import { Cursors, type Stretch } from "./cursors.ts";
 import type { Feed } from "./feeds.ts";
-import type { EventLine } from "./line.ts";
+import type { EventPipeline } from "./event_pipeline.ts";
 import type { ConsumerOptions } from "./mod.ts";
-import { Pace } from "./pace.ts";
-import { ALL_PARTITIONS, PARTITIONS } from "./share.ts";
+import { AdaptiveBatchSize } from "./batch_size.ts";
+import { ALL_PARTITIONS, PARTITIONS } from "./assignment.ts";
 
 /** Under load, rounds that are smaller than this start this far apart, so that each commit is worth its cost. */
 const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
@@ -15,7 +15,7 @@ const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, OUTDATED_WAIT = 100;
 /** What a reader needs of its consumer. */
 export interface ReaderHost {
   options: ConsumerOptions;
-  line: EventLine;
+  line: EventPipeline;
   /** Aborts once no further round is to start. */
   signal: AbortSignal;
   inTurn(work: () => Promise<void>): Promise<void>;
@@ -30,44 +30,46 @@ type Taken = { count: number; bytes: number } | undefined;
 /** Reads a consumer's share of one log, round by round. */
 export class FeedReader {
   readonly #cursors: Cursors;
-  readonly #pace: Pace;
+  readonly #batchSize: AdaptiveBatchSize;
 
   constructor(readonly feed: Feed, readonly host: ReaderHost) {
     const { store, plan: { steps } } = host.options;
-    this.#cursors = new Cursors(store, feed, host.line.share.seat);
-    this.#pace = new Pace(Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)));
+    this.#cursors = new Cursors(store, feed, host.line.assignment.seat);
+    this.#batchSize = new AdaptiveBatchSize(
+      Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)),
+    );
   }
 
   async run(): Promise<void> {
-    const { feed, host } = this, { options: { store, callers }, line: { share }, signal } = host;
+    const { feed, host } = this, { options: { store, replyWaiters }, line: { assignment }, signal } = host;
     await this.#cursors.refresh();
     while (!signal.aborted) {
-      const { from } = this.#cursors.next(share.partitions);
+      const { from } = this.#cursors.next(assignment.partitions);
       await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
       const room = await host.untilRoom(feed);
       let pause = 0;
       await host.inTurn(async () => void (pause = await this.#takeTurn(room)));
-      if (pause > 0 && (callers.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
+      if (pause > 0 && (replyWaiters.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
     }
   }
 
   /** Does a round unless a rival has the feed, and gives the time to wait before the next. */
   async #takeTurn(room: number): Promise<number> {
-    const { options: { store, plan, callers }, line: { share } } = this.host, { turns } = this.feed;
-    const started = performance.now(), size = Math.min(this.#pace.size, room), isAwaited = callers.size > 0;
+    const { options: { store, plan, replyWaiters }, line: { assignment } } = this.host, { turns } = this.feed;
+    const started = performance.now(), size = Math.min(this.#batchSize.size, room), isAwaited = replyWaiters.size > 0;
     // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
-    const takesTurns = turns && (share.isWhole || await turns.hasRivals());
-    if (takesTurns && !share.partitions.has(0)) return RIVALS_WAIT;
+    const takesTurns = turns && (assignment.isWhole || await turns.hasRivals());
+    if (takesTurns && !assignment.partitions.has(0)) return RIVALS_WAIT;
     const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
     if (takesTurns && !lease) return GROUP_BUSY_WAIT;
     try {
       if (turns) await this.#cursors.refresh();
-      const taken = await this.#round(this.#cursors.next(lease ? ALL_PARTITIONS : share.partitions), size);
+      const taken = await this.#round(this.#cursors.next(lease ? ALL_PARTITIONS : assignment.partitions), size);
       if (!taken) return OUTDATED_WAIT;
       const { count, bytes } = taken, milliseconds = performance.now() - started;
       const isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
-      this.#pace.note(count, milliseconds);
-      return isSlight && !isAwaited && !callers.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
+      this.#batchSize.note(count, milliseconds);
+      return isSlight && !isAwaited && !replyWaiters.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
     } finally {
       await lease?.release();
     }
@@ -75,7 +77,9 @@ export class FeedReader {
 
   /** Takes about `size` events of the stretch's partitions. */
   async #round(stretch: Stretch, size: number): Promise<Taken> {
-    const { feed, host: { options, line } } = this, { observer, callers } = options, { trigger, partitionOf } = feed;
+    const { feed, host: { options, line } } = this,
+      { observer, replyWaiters } = options,
+      { trigger, partitionOf } = feed;
     const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
     const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
     const { offset, entries } = await feed.read(from, limit);
@@ -93,8 +97,8 @@ export class FeedReader {
     if (length > 0) {
       const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
       const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
-      line.ledger.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
-      await callers.adopt(events);
+      line.coordinator.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
+      await replyWaiters.adopt(events);
       await this.#cursors.move(stretch, from + length, (advance) => line.take(events, origin, advance));
     }
     this.host.onProgress();

@@ -1,10 +1,10 @@
-import type { StoredEvent } from "../../core/event.ts";
-import type { Awaitable } from "../../core/step.ts";
-import type { Key, LogPage, Store } from "../../core/store.ts";
-import type { Advance } from "../../core/topic.ts";
+import type { StoredEvent } from "../../messaging/event.ts";
+import type { Awaitable } from "../../contracts/step.ts";
+import type { Key, LogPage, Store } from "../../contracts/store.ts";
+import type { Advance } from "../../contracts/topic.ts";
 import { aheadKey, type Membership, membersOf } from "../memberships.ts";
 import type { OwnLog } from "../own_log.ts";
-import { PARTITIONS, type Spread } from "./share.ts";
+import { PARTITIONS, type Spread } from "./assignment.ts";
 
 /** A log that a flow reads, and how far it has come. */
 export interface Feed {

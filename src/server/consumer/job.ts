@@ -1,7 +1,7 @@
-import type { Batch } from "../../core/batch.ts";
-import { RecordError } from "../../core/errors.ts";
-import { type Provenance, recordId } from "../../core/lineage.ts";
-import type { Output } from "../../core/step.ts";
+import type { Batch } from "../../data/batch.ts";
+import { RecordError } from "../../util/errors.ts";
+import { type Provenance, recordId } from "../../data/lineage.ts";
+import type { Output } from "../../contracts/output.ts";
 import { attempt, withinTimeout } from "../../engine/attempt.ts";
 import type { Node } from "../../engine/node.ts";
 import { operate } from "../../engine/operate.ts";
@@ -50,10 +50,10 @@ export class Job {
   ) {
     this.#interruption = interruption;
     this.ready = this.#onReady.promise;
-    this.#isStreaming = !node.hooks.recordsAtOnce;
+    this.#isStreaming = !node.can.calls?.concurrency;
     const started = performance.now(), own = this.#outputOver(out);
     const work = async () =>
-      await operate(node, node.repeats?.admit(batch, own) ?? batch, own, from, { isSide: false });
+      await operate(node, node.idempotency?.admit(batch, own) ?? batch, own, from, { isSide: false });
     this.#result = work().finally(() => {
       this.milliseconds = performance.now() - started;
       this.#becomeReady();
@@ -82,7 +82,7 @@ export class Job {
     out.filtered(this.#filtered);
     settle();
     if (node.step.kind === "sink") {
-      node.repeats?.remember(done);
+      node.idempotency?.remember(done);
       this.#emitted.push(done);
     }
     await this.#emitKept(out);
@@ -119,7 +119,7 @@ export class Job {
 
   async #attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     // What has left can't be taken back, so the step must carry on where it is.
-    if (this.#isStreaming && this.node.hooks.recordsAtOnce) return await attempt(this.node, work);
+    if (this.#isStreaming && this.node.can.calls?.concurrency) return await attempt(this.node, work);
     if (this.#interruption) throw this.#interruption;
     try {
       return await withinTimeout(this.node, work, this.#cutoff.signal);

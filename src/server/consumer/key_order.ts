@@ -1,13 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Stored } from "../../core/envelope.ts";
-import { toJson } from "../../core/json_write.ts";
-import type { Expression } from "../../core/options.ts";
-import type { Report } from "../../core/step.ts";
-import type { Value } from "../../core/value.ts";
-import type { Shelves } from "../../durable/shelves.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Expression } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
+import type { Value } from "../../data/value.ts";
+import type { StoredRecords } from "../../stored/records.ts";
 import type { Node } from "../../engine/node.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
-import { partitionOfKey, type Share } from "./share.ts";
+import { type Assignment, partitionOfKey } from "./assignment.ts";
 
 /** Keys are worked out again as the records enter, which is when the failures count. */
 const UNHEARD: Report = { fail() {}, filtered() {}, read() {} };
@@ -22,7 +22,7 @@ export class KeyOrder {
   readonly #key: Compiled;
   readonly #needsWaves: boolean;
 
-  constructor(readonly trigger: Node, orderBy: Expression, readonly share: Share) {
+  constructor(readonly trigger: Node, orderBy: Expression, readonly assignment: Assignment) {
     this.#key = compile(orderBy, trigger.context.scope);
     this.#needsWaves = !keepsOrder(trigger);
   }
@@ -47,7 +47,7 @@ export class KeyOrder {
     }
     for (const wave of waves) {
       const free = wave.filter((row) => {
-        if (state.values.size === 0 || !state.get(keyOf(row)) || !this.share.ownsKey(trigger.id, keyOf(row))) {
+        if (state.values.size === 0 || !state.get(keyOf(row)) || !this.assignment.ownsKey(trigger.id, keyOf(row))) {
           return true;
         }
         const provenance = batch.lineage(row);
@@ -69,8 +69,9 @@ export class KeyOrder {
 function keepsOrder(trigger: Node): boolean {
   let writers = 0;
   for (let node = trigger;; node = node.outputs[0].to) {
-    const { step, outputs, hooks } = node, isPure = node === trigger || node.mapper || node.splitOperator;
-    if (step.retry || !node.isBuiltIn && node !== trigger || !(isPure || (hooks.isOrderly && writers++ === 0))) {
+    const { step, outputs } = node, isOrderly = step.kind === "sink" && !node.can.calls;
+    const isPure = node === trigger || node.mapper || node.splitOperator;
+    if (step.retry || !node.isBuiltIn && node !== trigger || !(isPure || (isOrderly && writers++ === 0))) {
       return false;
     }
     if (outputs.length === 0) return true;
@@ -91,8 +92,12 @@ export function unblock(trigger: Node, key: string): void {
 }
 
 /** The first of the records that wait behind a blocked key, once no record with that key is stored for another try. */
-export async function nextBehind(trigger: Node, key: string, shelves: Shelves): Promise<Stored[] | undefined> {
+export async function nextBehind(
+  trigger: Node,
+  key: string,
+  storedRecords: StoredRecords,
+): Promise<Stored[] | undefined> {
   if (trigger.context.state.get(key) === undefined) return undefined;
-  const { ids, isElsewhere } = await shelves.keyAt(key, trigger.id, RELEASED_AT_ONCE);
-  return isElsewhere ? undefined : await shelves.find("parked", ids);
+  const { ids, isElsewhere } = await storedRecords.keyAt(key, trigger.id, RELEASED_AT_ONCE);
+  return isElsewhere ? undefined : await storedRecords.find("parked", ids);
 }

@@ -1,28 +1,28 @@
-import { type Clock, rest, systemClock } from "../../core/clock.ts";
-import type { Host, LogEntry } from "../../core/context.ts";
-import type { Plan } from "../../core/plan.ts";
-import type { Registry } from "../../core/registry.ts";
-import type { Key, Lease, Store } from "../../core/store.ts";
-import { Ledger } from "../../durable/ledger.ts";
-import { Waker } from "../../durable/waker.ts";
+import { type Clock, rest, systemClock } from "../../util/clock.ts";
+import type { Host, LogEntry } from "../../contracts/context.ts";
+import type { Plan } from "../../contracts/plan.ts";
+import type { Registry } from "../../contracts/registry.ts";
+import type { Key, Lease, Store } from "../../contracts/store.ts";
+import { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
+import { RedeliveryScheduler } from "../../stored/scheduler.ts";
 import { buildGraph } from "../../engine/graph.ts";
 import { Pipeline } from "../../engine/pipeline.ts";
 import { newRunId } from "../../runtime/session.ts";
-import { Turns } from "../../core/turns.ts";
-import type { Callers } from "../callers.ts";
+import { Mutex } from "../../util/mutex.ts";
+import type { ReplyWaiters } from "../reply_waiters.ts";
 import { DEFAULT_MAX_BACKLOG } from "../intake.ts";
 import type { ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
-import { leastOf, type Room } from "../outlets.ts";
+import { leastOf, type Room } from "../topic_backpressure.ts";
 import { Backlogs } from "./backlogs.ts";
-import { Endings } from "./endings.ts";
+import { Outcomes } from "./outcomes.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
 import { FeedReader } from "./feed_reader.ts";
-import { EventLine } from "./line.ts";
-import type { Share } from "./share.ts";
+import { EventPipeline } from "./event_pipeline.ts";
+import type { Assignment } from "./assignment.ts";
 import { Sources } from "./sources.ts";
-import { ServeSupervisor } from "./supervisor.ts";
+import { ServedRetryPolicy } from "./retry_policy.ts";
 import { TimeLimits } from "./time_limits.ts";
 
 export interface ConsumerOptions {
@@ -31,9 +31,9 @@ export interface ConsumerOptions {
   /** Those of the triggers that are on. */
   memberships: readonly Membership[];
   feeds: readonly Feed[];
-  callers: Callers;
+  replyWaiters: ReplyWaiters;
   observer: FlowObserver;
-  /** See `Outlets`. */
+  /** See `TopicBackpressure`. */
   onAppended(logs: Key[]): void;
   room(): Promise<Room>;
   /** Whether the store has added triggers that the plan has not met yet. */
@@ -60,9 +60,9 @@ const LAST_COMMIT = 750;
 export class Consumer {
   /** It has recovered, and is taking events. */
   isReady = false;
-  readonly #supervisor: ServeSupervisor;
-  readonly #endings: Endings;
-  readonly #turns = new Turns();
+  readonly #retryPolicy: ServedRetryPolicy;
+  readonly #outcomes: Outcomes;
+  readonly #mutex = new Mutex();
   /** Gives up the round at hand. */
   readonly #failure = new AbortController();
   /** Starts no further round. */
@@ -70,7 +70,7 @@ export class Consumer {
   readonly #stopTimers: (() => void)[] = [];
   /** By the trigger of a topic, or else for the flow's own log: why it is not being read. */
   readonly #holds = new Map<string | undefined, string>();
-  #line!: EventLine;
+  #line!: EventPipeline;
   #backlogs?: Backlogs;
   #lastTold?: string;
 
@@ -78,11 +78,11 @@ export class Consumer {
   constructor(
     readonly options: ConsumerOptions,
     readonly lease: Lease,
-    readonly share: Share,
+    readonly assignment: Assignment,
     readonly onProgress: () => void,
   ) {
-    this.#endings = new Endings(options.plan, options.callers, options.observer.observatory.secrets.mask);
-    this.#supervisor = new ServeSupervisor(options.plan.steps, this.#endings, options.observer);
+    this.#outcomes = new Outcomes(options.plan, options.replyWaiters, options.observer.telemetry.secrets.mask);
+    this.#retryPolicy = new ServedRetryPolicy(options.plan.steps, this.#outcomes, options.observer);
     this.#failure.signal.addEventListener("abort", () => {
       this.#halt.abort();
       for (const cancel of this.#stopTimers) cancel();
@@ -92,7 +92,7 @@ export class Consumer {
 
   /** The first step whose destination is down, and what is wrong. */
   get outage(): [step: string, message: string] | undefined {
-    return this.#supervisor.outages.entries().next().value ?? this.#backlogs?.outage;
+    return this.#retryPolicy.outages.entries().next().value ?? this.#backlogs?.outage;
   }
 
   /** The full topic or backlog for whose sake it takes in no events. */
@@ -102,7 +102,7 @@ export class Consumer {
 
   /** Whether it can apply requests. It can't while a step waits for its destination in the middle of a round. */
   get isAnswering(): boolean {
-    return this.#supervisor.outages.size === 0;
+    return this.#retryPolicy.outages.size === 0;
   }
 
   /** Whether some step's destination is down or slow. */
@@ -123,7 +123,7 @@ export class Consumer {
       systemClock.at(Date.now() + grace, () => backlogs().forEach((backlog) => backlog.cutOff())),
       systemClock.at(Date.now() + grace + LAST_COMMIT, leave),
     );
-    this.#supervisor.onHold = leave;
+    this.#retryPolicy.onHold = leave;
     if (!this.isAnswering) leave();
   }
 
@@ -144,38 +144,50 @@ export class Consumer {
     if (aborted && reason !== LEFT_FOR_LATER) throw reason;
   }
 
-  async #build(): Promise<EventLine> {
+  async #build(): Promise<EventPipeline> {
     const { registry, folder, clock, log, observer } = this.options, { lease } = this;
     const limits = new TimeLimits(this.options.plan);
     const steps = this.options.plan.steps.map((step) =>
       step.trigger ? { ...step, when: undefined } : { ...step, timeout: step.timeout ?? limits.longestCallOf(step) }
     );
     const plan = { ...this.options.plan, steps };
-    const ledger = await Ledger.recover({ ...this.options, lease, plan, scope: "serve", runId: newRunId(clock) });
-    ledger.onAppended = this.options.onAppended;
+    const coordinator = await CheckpointCoordinator.recover({
+      ...this.options,
+      lease,
+      plan,
+      scope: "serve",
+      runId: newRunId(clock),
+    });
+    coordinator.onAppended = this.options.onAppended;
     const host: Host = {
       mode: "serve",
       clock,
       log,
       dataFolder: folder,
       baseUrl: this.options.baseUrl,
-      serving: this.#endings,
+      serving: this.#outcomes,
       collect() {},
     };
     const controller = this.#failure, { signal } = controller;
-    const nodes = await buildGraph(plan, { registry, host, supervisor: this.#supervisor, storage: ledger, signal });
+    const nodes = await buildGraph(plan, {
+      registry,
+      host,
+      retryPolicy: this.#retryPolicy,
+      storage: coordinator,
+      signal,
+    });
     const pipeline = new Pipeline(nodes, {
       plan,
       clock,
       controller,
-      onMark: (mark) => this.#line.onMark(mark),
+      onBarrier: (barrier) => this.#line.onBarrier(barrier),
       onTimer: () => this.#inTurn(() => this.#line.commit()),
     });
-    return new EventLine(ledger, pipeline, this.#endings, this.share, observer, limits);
+    return new EventPipeline(coordinator, pipeline, this.#outcomes, this.assignment, observer, limits);
   }
 
-  async #work(line: EventLine): Promise<void> {
-    const { plan, store, feeds, memberships } = this.options, { pipeline, redelivery } = line, { share } = this;
+  async #work(line: EventPipeline): Promise<void> {
+    const { plan, store, feeds, memberships } = this.options, { pipeline, redelivery } = line, { assignment } = this;
     const { signal } = this.#halt, inTurn = (work: () => Promise<void>) => this.#inTurn(work);
     const halted = new Promise((resolve) => signal.addEventListener("abort", resolve));
     const unlessHalted = async (work: () => Promise<void>) => signal.aborted || await Promise.race([work(), halted]);
@@ -184,7 +196,7 @@ export class Consumer {
       await this.#untilRoom(undefined, this.isReady);
       await inTurn(work);
     });
-    const backlogs = this.#backlogs = await Backlogs.open(redelivery, share, line.limits);
+    const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, line.limits);
     await line.open(plan, memberships);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
@@ -195,18 +207,22 @@ export class Consumer {
     this.isReady = true;
     pipeline.startTimers();
     sources.startEndless();
-    const portion = share.isWhole ? undefined : share;
-    const waker = new Waker(redelivery, { inTurn, cutOff: (envelopes) => backlogs.cutOff(envelopes, GRACE), portion });
-    const followed = share.partitions.size > 0 ? feeds : [];
+    const portion = assignment.isWhole ? undefined : assignment;
+    const scheduler = new RedeliveryScheduler(redelivery, {
+      inTurn,
+      cutOff: (envelopes) => backlogs.cutOff(envelopes, GRACE),
+      portion,
+    });
+    const followed = assignment.partitions.size > 0 ? feeds : [];
     const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
     if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
     const untilRoom = ({ trigger }: Feed) => this.#untilRoom(trigger, trigger === undefined);
     const reader = { options: this.options, line, signal, inTurn, untilRoom, onProgress: this.onProgress };
     if (!signal.aborted) {
-      await Promise.all([waker.run(signal), ...followed.map((feed) => new FeedReader(feed, reader).run())]);
+      await Promise.all([scheduler.run(signal), ...followed.map((feed) => new FeedReader(feed, reader).run())]);
     }
     await draining;
-    await this.#turns.take(() => this.#committing(() => backlogs.finish()));
+    await this.#mutex.run(() => this.#committing(() => backlogs.finish()));
   }
 
   /**
@@ -233,7 +249,7 @@ export class Consumer {
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {
-    return this.#turns.take(() => this.#halt.signal.aborted ? undefined : this.#committing(work));
+    return this.#mutex.run(() => this.#halt.signal.aborted ? undefined : this.#committing(work));
   }
 
   async #committing(work: () => Promise<void>): Promise<void> {

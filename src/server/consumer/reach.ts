@@ -1,4 +1,4 @@
-import type { Plan, PlanStep } from "../../core/plan.ts";
+import type { Plan, PlanStep } from "../../contracts/plan.ts";
 
 /** The steps that a step leads to, and itself. */
 export function stepsFrom(id: string, { steps, edges }: Pick<Plan, "steps" | "edges">): PlanStep[] {

@@ -1,9 +1,9 @@
-import type { Source } from "../../core/source.ts";
+import type { Source } from "../../contracts/source.ts";
 import { Feeder, sideDepth } from "../../engine/feed.ts";
 import type { Node } from "../../engine/node.ts";
-import { spawnLane } from "../../runtime/thread.ts";
-import type { EventLine } from "./line.ts";
-import { tablesOf } from "./share.ts";
+import { spawnThread } from "../../runtime/thread.ts";
+import type { EventPipeline } from "./event_pipeline.ts";
+import { tablesOf } from "./assignment.ts";
 
 /**
  * The sources of a served flow that are no triggers. A lookup table is read whole at every start. Any other source
@@ -16,21 +16,21 @@ export class Sources {
   readonly #tables: Set<string>;
 
   /** `inTurn` does the work between two rounds, or not at all once the flow is stopping. */
-  constructor(readonly line: EventLine, readonly inTurn: (work: () => Promise<void>) => Promise<void>) {
-    const { ledger, pipeline } = line;
+  constructor(readonly line: EventPipeline, readonly inTurn: (work: () => Promise<void>) => Promise<void>) {
+    const { coordinator, pipeline } = line;
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
-    const tables = this.#tables = tablesOf(ledger.options.plan);
+    const tables = this.#tables = tablesOf(coordinator.options.plan);
     this.#feeder = new Feeder(pipeline, {
       plan: pipeline.options.plan,
-      threadsFor: () => ({ count: 1, spawn: spawnLane }),
-      positionOf: (id) => tables.has(id) ? undefined : ledger.positionOf(id),
+      threadsFor: () => ({ count: 1, spawn: spawnThread }),
+      positionOf: (id) => tables.has(id) ? undefined : coordinator.positionOf(id),
       admit: (intake) => {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
         return inTurn(async () => {
           const isEvent = isEndless(intake.source);
           if (isEvent) line.begin("whole");
           else line.begin("long", `:${intake.source.id}`);
-          await Promise.all([pipeline.send(intake), pipeline.flush(isEvent ? line.mark() : ledger.mark())]);
+          await Promise.all([pipeline.send(intake), pipeline.flush(isEvent ? line.barrier() : coordinator.barrier())]);
         });
       },
     });
@@ -47,7 +47,7 @@ export class Sources {
     const { line } = this;
     for (const source of this.#finite(false)) {
       await this.#feeder.feed(source, false);
-      await this.inTurn(() => (line.begin("long", `:${source.id}`), line.pipeline.flush(line.mark())));
+      await this.inTurn(() => (line.begin("long", `:${source.id}`), line.pipeline.flush(line.barrier())));
     }
   }
 

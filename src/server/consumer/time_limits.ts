@@ -1,8 +1,8 @@
 import { DEFAULT_TIMEOUT } from "../../components/web/calls.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { RecordError } from "../../core/errors.ts";
-import { eventOf, type Provenance } from "../../core/lineage.ts";
-import type { Plan, PlanStep } from "../../core/plan.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { RecordError } from "../../util/errors.ts";
+import { eventOf, type Provenance } from "../../data/lineage.ts";
+import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import { triggerOf } from "../keys.ts";
 import { leadsToReply, stepsFrom } from "./reach.ts";
 

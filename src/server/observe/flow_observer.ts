@@ -1,11 +1,11 @@
-import type { Batch } from "../../core/batch.ts";
-import type { Stored } from "../../core/envelope.ts";
-import { type RecordError, UsageError } from "../../core/errors.ts";
-import { isEcho, type StoredEvent } from "../../core/event.ts";
-import { eventOf, type Provenance } from "../../core/lineage.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Stored } from "../../contracts/envelope.ts";
+import { type RecordError, UsageError } from "../../util/errors.ts";
+import { isEcho, type StoredEvent } from "../../messaging/event.ts";
+import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../admin/api.ts";
-import type { Observatory } from "./observatory.ts";
+import type { Telemetry } from "./telemetry.ts";
 import { Tap } from "./tap.ts";
 import { Totals } from "./totals.ts";
 import { Tracer } from "./tracer.ts";
@@ -23,11 +23,11 @@ export class FlowObserver implements Watcher {
   #isEchoing = false;
 
   /** `folder` is the data folder, which has the history. */
-  constructor(readonly flow: string, readonly observatory: Observatory, folder: string | undefined) {
-    this.totals = new Totals(flow, observatory.clock, folder);
-    this.#tracer = new Tracer(flow, observatory, (provenance) => this.#eventOf(provenance));
+  constructor(readonly flow: string, readonly telemetry: Telemetry, folder: string | undefined) {
+    this.totals = new Totals(flow, telemetry.clock, folder);
+    this.#tracer = new Tracer(flow, telemetry, (provenance) => this.#eventOf(provenance));
     // Between rounds, a step's timer may let go of what the last round gave it.
-    observatory.echoes.set(flow, ({ step }) => this.#isEchoing && (this.#isInRound || step !== undefined));
+    telemetry.echoes.set(flow, ({ step }) => this.#isEchoing && (this.#isInRound || step !== undefined));
   }
 
   /** Watches a consumer's steps until it is disposed of. */
@@ -78,8 +78,8 @@ export class FlowObserver implements Watcher {
   }
 
   failed({ id: step, step: { errorsTo } }: Node, provenance: Provenance, error: RecordError, isRetried: boolean): void {
-    const message = this.observatory.shorten(error.message);
-    this.observatory.noteError({
+    const message = this.telemetry.shorten(error.message);
+    this.telemetry.noteError({
       flow: this.flow,
       step,
       message,
@@ -93,7 +93,7 @@ export class FlowObserver implements Watcher {
     if (this.#taps.size >= MOST_TAPS) {
       throw new UsageError(`the flow has ${MOST_TAPS} taps, which is the limit; close one`);
     }
-    const tap = new Tap({ flow: this.flow, step, side }, this.observatory, () => {
+    const tap = new Tap({ flow: this.flow, step, side }, this.telemetry, () => {
       this.#taps.delete(tap);
       this.#aim();
     });
@@ -104,7 +104,7 @@ export class FlowObserver implements Watcher {
 
   async close(): Promise<void> {
     for (const tap of this.#taps) tap.end("the flow is no longer served");
-    this.observatory.echoes.delete(this.flow);
+    this.telemetry.echoes.delete(this.flow);
     await this.totals.close();
   }
 

@@ -5,7 +5,7 @@ import type { ServedFlow } from "../served_flow.ts";
 
 /** Has no options, and its revision is not the plan's fingerprint, against which a guess at a secret could be tried. */
 export function graphOf({ plan, triggers, services }: ServedFlow): FlowGraph {
-  const masked = (text: string | undefined) => text && services.observatory.secrets.mask(text);
+  const masked = (text: string | undefined) => text && services.telemetry.secrets.mask(text);
   const removed = new Set(plan.steps.filter((step) => step.trigger && !triggers.includes(step)).map(({ id }) => id));
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const graph = {

@@ -1,23 +1,23 @@
-import { Shelves } from "../../durable/shelves.ts";
+import { StoredRecords } from "../../stored/records.ts";
 import type { FlowMetrics, Metrics } from "../admin/api.ts";
 import type { Server } from "../mod.ts";
 import type { ServedFlow } from "../served_flow.ts";
 import { graphOf } from "./graph.ts";
 
 /** It costs a few small reads for each flow, whatever the store holds. */
-export async function metricsOf({ flows, services: { clock, observatory } }: Server): Promise<Metrics> {
-  const time = new Date(clock.now()).toISOString(), started = new Date(observatory.startedAt).toISOString();
+export async function metricsOf({ flows, services: { clock, telemetry } }: Server): Promise<Metrics> {
+  const time = new Date(clock.now()).toISOString(), started = new Date(telemetry.startedAt).toISOString();
   return { time, started, flows: await Promise.all(flows.map(flowMetrics)) };
 }
 
 async function flowMetrics(flow: ServedFlow): Promise<FlowMetrics> {
-  const shelves = new Shelves(flow.services.store, flow.name), { steps, revision } = graphOf(flow);
+  const storedRecords = new StoredRecords(flow.services.store, flow.name), { steps, revision } = graphOf(flow);
   const [{ name, state, detail, backlog }, parked, incomplete, backlogs, dead] = await Promise.all([
     flow.status(),
-    shelves.sizes("parked"),
-    shelves.sizes("incomplete"),
-    shelves.sizes("backlog"),
-    shelves.sizes("dead"),
+    storedRecords.sizes("parked"),
+    storedRecords.sizes("incomplete"),
+    storedRecords.sizes("backlog"),
+    storedRecords.sizes("dead"),
   ]);
   const ids = new Set([
     ...steps.map(({ id }) => id),

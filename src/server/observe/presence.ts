@@ -1,4 +1,4 @@
-import type { Lease, Store } from "../../core/store.ts";
+import type { Lease, Store } from "../../contracts/store.ts";
 import type { ServerNode } from "../admin/api.ts";
 import { NODES } from "../keys.ts";
 

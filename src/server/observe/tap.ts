@@ -1,11 +1,11 @@
-import type { Batch } from "../../core/batch.ts";
-import { messageOf } from "../../core/errors.ts";
-import { recordId } from "../../core/lineage.ts";
-import { maskValue } from "../../core/secrets.ts";
-import { wrapperToJson } from "../../core/wrapper.ts";
+import type { Batch } from "../../data/batch.ts";
+import { messageOf } from "../../util/errors.ts";
+import { recordId } from "../../data/lineage.ts";
+import { maskValue } from "../../data/secrets.ts";
+import { wrapperToJson } from "../../data/wrapper.ts";
 import type { TapEvents } from "../admin/api.ts";
-import { Allowance } from "./allowance.ts";
-import type { Observatory } from "./observatory.ts";
+import { RateLimiter } from "./rate_limiter.ts";
+import type { Telemetry } from "./telemetry.ts";
 
 const LONGEST_RECORD = 16 * 1024;
 const MOST_BYTES_UNREAD = 1024 * 1024;
@@ -16,12 +16,12 @@ const encoder = new TextEncoder();
 /** One client's live sample of a step's records, as server-sent events. It never holds the step up. */
 export class Tap {
   readonly stream: ReadableStream<Uint8Array>;
-  readonly #allowance = new Allowance(20, 100);
+  readonly #rateLimiter = new RateLimiter(20, 100);
   readonly #heartbeat = setInterval(() => this.#write(":\n\n"), HEARTBEAT);
   #controller?: ReadableStreamDefaultController<Uint8Array>;
   #skipped = 0;
 
-  constructor(readonly place: TapEvents["open"], readonly observatory: Observatory, readonly onEnd: () => void) {
+  constructor(readonly place: TapEvents["open"], readonly telemetry: Telemetry, readonly onEnd: () => void) {
     this.stream = new ReadableStream<Uint8Array>({
       start: (controller) => void (this.#controller = controller),
       cancel: () => this.#release(),
@@ -30,9 +30,9 @@ export class Tap {
   }
 
   offer(batch: Batch): void {
-    this.#allowance.refill();
+    this.#rateLimiter.refill();
     let taken = 0;
-    for (; taken < batch.size && this.#controller && this.#allowance.take(); taken++) {
+    for (; taken < batch.size && this.#controller && this.#rateLimiter.take(); taken++) {
       this.#send("record", { ...this.#sample(batch, batch.rows[taken]), skipped: this.#skipped });
       this.#skipped = 0;
       if (this.#controller.desiredSize! < 0) this.end("the client reads too slowly");
@@ -47,7 +47,7 @@ export class Tap {
   }
 
   #sample(batch: Batch, row: number): object {
-    const { clock, secrets: { mask } } = this.observatory;
+    const { clock, secrets: { mask } } = this.telemetry;
     const facts = { time: new Date(clock.now()), id: `${this.place.flow}:${recordId(batch.lineage(row))}` };
     try {
       const record = maskValue(batch.record(row), mask), text = wrapperToJson(record);

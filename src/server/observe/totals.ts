@@ -1,6 +1,6 @@
-import type { Clock } from "../../core/clock.ts";
-import type { Outcome, StepCounts } from "../../core/outcome.ts";
-import { recorded, recordOf, type RunRecord, type RunStart } from "../../durable/run_file.ts";
+import type { Clock } from "../../util/clock.ts";
+import type { Outcome, StepCounts } from "../../contracts/outcome.ts";
+import { recorded, recordOf, type RunRecord, type RunStart } from "../../runtime/run_file.ts";
 import { emptyCounts, type Node } from "../../engine/node.ts";
 import { newRunId } from "../../runtime/session.ts";
 

@@ -1,13 +1,13 @@
-import type { Batch } from "../../core/batch.ts";
-import { viewOf } from "../../core/bytes.ts";
-import { ECHO_TRACE, isEcho, type StoredEvent } from "../../core/event.ts";
-import type { Lineage, Provenance } from "../../core/lineage.ts";
+import type { Batch } from "../../data/batch.ts";
+import { viewOf } from "../../bytes/bytes.ts";
+import { ECHO_TRACE, isEcho, type StoredEvent } from "../../messaging/event.ts";
+import type { Lineage, Provenance } from "../../data/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
-import { countByte } from "../../formats/words.ts";
+import { countByte } from "../../formats/rows/words.ts";
 import { eventId } from "../keys.ts";
-import { Allowance } from "./allowance.ts";
-import type { Observatory } from "./observatory.ts";
+import { RateLimiter } from "./rate_limiter.ts";
+import type { Telemetry } from "./telemetry.ts";
 import { idsIn, isSampled, type Span, type SpanFacts, traceparentOf } from "./spans.ts";
 
 /** An event that is traced in the round at hand. */
@@ -26,8 +26,8 @@ export class Tracer {
   isFollowing = false;
   readonly #followed = new Map<string, Followed>();
   /** For events that come with no `traceparent`, and for those that come with a sampled one. */
-  readonly #own = new Allowance(5, 100);
-  readonly #asked = new Allowance(100, 1000);
+  readonly #own = new RateLimiter(5, 100);
+  readonly #asked = new RateLimiter(100, 1000);
   /** By step, the spans that its next output ends. */
   readonly #inside = new Map<string, SpanFacts[]>();
   /** The event of each row that has been looked at. Neighbouring steps mostly see one lineage. */
@@ -37,7 +37,7 @@ export class Tracer {
   /** `eventOf` gives the id of a record's event. */
   constructor(
     readonly flow: string,
-    readonly observatory: Observatory,
+    readonly telemetry: Telemetry,
     readonly eventOf: (provenance: Provenance) => string | undefined,
   ) {}
 
@@ -96,20 +96,20 @@ export class Tracer {
   }
 
   end(): void {
-    const { flow, observatory } = this, now = this.#now();
+    const { flow, telemetry } = this, now = this.#now();
     for (const { root, steps, finish, isResumed, isEcho } of this.#followed.values()) {
       root.end = now;
       finish?.(root);
       const spans = Array.from(steps.values(), (facts): Span => {
-        const { traceId, spanId, finish } = observatory.makeSpan(facts, root);
+        const { traceId, spanId, finish } = telemetry.makeSpan(facts, root);
         finish?.(facts);
         return { ...facts, traceId, spanId, parentId: root.spanId };
       });
       if (!isResumed) spans.unshift(root);
       if (spans.length === 0) continue;
-      observatory.traces.add(root.traceId, spans);
+      telemetry.traces.add(root.traceId, spans);
       const status = spans.some(({ error }) => error !== undefined) ? "error" : "ok";
-      if (!isEcho) observatory.tell("trace", { flow, traceId: root.traceId, status });
+      if (!isEcho) telemetry.tell("trace", { flow, traceId: root.traceId, status });
     }
     this.#followed.clear();
     this.#inside.clear();
@@ -120,14 +120,14 @@ export class Tracer {
   #follow(event: string, start: number, traceparent: string | undefined): Followed {
     const facts = { flow: this.flow, event, start, end: start, recordsIn: 0, recordsOut: 0 };
     const parent = traceparent === undefined ? undefined : idsIn(traceparent);
-    const { traceId, spanId, finish } = this.observatory.makeSpan(facts, parent);
+    const { traceId, spanId, finish } = this.telemetry.makeSpan(facts, parent);
     const followed = { root: { ...facts, traceId, spanId, parentId: parent?.spanId }, finish, steps: new Map() };
     this.#followed.set(event, followed);
     return followed;
   }
 
   #resumed(provenance: Provenance): Followed | undefined {
-    const event = this.eventOf(provenance)!, root = this.observatory.traces.rootOf(event);
+    const event = this.eventOf(provenance)!, root = this.telemetry.traces.rootOf(event);
     if (!root) return this.#followed.get(event);
     return this.#followed.getOrInsert(event, { root, isResumed: true, isEcho: isEcho(provenance), steps: new Map() });
   }
@@ -138,7 +138,7 @@ export class Tracer {
 
   /** The server's clock has whole milliseconds, and most steps take less than one. */
   #setClock(): void {
-    this.#epoch = this.observatory.clock.now() - performance.now();
+    this.#epoch = this.telemetry.clock.now() - performance.now();
   }
 
   #now(): number {

@@ -1,9 +1,9 @@
 import { pipeline } from "node:stream/promises";
 import { setImmediate } from "node:timers/promises";
 import postgres from "postgres";
-import { SoharaError } from "../../core/errors.ts";
-import { reasonOf } from "../../core/paths.ts";
-import type { Value } from "../../core/value.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { reasonOf } from "../../util/paths.ts";
+import type { Value } from "../../data/value.ts";
 import type { Database, Params, Session } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
 import { CURSOR_ROWS, type Part, partOf, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";

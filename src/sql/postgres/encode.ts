@@ -1,6 +1,6 @@
-import { ByteWriter, decodeText } from "../../core/bytes.ts";
-import { needleOf } from "../../core/column.ts";
-import { writeJson } from "../../core/json_write.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { needleOf } from "../../data/column.ts";
+import { writeJson } from "../../data/json_write.ts";
 import { jsonFor, unquoted } from "../json.ts";
 import type { Run } from "../table.ts";
 

@@ -1,5 +1,5 @@
-import { ByteWriter, decodeText, viewOf } from "../../core/bytes.ts";
-import type { Value } from "../../core/value.ts";
+import { ByteWriter, decodeText, viewOf } from "../../bytes/bytes.ts";
+import type { Value } from "../../data/value.ts";
 import { FLOAT, INSTANT, LOCAL_TIME } from "../kinds.ts";
 import { DeclaredColumn, type Part, partOf, type Rows } from "../rows.ts";
 import { type Type, TYPES } from "./values.ts";

@@ -1,5 +1,5 @@
-import { toJson } from "../../core/json_write.ts";
-import type { Fields } from "../../core/value.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Fields } from "../../data/value.ts";
 import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";

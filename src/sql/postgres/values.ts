@@ -1,8 +1,8 @@
-import { decodeText } from "../../core/bytes.ts";
-import { decodeNumber, parseJson, shortNumber } from "../../core/json_read.ts";
-import { toJson, toText } from "../../core/json_write.ts";
-import { Decimal, DOUBLE_DIGITS, numberFromJson } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { decodeText } from "../../bytes/bytes.ts";
+import { decodeNumber, parseJson, shortNumber } from "../../data/json_read.ts";
+import { toJson, toText } from "../../data/json_write.ts";
+import { Decimal, DOUBLE_DIGITS, numberFromJson } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { asJson } from "../json.ts";
 import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, type Kinds, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
 

@@ -1,7 +1,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { dirname } from "pathe";
-import { SoharaError } from "../../core/errors.ts";
-import { displayPath, reasonOf } from "../../core/paths.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath, reasonOf } from "../../util/paths.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
 import { type Part, partOf, type Rows } from "../rows.ts";

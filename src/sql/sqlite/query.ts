@@ -1,5 +1,5 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { Value } from "../../core/value.ts";
+import type { Value } from "../../data/value.ts";
 import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
 import { onlyReads, quoted, splitReturning, withoutEnd } from "../statement.ts";
 import { type Cell, fromCell, kindsOfType } from "./values.ts";

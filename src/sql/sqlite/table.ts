@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import type { StatementSync } from "node:sqlite";
-import { toText } from "../../core/json_write.ts";
-import { spelledNumber } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { toText } from "../../data/json_write.ts";
+import { spelledNumber } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import type { Session } from "../database.ts";
 import { jsonFor } from "../json.ts";
 import {

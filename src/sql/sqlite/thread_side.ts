@@ -1,5 +1,5 @@
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import { SoharaError } from "../../core/errors.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import { SoharaError } from "../../util/errors.ts";
 import type { Access, Params } from "../database.ts";
 import { type Blame, DatabaseError } from "../errors.ts";
 import { type Part, type Rows, rowsOf } from "../rows.ts";

@@ -1,5 +1,5 @@
-import { decodeValue, encodeValue } from "../../core/codec.ts";
-import type { Value } from "../../core/value.ts";
+import { decodeValue, encodeValue } from "../../data/codec.ts";
+import type { Value } from "../../data/value.ts";
 import type { Access, Database, Params } from "../database.ts";
 import { DatabaseError } from "../errors.ts";
 import { type Part, partOf, type Rows } from "../rows.ts";

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
-import { toText } from "../../core/json_write.ts";
-import { numberFromJson } from "../../core/number.ts";
-import type { Value } from "../../core/value.ts";
+import { toText } from "../../data/json_write.ts";
+import { numberFromJson } from "../../data/number.ts";
+import type { Value } from "../../data/value.ts";
 import { jsonOrText } from "../json.ts";
 import { BOOLEAN, BYTES, FLOAT, INTEGER, kindOf, type Kinds, LONG, NESTED, TEXT } from "../kinds.ts";
 

@@ -1,4 +1,4 @@
-import { viewOf } from "../../core/bytes.ts";
+import { viewOf } from "../../bytes/bytes.ts";
 import { damaged, explain, FILES } from "./folder.ts";
 
 /** One Deno KV value: some bytes, and a number whose meaning depends on the key. */

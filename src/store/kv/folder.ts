@@ -1,6 +1,6 @@
-import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../core/store.ts";
-import { messageOf } from "../../core/errors.ts";
-import { unlessMissing } from "../../core/paths.ts";
+import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../contracts/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import { unlessMissing } from "../../util/paths.ts";
 import { checkFormat, FORMAT } from "../format.ts";
 
 export const FILES = {

@@ -1,9 +1,9 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
 import { framedSize, packFrames, unpackFrames } from "../frames.ts";
 import { Budget, type Cell, type CellKey, type Cells, MAX_CELL_BYTES, type Mutation } from "./cells.ts";
 
 // Mutations beyond the limits of one atomic write are first copied to the journal. Setting its state to READY commits
-// them. Whoever holds the folder lock next, be it after a crash, applies a ready journal and drops a draft.
+// them. Whoever holds the folder lock next, be it after a crash, applies a ready journal and drops a transaction.
 
 export const JOURNAL_STATE = ["journal"];
 const DRAFT = 0, READY = 1;
@@ -18,7 +18,7 @@ export const MAX_JOURNALED_BYTES = 52_000;
 /** All or nothing, whatever their number and size. It gives false if it leaves the journal to be settled. */
 export async function writeAtomically(cells: Cells, mutations: Mutation[]): Promise<boolean> {
   if (new Budget().add(mutations)) return await cells.write(mutations).then(() => true);
-  await writeInOrder(cells, draft(mutations));
+  await writeInOrder(cells, transaction(mutations));
   // They are committed now. If the disk fills up here, the next call finishes the work or reports why it can't.
   return await clear(cells, READY).then(() => true, () => false);
 }
@@ -26,13 +26,13 @@ export async function writeAtomically(cells: Cells, mutations: Mutation[]): Prom
 /** Call it before any use of the cells, unless the journal is known to be empty. It says whether it now is. */
 export async function settleJournal(cells: Cells, purpose: "read" | "write"): Promise<boolean> {
   const [state] = await cells.get([JOURNAL_STATE]);
-  // A draft is in no reader's way, so reading goes on when the disk is too full to drop it.
+  // A transaction is in no reader's way, so reading goes on when the disk is too full to drop it.
   if (state?.tag === DRAFT && purpose === "read") return false;
   if (state) await clear(cells, state.tag);
   return true;
 }
 
-function* draft(mutations: Mutation[]): Generator<Mutation[]> {
+function* transaction(mutations: Mutation[]): Generator<Mutation[]> {
   yield [[JOURNAL_STATE, { tag: DRAFT, bytes: NO_BYTES }]];
   for (let next = 0, number = 0; next < mutations.length; number++) {
     const frames = [];

@@ -1,6 +1,6 @@
-import { unlessMissing } from "../../core/paths.ts";
-import { StoreUnavailableError } from "../../core/store.ts";
-import { Turns } from "../../core/turns.ts";
+import { unlessMissing } from "../../util/paths.ts";
+import { StoreUnavailableError } from "../../contracts/store.ts";
+import { Mutex } from "../../util/mutex.ts";
 import type { Presence } from "../backend.ts";
 import { FILES, OWNER_ONLY } from "./folder.ts";
 
@@ -11,7 +11,7 @@ const PATIENCE = 30_000;
 /** Lets one task of one process at a time use the database. */
 export class FolderLock {
   readonly #folder: string;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #lock: Deno.FsFile;
   /** Held while waiting for the lock, so that a busy process can't take it back ahead of one that waits. */
   readonly #turnstile: Deno.FsFile;
@@ -25,7 +25,7 @@ export class FolderLock {
   }
 
   hold<T>(task: () => Promise<T>): Promise<T> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const deadline = performance.now() + PATIENCE;
       await this.#take(this.#turnstile, deadline);
       await this.#take(this.#lock, deadline).finally(() => this.#turnstile.unlockSync());

@@ -1,4 +1,4 @@
-import { unlessMissing } from "../../core/paths.ts";
+import { unlessMissing } from "../../util/paths.ts";
 import { FILES } from "./folder.ts";
 
 // SQLite reuses the pages of deleted rows but never gives them back, and Deno KV has no way to ask it to. So a second

@@ -1,7 +1,7 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
-import { messageOf, UsageError } from "../../core/errors.ts";
-import { StoreUnavailableError } from "../../core/store.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
+import { StoreUnavailableError } from "../../contracts/store.ts";
 import type { NatsOptions } from "./options.ts";
 import "./sockets.ts";
 

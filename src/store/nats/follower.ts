@@ -1,5 +1,5 @@
 import type { Rows } from "../backend.ts";
-import { Turns } from "../../core/turns.ts";
+import { Mutex } from "../../util/mutex.ts";
 import { decodeMessage } from "./messages.ts";
 import { type Applied, Replica, stampOf } from "./replica.ts";
 import { compact, latestHead, restore } from "./snapshots.ts";
@@ -18,7 +18,7 @@ export class Follower {
   readonly #streams: Streams;
   readonly #writer: string;
   readonly #onApplied: (applied: Applied) => void;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #held = new Map<number, Uint8Array>();
   #replica = new Replica();
   /** `Streams.outages` when the replica was last known to agree with the journal. */
@@ -42,7 +42,7 @@ export class Follower {
 
   /** Runs `reader` once the messages up to `seq` have been applied. */
   after<T>(seq: number, reader: (rows: Rows) => Promise<T>): Promise<T> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       if (this.#isClosed) throw this.#streams.unavailable("it has been closed");
       await this.#reach(seq);
       return await reader(this.#replica.table);
@@ -52,7 +52,7 @@ export class Follower {
   /** It lets a compaction finish, or a store that only short commands write to would never get one. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#turns.take(async () => {
+    await this.#mutex.run(async () => {
       await this.#compaction;
       this.#replica.table.close();
     });
@@ -67,7 +67,7 @@ export class Follower {
     this.#lastHeard = seq;
     if (this.#isFollowing) return;
     this.#isFollowing = true;
-    this.#turns.take(async () => {
+    this.#mutex.run(async () => {
       this.#isFollowing = false;
       // A failure here is met again, and reported, by the next read or commit.
       if (!this.#isClosed) await this.#reach(this.#lastHeard).catch(() => {});

@@ -1,4 +1,4 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { Change, RowWrites } from "../backend.ts";
 import { packFrames, unpackFrames } from "../frames.ts";
 

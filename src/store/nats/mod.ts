@@ -1,4 +1,4 @@
-import { type Store, StoreUnavailableError } from "../../core/store.ts";
+import { type Store, StoreUnavailableError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
 import { Follower } from "./follower.ts";

@@ -1,5 +1,5 @@
-import { SoharaError } from "../../core/errors.ts";
-import { type Checked, opt } from "../../core/options.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { type Checked, opt } from "../../contracts/options.ts";
 
 export const natsOptions = {
   servers: opt.list(opt.text(), "Addresses such as `nats://host:4222`. The rest of a cluster is found through them."),

@@ -1,4 +1,4 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { RowWrites, Verdict } from "../backend.ts";
 import { planCommit } from "../commit.ts";
 import { joinBytes } from "../frames.ts";

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
-import { messageOf } from "../../core/errors.ts";
-import { StoreUnavailableError } from "../../core/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import { StoreUnavailableError } from "../../contracts/store.ts";
 import type { Row, Rows, RowWrites } from "../backend.ts";
 import { justAfter } from "../keys.ts";
 

@@ -1,4 +1,4 @@
-import { fromBytes, toBytes } from "../../core/codec.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { RowWrites } from "../backend.ts";
 import { joinBytes } from "../frames.ts";
 import { pastAll } from "../keys.ts";

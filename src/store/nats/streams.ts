@@ -9,8 +9,8 @@ import {
   type StreamConfig,
 } from "@nats-io/jetstream";
 import { millis, nanos, type NatsConnection } from "@nats-io/transport-node";
-import { messageOf } from "../../core/errors.ts";
-import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../core/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../contracts/store.ts";
 import { checkFormat, FORMAT } from "../format.ts";
 import { connectTo } from "./connect.ts";
 import type { NatsOptions } from "./options.ts";

@@ -1,5 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
-import { toJson } from "../../../src/core/json_write.ts";
+import { toJson } from "../../../src/data/json_write.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { runPlan } from "../../../src/runtime/run.ts";

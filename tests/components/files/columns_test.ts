@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { Project } from "../../durable/support.ts";
+import { Project } from "../../checkpoint/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { runGraph, tryGraph } from "../../support/graph.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { gzipSync } from "node:zlib";
-import { Project } from "../../durable/support.ts";
+import { Project } from "../../checkpoint/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { reply, run as runSteps, server } from "../web/support.ts";
 import { hooked } from "../webhooks/support.ts";

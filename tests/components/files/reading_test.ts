@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gzipSync, zstdCompressSync } from "node:zlib";
-import { transcoder } from "../../../src/formats/transcoder.ts";
+import { transcoder } from "../../../src/formats/blocks/transcoder.ts";
 import { scratch, shell, spawnSohara } from "../../support/cli.ts";
 import { utf8 } from "../../support/formats.ts";
 import { tryGraph } from "../../support/graph.ts";

@@ -1,9 +1,9 @@
-import { Batch } from "../../../src/core/batch.ts";
-import { decodeValue } from "../../../src/core/codec.ts";
-import { toJson } from "../../../src/core/json_write.ts";
-import { countedLineage } from "../../../src/core/lineage.ts";
-import { StepState } from "../../../src/core/state.ts";
-import { fromPlain } from "../../../src/core/value.ts";
+import { Batch } from "../../../src/data/batch.ts";
+import { decodeValue } from "../../../src/data/codec.ts";
+import { toJson } from "../../../src/data/json_write.ts";
+import { countedLineage } from "../../../src/data/lineage.ts";
+import { StepState } from "../../../src/contracts/state.ts";
+import { fromPlain } from "../../../src/data/value.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 

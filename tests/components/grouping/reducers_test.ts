@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { rank } from "../../../src/core/compare.ts";
-import { Decimal } from "../../../src/core/number.ts";
+import { rank } from "../../../src/data/compare.ts";
+import { Decimal } from "../../../src/data/number.ts";
 import { drive, spelt } from "./driver.ts";
 
 /** The JSON of one reducer's result over values that are given as JSON. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Topic } from "../../../src/core/topic.ts";
+import { Topic } from "../../../src/contracts/topic.ts";
 import { Flow, RecordError } from "../../../src/mod.ts";
 import { callingSink, eventually, holds, linesOf, recordsOf, serving } from "../../server/support.ts";
 import { scratch } from "../../support/cli.ts";

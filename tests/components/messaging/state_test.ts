@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
-import { CHANGES } from "../../../src/core/shared_state.ts";
+import { CHANGES } from "../../../src/messaging/shared_state.ts";
 import { Flow } from "../../../src/mod.ts";
 import { openStore } from "../../../src/store/mod.ts";
 import { eventually, recordsOf, serving } from "../../server/support.ts";

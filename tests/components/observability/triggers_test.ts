@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ECHO_TRACE } from "../../../src/core/event.ts";
+import { ECHO_TRACE } from "../../../src/messaging/event.ts";
 import { CHECKED } from "../../server/admin/support.ts";
 import { holds, recordsOf, serving } from "../../server/support.ts";
 
@@ -60,7 +60,7 @@ edges: [[trace, file], [trace, assert, noop]]`,
   const [, ...failed] = await Promise.all([1, 20, 30].map((n) => served.send("a", [{ n }])));
   await served.hasLogged(/b:trace:0 is a dead letter/);
   await settled();
-  const { traces } = served.server.services.observatory;
+  const { traces } = served.server.services.telemetry;
   assert.deepEqual(recordsOf(served, "out.jsonl"), [{ trace_ids: failed.map(({ id }) => traces.find(id).trace_id) }]);
 });
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { ScriptGenerator } from "../../../src/components/scripts/generator.ts";
-import { decodeValue, encodeValue } from "../../../src/core/codec.ts";
-import { toJson } from "../../../src/core/json_write.ts";
-import { recordId } from "../../../src/core/lineage.ts";
+import { decodeValue, encodeValue } from "../../../src/data/codec.ts";
+import { toJson } from "../../../src/data/json_write.ts";
+import { recordId } from "../../../src/data/lineage.ts";
 import { numbered, run, source, standalone } from "./support.ts";
 
 const attempt = (work) => work();

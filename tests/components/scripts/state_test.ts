@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { ScriptRunner } from "../../../src/components/scripts/runner.ts";
-import { Batch } from "../../../src/core/batch.ts";
-import { countedLineage } from "../../../src/core/lineage.ts";
-import { StepState } from "../../../src/core/state.ts";
-import { fromPlain, toPlain } from "../../../src/core/value.ts";
+import { Batch } from "../../../src/data/batch.ts";
+import { countedLineage } from "../../../src/data/lineage.ts";
+import { StepState } from "../../../src/contracts/state.ts";
+import { fromPlain, toPlain } from "../../../src/data/value.ts";
 import { numbered, run, standalone, transform } from "./support.ts";
 
 const EDITS = [

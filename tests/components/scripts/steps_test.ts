@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { compileCondition } from "../../../src/components/scripts/condition.ts";
-import { Batch } from "../../../src/core/batch.ts";
-import { parseJson } from "../../../src/core/json_read.ts";
-import { toJson } from "../../../src/core/json_write.ts";
-import { countedLineage } from "../../../src/core/lineage.ts";
+import { Batch } from "../../../src/data/batch.ts";
+import { parseJson } from "../../../src/data/json_read.ts";
+import { toJson } from "../../../src/data/json_write.ts";
+import { countedLineage } from "../../../src/data/lineage.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { numbered, run, standalone, transform } from "./support.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { systemClock } from "../../../src/core/clock.ts";
-import { StepState } from "../../../src/core/state.ts";
+import { systemClock } from "../../../src/util/clock.ts";
+import { StepState } from "../../../src/contracts/state.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { runPlan } from "../../../src/runtime/run.ts";

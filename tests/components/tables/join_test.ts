@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { equals } from "../../../src/core/compare.ts";
-import { Exact } from "../../../src/core/number.ts";
-import { fromPlain } from "../../../src/core/value.ts";
+import { equals } from "../../../src/data/compare.ts";
+import { Exact } from "../../../src/data/number.ts";
+import { fromPlain } from "../../../src/data/value.ts";
 import { convertFile, runGraph, tryGraph } from "../../support/graph.ts";
 
 const files = { "in.csv": "order,customer\n1,7\n2,8\n3,\n4,7\n", "people.csv": "id,name\n7,Ada\n9,Bo\n,Nobody\n" };

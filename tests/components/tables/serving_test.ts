@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { Batch } from "../../../src/core/batch.ts";
-import { systemClock } from "../../../src/core/clock.ts";
-import { countedLineage } from "../../../src/core/lineage.ts";
-import { fromPlain, toPlain } from "../../../src/core/value.ts";
+import { Batch } from "../../../src/data/batch.ts";
+import { systemClock } from "../../../src/util/clock.ts";
+import { countedLineage } from "../../../src/data/lineage.ts";
+import { fromPlain, toPlain } from "../../../src/data/value.ts";
 import { Mark } from "../../../src/engine/chunks.ts";
 import { buildGraph } from "../../../src/engine/graph.ts";
 import { Pipeline } from "../../../src/engine/pipeline.ts";
@@ -23,7 +23,7 @@ async function serve(steps, events, side) {
     collect: (_, records) => results.at(-1)?.push(...records.map(toPlain)),
   };
   const nodes = await buildGraph(plan, { registry, host, storage: { runId: "run" }, signal: controller.signal });
-  const pipeline = new Pipeline(nodes, { plan, clock: systemClock, controller, onMark() {} });
+  const pipeline = new Pipeline(nodes, { plan, clock: systemClock, controller, onBarrier() {} });
   const give = (id, records) => {
     const batch = Batch.of(fromPlain(records), countedLineage(id, 0, 0));
     return pipeline.admit({ is: "intake", source: nodes.find((node) => node.id === id), piece: { batch } });

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { RowStore } from "../../../src/components/tables/row_store.ts";
 import { arrange } from "../../../src/components/tables/sort_keys.ts";
-import { Batch } from "../../../src/core/batch.ts";
-import { compare } from "../../../src/core/compare.ts";
-import { asNumeric } from "../../../src/core/meaning.ts";
-import { Exact } from "../../../src/core/number.ts";
-import { StepState } from "../../../src/core/state.ts";
-import { pack } from "../../../src/formats/packed.ts";
+import { Batch } from "../../../src/data/batch.ts";
+import { compare } from "../../../src/data/compare.ts";
+import { asNumeric } from "../../../src/data/meaning.ts";
+import { Exact } from "../../../src/data/number.ts";
+import { StepState } from "../../../src/contracts/state.ts";
+import { pack } from "../../../src/formats/packed/pack.ts";
 import { chain, convertFile, runGraph, tryGraph } from "../../support/graph.ts";
 
 const sorted = async (records, by) => (await runGraph(chain(records, [{ type: "sort", by }]))).out;

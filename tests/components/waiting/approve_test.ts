@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { LinkSigner } from "../../../src/components/waiting/links.ts";
-import { toPlain } from "../../../src/core/value.ts";
-import { resolveDeadLetters } from "../../../src/desk/dead_letters.ts";
+import { toPlain } from "../../../src/data/value.ts";
+import { resolveDeadLetters } from "../../../src/stored/service/dead_letters.ts";
 import { execute } from "../../../src/engine/run.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { PlainKeeper } from "../../../src/runtime/plain_keeper.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
 import { openMemoryStore } from "../../../src/store/memory.ts";
-import { chain, DAY, Office } from "../../desk/support.ts";
+import { chain, DAY, Office } from "../../stored/support.ts";
 
 const REFUND = "amount,requester\n480.00,Ana\n";
 const NOTICES = "  - { id: tell, kind: sink, type: file, path: notices.jsonl }\n";

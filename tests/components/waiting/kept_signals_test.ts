@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { listWaiting, sendSignal } from "../../../src/desk/signals.ts";
-import { chain, Office } from "../../desk/support.ts";
+import { listWaiting, sendSignal } from "../../../src/stored/service/signals.ts";
+import { chain, Office } from "../../stored/support.ts";
 import { administered } from "../../server/admin/support.ts";
 import { eventually, holds, recordsOf } from "../../server/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";

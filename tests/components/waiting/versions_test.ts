@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { toPlain } from "../../../src/core/value.ts";
-import { Shelves } from "../../../src/durable/shelves.ts";
-import { encodeEnvelope } from "../../../src/durable/stored_form.ts";
-import { chain, Office } from "../../desk/support.ts";
+import { toPlain } from "../../../src/data/value.ts";
+import { StoredRecords } from "../../../src/stored/records.ts";
+import { encodeEnvelope } from "../../../src/stored/stored_form.ts";
+import { chain, Office } from "../../stored/support.ts";
 
 const REFUND = "amount,requester\n480.00,dee\n";
 const REVIEW = "{ type: approve, owners: [ana, ben, cy], quorum: 2, allow_edit: true, notify_to: tell }";
@@ -38,13 +38,13 @@ Deno.test("an edit asks every other owner again, with the record as it now is", 
 
 Deno.test("an approval that was stored without a version has that of its edits in the audit trail", async () => {
   await using office = await Office.ran(FLOW, REFUND + "5.00,dee\n");
-  const ids = (await office.approvals()).map(({ id }) => id), shelves = new Shelves(office.store, "flow");
+  const ids = (await office.approvals()).map(({ id }) => id), storedRecords = new StoredRecords(office.store, "flow");
   await office.decide("approve", "ana", { ids: [ids[0]], ...TENFOLD });
   await office.decide("approve", "ana", { ids: [ids[1]] });
-  for (const stored of await shelves.find("parked", ids)) {
+  for (const stored of await storedRecords.find("parked", ids)) {
     for (const name of ["version", "edited"]) stored.data.delete(name);
     await office.store.commit({
-      writes: [{ key: shelves.keys.envelope("parked", stored.id), value: encodeEnvelope(stored) }],
+      writes: [{ key: storedRecords.keys.envelope("parked", stored.id), value: encodeEnvelope(stored) }],
     });
   }
   assert.deepEqual((await office.approvals()).map(({ version }) => version), [2, 1]);

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { fromPlain } from "../../../src/core/value.ts";
-import { listWaiting, sendSignal } from "../../../src/desk/signals.ts";
-import { Ledger } from "../../../src/durable/ledger.ts";
-import { RunOnKeeper } from "../../../src/durable/run_on_keeper.ts";
+import { fromPlain } from "../../../src/data/value.ts";
+import { listWaiting, sendSignal } from "../../../src/stored/service/signals.ts";
+import { CheckpointCoordinator } from "../../../src/checkpoint/coordinator.ts";
+import { RunOnKeeper } from "../../../src/checkpoint/run_on_keeper.ts";
 import { execute } from "../../../src/engine/run.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
-import { chain, DAY, Office } from "../../desk/support.ts";
-import { numbers } from "../../durable/support.ts";
+import { chain, DAY, Office } from "../../stored/support.ts";
+import { numbers } from "../../checkpoint/support.ts";
 import { chain as graphChain, runGraph } from "../../support/graph.ts";
 
 Deno.test("a signal wakes the records with its key, and brings its payload", async () => {
@@ -67,7 +67,9 @@ Deno.test("under run, the records of a batch share one delay", async () => {
 Deno.test("under serve, a delay parks its records", async () => {
   await using office = await Office.open(chain("{ type: delay, duration: 1d }"), numbers(2));
   const plan = await office.plan(), { settings, runId } = sessionOf(plan, office.options());
-  const keeper = new RunOnKeeper(await Ledger.recover({ store: office.store, plan, scope: "serve", runId }));
+  const keeper = new RunOnKeeper(
+    await CheckpointCoordinator.recover({ store: office.store, plan, scope: "serve", runId }),
+  );
   // Without its own feed, the keeper takes the file as a server takes events.
   await execute(plan, { ...settings, host: { mode: "serve" }, keeper: Object.assign(keeper, { feed: undefined }) });
   await office.after(DAY - 1);

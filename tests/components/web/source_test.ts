@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { nextLink } from "../../../src/components/web/paging.ts";
-import { Project } from "../../durable/support.ts";
+import { Project } from "../../checkpoint/support.ts";
 import { numbered, reply, run, server, texts, trickle } from "./support.ts";
 
 const source = (url, more = {}) => ({ id: "api", kind: "source", type: "http", url, ...more });

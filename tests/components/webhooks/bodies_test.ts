@@ -3,7 +3,7 @@ import zlib from "node:zlib";
 import fc from "fast-check";
 import { STALL_LIMIT } from "../../../src/components/webhooks/body.ts";
 import { decodeUtf8, urlEncodedFields } from "../../../src/components/webhooks/form.ts";
-import { Ration } from "../../../src/components/webhooks/ration.ts";
+import { BodySemaphore } from "../../../src/components/webhooks/body_semaphore.ts";
 import { eventually, holds } from "../../server/support.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { assertRefused, hooked, OUT } from "./support.ts";
@@ -175,11 +175,11 @@ Deno.test("large bodies that come at once wait their turn, and are all stored", 
 });
 
 Deno.test("past its ration of memory, only the oldest bodies go on until one is stored", () => {
-  const ration = new Ration(), requests = Array.from({ length: 5 }, () => new Request("http://localhost"));
-  for (const request of requests) ration.hold(request, 8 * 2 ** 20);
-  assert.deepEqual(requests.map((request) => ration.mustWait(request)), [false, false, false, true, true]);
-  ration.release(requests[0]);
-  assert.ok(!ration.mustWait(requests[4]));
+  const semaphore = new BodySemaphore(), requests = Array.from({ length: 5 }, () => new Request("http://localhost"));
+  for (const request of requests) semaphore.hold(request, 8 * 2 ** 20);
+  assert.deepEqual(requests.map((request) => semaphore.mustWait(request)), [false, false, false, true, true]);
+  semaphore.release(requests[0]);
+  assert.ok(!semaphore.mustWait(requests[4]));
 });
 
 Deno.test("a form's fields are those that URLSearchParams finds", () => {

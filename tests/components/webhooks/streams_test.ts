@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { draftItems, journalOf } from "../../../src/components/webhooks/streams/items.ts";
-import { transact } from "../../../src/durable/draft.ts";
+import { journalOf, writeItems } from "../../../src/components/webhooks/streams/items.ts";
+import { transact } from "../../../src/store/transaction.ts";
 import { serve } from "../../../src/mod.ts";
 import { eventually, holds, recordsOf, spawnServer } from "../../server/support.ts";
 import { scratch } from "../../support/cli.ts";
@@ -128,7 +128,7 @@ Deno.test("old changes are let go, and a server that has missed one drops its cl
     await transact(
       store,
       undefined,
-      (draft) => draftItems(draft, store, "s", [{ scope: "s/a", key: "1", to }], seconds * 1000),
+      (transaction) => writeItems(transaction, store, "s", [{ scope: "s/a", key: "1", to }], seconds * 1000),
     );
     await client.got(to + 2);
   }

@@ -1,5 +1,5 @@
-import { opt } from "../../../core/options.ts";
-import { defineTrigger } from "../../../core/trigger.ts";
+import { opt } from "../../../contracts/options.ts";
+import { defineTrigger } from "../../../contracts/trigger.ts";
 import { ITEMS } from "./items.ts";
 import { describeFilter, FILTER_OPTIONS, matches, worker } from "./options.ts";
 

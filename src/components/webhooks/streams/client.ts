@@ -10,7 +10,7 @@ export const GOING_AWAY = 1001, TRY_AGAIN = 1013;
 const encoder = new TextEncoder();
 
 /** Some messages for all the clients of a group, who share its memory. */
-export class Parcel {
+export class PartialResult {
   readonly size: number;
   #events?: Uint8Array;
 
@@ -27,7 +27,7 @@ export class Parcel {
 /** One connection. Parcels wait here until it has room for them. */
 export abstract class Client {
   abstract readonly response: Response;
-  readonly #waiting: Parcel[] = [];
+  readonly #waiting: PartialResult[] = [];
   readonly #ending = Promise.withResolvers<void>();
   #lag = 0;
   #hasEnded = false;
@@ -41,11 +41,11 @@ export abstract class Client {
     return 0;
   }
 
-  send(parcel: Parcel): void {
+  send(partial: PartialResult): void {
     if (this.#hasEnded) return;
     if (this.#lag > MAX_LAG) return this.end(TRY_AGAIN, "the client is too slow");
-    this.#waiting.push(parcel);
-    this.#lag += parcel.size;
+    this.#waiting.push(partial);
+    this.#lag += partial.size;
     this.flush();
   }
 
@@ -59,15 +59,15 @@ export abstract class Client {
 
   protected flush(): void {
     while (this.#waiting.length > 0 && this.hasRoom()) {
-      const parcel = this.#waiting.shift()!;
-      this.#lag -= parcel.size;
-      this.write(parcel);
+      const partial = this.#waiting.shift()!;
+      this.#lag -= partial.size;
+      this.write(partial);
     }
   }
 
   /** After a no, it calls `flush` when there may be. */
   protected abstract hasRoom(): boolean;
-  protected abstract write(parcel: Parcel): void;
+  protected abstract write(partial: PartialResult): void;
   protected abstract hangUp(code: number, reason: string): void;
 }
 
@@ -88,7 +88,7 @@ export class SocketClient extends Client {
     return this.#socket.bufferedAmount;
   }
 
-  protected write({ messages }: Parcel): void {
+  protected write({ messages }: PartialResult): void {
     for (const message of messages) this.#socket.send(message);
     this.#pause = SOCKET_POLL.first;
   }
@@ -137,8 +137,8 @@ export class EventClient extends Client {
     });
   }
 
-  protected write(parcel: Parcel): void {
-    this.#controller!.enqueue(parcel.events);
+  protected write(partial: PartialResult): void {
+    this.#controller!.enqueue(partial.events);
   }
 
   protected hasRoom(): boolean {

@@ -1,7 +1,7 @@
-import { messageOf, SoharaError } from "../../../core/errors.ts";
-import type { Key } from "../../../core/store.ts";
-import type { WorkerContext } from "../../../core/trigger.ts";
-import { Turns } from "../../../core/turns.ts";
+import { messageOf, SoharaError } from "../../../util/errors.ts";
+import type { Key } from "../../../contracts/store.ts";
+import type { WorkerContext } from "../../../contracts/trigger.ts";
+import { Mutex } from "../../../util/mutex.ts";
 import { type Client, TRY_AGAIN } from "./client.ts";
 import { Group } from "./group.ts";
 import { changeIn, itemsOf, journalOf } from "./items.ts";
@@ -15,7 +15,7 @@ const PAGE = 10_000;
 export class Follower {
   readonly #journal: Key;
   readonly #groups = new Map<string, Group>();
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #offset = 0;
   #following?: AbortController;
 
@@ -25,7 +25,7 @@ export class Follower {
 
   /** `connect` is called once the group is ready. The snapshot has every change committed before this call. */
   join(name: string, connect: () => Client): Promise<Client> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       try {
         if (this.#groups.has(name)) await this.#catchUp();
         const group = this.#groups.get(name) ?? await this.#load(name);
@@ -34,7 +34,7 @@ export class Follower {
         group.add(client);
         client.ended.then(() => {
           group.clients.delete(client);
-          if (group.clients.size === 0) this.#turns.take(() => this.#forgetUnread());
+          if (group.clients.size === 0) this.#mutex.run(() => this.#forgetUnread());
         });
         this.#following ??= this.#follow();
         return client;
@@ -78,11 +78,11 @@ export class Follower {
     const readOn = async () => {
       while (true) {
         await store.wait(this.#journal, this.#offset, signal);
-        await this.#turns.take(() => signal.aborted ? undefined : this.#catchUp());
+        await this.#mutex.run(() => signal.aborted ? undefined : this.#catchUp());
       }
     };
     readOn().catch((error) =>
-      this.#turns.take(() => {
+      this.#mutex.run(() => {
         if (signal.aborted) return;
         log("warn", `the clients of the stream "${this.stream}" are dropped, to connect again: ${messageOf(error)}`);
         for (const group of this.#groups.values()) group.end(TRY_AGAIN, "changes were missed");

@@ -1,11 +1,11 @@
 import type { Context } from "hono";
-import { messageOf } from "../../../core/errors.ts";
-import { StoreUnavailableError } from "../../../core/store.ts";
-import type { WorkerContext } from "../../../core/trigger.ts";
+import { messageOf } from "../../../util/errors.ts";
+import { StoreUnavailableError } from "../../../contracts/store.ts";
+import type { WorkerContext } from "../../../contracts/trigger.ts";
 import { bearerCheck } from "../auth.ts";
 import { metadataOf } from "../metadata.ts";
 import { Rejection, responseToError } from "../replies.ts";
-import { type Client, EventClient, GOING_AWAY, Parcel, SocketClient } from "./client.ts";
+import { type Client, EventClient, GOING_AWAY, PartialResult, SocketClient } from "./client.ts";
 import { Follower } from "./follower.ts";
 import type { Peer } from "./peers.ts";
 
@@ -20,7 +20,7 @@ export interface Access {
 
 /** Each WebSocket has its own copy of the snapshot until that is sent. Past this many bytes, new clients must wait. */
 const MAX_COPIED = 256 * 2 ** 20;
-const HEARTBEAT_INTERVAL = 15_000, HEARTBEAT = new Parcel([]);
+const HEARTBEAT_INTERVAL = 15_000, HEARTBEAT = new PartialResult([]);
 
 /** A page of any origin may read, since no cookie or other credential that a browser adds by itself counts here. */
 const ANY_ORIGIN = { "access-control-allow-origin": "*" };

@@ -1,5 +1,5 @@
 import { Rejection } from "../replies.ts";
-import { type Client, MAX_LAG, Parcel, TRY_AGAIN } from "./client.ts";
+import { type Client, MAX_LAG, PartialResult, TRY_AGAIN } from "./client.ts";
 import type { Change } from "./items.ts";
 
 /** A snapshot is one message, and must leave its client room to fall behind while that is sent. */
@@ -11,7 +11,7 @@ export class Group {
   readonly clients = new Set<Client>();
   readonly #items = new Map<string, string>();
   #size = 0;
-  #snapshot?: Parcel;
+  #snapshot?: PartialResult;
 
   constructor(readonly stream: string, readonly name: string) {}
 
@@ -26,7 +26,7 @@ export class Group {
 
   add(client: Client): void {
     this.clients.add(client);
-    client.send(this.#snapshot ??= new Parcel([this.#snapshotText()]));
+    client.send(this.#snapshot ??= new PartialResult([this.#snapshotText()]));
   }
 
   apply(changes: readonly Change[]): void {
@@ -39,7 +39,7 @@ export class Group {
     }
     if (this.clients.size === 0) return;
     if (this.#size > MAX_SNAPSHOT) return this.end(TRY_AGAIN, "the group has grown too large");
-    for (const parcel of parcelsOf(changes)) for (const client of this.clients) client.send(parcel);
+    for (const partial of partialsOf(changes)) for (const client of this.clients) client.send(partial);
   }
 
   end(code: number, reason: string): void {
@@ -54,14 +54,14 @@ export class Group {
   }
 }
 
-function* parcelsOf(changes: readonly Change[]): Generator<Parcel> {
+function* partialsOf(changes: readonly Change[]): Generator<PartialResult> {
   let messages: string[] = [], size = 0;
   for (const { item, value } of changes) {
     const message = value ? `{"type":"set","item":${item},"value":${value}}` : `{"type":"delete","item":${item}}`;
     messages.push(message);
     if ((size += message.length) < PARCEL_SIZE) continue;
-    yield new Parcel(messages);
+    yield new PartialResult(messages);
     [messages, size] = [[], 0];
   }
-  if (messages.length > 0) yield new Parcel(messages);
+  if (messages.length > 0) yield new PartialResult(messages);
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { SoharaError } from "../../../core/errors.ts";
-import type { Key, Lease } from "../../../core/store.ts";
-import type { WorkerContext } from "../../../core/trigger.ts";
+import { SoharaError } from "../../../util/errors.ts";
+import type { Key, Lease } from "../../../contracts/store.ts";
+import type { WorkerContext } from "../../../contracts/trigger.ts";
 import { Listeners } from "../listeners.ts";
 import { type Access, Gate } from "./gate.ts";
 

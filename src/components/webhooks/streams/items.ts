@@ -1,9 +1,15 @@
-import { fromBytes, toBytes } from "../../../core/codec.ts";
-import { toJson } from "../../../core/json_write.ts";
-import type { Draft } from "../../../core/outgoing.ts";
-import { draftWrites, listState, type Space, type StateAddress, type StateWrite } from "../../../core/shared_state.ts";
-import type { Key, Store } from "../../../core/store.ts";
-import { Topic } from "../../../core/topic.ts";
+import { fromBytes, toBytes } from "../../../data/codec.ts";
+import { toJson } from "../../../data/json_write.ts";
+import type { Transaction } from "../../../contracts/transaction.ts";
+import {
+  applyWrites,
+  listState,
+  type Space,
+  type StateAddress,
+  type StateWrite,
+} from "../../../messaging/shared_state.ts";
+import type { Key, Store } from "../../../contracts/store.ts";
+import { Topic } from "../../../contracts/topic.ts";
 
 // Streams as the store has them. Items are entries like those of shared state, with `stream/group` for a scope. Each
 // commit that changes some also adds to the stream's journal, from which every server tells its own clients.
@@ -44,23 +50,29 @@ export function journalOf(stream: string): Key {
   return ["stream-journal", stream];
 }
 
-export async function draftItems(draft: Draft, store: Store, stream: string, writes: StateWrite[], now: number) {
-  const changes = await draftWrites(draft, store, writes, now, ITEMS);
+export async function writeItems(
+  transaction: Transaction,
+  store: Store,
+  stream: string,
+  writes: StateWrite[],
+  now: number,
+) {
+  const changes = await applyWrites(transaction, store, writes, now, ITEMS);
   if (changes.length === 0) return;
   const entries = changes.map(({ scope, key, new: value }) =>
     encoder.encode(`${toJson(partsOf(scope)[1])}\n${toJson(key)}\n${value === undefined ? "" : toJson(value)}`)
   );
-  draft.append(journalOf(stream), entries);
-  await draftTrim(draft, store, journalOf(stream), now);
+  transaction.append(journalOf(stream), entries);
+  await writeTrim(transaction, store, journalOf(stream), now);
 }
 
 /** The entry with the journal's key notes where its end was at some time. Once that is long ago, all before it goes. */
-async function draftTrim(draft: Draft, store: Store, journal: Key, now: number): Promise<void> {
+async function writeTrim(transaction: Transaction, store: Store, journal: Key, now: number): Promise<void> {
   const noted = await store.get(journal);
   const { time, end } = noted ? fromBytes<{ time: number; end: number }>(noted.value) : { time: 0, end: 0 };
   if (Math.abs(now - time) < JOURNAL_TIME) return;
-  draft.trim(journal, end);
-  draft.write(journal, toBytes({ time: now, end: (await store.bounds(journal)).end }));
+  transaction.trim(journal, end);
+  transaction.write(journal, toBytes({ time: now, end: (await store.bounds(journal)).end }));
 }
 
 export function changeIn(entry: Uint8Array): Change {

@@ -1,4 +1,4 @@
-import { defineTrigger } from "../../../core/trigger.ts";
+import { defineTrigger } from "../../../contracts/trigger.ts";
 import { describeFilter, FILTER_OPTIONS, worker } from "./options.ts";
 import { onPeer, peerSchema, submissionOf } from "./peers.ts";
 

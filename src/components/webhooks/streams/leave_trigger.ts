@@ -1,8 +1,8 @@
-import { repeat } from "../../../core/clock.ts";
-import { fromBytes, toBytes } from "../../../core/codec.ts";
-import { messageOf } from "../../../core/errors.ts";
-import { pagesOf } from "../../../core/store.ts";
-import { defineTrigger, Refusal, type TriggerContext } from "../../../core/trigger.ts";
+import { repeat } from "../../../util/clock.ts";
+import { fromBytes, toBytes } from "../../../data/codec.ts";
+import { messageOf } from "../../../util/errors.ts";
+import { pagesOf } from "../../../contracts/store.ts";
+import { defineTrigger, Refusal, type TriggerContext } from "../../../contracts/trigger.ts";
 import type { Hub } from "./hub.ts";
 import { describeFilter, FILTER_OPTIONS, worker } from "./options.ts";
 import { onPeer, type Peer, peerSchema, submissionOf } from "./peers.ts";

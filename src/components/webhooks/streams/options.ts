@@ -1,6 +1,6 @@
-import type { WorkerType } from "../../../core/trigger.ts";
-import { SoharaError } from "../../../core/errors.ts";
-import { opt, type Option } from "../../../core/options.ts";
+import type { WorkerType } from "../../../contracts/trigger.ts";
+import { SoharaError } from "../../../util/errors.ts";
+import { opt, type Option } from "../../../contracts/options.ts";
 import type { Hub } from "./hub.ts";
 
 export const worker: WorkerType<Hub> = {

@@ -1,6 +1,6 @@
-import { messageOf } from "../../../core/errors.ts";
-import type { JsonSchema, Submission, TriggerContext } from "../../../core/trigger.ts";
-import { fromPlain } from "../../../core/value.ts";
+import { messageOf } from "../../../util/errors.ts";
+import type { JsonSchema, Submission, TriggerContext } from "../../../contracts/trigger.ts";
+import { fromPlain } from "../../../data/value.ts";
 import type { Hub } from "./hub.ts";
 import { matches } from "./options.ts";
 

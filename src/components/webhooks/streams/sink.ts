@@ -1,14 +1,15 @@
-import { SoharaError } from "../../../core/errors.ts";
-import { causedBy } from "../../../core/event.ts";
-import { opt } from "../../../core/options.ts";
-import type { StateWrite } from "../../../core/shared_state.ts";
-import { defineStep, type Operator } from "../../../core/step.ts";
-import { defineTrigger } from "../../../core/trigger.ts";
+import { SoharaError } from "../../../util/errors.ts";
+import { causedBy } from "../../../messaging/event.ts";
+import { opt } from "../../../contracts/options.ts";
+import type { StateWrite } from "../../../messaging/shared_state.ts";
+import type { Operator } from "../../../contracts/step.ts";
+import { defineStep } from "../../../contracts/step_type.ts";
+import { defineTrigger } from "../../../contracts/trigger.ts";
 import { compile } from "../../../expr/compile.ts";
 import { naming } from "../../../expr/naming.ts";
 import { visitRows } from "../../../expr/rows.ts";
 import { compileTemplate } from "../../../expr/template.ts";
-import { draftItems, scopeOf } from "./items.ts";
+import { scopeOf, writeItems } from "./items.ts";
 import { streamOption, worker } from "./options.ts";
 
 const ACCESS_OPTIONS = {
@@ -71,7 +72,6 @@ export default defineStep({
     const groups = compileTemplate(group, scope), items = compileTemplate(item, scope);
     const values = op === "set" ? compile(value, scope) : undefined;
     return {
-      isOrderly: true,
       async process(batch, out) {
         const groupOf = naming(groups, "group", batch, out), itemOf = naming(items, "item", batch, out);
         const valueOf = values?.bind(batch, out), writes: StateWrite[] = [];
@@ -81,7 +81,9 @@ export default defineStep({
         });
         if (writes.length === 0) return;
         const opened = await store.open();
-        store.withCommit({ draft: (draft) => draftItems(draft, opened, stream, writes, host.clock.now()) });
+        store.withCommit({
+          write: (transaction) => writeItems(transaction, opened, stream, writes, host.clock.now()),
+        });
       },
     };
   },

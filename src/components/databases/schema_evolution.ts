@@ -1,0 +1,205 @@
+import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { show } from "../../data/json_write.ts";
+import { didYouMean } from "../../util/suggest.ts";
+import type { Value } from "../../data/value.ts";
+import { DatabaseError } from "../../sql/errors.ts";
+import {
+  BYTES,
+  INTEGER,
+  isPlain,
+  kindAmongNumbers,
+  kindOf,
+  type Kinds,
+  kindsIn,
+  NESTED,
+  NUMBERS,
+  TEXTS,
+} from "../../sql/kinds.ts";
+import { declaredKinds } from "../../sql/rows.ts";
+import { quoted } from "../../sql/statement.ts";
+import { type ColumnType, type Layout, listOf, type Table, type TableColumn } from "../../sql/table.ts";
+import { fieldsOf, meant } from "./fields.ts";
+
+/** Where a field goes, unless it has nowhere to go. */
+export interface Place {
+  target?: TableColumn;
+  /** Says why a value can't go there. It is left out if all can. */
+  objection?(value: Value): string | undefined;
+}
+
+export interface Fit {
+  layout: Layout;
+  places: Map<string, Place>;
+}
+
+const OVERTAKEN = new Error("the table has changed");
+
+/**
+ * Makes the table from the first records, and keeps a table that was so made fit for later ones. Any other table is
+ * left as it is. The table is looked at anew for each batch, since others may change it.
+ */
+export class SchemaEvolution {
+  #layout?: Layout;
+  /** Columns of the widest type that are known to have a value, and so will keep that type. */
+  readonly #filled = new Set<string>();
+  /**
+   * The run that makes a table gives it the types that all its records need, wherever the batches are cut. After that,
+   * one stray word must not turn a column of numbers into text.
+   */
+  #isMaking: boolean;
+
+  constructor(readonly table: Table, readonly key: readonly string[], readonly context: StepContext) {
+    this.#isMaking = context.host.isResumed ?? false;
+  }
+
+  /** Gives nothing while there is neither a table nor the fields to make one from. */
+  fit(batch: Batch): Promise<Fit | undefined> {
+    return this.#fit(batch).catch((error) => error === OVERTAKEN ? this.fit(batch) : Promise.reject(error));
+  }
+
+  async #fit(batch: Batch): Promise<Fit | undefined> {
+    const fields = fieldsOf(batch), places = new Map<string, Place>();
+    this.#layout = await this.table.describe();
+    if (!this.#layout) await this.#create(batch, fields.filter(isName));
+    if (!this.#layout) return undefined;
+    for (const field of fields) places.set(field, await this.#place(batch, field));
+    // A column may have been changed for a later field that differs only in letter case.
+    for (const [field, place] of places) place.target &&= this.#columnOf(field);
+    return { layout: this.#layout, places };
+  }
+
+  async #create(batch: Batch, fields: string[]): Promise<void> {
+    const { table } = this;
+    const groups = [...Map.groupBy(fields, (field) => table.keptName(field).toLowerCase()).values()];
+    const key = this.key.map((name) => meant(name, groups.map(([first]) => first)));
+    if (groups.length === 0 || key.includes(undefined)) return;
+    const definitions = groups.map((alike) =>
+      this.#definition(alike[0], alike.reduce((kinds, field) => kinds | kindsOf(batch, batch.column(field)), 0))
+    );
+    if (key.length > 0) definitions.push(`PRIMARY KEY (${listOf(key as string[])})`);
+    await this.#alter(async () => {
+      await table.create(definitions.join(", "));
+      this.#isMaking = this.context.host.mode === "run";
+    });
+  }
+
+  async #place(batch: Batch, field: string): Promise<Place> {
+    const column = batch.column(field), { sql, database } = this.table;
+    if (!isName(field)) return { objection: () => `${JSON.stringify(field)} can't be the name of a column; rename it` };
+    let refusal: string | undefined;
+    try {
+      if (this.#layout!.isOurs && !this.#columnOf(field)) {
+        await this.#alter(() =>
+          database.query(`ALTER TABLE ${sql} ADD ${this.#definition(field, kindsOf(batch, column))}`)
+        );
+      }
+      const target = this.#columnOf(field);
+      if (target && await this.#makeRoom(target, batch, column)) return { target };
+    } catch (error) {
+      if (!(error instanceof DatabaseError) || error.class !== "data") throw error;
+      refusal = `The table could not be changed: ${error.message}`;
+    }
+    const target = this.#columnOf(field), isMisfit = target && this.#misfitsOf(target);
+    if (!target) {
+      const hint = didYouMean(field, this.#layout!.columns.map(({ name }) => name));
+      const fix = refusal ?? "Add the column, or rename or drop the field with a `map` step";
+      return { objection: () => `the table ${sql} has no column ${JSON.stringify(field)}.${hint} ${fix}` };
+    }
+    const fix = refusal ?? "Change the column's type, or convert the field with a `map` step";
+    const problem = `the column ${quoted(target.name)} of ${sql} is ${target.type}, which can't hold`;
+    return {
+      target,
+      objection: (value) => isMisfit?.(value) ? `${problem} ${show(value)} as it is. ${fix}` : undefined,
+    };
+  }
+
+  /** Widens the column as far as it may, and tells whether all the values then fit. */
+  async #makeRoom(target: TableColumn, batch: Batch, column: Column): Promise<boolean> {
+    const type = this.#typeOf(target);
+    if (!type) {
+      const spoils = this.table.spoils?.(target), numbers = spoils && batch.numbers(column);
+      return !numbers || batch.rows.every((row) => isPlain(numbers[row]) || !spoils(column.value(row)));
+    }
+    if (type === this.table.types.at(-1)) {
+      await this.#narrow(target, batch, column);
+      return true;
+    }
+    if (type.takesAll) return true;
+    const kinds = kindsIn(batch, column, classifierOf(type));
+    const family = [NUMBERS, TEXTS].find((each) => each & type.holds) ?? 0;
+    const admitted = this.#isMaking ? kinds : kinds & (type.holds | family),
+      wider = this.#typeFor(type.holds | admitted);
+    if (wider !== type) await this.#retype(target, wider);
+    return admitted === kinds;
+  }
+
+  /** A column that has had only nulls takes the type of its first values. */
+  async #narrow(target: TableColumn, batch: Batch, column: Column): Promise<void> {
+    const kinds = this.#filled.has(target.name) ? 0 : kindsOf(batch, column), type = this.#typeFor(kinds);
+    if (kinds === 0) return;
+    if (type.name !== target.type) {
+      const { sql, database } = this.table;
+      const { rows } = await database.query(`SELECT 1 FROM ${sql} WHERE ${quoted(target.name)} IS NOT NULL LIMIT 1`);
+      if (rows.length === 0) await this.#retype(target, type);
+    }
+    this.#filled.add(target.name);
+  }
+
+  async #retype(target: TableColumn, type: ColumnType): Promise<void> {
+    await this.#alter(() => this.table.retype(target, type));
+    this.context.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
+  }
+
+  /** If it fails because another sink has changed the table meanwhile, the fitting starts over. */
+  async #alter(change: () => Promise<unknown>): Promise<void> {
+    const before = JSON.stringify(this.#layout);
+    try {
+      await change();
+    } catch (error) {
+      throw JSON.stringify(await this.table.describe()) === before ? error : OVERTAKEN;
+    }
+    this.#layout = await this.table.describe();
+  }
+
+  #misfitsOf(target: TableColumn): ((value: Value) => boolean) | undefined {
+    const type = this.#typeOf(target);
+    if (!type) return this.table.spoils?.(target);
+    const classify = classifierOf(type);
+    return type.takesAll ? undefined : (value) => (classify(value) & ~type.holds) !== 0;
+  }
+
+  #columnOf(field: string): TableColumn | undefined {
+    const { columns } = this.#layout!, name = meant(this.table.keptName(field), columns.map(({ name }) => name));
+    return columns.find((column) => column.name === name);
+  }
+
+  /** Nothing for a column that users have declared. */
+  #typeOf({ type }: TableColumn): ColumnType | undefined {
+    return this.#layout!.isOurs ? this.table.types.find(({ name }) => name === type) : undefined;
+  }
+
+  #typeFor(kinds: Kinds): ColumnType {
+    const { types } = this.table;
+    return kinds === 0 ? types.at(-1)! : types.find(({ holds }) => (kinds & ~holds) === 0)!;
+  }
+
+  #definition(field: string, kinds: Kinds): string {
+    return `${quoted(field)} ${this.#typeFor(kinds).name}`.trim();
+  }
+}
+
+function isName(field: string): boolean {
+  return field !== "" && !field.includes("\0");
+}
+
+/** What a new column must hold. */
+function kindsOf(batch: Batch, column: Column): Kinds {
+  const declared = declaredKinds(column);
+  return declared & (BYTES | NESTED) ? declared : declared | kindsIn(batch, column, kindOf);
+}
+
+function classifierOf({ holds }: ColumnType): (value: Value) => Kinds {
+  return holds & INTEGER ? kindAmongNumbers : kindOf;
+}

@@ -1,0 +1,66 @@
+import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import type { Scope } from "../../contracts/context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { type Keys, keysOf } from "../../data/key_table.ts";
+import type { Report } from "../../contracts/output.ts";
+import { labelsOf } from "./labels.ts";
+import type { Packed } from "./packed.ts";
+import type { Places } from "./places.ts";
+import type { Reduction } from "./reduction.ts";
+import { readAll, type Selection, Selector } from "../../expr/selector.ts";
+
+/** All that an aggregate needs of a batch, by index into its rows. */
+export interface PartialResult {
+  keys: Keys;
+  labels?: Packed;
+  /** One for each reduction. */
+  operands: unknown[];
+  places?: Places;
+}
+
+/** The half of an aggregate that remembers nothing. */
+export class PartialReader {
+  readonly #keyCount: number;
+  /** The keys, and then each input once, however many reducers read it. */
+  readonly #selectors: Selector[];
+  /** Each reduction's index into `#selectors`, or -1. */
+  readonly #inputs: number[];
+
+  constructor(groupBy: readonly Selection[], readonly reductions: readonly Reduction[], scope: Scope) {
+    const selections = [...groupBy];
+    this.#inputs = reductions.map(({ input }) => {
+      if (!input) return -1;
+      const index = selections.findIndex(({ source }) => source === input.source);
+      return index >= 0 ? index : selections.push(input) - 1;
+    });
+    this.#keyCount = groupBy.length;
+    this.#selectors = selections.map((selection) => new Selector(selection, scope));
+  }
+
+  /** Rows that fail are reported, and are in neither the parcel nor the batch that comes back. */
+  read(input: Batch, report: Report): { batch: Batch; partial: PartialResult } {
+    const { batch: evaluated, columns } = readAll(this.#selectors, input, report);
+    const errors = new Map<number, RecordError>();
+    let batch = evaluated, operands = this.#operands(batch, columns, errors);
+    if (errors.size > 0) {
+      for (const row of batch.rows) if (errors.has(row)) report.fail(batch, row, errors.get(row)!);
+      batch = batch.where((row) => !errors.has(row));
+      operands = this.#operands(batch, columns, errors);
+    }
+    const keyColumns = columns.slice(0, this.#keyCount), keys = keysOf(batch, keyColumns);
+    return { batch, partial: { keys, labels: labelsOf(batch, keyColumns, keys), operands } };
+  }
+
+  #operands(batch: Batch, columns: readonly Column[], errors: Map<number, RecordError>): unknown[] {
+    const operands: unknown[] = [];
+    this.reductions.forEach(({ type, title }, index) => {
+      const input = this.#inputs[index];
+      const twin = this.reductions.findIndex((other, i) => other.type.read === type.read && this.#inputs[i] === input);
+      operands[index] = twin < index ? operands[twin] : type.read(batch, columns[input], (row, { message }) => {
+        if (!errors.has(row)) errors.set(row, new RecordError(`in \`${title}\`: ${message}`));
+      });
+    });
+    return operands;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Clock } from "../util/clock.ts";
+import type { Provenance } from "../data/lineage.ts";
+import type { OptionFields } from "./options.ts";
+import type { StepStore } from "./transaction.ts";
+import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
+import type { StepState } from "./state.ts";
+import type { Fields, Value } from "../data/value.ts";
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export type LogLevel = typeof LOG_LEVELS[number];
+
+export interface LogEntry {
+  level: LogLevel;
+  flow: string;
+  step?: string;
+  /** Secrets are already masked. */
+  message: string;
+}
+
+/** What an expression can read besides the record. */
+export interface Scope {
+  vars: Fields;
+  env: ReadonlyMap<string, string>;
+  clock: Clock;
+  /** Only in a step that declares `state:`. */
+  state?: StepState;
+}
+
+/** What the program around a flow provides. */
+export interface Host {
+  /** Under `serve` the input never ends, and sinks append instead of replacing. */
+  mode: "run" | "serve";
+  /** A run that reads no source: records that were set aside run on, and sinks add to what they wrote before. */
+  isRedrive?: boolean;
+  /** The run carries on from a checkpoint, so a sink may get records that it has written before. */
+  isResumed?: boolean;
+  /** Where people reach the server's pages, such as `https://flows.example.com`, with no slash at the end. */
+  baseUrl?: string;
+  /** Where the store and its tokens are or will be, which scripts must not reach. */
+  dataFolder?: string;
+  /** How many threads heavy work may use, the main one included. */
+  threads?: number;
+  /** Only in a server. */
+  serving?: {
+    /** That of the events at hand, for a record that a step made and that so has none of its own. */
+    readonly cause: Pick<Provenance, "hops" | "trace">;
+    /** Answers whoever waits for the record's event, once the commit that covers it is durable. */
+    reply(provenance: Provenance, reply: unknown): void;
+    /** Blanks out the secrets of every flow that is served. */
+    readonly mask: (text: string) => string;
+  };
+  clock: Clock;
+  log(entry: LogEntry): void;
+  /** Receives the records of `collect` sinks. */
+  collect(step: string, records: Value[]): void;
+}
+
+/** All that a step may know of its surroundings. */
+export interface StepContext {
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "isDryRun">;
+  step: PlanStep;
+  /** The options of the step's type. A trigger's are not known here. */
+  declared?: OptionFields;
+  /** The edges that lead into the step. */
+  inputs: readonly PlanEdge[];
+  /** The step only ever gets failures, so as a sink it is to be written even if the run fails. */
+  handlesErrors: boolean;
+  /** How many of the step's records, counted from the first, can have any effect. It is not known on other threads. */
+  mostWanted: number;
+  /** Tells this run from others, and stays the same when it is resumed. */
+  runId: string;
+  scope: Scope;
+  state: StepState;
+  store: StepStore;
+  /**
+   * Where `state.isDurable`: a folder for files that the state refers to, such as a sort's spilled runs. The step makes
+   * it when needed, and syncs its files in `save`. It lasts until the run has finished or is given up.
+   */
+  folder?: string;
+  host: Host;
+  /** Aborts when the run fails or is interrupted. */
+  signal: AbortSignal;
+  log(level: LogLevel, message: string): void;
+}

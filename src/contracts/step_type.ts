@@ -1,0 +1,72 @@
+import type { Provenance } from "../data/lineage.ts";
+import type { Value } from "../data/value.ts";
+import type { StepContext } from "./context.ts";
+import type { Checked, OptionFields } from "./options.ts";
+import type { Plan, PlanStep, StepKind } from "./plan.ts";
+import type { StepState } from "./state.ts";
+import type { Awaitable, Mapper, Step } from "./step.ts";
+import type { TriggerType } from "./trigger.ts";
+
+/** A kind of step, registered under its `kind` and `type`. */
+export interface StepType<F extends OptionFields = OptionFields>
+  extends PlanTraits<Checked<F>>, ServerTraits<Checked<F>>, TestTraits<Checked<F>> {
+  kind: StepKind;
+  type: string;
+  /** One sentence. */
+  summary: string;
+  /** What else its users must know, in Markdown. */
+  details?: string;
+  /** One step in YAML, which tests hold to the checker. */
+  example: string;
+  options: F;
+  /** Rules between options. It throws a `SoharaError` that names the fix. */
+  check?(options: Checked<F>, step: Pick<PlanStep, "state" | "when" | "vars">): void;
+  /** Has no side effect, as it is also called on other threads. */
+  create(options: Checked<F>, context: StepContext): Awaitable<Step>;
+}
+
+/** Gives `check` and `create` the types of the declared options. */
+export function defineStep<F extends OptionFields>(type: StepType<F>): StepType {
+  return type as unknown as StepType;
+}
+
+/** What must be known of a step to lay out its flow. */
+export interface PlanTraits<Options> {
+  /**
+   * - `route`: it sends records only to its named targets, so a main edge from it would carry nothing.
+   * - `loop`: its option `step` starts a body, whose results come back to it over `back` edges.
+   * - `join`: it also gets each batch that leaves the last step which all its inputs share. See `JoinsBranches`.
+   * - `flatMap`: it can make any number of copies of a record, which steps that write them out take in portions.
+   */
+  dataflow?: "route" | "loop" | "join" | "flatMap";
+  /** Its result depends on all the records of a run, so a record that is redriven after the run can't pass it. */
+  needsWholeRun?: boolean | ((options: Options) => boolean);
+  /** It looks at no more than its first so many records, which may spare the step before it much work. */
+  takesAtMost?(options: Options): number;
+  /** The type is shorthand for a step of another, which takes its place in the plan. */
+  standsFor?(options: Options): Pick<PlanStep, "type" | "options">;
+  /** The records in the stored state of such a step, which become dead letters if an edit removes it. */
+  heldRecords?(state: StepState): { record: Value; provenance?: Provenance; input?: number }[];
+}
+
+/** What a server must know of a step. */
+export interface ServerTraits<Options> {
+  /** Takes the place of `create` where the manual gives the step another meaning on input that never ends. */
+  createStreaming?(options: Options, context: StepContext): Awaitable<Step>;
+  /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
+  isStateless?: boolean | ((options: Options, plan: Pick<Plan, "steps">) => boolean);
+  /** Its last write to a key wins, so it gets events that have no key of their own from one node alone. */
+  needsOrder?(options: Options): boolean;
+  /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
+  asTrigger?: "always" | "served";
+  /** What outsiders reach of the step, such as a route. Every server with the flow binds it as it does a trigger. */
+  endpoint?(options: Options): { type: TriggerType; options: PlanStep["options"] } | undefined;
+}
+
+/** What `sohara test` must know of a step. */
+export interface TestTraits<Options> {
+  /** It reaches outside the flow, so a test must mock it. Sources and sinks are replaced in any case. */
+  callsOut?: boolean | ((options: Options) => boolean);
+  /** For a step that holds records back: what a test runs in its place, which lets them through at once. */
+  withoutWaiting?(step: PlanStep): Mapper;
+}

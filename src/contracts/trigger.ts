@@ -1,0 +1,182 @@
+import type { Batch } from "../data/batch.ts";
+import type { Clock } from "../util/clock.ts";
+import type { LogEntry, LogLevel } from "./context.ts";
+import { SoharaError } from "../util/errors.ts";
+import type { Checked, Expression, OptionFields } from "./options.ts";
+import type { PlanStep } from "./plan.ts";
+import type { Awaitable } from "./step.ts";
+import type { Changeset, Key, Store } from "./store.ts";
+import type { Topic } from "./topic.ts";
+import type { Fields, Value } from "../data/value.ts";
+
+// A trigger turns something that happens into an event on disk, and the server takes it from there. A built-in type is
+// one file in a family of components, and one line in the `triggers` of that family's mod.ts.
+
+/** What a trigger hands in. */
+export interface Submission {
+  /**
+   * Values, or JSON Lines that are known to be valid UTF-8 (the last line end may be missing). Bytes are stored and
+   * scanned as they are, which is much the quicker way.
+   */
+  records: readonly Value[] | Uint8Array;
+  /** What `meta()` reads. Text is that of a JSON object, and is parsed only if a step asks. */
+  metadata?: Fields | string;
+  /** A W3C `traceparent`. One that is malformed is left out. */
+  traceparent?: string;
+  /** How many events led to this one. */
+  hops?: number;
+  /** For a day, a further event of this trigger with the same key is not stored, and gets the first one's id. */
+  idempotencyKey?: string;
+  /** Part of the commit that stores the event. If a check fails, nothing is stored and `submit` throws `ConflictError`. */
+  checks?: Changeset["checks"];
+  writes?: Changeset["writes"];
+  /** A caller waits this many milliseconds for the event's `ending`. While it does, a failure is not retried. */
+  waitFor?: number;
+}
+
+export interface Receipt {
+  /** `flow:trigger:position`. */
+  id: string;
+  /** Its idempotency key was known, so nothing was stored and there is no `ending`. */
+  isRepeat: boolean;
+  /** With `waitFor`. It never rejects. */
+  ending?: Promise<Ending>;
+}
+
+/** What became of an event, told once the commit that covers it is durable. */
+export type Ending =
+  /** What sinks gave to `Host.serving.reply`, in order. It may cross to another node as JSON. */
+  | { is: "replied"; replies: unknown[] }
+  /** It is through and nothing replied: a guard or a step dropped it, or it took another branch. */
+  | { is: "filtered" }
+  /** A record of it is a dead letter. `invalid`: an `assert` or a `schema` refused it. Secrets are masked. */
+  | { is: "failed"; kind: "invalid" | "error"; step: string; message: string }
+  /** The time is up or the server is stopping. The event is still stored, and runs on. */
+  | { is: "timeout" };
+
+/** An event was not taken. The sender may try again later. */
+export class Refusal extends SoharaError {
+  override name = "Refusal";
+
+  /** `store`: the disk is full or the cluster is out of reach. In that case alone the event may yet prove stored. */
+  constructor(readonly reason: "backlog" | "store" | "stopping", message: string, options?: ErrorOptions) {
+    super(message, options);
+  }
+}
+
+interface Surroundings {
+  store: Store;
+  clock: Clock;
+  log(level: LogLevel, message: string): void;
+}
+
+/** What a server tells of itself, with secrets masked. It leaves out what an event with `ECHO_TRACE` has caused. */
+export interface News {
+  log: LogEntry;
+  /** An event that is traced has been through a flow. */
+  trace: { flow: string; traceId: string; status: "ok" | "error" };
+}
+
+export interface WorkerContext extends Surroundings {
+  /** Calls the listener, which must not throw, until the signal aborts. */
+  onNews<Kind extends keyof News>(kind: Kind, listener: (news: News[Kind]) => void, signal: AbortSignal): void;
+  /** `--host` and `--port`, where given. */
+  listen: { host?: string; port?: number };
+  /** The server is starting, stopping or loading a flow, so a trigger that is not bound may be about to be. */
+  isInTransition(): boolean;
+  /** The worker can't go on. Its triggers are unbound, it is stopped and started again, and they are bound anew. */
+  died(cause: unknown): void;
+}
+
+/** What the triggers of some types share, such as listeners. It starts before the first of them is bound. */
+export interface WorkerType<Running = unknown> {
+  name: string;
+  summary: string;
+  /** It can't be turned off. */
+  isEssential?: boolean;
+  start?(context: WorkerContext): Awaitable<Running>;
+  /** Its triggers have been unbound by then. */
+  stop?(running: Running): Awaitable<void>;
+}
+
+export interface TriggerContext<Running = unknown> extends Surroundings {
+  flow: string;
+  /** Has the trigger's `id` and `timeout`. */
+  step: PlanStep;
+  /** The types of the sinks that its records can reach, such as `respond`. */
+  reaches: ReadonlySet<string>;
+  /** Whether its flow is paused. Only a type with `heedsPause` is told. */
+  isPaused?: boolean;
+  /** What its worker's `start` gave. */
+  worker: Running;
+  /** The start of the keys that are the trigger's own. Their entries are deleted when it is switched off or removed. */
+  key: Key;
+  /** Aborts when the trigger is unbound, or when `bind` has thrown. */
+  signal: AbortSignal;
+  /** Resolves once the event is on disk, or rejects with a `Refusal`. Events are stored in the order of the calls. */
+  submit(event: Submission): Promise<Receipt>;
+  /** Whether the event with this id has been through the flow. Records of it may still be parked. */
+  isThrough(id: string): Promise<boolean>;
+}
+
+export interface Binding {
+  unbind?(): Awaitable<void>;
+  /** For people, such as the address that it listens on or its next time. */
+  describe?(): string;
+  /** Of a schedule: its next few times, in milliseconds since the epoch. */
+  nextTimes?(): number[];
+}
+
+/** A topic that a trigger's flow reads for itself, so that taking a message commits with the work on it. */
+export interface Subscription {
+  topic: Topic;
+  /** Triggers of one group share the messages. By default each trigger is a group. */
+  group?: string;
+  /** Stored with the group, for senders that write only what someone wants. */
+  interest?: string;
+  /** A new group passes over what the topic holds. */
+  startsAtEnd?: boolean;
+  /** Picks the messages that concern the trigger. */
+  select?(batch: Batch): Batch;
+  /** The most messages that a step is given at once. */
+  concurrency?: number;
+  /** Messages with the same value go through one after another, and wait while one of them is retried. */
+  orderBy?: Expression;
+}
+
+export type JsonSchema = Record<string, unknown>;
+
+export interface TriggerType<F extends OptionFields = OptionFields, Running = unknown> {
+  type: string;
+  /** Types whose workers have one name share that worker. */
+  worker: WorkerType<Running>;
+  /** One sentence. */
+  summary: string;
+  /** What else its users must know, in Markdown. */
+  details?: string;
+  /** One trigger in YAML, which tests hold to the checker. */
+  example: string;
+  options: F;
+  /** Of its records, and of the reply that a caller gets. */
+  payload: JsonSchema;
+  reply?: JsonSchema;
+  /** Its events may be shared out among nodes, and then keep no order but that of a subscription's `orderBy`. */
+  spreads?: boolean;
+  /** It is bound anew when its flow is paused or resumed. Other triggers go on storing events. */
+  heedsPause?: boolean;
+  /** Rules between options. It throws a `SoharaError` that names the fix. */
+  check?(options: Checked<F>): void;
+  follows?(options: Checked<F>): Subscription;
+  /** What no other trigger can have as well, such as its routes: each in a normal form, and as a message names it. */
+  claims?(options: Checked<F>, context: { step: PlanStep; listen: WorkerContext["listen"] }): Map<string, string>;
+  /**
+   * Starts to submit events. All or nothing: if it throws, it leaves nothing behind but what `context.signal` ends, and
+   * it is tried again later. A reload leaves a trigger bound if nothing in its options or its context has changed.
+   */
+  bind?(options: Checked<F>, context: TriggerContext<Running>): Awaitable<Binding | void>;
+}
+
+/** Gives `check`, `follows` and `bind` the types of the declared options and of the worker. */
+export function defineTrigger<F extends OptionFields, Running>(type: TriggerType<F, Running>): TriggerType {
+  return type as unknown as TriggerType;
+}

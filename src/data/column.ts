@@ -1,0 +1,229 @@
+import { ByteWriter } from "../bytes/bytes.ts";
+import { equals } from "./compare.ts";
+import { toText, writeJson } from "./json_write.ts";
+import { writeKey } from "./key.ts";
+import { Decimal, doubleOf, Exact, Respelt } from "./number.ts";
+import type { Value } from "./value.ts";
+
+/** Text to compare cells with, ready in both forms. `view` is padded. */
+export interface Needle {
+  text: string;
+  view: DataView;
+  length: number;
+  /** It holds no quote, backslash or control character, so every format spells it with just these bytes. */
+  isPlain: boolean;
+}
+
+/**
+ * One field of a batch, by row. Only `value` must be written; a backing that holds bytes overrides the rest to skip
+ * building the value, and must give what these defaults would.
+ */
+export abstract class Column {
+  /** `null` for a row without this field. The result shares no memory with the batch. */
+  abstract value(row: number): Value;
+
+  /** The value when double arithmetic and comparison are right for it, else NaN: the caller then asks for `value`. */
+  number(row: number): number {
+    return doubleOf(this.value(row));
+  }
+
+  /** Sets `numbers[row]` to `number(row)` for each of the rows. */
+  readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    for (let i = 0; i < rows.length; i++) numbers[rows[i]] = this.number(rows[i]);
+  }
+
+  isNull(row: number): boolean {
+    return this.value(row) === null;
+  }
+
+  /** `isNull`, or an empty cell of a table, which is missing whatever type its column has. */
+  isMissing(row: number): boolean {
+    return this.isNull(row);
+  }
+
+  /** Whether the value is a whole number that is spelt with just its digits, and is not typed `decimal`. */
+  isPlainInteger(row: number): boolean {
+    const value = this.value(row);
+    if (typeof value === "number") return Number.isSafeInteger(value);
+    return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
+  }
+
+  /** False promises that no value is a `Notated` or a `Respelt`. */
+  get mayHaveNotation(): boolean {
+    return true;
+  }
+
+  isRespelt(row: number): boolean {
+    return this.mayHaveNotation && this.value(row) instanceof Respelt;
+  }
+
+  /** Whether the value is `==` to this text, which spells no number. */
+  isText(row: number, needle: Needle): boolean {
+    return equals(this.value(row), needle.text);
+  }
+
+  /** The field `name` of the objects in this column. */
+  child(name: string): Column {
+    return new ChildColumn(this, name);
+  }
+
+  /** The item at a position of the arrays in this column, which counts from the end when negative. */
+  item(position: number): Column {
+    return new ItemColumn(this, position);
+  }
+
+  /** Writes the value as compact JSON, or with `stored` in the codec's form. */
+  writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    writeJson(out, this.value(row), stored);
+  }
+
+  /** Writes `toText` of the value. */
+  writeText(row: number, out: ByteWriter): void {
+    const value = this.value(row);
+    if (typeof value === "number") out.number(value);
+    else out.text(toText(value));
+  }
+
+  writeKey(row: number, out: ByteWriter): void {
+    writeKey(out, this.value(row));
+  }
+}
+
+export class ValueColumn extends Column {
+  constructor(readonly values: readonly Value[]) {
+    super();
+  }
+
+  value(row: number): Value {
+    return this.values[row] ?? null;
+  }
+}
+
+/** Computed values, mostly numbers. Where `numbers` has NaN, the value is in `others`. */
+export class NumberColumn extends Column {
+  constructor(readonly numbers: Float64Array, readonly others: readonly Value[]) {
+    super();
+  }
+
+  value(row: number): Value {
+    const number = this.numbers[row];
+    return number === number ? number : this.others[row] ?? null;
+  }
+
+  override number(row: number): number {
+    return this.numbers[row];
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    const number = this.numbers[row];
+    if (number === number) out.number(number);
+    else super.writeJson(row, out, stored);
+  }
+}
+
+export class ConstantColumn extends Column {
+  constructor(readonly constant: Value) {
+    super();
+  }
+
+  value(): Value {
+    return this.constant;
+  }
+}
+
+export const NULL_COLUMN: Column = new ConstantColumn(null);
+
+/** Values that are worked out only when something asks. `derive` must not fail. */
+export class DerivedColumn extends Column {
+  constructor(readonly derive: (row: number) => Value) {
+    super();
+  }
+
+  value(row: number): Value {
+    return this.derive(row);
+  }
+}
+
+class ChildColumn extends Column {
+  constructor(readonly parent: Column, readonly name: string) {
+    super();
+  }
+
+  value(row: number): Value {
+    const parent = this.parent.value(row);
+    return parent instanceof Map ? parent.get(this.name) ?? null : null;
+  }
+}
+
+class ItemColumn extends Column {
+  constructor(readonly parent: Column, readonly position: number) {
+    super();
+  }
+
+  value(row: number): Value {
+    const parent = this.parent.value(row), { position } = this;
+    return (Array.isArray(parent) ? parent.at(position) : parent instanceof Map ? parent.get(`${position}`) : null) ??
+      null;
+  }
+}
+
+/** Row `i` is row `rows[i]` of `columns[parts[i]]`, or of the only column when there are no `parts`. */
+export class GatheredColumn extends Column {
+  constructor(readonly columns: readonly Column[], readonly rows: Int32Array, readonly parts?: Int32Array) {
+    super();
+  }
+
+  #at(row: number): Column {
+    return this.columns[this.parts ? this.parts[row] : 0];
+  }
+
+  value(row: number): Value {
+    return this.#at(row).value(this.rows[row]);
+  }
+
+  override number(row: number): number {
+    return this.#at(row).number(this.rows[row]);
+  }
+
+  override isNull(row: number): boolean {
+    return this.#at(row).isNull(this.rows[row]);
+  }
+
+  override isMissing(row: number): boolean {
+    return this.#at(row).isMissing(this.rows[row]);
+  }
+
+  override get mayHaveNotation(): boolean {
+    return this.columns.some((column) => column.mayHaveNotation);
+  }
+
+  override isRespelt(row: number): boolean {
+    return this.#at(row).isRespelt(this.rows[row]);
+  }
+
+  override isText(row: number, needle: Needle): boolean {
+    return this.#at(row).isText(this.rows[row], needle);
+  }
+
+  override child(name: string): Column {
+    return new GatheredColumn(this.columns.map((column) => column.child(name)), this.rows, this.parts);
+  }
+
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    this.#at(row).writeJson(this.rows[row], out, stored);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    this.#at(row).writeText(this.rows[row], out);
+  }
+
+  override writeKey(row: number, out: ByteWriter): void {
+    this.#at(row).writeKey(this.rows[row], out);
+  }
+}
+
+export function needleOf(text: string): Needle {
+  const out = new ByteWriter(3 * text.length);
+  out.text(text);
+  return { text, view: out.view, length: out.at, isPlain: JSON.stringify(text) === `"${text}"` };
+}

@@ -1,0 +1,161 @@
+import type { Arena } from "../../bytes/arena.ts";
+import { PADDING, withPadding } from "../../bytes/bytes.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { Block } from "../../contracts/source.ts";
+import { byItsMark, type ByteInput, type FillEnd } from "./byte_input.ts";
+import { chunkOf } from "./decoder.ts";
+import type { Reader } from "../format.ts";
+import { formatOfContents, hasBom, readerOf, type TextFormat } from "../mod.ts";
+import type { ReadOptions } from "../options.ts";
+import { refuseInput } from "../unsupported.ts";
+
+/** Large enough that handing a block to a thread costs little, small enough to stay in the processor's cache. */
+const BLOCK_BYTES = 2 ** 20;
+
+/** How long records from a pipe may wait for more. The first ones wait longer, as they decide the column types. */
+const PATIENCE = 20, FIRST_PATIENCE = 100;
+/** How long the first ones wait while they leave a type open. */
+const LONGEST_PATIENCE = 3000;
+
+const BOM_BYTES = 3;
+
+export interface InputBlock extends Omit<Block, "inputSize"> {
+  /** Padded: only the first `length` bytes count. */
+  bytes: Uint8Array;
+  format: TextFormat;
+  /** Where the block begins in its input, not counting a byte order mark. */
+  offset: number;
+  isLast: boolean;
+  isStalled: boolean;
+}
+
+export interface BlockOptions {
+  name: string;
+  /** By default the contents tell. */
+  format?: TextFormat;
+  options: ReadOptions;
+  /** The `offset` of the first block wanted. */
+  from: number;
+  arena: () => Arena;
+  /** For a reader that wants only the head of the input. */
+  blockBytes?: number;
+}
+
+/** Cuts one input into blocks where records probably end. The last block may be empty. */
+export async function* readBlocks(input: ByteInput, wanted: BlockOptions): AsyncGenerator<InputBlock> {
+  const { name, options, from, arena } = wanted;
+  const buffer = new BlockBuffer(input, arena, wanted.blockBytes ?? BLOCK_BYTES);
+  const format = await readOpening(buffer, wanted);
+  refuseInput(name, buffer.filled, wanted.format);
+  const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
+  buffer.drop(bomLength);
+  const reader = readerOf(format, options), cut = reader.cutter(buffer.filled);
+  if (from > 0) await skip(buffer, from, bomLength);
+  else await awaitEvidence(buffer, reader);
+
+  for (let offset = from;;) {
+    const { bytes, filled, end } = buffer;
+    const length = end === "full" ? cut(filled) || filled.length : filled.length;
+    // Once it is yielded, the block is its taker's to write to and to free.
+    const rest = filled.slice(length);
+    yield { bytes, length, format, offset, isLast: end === "ended", isStalled: end === "stalled" };
+    if (end === "ended") return;
+    offset += length;
+    buffer.renew(rest);
+    await buffer.fill(PATIENCE);
+  }
+}
+
+/** Reads until the format is known, and whether there is a byte order mark. A pipe may give too little at first. */
+async function readOpening(buffer: BlockBuffer, { format: given, name, options }: BlockOptions): Promise<TextFormat> {
+  do {
+    await buffer.fill(FIRST_PATIENCE);
+    const { filled } = buffer;
+    if (filled.length < BOM_BYTES && filled[0] >= 0xef && buffer.end === "stalled") continue;
+    const marked = !options.encoding && await byItsMark(buffer.input, filled, name);
+    if (marked) {
+      buffer.restart(marked);
+      continue;
+    }
+    const format = given ?? formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
+    if (format) return format;
+  } while (buffer.end === "stalled");
+  return given ?? "csv";
+}
+
+/** Gives a quiet pipe time to show what its columns hold, so that a pause does not change how they are read. */
+async function awaitEvidence(buffer: BlockBuffer, reader: Reader): Promise<void> {
+  for (let waited = 0, seen = -1; buffer.end === "stalled" && waited < LONGEST_PATIENCE; waited += FIRST_PATIENCE) {
+    const { filled } = buffer;
+    if (filled.length > seen && isSettled(filled, reader)) return;
+    seen = filled.length;
+    await buffer.fill(FIRST_PATIENCE);
+  }
+}
+
+function isSettled(opening: Uint8Array, reader: Reader): boolean {
+  try {
+    const head = reader.head(chunkOf(withPadding(opening), opening.length, false, true));
+    return head !== undefined && !head.isTentative;
+  } catch (error) {
+    // More rows may settle the doubt. If they don't, the decoder reports it.
+    if (error instanceof SoharaError) return false;
+    throw error;
+  }
+}
+
+/** Moves on by `count` bytes from the start of the buffer, which lies at `start` in the input. */
+async function skip(buffer: BlockBuffer, count: number, start: number): Promise<void> {
+  let left = count - buffer.drop(count);
+  if (left > 0 && !buffer.input.seek(start + count)) {
+    while (left > 0 && buffer.end !== "ended") {
+      await buffer.fill(PATIENCE);
+      left -= buffer.drop(left);
+    }
+  }
+  await buffer.fill(PATIENCE);
+}
+
+/** The block that is being filled. */
+class BlockBuffer {
+  bytes: Uint8Array;
+  /** Why the last `fill` returned. */
+  end: FillEnd = "stalled";
+  #length = 0;
+
+  constructor(public input: ByteInput, readonly arena: () => Arena, readonly size: number) {
+    this.bytes = arena().bytes(this.size + PADDING);
+  }
+
+  get filled(): Uint8Array {
+    return this.bytes.subarray(0, this.#length);
+  }
+
+  async fill(patience: number): Promise<void> {
+    const { count, end } = await this.input.fill(this.bytes.subarray(0, this.size), this.#length, patience);
+    this.#length = count;
+    this.end = end;
+  }
+
+  /** Forgets what has been read, and goes on with another input. */
+  restart(input: ByteInput): void {
+    this.input = input;
+    this.end = "stalled";
+    this.#length = 0;
+  }
+
+  /** Removes up to `count` bytes from the front, and gives how many. */
+  drop(count: number): number {
+    const dropped = Math.min(count, this.#length);
+    this.bytes.copyWithin(0, dropped, this.#length);
+    this.#length -= dropped;
+    return dropped;
+  }
+
+  /** Begins the next block, in new memory, with these bytes. */
+  renew(first: Uint8Array): void {
+    this.bytes = this.arena().bytes(this.size + PADDING);
+    this.bytes.set(first);
+    this.#length = first.length;
+  }
+}

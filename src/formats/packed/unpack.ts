@@ -1,0 +1,179 @@
+import { type Arena, heap } from "../../bytes/arena.ts";
+import { type Backing, Batch } from "../../data/batch.ts";
+import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import { decodeValue } from "../../data/codec.ts";
+import { gather } from "../../data/gather.ts";
+import type { Lineage } from "../../data/lineage.ts";
+import { Shape, ShapeList } from "../../data/shape.ts";
+import type { CsvDialect } from "../csv/dialect.ts";
+import { scanCsv } from "../csv/scan.ts";
+import { chunkOf } from "../blocks/decoder.ts";
+import { QUOTE } from "../format.ts";
+import { JsonCells, type JsonSpans } from "../json/cells.ts";
+import {
+  booleanLength,
+  CELLS_AT,
+  FLAG_BITS,
+  HAS_ESCAPES,
+  HAS_SPELLINGS,
+  headOf,
+  LINE_AT,
+  LONG,
+  type Packed,
+  POSITION_AT,
+  type RowKind,
+  SHORT,
+} from "./pack.ts";
+import { unpackProvenance } from "./lineage.ts";
+
+/** Packed rows that have been found, but not looked into. */
+interface Rows {
+  bytes: Uint8Array;
+  view: DataView;
+  kinds: readonly RowKind[];
+  /** By row: where it begins. */
+  starts: Int32Array;
+  /** By row. */
+  kindOf: Int32Array;
+  arena: Arena;
+}
+
+/** A batch over the bytes, which must not change from now on. */
+export function unpack({ kinds, bytes: rowBytes }: Packed, arena = heap): Batch {
+  const bytes = new Uint8Array(rowBytes.buffer, rowBytes.byteOffset), view = viewOf(bytes);
+  let count = 0;
+  for (let start = 0; start < rowBytes.length; start += view.getInt32(start, true)) count++;
+  const starts = arena.int32(count), kindOf = arena.int32(count);
+  for (let row = 0, start = 0; row < count; row++, start += view.getInt32(start, true)) {
+    kindOf[row] = view.getInt32(headOf(view, starts[row] = start), true) >> FLAG_BITS;
+  }
+  const all: Rows = { bytes, view, kinds, starts, kindOf, arena };
+
+  // Rows are read together where they are written alike: as cells, or as the text of one dialect.
+  const used = count > 0 ? distinct(kindOf) : [...kinds.keys()];
+  const groups = [...Map.groupBy(used, (kind) => JSON.stringify(kinds[kind].dialect)).values()];
+  if (groups.length <= 1) return batchOf(all, used);
+  const groupOf: number[] = [], sizes = groups.map(() => 0);
+  groups.forEach((group, index) => group.forEach((kind) => groupOf[kind] = index));
+  const parts = kindOf.map((kind) => groupOf[kind]);
+  const batches = groups.map((group, index) => {
+    const only = (numbers: Int32Array) => numbers.filter((_, row) => parts[row] === index);
+    return batchOf({ ...all, starts: only(starts), kindOf: only(kindOf) }, group);
+  });
+  return gather(batches, parts.map((part) => sizes[part]++), parts);
+}
+
+function distinct(numbers: Int32Array): number[] {
+  const seen = new Set<number>();
+  for (let i = 0; i < numbers.length; i++) if (i === 0 || numbers[i] !== numbers[i - 1]) seen.add(numbers[i]);
+  return [...seen];
+}
+
+function batchOf(rows: Rows, used: number[]): Batch {
+  const lineage = lineageOf(rows), dialect = rows.kinds[used[0]]?.dialect;
+  return dialect
+    ? new Batch({ ...scanText(rows, dialect), lineage, arena: rows.arena })
+    : fromCells(rows, used, lineage);
+}
+
+/** Where the value begins of the cell whose length is at `at`. */
+function cellStart({ bytes }: Rows, at: number): number {
+  return bytes[at] === LONG ? at + 5 : at + 1;
+}
+
+function cellEnd({ bytes, view }: Rows, at: number): number {
+  return bytes[at] === LONG ? at + 5 + view.getInt32(at + 1, true) : at + 1 + bytes[at] - SHORT;
+}
+
+function lineageOf(rows: Rows): Lineage {
+  const { bytes, view, kinds, starts, kindOf } = rows;
+  return (row) => {
+    const head = headOf(view, starts[row]),
+      start = cellStart(rows, head + CELLS_AT),
+      end = cellEnd(rows, head + CELLS_AT);
+    const position = view.getFloat64(head + POSITION_AT, true), line = view.getInt32(head + LINE_AT, true);
+    const rest = start < end ? decodeValue(bytes.subarray(start, end)) : null;
+    return unpackProvenance(kinds[kindOf[row]].origin, position, line, rest);
+  };
+}
+
+function scanText(rows: Rows, dialect: CsvDialect): Omit<Backing, "lineage" | "arena"> {
+  const { view, starts, arena } = rows, last = starts.at(-1);
+  const text = new ByteWriter(last === undefined ? 0 : last + view.getInt32(last, true), arena);
+  for (let row = 0; row < starts.length; row++) {
+    const start = starts[row];
+    text.copyText(view, cellEnd(rows, headOf(view, start) + CELLS_AT), start + view.getInt32(start, true));
+  }
+  return scanCsv(chunkOf(text.bytes, text.at, true), dialect, 0, arena).backing;
+}
+
+function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
+  const { bytes, view, kinds, kindOf, arena } = rows, rowCount = kindOf.length;
+  const list = new ShapeList(), shapeOfKind: number[] = [];
+  for (const kind of used) {
+    const { names } = kinds[kind];
+    shapeOfKind[kind] = list.indexOf(names ? Shape.of(names) : Shape.BARE);
+  }
+  const { shapes } = list, shapeOf = shapes.length > 1 ? kindOf.map((kind) => shapeOfKind[kind]) : undefined;
+
+  const { firstMarks, marks, flags } = findCells(rows);
+  const cells = (spans: Pick<JsonSpans, "marks" | "first" | "stride">) =>
+    new (flags & HAS_SPELLINGS ? SpelledCells : JsonCells)({ bytes, view, stored: true, ...spans });
+  /** The column of each row's cell number `places[shape]`, where -1 is none. */
+  const columnAt = (places: number[]) => {
+    if (!shapeOf) return cells({ marks, first: 2 * places[0], stride: marks.length / (rowCount || 1) });
+    const own = new Int32Array(2 * rowCount);
+    for (let row = 0; row < rowCount; row++) {
+      const place = places[shapeOf[row]];
+      if (place < 0) continue;
+      own[2 * row] = marks[firstMarks[row] + 2 * place];
+      own[2 * row + 1] = marks[firstMarks[row] + 2 * place + 1];
+    }
+    return cells({ marks: own, first: 0, stride: 2 });
+  };
+  const column = (name: string) => columnAt(shapes.map((shape) => shape.indexOf(name)));
+  const hasFixedColumns = shapes.length === 1 && used.every((kind) => kinds[kind].hasFixedColumns);
+  const batch = new Batch({ rowCount, shapes, shapeOf, hasFixedColumns, column, lineage, arena });
+  if (!shapes.includes(Shape.BARE)) return batch;
+  const wholes = columnAt(shapes.map((shape) => shape === Shape.BARE ? 0 : -1));
+  const recordOf = (row: number) => batch.shape(row) === Shape.BARE ? wholes.value(row) : batch.record(row);
+  return Batch.of(Array.from(batch.rows, recordOf), lineage);
+}
+
+/** The spans of all fields in the form of `JsonSpans.marks`. A row's begin at `firstMarks[row]`. */
+function findCells(rows: Rows): { firstMarks: Int32Array; marks: Int32Array; flags: number } {
+  const { bytes, view, kinds, starts, kindOf, arena } = rows;
+  let markCount = 0, flags = 0;
+  for (let row = 0; row < starts.length; row++) markCount += 2 * (kinds[kindOf[row]].names?.length ?? 1);
+  const firstMarks = arena.int32(starts.length), marks = arena.int32(markCount);
+  for (let row = 0, mark = 0; row < starts.length; row++) {
+    const head = headOf(view, starts[row]), word = view.getInt32(head, true);
+    const last = starts[row] + view.getInt32(starts[row], true) - 1;
+    firstMarks[row] = mark;
+    flags |= word;
+    for (let at = cellEnd(rows, head + CELLS_AT); at < last; mark += 2) {
+      const start = marks[mark] = cellStart(rows, at);
+      marks[mark + 1] = at = cellEnd(rows, at);
+      if ((word & (HAS_ESCAPES | HAS_SPELLINGS)) === 0) continue;
+      if (bytes[start] === QUOTE) marks[mark + 1] = ~at;
+      else if (booleanLength(bytes[start]) > 0) marks[mark + 1] = start + booleanLength(bytes[start]);
+    }
+  }
+  return { firstMarks, marks, flags };
+}
+
+class SpelledCells extends JsonCells {
+  constructor(readonly spans: JsonSpans) {
+    super(spans);
+  }
+
+  override writeText(row: number, out: ByteWriter): void {
+    const { bytes, view, marks } = this.spans;
+    const mark = this.markOf(row),
+      start = marks[mark],
+      end = marks[mark + 1],
+      cellEnd = start + bytes[start - 1] - SHORT;
+    if (end > start && booleanLength(bytes[start]) > 0 && cellEnd > end) out.copyText(view, end, cellEnd);
+    else super.writeText(row, out);
+  }
+}

@@ -1,0 +1,175 @@
+import { ByteWriter, decodeText, viewOf } from "../bytes/bytes.ts";
+import type { Host } from "../contracts/context.ts";
+import { RecordError } from "../util/errors.ts";
+import { writeJson } from "../data/json_write.ts";
+import type { Provenance } from "../data/lineage.ts";
+import { StoreVersionError } from "../contracts/store.ts";
+import type { Fields, Value } from "../data/value.ts";
+
+// An event is one entry of a log. Stores of earlier releases hold this form, so a change needs a new FORM.
+//
+//   form (1 byte) | hops (1) | time (8) | wait (4) | the lengths of three texts (4 each) | those texts | records
+//
+// Numbers are little-endian. The texts are the trigger, the trace and the metadata. That is an object and the records
+// are lines, both in the codec's form of JSON.
+
+const FORM = 1;
+const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
+const LF = 0x0a;
+
+/** A chain of events that has come this far is taken to be feeding on itself. */
+const MAX_HOPS = 32;
+
+/**
+ * The `traceparent` of an event that tells of the server itself, such as a log entry, and so of all that it leads to.
+ * What happens to these events is not told again, or a `log` trigger would feed on its own entries.
+ */
+export const ECHO_TRACE = "00-ec400000000000000000000000000000-ec40000000000000-00";
+
+export function isEcho(cause: Cause): boolean {
+  return !!cause.hops && cause.trace === ECHO_TRACE;
+}
+
+/** What an event inherits from the one that led to it. */
+export type Cause = Pick<Provenance, "hops" | "trace">;
+
+export interface EventHead extends Cause {
+  time: number;
+  /** For how many milliseconds a caller waits for it to end. */
+  waitFor?: number;
+  /** In a flow's own log, the trigger that it is for. */
+  trigger?: string;
+  /** Text is that of a JSON object. */
+  metadata?: Fields | string;
+}
+
+/** That of the record's event. A record that a step made belongs to the events at hand. */
+export function causeOf(provenance: Provenance, host: Host): Cause {
+  return provenance.hops === undefined ? host.serving?.cause ?? {} : provenance;
+}
+
+/** The cause of an event that this record leads to. It throws a `RecordError` at the hop limit. */
+export function causedBy(provenance: Provenance, host: Host): Cause {
+  const { hops = -1, trace } = causeOf(provenance, host);
+  if (hops < MAX_HOPS) return { hops: hops + 1, trace };
+  throw new RecordError(
+    `${MAX_HOPS} events have each led to the next, which is the hop limit. ` +
+      "A flow that triggers itself needs a `when` that ends the chain",
+  );
+}
+
+/** Writes events one after another into one buffer. */
+export class EventWriter {
+  /** Between `begin` and `end`, records are written here, each as a line. */
+  readonly out: ByteWriter;
+  readonly #ends: number[] = [];
+
+  constructor(capacity = 1024) {
+    this.out = new ByteWriter(capacity);
+  }
+
+  /** Drops whatever a `begin` without an `end` has left. */
+  begin({ time, waitFor = 0, hops = 0, trigger = "", trace = "", metadata = "" }: EventHead): void {
+    const { out } = this, start = out.at = this.#ends.at(-1) ?? 0;
+    out.reserve(TEXTS_AT);
+    out.bytes[start] = FORM;
+    out.bytes[start + 1] = Math.min(hops, 0xff);
+    out.view.setFloat64(start + TIME_AT, time, true);
+    out.view.setUint32(start + WAIT_AT, Math.min(waitFor, 2 ** 31 - 1), true);
+    out.at += TEXTS_AT;
+    this.#text(trigger, start + LENGTHS_AT);
+    this.#text(trace, start + LENGTHS_AT + 4);
+    this.#text(metadata, start + LENGTHS_AT + 8);
+  }
+
+  end(): void {
+    this.#ends.push(this.out.at);
+  }
+
+  add(head: EventHead, records: readonly Value[] | Uint8Array): this {
+    const { out } = this;
+    this.begin(head);
+    if (records instanceof Uint8Array) {
+      out.append(records);
+      if (records.length > 0 && records[records.length - 1] !== LF) out.byte(LF);
+    } else {
+      for (const record of records) {
+        writeJson(out, record, true);
+        out.byte(LF);
+      }
+    }
+    this.end();
+    return this;
+  }
+
+  entries(): Uint8Array[] {
+    return this.#ends.map((end, index) => this.out.bytes.subarray(index === 0 ? 0 : this.#ends[index - 1], end));
+  }
+
+  #text(text: Fields | string, lengthAt: number): void {
+    const { out } = this, start = out.at;
+    if (typeof text === "string") out.text(text);
+    else writeJson(out, text, true);
+    out.view.setUint32(lengthAt, out.at - start, true);
+  }
+}
+
+/** An entry of a log, of which each part is decoded when it is asked for. */
+export class StoredEvent {
+  readonly #traceAt: number;
+  readonly #metadataAt: number;
+  readonly #recordsAt: number;
+  #trace?: string | null;
+
+  /** `position` tells it from the other events of its trigger. */
+  constructor(readonly bytes: Uint8Array, readonly position: number | string) {
+    if (bytes[0] !== FORM) {
+      throw new StoreVersionError("a newer release of Sohara stored this event; upgrade to read it");
+    }
+    this.#traceAt = TEXTS_AT + this.#length(LENGTHS_AT);
+    this.#metadataAt = this.#traceAt + this.#length(LENGTHS_AT + 4);
+    this.#recordsAt = this.#metadataAt + this.#length(LENGTHS_AT + 8);
+  }
+
+  get hops(): number {
+    return this.bytes[1];
+  }
+
+  get time(): number {
+    return viewOf(this.bytes).getFloat64(TIME_AT, true);
+  }
+
+  /** When its caller gives up, or 0 if it has none. */
+  get awaitedUntil(): number {
+    const wait = this.#length(WAIT_AT);
+    return wait && this.time + wait;
+  }
+
+  get trigger(): string {
+    return decodeText(this.bytes, TEXTS_AT, this.#traceAt);
+  }
+
+  get trace(): string | undefined {
+    if (this.#trace !== undefined) return this.#trace ?? undefined;
+    return this.#metadataAt > this.#traceAt ? decodeText(this.bytes, this.#traceAt, this.#metadataAt) : undefined;
+  }
+
+  /** Gives its records, and the events that they lead to, another parent than the one that it was stored with. */
+  set trace(traceparent: string | undefined) {
+    this.#trace = traceparent ?? null;
+  }
+
+  /** Empty if it has none. */
+  get metadata(): Uint8Array {
+    return this.bytes.subarray(this.#metadataAt, this.#recordsAt);
+  }
+
+  get records(): Uint8Array {
+    return this.bytes.subarray(this.#recordsAt);
+  }
+
+  #length(at: number): number {
+    const { bytes } = this;
+    return bytes[at] | bytes[at + 1] << 8 | bytes[at + 2] << 16 | bytes[at + 3] << 24;
+  }
+}

@@ -1,0 +1,92 @@
+import { sleep, systemClock } from "../util/clock.ts";
+import type { Outcome } from "../contracts/outcome.ts";
+import type { Plan } from "../contracts/plan.ts";
+import { Inbox } from "../stored/inbox.ts";
+import { KeptMessages } from "../stored/kept_messages.ts";
+import { CheckpointCoordinator, readCheckpoint } from "../checkpoint/coordinator.ts";
+import type { RunNote } from "../checkpoint/run_keeper.ts";
+import { keepFailures, RunOnKeeper } from "../checkpoint/run_on_keeper.ts";
+import { StoredRecords } from "../stored/records.ts";
+import { execute } from "../engine/run.ts";
+import { inHistory, newRunId, type Session, type SessionOptions, withSession } from "./session.ts";
+
+/** What came of an attempt to have a flow's stored records run on in this process. */
+export interface RanOn {
+  /** Of the run that this process made, if it made one. */
+  outcome?: Outcome;
+  /** Why it could make none: another process owns the flow, or a checkpointed run must first be resumed. */
+  obstacle?: "owned" | "unfinished";
+}
+
+/** How long an owner may take over one request before the sender stops waiting for it. */
+const PATIENCE = 5000, POLL_INTERVAL = 25;
+
+/**
+ * Waits for the flow's owner to apply these requests of its inbox. Where there is no owner, this process becomes it.
+ * What an obstacle or a failure holds up stays in the inbox, and is applied once that is out of the way.
+ */
+export function seeThrough(plan: Plan, tickets: readonly number[], options: SessionOptions): Promise<RanOn> {
+  return withSession(plan, options, async (session) => {
+    const inbox = new Inbox(await session.data.open(), plan.name);
+    let done = 0, deadline = performance.now() + PATIENCE;
+    while (true) {
+      const ranOn = await takeOver(plan, session);
+      for (; done < tickets.length && await inbox.isApplied(tickets[done]); done++) {
+        deadline = performance.now() + PATIENCE;
+      }
+      if (done === tickets.length) return { outcome: ranOn.outcome };
+      if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
+      await sleep(systemClock, POLL_INTERVAL);
+    }
+  });
+}
+
+/** Wakes the records that are due and applies the requests that wait, unless the flow has an owner to do that. */
+export function runOn(plan: Plan, options: SessionOptions): Promise<RanOn> {
+  return withSession(plan, options, (session) => takeOver(plan, session));
+}
+
+export async function takeOver(plan: Plan, session: Session, { leavesServed = false } = {}): Promise<RanOn> {
+  const { data, settings } = session;
+  const store = await data.open(), { name } = plan;
+  const inbox = new Inbox(store, name), storedRecords = new StoredRecords(store, name);
+  const phaseOf = async (scope: "run" | "run-on") =>
+    (await readCheckpoint<RunNote>(store, name, scope))?.note?.phase ?? "done";
+  const hasWork = async () => {
+    const [request, [next], phase] = await Promise.all([inbox.first(), storedRecords.nextWakes(1), phaseOf("run-on")]);
+    if (request || phase !== "done" || (next?.wakeAt ?? Infinity) <= settings.clock.now()) return true;
+    // Records whose step is gone are to become dead letters.
+    return (await storedRecords.steps("parked")).some((step) => !plan.steps.some(({ id }) => id === step));
+  };
+  await new KeptMessages(store, name).deliverAll(settings.clock.now());
+  let outcome: Outcome | undefined;
+  // A request may come just as the lease is let go, from a sender that has seen it held.
+  while (await hasWork()) {
+    const isServed = await readCheckpoint(store, name, "serve") !== undefined && await phaseOf("run-on") === "done";
+    if (isServed && leavesServed) break;
+    const lease = await store.acquire(inbox.keys.lease, `a command (process ${Deno.pid})`);
+    if (!lease) return { outcome, obstacle: "owned" };
+    try {
+      if (plan.checkpoint && await phaseOf("run") !== "done") return { outcome, obstacle: "unfinished" };
+      const coordinator = await CheckpointCoordinator.recover<RunNote>({
+        ...settings,
+        store,
+        lease,
+        plan,
+        scope: isServed ? "serve" : "run-on",
+        runId: newRunId(settings.clock),
+        folder: data.folder,
+      });
+      // The records that run on are no sample of the input, and a run-on that failed for good would block all later ones.
+      const withoutLimit = { ...plan, maxErrors: undefined };
+      const host = isServed ? { mode: "serve" as const } : { isRedrive: true };
+      const run = () =>
+        execute(withoutLimit, { ...settings, host, retryPolicy: keepFailures, keeper: new RunOnKeeper(coordinator) });
+      outcome = await inHistory(plan, session, "run-on", run);
+    } finally {
+      await lease.release();
+    }
+    if (outcome.status !== "succeeded") break;
+  }
+  return { outcome };
+}

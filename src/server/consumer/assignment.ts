@@ -1,0 +1,82 @@
+import type { Provenance } from "../../data/lineage.ts";
+import type { Plan, PlanStep } from "../../contracts/plan.ts";
+import type { Registry } from "../../contracts/registry.ts";
+import type { TriggerType } from "../../contracts/trigger.ts";
+
+// A log is stored whole. Its readers cut it into partitions, each of which belongs to one node at a time.
+
+/** It divides evenly among up to six nodes. Stored cursors and rosters have this many places. */
+export const PARTITIONS = 60;
+export const ALL_PARTITIONS: ReadonlySet<number> = new Set(Array(PARTITIONS).keys());
+
+/** What decides the partition of a trigger's event. With `none`, all are in the first, and so stay in order. */
+export type Spread = "offset" | "key" | "none";
+
+/** What may give one record different keys on two nodes, which would then both pass it over. */
+const READS_THE_NODE = /\$\{|\b(var|env|now|uuid)\s*\(/;
+
+export function spreadOf({ options }: PlanStep, type: TriggerType): Spread {
+  const orderBy = type.follows?.(options).orderBy;
+  if (!type.spreads || (orderBy && READS_THE_NODE.test(orderBy.source))) return "none";
+  return orderBy ? "key" : "offset";
+}
+
+/** FNV-1a. Stored cursors depend on it. */
+export function partitionOfKey(key: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+  return (hash >>> 8) % PARTITIONS;
+}
+
+/** The part of a flow's work that one consumer does. */
+export class Assignment {
+  /** It is all of it, as in a single process. */
+  readonly isWhole: boolean;
+
+  constructor(
+    readonly seat: number,
+    readonly partitions: ReadonlySet<number>,
+    readonly spreads: ReadonlyMap<string, Spread>,
+  ) {
+    this.isWhole = this.isLead && partitions.size === PARTITIONS;
+  }
+
+  /** The lead answers the flow's inbox, and has the parked records that belong to no key. */
+  get isLead(): boolean {
+    return this.seat === 0;
+  }
+
+  ownsKey(trigger: string, key: string): boolean {
+    return this.isWhole || this.partitions.has(this.spreads.get(trigger) === "key" ? partitionOfKey(key) : 0);
+  }
+
+  ownsParked({ source, order }: Provenance): boolean {
+    return order === undefined ? this.isLead : this.ownsKey(source, order);
+  }
+}
+
+/** The first step for whose sake the flow must run on one node at a time. */
+export async function statefulStepOf(
+  plan: Plan,
+  registry: Registry,
+  spreads: ReadonlyMap<string, Spread>,
+): Promise<PlanStep | undefined> {
+  const tables = tablesOf(plan), losesOrder = [...spreads.values()].includes("offset");
+  for (const step of plan.steps) {
+    if (step.state || step.idempotencyKey) return step;
+    if (step.trigger || (step.kind === "source" && tables.has(step.id))) continue;
+    const { isStateless, needsOrder } = await registry.get(step.kind, step.type)!.load();
+    if (losesOrder && needsOrder?.(step.options)) return step;
+    if (!(typeof isStateless === "function" ? isStateless(step.options, plan) : isStateless)) return step;
+  }
+}
+
+/** The steps of which all that they give ends in side inputs. */
+export function tablesOf({ steps, edges }: Plan): Set<string> {
+  const tables = new Set<string>();
+  for (const { id } of steps.toReversed()) {
+    const onward = edges.filter(({ from, role }) => from === id && role !== "error" && role !== "back");
+    if (onward.length > 0 && onward.every(({ role, to }) => role === "side" || tables.has(to))) tables.add(id);
+  }
+  return tables;
+}

@@ -1,0 +1,218 @@
+import { batchOf, type Category, type EventOutcome, type Stored } from "../../contracts/envelope.ts";
+import { ECHO_TRACE, isEcho, type StoredEvent } from "../../messaging/event.ts";
+import type { Plan } from "../../contracts/plan.ts";
+import type { Piece } from "../../contracts/source.ts";
+import type { Advance } from "../../contracts/topic.ts";
+import type { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
+import { Redelivery, type RoundHooks } from "../../stored/redelivery.ts";
+import { Yielder } from "../../util/yielder.ts";
+import { Barrier } from "../../engine/chunks.ts";
+import type { EventKind, EventScope } from "../../engine/event_scope.ts";
+import type { Pipeline } from "../../engine/pipeline.ts";
+import { EventReader } from "../../formats/json/events.ts";
+import { eventId, localId } from "../keys.ts";
+import type { Membership } from "../memberships.ts";
+import type { FlowObserver } from "../observe/flow_observer.ts";
+import { writeAdvance } from "./cursors.ts";
+import type { Outcomes } from "./outcomes.ts";
+import { type Origin, TriggerInput } from "./trigger_input.ts";
+import { block, blockedKeys, nextBehind, unblock } from "./key_order.ts";
+import type { Assignment } from "./assignment.ts";
+import type { TimeLimits } from "./time_limits.ts";
+
+const DEAD_LETTERS_TOLD = 5;
+
+/** Sends events and returning records through a flow, and commits them. Its caller makes one call at a time. */
+export class EventPipeline implements RoundHooks {
+  /** Something has been through the steps that no commit covers yet. */
+  isDirty = false;
+  readonly redelivery: Redelivery;
+  readonly #inputs = new Map<string, TriggerInput>();
+  /** Events that go through one by one wait for no I/O, and would keep requests waiting for a whole round. */
+  readonly #yielder = new Yielder(1);
+  readonly #events?: EventScope;
+  /** The `order_by` key that was blocked last. */
+  #lastBlocked?: string;
+
+  constructor(
+    readonly coordinator: CheckpointCoordinator,
+    readonly pipeline: Pipeline,
+    readonly outcomes: Outcomes,
+    readonly assignment: Assignment,
+    readonly observer: FlowObserver,
+    readonly limits: TimeLimits,
+  ) {
+    this.redelivery = new Redelivery(coordinator, pipeline, this);
+    this.#events = pipeline.nodes.find(({ events }) => events)?.events;
+  }
+
+  get isShared(): boolean {
+    return !this.assignment.isWhole;
+  }
+
+  /** `plan` has the guards, which the pipeline's copy has not. */
+  async open(plan: Plan, memberships: readonly Membership[]): Promise<void> {
+    for (const node of this.pipeline.nodes.filter(({ step }) => step.trigger)) {
+      const { when } = plan.steps.find(({ id }) => id === node.id)!;
+      const membership = memberships.find(({ trigger }) => trigger === node.id);
+      const input = new TriggerInput(node, when, this.pipeline, this.assignment, membership);
+      this.#inputs.set(node.id, input);
+      await input.open();
+    }
+    await this.coordinator.open(this.pipeline);
+  }
+
+  async close(): Promise<void> {
+    this.#yielder.close();
+    for (const input of this.#inputs.values()) await input.close();
+  }
+
+  hasTrigger(id: string): boolean {
+    return this.#inputs.has(id);
+  }
+
+  async onBarrier(barrier: Barrier): Promise<void> {
+    for (const { provenance, error, backlog } of barrier.parked) {
+      this.outcomes.parked(provenance, 1);
+      const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
+      if (!(error || backlog) || !trigger || order === undefined || !this.assignment.ownsKey(trigger.id, order)) {
+        continue;
+      }
+      block(trigger, this.#lastBlocked = order);
+    }
+    await this.coordinator.onBarrier(barrier);
+    this.isDirty = !barrier.snapshots;
+    this.#tellOfDeadLetters(barrier);
+  }
+
+  /** Says what the records are that are sent from now on. Without an id they belong to no event of a trigger. */
+  begin(kind: EventKind, id?: string): void {
+    this.#events?.begin(kind, id);
+  }
+
+  /** A commit that ends the event at hand. */
+  barrier(): Barrier {
+    return Object.assign(this.coordinator.barrier(), { endsEvent: true });
+  }
+
+  /** The changes move the cursor past the events. */
+  async take(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
+    const { trigger } = origin, barrier = this.barrier(), ids: string[] = [];
+    const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
+    const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
+    this.outcomes.cause = { hops, trace: events.length > 0 && isEcho(events[0]) ? ECHO_TRACE : undefined };
+    this.begin("whole");
+    for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
+      const input = this.#inputs.get(id);
+      if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
+      else if (!isOneByOne) await input.admit(input.read(run, origin));
+      else for (const event of run) await this.#takeAlone(input, event, origin);
+      if (this.outcomes.replyWaiters.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
+    }
+    this.#noteGuarded(barrier.outcomes);
+    barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
+    await this.pipeline.flush(barrier);
+    this.outcomes.committed(ids);
+  }
+
+  async before(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void> {
+    this.observer.resume(envelopes);
+    for (const { provenance } of envelopes) {
+      if (category === "dead") this.limits.reset(provenance);
+      else this.outcomes.parked(provenance, -1);
+    }
+    for (const [id, letters] of Map.groupBy(envelopes.filter(({ error }) => error), ({ step }) => step)) {
+      await this.#inputs.get(id)?.admit({ batch: batchOf(letters) }, true);
+    }
+    this.#noteGuarded(barrier.outcomes);
+  }
+
+  async after(envelopes: Stored[]): Promise<void> {
+    this.outcomes.committed([]);
+    const keys = new Map(envelopes.map(({ provenance: { order, source } }) => [order, source]));
+    for (const [key, trigger] of keys) if (key !== undefined) await this.#release(trigger, key);
+  }
+
+  /** A process may have stopped between a key's last retry and the release of the records behind it. */
+  async releaseKeys(): Promise<void> {
+    for (const [id, { node }] of this.#inputs) for (const key of blockedKeys(node)) await this.#release(id, key);
+  }
+
+  /** What the steps' timers emit meanwhile counts as one event. */
+  async commit(): Promise<void> {
+    this.begin(this.redelivery.holdsEvents ? "resumed" : "whole");
+    await this.pipeline.flush(this.barrier());
+    this.outcomes.committed([]);
+  }
+
+  async #takeAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
+    this.begin("whole", localId(input.node.id, event.position));
+    this.outcomes.cause = { hops: event.hops, trace: event.trace };
+    await input.admit(input.read([event], origin));
+    await this.pipeline.flush(Object.assign(new Barrier(), { endsEvent: true }));
+    this.begin("whole");
+    await this.#yielder.yieldIfDue();
+  }
+
+  /** The key stays blocked until the last record behind it has gone, or new ones would overtake those. */
+  async #release(trigger: string, key: string): Promise<void> {
+    const input = this.#inputs.get(trigger), { storedRecords } = this.coordinator;
+    if (!input || !this.assignment.ownsKey(trigger, key)) return;
+    for (let held; (held = await nextBehind(input.node, key, storedRecords));) {
+      if (held.length === 0) return unblock(input.node, key), void (this.isDirty = true);
+      const entered: Stored[] = [], barrier = this.barrier();
+      this.begin("resumed");
+      this.#lastBlocked = undefined;
+      for (const each of held) {
+        if (this.#lastBlocked === key) break;
+        this.outcomes.parked(each.provenance, -1);
+        await input.enter(batchOf([each]), true);
+        entered.push(each);
+      }
+      input.node.storedCount -= entered.length;
+      barrier.pendingWrites.push({
+        write: (transaction) => entered.forEach((each) => storedRecords.remove(transaction, "parked", each)),
+      });
+      await this.pipeline.flush(barrier);
+      await this.redelivery.releaseEventsOf(entered);
+    }
+  }
+
+  #tellOfDeadLetters({ deadLetters }: Barrier): void {
+    const { flow, telemetry: { log } } = this.observer, untold = deadLetters.length - DEAD_LETTERS_TOLD;
+    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
+      const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;
+      log({ level: "warn", flow, step, message });
+    }
+    if (untold > 0) log({ level: "warn", flow, message: `so are ${untold} more; \`sohara dead-letters\` lists them` });
+  }
+
+  #noteGuarded(outcomes: EventOutcome[]): void {
+    for (const [step, { guarded }] of this.#inputs) {
+      for (const position of guarded) outcomes.push({ event: localId(step, position), is: "guarded", step });
+      guarded.clear();
+    }
+  }
+}
+
+/** Neighbouring events of one trigger. */
+function runsOf(events: StoredEvent[]): [trigger: string, events: StoredEvent[]][] {
+  const runs: [string, StoredEvent[]][] = [];
+  for (const event of events) {
+    const { trigger } = event, last = runs.at(-1);
+    if (last?.[0] === trigger) last[1].push(event);
+    else runs.push([trigger, [event]]);
+  }
+  return runs;
+}
+
+function orphansOf(step: string, { batch }: Piece): Barrier["deadLetters"] {
+  const error = {
+    message: `the event came by the trigger "${step}", which has been removed`,
+    class: "data" as const,
+  };
+  // No step has seen any of the event, so none will have gone on without these records.
+  return Array.from(batch.rows, (row) => {
+    return { step, record: batch.record(row), provenance: batch.lineage(row), attempts: 0, error, isAwaited: true };
+  });
+}

@@ -1,0 +1,121 @@
+import { compileCondition, type Condition } from "../../components/scripts/condition.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { StoredEvent } from "../../messaging/event.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import type { Piece } from "../../contracts/source.ts";
+import type { Report } from "../../contracts/output.ts";
+import type { Subscription } from "../../contracts/trigger.ts";
+import { Barrier } from "../../engine/chunks.ts";
+import type { Failure, Node } from "../../engine/node.ts";
+import type { Pipeline } from "../../engine/pipeline.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import type { Expression } from "../../contracts/options.ts";
+import { rowsOutside } from "../../expr/rows.ts";
+import { EventReader } from "../../formats/json/events.ts";
+import { KeyOrder } from "./key_order.ts";
+import type { Assignment } from "./assignment.ts";
+
+/** Where the events of a round come from. */
+export interface Origin {
+  /** That which follows the topic. Events of the flow's own log each name theirs. */
+  trigger?: string;
+  /** Only the records whose `order_by` keys lie in these partitions are to be taken. */
+  keysIn?: ReadonlySet<number>;
+}
+
+/** Where one trigger's records enter the line: past its guards, and as its subscription wants them spaced. */
+export class TriggerInput {
+  /** The events of which a guard kept all records out, until the next commit takes them. */
+  readonly guarded = new Set<Provenance["position"]>();
+  readonly #reader: EventReader;
+  readonly #when?: Compiled;
+  readonly #order?: KeyOrder;
+  readonly #report: Report;
+  #condition?: Condition;
+  #failures: Failure[] = [];
+
+  constructor(
+    readonly node: Node,
+    when: Expression | undefined,
+    readonly pipeline: Pipeline,
+    assignment: Assignment,
+    readonly subscription?: Subscription,
+  ) {
+    this.#reader = new EventReader(node.id, node.step.trigger!.metadata);
+    this.#when = when && compile(when, node.context.scope);
+    this.#order = subscription?.orderBy && new KeyOrder(node, subscription.orderBy, assignment);
+    this.#report = {
+      fail: (batch, row, error) => this.#failures.push({ batch, row, error }),
+      filtered() {},
+      read() {},
+    };
+  }
+
+  async open(): Promise<void> {
+    const { step: { trigger }, context } = this.node;
+    if (trigger!.condition) this.#condition = await compileCondition(trigger!.condition, context);
+  }
+
+  async close(): Promise<void> {
+    await this.#condition?.close();
+  }
+
+  /** What a topic holds may be for others. What was sent to the trigger itself is not. */
+  read(events: readonly StoredEvent[], { trigger, keysIn }: Origin): Piece {
+    const piece = this.#reader.read(events), select = this.subscription?.select;
+    const batch = trigger !== undefined && select ? select(piece.batch) : piece.batch;
+    if (!keysIn) return { ...piece, batch };
+    return { batch: this.#order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
+  }
+
+  /** `isRetry` says that the records were dead letters, so that their events may have had others. */
+  async admit({ batch: given, rejects = [] }: Piece, isRetry = false): Promise<void> {
+    let batch = this.#when?.partition(given, this.#report).matched ?? given;
+    if (this.#condition && batch.size > 0) batch = await this.#passingCondition(batch);
+    if (batch !== given) this.#noteGuarded(given, batch, isRetry);
+    this.#failures.push(...rejects);
+    await this.enter(batch);
+  }
+
+  /** For records that have passed the guards. Those that waited for their key are `isNext`, and wait no more. */
+  async enter(batch: Batch, isNext = false): Promise<void> {
+    const { pipeline, node: source } = this, size = this.subscription?.concurrency ?? Infinity;
+    for (const wave of (isNext ? undefined : this.#order)?.waves(batch, this.#report) ?? [batch]) {
+      for (let start = 0; start < wave.size; start += size) {
+        await pipeline.send({ is: "intake", source, piece: { batch: wave.slice(start, start + size) } });
+      }
+      if (this.#order) await pipeline.flush(new Barrier());
+    }
+    if (this.#failures.length === 0) return;
+    await pipeline.send({
+      is: "intake",
+      source,
+      piece: { batch: batch.slice(0, 0) },
+      failures: this.#failures.splice(0),
+    });
+  }
+
+  #noteGuarded(given: Batch, passed: Batch, isRetry: boolean): void {
+    const { counts } = this.node, failed = new Set(this.#failures.map((failure) => "row" in failure && failure.row));
+    const keptOut = rowsOutside(given, passed.rows).where((row) => !failed.has(row));
+    counts.processed += keptOut.size;
+    counts.filtered += keptOut.size;
+    const parts = new Set<Provenance["position"]>();
+    for (const row of keptOut.rows) {
+      const { position, path } = given.lineage(row);
+      if (!path) this.guarded.add(position);
+      else if (!isRetry) parts.add(position);
+    }
+    if (parts.size === 0) return;
+    for (const row of rowsOutside(given, keptOut.rows).rows) parts.delete(given.lineage(row).position);
+    for (const position of parts) this.guarded.add(position);
+  }
+
+  /** The script's result is put together from slices, and numbers its rows anew. */
+  async #passingCondition(batch: Batch): Promise<Batch> {
+    const idOf = ({ position, path }: Provenance) => `${position}/${path}`;
+    const passed = await this.#condition!.passing(batch, this.#report);
+    const ids = new Set(Array.from(passed.rows, (row) => idOf(passed.lineage(row))));
+    return batch.where((row) => ids.has(idOf(batch.lineage(row))));
+  }
+}

@@ -1,0 +1,109 @@
+import type { Category } from "../contracts/envelope.ts";
+import type { Key } from "../contracts/store.ts";
+
+// Where the store keeps what belongs to a flow. Stores of earlier releases have this layout, so it may only grow.
+
+/** Whose positions and state these are: a server's for good, or a run's or a `RunOnKeeper`'s until it has finished. */
+export type Scope = "run" | "run-on" | "serve";
+
+export class FlowKeys {
+  readonly #root: Key;
+
+  constructor(readonly flow: string) {
+    this.#root = ["flow", flow];
+  }
+
+  /** Held by the one process that may commit for the flow. */
+  get lease(): Key {
+    return this.#root;
+  }
+
+  /** The id of a run without checkpoints that holds the lease, and has parked records before its end. */
+  get unfinishedRun(): Key {
+    return [...this.#root, "unfinished"];
+  }
+
+  /** The steps of the flow as it last ran. See `checkEdit`. */
+  get outline(): Key {
+    return [...this.#root, "outline"];
+  }
+
+  /** The `Checkpoint`. */
+  checkpoint(scope: Scope): Key {
+    return [...this.#root, "checkpoint", scope];
+  }
+
+  /** Then the step and the entry's name. `held` has the groups of joins that wait for a record which a run parked. */
+  state(scope: Scope | "held"): Key {
+    return [...this.#root, "state", scope];
+  }
+
+  /** Then the parts of the id, of which the first is the step. */
+  category(category: Category): Key {
+    return [...this.#root, category];
+  }
+
+  /** Then the step. Each entry is the number of its records on the shelf. */
+  sizes(category: Category): Key {
+    return [...this.#root, `${category}-count`];
+  }
+
+  /** `undefined` if that is no id. */
+  envelope(category: Category, id: string): Key | undefined {
+    const parts = partsOf(id);
+    return parts && [...this.category(category), ...parts];
+  }
+
+  /** Then the time and the parts of the id. The entries are empty. */
+  get wakeIndex(): Key {
+    return [...this.#root, "wake"];
+  }
+
+  /** Then the parts of the id. The entries are empty. */
+  keyIndex(key: string): Key {
+    return [...this.#root, "key", key];
+  }
+
+  /** Then the id of a run that set records aside, whose command line changed the flow. */
+  get runOptions(): Key {
+    return [...this.#root, "options"];
+  }
+
+  /** Then the parts of the id. The entries are empty. */
+  eventIndex(category: Category, event: string): Key {
+    return [...this.#root, `${category}-of`, event];
+  }
+
+  /** A log of what became of a served flow's recent events. See `OutcomeLog`. */
+  get outcomes(): Key {
+    return [...this.#root, "guarded"];
+  }
+
+  /** A log of `Request`s. The owner trims it in the commit that applies one. */
+  get inbox(): Key {
+    return [...this.#root, "inbox"];
+  }
+
+  /** Then the request's offset in the inbox. */
+  get receipts(): Key {
+    return [...this.#root, "receipt"];
+  }
+
+  /** Then the sink, and the `idempotency_key` of a record that it has delivered since the last commit. */
+  delivered(scope: Scope): Key {
+    return [...this.#root, "delivered", scope];
+  }
+}
+
+/** Then the flow, the start time and the run's id. */
+export const HISTORY: Key = ["history"];
+
+export function partsOf(id: string): Key | undefined {
+  const match = /^(.+)-([0-9a-z]+)-(\d{1,15})$/s.exec(id);
+  return match ? [match[1], match[2], Number(match[3])] : undefined;
+}
+
+/** The id that a key of a shelf or an index ends in. */
+export function idIn(key: Key): string {
+  return key.slice(-3).join("-");
+}

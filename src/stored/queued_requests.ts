@@ -1,0 +1,81 @@
+import { type Changeset, ConflictError, type Store } from "../contracts/store.ts";
+import { Mutex } from "../util/mutex.ts";
+import { Inbox, type Posted, type Request } from "./inbox.ts";
+
+/** The requests for a record that the flow's owner has yet to apply, oldest first. */
+export type QueuedFor = (id: string) => Posted[];
+
+/** What to commit. `writes` may change only entries that nobody changes in another way. */
+export interface Posting extends Pick<Changeset, "writes"> {
+  request?: Request;
+}
+
+const byStore = new WeakMap<Store, Map<string, QueuedRequests>>();
+
+/**
+ * The sender's view of a flow's inbox. While a flow is paused its requests pile up, and each new one must be judged
+ * against those ahead of it. A process keeps one view for each flow, so that it reads every request only once.
+ */
+export class QueuedRequests {
+  readonly #mutex = new Mutex();
+  readonly #inOrder = new Set<Posted>();
+  readonly #byId = new Map<string, Posted[]>();
+  #nextTicket = 0;
+
+  private constructor(readonly inbox: Inbox) {}
+
+  static of(store: Store, flow: string): QueuedRequests {
+    const byFlow = byStore.getOrInsertComputed(store, () => new Map());
+    return byFlow.getOrInsertComputed(flow, () => new QueuedRequests(new Inbox(store, flow)));
+  }
+
+  /** Read the records first. A request that is applied in between is then left out, and not counted twice. */
+  read(): Promise<QueuedFor> {
+    return this.#mutex.run(() => this.#refresh());
+  }
+
+  /**
+   * Posts what `compose` makes of the queue, and gives the tickets. Every such posting rewrites one entry, so if
+   * another process posts first, the commit conflicts and `compose` is called again.
+   */
+  post(now: number, compose: (queuedFor: QueuedFor) => Posting | Promise<Posting>): Promise<number[]> {
+    const { store, keys: { inbox: key } } = this.inbox;
+    return this.#mutex.run(async () => {
+      while (true) {
+        const checks = [{ key, version: (await store.get(key))?.version ?? null }];
+        const { request, writes = [] } = await compose(await this.#refresh());
+        const changes = { checks, writes: [...writes, { key, value: new Uint8Array() }] };
+        try {
+          if (request?.ids.length) return await this.inbox.post(request, now, changes);
+          if (writes.length > 0) await store.commit(changes);
+          return [];
+        } catch (error) {
+          if (!(error instanceof ConflictError)) throw error;
+        }
+      }
+    });
+  }
+
+  async #refresh(): Promise<QueuedFor> {
+    const { start, end } = await this.inbox.store.bounds(this.inbox.keys.inbox);
+    for (const posted of this.#inOrder) {
+      if (posted.ticket >= start) break;
+      this.#inOrder.delete(posted);
+      for (const id of posted.request.ids) {
+        const later = this.#byId.get(id)?.filter((each) => each !== posted) ?? [];
+        if (later.length > 0) this.#byId.set(id, later);
+        else this.#byId.delete(id);
+      }
+    }
+    while (Math.max(this.#nextTicket, start) < end) {
+      const page = await this.inbox.read(this.#nextTicket);
+      if (page.length === 0) break;
+      for (const posted of page) {
+        this.#inOrder.add(posted);
+        for (const id of posted.request.ids) this.#byId.getOrInsert(id, []).push(posted);
+        this.#nextTicket = posted.ticket + 1;
+      }
+    }
+    return (id) => this.#byId.get(id) ?? [];
+  }
+}

@@ -1,0 +1,190 @@
+import { CATEGORIES, type Category, type Returned, type Stored } from "../contracts/envelope.ts";
+import { SoharaError } from "../util/errors.ts";
+import { eventOf } from "../data/lineage.ts";
+import type { Transaction } from "../contracts/transaction.ts";
+import type { Barrier } from "../engine/chunks.ts";
+import type { Node } from "../engine/node.ts";
+import type { Pipeline } from "../engine/pipeline.ts";
+import { whyOrphaned } from "./edits.ts";
+import type { CheckpointCoordinator } from "../checkpoint/coordinator.ts";
+
+/** About how many records of complete events one commit hands back. An event is never divided. */
+const RELEASED_AT_ONCE = 1000;
+
+/** What the owner of a flow adds to each round of stored records. */
+export interface RoundHooks {
+  /** Makes the commit that ends a round. */
+  barrier(): Barrier;
+  /** Other nodes run the flow too, and may take the same records. */
+  readonly isShared?: boolean;
+  /** These records are about to run on. Those that stopped at a trigger are the server's to send. */
+  before?(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void>;
+  /** These records have left the shelf, and that is committed. */
+  after?(envelopes: Stored[]): Promise<void>;
+}
+
+/** Adds to a round's commit, and is told how many records failed in the round. */
+export type Addition = (transaction: Transaction, failed: number) => void;
+
+export function returning(envelopes: readonly Stored[]): Returned[] {
+  return envelopes.map((parked) => ({ parked, reply() {} }));
+}
+
+/**
+ * Takes stored records off their shelves, each time in one commit with all that they cause. Nothing else may be in the
+ * pipeline meanwhile, and the records must have been read since the last commit.
+ */
+export class Redelivery {
+  readonly nodes: ReadonlyMap<string, Node>;
+  /** While a source is being read, its event is not complete, whatever the store has of it. */
+  holdsEvents = false;
+  readonly #gated: Node[];
+
+  constructor(readonly coordinator: CheckpointCoordinator, readonly pipeline: Pipeline, readonly hooks: RoundHooks) {
+    this.nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
+    this.#gated = pipeline.nodes.filter(({ gate }) => gate);
+  }
+
+  /** Has the records run on from their steps. */
+  async resume(category: Category, returned: Returned[], more?: Addition): Promise<void> {
+    await this.#send(category, returned, false, more);
+    await this.#follow(returned.map(({ parked }) => parked));
+  }
+
+  async drop(letters: Stored[], more?: Addition): Promise<void> {
+    await this.#send("dead", returning(letters), true, more);
+    await this.#follow(letters);
+  }
+
+  /** Makes dead letters of the records. Steps that wait for them wait on. */
+  async bury(
+    category: Category,
+    envelopes: Stored[],
+    reasonOf: (envelope: Stored) => string,
+    more?: Addition,
+  ): Promise<void> {
+    const barrier = this.#markRemoving(category, envelopes, more);
+    for (const envelope of envelopes) {
+      const error = envelope.error ?? { message: reasonOf(envelope), class: envelope.backlog ? "io" : "data" };
+      const waitsNoMore = { wakeAt: undefined, key: undefined, backlog: undefined, isIncomplete: undefined };
+      const letter: Stored = { ...envelope, ...waitsNoMore, error, isAwaited: true };
+      barrier.pendingWrites.push({
+        write: (transaction) => this.coordinator.storedRecords.put(transaction, "dead", letter),
+      });
+    }
+    await this.pipeline.flush(barrier);
+    await this.#follow(envelopes);
+  }
+
+  /** Records become dead letters when an edit leaves no step that could take them back. */
+  async buryOrphans(among: Category[]): Promise<void> {
+    const { storedRecords } = this.coordinator;
+    for (const category of among) {
+      for (const step of await storedRecords.steps(category)) {
+        const node = this.nodes.get(step);
+        if (category === "parked" ? node?.can.parking : category === "backlog" ? node?.backlog : node?.gate) continue;
+        for await (const page of storedRecords.pages(category, step)) {
+          const orphans = page.filter(({ error }) => !error || !node?.inputs.length);
+          if (orphans.length > 0) await this.bury(category, orphans, () => whyOrphaned(step));
+        }
+      }
+    }
+  }
+
+  /** A process may have stopped between the last record of an event and its release, or an edit may have freed it. */
+  async releaseAllEvents(): Promise<void> {
+    const events = new Set<string>();
+    for await (const page of this.#gated.length > 0 ? this.coordinator.storedRecords.pages("incomplete") : []) {
+      for (const { provenance } of page) events.add(eventOf(provenance)!);
+    }
+    await this.#releaseEvents(events);
+    await this.hooks.after?.([]);
+  }
+
+  /** These records have left the store, which may have made their events complete. */
+  async releaseEventsOf(envelopes: Stored[]): Promise<void> {
+    if (this.#gated.length === 0) return;
+    const events = envelopes.map(({ provenance }) => eventOf(provenance)).filter((event) => event !== undefined);
+    await this.#releaseEvents(new Set(events));
+  }
+
+  /** Lets the events go on that have become complete, among these and those that gates have stored records of. */
+  async #releaseEvents(events: Set<string>): Promise<void> {
+    if (this.holdsEvents) return;
+    // A gate gives its results to later ones, so one pass in the order of the steps is enough.
+    for (const node of this.#gated) {
+      const { incomplete } = node.gate!.events;
+      for (const event of incomplete) events.add(event);
+      incomplete.clear();
+      const due: Stored[] = [], release = () => this.#send("incomplete", returning(due.splice(0)), false);
+      for (const event of events) {
+        if (!await this.#isComplete(node, event)) continue;
+        for await (const page of this.coordinator.storedRecords.ofEvent("incomplete", event, node.id)) {
+          due.push(...page);
+        }
+        if (due.length >= RELEASED_AT_ONCE) await release();
+      }
+      if (due.length > 0) await release();
+    }
+  }
+
+  /** Whether the event has records in front of the gated step, and none at a step before it. */
+  async #isComplete({ id, gate }: Node, event: string): Promise<boolean> {
+    const { storedRecords } = this.coordinator;
+    if (!(await storedRecords.stepsOfEvent("incomplete", event)).includes(id)) return false;
+    for (const category of CATEGORIES) {
+      for (const step of await storedRecords.stepsOfEvent(category, event)) {
+        if (category === "incomplete" && step === id) continue;
+        // The step of a dead letter may only have been renamed.
+        const node = this.nodes.get(step);
+        if (!node || (gate!.upstream.has(node) && (category !== "dead" || node.holdsUpEvents))) return false;
+      }
+    }
+    return true;
+  }
+
+  async #follow(envelopes: Stored[]): Promise<void> {
+    await this.releaseEventsOf(envelopes);
+    await this.hooks.after?.(envelopes);
+  }
+
+  async #send(category: Category, returned: Returned[], isDropped: boolean, more?: Addition): Promise<void> {
+    const { pipeline, nodes } = this, envelopes = returned.map(({ parked }) => parked);
+    const barrier = this.#markRemoving(category, envelopes, more);
+    if (!isDropped) await this.hooks.before?.(category, envelopes, barrier);
+    for (const { step, provenance } of isDropped ? envelopes : []) {
+      const event = eventOf(provenance);
+      if (event !== undefined) barrier.outcomes.push({ event, is: "dropped", step });
+    }
+    const sendable = returned.filter(({ parked: { step, error } }) =>
+      nodes.has(step) && !(error && nodes.get(step)!.step.trigger)
+    );
+    const byStep = Map.groupBy(sendable, ({ parked }) => nodes.get(parked.step)!);
+    // Sent without a pause, as no other commit may come between the records and the barrier that removes them.
+    const sent = Array.from(
+      byStep,
+      ([to, returned]) => pipeline.send({ is: "unparked", to, category, returned, isDropped }),
+    );
+    await Promise.all([...sent, pipeline.flush(barrier)]);
+  }
+
+  #markRemoving(category: Category, envelopes: Stored[], more?: Addition): Barrier {
+    const { coordinator: { storedRecords }, pipeline: { nodes }, hooks } = this, barrier = hooks.barrier();
+    const countDead = () => nodes.reduce((sum, { counts }) => sum + counts.deadLetters, 0), deadBefore = countDead();
+    this.#gated[0]?.gate?.events.begin("resumed");
+    barrier.pendingWrites.push({
+      write: async (transaction) => {
+        if (hooks.isShared) {
+          const stored = await transaction.getMany(
+            envelopes.map(({ id }) => storedRecords.keys.envelope(category, id)!),
+          );
+          if (stored.includes(undefined)) throw new SoharaError("another node has taken the same stored records");
+        }
+        for (const envelope of envelopes) storedRecords.remove(transaction, category, envelope);
+        const waiting = barrier.parked.filter(({ error, backlog }) => error ?? backlog?.outage);
+        more?.(transaction, countDead() - deadBefore + waiting.length);
+      },
+    });
+    return barrier;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Stored } from "../contracts/envelope.ts";
+import { type Node, readsTablesOnly } from "../engine/node.ts";
+
+/** Why a dead letter can't enter its step again, if there is a reason. `isServed` is true in a server. */
+export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: boolean): string | undefined {
+  const { step, raw } = letter;
+  if (!node) {
+    return `the flow no longer has a ${
+      step === letter.provenance.source ? "trigger" : "step"
+    } "${step}"; add it again, or drop the dead letter`;
+  }
+  if (node.inputs.length === 0 && !(node.step.trigger && raw === undefined)) {
+    return `it ${
+      raw === undefined ? "was refused" : "could not be read"
+    } by "${step}"; mend the input and run it again`;
+  }
+  if (node.step.trigger && !isServed) {
+    return `it stopped at the trigger "${step}", so retry it while the flow is served`;
+  }
+  return whyTooLate(letter, node);
+}
+
+/** A step further on may have given its result without the record, and would take it for a whole input. */
+function whyTooLate({ isAwaited, provenance: { path, event } }: Stored, node: Node): string | undefined {
+  const behind = [...descendantsOf(node)], drop = "then drop the dead letter";
+  const join = node.watchers.find(({ join }) => join.inputs.some(({ role }) => role === "origin"))?.join;
+  if (join && !isAwaited) return `step "${join.id}" no longer has the record's other copies; send it again, ${drop}`;
+  const isRun = node.context.host.mode === "run";
+  const side = behind.flatMap(({ outputs }) => outputs).find(({ role }) => role === "side");
+  if (side && (isRun || readsTablesOnly(node))) {
+    return `it belongs to the table of step "${side.to.id}", which is only read whole; ${
+      isRun ? "run" : "reload"
+    } the flow again, ${drop}`;
+  }
+  if (isRun) {
+    const step = behind.find(({ needsWholeRun }) => needsWholeRun);
+    return step &&
+      `step "${step.id}" needs all the records of a run, and that run is over; run the flow again, ${drop}`;
+  }
+  const isPart = !!path?.length || event !== undefined;
+  const step = isPart && !(isAwaited && node.holdsUpEvents) ? behind.find(({ gate }) => gate?.isActive) : undefined;
+  return step && `step "${step.id}" has passed on its event without it; send the event again, ${drop}`;
+}
+
+/** The steps that a record can reach without failing, and its own. */
+function descendantsOf(node: Node): Set<Node> {
+  const found = new Set([node]);
+  for (const each of found) for (const { to, role } of each.outputs) if (role !== "error") found.add(to);
+  return found;
+}

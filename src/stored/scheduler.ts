@@ -1,0 +1,170 @@
+import type { Category, Returned, Stored } from "../contracts/envelope.ts";
+import type { Provenance } from "../data/lineage.ts";
+import type { Value } from "../data/value.ts";
+import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Posted, type Request, type Result } from "./inbox.ts";
+import { KeptMessages } from "./kept_messages.ts";
+import { type Addition, type Redelivery, returning } from "./redelivery.ts";
+import { whyNoRedrive } from "./redrive.ts";
+
+/** A receipt that nobody has collected goes after this many further requests. */
+const RECEIPTS_KEPT = 10_000;
+
+/** What a waker needs of the server that it runs in. */
+export interface SchedulerHost {
+  /** Does the work between two rounds of events, or not at all once the flow is stopping. */
+  inTurn(work: () => Promise<void>): Promise<void>;
+  /** Ends the calls that are under way for these records of a backlog, and commits what came of them. */
+  cutOff(envelopes: Stored[]): Promise<void>;
+  readonly portion?: Portion;
+}
+
+/** Where several nodes run a flow: which of its stored records are this one's. The lead alone applies requests. */
+export interface Portion {
+  isLead: boolean;
+  ownsParked(provenance: Provenance): boolean;
+}
+
+const SHELF_OF: Record<Request["action"], Category> = {
+  deliver: "parked",
+  retry: "dead",
+  drop: "dead",
+  fail: "backlog",
+};
+
+/** How often it looks for records that other nodes have parked for it. */
+const LOOK_INTERVAL = 200;
+/** How often it goes through all kept messages, for those that have expired or whose records another process parked. */
+const SWEEP_INTERVAL = 600_000;
+
+/**
+ * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
+ * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
+ */
+export class RedeliveryScheduler {
+  readonly #inbox: Inbox;
+  readonly #kept: KeptMessages;
+  /** The keys of the records that were parked since it last looked for kept messages. */
+  #newKeys = new Set<string>();
+  #nextSweep = 0;
+  /** Ends the wait of `run`. */
+  #rouse?: () => void;
+
+  constructor(readonly redelivery: Redelivery, readonly server?: SchedulerHost) {
+    const { coordinator } = redelivery;
+    this.#inbox = new Inbox(coordinator.options.store, coordinator.options.plan.name);
+    this.#kept = new KeptMessages(coordinator.options.store, coordinator.options.plan.name);
+    coordinator.onParked = (parked) => {
+      for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
+      if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#rouse?.();
+    };
+  }
+
+  /** Applies every request, and wakes every record that is due. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    await this.#tidy();
+    await this.#catchUp(signal);
+  }
+
+  /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { coordinator, pipeline: { options: { clock } } } = this.redelivery;
+    const { store } = coordinator.options, { inbox } = this.#inbox.keys;
+    await this.#tidy();
+    while (!signal.aborted) {
+      const roused = new AbortController(), rouse = () => roused.abort();
+      this.#rouse = rouse;
+      signal.addEventListener("abort", rouse);
+      await this.#catchUp(signal);
+      const [[next], { start }] = await Promise.all([coordinator.storedRecords.nextWakes(1), store.bounds(inbox)]);
+      const wakeAt = this.server?.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
+      const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
+      try {
+        await store.wait(inbox, this.#isLead ? start : Infinity, roused.signal);
+      } catch (error) {
+        if (!roused.signal.aborted) throw error;
+      } finally {
+        cancel();
+        signal.removeEventListener("abort", rouse);
+      }
+    }
+  }
+
+  get #isLead(): boolean {
+    return this.server?.portion?.isLead ?? true;
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    return this.server ? this.server.inTurn(work) : work();
+  }
+
+  /** Deals with what an edit of the flow or the end of a process has left behind. */
+  async #tidy(): Promise<void> {
+    if (!this.#isLead) return;
+    await this.#inTurn(async () => {
+      await this.redelivery.buryOrphans(this.server ? ["parked", "backlog", "incomplete"] : ["parked"]);
+      await this.redelivery.releaseAllEvents();
+    });
+  }
+
+  /** Things happen in the order of their times, so a decision counts only if it was posted before the timeout. */
+  async #catchUp(signal?: AbortSignal): Promise<void> {
+    while (!signal?.aborted) {
+      const { redelivery } = this,
+        { storedRecords } = redelivery.coordinator,
+        now = redelivery.pipeline.options.clock.now();
+      await this.#deliverKept(now);
+      const [wakes, first] = await Promise.all([
+        storedRecords.nextWakes(IDS_PER_REQUEST),
+        this.#isLead ? this.#inbox.first() : undefined,
+      ]);
+      const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
+      const found = due.length > 0 ? await storedRecords.find("parked", due) : [];
+      const own = found.filter(({ provenance }) => this.server?.portion?.ownsParked(provenance) ?? true);
+      if (own.length > 0) await this.#inTurn(() => redelivery.resume("parked", returning(own)));
+      else if (first) await this.#inTurn(() => this.#apply(first));
+      else return;
+    }
+  }
+
+  #deliverKept(now: number): Promise<unknown> {
+    const keys = [...this.#newKeys];
+    this.#newKeys = new Set();
+    if (now < this.#nextSweep) return this.#kept.deliver(keys, now);
+    this.#nextSweep = now + SWEEP_INTERVAL;
+    return this.#kept.deliverAll(now);
+  }
+
+  async #apply({ ticket, request }: Posted): Promise<void> {
+    const { redelivery } = this, { action, ids } = request, category = SHELF_OF[action], { keys } = this.#inbox;
+    const find = () => redelivery.coordinator.storedRecords.find(category, ids);
+    if (action === "fail") await this.server?.cutOff(await find());
+    const results = new Map<string, Result>(ids.map((id) => [id, { id, status: "missing" }]));
+    const returned: Returned[] = [];
+    for (const parked of await find()) {
+      const refusal = this.#refusalOf(request, parked);
+      const result: Result = { id: parked.id, status: refusal ? "refused" : "done", answer: refusal };
+      results.set(parked.id, result);
+      const message = "message" in request ? request.message : undefined;
+      if (!refusal) returned.push({ parked, message, reply: (answer: Value) => result.answer = answer });
+    }
+    const receipt: Addition = (transaction, failed) => {
+      transaction.trim(keys.inbox, ticket + 1);
+      transaction.write([...keys.receipts, ticket], encodeReceipt({ results: [...results.values()], failed }));
+      if (ticket >= RECEIPTS_KEPT) transaction.write([...keys.receipts, ticket - RECEIPTS_KEPT], null);
+    };
+    const envelopes = returned.map(({ parked }) => parked);
+    if (action === "drop") await redelivery.drop(envelopes, receipt);
+    else if (action === "fail") await redelivery.bury(category, envelopes, givenUp, receipt);
+    else await redelivery.resume(category, returned, receipt);
+  }
+
+  #refusalOf({ action }: Request, stored: Stored): string | undefined {
+    const { step, error } = stored;
+    if (action === "deliver") return error && `it failed at step "${step}" and waits to be tried again`;
+    if (action === "retry") return whyNoRedrive(stored, this.redelivery.nodes.get(step), !!this.server);
+  }
+}
+
+function givenUp({ backlog }: Stored): string {
+  return `an operator took it out of the backlog${backlog?.outage ? `, after: ${backlog.outage.message}` : ""}`;
+}

@@ -1,0 +1,37 @@
+import { decodeValue, encodeValueAsText, fromBytes, toBytes } from "../data/codec.ts";
+import type { Stored } from "../contracts/envelope.ts";
+import type { Fields, Value } from "../data/value.ts";
+
+const encoder = new TextEncoder();
+
+/** A value as text, to stand in plain data. */
+export function pack(value: Value | undefined): string | undefined {
+  return value === undefined ? undefined : encodeValueAsText(value);
+}
+
+export function unpack(text: string | undefined): Value | undefined {
+  return text === undefined ? undefined : decodeValue(encoder.encode(text));
+}
+
+interface PackedValues {
+  record: string;
+  data?: string;
+  metadata?: string;
+}
+
+export function encodeEnvelope(stored: Stored): Uint8Array {
+  const { record, data, provenance } = stored, { metadata } = provenance;
+  return toBytes({
+    ...stored,
+    provenance: metadata ? { ...provenance, metadata: undefined } : provenance,
+    record: pack(record),
+    data: pack(data),
+    metadata: pack(metadata),
+  });
+}
+
+export function decodeEnvelope(bytes: Uint8Array): Stored {
+  const { record, data, metadata, ...rest } = fromBytes<Omit<Stored, keyof PackedValues> & PackedValues>(bytes);
+  if (metadata !== undefined) rest.provenance.metadata = unpack(metadata) as Fields;
+  return { ...rest, record: unpack(record)!, data: unpack(data) };
+}
