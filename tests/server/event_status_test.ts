@@ -46,7 +46,7 @@ Deno.test("an event that is older than the notes is unknown, and not done", asyn
   const { id } = await served.send("a", [{ n: 1 }]), { store } = served.server.services;
   const log = new OutcomeLog(store, "a"), note = () => log.entryFor([{ event: "in:99", is: "guarded", step: "in" }]);
   await transact(store, undefined, async (transaction) => {
-    for (let count = 0; count < 5000; count++) await note().transaction(transaction);
+    for (let count = 0; count < 5000; count++) await note().write(transaction);
   });
   await transact(store, undefined, note().transaction);
   assert.equal((await statusOf(served, id)).body.state, "unknown");

@@ -3,7 +3,7 @@ import { Batch } from "../../../src/data/batch.ts";
 import { systemClock } from "../../../src/util/clock.ts";
 import { countedLineage } from "../../../src/data/lineage.ts";
 import { fromPlain, toPlain } from "../../../src/data/value.ts";
-import { Mark } from "../../../src/engine/chunks.ts";
+import { Barrier } from "../../../src/engine/chunks.ts";
 import { buildGraph } from "../../../src/engine/graph.ts";
 import { Pipeline } from "../../../src/engine/pipeline.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
@@ -37,7 +37,7 @@ async function serve(steps, events, side) {
     results.push([]);
     nodes[0].events.begin("whole");
     for (const record of event) await give("in", [record]);
-    await pipeline.flush(Object.assign(new Mark(), { endsEvent: true }));
+    await pipeline.flush(Object.assign(new Barrier(), { endsEvent: true }));
   }
   await pipeline.close(true);
   return results;
