@@ -48,6 +48,6 @@ Deno.test("an event that is older than the notes is unknown, and not done", asyn
   await transact(store, undefined, async (transaction) => {
     for (let count = 0; count < 5000; count++) await note().write(transaction);
   });
-  await transact(store, undefined, note().transaction);
+  await transact(store, undefined, note().write);
   assert.equal((await statusOf(served, id)).body.state, "unknown");
 });
