@@ -13,7 +13,7 @@ import type { Storage } from "../engine/graph.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { removeAll, transact } from "../store/transaction.ts";
-import { adoptEdit, lettersOfRemoved, type RemovedStep, typeOf } from "../stored/edits.ts";
+import { adoptEdit, deadLettersOfRemoved, type RemovedStep, typeOf } from "../stored/edits.ts";
 import { FlowKeys, type Scope } from "../stored/keys.ts";
 import { OutcomeLog } from "./outcome_log.ts";
 import { Pending } from "./pending.ts";
@@ -261,7 +261,7 @@ async function forgetSteps(options: CoordinatorOptions, gone: RemovedStep[], che
   for (const step of gone) {
     const entries = states.get(step.id) ?? [];
     if (!entries.some(([name]) => name.startsWith(BLOB))) continue;
-    const held = await lettersOfRemoved(step, entries, registry, clock.now());
+    const held = await deadLettersOfRemoved(step, entries, registry, clock.now());
     for (const letter of held ?? []) letters.push(stamped(letter, clock.now()));
     const fate = held
       ? `the ${held.length} records that it held are dead letters`

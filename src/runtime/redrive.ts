@@ -1,7 +1,7 @@
 import { sleep, systemClock } from "../util/clock.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
-import { Inbox } from "../stored/inbox.ts";
+import { RequestLog } from "../stored/request_log.ts";
 import { KeptMessages } from "../stored/kept_messages.ts";
 import { CheckpointCoordinator, readCheckpoint } from "../checkpoint/coordinator.ts";
 import type { RunNote } from "../checkpoint/run_keeper.ts";
@@ -22,19 +22,19 @@ export interface RanOn {
 const PATIENCE = 5000, POLL_INTERVAL = 25;
 
 /**
- * Waits for the flow's owner to apply these requests of its inbox. Where there is no owner, this process becomes it.
- * What an obstacle or a failure holds up stays in the inbox, and is applied once that is out of the way.
+ * Waits for the flow's owner to apply these requests in its request log. Where there is no owner, this process becomes it.
+ * What an obstacle or a failure holds up stays in the request log, and is applied once that is out of the way.
  */
-export function seeThrough(plan: Plan, tickets: readonly number[], options: SessionOptions): Promise<RanOn> {
+export function seeThrough(plan: Plan, offsets: readonly number[], options: SessionOptions): Promise<RanOn> {
   return withSession(plan, options, async (session) => {
-    const inbox = new Inbox(await session.data.open(), plan.name);
+    const requests = new RequestLog(await session.data.open(), plan.name);
     let done = 0, deadline = performance.now() + PATIENCE;
     while (true) {
       const ranOn = await takeOver(plan, session);
-      for (; done < tickets.length && await inbox.isApplied(tickets[done]); done++) {
+      for (; done < offsets.length && await requests.isApplied(offsets[done]); done++) {
         deadline = performance.now() + PATIENCE;
       }
-      if (done === tickets.length) return { outcome: ranOn.outcome };
+      if (done === offsets.length) return { outcome: ranOn.outcome };
       if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
       await sleep(systemClock, POLL_INTERVAL);
     }
@@ -49,11 +49,15 @@ export function runOn(plan: Plan, options: SessionOptions): Promise<RanOn> {
 export async function takeOver(plan: Plan, session: Session, { leavesServed = false } = {}): Promise<RanOn> {
   const { data, settings } = session;
   const store = await data.open(), { name } = plan;
-  const inbox = new Inbox(store, name), storedRecords = new StoredRecords(store, name);
+  const requests = new RequestLog(store, name), storedRecords = new StoredRecords(store, name);
   const phaseOf = async (scope: "run" | "run-on") =>
     (await readCheckpoint<RunNote>(store, name, scope))?.note?.phase ?? "done";
   const hasWork = async () => {
-    const [request, [next], phase] = await Promise.all([inbox.first(), storedRecords.nextWakes(1), phaseOf("run-on")]);
+    const [request, [next], phase] = await Promise.all([
+      requests.first(),
+      storedRecords.nextWakes(1),
+      phaseOf("run-on"),
+    ]);
     if (request || phase !== "done" || (next?.wakeAt ?? Infinity) <= settings.clock.now()) return true;
     // Records whose step is gone are to become dead letters.
     return (await storedRecords.steps("parked")).some((step) => !plan.steps.some(({ id }) => id === step));
@@ -64,7 +68,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
   while (await hasWork()) {
     const isServed = await readCheckpoint(store, name, "serve") !== undefined && await phaseOf("run-on") === "done";
     if (isServed && leavesServed) break;
-    const lease = await store.acquire(inbox.keys.lease, `a command (process ${Deno.pid})`);
+    const lease = await store.acquire(requests.keys.lease, `a command (process ${Deno.pid})`);
     if (!lease) return { outcome, obstacle: "owned" };
     try {
       if (plan.checkpoint && await phaseOf("run") !== "done") return { outcome, obstacle: "unfinished" };

@@ -82,7 +82,7 @@ export function whyOrphaned(step: string): string {
 }
 
 /** The records that a step held when an edit removed it, as dead letters. `undefined` if its state is of another kind. */
-export async function lettersOfRemoved(
+export async function deadLettersOfRemoved(
   { id, type, inputs }: RemovedStep,
   entries: [string, Uint8Array][],
   registry: Registry,

@@ -33,7 +33,7 @@ export class KeptMessages {
   constructor(readonly store: Store, flow: string) {
     this.#storedRecords = new StoredRecords(store, flow);
     this.#queue = QueuedRequests.of(store, flow);
-    this.#prefix = [...this.#storedRecords.keys.inbox, "kept"];
+    this.#prefix = [...this.#storedRecords.keys.requests, "kept"];
   }
 
   /** A message that equals a kept one is a repeat, and only prolongs it. Call `deliver` next. */
@@ -49,7 +49,7 @@ export class KeptMessages {
     });
   }
 
-  /** Posts the messages for these keys whose records have come, drops the expired ones, and gives the tickets. */
+  /** Posts the messages for these keys whose records have come, drops the expired ones, and gives the offsets. */
   async deliver(keys: readonly string[], now: number): Promise<number[]> {
     if (keys.length === 0 || (await this.store.list(this.#prefix, { limit: 1 })).length === 0) return [];
     const entries = await this.store.getMany(keys.map((key) => [...this.#prefix, key]));
@@ -62,12 +62,12 @@ export class KeptMessages {
   }
 
   async #deliverAmong(entries: Entry[], now: number): Promise<number[]> {
-    const tickets: number[] = [];
+    const offsets: number[] = [];
     for (const entry of entries) {
       const key = entry.key.at(-1) as string, [{ sentAt, until }] = fromBytes<Kept[]>(entry.value);
       if (until >= now && (await this.#storedRecords.idsByKey(key).next()).done) continue;
       // It is posted as of the time that it was sent, so that it comes before the timeout of its records.
-      tickets.push(
+      offsets.push(
         ...await this.#queue.post(sentAt, async (queuedFor) => {
           const ids = (await Array.fromAsync(this.#storedRecords.idsByKey(key))).flat();
           const free = await this.#storedRecords.find("parked", ids.filter((id) => queuedFor(id).length === 0));
@@ -81,7 +81,7 @@ export class KeptMessages {
         }),
       );
     }
-    return tickets;
+    return offsets;
   }
 
   async #read(key: string): Promise<Kept[]> {

@@ -1,9 +1,10 @@
 import type { Category } from "../contracts/envelope.ts";
 import type { Key } from "../contracts/store.ts";
 
-// Where the store keeps what belongs to a flow. Stores of earlier releases have this layout, so it may only grow.
+// The keys under which the store keeps a flow's data. Stores of earlier releases have this layout, so it may only grow.
+// "Then ..." names the parts that follow a prefix.
 
-/** Whose positions and state these are: a server's for good, or a run's or a `RunOnKeeper`'s until it has finished. */
+/** Who owns a checkpoint and its state. A server keeps them for good, a run or a redrive (`run-on`) until it ends. */
 export type Scope = "run" | "run-on" | "serve";
 
 export class FlowKeys {
@@ -43,12 +44,12 @@ export class FlowKeys {
     return [...this.#root, category];
   }
 
-  /** Then the step. Each entry is the number of its records on the shelf. */
+  /** Then the step. Each entry is the number of its records in the category. */
   sizes(category: Category): Key {
     return [...this.#root, `${category}-count`];
   }
 
-  /** `undefined` if that is no id. */
+  /** `undefined` if `id` is malformed. */
   envelope(category: Category, id: string): Key | undefined {
     const parts = partsOf(id);
     return parts && [...this.category(category), ...parts];
@@ -64,7 +65,7 @@ export class FlowKeys {
     return [...this.#root, "key", key];
   }
 
-  /** Then the id of a run that set records aside, whose command line changed the flow. */
+  /** Then the id of a run that stored records. The entry has the options from its command line. */
   get runOptions(): Key {
     return [...this.#root, "options"];
   }
@@ -80,11 +81,11 @@ export class FlowKeys {
   }
 
   /** A log of `Request`s. The owner trims it in the commit that applies one. */
-  get inbox(): Key {
+  get requests(): Key {
     return [...this.#root, "inbox"];
   }
 
-  /** Then the request's offset in the inbox. */
+  /** Then the request's offset in the request log. */
   get receipts(): Key {
     return [...this.#root, "receipt"];
   }
@@ -98,12 +99,13 @@ export class FlowKeys {
 /** Then the flow, the start time and the run's id. */
 export const HISTORY: Key = ["history"];
 
+/** Splits a record's id into its step, series and number, which is how keys spell it. */
 export function partsOf(id: string): Key | undefined {
   const match = /^(.+)-([0-9a-z]+)-(\d{1,15})$/s.exec(id);
   return match ? [match[1], match[2], Number(match[3])] : undefined;
 }
 
-/** The id that a key of a shelf or an index ends in. */
+/** The id at the end of a record's key or of an index key. */
 export function idIn(key: Key): string {
   return key.slice(-3).join("-");
 }

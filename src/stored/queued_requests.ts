@@ -1,9 +1,9 @@
 import { type Changeset, ConflictError, type Store } from "../contracts/store.ts";
 import { Mutex } from "../util/mutex.ts";
-import { Inbox, type Posted, type Request } from "./inbox.ts";
+import { type QueuedRequest, type Request, RequestLog } from "./request_log.ts";
 
 /** The requests for a record that the flow's owner has yet to apply, oldest first. */
-export type QueuedFor = (id: string) => Posted[];
+export type QueuedFor = (id: string) => QueuedRequest[];
 
 /** What to commit. `writes` may change only entries that nobody changes in another way. */
 export interface Posting extends Pick<Changeset, "writes"> {
@@ -13,20 +13,20 @@ export interface Posting extends Pick<Changeset, "writes"> {
 const byStore = new WeakMap<Store, Map<string, QueuedRequests>>();
 
 /**
- * The sender's view of a flow's inbox. While a flow is paused its requests pile up, and each new one must be judged
+ * The sender's view of a flow's requests. While a flow is paused its requests pile up, and each new one must be judged
  * against those ahead of it. A process keeps one view for each flow, so that it reads every request only once.
  */
 export class QueuedRequests {
   readonly #mutex = new Mutex();
-  readonly #inOrder = new Set<Posted>();
-  readonly #byId = new Map<string, Posted[]>();
-  #nextTicket = 0;
+  readonly #inOrder = new Set<QueuedRequest>();
+  readonly #byId = new Map<string, QueuedRequest[]>();
+  #nextOffset = 0;
 
-  private constructor(readonly inbox: Inbox) {}
+  private constructor(readonly requests: RequestLog) {}
 
   static of(store: Store, flow: string): QueuedRequests {
     const byFlow = byStore.getOrInsertComputed(store, () => new Map());
-    return byFlow.getOrInsertComputed(flow, () => new QueuedRequests(new Inbox(store, flow)));
+    return byFlow.getOrInsertComputed(flow, () => new QueuedRequests(new RequestLog(store, flow)));
   }
 
   /** Read the records first. A request that is applied in between is then left out, and not counted twice. */
@@ -35,18 +35,18 @@ export class QueuedRequests {
   }
 
   /**
-   * Posts what `compose` makes of the queue, and gives the tickets. Every such posting rewrites one entry, so if
+   * Posts what `compose` makes of the queue, and gives the offsets. Every such posting rewrites one entry, so if
    * another process posts first, the commit conflicts and `compose` is called again.
    */
   post(now: number, compose: (queuedFor: QueuedFor) => Posting | Promise<Posting>): Promise<number[]> {
-    const { store, keys: { inbox: key } } = this.inbox;
+    const { store, keys: { requests: key } } = this.requests;
     return this.#mutex.run(async () => {
       while (true) {
         const checks = [{ key, version: (await store.get(key))?.version ?? null }];
         const { request, writes = [] } = await compose(await this.#refresh());
         const changes = { checks, writes: [...writes, { key, value: new Uint8Array() }] };
         try {
-          if (request?.ids.length) return await this.inbox.post(request, now, changes);
+          if (request?.ids.length) return await this.requests.post(request, now, changes);
           if (writes.length > 0) await store.commit(changes);
           return [];
         } catch (error) {
@@ -57,9 +57,9 @@ export class QueuedRequests {
   }
 
   async #refresh(): Promise<QueuedFor> {
-    const { start, end } = await this.inbox.store.bounds(this.inbox.keys.inbox);
+    const { start, end } = await this.requests.store.bounds(this.requests.keys.requests);
     for (const posted of this.#inOrder) {
-      if (posted.ticket >= start) break;
+      if (posted.offset >= start) break;
       this.#inOrder.delete(posted);
       for (const id of posted.request.ids) {
         const later = this.#byId.get(id)?.filter((each) => each !== posted) ?? [];
@@ -67,13 +67,13 @@ export class QueuedRequests {
         else this.#byId.delete(id);
       }
     }
-    while (Math.max(this.#nextTicket, start) < end) {
-      const page = await this.inbox.read(this.#nextTicket);
+    while (Math.max(this.#nextOffset, start) < end) {
+      const page = await this.requests.read(this.#nextOffset);
       if (page.length === 0) break;
       for (const posted of page) {
         this.#inOrder.add(posted);
         for (const id of posted.request.ids) this.#byId.getOrInsert(id, []).push(posted);
-        this.#nextTicket = posted.ticket + 1;
+        this.#nextOffset = posted.offset + 1;
       }
     }
     return (id) => this.#byId.get(id) ?? [];

@@ -17,7 +17,7 @@ export interface PageOptions {
 
 const EMPTY = new Uint8Array();
 
-/** A flow's stored records. Anyone may read them; to change one, send a request to the `Inbox`. */
+/** A flow's stored records and their indexes. Any process may read them. To change one, post to the `RequestLog`. */
 export class StoredRecords {
   readonly keys: FlowKeys;
 
@@ -38,13 +38,13 @@ export class StoredRecords {
     }
   }
 
-  /** Those of the ids that are there. */
+  /** Skips the ids that are not in the store. */
   async find(category: Category, ids: readonly string[]): Promise<Stored[]> {
     const keys = [...new Set(ids)].map((id) => this.keys.envelope(category, id)).filter((key) => key !== undefined);
     return (await this.store.getMany(keys)).flatMap((entry) => entry ? [decodeEnvelope(entry.value)] : []);
   }
 
-  /** Of the records that were parked with this `key`, page by page. */
+  /** The ids of the records that were parked with this `key`, page by page. */
   async *idsByKey(key: string): AsyncGenerator<string[]> {
     for await (const page of pagesOf(this.store, this.keys.keyIndex(key))) yield page.map(({ key }) => idIn(key));
   }
@@ -71,7 +71,7 @@ export class StoredRecords {
     }
   }
 
-  /** The steps at which the event has records on the shelf. */
+  /** The steps at which the event has records of this category. */
   async stepsOfEvent(category: Category, event: string): Promise<string[]> {
     const prefix = this.keys.eventIndex(category, event), steps: string[] = [];
     for (let after: Key | undefined;; after = [...prefix, steps.at(-1)!, "\uffff"]) {
@@ -81,18 +81,18 @@ export class StoredRecords {
     }
   }
 
-  /** The steps that have something on the shelf. */
+  /** The steps that have records of this category. */
   async steps(category: Category): Promise<string[]> {
     return [...(await this.sizes(category)).keys()];
   }
 
-  /** How many records each step has on the shelf, without reading them. */
+  /** How many records of this category each step has. It reads counters, not the records. */
   async sizes(category: Category): Promise<Map<string, number>> {
     const entries = (await Array.fromAsync(pagesOf(this.store, this.keys.sizes(category)))).flat();
     return new Map(entries.map(({ key, value }) => [key.at(-1) as string, fromBytes<number>(value)]));
   }
 
-  /** How many records the fullest backlog of a step has. */
+  /** The size of the largest backlog of any step. */
   async longestBacklog(): Promise<number> {
     return Math.max(0, ...(await this.sizes("backlog")).values());
   }
@@ -116,13 +116,13 @@ export class StoredRecords {
     }
   }
 
-  /** Removes what a run that was given up has left there. */
+  /** Removes the records that an abandoned run stored. */
   async discardRun(category: Category, runId: string): Promise<void> {
     for await (const page of this.pages(category)) {
       const own = page.filter(({ provenance }) => provenance.run === runId);
       if (own.length === 0) continue;
       await transact(this.store, undefined, async (transaction) => {
-        // The flow's owner may be taking the same records off, and each must leave the count once.
+        // The flow's owner may be removing the same records, and each must be subtracted from the count only once.
         const stored = await transaction.getMany(own.map(({ id }) => this.keys.envelope(category, id)!));
         for (const bytes of stored) if (bytes) this.remove(transaction, category, decodeEnvelope(bytes));
       });

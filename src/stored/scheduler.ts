@@ -1,7 +1,14 @@
 import type { Category, Returned, Stored } from "../contracts/envelope.ts";
 import type { Provenance } from "../data/lineage.ts";
 import type { Value } from "../data/value.ts";
-import { encodeReceipt, IDS_PER_REQUEST, Inbox, type Posted, type Request, type Result } from "./inbox.ts";
+import {
+  encodeReceipt,
+  IDS_PER_REQUEST,
+  type QueuedRequest,
+  type Request,
+  RequestLog,
+  type Result,
+} from "./request_log.ts";
 import { KeptMessages } from "./kept_messages.ts";
 import { type Addition, type Redelivery, returning } from "./redelivery.ts";
 import { whyNoRedrive } from "./redrive.ts";
@@ -41,7 +48,7 @@ const SWEEP_INTERVAL = 600_000;
  * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
  */
 export class RedeliveryScheduler {
-  readonly #inbox: Inbox;
+  readonly #requests: RequestLog;
   readonly #kept: KeptMessages;
   /** The keys of the records that were parked since it last looked for kept messages. */
   #newKeys = new Set<string>();
@@ -51,7 +58,7 @@ export class RedeliveryScheduler {
 
   constructor(readonly redelivery: Redelivery, readonly server?: SchedulerHost) {
     const { coordinator } = redelivery;
-    this.#inbox = new Inbox(coordinator.options.store, coordinator.options.plan.name);
+    this.#requests = new RequestLog(coordinator.options.store, coordinator.options.plan.name);
     this.#kept = new KeptMessages(coordinator.options.store, coordinator.options.plan.name);
     coordinator.onParked = (parked) => {
       for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
@@ -68,18 +75,18 @@ export class RedeliveryScheduler {
   /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
   async run(signal: AbortSignal): Promise<void> {
     const { coordinator, pipeline: { options: { clock } } } = this.redelivery;
-    const { store } = coordinator.options, { inbox } = this.#inbox.keys;
+    const { store } = coordinator.options, { requests } = this.#requests.keys;
     await this.#tidy();
     while (!signal.aborted) {
       const roused = new AbortController(), rouse = () => roused.abort();
       this.#rouse = rouse;
       signal.addEventListener("abort", rouse);
       await this.#catchUp(signal);
-      const [[next], { start }] = await Promise.all([coordinator.storedRecords.nextWakes(1), store.bounds(inbox)]);
+      const [[next], { start }] = await Promise.all([coordinator.storedRecords.nextWakes(1), store.bounds(requests)]);
       const wakeAt = this.server?.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
       const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
       try {
-        await store.wait(inbox, this.#isLead ? start : Infinity, roused.signal);
+        await store.wait(requests, this.#isLead ? start : Infinity, roused.signal);
       } catch (error) {
         if (!roused.signal.aborted) throw error;
       } finally {
@@ -115,7 +122,7 @@ export class RedeliveryScheduler {
       await this.#deliverKept(now);
       const [wakes, first] = await Promise.all([
         storedRecords.nextWakes(IDS_PER_REQUEST),
-        this.#isLead ? this.#inbox.first() : undefined,
+        this.#isLead ? this.#requests.first() : undefined,
       ]);
       const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
       const found = due.length > 0 ? await storedRecords.find("parked", due) : [];
@@ -134,8 +141,8 @@ export class RedeliveryScheduler {
     return this.#kept.deliverAll(now);
   }
 
-  async #apply({ ticket, request }: Posted): Promise<void> {
-    const { redelivery } = this, { action, ids } = request, category = SHELF_OF[action], { keys } = this.#inbox;
+  async #apply({ offset, request }: QueuedRequest): Promise<void> {
+    const { redelivery } = this, { action, ids } = request, category = SHELF_OF[action], { keys } = this.#requests;
     const find = () => redelivery.coordinator.storedRecords.find(category, ids);
     if (action === "fail") await this.server?.cutOff(await find());
     const results = new Map<string, Result>(ids.map((id) => [id, { id, status: "missing" }]));
@@ -148,9 +155,9 @@ export class RedeliveryScheduler {
       if (!refusal) returned.push({ parked, message, reply: (answer: Value) => result.answer = answer });
     }
     const receipt: Addition = (transaction, failed) => {
-      transaction.trim(keys.inbox, ticket + 1);
-      transaction.write([...keys.receipts, ticket], encodeReceipt({ results: [...results.values()], failed }));
-      if (ticket >= RECEIPTS_KEPT) transaction.write([...keys.receipts, ticket - RECEIPTS_KEPT], null);
+      transaction.trim(keys.requests, offset + 1);
+      transaction.write([...keys.receipts, offset], encodeReceipt({ results: [...results.values()], failed }));
+      if (offset >= RECEIPTS_KEPT) transaction.write([...keys.receipts, offset - RECEIPTS_KEPT], null);
     };
     const envelopes = returned.map(({ parked }) => parked);
     if (action === "drop") await redelivery.drop(envelopes, receipt);

@@ -3,7 +3,7 @@ import { batchOf } from "../../src/contracts/envelope.ts";
 import { RecordError } from "../../src/util/errors.ts";
 import { opt } from "../../src/contracts/options.ts";
 import { defineStep } from "../../src/contracts/step_type.ts";
-import { Inbox } from "../../src/stored/inbox.ts";
+import { RequestLog } from "../../src/stored/request_log.ts";
 import { StoredRecords } from "../../src/stored/records.ts";
 import { loadFlow } from "../../src/flow/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
@@ -111,9 +111,9 @@ export class Project {
 
   async submit(request, options) {
     const now = options?.clock?.now() ?? Date.now();
-    const tickets = await this.withStore((store) => new Inbox(store, "flow").post(request, now));
-    const ranOn = await seeThrough(await this.plan(), tickets, this.options(options));
-    return { ...ranOn, ...await this.withStore((store) => new Inbox(store, "flow").collect(tickets)) };
+    const offsets = await this.withStore((store) => new RequestLog(store, "flow").post(request, now));
+    const ranOn = await seeThrough(await this.plan(), offsets, this.options(options));
+    return { ...ranOn, ...await this.withStore((store) => new RequestLog(store, "flow").collect(offsets)) };
   }
 
   async runOn(options) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { FlowKeys } from "../../src/stored/keys.ts";
-import { Inbox } from "../../src/stored/inbox.ts";
+import { RequestLog } from "../../src/stored/request_log.ts";
 import { StoredRecords } from "../../src/stored/records.ts";
 import { serve } from "../../src/mod.ts";
 import { eventually, holds, recordsOf, serving } from "./support.ts";
@@ -41,7 +41,7 @@ Deno.test("the events of a trigger that an edit removed are dead letters, which 
   served.write("a.yaml", flow(OUT));
   await served.restart();
   const { store } = served.server.services;
-  await new Inbox(store, "a").post({
+  await new RequestLog(store, "a").post({
     action: "retry",
     ids: await new StoredRecords(store, "a").page("dead").then((all) => all.map(({ id }) => id)),
   }, 0);

@@ -41,8 +41,8 @@ export class Office extends Project {
     return super.options({ store: this.store, clock: this.clock, ...more });
   }
 
-  async apply(tickets) {
-    const { outcome } = await seeThrough(await this.plan(), tickets, this.options());
+  async apply(offsets) {
+    const { outcome } = await seeThrough(await this.plan(), offsets, this.options());
     if (outcome?.error) throw outcome.error;
   }
 

@@ -110,9 +110,9 @@ class Visit implements Desk, Counter {
     await this.#runOn(await nextOptions(this.store, this.flow), runOn);
   }
 
-  async apply(tickets: readonly number[], options: RunOptions | undefined): Promise<void> {
+  async apply(offsets: readonly number[], options: RunOptions | undefined): Promise<void> {
     const signal = this.#signal ??= interruption();
-    await this.#runOn(options, (plan, session) => seeThrough(plan, tickets, { ...session, signal }));
+    await this.#runOn(options, (plan, session) => seeThrough(plan, offsets, { ...session, signal }));
   }
 
   async #runOn(options: RunOptions | undefined, start: (plan: Plan, session: SessionOptions) => Promise<RanOn>) {

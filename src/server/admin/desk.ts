@@ -7,7 +7,7 @@ import { decide } from "../../stored/service/approvals.ts";
 import type { Desk } from "../../stored/service/desk.ts";
 import type { Tally } from "../../stored/service/requests.ts";
 import type { Decision } from "../../components/waiting/terms.ts";
-import { Inbox } from "../../stored/inbox.ts";
+import { RequestLog } from "../../stored/request_log.ts";
 import type { ServedFlow } from "../served_flow.ts";
 import type { Applied } from "./api.ts";
 import { textIn } from "./values.ts";
@@ -17,7 +17,7 @@ const PATIENCE = 5000, POLL_INTERVAL = 10;
 
 /** Unlike a command, it never runs the records on itself: that would get round a pause. */
 export function deskOf(flow: ServedFlow): Desk {
-  const { store, clock, telemetry } = flow.services, inbox = new Inbox(store, flow.name);
+  const { store, clock, telemetry } = flow.services, requests = new RequestLog(store, flow.name);
   async function waitUntil(test: () => Promise<boolean>, patience: number): Promise<boolean> {
     for (const start = performance.now(); !await test();) {
       const waited = performance.now() - start;
@@ -33,8 +33,8 @@ export function deskOf(flow: ServedFlow): Desk {
     plan: () => flow.plan,
     mask: telemetry.secrets.mask,
     waitUntil,
-    async apply(tickets) {
-      for (const ticket of tickets) if (!await waitUntil(() => inbox.isApplied(ticket), PATIENCE)) return;
+    async apply(offsets) {
+      for (const offset of offsets) if (!await waitUntil(() => requests.isApplied(offset), PATIENCE)) return;
     },
   };
 }

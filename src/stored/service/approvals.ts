@@ -9,7 +9,7 @@ import { SoharaError, UsageError } from "../../util/errors.ts";
 import type { Page, Paging } from "../../util/page.ts";
 import { maskValue } from "../../data/secrets.ts";
 import type { Fields, Value } from "../../data/value.ts";
-import type { Posted } from "../inbox.ts";
+import type { QueuedRequest } from "../request_log.ts";
 import { DEFAULT_LIMIT, type Desk, dueOf, type Item, itemOf, noPage, pageOf, scan, type Selection } from "./desk.ts";
 import { carryOut, type Tally } from "./requests.ts";
 
@@ -76,7 +76,7 @@ function objectionTo(
   decision: Decision,
   { record, wakeAt = Infinity }: Stored,
   approval: Approval,
-  queued: Posted[],
+  queued: QueuedRequest[],
   onTimeout: ApproveOptions["on_timeout"] = "remind",
 ): string | undefined {
   let last = foresee(approval, record, queued).at(-1);
@@ -93,7 +93,7 @@ function objectionTo(
 }
 
 /** What the step will make of the queued decisions, without those that it will refuse. */
-function foresee(approval: Approval, record: Value, queued: Posted[]): Ruling[] {
+function foresee(approval: Approval, record: Value, queued: QueuedRequest[]): Ruling[] {
   const rulings: Ruling[] = [];
   for (const { request } of queued) {
     const last = rulings.at(-1);

@@ -8,7 +8,7 @@ import { maskValue } from "../../data/secrets.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Store } from "../../contracts/store.ts";
 import type { Value } from "../../data/value.ts";
-import type { Posted } from "../inbox.ts";
+import type { QueuedRequest } from "../request_log.ts";
 import { partsOf } from "../keys.ts";
 import { QueuedRequests } from "../queued_requests.ts";
 import { StoredRecords } from "../records.ts";
@@ -24,10 +24,10 @@ export interface Desk {
   /** Blanks the flow's secrets out of all that is listed. */
   mask(text: string): string;
   /**
-   * Resolves once the flow's owner has applied these requests of its inbox, or it is no use waiting for that. `options`
+   * Resolves once the flow's owner has applied these requests of its requests, or it is no use waiting for that. `options`
    * are those of the run that set the records aside.
    */
-  apply(tickets: readonly number[], options: RunOptions | undefined): Promise<void>;
+  apply(offsets: readonly number[], options: RunOptions | undefined): Promise<void>;
   /** Only where a server works on the flow. It gives up after so many milliseconds, or once the flow is not at work. */
   waitUntil?(test: () => Promise<boolean>, patience: number): Promise<boolean>;
 }
@@ -103,7 +103,7 @@ export async function pageOf<T extends Item>(
   desk: Desk,
   among: readonly Category[],
   { limit = DEFAULT_LIMIT, ...query }: Selection & Paging,
-  view: (stored: Stored, queued: Posted[]) => Awaitable<T | undefined>,
+  view: (stored: Stored, queued: QueuedRequest[]) => Awaitable<T | undefined>,
 ): Promise<Page<T>> {
   const items: T[] = [];
   for await (const part of scan(desk, among, { ...query, limit })) {

@@ -1,7 +1,7 @@
 import type { Answer } from "../../components/waiting/terms.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { toPlain, type Value } from "../../data/value.ts";
-import type { Posted, Result } from "../inbox.ts";
+import type { QueuedRequest, Result } from "../request_log.ts";
 import { QueuedRequests } from "../queued_requests.ts";
 import type { Desk } from "./desk.ts";
 import { recallOptions, type RunOptions } from "./run_options.ts";
@@ -38,9 +38,9 @@ export interface Order {
   /** Reads the records that may be meant, afresh for each call. */
   scan(): AsyncIterable<Stored[]>;
   /** `queued` has the requests for the record that will be applied before this one. */
-  isMeant?(stored: Stored, queued: Posted[]): boolean;
+  isMeant?(stored: Stored, queued: QueuedRequest[]): boolean;
   /** Why the request would not count when its turn comes. It is then refused at once, and is never queued. */
-  objection?(stored: Stored, queued: Posted[]): string | undefined | Promise<string | undefined>;
+  objection?(stored: Stored, queued: QueuedRequest[]): string | undefined | Promise<string | undefined>;
   /** Those of these ids that `scan` does not give count as missing. */
   ids?: readonly string[];
 }
@@ -49,11 +49,11 @@ export interface Order {
 export async function carryOut(desk: Desk, order: Order): Promise<Tally> {
   const { store, flow, clock } = desk, { request: { action }, ids } = order, start = clock.now();
   const tally: Tally = { counts: {}, problems: [] }, unseen = new Set(ids);
-  const optionsByRun = await recallOptions(store, flow), { inbox } = QueuedRequests.of(store, flow);
+  const optionsByRun = await recallOptions(store, flow), { requests } = QueuedRequests.of(store, flow);
   // One pass for each set of run options. Iterating a set also visits what is added meanwhile.
   const passes = new Set<RunOptions | undefined>([undefined]);
   for (const options of passes) {
-    const tickets: number[] = [];
+    const offsets: number[] = [];
     let posted = 0;
     for await (const part of order.scan()) {
       // What fails or comes round again while this goes on is stored anew, and must not be taken a second time.
@@ -63,16 +63,16 @@ export async function carryOut(desk: Desk, order: Order): Promise<Tally> {
         passes.add(its);
         return its === options;
       });
-      const { accepted, refused, tickets: more } = await post(desk, order, own, start);
+      const { accepted, refused, offsets: more } = await post(desk, order, own, start);
       for (const id of [...accepted, ...refused.map(({ id }) => id)]) unseen.delete(id);
       for (const result of refused) count(tally, result, action);
-      tickets.push(...more);
+      offsets.push(...more);
       posted += accepted.length;
     }
     if (posted === 0) continue;
-    await desk.apply(tickets, options);
-    for (const ticket of tickets) {
-      const receipt = await inbox.collect([ticket]);
+    await desk.apply(offsets, options);
+    for (const offset of offsets) {
+      const receipt = await requests.collect([offset]);
       if (!receipt) break;
       for (const result of receipt.results) count(tally, result, action);
       if (receipt.failed > 0) tally.failed = (tally.failed ?? 0) + receipt.failed;
@@ -87,7 +87,7 @@ export async function carryOut(desk: Desk, order: Order): Promise<Tally> {
 /** Posts the request for those of the records that it is meant for and can count for. */
 async function post({ store, flow, mask }: Desk, order: Order, records: Stored[], now: number) {
   let accepted: string[] = [], refused: Result[] = [];
-  const tickets = records.length === 0 ? [] : await QueuedRequests.of(store, flow).post(now, async (queuedFor) => {
+  const offsets = records.length === 0 ? [] : await QueuedRequests.of(store, flow).post(now, async (queuedFor) => {
     [accepted, refused] = [[], []];
     for (const stored of records) {
       const { id } = stored, queued = queuedFor(id);
@@ -98,7 +98,7 @@ async function post({ store, flow, mask }: Desk, order: Order, records: Stored[]
     }
     return { request: { ...order.request, ids: accepted } };
   });
-  return { accepted, refused, tickets };
+  return { accepted, refused, offsets };
 }
 
 function count({ counts, problems }: Tally, result: Result, action: Order["request"]["action"]): void {

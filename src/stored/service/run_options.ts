@@ -1,7 +1,7 @@
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import { CATEGORIES } from "../../contracts/envelope.ts";
 import { pagesOf, type Store } from "../../contracts/store.ts";
-import { Inbox } from "../inbox.ts";
+import { RequestLog } from "../request_log.ts";
 import { FlowKeys } from "../keys.ts";
 import { StoredRecords } from "../records.ts";
 
@@ -34,7 +34,7 @@ export async function recallOptions(store: Store, flow: string): Promise<Map<str
 
 /** Those of the record that is next to run on: one that a request names, or else the first to wake. */
 export async function nextOptions(store: Store, flow: string): Promise<RunOptions | undefined> {
-  const storedRecords = new StoredRecords(store, flow), { request } = await new Inbox(store, flow).first() ?? {};
+  const storedRecords = new StoredRecords(store, flow), { request } = await new RequestLog(store, flow).first() ?? {};
   const ids = request?.ids.slice(0, 1) ?? (await storedRecords.nextWakes(1)).map(({ id }) => id);
   const [next] = (await Promise.all(CATEGORIES.map((category) => storedRecords.find(category, ids)))).flat();
   const entry = next?.provenance.run && await store.get([...storedRecords.keys.runOptions, next.provenance.run]);

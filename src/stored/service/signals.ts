@@ -69,8 +69,8 @@ export async function sendSignal(desk: Desk, signal: Signal): Promise<Tally> {
 
   const kept = new KeptMessages(store, flow), now = clock.now();
   await kept.keep(key, payload, now, now + duration);
-  const tickets = await kept.deliver([key], now);
-  if (tickets.length > 0) await desk.apply(tickets, await nextOptions(store, flow));
+  const offsets = await kept.deliver([key], now);
+  if (offsets.length > 0) await desk.apply(offsets, await nextOptions(store, flow));
   return { counts: { kept: 1 }, problems: [], kept_until: new Date(now + duration).toISOString() };
 }
 

@@ -13,9 +13,9 @@ export type Request =
   /** Makes dead letters of records that wait in a step's backlog. */
   | { action: "fail"; ids: string[] };
 
-/** A request in the inbox. Its ticket is its offset there. */
-export interface Posted {
-  ticket: number;
+/** A request that is in the log, and has not been applied. */
+export interface QueuedRequest {
+  offset: number;
   postedAt: number;
   request: Request;
 }
@@ -31,7 +31,7 @@ export interface Result {
 
 export interface Receipt {
   results: Result[];
-  /** How many of the records that ran on failed, and are dead letters or wait for another try. */
+  /** How many of the redelivered records failed, and are dead letters or wait for another try. */
   failed: number;
 }
 
@@ -42,14 +42,14 @@ export const IDS_PER_REQUEST = 1000;
  * Carries requests to whoever owns a flow, now or next. The commit that applies one also takes it off the log and
  * stores its receipt, so each is applied exactly once.
  */
-export class Inbox {
+export class RequestLog {
   readonly keys: FlowKeys;
 
   constructor(readonly store: Store, flow: string) {
     this.keys = new FlowKeys(flow);
   }
 
-  /** Stores the request durably, in parts if it is large, and gives a ticket for each. `more` joins its commit. */
+  /** Stores the request durably, in parts if it is large, and gives the offset of each. `more` joins its commit. */
   async post(request: Request, now: number, more?: Pick<Changeset, "checks" | "writes">): Promise<number[]> {
     const entries: Uint8Array[] = [], message = "message" in request ? pack(request.message) : undefined;
     for (let at = 0; at < request.ids.length; at += IDS_PER_REQUEST) {
@@ -58,18 +58,18 @@ export class Inbox {
       );
     }
     if (entries.length === 0) return [];
-    const { offsets: [first] } = await this.store.commit({ ...more, appends: [{ log: this.keys.inbox, entries }] });
+    const { offsets: [first] } = await this.store.commit({ ...more, appends: [{ log: this.keys.requests, entries }] });
     return entries.map((_, index) => first + index);
   }
 
-  async isApplied(ticket: number): Promise<boolean> {
-    return (await this.store.bounds(this.keys.inbox)).start > ticket;
+  async isApplied(offset: number): Promise<boolean> {
+    return (await this.store.bounds(this.keys.requests)).start > offset;
   }
 
   /** The results, once every part has been applied. They are handed out once. */
-  async collect(tickets: readonly number[]): Promise<Receipt | undefined> {
-    if (tickets.length > 0 && !await this.isApplied(tickets.at(-1)!)) return undefined;
-    const keys = tickets.map((ticket) => [...this.keys.receipts, ticket]);
+  async collect(offsets: readonly number[]): Promise<Receipt | undefined> {
+    if (offsets.length > 0 && !await this.isApplied(offsets.at(-1)!)) return undefined;
+    const keys = offsets.map((offset) => [...this.keys.receipts, offset]);
     const receipts = (await this.store.getMany(keys)).flatMap((entry) => entry ? fromBytes<Receipt>(entry.value) : []);
     await this.store.commit({ writes: keys.map((key) => ({ key, value: null })) });
     return {
@@ -80,16 +80,16 @@ export class Inbox {
   }
 
   /** The oldest request that has not been applied. */
-  async first(): Promise<Posted | undefined> {
+  async first(): Promise<QueuedRequest | undefined> {
     return (await this.read(0, 1))[0];
   }
 
-  /** A page of the requests that have not been applied, from this ticket on. */
-  async read(from: number, limit?: number): Promise<Posted[]> {
-    const { offset, entries } = await this.store.read(this.keys.inbox, from, limit);
+  /** A page of the requests that have not been applied, from this offset on. */
+  async read(from: number, limit?: number): Promise<QueuedRequest[]> {
+    const { offset, entries } = await this.store.read(this.keys.requests, from, limit);
     return entries.map((entry, index) => {
       const { postedAt, ...stored } = fromBytes<Request & { message?: string; postedAt: number }>(entry);
-      return { ticket: offset + index, postedAt, request: { ...stored, message: unpack(stored.message) } as Request };
+      return { offset: offset + index, postedAt, request: { ...stored, message: unpack(stored.message) } as Request };
     });
   }
 }
