@@ -5,10 +5,12 @@ import { type Checked, opt } from "../../contracts/options.ts";
 import type { Step } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { parseFieldName } from "../../expr/field_name.ts";
-import type { Recipe } from "./groups.ts";
+import { type AggregateSpec, Groups } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";
 import { type Selection, selectionOption } from "../../expr/selector.ts";
-import { createTotals } from "./totals.ts";
+import type { EventWindows } from "./time_windows.ts";
+import { createTotals, EventTotals } from "./totals.ts";
+import type { Span } from "./windows.ts";
 
 /** Each record is added to every window that covers it. */
 const MOST_OVERLAP = 10_000;
@@ -44,6 +46,7 @@ const options = {
 };
 
 type Options = Checked<typeof options>;
+type WindowOptions = Checked<typeof windowOptions>;
 
 export default defineStep({
   kind: "transform",
@@ -63,7 +66,17 @@ export default defineStep({
     if (twice) throw new SoharaError(`results would have two fields named "${twice}". Give one of them another name`);
     if (window) checkWindow(window);
   },
-  create,
+  async create(checked, context) {
+    const spec = specOf(checked);
+    if (!checked.window) return createTotals(spec, context);
+    return await createWindows(spec, checked.window, context, async () => (await import("./time_windows.ts")).EventWindows);
+  },
+  async createStreaming(checked, context) {
+    const spec = specOf(checked);
+    if (!checked.window) return new EventTotals(new Groups(spec, 0, context));
+    const load = async () => (await import("./streaming_windows.ts")).StreamingEventWindows;
+    return await createWindows(spec, checked.window, context, load);
+  },
 });
 
 function groupsOf({ group_by = [] }: Options): Map<string, Selection> {
@@ -76,7 +89,7 @@ function resultName({ source }: Selection): string {
   return root !== undefined && keys.length === 0 ? root : source;
 }
 
-function checkWindow({ size, every = size, time, lateness }: Checked<typeof windowOptions>): void {
+function checkWindow({ size, every = size, time, lateness }: WindowOptions): void {
   const refuse = (message: string) => {
     throw new SoharaError(message);
   };
@@ -92,20 +105,30 @@ function checkWindow({ size, every = size, time, lateness }: Checked<typeof wind
   if (lateness !== undefined && !time) refuse("window.lateness needs window.time, the field with each record's time");
 }
 
-async function create(checked: Options, context: StepContext): Promise<Step> {
+function specOf(checked: Options): AggregateSpec {
   const { window, reduce = [] } = checked, groupBy = groupsOf(checked);
   const reductions = Array.from(reduce, ([name, call]) => reductionOf(name, call));
-  const span = window && { size: window.size.amount, every: (window.every ?? window.size).amount };
   const signature = JSON.stringify([
     [...groupBy.values()].map(({ source }) => source),
     reductions.map(({ title }) => title),
-    window ? [span, window.size.isTime, window.time?.source] : null,
+    window ? [spanOf(window), window.size.isTime, window.time?.source] : null,
   ]);
-  const recipe: Recipe = { groupBy, reductions, limits: checked, signature };
-  if (!window || !span) return createTotals(recipe, context);
-  if (!window.size.isTime) return new (await import("./count_windows.ts")).CountWindows(recipe, span, context);
-  const { ClockWindows, EventWindows } = await import("./time_windows.ts");
-  if (!window.time) return new ClockWindows(recipe, span, context);
-  const type = context.host.mode === "serve" ? (await import("./served_windows.ts")).ServedEventWindows : EventWindows;
-  return new type(recipe, span, window.time, window.lateness ?? 0, context);
+  return { groupBy, reductions, limits: checked, signature };
+}
+
+function spanOf({ size, every = size }: WindowOptions): Span {
+  return { size: size.amount, every: every.amount };
+}
+
+/** `loadEventWindows` gives the class for records that carry their own time. */
+async function createWindows(
+  spec: AggregateSpec,
+  window: WindowOptions,
+  context: StepContext,
+  loadEventWindows: () => Promise<typeof EventWindows>,
+): Promise<Step> {
+  const span = spanOf(window);
+  if (!window.size.isTime) return new (await import("./count_windows.ts")).CountWindows(spec, span, context);
+  if (!window.time) return new (await import("./time_windows.ts")).ClockWindows(spec, span, context);
+  return new (await loadEventWindows())(spec, span, window.time, window.lateness ?? 0, context);
 }

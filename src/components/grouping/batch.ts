@@ -12,8 +12,8 @@ import type { Output } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { watchFailures } from "./failures.ts";
-import { Journal } from "./journal.ts";
-import { appendItem, arraysOf } from "./packed.ts";
+import { Changelog } from "./changelog.ts";
+import { appendItem, arraysOf } from "./encoded_values.ts";
 import { emitGroups } from "./results.ts";
 import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
@@ -42,18 +42,18 @@ export default defineStep({
     const { table } = batches, ids = table.ids(), items = arraysOf(table.cells, ids);
     return ids.flatMap((_, row) => (items.value(row) as Value[]).map((record) => ({ record })));
   },
-  create: (checked, context) => new Batcher(checked, context),
+  create: (checked, context) => new RecordBatcher(checked, context),
 });
 
 // A batch's numbers. Its cell holds its items.
 const COUNT = 0, OPENED_AT = 1, WIDTH = 2;
 
-function batchesIn(state: StepState): Journal {
-  return new Journal("batches", { numbers: WIDTH, cells: 1 }, state);
+function batchesIn(state: StepState): Changelog {
+  return new Changelog("batches", { numbers: WIDTH, cells: 1 }, state);
 }
 
-class Batcher implements Operator, Timers, EventScoped {
-  readonly #batches: Journal;
+class RecordBatcher implements Operator, Timers, EventScoped {
+  readonly #batches: Changelog;
   readonly #selectors: Selector[];
   readonly #item = new ByteWriter();
 
@@ -131,6 +131,6 @@ class Batcher implements Operator, Timers, EventScoped {
     if (ids.length === 0) return;
     const { cells } = this.#batches.table;
     await emitGroups(this.context, out, ids, (part) => new Map([["items", arraysOf(cells, part)]]));
-    this.#batches.tidy();
+    this.#batches.compact();
   }
 }

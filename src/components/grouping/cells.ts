@@ -12,7 +12,7 @@ const COPY_OVERRUN = 7;
 const LONG_CELL = 256;
 
 /** Numbered byte strings that start out empty and can grow, all in one buffer off the JavaScript heap. */
-export class Cells {
+export class ByteCells {
   readonly #memory = new ByteWriter();
   /** It reaches only as far as cells have been filled, as many tables fill none. */
   #places = new Uint32Array(0);
@@ -48,7 +48,7 @@ export class Cells {
     return this.#places[cell * WIDTH + STORED] ?? 0;
   }
 
-  markStored(cell: number): void {
+  setStored(cell: number): void {
     this.#places[cell * WIDTH + STORED] = this.length(cell);
   }
 

@@ -1,13 +1,13 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { WatchedOutput } from "./failures.ts";
-import { Journal } from "./journal.ts";
+import { Changelog } from "./changelog.ts";
 import { Windows } from "./windows.ts";
 
 /** Windows over the records of each key, which are numbered from 0. A window ends behind its last record. */
 export class CountWindows extends Windows {
   /** How many records each key has had. */
-  readonly #counts = new Journal("counts", { numbers: 1, cells: 0 }, this.context.state);
+  readonly #counts = new Changelog("counts", { numbers: 1, cells: 0 }, this.context.state);
 
   open(): void {
     const blobs = this.context.state.takeBlobs();
@@ -23,8 +23,8 @@ export class CountWindows extends Windows {
   /** Of a key's unfinished windows only the oldest leaves, and only if it has a record that no result has covered. */
   async end(out: Output): Promise<void> {
     const { size, every } = this.span;
-    const hasNews = (id: number) => this.startOf(id) === 0 || this.endOf(id) > this.startOf(id) - every + size;
-    await this.emit(this.groups.table.ids().filter(hasNews), out);
+    const hasUncovered = (id: number) => this.startOf(id) === 0 || this.endOf(id) > this.startOf(id) - every + size;
+    await this.emit(this.groups.table.ids().filter(hasUncovered), out);
     this.groups.clear();
     this.#counts.clear();
   }
@@ -34,10 +34,10 @@ export class CountWindows extends Windows {
     const { size, every } = this.span, counts = this.#counts.table;
     const full: number[] = [];
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
-      // A key's first record meets no objection, so a record that fails never opens a count.
+      // A key's first record has nothing to conflict with, so a record that fails never opens a count.
       const key = counts.open(partial.keys, index), position = counts.numbers[key];
       const first = Math.max(0, this.firstStart(position));
-      const error = this.objection(partial, index, first, position);
+      const error = this.conflict(partial, index, first, position);
       if (error) {
         out.fail(batch, batch.rows[index], error);
         continue;

@@ -6,7 +6,7 @@ import { boundsFor, hashed, type Keys, keysOf, KeyTable } from "../../data/key_t
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 
-abstract class Counter<Operand> extends Reducer<Operand> {
+abstract class Count<Operand> extends Reducer<Operand> {
   results(ids: readonly number[]): Column {
     const counts = new Float64Array(ids.length);
     for (let i = 0; i < ids.length; i++) counts[i] = this.table.numbers[this.numberOf(ids[i])];
@@ -14,7 +14,7 @@ abstract class Counter<Operand> extends Reducer<Operand> {
   }
 }
 
-export class CountRecords extends Counter<null> {
+export class CountRecords extends Count<null> {
   static readonly layout: Layout = { numbers: 1, cells: 0 };
   static readonly read = (): null => null;
 
@@ -35,7 +35,7 @@ function readPresence({ rows, arena }: Batch, column: Column): Uint8Array {
   return presence;
 }
 
-export class CountValues extends Counter<Uint8Array> {
+export class CountValues extends Count<Uint8Array> {
   static readonly layout: Layout = { numbers: 1, cells: 0 };
   static readonly read = readPresence;
 
@@ -52,7 +52,7 @@ interface Distinguished {
 }
 
 /** A group's cell lists the keys of its values, each behind a 32-bit length. An index over all cells finds them. */
-export class CountDistinct extends Counter<Distinguished> {
+export class CountDistinct extends Count<Distinguished> {
   static readonly layout: Layout = { numbers: 1, cells: 1 };
   static readonly read = (batch: Batch, column: Column): Distinguished => ({
     presence: readPresence(batch, column),

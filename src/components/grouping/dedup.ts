@@ -8,7 +8,7 @@ import { type Checked, opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
-import { Journal } from "./journal.ts";
+import { Changelog } from "./changelog.ts";
 import { recordKeys } from "./record_keys.ts";
 import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
@@ -48,11 +48,11 @@ const SWEEP_DELAY = 1000;
 class Dedup implements Operator, Timers {
   readonly keepsNoBatch = true;
   /** A key's one number is when it was seen. */
-  readonly #seen: Journal;
+  readonly #seen: Changelog;
   readonly #selectors?: Selector[];
 
   constructor(readonly options: Options, readonly context: StepContext) {
-    this.#seen = new Journal("seen", { numbers: 1, cells: 0 }, context.state);
+    this.#seen = new Changelog("seen", { numbers: 1, cells: 0 }, context.state);
     this.#selectors = options.keys?.map((key) => new Selector(key, context.scope));
   }
 
@@ -68,7 +68,7 @@ class Dedup implements Operator, Timers {
     const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
     const fresh = batch.arena.int32(batch.size), firstId = table.nextId, ids = table.openAll(keys);
     // A stored key may outlive an edit that adds `within`.
-    const notesTimes = this.options.within !== undefined || table.notesChanges;
+    const notesTimes = this.options.within !== undefined || table.tracksChanges;
     let count = 0;
     for (let index = 0; index < batch.size; index++) {
       const id = ids[index];
@@ -92,7 +92,7 @@ class Dedup implements Operator, Timers {
     if (within === undefined) return;
     const now = this.context.scope.clock.now();
     while (table.count > 0 && table.numbers[table.oldest] + within <= now) table.remove(table.oldest);
-    this.#seen.tidy();
+    this.#seen.compact();
   }
 
   save(): void {

@@ -1,6 +1,6 @@
 import { ByteWriter, grown } from "../../bytes/bytes.ts";
 import { hashBytes, type Keys, KeyTable } from "../../data/key_table.ts";
-import { Cells, PLACE_BYTES } from "./cells.ts";
+import { ByteCells, PLACE_BYTES } from "./cells.ts";
 
 /** How many numbers and cells each group has. */
 export interface Layout {
@@ -23,7 +23,7 @@ export class GroupTable {
   /** Those of group `id` start at `id * layout.numbers`, and at zero. The array is replaced as the table grows. */
   numbers: Float64Array = new Float64Array(0);
   /** Those of group `id` start at `id * layout.cells`. */
-  readonly cells: Cells = new Cells();
+  readonly cells: ByteCells = new ByteCells();
   readonly #keys = new KeyTable();
   #flags = new Uint8Array(0);
   #opened = new Int32Array(0);
@@ -32,7 +32,10 @@ export class GroupTable {
   #removedBytes = 0;
   #oldest = 0;
 
-  constructor(readonly layout: Layout, readonly notesChanges: boolean) {}
+  /** Whether `touch` has any effect. It is set at the first checkpoint. */
+  tracksChanges = false;
+
+  constructor(readonly layout: Layout) {}
 
   /** The id that the next new group will get. */
   get nextId(): number {
@@ -49,7 +52,7 @@ export class GroupTable {
   }
 
   /** Whether removed groups take so much of the memory that copying the others is worth its cost. */
-  get isWasteful(): boolean {
+  get needsCompacting(): boolean {
     return this.#removedCount > 0 && (this.count === 0 || 4 * this.#removedBytes >= this.byteSize);
   }
 
@@ -99,7 +102,7 @@ export class GroupTable {
   }
 
   touch(id: number): void {
-    if (!this.notesChanges || this.#flags[id] & CHANGED) return;
+    if (!this.tracksChanges || this.#flags[id] & CHANGED) return;
     this.#flags[id] |= CHANGED;
     this.#changed.push(id);
   }
@@ -140,7 +143,7 @@ export class GroupTable {
       out.byte(Number(stored > 0));
       out.uint32(cells.length(cell) - stored);
       out.copyBytes(cells.view, cells.start(cell) + stored, cells.start(cell) + cells.length(cell));
-      cells.markStored(cell);
+      cells.setStored(cell);
     }
   }
 
@@ -162,7 +165,7 @@ export class GroupTable {
       for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
         if (view.getUint8(at) === 0) cells.clear(cell);
         cells.append(cell, view, at + 5, at += 5 + view.getUint32(at + 1, true));
-        cells.markStored(cell);
+        cells.setStored(cell);
       }
     }
   }

@@ -4,7 +4,7 @@ import { type RecordError, SoharaError } from "../../util/errors.ts";
 import type { Keys } from "../../data/key_table.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
-import { Journal } from "./journal.ts";
+import { Changelog } from "./changelog.ts";
 import { labelColumns } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
@@ -12,7 +12,7 @@ import type { Reduction } from "./reduction.ts";
 import type { Selection } from "../../expr/selector.ts";
 
 /** What an aggregate computes. */
-export interface Recipe {
+export interface AggregateSpec {
   groupBy: ReadonlyMap<string, Selection>;
   reductions: readonly Reduction[];
   limits: MemoryLimits;
@@ -25,74 +25,74 @@ const SIGNATURE = "#signature";
 /** The open groups of an aggregate, with their labels and reducers. */
 export class Groups {
   readonly reader: PartialReader;
-  readonly #journal: Journal;
+  readonly #changelog: Changelog;
   readonly #offsets: Layout[];
   #reducers: Reducer[] = [];
 
   /** Each group starts with `ownNumbers` numbers that are the caller's to use. */
-  constructor(readonly recipe: Recipe, ownNumbers: number, readonly context: StepContext) {
+  constructor(readonly spec: AggregateSpec, ownNumbers: number, readonly context: StepContext) {
     const layout = { numbers: ownNumbers, cells: 1 };
-    this.#offsets = recipe.reductions.map(({ type }) => {
+    this.#offsets = spec.reductions.map(({ type }) => {
       const offset = { ...layout };
       layout.numbers += type.layout.numbers;
       layout.cells += type.layout.cells;
       return offset;
     });
-    this.reader = new PartialReader([...recipe.groupBy.values()], recipe.reductions, context.scope);
-    this.#journal = new Journal("groups", layout, context.state);
+    this.reader = new PartialReader([...spec.groupBy.values()], spec.reductions, context.scope);
+    this.#changelog = new Changelog("groups", layout, context.state);
     this.#bindReducers();
   }
 
   get table(): GroupTable {
-    return this.#journal.table;
+    return this.#changelog.table;
   }
 
   /** Whether a record can fail because of what its group already holds. */
-  get mayObject(): boolean {
-    return this.#reducers.some((reducer) => reducer.objection);
+  get mayConflict(): boolean {
+    return this.#reducers.some((reducer) => reducer.conflict);
   }
 
-  /** Whether such a record can be the one at fault. */
-  get mayBlame(): boolean {
-    return this.#reducers.some((reducer) => reducer.objection && !reducer.objectsToUnitsOnly);
+  /** Whether such a failure is an error of that one record, to which the step's error policy applies. */
+  get mayFailRecords(): boolean {
+    return this.#reducers.some((reducer) => reducer.conflict && !reducer.conflictsOnUnitsOnly);
   }
 
   restore(blobs: ReadonlyMap<string, Uint8Array>): void {
     const { state } = this.context;
-    if (blobs.size > 0 && state.get(SIGNATURE) !== this.recipe.signature) {
+    if (blobs.size > 0 && state.get(SIGNATURE) !== this.spec.signature) {
       throw new SoharaError(
         "this step has stored groups that were made with another group_by, reduce or window. " +
           "Put those options back, or give the step a new id to start afresh",
       );
     }
-    state.set(SIGNATURE, this.recipe.signature);
-    this.#journal.restore(blobs);
+    state.set(SIGNATURE, this.spec.signature);
+    this.#changelog.restore(blobs);
     this.#bindReducers();
   }
 
   save(): void {
-    this.#journal.save();
+    this.#changelog.save();
   }
 
   /** Frees the memory of removed groups, which may change the ids of the others. */
-  tidy(): void {
+  compact(): void {
     const before = this.table;
-    this.#journal.tidy();
+    this.#changelog.compact();
     if (this.table !== before) this.#bindReducers();
   }
 
   clear(): void {
-    this.#journal.clear();
+    this.#changelog.clear();
     this.#bindReducers();
   }
 
-  /** Adds every record to the group of its key. It throws the first objection. */
+  /** Adds every record to the group of its key. It throws the first conflict. */
   addAll(partial: PartialResult): void {
     const { table } = this;
     let newId = table.nextId;
     const ids = table.openAll(partial.keys);
     for (let index = 0; newId < table.nextId; index++) if (ids[index] === newId) this.#label(newId++, partial, index);
-    if (table.notesChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
+    if (table.tracksChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
     this.#reducers.forEach((reducer, i) => reducer.addAll(ids, partial.operands[i]));
   }
 
@@ -107,10 +107,10 @@ export class Groups {
   }
 
   /** Why `add` must not be called with these arguments, if there is a reason. */
-  objection(partial: PartialResult, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
+  conflict(partial: PartialResult, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
     const id = this.table.find(keys, keyIndex), reducers = this.#reducers;
     for (let i = 0; id >= 0 && i < reducers.length; i++) {
-      const error = reducers[i].objection?.(id, partial.operands[i], index);
+      const error = reducers[i].conflict?.(id, partial.operands[i], index);
       if (error) return error;
     }
   }
@@ -122,12 +122,12 @@ export class Groups {
       keyCount = Math.max(keyCount, index?.size ?? 0);
       byteSize += index?.byteSize ?? 0;
     }
-    checkMemory(this.recipe.limits, keyCount, byteSize, advice);
+    checkMemory(this.spec.limits, keyCount, byteSize, advice);
   }
 
   /** The results of these groups, with `between` after the `group_by` fields. */
   columns(ids: readonly number[], between: Iterable<[string, Column]> = []): Map<string, Column> {
-    const { groupBy, reductions } = this.recipe;
+    const { groupBy, reductions } = this.spec;
     const labels = labelColumns(this.table, ids, groupBy.size);
     return new Map([
       ...[...groupBy.keys()].map((name, i) => [name, labels[i]] as const),
@@ -142,6 +142,6 @@ export class Groups {
   }
 
   #bindReducers(): void {
-    this.#reducers = this.recipe.reductions.map(({ type, title }, i) => new type(this.table, this.#offsets[i], title));
+    this.#reducers = this.spec.reductions.map(({ type, title }, i) => new type(this.table, this.#offsets[i], title));
   }
 }

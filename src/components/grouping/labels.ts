@@ -14,7 +14,7 @@ import { isPlainInteger, maySpellNumber } from "../../formats/rows/numbers.ts";
 import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/rows/row_writer.ts";
 import { endOfPlain, EVERY_BYTE } from "../../formats/rows/words.ts";
 import type { GroupTable } from "./group_table.ts";
-import { pack, type Packed } from "./packed.ts";
+import { encodeEach, type EncodedValues } from "./encoded_values.ts";
 
 const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 /** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
@@ -29,12 +29,12 @@ function isNotated(value: Value): boolean {
   return value instanceof Notated;
 }
 
-/** Empty for the rows whose key says it all, and absent if that is every row. */
-export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): Packed | undefined {
+/** Empty for the rows whose key spells their values, and absent if that is every row. */
+export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], keys: Keys): EncodedValues | undefined {
   const parts = { columns, mayHaveNotation: columns.map((column) => column.mayHaveNotation) };
   const first = firstUnspelt(rows, parts, keys);
   if (first === rows.length) return undefined;
-  return pack(rows.length, (index, out) => {
+  return encodeEach(rows.length, (index, out) => {
     if (index < first || isSpelt(parts, rows[index], keys.view, keys.bounds[index])) return;
     for (let part = 0; part < columns.length; part++) {
       out.byte(part === 0 ? OPEN_BRACKET : COMMA);
@@ -84,7 +84,7 @@ export function labelColumns(table: GroupTable, ids: readonly number[], partCoun
     labels.push(cells.length(cell) > 0 ? cells.value(cell) as Value[] : undefined);
   }
   return Array.from({ length: partCount }, (_, part) => {
-    const spellings = pack(ids.length, (row, out) => {
+    const spellings = encodeEach(ids.length, (row, out) => {
       if (labels[row]) return;
       const end = endOfPart(keyView, starts[row]);
       out.copyBytes(keyView, starts[row], end);
@@ -95,7 +95,7 @@ export function labelColumns(table: GroupTable, ids: readonly number[], partCoun
 }
 
 class LabelColumn extends Column implements Copyable {
-  constructor(readonly spellings: Packed, readonly labels: readonly (Value[] | undefined)[], readonly part: number) {
+  constructor(readonly spellings: EncodedValues, readonly labels: readonly (Value[] | undefined)[], readonly part: number) {
     super();
   }
 

@@ -13,46 +13,46 @@ import type { Value } from "../../data/value.ts";
 import { BACKSLASH, QUOTE } from "../../formats/format.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Layout } from "./group_table.ts";
-import { appendItem, arraysOf, pack, type Packed, PackedColumn, unpack } from "./packed.ts";
+import { appendItem, arraysOf, encodeEach, type EncodedValues, EncodedColumn, decodeAt } from "./encoded_values.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
 const Z = 0x5a, F = 0x66, N = 0x6e, T = 0x74;
 
-function readValues({ rows, arena }: Batch, column: Column): Packed {
-  return pack(rows.length, (index, out) => {
+function readValues({ rows, arena }: Batch, column: Column): EncodedValues {
+  return encodeEach(rows.length, (index, out) => {
     const start = out.at;
     column.writeJson(rows[index], out, true);
     if (out.bytes[start] === N) out.at = start;
   }, arena);
 }
 
-abstract class Pick<Operand> extends Reducer<Operand> {
+abstract class ValueReducer<Operand> extends Reducer<Operand> {
   results(ids: readonly number[]): Column {
-    return new PackedColumn(pack(ids.length, (index, out) => this.table.cells.copyTo(this.cellOf(ids[index]), out)));
+    return new EncodedColumn(encodeEach(ids.length, (index, out) => this.table.cells.copyTo(this.cellOf(ids[index]), out)));
   }
 }
 
-export class Last extends Pick<Packed> {
+export class Last extends ValueReducer<EncodedValues> {
   static readonly layout: Layout = { numbers: 0, cells: 1 };
   static readonly read = readValues;
 
-  add(id: number, { view, bounds }: Packed, index: number): void {
+  add(id: number, { view, bounds }: EncodedValues, index: number): void {
     const start = bounds[index], end = bounds[index + 1];
     if (start < end) this.table.cells.set(this.cellOf(id), view, start, end);
   }
 }
 
 export class First extends Last {
-  override add(id: number, values: Packed, index: number): void {
+  override add(id: number, values: EncodedValues, index: number): void {
     if (this.table.cells.length(this.cellOf(id)) === 0) super.add(id, values, index);
   }
 }
 
-export class Collect extends Reducer<Packed> {
+export class Collect extends Reducer<EncodedValues> {
   static readonly layout: Layout = { numbers: 0, cells: 1 };
   static readonly read = readValues;
 
-  add(id: number, { view, bounds }: Packed, index: number): void {
+  add(id: number, { view, bounds }: EncodedValues, index: number): void {
     const start = bounds[index], end = bounds[index + 1];
     if (start < end) appendItem(this.table.cells, this.cellOf(id), view, start, end);
   }
@@ -63,7 +63,7 @@ export class Collect extends Reducer<Packed> {
 }
 
 interface Ordered {
-  values: Packed;
+  values: EncodedValues;
   /** As `Column.number` gives them. */
   numbers: Float64Array;
   forms: Int32Array;
@@ -84,12 +84,12 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
     numbers[index] = isQuoted ? NaN : byRow[rows[index]];
     try {
       if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
-        throw new RecordError(`${show(unpack(values, index))} has no order`);
+        throw new RecordError(`${show(decodeAt(values, index))} has no order`);
       }
       forms[index] = isBlank(values, index)
         ? WORD
         : formIn(values.bytes, values.bounds[index], values.bounds[index + 1]);
-      const meaning = isQuoted && forms[index] === UNKNOWN && meaningOf(unpack(values, index));
+      const meaning = isQuoted && forms[index] === UNKNOWN && meaningOf(decodeAt(values, index));
       if (meaning && "number" in meaning && meaning.unit === (unit ??= meaning.unit)) {
         amounts[index] = toDouble(meaning.number);
       }
@@ -102,13 +102,13 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
 };
 
 /** Whether most values are words, and not always the same one, so that a number among them is a name too. */
-function areNames(values: Packed, forms: Int32Array): boolean {
+function areNames(values: EncodedValues, forms: Int32Array): boolean {
   const seen = new Set<Value>();
   let lead = 0;
   for (let index = 0; index < forms.length && (lead < ENOUGH_LEAD || seen.size < 2); index++) {
     if (isBlank(values, index)) continue;
     lead += forms[index] === WORD ? 1 : -1;
-    const word = forms[index] === WORD && seen.size < 2 && index < MOST_LOOKED_AT && unpack(values, index);
+    const word = forms[index] === WORD && seen.size < 2 && index < MOST_LOOKED_AT && decodeAt(values, index);
     if (word && !isPlaceholder(String(word))) seen.add(word);
   }
   return lead > 0 && seen.size > 1;
@@ -136,19 +136,19 @@ export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; c
   return { kinds, changeAt };
 }
 
-function holdsText({ bytes, bounds }: Packed, index: number): boolean {
+function holdsText({ bytes, bounds }: EncodedValues, index: number): boolean {
   const start = bounds[index];
   return bytes[start] === QUOTE || (bytes[start] === NOTATION_PREFIX && bytes[start + 1] !== RESPELT_MARK);
 }
 
 /** `null`, or the empty text that an empty cell is in a text column. */
-function isBlank({ bytes, bounds }: Packed, index: number): boolean {
+function isBlank({ bytes, bounds }: EncodedValues, index: number): boolean {
   const length = bounds[index + 1] - bounds[index];
   return length === 0 || length === 2 && bytes[bounds[index]] === QUOTE;
 }
 
 /** Of equal values, the first stays. A group's number is that of its value, or NaN. */
-export class Max extends Pick<Ordered> {
+export class Max extends ValueReducer<Ordered> {
   static readonly layout: Layout = { numbers: 1, cells: 1 };
   static readonly read = readOrdered;
   protected readonly direction: number = 1;
@@ -163,7 +163,7 @@ export class Max extends Pick<Ordered> {
     this.table.numbers[this.numberOf(id)] = operand.numbers[index];
   }
 
-  override objection(id: number, operand: Ordered, index: number): RecordError | undefined {
+  override conflict(id: number, operand: Ordered, index: number): RecordError | undefined {
     const lead = this.#lead(id, operand, index);
     return typeof lead === "number" ? undefined : lead;
   }
@@ -189,7 +189,7 @@ export class Max extends Pick<Ordered> {
     const meaning = !Number.isNaN(amounts[index]) && isText(held) && sureMeaning(held);
     const lead = meaning && "number" in meaning && meaning.unit === unit && amounts[index] - toDouble(meaning.number);
     if (lead) return lead;
-    const value = unpack(values, index);
+    const value = decodeAt(values, index);
     let problem;
     try {
       const order = rank(value, held, this.#areNames);

@@ -5,7 +5,7 @@ import { RecordError } from "../../util/errors.ts";
 import { type Keys, keysOf } from "../../data/key_table.ts";
 import type { Report } from "../../contracts/output.ts";
 import { labelsOf } from "./labels.ts";
-import type { Packed } from "./packed.ts";
+import type { EncodedValues } from "./encoded_values.ts";
 import type { Places } from "./places.ts";
 import type { Reduction } from "./reduction.ts";
 import { readAll, type Selection, Selector } from "../../expr/selector.ts";
@@ -13,7 +13,7 @@ import { readAll, type Selection, Selector } from "../../expr/selector.ts";
 /** All that an aggregate needs of a batch, by index into its rows. */
 export interface PartialResult {
   keys: Keys;
-  labels?: Packed;
+  labels?: EncodedValues;
   /** One for each reduction. */
   operands: unknown[];
   places?: Places;
@@ -38,7 +38,7 @@ export class PartialReader {
     this.#selectors = selections.map((selection) => new Selector(selection, scope));
   }
 
-  /** Rows that fail are reported, and are in neither the parcel nor the batch that comes back. */
+  /** Rows that fail are reported, and are in neither the partial result nor the batch that comes back. */
   read(input: Batch, report: Report): { batch: Batch; partial: PartialResult } {
     const { batch: evaluated, columns } = readAll(this.#selectors, input, report);
     const errors = new Map<number, RecordError>();

@@ -4,33 +4,33 @@ import type { PartialResult } from "./partial.ts";
 import { kindsIn } from "./min_max.ts";
 import type { Reduction } from "./reduction.ts";
 
-/** Where a parcel's records lie, by index. A line is 0 where there is none. */
+/** Where the records of a partial result lie in the input, by index. A line is 0 where there is none. */
 export interface Places {
   first: Provenance;
   lines: Float64Array;
   /** The first record whose value is of another kind than the one before. */
-  oddOne: number;
+  firstChange: number;
 }
 
 /**
  * A `min` or `max` fails when a group has values of two kinds, which shows only once the batch is gone. Lines cost
  * time, so they are noted only from when one of these reducers has read two kinds.
  */
-export class PlaceNoter {
+export class PlaceTracker {
   /** By reduction, a bit for each kind of value. */
   readonly #kinds: number[] = [];
 
   constructor(readonly reductions: readonly Reduction[]) {}
 
   note({ rows, lineage }: Batch, { operands }: PartialResult): Places | undefined {
-    let isMixed = false, oddOne = 0;
+    let isMixed = false, firstChange = 0;
     this.reductions.forEach(({ type }, i) => {
       const { kinds, changeAt } = kindsIn(type, operands[i]), all = this.#kinds[i] |= kinds;
       isMixed ||= (all & (all - 1)) !== 0;
-      oddOne ||= changeAt;
+      firstChange ||= changeAt;
     });
     if (!isMixed || rows.length === 0) return undefined;
-    return { first: lineage(rows[0]), lines: Float64Array.from(rows, (row) => lineage(row).line ?? 0), oddOne };
+    return { first: lineage(rows[0]), lines: Float64Array.from(rows, (row) => lineage(row).line ?? 0), firstChange };
   }
 }
 

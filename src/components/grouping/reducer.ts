@@ -21,7 +21,7 @@ export interface ReducerType {
 
 /**
  * The half that folds operands into groups, one record at a time and in the records' order. So no result depends on
- * threads or on where batches are cut. All that it remembers lies in its share of the table's numbers and cells.
+ * threads or on where batches are cut. All that it remembers lies in its part of the table's numbers and cells.
  */
 export abstract class Reducer<Operand = unknown> {
   readonly #firstNumber: number;
@@ -48,10 +48,10 @@ export abstract class Reducer<Operand = unknown> {
   }
 
   /** The error that `add` would throw, in a reducer for which that depends on what the group holds. */
-  objection?(id: number, operand: Operand, index: number): RecordError | undefined;
+  conflict?(id: number, operand: Operand, index: number): RecordError | undefined;
 
-  /** Its objection is to a second unit. Neither record is the one at fault, so a run ends whatever its error policy. */
-  readonly objectsToUnitsOnly?: boolean;
+  /** Its conflict is to a second unit. Neither record is the one at fault, so a run ends whatever its error policy. */
+  readonly conflictsOnUnitsOnly?: boolean;
 
   /** What it holds in memory besides the table. */
   get index(): { size: number; byteSize: number } | undefined {

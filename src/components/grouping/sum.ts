@@ -82,16 +82,16 @@ const NOTHING_HELD: Held = { long: null, unit: "" };
 const scratch = new ByteWriter();
 
 /**
- * Adds as people do. Whole parts and fractions of up to six places are counted as integers, so 0.1 and 0.2 make 0.3
- * and a ledger balances to the cent. Only finer fractions and huge magnitudes go into a compensated binary sum.
+ * Adds decimal numbers exactly. Whole parts and fractions of up to six places are counted as integers, so 0.1 and 0.2 make 0.3
+ * and amounts of money add up to the cent. Only finer fractions and huge magnitudes go into a compensated binary sum.
  */
 export class Sum extends Reducer<Addends> {
   static readonly layout: Layout = { numbers: 6, cells: 1 };
   static readonly read = readAddends;
 
-  override readonly objectsToUnitsOnly = true;
+  override readonly conflictsOnUnitsOnly = true;
 
-  override objection(id: number, { units }: Addends, index: number): RecordError | undefined {
+  override conflict(id: number, { units }: Addends, index: number): RecordError | undefined {
     const unit = units?.[index], held = unit ? this.#held(id).unit : "";
     if (!unit || shareUnit(held, unit)) return undefined;
     return new RecordError(`in \`${this.title}\`: ${unitsDiffer(held, unit).message}`);
@@ -100,7 +100,7 @@ export class Sum extends Reducer<Addends> {
   add(id: number, addends: Addends, index: number): void {
     const { numbers, scales, long, units } = addends;
     if (units?.[index] && units[index] !== this.#held(id).unit) {
-      const error = this.objection(id, addends, index);
+      const error = this.conflict(id, addends, index);
       if (error) throw error;
       this.#hold(id, this.#held(id).long, units[index]);
     }

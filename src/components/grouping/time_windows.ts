@@ -9,7 +9,7 @@ import { isBlank } from "../../expr/convert.ts";
 import { checkRange, isoText } from "../../data/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
 import type { WatchedOutput } from "./failures.ts";
-import type { Recipe } from "./groups.ts";
+import type { AggregateSpec } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { type Selection, Selector } from "../../expr/selector.ts";
 import { type Span, Windows } from "./windows.ts";
@@ -23,8 +23,8 @@ abstract class TimeWindows extends Windows {
   /** The earliest end among the open windows. */
   protected nextEnd = Infinity;
 
-  constructor(recipe: Recipe, span: Span, readonly lateness: number, context: StepContext) {
-    super(recipe, span, context);
+  constructor(spec: AggregateSpec, span: Span, readonly lateness: number, context: StepContext) {
+    super(spec, span, context);
   }
 
   open(): void {
@@ -50,7 +50,7 @@ abstract class TimeWindows extends Windows {
   /** Adds a record to each window that covers `time`, or returns why not. */
   protected place(partial: PartialResult, index: number, time: number): RecordError | undefined {
     const { size, every } = this.span, first = this.firstStart(time);
-    const error = this.objection(partial, index, first, time);
+    const error = this.conflict(partial, index, first, time);
     if (error) return error;
     for (let start = first; start <= time; start += every) this.add(partial, index, start, start + size);
     if (first + size < this.nextEnd) this.nextEnd = first + size;
@@ -79,8 +79,8 @@ abstract class TimeWindows extends Windows {
 
 /** A record's time is when it arrives. */
 export class ClockWindows extends TimeWindows implements Timers {
-  constructor(recipe: Recipe, span: Span, context: StepContext) {
-    super(recipe, span, 0, context);
+  constructor(spec: AggregateSpec, span: Span, context: StepContext) {
+    super(spec, span, 0, context);
   }
 
   nextWake(): number | undefined {
@@ -113,8 +113,8 @@ export class EventWindows extends TimeWindows {
   readonly #time: Selector;
   readonly #timeTitle: string;
 
-  constructor(recipe: Recipe, span: Span, time: Selection, lateness: number, context: StepContext) {
-    super(recipe, span, lateness, context);
+  constructor(spec: AggregateSpec, span: Span, time: Selection, lateness: number, context: StepContext) {
+    super(spec, span, lateness, context);
     this.#time = new Selector(time, context.scope);
     this.#timeTitle = time.source;
   }

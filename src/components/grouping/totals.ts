@@ -7,20 +7,18 @@ import { countedLineage, placeOf } from "../../data/lineage.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
-import { Groups, type Recipe } from "./groups.ts";
+import { Groups, type AggregateSpec } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
-import { placeAt, PlaceNoter } from "./places.ts";
+import { placeAt, PlaceTracker } from "./places.ts";
 import { emitGroups } from "./results.ts";
 
 const ADVICE = "or aggregate by window or by fewer fields";
 
-/** An aggregate without a window: over the whole input, or under `serve` over each event. */
-export function createTotals(recipe: Recipe, context: StepContext): Operator | SplitOperator<PartialResult> {
-  const groups = new Groups(recipe, 0, context);
-  const { step, host } = context;
-  // An objection arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
-  const isChecked = host.mode === "serve" ? groups.mayObject : groups.mayBlame && !isStrict(step);
-  return isChecked ? new CheckedTotals(groups) : new SplitTotals(groups);
+/** An aggregate without a window: over the whole input. */
+export function createTotals(spec: AggregateSpec, context: StepContext): Operator | SplitOperator<PartialResult> {
+  const groups = new Groups(spec, 0, context);
+  // A conflict arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
+  return groups.mayFailRecords && !isStrict(context.step) ? new CheckedTotals(groups) : new SplitTotals(groups);
 }
 
 abstract class Totals implements Lifecycle, EventScoped {
@@ -39,22 +37,21 @@ abstract class Totals implements Lifecycle, EventScoped {
   }
 
   async end(out: Output): Promise<void> {
-    if (this.groups.context.host.mode === "serve") return this.endEvent(out);
     this.openGrandTotal();
     await this.#emit(out);
   }
 
   /** Without `group_by` there is one result even for no records, as in SQL. */
   protected openGrandTotal(): void {
-    const { recipe, table } = this.groups;
-    if (recipe.groupBy.size === 0 && table.count === 0) table.touch(table.open(EMPTY_KEY, 0));
+    const { spec, table } = this.groups;
+    if (spec.groupBy.size === 0 && table.count === 0) table.touch(table.open(EMPTY_KEY, 0));
   }
 
-  /** Adds the records one at a time, and leaves out those that their groups object to. */
+  /** Adds the records one at a time, and leaves out those that conflict with their groups. */
   protected addEach(partial: PartialResult, count: number, refuse: (index: number, error: RecordError) => void): void {
     const { groups } = this;
     for (let index = 0; index < count; index++) {
-      const error = groups.objection(partial, index, partial.keys, index);
+      const error = groups.conflict(partial, index, partial.keys, index);
       if (error) refuse(index, error);
       else groups.add(partial, index, partial.keys, index);
     }
@@ -68,20 +65,20 @@ abstract class Totals implements Lifecycle, EventScoped {
 }
 
 class SplitTotals extends Totals implements SplitOperator<PartialResult> {
-  readonly #noter = new PlaceNoter(this.groups.recipe.reductions);
+  readonly #tracker = new PlaceTracker(this.groups.spec.reductions);
   /** The first record that was seen to hold another kind of value than those before it. */
-  #oddOne?: string;
+  #firstChange?: string;
 
   prepare(input: Batch, report: Report): PartialResult {
     const { batch, partial } = this.groups.reader.read(input, report);
-    return { ...partial, places: this.#noter.note(batch, partial) };
+    return { ...partial, places: this.#tracker.note(batch, partial) };
   }
 
   accept(partial: PartialResult, out: Output): void {
     const { places } = partial;
     this.openGrandTotal();
     if (places) {
-      this.#oddOne ??= placeOf(placeAt(places, places.oddOne));
+      this.#firstChange ??= placeOf(placeAt(places, places.firstChange));
       this.addEach(partial, places.lines.length, (index, error) => {
         out.fail(Batch.of([null], () => placeAt(places, index)), 0, error);
       });
@@ -89,12 +86,12 @@ class SplitTotals extends Totals implements SplitOperator<PartialResult> {
     this.groups.checkMemory(ADVICE);
   }
 
-  /** The thread that made the parcel may not have met the other kind of value. */
+  /** The thread that prepared the batch may not have met the other kind of value. */
   #addAll(partial: PartialResult): void {
     try {
       this.groups.addAll(partial);
     } catch (error) {
-      const where = this.#oddOne ? `. The kinds of value first differ at ${this.#oddOne}` : "";
+      const where = this.#firstChange ? `. The kinds of value first differ at ${this.#firstChange}` : "";
       throw error instanceof RecordError ? new SoharaError(error.message + where) : error;
     }
   }
@@ -108,6 +105,13 @@ class CheckedTotals extends Totals implements Operator {
     this.openGrandTotal();
     this.addEach(partial, batch.size, (index, error) => out.fail(batch, batch.rows[index], error));
     this.groups.checkMemory(ADVICE);
+  }
+}
+
+/** An aggregate without a window on input that never ends: each event is aggregated by itself. */
+export class EventTotals extends CheckedTotals {
+  override end(out: Output): Promise<void> {
+    return this.endEvent(out);
   }
 }
 

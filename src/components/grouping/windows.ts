@@ -7,7 +7,7 @@ import type { Output } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import { type WatchedOutput, watchFailures } from "./failures.ts";
 import { NumberedKey } from "./group_table.ts";
-import { Groups, type Recipe } from "./groups.ts";
+import { Groups, type AggregateSpec } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { emitGroups } from "./results.ts";
 
@@ -18,7 +18,7 @@ export interface Span {
 }
 
 /** Overlapping windows multiply a batch, so closing and the memory limits are seen to after this many additions. */
-const ADDITIONS_PER_ROUND = 65_536;
+const ADDITIONS_PER_SLICE = 65_536;
 
 // A group's own numbers.
 const START = 0, END = 1;
@@ -28,11 +28,11 @@ export abstract class Windows implements Operator {
   readonly keepsNoBatch = true;
   protected readonly groups: Groups;
   readonly #key = new NumberedKey();
-  readonly #mayObject: boolean;
+  readonly #mayConflict: boolean;
 
-  constructor(recipe: Recipe, readonly span: Span, readonly context: StepContext) {
-    this.groups = new Groups(recipe, 2, context);
-    this.#mayObject = this.groups.mayObject;
+  constructor(spec: AggregateSpec, readonly span: Span, readonly context: StepContext) {
+    this.groups = new Groups(spec, 2, context);
+    this.#mayConflict = this.groups.mayConflict;
   }
 
   /** Adds the records to their windows, and emits the windows that this closes. */
@@ -43,9 +43,9 @@ export abstract class Windows implements Operator {
 
   async process(batch: Batch, output: Output): Promise<void> {
     const out = watchFailures(output, this.context.step);
-    const rowsPerRound = Math.ceil(ADDITIONS_PER_ROUND * this.span.every / this.span.size);
-    for (let start = 0; start < batch.size; start += rowsPerRound) {
-      await this.take(batch.slice(start, start + rowsPerRound), out);
+    const rowsPerSlice = Math.ceil(ADDITIONS_PER_SLICE * this.span.every / this.span.size);
+    for (let start = 0; start < batch.size; start += rowsPerSlice) {
+      await this.take(batch.slice(start, start + rowsPerSlice), out);
     }
   }
 
@@ -69,9 +69,9 @@ export abstract class Windows implements Operator {
   }
 
   /** Why a record can't join the windows that start from `first` to `position`, if there is a reason. */
-  protected objection(partial: PartialResult, index: number, first: number, position: number): RecordError | undefined {
-    for (let start = first; this.#mayObject && start <= position; start += this.span.every) {
-      const error = this.groups.objection(partial, index, this.#key.of(partial.keys, index, start), 0);
+  protected conflict(partial: PartialResult, index: number, first: number, position: number): RecordError | undefined {
+    for (let start = first; this.#mayConflict && start <= position; start += this.span.every) {
+      const error = this.groups.conflict(partial, index, this.#key.of(partial.keys, index, start), 0);
       if (error) return error;
     }
   }
@@ -93,7 +93,7 @@ export abstract class Windows implements Operator {
         ["window_end", this.#spellAll(part.map((id) => this.endOf(id)))],
       ]));
     for (const id of ids) this.groups.table.remove(id);
-    this.groups.tidy();
+    this.groups.compact();
   }
 
   #spellAll(positions: readonly number[]): Column {

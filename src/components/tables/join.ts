@@ -14,8 +14,9 @@ import type { Value } from "../../data/value.ts";
 import { type Key, nameIn } from "../../expr/field_name.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
+import { withinEvents } from "./row_store.ts";
 import { NO_ROW, type TableIndex } from "./table_index.ts";
-import { type Pairing, TwoSided } from "./two_sided.ts";
+import { type Combiner, EventHashJoin, HashJoin } from "./hash_join.ts";
 
 const HOWS = ["left", "inner", "right", "outer"] as const;
 
@@ -44,25 +45,25 @@ side. Under \`serve\` a file is read again whenever it is saved, while a step is
     if (how && type) throw new SoharaError("`type` under `config` is another name for `how`; keep one of them");
   },
   isStateless: true,
-  create(options, context) {
-    const { on, as, type, how = type ?? "left" } = options;
-    return new TwoSided(options, new Join(on, how, as, context.state), context);
-  },
+  create: (options, context) => new HashJoin(options, new LookupJoin(options, context.state), context),
+  createStreaming: (options, context) =>
+    withinEvents(context, (context) => new EventHashJoin(options, new LookupJoin(options, context.state), context)),
 });
 
 /** The state entry with the fields of the first left record, which are null in a result that has no left side. */
 const LEFT_FIELDS = "left fields";
 
-class Join implements Pairing {
+type How = typeof HOWS[number];
+
+class LookupJoin implements Combiner {
+  readonly on: KeyNames;
+  readonly as?: string;
   readonly keepsRest: boolean;
   readonly #keepsLeft: boolean;
 
-  constructor(
-    readonly on: KeyNames,
-    how: typeof HOWS[number],
-    readonly as: string | undefined,
-    readonly state: StepState,
-  ) {
+  constructor({ on, as, type, how = type ?? "left" }: { on: KeyNames; as?: string; type?: How; how?: How }, readonly state: StepState) {
+    this.on = on;
+    this.as = as;
     this.keepsRest = how === "right" || how === "outer";
     this.#keepsLeft = how === "left" || how === "outer";
   }

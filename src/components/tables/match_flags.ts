@@ -1,14 +1,15 @@
 import type { StepState } from "../../contracts/state.ts";
 
-/** Which rows of a table have found a partner. Each commit stores those that did so since the last. */
+/** Which rows of a table have had a match. Each commit stores those that had their first since the last. */
 export class MatchFlags {
   #flags = new Uint8Array();
   /** Set before the table was whole again, in the run that is being resumed. */
   #restored: Uint8Array[] = [];
-  #unsaved: number[] = [];
+  /** Absent until the first checkpoint. */
+  #unsaved?: number[];
   #blobCount = 0;
 
-  constructor(readonly state: StepState, readonly isDurable: boolean) {}
+  constructor(readonly state: StepState) {}
 
   restore(): void {
     this.#restored = [...this.state.takeBlobs().values()];
@@ -28,11 +29,12 @@ export class MatchFlags {
   }
 
   add(row: number): void {
-    if (this.isDurable && !this.has(row)) this.#unsaved.push(row);
+    if (!this.has(row)) this.#unsaved?.push(row);
     this.#flags[row] = 1;
   }
 
   save(): void {
+    this.#unsaved ??= [...this.#flags.keys().filter((row) => this.has(row))];
     if (this.#unsaved.length === 0) return;
     this.state.setBlob(`matched/${this.#blobCount++}`, new Uint8Array(Int32Array.from(this.#unsaved).buffer));
     this.#unsaved = [];
@@ -40,7 +42,7 @@ export class MatchFlags {
 
   clear(): void {
     this.#flags.fill(0);
-    this.#unsaved = [];
+    this.#unsaved &&= [];
     while (this.#blobCount > 0) this.state.setBlob(`matched/${--this.#blobCount}`, null);
   }
 }

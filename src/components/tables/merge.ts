@@ -14,9 +14,9 @@ import type { Output, Report } from "../../contracts/output.ts";
 import type { Fields } from "../../data/value.ts";
 import { pack } from "../../formats/packed/pack.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
-import { RowStore } from "./row_store.ts";
+import { RowStore, withinEvents } from "./row_store.ts";
 import { Chains, NO_ROW, type TableIndex } from "./table_index.ts";
-import { isWholeRun, type Pairing, TwoSided } from "./two_sided.ts";
+import { type Combiner, EventHashJoin, HashJoin } from "./hash_join.ts";
 
 export default defineStep({
   kind: "transform",
@@ -38,25 +38,30 @@ match none. Of several rows with one key, the last wins for each field. Under \`
   isStateless: true,
   create({ on, how, ...options }, context) {
     if (!on || how === "concat") return new Concat(options.with, context);
-    return new TwoSided({ ...options, on }, new Upsert(on, context.state), context);
+    return new HashJoin({ ...options, on }, new Upsert(on, context.state), context);
   },
+  createStreaming: ({ on, how, ...options }, context) =>
+    withinEvents(context, (context) => {
+      if (!on || how === "concat") return new EventConcat(options.with, context);
+      return new EventHashJoin({ ...options, on }, new Upsert(on, context.state), context);
+    }),
 });
 
 class Concat implements Operator, MultipleInputs, HoldsRecords, EventScoped {
-  readonly #appended: RowStore;
+  protected readonly appended: RowStore;
   #hasEnded = false;
   #hasHadOwn = false;
 
   constructor(readonly other: string, readonly context: StepContext) {
-    this.#appended = new RowStore(context, "appended");
+    this.appended = new RowStore(context, "appended");
   }
 
   open(): void {
-    this.#appended.restore();
+    this.appended.restore();
   }
 
   async process(batch: Batch, out: Output, _from: string, { isSide }: Arrival): Promise<void> {
-    if (isSide) return this.#appended.add(pack(batch));
+    if (isSide) return this.appended.add(pack(batch));
     this.#hasHadOwn = true;
     await out.emit(batch);
   }
@@ -66,37 +71,44 @@ class Concat implements Operator, MultipleInputs, HoldsRecords, EventScoped {
   }
 
   isHolding(): boolean {
-    return this.#appended.byteSize > 0;
+    return this.appended.byteSize > 0;
   }
 
   async end(out: Output): Promise<void> {
-    if (isWholeRun(this.context)) await this.#append(out);
-    this.#appended.clear();
+    await this.#append(out);
+    this.appended.clear();
   }
 
   async endEvent(out: Output): Promise<void> {
     if (this.#hasHadOwn || !this.#hasEnded) await this.#append(out);
-    if (!this.#hasEnded) this.#appended.clear();
+    if (!this.#hasEnded) this.appended.clear();
     this.#hasHadOwn = false;
   }
 
   save(): void {
-    this.#appended.save();
+    this.appended.save();
   }
 
   close(): void {
-    this.#appended.close();
+    this.appended.close();
   }
 
   async #append(out: Output): Promise<void> {
-    for await (const batch of this.#appended.batches()) await out.emit(batch);
+    for await (const batch of this.appended.batches()) await out.emit(batch);
+  }
+}
+
+/** On input that never ends, the rows are appended to each event. */
+class EventConcat extends Concat {
+  override end(): Promise<void> {
+    return Promise.resolve(this.appended.clear());
   }
 }
 
 /** The state entry with the columns of the result, where both sides have fixed ones. */
 const COLUMNS = "columns";
 
-class Upsert implements Pairing {
+class Upsert implements Combiner {
   readonly keepsRest = true;
 
   constructor(readonly on: KeyNames, readonly state: StepState) {}

@@ -3,6 +3,7 @@ import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { sleep, systemClock } from "../../util/clock.ts";
 import type { StepContext } from "../../contracts/context.ts";
+import type { Lifecycle } from "../../contracts/step.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { type Packed, renumberKinds, type RowKind } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
@@ -39,12 +40,8 @@ export class RowStore {
   #memoryUsed = 0;
   /** How many kinds and runs the state knows of, and in how many entries. */
   #saved = { kinds: 0, runs: 0, entries: 0 };
-  /** The rows are to outlive the process. A server replays a whole event instead. */
-  readonly isDurable: boolean;
 
-  constructor(readonly context: StepContext, readonly name: string, readonly limits: StoreLimits = LIMITS) {
-    this.isDurable = context.state.isDurable && context.host.mode === "run";
-  }
+  constructor(readonly context: StepContext, readonly name: string, readonly limits: StoreLimits = LIMITS) {}
 
   restore(): void {
     const saved = this.#saved;
@@ -55,12 +52,11 @@ export class RowStore {
     }
     if (this.byteSize === 0) return;
     if (!this.context.folder) throw new SoharaError("the records that it held are gone, as the run had no data folder");
-    this.#file = SpillFile.lasting(this.context.folder, this.name, this.byteSize);
+    this.#file = SpillFile.durable(this.context.folder, this.name, this.byteSize);
   }
 
   /** Each commit adds an entry with the kinds and runs that are new. */
   save(): void {
-    if (!this.isDurable) return;
     if (this.#inMemory.length > 0) this.#spill();
     const saved = this.#saved, kinds = this.#kinds.slice(saved.kinds), ends = this.#ends.slice(saved.runs);
     if (kinds.length + ends.length === 0) return;
@@ -103,7 +99,7 @@ export class RowStore {
     }
   }
 
-  /** A lasting file stays as it is, since the last commit still refers to it. So a run adds no rows afterwards. */
+  /** A durable file stays as it is, since the last commit still refers to it. So a run adds no rows afterwards. */
   clear(): void {
     this.close();
     for (let entry = 0; entry < this.#saved.entries; entry++) this.context.state.delete(`${this.name}/${entry}`);
@@ -127,8 +123,8 @@ export class RowStore {
   }
 
   #spill(): void {
-    const folder = this.isDurable && this.context.folder;
-    const file = this.#file ??= folder ? SpillFile.lasting(folder, this.name, 0) : SpillFile.temporary();
+    const { folder } = this.context;
+    const file = this.#file ??= folder ? SpillFile.durable(folder, this.name, 0) : SpillFile.temporary();
     const held = this.#inMemory;
     const areLong = held.length === 1 || this.#memoryUsed / held.length >= this.limits.leastRun;
     for (const run of areLong ? held.map((bytes) => [bytes]) : [mergeRuns(held.map(runOf))]) {
@@ -139,7 +135,7 @@ export class RowStore {
     this.#memoryUsed = 0;
   }
 
-  /** Merges groups of runs into `file`, from the first on, until all fit into one merge or all have had their turn. */
+  /** Merges groups of runs into `file`, from the first on, until all fit into one merge or all have been merged once. */
   async #mergeFirst(runs: Run[], file: SpillFile): Promise<Run[]> {
     const { fanIn } = this.limits, ends: number[] = [];
     let taken = 0;
@@ -147,13 +143,21 @@ export class RowStore {
       const count = Math.min(fanIn, ends.length + runs.length - taken - fanIn + 1);
       for (const bytes of mergeRuns(runs.slice(taken, taken += count), 16 * this.limits.leastRun)) {
         file.append(bytes);
-        // Nothing is emitted meanwhile, so an interrupt would otherwise go unheard.
+        // Nothing is emitted meanwhile, so an interrupt would otherwise not be noticed.
         await sleep(systemClock, 0, this.context.signal);
       }
       ends.push(file.length);
     }
     return [...file.runs(ends), ...runs.slice(taken)];
   }
+}
+
+/**
+ * Makes a step that works within events and stores none of the rows that it holds. After a crash a server replays the
+ * whole event instead.
+ */
+export function withinEvents<S extends Lifecycle>(context: StepContext, create: (context: StepContext) => S): S {
+  return Object.assign(create({ ...context, folder: undefined }), { save: undefined });
 }
 
 function runOf(bytes: Uint8Array): Run {

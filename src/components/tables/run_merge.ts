@@ -13,8 +13,8 @@ export interface Run {
 const READ_BYTES = 8 * 2 ** 20;
 const CHUNK_BYTES = 2 ** 20;
 
-/** A window on a run that always holds the whole of the row at `at`. */
-class Cursor {
+/** A buffer over a run that always holds the whole of the row at `at`. */
+class RunReader {
   view: DataView;
   at = 0;
   #bytes: Uint8Array;
@@ -68,16 +68,16 @@ function firstDifference(a: DataView, aStart: number, b: DataView, bStart: numbe
   return offset;
 }
 
-/** A tournament among runs in which each node remembers its loser. Of equal keys, the earlier run's wins. */
-class Tournament {
-  readonly #cursors: Cursor[];
+/** A tournament tree over runs, in which each node holds the loser of its match. Of equal keys, the earlier run's wins. */
+class LoserTree {
+  readonly #cursors: RunReader[];
   readonly #codes: Float64Array;
   /** Node 0 has the winner. Run `i` enters below node `(i + count) >> 1`. */
   readonly #losers: Int32Array;
 
   constructor(runs: readonly Run[]) {
     const size = Math.min(CHUNK_BYTES, Math.floor(READ_BYTES / runs.length));
-    const cursors = this.#cursors = runs.map((run) => new Cursor(run, Math.min(size, run.length)));
+    const cursors = this.#cursors = runs.map((run) => new RunReader(run, Math.min(size, run.length)));
     this.#codes = Float64Array.from(cursors, (cursor) => cursor.advance(0) ? codeAt(cursor.view, 0, 0) : EXHAUSTED);
     this.#losers = new Int32Array(runs.length);
     const winnerAt = (node: number): number => {
@@ -116,7 +116,7 @@ class Tournament {
   #play(node: number, run: number): number {
     const other = this.#losers[node], code = this.#codes[run], otherCode = this.#codes[other];
     const loses = code === otherCode ? this.#losesTie(run, other) : code > otherCode;
-    // Without a branch, since no processor can guess who wins.
+    // Without a branch, since the processor can't predict the winner.
     const swap = -Number(loses) & (run ^ other);
     this.#losers[node] = other ^ swap;
     return run ^ swap;
@@ -139,11 +139,11 @@ class Tournament {
 /** The rows of all runs in one stable order, in padded chunks, each in memory of its own from `arena`. */
 export function* mergeRuns(runs: readonly Run[], chunkBytes = CHUNK_BYTES, arena = () => heap): Generator<Uint8Array> {
   if (runs.length === 0) return;
-  const tournament = new Tournament(runs);
+  const tree = new LoserTree(runs);
   let left = runs.reduce((sum, run) => sum + run.length, 0);
   for (let hasMore = true; hasMore;) {
     const out = new ByteWriter(Math.min(left, chunkBytes + 4096), arena());
-    hasMore = tournament.fill(out, chunkBytes);
+    hasMore = tree.fill(out, chunkBytes);
     left -= out.at;
     yield out.written();
   }

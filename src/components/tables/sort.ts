@@ -12,7 +12,7 @@ import { visitRows } from "../../expr/rows.ts";
 import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
 import { pack, type Packed, type RowKind } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
-import { RowStore } from "./row_store.ts";
+import { RowStore, withinEvents } from "./row_store.ts";
 import { arrange, checkRow, leading } from "./sort_keys.ts";
 
 export default defineStep({
@@ -35,9 +35,10 @@ temporary file, so memory stays level. Under \`serve\`, each event is sorted by 
   isStateless: true,
   needsWholeRun: true,
   create: ({ by }, context) => new Sort(by, context),
+  createStreaming: ({ by }, context) => withinEvents(context, (context) => new Sort(by, context)),
 });
 
-interface Run extends Packed {
+interface SortedRun extends Packed {
   /** For each entry of `by`, the units of its amounts. */
   units: Set<string>[];
 }
@@ -51,7 +52,7 @@ const STRICT: Report = {
 };
 
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
-class Sort implements SplitOperator<Run>, HoldsRecords, EventScoped, EmitsBlocks {
+class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, EmitsBlocks {
   readonly keepsAll = true;
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];
@@ -77,7 +78,7 @@ class Sort implements SplitOperator<Run>, HoldsRecords, EventScoped, EmitsBlocks
     earlier.clear();
   }
 
-  prepare(given: Batch, report: Report): Run {
+  prepare(given: Batch, report: Report): SortedRun {
     const { batch, columns } = readAll(this.#selectors, given, report);
     const keys = columns.map((column, part) => ({ ...this.by[part], column, units: new Set<string>() }));
     const runOf = (rows: Batch) => {
@@ -101,7 +102,7 @@ class Sort implements SplitOperator<Run>, HoldsRecords, EventScoped, EmitsBlocks
     this.#mostWanted = mostWanted;
   }
 
-  accept(run: Run): void {
+  accept(run: SortedRun): void {
     if (this.#hasEnded) {
       throw new SoharaError("a sort waits for all of its input, so it can't be in the body of a loop");
     }

@@ -8,7 +8,7 @@ import { compareNumbers, type Numeric, scientific, toDouble } from "../../data/n
 import { respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import type { Arrangement } from "../../formats/packed/pack.ts";
-import { peeked, peekForm } from "./cell_peek.ts";
+import { cellJson, textFormOf } from "./cell_form.ts";
 import { radixOrder, type SortKeys } from "./radix.ts";
 
 // A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
@@ -64,9 +64,9 @@ const scratch = new ByteWriter();
 function writeCell({ column, units }: SortColumn, row: number, out: ByteWriter): void {
   const number = column.number(row);
   if (number === number) return writeNumber(number, out);
-  const form = peekForm(column, row);
+  const form = textFormOf(column, row);
   if (form === UNKNOWN) return writeValue(column.value(row), units, out);
-  writeText(peeked.bytes, 1, form === WORD ? peeked.at - 1 : respellTime(peeked.bytes, 1, peeked.at - 1), out);
+  writeText(cellJson.bytes, 1, form === WORD ? cellJson.at - 1 : respellTime(cellJson.bytes, 1, cellJson.at - 1), out);
 }
 
 function writeValue(value: Value, units: Set<string>, out: ByteWriter): void {
@@ -76,9 +76,9 @@ function writeValue(value: Value, units: Set<string>, out: ByteWriter): void {
     if (meaning.unit) units.add(meaning.unit);
     writeNumeric(meaning.number, out);
   } else if (meaning) {
-    peeked.at = 0;
-    peeked.text(meaning.text);
-    writeText(peeked.bytes, 0, peeked.at, out);
+    cellJson.at = 0;
+    cellJson.text(meaning.text);
+    writeText(cellJson.bytes, 0, cellJson.at, out);
   } else if (Array.isArray(value) || value instanceof Map) {
     out.byte(Array.isArray(value) ? ARRAY : OBJECT);
     const items = Array.isArray(value) ? value : [...value.keys()].sort().flatMap((name) => [name, value.get(name)!]);

@@ -18,7 +18,7 @@ export class SpillFile {
   }
 
   /** A file that outlives the process. What lies beyond `length` was never committed. */
-  static lasting(folder: string, name: string, length: number): SpillFile {
+  static durable(folder: string, name: string, length: number): SpillFile {
     const advice = length > 0
       ? "Run again without --resume"
       : "Make room in the data folder, or name another with --data";

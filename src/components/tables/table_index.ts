@@ -10,7 +10,7 @@ import { DAY, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { peeked, peekForm } from "./cell_peek.ts";
+import { cellJson, textFormOf } from "./cell_form.ts";
 
 export const NO_ROW = -1;
 
@@ -103,9 +103,9 @@ const NUMBER = 1, ODD_TEXT = 2, OTHER_TEXT = 4, NOTATED = 8;
  */
 function traitsOf(column: Column, row: number): number {
   if (!Number.isNaN(column.number(row))) return NUMBER;
-  const form = peekForm(column, row);
+  const form = textFormOf(column, row);
   if (form !== UNKNOWN) return form === WORD ? 0 : form === DAY ? ODD_TEXT : OTHER_TEXT;
-  const { bytes } = peeked, end = peeked.at - 1;
+  const { bytes } = cellJson, end = cellJson.at - 1;
   if (bytes[0] === NOTATION_PREFIX || bytes[0] === 0x5b || bytes[0] === 0x7b) return NOTATED;
   if (bytes[0] !== QUOTE) return bytes[0] <= 0x39 ? NUMBER : 0;
   let at = 1;

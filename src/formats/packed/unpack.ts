@@ -116,7 +116,7 @@ function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
   }
   const { shapes } = list, shapeOf = shapes.length > 1 ? kindOf.map((kind) => shapeOfKind[kind]) : undefined;
 
-  const { firstMarks, marks, flags } = findCells(rows);
+  const { firstOffsets, marks, flags } = findCells(rows);
   const cells = (spans: Pick<JsonSpans, "marks" | "first" | "stride">) =>
     new (flags & HAS_SPELLINGS ? SpelledCells : JsonCells)({ bytes, view, stored: true, ...spans });
   /** The column of each row's cell number `places[shape]`, where -1 is none. */
@@ -126,8 +126,8 @@ function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
     for (let row = 0; row < rowCount; row++) {
       const place = places[shapeOf[row]];
       if (place < 0) continue;
-      own[2 * row] = marks[firstMarks[row] + 2 * place];
-      own[2 * row + 1] = marks[firstMarks[row] + 2 * place + 1];
+      own[2 * row] = marks[firstOffsets[row] + 2 * place];
+      own[2 * row + 1] = marks[firstOffsets[row] + 2 * place + 1];
     }
     return cells({ marks: own, first: 0, stride: 2 });
   };
@@ -140,16 +140,16 @@ function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
   return Batch.of(Array.from(batch.rows, recordOf), lineage);
 }
 
-/** The spans of all fields in the form of `JsonSpans.marks`. A row's begin at `firstMarks[row]`. */
-function findCells(rows: Rows): { firstMarks: Int32Array; marks: Int32Array; flags: number } {
+/** The spans of all fields in the form of `JsonSpans.marks`. A row's begin at `firstOffsets[row]`. */
+function findCells(rows: Rows): { firstOffsets: Int32Array; marks: Int32Array; flags: number } {
   const { bytes, view, kinds, starts, kindOf, arena } = rows;
-  let markCount = 0, flags = 0;
-  for (let row = 0; row < starts.length; row++) markCount += 2 * (kinds[kindOf[row]].names?.length ?? 1);
-  const firstMarks = arena.int32(starts.length), marks = arena.int32(markCount);
+  let offsetCount = 0, flags = 0;
+  for (let row = 0; row < starts.length; row++) offsetCount += 2 * (kinds[kindOf[row]].names?.length ?? 1);
+  const firstOffsets = arena.int32(starts.length), marks = arena.int32(offsetCount);
   for (let row = 0, mark = 0; row < starts.length; row++) {
     const head = headOf(view, starts[row]), word = view.getInt32(head, true);
     const last = starts[row] + view.getInt32(starts[row], true) - 1;
-    firstMarks[row] = mark;
+    firstOffsets[row] = mark;
     flags |= word;
     for (let at = cellEnd(rows, head + CELLS_AT); at < last; mark += 2) {
       const start = marks[mark] = cellStart(rows, at);
@@ -159,7 +159,7 @@ function findCells(rows: Rows): { firstMarks: Int32Array; marks: Int32Array; fla
       else if (booleanLength(bytes[start]) > 0) marks[mark + 1] = start + booleanLength(bytes[start]);
     }
   }
-  return { firstMarks, marks, flags };
+  return { firstOffsets, marks, flags };
 }
 
 class SpelledCells extends JsonCells {

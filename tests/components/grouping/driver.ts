@@ -58,13 +58,13 @@ export class Driver {
     }
     const type = await registry.get("transform", this.planned.type).load();
     this.state = new StepState(true, this.store);
-    this.step = await type.create(this.planned.options, {
+    this.step = await (this.mode === "serve" && type.createStreaming || type.create)(this.planned.options, {
       step: this.planned,
       state: this.state,
       scope: { vars: new Map(), env: new Map(), clock: { now: () => this.now } },
-      host: { mode: this.mode },
     });
     await this.step.open();
+    this.step.save();
   }
 
   async send(records, arrival = this.now) {

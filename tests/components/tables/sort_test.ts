@@ -127,7 +127,7 @@ Deno.test("runs of any size, spilled and merged in any number of passes, give th
     fanIn: fc.constantFrom(2, 5, 99),
   });
   const batches = fc.array(fc.array(fc.tuple(key, key), { maxLength: 60, size: "max" }), { maxLength: 8 });
-  const context = { state: new StepState(), host: { mode: "run" }, signal: new AbortController().signal };
+  const context = { state: new StepState(), signal: new AbortController().signal };
   await fc.assert(
     fc.asyncProperty(batches, fc.tuple(fc.boolean(), fc.boolean()), limits, async (given, directions, limits) => {
       const store = new RowStore(context, "rows", limits), all = given.flat(), positions = [];

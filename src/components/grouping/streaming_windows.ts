@@ -5,7 +5,7 @@ import type { RecordError } from "../../util/errors.ts";
 import { hashBytes } from "../../data/key_table.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { GroupTable } from "./group_table.ts";
-import { Journal } from "./journal.ts";
+import { Changelog } from "./changelog.ts";
 import type { PartialResult } from "./partial.ts";
 import { EventWindows } from "./time_windows.ts";
 
@@ -15,9 +15,9 @@ const CLOCK_SKEW = 300_000;
 const MOST_AHEAD = 3_600_000;
 /** How long a group without open windows is remembered. By then its watermark is well in the past. */
 const REMEMBERED_FOR = 2 * MOST_AHEAD;
-/** A flow that was held up looks silent too, so its backlog gets this long to show itself. */
+/** A flow that was held up also looks idle, so the step waits this long for records from its backlog. */
 const SILENCE_CHECK = 1000;
-/** Looking for silent groups visits them all, so it is done at most this often. */
+/** Looking for idle groups scans them all, so it is done at most this often. */
 const SWEEP_INTERVAL = 100;
 
 /** In the step's state: its uptime when a watermark last changed. */
@@ -29,25 +29,25 @@ const WATERMARK = 0, HEARD_AT = 1, ARRIVAL = 2, NUMBERS = 3;
 const START_BYTES = 8;
 
 /**
- * Event time under `serve`, where each sender has a clock of its own. So each group has its own watermark, which only
- * its own records and its own silence move on. `latest` is the watermark with which a group starts: the highest of the
+ * Event time on input that never ends, where each sender has a clock of its own. So each group has its own watermark, which only
+ * its own records and its own idle time move on. `latest` is the watermark with which a group starts: the highest of the
  * groups that were forgotten, so that no window is ever opened twice.
  */
-export class ServedEventWindows extends EventWindows implements Timers {
-  readonly #groupTimes = new Journal("watermarks", { numbers: NUMBERS, cells: 0 }, this.context.state);
+export class StreamingEventWindows extends EventWindows implements Timers {
+  readonly #groupTimes = new Changelog("watermarks", { numbers: NUMBERS, cells: 0 }, this.context.state);
   /** The ids of each group's open windows, oldest first, and the tables whose ids these are. */
   #open = new Map<number, number[]>();
   #indexed: GroupTable[] = [];
   /** The groups whose records have closed a window. */
   readonly #advanced = new Set<number>();
-  /** The clock less the uptime. Time in which the step did not run is no silence of its groups. */
+  /** The clock less the uptime. Time in which the step did not run does not count as idle time of its groups. */
   #downtime = 0;
   /** When the newest event so far was stored. In a backlog this lags the clock, and tells how far the flow has come. */
   #arrival = 0;
-  /** No group's silence matters before this uptime. */
+  /** No idle group has a window to close before this uptime. */
   #nextDue = Infinity;
   #nextSweep = -Infinity;
-  /** From when on the absence of all records is to be believed. */
+  /** From this time on, an input without records counts as idle and not as delayed. */
   #silentFrom?: number;
   #hasChanged = false;
 
@@ -107,10 +107,10 @@ export class ServedEventWindows extends EventWindows implements Timers {
     return this.#groupTimes.table;
   }
 
-  /** Moves on the watermarks of silent groups, and forgets those that have long been idle. */
+  /** Moves on the watermarks of idle groups, and forgets those that have long been idle. */
   #sweep(): void {
     const now = this.#now(), uptime = now - this.#downtime, isAllSilent = now >= (this.#silentFrom ?? Infinity);
-    const { max_keys, max_memory } = this.groups.recipe.limits;
+    const { max_keys, max_memory } = this.groups.spec.limits;
     const isCrowded = this.#times.count > max_keys / 2 || this.#times.byteSize > max_memory / 4;
     let isInDoubt = false;
     this.#nextDue = Infinity;
@@ -149,7 +149,7 @@ export class ServedEventWindows extends EventWindows implements Timers {
     }
     this.#advanced.clear();
     if (ended.length > 0) await this.emit(ended.sort((a, b) => this.startOf(a) - this.startOf(b) || a - b), out);
-    this.#groupTimes.tidy();
+    this.#groupTimes.compact();
     if (this.#indexed[0] !== this.groups.table || this.#indexed[1] !== this.#times) this.#index();
     this.groups.checkMemory("or shorten the window or its lateness", this.#times);
   }

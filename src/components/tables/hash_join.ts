@@ -1,7 +1,7 @@
 import type { EventScoped, HoldsRecords, MultipleInputs, Replicable } from "../../contracts/capabilities.ts";
 import { Batch, BATCH_ROWS } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { RecordError, SoharaError } from "../../util/errors.ts";
+import { SoharaError } from "../../util/errors.ts";
 import { concat, gather } from "../../data/gather.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
 import { countedLineage } from "../../data/lineage.ts";
@@ -16,7 +16,7 @@ import { RowStore } from "./row_store.ts";
 import { TableIndex } from "./table_index.ts";
 
 /** What is done with the two sides once the right one is whole. */
-export interface Pairing {
+export interface Combiner {
   /** Whether `rest` is to be called. */
   keepsRest: boolean;
   /** May put another table in the place of the right side before it is indexed. */
@@ -27,7 +27,7 @@ export interface Pairing {
   rest(right: Batch, report: Report): Batch;
 }
 
-export interface TwoSidedOptions extends MemoryLimits {
+export interface HashJoinOptions extends MemoryLimits {
   with: string;
   on: KeyNames;
 }
@@ -38,16 +38,11 @@ const TABLE_PART_BYTES = 2 ** 28;
 const MOST_SHARED_BYTES = 32 * 2 ** 20;
 const RIGHT_COUNT = "right count";
 
-/** Records that only run on after the run that read them must not bring the rest of the right side out again. */
-export function isWholeRun({ host }: StepContext): boolean {
-  return host.mode === "run" && !host.isRedrive;
-}
-
 /**
  * Keeps the right side as a table and streams the left side past it. Left records that come before the table is whole
  * wait on disk, as the two sides may be branches of one source.
  */
-export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventScoped, Replicable {
+export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventScoped, Replicable {
   readonly #right: RowStore;
   readonly #waiting: RowStore;
   readonly #matched: MatchFlags;
@@ -57,10 +52,10 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
   #parts: Packed[] = [];
   #index?: TableIndex;
 
-  constructor(readonly options: TwoSidedOptions, readonly pairing: Pairing, readonly context: StepContext) {
+  constructor(readonly options: HashJoinOptions, readonly combiner: Combiner, readonly context: StepContext) {
     this.#right = new RowStore(context, "right");
     this.#waiting = new RowStore(context, "waiting");
-    this.#matched = new MatchFlags(context.state, pairing.keepsRest && this.#right.isDurable);
+    this.#matched = new MatchFlags(context.state);
   }
 
   open(): void {
@@ -73,7 +68,6 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
     if (isSide) return this.#addRight(batch, out);
     this.#hasHadLeft = true;
     if (this.#isRightWhole) return await this.#pair(batch, out);
-    if (this.context.host.isRedrive) return this.#refuse(batch, out);
     keyColumns(batch, this.options.on.left, out);
     this.#waiting.add(pack(batch));
   }
@@ -87,7 +81,7 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
 
   /** A lookup in a small table is worth doing on every thread. With repeated keys, a result could be of any size. */
   snapshot(): Packed[] | undefined {
-    const isLookup = this.#isRightWhole && !this.pairing.keepsRest && this.#index?.hasRepeats === false;
+    const isLookup = this.#isRightWhole && !this.combiner.keepsRest && this.#index?.hasRepeats === false;
     return isLookup && this.#right.byteSize <= MOST_SHARED_BYTES ? this.#parts : undefined;
   }
 
@@ -96,18 +90,18 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
     return {
       apply: (batch, report) => {
         index ??= this.#indexOf(parts, report);
-        return concat([...this.pairing.pair(objectsOf(batch, report), index, () => {}, report)]);
+        return concat([...this.combiner.pair(objectsOf(batch, report), index, () => {}, report)]);
       },
     };
   }
 
   isHolding(): boolean {
-    return this.#waiting.byteSize > 0 || (this.pairing.keepsRest && this.#rightCount > 0);
+    return this.#waiting.byteSize > 0 || (this.combiner.keepsRest && this.#rightCount > 0);
   }
 
   async end(out: Output): Promise<void> {
-    if (isWholeRun(this.context)) await this.#emitRest(out);
-    this.#forgetRight();
+    await this.#emitRest(out);
+    this.forgetRight();
   }
 
   /** A right side that has ended, such as a file, serves every event. Any other is part of the event. */
@@ -115,31 +109,22 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
     await this.#release(out);
     if (this.#hasHadLeft || !this.#isRightWhole) await this.#emitRest(out);
     this.#hasHadLeft = false;
-    if (!this.#isRightWhole) this.#forgetRight();
+    if (!this.#isRightWhole) this.forgetRight();
   }
 
   ignoresEvents(): boolean {
-    return this.#isRightWhole && !this.pairing.keepsRest;
+    return this.#isRightWhole && !this.combiner.keepsRest;
   }
 
   save(): void {
     for (const part of [this.#right, this.#waiting, this.#matched]) part.save();
     const { state } = this.context;
-    if (this.#right.isDurable && state.get(RIGHT_COUNT) !== this.#rightCount) state.set(RIGHT_COUNT, this.#rightCount);
+    if (state.get(RIGHT_COUNT) !== this.#rightCount) state.set(RIGHT_COUNT, this.#rightCount);
   }
 
   close(): void {
     this.#right.close();
     this.#waiting.close();
-  }
-
-  /** Lookup files are read again for records that run on later. The input of their run is not. */
-  #refuse(left: Batch, out: Output): void {
-    const problem = `the records of "${this.options.with}" are gone, as the run that read this one has ended`;
-    const error = new RecordError(
-      `${problem}. Put this step before the one where it waited, or name a file in \`with\``,
-    );
-    for (const row of left.rows) out.fail(left, row, error);
   }
 
   #addRight(batch: Batch, out: Output): void {
@@ -164,7 +149,7 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
   #indexOf(parts: Packed[], report: Report): TableIndex {
     const nothing = Batch.of([], countedLineage(this.options.with, 0, 0));
     const whole = parts.length > 0 ? concat(parts.map((part) => unpack(part))) : nothing;
-    const table = this.pairing.arrange?.(whole, report) ?? whole;
+    const table = this.combiner.arrange?.(whole, report) ?? whole;
     return new TableIndex(table, keyColumns(table, this.options.on.right, report));
   }
 
@@ -175,28 +160,41 @@ export class TwoSided implements Operator, MultipleInputs, HoldsRecords, EventSc
 
   async #pair(left: Batch, out: Output): Promise<void> {
     const index = await this.#indexed(out);
-    const matched = (row: number) => this.#matched.add(row);
-    // An event may have no right side. Its columns are then unknown, and reading one must not hold the flow.
-    const isUnknown = this.context.host.mode === "serve" && index.table.size === 0;
-    for (const batch of this.pairing.pair(left, index, matched, out)) {
-      const column = (name: string) => batch.column(name);
-      await out.emit(isUnknown ? new Batch({ ...batch.backing, column, hasFixedColumns: false }, batch.rows) : batch);
-    }
+    const matched = (row: number) => this.combiner.keepsRest && this.#matched.add(row);
+    for (const batch of this.combiner.pair(left, index, matched, out)) await this.emit(batch, index, out);
+  }
+
+  protected emit(batch: Batch, _index: TableIndex, out: Output): Promise<void> {
+    return out.emit(batch);
   }
 
   async #emitRest(out: Output): Promise<void> {
-    if (!this.pairing.keepsRest) return;
+    if (!this.combiner.keepsRest) return;
     const rest = (await this.#indexed(out)).table.where((row) => !this.#matched.has(row));
     this.#matched.clear();
     for (let start = 0; start === 0 || start < rest.size; start += BATCH_ROWS) {
-      await out.emit(this.pairing.rest(gather([rest], rest.rows.slice(start, start + BATCH_ROWS)), out));
+      await out.emit(this.combiner.rest(gather([rest], rest.rows.slice(start, start + BATCH_ROWS)), out));
     }
   }
 
-  #forgetRight(): void {
+  protected forgetRight(): void {
     this.#right.clear();
     this.#rightCount = 0;
     this.#parts = [];
     this.#index = undefined;
+  }
+}
+
+/** A hash join on input that never ends. Its unmatched rows leave with each event. */
+export class EventHashJoin extends HashJoin {
+  override end(): Promise<void> {
+    return Promise.resolve(this.forgetRight());
+  }
+
+  /** An event may have no right side. Its columns are then unknown, and reading one must not stop the flow. */
+  protected override emit(batch: Batch, { table }: TableIndex, out: Output): Promise<void> {
+    if (table.size > 0) return out.emit(batch);
+    const column = (name: string) => batch.column(name);
+    return out.emit(new Batch({ ...batch.backing, column, hasFixedColumns: false }, batch.rows));
   }
 }

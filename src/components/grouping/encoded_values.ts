@@ -7,17 +7,17 @@ import { boundsFor } from "../../data/key_table.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
-import type { Cells } from "./cells.ts";
+import type { ByteCells } from "./cells.ts";
 
 /** Values in the codec's form. Value `i` spans `bounds[i]` to `bounds[i + 1]`, and is `null` if that is nothing. */
-export interface Packed {
+export interface EncodedValues {
   bytes: Uint8Array;
   /** Of `bytes`, which are padded. */
   view: DataView;
   bounds: Uint32Array;
 }
 
-export function pack(count: number, write: (index: number, out: ByteWriter) => void, arena: Arena = heap): Packed {
+export function encodeEach(count: number, write: (index: number, out: ByteWriter) => void, arena: Arena = heap): EncodedValues {
   const out = new ByteWriter(16 * count, arena);
   const bounds = boundsFor(count, arena);
   for (let index = 0; index < count; index++) {
@@ -27,32 +27,32 @@ export function pack(count: number, write: (index: number, out: ByteWriter) => v
   return { bytes: out.bytes, view: out.view, bounds };
 }
 
-export function unpack({ bytes, bounds }: Packed, index: number): Value {
+export function decodeAt({ bytes, bounds }: EncodedValues, index: number): Value {
   return bounds[index] === bounds[index + 1] ? null : decodeValue(bytes.subarray(bounds[index], bounds[index + 1]));
 }
 
-/** Packed values on their way out. JSON output copies them without building them. */
-export class PackedColumn extends Column {
-  constructor(readonly packed: Packed) {
+/** Encoded values on their way out. JSON output copies them without building them. */
+export class EncodedColumn extends Column {
+  constructor(readonly encoded: EncodedValues) {
     super();
   }
 
   value(row: number): Value {
-    return unpack(this.packed, row);
+    return decodeAt(this.encoded, row);
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    const { view, bounds } = this.packed;
+    const { view, bounds } = this.encoded;
     const start = bounds[row], end = bounds[row + 1];
     if (
-      start < end && (stored || !(mayHoldDecimal(this.packed, start, end) || mayHoldNotation(this.packed, start, end)))
+      start < end && (stored || !(mayHoldDecimal(this.encoded, start, end) || mayHoldNotation(this.encoded, start, end)))
     ) out.copyText(view, start, end);
     else super.writeJson(row, out, stored);
   }
 
   /** That of anything but text and null is its JSON. */
   override writeText(row: number, out: ByteWriter): void {
-    const { bytes, bounds } = this.packed, first = bytes[bounds[row]];
+    const { bytes, bounds } = this.encoded, first = bytes[bounds[row]];
     if (bounds[row] === bounds[row + 1] || first === QUOTE || first === NOTATION_PREFIX || first === N) {
       super.writeText(row, out);
     } else this.writeJson(row, out, false);
@@ -64,7 +64,7 @@ const VALUE_ENDS = [COMMA, CLOSE_ARRAY, CLOSE_OBJECT];
 const SUFFIXES = DECIMAL_SUFFIX * 0x01010101;
 
 /** Whether a digit, the decimal suffix and the end of a value follow one another. It looks at four bytes at once. */
-function mayHoldDecimal({ bytes, view }: Packed, start: number, end: number): boolean {
+function mayHoldDecimal({ bytes, view }: EncodedValues, start: number, end: number): boolean {
   for (let word = start + 1; word < end; word += 4) {
     const misfits = view.getInt32(word, true) ^ SUFFIXES | (view.getInt32(word - 1, true) ^ 0x30303030) & 0xf0f0f0f0;
     if ((misfits - 0x01010101 & ~misfits & 0x80808080) === 0) continue;
@@ -75,7 +75,7 @@ function mayHoldDecimal({ bytes, view }: Packed, start: number, end: number): bo
   return false;
 }
 
-function mayHoldNotation({ bytes }: Packed, start: number, end: number): boolean {
+function mayHoldNotation({ bytes }: EncodedValues, start: number, end: number): boolean {
   if (bytes[start] !== OPEN_ARRAY && bytes[start] !== OPEN_OBJECT) return bytes[start] === NOTATION_PREFIX;
   const items = bytes.subarray(start, end);
   for (let at = 0; (at = items.indexOf(NOTATION_PREFIX, at + 1)) > 0;) if (items[at + 2] === QUOTE) return true;
@@ -86,14 +86,14 @@ const comma = new ByteWriter();
 comma.byte(COMMA);
 
 /** Adds a value in the codec's form to a cell that holds the items of an array. */
-export function appendItem(cells: Cells, cell: number, from: DataView, start: number, end: number): void {
+export function appendItem(cells: ByteCells, cell: number, from: DataView, start: number, end: number): void {
   if (cells.length(cell) > 0) cells.append(cell, comma.view, 0, 1);
   cells.append(cell, from, start, end);
 }
 
 /** The arrays that `appendItem` has built in these cells. */
-export function arraysOf(cells: Cells, list: readonly number[]): Column {
-  return new PackedColumn(pack(list.length, (index, out) => {
+export function arraysOf(cells: ByteCells, list: readonly number[]): Column {
+  return new EncodedColumn(encodeEach(list.length, (index, out) => {
     if (index === 0) out.reserve(list.reduce((sum, cell) => sum + cells.length(cell) + 2, 0));
     out.byte(OPEN_ARRAY);
     cells.copyTo(list[index], out);

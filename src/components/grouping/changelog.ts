@@ -8,22 +8,22 @@ const FORMAT_VERSION = 1;
 const SEGMENT_BYTES = 2 ** 20;
 /** What the store spends on a blob besides its bytes, so that a heap of tiny segments is rewritten too. */
 const SEGMENT_OVERHEAD = 256;
-/** A journal below this size is not worth rewriting. */
+/** A changelog below this size is not worth rewriting. */
 const SMALL_JOURNAL = 16 * 1024;
 
 /**
  * Keeps a `GroupTable` in a step's state, as blobs named `name/0`, `name/1` and so on. A commit appends the groups that
- * changed. Once most of the journal is out of date it is written afresh, at a cost that those changes have paid for.
+ * changed. Once most of the changelog is out of date it is written afresh, which costs no more than those appends did.
  */
-export class Journal {
-  /** Replaced by `tidy`. */
+export class Changelog {
+  /** Replaced by `compact`. */
   table: GroupTable;
   #segmentCount = 0;
   #byteSize = 0;
-  #needsRewrite = false;
+  #needsRewrite = true;
 
   constructor(readonly name: string, layout: Layout, readonly state: StepState) {
-    this.table = new GroupTable(layout, state.isDurable);
+    this.table = new GroupTable(layout);
   }
 
   restore(blobs: ReadonlyMap<string, Uint8Array>): void {
@@ -37,14 +37,16 @@ export class Journal {
       this.table.readEntries(entries);
       this.#byteSize += segment.length + SEGMENT_OVERHEAD;
     }
-    this.table.takeChanged();
-    this.tidy();
+    if (this.#segmentCount === 0) return;
+    this.#needsRewrite = false;
+    this.table.tracksChanges = true;
+    this.compact();
   }
 
   /** Gives back the memory of removed groups once there is enough of it. Ids change, but keep their order. */
-  tidy(): void {
+  compact(): void {
     const old = this.table;
-    if (!old.isWasteful) return;
+    if (!old.needsCompacting) return;
     this.clear();
     const entry = new ByteWriter();
     for (const id of old.ids()) {
@@ -55,12 +57,14 @@ export class Journal {
   }
 
   clear(): void {
-    this.table = new GroupTable(this.table.layout, this.state.isDurable);
+    const { layout, tracksChanges } = this.table;
+    this.table = Object.assign(new GroupTable(layout), { tracksChanges });
     this.#needsRewrite = true;
   }
 
   save(): void {
     const changed = this.table.takeChanged();
+    this.table.tracksChanges = true;
     if (!this.#needsRewrite && this.#byteSize < SMALL_JOURNAL + 2 * this.table.byteSize) {
       return this.#append(changed, false);
     }
