@@ -55,8 +55,11 @@ export class BarrierHandler {
       }
     }
     if (known.size < inputs.size) return;
-    // Where records run on, a step that none reached must not add its result for no records, such as a count of 0.
-    const isBypassed = node.context.host.isRedrive && node.counts.processed === 0 && node.step.kind !== "sink";
+    // In a redrive, a step that no record reached must not add its result for no records, such as a count of 0. Nor must
+    // one add the rows of its side input a second time.
+    const hasSide = edges.some(({ role }) => role === "side");
+    const isBypassed = node.context.host.isRedrive && node.step.kind !== "sink" &&
+      (node.counts.processed === 0 || hasSide);
     if (node.lifecycle.end && node.wantsInput && !node.hasEnded && !isBypassed) {
       await this.#call(barrier, node, (out) => node.lifecycle.end!(out));
     }

@@ -69,7 +69,12 @@ export default defineStep({
   async create(checked, context) {
     const spec = specOf(checked);
     if (!checked.window) return createTotals(spec, context);
-    return await createWindows(spec, checked.window, context, async () => (await import("./time_windows.ts")).EventWindows);
+    return await createWindows(
+      spec,
+      checked.window,
+      context,
+      async () => (await import("./time_windows.ts")).EventWindows,
+    );
   },
   async createStreaming(checked, context) {
     const spec = specOf(checked);

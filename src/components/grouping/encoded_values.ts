@@ -17,7 +17,11 @@ export interface EncodedValues {
   bounds: Uint32Array;
 }
 
-export function encodeEach(count: number, write: (index: number, out: ByteWriter) => void, arena: Arena = heap): EncodedValues {
+export function encodeEach(
+  count: number,
+  write: (index: number, out: ByteWriter) => void,
+  arena: Arena = heap,
+): EncodedValues {
   const out = new ByteWriter(16 * count, arena);
   const bounds = boundsFor(count, arena);
   for (let index = 0; index < count; index++) {
@@ -45,7 +49,8 @@ export class EncodedColumn extends Column {
     const { view, bounds } = this.encoded;
     const start = bounds[row], end = bounds[row + 1];
     if (
-      start < end && (stored || !(mayHoldDecimal(this.encoded, start, end) || mayHoldNotation(this.encoded, start, end)))
+      start < end &&
+      (stored || !(mayHoldDecimal(this.encoded, start, end) || mayHoldNotation(this.encoded, start, end)))
     ) out.copyText(view, start, end);
     else super.writeJson(row, out, stored);
   }

@@ -14,7 +14,7 @@ import { isPlainInteger, maySpellNumber } from "../../formats/rows/numbers.ts";
 import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/rows/row_writer.ts";
 import { endOfPlain, EVERY_BYTE } from "../../formats/rows/words.ts";
 import type { GroupTable } from "./group_table.ts";
-import { encodeEach, type EncodedValues } from "./encoded_values.ts";
+import { type EncodedValues, encodeEach } from "./encoded_values.ts";
 
 const COMMA = 0x2c, NINE = 0x39, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 /** The keys of numbers start with a byte up to `NINE`, and those of other values that are not text with one above this. */
@@ -95,7 +95,11 @@ export function labelColumns(table: GroupTable, ids: readonly number[], partCoun
 }
 
 class LabelColumn extends Column implements Copyable {
-  constructor(readonly spellings: EncodedValues, readonly labels: readonly (Value[] | undefined)[], readonly part: number) {
+  constructor(
+    readonly spellings: EncodedValues,
+    readonly labels: readonly (Value[] | undefined)[],
+    readonly part: number,
+  ) {
     super();
   }
 

@@ -13,7 +13,7 @@ import type { Value } from "../../data/value.ts";
 import { BACKSLASH, QUOTE } from "../../formats/format.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Layout } from "./group_table.ts";
-import { appendItem, arraysOf, encodeEach, type EncodedValues, EncodedColumn, decodeAt } from "./encoded_values.ts";
+import { appendItem, arraysOf, decodeAt, EncodedColumn, type EncodedValues, encodeEach } from "./encoded_values.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
 const Z = 0x5a, F = 0x66, N = 0x6e, T = 0x74;
@@ -28,7 +28,9 @@ function readValues({ rows, arena }: Batch, column: Column): EncodedValues {
 
 abstract class ValueReducer<Operand> extends Reducer<Operand> {
   results(ids: readonly number[]): Column {
-    return new EncodedColumn(encodeEach(ids.length, (index, out) => this.table.cells.copyTo(this.cellOf(ids[index]), out)));
+    return new EncodedColumn(
+      encodeEach(ids.length, (index, out) => this.table.cells.copyTo(this.cellOf(ids[index]), out)),
+    );
   }
 }
 

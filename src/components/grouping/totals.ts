@@ -7,7 +7,7 @@ import { countedLineage, placeOf } from "../../data/lineage.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
-import { Groups, type AggregateSpec } from "./groups.ts";
+import { type AggregateSpec, Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { placeAt, PlaceTracker } from "./places.ts";
 import { emitGroups } from "./results.ts";

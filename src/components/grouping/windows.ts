@@ -7,7 +7,7 @@ import type { Output } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import { type WatchedOutput, watchFailures } from "./failures.ts";
 import { NumberedKey } from "./group_table.ts";
-import { Groups, type AggregateSpec } from "./groups.ts";
+import { type AggregateSpec, Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { emitGroups } from "./results.ts";
 

@@ -61,7 +61,10 @@ class LookupJoin implements Combiner {
   readonly keepsRest: boolean;
   readonly #keepsLeft: boolean;
 
-  constructor({ on, as, type, how = type ?? "left" }: { on: KeyNames; as?: string; type?: How; how?: How }, readonly state: StepState) {
+  constructor(
+    { on, as, type, how = type ?? "left" }: { on: KeyNames; as?: string; type?: How; how?: How },
+    readonly state: StepState,
+  ) {
     this.on = on;
     this.as = as;
     this.keepsRest = how === "right" || how === "outer";
