@@ -39,26 +39,15 @@ export class ReusedArena implements Arena {
     this.#used = 0;
   }
 
-  protected allocate(size: number): ArrayBufferLike {
-    return new ArrayBuffer(size);
-  }
-
   #claim(size: number): number {
     if (this.#used + size >= this.#buffer.byteLength) {
       // Arrays handed out earlier keep the old buffer alive. Untouched pages cost nothing, so grow generously.
-      this.#buffer = this.allocate(Math.max(8 * 2 ** 20, 2 * (this.#buffer.byteLength + size)));
+      this.#buffer = new ArrayBuffer(Math.max(8 * 2 ** 20, 2 * (this.#buffer.byteLength + size)));
       this.#used = 0;
     }
     const offset = this.#used;
     this.#used += Math.ceil(size / 64) * 64;
     return offset;
-  }
-}
-
-/** Threads share its memory. `set` and `fill` are several times slower there, as V8 makes each access atomic. */
-export class SharedArena extends ReusedArena {
-  protected override allocate(size: number): ArrayBufferLike {
-    return new SharedArrayBuffer(size);
   }
 }
 

@@ -4,9 +4,12 @@ import { Column, GatheredColumn, type Needle, needleOf, NULL_COLUMN, NumberColum
 import { SoharaError } from "../util/errors.ts";
 import { writeJsonText } from "./json_write.ts";
 import type { Lineage } from "./lineage.ts";
+import { firstRows } from "./rows.ts";
 import { Shape, ShapeList, someHas } from "./shape.ts";
 import { looseName, nearest } from "../util/suggest.ts";
 import type { Fields, Value } from "./value.ts";
+
+export { firstRows };
 
 /** Where a step may make any number of records, the most that it puts in one batch. */
 export const BATCH_ROWS = 16_384;
@@ -271,15 +274,4 @@ function shapeOfFields(fields: Fields, likely: Shape): Shape {
     if (index === fields.size) return likely;
   }
   return Shape.of([...fields.keys()]);
-}
-
-let counting = new Int32Array(0);
-
-/** The rows 0 to `count - 1`. The array is shared and must not be written to. */
-export function firstRows(count: number): Int32Array {
-  if (count > counting.length) {
-    counting = new Int32Array(2 * count);
-    for (let row = 0; row < counting.length; row++) counting[row] = row;
-  }
-  return counting.subarray(0, count);
 }

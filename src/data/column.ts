@@ -1,8 +1,12 @@
 import { ByteWriter } from "../bytes/bytes.ts";
+import type { KernelArena } from "../kernels/memory.ts";
+import { type Cells, Kind, type Spelling, writeCells } from "./cells.ts";
 import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
-import { Decimal, doubleOf, Exact, Respelt } from "./number.ts";
+import { isText } from "./notation.ts";
+import { Decimal, doubleOf, Exact, isNumeric, Respelt } from "./number.ts";
+import { firstRows } from "./rows.ts";
 import type { Value } from "./value.ts";
 
 /** Text to compare cells with, ready in both forms. `view` is padded. */
@@ -86,6 +90,31 @@ export abstract class Column {
 
   writeKey(row: number, out: ByteWriter): void {
     writeKey(out, this.value(row));
+  }
+
+  /**
+   * The cells of these rows, which may repeat and come in any order. They lie in `arena` or in the batch's own memory,
+   * and the caller must not write to them.
+   */
+  cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    const cells = arena.uint32(2 * rows.length);
+    return writeCells(cells, firstRows(rows.length), arena, (index, out) => this.writeCell(rows[index], out, spelling));
+  }
+
+  /** Writes the bytes of one of the `cells`, and gives its kind. */
+  writeCell(row: number, out: ByteWriter, spelling: Spelling): Kind {
+    if (spelling === "text") {
+      const value = this.value(row);
+      if (value === null) return Kind.NULL;
+      if (typeof value === "string") out.text(value);
+      else this.writeText(row, out);
+      return isText(value) ? Kind.TEXT : isNumeric(value) ? Kind.NUMBER : Kind.JSON;
+    }
+    if (spelling === "key") {
+      this.writeKey(row, out);
+      out.at--;
+    } else this.writeJson(row, out, spelling === "stored");
+    return Kind.JSON;
   }
 }
 
@@ -219,6 +248,13 @@ export class GatheredColumn extends Column {
 
   override writeKey(row: number, out: ByteWriter): void {
     this.#at(row).writeKey(this.rows[row], out);
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    if (this.parts) return super.cells(rows, arena, spelling);
+    const gathered = arena.int32(rows.length);
+    for (let i = 0; i < rows.length; i++) gathered[i] = this.rows[rows[i]];
+    return this.columns[0].cells(gathered, arena, spelling);
   }
 }
 

@@ -1,4 +1,5 @@
-import { type Arena, heap, SharedArena } from "../../bytes/arena.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import type { Plan } from "../../contracts/plan.ts";
 import type { Block, BlockSource, SourceRun } from "../../contracts/source.ts";
 import { Yielder } from "../../util/yielder.ts";
@@ -39,7 +40,6 @@ export class BlockFeed {
   /** Nothing keeps a batch, so memory can be shared and used again. */
   readonly #isFleeting: boolean;
   readonly #queue: Queued[] = [];
-  readonly #freeArenas: Record<"blocks" | "work", SharedArena[]> = { blocks: [], work: [] };
   readonly #yielder = new Yielder(0);
   #pool?: ThreadPool;
   /** Once a thread has sent a block back, most likely for want of a line number, threads are told those. */
@@ -79,7 +79,7 @@ export class BlockFeed {
 
   async #readAhead(): Promise<void> {
     let arena = heap;
-    for await (const block of this.#source.blocks(this.run, () => arena = this.#claim("blocks"))) {
+    for await (const block of this.#source.blocks(this.run, () => arena = this.#newArena())) {
       if (this.#end) return;
       this.#queue.push({ block, arena });
       this.#startThreads(block);
@@ -122,18 +122,11 @@ export class BlockFeed {
   /** Spends the wait for a thread on a later block, if there is one. */
   #workAhead(): Promise<void> | undefined {
     const next = this.#pool!.isSettled && this.#nextUntaken();
-    if (!next) return this.#queue[0].work!.isSlow ? this.#takeBack(this.#queue[0]) : this.#changed.promise;
-    const arena = this.#claim("work");
+    if (!next) return this.#changed.promise;
+    const arena = this.#newArena();
     const result = this.#pool!.workHere(next.queued.block, next.dialect, arena);
-    next.queued.work = { result, release: () => this.#free("work", arena) };
+    next.queued.work = { result, release: () => free(arena) };
     return this.#yielder.yieldIfDue();
-  }
-
-  /** The thread may still be reading the block, so its memory is not used again. */
-  #takeBack(queued: Queued): undefined {
-    queued.work!.release();
-    queued.work = undefined;
-    queued.arena = heap;
   }
 
   #takeFirst(): Intake | undefined {
@@ -142,18 +135,18 @@ export class BlockFeed {
     this.#notify();
     const bookmark = result && this.#source.skip(block, result.extent);
     if (bookmark) {
-      this.#free("blocks", arena);
+      free(arena);
       return { is: "intake", source: this.node, prepared: this.#absorb(result), ...bookmark, release: work!.release };
     }
     work?.release();
     if (result === null) this.#withLines = true;
 
-    const workArena = this.#claim("work"), started = performance.now();
+    const workArena = this.#newArena(), started = performance.now();
     const piece = this.#source.decode(block, workArena);
     this.node.counts.milliseconds += performance.now() - started;
     const release = () => {
-      this.#free("blocks", arena);
-      this.#free("work", workArena);
+      free(arena);
+      free(workArena);
     };
     if (!piece) return void release();
     return { is: "intake", source: this.node, piece, position: piece.position, progress: piece.progress, release };
@@ -171,14 +164,8 @@ export class BlockFeed {
     return chunks;
   }
 
-  #claim(use: "blocks" | "work"): Arena {
-    return this.#isFleeting ? this.#freeArenas[use].pop() ?? new SharedArena() : heap;
-  }
-
-  #free(use: "blocks" | "work", arena: Arena): void {
-    if (!(arena instanceof SharedArena)) return;
-    arena.reset();
-    this.#freeArenas[use].push(arena);
+  #newArena(): Arena {
+    return this.#isFleeting ? new KernelArena() : heap;
   }
 
   #stop(end: { error?: unknown }): void {
@@ -190,4 +177,8 @@ export class BlockFeed {
     this.#changed.resolve();
     this.#changed = Promise.withResolvers();
   }
+}
+
+function free(arena: Arena): void {
+  if (arena instanceof KernelArena) arena.reset();
 }

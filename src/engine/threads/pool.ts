@@ -13,14 +13,12 @@ const COLD_BYTES = 4 * 2 ** 20;
 export interface ThreadWork {
   /** Set once the work is done. */
   result?: ThreadResult;
-  /** It is quicker to do the work again than to wait for it. */
-  isSlow?: boolean;
   /** Frees the memory that the result lies in. */
   release(): void;
 }
 
 /** The main thread's side of one thread. */
-class Thread {
+class WorkerHandle {
   /** Who waits for each answer, in order. */
   readonly waiting: ((result: ThreadResult) => void)[] = [];
   readonly adopted = new Set<Node>();
@@ -67,7 +65,7 @@ class Thread {
 
 /** The threads that help with one source. */
 export class ThreadPool {
-  readonly #threads: Thread[];
+  readonly #threads: WorkerHandle[];
   readonly #sharing: Node[];
   readonly #head: Head;
 
@@ -87,7 +85,7 @@ export class ThreadPool {
     this.#head = new Head(source, [...head], setup.snapshots);
     this.#sharing = [...head].filter((node) => node.splitOperator?.share);
     this.#threads = workers.map((worker) =>
-      new Thread(worker, onAnswer, (message) => source.context.log("warn", message))
+      new WorkerHandle(worker, onAnswer, (message) => source.context.log("warn", message))
     );
     for (const { worker, sent } of this.#threads) worker.postMessage({ ...setup, sent } satisfies ThreadSetup);
   }
@@ -120,7 +118,7 @@ export class ThreadPool {
     // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
     const isSound = (result: ThreadResult) =>
       unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
-    const work: ThreadWork = { isSlow: thread.bytesGiven < COLD_BYTES, release: () => thread.freeSlots.push(slot) };
+    const work: ThreadWork = { release: () => thread.freeSlots.push(slot) };
     thread.bytesGiven += block.length;
     thread.waiting.push((result) => work.result = isSound(result) ? result : null);
     return work;

@@ -1,4 +1,5 @@
-import { type Arena, SharedArena } from "../../bytes/arena.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import { systemClock } from "../../util/clock.ts";
 import type { Host } from "../../contracts/context.ts";
 import type { Envelope } from "../../contracts/envelope.ts";
@@ -88,14 +89,14 @@ export function serveThread(port: Pick<MessagePort, "postMessage" | "onmessage">
     const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, storage, signal });
     const source = nodes.find((node) => node.id === setup.source)!;
     const head = new Head(source, nodes, setup.snapshots);
-    const arenas: SharedArena[] = [];
+    const arenas: KernelArena[] = [];
     const answer = (result: ThreadResult) => {
       port.postMessage(result);
       Atomics.add(setup.sent, 0, 1);
     };
     port.onmessage = ({ data: job }: MessageEvent<ThreadJob>) => {
       for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
-      const arena = arenas[job.slot] ??= new SharedArena();
+      const arena = arenas[job.slot] ??= new KernelArena();
       arena.reset();
       answer(head.work(job.block, job.dialect, arena));
     };

@@ -1,0 +1,55 @@
+import { ByteWriter } from "../bytes/bytes.ts";
+import { addressOf, type KernelArena } from "../kernels/memory.ts";
+
+/**
+ * Some rows of a column as bytes in kernel memory. Each cell is two words: the address of its bytes, and their length
+ * with the cell's kind in the top three bits. A kernel may read `PADDING` bytes past any cell.
+ */
+export type Cells = Uint32Array;
+
+/**
+ * Which bytes the cells have: those of a column's `writeText`, of its `writeJson` without or with `stored`, or of its
+ * `writeKey` without the closing `KEY_END`. Kinds mean nothing in keys.
+ */
+export type Spelling = "text" | "json" | "stored" | "key";
+
+/**
+ * A `NULL` cell has no bytes. `TEXT` is UTF-8 without quotes or escapes in every spelling, and a `NUMBER` is spelt as
+ * in JSON. `JSON` is a boolean, an array or an object. Where JSON is asked for, it may be any value, ready to be copied.
+ */
+export const Kind = { NULL: 0, TEXT: 1, NUMBER: 2, JSON: 3 } as const;
+export type Kind = typeof Kind[keyof typeof Kind];
+
+const KIND_SHIFT = 29;
+
+export function cellLength(cells: Cells, index: number): number {
+  return cells[2 * index + 1] & (1 << KIND_SHIFT) - 1;
+}
+
+export function cellKind(cells: Cells, index: number): Kind {
+  return cells[2 * index + 1] >>> KIND_SHIFT as Kind;
+}
+
+export function setCell(cells: Cells, index: number, address: number, length: number, kind: Kind): void {
+  cells[2 * index] = address;
+  cells[2 * index + 1] = length | kind << KIND_SHIFT;
+}
+
+/** Sets the cells at `indexes` one by one, to the bytes that `write` adds and the kind that it gives. */
+export function writeCells(
+  cells: Cells,
+  indexes: Int32Array,
+  arena: KernelArena,
+  write: (index: number, out: ByteWriter) => Kind,
+): Cells {
+  if (indexes.length === 0) return cells;
+  const out = new ByteWriter(16 * indexes.length, arena);
+  for (let i = 0; i < indexes.length; i++) {
+    const start = out.at, kind = write(indexes[i], out);
+    setCell(cells, indexes[i], start, out.at - start, kind);
+  }
+  // The writer moves its bytes as it grows, so their address is known only now.
+  const address = addressOf(out.bytes);
+  for (let i = 0; i < indexes.length; i++) cells[2 * indexes[i]] += address;
+  return cells;
+}

@@ -1,0 +1,24 @@
+/** Memory is counted in pages of this size. */
+export const PAGE_BYTES = 2 ** 16;
+
+/** All that 32-bit addresses reach. */
+export const MAX_PAGES = 2 ** 16;
+
+/** Every module is built for a memory of at least this size. Pages cost nothing until they are touched. */
+export const INITIAL_PAGES = 256;
+
+/**
+ * The memory of all kernels on this thread. It is `shared` so that growing it leaves its arrays attached, and so that
+ * another thread can read a result where it lies.
+ */
+export const memory: WebAssembly.Memory = new WebAssembly.Memory({
+  initial: INITIAL_PAGES,
+  maximum: MAX_PAGES,
+  shared: true,
+});
+
+/** The functions of a built module. V8 compiles each when it is first called, once for all threads. */
+export function load<Kernels>(base64: string): Kernels {
+  const module = new WebAssembly.Module(Uint8Array.fromBase64(base64));
+  return new WebAssembly.Instance(module, { env: { memory } }).exports as Kernels;
+}
