@@ -1,6 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import { ValueColumn } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
+import type { Clock } from "../../util/clock.ts";
 import { RecordError } from "../../util/errors.ts";
 import { recordId } from "../../data/lineage.ts";
 import { opt, type Template } from "../../contracts/options.ts";
@@ -28,43 +29,49 @@ export default defineStep({
   callsOut: true,
   // Copies on other nodes would not see what the records before have written.
   isStateless: ({ scope }, { steps }) => keysWritten(steps, scope).length === 0,
-  create({ scope, key, as }, context): Operator {
-    const view = new StateView(context), template = compileTemplate(key, context.scope);
-    const { before, behind } = writersAround(context, scope);
-    // Which record a later write concerns can be foreseen only if it spells its key alike.
-    const isKeyedAlike = behind.every((written) => JSON.stringify(written) === JSON.stringify(key));
-    const recent = new RecentValues(view, scope, context);
-    return {
-      async process(given, out) {
-        const objects = objectsOf(given, out), keyOf = template.bind(objects, out), keys: string[] = [];
-        const batch = objects.where((row) => {
-          try {
-            keys[row] = keyOf(row);
-            return true;
-          } catch (error) {
-            if (!(error instanceof RecordError)) throw error;
-            out.fail(objects, row, error);
-            return false;
-          }
-        });
-        const values = new Array<Value>(batch.backing.rowCount);
-        for (const run of behind.length === 0 ? [batch] : runsOf(batch, (row) => isKeyedAlike ? keys[row] : "")) {
-          if (before.length === 0) await recent.read(run.rows, keys, values);
-          else {
-            const addressOf = (row: number) => ({ scope, key: keys[row], record: recordId(run.lineage(row)) });
-            const found = await view.get(Array.from(run.rows, addressOf));
-            run.rows.forEach((row, index) => values[row] = found[index] ?? null);
-          }
-          await out.emit(run.with(as, new ValueColumn(values)));
-          if (behind.length > 0) await out.flush();
-        }
-      },
-    };
-  },
+  create: (options, context) => lookup(options, context, 100),
+  // The flows of a server see each other's writes at once.
+  createStreaming: (options, context) => lookup(options, context, 0),
 });
 
-/** How many milliseconds a run goes on using a value that it has read. A server's flows see each other's at once. */
-const FRESH_FOR = 100;
+/** `maxAge` is for how many milliseconds a value that was read may be used again. */
+function lookup(
+  { scope, key, as }: { scope: string; key: Template; as: string },
+  context: StepContext,
+  maxAge: number,
+): Operator {
+  const view = new StateView(context), template = compileTemplate(key, context.scope);
+  const { before, behind } = writersAround(context, scope);
+  // Which record a later write concerns can be foreseen only if it spells its key alike.
+  const isKeyedAlike = behind.every((written) => JSON.stringify(written) === JSON.stringify(key));
+  const recent = new RecentValues(view, scope, context.host.clock, maxAge);
+  return {
+    async process(given, out) {
+      const objects = objectsOf(given, out), keyOf = template.bind(objects, out), keys: string[] = [];
+      const batch = objects.where((row) => {
+        try {
+          keys[row] = keyOf(row);
+          return true;
+        } catch (error) {
+          if (!(error instanceof RecordError)) throw error;
+          out.fail(objects, row, error);
+          return false;
+        }
+      });
+      const values = new Array<Value>(batch.backing.rowCount);
+      for (const run of behind.length === 0 ? [batch] : runsOf(batch, (row) => isKeyedAlike ? keys[row] : "")) {
+        if (before.length === 0) await recent.read(run.rows, keys, values);
+        else {
+          const addressOf = (row: number) => ({ scope, key: keys[row], record: recordId(run.lineage(row)) });
+          const found = await view.get(Array.from(run.rows, addressOf));
+          run.rows.forEach((row, index) => values[row] = found[index] ?? null);
+        }
+        await out.emit(run.with(as, new ValueColumn(values)));
+        if (behind.length > 0) await out.flush();
+      }
+    },
+  };
+}
 
 /** Keys mostly repeat, and reading one from the store costs several times what the rest of a record does. */
 class RecentValues {
@@ -72,12 +79,12 @@ class RecentValues {
   #readAt = -Infinity;
   #writeCount = 0;
 
-  constructor(readonly view: StateView, readonly scope: string, readonly context: StepContext) {}
+  constructor(readonly view: StateView, readonly scope: string, readonly clock: Clock, readonly maxAge: number) {}
 
   /** `keys` and `values` are by row. */
   async read(rows: Int32Array, keys: readonly string[], values: Value[]): Promise<void> {
-    const { view, scope, context: { host } } = this, known = this.#values, now = host.clock.now();
-    if (host.mode === "serve" || now - this.#readAt >= FRESH_FOR || view.writeCount !== this.#writeCount) {
+    const { view, scope } = this, known = this.#values, now = this.clock.now();
+    if (now - this.#readAt >= this.maxAge || view.writeCount !== this.#writeCount) {
       known.clear();
       [this.#readAt, this.#writeCount] = [now, view.writeCount];
     }

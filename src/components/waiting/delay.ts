@@ -16,17 +16,15 @@ export default defineStep({
   example: "{ type: delay, duration: 5s }",
   options: { duration: opt.duration("How long.") },
   withoutWaiting: () => ({ apply: (batch) => batch }),
-  create({ duration }, { host: { mode, clock }, signal }): Operator & Partial<ParksRecords> {
-    if (mode === "run") {
-      return {
-        readsAhead: true,
-        async process(batch, out, _from, { sentAt = clock.now() }) {
-          const wait = sentAt + duration - clock.now();
-          if (batch.size > 0 && wait > 0) await sleep(clock, wait, signal);
-          await out.emit(batch);
-        },
-      };
-    }
+  create: ({ duration }, { host: { clock }, signal }): Operator => ({
+    readsAhead: true,
+    async process(batch, out, _from, { sentAt = clock.now() }) {
+      const wait = sentAt + duration - clock.now();
+      if (batch.size > 0 && wait > 0) await sleep(clock, wait, signal);
+      await out.emit(batch);
+    },
+  }),
+  createStreaming({ duration }, { host: { clock } }): Operator & ParksRecords {
     const data = toStored<Delay>({ type: "delay" });
     return {
       process(batch, out) {

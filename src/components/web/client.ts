@@ -15,8 +15,11 @@ import { readCertificates } from "./certificates.ts";
 import { deliveryIds } from "./delivery_id.ts";
 import { type RequestOptions, RequestTemplate } from "./request.ts";
 
-/** How far a run follows `Retry-After` when the step has no `retry` of its own. */
-const COURTESY_TRIES = 5, LONGEST_COURTESY = 120_000;
+/** The longest `Retry-After` that a step waits out by itself, in milliseconds. */
+const LONGEST_PAUSE = 120_000;
+
+/** A run follows `Retry-After` for this many tries. A server makes one, because it schedules the later ones itself. */
+export const RUN_TRIES = 5;
 
 const SAFE_METHODS = ["GET", "HEAD"];
 
@@ -37,6 +40,8 @@ export class HttpClient implements CallsOut {
   constructor(
     options: RequestOptions & { allow_status?: number[]; concurrency?: number },
     readonly context: StepContext,
+    /** How often to try a call that is answered with `Retry-After`, if the step has no `retry` of its own. */
+    readonly tries: number,
   ) {
     this.calls = { concurrency: options.concurrency, hasOwnTimeout: true };
     this.request = new RequestTemplate(options, context.scope);
@@ -79,7 +84,7 @@ export class HttpClient implements CallsOut {
 
   /** Gives an exchange whose reply is good and has yet to be read. The caller closes it. */
   protected async start(call: Call): Promise<Exchange> {
-    const { host: { clock, mode }, step, signal, log } = this.context;
+    const { host: { clock }, step, signal, log } = this.context;
     for (let tries = 1;; tries++) {
       while (this.#quietUntil > clock.now()) await sleep(clock, this.#quietUntil - clock.now(), signal);
       const exchange = new Exchange(call, this.#link);
@@ -89,10 +94,10 @@ export class HttpClient implements CallsOut {
       } catch (error) {
         exchange.close();
         if (!(error instanceof RecordError && error.retryAfter > 0)) throw error;
-        const wait = error.retryAfter, isShort = wait <= LONGEST_COURTESY;
+        const wait = error.retryAfter, isShort = wait <= LONGEST_PAUSE;
         error.message += ` (it asks to wait ${formatDuration(wait)})`;
         if (isShort && error.outage) this.#quietUntil = Math.max(this.#quietUntil, clock.now() + wait);
-        if (step.retry || mode === "serve" || error.class !== "io" || !isShort || tries === COURTESY_TRIES) throw error;
+        if (step.retry || error.class !== "io" || !isShort || tries === this.tries) throw error;
         log("debug", error.message);
         await sleep(clock, wait, signal);
       }

@@ -10,11 +10,11 @@ import type { PlanEdge, PlanStep } from "../../contracts/plan.ts";
  * It stands for where the record came from and not for what it holds, so a `now()` on the way does not change it.
  */
 export function deliveryIds(batch: Batch, from: string, context: StepContext): (row: number) => string {
-  const { plan, step, runId, host } = context;
+  const { plan, step, runId } = context;
   // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
   const hasCopies = joinsBranches(plan.edges, from);
   // A resumed run may fill a timed batch or window otherwise, and a receiver must not take that for a repeat.
-  const timed = new Set(host.mode === "run" ? plan.steps.filter(gathersByClock).map(({ id }) => id) : []);
+  const timed = new Set(plan.steps.filter(gathersByClock).map(({ id }) => id));
   const place = toJson([plan.name, step.id, from]);
   const starts = new Map<string, string>();
   return (row) => {

@@ -5,7 +5,7 @@ import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
-import { allowStatusOption, HttpClient } from "./client.ts";
+import { allowStatusOption, HttpClient, RUN_TRIES } from "./client.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 
 const sinkOptions = { ...requestOptions, concurrency: concurrencyOption, allow_status: allowStatusOption };
@@ -20,12 +20,13 @@ export default defineStep({
   options: sinkOptions,
   check: (options) => checkRequest(options),
   isStateless: true,
-  create: (options, context) => new HttpSink(options, context),
+  create: (options, context) => new HttpSink(options, context, RUN_TRIES),
+  createStreaming: (options, context) => new HttpSink(options, context, 1),
 });
 
 class HttpSink extends HttpClient implements Operator {
-  constructor(readonly options: Checked<typeof sinkOptions>, context: StepContext) {
-    super({ ...options, method: options.method ?? "POST" }, context);
+  constructor(readonly options: Checked<typeof sinkOptions>, context: StepContext, tries: number) {
+    super({ ...options, method: options.method ?? "POST" }, context, tries);
   }
 
   process(batch: Batch, out: Output, from: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { SoharaError } from "../../util/errors.ts";
 import { opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import { RUN_TRIES } from "./client.ts";
 import { pageOptions } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 import { HttpSource } from "./source_reader.ts";
@@ -23,7 +24,8 @@ export default defineStep({
     ...pageOptions,
   },
   check: (options) => checkRequest(options),
-  create: (options, context) => new HttpSource(options, context),
+  create: (options, context) => new HttpSource(options, context, RUN_TRIES),
+  createStreaming: (options, context) => new HttpSource(options, context, 1),
 });
 
 /** Vars are filled in by now, so a bare name is a field. Refusing it also tells a transform from a source. */

@@ -17,8 +17,12 @@ export class HttpSource extends HttpClient implements Source {
   readonly isEndless: boolean;
   readonly #reader: PageReader;
 
-  constructor(readonly options: RequestOptions & PageOptions & { poll_interval?: number }, context: StepContext) {
-    super(options, context);
+  constructor(
+    readonly options: RequestOptions & PageOptions & { poll_interval?: number },
+    context: StepContext,
+    tries: number,
+  ) {
+    super(options, context, tries);
     this.isEndless = options.poll_interval !== undefined;
     this.#reader = new PageReader(options, context);
   }

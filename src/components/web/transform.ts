@@ -13,7 +13,7 @@ import type { Call } from "../../http/call.ts";
 import { describe } from "../../http/secrets.ts";
 import { PageCache } from "./cache.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
-import { allowStatusOption, HttpClient } from "./client.ts";
+import { allowStatusOption, HttpClient, RUN_TRIES } from "./client.ts";
 import { InOrder, type Numbered } from "./in_order.ts";
 import { digestOf, type Page, pageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
@@ -44,7 +44,8 @@ export default defineStep({
   check: (options) => checkRequest(options),
   callsOut: true,
   isStateless: true,
-  create: (options, context) => new HttpTransform(options, context),
+  create: (options, context) => new HttpTransform(options, context, RUN_TRIES),
+  createStreaming: (options, context) => new HttpTransform(options, context, 1),
 });
 
 interface Result extends Numbered {
@@ -58,8 +59,8 @@ class HttpTransform extends HttpClient implements Operator {
   readonly #reader: PageReader;
   readonly #cache?: PageCache;
 
-  constructor(readonly options: Checked<typeof transformOptions>, context: StepContext) {
-    super(options, context);
+  constructor(readonly options: Checked<typeof transformOptions>, context: StepContext, tries: number) {
+    super(options, context, tries);
     this.#reader = new PageReader(options, context);
     if (options.cache) this.#cache = new PageCache(options.cache, context.host.clock);
   }
