@@ -49,6 +49,12 @@ export interface Host {
     /** Blanks out the secrets of every flow that is served. */
     readonly mask: (text: string) => string;
   };
+  /** That of the events at hand, for a record that a step made and that so has none of its own. */
+  readonly cause: Pick<Provenance, "hops" | "trace">;
+  /** Answers whoever waits for the record's event, if anyone does, once a checkpoint covers the record. */
+  reply(provenance: Provenance, reply: unknown): void;
+  /** Blanks out the secrets of every flow in this process. */
+  readonly mask: (text: string) => string;
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */

@@ -1,20 +1,17 @@
 import type { Awaitable } from "../contracts/step.ts";
 import type { Output } from "../contracts/output.ts";
-import type { Value } from "../data/value.ts";
 import type { Barrier, Snapshot } from "./chunks.ts";
 import { barrierViewOf } from "./holding.ts";
-import { callHook } from "./hook_call.ts";
-import type { Station } from "./line.ts";
+import { callStep } from "./step_call.ts";
+import type { StageContext } from "./contexts.ts";
 import type { Node } from "./node.ts";
 
 /** What a passing barrier tells the steps of one stage, and what it takes from them. */
 export class BarrierHandler {
-  /** Where each source carries on from. */
-  readonly positions: Map<Node, Value> = new Map();
   /** For each node, the inputs that it knows to have ended. */
   readonly #endedInputs = new Map<Node, Set<Node>>();
 
-  constructor(readonly station: Station) {}
+  constructor(readonly stage: StageContext) {}
 
   /** Calls the hooks that are due, and notes on the barrier what the step still holds after them. */
   async announce(barrier: Barrier, node: Node): Promise<void> {
@@ -23,7 +20,7 @@ export class BarrierHandler {
       if (can.join) {
         await this.#call(barrier, node, (out) => can.join!.onBarrier(out, barrierViewOf(barrier.held, node)));
       }
-      const isDue = this.station.line.hasTimers && (can.timers?.nextWake() ?? Infinity) <= host.clock.now();
+      const isDue = this.stage.pipeline.hasTimers && (can.timers?.nextWake() ?? Infinity) <= host.clock.now();
       if (isDue) await this.#call(barrier, node, (out) => can.timers!.wake(out));
       if (barrier.endsEvent && can.eventScope) {
         await this.#call(barrier, node, (out) => node.gate ? node.gate.endEvent(out) : can.eventScope!.endEvent(out));
@@ -36,7 +33,7 @@ export class BarrierHandler {
 
   /** Moves what the step has for the store onto the barrier. */
   async gather(barrier: Barrier, node: Node): Promise<void> {
-    if (barrier.snapshots) await this.#snapshot(node, barrier.snapshots);
+    if (barrier.snapshots && node.isCheckpointed) await this.#snapshot(node, barrier.snapshots);
     move(node.deadLetters, barrier.deadLetters);
     move(node.parked, barrier.parked);
     move(node.outcomes, barrier.outcomes);
@@ -58,7 +55,7 @@ export class BarrierHandler {
     // In a redrive, a step that no record reached must not add its result for no records, such as a count of 0. Nor must
     // one add the rows of its side input a second time.
     const hasSide = edges.some(({ role }) => role === "side");
-    const isBypassed = node.context.host.isRedrive && node.step.kind !== "sink" &&
+    const isBypassed = node.mode === "redrive" &&
       (node.counts.processed === 0 || hasSide);
     if (node.lifecycle.end && node.wantsInput && !node.hasEnded && !isBypassed) {
       await this.#call(barrier, node, (out) => node.lifecycle.end!(out));
@@ -68,13 +65,13 @@ export class BarrierHandler {
   }
 
   #call(barrier: Barrier, node: Node, hook: (out: Output) => Awaitable<void>): Promise<void> {
-    return callHook(this.station, node, hook, barrier);
+    return callStep(this.stage, node, hook, barrier);
   }
 
   #snapshot(node: Node, snapshots: Map<Node, Snapshot>): Promise<void> {
-    return callHook(this.station, node, async () => {
+    return callStep(this.stage, node, async () => {
       await node.lifecycle.save?.();
-      const position = node.can.twoPhase ? await node.can.twoPhase.prepareCommit() : this.positions.get(node);
+      const position = node.can.twoPhase ? await node.can.twoPhase.prepareCommit() : node.position;
       const { counts, hasEnded, isSatisfied, context: { state } } = node;
       snapshots.set(node, { position, state: state.takeChanges(), counts: { ...counts }, hasEnded, isSatisfied });
     });

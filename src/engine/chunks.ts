@@ -78,7 +78,7 @@ export interface Fault {
   error: Error;
 }
 
-/** One step as a commit's barrier found it. */
+/** One step as a checkpoint barrier found it. */
 export interface Snapshot {
   /** Where a source or a sink carries on from. */
   position?: Value;
@@ -99,8 +99,10 @@ export class Barrier {
   readonly parked: Stored[] = [];
   readonly pendingWrites: PendingWrite[] = [];
   readonly outcomes: EventOutcome[] = [];
-  /** Setting it makes the barrier a commit, which has every step save and sync. */
+  /** Setting it makes this a checkpoint barrier, which has steps `save` and sinks `prepareCommit`. */
   snapshots?: Map<Node, Snapshot>;
+  /** What the coordinator stores beside the snapshots. */
+  note?: object;
   /** Under `serve`: it follows the last record of an event. */
   endsEvent = false;
   /** Called when it has passed every step. */

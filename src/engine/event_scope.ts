@@ -56,7 +56,7 @@ export class EventScope {
     const isRanked = node.gate?.isActive;
     if (batch.size === 0 || (!isRanked && eventOf(batch.lineage(batch.rows[0])) !== undefined)) return batch;
     const released = this.#released.get(node), event = released ? eventOf(released) : this.id;
-    const { hops, trace } = released ?? node.context.host.serving?.cause ?? {}, first = this.#nextRank;
+    const { hops, trace } = released ?? node.context.host.cause, first = this.#nextRank;
     if (isRanked) this.#nextRank += batch.backing.rowCount;
     return batch.withLineage((row) => {
       return { ...batch.lineage(row), event, hops, trace, rank: isRanked ? first + row : undefined };

@@ -1,6 +1,4 @@
-import type { Plan } from "../contracts/plan.ts";
 import type { Source, SourceRun } from "../contracts/source.ts";
-import type { Value } from "../data/value.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./threads/block_feed.ts";
 import { Yielder } from "../util/yielder.ts";
@@ -10,16 +8,15 @@ import type { Pipeline } from "./pipeline.ts";
 import { faultOf } from "./policy.ts";
 
 export interface FeedOptions {
-  plan: Plan;
   threadsFor(source: Node): Threads;
-  /** Where a source carries on from, when a run is resumed. */
-  positionOf?(id: string): Value | undefined;
   /** Puts an intake on the line. */
   admit(intake: Intake): Promise<void>;
 }
 
 /** Reads a pipeline's sources into it, each to its end or until nothing wants more of it. */
 export class Feeder {
+  /** How much of the source at hand has been read, from 0 to 1, where that is known. */
+  fraction?: number;
   readonly #running = new Map<Node, AbortController>();
 
   constructor(readonly pipeline: Pipeline, readonly options: FeedOptions) {
@@ -55,14 +52,15 @@ export class Feeder {
     if (source.hasEnded) return await pipeline.end(source);
     const controller = new AbortController(), yielder = new Yielder(0.5);
     this.#running.set(source, controller);
-    const run: SourceRun = { position: this.options.positionOf?.(source.id), attempt: (work) => attempt(source, work) };
+    const run: SourceRun = { position: source.position, attempt: (work) => attempt(source, work) };
     const blocks = "blocks" in source.instance
-      ? new BlockFeed(this.options.plan, source, run, this.options.threadsFor(source))
+      ? new BlockFeed(pipeline.options.plan, source, run, this.options.threadsFor(source))
       : undefined;
     const intakes = ReadableStream.from(blocks ?? piecesOf(source, run));
     let count = 0;
     const inlet = new WritableStream<Intake>({
       write: async (intake) => {
+        this.fraction = intake.progress;
         await this.options.admit(intake);
         this.stopUnwanted();
         // Most runs from a shell end with their first batch.

@@ -12,26 +12,27 @@ import type { Output } from "../contracts/output.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { compile } from "../expr/compile.ts";
 import { watchBranches } from "./holding.ts";
-import { ancestorsOf, type Edge, Node, type RetryPolicy } from "./node.ts";
+import { ancestorsOf, type Edge, type Mode, Node, type RetryPolicy } from "./node.ts";
 import { stepError } from "./policy.ts";
 
-/** What steps get from whoever stores their work. */
-export interface Storage {
+/** Where steps keep what must outlast the process. */
+export interface StateBackend {
   runId: string;
   openStore(): Promise<Store>;
-  /** Gives a step its state. By default that is empty, and never stored. */
-  stateOf?(step: PlanStep, outlivesRun: boolean): StepState;
-  /** Where a sink notes what it has delivered since the last commit, in a run that may be resumed. */
+  /** The restored state of a step that takes part in checkpoints. Any other step gets an empty state, which is never stored. */
+  stateOf?(step: PlanStep, outlivesRun: boolean): StepState | undefined;
+  /** Where a sink notes what it has delivered since the last checkpoint. */
   receiptsOf?(step: PlanStep): Key;
   folderOf?(step: PlanStep): string | undefined;
 }
 
-/** What the steps of one run share. */
-export interface Surroundings {
+/** What the steps of one pipeline share. */
+export interface GraphOptions {
   registry: Registry;
+  mode: Mode;
   host: Host;
   signal: AbortSignal;
-  storage: Storage;
+  backend: StateBackend;
   retryPolicy?: RetryPolicy;
 }
 
@@ -39,7 +40,7 @@ type Maker =
   & Pick<StepType, "create" | "createStreaming" | "dataflow" | "takesAtMost" | "needsWholeRun">
   & Partial<Pick<StepType, "options">>;
 
-/** A server puts a trigger's records on the line itself, and it alone takes back those that it parked there. */
+/** Stands for a trigger in the graph. The server sends its records, and itself resumes those that were parked at it. */
 const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
   isBuiltIn: true,
   load: () => ({
@@ -51,9 +52,10 @@ const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
 };
 
 /** Makes a plan's steps, in its order, and connects them. It has no side effect. */
-export async function buildGraph(plan: Plan, surroundings: Surroundings): Promise<Node[]> {
+export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Node[]> {
+  const { registry, mode, backend, retryPolicy } = options;
   const entries = plan.steps.map(({ kind, type, trigger }) => {
-    const entry = trigger ? TRIGGER : surroundings.registry.get(kind, type);
+    const entry = trigger ? TRIGGER : registry.get(kind, type);
     if (!entry) {
       throw new SoharaError(`the flow was checked with a ${kind} of type "${type}", which this registry lacks`);
     }
@@ -62,26 +64,25 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
   const types = await Promise.all(entries.map((entry) => entry.load()));
   const nodes = new Map<string, Node>();
   for (const [index, step] of plan.steps.entries()) {
-    const outlivesRun = types[index].dataflow === "join" &&
-      (!!surroundings.host.isRedrive || nodes.values().some(storesRecords));
-    const state = surroundings.storage.stateOf?.(step, outlivesRun) ?? new StepState(),
-      pendingWrites: PendingWrite[] = [];
-    const mostWanted = surroundings.host.mode === "run" ? mostWantedOf(step, plan, types) : Infinity;
-    const context = contextOf(plan, step, { state, pendingWrites, mostWanted }, nodes, surroundings);
-    context.declared = types[index].options;
-    const instance = await created(types[index], context);
+    const type = types[index], { isBuiltIn } = entries[index], pendingWrites: PendingWrite[] = [];
+    const outlivesRun = type.dataflow === "join" && (mode === "redrive" || nodes.values().some(storesRecords));
+    const restored = backend.stateOf?.(step, outlivesRun), state = restored ?? new StepState();
+    const mostWanted = mode === "serve" ? Infinity : mostWantedOf(step, plan, types);
+    const context = contextOf(plan, step, { state, pendingWrites, mostWanted }, nodes, options);
+    context.declared = type.options;
+    const instance = await created(type, context, mode);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
-    const idempotency = step.idempotencyKey &&
-      new (await import("./idempotency_filter.ts")).IdempotencyFilter(
-        step.idempotencyKey,
-        context,
-        surroundings.storage.receiptsOf?.(step),
-      );
-    const { retryPolicy } = surroundings, { isBuiltIn } = entries[index], { needsWholeRun: needs } = types[index];
+    const idempotency = step.idempotencyKey && new (await import("./idempotency_filter.ts")).IdempotencyFilter(
+      step.idempotencyKey,
+      context,
+      backend.receiptsOf?.(step),
+      mode,
+    );
+    const { needsWholeRun: needs } = type;
     const needsWholeRun = !!(step.state || (typeof needs === "function" ? needs(step.options) : needs));
-    const traits = { isBuiltIn, outlivesRun, needsWholeRun, pendingWrites, when, retryPolicy, idempotency };
-    nodes.set(step.id, new Node(step, context, instance, traits));
+    const traits = { mode, isBuiltIn, isCheckpointed: !!restored, outlivesRun, needsWholeRun };
+    nodes.set(step.id, new Node(step, context, instance, { ...traits, pendingWrites, when, retryPolicy, idempotency }));
   }
   for (const { from, to, role, when } of plan.edges) {
     const source = nodes.get(from)!;
@@ -97,19 +98,19 @@ export async function buildGraph(plan: Plan, surroundings: Surroundings): Promis
     node.writesCopies = (node.step.kind === "sink" || !!node.can.holding?.keepsAll) &&
       copiers.some((copier) => ancestorsOf(node).has(copier));
   });
-  if (surroundings.host.mode === "serve") (await import("./event_gate.ts")).addGates(ordered);
+  if (mode === "serve") (await import("./event_gate.ts")).addGates(ordered);
   assignStages(ordered);
   return ordered;
 }
 
-/** Whether it may set records aside that can run on later. */
+/** Whether it may set records aside that can be redriven later. */
 function storesRecords({ can, step }: Node): boolean {
   return !!can.parking || (step.kind !== "source" && step.onError === "continue" && step.errorsTo === undefined);
 }
 
-async function created(type: Maker, context: StepContext): Promise<Step> {
+async function created(type: Maker, context: StepContext, mode: Mode): Promise<Step> {
   try {
-    const create = context.host.mode === "serve" && type.createStreaming || type.create;
+    const create = mode === "serve" && type.createStreaming || type.create;
     return await create.call(type, context.step.options, context);
   } catch (cause) {
     throw stepError(context, cause);
@@ -130,7 +131,7 @@ function contextOf(
   step: PlanStep,
   { state, pendingWrites, mostWanted }: Pick<StepContext, "state" | "mostWanted"> & { pendingWrites: PendingWrite[] },
   earlier: Map<string, Node>,
-  { host, signal, storage }: Surroundings,
+  { host, signal, backend }: GraphOptions,
 ): StepContext {
   for (const [key, value] of step.state ?? []) if (state.get(key) === undefined) state.set(key, value);
   const inputs = plan.edges.filter((edge) => edge.to === step.id);
@@ -143,11 +144,11 @@ function contextOf(
     handlesErrors: feeding.length > 0 &&
       feeding.every(({ role, from }) => role === "error" || earlier.get(from)?.context.handlesErrors),
     mostWanted,
-    runId: storage.runId,
+    runId: backend.runId,
     scope: { vars: step.vars, env: plan.env, clock: host.clock, state: step.state && state },
     state,
-    store: { open: () => storage.openStore(), withCommit: (work) => void pendingWrites.push(work) },
-    folder: storage.folderOf?.(step),
+    store: { open: () => backend.openStore(), withCommit: (work) => void pendingWrites.push(work) },
+    folder: backend.folderOf?.(step),
     host,
     signal,
     log: (level, message) => host.log({ level, flow: plan.name, step: step.id, message: mask(message) }),

@@ -8,6 +8,7 @@ import type { Report } from "../contracts/output.ts";
 import { type Key, pagesOf } from "../contracts/store.ts";
 import { compile, type Compiled } from "../expr/compile.ts";
 import { hasBlankKey } from "../expr/selector.ts";
+import type { Mode } from "./node.ts";
 
 /** How long a server remembers a key. A run remembers all of its own. */
 const SERVED_MEMORY = 24 * 3_600_000;
@@ -37,7 +38,13 @@ export class IdempotencyFilter {
   /** The receipts that the commit of the batch at hand makes needless. */
   readonly #spent: string[] = [];
 
-  constructor(key: Expression, readonly context: StepContext, readonly receiptPrefix: Key | undefined) {
+  /** `receiptPrefix` is given where there are checkpoints. */
+  constructor(
+    key: Expression,
+    readonly context: StepContext,
+    readonly receiptPrefix: Key | undefined,
+    readonly mode: Mode,
+  ) {
     this.#key = compile(key, context.scope);
     const pages = Array.from(context.state.takeBlobs(BLOB).values(), (bytes) => decodeValue(bytes) as Page);
     for (const page of pages.sort(([a], [b]) => a - b)) this.#add(page);
@@ -76,7 +83,7 @@ export class IdempotencyFilter {
       );
     }
     const page: Page = [this.#nextPage, host.clock.now(), keys];
-    if (state.isDurable) state.setBlob(BLOB + this.#nextPage, encodeValue(page));
+    if (this.receiptPrefix) state.setBlob(BLOB + this.#nextPage, encodeValue(page));
     this.#add(page);
   }
 
@@ -104,7 +111,7 @@ export class IdempotencyFilter {
   #add(page: Page): void {
     const [number, , keys] = page;
     for (const key of keys) this.#seen.add(key);
-    if (this.context.host.mode === "serve") this.#pages.push(page);
+    if (this.mode === "serve") this.#pages.push(page);
     this.#nextPage = number + 1;
   }
 

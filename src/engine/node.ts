@@ -17,6 +17,12 @@ import type { EventGate } from "./event_gate.ts";
 import type { EventScope } from "./event_scope.ts";
 import type { IdempotencyFilter } from "./idempotency_filter.ts";
 
+/**
+ * Where a pipeline's records come from: its sources, which end; stored records of a run that is over; or a server's
+ * events, which never end. Steps are not told.
+ */
+export type Mode = "run" | "redrive" | "serve";
+
 export interface Edge {
   from: Node;
   to: Node;
@@ -98,10 +104,15 @@ export class Node implements Report {
   backlog?: Backlog;
   /** Set only while someone looks. */
   watcher?: Watcher;
+  /** Where a source or a two-phase sink carries on from. It is restored from the last checkpoint, and follows a source. */
+  position?: Value;
   isSatisfied = false;
   hasEnded = false;
   readonly can: Capabilities;
+  readonly mode: Mode;
   readonly isBuiltIn: boolean;
+  /** Checkpoints store its state and position. */
+  readonly isCheckpointed: boolean;
   /** A join behind a step that stores records: what it holds when a run ends is needed when those run on. */
   readonly outlivesRun: boolean;
   readonly needsWholeRun: boolean;
@@ -117,10 +128,20 @@ export class Node implements Report {
     readonly instance: Step,
     traits: Pick<
       Node,
-      "isBuiltIn" | "outlivesRun" | "needsWholeRun" | "pendingWrites" | "when" | "retryPolicy" | "idempotency"
+      | "mode"
+      | "isBuiltIn"
+      | "isCheckpointed"
+      | "outlivesRun"
+      | "needsWholeRun"
+      | "pendingWrites"
+      | "when"
+      | "retryPolicy"
+      | "idempotency"
     >,
   ) {
     this.can = capabilitiesOf(instance);
+    this.mode = traits.mode;
+    this.isCheckpointed = traits.isCheckpointed;
     this.isBuiltIn = traits.isBuiltIn;
     this.outlivesRun = traits.outlivesRun;
     this.needsWholeRun = traits.needsWholeRun;

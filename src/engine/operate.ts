@@ -28,8 +28,8 @@ export async function operate(node: Node, batch: Batch, out: Output, from: strin
 }
 
 /** A redrive reads lookup files again, but not the input of the run. So a lookup in a branch of that has no table. */
-function lostTableOf({ context, can, inputs }: Node): Node | undefined {
-  if (!context.host.isRedrive || !can.replica) return undefined;
+function lostTableOf({ mode, can, inputs }: Node): Node | undefined {
+  if (mode !== "redrive" || !can.replica) return undefined;
   return inputs.find(({ role, from }) => role === "side" && !readsTablesOnly(from))?.from;
 }
 

@@ -1,14 +1,12 @@
 import type { Clock } from "../util/clock.ts";
 import type { Plan } from "../contracts/plan.ts";
-import type { Source } from "../contracts/source.ts";
-import type { Value } from "../data/value.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed, type Threads } from "./threads/block_feed.ts";
 import { Barrier, type Chunk, type Fault, type Intake } from "./chunks.ts";
-import type { Line } from "./line.ts";
+import type { PipelineContext } from "./contexts.ts";
 import type { Node } from "./node.ts";
 import type { FailureThrottle } from "./failure_throttle.ts";
-import { faultOf } from "./policy.ts";
+import { inStep } from "./policy.ts";
 import { Stage } from "./stage.ts";
 
 export interface PipelineOptions {
@@ -28,7 +26,7 @@ export interface PipelineOptions {
  * A graph laid out as one line of streams in topological order. Each stage is a function of the sequence that it
  * reads, so output does not depend on timing, no join can wait on a tee, and a barrier cuts the whole graph consistently.
  */
-export class Pipeline implements Line {
+export class Pipeline implements PipelineContext {
   readonly signal: AbortSignal;
   /** A fault has been raised, which may still turn out to concern no wanted record. */
   isFailing = false;
@@ -58,13 +56,13 @@ export class Pipeline implements Line {
       .catch((error) => options.controller.abort(error));
   }
 
-  /** `positionOf` gives what each step's `sync` returned at the commit that is being resumed. */
-  async open(positionOf: (id: string) => Value | undefined = () => undefined): Promise<void> {
+  /** Opens the steps, and has each two-phase sink recover to its restored position. */
+  async open(): Promise<void> {
     this.signal.throwIfAborted();
     for (const node of this.nodes) {
       this.#opened.push(node);
-      await this.#named(node, () => node.lifecycle.open?.());
-      await this.#named(node, () => node.can.twoPhase?.recover(positionOf(node.id)));
+      await inStep(node, () => node.lifecycle.open?.());
+      await inStep(node, () => node.can.twoPhase?.recover(node.position));
       // If the pipeline was closed meanwhile, what the step has opened since would stay open, and locked, for good.
       if (this.#isClosed) await this.#closeStep(node, false);
       this.signal.throwIfAborted();
@@ -117,12 +115,6 @@ export class Pipeline implements Line {
     return this.flush(barrier);
   }
 
-  /** Publishes what the sinks wrote. */
-  async finish(): Promise<void> {
-    for (const node of this.nodes) await this.#named(node, () => node.can.twoPhase?.commit());
-    for (const node of this.nodes) await this.#named(node, () => (node.instance as Source).acknowledge?.(null));
-  }
-
   /** Lets go of everything. Unless the run `succeeded`, the steps discard their work first. */
   async close(succeeded: boolean): Promise<void> {
     for (const { cancel } of this.#timers.values()) cancel();
@@ -135,8 +127,8 @@ export class Pipeline implements Line {
 
   async #closeStep(node: Node, succeeded: boolean): Promise<void> {
     const warn = (error: Error) => node.context.log("warn", error.message);
-    if (!succeeded) await this.#named(node, () => node.can.twoPhase?.abort()).catch(warn);
-    await this.#named(node, () => node.lifecycle.close?.()).catch(warn);
+    if (!succeeded) await inStep(node, () => node.can.twoPhase?.abort()).catch(warn);
+    await inStep(node, () => node.lifecycle.close?.()).catch(warn);
   }
 
   isMoot({ node }: Fault): boolean {
@@ -172,13 +164,5 @@ export class Pipeline implements Line {
     if (chunk.is !== "barrier") return;
     await (this.#arriving = this.options.onBarrier(chunk));
     chunk.done?.();
-  }
-
-  async #named(node: Node, work: () => void | Promise<void>): Promise<void> {
-    try {
-      await work();
-    } catch (error) {
-      throw faultOf(node, error).error;
-    }
   }
 }

@@ -35,7 +35,7 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   const final = node.retryPolicy ? failures.filter((failure) => !parkForRetry(node, failure, mask)) : failures;
   node.counts.failed += final.length + (fatal ? 1 : 0);
   if (node.step.errorsTo !== undefined) {
-    if (node.context.host.mode === "serve") noteFailedEvents(node, final);
+    if (node.mode === "serve") noteFailedEvents(node, final);
     return { errors: final.length > 0 ? failureBatch(node.id, final, mask) : undefined, fault };
   }
   for (const failure of final) node.addDeadLetter(envelopeOf(node, failure, provenanceOf(failure), mask));
@@ -49,7 +49,7 @@ function noteFailedEvents(node: Node, failures: Failure[]): void {
   }
 }
 
-/** Tells the supervisor of a failure, and says whether the record is now parked until its next try. */
+/** Tells the retry policy of a failure, and says whether the record is now parked until its next try. */
 function parkForRetry(node: Node, failure: Failure, mask: (text: string) => string): boolean {
   const provenance = provenanceOf(failure);
   const wakeAt = node.retryPolicy!.retryAt(node, failure.error, attemptsOf(node, failure, provenance), provenance);
@@ -80,6 +80,15 @@ function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: 
 
 export function faultOf(node: Node, cause: unknown, place?: string): Fault {
   return { is: "fault", node, error: stepError(node.context, cause, place) };
+}
+
+/** Calls a method of the step outside the pipeline's stages, and names the step in what that throws. */
+export async function inStep(node: Node, call: () => void | Promise<void>): Promise<void> {
+  try {
+    await call();
+  } catch (cause) {
+    throw stepError(node.context, cause);
+  }
 }
 
 /** The user wrote no such steps, and they may stand for files that the command line names. */

@@ -4,8 +4,8 @@ import { ORIGIN } from "../contracts/capabilities.ts";
 import type { Barrier, Chunk, Delivery, Fault, Intake, Tallied, Unparked } from "./chunks.ts";
 import { FailureOrder } from "./failure_order.ts";
 import { heldNews } from "./holding.ts";
-import { callHook } from "./hook_call.ts";
-import type { Line, Station } from "./line.ts";
+import { callStep } from "./step_call.ts";
+import type { PipelineContext, StageContext } from "./contexts.ts";
 import { BarrierHandler } from "./barrier_handler.ts";
 import type { Node } from "./node.ts";
 import { operate } from "./operate.ts";
@@ -20,7 +20,7 @@ import { waitingRoom } from "./input_queue.ts";
  * its steps, one at a time, and passes all others on in their place. A slow stage therefore holds back everything
  * before it, and a tee goes at the pace of its slowest branch.
  */
-export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
+export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
   readonly readable: ReadableStream<Chunk[]>;
   readonly writable: WritableStream<Chunk[]>;
   readonly next: Outlet<Chunk> = new Outlet();
@@ -29,7 +29,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   readonly #barriers = new BarrierHandler(this);
   #hasFailed = false;
 
-  constructor(readonly index: number, readonly nodes: Node[], readonly line: Line) {
+  constructor(readonly index: number, readonly nodes: Node[], readonly pipeline: PipelineContext) {
     this.readable = this.next.readable;
     this.writable = new WritableStream({
       write: async (chunks) => {
@@ -41,7 +41,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   }
 
   get hasStopped(): boolean {
-    return this.#hasFailed || this.line.signal.aborted;
+    return this.#hasFailed || this.pipeline.signal.aborted;
   }
 
   async #handle(chunk: Chunk): Promise<void> {
@@ -50,7 +50,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     if (chunk.is === "intake") return await this.#intake(chunk);
     if (chunk.is === "fault") {
       for (const node of this.nodes) await this.#releaseFailures(node);
-      return this.line.isMoot(chunk) ? undefined : this.#fail(chunk);
+      return this.pipeline.isMoot(chunk) ? undefined : this.#fail(chunk);
     }
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return this.next.add(chunk);
@@ -59,7 +59,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") {
-      return await callHook(this, node, (out) => node.splitOperator!.accept(chunk.partial, out));
+      return await callStep(this, node, (out) => node.splitOperator!.accept(chunk.partial, out));
     }
     if (this.#failureOrder.holds(chunk)) return;
     for (const batch of portionsOf(chunk.batch, portionSize(node, chunk.batch))) {
@@ -78,17 +78,17 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   async #intake({ source, piece, failures, prepared, position }: Intake): Promise<void> {
     if (piece) this.router.intake(source, piece, failures);
     for (const chunk of prepared ?? []) await this.#handle(chunk);
-    if (position !== undefined) this.#barriers.positions.set(source, position);
+    if (position !== undefined) source.position = position;
     await this.drain();
   }
 
   async #unpark({ to: node, category, returned, isDropped }: Unparked): Promise<void> {
     const envelopes = returned.map(({ parked }) => parked);
-    if (category === "backlog") await callHook(this, node, (out) => node.backlog!.resume(returned, out));
-    else if (category === "incomplete") await callHook(this, node, (out) => node.gate!.release(envelopes, out));
+    if (category === "backlog") await callStep(this, node, (out) => node.backlog!.resume(returned, out));
+    else if (category === "incomplete") await callStep(this, node, (out) => node.gate!.release(envelopes, out));
     else if (!isDropped) {
       const waiting = returned.filter(({ parked }) => !parked.error);
-      if (waiting.length > 0) await callHook(this, node, (out) => node.can.parking!.unpark(waiting, out));
+      if (waiting.length > 0) await callStep(this, node, (out) => node.can.parking!.unpark(waiting, out));
       await this.#retry(node, envelopes.filter(({ error }) => error));
     }
     node.storedCount -= envelopes.length;
@@ -114,7 +114,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
     // Failures of the step's conditions take effect only after the records before them have been processed.
     router.settle(node);
     const afterwards = router.take();
-    await callHook(this, node, async (out) => {
+    await callStep(this, node, async (out) => {
       // A step that calls out puts this into the key of a call, which must stay the same.
       const from = edge.role === "origin" ? ORIGIN : (node.can.calls?.concurrency && firstFrom) || edge.from.id;
       if (node.gate?.takes(edge)) return node.gate.add(edge, batch);
@@ -132,7 +132,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, Station {
   #fail(fault: Fault): void {
     if (this.hasStopped) return;
     this.#hasFailed = true;
-    this.line.failing();
+    this.pipeline.failing();
     this.next.add(fault);
   }
 

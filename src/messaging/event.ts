@@ -45,7 +45,7 @@ export interface EventHead extends Cause {
 
 /** That of the record's event. A record that a step made belongs to the events at hand. */
 export function causeOf(provenance: Provenance, host: Host): Cause {
-  return provenance.hops === undefined ? host.serving?.cause ?? {} : provenance;
+  return provenance.hops === undefined ? host.cause : provenance;
 }
 
 /** The cause of an event that this record leads to. It throws a `RecordError` at the hop limit. */

@@ -3,20 +3,17 @@ import type { Outcome } from "../contracts/outcome.ts";
 import { displayPath } from "../util/paths.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { InputStamp, Source } from "../contracts/source.ts";
-import { Checkpointer, type CheckpointNote } from "../checkpoint/checkpointer.ts";
+import type { Checkpoint } from "../checkpoint/checkpoint_store.ts";
+import { DurableCheckpoints } from "../checkpoint/durable_checkpoints.ts";
+import { abandon, readCheckpoint, type RecoveryOptions, retire } from "../checkpoint/recovery.ts";
+import { type CheckpointNote, CheckpointSchedule } from "../checkpoint/schedule.ts";
 import { FlowKeys } from "../stored/keys.ts";
-import {
-  type Checkpoint,
-  CheckpointCoordinator,
-  type CoordinatorOptions,
-  readCheckpoint,
-} from "../checkpoint/coordinator.ts";
-import { abandon, retire } from "../checkpoint/run_keeper.ts";
+import { defaultHost } from "../engine/host.ts";
 import { buildGraph } from "../engine/graph.ts";
-import { emptyOutcome, execute, hostOf } from "../engine/run.ts";
+import { emptyOutcome, execute } from "./execute.ts";
 import type { Session } from "./session.ts";
 
-/** Runs a flow that has `checkpoint`, from its last commit if `resume` is set. It throws if the run can't begin. */
+/** Runs a flow that has `checkpoint`, from its last checkpoint if `resume` is set. It throws if the run can't begin. */
 export async function runCheckpointed(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {
   const store = await session.data.open(), keys = new FlowKeys(plan.name);
   const lease = await store.acquire(keys.lease, `a run (process ${Deno.pid})`);
@@ -27,7 +24,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
         "or give this run a data folder of its own with --data",
     );
   }
-  const options: CoordinatorOptions = {
+  const options: RecoveryOptions = {
     ...session.settings,
     store,
     lease,
@@ -42,8 +39,15 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     // Publishing needs no input, and must be completed even if that has gone.
     const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
     const carryOn = async (isResumed = false) => {
-      const keeper = new Checkpointer(await CheckpointCoordinator.recover(options), inputs);
-      const outcome = await execute(plan, { ...session.settings, keeper, host: { isResumed } });
+      const checkpoints = await DurableCheckpoints.recover<CheckpointNote>(options);
+      const schedule = new CheckpointSchedule(checkpoints, inputs);
+      const outcome = await execute(plan, {
+        ...session.settings,
+        mode: "run",
+        checkpoints,
+        schedule,
+        host: { isResumed },
+      });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
       if (canResume) {
@@ -78,9 +82,10 @@ async function inputsOf(plan: Plan, { runId, data, settings }: Session): Promise
   const sources = { ...plan, steps: plan.steps.filter(({ kind }) => kind === "source"), edges: [] };
   const nodes = await buildGraph(sources, {
     registry: settings.registry,
-    host: hostOf(settings, new Map()),
+    mode: "run",
+    host: { ...defaultHost(plan), clock: settings.clock, log: settings.log, dataFolder: settings.dataFolder },
     signal: new AbortController().signal,
-    storage: { runId, openStore: () => data.open() },
+    backend: { runId, openStore: () => data.open() },
   });
   return (await Promise.all(nodes.map(({ instance }) => (instance as Source).stamps?.() ?? []))).flat();
 }

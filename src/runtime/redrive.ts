@@ -3,11 +3,15 @@ import type { Outcome } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { RequestLog } from "../stored/request_log.ts";
 import { KeptMessages } from "../stored/kept_messages.ts";
-import { CheckpointCoordinator, readCheckpoint } from "../checkpoint/coordinator.ts";
-import type { RunNote } from "../checkpoint/run_keeper.ts";
-import { keepFailures, RunOnKeeper } from "../checkpoint/run_on_keeper.ts";
+import type { CheckpointCoordinator } from "../checkpoint/coordinator.ts";
+import { DurableCheckpoints } from "../checkpoint/durable_checkpoints.ts";
+import { readCheckpoint } from "../checkpoint/recovery.ts";
+import { retrying } from "../engine/attempt.ts";
+import type { RetryPolicy } from "../engine/node.ts";
+import { Redelivery } from "../stored/redelivery.ts";
+import { RedeliveryScheduler } from "../stored/scheduler.ts";
 import { StoredRecords } from "../stored/records.ts";
-import { execute } from "../engine/run.ts";
+import { execute } from "./execute.ts";
 import { inHistory, newRunId, type Session, type SessionOptions, withSession } from "./session.ts";
 
 /** What came of an attempt to have a flow's stored records run on in this process. */
@@ -20,6 +24,9 @@ export interface RanOn {
 
 /** How long an owner may take over one request before the sender stops waiting for it. */
 const PATIENCE = 5000, POLL_INTERVAL = 25;
+
+/** A redriven record that fails has no input to be read from again, so it is kept as a dead letter. */
+const KEEP_FAILURES: RetryPolicy = { attempt: retrying, retryAt: () => undefined };
 
 /**
  * Waits for the flow's owner to apply these requests in its request log. Where there is no owner, this process becomes it.
@@ -50,8 +57,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
   const { data, settings } = session;
   const store = await data.open(), { name } = plan;
   const requests = new RequestLog(store, name), storedRecords = new StoredRecords(store, name);
-  const phaseOf = async (scope: "run" | "run-on") =>
-    (await readCheckpoint<RunNote>(store, name, scope))?.note?.phase ?? "done";
+  const phaseOf = async (scope: "run" | "run-on") => (await readCheckpoint(store, name, scope))?.note?.phase ?? "done";
   const hasWork = async () => {
     const [request, [next], phase] = await Promise.all([
       requests.first(),
@@ -72,7 +78,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
     if (!lease) return { outcome, obstacle: "owned" };
     try {
       if (plan.checkpoint && await phaseOf("run") !== "done") return { outcome, obstacle: "unfinished" };
-      const coordinator = await CheckpointCoordinator.recover<RunNote>({
+      const checkpoints = await DurableCheckpoints.recover({
         ...settings,
         store,
         lease,
@@ -81,16 +87,35 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
         runId: newRunId(settings.clock),
         folder: data.folder,
       });
-      // The records that run on are no sample of the input, and a run-on that failed for good would block all later ones.
-      const withoutLimit = { ...plan, maxErrors: undefined };
-      const host = isServed ? { mode: "serve" as const } : { isRedrive: true };
-      const run = () =>
-        execute(withoutLimit, { ...settings, host, retryPolicy: keepFailures, keeper: new RunOnKeeper(coordinator) });
-      outcome = await inHistory(plan, session, "run-on", run);
+      outcome = await inHistory(plan, session, "run-on", () => redriveOnce(plan, session, checkpoints));
     } finally {
       await lease.release();
     }
     if (outcome.status !== "succeeded") break;
   }
   return { outcome };
+}
+
+/** A run that reads no source. It applies the inbox and wakes what is due, with a checkpoint after each round. */
+function redriveOnce(plan: Plan, { settings }: Session, checkpoints: DurableCheckpoints): Promise<Outcome> {
+  const mode = checkpoints.options.scope === "serve" ? "serve" : "redrive";
+  const feed = async (coordinator: CheckpointCoordinator) => {
+    const { pipeline } = coordinator;
+    const scheduler = new RedeliveryScheduler(new Redelivery(checkpoints.storedRecords, pipeline, coordinator));
+    checkpoints.onParked = (parked) => scheduler.noteParked(parked);
+    await scheduler.drain();
+    // The steps of a served flow never end.
+    if (mode === "serve") return;
+    for (const node of pipeline.nodes) if (node.step.kind === "source") await pipeline.end(node);
+  };
+  // Sinks add to what the run wrote.
+  const steps = plan.steps.map((step) =>
+    mode === "redrive" && step.kind === "sink" && "append" in step.options
+      ? { ...step, options: { ...step.options, append: true } }
+      : step
+  );
+  const host = mode === "serve" ? { mode: "serve" as const } : { isRedrive: true };
+  // Redriven records are no sample of the input, and a redrive that failed for good would block all later ones.
+  const withoutLimit = { ...plan, steps, maxErrors: undefined };
+  return execute(withoutLimit, { ...settings, mode, host, checkpoints, feed, retryPolicy: KEEP_FAILURES });
 }

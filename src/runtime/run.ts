@@ -1,8 +1,8 @@
 import { UsageError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
-import { emptyOutcome, execute } from "../engine/run.ts";
-import { PlainKeeper } from "./plain_keeper.ts";
+import { emptyOutcome, execute } from "./execute.ts";
+import { NoCheckpoints } from "../checkpoint/no_checkpoints.ts";
 import { inHistory, type Session, type SessionOptions, withSession } from "./session.ts";
 
 export interface RunOptions extends SessionOptions {
@@ -27,7 +27,10 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
 
 async function start(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {
   const { runId, data, settings } = session;
-  if (!plan.checkpoint) return await execute(plan, { ...settings, keeper: new PlainKeeper(plan, runId, data) });
+  if (!plan.checkpoint) {
+    const checkpoints = new NoCheckpoints(plan, runId, settings.clock, () => data.open());
+    return await execute(plan, { ...settings, mode: "run", checkpoints });
+  }
   try {
     return await (await import("./checkpointed.ts")).runCheckpointed(plan, session, resume);
   } catch (error) {

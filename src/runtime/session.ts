@@ -4,7 +4,7 @@ import type { Outcome, Progress } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { recorded, type RunStart } from "./run_file.ts";
-import type { RunSettings } from "../engine/run.ts";
+import type { RunSettings } from "./execute.ts";
 import { type DataOptions, FlowData } from "./data.ts";
 import { spawnThread } from "./thread.ts";
 
@@ -25,7 +25,7 @@ export interface Session {
   /** For a run that starts afresh. */
   runId: string;
   data: FlowData;
-  settings: Omit<RunSettings, "keeper">;
+  settings: RunSettings;
 }
 
 /** Reading and writing stay on one thread, which more helpers would outrun, and each helper takes memory. */
@@ -65,7 +65,7 @@ export async function withSession<T>(
   }
 }
 
-/** A flow that was built in code has no history, unless it was given a data folder. Nor has a trial. */
+/** A flow that was built in code has no history, unless it was given a data folder. Nor has a dry run. */
 export function inHistory(
   plan: Plan,
   { data, settings: { clock } }: Session,

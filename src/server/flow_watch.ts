@@ -7,6 +7,7 @@ import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { masker } from "../data/secrets.ts";
 import { buildGraph } from "../engine/graph.ts";
+import { defaultHost } from "../engine/host.ts";
 import { STDIN } from "../flow/edges.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";
 import { FlowError, type FlowOptions, formatProblems, loadFlow } from "../flow/mod.ts";
@@ -163,9 +164,10 @@ export class FlowWatch {
 async function rehearse(plan: Plan, registry: Registry): Promise<void> {
   await buildGraph(plan, {
     registry,
-    host: { mode: "serve", clock: systemClock, log() {}, collect() {} },
+    mode: "serve",
+    host: { ...defaultHost(plan), mode: "serve" },
     signal: new AbortController().signal,
-    storage: { runId: "", openStore: () => Promise.reject(new Error("a step opened the store as it was made")) },
+    backend: { runId: "", openStore: () => Promise.reject(new Error("a step opened the store as it was made")) },
   }).catch((cause) => {
     throw new UsageError(`${displayPath(plan.file!)}: ${masker(plan.env.values())(messageOf(cause))}`, { cause });
   });

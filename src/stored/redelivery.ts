@@ -6,7 +6,7 @@ import type { Barrier } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
 import { whyOrphaned } from "./edits.ts";
-import type { CheckpointCoordinator } from "../checkpoint/coordinator.ts";
+import type { StoredRecords } from "./records.ts";
 
 /** About how many records of complete events one commit hands back. An event is never divided. */
 const RELEASED_AT_ONCE = 1000;
@@ -40,7 +40,7 @@ export class Redelivery {
   holdsEvents = false;
   readonly #gated: Node[];
 
-  constructor(readonly coordinator: CheckpointCoordinator, readonly pipeline: Pipeline, readonly hooks: RoundHooks) {
+  constructor(readonly storedRecords: StoredRecords, readonly pipeline: Pipeline, readonly hooks: RoundHooks) {
     this.nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
     this.#gated = pipeline.nodes.filter(({ gate }) => gate);
   }
@@ -69,7 +69,7 @@ export class Redelivery {
       const waitsNoMore = { wakeAt: undefined, key: undefined, backlog: undefined, isIncomplete: undefined };
       const letter: Stored = { ...envelope, ...waitsNoMore, error, isAwaited: true };
       barrier.pendingWrites.push({
-        write: (transaction) => this.coordinator.storedRecords.put(transaction, "dead", letter),
+        write: (transaction) => this.storedRecords.put(transaction, "dead", letter),
       });
     }
     await this.pipeline.flush(barrier);
@@ -78,7 +78,7 @@ export class Redelivery {
 
   /** Records become dead letters when an edit leaves no step that could take them back. */
   async buryOrphans(among: Category[]): Promise<void> {
-    const { storedRecords } = this.coordinator;
+    const { storedRecords } = this;
     for (const category of among) {
       for (const step of await storedRecords.steps(category)) {
         const node = this.nodes.get(step);
@@ -94,7 +94,7 @@ export class Redelivery {
   /** A process may have stopped between the last record of an event and its release, or an edit may have freed it. */
   async releaseAllEvents(): Promise<void> {
     const events = new Set<string>();
-    for await (const page of this.#gated.length > 0 ? this.coordinator.storedRecords.pages("incomplete") : []) {
+    for await (const page of this.#gated.length > 0 ? this.storedRecords.pages("incomplete") : []) {
       for (const { provenance } of page) events.add(eventOf(provenance)!);
     }
     await this.#releaseEvents(events);
@@ -119,7 +119,7 @@ export class Redelivery {
       const due: Stored[] = [], release = () => this.#send("incomplete", returning(due.splice(0)), false);
       for (const event of events) {
         if (!await this.#isComplete(node, event)) continue;
-        for await (const page of this.coordinator.storedRecords.ofEvent("incomplete", event, node.id)) {
+        for await (const page of this.storedRecords.ofEvent("incomplete", event, node.id)) {
           due.push(...page);
         }
         if (due.length >= RELEASED_AT_ONCE) await release();
@@ -130,7 +130,7 @@ export class Redelivery {
 
   /** Whether the event has records in front of the gated step, and none at a step before it. */
   async #isComplete({ id, gate }: Node, event: string): Promise<boolean> {
-    const { storedRecords } = this.coordinator;
+    const { storedRecords } = this;
     if (!(await storedRecords.stepsOfEvent("incomplete", event)).includes(id)) return false;
     for (const category of CATEGORIES) {
       for (const step of await storedRecords.stepsOfEvent(category, event)) {
@@ -169,7 +169,7 @@ export class Redelivery {
   }
 
   #markRemoving(category: Category, envelopes: Stored[], more?: Addition): Barrier {
-    const { coordinator: { storedRecords }, pipeline: { nodes }, hooks } = this, barrier = hooks.barrier();
+    const { storedRecords, pipeline: { nodes }, hooks } = this, barrier = hooks.barrier();
     const countDead = () => nodes.reduce((sum, { counts }) => sum + counts.deadLetters, 0), deadBefore = countDead();
     this.#gated[0]?.gate?.events.begin("resumed");
     barrier.pendingWrites.push({

@@ -25,7 +25,7 @@ function whyTooLate({ isAwaited, provenance: { path, event } }: Stored, node: No
   const behind = [...descendantsOf(node)], drop = "then drop the dead letter";
   const join = node.watchers.find(({ join }) => join.inputs.some(({ role }) => role === "origin"))?.join;
   if (join && !isAwaited) return `step "${join.id}" no longer has the record's other copies; send it again, ${drop}`;
-  const isRun = node.context.host.mode === "run";
+  const isRun = node.mode !== "serve";
   const side = behind.flatMap(({ outputs }) => outputs).find(({ role }) => role === "side");
   if (side && (isRun || readsTablesOnly(node))) {
     return `it belongs to the table of step "${side.to.id}", which is only read whole; ${

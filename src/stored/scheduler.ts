@@ -57,13 +57,15 @@ export class RedeliveryScheduler {
   #rouse?: () => void;
 
   constructor(readonly redelivery: Redelivery, readonly server?: SchedulerHost) {
-    const { coordinator } = redelivery;
-    this.#requests = new RequestLog(coordinator.options.store, coordinator.options.plan.name);
-    this.#kept = new KeptMessages(coordinator.options.store, coordinator.options.plan.name);
-    coordinator.onParked = (parked) => {
-      for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
-      if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#rouse?.();
-    };
+    const { store, keys } = redelivery.storedRecords;
+    this.#requests = new RequestLog(store, keys.flow);
+    this.#kept = new KeptMessages(store, keys.flow);
+  }
+
+  /** Must be told of the records that each checkpoint has parked, as they may be due next or have a message waiting. */
+  noteParked(parked: readonly Stored[]): void {
+    for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
+    if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#rouse?.();
   }
 
   /** Applies every request, and wakes every record that is due. */
@@ -74,15 +76,15 @@ export class RedeliveryScheduler {
 
   /** Drains, and then does each thing as it comes up. On abort it ends its round and resolves. */
   async run(signal: AbortSignal): Promise<void> {
-    const { coordinator, pipeline: { options: { clock } } } = this.redelivery;
-    const { store } = coordinator.options, { requests } = this.#requests.keys;
+    const { storedRecords, pipeline: { options: { clock } } } = this.redelivery;
+    const { store } = storedRecords, { requests } = this.#requests.keys;
     await this.#tidy();
     while (!signal.aborted) {
       const roused = new AbortController(), rouse = () => roused.abort();
       this.#rouse = rouse;
       signal.addEventListener("abort", rouse);
       await this.#catchUp(signal);
-      const [[next], { start }] = await Promise.all([coordinator.storedRecords.nextWakes(1), store.bounds(requests)]);
+      const [[next], { start }] = await Promise.all([storedRecords.nextWakes(1), store.bounds(requests)]);
       const wakeAt = this.server?.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
       const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
       try {
@@ -116,9 +118,7 @@ export class RedeliveryScheduler {
   /** Things happen in the order of their times, so a decision counts only if it was posted before the timeout. */
   async #catchUp(signal?: AbortSignal): Promise<void> {
     while (!signal?.aborted) {
-      const { redelivery } = this,
-        { storedRecords } = redelivery.coordinator,
-        now = redelivery.pipeline.options.clock.now();
+      const { redelivery } = this, { storedRecords } = redelivery, now = redelivery.pipeline.options.clock.now();
       await this.#deliverKept(now);
       const [wakes, first] = await Promise.all([
         storedRecords.nextWakes(IDS_PER_REQUEST),
@@ -143,7 +143,7 @@ export class RedeliveryScheduler {
 
   async #apply({ offset, request }: QueuedRequest): Promise<void> {
     const { redelivery } = this, { action, ids } = request, category = SHELF_OF[action], { keys } = this.#requests;
-    const find = () => redelivery.coordinator.storedRecords.find(category, ids);
+    const find = () => redelivery.storedRecords.find(category, ids);
     if (action === "fail") await this.server?.cutOff(await find());
     const results = new Map<string, Result>(ids.map((id) => [id, { id, status: "missing" }]));
     const returned: Returned[] = [];

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { BATCH_ROWS } from "../../src/data/batch.ts";
 import { defineStep } from "../../src/contracts/step_type.ts";
-import { CheckpointCoordinator } from "../../src/checkpoint/coordinator.ts";
+import { DurableCheckpoints } from "../../src/checkpoint/durable_checkpoints.ts";
 import { chain, numbers, Project } from "./support.ts";
 
 Deno.test("a block of rows that nearly all fail reaches `errors_to` in small batches, and in order", async () => {
@@ -75,7 +75,7 @@ for (const resume of [true, false]) {
     assert.equal((await project.run({ resume })).deadLetters, 9000);
     // Another recovery must leave alone what was committed.
     await project.withStore(async (store) =>
-      CheckpointCoordinator.recover({ store, plan: await project.plan(), scope: "run" })
+      DurableCheckpoints.recover({ store, plan: await project.plan(), scope: "run" })
     );
     const dead = (await project.stored("dead")).map(({ record }) => record.get("n"));
     assert.deepEqual([dead.length, new Set(dead).size], [9000, 9000]);

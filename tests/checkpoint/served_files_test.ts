@@ -4,31 +4,33 @@ import { parquetReadObjects } from "hyparquet";
 import { Batch } from "../../src/data/batch.ts";
 import { countedLineage } from "../../src/data/lineage.ts";
 import { CheckpointCoordinator } from "../../src/checkpoint/coordinator.ts";
-import { buildGraph } from "../../src/engine/graph.ts";
-import { Pipeline } from "../../src/engine/pipeline.ts";
+import { DurableCheckpoints } from "../../src/checkpoint/durable_checkpoints.ts";
+import { defaultHost } from "../../src/engine/host.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { numbers, Project } from "./support.ts";
 
 /** Drives a flow as a server does. `crash` leaves the files and the store as a kill would. */
 async function served(project, store, clock = { now: () => 0, at: () => () => {} }) {
   const plan = await project.plan(), controller = new AbortController();
-  const coordinator = await CheckpointCoordinator.recover({ store, plan, scope: "serve", runId: "served" });
-  const host = { mode: "serve", clock, log: ({ message }) => assert.fail(message) };
-  const nodes = await buildGraph(plan, {
-    registry: project.registry,
+  const checkpoints = await DurableCheckpoints.recover({ store, plan, clock, scope: "serve", runId: "served" });
+  const host = { ...defaultHost(plan), mode: "serve", clock, log: ({ message }) => assert.fail(message) };
+  const { registry } = project;
+  const coordinator = await CheckpointCoordinator.create(plan, {
+    registry,
+    mode: "serve",
     host,
-    signal: controller.signal,
-    storage: coordinator,
+    checkpoints,
+    controller,
   });
-  const pipeline = new Pipeline(nodes, { plan, clock, controller, onBarrier: (mark) => coordinator.onBarrier(mark) });
-  await coordinator.open(pipeline).catch((error) => pipeline.close(false).then(() => Promise.reject(error)));
+  const { pipeline } = coordinator, { nodes } = pipeline;
+  await coordinator.open().catch((error) => coordinator.close(false).then(() => Promise.reject(error)));
   return {
     async send(...ns) {
       const batch = Batch.of(ns.map((n) => new Map([["n", n]])), countedLineage("in", 0, 0));
       await pipeline.admit({ is: "intake", source: nodes[0], piece: { batch } });
       await pipeline.flush();
     },
-    commit: () => coordinator.commit(),
+    commit: () => coordinator.checkpoint(),
     crash: () => pipeline.close(false),
     stop: () => pipeline.close(true),
   };

@@ -4,6 +4,7 @@ import { StoredEvent } from "../../messaging/event.ts";
 import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
 import type { Lease, Store } from "../../contracts/store.ts";
 import type { Topic } from "../../contracts/topic.ts";
+import type { Value } from "../../data/value.ts";
 import { EventReader } from "../../formats/json/events.ts";
 
 const PAGE = 10_000;
@@ -13,9 +14,8 @@ const PAGE = 10_000;
  * published, so a run that fails or is killed leaves every message for the next.
  */
 export class Backlog implements Source {
-  #held?: { store: Store; lease: Lease };
-  #end?: number;
-  #leavesAll: boolean;
+  #lease?: Lease;
+  readonly #leavesAll: boolean;
 
   constructor(readonly topic: Topic, readonly group: string, readonly context: StepContext) {
     // `--limit` is for a look, and would otherwise take the messages that it cuts off.
@@ -23,14 +23,10 @@ export class Backlog implements Source {
   }
 
   async *read({ position }: SourceRun): AsyncGenerator<Piece> {
-    const { topic, group, context } = this, store = await context.store.open(), key = topic.groupKey(group);
-    const lease = await store.acquire(key, `a run (process ${Deno.pid})`);
-    if (!lease) throw new SoharaError(`another process is reading the topic "${topic.label}" for the group "${group}"`);
-    this.#held = { store, lease };
-    const [entry, { start, end }] = await Promise.all([store.get(key), store.bounds(topic.log)]);
-    const committed = entry ? topic.groupIn(entry.value).offset : start, reader = new EventReader(context.step.id);
-    if (!entry && !this.#leavesAll) await this.#advance(start);
-    for (let next = this.#end = Math.max(committed, position as number ?? 0); next < end;) {
+    const { topic, context } = this, store = await context.store.open(), reader = new EventReader(context.step.id);
+    const committed = await this.#committedOffset(store), { start, end } = await store.bounds(topic.log);
+    if (committed === undefined) await this.acknowledge(start);
+    for (let next = Math.max(committed ?? start, position as number ?? 0); next < end;) {
       const { offset, entries } = await store.read(topic.log, next, Math.min(end - next, PAGE));
       if (entries.length === 0) return;
       next = offset + entries.length;
@@ -38,20 +34,28 @@ export class Backlog implements Source {
         ...reader.read(entries.map((each, i) => new StoredEvent(each, topic.positionOf(offset + i)))),
         position: next,
       };
-      this.#end = next;
     }
   }
 
-  async acknowledge(): Promise<void> {
-    if (this.#held && this.#end !== undefined && !this.#leavesAll) await this.#advance(this.#end);
+  async acknowledge(position: Value): Promise<void> {
+    const store = await this.context.store.open(), offset = position as number;
+    // Before a run is resumed, another process may have moved the group further.
+    if (this.#leavesAll || offset <= (await this.#committedOffset(store) ?? -1)) return;
+    await store.commit({ lease: this.#lease, ...await this.topic.advance(store, { name: this.group, offset }) });
   }
 
   async close(): Promise<void> {
-    await this.#held?.lease.release();
+    await this.#lease?.release();
   }
 
-  async #advance(offset: number): Promise<void> {
-    const { store, lease } = this.#held!;
-    await store.commit({ lease, ...await this.topic.advance(store, { name: this.group, offset }) });
+  /** Takes the group's lease first, so that nobody else moves the offset. */
+  async #committedOffset(store: Store): Promise<number | undefined> {
+    const { topic, group } = this, key = topic.groupKey(group);
+    this.#lease ??= await store.acquire(key, `a run (process ${Deno.pid})`);
+    if (!this.#lease) {
+      throw new SoharaError(`another process is reading the topic "${topic.label}" for the group "${group}"`);
+    }
+    const entry = await store.get(key);
+    return entry && topic.groupIn(entry.value).offset;
   }
 }

@@ -80,7 +80,7 @@ export class ThreadPool {
       source: source.id,
       snapshots: new Map(Array.from(head, (node) => [node.id, node.snapshot])),
       runId: source.context.runId,
-      mode: source.context.host.mode,
+      mode: source.mode,
     };
     this.#head = new Head(source, [...head], setup.snapshots);
     this.#sharing = [...head].filter((node) => node.splitOperator?.share);

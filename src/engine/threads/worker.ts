@@ -1,7 +1,5 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { KernelArena } from "../../kernels/memory.ts";
-import { systemClock } from "../../util/clock.ts";
-import type { Host } from "../../contracts/context.ts";
 import type { Envelope } from "../../contracts/envelope.ts";
 import type { StepCounts } from "../../contracts/outcome.ts";
 import type { Plan } from "../../contracts/plan.ts";
@@ -11,6 +9,8 @@ import type { Operator, Step } from "../../contracts/step.ts";
 import { capabilitiesOf } from "../capabilities.ts";
 import { FailureOrder } from "../failure_order.ts";
 import { buildGraph } from "../graph.ts";
+import { defaultHost } from "../host.ts";
+import type { Mode } from "../node.ts";
 import { emptyCounts, type Node } from "../node.ts";
 import { FAILED_AT_ONCE } from "../failure_throttle.ts";
 import { fromPortable, toPortable } from "./portable.ts";
@@ -51,7 +51,7 @@ export interface ThreadSetup {
   /** Of the operators in the head, by step id. */
   snapshots: Map<string, unknown>;
   runId: string;
-  mode: Host["mode"];
+  mode: Mode;
   /** One number in shared memory: how many messages the thread has sent. */
   sent: Int32Array;
 }
@@ -83,10 +83,10 @@ export type ThreadResult = null | {
 /** The thread's side of a thread. It says when it is ready, and then answers each job in order. */
 export function serveThread(port: Pick<MessagePort, "postMessage" | "onmessage">, registry: Registry): void {
   port.onmessage = async ({ data: setup }: MessageEvent<ThreadSetup>) => {
-    const host: Host = { mode: setup.mode, clock: systemClock, log: () => {}, collect: () => {} };
+    const plan = fromPortable(setup.plan), host = defaultHost(plan), { mode } = setup;
     const signal = new AbortController().signal;
-    const storage = { runId: setup.runId, openStore: () => Promise.reject(new Error("a worker thread has no store")) };
-    const nodes = await buildGraph(fromPortable(setup.plan), { registry, host, storage, signal });
+    const backend = { runId: setup.runId, openStore: () => Promise.reject(new Error("a worker thread has no store")) };
+    const nodes = await buildGraph(plan, { registry, mode, host, backend, signal });
     const source = nodes.find((node) => node.id === setup.source)!;
     const head = new Head(source, nodes, setup.snapshots);
     const arenas: KernelArena[] = [];

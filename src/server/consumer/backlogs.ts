@@ -13,7 +13,7 @@ export class Backlogs {
 
   /** Gives a backlog to each step that needs one. */
   static async open(redelivery: Redelivery, assignment: Assignment, limits: TimeLimits): Promise<Backlogs> {
-    const { coordinator: { storedRecords }, pipeline: { nodes } } = redelivery,
+    const { storedRecords, pipeline: { nodes } } = redelivery,
       sizes = await storedRecords.sizes("backlog");
     const all = nodes.filter(needsBacklog).map((node) => {
       return node.backlog = new StepBacklog(
@@ -39,7 +39,7 @@ export class Backlogs {
   /** How many more records fit under the limit. Those that wait at a trigger for one of their `order_by` key count. */
   async room(limit: number, trigger: string | undefined): Promise<Room> {
     if (this.areEmpty) return { messages: Infinity };
-    const { storedRecords } = this.redelivery.coordinator;
+    const { storedRecords } = this.redelivery;
     const behind = trigger === undefined ? 0 : (await storedRecords.sizes("parked")).get(trigger) ?? 0;
     const messages = limit - await storedRecords.longestBacklog() - behind;
     return messages > 0 ? { messages } : { messages: 0, obstacle: "the backlog of a step is at the `max_backlog`" };

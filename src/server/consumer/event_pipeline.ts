@@ -4,6 +4,7 @@ import type { Plan } from "../../contracts/plan.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Advance } from "../../contracts/topic.ts";
 import type { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
+import type { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
 import { Redelivery, type RoundHooks } from "../../stored/redelivery.ts";
 import { Yielder } from "../../util/yielder.ts";
 import { Barrier } from "../../engine/chunks.ts";
@@ -26,6 +27,7 @@ const DEAD_LETTERS_TOLD = 5;
 export class EventPipeline implements RoundHooks {
   /** Something has been through the steps that no commit covers yet. */
   isDirty = false;
+  readonly pipeline: Pipeline;
   readonly redelivery: Redelivery;
   readonly #inputs = new Map<string, TriggerInput>();
   /** Events that go through one by one wait for no I/O, and would keep requests waiting for a whole round. */
@@ -36,13 +38,14 @@ export class EventPipeline implements RoundHooks {
 
   constructor(
     readonly coordinator: CheckpointCoordinator,
-    readonly pipeline: Pipeline,
+    readonly checkpoints: DurableCheckpoints,
     readonly outcomes: Outcomes,
     readonly assignment: Assignment,
     readonly observer: FlowObserver,
     readonly limits: TimeLimits,
   ) {
-    this.redelivery = new Redelivery(coordinator, pipeline, this);
+    const pipeline = this.pipeline = coordinator.pipeline;
+    this.redelivery = new Redelivery(checkpoints.storedRecords, pipeline, this);
     this.#events = pipeline.nodes.find(({ events }) => events)?.events;
   }
 
@@ -59,10 +62,11 @@ export class EventPipeline implements RoundHooks {
       this.#inputs.set(node.id, input);
       await input.open();
     }
-    await this.coordinator.open(this.pipeline);
+    await this.coordinator.open();
   }
 
-  async close(): Promise<void> {
+  async close(succeeded: boolean): Promise<void> {
+    await this.coordinator.close(succeeded);
     this.#yielder.close();
     for (const input of this.#inputs.values()) await input.close();
   }
@@ -71,7 +75,7 @@ export class EventPipeline implements RoundHooks {
     return this.#inputs.has(id);
   }
 
-  async onBarrier(barrier: Barrier): Promise<void> {
+  onBarrier(barrier: Barrier): void {
     for (const { provenance, error, backlog } of barrier.parked) {
       this.outcomes.parked(provenance, 1);
       const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
@@ -80,7 +84,6 @@ export class EventPipeline implements RoundHooks {
       }
       block(trigger, this.#lastBlocked = order);
     }
-    await this.coordinator.onBarrier(barrier);
     this.isDirty = !barrier.snapshots;
     this.#tellOfDeadLetters(barrier);
   }
@@ -156,7 +159,7 @@ export class EventPipeline implements RoundHooks {
 
   /** The key stays blocked until the last record behind it has gone, or new ones would overtake those. */
   async #release(trigger: string, key: string): Promise<void> {
-    const input = this.#inputs.get(trigger), { storedRecords } = this.coordinator;
+    const input = this.#inputs.get(trigger), { storedRecords } = this.checkpoints;
     if (!input || !this.assignment.ownsKey(trigger, key)) return;
     for (let held; (held = await nextBehind(input.node, key, storedRecords));) {
       if (held.length === 0) return unblock(input.node, key), void (this.isDirty = true);

@@ -97,7 +97,7 @@ export class FeedReader {
     if (length > 0) {
       const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
       const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
-      line.coordinator.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
+      line.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
       await replyWaiters.adopt(events);
       await this.#cursors.move(stretch, from + length, (advance) => line.take(events, origin, advance));
     }

@@ -5,8 +5,7 @@ import type { Registry } from "../../contracts/registry.ts";
 import type { Key, Lease, Store } from "../../contracts/store.ts";
 import { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
 import { RedeliveryScheduler } from "../../stored/scheduler.ts";
-import { buildGraph } from "../../engine/graph.ts";
-import { Pipeline } from "../../engine/pipeline.ts";
+import { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
 import { newRunId } from "../../runtime/session.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { ReplyWaiters } from "../reply_waiters.ts";
@@ -139,8 +138,7 @@ export class Consumer {
       this.#failure.abort(error);
     }
     const { aborted, reason } = signal;
-    await line.pipeline.close(!aborted);
-    await line.close();
+    await line.close(!aborted);
     if (aborted && reason !== LEFT_FOR_LATER) throw reason;
   }
 
@@ -151,39 +149,34 @@ export class Consumer {
       step.trigger ? { ...step, when: undefined } : { ...step, timeout: step.timeout ?? limits.longestCallOf(step) }
     );
     const plan = { ...this.options.plan, steps };
-    const coordinator = await CheckpointCoordinator.recover({
-      ...this.options,
-      lease,
-      plan,
-      scope: "serve",
-      runId: newRunId(clock),
-    });
-    coordinator.onAppended = this.options.onAppended;
+    const runId = newRunId(clock), outcomes = this.#outcomes;
+    const checkpoints = await DurableCheckpoints.recover({ ...this.options, lease, plan, scope: "serve", runId });
+    checkpoints.onAppended = this.options.onAppended;
     const host: Host = {
       mode: "serve",
+      serving: outcomes,
       clock,
       log,
       dataFolder: folder,
       baseUrl: this.options.baseUrl,
-      serving: this.#outcomes,
+      get cause() {
+        return outcomes.cause;
+      },
+      reply: (provenance, reply) => outcomes.reply(provenance, reply),
+      mask: outcomes.mask,
       collect() {},
     };
-    const controller = this.#failure, { signal } = controller;
-    const nodes = await buildGraph(plan, {
+    const coordinator = await CheckpointCoordinator.create(plan, {
       registry,
+      mode: "serve",
       host,
+      checkpoints,
       retryPolicy: this.#retryPolicy,
-      storage: coordinator,
-      signal,
-    });
-    const pipeline = new Pipeline(nodes, {
-      plan,
-      clock,
-      controller,
+      controller: this.#failure,
       onBarrier: (barrier) => this.#line.onBarrier(barrier),
       onTimer: () => this.#inTurn(() => this.#line.commit()),
     });
-    return new EventPipeline(coordinator, pipeline, this.#outcomes, this.assignment, observer, limits);
+    return new EventPipeline(coordinator, checkpoints, outcomes, this.assignment, observer, limits);
   }
 
   async #work(line: EventPipeline): Promise<void> {
@@ -213,6 +206,7 @@ export class Consumer {
       cutOff: (envelopes) => backlogs.cutOff(envelopes, GRACE),
       portion,
     });
+    line.checkpoints.onParked = (parked) => scheduler.noteParked(parked);
     const followed = assignment.partitions.size > 0 ? feeds : [];
     const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
     if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();

@@ -19,11 +19,9 @@ export class Sources {
   constructor(readonly line: EventPipeline, readonly inTurn: (work: () => Promise<void>) => Promise<void>) {
     const { coordinator, pipeline } = line;
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
-    const tables = this.#tables = tablesOf(coordinator.options.plan);
+    const tables = this.#tables = tablesOf(pipeline.options.plan);
     this.#feeder = new Feeder(pipeline, {
-      plan: pipeline.options.plan,
       threadsFor: () => ({ count: 1, spawn: spawnThread }),
-      positionOf: (id) => tables.has(id) ? undefined : coordinator.positionOf(id),
       admit: (intake) => {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
         return inTurn(async () => {
@@ -38,7 +36,7 @@ export class Sources {
 
   async readTables(): Promise<void> {
     for (const source of this.#finite(true)) {
-      await this.#feeder.feed(source, false);
+      await this.#feed(source);
       await this.line.pipeline.end(source);
     }
   }
@@ -46,14 +44,19 @@ export class Sources {
   async readOthers(): Promise<void> {
     const { line } = this;
     for (const source of this.#finite(false)) {
-      await this.#feeder.feed(source, false);
+      await this.#feed(source);
       await this.inTurn(() => (line.begin("long", `:${source.id}`), line.pipeline.flush(line.barrier())));
     }
   }
 
   /** They stop with the pipeline, which also learns of their failures. */
   startEndless(): void {
-    for (const source of this.#nodes.filter(isEndless)) this.#feeder.feed(source, false).catch(() => {});
+    for (const source of this.#nodes.filter(isEndless)) this.#feed(source).catch(() => {});
+  }
+
+  #feed(source: Node): Promise<void> {
+    if (this.#tables.has(source.id)) source.position = undefined;
+    return this.#feeder.feed(source, false);
   }
 
   #finite(areTables: boolean): Node[] {

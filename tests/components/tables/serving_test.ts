@@ -5,6 +5,7 @@ import { countedLineage } from "../../../src/data/lineage.ts";
 import { fromPlain, toPlain } from "../../../src/data/value.ts";
 import { Barrier } from "../../../src/engine/chunks.ts";
 import { buildGraph } from "../../../src/engine/graph.ts";
+import { defaultHost } from "../../../src/engine/host.ts";
 import { Pipeline } from "../../../src/engine/pipeline.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { testRegistry } from "../../support/graph.ts";
@@ -18,11 +19,17 @@ async function serve(steps, events, side) {
   const { plan } = await checkFlow(flow, { registry });
   const controller = new AbortController(), results = [];
   const host = {
-    mode: "serve",
+    ...defaultHost(plan),
     clock: systemClock,
     collect: (_, records) => results.at(-1)?.push(...records.map(toPlain)),
   };
-  const nodes = await buildGraph(plan, { registry, host, storage: { runId: "run" }, signal: controller.signal });
+  const nodes = await buildGraph(plan, {
+    registry,
+    mode: "serve",
+    host,
+    backend: { runId: "run" },
+    signal: controller.signal,
+  });
   const pipeline = new Pipeline(nodes, { plan, clock: systemClock, controller, onBarrier() {} });
   const give = (id, records) => {
     const batch = Batch.of(fromPlain(records), countedLineage(id, 0, 0));

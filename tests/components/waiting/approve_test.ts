@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { LinkSigner } from "../../../src/components/waiting/links.ts";
 import { toPlain } from "../../../src/data/value.ts";
 import { resolveDeadLetters } from "../../../src/stored/service/dead_letters.ts";
-import { execute } from "../../../src/engine/run.ts";
+import { execute } from "../../../src/runtime/execute.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
-import { PlainKeeper } from "../../../src/runtime/plain_keeper.ts";
+import { NoCheckpoints } from "../../../src/checkpoint/no_checkpoints.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
 import { openMemoryStore } from "../../../src/store/memory.ts";
@@ -117,7 +117,8 @@ Deno.test("each owner gets a link that names them and that one approval", async 
     REFUND,
   );
   const plan = await office.plan(), { settings, runId, data } = sessionOf(plan, office.options());
-  await execute(plan, { ...settings, host: { baseUrl: "https://a.test" }, keeper: new PlainKeeper(plan, runId, data) });
+  const checkpoints = new NoCheckpoints(plan, runId, settings.clock, () => data.open());
+  await execute(plan, { ...settings, mode: "run", host: { baseUrl: "https://a.test" }, checkpoints });
   const [{ id }] = await office.approvals(), signer = await LinkSigner.open(office.store);
   const tokens = office.lines("notices.jsonl").map(({ link }) => link.replace("https://a.test/approve/", ""));
   assert.deepEqual(await Promise.all(tokens.map((token) => signer.check(token))), [

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { fromPlain } from "../../../src/data/value.ts";
 import { listWaiting, sendSignal } from "../../../src/stored/service/signals.ts";
-import { CheckpointCoordinator } from "../../../src/checkpoint/coordinator.ts";
-import { RunOnKeeper } from "../../../src/checkpoint/run_on_keeper.ts";
-import { execute } from "../../../src/engine/run.ts";
+import { DurableCheckpoints } from "../../../src/checkpoint/durable_checkpoints.ts";
+import { execute } from "../../../src/runtime/execute.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
 import { chain, DAY, Office } from "../../stored/support.ts";
 import { numbers } from "../../checkpoint/support.ts";
@@ -67,11 +66,15 @@ Deno.test("under run, the records of a batch share one delay", async () => {
 Deno.test("under serve, a delay parks its records", async () => {
   await using office = await Office.open(chain("{ type: delay, duration: 1d }"), numbers(2));
   const plan = await office.plan(), { settings, runId } = sessionOf(plan, office.options());
-  const keeper = new RunOnKeeper(
-    await CheckpointCoordinator.recover({ store: office.store, plan, scope: "serve", runId }),
-  );
-  // Without its own feed, the keeper takes the file as a server takes events.
-  await execute(plan, { ...settings, host: { mode: "serve" }, keeper: Object.assign(keeper, { feed: undefined }) });
+  const checkpoints = await DurableCheckpoints.recover({
+    ...settings,
+    store: office.store,
+    plan,
+    scope: "serve",
+    runId,
+  });
+  // The file stands in for a server's events.
+  await execute(plan, { ...settings, mode: "serve", host: { mode: "serve" }, checkpoints });
   await office.after(DAY - 1);
   assert.equal((await listWaiting(office)).items.length, 2);
   await office.after(1);

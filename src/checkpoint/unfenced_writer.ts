@@ -1,9 +1,9 @@
 import { fromBytes, toBytes } from "../data/codec.ts";
 import type { Transaction } from "../contracts/transaction.ts";
+import type { RunNote } from "./checkpoint_store.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Lease, Store } from "../contracts/store.ts";
 import type { Barrier } from "../engine/chunks.ts";
-import type { Node } from "../engine/node.ts";
 import { transact } from "../store/transaction.ts";
 import { adoptEdit } from "../stored/edits.ts";
 import { Pending, RECORDS_PER_WRITE } from "./pending.ts";
@@ -11,13 +11,13 @@ import { StoredRecords } from "../stored/records.ts";
 
 const MOST_IN_MEMORY = 10_000;
 
-/** Stores the dead letters, parked records and outgoing writes of a run that has no checkpoints. */
-export class LooseEnds {
+/** Stores the dead letters, parked records and pending writes of a run without checkpoints. Such runs may overlap. */
+export class UnfencedWriter {
   readonly #storedRecords: StoredRecords;
   #pending: Pending;
   #hasParked = false;
   #isNoted = false;
-  /** Such runs may overlap, so they fence nothing. It keeps a command from adding to a file about to be replaced. */
+  /** Taken if it is free, to keep a redrive from adding to a file that this run is about to replace. It fences nothing. */
   #lease?: Promise<Lease | undefined>;
 
   constructor(readonly store: Store, readonly plan: Plan, readonly runId: string) {
@@ -25,23 +25,23 @@ export class LooseEnds {
     this.#pending = new Pending(runId);
   }
 
-  async add(barrier: Barrier, now: number): Promise<void> {
+  async write(barrier: Barrier, now: number): Promise<void> {
     this.#pending.add(barrier, now);
-    // Parked records wait for the end if they can, so that nobody is asked about those of a run that fails.
+    if ((barrier.note as RunNote | undefined)?.phase === "ended") return await this.#finish(barrier);
+    // Parked records wait for the end if they can, so that nobody is asked to approve those of a run that fails.
     const { deadLetters, pendingWrites, recordCount } = this.#pending;
     if (deadLetters.length + pendingWrites.length > 0 || recordCount >= MOST_IN_MEMORY) await this.#commit();
   }
 
-  /** Stores the rest, with the groups of joins that wait for a parked record. */
-  async finish(nodes: Node[]): Promise<void> {
-    for (const { id, lifecycle, context: { state } } of nodes.filter((node) => node.outlivesRun)) {
-      await lifecycle.save?.();
-      const entries = state.takeChanges(), prefix = [...this.#storedRecords.keys.state("held"), id];
+  /** Stores the rest, with the state of the joins that wait for a stored record. */
+  async #finish({ snapshots }: Barrier): Promise<void> {
+    const pending = this.#pending, prefix = this.#storedRecords.keys.state("held");
+    for (const [{ id }, { state }] of snapshots!) {
       const write = (transaction: Transaction) =>
-        entries.forEach((bytes, name) => transaction.write([...prefix, name], bytes));
-      this.#pending.pendingWrites.push({ write });
+        state.forEach((bytes, name) => transaction.write([...prefix, id, name], bytes));
+      pending.pendingWrites.push({ write });
     }
-    if (this.#pending.parked.length + this.#pending.pendingWrites.length > 0) await this.#commit();
+    if (pending.recordCount + pending.pendingWrites.length > 0) await this.#commit();
     await this.#noteUnfinished(false);
   }
 
@@ -55,7 +55,7 @@ export class LooseEnds {
     }
   }
 
-  /** A run that held the lease and is still noted as unfinished was killed, and could not take its records back. */
+  /** A run that held the lease and is still noted as unfinished was killed before it could remove its parked records. */
   async #takeOver(): Promise<Lease | undefined> {
     const { keys } = this.#storedRecords, lease = await this.store.acquire(keys.lease, `a run (process ${Deno.pid})`);
     await adoptEdit(this.store, undefined, this.plan).catch(async (error) => {

@@ -6,7 +6,7 @@ import type { FailureThrottle } from "./failure_throttle.ts";
 import type { Router } from "./router.ts";
 
 /** What a stage needs of the line that it stands in. */
-export interface Line {
+export interface PipelineContext {
   signal: AbortSignal;
   nodes: Node[];
   /** The steps' timers have been started. */
@@ -24,8 +24,8 @@ export interface Line {
 }
 
 /** What the calls of a step's hooks need of the stage that it runs in. */
-export interface Station {
-  readonly line: Line;
+export interface StageContext {
+  readonly pipeline: PipelineContext;
   readonly nodes: Node[];
   readonly router: Router;
   /** Leads to the next stage. */

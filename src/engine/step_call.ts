@@ -7,7 +7,7 @@ import { attempt } from "./attempt.ts";
 import { Yielder } from "../util/yielder.ts";
 import { Barrier, type Intake } from "./chunks.ts";
 import { barrierViewOf, holdingOf } from "./holding.ts";
-import type { Station } from "./line.ts";
+import type { StageContext } from "./contexts.ts";
 import { bodyOf, type Node } from "./node.ts";
 import { FAILED_AT_ONCE, FailureThrottle } from "./failure_throttle.ts";
 import { faultOf } from "./policy.ts";
@@ -16,34 +16,34 @@ import { faultOf } from "./policy.ts";
 const HALT: Error = Object.assign(Object.create(Error.prototype), { message: "the run has failed" });
 
 /** Runs one hook of an operator, and sees its failures through. `during` is the barrier that caused it, if one did. */
-export async function callHook(
-  station: Station,
+export async function callStep(
+  stage: StageContext,
   node: Node,
   hook: (out: Output) => Awaitable<void>,
   during?: Barrier,
 ): Promise<void> {
-  if (station.hasStopped) return;
+  if (stage.hasStopped) return;
   // The hook may take long, and what is meant for later stages need not wait for it.
-  await station.next.flush();
-  const call = new HookCall(station, node, during);
+  await stage.next.flush();
+  const call = new StepCall(stage, node, during);
   try {
     await hook(call.output());
   } catch (error) {
-    if (error !== HALT) station.router.outbox.push(faultOf(node, error));
+    if (error !== HALT) stage.router.outbox.push(faultOf(node, error));
   }
   call.countTime();
-  station.router.settle(node);
-  await station.drain();
-  if (node.can.timers) station.line.wakeAt(node, node.can.timers.nextWake());
+  stage.router.settle(node);
+  await stage.drain();
+  if (node.can.timers) stage.pipeline.wakeAt(node, node.can.timers.nextWake());
 }
 
 /** What stands behind the `Output` that a hook is given. */
-class HookCall {
+class StepCall {
   /** When the step last got control. The time that it waits for later steps is not its own. */
   #started = performance.now();
   #throttle?: FailureThrottle;
 
-  constructor(readonly station: Station, readonly node: Node, readonly during?: Barrier) {}
+  constructor(readonly stage: StageContext, readonly node: Node, readonly during?: Barrier) {}
 
   /** Its functions need no `this`, so that steps can pass them around. */
   output(): Output {
@@ -53,7 +53,7 @@ class HookCall {
       fail: (batch, row, error) => node.fail(batch, row, error),
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),
-      satisfied: () => node.isSatisfied = node.context.host.mode === "run" || node.step.kind === "sink",
+      satisfied: () => node.isSatisfied = node.mode !== "serve" || node.step.kind === "sink",
       park: (batch, row, parking) => this.#park(batch, row, parking),
       repark: (parked) => node.repark(parked),
       attempt: (work) => this.#mustHalt() ? Promise.reject(HALT) : attempt(node, work),
@@ -69,7 +69,7 @@ class HookCall {
   }
 
   #mustHalt(): boolean {
-    return this.station.hasStopped || (this.node.isStrict && this.node.failures.length > 0);
+    return this.stage.hasStopped || (this.node.isStrict && this.node.failures.length > 0);
   }
 
   #park(batch: Batch, row: number, parking: Parking): string {
@@ -80,30 +80,30 @@ class HookCall {
   /** What a barrier sets free, such as the groups of an `aggregate`, has not been paced by a source. */
   #emit(batch: Batch, target?: string): Promise<void> {
     if (!this.during || batch.size <= FAILED_AT_ONCE) return this.#emitWhole(batch, target);
-    const throttle = this.#throttle ??= new FailureThrottle(this.station.line.nodes);
+    const throttle = this.#throttle ??= new FailureThrottle(this.stage.pipeline.nodes);
     const intake: Intake = { is: "intake", source: this.node, piece: { batch } };
     return throttle.admit(intake, ({ piece }) => this.#emitWhole(piece!.batch, target));
   }
 
   async #emitWhole(batch: Batch, target?: string): Promise<void> {
     this.countTime();
-    this.station.router.emit(this.node, new Map([[target ?? null, batch]]));
-    await this.station.drain();
+    this.stage.router.emit(this.node, new Map([[target ?? null, batch]]));
+    await this.stage.drain();
     if (target) await this.#settleBody();
     await this.#handOver();
   }
 
   async #emitBlocks(): Promise<void> {
-    const { station, node } = this, yielder = new Yielder(0.5), throttle = new FailureThrottle(station.line.nodes);
+    const { stage, node } = this, yielder = new Yielder(0.5), throttle = new FailureThrottle(stage.pipeline.nodes);
     const emit = async ({ piece, prepared = [], release }: Intake) => {
       this.countTime();
-      if (piece) station.router.emit(node, piece.batch);
-      else station.router.outbox.push(...prepared);
-      await station.drain();
+      if (piece) stage.router.emit(node, piece.batch);
+      else stage.router.outbox.push(...prepared);
+      await stage.drain();
       await this.#handOver(release);
     };
     try {
-      for await (const intake of station.line.blocksOf(node, throttle)) {
+      for await (const intake of stage.pipeline.blocksOf(node, throttle)) {
         await throttle.admit(intake, emit);
         await yielder.yieldIfDue();
       }
@@ -114,7 +114,7 @@ class HookCall {
 
   /** Gives what was emitted to the next stage, once that has room. `done` is called when it has left the line. */
   async #handOver(done?: () => void): Promise<void> {
-    const { station: { next }, node, during } = this;
+    const { stage: { next }, node, during } = this;
     // No source batch is behind these records to bring a barrier, and a join further on needs one to let go of them.
     if (during && !this.#mustHalt()) next.add(Object.assign(this.#interimBarrier(during.held), { done }));
     await next.flush();
@@ -124,9 +124,9 @@ class HookCall {
   }
 
   async #flush(): Promise<void> {
-    const { line, next } = this.station;
+    const { pipeline, next } = this.stage;
     // Steps of other stages may hold records too, and a join must not give up on those.
-    await line.passed(this.#interimBarrier(holdingOf(line.nodes)), (barrier) => {
+    await pipeline.passed(this.#interimBarrier(holdingOf(pipeline.nodes)), (barrier) => {
       next.add(barrier);
       return next.flush();
     });
@@ -135,23 +135,23 @@ class HookCall {
 
   /** A loop's round ends when the body has no more to give, so a join in it must not wait for the next barrier. */
   async #settleBody(): Promise<void> {
-    const { station } = this, body = bodyOf(this.node);
-    for (const node of station.nodes) {
+    const { stage } = this, body = bodyOf(this.node);
+    for (const node of stage.nodes) {
       if (!body.has(node) || !node.can.join) continue;
-      await callHook(
-        station,
+      await callStep(
+        stage,
         node,
-        (out) => node.can.join!.onBarrier(out, barrierViewOf(holdingOf(station.nodes), node)),
+        (out) => node.can.join!.onBarrier(out, barrierViewOf(holdingOf(stage.nodes), node)),
       );
     }
   }
 
   #interimBarrier(held: ReadonlyMap<Node, Holding>): Barrier {
     const barrier = new Barrier();
-    for (const [node, holding] of [...held, ...holdingOf(this.station.nodes)]) barrier.held.set(node, holding);
+    for (const [node, holding] of [...held, ...holdingOf(this.stage.nodes)]) barrier.held.set(node, holding);
     barrier.held.set(this.node, "any");
     // It begins behind this stage, whose dead letters would otherwise pile up until the hook has returned.
-    for (const { deadLetters } of this.station.nodes) {
+    for (const { deadLetters } of this.stage.nodes) {
       for (const letter of deadLetters.splice(0)) barrier.deadLetters.push(letter);
     }
     return barrier;

@@ -1,0 +1,145 @@
+import { CATEGORIES, type Stored } from "../contracts/envelope.ts";
+import type { PlanStep } from "../contracts/plan.ts";
+import { StepState } from "../contracts/state.ts";
+import type { Key, Store } from "../contracts/store.ts";
+import { toBytes } from "../data/codec.ts";
+import type { Barrier, Snapshot } from "../engine/chunks.ts";
+import type { Node } from "../engine/node.ts";
+import { transact } from "../store/transaction.ts";
+import { typeOf } from "../stored/edits.ts";
+import { StoredRecords } from "../stored/records.ts";
+import { pack, unpack } from "../stored/stored_form.ts";
+import type { Checkpoint, CheckpointStore, RunNote, StepCheckpoint } from "./checkpoint_store.ts";
+import { OutcomeLog } from "./outcome_log.ts";
+import { Pending } from "./pending.ts";
+import {
+  readStates,
+  recoverCheckpoint,
+  type RecoveryOptions,
+  retire,
+  type StoredStates,
+  workFolder,
+} from "./recovery.ts";
+import { UncommittedLetters } from "./uncommitted_letters.ts";
+
+/** A transaction takes several times the memory of its records. */
+const MOST_PENDING = 2000;
+
+/** Stores each checkpoint in one transaction, which the flow's lease fences. */
+export class DurableCheckpoints<Note extends RunNote = RunNote> implements CheckpointStore {
+  readonly runId: string;
+  readonly storedRecords: StoredRecords;
+  readonly outcomes: OutcomeLog;
+  /** Called after each checkpoint that parked something. */
+  onParked?: (parked: readonly Stored[]) => void;
+  /** Called after each checkpoint, with the logs that it added to. */
+  onAppended?: (logs: Key[]) => void;
+  readonly #steps: Map<string, StepCheckpoint>;
+  readonly #statePrefixes = new Map<string, Key>();
+  readonly #uncommitted?: UncommittedLetters;
+  #pending: Pending;
+  #lastNote?: object;
+
+  private constructor(
+    readonly options: RecoveryOptions,
+    readonly restored: Checkpoint<Note> | undefined,
+    /** Each step takes its own out. */
+    private readonly states: Record<"own" | "held", StoredStates>,
+  ) {
+    this.runId = restored?.runId ?? options.runId;
+    this.storedRecords = new StoredRecords(options.store, options.plan.name);
+    this.outcomes = new OutcomeLog(options.store, options.plan.name);
+    if (options.scope === "run") this.#uncommitted = new UncommittedLetters(this.storedRecords, options.lease);
+    this.#pending = new Pending(this.runId);
+    this.#steps = new Map(restored?.steps.map((step) => [step.id, step]));
+  }
+
+  /** Reads the last checkpoint and its state. It throws if the flow has an edit that those would not survive. */
+  static async recover<Note extends RunNote>(options: RecoveryOptions): Promise<DurableCheckpoints<Note>> {
+    const restored = await recoverCheckpoint<Note>(options);
+    const held = options.scope === "run-on" ? await readStates(options, "held") : new Map();
+    const checkpoints = new DurableCheckpoints(options, restored, {
+      own: await readStates(options, options.scope),
+      held,
+    });
+    await checkpoints.#uncommitted?.rollBack();
+    return checkpoints;
+  }
+
+  /** So many records have been set aside that they should not wait in memory for the next checkpoint that is due. */
+  get isPilingUp(): boolean {
+    return this.#pending.recordCount >= MOST_PENDING;
+  }
+
+  openStore(): Promise<Store> {
+    return Promise.resolve(this.options.store);
+  }
+
+  stateOf({ id }: PlanStep, outlivesRun: boolean): StepState {
+    const isHeld = outlivesRun && this.options.scope === "run-on";
+    const states = this.states[isHeld ? "held" : "own"], stored = states.get(id);
+    states.delete(id);
+    this.#statePrefixes.set(id, [...this.storedRecords.keys.state(isHeld ? "held" : this.options.scope), id]);
+    return new StepState(true, stored);
+  }
+
+  receiptsOf({ id }: PlanStep): Key {
+    return [...this.storedRecords.keys.delivered(this.options.scope), id];
+  }
+
+  folderOf({ id }: PlanStep): string | undefined {
+    const folder = workFolder(this.options);
+    return folder && `${folder}/step-${encodeURIComponent(id)}`;
+  }
+
+  async restore(nodes: Node[]): Promise<void> {
+    const sizes = await Promise.all(CATEGORIES.map((category) => this.storedRecords.sizes(category)));
+    for (const node of nodes) {
+      node.storedCount = sizes.reduce((sum, byStep) => sum + (byStep.get(node.id) ?? 0), 0);
+      const step = this.#steps.get(node.id);
+      node.position = unpack(step?.position);
+      if (!step || this.options.scope === "serve") continue;
+      Object.assign(node, { counts: { ...step.counts }, hasEnded: step.hasEnded, isSatisfied: step.isSatisfied });
+    }
+  }
+
+  async write(barrier: Barrier): Promise<void> {
+    const { store, lease, scope, clock } = this.options, { snapshots } = barrier, pending = this.#pending;
+    pending.add(barrier, clock.now());
+    if (!snapshots) {
+      // A checkpoint is due from `MOST_PENDING` on, so twice as many mean that its barrier is stuck behind a step.
+      if (pending.deadLetters.length >= 2 * MOST_PENDING) await this.#uncommitted?.add(pending.deadLetters.splice(0));
+      return;
+    }
+    for (const [node, snapshot] of snapshots) this.#steps.set(node.id, this.#checkpointOf(node, snapshot));
+    const checkpoint = { runId: this.runId, steps: [...this.#steps.values()], note: barrier.note };
+    const outcomes = scope === "serve" ? this.outcomes.entryFor(pending.outcomes) : undefined;
+    await transact(store, lease, async (transaction) => {
+      await outcomes?.write?.(transaction);
+      await pending.write(transaction, this.storedRecords);
+      this.#uncommitted?.confirm(transaction);
+      for (const [{ id }, { state }] of snapshots) {
+        for (const [name, bytes] of state) transaction.write([...this.#statePrefixes.get(id)!, name], bytes);
+      }
+      transaction.write(this.storedRecords.keys.checkpoint(scope), toBytes(checkpoint));
+    }, this.onAppended);
+    this.#pending = new Pending(this.runId);
+    this.#lastNote = barrier.note;
+    pending.committed();
+    if (pending.parked.length > 0) this.onParked?.(pending.parked);
+  }
+
+  /** A served flow keeps its checkpoint for the next server. */
+  async finish(nodes: Node[]): Promise<void> {
+    const { scope } = this.options;
+    if (scope === "serve") return;
+    // A redrive has kept the state of such steps under `held` all along.
+    const held = scope === "run" ? nodes.filter((node) => node.outlivesRun).map(({ id }) => id) : [];
+    await retire(this.options, { runId: this.runId, steps: [], note: { ...this.#lastNote, phase: "done" } }, held);
+  }
+
+  #checkpointOf({ id, step }: Node, { position, counts, hasEnded, isSatisfied }: Snapshot): StepCheckpoint {
+    const packed = pack(position) ?? this.#steps.get(id)?.position;
+    return { id, type: typeOf(step), position: packed, counts, hasEnded, isSatisfied };
+  }
+}
