@@ -8,8 +8,8 @@ import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
 import postgres from "postgres";
 import { psql, startPostgres } from "../tests/support/postgres.ts";
-import { dataFile, WORK } from "./data.ts";
-import { measure, type Measurement, METERED, quote, shell } from "./measure.ts";
+import { measure, type Measurement, METERED, quote, shell, WORK } from "./measure.ts";
+import { ordersFile } from "./orders.ts";
 import { DENO, flowFile, printRow, SOHARA } from "./report.ts";
 
 const ROWS_PER_STATEMENT = 50;
@@ -67,7 +67,7 @@ function compare({ name, option, places, clear, summary, dump }: Target, rows: n
     quote(import.meta.filename!)
   }`;
   for (const count of [Math.round(rows / 10), rows]) {
-    shell(`head -n ${count + 1} ${quote(dataFile("orders", "csv"))} > load.csv`);
+    shell(`head -n ${count + 1} ${quote(ordersFile())} > load.csv`);
     const commands = [`${SOHARA} run ${flow} load.csv --quiet`, `${self} bare ${name} ${quote(places[1])} load.csv`];
     const loads = measure(commands.map((command) => `${METERED} ${command}`), rounds, (i) => clear(places[i]));
     if (summary(places[0]) !== summary(places[1])) throw new Error(`the tables differ: ${places.map(summary)}`);
@@ -79,11 +79,9 @@ function compare({ name, option, places, clear, summary, dump }: Target, rows: n
     );
   }
   places.forEach(clear);
-  Deno.removeSync(`${WORK}/load.csv`);
 }
 
 function main(only = "", rows = "2000000", rounds = "3"): void {
-  dataFile("orders", "csv");
   printRow(["Job", "Rows", "Sohara", "Bare driver, or own client", "Time ratio"], true);
   if (only !== "postgres") {
     const summary = (path: string) => {

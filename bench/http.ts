@@ -3,8 +3,8 @@
 //
 //   deno task bundle && deno run -A bench/http.ts [RECORDS]
 
-import { dataFile, WORK } from "./data.ts";
-import { measure, type Measurement, METERED, quote, shell } from "./measure.ts";
+import { measure, type Measurement, METERED, quote, shell, WORK } from "./measure.ts";
+import { ordersFile } from "./orders.ts";
 import { flowFile, SOHARA } from "./report.ts";
 
 const ROUNDS = 3;
@@ -27,9 +27,10 @@ async function bare(kind: string, url: string, concurrency: number): Promise<voi
 }
 
 function serve(): void {
+  Deno.addSignalListener("SIGTERM", () => Deno.exit());
   Deno.serve({ hostname: "127.0.0.1", port: 0, onListen: ({ port }) => console.log(port) }, async (request) => {
     const path = new URL(request.url).pathname;
-    if (path === "/orders.csv") return new Response((await Deno.open(dataFile("orders", "csv"))).readable);
+    if (path === "/orders.csv") return new Response((await Deno.open(ordersFile())).readable);
     return Response.json({ path, length: (await request.text()).length });
   });
 }
@@ -48,7 +49,6 @@ async function compare(count: number): Promise<void> {
       { length: count },
       (_, id) => `{"id":${id},"item":"Item ${id % 977}","qty":${id % 20}}\n`,
     );
-    await Deno.mkdir(WORK, { recursive: true });
     await Deno.writeTextFile(`${WORK}/calls.jsonl`, records.join(""));
     for (const [kind, concurrency] of [["transform", 1], ["transform", 16], ["sink", 1], ["sink", 16]] as const) {
       const options = kind === "sink" ? { url } : { url: `${url}/\${id}`, as: "user" };
@@ -63,14 +63,13 @@ async function compare(count: number): Promise<void> {
       report(`${kind}, ${count} records, ${concurrency} at once`, measure(commands, ROUNDS, () => {}));
       if (kind !== "sink") shell("cmp step.jsonl bare.jsonl");
     }
-    dataFile("orders", "csv");
+    ordersFile();
     const flow = flowFile("download", [`{ kind: source, type: http, url: "${url}/orders.csv" }`]);
     const downloads = [
       `${METERED} ${SOHARA} run ${flow} -o step.jsonl --quiet`,
       `curl -s ${url}/orders.csv | ${METERED} duckdb -c "copy (from read_csv('/dev/stdin')) to 'step.jsonl'"`,
     ];
     report("source, the orders as CSV to JSON Lines", measure(downloads, ROUNDS, () => shell("rm -f step.jsonl")));
-    shell("rm step.jsonl");
   } finally {
     server.kill();
   }

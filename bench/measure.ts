@@ -1,4 +1,12 @@
-import { WORK } from "./data.ts";
+import { resolve } from "node:path";
+
+/** Holds the inputs, which are kept between runs. */
+export const DATA = resolve(Deno.env.get("SOHARA_BENCH_DIR") ?? `${import.meta.dirname}/.work`);
+Deno.mkdirSync(DATA, { recursive: true });
+
+/** Holds the outputs of this process, and is removed when it ends. Commands run here. */
+export const WORK = Deno.makeTempDirSync({ dir: DATA, prefix: "run-" });
+addEventListener("unload", () => Deno.removeSync(WORK, { recursive: true }));
 
 export interface Measurement {
   seconds: number;
@@ -22,7 +30,7 @@ export const METERED = "/usr/bin/time -f '%M %U %S' -o peak.txt";
 
 /**
  * The median of `rounds` runs of each command, as whole processes. The commands take turns, so that a change in the
- * machine's mood hits all alike, and `clear` runs untimed before each.
+ * machine's load hits all alike, and `clear` runs untimed before each.
  */
 export function measure(commands: string[], rounds: number, clear: (index: number) => void): Measurement[] {
   const samples = commands.map((): Measurement[] => []);
@@ -36,10 +44,14 @@ export function measure(commands: string[], rounds: number, clear: (index: numbe
       samples[index].push({ seconds, cpuSeconds: user + system, megabytes: kibibytes * 1024 / 1e6 });
     });
   }
-  const median = (numbers: number[]) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
   return samples.map((runs) => ({
     seconds: median(runs.map((run) => run.seconds)),
     cpuSeconds: median(runs.map((run) => run.cpuSeconds)),
     megabytes: Math.max(...runs.map((run) => run.megabytes)),
   }));
+}
+
+export function median(numbers: number[]): number {
+  const sorted = numbers.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }

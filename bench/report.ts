@@ -1,10 +1,10 @@
-import { WORK } from "./data.ts";
-import { quote } from "./measure.ts";
+import { resolve } from "node:path";
+import { quote, WORK } from "./measure.ts";
 
 export const DENO = quote(Deno.execPath());
 
 /** The bundle, started through its first line as users do. */
-export const SOHARA = quote(new URL("../dist/sohara.js", import.meta.url).pathname);
+export const SOHARA = quote(resolve(Deno.env.get("SOHARA_BIN") ?? `${import.meta.dirname}/../dist/sohara.js`));
 
 /** Writes a flow into the work folder and gives its name. `rest` is more top-level YAML. */
 export function flowFile(name: string, steps: string[], rest = ""): string {

@@ -3,8 +3,8 @@
 //
 //   deno task bundle && deno run -A bench/steps.ts [--rounds=N] [PART OF A NAME…]
 
-import { dataFile, productsFile } from "./data.ts";
 import { measure, METERED, quote, shell } from "./measure.ts";
+import { ordersFile, productsFile } from "./orders.ts";
 import { flowFile, printRow, SOHARA } from "./report.ts";
 
 const MOST_RATIO = 10;
@@ -75,7 +75,7 @@ const CASES: Record<string, string[]> = {
   "diamond, with a throttle": diamond([HALF, "type: throttle, rate: 100000000/s"]),
   "diamond, with 2,000 approvals": diamond([RARE, "type: approve"]),
   "diamond, with a sort": diamond([HALF, "type: sort, by: price"]),
-  "join of strangers": [
+  "join of different records": [
     '{ type: switch, cases: [{ when: "id % 2 == 0", to: even }], default: odd }',
     '{ id: even, type: map, expr: { pair: "id / 2" } }',
     '{ id: odd, type: map, expr: { pair: "(id + 1) / 2" } }',
@@ -86,15 +86,14 @@ const CASES: Record<string, string[]> = {
 const rounds = Number(Deno.args.find((arg) => arg.startsWith("--rounds="))?.split("=")[1] ?? 3);
 const wanted = Deno.args.filter((arg) => !arg.startsWith("--"));
 const cases = Object.entries(CASES).filter(([name]) => !wanted.length || wanted.some((part) => name.includes(part)));
-const orders = quote(dataFile("orders", "csv"));
-productsFile();
+const orders = quote(ordersFile());
+shell(`cp ${quote(productsFile())} .`);
 
 const commands = [["{ type: filter, where: 'true' }"], ...cases.map(([, steps]) => steps)].map((steps, index) =>
   `${METERED} ${SOHARA} run ${flowFile(`step-${index}`, steps)} ${orders} -o steps/out.csv --data steps/data --quiet`
 );
 const clear = () => void shell("rm -rf steps");
 const [copy, ...results] = measure(commands, rounds, clear);
-clear();
 
 printRow(["Step", "Seconds", "Times a copy", "In CPU time", "MB"], true);
 [copy, ...results].forEach(({ seconds, cpuSeconds, megabytes }, index) => {

@@ -1,12 +1,10 @@
 // Times the commands on many stored records: deno task bundle && deno run -A bench/stored.ts [COUNT…]
-import { WORK } from "./data.ts";
 import { measure, METERED, shell } from "./measure.ts";
 import { flowFile, printRow, SOHARA } from "./report.ts";
 
 const OUT = "{ kind: sink, type: file, path: stored.csv }";
 
 for (const count of Deno.args.length > 0 ? Deno.args.map(Number) : [100_000]) {
-  Deno.mkdirSync(WORK, { recursive: true });
   shell(`rm -rf stored-data; { echo id,amount; seq ${count} | sed 's/$/,19.90/'; } > stored-in.csv`);
   const time = (name: string, words: string) => {
     const [{ seconds, megabytes }] = measure([`${METERED} ${SOHARA} ${words} --data stored-data`], 1, () => {});

@@ -1,8 +1,7 @@
 // The same job on Sohara and on Node-RED: take a webhook, set a field, append the record to a file.
 import { existsSync, rmSync } from "node:fs";
 import { freePort } from "../../tests/support/ports.ts";
-import { WORK } from "../data.ts";
-import { shell } from "../measure.ts";
+import { DATA, shell } from "../measure.ts";
 import { serve, ServerProcess } from "./process.ts";
 
 export interface Peer extends AsyncDisposable {
@@ -62,8 +61,8 @@ const NODE_RED_SETTINGS = {
 
 /** A new folder on the disk that is being measured. */
 export function folderWith(files: Record<string, string>): string {
-  Deno.mkdirSync(WORK, { recursive: true });
-  const folder = Deno.makeTempDirSync({ dir: WORK, prefix: "serve-" });
+  Deno.mkdirSync(DATA, { recursive: true });
+  const folder = Deno.makeTempDirSync({ dir: DATA, prefix: "serve-" });
   for (const [name, text] of Object.entries(files)) Deno.writeTextFileSync(`${folder}/${name}`, text);
   return folder;
 }
@@ -81,7 +80,7 @@ export function startNodeRed(): Promise<Peer> {
     "flows.json": JSON.stringify(NODE_RED_FLOW),
     "settings.js": `module.exports = ${JSON.stringify(NODE_RED_SETTINGS)};`,
   });
-  const program = `${WORK}/node-red/node_modules/node-red/red.js`;
+  const program = `${DATA}/node-red/node_modules/node-red/red.js`;
   if (!existsSync(program)) shell(`npm install --prefix node-red --no-audit --no-fund ${NODE_RED}`);
   const args = [program, "--userDir", folder, "--settings", `${folder}/settings.js`, "--no-telemetry"];
   const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;

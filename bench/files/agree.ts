@@ -1,0 +1,29 @@
+import { shell } from "../measure.ts";
+import type { Result } from "./jobs.ts";
+import { duckdb, duckdbScan } from "./peers.ts";
+
+/**
+ * Throws unless all the files hold the same rows, with the `ordered` columns in the same order. DuckDB reads them, so
+ * that spellings such as `1.10` and `1.1` agree.
+ */
+export function assertAgree(paths: string[], results: Result[], ordered: Result[]): void {
+  const position = ordered.length > 0 ? `, sum(hash(row, ${ordered.map(comparable)}))` : "";
+  const queries = paths.map((path) => {
+    const rows = `select *, ordinality as row from ${duckdbScan(path, results)} with ordinality`;
+    return `select count(*), ${results.map((result) => `sum(hash(${comparable(result)}))`)},
+      sum(hash(${results.map(comparable)})) ${position} from (${rows})`;
+  });
+  const digests = shell(duckdb(queries.join(";"))).trim().split("\n").map((line) => line.split(","));
+  const parts = ["the number of rows", ...results.map(({ name }) => `column ${name}`), "their rows", "their order"];
+  digests.forEach((digest, index) => {
+    const part = digest.findIndex((value, at) => value !== digests[0][at]);
+    if (part >= 0) throw new Error(`${paths[0]} and ${paths[index]} differ in ${parts[part]}`);
+  });
+}
+
+function comparable({ name, type }: Result): string {
+  // The last digits of a sum depend on the order of its terms, and Polars gives 0 for a sum of no values.
+  if (type === "float") return `(${name === "total" ? "coalesce(total, 0)" : name} * 10000)::bigint`;
+  // An empty cell of text is "" to Sohara and null to the peers.
+  return type === "text" ? `nullif(${name}::varchar, '')` : name;
+}
