@@ -9,7 +9,8 @@ export type Cells = Uint32Array;
 
 /**
  * Which bytes the cells have: those of a column's `writeText`, of its `writeJson` without or with `stored`, or of its
- * `writeKey` without the closing `KEY_END`. Kinds mean nothing in keys.
+ * `writeKey`. In a key, a `TEXT` cell is a string without a notation, and a `NUMBER` is a plain number whose key is just
+ * how it is spelt. Both leave out the closing `KEY_END`. Any value may come as a `JSON` cell, with its whole key.
  */
 export type Spelling = "text" | "json" | "stored" | "key";
 

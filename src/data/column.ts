@@ -110,10 +110,8 @@ export abstract class Column {
       else this.writeText(row, out);
       return isText(value) ? Kind.TEXT : isNumeric(value) ? Kind.NUMBER : Kind.JSON;
     }
-    if (spelling === "key") {
-      this.writeKey(row, out);
-      out.at--;
-    } else this.writeJson(row, out, spelling === "stored");
+    if (spelling === "key") this.writeKey(row, out);
+    else this.writeJson(row, out, spelling === "stored");
     return Kind.JSON;
   }
 }
