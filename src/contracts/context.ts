@@ -1,5 +1,6 @@
 import type { Clock } from "../util/clock.ts";
 import type { Provenance } from "../data/lineage.ts";
+import type { Databases } from "./database.ts";
 import type { OptionFields } from "./options.ts";
 import type { StepStore } from "./transaction.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
@@ -55,6 +56,8 @@ export interface Host {
   reply(provenance: Provenance, reply: unknown): void;
   /** Blanks out the secrets of every flow in this process. */
   readonly mask: (text: string) => string;
+  /** Takes the place of the real databases. A dry run sets it. */
+  databases?: Databases;
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */

@@ -1,18 +1,26 @@
 import { existsSync } from "node:fs";
-import type { Plan } from "../contracts/plan.ts";
+import type { Address, Database, Databases } from "../contracts/database.ts";
 import { Mutex } from "../util/mutex.ts";
-import type { Database } from "./database.ts";
-import type { Address } from "./options.ts";
+import { realDatabases } from "./mod.ts";
 
 const CONTROLS_TRANSACTION = /^\s*(begin|start|commit|end|rollback|abort|savepoint|release)\b/i;
 
-/** The trial of a served flow changes no database, but for an SQLite file that it makes itself. */
-export function isSpared({ path }: Address, { isDryRun }: Pick<Plan, "isDryRun">): boolean {
-  return !!isDryRun && (path === undefined || existsSync(path));
+/** The databases of one dry run. It changes none, except for files that did not exist before it. */
+export function dryRunDatabases(): Databases {
+  const existed = new Map<string, boolean>();
+  const isProtected = ({ path }: Address) => path === undefined || existed.getOrInsert(path, existsSync(path));
+  return {
+    async open(address, access, placement) {
+      const mustRollBack = access !== "read" && isProtected(address);
+      const database = await realDatabases.open(address, access, placement);
+      return mustRollBack ? rollingBack(database) : database;
+    },
+    openTable: async (address, name) => isProtected(address) ? undefined : await realDatabases.openTable(address, name),
+  };
 }
 
-/** Each statement gives its result, and is then undone. */
-export function undoing(database: Database): Database {
+/** Each statement gives its result, and is then rolled back. */
+function rollingBack(database: Database): Database {
   const mutex = new Mutex();
   return {
     query: (sql, params, signal) =>

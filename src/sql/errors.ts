@@ -1,21 +1,21 @@
 import { RecordError, type RecordErrorOptions } from "../util/errors.ts";
 
 /**
- * What a failure is owed to: the `values` of some record, a `statement` that no record could get through, a `clash`
+ * What caused a failure: the `values` of some record, a `statement` that would fail for every record, a `conflict`
  * with another client, the server's own `timeout`, or an `outage`.
  */
-export type Blame = "values" | "statement" | "clash" | "timeout" | "outage";
+export type ErrorCategory = "values" | "statement" | "conflict" | "timeout" | "outage";
 
-const CLASSES: Record<Blame, RecordErrorOptions> = {
+const CLASSES: Record<ErrorCategory, RecordErrorOptions> = {
   values: { class: "data" },
   statement: { class: "data" },
-  clash: { class: "io" },
+  conflict: { class: "io" },
   timeout: { class: "timeout" },
   outage: { class: "io", outage: true, affectsAll: true },
 };
 
 export class DatabaseError extends RecordError {
-  constructor(message: string, readonly blame: Blame) {
-    super(message, CLASSES[blame]);
+  constructor(message: string, readonly category: ErrorCategory) {
+    super(message, CLASSES[category]);
   }
 }

@@ -25,10 +25,10 @@ export function asJson(value: Value): string {
   return toJson(unquoted(value));
 }
 
-/** A cell for a JSON column. Text is kept as text where it comes from such a column, or goes into one of our own. */
-export function jsonFor(column: Column, row: number, isOurs: boolean): string | null {
+/** A cell for a JSON column. Text is kept as text where it comes from such a column, or goes into a managed table. */
+export function jsonFor(column: Column, row: number, isManaged: boolean): string | null {
   const value = column.value(row);
   if (value === null) return null;
-  if (isOurs || declaredKinds(column) === NESTED) return toJson(value);
+  if (isManaged || declaredKinds(column) === NESTED) return toJson(value);
   return value === "" ? null : asJson(value);
 }

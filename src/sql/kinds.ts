@@ -1,3 +1,4 @@
+import type { Kinds } from "../contracts/database.ts";
 import type { Batch } from "../data/batch.ts";
 import type { Column } from "../data/column.ts";
 import { isText } from "../data/notation.ts";
@@ -6,8 +7,7 @@ import { daysInMonth } from "../data/time/calendar.ts";
 import { readIso } from "../data/time/iso.ts";
 import type { Value } from "../data/value.ts";
 
-/** A set of the sorts of value that the type of a column must tell apart, as bits. */
-export type Kinds = number;
+// The kinds of value that column types must tell apart. Each is one bit of `Kinds`.
 
 export const BOOLEAN = 1;
 /** A whole number that a double holds. */

@@ -1,23 +1,11 @@
+import type { Chunk, Kinds, ResultColumn, Rows } from "../contracts/database.ts";
 import { Batch } from "../data/batch.ts";
 import { Column } from "../data/column.ts";
 import type { Lineage } from "../data/lineage.ts";
 import type { Fields, Value } from "../data/value.ts";
-import type { Kinds } from "./kinds.ts";
 
 /** How many rows a cursor fetches at a time. */
 export const CURSOR_ROWS = 2048;
-
-export interface ResultColumn {
-  name: string;
-  /** What its declared type holds, or 0 if that is not known. */
-  kinds: Kinds;
-}
-
-/** A result, or a part of one. A statement that gives no result has no columns. */
-export interface Rows {
-  columns: readonly ResultColumn[];
-  rows: Value[][];
-}
 
 /** A join may give two columns one name. As in a CSV header, they become `id` and `id_2`. */
 export function withDistinctNames(columns: ResultColumn[]): ResultColumn[] {
@@ -34,14 +22,7 @@ export function recordsOf({ columns, rows }: Rows): Fields[] {
   return rows.map((row) => new Map(columns.map(({ name }, index) => [name, row[index]])));
 }
 
-/** Some rows of a cursor, by column, so that a driver may keep them in any form. */
-export interface Part {
-  columns: readonly ResultColumn[];
-  cells: readonly Column[];
-  size: number;
-}
-
-export function partOf({ columns, rows }: Rows): Part {
+export function chunkOf({ columns, rows }: Rows): Chunk {
   return {
     columns,
     cells: columns.map(({ kinds }, index) => new DeclaredColumn(rows, index, kinds)),
@@ -49,13 +30,13 @@ export function partOf({ columns, rows }: Rows): Part {
   };
 }
 
-export function rowsOf({ columns, cells, size }: Part): Rows {
+export function rowsOf({ columns, cells, size }: Chunk): Rows {
   const rows: Value[][] = [];
   for (let row = 0; row < size; row++) rows.push(cells.map((column) => column.value(row)));
   return { columns, rows };
 }
 
-export function batchOf({ columns, cells, size }: Part, lineage: Lineage): Batch {
+export function batchOf({ columns, cells, size }: Chunk, lineage: Lineage): Batch {
   return Batch.table(new Map(columns.map(({ name }, index) => [name, cells[index]])), size, lineage);
 }
 

@@ -1,30 +1,12 @@
+import type { Params } from "../contracts/database.ts";
 import { didYouMean } from "../util/suggest.ts";
 import type { Value } from "../data/value.ts";
-import type { Params } from "./database.ts";
+import type { Dialect } from "./dialect.ts";
 import { DatabaseError } from "./errors.ts";
 
-export type Dialect = "sqlite" | "postgres";
-
-const COMMON = [/--[^\n]*/, /\/\*.*?\*\//, /'[^']*'/, /"[^"]*"/, /[\p{L}_][\p{L}\p{N}_$]*/u, /::/, /\S/];
-
-/** Each match is one token, so that nothing inside a comment, a text or a quoted name is taken for a placeholder. */
-const TOKENS: Record<Dialect, RegExp> = {
-  sqlite: anyOf([/`[^`]*`/, /\[[^\]]*\]/, /\?\d*/, /[:$@][\p{L}\p{N}_]+/u, ...COMMON]),
-  postgres: anyOf([
-    /[Ee]'(?:[^'\\]|\\.|'')*'/,
-    /(\$(?:[\p{L}_][\p{L}\p{N}_]*)?\$).*?\1/u,
-    /\$\d+/,
-    /:[\p{L}_][\p{L}\p{N}_]*/u,
-    ...COMMON,
-  ]),
-};
-
-function anyOf(patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"), "gsu");
-}
-
-function tokensOf(sql: string, dialect: Dialect): RegExpExecArray[] {
-  return [...sql.matchAll(TOKENS[dialect])].filter(([token]) => !/^(--|\/\*)/.test(token));
+/** The tokens of a statement, without its comments. */
+export function tokensOf(sql: string, dialect: Dialect): RegExpExecArray[] {
+  return [...sql.matchAll(dialect.tokens)].filter(([token]) => !/^(--|\/\*)/.test(token));
 }
 
 /** One statement, with its placeholders as the driver wants them. */
@@ -35,7 +17,7 @@ export interface Statement {
 }
 
 /**
- * Lets `?`, `$1` and `:name` work on both databases. It also refuses what SQLite would pass over in silence: a
+ * Lets `?`, `$1` and `:name` work on every database. It also refuses what SQLite would silently ignore: a
  * placeholder with no value, and a second statement. Only the length or the names of `params` count.
  */
 export function parseStatement(sql: string, params: unknown[] | Map<string, unknown>, dialect: Dialect): Statement {
@@ -43,20 +25,18 @@ export function parseStatement(sql: string, params: unknown[] | Map<string, unkn
   checkSingle(tokens.map(([token]) => token));
   const isList = Array.isArray(params);
   const given: (string | number)[] = [...params.keys()];
-  // In PostgreSQL, `?` is also an operator on JSON, and `:name` the end of a slice.
-  const isMarkBound = isList && given.length > 0 && !tokens.some(([token]) => /^\$\d/.test(token));
-  const isPlaceholder = (token: string, before = "") =>
-    dialect === "sqlite" ? /^(\?|[:$@][^:])/.test(token) : /^\$\d/.test(token) || (token === "?" && isMarkBound) ||
-      (!isList && /^:[^:]/.test(token) && !/\w/.test(before));
+  const usesQuestionMarks = isList && given.length > 0 && !tokens.some(([token]) => /^\$\d/.test(token));
 
   const used = new Set<string | number>();
-  let text = "", end = 0, marks = 0;
+  let text = "", end = 0, position = 0;
   for (const { 0: token, index } of tokens) {
-    if (!isPlaceholder(token, sql[index - 1])) continue;
-    const key = token === "?" ? marks++ : /^.\d+$/.test(token) ? Number(token.slice(1)) - 1 : token.slice(1);
+    if (!dialect.isPlaceholder(token, { before: sql[index - 1] ?? "", usesNames: !isList, usesQuestionMarks })) {
+      continue;
+    }
+    const key = token === "?" ? position++ : /^.\d+$/.test(token) ? Number(token.slice(1)) - 1 : token.slice(1);
     if (!given.includes(key)) throw unbound(token, key, params);
     used.add(key);
-    text += sql.slice(end, index) + placeholder(dialect, [...used].indexOf(key));
+    text += sql.slice(end, index) + dialect.placeholder([...used].indexOf(key) + 1);
     end = index + token.length;
   }
   if (isList && used.size < given.length) {
@@ -69,10 +49,6 @@ export function parseStatement(sql: string, params: unknown[] | Map<string, unkn
     text: text + sql.slice(end),
     valuesOf: (params) => keys.map((key) => Array.isArray(params) ? params[key as number] : params.get(key as string)!),
   };
-}
-
-function placeholder(dialect: Dialect, index: number): string {
-  return `${dialect === "sqlite" ? "?" : "$"}${index + 1}`;
 }
 
 function checkSingle(tokens: string[]): void {
@@ -112,28 +88,10 @@ export function withoutEnd(sql: string, dialect: Dialect): string {
   return sql.slice(0, last.index + last[0].length);
 }
 
-/** The items after the `RETURNING` of a statement without its end, and the text before and behind them. */
-export function splitReturning(sql: string): { before: string; items: string[]; behind: string } | undefined {
-  const items: string[] = [];
-  let depth = 0, first: number | undefined, start: number | undefined, end = 0;
-  for (const { 0: token, index } of tokensOf(sql, "sqlite")) {
-    if (token === "(" || token === ")") depth += token === "(" ? 1 : -1;
-    if (first === undefined) {
-      if (depth === 0 && /^returning$/i.test(token)) first = index + token.length;
-    } else if (depth === 0 && /^(order|limit)$/i.test(token)) break;
-    else if (depth === 0 && token === ",") {
-      items.push(sql.slice(start, end));
-      start = undefined;
-    } else [start, end] = [start ?? index, index + token.length];
-  }
-  if (first === undefined) return undefined;
-  return { before: sql.slice(0, first), items: [...items, sql.slice(start, end)], behind: sql.slice(end) };
-}
-
-/** Scripts can make up statements without end. */
+/** Scripts can build any number of different statements. */
 const MAX_REMEMBERED = 200;
 
-/** Remembers what a driver makes of each statement. */
+/** A cache of prepared statements. */
 export class Statements<T> {
   readonly #known = new Map<string, T>();
 

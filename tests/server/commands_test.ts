@@ -98,7 +98,7 @@ steps:
   old.exec("create table t (n); insert into t values (0)");
   const { code, stderr } = await sohara(["run", "a.yaml"], { ...folder, stdin: "n\n1\n" });
   assert.equal(code, 0, stderr);
-  assert.match(stderr, /a trial writes no rows to the table "t"/);
+  assert.match(stderr, /a dry run writes no rows to the table "t"/);
   using made = new DatabaseSync(folder.path("new.db"));
   assert.deepEqual([old, made].map((db) => db.prepare("select n from t").all().map(({ n }) => n)), [[0], [2]]);
 });

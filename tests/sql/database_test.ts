@@ -47,7 +47,7 @@ for (const [name, test, open] of [["SQLite", Deno.test, sqlite], ["PostgreSQL", 
     await assert.rejects(db.json("select '$1'", "[1]"), /a place for 0 of the 1 params/);
     await assert.rejects(db.json("select :nme", `{"name": 1}`), /no value for :nme.*Did you mean "name"/);
     await assert.rejects(db.json("select 1; select 2"), /one statement/);
-    await assert.rejects(db.json("selec 1"), { blame: "statement", message: /syntax error/ });
+    await assert.rejects(db.json("selec 1"), { category: "statement", message: /syntax error/ });
   });
 }
 

@@ -15,7 +15,7 @@ export function fieldsOf(batch: Batch): string[] {
 }
 
 /** The one of `names` that `name` means: itself, or else the only one that differs just in letter case. */
-export function meant(name: string, names: readonly string[]): string | undefined {
+export function matchName(name: string, names: readonly string[]): string | undefined {
   if (names.includes(name)) return name;
   const alike = names.filter((each) => each.toLowerCase() === name.toLowerCase());
   return alike.length === 1 ? alike[0] : undefined;
@@ -24,7 +24,7 @@ export function meant(name: string, names: readonly string[]): string | undefine
 /** The columns that the option `key` means. */
 export function keyAmong(key: readonly string[], columns: readonly string[]): string[] {
   return key.map((name) => {
-    const column = meant(name, columns);
+    const column = matchName(name, columns);
     if (column !== undefined) return column;
     throw new SoharaError(`\`key\` names "${name}", but there is no such column.${didYouMean(name, columns)}`);
   });

@@ -1,16 +1,15 @@
+import type { Database, Params, Rows } from "../../contracts/database.ts";
 import type { Batch } from "../../data/batch.ts";
 import { RecordError } from "../../util/errors.ts";
 import type { Output } from "../../contracts/output.ts";
-import type { Database, Params } from "../../sql/database.ts";
-import type { Rows } from "../../sql/rows.ts";
 
 /** How long one transaction may keep other writers out, in milliseconds. */
 const LOCK_TIME = 50;
 
 /**
- * Runs a statement that writes to SQLite for many records in one transaction, since a commit costs far more than a
- * small change. A result is given only once it has committed. If anything fails the transaction is undone, and its
- * records go one by one, so that each meets the fate that it would have met alone.
+ * WritePlan a statement that writes, for many records in one transaction, since a commit costs far more than a
+ * small change. A result is given only once it has committed. If anything fails the transaction is rolled back and its
+ * records run one by one, so that each has the outcome that it would have had alone.
  */
 export class GroupCommit {
   /** For the records from `#first` on, by their index in the batch. Those before `#end` without one go alone. */
@@ -20,13 +19,14 @@ export class GroupCommit {
 
   constructor(
     readonly database: Database,
+    readonly begin: string,
     readonly query: string,
     readonly batch: Batch,
     readonly paramsOf: (row: number) => Params,
     readonly out: Output,
   ) {}
 
-  /** Is called for each index in turn. It gives nothing for a record that the caller must run by itself. */
+  /** Is called for each index in order. It gives nothing for a record that the caller must run by itself. */
   async resultAt(index: number): Promise<Rows | undefined> {
     if (index >= this.#end) {
       this.#first = index;
@@ -39,7 +39,7 @@ export class GroupCommit {
     const { database, batch: { rows } } = this, results: Rows[] = [];
     this.#end = this.#first;
     try {
-      await database.query("BEGIN IMMEDIATE", [], signal);
+      await database.query(this.begin, [], signal);
       const deadline = performance.now() + LOCK_TIME;
       do results.push(await database.query(this.query, this.paramsOf(rows[this.#end++]), signal)); while (
         this.#end < rows.length && performance.now() < deadline
@@ -49,7 +49,7 @@ export class GroupCommit {
     } catch (error) {
       // Some failures end the transaction themselves.
       await database.query("ROLLBACK").catch(() => {});
-      // Alone the record would only wait as long again for a file that is locked.
+      // If the file stayed locked, running the record alone would only repeat the wait.
       if (!(error instanceof RecordError) || (error.outage && this.#end === this.#first)) throw error;
       return [];
     }

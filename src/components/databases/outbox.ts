@@ -1,3 +1,4 @@
+import type { Session, Table } from "../../contracts/database.ts";
 import { decodeText } from "../../bytes/bytes.ts";
 import { decodeValue, encodeValue } from "../../data/codec.ts";
 import type { StepContext } from "../../contracts/context.ts";
@@ -5,11 +6,9 @@ import { SoharaError } from "../../util/errors.ts";
 import { parseJson } from "../../data/json_read.ts";
 import { type StateChange, writeChanges } from "../../messaging/shared_state.ts";
 import type { Value } from "../../data/value.ts";
-import type { Session } from "../../sql/database.ts";
-import type { Table } from "../../sql/table.ts";
 
-/** Users' databases hold entries of this form, so a change needs a new number. */
-const FORM = 1;
+/** Users' databases hold entries in this format, so a change needs a new number. */
+const FORMAT = 1;
 
 /** How many entries the store remembers having taken. One that it has forgotten could be sent twice, but not lost. */
 const RECEIPTS = 32;
@@ -23,11 +22,11 @@ export interface Entry {
 type StoredChange = [key: string, old: Value, now: Value, hops: number, trace: string | null];
 
 /**
- * Takes changes from the database to the store, which can't commit together. They are first noted in a table, in the
+ * A transactional outbox, since the database and the store can't commit together. Changes are first recorded in a table, in the
  * transaction that makes them, and leave it once the store has them. Whatever a killed process has left there is sent
  * with the next write: the record that is then replayed changes nothing, and would otherwise fire nothing.
  */
-export class Outbox {
+export class ChangeOutbox {
   readonly #sender: string;
   /** Entries that are on their way to the store, and those that have arrived but are still in the table. */
   readonly #sent = new Set<string>();
@@ -39,7 +38,7 @@ export class Outbox {
   }
 
   get #sql(): string {
-    return this.table.sibling("sohara_changes");
+    return this.table.siblingName("sohara_changes");
   }
 
   /** Makes the table, outside any transaction. */
@@ -53,8 +52,8 @@ export class Outbox {
     this.#exists = true;
   }
 
-  /** Notes the changes, in their transaction. Once that has committed, `send` what this gives. */
-  async note(session: Session, changes: StateChange[]): Promise<{ entries: Entry[]; removed: string[] }> {
+  /** Records the changes, in their transaction. Once that has committed, `send` what this gives. */
+  async record(session: Session, changes: StateChange[]): Promise<{ entries: Entry[]; removed: string[] }> {
     const removed = await this.#remove(session), entries: Entry[] = [], sender = this.#sender;
     const { rows } = await session.query(`SELECT id, serial FROM ${this.#sql} WHERE sender = ? ORDER BY serial`, [
       sender,
@@ -90,7 +89,7 @@ export class Outbox {
     });
   }
 
-  /** What can't be removed now is passed over later, by its receipt. */
+  /** What can't be removed now is skipped later, since the store has a receipt for it. */
   async close(): Promise<void> {
     await this.#remove(this.table.database).catch(() => {});
   }
@@ -102,8 +101,8 @@ export class Outbox {
   }
 
   #decode(text: string): StateChange[] {
-    const [form, changes] = parseJson(text, true) as [number, StoredChange[]];
-    if (form !== FORM) throw new SoharaError(`${this.#sql} was written by a newer release of Sohara; use that one`);
+    const [format, changes] = parseJson(text, true) as [number, StoredChange[]];
+    if (format !== FORMAT) throw new SoharaError(`${this.#sql} was written by a newer release of Sohara; use that one`);
     return changes.map(([key, old, now, hops, trace]) => (
       { scope: this.scope, key, old: old ?? undefined, new: now, cause: { hops, trace: trace ?? undefined } }
     ));
@@ -114,6 +113,6 @@ function encode(changes: StateChange[]): string {
   const stored = changes.map((
     { key, old, new: now, cause },
   ): StoredChange => [key, old ?? null, now ?? null, cause?.hops ?? 0, cause?.trace ?? null]);
-  const bytes = encodeValue([FORM, stored]);
+  const bytes = encodeValue([FORMAT, stored]);
   return decodeText(bytes, 0, bytes.length);
 }

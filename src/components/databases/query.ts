@@ -1,10 +1,10 @@
-import type { StepContext } from "../../contracts/context.ts";
+import type { Address } from "../../contracts/database.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { opt, type Option } from "../../contracts/options.ts";
-import type { Database, Placing } from "../../sql/database.ts";
 import { DatabaseError } from "../../sql/errors.ts";
-import { type Address, checkAddress } from "../../sql/options.ts";
-import { type Dialect, parseStatement } from "../../sql/statement.ts";
+import { dialectOf } from "../../sql/mod.ts";
+import { checkAddress } from "../../sql/options.ts";
+import { parseStatement } from "../../sql/statement.ts";
 
 export const queryOption = opt.template(
   "One SQL statement. It takes values through `params`, and can't read the record with `${…}`.",
@@ -27,29 +27,22 @@ export function paramsOption<T>(each: Option<T>, what: string): Option<Map<strin
     .default([]);
 }
 
-export function dialectOf({ url }: Address): Dialect {
-  return url === undefined ? "sqlite" : "postgres";
-}
-
 export function checkQuery(options: Address & { query: string; params: Map<string, unknown> | unknown[] }): void {
   checkAddress(options);
   parseStatement(options.query, options.params, dialectOf(options));
 }
 
-/** Gives the error for the records at hand to fail with. One that no record could avoid ends a run, whatever its policy. */
-export function recordErrorOf(error: unknown, { host }: StepContext): RecordError {
-  if (!(error instanceof RecordError)) throw error;
-  const isHopeless = error instanceof DatabaseError && error.blame === "statement";
-  if (isHopeless && host.mode === "run") throw new SoharaError(error.message);
-  return error;
-}
+/** Gives the error for the records at hand to fail with, or throws to stop the flow. */
+export type ErrorHandler = (error: unknown) => RecordError;
 
-/** In a server, a slow query must not hold up requests and other flows. */
-export function placingIn({ mode }: StepContext["host"]): Placing {
-  return mode === "serve" ? "apart" : "here";
-}
+/** On input that never ends, even a bad statement only fails its records, which can be redriven once it is mended. */
+export const failRecords: ErrorHandler = (error) => {
+  if (error instanceof RecordError) return error;
+  throw error;
+};
 
-/** A server does not wait for a locked file as it starts, since the step's backlog can do that. */
-export async function claimFor(database: Database, { host }: StepContext): Promise<void> {
-  if (host.mode === "run") await database.claim?.();
-}
+/** A statement that would fail for every record ends the run, whatever the step's error policy. */
+export const stopOnBadStatement: ErrorHandler = (error) => {
+  if (error instanceof DatabaseError && error.category === "statement") throw new SoharaError(error.message);
+  return failRecords(error);
+};

@@ -1,3 +1,4 @@
+import type { ColumnType, Kinds, Table, TableColumn, TableSchema } from "../../contracts/database.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
@@ -5,75 +6,72 @@ import { show } from "../../data/json_write.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import type { Value } from "../../data/value.ts";
 import { DatabaseError } from "../../sql/errors.ts";
-import {
-  BYTES,
-  INTEGER,
-  isPlain,
-  kindAmongNumbers,
-  kindOf,
-  type Kinds,
-  kindsIn,
-  NESTED,
-  NUMBERS,
-  TEXTS,
-} from "../../sql/kinds.ts";
+import { BYTES, INTEGER, isPlain, kindAmongNumbers, kindOf, kindsIn, NESTED, NUMBERS, TEXTS } from "../../sql/kinds.ts";
 import { declaredKinds } from "../../sql/rows.ts";
 import { quoted } from "../../sql/statement.ts";
-import { type ColumnType, type Layout, listOf, type Table, type TableColumn } from "../../sql/table.ts";
-import { fieldsOf, meant } from "./fields.ts";
+import { listOf } from "../../sql/table.ts";
+import { fieldsOf, matchName } from "./fields.ts";
 
-/** Where a field goes, unless it has nowhere to go. */
-export interface Place {
+/** The column of a field, if it has one. */
+export interface FieldMapping {
   target?: TableColumn;
   /** Says why a value can't go there. It is left out if all can. */
-  objection?(value: Value): string | undefined;
+  problemWith?(value: Value): string | undefined;
 }
 
-export interface Fit {
-  layout: Layout;
-  places: Map<string, Place>;
+export interface ColumnMapping {
+  schema: TableSchema;
+  byField: Map<string, FieldMapping>;
 }
-
-const OVERTAKEN = new Error("the table has changed");
 
 /**
- * Makes the table from the first records, and keeps a table that was so made fit for later ones. Any other table is
- * left as it is. The table is looked at anew for each batch, since others may change it.
+ * How far a column may be widened. `within-family` goes from one type of number or text to another, so that one stray
+ * word can't turn numbers into text. The run that creates a table may widen to `any` type, so that the types don't
+ * depend on where its batches are cut.
+ */
+export type Widening = "within-family" | "any" | "any-once-created";
+
+const CHANGED_CONCURRENTLY = new Error("the table has changed");
+
+/**
+ * Creates the table from the first records, and alters such a managed table to fit later ones. Any other table is
+ * left as it is. Its schema is read again for each batch, since others may change it.
  */
 export class SchemaEvolution {
-  #layout?: Layout;
+  #schema?: TableSchema;
   /** Columns of the widest type that are known to have a value, and so will keep that type. */
   readonly #filled = new Set<string>();
-  /**
-   * The run that makes a table gives it the types that all its records need, wherever the batches are cut. After that,
-   * one stray word must not turn a column of numbers into text.
-   */
-  #isMaking: boolean;
+  #widening: Widening;
 
-  constructor(readonly table: Table, readonly key: readonly string[], readonly context: StepContext) {
-    this.#isMaking = context.host.isResumed ?? false;
+  constructor(
+    readonly table: Table,
+    readonly key: readonly string[],
+    widening: Widening,
+    readonly log: StepContext["log"],
+  ) {
+    this.#widening = widening;
   }
 
   /** Gives nothing while there is neither a table nor the fields to make one from. */
-  fit(batch: Batch): Promise<Fit | undefined> {
-    return this.#fit(batch).catch((error) => error === OVERTAKEN ? this.fit(batch) : Promise.reject(error));
+  fit(batch: Batch): Promise<ColumnMapping | undefined> {
+    return this.#fit(batch).catch((error) => error === CHANGED_CONCURRENTLY ? this.fit(batch) : Promise.reject(error));
   }
 
-  async #fit(batch: Batch): Promise<Fit | undefined> {
-    const fields = fieldsOf(batch), places = new Map<string, Place>();
-    this.#layout = await this.table.describe();
-    if (!this.#layout) await this.#create(batch, fields.filter(isName));
-    if (!this.#layout) return undefined;
-    for (const field of fields) places.set(field, await this.#place(batch, field));
+  async #fit(batch: Batch): Promise<ColumnMapping | undefined> {
+    const fields = fieldsOf(batch), byField = new Map<string, FieldMapping>();
+    this.#schema = await this.table.describe();
+    if (!this.#schema) await this.#create(batch, fields.filter(isName));
+    if (!this.#schema) return undefined;
+    for (const field of fields) byField.set(field, await this.#mapField(batch, field));
     // A column may have been changed for a later field that differs only in letter case.
-    for (const [field, place] of places) place.target &&= this.#columnOf(field);
-    return { layout: this.#layout, places };
+    for (const [field, mapped] of byField) mapped.target &&= this.#columnOf(field);
+    return { schema: this.#schema, byField };
   }
 
   async #create(batch: Batch, fields: string[]): Promise<void> {
     const { table } = this;
-    const groups = [...Map.groupBy(fields, (field) => table.keptName(field).toLowerCase()).values()];
-    const key = this.key.map((name) => meant(name, groups.map(([first]) => first)));
+    const groups = [...Map.groupBy(fields, (field) => table.truncatedName(field).toLowerCase()).values()];
+    const key = this.key.map((name) => matchName(name, groups.map(([first]) => first)));
     if (groups.length === 0 || key.includes(undefined)) return;
     const definitions = groups.map((alike) =>
       this.#definition(alike[0], alike.reduce((kinds, field) => kinds | kindsOf(batch, batch.column(field)), 0))
@@ -81,46 +79,48 @@ export class SchemaEvolution {
     if (key.length > 0) definitions.push(`PRIMARY KEY (${listOf(key as string[])})`);
     await this.#alter(async () => {
       await table.create(definitions.join(", "));
-      this.#isMaking = this.context.host.mode === "run";
+      if (this.#widening === "any-once-created") this.#widening = "any";
     });
   }
 
-  async #place(batch: Batch, field: string): Promise<Place> {
+  async #mapField(batch: Batch, field: string): Promise<FieldMapping> {
     const column = batch.column(field), { sql, database } = this.table;
-    if (!isName(field)) return { objection: () => `${JSON.stringify(field)} can't be the name of a column; rename it` };
+    if (!isName(field)) {
+      return { problemWith: () => `${JSON.stringify(field)} can't be the name of a column; rename it` };
+    }
     let refusal: string | undefined;
     try {
-      if (this.#layout!.isOurs && !this.#columnOf(field)) {
+      if (this.#schema!.isManaged && !this.#columnOf(field)) {
         await this.#alter(() =>
           database.query(`ALTER TABLE ${sql} ADD ${this.#definition(field, kindsOf(batch, column))}`)
         );
       }
       const target = this.#columnOf(field);
-      if (target && await this.#makeRoom(target, batch, column)) return { target };
+      if (target && await this.#widen(target, batch, column)) return { target };
     } catch (error) {
       if (!(error instanceof DatabaseError) || error.class !== "data") throw error;
       refusal = `The table could not be changed: ${error.message}`;
     }
-    const target = this.#columnOf(field), isMisfit = target && this.#misfitsOf(target);
+    const target = this.#columnOf(field), isRejected = target && this.#rejectTestFor(target);
     if (!target) {
-      const hint = didYouMean(field, this.#layout!.columns.map(({ name }) => name));
+      const hint = didYouMean(field, this.#schema!.columns.map(({ name }) => name));
       const fix = refusal ?? "Add the column, or rename or drop the field with a `map` step";
-      return { objection: () => `the table ${sql} has no column ${JSON.stringify(field)}.${hint} ${fix}` };
+      return { problemWith: () => `the table ${sql} has no column ${JSON.stringify(field)}.${hint} ${fix}` };
     }
     const fix = refusal ?? "Change the column's type, or convert the field with a `map` step";
     const problem = `the column ${quoted(target.name)} of ${sql} is ${target.type}, which can't hold`;
     return {
       target,
-      objection: (value) => isMisfit?.(value) ? `${problem} ${show(value)} as it is. ${fix}` : undefined,
+      problemWith: (value) => isRejected?.(value) ? `${problem} ${show(value)} as it is. ${fix}` : undefined,
     };
   }
 
   /** Widens the column as far as it may, and tells whether all the values then fit. */
-  async #makeRoom(target: TableColumn, batch: Batch, column: Column): Promise<boolean> {
+  async #widen(target: TableColumn, batch: Batch, column: Column): Promise<boolean> {
     const type = this.#typeOf(target);
     if (!type) {
-      const spoils = this.table.spoils?.(target), numbers = spoils && batch.numbers(column);
-      return !numbers || batch.rows.every((row) => isPlain(numbers[row]) || !spoils(column.value(row)));
+      const lossTestFor = this.table.lossTestFor?.(target), numbers = lossTestFor && batch.numbers(column);
+      return !numbers || batch.rows.every((row) => isPlain(numbers[row]) || !lossTestFor(column.value(row)));
     }
     if (type === this.table.types.at(-1)) {
       await this.#narrow(target, batch, column);
@@ -129,7 +129,7 @@ export class SchemaEvolution {
     if (type.takesAll) return true;
     const kinds = kindsIn(batch, column, classifierOf(type));
     const family = [NUMBERS, TEXTS].find((each) => each & type.holds) ?? 0;
-    const admitted = this.#isMaking ? kinds : kinds & (type.holds | family),
+    const admitted = this.#widening === "any" ? kinds : kinds & (type.holds | family),
       wider = this.#typeFor(type.holds | admitted);
     if (wider !== type) await this.#retype(target, wider);
     return admitted === kinds;
@@ -149,35 +149,36 @@ export class SchemaEvolution {
 
   async #retype(target: TableColumn, type: ColumnType): Promise<void> {
     await this.#alter(() => this.table.retype(target, type));
-    this.context.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
+    this.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
   }
 
-  /** If it fails because another sink has changed the table meanwhile, the fitting starts over. */
+  /** If it fails because another sink has changed the table meanwhile, `fit` starts over. */
   async #alter(change: () => Promise<unknown>): Promise<void> {
-    const before = JSON.stringify(this.#layout);
+    const before = JSON.stringify(this.#schema);
     try {
       await change();
     } catch (error) {
-      throw JSON.stringify(await this.table.describe()) === before ? error : OVERTAKEN;
+      throw JSON.stringify(await this.table.describe()) === before ? error : CHANGED_CONCURRENTLY;
     }
-    this.#layout = await this.table.describe();
+    this.#schema = await this.table.describe();
   }
 
-  #misfitsOf(target: TableColumn): ((value: Value) => boolean) | undefined {
+  #rejectTestFor(target: TableColumn): ((value: Value) => boolean) | undefined {
     const type = this.#typeOf(target);
-    if (!type) return this.table.spoils?.(target);
+    if (!type) return this.table.lossTestFor?.(target);
     const classify = classifierOf(type);
     return type.takesAll ? undefined : (value) => (classify(value) & ~type.holds) !== 0;
   }
 
   #columnOf(field: string): TableColumn | undefined {
-    const { columns } = this.#layout!, name = meant(this.table.keptName(field), columns.map(({ name }) => name));
+    const { columns } = this.#schema!,
+      name = matchName(this.table.truncatedName(field), columns.map(({ name }) => name));
     return columns.find((column) => column.name === name);
   }
 
   /** Nothing for a column that users have declared. */
   #typeOf({ type }: TableColumn): ColumnType | undefined {
-    return this.#layout!.isOurs ? this.table.types.find(({ name }) => name === type) : undefined;
+    return this.#schema!.isManaged ? this.table.types.find(({ name }) => name === type) : undefined;
   }
 
   #typeFor(kinds: Kinds): ColumnType {

@@ -1,14 +1,13 @@
 import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { ADDRESS_OPTIONS, checkAddress } from "../../sql/options.ts";
-import { isSpared } from "../../sql/dry_run.ts";
-import { TableWriter } from "./table_writer.ts";
+import { ADDRESS_OPTIONS, checkAddress, DATABASE_NAMES } from "../../sql/options.ts";
+import { BoundedTableWriter, StreamingTableWriter } from "./table_writer.ts";
 
 export default defineStep({
   kind: "sink",
   type: "db",
-  summary: "Writes records as rows of a table in SQLite or PostgreSQL.",
+  summary: `Writes records as rows of a table in ${DATABASE_NAMES}.`,
   details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
     "record that the table refuses fails alone. See [databases](connectors.md#databases).",
   example: "{ kind: sink, type: db, path: shop.db, table: orders, upsert: true, key: id }",
@@ -25,8 +24,6 @@ export default defineStep({
   check: checkAddress,
   isStateless: true,
   needsOrder: ({ upsert }) => upsert,
-  create(options, context) {
-    if (!isSpared(options, context.plan)) return new TableWriter(options, context);
-    return { open: () => context.log("info", `a trial writes no rows to the table "${options.table}"`), process() {} };
-  },
+  create: (options, context) => new BoundedTableWriter(options, context),
+  createStreaming: (options, context) => new StreamingTableWriter(options, context),
 });

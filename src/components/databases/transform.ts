@@ -1,14 +1,14 @@
 import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { ADDRESS_OPTIONS } from "../../sql/options.ts";
-import { checkQuery, paramsOption, queryOption } from "./query.ts";
-import { Attacher, Expander } from "./querying.ts";
+import { ADDRESS_OPTIONS, DATABASE_NAMES } from "../../sql/options.ts";
+import { checkQuery, failRecords, paramsOption, queryOption, stopOnBadStatement } from "./query.ts";
+import { queryOperator } from "./query_operators.ts";
 
 export default defineStep({
   kind: "transform",
   type: "db",
-  summary: "Runs a query on SQLite or PostgreSQL for each record.",
+  summary: `WritePlan a query on ${DATABASE_NAMES} for each record.`,
   details:
     "Without `as`, each row of the result becomes a record, and a record with no rows is filtered. A statement " +
     "that has no result, such as an `UPDATE`, passes the record on. See [databases](connectors.md#databases).",
@@ -28,7 +28,12 @@ export default defineStep({
   callsOut: true,
   isStateless: true,
   create: (options, context) =>
-    options.as === undefined
-      ? new Expander(options, context)
-      : new Attacher(options, context, options.as, options.first),
+    queryOperator(options, context, {
+      placement: "inline",
+      mayRestart: context.step.retry !== undefined,
+      errorOf: stopOnBadStatement,
+    }),
+  // A slow query must not hold up requests and other flows.
+  createStreaming: (options, context) =>
+    queryOperator(options, context, { placement: "thread", mayRestart: true, errorOf: failRecords }),
 });

@@ -1,17 +1,17 @@
+import type { Database } from "../../contracts/database.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
-import type { Plan } from "../../contracts/plan.ts";
+import type { StepContext } from "../../contracts/context.ts";
 import type { Value } from "../../data/value.ts";
-import { type Database, openDatabase } from "../../sql/database.ts";
+import { databasesOf } from "../../sql/mod.ts";
 import { addressOf } from "../../sql/options.ts";
 import { recordsOf } from "../../sql/rows.ts";
-import { isSpared, undoing } from "../../sql/dry_run.ts";
 
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
   #opening?: Promise<Database>;
 
-  constructor(readonly address: string | undefined, readonly plan: Pick<Plan, "folder" | "isDryRun">) {}
+  constructor(readonly address: string | undefined, readonly context: StepContext) {}
 
   async query(sql: string, params: Value, signal: AbortSignal): Promise<Value> {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {
@@ -34,8 +34,7 @@ export class ScriptDatabase {
         "sohara.db.query needs a database; set the step's `db` to an SQLite file or a postgres:// URL",
       );
     }
-    const address = addressOf(this.address, this.plan.folder), isUndone = isSpared(address, this.plan);
-    const database = await openDatabase(address, "create", "confined");
-    return isUndone ? undoing(database) : database;
+    const { host, plan } = this.context;
+    return await databasesOf(host).open(addressOf(this.address, plan.folder), "create", "sandbox");
   }
 }

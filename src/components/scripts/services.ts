@@ -43,7 +43,7 @@ export class Services {
     provenance: () => Provenance | undefined = () => undefined,
   ) {
     this.outbox = new Outbox(context, provenance);
-    this.#database = new ScriptDatabase(script.db, context.plan);
+    this.#database = new ScriptDatabase(script.db, context);
   }
 
   /** `state` gives the `ctx.state` that a new sandbox starts with. */

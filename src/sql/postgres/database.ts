@@ -1,14 +1,15 @@
 import { pipeline } from "node:stream/promises";
 import { setImmediate } from "node:timers/promises";
 import postgres from "postgres";
+import type { Chunk, Database, Params, ResultColumn, Rows, Session } from "../../contracts/database.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { reasonOf } from "../../util/paths.ts";
 import type { Value } from "../../data/value.ts";
-import type { Database, Params, Session } from "../database.ts";
-import { type Blame, DatabaseError } from "../errors.ts";
-import { CURSOR_ROWS, type Part, partOf, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
+import { DatabaseError, type ErrorCategory } from "../errors.ts";
+import { chunkOf, CURSOR_ROWS, withDistinctNames } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
-import { Spool } from "./spool.ts";
+import { CellBuffer } from "./cell_buffer.ts";
+import { postgres as dialect } from "./dialect.ts";
 import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
 
 const SETTINGS = {
@@ -23,11 +24,11 @@ const SETTINGS = {
 };
 
 /** By the start of the code: https://www.postgresql.org/docs/current/errcodes-appendix.html. */
-const BLAMES: [code: RegExp, blame: Blame][] = [
+const CATEGORIES: [code: RegExp, category: ErrorCategory][] = [
   [/^(21|22|23|27|44|54000|P0)/, "values"],
-  [/^(40|55P03)/, "clash"],
+  [/^(40|55P03)/, "conflict"],
   [/^57014/, "timeout"],
-  // A wrong password or database keeps out every record alike, and so does a standby that is not yet promoted.
+  // A wrong password or database fails every record alike, and so does a standby that is not yet promoted.
   [/^(08(?!P01)|25006|28|3D|53|57|58)/, "outage"],
 ];
 
@@ -38,7 +39,7 @@ export class PostgresSession implements Session {
   constructor(
     readonly sql: Sql,
     readonly place: string,
-    readonly statements = new Statements<Statement>("postgres", (statement) => statement),
+    readonly statements = new Statements<Statement>(dialect, (statement) => statement),
   ) {}
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
@@ -73,10 +74,10 @@ export class PostgresSession implements Session {
       if (code === "MAX_PARAMETERS_EXCEEDED") return new DatabaseError(`${this.place}: ${message}`, "statement");
       return new DatabaseError(`no connection to ${this.place}: ${NETWORK_REASONS[code] ?? message}`, "outage");
     }
-    const blame = BLAMES.find(([code]) => code.test(error.code))?.[1] ?? "statement";
+    const category = CATEGORIES.find(([code]) => code.test(error.code))?.[1] ?? "statement";
     const column = /^COPY .*?, line \d+, (column [^:]*)/.exec(error.where ?? "")?.[1];
     const parts = [error.message + (column ? `, in ${column}` : ""), error.detail, error.hint];
-    return new DatabaseError(`${this.place}: ${parts.filter(Boolean).join(". ").replaceAll(".. ", ". ")}`, blame);
+    return new DatabaseError(`${this.place}: ${parts.filter(Boolean).join(". ").replaceAll(".. ", ". ")}`, category);
   }
 }
 
@@ -89,29 +90,31 @@ const NETWORK_REASONS: Record<string, string> = {
 
 export class PostgresDatabase extends PostgresSession implements Database {
   declare readonly sql: postgres.Sql;
-  readonly #spool: Spool;
+  readonly #buffer: CellBuffer;
 
   constructor(url: string) {
-    const spool = new Spool(), sql = driverFor(url, spool), { host, port, database } = sql.options;
+    const buffer = new CellBuffer(), sql = driverFor(url, buffer), { host, port, database } = sql.options;
     super(sql, `PostgreSQL at ${host[0]}:${port[0]}/${database}`);
-    this.#spool = spool;
+    this.#buffer = buffer;
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
-    const spool = this.#spool;
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    const buffer = this.#buffer;
     let isEmpty = true;
     try {
-      // The first part of a prepared statement would come without its columns.
-      const fetched = this.pending(sql, params).signal(signal).parsers(spool.parsers).values().cursor(CURSOR_ROWS);
+      // The first chunk of a prepared statement would come without its columns.
+      const fetched = this.pending(sql, params).signal(signal).parsers(buffer.parsers).values().cursor(CURSOR_ROWS);
       let described: postgres.ColumnList<string> | undefined, columns: ResultColumn[] | undefined;
       const take = (rows: unknown[]) => {
         isEmpty = false;
         described ??= (rows as unknown as postgres.RowList<[]>).columns;
         columns ??= columnsOf(described);
-        return spool.take({ columns, rows: rows as Value[][] }, described.map(({ type }) => type));
+        return buffer.take({ columns, rows: rows as Value[][] }, described.map(({ type }) => type));
       };
       yield* readAhead(fetched, take);
-      if (isEmpty) yield partOf({ columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] });
+      if (isEmpty) {
+        yield chunkOf({ columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] });
+      }
     } catch (error) {
       throw this.explain(error);
     }
@@ -136,25 +139,25 @@ export class PostgresDatabase extends PostgresSession implements Database {
   }
 }
 
-/** The server works on the next part while the flow works on this one. */
-async function* readAhead<T>(parts: AsyncIterable<T>, take: (fetched: T) => Part): AsyncGenerator<Part> {
-  const iterator = parts[Symbol.asyncIterator]();
+/** The server works on the next chunk while the flow works on this one. */
+async function* readAhead<T>(chunks: AsyncIterable<T>, take: (fetched: T) => Chunk): AsyncGenerator<Chunk> {
+  const iterator = chunks[Symbol.asyncIterator]();
   try {
     for (let next = iterator.next(), result; !(result = await next).done;) {
-      const part = take(result.value);
+      const chunk = take(result.value);
       (next = Promise.resolve(iterator.next())).catch(() => {});
-      // The driver sends its request in a later turn, which the flow would not leave to it.
-      if (part.size === CURSOR_ROWS) await setImmediate();
-      yield part;
+      // The driver sends its request in a later task, and a busy flow would not yield to that.
+      if (chunk.size === CURSOR_ROWS) await setImmediate();
+      yield chunk;
     }
   } finally {
     await iterator.return?.();
   }
 }
 
-function driverFor(url: string, spool: Spool): postgres.Sql {
+function driverFor(url: string, buffer: CellBuffer): postgres.Sql {
   try {
-    return postgres(url, { ...SETTINGS, types: { ...spool.types, ...DRIVER_TYPES } as never });
+    return postgres(url, { ...SETTINGS, types: { ...buffer.types, ...DRIVER_TYPES } as never });
   } catch (error) {
     throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
   }

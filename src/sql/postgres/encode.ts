@@ -1,8 +1,8 @@
+import type { RowSet } from "../../contracts/database.ts";
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import { needleOf } from "../../data/column.ts";
 import { writeJson } from "../../data/json_write.ts";
 import { jsonFor, unquoted } from "../json.ts";
-import type { Run } from "../table.ts";
 
 /** Writes one cell, or nothing for null, and says whether it wrote one. */
 type CellWriter = (row: number, out: ByteWriter) => boolean;
@@ -15,11 +15,11 @@ const CHUNK_BYTES = 65_536;
 
 const TAB = 0x09, NEWLINE = 0x0a, RETURN = 0x0d, BACKSLASH = 0x5c;
 
-function writersOf({ batch, cells }: Run, isOurs: boolean, asJson: boolean): CellWriter[] {
+function writersOf({ batch, cells }: RowSet, isManaged: boolean, asJson: boolean): CellWriter[] {
   return cells.map(({ target: { type }, column }): CellWriter => {
     if (type === "json" || type === "jsonb") {
       return (row, out) => {
-        const json = jsonFor(column, row, isOurs);
+        const json = jsonFor(column, row, isManaged);
         if (json !== null) out.text(json);
         return json !== null;
       };
@@ -55,8 +55,8 @@ function writersOf({ batch, cells }: Run, isOurs: boolean, asJson: boolean): Cel
 }
 
 /** The rows in the text format of `COPY`, which has no way to spell an array as JSON does. */
-export function* copyChunks(run: Run, isOurs: boolean): Generator<Uint8Array> {
-  const writers = writersOf(run, isOurs, false), { rows } = run.batch;
+export function* copyChunks(rowSet: RowSet, isManaged: boolean): Generator<Uint8Array> {
+  const writers = writersOf(rowSet, isManaged, false), { rows } = rowSet.batch;
   const out = new ByteWriter(Math.min(2 * CHUNK_BYTES, 256 * rows.length));
   for (let next = 0; next < rows.length;) {
     out.at = 0;
@@ -88,10 +88,10 @@ function escapeFrom(start: number, out: ByteWriter): void {
 }
 
 /** The rows as a JSON array of objects, whose fields are named `c0`, `c1` and so on. */
-export function jsonRows(run: Run, isOurs: boolean): string {
-  const writers = writersOf(run, isOurs, true), out = new ByteWriter();
+export function jsonRows(rowSet: RowSet, isManaged: boolean): string {
+  const writers = writersOf(rowSet, isManaged, true), out = new ByteWriter();
   const labels = writers.map((_, index) => `${index === 0 ? "{" : ","}"c${index}":`);
-  for (const row of run.batch.rows) {
+  for (const row of rowSet.batch.rows) {
     out.text(out.at === 0 ? "[" : ",");
     writers.forEach((write, index) => {
       out.text(labels[index]);

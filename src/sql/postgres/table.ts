@@ -1,10 +1,18 @@
+import type {
+  ColumnType,
+  RowChange,
+  RowSet,
+  Table,
+  TableColumn,
+  TableSchema,
+  WriteOptions,
+} from "../../contracts/database.ts";
 import { toJson } from "../../data/json_write.ts";
 import type { Fields } from "../../data/value.ts";
 import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import type { ColumnType, Layout, RowChange, Run, Table, TableColumn, Writing } from "../table.ts";
-import { listOf, namesOf, onConflict, OURS, splitTableName } from "../table.ts";
+import { listOf, MANAGED_COMMENT, namesOf, onConflict, splitTableName } from "../table.ts";
 import { PostgresDatabase, type PostgresSession } from "./database.ts";
 import { copyChunks, jsonRows } from "./encode.ts";
 
@@ -52,7 +60,7 @@ export class PostgresTable implements Table<PostgresSession> {
   readonly types = TYPES;
   #schema?: string;
   #name: string;
-  #isOurs = false;
+  #isManaged = false;
   /** Views and tables with row security refuse `COPY`. */
   #takesCopy = false;
 
@@ -62,18 +70,18 @@ export class PostgresTable implements Table<PostgresSession> {
   }
 
   get sql(): string {
-    return this.sibling(this.#name);
+    return this.siblingName(this.#name);
   }
 
-  sibling(name: string): string {
+  siblingName(name: string): string {
     return (this.#schema === undefined ? "" : `${quoted(this.#schema)}.`) + quoted(name);
   }
 
-  keptName(name: string): string {
+  truncatedName(name: string): string {
     return name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(NAME_BYTES)).read);
   }
 
-  async describe(): Promise<Layout | undefined> {
+  async describe(): Promise<TableSchema | undefined> {
     const look = async () => (await this.database.query(DESCRIBE, [this.sql])).rows as Described[];
     let rows = await look();
     if (rows.length === 0) {
@@ -85,14 +93,14 @@ export class PostgresTable implements Table<PostgresSession> {
     return {
       columns: rows.map(([, , name, type, hasDefault]) => ({ name, type, hasDefault })),
       primaryKey: rows.filter((row) => row[5] !== null).sort((a, b) => a[5]! - b[5]!).map((row) => row[2]),
-      isOurs: this.#isOurs = rows[0][0]?.includes(OURS) ?? false,
+      isManaged: this.#isManaged = rows[0][0]?.includes(MANAGED_COMMENT) ?? false,
     };
   }
 
   create(definitions: string): Promise<void> {
     return this.database.transaction(async (session) => {
       await session.query(`CREATE TABLE ${this.sql} (${definitions})`);
-      await session.query(`COMMENT ON TABLE ${this.sql} IS '${OURS}'`);
+      await session.query(`COMMENT ON TABLE ${this.sql} IS '${MANAGED_COMMENT}'`);
     });
   }
 
@@ -109,48 +117,48 @@ export class PostgresTable implements Table<PostgresSession> {
     return isOneWrite ? work(this.database) : this.database.transaction(work, signal);
   }
 
-  async write(session: PostgresSession, run: Run, writing: Writing): Promise<void> {
-    if (writing.mode === "insert" && this.#takesCopy && !run.cells.some(({ target }) => target.type.endsWith("]"))) {
-      const sql = `COPY ${this.sql} (${listOf(namesOf(run))}) FROM STDIN`;
-      await session.copy(sql, copyChunks(run, this.#isOurs), writing.signal);
-    } else await session.query(this.#insertion(run, writing), [jsonRows(run, this.#isOurs)], writing.signal);
+  async write(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<void> {
+    if (options.mode === "insert" && this.#takesCopy && !rowSet.cells.some(({ target }) => target.type.endsWith("]"))) {
+      const sql = `COPY ${this.sql} (${listOf(namesOf(rowSet))}) FROM STDIN`;
+      await session.copy(sql, copyChunks(rowSet, this.#isManaged), options.signal);
+    } else await session.query(this.#insertion(rowSet, options), [jsonRows(rowSet, this.#isManaged)], options.signal);
   }
 
-  async watch(session: PostgresSession, run: Run, writing: Writing): Promise<RowChange[]> {
-    const { mode, key, signal } = writing, params = [jsonRows(run, this.#isOurs)];
+  async writeReturning(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<RowChange[]> {
+    const { mode, key, signal } = options, params = [jsonRows(rowSet, this.#isManaged)];
     const records = async (sql: string) => recordsOf(await session.query(sql, params, signal));
     const keyOf = (row: Fields) => toJson(key.map((name) => row.get(name)!));
-    const wanted = `(${listOf(key, "t.")}) IN (SELECT ${cellsOf(run, key)} FROM ${given(run)})`;
+    const wanted = `(${listOf(key, "t.")}) IN (SELECT ${cellsOf(rowSet, key)} FROM ${given(rowSet)})`;
     const before = mode === "upsert" ? await records(`SELECT * FROM ${this.sql} t WHERE ${wanted} FOR UPDATE`) : [];
     const old = new Map(before.map((row) => [keyOf(row), row]));
-    const written = await records(`${this.#insertion(run, writing)} RETURNING *`);
+    const written = await records(`${this.#insertion(rowSet, options)} RETURNING *`);
     return written.map((row) => ({ old: old.get(keyOf(row)) ?? null, new: row }));
   }
 
-  #insertion(run: Run, writing: Writing): string {
-    const names = namesOf(run), key = cellsOf(run, writing.key);
-    let source = given(run);
-    if (writing.mode === "upsert") {
+  #insertion(rowSet: RowSet, options: WriteOptions): string {
+    const names = namesOf(rowSet), key = cellsOf(rowSet, options.key);
+    let source = given(rowSet);
+    if (options.mode === "upsert") {
       // One statement can't write a row twice, so of the records with one key the last is taken.
       source = `(SELECT DISTINCT ON (${key}) * FROM ${source} ORDER BY ${key}, place DESC) given ORDER BY place`;
-    } else if (writing.mode === "restore") {
+    } else if (options.mode === "insert-missing") {
       // Not every type can be compared, but its text can.
-      source += ` WHERE NOT EXISTS (SELECT FROM ${this.sql} t WHERE (${listOf(writing.key, "t.")}) = (${key})
-        AND ROW(${listOf(names, "t.")})::text = ROW(${cellsOf(run, names)})::text)`;
+      source += ` WHERE NOT EXISTS (SELECT FROM ${this.sql} t WHERE (${listOf(options.key, "t.")}) = (${key})
+        AND ROW(${listOf(names, "t.")})::text = ROW(${cellsOf(rowSet, names)})::text)`;
     }
     return `INSERT INTO ${this.sql} (${listOf(names)}) OVERRIDING SYSTEM VALUE
-      SELECT ${cellsOf(run, names)} FROM ${source} ${onConflict(run, writing)}`;
+      SELECT ${cellsOf(rowSet, names)} FROM ${source} ${onConflict(rowSet, options)}`;
   }
 }
 
-/** The run's rows as a table, from one parameter of JSON: so no batch meets the limit on the number of parameters. */
-function given({ cells }: Run): string {
+/** The rows as a table, from one parameter of JSON: so no batch meets the limit on the number of parameters. */
+function given({ cells }: RowSet): string {
   const typed = cells.map(({ target }, index) => `c${index} ${target.type}`);
   const names = cells.map((_, index) => `c${index}`);
   return `ROWS FROM (json_to_recordset($1::text::json) AS (${typed})) WITH ORDINALITY given (${names}, place)`;
 }
 
-function cellsOf(run: Run, names: readonly string[]): string {
-  const all = namesOf(run);
+function cellsOf(rowSet: RowSet, names: readonly string[]): string {
+  const all = namesOf(rowSet);
   return names.map((name) => `given.c${all.indexOf(name)}`).join(", ");
 }

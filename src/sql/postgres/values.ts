@@ -1,10 +1,11 @@
+import type { Kinds } from "../../contracts/database.ts";
 import { decodeText } from "../../bytes/bytes.ts";
 import { decodeNumber, parseJson, shortNumber } from "../../data/json_read.ts";
 import { toJson, toText } from "../../data/json_write.ts";
 import { Decimal, DOUBLE_DIGITS, numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { asJson } from "../json.ts";
-import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, type Kinds, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
+import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
 
 export interface Type {
   /** Its numbers in the catalogue `pg_type`. */

@@ -1,12 +1,13 @@
 import { DatabaseSync } from "node:sqlite";
 import { dirname } from "pathe";
+import type { Access, Chunk, Database, Params, Rows } from "../../contracts/database.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { displayPath, reasonOf } from "../../util/paths.ts";
-import type { Access, Database, Params } from "../database.ts";
-import { type Blame, DatabaseError } from "../errors.ts";
-import { type Part, partOf, type Rows } from "../rows.ts";
+import { DatabaseError, type ErrorCategory } from "../errors.ts";
+import { chunkOf } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
-import { addTaker, BUSY, Query } from "./query.ts";
+import { sqlite } from "./dialect.ts";
+import { addRowCallback, BUSY, Query } from "./query.ts";
 import { toCell } from "./values.ts";
 
 /** How long to wait for another program's lock, in milliseconds. SQLite's own wait would stop the whole process. */
@@ -28,14 +29,14 @@ interface Prepared extends Statement {
 export class SqliteDatabase implements Database {
   #connection?: DatabaseSync;
   readonly #statements = new Statements<Prepared>(
-    "sqlite",
+    sqlite,
     (parsed) => ({ ...parsed, query: new Query(this.connection, parsed.text) }),
   );
 
-  /** If it `isConfined`, its statements reach no other file. */
-  constructor(readonly path: string, readonly access: Access, readonly isConfined = false) {}
+  /** If it `isSandboxed`, its statements reach no other file. */
+  constructor(readonly path: string, readonly access: Access, readonly isSandboxed = false) {}
 
-  /** For use inside `patiently`. */
+  /** For use inside `retryWhileBusy`. */
   get connection(): DatabaseSync {
     return this.#connection ??= this.#connect();
   }
@@ -54,18 +55,18 @@ export class SqliteDatabase implements Database {
       connection.close();
       throw error;
     }
-    addTaker(connection);
-    if (this.isConfined) confine(connection);
+    addRowCallback(connection);
+    if (this.isSandboxed) confine(connection);
     return connection;
   }
 
-  async claim(): Promise<void> {
+  async prepareToWrite(): Promise<void> {
     // A file that is missing has no reader. Any other failure will recur with the first record, under its step's policy.
-    await this.patiently(() => Deno.statSync(this.path) && this.connection).catch(() => {});
+    await this.retryWhileBusy(() => Deno.statSync(this.path) && this.connection).catch(() => {});
   }
 
   /** Does the work again for as long as the file is locked, and explains its errors. */
-  async patiently<T>(work: () => T, signal?: AbortSignal): Promise<T> {
+  async retryWhileBusy<T>(work: () => T, signal?: AbortSignal): Promise<T> {
     for (let waited = 0, pause = 1;; waited += pause, pause = Math.min(2 * pause, 100)) {
       signal?.throwIfAborted();
       try {
@@ -78,32 +79,32 @@ export class SqliteDatabase implements Database {
   }
 
   query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
-    return this.patiently(() => {
+    return this.retryWhileBusy(() => {
       const { query, valuesOf } = this.#statements.get(sql, params);
       return query.all(valuesOf(params).map(toCell));
     }, signal);
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
-    let parts: Generator<Rows, void> | undefined;
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    let chunks: Generator<Rows, void> | undefined;
     try {
-      let part = await this.patiently(() => {
+      let chunk = await this.retryWhileBusy(() => {
         const { query, valuesOf } = this.#statements.get(sql, params);
-        return (parts = query.parts(valuesOf(params).map(toCell))).next().value;
+        return (chunks = query.chunks(valuesOf(params).map(toCell))).next().value;
       }, signal);
-      for (; part; part = parts!.next().value) yield partOf(part);
+      for (; chunk; chunk = chunks!.next().value) yield chunkOf(chunk);
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      parts?.return();
+      chunks?.return();
     }
   }
 
   async transaction<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-    await this.patiently(() => execute(this.connection, "BEGIN IMMEDIATE"), signal);
+    await this.retryWhileBusy(() => execute(this.connection, "BEGIN IMMEDIATE"), signal);
     try {
       const result = await work();
-      await this.patiently(() => execute(this.connection, "COMMIT"));
+      await this.retryWhileBusy(() => execute(this.connection, "COMMIT"));
       return result;
     } catch (error) {
       if (this.#connection?.isTransaction) this.#connection.exec("ROLLBACK");
@@ -125,8 +126,8 @@ export class SqliteDatabase implements Database {
     const isOutage = [BUSY, NO_MEMORY, IO_ERROR, FULL].includes(code);
     const isOfValues = [TOO_BIG, CONSTRAINT, MISMATCH].includes(code) ||
       /^(malformed JSON|integer overflow)/.test(reason);
-    const blame: Blame = isOutage ? "outage" : isOfValues ? "values" : "statement";
-    return new DatabaseError(`${this.#connection ? "" : "can't open "}${displayPath(this.path)}: ${reason}`, blame);
+    const category: ErrorCategory = isOutage ? "outage" : isOfValues ? "values" : "statement";
+    return new DatabaseError(`${this.#connection ? "" : "can't open "}${displayPath(this.path)}: ${reason}`, category);
   }
 }
 

@@ -1,7 +1,9 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import type { ResultColumn, Rows } from "../../contracts/database.ts";
 import type { Value } from "../../data/value.ts";
-import { CURSOR_ROWS, type ResultColumn, type Rows, withDistinctNames } from "../rows.ts";
-import { onlyReads, quoted, splitReturning, withoutEnd } from "../statement.ts";
+import { CURSOR_ROWS, withDistinctNames } from "../rows.ts";
+import { onlyReads, quoted, tokensOf, withoutEnd } from "../statement.ts";
+import { sqlite } from "./dialect.ts";
 import { type Cell, fromCell, kindsOfType } from "./values.ts";
 
 /** The code of an error that says that the file is locked. */
@@ -10,11 +12,11 @@ export const BUSY = 5;
 /** The most that an SQL function takes. A row may have twice as many cells. */
 const MAX_ARGUMENTS = 1000;
 
-/** Gets the arguments of `sohara_take`, and says whether it has enough for now. SQLite calls it only inside `taking`. */
+/** Receives each row from the SQL function `sohara_take`, and returns true to pause the query. SQLite calls it only inside `taking`. */
 let take: (cells: Cell[]) => boolean = () => false;
 
 /** Makes a new connection ready for a `Query`. */
-export function addTaker(connection: DatabaseSync): void {
+export function addRowCallback(connection: DatabaseSync): void {
   const options = { varargs: true, useBigIntArguments: true, directOnly: true };
   connection.function("sohara_take", options, (...cells) => take(cells as Cell[]) ? 1 : null);
 }
@@ -48,13 +50,13 @@ export class Query {
     return this.#start(() => this.#rowsOf(this.#form === "plain" ? run() : this.#collect(Infinity, run)));
   }
 
-  /** The result in parts, at least one. */
-  *parts(params: Cell[]): Generator<Rows, void> {
+  /** The result in chunks, at least one. */
+  *chunks(params: Cell[]): Generator<Rows, void> {
     if (this.#form !== "select") return yield this.all(params);
     let iterator: Iterator<unknown> | undefined;
     try {
-      let part = this.#start(() => this.#fetch(iterator = this.#statement.iterate(...params), params));
-      for (yield part; part.rows.length === CURSOR_ROWS;) yield part = this.#fetch(iterator!, params);
+      let chunk = this.#start(() => this.#fetch(iterator = this.#statement.iterate(...params), params));
+      for (yield chunk; chunk.rows.length === CURSOR_ROWS;) yield chunk = this.#fetch(iterator!, params);
     } finally {
       if (this.connection.isOpen) iterator?.return?.();
     }
@@ -78,11 +80,11 @@ export class Query {
     return rows;
   }
 
-  /** Runs the query again through a call that does report errors, and keeps none of its rows. */
+  /** WritePlan the query again through a call that does report errors, and keeps none of its rows. */
   #throwCause(params: Cell[]): never {
     taking(() => false, () => this.#statement.all(...params));
-    // What has passed by itself was most likely another program's lock.
-    throw Object.assign(new Error("the query broke off"), { errcode: BUSY });
+    // An error that does not recur was most likely another program's lock.
+    throw Object.assign(new Error("the query was interrupted"), { errcode: BUSY });
   }
 
   /** Does the work that fetches the first row. `select *` gains a column when its table does, which shows only then. */
@@ -107,7 +109,7 @@ export class Query {
 
   #prepare(): void {
     const columns = this.connection.prepare(this.sql).columns(), names = columns.map(({ name }) => name);
-    const sql = withoutEnd(this.sql, "sqlite"), isSelect = onlyReads(sql, "sqlite");
+    const sql = withoutEnd(this.sql, sqlite), isSelect = onlyReads(sql, sqlite);
     const rewritten = isSelect ? rewriteSelect(sql, names.length) : rewriteReturning(sql, names);
     // Deno has the method, though its types lack it.
     const statement = this.connection.prepare(rewritten ?? this.sql) as StatementSync & {
@@ -148,4 +150,22 @@ function rewriteReturning(sql: string, names: string[]): string | undefined {
 function handOver(cells: string[]): string {
   const call = `sohara_take(${cells.slice(0, MAX_ARGUMENTS)})`;
   return cells.length > MAX_ARGUMENTS ? `coalesce(${call}, ${handOver(cells.slice(MAX_ARGUMENTS))})` : call;
+}
+
+/** The items after the `RETURNING` of a statement without its end, and the text before and behind them. */
+function splitReturning(sql: string): { before: string; items: string[]; behind: string } | undefined {
+  const items: string[] = [];
+  let depth = 0, first: number | undefined, start: number | undefined, end = 0;
+  for (const { 0: token, index } of tokensOf(sql, sqlite)) {
+    if (token === "(" || token === ")") depth += token === "(" ? 1 : -1;
+    if (first === undefined) {
+      if (depth === 0 && /^returning$/i.test(token)) first = index + token.length;
+    } else if (depth === 0 && /^(order|limit)$/i.test(token)) break;
+    else if (depth === 0 && token === ",") {
+      items.push(sql.slice(start, end));
+      start = undefined;
+    } else [start, end] = [start ?? index, index + token.length];
+  }
+  if (first === undefined) return undefined;
+  return { before: sql.slice(0, first), items: [...items, sql.slice(start, end)], behind: sql.slice(end) };
 }

@@ -1,9 +1,18 @@
 import { Buffer } from "node:buffer";
 import type { StatementSync } from "node:sqlite";
+import type {
+  ColumnType,
+  RowChange,
+  RowSet,
+  Session,
+  Table,
+  TableColumn,
+  TableSchema,
+  WriteOptions,
+} from "../../contracts/database.ts";
 import { toText } from "../../data/json_write.ts";
 import { spelledNumber } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
-import type { Session } from "../database.ts";
 import { jsonFor } from "../json.ts";
 import {
   ANYTHING,
@@ -21,8 +30,7 @@ import {
 } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import type { ColumnType, Layout, RowChange, Run, Table, TableColumn, Writing } from "../table.ts";
-import { listOf, namesOf, onConflict, OURS, splitTableName } from "../table.ts";
+import { listOf, MANAGED_COMMENT, namesOf, onConflict, splitTableName } from "../table.ts";
 import { SqliteDatabase } from "./database.ts";
 import { Query } from "./query.ts";
 import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
@@ -48,7 +56,7 @@ export class SqliteTable implements Table {
   readonly types = TYPES;
   readonly sql: string;
   readonly #name: string;
-  #isOurs = false;
+  #isManaged = false;
 
   constructor(path: string, text: string) {
     const { schema = "main", name } = splitTableName(text);
@@ -58,30 +66,30 @@ export class SqliteTable implements Table {
     this.sql = quoted(this.#name);
   }
 
-  sibling(name: string): string {
+  siblingName(name: string): string {
     return quoted(name);
   }
 
-  keptName(name: string): string {
+  truncatedName(name: string): string {
     return name;
   }
 
-  async describe(): Promise<Layout | undefined> {
+  async describe(): Promise<TableSchema | undefined> {
     const { rows } = await this.database.query(
       `SELECT name, type, dflt_value IS NOT NULL, pk, (SELECT instr(sql, $2) FROM sqlite_schema WHERE name = $1 COLLATE NOCASE)
        FROM pragma_table_info($1)`,
-      [this.#name, OURS],
+      [this.#name, MANAGED_COMMENT],
     ) as unknown as { rows: [string, string, number, number, number][] };
     if (rows.length === 0) return undefined;
     return {
       columns: rows.map(([name, type, hasDefault]) => ({ name, type, hasDefault: hasDefault > 0 })),
       primaryKey: rows.filter((row) => row[3] > 0).sort((a, b) => a[3] - b[3]).map(([name]) => name),
-      isOurs: this.#isOurs = rows[0][4] > 0,
+      isManaged: this.#isManaged = rows[0][4] > 0,
     };
   }
 
   async create(definitions: string): Promise<void> {
-    await this.database.query(`CREATE TABLE ${this.sql} (/* ${OURS} */ ${definitions})`);
+    await this.database.query(`CREATE TABLE ${this.sql} (/* ${MANAGED_COMMENT} */ ${definitions})`);
   }
 
   /** SQLite can't alter a column, so the table is made again, with the indexes and triggers that users gave it. */
@@ -106,14 +114,14 @@ export class SqliteTable implements Table {
           "DROP TABLE temp.sohara_copy",
           ...rest,
         ];
-        await database.patiently(() => statements.forEach((statement) => database.connection.exec(statement)));
+        await database.retryWhileBusy(() => statements.forEach((statement) => database.connection.exec(statement)));
       });
     } finally {
       await database.query("PRAGMA foreign_keys = ON");
     }
   }
 
-  spoils({ type }: TableColumn): ((value: Value) => boolean) | undefined {
+  lossTestFor({ type }: TableColumn): ((value: Value) => boolean) | undefined {
     const affinity = affinityOf(type);
     if (affinity === "text" || affinity === "none" || kindsOfType(type) === NESTED) return undefined;
     const tooLong = affinity === "real" ? LONG | PRECISE : PRECISE;
@@ -127,15 +135,15 @@ export class SqliteTable implements Table {
     return this.database.transaction(() => work(this.database), signal);
   }
 
-  write(_: Session, run: Run, writing: Writing): Promise<void> {
-    return this.database.patiently(() => {
-      const { rows } = run.batch, readers = this.#readersOf(run), width = readers.length;
-      const most = writing.mode === "restore" ? 1 : Math.ceil(VALUES_PER_STATEMENT / width);
+  write(_: Session, rowSet: RowSet, options: WriteOptions): Promise<void> {
+    return this.database.retryWhileBusy(() => {
+      const { rows } = rowSet.batch, readers = this.#readersOf(rowSet), width = readers.length;
+      const most = options.mode === "insert-missing" ? 1 : Math.ceil(VALUES_PER_STATEMENT / width);
       let statement: StatementSync, cells: Cell[] = [];
       for (let first = 0; first < rows.length; first += most) {
         const count = Math.min(most, rows.length - first);
         if (cells.length !== count * width) {
-          statement = this.database.connection.prepare(this.#insertion(run, writing, count));
+          statement = this.database.connection.prepare(this.#insertion(rowSet, options, count));
           cells = new Array(count * width).fill(null);
         }
         readers.forEach((read, index) => {
@@ -146,15 +154,15 @@ export class SqliteTable implements Table {
     });
   }
 
-  watch(_: Session, run: Run, writing: Writing): Promise<RowChange[]> {
-    return this.database.patiently(() => {
-      const readers = this.#readersOf(run), names = namesOf(run), { mode, key } = writing;
+  writeReturning(_: Session, rowSet: RowSet, options: WriteOptions): Promise<RowChange[]> {
+    return this.database.retryWhileBusy(() => {
+      const readers = this.#readersOf(rowSet), names = namesOf(rowSet), { mode, key } = options;
       const { connection } = this.database;
-      const insert = new Query(connection, `${this.#insertion(run, writing, 1)} RETURNING *`);
+      const insert = new Query(connection, `${this.#insertion(rowSet, options, 1)} RETURNING *`);
       const find = mode === "upsert" &&
         new Query(connection, `SELECT * FROM ${this.sql} WHERE (${listOf(key)}) = (${key.map(() => "?")})`);
       const first = (query: Query, cells: Cell[]) => recordsOf(query.all(cells)).at(0);
-      return Array.from(run.batch.rows).flatMap((row) => {
+      return Array.from(rowSet.batch.rows).flatMap((row) => {
         const cells = readers.map((read) => read(row));
         const old = find && first(find, key.map((name) => cells[names.indexOf(name)])) || null;
         const written = first(insert, cells);
@@ -163,10 +171,10 @@ export class SqliteTable implements Table {
     });
   }
 
-  #insertion(run: Run, writing: Writing, count: number): string {
-    const names = namesOf(run), start = `INSERT INTO ${this.sql} (${listOf(names)})`;
-    if (writing.mode !== "restore") {
-      return `${start} VALUES ${new Array(count).fill(`(${names.map(() => "?")})`)} ${onConflict(run, writing)}`;
+  #insertion(rowSet: RowSet, options: WriteOptions, count: number): string {
+    const names = namesOf(rowSet), start = `INSERT INTO ${this.sql} (${listOf(names)})`;
+    if (options.mode !== "insert-missing") {
+      return `${start} VALUES ${new Array(count).fill(`(${names.map(() => "?")})`)} ${onConflict(rowSet, options)}`;
     }
     const values = names.map((_, index) => `?${index + 1}`);
     return `${start} SELECT ${values} WHERE NOT EXISTS (SELECT 1 FROM ${this.sql} WHERE (${
@@ -174,10 +182,10 @@ export class SqliteTable implements Table {
     }) IS (${values}))`;
   }
 
-  #readersOf({ batch, cells }: Run): ((row: number) => Cell)[] {
+  #readersOf({ batch, cells }: RowSet): ((row: number) => Cell)[] {
     return cells.map(({ target: { type }, column }) => {
       const affinity = affinityOf(type), kinds = kindsOfType(type);
-      if (kinds === NESTED) return (row) => jsonFor(column, row, this.#isOurs);
+      if (kinds === NESTED) return (row) => jsonFor(column, row, this.#isManaged);
       if (kinds === BYTES) return (row) => toBlob(column.value(row));
       if (affinity === "none") return (row) => toCell(column.value(row));
       if (affinity === "text") {

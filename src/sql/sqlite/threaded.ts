@@ -1,9 +1,9 @@
+import type { Access, Chunk, Database, Params, Rows } from "../../contracts/database.ts";
 import { decodeValue, encodeValue } from "../../data/codec.ts";
 import type { Value } from "../../data/value.ts";
-import type { Access, Database, Params } from "../database.ts";
 import { DatabaseError } from "../errors.ts";
-import { type Part, partOf, type Rows } from "../rows.ts";
-import type { Answer, Command, Opening } from "./thread_side.ts";
+import { chunkOf } from "../rows.ts";
+import type { Command, Reply, ThreadSettings } from "./thread_connection.ts";
 
 // The thread runs this same module, which works from source and from any chunk of a bundle alike.
 const NAME = "sohara-sqlite";
@@ -16,22 +16,22 @@ const MAX_ABANDONED = 2;
  * from here: a query whose signal aborts runs on to its end, and later ones get a new connection.
  */
 export class ThreadedDatabase implements Database {
-  #thread?: Thread;
-  readonly #abandoned = new Set<Thread>();
+  #thread?: SqliteThread;
+  readonly #abandoned = new Set<SqliteThread>();
   #cursorCount = 0;
 
-  /** If it `isConfined`, its statements reach no other file. */
-  constructor(readonly path: string, readonly access: Access, readonly isConfined = false) {}
+  /** If it `isSandboxed`, its statements reach no other file. */
+  constructor(readonly path: string, readonly access: Access, readonly isSandboxed = false) {}
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
     return (await this.#ask(this.#current(), { is: "query", sql, params: encodeValue(params) }, signal))!;
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Part, void> {
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
     const thread = this.#current(), cursor = this.#cursorCount++;
     const next: Command = { is: "next", cursor, sql, params: encodeValue(params) };
     try {
-      for (let part; (part = await this.#ask(thread, next, signal));) yield partOf(part);
+      for (let chunk; (chunk = await this.#ask(thread, next, signal));) yield chunkOf(chunk);
     } finally {
       thread.ask({ is: "drop", cursor }).catch(() => {});
     }
@@ -44,15 +44,15 @@ export class ThreadedDatabase implements Database {
     for (const each of [thread, ...this.#abandoned]) each?.terminate();
   }
 
-  #current(): Thread {
+  #current(): SqliteThread {
     if (!this.#thread && this.#abandoned.size > MAX_ABANDONED) {
       throw new DatabaseError("queries that ran out of time are still running, and SQLite can't stop them", "timeout");
     }
-    const { path, access, isConfined } = this;
-    return this.#thread ??= new Thread({ path, access, isConfined });
+    const { path, access, isSandboxed } = this;
+    return this.#thread ??= new SqliteThread({ path, access, isSandboxed });
   }
 
-  async #ask(thread: Thread, command: Command, signal?: AbortSignal): Promise<Rows | undefined> {
+  async #ask(thread: SqliteThread, command: Command, signal?: AbortSignal): Promise<Rows | undefined> {
     signal?.throwIfAborted();
     const { promise: aborted, reject } = Promise.withResolvers<never>();
     const abandon = () => {
@@ -72,12 +72,12 @@ export class ThreadedDatabase implements Database {
 }
 
 /** It answers commands in their order. */
-class Thread {
+class SqliteThread {
   readonly #worker = new Worker(import.meta.url, { type: "module", name: NAME });
-  readonly #asked: (PromiseWithResolvers<Answer> & { command: Command })[] = [];
+  readonly #asked: (PromiseWithResolvers<Reply> & { command: Command })[] = [];
   #ending?: Error;
 
-  constructor(opening: Opening) {
+  constructor(opening: ThreadSettings) {
     this.#worker.onmessage = ({ data }) => this.#asked.shift()?.resolve(data);
     this.#worker.onerror = (event) => {
       event.preventDefault();
@@ -93,11 +93,11 @@ class Thread {
 
   async ask(command: Command): Promise<Rows | undefined> {
     if (this.#ending) throw this.#ending;
-    const asked = { ...Promise.withResolvers<Answer>(), command };
+    const asked = { ...Promise.withResolvers<Reply>(), command };
     this.#asked.push(asked);
     this.#worker.postMessage(command);
     const { result, failure } = await asked.promise;
-    if (failure) throw new DatabaseError(failure.message, failure.blame);
+    if (failure) throw new DatabaseError(failure.message, failure.category);
     return result && { columns: result.columns, rows: decodeValue(result.rows) as Value[][] };
   }
 
@@ -106,7 +106,7 @@ class Thread {
     this.terminate();
   }
 
-  terminate(reason: Error = new DatabaseError("the connection was closed", "clash")): void {
+  terminate(reason: Error = new DatabaseError("the connection was closed", "conflict")): void {
     this.#ending ??= reason;
     this.#worker.terminate();
     for (const { reject } of this.#asked.splice(0)) reject(reason);
@@ -115,12 +115,14 @@ class Thread {
 
 if (self.name === NAME) {
   const port = self as unknown as MessagePort;
-  port.onmessage = ({ data: opening }: MessageEvent<Opening>) => {
+  port.onmessage = ({ data: opening }: MessageEvent<ThreadSettings>) => {
     const closing = new AbortController();
-    let ready = import("./thread_side.ts").then(({ ThreadSide }) => new ThreadSide(opening, closing.signal));
+    let ready = import("./thread_connection.ts").then(({ ThreadConnection }) =>
+      new ThreadConnection(opening, closing.signal)
+    );
     port.onmessage = ({ data }: MessageEvent<Command>) => {
-      if (data.is === "close") closing.abort(new DatabaseError("the connection was closed", "clash"));
-      ready = ready.then(async (side) => (port.postMessage(await side.obey(data)), side));
+      if (data.is === "close") closing.abort(new DatabaseError("the connection was closed", "conflict"));
+      ready = ready.then(async (side) => (port.postMessage(await side.handle(data)), side));
     };
   };
 }

@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
+import type { Kinds } from "../../contracts/database.ts";
 import { toText } from "../../data/json_write.ts";
 import { numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { jsonOrText } from "../json.ts";
-import { BOOLEAN, BYTES, FLOAT, INTEGER, kindOf, type Kinds, LONG, NESTED, TEXT } from "../kinds.ts";
+import { BOOLEAN, BYTES, FLOAT, INTEGER, kindOf, LONG, NESTED, TEXT } from "../kinds.ts";
 
 /** What SQLite stores. A JavaScript number is a REAL, and a `bigint` an INTEGER. */
 export type Cell = null | number | bigint | string | Uint8Array;

@@ -1,11 +1,12 @@
+import type { Chunk, Rows } from "../../contracts/database.ts";
 import { ByteWriter, decodeText, viewOf } from "../../bytes/bytes.ts";
 import type { Value } from "../../data/value.ts";
 import { FLOAT, INSTANT, LOCAL_TIME } from "../kinds.ts";
-import { DeclaredColumn, type Part, partOf, type Rows } from "../rows.ts";
+import { chunkOf, DeclaredColumn } from "../rows.ts";
 import { type Type, TYPES } from "./values.ts";
 
 /** Texts, decimals and times, which are written as the server spells them, or nearly so. */
-const SPOOLED = TYPES.filter(({ decode }) => !decode);
+const BUFFERED = TYPES.filter(({ decode }) => !decode);
 
 /** A cell's length stands before its bytes. */
 const LENGTH_BYTES = 4;
@@ -14,9 +15,9 @@ const DATE_LENGTH = 10, SPACE = 0x20, QUOTE = 0x22, BACKSLASH = 0x5c;
 
 /**
  * Keeps the cells of a cursor as bytes, since most are only copied to the output. The driver puts in its rows, in place
- * of such a cell, where it lies in the spool.
+ * of such a cell, where it lies in the buffer.
  */
-export class Spool {
+export class CellBuffer {
   #out = new ByteWriter();
   #source?: Uint8Array;
   #view!: DataView;
@@ -25,7 +26,7 @@ export class Spool {
    * For the driver's `types`, ahead of the ordinary ones, which then take over as the default. The driver uses a
    * `decode` only with the very `parse` beside it, so these serve just the queries that are given `parsers`.
    */
-  readonly types = Object.fromEntries(SPOOLED.map(({ oids, parse }) => [`spooled${oids[0]}`, {
+  readonly types = Object.fromEntries(BUFFERED.map(({ oids, parse }) => [`buffered${oids[0]}`, {
     to: oids[0],
     from: oids,
     parse: (text: string) => parse(text),
@@ -49,29 +50,29 @@ export class Spool {
   }
 
   /** The rows that have come since the last call. `oids` are the types of their columns. */
-  take(rows: Rows, oids: number[]): Part {
-    const out = this.#out, part = partOf(rows);
+  take(rows: Rows, oids: number[]): Chunk {
+    const out = this.#out, chunk = chunkOf(rows);
     this.#out = new ByteWriter(out.at + (out.at >> 3));
-    const cells = part.cells.map((column, index) => {
-      const type = SPOOLED.find((type) => type.oids.includes(oids[index]));
+    const cells = chunk.cells.map((column, index) => {
+      const type = BUFFERED.find((type) => type.oids.includes(oids[index]));
       return type ? new (classOf(type))(rows.rows, index, type, out) : column;
     });
-    return { ...part, cells };
+    return { ...chunk, cells };
   }
 }
 
-function classOf({ kinds }: Type): typeof SpooledColumn {
-  return kinds === FLOAT ? SpooledColumn : kinds & (LOCAL_TIME | INSTANT) ? SpooledTimes : SpooledTexts;
+function classOf({ kinds }: Type): typeof BufferedColumn {
+  return kinds === FLOAT ? BufferedColumn : kinds & (LOCAL_TIME | INSTANT) ? BufferedTimes : BufferedTexts;
 }
 
-class SpooledColumn extends DeclaredColumn {
-  constructor(rows: readonly Value[][], index: number, readonly type: Type, readonly spool: ByteWriter) {
+class BufferedColumn extends DeclaredColumn {
+  constructor(rows: readonly Value[][], index: number, readonly type: Type, readonly buffer: ByteWriter) {
     super(rows, index, type.kinds);
   }
 
   override value(row: number): Value {
     const start = this.rows[row][this.index] as number | null;
-    return start === null ? null : this.type.parse(decodeText(this.spool.bytes, start, this.#endOf(start)));
+    return start === null ? null : this.type.parse(decodeText(this.buffer.bytes, start, this.#endOf(start)));
   }
 
   override number(): number {
@@ -84,15 +85,15 @@ class SpooledColumn extends DeclaredColumn {
 
   override writeText(row: number, out: ByteWriter): void {
     const start = this.rows[row][this.index] as number | null;
-    if (start !== null) out.copyBytes(this.spool.view, start, this.#endOf(start));
+    if (start !== null) out.copyBytes(this.buffer.view, start, this.#endOf(start));
   }
 
   #endOf(start: number): number {
-    return start + this.spool.view.getInt32(start - LENGTH_BYTES, true);
+    return start + this.buffer.view.getInt32(start - LENGTH_BYTES, true);
   }
 }
 
-class SpooledTexts extends SpooledColumn {
+class BufferedTexts extends BufferedColumn {
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
     if (this.isNull(row)) return out.text("null");
     const start = out.at;
@@ -107,7 +108,7 @@ class SpooledTexts extends SpooledColumn {
   }
 }
 
-class SpooledTimes extends SpooledTexts {
+class BufferedTimes extends BufferedTexts {
   /** Respells the copy as `isoTime` would: `T` for the space and `Z` for `+00`, unless it ends in `BC`. */
   override writeText(row: number, out: ByteWriter): void {
     const gap = out.at + DATE_LENGTH;

@@ -1,13 +1,13 @@
 import { createHash, type Hash } from "node:crypto";
+import type { Chunk, Database, Params } from "../../contracts/database.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import type { SourceRun } from "../../contracts/source.ts";
-import type { Database, Params } from "../../sql/database.ts";
-import { type Part, partOf, rowsOf } from "../../sql/rows.ts";
+import { chunkOf, rowsOf } from "../../sql/rows.ts";
 
 const COMMA = 0x2c;
 
-const spelling = new ByteWriter();
+const digestInput = new ByteWriter();
 
 /** How far a result has been read. */
 export interface Progress {
@@ -17,16 +17,16 @@ export interface Progress {
 }
 
 /**
- * Reads a result by cursor. After a lost connection, or in a resumed run, it runs the query again and passes over the
- * rows that it has given. Unless those are the same as before it fails, since rows would be lost or repeated.
+ * Reads a result by cursor. After a lost connection, or in a resumed run, it runs the query again and skips the
+ * rows that it has already given. Unless those are the same as before it fails, since rows would be lost or repeated.
  */
-export class Reading {
+export class ResumableCursor {
   #count = 0;
   #hash?: Hash;
-  #cursor?: AsyncGenerator<Part, void>;
+  #cursor?: AsyncGenerator<Chunk, void>;
   #given: Progress;
 
-  /** Only if it `mayRestart` does it keep the digest, which costs time. */
+  /** The digest costs time, so it is kept only if the query `mayRestart`. */
   constructor(
     readonly database: Database,
     readonly query: string,
@@ -41,45 +41,45 @@ export class Reading {
     return this.#given;
   }
 
-  async *parts(attempt: SourceRun["attempt"]): AsyncGenerator<Part> {
+  async *chunks(attempt: SourceRun["attempt"]): AsyncGenerator<Chunk> {
     try {
-      for (let part; (part = await attempt((signal) => this.#next(signal)));) {
-        this.#pass(part, part.size);
+      for (let chunk; (chunk = await attempt((signal) => this.#next(signal)));) {
+        this.#advance(chunk, chunk.size);
         this.#given = { count: this.#count, digest: this.#digest() };
-        yield part;
+        yield chunk;
       }
     } finally {
       await this.#cursor?.return();
     }
   }
 
-  async #next(signal: AbortSignal): Promise<Part | void> {
+  async #next(signal: AbortSignal): Promise<Chunk | void> {
     // Until this try succeeds there is no cursor to go on with, so one that fails or times out is followed by a new one.
     const isNew = !this.#cursor, cursor = this.#cursor ?? this.database.cursor(this.query, this.params, signal);
     this.#cursor = undefined;
     try {
-      const part = isNew ? await this.#catchUp(cursor, signal) : (await cursor.next()).value;
+      const chunk = isNew ? await this.#catchUp(cursor, signal) : (await cursor.next()).value;
       signal.throwIfAborted();
       this.#cursor = cursor;
-      return part;
+      return chunk;
     } catch (error) {
       await cursor.return();
       throw error;
     }
   }
 
-  /** Gives the first part that is new. */
-  async #catchUp(cursor: AsyncGenerator<Part, void>, signal: AbortSignal): Promise<Part | void> {
+  /** Gives the first chunk that is new. */
+  async #catchUp(cursor: AsyncGenerator<Chunk, void>, signal: AbortSignal): Promise<Chunk | void> {
     const { count, digest } = this.#given;
     this.#count = 0;
     this.#hash = this.mayRestart ? createHash("sha256") : undefined;
-    for (let part; (part = (await cursor.next()).value);) {
+    for (let chunk; (chunk = (await cursor.next()).value);) {
       signal.throwIfAborted();
-      if (count === 0) return part;
+      if (count === 0) return chunk;
       const known = count - this.#count;
-      this.#pass(part, Math.min(known, part.size));
+      this.#advance(chunk, Math.min(known, chunk.size));
       if (this.#count < count) continue;
-      if (this.#digest() === digest) return partOf({ ...part, rows: rowsOf(part).rows.slice(known) });
+      if (this.#digest() === digest) return chunkOf({ ...chunk, rows: rowsOf(chunk).rows.slice(known) });
       break;
     }
     throw new SoharaError(
@@ -88,18 +88,18 @@ export class Reading {
     );
   }
 
-  #pass({ cells }: Part, count: number): void {
+  #advance({ cells }: Chunk, count: number): void {
     this.#count += count;
     if (!this.#hash) return;
-    // The digest must not depend on where the parts are cut.
-    spelling.at = 0;
+    // The digest must not depend on where the chunks are cut.
+    digestInput.at = 0;
     for (let row = 0; row < count; row++) {
       for (let i = 0; i < cells.length; i++) {
-        cells[i].writeJson(row, spelling, false);
-        spelling.byte(COMMA);
+        cells[i].writeJson(row, digestInput, false);
+        digestInput.byte(COMMA);
       }
     }
-    this.#hash.update(spelling.written());
+    this.#hash.update(digestInput.written());
   }
 
   #digest(): string {

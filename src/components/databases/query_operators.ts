@@ -1,3 +1,4 @@
+import type { Address, Database, Params, Placement, Rows } from "../../contracts/database.ts";
 import type { CallsOut } from "../../contracts/capabilities.ts";
 import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
 import { ValueColumn } from "../../data/column.ts";
@@ -8,44 +9,58 @@ import type { Output } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { objectsOf } from "../../expr/rows.ts";
-import { type Database, openDatabase, type Params } from "../../sql/database.ts";
-import type { Address } from "../../sql/options.ts";
-import { batchOf, partOf, recordsOf, type Rows, rowsOf } from "../../sql/rows.ts";
+import { databasesOf, dialectOf } from "../../sql/mod.ts";
+import { batchOf, chunkOf, recordsOf, rowsOf } from "../../sql/rows.ts";
 import { changesRows, onlyReads } from "../../sql/statement.ts";
-import { isSpared, undoing } from "../../sql/dry_run.ts";
 import { GroupCommit } from "./group_commit.ts";
-import { claimFor, dialectOf, placingIn, recordErrorOf } from "./query.ts";
-import { Reading } from "./reading.ts";
+import type { ErrorHandler } from "./query.ts";
+import { ResumableCursor } from "./resumable_cursor.ts";
 
 interface Options extends Address {
   query: string;
   params: Map<string, Expression> | Expression[];
+  as?: string;
+  first: boolean;
 }
 
-/** How many queries that change nothing are sent to a server before the first answer is awaited. */
-const PIPELINED = 64;
+interface QuerySettings {
+  placement: Placement;
+  /** A query may be run again after it has given some rows. See `ResumableCursor`. */
+  mayRestart: boolean;
+  errorOf: ErrorHandler;
+}
+
+/** How many records a server lets the step work on at once. */
+const CONCURRENCY = 64;
+
+export function queryOperator(options: Options, context: StepContext, settings: QuerySettings): Operator {
+  return new (options.as === undefined ? EmitRows : AttachRows)(options, context, settings);
+}
 
 /** What both forms of the `db` transform share. */
-abstract class Querier implements Operator, CallsOut {
-  readonly calls = { concurrency: PIPELINED };
+abstract class QueryOperator implements Operator, CallsOut {
+  readonly calls = { concurrency: CONCURRENCY };
   protected database!: Database;
   protected readonly onlyReads: boolean;
-  readonly #groupsCommits: boolean;
+  protected readonly pipelineDepth: number = 1;
+  readonly #beginGroupCommit?: string;
   readonly #params: Compiled[];
 
-  constructor(readonly options: Options, readonly context: StepContext) {
-    this.onlyReads = onlyReads(options.query, dialectOf(options));
-    // A `timeout` is for each record.
-    this.#groupsCommits = !this.onlyReads && options.url === undefined && context.step.timeout === undefined &&
-      changesRows(options.query, "sqlite");
+  constructor(readonly options: Options, readonly context: StepContext, readonly settings: QuerySettings) {
+    const dialect = dialectOf(options);
+    this.onlyReads = onlyReads(options.query, dialect);
+    // A `timeout` is for each record, and must not count the wait for other records.
+    if (context.step.timeout === undefined) {
+      if (this.onlyReads) this.pipelineDepth = dialect.pipelineDepth;
+      else if (changesRows(options.query, dialect)) this.#beginGroupCommit = dialect.beginGroupCommit;
+    }
     this.#params = [...options.params.values()].map((expression) => compile(expression, context.scope));
   }
 
   async open(): Promise<void> {
-    this.database = await openDatabase(this.options, this.onlyReads ? "read" : "write", placingIn(this.context.host));
-    if (this.onlyReads) return;
-    if (isSpared(this.options, this.context.plan)) this.database = undoing(this.database);
-    await claimFor(this.database, this.context);
+    const access = this.onlyReads ? "read" : "write";
+    this.database = await databasesOf(this.context.host).open(this.options, access, this.settings.placement);
+    if (!this.onlyReads) await this.database.prepareToWrite?.();
   }
 
   abstract process(batch: Batch, out: Output): Promise<void>;
@@ -62,63 +77,57 @@ abstract class Querier implements Operator, CallsOut {
     return (row) => new Map(bound.map((evaluate, index) => [names[index], evaluate(row)]));
   }
 
-  /** The function gives the whole result for the record at an index of the batch. It is called for each in turn. */
-  protected asker(batch: Batch, out: Output): (index: number) => Promise<Rows> {
+  /** The function gives the whole result for the record at an index of the batch. It is called for each index in order. */
+  protected resultGetter(batch: Batch, out: Output): (index: number) => Promise<Rows> {
     const { database, options: { query } } = this, paramsOf = this.bind(batch, out);
     const alone = async (index: number) => {
       const params = paramsOf(batch.rows[index]);
       return await out.attempt((signal) => database.query(query, params, signal));
     };
-    if (!this.#groupsCommits) return alone;
-    const group = new GroupCommit(database, query, batch, paramsOf, out);
+    if (!this.#beginGroupCommit) return alone;
+    const group = new GroupCommit(database, this.#beginGroupCommit, query, batch, paramsOf, out);
     return async (index) => await group.resultAt(index) ?? await alone(index);
   }
 }
 
 /** Gives each record its result as a field. */
-export class Attacher extends Querier {
-  constructor(options: Options, context: StepContext, readonly field: string, readonly isFirstOnly: boolean) {
-    super(options, context);
-  }
-
+class AttachRows extends QueryOperator {
   async process(input: Batch, out: Output): Promise<void> {
-    const batch = objectsOf(input, out), resultAt = this.asker(batch, out), { url } = this.options;
+    const batch = objectsOf(input, out), resultAt = this.resultGetter(batch, out), width = this.pipelineDepth;
     const values = new Array<Value>(batch.backing.rowCount);
     const ask = async (index: number) => {
       const records = recordsOf(await resultAt(index));
-      values[batch.rows[index]] = this.isFirstOnly ? records[0] ?? null : records;
+      values[batch.rows[index]] = this.options.first ? records[0] ?? null : records;
     };
-    // A `timeout` would count the wait behind the queries ahead.
-    const width = url && this.onlyReads && this.context.step.timeout === undefined ? PIPELINED : 1;
     for (let first = 0, hasFailed = false; first < batch.size && !(hasFailed && out.isStrict); first += width) {
       const rows = Array.from(batch.rows.subarray(first, first + width));
       (await Promise.allSettled(rows.map((_, index) => ask(first + index)))).forEach((result, index) => {
         if (result.status === "fulfilled") return;
-        out.fail(batch, rows[index], recordErrorOf(result.reason, this.context));
+        out.fail(batch, rows[index], this.settings.errorOf(result.reason));
         hasFailed = true;
       });
     }
     const answered = batch.where((row) => values[row] !== undefined);
-    await out.emit(answered.with(batch.match(this.field), new ValueColumn(values)));
+    await out.emit(answered.with(batch.match(this.options.as!), new ValueColumn(values)));
   }
 }
 
 /** Makes a record of each row of each result, which may be of any size. */
-export class Expander extends Querier {
+class EmitRows extends QueryOperator {
   async process(batch: Batch, out: Output): Promise<void> {
-    const partsAt = this.#parter(batch, out), results = new Results(batch), passed = new Set<number>();
+    const chunksAt = this.#chunkGetter(batch, out), results = new Results(batch), passed = new Set<number>();
     for (const [index, row] of batch.rows.entries()) {
       let count = 0;
       try {
-        for await (const part of partsAt(index)) {
-          if (part.columns.length === 0) passed.add(row);
-          else results.add(part, row, count);
-          count += part.rows.length;
+        for await (const chunk of chunksAt(index)) {
+          if (chunk.columns.length === 0) passed.add(row);
+          else results.add(chunk, row, count);
+          count += chunk.rows.length;
           if (results.size >= BATCH_ROWS) await out.emit(results.take());
         }
         if (count === 0 && !passed.has(row)) out.filtered(1);
       } catch (cause) {
-        const error = recordErrorOf(cause, this.context);
+        const error = this.settings.errorOf(cause);
         results.dropFrom(row);
         // Once a failure that ends the run is reported, nothing more is sent on.
         if (out.isStrict) await this.#flush(results, passed, out);
@@ -134,19 +143,19 @@ export class Expander extends Querier {
     else if (results.columns) await out.emit(results.take());
   }
 
-  /** As `asker`, with each result in parts. */
-  #parter(batch: Batch, out: Output): (index: number) => AsyncGenerator<Rows> {
-    // A statement that writes can't be run again to pass over its first rows.
+  /** As `resultGetter`, with each result in chunks. */
+  #chunkGetter(batch: Batch, out: Output): (index: number) => AsyncGenerator<Rows> {
+    // A statement that writes can't be run again to skip its first rows.
     if (!this.onlyReads) {
-      const resultAt = this.asker(batch, out);
+      const resultAt = this.resultGetter(batch, out);
       return async function* (index) {
         yield await resultAt(index);
       };
     }
-    const { database, options: { query }, context: { host, step } } = this, paramsOf = this.bind(batch, out);
+    const { database, options: { query }, settings } = this, paramsOf = this.bind(batch, out);
     return async function* (index) {
-      const reading = new Reading(database, query, paramsOf(batch.rows[index]), host.mode === "serve" || !!step.retry);
-      for await (const part of reading.parts(out.attempt)) yield rowsOf(part);
+      const cursor = new ResumableCursor(database, query, paramsOf(batch.rows[index]), settings.mayRestart);
+      for await (const chunk of cursor.chunks(out.attempt)) yield rowsOf(chunk);
     };
   }
 }
@@ -181,7 +190,7 @@ class Results {
 
   take(): Batch {
     const parents = this.#parents.splice(0), positions = this.#positions.splice(0), { lineage } = this.input;
-    return batchOf(partOf({ columns: this.columns!, rows: this.#rows.splice(0) }), (row) => {
+    return batchOf(chunkOf({ columns: this.columns!, rows: this.#rows.splice(0) }), (row) => {
       const parent = lineage(parents[row]);
       return { ...parent, path: [...parent.path ?? [], positions[row]] };
     });

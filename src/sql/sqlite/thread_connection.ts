@@ -1,15 +1,15 @@
+import type { Access, Chunk, Params, Rows } from "../../contracts/database.ts";
 import { decodeValue, encodeValue } from "../../data/codec.ts";
 import { SoharaError } from "../../util/errors.ts";
-import type { Access, Params } from "../database.ts";
-import { type Blame, DatabaseError } from "../errors.ts";
-import { type Part, type Rows, rowsOf } from "../rows.ts";
+import { DatabaseError, type ErrorCategory } from "../errors.ts";
+import { rowsOf } from "../rows.ts";
 import { SqliteDatabase } from "./database.ts";
 
-/** The first message to the thread. It has no answer. */
-export interface Opening {
+/** The first message to the thread. It has no reply. */
+export interface ThreadSettings {
   path: string;
   access: Access;
-  isConfined: boolean;
+  isSandboxed: boolean;
 }
 
 /** The first `next` of a cursor starts it. Values cross in their stored form. */
@@ -19,28 +19,30 @@ export type Command =
   | { is: "drop"; cursor: number }
   | { is: "close" };
 
-export interface Answer {
+export interface Reply {
   result?: { columns: Rows["columns"]; rows: Uint8Array };
-  failure?: { message: string; blame: Blame };
+  failure?: { message: string; category: ErrorCategory };
 }
 
 /** The connection of a `ThreadedDatabase`. */
-export class ThreadSide {
+export class ThreadConnection {
   readonly #database: SqliteDatabase;
-  readonly #cursors = new Map<number, AsyncGenerator<Part, void>>();
+  readonly #cursors = new Map<number, AsyncGenerator<Chunk, void>>();
 
-  /** Once `closing` aborts, nobody wants a query that still waits for a lock, and it must not write later. */
-  constructor({ path, access, isConfined }: Opening, readonly closing: AbortSignal) {
-    this.#database = new SqliteDatabase(path, access, isConfined);
+  /** `closing` cancels a query that still waits for a lock, which must not write after its caller has given up. */
+  constructor({ path, access, isSandboxed }: ThreadSettings, readonly closing: AbortSignal) {
+    this.#database = new SqliteDatabase(path, access, isSandboxed);
   }
 
-  async obey(command: Command): Promise<Answer> {
+  async handle(command: Command): Promise<Reply> {
     try {
-      const part = await this.#perform(command);
-      return part ? { result: { columns: part.columns, rows: encodeValue(part.rows) } } : {};
+      const chunk = await this.#perform(command);
+      return chunk ? { result: { columns: chunk.columns, rows: encodeValue(chunk.rows) } } : {};
     } catch (error) {
       if (!(error instanceof SoharaError)) throw error;
-      return { failure: { message: error.message, blame: error instanceof DatabaseError ? error.blame : "values" } };
+      return {
+        failure: { message: error.message, category: error instanceof DatabaseError ? error.category : "values" },
+      };
     }
   }
 
@@ -51,8 +53,8 @@ export class ThreadSide {
         return await database.query(command.sql, decodeValue(command.params) as Params, this.closing);
       case "next": {
         const start = () => database.cursor(command.sql, decodeValue(command.params) as Params, this.closing);
-        const { value: part } = await this.#cursors.getOrInsertComputed(command.cursor, start).next();
-        return part && rowsOf(part);
+        const { value: chunk } = await this.#cursors.getOrInsertComputed(command.cursor, start).next();
+        return chunk && rowsOf(chunk);
       }
       case "drop":
         await this.#cursors.get(command.cursor)?.return();
