@@ -23,6 +23,7 @@ export interface RunSettings {
   threads: Threads;
   clock: Clock;
   dataFolder?: string;
+  databases?: Host["databases"];
   /** Interrupts the run. */
   signal?: AbortSignal;
   log(entry: LogEntry): void;
@@ -102,14 +103,14 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
 
 function hostOf(
   plan: Plan,
-  { clock, log, dataFolder, threads, host }: Execution,
+  { clock, log, dataFolder, databases, threads, host }: Execution,
   collected: Map<string, Value[]>,
 ): Host {
   const collect = (step: string, records: Value[]) => {
     const all = collected.getOrInsert(step, []);
     for (const record of records) all.push(record);
   };
-  return { ...defaultHost(plan), clock, log, collect, dataFolder, threads: threads.count, ...host };
+  return { ...defaultHost(plan), clock, log, collect, dataFolder, databases, threads: threads.count, ...host };
 }
 
 function feederOf(pipeline: Pipeline, { threads, schedule }: Execution): Feeder {

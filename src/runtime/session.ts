@@ -58,6 +58,7 @@ export async function withSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const session = sessionOf(plan, options);
+  if (plan.isDryRun) session.settings.databases = (await import("../sql/dry_run.ts")).dryRunDatabases();
   try {
     return await work(session);
   } finally {

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { ByteWriter, decodeText } from "../../src/bytes/bytes.ts";
 import { needleOf, ValueColumn } from "../../src/data/column.ts";
 import { toJson, toText } from "../../src/data/json_write.ts";
-import { openDatabase } from "../../src/sql/database.ts";
+import { realDatabases } from "../../src/sql/mod.ts";
 import { CURSOR_ROWS } from "../../src/sql/rows.ts";
 import { scratch } from "../support/cli.ts";
 import { postgresTest, sharedPostgres } from "../support/postgres.ts";
@@ -38,7 +38,7 @@ function answersOf(column, row, needle) {
   ];
 }
 
-/** The parts are all fetched first, since a later one must not spoil those before it. */
+/** The chunks are all fetched first, since a later one must not spoil those before it. */
 async function assertCursorGives(database, sql, params, rows) {
   let next = 0;
   for (const { cells, size } of await Array.fromAsync(database.cursor(sql, params))) {
@@ -80,20 +80,21 @@ Deno.test("SQLite: a cursor gives every cell as it was stored, in the query's or
   const sql =
     "select * from (select s, a, a from t order by rowid desc limit -1) union all select b, s, a from t where ?";
   const expected = [...stored.map(([a, s]) => [s, a, a]).reverse(), ...stored.map(([a, s, b]) => [b, s, a])];
-  const database = await openDatabase({ path }, "read"), apart = await openDatabase({ path }, "read", "apart");
+  const database = await realDatabases.open({ path }, "read"),
+    threaded = await realDatabases.open({ path }, "read", "thread");
   try {
     const { rows } = await database.query(sql, [1]);
     assert.deepEqual(rows.map(toJson), expected.map((row) => `[${row.map(spelt)}]`));
     await assertCursorGives(database, sql, [1], rows);
-    await assertCursorGives(apart, sql, [1], (await apart.query(sql, [1])).rows);
+    await assertCursorGives(threaded, sql, [1], (await threaded.query(sql, [1])).rows);
   } finally {
-    await Promise.all([database.close(), apart.close()]);
+    await Promise.all([database.close(), threaded.close()]);
   }
 });
 
-Deno.test("SQLite: rows may be as wide as it allows, and cursors may take turns", async () => {
+Deno.test("SQLite: rows may be as wide as it allows, and cursors may be interleaved", async () => {
   using folder = scratch();
-  const database = await openDatabase({ path: folder.path("a.db") }, "create");
+  const database = await realDatabases.open({ path: folder.path("a.db") }, "create");
   try {
     for (const width of [1000, 1001, 2000]) {
       const row = Array.from({ length: width }, (_, index) => index);
@@ -138,7 +139,7 @@ postgresTest("PostgreSQL: a cursor gives what a query gives, for every type", as
   const given = fc.sample(fc.tuple(...Object.values(types)), { ...SAMPLING, numRuns: CURSOR_ROWS + 300 });
   const params = [JSON.stringify(given)], cells = Object.keys(types).map((type, at) => `(row ->> ${at})::${type}`);
   const sql = `select ${cells} from jsonb_array_elements($1::text::jsonb) row`;
-  const database = await openDatabase({ url: sharedPostgres().url() }, "read");
+  const database = await realDatabases.open({ url: sharedPostgres().url() }, "read");
   try {
     const { rows } = await database.query(sql, params);
     assert.deepEqual(

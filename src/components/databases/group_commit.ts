@@ -7,7 +7,7 @@ import type { Output } from "../../contracts/output.ts";
 const LOCK_TIME = 50;
 
 /**
- * WritePlan a statement that writes, for many records in one transaction, since a commit costs far more than a
+ * Runs a statement that writes, for many records in one transaction, since a commit costs far more than a
  * small change. A result is given only once it has committed. If anything fails the transaction is rolled back and its
  * records run one by one, so that each has the outcome that it would have had alone.
  */

@@ -80,7 +80,7 @@ export class Query {
     return rows;
   }
 
-  /** WritePlan the query again through a call that does report errors, and keeps none of its rows. */
+  /** Runs the query again through a call that does report errors, and keeps none of its rows. */
   #throwCause(params: Cell[]): never {
     taking(() => false, () => this.#statement.all(...params));
     // An error that does not recur was most likely another program's lock.

@@ -3,14 +3,14 @@ import fc from "fast-check";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { PASSWORD } from "../../support/postgres.ts";
-import { collect, registry, source, testBoth, testPostgres, testSqlite } from "./support.ts";
+import { collect, registry, source, testEachDatabase, testPostgres, testSqlite } from "./support.ts";
 
 const counting = (end) =>
   `with recursive c(n) as (select 1 union all select n + 1 from c where n < ${end}) select n from c`;
 const ORDERS = "create table o (id int, who text); insert into o values (1, 'Ada'), (2, 'Ada'), (3, 'Ben')";
 const asking = (options) => ({ kind: "transform", type: "db", ...options });
 
-testBoth("a source binds its params and reads a result of many parts", async (db) => {
+testEachDatabase("a source binds its params and reads a result of many parts", async (db) => {
   db.sql(ORDERS);
   assert.deepEqual(await db.read("select id from o where who = :who and id > :id", { id: 1, who: "Ada" }), [
     `{"id":2}`,
@@ -21,13 +21,13 @@ testBoth("a source binds its params and reads a result of many parts", async (db
   }
 });
 
-testBoth("a limit stops an endless query", async (db) => {
+testEachDatabase("a limit stops an endless query", async (db) => {
   db.sql(ORDERS);
   const { out } = await db.run([source(counting(1e15)), { type: "limit", count: 2 }, collect()]);
   assert.deepEqual(out, [`{"n":1}`, `{"n":2}`]);
 });
 
-testBoth("the columns of an empty result are known", async (db) => {
+testEachDatabase("the columns of an empty result are known", async (db) => {
   db.sql(ORDERS);
   const none = source("select * from o where id < 0");
   await db.run([none, { kind: "sink", type: "file", path: "out.csv" }]);
@@ -40,7 +40,7 @@ testSqlite("a source does not make a missing file", async (db) => {
   assert.throws(() => Deno.statSync(db.address.path));
 });
 
-testBoth("a transform gives a record per row, or the rows as a field", async (db) => {
+testEachDatabase("a transform gives a record per row, or the rows as a field", async (db) => {
   db.sql(ORDERS);
   const people = db.input("name\nAda\nEve\nBen\n"), query = "select id from o where who = $1 order by id";
   const ask = (options) => db.run([people, asking({ query, params: ["name"], ...options }), collect()]);
@@ -57,20 +57,23 @@ testBoth("a transform gives a record per row, or the rows as a field", async (db
   assert.equal((await ask({ query: counting(20_000), params: [] })).out.length, 60_000);
 });
 
-testBoth("a statement with no result passes its record on, and a record that fails does so alone", async (db) => {
-  db.sql("create table t (n int primary key)");
-  const step = asking({ query: "insert into t values (:n)", params: { n: "10 / n" } });
-  const { out, errors } = await db.run([
-    db.input("n\n1\n1\n0\n2\n"),
-    { ...step, errors_to: "errors" },
-    collect(),
-    collect("errors"),
-  ]);
-  assert.deepEqual([out, errors.length, db.sql("select * from t order by n")], [[`{"n":1}`, `{"n":2}`], 2, "5\n10"]);
-  const strict = await db.attempt([db.input("n\n5\n5\n10\n"), step, collect()]);
-  assert.match(strict.error.message, /in.csv:3/);
-  assert.equal(db.sql("select * from t order by n"), "2\n5\n10");
-});
+testEachDatabase(
+  "a statement with no result passes its record on, and a record that fails does so alone",
+  async (db) => {
+    db.sql("create table t (n int primary key)");
+    const step = asking({ query: "insert into t values (:n)", params: { n: "10 / n" } });
+    const { out, errors } = await db.run([
+      db.input("n\n1\n1\n0\n2\n"),
+      { ...step, errors_to: "errors" },
+      collect(),
+      collect("errors"),
+    ]);
+    assert.deepEqual([out, errors.length, db.sql("select * from t order by n")], [[`{"n":1}`, `{"n":2}`], 2, "5\n10"]);
+    const strict = await db.attempt([db.input("n\n5\n5\n10\n"), step, collect()]);
+    assert.match(strict.error.message, /in.csv:3/);
+    assert.equal(db.sql("select * from t order by n"), "2\n5\n10");
+  },
+);
 
 testSqlite("writes that commit together fare as they would alone", async (db) => {
   const numbers = fc.sample(fc.integer({ min: 0, max: 400 }), { seed: 3, numRuns: 300 });
@@ -97,14 +100,14 @@ testSqlite("a record that breaks a deferred constraint fails alone", async (db) 
   assert.deepEqual([errors.length, db.sql("select * from t")], [1, "1\n3"]);
 });
 
-testBoth("a transform may write what the source is reading", async (db) => {
+testEachDatabase("a transform may write what the source is reading", async (db) => {
   db.sql(`create table t (n int primary key, done int); insert into t select n, 0 from (${counting(5000)}) c`);
   const update = asking({ query: "update t set done = 1 where n = ?", params: "n" });
   await db.run([source("select n from t"), { type: "filter", where: "n % 100 == 0" }, update, collect()]);
   assert.equal(db.sql("select sum(done) from t"), "50");
 });
 
-testBoth("a mistake in the query ends the run, whatever the policy", async (db) => {
+testEachDatabase("a mistake in the query ends the run, whatever the policy", async (db) => {
   db.sql(ORDERS);
   const step = asking({ query: "select nope from o", as: "x", on_error: "continue" });
   await assert.rejects(db.run([db.input("n\n1\n"), step, collect()]), /nope/);

@@ -3,7 +3,7 @@ import { eventually } from "../../server/support.ts";
 import { sohara, spawnSohara } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { PASSWORD, postgresTest, startPostgres } from "../../support/postgres.ts";
-import { collect, lines, onPostgres, source, testBoth } from "./support.ts";
+import { collect, lines, onPostgres, source, testEachDatabase } from "./support.ts";
 
 const until = (what, isDone) => eventually(() => assert.ok(isDone(), `no sign of ${what}`));
 
@@ -67,7 +67,7 @@ postgresTest("a served flow outlasts its database: nothing is lost, repeated or 
 });
 
 for (const upsert of [true, false]) {
-  testBoth(`a kill between the database's commit and ours loses no change (upsert: ${upsert})`, async (db) => {
+  testEachDatabase(`a kill between the database's commit and ours loses no change (upsert: ${upsert})`, async (db) => {
     const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
     const steps = [
       { id: "save", kind: "sink", type: "db", table: "t", key: "id", upsert, changes: true, ...db.address },
@@ -107,7 +107,7 @@ for (const upsert of [true, false]) {
   });
 }
 
-testBoth("each change of a batch fires in turn, and a write that changes nothing fires nothing", async (db) => {
+testEachDatabase("each change of a batch fires in turn, and a write that changes nothing fires nothing", async (db) => {
   db.sql("create table t (a int, b text, n int check (n > 0), note text default 'new', primary key (a, b))");
   const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
   const steps = [
@@ -133,7 +133,7 @@ testBoth("each change of a batch fires in turn, and a write that changes nothing
   assert.equal((await deadLetters(db)).length, 1);
 });
 
-testBoth("a resumed run carries on in its source, and its sink passes over what it wrote", async (db) => {
+testEachDatabase("a resumed run carries on in its source, and its sink passes over what it wrote", async (db) => {
   await db.load(`id\n${lines(7000, String)}\n`, { table: "a" });
   db.sql("create table t (id int primary key, n int); insert into t values (5000, 0), (6000, 0)");
   const steps = [

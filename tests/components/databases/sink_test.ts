@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { collect, lines, source, testBoth, testPostgres, testSqlite } from "./support.ts";
+import { collect, lines, source, testEachDatabase, testPostgres, testSqlite } from "./support.ts";
 
-testBoth("names are quoted, and match in any letter case", async (db) => {
+testEachDatabase("names are quoted, and match in any letter case", async (db) => {
   const table = `"a""; drop table x; --.b"`;
   await db.load(`select,"x""); --",Ünï ?\n1,2,3\n`, { table });
   assert.deepEqual(await db.read(`select * from ${table}`), [`{"select":1,"x\\"); --":2,"Ünï ?":3}`]);
@@ -24,7 +24,7 @@ testPostgres("a table may be in a schema, be a view, and have long names", async
   assert.equal(db.sql("select * from base"), "9|7\n1|1");
 });
 
-testBoth("a declared table is never changed: a field that it lacks fails the record", async (db) => {
+testEachDatabase("a declared table is never changed: a field that it lacks fails the record", async (db) => {
   db.sql("create table t (id int, name text default 'nobody')");
   const errors = await db.loadSome(`{"id":1}\n{"id":2,"nmae":"Ada"}\n{"id":3,"name":null}\n{"id":4}`);
   assert.match(
@@ -34,7 +34,7 @@ testBoth("a declared table is never changed: a field that it lacks fails the rec
   assert.equal(db.sql("select * from t"), "1|nobody\n3|NULL\n4|nobody");
 });
 
-testBoth("bad records fail alone, and the rest go on in order", async (db) => {
+testEachDatabase("bad records fail alone, and the rest go on in order", async (db) => {
   db.sql("create table t (id int primary key, n int not null check (n >= 0))");
   const bad = new Map([[0, "0,-1"], [777, "5,1"], [778, "778,"], [2999, "2999,-1"]]);
   const text = `id,n\n${lines(3000, (n) => bad.get(n) ?? `${n},1`)}\n`;
@@ -45,19 +45,19 @@ testBoth("bad records fail alone, and the rest go on in order", async (db) => {
   assert.deepEqual([out.length, db.sql("select count(*) from t")], [2996, "2996"]);
 });
 
-testBoth("a failure that ends the run leaves just the records before it", async (db) => {
+testEachDatabase("a failure that ends the run leaves just the records before it", async (db) => {
   db.sql("create table t (id int primary key)");
   await assert.rejects(db.load("id\n1\n2\n1\n3\n"), /step "db" failed at .*in.csv:4: /);
   await assert.rejects(db.load(`{"id":4}\n{"other":1}\n{"id":5}`), /in.jsonl:2: .*no column "other"/);
   assert.equal(db.sql("select * from t"), "1\n2\n4");
 });
 
-testBoth("an upsert of more than 65,534 values, with keys repeated, keeps the last", async (db) => {
+testEachDatabase("an upsert of more than 65,534 values, with keys repeated, keeps the last", async (db) => {
   await db.load(`a,b,n\n${lines(40_000, (n) => `${n % 100},${n % 7},${n}`)}\n`, { upsert: true, key: ["a", "b"] });
   assert.equal(db.sql("select count(*), min(n) from t"), "700|39300");
 });
 
-testBoth("upserts of any fields equal merging the records in turn", async (db) => {
+testEachDatabase("upserts of any fields equal merging the records in turn", async (db) => {
   db.sql("create table t (id int primary key, a int, b int)");
   const value = fc.option(fc.nat(9)),
     record = fc.record({ id: fc.nat(30), a: value, b: value }, { requiredKeys: ["id"] });
@@ -67,7 +67,7 @@ testBoth("upserts of any fields equal merging the records in turn", async (db) =
   assert.deepEqual((await db.read("select * from t order by id")).map((line) => JSON.parse(line)), merged.flat());
 });
 
-testBoth("an upsert says what it lacks", async (db) => {
+testEachDatabase("an upsert says what it lacks", async (db) => {
   await assert.rejects(db.load("id\n1\n", { upsert: true }), /`upsert` needs `key`/);
   await assert.rejects(db.load("id\n1\n", { upsert: true, key: "idd" }), /Did you mean "id"/);
   await db.load("id,n\n1,1\n");
@@ -79,7 +79,7 @@ testBoth("an upsert says what it lacks", async (db) => {
   assert.deepEqual(errors, [1, 2].map((line) => `${line}: the record has no value for the key "id"`));
 });
 
-testBoth("two sinks share a table, and a source reads the table that is being written", async (db) => {
+testEachDatabase("two sinks share a table, and a source reads the table that is being written", async (db) => {
   const sink = (id) => ({ id, kind: "sink", type: "db", table: "t", inputs: ["in"] });
   await db.run([{ id: "in", ...db.input(`n\n${lines(5000, String)}\n`) }, sink("a"), sink("b")]);
   await db.run([source("select n + 0.5 as n from t"), { kind: "sink", type: "db", table: db.isSqlite ? "t" : "u" }]);

@@ -1,15 +1,15 @@
-import { DatabaseSync } from "node:sqlite";
 import { toJson } from "../../../src/data/json_write.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { builtInRegistry } from "../../../src/runtime/registry.ts";
 import { runPlan } from "../../../src/runtime/run.ts";
+import { FIXTURES, forEachDialect } from "../../sql/support.ts";
 import { scratch } from "../../support/cli.ts";
-import { postgresTest, psql, sharedPostgres } from "../../support/postgres.ts";
 
 export const registry = builtInRegistry();
 
-/** An empty database and a folder for flows. `sql` goes around Sohara, and gives a line per row as `psql` does. */
-function bench(folder, address, sql) {
+/** An empty database and a folder for flows. */
+function workspace({ create }, server) {
+  const folder = scratch(), { address, sql, types } = create(folder, server);
   /** Gives the outcome, with the lines of each `collect` sink under its id. */
   async function attempt(steps, rest = {}, options = {}) {
     const placed = steps.map((step) => step.type === "db" ? { ...address, ...step } : step);
@@ -46,55 +46,26 @@ function bench(folder, address, sql) {
       return errors.map((line) => JSON.parse(line)).map(({ line, error }) => `${line}: ${error}`);
     },
     read: async (query, params) => (await run([source(query, params), collect()])).out,
-    types: (table = "t") =>
-      sql(
-        address.url
-          ? `select string_agg(atttypid::regtype::text, ', ' order by attnum) from pg_attribute
-             where attrelid = '${table}'::regclass and attnum > 0`
-          : `select group_concat(type, ', ') from pragma_table_info('${table}')`,
-      ),
+    types: (table = "t") => types(table),
   };
 }
 
 export const source = (query, params) => ({ kind: "source", type: "db", query, ...params && { params } });
 export const collect = (id = "out") => ({ id, kind: "sink", type: "collect" });
 
-export function onSqlite() {
-  const folder = scratch(), path = folder.path("a.db");
-  return bench(folder, { path }, (sql) => {
-    using database = new DatabaseSync(path);
-    database.exec("PRAGMA busy_timeout = 5000");
-    if (!/^select/.test(sql)) return database.exec(sql) ?? "";
-    const statement = database.prepare(sql);
-    statement.setReadBigInts(true);
-    statement.setReturnArrays(true);
-    return statement.all().map((row) => row.map((cell) => cell ?? "NULL").join("|")).join("\n");
-  });
-}
+export const onSqlite = () => workspace(FIXTURES.SQLite);
+export const onPostgres = (server) => workspace(FIXTURES.PostgreSQL, server);
 
-export function onPostgres(server = sharedPostgres()) {
-  const url = server.newDatabase();
-  return bench(scratch(), { url }, (sql) => psql(url, sql));
-}
-
-export function testSqlite(name, fn) {
-  Deno.test(`SQLite: ${name}`, async () => {
-    using db = onSqlite();
+function testOn(dialect, name, fn) {
+  FIXTURES[dialect].test(`${dialect}: ${name}`, async () => {
+    using db = workspace(FIXTURES[dialect]);
     await fn(db);
   });
 }
 
-export function testPostgres(name, fn) {
-  postgresTest(`PostgreSQL: ${name}`, async () => {
-    using db = onPostgres();
-    await fn(db);
-  });
-}
-
-export function testBoth(name, fn) {
-  testSqlite(name, fn);
-  testPostgres(name, fn);
-}
+export const testSqlite = (name, fn) => testOn("SQLite", name, fn);
+export const testPostgres = (name, fn) => testOn("PostgreSQL", name, fn);
+export const testEachDatabase = (name, fn) => forEachDialect((dialect) => testOn(dialect.name, name, fn));
 
 export function lines(count, line) {
   return Array.from({ length: count }, (_, index) => line(index)).join("\n");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { collect, lines, source, testBoth, testPostgres, testSqlite } from "./support.ts";
+import { collect, lines, source, testEachDatabase, testPostgres, testSqlite } from "./support.ts";
 
 const ALL = "select * from t";
 
@@ -10,7 +10,7 @@ function loadInBatches(db, ...texts) {
   return db.run([{ kind: "source", type: "file", path: "part*.jsonl" }, { kind: "sink", type: "db", table: "t" }]);
 }
 
-testBoth("a table is made with types that give the records back", async (db) => {
+testEachDatabase("a table is made with types that give the records back", async (db) => {
   const records = [
     `{"id":8202522731445525542,"zip":"007","n":1,"x":1.5,"ok":true,"day":"2024-02-29",` +
     `"at":"2024-02-29T10:00:00.123456Z","tags":{"b":[8202522731445525543],"a":1.10},"none":null,"say \\"hi\\"":""}`,
@@ -27,7 +27,7 @@ testBoth("a table is made with types that give the records back", async (db) => 
   );
 });
 
-testBoth("any text and any 64-bit integer come back as they were, inserted or upserted", async (db) => {
+testEachDatabase("any text and any 64-bit integer come back as they were, inserted or upserted", async (db) => {
   const text = fc.string({ unit: "binary" }).map((text) => text.replaceAll("\0", "\\"));
   const long = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });
   const records = fc.sample(
@@ -41,7 +41,7 @@ testBoth("any text and any 64-bit integer come back as they were, inserted or up
   }
 });
 
-testBoth("later batches widen and add columns", async (db) => {
+testEachDatabase("later batches widen and add columns", async (db) => {
   await loadInBatches(
     db,
     `{"n":8202522731445525542,"zip":12345,"late":null,"at":"2024-01-01T10:00:00Z","one":1}`,
@@ -55,7 +55,7 @@ testBoth("later batches widen and add columns", async (db) => {
   ]);
 });
 
-testBoth("a later run widens numbers, but a stray word fails alone", async (db) => {
+testEachDatabase("a later run widens numbers, but a stray word fails alone", async (db) => {
   await db.load(`{"n":1}`);
   const errors = await db.loadSome(`{"n":"007"}\n{"n":2.5}\n{"n":"many"}\n{"n":"3"}\n{"n":12345678901234567890.5}`);
   assert.equal(db.sql("select n from t where n = 2.5 or cast(n as text) like '12%'"), "2.5\n12345678901234567890.5");
@@ -113,7 +113,7 @@ testPostgres("declared types take their values exactly, by every way of writing"
   assert.equal(db.sql("select j->'a', l, day from c where id > 1"), "1|{1,2}|NULL\nNULL|{3}|2024-01-01");
 });
 
-testBoth("a table that is copied keeps its types, even with no rows", async (db) => {
+testEachDatabase("a table that is copied keeps its types, even with no rows", async (db) => {
   db.sql(`create table a (i int, b ${db.isSqlite ? "blob" : "bytea"}, ok boolean, s text, j json)`);
   const copy = () => db.run([source("select * from a"), { kind: "sink", type: "db", table: "t" }]);
   await copy();
@@ -126,7 +126,7 @@ testBoth("a table that is copied keeps its types, even with no rows", async (db)
   assert.deepEqual(await db.read(ALL), [`{"i":1,"b":"\\\\x00ff","ok":true,"s":"2024-01-01","j":"[1]"}`]);
 });
 
-testBoth("a CSV column with a late surprise loses nothing", async (db) => {
+testEachDatabase("a CSV column with a late surprise loses nothing", async (db) => {
   await db.load(
     `zip,day,note\n${lines(30_000, (n) => `${10_000 + n},2024-01-01,${"x".repeat(40)}`)}\n00501,,\nN/A,soon,\n`,
   );
@@ -135,12 +135,15 @@ testBoth("a CSV column with a late surprise loses nothing", async (db) => {
   assert.equal(db.sql("select count(*) from t where day = '2024-01-01'"), "30000");
 });
 
-testBoth("a declared column gets what a date or an amount means, and a text column gets it as written", async (db) => {
-  db.sql("create table t (day date, price numeric, note text)");
-  await db.load("day;price;note\n03/04/2026;1.250,50 €;03/04/2026\n31/12/2025;2 €;31/12/2025\n");
-  assert.deepEqual(await db.read("select day, cast(price * 2 as integer) as twice, note from t"), [
-    '{"day":"2026-04-03","twice":2501,"note":"03/04/2026"}',
-    '{"day":"2025-12-31","twice":4,"note":"31/12/2025"}',
-  ]);
-  await assert.rejects(db.load("day;price\n03/04/2026;1\n"), /"03\/04\/2026" .*`date_order`/);
-});
+testEachDatabase(
+  "a declared column gets what a date or an amount means, and a text column gets it as written",
+  async (db) => {
+    db.sql("create table t (day date, price numeric, note text)");
+    await db.load("day;price;note\n03/04/2026;1.250,50 €;03/04/2026\n31/12/2025;2 €;31/12/2025\n");
+    assert.deepEqual(await db.read("select day, cast(price * 2 as integer) as twice, note from t"), [
+      '{"day":"2026-04-03","twice":2501,"note":"03/04/2026"}',
+      '{"day":"2025-12-31","twice":4,"note":"31/12/2025"}',
+    ]);
+    await assert.rejects(db.load("day;price\n03/04/2026;1\n"), /"03\/04\/2026" .*`date_order`/);
+  },
+);
