@@ -1,7 +1,7 @@
 import { loadFlow } from "../flow/mod.ts";
 import { builtInRegistry } from "../runtime/registry.ts";
 import { EXIT, type Input } from "./command.ts";
-import type { CHECK } from "./commands.ts";
+import type { CHECK } from "./declarations.ts";
 import { flowFiles } from "../flow/files.ts";
 import { reportError, reportWarnings } from "./report.ts";
 import { stdout } from "./terminal.ts";

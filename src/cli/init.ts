@@ -4,7 +4,7 @@ import people from "../../flows/people.csv" with { type: "text" };
 import { SoharaError, UsageError } from "../util/errors.ts";
 import { reasonOf } from "../util/paths.ts";
 import type { Input } from "./command.ts";
-import type { INIT } from "./commands.ts";
+import type { INIT } from "./declarations.ts";
 import { stdout } from "./terminal.ts";
 import { shellWord } from "./words.ts";
 

@@ -2,7 +2,7 @@ import { messageOf } from "../util/errors.ts";
 import type { Outcome, StepCounts } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { StoredRecords } from "../stored/records.ts";
-import { takeOver } from "./redrive.ts";
+import { redeliverInSession } from "./redrive.ts";
 import type { Session } from "./session.ts";
 
 /**
@@ -11,13 +11,13 @@ import type { Session } from "./session.ts";
  */
 export async function catchUp(plan: Plan, session: Session, run: Outcome): Promise<Outcome> {
   try {
-    const { outcome: later } = await takeOver(plan, session, { leavesServed: true });
+    const { outcome: later } = await redeliverInSession(plan, session, { leavesServed: true });
     if (later?.error) throw later.error;
     return later
       ? combined(run, later, await new StoredRecords(await session.data.open(), plan.name).sizes("parked"))
       : run;
   } catch (error) {
-    const message = `waiting records can't run on: ${messageOf(error)}`;
+    const message = `waiting records can't be redelivered: ${messageOf(error)}`;
     session.settings.log({ level: "warn", flow: plan.name, message });
     return run;
   }

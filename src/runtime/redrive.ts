@@ -1,4 +1,3 @@
-import { sleep, systemClock } from "../util/clock.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { RequestLog } from "../stored/request_log.ts";
@@ -14,46 +13,28 @@ import { StoredRecords } from "../stored/records.ts";
 import { execute } from "./execute.ts";
 import { inHistory, newRunId, type Session, type SessionOptions, withSession } from "./session.ts";
 
-/** What came of an attempt to have a flow's stored records run on in this process. */
-export interface RanOn {
+/** The result of an attempt to redeliver a flow's stored records in this process. */
+export interface RedeliveryResult {
   /** Of the run that this process made, if it made one. */
   outcome?: Outcome;
   /** Why it could make none: another process owns the flow, or a checkpointed run must first be resumed. */
   obstacle?: "owned" | "unfinished";
 }
 
-/** How long an owner may take over one request before the sender stops waiting for it. */
-const PATIENCE = 5000, POLL_INTERVAL = 25;
-
 /** A redriven record that fails has no input to be read from again, so it is kept as a dead letter. */
 const KEEP_FAILURES: RetryPolicy = { attempt: retrying, retryAt: () => undefined };
 
-/**
- * Waits for the flow's owner to apply these requests in its request log. Where there is no owner, this process becomes it.
- * What an obstacle or a failure holds up stays in the request log, and is applied once that is out of the way.
- */
-export function seeThrough(plan: Plan, offsets: readonly number[], options: SessionOptions): Promise<RanOn> {
-  return withSession(plan, options, async (session) => {
-    const requests = new RequestLog(await session.data.open(), plan.name);
-    let done = 0, deadline = performance.now() + PATIENCE;
-    while (true) {
-      const ranOn = await takeOver(plan, session);
-      for (; done < offsets.length && await requests.isApplied(offsets[done]); done++) {
-        deadline = performance.now() + PATIENCE;
-      }
-      if (done === offsets.length) return { outcome: ranOn.outcome };
-      if (ranOn.obstacle !== "owned" || performance.now() > deadline || options.signal?.aborted) return ranOn;
-      await sleep(systemClock, POLL_INTERVAL);
-    }
-  });
-}
-
 /** Wakes the records that are due and applies the requests that wait, unless the flow has an owner to do that. */
-export function runOn(plan: Plan, options: SessionOptions): Promise<RanOn> {
-  return withSession(plan, options, (session) => takeOver(plan, session));
+export function redeliver(plan: Plan, options: SessionOptions): Promise<RedeliveryResult> {
+  return withSession(plan, options, (session) => redeliverInSession(plan, session));
 }
 
-export async function takeOver(plan: Plan, session: Session, { leavesServed = false } = {}): Promise<RanOn> {
+/** With `leavesServed`, it does nothing for a flow that a server has checkpointed. */
+export async function redeliverInSession(
+  plan: Plan,
+  session: Session,
+  { leavesServed = false } = {},
+): Promise<RedeliveryResult> {
   const { data, settings } = session;
   const store = await data.open(), { name } = plan;
   const requests = new RequestLog(store, name), storedRecords = new StoredRecords(store, name);
@@ -96,7 +77,7 @@ export async function takeOver(plan: Plan, session: Session, { leavesServed = fa
   return { outcome };
 }
 
-/** A run that reads no source. It applies the inbox and wakes what is due, with a checkpoint after each round. */
+/** A run that reads no source. It applies the queued requests and wakes what is due, with a checkpoint after each round. */
 function redriveOnce(plan: Plan, { settings }: Session, checkpoints: DurableCheckpoints): Promise<Outcome> {
   const mode = checkpoints.options.scope === "serve" ? "serve" : "redrive";
   const feed = async (coordinator: CheckpointCoordinator) => {

@@ -1,8 +1,8 @@
 import { CATEGORIES, type Category, type Stored } from "../contracts/envelope.ts";
 import { StoredEvent } from "../messaging/event.ts";
-import { dueOf } from "../stored/service/desk.ts";
+import { dueOf } from "../service/listing.ts";
 import { OutcomeLog } from "../checkpoint/outcome_log.ts";
-import type { EventStatus } from "./admin/api.ts";
+import type { EventStatus } from "../api/mod.ts";
 import type { Feed } from "./consumer/feeds.ts";
 import { stepsFrom } from "./consumer/reach.ts";
 import { localId, triggerOf } from "./keys.ts";

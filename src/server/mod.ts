@@ -13,7 +13,7 @@ import { transact } from "../store/transaction.ts";
 import { checkEdit } from "../stored/edits.ts";
 import { Mutex } from "../util/mutex.ts";
 import { FlowError } from "../flow/mod.ts";
-import type { Status, Trigger } from "./admin/api.ts";
+import type { Status, Trigger } from "../api/mod.ts";
 import { type FlowSource, hasTrigger } from "./amendments.ts";
 import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
 import { DeletedFlows } from "./deleted_flows.ts";

@@ -4,9 +4,10 @@ import type { Plan, PlanStep } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { Store } from "../contracts/store.ts";
 import type { Receipt, Submission, TriggerType } from "../contracts/trigger.ts";
+import { StoredRecordService } from "../service/mod.ts";
 import { removeAll, transact } from "../store/transaction.ts";
 import { StoredRecords } from "../stored/records.ts";
-import type { FlowStatus } from "./admin/api.ts";
+import type { FlowStatus } from "../api/mod.ts";
 import { type AmendedFlow, hasTrigger, unamended } from "./amendments.ts";
 import { ReplyWaiters } from "./reply_waiters.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
@@ -48,6 +49,7 @@ export class ServedFlow {
   triggerSet: TriggerSet;
   readonly keys: ServedKeys;
   readonly storedRecords: StoredRecords;
+  readonly service: StoredRecordService;
   readonly intake: Intake;
   readonly observer: FlowObserver;
   readonly #replyWaiters: ReplyWaiters;
@@ -65,6 +67,17 @@ export class ServedFlow {
     this.triggerSet = new TriggerSet(unamended(plan), noControls(), services);
     this.keys = new ServedKeys(plan.name);
     this.storedRecords = new StoredRecords(services.store, plan.name);
+    // A server never redelivers records outside its consumer, as a command would: that would get round a pause.
+    const isWorking = () => !this.controls.isPaused && this.#supervisor?.isAnswering !== false;
+    this.service = new StoredRecordService({
+      store: services.store,
+      clock: services.clock,
+      flow: plan.name,
+      plan: () => this.plan,
+      mask: services.telemetry.secrets.mask,
+      ensureOwner: isWorking,
+      isDrainingBacklogs: isWorking,
+    });
     this.observer = new FlowObserver(plan.name, services.telemetry, services.folder);
     this.#replyWaiters = new ReplyWaiters(services.store, plan.name, services.clock);
     this.intake = new Intake(new OwnLog(services.store, this.keys), this.#replyWaiters, services.clock);
@@ -92,11 +105,6 @@ export class ServedFlow {
 
   step(id: string): PlanStep {
     return this.#among(this.plan.steps, "step", id);
-  }
-
-  /** Whether it is applying the requests in its inbox, or is about to. */
-  get isAtWork(): boolean {
-    return !this.controls.isPaused && this.#supervisor?.isAnswering !== false;
   }
 
   /** Whether the destination of some step is down or slow. */

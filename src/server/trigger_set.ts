@@ -1,7 +1,7 @@
 import type { PlanStep } from "../contracts/plan.ts";
 import { ownGroup } from "../messaging/topic.ts";
 import type { TriggerType } from "../contracts/trigger.ts";
-import type { Trigger } from "./admin/api.ts";
+import type { Trigger } from "../api/mod.ts";
 import { type AmendedFlow, rejectionDetail } from "./amendments.ts";
 import { type Spread, spreadOf } from "./consumer/assignment.ts";
 import { declaredIn, type FlowControls } from "./controls.ts";

@@ -5,7 +5,7 @@ import { messageOf } from "../util/errors.ts";
 import type { PlanStep } from "../contracts/plan.ts";
 import type { Binding, TriggerContext, TriggerType } from "../contracts/trigger.ts";
 import { Mutex } from "../util/mutex.ts";
-import type { Trigger } from "./admin/api.ts";
+import type { Trigger } from "../api/mod.ts";
 import { type Claimant, TriggerClaims } from "./trigger_claims.ts";
 import type { Workers } from "./workers.ts";
 

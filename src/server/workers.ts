@@ -1,7 +1,7 @@
 import type { LogEntry } from "../contracts/context.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import type { TriggerType, WorkerContext, WorkerType } from "../contracts/trigger.ts";
-import type { Worker as WorkerStatus } from "./admin/api.ts";
+import type { Worker as WorkerStatus } from "../api/mod.ts";
 import { notFound } from "./not_found.ts";
 
 interface Worker {

@@ -36,8 +36,8 @@ Deno.test("a record that is parked again keeps its id and its key", async () => 
 Deno.test("records wake when their time has come, and not before", async () => {
   using project = new Project(chain("{ type: gate, until: 5000 }"), { "in.csv": numbers(1500) });
   await project.run({ clock: clockAt(1000) });
-  assert.equal((await project.runOn({ clock: clockAt(4999) })).outcome, undefined);
-  assert.equal((await project.runOn({ clock: clockAt(5000) })).outcome.written, 1500);
+  assert.equal((await project.redeliver({ clock: clockAt(4999) })).outcome, undefined);
+  assert.equal((await project.redeliver({ clock: clockAt(5000) })).outcome.written, 1500);
   assert.equal(project.read("out.csv"), numbers(1500));
 });
 
@@ -86,10 +86,10 @@ Deno.test("a request waits in the inbox while another process owns the flow", as
   const ids = await project.ids("parked");
   await project.withStore(async (store) => {
     await store.acquire(new FlowKeys("flow").lease);
-    const { obstacle, results } = await project.submit(deliver(ids), { signal: AbortSignal.timeout(100) });
+    const { obstacle, results } = await project.submit(deliver(ids));
     assert.deepEqual([obstacle, results], ["owned", undefined]);
   });
-  await project.runOn();
+  await project.redeliver();
   assert.equal(project.read("out.csv"), "n\n1\n");
 });
 

@@ -1,6 +1,5 @@
 // Dead letters of a run that are retried after it.
 import assert from "node:assert/strict";
-import { resolveDeadLetters } from "../../src/stored/service/dead_letters.ts";
 import { chain, Office } from "../stored/support.ts";
 
 const share = (divisor) => `{ id: share, type: map, expr: { share: "6 / ${divisor}" }, on_error: continue }`;
@@ -17,7 +16,7 @@ for (const checkpoint of ["", "checkpoint: { every: 1 }\n"]) {
       ) + "edges: [[in, fork], [share, join], [mark, join], [join, out]]";
     using office = await Office.ran(flow("n"), INPUT);
     office.write("flow.yaml", flow("2"));
-    assert.deepEqual((await resolveDeadLetters(office, {}, "retry")).counts, { retried: 1 });
+    assert.deepEqual((await office.service.resolveDeadLetters({}, "retry")).counts, { retried: 1 });
     assert.equal(office.read("out.csv"), "n,share,marked\n1,6,true\n1,6,true\n0,3,true\n");
   });
 }
@@ -35,7 +34,7 @@ for (
     using office = await Office.ran(chain(share("n"), step), INPUT);
     const written = office.read("out.csv");
     office.write("flow.yaml", chain(share("2"), step));
-    const { problems: [{ why }] } = await resolveDeadLetters(office, {}, "retry");
+    const { problems: [{ why }] } = await office.service.resolveDeadLetters({}, "retry");
     assert.match(why, /step "late" needs all the records of a run.*run the flow again/);
     assert.deepEqual([office.read("out.csv"), (await office.deadLetters()).length], [written, 1]);
   });
@@ -44,7 +43,7 @@ for (
 Deno.test("a step that remembers does not hinder the retry of a record that failed behind it", async () => {
   using office = await Office.ran(chain("{ type: dedup }", share("n")), INPUT);
   office.write("flow.yaml", chain("{ type: dedup }", share("2")));
-  await resolveDeadLetters(office, {}, "retry");
+  await office.service.resolveDeadLetters({}, "retry");
   assert.equal(office.read("out.csv"), "n,share\n1,6\n0,3\n");
 });
 
@@ -54,6 +53,6 @@ Deno.test("a retry into the table of a join is refused", async () => {
     "edges: [[in, share], [in, late, out]]";
   using office = await Office.ran(flow("n"), INPUT);
   office.write("flow.yaml", flow("2"));
-  const { problems: [{ why }] } = await resolveDeadLetters(office, {}, "retry");
+  const { problems: [{ why }] } = await office.service.resolveDeadLetters({}, "retry");
   assert.match(why, /table of step "late"/);
 });

@@ -8,7 +8,7 @@ import { StoredRecords } from "../../src/stored/records.ts";
 import { loadFlow } from "../../src/flow/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { runPlan } from "../../src/runtime/run.ts";
-import { runOn, seeThrough } from "../../src/runtime/redrive.ts";
+import { redeliver } from "../../src/runtime/redrive.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { scratch } from "../support/cli.ts";
 
@@ -112,12 +112,12 @@ export class Project {
   async submit(request, options) {
     const now = options?.clock?.now() ?? Date.now();
     const offsets = await this.withStore((store) => new RequestLog(store, "flow").post(request, now));
-    const ranOn = await seeThrough(await this.plan(), offsets, this.options(options));
-    return { ...ranOn, ...await this.withStore((store) => new RequestLog(store, "flow").collect(offsets)) };
+    const result = await this.redeliver(options);
+    return { ...result, ...await this.withStore((store) => new RequestLog(store, "flow").collect(offsets)) };
   }
 
-  async runOn(options) {
-    return await runOn(await this.plan(), this.options(options));
+  async redeliver(options) {
+    return await redeliver(await this.plan(), this.options(options));
   }
 
   async withStore(work) {

@@ -57,7 +57,7 @@ const arranged = (rows) =>
     .map(([rows, cuts]) => [0, ...cuts.sort((a, b) => a - b)].map((start, i) => rows.slice(start, cuts[i]).join("")));
 
 /** Reads the parts as files of one source, or as one pipe that goes quiet between them for longer than is waited. */
-async function runOn(parts, asFiles, steps, delimiter = ";") {
+async function redeliver(parts, asFiles, steps, delimiter = ";") {
   const header = `n${delimiter}v\n`, settings = { delimiter, skip_rows: 0, extra_rows: "keep" };
   const out = { id: "out", type: "collect" };
   if (asFiles) {
@@ -88,7 +88,7 @@ Deno.test("shuffled, stalled or split into files, a column gives the true answer
     fc.asyncProperty(cases, async ([{ cells, isAddable, delimiter }, parts, asFiles]) => {
       const truths = cells.flatMap(({ truth }) => truth ?? []).sort((a, b) => a - b);
       const check = async (steps, read, expected) => {
-        const { error, records } = await runOn(parts, asFiles, steps, delimiter);
+        const { error, records } = await redeliver(parts, asFiles, steps, delimiter);
         outcomes[error ? "refused" : "answered"]++;
         if (error) assert.match(error.message, /`decimal: |`date_order`/);
         else assert.deepEqual(read(records), expected);
@@ -111,10 +111,10 @@ Deno.test("versions stay apart wherever the odd one comes, or grouping asks for 
   const rows = ["10.1", "10.10", "10.2", "10.1", "11.0.1"].map((version, n) => `${n};${version}\n`);
   await fc.assert(
     fc.asyncProperty(arranged(rows), fc.boolean(), async (parts, asFiles) => {
-      const { error, records } = await runOn(parts, asFiles, [{ type: "aggregate", group_by: "v" }]);
+      const { error, records } = await redeliver(parts, asFiles, [{ type: "aggregate", group_by: "v" }]);
       if (error && !asFiles) assert.match(error.message, /"11.0.1".*`types: \{"v": string\}`/);
       else assert.deepEqual(records.map(({ v }) => v).sort(), ["10.1", "10.10", "10.2", "11.0.1"]);
-      assert.equal((await runOn(parts, asFiles, [{ type: "filter", where: 'v != "x"' }])).records.length, 5);
+      assert.equal((await redeliver(parts, asFiles, [{ type: "filter", where: 'v != "x"' }])).records.length, 5);
     }),
     { ...runs, numRuns: runs.numRuns / 3 | 0 },
   );

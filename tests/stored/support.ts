@@ -1,8 +1,6 @@
 import { masker } from "../../src/data/secrets.ts";
 import { fromPlain } from "../../src/data/value.ts";
-import { decide, listApprovals, listDecisions } from "../../src/stored/service/approvals.ts";
-import { listDeadLetters } from "../../src/stored/service/dead_letters.ts";
-import { runOn, seeThrough } from "../../src/runtime/redrive.ts";
+import { StoredRecordService } from "../../src/service/mod.ts";
 import { openMemoryStore } from "../../src/store/memory.ts";
 import { Project } from "../checkpoint/support.ts";
 
@@ -16,7 +14,7 @@ export function chain(...steps) {
   }`;
 }
 
-/** A project that is also its own desk, with a store in memory and a clock that the test moves. */
+/** A project that is the context of its own `service`, with a store in memory and a clock that the test moves. */
 export class Office extends Project {
   flow = "flow";
   time = Date.UTC(2030, 0, 1);
@@ -37,38 +35,52 @@ export class Office extends Project {
     return office;
   }
 
+  get service() {
+    return new StoredRecordService(this);
+  }
+
   options(more = {}) {
     return super.options({ store: this.store, clock: this.clock, ...more });
   }
 
-  async apply(offsets) {
-    const { outcome } = await seeThrough(await this.plan(), offsets, this.options());
-    if (outcome?.error) throw outcome.error;
+  async ensureOwner() {
+    await this.after(0);
+    return false;
   }
 
-  /** Lets time pass, and then touches the flow. */
+  isDrainingBacklogs() {
+    return false;
+  }
+
+  /** Lets time pass, and then redelivers what is due. */
   async after(milliseconds) {
     this.time += milliseconds;
-    const { outcome } = await runOn(await this.plan(), this.options());
+    const { outcome } = await this.redeliver();
     if (outcome?.error) throw outcome.error;
   }
 
   /** Decides all that wait, and gives the reason for the first refusal, or else the counts. */
   async decide(verdict, by, { edits = {}, reason, ids, version } = {}) {
-    const { counts, problems } = await decide(this, { ids }, { verdict, by, version, reason, edits: fromPlain(edits) });
+    const { counts, problems } = await this.service.decide({ ids }, {
+      verdict,
+      by,
+      version,
+      reason,
+      edits: fromPlain(edits),
+    });
     return problems[0]?.why ?? counts;
   }
 
   async approvals(query) {
-    return (await listApprovals(this, query)).items;
+    return (await this.service.listApprovals(query)).items;
   }
 
   async trail() {
-    return (await listDecisions(this)).items;
+    return (await this.service.listDecisions()).items;
   }
 
   async deadLetters() {
-    return (await listDeadLetters(this)).items;
+    return (await this.service.listDeadLetters()).items;
   }
 
   lines(name) {

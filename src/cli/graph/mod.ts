@@ -1,6 +1,6 @@
 import { builtInRegistry } from "../../runtime/registry.ts";
 import type { Input } from "../command.ts";
-import type { GRAPH } from "../commands.ts";
+import type { GRAPH } from "../declarations.ts";
 import { stdout } from "../terminal.ts";
 import { loadWithoutEnv } from "../unset_env.ts";
 import { diagramOf } from "./diagram.ts";

@@ -1,10 +1,10 @@
 import { argumentsOf, type Command, type Completion, flagsOf, type Input, type Parameter } from "../command.ts";
-import { COMMANDS, type COMPLETIONS } from "../commands.ts";
+import type { COMPLETIONS } from "../declarations.ts";
 import { stdout } from "../terminal.ts";
 import { shellWord } from "../words.ts";
 
-export default function completions({ shell }: Input<typeof COMPLETIONS>): void {
-  stdout.print({ bash, zsh, fish }[shell](COMMANDS).join("\n"));
+export function completionsFor(commands: Command[]): (input: Input<typeof COMPLETIONS>) => void {
+  return ({ shell }) => stdout.print({ bash, zsh, fish }[shell](commands).join("\n"));
 }
 
 function spellings(name: string, { short }: Parameter): string[] {

@@ -2,7 +2,7 @@ import { UsageError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import type { Input } from "../command.ts";
-import type { STEPS } from "../commands.ts";
+import type { STEPS } from "../declarations.ts";
 import { printJson, stdout } from "../terminal.ts";
 import { definitions, wrap } from "../wrap.ts";
 import { describeAll, KIND_TITLES, presence, type StepReference } from "./describe.ts";

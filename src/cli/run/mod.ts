@@ -7,10 +7,10 @@ import { loadFlow } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RunOptions, runPlan } from "../../runtime/run.ts";
 import { EXIT, type Input } from "../command.ts";
-import type { RUN } from "../commands.ts";
+import type { RUN } from "../declarations.ts";
 import { isLogged, reportEntry, reportError, reportWarnings } from "../report.ts";
 import { interruption } from "../signals.ts";
-import { leftInStore } from "../stored/hints.ts";
+import { leftInStore } from "../hints.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { ProgressBar } from "./progress.ts";
 import { stepTable, summaryLine } from "./summary.ts";
@@ -36,7 +36,7 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
   return await attend(plan, input, async (options) => {
     const outcome = await runPlan(plan, { ...options, registry, threads, resume, data });
     const hasStored = outcome.parked + outcome.deadLetters > 0;
-    if (hasStored) await (await import("../stored/remember.ts")).remember(plan, outcome.runId, input);
+    if (hasStored) await (await import("./overrides.ts")).saveCommandLine(plan, outcome.runId, input);
     return outcome;
   });
 }

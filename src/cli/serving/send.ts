@@ -5,14 +5,14 @@ import { wrapperToJson } from "../../data/wrapper.ts";
 import { formatOfContents, hasBom } from "../../formats/mod.ts";
 import type { Input } from "../command.ts";
 import { stderr, stdout } from "../terminal.ts";
-import { Admin } from "./admin.ts";
-import type { SEND } from "./commands.ts";
+import { connect } from "./connect.ts";
+import type { SEND } from "./declarations.ts";
 
 const PATIENCE = "30s";
 
 export default async function send(input: Input<typeof SEND>): Promise<void> {
   const { flow, trigger, record, wait, key, json } = input;
-  await using admin = await Admin.reach(flow, input, { needsFlows: true });
+  await using admin = await connect(flow, input, { needsFlows: true });
   if (wait && !admin.isLive) {
     throw new UsageError("--wait needs a running server with its admin API on; start one with `sohara serve`");
   }

@@ -3,7 +3,7 @@ import { launch } from "../../server/launch.ts";
 import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
 import { stderr } from "../terminal.ts";
-import type { SERVE } from "./commands.ts";
+import type { SERVE } from "./declarations.ts";
 import { ServerLog } from "./logging.ts";
 
 export default async function serve(input: Input<typeof SERVE>): Promise<void> {

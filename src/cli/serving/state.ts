@@ -6,8 +6,9 @@ import type { Input } from "../command.ts";
 import { jsonFlag } from "../json_flag.ts";
 import { formatTable } from "../table.ts";
 import { stderr, stdout } from "../terminal.ts";
-import { Admin } from "./admin.ts";
-import type { STATE } from "./commands.ts";
+import type { AdminClient } from "../admin_client.ts";
+import { connect } from "./connect.ts";
+import type { STATE } from "./declarations.ts";
 
 export default async function state(input: Input<typeof STATE>): Promise<void> {
   const { flow, scope, key, set, ttl, json } = input;
@@ -18,7 +19,7 @@ export default async function state(input: Input<typeof STATE>): Promise<void> {
   if (ttl !== undefined && set === undefined) throw new UsageError("--ttl goes with --set");
   jsonFlag("--set", set);
 
-  await using admin = await Admin.reach(flow, input, { onlyLooks: set === undefined });
+  await using admin = await connect(flow, input, { isReadOnly: set === undefined });
   const path = ["state", scope, key].filter((part) => part !== undefined);
   if (set !== undefined) await admin.call("PUT", path, { body: set, query: { ttl } });
   else if (input.delete) await admin.call("DELETE", path);
@@ -26,7 +27,7 @@ export default async function state(input: Input<typeof STATE>): Promise<void> {
   else await list(admin, path, json);
 }
 
-async function list(admin: Admin, path: string[], isJson: boolean): Promise<void> {
+async function list(admin: AdminClient, path: string[], isJson: boolean): Promise<void> {
   let after: string | undefined, count = 0;
   do {
     const page = await admin.call("GET", path, { query: { after } }) as Fields,

@@ -7,13 +7,13 @@ import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
 import { harmless, stderr } from "../terminal.ts";
 import { plural } from "../words.ts";
-import { Admin } from "./admin.ts";
-import type { TAP } from "./commands.ts";
+import { AdminClient } from "../admin_client.ts";
+import type { TAP } from "./declarations.ts";
 
 const encoder = new TextEncoder();
 
 export default async function tap(input: Input<typeof TAP>): Promise<void> {
-  const { flow, step, limit = Infinity } = input, admin = await Admin.ofServer(flow, input);
+  const { flow, step, limit = Infinity } = input, admin = await AdminClient.ofServer(flow, input);
   if (!admin) throw new UsageError("a tap needs a running server with its admin API on; start one with `sohara serve`");
   const signal = interruption(), query = { side: input.in ? "in" : "out" };
   const { body } = await admin.request("GET", ["tap", await admin.nameOf(flow), step], { query, signal });

@@ -5,19 +5,19 @@ import { isFolder } from "../../flow/files.ts";
 import { valueOf } from "../../flow/node.ts";
 import { Findings } from "../../flow/problems.ts";
 import { parseYaml } from "../../flow/yaml.ts";
-import type { Trigger } from "../../server/admin/api.ts";
+import type { Trigger } from "../../api/mod.ts";
 import type { Input } from "../command.ts";
 import { printListing } from "../listing.ts";
 import { printJson, stderr } from "../terminal.ts";
-import { Admin } from "./admin.ts";
-import type { TRIGGERS } from "./commands.ts";
+import { connect } from "./connect.ts";
+import type { TRIGGERS } from "./declarations.ts";
 
 export default async function triggers(input: Input<typeof TRIGGERS>): Promise<void> {
   const { flow: path, action = "list", trigger, json } = input;
   if (action === "list" && trigger !== undefined) throw new UsageError("list takes no trigger");
   if (action !== "list" && trigger === undefined) throw new UsageError(`name the trigger to ${action}`);
-  const needs = { needsFlows: true, needsNeighbours: action === "add", onlyLooks: action === "list" };
-  await using admin = await Admin.reach(path, input, needs);
+  const needs = { needsFlows: true, needsNeighbours: action === "add", isReadOnly: action === "list" };
+  await using admin = await connect(path, input, needs);
   if (trigger === undefined) {
     const flow = isFolder(path) ? undefined : await admin.nameOf(path), items = await admin.list("triggers", { flow });
     if (json) printJson(items);
@@ -36,7 +36,7 @@ export default async function triggers(input: Input<typeof TRIGGERS>): Promise<v
     else if (json) printJson(toPlain(reply));
     else await printTriggers([toPlain(reply) as Trigger]);
   }
-  admin.noteIfAbsent();
+  admin.noteIfOffline();
 }
 
 function declarationIn(text: string) {

@@ -6,25 +6,25 @@ import { readNotice } from "../../server/admin/notice.ts";
 import type { Input } from "../command.ts";
 import { formatTable } from "../table.ts";
 import { printJson, stderr, stdout } from "../terminal.ts";
-import { Admin } from "./admin.ts";
-import type { WORKER, WORKERS } from "./commands.ts";
+import { connect } from "./connect.ts";
+import type { WORKER, WORKERS } from "./declarations.ts";
 
 export default async function workers(input: Input<typeof WORKERS>): Promise<void> {
-  await using admin = await Admin.reach(input.path ?? servedFolder(input.data), input, { onlyLooks: true });
+  await using admin = await connect(input.path ?? servedFolder(input.data), input, { isReadOnly: true });
   const items = await admin.list("workers");
   if (input.json) return printJson(items);
   const rows = items.map(({ name, state, types, summary }) => [name, state, types.join(", "), summary]);
   stdout.print(formatTable([["worker", "state", "trigger types", ""], ...rows]).join("\n"));
-  admin.noteIfAbsent();
+  admin.noteIfOffline();
 }
 
 export async function worker(input: Input<typeof WORKER>): Promise<void> {
   const { action, name, path = servedFolder(input.data) } = input;
-  await using admin = await Admin.reach(path, input);
+  await using admin = await connect(path, input);
   const reply = await admin.call(action === "add" ? "POST" : "DELETE", ["workers", name]);
   if (input.json) return printJson(toPlain(reply));
   stderr.print(`The ${name} worker is ${action === "add" ? "on" : "off, and its triggers are pending"}.`);
-  admin.noteIfAbsent();
+  admin.noteIfOffline();
 }
 
 /** Of this folder and those in it, the one that a server has now, or else the only one with data. */

@@ -1,19 +1,17 @@
 import { toJson } from "../../data/json_write.ts";
 import type { Fields } from "../../data/value.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
-import type { AuditEntry } from "../../stored/service/approvals.ts";
+import type { AuditEntry } from "../../service/mod.ts";
 import type { Input } from "../command.ts";
-import { browse } from "./browse.ts";
-import type { APPROVALS } from "./commands.ts";
+import { printStored } from "./list.ts";
+import type { APPROVALS } from "./declarations.ts";
 import { fromNow, stamp } from "../listing.ts";
-import { selectionOf } from "./requests.ts";
+import { selectionOf } from "./selection.ts";
 
 export default function approvals(input: Input<typeof APPROVALS>): Promise<number> {
   const query = { ...selectionOf(input), decider: input.as };
   return input.decided
-    ? browse({
-      noun: "decision",
-      page: (desk, paging) => desk.listDecisions({ ...query, ...paging }),
+    ? printStored("decisions", query, {
       columns: {
         at: ({ at }) => stamp(at),
         id: ({ id }) => id,
@@ -24,9 +22,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
         edits: editsOf,
       },
     }, input)
-    : browse({
-      noun: "waiting approval",
-      page: (desk, paging) => desk.listApprovals({ ...query, ...paging }),
+    : printStored("approvals", query, {
       columns: {
         id: ({ id }) => id,
         title: ({ title }) => title,

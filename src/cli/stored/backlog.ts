@@ -1,20 +1,19 @@
 import { wrapperToJson } from "../../data/wrapper.ts";
 import type { Input } from "../command.ts";
 import { fromNow, preview } from "../listing.ts";
-import { browse } from "./browse.ts";
-import type { BACKLOG as COMMAND } from "./commands.ts";
-import { chosen, reportTally, selectionOf } from "./requests.ts";
-import { visit } from "./visit.ts";
+import type { BACKLOG } from "./declarations.ts";
+import { withClient } from "./connect.ts";
+import { printStored } from "./list.ts";
+import { selectionOf, selectTargets } from "./selection.ts";
+import { printSummary } from "./summary.ts";
 
-const BACKLOG = { noun: "backlog record", listedBy: "backlog", list: "listBacklog" } as const;
-
-export default function backlog(input: Input<typeof COMMAND>): Promise<number> {
+export default function backlog(input: Input<typeof BACKLOG>): Promise<number> {
   if (input.action === "fail") {
-    return visit(input, async (desk) => reportTally(desk, await desk.failBacklog(await chosen(desk, input, BACKLOG))));
+    return withClient(input, async (client) => {
+      return printSummary(client, await client.failBacklog(await selectTargets(client, "backlog", input)));
+    });
   }
-  return browse({
-    noun: BACKLOG.noun,
-    page: (desk, paging) => desk.listBacklog({ ...selectionOf(input), ...paging }),
+  return printStored("backlog", selectionOf(input), {
     columns: {
       id: ({ id }) => id,
       stored: ({ since }) => fromNow(since),

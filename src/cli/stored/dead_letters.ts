@@ -1,26 +1,23 @@
 import { wrapperToJson } from "../../data/wrapper.ts";
 import { EXIT, type Input } from "../command.ts";
-import { browse } from "./browse.ts";
-import type { DEAD_LETTERS as COMMAND } from "./commands.ts";
 import { fromNow, preview } from "../listing.ts";
-import { chosen, reportTally, selectionOf } from "./requests.ts";
-import { visit } from "./visit.ts";
+import type { DEAD_LETTERS } from "./declarations.ts";
+import { withClient } from "./connect.ts";
+import { printStored } from "./list.ts";
+import { selectionOf, selectTargets } from "./selection.ts";
+import { printSummary } from "./summary.ts";
 
-const DEAD_LETTERS = { noun: "dead letter", listedBy: "dead-letters", list: "listDeadLetters" } as const;
-
-export default function deadLetters(input: Input<typeof COMMAND>): Promise<number> {
+export default function deadLetters(input: Input<typeof DEAD_LETTERS>): Promise<number> {
   const { action = "list" } = input;
   if (action === "list") return list(input);
-  return visit(input, async (desk) => {
-    const tally = await desk.resolveDeadLetters(await chosen(desk, input, DEAD_LETTERS), action);
-    return reportTally(desk, tally) || (tally.failed || tally.backlog ? EXIT.failure : EXIT.success);
+  return withClient(input, async (client) => {
+    const summary = await client.resolveDeadLetters(await selectTargets(client, "dead-letters", input), action);
+    return printSummary(client, summary) || (summary.failed || summary.backlog ? EXIT.failure : EXIT.success);
   });
 }
 
-function list(input: Input<typeof COMMAND>): Promise<number> {
-  return browse({
-    noun: DEAD_LETTERS.noun,
-    page: (desk, paging) => desk.listDeadLetters({ ...selectionOf(input), ...paging }),
+function list(input: Input<typeof DEAD_LETTERS>): Promise<number> {
+  return printStored("dead-letters", selectionOf(input), {
     columns: {
       id: ({ id }) => id,
       failed: ({ since }) => fromNow(since),

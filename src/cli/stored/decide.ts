@@ -1,26 +1,25 @@
-import type { Decision } from "../../components/waiting/terms.ts";
+import type { NewDecision } from "../../service/mod.ts";
 import { UsageError } from "../../util/errors.ts";
 import type { Input } from "../command.ts";
-import type { APPROVE } from "./commands.ts";
-import { chosen, reportTally } from "./requests.ts";
-import { visit } from "./visit.ts";
+import type { APPROVE } from "./declarations.ts";
+import { withClient } from "./connect.ts";
+import { selectTargets } from "./selection.ts";
+import { printSummary } from "./summary.ts";
 
-const APPROVALS = { noun: "waiting approval", listedBy: "approvals", list: "listApprovals" } as const;
-
-export function deciding(verdict: Decision["verdict"]): (input: Input<typeof APPROVE>) => Promise<number> {
+export function deciding(verdict: NewDecision["verdict"]): (input: Input<typeof APPROVE>) => Promise<number> {
   return (input) => {
     const by = input.as ?? Deno.env.get("USER") ?? Deno.env.get("USERNAME");
     if (!by) throw new UsageError("say who decides, with --as NAME.");
-    return visit(input, async (desk) => {
-      const selection = await chosen(desk, input, APPROVALS);
-      const tally = await desk.decide(selection, {
+    return withClient(input, async (client) => {
+      const selection = await selectTargets(client, "approvals", input);
+      const summary = await client.decide(selection, {
         verdict,
         by,
         version: input.version,
         reason: input.reason,
         edits: input.edit,
       });
-      return reportTally(desk, tally);
+      return printSummary(client, summary);
     });
   };
 }

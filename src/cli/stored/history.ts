@@ -1,23 +1,29 @@
 import { formatDuration } from "../../util/duration.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { listRuns, type RunItem } from "../../stored/service/history.ts";
+import { listRuns, type RunQuery } from "../../service/history.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
 import { folderOf } from "../../runtime/settings.ts";
 import type { Input } from "../command.ts";
 import { isFolder } from "../../flow/files.ts";
 import { stepTable } from "../run/summary.ts";
-import type { HISTORY } from "./commands.ts";
-import type { Counter } from "./counter.ts";
+import type { HISTORY } from "./declarations.ts";
+import type { Run } from "../../api/mod.ts";
+import type { Page } from "../../util/page.ts";
 import { printListing, stamp } from "../listing.ts";
-import { openFolder, visit } from "./visit.ts";
+import { openIfExists, withClient } from "./connect.ts";
 
 const RUNS = 20;
 
 export default async function history(input: Input<typeof HISTORY>): Promise<number | void> {
   const { path = "." } = input;
-  if (!isFolder(path)) return await visit({ ...input, flow: path }, (desk) => list(desk.listRuns, false, input));
+  if (!isFolder(path)) {
+    return await withClient(
+      { ...input, flow: path },
+      (client) => list((query) => client.list("history", query), false, input),
+    );
+  }
   const folder = dataFolderOf({ folder: path }, input.data);
-  const store = await openFolder(folderOf(path), folder, input.data);
+  const store = await openIfExists(folderOf(path), folder, input.data);
   try {
     await list((query) => listRuns(store, { ...query, folder }), true, input);
   } finally {
@@ -25,11 +31,15 @@ export default async function history(input: Input<typeof HISTORY>): Promise<num
   }
 }
 
-async function list(runsOf: Counter["listRuns"], isOfFolder: boolean, input: Input<typeof HISTORY>) {
+async function list(
+  runsOf: (query: RunQuery & { limit: number }) => Promise<Page<Run>>,
+  isOfFolder: boolean,
+  input: Input<typeof HISTORY>,
+) {
   const { id, json, after, verbose, limit = RUNS } = input;
   const page = await runsOf({ id, after, limit });
   if (id !== undefined && page.items.length === 0) throw new SoharaError(`the history has no run "${id}"`);
-  const tables = new Map<RunItem, string>();
+  const tables = new Map<Run, string>();
   for (const run of verbose || id !== undefined ? page.items : []) {
     tables.set(run, await stepTable(new Map(run.steps.map((step) => [step.id, step]))));
   }

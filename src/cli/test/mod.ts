@@ -4,7 +4,7 @@ import { flowFiles } from "../../flow/files.ts";
 import type { FlowTest } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { EXIT, type Input } from "../command.ts";
-import type { TEST } from "../commands.ts";
+import type { TEST } from "../declarations.ts";
 import { reportError } from "../report.ts";
 import { type Span, stdout } from "../terminal.ts";
 import { loadWithoutEnv } from "../unset_env.ts";

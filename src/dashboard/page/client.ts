@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { toPlain, type Value } from "../../data/value.ts";
 import { parseWrapper, wrapperToJson } from "../../data/wrapper.ts";
-import type { Problem, Routes, TapEvents } from "../../server/admin/api.ts";
+import type { Problem, Routes, TapEvents } from "../../api/mod.ts";
 
 /** Under these names, replies hold users' data. It stays a `Value`, so numbers and the order of fields are as written. */
 const DATA_FIELDS = ["record", "value", "replies"] as const;

@@ -1,5 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
-import type { FlowGraph, FlowMetrics, Metrics, Status, StepMetrics } from "../../server/admin/api.ts";
+import type { FlowGraph, FlowMetrics, Metrics, Status, StepMetrics } from "../../api/mod.ts";
 import { call, token } from "./client.ts";
 import { impatient, poll } from "./polling.ts";
 

@@ -1,4 +1,4 @@
-import type { FlowMetrics, Metrics, Where } from "../../server/admin/api.ts";
+import type { FlowMetrics, Metrics, Where } from "../../api/mod.ts";
 import { graphs, readings, sum, total } from "./live.ts";
 
 /** Records a second, as of a time. */

@@ -1,18 +1,18 @@
 import { Hono } from "hono";
 import { findName } from "../../components/waiting/names.ts";
-import { type Grant, lastDecision, LinkSigner, listApprovals } from "../../stored/service/approvals.ts";
+import { type Grant, LinkSigner } from "../../components/waiting/links.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
-import { decideOne, decisionIn, deskOf } from "./desk.ts";
-import { objectBody, valueResponse } from "./values.ts";
+import { appliedResponse, decisionIn } from "./decisions.ts";
+import { objectBody, valueResponse } from "./http.ts";
 
 /** What an owner's signed link allows: to see one approval, and to decide it in that owner's name. */
 export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }> {
   const app = new Hono<{ Variables: { grant: Grant } }>();
-  const deskFor = ({ flow: name }: Grant) => {
+  const serviceFor = ({ flow: name }: Grant) => {
     const flow = server.flows.find((flow) => flow.name === name);
     if (!flow) throw new NotFound("the flow of this approval is not being served now; try again later");
-    return deskOf(flow);
+    return flow.service;
   };
 
   app.use("/:token/:action", async (c, next) => {
@@ -23,13 +23,13 @@ export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }
   });
 
   app.get("/:token/approval", async (c) => {
-    const { grant } = c.var, { id, flow, owner } = grant, desk = deskFor(grant);
-    const { items: [approval] } = await listApprovals(desk, { ids: [id] });
+    const { grant } = c.var, { id, flow, owner } = grant, service = serviceFor(grant);
+    const { items: [approval] } = await service.listApprovals({ ids: [id] });
     if (approval) {
       const state = findName(approval.approvers, owner) ? "counted" : "pending";
       return valueResponse(c, { owner, state, approval: { ...approval, flow } });
     }
-    const last = await lastDecision(desk, id);
+    const last = await service.finalDecision(id);
     if (!last) return c.json({ owner, state: "gone" });
     const { status: state, title, by, at, reason } = last;
     return c.json({ owner, state, decision: { title, by, at, reason } });
@@ -37,7 +37,8 @@ export function linkRoutes(server: Server): Hono<{ Variables: { grant: Grant } }
   app.post("/:token/:verdict{(?:approve|reject)}", async (c) => {
     const { grant } = c.var, body = await objectBody(c, ["version", "reason", "edits"]);
     const decision = decisionIn(body, c.req.param("verdict"), grant.owner);
-    return await decideOne(c, deskFor(grant), grant.id, { ...decision, version: decision.version ?? grant.version });
+    const service = serviceFor(grant), version = decision.version ?? grant.version;
+    return appliedResponse(c, service, grant.id, await service.decide({ ids: [grant.id] }, { ...decision, version }));
   });
   return app;
 }

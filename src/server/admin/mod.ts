@@ -11,7 +11,7 @@ import { hasToken, ownSiteOnly, privateReplies, requireToken } from "./guards.ts
 import { linkRoutes } from "./links.ts";
 import { observingRoutes } from "./observing.ts";
 import { queueRoutes } from "./queues.ts";
-import { shelfRoutes } from "./shelves.ts";
+import { storedRoutes } from "./stored.ts";
 import { stateRoutes } from "./state.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { varRoutes } from "./vars.ts";
@@ -38,7 +38,13 @@ export function adminApp(server: Server, token?: string): Hono {
   });
   app.route("/", observingRoutes(server));
   app.route("/admin", workerRoutes(server));
-  app.route("/admin", shelfRoutes(server));
+  app.route(
+    "/admin",
+    storedRoutes({
+      flowNames: () => server.flows.map(({ name }) => name),
+      serviceOf: (flow) => server.flow(flow).service,
+    }),
+  );
   app.route("/admin/triggers", triggerRoutes(server));
   app.route("/admin/state", stateRoutes(services));
   app.route("/admin/queues", queueRoutes(server));

@@ -1,15 +1,16 @@
 import { Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
-import { pageIn } from "../../stored/service/desk.ts";
-import { itemOfRun, listRuns } from "../../stored/service/history.ts";
+import { pageIn } from "../../util/page.ts";
+import { itemOfRun } from "../../service/history.ts";
 import { fateOf } from "../event_status.ts";
 import type { Server } from "../mod.ts";
 import { graphOf } from "../observe/graph.ts";
 import { metricsOf } from "../observe/metrics.ts";
 import { exposition } from "../observe/prometheus.ts";
 import { NotFound } from "../not_found.ts";
-import type { Page, Run } from "./api.ts";
-import { pagingOf } from "./values.ts";
+import type { Run } from "../../api/mod.ts";
+import { historyRoutes } from "./history.ts";
+import { pagingOf } from "./http.ts";
 
 /** The routes that tell what the server does and has done. */
 export function observingRoutes(server: Server): Hono {
@@ -23,15 +24,11 @@ export function observingRoutes(server: Server): Hono {
   });
   app.get("/admin/flows", (c) => c.json({ items: server.flows.map(graphOf) }));
 
-  app.get("/admin/history", async (c) => {
-    const { flow, id } = c.req.query(), { items, next } = await listRuns(store, { folder, flow, id, ...pagingOf(c) });
-    const live = new Map(server.flows.map(({ observer }) => observer.totals.run).map((run) => [run?.id, run]));
-    const runs = items.map((run) => {
-      const own = live.get(run.id);
-      return own ? itemOfRun(own) : { ...run, error: run.error && mask(run.error) };
-    });
-    return c.json({ items: runs, next } satisfies Page<Run>);
-  });
+  const withLiveCounts = (run: Run) => {
+    const live = server.flows.find(({ name }) => name === run.flow)?.observer.totals.run;
+    return live?.id === run.id ? itemOfRun(live) : { ...run, error: run.error && mask(run.error) };
+  };
+  app.route("/admin", historyRoutes(store, folder, withLiveCounts));
   app.get("/admin/errors", (c) => {
     const { flow, step } = c.req.query();
     const errors = telemetry.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));

@@ -5,12 +5,13 @@ import type { PlanStep } from "../../contracts/plan.ts";
 import { maskValue } from "../../data/secrets.ts";
 import { Topic } from "../../contracts/topic.ts";
 import { Refusal } from "../../contracts/trigger.ts";
-import { noPage } from "../../stored/service/desk.ts";
+import { invalidCursor } from "../../util/page.ts";
 import { EventReader } from "../../formats/json/events.ts";
 import { validTraceparent } from "../intake.ts";
 import type { Server } from "../mod.ts";
-import type { Queue } from "./api.ts";
-import { pagingOf, recordsBody, valueResponse } from "./values.ts";
+import type { Queue } from "../../api/mod.ts";
+import { pagingOf, valueResponse } from "./http.ts";
+import { recordsBody } from "./records_body.ts";
 
 export function queueRoutes(server: Server): Hono {
   const { store, clock, backpressure, telemetry: { secrets: { mask } } } = server.services, app = new Hono();
@@ -26,7 +27,7 @@ export function queueRoutes(server: Server): Hono {
   });
   app.get("/:topic{.+}", async (c) => {
     const name = c.req.param("topic"), { after = "0", limit } = pagingOf(c), { log } = Topic.named(name);
-    if (!/^\d{1,15}$/.test(after)) throw noPage(after);
+    if (!/^\d{1,15}$/.test(after)) throw invalidCursor(after);
     const { offset, entries } = await store.read(log, Number(after), limit), end = offset + entries.length;
     const items = entries.map((entry, index) => {
       const event = new StoredEvent(entry, offset + index), { batch } = new EventReader(name).read([event]);

@@ -6,7 +6,7 @@ import { applyWrites, listState, readState, type StateAddress, type StateWrite }
 import { transact } from "../../store/transaction.ts";
 import { NotFound } from "../not_found.ts";
 import type { Services } from "../served_flow.ts";
-import { durationQuery, jsonBody, LARGEST_PAGE, pagingOf, valueResponse } from "./values.ts";
+import { durationQuery, jsonBody, LARGEST_PAGE, pagingOf, valueResponse } from "./http.ts";
 
 export function stateRoutes({ store, clock, telemetry: { secrets: { mask } } }: Services): Hono {
   const write = (one: StateWrite) =>

@@ -6,7 +6,8 @@ import { Refusal } from "../../contracts/trigger.ts";
 import { wrapperOf } from "../../data/wrapper.ts";
 import type { Server } from "../mod.ts";
 import { refuseReadingBack } from "./declarations.ts";
-import { durationQuery, objectBody, recordsBody, textIn, valueResponse } from "./values.ts";
+import { durationQuery, objectBody, textIn, valueResponse } from "./http.ts";
+import { recordsBody } from "./records_body.ts";
 
 export function triggerRoutes(server: Server): Hono {
   const { registry, telemetry: { secrets } } = server.services, app = new Hono();

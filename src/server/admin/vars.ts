@@ -4,7 +4,7 @@ import { maskValue } from "../../data/secrets.ts";
 import type { Server } from "../mod.ts";
 import { notFound } from "../not_found.ts";
 import type { ServedFlow } from "../served_flow.ts";
-import { jsonBody, valueResponse } from "./values.ts";
+import { jsonBody, valueResponse } from "./http.ts";
 
 export function varRoutes(server: Server): Hono {
   const app = new Hono();

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import type { TriggerType } from "../../contracts/trigger.ts";
 import { objectSchema } from "../../flow/option_schema.ts";
 import type { Server } from "../mod.ts";
-import type * as Api from "./api.ts";
+import type * as Api from "../../api/mod.ts";
 
 /** Workers, and the types of trigger that they provide. */
 export function workerRoutes(server: Server): Hono {

@@ -4,7 +4,7 @@ import { type RecordError, UsageError } from "../../util/errors.ts";
 import { isEcho, type StoredEvent } from "../../messaging/event.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
-import type { TapEvents } from "../admin/api.ts";
+import type { TapEvents } from "../../api/mod.ts";
 import type { Telemetry } from "./telemetry.ts";
 import { Tap } from "./tap.ts";
 import { Totals } from "./totals.ts";

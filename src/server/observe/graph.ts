@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { edgeLabel } from "../../flow/edge_label.ts";
-import type { FlowGraph } from "../admin/api.ts";
+import type { FlowGraph } from "../../api/mod.ts";
 import type { ServedFlow } from "../served_flow.ts";
 
 /** Has no options, and its revision is not the plan's fingerprint, against which a guess at a secret could be tried. */

@@ -1,5 +1,5 @@
 import { StoredRecords } from "../../stored/records.ts";
-import type { FlowMetrics, Metrics } from "../admin/api.ts";
+import type { FlowMetrics, Metrics } from "../../api/mod.ts";
 import type { Server } from "../mod.ts";
 import type { ServedFlow } from "../served_flow.ts";
 import { graphOf } from "./graph.ts";

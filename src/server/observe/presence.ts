@@ -1,5 +1,5 @@
 import type { Lease, Store } from "../../contracts/store.ts";
-import type { ServerNode } from "../admin/api.ts";
+import type { ServerNode } from "../../api/mod.ts";
 import { NODES } from "../keys.ts";
 
 /** Lets the servers of one store see each other. Each holds the first numbered lease that is free. */

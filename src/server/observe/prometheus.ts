@@ -1,4 +1,4 @@
-import type { FlowStatus, Metrics, StepMetrics, Trigger } from "../admin/api.ts";
+import type { FlowStatus, Metrics, StepMetrics, Trigger } from "../../api/mod.ts";
 
 type Sample = [labels: Record<string, string>, value: number];
 

@@ -3,7 +3,7 @@ import { messageOf } from "../../util/errors.ts";
 import { recordId } from "../../data/lineage.ts";
 import { maskValue } from "../../data/secrets.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
-import type { TapEvents } from "../admin/api.ts";
+import type { TapEvents } from "../../api/mod.ts";
 import { RateLimiter } from "./rate_limiter.ts";
 import type { Telemetry } from "./telemetry.ts";
 

@@ -1,8 +1,8 @@
 import type { Clock } from "../../util/clock.ts";
 import type { LogEntry } from "../../contracts/context.ts";
 import type { News, WorkerContext } from "../../contracts/trigger.ts";
-import { Secrets } from "../../stored/service/secrets.ts";
-import type { RecentError } from "../admin/api.ts";
+import { Secrets } from "../../runtime/secrets.ts";
+import type { RecentError } from "../../api/mod.ts";
 import { localSpans, type SpanMaker } from "./spans.ts";
 import { TraceStore } from "./trace_store.ts";
 

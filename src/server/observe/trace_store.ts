@@ -1,4 +1,4 @@
-import type { Trace, TraceSummary } from "../admin/api.ts";
+import type { Trace, TraceSummary } from "../../api/mod.ts";
 import type { Span } from "./spans.ts";
 
 /** Of each status, so that no number of good traces pushes out a failed one. */

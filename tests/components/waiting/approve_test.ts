@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { LinkSigner } from "../../../src/components/waiting/links.ts";
 import { toPlain } from "../../../src/data/value.ts";
-import { resolveDeadLetters } from "../../../src/stored/service/dead_letters.ts";
 import { execute } from "../../../src/runtime/execute.ts";
 import { checkFlow } from "../../../src/flow/mod.ts";
 import { NoCheckpoints } from "../../../src/checkpoint/no_checkpoints.ts";
@@ -189,7 +188,7 @@ Deno.test("a record whose step was removed or replaced is a dead letter, which c
     assert.equal(await office.decide("approve", "ben"), "no such approval waits");
     assert.match((await office.deadLetters())[0].error, /was waiting/);
     office.write("flow.yaml", flow);
-    await resolveDeadLetters(office, {}, "retry");
+    await office.service.resolveDeadLetters({}, "retry");
     await office.decide("approve", "ben");
     assert.equal(office.read("out.csv"), REFUND);
   }

@@ -74,7 +74,7 @@ Deno.test("on a paused flow, decisions are refused and end just as on one that r
   });
   const play = async (decisions, isPaused) => {
     await using office = await Office.ran(FLOW, REFUND);
-    if (isPaused) office.apply = () => Promise.resolve();
+    if (isPaused) office.ensureOwner = () => false;
     const ids = (await office.approvals()).map(({ id }) => id), refused = [];
     for (const { verdict, by, ...rest } of decisions) {
       refused.push(typeof await office.decide(verdict, by, { ids, ...rest }) === "string");
@@ -94,7 +94,7 @@ Deno.test("on a paused flow, decisions are refused and end just as on one that r
 
 Deno.test("of conflicting decisions that two processes queue at once, one is refused", async () => {
   await using office = await Office.ran(chain("{ type: approve }"), REFUND);
-  office.apply = () => Promise.resolve();
+  office.ensureOwner = () => false;
   // Another handle on the store has a view of its own, as another process would.
   const handle = new Proxy(office.store, { get: (store, name) => store[name].bind(store) });
   const other = Object.create(office, { store: { value: handle } }), plan = await office.plan();

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { fromPlain } from "../../../src/data/value.ts";
-import { listWaiting, sendSignal } from "../../../src/stored/service/signals.ts";
 import { DurableCheckpoints } from "../../../src/checkpoint/durable_checkpoints.ts";
 import { execute } from "../../../src/runtime/execute.ts";
 import { sessionOf } from "../../../src/runtime/session.ts";
@@ -13,7 +12,7 @@ Deno.test("a signal wakes the records with its key, and brings its payload", asy
     chain("{ type: wait, signal: paid, key: id }", '{ type: map, expr: { sum: meta("signal.payload.sum") } }'),
     "id\n8202522731445525542\n8202522731445525543\n7\n7\n",
   );
-  const send = async (signal) => (await sendSignal(office, { name: "paid", ...signal })).counts;
+  const send = async (signal) => (await office.service.sendSignal({ name: "paid", ...signal })).counts;
   assert.deepEqual([await send({}), await send({ key: "8" }), await send({ name: "sent", isForAll: true })], [
     {},
     { kept: 1 },
@@ -30,7 +29,7 @@ Deno.test("until is a field or a date, and a time that is past does not wait", a
     chain("{ type: wait, until: at, on_error: continue }", "{ type: wait, until: 2030-10-10 }"),
     "at,n\n2029-12-31,1\n2030-01-03T01:00:00+01:00,2\nsoon,3\n,4\n",
   );
-  const dues = async () => (await listWaiting(office)).items.map(({ due }) => due.slice(0, 13));
+  const dues = async () => (await office.service.listWaiting()).items.map(({ due }) => due.slice(0, 13));
   assert.deepEqual(await dues(), ["2030-01-03T00", "2030-10-10T00"]);
   assert.equal((await office.deadLetters()).length, 2);
   await office.after(2 * DAY);
@@ -76,7 +75,7 @@ Deno.test("under serve, a delay parks its records", async () => {
   // The file stands in for a server's events.
   await execute(plan, { ...settings, mode: "serve", host: { mode: "serve" }, checkpoints });
   await office.after(DAY - 1);
-  assert.equal((await listWaiting(office)).items.length, 2);
+  assert.equal((await office.service.listWaiting()).items.length, 2);
   await office.after(1);
   assert.equal(office.read("out.csv"), numbers(2));
 });

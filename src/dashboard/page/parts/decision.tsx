@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { toText } from "../../../data/json_write.ts";
-import type { Applied, Approval, Decision } from "../../../server/admin/api.ts";
+import type { Applied, Approval, Decision } from "../../../api/mod.ts";
 import type { Held } from "../client.ts";
 import { Button, useAction } from "./actions.tsx";
 import { Data } from "./data.tsx";

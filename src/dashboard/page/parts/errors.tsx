@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Where } from "../../../server/admin/api.ts";
+import type { Where } from "../../../api/mod.ts";
 import { call } from "../client.ts";
 import { usePolled } from "../polling.ts";
 import { Badge, EventLink, StepLink, Time } from "./labels.tsx";

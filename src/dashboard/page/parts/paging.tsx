@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Page, Paging } from "../../../server/admin/api.ts";
+import type { Page, Paging } from "../../../api/mod.ts";
 import { whole } from "../format.ts";
 import { type Polled, usePolled } from "../polling.ts";
 import { Button } from "./actions.tsx";

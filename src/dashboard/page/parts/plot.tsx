@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Where } from "../../../server/admin/api.ts";
+import type { Where } from "../../../api/mod.ts";
 import { clock, compact, duration } from "../format.ts";
 import { type Rate, ratesOf } from "../rates.ts";
 import { Card } from "./layout.tsx";

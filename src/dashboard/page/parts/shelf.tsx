@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Page, Paging, StepMetrics, StoredRecord, Where } from "../../../server/admin/api.ts";
+import type { Page, Paging, StepMetrics, StoredRecord, Where } from "../../../api/mod.ts";
 import type { Held } from "../client.ts";
 import { whole } from "../format.ts";
 import { flows } from "../live.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Approval } from "../../../server/admin/api.ts";
+import type { Approval } from "../../../api/mod.ts";
 import { call, type Held } from "../client.ts";
 import { isApproveStep } from "../live.ts";
 import { approvalFacts, DecisionForm } from "../parts/decision.tsx";

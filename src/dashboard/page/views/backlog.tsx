@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { BacklogRecord } from "../../../server/admin/api.ts";
+import type { BacklogRecord } from "../../../api/mod.ts";
 import { call, type Held } from "../client.ts";
 import { ActionButton } from "../parts/actions.tsx";
 import { Data } from "../parts/data.tsx";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { DeadLetter, Tally } from "../../../server/admin/api.ts";
+import type { DeadLetter, RequestSummary } from "../../../api/mod.ts";
 import { call, type Held } from "../client.ts";
 import { counted, whole } from "../format.ts";
 import { flows, sum, total } from "../live.ts";
@@ -87,7 +87,7 @@ function BulkActions(): VNode | null {
   );
 }
 
-function summary(tallies: Tally[]): string {
+function summary(tallies: RequestSummary[]): string {
   const byStatus = Map.groupBy(tallies.flatMap(({ counts }) => Object.entries(counts)), ([status]) => status);
   const counts = Array.from(byStatus, ([status, each]) => `${whole(sum(each, ([, count]) => count))} ${status}`);
   const failed = sum(tallies, ({ failed }) => failed ?? 0);

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { EventStatus } from "../../../server/admin/api.ts";
+import type { EventStatus } from "../../../api/mod.ts";
 import { ApiError, call } from "../client.ts";
 import { counted, duration, sentence } from "../format.ts";
 import { isApproveStep } from "../live.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { FlowGraph, FlowMetrics } from "../../../server/admin/api.ts";
+import type { FlowGraph, FlowMetrics } from "../../../api/mod.ts";
 import { compact, counted } from "../format.ts";
 import { status } from "../live.ts";
 import { type IconName, Tile } from "../parts/icon.tsx";

@@ -1,5 +1,5 @@
 import dagre from "@dagrejs/dagre";
-import type { FlowGraph } from "../../../server/admin/api.ts";
+import type { FlowGraph } from "../../../api/mod.ts";
 
 interface Point {
   x: number;

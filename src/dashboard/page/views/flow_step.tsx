@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../util/errors.ts";
-import type { StepMetrics, TapEvents } from "../../../server/admin/api.ts";
+import type { StepMetrics, TapEvents } from "../../../api/mod.ts";
 import { type Held, tap } from "../client.ts";
 import { clock, duration, sentence, whole } from "../format.ts";
 import { Button } from "../parts/actions.tsx";

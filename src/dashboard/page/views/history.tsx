@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Run } from "../../../server/admin/api.ts";
+import type { Run } from "../../../api/mod.ts";
 import { call } from "../client.ts";
 import { dateAndTime, duration } from "../format.ts";
 import { flows } from "../live.ts";

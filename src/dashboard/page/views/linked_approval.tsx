@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { LinkedApproval } from "../../../server/admin/api.ts";
+import type { LinkedApproval } from "../../../api/mod.ts";
 import { ApiError, call, type Held } from "../client.ts";
 import { dateAndTime } from "../format.ts";
 import { Toast } from "../parts/actions.tsx";

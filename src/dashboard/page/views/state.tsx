@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { toJson } from "../../../data/json_write.ts";
-import type { StateEntry } from "../../../server/admin/api.ts";
+import type { StateEntry } from "../../../api/mod.ts";
 import { call, type Held } from "../client.ts";
 import { DataLine, indented } from "../parts/data.tsx";
 import { DeleteButton, DialogButton, Field, textIn } from "../parts/dialog.tsx";

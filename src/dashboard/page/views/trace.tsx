@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Span, Trace } from "../../../server/admin/api.ts";
+import type { Span, Trace } from "../../../api/mod.ts";
 import { call } from "../client.ts";
 import { dateAndTime, duration, whole } from "../format.ts";
 import { EventLink } from "../parts/labels.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { TriggerType } from "../../../server/admin/api.ts";
+import type { TriggerType } from "../../../api/mod.ts";
 import { call } from "../client.ts";
 import { graphs, status } from "../live.ts";
 import { Button, useAction } from "../parts/actions.tsx";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Trigger } from "../../../server/admin/api.ts";
+import type { Trigger } from "../../../api/mod.ts";
 import { call } from "../client.ts";
 import { dateAndTime, sentence } from "../format.ts";
 import { status } from "../live.ts";

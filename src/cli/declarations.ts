@@ -1,0 +1,95 @@
+import { DATA_FLAG, FLOW, FLOWS, JSON_FLAG, param, QUIET_FLAG, required, SET, VAR } from "./command.ts";
+
+// These declarations load at every start, so they import nothing heavy.
+
+const FORMATS = ["csv", "tsv", "json", "jsonl", "text", "parquet"];
+
+export const INIT = {
+  name: "init",
+  summary: "Write a small working flow, with its data and a test",
+  details: "Nothing is overwritten.",
+  arguments: { folder: param.text("DIR", "Where to write; by default, here", { completes: "folder" }) },
+  examples: ["init demo"],
+};
+
+export const RUN = {
+  name: "run",
+  summary: "Run a flow to the end of its input",
+  details: "A flow with no source reads the files named after it, or else stdin. A flow with no sink writes " +
+    "JSON Lines to stdout. Everything but data goes to stderr.",
+  arguments: {
+    flow: FLOW,
+    files: param.list("FILE", "Input for a flow with no source", { completes: "file" }),
+  },
+  flags: {
+    from: param.choice("FORMAT", FORMATS, "Read the input as"),
+    to: param.choice("FORMAT", [...FORMATS, "table"], "Write the output as"),
+    output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
+    var: VAR,
+    set: SET,
+    limit: param.integer("N", "Read only the first N records"),
+    threads: param.integer("N", "Use at most N threads; by default, large inputs use up to 4 cores", 1),
+    resume: param.toggle("Carry on from the last checkpoint of a run that was stopped"),
+    data: DATA_FLAG,
+    verbose: param.toggle("End with a table of counts and time per step", { short: "v" }),
+    quiet: QUIET_FLAG,
+  },
+  examples: [
+    "run adults.yaml < people.csv",
+    "run adults.yaml exports/*.csv.gz -o adults.csv",
+    "run adults.yaml people.csv --limit 10 --to table",
+    "run adults.yaml people.csv --var min_age=21 --set stdin.encoding=windows-1252",
+  ],
+};
+
+export const CHECK = {
+  name: "check",
+  summary: "Find every mistake in flows without running them",
+  arguments: { flows: FLOWS },
+  flags: { var: VAR, set: SET },
+  examples: ["check flow.yaml", "check flows/"],
+};
+
+export const TEST = {
+  name: "test",
+  summary: "Run the tests that flows declare",
+  details: "Sinks and outside calls are replaced, so a test changes nothing and needs no secret.",
+  arguments: { flows: FLOWS },
+  flags: { var: VAR, only: param.text("TEXT", "Run only the tests whose name contains TEXT") },
+  examples: ["test flow.yaml", "test flows/ --only refund"],
+};
+
+export const GRAPH = {
+  name: "graph",
+  summary: "Draw a flow",
+  arguments: { flow: FLOW },
+  flags: { format: param.choice("FORMAT", ["text", "mermaid", "dot"], "Draw as"), var: VAR },
+  examples: ["graph flow.yaml", "graph flow.yaml --format dot | dot -Tsvg > flow.svg"],
+};
+
+export const STEPS = {
+  name: "steps",
+  summary: "List the step types, or explain one",
+  arguments: { type: param.text("TYPE", "The type to explain") },
+  flags: { json: JSON_FLAG },
+  examples: ["steps", "steps aggregate"],
+};
+
+export const SCHEMA = {
+  name: "schema",
+  summary: "Print a JSON Schema of flow files, for editors",
+  details: "Editors that use the YAML language server find it through a first line of " +
+    "`# yaml-language-server: $schema=sohara.schema.json`.",
+  examples: ["schema > sohara.schema.json"],
+};
+
+export const COMPLETIONS = {
+  name: "completions",
+  summary: "Print a completion script for a shell",
+  arguments: { shell: required(param.choice("SHELL", ["bash", "zsh", "fish"], "Name one of")) },
+  examples: [
+    "completions bash > ~/.local/share/bash-completion/completions/sohara",
+    'completions zsh > "${fpath[1]}/_sohara"',
+    "completions fish > ~/.config/fish/completions/sohara.fish",
+  ],
+};

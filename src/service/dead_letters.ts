@@ -1,0 +1,42 @@
+import type { DeadLetter, RequestSummary } from "../api/mod.ts";
+import type { Page } from "../util/page.ts";
+import type { ServiceContext } from "./context.ts";
+import { commonFields, type Item, listPage, type Query, scan, type Selection } from "./listing.ts";
+import { RedriveTracker } from "./redrive_tracker.ts";
+import { submit } from "./requests.ts";
+
+export type DeadLetterItem = Item<DeadLetter>;
+
+export function listDeadLetters(context: ServiceContext, query: Query): Promise<Page<DeadLetterItem>> {
+  return listPage<DeadLetterItem>(context, query, {
+    categories: ["dead"],
+    itemOf: (stored, [first]) => ({
+      ...commonFields(stored, context),
+      error: context.mask(stored.error!.message),
+      class: stored.error!.class,
+      attempts: stored.attempts,
+      raw: stored.raw === undefined ? null : context.mask(stored.raw),
+      queued: first?.request.action as DeadLetterItem["queued"] ?? null,
+    }),
+  });
+}
+
+export async function resolveDeadLetters(
+  context: ServiceContext,
+  selection: Selection,
+  action: "retry" | "drop",
+): Promise<RequestSummary> {
+  const tracker = new RedriveTracker(context);
+  const summary = await submit(context, {
+    request: { action },
+    scan: () => scan(context, ["dead"], selection),
+    ids: selection.ids,
+    // Repeating a queued request is harmless, and lets a command finish what an earlier one could not apply.
+    whyRefused(letter, queued) {
+      const other = queued.find(({ request }) => request.action !== action);
+      if (!other && action === "retry") tracker.add(letter);
+      return other && `a ${other.request.action} of it is queued already`;
+    },
+  });
+  return await tracker.complete(summary);
+}
