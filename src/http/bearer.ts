@@ -1,4 +1,6 @@
 import { hash, timingSafeEqual } from "node:crypto";
+import { SoharaError } from "../util/errors.ts";
+import { Rejection } from "./rejection.ts";
 
 /** The token in an `Authorization` header. */
 export function bearerIn(header: string | null | undefined): string | undefined {
@@ -13,4 +15,22 @@ export function digestOf(token: string): Uint8Array {
 /** In constant time. */
 export function isAmong(given: Uint8Array, digests: readonly Uint8Array[]): boolean {
   return digests.some((digest) => given.length === digest.length && timingSafeEqual(given, digest));
+}
+
+/** The function throws a `Rejection` unless the request has one of the tokens. */
+export function bearerCheck(tokens: string[]): (headers: Headers) => void {
+  const digests = requireSecrets(tokens).map(digestOf);
+  return (headers) => {
+    const token = bearerIn(headers.get("authorization"));
+    if (token !== undefined && isAmong(digestOf(token), digests)) return;
+    const problem = token === undefined ? "send the header `Authorization: Bearer TOKEN`" : "the bearer token is wrong";
+    throw new Rejection(401, problem, { "www-authenticate": "Bearer" });
+  };
+}
+
+/** It is called only when a route is bound, so that a flow can be checked and tested where its secret is not set. */
+export function requireSecrets(secrets: string[]): string[] {
+  const given = secrets.map((secret) => secret.trim()).filter(Boolean);
+  if (given.length > 0) return given;
+  throw new SoharaError('the secret under "auth" is empty; set it, or the environment variable that it comes from');
 }

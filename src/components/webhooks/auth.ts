@@ -3,11 +3,11 @@ import { createHmac } from "node:crypto";
 import type { Clock } from "../../util/clock.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
-import { bearerIn, digestOf, isAmong } from "../../http/bearer.ts";
-import { Rejection } from "./replies.ts";
+import { isAmong, requireSecrets } from "../../http/bearer.ts";
+import { Rejection } from "../../http/rejection.ts";
 
 /** What a request says of its own signature. */
-interface Claim {
+interface SignatureHeader {
   /** Signed in front of the body. */
   prefix: string;
   /** One that is right is enough, as a sender signs twice while it changes its secret. */
@@ -19,7 +19,7 @@ interface Claim {
 interface Scheme {
   header: string;
   encoding: "hex" | "base64";
-  claim(value: string, headers: Headers): Claim;
+  parse(value: string, headers: Headers): SignatureHeader;
   key?(secret: string): Uint8Array;
 }
 
@@ -27,12 +27,12 @@ const SCHEMES = {
   github: {
     header: "X-Hub-Signature-256",
     encoding: "hex",
-    claim: (value) => ({ prefix: "", signatures: tagged("sha256=", [value]) }),
+    parse: (value) => ({ prefix: "", signatures: tagged("sha256=", [value]) }),
   },
   stripe: {
     header: "Stripe-Signature",
     encoding: "hex",
-    claim(value) {
+    parse(value) {
       const items = value.split(/, */), [timestamp = ""] = tagged("t=", items);
       return { prefix: `${timestamp}.`, signatures: tagged("v1=", items), timestamp };
     },
@@ -40,7 +40,7 @@ const SCHEMES = {
   "standard-webhooks": {
     header: "webhook-signature",
     encoding: "base64",
-    claim(value, headers) {
+    parse(value, headers) {
       const id = headers.get("webhook-id") ?? "", timestamp = headers.get("webhook-timestamp") ?? "";
       return { prefix: `${id}.${timestamp}.`, signatures: tagged("v1,", value.split(" ")), timestamp };
     },
@@ -48,7 +48,7 @@ const SCHEMES = {
       try {
         const key = Uint8Array.fromBase64(secret.replace(/^whsec_/, ""));
         if (key.length > 0) return key;
-      } catch { /* It is no base64. */ }
+      } catch { /* It is not base64. */ }
       throw new SoharaError("a standard-webhooks secret is base64, usually behind whsec_; copy it from the sender");
     },
   },
@@ -70,28 +70,17 @@ export const authOption = opt.object({
 
 type Auth = NonNullable<typeof authOption.checked>;
 
-/** The function throws a `Rejection` unless the request has one of the tokens. */
-export function bearerCheck(tokens: string[]): (headers: Headers) => void {
-  const digests = usable(tokens).map(digestOf);
-  return (headers) => {
-    const token = bearerIn(headers.get("authorization"));
-    if (token !== undefined && isAmong(digestOf(token), digests)) return;
-    const problem = token === undefined ? "send the header `Authorization: Bearer TOKEN`" : "the bearer token is wrong";
-    throw new Rejection(401, problem, { "www-authenticate": "Bearer" });
-  };
-}
-
-/** The function throws a `Rejection` unless the body is signed with one of the secrets, and lately. */
+/** The function throws a `Rejection` unless the body is signed with one of the secrets, and recently. */
 export function signatureCheck(
   { secret, scheme: name, tolerance }: NonNullable<Auth["hmac"]>,
   clock: Clock,
 ): (headers: Headers, body: Uint8Array) => void {
-  const scheme: Scheme = SCHEMES[name], keys = usable(secret).map((each) => scheme.key?.(each) ?? each);
+  const scheme: Scheme = SCHEMES[name], keys = requireSecrets(secret).map((each) => scheme.key?.(each) ?? each);
   const refuse = (problem: string) => new Rejection(401, problem, { "www-authenticate": `HMAC scheme="${name}"` });
   return (headers, body) => {
     const value = headers.get(scheme.header);
     if (value === null) throw refuse(`the request has no ${scheme.header} header`);
-    const { prefix, signatures, timestamp } = scheme.claim(value, headers);
+    const { prefix, signatures, timestamp } = scheme.parse(value, headers);
     const right = keys.map((key) => createHmac("sha256", key).update(prefix).update(body).digest());
     if (!signatures.some((signature) => isAmong(Buffer.from(signature, scheme.encoding), right))) {
       throw refuse(`${scheme.header} does not match the body; check the secret`);
@@ -100,13 +89,6 @@ export function signatureCheck(
       throw refuse("the signed time is too far from now; check the clocks of both sides");
     }
   };
-}
-
-/** This waits until the trigger is bound, so that a flow can be checked and tested where its secret is not set. */
-function usable(secrets: string[]): string[] {
-  const given = secrets.map((secret) => secret.trim()).filter(Boolean);
-  if (given.length > 0) return given;
-  throw new SoharaError('the secret under "auth" is empty; set it, or the environment variable that it comes from');
 }
 
 function tagged(tag: string, items: string[]): string[] {

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import type { Clock } from "../../util/clock.ts";
 import { BodySemaphore } from "./body_semaphore.ts";
-import { Rejection } from "./replies.ts";
-import { UNPACKERS } from "./unpackers.ts";
+import { Rejection } from "../../http/rejection.ts";
+import { DECOMPRESSORS } from "./decompress.ts";
 
 /** A request whose body makes no progress for this long gets 408. */
 export const STALL_LIMIT = 10_000;
@@ -15,12 +15,12 @@ const SMALL_BODY = 64 * 1024;
 const CLOSE = { connection: "close" };
 
 const stalled = () => new Rejection(408, `the body stalled for ${STALL_LIMIT / 1000}s`, CLOSE);
-const crowded = () =>
+const overloaded = () =>
   new Rejection(503, "other large bodies are ahead of this one; try again later", { ...CLOSE, "retry-after": "5" });
 
 interface Read {
   deadline: number;
-  whyLate(): Rejection;
+  timeoutError(): Rejection;
   reject(error: unknown): void;
 }
 
@@ -44,15 +44,15 @@ export class BodyReader {
 
   /** Undoes a `Content-Encoding`. The limit holds for the result too. */
   async unpack(request: Request, bytes: Uint8Array, contentEncoding: string): Promise<Uint8Array> {
-    const name = contentEncoding.toLowerCase().replace(/^x-/, ""), unpacker = UNPACKERS.get(name);
+    const name = contentEncoding.toLowerCase().replace(/^x-/, ""), decompressor = DECOMPRESSORS.get(name);
     if (name === "identity") return bytes;
-    if (!unpacker) {
-      const known = [...UNPACKERS.keys()].join(", ");
+    if (!decompressor) {
+      const known = [...DECOMPRESSORS.keys()].join(", ");
       throw new Rejection(415, `the Content-Encoding "${name}" is not one of ${known}`, { "accept-encoding": known });
     }
-    while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, crowded);
+    while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, overloaded);
     try {
-      const unpacked = unpacker(bytes, this.limit);
+      const unpacked = decompressor(bytes, this.limit);
       if (!unpacked) throw this.#tooLarge(" once unpacked");
       const { buffer, byteOffset, length } = unpacked;
       this.#semaphore.hold(request, length);
@@ -63,7 +63,7 @@ export class BodyReader {
     }
   }
 
-  /** The body is stored or refused. */
+  /** Call it once the body is stored or refused. */
   release(request: Request): void {
     this.#semaphore.release(request);
   }
@@ -77,7 +77,7 @@ export class BodyReader {
     const reader = request.body?.getReader(), chunks: Uint8Array[] = [];
     let length = 0;
     while (reader) {
-      while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, crowded);
+      while (this.#semaphore.mustWait(request)) await this.#unlessStalled(this.#semaphore.released, overloaded);
       const { value } = await this.#unlessStalled(reader.read());
       if (!value) break;
       if ((length += value.length) > this.limit) throw this.#tooLarge("");
@@ -88,9 +88,9 @@ export class BodyReader {
     return new Uint8Array(buffer, byteOffset, length);
   }
 
-  #unlessStalled<T>(reading: Promise<T>, whyLate = stalled): Promise<T> {
+  #unlessStalled<T>(reading: Promise<T>, timeoutError = stalled): Promise<T> {
     return new Promise((resolve, reject) => {
-      const read = { deadline: this.clock.now() + STALL_LIMIT, whyLate, reject };
+      const read = { deadline: this.clock.now() + STALL_LIMIT, timeoutError, reject };
       this.#reads.add(read);
       this.#sweepSoon();
       reading.then((result) => {
@@ -104,7 +104,7 @@ export class BodyReader {
     this.#cancelSweep ??= this.clock.at(this.clock.now() + SWEEP_INTERVAL, () => {
       this.#cancelSweep = undefined;
       for (const read of this.#reads) {
-        if (read.deadline <= this.clock.now()) this.#fail(read, read.whyLate());
+        if (read.deadline <= this.clock.now()) this.#fail(read, read.timeoutError());
       }
       if (this.#reads.size > 0) this.#sweepSoon();
     });

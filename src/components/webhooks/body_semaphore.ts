@@ -1,5 +1,5 @@
 const MOST_BYTES = 32 * 2 ** 20;
-/** These go on whatever the others hold, or bodies that are half read would all wait for each other. */
+/** So many of the oldest requests never wait, or bodies that are half read could deadlock. */
 const OLDEST_EXEMPT = 3;
 
 /** Bounds the memory of the large bodies that are on their way to the store. The others wait in their connections. */

@@ -5,13 +5,15 @@ import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import { defineTrigger, type Receipt, Refusal, type TriggerContext, type WorkerType } from "../../contracts/trigger.ts";
 import { valueOptions } from "../../formats/options.ts";
-import { authOption, bearerCheck, signatureCheck } from "./auth.ts";
+import { bearerCheck } from "../../http/bearer.ts";
+import { authOption, signatureCheck } from "./auth.ts";
 import { BodyReader } from "./body.ts";
-import type { Listeners } from "./listeners.ts";
-import { metadataOf } from "./metadata.ts";
+import type { Listeners } from "../../http/listeners.ts";
+import { metadataOf } from "../../http/metadata.ts";
 import { recordsOf } from "./records.ts";
-import { accepted, Rejection, responseToEnding, responseToError } from "./replies.ts";
-import { placeOf, shapeOf } from "./routes.ts";
+import { accepted, responseToEnding } from "./replies.ts";
+import { Rejection, responseToError } from "../../http/rejection.ts";
+import { bindAddressOf, shapeOf } from "../../http/routes.ts";
 
 const DEFAULT_TIMEOUT = 30_000;
 const LONGEST_KEY = 255;
@@ -19,7 +21,7 @@ const LONGEST_KEY = 255;
 const worker: WorkerType<Listeners> = {
   name: "http",
   summary: "Listens for HTTP requests.",
-  start: async (context) => new (await import("./listeners.ts")).Listeners(context),
+  start: async (context) => new (await import("../../http/listeners.ts")).Listeners(context),
   stop: (listeners) => listeners.close(),
 };
 
@@ -58,7 +60,7 @@ export default defineTrigger({
   },
   spreads: true,
   claims(checked, { step, listen }) {
-    const path = checked.path ?? `/${step.id}`, { address } = placeOf(checked, listen);
+    const path = checked.path ?? `/${step.id}`, { address } = bindAddressOf(checked, listen);
     return new Map(
       checked.method.map((method) => [`${method} ${shapeOf(path)} ${address}`, `${method} ${path} on ${address}`]),
     );
@@ -81,9 +83,9 @@ function handlerOf(
   const checkSignature = auth?.hmac && signatureCheck(auth.hmac, context.clock);
   const waitFor = context.reaches.has("respond") ? context.step.timeout ?? DEFAULT_TIMEOUT : undefined;
   const hasParams = path?.includes("/:");
-  let storeTrouble: string | undefined;
+  let loggedStoreError: string | undefined;
 
-  /** Its body is garbage by the time that a caller waits for a reply. */
+  /** A function of its own, so that the body can be freed while the caller waits for a reply. */
   async function store(req: Context["req"]): Promise<Receipt> {
     const request = req.raw, { headers, method } = request;
     checkToken?.(headers);
@@ -110,11 +112,11 @@ function handlerOf(
   return async ({ req }: Context): Promise<Response> => {
     try {
       const { id, ending } = await store(req);
-      storeTrouble = undefined;
+      loggedStoreError = undefined;
       return ending ? responseToEnding(id, await ending) : accepted(id);
     } catch (error) {
-      if (error instanceof Refusal && error.reason === "store" && error.message !== storeTrouble) {
-        context.log("error", `requests get 503: ${storeTrouble = error.message}`);
+      if (error instanceof Refusal && error.reason === "store" && error.message !== loggedStoreError) {
+        context.log("error", `requests get 503: ${loggedStoreError = error.message}`);
       }
       if (error instanceof Rejection) error.message = withUsefulAdvice(error.message, context.step, [context.step]);
       return responseToError(error);

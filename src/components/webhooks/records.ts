@@ -11,8 +11,8 @@ import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../forma
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../formats/rows/words.ts";
-import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "./form.ts";
-import { Rejection } from "./replies.ts";
+import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "../../http/form.ts";
+import { Rejection } from "../../http/rejection.ts";
 
 type Records = Submission["records"];
 
@@ -31,11 +31,11 @@ const FORMATS = new Map<string, TextFormat | "form" | "multipart">([
   ["multipart/form-data", "multipart"],
 ]);
 
-/** What clients call a body of which they were told nothing. */
+/** The types that clients send by default. */
 const UNLABELLED = ["", "text/plain", "application/octet-stream"];
 const TYPES = "application/json, application/x-ndjson, text/csv or a form";
 
-/** Each record of a table repeats the header, so a small body can stand for any amount. */
+/** Each record of a table repeats the header, so a small body can expand without limit. */
 const MOST_GROWTH = 32;
 
 /** It learns the layouts of records, which the requests of a sender share. */
@@ -49,10 +49,10 @@ export function recordsOf(
   note: Note = () => {},
   options: ReadOptions = {},
 ): Awaitable<Records> {
-  const marked = getBOMEncoding(body);
-  if (contentType === "application/json" && !marked) return jsonLine(body);
+  const bomCharset = getBOMEncoding(body);
+  if (contentType === "application/json" && !bomCharset) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
-  const charset = marked ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
+  const charset = bomCharset ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
   const format = type.endsWith("+json") ? "json" : FORMATS.get(type);
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
   if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];

@@ -17,7 +17,10 @@ const BODILESS = [204, 205, 304];
 const FRAMING = ["connection", "content-length", "transfer-encoding", "upgrade"];
 
 /** Whatever a record puts in a reply, a browser neither takes it for another type nor runs scripts in it. */
-const GUARDS = [["x-content-type-options", "nosniff"], ["content-security-policy", "script-src 'none'"]] as const;
+const SECURITY_HEADERS = [["x-content-type-options", "nosniff"], [
+  "content-security-policy",
+  "script-src 'none'",
+]] as const;
 
 const OPTIONS = {
   status_code: opt.expression("From 200 to 599.").default(200),
@@ -73,7 +76,7 @@ function replyOf(status: number, given: Value, body: Value): Reply {
   if (status < 200 || status > 599) throw new RecordError(`status_code is ${status}, but must be from 200 to 599`);
   if (!(given instanceof Map)) throw new RecordError(`headers is ${show(given)}, but must be an object`);
   const isBodiless = BODILESS.includes(status);
-  const headers = new Map<string, string>(GUARDS);
+  const headers = new Map<string, string>(SECURITY_HEADERS);
   if (!isBodiless) headers.set("content-type", isText(body) ? "text/plain; charset=utf-8" : "application/json");
   for (const [name, value] of given) headers.set(headerName(name), headerValue(value));
   return {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import zlib from "node:zlib";
 import fc from "fast-check";
 import { STALL_LIMIT } from "../../../src/components/webhooks/body.ts";
-import { decodeUtf8, urlEncodedFields } from "../../../src/components/webhooks/form.ts";
+import { decodeUtf8, urlEncodedFields } from "../../../src/http/form.ts";
 import { BodySemaphore } from "../../../src/components/webhooks/body_semaphore.ts";
 import { eventually, holds } from "../../server/support.ts";
 import { fakeClock } from "../../support/clock.ts";

@@ -1,11 +1,11 @@
-import { opt } from "../../../contracts/options.ts";
-import { defineTrigger } from "../../../contracts/trigger.ts";
+import { opt } from "../../contracts/options.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
 import { ITEMS } from "./items.ts";
-import { describeFilter, FILTER_OPTIONS, matches, worker } from "./options.ts";
+import { describeFilter, FILTER_OPTIONS, matches, WORKER_TYPE } from "./options.ts";
 
 export default defineTrigger({
   type: "stream",
-  worker,
+  worker: WORKER_TYPE,
   summary: "Fires when an item of a stream changes.",
   details: "It gets each change made since it was first served, also while the server was down, and those of one " +
     "item in order. It needs no client, and the stream need not be open to any.",

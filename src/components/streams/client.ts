@@ -9,8 +9,8 @@ export const GOING_AWAY = 1001, TRY_AGAIN = 1013;
 
 const encoder = new TextEncoder();
 
-/** Some messages for all the clients of a group, who share its memory. */
-export class PartialResult {
+/** Some messages that are encoded once for all the clients of a group. */
+export class MessageBatch {
   readonly size: number;
   #events?: Uint8Array;
 
@@ -18,16 +18,16 @@ export class PartialResult {
     this.size = messages.reduce((sum, { length }) => sum + length, 0);
   }
 
-  /** As server-sent events. An empty parcel is a comment, which keeps a quiet connection open. */
+  /** As server-sent events. An empty batch is a comment, which keeps a quiet connection open. */
   get events(): Uint8Array {
     return this.#events ??= encoder.encode(this.messages.map((text) => `data: ${text}\n\n`).join("") || ":\n\n");
   }
 }
 
-/** One connection. Parcels wait here until it has room for them. */
-export abstract class Client {
+/** One connection. Messages wait here until it has room for them. */
+export abstract class StreamClient {
   abstract readonly response: Response;
-  readonly #waiting: PartialResult[] = [];
+  readonly #waiting: MessageBatch[] = [];
   readonly #ending = Promise.withResolvers<void>();
   #lag = 0;
   #hasEnded = false;
@@ -41,11 +41,11 @@ export abstract class Client {
     return 0;
   }
 
-  send(partial: PartialResult): void {
+  send(batch: MessageBatch): void {
     if (this.#hasEnded) return;
     if (this.#lag > MAX_LAG) return this.end(TRY_AGAIN, "the client is too slow");
-    this.#waiting.push(partial);
-    this.#lag += partial.size;
+    this.#waiting.push(batch);
+    this.#lag += batch.size;
     this.flush();
   }
 
@@ -53,25 +53,25 @@ export abstract class Client {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#waiting.length = 0;
-    this.hangUp(code, reason);
+    this.disconnect(code, reason);
     this.#ending.resolve();
   }
 
   protected flush(): void {
     while (this.#waiting.length > 0 && this.hasRoom()) {
-      const partial = this.#waiting.shift()!;
-      this.#lag -= partial.size;
-      this.write(partial);
+      const batch = this.#waiting.shift()!;
+      this.#lag -= batch.size;
+      this.write(batch);
     }
   }
 
-  /** After a no, it calls `flush` when there may be. */
+  /** If it gives false, it calls `flush` once there may be room. */
   protected abstract hasRoom(): boolean;
-  protected abstract write(partial: PartialResult): void;
-  protected abstract hangUp(code: number, reason: string): void;
+  protected abstract write(batch: MessageBatch): void;
+  protected abstract disconnect(code: number, reason: string): void;
 }
 
-export class SocketClient extends Client {
+export class SocketClient extends StreamClient {
   readonly response: Response;
   readonly #socket: WebSocket;
   #poll?: ReturnType<typeof setTimeout>;
@@ -88,7 +88,7 @@ export class SocketClient extends Client {
     return this.#socket.bufferedAmount;
   }
 
-  protected write({ messages }: PartialResult): void {
+  protected write({ messages }: MessageBatch): void {
     for (const message of messages) this.#socket.send(message);
     this.#pause = SOCKET_POLL.first;
   }
@@ -104,7 +104,7 @@ export class SocketClient extends Client {
     return false;
   }
 
-  protected hangUp(code: number, reason: string): void {
+  protected disconnect(code: number, reason: string): void {
     clearTimeout(this.#poll);
     const close = () => this.#socket.close(code, reason);
     if (this.#socket.readyState === WebSocket.CONNECTING) this.#socket.onopen = close;
@@ -112,7 +112,7 @@ export class SocketClient extends Client {
   }
 }
 
-export class EventClient extends Client {
+export class EventClient extends StreamClient {
   readonly response: Response;
   #controller?: ReadableStreamDefaultController<Uint8Array>;
 
@@ -137,15 +137,15 @@ export class EventClient extends Client {
     });
   }
 
-  protected write(partial: PartialResult): void {
-    this.#controller!.enqueue(partial.events);
+  protected write(batch: MessageBatch): void {
+    this.#controller!.enqueue(batch.events);
   }
 
   protected hasRoom(): boolean {
     return this.#controller!.desiredSize! > 0;
   }
 
-  protected hangUp(): void {
+  protected disconnect(): void {
     this.#controller?.close();
   }
 }

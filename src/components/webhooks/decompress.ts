@@ -1,26 +1,26 @@
 import { Buffer } from "node:buffer";
 import zlib from "node:zlib";
 import { framesIn } from "../../formats/compression/zstd_frames.ts";
-import { Rejection } from "./replies.ts";
+import { Rejection } from "../../http/rejection.ts";
 
-// But for gzip, `node:zlib` may take a stream that is cut short for a whole one, and drops what follows its end.
+// Except for gzip, `node:zlib` may take a stream that is cut short for a whole one, and drops what follows its end.
 
 /** Gives all that the bytes hold, or `undefined` if that is more than `limit`. It throws if they are not valid. */
-type Unpacker = (bytes: Uint8Array, limit: number) => Uint8Array | undefined;
+type Decompressor = (bytes: Uint8Array, limit: number) => Uint8Array | undefined;
 type Expand = (bytes: Uint8Array, options: zlib.ZlibOptions) => Uint8Array;
 
-/** Each costs a call, however little it holds. */
+/** Each frame costs a call, however little it holds. */
 const MOST_FRAMES = 4096;
 
 /** By `Content-Encoding`. */
-export const UNPACKERS = new Map<string, Unpacker>([
+export const DECOMPRESSORS = new Map<string, Decompressor>([
   ["gzip", within(zlib.gunzipSync)],
   ["deflate", within(whole(zlib.inflateSync))],
   ["br", within(whole(zlib.brotliDecompressSync))],
   ["zstd", unpackFrames],
 ]);
 
-function within(expand: Expand): Unpacker {
+function within(expand: Expand): Decompressor {
   return (bytes, maxOutputLength) => {
     try {
       return expand(bytes, { maxOutputLength });

@@ -1,12 +1,12 @@
 import type { Context } from "hono";
-import { messageOf } from "../../../util/errors.ts";
-import { StoreUnavailableError } from "../../../contracts/store.ts";
-import type { WorkerContext } from "../../../contracts/trigger.ts";
-import { bearerCheck } from "../auth.ts";
-import { metadataOf } from "../metadata.ts";
-import { Rejection, responseToError } from "../replies.ts";
-import { type Client, EventClient, GOING_AWAY, PartialResult, SocketClient } from "./client.ts";
-import { Follower } from "./follower.ts";
+import { messageOf } from "../../util/errors.ts";
+import { StoreUnavailableError } from "../../contracts/store.ts";
+import type { WorkerContext } from "../../contracts/trigger.ts";
+import { bearerCheck } from "../../http/bearer.ts";
+import { metadataOf } from "../../http/metadata.ts";
+import { Rejection, responseToError } from "../../http/rejection.ts";
+import { EventClient, GOING_AWAY, MessageBatch, SocketClient, type StreamClient } from "./client.ts";
+import { JournalReader } from "./journal_reader.ts";
 import type { Peer } from "./peers.ts";
 
 /** Who may read a stream, and where. Without `auth` it is public. */
@@ -20,15 +20,15 @@ export interface Access {
 
 /** Each WebSocket has its own copy of the snapshot until that is sent. Past this many bytes, new clients must wait. */
 const MAX_COPIED = 256 * 2 ** 20;
-const HEARTBEAT_INTERVAL = 15_000, HEARTBEAT = new PartialResult([]);
+const HEARTBEAT_INTERVAL = 15_000, HEARTBEAT = new MessageBatch([]);
 
 /** A page of any origin may read, since no cookie or other credential that a browser adds by itself counts here. */
 const ANY_ORIGIN = { "access-control-allow-origin": "*" };
 
-/** Lets clients in to one stream. */
-export class Gate {
-  readonly clients = new Set<Client>();
-  readonly #follower: Follower;
+/** Admits the clients of one stream. */
+export class StreamEndpoint {
+  readonly clients = new Set<StreamClient>();
+  readonly #journalReader: JournalReader;
   readonly #checkToken?: (headers: Headers) => void;
   #heartbeat?: ReturnType<typeof setInterval>;
 
@@ -39,7 +39,7 @@ export class Gate {
     readonly peers: EventTarget,
     readonly signal: AbortSignal,
   ) {
-    this.#follower = new Follower(access.stream, context);
+    this.#journalReader = new JournalReader(access.stream, context);
     this.#checkToken = access.auth && bearerCheck(access.auth.bearer);
     signal.addEventListener("abort", () => {
       clearInterval(this.#heartbeat);
@@ -58,8 +58,8 @@ export class Gate {
         record: { stream: this.access.stream, group, peer: crypto.randomUUID(), transport },
         metadata: metadataOf(req.raw, req.path),
       };
-      this.#checkRoom();
-      return (await this.#follower.join(group, () => this.#connect(req.raw, peer))).response;
+      this.#checkCapacity();
+      return (await this.#journalReader.join(group, () => this.#connect(req.raw, peer))).response;
     } catch (error) {
       const response = responseToError(
         error instanceof StoreUnavailableError ? busy("the store is out of reach") : error,
@@ -69,9 +69,9 @@ export class Gate {
     }
   }
 
-  #connect(request: Request, peer: Peer): Client {
-    // Others may have come while the group was read.
-    this.#checkRoom();
+  #connect(request: Request, peer: Peer): StreamClient {
+    // Other clients may have connected while the group was read.
+    this.#checkCapacity();
     const client = peer.record.transport === "sse" ? new EventClient(ANY_ORIGIN) : upgraded(request);
     this.clients.add(client);
     this.#heartbeat ??= setInterval(() => this.clients.forEach((each) => each.send(HEARTBEAT)), HEARTBEAT_INTERVAL);
@@ -83,7 +83,7 @@ export class Gate {
     return client;
   }
 
-  #checkRoom(): void {
+  #checkCapacity(): void {
     const { max_clients: most } = this.access;
     if (this.signal.aborted) throw busy("the stream is closing");
     if (this.clients.size >= most) throw busy(`the stream has its \`max_clients\` of ${most}`);
@@ -97,7 +97,7 @@ function tokenIn({ search }: URL): string {
   return new URLSearchParams(search.replaceAll("+", "%2B")).get("token")!.replace(/[^ -~]/g, "\xff");
 }
 
-function upgraded(request: Request): Client {
+function upgraded(request: Request): StreamClient {
   try {
     return new SocketClient(request);
   } catch (error) {

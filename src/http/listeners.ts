@@ -1,9 +1,9 @@
 import { type Context, Hono } from "hono";
-import { messageOf, SoharaError } from "../../util/errors.ts";
-import { Refusal, type WorkerContext } from "../../contracts/trigger.ts";
-import { addressOf, listenOn, shutDown } from "../../http/listening.ts";
-import { Rejection, responseToError } from "./replies.ts";
-import { placeOf, shapeOf } from "./routes.ts";
+import { messageOf, SoharaError } from "../util/errors.ts";
+import { Refusal, type WorkerContext } from "../contracts/trigger.ts";
+import { addressOf, listenOn, shutDown } from "./listening.ts";
+import { Rejection, responseToError } from "./rejection.ts";
+import { bindAddressOf, shapeOf } from "./routes.ts";
 
 export interface Route {
   methods: readonly string[];
@@ -18,16 +18,16 @@ const NO_STREAM =
   "no stream is open at this path; read /streams/STREAM/GROUP, and give its sink `auth` or `public: true`";
 
 /** How long a listener that closes waits for clients that are slow to send or to read. */
-const FAREWELL = 1000;
+const SHUTDOWN_GRACE = 1000;
 
 /** The workers of one server have the same `listen`, and share its ports. */
 const openOf = new WeakMap<WorkerContext["listen"], Map<string, Listener>>();
 
-/** A worker's way to the listeners: one for each address on which there is a route. */
+/** Serves a worker's routes. There is one listener for each address that has a route. */
 export class Listeners {
   readonly #open: Map<string, Listener>;
   readonly #closing = new Set<Promise<void>>();
-  #vacancyCheck?: ReturnType<typeof setTimeout>;
+  #idleCheck?: ReturnType<typeof setTimeout>;
 
   constructor(readonly context: WorkerContext) {
     this.#open = openOf.getOrInsertComputed(context.listen, () => new Map());
@@ -35,26 +35,26 @@ export class Listeners {
 
   /** Serves the route until `signal` aborts, and gives its URL. */
   add(route: Route, at: WorkerContext["listen"], signal: AbortSignal): string {
-    const { hostname, port, address } = placeOf(at, this.context.listen);
+    const { hostname, port, address } = bindAddressOf(at, this.context.listen);
     const listener = this.#open.getOrInsertComputed(address, () => new Listener(hostname, port, this.context));
     listener.add(route);
     listener.workers.add(this.context);
     signal.addEventListener("abort", () => {
       listener.remove(route);
       // A trigger that was edited is bound again at once, and its callers keep their connections.
-      clearTimeout(this.#vacancyCheck);
-      this.#vacancyCheck = setTimeout(() => this.#closeVacant());
+      clearTimeout(this.#idleCheck);
+      this.#idleCheck = setTimeout(() => this.#closeIdle());
     });
     return `http://${listener.address}${route.path}`;
   }
 
   async close(): Promise<void> {
-    clearTimeout(this.#vacancyCheck);
-    this.#closeVacant();
+    clearTimeout(this.#idleCheck);
+    this.#closeIdle();
     await Promise.all(this.#closing);
   }
 
-  #closeVacant(): void {
+  #closeIdle(): void {
     for (const [address, listener] of this.#open) {
       if (listener.routes.length > 0) continue;
       this.#open.delete(address);
@@ -93,7 +93,7 @@ class Listener {
   }
 
   close(): Promise<void> {
-    return shutDown(this.#server, FAREWELL);
+    return shutDown(this.#server, SHUTDOWN_GRACE);
   }
 
   #serve(routes: Route[]): void {
@@ -102,7 +102,7 @@ class Listener {
     this.routes = routes.sort((a, b) => rank(a).localeCompare(rank(b)));
     const app = this.#app = new Hono({ strict: false });
     for (const { methods, path, handle } of routes) {
-      // Hono hands a HEAD to the route for GET, but a look at a URL must not make an event.
+      // Hono hands a HEAD to the route for GET, but a HEAD must not make an event.
       app.on([...methods], path, (context) => context.req.method === "HEAD" ? context.notFound() : handle(context));
     }
     app.notFound(({ req: { method, path } }) => {

@@ -1,10 +1,9 @@
-import { decodeText } from "../../bytes/bytes.ts";
-import { isDigit } from "../../data/json_read.ts";
-import type { Fields, Value } from "../../data/value.ts";
-import { SPACE } from "../../formats/format.ts";
-import { Rejection } from "./replies.ts";
+import { decodeText } from "../bytes/bytes.ts";
+import { isDigit } from "../data/json_read.ts";
+import type { Fields, Value } from "../data/value.ts";
+import { Rejection } from "./rejection.ts";
 
-const AMPERSAND = 0x26, PERCENT = 0x25, PLUS = 0x2b;
+const SPACE = 0x20, AMPERSAND = 0x26, PERCENT = 0x25, PLUS = 0x2b;
 export const EQUALS = 0x3d;
 
 /** Gives the text of bytes, or throws a `Rejection`. */

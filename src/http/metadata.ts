@@ -1,7 +1,7 @@
-import { toJson } from "../../data/json_write.ts";
+import { toJson } from "../data/json_write.ts";
 import { decodeUtf8, urlEncodedFields } from "./form.ts";
 
-/** The names of headers and query parameters that let their bearer in, here or elsewhere. */
+/** The names of headers and query parameters that hold credentials, for this server or another. */
 const CREDENTIAL =
   /authori[sz]ation|authentication|cookie|credential|hmac|jwt|passw|secret|signature|token|(api|access|private|subscription|functions)[-_]?key|(^|[-_])(auth|session)($|[-_])|^(key|pass|pwd|sig|sessionid)$/;
 /** Browsers and proxies put a URL in these headers, with whatever its query holds. */
@@ -21,7 +21,7 @@ export function metadataOf(
 ): string {
   let kept = "";
   headers.forEach((value, name) => {
-    const text = keep.includes(name) ? value : harmlessPartOf(name, value);
+    const text = keep.includes(name) ? value : withoutCredentials(name, value);
     // The name of a header has no character that JSON escapes.
     if (text !== undefined) kept += `${kept && ","}"${name}":${JSON.stringify(text)}`;
   });
@@ -29,15 +29,15 @@ export function metadataOf(
     `"query":${queryOf(url, keep)},"headers":{${kept}}}`;
 }
 
-function harmlessPartOf(header: string, value: string): string | undefined {
+function withoutCredentials(header: string, value: string): string | undefined {
   if (!CREDENTIAL.test(header)) return HAS_URL.test(header) ? value.split("?", 1)[0] : value;
 }
 
-/** A credential is masked and not left out, so that whoever misses an ordinary value sees what became of it. */
+/** A credential is masked and not left out, so that a user can see why an ordinary value is hidden. */
 function queryOf(url: string, keep: readonly string[]): string {
-  const mark = url.indexOf("?");
-  if (mark < 0) return "{}";
-  const fields = urlEncodedFields(encoder.encode(url.slice(mark + 1)), decodeUtf8);
+  const queryAt = url.indexOf("?");
+  if (queryAt < 0) return "{}";
+  const fields = urlEncodedFields(encoder.encode(url.slice(queryAt + 1)), decodeUtf8);
   for (const name of fields.keys()) {
     if (CREDENTIAL.test(name.toLowerCase()) && !keep.includes(name.toLowerCase())) fields.set(name, "***");
   }

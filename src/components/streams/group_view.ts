@@ -1,17 +1,17 @@
-import { Rejection } from "../replies.ts";
-import { type Client, MAX_LAG, PartialResult, TRY_AGAIN } from "./client.ts";
+import { Rejection } from "../../http/rejection.ts";
+import { MAX_LAG, MessageBatch, type StreamClient, TRY_AGAIN } from "./client.ts";
 import type { Change } from "./items.ts";
 
 /** A snapshot is one message, and must leave its client room to fall behind while that is sent. */
 const MAX_SNAPSHOT = MAX_LAG / 2;
-const PARCEL_SIZE = 8192;
+const BATCH_SIZE = 8192;
 
-/** A copy of a group's items, kept while it has clients here, so that each new one gets its snapshot in an instant. */
-export class Group {
-  readonly clients = new Set<Client>();
+/** A copy of a group's items, kept while it has clients here, so that each new one gets its snapshot at once. */
+export class GroupView {
+  readonly clients = new Set<StreamClient>();
   readonly #items = new Map<string, string>();
   #size = 0;
-  #snapshot?: PartialResult;
+  #snapshot?: MessageBatch;
 
   constructor(readonly stream: string, readonly name: string) {}
 
@@ -24,9 +24,9 @@ export class Group {
     );
   }
 
-  add(client: Client): void {
+  add(client: StreamClient): void {
     this.clients.add(client);
-    client.send(this.#snapshot ??= new PartialResult([this.#snapshotText()]));
+    client.send(this.#snapshot ??= new MessageBatch([this.#snapshotText()]));
   }
 
   apply(changes: readonly Change[]): void {
@@ -39,7 +39,7 @@ export class Group {
     }
     if (this.clients.size === 0) return;
     if (this.#size > MAX_SNAPSHOT) return this.end(TRY_AGAIN, "the group has grown too large");
-    for (const partial of partialsOf(changes)) for (const client of this.clients) client.send(partial);
+    for (const batch of batchesOf(changes)) for (const client of this.clients) client.send(batch);
   }
 
   end(code: number, reason: string): void {
@@ -54,14 +54,14 @@ export class Group {
   }
 }
 
-function* partialsOf(changes: readonly Change[]): Generator<PartialResult> {
+function* batchesOf(changes: readonly Change[]): Generator<MessageBatch> {
   let messages: string[] = [], size = 0;
   for (const { item, value } of changes) {
     const message = value ? `{"type":"set","item":${item},"value":${value}}` : `{"type":"delete","item":${item}}`;
     messages.push(message);
-    if ((size += message.length) < PARCEL_SIZE) continue;
-    yield new PartialResult(messages);
+    if ((size += message.length) < BATCH_SIZE) continue;
+    yield new MessageBatch(messages);
     [messages, size] = [[], 0];
   }
-  if (messages.length > 0) yield new PartialResult(messages);
+  if (messages.length > 0) yield new MessageBatch(messages);
 }

@@ -1,29 +1,29 @@
-import { repeat } from "../../../util/clock.ts";
-import { fromBytes, toBytes } from "../../../data/codec.ts";
-import { messageOf } from "../../../util/errors.ts";
-import { pagesOf } from "../../../contracts/store.ts";
-import { defineTrigger, Refusal, type TriggerContext } from "../../../contracts/trigger.ts";
-import type { Hub } from "./hub.ts";
-import { describeFilter, FILTER_OPTIONS, worker } from "./options.ts";
+import { repeat } from "../../util/clock.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import { messageOf } from "../../util/errors.ts";
+import { pagesOf } from "../../contracts/store.ts";
+import { defineTrigger, Refusal, type TriggerContext } from "../../contracts/trigger.ts";
+import type { StreamWorker } from "./worker.ts";
+import { describeFilter, FILTER_OPTIONS, WORKER_TYPE } from "./options.ts";
 import { onPeer, type Peer, peerSchema, submissionOf } from "./peers.ts";
 
-// A server that is killed can't tell of the clients that it loses. So each peer has an entry, under the id of its hub,
-// until its leaving is stored, and any server fires for the entries of a hub that is gone.
+// A server that is killed can't report the clients that it loses. So each peer has an entry, under the id of its worker,
+// until its leaving is stored, and any server fires for the entries of a worker that is gone.
 
 const SWEEP_INTERVAL = 5000;
 
 export default defineTrigger({
   type: "stream:leave",
-  worker,
+  worker: WORKER_TYPE,
   summary: "Fires when a client of a stream is gone.",
   details: "For the clients of a server that stops or dies, it fires at the next start, or on another node.",
   example: "{ type: 'stream:leave', stream: orders }",
   options: FILTER_OPTIONS,
   payload: peerSchema("leave"),
   async bind(filter, context) {
-    const { worker: hub, store, submit, log } = context;
-    const keyOf = ({ record }: Peer) => [...context.key, hub.id, record.peer];
-    await hub.showAlive();
+    const { worker, store, submit, log } = context;
+    const keyOf = ({ record }: Peer) => [...context.key, worker.id, record.peer];
+    await worker.holdLease();
     onPeer("join", filter, context, (peer) => {
       return store.commit({ writes: [{ key: keyOf(peer), value: toBytes(peer) }] });
     });
@@ -37,10 +37,10 @@ export default defineTrigger({
   },
 });
 
-async function sweep({ worker: hub, store, key: own, submit }: TriggerContext<Hub>): Promise<void> {
+async function sweep({ worker, store, key: own, submit }: TriggerContext<StreamWorker>): Promise<void> {
   for await (const page of pagesOf(store, own)) {
-    // Asked after the page was read, so that a hub which has just started is among them.
-    const alive = await hub.livingHubs();
+    // Asked after the page was read, so that a worker which has just started is among them.
+    const alive = await worker.liveWorkers();
     const left = page.filter(({ key }) => !alive.has(key.at(-2) as string));
     await Promise.all(left.map(({ key, value, version }) => {
       const peer = fromBytes<Peer>(value);

@@ -1,16 +1,16 @@
-import { SoharaError } from "../../../util/errors.ts";
-import { causedBy } from "../../../messaging/event.ts";
-import { opt } from "../../../contracts/options.ts";
-import type { StateWrite } from "../../../messaging/shared_state.ts";
-import type { Operator } from "../../../contracts/step.ts";
-import { defineStep } from "../../../contracts/step_type.ts";
-import { defineTrigger } from "../../../contracts/trigger.ts";
-import { compile } from "../../../expr/compile.ts";
-import { naming } from "../../../expr/naming.ts";
-import { visitRows } from "../../../expr/rows.ts";
-import { compileTemplate } from "../../../expr/template.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { causedBy } from "../../messaging/event.ts";
+import { opt } from "../../contracts/options.ts";
+import type { StateWrite } from "../../messaging/shared_state.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { defineTrigger } from "../../contracts/trigger.ts";
+import { compile } from "../../expr/compile.ts";
+import { naming } from "../../expr/naming.ts";
+import { visitRows } from "../../expr/rows.ts";
+import { compileTemplate } from "../../expr/template.ts";
 import { scopeOf, writeItems } from "./items.ts";
-import { streamOption, worker } from "./options.ts";
+import { streamOption, WORKER_TYPE } from "./options.ts";
 
 const ACCESS_OPTIONS = {
   stream: streamOption("The stream."),
@@ -30,15 +30,16 @@ const ACCESS_OPTIONS = {
 
 const clients = defineTrigger({
   type: "stream:clients",
-  worker,
+  worker: WORKER_TYPE,
   summary: "Lets clients read a stream.",
   example: "",
   options: ACCESS_OPTIONS,
   payload: {},
-  bind(access, { flow, step, worker: hub, signal }) {
-    const url = hub.open(access, `${flow}/${step.id}`, signal);
+  bind(access, { flow, step, worker, signal }) {
+    const url = worker.open(access, `${flow}/${step.id}`, signal);
     return {
-      describe: () => `GET ${url} (${access.auth ? "with a token" : "public"}), clients: ${hub.count(access.stream)}`,
+      describe: () =>
+        `GET ${url} (${access.auth ? "with a token" : "public"}), clients: ${worker.count(access.stream)}`,
     };
   },
 });

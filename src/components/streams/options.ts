@@ -1,13 +1,13 @@
-import type { WorkerType } from "../../../contracts/trigger.ts";
-import { SoharaError } from "../../../util/errors.ts";
-import { opt, type Option } from "../../../contracts/options.ts";
-import type { Hub } from "./hub.ts";
+import type { WorkerType } from "../../contracts/trigger.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { opt, type Option } from "../../contracts/options.ts";
+import type { StreamWorker } from "./worker.ts";
 
-export const worker: WorkerType<Hub> = {
+export const WORKER_TYPE: WorkerType<StreamWorker> = {
   name: "stream",
   summary: "Keeps the clients of streams up to date.",
-  start: async (context) => new (await import("./hub.ts")).Hub(context),
-  stop: (hub) => hub.close(),
+  start: async (context) => new (await import("./worker.ts")).StreamWorker(context),
+  stop: (worker) => worker.close(),
 };
 
 export function streamOption(description: string): Option<string> {
@@ -17,7 +17,7 @@ export function streamOption(description: string): Option<string> {
   });
 }
 
-/** What a trigger is about. */
+/** The options by which a trigger selects streams and groups. */
 export const FILTER_OPTIONS = {
   stream: streamOption("Only this stream.").optional(),
   group: opt.text("Only this group.").optional(),

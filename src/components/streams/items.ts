@@ -1,17 +1,17 @@
-import { fromBytes, toBytes } from "../../../data/codec.ts";
-import { toJson } from "../../../data/json_write.ts";
-import type { Transaction } from "../../../contracts/transaction.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import { toJson } from "../../data/json_write.ts";
+import type { Transaction } from "../../contracts/transaction.ts";
 import {
   applyWrites,
   listState,
   type Space,
   type StateAddress,
   type StateWrite,
-} from "../../../messaging/shared_state.ts";
-import type { Key, Store } from "../../../contracts/store.ts";
-import { Topic } from "../../../contracts/topic.ts";
+} from "../../messaging/shared_state.ts";
+import type { Key, Store } from "../../contracts/store.ts";
+import { Topic } from "../../contracts/topic.ts";
 
-// Streams as the store has them. Items are entries like those of shared state, with `stream/group` for a scope. Each
+// The stored form of streams. Items are entries like those of shared state, with `stream/group` for a scope. Each
 // commit that changes some also adds to the stream's journal, from which every server tells its own clients.
 
 /** How long the journal keeps a change, at least. */
@@ -66,7 +66,7 @@ export async function writeItems(
   await writeTrim(transaction, store, journalOf(stream), now);
 }
 
-/** The entry with the journal's key notes where its end was at some time. Once that is long ago, all before it goes. */
+/** The entry under the journal's key records its end at some time. `JOURNAL_TIME` later it is trimmed up to there. */
 async function writeTrim(transaction: Transaction, store: Store, journal: Key, now: number): Promise<void> {
   const noted = await store.get(journal);
   const { time, end } = noted ? fromBytes<{ time: number; end: number }>(noted.value) : { time: 0, end: 0 };

@@ -1,20 +1,20 @@
-import { messageOf, SoharaError } from "../../../util/errors.ts";
-import type { Key } from "../../../contracts/store.ts";
-import type { WorkerContext } from "../../../contracts/trigger.ts";
-import { Mutex } from "../../../util/mutex.ts";
-import { type Client, TRY_AGAIN } from "./client.ts";
-import { Group } from "./group.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import type { Key } from "../../contracts/store.ts";
+import type { WorkerContext } from "../../contracts/trigger.ts";
+import { Mutex } from "../../util/mutex.ts";
+import { type StreamClient, TRY_AGAIN } from "./client.ts";
+import { GroupView } from "./group_view.ts";
 import { changeIn, itemsOf, journalOf } from "./items.ts";
 
 const PAGE = 10_000;
 
 /**
  * Reads one stream's journal for all its clients on this server. Every group here is exactly as it was at `#offset`,
- * so a snapshot and the changes after it neither miss nor repeat one. Loading a group and reading on take turns.
+ * so a snapshot and the changes after it neither miss nor repeat one. A mutex keeps loading a group apart from reading changes.
  */
-export class Follower {
+export class JournalReader {
   readonly #journal: Key;
-  readonly #groups = new Map<string, Group>();
+  readonly #groups = new Map<string, GroupView>();
   readonly #mutex = new Mutex();
   #offset = 0;
   #following?: AbortController;
@@ -24,7 +24,7 @@ export class Follower {
   }
 
   /** `connect` is called once the group is ready. The snapshot has every change committed before this call. */
-  join(name: string, connect: () => Client): Promise<Client> {
+  join(name: string, connect: () => StreamClient): Promise<StreamClient> {
     return this.#mutex.run(async () => {
       try {
         if (this.#groups.has(name)) await this.#catchUp();
@@ -34,12 +34,12 @@ export class Follower {
         group.add(client);
         client.ended.then(() => {
           group.clients.delete(client);
-          if (group.clients.size === 0) this.#mutex.run(() => this.#forgetUnread());
+          if (group.clients.size === 0) this.#mutex.run(() => this.#dropUnusedGroups());
         });
         this.#following ??= this.#follow();
         return client;
       } catch (error) {
-        this.#forgetUnread();
+        this.#dropUnusedGroups();
         throw error;
       }
     });
@@ -49,8 +49,8 @@ export class Follower {
    * Commits land while the pages are read, so some items are newer than others. Each of those commits is in the journal
    * after `#offset`, and catching up gives every item that it touched its last value.
    */
-  async #load(name: string): Promise<Group> {
-    const { store } = this.context, group = new Group(this.stream, name);
+  async #load(name: string): Promise<GroupView> {
+    const { store } = this.context, group = new GroupView(this.stream, name);
     if (this.#groups.size === 0) this.#offset = (await store.bounds(this.#journal)).end;
     for await (const items of itemsOf(store, this.stream, name)) {
       group.apply(items);
@@ -75,25 +75,25 @@ export class Follower {
 
   #follow(): AbortController {
     const controller = new AbortController(), { signal } = controller, { store, log } = this.context;
-    const readOn = async () => {
+    const tail = async () => {
       while (true) {
         await store.wait(this.#journal, this.#offset, signal);
         await this.#mutex.run(() => signal.aborted ? undefined : this.#catchUp());
       }
     };
-    readOn().catch((error) =>
+    tail().catch((error) =>
       this.#mutex.run(() => {
         if (signal.aborted) return;
         log("warn", `the clients of the stream "${this.stream}" are dropped, to connect again: ${messageOf(error)}`);
         for (const group of this.#groups.values()) group.end(TRY_AGAIN, "changes were missed");
         this.#groups.clear();
-        this.#forgetUnread();
+        this.#dropUnusedGroups();
       })
     );
     return controller;
   }
 
-  #forgetUnread(): void {
+  #dropUnusedGroups(): void {
     for (const [name, { clients }] of this.#groups) if (clients.size === 0) this.#groups.delete(name);
     if (this.#groups.size > 0) return;
     this.#following?.abort();

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { journalOf, writeItems } from "../../../src/components/webhooks/streams/items.ts";
+import { journalOf, writeItems } from "../../../src/components/streams/items.ts";
 import { transact } from "../../../src/store/transaction.ts";
 import { serve } from "../../../src/mod.ts";
 import { eventually, holds, recordsOf, spawnServer } from "../../server/support.ts";
 import { scratch } from "../../support/cli.ts";
 import { natsTest, startNats } from "../../support/nats.ts";
-import { assertFailsCheck, assertRefused, listening } from "./support.ts";
+import { assertFailsCheck, assertRefused, listening } from "../webhooks/support.ts";
 
 const flow = (access = "public: true", value = "v") => `
 triggers: [{ id: hook, type: http, to: [put, drop] }]

@@ -1,7 +1,7 @@
-import { messageOf } from "../../../util/errors.ts";
-import type { JsonSchema, Submission, TriggerContext } from "../../../contracts/trigger.ts";
-import { fromPlain } from "../../../data/value.ts";
-import type { Hub } from "./hub.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { JsonSchema, Submission, TriggerContext } from "../../contracts/trigger.ts";
+import { fromPlain } from "../../data/value.ts";
+import type { StreamWorker } from "./worker.ts";
 import { matches } from "./options.ts";
 
 /** One connection of a client, as triggers see it. */
@@ -28,15 +28,15 @@ export function submissionOf(event: PeerEvent, { record, metadata }: Peer): Subm
   return { records: [fromPlain({ event, ...record })], metadata };
 }
 
-/** Does the work for each peer that concerns the trigger. Of failures in a row, it logs the first. */
+/** Does the work for each peer that matches the trigger. It logs only the first of consecutive failures. */
 export function onPeer(
   event: PeerEvent,
   { stream, group }: { stream?: string; group?: string },
-  { worker: hub, signal, log }: TriggerContext<Hub>,
+  { worker, signal, log }: TriggerContext<StreamWorker>,
   work: (peer: Peer) => Promise<unknown>,
 ): void {
   let isFailing = false;
-  hub.peers.addEventListener(event, async (fired) => {
+  worker.peers.addEventListener(event, async (fired) => {
     const peer = (fired as CustomEvent<Peer>).detail;
     if (!matches({ stream, group }, (name) => peer.record[name as "stream" | "group"])) return;
     try {
