@@ -11,7 +11,7 @@ const NOTED_AGAIN_AFTER = 1000;
 /** Event ids by their start. Each list has the numbers that end them, each as its distance from the one before. */
 type PackedIds = [start: string, steps: number[]][];
 
-/** One commit's notes, as JSON. Release 0.1.0 wrote a plain list of the ids of guarded events. */
+/** One checkpoint's notes, as JSON. Release 0.1.0 wrote a plain list of the ids of guarded events. */
 interface Entry {
   /** By feed: the events from which on its events came by another trigger. */
   taken: [feed: string, ids: PackedIds][];
@@ -19,7 +19,7 @@ interface Entry {
 }
 
 /** What is known of an event that its flow has taken. */
-export interface Recollection {
+export interface EventHistory {
   /** The start of its id, which names its trigger. It is absent if the notes do not reach back that far. */
   start?: string;
   outcomes: Omit<EventOutcome, "event">[];
@@ -39,7 +39,7 @@ export class OutcomeLog {
     this.#log = new FlowKeys(flow).outcomes;
   }
 
-  /** The next commit takes a feed's events from an offset on. `triggers` has the trigger of each. */
+  /** The next checkpoint takes a feed's events from an offset on. `triggers` has the trigger of each. */
   take(feed: string, from: number, triggers: readonly string[], idAt: (offset: number) => string): void {
     const known = this.#last.get(feed), goesOn = known?.next === from && known.entries < NOTED_AGAIN_AFTER;
     const last = goesOn ? known : { trigger: "", next: from, entries: 0 };
@@ -51,7 +51,7 @@ export class OutcomeLog {
     }
   }
 
-  /** What the next commit adds, if anything. */
+  /** What the next checkpoint adds, if anything. */
   entryFor(outcomes: readonly EventOutcome[]): PendingWrite | undefined {
     if (outcomes.length + this.#taken.size === 0) return undefined;
     const alike = Map.groupBy(outcomes, ({ is, step }) => `${is} ${step}`).values();
@@ -72,8 +72,8 @@ export class OutcomeLog {
   }
 
   /** Reads from the newest entry back to the one that tells of the event's arrival. */
-  async recall(feed: string, event: string): Promise<Recollection> {
-    const [start, offset] = split(event)!, outcomes: Recollection["outcomes"] = [];
+  async recall(feed: string, event: string): Promise<EventHistory> {
+    const [start, offset] = split(event)!, outcomes: EventHistory["outcomes"] = [];
     let nearest: { start: string; offset: number } | undefined;
     for await (const entries of this.#pagesFromEnd()) {
       // Nodes that share a flow commit out of order, so one more page is read after the first find.

@@ -6,7 +6,7 @@ import type { StoredRecords } from "../stored/records.ts";
 /** So many fit one write of the local store, which then needs no journal. */
 export const RECORDS_PER_WRITE = 800;
 
-/** What barriers have gathered from the steps since the last commit. */
+/** What barriers have gathered from the steps since the last checkpoint. */
 export class Pending {
   readonly parked: Stored[] = [];
   readonly deadLetters: Stored[] = [];
@@ -26,7 +26,7 @@ export class Pending {
     for (const outcome of barrier.outcomes) this.outcomes.push(outcome);
   }
 
-  /** Outgoing work comes first, as it removes the records that were handed back, and some may be parked again. */
+  /** Pending writes come first, as they remove the records that were redelivered, and some may be parked again. */
   async write(transaction: Transaction, storedRecords: StoredRecords): Promise<void> {
     for (const work of this.pendingWrites) await work.write?.(transaction);
     for (const envelope of this.parked) storedRecords.put(transaction, categoryOf(envelope), envelope);

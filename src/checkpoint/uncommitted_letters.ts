@@ -7,10 +7,10 @@ import { RECORDS_PER_WRITE } from "./pending.ts";
 import type { StoredRecords } from "../stored/records.ts";
 
 /**
- * Dead letters that a checkpointed run stores ahead of the commit which covers them. No commit can pass while a step such
- * as `sort` is giving its records, and those that fail behind it would otherwise all wait in memory.
+ * Dead letters that a checkpointed run stores ahead of the checkpoint which covers them. No barrier can pass while a step
+ * such as `sort` emits its records, and those that fail behind it would otherwise all wait in memory.
  *
- * A log lists their ids. The next commit clears it. If the run stops before that, it will fail the same records again,
+ * A log lists their ids. The next checkpoint clears it. If the run stops before that, it will fail the same records again,
  * so recovery removes the letters that the log lists.
  */
 export class UncommittedLetters {

@@ -26,12 +26,12 @@ export interface Piece extends Bookmark {
 export interface Bookmark {
   /** Reading from here gives what follows. It is left out where the source can't seek to this point. */
   position?: Value;
-  /** The share of the input that has been read, from 0 to 1, where that is known. */
+  /** The fraction of the input that has been read, from 0 to 1, where that is known. */
   progress?: number;
 }
 
 export interface SourceRun {
-  /** The `position` of the last committed piece, when a run is resumed. */
+  /** The `position` of the last checkpointed piece, when a run is resumed. */
   position?: Value;
   /** Does one unit of outside work under the step's `timeout` and `retry`. */
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
@@ -48,7 +48,7 @@ export interface InputStamp {
 export interface Source extends Pick<Lifecycle, "open" | "close"> {
   /** Lets `--resume` refuse input that has changed. It reads no record. */
   stamps?(): Promise<InputStamp[]>;
-  /** It never ends by itself, so other sources don't wait for their turn behind it. */
+  /** It never ends by itself, so other sources don't wait for it. */
   isEndless?: boolean;
   read(run: SourceRun): AsyncIterable<Piece> | Iterable<Piece>;
   /**
@@ -69,7 +69,7 @@ export interface Block {
 /**
  * A source whose decoding can be spread over threads. Its blocks are cut where records probably end. Another thread
  * decodes one on that assumption, and wherever it proves wrong or anything fails, the main thread decodes it again
- * in its turn. So results and errors never depend on the cuts or on the number of threads.
+ * in order. So results and errors never depend on the cuts or on the number of threads.
  */
 export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown>
   extends Pick<Source, "stamps" | "open" | "close" | "acknowledge"> {

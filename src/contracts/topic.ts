@@ -30,7 +30,7 @@ export class Topic {
     return `${this.label}@${offset}`;
   }
 
-  /** Of its entry, and of the lease by which those who share it take turns. */
+  /** Of its entry, and of the lease that competing consumers hold for each round. */
   groupKey(name: string): Key {
     return [...this.log, "group", name];
   }

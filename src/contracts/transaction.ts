@@ -15,7 +15,7 @@ export interface Transaction {
   trim(log: Key, before: number): void;
 }
 
-/** Work that belongs to the commit which covers the records at hand. */
+/** Work that belongs to the checkpoint which covers the records at hand. */
 export interface PendingWrite {
   /** Adds to the commit, in the order of the calls to `withCommit`. It may run again, so it changes nothing else. */
   write?(transaction: Transaction): void | Promise<unknown>;
@@ -27,6 +27,6 @@ export interface PendingWrite {
 export interface StepStore {
   /** For reading and broadcasting. Writes go through `withCommit`, or they would be made again on a replay. */
   open(): Promise<Store>;
-  /** Call it once per batch. A run without `checkpoint` commits as soon as the batch has been through every step. */
+  /** Call it once per batch. A run without `checkpoint` writes it as soon as the batch has been through every step. */
   withCommit(work: PendingWrite): void;
 }

@@ -43,15 +43,15 @@ export interface Receipt {
   ending?: Promise<Ending>;
 }
 
-/** What became of an event, told once the commit that covers it is durable. */
+/** What became of an event, told once the checkpoint that covers it is durable. */
 export type Ending =
-  /** What sinks gave to `Host.serving.reply`, in order. It may cross to another node as JSON. */
+  /** What sinks gave to `Host.reply`, in order. It may cross to another node as JSON. */
   | { is: "replied"; replies: unknown[] }
   /** It is through and nothing replied: a guard or a step dropped it, or it took another branch. */
   | { is: "filtered" }
   /** A record of it is a dead letter. `invalid`: an `assert` or a `schema` refused it. Secrets are masked. */
   | { is: "failed"; kind: "invalid" | "error"; step: string; message: string }
-  /** The time is up or the server is stopping. The event is still stored, and runs on. */
+  /** The time is up or the server is stopping. The event is still stored, and is processed. */
   | { is: "timeout" };
 
 /** An event was not taken. The sender may try again later. */
@@ -64,7 +64,7 @@ export class Refusal extends SoharaError {
   }
 }
 
-interface Surroundings {
+interface ServerServices {
   store: Store;
   clock: Clock;
   log(level: LogLevel, message: string): void;
@@ -77,7 +77,7 @@ export interface News {
   trace: { flow: string; traceId: string; status: "ok" | "error" };
 }
 
-export interface WorkerContext extends Surroundings {
+export interface WorkerContext extends ServerServices {
   /** Calls the listener, which must not throw, until the signal aborts. */
   onNews<Kind extends keyof News>(kind: Kind, listener: (news: News[Kind]) => void, signal: AbortSignal): void;
   /** `--host` and `--port`, where given. */
@@ -99,7 +99,7 @@ export interface WorkerType<Running = unknown> {
   stop?(running: Running): Awaitable<void>;
 }
 
-export interface TriggerContext<Running = unknown> extends Surroundings {
+export interface TriggerContext<Running = unknown> extends ServerServices {
   flow: string;
   /** Has the trigger's `id` and `timeout`. */
   step: PlanStep;
@@ -160,7 +160,7 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** Of its records, and of the reply that a caller gets. */
   payload: JsonSchema;
   reply?: JsonSchema;
-  /** Its events may be shared out among nodes, and then keep no order but that of a subscription's `orderBy`. */
+  /** Its events may be partitioned among nodes, and then keep no order but that of a subscription's `orderBy`. */
   spreads?: boolean;
   /** It is bound anew when its flow is paused or resumed. Other triggers go on storing events. */
   heedsPause?: boolean;

@@ -7,7 +7,7 @@ import type { Node } from "./node.ts";
 /** However often the wait is multiplied, it stops growing here. */
 const LONGEST_BACKOFF = 3_600_000;
 
-/** Does one unit of outside work under the step's `timeout` and `retry`. */
+/** Does one unit of outside work under the step's `timeout` and `retry`. A run retries here, and a server by its policy. */
 export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   if (node.retryPolicy) return await node.retryPolicy.attempt(node, work);
   return await retrying(node, work);

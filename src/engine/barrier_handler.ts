@@ -13,7 +13,7 @@ export class BarrierHandler {
 
   constructor(readonly stage: StageContext) {}
 
-  /** Calls the hooks that are due, and notes on the barrier what the step still holds after them. */
+  /** Calls the methods that are due, and notes on the barrier what the step still holds after them. */
   async announce(barrier: Barrier, node: Node): Promise<void> {
     if (node.step.kind !== "source") {
       const { can, context: { host } } = node;
@@ -64,8 +64,8 @@ export class BarrierHandler {
     barrier.ended.add(node);
   }
 
-  #call(barrier: Barrier, node: Node, hook: (out: Output) => Awaitable<void>): Promise<void> {
-    return callStep(this.stage, node, hook, barrier);
+  #call(barrier: Barrier, node: Node, method: (out: Output) => Awaitable<void>): Promise<void> {
+    return callStep(this.stage, node, method, barrier);
   }
 
   #snapshot(node: Node, snapshots: Map<Node, Snapshot>): Promise<void> {

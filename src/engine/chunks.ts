@@ -9,7 +9,7 @@ import type { Holding } from "../contracts/capabilities.ts";
 import type { Value } from "../data/value.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 
-/** What travels down the line of stages. Nothing overtakes anything. */
+/** What travels through the stages of a pipeline. Nothing overtakes anything. */
 export type Chunk = Intake | Delivery | Prepared | Tallied | Unparked | Held | Fault | Barrier;
 
 /** What a source gave: a piece to send through the first stage, or what became of one on another thread. */
@@ -20,7 +20,7 @@ export interface Intake extends Bookmark {
   /** Records that failed before they could enter, as at a trigger's guard. */
   failures?: Failure[];
   prepared?: (Prepared | Tallied)[];
-  /** Called once the intake has left the line, so that its memory can be used again. */
+  /** Called once the intake has left the pipeline, so that its memory can be used again. */
   release?(): void;
 }
 
@@ -44,7 +44,7 @@ export interface Prepared {
   partial: unknown;
 }
 
-/** What a step counted and set aside on another thread. It travels so that a commit has just what its barrier covers. */
+/** What a step counted and set aside on another thread. It travels so that a checkpoint has just what its barrier covers. */
 export interface Tallied {
   is: "tallied";
   to: Node;
@@ -57,12 +57,12 @@ export interface Unparked {
   is: "unparked";
   to: Node;
   category: Category;
-  /** They don't run on, and the steps that wait for them are only told that they are gone. */
+  /** They are not redelivered, and the steps that wait for them are only told that they are gone. */
   isDropped?: boolean;
   returned: Returned[];
 }
 
-/** News for a join: a step on its branch `input` has taken records, or let them go. */
+/** Tells a join that a step on its branch `input` has taken records, or let them go. */
 export interface Held {
   is: "held";
   to: Node;

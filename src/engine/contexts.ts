@@ -5,13 +5,13 @@ import type { Outlet } from "./outlet.ts";
 import type { FailureThrottle } from "./failure_throttle.ts";
 import type { Router } from "./router.ts";
 
-/** What a stage needs of the line that it stands in. */
+/** What a stage needs of its pipeline. */
 export interface PipelineContext {
   signal: AbortSignal;
   nodes: Node[];
   /** The steps' timers have been started. */
   hasTimers: boolean;
-  /** Resolves once the barrier, which `send` puts on the line, has been through every step. */
+  /** Resolves once the barrier, which `send` puts into the pipeline, has been through every step. */
   passed(barrier: Barrier, send: (barrier: Barrier) => Promise<void>): Promise<void>;
   /** Whether the fault concerns only records that were read after every source could have stopped. */
   isMoot(fault: Fault): boolean;
@@ -23,7 +23,7 @@ export interface PipelineContext {
   wakeAt(node: Node, time: number | undefined): void;
 }
 
-/** What the calls of a step's hooks need of the stage that it runs in. */
+/** What a call to a step needs of the stage that the step runs in. */
 export interface StageContext {
   readonly pipeline: PipelineContext;
   readonly nodes: Node[];

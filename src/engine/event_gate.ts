@@ -26,7 +26,7 @@ export function addGates(nodes: Node[]): void {
 /**
  * Gives a step such as `sort` or `aggregate` an event whole, or not at all. While some record of the event is stored at
  * an earlier step, be it for a retry, a decision, a destination or as a dead letter, the others are stored here. The
- * flow's owner hands them back once nothing is left before them.
+ * redelivery scheduler releases them once nothing is left before them.
  */
 export class EventGate {
   /** The steps whose stored records may yet come here, and this one. */

@@ -5,7 +5,7 @@ import type { Node } from "./node.ts";
 
 /**
  * - `whole`: all records of one event are on their way, and a barrier that `endsEvent` follows them.
- * - `long`: so are those of a source, but with commits in between.
+ * - `long`: so are those of a source, but with checkpoints in between.
  * - `resumed`: records are back from the store. They may be of many events, of which more may be stored.
  */
 export type EventKind = "whole" | "long" | "resumed";

@@ -18,7 +18,7 @@ export class FailureThrottle {
   #failed = 0;
   #storedAtPause = 0;
 
-  /** `flush` resolves once all that was sent has left the line. */
+  /** `flush` resolves once all that was sent has left the pipeline. */
   constructor(readonly nodes: Node[], readonly flush?: () => Promise<void>) {
     const parks = nodes.some(({ can, step }) => can.parking && step.kind !== "source");
     this.#mostRows = parks ? PARKED_AT_ONCE : Infinity;

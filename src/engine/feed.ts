@@ -9,7 +9,7 @@ import { faultOf } from "./policy.ts";
 
 export interface FeedOptions {
   threadsFor(source: Node): Threads;
-  /** Puts an intake on the line. */
+  /** Sends an intake into the pipeline. */
   admit(intake: Intake): Promise<void>;
 }
 

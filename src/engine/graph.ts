@@ -36,12 +36,12 @@ export interface GraphOptions {
   retryPolicy?: RetryPolicy;
 }
 
-type Maker =
+type StepFactory =
   & Pick<StepType, "create" | "createStreaming" | "dataflow" | "takesAtMost" | "needsWholeRun">
   & Partial<Pick<StepType, "options">>;
 
 /** Stands for a trigger in the graph. The server sends its records, and itself resumes those that were parked at it. */
-const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): Maker } = {
+const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): StepFactory } = {
   isBuiltIn: true,
   load: () => ({
     create: () => ({
@@ -108,7 +108,7 @@ function storesRecords({ can, step }: Node): boolean {
   return !!can.parking || (step.kind !== "source" && step.onError === "continue" && step.errorsTo === undefined);
 }
 
-async function created(type: Maker, context: StepContext, mode: Mode): Promise<Step> {
+async function created(type: StepFactory, context: StepContext, mode: Mode): Promise<Step> {
   try {
     const create = mode === "serve" && type.createStreaming || type.create;
     return await create.call(type, context.step.options, context);
@@ -118,7 +118,7 @@ async function created(type: Maker, context: StepContext, mode: Mode): Promise<S
 }
 
 /** `types` are those of the plan's steps. */
-function mostWantedOf({ id }: PlanStep, { steps, edges }: Plan, types: Maker[]): number {
+function mostWantedOf({ id }: PlanStep, { steps, edges }: Plan, types: StepFactory[]): number {
   const counts = edges.filter(({ from, role }) => from === id && role !== "error").map(({ to, when }) => {
     const index = steps.findIndex((step) => step.id === to), next = steps[index];
     return when || next.when || next.idempotencyKey ? Infinity : types[index].takesAtMost?.(next.options) ?? Infinity;

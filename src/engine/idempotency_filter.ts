@@ -33,9 +33,9 @@ export class IdempotencyFilter {
   #nextPage = 0;
   /** Those of the batch at hand. A record whose key is null or blank has none, and is never a repeat. */
   readonly #keysByRow = new Map<number, string>();
-  /** The keys of what was delivered after the last commit before this start. */
+  /** The keys of what was delivered after the last checkpoint before this start. */
   #receipts?: Set<string>;
-  /** The receipts that the commit of the batch at hand makes needless. */
+  /** The receipts that the checkpoint of the batch at hand makes needless. */
   readonly #spent: string[] = [];
 
   /** `receiptPrefix` is given where there are checkpoints. */
@@ -87,7 +87,7 @@ export class IdempotencyFilter {
     this.#add(page);
   }
 
-  /** Has `send` deliver the records that no receipt covers. It gives those that are now beyond recall. */
+  /** Has `send` deliver the records that no receipt covers. It gives those whose delivery a crash would not undo. */
   async deliver(batch: Batch, send: (part: Batch) => Promise<Batch | undefined>): Promise<void> {
     const prefix = this.receiptPrefix!, store = await this.context.store.open();
     const receipts = this.#receipts ??= new Set(

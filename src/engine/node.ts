@@ -26,7 +26,7 @@ export type Mode = "run" | "redrive" | "serve";
 export interface Edge {
   from: Node;
   to: Node;
-  /** An `origin` edge is the engine's own, for a step that `wantsOrigin`. */
+  /** An `origin` edge is the engine's own, from a fork to the join of its branches. */
   role: PlanEdge["role"] | "origin";
   when?: Compiled;
 }
@@ -43,7 +43,7 @@ export function emptyCounts(): StepCounts {
   return { processed: 0, emitted: 0, filtered: 0, failed: 0, deadLetters: 0, parked: 0, milliseconds: 0 };
 }
 
-/** Stands in for the retries of `run` where a failed record must neither end the flow nor hold up the line. */
+/** Stands in for the retries of `run` where a failed record must neither end the flow nor hold up the pipeline. */
 export interface RetryPolicy {
   /** Takes the place of `attempt`, which sleeps between tries. `withinTimeout` makes one try. */
   attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
@@ -71,7 +71,7 @@ export interface Watcher {
 export class Node implements Report {
   readonly inputs: Edge[] = [];
   readonly outputs: Edge[] = [];
-  /** Which stage of the line runs it. */
+  /** Which stage of the pipeline runs it. */
   stage = 0;
   counts: StepCounts = emptyCounts();
   /** The fields that it read, and whether any record had them. */
@@ -82,11 +82,11 @@ export class Node implements Report {
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
   readonly outcomes: EventOutcome[] = [];
-  /** It is a sink or a sort behind a step that `makesCopies`. */
+  /** It is a sink or a sort behind a `flatMap` step. */
   writesCopies = false;
   /** The joins in whose branches it lies. */
   readonly watchers: { join: Node; input: string }[] = [];
-  /** Set aside since they were last told. */
+  /** The records that it has stored since those joins were last told. */
   readonly newlyStored: Provenance[] = [];
   /** The edge of the batch at hand. */
   arrivedBy?: Edge;
@@ -96,13 +96,13 @@ export class Node implements Report {
   storedCount = 0;
   /** In a served flow that has steps which work within an event. */
   events?: EventScope;
-  /** On such a step. */
+  /** On a step that works within an event. */
   gate?: EventGate;
-  /** Such a step waits for the dead letters of this one. */
+  /** A later step that works within an event waits for the dead letters of this one. */
   holdsUpEvents = false;
   /** On a served step that may call out. */
   backlog?: Backlog;
-  /** Set only while someone looks. */
+  /** Set only while a tap or a trace is on. */
   watcher?: Watcher;
   /** Where a source or a two-phase sink carries on from. It is restored from the last checkpoint, and follows a source. */
   position?: Value;
@@ -113,10 +113,10 @@ export class Node implements Report {
   readonly isBuiltIn: boolean;
   /** Checkpoints store its state and position. */
   readonly isCheckpointed: boolean;
-  /** A join behind a step that stores records: what it holds when a run ends is needed when those run on. */
+  /** A join behind a step that stores records: what it holds when a run ends is needed when those are redriven. */
   readonly outlivesRun: boolean;
   readonly needsWholeRun: boolean;
-  /** What `context.store` was given for the next commit. */
+  /** What `context.store` was given for the next checkpoint. */
   readonly pendingWrites: PendingWrite[];
   readonly when?: Compiled;
   readonly retryPolicy?: RetryPolicy;
@@ -167,7 +167,7 @@ export class Node implements Report {
     return "blocks" in this.instance ? this.instance : this.can.blocks?.blockSource;
   }
 
-  /** Of an operator that other threads can stand in for from now on. */
+  /** Of a `Replicable` operator, once other threads can run a copy of it. */
   get snapshot(): unknown {
     return this.can.replica?.snapshot();
   }

@@ -19,7 +19,7 @@ export async function operate(node: Node, batch: Batch, out: Output, from: strin
     await idempotency.deliver(batch, async (part) => {
       const before = pendingWrites.length;
       await operator.process(part, watched, from, arrival);
-      // What a commit or a position covers is undone by a crash, and so is not beyond recall.
+      // A crash undoes a pending write and the output behind a position, so those need no receipt.
       const position = await can.twoPhase?.prepareCommit() ?? null;
       return position === null && pendingWrites.length === before ? beforeFatal(node, unfailed(part)) : undefined;
     });

@@ -18,12 +18,12 @@ export interface PipelineOptions {
   onTimer?(): Promise<void>;
   /** Without it, all that operators emit stays on this thread. */
   threads?: Threads;
-  /** Gets each barrier that has passed every step. The line waits for it, and fails if it throws. */
+  /** Gets each barrier that has passed every step. The pipeline waits for it, and fails if it throws. */
   onBarrier(barrier: Barrier): void | Promise<void>;
 }
 
 /**
- * A graph laid out as one line of streams in topological order. Each stage is a function of the sequence that it
+ * A graph laid out as one chain of streams in topological order. Each stage is a function of the sequence that it
  * reads, so output does not depend on timing, no join can wait on a tee, and a barrier cuts the whole graph consistently.
  */
 export class Pipeline implements PipelineContext {
@@ -115,12 +115,12 @@ export class Pipeline implements PipelineContext {
     return this.flush(barrier);
   }
 
-  /** Lets go of everything. Unless the run `succeeded`, the steps discard their work first. */
+  /** Closes the steps. Unless the run `succeeded`, the two-phase sinks abort first. */
   async close(succeeded: boolean): Promise<void> {
     for (const { cancel } of this.#timers.values()) cancel();
     this.#isClosed = true;
     this.options.controller.abort();
-    // A commit that is under way decides what the steps may discard.
+    // A checkpoint that is under way decides what the steps may discard.
     await Promise.allSettled([this.#arriving]);
     for (const node of this.#opened) await this.#closeStep(node, succeeded);
   }

@@ -13,10 +13,10 @@ import { Outlet } from "./outlet.ts";
 import { faultOf } from "./policy.ts";
 import { portionSize, portionsOf } from "./portions.ts";
 import { Router } from "./router.ts";
-import { waitingRoom } from "./input_queue.ts";
+import { readAheadQueue } from "./input_queue.ts";
 
 /**
- * One transform stream of the line: an operator and the mappers fused behind it. It handles the chunks addressed to
+ * One transform stream of the pipeline: an operator and the mappers fused behind it. It handles the chunks addressed to
  * its steps, one at a time, and passes all others on in their place. A slow stage therefore holds back everything
  * before it, and a tee goes at the pace of its slowest branch.
  */
@@ -36,7 +36,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
         for (const chunk of chunks) await this.#handle(chunk);
         await this.next.flush();
       },
-    }, nodes.some(({ operator }) => operator?.readsAhead) ? waitingRoom() : undefined);
+    }, nodes.some(({ operator }) => operator?.readsAhead) ? readAheadQueue() : undefined);
     this.router = new Router((node) => node.stage === index && !!(node.mapper ?? node.splitOperator));
   }
 
@@ -142,7 +142,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
       await this.#releaseFailures(node);
       await this.#barriers.announce(barrier, node);
     }
-    // A loop's body hands records back to the loop, so nothing is gathered until every step has had its turn.
+    // A loop's body hands records back to the loop, so nothing is gathered until every step has seen the barrier.
     for (const node of this.nodes) await this.#barriers.gather(barrier, node);
     this.next.add(barrier);
   }

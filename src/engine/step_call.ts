@@ -15,19 +15,19 @@ import { faultOf } from "./policy.ts";
 /** Unwinds a step once its stage has failed, or nothing wants more of it. A stack trace would slow every start. */
 const HALT: Error = Object.assign(Object.create(Error.prototype), { message: "the run has failed" });
 
-/** Runs one hook of an operator, and sees its failures through. `during` is the barrier that caused it, if one did. */
+/** Calls one method of an operator, and applies the error policy to its failures. `during` is the barrier that caused it, if one did. */
 export async function callStep(
   stage: StageContext,
   node: Node,
-  hook: (out: Output) => Awaitable<void>,
+  method: (out: Output) => Awaitable<void>,
   during?: Barrier,
 ): Promise<void> {
   if (stage.hasStopped) return;
-  // The hook may take long, and what is meant for later stages need not wait for it.
+  // The method may take long, and what is meant for later stages need not wait for it.
   await stage.next.flush();
   const call = new StepCall(stage, node, during);
   try {
-    await hook(call.output());
+    await method(call.output());
   } catch (error) {
     if (error !== HALT) stage.router.outbox.push(faultOf(node, error));
   }
@@ -37,7 +37,7 @@ export async function callStep(
   if (node.can.timers) stage.pipeline.wakeAt(node, node.can.timers.nextWake());
 }
 
-/** What stands behind the `Output` that a hook is given. */
+/** What stands behind the `Output` that a method is given. */
 class StepCall {
   /** When the step last got control. The time that it waits for later steps is not its own. */
   #started = performance.now();
@@ -77,7 +77,7 @@ class StepCall {
     return this.node.park({ ...this.node.envelopeOf(batch, row), ...parking });
   }
 
-  /** What a barrier sets free, such as the groups of an `aggregate`, has not been paced by a source. */
+  /** What a barrier sets free, such as the groups of an `aggregate`, has not passed the throttle of a source. */
   #emit(batch: Batch, target?: string): Promise<void> {
     if (!this.during || batch.size <= FAILED_AT_ONCE) return this.#emitWhole(batch, target);
     const throttle = this.#throttle ??= new FailureThrottle(this.stage.pipeline.nodes);
@@ -112,7 +112,7 @@ class StepCall {
     }
   }
 
-  /** Gives what was emitted to the next stage, once that has room. `done` is called when it has left the line. */
+  /** Gives what was emitted to the next stage, once that has room. `done` is called when it has left the pipeline. */
   async #handOver(done?: () => void): Promise<void> {
     const { stage: { next }, node, during } = this;
     // No source batch is behind these records to bring a barrier, and a join further on needs one to let go of them.
@@ -150,7 +150,7 @@ class StepCall {
     const barrier = new Barrier();
     for (const [node, holding] of [...held, ...holdingOf(this.stage.nodes)]) barrier.held.set(node, holding);
     barrier.held.set(this.node, "any");
-    // It begins behind this stage, whose dead letters would otherwise pile up until the hook has returned.
+    // It begins behind this stage, whose dead letters would otherwise pile up until the method has returned.
     for (const { deadLetters } of this.stage.nodes) {
       for (const letter of deadLetters.splice(0)) barrier.deadLetters.push(letter);
     }

@@ -12,7 +12,7 @@ import type { ServingOptions } from "../flow/loader.ts";
 import { checkFlow, type FlowOptions as LoaderOptions, loadFlow, type Problem } from "../flow/mod.ts";
 import { builtInRegistry } from "../runtime/registry.ts";
 import { type RunOptions as PlanRunOptions, runPlan } from "../runtime/run.ts";
-import { Inbox } from "./inbox.ts";
+import { InputBatcher } from "./input_batcher.ts";
 import { eachPlain, type PlainRecord } from "./plain.ts";
 import { givenLineage, sourceOf, withStandIns } from "./stand_ins.ts";
 
@@ -76,7 +76,7 @@ export class Flow {
       throw new UsageError("a flow's input is an array or another iterable of records; write [record] for one");
     }
     const records: Out[] = [];
-    const inbox = input && new Inbox();
+    const inbox = input && new InputBatcher();
     inbox?.fill(input!);
     const summary = await this.#execute(
       inbox,
@@ -88,7 +88,7 @@ export class Flow {
 
   /** Starts a run that reads what is written to the stream. A slow reader holds back the writer. */
   stream<In = unknown, Out = PlainRecord>(options: RunOptions = {}): FlowStream<In, Out> {
-    const inbox = new Inbox();
+    const inbox = new InputBatcher();
     const stopper = new AbortController();
     const signal = AbortSignal.any([stopper.signal, ...options.signal ? [options.signal] : []]);
     let entrance!: WritableStreamDefaultController, exit!: ReadableStreamDefaultController<Out>;
@@ -124,7 +124,7 @@ export class Flow {
   }
 
   async #execute(
-    inbox: Inbox | undefined,
+    inbox: InputBatcher | undefined,
     deliver: (batch: Batch) => Awaitable<void>,
     options: RunOptions,
   ): Promise<Summary> {
@@ -174,7 +174,7 @@ function isIterableObject(input: unknown): boolean {
   return typeof input === "object" && input !== null && (Symbol.iterator in input || Symbol.asyncIterator in input);
 }
 
-async function* batchesOf(inbox: Inbox, source: string): AsyncGenerator<Batch> {
+async function* batchesOf(inbox: InputBatcher, source: string): AsyncGenerator<Batch> {
   let count = 0;
   for await (const records of inbox.batches()) {
     yield records.batch(givenLineage(source, count));

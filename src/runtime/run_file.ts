@@ -8,9 +8,9 @@ export interface RunRecord extends Pick<Outcome, "read" | "written" | "failed" |
   format: 1;
   id: string;
   flow: string;
-  /** `run-on`: records that had been set aside went on, for a command such as `approve`. */
+  /** `run-on`: a redrive of stored records, for a command such as `approve`. */
   kind: "run" | "resume" | "run-on" | "serve";
-  /** `killed`: the process ended without a word, so there are no counts. */
+  /** `killed`: the process ended without recording a result, so there are no counts. */
   status: Outcome["status"] | "running" | "killed";
   /** Milliseconds since the epoch. */
   startedAt: number;

@@ -75,8 +75,8 @@ export function remoteAdapterOf(folder: string): Settings["adapter"] | undefined
 
 function settingsPath(folder: string): string | undefined {
   const names = isFolder(folder) ? Array.from(Deno.readDirSync(folder), ({ name }) => name) : [];
-  const [name, rival] = names.filter(isSettingsFile).sort();
-  if (rival) throw new UsageError(`${folder} has settings in both ${name} and ${rival}; keep one`);
+  const [name, other] = names.filter(isSettingsFile).sort();
+  if (other) throw new UsageError(`${folder} has settings in both ${name} and ${other}; keep one`);
   return name && join(folder, name);
 }
 

@@ -23,7 +23,7 @@ export class DeletedFlows {
       const isRenamed = served.some(({ plan }) => plan.file === file);
       if (served.some(({ name }) => name === flow) || !(isRenamed || isDeleted(file))) continue;
       // Another server may have it from another file.
-      if ((await store.holders(keys.seat(0))).length > 0) continue;
+      if ((await store.holders(keys.member(0))).length > 0) continue;
       since.set(flow, this.#since.get(flow) ?? clock.now());
       if (clock.now() - since.get(flow)! < GRACE) continue;
       for (const topic of await settleMemberships(store, keys, [])) {

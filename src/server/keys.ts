@@ -25,13 +25,13 @@ export class ServedKeys {
     return [...this.#root, "events"];
   }
 
-  /** Then a seat: how far the partitions of that log are ahead of its start. */
+  /** Then a member id: how far the partitions of that log are ahead of its start. */
   get ahead(): Key {
     return [...this.#root, "ahead"];
   }
 
-  /** Which seat has which partitions. */
-  get roster(): Key {
+  /** Which member has which partitions. */
+  get assignment(): Key {
     return [...this.#root, "roster"];
   }
 
@@ -40,8 +40,8 @@ export class ServedKeys {
     return ["follower", this.flow];
   }
 
-  seat(number: number): Key {
-    return number === 0 ? new FlowKeys(this.flow).lease : [...this.followers, number];
+  member(id: number): Key {
+    return id === 0 ? new FlowKeys(this.flow).lease : [...this.followers, id];
   }
 
   /** A trigger's own entries. */

@@ -17,7 +17,7 @@ export interface Membership extends Subscription {
 
 type Joined = [log: Key, label: string, group: string];
 
-/** Then a seat: how far the partitions are ahead of the group's offset. */
+/** Then a member id: how far the partitions are ahead of the group's offset. */
 export function aheadKey(topic: Topic, group: string): Key {
   return [...topic.log, "ahead", group];
 }

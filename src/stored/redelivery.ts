@@ -8,22 +8,22 @@ import type { Pipeline } from "../engine/pipeline.ts";
 import { whyOrphaned } from "./edits.ts";
 import type { StoredRecords } from "./records.ts";
 
-/** About how many records of complete events one commit hands back. An event is never divided. */
+/** About how many records of complete events one round redelivers. An event is never divided. */
 const RELEASED_AT_ONCE = 1000;
 
 /** What the owner of a flow adds to each round of stored records. */
 export interface RoundHooks {
-  /** Makes the commit that ends a round. */
+  /** Makes the checkpoint barrier that ends a round. */
   barrier(): Barrier;
   /** Other nodes run the flow too, and may take the same records. */
   readonly isShared?: boolean;
-  /** These records are about to run on. Those that stopped at a trigger are the server's to send. */
+  /** These records are about to be redelivered. Those that stopped at a trigger are the server's to send. */
   before?(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void>;
-  /** These records have left the shelf, and that is committed. */
+  /** These records have been removed from the store. */
   after?(envelopes: Stored[]): Promise<void>;
 }
 
-/** Adds to a round's commit, and is told how many records failed in the round. */
+/** Adds to a round's transaction, and is told how many records failed in the round. */
 export type Addition = (transaction: Transaction, failed: number) => void;
 
 export function returning(envelopes: readonly Stored[]): Returned[] {
@@ -31,8 +31,8 @@ export function returning(envelopes: readonly Stored[]): Returned[] {
 }
 
 /**
- * Takes stored records off their shelves, each time in one commit with all that they cause. Nothing else may be in the
- * pipeline meanwhile, and the records must have been read since the last commit.
+ * Sends stored records back into their steps. A record leaves the store in the checkpoint that stores all that it causes, so
+ * it is always in one place. Nothing else may be in the pipeline, and the records must have been read since the last checkpoint.
  */
 export class Redelivery {
   readonly nodes: ReadonlyMap<string, Node>;
@@ -45,7 +45,7 @@ export class Redelivery {
     this.#gated = pipeline.nodes.filter(({ gate }) => gate);
   }
 
-  /** Has the records run on from their steps. */
+  /** Has the records continue from their steps. */
   async resume(category: Category, returned: Returned[], more?: Addition): Promise<void> {
     await this.#send(category, returned, false, more);
     await this.#follow(returned.map(({ parked }) => parked));
@@ -57,13 +57,13 @@ export class Redelivery {
   }
 
   /** Makes dead letters of the records. Steps that wait for them wait on. */
-  async bury(
+  async deadLetter(
     category: Category,
     envelopes: Stored[],
     reasonOf: (envelope: Stored) => string,
     more?: Addition,
   ): Promise<void> {
-    const barrier = this.#markRemoving(category, envelopes, more);
+    const barrier = this.#barrierRemoving(category, envelopes, more);
     for (const envelope of envelopes) {
       const error = envelope.error ?? { message: reasonOf(envelope), class: envelope.backlog ? "io" : "data" };
       const waitsNoMore = { wakeAt: undefined, key: undefined, backlog: undefined, isIncomplete: undefined };
@@ -77,7 +77,7 @@ export class Redelivery {
   }
 
   /** Records become dead letters when an edit leaves no step that could take them back. */
-  async buryOrphans(among: Category[]): Promise<void> {
+  async deadLetterOrphans(among: Category[]): Promise<void> {
     const { storedRecords } = this;
     for (const category of among) {
       for (const step of await storedRecords.steps(category)) {
@@ -85,7 +85,7 @@ export class Redelivery {
         if (category === "parked" ? node?.can.parking : category === "backlog" ? node?.backlog : node?.gate) continue;
         for await (const page of storedRecords.pages(category, step)) {
           const orphans = page.filter(({ error }) => !error || !node?.inputs.length);
-          if (orphans.length > 0) await this.bury(category, orphans, () => whyOrphaned(step));
+          if (orphans.length > 0) await this.deadLetter(category, orphans, () => whyOrphaned(step));
         }
       }
     }
@@ -150,7 +150,7 @@ export class Redelivery {
 
   async #send(category: Category, returned: Returned[], isDropped: boolean, more?: Addition): Promise<void> {
     const { pipeline, nodes } = this, envelopes = returned.map(({ parked }) => parked);
-    const barrier = this.#markRemoving(category, envelopes, more);
+    const barrier = this.#barrierRemoving(category, envelopes, more);
     if (!isDropped) await this.hooks.before?.(category, envelopes, barrier);
     for (const { step, provenance } of isDropped ? envelopes : []) {
       const event = eventOf(provenance);
@@ -160,7 +160,7 @@ export class Redelivery {
       nodes.has(step) && !(error && nodes.get(step)!.step.trigger)
     );
     const byStep = Map.groupBy(sendable, ({ parked }) => nodes.get(parked.step)!);
-    // Sent without a pause, as no other commit may come between the records and the barrier that removes them.
+    // Sent without a pause, as no other checkpoint may come between the records and the barrier that removes them.
     const sent = Array.from(
       byStep,
       ([to, returned]) => pipeline.send({ is: "unparked", to, category, returned, isDropped }),
@@ -168,7 +168,7 @@ export class Redelivery {
     await Promise.all([...sent, pipeline.flush(barrier)]);
   }
 
-  #markRemoving(category: Category, envelopes: Stored[], more?: Addition): Barrier {
+  #barrierRemoving(category: Category, envelopes: Stored[], more?: Addition): Barrier {
     const { storedRecords, pipeline: { nodes }, hooks } = this, barrier = hooks.barrier();
     const countDead = () => nodes.reduce((sum, { counts }) => sum + counts.deadLetters, 0), deadBefore = countDead();
     this.#gated[0]?.gate?.events.begin("resumed");

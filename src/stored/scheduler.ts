@@ -16,22 +16,22 @@ import { whyNoRedrive } from "./redrive.ts";
 /** A receipt that nobody has collected goes after this many further requests. */
 const RECEIPTS_KEPT = 10_000;
 
-/** What a waker needs of the server that it runs in. */
+/** What the scheduler needs of the server that it runs in. */
 export interface SchedulerHost {
   /** Does the work between two rounds of events, or not at all once the flow is stopping. */
-  inTurn(work: () => Promise<void>): Promise<void>;
+  exclusively(work: () => Promise<void>): Promise<void>;
   /** Ends the calls that are under way for these records of a backlog, and commits what came of them. */
   cutOff(envelopes: Stored[]): Promise<void>;
-  readonly portion?: Portion;
+  readonly ownership?: Ownership;
 }
 
-/** Where several nodes run a flow: which of its stored records are this one's. The lead alone applies requests. */
-export interface Portion {
-  isLead: boolean;
+/** Where several nodes run a flow: which of its stored records are this one's. The leader alone applies requests. */
+export interface Ownership {
+  isLeader: boolean;
   ownsParked(provenance: Provenance): boolean;
 }
 
-const SHELF_OF: Record<Request["action"], Category> = {
+const CATEGORY_OF: Record<Request["action"], Category> = {
   deliver: "parked",
   retry: "dead",
   drop: "dead",
@@ -39,13 +39,13 @@ const SHELF_OF: Record<Request["action"], Category> = {
 };
 
 /** How often it looks for records that other nodes have parked for it. */
-const LOOK_INTERVAL = 200;
+const POLL_INTERVAL = 200;
 /** How often it goes through all kept messages, for those that have expired or whose records another process parked. */
 const SWEEP_INTERVAL = 600_000;
 
 /**
- * The owner's side of the shelves: it hands stored records back to their steps when a request names them or their time
- * has come. Each round is committed before the next one reads the store, so no record is handed back twice.
+ * Runs in the process that holds the flow's lease, and redelivers stored records when a request names them or their time
+ * has come. Each round is checkpointed before the next one reads the store, so no record is redelivered twice.
  */
 export class RedeliveryScheduler {
   readonly #requests: RequestLog;
@@ -54,7 +54,7 @@ export class RedeliveryScheduler {
   #newKeys = new Set<string>();
   #nextSweep = 0;
   /** Ends the wait of `run`. */
-  #rouse?: () => void;
+  #wakeUp?: () => void;
 
   constructor(readonly redelivery: Redelivery, readonly server?: SchedulerHost) {
     const { store, keys } = redelivery.storedRecords;
@@ -65,12 +65,12 @@ export class RedeliveryScheduler {
   /** Must be told of the records that each checkpoint has parked, as they may be due next or have a message waiting. */
   noteParked(parked: readonly Stored[]): void {
     for (const { key, data } of parked) if (key !== undefined && data !== undefined) this.#newKeys.add(key);
-    if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#rouse?.();
+    if (parked.some(({ wakeAt, key }) => wakeAt !== undefined || key !== undefined)) this.#wakeUp?.();
   }
 
   /** Applies every request, and wakes every record that is due. */
   async drain(signal?: AbortSignal): Promise<void> {
-    await this.#tidy();
+    await this.#recover();
     await this.#catchUp(signal);
   }
 
@@ -78,39 +78,39 @@ export class RedeliveryScheduler {
   async run(signal: AbortSignal): Promise<void> {
     const { storedRecords, pipeline: { options: { clock } } } = this.redelivery;
     const { store } = storedRecords, { requests } = this.#requests.keys;
-    await this.#tidy();
+    await this.#recover();
     while (!signal.aborted) {
-      const roused = new AbortController(), rouse = () => roused.abort();
-      this.#rouse = rouse;
-      signal.addEventListener("abort", rouse);
+      const woken = new AbortController(), wakeUp = () => woken.abort();
+      this.#wakeUp = wakeUp;
+      signal.addEventListener("abort", wakeUp);
       await this.#catchUp(signal);
       const [[next], { start }] = await Promise.all([storedRecords.nextWakes(1), store.bounds(requests)]);
-      const wakeAt = this.server?.portion ? clock.now() + LOOK_INTERVAL : next?.wakeAt ?? Infinity;
-      const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), rouse);
+      const wakeAt = this.server?.ownership ? clock.now() + POLL_INTERVAL : next?.wakeAt ?? Infinity;
+      const cancel = clock.at(Math.min(wakeAt, this.#nextSweep), wakeUp);
       try {
-        await store.wait(requests, this.#isLead ? start : Infinity, roused.signal);
+        await store.wait(requests, this.#isLeader ? start : Infinity, woken.signal);
       } catch (error) {
-        if (!roused.signal.aborted) throw error;
+        if (!woken.signal.aborted) throw error;
       } finally {
         cancel();
-        signal.removeEventListener("abort", rouse);
+        signal.removeEventListener("abort", wakeUp);
       }
     }
   }
 
-  get #isLead(): boolean {
-    return this.server?.portion?.isLead ?? true;
+  get #isLeader(): boolean {
+    return this.server?.ownership?.isLeader ?? true;
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    return this.server ? this.server.inTurn(work) : work();
+  #exclusively(work: () => Promise<void>): Promise<void> {
+    return this.server ? this.server.exclusively(work) : work();
   }
 
   /** Deals with what an edit of the flow or the end of a process has left behind. */
-  async #tidy(): Promise<void> {
-    if (!this.#isLead) return;
-    await this.#inTurn(async () => {
-      await this.redelivery.buryOrphans(this.server ? ["parked", "backlog", "incomplete"] : ["parked"]);
+  async #recover(): Promise<void> {
+    if (!this.#isLeader) return;
+    await this.#exclusively(async () => {
+      await this.redelivery.deadLetterOrphans(this.server ? ["parked", "backlog", "incomplete"] : ["parked"]);
       await this.redelivery.releaseAllEvents();
     });
   }
@@ -122,13 +122,13 @@ export class RedeliveryScheduler {
       await this.#deliverKept(now);
       const [wakes, first] = await Promise.all([
         storedRecords.nextWakes(IDS_PER_REQUEST),
-        this.#isLead ? this.#requests.first() : undefined,
+        this.#isLeader ? this.#requests.first() : undefined,
       ]);
       const due = wakes.filter(({ wakeAt }) => wakeAt <= Math.min(now, first?.postedAt ?? now)).map(({ id }) => id);
       const found = due.length > 0 ? await storedRecords.find("parked", due) : [];
-      const own = found.filter(({ provenance }) => this.server?.portion?.ownsParked(provenance) ?? true);
-      if (own.length > 0) await this.#inTurn(() => redelivery.resume("parked", returning(own)));
-      else if (first) await this.#inTurn(() => this.#apply(first));
+      const own = found.filter(({ provenance }) => this.server?.ownership?.ownsParked(provenance) ?? true);
+      if (own.length > 0) await this.#exclusively(() => redelivery.resume("parked", returning(own)));
+      else if (first) await this.#exclusively(() => this.#apply(first));
       else return;
     }
   }
@@ -142,7 +142,7 @@ export class RedeliveryScheduler {
   }
 
   async #apply({ offset, request }: QueuedRequest): Promise<void> {
-    const { redelivery } = this, { action, ids } = request, category = SHELF_OF[action], { keys } = this.#requests;
+    const { redelivery } = this, { action, ids } = request, category = CATEGORY_OF[action], { keys } = this.#requests;
     const find = () => redelivery.storedRecords.find(category, ids);
     if (action === "fail") await this.server?.cutOff(await find());
     const results = new Map<string, Result>(ids.map((id) => [id, { id, status: "missing" }]));
@@ -161,7 +161,7 @@ export class RedeliveryScheduler {
     };
     const envelopes = returned.map(({ parked }) => parked);
     if (action === "drop") await redelivery.drop(envelopes, receipt);
-    else if (action === "fail") await redelivery.bury(category, envelopes, givenUp, receipt);
+    else if (action === "fail") await redelivery.deadLetter(category, envelopes, givenUp, receipt);
     else await redelivery.resume(category, returned, receipt);
   }
 

@@ -11,8 +11,8 @@ import { upTo } from "./support.ts";
 
 const EVENTS = 300;
 const round = fc.record({
-  crew: fc.integer({ min: 1, max: 5 }),
-  seat: fc.nat(4),
+  members: fc.integer({ min: 1, max: 5 }),
+  member: fc.nat(4),
   size: fc.integer({ min: 1, max: 90 }),
   crashes: fc.constantFrom("never", "before the commit", "after the commit"),
 });
@@ -23,12 +23,12 @@ Deno.test("however partitions change hands and nodes crash, each event is commit
       [feed] = feedsOf(new OwnLog(store, new ServedKeys("a")), [], new Map());
     await store.commit({ appends: [{ log: feed.log, entries: upTo(EVENTS).map(() => new Uint8Array()) }] });
     const committed = [], crash = new Error();
-    const take = async ({ crew, seat, size, crashes }) => {
-      const cursors = new Cursors(store, feed, seat % crew);
+    const take = async ({ members, member, size, crashes }) => {
+      const cursors = new Cursors(store, feed, member % members);
       await cursors.refresh();
-      const stretch = cursors.next(new Set([...ALL_PARTITIONS].filter((each) => each % crew === seat % crew)));
-      const { from, until, partitions } = stretch, end = Math.min(from + size, until, EVENTS);
-      await cursors.move(stretch, end, async (advance) => {
+      const range = cursors.next(new Set([...ALL_PARTITIONS].filter((each) => each % members === member % members)));
+      const { from, until, partitions } = range, end = Math.min(from + size, until, EVENTS);
+      await cursors.move(range, end, async (advance) => {
         if (crashes === "before the commit") throw crash;
         await transact(store, undefined, (transaction) => writeAdvance(transaction, advance));
         committed.push(...upTo(end, from).filter((offset) => partitions.has(offset % PARTITIONS)));
@@ -36,7 +36,7 @@ Deno.test("however partitions change hands and nodes crash, each event is commit
       }).catch((error) => assert.equal(error, crash));
     };
     for (const each of rounds) await take(each);
-    while (await feed.cursor() < EVENTS) await take({ crew: 1, seat: 0, size: EVENTS, crashes: "never" });
+    while (await feed.cursor() < EVENTS) await take({ members: 1, member: 0, size: EVENTS, crashes: "never" });
     assert.deepEqual(committed.sort((a, b) => a - b), upTo(EVENTS));
     await store.close();
   });

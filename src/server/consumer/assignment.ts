@@ -5,14 +5,14 @@ import type { TriggerType } from "../../contracts/trigger.ts";
 
 // A log is stored whole. Its readers cut it into partitions, each of which belongs to one node at a time.
 
-/** It divides evenly among up to six nodes. Stored cursors and rosters have this many places. */
+/** It divides evenly among up to six nodes. Stored cursors and assignments have this many places. */
 export const PARTITIONS = 60;
 export const ALL_PARTITIONS: ReadonlySet<number> = new Set(Array(PARTITIONS).keys());
 
 /** What decides the partition of a trigger's event. With `none`, all are in the first, and so stay in order. */
 export type Spread = "offset" | "key" | "none";
 
-/** What may give one record different keys on two nodes, which would then both pass it over. */
+/** Such an expression may give one record different keys on two nodes, and then both would skip it. */
 const READS_THE_NODE = /\$\{|\b(var|env|now|uuid)\s*\(/;
 
 export function spreadOf({ options }: PlanStep, type: TriggerType): Spread {
@@ -34,16 +34,16 @@ export class Assignment {
   readonly isWhole: boolean;
 
   constructor(
-    readonly seat: number,
+    readonly memberId: number,
     readonly partitions: ReadonlySet<number>,
     readonly spreads: ReadonlyMap<string, Spread>,
   ) {
-    this.isWhole = this.isLead && partitions.size === PARTITIONS;
+    this.isWhole = this.isLeader && partitions.size === PARTITIONS;
   }
 
-  /** The lead answers the flow's inbox, and has the parked records that belong to no key. */
-  get isLead(): boolean {
-    return this.seat === 0;
+  /** The leader applies the flow's requests, and has the parked records that belong to no key. */
+  get isLeader(): boolean {
+    return this.memberId === 0;
   }
 
   ownsKey(trigger: string, key: string): boolean {
@@ -51,11 +51,11 @@ export class Assignment {
   }
 
   ownsParked({ source, order }: Provenance): boolean {
-    return order === undefined ? this.isLead : this.ownsKey(source, order);
+    return order === undefined ? this.isLeader : this.ownsKey(source, order);
   }
 }
 
-/** The first step for whose sake the flow must run on one node at a time. */
+/** The first step that lets the flow run on only one node at a time. */
 export async function statefulStepOf(
   plan: Plan,
   registry: Registry,
@@ -71,7 +71,7 @@ export async function statefulStepOf(
   }
 }
 
-/** The steps of which all that they give ends in side inputs. */
+/** The steps whose records all end in side inputs, such as a lookup table. */
 export function tablesOf({ steps, edges }: Plan): Set<string> {
   const tables = new Set<string>();
   for (const { id } of steps.toReversed()) {

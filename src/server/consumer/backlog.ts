@@ -8,14 +8,14 @@ import type { Output } from "../../contracts/output.ts";
 import { returning } from "../../stored/redelivery.ts";
 import { type Backlog, type Node, readsTablesOnly } from "../../engine/node.ts";
 import type { BacklogReader } from "./backlog_reader.ts";
-import { Breaker, type Outage } from "./breaker.ts";
+import { CircuitBreaker, type Outage } from "./circuit_breaker.ts";
 import { Job, type JobFailure, POSTPONED } from "./job.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 /** How long the pipeline waits for a step's calls before it stores their records and goes on. */
-const PATIENCE = 1000;
-/** Records that have waited for `max_outage` fail together, so that each does not cost a commit. */
+const DETACH_AFTER = 1000;
+/** Records that have waited for `max_outage` fail together, so that each does not cost a checkpoint. */
 const EXPIRED_AT_ONCE = 1000, EXPIRY_INTERVAL = 100;
 
 /** A job, and the envelopes of those of its rows that the store has or is about to have. */
@@ -31,11 +31,11 @@ export function needsBacklog(node: Node): boolean {
 
 /**
  * The durable backlog of a served step that calls out. While the destination keeps up, records go straight through.
- * Once it is down or slow, or the flow is stopping, they are stored in order, and the rest of the flow goes on and
- * commits. The consumer hands them back when `untilDue` resolves, and each leaves the store in one commit with its results.
+ * Once it is down or slow, or the flow is stopping, they are stored in order, and the rest of the flow goes on and takes
+ * checkpoints. The consumer redelivers them when `untilDue` resolves, and each leaves the store together with its results.
  */
 export class StepBacklog implements Backlog {
-  readonly breaker: Breaker = new Breaker();
+  readonly breaker: CircuitBreaker = new CircuitBreaker();
   readonly #batchSize: AdaptiveBatchSize;
   readonly #sources: Set<string>;
   readonly #mask: (text: string) => string;
@@ -69,7 +69,7 @@ export class StepBacklog implements Backlog {
   }
 
   async process(batch: Batch, from: string, out: Output): Promise<void> {
-    const recordsAtOnce = this.node.can.calls?.concurrency, deadline = performance.now() + PATIENCE;
+    const recordsAtOnce = this.node.can.calls?.concurrency, deadline = performance.now() + DETACH_AFTER;
     const mayCall = () => this.#isEmpty && !this.#isStopping && (!recordsAtOnce || performance.now() < deadline);
     let rest = batch;
     const isStoredFirst = recordsAtOnce && this.#hasMadeRecords(batch);
@@ -94,7 +94,7 @@ export class StepBacklog implements Backlog {
     }
   }
 
-  /** The records for `resume`. Those with a message have waited too long. Call it between two commits. */
+  /** The records for `resume`. Those with a message have waited too long. Call it between two rounds. */
   async next(): Promise<Returned[]> {
     const { breaker, reader, node } = this, { outage } = breaker, now = node.context.host.clock.now();
     this.#isLastPage = false;
@@ -128,7 +128,7 @@ export class StepBacklog implements Backlog {
       return;
     }
     this.#isEmpty = this.#isLastPage;
-    await this.#run(batch, envelopes[0].from!, new Map(envelopes.entries()), out, performance.now() + PATIENCE);
+    await this.#run(batch, envelopes[0].from!, new Map(envelopes.entries()), out, performance.now() + DETACH_AFTER);
   }
 
   /** Begins no further call. Records that come from now on are stored. */
@@ -143,7 +143,7 @@ export class StepBacklog implements Backlog {
   }
 
   /** These records are about to be taken out. If calls for them are under way, no more are begun, and it says so. */
-  yieldUp(envelopes: readonly Stored[]): boolean {
+  interruptFor(envelopes: readonly Stored[]): boolean {
     const ids = new Set(envelopes.map(({ id }) => id));
     const isAtWork = !!this.#detached?.stored.values().some(({ id }) => ids.has(id));
     if (isAtWork) this.#detached!.job.interrupt();
@@ -173,7 +173,7 @@ export class StepBacklog implements Backlog {
 
   /**
    * What a step such as `batch` makes, and under which id, depends on timing. After a crash the same id could stand for
-   * other contents, so such a record is committed before it leaves the flow.
+   * other contents, so such a record is stored before it leaves the flow.
    */
   #hasMadeRecords({ rows, lineage }: Batch): boolean {
     return rows.some((row) => !this.#sources.has(lineage(row).source));
@@ -231,7 +231,7 @@ export class StepBacklog implements Backlog {
   #finish(work: Work, out: Output): Promise<void> {
     const { job } = work;
     return job.attach(out, () => {
-      this.#wasSlow = job.milliseconds > PATIENCE;
+      this.#wasSlow = job.milliseconds > DETACH_AFTER;
       if (job.failures.length === 0 && !this.#wasSlow) this.#batchSize.note(job.batch.size, job.milliseconds);
       this.#settle(work, out);
     });

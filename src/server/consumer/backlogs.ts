@@ -46,10 +46,10 @@ export class Backlogs {
   }
 
   /** Hands each backlog its records as they fall due, until the signal aborts. */
-  async run(signal: AbortSignal, inTurn: (work: () => Promise<void>) => Promise<void>): Promise<void> {
+  async run(signal: AbortSignal, exclusively: (work: () => Promise<void>) => Promise<void>): Promise<void> {
     await Promise.all(this.all.map(async (backlog) => {
       for (await backlog.untilDue(signal); !signal.aborted; await backlog.untilDue(signal)) {
-        await inTurn(() => this.#handBack(backlog));
+        await exclusively(() => this.#handBack(backlog));
       }
     }));
   }
@@ -61,7 +61,7 @@ export class Backlogs {
 
   /** Ends the calls that are under way for these records. One that is answered within the grace has delivered its own. */
   async cutOff(envelopes: Stored[], grace: number): Promise<void> {
-    const atWork = this.all.filter((backlog) => backlog.yieldUp(envelopes));
+    const atWork = this.all.filter((backlog) => backlog.interruptFor(envelopes));
     const cancel = systemClock.at(Date.now() + grace, () => atWork.forEach((backlog) => backlog.cutOff()));
     await Promise.all(atWork.map(({ detached }) => detached));
     cancel();

@@ -1,11 +1,11 @@
-/** A round that takes this much longer than the smallest holds up its commit, and with it replies, readers of files and a shutdown. */
+/** A round that takes this much longer than the smallest holds up its checkpoint, and with it replies, readers of files and a shutdown. */
 const ROUND_MILLISECONDS = 200;
 const MOST_EVENTS = 10_000;
 
 /** How many events a round takes, or records a job: thousands where the flow is quick, a few where it waits on calls. */
 export class AdaptiveBatchSize {
   size: number;
-  /** What the smallest round takes. On a slow disk that is mostly its commit, which smaller rounds would not shorten. */
+  /** What the smallest round takes. On a slow disk that is mostly its checkpoint, which smaller rounds would not shorten. */
   #fixedCost = 0;
 
   /** Fewer than `least` would leave some of a step's `concurrency` unused. */

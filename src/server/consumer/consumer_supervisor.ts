@@ -17,12 +17,12 @@ export interface Condition {
   detail?: string;
 }
 
-const LOOK_INTERVAL = 200;
+const POLL_INTERVAL = 200;
 const FIRST_RESTART_WAIT = 250, LONGEST_RESTART_WAIT = 5000, LONGEST_STORE_WAIT = 500;
 
 /**
- * Runs a consumer whenever it can get a seat, and a new one after each failure or change of its share, until it is
- * stopped. A stateful flow has only the lead's seat. A node that fails leaves its seat, so others take over its work.
+ * Runs a consumer whenever it can get a member lease, and a new one after each failure or rebalance, until it is stopped.
+ * A stateful flow runs on the leader alone. A node that fails releases its lease, so others take over its partitions.
  */
 export class ConsumerSupervisor {
   readonly #stopper = new AbortController();
@@ -30,10 +30,10 @@ export class ConsumerSupervisor {
   #consumer?: Consumer;
   #obstacle?: Condition;
   #failures = 0;
-  /** Of a flow that can be shared. */
-  #terms?: string;
-  /** The lead's seat, from when a follower has won it until it has finished its round. */
-  #won?: MemberLease;
+  /** Of a flow that several nodes can run. See `MemberLease`. */
+  #protocol?: string;
+  /** The leader's lease, from when a follower has won it until it has finished its round. */
+  #leadership?: MemberLease;
 
   constructor(readonly options: SupervisorOptions) {
     this.#ended = this.#run();
@@ -48,11 +48,11 @@ export class ConsumerSupervisor {
     if (consumer.assignment.partitions.size > 0) return { state: "running" };
     return {
       state: "standby",
-      detail: "it waits for a share, which it gets once its triggers are those of the others",
+      detail: "it waits for partitions, which it gets once its triggers are those of the others",
     };
   }
 
-  /** Whether it is applying the requests in the flow's inbox, or is about to. */
+  /** Whether it is applying the requests in the flow's request log, or is about to. */
   get isAnswering(): boolean {
     return this.#obstacle?.state !== "degraded" && this.#consumer?.isAnswering !== false;
   }
@@ -69,7 +69,7 @@ export class ConsumerSupervisor {
     return !!this.#consumer?.hasBacklog;
   }
 
-  /** Resolves once the round at hand is committed and the seat is free. Calls under way get `grace` milliseconds. */
+  /** Resolves once the round at hand is checkpointed and the lease is free. Calls under way get `grace` milliseconds. */
   stop(grace?: number): Promise<void> {
     this.#stopper.abort();
     this.#consumer?.stop(grace);
@@ -79,54 +79,54 @@ export class ConsumerSupervisor {
   async #run(): Promise<void> {
     const { store, keys, plan, registry, feeds, spreads, isPaused } = this.options, { signal } = this.#stopper;
     const stateful = await statefulStepOf(plan, registry, spreads);
-    if (!stateful && !isPaused) this.#terms = JSON.stringify(feeds.map(({ log, rule }) => [log, rule]));
+    if (!stateful && !isPaused) this.#protocol = JSON.stringify(feeds.map(({ log, rule }) => [log, rule]));
     for (let followsFrom = 0; !signal.aborted;) {
       let isFollower = false;
       try {
-        let seat = this.#won ?? await MemberLease.take(store, keys, 0);
-        this.#won = undefined;
-        isFollower = !seat && this.#terms !== undefined && performance.now() >= followsFrom;
-        if (isFollower) seat = await MemberLease.follow(store, keys);
-        if (seat) await this.#sit(seat);
+        let member = this.#leadership ?? await MemberLease.take(store, keys, 0);
+        this.#leadership = undefined;
+        isFollower = !member && this.#protocol !== undefined && performance.now() >= followsFrom;
+        if (isFollower) member = await MemberLease.follow(store, keys);
+        if (member) await this.#runAsMember(member);
         else if (stateful) await this.#standBy(stateful.id);
-        if (!this.#won) await this.#rest(LOOK_INTERVAL);
+        if (!this.#leadership) await this.#rest(POLL_INTERVAL);
       } catch (error) {
         const wait = this.#noteFailure(error, isFollower);
-        // A follower that can't work may yet be able to once the lead has gone, say if both write one file.
+        // A follower that can't work may yet be able to once the leader has gone, say if both write one file.
         followsFrom = performance.now() + wait;
-        await this.#rest(isFollower ? LOOK_INTERVAL : wait);
+        await this.#rest(isFollower ? POLL_INTERVAL : wait);
       }
     }
-    await this.#won?.lease.release();
+    await this.#leadership?.lease.release();
   }
 
   async #standBy(statefulStep: string): Promise<void> {
-    const [holder] = await this.options.store.holders(this.options.keys.seat(0));
+    const [holder] = await this.options.store.holders(this.options.keys.member(0));
     const detail = `the flow is in use by ${holder?.note ?? "another process"}, ` +
       `and step "${statefulStep}" lets only one run it`;
     this.#obstacle = { state: "standby", detail };
   }
 
-  async #sit(taken: MemberLease): Promise<void> {
-    await using seat = taken;
+  async #runAsMember(taken: MemberLease): Promise<void> {
+    await using member = taken;
     const { signal } = this.#stopper, { isPaused, spreads } = this.options;
-    await seat.offer(undefined);
-    while (!signal.aborted && !this.#won) {
-      seat.lease.lost.throwIfAborted();
-      if (seat.number === 0) await seat.plan(this.#terms);
-      const assignment = new Assignment(seat.number, await seat.settle(), spreads);
-      if (isPaused || (this.#terms === undefined && !assignment.isWhole)) await this.#rest(LOOK_INTERVAL);
-      else if (!signal.aborted) await this.#consume(seat, assignment);
+    await member.offer(undefined);
+    while (!signal.aborted && !this.#leadership) {
+      member.lease.lost.throwIfAborted();
+      if (member.id === 0) await member.rebalance(this.#protocol);
+      const assignment = new Assignment(member.id, await member.sync(), spreads);
+      if (isPaused || (this.#protocol === undefined && !assignment.isWhole)) await this.#rest(POLL_INTERVAL);
+      else if (!signal.aborted) await this.#consume(member, assignment);
     }
   }
 
-  async #consume(seat: MemberLease, assignment: Assignment): Promise<void> {
-    const consumer = this.#consumer = new Consumer(this.options, seat.lease, assignment, () => {
-      if (this.#failures > 0) this.#say("info", "the flow is running again");
+  async #consume(member: MemberLease, assignment: Assignment): Promise<void> {
+    const consumer = this.#consumer = new Consumer(this.options, member.lease, assignment, () => {
+      if (this.#failures > 0) this.#log("info", "the flow is running again");
       [this.#failures, this.#obstacle] = [0, undefined];
     });
     const over = new AbortController();
-    const watching = this.#terms === undefined ? undefined : this.#watch(seat, consumer, over.signal);
+    const watching = this.#protocol === undefined ? undefined : this.#watch(member, consumer, over.signal);
     try {
       await consumer.run();
     } finally {
@@ -136,16 +136,16 @@ export class ConsumerSupervisor {
     }
   }
 
-  /** Stops the consumer when its share is to change. */
-  async #watch(seat: MemberLease, consumer: Consumer, over: AbortSignal): Promise<void> {
+  /** Stops the consumer when its partitions are to change. */
+  async #watch(member: MemberLease, consumer: Consumer, over: AbortSignal): Promise<void> {
     const { store, keys } = this.options;
-    while (await rest(systemClock, LOOK_INTERVAL, over)) {
+    while (await rest(systemClock, POLL_INTERVAL, over)) {
       try {
-        if (seat.number === 0) await seat.plan(this.#terms);
-        else if (!(this.#won = await MemberLease.take(store, keys, 0)) && consumer.isReady) {
-          await seat.offer(this.#terms);
+        if (member.id === 0) await member.rebalance(this.#protocol);
+        else if (!(this.#leadership = await MemberLease.take(store, keys, 0)) && consumer.isReady) {
+          await member.offer(this.#protocol);
         }
-        if (this.#won || !await seat.stillHas(consumer.assignment.partitions)) return consumer.stop();
+        if (this.#leadership || !await member.stillHas(consumer.assignment.partitions)) return consumer.stop();
       } catch {
         // What is wrong with the store or the lease ends the consumer too, which reports it.
       }
@@ -158,8 +158,8 @@ export class ConsumerSupervisor {
     const isLost = error instanceof LeaseLostError, isOutage = error instanceof StoreUnavailableError;
     const isSpare = isFollower && !isOutage;
     if (detail !== this.#obstacle?.detail) {
-      if (isSpare) this.#say("warn", `${detail}; other nodes run the flow, and this one tries again`);
-      else this.#say("error", `${detail}; events are kept, and the flow starts again`);
+      if (isSpare) this.#log("warn", `${detail}; other nodes run the flow, and this one tries again`);
+      else this.#log("error", `${detail}; events are kept, and the flow starts again`);
     }
     this.#obstacle = { state: isLost || isSpare ? "standby" : "degraded", detail };
     const longest = isLost || isOutage ? LONGEST_STORE_WAIT : LONGEST_RESTART_WAIT;
@@ -170,7 +170,7 @@ export class ConsumerSupervisor {
     return rest(systemClock, milliseconds, this.#stopper.signal);
   }
 
-  #say(level: "info" | "warn" | "error", message: string): void {
+  #log(level: "info" | "warn" | "error", message: string): void {
     this.options.log({ level, flow: this.options.plan.name, message });
   }
 }

@@ -6,14 +6,14 @@ import { transact } from "../../store/transaction.ts";
 import type { Feed } from "./feeds.ts";
 import { PARTITIONS } from "./assignment.ts";
 
-/** A stretch of a log that some partitions have yet to go through. */
-export interface Stretch {
+/** Offsets of a log that some partitions have yet to read. */
+export interface OffsetRange {
   from: number;
   until: number;
   partitions: ReadonlySet<number>;
 }
 
-/** What a seat knew at its last commit. It stays true whoever has the partitions since, so no seat checks another's. */
+/** A member's offsets at its last checkpoint. They stay true when partitions move, so reading them needs no fencing. */
 interface Ahead {
   rule: string;
   offsets: number[];
@@ -21,12 +21,12 @@ interface Ahead {
 
 /**
  * How far each partition of a feed has come. The feed's own cursor is that of the slowest, and is all that a consumer
- * of every partition stores. One with a share notes under its seat which partitions are ahead of that.
+ * of every partition stores. One with fewer stores under its member id which partitions are ahead of that.
  */
 export class Cursors {
   #offsets: number[] = Array(PARTITIONS).fill(0);
 
-  constructor(readonly store: Store, readonly feed: Feed, readonly seat: number) {}
+  constructor(readonly store: Store, readonly feed: Feed, readonly memberId: number) {}
 
   /** Learns what others have committed, and brings the feed's cursor up to the slowest partition. */
   async refresh(): Promise<void> {
@@ -46,18 +46,18 @@ export class Cursors {
   }
 
   /** Of these partitions, those that are furthest behind, up to where the next of them stands. */
-  next(among: ReadonlySet<number>): Stretch {
+  next(among: ReadonlySet<number>): OffsetRange {
     const offsets = this.#offsets, own = [...among], from = Math.min(...own.map((at) => offsets[at]));
     const until = Math.min(...own.map((at) => offsets[at]).filter((offset) => offset > from));
     return { from, until, partitions: new Set(own.filter((at) => offsets[at] === from)) };
   }
 
   /** `round` commits the changes that move the partitions to `end`. */
-  async move({ partitions }: Stretch, end: number, round: (advance: Advance) => Promise<void>) {
+  async move({ partitions }: OffsetRange, end: number, round: (advance: Advance) => Promise<void>) {
     const { feed } = this, isWhole = partitions.size === PARTITIONS;
     const offsets = this.#offsets.map((offset, at) => partitions.has(at) ? end : offset);
     const advance = isWhole ? await feed.advance(end) : {
-      writes: [{ key: [...feed.ahead, this.seat], value: toBytes({ rule: feed.rule, offsets } satisfies Ahead) }],
+      writes: [{ key: [...feed.ahead, this.memberId], value: toBytes({ rule: feed.rule, offsets } satisfies Ahead) }],
       trims: [],
     };
     await round(advance);

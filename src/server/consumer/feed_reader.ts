@@ -1,24 +1,24 @@
 import { rest, systemClock } from "../../util/clock.ts";
 import { StoredEvent } from "../../messaging/event.ts";
 import { localId } from "../keys.ts";
-import { Cursors, type Stretch } from "./cursors.ts";
+import { Cursors, type OffsetRange } from "./cursors.ts";
 import type { Feed } from "./feeds.ts";
-import type { EventPipeline } from "./event_pipeline.ts";
+import type { EventProcessor } from "./event_processor.ts";
 import type { ConsumerOptions } from "./mod.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
 import { ALL_PARTITIONS, PARTITIONS } from "./assignment.ts";
 
-/** Under load, rounds that are smaller than this start this far apart, so that each commit is worth its cost. */
+/** Under load, rounds that are smaller than this start this far apart, so that each checkpoint is worth its cost. */
 const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
-const GROUP_BUSY_WAIT = 20, RIVALS_WAIT = 1000, OUTDATED_WAIT = 100;
+const GROUP_BUSY_WAIT = 20, COMPETITORS_WAIT = 1000, OUTDATED_WAIT = 100;
 
 /** What a reader needs of its consumer. */
 export interface ReaderHost {
   options: ConsumerOptions;
-  line: EventPipeline;
+  processor: EventProcessor;
   /** Aborts once no further round is to start. */
   signal: AbortSignal;
-  inTurn(work: () => Promise<void>): Promise<void>;
+  exclusively(work: () => Promise<void>): Promise<void>;
   /** Gives the number of events that then fit. */
   untilRoom(feed: Feed): Promise<number>;
   onProgress(): void;
@@ -27,60 +27,61 @@ export interface ReaderHost {
 /** How much a round took. `undefined` stands for one that must wait for a newer plan. */
 type Taken = { count: number; bytes: number } | undefined;
 
-/** Reads a consumer's share of one log, round by round. */
+/** Reads a consumer's partitions of one log, round by round. */
 export class FeedReader {
   readonly #cursors: Cursors;
   readonly #batchSize: AdaptiveBatchSize;
 
   constructor(readonly feed: Feed, readonly host: ReaderHost) {
     const { store, plan: { steps } } = host.options;
-    this.#cursors = new Cursors(store, feed, host.line.assignment.seat);
+    this.#cursors = new Cursors(store, feed, host.processor.assignment.memberId);
     this.#batchSize = new AdaptiveBatchSize(
       Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)),
     );
   }
 
   async run(): Promise<void> {
-    const { feed, host } = this, { options: { store, replyWaiters }, line: { assignment }, signal } = host;
+    const { feed, host } = this, { options: { store, replyWaiters }, processor: { assignment }, signal } = host;
     await this.#cursors.refresh();
     while (!signal.aborted) {
       const { from } = this.#cursors.next(assignment.partitions);
       await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
       const room = await host.untilRoom(feed);
       let pause = 0;
-      await host.inTurn(async () => void (pause = await this.#takeTurn(room)));
+      await host.exclusively(async () => void (pause = await this.#poll(room)));
       if (pause > 0 && (replyWaiters.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
     }
   }
 
-  /** Does a round unless a rival has the feed, and gives the time to wait before the next. */
-  async #takeTurn(room: number): Promise<number> {
-    const { options: { store, plan, replyWaiters }, line: { assignment } } = this.host, { turns } = this.feed;
+  /** Does a round unless a competing consumer has the feed, and gives the time to wait before the next. */
+  async #poll(room: number): Promise<number> {
+    const { options: { store, plan, replyWaiters }, processor: { assignment } } = this.host,
+      { competition } = this.feed;
     const started = performance.now(), size = Math.min(this.#batchSize.size, room), isAwaited = replyWaiters.size > 0;
-    // Rivals know nothing of partitions, so one node takes the flow's turns, for all of them.
-    const takesTurns = turns && (assignment.isWhole || await turns.hasRivals());
-    if (takesTurns && !assignment.partitions.has(0)) return RIVALS_WAIT;
-    const lease = takesTurns ? await store.acquire(turns.lease, `the flow "${plan.name}"`) : undefined;
-    if (takesTurns && !lease) return GROUP_BUSY_WAIT;
+    // Competing consumers know nothing of this flow's partitions, so one node competes and reads them all.
+    const competes = competition && (assignment.isWhole || await competition.hasCompetitors());
+    if (competes && !assignment.partitions.has(0)) return COMPETITORS_WAIT;
+    const lease = competes ? await store.acquire(competition.lease, `the flow "${plan.name}"`) : undefined;
+    if (competes && !lease) return GROUP_BUSY_WAIT;
     try {
-      if (turns) await this.#cursors.refresh();
+      if (competition) await this.#cursors.refresh();
       const taken = await this.#round(this.#cursors.next(lease ? ALL_PARTITIONS : assignment.partitions), size);
       if (!taken) return OUTDATED_WAIT;
       const { count, bytes } = taken, milliseconds = performance.now() - started;
-      const isSlight = count > 1 && count < size && bytes < ROUND_BYTES;
+      const isSmall = count > 1 && count < size && bytes < ROUND_BYTES;
       this.#batchSize.note(count, milliseconds);
-      return isSlight && !isAwaited && !replyWaiters.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
+      return isSmall && !isAwaited && !replyWaiters.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
     } finally {
       await lease?.release();
     }
   }
 
-  /** Takes about `size` events of the stretch's partitions. */
-  async #round(stretch: Stretch, size: number): Promise<Taken> {
-    const { feed, host: { options, line } } = this,
+  /** Takes about `size` events of the range's partitions. */
+  async #round(range: OffsetRange, size: number): Promise<Taken> {
+    const { feed, host: { options, processor } } = this,
       { observer, replyWaiters } = options,
       { trigger, partitionOf } = feed;
-    const { from, until, partitions } = stretch, isWhole = partitions.size === PARTITIONS;
+    const { from, until, partitions } = range, isWhole = partitions.size === PARTITIONS;
     const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
     const { offset, entries } = await feed.read(from, limit);
     // The log was trimmed by a node that cuts it otherwise.
@@ -88,7 +89,7 @@ export class FeedReader {
     const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
     const triggers = read.map((event) => trigger ?? event.trigger);
     // A trigger that was added through another node has events before this one has its plan.
-    if (!triggers.every((id) => line.hasTrigger(id)) && await options.isOutdated()) return undefined;
+    if (!triggers.every((id) => processor.hasTrigger(id)) && await options.isOutdated()) return undefined;
     const own = isWhole || !partitionOf
       ? read
       : read.filter((event, index) => partitions.has(partitionOf(event, from + index)));
@@ -97,9 +98,9 @@ export class FeedReader {
     if (length > 0) {
       const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
       const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
-      line.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
+      processor.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
       await replyWaiters.adopt(events);
-      await this.#cursors.move(stretch, from + length, (advance) => line.take(events, origin, advance));
+      await this.#cursors.move(range, from + length, (advance) => processor.take(events, origin, advance));
     }
     this.host.onProgress();
     const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);

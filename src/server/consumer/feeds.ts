@@ -13,9 +13,9 @@ export interface Feed {
   trigger?: string;
   /** The entry that has the cursor, unless that is the log's start. */
   cursorKey?: Key;
-  /** Other flows and runs may read from the same cursor, and take turns by this lease. */
-  turns?: { lease: Key; hasRivals(): Promise<boolean> };
-  /** Then a seat. See `Cursors`. */
+  /** Other flows and runs may read from the same cursor, as competing consumers. Each round is done under this lease. */
+  competition?: { lease: Key; hasCompetitors(): Promise<boolean> };
+  /** Then a member id. See `Cursors`. */
   ahead: Key;
   /** Feeds with the same rule cut the log alike. */
   rule: string;
@@ -60,14 +60,14 @@ function ownFeed(own: OwnLog, spreads: ReadonlyMap<string, Spread>): Feed {
   };
 }
 
-function topicFeed(store: Store, membership: Membership, spread: Spread, hasTwin: boolean): Feed {
+function topicFeed(store: Store, membership: Membership, spread: Spread, sharesGroupInFlow: boolean): Feed {
   const { topic, trigger, group, interest, isShared, orderBy } = membership, cursorKey = topic.groupKey(group);
-  const hasRivals = async () => hasTwin || (await membersOf(store, topic, group)).length > 1;
+  const hasCompetitors = async () => sharesGroupInFlow || (await membersOf(store, topic, group)).length > 1;
   return {
     log: topic.log,
     trigger,
     cursorKey,
-    turns: isShared ? { lease: cursorKey, hasRivals } : undefined,
+    competition: isShared ? { lease: cursorKey, hasCompetitors } : undefined,
     ahead: aheadKey(topic, group),
     rule: spread === "key" ? `${trigger} by ${orderBy!.source}` : spread,
     partitionOf: spread === "key" ? undefined : (_, offset) => spread === "none" ? 0 : offset % PARTITIONS,

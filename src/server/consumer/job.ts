@@ -20,7 +20,7 @@ export interface JobFailure {
 
 /**
  * A step at work on one batch. It keeps what the step emits and fails until it is attached to the pipeline, so the
- * pipeline can go on and commit meanwhile as if the step had not begun.
+ * pipeline can go on and take checkpoints meanwhile as if the step had not begun.
  */
 export class Job {
   readonly failures: JobFailure[] = [];

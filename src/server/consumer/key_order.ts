@@ -10,7 +10,7 @@ import { compile, type Compiled } from "../../expr/compile.ts";
 import { type Assignment, partitionOfKey } from "./assignment.ts";
 
 /** Keys are worked out again as the records enter, which is when the failures count. */
-const UNHEARD: Report = { fail() {}, filtered() {}, read() {} };
+const IGNORED: Report = { fail() {}, filtered() {}, read() {} };
 
 const RELEASED_AT_ONCE = 100;
 
@@ -29,7 +29,7 @@ export class KeyOrder {
 
   /** The records whose keys lie in these partitions. Those whose key fails count to the first. */
   within(given: Batch, partitions: ReadonlySet<number>): Batch {
-    const { batch, column } = this.#key.column(given, UNHEARD), partitionOf = new Uint8Array(given.backing.rowCount);
+    const { batch, column } = this.#key.column(given, IGNORED), partitionOf = new Uint8Array(given.backing.rowCount);
     for (const row of batch.rows) partitionOf[row] = partitionOfKey(this.#nameOf(column.value(row)));
     return given.where((row) => partitions.has(partitionOf[row]));
   }

@@ -15,10 +15,10 @@ import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
 import { leastOf, type Room } from "../topic_backpressure.ts";
 import { Backlogs } from "./backlogs.ts";
-import { Outcomes } from "./outcomes.ts";
+import { ReplyTracker } from "./reply_tracker.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
 import { FeedReader } from "./feed_reader.ts";
-import { EventPipeline } from "./event_pipeline.ts";
+import { EventProcessor } from "./event_processor.ts";
 import type { Assignment } from "./assignment.ts";
 import { Sources } from "./sources.ts";
 import { ServedRetryPolicy } from "./retry_policy.ts";
@@ -47,20 +47,20 @@ export interface ConsumerOptions {
 }
 
 const ROOM_WAIT = 200;
-/** How long the calls under way may take once the flow is to stop, and the last commit after that. */
+/** How long the calls under way may take once the flow is to stop, and the last checkpoint after that. */
 export const GRACE = 4000;
-const LAST_COMMIT = 750;
+const LAST_CHECKPOINT = 750;
 
 /**
- * A flow at work on a share of its logs, while this process holds a seat. It works in rounds: read some events, send
- * them through the steps, and commit the cursor with all that they caused. Whenever it stops, and however, the store
- * describes the end of a round, and the next consumer starts from there.
+ * Runs a flow on its assigned partitions, while this process holds a member lease. It works in rounds: read some events,
+ * send them through the steps, and take a checkpoint that moves the cursor past them. Whenever it stops, and however, the
+ * store describes the end of a round, and the next consumer starts from there.
  */
 export class Consumer {
   /** It has recovered, and is taking events. */
   isReady = false;
   readonly #retryPolicy: ServedRetryPolicy;
-  readonly #outcomes: Outcomes;
+  readonly #replies: ReplyTracker;
   readonly #mutex = new Mutex();
   /** Gives up the round at hand. */
   readonly #failure = new AbortController();
@@ -69,9 +69,9 @@ export class Consumer {
   readonly #stopTimers: (() => void)[] = [];
   /** By the trigger of a topic, or else for the flow's own log: why it is not being read. */
   readonly #holds = new Map<string | undefined, string>();
-  #line!: EventPipeline;
+  #processor!: EventProcessor;
   #backlogs?: Backlogs;
-  #lastTold?: string;
+  #lastLogged?: string;
 
   /** `onProgress` is called after each round, and at the start if there is nothing to do. */
   constructor(
@@ -80,8 +80,8 @@ export class Consumer {
     readonly assignment: Assignment,
     readonly onProgress: () => void,
   ) {
-    this.#outcomes = new Outcomes(options.plan, options.replyWaiters, options.observer.telemetry.secrets.mask);
-    this.#retryPolicy = new ServedRetryPolicy(options.plan.steps, this.#outcomes, options.observer);
+    this.#replies = new ReplyTracker(options.plan, options.replyWaiters, options.observer.telemetry.secrets.mask);
+    this.#retryPolicy = new ServedRetryPolicy(options.plan.steps, this.#replies, options.observer);
     this.#failure.signal.addEventListener("abort", () => {
       this.#halt.abort();
       for (const cancel of this.#stopTimers) cancel();
@@ -94,7 +94,7 @@ export class Consumer {
     return this.#retryPolicy.outages.entries().next().value ?? this.#backlogs?.outage;
   }
 
-  /** The full topic or backlog for whose sake it takes in no events. */
+  /** The full topic or backlog that keeps it from reading events. */
   get heldBy(): string | undefined {
     return this.#holds.values().next().value;
   }
@@ -120,50 +120,50 @@ export class Consumer {
     for (const backlog of backlogs()) backlog.stop();
     this.#stopTimers.push(
       systemClock.at(Date.now() + grace, () => backlogs().forEach((backlog) => backlog.cutOff())),
-      systemClock.at(Date.now() + grace + LAST_COMMIT, leave),
+      systemClock.at(Date.now() + grace + LAST_CHECKPOINT, leave),
     );
     this.#retryPolicy.onHold = leave;
     if (!this.isAnswering) leave();
   }
 
-  /** Rejects if a step or a commit fails, or the lease is lost. */
+  /** Rejects if a step or a checkpoint fails, or the lease is lost. */
   async run(): Promise<void> {
-    const { signal } = this.#failure, line = this.#line = await this.#build();
-    using _watched = this.options.observer.attach(line.pipeline.nodes);
+    const { signal } = this.#failure, processor = this.#processor = await this.#build();
+    using _watched = this.options.observer.attach(processor.pipeline.nodes);
     const failed = new Promise((resolve) => signal.addEventListener("abort", resolve));
     try {
       // A step may be stuck in a call, and a failure must not wait for it.
-      if (!signal.aborted) await Promise.race([this.#work(line), failed]);
+      if (!signal.aborted) await Promise.race([this.#work(processor), failed]);
     } catch (error) {
       this.#failure.abort(error);
     }
     const { aborted, reason } = signal;
-    await line.close(!aborted);
+    await processor.close(!aborted);
     if (aborted && reason !== LEFT_FOR_LATER) throw reason;
   }
 
-  async #build(): Promise<EventPipeline> {
+  async #build(): Promise<EventProcessor> {
     const { registry, folder, clock, log, observer } = this.options, { lease } = this;
     const limits = new TimeLimits(this.options.plan);
     const steps = this.options.plan.steps.map((step) =>
       step.trigger ? { ...step, when: undefined } : { ...step, timeout: step.timeout ?? limits.longestCallOf(step) }
     );
     const plan = { ...this.options.plan, steps };
-    const runId = newRunId(clock), outcomes = this.#outcomes;
+    const runId = newRunId(clock), replies = this.#replies;
     const checkpoints = await DurableCheckpoints.recover({ ...this.options, lease, plan, scope: "serve", runId });
     checkpoints.onAppended = this.options.onAppended;
     const host: Host = {
       mode: "serve",
-      serving: outcomes,
+      serving: replies,
       clock,
       log,
       dataFolder: folder,
       baseUrl: this.options.baseUrl,
       get cause() {
-        return outcomes.cause;
+        return replies.cause;
       },
-      reply: (provenance, reply) => outcomes.reply(provenance, reply),
-      mask: outcomes.mask,
+      reply: (provenance, reply) => replies.reply(provenance, reply),
+      mask: replies.mask,
       collect() {},
     };
     const coordinator = await CheckpointCoordinator.create(plan, {
@@ -173,50 +173,52 @@ export class Consumer {
       checkpoints,
       retryPolicy: this.#retryPolicy,
       controller: this.#failure,
-      onBarrier: (barrier) => this.#line.onBarrier(barrier),
-      onTimer: () => this.#inTurn(() => this.#line.commit()),
+      onBarrier: (barrier) => this.#processor.onBarrier(barrier),
+      onTimer: () => this.#exclusively(() => this.#processor.checkpoint()),
     });
-    return new EventPipeline(coordinator, checkpoints, outcomes, this.assignment, observer, limits);
+    return new EventProcessor(coordinator, checkpoints, replies, this.assignment, observer, limits);
   }
 
-  async #work(line: EventPipeline): Promise<void> {
-    const { plan, store, feeds, memberships } = this.options, { pipeline, redelivery } = line, { assignment } = this;
-    const { signal } = this.#halt, inTurn = (work: () => Promise<void>) => this.#inTurn(work);
+  async #work(processor: EventProcessor): Promise<void> {
+    const { plan, store, feeds, memberships } = this.options,
+      { pipeline, redelivery } = processor,
+      { assignment } = this;
+    const { signal } = this.#halt, exclusively = (work: () => Promise<void>) => this.#exclusively(work);
     const halted = new Promise((resolve) => signal.addEventListener("abort", resolve));
     const unlessHalted = async (work: () => Promise<void>) => signal.aborted || await Promise.race([work(), halted]);
-    const sources = new Sources(line, async (work) => {
+    const sources = new Sources(processor, async (work) => {
       // Until it is ready it reads no topic, and so might wait for itself.
       await this.#untilRoom(undefined, this.isReady);
-      await inTurn(work);
+      await exclusively(work);
     });
-    const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, line.limits);
-    await line.open(plan, memberships);
+    const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, processor.limits);
+    await processor.open(plan, memberships);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
-    const draining = backlogs.run(signal, inTurn);
+    const draining = backlogs.run(signal, exclusively);
     await unlessHalted(() => sources.readOthers());
     redelivery.holdsEvents = signal.aborted;
-    await inTurn(() => line.releaseKeys());
+    await exclusively(() => processor.releaseKeys());
     this.isReady = true;
     pipeline.startTimers();
     sources.startEndless();
-    const portion = assignment.isWhole ? undefined : assignment;
+    const ownership = assignment.isWhole ? undefined : assignment;
     const scheduler = new RedeliveryScheduler(redelivery, {
-      inTurn,
+      exclusively,
       cutOff: (envelopes) => backlogs.cutOff(envelopes, GRACE),
-      portion,
+      ownership,
     });
-    line.checkpoints.onParked = (parked) => scheduler.noteParked(parked);
+    processor.checkpoints.onParked = (parked) => scheduler.noteParked(parked);
     const followed = assignment.partitions.size > 0 ? feeds : [];
     const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
     if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
     const untilRoom = ({ trigger }: Feed) => this.#untilRoom(trigger, trigger === undefined);
-    const reader = { options: this.options, line, signal, inTurn, untilRoom, onProgress: this.onProgress };
+    const reader = { options: this.options, processor, signal, exclusively, untilRoom, onProgress: this.onProgress };
     if (!signal.aborted) {
       await Promise.all([scheduler.run(signal), ...followed.map((feed) => new FeedReader(feed, reader).run())]);
     }
     await draining;
-    await this.#mutex.run(() => this.#committing(() => backlogs.finish()));
+    await this.#mutex.run(() => this.#withCheckpoint(() => backlogs.finish()));
   }
 
   /**
@@ -236,22 +238,23 @@ export class Consumer {
       this.#holds.set(trigger, obstacle);
       const message = `${obstacle}; the flow holds until there is room`;
       // Behind a slow reader it holds again and again.
-      if (message !== this.#lastTold) log({ level: "warn", flow: plan.name, message: this.#lastTold = message });
+      if (message !== this.#lastLogged) log({ level: "warn", flow: plan.name, message: this.#lastLogged = message });
       await rest(systemClock, ROOM_WAIT, signal);
     }
     return 0;
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    return this.#mutex.run(() => this.#halt.signal.aborted ? undefined : this.#committing(work));
+  /** Does the work between two rounds, or not at all once the flow is stopping. */
+  #exclusively(work: () => Promise<void>): Promise<void> {
+    return this.#mutex.run(() => this.#halt.signal.aborted ? undefined : this.#withCheckpoint(work));
   }
 
-  async #committing(work: () => Promise<void>): Promise<void> {
+  async #withCheckpoint(work: () => Promise<void>): Promise<void> {
     try {
       await work();
-      while (this.#line.isDirty) await this.#line.commit();
+      while (this.#processor.isDirty) await this.#processor.checkpoint();
     } catch (error) {
-      // No later commit may cover half a round.
+      // No later checkpoint may cover half a round.
       this.#failure.abort(error);
     } finally {
       this.options.observer.end();

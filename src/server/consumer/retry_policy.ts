@@ -6,15 +6,15 @@ import { backoffOf, retrying, withinTimeout } from "../../engine/attempt.ts";
 import type { Node, RetryPolicy } from "../../engine/node.ts";
 import { triggerOf } from "../keys.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
-import { outageWait } from "./breaker.ts";
-import type { Outcomes } from "./outcomes.ts";
+import { outageWait } from "./circuit_breaker.ts";
+import type { ReplyTracker } from "./reply_tracker.ts";
 
 const DEFAULT_RETRY: Retry = { max: 2, backoff: 1000, factor: 2, on: ["timeout", "io"] };
 /** Unlike an expression, a script that throws may well do otherwise next time. */
 const SCRIPT_RETRY: Retry = { ...DEFAULT_RETRY, on: [...DEFAULT_RETRY.on, "data"] };
 
 /**
- * A failed record is parked until its next try, so it holds up no other. Work that has no record to store, such as a
+ * Decides the retries of a served flow. A failed record is parked until its next try, so it holds up no other. Work that has no record to store, such as a
  * source's, waits where it is for an outage to end.
  */
 export class ServedRetryPolicy implements RetryPolicy {
@@ -24,7 +24,7 @@ export class ServedRetryPolicy implements RetryPolicy {
   readonly outages = new Map<string, string>();
   readonly #triggers: Map<string, PlanStep>;
 
-  constructor(steps: readonly PlanStep[], readonly outcomes: Outcomes, readonly observer: FlowObserver) {
+  constructor(steps: readonly PlanStep[], readonly replies: ReplyTracker, readonly observer: FlowObserver) {
     this.#triggers = new Map(steps.filter(({ trigger }) => trigger).map((step) => [step.id, step]));
   }
 
@@ -51,14 +51,14 @@ export class ServedRetryPolicy implements RetryPolicy {
   }
 
   retryAt(node: Node, error: RecordError, attempts: number, provenance: Provenance): number | undefined {
-    const isFinal = node.inputs.length === 0 || this.outcomes.awaitsReplyFrom(node, provenance);
+    const isFinal = node.inputs.length === 0 || this.replies.awaitsReplyFrom(node, provenance);
     const trigger = this.#triggers.get(triggerOf(eventOf(provenance) ?? "", node.context.plan));
     const retry = node.step.retry ?? trigger?.retry ?? defaultRetry(node.step),
       isOutage = error.outage && !node.backlog;
     const wait = isFinal ? undefined : isOutage ? outageWait(error, attempts) : backoffOf(retry, error, attempts);
     this.observer.failed(node, provenance, error, wait !== undefined);
     if (wait !== undefined) return node.context.host.clock.now() + wait;
-    if (node.step.errorsTo === undefined) this.outcomes.failed(provenance, node, error);
+    if (node.step.errorsTo === undefined) this.replies.failed(provenance, node, error);
   }
 }
 

@@ -2,12 +2,12 @@ import type { Source } from "../../contracts/source.ts";
 import { Feeder, sideDepth } from "../../engine/feed.ts";
 import type { Node } from "../../engine/node.ts";
 import { spawnThread } from "../../runtime/thread.ts";
-import type { EventPipeline } from "./event_pipeline.ts";
+import type { EventProcessor } from "./event_processor.ts";
 import { tablesOf } from "./assignment.ts";
 
 /**
  * The sources of a served flow that are no triggers. A lookup table is read whole at every start. Any other source
- * carries on from its last commit, so a file is read once; all that it gives counts as one event, and so does each
+ * carries on from its last checkpoint, so a file is read once; all that it gives counts as one event, and so does each
  * piece of a source that never ends.
  */
 export class Sources {
@@ -15,20 +15,23 @@ export class Sources {
   readonly #nodes: Node[];
   readonly #tables: Set<string>;
 
-  /** `inTurn` does the work between two rounds, or not at all once the flow is stopping. */
-  constructor(readonly line: EventPipeline, readonly inTurn: (work: () => Promise<void>) => Promise<void>) {
-    const { coordinator, pipeline } = line;
+  /** `exclusively` does the work between two rounds, or not at all once the flow is stopping. */
+  constructor(readonly processor: EventProcessor, readonly exclusively: (work: () => Promise<void>) => Promise<void>) {
+    const { coordinator, pipeline } = processor;
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
     const tables = this.#tables = tablesOf(pipeline.options.plan);
     this.#feeder = new Feeder(pipeline, {
       threadsFor: () => ({ count: 1, spawn: spawnThread }),
       admit: (intake) => {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
-        return inTurn(async () => {
+        return exclusively(async () => {
           const isEvent = isEndless(intake.source);
-          if (isEvent) line.begin("whole");
-          else line.begin("long", `:${intake.source.id}`);
-          await Promise.all([pipeline.send(intake), pipeline.flush(isEvent ? line.barrier() : coordinator.barrier())]);
+          if (isEvent) processor.begin("whole");
+          else processor.begin("long", `:${intake.source.id}`);
+          await Promise.all([
+            pipeline.send(intake),
+            pipeline.flush(isEvent ? processor.barrier() : coordinator.barrier()),
+          ]);
         });
       },
     });
@@ -37,15 +40,17 @@ export class Sources {
   async readTables(): Promise<void> {
     for (const source of this.#finite(true)) {
       await this.#feed(source);
-      await this.line.pipeline.end(source);
+      await this.processor.pipeline.end(source);
     }
   }
 
   async readOthers(): Promise<void> {
-    const { line } = this;
+    const { processor } = this;
     for (const source of this.#finite(false)) {
       await this.#feed(source);
-      await this.inTurn(() => (line.begin("long", `:${source.id}`), line.pipeline.flush(line.barrier())));
+      await this.exclusively(
+        () => (processor.begin("long", `:${source.id}`), processor.pipeline.flush(processor.barrier())),
+      );
     }
   }
 

@@ -6,7 +6,7 @@ import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import { triggerOf } from "../keys.ts";
 import { leadsToReply, stepsFrom } from "./reach.ts";
 
-/** Events end without a word, so the oldest are forgotten. */
+/** Nothing tells this class that an event is done, so it forgets the oldest. */
 const MOST_EVENTS = 10_000;
 
 /** The `timeout` of triggers, which limits the time that calls and scripts spend on each of their events. */

@@ -17,15 +17,15 @@ import type { Assignment } from "./assignment.ts";
 
 /** Where the events of a round come from. */
 export interface Origin {
-  /** That which follows the topic. Events of the flow's own log each name theirs. */
+  /** The trigger that reads the topic. Events of the flow's own log each name theirs. */
   trigger?: string;
   /** Only the records whose `order_by` keys lie in these partitions are to be taken. */
   keysIn?: ReadonlySet<number>;
 }
 
-/** Where one trigger's records enter the line: past its guards, and as its subscription wants them spaced. */
+/** Where one trigger's records enter the pipeline: past its guards, and in the order and batches that its subscription asks for. */
 export class TriggerInput {
-  /** The events of which a guard kept all records out, until the next commit takes them. */
+  /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
   readonly #reader: EventReader;
   readonly #when?: Compiled;

@@ -8,7 +8,7 @@ import type { ReplyWaiters } from "../reply_waiters.ts";
 import { triggerOf } from "../keys.ts";
 import { leadsToReply } from "./reach.ts";
 
-interface Tally {
+interface EventProgress {
   replies: unknown[];
   /** A failure on the way to the reply, which takes its place. */
   failure?: Ending;
@@ -17,52 +17,52 @@ interface Tally {
   parked: number;
 }
 
-/** Follows the events that callers wait for through the flow. It is the flow's `Host.serving`. */
-export class Outcomes {
+/** Follows the events that callers wait for through the flow, and answers each caller once a checkpoint covers its event. */
+export class ReplyTracker {
   cause: Cause = {};
-  readonly #tallies = new Map<string, Tally>();
+  readonly #events = new Map<string, EventProgress>();
   readonly #leadsToReply = new Map<string, boolean>();
 
   constructor(readonly plan: Plan, readonly replyWaiters: ReplyWaiters, readonly mask: (text: string) => string) {}
 
   /** Whether a caller waits for what the step makes of the record. Without a `respond` sink it waits for every step. */
   awaitsReplyFrom({ id }: Node, provenance: Provenance): boolean {
-    if (this.#tallyOf(provenance)?.replies.length !== 0) return false;
+    if (this.#progressOf(provenance)?.replies.length !== 0) return false;
     const leads = (step: string) => this.#leadsToReply.getOrInsertComputed(step, () => leadsToReply(step, this.plan));
     return leads(id) || !leads(triggerOf(eventOf(provenance)!, this.plan));
   }
 
   reply(provenance: Provenance, reply: unknown): void {
-    this.#tallyOf(provenance)?.replies.push(reply);
+    this.#progressOf(provenance)?.replies.push(reply);
   }
 
   failed(provenance: Provenance, node: Node, error: RecordError): void {
-    const tally = this.#tallyOf(provenance), { id: step, type } = node.step;
-    if (!tally) return;
+    const progress = this.#progressOf(provenance), { id: step, type } = node.step;
+    if (!progress) return;
     const kind = type === "assert" || type === "schema" ? "invalid" : "error";
     const ending: Ending = { is: "failed", kind, step, message: this.mask(error.message) };
-    tally[this.awaitsReplyFrom(node, provenance) ? "failure" : "otherFailure"] ??= ending;
+    progress[this.awaitsReplyFrom(node, provenance) ? "failure" : "otherFailure"] ??= ending;
   }
 
   /** `change` is 1 as a record is stored to wait, and -1 as it comes back. */
   parked(provenance: Provenance, change: number): void {
-    const tally = this.#tallyOf(provenance);
-    if (tally) tally.parked += change;
+    const progress = this.#progressOf(provenance);
+    if (progress) progress.parked += change;
   }
 
-  /** A commit covers these events. A caller whose records wait in the store, and have given no reply, waits on. */
+  /** A checkpoint covers these events. A caller whose records wait in the store, and have given no reply, waits on. */
   committed(ids: Iterable<string>): void {
-    for (const id of ids) if (this.replyWaiters.has(id)) this.#tallies.getOrInsert(id, { replies: [], parked: 0 });
-    for (const [id, { replies, failure, otherFailure, parked }] of this.#tallies) {
+    for (const id of ids) if (this.replyWaiters.has(id)) this.#events.getOrInsert(id, { replies: [], parked: 0 });
+    for (const [id, { replies, failure, otherFailure, parked }] of this.#events) {
       if (!failure && replies.length === 0 && parked > 0 && this.replyWaiters.has(id)) continue;
       const ending: Ending = replies.length > 0 ? { is: "replied", replies } : otherFailure ?? { is: "filtered" };
       this.replyWaiters.end(id, failure ?? ending);
-      this.#tallies.delete(id);
+      this.#events.delete(id);
     }
   }
 
-  #tallyOf(provenance: Provenance): Tally | undefined {
+  #progressOf(provenance: Provenance): EventProgress | undefined {
     const id = this.replyWaiters.size > 0 ? eventOf(provenance) : undefined;
-    if (id !== undefined && this.replyWaiters.has(id)) return this.#tallies.getOrInsert(id, { replies: [], parked: 0 });
+    if (id !== undefined && this.replyWaiters.has(id)) return this.#events.getOrInsert(id, { replies: [], parked: 0 });
   }
 }

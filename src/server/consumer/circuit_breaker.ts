@@ -25,7 +25,7 @@ export interface Outage {
  * can't deal with one record. So after the first record of the backlog has failed again, one of the others is tried.
  * A record is at fault if it fails both before and after another gets through.
  */
-export class Breaker {
+export class CircuitBreaker {
   outage?: Outage;
   /** How many jobs have got a record through. */
   #successes = 0;

@@ -15,7 +15,7 @@ import { eventId, localId } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
 import { writeAdvance } from "./cursors.ts";
-import type { Outcomes } from "./outcomes.ts";
+import type { ReplyTracker } from "./reply_tracker.ts";
 import { type Origin, TriggerInput } from "./trigger_input.ts";
 import { block, blockedKeys, nextBehind, unblock } from "./key_order.ts";
 import type { Assignment } from "./assignment.ts";
@@ -23,9 +23,9 @@ import type { TimeLimits } from "./time_limits.ts";
 
 const DEAD_LETTERS_TOLD = 5;
 
-/** Sends events and returning records through a flow, and commits them. Its caller makes one call at a time. */
-export class EventPipeline implements RoundHooks {
-  /** Something has been through the steps that no commit covers yet. */
+/** Sends events and redelivered records through a flow, each round with a checkpoint. Its caller makes one call at a time. */
+export class EventProcessor implements RoundHooks {
+  /** Something has been through the steps that no checkpoint covers yet. */
   isDirty = false;
   readonly pipeline: Pipeline;
   readonly redelivery: Redelivery;
@@ -39,7 +39,7 @@ export class EventPipeline implements RoundHooks {
   constructor(
     readonly coordinator: CheckpointCoordinator,
     readonly checkpoints: DurableCheckpoints,
-    readonly outcomes: Outcomes,
+    readonly replies: ReplyTracker,
     readonly assignment: Assignment,
     readonly observer: FlowObserver,
     readonly limits: TimeLimits,
@@ -77,7 +77,7 @@ export class EventPipeline implements RoundHooks {
 
   onBarrier(barrier: Barrier): void {
     for (const { provenance, error, backlog } of barrier.parked) {
-      this.outcomes.parked(provenance, 1);
+      this.replies.parked(provenance, 1);
       const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
       if (!(error || backlog) || !trigger || order === undefined || !this.assignment.ownsKey(trigger.id, order)) {
         continue;
@@ -85,7 +85,7 @@ export class EventPipeline implements RoundHooks {
       block(trigger, this.#lastBlocked = order);
     }
     this.isDirty = !barrier.snapshots;
-    this.#tellOfDeadLetters(barrier);
+    this.#logDeadLetters(barrier);
   }
 
   /** Says what the records are that are sent from now on. Without an id they belong to no event of a trigger. */
@@ -93,36 +93,36 @@ export class EventPipeline implements RoundHooks {
     this.#events?.begin(kind, id);
   }
 
-  /** A commit that ends the event at hand. */
+  /** A checkpoint barrier that ends the event at hand. */
   barrier(): Barrier {
     return Object.assign(this.coordinator.barrier(), { endsEvent: true });
   }
 
-  /** The changes move the cursor past the events. */
+  /** One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. */
   async take(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
     const { trigger } = origin, barrier = this.barrier(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
-    this.outcomes.cause = { hops, trace: events.length > 0 && isEcho(events[0]) ? ECHO_TRACE : undefined };
+    this.replies.cause = { hops, trace: events.length > 0 && isEcho(events[0]) ? ECHO_TRACE : undefined };
     this.begin("whole");
     for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
       const input = this.#inputs.get(id);
       if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
       else if (!isOneByOne) await input.admit(input.read(run, origin));
       else for (const event of run) await this.#takeAlone(input, event, origin);
-      if (this.outcomes.replyWaiters.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
+      if (this.replies.replyWaiters.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
     }
     this.#noteGuarded(barrier.outcomes);
     barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
     await this.pipeline.flush(barrier);
-    this.outcomes.committed(ids);
+    this.replies.committed(ids);
   }
 
   async before(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void> {
     this.observer.resume(envelopes);
     for (const { provenance } of envelopes) {
       if (category === "dead") this.limits.reset(provenance);
-      else this.outcomes.parked(provenance, -1);
+      else this.replies.parked(provenance, -1);
     }
     for (const [id, letters] of Map.groupBy(envelopes.filter(({ error }) => error), ({ step }) => step)) {
       await this.#inputs.get(id)?.admit({ batch: batchOf(letters) }, true);
@@ -131,7 +131,7 @@ export class EventPipeline implements RoundHooks {
   }
 
   async after(envelopes: Stored[]): Promise<void> {
-    this.outcomes.committed([]);
+    this.replies.committed([]);
     const keys = new Map(envelopes.map(({ provenance: { order, source } }) => [order, source]));
     for (const [key, trigger] of keys) if (key !== undefined) await this.#release(trigger, key);
   }
@@ -141,16 +141,16 @@ export class EventPipeline implements RoundHooks {
     for (const [id, { node }] of this.#inputs) for (const key of blockedKeys(node)) await this.#release(id, key);
   }
 
-  /** What the steps' timers emit meanwhile counts as one event. */
-  async commit(): Promise<void> {
+  /** A round without events. What the steps' timers emit in it counts as one event. */
+  async checkpoint(): Promise<void> {
     this.begin(this.redelivery.holdsEvents ? "resumed" : "whole");
     await this.pipeline.flush(this.barrier());
-    this.outcomes.committed([]);
+    this.replies.committed([]);
   }
 
   async #takeAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
     this.begin("whole", localId(input.node.id, event.position));
-    this.outcomes.cause = { hops: event.hops, trace: event.trace };
+    this.replies.cause = { hops: event.hops, trace: event.trace };
     await input.admit(input.read([event], origin));
     await this.pipeline.flush(Object.assign(new Barrier(), { endsEvent: true }));
     this.begin("whole");
@@ -168,7 +168,7 @@ export class EventPipeline implements RoundHooks {
       this.#lastBlocked = undefined;
       for (const each of held) {
         if (this.#lastBlocked === key) break;
-        this.outcomes.parked(each.provenance, -1);
+        this.replies.parked(each.provenance, -1);
         await input.enter(batchOf([each]), true);
         entered.push(each);
       }
@@ -181,7 +181,7 @@ export class EventPipeline implements RoundHooks {
     }
   }
 
-  #tellOfDeadLetters({ deadLetters }: Barrier): void {
+  #logDeadLetters({ deadLetters }: Barrier): void {
     const { flow, telemetry: { log } } = this.observer, untold = deadLetters.length - DEAD_LETTERS_TOLD;
     for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
       const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;

@@ -4,7 +4,7 @@ import { BatchBuilder } from "./plain.ts";
 const BATCH_SIZE = 2048;
 
 /** Gathers records that come one at a time into batches: whatever came within one turn of the event loop. */
-export class Inbox {
+export class InputBatcher {
   #waiting = new BatchBuilder();
   #isClosed = false;
   #failure?: { reason: unknown };
