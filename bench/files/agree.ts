@@ -1,4 +1,4 @@
-import { shell } from "../measure.ts";
+import { shell, WORK } from "../measure.ts";
 import type { Result } from "./jobs.ts";
 import { duckdb, duckdbScan } from "./peers.ts";
 
@@ -13,7 +13,10 @@ export function assertAgree(paths: string[], results: Result[], ordered: Result[
     return `select count(*), ${results.map((result) => `sum(hash(${comparable(result)}))`)},
       sum(hash(${results.map(comparable)})) ${position} from (${rows})`;
   });
-  const digests = shell(duckdb(queries.join(";"))).trim().split("\n").map((line) => line.split(","));
+  // DuckDB numbers rows on one thread, so the files are read side by side.
+  const starts = queries.map((query, index) => `${duckdb(query)} > digest${index} & ids+=($!);`);
+  shell(`${starts.join(" ")} for id in "\${ids[@]}"; do wait $id || exit; done`);
+  const digests = paths.map((_, index) => Deno.readTextFileSync(`${WORK}/digest${index}`).trim().split(","));
   const parts = ["the number of rows", ...results.map(({ name }) => `column ${name}`), "their rows", "their order"];
   digests.forEach((digest, index) => {
     const part = digest.findIndex((value, at) => value !== digests[0][at]);

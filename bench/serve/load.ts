@@ -10,6 +10,8 @@ export interface Load {
   p50: number;
   p99: number;
   megabytes: number;
+  /** Of all the server's threads, for each request. */
+  cpuMicroseconds: number;
 }
 
 /** The request that a load repeats. */
@@ -30,7 +32,7 @@ export async function load(
   seconds: number,
   { body, headers, records = 1, isKeyed }: Post = { body: SMALL },
 ): Promise<Load> {
-  const countLines = lineCounter(`${folder}/events.jsonl`), before = countLines();
+  const countLines = lineCounter(`${folder}/events.jsonl`), before = countLines(), cpuBefore = server.cpuSeconds();
   writeFileSync(`${folder}/body`, body);
   const connections = body.length > 2 ** 22 ? 2 : body.length > 2 ** 16 ? 8 : 64;
   const args = [
@@ -49,7 +51,8 @@ export async function load(
     return countLines() - before >= summary.requests * records;
   });
   const linesPerSecond = summary.requests * records / (summary.seconds + lag / 1000);
-  return { linesPerSecond, p50: summary.p50, p99: summary.p99, megabytes };
+  const cpuMicroseconds = 1e6 * (server.cpuSeconds() - cpuBefore) / summary.requests;
+  return { linesPerSecond, p50: summary.p50, p99: summary.p99, megabytes, cpuMicroseconds };
 }
 
 /** The milliseconds that requests take when each finds the server at rest, in order of size. */

@@ -1,7 +1,7 @@
 // The same job on Sohara and on Node-RED: take a webhook, set a field, append the record to a file.
 import { existsSync, rmSync } from "node:fs";
 import { freePort } from "../../tests/support/ports.ts";
-import { DATA, shell } from "../measure.ts";
+import { DATA, quote, shell } from "../measure.ts";
 import { serve, ServerProcess } from "./process.ts";
 
 export interface Peer extends AsyncDisposable {
@@ -25,6 +25,8 @@ export function flow(trigger: string, ...steps: string[]): string {
 }
 
 export const HOOK = "id: hook, type: http, path: /webhook";
+
+export const REPLY = flow(HOOK, TAG, WRITE, "{ type: respond, body: { id: id } }");
 
 const NODE_RED_FLOW = [
   { id: "tab", type: "tab" },
@@ -61,7 +63,6 @@ const NODE_RED_SETTINGS = {
 
 /** A new folder on the disk that is being measured. */
 export function folderWith(files: Record<string, string>): string {
-  Deno.mkdirSync(DATA, { recursive: true });
   const folder = Deno.makeTempDirSync({ dir: DATA, prefix: "serve-" });
   for (const [name, text] of Object.entries(files)) Deno.writeTextFileSync(`${folder}/${name}`, text);
   return folder;
@@ -81,7 +82,7 @@ export function startNodeRed(): Promise<Peer> {
     "settings.js": `module.exports = ${JSON.stringify(NODE_RED_SETTINGS)};`,
   });
   const program = `${DATA}/node-red/node_modules/node-red/red.js`;
-  if (!existsSync(program)) shell(`npm install --prefix node-red --no-audit --no-fund ${NODE_RED}`);
+  if (!existsSync(program)) shell(`npm install --prefix ${quote(DATA)}/node-red --no-audit --no-fund ${NODE_RED}`);
   const args = [program, "--userDir", folder, "--settings", `${folder}/settings.js`, "--no-telemetry"];
   const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
   const server = new ServerProcess(new Deno.Command("node", { args, cwd: folder, ...streams }).spawn());

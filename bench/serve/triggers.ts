@@ -56,7 +56,6 @@ const signed = (body: string): Post => ({
 
 const SPLIT = flow(HOOK, "{ type: split, by: $ }", TAG, WRITE);
 const SIGNED = flow(`${HOOK}, auth: { hmac: { scheme: github, secret: ${SECRET} } }`, TAG, WRITE);
-const REPLY = flow(HOOK, TAG, WRITE, "{ type: respond, body: { id: id } }");
 
 /** `isShared`: Node-RED gets the same requests. */
 const REQUESTS: { name: string; post(): Post; flow?: string; isShared?: true }[] = [
@@ -74,8 +73,6 @@ const REQUESTS: { name: string; post(): Post; flow?: string; isShared?: true }[]
   { name: "gzip, 90 B", post: () => gzipped({ body: SMALL }), isShared: true },
   { name: "gzip, 1 MB of JSON Lines", post: () => gzipped(jsonLines(MB)) },
   { name: "signed, 90 B", post: () => signed(SMALL), flow: SIGNED },
-  { name: "with a reply, 90 B", post: () => ({ body: SMALL }), flow: REPLY },
-  { name: "with idempotency keys, 90 B", post: () => ({ body: SMALL, isKeyed: true }) },
 ];
 
 const FIRST = "type: queue, topic: first";
