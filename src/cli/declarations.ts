@@ -1,8 +1,7 @@
+import { FORMATS, namesOf, READABLE_FORMATS } from "../formats/mod.ts";
 import { DATA_FLAG, FLOW, FLOWS, JSON_FLAG, param, QUIET_FLAG, required, SET, VAR } from "./command.ts";
 
 // These declarations load at every start, so they import nothing heavy.
-
-const FORMATS = ["csv", "tsv", "json", "jsonl", "text", "parquet"];
 
 export const INIT = {
   name: "init",
@@ -22,8 +21,8 @@ export const RUN = {
     files: param.list("FILE", "Input for a flow with no source", { completes: "file" }),
   },
   flags: {
-    from: param.choice("FORMAT", FORMATS, "Read the input as"),
-    to: param.choice("FORMAT", [...FORMATS, "table"], "Write the output as"),
+    from: param.choice("FORMAT", namesOf(READABLE_FORMATS), "Read the input as"),
+    to: param.choice("FORMAT", namesOf(FORMATS), "Write the output as"),
     output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
     var: VAR,
     set: SET,

@@ -4,6 +4,7 @@ import type { Databases } from "./database.ts";
 import type { OptionFields } from "./options.ts";
 import type { StepStore } from "./transaction.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
+import type { FileStorage } from "./storage.ts";
 import type { StepState } from "./state.ts";
 import type { Fields, Value } from "../data/value.ts";
 
@@ -58,6 +59,8 @@ export interface Host {
   readonly mask: (text: string) => string;
   /** Takes the place of the real databases. A dry run sets it. */
   databases?: Databases;
+  /** Gives what a sink writes to in place of the real storage. A dry run sets it. */
+  outputStorage?(real: FileStorage, step: string): FileStorage;
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */

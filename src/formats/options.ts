@@ -1,11 +1,14 @@
 import { SoharaError } from "../util/errors.ts";
 import { type Checked, opt, type Option } from "../contracts/options.ts";
 import type { CsvColumn } from "./csv/typing.ts";
+import { FORMATS } from "./mod.ts";
 
 const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
 export type Compression = typeof COMPRESSIONS[number];
 
-const compression = opt.choice(COMPRESSIONS, "By default, `.gz` means gzip and `.zst` means zstd.").optional();
+const BY_NAME = "By default, `.gz` means gzip and `.zst` means zstd.";
+
+const compression = opt.choice(COMPRESSIONS, BY_NAME).optional();
 
 function delimiter(description: string): Option<string | undefined> {
   return opt.text(description).refine((text) => {
@@ -66,7 +69,7 @@ export const readOptions = {
 };
 
 export type ReadOptions = Partial<Checked<typeof readOptions>> & {
-  /** Not the user's: the columns of all the files that a source reads. */
+  /** The columns of all the files that a source reads. The source sets this; it is no option. */
   allColumns?: CsvColumn[];
 };
 
@@ -74,7 +77,10 @@ export type ReadOptions = Partial<Checked<typeof readOptions>> & {
 export const writeOptions = {
   compression: opt.choice(
     COMPRESSIONS,
-    "By default, `.gz` means gzip and `.zst` means zstd. For Parquet it is that of the pages, and Snappy by default.",
+    FORMATS.reduce(
+      (text, { title, innerCompression: inner }) => inner ? `${text} For ${title} it is ${inner}.` : text,
+      BY_NAME,
+    ),
   ).optional(),
   delimiter: delimiter("CSV: the field separator."),
   decimal: opt.choice([".", ","], "CSV: the decimal mark. By default a point, or that of the file appended to.")

@@ -3,6 +3,7 @@
 
 import { SoharaError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
+import { FORMATS, namesOf, WHOLE_FILE_FORMATS } from "./mod.ts";
 import type { WriteOptions } from "./options.ts";
 
 interface Unsupported {
@@ -18,7 +19,7 @@ interface Unsupported {
   toWrite?: string;
 }
 
-const packing = (name: string, extensions: string, opening?: RegExp): Unsupported => ({
+const compressedWith = (name: string, extensions: string, opening?: RegExp): Unsupported => ({
   what: `compressed with ${name}`,
   extensions,
   opening,
@@ -27,20 +28,20 @@ const packing = (name: string, extensions: string, opening?: RegExp): Unsupporte
 });
 
 /** These wrap another format, so no `format` makes them right. */
-const PACKINGS: Unsupported[] = [
-  packing("bzip2", "bz2 bz bzip2", /^BZh[1-9](1AY&SY|\x17rE8P)/),
-  packing("xz", "xz lzma", /^\xfd7zXZ/),
-  packing("LZ4", "lz4", /^\x04"M\x18/),
-  packing("lzip", "lz", /^LZIP\x01/),
-  packing("lzop", "lzo", /^\x89LZO/),
-  packing("Brotli", "br brotli"),
-  packing("Snappy", "sz", /^\xff\x06\0\0sNaPpY/),
-  packing("compress", "z", /^\x1f\x9d/),
-  packing("zlib", "zz zlib deflate"),
-  { ...packing("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/), what: "a tar archive" },
-  { ...packing("zip", "zip"), what: "a zip archive" },
-  { ...packing("7z", "7z", /^7z\xbc\xaf/), what: "a 7z archive" },
-  { ...packing("RAR", "rar", /^Rar!\x1a/), what: "a RAR archive" },
+const WRAPPERS: Unsupported[] = [
+  compressedWith("bzip2", "bz2 bz bzip2", /^BZh[1-9](1AY&SY|\x17rE8P)/),
+  compressedWith("xz", "xz lzma", /^\xfd7zXZ/),
+  compressedWith("LZ4", "lz4", /^\x04"M\x18/),
+  compressedWith("lzip", "lz", /^LZIP\x01/),
+  compressedWith("lzop", "lzo", /^\x89LZO/),
+  compressedWith("Brotli", "br brotli"),
+  compressedWith("Snappy", "sz", /^\xff\x06\0\0sNaPpY/),
+  compressedWith("compress", "z", /^\x1f\x9d/),
+  compressedWith("zlib", "zz zlib deflate"),
+  { ...compressedWith("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/), what: "a tar archive" },
+  { ...compressedWith("zip", "zip"), what: "a zip archive" },
+  { ...compressedWith("7z", "7z", /^7z\xbc\xaf/), what: "a 7z archive" },
+  { ...compressedWith("RAR", "rar", /^Rar!\x1a/), what: "a RAR archive" },
   { what: "encrypted", extensions: "gpg pgp age enc", toRead: "decrypt it first", toWrite: "encrypt it afterwards" },
 ];
 
@@ -100,7 +101,7 @@ const TEXTUAL: Unsupported[] = [
 ];
 
 /** Names that promise a form of text which Sohara writes only when it is asked to. It reads them by their contents. */
-const UNCHOSEN: Unsupported[] = [
+const NEEDING_FORMAT: Unsupported[] = [
   { what: "delimited text", extensions: "psv ssv dsv", toWrite: "set `format: csv` and a `delimiter`" },
   { what: "one JSON document", extensions: "geojson json5 jsonc", toWrite: "set `format: json` for an array" },
 ];
@@ -109,10 +110,10 @@ const UNCHOSEN: Unsupported[] = [
 const MISLABELLED: [opening: RegExp, problem: string][] = [
   [/^\x1f\x8b/, "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
   [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
-  [
-    /^PAR1\x15/,
-    "is Parquet; set `format: parquet` or `--from parquet`, or save it as a .parquet file for a source of its own",
-  ],
+  ...FORMATS.flatMap(({ magic, name, title, extensions }): [RegExp, string][] => {
+    const fix = `set \`format: ${name}\` or \`--from ${name}\`, or save it as a .${extensions[0]} file`;
+    return magic ? [[magic, `is ${title}; ${fix} for a source of its own`]] : [];
+  }),
   [/^(([^\0]\0){4}|(\0[^\0]){4})/, "is not UTF-8; if it is UTF-16, set `encoding` to utf-16le or utf-16be"],
 ];
 
@@ -126,9 +127,16 @@ const LOG_LINE = [
   /^\w+=("[^"]*"|\S*) \w+=/,
 ];
 
-const TABLES = ["csv", "tsv", "parquet"];
+const TABLES = namesOf(FORMATS.filter((format) => format.isDelimited || format.wholeFileReader));
+/** Each of these is the name of its format too. */
+const USUAL_ENDINGS = FORMATS.filter(({ name, extensions }) => name === extensions[0]).map(({ name }) => `.${name}`);
+const USUAL_EXPORTS = ["CSV", "JSON", ...WHOLE_FILE_FORMATS.map(({ title }) => title)];
 const OPENING_BYTES = 1024;
 const AS_LINES = "to read its lines, set `format: text` or `--from text`";
+
+function anyOf(choices: string[]): string {
+  return `${choices.slice(0, -1).join(", ")} or ${choices.at(-1)}`;
+}
 
 /** The parts of a file's name behind its dots, without that for a compression which Sohara has. */
 function extensionsOf(path: string): string[] {
@@ -142,10 +150,10 @@ function named(kinds: Unsupported[], path: string): Unsupported | undefined {
 
 /** Refuses a name that promises what the file would not hold. An option that the user set overrules the name. */
 export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
-  const kind = (given.compression !== "none" ? named(PACKINGS, path) : undefined) ??
-    (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...UNCHOSEN], path) : undefined);
+  const kind = (given.compression !== "none" ? named(WRAPPERS, path) : undefined) ??
+    (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...NEEDING_FORMAT], path) : undefined);
   if (!kind) return;
-  const fix = kind.toWrite ?? "end the name in .csv, .tsv, .json, .jsonl or .parquet";
+  const fix = kind.toWrite ?? `end the name in ${anyOf(USUAL_ENDINGS)}`;
   throw new SoharaError(`by its name the output is ${kind.what}, which Sohara does not write; ${fix}`);
 }
 
@@ -174,11 +182,11 @@ function problemOf(name: string, start: string, format: string | undefined): str
   const opened = (kinds: Unsupported[]) => kinds.find(({ opening }) => opening?.test(start));
   const unread = ({ what }: Unsupported) => `is ${what}, which Sohara does not read; `;
   // Many a `.xls` is text with tabs, so the name of a binary format counts only for bytes that are no text.
-  const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...PACKINGS, ...BINARY], name) : undefined;
+  const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...WRAPPERS, ...BINARY], name) : undefined;
   const mislabelled = MISLABELLED.find(([opening]) => opening.test(start));
   if (mislabelled && !byName) return mislabelled[1];
-  const binary = opened(PACKINGS) ?? byName ?? opened(BINARY);
-  if (binary) return unread(binary) + (binary.toRead ?? "ask for an export as CSV, JSON or Parquet");
+  const binary = opened(WRAPPERS) ?? byName ?? opened(BINARY);
+  if (binary) return unread(binary) + (binary.toRead ?? `ask for an export as ${anyOf(USUAL_EXPORTS)}`);
   if (format === "text") return undefined;
   if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
   const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));

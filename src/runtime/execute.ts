@@ -24,6 +24,7 @@ export interface RunSettings {
   clock: Clock;
   dataFolder?: string;
   databases?: Host["databases"];
+  outputStorage?: Host["outputStorage"];
   /** Interrupts the run. */
   signal?: AbortSignal;
   log(entry: LogEntry): void;
@@ -103,14 +104,24 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
 
 function hostOf(
   plan: Plan,
-  { clock, log, dataFolder, databases, threads, host }: Execution,
+  { clock, log, dataFolder, databases, outputStorage, threads, host }: Execution,
   collected: Map<string, Value[]>,
 ): Host {
   const collect = (step: string, records: Value[]) => {
     const all = collected.getOrInsert(step, []);
     for (const record of records) all.push(record);
   };
-  return { ...defaultHost(plan), clock, log, collect, dataFolder, databases, threads: threads.count, ...host };
+  return {
+    ...defaultHost(plan),
+    clock,
+    log,
+    collect,
+    dataFolder,
+    databases,
+    outputStorage,
+    threads: threads.count,
+    ...host,
+  };
 }
 
 function feederOf(pipeline: Pipeline, { threads, schedule }: Execution): Feeder {

@@ -58,7 +58,12 @@ export async function withSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const session = sessionOf(plan, options);
-  if (plan.isDryRun) session.settings.databases = (await import("../sql/dry_run.ts")).dryRunDatabases();
+  if (plan.isDryRun) {
+    const { sparingFiles } = await import("../storage/dry_run.ts");
+    session.settings.databases = (await import("../sql/dry_run.ts")).dryRunDatabases();
+    // The step "stdout" writes the file that the command line names.
+    session.settings.outputStorage = (real, step) => step === "stdout" ? real : sparingFiles(real);
+  }
   try {
     return await work(session);
   } finally {

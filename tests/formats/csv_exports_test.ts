@@ -2,8 +2,7 @@ import assert from "node:assert/strict";
 import { heap } from "../../src/bytes/arena.ts";
 import { PADDING } from "../../src/bytes/bytes.ts";
 import { chunkOf, decodeAlone, Decoder } from "../../src/formats/blocks/decoder.ts";
-import { readerOf } from "../../src/formats/mod.ts";
-import { decode, utf8 } from "../support/formats.ts";
+import { decode, readerOf, utf8 } from "../support/formats.ts";
 
 // Each export is written with a mark before every line: `H` for the header, `+` for a record and `-` for anything else.
 // It must read as its header and records alone do.

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { formatOfContents } from "../../src/formats/mod.ts";
+import { formatOfContents } from "../../src/formats/sniff.ts";
 import { convert, decode, encode, utf8 } from "../support/formats.ts";
 
 const toJsonl = (input, options) => convert("csv", "jsonl", input, options);

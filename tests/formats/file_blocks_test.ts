@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { heap } from "../../src/bytes/arena.ts";
-import { chunkedInput, openInput } from "../../src/formats/blocks/byte_input.ts";
+import { openInput } from "../../src/formats/blocks/byte_input.ts";
 import { readBlocks } from "../../src/formats/blocks/file_blocks.ts";
+import { ChunkedInput } from "../../src/storage/chunked_input.ts";
 import { scratch } from "../support/cli.ts";
 import { utf8 } from "../support/formats.ts";
 
@@ -18,7 +19,7 @@ Deno.test("reading on from a block gives the blocks of an unbroken read, with or
     const file = () => openInput(folder.path("in.csv"), "in", "none");
     const chunks = () => {
       const left = [utf8(text)];
-      return chunkedInput(() => Promise.resolve(left.pop()));
+      return new ChunkedInput(() => Promise.resolve(left.pop()));
     };
     const whole = await blocksOf(await file(), 0);
     assert.equal(whole.map(([, block]) => block).join(""), lines);

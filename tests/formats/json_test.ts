@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { readerOf } from "../../src/formats/mod.ts";
-import { convert, decode, encode, utf8 } from "../support/formats.ts";
+import { convert, decode, encode, readerOf, utf8 } from "../support/formats.ts";
 
 Deno.test("JSON is an array, one value or one per line, also when it comes a byte at a time", async () => {
   const record = '{"s":"中😀","2":1.10,"1":{"id":8202522731445525542}}';

@@ -2,7 +2,11 @@ import { heap } from "../../src/bytes/arena.ts";
 import { PADDING } from "../../src/bytes/bytes.ts";
 import { placeOf } from "../../src/data/lineage.ts";
 import { chunkOf, decodeAlone, Decoder } from "../../src/formats/blocks/decoder.ts";
-import { encoderOf, readerOf } from "../../src/formats/mod.ts";
+import { formatOf, namesOf, readerFactoryOf, STREAMING_FORMATS } from "../../src/formats/mod.ts";
+
+const factories = {};
+for (const name of namesOf(STREAMING_FORMATS)) factories[name] = await readerFactoryOf(name);
+export const readerOf = (format, options) => factories[format](options);
 
 export const utf8 = (text) => new TextEncoder().encode(text);
 
@@ -47,7 +51,7 @@ export function decode(format, input, { cuts = [], alone = false, stalls = false
 
 /** The text that a sink would write for these batches. A failed record throws. */
 export async function encode(format, batches, options = {}) {
-  const encoder = await encoderOf(format, options);
+  const { encoder } = await formatOf(format).writer(options);
   const report = {
     fail(_batch, _row, error) {
       throw error;

@@ -2,7 +2,7 @@ import { SoharaError, UsageError } from "../../util/errors.ts";
 import type { Ending } from "../../contracts/trigger.ts";
 import { type Fields, toPlain } from "../../data/value.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
-import { formatOfContents, hasBom } from "../../formats/mod.ts";
+import { formatOfContents, hasBom } from "../../formats/sniff.ts";
 import type { Input } from "../command.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { connect } from "./connect.ts";

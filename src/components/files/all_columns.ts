@@ -7,7 +7,7 @@ import { pooled } from "../../formats/csv/inference.ts";
 import type { CsvColumn } from "../../formats/csv/typing.ts";
 import { chunkOf } from "../../formats/blocks/decoder.ts";
 import { readBlocks } from "../../formats/blocks/file_blocks.ts";
-import { describeName, readerOf, type TextFormat } from "../../formats/mod.ts";
+import { describeName, formatOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import type { InputFile } from "./input_list.ts";
 
@@ -23,7 +23,7 @@ const MOST_TYPED_FILES = 16;
  */
 export async function allColumnsOf(
   files: InputFile[],
-  format: TextFormat | undefined,
+  format: string | undefined,
   options: ReadOptions,
 ): Promise<CsvColumn[] | undefined> {
   if (options.columns) return undefined;
@@ -38,16 +38,16 @@ export async function allColumnsOf(
   return [...all.values()];
 }
 
-/** Unless types are wanted, nothing for a file that begins with one of the `known` headers, to which its own is added. */
+/** Adds the file's header to the `known` ones. If it was among them and no types are wanted, this gives nothing. */
 async function columnsOf(
   { path, name, size }: InputFile,
-  given: TextFormat | undefined,
+  given: string | undefined,
   sourceOptions: ReadOptions,
   known: Set<string>,
 ): Promise<CsvColumn[]> {
-  const named = describeName(path), format = given ?? named.format;
+  const named = describeName(path, STREAMING_FORMATS), format = given ?? named.format;
   // A pipe can't be read twice.
-  if (size === 0 || (format && format !== "csv" && format !== "tsv")) return [];
+  if (size === 0 || (format && !formatOf(format).isDelimited)) return [];
   const options = { ...sourceOptions, types: undefined, extra_rows: sourceOptions.extra_rows ?? "skip" } as const;
   let input;
   try {
@@ -57,16 +57,16 @@ async function columnsOf(
     const blockBytes = compression === "none" ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
     const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes };
     const { value: block } = await readBlocks(input, wanted).next();
-    if (block.format !== "csv" && block.format !== "tsv") return [];
+    if (!formatOf(block.format).isDelimited) return [];
     const upTo = (end: number) => `${block.format} ${block.bytes.subarray(0, end).toBase64()}`;
     const firstLine = block.bytes.indexOf(0x0a) + 1;
     if (!options.infer && known.has(upTo(firstLine))) return [];
-    const head = readerOf(block.format, options).head(chunkOf(block.bytes, block.length, true))!;
+    const head = (await readerOf(block.format, options)).head(chunkOf(block.bytes, block.length, true))!;
     if (head.end >= block.length && !block.isLast) return [];
     if (head.end === firstLine) known.add(upTo(firstLine));
     return (head.dialect as CsvDialect).columns.filter(({ name }) => name !== null);
   } catch (error) {
-    // The file's fault is reported in its turn.
+    // The error is reported when the file is read.
     if (error instanceof SoharaError) return [];
     throw error;
   } finally {

@@ -1,54 +1,54 @@
-import { SoharaError } from "../../util/errors.ts";
-import { expandGlob } from "../../util/glob.ts";
-import { displayPath, reasonOf } from "../../util/paths.ts";
 import type { InputStamp } from "../../contracts/source.ts";
-import { describeName, isParquetName } from "../../formats/mod.ts";
+import type { FileInfo } from "../../contracts/storage.ts";
+import type { FormatType } from "../../formats/format_type.ts";
+import { describeName, WHOLE_FILE_FORMATS } from "../../formats/mod.ts";
+import { reading } from "../../storage/errors.ts";
+import { storageOf } from "../../storage/mod.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
 
-export interface InputFile {
+export interface InputFile extends FileInfo {
   path: string;
   /** For messages and `meta("file")`. */
   name: string;
-  /** 0 for a pipe. */
-  size: number;
 }
 
 /** The files that the paths and patterns name. A missing one is an error now, before any has been read. */
 export async function listInputs(patterns: string[]): Promise<InputFile[]> {
   const inputs: InputFile[] = [];
   for (const pattern of patterns) {
-    const paths = pattern === "-" ? [pattern] : await expandGlob(pattern);
+    const storage = await storageOf(pattern), paths = await storage.list(pattern);
     if (paths.length === 0) {
       throw new SoharaError(`no file matches ${displayPath(pattern)}; check the folder and the pattern`);
     }
-    for (const path of paths) inputs.push(describe(path));
+    for (const path of paths) {
+      const name = path === "-" ? "stdin" : displayPath(path), info = await reading(name, () => storage.stat(path));
+      if (!info) throw new SoharaError(`can't read ${name}: no such file or directory`);
+      inputs.push({ ...info, path, name });
+    }
   }
   return inputs;
 }
 
-/** Whether the inputs are Parquet, as `format` says or else the names of them all. */
-export async function areParquet(patterns: string[], format: string | undefined): Promise<boolean> {
-  if (format !== undefined) return format === "parquet";
+/** The inputs' formats, as `given` or else as their names say. `undefined` stands for a name that says nothing. */
+export async function formatsOfInputs(patterns: string[], given: string | undefined): Promise<Set<string | undefined>> {
+  if (given !== undefined) return new Set([given]);
+  const formats = new Set<string | undefined>();
   for (const pattern of patterns) {
-    const paths = isParquetName(pattern) || describeName(pattern).format ? [pattern] : await expandGlob(pattern);
-    if (paths.length === 0 || !paths.every(isParquetName)) return false;
+    const paths = describeName(pattern).format ? [pattern] : await (await storageOf(pattern)).list(pattern);
+    for (const path of paths) formats.add(describeName(path).format);
   }
-  return true;
+  return formats;
+}
+
+/** A whole-file format can't be mixed with others, so it counts only if it is that of all the inputs. */
+export function wholeFileFormatOf(formats: ReadonlySet<string | undefined>): FormatType | undefined {
+  return formats.size === 1 ? WHOLE_FILE_FORMATS.find(({ name }) => formats.has(name)) : undefined;
 }
 
 /** A file is taken to be the same while its size and its time of change are. */
 export async function stampInputs(patterns: string[]): Promise<InputStamp[]> {
-  return (await listInputs(patterns)).map(({ path, name }) => {
-    const stat = path === "-" ? undefined : Deno.statSync(path);
-    return stat?.isFile ? { name: path, stamp: `${stat.size} ${stat.mtime?.getTime()}` } : { name, stamp: null };
-  });
-}
-
-function describe(path: string): InputFile {
-  if (path === "-") return { path, name: "stdin", size: 0 };
-  const name = displayPath(path);
-  try {
-    return { path, name, size: Deno.statSync(path).size };
-  } catch (error) {
-    throw new SoharaError(`can't read ${name}: ${reasonOf(error)}`, { cause: error });
-  }
+  return (await listInputs(patterns)).map(({ kind, path, name, size, modifiedAt }) =>
+    kind === "file" ? { name: path, stamp: `${size} ${modifiedAt}` } : { name, stamp: null }
+  );
 }

@@ -1,12 +1,32 @@
-import { SoharaError } from "../../util/errors.ts";
-import { opt, type Template } from "../../contracts/options.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { type Checked, opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
-import { describeName, encoderOf, isParquetName, TEXT_FORMATS } from "../../formats/mod.ts";
+import { describeName, formatOf, FORMATS, namesOf } from "../../formats/mod.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported.ts";
+import { writing } from "../../storage/errors.ts";
+import { storageOf } from "../../storage/mod.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { FileSink } from "./file_sink.ts";
+import { compressed, type OutputSettings } from "./output_files.ts";
 import { PathTemplate } from "./path_template.ts";
-import { StagedWriter } from "./staged_writer.ts";
+
+/** A template over, say, an id would fill the disk with tiny files. */
+const MAX_FILES = 100_000;
+
+const options = {
+  path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
+  format: opt.choice(namesOf(FORMATS), "By default the extension tells, or else it is `jsonl`.").optional(),
+  append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
+  roll: opt.either(
+    [opt.duration().refine((milliseconds) => ({ milliseconds })), opt.size().refine((bytes) => ({ bytes }))],
+    "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
+      "at which it was begun in its name.",
+  ).optional(),
+  schema: attachedSchemaOption,
+  ...writeOptions,
+};
 
 export default defineStep({
   kind: "sink",
@@ -14,50 +34,84 @@ export default defineStep({
   summary: "Writes records to a file, to one file per value, or to standard output.",
   details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
     "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +
-    "lead out of the folder before it. Under `serve`, records are appended as they come, and a JSON array or Parquet " +
-    "needs `roll`. See [formats](formats.md).",
+    "lead out of the folder before it. Under `serve`, records are appended as they come, and " +
+    `${FORMATS.flatMap(({ closedFile }) => closedFile ?? []).join(" or ")} needs \`roll\`. See [formats](formats.md).`,
   example: `{ kind: sink, type: file, path: "by_country/\${country}.csv" }`,
-  options: {
-    path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
-    format: opt.choice([...TEXT_FORMATS, "parquet", "table"], "By default the extension tells, or else it is `jsonl`.")
-      .optional(),
-    append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
-    roll: opt.either(
-      [opt.duration().refine((milliseconds) => ({ milliseconds })), opt.size().refine((bytes) => ({ bytes }))],
-      "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
-        "at which it was begun in its name.",
-    ).optional(),
-    schema: attachedSchemaOption,
-    ...writeOptions,
-  },
+  options,
   check: ({ path, ...options }) => refuseOutputName(endingOf(path), options),
   isStateless: true,
-  async create({ path, schema, ...options }, context) {
-    const ending = endingOf(path), named = describeName(ending);
-    const format = options.format ?? named.format ?? (isParquetName(ending) ? "parquet" : "jsonl");
-    // `--to` may yet name the format when the flow is checked, so this waits for the run.
-    if (format === "jsonl" && !options.format && !named.format) refuseDefaultFormat(ending, options);
-    const append = options.append || !!context.host.isRedrive;
-    const settings = { ...options, append, format, compression: options.compression ?? named.compression };
-    const isServed = context.host.mode === "serve";
-    if (isServed && format === "json" && !options.roll) {
-      throw new SoharaError(
-        `step "${context.step.id}": a server's records never end, so it could never close a JSON array; ` +
-          "add `roll: 1h` for one file after another, or write JSON Lines",
-      );
+
+  async create(options, context) {
+    const settings = await settingsOf(options, context), { path: { fixed, folder }, storage, writer } = settings;
+    let isHeaderFinal = settings.append;
+    if (fixed !== undefined && !isHeaderFinal) {
+      await writing(fixed, async () => isHeaderFinal = (await storage.stat(fixed))?.kind === "pipe");
     }
-    const Writer = isServed ? (await import("./live_writer.ts")).LiveWriter : StagedWriter;
-    // The step "stdout" writes the file that the command line names.
-    const paths = context.plan.isDryRun && context.step.id !== "stdout"
-      ? new (await import("./dry_run_paths.ts")).DryRunPaths(path, context)
-      : new PathTemplate(path, context.scope);
-    const parquet = { codec: options.compression, packing: named.compression, schema };
-    const writer = format === "parquet"
-      ? await (await import("./parquet_writer.ts")).parquetWriter(paths, settings, parquet, context)
-      : new Writer(paths, settings, await encoderOf(format, options), context);
-    return Object.assign(writer, { conform: schema && compileSchema(schema) });
+    const sink = new FileSink(
+      {
+        ...settings,
+        widening: isHeaderFinal ? undefined : writer.widening,
+        maxFiles: MAX_FILES,
+        // The records that failed are what a user needs most after a failed run.
+        outlivesFailure: context.handlesErrors,
+      },
+      await storage.stage({ context, folder: fixed === undefined ? folder : undefined }),
+      context,
+    );
+    return Object.assign(sink, { conform: options.schema && compileSchema(options.schema) });
+  },
+
+  async createStreaming(options, context) {
+    const settings = await settingsOf(options, context), { path, storage, format, writer, compression } = settings;
+    refuseEndless(settings, !!options.roll, context.step.id);
+    const roll = options.roll && {
+      limit: options.roll,
+      footer: await compressed(writer.encoder.end(false), compression),
+      spoolFormat: format.assemble && format.name,
+    };
+    const transaction = await storage.appendInPlace!({
+      context,
+      folder: path.fixed === undefined ? path.folder : undefined,
+      roll,
+      converterOf: (name) => formatOf(name).assemble!,
+    });
+    const sink = new FileSink({ ...settings, append: true, maxFiles: Infinity, isLazy: !!roll }, transaction, context);
+    return Object.assign(sink, {
+      conform: options.schema && compileSchema(options.schema),
+      nextWake: transaction.nextWake.bind(transaction),
+      wake: transaction.wake.bind(transaction),
+    });
   },
 });
+
+async function settingsOf(given: Checked<typeof options>, context: StepContext): Promise<OutputSettings> {
+  const ending = endingOf(given.path), named = describeName(ending), name = given.format ?? named.format;
+  // `--to` may yet name the format when the flow is checked, so this waits for the run.
+  if (name === undefined) refuseDefaultFormat(ending, given);
+  const format = formatOf(name ?? "jsonl"), path = new PathTemplate(given.path, context.scope);
+  const storage = await storageOf(path.fixed ?? path.folder);
+  const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
+  return {
+    path,
+    storage: context.host.outputStorage?.(storage, context.step.id) ?? storage,
+    format,
+    writer: await format.writer({ ...given, inputTypes }),
+    compression: format.innerCompression ? named.compression : given.compression ?? named.compression,
+    append: given.append,
+  };
+}
+
+/** Refuses an output that would be of no use until its records end. */
+function refuseEndless({ path, storage, format, compression }: OutputSettings, isRolled: boolean, id: string): void {
+  const refuse = (problem: string) => new SoharaError(`step "${id}": a server's records never end, ${problem}`);
+  if (!storage.appendInPlace) throw refuse("and files in this storage can't grow; write a local file");
+  const needsPlainFile = format.assemble && (path.fixed === "-" || compression !== "none");
+  if (!format.closedFile || (isRolled && !needsPlainFile)) return;
+  const rename = format.assemble ? `give it a path that ends in .${format.extensions[0]} and ` : "";
+  throw refuse(
+    `so it could never close ${format.closedFile}; ${rename}add \`roll: 1h\` for one file after another, or write JSON Lines`,
+  );
+}
 
 /** The text behind the last `${…}`, which holds the extension. */
 function endingOf({ parts }: Template): string {

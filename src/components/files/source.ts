@@ -1,10 +1,10 @@
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
-import { TEXT_FORMATS } from "../../formats/mod.ts";
+import { namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
-import { areParquet } from "./input_list.ts";
-import { TextFiles } from "./text_files.ts";
+import { formatsOfInputs, wholeFileFormatOf } from "./input_list.ts";
+import { StreamedFiles } from "./streamed_files.ts";
 
 export default defineStep({
   kind: "source",
@@ -14,16 +14,18 @@ export default defineStep({
   example: "{ kind: source, type: file, path: exports/*.csv.gz, types: { zip: string } }",
   options: {
     path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
-    format: opt.choice([...TEXT_FORMATS, "parquet"], "By default the extension tells, or else the first character.")
+    format: opt.choice(namesOf(READABLE_FORMATS), "By default the extension tells, or else the first character.")
       .optional(),
     schema: attachedSchemaOption,
     ...readOptions,
   },
   async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
-    const source = format === "parquet" || await areParquet(path, format)
-      ? new (await import("./parquet_files.ts")).ParquetFiles(path, options.compression, context)
-      : new TextFiles(path, format, { ...options, types }, context);
+    const reading = { ...options, types }, formats = await formatsOfInputs(path, format);
+    const wholeFile = await wholeFileFormatOf(formats)?.wholeFileReader?.();
+    const source = wholeFile
+      ? new (await import("./whole_files.ts")).WholeFiles(path, wholeFile, reading, context)
+      : await new StreamedFiles(path, format, reading, context).load(formats);
     return Object.assign(source, { conform: schema && compileSchema(schema) });
   },
 });

@@ -1,7 +1,7 @@
-import { escapePath, glob } from "tinyglobby";
+import { escapePath } from "tinyglobby";
 import type { Template } from "../../contracts/options.ts";
+import type { FileStorage } from "../../contracts/storage.ts";
 import { displayPath } from "../../util/paths.ts";
-import { statIfExists } from "./disk.ts";
 
 const MOST_NAMED = 5;
 
@@ -10,14 +10,18 @@ const MOST_NAMED = 5;
  * them for its results. They are not removed, since nothing shows that an earlier run wrote them.
  */
 export async function staleFilesWarning(
+  storage: FileStorage,
   { parts }: Template,
-  written: ReadonlySet<string>,
+  written: ReadonlyMap<string, unknown>,
   startedAt: number,
 ): Promise<string | undefined> {
   const pattern = parts.map((part) => typeof part === "string" ? escapePath(part) : "*").join("").replace(/\*+/g, "*");
-  const stale = (await glob(pattern, { absolute: true, expandDirectories: false }))
-    .filter((path) => !written.has(path) && (statIfExists(path)?.mtime?.getTime() ?? Infinity) < startedAt)
-    .sort().map(displayPath);
+  const stale: string[] = [];
+  for (const path of await storage.list(pattern)) {
+    if (!written.has(path) && ((await storage.stat(path))?.modifiedAt ?? Infinity) < startedAt) {
+      stale.push(displayPath(path));
+    }
+  }
   if (stale.length === 0) return undefined;
   const more = stale.length > MOST_NAMED ? ` and ${stale.length - MOST_NAMED} more` : "";
   const [matches, them] = stale.length === 1 ? ["matches", "it"] : ["match", "them"];

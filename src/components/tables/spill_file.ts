@@ -1,5 +1,5 @@
 import { messageOf, SoharaError } from "../../util/errors.ts";
-import { readAt, writeAll } from "../../formats/file_bytes.ts";
+import { readAt, writeAll } from "../../util/file_bytes.ts";
 import type { Run } from "./run_merge.ts";
 
 /** A file that runs of rows are appended to and read back from. */

@@ -1,6 +1,6 @@
 import { heap } from "../../bytes/arena.ts";
 import type { Piece } from "../../contracts/source.ts";
-import { chunkedInput } from "../../formats/blocks/byte_input.ts";
+import { ChunkedInput } from "../../storage/chunked_input.ts";
 import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
 import { readBlocks } from "../../formats/blocks/file_blocks.ts";
 import { readerOf } from "../../formats/mod.ts";
@@ -33,7 +33,7 @@ export async function* download(
     if (from && from.stamp !== stamp) throw exchange.error("has changed since a part of it was read; start over");
     // The time that the flow takes over the records is not the server's.
     const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
-    const blocks = readBlocks(chunkedInput(await textChunks(read, form)), {
+    const blocks = readBlocks(new ChunkedInput(await textChunks(read, form)), {
       name: "it",
       format: form.format,
       options,
@@ -49,7 +49,7 @@ export async function* download(
           `answered with markup, not records; check \`url\`, or set \`format\`. It begins: ${start}`,
         );
       }
-      decoder ??= new Decoder(readerOf(format, options), origin, note, from && { ...from.cursor });
+      decoder ??= new Decoder(await readerOf(format, options), origin, note, from && { ...from.cursor });
       const piece = decoder.decode(chunkOf(bytes, length, isLast, isStalled), heap);
       if (piece) yield { piece, place: { cursor: { ...decoder.cursor }, stamp }, isLast };
     }

@@ -10,10 +10,14 @@ import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../formats/blocks/utf8.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import { describeName, formatOfContents, readerOf, TEXT_FORMATS, type TextFormat } from "../../formats/mod.ts";
+import { describeName, formatOfMediaType, namesOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
+import { formatOfContents } from "../../formats/sniff.ts";
 
 export const replyOptions = {
-  format: opt.choice(TEXT_FORMATS, "By default the reply's `Content-Type` tells, or else the URL's extension.")
+  format: opt.choice(
+    namesOf(STREAMING_FORMATS),
+    "By default the reply's `Content-Type` tells, or else the URL's extension.",
+  )
     .optional(),
   max_size: opt.size("The most that a reply may take where it is read whole.").default(
     `${MAX_RECORD_BYTES / 2 ** 20}MiB`,
@@ -23,15 +27,8 @@ export const replyOptions = {
 
 export type ReplyOptions = Checked<typeof replyOptions>;
 
-const FORMAT_BY_TYPE: [RegExp, TextFormat][] = [
-  [/ndjson|jsonl|json-lines/, "jsonl"],
-  [/[/+]json\b/, "json"],
-  [/\/csv\b/, "csv"],
-  [/tab-separated/, "tsv"],
-];
-
 interface Form {
-  format?: TextFormat;
+  format?: string;
   compression: Compression;
   encoding: string;
 }
@@ -39,9 +36,11 @@ interface Form {
 /** How a reply is written: as the options say, or else its `Content-Type`, or else its URL. */
 export function formOf(exchange: Exchange, options: ReplyOptions): Form {
   const type = exchange.response.headers.get("content-type")?.toLowerCase() ?? "";
-  const typed = FORMAT_BY_TYPE.find(([pattern]) => pattern.test(type))?.[1];
+  const typed = formatOfMediaType(type);
   // JSON or a web page may be about the file that the URL names, and not that file.
-  const named = typed === "json" || type.startsWith("text/html") ? undefined : describeName(exchange.url.pathname);
+  const named = typed === "json" || type.startsWith("text/html")
+    ? undefined
+    : describeName(exchange.url.pathname, STREAMING_FORMATS);
   const charset = options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
   return {
     format: options.format ?? typed ?? named?.format,
@@ -92,7 +91,7 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   }
   const note = (message: string) => exchange.link.context.log("info", message);
   try {
-    return { value: valueOf(joined, form.format, options, note), size: joined.length };
+    return { value: await valueOf(joined, form.format, options, note), size: joined.length };
   } catch (error) {
     if (!(error instanceof SoharaError)) throw error;
     const start = exchange.excerpt(new TextDecoder().decode(joined));
@@ -106,7 +105,12 @@ export function unreadable(exchange: Exchange, error: unknown): unknown {
   return exchange.error(`gave a reply that can't be read: ${error.message}`);
 }
 
-function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: ReplyOptions, note: Note): Value {
+async function valueOf(
+  bytes: Uint8Array,
+  format: string | undefined,
+  options: ReplyOptions,
+  note: Note,
+): Promise<Value> {
   const guess = formatOfContents(bytes);
   if (guess === undefined) return null;
   if (!isUtf8(bytes, 0, bytes.length)) throw new SoharaError("it is not UTF-8; set `encoding`");
@@ -115,18 +119,18 @@ function valueOf(bytes: Uint8Array, format: TextFormat | undefined, options: Rep
       return parseJson(bytes);
     } catch (error) {
       // Many servers call JSON Lines JSON.
-      const { batch, rejects } = rowsOf(bytes, "jsonl", options, note);
+      const { batch, rejects } = await rowsOf(bytes, "jsonl", options, note);
       if (!rejects?.length) return batch.records();
       if (format) throw error;
     }
   }
   if (!format) return new TextDecoder().decode(bytes);
-  const { batch, rejects: [bad] = [] } = rowsOf(bytes, format, options, note);
+  const { batch, rejects: [bad] = [] } = await rowsOf(bytes, format, options, note);
   if (bad) throw new SoharaError(`line ${bad.provenance.line}: ${bad.error.message}`);
   return batch.records();
 }
 
-function rowsOf(bytes: Uint8Array, format: TextFormat, options: ReplyOptions, note: Note): Piece {
+async function rowsOf(bytes: Uint8Array, format: string, options: ReplyOptions, note: Note): Promise<Piece> {
   const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
-  return decodeAll(readerOf(format, options), bytes, origin, note);
+  return decodeAll(await readerOf(format, options), bytes, origin, note);
 }

@@ -6,8 +6,9 @@ import { JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Submission } from "../../contracts/trigger.ts";
 import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
-import { CR, LF, SPACE } from "../../formats/format.ts";
-import { formatOfContents, hasBom, readerOf, type TextFormat } from "../../formats/mod.ts";
+import { CR, LF, type Reader, SPACE } from "../../formats/format.ts";
+import { formatOfMediaType, readerOf } from "../../formats/mod.ts";
+import { formatOfContents, hasBom } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../formats/rows/words.ts";
@@ -16,17 +17,7 @@ import { Rejection } from "../../http/rejection.ts";
 
 type Records = Submission["records"];
 
-const FORMATS = new Map<string, TextFormat | "form" | "multipart">([
-  ["application/json", "json"],
-  ["text/json", "json"],
-  ["application/x-ndjson", "jsonl"],
-  ["application/ndjson", "jsonl"],
-  ["application/jsonl", "jsonl"],
-  ["application/jsonlines", "jsonl"],
-  ["application/x-jsonlines", "jsonl"],
-  ["text/csv", "csv"],
-  ["application/csv", "csv"],
-  ["text/tab-separated-values", "tsv"],
+const FORMS = new Map([
   ["application/x-www-form-urlencoded", "form"],
   ["multipart/form-data", "multipart"],
 ]);
@@ -39,7 +30,7 @@ const TYPES = "application/json, application/x-ndjson, text/csv or a form";
 const MOST_GROWTH = 32;
 
 /** It learns the layouts of records, which the requests of a sender share. */
-const LINES = readerOf("jsonl", {});
+let linesReader: Reader | undefined;
 
 /** The records that a body stands for, or a `Rejection`. It may change `body`. */
 export function recordsOf(
@@ -53,7 +44,7 @@ export function recordsOf(
   if (contentType === "application/json" && !bomCharset) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
   const charset = bomCharset ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
-  const format = type.endsWith("+json") ? "json" : FORMATS.get(type);
+  const format = FORMS.get(type) ?? formatOfMediaType(type);
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
   if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];
   if (format === undefined && !UNLABELLED.includes(type)) {
@@ -86,12 +77,18 @@ function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
 }
 
 /** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
-function rowsOf(bytes: Uint8Array, format: TextFormat, limit: number, note: Note, options: ReadOptions): Uint8Array {
+async function rowsOf(
+  bytes: Uint8Array,
+  format: string,
+  limit: number,
+  note: Note,
+  options: ReadOptions,
+): Promise<Uint8Array> {
   if (!isUtf8(bytes)) throw notText("utf-8");
   const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
   try {
     const { batch, rejects: [bad] = [] } = decodeAll(
-      format === "jsonl" ? LINES : readerOf(format, options),
+      format === "jsonl" ? linesReader ??= await readerOf(format, {}) : await readerOf(format, options),
       bytes,
       origin,
       note,

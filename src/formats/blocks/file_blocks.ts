@@ -2,10 +2,12 @@ import type { Arena } from "../../bytes/arena.ts";
 import { PADDING, withPadding } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import type { Block } from "../../contracts/source.ts";
-import { byItsMark, type ByteInput, type FillEnd } from "./byte_input.ts";
+import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
+import { byItsMark } from "./byte_input.ts";
 import { chunkOf } from "./decoder.ts";
 import type { Reader } from "../format.ts";
-import { formatOfContents, hasBom, readerOf, type TextFormat } from "../mod.ts";
+import { readerOf } from "../mod.ts";
+import { formatOfContents, hasBom } from "../sniff.ts";
 import type { ReadOptions } from "../options.ts";
 import { refuseInput } from "../unsupported.ts";
 
@@ -22,7 +24,7 @@ const BOM_BYTES = 3;
 export interface InputBlock extends Omit<Block, "inputSize"> {
   /** Padded: only the first `length` bytes count. */
   bytes: Uint8Array;
-  format: TextFormat;
+  format: string;
   /** Where the block begins in its input, not counting a byte order mark. */
   offset: number;
   isLast: boolean;
@@ -32,7 +34,7 @@ export interface InputBlock extends Omit<Block, "inputSize"> {
 export interface BlockOptions {
   name: string;
   /** By default the contents tell. */
-  format?: TextFormat;
+  format?: string;
   options: ReadOptions;
   /** The `offset` of the first block wanted. */
   from: number;
@@ -49,7 +51,7 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
   refuseInput(name, buffer.filled, wanted.format);
   const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
   buffer.drop(bomLength);
-  const reader = readerOf(format, options), cut = reader.cutter(buffer.filled);
+  const reader = await readerOf(format, options), cut = reader.cutter(buffer.filled);
   if (from > 0) await skip(buffer, from, bomLength);
   else await awaitEvidence(buffer, reader);
 
@@ -67,7 +69,7 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
 }
 
 /** Reads until the format is known, and whether there is a byte order mark. A pipe may give too little at first. */
-async function readOpening(buffer: BlockBuffer, { format: given, name, options }: BlockOptions): Promise<TextFormat> {
+async function readOpening(buffer: BlockBuffer, { format: given, name, options }: BlockOptions): Promise<string> {
   do {
     await buffer.fill(FIRST_PATIENCE);
     const { filled } = buffer;

@@ -2,7 +2,7 @@ import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import type { Codec } from "./codecs.ts";
-import { readAt } from "../file_bytes.ts";
+import { readAt } from "../../util/file_bytes.ts";
 import { spread } from "./sparse.ts";
 import { childrenOf, TEXT, type Type } from "./types.ts";
 import type { Vector } from "./vector.ts";

@@ -2,7 +2,7 @@ import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, decodeLeniently, viewOf } from "../../bytes/bytes.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
-import { readAt } from "../file_bytes.ts";
+import { readAt } from "../../util/file_bytes.ts";
 import * as parquet from "./metadata.ts";
 import type { ColumnChunk, Footer, PageHeader, RowGroup, SchemaElement } from "./metadata.ts";
 import { ThriftReader } from "./thrift.ts";

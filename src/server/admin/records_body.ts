@@ -2,7 +2,8 @@ import type { Context } from "hono";
 import { isJsonSpace } from "../../data/json_read.ts";
 import type { Value } from "../../data/value.ts";
 import { decodeAll } from "../../formats/blocks/decoder.ts";
-import { hasBom, readerOf } from "../../formats/mod.ts";
+import { readerOf } from "../../formats/mod.ts";
+import { hasBom } from "../../formats/sniff.ts";
 import { UsageError } from "../../util/errors.ts";
 import { bodyOf } from "./http.ts";
 
@@ -13,7 +14,7 @@ export async function recordsBody(c: Context): Promise<Value[]> {
   if (body.every(isJsonSpace)) return [new Map()];
   const origin = { source: "", position: 0, timestamp: 0, file: "the input" };
   const bytes = body.subarray(hasBom(body) ? 3 : 0);
-  const { batch, rejects: [bad] = [] } = decodeAll(readerOf(format, { infer: true }), bytes, origin, () => {});
+  const { batch, rejects: [bad] = [] } = decodeAll(await readerOf(format, { infer: true }), bytes, origin, () => {});
   if (bad) throw new UsageError(`line ${bad.provenance.line} of the input: ${bad.error.message}`);
   if (batch.size === 0) {
     throw new UsageError("the input has no records; give JSON, JSON Lines, or CSV with a header and rows");

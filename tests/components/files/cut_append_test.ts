@@ -1,17 +1,14 @@
 import assert from "node:assert/strict";
-import { whileNoted } from "../../../src/components/files/cut_append.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 
 const FLOW = "steps: [{ kind: sink, type: file, path: out.csv, append: true }]";
 const SPOOL = ".sohara-other-0.part/0";
 
-/** Leaves things as a run does that is killed when the file has gained `tail`, then appends 9 in a new run. */
+/** Leaves things as a run of 0.1.0 or later does that is killed when the file has gained `tail`, then appends 9 in a new run. */
 async function appendAfter(tail) {
-  using folder = scratch({ "f.yaml": FLOW, "out.csv": "n\n1\n", [SPOOL]: "22\n33\n" });
-  await assert.rejects(whileNoted(folder.path(SPOOL), folder.path("out.csv"), () => {
-    folder.write("out.csv", `n\n1\n${tail}`);
-    throw new Error("killed");
-  }));
+  using folder = scratch({ "f.yaml": FLOW, "out.csv": `n\n1\n${tail}`, [SPOOL]: "22\n33\n" });
+  const note = { source: folder.path(SPOOL), target: folder.path("out.csv"), base: 4 };
+  folder.write(".sohara-other-0.part/appending", JSON.stringify(note));
   const { stderr } = await sohara(["run", "f.yaml"], { ...folder, stdin: "n\n9\n" });
   assert.throws(() => folder.read(SPOOL), Deno.errors.NotFound);
   return { file: folder.read("out.csv"), stderr };

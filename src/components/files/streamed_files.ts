@@ -6,15 +6,16 @@ import { openInput } from "../../formats/blocks/byte_input.ts";
 import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
 import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
 import type { Dialect, Reader } from "../../formats/format.ts";
-import { describeName, readerOf, type TextFormat } from "../../formats/mod.ts";
+import { describeName, formatOf, readerFactoryOf, STREAMING_FORMATS } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../formats/rows/words.ts";
+import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
 import { listInputs, stampInputs } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {
   /** Which of the inputs it is from. */
   index: number;
-  /** That of the input's first byte. Positions run on from one input to the next. */
+  /** That of the input's first byte. Positions continue from one input to the next. */
   origin: Origin;
   progress?: number;
 }
@@ -26,9 +27,10 @@ interface Position {
   cursor: Cursor;
 }
 
-/** Files and pipes in the text formats, one after another. */
-export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; line?: number }, number> {
-  readonly #readers = new Map<TextFormat, Reader>();
+/** Files and pipes in the streaming formats, one after another. */
+export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect; line?: number }, number> {
+  readonly #factories = new Map<string, (options: ReadOptions) => Reader>();
+  readonly #readers = new Map<string, Reader>();
   /** Blocks that have been read, and are still to be decoded or skipped. */
   readonly #ahead: { block: FileBlock; lines?: number }[] = [];
   #current?: { index: number; decoder: Decoder };
@@ -38,10 +40,18 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
 
   constructor(
     readonly patterns: string[],
-    readonly format: TextFormat | undefined,
+    readonly format: string | undefined,
     readonly options: ReadOptions,
     readonly context: StepContext,
   ) {}
+
+  /** Decoding is synchronous, so each thread loads its formats first. `undefined` stands for one that contents tell. */
+  async load(formats: Iterable<string | undefined>): Promise<this> {
+    for (const name of Array.from(formats).flatMap((name) => name ?? SNIFFED_FORMATS)) {
+      if (formatOf(name).streamingReader) this.#factories.set(name, await readerFactoryOf(name));
+    }
+    return this;
+  }
 
   stamps(): Promise<InputStamp[]> {
     return stampInputs(this.patterns);
@@ -58,7 +68,7 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
     let total = files.reduce((sum, file) => sum + file.size, 0), done = 0, base = resumed?.base ?? 0;
     for (const [index, { path, name, size }] of files.entries()) {
       if (index >= (resumed?.index ?? 0)) {
-        const named = describeName(path);
+        const named = describeName(path, STREAMING_FORMATS);
         const input = await openInput(path, name, options.compression ?? named.compression, options.encoding);
         total += (input.size ?? size) - size;
         const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
@@ -67,6 +77,7 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
           for await (
             const read of readBlocks(input, { name, format: this.format ?? named.format, options, from, arena })
           ) {
+            if (!this.#factories.has(read.format)) await this.load([read.format]);
             base = origin.position + read.offset + read.length;
             const progress = input.size ? (done + input.consumed) / total : undefined;
             const block = { ...read, index, origin, progress, inputSize: Math.max(total, base) };
@@ -113,6 +124,8 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
     { dialect, line }: { dialect: Dialect; line?: number },
     arena: Arena,
   ): { piece: Piece; extent: number } | undefined {
+    // The file may have appeared after this thread had loaded its formats.
+    if (!this.#factories.has(block.format)) return undefined;
     const origin = { ...block.origin, position: block.origin.position + block.offset, line };
     const decoded = decodeAlone(this.#reader(block), chunkOf(block.bytes, block.length, false), dialect, origin, arena);
     return decoded && { piece: decoded.piece, extent: decoded.lines };
@@ -139,7 +152,7 @@ export class TextFiles implements BlockSource<FileBlock, { dialect: Dialect; lin
   #reader({ format }: FileBlock): Reader {
     return this.#readers.getOrInsertComputed(
       format,
-      () => readerOf(format, { ...this.options, allColumns: this.#allColumns }),
+      () => this.#factories.get(format)!({ ...this.options, allColumns: this.#allColumns }),
     );
   }
 }

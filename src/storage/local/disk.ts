@@ -1,8 +1,11 @@
 import { dirname, resolve } from "pathe";
 import { unlessMissing } from "../../util/paths.ts";
+import { writing } from "../errors.ts";
 
 /** Well under the usual limit of 256 or 1,024 handles a process. */
 const MAX_OPEN_FILES = 128;
+/** A disk takes little longer to sync this many files at once than one. */
+const SYNCS_AT_ONCE = 32;
 
 /** Files open for appending. A templated path may name more of them than a process can keep open. */
 export class Handles {
@@ -43,21 +46,21 @@ export function followLinks(path: string): string {
   return isLink ? followLinks(resolve(Deno.realPathSync(dirname(path)), Deno.readLinkSync(path))) : path;
 }
 
-/** Has what was written to a file outlast a power cut. */
+/** Makes what was written to a file outlast a power cut. */
 export async function syncFile(path: string): Promise<void> {
   using file = Deno.openSync(path, { write: true });
   await file.syncData();
 }
 
-/** Has the names in a folder outlast a power cut. Windows can't open a folder, and keeps them by itself. */
+/** Makes the names in a folder outlast a power cut. Windows can't open a folder, and keeps them by itself. */
 export async function syncFolder(path: string): Promise<void> {
   if (Deno.build.os === "windows") return;
   using folder = Deno.openSync(path);
   await folder.sync();
 }
 
-/** A file's own stream gives parts so small that passing them on costs as much as compressing them. */
-export function* partsOf(path: string): Generator<Uint8Array> {
-  using file = Deno.openSync(path);
-  for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
+export async function syncEach(files: readonly (readonly [path: string, sync: () => unknown])[]): Promise<void> {
+  for (let start = 0; start < files.length; start += SYNCS_AT_ONCE) {
+    await Promise.all(files.slice(start, start + SYNCS_AT_ONCE).map(([path, sync]) => writing(path, sync)));
+  }
 }

@@ -12,3 +12,9 @@ export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Ui
 export function writeAll(file: Deno.FsFile, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
 }
+
+/** A file's bytes in large parts. Those of `file.readable` are so small that passing them on is a cost of its own. */
+export function* partsOf(path: string): Generator<Uint8Array> {
+  using file = Deno.openSync(path);
+  for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
+}

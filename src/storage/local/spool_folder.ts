@@ -7,13 +7,13 @@ import { Handles, statIfExists } from "./disk.ts";
 export class SpoolFolder {
   readonly handles: Handles = new Handles();
 
-  private constructor(readonly path: string, private readonly lock: Deno.FsFile) {}
+  private constructor(readonly path: string, private readonly lockFile: Deno.FsFile) {}
 
   /** The first folder of this sink that no process is using, emptied. */
-  static claim(parent: string, sink: string): SpoolFolder {
+  static lock(parent: string, sink: string): SpoolFolder {
     const hash = Array.from(sink).reduce((hash, letter) => Math.imul(hash, 31) + letter.codePointAt(0)! >>> 0, 0);
     for (let slot = 0;; slot++) {
-      const folder = SpoolFolder.tryClaim(`${parent}/.sohara-${hash.toString(36)}-${slot}.part`);
+      const folder = SpoolFolder.tryLock(`${parent}/.sohara-${hash.toString(36)}-${slot}.part`);
       if (!folder) continue;
       folder.#empty();
       return folder;
@@ -26,8 +26,8 @@ export class SpoolFolder {
       .map((name) => `${parent}/${name}`);
   }
 
-  /** This very folder with all that is in it, unless a process is using it. */
-  static tryClaim(path: string): SpoolFolder | undefined {
+  /** Takes over this folder and its contents, unless a process is using it. */
+  static tryLock(path: string): SpoolFolder | undefined {
     Deno.mkdirSync(path, { recursive: true });
     try {
       const lock = Deno.openSync(`${path}/lock`, { write: true, create: true });
@@ -44,7 +44,7 @@ export class SpoolFolder {
   /** Leaves the files for a resumed run. */
   release(): void {
     this.handles.closeAll();
-    this.lock.close();
+    this.lockFile.close();
   }
 
   remove(): void {
@@ -53,9 +53,9 @@ export class SpoolFolder {
       this.#empty();
       Deno.removeSync(`${this.path}/lock`);
     } finally {
-      this.lock.close();
+      this.lockFile.close();
     }
-    // That fails if another run has claimed it by now, and then it is theirs to remove.
+    // That fails if another run has locked it by now, and then it is theirs to remove.
     try {
       Deno.removeSync(this.path);
     } catch {

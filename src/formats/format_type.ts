@@ -1,0 +1,107 @@
+// What a format is. Each has a folder whose mod.ts declares it, and a line in the registry, formats/mod.ts. A
+// declaration is loaded at every start, so it imports its readers and writers only when they are asked for.
+
+import type { Arena } from "../bytes/arena.ts";
+import type { Awaitable } from "../contracts/step.ts";
+import type { ByteInput, Converter } from "../contracts/storage.ts";
+import type { Batch } from "../data/batch.ts";
+import type { Lineage } from "../data/lineage.ts";
+import type { Encoder, Reader } from "./format.ts";
+import type { ReadOptions, WriteOptions } from "./options.ts";
+
+export interface FormatType {
+  /** The value of `format`, `--from` and `--to`. */
+  name: string;
+  /** For messages. */
+  title: string;
+  /** In lower case, the usual one first. */
+  extensions: string[];
+  /** Matches its `Content-Type`s, in lower case. */
+  mediaType?: RegExp;
+  /** Matches its first bytes, each read as one character, so that a misnamed file gets a clear error. */
+  magic?: RegExp;
+  /** Rows of cells under a header, whose types are inferred. Its reader's dialect is a `CsvDialect`. */
+  isDelimited?: boolean;
+  /** What one of its files is called, if that is valid only once it has been closed, such as "a JSON array". */
+  closedFile?: string;
+  /** What a sink's `compression` means, if it applies inside the file and not around it. */
+  innerCompression?: string;
+
+  /** For a format that can be decoded block by block from its start, and so also from a pipe or a socket. */
+  streamingReader?(): Promise<(options: ReadOptions) => Reader>;
+  /** For a format that needs random access to the whole file. */
+  wholeFileReader?(): Promise<WholeFileReader>;
+  writer(options: WriterOptions): Promise<Writer>;
+  /** For a format whose encoder writes only a spool: makes the file from that. The thread count changes no byte. */
+  assemble?(spool: string, threads?: number): AsyncIterable<Uint8Array>;
+}
+
+export interface WholeFileReader<Part extends FilePart = FilePart> {
+  /** `name` is for messages. A damaged file gives a `SoharaError`. */
+  open(file: Deno.FsFile, name: string, options: ReadOptions): Awaitable<WholeFile<Part>>;
+  /** It is pure, and runs on any thread. `scratch` is for memory that is needed only while the batch is in use. */
+  decode(part: Part, lineage: Lineage, arena: Arena, scratch: Arena): Batch;
+}
+
+export interface WholeFile<Part extends FilePart = FilePart> {
+  readonly size: number;
+  readonly rowCount: number;
+  /** Only the same format's writer knows what a `type` means. */
+  readonly columns: readonly { name: string; type: unknown }[];
+  /**
+   * The parts from this row on, at which one begins. A file without rows gives one part, for the sake of its columns.
+   * `rowsBefore` is how many the source's earlier files had.
+   */
+  parts(fromRow: number, arena: () => Arena, rowsBefore: number): AsyncIterable<Part> | Iterable<Part>;
+}
+
+/** Some rows of a file, still encoded. It survives `structuredClone`. */
+export interface FilePart {
+  /** Of the file. */
+  name: string;
+  firstRow: number;
+  rowCount: number;
+  /** How many bytes it has. */
+  length: number;
+}
+
+export type DeclaredType = "string" | "int" | "float" | "decimal" | "bool" | "date" | "timestamp" | "json";
+
+/** What a `schema` declared for a field, or the `type` that its column has in an input of the writer's own format. */
+export type InputType = { declared: DeclaredType } | { native: unknown };
+
+export interface WriterOptions extends WriteOptions {
+  schema?: readonly { name: string; type: DeclaredType }[];
+  /** The types that fields had earlier in the flow. Finding them may open input files. */
+  inputTypes?(): Promise<Map<string, InputType>>;
+}
+
+/** The writing half of a format. Unless it has `rewrite`, records can be added to a file behind its last line. */
+export interface Writer {
+  encoder: Encoder;
+  /**
+   * Checks that records can be added to this file, and adopts its header. With `isFirst`, nothing has been encoded yet,
+   * and nothing will be for another file. Gives false if the file has no header yet.
+   */
+  follow?(existing: ExistingFile, isFirst: boolean): Promise<boolean>;
+  /** For a format whose files can't be added to: the file's records, as if the encoder had begun an output with them. */
+  rewrite?(existing: ExistingFile): AsyncIterable<Uint8Array>;
+  widening?: Widening;
+}
+
+/** The file that a sink appends to. */
+export interface ExistingFile {
+  /** For messages. */
+  name: string;
+  /** Gives its bytes, decompressed. */
+  open(): Promise<ByteInput>;
+}
+
+/** For a format with a fixed header: takes fields that turn up late, at the cost of converting the output at its end. */
+export interface Widening {
+  /** An encoder that also has the batch's new fields, with its columns, or `undefined` if there are none. It is pure. */
+  encoderFor(batch: Batch): { encoder: Encoder; columns: readonly string[] } | undefined;
+  /** Adds those columns to the output, and gives rows that such an encoder made with their cells in the right places. */
+  widen(columns: readonly string[], rows: Uint8Array): Uint8Array;
+  complete: Converter;
+}

@@ -1,0 +1,95 @@
+import { dirname } from "pathe";
+import type { FileTransaction, FileWrite, TransactionOptions } from "../../contracts/storage.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { displayPath } from "../../util/paths.ts";
+import { writing } from "../errors.ts";
+import { followLinks, statIfExists, syncEach, syncFolder } from "./disk.ts";
+import { SpoolFolder } from "./spool_folder.ts";
+import { StagedFile, type StagedPosition } from "./staged_file.ts";
+
+/** Writes files in a hidden folder beside their targets, and publishes each by a rename or an append. */
+export class StagedTransaction implements FileTransaction {
+  readonly #files: StagedFile[] = [];
+  /** Its path is the transaction's position. */
+  #folder?: SpoolFolder;
+  #nextNumber = 0;
+  /** A checkpoint refers to the folder, so that has to outlast a crash or a failure. */
+  #isDurable = false;
+
+  constructor(readonly options: TransactionOptions) {}
+
+  recover(folder: string | undefined): void {
+    if (folder === undefined) return;
+    this.#isDurable = true;
+    this.#folder = SpoolFolder.tryLock(folder);
+    if (!this.#folder) throw new SoharaError(`can't resume: another process is using ${displayPath(folder)}`);
+  }
+
+  async begin(path: string, append: boolean): Promise<FileWrite> {
+    const target = followLinks(path);
+    if (!this.#folder) {
+      const { folder: parent = dirname(target), context: { plan, step, folder, log } } = this.options;
+      Deno.mkdirSync(parent, { recursive: true });
+      if (append) (await import("./append.ts")).undoCutAppends(parent, (message) => log("warn", message));
+      this.#folder = SpoolFolder.lock(parent, folder ?? `${plan.name} ${step.id}`);
+    }
+    const file = this.#add({ number: this.#nextNumber, target, isAdded: append, length: 0 });
+    file.isContinuation = append && !!statIfExists(target)?.size;
+    file.create();
+    return file;
+  }
+
+  resume(position: StagedPosition): FileWrite {
+    const file = this.#add(position);
+    file.restore();
+    return file;
+  }
+
+  async persist(): Promise<string | undefined> {
+    this.#isDurable = true;
+    const changed = this.#files.filter(({ isChanged }) => isChanged);
+    const hasNewNames = changed.some(({ hasNewName }) => hasNewName), folder = this.#folder?.path;
+    await syncEach(changed.map((file) => [file.position.target, () => file.sync()]));
+    if (folder && hasNewNames) await Promise.all([syncFolder(folder), syncFolder(dirname(folder))]);
+    return folder;
+  }
+
+  async publish(): Promise<void> {
+    const files = this.#sealed();
+    for (const file of files) await writing(file.position.target, () => file.publish());
+    if (this.#isDurable) {
+      for (const folder of new Set(files.map(({ position }) => dirname(position.target)))) await syncFolder(folder);
+    }
+    // Once the run counts as finished, no resumed run would remove the folder.
+    this.#folder?.remove();
+    this.#folder = undefined;
+    this.#files.length = 0;
+  }
+
+  async publishSoFar(): Promise<void> {
+    if (!this.#isDurable) return await this.publish();
+    for (const file of this.#sealed()) await writing(file.position.target, () => file.publishCopy());
+  }
+
+  abort(): void {
+    this.close();
+  }
+
+  close(): void {
+    const folder = this.#folder;
+    this.#folder = undefined;
+    if (this.#isDurable) folder?.release();
+    else folder?.remove();
+  }
+
+  #add(position: StagedPosition): StagedFile {
+    const file = new StagedFile(this.#folder!, position, () => this.#isDurable);
+    this.#nextNumber = Math.max(this.#nextNumber, position.number + 1);
+    this.#files.push(file);
+    return file;
+  }
+
+  #sealed(): StagedFile[] {
+    return this.#files.filter(({ position }) => position.sealed);
+  }
+}
