@@ -12,7 +12,7 @@ import {
   type Store,
   StoreUnavailableError,
 } from "../contracts/store.ts";
-import type { Backend, Change, Rows, Verdict } from "./backend.ts";
+import type { Backend, Change, CommitResult, Rows } from "./backend.ts";
 import { Broadcast } from "./broadcast.ts";
 import { entryId, entryRow, listEntries, toEntry } from "./entries.ts";
 import { framedSize } from "./frames.ts";
@@ -20,7 +20,7 @@ import { checkWhole, encodeKey } from "./keys.ts";
 import { leaseKey, Leases } from "./leases.ts";
 import { readBounds, readLog } from "./logs.ts";
 import { Batcher } from "./batcher.ts";
-import { Waiters } from "./waiters.ts";
+import { LogWaiters } from "./waiters.ts";
 
 /** A group of this size is still one write to Deno KV or NATS. */
 const GROUP_BYTES = 600_000;
@@ -32,9 +32,9 @@ type Reader = (rows: Rows) => Promise<unknown>;
 /** The whole `Store` contract, on any backend. */
 export class BackedStore implements Store {
   readonly #backend: Backend;
-  readonly #commits: Batcher<Change, Verdict>;
+  readonly #commits: Batcher<Change, CommitResult>;
   readonly #reads: Batcher<Reader, Promise<unknown>>;
-  readonly #waiters: Waiters;
+  readonly #waiters: LogWaiters;
   readonly #leases: Leases;
   readonly #broadcast = new Broadcast(this);
   #closing: Promise<void> | undefined;
@@ -50,7 +50,7 @@ export class BackedStore implements Store {
         return results;
       })
     );
-    this.#waiters = new Waiters(
+    this.#waiters = new LogWaiters(
       backend,
       (logs) => this.#read(async (rows) => (await readBounds(rows, logs)).map(({ end }) => end)),
     );
@@ -77,15 +77,15 @@ export class BackedStore implements Store {
     const { lease, checks = [] } = changes;
     lease?.lost.throwIfAborted();
     const change = encodeChange(changes);
-    const verdict = await this.#commits.add(change, weightOf(change));
-    if ("failedCheck" in verdict) {
-      if (!lease) throw new ConflictError(checks[verdict.failedCheck].key);
-      if (verdict.failedCheck > 0) throw new ConflictError(checks[verdict.failedCheck - 1].key);
+    const result = await this.#commits.add(change, weightOf(change));
+    if ("failedCheck" in result) {
+      if (!lease) throw new ConflictError(checks[result.failedCheck].key);
+      if (result.failedCheck > 0) throw new ConflictError(checks[result.failedCheck - 1].key);
       await lease.release();
       throw new LeaseLostError(lease.name);
     }
-    change.appends.forEach(([log, entries], i) => this.#waiters.grew(log, verdict.offsets[i] + entries.length));
-    return verdict;
+    change.appends.forEach(([log, entries], i) => this.#waiters.grew(log, result.offsets[i] + entries.length));
+    return result;
   }
 
   read(log: Key, offset: number, limit = 1000): Promise<LogPage> {
@@ -145,7 +145,7 @@ function closedError(): Error {
   return new StoreUnavailableError("the store has been closed");
 }
 
-/** Whatever is wrong with a changeset shows here, before it joins a group. A lease becomes the first check. */
+/** An invalid changeset throws here, so that it can't fail a whole group. A lease becomes the first check. */
 function encodeChange(changes: Changeset): Change {
   const { lease, checks = [], writes = [], appends = [], offsetWrites = [], trims = [] } = changes;
   const allChecks = lease ? [{ key: leaseKey(lease.name), version: lease.token }, ...checks] : checks;

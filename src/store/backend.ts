@@ -24,13 +24,13 @@ export interface Change {
   trims: [log: string, before: number][];
 }
 
-export type Verdict = Committed | { failedCheck: number };
+export type CommitResult = Committed | { failedCheck: number };
 
-/** A sign of life that other processes can test, and that ends with this one. */
-export interface Presence {
+/** Shows other processes that this one is alive. It ends with the process at the latest, and its leases with it. */
+export interface Session {
   id: string;
-  /** Aborts if others may have seen it end. */
-  lapsed?: AbortSignal;
+  /** Aborts if others may have seen it expire. */
+  expired?: AbortSignal;
   /** Never fails. */
   end(): void | Promise<void>;
 }
@@ -39,10 +39,10 @@ export interface Backend {
   /** Runs `reader` on rows that hold every commit resolved so far. */
   read<T>(reader: (rows: Rows) => Promise<T>): Promise<T>;
   /** Durably and atomically applies what `planCommit` makes of the group. */
-  commit(group: Change[]): Promise<Verdict[]>;
+  commit(group: Change[]): Promise<CommitResult[]>;
   /** Calls back soon after another process may have committed, until the function returned is called. */
   watch(onChange: () => void): () => void;
-  appear(): Presence | Promise<Presence>;
-  isPresent(id: string): boolean | Promise<boolean>;
+  openSession(): Session | Promise<Session>;
+  isSessionAlive(id: string): boolean | Promise<boolean>;
   close(): void | Promise<void>;
 }

@@ -5,7 +5,7 @@ interface Waiting<Item, Result> {
   reject(error: unknown): void;
 }
 
-/** Handles items in groups: while one group is under way, the next one gathers. */
+/** Handles items in groups: those that arrive while one group is handled form the next. */
 export class Batcher<Item, Result> {
   readonly #handle: (items: Item[]) => Promise<Result[]>;
   readonly #maxWeight: number;

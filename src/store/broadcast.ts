@@ -2,19 +2,19 @@ import { sleep, systemClock } from "../util/clock.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import { type Store, StoreUnavailableError } from "../contracts/store.ts";
 import { packFrames, unpackFrames } from "./frames.ts";
-import { OWN } from "./keys.ts";
+import { INTERNAL } from "./keys.ts";
 
 // All channels share one log. Each entry is a channel's name and some messages. Listeners follow it from its end,
 // and publishers trim what listeners have had time to read.
 
-const LOG = [OWN, "broadcast"];
-/** Holds a `Mark`. */
-const MARK = [OWN, "broadcast"];
+const LOG = [INTERNAL, "broadcast"];
+/** Holds a `TrimPoint`. */
+const TRIM_POINT = [INTERNAL, "broadcast"];
 const KEEP_FOR = 5000;
 const RETRY_DELAY = 250;
 
 /** Where the log ended at some time. */
-interface Mark {
+interface TrimPoint {
   time: number;
   end: number;
 }
@@ -38,7 +38,7 @@ export class Broadcast {
   async publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
     const entries = [packFrames([toBytes(channel), ...messages])];
     const { offsets } = await this.#store.commit({ appends: [{ log: LOG, entries }] });
-    // The messages are out, so a failure to trim is left for the next publisher to mend.
+    // The messages are out, so a failure to trim is left to the next publisher.
     if (Date.now() >= this.#nextTrim) await this.#trim(offsets[0] + 1).catch(() => {});
   }
 
@@ -87,12 +87,12 @@ export class Broadcast {
   async #trim(end: number): Promise<void> {
     const time = Date.now();
     this.#nextTrim = time + KEEP_FOR;
-    const stored = await this.#store.get(MARK);
-    const mark = stored && fromBytes<Mark>(stored.value);
-    if (mark && Math.abs(time - mark.time) < KEEP_FOR) return;
+    const stored = await this.#store.get(TRIM_POINT);
+    const point = stored && fromBytes<TrimPoint>(stored.value);
+    if (point && Math.abs(time - point.time) < KEEP_FOR) return;
     await this.#store.commit({
-      writes: [{ key: MARK, value: toBytes({ time, end } satisfies Mark) }],
-      trims: [{ log: LOG, before: mark?.end ?? 0 }],
+      writes: [{ key: TRIM_POINT, value: toBytes({ time, end } satisfies TrimPoint) }],
+      trims: [{ log: LOG, before: point?.end ?? 0 }],
     });
   }
 }

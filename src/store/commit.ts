@@ -1,15 +1,15 @@
 import { Buffer } from "node:buffer";
 import { toBytes } from "../data/codec.ts";
-import type { Change, Rows, RowWrites, Verdict } from "./backend.ts";
+import type { Change, CommitResult, Rows, RowWrites } from "./backend.ts";
 import { stampVersion, versionOf } from "./entries.ts";
 import { Space } from "./keys.ts";
 import { boundsId, LogEdit, toBounds } from "./logs.ts";
 
 /**
- * Judges each change against the rows and the changes before it, and gives the row writes of those that pass.
+ * Checks each change against the rows and the changes before it, and gives the row writes of those that pass.
  * It depends on nothing else, so every copy of a table comes to the same result.
  */
-export async function planCommit(rows: Rows, group: Change[]): Promise<{ verdicts: Verdict[]; writes: RowWrites }> {
+export async function planCommit(rows: Rows, group: Change[]): Promise<{ results: CommitResult[]; writes: RowWrites }> {
   const logs = new Set<string>();
   const ids = new Set<string>([Space.version]);
   for (const { checks, appends, trims } of group) {
@@ -24,7 +24,7 @@ export async function planCommit(rows: Rows, group: Change[]): Promise<{ verdict
   const writes: RowWrites = new Map();
   const currentVersion = (id: string) => versionOf(writes.has(id) ? writes.get(id) : stored.get(id));
   let version = currentVersion(Space.version) ?? 0;
-  const verdicts = group.map((change): Verdict => {
+  const results = group.map((change): CommitResult => {
     const failedCheck = change.checks.findIndex(([id, expected]) => currentVersion(id) !== expected);
     if (failedCheck >= 0) return { failedCheck };
     version++;
@@ -38,5 +38,5 @@ export async function planCommit(rows: Rows, group: Change[]): Promise<{ verdict
   });
   for (const edit of edits.values()) await edit.addWrites(rows, writes);
   if (writes.size > 0) writes.set(Space.version, stampVersion(new Uint8Array(8), version));
-  return { verdicts, writes };
+  return { results, writes };
 }

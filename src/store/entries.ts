@@ -13,7 +13,7 @@ export function entryId(key: Key): string {
   return Space.entry + encodeKey(key);
 }
 
-/** The version is stamped on later, when the commit's turn has come. */
+/** The version is filled in when the commit is applied. */
 export function entryRow(id: string, key: Key, value: Uint8Array): Uint8Array {
   const spelled = isReversible(id) ? NO_KEY : toBytes(key);
   const row = new Uint8Array(KEY_AT + spelled.length + value.length);

@@ -1,6 +1,6 @@
 import { StoreVersionError } from "../contracts/store.ts";
 
-/** Of all that is stored. docs/architecture.md#the-store says where each part is defined. */
+/** The version of the stored form. docs/architecture.md#the-store says where each part is defined. */
 export const FORMAT = 1;
 
 export function checkFormat(format: number, store: string): void {

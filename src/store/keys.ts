@@ -6,7 +6,7 @@ import type { Key } from "../contracts/store.ts";
 export const Space = { version: "v", entry: "k", bounds: "b", segment: "s" } as const;
 
 /** The first part of the keys and log names that the store uses for itself. */
-export const OWN = "\0";
+export const INTERNAL = "\0";
 
 const END = "\x01";
 const NUMBER = "#", TEXT = "$";

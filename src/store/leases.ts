@@ -8,19 +8,20 @@ import {
   pagesOf,
   type Store,
 } from "../contracts/store.ts";
-import type { Backend, Presence } from "./backend.ts";
-import { OWN } from "./keys.ts";
+import type { Backend, Session } from "./backend.ts";
+import { INTERNAL } from "./keys.ts";
 
-// A lease is an entry that names its holder's presence. It is free once that presence has ended. Its token is the
+// A lease is an entry that names its holder's session. It is free once that session has ended. Its token is the
 // entry's version, so fencing is an ordinary check and does not rest on any clock.
 
 interface Holder {
+  /** The id of its session. */
   presence: string;
   note: string;
 }
 
 export function leaseKey(name: Key): Key {
-  return [OWN, "lease", ...name];
+  return [INTERNAL, "lease", ...name];
 }
 
 export class Leases {
@@ -44,15 +45,15 @@ export class Leases {
     const key = leaseKey(name);
     const last = await this.#store.get(key);
     if (last && await this.#liveHolder(last)) return undefined;
-    const presence = await this.#backend.appear();
+    const session = await this.#backend.openSession();
     try {
       const { version } = await this.#store.commit({
         checks: [{ key, version: last?.version ?? null }],
-        writes: [{ key, value: toBytes({ presence: presence.id, note } satisfies Holder) }],
+        writes: [{ key, value: toBytes({ presence: session.id, note } satisfies Holder) }],
       });
-      return this.#hold(name, version, presence);
+      return this.#hold(name, version, session);
     } catch (error) {
-      await presence.end();
+      await session.end();
       if (error instanceof ConflictError) return this.#acquire(name, note);
       throw error;
     }
@@ -75,15 +76,15 @@ export class Leases {
 
   async #liveHolder(entry: Entry): Promise<Holder | undefined> {
     const holder = fromBytes<Holder>(entry.value);
-    return await this.#backend.isPresent(holder.presence) ? holder : undefined;
+    return await this.#backend.isSessionAlive(holder.presence) ? holder : undefined;
   }
 
-  #hold(name: Key, token: number, presence: Presence): Lease {
+  #hold(name: Key, token: number, session: Session): Lease {
     const lost = new AbortController();
     let released: Promise<void> | undefined;
     const release = async () => {
       await this.#remove(leaseKey(name), token);
-      await presence.end();
+      await session.end();
       this.#held.delete(lease);
     };
     const lease: Lease = {
@@ -97,12 +98,12 @@ export class Leases {
       },
     };
     this.#held.add(lease);
-    if (presence.lapsed?.aborted) lease.release();
-    presence.lapsed?.addEventListener("abort", lease.release);
+    if (session.expired?.aborted) lease.release();
+    session.expired?.addEventListener("abort", lease.release);
     return lease;
   }
 
-  /** Only tidies up: an entry that stays behind names a presence that has ended. */
+  /** It may fail: an entry that stays behind names a session that has ended. */
   async #remove(key: Key, version: number): Promise<void> {
     await this.#store.commit({ checks: [{ key, version }], writes: [{ key, value: null }] }).catch(() => {});
   }

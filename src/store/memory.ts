@@ -8,22 +8,22 @@ import { Mutex } from "../util/mutex.ts";
 export function openMemoryStore(): Store {
   const table = new MemoryTable();
   const mutex = new Mutex();
-  const present = new Set<string>();
+  const sessions = new Set<string>();
   return new BackedStore({
     read: (reader) => mutex.run(() => reader(table)),
     commit: (group) =>
       mutex.run(async () => {
-        const { verdicts, writes } = await planCommit(table, group);
+        const { results, writes } = await planCommit(table, group);
         table.write(writes);
-        return verdicts;
+        return results;
       }),
     watch: () => () => {},
-    appear() {
+    openSession() {
       const id = crypto.randomUUID();
-      present.add(id);
-      return { id, end: () => void present.delete(id) };
+      sessions.add(id);
+      return { id, end: () => void sessions.delete(id) };
     },
-    isPresent: (id) => present.has(id),
+    isSessionAlive: (id) => sessions.has(id),
     close() {},
   });
 }

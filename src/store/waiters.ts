@@ -10,8 +10,8 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
-/** Those who wait for logs to grow. Other processes are watched only while there are some. */
-export class Waiters {
+/** The callers that wait for logs to grow. Other processes are watched only while there are some. */
+export class LogWaiters {
   readonly #backend: Backend;
   readonly #endsOf: (logs: string[]) => Promise<number[]>;
   readonly #waiters = new Set<Waiter>();
@@ -30,8 +30,8 @@ export class Waiters {
     const abort = () => reject(signal.reason);
     signal.addEventListener("abort", abort);
     this.#waiters.add(waiter);
-    this.#unwatch ??= this.#backend.watch(() => this.#lookAtAll());
-    this.#look([log]);
+    this.#unwatch ??= this.#backend.watch(() => this.#pollAll());
+    this.#poll([log]);
     try {
       await promise;
     } finally {
@@ -49,17 +49,17 @@ export class Waiters {
     for (const waiter of this.#waiters) waiter.reject(error);
   }
 
-  #lookAtAll(): void {
-    this.#look([...new Set([...this.#waiters].map(({ log }) => log))]);
+  #pollAll(): void {
+    this.#poll([...new Set([...this.#waiters].map(({ log }) => log))]);
   }
 
-  async #look(logs: string[]): Promise<void> {
+  async #poll(logs: string[]): Promise<void> {
     try {
       (await this.#endsOf(logs)).forEach((end, i) => this.grew(logs[i], end));
     } catch (error) {
       if (!(error instanceof StoreUnavailableError)) return this.failAll(error);
       clearTimeout(this.#retry);
-      if (this.#waiters.size > 0) this.#retry = setTimeout(() => this.#lookAtAll(), RETRY_DELAY);
+      if (this.#waiters.size > 0) this.#retry = setTimeout(() => this.#pollAll(), RETRY_DELAY);
     }
   }
 

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { StoreUnavailableError } from "../../src/contracts/store.ts";
 import { openStore } from "../../src/store/mod.ts";
+import { connectTo } from "../../src/store/nats/connect.ts";
 import { scratch, shell } from "../support/cli.ts";
 import { pause } from "./contract.ts";
 
@@ -21,4 +22,24 @@ Deno.test("nats: a reset while the client has no listener on its socket fails th
     await pause(100);
   });
   await Promise.all([resetting, assert.rejects(openStore({ name: "nats", config }), StoreUnavailableError)]);
+});
+
+// The client flushes before it closes a socket, and removes its listeners before the write's error is emitted.
+Deno.test("nats: a reset just before the client closes or replaces its socket does not end the process", async () => {
+  let latest;
+  await using server = createServer((socket) => {
+    (latest = socket).on("error", () => {}).on("data", () => socket.write("PONG\r\n"));
+    socket.write('INFO {"version":"2.10.0","proto":1,"max_payload":1048576}\r\n');
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  for (const action of ["reconnect", "close"]) {
+    const { connection } = await connectTo({ servers: [`127.0.0.1:${server.address().port}`] });
+    latest.resetAndDestroy();
+    connection.publish("subject", "unsent");
+    await connection[action]();
+    await pause(10);
+    await connection.close();
+    assert.ok(connection.isClosed());
+    latest.destroy();
+  }
 });

@@ -6,13 +6,13 @@ import { Replica } from "../../src/store/nats/replica.ts";
 import { bytes } from "./contract.ts";
 
 // As release 0.1.0 wrote it, without `offsetWrites`.
-const outline = { checks: [], writes: [], appends: [["log", 1]], trims: [] };
-const group = packFrames([toBytes([outline]), bytes("entry")]);
+const header = { checks: [], writes: [], appends: [["log", 1]], trims: [] };
+const group = packFrames([toBytes([header]), bytes("entry")]);
 const [head, tail] = [group.subarray(0, 9), group.subarray(9)];
 const idsOf = (replica, from, to) => Array.from(replica.table.scan(from, to), ([id]) => id);
 
 async function send(replica, writer, serial, part, parts, body) {
-  return (await replica.apply(encodeMessage({ writer, serial, part, parts }, body))).verdicts;
+  return (await replica.apply(encodeMessage({ writer, serial, part, parts }, body))).results;
 }
 
 Deno.test("a group in parts counts once it is whole, whatever came between or was given up before", async () => {

@@ -9,7 +9,7 @@ export const FILES = {
   format: "store.format",
   lock: "store.lock",
   turnstile: "store.turnstile",
-  presences: "store.leases",
+  sessions: "store.leases",
 };
 
 export const OWNER_ONLY = { create: true, write: true, mode: 0o600 };
@@ -33,7 +33,7 @@ export function explain(folder: string, error: unknown): StoreError {
   );
 }
 
-/** Whether the folder holds a finished store. It refuses one that must not be opened, before SQLite touches it. */
+/** Whether the folder holds an initialized store. It refuses one that must not be opened, before SQLite touches it. */
 export function inspect(folder: string): boolean {
   const format = unlessMissing(() => Deno.readTextFileSync(`${folder}/${FILES.format}`));
   if (format === undefined) return false;
@@ -49,22 +49,22 @@ export function prepare(folder: string): void {
   const names = [...Deno.readDirSync(folder)].map(({ name }) => name);
   if (!names.includes(".gitignore")) {
     // In a folder that holds other things too, `*` would hide those from git.
-    const isOurs = names.every((name) => own.includes(name));
-    const patterns = isOurs ? ["*"] : ["/.gitignore", ...own.map((name) => `/${name}*`)];
+    const isStoreOnly = names.every((name) => own.includes(name));
+    const patterns = isStoreOnly ? ["*"] : ["/.gitignore", ...own.map((name) => `/${name}*`)];
     writeWhole(`${folder}/.gitignore`, patterns.join("\n") + "\n");
   }
   // SQLite gives its other files the mode of this one.
   Deno.openSync(`${folder}/${FILES.database}`, OWNER_ONLY).close();
 }
 
-export function markFinished(folder: string): void {
+export function markInitialized(folder: string): void {
   writeWhole(`${folder}/${FILES.format}`, `${FORMAT}\n`);
 }
 
 function writeWhole(path: string, text: string): void {
-  const draft = `${path}.new`;
-  Deno.writeTextFileSync(draft, text, { mode: OWNER_ONLY.mode });
-  using file = Deno.openSync(draft, { write: true });
+  const temporary = `${path}.new`;
+  Deno.writeTextFileSync(temporary, text, { mode: OWNER_ONLY.mode });
+  using file = Deno.openSync(temporary, { write: true });
   file.syncSync();
-  Deno.renameSync(draft, path);
+  Deno.renameSync(temporary, path);
 }

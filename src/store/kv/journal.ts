@@ -1,12 +1,12 @@
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import { framedSize, packFrames, unpackFrames } from "../frames.ts";
-import { Budget, type Cell, type CellKey, type Cells, MAX_CELL_BYTES, type Mutation } from "./cells.ts";
+import { type Cell, type CellKey, type CellStore, MAX_CELL_BYTES, type Mutation, WriteBudget } from "./cell_store.ts";
 
 // Mutations beyond the limits of one atomic write are first copied to the journal. Setting its state to READY commits
-// them. Whoever holds the folder lock next, be it after a crash, applies a ready journal and drops a transaction.
+// them. The next holder of the folder lock, even after a crash, applies a ready journal and drops an unfinished one.
 
 export const JOURNAL_STATE = ["journal"];
-const DRAFT = 0, READY = 1;
+const PREPARING = 0, READY = 1;
 const PAGES = "j";
 /** Four pages of small cells fill one atomic write. */
 const MAX_PAGE_MUTATIONS = 240;
@@ -15,25 +15,25 @@ const NO_BYTES = new Uint8Array();
 /** The most bytes in a cell that goes through the journal. The rest of a page is room for its key, as JSON. */
 export const MAX_JOURNALED_BYTES = 52_000;
 
-/** All or nothing, whatever their number and size. It gives false if it leaves the journal to be settled. */
-export async function writeAtomically(cells: Cells, mutations: Mutation[]): Promise<boolean> {
-  if (new Budget().add(mutations)) return await cells.write(mutations).then(() => true);
-  await writeInOrder(cells, transaction(mutations));
+/** All or nothing, whatever their number and size. It gives false if it leaves the journal for `recoverJournal`. */
+export async function writeAtomically(cells: CellStore, mutations: Mutation[]): Promise<boolean> {
+  if (new WriteBudget().add(mutations)) return await cells.write(mutations).then(() => true);
+  await writeInOrder(cells, journalWrites(mutations));
   // They are committed now. If the disk fills up here, the next call finishes the work or reports why it can't.
   return await clear(cells, READY).then(() => true, () => false);
 }
 
 /** Call it before any use of the cells, unless the journal is known to be empty. It says whether it now is. */
-export async function settleJournal(cells: Cells, purpose: "read" | "write"): Promise<boolean> {
+export async function recoverJournal(cells: CellStore, purpose: "read" | "write"): Promise<boolean> {
   const [state] = await cells.get([JOURNAL_STATE]);
-  // A transaction is in no reader's way, so reading goes on when the disk is too full to drop it.
-  if (state?.tag === DRAFT && purpose === "read") return false;
+  // An unfinished journal does not affect readers, so reading goes on when the disk is too full to drop it.
+  if (state?.tag === PREPARING && purpose === "read") return false;
   if (state) await clear(cells, state.tag);
   return true;
 }
 
-function* transaction(mutations: Mutation[]): Generator<Mutation[]> {
-  yield [[JOURNAL_STATE, { tag: DRAFT, bytes: NO_BYTES }]];
+function* journalWrites(mutations: Mutation[]): Generator<Mutation[]> {
+  yield [[JOURNAL_STATE, { tag: PREPARING, bytes: NO_BYTES }]];
   for (let next = 0, number = 0; next < mutations.length; number++) {
     const frames = [];
     for (let size = 0; next < mutations.length && frames.length < 2 * MAX_PAGE_MUTATIONS; next++) {
@@ -57,7 +57,7 @@ function mutationsOf(page: Cell): Mutation[] {
   });
 }
 
-function clear(cells: Cells, state: number): Promise<void> {
+function clear(cells: CellStore, state: number): Promise<void> {
   async function* steps(): AsyncGenerator<Mutation[]> {
     for await (const pages of cells.pages([PAGES, 0], [PAGES, Infinity])) {
       for (const [key, page] of pages) yield [...state === READY ? mutationsOf(page) : [], [key, null]];
@@ -68,13 +68,13 @@ function clear(cells: Cells, state: number): Promise<void> {
 }
 
 /** Fills one atomic write after another, and splits no step. */
-async function writeInOrder(cells: Cells, steps: Iterable<Mutation[]> | AsyncIterable<Mutation[]>): Promise<void> {
-  let budget = new Budget();
+async function writeInOrder(cells: CellStore, steps: Iterable<Mutation[]> | AsyncIterable<Mutation[]>): Promise<void> {
+  let budget = new WriteBudget();
   let gathered: Mutation[] = [];
   for await (const step of steps) {
     if (!budget.add(step) && gathered.length > 0) {
       await cells.write(gathered);
-      [budget, gathered] = [new Budget(), []];
+      [budget, gathered] = [new WriteBudget(), []];
       budget.add(step);
     }
     gathered.push(...step);

@@ -1,12 +1,12 @@
 import { unlessMissing } from "../../util/paths.ts";
 import { StoreUnavailableError } from "../../contracts/store.ts";
 import { Mutex } from "../../util/mutex.ts";
-import type { Presence } from "../backend.ts";
+import type { Session } from "../backend.ts";
 import { FILES, OWNER_ONLY } from "./folder.ts";
 
 // The operating system drops a file lock when its process ends, however it ends.
 
-const PATIENCE = 30_000;
+const LOCK_TIMEOUT = 30_000;
 
 /** Lets one task of one process at a time use the database. */
 export class FolderLock {
@@ -15,7 +15,7 @@ export class FolderLock {
   readonly #lock: Deno.FsFile;
   /** Held while waiting for the lock, so that a busy process can't take it back ahead of one that waits. */
   readonly #turnstile: Deno.FsFile;
-  /** The lock file holds the stamp of the last writer's last write. This is what was there when we last looked. */
+  /** The lock file holds the stamp of the last writer's last write. This is the last one that this handle read. */
   readonly #stamp = new BigUint64Array(1);
 
   constructor(folder: string) {
@@ -26,7 +26,7 @@ export class FolderLock {
 
   hold<T>(task: () => Promise<T>): Promise<T> {
     return this.#mutex.run(async () => {
-      const deadline = performance.now() + PATIENCE;
+      const deadline = performance.now() + LOCK_TIMEOUT;
       await this.#take(this.#turnstile, deadline);
       await this.#take(this.#lock, deadline).finally(() => this.#turnstile.unlockSync());
       return await task().finally(() => this.#lock.unlockSync());
@@ -34,14 +34,14 @@ export class FolderLock {
   }
 
   /** Whether another handle may have written since this one last asked. Call it while holding the lock. */
-  hasChangedHands(): boolean {
+  hasOtherWriter(): boolean {
     const [known] = this.#stamp;
     this.#lock.seekSync(0, Deno.SeekMode.Start);
     this.#lock.readSync(new Uint8Array(this.#stamp.buffer));
     return this.#stamp[0] !== known;
   }
 
-  /** Tells the other handles that what they remember is void. Call it before a write, while holding the lock. */
+  /** Tells the other handles that their caches are stale. Call it before a write, while holding the lock. */
   stamp(): void {
     crypto.getRandomValues(this.#stamp);
     this.#lock.seekSync(0, Deno.SeekMode.Start);
@@ -53,12 +53,12 @@ export class FolderLock {
     this.#turnstile.close();
   }
 
-  /** It polls because a blocking wait could not be given up. */
+  /** It polls because a blocking wait could not time out. */
   async #take(file: Deno.FsFile, deadline: number): Promise<void> {
     while (!file.tryLockSync(true)) {
       if (performance.now() > deadline) {
         throw new StoreUnavailableError(
-          `another process has kept the store in ${this.#folder} locked for ${PATIENCE / 1000} seconds; ` +
+          `another process has kept the store in ${this.#folder} locked for ${LOCK_TIMEOUT / 1000} seconds; ` +
             "if a Sohara command is suspended, resume it or end it",
         );
       }
@@ -67,36 +67,36 @@ export class FolderLock {
   }
 }
 
-/** A presence is a locked file of its own. */
-export function appear(folder: string): Presence {
+/** A session is a locked file of its own. */
+export function openSession(folder: string): Session {
   const id = crypto.randomUUID();
-  Deno.mkdirSync(`${folder}/${FILES.presences}`, { recursive: true, mode: 0o700 });
-  const file = Deno.openSync(presencePath(folder, id), OWNER_ONLY);
+  Deno.mkdirSync(`${folder}/${FILES.sessions}`, { recursive: true, mode: 0o700 });
+  const file = Deno.openSync(sessionPath(folder, id), OWNER_ONLY);
   file.lockSync(true);
   return {
     id,
     async end() {
       file.close();
-      await removePresence(folder, id);
+      await removeSessionFile(folder, id);
     },
   };
 }
 
-export async function isPresent(folder: string, id: string): Promise<boolean> {
+export async function isSessionAlive(folder: string, id: string): Promise<boolean> {
   {
-    // Shared, so that two who ask at once don't take each other for the holder.
-    using file = unlessMissing(() => Deno.openSync(presencePath(folder, id)));
+    // Shared, so that two processes that ask at once don't mistake each other for the holder.
+    using file = unlessMissing(() => Deno.openSync(sessionPath(folder, id)));
     if (file && !file.tryLockSync(false)) return true;
   }
-  await removePresence(folder, id);
+  await removeSessionFile(folder, id);
   return false;
 }
 
 /** An unlocked file that stays behind does no harm. */
-function removePresence(folder: string, id: string): Promise<void> {
-  return Deno.remove(presencePath(folder, id)).catch(() => {});
+function removeSessionFile(folder: string, id: string): Promise<void> {
+  return Deno.remove(sessionPath(folder, id)).catch(() => {});
 }
 
-function presencePath(folder: string, id: string): string {
-  return `${folder}/${FILES.presences}/${id}`;
+function sessionPath(folder: string, id: string): string {
+  return `${folder}/${FILES.sessions}/${id}`;
 }

@@ -1,13 +1,13 @@
 import { type Store, StoreError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
-import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
+import type { Backend, Change, CommitResult, Rows, Session } from "../backend.ts";
 import { planCommit } from "../commit.ts";
 import { versionOf } from "../entries.ts";
 import { Space } from "../keys.ts";
-import { Cells } from "./cells.ts";
-import { damaged, explain, FILES, inspect, markFinished, prepare } from "./folder.ts";
-import { JOURNAL_STATE, settleJournal } from "./journal.ts";
-import { appear, FolderLock, isPresent } from "./locks.ts";
+import { CellStore } from "./cell_store.ts";
+import { damaged, explain, FILES, inspect, markInitialized, prepare } from "./folder.ts";
+import { JOURNAL_STATE, recoverJournal } from "./journal.ts";
+import { FolderLock, isSessionAlive, openSession } from "./locks.ts";
 import { KvTable, rowKey } from "./table.ts";
 import { vacuumIfWasteful } from "./vacuum.ts";
 
@@ -32,18 +32,18 @@ export async function openKvStore(folder: string): Promise<Store> {
   }
 }
 
-async function openCells(folder: string): Promise<Cells> {
-  const isFinished = inspect(folder);
-  if (!isFinished) prepare(folder);
+async function openCells(folder: string): Promise<CellStore> {
+  const isInitialized = inspect(folder);
+  if (!isInitialized) prepare(folder);
   // Deno gives some relative paths, such as those that start with a colon, a meaning of their own.
-  const cells = new Cells(await Deno.openKv(`${Deno.realPathSync(folder)}/${FILES.database}`), folder);
+  const cells = new CellStore(await Deno.openKv(`${Deno.realPathSync(folder)}/${FILES.database}`), folder);
   try {
     const [signature, version] = await cells.get([SIGNATURE, rowKey(Space.version)]);
-    if (isFinished && !signature) throw cells.damaged("has lost its content");
-    if (!isFinished && version) throw damaged(folder, `${FILES.format} is missing`);
-    if (!isFinished) {
+    if (isInitialized && !signature) throw cells.damaged("has lost its content");
+    if (!isInitialized && version) throw damaged(folder, `${FILES.format} is missing`);
+    if (!isInitialized) {
       await cells.write([[SIGNATURE, { tag: 0, bytes: new Uint8Array() }]]);
-      markFinished(folder);
+      markInitialized(folder);
     }
     return cells;
   } catch (error) {
@@ -55,14 +55,14 @@ async function openCells(folder: string): Promise<Cells> {
 class KvBackend implements Backend {
   readonly #folder: string;
   readonly #lock: FolderLock;
-  readonly #cells: Cells;
+  readonly #cells: CellStore;
   readonly #table: KvTable;
-  /** As this handle left things, the journal was empty and the table's memory was right. */
+  /** When this handle last held the lock, the journal was empty and the table's cache was valid. */
   #isCurrent = false;
   #vacuumTimer?: ReturnType<typeof setTimeout>;
   #vacuuming?: Promise<void>;
 
-  constructor(folder: string, lock: FolderLock, cells: Cells) {
+  constructor(folder: string, lock: FolderLock, cells: CellStore) {
     this.#folder = folder;
     this.#lock = lock;
     this.#cells = cells;
@@ -71,19 +71,19 @@ class KvBackend implements Backend {
 
   read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
     return this.#lock.hold(async () => {
-      await this.#enter("read");
+      await this.#refresh("read");
       return await reader(this.#table);
     });
   }
 
-  commit(group: Change[]): Promise<Verdict[]> {
+  commit(group: Change[]): Promise<CommitResult[]> {
     return this.#lock.hold(async () => {
-      await this.#enter("write");
-      const { verdicts, writes } = await planCommit(this.#table, group);
+      await this.#refresh("write");
+      const { results, writes } = await planCommit(this.#table, group);
       this.#isCurrent = false;
       this.#isCurrent = await this.#table.write(writes);
       Deno.unrefTimer(this.#vacuumTimer ??= setTimeout(() => this.#vacuum(), VACUUM_DELAY));
-      return verdicts;
+      return results;
     });
   }
 
@@ -98,16 +98,16 @@ class KvBackend implements Backend {
     return () => clearInterval(timer);
   }
 
-  appear(): Presence {
+  openSession(): Session {
     try {
-      return appear(this.#folder);
+      return openSession(this.#folder);
     } catch (error) {
       throw explain(this.#folder, error);
     }
   }
 
-  isPresent(id: string): Promise<boolean> {
-    return isPresent(this.#folder, id).catch((error) => Promise.reject(explain(this.#folder, error)));
+  isSessionAlive(id: string): Promise<boolean> {
+    return isSessionAlive(this.#folder, id).catch((error) => Promise.reject(explain(this.#folder, error)));
   }
 
   async close(): Promise<void> {
@@ -117,24 +117,24 @@ class KvBackend implements Backend {
     this.#lock.close();
   }
 
-  /** A failure, as on a full disk, changes nothing and harms nobody. The next commit leads to another try. */
+  /** A failure, as on a full disk, changes nothing. The next commit leads to another try. */
   #vacuum(): void {
     clearTimeout(this.#vacuumTimer);
     this.#vacuumTimer = undefined;
     this.#vacuuming = this.#lock.hold(() => vacuumIfWasteful(this.#folder)).catch(() => {});
   }
 
-  /** Each call to Deno KV waits for a turn of a busy event loop, so a handle that is alone asks only what it must. */
-  async #enter(purpose: "read" | "write"): Promise<void> {
+  /** Each call to Deno KV waits for a busy event loop, so the journal is read only after another handle has written. */
+  async #refresh(purpose: "read" | "write"): Promise<void> {
     try {
-      if (this.#lock.hasChangedHands()) this.#isCurrent = false;
+      if (this.#lock.hasOtherWriter()) this.#isCurrent = false;
       if (purpose === "write") this.#lock.stamp();
     } catch (error) {
       throw explain(this.#folder, error);
     }
     if (this.#isCurrent) return;
-    this.#table.forget();
-    this.#isCurrent = await settleJournal(this.#cells, purpose);
+    this.#table.clearCache();
+    this.#isCurrent = await recoverJournal(this.#cells, purpose);
   }
 
   /** Changes with every commit, also with one that a killed process left in the journal. It needs no lock. */

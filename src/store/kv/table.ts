@@ -1,6 +1,6 @@
 import type { Row, Rows, RowWrites } from "../backend.ts";
 import { joinBytes } from "../frames.ts";
-import type { Cell, Cells, Mutation } from "./cells.ts";
+import type { Cell, CellStore, Mutation } from "./cell_store.ts";
 import { MAX_JOURNALED_BYTES, writeAtomically } from "./journal.ts";
 
 // A row is the cell ["r", id], whose tag counts the further parts ["p", id, n] that a large row needs. That count is
@@ -8,7 +8,7 @@ import { MAX_JOURNALED_BYTES, writeAtomically } from "./journal.ts";
 const ROW = "r", PART = "p", LARGE = "l";
 const PART_BYTES = MAX_JOURNALED_BYTES;
 const INDEX_PAGE = 500, SHORT_INDEX = 100;
-const MOST_REMEMBERED = 10_000, MOST_REMEMBERED_BYTES = 1024;
+const MAX_CACHED_ROWS = 10_000, MAX_CACHED_BYTES = 1024;
 
 export function rowKey(id: string): string[] {
   return [ROW, id];
@@ -16,18 +16,18 @@ export function rowKey(id: string): string[] {
 
 /** Rows of any size and number on Deno KV. Use it only under the folder lock. */
 export class KvTable implements Rows {
-  readonly #cells: Cells;
-  /** Small rows that were lately asked for, `undefined` where there is none. */
+  readonly #cells: CellStore;
+  /** A cache of small rows, with `undefined` where there is none. */
   readonly #rows = new Map<string, Uint8Array | undefined>();
   /** The whole index of large rows, or `null` if that has proved too long to keep. */
   #large?: Map<string, number> | null;
 
-  constructor(cells: Cells) {
+  constructor(cells: CellStore) {
     this.#cells = cells;
   }
 
   /** Call it whenever someone else may have written, or a write has failed. */
-  forget(): void {
+  clearCache(): void {
     this.#rows.clear();
     this.#large = undefined;
   }
@@ -37,7 +37,7 @@ export class KvTable implements Rows {
     const cells = await this.#cells.get(unknown.map((i) => rowKey(ids[i])));
     for (const [n, i] of unknown.entries()) {
       const cell = cells[n];
-      this.#remember(ids[i], rows[i] = cell?.tag ? await this.#assemble(ids[i], cell) : cell?.bytes);
+      this.#cache(ids[i], rows[i] = cell?.tag ? await this.#assemble(ids[i], cell) : cell?.bytes);
     }
     return rows;
   }
@@ -51,7 +51,7 @@ export class KvTable implements Rows {
     }
   }
 
-  /** It gives false if it leaves the journal to be settled. */
+  /** It gives false if it leaves the journal for `recoverJournal`. */
   async write(writes: RowWrites): Promise<boolean> {
     if (writes.size === 0) return true;
     const storedParts = await this.#shortIndex() ?? await this.#storedParts([...writes.keys()].sort());
@@ -66,14 +66,14 @@ export class KvTable implements Rows {
       if (parts !== oldParts) mutations.push([[LARGE, id], parts ? { tag: parts, bytes: new Uint8Array() } : null]);
       if (parts > 0) this.#large?.set(id, parts);
       else this.#large?.delete(id);
-      if (this.#rows.delete(id)) this.#remember(id, row ?? undefined);
+      if (this.#rows.delete(id)) this.#cache(id, row ?? undefined);
     }
     return await writeAtomically(this.#cells, mutations);
   }
 
-  #remember(id: string, row: Uint8Array | undefined): void {
-    if (this.#rows.size >= MOST_REMEMBERED) this.#rows.clear();
-    if ((row?.length ?? 0) <= MOST_REMEMBERED_BYTES) this.#rows.set(id, row);
+  #cache(id: string, row: Uint8Array | undefined): void {
+    if (this.#rows.size >= MAX_CACHED_ROWS) this.#rows.clear();
+    if ((row?.length ?? 0) <= MAX_CACHED_BYTES) this.#rows.set(id, row);
   }
 
   async #shortIndex(): Promise<Map<string, number> | null> {
@@ -84,7 +84,7 @@ export class KvTable implements Rows {
       : null;
   }
 
-  /** Each page of the index settles all ids up to its last, so few large rows mean one read however many ids there are. */
+  /** Each page of the index covers all ids up to its last, so few large rows mean one read however many ids there are. */
   async #storedParts(sortedIds: string[]): Promise<Map<string, number>> {
     const found = new Map<string, number>();
     for (let next = 0; next < sortedIds.length;) {

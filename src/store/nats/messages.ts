@@ -3,7 +3,7 @@ import type { Change, RowWrites } from "../backend.ts";
 import { packFrames, unpackFrames } from "../frames.ts";
 
 /** Leads every journal message. A group of changes too large for one message is sent in parts. */
-export interface Heading {
+export interface MessageHeader {
   writer: string;
   /** Counts the writer's messages. */
   serial: number;
@@ -11,17 +11,17 @@ export interface Heading {
   parts: number;
 }
 
-export function encodeMessage(heading: Heading, body: Uint8Array): Uint8Array {
-  return packFrames([toBytes(heading), body]);
+export function encodeMessage(header: MessageHeader, body: Uint8Array): Uint8Array {
+  return packFrames([toBytes(header), body]);
 }
 
-export function decodeMessage(message: Uint8Array): [Heading, Uint8Array] {
-  const [heading, body] = unpackFrames(message);
-  return [fromBytes(heading), body];
+export function decodeMessage(message: Uint8Array): [MessageHeader, Uint8Array] {
+  const [header, body] = unpackFrames(message);
+  return [fromBytes(header), body];
 }
 
 /** A change without its bytes: each write and append says how many of the following frames are its own. */
-interface Outline extends Pick<Change, "checks" | "trims"> {
+interface ChangeHeader extends Pick<Change, "checks" | "trims"> {
   writes: [id: string, frames: number][];
   appends: [log: string, frames: number][];
   /** Each has one frame. Release 0.1.0 wrote none. */
@@ -34,23 +34,23 @@ export function encodeGroup(group: Change[]): Uint8Array {
     for (const frame of own) frames.push(frame);
     return own.length;
   };
-  const outlines = group.map((change): Outline => ({
+  const headers = group.map((change): ChangeHeader => ({
     ...change,
     writes: change.writes.map(([id, row]) => [id, count(row ? [row] : [])]),
     appends: change.appends.map(([log, entries]) => [log, count(entries)]),
     offsetWrites: change.offsetWrites.map(([id, row, index]) => (frames.push(row), [id, index])),
   }));
-  return packFrames([toBytes(outlines), ...frames]);
+  return packFrames([toBytes(headers), ...frames]);
 }
 
 export function decodeGroup(bytes: Uint8Array): Change[] {
   const frames = unpackFrames(bytes);
   let next = 1;
-  return fromBytes<Outline[]>(frames[0]).map((outline) => ({
-    ...outline,
-    writes: outline.writes.map(([id, count]) => [id, count ? frames[next++] : null]),
-    appends: outline.appends.map(([log, count]) => [log, frames.slice(next, next += count)]),
-    offsetWrites: outline.offsetWrites?.map(([id, index]) => [id, frames[next++], index]) ?? [],
+  return fromBytes<ChangeHeader[]>(frames[0]).map((header) => ({
+    ...header,
+    writes: header.writes.map(([id, count]) => [id, count ? frames[next++] : null]),
+    appends: header.appends.map(([log, count]) => [log, frames.slice(next, next += count)]),
+    offsetWrites: header.offsetWrites?.map(([id, index]) => [id, frames[next++], index]) ?? [],
   }));
 }
 

@@ -1,20 +1,20 @@
 import { type Store, StoreUnavailableError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
-import type { Backend, Change, Presence, Rows, Verdict } from "../backend.ts";
-import { Follower } from "./follower.ts";
+import type { Backend, Change, CommitResult, Rows, Session } from "../backend.ts";
+import { Replicator } from "./replicator.ts";
 import { encodeGroup, encodeMessage } from "./messages.ts";
 import type { NatsOptions } from "./options.ts";
-import { appear, isPresent } from "./presence.ts";
+import { isSessionAlive, openSession } from "./session.ts";
 import type { Applied } from "./replica.ts";
 import { Streams } from "./streams.ts";
 
 // JetStream has no transaction over several keys, but it does put one stream's messages in one order. So a commit is
 // a message in the journal stream, checks and all. Every node applies the journal to a copy of the store and comes to
-// the same verdicts; the writer learns its own from its copy. A read first asks how far the journal goes.
+// the same results; the writer learns its own from its copy. A read first asks how far the journal goes.
 
 /** A message can be missed unnoticed if none follows it. */
 const POLL_INTERVAL = 1000;
-/** A cluster that has just started, or lost a server, needs up to this long to choose its leaders. */
+/** A cluster that has just started, or lost a server, needs up to this long to elect its leaders. */
 const ELECTION_TIME = 12_000;
 const RETRY_DELAY = 250;
 
@@ -38,7 +38,7 @@ export async function openNatsStore(options: NatsOptions): Promise<Store> {
 
 class NatsBackend implements Backend {
   readonly #streams: Streams;
-  readonly #follower: Follower;
+  readonly #replicator: Replicator;
   readonly #writer = crypto.randomUUID();
   #serial = 0;
   /** This writer's latest message to have been applied. */
@@ -47,25 +47,25 @@ class NatsBackend implements Backend {
 
   constructor(streams: Streams) {
     this.#streams = streams;
-    this.#follower = new Follower(streams, this.#writer, (applied) => {
-      if (applied.heading.writer !== this.#writer) this.#onChange?.();
-      else if (applied.heading.serial === this.#serial) this.#own = applied;
+    this.#replicator = new Replicator(streams, this.#writer, (applied) => {
+      if (applied.header.writer !== this.#writer) this.#onChange?.();
+      else if (applied.header.serial === this.#serial) this.#own = applied;
     });
   }
 
   async read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
-    return await this.#follower.after((await this.#streams.range("journal")).last, reader);
+    return await this.#replicator.after((await this.#streams.range("journal")).last, reader);
   }
 
-  async commit(group: Change[]): Promise<Verdict[]> {
+  async commit(group: Change[]): Promise<CommitResult[]> {
     const bodies = this.#streams.split(encodeGroup(group));
     for (const [part, body] of bodies.entries()) {
       const message = encodeMessage({ writer: this.#writer, serial: ++this.#serial, part, parts: bodies.length }, body);
       const seq = await this.#streams.publish("journal", "commit", message);
-      this.#follower.hold(seq, message);
-      await this.#follower.after(seq, () => Promise.resolve());
+      this.#replicator.hold(seq, message);
+      await this.#replicator.after(seq, () => Promise.resolve());
     }
-    if (this.#own?.heading.serial === this.#serial && this.#own.verdicts) return this.#own.verdicts;
+    if (this.#own?.header.serial === this.#serial && this.#own.results) return this.#own.results;
     throw this.#streams.unavailable("this node fell too far behind to learn what became of its commit");
   }
 
@@ -78,16 +78,16 @@ class NatsBackend implements Backend {
     };
   }
 
-  appear(): Promise<Presence> {
-    return appear(this.#streams);
+  openSession(): Promise<Session> {
+    return openSession(this.#streams);
   }
 
-  isPresent(id: string): Promise<boolean> {
-    return isPresent(this.#streams, id);
+  isSessionAlive(id: string): Promise<boolean> {
+    return isSessionAlive(this.#streams, id);
   }
 
   async close(): Promise<void> {
-    await this.#follower.close();
+    await this.#replicator.close();
     await this.#streams.close();
   }
 }

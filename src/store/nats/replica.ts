@@ -1,9 +1,9 @@
 import { fromBytes, toBytes } from "../../data/codec.ts";
-import type { RowWrites, Verdict } from "../backend.ts";
+import type { CommitResult, RowWrites } from "../backend.ts";
 import { planCommit } from "../commit.ts";
 import { joinBytes } from "../frames.ts";
 import { pastAll, sortable } from "../keys.ts";
-import { decodeGroup, decodeMessage, type Heading } from "./messages.ts";
+import { decodeGroup, decodeMessage, type MessageHeader } from "./messages.ts";
 import { ScratchTable } from "./scratch_table.ts";
 
 // Nothing here may depend on the node or the time: every copy must come to the same rows from the same messages.
@@ -25,9 +25,9 @@ export interface Progress {
 }
 
 export interface Applied {
-  heading: Heading;
+  header: MessageHeader;
   /** Set if the message completed a group. */
-  verdicts?: Verdict[];
+  results?: CommitResult[];
 }
 
 interface Writer {
@@ -35,7 +35,7 @@ interface Writer {
   position: number;
 }
 
-export function stampOf({ writer, serial }: Heading): string {
+export function stampOf({ writer, serial }: MessageHeader): string {
   return `${writer} ${serial}`;
 }
 
@@ -55,22 +55,22 @@ export class Replica {
 
   /** Applies the journal's next message. */
   async apply(message: Uint8Array): Promise<Applied> {
-    const [heading, body] = decodeMessage(message);
+    const [header, body] = decodeMessage(message);
     const position = this.progress.position + 1;
     const weight = this.progress.weight + MESSAGE_WEIGHT + message.length;
-    const own: RowWrites = new Map([[PROGRESS, toBytes({ position, stamp: stampOf(heading), weight })]]);
+    const own: RowWrites = new Map([[PROGRESS, toBytes({ position, stamp: stampOf(header), weight })]]);
     if (position % SWEEP_INTERVAL === 0) this.#sweep(position - SWEEP_INTERVAL, own);
-    const group = this.#receive(heading, body, position, own);
+    const group = this.#receive(header, body, position, own);
     const plan = group && await planCommit(this.table, decodeGroup(group));
     const writes = plan?.writes ?? new Map();
     for (const [id, row] of own) writes.set(id, row);
     this.write(writes);
-    return { heading, verdicts: plan?.verdicts };
+    return { header, results: plan?.results };
   }
 
   /** Gives the encoded group once all its parts are there. */
-  #receive(heading: Heading, body: Uint8Array, position: number, writes: RowWrites): Uint8Array | undefined {
-    const { writer, serial, part, parts } = heading;
+  #receive(header: MessageHeader, body: Uint8Array, position: number, writes: RowWrites): Uint8Array | undefined {
+    const { writer, serial, part, parts } = header;
     const known = this.table.row(WRITER + writer);
     // A message that timed out can still arrive. It must not undo what its writer has committed since.
     if (known && fromBytes<Writer>(known).serial >= serial) return undefined;

@@ -9,7 +9,7 @@ import type { Streams } from "./streams.ts";
 const HEAD = "head", PAGE = "page";
 const PAGE_BYTES = 512 * 1024;
 
-/** Publishing one makes a snapshot count. */
+/** A snapshot is committed by publishing its head. */
 interface Head {
   /** The replica's progress. */
   position: number;
@@ -48,7 +48,8 @@ async function download(streams: Streams, pages: number[][], replica: Replica): 
 
 /**
  * Stores a snapshot and drops what it makes needless, once the journal has grown by as much as the last one weighs.
- * So the work stays in proportion to what is committed. Commits go on meanwhile; of two nodes at it, one fails.
+ * So the work stays in proportion to what is committed. Commits go on meanwhile. If two nodes compact at once,
+ * one fails.
  */
 export async function compact(streams: Streams, replica: Replica): Promise<void> {
   const previous = await latestHead(streams);
@@ -69,14 +70,14 @@ export async function compact(streams: Streams, replica: Replica): Promise<void>
   } finally {
     replica.changed = undefined;
   }
-  // The pages are of different moments. One more, of the rows that changed meanwhile, brings them all to this one.
+  // The pages were read at different times. A last page, of the rows that changed meanwhile, makes them consistent.
   const { position, weight } = replica.progress;
   await upload(new Map([...changed].map((id) => [id, replica.table.row(id) ?? null])));
 
   const head: Head = { position, weight, size, pages };
   await streams.publish("snapshots", HEAD, toBytes(head), previous?.seq ?? 0);
   await streams.dropBefore("snapshots", pages[0][0]);
-  // The stretch since the snapshot before stays, so that a node that lags a little need not start over.
+  // The journal since the previous snapshot stays, so that a node that lags a little need not start over.
   await streams.dropBefore("journal", previous?.head.position ?? 0);
 }
 

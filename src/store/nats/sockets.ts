@@ -1,8 +1,9 @@
 import type { Socket } from "node:net";
 import { NodeTransport } from "@nats-io/transport-node/lib/node_transport.js";
 
-// The client takes every listener off a socket before it closes it. A reset that is already on its way would then be an
-// uncaught error, and end the process. This leaves one listener on, which ignores it.
+// The client removes every listener from a socket before a TLS handshake, and before it closes the socket. A reset that
+// arrives then is an uncaught error, which ends the process. The client has no option that takes or gives a socket, so
+// its transport is patched to keep one listener on. Remove this file once nats_reset_test.ts passes without it.
 
 type Opener = (...args: unknown[]) => Promise<Socket>;
 const transport = NodeTransport.prototype as unknown as Record<"dial" | "startTLS", Opener>;

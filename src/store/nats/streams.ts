@@ -20,18 +20,18 @@ export type StreamKind = "journal" | "snapshots" | "presence";
 
 const TIMEOUT = 2000;
 const DEFAULT_LEASE = 5000;
-/** Headers count towards the payload limit, and so does a message's own heading. */
+/** Headers count towards the payload limit, and so does a message's own header. */
 const HEADER_ROOM = 1024;
 const MAX_PAYLOAD = 2 ** 20;
 const CHECK_MAJORITY = "check that most of the servers are up";
 const DESCRIPTION = "Sohara store, format ";
 
-/** A store's three JetStream streams, with every failure put as the store's. */
+/** A store's three JetStream streams, with every failure turned into one of the store's errors. */
 export class Streams {
   /** How many times the connection has been lost. */
   outages = 0;
   /** How long a message in `presence` lasts, in milliseconds. */
-  presenceLife = DEFAULT_LEASE;
+  sessionTimeout = DEFAULT_LEASE;
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
   readonly #client: JetStreamClient;
@@ -95,7 +95,7 @@ export class Streams {
     if (seq > 1) await this.#call(() => this.#manager.streams.purge(this.#stream(kind), { seq }));
   }
 
-  /** Hears of journal messages as they are stored. Any may be missed. */
+  /** Receives journal messages as they are stored. Any may be missed. */
   onJournaled(listener: (seq: number, bytes: Uint8Array) => void): void {
     this.#connection.subscribe(this.#subject("live", ">"), {
       callback(error, message) {
@@ -148,7 +148,7 @@ export class Streams {
       { max_msgs_per_subject: 1, ...lasting(DEFAULT_LEASE) },
       { ...chosen, ...lease ? lasting(lease) : {} },
     );
-    this.presenceLife = millis(presence.max_age);
+    this.sessionTimeout = millis(presence.max_age);
   }
 
   /** `initial` settings apply to a new stream, and `chosen` ones to an existing one too. */
@@ -193,7 +193,7 @@ function isMissing(error: unknown): boolean {
 function causeOf(error: unknown): string {
   const name = error instanceof Error && error.name;
   if (name === "TimeoutError") return `no answer within ${TIMEOUT / 1000} seconds; ${CHECK_MAJORITY}`;
-  // The client says this whenever nobody listens, which is also so while a stream has no leader.
+  // The client says this whenever a request has no responder, which is also so while a stream has no leader.
   if (name === "JetStreamNotEnabled") return `JetStream is not there; ${CHECK_MAJORITY} and run with --jetstream`;
   return messageOf(error);
 }

@@ -7,14 +7,14 @@ import type { Streams } from "./streams.ts";
 
 /** The most messages held ahead of the replica, and the most fetched at once. */
 const MAX_HELD = 128, MAX_FETCHED = 32;
-/** The writer whose message takes the journal's weight past a multiple of this sees to compaction. */
+/** The writer whose message takes the journal's weight past a multiple of this runs the compaction. */
 const COMPACTION_STEP = 8 * 2 ** 20;
 
 /**
- * Keeps a replica up with the journal. Messages are heard as they are stored, and any that were missed are fetched by
- * number, so there is no JetStream consumer to lose with a server.
+ * Keeps a replica up to date with the journal. Messages are received as they are stored, and any that were missed
+ * are fetched by number, so there is no JetStream consumer to lose with a server.
  */
-export class Follower {
+export class Replicator {
   readonly #streams: Streams;
   readonly #writer: string;
   readonly #onApplied: (applied: Applied) => void;
@@ -22,8 +22,8 @@ export class Follower {
   readonly #held = new Map<number, Uint8Array>();
   #replica = new Replica();
   /** `Streams.outages` when the replica was last known to agree with the journal. */
-  #agreedAt = -1;
-  #lastHeard = 0;
+  #checkedAt = -1;
+  #lastReceived = 0;
   #isFollowing = false;
   #isClosed = false;
   #compaction: Promise<void> | undefined;
@@ -32,7 +32,7 @@ export class Follower {
     this.#onApplied = onApplied;
     this.#streams = streams;
     this.#writer = writer;
-    streams.onJournaled((seq, message) => this.#hear(seq, message));
+    streams.onJournaled((seq, message) => this.#receive(seq, message));
   }
 
   /** Offers a message that is known to be in the journal, which saves fetching it. */
@@ -44,7 +44,7 @@ export class Follower {
   after<T>(seq: number, reader: (rows: Rows) => Promise<T>): Promise<T> {
     return this.#mutex.run(async () => {
       if (this.#isClosed) throw this.#streams.unavailable("it has been closed");
-      await this.#reach(seq);
+      await this.#catchUp(seq);
       return await reader(this.#replica.table);
     });
   }
@@ -62,20 +62,20 @@ export class Follower {
     return this.#replica.progress.position;
   }
 
-  #hear(seq: number, message: Uint8Array): void {
+  #receive(seq: number, message: Uint8Array): void {
     this.hold(seq, message);
-    this.#lastHeard = seq;
+    this.#lastReceived = seq;
     if (this.#isFollowing) return;
     this.#isFollowing = true;
     this.#mutex.run(async () => {
       this.#isFollowing = false;
-      // A failure here is met again, and reported, by the next read or commit.
-      if (!this.#isClosed) await this.#reach(this.#lastHeard).catch(() => {});
+      // A failure here recurs, and is reported, in the next read or commit.
+      if (!this.#isClosed) await this.#catchUp(this.#lastReceived).catch(() => {});
     });
   }
 
-  async #reach(target: number): Promise<void> {
-    await this.#checkAgreement();
+  async #catchUp(target: number): Promise<void> {
+    await this.#checkDivergence();
     while (this.#position < target) {
       const message = this.#held.get(this.#position + 1);
       if (message) await this.#apply(message);
@@ -89,7 +89,7 @@ export class Follower {
     const applied = await this.#replica.apply(message);
     this.#held.delete(this.#position);
     this.#onApplied(applied);
-    if (applied.heading.writer !== this.#writer || step() === stepBefore) return;
+    if (applied.header.writer !== this.#writer || step() === stepBefore) return;
     // One that fails leaves only pages, which the next one drops.
     this.#compaction ??= compact(this.#streams, this.#replica).catch(() => {}).then(() => this.#compaction = undefined);
   }
@@ -101,28 +101,28 @@ export class Follower {
     messages.forEach((message, i) => message && this.#held.set(wanted[i], message));
     if (messages[0]) return;
 
-    if (await this.#hasNewerSnapshot()) return await this.#startOver();
+    if (await this.#hasNewerSnapshot()) return await this.#restoreSnapshot();
     // A new leader may not have caught up yet.
     if ((await this.#streams.range("journal")).last < next) throw this.#streams.unavailable("its journal is behind");
     if (!await this.#streams.get("journal", next)) throw this.#streams.damaged(`its journal lacks message ${next}`);
   }
 
   /** A server that lost power or was restored from a backup may have given the same numbers to other messages. */
-  async #checkAgreement(): Promise<void> {
+  async #checkDivergence(): Promise<void> {
     const { outages } = this.#streams;
-    if (this.#agreedAt === outages) return;
+    if (this.#checkedAt === outages) return;
     this.#held.clear();
-    if (!await this.#agrees()) {
-      await this.#startOver();
-      while (this.#position > 0 && !await this.#agrees()) {
+    if (!await this.#matchesJournal()) {
+      await this.#restoreSnapshot();
+      while (this.#position > 0 && !await this.#matchesJournal()) {
         if (!await this.#hasNewerSnapshot()) throw this.#streams.damaged("its snapshot and journal disagree");
-        await this.#startOver();
+        await this.#restoreSnapshot();
       }
     }
-    this.#agreedAt = outages;
+    this.#checkedAt = outages;
   }
 
-  async #agrees(): Promise<boolean> {
+  async #matchesJournal(): Promise<boolean> {
     const { position, stamp } = this.#replica.progress;
     const message = position > 0 && await this.#streams.get("journal", position);
     return !!message && stampOf(decodeMessage(message)[0]) === stamp;
@@ -132,7 +132,7 @@ export class Follower {
     return ((await latestHead(this.#streams))?.head.position ?? 0) > this.#position;
   }
 
-  async #startOver(): Promise<void> {
+  async #restoreSnapshot(): Promise<void> {
     await this.#compaction;
     const restored = await restore(this.#streams);
     this.#replica.table.close();

@@ -23,7 +23,7 @@ const MAX_MUTATIONS = 1000, MAX_KEY_BYTES = 81_920, MAX_BYTES = 819_200;
 const FIRST_PAGE = 16, LARGEST_PAGE = 512;
 
 /** Counts mutations against the limits of one atomic write. */
-export class Budget {
+export class WriteBudget {
   #mutations = 0;
   #keyBytes = 0;
   #bytes = 0;
@@ -41,8 +41,8 @@ export class Budget {
   }
 }
 
-/** Deno KV with checksums, and with its failures put as the store's. */
-export class Cells {
+/** Deno KV with checksums, and with its failures turned into the store's errors. */
+export class CellStore {
   readonly #kv: Deno.Kv;
   readonly #folder: string;
 
@@ -55,12 +55,14 @@ export class Cells {
     const reads = [];
     for (let i = 0; i < keys.length; i += MAX_GET_MANY) reads.push(this.#kv.getMany(keys.slice(i, i + MAX_GET_MANY)));
     const entries = (await this.#explained(Promise.all(reads))).flat();
-    return entries.map(({ value, versionstamp }) => versionstamp === null ? undefined : this.#open(value));
+    return entries.map(({ value, versionstamp }) => versionstamp === null ? undefined : this.#decode(value));
   }
 
   async page(selector: Deno.KvListSelector, limit: number, reverse = false): Promise<[CellKey, Cell][]> {
     const list = this.#kv.list(selector, { limit, batchSize: limit, reverse });
-    return (await this.#explained(Array.fromAsync(list))).map(({ key, value }) => [key as CellKey, this.#open(value)]);
+    return (await this.#explained(Array.fromAsync(list))).map((
+      { key, value },
+    ) => [key as CellKey, this.#decode(value)]);
   }
 
   /** Pages start small, since most readers want a few cells and each may be large. */
@@ -75,11 +77,11 @@ export class Cells {
     }
   }
 
-  /** They must fit one `Budget`. */
+  /** They must fit one `WriteBudget`. */
   async write(mutations: readonly Mutation[]): Promise<void> {
-    const atomic = this.#kv.atomic(), seal = sealer(mutations);
+    const atomic = this.#kv.atomic(), encode = cellEncoder(mutations);
     for (const [key, cell] of mutations) {
-      if (cell) atomic.set(key, seal(cell));
+      if (cell) atomic.set(key, encode(cell));
       else atomic.delete(key);
     }
     await this.#explained(atomic.commit());
@@ -97,7 +99,7 @@ export class Cells {
     return call.catch((error) => Promise.reject(explain(this.#folder, error)));
   }
 
-  #open(value: unknown): Cell {
+  #decode(value: unknown): Cell {
     if (value instanceof Uint8Array && value.length >= BYTES_AT) {
       const view = viewOf(value);
       if (view.getInt32(0, true) === checksum(view, 0, value.length)) {
@@ -108,8 +110,8 @@ export class Cells {
   }
 }
 
-/** Gives the stored form of each cell in turn. They share a buffer, as one apiece costs more than filling it. */
-function sealer(mutations: readonly Mutation[]): (cell: Cell) => Uint8Array {
+/** Gives the stored form of each cell, in order. They use one buffer, since allocating costs more than copying. */
+function cellEncoder(mutations: readonly Mutation[]): (cell: Cell) => Uint8Array {
   const all = new Uint8Array(
     mutations.reduce((size, [, cell]) => cell ? size + BYTES_AT + cell.bytes.length : size, 0),
   );
