@@ -80,7 +80,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     const states = this.states[isHeld ? "held" : "own"], stored = states.get(id);
     states.delete(id);
     this.#statePrefixes.set(id, [...this.storedRecords.keys.state(isHeld ? "held" : this.options.scope), id]);
-    return new StepState(true, stored);
+    return new StepState(true, stored ?? (this.#steps.has(id) ? [] : undefined));
   }
 
   receiptsOf({ id }: PlanStep): Key {

@@ -13,14 +13,17 @@ const VALUE = "v";
  * A step that keeps packed memory of its own stores it as blobs, in its `save` hook.
  */
 export class StepState {
+  /** It comes from a checkpoint, even if it is empty. So the step may get records that it has seen before. */
+  readonly isRestored: boolean;
   readonly #values = new Map<string, Value>();
   readonly #changedValues = new Set<string>();
   readonly #restoredBlobs = new Map<string, Uint8Array>();
   #changes: StateChanges = new Map();
 
   /** Without `isDurable` nothing is ever committed, so no changes are noted. */
-  constructor(readonly isDurable: boolean = false, stored: Iterable<[string, Uint8Array]> = []) {
-    for (const [key, bytes] of stored) {
+  constructor(readonly isDurable: boolean = false, stored?: Iterable<[string, Uint8Array]>) {
+    this.isRestored = stored !== undefined;
+    for (const [key, bytes] of stored ?? []) {
       if (key.startsWith(VALUE)) this.#values.set(key.slice(1), decodeValue(bytes));
       else this.#restoredBlobs.set(key.slice(1), bytes);
     }

@@ -105,7 +105,7 @@ abstract class TableWriter implements Operator, CallsOut {
     return new RecordError(missing === undefined ? "the record has no field to make a column of" : lacksKey(missing));
   }
 
-  /** Tells whether the rows that follow are still to be written. */
+  /** Gives whether the rows that follow are still to be written. */
   async #write(plan: WritePlan, part: Batch, out: Output, mayBeWritten = this.mayBeWritten(part)): Promise<boolean> {
     if (part.size === 0) return true;
     let tries = 0;
@@ -189,19 +189,15 @@ abstract class TableWriter implements Operator, CallsOut {
 /** On input that ends, the types of a new table follow all the records, and a bad statement ends the run. */
 export class BoundedTableWriter extends TableWriter {
   protected readonly errorOf = stopOnBadStatement;
-  #hasStartedBefore = false;
 
   async open(): Promise<void> {
-    const { state, runId } = this.context;
-    this.#hasStartedBefore = state.get("run") === runId;
-    state.set("run", runId);
     // The table may have been created before the run stopped.
-    await this.openTable(this.#hasStartedBefore ? "any" : "any-once-created");
+    await this.openTable(this.context.state.isRestored ? "any" : "any-once-created");
     await this.table?.database.prepareToWrite?.();
   }
 
   protected mayBeWritten(): boolean {
-    return this.#hasStartedBefore;
+    return this.context.state.isRestored;
   }
 }
 

@@ -113,7 +113,7 @@ testEachDatabase("a mistake in the query ends the run, whatever the policy", asy
   await assert.rejects(db.run([db.input("n\n1\n"), step, collect()]), /nope/);
 });
 
-testPostgres("a query that times out is cancelled, and the next record has its turn", async (db) => {
+testPostgres("a query that times out is cancelled, and the next record is queried", async (db) => {
   for (const options of [{ as: "x" }, {}]) {
     const step = asking({ query: "select pg_sleep($1)", params: "s", timeout: "1s", errors_to: "errors", ...options });
     const { out, errors } = await db.run([db.input("s\n60\n0\n"), step, collect(), collect("errors")]);

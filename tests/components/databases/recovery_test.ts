@@ -107,33 +107,36 @@ for (const upsert of [true, false]) {
   });
 }
 
-testEachDatabase("each change of a batch fires in turn, and a write that changes nothing fires nothing", async (db) => {
-  db.sql("create table t (a int, b text, n int check (n > 0), note text default 'new', primary key (a, b))");
-  const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
-  const steps = [
-    { id: "save", kind: "sink", type: "db", table: "t", upsert: true, changes: true, ...db.address },
-    { id: "tell", kind: "sink", type: "file", path: "events.jsonl" },
-  ];
-  db.write("flow.yaml", JSON.stringify({ triggers, steps }));
-  db.write("events.jsonl", "");
-  await using served = await serve(db);
-  await served.post([1, 1, 0, 2].map((n) => `{"a":1,"b":"x","n":${n}}\n`).join(""), "application/x-ndjson");
-  await until("the events", () => db.text("events.jsonl").includes("updated"));
-  await served.stop("SIGTERM");
-  const row = (n) => ({ a: 1, b: "x", n, note: "new" });
-  assert.deepEqual(
-    db.text("events.jsonl").trim().split("\n").map((line) => JSON.parse(line)).map((
-      { key, old, new: now },
-    ) => [key, old, now]),
-    [
-      [`[1,"x"]`, null, row(1)],
-      [`[1,"x"]`, row(1), row(2)],
-    ],
-  );
-  assert.equal((await deadLetters(db)).length, 1);
-});
+testEachDatabase(
+  "each change of a batch fires in order, and a write that changes nothing fires nothing",
+  async (db) => {
+    db.sql("create table t (a int, b text, n int check (n > 0), note text default 'new', primary key (a, b))");
+    const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
+    const steps = [
+      { id: "save", kind: "sink", type: "db", table: "t", upsert: true, changes: true, ...db.address },
+      { id: "tell", kind: "sink", type: "file", path: "events.jsonl" },
+    ];
+    db.write("flow.yaml", JSON.stringify({ triggers, steps }));
+    db.write("events.jsonl", "");
+    await using served = await serve(db);
+    await served.post([1, 1, 0, 2].map((n) => `{"a":1,"b":"x","n":${n}}\n`).join(""), "application/x-ndjson");
+    await until("the events", () => db.text("events.jsonl").includes("updated"));
+    await served.stop("SIGTERM");
+    const row = (n) => ({ a: 1, b: "x", n, note: "new" });
+    assert.deepEqual(
+      db.text("events.jsonl").trim().split("\n").map((line) => JSON.parse(line)).map((
+        { key, old, new: now },
+      ) => [key, old, now]),
+      [
+        [`[1,"x"]`, null, row(1)],
+        [`[1,"x"]`, row(1), row(2)],
+      ],
+    );
+    assert.equal((await deadLetters(db)).length, 1);
+  },
+);
 
-testEachDatabase("a resumed run carries on in its source, and its sink passes over what it wrote", async (db) => {
+testEachDatabase("a resumed run carries on in its source, and its sink skips what it wrote", async (db) => {
   await db.load(`id\n${lines(7000, String)}\n`, { table: "a" });
   db.sql("create table t (id int primary key, n int); insert into t values (5000, 0), (6000, 0)");
   const steps = [

@@ -57,7 +57,7 @@ testEachDatabase("an upsert of more than 65,534 values, with keys repeated, keep
   assert.equal(db.sql("select count(*), min(n) from t"), "700|39300");
 });
 
-testEachDatabase("upserts of any fields equal merging the records in turn", async (db) => {
+testEachDatabase("upserts of any fields equal merging the records in order", async (db) => {
   db.sql("create table t (id int primary key, a int, b int)");
   const value = fc.option(fc.nat(9)),
     record = fc.record({ id: fc.nat(30), a: value, b: value }, { requiredKeys: ["id"] });

@@ -166,7 +166,7 @@ Deno.test("a request that stalls gets 408 and holds up no other, and one that br
   assert.equal(await app.stored(), 1);
 });
 
-Deno.test("large bodies that come at once wait their turn, and are all stored", async () => {
+Deno.test("large bodies that come at once are queued, and are all stored", async () => {
   await using app = await hooked("", ["{ type: noop }"]);
   const body = JSON.stringify("x".repeat(6e6)), gzip = { "content-encoding": "gzip" }, packed = zlib.gzipSync(body);
   const posts = Array.from({ length: 16 }, (_, n) => n % 2 ? app.post(body) : app.post(packed, undefined, gzip));
@@ -174,7 +174,7 @@ Deno.test("large bodies that come at once wait their turn, and are all stored", 
   assert.equal(await app.stored(), 16);
 });
 
-Deno.test("past its ration of memory, only the oldest bodies go on until one is stored", () => {
+Deno.test("past the memory limit, only the oldest bodies go on until one is stored", () => {
   const semaphore = new BodySemaphore(), requests = Array.from({ length: 5 }, () => new Request("http://localhost"));
   for (const request of requests) semaphore.hold(request, 8 * 2 ** 20);
   assert.deepEqual(requests.map((request) => semaphore.mustWait(request)), [false, false, false, true, true]);
@@ -204,7 +204,7 @@ Deno.test("JSON Lines may have empty lines, spaces and any line ends, and a cut 
   await app.wrote('{"a":1.50}', '{"a":2}', "3", "4", "5", "6");
 });
 
-Deno.test("a posted table keeps its notations through the log, and the trigger's options settle a doubt", async () => {
+Deno.test("a posted table keeps its notations through the log, and the trigger's options resolve an ambiguous one", async () => {
   const steps = ["{ type: map, expr: { day: date(day), price: price * 2 } }", OUT];
   await using app = await hooked("", steps), told = await hooked('date_order: mdy, decimal: "."', steps);
   await app.post("day;price\n03/04/2026;1.250 €\n31/12/2025;0,50 €\n", "text/csv");
