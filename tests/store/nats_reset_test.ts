@@ -36,6 +36,8 @@ Deno.test("nats: a reset just before the client closes or replaces its socket do
     const { connection } = await connectTo({ servers: [`127.0.0.1:${server.address().port}`] });
     latest.resetAndDestroy();
     connection.publish("subject", "unsent");
+    // The client starts its write in a microtask.
+    await Promise.resolve();
     await connection[action]();
     await pause(10);
     await connection.close();

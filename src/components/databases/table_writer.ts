@@ -105,7 +105,7 @@ abstract class TableWriter implements Operator, CallsOut {
     return new RecordError(missing === undefined ? "the record has no field to make a column of" : lacksKey(missing));
   }
 
-  /** Gives whether the rows that follow are still to be written. */
+  /** Tells whether the rows that follow are still to be written. */
   async #write(plan: WritePlan, part: Batch, out: Output, mayBeWritten = this.mayBeWritten(part)): Promise<boolean> {
     if (part.size === 0) return true;
     let tries = 0;
@@ -172,7 +172,7 @@ abstract class TableWriter implements Operator, CallsOut {
     const { duplicateKey, noUniqueIndex } = dialectOf(this.options).messages;
     if (error.category === "statement" && noUniqueIndex.test(error.message)) {
       const index = `CREATE UNIQUE INDEX ${quoted(`${key.join("_")}_key`)} ON ${this.table.sql} (${listOf(key)})`;
-      return new DatabaseError(`\`upsert\` needs the table to keep its \`key\` unique. RowSet: ${index}`, "statement");
+      return new DatabaseError(`\`upsert\` needs the table to keep its \`key\` unique. Run: ${index}`, "statement");
     }
     const isRepeat = duplicateKey.test(error.message) && !this.options.upsert;
     const fix = "To replace the row that is there, add `upsert: true`";

@@ -7,8 +7,8 @@ import type { StreamWorker } from "./worker.ts";
 import { describeFilter, FILTER_OPTIONS, WORKER_TYPE } from "./options.ts";
 import { onPeer, type Peer, peerSchema, submissionOf } from "./peers.ts";
 
-// A server that is killed can't report the clients that it loses. So each peer has an entry, under the id of its worker,
-// until its leaving is stored, and any server fires for the entries of a worker that is gone.
+// A server that is killed can't report the clients that it loses. So each peer has an entry, under the id of its
+// worker, until its leaving is stored. Any server fires for the entries of a worker that is gone.
 
 const SWEEP_INTERVAL = 5000;
 
