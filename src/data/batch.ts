@@ -1,9 +1,11 @@
 import { type Arena, heap } from "../bytes/arena.ts";
 import type { ByteWriter } from "../bytes/bytes.ts";
+import type { KernelArena } from "../kernels/memory.ts";
+import { type Cells, cellsByPart, type Spelling } from "./cells.ts";
 import { Column, GatheredColumn, type Needle, needleOf, NULL_COLUMN, NumberColumn, ValueColumn } from "./column.ts";
 import { SoharaError } from "../util/errors.ts";
-import { writeJsonText } from "./json_write.ts";
 import type { Lineage } from "./lineage.ts";
+import { jsonRowCells, objectRow } from "./row_writer.ts";
 import { firstRows } from "./rows.ts";
 import { Shape, ShapeList, someHas } from "./shape.ts";
 import { looseName, nearest } from "../util/suggest.ts";
@@ -219,7 +221,17 @@ export class Batch {
   }
 }
 
+interface Member {
+  label: Needle;
+  column: Column;
+}
+
 class RecordColumn extends Column {
+  /** A batch may have as many shapes as rows, so they share what is needed to write a name. */
+  readonly #byName = new Map<string, Member>();
+  readonly #byShape = new Map<Shape, Member[]>();
+  readonly #membersOf = ({ names }: Shape) => names.map((name) => this.member(name));
+
   constructor(readonly batch: Batch) {
     super();
   }
@@ -232,28 +244,45 @@ class RecordColumn extends Column {
     return this.batch.column(name);
   }
 
+  protected member(name: string): Member {
+    const make = () => ({ label: needleOf(`${JSON.stringify(name)}:`), column: this.batch.column(name) });
+    return this.#byName.getOrInsertComputed(name, make);
+  }
+
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    const { batch } = this, { names } = batch.shape(row);
-    if (names.length === 0) return super.writeJson(row, out, stored);
-    for (let i = 0; i < names.length; i++) {
+    const { batch } = this, shape = batch.shape(row);
+    if (shape === Shape.BARE) return batch.backing.whole!.writeJson(row, out, stored);
+    const members = this.#byShape.getOrInsertComputed(shape, this.#membersOf);
+    if (members.length === 0) out.byte(0x7b);
+    for (let i = 0; i < members.length; i++) {
+      const { label, column } = members[i];
       out.byte(i === 0 ? 0x7b : 0x2c);
-      writeJsonText(out, names[i]);
-      out.byte(0x3a);
-      batch.column(names[i]).writeJson(row, out, stored);
+      out.copyText(label.view, 0, label.length);
+      column.writeJson(row, out, stored);
     }
     out.byte(0x7d);
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    if (spelling === "text" || spelling === "key" || rows.length === 0) return super.cells(rows, arena, spelling);
+    const { batch } = this, { shapes, shapeOf } = batch.backing;
+    const many = (shape: number, rows: Int32Array) => {
+      const { names } = shapes[shape], cellsOf = (name: string) => batch.column(name).cells(rows, arena, spelling);
+      if (names.length > 0) return jsonRowCells(objectRow(names, cellsOf), rows.length, arena);
+      return super.cells(rows, arena, spelling);
+    };
+    if (!shapeOf) return many(0, rows);
+    return cellsByPart(rows, shapeOf, arena, { many, one: (row, out) => this.writeCell(row, out, spelling) });
   }
 }
 
 /** Objects with one more field, which are written without being taken apart. */
 class ExtendedColumn extends RecordColumn {
-  readonly #label: Needle;
-  readonly #added: Column;
+  readonly #added: Member;
 
   constructor(batch: Batch, readonly objects: Column, name: string) {
     super(batch);
-    this.#label = needleOf(`${JSON.stringify(name)}:`);
-    this.#added = batch.column(name);
+    this.#added = this.member(name);
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
@@ -261,9 +290,13 @@ class ExtendedColumn extends RecordColumn {
     this.objects.writeJson(row, out, stored);
     // Its closing brace gives way to a comma, unless it is empty.
     if (--out.at > start + 1) out.byte(0x2c);
-    out.copyText(this.#label.view, 0, this.#label.length);
-    this.#added.writeJson(row, out, stored);
+    out.copyText(this.#added.label.view, 0, this.#added.label.length);
+    this.#added.column.writeJson(row, out, stored);
     out.byte(0x7d);
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    return Column.prototype.cells.call(this, rows, arena, spelling);
   }
 }
 

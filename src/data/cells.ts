@@ -54,3 +54,28 @@ export function writeCells(
   for (let i = 0; i < indexes.length; i++) cells[2 * indexes[i]] += address;
   return cells;
 }
+
+/** A call for fewer rows than this costs more than writing them one by one. */
+const FEW_ROWS = 8;
+
+/** The cells of rows that belong to several parts, by row, each of which has its own way to make them. */
+export function cellsByPart(
+  rows: Int32Array,
+  partOf: Int32Array,
+  arena: KernelArena,
+  make: { many(part: number, rows: Int32Array): Cells; one(row: number, out: ByteWriter): Kind },
+): Cells {
+  const cells = arena.uint32(2 * rows.length), indexesByPart: number[][] = [], rest: number[] = [];
+  for (let index = 0; index < rows.length; index++) (indexesByPart[partOf[rows[index]]] ??= []).push(index);
+  indexesByPart.forEach((indexes, part) => {
+    if (indexes.length < FEW_ROWS) return void rest.push(...indexes);
+    const own = arena.int32(indexes.length);
+    for (let i = 0; i < own.length; i++) own[i] = rows[indexes[i]];
+    const made = make.many(part, own);
+    for (let i = 0; i < own.length; i++) {
+      cells[2 * indexes[i]] = made[2 * i];
+      cells[2 * indexes[i] + 1] = made[2 * i + 1];
+    }
+  });
+  return writeCells(cells, Int32Array.from(rest), arena, (index, out) => make.one(rows[index], out));
+}

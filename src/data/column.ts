@@ -1,6 +1,8 @@
 import { ByteWriter } from "../bytes/bytes.ts";
-import type { KernelArena } from "../kernels/memory.ts";
-import { type Cells, Kind, type Spelling, writeCells } from "./cells.ts";
+import { kernels } from "../kernels/built/doubles.ts";
+import { CONSTANTS } from "../kernels/constants.ts";
+import { addressOf, type KernelArena } from "../kernels/memory.ts";
+import { type Cells, cellsByPart, Kind, type Spelling, writeCells } from "./cells.ts";
 import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
@@ -97,8 +99,12 @@ export abstract class Column {
    * and the caller must not write to them.
    */
   cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
-    const cells = arena.uint32(2 * rows.length);
-    return writeCells(cells, firstRows(rows.length), arena, (index, out) => this.writeCell(rows[index], out, spelling));
+    return this.completed(arena.uint32(2 * rows.length), firstRows(rows.length), rows, arena, spelling);
+  }
+
+  /** Sets the cells that a kernel has left, whose indexes are `rest`. */
+  protected completed(cells: Cells, rest: Int32Array, rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    return writeCells(cells, rest, arena, (index, out) => this.writeCell(rows[index], out, spelling));
   }
 
   /** Writes the bytes of one of the `cells`, and gives its kind. */
@@ -146,6 +152,20 @@ export class NumberColumn extends Column {
     if (number === number) out.number(number);
     else super.writeJson(row, out, stored);
   }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    const cells = arena.uint32(2 * rows.length), rest = arena.int32(rows.length);
+    const left = kernels.numberCells(
+      addressOf(arena.import(this.numbers)),
+      addressOf(arena.import(rows)),
+      rows.length,
+      CONSTANTS,
+      arena.reserve(32 * rows.length),
+      addressOf(cells),
+      addressOf(rest),
+    );
+    return this.completed(cells, rest.subarray(0, left), rows, arena, spelling);
+  }
 }
 
 export class ConstantColumn extends Column {
@@ -155,6 +175,15 @@ export class ConstantColumn extends Column {
 
   value(): Value {
     return this.constant;
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    const cells = arena.uint32(2 * rows.length), [address, size] = super.cells(rows.subarray(0, 1), arena, spelling);
+    for (let at = 0; at < cells.length; at += 2) {
+      cells[at] = address;
+      cells[at + 1] = size;
+    }
+    return cells;
   }
 }
 
@@ -249,11 +278,19 @@ export class GatheredColumn extends Column {
   }
 
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
-    if (this.parts) return super.cells(rows, arena, spelling);
-    const gathered = arena.int32(rows.length);
-    for (let i = 0; i < rows.length; i++) gathered[i] = this.rows[rows[i]];
-    return this.columns[0].cells(gathered, arena, spelling);
+    const { columns, parts } = this;
+    if (!parts) return columns[0].cells(picked(this.rows, rows, arena), arena, spelling);
+    return cellsByPart(rows, parts, arena, {
+      many: (part, rows) => columns[part].cells(picked(this.rows, rows, arena), arena, spelling),
+      one: (row, out) => this.writeCell(row, out, spelling),
+    });
   }
+}
+
+function picked(from: Int32Array, indexes: Int32Array, arena: KernelArena): Int32Array {
+  const items = arena.int32(indexes.length);
+  for (let i = 0; i < items.length; i++) items[i] = from[indexes[i]];
+  return items;
 }
 
 export function needleOf(text: string): Needle {

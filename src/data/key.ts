@@ -1,5 +1,6 @@
 import { splitNumber } from "./amount.ts";
 import type { ByteWriter } from "../bytes/bytes.ts";
+import { FALSE_KEY, TRUE_KEY } from "../kernels/constants.ts";
 import { sureMeaning } from "./compare.ts";
 import { toJson } from "./json_write.ts";
 import { isOfNumbers, Notated } from "./notation.ts";
@@ -8,7 +9,7 @@ import type { Value } from "./value.ts";
 
 // None of these occurs in UTF-8, so keys can be joined without ambiguity.
 export const KEY_END = 0xff;
-const NULL = 0xfe, TRUE = 0xfd, FALSE = 0xfc, ARRAY = 0xfb, OBJECT = 0xfa, ILL_FORMED = 0xf9;
+const NULL = 0xfe, ARRAY = 0xfb, OBJECT = 0xfa, ILL_FORMED = 0xf9;
 
 /**
  * Writes the bytes by which `group_by`, `dedup` and `join` tell values apart. Values with one key are always `==`.
@@ -17,7 +18,7 @@ const NULL = 0xfe, TRUE = 0xfd, FALSE = 0xfc, ARRAY = 0xfb, OBJECT = 0xfa, ILL_F
  */
 export function writeKey(out: ByteWriter, value: Value): void {
   if (value === null) return out.byte(NULL);
-  if (typeof value === "boolean") return out.byte(value ? TRUE : FALSE);
+  if (typeof value === "boolean") return out.byte(value ? TRUE_KEY : FALSE_KEY);
   if (value instanceof Notated) return writeKey(out, keyText(value));
   if (typeof value === "number") out.number(value);
   else if (value instanceof Exact) out.text(canonicalNumber(value));

@@ -2,7 +2,7 @@ import type { Arena } from "../bytes/arena.ts";
 import type { Backing, Batch } from "../data/batch.ts";
 import type { RecordError } from "../util/errors.ts";
 import type { Report } from "../contracts/output.ts";
-import { countByte } from "./rows/words.ts";
+import { countByte } from "../kernels/search.ts";
 
 export const LF = 0x0a, CR = 0x0d, QUOTE = 0x22, BACKSLASH = 0x5c, SPACE = 0x20, TAB = 0x09;
 
@@ -60,8 +60,6 @@ export interface Scan {
   end: number;
   /** How many of the dialect's `newline` lie before `end`, where the scanner knows and every record ends in one. */
   lines?: number;
-  /** False promises that the bytes before `end` are ASCII. */
-  mayBeNonAscii: boolean;
   state?: number;
   /** In place of `state`, where the next scan needs more, and working that out costs time. `memory` is plain JSON. */
   carry?(): { state: number; memory: unknown };
@@ -105,7 +103,7 @@ export function cutAtLine(block: Uint8Array): number {
 const NEWLINE_SAMPLE_BYTES = 2 ** 16;
 
 /** LF, unless the chunk's first line and most others end in CR alone. */
-export function newlineOf({ bytes, view, start, end }: Chunk): number {
+export function newlineOf({ bytes, start, end }: Chunk): number {
   const text = bytes.subarray(start, end), first = text.indexOf(CR);
   if (first < 0 || first === text.length - 1 || text.subarray(0, first + 2).includes(LF)) return LF;
   // Some programs end every line in CR CR LF, and that too must count as LF.
@@ -114,5 +112,5 @@ export function newlineOf({ bytes, view, start, end }: Chunk): number {
   for (let at = start; at < sampleEnd - 1; at++) {
     if (bytes[at] === CR && bytes[at + 1] !== CR && bytes[at + 1] !== LF) lone++;
   }
-  return lone > countByte(view, start, sampleEnd, LF) ? CR : LF;
+  return lone > countByte(bytes, start, sampleEnd, LF) ? CR : LF;
 }

@@ -5,6 +5,11 @@ import { allocate, buffer, free, isKernelBuffer, type Pages } from "./pages.ts";
 
 export type Vector = Uint8Array | Int32Array | Uint32Array | Float64Array;
 
+interface VectorType<V> {
+  new (buffer: ArrayBufferLike, offset: number, length: number): V;
+  BYTES_PER_ELEMENT: number;
+}
+
 /** The least that an arena takes from the allocator at a time. */
 const RUN_BYTES = 2 ** 18;
 const ALIGNMENT = 64;
@@ -12,12 +17,17 @@ const ALIGNMENT = 64;
 /** A run that fails or is stopped may leave arenas behind that nothing resets. */
 const abandoned = new FinalizationRegistry<Pages[]>((runs) => runs.forEach(free));
 
+/** Each arena has its own handle on the memory. Its arrays refer to that, and so keep the arena from being collected. */
+const owners = new WeakMap<ArrayBufferLike, KernelArena>();
+
 /**
  * Arrays in the memory that this thread's kernels work on. A kernel may read and overwrite `PADDING` bytes behind each.
- * They are valid until the arena is reset or collected, so whoever uses them must hold the arena.
+ * They are valid until the arena is reset.
  */
 export class KernelArena implements Arena {
   readonly #runs: Pages[] = [];
+  #copies?: Map<Vector, Vector>;
+  #handle?: ArrayBufferLike;
   #next = 0;
   #end = 0;
 
@@ -26,23 +36,19 @@ export class KernelArena implements Arena {
   }
 
   bytes(length: number): Uint8Array {
-    const address = this.reserve(length);
-    return new Uint8Array(buffer, address, length);
+    return this.#array<Uint8Array>(Uint8Array, length);
   }
 
   int32(length: number): Int32Array {
-    const address = this.reserve(4 * length);
-    return new Int32Array(buffer, address, length);
+    return this.#array<Int32Array>(Int32Array, length);
   }
 
   uint32(length: number): Uint32Array {
-    const address = this.reserve(4 * length);
-    return new Uint32Array(buffer, address, length);
+    return this.#array<Uint32Array>(Uint32Array, length);
   }
 
   float64(length: number): Float64Array {
-    const address = this.reserve(8 * length);
-    return new Float64Array(buffer, address, length);
+    return this.#array<Float64Array>(Float64Array, length);
   }
 
   /** The address of `size` bytes that only kernels will touch. */
@@ -61,21 +67,38 @@ export class KernelArena implements Arena {
   import<V extends Vector>(array: V): V {
     if (isInside(array)) return array;
     // V8 copies into shared memory byte by byte, unless both sides are aligned alike.
-    const skew = array.byteOffset % 8, address = this.reserve(skew + array.byteLength) + skew;
-    const copy = new (array.constructor as new (...view: [ArrayBufferLike, number, number]) => V)(
-      buffer,
-      address,
-      array.length,
-    );
+    const copy = this.#array(array.constructor as unknown as VectorType<V>, array.length, array.byteOffset % 8);
     copy.set(array);
     return copy;
+  }
+
+  /** `import` for an array that never changes, which is copied at most once. */
+  importOnce<V extends Vector>(array: V): V {
+    if (isInside(array)) return array;
+    return (this.#copies ??= new Map()).getOrInsertComputed(array, () => this.import(array)) as V;
   }
 
   /** Frees all of its arrays. The arena can be used again. */
   reset(): void {
     while (this.#runs.length > 0) free(this.#runs.pop()!);
     this.#next = this.#end = 0;
+    this.#copies = undefined;
   }
+
+  #array<V>(Type: VectorType<V>, length: number, skew = 0): V {
+    const size = length * Type.BYTES_PER_ELEMENT, address = this.reserve(skew + size) + skew;
+    if (!this.#handle || address + size + PADDING > this.#handle.byteLength) {
+      owners.set(this.#handle = structuredClone(buffer), this);
+    }
+    return new Type(this.#handle, address, length);
+  }
+}
+
+const permanent = new KernelArena();
+
+/** For tables that last as long as the thread. */
+export function permanentBytes(length: number): Uint8Array {
+  return permanent.bytes(length);
 }
 
 const idleScratch: KernelArena[] = [];
@@ -91,9 +114,14 @@ export function withScratch<T>(work: (scratch: KernelArena) => T): T {
   }
 }
 
+/** Gives the array that a kernel makes, in `arena`. If that is the heap, the kernel works in scratch memory. */
+export function makeIn<V extends Vector>(arena: Arena, make: (arena: KernelArena) => V): V {
+  return arena instanceof KernelArena ? make(arena) : withScratch((scratch) => make(scratch).slice() as V);
+}
+
 /** Whether this thread's kernels can reach the array. */
 export function isInside(array: ArrayBufferView): boolean {
-  return isKernelBuffer(array.buffer);
+  return owners.has(array.buffer) || isKernelBuffer(array.buffer);
 }
 
 export function addressOf(array: ArrayBufferView): number {

@@ -27,7 +27,6 @@ const INPUTS = [
   ],
 ];
 
-/** Too few rows at a time are written without compiled code. */
 const rowByRow = (batch) => Array.from(batch.rows, (_, index) => batch.slice(index, index + 1));
 
 Deno.test("cells that are copied, also from gathered rows, come out as those that are written one by one", async () => {

@@ -56,3 +56,20 @@ Deno.test("copying and filling touch just their bytes, at every alignment and le
     }
   }
 });
+
+Deno.test("an arena's memory is freed when neither it nor an array of it is left", async () => {
+  const program = `
+    import { KernelArena } from "${import.meta.resolve("../../src/kernels/memory.ts")}";
+    const [kept, dropped] = (() => [new KernelArena().bytes(9).subarray(1), new KernelArena().reserve(9)])();
+    const held = [];
+    do {
+      gc();
+      await new Promise((resolve) => setTimeout(resolve));
+    } while (held.push(new KernelArena().bytes(9)) < 100 && held.at(-1).byteOffset > dropped);
+    console.log(held.at(-1).byteOffset === dropped, kept.length);`;
+  const { stdout } = await new Deno.Command(Deno.execPath(), {
+    args: ["eval", "--v8-flags=--expose-gc", program],
+    env: { NO_COLOR: "1" },
+  }).output();
+  assert.equal(new TextDecoder().decode(stdout), "true 8\n");
+});

@@ -1,5 +1,4 @@
 import type { Arena } from "../../bytes/arena.ts";
-import { viewOf } from "../../bytes/bytes.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
 import { openInput } from "../../formats/blocks/byte_input.ts";
@@ -8,7 +7,7 @@ import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts
 import type { Dialect, Reader } from "../../formats/format.ts";
 import { describeName, formatOf, readerFactoryOf, STREAMING_FORMATS } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
-import { countByte } from "../../formats/rows/words.ts";
+import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
 import { listInputs, stampInputs } from "./input_list.ts";
 
@@ -114,7 +113,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
     let line = decoder.nextLine;
     for (const earlier of this.#ahead) {
       if (earlier.block === block) break;
-      line += earlier.lines ??= countByte(viewOf(earlier.block.bytes), 0, earlier.block.length, dialect.newline);
+      line += earlier.lines ??= countByte(earlier.block.bytes, 0, earlier.block.length, dialect.newline);
     }
     return { dialect, line };
   }

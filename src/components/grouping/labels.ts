@@ -11,8 +11,6 @@ import { Notated } from "../../data/notation.ts";
 import { numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { isPlainInteger, maySpellNumber } from "../../formats/rows/numbers.ts";
-import { type Copyable, type RawCells, WRITTEN_CELLS } from "../../formats/rows/row_writer.ts";
-import { endOfPlain, EVERY_BYTE } from "../../formats/rows/words.ts";
 import type { GroupTable } from "./group_table.ts";
 import { type EncodedValues, encodeEach } from "./encoded_values.ts";
 
@@ -94,19 +92,13 @@ export function labelColumns(table: GroupTable, ids: readonly number[], partCoun
   });
 }
 
-class LabelColumn extends Column implements Copyable {
+class LabelColumn extends Column {
   constructor(
     readonly spellings: EncodedValues,
     readonly labels: readonly (Value[] | undefined)[],
     readonly part: number,
   ) {
     super();
-  }
-
-  raw(output: "json" | number): RawCells | undefined {
-    if (output === "json" || this.labels.some(Boolean)) return undefined;
-    const { view, bounds } = this.spellings, end = bounds[this.labels.length];
-    return endOfPlain(view, 0, end, Math.imul(output, EVERY_BYTE)) < end ? undefined : WRITTEN_CELLS;
   }
 
   value(row: number): Value {

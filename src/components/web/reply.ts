@@ -8,7 +8,7 @@ import type { Value } from "../../data/value.ts";
 import { asUtf8 } from "../../formats/blocks/byte_input.ts";
 import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
-import { isUtf8 } from "../../formats/blocks/utf8.ts";
+import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
 import { describeName, formatOfMediaType, namesOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
 import { formatOfContents } from "../../formats/sniff.ts";

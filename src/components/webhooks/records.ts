@@ -1,6 +1,6 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { isUtf8 } from "node:buffer";
-import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
 import type { Awaitable } from "../../contracts/step.ts";
@@ -11,7 +11,7 @@ import { formatOfMediaType, readerOf } from "../../formats/mod.ts";
 import { formatOfContents, hasBom } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
-import { countByte } from "../../formats/rows/words.ts";
+import { countByte } from "../../kernels/search.ts";
 import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "../../http/form.ts";
 import { Rejection } from "../../http/rejection.ts";
 
@@ -111,7 +111,7 @@ async function rowsOf(
 }
 
 function lineCount(bytes: Uint8Array): number {
-  return countByte(viewOf(bytes), 0, bytes.length - 1, LF) + 1;
+  return countByte(bytes, 0, bytes.length - 1, LF) + 1;
 }
 
 function withoutBom(bytes: Uint8Array): Uint8Array {

@@ -6,8 +6,8 @@ import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Piece, Reject } from "../../contracts/source.ts";
 import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan, type Skipped } from "../format.ts";
-import { isUtf8 } from "./utf8.ts";
-import { countByte } from "../rows/words.ts";
+import { KernelArena } from "../../kernels/memory.ts";
+import { countByte, isUtf8 } from "../../kernels/search.ts";
 
 /** The provenance of a chunk's first byte. Without a `line`, asking for a record's provenance throws. */
 export type Origin = Provenance & { position: number };
@@ -59,7 +59,7 @@ export class Decoder {
   get nextLine(): number {
     const { line, dialect } = this.cursor;
     return this.#pending.reduce(
-      (sum, bytes) => sum + countByte(viewOf(bytes), 0, bytes.length, dialect!.newline),
+      (sum, bytes) => sum + countByte(bytes, 0, bytes.length, dialect!.newline),
       line,
     );
   }
@@ -132,7 +132,7 @@ export class Decoder {
     if (head.note) this.note(`${this.origin.file}: ${head.note}`);
     this.cursor.dialect = head.dialect;
     this.#report(chunk, head.skipped);
-    this.skip(head.end - chunk.start, countByte(chunk.view, chunk.start, head.end, head.dialect.newline));
+    this.skip(head.end - chunk.start, countByte(chunk.bytes, chunk.start, head.end, head.dialect.newline));
     chunk.start = head.end;
     return true;
   }
@@ -143,7 +143,7 @@ export class Decoder {
     for (const { start, what } of skipped) {
       cursor.skipped = (cursor.skipped ?? 0) + 1;
       if (cursor.skipped > MOST_NOTES) continue;
-      const line = cursor.line + countByte(chunk.view, chunk.start, start, cursor.dialect!.newline);
+      const line = cursor.line + countByte(chunk.bytes, chunk.start, start, cursor.dialect!.newline);
       this.note(`${this.origin.file}:${line}: skipped ${what}`);
     }
   }
@@ -161,6 +161,8 @@ export function decodeAlone(
   origin: Origin,
   arena: Arena,
 ): { piece: Piece; lines: number } | undefined {
+  // A block from another thread is copied once, and not for each kernel.
+  if (arena instanceof KernelArena) chunk = chunkOf(arena.import(chunk.bytes), chunk.end, false);
   const resting = dialect.restingState ?? 0;
   const scan = reader.scan(chunk, dialect, resting, arena);
   if (scan.end < chunk.end || scan.fatal || scan.skipped?.length) return undefined;
@@ -174,7 +176,7 @@ export function decodeAll(reader: Reader, input: Uint8Array, origin: Origin, not
 }
 
 function linesOf(chunk: Chunk, scan: Scan, { newline }: Dialect): number {
-  return scan.lines ?? countByte(chunk.view, chunk.start, scan.end, newline);
+  return scan.lines ?? countByte(chunk.bytes, chunk.start, scan.end, newline);
 }
 
 function misencoded({ encoding = "utf-8" }: Reader): string {
@@ -188,13 +190,13 @@ function tooLarge(): string {
 
 /** Adds what all formats share to a scan: provenance, and the checks of encoding and size. */
 function pieceOf(reader: Reader, chunk: Chunk, scan: Scan, { newline }: Dialect, origin: Origin, arena: Arena): Piece {
-  const { bytes, view, start } = chunk;
+  const { bytes, start } = chunk;
   const { source, timestamp, file, metadata, line: firstLine } = origin;
   // Records are mostly asked for in order, so counting goes on from the last one.
   let countedTo = start, lines = 0;
   const provenanceAt = (at: number): Provenance => {
     if (firstLine === undefined) throw new Error("line numbers were not counted for this block");
-    lines += at < countedTo ? -countByte(view, at, countedTo, newline) : countByte(view, countedTo, at, newline);
+    lines += at < countedTo ? -countByte(bytes, at, countedTo, newline) : countByte(bytes, countedTo, at, newline);
     countedTo = at;
     return { source, position: origin.position + at - start, timestamp, file, line: firstLine + lines, metadata };
   };
@@ -214,7 +216,7 @@ function pieceOf(reader: Reader, chunk: Chunk, scan: Scan, { newline }: Dialect,
 
   let batch = new Batch({ ...scan.backing, numbers: new Map(), lineage, arena });
   const bad = [...scan.bad];
-  const isValid = !scan.mayBeNonAscii || isUtf8(bytes, start, scan.end);
+  const isValid = isUtf8(bytes, start, scan.end);
   const problemOf = (start: number, end: number) =>
     end - start > MAX_RECORD_BYTES ? tooLarge() : isValid || isUtf8(bytes, start, end) ? undefined : misencoded(reader);
   if (!isValid || scan.end - start > MAX_RECORD_BYTES) {

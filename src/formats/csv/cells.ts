@@ -1,63 +1,85 @@
-import type { Column } from "../../data/column.ts";
+import type { Cells } from "../../data/cells.ts";
+import { type Column, needleOf } from "../../data/column.ts";
 import { isDigit } from "../../data/json_read.ts";
-import { BACKSLASH, type Chunk, QUOTE } from "../format.ts";
-import type { MarkedRows } from "../rows/row_code.ts";
-import { mayHoldByte } from "../rows/words.ts";
+import { kernels } from "../../kernels/built/csv_read.ts";
+import { kernels as typing } from "../../kernels/built/typing.ts";
+import { addressOf, isInside, type KernelArena } from "../../kernels/memory.ts";
+import { type Chunk, QUOTE } from "../format.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { Cells, type CellTest, NotatedCells, NumberCells, TextCells } from "./typed_cells.ts";
-import { notationIn } from "./typing.ts";
+import { type CellTest, CsvField, NotatedField, NumberField, TextField } from "./typed_cells.ts";
+import { holdsPlainNumbers, notationIn } from "./typing.ts";
 
-/** Scanned rows. Each has a mark where each of its fields begins, and then one past its end. */
-export class CsvRows implements MarkedRows {
+/** Indexed rows. Each has an offset where each of its fields begins, and then one past its end. */
+export class CsvRows {
   readonly bytes: Uint8Array;
   readonly view: DataView;
   readonly stride: number;
-  #hasBackslash?: boolean;
 
-  /** Without `hasControls`, no unquoted cell holds a quote or a control character. */
   constructor(
     readonly chunk: Chunk,
-    readonly marks: Int32Array,
+    readonly offsets: Int32Array,
     readonly rowCount: number,
     readonly dialect: CsvDialect,
-    readonly hasControls: boolean,
-    readonly hasQuotes: boolean,
+    readonly mayHaveDoubledQuotes: boolean,
   ) {
     this.bytes = chunk.bytes;
     this.view = chunk.view;
     this.stride = dialect.columns.length + 1;
   }
 
-  /** Whether an unquoted cell may hold something that JSON must escape. */
-  get needsEscapes(): boolean {
-    return this.hasControls ||
-      (this.#hasBackslash ??= mayHoldByte(this.view, this.chunk.start, this.chunk.end, BACKSLASH));
+  /** Whether kernels should read so many of the rows. Bytes from the heap must first be copied for them. */
+  suitsKernels(count: number): boolean {
+    return !this.dialect.isSpaced && (isInside(this.bytes) || 16 * count >= this.rowCount);
   }
 
-  /** The quickest column that gives what `Cells` would for these rows. */
+  /** The text of one field of some rows, or null where a row lacks it or the option `nulls` lists it. */
+  texts(index: number, rows: Int32Array, arena: KernelArena): Cells {
+    const cells = arena.uint32(2 * rows.length), address = addressOf(cells), quoted = arena.int32(rows.length);
+    const count = kernels.fieldCells(
+      addressOf(arena.importOnce(this.bytes)),
+      addressOf(arena.importOnce(this.offsets)) + 4 * index,
+      this.stride,
+      addressOf(arena.importOnce(rows)),
+      rows.length,
+      this.dialect.quotes !== "none",
+      address,
+      addressOf(quoted),
+    );
+    for (let done = 0, room = 32 * count; done < count && this.mayHaveDoubledQuotes; room *= 2) {
+      const copies = arena.reserve(room);
+      done += kernels.undoubleQuotes(address, addressOf(quoted) + 4 * done, count - done, copies, copies + room);
+    }
+    for (const { view, length } of this.dialect.nulls.map(needleOf)) {
+      typing.nullWhere(address, rows.length, addressOf(arena.import(new Uint8Array(view.buffer))), length);
+    }
+    return cells;
+  }
+
+  /** The quickest column that gives what `CsvField` would for these rows. */
   column(index: number): Column {
     const { isSpaced, nulls, columns: { [index]: column } } = this.dialect, { type, notation } = column;
-    if (isSpaced || nulls.length > 0) return new Cells(this, index);
-    if (type === "date") return new NotatedCells(this, index, isIso);
-    if (type === "unknown") return new (this.all(index, () => false) ? TextCells : Cells)(this, index);
-    if (type === "string") return notation ? new NotatedCells(this, index, lacksGroup) : new TextCells(this, index);
-    const isPlain = type === "number" && !column.isDeclared && column.unfit !== "bare" &&
-      (notationIn(column) === "point" || this.all(index, lacksPoint));
-    return new (isPlain ? NumberCells : Cells)(this, index);
+    if (isSpaced || nulls.length > 0) return new CsvField(this, index);
+    if (type === "date") return new NotatedField(this, index, isIso);
+    if (type === "unknown") return new (this.all(index, () => false) ? TextField : CsvField)(this, index);
+    if (type === "string") return notation ? new NotatedField(this, index, lacksGroup) : new TextField(this, index);
+    const isPlain = holdsPlainNumbers(column) && (notationIn(column) === "point" || this.all(index, lacksPoint));
+    return new (isPlain ? NumberField : CsvField)(this, index);
   }
 
   /** Whether each cell of a column `passes`. */
   all(index: number, test: CellTest): boolean {
-    for (let mark = index; mark < this.rowCount * this.stride; mark += this.stride) {
-      if (!this.passes(mark, test)) return false;
+    for (let field = index; field < this.rowCount * this.stride; field += this.stride) {
+      if (!this.passes(field, test)) return false;
     }
     return true;
   }
 
-  /** Whether the cell that begins at this mark is empty or passes the test. */
-  passes(mark: number, test: CellTest): boolean {
-    const { bytes, marks } = this;
-    const quotes = +(bytes[marks[mark]] === QUOTE), start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
+  /** Whether the cell that begins at `offsets[field]` is empty or passes the test. */
+  passes(field: number, test: CellTest): boolean {
+    const { bytes, offsets } = this;
+    const quotes = +(bytes[offsets[field]] === QUOTE),
+      start = offsets[field] + quotes,
+      end = offsets[field + 1] - 1 - quotes;
     return start >= end || test(bytes, start, end);
   }
 }

@@ -1,18 +1,22 @@
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { type Column, ConstantColumn } from "../../data/column.ts";
+import { Column, ConstantColumn, NULL_COLUMN } from "../../data/column.ts";
+import { Kind } from "../../data/cells.ts";
+import { writeCsvRows } from "../../data/row_writer.ts";
+import { firstRows } from "../../data/rows.ts";
+import type { Value } from "../../data/value.ts";
+import { heap } from "../../bytes/arena.ts";
+import { type KernelArena, makeIn } from "../../kernels/memory.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { asNumeric } from "../../data/meaning.ts";
 import type { DecimalMark } from "../../data/notation.ts";
 import type { Report } from "../../contracts/output.ts";
-import { CR, type Encoder, LF, QUOTE, SPACE } from "../format.ts";
-import { writeRows } from "../rows/framing.ts";
+import type { Encoder } from "../format.ts";
+import { encodeRows } from "../rows/framing.ts";
 import type { WriteOptions } from "../options.ts";
 import { OutputColumns } from "../rows/output_columns.ts";
-import { plainRowWriter, rowWriter } from "../rows/row_writer.ts";
-import { endOfPlain, EVERY_BYTE } from "../rows/words.ts";
 import { type Marks, withMarks } from "./decimal_marks.ts";
-import { isBlankAt, MAX_COLUMNS } from "./row.ts";
+import { MAX_COLUMNS } from "./row.ts";
 import { padded, rearrange } from "./widening.ts";
 
 const COMMA = 0x2c;
@@ -32,7 +36,7 @@ export class CsvEncoder implements Encoder {
   readonly #columns: OutputColumns;
   #delimiter: number;
   #fileMarks?: Marks;
-  #bytesPerRow = 64;
+  #bytesPerRow = 128;
 
   constructor(readonly options: WriteOptions, delimiter: string) {
     this.#columns = new OutputColumns(options.columns);
@@ -41,12 +45,12 @@ export class CsvEncoder implements Encoder {
 
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
-    const out = new ByteWriter(Math.ceil(batch.size * this.#bytesPerRow * 1.1), batch.arena);
     const marks = columns.map((_, index) => this.markOf(index));
     const marked = withMarks(columns, marks, batch, this.#delimiter === COMMA);
-    writeRows(batch, report, out, this.#rowWriter(marked, batch.size, out));
-    if (batch.size > 0) this.#bytesPerRow = Math.min(out.at / batch.size, 4096);
-    return out.written();
+    const write = (rows: Int32Array, out: ByteWriter, scratch: KernelArena) => this.#write(marked, rows, out, scratch);
+    const encoded = encodeRows(batch, report, this.#bytesPerRow, write);
+    if (batch.size > 0) this.#bytesPerRow = Math.min(encoded.length / batch.size, 4096);
+    return encoded;
   }
 
   /** The decimal mark that a column must have, if there is one. */
@@ -109,78 +113,43 @@ export class CsvEncoder implements Encoder {
   }
 
   #header(): Uint8Array {
-    const out = new ByteWriter(), names = this.#columns.header;
-    if (names && this.options.excel) out.text("\ufeff");
-    if (names && this.options.header !== false) {
-      this.#rowWriter(names.map((name) => new ConstantColumn(name)), 1, out)(0);
-    }
-    return out.written();
-  }
-
-  #rowWriter(columns: Column[], rowCount: number, out: ByteWriter): (row: number) => void {
-    const delimiter = this.#delimiter;
-    const fields = columns.map((column, index) => ({ prefix: index ? String.fromCharCode(delimiter) : "", column }));
-    const write = this.options.excel
-      ? plainRowWriter(fields, this.#writeCell)
-      : rowWriter(fields, delimiter, this.#writeCell, rowCount);
-    return (row) => {
-      const start = out.at;
-      write(row, out);
-      if (out.at - start < columns.length || out.bytes[start] === SPACE || out.bytes[start] === delimiter) {
-        this.#keepFromLookingBlank(start, out);
+    return makeIn(heap, (scratch) => {
+      const out = new ByteWriter(256, scratch), names = this.#columns.header;
+      if (names && this.options.excel) out.text("\ufeff");
+      if (names && this.options.header !== false) {
+        this.#write(names.map((name) => new ConstantColumn(name)), firstRows(1), out, scratch);
       }
-      out.byte(LF);
-    };
+      return out.written();
+    });
   }
 
-  readonly #writeCell = (column: Column, row: number, out: ByteWriter): void => {
-    const start = out.at;
+  #write(columns: Column[], rows: Int32Array, out: ByteWriter, scratch: KernelArena): void {
+    const written = columns.length === 0 ? [NULL_COLUMN] : columns;
+    const cells = written.map((column) =>
+      (this.options.excel ? new Defused(column) : column).cells(rows, scratch, "text")
+    );
+    writeCsvRows(cells, this.#delimiter, out, scratch);
+  }
+}
+
+/** Has an apostrophe before each cell that a spreadsheet would run. Numbers stay numbers. */
+class Defused extends Column {
+  constructor(readonly column: Column) {
+    super();
+  }
+
+  value(row: number): Value {
+    return this.column.value(row);
+  }
+
+  override writeCell(row: number, out: ByteWriter): Kind {
+    const { column } = this, start = out.at;
     column.writeText(row, out);
-    if (this.options.excel) defuse(column, row, start, out);
-    if (this.#needsQuotes(start, out)) quote(start, out.at, out);
-  };
-
-  #needsQuotes(start: number, out: ByteWriter): boolean {
-    const delimiters = Math.imul(this.#delimiter, EVERY_BYTE);
-    for (let at = start; (at = endOfPlain(out.view, at, out.at, delimiters)) < out.at; at++) {
-      const byte = out.bytes[at];
-      if (byte === this.#delimiter || byte === QUOTE || byte === LF || byte === CR) return true;
+    if (out.at > start && FORMULA_STARTS.has(out.bytes[start]) && asNumeric(column.value(row)) === undefined) {
+      out.at = start;
+      out.text("'");
+      column.writeText(row, out);
     }
-    return false;
+    return Kind.TEXT;
   }
-
-  /** A reader skips a row of only delimiters and spaces, so such a record gets quotes around its first cell. */
-  #keepFromLookingBlank(rowStart: number, out: ByteWriter): void {
-    out.bytes[out.at] = LF;
-    if (!isBlankAt(out.bytes, rowStart, this.#delimiter)) return;
-    const row = out.bytes.subarray(rowStart, out.at);
-    quote(rowStart, rowStart + Math.min(row.indexOf(this.#delimiter) >>> 0, row.length), out);
-  }
-}
-
-const unquoted = new ByteWriter();
-
-/** Puts the bytes from `start` to `end` in quotes and doubles the quotes among them, moving what follows. */
-function quote(start: number, end: number, out: ByteWriter): void {
-  unquoted.at = 0;
-  unquoted.copyText(out.view, start, out.at);
-  const { bytes, view } = unquoted, length = end - start;
-  out.at = start;
-  out.byte(QUOTE);
-  for (let from = 0; from < length;) {
-    const to = Math.min(endOfPlain(view, from, length, 0) + 1, length);
-    out.copyText(view, from, to);
-    if (bytes[to - 1] === QUOTE) out.byte(QUOTE);
-    from = to;
-  }
-  out.byte(QUOTE);
-  if (length < unquoted.at) out.copyText(view, length, unquoted.at);
-}
-
-/** Writes the cell again behind an apostrophe if a spreadsheet would run it. Numbers stay numbers. */
-function defuse(column: Column, row: number, start: number, out: ByteWriter): void {
-  if (out.at === start || !FORMULA_STARTS.has(out.bytes[start]) || asNumeric(column.value(row)) !== undefined) return;
-  out.at = start;
-  out.text("'");
-  column.writeText(row, out);
 }

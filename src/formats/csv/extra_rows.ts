@@ -71,14 +71,14 @@ export class ExtraRows {
     else if (this.layout.isDense) this.#end = startOfBlanks(this.chunk, this.dialect.delimiter, this.#end);
   }
 
-  /** Takes the marks of all but the records out of the scanned rows, and gives what is left. */
+  /** Takes the offsets of all but the records out of the scanned rows, and gives what is left. */
   remove(): Pick<ScannedRows, "rowCount" | "bad" | "end"> {
-    const { rows: { marks, stride }, startOf, bad } = this.scanned, end = this.#end, dropped = this.#dropped;
+    const { rows: { offsets, stride }, startOf, bad } = this.scanned, end = this.#end, dropped = this.#dropped;
     if (dropped.size > 0) {
       this.#addUp(this.#rowCount);
       let kept = 0;
       for (let row = 0; row < this.#rowCount; row++) {
-        if (!dropped.has(startOf(row))) marks.copyWithin(stride * kept++, stride * row, stride * (row + 1));
+        if (!dropped.has(startOf(row))) offsets.copyWithin(stride * kept++, stride * row, stride * (row + 1));
       }
       this.#afterExtra -= this.#rowCount - kept;
       this.#summed = this.#rowCount = kept;

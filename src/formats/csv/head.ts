@@ -1,7 +1,7 @@
 import { decodeLeniently } from "../../bytes/bytes.ts";
 import { type Chunk, type Head, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
-import { countByte } from "../rows/words.ts";
+import { countByte } from "../../kernels/search.ts";
 import type { CsvDialect } from "./dialect.ts";
 import {
   checkForLostRecord,
@@ -49,7 +49,7 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
   const below = rows.slice(titleRows + (header ? 1 : 0));
   if (!isEnough(chunk, titleRows > 0, header, below)) return undefined;
-  const linesAbove = (row: SampledRow) => countByte(chunk.view, chunk.start, row.start, newline);
+  const linesAbove = (row: SampledRow) => countByte(chunk.bytes, chunk.start, row.start, newline);
   // A delimiter that was named is in the file to split something.
   if (title.rival !== undefined && !(named && rows[0].width === 1)) {
     refuseDoubtfulTitle(rows[title.rival], first!, linesAbove);

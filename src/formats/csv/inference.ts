@@ -8,7 +8,7 @@ import type { ReadOptions } from "../options.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { scanCsv } from "./scan.ts";
 import { Tally } from "./tally.ts";
-import type { Cells } from "./typed_cells.ts";
+import type { CsvField } from "./typed_cells.ts";
 import type { CsvColumn } from "./typing.ts";
 
 const COMMA = 0x2c, POINT = 0x2e, SEMICOLON = 0x3b, MINUS = 0x2d, ZERO = 0x30;
@@ -95,12 +95,12 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
   const columns = dialect.columns.map(({ name }): CsvColumn => ({ name, type: "string" }));
   const { backing } = scanCsv(chunk, { ...dialect, columns }, 0, heap);
   return dialect.columns.map((column) =>
-    isOpen(column) ? tallyOf(backing.column(column.name!) as Cells, backing.rowCount) : undefined
+    isOpen(column) ? tallyOf(backing.column(column.name!) as CsvField, backing.rowCount) : undefined
   );
 }
 
 /** Plain numbers are counted from their bytes, so that a clean column costs little however many rows it has. */
-function tallyOf(cells: Cells, rowCount: number): Tally {
+function tallyOf(cells: CsvField, rowCount: number): Tally {
   const tally = new Tally(), counts = new Int32Array(4);
   for (let row = 0; row < rowCount && !tally.hasEnough; row++) {
     row = countPlain(cells, row, rowCount, counts.fill(0));
@@ -113,10 +113,15 @@ function tallyOf(cells: Cells, rowCount: number): Tally {
 const WHOLE = 0, FRACTION = 1, AMBIGUOUS = 2, NOUGHT = 3;
 
 /** Counts plain numbers by their kind from `row` on, and gives the first row that has something else. */
-function countPlain({ bytes, marks, stride, index }: Cells, row: number, rowCount: number, counts: Int32Array): number {
+function countPlain(
+  { bytes, offsets, stride, index }: CsvField,
+  row: number,
+  rowCount: number,
+  counts: Int32Array,
+): number {
   for (; row < rowCount; row++) {
-    const mark = row * stride + index, quotes = +(bytes[marks[mark]] === QUOTE);
-    const start = marks[mark] + quotes, end = marks[mark + 1] - 1 - quotes;
+    const field = row * stride + index, quotes = +(bytes[offsets[field]] === QUOTE);
+    const start = offsets[field] + quotes, end = offsets[field + 1] - 1 - quotes;
     if (end <= start) continue;
     const number = shortNumber(bytes, start, end);
     if (Number.isNaN(number)) break;

@@ -25,7 +25,7 @@ export class RowSplitter {
   /** The chunk's bytes, or for a row with irregular quotes a copy of the row as RFC 4180 would have it. */
   bytes: Uint8Array;
   /** Where each field begins in `bytes`, then one past the row's end. */
-  readonly marks: number[] = [];
+  readonly offsets: number[] = [];
   fieldCount = 0;
   /** Where the row lies in the chunk, without its line end. */
   start = 0;
@@ -50,13 +50,13 @@ export class RowSplitter {
     let at = start - 1;
     do {
       at++;
-      if (this.fieldCount <= MAX_COLUMNS) this.marks[this.fieldCount++] = at;
+      if (this.fieldCount <= MAX_COLUMNS) this.offsets[this.fieldCount++] = at;
       if (isSpaced) { while (bytes[at] === SPACE) at++; }
       const closedAt = bytes[at] === QUOTE && quotes !== "none" ? at = this.#endOfQuoted(at) : -1;
       at = this.#endOfPlain(at);
       if (closedAt >= 0 && at > closedAt) this.#note("text after quote");
     } while (bytes[at] === delimiter);
-    this.marks[this.fieldCount] = at + 1;
+    this.offsets[this.fieldCount] = at + 1;
     this.#endAt(at);
     if (at >= end && !isLast) return false;
     if (this.fault && quotes === "loose") this.#splitLoosely();
@@ -65,7 +65,7 @@ export class RowSplitter {
 
   /** The text of a field of the row just split. */
   cell(field: number): string {
-    return cellText(this.bytes, this.marks[field], this.marks[field + 1] - 1, this.syntax);
+    return cellText(this.bytes, this.offsets[field], this.offsets[field + 1] - 1, this.syntax);
   }
 
   /** Whether the row just split has nothing but delimiters and spaces. */
@@ -92,10 +92,10 @@ export class RowSplitter {
     const fields = cells.map((cell) => `"${(isSpaced ? cell.trimStart() : cell).replaceAll('"', '""')}"`);
     const row = encoder.encode(fields.join(String.fromCharCode(delimiter)));
     this.bytes = withPadding(row);
-    this.marks[0] = this.fieldCount = 0;
+    this.offsets[0] = this.fieldCount = 0;
     for (let at = 0, isQuoted = false; at <= row.length; at++) {
       if (row[at] === QUOTE) isQuoted = !isQuoted;
-      else if (!isQuoted) this.marks[++this.fieldCount] = at + 1;
+      else if (!isQuoted) this.offsets[++this.fieldCount] = at + 1;
     }
     this.#endAt(end);
   }

@@ -6,7 +6,7 @@ import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
 /** A row that is looked at more closely, such as one from the head of a file. Most are never decoded. */
 export class SampledRow {
   readonly #bytes: Uint8Array;
-  readonly #marks: number[];
+  readonly #offsets: number[];
   readonly start: number;
   readonly #end: number;
   readonly next: number;
@@ -17,12 +17,12 @@ export class SampledRow {
   /** Of the row that the splitter has just split. */
   constructor(readonly splitter: RowSplitter, readonly followsBlank: boolean) {
     ({ bytes: this.#bytes, start: this.start, end: this.#end, next: this.next } = splitter);
-    this.#marks = splitter.marks.slice(0, splitter.fieldCount + 1);
+    this.#offsets = splitter.offsets.slice(0, splitter.fieldCount + 1);
     this.isFaulty = !!splitter.fault;
   }
 
   get width(): number {
-    return this.#marks.length - 1;
+    return this.#offsets.length - 1;
   }
 
   /** Without the spaces around them. */
@@ -53,7 +53,7 @@ export class SampledRow {
   /** Empty for a cell that the row lacks. */
   cell(index: number): string {
     const { syntax } = this.splitter;
-    return index < this.width ? cellText(this.#bytes, this.#marks[index], this.#marks[index + 1] - 1, syntax) : "";
+    return index < this.width ? cellText(this.#bytes, this.#offsets[index], this.#offsets[index + 1] - 1, syntax) : "";
   }
 }
 

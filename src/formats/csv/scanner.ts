@@ -2,123 +2,95 @@ import { type Arena, enlarged } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
-import { type BadSpan, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
-import { countByte, EVERY_BYTE, HIGH_BITS, hitBits, specials } from "../rows/words.ts";
+import { kernels } from "../../kernels/built/csv_read.ts";
+import { addressOf, KernelArena, withScratch } from "../../kernels/memory.ts";
+import type { BadSpan, Chunk } from "../format.ts";
 import type { CsvDialect } from "./dialect.ts";
-import { isBlankAt, RowSplitter } from "./row.ts";
+import { RowSplitter } from "./row.ts";
 
-/** Marks per byte in the last chunk, by which the next one's array is sized. */
-let density = 0.1;
+/** Offsets per byte in the last chunk, by which the next one's array is sized. */
+let density = 0.2;
 
-/** A loop that is optimised before the code behind it has ever run is thrown away each time that it ends. */
-const ROWS_PER_CALL = 128;
+/** The flags of `indexRows`. */
+const HAS_DOUBLED_QUOTES = 1, HAS_UNEVEN_LINES = 2;
 
-/** Finds where the fields of a chunk begin and end, and decodes none of them. */
-export class Scanner {
+/** Finds where the fields of a chunk begin and end, and decodes none of them. A kernel takes the regular rows. */
+export class RowIndexer {
   readonly stride: number;
-  marks: Int32Array;
+  offsets!: Int32Array;
   rowCount = 0;
   at: number;
-  /** How many LF lie before `at`, unless some row ends in a CR alone. */
-  lines = 0;
-  hasLoneCr = false;
-  /** All the words read, ORed together. */
-  seen = 0;
-  hasControls = false;
-  hasQuotes = false;
+  #flags = 0;
   readonly bad: BadSpan[] = [];
   /** The numbers of the rows that follow a blank one. */
   readonly afterBlanks: number[] = [];
   fatal?: BadSpan;
-  /** Where rows with irregular quotes lie in the chunk, by their first mark. Their marks point into `bytes`. */
+  /** Where rows with irregular quotes lie in the chunk, by their first offset. Their offsets point into `bytes`. */
   readonly requoted: Map<number, { start: number; end: number }> = new Map();
   #copy?: ByteWriter;
   readonly #splitter: RowSplitter;
   readonly #unused: number[];
 
-  constructor(readonly chunk: Chunk, readonly dialect: CsvDialect, readonly arena: Arena) {
+  constructor(readonly chunk: Chunk, readonly dialect: CsvDialect) {
     this.stride = dialect.columns.length + 1;
     this.at = chunk.start;
-    this.marks = arena.int32(Math.ceil((chunk.end - chunk.start) * density * 1.1) + 2 * this.stride);
     this.#splitter = new RowSplitter(chunk, dialect);
     this.#unused = dialect.columns.flatMap(({ name }, index) => name === null ? [index] : []);
   }
 
   /** The chunk, followed by well-formed copies of its rows with irregular quotes, so that cells know one grammar. */
-  get marked(): Chunk {
+  get indexed(): Chunk {
     return this.#copy
       ? { ...this.chunk, bytes: this.#copy.bytes, view: this.#copy.view, end: this.#copy.at }
       : this.chunk;
   }
 
-  run(): void {
-    const { start, end } = this.chunk;
-    const isRegular = this.#unused.length === 0 && this.dialect.quotes !== "none" && !this.dialect.isSpaced;
-    while (this.at < end) {
-      if (isRegular) { while (this.#regularRows()); }
-      if ((this.rowCount + 2) * this.stride > this.marks.length) this.#grow();
-      else if (this.at < end && !this.#anyRow()) break;
-    }
-    density = Math.min(1, this.rowCount * this.stride / (end - start + 1));
+  get mayHaveDoubledQuotes(): boolean {
+    return (this.#flags & HAS_DOUBLED_QUOTES) !== 0;
   }
 
-  /**
-   * The hot loop. It finds the special bytes of 32 at a time without branching, as field lengths defeat branch
-   * prediction, and then visits just those. It stops before the first row that is faulty, unfinished, perhaps blank,
-   * or of another width. True means that it has only done its `ROWS_PER_CALL`.
-   */
-  #regularRows(): boolean {
-    const { bytes, view, end } = this.chunk;
-    const { marks, stride, at: start } = this;
-    const delimiter = this.dialect.delimiter, delimiters = Math.imul(delimiter, EVERY_BYTE);
-    const pause = (this.rowCount + ROWS_PER_CALL) * stride, limit = Math.min(marks.length - stride, pause);
-    let first = this.rowCount * stride, mark = first, rowStart = start;
-    let seen = 0, isQuoted = false, hasQuotes = this.hasQuotes, innerLines = 0, rowInnerLines = 0;
-    if (first > limit) return false;
-    marks[mark++] = start;
-    scan: for (let base = start; base < end; base = base + 32 | 0) {
-      const a = view.getInt32(base, true), b = view.getInt32(base + 4 | 0, true);
-      const c = view.getInt32(base + 8 | 0, true), d = view.getInt32(base + 12 | 0, true);
-      const e = view.getInt32(base + 16 | 0, true), f = view.getInt32(base + 20 | 0, true);
-      const g = view.getInt32(base + 24 | 0, true), h = view.getInt32(base + 28 | 0, true);
-      seen |= a | b | c | d | e | f | g | h;
-      let hits = hitBits(specials(a, delimiters), specials(b, delimiters)) |
-        hitBits(specials(c, delimiters), specials(d, delimiters)) << 8 |
-        hitBits(specials(e, delimiters), specials(f, delimiters)) << 16 |
-        hitBits(specials(g, delimiters), specials(h, delimiters)) << 24;
-      for (; hits !== 0; hits &= hits - 1) {
-        const at = base + 31 - Math.clz32(hits & -hits) | 0, byte = bytes[at];
-        if (byte === delimiter) {
-          if (!isQuoted) marks[mark++] = at + 1;
-        } else if (byte === QUOTE) {
-          const beside = bytes[isQuoted ? at + 1 : at > rowStart ? at - 1 : at];
-          if (beside !== delimiter && beside !== QUOTE && !(isQuoted && (beside === LF || beside === CR))) break scan;
-          isQuoted = !isQuoted;
-          hasQuotes = true;
-        } else if (at >= end) break scan;
-        else if (isQuoted || (byte !== LF && byte !== CR)) {
-          if (byte === LF) innerLines++;
-          if (byte < SPACE && !isQuoted) this.hasControls = true;
-        } else if (at >= rowStart) {
-          const next = byte === CR && bytes[at + 1] === LF ? at + 2 : at + 1;
-          const opening = bytes[rowStart];
-          if (mark !== first + stride - 1 || next > end) break scan;
-          if ((opening <= SPACE || opening === delimiter) && isBlankAt(bytes, rowStart, delimiter)) break scan;
-          if (bytes[next - 1] === CR) this.hasLoneCr = true;
-          marks[mark++] = at + 1;
-          rowStart = next;
-          rowInnerLines = innerLines;
-          if ((first = mark) > limit) break scan;
-          marks[mark++] = next;
-        }
+  /** Whether the bytes before `at` have just one LF for each row. */
+  get hasLineEach(): boolean {
+    return (this.#flags & HAS_UNEVEN_LINES) === 0;
+  }
+
+  run(arena: Arena): void {
+    withScratch((scratch) => {
+      const isInPlace = arena instanceof KernelArena;
+      this.#index(isInPlace ? arena : scratch, scratch);
+      if (!isInPlace) this.offsets = this.offsets.slice(0, this.rowCount * this.stride);
+    });
+  }
+
+  #index(arena: KernelArena, scratch: KernelArena): void {
+    const { chunk: { bytes, start, end }, dialect: { delimiter, quotes, isSpaced }, stride } = this, width = stride - 1;
+    const text = addressOf(scratch.import(bytes.subarray(0, end + 1))), result = scratch.int32(2);
+    const work = scratch.reserve(kernels.workBytes(width)),
+      unused = scratch.import(Int32Array.from([...this.#unused, -1]));
+    this.offsets = arena.int32(Math.ceil((end - start) * density * 1.1) + 2 * stride);
+    while (this.at < end) {
+      if (!isSpaced && width > 0) {
+        this.rowCount += kernels.indexRows(
+          text,
+          this.at,
+          end,
+          delimiter,
+          quotes !== "none",
+          width,
+          addressOf(unused),
+          addressOf(this.offsets) + 4 * this.rowCount * stride,
+          Math.floor(this.offsets.length / stride) - this.rowCount,
+          work,
+          addressOf(result),
+        );
+        this.at = result[0];
+        this.#flags |= result[1];
       }
+      if ((this.rowCount + 1) * stride > this.offsets.length) {
+        this.offsets = enlarged(this.offsets, this.offsets.length, arena);
+      } else if (this.at < end && !this.#anyRow()) break;
     }
-    this.at = rowStart;
-    this.lines += first / stride - this.rowCount + rowInnerLines;
-    this.rowCount = first / stride | 0;
-    this.seen |= seen;
-    this.hasQuotes = hasQuotes;
-    return first > pause;
+    if (this.at > start) density = Math.min(1, this.rowCount * stride / (this.at - start));
   }
 
   /** Deals with one row of any kind. False means that no more can be read from this chunk. */
@@ -129,7 +101,6 @@ export class Scanner {
     else {
       const problem = this.#problem();
       const span = problem && { start, end: splitter.end, error: this.#errorOf(problem) };
-      this.seen = HIGH_BITS;
       if (!span) this.#keep();
       else if (splitter.fault !== "unclosed quote") this.bad.push(span);
       else {
@@ -138,8 +109,7 @@ export class Scanner {
       }
     }
     this.at = splitter.next;
-    this.lines += countByte(this.chunk.view, start, this.at, LF);
-    this.hasLoneCr ||= this.chunk.bytes[this.at - 1] === CR;
+    this.#flags = HAS_DOUBLED_QUOTES | HAS_UNEVEN_LINES;
     return true;
   }
 
@@ -150,22 +120,21 @@ export class Scanner {
   }
 
   #keep(): void {
-    const { bytes, marks, fieldCount, start, end } = this.#splitter;
-    this.hasControls = true;
+    const { bytes, offsets, fieldCount, start, end } = this.#splitter;
     let shift = 0;
     if (bytes !== this.chunk.bytes) {
       if (!this.#copy) (this.#copy = new ByteWriter()).append(this.chunk.bytes.subarray(0, this.chunk.end + 1));
       this.requoted.set(shift = this.#copy.at, { start, end });
-      this.#copy.append(bytes.subarray(0, marks[fieldCount]));
+      this.#copy.append(bytes.subarray(0, offsets[fieldCount]));
     }
     const base = this.rowCount++ * this.stride;
     for (let field = 0; field < this.stride; field++) {
-      this.marks[base + field] = shift + marks[Math.min(field, fieldCount)];
+      this.offsets[base + field] = shift + offsets[Math.min(field, fieldCount)];
     }
   }
 
   #problem(): string | undefined {
-    const { fault, faultField, fieldCount, marks } = this.#splitter;
+    const { fault, faultField, fieldCount, offsets } = this.#splitter;
     const { columns, isRagged } = this.dialect;
     const name = fault && columns[faultField]?.name, field = `field ${faultField + 1}${name ? ` (${show(name)})` : ""}`;
     if (fault === "unclosed quote") {
@@ -186,16 +155,12 @@ export class Scanner {
       return `${widths}. If it is no record, set \`extra_rows: skip\`; to fill short records with nulls, set \`ragged: true\``;
     }
     const isFilled = (index: number) =>
-      index < fieldCount && marks[index + 1] - marks[index] > 1 && this.#splitter.cell(index) !== "";
+      index < fieldCount && offsets[index + 1] - offsets[index] > 1 && this.#splitter.cell(index) !== "";
     const unnamed = this.#unused.find(isFilled);
     return unnamed === undefined
       ? undefined
       : `field ${
         unnamed + 1
       } has a value, but its column has no name. Name it in the header, or set \`skip_rows\` if the header stands further down`;
-  }
-
-  #grow(): void {
-    this.marks = enlarged(this.marks, this.marks.length + this.stride, this.arena);
   }
 }

@@ -1,6 +1,6 @@
 // A look at a few bytes of each row, which lets nearly all records pass without being decoded.
 import { type BadSpan, QUOTE, SPACE } from "../format.ts";
-import type { MarkedRows } from "../rows/row_code.ts";
+import type { CsvRows } from "./cells.ts";
 import type { Layout } from "./layout.ts";
 import { keyAt, type Keys, keysOf, slotOf } from "./screen_keys.ts";
 
@@ -13,14 +13,14 @@ const ASTERISK = 0x2a, DASH = 0x2d, ZERO = 0x30, NINE = 0x39;
  * Without `hasSums` to check, a label counts only at the start of a row. Then, and wherever records often have gaps, a
  * row of the second kind must also begin with a known word.
  */
-export function screen(rows: MarkedRows, rowCount: number, layout: Layout, hasSums: boolean): Set<number> {
+export function screen(rows: CsvRows, rowCount: number, layout: Layout, hasSums: boolean): Set<number> {
   const { kinds, usual, isRegular } = layout, lead = usual[0] ?? 0, found = new Set<number>();
   const leadsWithFigure = kinds[lead] !== "text";
   const texts = (usual.length ? usual : [0]).filter((column) => kinds[column] === "text");
   const labels = hasSums ? texts.slice(0, 2) : leadsWithFigure ? [] : [lead];
   const probes: Probes = { lead, second: usual[1] ?? lead, last: usual.at(-1) ?? lead, leadsWithFigure };
   const keys = keysOf(layout);
-  const isOdd = hasSums && isRegular ? isSparse : (rows: MarkedRows, base: number) => beginsWithKey(rows, base, keys);
+  const isOdd = hasSums && isRegular ? isSparse : (rows: CsvRows, base: number) => beginsWithKey(rows, base, keys);
   // Short loops that are called often are optimised early and only once.
   for (let from = 0; from < rowCount; from += ROWS_PER_CALL) {
     const to = Math.min(from + ROWS_PER_CALL, rowCount);
@@ -31,7 +31,7 @@ export function screen(rows: MarkedRows, rowCount: number, layout: Layout, hasSu
 }
 
 /** The same for rows that would fail. All but the last `kept` of them must begin with a known word. */
-export function screenBad({ bytes, view }: MarkedRows, bad: BadSpan[], layout: Layout, kept: number): BadSpan[] {
+export function screenBad({ bytes, view }: CsvRows, bad: BadSpan[], layout: Layout, kept: number): BadSpan[] {
   const keys = keysOf(layout);
   return bad.filter(({ start }, index) => {
     const opening = keyAt(view, start + +(bytes[start] === QUOTE), 4);
@@ -49,41 +49,41 @@ interface Probes {
   leadsWithFigure: boolean;
 }
 
-type RowTest = (rows: MarkedRows, base: number, probes: Probes) => boolean;
+type RowTest = (rows: CsvRows, base: number, probes: Probes) => boolean;
 
 function findMisshapen(
-  rows: MarkedRows,
+  rows: CsvRows,
   from: number,
   to: number,
   probes: Probes,
   isOdd: RowTest,
   found: Set<number>,
 ): void {
-  const { bytes, marks, stride } = rows, { lead, second, last, leadsWithFigure } = probes;
+  const { bytes, offsets, stride } = rows, { lead, second, last, leadsWithFigure } = probes;
   for (let row = from, base = from * stride | 0; row < to; row++, base = base + stride | 0) {
-    const start = marks[base + lead | 0];
-    const isMisshapen = isEmpty(bytes, marks, base + second | 0) ||
+    const start = offsets[base + lead | 0];
+    const isMisshapen = isEmpty(bytes, offsets, base + second | 0) ||
       (leadsWithFigure
         ? bytes[start] - ZERO >>> 0 > 9 && !opensFigure(bytes, start)
-        : isEmpty(bytes, marks, base + lead | 0) || isEmpty(bytes, marks, base + last | 0));
+        : isEmpty(bytes, offsets, base + lead | 0) || isEmpty(bytes, offsets, base + last | 0));
     if (isMisshapen && isOdd(rows, base, probes)) found.add(row);
   }
 }
 
-function beginsWithKey({ bytes, view, marks, stride }: MarkedRows, base: number, keys: Keys): boolean {
-  let mark = base;
-  while (mark < base + stride - 2 && isEmpty(bytes, marks, mark)) mark++;
-  const quotes = +(bytes[marks[mark]] === QUOTE), start = marks[mark] + quotes;
-  const length = marks[mark + 1] - 1 - quotes - start, opening = keyAt(view, start, length);
+function beginsWithKey({ bytes, view, offsets, stride }: CsvRows, base: number, keys: Keys): boolean {
+  let field = base;
+  while (field < base + stride - 2 && isEmpty(bytes, offsets, field)) field++;
+  const quotes = +(bytes[offsets[field]] === QUOTE), start = offsets[field] + quotes;
+  const length = offsets[field + 1] - 1 - quotes - start, opening = keyAt(view, start, length);
   return bytes[start] <= ASTERISK || (bytes[start] === DASH && bytes[start + 1] === DASH) ||
     keys.opensRemark(opening) ||
     keys.has(opening, length > 4 ? keyAt(view, start + length - 4, 4) : opening, length);
 }
 
-function findLabels(rows: MarkedRows, from: number, to: number, column: number, keys: Keys, found: Set<number>): void {
-  const { bytes, view, marks, stride } = rows, { bits } = keys;
-  for (let row = from, mark = from * stride + column | 0; row < to; row++, mark = mark + stride | 0) {
-    let start = marks[mark], end = marks[mark + 1 | 0] - 1 | 0;
+function findLabels(rows: CsvRows, from: number, to: number, column: number, keys: Keys, found: Set<number>): void {
+  const { bytes, view, offsets, stride } = rows, { bits } = keys;
+  for (let row = from, field = from * stride + column | 0; row < to; row++, field = field + stride | 0) {
+    let start = offsets[field], end = offsets[field + 1 | 0] - 1 | 0;
     if (bytes[start] <= ASTERISK) {
       if (bytes[start] === QUOTE) end--;
       while (start < end && bytes[start] <= ASTERISK) start++;
@@ -107,19 +107,19 @@ function opensFigure(bytes: Uint8Array, start: number): boolean {
   return false;
 }
 
-function isEmpty(bytes: Uint8Array, marks: Int32Array, mark: number): boolean {
-  const start = marks[mark], length = marks[mark + 1 | 0] - 1 - start | 0;
+function isEmpty(bytes: Uint8Array, offsets: Int32Array, field: number): boolean {
+  const start = offsets[field], length = offsets[field + 1 | 0] - 1 - start | 0;
   return length <= 2 && (length <= 0 || bytes[start] === QUOTE || (length === 1 && bytes[start] === SPACE));
 }
 
 /** Whether a row lacks its first figure, or has at most two cells, or else only figures and one label. */
-function isSparse({ bytes, marks, stride }: MarkedRows, base: number, { lead, leadsWithFigure }: Probes): boolean {
-  if (leadsWithFigure && !opensFigure(bytes, marks[base + lead])) return true;
+function isSparse({ bytes, offsets, stride }: CsvRows, base: number, { lead, leadsWithFigure }: Probes): boolean {
+  if (leadsWithFigure && !opensFigure(bytes, offsets[base + lead])) return true;
   let filled = 0, words = 0;
-  for (let mark = base; mark < base + stride - 1; mark++) {
-    if (isEmpty(bytes, marks, mark)) continue;
+  for (let field = base; field < base + stride - 1; field++) {
+    if (isEmpty(bytes, offsets, field)) continue;
     if (++filled > 1 && leadsWithFigure) return false;
-    if (!opensFigure(bytes, marks[mark])) words++;
+    if (!opensFigure(bytes, offsets[field])) words++;
     if (filled > 2 && words > 1) return false;
   }
   return true;

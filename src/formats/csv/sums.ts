@@ -34,12 +34,12 @@ export function emptySums(width: number): Sums {
 }
 
 /** Adds the rows from `from` up to `to`, while there is room. `columns` are by index, and have gaps. */
-export function addRows(sums: Sums, { marks, stride }: CsvRows, columns: Column[], from: number, to: number): void {
+export function addRows(sums: Sums, { offsets, stride }: CsvRows, columns: Column[], from: number, to: number): void {
   let end = from;
-  for (; end < to && sums.room > 0; end++) sums.room -= marks[end * stride + stride - 1] - marks[end * stride];
+  for (; end < to && sums.room > 0; end++) sums.room -= offsets[end * stride + stride - 1] - offsets[end * stride];
   columns.forEach((column, index) => {
-    for (let row = from, mark = from * stride + index; row < end; row++, mark += stride) {
-      const number = marks[mark + 1] - marks[mark] > 1 ? numberAt(column, row) : NaN;
+    for (let row = from, field = from * stride + index; row < end; row++, field += stride) {
+      const number = offsets[field + 1] - offsets[field] > 1 ? numberAt(column, row) : NaN;
       if (!Number.isFinite(number)) continue;
       sums.sums[index] += number;
       if (number !== 0) sums.terms[index]++;

@@ -75,7 +75,7 @@ function isSpaced(chunk: Chunk, start: number, syntax: CsvSyntax): boolean {
     if (splitter.fieldCount === 1 || splitter.isBlank()) continue;
     // Some writers leave the space out before a quote, where most readers would not take it.
     const isApart = (mark: number) => chunk.bytes[mark] === SPACE || (spacedRows > 0 && chunk.bytes[mark] === QUOTE);
-    if (!splitter.marks.slice(1, splitter.fieldCount).every(isApart)) return false;
+    if (!splitter.offsets.slice(1, splitter.fieldCount).every(isApart)) return false;
     spacedRows++;
   }
   return spacedRows > 1 && syntax.delimiter !== SPACE;

@@ -1,4 +1,6 @@
 import type { ByteWriter } from "../../bytes/bytes.ts";
+import type { Cells, Spelling } from "../../data/cells.ts";
+import { type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { Column, type Needle } from "../../data/column.ts";
 import { equals } from "../../data/compare.ts";
 import { SoharaError } from "../../util/errors.ts";
@@ -10,39 +12,54 @@ import { DOUBLE_DIGITS } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../format.ts";
 import { isPlainInteger } from "../rows/numbers.ts";
-import type { Copy } from "../rows/row_code.ts";
-import type { Copyable, RawCells } from "../rows/row_writer.ts";
 import { BACKSLASHES, endOfPlain, sameBytes } from "../rows/words.ts";
 import type { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { cellText } from "./row.ts";
-import { typedCell } from "./typing.ts";
+import { readPlainNumbers, typeCells } from "./cell_kernels.ts";
+import { holdsPlainNumbers, typedCell } from "./typing.ts";
 
 const COMMA = 0x2c;
 const VERSION = /^(?:[a-z]+\d+\.\d|\d+\.\d+[.+_-]\w)/i;
 
-/** Cells of any type and dialect, by way of their text. */
-export class Cells extends Column {
+/** A column of any type and dialect, by way of their text. */
+export class CsvField extends Column {
   readonly bytes: Uint8Array;
   readonly view: DataView;
-  readonly marks: Int32Array;
+  readonly offsets: Int32Array;
   readonly stride: number;
   readonly dialect: CsvDialect;
 
   constructor(readonly rows: CsvRows, readonly index: number) {
     super();
-    ({ bytes: this.bytes, view: this.view, marks: this.marks, stride: this.stride, dialect: this.dialect } = rows);
+    ({ bytes: this.bytes, view: this.view, offsets: this.offsets, stride: this.stride, dialect: this.dialect } = rows);
   }
 
-  protected rawCells(output: "json" | number, toJson: Copy): RawCells | undefined {
-    const { rows, index } = this;
-    if (output !== "json" && (output !== this.dialect.delimiter || rows.hasControls)) return undefined;
-    return { rows, copy: output === "json" ? toJson : rows.hasQuotes ? "csvToCsv" : "bareCsvToCsv", mark: index };
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    if (!this.rows.suitsKernels(rows.length)) return super.cells(rows, arena, spelling);
+    const cells = this.rows.texts(this.index, rows, arena);
+    return this.completed(
+      cells,
+      typeCells(cells, this.dialect.columns[this.index], spelling, arena),
+      rows,
+      arena,
+      spelling,
+    );
+  }
+
+  override readNumbers(rows: Int32Array, numbers: Float64Array): void {
+    const column = this.dialect.columns[this.index];
+    if (!holdsPlainNumbers(column) || !this.rows.suitsKernels(rows.length)) return super.readNumbers(rows, numbers);
+    withScratch((scratch) => {
+      const rest = readPlainNumbers(this.rows.texts(this.index, rows, scratch), column, rows, numbers, scratch);
+      for (let i = 0; i < rest.length; i++) numbers[rows[rest[i]]] = this.number(rows[rest[i]]);
+    });
   }
 
   /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
   text(row: number): string | null {
-    const start = this.marks[row * this.stride + this.index], end = this.marks[row * this.stride + this.index + 1] - 1;
+    const start = this.offsets[row * this.stride + this.index],
+      end = this.offsets[row * this.stride + this.index + 1] - 1;
     if (end < start) return null;
     const text = cellText(this.bytes, start, end, this.dialect);
     return this.dialect.nulls.includes(text) ? null : text;
@@ -55,16 +72,18 @@ export class Cells extends Column {
 
   /** A number whose only mark is its decimal comma is read from its bytes. */
   override number(row: number): number {
-    const { bytes, marks, dialect: { columns, nulls } } = this, mark = row * this.stride + this.index;
+    const { bytes, offsets, dialect: { columns, nulls } } = this, field = row * this.stride + this.index;
     const { type, notation, unfit } = columns[this.index];
     const hasComma = type === "number" && notation === "comma" && unfit !== "bare";
-    const number = hasComma && nulls.length === 0 ? shortNumber(bytes, marks[mark], marks[mark + 1] - 1, COMMA) : NaN;
+    const number = hasComma && nulls.length === 0
+      ? shortNumber(bytes, offsets[field], offsets[field + 1] - 1, COMMA)
+      : NaN;
     return number === number ? number : super.number(row);
   }
 
   override isMissing(row: number): boolean {
-    const start = this.marks[row * this.stride + this.index],
-      length = this.marks[row * this.stride + this.index + 1] - 1 - start;
+    const start = this.offsets[row * this.stride + this.index],
+      length = this.offsets[row * this.stride + this.index + 1] - 1 - start;
     return length === 0 || (length === 2 && this.bytes[start] === QUOTE && this.text(row) === "") || this.isNull(row);
   }
 
@@ -88,11 +107,7 @@ export class Cells extends Column {
   }
 }
 
-export class TextCells extends Cells implements Copyable {
-  raw(output: "json" | number): RawCells | undefined {
-    return output === "json" && this.rows.needsEscapes ? undefined : this.rawCells(output, "csvTextToJson");
-  }
-
+export class TextField extends CsvField {
   override value(row: number): Value {
     return this.text(row);
   }
@@ -106,27 +121,27 @@ export class TextCells extends Cells implements Copyable {
   }
 
   override isNull(row: number): boolean {
-    const mark = row * this.stride + this.index;
-    return this.marks[mark + 1] === this.marks[mark];
+    const field = row * this.stride + this.index;
+    return this.offsets[field + 1] === this.offsets[field];
   }
 
   override isText(row: number, needle: Needle): boolean {
     if (!needle.isPlain) return super.isText(row, needle);
-    const mark = row * this.stride + this.index;
-    const quotes = this.#quotesAt(this.marks[mark]);
-    const start = this.marks[mark] + quotes;
-    return this.marks[mark + 1] - 1 - quotes - start === needle.length &&
+    const field = row * this.stride + this.index;
+    const quotes = this.#quotesAt(this.offsets[field]);
+    const start = this.offsets[field] + quotes;
+    return this.offsets[field + 1] - 1 - quotes - start === needle.length &&
       sameBytes(this.view, start, needle.view, needle.length);
   }
 
   override writeJson(row: number, out: ByteWriter): void {
-    const mark = row * this.stride + this.index;
-    if (this.marks[mark + 1] === this.marks[mark]) return out.text("null");
-    const quotes = this.#quotesAt(this.marks[mark]);
-    const end = this.marks[mark + 1] - 1 - quotes;
+    const field = row * this.stride + this.index;
+    if (this.offsets[field + 1] === this.offsets[field]) return out.text("null");
+    const quotes = this.#quotesAt(this.offsets[field]);
+    const end = this.offsets[field + 1] - 1 - quotes;
     out.byte(QUOTE);
     for (
-      let from = this.marks[mark] + quotes, to;
+      let from = this.offsets[field] + quotes, to;
       from < end;
       from = to + (this.bytes[to] === QUOTE ? 1 + quotes : 1)
     ) {
@@ -137,8 +152,8 @@ export class TextCells extends Cells implements Copyable {
   }
 
   override writeText(row: number, out: ByteWriter): void {
-    const mark = row * this.stride + this.index;
-    const start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    const field = row * this.stride + this.index;
+    const start = this.offsets[field], end = this.offsets[field + 1] - 1;
     if (end <= start) return;
     if (this.#quotesAt(start) === 0) return out.copyText(this.view, start, end);
     for (let from = start + 1, to; from < end - 1; from = this.bytes[to - 1] === QUOTE ? to + 1 : to) {
@@ -147,7 +162,7 @@ export class TextCells extends Cells implements Copyable {
   }
 
   override writeKey(row: number, out: ByteWriter): void {
-    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    const field = row * this.stride + this.index, start = this.offsets[field], end = this.offsets[field + 1] - 1;
     if (end < start) return super.writeKey(row, out);
     if (this.bytes[start] === QUOTE) this.writeText(row, out);
     else out.copyText(this.view, start, end);
@@ -166,19 +181,15 @@ export type CellTest = (bytes: Uint8Array, start: number, end: number) => boolea
  * Text that has a notation, such as a date, in the cells that are not `isPlain`. All are written as any text is, so a
  * column that is only copied is never tested.
  */
-export class NotatedCells extends TextCells {
+export class NotatedField extends TextField {
   #mayHaveNotation?: boolean;
 
   constructor(rows: CsvRows, index: number, readonly isPlain: CellTest) {
     super(rows, index);
   }
 
-  override raw(output: "json" | number, stored?: boolean): RawCells | undefined {
-    return stored && this.mayHaveNotation ? undefined : super.raw(output);
-  }
-
   override value(row: number): Value {
-    return this.#isPlainAt(row) ? super.value(row) : Cells.prototype.value.call(this, row);
+    return this.#isPlainAt(row) ? super.value(row) : CsvField.prototype.value.call(this, row);
   }
 
   override get mayHaveNotation(): boolean {
@@ -208,49 +219,36 @@ export class NotatedCells extends TextCells {
   }
 }
 
-/** An inferred number column. Cells that are short plain numbers never become text. */
-export class NumberCells extends Cells implements Copyable {
-  raw(output: "json" | number): RawCells | undefined {
-    return this.dialect.quotes === "none" ? undefined : this.rawCells(output, "csvNumberToJson");
-  }
-
+/** An inferred number column. CsvField that are short plain numbers never become text. */
+export class NumberField extends CsvField {
   #short(row: number): number {
-    const mark = row * this.stride + this.index;
-    const quotes = this.bytes[this.marks[mark]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
-    return shortNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+    const field = row * this.stride + this.index;
+    const quotes = this.bytes[this.offsets[field]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+    return shortNumber(this.bytes, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
   }
 
   #copyShort(row: number, out: ByteWriter): void {
-    const mark = row * this.stride + this.index;
-    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
-    out.copyText(this.view, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+    const field = row * this.stride + this.index;
+    const quotes = this.bytes[this.offsets[field]] === QUOTE ? 1 : 0;
+    out.copyText(this.view, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
   }
 
   #isEmpty(row: number): boolean {
-    const mark = row * this.stride + this.index;
-    return this.marks[mark + 1] - 1 <= this.marks[mark];
+    const field = row * this.stride + this.index;
+    return this.offsets[field + 1] - 1 <= this.offsets[field];
   }
 
   override value(row: number): Value {
     const number = this.#short(row);
     if (number !== number) return this.#isEmpty(row) ? null : super.value(row);
-    const mark = row * this.stride + this.index;
-    const quotes = this.bytes[this.marks[mark]] === QUOTE ? 1 : 0;
-    return decodeNumber(this.bytes, this.marks[mark] + quotes, this.marks[mark + 1] - 1 - quotes);
+    const field = row * this.stride + this.index;
+    const quotes = this.bytes[this.offsets[field]] === QUOTE ? 1 : 0;
+    return decodeNumber(this.bytes, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
   }
 
   override number(row: number): number {
     const number = this.#short(row);
     return number === number || this.#isEmpty(row) ? number : super.number(row);
-  }
-
-  override readNumbers(rows: Int32Array, numbers: Float64Array): void {
-    const { bytes, marks, stride, index } = this;
-    for (let i = 0; i < rows.length; i++) {
-      const row = rows[i], mark = row * stride + index | 0;
-      const number = shortNumber(bytes, marks[mark], marks[mark + 1 | 0] - 1 | 0);
-      numbers[row] = number === number ? number : this.number(row);
-    }
   }
 
   override isRespelt(row: number): boolean {
@@ -272,12 +270,12 @@ export class NumberCells extends Cells implements Copyable {
   }
 
   override isPlainInteger(row: number): boolean {
-    const mark = row * this.stride + this.index;
-    return this.#isShortInteger(this.marks[mark], this.marks[mark + 1] - 1) || super.isPlainInteger(row);
+    const field = row * this.stride + this.index;
+    return this.#isShortInteger(this.offsets[field], this.offsets[field + 1] - 1) || super.isPlainInteger(row);
   }
 
   override writeKey(row: number, out: ByteWriter): void {
-    const mark = row * this.stride + this.index, start = this.marks[mark], end = this.marks[mark + 1] - 1;
+    const field = row * this.stride + this.index, start = this.offsets[field], end = this.offsets[field + 1] - 1;
     if (!this.#isShortInteger(start, end)) return this.#writeOtherKey(row, out);
     out.copyText(this.view, start, end);
     out.byte(KEY_END);

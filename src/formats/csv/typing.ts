@@ -44,6 +44,11 @@ export function notationIn({ notation, marks }: CsvColumn): Notation {
   return notation ?? (marks?.decimal === "," ? "comma" : "point");
 }
 
+/** Whether a cell that is just a number, such as `5`, has that value in this column. */
+export function holdsPlainNumbers({ type, unfit }: CsvColumn): boolean {
+  return (type === "number" || type === "int" || type === "float") && unfit !== "bare";
+}
+
 export function booleanIn(text: string): boolean | undefined {
   const word = text.length <= 5 ? text.toLowerCase() : "";
   return word === "true" ? true : word === "false" ? false : undefined;

@@ -9,7 +9,6 @@ import type { Nest } from "./nest.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./skipper.ts";
 import type { FindSpan, Spans, Tape } from "./tape.ts";
 import { copyCompact, copyUnescaped, findItem, findMember } from "./valid.ts";
-import type { Copyable, RawCells } from "../rows/row_writer.ts";
 import { sameBytes } from "../rows/words.ts";
 
 /**
@@ -27,7 +26,7 @@ export interface JsonSpans extends Spans {
 }
 
 /** JSON values that stay bytes until one is asked for. */
-export class JsonCells extends Column implements Copyable {
+export class JsonCells extends Column {
   readonly #bytes: Uint8Array;
   readonly #view: DataView;
   readonly #marks: Int32Array;
@@ -48,14 +47,6 @@ export class JsonCells extends Column implements Copyable {
     this.#stored = stored;
     this.#notes = notes;
     this.#reader = new JsonReader(bytes, bytes.length, stored);
-  }
-
-  raw(output: "json" | number): RawCells | undefined {
-    // A member has no marks until its row is asked for.
-    if (this.#stored || this.#stride === 0) return undefined;
-    const rows = { bytes: this.#bytes, view: this.#view, marks: this.#marks, stride: this.#stride };
-    const copy = output === "json" ? "jsonToJson" : "jsonToCsv";
-    return { rows, copy, mark: this.#first };
   }
 
   /** Where the row's span stands in the marks. */

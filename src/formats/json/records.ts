@@ -3,7 +3,6 @@ import { FEW_SHAPES } from "../../data/batch.ts";
 import { endOfJsonNumber } from "../../data/json_read.ts";
 import { type Chunk, QUOTE, type Scan } from "../format.ts";
 import { JsonCells, MemberCells } from "./cells.ts";
-import { HIGH_BITS } from "../rows/words.ts";
 import { BARE, type Layouts } from "./layouts.ts";
 import type { MatchState } from "./matcher.ts";
 import type { Nest } from "./nest.ts";
@@ -151,7 +150,7 @@ export class RecordTable implements MatchState {
     return length > this.marks.length ? this.marks = enlarged(this.marks, length, this.arena) : this.marks;
   }
 
-  finish(): Pick<Scan, "backing" | "startOf" | "endOf" | "mayBeNonAscii"> {
+  finish(): Pick<Scan, "backing" | "startOf" | "endOf"> {
     const { chunk: { bytes, view, start, end }, rowCount, arena, tape, patterns } = this;
     const marks = this.marks, rows = this.#rows, layouts = this.#layouts, used = this.#used;
     density = Math.min(1, used / (end - start + 1));
@@ -193,7 +192,6 @@ export class RecordTable implements MatchState {
       },
       startOf: (row) => marks[rows[2 * row]],
       endOf: (row) => Math.max(marks[rows[2 * row] + 1], ~marks[rows[2 * row] + 1]),
-      mayBeNonAscii: ((this.seen | this.skipper.seen) & HIGH_BITS) !== 0,
     };
   }
 }

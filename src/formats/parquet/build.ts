@@ -1,13 +1,11 @@
 import { type Arena, ReusedArena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
-import { ByteWriter, copyWords, PADDING, viewOf } from "../../bytes/bytes.ts";
+import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
 import { type Column, GatheredColumn } from "../../data/column.ts";
 import { toText, writeJson } from "../../data/json_write.ts";
 import { isText } from "../../data/notation.ts";
 import { isNumeric } from "../../data/number.ts";
 import type { Fields, Value } from "../../data/value.ts";
-import { QUOTE } from "../format.ts";
-import type { Copyable, RawCells } from "../rows/row_writer.ts";
 import { areDigits, originalsOf } from "./originals.ts";
 import { bytesOf, isInteger, storerOf } from "./storing.ts";
 import { entryOf, fitterOf, typeFor } from "./survey.ts";
@@ -59,48 +57,20 @@ export function buildColumn(batch: Batch, column: Column, preferred: readonly Ty
 /** Whatever stands among text is text too, so no cell is decoded. */
 function texts({ rows }: Batch, column: Column, arena: Arena): Vector {
   const vector = newVector(TEXT, rows.length, arena), out = new ByteWriter(32 * rows.length, arena);
-  const cells = "raw" in column ? (column as Copyable).raw("json") : undefined;
-  const isCopied = cells && ["csvTextToJson", "csvNumberToJson", "jsonToJson"].includes(cells.copy);
-  writeTexts(rows, column, isCopied ? cells : undefined, vector, out);
+  writeTexts(rows, column, vector, out);
   vector.values = out.written();
   return vector;
 }
 
 // Each long loop is a function of its own: code that is optimised within a loop is thrown away at what follows it.
 
-function writeTexts(rows: Int32Array, column: Column, cells: RawCells | undefined, vector: Vector, out: ByteWriter) {
+function writeTexts(rows: Int32Array, column: Column, vector: Vector, out: ByteWriter) {
   const { offsets } = vector;
   for (let i = 0; i < rows.length; i++) {
-    if (cells && (i = copyTexts(rows, i, cells, offsets, out)) === rows.length) break;
     column.writeText(rows[i], out);
     offsets[i + 1] = out.at;
     if (out.at === offsets[i] && column.isNull(rows[i])) setNull(vector, i);
   }
-}
-
-/** Copies cells from index `i` on for as long as their bytes are their text, and gives the index of the next. */
-function copyTexts(rows: Int32Array, i: number, cells: RawCells, offsets: Int32Array, out: ByteWriter): number {
-  const { rows: { view, marks, stride }, mark: place } = cells,
-    first = Math.max(place, 0),
-    isJson = cells.copy === "jsonToJson";
-  const target = out.view, limit = out.bytes.length - PADDING;
-  let at = out.at;
-  for (; i < rows.length; i++) {
-    const mark = rows[i] * stride + first | 0;
-    let start = marks[mark], end = marks[mark + 1 | 0] - 1 | 0;
-    if (end < start) break;
-    const byte = view.getUint8(start);
-    if (!isJson) {
-      if (byte === QUOTE) break;
-    } else if (byte === QUOTE) start++;
-    else if (byte <= 0x39) end++;
-    else break;
-    if (end === start || end - start > limit - at) break;
-    copyWords(view, start, end, target, at);
-    offsets[i + 1] = at = at + end - start | 0;
-  }
-  out.at = at;
-  return i;
 }
 
 /** For one column at a time. */

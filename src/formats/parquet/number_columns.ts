@@ -2,20 +2,15 @@ import type { ByteWriter } from "../../bytes/bytes.ts";
 import { KEY_END } from "../../data/key.ts";
 import { Decimal, numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
-import { type Copyable, neverQuoted, type RawCells } from "../rows/row_writer.ts";
 import { INT32, INT64 } from "./metadata.ts";
 import { int64At, shortestFloat, wroteDecimal } from "./spelling.ts";
 import type { Leaf } from "./types.ts";
 import { isNullAt, type Vector } from "./vector.ts";
 import { VectorColumn } from "./vector_column.ts";
 
-abstract class Numbers extends VectorColumn<Leaf> implements Copyable {
+abstract class Numbers extends VectorColumn<Leaf> {
   /** NaN where a double is not the value. */
   protected abstract double(row: number): number;
-
-  raw(output: "json" | number): RawCells | undefined {
-    return neverQuoted(output);
-  }
 
   override number(row: number): number {
     if (isNullAt(this.vector, row)) return NaN;
@@ -92,13 +87,9 @@ export class Floats extends Numbers {
   }
 }
 
-export class Decimals extends VectorColumn<Leaf> implements Copyable {
+export class Decimals extends VectorColumn<Leaf> {
   constructor(type: Leaf, vector: Vector, readonly scale: number) {
     super(type, vector);
-  }
-
-  raw(output: "json" | number): RawCells | undefined {
-    return neverQuoted(output);
   }
 
   override number(): number {

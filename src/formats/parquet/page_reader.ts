@@ -1,6 +1,6 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, copyWords, viewOf } from "../../bytes/bytes.ts";
-import { isUtf8 as areUtf8 } from "../blocks/utf8.ts";
+import { isUtf8 as areUtf8 } from "../../kernels/search.ts";
 import { CODECS, expand, zlib } from "./codecs.ts";
 import * as parquet from "./metadata.ts";
 import { type PageHeader, valuesIn } from "./metadata.ts";

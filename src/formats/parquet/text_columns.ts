@@ -6,11 +6,9 @@ import { parseJson } from "../../data/json_read.ts";
 import { KEY_END } from "../../data/key.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../format.ts";
-import { OWN_ROWS } from "../rows/row_code.ts";
-import { type Copyable, neverQuoted, type RawCells } from "../rows/row_writer.ts";
-import { BACKSLASHES, endOfPlain, EVERY_BYTE, sameBytes } from "../rows/words.ts";
+import { BACKSLASHES, endOfPlain, sameBytes } from "../rows/words.ts";
 import type { Speller } from "./spelling.ts";
-import { type Leaf, meaningOf } from "./types.ts";
+import type { Leaf } from "./types.ts";
 import { isNullAt, type Vector } from "./vector.ts";
 import { VectorColumn } from "./vector_column.ts";
 
@@ -37,20 +35,8 @@ abstract class Strings extends VectorColumn<Leaf> {
   }
 }
 
-export class Texts extends Strings implements Copyable {
+export class Texts extends Strings {
   /** By output. A batch that is split among many files is asked once for each. */
-  readonly #arePlain = new Map<"json" | number, boolean>();
-
-  /** One pass over all the cells costs less than a look at each. */
-  raw(output: "json" | number): RawCells | undefined {
-    const { view, vector: { values: bytes, offsets: marks } } = this, isJson = output === "json";
-    const pattern = isJson ? BACKSLASHES : Math.imul(output, EVERY_BYTE);
-    const arePlain = () => endOfPlain(view, 0, bytes.length, pattern) >= bytes.length;
-    if (!this.#arePlain.getOrInsertComputed(output, arePlain)) return undefined;
-    const copy = isJson ? "plainTextToJson" : "plainTextToCsv";
-    return { rows: { bytes, view, marks, stride: 1 }, copy, mark: OWN_ROWS };
-  }
-
   protected present(row: number): Value {
     const { values, offsets } = this.vector;
     return decodeText(values, offsets[row], offsets[row + 1]);
@@ -70,9 +56,8 @@ export class Texts extends Strings implements Copyable {
 }
 
 /** Text that stays in its dictionary. `codes` are the rows of that. */
-export class CodedTexts extends GatheredColumn implements Copyable {
+export class CodedTexts extends GatheredColumn {
   readonly #entries: Texts;
-  #marks?: Int32Array;
 
   constructor(type: Leaf, entries: Vector, codes: Int32Array, readonly arena: Arena) {
     const texts = new Texts(type, entries);
@@ -80,35 +65,16 @@ export class CodedTexts extends GatheredColumn implements Copyable {
     this.#entries = texts;
   }
 
-  raw(output: "json" | number): RawCells | undefined {
-    const cells = this.#entries.raw(output);
-    if (!cells) return undefined;
-    const marks = this.#marks ??= spansOf(this.rows, cells.rows.marks, this.arena.int32(2 * this.rows.length));
-    return { ...cells, rows: { ...cells.rows, marks, stride: 2 } };
-  }
-
   override isText(row: number, needle: Needle): boolean {
     return this.#entries.isText(this.rows[row], needle);
   }
 }
 
-function spansOf(codes: Int32Array, offsets: Int32Array, marks: Int32Array): Int32Array {
-  for (let row = 0; row < codes.length; row++) {
-    marks[2 * row] = offsets[codes[row]];
-    marks[2 * row + 1] = offsets[codes[row] + 1];
-  }
-  return marks;
-}
-
 const spelling = new ByteWriter();
 
-export class Spelt extends Strings implements Copyable {
+export class Spelt extends Strings {
   constructor(type: Leaf, vector: Vector, readonly spell: Speller) {
     super(type, vector);
-  }
-
-  raw(output: "json" | number): RawCells | undefined {
-    return meaningOf(this.type).kind === "binary" ? undefined : neverQuoted(output);
   }
 
   protected present(row: number): Value {

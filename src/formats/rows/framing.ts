@@ -1,5 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
-import type { ByteWriter } from "../../bytes/bytes.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { type KernelArena, makeIn, withScratch } from "../../kernels/memory.ts";
 import { RecordError } from "../../util/errors.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Encoder } from "../format.ts";
@@ -12,20 +13,25 @@ export const plainFraming: Omit<Encoder, "encode"> = {
   end: () => new Uint8Array(),
 };
 
-/** Writes every row. One that fails is reported and leaves no bytes behind. */
-export function writeRows(batch: Batch, report: Report, out: ByteWriter, write: (row: number) => void): void {
-  const { rows } = batch;
-  let index = 0, start = 0;
-  while (index < rows.length) {
-    try {
-      for (; index < rows.length; index++) {
-        start = out.at;
-        write(rows[index]);
+/** Writes some rows of a batch, or none of them if one fails. */
+export type WriteRows = (rows: Int32Array, out: ByteWriter, scratch: KernelArena) => void;
+
+/** The bytes of a batch's rows, in its arena. A row that fails is reported and left out. */
+export function encodeRows(batch: Batch, report: Report, bytesPerRow: number, write: WriteRows): Uint8Array {
+  if (batch.size === 0) return new Uint8Array();
+  return makeIn(batch.arena, (arena) => {
+    const out = new ByteWriter(Math.ceil(batch.size * bytesPerRow * 1.1), arena);
+    const writeOrHalve = (rows: Int32Array): void => {
+      try {
+        withScratch((scratch) => write(scratch.import(rows), out, scratch));
+      } catch (error) {
+        if (!(error instanceof RecordError)) throw error;
+        if (rows.length === 1) return report.fail(batch, rows[0], error);
+        writeOrHalve(rows.subarray(0, rows.length >> 1));
+        writeOrHalve(rows.subarray(rows.length >> 1));
       }
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      out.at = start;
-      report.fail(batch, rows[index++], error);
-    }
-  }
+    };
+    writeOrHalve(batch.rows);
+    return out.written();
+  });
 }

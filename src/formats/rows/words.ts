@@ -29,28 +29,6 @@ export function endOfPlain(view: DataView, start: number, end: number, pattern: 
   return end;
 }
 
-/** The hits of two neighbouring words as eight bits, the lowest for the first byte. */
-export function hitBits(first: number, second: number): number {
-  return Math.imul(first >>> 7 | second >>> 3, 0x01020408) >>> 24;
-}
-
-/** 1 in each byte that is not zero. */
-function nonZero(word: number): number {
-  return ((word & 0x7f7f7f7f) + 0x7f7f7f7f | word) >>> 7 & 0x01010101;
-}
-
-export function countByte(view: DataView, start: number, end: number, byte: number): number {
-  const pattern = Math.imul(byte, EVERY_BYTE);
-  let count = 0, at = start;
-  for (; at + 16 <= end; at = at + 16 | 0) {
-    const others = nonZero(view.getInt32(at, true) ^ pattern) + nonZero(view.getInt32(at + 4 | 0, true) ^ pattern) +
-      nonZero(view.getInt32(at + 8 | 0, true) ^ pattern) + nonZero(view.getInt32(at + 12 | 0, true) ^ pattern);
-    count = count + 16 - (Math.imul(others, EVERY_BYTE) >>> 24) | 0;
-  }
-  for (; at < end; at++) if (view.getUint8(at) === byte) count++;
-  return count;
-}
-
 /** Whether two padded buffers hold the same `length` bytes. */
 export function sameBytes(a: DataView, aStart: number, b: DataView, length: number): boolean {
   let at = 0;

@@ -1,15 +1,16 @@
-import { type Arena, enlarged } from "../../bytes/arena.ts";
+import { countByte } from "../../kernels/search.ts";
+import { kernels } from "../../kernels/built/csv_read.ts";
+import { addressOf, type KernelArena, makeIn, withScratch } from "../../kernels/memory.ts";
 import { RecordError } from "../../util/errors.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { Shape } from "../../data/shape.ts";
 import { CsvRows } from "../csv/cells.ts";
 import type { CsvDialect } from "../csv/dialect.ts";
-import { type Chunk, CR, cutAtLine, type Encoder, LF, newlineOf, type Reader } from "../format.ts";
+import { type Chunk, cutAtLine, type Encoder, LF, newlineOf, type Reader } from "../format.ts";
 import type { Writer } from "../format_type.ts";
 import type { WriteOptions } from "../options.ts";
 import { plainFraming } from "../rows/framing.ts";
 import { withColumns } from "../rows/with_columns.ts";
-import { EVERY_BYTE, firstHit, HIGH_BITS } from "../rows/words.ts";
 
 const FIELD = "line";
 
@@ -29,44 +30,34 @@ export const textReader: Reader<CsvDialect> = {
     },
   }),
   scan(chunk, dialect, _state, arena) {
-    const { offsets, end, seen } = findLines(chunk, dialect.newline, arena);
+    const offsets = makeIn(arena, (arena) => findLines(chunk, dialect.newline, arena));
+    const lineEnd = offsets.length > 0 ? chunk.bytes.indexOf(dialect.newline, offsets.at(-1)! - 1) + 1 : chunk.start;
+    const end = chunk.isLast ? chunk.end : lineEnd;
     return {
       backing: {
         rowCount: offsets.length / 2,
         shapes: [Shape.of([FIELD])],
         hasFixedColumns: true,
-        column: () => new CsvRows(chunk, offsets, offsets.length / 2, dialect, true, true).column(0),
+        column: () => new CsvRows(chunk, offsets, offsets.length / 2, dialect, false).column(0),
       },
       startOf: (row) => offsets[2 * row],
       endOf: (row) => offsets[2 * row + 1] - 1,
       bad: [],
       end,
       lines: offsets.length / 2,
-      mayBeNonAscii: (seen & HIGH_BITS) !== 0,
     };
   },
   overrunHint: "Check that the input is text, with line ends",
 };
 
-/** Each line's field offsets as `CsvRows` has them, where the last whole one ends, and all the words read ORed together. */
-function findLines(chunk: Chunk, newline: number, arena: Arena): { offsets: Int32Array; end: number; seen: number } {
-  const { bytes, view, end, isLast } = chunk, newlines = Math.imul(newline, EVERY_BYTE);
-  let offsets = arena.int32(Math.min(end - chunk.start >> 4, 2 ** 16) + 2), count = 0, start = chunk.start, seen = 0;
-  while (start < end) {
-    let at = start, hits = 0;
-    for (; at < end; at = at + 4 | 0) {
-      const word = view.getInt32(at, true);
-      seen |= word;
-      if ((hits = (word ^ newlines) - EVERY_BYTE & ~word & HIGH_BITS) !== 0) break;
-    }
-    at = hits === 0 ? end : Math.min(at + firstHit(hits), end);
-    if (at === end && !isLast) break;
-    if (count + 2 > offsets.length) offsets = enlarged(offsets, count + 2, arena);
-    offsets[count++] = start;
-    offsets[count++] = at > start && bytes[at - 1] === CR ? at : at + 1;
-    start = Math.min(at + 1, end);
-  }
-  return { offsets: offsets.subarray(0, count), end: start, seen };
+/** Each line's offsets as `CsvRows` has them. The last line counts only if it has an end, or the input does. */
+function findLines({ bytes, start, end, isLast }: Chunk, newline: number, arena: KernelArena): Int32Array {
+  return withScratch((scratch) => {
+    const text = scratch.import(bytes.subarray(0, end + 1)), endedLines = countByte(text, start, end, newline);
+    const offsets = arena.int32(2 * endedLines + 2);
+    const count = kernels.indexLines(addressOf(text), start, end, newline, isLast, addressOf(offsets));
+    return offsets.subarray(0, 2 * count);
+  });
 }
 
 export function textWriter({ columns }: WriteOptions): Writer {

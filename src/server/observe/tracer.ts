@@ -1,10 +1,9 @@
 import type { Batch } from "../../data/batch.ts";
-import { viewOf } from "../../bytes/bytes.ts";
 import { ECHO_TRACE, isEcho, type StoredEvent } from "../../messaging/event.ts";
 import type { Lineage, Provenance } from "../../data/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
-import { countByte } from "../../formats/rows/words.ts";
+import { countByte } from "../../kernels/search.ts";
 import { eventId } from "../keys.ts";
 import { RateLimiter } from "./rate_limiter.ts";
 import type { Telemetry } from "./telemetry.ts";
@@ -54,7 +53,7 @@ export class Tracer {
         continue;
       }
       const { root } = this.#follow(eventId(this.flow, trigger ?? event.trigger, event.position), event.time, trace);
-      root.recordsIn = countByte(viewOf(event.records), 0, event.records.length, LF);
+      root.recordsIn = countByte(event.records, 0, event.records.length, LF);
       event.trace = traceparentOf(root);
       this.isFollowing = true;
     }

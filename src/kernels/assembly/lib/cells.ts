@@ -18,6 +18,30 @@ export function cellKind(cell: usize): u32 {
 }
 
 export function setCell(cell: usize, start: usize, length: usize, kind: u32): void {
-  store<u32>(cell, start);
-  store<u32>(cell, <u32> length | kind << KIND_SHIFT, 4);
+  store<u64>(cell, cellOf(start, length, kind));
+}
+
+/** Both words of a cell, which one access reads or writes. */
+
+export function cellOf(start: usize, length: usize, kind: u32): u64 {
+  return <u64> start | <u64> (<u32> length | kind << KIND_SHIFT) << 32;
+}
+
+export function startIn(words: u64): usize {
+  return <usize> words;
+}
+
+export function lengthIn(words: u64): u32 {
+  return <u32> (words >> 32) & (1 << KIND_SHIFT) - 1;
+}
+
+export function kindIn(words: u64): u32 {
+  return <u32> (words >> 32 + KIND_SHIFT);
+}
+
+/** Adds an index to a list of those that are left to TypeScript, and gives the list's new end. */
+
+export function leave(index: u32, list: usize): usize {
+  store<u32>(list, index);
+  return list + 4;
 }

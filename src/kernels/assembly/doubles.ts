@@ -1,0 +1,86 @@
+// Spells doubles as JavaScript does: with the fewest digits that read back as the same number.
+import { CELL_BYTES, leave, NUMBER, setCell } from "./lib/cells";
+import { POWERS_OF_FIVE } from "./lib/constants";
+import { maskOf, MINUS, POINT, splat, ZERO } from "./lib/vectors";
+
+/** The room that each number needs. */
+const SLOT_BYTES: usize = 32;
+const ZEROS: u64 = 0x3030303030303030;
+
+/** Divides by 10,000, then both halves by 100, then all four quarters by 10, as multiplications. */
+
+function eightDigits(number: u32): u64 {
+  const high = number / 10000, halves = <u64> high | <u64> (number - high * 10000) << 32;
+  const hundreds = halves * 5243 >> 19 & 0x7f0000007f, pairs = hundreds | halves - hundreds * 100 << 16;
+  const tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+  return tens | pairs - tens * 10 << 8;
+}
+
+/**
+ * The number times `10 ** scale`, as the whole number with the most closing zeros that is nearer to it than to any
+ * other double, and else as the nearest. The number is `mantissa / 2 ** (shift + scale)`. Its neighbours are from 1 to
+ * 10 away at that scale, so at most one multiple of 10 is near enough. The arithmetic is exact, in 128 bits.
+ */
+
+function shortest(mantissa: u64, scale: u32, shift: u64, constants: usize): u64 {
+  const power = load<u64>(constants + (scale << 3), POWERS_OF_FIVE), half: u64 = 0xffffffff;
+  const middle = (mantissa >> 32) * (power & half) + (mantissa & half) * (power >> 32) +
+    ((mantissa & half) * (power & half) >> 32);
+  const high = (mantissa >> 32) * (power >> 32) + (middle >> 32), low = mantissa * power;
+  const whole = high << 1 << 63 - shift | low >> shift;
+  // In units of half the lowest bit, in which the way to either neighbour's midpoint is `power`.
+  const fraction = (low & (<u64> 1 << shift) - 1) << 1;
+  const upper = whole + (fraction + power >> shift + 1), lower = whole + (<i64> (fraction - power) >> <i64> shift + 1);
+  const round = upper / 10 * 10, nearest = whole + <u64> (fraction + (whole & 1) > <u64> 1 << shift);
+  return round > lower ? round : nearest;
+}
+
+/**
+ * Sets a cell for `numbers[row]` of each of the `rows`, with its bytes in `text`, which has 32 for each. The indexes of
+ * NaN and of numbers below a millionth or from 2 ** 53 on go to `rest`, and their number is the result.
+ */
+export function numberCells(
+  numbers: usize,
+  rows: usize,
+  count: u32,
+  constants: usize,
+  text: usize,
+  cells: usize,
+  rest: usize,
+): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, rows += 4, cells += CELL_BYTES, text += SLOT_BYTES) {
+    const number = load<f64>(numbers + (load<u32>(rows) << 3)), size = abs(number), minus = <usize> (number < 0);
+    if (!(size < 9007199254740992.0) || (size < 1e-6 && size != 0)) {
+      next = leave(index, next);
+      continue;
+    }
+    let units = <u64> <i64> size, scale: u32 = 0;
+    if (<f64> <i64> units != size) {
+      const bits = reinterpret<u64>(size), halvings = 1075 - <u32> (bits >> 52);
+      scale = (halvings * 78913 >> 18) + 1;
+      units = shortest(bits & 0xfffffffffffff | 0x10000000000000, scale, halvings - scale, constants);
+    }
+
+    // These 24 digits have zeros ahead of them, so that there is room for a sign.
+    const upper = units / 100000000, top = <u32> (upper / 100000000);
+    const middle = eightDigits(<u32> (upper - <u64> top * 100000000)),
+      last = eightDigits(<u32> (units - upper * 100000000));
+    const digits = v128.or(i64x2(middle, last), splat(ZERO));
+    const significant = (maskOf(digits, splat(ZERO)) ^ 0xffff) << 8 | <u32> (top != 0) << 7;
+    store<u64>(text, ZEROS | <u64> top << 56);
+    v128.store(text, digits, 8);
+    const point = text + 24 - scale, start = min(text + ctz(significant), point - 1) - minus;
+    let end = point;
+    if (scale) {
+      const fraction = v128.load(point), more = load<u64>(point, 16);
+      store<u8>(point, POINT);
+      v128.store(point, fraction, 1);
+      store<u64>(point, more, 17);
+      end = text + 33 - clz(significant);
+    }
+    store<u8>(start + minus - 1, MINUS);
+    setCell(cells, start, end - start, NUMBER);
+  }
+  return <u32> (next - rest >> 2);
+}

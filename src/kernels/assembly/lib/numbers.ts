@@ -1,0 +1,36 @@
+// Plain numbers: an optional minus, digits with no needless zero in front, and perhaps a point and more digits.
+import { POWERS_OF_TEN } from "./constants";
+import { firstBytes, maskOf, maskOfRange, MINUS, splat, ZERO } from "./vectors";
+
+/** Every decimal of this many digits survives a trip through a double. */
+export const SHORT: u32 = 15;
+
+/** Whether the masks of `length` bytes, the first of which is `first`, are those of a plain number without its sign. */
+
+export function isPlain(digits: u32, points: u32, length: u32, first: u32): bool {
+  const all = (<u32> 1 << length) - 1, ends = 1 | ~(all >> 1) & all;
+  const needlessZero = <u32> (first == ZERO) << 1 & digits;
+  return ((digits | points) ^ all | points & points - 1 | ends & ~digits | needlessZero) == 0;
+}
+
+/** The value of a plain number with up to `SHORT` digits, and NaN for anything else. */
+
+export function shortNumber(start: usize, length: u32, point: u32, constants: usize): f64 {
+  const minus = <u32> (<u32> load<u8>(start) == MINUS);
+  length -= minus;
+  const bytes = v128.load(start + minus), all = firstBytes(length), points = maskOf(bytes, splat(point)) & all;
+  if (length - popcnt(points) > SHORT || length > 16) return NaN;
+  if (!isPlain(maskOfRange(bytes, ZERO, 10) & all, points, length, i8x16.extract_lane_u(bytes, 0))) return NaN;
+
+  // The digits move to the end of the vector, and those before the point one further. Zeros come in ahead of them.
+  const pointAt = 31 - <i32> clz(points);
+  const places = i8x16.add(i8x16(-16, -15, -14, -13, -12, -11, -10, -9, -8, -7, -6, -5, -4, -3, -2, -1), splat(length));
+  const digits = i8x16.swizzle(i8x16.sub(bytes, splat(ZERO)), i8x16.add(places, i8x16.le_s(places, splat(pointAt))));
+  const pairs = i16x8.shr_u(i16x8.mul(digits, i16x8.splat(10 << 8 | 1)), 8);
+  const fours = i32x4.dot_i16x8_s(pairs, i32x4.splat(1 << 16 | 100));
+  const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), i32x4.splat(1 << 16 | 10000));
+  const both = i64x2.extract_lane(eights, 0), units = (both & 0xffffffff) * 100000000 + (both >> 32);
+  const scale = length - 1 - pointAt & ~(pointAt >> 31);
+  const size = <f64> units / load<f64>(constants + (scale << 3), POWERS_OF_TEN);
+  return reinterpret<f64>(reinterpret<u64>(size) | <u64> minus << 63);
+}

@@ -1,0 +1,116 @@
+// Reads cells of text as other types. Each kernel writes the indexes of the cells that it can't settle to `rest`, and
+// gives their number. Null cells stay null. Without `hasPoints`, a point is no decimal mark.
+import { CELL_BYTES, cellLength, cellStart, JSON, leave, NULL, NUMBER, setCell } from "./lib/cells";
+import { FALSE_KEY, FALSE_WORD, TRUE_KEY, TRUE_WORD } from "./lib/constants";
+import { isPlain, SHORT, shortNumber } from "./lib/numbers";
+import { areSame, firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./lib/vectors";
+
+/** Sets `numbers[row]` for the cell of each of the `rows`, or to NaN if it is empty. `point` is the decimal mark. */
+export function readNumbers(
+  cells: usize,
+  rows: usize,
+  count: u32,
+  point: u32,
+  constants: usize,
+  numbers: usize,
+  rest: usize,
+): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES, rows += 4) {
+    const length = cellLength(cells), number = shortNumber(cellStart(cells), length, point, constants);
+    store<f64>(numbers + (load<u32>(rows) << 3), number);
+    if (number != number && length != 0) next = leave(index, next);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Makes empty cells null, and plain numbers `NUMBER` if they have up to 15 digits before the point and 30 in all. */
+export function asNumbers(cells: usize, count: u32, hasPoints: bool, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    const start = cellStart(cells), length = cellLength(cells), minus = <u32> (<u32> load<u8>(start) == MINUS);
+    const size = min<u32>(length - minus, 31), all = (<u32> 1 << size) - 1, bytes = v128.load(start + minus);
+    let digits = maskOfRange(bytes, ZERO, 10), points = maskOf(bytes, splat(POINT)) & -<u32> hasPoints;
+    if (size > SHORT) {
+      digits = points && size < 31 ? digits | maskOfRange(v128.load(start + minus, 16), ZERO, 10) << 16 : 0;
+    }
+    const isEmpty = <u32> (length == 0);
+    setCell(cells, start, length, NUMBER & isEmpty - 1);
+    if (!(<u32> isPlain(digits & all, points & all, size, i8x16.extract_lane_u(bytes, 0)) | isEmpty)) {
+      next = leave(index, next);
+    }
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Makes empty cells null, and short plain numbers `NUMBER` if they are spelt as JavaScript would. */
+export function asNumberKeys(cells: usize, count: u32, hasPoints: bool, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    const start = cellStart(cells), length = cellLength(cells), minus = <u32> (<u32> load<u8>(start) == MINUS);
+    setCell(cells, start, length, length ? NUMBER : NULL);
+    const size = length - minus, all = firstBytes(size), bytes = v128.load(start + minus);
+    const points = maskOf(bytes, splat(POINT)) & all & -<u32> hasPoints, digits = maskOfRange(bytes, ZERO, 10) & all;
+    const nonzero = maskOfRange(bytes, ZERO + 1, 9) & all;
+    // A fraction ends in no zero and is at least a millionth, and zero has no sign.
+    const isShortest = points ? nonzero > all >> 1 && ctz(nonzero) < 8 : (nonzero | minus ^ 1) != 0;
+    const isKey = size <= SHORT && isShortest && isPlain(digits, points, size, i8x16.extract_lane_u(bytes, 0));
+    if (!isKey && length != 0) next = leave(index, next);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Makes empty cells null, and `true` and `false` in any case `JSON`: as they are, in lower case, or as keys. */
+export function asBooleans(cells: usize, count: u32, isJson: bool, isKey: bool, constants: usize, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    const start = cellStart(cells), length = cellLength(cells), isFalse = length - 4;
+    const word = (load<u64>(start) | 0x2020202020) << <u64> (64 - 8 * length);
+    if (length == 0) setCell(cells, start, 0, NULL);
+    else if (isFalse > 1 || word != (0x6575727400000000 ^ (0x6575727400000000 ^ 0x65736c6166000000) * <u64> isFalse)) {
+      next = leave(index, next);
+    } else if (isKey) setCell(cells, constants + TRUE_KEY + isFalse * (FALSE_KEY - TRUE_KEY), 1, JSON);
+    else setCell(cells, isJson ? constants + TRUE_WORD + isFalse * (FALSE_WORD - TRUE_WORD) : start, length, JSON);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Leaves the cells that are not empty and don't begin as a date of ISO 8601 does. */
+export function otherThanIso(cells: usize, count: u32, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    const length = cellLength(cells), bytes = v128.load(cellStart(cells));
+    const fits = maskOf(bytes, splat(MINUS)) & 0x90 | maskOfRange(bytes, ZERO, 10) & 0x20;
+    if (length != 0 && (length < 10 || fits != 0xb0)) next = leave(index, next);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Leaves the cells of up to 24 bytes in which a point or a comma stands between a digit and more, as in `1.234`. */
+export function withDigitGroup(cells: usize, count: u32, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    const length = cellLength(cells), a = v128.load(cellStart(cells)), b = v128.load(cellStart(cells), 16);
+    const digits = (maskOfRange(a, ZERO, 10) | maskOfRange(b, ZERO, 10) << 16) & (<u32> 1 << length) - 1;
+    // A comma differs from a point in one bit.
+    const marks = maskOf(v128.or(a, splat(2)), splat(POINT)) | maskOf(v128.or(b, splat(2)), splat(POINT)) << 16;
+    if (marks & digits << 1 & digits >> 1 & digits >> 3 && length <= 24) next = leave(index, next);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Leaves the cells that are not empty. */
+export function filled(cells: usize, count: u32, rest: usize): u32 {
+  let next = rest;
+  for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
+    if (cellLength(cells) != 0) next = leave(index, next);
+  }
+  return <u32> (next - rest >> 2);
+}
+
+/** Makes the cells null that have exactly this text. It leaves none. */
+export function nullWhere(cells: usize, count: u32, text: usize, length: u32): void {
+  for (const end = cells + count * CELL_BYTES; cells < end; cells += CELL_BYTES) {
+    if (cellLength(cells) == length && areSame(cellStart(cells), text, length)) setCell(cells, text, 0, NULL);
+  }
+}
