@@ -1,5 +1,6 @@
 // What an operator can do besides processing batches. It has a capability by implementing the interface.
 
+import type { Batch } from "../data/batch.ts";
 import type { Provenance } from "../data/lineage.ts";
 import type { Returned } from "./envelope.ts";
 import type { Output } from "./output.ts";
@@ -40,7 +41,7 @@ export interface ParksRecords {
 /** Keeps records in memory, to emit them later under their own ids. A branch join behind it waits for them. */
 export interface HoldsRecords {
   isHolding(): boolean;
-  /** It holds each record that it is given until it emits it, so the engine can name them to the join. */
+  /** It holds every record that it is given, and emits them all at once, so the engine can name them to the join. */
   readonly keepsAll?: boolean;
 }
 
@@ -62,15 +63,20 @@ export interface MultipleInputs {
 export interface JoinsBranches {
   /** All that the sources gave before this barrier has arrived, unless a step holds it. One follows each batch. */
   onBarrier(out: Output, barrier: BarrierView): Awaitable<void>;
-  /** A step on the branch `input` has taken these records (1), or let them go (-1). */
-  noteHeld(input: string, records: readonly Provenance[], change: 1 | -1): void;
+  /** A step on the branch `input` has put these records into the store (1), or they have left it (-1). */
+  noteStored(input: string, records: readonly Provenance[], change: 1 | -1): void;
+  /** A step on the branch `input` that `keepsAll` has taken this batch. */
+  noteKept(input: string, batch: Batch): void;
 }
 
 /** The `from` of the batches that a branch join gets from the fork, ahead of their copies. No step can have this id. */
 export const ORIGIN = "";
 
-/** Which records may yet come from some steps: none, those that `noteHeld` has named, or any. */
-export type Holding = "none" | "named" | "any";
+/**
+ * Which records may yet come from some steps: none, those named to `noteStored`, those and the ones given to `noteKept`,
+ * or any. `releasing` says that a step which `keepsAll` is emitting, and that a barrier follows when it is done.
+ */
+export type Holding = "none" | "stored" | "kept" | "any" | "releasing";
 
 export interface BarrierView {
   /** What `input` and the steps before it on the same branch hold or have parked. */

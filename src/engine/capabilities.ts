@@ -26,7 +26,7 @@ export function capabilitiesOf(step: Step): Capabilities {
     holding: having<Can.HoldsRecords>("isHolding"),
     eventScope: having<Can.EventScoped>("endEvent"),
     inputs: having<Can.MultipleInputs>("inputEnded"),
-    join: having<Can.JoinsBranches>("noteHeld"),
+    join: having<Can.JoinsBranches>("noteStored"),
     blocks: having<Can.EmitsBlocks>("blockSource"),
     replica: having<Can.Replicable>("asMapper"),
   };

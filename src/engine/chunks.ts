@@ -1,11 +1,10 @@
 import type { Batch } from "../data/batch.ts";
 import type { Category, Envelope, EventOutcome, Returned, Stored } from "../contracts/envelope.ts";
-import type { Provenance } from "../data/lineage.ts";
 import type { StepCounts } from "../contracts/outcome.ts";
 import type { PendingWrite } from "../contracts/transaction.ts";
 import type { Bookmark, Piece } from "../contracts/source.ts";
 import type { StateChanges } from "../contracts/state.ts";
-import type { Holding } from "../contracts/capabilities.ts";
+import type { Holding, JoinsBranches } from "../contracts/capabilities.ts";
 import type { Value } from "../data/value.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 
@@ -62,13 +61,11 @@ export interface Unparked {
   returned: Returned[];
 }
 
-/** Tells a join that a step on its branch `input` has taken records, or let them go. */
+/** Tells a join which records a step on one of its branches holds. */
 export interface Held {
   is: "held";
   to: Node;
-  input: string;
-  provenances: Provenance[];
-  change: 1 | -1;
+  tell(join: JoinsBranches): void;
 }
 
 /** The run has failed. It travels behind the records that came before the cause, so those are still seen through. */

@@ -1,10 +1,11 @@
+import type { Batch } from "../data/batch.ts";
 import type { Provenance } from "../data/lineage.ts";
-import type { BarrierView, Holding } from "../contracts/capabilities.ts";
+import type { BarrierView, Holding, JoinsBranches } from "../contracts/capabilities.ts";
 import type { Held } from "./chunks.ts";
 import { ancestorsOf, bodyOf, type Node } from "./node.ts";
 
 // A join must keep a record's copies for as long as another branch holds its own, and no longer. It learns by name of
-// those that are parked or in a step that `keepsAll`, and from each barrier whether a step holds others.
+// those that are stored or in a step that `keepsAll`, and from each barrier whether a step holds others.
 
 /** Tells the steps in the branches of a join that it is behind them. */
 export function watchBranches(join: Node, fork: Node | undefined): void {
@@ -16,25 +17,33 @@ export function watchBranches(join: Node, fork: Node | undefined): void {
   }
 }
 
-/** The news, for each join behind the node, that it has taken these records (1) or let them go (-1). */
-export function heldNews(node: Node, records: Iterable<Provenance>, change: Held["change"]): Held[] {
-  const provenances = node.watchers.length > 0 ? [...records] : [];
-  if (provenances.length === 0) return [];
-  return node.watchers.map(({ join, input }) => ({ is: "held", to: join, input, provenances, change }));
+/** Tells each join behind the node that the node has stored these records (1), or that they have left the store (-1). */
+export function storedNews(node: Node, records: Provenance[], change: 1 | -1): Held[] {
+  return records.length > 0 ? newsOf(node, (join, input) => join.noteStored(input, records, change)) : [];
+}
+
+/** Tells each join behind a node that `keepsAll` that the node has taken this batch. */
+export function keptNews(node: Node, batch: Batch): Held[] {
+  return newsOf(node, (join, input) => join.noteKept(input, batch));
+}
+
+function newsOf({ watchers }: Node, tell: (join: JoinsBranches, input: string) => void): Held[] {
+  return watchers.map(({ join, input }) => ({ is: "held", to: join, tell: (join) => tell(join, input) }));
 }
 
 export function holdingOf(nodes: Node[]): Map<Node, Holding> {
   return new Map(nodes.map((node) => [node, node.holding] as const).filter(([, holding]) => holding !== "none"));
 }
 
+const WIDEST_FIRST: Holding[] = ["releasing", "any", "kept", "stored"];
+
 export function barrierViewOf(held: ReadonlyMap<Node, Holding>, join: Node): BarrierView {
   return {
     heldBefore(input) {
-      let most: Holding = "none";
-      for (const [{ watchers }, holding] of held) {
-        if (most !== "any" && watchers.some((each) => each.join === join && each.input === input)) most = holding;
-      }
-      return most;
+      const branch = [...held].filter(([{ watchers }]) =>
+        watchers.some((each) => each.join === join && each.input === input)
+      );
+      return WIDEST_FIRST.find((holding) => branch.some(([, own]) => own === holding)) ?? "none";
     },
   };
 }

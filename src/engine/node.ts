@@ -183,9 +183,9 @@ export class Node implements Report {
 
   /** Which records may yet come from it under their own ids. What no later step wants is never let go. */
   get holding(): Holding {
-    if (this.can.holding?.isHolding() && this.wantsInput) return this.can.holding?.keepsAll ? "named" : "any";
+    if (this.can.holding?.isHolding() && this.wantsInput) return this.can.holding?.keepsAll ? "kept" : "any";
     if (this.gate?.isHolding) return "any";
-    return this.storedCount > 0 ? "named" : "none";
+    return this.storedCount > 0 ? "stored" : "none";
   }
 
   /** Whether it waits or writes, and gets nothing but the failures of several steps. */

@@ -3,7 +3,7 @@ import type { Piece } from "../contracts/source.ts";
 import type { Routes } from "../contracts/step.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
-import { heldNews } from "./holding.ts";
+import { keptNews, storedNews } from "./holding.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 import { Surplus } from "./surplus.ts";
@@ -56,7 +56,6 @@ export class Router {
       const carries = ({ role, to }: Edge) =>
         target === null ? role === "main" || role === "side" || role === "back" : role === "routed" && to.id === target;
       this.#send(node, beforeFatal(node, batch), carries);
-      this.#noteKept(node, batch, -1);
     }
   }
 
@@ -89,7 +88,7 @@ export class Router {
     const arrived = this.#passing(node, when, batch);
     node.watcher?.see(node, "in", arrived);
     const passed = conformed(node, this.#passing(node, node.when, arrived));
-    this.#noteKept(node, passed, 1);
+    if (node.can.holding?.keepsAll) this.outbox.push(...keptNews(node, passed));
     // A backlog may keep the records for long, and looks for repeats as it sends them.
     return node.idempotency && !node.backlog ? beforeFatal(node, node.idempotency.admit(passed, node)) : passed;
   }
@@ -104,15 +103,9 @@ export class Router {
   settle(node: Node): void {
     this.#surplus.dropFailures(node);
     const { errors, fault } = settleFailures(node);
-    this.outbox.push(...heldNews(node, node.newlyStored.splice(0), 1));
+    this.outbox.push(...storedNews(node, node.newlyStored.splice(0), 1));
     if (errors) this.#send(node, errors, ({ role }) => role === "error");
     if (fault) this.outbox.push(fault);
-  }
-
-  #noteKept(node: Node, { rows, lineage }: Batch, change: Held["change"]): void {
-    if (node.can.holding?.keepsAll) {
-      this.outbox.push(...heldNews(node, rows.values().map((row) => lineage(row)), change));
-    }
   }
 
   #prepare(node: Node, batch: Batch): void {

@@ -3,7 +3,7 @@ import { batchOf, type Stored } from "../contracts/envelope.ts";
 import { ORIGIN } from "../contracts/capabilities.ts";
 import type { Barrier, Chunk, Delivery, Fault, Intake, Tallied, Unparked } from "./chunks.ts";
 import { FailureOrder } from "./failure_order.ts";
-import { heldNews } from "./holding.ts";
+import { storedNews } from "./holding.ts";
 import { callStep } from "./step_call.ts";
 import type { PipelineContext, StageContext } from "./contexts.ts";
 import { BarrierHandler } from "./barrier_handler.ts";
@@ -55,7 +55,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
     const node = chunk.is === "delivery" ? chunk.edge.to : chunk.to;
     if (node.stage !== this.index) return this.next.add(chunk);
     if (chunk.is === "tallied") return absorb(chunk);
-    if (chunk.is === "held") return node.can.join?.noteHeld(chunk.input, chunk.provenances, chunk.change);
+    if (chunk.is === "held") return chunk.tell(node.can.join!);
     if (chunk.is === "unparked") return await this.#unpark(chunk);
     if (!node.wantsInput) return;
     if (chunk.is === "prepared") {
@@ -93,7 +93,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
     }
     node.storedCount -= envelopes.length;
     const awaited = envelopes.filter(({ isAwaited }) => category !== "dead" || isAwaited);
-    for (const news of heldNews(node, awaited.map(({ provenance }) => provenance), -1)) await this.#handle(news);
+    for (const news of storedNews(node, awaited.map(({ provenance }) => provenance), -1)) await this.#handle(news);
   }
 
   async #retry(node: Node, failed: Stored[]): Promise<void> {

@@ -149,7 +149,7 @@ class StepCall {
   #interimBarrier(held: ReadonlyMap<Node, Holding>): Barrier {
     const barrier = new Barrier();
     for (const [node, holding] of [...held, ...holdingOf(this.stage.nodes)]) barrier.held.set(node, holding);
-    barrier.held.set(this.node, "any");
+    barrier.held.set(this.node, this.node.can.holding?.keepsAll ? "releasing" : "any");
     // It begins behind this stage, whose dead letters would otherwise pile up until the method has returned.
     for (const { deadLetters } of this.stage.nodes) {
       for (const letter of deadLetters.splice(0)) barrier.deadLetters.push(letter);

@@ -1,7 +1,7 @@
 import type { LazyStepType } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
-  ["control", "join", () => import("./join.ts")],
+  ["control", "join", () => import("./join/mod.ts")],
   ["control", "loop", () => import("./loop.ts")],
   ["control", "throttle", () => import("./throttle.ts")],
 ];

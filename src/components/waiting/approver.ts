@@ -5,7 +5,7 @@ import { batchOf, type Returned, type Stored } from "../../contracts/envelope.ts
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import { recordId } from "../../data/lineage.ts";
-import { masker, maskValue } from "../../data/secrets.ts";
+import { maskValue } from "../../data/secrets.ts";
 import type { Operator } from "../../contracts/step.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { Fields, Value } from "../../data/value.ts";
@@ -30,12 +30,12 @@ export class Approver implements Operator, ParksRecords {
   #revisions!: Revisions;
 
   constructor(readonly options: ApproveOptions, readonly context: StepContext) {
-    const { scope, plan, host } = context;
+    const { scope, host } = context;
     this.#title = options.title && compileTemplate(options.title, scope);
     this.#owners = options.owners.map((owner) => compileReading(owner, scope));
     this.#exclude = options.exclude.map((name) => compileReading(name, scope));
     this.#notifier = new Notifier(context);
-    this.#mask = host.serving?.mask ?? masker(plan.env.values());
+    this.#mask = host.mask;
   }
 
   /** A run that has opened the store ends by applying the timeouts that are due there, even if it parks nothing. */

@@ -75,8 +75,8 @@ export class HttpClient implements CallsOut {
     const { host, step } = this.context, callOf = this.request.bind(batch, report);
     const idOf = from === undefined ? undefined : deliveryIds(batch, from, this.context);
     return (row) => {
-      const call = callOf(row), cause = host.serving && causeOf(batch.lineage(row), host);
-      if (cause && !isEcho(cause)) call.traceparent = cause.trace;
+      const call = callOf(row), cause = causeOf(batch.lineage(row), host);
+      if (!isEcho(cause)) call.traceparent = cause.trace;
       if (step.kind === "sink" || !SAFE_METHODS.includes(call.method)) call.idempotencyKey = idOf?.(row);
       return call;
     };

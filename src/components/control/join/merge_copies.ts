@@ -1,11 +1,11 @@
-import { Batch, firstRows } from "../../data/batch.ts";
-import { ByteWriter } from "../../bytes/bytes.ts";
-import { type Column, GatheredColumn, NULL_COLUMN, ValueColumn } from "../../data/column.ts";
-import { writeJson } from "../../data/json_write.ts";
-import type { Lineage } from "../../data/lineage.ts";
-import { Shape, ShapeList } from "../../data/shape.ts";
-import type { Value } from "../../data/value.ts";
-import { sameBytes } from "../../formats/rows/words.ts";
+import { Batch, firstRows } from "../../../data/batch.ts";
+import { ByteWriter } from "../../../bytes/bytes.ts";
+import { type Column, GatheredColumn, NULL_COLUMN, ValueColumn } from "../../../data/column.ts";
+import { writeJson } from "../../../data/json_write.ts";
+import type { Lineage } from "../../../data/lineage.ts";
+import { Shape, ShapeList } from "../../../data/shape.ts";
+import type { Value } from "../../../data/value.ts";
+import { sameBytes } from "../../../formats/rows/words.ts";
 
 /** Copies of some records, in batches that all number their rows alike. */
 export interface Copies {
