@@ -1,6 +1,7 @@
 // Builds each file of src/kernels/assembly into src/kernels/built. Arguments name the files to build, without `.ts`.
 // With `--check` it writes nothing, and fails if a built file is not what its source gives.
 import asc from "assemblyscript/asc";
+import binaryen from "assemblyscript/binaryen";
 import { INITIAL_PAGES, MAX_PAGES } from "../src/kernels/load.ts";
 
 const SOURCES = "src/kernels/assembly", BUILT = "src/kernels/built";
@@ -11,14 +12,31 @@ const OPTIONS = [
 ];
 
 async function compile(file: string): Promise<Uint8Array> {
-  const outputs = new Map<string, string | Uint8Array>();
-  const { error, stderr } = await asc.main([`${SOURCES}/${file}`, ...OPTIONS, "-o", "binary", "-t", "text"], {
-    writeFile: (name, contents) => void outputs.set(name, contents),
+  let text = "";
+  const { error, stderr } = await asc.main([`${SOURCES}/${file}`, ...OPTIONS, "--textFile", "text"], {
+    writeFile: (_, contents) => void (text = contents as string),
   });
   if (error) fail(`${stderr.toString()}${file}: ${error.message}`);
   // All modules have one memory, so the static data of one would overwrite that of another.
-  if (/^ \(data /m.test(outputs.get("text") as string)) fail(`${file} has static data. Pass tables in as arguments`);
-  return outputs.get("binary") as Uint8Array;
+  if (/^ \(data /m.test(text)) fail(`${file} has static data. Pass tables in as arguments`);
+  return binaryen.parseText(withVectorsHoisted(text)).emitBinary();
+}
+
+/**
+ * V8 builds a constant vector anew each time that a loop uses it, in three to five instructions. So each function loads
+ * its constants once, from globals that V8 must take for variables. Zero stays, as it costs nothing.
+ */
+function withVectorsHoisted(text: string): string {
+  const VECTOR = /v128\.const i32x4(?!(?: 0x0+\b){4})(?: 0x[\da-f]+){4}/g;
+  const vectors = [...new Set(text.match(VECTOR))], nameOf = (vector: string) => `$vector${vectors.indexOf(vector)}`;
+  const hoisted = text.replace(/^( \(func .*\n(?: {2}\(local .*\n)*)((?: {2}.*\n)*)/gm, (_, head, body: string) => {
+    const names = [...new Set(body.match(VECTOR))].map(nameOf);
+    const locals = names.map((name) => `(local ${name} v128)\n`);
+    const loads = names.map((name) => `(local.set ${name} (global.get ${name}))\n`);
+    return [head, ...locals, ...loads, body.replace(VECTOR, (vector) => `local.get ${nameOf(vector)}`)].join("");
+  });
+  const globals = vectors.map((vector) => `(global ${nameOf(vector)} (mut v128) (${vector}))\n`);
+  return hoisted.replace(/\)\s*$/, () => `${globals.join("")})`);
 }
 
 /** The exported functions of a source as members of a TypeScript interface, with their comments. */
