@@ -2,7 +2,7 @@ import type { Batch } from "../data/batch.ts";
 import { decodeValue, encodeValue } from "../data/codec.ts";
 import type { StepContext } from "../contracts/context.ts";
 import { SoharaError } from "../util/errors.ts";
-import { keysOf } from "../data/key_table.ts";
+import { keysOf } from "../data/keys.ts";
 import type { Expression } from "../contracts/options.ts";
 import type { Report } from "../contracts/output.ts";
 import { type Key, pagesOf } from "../contracts/store.ts";

@@ -17,8 +17,17 @@ export const memory: WebAssembly.Memory = new WebAssembly.Memory({
   shared: true,
 });
 
+const modules = new WeakMap<object, WebAssembly.Module>();
+
 /** The functions of a built module. V8 compiles each when it is first called, once for all threads. */
-export function load<Kernels>(base64: string): Kernels {
+export function load<Kernels extends object>(base64: string): Kernels {
   const module = new WebAssembly.Module(Uint8Array.fromBase64(base64));
-  return new WebAssembly.Instance(module, { env: { memory } }).exports as Kernels;
+  const kernels = new WebAssembly.Instance(module, { env: { memory } }).exports as Kernels;
+  modules.set(kernels, module);
+  return kernels;
+}
+
+/** The same functions, working on another memory. */
+export function loadInto<Kernels extends object>(kernels: Kernels, memory: WebAssembly.Memory): Kernels {
+  return new WebAssembly.Instance(modules.get(kernels)!, { env: { memory } }).exports as Kernels;
 }

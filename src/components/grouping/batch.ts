@@ -2,7 +2,7 @@ import type { EventScoped, Timers } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { keysOf } from "../../data/key_table.ts";
+import { keysOf } from "../../data/keys.ts";
 import { checkMemory, memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { StepState } from "../../contracts/state.ts";
@@ -40,7 +40,7 @@ export default defineStep({
     const batches = batchesIn(state);
     batches.restore(state.takeBlobs());
     const { table } = batches, ids = table.ids(), items = arraysOf(table.cells, ids);
-    return ids.flatMap((_, row) => (items.value(row) as Value[]).map((record) => ({ record })));
+    return [...ids].flatMap((_, row) => (items.value(row) as Value[]).map((record) => ({ record })));
   },
   create: (checked, context) => new RecordBatcher(checked, context),
 });
@@ -76,8 +76,8 @@ class RecordBatcher implements Operator, Timers, EventScoped {
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       item.at = 0;
       writeRecord(batch.rows[index]);
-      const id = table.open(keys, index), count = ++table.numbers[id * WIDTH + COUNT];
-      if (count === 1) table.numbers[id * WIDTH + OPENED_AT] = now;
+      const id = table.open(keys, index), count = ++table.numbers(COUNT)[id];
+      if (count === 1) table.numbers(OPENED_AT)[id] = now;
       appendItem(table.cells, id, item.view, 0, item.at);
       table.touch(id);
       if (count < size) continue;
@@ -91,9 +91,7 @@ class RecordBatcher implements Operator, Timers, EventScoped {
 
   nextWake(): number | undefined {
     const { table } = this.#batches, { within } = this.options;
-    return within === undefined || table.count === 0
-      ? undefined
-      : table.numbers[table.oldest * WIDTH + OPENED_AT] + within;
+    return within === undefined || table.count === 0 ? undefined : table.number(OPENED_AT, table.oldest) + within;
   }
 
   wake(out: Output): Promise<void> {
@@ -130,7 +128,7 @@ class RecordBatcher implements Operator, Timers, EventScoped {
   async #emit(ids: readonly number[], out: Output): Promise<void> {
     if (ids.length === 0) return;
     const { cells } = this.#batches.table;
-    await emitGroups(this.context, out, ids, (part) => new Map([["items", arraysOf(cells, part)]]));
+    await emitGroups(this.context, out, Int32Array.from(ids), (part) => new Map([["items", arraysOf(cells, part)]]));
     this.#batches.compact();
   }
 }

@@ -16,7 +16,7 @@ const SMALL_JOURNAL = 16 * 1024;
  * changed. Once most of the changelog is out of date it is written afresh, which costs no more than those appends did.
  */
 export class Changelog {
-  /** Replaced by `compact`. */
+  /** Replaced by `compact` and `clear`. */
   table: GroupTable;
   #segmentCount = 0;
   #byteSize = 0;
@@ -47,19 +47,19 @@ export class Changelog {
   compact(): void {
     const old = this.table;
     if (!old.needsCompacting) return;
-    this.clear();
+    this.#replaceTable();
     const entry = new ByteWriter();
     for (const id of old.ids()) {
       entry.at = 0;
       old.writeEntry(id, entry, true);
       this.table.readEntries(entry);
     }
+    old.close();
   }
 
   clear(): void {
-    const { layout, tracksChanges } = this.table;
-    this.table = Object.assign(new GroupTable(layout), { tracksChanges });
-    this.#needsRewrite = true;
+    this.table.close();
+    this.#replaceTable();
   }
 
   save(): void {
@@ -74,7 +74,13 @@ export class Changelog {
     this.#append(this.table.ids(), true);
   }
 
-  #append(ids: readonly number[], isWhole: boolean): void {
+  #replaceTable(): void {
+    const { layout, tracksChanges } = this.table;
+    this.table = Object.assign(new GroupTable(layout), { tracksChanges });
+    this.#needsRewrite = true;
+  }
+
+  #append(ids: Int32Array, isWhole: boolean): void {
     const out = new ByteWriter();
     for (let next = 0; next < ids.length; out.at = 0) {
       out.byte(FORMAT_VERSION);

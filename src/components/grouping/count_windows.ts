@@ -35,21 +35,21 @@ export class CountWindows extends Windows {
     const full: number[] = [];
     for (let index = 0; index < batch.size && batch.rows[index] < out.fatalRow; index++) {
       // A key's first record has nothing to conflict with, so a record that fails never opens a count.
-      const key = counts.open(partial.keys, index), position = counts.numbers[key];
+      const key = counts.open(partial.keys, index), position = counts.number(0, key);
       const first = Math.max(0, this.firstStart(position));
       const error = this.conflict(partial, index, first, position);
       if (error) {
         out.fail(batch, batch.rows[index], error);
         continue;
       }
-      counts.numbers[key]++;
+      counts.numbers(0)[key]++;
       counts.touch(key);
       for (let start = first; start <= position; start += every) {
         const id = this.add(partial, index, start, position + 1);
         if (position + 1 === start + size) full.push(id);
       }
     }
-    if (full.length > 0) await this.emit(full, out);
+    if (full.length > 0) await this.emit(Int32Array.from(full), out);
     this.groups.checkMemory("or use a window of time, which forgets idle keys", counts);
   }
 

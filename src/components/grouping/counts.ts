@@ -1,15 +1,17 @@
-import { ReusedArena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
+import { Kind, setCell } from "../../data/cells.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
-import { boundsFor, hashed, type Keys, keysOf, KeyTable } from "../../data/key_table.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import { joinKeys, type Keys, keysOf } from "../../data/keys.ts";
+import { addressOf, withScratch } from "../../kernels/memory.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 
 abstract class Count<Operand> extends Reducer<Operand> {
-  results(ids: readonly number[]): Column {
-    const counts = new Float64Array(ids.length);
-    for (let i = 0; i < ids.length; i++) counts[i] = this.table.numbers[this.numberOf(ids[i])];
+  results(ids: Int32Array): Column {
+    const counts = new Float64Array(ids.length), all = this.numbers();
+    for (let i = 0; i < ids.length; i++) counts[i] = all[ids[i]];
     return new NumberColumn(counts, []);
   }
 }
@@ -19,12 +21,12 @@ export class CountRecords extends Count<null> {
   static readonly read = (): null => null;
 
   add(id: number): void {
-    this.table.numbers[this.numberOf(id)]++;
+    this.numbers()[id]++;
   }
 
   override addAll(ids: Int32Array): void {
-    const { numbers, layout: { numbers: stride } } = this.table, first = this.numberOf(0);
-    for (let index = 0; index < ids.length; index++) numbers[first + ids[index] * stride]++;
+    const counts = this.numbers();
+    for (let index = 0; index < ids.length; index++) counts[ids[index]]++;
   }
 }
 
@@ -40,11 +42,14 @@ export class CountValues extends Count<Uint8Array> {
   static readonly read = readPresence;
 
   add(id: number, presence: Uint8Array, index: number): void {
-    this.table.numbers[this.numberOf(id)] += presence[index];
+    this.numbers()[id] += presence[index];
+  }
+
+  override addAll(ids: Int32Array, presence: Uint8Array): void {
+    const counts = this.numbers();
+    for (let index = 0; index < ids.length; index++) counts[ids[index]] += presence[index];
   }
 }
-
-const scratch = new ReusedArena();
 
 interface Distinguished {
   presence: Uint8Array;
@@ -59,7 +64,8 @@ export class CountDistinct extends Count<Distinguished> {
     keys: keysOf(batch, [column]),
   });
 
-  readonly #seen = new KeyTable();
+  /** Its keys are a group's id and then the key of a value. */
+  override readonly index: KeyTable = new KeyTable();
   readonly #entry = new ByteWriter();
 
   constructor(table: GroupTable, offset: Layout, title: string) {
@@ -73,43 +79,40 @@ export class CountDistinct extends Count<Distinguished> {
     }
   }
 
-  override get index(): KeyTable {
-    return this.#seen;
-  }
-
   add(id: number, { presence, keys: { view, bounds } }: Distinguished, index: number): void {
     const start = bounds[index], end = bounds[index + 1];
     if (presence[index] && this.#note(id, view, start, end)) this.#list(id, view, start, end);
   }
 
-  /** Looking many keys up at once overlaps their cache misses. */
   override addAll(ids: Int32Array, { presence, keys: { view, bounds } }: Distinguished): void {
-    scratch.reset();
-    const present = scratch.int32(ids.length), out = new ByteWriter(bounds[ids.length] + 4 * ids.length, scratch);
-    const ends = boundsFor(ids.length, scratch);
-    let count = 0;
-    for (let index = 0; index < ids.length; index++) {
-      if (!presence[index]) continue;
-      writeEntry(out, ids[index], view, bounds[index], bounds[index + 1]);
-      present[count++] = index;
-      ends[count] = out.at;
-    }
-    let nextId = this.#seen.size;
-    const seenIds = scratch.int32(count);
-    this.#seen.addAll(hashed(out.view, ends, count, scratch), seenIds);
-    for (let i = 0; nextId < this.#seen.size; i++) {
-      if (seenIds[i] !== nextId) continue;
-      this.#list(ids[present[i]], view, bounds[present[i]], bounds[present[i] + 1]);
-      nextId++;
-    }
+    withScratch((scratch) => {
+      const present = scratch.int32(ids.length), groups = scratch.uint32(2 * ids.length);
+      const values = scratch.uint32(2 * ids.length), idsAt = addressOf(scratch.import(ids));
+      const valuesAt = addressOf(scratch.import(new Uint8Array(view.buffer, view.byteOffset, bounds[ids.length])));
+      let count = 0;
+      for (let index = 0; index < ids.length; index++) {
+        if (!presence[index]) continue;
+        setCell(groups, count, idsAt + 4 * index, 4, Kind.JSON);
+        setCell(values, count, valuesAt + bounds[index], bounds[index + 1] - bounds[index], Kind.JSON);
+        present[count++] = index;
+      }
+      let nextId = this.index.size;
+      const entries = scratch.int32(count);
+      this.index.addAll(joinKeys([groups, values], count, scratch), entries);
+      for (let i = 0; nextId < this.index.size; i++) {
+        if (entries[i] !== nextId) continue;
+        this.#list(ids[present[i]], view, bounds[present[i]], bounds[present[i] + 1]);
+        nextId++;
+      }
+    });
   }
 
   /** Whether the key is new to the group. */
   #note(id: number, view: DataView, start: number, end: number): boolean {
-    const entry = this.#entry, nextId = this.#seen.size;
+    const entry = this.#entry, nextId = this.index.size;
     entry.at = 0;
     writeEntry(entry, id, view, start, end);
-    return this.#seen.addBytes(entry.view, 0, entry.at) === nextId;
+    return this.index.add(entry.view, 0, entry.at) === nextId;
   }
 
   #list(id: number, view: DataView, start: number, end: number): void {
@@ -117,7 +120,7 @@ export class CountDistinct extends Count<Distinguished> {
     entry.at = 0;
     writeEntry(entry, end - start, view, start, end);
     this.table.cells.append(this.cellOf(id), entry.view, 0, entry.at);
-    this.table.numbers[this.numberOf(id)]++;
+    this.numbers()[id]++;
   }
 }
 

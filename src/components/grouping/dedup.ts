@@ -2,14 +2,14 @@ import type { Timers } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { keysOf } from "../../data/key_table.ts";
+import { keysOf } from "../../data/keys.ts";
 import { checkMemory, memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { Changelog } from "./changelog.ts";
-import { recordKeys } from "./record_keys.ts";
+import { recordKeyColumns } from "./record_keys.ts";
 import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
 const options = {
@@ -44,10 +44,11 @@ export default defineStep({
 
 /** Expired keys are dropped before any batch is looked at. The timer only frees memory, so it may gather them. */
 const SWEEP_DELAY = 1000;
+/** A key's one number. */
+const SEEN_AT = 0;
 
 class Dedup implements Operator, Timers {
   readonly keepsNoBatch = true;
-  /** A key's one number is when it was seen. */
   readonly #seen: Changelog;
   readonly #selectors?: Selector[];
 
@@ -64,18 +65,13 @@ class Dedup implements Operator, Timers {
     this.wake();
     const { batch, columns } = this.#selectors
       ? readAll(this.#selectors, input, out)
-      : { batch: input, columns: [recordKeys(input, this.context.state)] };
-    const keys = keysOf(batch, columns), { table } = this.#seen, now = this.context.scope.clock.now();
-    const fresh = batch.arena.int32(batch.size), firstId = table.nextId, ids = table.openAll(keys);
+      : { batch: input, columns: recordKeyColumns(input, this.context.state) };
+    const { table } = this.#seen, firstId = table.nextId, ids = table.openAll(keysOf(batch, columns));
+    const fresh = batch.arena.int32(batch.size), count = firstOfEach(ids, firstId, batch.rows, fresh);
     // A stored key may outlive an edit that adds `within`.
-    const notesTimes = this.options.within !== undefined || table.tracksChanges;
-    let count = 0;
-    for (let index = 0; index < batch.size; index++) {
-      const id = ids[index];
-      if (id !== firstId + count) continue;
-      if (notesTimes) table.numbers[id] = now;
-      table.touch(id);
-      fresh[count++] = batch.rows[index];
+    if (this.options.within !== undefined || table.tracksChanges) {
+      table.numbers(SEEN_AT).fill(this.context.scope.clock.now(), firstId, table.nextId);
+      for (let id = firstId; id < table.nextId; id++) table.touch(id);
     }
     checkMemory(this.options, table.count, table.byteSize, "or forget keys sooner with within, or use shorter keys");
     out.filtered(batch.size - count);
@@ -84,18 +80,30 @@ class Dedup implements Operator, Timers {
 
   nextWake(): number | undefined {
     const { table } = this.#seen, { within } = this.options;
-    return within === undefined || table.count === 0 ? undefined : table.numbers[table.oldest] + within + SWEEP_DELAY;
+    return within === undefined || table.count === 0
+      ? undefined
+      : table.number(SEEN_AT, table.oldest) + within + SWEEP_DELAY;
   }
 
   wake(): void {
     const { table } = this.#seen, { within } = this.options;
     if (within === undefined) return;
     const now = this.context.scope.clock.now();
-    while (table.count > 0 && table.numbers[table.oldest] + within <= now) table.remove(table.oldest);
+    while (table.count > 0 && table.number(SEEN_AT, table.oldest) + within <= now) table.remove(table.oldest);
     this.#seen.compact();
   }
 
   save(): void {
     this.#seen.save();
   }
+}
+
+/** Puts the rows that opened the ids from `firstId` on into `fresh`, and gives their count. Repeats take no branch. */
+function firstOfEach(ids: Int32Array, firstId: number, rows: Int32Array, fresh: Int32Array): number {
+  let count = 0;
+  for (let index = 0; index < ids.length; index++) {
+    fresh[count] = rows[index];
+    count += Number(ids[index] === firstId + count);
+  }
+  return count;
 }

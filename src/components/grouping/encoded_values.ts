@@ -1,20 +1,21 @@
 import { type Arena, heap } from "../../bytes/arena.ts";
-import { ByteWriter } from "../../bytes/bytes.ts";
+import { ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
 import { decodeValue } from "../../data/codec.ts";
 import { Column } from "../../data/column.ts";
 import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../data/json_write.ts";
-import { boundsFor } from "../../data/key_table.ts";
+import { writeJsonRows } from "../../data/row_writer.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
+import { makeIn, withScratch } from "../../kernels/memory.ts";
 import type { ByteCells } from "./cells.ts";
 
-/** Values in the codec's form. Value `i` spans `bounds[i]` to `bounds[i + 1]`, and is `null` if that is nothing. */
+/** Values in the codec's form. Value `i` spans `bounds[i]` to `bounds[i + 1]`. One without bytes is `null` too. */
 export interface EncodedValues {
   bytes: Uint8Array;
   /** Of `bytes`, which are padded. */
   view: DataView;
-  bounds: Uint32Array;
+  bounds: Int32Array;
 }
 
 export function encodeEach(
@@ -22,8 +23,8 @@ export function encodeEach(
   write: (index: number, out: ByteWriter) => void,
   arena: Arena = heap,
 ): EncodedValues {
-  const out = new ByteWriter(16 * count, arena);
-  const bounds = boundsFor(count, arena);
+  const out = new ByteWriter(16 * count, arena), bounds = arena.int32(count + 1);
+  bounds[0] = 0;
   for (let index = 0; index < count; index++) {
     write(index, out);
     bounds[index + 1] = out.at;
@@ -31,8 +32,28 @@ export function encodeEach(
   return { bytes: out.bytes, view: out.view, bounds };
 }
 
-export function decodeAt({ bytes, bounds }: EncodedValues, index: number): Value {
-  return bounds[index] === bounds[index + 1] ? null : decodeValue(bytes.subarray(bounds[index], bounds[index + 1]));
+/** The values of these rows. They lie in `arena`. */
+export function encodeColumn(column: Column, rows: Int32Array, arena: Arena): EncodedValues {
+  return withScratch((scratch) => {
+    const fields = [{ prefix: "", cells: column.cells(rows, scratch, "stored") }],
+      bounds = arena.int32(rows.length + 1);
+    const bytes = makeIn(arena, (own) => {
+      const out = new ByteWriter(16 * rows.length, own);
+      bounds.set(writeJsonRows({ fields, suffix: "" }, rows.length, out, scratch), 1);
+      return out.bytes.subarray(0, out.at + PADDING);
+    });
+    bounds[0] = 0;
+    return { bytes, view: viewOf(bytes), bounds };
+  });
+}
+
+export function isNullAt({ bytes, bounds }: EncodedValues, index: number): boolean {
+  return bounds[index] === bounds[index + 1] || bytes[bounds[index]] === N;
+}
+
+export function decodeAt(values: EncodedValues, index: number): Value {
+  const { bytes, bounds } = values;
+  return isNullAt(values, index) ? null : decodeValue(bytes.subarray(bounds[index], bounds[index + 1]));
 }
 
 /** Encoded values on their way out. JSON output copies them without building them. */
@@ -97,7 +118,7 @@ export function appendItem(cells: ByteCells, cell: number, from: DataView, start
 }
 
 /** The arrays that `appendItem` has built in these cells. */
-export function arraysOf(cells: ByteCells, list: readonly number[]): Column {
+export function arraysOf(cells: ByteCells, list: Int32Array): Column {
   return new EncodedColumn(encodeEach(list.length, (index, out) => {
     if (index === 0) out.reserve(list.reduce((sum, cell) => sum + cells.length(cell) + 2, 0));
     out.byte(OPEN_ARRAY);

@@ -1,5 +1,6 @@
 import { ByteWriter, grown } from "../../bytes/bytes.ts";
-import { hashBytes, type Keys, KeyTable } from "../../data/key_table.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import type { Keys } from "../../data/keys.ts";
 import { ByteCells, PLACE_BYTES } from "./cells.ts";
 
 /** How many numbers and cells each group has. */
@@ -8,8 +9,9 @@ export interface Layout {
   cells: number;
 }
 
-/** About what a group takes in the widest of its arrays. */
-const GROUP_BYTES = 64;
+/** Keys that are looked up one at a time, and so need no hashes. */
+export type KeySpans = Pick<Keys, "view" | "bounds">;
+
 const CHANGED = 1, REMOVED = 2;
 
 /**
@@ -20,11 +22,12 @@ const CHANGED = 1, REMOVED = 2;
  * cell a byte, 1 to append and 0 to replace, and the content. Keys and contents have a 32-bit length before them.
  */
 export class GroupTable {
-  /** Those of group `id` start at `id * layout.numbers`, and at zero. The array is replaced as the table grows. */
-  numbers: Float64Array = new Float64Array(0);
   /** Those of group `id` start at `id * layout.cells`. */
   readonly cells: ByteCells = new ByteCells();
   readonly #keys = new KeyTable();
+  /** Each reaches only as far as it has been asked for, as most sums never use some of their numbers. */
+  readonly #numbers: Float64Array[];
+  /** It reaches only as far as flags have been set. */
   #flags = new Uint8Array(0);
   #opened = new Int32Array(0);
   #changed: number[] = [];
@@ -35,7 +38,9 @@ export class GroupTable {
   /** Whether `touch` has any effect. It is set at the first checkpoint. */
   tracksChanges = false;
 
-  constructor(readonly layout: Layout) {}
+  constructor(readonly layout: Layout) {
+    this.#numbers = Array.from({ length: layout.numbers }, () => new Float64Array(0));
+  }
 
   /** The id that the next new group will get. */
   get nextId(): number {
@@ -63,14 +68,29 @@ export class GroupTable {
   }
 
   has(id: number): boolean {
-    return (this.#flags[id] & REMOVED) === 0;
+    return id >= this.#flags.length || (this.#flags[id] & REMOVED) === 0;
   }
 
   /** The ids of all groups, oldest first. */
-  ids(): number[] {
-    const ids = [];
-    for (let id = this.#oldest; id < this.nextId; id++) if (this.has(id)) ids.push(id);
+  ids(): Int32Array {
+    const ids = new Int32Array(this.count);
+    for (let id = this.#oldest, at = 0; at < ids.length; id++) if (this.has(id)) ids[at++] = id;
     return ids;
+  }
+
+  /** One of the numbers of every group, by id. They start at zero. The array is good until a group is opened. */
+  numbers(which: number): Float64Array {
+    const numbers = this.#numbers[which];
+    if (numbers.length >= this.nextId) return numbers;
+    this.#numbers[which] = new Float64Array(grown(8 * this.nextId) / 8);
+    this.#numbers[which].set(numbers);
+    return this.#numbers[which];
+  }
+
+  /** Reads one number without making room for it. */
+  number(which: number, id: number): number {
+    const numbers = this.#numbers[which];
+    return id < numbers.length ? numbers[id] : 0;
   }
 
   /** Padded. It holds all keys, and is good until the table next changes. */
@@ -82,35 +102,32 @@ export class GroupTable {
     return this.#keys.start(id);
   }
 
-  find(keys: Keys, index: number): number {
-    return this.#keys.find(keys, index);
+  find({ view, bounds }: KeySpans, index: number): number {
+    return this.#keys.find(view, bounds[index], bounds[index + 1]);
   }
 
   /** Finds or opens the group of a key. Whoever opens or alters a group then calls `touch`. */
-  open(keys: Keys, index: number): number {
-    const id = this.#keys.add(keys, index);
-    if (id === this.#flags.length) this.#grow();
-    return id;
+  open({ view, bounds }: KeySpans, index: number): number {
+    return this.#keys.add(view, bounds[index], bounds[index + 1]);
   }
 
   /** `open` for every key. The ids are good until the next call. */
   openAll(keys: Keys): Int32Array {
     if (keys.count > this.#opened.length) this.#opened = new Int32Array(2 * keys.count);
     this.#keys.addAll(keys, this.#opened);
-    while (this.nextId > this.#flags.length) this.#grow();
     return this.#opened.subarray(0, keys.count);
   }
 
   touch(id: number): void {
     if (!this.tracksChanges || this.#flags[id] & CHANGED) return;
-    this.#flags[id] |= CHANGED;
+    this.#setFlag(id, CHANGED);
     this.#changed.push(id);
   }
 
   /** Frees the key for a new group. What the old one held can still be read. */
   remove(id: number): void {
     this.#keys.delete(id);
-    this.#flags[id] |= REMOVED;
+    this.#setFlag(id, REMOVED);
     this.#removedCount++;
     const { numbers, cells } = this.layout;
     this.#removedBytes += this.#keys.keySize(id) + 8 * numbers;
@@ -119,8 +136,8 @@ export class GroupTable {
   }
 
   /** The groups touched since the last call, in an order that opens them as they were opened here. */
-  takeChanged(): number[] {
-    const changed = this.#changed;
+  takeChanged(): Int32Array {
+    const changed = Int32Array.from(this.#changed);
     for (const id of changed) this.#flags[id] &= ~CHANGED;
     this.#changed = [];
     return changed;
@@ -136,7 +153,7 @@ export class GroupTable {
     out.byte(Number(!this.has(id)));
     if (!this.has(id)) return;
     for (let i = 0; i < layout.numbers; i++, out.at += 8) {
-      out.view.setFloat64(out.at, this.numbers[id * layout.numbers + i], true);
+      out.view.setFloat64(out.at, this.number(i, id), true);
     }
     for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
       const stored = isWhole ? 0 : cells.storedLength(cell);
@@ -152,15 +169,15 @@ export class GroupTable {
     const { layout, cells } = this;
     for (let at = 0; at < end;) {
       const keyEnd = at + 4 + view.getUint32(at, true);
-      const id = this.#keys.addBytes(view, at + 4, keyEnd);
-      if (id === this.#flags.length) this.#grow();
+      const id = this.#keys.add(view, at + 4, keyEnd);
       at = keyEnd + 1;
       if (view.getUint8(keyEnd) === 1) {
         this.remove(id);
         continue;
       }
       for (let i = 0; i < layout.numbers; i++, at += 8) {
-        this.numbers[id * layout.numbers + i] = view.getFloat64(at, true);
+        const number = view.getFloat64(at, true);
+        if (number !== this.number(i, id)) this.numbers(i)[id] = number;
       }
       for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
         if (view.getUint8(at) === 0) cells.clear(cell);
@@ -170,23 +187,28 @@ export class GroupTable {
     }
   }
 
-  #grow(): void {
-    const flags = new Uint8Array(Math.max(4, grown(GROUP_BYTES * this.#flags.length) / GROUP_BYTES));
-    flags.set(this.#flags);
-    this.#flags = flags;
-    const numbers = new Float64Array(flags.length * this.layout.numbers);
-    numbers.set(this.numbers);
-    this.numbers = numbers;
+  /** Frees the memory of the keys without waiting for the collector. The table must not be used again. */
+  close(): void {
+    this.#keys.clear();
+  }
+
+  #setFlag(id: number, flag: number): void {
+    if (id >= this.#flags.length) {
+      const flags = new Uint8Array(grown(this.nextId));
+      flags.set(this.#flags);
+      this.#flags = flags;
+    }
+    this.#flags[id] |= flag;
   }
 }
 
 /** One key at a time: a key of a batch with a number behind it, such as the start of a window. */
 export class NumberedKey {
   readonly #out = new ByteWriter();
-  readonly #key: Keys = { count: 1, view: this.#out.view, bounds: new Uint32Array(2), hashes: new Int32Array(1) };
+  readonly #key: KeySpans = { view: this.#out.view, bounds: new Uint32Array(2) };
 
   /** The result has the key at index 0, and is good until the next call. */
-  of({ view, bounds }: Keys, index: number, number: number): Keys {
+  of({ view, bounds }: KeySpans, index: number, number: number): KeySpans {
     const out = this.#out, key = this.#key;
     out.at = 0;
     out.copyBytes(view, bounds[index], bounds[index + 1]);
@@ -194,7 +216,6 @@ export class NumberedKey {
     out.view.setFloat64(out.at, number + 0, true); // Adding zero turns -0 into 0.
     key.view = out.view;
     key.bounds[1] = out.at + 8;
-    key.hashes[0] = hashBytes(out.view, 0, out.at + 8);
     return key;
   }
 }

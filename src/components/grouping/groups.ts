@@ -1,11 +1,10 @@
 import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { type RecordError, SoharaError } from "../../util/errors.ts";
-import type { Keys } from "../../data/key_table.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
-import type { GroupTable, Layout } from "./group_table.ts";
+import type { GroupTable, KeySpans, Layout } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
-import { labelColumns } from "./labels.ts";
+import { labelColumns, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
 import type { Reduction } from "./reduction.ts";
@@ -91,23 +90,25 @@ export class Groups {
     const { table } = this;
     let newId = table.nextId;
     const ids = table.openAll(partial.keys);
-    for (let index = 0; newId < table.nextId; index++) if (ids[index] === newId) this.#label(newId++, partial, index);
+    for (let index = 0; partial.labels && newId < table.nextId; index++) {
+      if (ids[index] === newId) setLabel(table, newId++, partial.labels, index);
+    }
     if (table.tracksChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
     this.#reducers.forEach((reducer, i) => reducer.addAll(ids, partial.operands[i]));
   }
 
   /** Adds record `index` to the group of key `keyIndex`, and returns the group's id. */
-  add(partial: PartialResult, index: number, keys: Keys, keyIndex: number): number {
+  add(partial: PartialResult, index: number, keys: KeySpans, keyIndex: number): number {
     const { table } = this, { nextId } = table, reducers = this.#reducers;
     const id = table.open(keys, keyIndex);
-    if (id === nextId) this.#label(id, partial, index);
+    if (id === nextId && partial.labels) setLabel(table, id, partial.labels, index);
     table.touch(id);
     for (let i = 0; i < reducers.length; i++) reducers[i].add(id, partial.operands[i], index);
     return id;
   }
 
   /** Why `add` must not be called with these arguments, if there is a reason. */
-  conflict(partial: PartialResult, index: number, keys: Keys, keyIndex: number): RecordError | undefined {
+  conflict(partial: PartialResult, index: number, keys: KeySpans, keyIndex: number): RecordError | undefined {
     const id = this.table.find(keys, keyIndex), reducers = this.#reducers;
     for (let i = 0; id >= 0 && i < reducers.length; i++) {
       const error = reducers[i].conflict?.(id, partial.operands[i], index);
@@ -126,7 +127,7 @@ export class Groups {
   }
 
   /** The results of these groups, with `between` after the `group_by` fields. */
-  columns(ids: readonly number[], between: Iterable<[string, Column]> = []): Map<string, Column> {
+  columns(ids: Int32Array, between: Iterable<[string, Column]> = []): Map<string, Column> {
     const { groupBy, reductions } = this.spec;
     const labels = labelColumns(this.table, ids, groupBy.size);
     return new Map([
@@ -136,12 +137,8 @@ export class Groups {
     ]);
   }
 
-  #label(id: number, { labels }: PartialResult, index: number): void {
-    const { cells, layout } = this.table;
-    if (labels) cells.set(id * layout.cells, labels.view, labels.bounds[index], labels.bounds[index + 1]);
-  }
-
   #bindReducers(): void {
+    for (const { index } of this.#reducers) index?.clear();
     this.#reducers = this.spec.reductions.map(({ type, title }, i) => new type(this.table, this.#offsets[i], title));
   }
 }

@@ -13,21 +13,26 @@ import type { Value } from "../../data/value.ts";
 import { BACKSLASH, QUOTE } from "../../formats/format.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
 import type { Layout } from "./group_table.ts";
-import { appendItem, arraysOf, decodeAt, EncodedColumn, type EncodedValues, encodeEach } from "./encoded_values.ts";
+import {
+  appendItem,
+  arraysOf,
+  decodeAt,
+  encodeColumn,
+  EncodedColumn,
+  type EncodedValues,
+  encodeEach,
+  isNullAt,
+} from "./encoded_values.ts";
 import { type OperandReader, Reducer, type ReducerType } from "./reducer.ts";
 
-const Z = 0x5a, F = 0x66, N = 0x6e, T = 0x74;
+const Z = 0x5a, F = 0x66, T = 0x74;
 
 function readValues({ rows, arena }: Batch, column: Column): EncodedValues {
-  return encodeEach(rows.length, (index, out) => {
-    const start = out.at;
-    column.writeJson(rows[index], out, true);
-    if (out.bytes[start] === N) out.at = start;
-  }, arena);
+  return encodeColumn(column, rows, arena);
 }
 
 abstract class ValueReducer<Operand> extends Reducer<Operand> {
-  results(ids: readonly number[]): Column {
+  results(ids: Int32Array): Column {
     return new EncodedColumn(
       encodeEach(ids.length, (index, out) => this.table.cells.copyTo(this.cellOf(ids[index]), out)),
     );
@@ -38,9 +43,9 @@ export class Last extends ValueReducer<EncodedValues> {
   static readonly layout: Layout = { numbers: 0, cells: 1 };
   static readonly read = readValues;
 
-  add(id: number, { view, bounds }: EncodedValues, index: number): void {
-    const start = bounds[index], end = bounds[index + 1];
-    if (start < end) this.table.cells.set(this.cellOf(id), view, start, end);
+  add(id: number, values: EncodedValues, index: number): void {
+    const { view, bounds } = values;
+    if (!isNullAt(values, index)) this.table.cells.set(this.cellOf(id), view, bounds[index], bounds[index + 1]);
   }
 }
 
@@ -54,12 +59,12 @@ export class Collect extends Reducer<EncodedValues> {
   static readonly layout: Layout = { numbers: 0, cells: 1 };
   static readonly read = readValues;
 
-  add(id: number, { view, bounds }: EncodedValues, index: number): void {
-    const start = bounds[index], end = bounds[index + 1];
-    if (start < end) appendItem(this.table.cells, this.cellOf(id), view, start, end);
+  add(id: number, values: EncodedValues, index: number): void {
+    const { view, bounds } = values;
+    if (!isNullAt(values, index)) appendItem(this.table.cells, this.cellOf(id), view, bounds[index], bounds[index + 1]);
   }
 
-  results(ids: readonly number[]): Column {
+  results(ids: Int32Array): Column {
     return arraysOf(this.table.cells, ids.map((id) => this.cellOf(id)));
   }
 }
@@ -68,22 +73,25 @@ interface Ordered {
   values: EncodedValues;
   /** As `Column.number` gives them. */
   numbers: Float64Array;
-  forms: Int32Array;
-  areNames: boolean;
-  /** The nearest double for each text that is an amount in `unit`, which is that of the first one, or else NaN. */
-  amounts: Float64Array;
-  unit?: string;
+  /** It is absent if every value is such a number, or blank. */
+  others?: {
+    forms: Int32Array;
+    areNames: boolean;
+    /** The nearest double for each text that is an amount in `unit`, which is that of the first one, or else NaN. */
+    amounts: Float64Array;
+    unit?: string;
+  };
 }
 
 const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
-  const { rows } = batch, byRow = batch.numbers(column);
-  const values = readValues(batch, column), numbers = batch.arena.float64(rows.length);
-  const forms = batch.arena.int32(rows.length), amounts = batch.arena.float64(rows.length).fill(NaN);
+  const { rows, arena } = batch, values = readValues(batch, column), numbers = arena.float64(rows.length);
+  if (pickNumbers(batch.numbers(column), rows, values, numbers)) return { values, numbers };
+  const forms = arena.int32(rows.length), amounts = arena.float64(rows.length).fill(NaN);
   let unit: string | undefined;
   for (let index = 0; index < rows.length; index++) {
     const first = isBlank(values, index) ? QUOTE : values.bytes[values.bounds[index]];
     const isQuoted = first === QUOTE || holdsText(values, index);
-    numbers[index] = isQuoted ? NaN : byRow[rows[index]];
+    if (isQuoted) numbers[index] = NaN;
     try {
       if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
         throw new RecordError(`${show(decodeAt(values, index))} has no order`);
@@ -100,8 +108,18 @@ const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
       refuse(rows[index], error);
     }
   }
-  return { values, numbers, forms, areNames: areNames(values, forms), amounts, unit };
+  return { values, numbers, others: { forms, areNames: areNames(values, forms), amounts, unit } };
 };
+
+/** Copies the numbers of the rows, and tells whether every value is one of them or blank. */
+function pickNumbers(byRow: Float64Array, rows: Int32Array, values: EncodedValues, numbers: Float64Array): boolean {
+  let areAll = true;
+  for (let index = 0; index < rows.length; index++) {
+    const number = numbers[index] = byRow[rows[index]];
+    if (number !== number && !isBlank(values, index)) areAll = false;
+  }
+  return areAll;
+}
 
 /** Whether most values are words, and not always the same one, so that a number among them is a name too. */
 function areNames(values: EncodedValues, forms: Int32Array): boolean {
@@ -127,7 +145,8 @@ function formIn(bytes: Uint8Array, start: number, end: number): number {
 export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; changeAt: number } {
   let kinds = 0, changeAt = 0;
   if (type.read !== readOrdered) return { kinds, changeAt };
-  const { values, numbers } = operand as Ordered;
+  const { values, numbers, others } = operand as Ordered;
+  if (!others) return { kinds: numbers.some((number) => number === number) ? 4 : 0, changeAt };
   for (let index = 0; index < numbers.length; index++) {
     if (isBlank(values, index)) continue;
     const first = values.bytes[values.bounds[index]],
@@ -144,9 +163,9 @@ function holdsText({ bytes, bounds }: EncodedValues, index: number): boolean {
 }
 
 /** `null`, or the empty text that an empty cell is in a text column. */
-function isBlank({ bytes, bounds }: EncodedValues, index: number): boolean {
-  const length = bounds[index + 1] - bounds[index];
-  return length === 0 || length === 2 && bytes[bounds[index]] === QUOTE;
+function isBlank(values: EncodedValues, index: number): boolean {
+  const { bytes, bounds } = values;
+  return isNullAt(values, index) || bounds[index + 1] - bounds[index] === 2 && bytes[bounds[index]] === QUOTE;
 }
 
 /** Of equal values, the first stays. A group's number is that of its value, or NaN. */
@@ -162,7 +181,17 @@ export class Max extends ValueReducer<Ordered> {
     if (lead <= 0) return;
     const { view, bounds } = operand.values;
     this.table.cells.set(this.cellOf(id), view, bounds[index], bounds[index + 1]);
-    this.table.numbers[this.numberOf(id)] = operand.numbers[index];
+    this.numbers()[id] = operand.numbers[index];
+  }
+
+  /** Most numbers lose at a glance. A group that has no value yet has the number 0. */
+  override addAll(ids: Int32Array, operand: Ordered): void {
+    const held = this.numbers(), { numbers } = operand, { direction, table: { cells } } = this;
+    for (let index = 0; index < ids.length; index++) {
+      const id = ids[index], loses = (numbers[index] - held[id]) * direction <= 0;
+      if (!loses || (held[id] === 0 && cells.length(this.cellOf(id)) === 0)) this.add(id, operand, index);
+    }
+    this.#areNames ||= operand.others?.areNames ?? false;
   }
 
   override conflict(id: number, operand: Ordered, index: number): RecordError | undefined {
@@ -172,24 +201,25 @@ export class Max extends ValueReducer<Ordered> {
 
   /** Above zero if the value beats the group's, and an error if the two have no order. */
   #lead(id: number, operand: Ordered, index: number): number | RecordError {
-    const { values, numbers, forms, areNames } = operand;
+    const { values, numbers, others } = operand;
     const { cells } = this.table, cell = this.cellOf(id);
-    this.#areNames ||= areNames;
+    this.#areNames ||= others?.areNames ?? false;
     if (cells.length(cell) === 0) return isBlank(values, index) ? 0 : 1;
-    const difference = numbers[index] - this.table.numbers[this.numberOf(id)];
+    const difference = numbers[index] - this.number(0, id);
     if (difference === difference) return difference * this.direction;
     if (isBlank(values, index)) return 0;
     const { view, bounds } = values, start = cells.start(cell), end = start + cells.length(cell);
-    const isAlike = forms[index] !== UNKNOWN && forms[index] === formIn(cells.bytes, start, end);
+    const form = others?.forms[index] ?? UNKNOWN,
+      isAlike = form !== UNKNOWN && form === formIn(cells.bytes, start, end);
     const order =
       (isAlike ? compareBytes(view, bounds[index], bounds[index + 1], cells.view, start, end) : undefined) ??
         this.#rank(operand, index, cells.value(cell));
     return typeof order === "number" ? order * this.direction : order;
   }
 
-  #rank({ values, amounts, unit }: Ordered, index: number, held: Value): number | RecordError {
-    const meaning = !Number.isNaN(amounts[index]) && isText(held) && sureMeaning(held);
-    const lead = meaning && "number" in meaning && meaning.unit === unit && amounts[index] - toDouble(meaning.number);
+  #rank({ values, others }: Ordered, index: number, held: Value): number | RecordError {
+    const amount = others?.amounts[index] ?? NaN, meaning = !Number.isNaN(amount) && isText(held) && sureMeaning(held);
+    const lead = meaning && "number" in meaning && meaning.unit === others!.unit && amount - toDouble(meaning.number);
     if (lead) return lead;
     const value = decodeAt(values, index);
     let problem;

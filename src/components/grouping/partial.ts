@@ -2,10 +2,10 @@ import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
 import type { Scope } from "../../contracts/context.ts";
 import { RecordError } from "../../util/errors.ts";
-import { type Keys, keysOf } from "../../data/key_table.ts";
+import { joinKeys, type Keys } from "../../data/keys.ts";
+import { withScratch } from "../../kernels/memory.ts";
 import type { Report } from "../../contracts/output.ts";
-import { labelsOf } from "./labels.ts";
-import type { EncodedValues } from "./encoded_values.ts";
+import { type Labels, labelsOf } from "./labels.ts";
 import type { Places } from "./places.ts";
 import type { Reduction } from "./reduction.ts";
 import { readAll, type Selection, Selector } from "../../expr/selector.ts";
@@ -13,7 +13,7 @@ import { readAll, type Selection, Selector } from "../../expr/selector.ts";
 /** All that an aggregate needs of a batch, by index into its rows. */
 export interface PartialResult {
   keys: Keys;
-  labels?: EncodedValues;
+  labels?: Labels;
   /** One for each reduction. */
   operands: unknown[];
   places?: Places;
@@ -48,8 +48,12 @@ export class PartialReader {
       batch = batch.where((row) => !errors.has(row));
       operands = this.#operands(batch, columns, errors);
     }
-    const keyColumns = columns.slice(0, this.#keyCount), keys = keysOf(batch, keyColumns);
-    return { batch, partial: { keys, labels: labelsOf(batch, keyColumns, keys), operands } };
+    return withScratch((scratch) => {
+      const keyColumns = columns.slice(0, this.#keyCount);
+      const parts = keyColumns.map((column) => column.cells(batch.rows, scratch, "key"));
+      const keys = joinKeys(parts, batch.size, batch.arena);
+      return { batch, partial: { keys, labels: labelsOf(batch, keyColumns, parts), operands } };
+    });
   }
 
   #operands(batch: Batch, columns: readonly Column[], errors: Map<number, RecordError>): unknown[] {

@@ -1,7 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
 import type { ByteWriter } from "../../bytes/bytes.ts";
-import { Column } from "../../data/column.ts";
-import { writeKey } from "../../data/key.ts";
+import { Column, ConstantColumn } from "../../data/column.ts";
 import { Shape } from "../../data/shape.ts";
 import type { StepState } from "../../contracts/state.ts";
 import type { Value } from "../../data/value.ts";
@@ -10,31 +9,32 @@ import type { Value } from "../../data/value.ts";
 const USUAL_NAMES = "#names";
 
 /**
- * The whole records, with keys that are made straight from the fields, sorted by name. Nearly all records have the
- * names of the first one, so their keys leave the names out.
+ * The columns whose keys are those of the whole records: the names, and then the fields sorted by name. Nearly all records
+ * have the names of the first one, so their keys have `null` in place of the names.
  */
-export function recordKeys(batch: Batch, state: StepState): Column {
+export function recordKeyColumns(batch: Batch, state: StepState): Column[] {
   if (batch.size > 0 && state.get(USUAL_NAMES) === undefined) {
     state.set(USUAL_NAMES, sortedNames(batch.shape(batch.rows[0])));
   }
-  return new RecordKeyColumn(batch, state.get(USUAL_NAMES));
+  const { shapes } = batch.backing, usualNames = state.get(USUAL_NAMES);
+  const columnsOf = (shape: Shape) => {
+    if (shape === Shape.BARE) return [new ConstantColumn(false), batch.whole()];
+    const names = sortedNames(shape), fields = shape.names.toSorted().map((name) => batch.column(name));
+    return [new ConstantColumn(names === usualNames ? null : names), ...fields];
+  };
+  return shapes.length === 1 ? columnsOf(shapes[0]) : [new RecordKeyColumn(batch, columnsOf)];
 }
 
 function sortedNames({ names }: Shape): string {
   return JSON.stringify(names.toSorted());
 }
 
-interface Form {
-  /** The names, `null` for the usual ones, or `false` for a record that is not an object. */
-  names: Value;
-  columns: Column[];
-}
-
+/** For records of several shapes, whose keys have different parts. */
 class RecordKeyColumn extends Column {
   /** By index into the backing's shapes. */
-  readonly #forms: Form[] = [];
+  readonly #parts: Column[][] = [];
 
-  constructor(readonly batch: Batch, readonly usualNames: Value | undefined) {
+  constructor(readonly batch: Batch, readonly columnsOf: (shape: Shape) => Column[]) {
     super();
   }
 
@@ -44,15 +44,7 @@ class RecordKeyColumn extends Column {
 
   override writeKey(row: number, out: ByteWriter): void {
     const { batch } = this;
-    const { names, columns } = this.#forms[batch.backing.shapeOf?.[row] ?? 0] ??= this.#formOf(batch.shape(row));
-    writeKey(out, names);
-    for (let i = 0; i < columns.length; i++) columns[i].writeKey(row, out);
-  }
-
-  #formOf(shape: Shape): Form {
-    if (shape === Shape.BARE) return { names: false, columns: [this.batch.whole()] };
-    const names = sortedNames(shape);
-    const columns = shape.names.toSorted().map((name) => this.batch.column(name));
-    return { names: names === this.usualNames ? null : names, columns };
+    const parts = this.#parts[batch.backing.shapeOf![row]] ??= this.columnsOf(batch.shape(row));
+    for (let i = 0; i < parts.length; i++) parts[i].writeKey(row, out);
   }
 }

@@ -1,5 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
+import type { KeyTable } from "../../data/key_table.ts";
 import type { RecordError } from "../../util/errors.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 
@@ -24,23 +25,13 @@ export interface ReducerType {
  * threads or on where batches are cut. All that it remembers lies in its part of the table's numbers and cells.
  */
 export abstract class Reducer<Operand = unknown> {
-  readonly #firstNumber: number;
-  readonly #firstCell: number;
-  readonly #numbersPerGroup: number;
-  readonly #cellsPerGroup: number;
-
-  /** `title` is the reducer as the flow spells it. */
-  constructor(readonly table: GroupTable, offset: Layout, readonly title: string) {
-    this.#firstNumber = offset.numbers;
-    this.#firstCell = offset.cells;
-    this.#numbersPerGroup = table.layout.numbers;
-    this.#cellsPerGroup = table.layout.cells;
-  }
+  /** `offset` is where its numbers and cells begin, and `title` is the reducer as the flow spells it. */
+  constructor(readonly table: GroupTable, readonly offset: Layout, readonly title: string) {}
 
   abstract add(id: number, operand: Operand, index: number): void;
 
   /** The results of these groups, sharing no memory with the table. */
-  abstract results(ids: readonly number[]): Column;
+  abstract results(ids: Int32Array): Column;
 
   /** Adds each record to its group in `ids`. */
   addAll(ids: Int32Array, operand: Operand): void {
@@ -53,16 +44,19 @@ export abstract class Reducer<Operand = unknown> {
   /** Its conflict is to a second unit. Neither record is the one at fault, so a run ends whatever its error policy. */
   readonly conflictsOnUnitsOnly?: boolean;
 
-  /** What it holds in memory besides the table. */
-  get index(): { size: number; byteSize: number } | undefined {
-    return undefined;
+  /** The keys that it holds besides the table's. */
+  readonly index?: KeyTable;
+
+  /** One of its own numbers, for every group. */
+  protected numbers(which = 0): Float64Array {
+    return this.table.numbers(this.offset.numbers + which);
   }
 
-  protected numberOf(id: number): number {
-    return id * this.#numbersPerGroup + this.#firstNumber;
+  protected number(which: number, id: number): number {
+    return this.table.number(this.offset.numbers + which, id);
   }
 
   protected cellOf(id: number): number {
-    return id * this.#cellsPerGroup + this.#firstCell;
+    return id * this.table.layout.cells + this.offset.cells;
   }
 }

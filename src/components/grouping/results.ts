@@ -11,12 +11,12 @@ const EMITTED = "#emitted";
 export async function emitGroups(
   { state, step, scope }: StepContext,
   out: Output,
-  ids: readonly number[],
-  columnsOf: (ids: readonly number[]) => Map<string, Column>,
+  ids: Int32Array,
+  columnsOf: (ids: Int32Array) => Map<string, Column>,
 ): Promise<void> {
   let start = 0;
   do {
-    const part = ids.slice(start, start += BATCH_ROWS);
+    const part = ids.subarray(start, start += BATCH_ROWS);
     const first = state.get(EMITTED) as number | undefined ?? 0;
     state.set(EMITTED, first + part.length);
     await out.emit(Batch.table(columnsOf(part), part.length, countedLineage(step.id, first, scope.clock.now())));

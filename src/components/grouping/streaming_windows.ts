@@ -2,7 +2,6 @@ import type { Timers } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import { formatDuration } from "../../util/duration.ts";
 import type { RecordError } from "../../util/errors.ts";
-import { hashBytes } from "../../data/key_table.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { GroupTable } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
@@ -148,7 +147,9 @@ export class StreamingEventWindows extends EventWindows implements Timers {
       this.#expect(group);
     }
     this.#advanced.clear();
-    if (ended.length > 0) await this.emit(ended.sort((a, b) => this.startOf(a) - this.startOf(b) || a - b), out);
+    if (ended.length > 0) {
+      await this.emit(Int32Array.from(ended).sort((a, b) => this.startOf(a) - this.startOf(b) || a - b), out);
+    }
     this.#groupTimes.compact();
     if (this.#indexed[0] !== this.groups.table || this.#indexed[1] !== this.#times) this.#index();
     this.groups.checkMemory("or shorten the window or its lateness", this.#times);
@@ -156,13 +157,11 @@ export class StreamingEventWindows extends EventWindows implements Timers {
 
   /** Finds each window's group. A window that was stored without a watermark starts with the common one. */
   #index(): void {
-    const { table } = this.groups, view = table.keyView;
-    const key = { count: 1, view, bounds: new Uint32Array(2), hashes: new Int32Array(1) };
+    const { table } = this.groups, key = { view: table.keyView, bounds: new Uint32Array(2) };
     this.#open = new Map();
     this.#indexed = [table, this.#times];
     for (const id of table.ids()) {
       key.bounds.set([table.keyStart(id), table.keyStart(id + 1) - START_BYTES]);
-      key.hashes[0] = hashBytes(view, key.bounds[0], key.bounds[1]);
       const { nextId } = this.#times, group = this.#times.open(key, 0), now = this.#now();
       if (group === nextId) this.#set(group, this.latest, now - this.#downtime, this.#arrival);
       this.#noteWindow(group, id);
@@ -186,11 +185,13 @@ export class StreamingEventWindows extends EventWindows implements Timers {
   }
 
   #get(group: number, number: number): number {
-    return this.#times.numbers[group * NUMBERS + number];
+    return this.#times.number(number, group);
   }
 
   #set(group: number, watermark: number, heardAt: number, arrival: number): void {
-    this.#times.numbers.set([watermark, heardAt, arrival], group * NUMBERS);
+    this.#times.numbers(WATERMARK)[group] = watermark;
+    this.#times.numbers(HEARD_AT)[group] = heardAt;
+    this.#times.numbers(ARRIVAL)[group] = arrival;
     this.#times.touch(group);
     this.#hasChanged = true;
   }

@@ -104,35 +104,43 @@ export class Sum extends Reducer<Addends> {
       if (error) throw error;
       this.#hold(id, this.#held(id).long, units[index]);
     }
-    const sums = this.table.numbers, at = this.numberOf(id), number = numbers[index];
-    if (number === number) this.#addDouble(id, sums, at, number);
+    const number = numbers[index];
+    if (number === number) this.#addDouble(id, this.numbers(WHOLE), number);
     else if (long.has(index)) this.#addLong(id, new Exact(long.get(index)!));
     else return;
-    sums[at + COUNT]++;
-    if (scales) sums[at + SCALE] = Math.max(sums[at + SCALE], scales[index]);
+    this.numbers(COUNT)[id]++;
+    if (scales) this.numbers(SCALE)[id] = Math.max(this.number(SCALE, id), scales[index]);
   }
 
   override addAll(ids: Int32Array, addends: Addends): void {
     if (addends.scales || addends.units || addends.long.size > 0) return super.addAll(ids, addends);
-    const { numbers: sums, layout: { numbers: stride } } = this.table, first = this.numberOf(0), { numbers } = addends;
+    const counts = this.numbers(COUNT), wholes = this.numbers(WHOLE), { numbers } = addends;
     for (let index = 0; index < ids.length; index++) {
-      const number = numbers[index], at = first + ids[index] * stride;
+      const number = numbers[index], id = ids[index];
       if (number !== number) continue;
-      this.#addDouble(ids[index], sums, at, number);
-      sums[at + COUNT]++;
+      this.#addDouble(id, wholes, number);
+      counts[id]++;
     }
   }
 
-  #addDouble(id: number, sums: Float64Array, at: number, number: number): void {
+  #addDouble(id: number, wholes: Float64Array, number: number): void {
     const size = Math.abs(number);
-    if (size > Number.MAX_SAFE_INTEGER) return addCompensated(sums, at, number);
+    if (size > Number.MAX_SAFE_INTEGER) return this.#addCompensated(id, number);
     const whole = Math.trunc(number), fraction = number - whole;
-    if (Math.abs(sums[at + WHOLE] + whole) > Number.MAX_SAFE_INTEGER) this.#addLong(id, whole);
-    else sums[at + WHOLE] += whole;
+    if (Math.abs(wholes[id] + whole) > Number.MAX_SAFE_INTEGER) this.#addLong(id, whole);
+    else wholes[id] += whole;
+    if (fraction === 0) return;
     const perUnit = size < HOLDS_MILLIONTHS ? MILLION : 100;
     const parts = Math.floor(fraction * perUnit + 0.5);
-    if (Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) addCompensated(sums, at, fraction);
-    else sums[at + MILLIONTHS] += perUnit === MILLION ? parts : parts * (MILLION / 100);
+    if (Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) this.#addCompensated(id, fraction);
+    else this.numbers(MILLIONTHS)[id] += perUnit === MILLION ? parts : parts * (MILLION / 100);
+  }
+
+  /** Neumaier's summation: what each addition rounds away is added up on the side. */
+  #addCompensated(id: number, addend: number): void {
+    const before = this.number(REST, id), after = this.numbers(REST)[id] = before + addend;
+    const error = Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
+    this.numbers(REST_ERROR)[id] += error;
   }
 
   #addLong(id: number, value: Numeric): void {
@@ -157,10 +165,10 @@ export class Sum extends Reducer<Addends> {
     this.table.cells.set(this.cellOf(id), scratch.view, 0, scratch.at);
   }
 
-  results(ids: readonly number[]): Column {
+  results(ids: Int32Array): Column {
     const numbers = new Float64Array(ids.length), others: Value[] = [];
     for (let i = 0; i < ids.length; i++) {
-      const count = this.table.numbers[this.numberOf(ids[i]) + COUNT];
+      const count = this.number(COUNT, ids[i]);
       const result = count === 0 ? null : this.result(ids[i], count);
       numbers[i] = typeof result === "number" ? result : (others[i] = result, NaN);
     }
@@ -168,14 +176,15 @@ export class Sum extends Reducer<Addends> {
   }
 
   protected result(id: number, _count: number): Numeric {
-    const sums = this.table.numbers, at = this.numberOf(id);
-    const scale = sums[at + SCALE] - 1, rest = sums[at + REST] + sums[at + REST_ERROR];
-    const millionths = this.millionths(id);
-    if (scale < 0 && millionths !== undefined) return millionths / MILLION;
-    if (scale < 0 && rest !== 0 && !this.#held(id).long) {
-      return withoutNoise(sums[at + WHOLE] + sums[at + MILLIONTHS] / MILLION + rest);
+    const whole = this.number(WHOLE, id), fraction = this.number(MILLIONTHS, id), scale = this.number(SCALE, id) - 1;
+    const rest = this.#rest(id);
+    if (scale < 0 && !this.#held(id).long) {
+      if (rest !== 0) return withoutNoise(whole + fraction / MILLION + rest);
+      if (fraction === 0 && Math.abs(whole) < 10 ** DOUBLE_DIGITS) return whole;
+      const millionths = this.millionths(id);
+      if (millionths !== undefined) return millionths / MILLION;
     }
-    const units = BigInt(sums[at + WHOLE]) * BigInt(MILLION) + BigInt(sums[at + MILLIONTHS]);
+    const units = BigInt(whole) * BigInt(MILLION) + BigInt(fraction);
     const total = this.#plusLong(id, new Decimal(units, MICRO_SCALE)).plus(Decimal.of(withoutNoise(rest)));
     const trimmed = numberFromJson(total.text.replace(/\.?0*$/, ""));
     return scale < 0 ? trimmed : Decimal.of(trimmed).plus(new Decimal(0n, scale));
@@ -183,10 +192,13 @@ export class Sum extends Reducer<Addends> {
 
   /** The sum in millionths, if that is a whole number which a double holds. */
   protected millionths(id: number): number | undefined {
-    const sums = this.table.numbers, at = this.numberOf(id), whole = sums[at + WHOLE] * MILLION;
-    const isExact = sums[at + REST] + sums[at + REST_ERROR] === 0 && !this.#held(id).long;
-    const fits = Math.abs(whole) + Math.abs(sums[at + MILLIONTHS]) < 10 ** DOUBLE_DIGITS;
-    return isExact && fits ? whole + sums[at + MILLIONTHS] : undefined;
+    const whole = this.number(WHOLE, id) * MILLION, fraction = this.number(MILLIONTHS, id);
+    const isExact = this.#rest(id) === 0 && !this.#held(id).long;
+    return isExact && Math.abs(whole) + Math.abs(fraction) < 10 ** DOUBLE_DIGITS ? whole + fraction : undefined;
+  }
+
+  #rest(id: number): number {
+    return this.number(REST, id) + this.number(REST_ERROR, id);
   }
 }
 
@@ -195,12 +207,6 @@ export class Average extends Sum {
     const millionths = this.millionths(id);
     return millionths === undefined ? toDouble(super.result(id, count)) / count : millionths / (count * MILLION);
   }
-}
-
-/** Neumaier's summation: what each addition rounds away is added up on the side. */
-function addCompensated(sums: Float64Array, at: number, addend: number): void {
-  const before = sums[at + REST], after = sums[at + REST] = before + addend;
-  sums[at + REST_ERROR] += Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
 }
 
 /** The short decimal that a binary sum misses only by rounding, if there is one. */

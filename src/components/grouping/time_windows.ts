@@ -73,7 +73,7 @@ abstract class TimeWindows extends Windows {
       if (this.endOf(id) <= time) ended.push(id);
       else this.nextEnd = Math.min(this.nextEnd, this.endOf(id));
     }
-    return this.emit(ended.sort((a, b) => this.startOf(a) - this.startOf(b)), out);
+    return this.emit(Int32Array.from(ended.sort((a, b) => this.startOf(a) - this.startOf(b))), out);
   }
 }
 

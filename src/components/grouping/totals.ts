@@ -2,8 +2,7 @@ import type { EventScoped } from "../../contracts/capabilities.ts";
 import { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { keysOf } from "../../data/key_table.ts";
-import { countedLineage, placeOf } from "../../data/lineage.ts";
+import { placeOf } from "../../data/lineage.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
@@ -116,4 +115,4 @@ export class EventTotals extends CheckedTotals {
 }
 
 /** The key of every record when there is no `group_by`. */
-const EMPTY_KEY = keysOf(Batch.of([null], countedLineage("", 0, 0)), []);
+const EMPTY_KEY = { view: new DataView(new ArrayBuffer(0)), bounds: new Uint32Array(2) };

@@ -59,13 +59,11 @@ export abstract class Windows implements Operator {
   }
 
   protected startOf(id: number): number {
-    const { numbers, layout } = this.groups.table;
-    return numbers[id * layout.numbers + START];
+    return this.groups.table.number(START, id);
   }
 
   protected endOf(id: number): number {
-    const { numbers, layout } = this.groups.table;
-    return numbers[id * layout.numbers + END];
+    return this.groups.table.number(END, id);
   }
 
   /** Why a record can't join the windows that start from `first` to `position`, if there is a reason. */
@@ -79,18 +77,17 @@ export abstract class Windows implements Operator {
   /** Adds a record to one window, and returns the group's id. */
   protected add(partial: PartialResult, index: number, start: number, end: number): number {
     const id = this.groups.add(partial, index, this.#key.of(partial.keys, index, start), 0);
-    const { numbers, layout } = this.groups.table;
-    numbers[id * layout.numbers + START] = start;
-    numbers[id * layout.numbers + END] = end;
+    this.groups.table.numbers(START)[id] = start;
+    this.groups.table.numbers(END)[id] = end;
     return id;
   }
 
   /** Emits the groups in this order and forgets them. */
-  protected async emit(ids: readonly number[], out: Output): Promise<void> {
+  protected async emit(ids: Int32Array, out: Output): Promise<void> {
     await emitGroups(this.context, out, ids, (part) =>
       this.groups.columns(part, [
-        ["window_start", this.#spellAll(part.map((id) => this.startOf(id)))],
-        ["window_end", this.#spellAll(part.map((id) => this.endOf(id)))],
+        ["window_start", this.#spellAll(Array.from(part, (id) => this.startOf(id)))],
+        ["window_end", this.#spellAll(Array.from(part, (id) => this.endOf(id)))],
       ]));
     for (const id of ids) this.groups.table.remove(id);
     this.groups.compact();

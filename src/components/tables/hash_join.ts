@@ -12,8 +12,15 @@ import { pack, type Packed } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
 import { keyColumns, type KeyNames } from "./key_fields.ts";
 import { MatchFlags } from "./match_flags.ts";
+import { CellCache } from "./matched_column.ts";
 import { RowStore } from "./row_store.ts";
 import { TableIndex } from "./table_index.ts";
+
+/** The right side, once it is whole. */
+export interface Table {
+  index: TableIndex;
+  cache: CellCache;
+}
 
 /** What is done with the two sides once the right one is whole. */
 export interface Combiner {
@@ -21,8 +28,8 @@ export interface Combiner {
   keepsRest: boolean;
   /** May put another table in the place of the right side before it is indexed. */
   arrange?(table: Batch, report: Report): Batch;
-  /** The result for left records. It calls `matched` with each right row that it uses. */
-  pair(left: Batch, index: TableIndex, matched: (row: number) => void, report: Report): Iterable<Batch>;
+  /** The result for left records. It adds each right row that it uses to `flags`. */
+  pair(left: Batch, table: Table, report: Report, flags?: MatchFlags): Iterable<Batch>;
   /** The result for right records that nothing matched. */
   rest(right: Batch, report: Report): Batch;
 }
@@ -50,7 +57,7 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
   #isRightWhole = false;
   #hasHadLeft = false;
   #parts: Packed[] = [];
-  #index?: TableIndex;
+  #table?: Table;
 
   constructor(readonly options: HashJoinOptions, readonly combiner: Combiner, readonly context: StepContext) {
     this.#right = new RowStore(context, "right");
@@ -81,16 +88,16 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
 
   /** A lookup in a small table is worth doing on every thread. With repeated keys, a result could be of any size. */
   snapshot(): Packed[] | undefined {
-    const isLookup = this.#isRightWhole && !this.combiner.keepsRest && this.#index?.hasRepeats === false;
+    const isLookup = this.#isRightWhole && !this.combiner.keepsRest && this.#table?.index.hasRepeats === false;
     return isLookup && this.#right.byteSize <= MOST_SHARED_BYTES ? this.#parts : undefined;
   }
 
   asMapper(parts: Packed[]): Mapper {
-    let index: TableIndex | undefined;
+    let table = this.#table;
     return {
       apply: (batch, report) => {
-        index ??= this.#indexOf(parts, report);
-        return concat([...this.combiner.pair(objectsOf(batch, report), index, () => {}, report)]);
+        table ??= this.#tableOf(parts, report);
+        return concat([...this.combiner.pair(objectsOf(batch, report), table, report)]);
       },
     };
   }
@@ -138,19 +145,20 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
     checkMemory(this.options, this.#rightCount, this.#right.byteSize, "or put the smaller input under `with`");
   }
 
-  async #indexed(report: Report): Promise<TableIndex> {
-    if (this.#index) return this.#index;
+  async #indexed(report: Report): Promise<Table> {
+    if (this.#table) return this.#table;
     this.#parts = await Array.fromAsync(this.#right.parts(TABLE_PART_BYTES));
-    this.#index = this.#indexOf(this.#parts, report);
-    this.#matched.begin(this.#index.table.size);
-    return this.#index;
+    this.#table = this.#tableOf(this.#parts, report);
+    this.#matched.begin(this.#table.index.table.size);
+    return this.#table;
   }
 
-  #indexOf(parts: Packed[], report: Report): TableIndex {
+  #tableOf(parts: Packed[], report: Report): Table {
     const nothing = Batch.of([], countedLineage(this.options.with, 0, 0));
     const whole = parts.length > 0 ? concat(parts.map((part) => unpack(part))) : nothing;
     const table = this.combiner.arrange?.(whole, report) ?? whole;
-    return new TableIndex(table, keyColumns(table, this.options.on.right, report));
+    const index = new TableIndex(table, keyColumns(table, this.options.on.right, report));
+    return { index, cache: new CellCache(table.size, parts.reduce((sum, { bytes }) => sum + bytes.length, 0)) };
   }
 
   async #release(out: Output): Promise<void> {
@@ -159,9 +167,8 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
   }
 
   async #pair(left: Batch, out: Output): Promise<void> {
-    const index = await this.#indexed(out);
-    const matched = (row: number) => this.combiner.keepsRest && this.#matched.add(row);
-    for (const batch of this.combiner.pair(left, index, matched, out)) await this.emit(batch, index, out);
+    const table = await this.#indexed(out), flags = this.combiner.keepsRest ? this.#matched : undefined;
+    for (const batch of this.combiner.pair(left, table, out, flags)) await this.emit(batch, table.index, out);
   }
 
   protected emit(batch: Batch, _index: TableIndex, out: Output): Promise<void> {
@@ -170,7 +177,7 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
 
   async #emitRest(out: Output): Promise<void> {
     if (!this.combiner.keepsRest) return;
-    const rest = (await this.#indexed(out)).table.where((row) => !this.#matched.has(row));
+    const rest = (await this.#indexed(out)).index.table.where((row) => !this.#matched.has(row));
     this.#matched.clear();
     for (let start = 0; start === 0 || start < rest.size; start += BATCH_ROWS) {
       await out.emit(this.combiner.rest(gather([rest], rest.rows.slice(start, start + BATCH_ROWS)), out));
@@ -181,7 +188,8 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
     this.#right.clear();
     this.#rightCount = 0;
     this.#parts = [];
-    this.#index = undefined;
+    this.#table?.index.close();
+    this.#table = undefined;
   }
 }
 

@@ -1,8 +1,7 @@
-import { Batch, BATCH_ROWS } from "../../data/batch.ts";
+import { Batch } from "../../data/batch.ts";
 import type { ByteWriter } from "../../bytes/bytes.ts";
-import { Column, DerivedColumn, GatheredColumn, NULL_COLUMN } from "../../data/column.ts";
+import { Column, DerivedColumn, NULL_COLUMN } from "../../data/column.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { gather } from "../../data/gather.ts";
 import { show } from "../../data/json_write.ts";
 import { memoryOptions } from "../../contracts/memory_limits.ts";
 import { opt } from "../../contracts/options.ts";
@@ -15,8 +14,10 @@ import { type Key, nameIn } from "../../expr/field_name.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
 import { withinEvents } from "./row_store.ts";
-import { NO_ROW, type TableIndex } from "./table_index.ts";
-import { type Combiner, EventHashJoin, HashJoin } from "./hash_join.ts";
+import type { MatchFlags } from "./match_flags.ts";
+import { MatchedColumn, matchedRows } from "./matched_column.ts";
+import { allPairs, onlyMatched } from "./pairs.ts";
+import { type Combiner, EventHashJoin, HashJoin, type Table } from "./hash_join.ts";
 
 const HOWS = ["left", "inner", "right", "outer"] as const;
 
@@ -60,6 +61,8 @@ class LookupJoin implements Combiner {
   readonly as?: string;
   readonly keepsRest: boolean;
   readonly #keepsLeft: boolean;
+  /** By table. */
+  readonly #added = new WeakMap<Batch, Map<string, Column>>();
 
   constructor(
     { on, as, type, how = type ?? "left" }: { on: KeyNames; as?: string; type?: How; how?: How },
@@ -71,33 +74,23 @@ class LookupJoin implements Combiner {
     this.#keepsLeft = how === "left" || how === "outer";
   }
 
-  *pair(given: Batch, index: TableIndex, matched: (row: number) => void, report: Report): Iterable<Batch> {
-    const added = this.#addedColumns(index.table);
+  *pair(given: Batch, { index, cache }: Table, report: Report, flags?: MatchFlags): Iterable<Batch> {
+    const added = this.#added.getOrInsertComputed(index.table, (table) => this.#addedColumns(table));
     const left = this.as === undefined ? withoutClashes(given, added, report) : given;
     if (this.keepsRest && !this.state.get(LEFT_FIELDS) && (left.size > 0 || left.backing.hasFixedColumns)) {
       this.state.set(LEFT_FIELDS, [...left.shape(left.rows[0] ?? 0).names]);
     }
-    const match = index.matcher(left, keyColumns(left, this.on.left, report));
-    let pairs = new Pairs(Math.max(left.size, 1));
-    for (let i = 0; i < left.size; i++) {
-      let right = match(i, NO_ROW);
-      if (right === NO_ROW && !this.#keepsLeft) {
-        report.filtered(1);
-        continue;
-      }
-      let ordinal = 0;
-      do {
-        if (pairs.isFull) {
-          yield pairs.joined(left, added);
-          pairs = new Pairs(BATCH_ROWS);
-        }
-        const next = right === NO_ROW ? NO_ROW : match(i, right);
-        if (right !== NO_ROW) matched(right);
-        pairs.add(left.rows[i], right, ordinal === 0 && next === NO_ROW ? ONLY : ordinal++);
-        right = next;
-      } while (right !== NO_ROW);
+    const { first, next } = index.match(left, keyColumns(left, this.on.left, report));
+    const kept = this.#keepsLeft ? { left, rights: first } : onlyMatched(left, first);
+    report.filtered(left.size - kept.left.size);
+    for (const { left: batch, rights } of next ? allPairs(left, first, next, this.#keepsLeft) : [kept]) {
+      flags?.addAll(rights);
+      const matched = matchedRows(batch, rights);
+      yield added.entries().reduce(
+        (result, [name, column]) => result.with(name, new MatchedColumn(column, matched, cache)),
+        batch,
+      );
     }
-    yield pairs.joined(left, added);
   }
 
   rest(right: Batch, report: Report): Batch {
@@ -117,55 +110,6 @@ class LookupJoin implements Combiner {
   #addedColumns(right: Batch): Map<string, Column> {
     if (this.as !== undefined) return new Map([[this.as, new RecordsColumn(right)]]);
     return new Map(fieldsBeside(right, this.on.right).map((name) => [name, right.column(name)]));
-  }
-}
-
-/** In place of the number that tells the results of one left record apart. */
-const ONLY = -1;
-
-/** Left rows with their right rows. */
-class Pairs {
-  readonly #lefts: Int32Array;
-  readonly #rights: Int32Array;
-  readonly #ordinals: Int32Array;
-  #count = 0;
-  #hasRepeats = false;
-
-  constructor(capacity: number) {
-    [this.#lefts, this.#rights, this.#ordinals] = Array.from({ length: 3 }, () => new Int32Array(capacity));
-  }
-
-  get isFull(): boolean {
-    return this.#count === this.#lefts.length;
-  }
-
-  add(left: number, right: number, ordinal: number): void {
-    this.#lefts[this.#count] = left;
-    this.#rights[this.#count] = right;
-    this.#ordinals[this.#count++] = ordinal;
-    this.#hasRepeats ||= ordinal !== ONLY;
-  }
-
-  joined(left: Batch, added: Map<string, Column>): Batch {
-    const lefts = this.#lefts.subarray(0, this.#count);
-    let result = this.#hasRepeats ? this.#repeated(left, lefts) : left.select(lefts);
-    const { rows, backing: { rowCount } } = result;
-    const rights = new Int32Array(rowCount), isUnmatched = new Int32Array(rowCount);
-    for (let i = 0; i < rows.length; i++) {
-      rights[rows[i]] = this.#rights[i];
-      isUnmatched[rows[i]] = Number(this.#rights[i] === NO_ROW);
-    }
-    for (const [name, column] of added) {
-      result = result.with(name, new GatheredColumn([column, NULL_COLUMN], rights, isUnmatched));
-    }
-    return result;
-  }
-
-  #repeated(left: Batch, lefts: Int32Array): Batch {
-    return gather([left], lefts).withLineage((row) => {
-      const provenance = left.lineage(lefts[row]), ordinal = this.#ordinals[row];
-      return ordinal === ONLY ? provenance : { ...provenance, path: [...provenance.path ?? [], ordinal] };
-    });
   }
 }
 

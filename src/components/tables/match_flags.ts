@@ -28,6 +28,11 @@ export class MatchFlags {
     return this.#flags[row] === 1;
   }
 
+  /** It passes over `NO_ROW`. */
+  addAll(rows: Int32Array): void {
+    for (const row of rows) if (row >= 0) this.add(row);
+  }
+
   add(row: number): void {
     if (!this.has(row)) this.#unsaved?.push(row);
     this.#flags[row] = 1;

@@ -15,8 +15,9 @@ import type { Fields } from "../../data/value.ts";
 import { pack } from "../../formats/packed/pack.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
 import { RowStore, withinEvents } from "./row_store.ts";
-import { Chains, NO_ROW, type TableIndex } from "./table_index.ts";
-import { type Combiner, EventHashJoin, HashJoin } from "./hash_join.ts";
+import { Chains, NO_ROW } from "./table_index.ts";
+import { type Combiner, EventHashJoin, HashJoin, type Table } from "./hash_join.ts";
+import type { MatchFlags } from "./match_flags.ts";
 
 export default defineStep({
   kind: "transform",
@@ -115,11 +116,12 @@ class Upsert implements Combiner {
 
   /** Makes one row of those that have the same key, in the place of the first. */
   arrange(table: Batch, report: Report): Batch {
-    const { next } = new Chains(table, keyColumns(table, this.on.right, report));
+    const chains = new Chains(table, keyColumns(table, this.on.right, report)), { next } = chains;
+    chains.close();
+    if (!chains.hasRepeats) return table;
     const isLater = new Uint8Array(table.size), combined: Fields[] = [], lasts: number[] = [];
     for (const row of next) if (row !== NO_ROW) isLater[row] = 1;
     const rows = table.rows.filter((row) => !isLater[row]), parts = new Int32Array(rows.length);
-    if (rows.length === table.size) return table;
     rows.forEach((first, index) => {
       const chain = [first];
       while (next[rows[index]] !== NO_ROW) chain.push(rows[index] = next[rows[index]]);
@@ -132,11 +134,14 @@ class Upsert implements Combiner {
     return gather([table, Batch.of(combined, (row) => table.lineage(lasts[row]))], rows, parts);
   }
 
-  pair(left: Batch, index: TableIndex, matched: (row: number) => void, report: Report): Batch[] {
-    const match = index.matcher(left, keyColumns(left, this.on.left, report));
+  pair(left: Batch, { index }: Table, report: Report, flags?: MatchFlags): Batch[] {
+    const { first, next } = index.match(left, keyColumns(left, this.on.left, report));
     const rights = new Int32Array(left.backing.rowCount).fill(NO_ROW);
     left.rows.forEach((row, i) => {
-      for (let right = match(i, NO_ROW); right !== NO_ROW; right = match(i, right)) matched(rights[row] = right);
+      for (let right = first[i]; right !== NO_ROW; right = next?.(i, right) ?? NO_ROW) {
+        rights[row] = right;
+        flags?.add(right);
+      }
     });
     const result = updated(left, index.table, rights, new Set(fieldsBeside(index.table, this.on.right)));
     const { hasFixedColumns, shapes } = result.backing;

@@ -1,44 +1,81 @@
-import type { Batch } from "../../data/batch.ts";
+import type { Arena } from "../../bytes/arena.ts";
+import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import { Kind } from "../../data/cells.ts";
 import { Column } from "../../data/column.ts";
 import { dayInNumber, equals, sureMeaning } from "../../data/compare.ts";
 import { isDigit } from "../../data/json_read.ts";
 import { NOTATION_PREFIX } from "../../data/json_write.ts";
-import { type Keys, keysOf, KeyTable } from "../../data/key_table.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import { joinKeys, type Keys, keysOf, kindsIn } from "../../data/keys.ts";
 import { isText, Notated } from "../../data/notation.ts";
 import { DOUBLE_DIGITS } from "../../data/number.ts";
 import { DAY, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
+import { type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { cellJson, textFormOf } from "./cell_form.ts";
 
 export const NO_ROW = -1;
 
-/** Gives the matches of the batch's row number `index` in order: the first for `NO_ROW`, else the one after `previous`. */
-export type Matcher = (index: number, previous: number) => number;
+/** The rows of a table that match those of a batch, by index into the batch's rows. */
+export interface Matches {
+  /** The first match of each, or `NO_ROW`. */
+  first: Int32Array;
+  /** The match after `previous`. It is absent if no row can have a second one. */
+  next?(index: number, previous: number): number;
+}
+
+/** The key cells of a batch's rows: the keys that they make, and for each column a bit for each `Kind` among them. */
+function readKeys({ rows }: Batch, columns: readonly Column[], scratch: KernelArena): { keys: Keys; kinds: number[] } {
+  const parts = columns.map((column) => column.cells(rows, scratch, "key"));
+  return { keys: joinKeys(parts, rows.length, scratch), kinds: parts.map(kindsIn) };
+}
+
+const NUMBERS = 1 << Kind.NUMBER, TEXTS = 1 << Kind.TEXT, NULLS = 1 << Kind.NULL;
 
 /** The rows of a table that have the same key, linked in order. Rows with a blank in their key are in no chain. */
 export class Chains {
   readonly next: Int32Array;
+  readonly hasRepeats: boolean;
+  /** For each column, a bit for each `Kind` among its key cells. */
+  readonly kinds: number[];
   readonly #ids = new KeyTable();
+  /** By id plus one, so that a key which is not in the table needs no branch. */
   readonly #first: Int32Array;
 
   /** The table's rows count from 0. */
   constructor(table: Batch, columns: readonly Column[]) {
-    const keys = keysOf(table, columns);
-    this.next = new Int32Array(table.size).fill(NO_ROW);
-    this.#first = new Int32Array(table.size).fill(NO_ROW);
-    for (let row = table.size - 1; row >= 0; row--) {
-      if (hasBlankKey(columns, row)) continue;
-      const id = this.#ids.add(keys, row);
-      this.next[row] = this.#first[id];
-      this.#first[id] = row;
+    const next = this.next = new Int32Array(table.size), allKinds = this.kinds = columns.map(() => 0);
+    for (let start = 0; start < table.size; start += BATCH_ROWS) {
+      withScratch((scratch) => {
+        const { keys, kinds } = readKeys(table.slice(start, start + BATCH_ROWS), columns, scratch);
+        this.#ids.addAll(keys, next.subarray(start));
+        kinds.forEach((bits, part) => allKinds[part] |= bits);
+      });
     }
+    const mayBeBlank = columns.filter((_, part) => allKinds[part] !== NUMBERS);
+    const first = this.#first = new Int32Array(this.#ids.size + 1).fill(NO_ROW);
+    let hasRepeats = false;
+    for (let row = table.size - 1; row >= 0; row--) {
+      const place = next[row] + 1;
+      next[row] = first[place];
+      hasRepeats ||= next[row] !== NO_ROW;
+      if (mayBeBlank.length === 0 || !hasBlankKey(mayBeBlank, row)) first[place] = row;
+    }
+    this.hasRepeats = hasRepeats;
   }
 
-  first(keys: Keys, index: number): number {
-    const id = this.#ids.find(keys, index);
-    return id < 0 ? NO_ROW : this.#first[id];
+  /** The first row that has each key, or `NO_ROW`. */
+  firstOfEach(keys: Keys, arena: Arena): Int32Array {
+    const rows = arena.int32(keys.count), first = this.#first;
+    this.#ids.findAll(keys, rows);
+    for (let index = 0; index < rows.length; index++) rows[index] = first[rows[index] + 1];
+    return rows;
+  }
+
+  close(): void {
+    this.#ids.clear();
   }
 }
 
@@ -50,48 +87,66 @@ export class Chains {
 export class TableIndex {
   readonly #exact: Chains;
   #loose?: Chains;
-  /** For each column, all that `traitsOf` found in it. */
-  readonly #traits: number[];
+  /** For each column, all that `traitsOf` finds in it. */
+  #traits?: number[];
 
   constructor(readonly table: Batch, readonly columns: readonly Column[]) {
     this.#exact = new Chains(table, columns);
-    this.#traits = columns.map((column) => table.rows.reduce((traits, row) => traits | traitsOf(column, row), 0));
   }
 
   get hasRepeats(): boolean {
-    return this.#exact.next.some((row) => row !== NO_ROW);
+    return this.#exact.hasRepeats;
   }
 
-  matcher(batch: Batch, columns: readonly Column[]): Matcher {
-    const exact = this.#exact, keys = keysOf(batch, columns);
-    let looseMatcher: Matcher | undefined, isLoose = false;
-    return (index, previous) => {
-      if (previous === NO_ROW) isLoose = this.#needsComparing(columns, batch.rows[index]);
-      if (isLoose) return (looseMatcher ??= this.#looseMatcher(batch, columns))(index, previous);
-      return previous === NO_ROW ? exact.first(keys, index) : exact.next[previous];
+  match(batch: Batch, columns: readonly Column[]): Matches {
+    const exact = this.#exact;
+    return withScratch((scratch) => {
+      const { keys, kinds } = readKeys(batch, columns, scratch), first = exact.firstOfEach(keys, batch.arena);
+      const matches: Matches = { first, next: exact.hasRepeats ? (_, previous) => exact.next[previous] : undefined };
+      // Between plain numbers, and between plain texts, the keys decide.
+      const areAlike = kinds.every((own, part) => [0, NUMBERS, TEXTS].includes((own | exact.kinds[part]) & ~NULLS));
+      return areAlike ? matches : this.#compared(batch, columns, matches);
+    });
+  }
+
+  /** Frees the memory of the keys without waiting for the collector. */
+  close(): void {
+    this.#exact.close();
+    this.#loose?.close();
+  }
+
+  /** Corrects the matches of the rows for which keys don't decide. */
+  #compared(batch: Batch, columns: readonly Column[], exact: Matches): Matches {
+    const { rows } = batch, isLoose = new Uint8Array(rows.length), { first } = exact;
+    for (let index = 0; index < rows.length; index++) {
+      isLoose[index] = Number(this.#needsComparing(columns, rows[index]));
+    }
+    if (!isLoose.includes(1)) return exact;
+    const loose = this.#loose ??= new Chains(this.table, this.columns.map((column) => new Loosened(column)));
+    const candidates = loose.firstOfEach(keysOf(batch, columns.map((column) => new Loosened(column))), batch.arena);
+    const firstEqual = (index: number, candidate: number) => {
+      const isEqual = (column: Column, part: number) =>
+        equals(column.value(rows[index]), this.columns[part].value(candidate));
+      while (candidate !== NO_ROW && !columns.every(isEqual)) candidate = loose.next[candidate];
+      return candidate;
     };
+    isLoose.forEach((flag, index) => flag && (first[index] = firstEqual(index, candidates[index])));
+    const next = (index: number, previous: number) =>
+      isLoose[index] ? firstEqual(index, loose.next[previous]) : this.#exact.next[previous];
+    return { first, next };
   }
 
   #needsComparing(columns: readonly Column[], row: number): boolean {
+    const traits = this.#traits ??= this.columns.map((column) =>
+      this.table.rows.reduce((found, row) => found | traitsOf(column, row), 0)
+    );
     for (let part = 0; part < columns.length; part++) {
-      const theirs = this.#traits[part], own = theirs && traitsOf(columns[part], row);
+      const theirs = traits[part], own = theirs && traitsOf(columns[part], row);
       if ((own & NUMBER && theirs & ODD_TEXT) || (own & ODD_TEXT && theirs & NUMBER) || (own | theirs) & NOTATED) {
         return true;
       }
     }
     return false;
-  }
-
-  #looseMatcher(batch: Batch, columns: readonly Column[]): Matcher {
-    const loose = this.#loose ??= new Chains(this.table, this.columns.map((column) => new Loosened(column)));
-    const keys = keysOf(batch, columns.map((column) => new Loosened(column)));
-    const isEqual = (row: number, candidate: number) =>
-      columns.every((column, part) => equals(column.value(row), this.columns[part].value(candidate)));
-    return (index, previous) => {
-      let candidate = previous === NO_ROW ? loose.first(keys, index) : loose.next[previous];
-      while (candidate !== NO_ROW && !isEqual(batch.rows[index], candidate)) candidate = loose.next[candidate];
-      return candidate;
-    };
   }
 }
 

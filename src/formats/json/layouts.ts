@@ -34,7 +34,6 @@ export class Layouts implements ShapeCatalogue {
   #view: DataView;
   #bounds: Int32Array;
   #length = 0;
-  #hash = 0;
   /** By layout and then name: which member that is, counting from 1. */
   #places: Uint8Array;
   readonly #indexes = new Map<number, Map<number, number>>();
@@ -57,7 +56,6 @@ export class Layouts implements ShapeCatalogue {
   /** Begins a record. */
   begin(): void {
     this.#length = this.#bounds[this.shapes.length];
-    this.#hash = 0;
     this.names.hadEscape = false;
   }
 
@@ -65,13 +63,12 @@ export class Layouts implements ShapeCatalogue {
     // A key table reads past the end of a key.
     if (this.#length + 4 > this.#members.length) this.#grow();
     this.#members[this.#length++] = name;
-    this.#hash = Math.imul(this.#hash + name + 1, 0x9e3779b1) >> 2;
   }
 
   /** Ends the record, and gives its layout. */
   end(): number {
     const start = this.#bounds[this.shapes.length];
-    const layout = this.#sequences.addBytes(this.#view, 4 * start, 4 * this.#length, this.#hash ^ this.#hash >> 15) + 1;
+    const layout = this.#sequences.add(this.#view, 4 * start, 4 * this.#length) + 1;
     if (layout === this.shapes.length) this.#make(layout, start);
     if (this.names.hadEscape) this.odd.add(layout);
     return layout;

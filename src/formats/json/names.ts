@@ -65,10 +65,10 @@ export class Names {
     skipper.hasEscape = false;
     const { bytes, view } = skipper, end = skipper.text(at);
     if (end < 0) return -1;
-    if (!skipper.hasEscape) this.number = this.#table.addBytes(view, at + 1, end - 1);
+    if (!skipper.hasEscape) this.number = this.#table.add(view, at + 1, end - 1);
     else {
       this.hadEscape = true;
-      const spelling = this.#escaped.addBytes(view, at, end);
+      const spelling = this.#escaped.add(view, at, end);
       this.number = this.#numberOfEscaped[spelling] ??= this.numberOf(JSON.parse(decodeLeniently(bytes, at, end)));
     }
     return end;
@@ -91,7 +91,7 @@ export class Names {
   #enter(name: string): number {
     spelt.at = 0;
     spelt.text(JSON.stringify(name));
-    const number = this.#table.addBytes(spelt.view, 1, spelt.at - 1);
+    const number = this.#table.add(spelt.view, 1, spelt.at - 1);
     this.#numbers.set(name, number);
     this.#texts.set(number, name);
     return number;

@@ -1,5 +1,4 @@
 import type { Arena } from "../../bytes/arena.ts";
-import { hashBytes } from "../../data/key_table.ts";
 import type { Leaf } from "./types.ts";
 import { boundariesOf, paddedView, take, type Vector } from "./vector.ts";
 
@@ -51,7 +50,7 @@ function lookUp(view: DataView, bounds: Int32Array, firstRow: number, indices: I
     const a = view.getInt32(start, true) & MASKS[mask], b = view.getInt32(start + 4 | 0, true) & MASKS[mask | 1];
     const c = view.getInt32(start + 8 | 0, true) & MASKS[mask | 2];
     const d = view.getInt32(start + 12 | 0, true) & MASKS[mask | 3];
-    const tail = length > HEAD_BYTES ? hashBytes(view, start + HEAD_BYTES | 0, bounds[i]) : length;
+    const tail = length > HEAD_BYTES ? hashTail(view, start + HEAD_BYTES | 0, bounds[i]) : length;
     let slot = mixed(mixed(a, b), mixed(mixed(c, d), tail)) >>> 32 - SLOT_BITS, index;
     for (; (index = slots[slot] - 1) >= 0; slot = slot + 1 & slots.length - 1) {
       const at = 6 * index | 0;
@@ -82,4 +81,10 @@ function haveSameTail(view: DataView, a: number, b: number, length: number): boo
     if (view.getBigInt64(a + end - 8 | 0, true) !== view.getBigInt64(b + end - 8 | 0, true)) return false;
   }
   return true;
+}
+
+function hashTail(view: DataView, start: number, end: number): number {
+  let hash = end - start;
+  for (; start + 4 < end; start += 4) hash = mixed(hash, view.getInt32(start, true));
+  return mixed(hash, view.getInt32(end - 4, true));
 }

@@ -1,7 +1,8 @@
 import { enlarged, heap } from "../../../bytes/arena.ts";
 import { ByteWriter } from "../../../bytes/bytes.ts";
 import { BATCH_ROWS } from "../../../data/batch.ts";
-import { hashed, KeyTable } from "../../../data/key_table.ts";
+import { KeyTable } from "../../../data/key_table.ts";
+import { hashed } from "../../../data/keys.ts";
 import type { GroupTable } from "./group_table.ts";
 
 /** In place of a group or a key. */

@@ -2,7 +2,7 @@ import { heap } from "../../../bytes/arena.ts";
 import { ByteWriter } from "../../../bytes/bytes.ts";
 import { type Batch, BATCH_ROWS } from "../../../data/batch.ts";
 import type { Column } from "../../../data/column.ts";
-import { hashed, keysOf } from "../../../data/key_table.ts";
+import { hashed, keysOf } from "../../../data/keys.ts";
 import type { Lineage, Provenance } from "../../../data/lineage.ts";
 import { hasBlankKey } from "../../../expr/selector.ts";
 import { GroupIndex, NONE } from "./group_index.ts";
