@@ -70,7 +70,7 @@ interface ServerServices {
   log(level: LogLevel, message: string): void;
 }
 
-/** What a server tells of itself, with secrets masked. It leaves out what an event with `ECHO_TRACE` has caused. */
+/** What a server tells of itself, with secrets masked. It leaves out what an event with `TELEMETRY_TRACE` has caused. */
 export interface News {
   log: LogEntry;
   /** An event that is traced has been through a flow. */

@@ -16,7 +16,7 @@ import type { Wiring } from "./wiring.ts";
 
 export interface RejectedTrigger {
   problems: Problem[];
-  /** Present if its own options are sound, and only its place in the graph is not. */
+  /** Present if the trigger's options are valid, and only its edges are not. */
   step?: PlanStep;
 }
 
@@ -28,7 +28,7 @@ export async function addTriggers(
   flow: Flow,
   assembler: Assembler,
 ): Promise<Map<string, RejectedTrigger>> {
-  const { findings: { errors }, env } = assembler.loader, rejected = new Map<string, RejectedTrigger>();
+  const { diagnostics: { errors }, env } = assembler.loader, rejected = new Map<string, RejectedTrigger>();
   for (const [id, declaration] of errors.length === 0 ? declarations : []) {
     const trigger = await readTrigger(id, declaration, flow, assembler);
     const links = trigger && checkedLinks(trigger, flow, assembler);
@@ -41,9 +41,9 @@ export async function addTriggers(
 }
 
 async function readTrigger(id: string, declaration: object, { level }: Flow, assembler: Assembler) {
-  const { findings } = assembler.loader;
+  const { diagnostics } = assembler.loader;
   if (assembler.vertices.has(id)) {
-    return void findings.error(undefined, `the flow has a step "${id}"; give the trigger another "id"`);
+    return void diagnostics.error(undefined, `the flow has a step "${id}"; give the trigger another "id"`);
   }
   const [outline] = await outlineNodes([nodeOf(fromPlain(declaration))], [], level);
   if (!outline?.candidates[0]) return undefined;
@@ -53,9 +53,9 @@ async function readTrigger(id: string, declaration: object, { level }: Flow, ass
 }
 
 function checkedLinks(trigger: Vertex, { level, firstSteps }: Flow, assembler: Assembler): Link[] {
-  const { id } = trigger.step, { findings } = assembler.loader;
+  const { id } = trigger.step, { diagnostics } = assembler.loader;
   const own = withTriggerLinks([trigger], namedLinks(assembler.readings.get(id)!, level), true);
-  if (findings.errors.length > 0) return own;
+  if (diagnostics.errors.length > 0) return own;
   if (own.every(({ role }) => role !== "main")) {
     own.push(...firstSteps.map((to): Link => ({ from: id, to, role: "main" })));
   }
@@ -63,10 +63,10 @@ function checkedLinks(trigger: Vertex, { level, firstSteps }: Flow, assembler: A
   const tables = new Links(assembler.links).sideFeeders();
   for (const { from, to } of own) {
     const obstacle = obstacleAt(vertices.get(to)?.step, tables);
-    if (obstacle) findings.error(undefined, `"${to}" ${obstacle}, so "${from}" can't feed it`, id);
+    if (obstacle) diagnostics.error(undefined, `"${to}" ${obstacle}, so "${from}" can't feed it`, id);
   }
-  if (findings.errors.length === 0) refuseDeadEnd(trigger, vertices, links, findings);
-  if (findings.errors.length === 0) ordered(vertices, links, findings);
+  if (diagnostics.errors.length === 0) refuseDeadEnd(trigger, vertices, links, diagnostics);
+  if (diagnostics.errors.length === 0) ordered(vertices, links, diagnostics);
   return own;
 }
 

@@ -9,7 +9,7 @@ import { MAX_STEPS, RETRY, TOO_MANY_STEPS } from "./keys.ts";
 import { chooseKinds } from "./kinds.ts";
 import type { Loader } from "./loader.ts";
 import { child, itemsOf, type Mapping, mappingOf, nodeOf } from "./node.ts";
-import { type Mention, nameOf } from "./option_checker.ts";
+import { nameOf, type Reference } from "./option_checker.ts";
 import { loadTypes, type Outline, outlineSteps } from "./outline.ts";
 import { placeOf } from "./problems.ts";
 import { checkDefaults, exitId, hiddenSourceId, type Level, namesFile, type Reading, readStep } from "./reading.ts";
@@ -41,7 +41,7 @@ export class Assembler {
     const { prefix, policy } = nesting;
     const added = ["triggers", "steps"].flatMap((key) => itemsOf(child(document.root, key)));
     const isTooLarge = this.vertices.size + added.length > MAX_STEPS;
-    if (isTooLarge) loader.findings.error(document.root.at, TOO_MANY_STEPS);
+    if (isTooLarge) loader.diagnostics.error(document.root.at, TOO_MANY_STEPS);
     const outlining = isTooLarge ? [] : outlineSteps(document, prefix, loader);
     const [outlines] = await Promise.all([outlining, checkDefaults(document, loader)]);
     const level = { document, prefix, settings, loader, outlines: new Map(outlines.map((step) => [step.id, step])) };
@@ -53,22 +53,22 @@ export class Assembler {
     const steps: Vertex[] = [];
     for (const outline of outlines) {
       const reading = byId.get(outline.id);
-      for (const mention of reading?.mentions.filter((mention) => namesFile(mention, level)) ?? []) {
-        steps.push(await this.#addHiddenSource(mention, reading!, level, policy));
+      for (const reference of reading?.references.filter((reference) => namesFile(reference, level)) ?? []) {
+        steps.push(await this.#addHiddenSource(reference, reading!, level, policy));
       }
-      steps.push(reading ? this.add(reading, document.vars, policy) : standIn(outline));
+      steps.push(reading ? this.add(reading, document.vars, policy) : placeholderStep(outline));
     }
     const wiring = wire(
       steps,
       listed,
       withTriggerLinks(steps, readings.flatMap((reading) => namedLinks(reading, level)), listed.length > 0),
       ends,
-      loader.findings,
+      loader.diagnostics,
     );
     this.links = this.links.concat(wiring.links.all);
     for (const vertex of steps) {
       const reading = byId.get(vertex.step.id);
-      const flow = reading?.mentions.find((mention) => mention.is === "flow");
+      const flow = reading?.references.find((reference) => reference.is === "flow");
       this.vertices.set(vertex.step.id, vertex);
       if (flow) await this.#addSubflow(flow, vertex, reading!, document, nesting);
       const { id, errorsTo } = vertex.step;
@@ -89,11 +89,11 @@ export class Assembler {
     policy?: Policy,
   ): Promise<Vertex> {
     const candidates = await loadTypes({ kind, type }, written, this.loader).catch((error) => {
-      return this.loader.findings.note(error, id);
+      return this.loader.diagnostics.note(error, id);
     });
     const layer = mappingOf([["type", { keyAt: written.at, node: nodeOf(type) }], ...written.entries], written.at);
     const outline = { id, at: written.at, layers: [layer], candidates: candidates ?? [] };
-    if (!candidates) return standIn(outline);
+    if (!candidates) return placeholderStep(outline);
     const reading = readStep(outline, candidates[0], level);
     this.links.push(...namedLinks(reading, level));
     return this.add(reading, level.document.vars, policy);
@@ -102,14 +102,14 @@ export class Assembler {
   add(reading: Reading, vars: Fields, inherited: Policy = { onError: "fail" }): Vertex {
     const { outline: { id, at }, stepType: { kind, type, dataflow }, common, options } = reading;
     const { name, description, when, state, idempotency_key: idempotencyKey } = common;
-    this.loader.findings.add(reading.faults, id);
+    this.loader.diagnostics.add(reading.faults, id);
     this.readings.set(id, reading);
     const step = { id, kind, type, name, description, place: placeOf(at), options, vars, when, state, idempotencyKey };
     const bodyStart = dataflow === "loop" ? options.step as string | undefined : undefined;
     const routesOnly = dataflow === "route";
     const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
     const whole = { ...step, ...meant, ...this.#policyOf(reading, inherited) };
-    if (isTrigger(reading.stepType)) this.loader.findings.add(idleKeyFaults(reading), id);
+    if (isTrigger(reading.stepType)) this.loader.diagnostics.add(idleKeyFaults(reading), id);
     return { step: withTraits(whole, reading.stepType, !!this.loader.serving.isRun), at, routesOnly, bodyStart };
   }
 
@@ -132,20 +132,22 @@ export class Assembler {
     return this.loader.check(RETRY, mappingOf([], undefined), "retry", { vars: new Map(), folder: "" });
   }
 
-  #addHiddenSource(mention: Mention, reading: Reading, level: Level, policy: Policy): Promise<Vertex> {
-    const { node } = mention;
+  #addHiddenSource(reference: Reference, reading: Reading, level: Level, policy: Policy): Promise<Vertex> {
+    const { node } = reference;
     const written = node.is === "mapping" ? node : mappingOf([["path", { keyAt: node.at, node }]], node.at);
-    return this.readImplicit(hiddenSourceId(reading.outline.id, mention), "source", written, "file", level, policy);
+    return this.readImplicit(hiddenSourceId(reading.outline.id, reference), "source", written, "file", level, policy);
   }
 
-  /** The subflow's own step stays as the way in, which applies its `when`. A copy of it is the way out. */
-  async #addSubflow(flow: Mention, entry: Vertex, reading: Reading, outer: FlowDocument, nesting: Nesting) {
-    const { findings } = this.loader;
+  /**
+   * Inlines a subflow. Its own step stays as the entry, which applies its `when`, and a copy of that step is the exit.
+   */
+  async #addSubflow(flow: Reference, entry: Vertex, reading: Reading, outer: FlowDocument, nesting: Nesting) {
+    const { diagnostics } = this.loader;
     const { id, onError, retry, errorsTo, timeout, maxOutage } = entry.step;
     const path = flow.node.is === "scalar" ? resolve(outer.folder, nameOf(flow)) : undefined;
     if (path !== undefined && nesting.trail.includes(path)) {
       const cycle = [...nesting.trail.slice(nesting.trail.indexOf(path)), path].map(displayPath).join(" → ");
-      return findings.error(flow.node.at, `the subflows form a cycle: ${cycle}. Repeat steps with a "loop"`, id);
+      return diagnostics.error(flow.node.at, `the subflows form a cycle: ${cycle}. Repeat steps with a "loop"`, id);
     }
     const document = await this.#subflowDocument(flow, path, reading, outer);
     if (!document) return;
@@ -158,14 +160,18 @@ export class Assembler {
       trail: path === undefined ? nesting.trail : [...nesting.trail, path],
     });
     for (const { step, at } of [...mainSources, ...mainSinks]) {
-      findings.error(at, `a subflow has no ${step.kind} of its own; move this step to the flow that uses it`, step.id);
+      diagnostics.error(
+        at,
+        `a subflow has no ${step.kind} of its own; move this step to the flow that uses it`,
+        step.id,
+      );
     }
     const { kind, type, place, options, vars } = entry.step;
     this.vertices.set(exit, { at: entry.at, step: { id: exit, kind, type, place, options, vars, onError: "fail" } });
   }
 
   /** Steps that are listed in place also see the vars, templates and defaults around them. */
-  async #subflowDocument(flow: Mention, path: string | undefined, reading: Reading, outer: FlowDocument) {
+  async #subflowDocument(flow: Reference, path: string | undefined, reading: Reading, outer: FlowDocument) {
     const vars = (reading.options.vars ?? new Map()) as Fields;
     if (path === undefined) {
       const root = mappingOf([["steps", { keyAt: flow.node.at, node: flow.node }]], flow.node.at);
@@ -180,7 +186,7 @@ export class Assembler {
   }
 }
 
-/** Keeps the place of a step whose type is unknown, so that the rest of the graph can still be checked. */
-function standIn({ id, at }: Outline): Vertex {
+/** A placeholder for a step whose type is unknown, so that the rest of the graph can still be checked. */
+function placeholderStep({ id, at }: Outline): Vertex {
   return { at, step: { id, kind: "transform", type: "", options: {}, vars: new Map(), onError: "fail" } };
 }

@@ -1,5 +1,5 @@
 import type { Link, Links, Vertex } from "./graph.ts";
-import type { Findings } from "./problems.ts";
+import type { Diagnostics } from "./problems.ts";
 
 /**
  * The edges of a flow that lists none: each step feeds the next, and `named` holds the edges that steps name.
@@ -10,14 +10,14 @@ import type { Findings } from "./problems.ts";
  * - Each target of a step that only routes, such as a switch, starts a branch that the steps after it continue. The
  *   step after the last target gathers the branches that don't end in a sink.
  */
-export function chainLinks(vertices: Vertex[], named: Links, head: string, findings: Findings): Link[] {
+export function chainLinks(vertices: Vertex[], named: Links, head: string, diagnostics: Diagnostics): Link[] {
   const links: Link[] = [];
   const aside = new Set<string>();
   const branches = new Branches(vertices, named);
   let tail = firstTail(vertices, named, head);
   const isOwnSink = ({ step }: Vertex) =>
     step.kind === "sink" && named.to(step.id).every(({ role }) => role === "main");
-  // In a flow without a sink, every loose end leads to the standard output.
+  // In a flow without a sink, every step without a successor leads to the standard output.
   const isStranded = (id: string | undefined, next: Vertex) =>
     id !== undefined && branches.isOpen(id) && vertices.slice(vertices.indexOf(next)).some(isOwnSink) &&
     vertices.some(({ step }) => step.id === id && step.kind !== "source");
@@ -35,7 +35,7 @@ export function chainLinks(vertices: Vertex[], named: Links, head: string, findi
       else tail = id;
     } else if (tail === undefined) {
       const sources = vertices.filter(({ step }) => step.kind === "source").map(({ step }) => step.id).join(", ");
-      findings.error(
+      diagnostics.error(
         vertex.at,
         `with several sources, the steps form no chain. Say what feeds this one, as in "inputs: [${sources}]", or list "edges"`,
         id,
@@ -45,7 +45,7 @@ export function chainLinks(vertices: Vertex[], named: Links, head: string, findi
       links.push({ from: tail, to: id, role: "main" });
       aside.add(id);
     } else {
-      links.push(...branches.feeders(vertex, tail, findings).map((from): Link => ({ from, to: id, role: "main" })));
+      links.push(...branches.feeders(vertex, tail, diagnostics).map((from): Link => ({ from, to: id, role: "main" })));
       tail = id;
     }
   }
@@ -75,7 +75,7 @@ class Branches {
     this.#byId = new Map(vertices.map((vertex) => [vertex.step.id, vertex]));
   }
 
-  /** A sink as a target is a whole branch, which nothing continues. */
+  /** Whether the step starts a branch. A sink is a branch by itself, which no later step continues. */
   starts({ step }: Vertex, aside: Set<string>): boolean {
     return step.kind !== "sink" && this.#routers(step.id).some((router) => !aside.has(router));
   }
@@ -86,14 +86,18 @@ class Branches {
     return id;
   }
 
-  feeders({ step, at }: Vertex, tail: string, findings: Findings): string[] {
+  feeders({ step, at }: Vertex, tail: string, diagnostics: Diagnostics): string[] {
     const open = this.#ends.filter((id) => this.isOpen(id));
     if (open.length === 0 || this.#hasBranchToCome()) return this.#byId.get(tail)?.routesOnly ? [] : [tail];
     this.#ends = [];
     const ends = this.#byId.get(tail)?.routesOnly ? open : [...open, tail];
     if (step.kind !== "sink" && !ends.every((id) => this.#passed.has(id))) {
       const fix = `Add "inputs: [${tail}]" or "inputs: [${ends.join(", ")}]"`;
-      findings.error(at, `it is unclear whether this step continues one branch or gathers them all. ${fix}`, step.id);
+      diagnostics.error(
+        at,
+        `it is unclear whether this step continues one branch or gathers them all. ${fix}`,
+        step.id,
+      );
     }
     return ends;
   }
@@ -106,7 +110,7 @@ class Branches {
   /** Whether the step's results lead nowhere yet. */
   isOpen(id: string): boolean {
     const vertex = this.#byId.get(id);
-    return vertex !== undefined && vertex.step.kind !== "sink" && this.named.isLoose(vertex);
+    return vertex !== undefined && vertex.step.kind !== "sink" && this.named.isDangling(vertex);
   }
 
   #hasBranchToCome(): boolean {

@@ -7,7 +7,7 @@ import { child, describe, isNull, itemsOf, type Mapping, type Node } from "./nod
 import { unsetMessage } from "./placeholders.ts";
 import { type Overrides, readVars } from "./vars.ts";
 
-/** These hold steps or what steps need, and have readers of their own. */
+/** The keys that hold steps or what steps need. Other modules read them. */
 const DEFERRED_KEYS = ["vars", "imports", "templates", "config", "triggers", "steps", "edges", "tests"] as const;
 
 /** The top level of a flow or subflow. */
@@ -25,26 +25,28 @@ export async function readDocument(
   overrides: Overrides,
   loader: Loader,
 ): Promise<FlowDocument | undefined> {
-  const { findings, env } = loader;
+  const { diagnostics, env } = loader;
   if (root.is !== "mapping") {
     const cause = isNull(root) ? "the flow is empty" : `a flow is a mapping, not ${describe(root)}`;
-    return void findings.error(root.at, `${cause}. Start with "steps:" and list the steps below it`);
+    return void diagnostics.error(root.at, `${cause}. Start with "steps:" and list the steps below it`);
   }
   const scope = { folder, vars: readVars(root, folder, overrides, loader) };
   const config = loader.mappingAt(root, "config");
   const setsEnv = child(root, "env")?.is === "mapping";
-  if (setsEnv) findings.error(child(root, "env")!.at, '"env" lists names that must be set. Give values under "vars"');
+  if (setsEnv) {
+    diagnostics.error(child(root, "env")!.at, '"env" lists names that must be set. Give values under "vars"');
+  }
   const header = loader.checking(scope, (checker) => {
     checker.fields({ defaults: opt.value().optional() }, config, { path: "config", deferred: ["defaults"] });
     return checker.fields(FLOW_KEYS, root, { deferred: setsEnv ? [...DEFERRED_KEYS, "env"] : DEFERRED_KEYS });
   });
   header.env?.forEach((name, i) => {
-    if (env.read(name) === undefined) findings.error(itemsOf(child(root, "env"))[i]?.at, unsetMessage(name, false));
+    if (env.read(name) === undefined) diagnostics.error(itemsOf(child(root, "env"))[i]?.at, unsetMessage(name, false));
   });
   for (const [i, file] of header.plugins?.entries() ?? []) {
     await loader.plugins.add(file, folder).catch((error) => {
       if (!(error instanceof SoharaError)) throw error;
-      findings.error(itemsOf(child(root, "plugins"))[i]?.at, error.message);
+      diagnostics.error(itemsOf(child(root, "plugins"))[i]?.at, error.message);
     });
   }
   const templates = await readTemplates(root, scope, loader);

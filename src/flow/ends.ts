@@ -1,6 +1,6 @@
 import { fromPlain } from "../data/value.ts";
 import type { Assembler } from "./assemble.ts";
-import { FILE_TYPES } from "./claims.ts";
+import { FILE_TYPES } from "./shared_files.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
 import { child, type Mapping, nodeOf, spellingOf } from "./node.ts";
@@ -21,7 +21,7 @@ export interface StreamOptions {
   output?: string;
   /** Read at most this many records from each source that is not a side input. */
   limit?: number;
-  /** What stands in for the `file` steps at the implicit ends. */
+  /** The steps to use at the implicit ends, in place of `file` steps. */
   ends?: { stdin?: End; stdout?: End };
 }
 
@@ -81,7 +81,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
         ? `To change one, use --set ${example}.${key}=…`
         : `Leave it out, or take the ${own[0].step.kind} out of the flow`;
       const ids = own.map(({ step }) => `"${step.id}"`).join(", ");
-      level.loader.findings.error(own[0].at, `${rule}, but this one has ${ids}. ${fix}`);
+      level.loader.diagnostics.error(own[0].at, `${rule}, but this one has ${ids}. ${fix}`);
     }
   }
 }
@@ -89,7 +89,7 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
 function isImplicit(id: string, kind: string, links: readonly Link[], { vertices, level }: Wiring & { level: Level }) {
   const own = vertices.get(id);
   if (own && own.step.kind !== kind) {
-    level.loader.findings.error(own.at, `only a ${kind} can have the id "${id}"; give this step another`, id);
+    level.loader.diagnostics.error(own.at, `only a ${kind} can have the id "${id}"; give this step another`, id);
   }
   return !own && links.length > 0;
 }

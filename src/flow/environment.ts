@@ -2,7 +2,7 @@ import { masker } from "../data/secrets.ts";
 
 export type EnvSource = Record<string, string | undefined> | ReadonlyMap<string, string>;
 
-/** The environment as one flow sees it. It notes what is read, since those values are secrets. */
+/** The environment of one flow. It records the values that are read, so that they can be masked as secrets. */
 export class Environment {
   readonly secrets: Map<string, string> = new Map();
   readonly #get: (name: string) => string | undefined;

@@ -7,8 +7,8 @@ import { type Reading, RESERVED_KEYS } from "./reading.ts";
 const LEFT_OUT = [...RESERVED_KEYS, "name", "description"];
 
 /**
- * A hash of what the flow says, apart from layout, comments and labels. It is made of what was written and not of the
- * checked options, so that a release which adds an option still resumes the runs that an earlier one began.
+ * A hash of the flow, apart from layout, comments and labels. It covers what was written and not the checked options,
+ * so that a release which adds an option can still resume the runs of an earlier one.
  */
 export async function fingerprintOf(
   { folder, steps, edges, env }: Pick<Plan, "folder" | "steps" | "edges" | "env">,

@@ -1,9 +1,9 @@
 import type { PlanEdge, PlanStep } from "../contracts/plan.ts";
-import type { Spot } from "./problems.ts";
+import type { SourceLocation } from "./problems.ts";
 
 /** An edge, and where the flow names it. */
 export interface Link extends PlanEdge {
-  at?: Spot;
+  at?: SourceLocation;
   /** A trigger's `to` names it. */
   isTriggerTarget?: boolean;
 }
@@ -11,13 +11,13 @@ export interface Link extends PlanEdge {
 /** A step, with what the shape of the graph depends on. */
 export interface Vertex {
   step: PlanStep;
-  at: Spot;
+  at: SourceLocation;
   routesOnly?: boolean;
   /** In a loop, the step that starts the body. */
   bodyStart?: string;
 }
 
-/** Edges by either end. */
+/** Edges, indexed by both their ends. */
 export class Links {
   readonly all: Link[] = [];
   readonly #from = new Map<string, Link[]>();
@@ -49,7 +49,7 @@ export class Links {
   }
 
   /** Whether what the step emits goes to no other step. */
-  isLoose({ step, routesOnly }: Vertex): boolean {
+  isDangling({ step, routesOnly }: Vertex): boolean {
     return !routesOnly && this.from(step.id).every(({ role }) => role === "error" || role === "routed");
   }
 

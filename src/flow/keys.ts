@@ -6,7 +6,7 @@ import type { Plan, Retry } from "../contracts/plan.ts";
 // The keys of a flow file, declared like the options of a step, so that the reference and the JSON Schema derive
 // from the same source as the checks.
 
-/** Subflows multiply steps, and a batch goes through a chain of them on one call stack. */
+/** The limit counts the steps of subflows too. A batch passes through a chain of steps on one call stack. */
 export const MAX_STEPS = 500;
 export const TOO_MANY_STEPS = `a flow may have ${MAX_STEPS} steps, with those of its subflows`;
 

@@ -5,11 +5,11 @@ import type { Level, Reading } from "./reading.ts";
 import { alternatives } from "./scalars.ts";
 import { isTrigger } from "./triggers.ts";
 
-/** What a step's surroundings say about it. */
+/** What a step's position in the graph says about its kind. */
 interface Position {
   isFed: boolean;
   feedsOn: boolean;
-  /** In a chain, only sources come before it, so a step that could be one more might be meant as that. */
+  /** Only sources come before it in the chain, so it may be meant as one more. */
   followsOnlySources: boolean;
 }
 
@@ -21,14 +21,14 @@ export function chooseKinds(all: Reading[][], edges: Link[], level: Level): Read
   const fed = new Set(edges.map((edge) => edge.to)), feeding = new Set(edges.map((edge) => edge.from));
   const targets = new Set<string>(), sides = new Set<string>();
   for (const readings of all) {
-    const { outline: { id }, mentions, commonMentions } = fittest(readings)[0];
-    for (const mention of [...mentions, ...commonMentions]) {
-      const other = level.prefix + nameOf(mention);
-      if (mention.is === "input") sides.add(other);
-      else if (commonMentions.includes(mention) && mention.option.startsWith("inputs")) {
+    const { outline: { id }, references, commonReferences } = bestMatches(readings)[0];
+    for (const reference of [...references, ...commonReferences]) {
+      const other = level.prefix + nameOf(reference);
+      if (reference.is === "input") sides.add(other);
+      else if (commonReferences.includes(reference) && reference.option.startsWith("inputs")) {
         feeding.add(other);
         fed.add(id);
-      } else if (mention.is === "target") targets.add(other);
+      } else if (reference.is === "target") targets.add(other);
     }
   }
   const isInChain = (id: string) => edges.length === 0 && !targets.has(id) && !sides.has(id);
@@ -57,7 +57,7 @@ function choose(readings: Reading[], { loader }: Level, { isFed, feedsOn, follow
   const mayBeSecondSource = isFed && feedsOn && followsOnlySources;
   let left = isFed && !mayBeSecondSource ? without(readings, "source") : readings;
   if (!isFed && feedsOn) left = without(left, "sink");
-  left = fittest(left);
+  left = bestMatches(left);
   if (mayBeSecondSource && left.some((reading) => reading.stepType.kind === "transform")) {
     left = without(without(left, "source"), "sink");
   } else if (feedsOn && !mayBeSecondSource) left = without(left, "sink");
@@ -66,15 +66,15 @@ function choose(readings: Reading[], { loader }: Level, { isFed, feedsOn, follow
     const kinds = left.map((reading) => reading.stepType.kind);
     const message = `a "${stepType.type}" here could be ${alternatives(kinds.map((kind) => `a ${kind}`))}. ` +
       `Add ${alternatives(kinds.map((kind) => `"kind: ${kind}"`))}`;
-    loader.findings.error(outline.at, message, outline.id);
-    // Taken for a source, it would bring on more errors.
+    loader.diagnostics.error(outline.at, message, outline.id);
+    // The last kind is chosen, since treating the step as a source would cause further errors.
     return left.at(-1)!;
   }
   return left[0];
 }
 
 /** The readings whose options have the fewest faults. */
-function fittest(readings: Reading[]): Reading[] {
+function bestMatches(readings: Reading[]): Reading[] {
   const fewest = Math.min(...readings.map((reading) => reading.faults.length));
   return readings.filter((reading) => reading.faults.length === fewest);
 }

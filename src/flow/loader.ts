@@ -5,32 +5,32 @@ import type { Environment } from "./environment.ts";
 import { child, describe, type Mapping, mappingOf, type Node } from "./node.ts";
 import { OptionChecker } from "./option_checker.ts";
 import { Plugins } from "./plugins.ts";
-import { Findings, type SourceText, type Spot } from "./problems.ts";
+import { Diagnostics, type SourceLocation, type SourceText } from "./problems.ts";
 import { parseYaml, readSource } from "./yaml.ts";
 
-/** What the values of one file are read against. */
+/** The folder and vars with which the values of one file are resolved. */
 export interface FileScope {
   folder: string;
   vars: Fields;
 }
 
-/** What only a run or a server has to say. */
+/** The options that only a run or a server gives to the loader. */
 export interface ServingOptions {
-  /** The flow is loaded to be run and not served, so the standard input stands in for its triggers. */
+  /** The flow is loaded to be run and not served, so the standard input replaces its triggers. */
   isRun?: boolean;
   /** Further triggers by id, as a flow would spell them. */
   addedTriggers?: ReadonlyMap<string, object>;
-  /** The YAML files by path. Those that it lacks are read and added, so a later load can see the same flow. */
+  /** A cache of YAML files by path. Missing ones are read and added, so a later load can see the same flow. */
   texts?: Map<string, SourceText>;
-  /** The vars that are given are meant for several flows. */
+  /** The given vars are meant for several flows, so one that this flow lacks is no error. */
   ignoresUnknownVars?: boolean;
-  /** Is told of each YAML file that the flow draws on. */
+  /** Called for each YAML file that the flow reads. */
   onRead?(path: string): void;
 }
 
-/** What all parts of one load share. Its methods note what is wrong and carry on. */
+/** The state that all parts of one load share. Its methods record problems and carry on. */
 export class Loader {
-  readonly findings: Findings = new Findings();
+  readonly diagnostics: Diagnostics = new Diagnostics();
   readonly plugins: Plugins;
 
   constructor(readonly registry: Registry, readonly env: Environment, readonly serving: ServingOptions = {}) {
@@ -38,19 +38,19 @@ export class Loader {
   }
 
   /** `wantedAt` is where another file names this one. */
-  read(path: string, wantedAt?: Spot): Node | undefined {
+  read(path: string, wantedAt?: SourceLocation): Node | undefined {
     this.serving.onRead?.(path);
     const read = () => readSource(path, wantedAt);
-    return this.findings.guard(() =>
-      parseYaml(this.serving.texts?.getOrInsertComputed(path, read) ?? read(), this.findings)
+    return this.diagnostics.guard(() =>
+      parseYaml(this.serving.texts?.getOrInsertComputed(path, read) ?? read(), this.diagnostics)
     );
   }
 
-  /** Does some checks, and notes their faults. */
+  /** Runs `work` with an option checker, and records the faults that it finds. */
   checking<T>({ folder, vars }: FileScope, work: (checker: OptionChecker) => T): T {
     const checker = new OptionChecker({ folder, vars, env: this.env });
     const result = work(checker);
-    this.findings.add(checker.faults);
+    this.diagnostics.add(checker.faults);
     return result;
   }
 
@@ -58,11 +58,11 @@ export class Loader {
     return this.checking(scope, (checker) => checker.check(option, node, name));
   }
 
-  /** An empty mapping stands in for one that is missing or is something else. */
+  /** The mapping under the key, or an empty one if it is missing or is no mapping. */
   mappingAt(parent: Mapping, key: string): Mapping {
     const node = child(parent, key);
     if (node?.is === "mapping") return node;
-    if (node) this.findings.error(node.at, `"${key}" must be a mapping, as in {name: value}, not ${describe(node)}`);
+    if (node) this.diagnostics.error(node.at, `"${key}" must be a mapping, as in {name: value}, not ${describe(node)}`);
     return mappingOf([], parent.at);
   }
 

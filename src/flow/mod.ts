@@ -4,7 +4,7 @@ import type { Registry } from "../contracts/registry.ts";
 import { fromPlain } from "../data/value.ts";
 import { addTriggers, type RejectedTrigger } from "./added_triggers.ts";
 import { Assembler } from "./assemble.ts";
-import { refuseSharedFiles } from "./claims.ts";
+import { refuseSharedFiles } from "./shared_files.ts";
 import { type FlowDocument, readDocument } from "./document.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import { addEnds, type StreamOptions } from "./ends.ts";
@@ -17,7 +17,7 @@ import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
-import { refuseDeadEnd, standInForTriggers } from "./triggers.ts";
+import { refuseDeadEnd, replaceTriggers } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
@@ -51,17 +51,17 @@ export function loadFlow(file: string, options: FlowOptions): Promise<CheckedFlo
   return load((loader) => loader.read(path), path, options);
 }
 
-/** Checks a flow that is given as YAML, or as the object that the YAML would spell. */
+/** Checks a flow that is given as YAML text, or as the equivalent object. */
 export function checkFlow(flow: string | object, options: FlowOptions): Promise<CheckedFlow> {
-  const read = ({ findings }: Loader) => {
-    return typeof flow === "string" ? parseYaml({ file: "flow", text: flow }, findings) : nodeOf(fromPlain(flow));
+  const read = ({ diagnostics }: Loader) => {
+    return typeof flow === "string" ? parseYaml({ file: "flow", text: flow }, diagnostics) : nodeOf(fromPlain(flow));
   };
   return load(read, undefined, options);
 }
 
 async function load(read: (loader: Loader) => Node | undefined, file: string | undefined, options: FlowOptions) {
   const loader = new Loader(options.registry, new Environment(options.env), options);
-  const { findings } = loader;
+  const { diagnostics } = loader;
   const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
   const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
   const root = read(loader);
@@ -72,7 +72,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
   const document = root && await readDocument(root, folder, overrides, loader);
   const graph = document && await buildGraph(document, file, options, loader);
   const mask = loader.env.masker();
-  if (!graph || findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, mask));
+  if (!graph || diagnostics.errors.length > 0) throw new FlowError(toProblems(diagnostics.errors, mask));
 
   const { header, vars } = document;
   const { steps, edges, tests, isDryRun, readings, rejected } = graph, env = loader.env.secrets;
@@ -93,12 +93,12 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     isDryRun,
     checkpoint,
   };
-  return { plan, warnings: toProblems(findings.warnings, mask), tests, rejected };
+  return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected };
 }
 
 async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {
-  const { findings } = loader;
-  const settings = new Settings(options.settings ?? [], findings);
+  const { diagnostics } = loader;
+  const settings = new Settings(options.settings ?? [], diagnostics);
   const assembler = new Assembler(loader, settings);
   const isTailWanted = options.output !== undefined || options.to !== undefined;
   const flow = await assembler.addFlow(document, { head: STDIN, tail: STDOUT, isTailWanted }, {
@@ -107,12 +107,12 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     trail: file === undefined ? [] : [file],
   });
   // After any other error the graph has gaps, which would look like dead ends.
-  for (const source of findings.errors.length === 0 ? flow.mainSources : []) {
-    if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), findings);
+  for (const source of diagnostics.errors.length === 0 ? flow.mainSources : []) {
+    if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), diagnostics);
   }
   const isDryRun = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
   if (isDryRun) {
-    assembler.links = standInForTriggers(assembler.vertices, assembler.links);
+    assembler.links = replaceTriggers(assembler.vertices, assembler.links);
     flow.links = new Links(assembler.links);
     flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
   }
@@ -122,11 +122,11 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
 
   // A step that nothing reaches is left out: as a sink, it would replace its file with an empty one.
   const links = new Links(assembler.links);
-  const all = ordered(assembler.vertices, links, findings);
+  const all = ordered(assembler.vertices, links, diagnostics);
   const sources = all.filter(({ step }) => step.kind === "source").map(({ step }) => step.id);
   const reached = links.reach(sources, ({ role }) => role !== "side");
   const kept = all.filter(({ step }) => reached.has(step.id));
-  refuseSharedFiles(kept, findings);
+  refuseSharedFiles(kept, diagnostics);
   const steps = kept.map(({ step }) => step);
   const edges = links.all.filter(({ from, to }) => reached.has(from) && reached.has(to))
     .map(({ from, to, role, when }): PlanEdge => when ? { from, to, role, when } : { from, to, role });
@@ -134,7 +134,7 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const mainIds = (own: typeof flow.mainSinks, implicit: string) =>
     [...new Set([implicit, ...own.map(({ step }) => step.id)])].filter((id) => reached.has(id));
   const main = { source: mainIds(flow.mainSources, STDIN), sink: mainIds(flow.mainSinks, STDOUT) };
-  // Tests are held to the steps only if those are sound, or one mistake would be reported many times.
-  const tests = findings.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
+  // Tests are checked against the steps only if those are valid, or one mistake would be reported many times.
+  const tests = diagnostics.errors.length === 0 ? readTests(document, { steps, main }, loader) : [];
   return { steps, edges, tests, isDryRun, readings: assembler.readings, rejected };
 }

@@ -2,24 +2,24 @@ import { show } from "../data/json_write.ts";
 import { Notated } from "../data/notation.ts";
 import type { Numeric } from "../data/number.ts";
 import type { Value } from "../data/value.ts";
-import type { Spot } from "./problems.ts";
+import type { SourceLocation } from "./problems.ts";
 
-// What the checker reads: values that know where they were written. YAML, an object from the library and the command
-// line all become these. They are never changed in place, so aliases and templates share them.
+// The syntax tree that the checker reads: values with the locations where they were written. YAML, objects from the
+// library and command-line arguments are all converted to it. Nodes are immutable, so aliases and templates share them.
 
 export type Node = Scalar | List | Mapping;
 
 export interface Scalar {
   is: "scalar";
-  at: Spot;
+  at: SourceLocation;
   value: null | boolean | string | Numeric;
-  /** As it was typed, where YAML took it for something else than text. */
+  /** The original text, where YAML read it as a number, a boolean or null. */
   spelling?: string;
   /** A `${` in it is just text. */
   isLiteral?: boolean;
-  /** The `${…}` that gave this value, which stands for it in messages since it may be a secret. */
+  /** The `${…}` that gave this value. Messages show it in place of the value, which may be a secret. */
   filledFrom?: string;
-  /** It is from the command line, so it may spell a list, and as a path it starts from the working folder. */
+  /** It is from the command line, so it may be a comma-separated list, and a path is relative to the working folder. */
   isArgument?: boolean;
   /** An unquoted text inside `{ }` or `[ ]` that ends at a comma. */
   isCutAtComma?: boolean;
@@ -27,22 +27,22 @@ export interface Scalar {
 
 export interface List {
   is: "list";
-  at: Spot;
+  at: SourceLocation;
   items: Node[];
 }
 
 export interface Mapping {
   is: "mapping";
-  at: Spot;
+  at: SourceLocation;
   entries: Map<string, Entry>;
 }
 
 export interface Entry {
-  keyAt: Spot;
+  keyAt: SourceLocation;
   node: Node;
 }
 
-export function mappingOf(entries: Iterable<readonly [string, Entry]>, at: Spot): Mapping {
+export function mappingOf(entries: Iterable<readonly [string, Entry]>, at: SourceLocation): Mapping {
   return { is: "mapping", at, entries: new Map(entries) };
 }
 
@@ -64,7 +64,7 @@ export function isNull(node: Node): boolean {
   return node.is === "scalar" && node.value === null;
 }
 
-/** One item may stand without the brackets. */
+/** The items of a list. A single item may be written without brackets. */
 export function itemsOf(node: Node | undefined): Node[] {
   return node === undefined ? [] : node.is === "list" ? node.items : [node];
 }
@@ -83,7 +83,7 @@ export function merged(base: Mapping, over: Mapping): Mapping {
   return mappingOf(entries, over.at ?? base.at);
 }
 
-/** A node as a message names it. */
+/** Describes a node for a message. */
 export function describe(node: Node): string {
   if (node.is !== "scalar") return `a ${node.is}`;
   if (node.filledFrom !== undefined) return `the value of ${node.filledFrom}`;
@@ -91,8 +91,8 @@ export function describe(node: Node): string {
   return typeof node.value === "string" ? show(node.value) : spellingOf(node);
 }
 
-/** The spot of one character of a scalar's text, allowing for quotes, escapes and folded lines. */
-export function spotWithin(scalar: Scalar, index: number): Spot {
+/** The location of one character of a scalar's text, allowing for quotes, escapes and folded lines. */
+export function locationWithin(scalar: Scalar, index: number): SourceLocation {
   if (!scalar.at || scalar.filledFrom !== undefined) return scalar.at;
   const { source, offset } = scalar.at;
   const text = spellingOf(scalar);

@@ -13,18 +13,18 @@ import { didYouMean } from "../util/suggest.ts";
 import { fromPlain, type Value } from "../data/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
 import { fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
-import { type Fault, MAX_PROBLEMS, Misfit, type Spot } from "./problems.ts";
+import { type Fault, InvalidValue, MAX_PROBLEMS, type SourceLocation } from "./problems.ts";
 import { convertScalar, isNative, suggestion, wanted } from "./scalars.ts";
 
 export interface OptionContext extends Names {
   /** Where relative paths start. */
   folder: string;
-  /** Turns a mention of a step or flow into the option's value. Without it, the value is the name as written. */
-  resolve?(mention: Mention): string;
+  /** Resolves a reference to a step or flow. Without it, the option's value is the name as written. */
+  resolve?(reference: Reference): string;
 }
 
 /** An option that names something else in the flow. */
-export interface Mention {
+export interface Reference {
   is: "target" | "input" | "flow";
   /** The path of the option, such as `cases[0].to`. */
   option: string;
@@ -32,18 +32,18 @@ export interface Mention {
 }
 
 interface FieldRules {
-  /** What messages call the mapping. */
+  /** The name of the mapping in messages. */
   path?: string;
-  /** Keys that belong one level further out. */
+  /** Keys that belong to the enclosing mapping. */
   besideKeys?: string[];
   /** Declared keys whose values the caller checks. */
   deferred?: readonly string[];
 }
 
-/** Holds nodes to their declarations. It notes every fault, and leaves `undefined` in place of a bad value. */
+/** Checks nodes against their declarations. It records every fault, and gives `undefined` for a bad value. */
 export class OptionChecker {
   readonly faults: Fault[] = [];
-  readonly mentions: Mention[] = [];
+  readonly references: Reference[] = [];
 
   constructor(readonly context: OptionContext) {}
 
@@ -85,7 +85,7 @@ export class OptionChecker {
       return option.refinements.reduce((value, refine) => refine(value as never), value) as T;
     } catch (error) {
       if (!(error instanceof SoharaError)) throw error;
-      if (error instanceof Misfit) this.#fault(error.at, error.message);
+      if (error instanceof InvalidValue) this.#fault(error.at, error.message);
       else this.#fault(written.at, `"${name}": ${error.message}`);
     }
   }
@@ -97,40 +97,44 @@ export class OptionChecker {
   }
 
   #convert(type: OptionType, node: Node, name: string): unknown {
-    const misfit = (hint = "") =>
-      new Misfit(`"${name}" must be ${wanted(type)}, not ${describe(node)}${hint}`, node.at);
+    const invalid = (hint = "") =>
+      new InvalidValue(`"${name}" must be ${wanted(type)}, not ${describe(node)}${hint}`, node.at);
     switch (type.is) {
       case "value":
         return this.#value(node);
       case "either":
-        return this.#either(type.of, node, name, misfit);
+        return this.#either(type.of, node, name, invalid);
       case "list":
         return listed(type.of.type, node).map((item, i) => {
           return this.check(type.of, item, node.is === "list" ? `${name}[${i}]` : name);
         });
       case "mapping":
-        if (node.is !== "mapping") throw misfit();
+        if (node.is !== "mapping") throw invalid();
         return new Map(
           Array.from(node.entries, ([key, { node }]) => [key, this.check(type.of, node, `${name}.${key}`)]),
         );
       case "object":
-        if (node.is !== "mapping") throw misfit();
+        if (node.is !== "mapping") throw invalid();
         return this.fields(type.fields, node, { path: name });
       case "expression":
-        if (node.is === "scalar" && spellingOf(node) === "") throw misfit();
+        if (node.is === "scalar" && spellingOf(node) === "") throw invalid();
         return this.#expression(node, name.includes("[*]"));
       case "target":
       case "input":
       case "flow": {
-        if (isNull(node) || !hasShape(type, node)) throw misfit();
-        const mention = { is: type.is, option: name, node: node.is === "scalar" ? fillText(node, this.context) : node };
-        this.mentions.push(mention);
-        return this.context.resolve?.(mention) ?? nameOf(mention);
+        if (isNull(node) || !hasShape(type, node)) throw invalid();
+        const reference = {
+          is: type.is,
+          option: name,
+          node: node.is === "scalar" ? fillText(node, this.context) : node,
+        };
+        this.references.push(reference);
+        return this.context.resolve?.(reference) ?? nameOf(reference);
       }
     }
-    if (node.is !== "scalar") throw misfit(type.is === "text" || type.is === "template" ? "; put it in quotes" : "");
-    // `NULL` is a fine text, as in a list of placeholders.
-    if (isNull(node) && !node.spelling) throw misfit();
+    if (node.is !== "scalar") throw invalid(type.is === "text" || type.is === "template" ? "; put it in quotes" : "");
+    // `NULL` is valid as text, for example in a list of placeholders.
+    if (isNull(node) && !node.spelling) throw invalid();
     if (type.is === "text" && type.isCode) return spellingOf(node);
     if (type.is === "template") return toTemplate(node, this.context);
     if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node);
@@ -139,7 +143,7 @@ export class OptionChecker {
     const value = type.is === "path" ? text && this.#path(text, node) : convertScalar(type, scalar);
     if (value !== undefined && (value !== "" || type.is === "text")) return value;
     const hint = type.is === "choice" && text.length > 1 ? didYouMean(text, type.choices) : "";
-    throw misfit(hint && `.${hint}`);
+    throw invalid(hint && `.${hint}`);
   }
 
   #value(written: Node): Value {
@@ -149,7 +153,7 @@ export class OptionChecker {
     return new Map(Array.from(node.entries, ([key, { node }]) => [key, this.#value(node)]));
   }
 
-  /** A YAML list or mapping stands for the literal that it looks like, with an expression at each leaf. */
+  /** A YAML list or mapping is read as an array or object literal, with an expression at each leaf. */
   #expression(node: Node, isPerItem: boolean): Expression {
     if (node.is === "scalar") return toExpression(node, { ...this.context, isPerItem });
     const sourceOf = (item: Node) => this.#expression(item, isPerItem).source;
@@ -159,24 +163,24 @@ export class OptionChecker {
   }
 
   /** Alternatives that take the value as it is go before those that would convert it, so that `5` stays a number. */
-  #either(options: readonly Option[], node: Node, name: string, misfit: () => Misfit): unknown {
+  #either(options: readonly Option[], node: Node, name: string, invalid: () => InvalidValue): unknown {
     const filled = fillLone(node, this.context);
     const isExact = ({ type }: Option) => hasShape(type, filled) && (filled.is !== "scalar" || isNative(type, filled));
     const failures: { option: Option; faults: Fault[] }[] = [];
     for (const option of options.toSorted((a, b) => Number(isExact(b)) - Number(isExact(a)))) {
-      const trial = new OptionChecker(this.context);
-      const value = trial.check(option, node, name);
-      if (trial.faults.length === 0) {
-        this.mentions.push(...trial.mentions);
+      const probe = new OptionChecker(this.context);
+      const value = probe.check(option, node, name);
+      if (probe.faults.length === 0) {
+        this.references.push(...probe.references);
         return value;
       }
-      failures.push({ option, faults: trial.faults });
+      failures.push({ option, faults: probe.faults });
     }
-    // The faults of the alternative that was meant say more than a list of all of them.
+    // The faults of the alternative that was probably meant are more useful than a list of all alternatives.
     const meant = failures.find(({ option, faults }) => {
       return isExact(option) && !faults[0].message.startsWith(`"${name}" must be`);
     });
-    if (!meant) throw misfit();
+    if (!meant) throw invalid();
     this.faults.push(...meant.faults);
   }
 
@@ -199,7 +203,7 @@ export class OptionChecker {
     if (parts.length === 0 && start.endsWith("/")) {
       throw new SoharaError(`the path names a folder; add the name of a file, as in ${start}out.csv`);
     }
-    // The stand-in keeps a last slash, or a last dot that is the start of a name.
+    // The placeholder keeps a trailing slash, or a trailing dot that starts a name.
     return {
       parts: parts.length === 0
         ? [this.#path(start, scalar)]
@@ -207,12 +211,12 @@ export class OptionChecker {
     };
   }
 
-  #fault(at: Spot, message: string): void {
+  #fault(at: SourceLocation, message: string): void {
     this.faults.push({ at, message });
   }
 }
 
-export function nameOf({ node }: Mention): string {
+export function nameOf({ node }: Reference): string {
   return node.is === "scalar" ? spellingOf(node) : "";
 }
 
@@ -222,7 +226,7 @@ function isLeftOut(type: OptionType, node: Node): boolean {
   return node.spelling === "" || (type.is !== "expression" && node.spelling !== "NULL");
 }
 
-/** A var in an expression is a value there, and never more source. */
+/** Whether the option fills in `${…}` itself. In an expression a var is a value, and is never parsed as source. */
 function readsItsOwnPlaceholders(type: OptionType): boolean {
   if (type.is === "text") return type.isCode === true;
   return type.is === "either" || (type.is === "list" ? type.of.type : type).is === "expression";

@@ -1,7 +1,7 @@
 import type { Option, OptionFields, OptionType } from "../contracts/options.ts";
 import type { JsonSchema } from "../contracts/trigger.ts";
 
-/** Lets a schema take more than an option's plainest spelling, which `plain` describes. */
+/** Extends an option's basic schema, `plain`, with the other forms in which it may be written. */
 export type Widening = (plain: JsonSchema, type: OptionType) => JsonSchema;
 
 export function objectSchema(

@@ -1,10 +1,10 @@
 import type { Link, Links, Vertex } from "./graph.ts";
-import type { Findings } from "./problems.ts";
+import type { Diagnostics } from "./problems.ts";
 
-/** Leads the ends of each loop's body back to the loop. Inner loops go first, as they may end an outer body. */
+/** Adds the back edges from the ends of each loop's body. Inner loops go first, as they may end an outer body. */
 export function closeLoops(vertices: Map<string, Vertex>, links: Links, head: string): void {
   const loops = [...vertices.values()].filter((vertex) => vertex.bodyStart !== undefined);
-  // Outer loops go first here, or an inner body would reach on around the edge that the flow draws back to them.
+  // Here outer loops go first, or an inner body would extend along an explicit back edge of the outer loop.
   const roots = [...vertices.keys()].filter((id) => links.to(id).length === 0);
   const byDistance = [...links.reach([...roots, head], () => true)];
   loops.sort((a, b) => byDistance.indexOf(a.step.id) - byDistance.indexOf(b.step.id));
@@ -19,14 +19,14 @@ export function closeLoops(vertices: Map<string, Vertex>, links: Links, head: st
     const unrouted = links.reach([loop.bodyStart!], ({ role }) => role === "main");
     for (const member of links.bodyOf(loop)) {
       const vertex = vertices.get(member);
-      if (!vertex || !links.isLoose(vertex) || (vertex.step.kind === "sink" && !unrouted.has(member))) continue;
+      if (!vertex || !links.isDangling(vertex) || (vertex.step.kind === "sink" && !unrouted.has(member))) continue;
       links.add({ from: member, to: id, role: "back" });
     }
   }
 }
 
-/** Puts every step after those that feed it, and a loop's body right behind the loop. Notes the cycles. */
-export function ordered(vertices: Map<string, Vertex>, links: Links, findings: Findings): Vertex[] {
+/** Sorts the steps topologically, with a loop's body right after the loop. It reports cycles. */
+export function ordered(vertices: Map<string, Vertex>, links: Links, diagnostics: Diagnostics): Vertex[] {
   const result = new Map<string, Vertex>();
   const trail: Link[] = [];
   const place = (id: string) => {
@@ -39,7 +39,7 @@ export function ordered(vertices: Map<string, Vertex>, links: Links, findings: F
       const mustWait = link.to === id ? link.role !== "back" : link.role === "side";
       if (!mustWait || result.has(link.from)) continue;
       const start = [...trail, link].findIndex(({ to }) => to === link.from);
-      if (start >= 0) noteCycle([...trail.slice(start), link].reverse(), vertices, findings);
+      if (start >= 0) noteCycle([...trail.slice(start), link].reverse(), vertices, diagnostics);
       else {
         trail.push({ ...link, to: id });
         place(link.from);
@@ -51,7 +51,7 @@ export function ordered(vertices: Map<string, Vertex>, links: Links, findings: F
     for (const { from, to, at } of intoBody.filter(({ role }) => role !== "side")) {
       const message = `the body of the loop "${id}" leads here, so "${from}" can't. ` +
         "A body's last step needs no edge: its records go back to the loop, and leave by the loop's edges";
-      findings.error(at ?? vertices.get(to)?.at, message, to);
+      diagnostics.error(at ?? vertices.get(to)?.at, message, to);
     }
     const outerTrail = trail.splice(0);
     for (const member of vertices.keys()) if (body.has(member)) place(member);
@@ -61,8 +61,8 @@ export function ordered(vertices: Map<string, Vertex>, links: Links, findings: F
   return [...result.values()];
 }
 
-function noteCycle(cycle: Link[], vertices: Map<string, Vertex>, findings: Findings): void {
+function noteCycle(cycle: Link[], vertices: Map<string, Vertex>, diagnostics: Diagnostics): void {
   const ids = [cycle[0].from, ...cycle.map(({ to }) => to)].join(" → ");
   const at = cycle.at(-1)!.at ?? cycle.find((link) => link.at)?.at ?? vertices.get(cycle[0].from)?.at;
-  findings.error(at, `the steps form a cycle: ${ids}. Remove one of these edges, or repeat steps with a "loop"`);
+  diagnostics.error(at, `the steps form a cycle: ${ids}. Remove one of these edges, or repeat steps with a "loop"`);
 }

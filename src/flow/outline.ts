@@ -4,15 +4,15 @@ import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
 import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
-import { Misfit, type Spot } from "./problems.ts";
+import { InvalidValue, type SourceLocation } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
 import { loadTrigger } from "./triggers.ts";
 
 /** A step whose id and type are known, before its options are read. */
 export interface Outline {
-  /** With the ids of the subflows around it in front. */
+  /** Prefixed with the ids of the enclosing subflows. */
   id: string;
-  at: Spot;
+  at: SourceLocation;
   /** Its templates, then the step as written. Later ones win. */
   layers: Mapping[];
   /** What the type may mean: one entry for each kind, and none if the type is unknown. */
@@ -24,7 +24,7 @@ export function outlineSteps(document: FlowDocument, prefix: string, loader: Loa
   const list = document.root.entries.get("steps");
   const nodes = itemsOf(child(document.root, "steps"));
   if (list && nodes.length === 0) {
-    loader.findings.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
+    loader.diagnostics.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
   }
   return outlineNodes(itemsOf(child(document.root, "triggers")), nodes, { document, prefix, loader });
 }
@@ -34,12 +34,12 @@ export async function outlineNodes(
   nodes: Node[],
   { document, prefix, loader }: { document: FlowDocument; prefix: string; loader: Loader },
 ): Promise<Outline[]> {
-  const { findings } = loader;
+  const { diagnostics } = loader;
   const heads = [...triggers, ...nodes].flatMap((node, index) => {
-    const layers = findings.guard(() => [...layersOf(node, document.templates)]);
+    const layers = diagnostics.guard(() => [...layersOf(node, document.templates)]);
     if (!layers) return [];
     const written = layers.reduce(merged), mistake = typeMistake(written, loader);
-    if (mistake) findings.error(node.at, mistake);
+    if (mistake) diagnostics.error(node.at, mistake);
     const { id, type, kind } = STEP_KEYS;
     const keys = { id, kind, type: mistake ? type.optional() : type };
     const head = loader.checking(document, (checker) => checker.fields(keys, pickHead(written, node)));
@@ -52,7 +52,7 @@ export async function outlineNodes(
     const fault = taken.has(head.id)
       ? `another step has the id "${head.id}"; give each its own`
       : /^$|[/()]/.test(head.id) && 'an id can\'t be empty or have "/" or brackets in it';
-    if (fault) findings.error(child(head.written, "id")?.at, fault);
+    if (fault) diagnostics.error(child(head.written, "id")?.at, fault);
     if (taken.has(head.id)) head.id = undefined;
     else taken.add(head.id);
   }
@@ -61,12 +61,12 @@ export async function outlineNodes(
     const loading = head.isTrigger
       ? loadTrigger(head.type, head.written, loader.registry)
       : loadTypes(head, head.written, loader);
-    const candidates = await loading.catch((error) => findings.note(error, id));
+    const candidates = await loading.catch((error) => diagnostics.note(error, id));
     return { id, at: head.at, layers: head.layers, candidates: candidates ?? [] };
   }));
 }
 
-/** Why a step has no `type`, where it is laid out as other tools have it. */
+/** Explains a missing `type`, if the step is written in the style of another tool. */
 function typeMistake({ entries }: Mapping, { plugins }: Loader): string | undefined {
   if (entries.has("type")) return undefined;
   const [name, { node }] = entries.entries().next().value ?? ["", {}];
@@ -92,21 +92,26 @@ function freeId(type: string, taken: Set<string>): string {
   return id;
 }
 
-/** Each template counts once, behind those that it uses. */
+/** The step's templates, each once and after the templates that it uses. */
 function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] = [], layers = new Set<Mapping>()) {
   if (node.is !== "mapping") {
     const hint = node.is === "scalar" && /^\w+:\S/.test(spellingOf(node)) ? '. Put a space after each ":"' : "";
     const example = '{type: filter, where: "age > 18"}';
-    throw new Misfit(`a step is a mapping such as ${example}, not ${describe(node)}${hint}`, node.at);
+    throw new InvalidValue(`a step is a mapping such as ${example}, not ${describe(node)}${hint}`, node.at);
   }
   for (const item of itemsOf(child(node, "use"))) {
-    if (item.is !== "scalar") throw new Misfit(`"use" must name a template, not ${describe(item)}`, item.at);
+    if (item.is !== "scalar") throw new InvalidValue(`"use" must name a template, not ${describe(item)}`, item.at);
     const name = spellingOf(item);
     const template = templates.get(name);
     if (!template) {
-      throw new Misfit(`there is no template "${name}".${suggestion(name, templates.keys(), "templates")}`, item.at);
+      throw new InvalidValue(
+        `there is no template "${name}".${suggestion(name, templates.keys(), "templates")}`,
+        item.at,
+      );
     }
-    if (trail.includes(name)) throw new Misfit(`the templates form a cycle: ${[...trail, name].join(" → ")}`, item.at);
+    if (trail.includes(name)) {
+      throw new InvalidValue(`the templates form a cycle: ${[...trail, name].join(" → ")}`, item.at);
+    }
     if (!layers.has(template)) layersOf(template, templates, [...trail, name], layers);
   }
   return layers.add(node);
@@ -125,12 +130,12 @@ export async function loadTypes(
     const hint = registry.triggerNames().includes(type)
       ? ' It is a trigger, so list it under "triggers".'
       : didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
-    throw new Misfit(`unknown type "${type}".${hint}`, child(written, "type")?.at);
+    throw new InvalidValue(`unknown type "${type}".${hint}`, child(written, "type")?.at);
   }
   const ofKind = entries.filter((entry) => kind === undefined || entry.kind === kind);
   if (ofKind.length === 0) {
     const kinds = alternatives(entries.map((entry) => `a ${entry.kind}`));
-    throw new Misfit(`"${type}" is ${kinds}, not a ${kind}`, child(written, "kind")?.at);
+    throw new InvalidValue(`"${type}" is ${kinds}, not a ${kind}`, child(written, "kind")?.at);
   }
   return await Promise.all(ofKind.map((entry) => entry.load()));
 }

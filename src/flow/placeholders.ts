@@ -4,8 +4,8 @@ import { didYouMean } from "../util/suggest.ts";
 import type { Fields, Value } from "../data/value.ts";
 import { checkExpression, ExpressionError, splitTemplate, type TemplatePart } from "../expr/check.ts";
 import type { Environment } from "./environment.ts";
-import { type Node, nodeOf, type Scalar, spellingOf, spotWithin } from "./node.ts";
-import { Misfit } from "./problems.ts";
+import { locationWithin, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
+import { InvalidValue } from "./problems.ts";
 
 /** What `${…}` and expressions can name. */
 export interface Names {
@@ -16,7 +16,7 @@ export interface Names {
   isPerItem?: boolean;
 }
 
-/** A node that is exactly one `${var}` or `${env:NAME}` is that value, in the value's own type. */
+/** Replaces a node that is exactly one `${var}` or `${env:NAME}` with that value, keeping the value's type. */
 export function fillLone(node: Node, names: Names): Node {
   if (node.is !== "scalar" || node.isLiteral || !spellingOf(node).startsWith("${")) return node;
   const parts = split(node);
@@ -34,7 +34,7 @@ export function fillText(scalar: Scalar, names: Names): Scalar {
       (/^[A-Z][A-Z\d_]*(:-|$)/.test(name)
         ? ` For the environment, write \${env:${name}}`
         : ' Declare it under "vars"; this option is no template, so it can\'t read the record');
-    throw new Misfit(`there is no var "${name}".${fix}`, spotWithin(scalar, offset));
+    throw new InvalidValue(`there is no var "${name}".${fix}`, locationWithin(scalar, offset));
   });
   return { ...scalar, value: parts.join(""), spelling: undefined, isLiteral: true, filledFrom: spellingOf(scalar) };
 }
@@ -77,9 +77,9 @@ function split(scalar: Scalar): TemplatePart[] {
 function lookUp({ text, offset }: TemplatePart, scalar: Scalar, { vars, env }: Names): Value | undefined {
   const [, name, fallback] = /^env:(.*?)(?::-(.*))?$/s.exec(text) ?? [];
   if (name !== undefined) {
-    // As in a shell, the default also stands in for an empty value.
+    // As in a shell, the default also replaces an empty value.
     const value = fallback === undefined ? env.read(name.trim()) : env.read(name.trim()) || fallback;
-    if (value === undefined) throw new Misfit(unsetMessage(name.trim(), true), spotWithin(scalar, offset));
+    if (value === undefined) throw new InvalidValue(unsetMessage(name.trim(), true), locationWithin(scalar, offset));
     return value;
   }
   if (vars.has(text.trim())) return vars.get(text.trim());
@@ -99,7 +99,9 @@ function check(source: string, scalar: Scalar, offset: number, names: Names, isI
   const facts = located(scalar, offset, () => checkExpression(source, { vars, hasState, isInTemplate, isPerItem }));
   const unset = facts.envNames.filter((name) => env.read(name) === undefined);
   const name = unset.find((name) => facts.requiredEnvNames.includes(name));
-  if (name) throw new Misfit(unsetMessage(name, true), spotWithin(scalar, offset + source.indexOf(`env:${name}`)));
+  if (name) {
+    throw new InvalidValue(unsetMessage(name, true), locationWithin(scalar, offset + source.indexOf(`env:${name}`)));
+  }
 }
 
 function located<T>(scalar: Scalar, offset: number, work: () => T): T {
@@ -110,9 +112,9 @@ function located<T>(scalar: Scalar, offset: number, work: () => T): T {
     const text = spellingOf(scalar);
     if (scalar.isCutAtComma && text.split("(").length > text.split(")").length) {
       const message = "inside { } or [ ], a comma ends the value; put the whole expression in quotes";
-      throw new Misfit(message, spotWithin(scalar, text.length));
+      throw new InvalidValue(message, locationWithin(scalar, text.length));
     }
     const quoted = scalar.at ? "" : ` (in ${JSON.stringify(text)})`;
-    throw new Misfit(error.message + quoted, spotWithin(scalar, offset + error.offset));
+    throw new InvalidValue(error.message + quoted, locationWithin(scalar, offset + error.offset));
   }
 }

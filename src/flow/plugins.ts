@@ -2,7 +2,9 @@ import { SoharaError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
 import { Registry, type RegistryEntry } from "../contracts/registry.ts";
 
-/** The step types that the plugins of one flow and its subflows add. Other flows share the registry, and not these. */
+/**
+ * The step types that the plugins of one flow and its subflows add. They stay out of the registry, which flows share.
+ */
 export class Plugins {
   readonly #added = new Registry();
   readonly #files = new Set<string>();

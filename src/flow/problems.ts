@@ -7,12 +7,12 @@ export interface SourceText {
   text: string;
 }
 
-/** Where something stands. What was built in code stands nowhere. */
-export type Spot = { source: SourceText; offset: number } | undefined;
+/** A position in a source text. It is `undefined` for a node that was built in code. */
+export type SourceLocation = { source: SourceText; offset: number } | undefined;
 
-/** A finding before its place has been worked out. */
+/** A problem whose line and column have not yet been computed. */
 export interface Fault {
-  at: Spot;
+  at: SourceLocation;
   message: string;
   step?: string;
 }
@@ -36,17 +36,17 @@ export class FlowError extends SoharaError {
 }
 
 /** Thrown by the parts of the loader that can't go on with a value. */
-export class Misfit extends SoharaError {
-  constructor(message: string, readonly at: Spot) {
+export class InvalidValue extends SoharaError {
+  constructor(message: string, readonly at: SourceLocation) {
     super(message);
   }
 }
 
-/** More than this is no help to a reader, and a generated flow could have millions. */
+/** More problems than this don't help a reader, and a generated flow could have millions. */
 export const MAX_PROBLEMS = 100;
 
-/** Gathers what is wrong with a flow, so that all of it is reported at once. */
-export class Findings {
+/** Collects a flow's errors and warnings, so that all of them are reported at once. */
+export class Diagnostics {
   readonly errors: Fault[] = [];
   readonly warnings: Fault[] = [];
 
@@ -54,15 +54,15 @@ export class Findings {
     for (const { at, message } of faults) this.error(at, message, step);
   }
 
-  error(at: Spot, message: string, step?: string): void {
+  error(at: SourceLocation, message: string, step?: string): void {
     this.errors.push({ at, message, step });
   }
 
-  warn(at: Spot, message: string, step?: string): void {
+  warn(at: SourceLocation, message: string, step?: string): void {
     this.warnings.push({ at, message, step });
   }
 
-  /** Runs `work`, and notes a `Misfit` instead of passing it on. */
+  /** Runs `work`, and records a `InvalidValue` that it throws. */
   guard<T>(work: () => T): T | undefined {
     try {
       return work();
@@ -72,12 +72,12 @@ export class Findings {
   }
 
   note(error: unknown, step?: string): undefined {
-    if (!(error instanceof Misfit)) throw error;
+    if (!(error instanceof InvalidValue)) throw error;
     this.error(error.at, error.message, step);
   }
 }
 
-/** In the order of each file. A fault in a template shows once, however many steps use it. */
+/** Sorts the faults by position in each file. A fault in a template shows once, however many steps use it. */
 export function toProblems(faults: Fault[], mask: (text: string) => string): Problem[] {
   const distinct = new Map(
     faults.toReversed().map((fault) => {
@@ -97,7 +97,7 @@ export function toProblems(faults: Fault[], mask: (text: string) => string): Pro
 
 const lineStarts = new WeakMap<SourceText, number[]>();
 
-export function placeOf(at: Spot): Place | undefined {
+export function placeOf(at: SourceLocation): Place | undefined {
   if (at?.source.file === undefined) return undefined;
   const { source, offset } = at;
   const starts = lineStarts.getOrInsertComputed(source, ({ text }) => {
@@ -108,7 +108,10 @@ export function placeOf(at: Spot): Place | undefined {
   return { file: at.source.file, line: line + 1, column: offset - starts[line] + 1 };
 }
 
-function excerpt({ source: { text }, offset }: NonNullable<Spot>, mask: (text: string) => string): Problem["source"] {
+function excerpt(
+  { source: { text }, offset }: NonNullable<SourceLocation>,
+  mask: (text: string) => string,
+): Problem["source"] {
   const before = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1, offset);
   const [after] = text.slice(offset).split("\n", 1);
   return { line: mask(before + after).trimEnd(), index: mask(before).length };
@@ -125,7 +128,7 @@ export function formatProblems(problems: Problem[], severity: "error" | "warning
 
 /** How much of a long line is shown on each side of the caret. */
 const CONTEXT = 80;
-/** As a literal, its tables would be built whenever this module loads. */
+/** Built on demand, since a regular expression literal would build its Unicode tables at start-up. */
 const WIDE =
   "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]";
 

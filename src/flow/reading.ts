@@ -5,13 +5,13 @@ import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
 import { child, describe, type Entry, type Mapping, mappingOf, merged } from "./node.ts";
-import { type Mention, nameOf, OptionChecker } from "./option_checker.ts";
+import { nameOf, OptionChecker, type Reference } from "./option_checker.ts";
 import type { Outline } from "./outline.ts";
 import type { Fault } from "./problems.ts";
 import { suggestion } from "./scalars.ts";
 import type { Settings } from "./settings.ts";
 
-/** The steps of one flow or subflow, and what they are read against. */
+/** The steps of one flow or subflow, with the context in which they are read. */
 export interface Level {
   document: FlowDocument;
   /** What the ids of its steps start with. */
@@ -21,7 +21,7 @@ export interface Level {
   loader: Loader;
 }
 
-/** A step as one of the kinds that its type may mean. */
+/** A step, read as one of the kinds that its type name may mean. */
 export interface Reading {
   outline: Outline;
   stepType: StepType;
@@ -29,15 +29,17 @@ export interface Reading {
   options: Record<string, unknown>;
   /** The options as written. */
   written: Mapping;
-  /** Likewise the keys that every step has. */
+  /** The keys that every step has, as written. */
   writtenCommon: Mapping;
-  mentions: Mention[];
-  /** The mentions of `inputs` and `errors_to`. */
-  commonMentions: Mention[];
+  references: Reference[];
+  /** The references of `inputs` and `errors_to`. */
+  commonReferences: Reference[];
   faults: Fault[];
 }
 
-/** These are the step's own even where its type has an option of the same name, which then stands under `config`. */
+/**
+ * These keys belong to the step even if its type has an option of the same name. That option then goes under `config`.
+ */
 export const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
 
 export function readStep(outline: Outline, stepType: StepType, level: Level): Reading {
@@ -54,7 +56,7 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     ...document,
     env,
     hasState: child(commonNode, "state") !== undefined,
-    resolve: (mention: Mention) => resolveMention(mention, outline, level),
+    resolve: (reference: Reference) => resolveReference(reference, outline, level),
   };
   const commonChecker = new OptionChecker(context);
   const common = commonChecker.fields(STEP_KEYS, commonNode, { deferred: RESERVED_KEYS });
@@ -72,15 +74,15 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     faults.push({ at, message: '"idempotency_key" is for sinks; to drop repeats here, put a "dedup" step before' });
   }
   faults.push(...commonChecker.faults, ...checker.faults);
-  const mentions = { mentions: checker.mentions, commonMentions: commonChecker.mentions };
-  return { outline, stepType, common, options, written, writtenCommon: commonNode, ...mentions, faults };
+  const references = { references: checker.references, commonReferences: commonChecker.references };
+  return { outline, stepType, common, options, written, writtenCommon: commonNode, ...references, faults };
 }
 
 export function isCommonKey(key: string, stepType: StepType): boolean {
   return RESERVED_KEYS.includes(key) || (Object.hasOwn(STEP_KEYS, key) && !Object.hasOwn(stepType.options, key));
 }
 
-/** Parts the keys that every step takes from the options of its type, whether those are flat or under `config`. */
+/** Separates the keys that every step takes from the options of its type, whether those are flat or under `config`. */
 function separate(layer: Mapping, stepType: StepType, faults: Fault[]): { common: Mapping; options: Mapping } {
   const common = new Map<string, Entry>(), options = new Map<string, Entry>();
   for (const [key, entry] of layer.entries) (isCommonKey(key, stepType) ? common : options).set(key, entry);
@@ -89,9 +91,9 @@ function separate(layer: Mapping, stepType: StepType, faults: Fault[]): { common
     faults.push({ at: config.at, message: `"config" must be a mapping of options, not ${describe(config)}` });
   }
   for (const [written, entry] of config?.is === "mapping" ? config.entries : []) {
-    // As in SQL, one may speak of a join's type.
+    // A join's `how` may also be written as `type`, as SQL users call it.
     const key = written === "type" && "how" in stepType.options && !("type" in stepType.options) ? "how" : written;
-    // Every step takes a `timeout`, but to a script or a call it is as much an option as any other.
+    // Every step takes a `timeout`, so it counts as a common key even under `config`.
     const part = key === "timeout" && isCommonKey(key, stepType) ? common : options;
     if (part.has(key)) faults.push({ at: entry.keyAt, message: `"${key}" is also given outside "config"; keep one` });
     part.set(key, entry);
@@ -108,40 +110,40 @@ function defaultsFor({ id }: Outline, stepType: StepType, { defaults }: FlowDocu
   return mappingOf(entries, undefined);
 }
 
-export async function checkDefaults({ defaults }: FlowDocument, { plugins, findings }: Loader): Promise<void> {
+export async function checkDefaults({ defaults }: FlowDocument, { plugins, diagnostics }: Loader): Promise<void> {
   for (const [type, { at, entries }] of defaults) {
     const ofType = plugins.allEntries().filter((entry) => entry.type === type);
     if (ofType.length === 0) {
       const types = plugins.allEntries().map((entry) => entry.type);
-      findings.error(at, `"config.defaults" names the unknown type "${type}".${suggestion(type, types, "types")}`);
+      diagnostics.error(at, `"config.defaults" names the unknown type "${type}".${suggestion(type, types, "types")}`);
       continue;
     }
     const stepTypes = await Promise.all(ofType.map((entry) => entry.load()));
     const known = [...stepTypes.flatMap(({ options }) => Object.keys(options)), ...Object.keys(STEP_KEYS)];
     for (const [key, { keyAt }] of entries) {
       if (!known.includes(key)) {
-        findings.error(keyAt, `"${type}" has no option "${key}".${suggestion(key, known, "keys")}`);
+        diagnostics.error(keyAt, `"${type}" has no option "${key}".${suggestion(key, known, "keys")}`);
       }
     }
   }
 }
 
-function resolveMention(mention: Mention, outline: Outline, level: Level): string {
-  const id = level.prefix + nameOf(mention);
-  if (mention.is === "flow") return nameOf(mention);
-  if (mention.is === "target") return id;
-  if (namesFile(mention, level)) return hiddenSourceId(outline.id, mention);
+function resolveReference(reference: Reference, outline: Outline, level: Level): string {
+  const id = level.prefix + nameOf(reference);
+  if (reference.is === "flow") return nameOf(reference);
+  if (reference.is === "target") return id;
+  if (namesFile(reference, level)) return hiddenSourceId(outline.id, reference);
   return level.outlines.get(id)?.candidates.some(inlinesFlow) ? exitId(id) : id;
 }
 
 /** Whether an `input` option gives a file. A bare word that is no step is more likely a misspelt one. */
-export function namesFile(mention: Mention, { prefix, outlines }: Level): boolean {
-  const name = nameOf(mention);
-  return mention.is === "input" &&
-    (mention.node.is === "mapping" || (!outlines.has(prefix + name) && /[./*]|^-$/.test(name)));
+export function namesFile(reference: Reference, { prefix, outlines }: Level): boolean {
+  const name = nameOf(reference);
+  return reference.is === "input" &&
+    (reference.node.is === "mapping" || (!outlines.has(prefix + name) && /[./*]|^-$/.test(name)));
 }
 
-export function hiddenSourceId(stepId: string, { option }: Mention): string {
+export function hiddenSourceId(stepId: string, { option }: Reference): string {
   return `${stepId}/${option}`;
 }
 

@@ -9,7 +9,7 @@ const FLAGS = new Map([
   ...["false", "no", "off", "0"].map((word) => [word, false] as const),
 ]);
 
-/** The value of a scalar as a simple kind of option, or `undefined` if it spells none. */
+/** Converts a scalar to a simple option type, or gives `undefined` if it is not valid for that type. */
 export function convertScalar(type: OptionType, scalar: Scalar): unknown {
   const text = spellingOf(scalar);
   switch (type.is) {
@@ -25,7 +25,7 @@ export function convertScalar(type: OptionType, scalar: Scalar): unknown {
     case "size":
       return parseSize(text);
     case "number": {
-      // To many people this is a thousand.
+      // Refused as ambiguous: in many locales `1.000` is a thousand.
       if (type.isWhole && /^[1-9]\d{0,2}\.000$/.test(text)) return undefined;
       const number = toDouble(spelledNumber(text.replace(/(?<=\d)_(?=\d{3})/g, "")) ?? NaN);
       const isInRange = number >= (type.min ?? -Infinity) && number <= (type.max ?? Infinity);
@@ -54,7 +54,7 @@ export function isNative(type: OptionType, scalar: Scalar): boolean {
   return type.is === "flag" ? typeof value === "boolean" : typeof value === "string";
 }
 
-/** What an option wants, for the sentence "… must be". */
+/** Describes an option type, to complete the sentence "… must be". */
 export function wanted(type: OptionType): string {
   switch (type.is) {
     case "number": {

@@ -2,7 +2,7 @@ import type { OptionType } from "../contracts/options.ts";
 import type { StepType } from "../contracts/step_type.ts";
 import { STEP_KEYS } from "./keys.ts";
 import { type Mapping, mappingOf, type Node } from "./node.ts";
-import { type Findings, Misfit, type Spot } from "./problems.ts";
+import { type Diagnostics, InvalidValue, type SourceLocation } from "./problems.ts";
 import { isCommonKey } from "./reading.ts";
 import { suggestion } from "./scalars.ts";
 import { parseYaml, plainScalar } from "./yaml.ts";
@@ -10,9 +10,9 @@ import { parseYaml, plainScalar } from "./yaml.ts";
 interface Setting {
   /** `step.option`, perhaps with more levels. */
   key: string;
-  keyAt: Spot;
+  keyAt: SourceLocation;
   text: string;
-  textAt: Spot;
+  textAt: SourceLocation;
 }
 
 interface StepNodes {
@@ -22,17 +22,17 @@ interface StepNodes {
 
 const FLAG = "--set ";
 
-/** The arguments of `--set step.option=value`, which go over all that the flow says. */
+/** The arguments of `--set step.option=value`, which override the flow. */
 export class Settings {
   readonly #all: Setting[] = [];
   readonly #unused = new Set<Setting>();
 
-  constructor(given: readonly string[], readonly findings: Findings) {
+  constructor(given: readonly string[], readonly diagnostics: Diagnostics) {
     for (const argument of given) {
       const source = { text: FLAG + argument };
       const [, key, text] = /^([^=]+\.[^=]+)=(.*)$/s.exec(argument) ?? [];
       const keyAt = { source, offset: FLAG.length };
-      if (key === undefined) findings.error(keyAt, "write --set step.option=value, as in --set stdin.delimiter=';'");
+      if (key === undefined) diagnostics.error(keyAt, "write --set step.option=value, as in --set stdin.delimiter=';'");
       else this.#all.push({ key, keyAt, text, textAt: { source, offset: FLAG.length + key.length + 1 } });
     }
     this.#unused = new Set(this.#all);
@@ -45,9 +45,9 @@ export class Settings {
       const path = setting.key.slice(id.length + 1).replace(/^config\./, "").replace(/\[(\d+)\]/g, ".$1").split(".");
       const isCommon = isCommonKey(path[0], stepType) && !Object.hasOwn(stepType.options, path[0]);
       const [part, fields] = isCommon ? ["common", STEP_KEYS] as const : ["options", stepType.options] as const;
-      this.findings.guard(() => {
+      this.diagnostics.guard(() => {
         if (isCommon && ["id", "type", "kind", "use"].includes(path[0])) {
-          throw new Misfit(`--set changes options; "${path[0]}" can only be changed in the flow`, setting.keyAt);
+          throw new InvalidValue(`--set changes options; "${path[0]}" can only be changed in the flow`, setting.keyAt);
         }
         result[part] = this.#put(result[part], { is: "object", fields }, path, setting) as Mapping;
       });
@@ -62,7 +62,7 @@ export class Settings {
       const hint = id === "stdin" || id === "stdout"
         ? ` It has its own ${id === "stdin" ? "source" : "sink"}; name that one. The steps are: ${ids.join(", ")}.`
         : suggestion(id, ids, "steps");
-      this.findings.error(keyAt, `the flow has no step "${id}".${hint}`);
+      this.diagnostics.error(keyAt, `the flow has no step "${id}".${hint}`);
     }
   }
 
@@ -76,7 +76,7 @@ export class Settings {
     if (node?.is === "list") {
       const index = Number(path[0]);
       if (!node.items[index]) {
-        throw new Misfit(
+        throw new InvalidValue(
           `"${path[0]}" is not in the list, which counts from 0 to ${node.items.length - 1}`,
           setting.keyAt,
         );
@@ -97,7 +97,7 @@ export class Settings {
 
   #value(type: OptionType | undefined, { text, textAt: at }: Setting): Node {
     const isYaml = /^[[{]/.test(text) && (!type || canNest(type));
-    const node = isYaml ? parseYaml({ text }, this.findings) : undefined;
+    const node = isYaml ? parseYaml({ text }, this.diagnostics) : undefined;
     if (node) return node;
     // A lone `~` or nothing at all is more likely text here, as a delimiter or a placeholder.
     return { is: "scalar", at, isArgument: true, ...(/^~?$/.test(text) ? { value: text } : plainScalar(text)) };

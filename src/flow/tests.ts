@@ -7,16 +7,16 @@ import type { FlowDocument } from "./document.ts";
 import { TEST_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
 import { child, itemsOf, type Mapping } from "./node.ts";
-import { Misfit, placeOf } from "./problems.ts";
+import { InvalidValue, placeOf } from "./problems.ts";
 import { suggestion } from "./scalars.ts";
 
-/** One entry of a flow's `tests`, with the ids spelt out. */
+/** One entry of a flow's `tests`, with all step ids resolved. */
 export interface FlowTest {
   name: string;
   place?: Place;
   /** By source id: its records, or the absolute path of a file. A source that is not named reads what it always does. */
   input: Map<string, Value[] | string>;
-  /** By step id: what its calls return, in turn. */
+  /** By step id: what its calls return, in order. */
   mocks: Map<string, Value[]>;
   /** By sink id, the records that it must get; or a part of the message that the run must fail with. */
   expect: { records: Map<string, Value[]> } | { error: string };
@@ -32,7 +32,7 @@ export function readTests(document: FlowDocument, tested: TestedSteps, loader: L
   return itemsOf(child(document.root, "tests")).flatMap((node, index) => {
     const test = loader.check(opt.object(TEST_KEYS), node, `tests[${index}]`, document);
     if (!test || node.is !== "mapping") return [];
-    return loader.findings.guard((): FlowTest => {
+    return loader.diagnostics.guard((): FlowTest => {
       const input = byStep(test.input ?? new Map(), node, "input", "source", tested);
       const mocks = test.mocks ?? new Map();
       checkIds(mocks, node, "mocks", undefined, tested.steps);
@@ -63,7 +63,7 @@ function byStep(given: Value, test: Mapping, key: string, kind: "source" | "sink
   }
   if (main[kind].length === 1) return new Map([[main[kind][0], given]]);
   const example = steps.filter((step) => step.kind === kind).map(({ id }) => `${id}: […]`).join(", ");
-  throw new Misfit(
+  throw new InvalidValue(
     `the flow has several ${kind}s, so "${key}" must name them, as in {${example}}`,
     child(test, key)?.at,
   );
@@ -81,7 +81,7 @@ function checkIds(
   if (unknown === undefined) return;
   const node = child(test, key);
   const noun = kind ?? "step";
-  throw new Misfit(
+  throw new InvalidValue(
     `there is no ${noun} "${unknown}".${suggestion(unknown, ids, `${noun}s`)}${
       kind ? " Records stand in a list." : ""
     }`,
@@ -91,5 +91,8 @@ function checkIds(
 
 function records(given: Value, test: Mapping, key: string): Value[] {
   if (Array.isArray(given)) return given;
-  throw new Misfit(`"${key}" takes a list of records, as in [{a: 1}], or [] for none`, test.entries.get(key)?.node.at);
+  throw new InvalidValue(
+    `"${key}" takes a list of records, as in [{a: 1}], or [] for none`,
+    test.entries.get(key)?.node.at,
+  );
 }

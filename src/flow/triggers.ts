@@ -8,7 +8,7 @@ import { didYouMean } from "../util/suggest.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Links, Vertex } from "./graph.ts";
 import { child, type Mapping } from "./node.ts";
-import { type Fault, type Findings, Misfit } from "./problems.ts";
+import { type Diagnostics, type Fault, InvalidValue } from "./problems.ts";
 import type { Reading } from "./reading.ts";
 
 // A trigger is read as a source step whose options include the keys below, so templates, `--set` and edges work alike.
@@ -41,7 +41,7 @@ export const TRIGGER_KEYS = {
   max_backlog: opt.integer("It refuses events while so many wait for the flow.", { min: 1 }).optional(),
 };
 
-/** Keeps the defaults for a type of step from a trigger of the same name. */
+/** Prefixes a trigger's type, so that the defaults for a step type of the same name don't apply to it. */
 const PREFIX = "trigger ";
 
 export async function loadTrigger(type: string | undefined, written: Mapping, registry: Registry): Promise<StepType[]> {
@@ -49,7 +49,7 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
   const known = registry.triggerNames();
   if (!known.includes(type)) {
     const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}.`;
-    throw new Misfit(message, child(written, "type")?.at);
+    throw new InvalidValue(message, child(written, "type")?.at);
   }
   const { options, check, summary, example, type: ownName } = await registry.loadTrigger(type);
   return [{
@@ -63,12 +63,12 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
   }];
 }
 
-/** Of what `loadTrigger` gave, or a step read with that. */
+/** Whether this is a type that `loadTrigger` gave, or a step of such a type. */
 export function isTrigger({ type }: { type: string }): boolean {
   return type.startsWith(PREFIX);
 }
 
-/** Parts a trigger's own keys from the options of its type. Any other step stays as it is. */
+/** Separates a trigger's own keys from the options of its type. Any other step is returned unchanged. */
 export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boolean): PlanStep {
   if (asTrigger === "always" || (asTrigger && !isRun)) return { ...step, trigger: { isEnabled: true } };
   if (!isTrigger(step)) return step;
@@ -77,7 +77,7 @@ export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boole
   return { ...step, type: step.type.slice(PREFIX.length), options, trigger };
 }
 
-/** Faults for the keys that a trigger takes as every step does, but that would do nothing on it. */
+/** Reports the common step keys that would have no effect on a trigger. */
 export function idleKeyFaults({ outline, stepType, common, options, written, writtenCommon }: Reading): Fault[] {
   const faults: Fault[] = [];
   const refuse = (key: string, why: string) =>
@@ -110,16 +110,16 @@ export function withTriggerLinks(steps: Vertex[], named: Link[], hasEdges: boole
     kind === "sink" && links.some(({ to, role }) => to === id && role === "error");
   const first = steps.find(({ step }) => step.kind !== "source" && !isErrorSink(step))?.step.id;
   if (hasEdges || triggers.size < 2 || first === undefined) return links;
-  const loose = [...triggers].filter((id) => !links.some(({ from, role }) => from === id && role === "main"));
-  return [...links, ...loose.map((from): Link => ({ from, to: first, role: "main" }))];
+  const dangling = [...triggers].filter((id) => !links.some(({ from, role }) => from === id && role === "main"));
+  return [...links, ...dangling.map((from): Link => ({ from, to: first, role: "main" }))];
 }
 
-/** A server would acknowledge the events of such a trigger, and then drop them. */
+/** Refuses a trigger that leads nowhere: a server would acknowledge its events and then drop them. */
 export function refuseDeadEnd(
   { step: { id }, at }: Vertex,
   vertices: ReadonlyMap<string, Vertex>,
   links: Links,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): void {
   const reached = [...links.reach([id], ({ role }) => role !== "error")];
   if (reached.some((each) => each === STDOUT || vertices.get(each)?.step.kind === "sink")) return;
@@ -127,11 +127,11 @@ export function refuseDeadEnd(
   const fix = last === id
     ? 'Give it a "to"'
     : `They end at "${last}". Give that step an edge, or name it in the "inputs" of a sink, if only of a "noop"`;
-  findings.error(at, `the records of this trigger reach no sink, and would be lost. ${fix}`, id);
+  diagnostics.error(at, `the records of this trigger reach no sink, and would be lost. ${fix}`, id);
 }
 
 /** Under `run` the standard input takes the place of the triggers, and their guards move to its edges. */
-export function standInForTriggers(vertices: Map<string, Vertex>, links: readonly Link[]): Link[] {
+export function replaceTriggers(vertices: Map<string, Vertex>, links: readonly Link[]): Link[] {
   const triggers = new Map([...vertices].filter(([, { step }]) => step.trigger));
   for (const id of triggers.keys()) vertices.delete(id);
   const fed = Map.groupBy(links.filter(({ from, role }) => triggers.has(from) && role === "main"), ({ to }) => to);

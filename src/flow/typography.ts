@@ -1,8 +1,8 @@
-// What a flow picks up when it is pasted from a web page, a chat or a word processor. YAML takes these characters as
-// any other text, so they would change a name or a value unseen.
+// Detects characters that get into a flow when it is pasted from a web page, a chat or a word processor. YAML treats
+// them as ordinary text, so they would silently change a name or a value.
 
 const FALSE_SPACE = String.raw`[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]`;
-/** Where YAML would have given a real space a meaning. Between words it is part of the text. */
+/** Matches an unusual space where YAML would give a plain one a meaning. Between words it is just part of the text. */
 const MISPLACED_SPACE = new RegExp(
   String.raw`(?<=^ *(?:- *)?|:)${FALSE_SPACE}|${FALSE_SPACE}(?=$|:|#)`,
   "m",

@@ -2,13 +2,13 @@ import { chainLinks } from "./chain.ts";
 import { distinctLinks } from "./edges.ts";
 import { type Link, Links, type Vertex } from "./graph.ts";
 import { closeLoops } from "./order.ts";
-import type { Findings } from "./problems.ts";
+import type { Diagnostics } from "./problems.ts";
 
 /** Where records enter and leave a list of steps that has no source or sink of its own. */
 export interface OpenEnds {
   head: string;
   tail: string;
-  /** Loose ends lead to `tail` even if there are sinks. */
+  /** Steps without a successor lead to `tail` even if there are sinks. */
   isTailWanted: boolean;
 }
 
@@ -16,21 +16,21 @@ export interface OpenEnds {
 export interface Wiring {
   vertices: Map<string, Vertex>;
   links: Links;
-  /** The sources that the flow is about: side inputs don't count. */
+  /** The sources of the flow's records, without those of side inputs. */
   mainSources: Vertex[];
-  /** The sinks of its results: those for failures, rejects and notices don't count. */
+  /** The sinks of its results, without those for failures, rejects and notices. */
   mainSinks: Vertex[];
-  /** What a trigger feeds that no `to` and no edge leads from. */
+  /** The steps that a trigger feeds if it has no `to` and no edge. */
   firstSteps: string[];
 }
 
 /** Completes the edges that the flow lists and those that its steps name. */
-export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenEnds, findings: Findings): Wiring {
+export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenEnds, diagnostics: Diagnostics): Wiring {
   const vertices = new Map(steps.map((vertex) => [vertex.step.id, vertex]));
-  const chain = listed.length > 0 ? [] : chainLinks(steps, new Links(named), ends.head, findings);
+  const chain = listed.length > 0 ? [] : chainLinks(steps, new Links(named), ends.head, diagnostics);
   const links = new Links(
     distinctLinks([...listed, ...chain, ...named]).filter((link) => {
-      return isPassable(link, vertices, ends, findings);
+      return isPassable(link, vertices, ends, diagnostics);
     }),
   );
   const sources = steps.filter(({ step }) => step.kind === "source");
@@ -40,7 +40,7 @@ export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenE
     for (const { step } of roots(steps, links)) links.add({ from: ends.head, to: step.id, role: "main" });
   }
   const firstSteps = firstStepsOf(steps, links, mainSources);
-  for (const source of mainSources.filter((vertex) => vertex.step.trigger && links.isLoose(vertex))) {
+  for (const source of mainSources.filter((vertex) => vertex.step.trigger && links.isDangling(vertex))) {
     for (const to of listed.length > 0 ? firstSteps : []) links.add({ from: source.step.id, to, role: "main" });
   }
   closeLoops(vertices, links, ends.head);
@@ -58,21 +58,30 @@ export function wire(steps: Vertex[], listed: Link[], named: Link[], ends: OpenE
   const takesLooseEnds = ends.isTailWanted || mainSinks.length === 0;
   for (const vertex of steps) {
     const { id, kind } = vertex.step;
-    if (!reached.has(id)) noteUnreached(vertex, links, findings);
-    else if (kind === "sink" || !links.isLoose(vertex)) continue;
+    if (!reached.has(id)) noteUnreached(vertex, links, diagnostics);
+    else if (kind === "sink" || !links.isDangling(vertex)) continue;
     else if (takesLooseEnds && withoutErrors.has(id)) links.add({ from: id, to: ends.tail, role: "main" });
-    else findings.warn(vertex.at, 'its results go nowhere. Give it an edge, or name it in the "inputs" of a sink', id);
+    else {diagnostics.warn(
+        vertex.at,
+        'its results go nowhere. Give it an edge, or name it in the "inputs" of a sink',
+        id,
+      );}
   }
   return { vertices, links, mainSources, mainSinks, firstSteps };
 }
 
-function isPassable({ from, to, role, at }: Link, vertices: Map<string, Vertex>, ends: OpenEnds, findings: Findings) {
+function isPassable(
+  { from, to, role, at }: Link,
+  vertices: Map<string, Vertex>,
+  ends: OpenEnds,
+  diagnostics: Diagnostics,
+) {
   if (vertices.has(to) ? vertices.get(to)!.step.kind === "source" : to === ends.head) {
-    findings.error(at, `"${to}" is a source, so "${from}" can't feed it`);
+    diagnostics.error(at, `"${to}" is a source, so "${from}" can't feed it`);
   } else if (from === ends.tail && !vertices.has(from)) {
-    findings.error(at, `"${from}" is the end of the flow, so it can't feed "${to}"`);
+    diagnostics.error(at, `"${from}" is the end of the flow, so it can't feed "${to}"`);
   } else if (role === "main" && vertices.get(from)?.routesOnly) {
-    findings.warn(
+    diagnostics.warn(
       at,
       `it sends records only to the steps that its options name, so none reach "${to}" from here`,
       from,
@@ -92,21 +101,21 @@ function firstStepsOf(steps: Vertex[], links: Links, sources: Vertex[]): string[
   return [steps.find(({ step: { id } }) => entries.has(id) && !behind.has(id))?.step.id ?? fed[0]];
 }
 
-/** The steps that nothing feeds. One that stands all alone is more likely forgotten, unless all do. */
+/** The steps that nothing feeds. One without any edge is left out as a likely mistake, unless no step has an edge. */
 function roots(steps: Vertex[], links: Links): Vertex[] {
   const unfed = steps.filter(({ step }) =>
     step.kind !== "source" && links.to(step.id).every(({ role }) => role === "side")
   );
   const connected = unfed.filter(({ step }) => links.from(step.id).length + links.to(step.id).length > 0);
   if (connected.length > 0) return connected;
-  // A loop that the flow draws an edge back to is fed only by its own body.
+  // A loop with an explicit back edge is still a root if only its own body feeds it.
   const loop = steps.find((vertex) => links.to(vertex.step.id).some(({ from }) => links.bodyOf(vertex).has(from)));
   return loop ? [loop] : unfed.slice(0, 1);
 }
 
-function noteUnreached({ step: { id }, at }: Vertex, links: Links, findings: Findings): void {
+function noteUnreached({ step: { id }, at }: Vertex, links: Links, diagnostics: Diagnostics): void {
   const reader = links.from(id).find(({ role }) => role === "side");
   const fix = 'Add an edge to it, give it "inputs", or name it as a target';
-  if (reader) findings.error(at, `"${reader.to}" reads this step, but no record can reach it. ${fix}`, id);
-  else findings.warn(at, `no record can reach this step, so it is left out. ${fix}`, id);
+  if (reader) diagnostics.error(at, `"${reader.to}" reads this step, but no record can reach it. ${fix}`, id);
+  else diagnostics.warn(at, `no record can reach this step, so it is left out. ${fix}`, id);
 }

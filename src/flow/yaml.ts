@@ -5,17 +5,17 @@ import { MAX_DEPTH, MAX_FLOW_BYTES } from "../util/limits.ts";
 import { spelledNumber } from "../data/number.ts";
 import { MAX_STEPS, TOO_MANY_STEPS } from "./keys.ts";
 import { type Entry, itemsOf, mappingOf, type Node, type Scalar, spellingOf } from "./node.ts";
-import { type Findings, Misfit, placeOf, type SourceText, type Spot } from "./problems.ts";
+import { type Diagnostics, InvalidValue, placeOf, type SourceLocation, type SourceText } from "./problems.ts";
 import { pastingFault } from "./typography.ts";
 
 /** Aliases may add this many values to a file, so that a few lines can't unfold into billions. */
 const MAX_ALIASED_VALUES = 100_000;
 
 /** Reads the file at an absolute path. `wantedAt` is where another file names it. */
-export function readSource(path: string, wantedAt?: Spot): SourceText {
+export function readSource(path: string, wantedAt?: SourceLocation): SourceText {
   const file = displayPath(path);
-  const refusal = (reason: string) => new Misfit(`can't read ${file}: ${reason}`, wantedAt);
-  // Its size is not asked for, as it may be a pipe.
+  const refusal = (reason: string) => new InvalidValue(`can't read ${file}: ${reason}`, wantedAt);
+  // The file may be a pipe, so it is read up to the limit without asking for its size.
   const bytes = new Uint8Array(MAX_FLOW_BYTES + 1);
   let length = 0;
   try {
@@ -38,25 +38,25 @@ export function readSource(path: string, wantedAt?: Spot): SourceText {
 const NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8, not as UTF-16 or a code page";
 const TOO_LARGE = `a flow file may take ${MAX_FLOW_BYTES / 2 ** 20} MiB. Keep data in a file of its own`;
 
-/** To YAML it opens a second document, but people mean it to close the first. */
+/** A final `---` starts a second document in YAML, but people mean it to close the first. */
 const CLOSING_RULE = /\n---\s*$/;
 
 /** Gives `undefined` after noting why the text is not YAML. */
-export function parseYaml({ file, text }: SourceText, findings: Findings): Node | undefined {
-  if (text.length > MAX_FLOW_BYTES) return void findings.error(undefined, TOO_LARGE);
+export function parseYaml({ file, text }: SourceText, diagnostics: Diagnostics): Node | undefined {
+  if (text.length > MAX_FLOW_BYTES) return void diagnostics.error(undefined, TOO_LARGE);
   const source = { file, text: text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n").replace(CLOSING_RULE, "\n") };
-  return findings.guard(() => {
+  return diagnostics.guard(() => {
     for (let length = FIRST_PART; length < source.text.length; length *= 4) parseStart(source, length);
-    return new Converter(source, findings).convert(parseStart(source, source.text.length), 0, 0);
+    return new Converter(source, diagnostics).convert(parseStart(source, source.text.length), 0, 0);
   });
 }
 
 /**
- * The parser takes a kilobyte for each value, and reads on past any mistake. So ever longer starts of a large file
- * are tried first, and refusing it costs little more than reading as far as the cause.
+ * The parser uses a kilobyte for each value, and does not stop at an error. So growing prefixes of a large file are
+ * parsed first, and an invalid file costs little more than reading up to its first error.
  */
 const FIRST_PART = 65_536;
-/** A mistake this near the end of a part may be owed to the cut, as a key has up to 1,024 characters. */
+/** An error this close to the end of a prefix may be caused by the cut, as a key has up to 1,024 characters. */
 const CUT_MARGIN = 2048;
 
 function parseStart(source: SourceText, length: number): ParsedNode | null {
@@ -65,12 +65,12 @@ function parseStart(source: SourceText, length: number): ParsedNode | null {
   const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")]
     .filter(({ pos }) => isWhole || pos[0] < length - CUT_MARGIN);
   if (errors.length > 0) {
-    // What follows the first mistake is read out of step, so further errors would mislead.
+    // Only the first error is reported, since the later ones usually follow from it.
     const { message, offset } = explain(errors.reduce((a, b) => b.pos[0] < a.pos[0] ? b : a), text);
-    throw new Misfit(message, { source, offset });
+    throw new InvalidValue(message, { source, offset });
   }
   const steps = isWhole ? undefined : document.get("steps");
-  if (isSeq(steps) && steps.items.length > MAX_STEPS) throw new Misfit(TOO_MANY_STEPS, { source, offset: 0 });
+  if (isSeq(steps) && steps.items.length > MAX_STEPS) throw new InvalidValue(TOO_MANY_STEPS, { source, offset: 0 });
   return document.contents;
 }
 
@@ -109,12 +109,12 @@ class Converter {
   #written = 0;
   #aliased = 0;
 
-  constructor(readonly source: SourceText, readonly findings: Findings) {}
+  constructor(readonly source: SourceText, readonly diagnostics: Diagnostics) {}
 
   convert(parsed: ParsedNode | null, fallbackOffset: number, depth: number, isInFlow = false): Node {
     const at = { source: this.source, offset: parsed?.range?.[0] ?? fallbackOffset };
     if (parsed === null) return { is: "scalar", at, value: null, spelling: "" };
-    if (depth > MAX_DEPTH) throw new Misfit(TOO_DEEP, at);
+    if (depth > MAX_DEPTH) throw new InvalidValue(TOO_DEEP, at);
     if (isAlias(parsed)) return this.#alias(parsed.source, at);
     const before = this.#written++ + this.#aliased;
     const node: Node = isMap(parsed)
@@ -126,19 +126,22 @@ class Converter {
     return node;
   }
 
-  #alias(name: string, at: Spot): Node {
+  #alias(name: string, at: SourceLocation): Node {
     const anchor = this.#anchors.get(name);
     if (!anchor) {
-      throw new Misfit(`YAML reads *${name} as an alias, and no &${name} is complete before it. Text needs quotes`, at);
+      throw new InvalidValue(
+        `YAML reads *${name} as an alias, and no &${name} is complete before it. Text needs quotes`,
+        at,
+      );
     }
     this.#aliased += anchor.size;
     if (this.#aliased > MAX_ALIASED_VALUES) {
-      throw new Misfit(`aliases repeat more than the limit of ${MAX_ALIASED_VALUES} values`, at);
+      throw new InvalidValue(`aliases repeat more than the limit of ${MAX_ALIASED_VALUES} values`, at);
     }
     return anchor.node;
   }
 
-  #scalar(parsed: YamlScalar.Parsed, at: Spot, isInFlow: boolean): Scalar {
+  #scalar(parsed: YamlScalar.Parsed, at: SourceLocation, isInFlow: boolean): Scalar {
     if (parsed.type === "PLAIN") this.#checkUnquoted(parsed.range[0], parsed.range[1]);
     if (typeof parsed.value !== "string") return { is: "scalar", at, ...plainScalar(parsed.source) };
     const isCutAtComma = isInFlow && parsed.type === "PLAIN" && this.source.text[parsed.range[1]] === ",";
@@ -147,32 +150,32 @@ class Converter {
 
   #checkUnquoted(start: number, end: number): void {
     const { source } = this, pasted = pastingFault(source.text.slice(start, end));
-    if (pasted) throw new Misfit(pasted.message, { source, offset: start + pasted.index });
-    // As in `Order #5` or `#fff`. People who mean a comment put a space after the sign.
+    if (pasted) throw new InvalidValue(pasted.message, { source, offset: start + pasted.index });
+    // Catches a `#` that was meant as text, as in `Order #5` or `#fff`. Real comments have a space after the sign.
     const gap = /^ ?(?=#\w)/.exec(source.text.slice(end, end + 3));
     if (gap) {
       const message = 'YAML reads all from "#" on as a comment. Put the value in quotes, or a space after the "#"';
-      this.findings.warn({ source, offset: end + gap[0].length }, message);
+      this.diagnostics.warn({ source, offset: end + gap[0].length }, message);
     }
   }
 
-  #mapping(parsed: YAMLMap.Parsed, at: NonNullable<Spot>, depth: number): Node {
+  #mapping(parsed: YAMLMap.Parsed, at: NonNullable<SourceLocation>, depth: number): Node {
     const entries = new Map<string, Entry>();
     const inherited = new Map<string, Entry>();
     for (const pair of parsed.items) {
       const key = this.convert(pair.key, at.offset, depth + 1);
-      if (this.source.text.startsWith("{{", at.offset) && key.is === "mapping") throw new Misfit(MUSTACHE, at);
-      if (key.is !== "scalar") throw new Misfit("a key must be plain text; put it in quotes", key.at);
+      if (this.source.text.startsWith("{{", at.offset) && key.is === "mapping") throw new InvalidValue(MUSTACHE, at);
+      if (key.is !== "scalar") throw new InvalidValue("a key must be plain text; put it in quotes", key.at);
       const name = spellingOf(key);
       const node = this.convert(pair.value, key.at!.offset, depth + 1, parsed.flow);
       if (name === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
         for (const base of itemsOf(node)) {
-          if (base.is !== "mapping") throw new Misfit('"<<" takes a mapping, or a list of them', base.at);
+          if (base.is !== "mapping") throw new InvalidValue('"<<" takes a mapping, or a list of them', base.at);
           for (const [name, entry] of base.entries) if (!inherited.has(name)) inherited.set(name, entry);
         }
       } else if (entries.has(name)) {
         const line = placeOf(entries.get(name)!.keyAt)?.line ?? 1;
-        this.findings.error(
+        this.diagnostics.error(
           key.at,
           `the key "${name}" is already on line ${line}; keep one, or start a new item with "-"`,
         );
@@ -182,7 +185,10 @@ class Converter {
   }
 }
 
-/** What unquoted text stands for. As in a CSV file, `007` and `+49301234` are text, since a number would lose a part. */
+/**
+ * The value of unquoted text. As in a CSV file, `007` and `+49301234` stay text, since as numbers they would lose
+ * characters.
+ */
 export function plainScalar(spelling: string): Pick<Scalar, "value" | "spelling"> {
   if (/^(|~|null|Null|NULL)$/.test(spelling)) return { value: null, spelling };
   if (/^(true|false)$/i.test(spelling)) return { value: spelling.toLowerCase() === "true", spelling };

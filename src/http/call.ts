@@ -9,7 +9,7 @@ export interface Call {
   /** By lower-case name. Any of them may be a credential. */
   headers: Record<string, string>;
   body?: Value;
-  /** These two are no part of what is asked for, so calls that differ only in them share a cached reply. */
+  /** These two don't identify the request, so calls that differ only in them share a cached reply. */
   traceparent?: string;
   idempotencyKey?: string;
   /** The URL of the first request as the flow spells it, since only that spelling of a secret can be masked. */
@@ -23,7 +23,9 @@ export function webUrl(text: string, base?: URL): URL | undefined {
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
 
-/** A header goes along to the next page and through a redirect, and the user in a URL does not. It changes the call. */
+/**
+ * Moves the URL's credentials into a header, in place. Unlike the URL, a header is kept for redirects and later pages.
+ */
 export function withUserInHeader(call: Call): Call {
   const { url, headers } = call;
   if (url.username || url.password) {
@@ -33,7 +35,7 @@ export function withUserInHeader(call: Call): Call {
   return call;
 }
 
-/** Any header may be a credential, so another origin gets only the one that says what the body is. */
+/** The call for another URL. Any header may be a credential, so another origin gets only the `Content-Type`. */
 export function addressedTo(call: Call, url: URL): Call {
   if (url.origin === call.url.origin) return { ...call, url };
   const type = call.headers["content-type"];

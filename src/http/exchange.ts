@@ -12,26 +12,26 @@ const SHOWN = 300, READ_TO_SHOW = 16_384;
 const SMALL_BODY = 65_536;
 
 /** What the exchanges of one step share. */
-export interface Link {
+export interface ExchangeContext {
   context: StepContext;
   client?: Deno.HttpClient;
   watchdog: Watchdog;
-  /** Those that are not yet closed. */
+  /** The exchanges that are not yet closed. */
   exchanges: Set<Exchange>;
-  /** Where records name their servers, one that is down says nothing about the others, and so is no outage. */
+  /** If records choose their servers, one server being down says nothing about the others, and so is no outage. */
   hasFixedHost: boolean;
   /** Statuses that are no failure, besides those of 2xx. */
   allowed: readonly number[];
   /** No status is a failure, though redirects are still followed. */
   takesAnyStatus?: boolean;
-  /** What the user calls the time limit, and what they can do about a certificate that is not trusted. */
+  /** For messages: the name of the time limit, and the advice for a certificate that is not trusted. */
   wording: { timeout: string; untrusted: string };
 }
 
 /** One try at a call: the request, its redirects and the reply's body, all under the step's `timeout`. */
 export class Exchange {
   response!: Response;
-  /** That of the last request, which differs from the call's after a redirect. */
+  /** The URL of the last request, which differs from the call's after a redirect. */
   url: URL;
   readonly #controller = new AbortController();
   readonly #expire = () => {
@@ -43,7 +43,7 @@ export class Exchange {
   #reader?: ReadableStreamDefaultReader<Uint8Array>;
   #hasEnded = false;
 
-  constructor(readonly call: Call, readonly link: Link) {
+  constructor(readonly call: Call, readonly link: ExchangeContext) {
     link.context.signal.throwIfAborted();
     link.exchanges.add(this);
     this.url = call.url;
@@ -55,7 +55,7 @@ export class Exchange {
     return describe(this.call, this.link.context.plan.env) + redirected;
   }
 
-  /** Gives the exchange a whole `timeout` from now. */
+  /** Restarts the `timeout`. */
   startTimer(): void {
     this.link.watchdog.watch(this.#expire);
   }
@@ -64,7 +64,7 @@ export class Exchange {
     this.link.watchdog.release(this.#expire);
   }
 
-  /** Resolves once the head of a good reply has come. */
+  /** Resolves once the headers of a successful reply have arrived. */
   async send(): Promise<void> {
     let { call } = this;
     for (let redirects = 0;; redirects++) {
@@ -73,7 +73,7 @@ export class Exchange {
       if (location === null || this.link.allowed.includes(response.status)) return await this.#accept(response);
       await response.body?.cancel();
       if (redirects === MAX_REDIRECTS) throw this.error(`was redirected more than ${MAX_REDIRECTS} times`);
-      // Browsers also turn a POST into a GET at 301 and 302, which would report a record as sent that never was.
+      // Only a 303 becomes a GET. Doing so for 301 and 302, as browsers do, would report an unsent record as sent.
       if (response.status === 303 && call.method !== "HEAD") call = { ...call, method: "GET", body: undefined };
       call = this.movedTo(call, location);
       this.url = call.url;
@@ -95,7 +95,8 @@ export class Exchange {
   async read(): Promise<Uint8Array | undefined> {
     if (this.#hasEnded) return undefined;
     try {
-      // A stream costs half as much as a whole small call. `fetch` drops the length of a body that it decompresses.
+      // A small body is read at once, since a stream adds half the cost of a call. `fetch` drops the length of a body
+      // that it decompresses.
       if (!this.#reader && Number(this.response.headers.get("content-length") ?? NaN) <= SMALL_BODY) {
         const bytes = await this.response.bytes();
         this.#hasEnded = true;
@@ -113,7 +114,7 @@ export class Exchange {
   /** Reads a short body to its end, which frees the connection for the next call, and the start of a long one. */
   async readStart(): Promise<Uint8Array[]> {
     const chunks: Uint8Array[] = [];
-    // The status has said what happened, whatever becomes of the body.
+    // The status decides the outcome, so an error in reading the body is ignored.
     for (let length = 0, chunk; length < READ_TO_SHOW && (chunk = await this.read().catch(() => undefined));) {
       chunks.push(chunk);
       length += chunk.length;
@@ -142,7 +143,7 @@ export class Exchange {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
     const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
     if (call.traceparent) headers.traceparent ??= call.traceparent;
-    // A receiver would answer the request for a later page with the first.
+    // Each page needs its own key, or a receiver would answer the request for a later page with the first.
     if (call.idempotencyKey) {
       headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");
     }
@@ -158,7 +159,8 @@ export class Exchange {
       });
     } catch (error) {
       signal.throwIfAborted();
-      // A connection that breaks later may be the doing of this one record, which must not hold a server for ever.
+      // Only a failure to connect affects all records. A connection that breaks later may be caused by this record,
+      // which must not block a server for ever.
       const hasNoConnection = messageOf((error as Error).cause).includes("client error (Connect)");
       const reason = this.#reasonOf(error);
       const hint = /UnknownIssuer/.test(reason) ? `; to trust a private authority, ${this.link.wording.untrusted}` : "";
@@ -187,7 +189,7 @@ export class Exchange {
     });
   }
 
-  /** Deno's own words begin with the whole URL. */
+  /** The reason for a failed request, without the URL with which Deno's message begins. */
   #reasonOf(error: unknown): string {
     const reason = messageOf((error as Error).cause ?? error).replace(/^.*\(https?:\S*\)(?: \(.*?\))?: /, "");
     return this.excerpt(reason.replace(/^client error \(\w+\): (tcp connect error: )?| \(os error \d+\)/g, ""));

@@ -97,7 +97,7 @@ class Listener {
   }
 
   #serve(routes: Route[]): void {
-    // Of two routes that match, the first answers: the one that is first to have a word where the other has a parameter.
+    // The first matching route answers, so a literal segment is sorted before a parameter.
     const rank = ({ path }: Route) => path.replace(/\/(:?)[^/]*/g, (_, colon) => colon ? "1" : "0");
     this.routes = routes.sort((a, b) => rank(a).localeCompare(rank(b)));
     const app = this.#app = new Hono({ strict: false });
@@ -106,7 +106,7 @@ class Listener {
       app.on([...methods], path, (context) => context.req.method === "HEAD" ? context.notFound() : handle(context));
     }
     app.notFound(({ req: { method, path } }) => {
-      // Senders take a 404 as final.
+      // Senders don't retry a 404, so a route that may be about to be bound answers that the server is busy.
       if (this.context.isInTransition()) return responseToError(new Refusal("stopping", IN_TRANSITION));
       const methods = new Set(routes.flatMap(({ methods }) => methods));
       const allow = [...methods].filter((each) => app.router.match(each, path)[0].length > 0).sort().join(", ");

@@ -16,7 +16,7 @@ export function listenOn(
   }
 }
 
-/** As it stands in a URL. */
+/** The host and port as they are written in a URL. */
 export function addressOf(hostname: string, port: number): string {
   return `${hostname.includes(":") ? `[${hostname}]` : hostname}:${port}`;
 }
@@ -26,7 +26,7 @@ export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }
 
-/** Replies that are due get some time, but a client that keeps its request open can't hold up the exit. */
+/** Gives pending replies some time, but does not let a client that keeps its request open hold up the exit. */
 export async function shutDown(server: Deno.HttpServer, milliseconds: number): Promise<void> {
   const { promise: timeIsUp, resolve } = Promise.withResolvers(), timer = setTimeout(resolve, milliseconds);
   await Promise.race([server.shutdown().catch(() => {}), timeIsUp]);

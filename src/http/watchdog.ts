@@ -1,8 +1,10 @@
 import type { Clock } from "../util/clock.ts";
 
-/** Calls back whatever has been watched for too long. All share one timer, since one each costs a tenth of a call. */
+/**
+ * Calls back when a timeout expires. All timeouts share one timer, since a timer for each would cost a tenth of a call.
+ */
 export class Watchdog {
-  /** All get the same time, so these are in the order of their deadlines. */
+  /** All timeouts are equally long, so insertion order is deadline order. */
   readonly #deadlines = new Map<() => void, number>();
   #cancelTimer?: () => void;
 

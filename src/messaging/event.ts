@@ -17,17 +17,17 @@ const FORM = 1;
 const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
 const LF = 0x0a;
 
-/** A chain of events that has come this far is taken to be feeding on itself. */
+/** A chain of events this long is taken to be an endless loop. */
 const MAX_HOPS = 32;
 
 /**
- * The `traceparent` of an event that tells of the server itself, such as a log entry, and so of all that it leads to.
- * What happens to these events is not told again, or a `log` trigger would feed on its own entries.
+ * The `traceparent` of an event that reports on the server itself, such as a log entry, and of all that it causes.
+ * These events produce no telemetry, or a `log` trigger would fire on its own entries for ever.
  */
-export const ECHO_TRACE = "00-ec400000000000000000000000000000-ec40000000000000-00";
+export const TELEMETRY_TRACE = "00-ec400000000000000000000000000000-ec40000000000000-00";
 
-export function isEcho(cause: Cause): boolean {
-  return !!cause.hops && cause.trace === ECHO_TRACE;
+export function isTelemetry(cause: Cause): boolean {
+  return !!cause.hops && cause.trace === TELEMETRY_TRACE;
 }
 
 /** What an event inherits from the one that led to it. */
@@ -43,7 +43,7 @@ export interface EventHead extends Cause {
   metadata?: Fields | string;
 }
 
-/** That of the record's event. A record that a step made belongs to the events at hand. */
+/** The cause of the record's event. A record that a step made belongs to the events that are being processed. */
 export function causeOf(provenance: Provenance, host: Host): Cause {
   return provenance.hops === undefined ? host.cause : provenance;
 }
@@ -121,7 +121,7 @@ export class StoredEvent {
   readonly #recordsAt: number;
   #trace?: string | null;
 
-  /** `position` tells it from the other events of its trigger. */
+  /** `position` identifies it among the events of its trigger. */
   constructor(readonly bytes: Uint8Array, readonly position: number | string) {
     if (bytes[0] !== FORM) {
       throw new StoreVersionError("a newer release of Sohara stored this event; upgrade to read it");
@@ -154,7 +154,7 @@ export class StoredEvent {
     return this.#metadataAt > this.#traceAt ? decodeText(this.bytes, this.#traceAt, this.#metadataAt) : undefined;
   }
 
-  /** Gives its records, and the events that they lead to, another parent than the one that it was stored with. */
+  /** Replaces the stored trace parent, for its records and the events that they cause. */
   set trace(traceparent: string | undefined) {
     this.#trace = traceparent ?? null;
   }

@@ -13,14 +13,14 @@ import type { Value } from "../data/value.ts";
 // An entry that has expired reads as absent at once, and fires `deleted` when it is next written or swept.
 // Steps go through `StateView`.
 
-/** Then the time, the scope and the key. The entries are empty. Only shared state expires. */
+/** The index of expiry times. Its keys go on with the time, the scope and the key, and its entries are empty. */
 const EXPIRIES: Key = ["state-expiry"];
 const VALUE_AT = 8;
 
 /** The changes to every scope, in the order of their commits. A group's `interest` is its scope, if it has one. */
 export const CHANGES: Topic = new Topic(["state-changes"], "state");
 
-/** Where entries are kept, and how their changes are told. Shared state is one space, and the items of streams another. */
+/** A key space, with the topic for its changes. Shared state is one, and the items of streams are another. */
 export interface Space {
   root: Key;
   changes: Topic;
@@ -45,7 +45,10 @@ export interface StateAddress {
 export interface StateWrite extends StateAddress {
   /** The new value or, as `undefined`, none. A function makes that from the old one; it may run more than once. */
   to: Value | undefined | ((old: Value | undefined) => Value | undefined);
-  /** Milliseconds to live. Without it a new value lives for good, and one made from the old keeps its time. */
+  /**
+   * Milliseconds to live. Without it a plain value never expires, and one computed from the old value keeps that one's
+   * expiry.
+   */
   ttl?: number;
   cause?: Cause;
 }
@@ -86,7 +89,7 @@ export async function listState(
   };
 }
 
-/** Puts the writes in a commit, in order, together with the events of those that change something, and gives those. */
+/** Adds the writes to a commit, in order, with an event for each that changes something. It gives those changes. */
 export async function applyWrites(
   transaction: Transaction,
   store: Store,
@@ -139,7 +142,7 @@ export async function writeChanges(
   return changes;
 }
 
-/** Writes that remove the next entries whose time has come. */
+/** The writes that remove the next expired entries. */
 export async function expiredWrites(store: Store, now: number): Promise<StateWrite[]> {
   const [first] = await store.list(EXPIRIES, { limit: 1 }), isDue = (key: Key) => key[EXPIRIES.length] as number <= now;
   if (!first || !isDue(first.key)) return [];

@@ -19,13 +19,13 @@ interface Uncommitted {
   after?: Map<string, Value | undefined>;
 }
 
-/** The steps of one running flow share a host. */
+/** Keyed by host, because the steps of one running flow share one. */
 const uncommittedOf = new WeakMap<Host, Map<string, Uncommitted>>();
 const writeCounts = new WeakMap<Host, number>();
 
 /**
- * Shared state as a step sees it: what is stored, under the writes of its own flow that are still to be committed.
- * Each write is applied again to the stored value as it commits, so it counts exactly once whoever else writes the key.
+ * Shared state as a step sees it: the stored values, overlaid with its flow's uncommitted writes. Each write is applied
+ * again to the stored value when it commits, so it counts exactly once even if others write the same key.
  */
 export class StateView {
   readonly #uncommitted: Map<string, Uncommitted>;
@@ -42,7 +42,7 @@ export class StateView {
   /** `undefined` for a key with no value. A `record` that itself wrote the key gets the value that it left. */
   async get(addresses: readonly (StateAddress & { record?: string })[]): Promise<(Value | undefined)[]> {
     const { host, store } = this.context, names = addresses.map(nameOf);
-    // Taken before the read, which a commit may overtake.
+    // Taken before the read, since a commit may remove these entries while the read is in progress.
     const own = names.map((name) => this.#uncommitted.get(name));
     const wanted = new Map(names.flatMap((name, index) => own[index] ? [] : [[name, addresses[index]]]));
     const entries = wanted.size > 0 ? await readState(await store.open(), [...wanted.values()], host.clock.now()) : [];
@@ -95,7 +95,7 @@ export class StateView {
     }
   }
 
-  /** Fires `state` triggers for changes to something else than shared state, such as the rows of a table. */
+  /** Fires `state` triggers for changes outside shared state, such as to the rows of a table. */
   async announce(changes: readonly StateChange[]): Promise<void> {
     const { host, store } = this.context, opened = await store.open();
     store.withCommit({ write: (transaction) => writeChanges(transaction, opened, changes, host.clock.now()) });

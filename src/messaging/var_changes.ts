@@ -19,7 +19,10 @@ interface VarChange {
   new: Value;
 }
 
-/** Also of the vars whose defaults use the one that was set. `deleted` is the var that went back to its first value. */
+/**
+ * The changes between two plans, including vars whose defaults use the one that was set. `deleted` names a var that was
+ * reset.
+ */
 export function varChanges(before: Plan, after: Plan, mask: (text: string) => string, deleted?: string): VarChange[] {
   return [...after.vars].flatMap(([key, value]) => {
     const old = before.vars.get(key) ?? null, event = key === deleted ? "deleted" : "updated";

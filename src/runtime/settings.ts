@@ -35,11 +35,11 @@ export function folderOf(path: string): string {
 
 /** Reads the folder's `sohara.yaml`, if it has one. `adapter` is a name or a `nats://` URL, and wins over the file's. */
 export function readSettings(folder: string, registry: Registry, adapter?: string): Settings {
-  const loader = new Loader(registry, new Environment()), { findings } = loader;
+  const loader = new Loader(registry, new Environment()), { diagnostics } = loader;
   const path = settingsPath(folder), scope = { folder, vars: new Map() };
   const read = path ? loader.read(path) : undefined;
   if (read && read.is !== "mapping" && !isNull(read)) {
-    findings.error(read.at, `the settings are a mapping with keys such as "workers", not ${describe(read)}`);
+    diagnostics.error(read.at, `the settings are a mapping with keys such as "workers", not ${describe(read)}`);
   }
   const root = read?.is === "mapping" ? read : mappingOf([], undefined);
   const { workers, base_url } = loader.checking(scope, (checker) => checker.fields(KEYS, root));
@@ -59,9 +59,9 @@ export function readSettings(folder: string, registry: Registry, adapter?: strin
       didYouMean(name, adapterNames)
     }`;
     if (adapter !== undefined) throw new UsageError(message);
-    findings.error(child(chosen!, "name")?.at, message);
+    diagnostics.error(child(chosen!, "name")?.at, message);
   }
-  if (findings.errors.length > 0) throw new FlowError(toProblems(findings.errors, loader.env.masker()));
+  if (diagnostics.errors.length > 0) throw new FlowError(toProblems(diagnostics.errors, loader.env.masker()));
   return { workers, adapter: { name, config }, baseUrl: base_url?.replace(/\/+$/, "") };
 }
 

@@ -2,8 +2,8 @@ import type * as Api from "../api/mod.ts";
 import type { ApproveOptions } from "../components/waiting/approve.ts";
 import { type AuditEntry, readTrail } from "../components/waiting/audit.ts";
 import { findName, isBlankName } from "../components/waiting/names.ts";
-import { rule, ruleOnTimeout, type Ruling } from "../components/waiting/ruling.ts";
-import { type Approval, type Decision, decisionOf, termsOf, toStored } from "../components/waiting/terms.ts";
+import { applyDecision, applyTimeout, type DecisionResult } from "../components/waiting/decisions.ts";
+import { type Approval, type Decision, decisionOf, parkedDataOf, toStored } from "../components/waiting/parked_data.ts";
 import { Revisions } from "../components/waiting/versions.ts";
 import type { Stored } from "../contracts/envelope.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
@@ -32,9 +32,9 @@ export function listApprovals(
     categories: ["parked"],
     isAt: (type = "approve") => type === "approve",
     async itemOf(stored, requests) {
-      const found = termsOf(stored, "approve");
+      const found = parkedDataOf(stored, "approve");
       if (!found) return undefined;
-      const approval = await revisions.complete(stored.id, found), { type: _, ...terms } = approval;
+      const approval = await revisions.complete(stored.id, found), { type: _, ...data } = approval;
       const rulings = predictRulings(approval, stored.record, requests), last = rulings.at(-1);
       if (decider !== undefined && (isFinal(last) || !needs(last?.approval ?? approval, decider))) return undefined;
       const queued = rulings.map(({ by, at, status, reason, edits }) =>
@@ -42,8 +42,8 @@ export function listApprovals(
       );
       return {
         ...commonFields(stored, context),
-        ...terms,
-        title: context.mask(terms.title),
+        ...data,
+        title: context.mask(data.title),
         due: dueOf(stored),
         queued,
       };
@@ -68,9 +68,9 @@ export async function decide(
   const summary = await submit(context, {
     request: { action: "deliver", message: toStored(decision) },
     scan: () => scan(context, ["parked"], selection),
-    matches: (stored) => termsOf(stored, "approve") !== undefined,
+    matches: (stored) => parkedDataOf(stored, "approve") !== undefined,
     async whyRefused(stored, queued) {
-      const approval = await revisions.complete(stored.id, termsOf(stored, "approve")!);
+      const approval = await revisions.complete(stored.id, parkedDataOf(stored, "approve")!);
       const options = steps.find(({ id }) => id === stored.step)?.options as Partial<ApproveOptions> | undefined;
       return whyInvalid(decision, stored, approval, queued, options?.on_timeout);
     },
@@ -90,32 +90,35 @@ function whyInvalid(
 ): string | undefined {
   let last = predictRulings(approval, record, queued).at(-1);
   if (!isFinal(last) && wakeAt <= decision.at && onTimeout !== "remind") {
-    last = ruleOnTimeout(approval, record, onTimeout, wakeAt);
+    last = applyTimeout(approval, record, onTimeout, wakeAt);
   }
   if (last && isFinal(last)) {
     return `${
       decidedAlready({ ...last, at: new Date(last.at).toISOString() })
     }, which takes effect when the flow resumes`;
   }
-  const ruling = tryRule(last ?? { approval, record }, decision);
-  return ruling instanceof SoharaError ? ruling.message : undefined;
+  const result = tryRule(last ?? { approval, record }, decision);
+  return result instanceof SoharaError ? result.message : undefined;
 }
 
 /** The rulings that the step will make on the queued decisions. Those that it will refuse are left out. */
-function predictRulings(approval: Approval, record: Value, queued: QueuedRequest[]): Ruling[] {
-  const rulings: Ruling[] = [];
+function predictRulings(approval: Approval, record: Value, queued: QueuedRequest[]): DecisionResult[] {
+  const rulings: DecisionResult[] = [];
   for (const { request } of queued) {
     const last = rulings.at(-1);
     if (request.action !== "deliver" || isFinal(last)) continue;
-    const ruling = tryRule(last ?? { approval, record }, decisionOf(request.message));
-    if (!(ruling instanceof SoharaError)) rulings.push(ruling);
+    const result = tryRule(last ?? { approval, record }, decisionOf(request.message));
+    if (!(result instanceof SoharaError)) rulings.push(result);
   }
   return rulings;
 }
 
-function tryRule({ approval, record }: Pick<Ruling, "approval" | "record">, decision: Decision): Ruling | SoharaError {
+function tryRule(
+  { approval, record }: Pick<DecisionResult, "approval" | "record">,
+  decision: Decision,
+): DecisionResult | SoharaError {
   try {
-    return rule(approval, record, decision);
+    return applyDecision(approval, record, decision);
   } catch (error) {
     if (error instanceof SoharaError) return error;
     throw error;

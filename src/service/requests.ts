@@ -1,5 +1,5 @@
 import type { RequestSummary } from "../api/mod.ts";
-import type { Answer } from "../components/waiting/terms.ts";
+import type { Answer } from "../components/waiting/parked_data.ts";
 import type { Stored } from "../contracts/envelope.ts";
 import type { Awaitable } from "../contracts/step.ts";
 import { toPlain, type Value } from "../data/value.ts";

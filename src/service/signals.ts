@@ -1,5 +1,5 @@
 import type { RequestSummary, Waiting } from "../api/mod.ts";
-import { signalKey, termsOf } from "../components/waiting/terms.ts";
+import { parkedDataOf, signalKey } from "../components/waiting/parked_data.ts";
 import type { WaitOptions } from "../components/waiting/wait.ts";
 import type { Stored } from "../contracts/envelope.ts";
 import type { Page } from "../util/page.ts";
@@ -22,8 +22,8 @@ export function listWaiting(
     categories: ["parked", "incomplete"],
     isAt: (type) => type !== "approve",
     itemOf(stored, [request]) {
-      const { signal = null, key = null } = termsOf(stored, "wait") ?? {};
-      if (termsOf(stored, "approve") || (wanted !== undefined && signal !== wanted)) return undefined;
+      const { signal = null, key = null } = parkedDataOf(stored, "wait") ?? {};
+      if (parkedDataOf(stored, "approve") || (wanted !== undefined && signal !== wanted)) return undefined;
       return {
         ...commonFields(stored, context),
         signal,
@@ -55,7 +55,7 @@ export async function sendSignal(context: ServiceContext, signal: Signal): Promi
   const summary = await submit(context, {
     request: { action: "deliver", message: payload },
     scan: isForAll ? () => scan(context, ["parked"], {}) : byKey,
-    matches: (stored, queued) => termsOf(stored, "wait")?.signal === name && queued.length === 0,
+    matches: (stored, queued) => parkedDataOf(stored, "wait")?.signal === name && queued.length === 0,
   });
   const duration = summary.counts.woken || summary.counts.queued || isForAll ? 0 : await retentionOf(context, signal);
   if (duration === 0) return summary;

@@ -6,7 +6,9 @@ export interface Clock {
   at(time: number, callback: () => void): () => void;
 }
 
-/** A timer set for more than 24.8 days fires at once, and a machine that sleeps stops its timers. */
+/**
+ * Long waits are split up: a timer set for more than 24.8 days fires at once, and timers stop while a machine sleeps.
+ */
 const LONGEST_WAIT = 60_000;
 
 export const systemClock: Clock = {
@@ -40,12 +42,12 @@ export function rest(clock: Clock, milliseconds: number, signal: AbortSignal): P
   return sleep(clock, milliseconds, signal).then(() => true, () => false);
 }
 
-/** Does the chore now, and then `interval` after each time, until the signal aborts. One that fails is done next time. */
+/** Runs a task now, and again `interval` after each run, until the signal aborts. A failure waits for the next run. */
 export async function repeat(
   { clock, signal }: { clock: Clock; signal: AbortSignal },
   interval: number,
-  chore: () => Promise<unknown>,
+  task: () => Promise<unknown>,
   onFailure?: (error: unknown) => void,
 ): Promise<void> {
-  do await chore().catch((error) => signal.aborted || onFailure?.(error)); while (await rest(clock, interval, signal));
+  do await task().catch((error) => signal.aborted || onFailure?.(error)); while (await rest(clock, interval, signal));
 }

@@ -23,7 +23,9 @@ export interface RecordErrorOptions extends ErrorOptions {
   class?: ErrorClass;
   /** The destination seems to be down. A server waits for it, unless it turns out to take other records. */
   outage?: boolean;
-  /** The outage can't be the doing of this record, as when there is no connection, so no other is tried in its place. */
+  /**
+   * The outage can't be caused by this record, as when there is no connection, so no other record is tried as a probe.
+   */
   affectsAll?: boolean;
   /** No `retry` applies, as the time for the record has run out. */
   isFinal?: boolean;

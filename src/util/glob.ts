@@ -16,7 +16,8 @@ export async function expandGlob(pattern: string): Promise<string[]> {
   const names = pattern.split("/");
   if (!names.some((name) => COSTLY_NAME.test(name))) return await list(pattern);
 
-  // The library can't be stopped, so it lists more than is wanted, and those paths are compared against the clock.
+  // The glob library can't be interrupted, so it gets a wider pattern, and its results are matched here under a time
+  // limit.
   const wild = names.findIndex((name) => /[*?[{(]/.test(name));
   const wanted = (await import("picomatch")).default.makeRe(pattern, { posix: true });
   return (await list([...names.slice(0, wild), wild === names.length - 1 ? "*" : "**"].join("/"))).filter((path) => {

@@ -1,4 +1,4 @@
-/** Spares each row the work of preparing the same pattern, format or zone again. Records may give the keys, hence `most`. */
+/** Caches prepared patterns, formats or zones. The keys may come from records, so `most` bounds the cache. */
 export function memoized<T>(prepare: (text: string) => T, most = 256): (text: string) => T {
   const remembered = new Map<string, T>();
   return (text) => {

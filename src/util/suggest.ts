@@ -1,4 +1,4 @@
-/** A column's name without what people don't tell apart: letter case, kinds of space, and how accents are encoded. */
+/** Normalises a column's name by letter case, kinds of space, and the encoding of accents. */
 export function looseName(name: string): string {
   return name.normalize().toLowerCase().replace(/\s+/g, " ");
 }
@@ -21,7 +21,7 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
   return isClose ? ` Did you mean ${JSON.stringify(best)}?` : "";
 }
 
-/** The cost is quadratic, and names that differ only further in are no misspelling of each other. */
+/** Only this many characters are compared, since the cost is quadratic. */
 const COMPARED_LENGTH = 100;
 
 /** Insertions, deletions, substitutions and swaps of neighbours. */

@@ -1,9 +1,9 @@
-/** Lets timers, signals and messages have their turn, which a pipeline that never waits for I/O would starve. */
+/** Yields to the event loop, since a pipeline that never waits for I/O would starve timers, signals and messages. */
 export class Yielder {
   #channel?: MessageChannel;
   #last = performance.now();
 
-  /** `interval` is how many milliseconds may pass between two turns. */
+  /** `interval` is the most milliseconds that may pass between two yields. */
   constructor(readonly interval: number) {}
 
   yieldIfDue(): Promise<void> | undefined {

@@ -3,7 +3,7 @@ import { toJson } from "../../data/json_write.ts";
 import { toPlain } from "../../data/value.ts";
 import { isFolder } from "../../flow/files.ts";
 import { valueOf } from "../../flow/node.ts";
-import { Findings } from "../../flow/problems.ts";
+import { Diagnostics } from "../../flow/problems.ts";
 import { parseYaml } from "../../flow/yaml.ts";
 import type { Trigger } from "../../api/mod.ts";
 import type { Input } from "../command.ts";
@@ -40,8 +40,8 @@ export default async function triggers(input: Input<typeof TRIGGERS>): Promise<v
 }
 
 function declarationIn(text: string) {
-  const findings = new Findings(), node = parseYaml({ text }, findings), declaration = node && valueOf(node);
-  if (declaration instanceof Map && findings.errors.length === 0) return declaration;
+  const diagnostics = new Diagnostics(), node = parseYaml({ text }, diagnostics), declaration = node && valueOf(node);
+  if (declaration instanceof Map && diagnostics.errors.length === 0) return declaration;
   throw new UsageError("write the trigger as in a flow, such as '{id: tick, type: cron, every: 5m, to: send}'");
 }
 

@@ -8,7 +8,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { withinDepth } from "./loop_depth.ts";
-import { Cohort, withRound } from "./loop_rounds.ts";
+import { LoopRecords, withRound } from "./loop_rounds.ts";
 
 export default defineStep({
   kind: "control",
@@ -34,12 +34,12 @@ round, and \`max_iterations\` just ends them.`,
   },
 });
 
-/** Each round lays new columns over the last, and reading through many layers is slow. */
+/** Each round wraps the last one's columns in new ones, and reading through many such layers is slow. */
 const ROUNDS_PER_FLATTENING = 16;
 
 class Loop implements Operator {
   readonly #bodyEnds: Set<string>;
-  /** Set during a round. */
+  /** Collects what comes back from the body. It is set only during a round. */
   #returned?: Batch[];
 
   constructor(
@@ -53,28 +53,28 @@ class Loop implements Operator {
 
   async process(batch: Batch, out: Output, from: string): Promise<void> {
     const { id } = this.context.step;
-    if (!this.#bodyEnds.has(from)) await this.#run(Cohort.entering(id, batch), out);
+    if (!this.#bodyEnds.has(from)) await this.#run(LoopRecords.entering(id, batch), out);
     else if (this.#returned) this.#returned.push(batch);
-    else if (batch.size > 0) await this.#run(Cohort.returning(id, batch), out);
+    else if (batch.size > 0) await this.#run(LoopRecords.returning(id, batch), out);
   }
 
-  async #run(entering: Cohort, out: Output): Promise<void> {
-    const finished: Cohort[] = [];
-    let cohort: Cohort | undefined = entering;
-    for (let round = 1; cohort; round++) {
-      if (round % ROUNDS_PER_FLATTENING === 0) cohort = cohort.flattened();
-      const { matched, unmatched, unmatchedCount } = this.condition.partition(cohort.batch, out);
-      if (unmatchedCount > 0) finished.push(cohort.with(unmatched()));
-      const going = this.#belowCap(cohort.with(matched), out);
-      cohort = going.batch.size > 0 ? await going.advanced((batch) => this.#throughBody(batch, out)) : undefined;
+  async #run(entering: LoopRecords, out: Output): Promise<void> {
+    const finished: LoopRecords[] = [];
+    let records: LoopRecords | undefined = entering;
+    for (let round = 1; records; round++) {
+      if (round % ROUNDS_PER_FLATTENING === 0) records = records.flattened();
+      const { matched, unmatched, unmatchedCount } = this.condition.partition(records.batch, out);
+      if (unmatchedCount > 0) finished.push(records.with(unmatched()));
+      const going = this.#belowCap(records.with(matched), out);
+      records = going.batch.size > 0 ? await going.advanced((batch) => this.#throughBody(batch, out)) : undefined;
     }
-    if (finished.length > 0) await out.emit(Cohort.union(finished).batch);
+    if (finished.length > 0) await out.emit(LoopRecords.union(finished).batch);
     else if (entering.batch.size === 0) await out.emit(entering.batch);
   }
 
-  #belowCap(cohort: Cohort, out: Output): Cohort {
-    const { batch, rounds } = cohort, { condition, cap } = this;
-    return cohort.with(batch.where((row) => {
+  #belowCap(records: LoopRecords, out: Output): LoopRecords {
+    const { batch, rounds } = records, { condition, cap } = this;
+    return records.with(batch.where((row) => {
       if (rounds[row] < cap) return true;
       const problem = `\`${condition.source}\` still holds after ${cap} rounds`;
       out.fail(batch, row, new RecordError(`${problem}. Raise max_iterations, or have the body change what it reads`));

@@ -5,12 +5,12 @@ import { Shape } from "../../data/shape.ts";
 import type { Report } from "../../contracts/output.ts";
 import { type Fields, tooDeep, type Value } from "../../data/value.ts";
 
-/** Values never change, and each round builds on the last, so only what a round adds is walked. */
+/** The nesting depth of values. They are immutable, so only what a round has added needs to be measured. */
 const depths = new WeakMap<Value[] | Fields, number>();
 
 /**
- * Fails the records that a round has nested past the limit, and gives the rest. Where it can, it fails a record as it
- * went into the round, which is still fit to be written by an `errors_to` sink.
+ * Fails the records that a round has nested too deeply, and gives the rest. Where possible it reports the record as it
+ * was before the round, so that an `errors_to` sink can still write it.
  */
 export function withinDepth(before: Batch, after: Batch, report: Report): Batch {
   const failed = tooDeepRows(before, after);

@@ -33,9 +33,15 @@ function intervalOf(rate: string): number {
   );
 }
 
-/** Timers run this many milliseconds late. That much is made up for, or high rates would never be reached. */
+/**
+ * Timers fire up to this many milliseconds late. The throttle catches up by that much, or it would never reach a high
+ * rate.
+ */
 const TIMER_SLACK = 4;
-/** The state entry with the last record's slot. The next follows from the rate, which may have been edited since. */
+/**
+ * The state key for the time of the last record. The next time is computed from the rate, which may have been edited
+ * since.
+ */
 const LAST = "last";
 
 class Throttle implements Operator, CallsOut {
@@ -46,12 +52,12 @@ class Throttle implements Operator, CallsOut {
   async process(batch: Batch, out: Output): Promise<void> {
     const { interval, context: { state, host: { clock } } } = this;
     if (batch.size === 0) return await out.emit(batch);
-    // Kept apart, since a short interval would vanish when added to a time since the epoch.
+    // Offsets are counted from here, since a short interval would be rounded away if added to a time since the epoch.
     const start = clock.now();
     let next = Math.max(Math.min(Number(state.get(LAST) ?? -Infinity) - start, 0) + interval, 0);
     for (let sent = 0; sent < batch.size;) {
       const wait = Math.ceil(next) - (clock.now() - start);
-      // A server that is stopping refuses the wait, and stores the records that are left.
+      // A server that is stopping interrupts the wait, and stores the remaining records.
       const refusal = wait > 0 && await out.attempt((signal) => sleep(clock, wait, signal)).catch((error) => error);
       if (refusal) {
         if (!(refusal instanceof RecordError)) throw refusal;

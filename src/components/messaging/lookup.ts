@@ -27,7 +27,7 @@ export default defineStep({
     as: opt.text("The field that gets the value.").default("value"),
   },
   callsOut: true,
-  // Copies on other nodes would not see what the records before have written.
+  // If the flow writes the scope, an instance on another node would not see those writes in time.
   isStateless: ({ scope }, { steps }) => keysWritten(steps, scope).length === 0,
   create: (options, context) => lookup(options, context, 100),
   // The flows of a server see each other's writes at once.
@@ -42,7 +42,7 @@ function lookup(
 ): Operator {
   const view = new StateView(context), template = compileTemplate(key, context.scope);
   const { before, behind } = writersAround(context, scope);
-  // Which record a later write concerns can be foreseen only if it spells its key alike.
+  // The records that a later write affects are known only if that write has the same key template.
   const isKeyedAlike = behind.every((written) => JSON.stringify(written) === JSON.stringify(key));
   const recent = new RecentValues(view, scope, context.host.clock, maxAge);
   return {
@@ -73,7 +73,10 @@ function lookup(
   };
 }
 
-/** Keys mostly repeat, and reading one from the store costs several times what the rest of a record does. */
+/**
+ * Caches values, since keys mostly repeat and a read from the store costs several times as much as the rest of a
+ * record.
+ */
 class RecentValues {
   readonly #values = new Map<string, Value>();
   #readAt = -Infinity;

@@ -28,7 +28,8 @@ export default defineTrigger({
         isRefusing = true;
       }
     };
-    // Each node has this trigger, and a broadcast is to make one event. So only the holder of a lease listens.
+    // Every node binds this trigger, but a broadcast must make only one event. So only the node that holds a lease
+    // listens.
     let lease: Lease | undefined;
     const hold = async () => {
       if (lease?.lost.aborted !== false) lease = await store.acquire(key);

@@ -1,7 +1,7 @@
 import { LOG_LEVELS } from "../../contracts/context.ts";
 import { opt } from "../../contracts/options.ts";
 import { defineTrigger } from "../../contracts/trigger.ts";
-import { Gatherer, worker } from "./gatherer.ts";
+import { TelemetryBuffer, worker } from "./telemetry_buffer.ts";
 
 const NAME = { type: ["string", "null"] };
 
@@ -28,15 +28,15 @@ export default defineTrigger({
     required: ["time", "level", "flow", "step", "message"],
   },
   bind({ level: lowest, flow: wanted }, context) {
-    const gatherer = new Gatherer<object>(context, (entries) => entries);
+    const buffer = new TelemetryBuffer<object>(context, (entries) => entries);
     const levels = LOG_LEVELS.slice(LOG_LEVELS.indexOf(lowest));
     context.worker.onNews("log", ({ level, flow, step = null, message }) => {
       const isOwn = flow === context.flow && step === context.step.id;
       if (isOwn || !levels.includes(level) || (wanted !== undefined && flow !== wanted)) return;
-      gatherer.add({ time: new Date(context.clock.now()), level, flow: flow || null, step, message });
+      buffer.add({ time: new Date(context.clock.now()), level, flow: flow || null, step, message });
     }, context.signal);
     return {
-      unbind: () => gatherer.flush(),
+      unbind: () => buffer.flush(),
       describe: () => `${levels.join(", ")} entries of ${wanted ?? "every flow"}`,
     };
   },

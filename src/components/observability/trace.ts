@@ -1,6 +1,6 @@
 import { opt } from "../../contracts/options.ts";
 import { defineTrigger } from "../../contracts/trigger.ts";
-import { Gatherer, worker } from "./gatherer.ts";
+import { TelemetryBuffer, worker } from "./telemetry_buffer.ts";
 
 export default defineTrigger({
   type: "trace",
@@ -19,10 +19,10 @@ export default defineTrigger({
     required: ["trace_ids"],
   },
   bind({ flow, status }, context) {
-    const gatherer = new Gatherer<string>(context, (ids) => [{ trace_ids: [...new Set(ids)] }]);
+    const buffer = new TelemetryBuffer<string>(context, (ids) => [{ trace_ids: [...new Set(ids)] }]);
     context.worker.onNews("trace", (news) => {
-      if ((flow ?? news.flow) === news.flow && (status ?? news.status) === news.status) gatherer.add(news.traceId);
+      if ((flow ?? news.flow) === news.flow && (status ?? news.status) === news.status) buffer.add(news.traceId);
     }, context.signal);
-    return { unbind: () => gatherer.flush(), describe: () => `${status ?? "all"} traces of ${flow ?? "every flow"}` };
+    return { unbind: () => buffer.flush(), describe: () => `${status ?? "all"} traces of ${flow ?? "every flow"}` };
   },
 });

@@ -23,7 +23,7 @@ export interface Assignment {
   value: Compiled;
 }
 
-/** An assignment as a flow has it. */
+/** An assignment as it is written in the flow, before it is compiled. */
 interface Written {
   target: FieldName;
   value: Expression;
@@ -54,7 +54,7 @@ export function assigner(assignments: readonly Assignment[], scope: Scope, when?
     appliesWhen: true,
     apply(input, outer) {
       const report = reportingOn(input, outer);
-      const { batch, assign } = bindInTurn(input, assignments, state, report);
+      const { batch, assign } = bindRowByRow(input, assignments, state, report);
       const passes = condition?.bind(input, report), skipped: number[] = [];
       const done = visitRows(
         batch,
@@ -75,7 +75,7 @@ function isState({ root, text }: FieldName): boolean {
   return root === "state" && !text.startsWith("$");
 }
 
-/** Checks each `[*]`, and the keys of the state, where a misspelt one would read as `null` for ever. */
+/** Checks each `[*]`, and the names of state keys, since a misspelt one would always read as `null`. */
 export function checkAssignments(
   assignments: readonly Written[],
   { state, when, vars }: Pick<PlanStep, "state" | "when" | "vars">,
@@ -106,8 +106,11 @@ function assignColumns(input: Batch, assignments: readonly Assignment[], report:
   }, input);
 }
 
-/** `assign` completes one row of `batch`, so that the next sees the state it left. If it fails, it restores the state. */
-function bindInTurn(input: Batch, assignments: readonly Assignment[], state: StepState, report: Report) {
+/**
+ * Evaluates row by row, so that each record sees the state that the one before left. A row that fails leaves the state
+ * unchanged.
+ */
+function bindRowByRow(input: Batch, assignments: readonly Assignment[], state: StepState, report: Report) {
   let batch = assignments.every(({ target }) => isState(target)) ? input : objectsOf(input, report);
   const changes: { key: string; before: Value | undefined }[] = [];
   let changed = 0;

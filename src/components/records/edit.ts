@@ -7,7 +7,7 @@ import type { Value } from "../../data/value.ts";
 import { type FieldName, type Key, nameIn, readField, refuseComputedTarget, valueAt } from "../../expr/field_name.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
 
-// Each edit keeps the numbering of the rows, so a column of the batch before it still fits the batch after it.
+// Every edit keeps the row numbers, so a column computed before an edit can still be used after it.
 
 export interface Target extends FieldName {
   /** Its value is what `forEachItem` gives: one result for each item under the `[*]`. */
@@ -54,7 +54,7 @@ export function assigned(whole: Value, keys: readonly Key[], value: Value, targe
   }
 }
 
-/** A batch of objects in which a field is yet to be filled in: a row of it is complete once `set` has been called. */
+/** Adds a field whose values are filled in later: a row is complete once `set` has been called for it. */
 export function openField(batch: Batch, name: Target): { batch: Batch; set(row: number, value: Value): void } {
   refuseComputedTarget(batch, name);
   const { root, keys } = nameIn(batch, name);
@@ -101,16 +101,16 @@ export function renameFields(input: Batch, renames: readonly [FieldName, FieldNa
   const moves = renames.map(([from, to], index) => {
     const source = nameIn(input, from), target = nameIn(input, to);
     const mayBeNested = source.keys.length > 0 || (from.keys.length > 0 && input.has(from.root!));
-    // A name that no record has holds a top-level field's place while the others move.
-    const parked = mayBeNested || target.keys.length > 0 ? undefined : `\0${index}`;
-    return { from, source, target, parked, column: readField(input, from, report) };
+    // A temporary name keeps a top-level field in its position while the others are renamed.
+    const temporary = mayBeNested || target.keys.length > 0 ? undefined : `\0${index}`;
+    return { from, source, target, temporary, column: readField(input, from, report) };
   });
   if (input.backing.hasFixedColumns) refuseSharedTarget(renames);
   let batch = input;
-  for (const { from, parked } of moves) if (!parked) batch = dropField(batch, from, report);
-  for (const { source, parked } of moves) if (parked) batch = batch.renamed(input.match(source.root!), parked);
-  for (const { target, parked } of moves) if (parked) batch = batch.renamed(parked, target.root!);
-  for (const { target, column } of moves.filter(({ parked }) => !parked)) {
+  for (const { from, temporary } of moves) if (!temporary) batch = dropField(batch, from, report);
+  for (const { source, temporary } of moves) if (temporary) batch = batch.renamed(input.match(source.root!), temporary);
+  for (const { target, temporary } of moves) if (temporary) batch = batch.renamed(temporary, target.root!);
+  for (const { target, column } of moves.filter(({ temporary }) => !temporary)) {
     const old = batch.column(batch.match(target.root!));
     const moved = new DerivedColumn((row) => column.value(row) ?? valueAt(old.value(row), target.keys));
     batch = setField(batch, target, moved, report);
@@ -118,7 +118,10 @@ export function renameFields(input: Batch, renames: readonly [FieldName, FieldNa
   return batch;
 }
 
-/** Records of several kinds may each have one of the old names. Those of a table have them all, and would lose one. */
+/**
+ * Refuses two renames to one name in a table, where one column would be lost. Records of mixed shapes may each have
+ * just one of the old names, so they pass.
+ */
 function refuseSharedTarget(renames: readonly [FieldName, FieldName][]): void {
   for (const [to, [first, second]] of Map.groupBy(renames, ([, to]) => to.text)) {
     if (!second) continue;

@@ -20,7 +20,7 @@ const not = (test: Test): Test => (field, value) => ({ is: "not", at: 0, operand
 const isEmpty: Test = (field) =>
   binary("or")(binary("==")(field, literal(null, 0)), binary("==")(field, literal("", 0)));
 
-/** The list is there, and no item fails the test. */
+/** Passes if the list exists and none of its items fails the test. */
 const everyItem: Test = (list, test) => {
   const results: Node = { is: "each", at: 0, operands: [list, test] };
   return binary("and")(not(binary("=="))(list, literal(null, 0)), not(binary("in"))(literal(false, 0), results));
@@ -117,7 +117,7 @@ function compileRule({ field, op, value, message }: Rule, scope: Scope): Expecta
   };
 }
 
-/** Whether each row has the field, be it `null`. */
+/** Whether each row has the field, even if its value is `null`. */
 function presence(batch: Batch, name: FieldName): DerivedColumn {
   const { root = "", keys } = nameIn(batch, name);
   const top = batch.match(root), column = batch.column(top);

@@ -49,6 +49,6 @@ function place({ fields }: ObjectColumn, [name, ...rest]: string[], column: Colu
   if (rest.length === 0) return void fields.set(name, column);
   const inner = fields.get(name) ?? new ObjectColumn();
   fields.set(name, inner);
-  // Any other column is the whole object, which has this field already.
+  // Any other kind of column is the whole object, which already includes this field.
   if (inner instanceof ObjectColumn) place(inner, rest, column);
 }

@@ -6,8 +6,8 @@ import type { Report } from "../../contracts/output.ts";
 type Work = (batch: Batch, report: Report) => Batch;
 
 /**
- * `change` updates the state row by row, and `finish` then works on whole columns. Where that fails a record, the state
- * is put back and the batch is done again without it.
+ * `change` updates the state row by row, and `finish` then works on whole columns. If `finish` fails a record, the
+ * state is rolled back and the batch is processed again without that record.
  */
 export function undoingFailures(state: StepState, change: Work, finish: Work): Work {
   return (input, report) => {

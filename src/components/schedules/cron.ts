@@ -50,7 +50,7 @@ export default defineTrigger({
     const schedule = every ? intervalSchedule(every) : patternSchedule(expression!, timezone);
     const ticker = new Ticker(schedule, policy, context);
     await ticker.position();
-    // The stored time stays put during a pause, so the ticker that is bound after it catches up as after a restart.
+    // The stored time does not advance during a pause, so the next ticker catches up as it would after a restart.
     const running = context.isPaused ? undefined : ticker.run();
     return { unbind: () => running, describe: () => ticker.describe(), nextTimes: () => ticker.nextTimes() };
   },

@@ -3,7 +3,7 @@ import { SoharaError } from "../../util/errors.ts";
 
 /** The times at which a trigger is due, in milliseconds since the epoch. */
 export interface Schedule {
-  /** Differs between schedules that have different times. */
+  /** Identifies the schedule: it changes whenever the times do. */
   name: string;
   /** The first time after `last`, if there is one. An interval counts from `last`. */
   next(last: number): number | undefined;
@@ -11,7 +11,7 @@ export interface Schedule {
   latest(last: number, now: number): number;
 }
 
-/** `0/5` is a common spelling, and a list of times of day should take a clock change as a single one does. */
+/** Accepts `0/5`, a common spelling, and treats a list of times like a single time when the clocks change. */
 const DIALECT = { sloppyRanges: true, fixedTimeRule: "no-wildcard" } as const;
 
 export function intervalSchedule(interval: number): Schedule {
@@ -31,7 +31,9 @@ export function patternSchedule(pattern: string, timezone = "UTC"): Schedule {
   };
 }
 
-/** A pattern whose years are over passes, or a flow that once was right would one day keep a server from starting. */
+/**
+ * A pattern whose years are past is accepted, or a flow that was once valid would one day keep a server from starting.
+ */
 export function checkPattern(pattern: string): string {
   const problem = problemOf(pattern);
   if (problem) throw new SoharaError(`"${pattern}" ${problem}`);

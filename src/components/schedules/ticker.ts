@@ -17,13 +17,13 @@ const RETRY_AFTER = 1000;
 const TIMES_SHOWN = 5;
 
 /**
- * Fires a trigger at the times of its schedule. The store holds the last time that was dealt with, and moving that on
- * is one checked commit with the event. So a time fires once, whatever restarts and however many nodes try.
+ * Fires a trigger at the times of its schedule. The store holds the last time that was handled, which is advanced in
+ * the same conditional commit that adds the event. So each time fires once, across restarts and nodes.
  */
 export class Ticker {
   readonly #lastTime: Key;
   readonly #lastEvent: Key;
-  /** The times up to this one passed unwatched. */
+  /** No ticker was running up to this time, so the times until then count as missed. */
   #missedUntil: number;
   #trouble?: string;
   #nextTimes: number[] = [];
@@ -34,7 +34,7 @@ export class Ticker {
     this.#missedUntil = context.clock.now();
   }
 
-  /** Where the trigger stands. One that is new, or has a new schedule, starts from now. */
+  /** Reads the trigger's last and next time. A new trigger, or one with a new schedule, starts from now. */
   async position(): Promise<{ last: number; next?: number; entry: Entry }> {
     const { store, clock } = this.context;
     while (true) {
@@ -55,7 +55,7 @@ export class Ticker {
     return next === undefined ? "its last time has passed" : `next at ${iso(next)}`;
   }
 
-  /** All but the first are worked out when someone asks. */
+  /** The upcoming times. All but the first are computed on demand. */
   nextTimes(): number[] {
     const now = this.context.clock.now();
     if (this.context.isPaused && this.#nextTimes[0] <= now) {
@@ -117,7 +117,7 @@ export class Ticker {
     return { checks: [{ key, version: from?.version ?? null }], writes: [{ key, value }] };
   }
 
-  /** Once, however long it lasts. */
+  /** Warns once for a problem, however long it lasts. */
   #warn(trouble: string): void {
     if (trouble !== this.#trouble) this.context.log("warn", `the trigger ${trouble}`);
     this.#trouble = trouble;

@@ -7,7 +7,7 @@ import type { Value } from "../../data/value.ts";
 /** The digits of a long integer, followed by its path. */
 export type Long = (string | number)[];
 
-/** A value as a script is to get it: JSON, and the integers in it that must become `BigInt`s. */
+/** Converts a value for a script: its JSON, and the integers in it that must become `BigInt`s. */
 export function guestForm(value: Value): { json: string; longs: Long[] } {
   const longs: Long[] = [];
   addLongs(value, [], longs);

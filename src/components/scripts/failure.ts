@@ -22,7 +22,7 @@ export function timeoutMessage({ timeout }: Limits): string {
 
 const TOO_DEEP = "the script's calls or values nest too deep; look for a recursion without end";
 
-/** Words what went wrong, behind the file and line where those are known. */
+/** Describes a failure, starting with the file and line if those are known. */
 export function failureOf(thrown: Thrown, cause: Cause | undefined, limits: Limits): Omit<Failure, "lost"> {
   const place = placeIn(String(thrown.stack));
   const message = `${place ? `${place}: ` : ""}${reasonOf(thrown, cause, limits)}`;

@@ -6,9 +6,9 @@ import { displayPath, reasonOf } from "../../util/paths.ts";
 import { fromPlain, type Value } from "../../data/value.ts";
 
 /** The usual name of a data folder, and the file that marks one under any name. */
-const DATA_FOLDER = ".sohara", STORE_MARK = "store.format";
+const DATA_FOLDER = ".sohara", STORE_FILE = "store.format";
 
-/** The files that a script can reach: those under the flow's folder, wherever links lead, but for data folders. */
+/** The files that a script can reach: those under the flow's folder once links are resolved, except data folders. */
 export class ScriptFolder {
   constructor(readonly root: string, readonly dataFolder?: string) {}
 
@@ -22,7 +22,7 @@ export class ScriptFolder {
     });
   }
 
-  /** The file appears whole. A new one takes the place of the old, so a hard link to elsewhere is not written through. */
+  /** Writes atomically. A new file replaces the old one, so a hard link can't be used to write outside the folder. */
   async write(path: string, text: string): Promise<void> {
     const file = await this.#confine(path, "write");
     await explained("write", path, async () => {
@@ -59,7 +59,7 @@ export class ScriptFolder {
     throw new RecordError(`can't require "${name}": there is no such file`);
   }
 
-  /** The real path, with no link left in it. */
+  /** Resolves all links, and refuses a path that the script may not reach. */
   #confine(path: string, action: string, shown = path): Promise<string> {
     return explained(action, shown, async () => {
       const root = await realPath(this.root), file = await realPath(resolve(this.root, path));
@@ -72,7 +72,7 @@ export class ScriptFolder {
   async #isData(root: string, file: string): Promise<boolean> {
     if (this.dataFolder !== undefined && contains(await realPath(resolve(this.dataFolder)), file)) return true;
     for (let path = file; path !== root; path = dirname(path)) {
-      if (basename(path).toLowerCase() === DATA_FOLDER || await exists(join(dirname(path), STORE_MARK))) return true;
+      if (basename(path).toLowerCase() === DATA_FOLDER || await exists(join(dirname(path), STORE_FILE))) return true;
     }
     return false;
   }
@@ -86,7 +86,7 @@ function exists(path: string): Promise<boolean> {
   return Deno.lstat(path).then(() => true, () => false);
 }
 
-/** The end of the path need not exist yet. A link to nothing is refused, as it might come to lead anywhere. */
+/** Resolves a path whose last parts need not exist. A dangling link is refused, since it could later point anywhere. */
 async function realPath(path: string): Promise<string> {
   if (await exists(path) || dirname(path) === path) return resolve(await Deno.realPath(path));
   return join(await realPath(dirname(path)), basename(path));

@@ -12,8 +12,8 @@ import { Services } from "./services.ts";
 import { readRecords } from "./slice.ts";
 import { errorOf, ScriptThread, type Service } from "./thread.ts";
 
-/** How long after its `timeout` a source that has not heeded the interrupt is given up on. */
-const LEEWAY = 1000;
+/** How many milliseconds after its `timeout` a source that ignores the interrupt is abandoned. */
+const GRACE = 1000;
 
 /**
  * A script as a source. After a retry or a resume, `generate` is called again with the state of its last checkpoint,
@@ -48,10 +48,10 @@ export class ScriptGenerator implements Source, CallsOut {
     const generating = thread.open(limitsOf(script, context))
       .then(() => run.attempt(() => this.#generate()))
       .finally(() => writer.close().catch(() => {}));
-    // The records that came before a failure go first, and a flow that needs no more never hears of it.
+    // The records before a failure are given first. If the flow needs no more, the failure is never reported.
     generating.catch(() => {});
     // The script waits for its records to be taken before it writes, so a watermark is never stored ahead of them.
-    const flush = () => (services.outbox.keep(), services.outbox.flush());
+    const flush = () => (services.effects.keep(), services.effects.flush());
     try {
       for await (const piece of readable) {
         yield piece;
@@ -72,12 +72,12 @@ export class ScriptGenerator implements Source, CallsOut {
     if (failure) throw errorOf(failure);
   }
 
-  /** Nothing can stop a source inside a slow built-in, so its thread is left to end when that returns. */
+  /** A source can't be stopped inside a slow built-in function, so its thread is left to end when that returns. */
   #watch(): void {
     const limits = limitsOf(this.script, this.context);
     const giveUp = () => this.#thread!.close(new SoharaError(timeoutMessage(limits)));
     clearTimeout(this.#watchdog);
-    this.#watchdog = setTimeout(giveUp, Math.min(limits.timeout + LEEWAY, 2 ** 31 - 1));
+    this.#watchdog = setTimeout(giveUp, Math.min(limits.timeout + GRACE, 2 ** 31 - 1));
   }
 
   #unwatched(service: Service): Service {

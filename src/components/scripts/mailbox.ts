@@ -1,6 +1,6 @@
 const ANSWERED = 0, LENGTH = 1, IS_CLOSED = 2;
 const HEADER_BYTES = 16;
-/** Only address space, until an answer needs it. */
+/** This reserves only address space. Memory is used when an answer needs it. */
 const MAX_BYTES = 2 ** 30;
 
 /** Shared memory that takes answers to a thread which is blocked, and so can't receive a message. */

@@ -32,7 +32,7 @@ export async function loadPlugin(file: string, folder: string): Promise<StepType
   return registered.map((registration) => typeOf(registration, plugin));
 }
 
-/** In a plan the type becomes a script step, so whatever runs that plan need not know the plugin. */
+/** In a plan the type becomes a script step, so the plan can run without the plugin being registered. */
 function typeOf(registration: Fields, plugin: Script): StepType {
   const kind = registration.get("kind") as StepKind, type = registration.get("type") as string;
   const defaults = registration.get("options");

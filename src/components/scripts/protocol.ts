@@ -1,18 +1,21 @@
 import type { ErrorClass } from "../../util/errors.ts";
 
-// What the main thread and a script's thread say to each other.
+// The messages between the main thread and a script's thread.
 
-/** A turn takes on no further record after this many milliseconds, so its deadline is good for each of its calls. */
-export const TURN = 20;
+/**
+ * The sandbox runs a script in quanta. A quantum starts no new record after this many milliseconds, so one deadline
+ * serves for all its calls.
+ */
+export const QUANTUM = 20;
 
-/** A JSON array of records, and one of the long integers in it that `JSON.parse` would round. */
+/** Two JSON arrays: the records, and the long integers in them that `JSON.parse` would round. */
 export interface SliceText {
   json: string;
   longs: string;
 }
 
 export interface Limits {
-  /** Milliseconds a call. */
+  /** Milliseconds for each call. */
   timeout: number;
   /** Bytes. */
   memory: number;
@@ -29,7 +32,7 @@ export interface Delivery {
   is: "delivery";
   /** JSON Lines. */
   records: Uint8Array;
-  /** For each call, how many of the records it gave, or -1 for one that stands in the place of the call's own. */
+  /** For each call, how many records it gave, or -1 for a single one that replaces the call's input record. */
   counts: Int32Array;
   /** JSON: the writes to `ctx.state`. */
   changes: string;

@@ -12,12 +12,12 @@ import { Watchdog } from "../../http/watchdog.ts";
 const OPTIONS = ["url", "method", "headers", "body", "timeout_ms"];
 const WORDING = { timeout: "timeout_ms", untrusted: "name its certificate in the variable DENO_CERT" };
 
-/** `sohara.http.request`. Any status is an answer; only the lack of one is an error. */
+/** Implements `sohara.http.request`. Every status is returned to the script, and only a missing reply is an error. */
 export async function request(options: Value, context: StepContext, abandoned: AbortSignal): Promise<Value> {
   if (!(options instanceof Map)) throw new RecordError("http.request takes an object such as { url }");
   abandoned.throwIfAborted();
   const call = callOf(options), timeout = options.get("timeout_ms");
-  // Without one, the script's own `timeout` ends the wait.
+  // Without a timeout of its own, the request is bounded by the script's `timeout`.
   const watchdog = new Watchdog(typeof timeout === "number" && timeout > 0 ? timeout : Infinity, context.host.clock);
   const link = { context, watchdog, hasFixedHost: true, allowed: [], takesAnyStatus: true, wording: WORDING };
   const exchange = new Exchange(call, { ...link, exchanges: new Set() });
@@ -52,7 +52,7 @@ function callOf(options: Fields): Call {
     page: 1,
   });
   try {
-    // What `fetch` would refuse is the script's fault, and not one of the network's that is worth a retry.
+    // A request that `fetch` would refuse is a mistake in the script, and must not be retried as a network error.
     new Request(url, { method: call.method, headers: call.headers, body: call.body === undefined ? null : "" });
   } catch (cause) {
     throw new RecordError(`can't make this request: ${messageOf(cause)}`, { cause });

@@ -73,7 +73,7 @@ export class ScriptRunner implements Operator, CallsOut {
       }
       done += slice.batch.size;
       this.#progress = { slice, out, next: 0 };
-      // While the script works on this slice, the results of the last one leave and the next one is written.
+      // While the script works on this slice, the last one's results are emitted and the next one is serialised.
       const [failed] = await Promise.all([this.#run(slice.batch.size, slice.text), this.#emit(out).then(cut)]);
       if (!await this.#finishSlice(failed)) return;
     }
@@ -85,14 +85,14 @@ export class ScriptRunner implements Operator, CallsOut {
     await this.#services.close();
   }
 
-  /** Tells whether the run goes on. */
+  /** Handles the failures in the current slice, and tells whether the run goes on. */
   async #finishSlice(failed: Failed | undefined): Promise<boolean> {
     const progress = this.#progress, { slice: { batch }, out } = progress;
     while (progress.next < batch.size) {
       if (performance.now() - this.#emittedAt > LONGEST_HOLD) await this.#emit(out);
       const interruption = out.interruption();
       if (interruption && !failed) await this.#fail(out, batch, progress.next++, interruption);
-      // A spent sandbox may leave calls to be made again before the one that failed.
+      // If the sandbox was discarded, some calls before the failed one may have to be repeated.
       else if (failed?.index !== progress.next) failed = await this.#run(failed?.index ?? batch.size) ?? failed;
       else {
         const error = await this.#retried(failed.error);
@@ -106,12 +106,15 @@ export class ScriptRunner implements Operator, CallsOut {
   async #run(to: number, slice?: SliceText): Promise<Failed | undefined> {
     const progress = this.#progress;
     const failure = await this.#thread!.send({ is: "run", slice, from: progress.next, to });
-    if (failure) this.#services.outbox.discard();
-    // A promise that a finished call left behind can run away too, and then the last call answers for it.
+    if (failure) this.#services.effects.discard();
+    // A promise left by a finished call can exceed the limits too, and then the last call is blamed.
     return failure && { index: Math.min(progress.next + failure.lost, to - 1), error: errorOf(failure) };
   }
 
-  /** Puts the next record, which has failed once, through the step's `retry`, and gives the error that is left. */
+  /**
+   * Retries the next record, which has failed once, under the step's `retry`. It gives the last error if all attempts
+   * fail.
+   */
   async #retried(first: RecordError): Promise<RecordError | undefined> {
     const { out, next } = this.#progress;
     let tries = 0;
@@ -126,7 +129,7 @@ export class ScriptRunner implements Operator, CallsOut {
     }
   }
 
-  /** Tells whether the run goes on. If not, the results before this record go first. */
+  /** Fails a record, and tells whether the run goes on. If it does not, the earlier results are emitted first. */
   async #fail(out: Output, batch: Batch, index: number, error: RecordError): Promise<boolean> {
     if (out.isStrict) await this.#emit(out);
     out.fail(batch, batch.rows[index], error);
@@ -136,8 +139,8 @@ export class ScriptRunner implements Operator, CallsOut {
   #accept(delivery: Delivery): void {
     const { slice, out, next } = this.#progress;
     this.#progress.next += delivery.counts.length;
-    // A call that asks for anything is delivered alone.
-    this.#services.outbox.keep();
+    // A call that uses a service is delivered alone, so the buffered effects are all its own.
+    this.#services.effects.keep();
     if (this.context.step.kind === "sink") return;
     const { counts } = delivery, dropped = counts.filter((count) => count === 0).length;
     out.filtered(dropped);
@@ -149,7 +152,7 @@ export class ScriptRunner implements Operator, CallsOut {
   async #emit(out: Output): Promise<void> {
     this.#emittedAt = performance.now();
     const results = this.#held.splice(0).map((read) => read());
-    await this.#services.outbox.flush();
+    await this.#services.effects.flush();
     if (results.length > 0) await out.emit(concat(results));
   }
 

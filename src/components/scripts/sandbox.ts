@@ -14,17 +14,20 @@ import json from "./guest/json.js" with { type: "text" };
 import main from "./guest/main.js" with { type: "text" };
 import record from "./guest/record.js" with { type: "text" };
 import state from "./guest/state.js" with { type: "text" };
-import { type Failure, type Limits, type SliceText, TURN } from "./protocol.ts";
+import { type Failure, type Limits, QUANTUM, type SliceText } from "./protocol.ts";
 
 const GUEST_MODULES: Record<string, string> = { api, host, json, record, state };
 
 const PAGE_BYTES = 2 ** 16;
 /** The interpreter's own data and stack. */
 const BASE_BYTES = 8 * 2 ** 20;
-/** With more, the thread's stack runs out before QuickJS notices. */
+/** With a larger stack, the thread's own would overflow before QuickJS notices. */
 const STACK_BYTES = 256 * 2 ** 10;
-/** How long after the `timeout` a turn is cut off. It also covers loading a slice, or the guest's own modules. */
-const LEEWAY = 1000;
+/**
+ * How many milliseconds after the `timeout` a quantum is terminated. It also covers loading a slice and the guest's
+ * modules.
+ */
+const GRACE = 1000;
 const LONGEST_VM_TIMEOUT = 2 ** 31 - 1;
 
 /** QuickJS looks for interrupts only between instructions, and only `node:vm` can stop it inside a slow built-in. */
@@ -38,8 +41,8 @@ export interface Outside {
 }
 
 /**
- * One QuickJS instance with one script in it. Once a limit has been passed it is spent: nothing in it can be trusted,
- * so it is dropped whole and never disposed of.
+ * One QuickJS instance with one script in it. Once a limit has been exceeded it is spent: its memory can't be trusted,
+ * so it is left to the garbage collector and not disposed of.
  */
 export class Sandbox {
   #guest?: QuickJSHandle;
@@ -51,8 +54,8 @@ export class Sandbox {
   private constructor(readonly context: QuickJSContext, readonly limits: Limits, readonly outside: Outside) {}
 
   static async create(limits: Limits, outside: Outside): Promise<Sandbox> {
-    // QuickJS's own limit misses most allocations. Here all the allowed memory is there from the start, so to grow is
-    // to pass the limit. A little growth still succeeds, which leaves room to make an error that has a line number.
+    // QuickJS's own limit misses most allocations. So all the allowed memory is reserved at the start, and any growth
+    // means that the limit was exceeded. A little growth still succeeds, to leave room for an error with a line number.
     const pages = Math.ceil((limits.memory + BASE_BYTES) / PAGE_BYTES);
     const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: Math.ceil(pages * 1.05) + 16 });
     const module = await newQuickJSWASMModuleFromVariant(newVariant(variant, { wasmMemory }));
@@ -73,7 +76,7 @@ export class Sandbox {
     const { runtime } = this.context;
     runtime.setMaxStackSize(STACK_BYTES);
     runtime.setInterruptHandler(() => this.#mustStop());
-    return this.#turn(() => {
+    return this.#quantum(() => {
       this.#exposeHost();
       runtime.setModuleLoader((name) => GUEST_MODULES[name.replace("sohara:", "")]);
       this.#guest = this.context.evalCode(main, "sohara:main", { type: "module" }).unwrap();
@@ -83,48 +86,48 @@ export class Sandbox {
       this.context.getLength(this.#counts);
       this.#deadline = performance.now() + this.limits.timeout;
       this.#call("start");
-    }, LEEWAY);
+    }, GRACE);
   }
 
-  /** Runs some of the records from `from` on. `slice` has them, unless an earlier turn was given it. */
+  /** Runs one quantum of records, starting at `from`. `slice` is left out if an earlier call has loaded it. */
   run(from: number, to: number, slice?: SliceText): Failure | undefined {
-    return this.#turn(() => {
+    return this.#quantum(() => {
       if (slice) this.#call("load", slice.json, slice.longs);
-      this.#deadline = performance.now() + this.limits.timeout + TURN;
+      this.#deadline = performance.now() + this.limits.timeout + QUANTUM;
       this.#call("run", from, to);
-    }, LEEWAY);
+    }, GRACE);
   }
 
-  /** A source's deadline moves on with each record, which that of `node:vm` can't. */
+  /** Runs a source. Its deadline is extended with each record, so the fixed timeout of `node:vm` can't be used. */
   generate(): Failure | undefined {
     this.#isSource = true;
-    return this.#turn(() => {
-      this.#deadline = performance.now() + this.limits.timeout + TURN;
+    return this.#quantum(() => {
+      this.#deadline = performance.now() + this.limits.timeout + QUANTUM;
       this.#call("generate");
     }, Infinity);
   }
 
   list(): Failure | undefined {
-    return this.#turn(() => this.#call("list"), LEEWAY);
+    return this.#quantum(() => this.#call("list"), GRACE);
   }
 
-  /** `leeway` is how long after the `timeout` a turn that has not heeded the interrupt is cut off. */
-  #turn(begin: () => void, leeway: number): Failure | undefined {
+  /** `grace` is how long after the `timeout` a quantum that ignores the interrupt is terminated. */
+  #quantum(begin: () => void, grace: number): Failure | undefined {
     let thrown: Thrown | undefined;
     const guardedWork = () => {
       begin();
-      // A runaway may catch the interrupt in one promise and go on in the next.
+      // A script may catch the interrupt in one promise and go on in the next.
       while (this.context.runtime.hasPendingJob() && !this.isSpent) this.context.runtime.executePendingJobs(100);
       if (this.isSpent) this.context.runtime.executePendingJobs(100);
       this.context.runtime.setInterruptHandler(() => false);
-      const report = this.#call("endTurn");
+      const report = this.#call("endQuantum");
       this.context.runtime.setInterruptHandler(() => this.#mustStop());
       if (report !== undefined) thrown = JSON.parse(report);
     };
     this.#deadline = Infinity;
     try {
       Object.assign(globalThis, { guardedWork });
-      const timeout = Math.ceil(this.limits.timeout + leeway);
+      const timeout = Math.ceil(this.limits.timeout + grace);
       guard.runInThisContext(timeout > LONGEST_VM_TIMEOUT ? {} : { timeout });
     } catch (error) {
       const isCutOff = (error as { code?: string }).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
@@ -182,7 +185,7 @@ export class Sandbox {
     const answer = this.#mustStop()
       ? undefined
       : this.outside.ask(service, values, isPause ? Infinity : this.#deadline);
-    if (isPause) this.#deadline = performance.now() + this.limits.timeout + TURN;
+    if (isPause) this.#deadline = performance.now() + this.limits.timeout + QUANTUM;
     if (answer === undefined) this.#stop("timeout");
     return answer ?? '{"error":{}}';
   }

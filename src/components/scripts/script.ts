@@ -52,7 +52,9 @@ export interface Script extends Omit<ScriptOptions, "entry"> {
 
 const USUAL_ENTRY = /module\.exports(?:\.|\s*=\s*\{\s*(?:async\s+)?)(?:generate|transform|consume)\b/;
 
-/** Only running the code can tell for sure that it has its entry. This much also settles the kind of most steps. */
+/**
+ * Looks for the entry function in the text. That is not conclusive, but it is enough to infer the kind of most steps.
+ */
 export function checkScript({ script, inline, entry }: ScriptOptions): void {
   if ((script === undefined) === (inline === undefined)) {
     throw new SoharaError("give either `script`, the path of a file, or `inline`, the code itself");
@@ -79,7 +81,7 @@ export function limitsOf({ memory }: Script, { step }: Pick<StepContext, "step">
   return { memory, timeout: step.timeout ?? DEFAULT_LIMITS.timeout };
 }
 
-/** A script that no step has given options. */
+/** A script with the default options and no grants. */
 export function ungranted(script: Script["script"]): Script {
   return { script, inline: undefined, allow: [], db: undefined, memory: DEFAULT_LIMITS.memory };
 }

@@ -12,8 +12,8 @@ import type { StateAddress } from "../../messaging/shared_state.ts";
 import { type Fields, fromPlain, type Value } from "../../data/value.ts";
 import { ScriptDatabase } from "./database.ts";
 import { ScriptFolder } from "./folder.ts";
-import { Outbox } from "./outbox.ts";
-import { TURN } from "./protocol.ts";
+import { ScriptEffects } from "./effects.ts";
+import { QUANTUM } from "./protocol.ts";
 import type { Grant, Script } from "./script.ts";
 import type { Service } from "./thread.ts";
 
@@ -24,7 +24,7 @@ export function loadingServices(script: Script, folder: ScriptFolder, more: () =
     ? { code: file.code, name: displayPath(file.path), folder: dirname(file.path) }
     : { code: inline, name: "inline", folder: folder.root };
   return {
-    setup: () => fromPlain({ script: source, entry, options, turn: TURN, state: {}, ...more() }),
+    setup: () => fromPlain({ script: source, entry, options, quantum: QUANTUM, state: {}, ...more() }),
     require: ([from, name]) => folder.module(toText(from), textOf(name, "the name of a module")),
     "file.read": ([path]) => folder.read(textOf(path, "the path")),
     "json.parse": ([text]) => parseJson(textOf(text, "the JSON")),
@@ -33,16 +33,16 @@ export function loadingServices(script: Script, folder: ScriptFolder, more: () =
 
 /** The host API of one step's script. This is where grants are checked. */
 export class Services {
-  readonly outbox: Outbox;
+  readonly effects: ScriptEffects;
   readonly #database: ScriptDatabase;
 
-  /** `provenance` gives that of the record at hand. */
+  /** `provenance` gives the provenance of the current record. */
   constructor(
     readonly script: Script,
     readonly context: StepContext,
     provenance: () => Provenance | undefined = () => undefined,
   ) {
-    this.outbox = new Outbox(context, provenance);
+    this.effects = new ScriptEffects(context, provenance);
     this.#database = new ScriptDatabase(script.db, context);
   }
 
@@ -79,11 +79,11 @@ export class Services {
         "db.query": ([sql, params], signal) => this.#database.query(textOf(sql, "the SQL"), params, signal),
       }),
       ...this.#granted("state", {
-        "state.get": async ([scope, key]) => await this.outbox.get(addressOf(scope, key)) ?? null,
-        "state.set": ([scope, key, value]) => this.outbox.set(addressOf(scope, key), value ?? undefined),
+        "state.get": async ([scope, key]) => await this.effects.get(addressOf(scope, key)) ?? null,
+        "state.set": ([scope, key, value]) => this.effects.set(addressOf(scope, key), value ?? undefined),
       }),
       ...this.#granted("notify", {
-        notify: ([topic, payload]) => this.outbox.notify(nameOf(topic, "the topic"), payload),
+        notify: ([topic, payload]) => this.effects.notify(nameOf(topic, "the topic"), payload),
       }),
     };
   }
@@ -107,7 +107,7 @@ function textOf(value: Value | undefined, what: string): string {
   throw new RecordError(`${what} must be text, not ${show(value ?? null)}`);
 }
 
-/** Were it let be empty, all records that lack a field would share one. */
+/** An empty name is refused, or all records that lack the field would share one. */
 function nameOf(value: Value, what: string): string {
   if (isNumeric(value) || (typeof value === "string" && value !== "")) return String(value);
   throw new RecordError(`${what} must be a name, not ${show(value)}`);

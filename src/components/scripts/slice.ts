@@ -25,7 +25,7 @@ export interface Slice {
   originals: Map<number, Value>;
 }
 
-/** The slice that begins a batch. In place of one, it gives the error of a first record that can't be written. */
+/** The first slice of a batch, or the error if the batch's first record can't be serialised. */
 export function firstSlice(batch: Batch): Slice | RecordError {
   const out = new ByteWriter(Math.min(batch.size * 256, SLICE_BYTES + 4096)), write = recordWriter(batch, out, true);
   const originals = new Map<number, Value>(), longs: Long[] = [];
@@ -34,7 +34,7 @@ export function firstSlice(batch: Batch): Slice | RecordError {
     for (; count < batch.size; count++, end = out.at) {
       out.byte(count === 0 ? OPENING : COMMA);
       write(batch.rows[count]);
-      // A record that is too large for the script must not take its neighbours with it.
+      // A record that is too large for the script gets a slice of its own, so that its neighbours don't fail with it.
       if (count > 0 && out.at > SLICE_BYTES) break;
       if (survivesJavaScript(out.bytes, end + 1, out.at)) continue;
       const original = batch.record(batch.rows[count]);
@@ -55,13 +55,16 @@ export function firstSlice(batch: Batch): Slice | RecordError {
 
 const reader = jsonReader(true);
 
-/** A script's records, which stay bytes, and by line those that pass one of the limits on records. */
+/** Wraps a script's output in a batch. It also gives, by line, the errors of records that exceed a limit. */
 export function readRecords({ records }: Delivery): { batch: Batch; errors: Map<number, RecordError> } {
   const { batch, rejects = [] } = decodeAll(reader, records, { source: "", position: 0, timestamp: 0 }, () => {});
   return { batch, errors: new Map(rejects.map(({ provenance, error }) => [provenance.line! - 1, error])) };
 }
 
-/** What the calls from index `first` of a slice gave, with their lineage. A call whose result passes a limit fails. */
+/**
+ * The results of the calls from index `first` of a slice, with their lineage. A call whose result exceeds a limit
+ * fails.
+ */
 export function resultsOf(slice: Slice, first: number, delivery: Delivery, report: Pick<Report, "fail">): Batch {
   const { batch, errors } = readRecords(delivery);
   const rows: number[] = [], parents: number[] = [], positions: number[] = [], restored: Value[] = [];

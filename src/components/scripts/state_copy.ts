@@ -28,7 +28,7 @@ export class StateCopy {
   }
 }
 
-/** A change may lead through a place that a later one of the same call fills, with the whole of its value. */
+/** The path of a change may not exist yet. A later change of the same call then sets it, with its whole value. */
 function childOf(parent: Value | undefined, key: string): Value | undefined {
   return parent instanceof Map ? parent.get(key) : Array.isArray(parent) ? parent[Number(key)] : undefined;
 }

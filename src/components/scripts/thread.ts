@@ -66,7 +66,7 @@ export class ScriptThread {
   }
 
   async #receive(message: Message): Promise<void> {
-    // A thread that speaks has given up on any question that is still open.
+    // Any message means that the thread no longer waits for the answer to its last question.
     this.#asking?.abort();
     if (message.is === "delivery") return this.onDelivery(message);
     if (message.is === "done") return this.#running!.resolve(message.failure);

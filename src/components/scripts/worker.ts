@@ -2,7 +2,7 @@ import { Mailbox } from "./mailbox.ts";
 import type { Command, Failure, Limits, Message, SliceText } from "./protocol.ts";
 import { type Outside, Sandbox } from "./sandbox.ts";
 
-/** A command gives the flow its results after about this many milliseconds, however many records are left. */
+/** A command returns its results after about this many milliseconds, even if records are left. */
 const LONGEST_RUN = 250;
 
 const encoder = new TextEncoder();

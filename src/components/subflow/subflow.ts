@@ -12,7 +12,7 @@ export default defineStep({
     flow: opt.flow("A flow file, or a list of steps."),
     vars: opt.mapping(opt.value(), "Values for the vars of that flow.").optional(),
   },
-  // The loader has put the steps between two of these, which only mark the way in and the way out.
+  // The loader inlines the subflow's steps between two of these, which only pass records through.
   isStateless: true,
   create: () => ({ apply: (batch) => batch }),
 });

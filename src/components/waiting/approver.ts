@@ -16,9 +16,9 @@ import type { ApproveOptions } from "./approve.ts";
 import { auditLog, encodeEntry } from "./audit.ts";
 import { findName, isBlankName } from "./names.ts";
 import { type Notice, Notifier } from "./notices.ts";
-import { compileReading, ownAmong, parkEach, required, withMetadata } from "./parking.ts";
-import { rule, ruleOnTimeout, type Ruling } from "./ruling.ts";
-import { type Answer, type Approval, decisionOf, toStored } from "./terms.ts";
+import { compileReading, parkEach, parkedByType, required, withMetadata } from "./parking.ts";
+import { applyDecision, applyTimeout, type DecisionResult } from "./decisions.ts";
+import { type Answer, type Approval, decisionOf, toStored } from "./parked_data.ts";
 import { Revisions, UNEDITED } from "./versions.ts";
 
 export class Approver implements Operator, ParksRecords {
@@ -38,7 +38,7 @@ export class Approver implements Operator, ParksRecords {
     this.#mask = host.mask;
   }
 
-  /** A run that has opened the store ends by applying the timeouts that are due there, even if it parks nothing. */
+  /** Opens the store even if nothing is parked, because a run then applies the timeouts that are due when it ends. */
   async open(): Promise<void> {
     this.#revisions = new Revisions(await this.context.store.open(), this.context.plan.name);
   }
@@ -57,15 +57,15 @@ export class Approver implements Operator, ParksRecords {
     const { on_timeout, rejected_to } = this.options, { store, plan } = this.context;
     const settled = { approved: [] as Stored[], rejected: [] as Stored[] };
     const notices: Notice[] = [], entries: Uint8Array[] = [];
-    for (const { parked, terms, message, reply } of ownAmong(returned, "approve", out)) {
-      const asked = await this.#revisions.complete(parked.id, terms);
-      let ruling: Ruling;
+    for (const { parked, data, message, reply } of parkedByType(returned, "approve", out)) {
+      const asked = await this.#revisions.complete(parked.id, data);
+      let result: DecisionResult;
       if (message !== undefined) {
         try {
-          ruling = rule(asked, parked.record, decisionOf(message));
+          result = applyDecision(asked, parked.record, decisionOf(message));
           // The next approver must not be shown the amount from before an edit.
-          if (ruling.edits.size > 0) {
-            ruling.approval.title = this.#titleOf(batchOf([{ ...parked, record: ruling.record }]), out)(0);
+          if (result.edits.size > 0) {
+            result.approval.title = this.#titleOf(batchOf([{ ...parked, record: result.record }]), out)(0);
           }
         } catch (error) {
           if (!(error instanceof SoharaError)) throw error;
@@ -78,18 +78,18 @@ export class Approver implements Operator, ParksRecords {
         out.repark(reminded);
         notices.push({ ...reminded, approval: asked, isReminder: true });
         continue;
-      } else ruling = ruleOnTimeout(asked, parked.record, on_timeout, parked.wakeAt!);
+      } else result = applyTimeout(asked, parked.record, on_timeout, parked.wakeAt!);
 
-      const { status, by, reason, record, approval } = ruling, { id, step } = parked, { title, approvers } = approval;
-      const facts = { id, step, status, by, at: new Date(ruling.at).toISOString(), reason };
-      const edits = maskValue(ruling.edits, this.#mask) as Fields;
+      const { status, by, reason, record, approval } = result, { id, step } = parked, { title, approvers } = approval;
+      const facts = { id, step, status, by, at: new Date(result.at).toISOString(), reason };
+      const edits = maskValue(result.edits, this.#mask) as Fields;
       entries.push(
         encodeEntry({ ...facts, title, version: asked.version, record: recordId(parked.provenance), edits }),
       );
       reply(toStored<Answer>({ status }));
       if (status === "counted") {
         out.repark({ ...parked, record, data: toStored(approval) });
-        // An edit voids the approvals before it, and outdates every notice that was sent.
+        // An edit cancels the earlier approvals and the links that were sent, so the owners are notified again.
         if (edits.size > 0) notices.push({ ...parked, record, approval });
       } else settled[status].push(withMetadata({ ...parked, record }, "approval", { ...facts, approvers }));
     }

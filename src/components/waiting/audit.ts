@@ -5,7 +5,7 @@ import { wrapperOf } from "../../data/wrapper.ts";
 
 /** One decision in a flow's audit trail, which is never pruned. */
 export interface AuditEntry {
-  /** Of the approval. */
+  /** The id of the approval. */
   id: string;
   step: string;
   title: string;
@@ -13,7 +13,7 @@ export interface AuditEntry {
   record: string;
   /** `null` for a timeout. */
   by: string | null;
-  /** ISO 8601. */
+  /** The time, in ISO 8601. */
   at: string;
   /** `counted`: an approval that did not yet meet the quorum. */
   status: "approved" | "rejected" | "counted";
@@ -32,7 +32,7 @@ export function encodeEntry(entry: AuditEntry): Uint8Array {
   return encodeValue(wrapperOf(entry));
 }
 
-/** The entries from an offset on, each with its own. */
+/** Reads the entries from an offset on, and gives each with its offset. */
 export async function* readTrail(store: Store, flow: string, offset = 0): AsyncGenerator<[number, AuditEntry]> {
   while (true) {
     const { entries } = await store.read(auditLog(flow), offset);

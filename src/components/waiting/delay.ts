@@ -4,8 +4,8 @@ import { batchOf } from "../../contracts/envelope.ts";
 import { opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { ownAmong, parkEach } from "./parking.ts";
-import { type Delay, toStored } from "./terms.ts";
+import { parkEach, parkedByType } from "./parking.ts";
+import { type Delay, toStored } from "./parked_data.ts";
 
 export default defineStep({
   kind: "control",
@@ -31,7 +31,7 @@ export default defineStep({
         const wakeAt = clock.now() + duration;
         return parkEach(batch, out, () => ({ wakeAt, data }));
       },
-      unpark: (returned, out) => out.emit(batchOf(ownAmong(returned, "delay", out).map(({ parked }) => parked))),
+      unpark: (returned, out) => out.emit(batchOf(parkedByType(returned, "delay", out).map(({ parked }) => parked))),
     };
   },
 });

@@ -9,7 +9,7 @@ import { wrapperOf } from "../../data/wrapper.ts";
 import { needBoolean, needNumber } from "../../expr/convert.ts";
 import { type Key, parseFieldName } from "../../expr/field_name.ts";
 import { findName } from "./names.ts";
-import type { Approval } from "./terms.ts";
+import type { Approval } from "./parked_data.ts";
 
 /** Gives the edited record, and `{from, to}` for each field that changed. It throws a `SoharaError` that says why not. */
 export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"]) {

@@ -15,7 +15,10 @@ const BASE64 = { alphabet: "base64url", omitPadding: true } as const;
 const TOKEN = /^([\w-]+)\.([\w-]{43})$/;
 const encoder = new TextEncoder();
 
-/** Makes and checks the tokens of links. Their secret is in the store, so they outlive restarts and fit every node. */
+/**
+ * Signs and verifies the tokens in links. The secret is in the store, so tokens survive restarts and work on every
+ * node.
+ */
 export class LinkSigner {
   private constructor(private readonly key: CryptoKey) {}
 
@@ -23,7 +26,7 @@ export class LinkSigner {
     return await LinkSigner.#of(await secretOf(store));
   }
 
-  /** Writes nothing. Where there is no secret yet, no link has been made. */
+  /** Gives the signer without creating a secret. If there is none yet, no link has been signed. */
   static async existing(store: Store): Promise<LinkSigner | undefined> {
     const entry = await store.get(SECRET);
     return entry && await LinkSigner.#of(entry.value);
@@ -58,7 +61,7 @@ export class LinkSigner {
   }
 }
 
-/** Of processes that each find none, the first to commit one wins. */
+/** Reads the secret, or creates it. If several processes do so at once, the first commit wins. */
 async function secretOf(store: Store): Promise<Uint8Array> {
   const entry = await store.get(SECRET);
   if (entry) return entry.value;

@@ -1,4 +1,4 @@
-/** Whether nothing of the name can be seen. */
+/** Whether the name has no visible character. */
 export function isBlankName(name: string): boolean {
   return comparable(name) === "";
 }
@@ -8,7 +8,10 @@ export function findName(names: readonly string[], name: string): string | undef
   return names.find((each) => comparable(each) === wanted);
 }
 
-/** Letter case, spacing and characters that show as nothing must not make another person of someone who is excluded. */
+/**
+ * Normalises a name, so that an excluded person can't pass for another through letter case, spacing or invisible
+ * characters.
+ */
 function comparable(name: string): string {
   const visible = name.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
   return visible.replace(/[\s\p{Cc}]+/gu, " ").trim().toLowerCase();

@@ -4,9 +4,9 @@ import type { StepContext } from "../../contracts/context.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { fromPlain } from "../../data/value.ts";
 import { LinkSigner } from "./links.ts";
-import type { Approval } from "./terms.ts";
+import type { Approval } from "./parked_data.ts";
 
-/** An approval that its owners are to be told of. */
+/** An approval whose owners are to be notified. */
 export interface Notice extends Pick<Stored, "id" | "record" | "provenance" | "wakeAt"> {
   approval: Approval;
   isReminder?: boolean;
@@ -45,7 +45,7 @@ export class Notifier {
       const { provenance, approval, index } = addressed[row];
       return { ...provenance, path: [...provenance.path ?? [], now, approval.version, index] };
     });
-    // A column is written by itself, so the notice does not add a level to a record that is at the limit of nesting.
+    // As a column of its own, a record at the nesting limit can still be written inside the notice.
     return batch.with("record", new ValueColumn(addressed.map(({ record }) => record)))
       .with("version", new ValueColumn(addressed.map(({ approval }) => approval.version)));
   }

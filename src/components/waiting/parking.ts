@@ -9,9 +9,9 @@ import { wrapperOf } from "../../data/wrapper.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { isBlank } from "../../expr/convert.ts";
 import { compileTemplate } from "../../expr/template.ts";
-import { type Terms, termsOf } from "./terms.ts";
+import { type ParkedData, parkedDataOf } from "./parked_data.ts";
 
-/** Something of the record, which may be written `order.id` or `"${order.id}"`. */
+/** An option that reads a value from the record, written either as `order.id` or as `"${order.id}"`. */
 export function readingOption(description = ""): Option<Expression | Template> {
   return opt.either([opt.expression(), opt.template()], description);
 }
@@ -20,7 +20,7 @@ export function compileReading(reading: Expression | Template, scope: Scope): Co
   return "parts" in reading ? compileTemplate(reading, scope).typed : compile(reading, scope);
 }
 
-/** Fails a record that lacks the value: it would wait for ever, or for the wrong signal or person. */
+/** Fails a record that lacks the value, since it would wait for ever, or for the wrong signal or person. */
 export function required(reading: Compiled, option: string, batch: Batch, out: Output, isEmpty = isBlank) {
   const read = reading.bind(batch, out);
   return (row: number) => {
@@ -31,8 +31,8 @@ export function required(reading: Compiled, option: string, batch: Batch, out: O
 }
 
 /**
- * Parks each row as `parkingOf` says, which may throw a `RecordError`, or give nothing to let the row through. The
- * batch goes on even if it is empty, so a misspelt column further on shows now and not days later.
+ * Parks each row as `parkingOf` says. That may throw a `RecordError`, or give nothing to let the row through. The batch
+ * is emitted even if it is empty, so that later steps report a misspelt column now and not when the records return.
  */
 export function parkEach(
   batch: Batch,
@@ -54,11 +54,14 @@ export function parkEach(
   }));
 }
 
-/** Fails the records that were parked before an edit of the flow gave their step another type. */
-export function ownAmong<T extends Terms["type"]>(returned: readonly Returned[], type: T, out: Output) {
+/**
+ * Gives the records that a step of this type parked. It fails the others, which were parked before an edit changed the
+ * step's type.
+ */
+export function parkedByType<T extends ParkedData["type"]>(returned: readonly Returned[], type: T, out: Output) {
   return returned.flatMap((each) => {
-    const terms = termsOf(each.parked, type);
-    if (terms) return { ...each, terms };
+    const data = parkedDataOf(each.parked, type);
+    if (data) return { ...each, data };
     out.fail(
       batchOf([each.parked]),
       0,
@@ -68,7 +71,7 @@ export function ownAmong<T extends Terms["type"]>(returned: readonly Returned[],
   });
 }
 
-/** Tells later steps what happened, as `meta(name)`. */
+/** Adds metadata about what happened, which later steps read as `meta(name)`. */
 export function withMetadata(parked: Stored, name: string, facts: object): Stored {
   return { ...parked, provenance: noting(parked.provenance, name, facts) };
 }

@@ -1,7 +1,7 @@
 import type { Store } from "../../contracts/store.ts";
 import type { Fields } from "../../data/value.ts";
 import { readTrail } from "./audit.ts";
-import type { Approval, Revision } from "./terms.ts";
+import type { Approval, Revision } from "./parked_data.ts";
 
 export const UNEDITED: Revision = { version: 1, edited: [] };
 
@@ -20,7 +20,7 @@ export class Revisions {
 
   async complete(id: string, approval: Approval): Promise<Approval> {
     if (approval.version !== undefined) return approval;
-    // Whoever edits a record that goes on waiting has also approved it.
+    // An edit of a record that still waits always came with an approval, so one without approvers has no edits.
     const fromTrail = approval.approvers.length > 0 ? await (this.#fromTrail ??= this.#readTrail()) : undefined;
     return { ...approval, ...fromTrail?.get(id) ?? UNEDITED };
   }

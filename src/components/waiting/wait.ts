@@ -11,12 +11,12 @@ import type { Compiled } from "../../expr/compile.ts";
 import { needText } from "../../expr/convert.ts";
 import { readIso } from "../../data/time/iso.ts";
 import { readTime } from "../../expr/time/read.ts";
-import { compileReading, ownAmong, parkEach, readingOption, required, withMetadata } from "./parking.ts";
-import { type Answer, signalKey, toStored, type Wait } from "./terms.ts";
+import { compileReading, parkEach, parkedByType, readingOption, required, withMetadata } from "./parking.ts";
+import { type Answer, signalKey, toStored, type Wait } from "./parked_data.ts";
 
 const OPTIONS = {
   until: readingOption("The time to wait for: a date, or an expression that gives one.")
-    // As an expression, 2030-10-10 would be a subtraction.
+    // A date is taken as text, since as an expression 2030-10-10 would be a subtraction.
     .refine((until) => "source" in until && readIso(until.source) ? { parts: [until.source] } : until).optional(),
   signal: opt.text("The name of the signal to wait for.").optional(),
   key: readingOption("Which of the signals with that name is for this record, such as `order_id`.").optional(),
@@ -55,7 +55,7 @@ class Waiter implements Operator, ParksRecords {
     this.#key = options.key && compileReading(options.key, context.scope);
   }
 
-  /** A run that has opened the store ends by waking what is due there, even if it parks nothing. */
+  /** Opens the store even if nothing is parked, because a run then wakes the records that are due when it ends. */
   async open(): Promise<void> {
     await this.context.store.open();
   }
@@ -79,7 +79,9 @@ class Waiter implements Operator, ParksRecords {
 
   async unpark(returned: readonly Returned[], out: Output): Promise<void> {
     const woken: Stored[] = [], late: Stored[] = [];
-    for (const { parked, terms: { signal: name, key, timesOut }, message, reply } of ownAmong(returned, "wait", out)) {
+    for (
+      const { parked, data: { signal: name, key, timesOut }, message, reply } of parkedByType(returned, "wait", out)
+    ) {
       if (message === undefined) (timesOut ? late : woken).push(parked);
       else woken.push(withMetadata(parked, "signal", { name, key, payload: message }));
       reply(toStored<Answer>({ status: "woken" }));

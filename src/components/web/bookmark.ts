@@ -17,7 +17,7 @@ export const DONE = "done";
 
 type Env = ReadonlyMap<string, string>;
 
-/** The stored form has no headers, and the names of the environment's variables in place of their values. */
+/** The stored form holds no secret: it has no headers, and names environment variables in place of their values. */
 export function positionOf(bookmark: Bookmark | undefined, env: Env): Value {
   if (!bookmark) return DONE;
   const { call: { page, url, body = null }, base, place } = bookmark;
@@ -35,7 +35,7 @@ export function bookmarkOf(position: Value, first: Call, env: Env): Bookmark {
   return { call: addressedTo(call, url), base: stored.base, place: stored.place };
 }
 
-/** Neither a URL nor JSON can hold a NUL. */
+/** The tokens that replace secrets. They contain a NUL, which can't occur in a URL or in JSON. */
 function tokensOf(env: Env): [token: string, secret: string][] {
   const tokens = [...env].flatMap(([name, value]) =>
     spellingsOf(value).map((spelling, index): [string, string] => [`\0${index}${name}\0`, spelling])

@@ -1,7 +1,7 @@
 import type { Clock } from "../../util/clock.ts";
 import type { Page } from "./pages.ts";
 
-/** The bytes of replies that are kept, where each counts for at least `ENTRY_BYTES`. */
+/** The size of the cache. Each reply counts for at least `ENTRY_BYTES`. */
 const MAX_BYTES = 32 * 2 ** 20, ENTRY_BYTES = 512;
 
 interface Entry {
@@ -11,7 +11,7 @@ interface Entry {
   bytes: number;
 }
 
-/** Recent replies by request. One that is still on its way is shared too, and a failure is forgotten. */
+/** Caches replies by request. A request that is in flight is shared too, and failures are not cached. */
 export class PageCache {
   /** The least recently used first. */
   readonly #entries = new Map<string, Entry>();

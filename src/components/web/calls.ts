@@ -9,8 +9,8 @@ export const concurrencyOption = opt.integer("How many records are in progress a
   .default(1);
 
 /**
- * Starts `call` on the rows in order, so many at a time. A `RecordError` goes to `fail`, and where that ends the run
- * no later row is started.
+ * Starts `call` on the rows in order, with limited concurrency. A `RecordError` goes to `fail`, and if that ends the
+ * run no later row is started.
  */
 export async function callEach(
   batch: Batch,

@@ -4,11 +4,11 @@ import { sleep } from "../../util/clock.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { RecordError } from "../../util/errors.ts";
-import { causeOf, isEcho } from "../../messaging/event.ts";
+import { causeOf, isTelemetry } from "../../messaging/event.ts";
 import { opt } from "../../contracts/options.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Call } from "../../http/call.ts";
-import { Exchange, type Link } from "../../http/exchange.ts";
+import { Exchange, type ExchangeContext } from "../../http/exchange.ts";
 import { Watchdog } from "../../http/watchdog.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
@@ -32,9 +32,9 @@ export const allowStatusOption = opt.list(
 export class HttpClient implements CallsOut {
   readonly calls: CallsOut["calls"];
   readonly request: RequestTemplate;
-  readonly #link: Link;
+  readonly #link: ExchangeContext;
   readonly #ca?: string;
-  /** The server asked one call to wait until then, and the step's other calls do so too. */
+  /** A `Retry-After` on one call pauses all the step's calls until this time. */
   #quietUntil = 0;
 
   constructor(
@@ -68,21 +68,23 @@ export class HttpClient implements CallsOut {
   }
 
   /**
-   * The call for each row, which under a server carries on the trace of the row's event. For records that come `from` a
-   * step, a call that may change something has a key by which the receiver can drop a repeat.
+   * Builds the call for each row, with the trace of the row's event. If the records come `from` a step, a call that may
+   * change something gets an idempotency key.
    */
   protected callsFor(batch: Batch, report: Report, from?: string): (row: number) => Call {
     const { host, step } = this.context, callOf = this.request.bind(batch, report);
     const idOf = from === undefined ? undefined : deliveryIds(batch, from, this.context);
     return (row) => {
       const call = callOf(row), cause = causeOf(batch.lineage(row), host);
-      if (!isEcho(cause)) call.traceparent = cause.trace;
+      if (!isTelemetry(cause)) call.traceparent = cause.trace;
       if (step.kind === "sink" || !SAFE_METHODS.includes(call.method)) call.idempotencyKey = idOf?.(row);
       return call;
     };
   }
 
-  /** Gives an exchange whose reply is good and has yet to be read. The caller closes it. */
+  /**
+   * Sends the call, and gives the exchange once it has a successful status. The caller reads the body and closes it.
+   */
   protected async start(call: Call): Promise<Exchange> {
     const { host: { clock }, step, signal, log } = this.context;
     for (let tries = 1;; tries++) {

@@ -6,14 +6,14 @@ import { recordId } from "../../data/lineage.ts";
 import type { PlanEdge, PlanStep } from "../../contracts/plan.ts";
 
 /**
- * Gives a UUID for the delivery of each record that comes from the step `from`, by which a receiver can drop a repeat.
- * It stands for where the record came from and not for what it holds, so a `now()` on the way does not change it.
+ * Gives an idempotency key, as a UUID, for each record that comes from the step `from`. It is derived from the record's
+ * origin and not from its contents, so a `now()` on the way does not change it.
  */
 export function deliveryIds(batch: Batch, from: string, context: StepContext): (row: number) => string {
   const { plan, step, runId } = context;
   // Copies of a record have one id. Once their branches have met, only their contents tell them apart.
   const hasCopies = joinsBranches(plan.edges, from);
-  // A resumed run may fill a timed batch or window otherwise, and a receiver must not take that for a repeat.
+  // A resumed run may put other records into a timed batch or window, and a receiver must not drop that as a duplicate.
   const timed = new Set(plan.steps.filter(gathersByClock).map(({ id }) => id));
   const place = toJson([plan.name, step.id, from]);
   const starts = new Map<string, string>();
@@ -21,7 +21,8 @@ export function deliveryIds(batch: Batch, from: string, context: StepContext): (
     const provenance = batch.lineage(row), { run = runId, metadata } = provenance, rounds = metadata?.get("rounds");
     const needsContents = hasCopies || timed.has(provenance.source);
     const copy = needsContents || rounds ? toJson([rounds ?? null, needsContents ? batch.record(row) : null]) : "";
-    // A hash costs a tenth of a call, so where a number tells a source's records apart, that is the end of the id.
+    // A hash costs a tenth of a call. So if the position is a number, the key is one hash for the source and then that
+    // number.
     const { source, position, path } = provenance;
     const isNumbered = !copy && !path?.length && Number.isInteger(position) && Number(position) < 2 ** 48;
     const hex = isNumbered
@@ -37,7 +38,7 @@ function gathersByClock({ options }: PlanStep): boolean {
   return options.within !== undefined || (!!window?.size.isTime && !window.time);
 }
 
-/** Whether two ways lead from one step to this one. */
+/** Whether two paths lead from some step to this one. */
 function joinsBranches(edges: readonly PlanEdge[], id: string): boolean {
   const found = new Set([id]);
   for (const each of found) {

@@ -10,7 +10,7 @@ import { formOf, type ReplyOptions, textChunks, unreadable } from "./reply.ts";
 /** How far a reply has been read. It is plain JSON, for checkpoints. */
 export interface Place {
   cursor: Cursor;
-  /** What the server said of the reply's version. */
+  /** The reply's version, from its headers. */
   stamp: string | null;
 }
 
@@ -20,7 +20,7 @@ export interface Portion {
   isLast: boolean;
 }
 
-/** Decodes a reply as it arrives. With `from`, it passes over what an earlier try at the same reply has given. */
+/** Decodes a reply as it arrives. With `from`, it skips the records that an earlier attempt has given. */
 export async function* download(
   exchange: Exchange,
   options: ReplyOptions,
@@ -31,7 +31,7 @@ export async function* download(
     const { headers } = exchange.response, form = formOf(exchange, options);
     const stamp = headers.get("etag") ?? headers.get("last-modified") ?? headers.get("content-length");
     if (from && from.stamp !== stamp) throw exchange.error("has changed since a part of it was read; start over");
-    // The time that the flow takes over the records is not the server's.
+    // The timeout runs only while reading, and not while the flow processes the records.
     const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
     const blocks = readBlocks(new ChunkedInput(await textChunks(read, form)), {
       name: "it",

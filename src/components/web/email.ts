@@ -10,7 +10,7 @@ import { compileTemplate } from "../../expr/template.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { deliveryIds } from "./delivery_id.ts";
 import { checkMailboxes, compileMailboxes, oneLine } from "./mailboxes.ts";
-import { Mailer, type Posting, serverOption } from "./smtp.ts";
+import { Mailer, type OutgoingMail, serverOption } from "./smtp.ts";
 
 function mailboxes(description: string): Option<Template[]> {
   return opt.list(opt.template().refine(checkMailboxes), description);
@@ -58,7 +58,7 @@ function emailSink(options: Checked<typeof emailOptions>, context: StepContext):
   ];
   let mailer: Mailer | undefined;
 
-  function bind(batch: Batch, out: Output, input: string): (row: number) => Posting {
+  function bind(batch: Batch, out: Output, input: string): (row: number) => OutgoingMail {
     const listsOf = lists.map((bind) => bind(batch, out)), textsOf = texts.map((text) => text?.bind(batch, out));
     const idOf = deliveryIds(batch, input, context);
     return (row) => {
@@ -76,15 +76,15 @@ function emailSink(options: Checked<typeof emailOptions>, context: StepContext):
     };
   }
 
-  /** A message may have to wait in the store for some of its recipients, and the others must not get it again. */
-  async function send(posting: Posting, out: Output): Promise<void> {
-    const { state } = context, id = posting.message.messageId!, all = posting.recipients;
-    posting.recipients = state.get(id) as string[] | undefined ?? all;
+  /** Sends a message. If it must be retried from the store for some recipients, the others must not get it again. */
+  async function send(outgoing: OutgoingMail, out: Output): Promise<void> {
+    const { state } = context, id = outgoing.message.messageId!, all = outgoing.recipients;
+    outgoing.recipients = state.get(id) as string[] | undefined ?? all;
     try {
-      await out.attempt(() => mailer!.send(posting));
+      await out.attempt(() => mailer!.send(outgoing));
       state.delete(id);
     } catch (error) {
-      if (posting.recipients !== all) state.set(id, posting.recipients);
+      if (outgoing.recipients !== all) state.set(id, outgoing.recipients);
       throw error;
     }
   }

@@ -22,7 +22,7 @@ function skeletonOf({ parts }: Template): MailboxAddress[] {
     .map(({ name, address }) => ({ name, address: address.replace("@\ue002", "") }));
 }
 
-/** Finds the mistakes that are in the flow and not in a record. */
+/** Reports the mistakes in the template that don't depend on a record. */
 export function checkMailboxes(template: Template): Template {
   for (const { name, address } of skeletonOf(template)) {
     const text = address || name;

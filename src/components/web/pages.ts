@@ -41,8 +41,8 @@ const THROWING: Report = {
   read() {},
 };
 
-/** Evaluates what `bind` gives on a batch of just this value, outside the flow's own records. */
-export function aloneWith<T>(
+/** Evaluates an expression on one value, such as a reply, that is not a record of the flow. */
+export function evaluateOn<T>(
   value: Value,
   { step, host }: StepContext,
   work: (batch: Batch, report: Report) => T,
@@ -52,7 +52,7 @@ export function aloneWith<T>(
   return work(Batch.of([value], lineage), THROWING);
 }
 
-/** Finds the records in a reply, and the way to the next one. */
+/** Finds the records in a reply, and the call for the next page. */
 export class PageReader {
   readonly #items?: Compiled;
   readonly #pointer?: Compiled;
@@ -65,7 +65,7 @@ export class PageReader {
       .map((expression) => expression && compile(expression, context.scope));
   }
 
-  /** Nothing needs to see the whole of a reply. */
+  /** Whether replies can be decoded as they arrive, because no option needs the whole reply. */
   get canStream(): boolean {
     return !this.#items && !this.#pointer && !this.#while && !this.options.paginate?.count;
   }
@@ -80,7 +80,7 @@ export class PageReader {
     }
     const { status, headers } = exchange.response;
     const metadata = () => new Map<string, Value>([["status", status], ["headers", new Map(headers)]]);
-    return aloneWith(reply, this.context, (batch, report) => {
+    return evaluateOn(reply, this.context, (batch, report) => {
       const value = this.#items ? this.#items.bind(batch, report)(0) : reply;
       if (value === null && reply !== null && exchange.call.page === 1) this.#warnOfNoItems(reply, exchange);
       const hasMore = paginate && (!this.#while || this.#while.partition(batch, report).matched.size > 0);
@@ -122,8 +122,8 @@ export class PageReader {
   }
 }
 
-/** Keeps one series of pages from going on for ever. */
-export class Trail {
+/** Detects pagination that would never end. */
+export class PagingGuard {
   readonly #requests = new Set<string>();
   #lastContents?: string;
 
@@ -141,7 +141,7 @@ export class Trail {
     if (!next) return undefined;
     this.#requests.add(digestOf(call));
     if (this.#requests.has(digestOf(next))) {
-      // A feed that has no more for now answers with no records and the same cursor.
+      // A feed with nothing new answers with no records and the same cursor, which is no error.
       if (records?.length === 0) return undefined;
       throw this.#error(call, "leads back to a page that was already read; check `paginate`, or give it a `while`");
     }
@@ -154,7 +154,7 @@ export class Trail {
   }
 }
 
-/** The same for equal requests. */
+/** A hash that is the same for equal requests. */
 export function digestOf({ method, url, headers, body = null }: Call): string {
   return sha256(`${method} ${url.href} ${JSON.stringify(headers)} ${toJson(body)}`);
 }

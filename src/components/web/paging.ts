@@ -17,7 +17,7 @@ const pagingFields = {
   max_pages: opt.integer("More pages than this are an error.", { min: 1 }).default(MAX_PAGES),
 };
 
-/** With none of `next`, `cursor` and `count`, the `Link` header leads on. */
+/** Without `next`, `cursor` or `count`, the next page is the one in the `Link` header. */
 export type Paging = Checked<typeof pagingFields>;
 
 export const pagingOption = opt.either(
@@ -37,7 +37,7 @@ export const pagingOption = opt.either(
   return given;
 }).optional();
 
-/** A mapping with a misspelt key must not pass for the expression of an object. */
+/** Refuses a mapping with a misspelt key, which would otherwise be read as an object expression. */
 function notMapping(expression: Expression): Expression {
   if (expression.source.startsWith("{")) throw new SoharaError("this is no URL");
   return expression;
@@ -56,7 +56,7 @@ function paramOf({ param, count }: Paging): string {
   return param ?? (count === "pages" ? "page" : count === "records" ? "offset" : "cursor");
 }
 
-/** The call after one that brought `records`, where pages are counted. The first is as the flow wrote it. */
+/** The next call when pages or offsets are counted. `records` is how many the last page had. */
 export function counted(call: Call, paging: Paging, records: number): Call {
   const name = paramOf(paging), isByPage = paging.count === "pages";
   const given = paging.in === "query"
@@ -71,7 +71,7 @@ export function withParam(call: Call, paging: Paging, value: Value): Call {
   if (paging.in === "body") {
     return { ...call, body: new Map(call.body instanceof Map ? call.body : []).set(name, value) };
   }
-  // `searchParams.set` would spell the other parameters anew, and a signed URL does not survive that.
+  // `searchParams.set` would encode the other parameters again, which breaks a signed URL.
   const url = new URL(call.url);
   const others = url.search.slice(1).split("&").filter((pair) => pair && !new URLSearchParams(pair).has(name));
   url.search = [...others, [name, toText(value).toWellFormed()].map(encodeURIComponent).join("=")].join("&");

@@ -33,11 +33,11 @@ interface Form {
   encoding: string;
 }
 
-/** How a reply is written: as the options say, or else its `Content-Type`, or else its URL. */
+/** The format of a reply: from the options, or else its `Content-Type`, or else its URL. */
 export function formOf(exchange: Exchange, options: ReplyOptions): Form {
   const type = exchange.response.headers.get("content-type")?.toLowerCase() ?? "";
   const typed = formatOfMediaType(type);
-  // JSON or a web page may be about the file that the URL names, and not that file.
+  // A JSON or HTML reply may describe the file that the URL names, so the URL's extension does not count then.
   const named = typed === "json" || type.startsWith("text/html")
     ? undefined
     : describeName(exchange.url.pathname, STREAMING_FORMATS);
@@ -99,7 +99,7 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   }
 }
 
-/** Names the call in an error that came of a reply's contents. */
+/** Adds the call to an error about the contents of its reply. */
 export function unreadable(exchange: Exchange, error: unknown): unknown {
   if (!(error instanceof SoharaError) || error instanceof RecordError) return error;
   return exchange.error(`gave a reply that can't be read: ${error.message}`);
@@ -118,7 +118,7 @@ async function valueOf(
     try {
       return parseJson(bytes);
     } catch (error) {
-      // Many servers call JSON Lines JSON.
+      // Many servers label JSON Lines as JSON.
       const { batch, rejects } = await rowsOf(bytes, "jsonl", options, note);
       if (!rejects?.length) return batch.records();
       if (format) throw error;

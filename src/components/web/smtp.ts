@@ -27,7 +27,7 @@ export const serverOption = opt.either(
   "The server: `smtp://user:password@host:587`, `smtps://…` for TLS from the start, or a mapping.",
 );
 
-/** It never shows the URL, which may hold a password. */
+/** Parses the server's URL. Errors never show it, since it may hold a password. */
 function serverOf(text: string): Server {
   const url = URL.parse(text.includes("://") ? text : `smtp://${text}`);
   if (!url?.hostname || !/^smtps?:$/.test(url.protocol) || url.search || url.hash || url.pathname.length > 1) {
@@ -64,11 +64,11 @@ export function securityOf(
   };
 }
 
-/** A message on its way. */
-export interface Posting {
+/** A message that is being sent. */
+export interface OutgoingMail {
   message: SendMailOptions;
   from: string;
-  /** Those who do not have it yet. */
+  /** The recipients that the server has not yet accepted. */
   recipients: string[];
 }
 
@@ -93,20 +93,20 @@ export class Mailer {
       connectionTimeout: timeout,
       greetingTimeout: timeout,
       socketTimeout: timeout,
-      // Trying again is the engine's business.
+      // The engine does the retries.
       maxRequeues: 0,
     });
   }
 
-  /** Makes one try. Where the server takes the message for some recipients, the posting keeps only the others. */
-  async send(posting: Posting): Promise<void> {
-    const { message, from, recipients: to } = posting;
+  /** Makes one attempt. Recipients that the server accepts are removed from the message. */
+  async send(outgoing: OutgoingMail): Promise<void> {
+    const { message, from, recipients: to } = outgoing;
     const sending = this.#transport.sendMail({ ...message, envelope: { from, to } });
     const { accepted, rejected, rejectedErrors = [] } = await sending.catch((error) =>
       Promise.reject(this.#error(error))
     );
     if (rejected.length === 0) return;
-    posting.recipients = rejected;
+    outgoing.recipients = rejected;
     const passing = rejectedErrors.find(({ responseCode = 0 }) => responseCode < 500);
     throw this.#error(
       passing ?? rejectedErrors[0],
@@ -120,7 +120,7 @@ export class Mailer {
 
   #error({ code, responseCode, response, message }: NodemailerError, detail = ""): RecordError {
     const reason = masker([this.server.password ?? ""])(response ?? message).replace(/\s+/g, " ");
-    // A refused password or STARTTLS is no fault of the record, so a served flow holds until it is mended.
+    // A refused password or STARTTLS is not caused by the record, so it counts as an outage.
     const isAboutMessage = code === "EENVELOPE" || code === "EMESSAGE";
     const isFinal = responseCode === undefined ? isAboutMessage : responseCode >= 500;
     const problem = isAboutMessage

@@ -28,7 +28,10 @@ export default defineStep({
   createStreaming: (options, context) => new HttpSource(options, context, 1),
 });
 
-/** Vars are filled in by now, so a bare name is a field. Refusing it also tells a transform from a source. */
+/**
+ * Refuses a URL that reads a field. Vars are filled in by now, so a bare name is a field. This also lets the checker
+ * tell the `http` transform from the source.
+ */
 function readsNoField(url: Template): Template {
   const field = url.parts.find((part) => typeof part !== "string" && /^[\p{ID_Continue}$. ]+$/u.test(part.source));
   if (typeof field !== "object") return url;

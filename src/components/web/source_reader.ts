@@ -10,7 +10,7 @@ import { describe } from "../../http/secrets.ts";
 import { type Bookmark, bookmarkOf, DONE, positionOf } from "./bookmark.ts";
 import { HttpClient } from "./client.ts";
 import { download, type Portion } from "./download.ts";
-import { aloneWith, type Page, type PageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
+import { evaluateOn, type Page, type PageOptions, PageReader, PagingGuard, recordsOf } from "./pages.ts";
 import type { RequestOptions } from "./request.ts";
 
 export class HttpSource extends HttpClient implements Source {
@@ -37,7 +37,7 @@ export class HttpSource extends HttpClient implements Source {
     }
   }
 
-  /** No poll is repeated after a restart, so its time is part of its records' ids. One that fails is a bad record. */
+  /** A poll is never replayed, so its time is part of its records' ids. A poll that fails counts as one bad record. */
   async *#poll(run: SourceRun, timestamp: number): AsyncGenerator<Piece> {
     const source = this.context.step.id;
     try {
@@ -61,18 +61,22 @@ export class HttpSource extends HttpClient implements Source {
 
   async *#pages(run: SourceRun, position?: Value): AsyncGenerator<Piece> {
     const { context, options: { paginate } } = this;
-    const first = aloneWith(null, context, (batch, report) => this.request.bind(batch, report)(0));
-    const trail = paginate && new Trail(paginate, context);
+    const first = evaluateOn(null, context, (batch, report) => this.request.bind(batch, report)(0));
+    const guard = paginate && new PagingGuard(paginate, context);
     let at: Bookmark | undefined = position === undefined
       ? { call: first, base: 0 }
       : bookmarkOf(position, first, context.plan.env);
-    while (at) at = yield* this.#reader.canStream ? this.#streamed(at, run, trail) : this.#whole(at, run, trail);
+    while (at) at = yield* this.#reader.canStream ? this.#streamed(at, run, guard) : this.#whole(at, run, guard);
   }
 
-  async *#whole({ call, base }: Bookmark, run: SourceRun, trail?: Trail): AsyncGenerator<Piece, Bookmark | undefined> {
+  async *#whole(
+    { call, base }: Bookmark,
+    run: SourceRun,
+    guard?: PagingGuard,
+  ): AsyncGenerator<Piece, Bookmark | undefined> {
     const { step, host, plan } = this.context;
     const page: Page = await run.attempt(() => this.exchange(call, (exchange) => this.#reader.read(exchange)));
-    const records = recordsOf(page.value), next = trail?.follow(call, page.next, records);
+    const records = recordsOf(page.value), next = guard?.follow(call, page.next, records);
     const after = next && { call: next, base: base + records.length };
     yield {
       batch: Batch.of(records, countedLineage(step.id, base, host.clock.now())),
@@ -81,8 +85,8 @@ export class HttpSource extends HttpClient implements Source {
     return after;
   }
 
-  /** Where a reply breaks off, a retry asks for it again and carries on behind the records that it has given. */
-  async *#streamed(at: Bookmark, run: SourceRun, trail?: Trail): AsyncGenerator<Piece, Bookmark | undefined> {
+  /** If a reply breaks off, a retry requests it again and skips the records that were already given. */
+  async *#streamed(at: Bookmark, run: SourceRun, guard?: PagingGuard): AsyncGenerator<Piece, Bookmark | undefined> {
     const { step, host, plan } = this.context, { call, base } = at;
     const file = describe(call, plan.env).replace(/^\w+ /, "");
     const origin = { source: step.id, position: base, timestamp: host.clock.now(), file };
@@ -100,7 +104,7 @@ export class HttpSource extends HttpClient implements Source {
       while (true) {
         const portion = await run.attempt(take);
         place = portion.place;
-        const next = portion.isLast ? trail?.follow(call, this.#reader.linked(exchange!)) : call;
+        const next = portion.isLast ? guard?.follow(call, this.#reader.linked(exchange!)) : call;
         const after = portion.isLast ? next && { call: next, base: base + place.cursor.offset } : { call, base, place };
         yield { ...portion.piece, position: positionOf(after, plan.env) };
         if (portion.isLast) return after;

@@ -14,12 +14,14 @@ import { describe } from "../../http/secrets.ts";
 import { PageCache } from "./cache.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient, RUN_TRIES } from "./client.ts";
-import { InOrder, type Numbered } from "./in_order.ts";
-import { digestOf, type Page, pageOptions, PageReader, recordsOf, Trail } from "./pages.ts";
+import { type Numbered, ReorderBuffer } from "./reorder_buffer.ts";
+import { digestOf, type Page, pageOptions, PageReader, PagingGuard, recordsOf } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 
 const DEFAULT_CACHE_LIFETIME = 300_000;
-/** The pages of one record are gathered up to this many items. More leave as they come, so memory stays flat. */
+/**
+ * The pages of one record are collected up to this many items. Further items are emitted as they come, to bound memory.
+ */
 const GATHERED_ITEMS = 1000;
 
 const transformOptions = {
@@ -50,7 +52,7 @@ export default defineStep({
 
 interface Result extends Numbered {
   value: Value;
-  /** How many items of the same record have gone before. */
+  /** How many items of the same record were in earlier results. */
   skipped?: number;
   error?: RecordError;
 }
@@ -69,7 +71,7 @@ class HttpTransform extends HttpClient implements Operator {
     const { as, concurrency } = this.options;
     if (batch.size === 0 && as !== undefined) return await out.emit(batch.with(as, new ValueColumn([])));
     const callOf = this.callsFor(batch, out, from);
-    const order = new InOrder<Result>((results) => this.#deliver(batch, results, out));
+    const order = new ReorderBuffer<Result>((results) => this.#deliver(batch, results, out));
     await callEach(
       batch,
       out,
@@ -82,17 +84,17 @@ class HttpTransform extends HttpClient implements Operator {
     ).finally(() => order.close());
   }
 
-  async #call(first: Call, index: number, order: InOrder<Result>, out: Output): Promise<void> {
+  async #call(first: Call, index: number, order: ReorderBuffer<Result>, out: Output): Promise<void> {
     const { paginate, as, max_size } = this.options;
     if (!paginate) {
       const { value, size } = await this.#page(first, out);
       return await order.add({ index, size, value });
     }
-    const trail = new Trail(paginate, this.context);
+    const guard = new PagingGuard(paginate, this.context);
     let result = { index, size: 0, value: [] as Value[], skipped: 0 };
     for (let call: Call | undefined = first; call;) {
       const { value, size, next }: Page = await this.#page(call, out), records = recordsOf(value);
-      call = trail.follow(call, next, records);
+      call = guard.follow(call, next, records);
       for (const record of records) result.value.push(record);
       result.size += size;
       if (call && as === undefined && (result.value.length >= GATHERED_ITEMS || result.size > max_size)) {

@@ -10,10 +10,13 @@ import { compileTemplate } from "../../expr/template.ts";
 const SLOT = "\0";
 const SKELETON = /^(?:(?<base>\0)|https?:\/\/(?:[^/?#]*@)?(?<host>[^/?#]+))(?<path>[^?#]*)/di;
 
-/** A URL parser drops these from a path, or climbs by them. */
+/** Path segments that a URL parser would drop, or take for the parent folder. */
 const NO_NAME = /^(?:\.|%2e){0,2}$/i;
 
-/** A `url` option. What a value may be depends on where it stands, so that it can't change the meaning of the rest. */
+/**
+ * A `url` option. Each value is escaped or checked according to its position, so that it can't change the rest of the
+ * URL.
+ */
 export class UrlTemplate {
   /** All records go to one server. */
   readonly hasFixedHost: boolean;
@@ -51,7 +54,7 @@ export class UrlTemplate {
   }
 }
 
-/** It never shows the URL, which may be a secret. */
+/** Checks the template. Errors never show the URL, which may be a secret. */
 export function checkUrl(template: Template): Template {
   const { host } = skeletonOf(template.parts).groups!;
   if (/[^:\0]\0+$/.test(host ?? "")) {

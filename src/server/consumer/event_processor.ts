@@ -1,5 +1,5 @@
 import { batchOf, type Category, type EventOutcome, type Stored } from "../../contracts/envelope.ts";
-import { ECHO_TRACE, isEcho, type StoredEvent } from "../../messaging/event.ts";
+import { isTelemetry, type StoredEvent, TELEMETRY_TRACE } from "../../messaging/event.ts";
 import type { Plan } from "../../contracts/plan.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Advance } from "../../contracts/topic.ts";
@@ -103,7 +103,7 @@ export class EventProcessor implements RoundHooks {
     const { trigger } = origin, barrier = this.barrier(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
-    this.replies.cause = { hops, trace: events.length > 0 && isEcho(events[0]) ? ECHO_TRACE : undefined };
+    this.replies.cause = { hops, trace: events.length > 0 && isTelemetry(events[0]) ? TELEMETRY_TRACE : undefined };
     this.begin("whole");
     for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
       const input = this.#inputs.get(id);

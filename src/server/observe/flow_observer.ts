@@ -1,7 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { type RecordError, UsageError } from "../../util/errors.ts";
-import { isEcho, type StoredEvent } from "../../messaging/event.ts";
+import { isTelemetry, type StoredEvent } from "../../messaging/event.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../../api/mod.ts";
@@ -50,7 +50,7 @@ export class FlowObserver implements Watcher {
   /** Gives the events that make the round. Echoes go apart from the others, whose log entries must still be told. */
   begin(events: StoredEvent[], trigger: string | undefined): StoredEvent[] {
     if (events.length === 0) return events;
-    const isEchoing = isEcho(events[0]), other = events.findIndex((event) => isEcho(event) !== isEchoing);
+    const isEchoing = isTelemetry(events[0]), other = events.findIndex((event) => isTelemetry(event) !== isEchoing);
     const taken = other < 0 ? events : events.slice(0, other);
     this.#tracer.begin(taken, trigger);
     this.#startRound(isEchoing);
@@ -59,7 +59,7 @@ export class FlowObserver implements Watcher {
 
   resume(returned: readonly Stored[]): void {
     this.#tracer.resume(returned);
-    this.#startRound(returned.some(({ provenance }) => isEcho(provenance)));
+    this.#startRound(returned.some(({ provenance }) => isTelemetry(provenance)));
   }
 
   end(): void {

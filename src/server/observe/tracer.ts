@@ -1,5 +1,5 @@
 import type { Batch } from "../../data/batch.ts";
-import { ECHO_TRACE, isEcho, type StoredEvent } from "../../messaging/event.ts";
+import { isTelemetry, type StoredEvent, TELEMETRY_TRACE } from "../../messaging/event.ts";
 import type { Lineage, Provenance } from "../../data/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
@@ -14,7 +14,7 @@ interface Followed {
   root: Span;
   /** Its root is in the book already, as some of its records were parked. */
   isResumed?: boolean;
-  isEcho?: boolean;
+  isTelemetry?: boolean;
   finish?(facts: SpanFacts): void;
   steps: Map<string, SpanFacts>;
 }
@@ -47,7 +47,7 @@ export class Tracer {
     this.#asked.refill();
     for (const event of events) {
       // From outside, it would keep the event's log entries from the triggers.
-      if (event.hops === 0 && event.trace === ECHO_TRACE) event.trace = undefined;
+      if (event.hops === 0 && event.trace === TELEMETRY_TRACE) event.trace = undefined;
       const { trace } = event;
       if (!(trace === undefined ? event.hops === 0 && this.#own.take() : isSampled(trace) && this.#asked.take())) {
         continue;
@@ -83,20 +83,20 @@ export class Tracer {
   failed(step: string, provenance: Provenance, message: string): string | undefined {
     const event = this.eventOf(provenance);
     if (event === undefined) return undefined;
-    const parent = isEcho(provenance) ? undefined : provenance.trace;
+    const parent = isTelemetry(provenance) ? undefined : provenance.trace;
     const followed = this.#resumed(provenance) ?? this.#follow(event, provenance.timestamp, parent);
     const span = this.#spanAt(followed, step, this.#now());
     span.error ??= message;
     span.recordsIn ||= 1;
     span.end = this.#now();
     followed.root.error ??= message;
-    followed.isEcho = isEcho(provenance);
+    followed.isTelemetry = isTelemetry(provenance);
     return followed.root.traceId;
   }
 
   end(): void {
     const { flow, telemetry } = this, now = this.#now();
-    for (const { root, steps, finish, isResumed, isEcho } of this.#followed.values()) {
+    for (const { root, steps, finish, isResumed, isTelemetry } of this.#followed.values()) {
       root.end = now;
       finish?.(root);
       const spans = Array.from(steps.values(), (facts): Span => {
@@ -108,7 +108,7 @@ export class Tracer {
       if (spans.length === 0) continue;
       telemetry.traces.add(root.traceId, spans);
       const status = spans.some(({ error }) => error !== undefined) ? "error" : "ok";
-      if (!isEcho) telemetry.tell("trace", { flow, traceId: root.traceId, status });
+      if (!isTelemetry) telemetry.tell("trace", { flow, traceId: root.traceId, status });
     }
     this.#followed.clear();
     this.#inside.clear();
@@ -128,7 +128,12 @@ export class Tracer {
   #resumed(provenance: Provenance): Followed | undefined {
     const event = this.eventOf(provenance)!, root = this.telemetry.traces.rootOf(event);
     if (!root) return this.#followed.get(event);
-    return this.#followed.getOrInsert(event, { root, isResumed: true, isEcho: isEcho(provenance), steps: new Map() });
+    return this.#followed.getOrInsert(event, {
+      root,
+      isResumed: true,
+      isTelemetry: isTelemetry(provenance),
+      steps: new Map(),
+    });
   }
 
   #spanAt({ root: { flow, event }, steps }: Followed, step: string, start: number): SpanFacts {

@@ -122,7 +122,7 @@ function twoSources(options) {
   };
 }
 
-Deno.test("`on` pairs the records of two sources in turn, and a null pairs with nothing", async () => {
+Deno.test("`on` pairs the records of two sources in order, and a null pairs with nothing", async () => {
   const { out, steps } = await runGraph(twoSources({ on: "k" }));
   assert.deepEqual(out.map(({ a, b }) => [a, b]), [[1, 2], [3, 3]]);
   assert.equal(steps.get("join").filtered, 4);
@@ -167,7 +167,7 @@ Deno.test("copies that a branch sorts find their partners, whether most or few o
   assert.deepEqual([out.sort((a, b) => a.n - b.n), steps.get("join").filtered], [expected, 200 - expected.length]);
 });
 
-Deno.test("strangers are paired in turn, from one source or two, however the batches are cut", async () => {
+Deno.test("different records with one key are paired in order, from one source or two, however the batches are cut", async () => {
   const record = fc.record({ isLeft: fc.boolean(), k: fc.option(fc.nat(12)) });
   const cases = [fc.array(record, { maxLength: 80, size: "max" }), fc.integer({ min: 1, max: 30 }), fc.boolean()];
   const holds = async (given, per, isForked) => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ECHO_TRACE } from "../../../src/messaging/event.ts";
+import { TELEMETRY_TRACE } from "../../../src/messaging/event.ts";
 import { CHECKED } from "../../server/admin/support.ts";
 import { holds, recordsOf, serving } from "../../server/support.ts";
 
@@ -20,7 +20,7 @@ steps: [{ type: map, project: [level, flow, step, message] }, { kind: sink, type
   });
   await served.send("a", [{ text: "hot" }]);
   // A caller can't pass an event off as the server's own.
-  await served.send("a", [{ text: "cold" }], { traceparent: ECHO_TRACE });
+  await served.send("a", [{ text: "cold" }], { traceparent: TELEMETRY_TRACE });
   await holds(
     served,
     "warnings.jsonl",

@@ -79,7 +79,7 @@ Deno.test("add_field sets a constant or a template", async () => {
   assert.deepEqual(out, ['{"a":1.10,"f0":"007","f1":5,"f2":{"k":[1]},"f3":1.10,"f4":"1.10-"}']);
 });
 
-Deno.test("records see the state in turn, and one that fails leaves it unchanged", async () => {
+Deno.test("records see the state one after another, and one that fails leaves it unchanged", async () => {
   const expr = { before: "state.sum", "state.sum": "state.sum + n", "state.last.n": "n", share: "state.sum / n" };
   const step = { type: "map", state: { sum: 0 }, expr, on_error: "continue", drop: "n" };
   const { out } = await run([{ ...step, expr: { ...expr, n: "1 / (n - 5)", last: "state.last.n" } }], "n\n1\n5\n3\n");

@@ -172,7 +172,7 @@ Deno.test("in a loop, a rejected record is reworked and asked for again, up to t
   assert.match((await office.deadLetters())[0].error, /still holds after 3 rounds/);
 });
 
-Deno.test("waiting records run on through the flow as edited, and find columns in any letter case", async () => {
+Deno.test("waiting records are redriven through the flow as edited, and find columns in any letter case", async () => {
   await using office = await Office.ran(chain("{ type: approve, owners: [ben] }"), "Amount\n4\n");
   office.write("flow.yaml", chain("{ type: approve, owners: [cy] }", "{ type: map, expr: { amount: amount * 2 } }"));
   assert.match(await office.decide("approve", "cy"), /not one of its owners/);

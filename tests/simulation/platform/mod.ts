@@ -14,7 +14,7 @@ import { substituteRandomness, substituteTime } from "./time.ts";
 
 const SOURCE = new URL("../../../src/", import.meta.url);
 /** These run in a browser, in a sandbox or against servers that are not simulated. */
-const NEVER_LOADED = /dashboard\/page|guest|nats|postgres|otel|telemetry|\.d\.ts$/;
+const NEVER_LOADED = /dashboard\/page|guest|kernels\/assembly|nats|postgres|otel|telemetry|\.d\.ts$/;
 const IDLE_GRAIN = 2000;
 
 // The product gets `glob.ts` in the place of its library.

@@ -1,4 +1,4 @@
-// The way out of the sandbox. Nothing in here is trusted: grants are checked on the other side.
+// Calls from the sandbox to the host. Nothing in here is trusted: the host checks the grants.
 
 import { parse, parseWithLongs, stringify } from "sohara:json";
 

@@ -14,7 +14,7 @@ defineToJson(BigInt, function () {
   tagCount++;
   return TAG + this;
 });
-// Both would be written as `{}`.
+// Without this, a `Map` or a `Set` would be written as `{}`.
 defineToJson(Map, function () {
   return Object.fromEntries(this);
 });

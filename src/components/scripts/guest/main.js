@@ -1,5 +1,5 @@
-// Runs inside QuickJS, and calls the script for each record. The exports are what the sandbox calls: `start`, `run`,
-// `generate` or `list` begins a turn, and `endTurn` ends it once the promises have run.
+// Runs inside QuickJS, and calls the script for each record. The sandbox calls the exports: `start`, `run`, `generate`
+// or `list` begins a quantum, and `endQuantum` ends it once the promises have run.
 
 import { registered, sohara } from "sohara:api";
 import { ask, askQuietly, hooks, host, setup } from "sohara:host";
@@ -17,7 +17,7 @@ let slice, records;
 /** The JSON of the records that finished calls gave, and of those that the call in progress has emitted. */
 const outputs = [], emitted = [];
 let changes = [], checkpoint;
-let turnEnd = 0, turn;
+let quantumEnd = 0, quantum;
 
 /** For each finished call, how many records it gave, or -1 for just its own. The sandbox reads the length. */
 export const counts = [];
@@ -58,7 +58,7 @@ function emit(record) {
   if (record === undefined || record === null) return;
   if (record instanceof Promise) throw new TypeError("a promise can't be a record; await it first");
   if (kind !== "source") emitted.push(jsonOf(record));
-  else if (outputs.push(jsonOf(record)) >= SOURCE_BATCH || now() > turnEnd) handOver();
+  else if (outputs.push(jsonOf(record)) >= SOURCE_BATCH || now() > quantumEnd) handOver();
 }
 
 function deliver() {
@@ -73,26 +73,26 @@ function deliver() {
 function handOver() {
   deliver();
   askQuietly("room");
-  turnEnd = now() + setup.turn;
+  quantumEnd = now() + setup.quantum;
 }
 
-// After a runaway, the calls that were not delivered are made again. So none of those may have had an effect: what
-// came before this call is delivered now, and the turn ends with it.
+// If a limit is exceeded, the calls that were not delivered are repeated, so none of them may have had a side effect.
+// Before a service is used, the earlier results are therefore delivered, and the quantum ends with this call.
 hooks.beforeAsking = () => {
   if (kind === "source") return outputs.length > 0 || checkpoint ? handOver() : undefined;
   deliver();
-  turnEnd = 0;
+  quantumEnd = 0;
 };
 
 function begin(work) {
-  const mine = turn = { isOver: false };
-  turnEnd = now() + setup.turn;
+  const mine = quantum = { isOver: false };
+  quantumEnd = now() + setup.quantum;
   work().then(() => mine.isOver = true, (error) => Object.assign(mine, { isOver: true, failure: { error } }));
 }
 
 /** Gives the JSON of what was thrown, if anything was. */
-export function endTurn() {
-  const { isOver, failure } = turn;
+export function endQuantum() {
+  const { isOver, failure } = quantum;
   if (isOver && !failure) return deliver();
   emitted.length = 0;
   current.isWriting = false;
@@ -129,7 +129,9 @@ export function load(json, longs) {
   current.provenances = undefined;
 }
 
-/** QuickJS compiles nothing, so every step taken for each record shows: the usual case comes first and calls little. */
+/**
+ * QuickJS only interprets, so every operation for each record counts. The usual case comes first and makes few calls.
+ */
 export function run(from, to) {
   begin(async () => {
     const isTransform = kind === "transform";
@@ -154,7 +156,7 @@ export function run(from, to) {
         outputs.push(own);
         counts.push(-1);
       }
-      if (now() > turnEnd) break;
+      if (now() > quantumEnd) break;
     }
   });
 }

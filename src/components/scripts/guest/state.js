@@ -120,7 +120,9 @@ function storedForm(value) {
   });
 }
 
-/** A `Set` would work until the first restart, and then be an array. */
+/**
+ * Refuses values that JSON can't hold. A `Set`, for example, would work until the first restart and then be an array.
+ */
 function checkPlain(value) {
   if (Object(value) !== value || PLAIN.has(Object.getPrototypeOf(value))) return;
   const kind = value.constructor?.name;

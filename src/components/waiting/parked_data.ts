@@ -1,10 +1,10 @@
 import type { Stored } from "../../contracts/envelope.ts";
 import { type Fields, fromPlain, toPlain, type Value } from "../../data/value.ts";
 
-// What the steps store with a parked record, the messages that they take, and their answers. Stores of earlier
-// releases hold these, so they may grow but never change. Times are milliseconds since the epoch.
+// The data that the waiting steps store with a parked record, the messages that they accept, and their answers. Stores
+// of earlier releases hold these, so fields may be added but never changed. Times are milliseconds since the epoch.
 
-/** What edits have made of a record that waits for approval. */
+/** The edit history of a record that waits for approval. */
 export interface Revision {
   /** It starts at 1, and each decision that changes the record raises it. */
   version: number;
@@ -13,8 +13,8 @@ export interface Revision {
 }
 
 /**
- * Who may decide is fixed when the record is parked, so no edit of the record or the flow changes that. A stored one may
- * lack its revision: see `Revisions`.
+ * The owners are fixed when the record is parked, so editing the record or the flow does not change them. An approval
+ * that 0.1.0 stored has no revision: see `Revisions`.
  */
 export interface Approval extends Revision {
   type: "approve";
@@ -33,7 +33,7 @@ export interface Wait {
   type: "wait";
   signal: string | null;
   key: string | null;
-  /** Its `wakeAt` is the `timeout`, and not the time that it waits for. */
+  /** The record's `wakeAt` is its `timeout`, and not its `until`. */
   timesOut: boolean;
 }
 
@@ -41,14 +41,14 @@ export interface Delay {
   type: "delay";
 }
 
-export type Terms = Approval | Wait | Delay;
+export type ParkedData = Approval | Wait | Delay;
 
 export interface Decision {
   verdict: "approve" | "reject";
   /** Only the holder of the admin token may leave it out. */
   by?: string;
   at: number;
-  /** The version that its maker saw. */
+  /** The version of the record that the person saw. */
   version?: number;
   reason?: string;
   /** New values by field. Text takes the type that the field has. */
@@ -58,13 +58,16 @@ export interface Decision {
 /** `counted`: an approval that does not yet meet the quorum. */
 export type Answer = { status: "approved" | "rejected" | "counted" | "woken" } | { status: "refused"; why: string };
 
-export const toStored: <T extends Terms | Decision | Answer>(plain: T) => Value = fromPlain;
+export const toStored: <T extends ParkedData | Decision | Answer>(plain: T) => Value = fromPlain;
 
 /** `undefined` if the record was parked by a step of another type, or waits for a retry. */
-export function termsOf<T extends Terms["type"]>(parked: Stored, type: T): Extract<Terms, { type: T }> | undefined {
+export function parkedDataOf<T extends ParkedData["type"]>(
+  parked: Stored,
+  type: T,
+): Extract<ParkedData, { type: T }> | undefined {
   const { data, error } = parked;
   const isOwn = !error && data instanceof Map && data.get("type") === type;
-  return isOwn ? toPlain(data) as Extract<Terms, { type: T }> : undefined;
+  return isOwn ? toPlain(data) as Extract<ParkedData, { type: T }> : undefined;
 }
 
 export function decisionOf(message: Value): Decision {
@@ -72,7 +75,7 @@ export function decisionOf(message: Value): Decision {
   return { ...toPlain(message) as Decision, edits: (message as Fields).get("edits") as Fields | undefined };
 }
 
-/** The `key` that the records which wait for a signal are parked under. */
+/** The `key` under which records that wait for this signal are parked. */
 export function signalKey(signal: string, key: string | null): string {
   return JSON.stringify([signal, key]);
 }

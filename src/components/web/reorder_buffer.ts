@@ -1,53 +1,53 @@
-/** How long a result waits for others to share its batch. */
-const PATIENCE = 20;
-/** The most that results may take while they wait for their turn, and again while they wait for room. */
+/** How many milliseconds a result waits for others to join its batch. */
+const LINGER = 20;
+/** Bounds both the results that wait for earlier ones, and those that wait to be delivered. */
 const MAX_BYTES = 4 * 2 ** 20;
-/** Each counts for at least this, which also bounds how far calls run ahead of the flow. */
+/** Each result counts for at least this many bytes, which also bounds how far calls run ahead of the flow. */
 const RESULT_BYTES = 4096;
 
 export interface Numbered {
-  /** Of the task, counted from 0. */
+  /** The number of the task, counted from 0. */
   index: number;
   size: number;
   /** The task has more results to come. */
   isPartial?: boolean;
 }
 
-/** Takes results as their tasks finish, and delivers them in the order of the tasks, soon and many at a time. */
-export class InOrder<T extends Numbered> {
-  #turn = 0;
+/** Takes results as their tasks finish, and delivers them in batches, in the order of the tasks. */
+export class ReorderBuffer<T extends Numbered> {
+  #nextIndex = 0;
   readonly #early = new Map<number, T>();
   #earlyBytes = 0;
-  readonly #onTurn = new Map<number, () => void>();
+  readonly #waiting = new Map<number, () => void>();
   #ready: T[] = [];
   #readyBytes = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #delivering = Promise.resolve();
   #failure?: { cause: unknown };
 
-  /** It is never called while an earlier call is under way. */
+  /** `deliver` is never called while an earlier call is in progress. */
   constructor(readonly deliver: (results: T[]) => Promise<void>) {}
 
   /** Resolves when the task may go on, and rejects once a delivery has failed. */
   async add(result: T): Promise<void> {
     const { index, isPartial } = result;
-    if (index !== this.#turn && (isPartial || this.#earlyBytes > MAX_BYTES)) {
-      await new Promise<void>((resolve) => this.#onTurn.set(index, resolve));
-      this.#onTurn.delete(index);
+    if (index !== this.#nextIndex && (isPartial || this.#earlyBytes > MAX_BYTES)) {
+      await new Promise<void>((resolve) => this.#waiting.set(index, resolve));
+      this.#waiting.delete(index);
     }
     if (this.#failure) throw this.#failure.cause;
-    if (index !== this.#turn) {
+    if (index !== this.#nextIndex) {
       this.#early.set(index, result);
       this.#earlyBytes += weightOf(result);
       return;
     }
-    for (let due: T | undefined = result; due; due = due.isPartial ? undefined : this.#takeEarly(++this.#turn)) {
+    for (let due: T | undefined = result; due; due = due.isPartial ? undefined : this.#takeEarly(++this.#nextIndex)) {
       this.#ready.push(due);
       this.#readyBytes += weightOf(due);
     }
-    this.#onTurn.get(this.#turn)?.();
+    this.#waiting.get(this.#nextIndex)?.();
     if (isPartial || this.#readyBytes > MAX_BYTES) await this.flush();
-    else this.#timer ??= setTimeout(() => this.flush().catch(() => {}), PATIENCE);
+    else this.#timer ??= setTimeout(() => this.flush().catch(() => {}), LINGER);
   }
 
   flush(): Promise<void> {

@@ -1,5 +1,5 @@
 import { messageOf } from "../../util/errors.ts";
-import { ECHO_TRACE } from "../../messaging/event.ts";
+import { TELEMETRY_TRACE } from "../../messaging/event.ts";
 import { Refusal, type TriggerContext, type WorkerContext, type WorkerType } from "../../contracts/trigger.ts";
 import { fromPlain } from "../../data/value.ts";
 
@@ -13,8 +13,8 @@ export const worker: WorkerType<WorkerContext> = {
 const TICK = 200;
 const MOST_IN_A_TICK = 10_000;
 
-/** Gathers what the server tells of itself for a tick, and then submits it as events that won't be told of in turn. */
-export class Gatherer<Item> {
+/** Buffers the server's telemetry for a moment, and then submits it as events that produce no telemetry themselves. */
+export class TelemetryBuffer<Item> {
   #items: Item[] = [];
   #cancel?: () => void;
   #isMissing = false;
@@ -32,7 +32,7 @@ export class Gatherer<Item> {
   async flush(): Promise<void> {
     const items = this.#items,
       submit = (record: object) =>
-        this.context.submit({ records: [fromPlain(record)], hops: 1, traceparent: ECHO_TRACE });
+        this.context.submit({ records: [fromPlain(record)], hops: 1, traceparent: TELEMETRY_TRACE });
     this.#cancel?.();
     [this.#items, this.#cancel] = [[], undefined];
     if (items.length === 0) return;
@@ -44,7 +44,7 @@ export class Gatherer<Item> {
     }
   }
 
-  /** Once, however long it lasts. */
+  /** Warns that items are being dropped, once for as long as that lasts. */
   #miss(cause: string): void {
     if (this.#isMissing) return;
     this.#isMissing = true;

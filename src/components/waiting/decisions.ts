@@ -4,22 +4,22 @@ import type { Fields, Value } from "../../data/value.ts";
 import type { AuditEntry } from "./audit.ts";
 import { applyEdits } from "./edits.ts";
 import { findName } from "./names.ts";
-import type { Approval, Decision } from "./terms.ts";
+import type { Approval, Decision } from "./parked_data.ts";
 import { revised } from "./versions.ts";
 
-/** What a decision or a timeout makes of an approval. */
-export interface Ruling extends Pick<AuditEntry, "status" | "by" | "reason" | "edits"> {
+/** The effect of a decision or a timeout on an approval. */
+export interface DecisionResult extends Pick<AuditEntry, "status" | "by" | "reason" | "edits"> {
   at: number;
   record: Value;
-  /** As the ruling leaves it, but for its title. */
+  /** The approval after the decision, except that its title is not yet updated. */
   approval: Approval;
 }
 
-/** Who decides when a request to the admin API names nobody. */
-const NAMELESS = "admin";
+/** The name that is recorded when a request to the admin API gives none. */
+const ANONYMOUS = "admin";
 
-/** It throws a `SoharaError` that says why the decision does not count. */
-export function rule(asked: Approval, original: Value, decision: Decision): Ruling {
+/** Applies a decision to an approval. It throws a `SoharaError` that says why, if the decision is refused. */
+export function applyDecision(asked: Approval, original: Value, decision: Decision): DecisionResult {
   const { verdict, at, reason = null } = decision, by = deciderOf(asked, decision);
   checkVersion(asked, decision, by);
   const { record, changes: edits } = applyEdits(original, decision.edits ?? new Map(), asked.editable);
@@ -34,17 +34,22 @@ export function rule(asked: Approval, original: Value, decision: Decision): Ruli
   return { status, by, at, reason, edits, record, approval };
 }
 
-export function ruleOnTimeout(approval: Approval, record: Value, verdict: Decision["verdict"], at: number): Ruling {
+export function applyTimeout(
+  approval: Approval,
+  record: Value,
+  verdict: Decision["verdict"],
+  at: number,
+): DecisionResult {
   const status = verdict === "approve" ? "approved" : "rejected", edits: Fields = new Map();
   return { status, by: null, at, reason: "timed out", edits, record, approval };
 }
 
 function deciderOf({ owners, excluded, quorum }: Approval, { verdict, by: given }: Decision): string {
-  // Someone without a name may be the one who is excluded, or one who has approved already.
+  // An anonymous decision could come from an excluded person, or from one who has already approved.
   if (given === undefined && (excluded.length > 0 || (quorum > 1 && verdict === "approve"))) {
     throw new SoharaError(`it matters who decides this, so the decision needs a name in "by"`);
   }
-  const name = given ?? NAMELESS;
+  const name = given ?? ANONYMOUS;
   if (findName(excluded, name)) throw new SoharaError(`${show(name)} is excluded from deciding it`);
   const by = owners.length > 0 ? findName(owners, name) : name;
   if (!by) throw new SoharaError(`${show(name)} is not one of its owners (${owners.join(", ")})`);
@@ -52,8 +57,8 @@ function deciderOf({ owners, excluded, quorum }: Approval, { verdict, by: given 
 }
 
 /**
- * A decision that names a version is for that one alone. An approval that names none may have been made on the record as
- * it first was, so it counts only if its maker wrote every edit that would stand.
+ * A decision that names a version applies only to that version. An approval that names none may be based on the
+ * original record, so it is accepted only if the same person made all the edits that would remain.
  */
 function checkVersion({ version, edited }: Approval, decision: Decision, by: string): void {
   const unseen = edited.filter((edit) => !findName([edit.by], by) && !decision.edits?.has(edit.field));

@@ -8,17 +8,19 @@ import type { Value } from "../../data/value.ts";
 
 type Effect = StateWrite | { topic: string; entry: Uint8Array };
 
-/** A script's messages and writes to shared state. They wait until its call has succeeded, and then for a commit. */
-export class Outbox {
+/**
+ * Buffers a script's messages and writes to shared state until its call has succeeded, and then adds them to a commit.
+ */
+export class ScriptEffects {
   readonly #view: StateView;
-  /** Those of the call in progress, and of finished ones. */
+  /** The effects of the call in progress, and those of finished calls. */
   #tentative: Effect[] = [];
   readonly #kept: Effect[] = [];
-  /** By name, the last write among each of those. */
+  /** For each of the two lists, the last value written to each key. */
   readonly #tentativelyWritten = new Map<string, Value | undefined>();
   readonly #written = new Map<string, Value | undefined>();
 
-  /** `provenance` gives that of the record at hand. */
+  /** `provenance` gives the provenance of the current record. */
   constructor(readonly context: StepContext, readonly provenance: () => Provenance | undefined) {
     this.#view = new StateView(context);
   }
@@ -50,7 +52,7 @@ export class Outbox {
     this.#tentativelyWritten.clear();
   }
 
-  /** Adds what was kept to the commit that covers the records at hand. */
+  /** Adds the effects of finished calls to the commit that covers the current records. */
   async flush(): Promise<void> {
     const effects = this.#kept.splice(0), writes = effects.filter((effect) => "to" in effect);
     for (const [topic, messages] of Map.groupBy(effects.filter((effect) => "topic" in effect), ({ topic }) => topic)) {

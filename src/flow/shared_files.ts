@@ -1,18 +1,21 @@
 import type { Template } from "../contracts/options.ts";
 import { displayPath } from "../util/paths.ts";
 import type { Vertex } from "./graph.ts";
-import type { Findings } from "./problems.ts";
+import type { Diagnostics } from "./problems.ts";
 
 export const FILE_TYPES = ["file", "parquet"];
 
-/** Two readers of stdin would each get a part of it, and of two sinks on one file only the last would count. */
-export function refuseSharedFiles(vertices: Vertex[], findings: Findings): void {
+/**
+ * Refuses two readers of stdin, which would each get a part of it, and two sinks on one file, which would overwrite
+ * each other.
+ */
+export function refuseSharedFiles(vertices: Vertex[], diagnostics: Diagnostics): void {
   const owners = new Map<string, Vertex>();
   for (const vertex of vertices.filter(({ step }) => FILE_TYPES.includes(step.type))) {
     const claim = claimOf(vertex);
     if (!claim) continue;
     const owner = owners.get(claim.key);
-    if (owner) findings.error(vertex.at ?? owner.at, `"${owner.step.id}" ${claim.conflict}`, vertex.step.id);
+    if (owner) diagnostics.error(vertex.at ?? owner.at, `"${owner.step.id}" ${claim.conflict}`, vertex.step.id);
     else owners.set(claim.key, vertex);
   }
 }
