@@ -45,6 +45,7 @@ const imports = {
 const ON_EVERY_THREAD = [
   "src/runtime/thread.ts",
   ...["files/source", "files/sink", "records/filter", "records/map"].map((step) => `src/components/${step}.ts`),
+  ...["csv/reader", "csv/writer", "json/reader", "json/writer"].map((codec) => `src/formats/${codec}.ts`),
 ];
 
 const EDITS: [pattern: RegExp, replacement: string][] = [
