@@ -14,12 +14,19 @@ const OPTIONS = [
 async function compile(file: string): Promise<Uint8Array> {
   let text = "";
   const { error, stderr } = await asc.main([`${SOURCES}/${file}`, ...OPTIONS, "--textFile", "text"], {
+    readFile: (name) => withHelpersInlined(name, name === `${SOURCES}/${file}`),
     writeFile: (_, contents) => void (text = contents as string),
   });
   if (error) fail(`${stderr.toString()}${file}: ${error.message}`);
   // All modules have one memory, so the static data of one would overwrite that of another.
   if (/^ \(data /m.test(text)) fail(`${file} has static data. Pass tables in as arguments`);
   return binaryen.parseText(withVectorsHoisted(text)).emitBinary();
+}
+
+/** Every function but a module's kernels is inlined. The sources can't say so, since `deno fmt` drops `@inline`. */
+function withHelpersInlined(path: string, isModule: boolean): string | null {
+  if (!path.startsWith(SOURCES)) return null;
+  return Deno.readTextFileSync(path).replace(isModule ? /^function /gm : /^(export )?function /gm, "@inline $&");
 }
 
 /**

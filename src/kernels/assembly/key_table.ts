@@ -13,8 +13,8 @@ const UNUSED: usize = 20;
 const SLOTS: u32 = 0xfff, OVERFLOW: usize = 15, IDS: usize = 16, BUCKET_BYTES: usize = 64;
 /** So few keys that what one pass fetches is still in the cache for the next. */
 const RUN: u32 = 256;
-/** More buckets than this are not all in the processor's own cache. */
-const CACHED_BUCKETS: u32 = 1 << 13;
+/** More keys than this don't stay in the processor's own cache while the input streams through it. */
+const CACHED_KEYS: u32 = 1 << 10;
 
 function partOf(table: usize, word: usize): usize {
   return table + load<u32>(table + word);
@@ -111,7 +111,7 @@ export function lookUp(
   const buckets = partOf(table, BUCKETS), bucketCount = load<u32>(table, BUCKET_COUNT);
   for (let first: u32 = 0; first < count; first += RUN) {
     const last = min(first + RUN, count) << 2;
-    if (bucketCount > CACHED_BUCKETS) prefetch(table, hashes + (first << 2), hashes + last);
+    if (load<u32>(table, SIZE) > CACHED_KEYS) prefetch(table, hashes + (first << 2), hashes + last);
     for (let at = first << 2; at < last; at += 4) {
       const span = load<u64>(bounds + at), key = bytes + <u32> span, length = <u32> (span >> 32) - <u32> span;
       const hash = load<u32>(hashes + at), id = search(key, length, hash, keys, entries, buckets, bucketCount);

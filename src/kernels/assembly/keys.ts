@@ -48,7 +48,9 @@ export function hash(bytes: usize, bounds: usize, count: u32, hashes: usize): vo
 /** Whether the bytes are digits, perhaps behind a minus, with no needless zero. */
 
 function isInteger(start: usize, length: u32): bool {
-  const minus = <u32> (<u32> load<u8>(start) == MINUS), first = start + minus, end = start + length;
+  const lead = <u32> load<u8>(start);
+  if (lead > ZERO + 9) return false;
+  const first = start + <u32> (lead == MINUS), end = start + length;
   let at = first, others = ~maskOfRange(v128.load(at), ZERO, 10) & firstBytes(end - at);
   while (!others && (at += 16) < end) others = ~maskOfRange(v128.load(at), ZERO, 10) & firstBytes(end - at);
   return !others && first < end && (<u32> load<u8>(first) != ZERO || length == 1);
