@@ -4,9 +4,9 @@ import { cpSync } from "node:fs";
 import { serve, until } from "../../bench/serve/process.ts";
 import { scratch, sohara } from "../support/cli.ts";
 
-function oldFolder() {
+function oldFolder(name = "flows_format_1") {
   const folder = scratch();
-  cpSync(new URL("../fixtures/flows_format_1", import.meta.url), folder.cwd, { recursive: true });
+  cpSync(new URL(`../fixtures/${name}`, import.meta.url), folder.cwd, { recursive: true });
   Deno.renameSync(folder.path("data"), folder.path(".sohara"));
   const output = async (...args) => {
     const { code, stdout, stderr } = await sohara(args, folder);
@@ -45,4 +45,11 @@ Deno.test("format 1: a server's seen keys, its open window and an event in its b
     return stdout !== "";
   });
   assert.deepEqual(JSON.parse(stdout), { ids: [1, 2, 3, 4], total: 0.4, window_start: 0, window_end: 4 });
+});
+
+Deno.test("format 1: records that wait at branch joins, by their id and by a key", async () => {
+  using folder = oldFolder("join_format_1");
+  await folder.output("approve", "flow.yaml", "--all", "--as", "ana");
+  assert.equal(folder.read("copies.csv"), "name,price\n€ „a“,2.2\nZoë,4\nZoë,6\n");
+  assert.equal(folder.read("pairs.csv"), "name,price,rank\nZoë,2,1\n€ „a“,1.10,2\nZoë,3,3\n");
 });

@@ -113,3 +113,35 @@ Deno.test("a record that runs on into a join with its own run's results fails, a
   assert.ifError((await project.submit(deliver(await project.ids("parked")))).outcome.error);
   assert.match((await project.stored("dead"))[0].error.message, /"sums" are gone/);
 });
+
+// Most groups close early, so the join compacts its table between the checkpoints.
+const LONG_JOINS = {
+  "a sorted branch": ["type: sort, by: -n, when: n % 5 == 0", "type: map, expr: { b: n }", ""],
+  "a sorted branch and a key": ["type: sort, by: -n, when: n % 5 == 0", "type: map, expr: { b: n }", "on: n % 7"],
+  "`any`": ["type: sort, by: -n, when: n % 5 == 0", "type: filter, where: n % 2 == 0", "mode: any"],
+  "different records": ["type: map, expr: { a: n }, when: n % 3 == 0", "type: filter, where: n % 3 == 1", "on: k"],
+};
+
+for (const [name, [a, b, options]] of Object.entries(LONG_JOINS)) {
+  Deno.test(`a join of many batches with ${name} resumes to the output of an unbroken run`, async () => {
+    const many = Object.fromEntries(Array.from({ length: 90 }, (_, file) => {
+      const rows = [0, 1, 2].map((row) => `${3 * file + row},${(3 * file + row) ** 2 % 23}\n`);
+      return [`in${100 + file}.csv`, `n,k\n${rows.join("")}`];
+    }));
+    const steps = forked(
+      `{ id: a, inputs: [fork], ${a} }`,
+      `{ id: b, inputs: [fork], ${b} }`,
+      `{ id: last, kind: control, type: join, inputs: [a, b], ${options} }`,
+    );
+    using unbroken = new Project(`steps: ${steps}`, many);
+    assert.ifError((await unbroken.run()).error);
+    assert.ok(unbroken.read("out.csv").split("\n").length > 50);
+    using project = new Project(`checkpoint: { every: 21 }\nsteps: ${steps}`, many);
+    for (const fatal of [110, 250]) {
+      project.stopAt(fatal);
+      assert.match((await project.run({ resume: true })).error.message, /stopped/);
+    }
+    assert.ifError((await project.run({ resume: true })).error);
+    assert.equal(project.read("out.csv"), unbroken.read("out.csv"));
+  });
+}

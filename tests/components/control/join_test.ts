@@ -225,3 +225,27 @@ Deno.test("a limit that stops the step before it lets the join merge what did pa
     }
   }
 });
+
+Deno.test("where the branches carry copies, a record with a repeated key is merged with its own copy", async () => {
+  for (const detour of [[], DETOURS["with new row numbers"], [{ type: "sort", by: "-n" }]]) {
+    const branches = [[only("n % 4 > 1"), set({ a: "n" }), ...detour], [set({ b: "n" })]];
+    const { out } = await runGraph(diamond({ type: "rows", records: numbered(40), per: 8 }, branches, { on: "n % 2" }));
+    assert.deepEqual(out, numbered(40).filter(({ n }) => n % 4 > 1).map(({ n }) => ({ n, a: n, b: n })));
+  }
+});
+
+Deno.test("a record that passes the fork twice is merged twice, also behind a sort", async () => {
+  for (const detour of [[], DETOURS["at the end"], [...DETOURS.late, ...DETOURS["at the end"]]]) {
+    const flow = diamond({ type: "filter", where: "true", inputs: ["rows", "again"] }, [
+      [set({ a: "n" }), ...detour],
+      [],
+    ]);
+    flow.steps.unshift({ id: "rows", type: "rows", records: numbered(20) }, {
+      id: "again",
+      ...only("true"),
+      inputs: ["rows"],
+    });
+    const { out } = await runGraph(flow);
+    assert.deepEqual(out.map(({ a }) => a).sort((x, y) => x - y), numbered(40).map(({ n }) => n >> 1));
+  }
+});
