@@ -7,7 +7,7 @@ import { loadFlow } from "../flow/mod.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { builtInRegistry } from "../runtime/registry.ts";
 import { folderOf } from "../runtime/settings.ts";
-import { readNotice } from "../server/admin/notice.ts";
+import { readAddress } from "../server/admin/discovery.ts";
 import { messageOf, SoharaError, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
 import { flowFile } from "./flow_argument.ts";
@@ -26,13 +26,13 @@ export class AdminClient implements AsyncDisposable {
     path: string,
     input: { data?: string; "admin-token"?: string },
   ): Promise<AdminClient | undefined> {
-    const notice = readNotice(await dataFolderFor(path, input.data));
-    const token = notice?.token ?? input["admin-token"] ?? Deno.env.get("SOHARA_ADMIN_TOKEN");
-    if (!notice || !token) return undefined;
+    const address = readAddress(await dataFolderFor(path, input.data));
+    const token = address?.token ?? input["admin-token"] ?? Deno.env.get("SOHARA_ADMIN_TOKEN");
+    if (!address || !token) return undefined;
     return new AdminClient(true, (path, init) => {
       const headers = { ...init.headers, Authorization: `Bearer ${token}` };
-      return fetch(notice.url + path, { ...init, headers }).catch((cause) => {
-        throw new SoharaError(`the server at ${notice.url} does not answer: ${messageOf(cause)}`, { cause });
+      return fetch(address.url + path, { ...init, headers }).catch((cause) => {
+        throw new SoharaError(`the server at ${address.url} does not answer: ${messageOf(cause)}`, { cause });
       });
     });
   }

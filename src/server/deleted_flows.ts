@@ -3,10 +3,11 @@ import { fromBytes } from "../data/codec.ts";
 import { pagesOf } from "../contracts/store.ts";
 import { unlessMissing } from "../util/paths.ts";
 import { MEMBER_FILES, ServedKeys } from "./keys.ts";
-import { settleMemberships } from "./memberships.ts";
-import type { ServedFlow, Services } from "./served_flow.ts";
+import { writeMemberships } from "./memberships.ts";
+import type { ServedFlow } from "./served_flow.ts";
+import type { Services } from "./services.ts";
 
-/** A file may be gone only for a rename or a change of branch, and its flow must miss no message by that. */
+/** A file may be missing only briefly, as during a change of branch, and its flow must then miss no message. */
 const GRACE = 10 * 60_000;
 
 /** Takes flows whose files are gone out of their groups, which would otherwise keep their topics from being trimmed. */
@@ -26,7 +27,7 @@ export class DeletedFlows {
       if ((await store.holders(keys.member(0))).length > 0) continue;
       since.set(flow, this.#since.get(flow) ?? clock.now());
       if (clock.now() - since.get(flow)! < GRACE) continue;
-      for (const topic of await settleMemberships(store, keys, [])) {
+      for (const topic of await writeMemberships(store, keys, [])) {
         const offsets = (await topic.groups(store)).map(({ offset }) => offset);
         if (offsets.length > 0) await store.commit({ trims: [{ log: topic.log, before: Math.min(...offsets) }] });
       }
@@ -36,7 +37,7 @@ export class DeletedFlows {
   }
 }
 
-/** Without its folder, the file may have been moved with that, or be another machine's. */
+/** If its folder is missing too, the file may have been moved with it, or be on another machine. */
 function isDeleted(file: string): boolean {
   const exists = (path: string) => unlessMissing(() => Deno.statSync(path)) !== undefined;
   return !exists(file) && exists(dirname(file));

@@ -9,10 +9,10 @@ import { localId, triggerOf } from "./keys.ts";
 import { NotFound } from "./not_found.ts";
 import type { ServedFlow } from "./served_flow.ts";
 
-type Standing = Pick<EventStatus, "state" | "detail" | "records">;
+type Progress = Pick<EventStatus, "state" | "detail" | "records">;
 
-/** What has become of an event. Of records that fared differently, the one that most needs attention counts. */
-export async function fateOf(flows: readonly ServedFlow[], id: string): Promise<EventStatus> {
+/** Where an event is, or how it ended. If its records differ, the one that most needs attention decides. */
+export async function eventStatusOf(flows: readonly ServedFlow[], id: string): Promise<EventStatus> {
   for (const flow of flows.filter(({ name }) => id.startsWith(`${name}:`))) {
     const event = id.slice(flow.name.length + 1),
       trigger = triggerOf(event, flow.plan),
@@ -22,21 +22,21 @@ export async function fateOf(flows: readonly ServedFlow[], id: string): Promise<
       (each.trigger ?? trigger) === trigger && localId(trigger, each.positionOf(offset)) === event
     );
     if (!feed || !(offset < (await store.bounds(feed.log)).end)) continue;
-    const standing = await inLog(flow, feed, event, offset) ?? await inStore(flow, event) ??
-      await pastStanding(flow, feed, event, offset);
-    return { id, flow: flow.name, trigger, ...standing, trace_id: telemetry.traces.rootOf(id)?.traceId };
+    const progress = await inLog(flow, feed, event, offset) ?? await inStore(flow, event) ??
+      await afterProcessing(flow, feed, event, offset);
+    return { id, flow: flow.name, trigger, ...progress, trace_id: telemetry.traces.rootOf(id)?.traceId };
   }
   throw new NotFound(`there is no event "${id}"; an id reads flow:trigger:position`);
 }
 
-async function inLog(flow: ServedFlow, feed: Feed, event: string, offset: number): Promise<Standing | undefined> {
+async function inLog(flow: ServedFlow, feed: Feed, event: string, offset: number): Promise<Progress | undefined> {
   const ahead = offset - await feed.cursor(), trigger = triggerOf(event, flow.plan);
   const page = ahead >= 0 && await feed.read(offset, 1);
   if (!page || page.offset !== offset) return undefined;
   checkTrigger(flow, event, feed.trigger ?? new StoredEvent(page.entries[0], offset).trigger, offset);
   const { state, detail } = await flow.status();
   const own = flow.services.triggers.list().find((each) => each.flow === flow.name && each.id === trigger);
-  // A trigger that is off stops reading its topic, but what it has already submitted goes through.
+  // A trigger that is off stops reading its topic, but what it has already submitted is processed.
   const obstacle = state !== "running"
     ? `; the flow is ${state}${detail ? `: ${detail}` : ""}`
     : feed.trigger !== undefined && own && own.state !== "active"
@@ -54,12 +54,12 @@ function checkTrigger(flow: ServedFlow, event: string, trigger: string, offset: 
 async function inStore(
   { storedRecords, services: { telemetry } }: ServedFlow,
   event: string,
-): Promise<Standing | undefined> {
+): Promise<Progress | undefined> {
   const firstPage = async (category: Category) =>
     (await storedRecords.ofEvent(category, event).next()).value as Stored[] ?? [];
   const read = () => Promise.all(CATEGORIES.map(firstPage));
   let pages = await read();
-  // A record that moves from one shelf to another can slip between the reads.
+  // A record that moves from one category to another can slip between the reads.
   if (pages.every(({ length }) => length === 0)) pages = await read();
   const [parked, backlog, incomplete, dead] = pages;
   const described = (stored: Stored) => {
@@ -91,28 +91,28 @@ async function inStore(
   return { state: "waiting", detail, records };
 }
 
-/** Of an event that has left the log and the shelves. */
-async function pastStanding(flow: ServedFlow, feed: Feed, event: string, offset: number): Promise<Standing> {
+/** For an event that has left the log, and has no stored records. */
+async function afterProcessing(flow: ServedFlow, feed: Feed, event: string, offset: number): Promise<Progress> {
   const { store, telemetry } = flow.services, trigger = triggerOf(event, flow.plan);
   const { start, outcomes } = await new OutcomeLog(store, flow.name).recall(feed.trigger ?? "", event);
   if (start !== undefined) checkTrigger(flow, event, triggerOf(start + offset, flow.plan), offset);
   const stepWhere = (outcome: string) => outcomes.find(({ is }) => is === outcome)?.step;
-  const standing = (state: EventStatus["state"], detail: string) => ({ state, detail, records: [] });
+  const progress = (state: EventStatus["state"], detail: string) => ({ state, detail, records: [] });
   const [dropped, failed] = [stepWhere("dropped"), stepWhere("failed")];
-  if (dropped) return standing("dropped", `it failed at step "${dropped}", and an operator dropped its dead letter`);
-  if (failed) return standing("failed", `it failed at step "${failed}", and went to that step's \`errors_to\``);
+  if (dropped) return progress("dropped", `it failed at step "${dropped}", and an operator dropped its dead letter`);
+  if (failed) return progress("failed", `it failed at step "${failed}", and went to that step's \`errors_to\``);
   if (stepWhere("guarded")) {
     const { when, trigger: traits } = flow.plan.steps.find(({ id }) => id === trigger) ?? {};
     const guard = when && !traits?.condition ? `\`when: ${telemetry.secrets.mask(when.source)}\`` : "a guard";
-    return standing("guarded", `${guard} of the trigger "${trigger}" kept it out`);
+    return progress("guarded", `${guard} of the trigger "${trigger}" kept it out`);
   }
   return start === undefined
-    ? standing("unknown", "nothing of it waits in the store, and it is too old for the flow to say how it ended")
-    : standing("done", `it has been through the flow${gatheringNote(flow, trigger)}`);
+    ? progress("unknown", "nothing of it waits in the store, and it is too old for the flow to say how it ended")
+    : progress("done", `it has been through the flow${batchingNote(flow, trigger)}`);
 }
 
-/** What is made of many events belongs to none of them. */
-function gatheringNote({ plan }: ServedFlow, trigger: string): string {
+/** A record that is made of many events belongs to none of them, so it is not followed. */
+function batchingNote({ plan }: ServedFlow, trigger: string): string {
   const step = stepsFrom(trigger, plan).find(({ type, options }) =>
     type === "batch" ? options.size ?? options.within : type === "aggregate" && options.window
   );

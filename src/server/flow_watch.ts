@@ -3,36 +3,30 @@ import { rest, systemClock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
-import type { Plan } from "../contracts/plan.ts";
-import type { Registry } from "../contracts/registry.ts";
-import { masker } from "../data/secrets.ts";
-import { buildGraph } from "../engine/graph.ts";
-import { defaultHost } from "../engine/host.ts";
-import { STDIN } from "../flow/edges.ts";
 import { flowFiles, isFolder } from "../flow/files.ts";
-import { FlowError, type FlowOptions, formatProblems, loadFlow } from "../flow/mod.ts";
-import type { SourceText } from "../flow/problems.ts";
-import type { FlowSource } from "./amendments.ts";
+import { FlowError, type FlowOptions, formatProblems } from "../flow/mod.ts";
+import type { FlowSource } from "./control/amendments.ts";
+import { loadFlowSource } from "./flow_source.ts";
 import type { Server } from "./mod.ts";
 
-/** Asking is the one way that works on every file system, and through the renames by which editors save. */
+/** Polling works on every file system, and also when an editor saves by renaming. */
 const POLL_INTERVAL = 200;
-/** A file that does not check is worth stopping for only if it looks meant for a server. */
+/** An invalid file in a folder is an error only if it looks like a flow for a server. */
 const LOOKS_SERVED = /\b(triggers|queue|manual|poll_interval)\b/;
 
 interface Watched {
-  /** The flow's file and those that it draws on. */
+  /** The flow's file and the files that it refers to. */
   files: string[];
-  /** Of the files when they were last read, and when they were last looked at. */
+  /** The versions of the files when they were last read, and when they were last polled. */
   read: string;
   seen: string;
   source?: FlowSource;
   isReloading?: boolean;
-  /** It checked, but the server did not take it, as when another file has its `name`. */
+  /** It is valid, but the server refused it, as when another file has its `name`. */
   isRefused?: boolean;
 }
 
-/** The flows in some files and folders, which it loads again when they are saved. */
+/** Loads the flows in some files and folders, and reloads each when it is saved. */
 export class FlowWatch {
   readonly #watched = new Map<string, Watched>();
   readonly #paths: string[];
@@ -41,7 +35,7 @@ export class FlowWatch {
     this.#paths = paths.map((path) => resolve(Deno.cwd(), path));
   }
 
-  /** Throws if a flow does not check, or if there is none to serve. */
+  /** Throws if a flow is invalid, or if there is none to serve. */
   async loadAll(): Promise<FlowSource[]> {
     const sources: FlowSource[] = [];
     for (const file of new Set(flowFiles(this.#paths))) {
@@ -58,7 +52,7 @@ export class FlowWatch {
     return sources;
   }
 
-  /** Keeps the server in step with the files until the signal aborts. No flow's reload waits for another's. */
+  /** Keeps the server up to date with the files until the signal aborts. No flow's reload waits for another's. */
   async follow(server: Server, signal: AbortSignal): Promise<void> {
     this.log = server.services.log;
     const reloads = new Set<Promise<void>>();
@@ -67,7 +61,7 @@ export class FlowWatch {
       for (const file of new Set([...new Set(this.#watched.keys()).difference(files), ...files])) {
         const entry = this.#entry(file), last = entry.seen;
         if (entry.isReloading) continue;
-        entry.seen = stampOf(entry.files);
+        entry.seen = versionOf(entry.files);
         // A file is read once it has stayed the same for a moment, as it may be half written until then.
         if (entry.seen === entry.read || entry.seen !== last) continue;
         entry.isReloading = true;
@@ -121,65 +115,25 @@ export class FlowWatch {
   /** Gives nothing for a file of a folder that is not for a server, such as a subflow. */
   async #load(file: string): Promise<FlowSource | undefined> {
     const entry = this.#entry(file), isNamed = this.#paths.includes(file), files = new Set([file]);
-    const stamps = new Map(entry.files.map((each) => [each, stampOf([each])]));
-    // Amendments are made to the text that is served, whatever has been saved since.
-    const shared = { ...this.options, ignoresUnknownVars: true, texts: new Map<string, SourceText>() };
-    const load = (more: Partial<FlowOptions>) => loadFlow(file, { ...shared, ...more });
+    const versions = new Map(entry.files.map((each) => [each, versionOf([each])]));
     try {
-      const { plan, warnings } = await load({ onRead: (path) => files.add(path) });
-      for (const path of filesNamedIn(plan)) files.add(path);
-      if (plan.steps.some(({ id }) => id === STDIN) && isNamed) {
-        throw new UsageError(
-          `${displayPath(file)} has no trigger and no source; add \`triggers\`, or use \`sohara run\``,
-        );
-      }
-      if (!isNamed && !plan.steps.some(({ trigger, options }) => trigger ?? options.poll_interval)) return undefined;
-      await rehearse(plan, this.options.registry);
-      if (warnings.length > 0) this.#logLines("warn", plan.name, formatProblems(warnings, "warning"));
-      return {
-        plan,
-        amended: async (addedTriggers, vars) => {
-          const amended = await load({ addedTriggers, vars: new Map([...this.options.vars ?? [], ...vars]) });
-          await rehearse(amended.plan, this.options.registry);
-          return amended;
-        },
-      };
+      const loaded = await loadFlowSource(file, { ...this.options, onRead: (path) => files.add(path) }, isNamed);
+      if (loaded?.warnings.length) this.#logLines("warn", loaded.plan.name, formatProblems(loaded.warnings, "warning"));
+      return loaded;
     } catch (error) {
       for (const path of entry.files) files.add(path);
-      const isMeant = isNamed || entry.source || !(error instanceof FlowError);
-      if (isMeant || LOOKS_SERVED.test(Deno.readTextFileSync(file))) throw error;
+      const isServed = isNamed || entry.source || !(error instanceof FlowError);
+      if (isServed || LOOKS_SERVED.test(Deno.readTextFileSync(file))) throw error;
     } finally {
-      // Stamped before they were read, so that a save in between is noticed.
+      // The versions are from before the files were read, so that a save in between is noticed.
       entry.files = [...files];
-      entry.read = entry.files.map((each) => stamps.get(each) ?? stampOf([each])).join();
+      entry.read = entry.files.map((each) => versions.get(each) ?? versionOf([each])).join();
     }
   }
 
   #logLines(level: LogEntry["level"], flow: string, text: string): void {
     for (const message of text.split("\n")) if (message) this.log({ level, flow, message });
   }
-}
-
-/** Some steps find only as they are made that they can't be served, and that must not stop a flow that runs. */
-async function rehearse(plan: Plan, registry: Registry): Promise<void> {
-  await buildGraph(plan, {
-    registry,
-    mode: "serve",
-    host: { ...defaultHost(plan), mode: "serve" },
-    signal: new AbortController().signal,
-    backend: { runId: "", openStore: () => Promise.reject(new Error("a step opened the store as it was made")) },
-  }).catch((cause) => {
-    throw new UsageError(`${displayPath(plan.file!)}: ${masker(plan.env.values())(messageOf(cause))}`, { cause });
-  });
-}
-
-/** Scripts and lookup tables. */
-function filesNamedIn({ steps, edges }: Plan): string[] {
-  return steps.flatMap(({ id, kind, options, trigger }) => {
-    const isTable = kind === "source" && edges.some(({ from, role }) => from === id && role === "side");
-    const script = (options.script as { path?: string } | undefined)?.path ?? trigger?.condition?.script;
-    return [script, isTable ? options.path : undefined].flat().filter((path) => typeof path === "string");
-  });
 }
 
 function filesOrNone(path: string): string[] {
@@ -191,7 +145,7 @@ function filesOrNone(path: string): string[] {
   }
 }
 
-function stampOf(files: string[]): string {
+function versionOf(files: string[]): string {
   return files.map((file) => {
     try {
       const { mtime, size, ino } = Deno.statSync(file);

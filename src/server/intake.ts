@@ -1,16 +1,15 @@
 import { setImmediate } from "node:timers";
 import type { Clock } from "../util/clock.ts";
-import { fromBytes, toBytes } from "../data/codec.ts";
 import { EventWriter } from "../messaging/event.ts";
-import { type Changeset, ConflictError, type LogBounds, type Store, StoreError } from "../contracts/store.ts";
+import { ConflictError, type LogBounds, type Store, StoreError } from "../contracts/store.ts";
 import { type Receipt, Refusal, type Submission } from "../contracts/trigger.ts";
 import type { ReplyWaiters } from "./reply_waiters.ts";
+import { IdempotencyKeys, type TriggerKey } from "./idempotency_keys.ts";
 import { eventId, localId, type ServedKeys } from "./keys.ts";
-import { entryOf, type OwnLog } from "./own_log.ts";
+import { entryOf, type EventLog } from "./event_log.ts";
 
 export const DEFAULT_MAX_BACKLOG = 1_000_000;
-const KEYS_KEPT_FOR = 24 * 3_600_000;
-/** About what an event takes besides its records. */
+/** The usual size of an event without its records. */
 const HEAD_BYTES = 256;
 const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
 
@@ -23,38 +22,38 @@ export interface Sender {
   maxBacklog: number;
 }
 
-interface Waiting {
+interface PendingEvent {
   sender: Sender;
   event: Submission;
   resolve(receipt: Receipt): void;
   reject(error: unknown): void;
-  /** Later ones of the same group with its idempotency key. */
-  repeats?: Waiting[];
+  /** Later events of the same group that have its idempotency key. */
+  repeats?: PendingEvent[];
 }
 
-interface KeysByAge {
-  time: number;
-  keys: [trigger: string, key: string][];
-}
-
-/** Appends events to a flow's log. While one commit is under way the next gathers, and it never waits for the flow. */
+/**
+ * Appends events to a flow's log with group commit: those that arrive during one commit share the next. An event is
+ * acknowledged once it is stored, without waiting for the flow to process it.
+ */
 export class Intake {
   readonly store: Store;
   readonly keys: ServedKeys;
-  #waiting: Waiting[] = [];
+  readonly idempotencyKeys: IdempotencyKeys;
+  #pending: PendingEvent[] = [];
   #writing?: Promise<void>;
   #isClosed = false;
-  /** As last seen, so the backlog is at most this long but for what other processes have added. */
+  /** The bounds as last read. The backlog is no longer than that, unless other processes have appended. */
   #bounds?: LogBounds;
 
-  constructor(readonly log: OwnLog, readonly replyWaiters: ReplyWaiters, readonly clock: Clock) {
+  constructor(readonly log: EventLog, readonly replyWaiters: ReplyWaiters, readonly clock: Clock) {
     ({ store: this.store, keys: this.keys } = log);
+    this.idempotencyKeys = new IdempotencyKeys(this.store, this.keys, clock);
   }
 
   submit(sender: Sender, event: Submission): Promise<Receipt> {
     if (this.#isClosed) return Promise.reject(new Refusal("stopping", "the server is stopping"));
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ sender, event, resolve, reject });
+      this.#pending.push({ sender, event, resolve, reject });
       this.#writing ??= this.#writeAll();
     });
   }
@@ -65,27 +64,13 @@ export class Intake {
     await this.#writing;
   }
 
-  /** Forgets the idempotency keys that have had their day. */
-  async forgetOldKeys(): Promise<void> {
-    const { store, keys } = this, log = keys.idempotencyAges;
-    while (true) {
-      const { offset, entries } = await store.read(log, 0, 100);
-      const ages = entries.map((entry) => fromBytes<KeysByAge>(entry));
-      const young = ages.findIndex(({ time }) => time > this.clock.now() - KEYS_KEPT_FOR);
-      const old = young < 0 ? ages : ages.slice(0, young);
-      if (old.length === 0) return;
-      const writes = old.flatMap((age) => age.keys.map((key) => ({ key: keys.idempotency(...key), value: null })));
-      await store.commit({ writes, trims: [{ log, before: offset + old.length }] });
-    }
-  }
-
   async #writeAll(): Promise<void> {
-    while (this.#waiting.length > 0) {
-      // Requests that have arrived together are handed in one by one, and should share a commit.
+    while (this.#pending.length > 0) {
+      // Requests that arrived together are submitted one by one. Yielding lets them share a commit.
       await new Promise(setImmediate);
-      // An event with checks goes alone, so that it alone fails them.
-      const checked = this.#waiting.findIndex(({ event }) => event.checks);
-      const group = this.#waiting.splice(0, checked < 0 ? Infinity : Math.max(checked, 1));
+      // An event with checks is committed alone, so that a conflict fails no other.
+      const checked = this.#pending.findIndex(({ event }) => event.checks);
+      const group = this.#pending.splice(0, checked < 0 ? Infinity : Math.max(checked, 1));
       await this.#write(group).catch((error) => {
         const isRefusal = error instanceof StoreError && !(error instanceof ConflictError);
         const reason = isRefusal ? new Refusal("store", error.message, { cause: error }) : error;
@@ -95,7 +80,7 @@ export class Intake {
     this.#writing = undefined;
   }
 
-  async #write(group: Waiting[]): Promise<void> {
+  async #write(group: PendingEvent[]): Promise<void> {
     using _expected = group.some(({ event }) => event.waitFor !== undefined)
       ? await this.replyWaiters.expect()
       : undefined;
@@ -103,7 +88,7 @@ export class Intake {
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
     if (!this.#bounds || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
-      this.#bounds = await this.log.waiting();
+      this.#bounds = await this.log.backlogBounds();
     }
     const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
     if (taken.length === 0) return;
@@ -114,19 +99,20 @@ export class Intake {
     };
     let first: number;
     try {
-      [first] = (await this.store.commit(hasKeys ? this.#withKeys(changes, taken) : changes)).offsets;
+      [first] =
+        (await this.store.commit(hasKeys ? this.idempotencyKeys.addTo(changes, keysByIndex(taken)) : changes)).offsets;
     } catch (error) {
       // Another process stored one of the idempotency keys first.
       const isRace = error instanceof ConflictError && !changes.checks.some(({ key }) => key === error.key);
       if (isRace) return await this.#write(taken.flatMap((each) => [each, ...each.repeats ?? []]));
       throw error;
     }
-    this.log.remember(first, entries);
+    this.log.cache(first, entries);
     this.#bounds.end = first + taken.length;
-    taken.forEach((waiting, index) => this.#acknowledge(waiting, first + index));
+    taken.forEach((pending, index) => this.#acknowledge(pending, first + index));
   }
 
-  #encode(group: Waiting[], backlog: number): { taken: Waiting[]; entries: Uint8Array[] } {
+  #encode(group: PendingEvent[], backlog: number): { taken: PendingEvent[]; entries: Uint8Array[] } {
     const size = group.reduce((sum, { event: { records } }) => sum + records.length + HEAD_BYTES, 0);
     const writer = new EventWriter(size), time = this.clock.now();
     const taken = group.filter(({ sender: { trigger, maxBacklog }, event, reject, repeats }) => {
@@ -145,48 +131,35 @@ export class Intake {
     return { taken, entries: writer.entries() };
   }
 
-  #acknowledge({ sender: { trigger }, event: { waitFor }, resolve, repeats }: Waiting, offset: number): void {
+  #acknowledge({ sender: { trigger }, event: { waitFor }, resolve, repeats }: PendingEvent, offset: number): void {
     const id = eventId(this.keys.flow, trigger, offset);
     const ending = waitFor === undefined ? undefined : this.replyWaiters.wait(localId(trigger, offset), waitFor);
     resolve({ id, isRepeat: false, ending });
     repeats?.forEach((repeat) => repeat.resolve({ id, isRepeat: true }));
   }
 
-  /** Answers the events whose keys are stored, and hangs those that repeat one of the group on the first. */
-  async #withoutRepeats(group: Waiting[]): Promise<Waiting[]> {
+  /** Answers the events whose keys are stored, and attaches each repeat within the group to its first event. */
+  async #withoutRepeats(group: PendingEvent[]): Promise<PendingEvent[]> {
     const keyed = group.filter(({ event }) => event.idempotencyKey !== undefined);
-    const stored = await this.store.getMany(keyed.map((waiting) => this.#keyOf(waiting)));
-    const firsts = new Map<string, Waiting>(), repeats = new Set<Waiting>();
-    keyed.forEach((waiting, index) => {
-      const entry = stored[index], name = JSON.stringify([waiting.sender.trigger, waiting.event.idempotencyKey]);
-      waiting.repeats = [];
-      if (entry) waiting.resolve({ id: this.#idOf(waiting, fromBytes(entry.value)), isRepeat: true });
-      else if (firsts.has(name)) firsts.get(name)!.repeats!.push(waiting);
-      else return firsts.set(name, waiting);
-      repeats.add(waiting);
+    const ids = await this.idempotencyKeys.find(keyed.map(keyOf));
+    const firsts = new Map<string, PendingEvent>(), repeats = new Set<PendingEvent>();
+    keyed.forEach((pending, index) => {
+      const id = ids[index], name = JSON.stringify(keyOf(pending));
+      pending.repeats = [];
+      if (id !== undefined) pending.resolve({ id, isRepeat: true });
+      else if (firsts.has(name)) firsts.get(name)!.repeats!.push(pending);
+      else return firsts.set(name, pending);
+      repeats.add(pending);
     });
-    return group.filter((waiting) => !repeats.has(waiting));
+    return group.filter((pending) => !repeats.has(pending));
   }
+}
 
-  #withKeys(changes: Required<Pick<Changeset, "checks" | "writes" | "appends">>, taken: Waiting[]): Changeset {
-    const keyed = [...taken.entries()].filter(([, { event }]) => event.idempotencyKey !== undefined);
-    const offsetWrites = keyed.map(([index, waiting]) => ({ key: this.#keyOf(waiting), index }));
-    const keys: KeysByAge["keys"] = keyed.map(([, { sender, event }]) => [sender.trigger, event.idempotencyKey!]);
-    const age = toBytes({ time: this.clock.now(), keys } satisfies KeysByAge);
-    return {
-      checks: [...changes.checks, ...offsetWrites.map(({ key }) => ({ key, version: null }))],
-      writes: changes.writes,
-      appends: [...changes.appends, { log: this.keys.idempotencyAges, entries: [age] }],
-      offsetWrites,
-    };
-  }
+function keyOf({ sender, event }: PendingEvent): TriggerKey {
+  return [sender.trigger, event.idempotencyKey!];
+}
 
-  /** A key that release 0.1.0 stored holds the id itself. */
-  #idOf({ sender }: Waiting, stored: number | string): string {
-    return typeof stored === "string" ? stored : eventId(this.keys.flow, sender.trigger, stored);
-  }
-
-  #keyOf({ sender, event }: Waiting) {
-    return this.keys.idempotency(sender.trigger, event.idempotencyKey!);
-  }
+function keysByIndex(events: PendingEvent[]): Map<number, TriggerKey> {
+  const keyed = events.entries().filter(([, { event }]) => event.idempotencyKey !== undefined);
+  return new Map(keyed.map(([index, pending]) => [index, keyOf(pending)]));
 }

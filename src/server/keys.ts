@@ -2,11 +2,11 @@ import type { Plan } from "../contracts/plan.ts";
 import type { Key } from "../contracts/store.ts";
 import { FlowKeys } from "../stored/keys.ts";
 
-// Where the store keeps what belongs to a server. Stores of earlier releases have this layout, so it may only grow.
+// The keys under which the store keeps a server's data. Stores of earlier releases have this layout, so it may only grow.
 
 /** The `Controls`. */
 export const CONTROLS: Key = ["server", "controls"];
-/** A log that grows with each change of them, and keeps nothing. */
+/** An empty log whose end offset grows with each change of the controls, so that other nodes can wait on it. */
 export const CONTROL_CHANGES: Key = ["server", "controls"];
 /** Then a flow that is in some group: the path of its file. */
 export const MEMBER_FILES: Key = ["server", "member-files"];
@@ -20,13 +20,13 @@ export class ServedKeys {
     this.#root = ["flow", flow];
   }
 
-  /** The log of the events that the flow's triggers submitted. It starts at the first that is not through. */
+  /** The log of the events that the flow's triggers submitted. It starts at the first that is not yet processed. */
   get events(): Key {
     return [...this.#root, "events"];
   }
 
   /** Then a member id: how far the partitions of that log are ahead of its start. */
-  get ahead(): Key {
+  get partitionOffsets(): Key {
     return [...this.#root, "ahead"];
   }
 
@@ -35,13 +35,13 @@ export class ServedKeys {
     return [...this.#root, "roster"];
   }
 
-  /** Then a number from 1: the leases of the nodes that help the flow's owner. */
-  get followers(): Key {
+  /** Then a number from 1: the leases of the members other than the flow's owner. */
+  get memberLeases(): Key {
     return ["follower", this.flow];
   }
 
   member(id: number): Key {
-    return id === 0 ? new FlowKeys(this.flow).lease : [...this.followers, id];
+    return id === 0 ? new FlowKeys(this.flow).lease : [...this.memberLeases, id];
   }
 
   /** A trigger's own entries. */
@@ -65,7 +65,7 @@ export class ServedKeys {
   }
 }
 
-/** Names an event among those of its flow. The id of a record begins alike. */
+/** Names an event among those of its flow. The ids of its records begin with this. */
 export function localId(trigger: string, position: number | string): string {
   return `${trigger}:${position}`;
 }
@@ -74,7 +74,7 @@ export function eventId(flow: string, trigger: string, position: number | string
   return `${flow}:${localId(trigger, position)}`;
 }
 
-/** Of a local id. Both the name of a trigger and that of a topic may have colons, so it takes the flow's steps to tell. */
+/** The trigger in a local id. The names of triggers and topics may contain colons, so this needs the flow's steps. */
 export function triggerOf(event: string, { steps }: Pick<Plan, "steps">): string {
   const fromTopic = /@\d+$/.test(event) && steps.find(({ id, trigger }) => trigger && event.startsWith(`${id}:`));
   return fromTopic ? fromTopic.id : event.slice(0, event.lastIndexOf(":"));

@@ -8,7 +8,7 @@ import { folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
 import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
-import { ownToken, postNotice } from "./admin/notice.ts";
+import { ownToken, publishAddress } from "./admin/discovery.ts";
 import { FlowWatch } from "./flow_watch.ts";
 import { Server } from "./mod.ts";
 
@@ -35,11 +35,11 @@ export interface Launched {
   server: Server;
   /** `tokenFile` is where the token is kept, unless it was given. */
   admin?: { url: string; token: string; tokenFile?: string };
-  /** Shuts down in good order. */
+  /** Shuts down gracefully. */
   stop(): Promise<void>;
 }
 
-/** Serves the flows in some files and folders. The first says where the settings and the data are. */
+/** Serves the flows in some files and folders. The first path decides where the settings and the data are. */
 export async function launch(paths: readonly string[], options: LaunchOptions): Promise<Launched> {
   const { registry, host, port, vars, clock, log } = options;
   if (port !== undefined && port > 65535) throw new UsageError(`--port must be at most 65535, not ${port}`);
@@ -63,7 +63,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
     const token = given || own!.token;
     server.services.telemetry.secrets.add(token);
     const { url } = opened.adopt(listen(address, adminApp(server, token)), (listener) => listener.close());
-    opened.adopt(postNotice(folder, { url, token: own?.token }), (notice) => notice.close());
+    opened.adopt(publishAddress(folder, { url, token: own?.token }), (published) => published.close());
     admin = { url, token, tokenFile: own?.file };
   }
   server.services.baseUrl = publicUrl ?? baseUrl ?? admin?.url;

@@ -1,4 +1,5 @@
 import { fromBytes, toBytes } from "../data/codec.ts";
+import type { LogEntry } from "../contracts/context.ts";
 import type { Transaction } from "../contracts/transaction.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { ownGroup } from "../messaging/topic.ts";
@@ -7,7 +8,7 @@ import type { Subscription } from "../contracts/trigger.ts";
 import { removeAll, transact } from "../store/transaction.ts";
 import { MEMBER_FILES, type ServedKeys } from "./keys.ts";
 
-/** A trigger's subscription, with its group spelt out. */
+/** A trigger's subscription to a topic, with its consumer group. */
 export interface Membership extends Subscription {
   trigger: string;
   group: string;
@@ -18,7 +19,7 @@ export interface Membership extends Subscription {
 type Joined = [log: Key, label: string, group: string];
 
 /** Then a member id: how far the partitions are ahead of the group's offset. */
-export function aheadKey(topic: Topic, group: string): Key {
+export function partitionOffsetsKey(topic: Topic, group: string): Key {
   return [...topic.log, "ahead", group];
 }
 
@@ -26,8 +27,32 @@ function membersKey(topic: Topic, group: string): Key {
   return [...topic.log, "members", group];
 }
 
+/** The consumer groups of one served flow. */
+export class ConsumerGroups {
+  #joined?: Membership[];
+
+  constructor(readonly store: Store, readonly keys: ServedKeys, readonly log: (entry: LogEntry) => void) {}
+
+  /** Writes only on a change, so that a node with an older file does not undo another's groups at every pause. */
+  async update(wanted: Membership[], file: string | undefined): Promise<void> {
+    const { store, keys } = this, had = this.#joined;
+    const nameOf = (all: Membership[]) =>
+      JSON.stringify(all.map((each) => [each.topic.log, each.group, each.interest]));
+    if (had && nameOf(had) === nameOf(wanted)) return;
+    const leaving = (had ?? []).filter(({ topic }) => !wanted.some((each) => each.topic.label === topic.label));
+    const unread = await Promise.all(leaving.map(async (each) => ({ ...each, count: await unreadBy(store, each) })));
+    const left = await writeMemberships(store, keys, wanted, { file, had });
+    for (const { trigger: step, topic: { label }, count } of unread) {
+      if (count === 0 || !left.some((topic) => topic.label === label)) continue;
+      const message = `the trigger is gone, and "${label}" no longer keeps the ${count} messages that it had not read`;
+      this.log({ level: "warn", flow: keys.flow, step, message });
+    }
+    this.#joined = wanted;
+  }
+}
+
 /** How many messages the topic has that the group has yet to read. */
-export async function unreadBy(store: Store, { topic, group }: Membership): Promise<number> {
+async function unreadBy(store: Store, { topic, group }: Membership): Promise<number> {
   const [entry, { start, end }] = await Promise.all([store.get(topic.groupKey(group)), store.bounds(topic.log)]);
   return entry ? end - Math.max(topic.groupIn(entry.value).offset, start) : 0;
 }
@@ -39,13 +64,13 @@ export async function membersOf(store: Store, topic: Topic, group: string): Prom
 }
 
 /**
- * Has the flow join its groups, so that their topics keep messages for it from now on, and leave those that it has
- * ceased to declare. A group goes with its last member, or its topic would never be trimmed again. Gives the
- * topics that lost a group.
+ * Joins the `wanted` groups, so that their topics keep messages for the flow from now on, and leaves the others. A group
+ * is deleted with its last member, or its topic would never be trimmed again. Gives the topics that lost a group.
  *
- * `had` is what this node was in. Another node may have left those groups first, while this one still stored its place.
+ * `had` lists the groups that this node was in. Another node may have left them first, while this one still committed
+ * offsets for them.
  */
-export async function settleMemberships(
+export async function writeMemberships(
   store: Store,
   keys: ServedKeys,
   wanted: readonly Membership[],
@@ -82,7 +107,7 @@ export async function settleMemberships(
       const topic = new Topic(log, label);
       if (await editMembers(topic, group, (flows) => flows.delete(keys.flow)) === 0) {
         transaction.write(topic.groupKey(group), null);
-        await removeAll(store, aheadKey(topic, group), transaction);
+        await removeAll(store, partitionOffsetsKey(topic, group), transaction);
         left.set(JSON.stringify(log), topic);
       }
     }

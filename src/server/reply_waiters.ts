@@ -5,11 +5,11 @@ import type { Store } from "../contracts/store.ts";
 import type { Ending } from "../contracts/trigger.ts";
 import { localId, NODES } from "./keys.ts";
 
-type Told = [id: string, ending: Ending];
+type Outcome = [id: string, ending: Ending];
 
 /**
- * Those who wait for a flow's events to end, by the events' local ids. A caller's connection may be on one node and its
- * event on another, which then waits in its place and broadcasts the ending.
+ * The callers that wait for the outcome of an event, by its local id. A caller may be connected to one node while
+ * another processes its event. That node then waits as a proxy, and broadcasts the outcome.
  */
 export class ReplyWaiters {
   /** The last events that were offered to `adopt` had callers on other nodes. */
@@ -18,8 +18,8 @@ export class ReplyWaiters {
   readonly #channel: string;
   readonly #closer = new AbortController();
   #isListening = false;
-  #untold: Told[] = [];
-  /** While events are being stored: endings from other nodes that may be theirs. */
+  #unsent: Outcome[] = [];
+  /** Outcomes that other nodes broadcast while this one is still storing events, which they may belong to. */
   #early?: Map<string, Ending>;
 
   constructor(readonly store: Store, flow: string, readonly clock: Clock) {
@@ -34,10 +34,10 @@ export class ReplyWaiters {
     return this.#waiting.has(id);
   }
 
-  /** Hold it from before events are stored until their callers wait, as an ending can overtake the store's answer. */
+  /** Hold it from before events are stored until their callers wait, as an outcome can arrive before the store's reply. */
   async expect(): Promise<Disposable> {
     if (!this.#isListening) {
-      await this.store.subscribe(this.#channel, (messages) => this.#hear(messages), this.#closer.signal);
+      await this.store.subscribe(this.#channel, (messages) => this.#receive(messages), this.#closer.signal);
       this.#isListening = true;
     }
     this.#early = new Map();
@@ -49,7 +49,7 @@ export class ReplyWaiters {
     return new Promise((resolve) => early ? resolve(early) : this.#add(id, this.clock.now() + milliseconds, resolve));
   }
 
-  /** Waits in the place of those who wait on other nodes. A lone server has none: they went with its last process. */
+  /** Waits as a proxy for callers on other nodes. A lone server has none: its unknown callers left with its last process. */
   async adopt(events: readonly StoredEvent[]): Promise<void> {
     const now = this.clock.now(), idOf = ({ trigger, position }: StoredEvent) => localId(trigger, position);
     const isForeign = (event: StoredEvent) => event.awaitedUntil > now && !this.has(idOf(event));
@@ -57,7 +57,7 @@ export class ReplyWaiters {
     if (!this.hasAdopted) return;
     for (const event of events.filter(isForeign)) {
       const id = idOf(event);
-      this.#add(id, event.awaitedUntil, (ending) => ending.is !== "timeout" && this.#tell([id, ending]));
+      this.#add(id, event.awaitedUntil, (ending) => ending.is !== "timeout" && this.#broadcast([id, ending]));
     }
   }
 
@@ -66,7 +66,7 @@ export class ReplyWaiters {
     this.#waiting.delete(id);
   }
 
-  dismissAll(): void {
+  close(): void {
     this.#closer.abort();
     for (const id of this.#waiting.keys()) this.end(id, { is: "timeout" });
   }
@@ -79,14 +79,14 @@ export class ReplyWaiters {
     });
   }
 
-  /** The endings of one commit go out together. If they can't, their callers time out. */
-  #tell(told: Told): void {
-    if (this.#untold.push(told) > 1) return;
-    queueMicrotask(() => this.store.publish(this.#channel, [toBytes(this.#untold.splice(0))]).catch(() => {}));
+  /** The outcomes of one commit share one message. If it is lost, their callers time out. */
+  #broadcast(outcome: Outcome): void {
+    if (this.#unsent.push(outcome) > 1) return;
+    queueMicrotask(() => this.store.publish(this.#channel, [toBytes(this.#unsent.splice(0))]).catch(() => {}));
   }
 
-  #hear(messages: Uint8Array[]): void {
-    for (const [id, ending] of messages.flatMap((message) => fromBytes<Told[]>(message))) {
+  #receive(messages: Uint8Array[]): void {
+    for (const [id, ending] of messages.flatMap((message) => fromBytes<Outcome[]>(message))) {
       if (this.has(id)) this.end(id, ending);
       else this.#early?.set(id, ending);
     }

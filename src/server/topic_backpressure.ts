@@ -14,11 +14,11 @@ export function leastOf(rooms: Room[]): Room {
 }
 
 /**
- * Bounds the topics that flows write. While one is full, the flows that lead to it leave the events of their own logs
- * waiting, where `max_backlog` refuses more. They go on reading topics, so flows that feed each other can't deadlock.
+ * Bounds the topics that flows write. While one is full, the flows upstream of it stop consuming their event logs,
+ * where `max_backlog` then refuses more. They keep reading topics, so flows that feed each other can't deadlock.
  */
 export class TopicBackpressure {
-  /** Learnt from commits, as a template or a script may name any topic. One that is neither read nor full is forgotten. */
+  /** The topics that each flow writes, as seen in its commits: a template or a script may name any topic. */
   readonly #logs = new WeakMap<ServedFlow["plan"], Map<string, Key>>();
 
   constructor(readonly store: Store, readonly flows: () => readonly ServedFlow[]) {}
@@ -35,6 +35,7 @@ export class TopicBackpressure {
       await Promise.all(Array.from(logs, async ([name, log]) => {
         const readers = this.#readersOf(log), room = await this.roomIn(log, writer.plan.maxBacklog);
         for (const { flow } of readers) reached.add(flow);
+        // Forgetting those that are neither read nor full keeps the map small.
         if (!room.obstacle && readers.length === 0) logs.delete(name);
         rooms.push(room);
       }));
@@ -50,8 +51,8 @@ export class TopicBackpressure {
       const given = limits.filter((limit) => limit !== undefined);
       return given.length > 0 ? Math.min(...given) : DEFAULT_MAX_BACKLOG;
     };
-    const surely = Math.min(limitOf(), ...readers.map(({ group }) => limitOf(group))) - (end - start);
-    if (surely > 0) return { messages: surely };
+    const atLeast = Math.min(limitOf(), ...readers.map(({ group }) => limitOf(group))) - (end - start);
+    if (atLeast > 0) return { messages: atLeast };
     const topic = new Topic(log, String(log.at(-1))), groups = await topic.groups(this.store);
     const full = (how: string) => ({
       messages: 0,

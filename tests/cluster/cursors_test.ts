@@ -4,7 +4,7 @@ import { transact } from "../../src/store/transaction.ts";
 import { Cursors, writeAdvance } from "../../src/server/consumer/cursors.ts";
 import { feedsOf } from "../../src/server/consumer/feeds.ts";
 import { ALL_PARTITIONS, PARTITIONS } from "../../src/server/consumer/assignment.ts";
-import { OwnLog } from "../../src/server/own_log.ts";
+import { OwnLog } from "../../src/server/event_log.ts";
 import { ServedKeys } from "../../src/server/keys.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { upTo } from "./support.ts";

@@ -96,10 +96,10 @@ Deno.test("a stop lets the call under way end, starts no other, and repeats none
   const records = numbered(1, 2, 3, 4, 5, 6);
   await served.submit("a", records);
   await eventually(() => assert.ok(api.requests.length > 0));
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   assert.ok(api.requests.length < records.length);
   assert.deepEqual(recordsOf(served, "out.jsonl"), numbered(...sentTo(api)));
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   await holds(served, "out.jsonl", records);
   assert.deepEqual(numbered(...sentTo(api)), records);
 });

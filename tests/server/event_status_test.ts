@@ -27,7 +27,7 @@ Deno.test("an event's status says what happened to it, also after a restart", as
 Deno.test("an id with another trigger than its event's is not found, before and after the flow takes the event", async () => {
   await using served = await administered({ "a.yaml": FLOW });
   const triggers = ["in", "in", "in:too", "in"];
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   for (const trigger of triggers) await served.submit("a", [{ n: 3 }], { trigger });
   for (const state of ["accepted", "done"]) {
     for (const [offset, trigger] of triggers.entries()) {
@@ -36,7 +36,7 @@ Deno.test("an id with another trigger than its event's is not found, before and 
         await assertRefused(statusOf(served, `a:${wrong}:${offset}`), 404, new RegExp(`is a:${trigger}:${offset}`));
       }
     }
-    await served.server.setPaused(false);
+    await served.server.controlPlane.setPaused(false);
     await served.send("a", [{ n: 3 }]);
   }
 });

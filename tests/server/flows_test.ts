@@ -32,11 +32,11 @@ Deno.test("a saved flow reloads under load without losing an event, and a bad on
 
 Deno.test("the events of a trigger that an edit removed are dead letters, which can enter again", async () => {
   await using served = await serving({ "a.yaml": flow(OUT) });
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   await served.submit("a", [1]);
   served.write("a.yaml", flow(OUT, "other"));
   await served.restart();
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   await served.hasLogged(/a:in:0 is a dead letter: .*which has been removed/);
   served.write("a.yaml", flow(OUT));
   await served.restart();
@@ -141,11 +141,11 @@ Deno.test("large events are stored small, and come back whole after a restart", 
     "a.yaml": "triggers: [{ type: manual }]\nsteps: [{ type: file, path: out.jsonl }]",
   });
   const records = [3e6, 1, 2e6, 1e4].map((length) => ({ text: "é".repeat(length) }));
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   for (const record of records) await served.submit("a", [record]);
   const { entries } = await served.server.services.store.read(served.server.flow("a").keys.events, 0);
   assert.ok(entries.length === 4 && entries.every(({ length }) => length < 10_000));
   await served.restart();
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   await holds(served, "out.jsonl", records);
 });

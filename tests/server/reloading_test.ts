@@ -23,16 +23,16 @@ for (const change of ["pause", "reload", "removal"]) {
     a.halt = () => (isHalting.resolve(), halt(600_000));
     await served.submit("a", [1]);
     await sink.called;
-    if (change === "pause") served.server.setPaused(true, "a");
+    if (change === "pause") served.server.controlPlane.setPaused(true, "a");
     else if (change === "reload") served.write("a.yaml", flow("type: call, concurrency: 2"));
     else Deno.removeSync(served.path("a.yaml"));
     await isHalting.promise;
 
-    await served.server.setPaused(true, "b");
-    await served.server.declareTrigger("b", { id: "more", type: "manual" });
+    await served.server.controlPlane.setPaused(true, "b");
+    await served.server.controlPlane.declareTrigger("b", { id: "more", type: "manual" });
     served.write("b.yaml", flow("type: file, path: new.jsonl"));
     await served.hasLogged(/reloaded .*b.yaml/);
-    await served.server.setPaused(false, "b");
+    await served.server.controlPlane.setPaused(false, "b");
     await served.submit("b", [2], { trigger: "more" });
     await holds(served, "new.jsonl", [2]);
   });
@@ -50,11 +50,11 @@ Deno.test("a trigger that gets a new id neither misses changes nor reads message
   });
   await served.send("in", [{ n: 1 }]);
   await holds(served, "jobs.jsonl", [{ n: 1 }]);
-  for (const name of ["changes", "jobs"]) await served.server.setPaused(true, name);
+  for (const name of ["changes", "jobs"]) await served.server.controlPlane.setPaused(true, name);
   await served.send("in", [{ n: 2 }]);
   for (const [name, text] of Object.entries(files("new"))) served.write(name, text);
   await served.restart();
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   await holds(served, "jobs.jsonl", [{ n: 1 }, { n: 2 }]);
   await eventually(() => assert.deepEqual(recordsOf(served, "changes.jsonl").map(({ key }) => key), ["1", "2"]));
 });
@@ -64,11 +64,11 @@ Deno.test("a copy of a flow's file takes over once the original is deleted", asy
   await using served = await serving({ "old.yaml": text });
   served.write("new.yaml", text);
   await served.hasLogged(/both named "a"/);
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   await served.submit("a", [1]);
   Deno.removeSync(served.path("old.yaml"));
   await served.hasLogged(/1 of its events wait for a flow with `name: a`[^]*loaded .*new.yaml/);
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   await holds(served, "out.jsonl", [1]);
 });
 
@@ -101,7 +101,7 @@ Deno.test("an event of a trigger that another node has just added waits until th
   const apply = here.apply.bind(here), hasHeard = Promise.withResolvers();
   here.apply = (...args) => hasHeard.promise.then(() => apply(...args));
   try {
-    await second.server.declareTrigger("a", { id: "more", type: "manual" });
+    await second.server.controlPlane.declareTrigger("a", { id: "more", type: "manual" });
     const there = second.server.flow("a");
     const { ending } = await there.submit(there.trigger("more"), { records: [1], waitFor: 500 });
     assert.equal((await ending).is, "timeout");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { checkFlow } from "../../src/flow/mod.ts";
 import { defineTrigger, opt } from "../../src/mod.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
-import { fateOf } from "../../src/server/event_status.ts";
+import { eventStatusOf } from "../../src/server/event_status.ts";
 import { eventually, holds, serving } from "./support.ts";
 
 const STEPS = "steps: [{ id: out, type: file, path: out.jsonl }]";
@@ -47,18 +47,18 @@ Deno.test("a trigger is pending with its fix while its worker is off, and a swit
     "a.yaml": `triggers: [{ id: p, type: probe, port: 13 }, { id: q, type: probe, config: { port: 2 } }]\n${STEPS}`,
   }, { triggers });
   assert.match(served.server.services.triggers.list()[0].detail, /run: sohara worker add probes/);
-  await served.server.switchWorker("probes", true);
-  await served.server.switchTrigger("a", "q", "disabled");
+  await served.server.controlPlane.switchWorker("probes", true);
+  await served.server.controlPlane.switchTrigger("a", "q", "disabled");
   await served.restart();
   assert.deepEqual(statesOf(served), { p: "active", q: "disabled" });
   await bound.get(13).submit({ records: [1] });
   await holds(served, "out.jsonl", [1]);
 
-  await served.server.switchTrigger("a", "q", "enabled");
-  await served.server.switchWorker("probes", false);
+  await served.server.controlPlane.switchTrigger("a", "q", "enabled");
+  await served.server.controlPlane.switchWorker("probes", false);
   assert.deepEqual([statesOf(served), bound.size], [{ p: "pending", q: "pending" }, 0]);
-  assert.throws(() => served.server.switchWorker("core", false), /can't be turned off/);
-  assert.throws(() => served.server.switchWorker("probe", true), /Did you mean "probes"/);
+  assert.throws(() => served.server.controlPlane.switchWorker("core", false), /can't be turned off/);
+  assert.throws(() => served.server.controlPlane.switchWorker("probe", true), /Did you mean "probes"/);
 });
 
 Deno.test("declarations are added, replaced and removed at run time, and a failed one shows its cause", async () => {
@@ -66,15 +66,18 @@ Deno.test("declarations are added, replaced and removed at run time, and a faile
   await using served = await serving({ "a.yaml": `triggers: [{ id: p, type: probe, port: 1 }]\n${STEPS}` }, {
     triggers,
   });
-  await served.server.declareTrigger("a", { id: "q", type: "probe", port: 1, to: "out" });
+  await served.server.controlPlane.declareTrigger("a", { id: "q", type: "probe", port: 1, to: "out" });
   assert.partialDeepStrictEqual(served.server.services.triggers.list()[1], {
     state: "failed",
     detail: "port 1 is taken",
   });
-  await served.server.declareTrigger("a", { id: "q", type: "probe", port: 2, to: "out" });
-  await assert.rejects(served.server.declareTrigger("a", { id: "q", type: "prob" }), /The types are: .*manual.*probe/);
+  await served.server.controlPlane.declareTrigger("a", { id: "q", type: "probe", port: 2, to: "out" });
+  await assert.rejects(
+    served.server.controlPlane.declareTrigger("a", { id: "q", type: "prob" }),
+    /The types are: .*manual.*probe/,
+  );
   assert.deepEqual(life, ["start", "bind 1", "bind 2"]);
-  await served.server.switchTrigger("a", "p", "removed");
+  await served.server.controlPlane.switchTrigger("a", "p", "removed");
   await served.restart();
   assert.deepEqual([statesOf(served), [...bound.keys()]], [{ q: "active" }, [2]]);
 });
@@ -97,12 +100,12 @@ steps:
   });
   const events = [];
   for (const n of [1, 2, 3, "three"]) events.push(await served.send("a", [{ n }], { metadata: '{"by":"me"}' }));
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   events.push(await served.submit("a", [{ n: 5 }, { n: 7 }]));
-  const fates = await Promise.all(events.map(({ id }) => fateOf(served.server.flows, id)));
+  const fates = await Promise.all(events.map(({ id }) => eventStatusOf(served.server.flows, id)));
   assert.deepEqual(fates.map(({ state }) => state), ["guarded", "guarded", "done", "dead", "accepted"]);
-  await assert.rejects(fateOf(served.server.flows, "a:in:5"), /no event/);
-  await served.server.setPaused(false);
+  await assert.rejects(eventStatusOf(served.server.flows, "a:in:5"), /no event/);
+  await served.server.controlPlane.setPaused(false);
   await holds(served, "out.jsonl", [
     { n: 3, id: "in:2", site: "x", by: "me" },
     { n: 5, id: "in:4/0", site: "x", by: "flow" },

@@ -120,11 +120,11 @@ Deno.test("an event whose trigger was taken out is retried whole once that is ba
   await using served = await serve([TOTAL, OUT]);
   const add = () => served.ok("POST /admin/triggers", { flow: "a", id: "more", type: "manual" });
   await add();
-  await served.server.setPaused(true);
+  await served.server.controlPlane.setPaused(true);
   await served.submit("a", [1, 2], { trigger: "more" });
   await served.ok("DELETE /admin/triggers/a/more");
   await served.restart();
-  await served.server.setPaused(false);
+  await served.server.controlPlane.setPaused(false);
   const letters = await served.listed("dead-letters", 2);
   await add();
   for (const { id } of letters) await served.ok(`POST /admin/dead-letters/${id}/retry`);

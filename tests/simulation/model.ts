@@ -48,7 +48,7 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
   const passages: Passage[] = [], seen = new Set<string>();
   const left = (["dropped", "routed", "rejected"] as const).map((fate) => ({ fate, names: [...interventions[fate]] }));
 
-  const fateOf = (step: string, item: Item): Passage["fate"] => {
+  const eventStatusOf = (step: string, item: Item): Passage["fate"] => {
     for (const { fate, names } of left) {
       const index = names.indexOf(nameOf(step, item));
       if (index >= 0) return names.splice(index, 1), fate;
@@ -63,7 +63,7 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
       for (let round = 0; round < (type.rounds ?? 1); round++) {
         items = items.flatMap((item) => {
           const key = `${step} ${item.k}`, isKept = (type.keeps?.(item) ?? true) && !(type.isUnique && seen.has(key));
-          const fate = isKept ? fateOf(step, item) : "filtered";
+          const fate = isKept ? eventStatusOf(step, item) : "filtered";
           passages.push({ event, step, line: lineOf(item), fate, isOfEvent });
           isWhole &&= fate !== "held";
           if (fate !== "passed") return [];

@@ -2,7 +2,7 @@ import { UsageError } from "../../util/errors.ts";
 import { toPlain } from "../../data/value.ts";
 import { isFolder } from "../../flow/files.ts";
 import { dataFolderOf } from "../../runtime/data.ts";
-import { readNotice } from "../../server/admin/notice.ts";
+import { readAddress } from "../../server/admin/discovery.ts";
 import type { Input } from "../command.ts";
 import { formatTable } from "../table.ts";
 import { printJson, stderr, stdout } from "../terminal.ts";
@@ -32,7 +32,7 @@ function servedFolder(data: string | undefined): string {
   if (data || Deno.env.get("SOHARA_DATA")) return ".";
   const withData = [".", ...Array.from(Deno.readDirSync("."), ({ name }) => name)]
     .filter((folder) => isFolder(dataFolderOf({ folder })));
-  const live = withData.filter((folder) => readNotice(dataFolderOf({ folder })));
+  const live = withData.filter((folder) => readAddress(dataFolderOf({ folder })));
   const folders = live.length > 0 ? live : withData;
   if (folders.length === 1) return folders[0];
   throw new UsageError("name the flow file or the folder that is served, after the other arguments");

@@ -11,7 +11,7 @@ const FILE_ONLY = ["condition", "use"];
 
 /**
  * Refuses a trigger that could read the server's environment, a var (which may be from there) or a file. Masking would
- * not do: a guard that tests a secret gives it away one character at a time. The flow's checker does the rest.
+ * not do: a guard that tests a secret leaks it one character at a time. The flow's checker does the rest.
  */
 export function refuseReadingBack(declaration: Fields, type: TriggerType | undefined): void {
   const config = declaration.get("config"), keys = opt.object({ ...type?.options, ...STEP_KEYS });

@@ -1,6 +1,6 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { bearerIn, digestOf, isAmong } from "../../http/bearer.ts";
-import type { Services } from "../served_flow.ts";
+import type { Services } from "../services.ts";
 
 export function hasToken(c: Context, token: string): boolean {
   return isAmong(digestOf(bearerIn(c.req.header("Authorization")) ?? ""), [digestOf(token)]);
@@ -15,8 +15,8 @@ export function requireToken(token: string): MiddlewareHandler {
 }
 
 /**
- * No cookie signs a browser in, so another site's page, rebound or not, has nothing to act with. This is a second
- * line: a browser says where a request comes from, and programs say nothing.
+ * Refuses cross-site changes, as defence in depth: there is no cookie that another site's page could use. Browsers send
+ * the origin of a request, and other clients send none and are let through.
  */
 export function ownSiteOnly(services: Services): MiddlewareHandler {
   return async (c, next) => {

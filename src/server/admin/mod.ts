@@ -33,7 +33,7 @@ export function adminApp(server: Server, token?: string): Hono {
 
   app.get("/admin/status", async (c) => c.json(await server.status()));
   app.post("/admin/:action{(?:pause|resume)}", async (c) => {
-    await server.setPaused(c.req.param("action") === "pause", c.req.query("flow"));
+    await server.controlPlane.setPaused(c.req.param("action") === "pause", c.req.query("flow"));
     return c.json(await server.status());
   });
   app.route("/", observingRoutes(server));

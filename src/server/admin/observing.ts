@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
 import { pageIn } from "../../util/page.ts";
 import { itemOfRun } from "../../service/history.ts";
-import { fateOf } from "../event_status.ts";
+import { eventStatusOf } from "../event_status.ts";
 import type { Server } from "../mod.ts";
 import { graphOf } from "../observe/graph.ts";
 import { metricsOf } from "../observe/metrics.ts";
@@ -34,7 +34,7 @@ export function observingRoutes(server: Server): Hono {
     const errors = telemetry.errors().filter((error) => fits(error.flow, flow) && fits(error.step, step));
     return c.json(pageIn(errors, pagingOf(c), ({ id }) => id));
   });
-  app.get("/admin/events/:id{.+}", async (c) => c.json(await fateOf(server.flows, c.req.param("id"))));
+  app.get("/admin/events/:id{.+}", async (c) => c.json(await eventStatusOf(server.flows, c.req.param("id"))));
 
   app.get("/admin/traces", (c) => {
     const { flow, status } = c.req.query();

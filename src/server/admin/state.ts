@@ -5,7 +5,7 @@ import { maskValue } from "../../data/secrets.ts";
 import { applyWrites, listState, readState, type StateAddress, type StateWrite } from "../../messaging/shared_state.ts";
 import { transact } from "../../store/transaction.ts";
 import { NotFound } from "../not_found.ts";
-import type { Services } from "../served_flow.ts";
+import type { Services } from "../services.ts";
 import { durationQuery, jsonBody, LARGEST_PAGE, pagingOf, valueResponse } from "./http.ts";
 
 export function stateRoutes({ store, clock, telemetry: { secrets: { mask } } }: Services): Hono {

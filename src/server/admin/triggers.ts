@@ -30,16 +30,16 @@ export function triggerRoutes(server: Server): Hono {
     const id = textIn(declaration, "id") ?? type, isKnown = registry.triggerNames().includes(type);
     declaration.delete("flow");
     refuseReadingBack(declaration, isKnown ? await registry.loadTrigger(type) : undefined);
-    await server.declareTrigger(flow, JSON.parse(toJson(declaration)));
+    await server.controlPlane.declareTrigger(flow, JSON.parse(toJson(declaration)));
     return c.json(statusOf(flow, id), 201);
   });
   app.delete("/:flow/:id", async (c) => {
-    await server.switchTrigger(c.req.param("flow"), c.req.param("id"), "removed");
+    await server.controlPlane.switchTrigger(c.req.param("flow"), c.req.param("id"), "removed");
     return c.body(null, 204);
   });
   app.post("/:flow/:id/:to{(?:enable|disable)}", async (c) => {
     const { flow, id, to } = c.req.param();
-    await server.switchTrigger(flow, id, to === "enable" ? "enabled" : "disabled");
+    await server.controlPlane.switchTrigger(flow, id, to === "enable" ? "enabled" : "disabled");
     return c.json(statusOf(flow, id));
   });
   app.post("/:flow/:id/fire", async (c) => {
@@ -50,7 +50,7 @@ export function triggerRoutes(server: Server): Hono {
       idempotencyKey: c.req.header("Idempotency-Key") || undefined,
       waitFor: durationQuery(c, "wait"),
     });
-    // Most flows have no step that replies, so that none did is no news.
+    // Most flows have no step that replies, so an event without a reply counts as done.
     const ended = await ending?.then((end) => end.is === "filtered" ? { is: "done" } : end);
     return valueResponse(c, {
       id,

@@ -26,14 +26,14 @@ export function varRoutes(server: Server): Hono {
   app.put("/:flow/:key", async (c) => {
     const { flow, key } = named(c), value = await jsonBody(c);
     if (value === null) throw new UsageError("a var can't be set to null; DELETE gives it its first value back");
-    await server.setVar(flow.name, key, value);
+    await server.controlPlane.setVar(flow.name, key, value);
     return valueResponse(c, varOf(flow, key));
   });
   app.delete("/:flow/:key", async (c) => {
     const name = c.req.param("flow"), key = c.req.param("key"), flow = server.flow(name);
     // One that an edit has removed from the file can still be forgotten.
     if (!flow.controls.vars.has(key)) named(c);
-    await server.setVar(name, key, undefined);
+    await server.controlPlane.setVar(name, key, undefined);
     return valueResponse(c, varOf(flow, key));
   });
   return app;

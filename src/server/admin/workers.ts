@@ -11,7 +11,7 @@ export function workerRoutes(server: Server): Hono {
   app.get("/workers", (c) => c.json({ items: workers.list() }));
   app.on(["POST", "DELETE"], "/workers/:name", async (c) => {
     const name = c.req.param("name");
-    await server.switchWorker(name, c.req.method === "POST");
+    await server.controlPlane.switchWorker(name, c.req.method === "POST");
     return c.json(workers.list().find((worker) => worker.name === name));
   });
   return app;

@@ -2,8 +2,8 @@ import type { StoredEvent } from "../../messaging/event.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Key, LogPage, Store } from "../../contracts/store.ts";
 import type { Advance } from "../../contracts/topic.ts";
-import { aheadKey, type Membership, membersOf } from "../memberships.ts";
-import type { OwnLog } from "../own_log.ts";
+import { type Membership, membersOf, partitionOffsetsKey } from "../memberships.ts";
+import type { EventLog } from "../event_log.ts";
 import { PARTITIONS, type Spread } from "./assignment.ts";
 
 /** A log that a flow reads, and how far it has come. */
@@ -30,7 +30,7 @@ export interface Feed {
 
 /** The flow's own log, then the topics that it follows. */
 export function feedsOf(
-  own: OwnLog,
+  own: EventLog,
   memberships: readonly Membership[],
   spreads: ReadonlyMap<string, Spread>,
 ): Feed[] {
@@ -42,8 +42,8 @@ export function feedsOf(
 }
 
 /** The flow is this log's only reader, so the log's start is the cursor. */
-function ownFeed(own: OwnLog, spreads: ReadonlyMap<string, Spread>): Feed {
-  const { store, keys: { events: log, ahead } } = own;
+function ownFeed(own: EventLog, spreads: ReadonlyMap<string, Spread>): Feed {
+  const { store, keys: { events: log, partitionOffsets: ahead } } = own;
   const inOrder = [...spreads.keys().filter((trigger) => spreads.get(trigger) !== "offset")].sort();
   return {
     log,
@@ -68,7 +68,7 @@ function topicFeed(store: Store, membership: Membership, spread: Spread, sharesG
     trigger,
     cursorKey,
     competition: isShared ? { lease: cursorKey, hasCompetitors } : undefined,
-    ahead: aheadKey(topic, group),
+    ahead: partitionOffsetsKey(topic, group),
     rule: spread === "key" ? `${trigger} by ${orderBy!.source}` : spread,
     partitionOf: spread === "key" ? undefined : (_, offset) => spread === "none" ? 0 : offset % PARTITIONS,
     positionOf: (offset) => topic.positionOf(offset),

@@ -62,7 +62,7 @@ export class MemberLease {
     const { store, keys } = this, { owners, wanted, offers } = await this.#read();
     const others = new Set([...owners, ...wanted, ...Object.keys(offers).map(Number)].filter((id) => id > 0));
     if (others.size === 0) return;
-    const live = new Set((await store.holders(keys.followers)).map(({ name }) => name.at(-1) as number));
+    const live = new Set((await store.holders(keys.memberLeases)).map(({ name }) => name.at(-1) as number));
     const members = [0, ...[...live].filter((id) => protocol !== undefined && offers[id] === protocol)];
     await this.#edit((assignment) =>
       assignment.wanted = wanted.map((_, partition) => members[partition % members.length])

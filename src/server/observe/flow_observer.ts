@@ -7,27 +7,27 @@ import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../../api/mod.ts";
 import type { Telemetry } from "./telemetry.ts";
 import { Tap } from "./tap.ts";
-import { Totals } from "./totals.ts";
+import { FlowTotals } from "./totals.ts";
 import { Tracer } from "./tracer.ts";
 
 const MOST_TAPS = 32;
 
-/** Looks on as one flow works, across its reloads and pauses. Its steps call it only while it has a reason to look. */
+/** Collects one flow's counts, traces and taps, across reloads and pauses. Steps call it only while traced or tapped. */
 export class FlowObserver implements Watcher {
-  readonly totals: Totals;
+  readonly totals: FlowTotals;
   readonly #tracer: Tracer;
   readonly #taps = new Set<Tap>();
   #nodes: readonly Node[] = [];
   #isInRound = false;
-  /** The last round was of events that told of the server itself. */
-  #isEchoing = false;
+  /** The last round had telemetry events, which come from the server's own log entries or traces. */
+  #isTelemetryRound = false;
 
   /** `folder` is the data folder, which has the history. */
   constructor(readonly flow: string, readonly telemetry: Telemetry, folder: string | undefined) {
-    this.totals = new Totals(flow, telemetry.clock, folder);
+    this.totals = new FlowTotals(flow, telemetry.clock, folder);
     this.#tracer = new Tracer(flow, telemetry, (provenance) => this.#eventOf(provenance));
-    // Between rounds, a step's timer may let go of what the last round gave it.
-    telemetry.echoes.set(flow, ({ step }) => this.#isEchoing && (this.#isInRound || step !== undefined));
+    // Between rounds, a step's timer may emit records of the last round.
+    telemetry.isFeedback.set(flow, ({ step }) => this.#isTelemetryRound && (this.#isInRound || step !== undefined));
   }
 
   /** Watches a consumer's steps until it is disposed of. */
@@ -37,7 +37,7 @@ export class FlowObserver implements Watcher {
     for (const tap of this.#taps) {
       if (!nodes.some(({ id }) => id === tap.place.step)) tap.end("an edit of the flow removed the step");
     }
-    this.#aim();
+    this.#updateWatchers();
     return {
       [Symbol.dispose]: () => {
         this.end();
@@ -47,13 +47,14 @@ export class FlowObserver implements Watcher {
     };
   }
 
-  /** Gives the events that make the round. Echoes go apart from the others, whose log entries must still be told. */
+  /** Gives this round's events. Telemetry events get rounds of their own, since their log entries are not published. */
   begin(events: StoredEvent[], trigger: string | undefined): StoredEvent[] {
     if (events.length === 0) return events;
-    const isEchoing = isTelemetry(events[0]), other = events.findIndex((event) => isTelemetry(event) !== isEchoing);
+    const isTelemetryRound = isTelemetry(events[0]),
+      other = events.findIndex((event) => isTelemetry(event) !== isTelemetryRound);
     const taken = other < 0 ? events : events.slice(0, other);
     this.#tracer.begin(taken, trigger);
-    this.#startRound(isEchoing);
+    this.#startRound(isTelemetryRound);
     return taken;
   }
 
@@ -63,14 +64,14 @@ export class FlowObserver implements Watcher {
   }
 
   end(): void {
-    const { isFollowing } = this.#tracer;
+    const { isTracing } = this.#tracer;
     this.#isInRound = false;
     this.#tracer.end();
-    if (isFollowing) this.#aim();
+    if (isTracing) this.#updateWatchers();
   }
 
   see(node: Node, side: "in" | "out", batch: Batch): void {
-    if (this.#tracer.isFollowing) this.#tracer.see(node, side, batch);
+    if (this.#tracer.isTracing) this.#tracer.see(node, side, batch);
     for (const tap of this.#taps) {
       // Nothing enters a source.
       if (tap.place.step === node.id && (tap.place.side === side || node.inputs.length === 0)) tap.offer(batch);
@@ -95,27 +96,27 @@ export class FlowObserver implements Watcher {
     }
     const tap = new Tap({ flow: this.flow, step, side }, this.telemetry, () => {
       this.#taps.delete(tap);
-      this.#aim();
+      this.#updateWatchers();
     });
     this.#taps.add(tap);
-    this.#aim();
+    this.#updateWatchers();
     return tap.stream;
   }
 
   async close(): Promise<void> {
     for (const tap of this.#taps) tap.end("the flow is no longer served");
-    this.telemetry.echoes.delete(this.flow);
+    this.telemetry.isFeedback.delete(this.flow);
     await this.totals.close();
   }
 
-  #startRound(isEchoing: boolean): void {
-    [this.#isInRound, this.#isEchoing] = [true, isEchoing];
-    if (this.#tracer.isFollowing) this.#aim();
+  #startRound(isTelemetryRound: boolean): void {
+    [this.#isInRound, this.#isTelemetryRound] = [true, isTelemetryRound];
+    if (this.#tracer.isTracing) this.#updateWatchers();
   }
 
-  #aim(): void {
+  #updateWatchers(): void {
     const tapped = new Set(Array.from(this.#taps, ({ place }) => place.step));
-    for (const node of this.#nodes) node.watcher = this.#tracer.isFollowing || tapped.has(node.id) ? this : undefined;
+    for (const node of this.#nodes) node.watcher = this.#tracer.isTracing || tapped.has(node.id) ? this : undefined;
   }
 
   #eventOf(provenance: Provenance): string | undefined {

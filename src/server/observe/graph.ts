@@ -3,7 +3,7 @@ import { edgeLabel } from "../../flow/edge_label.ts";
 import type { FlowGraph } from "../../api/mod.ts";
 import type { ServedFlow } from "../served_flow.ts";
 
-/** Has no options, and its revision is not the plan's fingerprint, against which a guess at a secret could be tried. */
+/** Leaves out the steps' options. Its revision is not the plan's fingerprint, which would let a guessed secret be tested. */
 export function graphOf({ plan, triggers, services }: ServedFlow): FlowGraph {
   const masked = (text: string | undefined) => text && services.telemetry.secrets.mask(text);
   const removed = new Set(plan.steps.filter((step) => step.trigger && !triggers.includes(step)).map(({ id }) => id));

@@ -1,4 +1,4 @@
-/** A token bucket: all of a trickle gets through, and a steady sample of a flood. */
+/** A token bucket. */
 export class RateLimiter {
   #left: number;
   #filledAt = performance.now();
@@ -7,7 +7,7 @@ export class RateLimiter {
     this.#left = burst;
   }
 
-  /** Adds what has come due. `take` does not, so that it needs no clock. */
+  /** Adds the tokens that are due. `take` does not, so that it need not read the clock. */
   refill(): void {
     const now = performance.now();
     this.#left = Math.min(this.#left + (now - this.#filledAt) * this.perSecond / 1000, this.burst);

@@ -54,7 +54,7 @@ export class Tap {
       if (text.length <= LONGEST_RECORD) return { ...facts, record };
       return { ...facts, record: text.slice(0, LONGEST_RECORD).toWellFormed(), cut: true };
     } catch (error) {
-      // The step may never read the cell that is at fault, and looking on must not fail it.
+      // The step may never read the cell that is at fault, and a tap must not fail it.
       return { ...facts, record: mask(messageOf(error)), cut: true };
     }
   }

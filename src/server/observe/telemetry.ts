@@ -12,13 +12,13 @@ const LONGEST_MESSAGE = 2000;
 
 export type NotedError = Omit<RecentError, "id" | "time">;
 
-/** What a server knows of its own recent past. It is all in memory, and of bounded size. */
+/** A server's log, recent errors and traces. It is all in memory, and of bounded size. */
 export class Telemetry {
   readonly startedAt: number;
   readonly secrets: Secrets = new Secrets();
   readonly traces: TraceStore = new TraceStore();
-  /** By flow, a test of whether an entry is the work of an event that told of the server itself. */
-  readonly echoes: Map<string, (entry: LogEntry) => boolean> = new Map();
+  /** By flow, whether a telemetry event caused an entry. Publishing such an entry would make a `log` trigger loop. */
+  readonly isFeedback: Map<string, (entry: LogEntry) => boolean> = new Map();
   makeSpan: SpanMaker = localSpans;
   readonly #listeners: { [Kind in keyof News]: Set<(news: News[Kind]) => void> } = { log: new Set(), trace: new Set() };
   readonly #errors: { error: NotedError; time: number }[] = [];
@@ -33,7 +33,7 @@ export class Telemetry {
     const entry = { ...given, message: this.secrets.mask(given.message) }, { flow, step, message } = entry;
     this.print(entry);
     if (entry.level === "error") this.noteError({ flow: flow || undefined, step, message: this.shorten(message) });
-    if (!this.echoes.get(flow)?.(entry)) this.tell("log", entry);
+    if (!this.isFeedback.get(flow)?.(entry)) this.publish("log", entry);
   };
 
   readonly onNews: WorkerContext["onNews"] = (kind, listener, signal) => {
@@ -41,7 +41,7 @@ export class Telemetry {
     signal.addEventListener("abort", () => this.#listeners[kind].delete(listener));
   };
 
-  tell<Kind extends keyof News>(kind: Kind, news: News[Kind]): void {
+  publish<Kind extends keyof News>(kind: Kind, news: News[Kind]): void {
     for (const listener of this.#listeners[kind]) listener(news);
   }
 
@@ -50,7 +50,7 @@ export class Telemetry {
     if (Deno.env.get("OTEL_DENO")) this.makeSpan = (await import("./otel.ts")).exportedSpans;
   }
 
-  /** A message as it may be kept. It is masked first, or the cut could leave half of a secret. */
+  /** Masks and truncates a message. Masking comes first, or the cut could leave half of a secret. */
   shorten(message: string): string {
     const masked = this.secrets.mask(message);
     return masked.length > LONGEST_MESSAGE ? `${masked.slice(0, LONGEST_MESSAGE - 1).toWellFormed()}…` : masked;

@@ -4,9 +4,9 @@ import { recorded, recordOf, type RunRecord, type RunStart } from "../../runtime
 import { emptyCounts, type Node } from "../../engine/node.ts";
 import { newRunId } from "../../runtime/session.ts";
 
-/** A flow's counts for as long as this process serves it, which the history has as one run. */
-export class Totals {
-  /** Of the consumers that have ended. */
+/** A flow's counts for as long as this process serves it, which the history shows as one run. */
+export class FlowTotals {
+  /** The counts of the consumers that have ended. */
   readonly #earlier = new Map<string, StepCounts>();
   readonly #roles = new Map<string, "reads" | "writes" | undefined>();
   readonly #ended = Promise.withResolvers<Outcome>();
@@ -15,7 +15,7 @@ export class Totals {
 
   constructor(readonly flow: string, readonly clock: Clock, readonly folder: string | undefined) {}
 
-  /** Keeps the counts of the last consumer's steps, and goes on with these. */
+  /** Adds up the counts of the previous consumer's steps, and continues with these. */
   count(nodes: readonly Node[]): void {
     for (const id of this.#nodes.keys()) this.#earlier.set(id, this.of(id));
     this.#nodes = new Map(nodes.map((node) => [node.id, node]));

@@ -1,7 +1,7 @@
 import type { Trace, TraceSummary } from "../../api/mod.ts";
 import type { Span } from "./spans.ts";
 
-/** Of each status, so that no number of good traces pushes out a failed one. */
+/** For each status, so that good traces never evict a failed one. */
 const TRACES_KEPT = 1000;
 /** A caller may send every request under one trace id. */
 const SPANS_KEPT = 200;
@@ -26,12 +26,12 @@ export class TraceStore {
       spans.push(...added);
       if (hasFailed) this.#forget(spans.splice(0, spans.length - SPANS_KEPT));
     }
-    const category = hasFailed || error.has(traceId) ? error : ok;
+    const traces = hasFailed || error.has(traceId) ? error : ok;
     if (!ok.delete(traceId)) error.delete(traceId);
-    category.set(traceId, spans);
-    if (category.size <= TRACES_KEPT) return;
-    const [[oldest, dropped]] = category;
-    category.delete(oldest);
+    traces.set(traceId, spans);
+    if (traces.size <= TRACES_KEPT) return;
+    const [[oldest, dropped]] = traces;
+    traces.delete(oldest);
     this.#forget(dropped);
   }
 

@@ -9,10 +9,10 @@ import { RateLimiter } from "./rate_limiter.ts";
 import type { Telemetry } from "./telemetry.ts";
 import { idsIn, isSampled, type Span, type SpanFacts, traceparentOf } from "./spans.ts";
 
-/** An event that is traced in the round at hand. */
-interface Followed {
+/** An event that is traced in the current round. */
+interface TracedEvent {
   root: Span;
-  /** Its root is in the book already, as some of its records were parked. */
+  /** Its root span is in the trace store already, since some of its records were parked. */
   isResumed?: boolean;
   isTelemetry?: boolean;
   finish?(facts: SpanFacts): void;
@@ -22,13 +22,13 @@ interface Followed {
 /** Makes the spans of one flow, a round at a time. A step's span is the time that it took over the event's batch. */
 export class Tracer {
   /** Whether the round has a sampled event, which the steps' batches must be searched for. */
-  isFollowing = false;
-  readonly #followed = new Map<string, Followed>();
+  isTracing = false;
+  readonly #traced = new Map<string, TracedEvent>();
   /** For events that come with no `traceparent`, and for those that come with a sampled one. */
-  readonly #own = new RateLimiter(5, 100);
-  readonly #asked = new RateLimiter(100, 1000);
+  readonly #untracedLimit = new RateLimiter(5, 100);
+  readonly #sampledLimit = new RateLimiter(100, 1000);
   /** By step, the spans that its next output ends. */
-  readonly #inside = new Map<string, SpanFacts[]>();
+  readonly #openSpans = new Map<string, SpanFacts[]>();
   /** The event of each row that has been looked at. Neighbouring steps mostly see one lineage. */
   readonly #eventsOfRows = new Map<Lineage, (string | undefined)[]>();
   #epoch = 0;
@@ -40,42 +40,40 @@ export class Tracer {
     readonly eventOf: (provenance: Provenance) => string | undefined,
   ) {}
 
-  /** Picks the events to follow, and makes each one's span the parent of whatever it leads to. */
+  /** Samples the events to trace, and makes each one's span the parent of whatever it leads to. */
   begin(events: readonly StoredEvent[], trigger: string | undefined): void {
     this.#setClock();
-    this.#own.refill();
-    this.#asked.refill();
+    this.#untracedLimit.refill();
+    this.#sampledLimit.refill();
     for (const event of events) {
-      // From outside, it would keep the event's log entries from the triggers.
+      // An outside caller must not be able to hide an event's log entries from `log` triggers.
       if (event.hops === 0 && event.trace === TELEMETRY_TRACE) event.trace = undefined;
-      const { trace } = event;
-      if (!(trace === undefined ? event.hops === 0 && this.#own.take() : isSampled(trace) && this.#asked.take())) {
-        continue;
-      }
-      const { root } = this.#follow(eventId(this.flow, trigger ?? event.trigger, event.position), event.time, trace);
+      if (!this.#takesSample(event)) continue;
+      const id = eventId(this.flow, trigger ?? event.trigger, event.position);
+      const { root } = this.#startTrace(id, event.time, event.trace);
       root.recordsIn = countByte(event.records, 0, event.records.length, LF);
       event.trace = traceparentOf(root);
-      this.isFollowing = true;
+      this.isTracing = true;
     }
   }
 
-  /** Follows stored records on, if their events have a trace. */
+  /** Continues the traces of redelivered records. */
   resume(returned: readonly { provenance: Provenance }[]): void {
     this.#setClock();
-    for (const { provenance } of returned) if (this.#resumed(provenance)) this.isFollowing = true;
+    for (const { provenance } of returned) if (this.#resumed(provenance)) this.isTracing = true;
   }
 
   see({ id: step, inputs }: Node, side: "in" | "out", batch: Batch): void {
     const now = this.#now();
-    if (side === "out") { for (const span of this.#inside.get(step)?.splice(0) ?? []) span.end = now; }
+    if (side === "out") { for (const span of this.#openSpans.get(step)?.splice(0) ?? []) span.end = now; }
     const { rows, lineage } = batch, known = this.#eventsOfRows.getOrInsert(lineage, []);
     for (const [event, count] of countByEvent(rows, (row) => known[row] ??= this.eventOf(lineage(row)))) {
-      const followed = this.#followed.get(event!);
-      if (!followed) continue;
-      const span = inputs.length === 0 ? followed.root : this.#spanAt(followed, step, now);
+      const traced = this.#traced.get(event!);
+      if (!traced) continue;
+      const span = inputs.length === 0 ? traced.root : this.#spanAt(traced, step, now);
       span[side === "in" ? "recordsIn" : "recordsOut"] += count;
       span.end = now;
-      if (side === "in") this.#inside.getOrInsert(step, []).push(span);
+      if (side === "in") this.#openSpans.getOrInsert(step, []).push(span);
     }
   }
 
@@ -84,19 +82,19 @@ export class Tracer {
     const event = this.eventOf(provenance);
     if (event === undefined) return undefined;
     const parent = isTelemetry(provenance) ? undefined : provenance.trace;
-    const followed = this.#resumed(provenance) ?? this.#follow(event, provenance.timestamp, parent);
-    const span = this.#spanAt(followed, step, this.#now());
+    const traced = this.#resumed(provenance) ?? this.#startTrace(event, provenance.timestamp, parent);
+    const span = this.#spanAt(traced, step, this.#now());
     span.error ??= message;
     span.recordsIn ||= 1;
     span.end = this.#now();
-    followed.root.error ??= message;
-    followed.isTelemetry = isTelemetry(provenance);
-    return followed.root.traceId;
+    traced.root.error ??= message;
+    traced.isTelemetry = isTelemetry(provenance);
+    return traced.root.traceId;
   }
 
   end(): void {
     const { flow, telemetry } = this, now = this.#now();
-    for (const { root, steps, finish, isResumed, isTelemetry } of this.#followed.values()) {
+    for (const { root, steps, finish, isResumed, isTelemetry } of this.#traced.values()) {
       root.end = now;
       finish?.(root);
       const spans = Array.from(steps.values(), (facts): Span => {
@@ -108,27 +106,33 @@ export class Tracer {
       if (spans.length === 0) continue;
       telemetry.traces.add(root.traceId, spans);
       const status = spans.some(({ error }) => error !== undefined) ? "error" : "ok";
-      if (!isTelemetry) telemetry.tell("trace", { flow, traceId: root.traceId, status });
+      if (!isTelemetry) telemetry.publish("trace", { flow, traceId: root.traceId, status });
     }
-    this.#followed.clear();
-    this.#inside.clear();
+    this.#traced.clear();
+    this.#openSpans.clear();
     this.#eventsOfRows.clear();
-    this.isFollowing = false;
+    this.isTracing = false;
   }
 
-  #follow(event: string, start: number, traceparent: string | undefined): Followed {
+  #takesSample({ trace, hops }: StoredEvent): boolean {
+    return trace === undefined
+      ? hops === 0 && this.#untracedLimit.take()
+      : isSampled(trace) && this.#sampledLimit.take();
+  }
+
+  #startTrace(event: string, start: number, traceparent: string | undefined): TracedEvent {
     const facts = { flow: this.flow, event, start, end: start, recordsIn: 0, recordsOut: 0 };
     const parent = traceparent === undefined ? undefined : idsIn(traceparent);
     const { traceId, spanId, finish } = this.telemetry.makeSpan(facts, parent);
-    const followed = { root: { ...facts, traceId, spanId, parentId: parent?.spanId }, finish, steps: new Map() };
-    this.#followed.set(event, followed);
-    return followed;
+    const traced = { root: { ...facts, traceId, spanId, parentId: parent?.spanId }, finish, steps: new Map() };
+    this.#traced.set(event, traced);
+    return traced;
   }
 
-  #resumed(provenance: Provenance): Followed | undefined {
+  #resumed(provenance: Provenance): TracedEvent | undefined {
     const event = this.eventOf(provenance)!, root = this.telemetry.traces.rootOf(event);
-    if (!root) return this.#followed.get(event);
-    return this.#followed.getOrInsert(event, {
+    if (!root) return this.#traced.get(event);
+    return this.#traced.getOrInsert(event, {
       root,
       isResumed: true,
       isTelemetry: isTelemetry(provenance),
@@ -136,7 +140,7 @@ export class Tracer {
     });
   }
 
-  #spanAt({ root: { flow, event }, steps }: Followed, step: string, start: number): SpanFacts {
+  #spanAt({ root: { flow, event }, steps }: TracedEvent, step: string, start: number): SpanFacts {
     return steps.getOrInsert(step, { flow, event, step, start, end: start, recordsIn: 0, recordsOut: 0 });
   }
 
@@ -150,7 +154,7 @@ export class Tracer {
   }
 }
 
-/** The records of an event lie together, so a stretch whose ends are of one event needs no closer look. */
+/** An event's records are adjacent, so bisection can skip any range whose two ends belong to one event. */
 function countByEvent<Id>(rows: Int32Array, eventOf: (row: number) => Id): Map<Id, number> {
   const counts = new Map<Id, number>(), at = (index: number) => eventOf(rows[index]);
   const countAfter = (from: number, first: Id, to: number, last: Id): void => {

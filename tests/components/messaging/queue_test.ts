@@ -23,7 +23,7 @@ Deno.test("a topic keeps messages for groups to come, gives each group all, and 
 
   const bounds = () => served.server.services.store.bounds(Topic.named("t").log);
   assert.deepEqual(await bounds(), { start: 0, end: 100 });
-  await served.server.switchTrigger("d", "queue", "removed");
+  await served.server.controlPlane.switchTrigger("d", "queue", "removed");
   await served.send("in", [100]);
   await eventually(async () => assert.deepEqual(await bounds(), { start: 101, end: 101 }));
 });
@@ -92,7 +92,7 @@ Deno.test("a broadcast reaches each that listens now, and none that listens late
   });
   await served.send("in", [1]);
   await holds(served, "a.jsonl", [1]);
-  await served.server.switchTrigger("b", "subscribe", "enabled");
+  await served.server.controlPlane.switchTrigger("b", "subscribe", "enabled");
   await served.send("in", [2]);
   await Promise.all([holds(served, "a.jsonl", [1, 2]), holds(served, "b.jsonl", [2])]);
 });
@@ -124,7 +124,7 @@ Deno.test("a full topic holds the flows that lead to it, which refuse events at 
   await eventually(async () => assert.match((await statusOf(served, "in")).detail, /"t".*max_backlog.*"out:queue"/));
   await assert.rejects(served.submit("in", [5]), /max_backlog/);
   assert.equal((await boundsOf(served)).end, 3);
-  await served.server.switchTrigger("out", "queue", "enabled");
+  await served.server.controlPlane.switchTrigger("out", "queue", "enabled");
   await holds(served, "out.jsonl", numbers(5));
   await eventually(async () => assert.equal((await statusOf(served, "in")).state, "running"));
 });
@@ -168,7 +168,7 @@ steps: [{ type: map, expr: { n: new.n }, project: [n] }, { type: file, path: out
   await served.send("in", [{ n: 1 }]);
   await served.submit("in", [{ n: 2 }]);
   await served.hasLogged(/"state-changes".*max_backlog/);
-  await served.server.switchTrigger("out", "state", "enabled");
+  await served.server.controlPlane.switchTrigger("out", "state", "enabled");
   await holds(served, "out.jsonl", [{ n: 1 }, { n: 2 }]);
 });
 

@@ -72,7 +72,7 @@ triggers: [{ type: configuration, key: most }]
 steps: [{ type: map, expr: { event: "meta('event')" } }, { kind: sink, type: file, path: out.jsonl }]`,
   });
   for (const [key, value] of [["other", "y"], ["most", 20], ["most", 20], ["most", undefined]]) {
-    await served.server.setVar("a", key, value);
+    await served.server.controlPlane.setVar("a", key, value);
   }
   await holds(served, "out.jsonl", [
     { key: "most", old: 10, new: 20, event: "updated" },

@@ -111,9 +111,9 @@ for (const [policy, missed] of [["catch_up: none", []], ["", ["00:10"]], ["catch
 Deno.test("neither time spent disabled nor that under another schedule is caught up", async () => {
   await using nodes = await cluster("2026-01-01");
   const { server, flow } = await nodes.start(`${MINUTELY}, catch_up: all`);
-  await server.switchTrigger(flow, "job", "disabled");
+  await server.controlPlane.switchTrigger(flow, "job", "disabled");
   nodes.clock.set("2026-01-01T00:10:30Z");
-  await server.switchTrigger(flow, "job", "enabled");
+  await server.controlPlane.switchTrigger(flow, "job", "enabled");
   await nodes.tick();
   await nodes.stop();
   nodes.clock.set("2026-01-01T00:20:00Z");
@@ -128,14 +128,14 @@ for (const [policy, missed] of [["catch_up: none", []], ["", ["00:10"]], ["catch
       await using nodes = await cluster("2026-01-01");
       const options = `${MINUTELY}, overlap: ${overlap}, ${policy}`;
       let { server } = await nodes.start(options);
-      await server.setPaused(true);
+      await server.controlPlane.setPaused(true);
       for (const time of TEN) {
         nodes.clock.set(`2026-01-01T${time}Z`);
         if (restarts && time === "00:05") ({ server } = await nodes.stop().then(() => nodes.start(options)));
         await nodes.settle();
       }
       nodes.clock.set("2026-01-01T00:10:30Z");
-      await server.setPaused(false);
+      await server.controlPlane.setPaused(false);
       await nodes.settle();
       await nodes.tick();
       assert.deepEqual(nodes.times(), [...missed, "00:11"]);

@@ -205,7 +205,7 @@ Deno.test("a reload keeps clients unless it changes who may read, and a stop clo
   await eventually(() => assert.equal(next.ending, "ended"));
   using last = await connect(app.url("a?token=sesame"));
   assert.deepEqual(last.messages()[0].items, { 1: 2 });
-  await app.server.switchTrigger("flow", "put", "disabled");
+  await app.server.controlPlane.switchTrigger("flow", "put", "disabled");
   await eventually(() => assert.equal(last.ending, 1001));
 });
 

@@ -82,7 +82,7 @@ Deno.test("auth that would protect nothing fails the check or the binding", asyn
     [{ hmac: { scheme: "standard-webhooks", secret: "whsec_" } }, /is base64/],
   ];
   for (const [auth, pattern] of cases) {
-    await app.server.declareTrigger("flow", { id: "locked", type: "http", auth });
+    await app.server.controlPlane.declareTrigger("flow", { id: "locked", type: "http", auth });
     assert.match((await app.triggers())[1].detail, pattern);
     assert.equal((await app.call("/locked")).status, 404);
   }

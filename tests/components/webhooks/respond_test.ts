@@ -51,10 +51,10 @@ Deno.test("a record that is filtered gets 204, an invalid one 422, and one that 
 
 Deno.test("a caller whose time is up gets 504 with the id, and the event goes on", async () => {
   await using app = await hooked("timeout: 50ms", [respond(), OUT]);
-  await app.server.setPaused(true);
+  await app.server.controlPlane.setPaused(true);
   const { status, text } = await app.post("7");
   assert.deepEqual([status, JSON.parse(text).id], [504, "flow:hook:0"]);
-  await app.server.setPaused(false);
+  await app.server.controlPlane.setPaused(false);
   await app.wrote("7");
 });
 

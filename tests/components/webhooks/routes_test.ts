@@ -64,7 +64,7 @@ Deno.test("an edited trigger keeps its port, and the last one to go gives it up"
   await app.hasLogged(/reloaded/);
   assert.deepEqual([(await app.call("/hook")).status, (await app.call("/moved")).status], [404, 202]);
   const { port } = new URL((await app.triggers())[0].detail.split(" ")[1]);
-  await app.server.switchTrigger("flow", "hook", "disabled");
+  await app.server.controlPlane.switchTrigger("flow", "hook", "disabled");
   await eventually(() => Deno.listen({ hostname: "127.0.0.1", port: Number(port) }).close());
 });
 
@@ -81,12 +81,12 @@ Deno.test("a repeated Idempotency-Key gets the first id and runs nothing, unless
 
 Deno.test("a full backlog gets 503 with Retry-After until the flow has caught up", async () => {
   await using app = await hooked("max_backlog: 1");
-  await app.server.setPaused(true);
+  await app.server.controlPlane.setPaused(true);
   await app.post("1");
   const refused = await app.post("2");
   assertRefused(refused, 503, /max_backlog/);
   assert.ok(Number(refused.headers.get("retry-after")) > 0);
-  await app.server.setPaused(false);
+  await app.server.controlPlane.setPaused(false);
   await eventually(async () => assert.equal((await app.post("3")).status, 202));
   await app.wrote("1", "3");
 });
@@ -99,7 +99,7 @@ Deno.test("the check names what is wrong with a path or a limit", async () => {
 
 Deno.test("credentials in a query are not stored, nor those in a header's URL, unless the trigger keeps them", async () => {
   await using app = await hooked("keep: Page_Token");
-  await app.server.setPaused(true);
+  await app.server.controlPlane.setPaused(true);
   const query = "token=hunter2&ACCESS_TOKEN=hunter2&api%5Fkey=hunter2&key=hunter2&sig=hunter2&page_token=p2&keyword=k";
   await app.call(`/hook?${query}`, { headers: { "X-Original-Uri": `/hook?${query}` } });
   const { entries: [entry] } = await app.server.services.store.read(app.server.flow("flow").keys.events, 0);

@@ -136,9 +136,9 @@ Deno.test("two servers that set vars and add triggers at the same time both end 
   const other = await serve(served.cwd, { admin: "off", log() {} }), servers = [served.server, other.server];
   try {
     await Promise.all([
-      served.server.setVar("a", "most", 20),
-      other.server.setVar("a", "least", 5),
-      other.server.declareTrigger("a", { id: "more", type: "manual" }),
+      served.server.controlPlane.setVar("a", "most", 20),
+      other.server.controlPlane.setVar("a", "least", 5),
+      other.server.controlPlane.declareTrigger("a", { id: "more", type: "manual" }),
     ]);
     await eventually(() => {
       for (const { plan, triggers } of servers.map((server) => server.flow("a"))) {

@@ -1,11 +1,17 @@
-import { messageOf } from "../util/errors.ts";
-import { Mutex } from "../util/mutex.ts";
+import { messageOf } from "../../util/errors.ts";
+import { Mutex } from "../../util/mutex.ts";
 import { amend, type AmendedFlow, type FlowSource, hasTrigger, rejectionDetail } from "./amendments.ts";
 import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan } from "./controls.ts";
-import { ServedFlow, type Services } from "./served_flow.ts";
+import { notFound } from "../not_found.ts";
+import { ServedFlow } from "../served_flow.ts";
+import type { Services } from "../services.ts";
+
+export function deploymentOf(deployments: ReadonlyMap<string, Deployment>, flow: string): Deployment {
+  return deployments.get(flow) ?? notFound("this server", "flow", flow, deployments.keys());
+}
 
 /**
- * Keeps one flow in line with its source and with the stored controls. Its changes take effect one at a time, and wait
+ * Keeps one flow up to date with its source and with the stored controls. Its changes take effect one at a time, and wait
  * for no other flow's.
  */
 export class Deployment {
@@ -23,7 +29,7 @@ export class Deployment {
     this.flow = new ServedFlow(source.plan, services);
   }
 
-  /** Has the flow join the groups of its topics. */
+  /** Joins the consumer groups of its topics. */
   join(): Promise<void> {
     this.#stage = "joined";
     return this.update();
@@ -89,7 +95,7 @@ export class Deployment {
     }
   }
 
-  /** Otherwise an added trigger would come back, perhaps without `auth`, on the day that the file drops its id. */
+  /** Deletes added triggers whose id the file now has. They would come back, perhaps without `auth`, if it dropped the id. */
   async #forgetSuperseded({ plan }: FlowSource, { declared }: FlowControls): Promise<void> {
     const { store, log } = this.services, ids = [...declared.keys()].filter((id) => hasTrigger(plan, id));
     if (ids.length === 0) return;

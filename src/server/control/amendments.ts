@@ -1,7 +1,7 @@
-import { messageOf } from "../util/errors.ts";
-import type { Plan } from "../contracts/plan.ts";
-import type { Fields } from "../data/value.ts";
-import type { CheckedFlow, RejectedTrigger } from "../flow/mod.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Plan } from "../../contracts/plan.ts";
+import type { Fields } from "../../data/value.ts";
+import type { CheckedFlow, RejectedTrigger } from "../../flow/mod.ts";
 import { declaredIn, type FlowControls } from "./controls.ts";
 
 /** A checked flow, and the way to check it again with the triggers and the vars that operators have given. */
@@ -10,10 +10,10 @@ export interface FlowSource {
   amended(triggers: ReadonlyMap<string, object>, vars: Fields): Promise<Pick<CheckedFlow, "plan" | "rejected">>;
 }
 
-/** A flow with those of the operators' triggers and vars that fit it. */
+/** A flow with the triggers and vars that operators have added, less those that are invalid for it. */
 export interface AmendedFlow {
   plan: Plan;
-  /** The ids of the triggers that are not the file's, whether they fit or not. */
+  /** The ids of the triggers that are not the file's, rejected ones included. */
   added: ReadonlySet<string>;
   rejectedTriggers: ReadonlyMap<string, RejectedTrigger>;
   /** What the checker threw for each. */
@@ -32,7 +32,7 @@ export function rejectionDetail({ problems }: RejectedTrigger): string {
   return `it does not fit the flow, so add it anew or remove it: ${problems.map(({ message }) => message).join("; ")}`;
 }
 
-/** An edit of the file may leave no place for a trigger or a var. Only that one is then left out. */
+/** An edit of the file may make an added trigger or var invalid. Only that one is then rejected. */
 export async function amend(source: FlowSource, controls: FlowControls): Promise<AmendedFlow> {
   const triggers = new Map([...declaredIn(controls)].filter(([id]) => !hasTrigger(source.plan, id)));
   if (triggers.size + controls.vars.size === 0) return unamended(source.plan);
@@ -50,7 +50,7 @@ export async function amend(source: FlowSource, controls: FlowControls): Promise
   return { plan, added: new Set(triggers.keys()), rejectedTriggers: rejected, rejectedVars };
 }
 
-/** The flow itself has ceased to check, as when a script of it was deleted. */
+/** For a flow that has itself become invalid, as when one of its scripts was deleted. */
 function rejectingAll(plan: Plan, triggers: ReadonlyMap<string, object>, error: unknown) {
   const rejection: RejectedTrigger = { problems: [{ message: messageOf(error) }] };
   return { plan, rejected: new Map(triggers.keys().map((id) => [id, rejection])) };

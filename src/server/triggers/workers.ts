@@ -1,12 +1,12 @@
-import type { LogEntry } from "../contracts/context.ts";
-import { messageOf, UsageError } from "../util/errors.ts";
-import type { TriggerType, WorkerContext, WorkerType } from "../contracts/trigger.ts";
-import type { Worker as WorkerStatus } from "../api/mod.ts";
-import { notFound } from "./not_found.ts";
+import type { LogEntry } from "../../contracts/context.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
+import type { TriggerType, WorkerContext, WorkerType } from "../../contracts/trigger.ts";
+import type { Worker as WorkerStatus } from "../../api/mod.ts";
+import { notFound } from "../not_found.ts";
 
 interface Worker {
   type: WorkerType;
-  /** Of its triggers. */
+  /** The trigger types that it provides. */
   types: string[];
   isOn: boolean;
   started?: { running: unknown };
@@ -41,7 +41,7 @@ export class Workers {
     this.#named(name).isOn = isOn;
   }
 
-  /** Starts it if need be. */
+  /** Gives what its `start` returned, and starts it first if need be. */
   async running(name: string): Promise<unknown> {
     const worker = this.#named(name);
     if (worker.started) return worker.started.running;

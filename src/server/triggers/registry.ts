@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Clock } from "../util/clock.ts";
-import type { LogEntry, LogLevel } from "../contracts/context.ts";
-import { messageOf } from "../util/errors.ts";
-import type { PlanStep } from "../contracts/plan.ts";
-import type { Binding, TriggerContext, TriggerType } from "../contracts/trigger.ts";
-import { Mutex } from "../util/mutex.ts";
-import type { Trigger } from "../api/mod.ts";
-import { type Claimant, TriggerClaims } from "./trigger_claims.ts";
+import type { Clock } from "../../util/clock.ts";
+import type { LogEntry, LogLevel } from "../../contracts/context.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import type { Binding, TriggerContext, TriggerType } from "../../contracts/trigger.ts";
+import { Mutex } from "../../util/mutex.ts";
+import type { Trigger } from "../../api/mod.ts";
+import { type Claimant, TriggerClaims } from "./claims.ts";
 import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
@@ -56,18 +56,20 @@ export class TriggerRegistry {
     });
   }
 
-  /** Each takes the place of a declaration with the same flow and id, whose binding stays if nothing about it changes. */
+  /** Each replaces the declaration with its flow and id. The binding stays if nothing that it depends on changes. */
   declare(declarations: readonly Declaration[]): Promise<void> {
     return this.#mutex.run(async () => {
       const changes = declarations.map((declaration) => {
         const slot = this.#slots.getOrInsert(slotName(declaration.flow, declaration.step.id), { declaration });
         return { slot, declaration, hasClaims: declaration.type.claims !== undefined };
       });
-      // Those with claims change over together and first, so that they can trade paths and no path is closed for long.
+      // Triggers with claims are rebound first and together, so that they can swap paths and no path is closed for long.
       const others = changes.filter(({ hasClaims }) => !hasClaims).map((change) => [change]);
       for (const group of [changes.filter(({ hasClaims }) => hasClaims), ...others]) {
         for (const { slot, declaration } of group) {
-          if (!isDeepStrictEqual(essenceOf(slot.declaration), essenceOf(declaration))) await this.#unbind(slot);
+          if (!isDeepStrictEqual(bindingInputsOf(slot.declaration), bindingInputsOf(declaration))) {
+            await this.#unbind(slot);
+          }
           slot.declaration = declaration;
         }
         await this.#bindAll(group.map(({ slot }) => slot));
@@ -115,7 +117,7 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
-  /** Before `start`, a trigger shows as it would stand if it could be bound. */
+  /** Before `start`, a trigger that is on shows as active. */
   #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
     const { name: worker } = type.worker;
     const description = step.description && mask(step.description);
@@ -147,12 +149,12 @@ export class TriggerRegistry {
         store: this.workers.context.store,
         clock: this.clock,
         signal: controller.signal,
-        log: (level, message) => this.#say(slot, level, message),
+        log: (level, message) => this.#logFor(slot, level, message),
         submit: (event) => slot.declaration.submit(event),
         isThrough: (id) => slot.declaration.isThrough(id),
       });
       slot.bound = { binding: binding ?? {}, controller };
-      if (slot.failure) this.#say(slot, "info", "the trigger is bound now");
+      if (slot.failure) this.#logFor(slot, "info", "the trigger is bound now");
       slot.failure = undefined;
     } catch (error) {
       controller.abort();
@@ -160,25 +162,25 @@ export class TriggerRegistry {
     }
   }
 
-  /** Throws if a rival goes first, and otherwise unbinds the rivals. */
+  /** Throws if a conflicting trigger wins, and otherwise unbinds the conflicting ones. */
   async #claim({ declaration }: Slot): Promise<void> {
     const enabled = this.#declarations().filter(({ isEnabled }) => isEnabled);
     const conflicts = this.#claims.conflictsOf(declaration, enabled);
     const slotOf = ({ flow, step }: Declaration) => this.#slots.get(slotName(flow, step.id))!;
     for (const conflict of conflicts) {
-      const isHeld = slotOf(conflict.rival).bound && conflict.rival.isAdded === declaration.isAdded;
-      if (isHeld || await this.#claims.rivalGoesFirst(declaration, conflict)) throw conflict.error;
+      const isHeld = slotOf(conflict.other).bound && conflict.other.isAdded === declaration.isAdded;
+      if (isHeld || await this.#claims.losesTo(declaration, conflict)) throw conflict.error;
     }
-    for (const { rival } of conflicts) {
-      if (!slotOf(rival).bound) continue;
-      await this.#unbind(slotOf(rival));
-      this.#fail(slotOf(rival), this.#claims.conflictsOf(rival, [declaration])[0].error);
+    for (const { other } of conflicts) {
+      if (!slotOf(other).bound) continue;
+      await this.#unbind(slotOf(other));
+      this.#fail(slotOf(other), this.#claims.conflictsOf(other, [declaration])[0].error);
     }
   }
 
   #fail(slot: Slot, error: unknown): void {
     const failure = slot.declaration.mask(messageOf(error));
-    if (failure !== slot.failure) this.#say(slot, "error", `the trigger can't be bound: ${failure}`);
+    if (failure !== slot.failure) this.#logFor(slot, "error", `the trigger can't be bound: ${failure}`);
     slot.failure = failure;
     this.#retryLater();
   }
@@ -190,16 +192,18 @@ export class TriggerRegistry {
       bound?.controller.abort();
       await bound?.binding.unbind?.();
     } catch (error) {
-      this.#say(slot, "warn", `the trigger failed as it was unbound: ${messageOf(error)}`);
+      this.#logFor(slot, "warn", `the trigger failed as it was unbound: ${messageOf(error)}`);
     }
   }
 
-  /** Those of the files go first, so that an added one can't take a port from them. */
+  /** The triggers of files are bound first, so that an added one can't take a port from them. */
   async #bindAll(slots: Iterable<Slot> = this.#slots.values()): Promise<void> {
     const unbound = sortedLast([...slots].filter(({ bound }) => !bound), ({ isAdded }) => isAdded);
     for (const slot of unbound) await this.#bind(slot);
     // A full disk must not fail a trigger that is bound.
-    for (const { bound, declaration } of unbound) if (bound) await this.#claims.noteHolder(declaration).catch(() => {});
+    for (const { bound, declaration } of unbound) {
+      if (bound) await this.#claims.recordHolder(declaration).catch(() => {});
+    }
   }
 
   #declarations(): Declaration[] {
@@ -218,7 +222,7 @@ export class TriggerRegistry {
     });
   }
 
-  #say({ declaration: { flow, step, mask } }: Slot, level: LogLevel, message: string): void {
+  #logFor({ declaration: { flow, step, mask } }: Slot, level: LogLevel, message: string): void {
     this.log({ level, flow, step: step.id, message: mask(message) });
   }
 }
@@ -232,6 +236,8 @@ function slotName(flow: string, id: string): string {
 }
 
 /** All that a binding can depend on. */
-function essenceOf({ step: { type, options, timeout, vars }, isEnabled, reaches, isPaused }: Declaration): unknown {
+function bindingInputsOf(
+  { step: { type, options, timeout, vars }, isEnabled, reaches, isPaused }: Declaration,
+): unknown {
   return { type, options, timeout, vars, isEnabled, reaches, isPaused };
 }

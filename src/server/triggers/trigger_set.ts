@@ -1,18 +1,18 @@
-import type { PlanStep } from "../contracts/plan.ts";
-import { ownGroup } from "../messaging/topic.ts";
-import type { TriggerType } from "../contracts/trigger.ts";
-import type { Trigger } from "../api/mod.ts";
-import { type AmendedFlow, rejectionDetail } from "./amendments.ts";
-import { type Spread, spreadOf } from "./consumer/assignment.ts";
-import { declaredIn, type FlowControls } from "./controls.ts";
-import type { Membership } from "./memberships.ts";
-import type { Services } from "./served_flow.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import { ownGroup } from "../../messaging/topic.ts";
+import type { TriggerType } from "../../contracts/trigger.ts";
+import type { Trigger } from "../../api/mod.ts";
+import { type AmendedFlow, rejectionDetail } from "../control/amendments.ts";
+import { type Spread, spreadOf } from "../consumer/assignment.ts";
+import { declaredIn, type FlowControls } from "../control/controls.ts";
+import type { Membership } from "../memberships.ts";
+import type { Services } from "../services.ts";
 
 /** The triggers of one flow, as its file and the operators' controls have them. */
 export class TriggerSet {
   /** Those that are in the plan and have not been removed. */
   readonly steps: PlanStep[];
-  /** The ids of the added ones for which the flow has no place. */
+  /** The ids of the added triggers that are invalid for the flow. */
   readonly rejected: string[];
 
   constructor(
@@ -49,7 +49,7 @@ export class TriggerSet {
     });
   }
 
-  /** The groups that are to keep messages. A trigger that is off or rejected misses none, once it is back. */
+  /** The groups to stay in. They include those of triggers that are off or rejected, so that these miss no message. */
   heldMemberships(): Membership[] {
     const rejected = this.rejected.flatMap((id) => this.amended.rejectedTriggers.get(id)!.step ?? []);
     return this.membershipsOf([...this.steps, ...rejected]);
@@ -70,7 +70,7 @@ export class TriggerSet {
     });
   }
 
-  /** Those of the file that an operator has removed, as the API lists them. */
+  /** The triggers of the file that an operator has removed, as the API lists them. */
   listRemoved(): Trigger[] {
     const { plan, added } = this.amended;
     return plan.steps.filter((step) => step.trigger && !added.has(step.id) && !this.steps.includes(step))

@@ -5,25 +5,27 @@ import { joinBytes } from "../store/frames.ts";
 import type { ServedKeys } from "./keys.ts";
 
 /** The first byte of an entry whose rest is an event as one zstd frame. No form of event has this number. */
-const PACKED = 0x80;
+const COMPRESSED = 0x80;
 /** From this size on, compressing an event costs less than storing the bytes that it saves. */
-const PACKED_FROM = 8000;
-const QUICKLY = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
-const PAGE_BYTES = 4 * 2 ** 20, MOST_REMEMBERED_BYTES = 32 * 2 ** 20;
+const COMPRESS_FROM = 8000;
+const FASTEST_LEVEL = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+const PAGE_BYTES = 4 * 2 ** 20, MOST_CACHED_BYTES = 32 * 2 ** 20;
 
-/** What is stored for an event of a flow's own log. */
+/** What is stored for an event. */
 export function entryOf(event: Uint8Array): Uint8Array {
-  return event.length < PACKED_FROM ? event : joinBytes([Uint8Array.of(PACKED), zstdCompressSync(event, QUICKLY)]);
+  return event.length < COMPRESS_FROM
+    ? event
+    : joinBytes([Uint8Array.of(COMPRESSED), zstdCompressSync(event, FASTEST_LEVEL)]);
 }
 
 function eventIn(entry: Uint8Array): Uint8Array {
-  if (entry[0] !== PACKED) return entry;
+  if (entry[0] !== COMPRESSED) return entry;
   const { buffer, byteOffset, length } = zstdDecompressSync(entry.subarray(1));
   return new Uint8Array(buffer, byteOffset, length);
 }
 
-/** Reads the events that a flow's triggers submitted. A flow that keeps up gets them from memory. */
-export class OwnLog {
+/** Reads the events that a flow's triggers submitted. A consumer that keeps up is served from a cache in memory. */
+export class EventLog {
   /** The latest events that this process stored, without a gap, and the offset of the first. */
   #events: Uint8Array[] = [];
   #start = 0;
@@ -31,16 +33,16 @@ export class OwnLog {
 
   constructor(readonly store: Store, readonly keys: ServedKeys) {}
 
-  /** The log's bounds, with the start set back by the records that have left it only for the backlog of a step. */
-  async waiting(): Promise<LogBounds> {
+  /** The log's bounds, with the start moved back by the largest step backlog, whose records are not yet processed. */
+  async backlogBounds(): Promise<LogBounds> {
     const { store, keys } = this, queued = await new StoredRecords(store, keys.flow).longestBacklog();
     const { start, end } = await store.bounds(keys.events);
     return { start: start - queued, end };
   }
 
-  /** The events have been stored from `offset` on. */
-  remember(offset: number, events: readonly Uint8Array[]): void {
-    if (offset !== this.#start + this.#events.length || this.#bytes > MOST_REMEMBERED_BYTES) {
+  /** Call it once the events have been stored from `offset` on. */
+  cache(offset: number, events: readonly Uint8Array[]): void {
+    if (offset !== this.#start + this.#events.length || this.#bytes > MOST_CACHED_BYTES) {
       [this.#events, this.#start, this.#bytes] = [[], offset, 0];
     }
     for (const event of events) {
@@ -50,9 +52,9 @@ export class OwnLog {
   }
 
   forget(before: number): void {
-    const spent = this.#events.splice(0, before - this.#start);
-    this.#start += spent.length;
-    for (const { length } of spent) this.#bytes -= length;
+    const consumed = this.#events.splice(0, before - this.#start);
+    this.#start += consumed.length;
+    for (const { length } of consumed) this.#bytes -= length;
   }
 
   async read(from: number, limit: number): Promise<LogPage> {

@@ -1,10 +1,10 @@
 import { join } from "pathe";
 import { unlessMissing } from "../../util/paths.ts";
 
-// A server leaves a notice in its data folder, by which commands find it. The notice counts only while the lock beside
+// A server writes its address into its data folder, where commands find it. The address is valid only while the lock beside
 // it is held, so a command never sends the token to whatever has taken over the port of a server that was killed.
 
-export interface Notice {
+export interface ServerAddress {
   url: string;
   /** Left out if it was given to the server, and so is not ours to store. */
   token?: string;
@@ -30,15 +30,17 @@ export function ownToken(folder: string): { token: string; file: string } {
   return { token, file };
 }
 
-/** It stands until the result is closed. Of several servers on one folder, the first keeps the place. */
-export function postNotice(folder: string, notice: Notice): { close(): void } {
+/** The address is valid until the result is closed. If several servers share a folder, the first one is found. */
+export function publishAddress(folder: string, address: ServerAddress): { close(): void } {
   prepare(folder);
   const lock = Deno.openSync(pathIn(folder, "lock"), { ...OWNER_ONLY, write: true });
-  if (lock.tryLockSync(true)) Deno.writeTextFileSync(pathIn(folder, "notice.json"), JSON.stringify(notice), OWNER_ONLY);
+  if (lock.tryLockSync(true)) {
+    Deno.writeTextFileSync(pathIn(folder, "notice.json"), JSON.stringify(address), OWNER_ONLY);
+  }
   return lock;
 }
 
-export function readNotice(folder: string): Notice | undefined {
+export function readAddress(folder: string): ServerAddress | undefined {
   using lock = unlessMissing(() => Deno.openSync(pathIn(folder, "lock")));
   if (!lock || lock.tryLockSync(false)) return undefined;
   const text = unlessMissing(() => Deno.readTextFileSync(pathIn(folder, "notice.json")));

@@ -1,12 +1,12 @@
-import { fromBytes, toBytes } from "../data/codec.ts";
-import type { Transaction } from "../contracts/transaction.ts";
-import type { Store } from "../contracts/store.ts";
-import type { Fields } from "../data/value.ts";
-import { transact } from "../store/transaction.ts";
-import { pack, unpack } from "../stored/stored_form.ts";
-import { CONTROL_CHANGES, CONTROLS } from "./keys.ts";
+import { fromBytes, toBytes } from "../../data/codec.ts";
+import type { Transaction } from "../../contracts/transaction.ts";
+import type { Store } from "../../contracts/store.ts";
+import type { Fields } from "../../data/value.ts";
+import { transact } from "../../store/transaction.ts";
+import { pack, unpack } from "../../stored/stored_form.ts";
+import { CONTROL_CHANGES, CONTROLS } from "../keys.ts";
 
-/** What operators have changed on a running server. It lies over the files, and outlives restarts. */
+/** What operators have changed on a running server. It overrides the flow files, and survives restarts. */
 export interface Controls {
   workers: Map<string, boolean>;
   flows: Map<string, FlowControls>;
@@ -31,12 +31,12 @@ export function flowControls({ flows }: Controls, flow: string): FlowControls {
   return flows.getOrInsertComputed(flow, noControls);
 }
 
-/** Those that have not been removed since. */
+/** The added triggers that have not been removed since. */
 export function declaredIn({ declared, switches }: FlowControls): Map<string, object> {
   return new Map([...declared].filter(([id]) => switches.get(id) !== "removed"));
 }
 
-/** Whether a plan that was made under the one does not do for the other. */
+/** Whether the change of controls needs the flow to be checked into a new plan. */
 export function needsNewPlan(before: FlowControls, now: FlowControls): boolean {
   const had = declaredIn(before);
   return pack(before.vars) !== pack(now.vars) ||

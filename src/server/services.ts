@@ -1,0 +1,23 @@
+import type { Clock } from "../util/clock.ts";
+import type { LogEntry } from "../contracts/context.ts";
+import type { Registry } from "../contracts/registry.ts";
+import type { Store } from "../contracts/store.ts";
+import type { TriggerType } from "../contracts/trigger.ts";
+import type { Telemetry } from "./observe/telemetry.ts";
+import type { TopicBackpressure } from "./topic_backpressure.ts";
+import type { TriggerRegistry } from "./triggers/registry.ts";
+
+/** What the flows of one server share. */
+export interface Services {
+  store: Store;
+  folder?: string;
+  /** Where people reach the admin listener. */
+  baseUrl?: string;
+  registry: Registry;
+  clock: Clock;
+  log(entry: LogEntry): void;
+  telemetry: Telemetry;
+  triggers: TriggerRegistry;
+  backpressure: TopicBackpressure;
+  types: ReadonlyMap<string, TriggerType>;
+}
