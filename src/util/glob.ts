@@ -1,30 +1,8 @@
-import { SoharaError } from "./errors.ts";
-import { displayPath } from "./paths.ts";
-import { execWithin, MATCH_TIME_LIMIT } from "./timed_match.ts";
-
-/** A name with many wildcards or with a repeated group, which can take years to compare with a long file name. */
-const COSTLY_NAME = /[*+]\(|(\*[^*]+){3}\*/;
-
 /**
  * The files that an absolute pattern names, sorted. A path that exists or has no wildcard is itself, so a file called
  * `report [final].csv` needs no escaping.
  */
 export async function expandGlob(pattern: string): Promise<string[]> {
   if (!/[*?[{]/.test(pattern) || await Deno.stat(pattern).then(() => true, () => false)) return [pattern];
-  const { glob } = await import("tinyglobby");
-  const list = async (pattern: string) => (await glob(pattern, { absolute: true, expandDirectories: false })).sort();
-  const names = pattern.split("/");
-  if (!names.some((name) => COSTLY_NAME.test(name))) return await list(pattern);
-
-  // The glob library can't be interrupted, so it gets a wider pattern, and its results are matched here under a time
-  // limit.
-  const wild = names.findIndex((name) => /[*?[{(]/.test(name));
-  const wanted = (await import("picomatch")).default.makeRe(pattern, { posix: true });
-  return (await list([...names.slice(0, wild), wild === names.length - 1 ? "*" : "**"].join("/"))).filter((path) => {
-    const match = execWithin(MATCH_TIME_LIMIT, wanted, path);
-    if (match !== undefined) return match !== null;
-    throw new SoharaError(
-      `${displayPath(pattern)} takes too long to compare with ${displayPath(path)}; use fewer wildcards`,
-    );
-  });
+  return await (await import("./glob_search.ts")).searchGlob(pattern);
 }

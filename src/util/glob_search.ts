@@ -1,0 +1,26 @@
+import { glob } from "tinyglobby";
+import { SoharaError } from "./errors.ts";
+import { displayPath } from "./paths.ts";
+import { execWithin, MATCH_TIME_LIMIT } from "./timed_match.ts";
+
+/** A name with many wildcards or with a repeated group, which can take years to compare with a long file name. */
+const COSTLY_NAME = /[*+]\(|(\*[^*]+){3}\*/;
+
+/** Searches the disk for the files that an absolute pattern matches, and sorts them. */
+export async function searchGlob(pattern: string): Promise<string[]> {
+  const list = async (pattern: string) => (await glob(pattern, { absolute: true, expandDirectories: false })).sort();
+  const names = pattern.split("/");
+  if (!names.some((name) => COSTLY_NAME.test(name))) return await list(pattern);
+
+  // The glob library can't be interrupted, so it gets a wider pattern, and its results are matched here under a time
+  // limit.
+  const wild = names.findIndex((name) => /[*?[{(]/.test(name));
+  const wanted = (await import("picomatch")).default.makeRe(pattern, { posix: true });
+  return (await list([...names.slice(0, wild), wild === names.length - 1 ? "*" : "**"].join("/"))).filter((path) => {
+    const match = execWithin(MATCH_TIME_LIMIT, wanted, path);
+    if (match !== undefined) return match !== null;
+    throw new SoharaError(
+      `${displayPath(pattern)} takes too long to compare with ${displayPath(path)}; use fewer wildcards`,
+    );
+  });
+}
