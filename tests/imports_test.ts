@@ -36,11 +36,15 @@ const LAYERS = {
 const SRC = join(ROOT, "src");
 const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 
+const sourceOf = (file) => Deno.readTextFileSync(join(SRC, file));
+
 /** Static and dynamic imports of the project's own files, as paths from src/. */
-const imports = files.flatMap((file) => {
-  const found = Deno.readTextFileSync(join(SRC, file)).matchAll(/\b(?:from|import)\s*\(?\s*"(\.\.?\/[^"]+)"/g);
-  return Array.from(found, ([, specifier]) => [file, relative(SRC, join(SRC, dirname(file), specifier))]);
-});
+function importsIn(file, text) {
+  const found = text.matchAll(/\b(?:from|import)\s*\(?\s*"(\.\.?\/[^"]+)"/g);
+  return Array.from(found, ([, specifier]) => relative(SRC, join(SRC, dirname(file), specifier)));
+}
+
+const imports = files.flatMap((file) => importsIn(file, sourceOf(file)).map((to) => [file, to]));
 
 const layerOf = (file) => file.split("/")[0];
 const familyOf = (file) => /^components\/([^/]+)\//.exec(file)?.[1];
@@ -61,4 +65,29 @@ Deno.test("a family of components imports no other family", () => {
     familyOf(from) && layerOf(to) === "components" && familyOf(from) !== familyOf(to)
   );
   assert.deepEqual(crossing, []);
+});
+
+Deno.test("no files import each other's values, directly or in a circle", () => {
+  const withoutTypes = (file) => sourceOf(file).replace(/^(?:import|export) type [^;=]*;/gm, "");
+  const graph = new Map(files.map((file) => [file, importsIn(file, withoutTypes(file))]));
+  const done = new Set(), circles = [];
+  const walk = (path) => {
+    const file = path.at(-1), first = path.indexOf(file);
+    if (first < path.length - 1) return circles.push(path.slice(first).join(" → "));
+    if (done.has(file)) return;
+    for (const to of graph.get(file) ?? []) walk([...path, to]);
+    done.add(file);
+  };
+  for (const file of files) walk([file]);
+  assert.deepEqual(circles, []);
+});
+
+Deno.test("no two classes have one name", () => {
+  const classes = files.flatMap((file) =>
+    Array.from(
+      sourceOf(file).matchAll(/^(?:export )?(?:default )?(?:abstract )?class (\w+)/gm),
+      ([, name]) => [name, file],
+    )
+  );
+  assert.deepEqual([...Map.groupBy(classes, ([name]) => name).values()].filter(({ length }) => length > 1), []);
 });

@@ -5,7 +5,7 @@ import type { CHECK } from "./declarations.ts";
 import { flowFiles } from "../flow/files.ts";
 import { reportError, reportWarnings } from "./report.ts";
 import { stdout } from "./terminal.ts";
-import { plural } from "./words.ts";
+import { plural } from "./text.ts";
 
 export default async function check(input: Input<typeof CHECK>): Promise<number> {
   const options = { registry: builtInRegistry(), vars: input.var, settings: input.set };

@@ -3,7 +3,7 @@ import { displayPath } from "../util/paths.ts";
 import { isFolder } from "../flow/files.ts";
 
 /**
- * Whether a command that only looks has a store to open, since it must not leave a new one behind. A folder that
+ * Whether a read-only command has a store to open, since it must not leave a new one behind. A folder that
  * `--data` names must be there.
  */
 export function hasData(folder: string, dataFlag: string | undefined): boolean {

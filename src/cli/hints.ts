@@ -2,7 +2,7 @@ import type { Outcome } from "../contracts/outcome.ts";
 import { displayPath } from "../util/paths.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Span } from "./terminal.ts";
-import { formatCount, plural, shellWord } from "./words.ts";
+import { formatCount, plural, shellWord } from "./text.ts";
 
 /** A command on the same flow and data folder, ready to be pasted. */
 export function commandFor(
@@ -16,7 +16,7 @@ export function commandFor(
 }
 
 /** For the end of a summary line: what a run left in the store, and the commands that list it. */
-export function leftInStore(plan: Plan, { status, steps, parked, deadLetters }: Outcome, data?: string): Span[] {
+export function storedRecordHints(plan: Plan, { status, steps, parked, deadLetters }: Outcome, data?: string): Span[] {
   const approvals = plan.steps.reduce(
     (sum, { id, type }) => sum + (type === "approve" && steps.get(id)?.parked || 0),
     0,

@@ -6,7 +6,7 @@ import { reasonOf } from "../util/paths.ts";
 import type { Input } from "./command.ts";
 import type { INIT } from "./declarations.ts";
 import { stdout } from "./terminal.ts";
-import { shellWord } from "./words.ts";
+import { shellWord } from "./text.ts";
 
 export default function init({ folder = "." }: Input<typeof INIT>): void {
   const flowPath = join(folder, "adults.yaml"), dataPath = join(folder, "people.csv");

@@ -4,7 +4,7 @@ import type { Value } from "../data/value.ts";
 import { wrapperToJson } from "../data/wrapper.ts";
 import { type Cell, formatTable } from "./table.ts";
 import { stderr, stdout } from "./terminal.ts";
-import { abridge, plural } from "./words.ts";
+import { plural, truncate } from "./text.ts";
 
 export interface Listing<Item> {
   noun: string;
@@ -54,12 +54,12 @@ function suggestNext(next: string): void {
 }
 
 function cut(cell: Cell): Cell {
-  return typeof cell === "string" ? abridge(cell, WIDEST_CELL) : cell;
+  return typeof cell === "string" ? truncate(cell, WIDEST_CELL) : cell;
 }
 
 /** The start of a stored record, for a cell. */
 export function preview(record: Value): string {
-  return abridge(wrapperToJson(record), WIDEST_RECORD);
+  return truncate(wrapperToJson(record), WIDEST_RECORD);
 }
 
 /** `in 2d3h` or `5m ago`. */
@@ -70,6 +70,6 @@ export function fromNow(time: string | null): string {
 }
 
 /** To the second, in UTC. */
-export function stamp(time: string | number): string {
+export function timestamp(time: string | number): string {
   return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
 }

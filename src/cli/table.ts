@@ -1,6 +1,6 @@
 import stringWidth from "string-width";
-import { harmless } from "./terminal.ts";
-import { formatCount } from "./words.ts";
+import { escapeControls } from "./terminal.ts";
+import { formatCount } from "./text.ts";
 
 export type Cell = string | number;
 
@@ -21,5 +21,5 @@ export function formatTable(rows: readonly (readonly Cell[])[]): string[] {
 }
 
 function cellText(cell: Cell): string {
-  return typeof cell === "number" ? formatCount(cell) : harmless(cell).replace(/[\t\n]/g, " ");
+  return typeof cell === "number" ? formatCount(cell) : escapeControls(cell).replace(/[\t\n]/g, " ");
 }

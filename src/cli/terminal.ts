@@ -1,11 +1,11 @@
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 export type Style = keyof typeof STYLES;
 
-/** Control characters other than tab and newline, and the marks that reorder text. */
+/** Control characters other than tab and newline, and the characters that reorder bidirectional text. */
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Spells out the characters with which data could move the cursor, recolour the terminal or forge a message. */
-export function harmless(text: string): string {
+/** Escapes the characters with which data could move the cursor, recolour the terminal or forge a message. */
+export function escapeControls(text: string): string {
   return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
@@ -13,7 +13,7 @@ export function harmless(text: string): string {
 export type Span = string | readonly [style: Style, text: string];
 
 /** One of the standard streams, for text that people read. */
-class Screen {
+class TextOutput {
   constructor(readonly name: "stdout" | "stderr", readonly log: (line: string) => void) {}
 
   get isTerminal(): boolean {
@@ -30,21 +30,21 @@ class Screen {
     Deno[this.name].writeSync(new TextEncoder().encode(text));
   }
 
-  /** Prints the spans as one line, made harmless. */
+  /** Prints the spans as one line, with control characters escaped. */
   print(...spans: Span[]): void {
     const hasColour = this.isCapable && !Deno.noColor;
     const paint = (span: Span) => {
-      if (typeof span === "string") return harmless(span);
-      return hasColour ? `\x1b[${STYLES[span[0]]}m${harmless(span[1])}\x1b[0m` : harmless(span[1]);
+      if (typeof span === "string") return escapeControls(span);
+      return hasColour ? `\x1b[${STYLES[span[0]]}m${escapeControls(span[1])}\x1b[0m` : escapeControls(span[1]);
     };
     this.log(spans.map(paint).join(""));
   }
 }
 
-export const stdout = new Screen("stdout", (line) => console.log(line));
-export const stderr = new Screen("stderr", (line) => console.error(line));
+export const stdout = new TextOutput("stdout", (line) => console.log(line));
+export const stderr = new TextOutput("stderr", (line) => console.error(line));
 
-/** For `--json`. What `harmless` spells out is valid in JSON text too. */
+/** For `--json`. What `escapeControls` escapes is valid in JSON text too. */
 export function printJson(value: unknown): void {
   stdout.print(JSON.stringify(value, null, 2));
 }

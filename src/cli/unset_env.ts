@@ -1,7 +1,7 @@
 import { type CheckedFlow, FlowError, type FlowOptions, loadFlow } from "../flow/mod.ts";
 
-/** One value of each form that options ask of the environment. The first passes for text, a number, a host or a port. */
-const STAND_INS = [
+/** One value of each form that options ask of the environment. The first is valid as text, a number, a host or a port. */
+const PLACEHOLDERS = [
   "60431",
   "60431s",
   "false",
@@ -15,7 +15,7 @@ const UNSET = /^the environment variable (\S+) is not set/;
 
 /**
  * Loads a flow for a command that calls nothing, and so should need no secret. Each variable that the flow lacks gets
- * the stand-in that leaves the fewest problems. If some remain, the flow is reported as it really stands.
+ * the placeholder that leaves the fewest problems. If some remain, the flow is reported with its real environment.
  */
 export async function loadWithoutEnv(file: string, options: FlowOptions): Promise<CheckedFlow & { unset: string[] }> {
   const load = (env?: Map<string, string>) =>
@@ -27,10 +27,10 @@ export async function loadWithoutEnv(file: string, options: FlowOptions): Promis
   // The checker names one variable of a value at a time.
   for (let name; (name = unsetIn(best).find((name) => !env.has(name)));) {
     unset.push(name);
-    best = await load(env.set(name, STAND_INS[0]));
+    best = await load(env.set(name, PLACEHOLDERS[0]));
   }
   for (const name of unset) {
-    for (const value of STAND_INS.slice(1)) {
+    for (const value of PLACEHOLDERS.slice(1)) {
       if (!(best instanceof FlowError)) break;
       const tried = await load(new Map(env).set(name, value));
       if (tried instanceof FlowError && tried.problems.length >= best.problems.length) continue;

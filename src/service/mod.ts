@@ -1,7 +1,7 @@
 // Every operation on a flow's stored records, for the admin API and the commands alike.
 //
 // A listing reads the store directly. A change is never made here, since only the flow's owner may commit for it. It is
-// validated, posted to the flow's `RequestLog`, and applied by the owner's `RedeliveryScheduler`. See requests.ts.
+// validated, posted to the flow's `RequestLog`, and applied by the owner's `RedeliveryScheduler`. See `submit`.
 
 import type { RequestSummary } from "../api/mod.ts";
 import type { Category } from "../contracts/envelope.ts";

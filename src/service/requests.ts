@@ -69,7 +69,7 @@ export async function submit(context: ServiceContext, bulk: BulkRequest): Promis
   return summary;
 }
 
-/** Gives up if the flow has no working owner, or that is too slow. The requests then stay in the log, and apply later. */
+/** Gives up if the flow has no working owner, or the owner is too slow. The requests then stay in the log for later. */
 export async function waitUntilApplied(
   context: ServiceContext,
   offsets: readonly number[],

@@ -66,7 +66,7 @@ export async function checkEdit(store: Store, plan: Plan): Promise<void> {
   }
 }
 
-/** Checks the flow against the one that last ran, and puts it in that one's place. It gives that one's steps. */
+/** Checks the flow against the outline of the one that last ran, and stores its own. Gives the previous outline. */
 export async function adoptEdit(store: Store, lease: Lease | undefined, plan: Plan): Promise<StepOutline[]> {
   const key = new FlowKeys(plan.name).outline, value = toBytes(outlineOf(plan)), stored = (await store.get(key))?.value;
   const isSame = stored?.length === value.length && stored.every((byte, at) => byte === value[at]);
@@ -112,7 +112,7 @@ function outlineOf({ steps, edges }: Plan): StepOutline[] {
 
 /**
  * Steps without an `id` are numbered by their order, as `http`, `http-2`. If the step that had such an id now has another,
- * or its id has gone to one that had another, this says which id to give back.
+ * or its id has gone to one that had another, this says which id to write in the flow.
  */
 function fixForShift(
   old: StepOutline,
@@ -124,7 +124,7 @@ function fixForShift(
   const hasDefaultId = ({ id, type }: StepOutline) => id.replace(/-\d+$/, "").endsWith(type.split(" ")[1]);
   const isUnchanged = (step: StepOutline, among: StepOutline[]) =>
     among.some(({ id, signature }) => id === step.id && signature === step.signature);
-  const giveBack = (step: StepOutline, id: string) => {
+  const advice = (step: StepOutline, id: string) => {
     const { place } = steps.find((each) => each.id === step.id)!;
     return `Write \`id: ${id}\` on the step ${place ? `in line ${place.line}` : `that is now "${step.id}"`}`;
   };
@@ -132,11 +132,11 @@ function fixForShift(
   const moved = now.find((step) =>
     step.signature === old.signature && hasDefaultId(step) && !isUnchanged(step, before)
   );
-  if (moved) return giveBack(moved, old.id);
+  if (moved) return advice(moved, old.id);
   const former = before.find((step) =>
     step.signature === successor?.signature && hasDefaultId(step) && !isUnchanged(step, now)
   );
-  return former && giveBack(successor!, former.id);
+  return former && advice(successor!, former.id);
 }
 
 /** A join knows its inputs by their places, so one may be renamed, but not moved, added or removed. */

@@ -8,7 +8,7 @@ import { pack, unpack } from "./stored_form.ts";
 
 /** The stored form of one message. Times are milliseconds since the epoch. */
 interface Kept {
-  /** Packed. */
+  /** See `pack`. */
   message: string;
   sentAt: number;
   until: number;
@@ -49,14 +49,14 @@ export class KeptMessages {
     });
   }
 
-  /** Posts the messages for these keys whose records have come, drops the expired ones, and gives the offsets. */
+  /** Posts the messages for these keys whose records are now parked, drops the expired ones, and gives the offsets. */
   async deliver(keys: readonly string[], now: number): Promise<number[]> {
     if (keys.length === 0 || (await this.store.list(this.#prefix, { limit: 1 })).length === 0) return [];
     const entries = await this.store.getMany(keys.map((key) => [...this.#prefix, key]));
     return await this.#deliverAmong(entries.filter((entry) => entry !== undefined), now);
   }
 
-  /** Does so for every key. It is for when records may have been parked unnoticed, as before a crash. */
+  /** Like `deliver`, for every key. It covers records that another process parked, or this one before a crash. */
   async deliverAll(now: number): Promise<void> {
     for await (const page of pagesOf(this.store, this.#prefix)) await this.#deliverAmong(page, now);
   }
@@ -71,11 +71,11 @@ export class KeptMessages {
         ...await this.#queue.post(sentAt, async (queuedFor) => {
           const ids = (await Array.fromAsync(this.#storedRecords.idsByKey(key))).flat();
           const free = await this.#storedRecords.find("parked", ids.filter((id) => queuedFor(id).length === 0));
-          const inTime = ({ until }: Kept) => free.filter(({ storedAt }) => storedAt <= until).map(({ id }) => id);
-          const kept = await this.#read(key), next = kept.find((each) => inTime(each).length > 0);
+          const eligible = ({ until }: Kept) => free.filter(({ storedAt }) => storedAt <= until).map(({ id }) => id);
+          const kept = await this.#read(key), next = kept.find((each) => eligible(each).length > 0);
           const rest = kept.filter((each) => each !== next && each.until >= now);
           return {
-            request: next && { action: "deliver", ids: inTime(next), message: unpack(next.message)! },
+            request: next && { action: "deliver", ids: eligible(next), message: unpack(next.message)! },
             writes: rest.length < kept.length ? [this.#write(key, rest)] : [],
           };
         }),

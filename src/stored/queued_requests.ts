@@ -13,8 +13,8 @@ export interface Posting extends Pick<Changeset, "writes"> {
 const byStore = new WeakMap<Store, Map<string, QueuedRequests>>();
 
 /**
- * The sender's view of a flow's requests. While a flow is paused its requests pile up, and each new one must be judged
- * against those ahead of it. A process keeps one view for each flow, so that it reads every request only once.
+ * The sender's index of a flow's `RequestLog`, by record. While a flow is paused its requests pile up, and each new one must be validated
+ * against those ahead of it. A process keeps one index for each flow, so that it reads every request only once.
  */
 export class QueuedRequests {
   readonly #mutex = new Mutex();
@@ -35,7 +35,7 @@ export class QueuedRequests {
   }
 
   /**
-   * Posts what `compose` makes of the queue, and gives the offsets. Every such posting rewrites one entry, so if
+   * Posts the request that `compose` builds, and gives its offsets. Every posting rewrites one shared entry, so if
    * another process posts first, the commit conflicts and `compose` is called again.
    */
   post(now: number, compose: (queuedFor: QueuedFor) => Posting | Promise<Posting>): Promise<number[]> {

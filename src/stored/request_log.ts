@@ -8,7 +8,7 @@ import { pack, unpack } from "./stored_form.ts";
 export type Request =
   /** Hands parked records back to their steps with a message, such as a decision or a signal. */
   | { action: "deliver"; ids: string[]; message: Value }
-  /** Has dead letters enter the step that they failed at, or removes them. */
+  /** Redrives dead letters into the step that they failed at, or deletes them. */
   | { action: "retry" | "drop"; ids: string[] }
   /** Makes dead letters of records that wait in a step's backlog. */
   | { action: "fail"; ids: string[] };
@@ -20,7 +20,7 @@ export interface QueuedRequest {
   request: Request;
 }
 
-/** What came of a request for one record. */
+/** The result of a request for one record. */
 export interface Result {
   id: string;
   /** `missing`: there is no such record, or no longer. `refused`: it stays where it is, and `answer` says why. */
@@ -39,7 +39,7 @@ export interface Receipt {
 export const IDS_PER_REQUEST = 1000;
 
 /**
- * Carries requests to whoever owns a flow, now or next. The commit that applies one also takes it off the log and
+ * The durable queue of requests to a flow's current or next owner. The commit that applies one also trims the log and
  * stores its receipt, so each is applied exactly once.
  */
 export class RequestLog {
@@ -49,7 +49,7 @@ export class RequestLog {
     this.keys = new FlowKeys(flow);
   }
 
-  /** Stores the request durably, in parts if it is large, and gives the offset of each. `more` joins its commit. */
+  /** Stores the request durably, in parts if it is large, and gives the offset of each. `more` is part of the same commit. */
   async post(request: Request, now: number, more?: Pick<Changeset, "checks" | "writes">): Promise<number[]> {
     const entries: Uint8Array[] = [], message = "message" in request ? pack(request.message) : undefined;
     for (let at = 0; at < request.ids.length; at += IDS_PER_REQUEST) {
@@ -66,7 +66,7 @@ export class RequestLog {
     return (await this.store.bounds(this.keys.requests)).start > offset;
   }
 
-  /** The results, once every part has been applied. They are handed out once. */
+  /** The results, once every part has been applied. Reading them deletes them. */
   async collect(offsets: readonly number[]): Promise<Receipt | undefined> {
     if (offsets.length > 0 && !await this.isApplied(offsets.at(-1)!)) return undefined;
     const keys = offsets.map((offset) => [...this.keys.receipts, offset]);

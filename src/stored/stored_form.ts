@@ -4,7 +4,7 @@ import type { Fields, Value } from "../data/value.ts";
 
 const encoder = new TextEncoder();
 
-/** A value as text, to stand in plain data. */
+/** Encodes a value as text, so that it can be nested in plain data. */
 export function pack(value: Value | undefined): string | undefined {
   return value === undefined ? undefined : encodeValueAsText(value);
 }

@@ -43,7 +43,7 @@ Deno.test("a kill in the middle of deciding loses and doubles nothing", async ()
   assert.deepEqual([trail.length, new Set(trail.map(({ id }) => id)).size], [4000, 4000]);
 });
 
-Deno.test("records run on with the vars and the output of their own run", async () => {
+Deno.test("records are redelivered with the vars and the output of their own run", async () => {
   using folder = scratch({
     "flow.yaml": 'vars: { month: none }\nsteps: [{ type: approve }, { type: map, expr: { month: "${month}" } }]',
     "sub/in.csv": numbers(1),

@@ -4,7 +4,7 @@ import { transact } from "../../src/store/transaction.ts";
 import { Cursors, writeAdvance } from "../../src/server/consumer/cursors.ts";
 import { feedsOf } from "../../src/server/consumer/feeds.ts";
 import { ALL_PARTITIONS, PARTITIONS } from "../../src/server/consumer/assignment.ts";
-import { OwnLog } from "../../src/server/event_log.ts";
+import { EventLog } from "../../src/server/event_log.ts";
 import { ServedKeys } from "../../src/server/keys.ts";
 import { openStore } from "../../src/store/mod.ts";
 import { upTo } from "./support.ts";
@@ -20,7 +20,7 @@ const round = fc.record({
 Deno.test("however partitions change hands and nodes crash, each event is committed once", async () => {
   const property = fc.asyncProperty(fc.array(round, { maxLength: 30 }), async (rounds) => {
     const store = await openStore({ name: "memory" }),
-      [feed] = feedsOf(new OwnLog(store, new ServedKeys("a")), [], new Map());
+      [feed] = feedsOf(new EventLog(store, new ServedKeys("a")), [], new Map());
     await store.commit({ appends: [{ log: feed.log, entries: upTo(EVENTS).map(() => new Uint8Array()) }] });
     const committed = [], crash = new Error();
     const take = async ({ members, member, size, crashes }) => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { eventually } from "../server/support.ts";
-import { CHROMIUM, Stage, TOKEN } from "./stage.ts";
+import { CHROMIUM, DashboardFixture, TOKEN } from "./support.ts";
 
 const ignore = !CHROMIUM && Deno.env.get("CI") !== "true";
 const name = `the dashboard in a browser${ignore ? " (skipped: chromium is not on the PATH)" : ""}`;
@@ -22,9 +22,9 @@ const VIEWS = [
 
 Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async (t) => {
   assert.ok(CHROMIUM, "chromium is not on the PATH");
-  await using stage = new Stage();
-  await stage.open();
-  const page = await stage.signedIn();
+  await using fixture = new DashboardFixture();
+  await fixture.open();
+  const page = await fixture.signedIn();
 
   const visit = (place) => page.evaluate((hash) => location.hash = hash, `#/${place}`);
   const see = (text, within = page) => within.getByText(text).first().waitFor();
@@ -34,11 +34,11 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
   const step = (title, run) =>
     t.step(title, async () => {
       await run();
-      assert.deepEqual(stage.faults.splice(0), []);
+      assert.deepEqual(fixture.faults.splice(0), []);
     });
   async function lineIn(file, text) {
     for (const deadline = Date.now() + 20_000; Date.now() < deadline; await page.waitForTimeout(25)) {
-      const line = await Deno.readTextFile(stage.folder.path(file)).then(
+      const line = await Deno.readTextFile(fixture.folder.path(file)).then(
         (all) => all.split("\n").find((each) => each.includes(text)),
         () => {},
       );
@@ -49,18 +49,18 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
 
   await step("the printed link signs in, and leaves no token in the address", async () => {
     await see("Nothing does");
-    assert.equal(page.url(), `${stage.url}/admin/ui`);
+    assert.equal(page.url(), `${fixture.url}/admin/ui`);
   });
 
   await step("the page holds no data, allows only its own script, and can't be framed", async () => {
-    const response = await fetch(`${stage.url}/admin/ui`), policy = response.headers.get("Content-Security-Policy");
+    const response = await fetch(`${fixture.url}/admin/ui`), policy = response.headers.get("Content-Security-Policy");
     assert.equal(response.status, 401);
     assert.doesNotMatch(await response.text(), /billing/);
     assert.match(policy, /^default-src 'none'; script-src 'sha256-[^' ]+';.*frame-ancestors 'none'/);
   });
 
   await step("without the token it asks for it, and then shows what was asked for", async () => {
-    await using other = await stage.tab("/admin/ui#/triggers");
+    await using other = await fixture.tab("/admin/ui#/triggers");
     await other.getByLabel("Admin token").fill("wrong");
     await press("Sign in", other);
     await see("refused that token", other);
@@ -81,14 +81,14 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await page.locator(".edge text", { hasText: "if amount > 1000" }).waitFor();
     await see("Watching for records");
     const record = `{"id":8202522731445525542,"amount":1.10,"2024":1e3,"customer":"${MARKUP}"}`;
-    await stage.order(record);
+    await fixture.order(record);
     assert.equal(await page.locator(".samples code").textContent(), record);
     await see(/^0\.\d\/s$/, node);
     assert.equal(await page.locator("main img, main script").count(), 0);
   });
 
   await step("it opens on what needs attention, from where an approval is edited and approved", async () => {
-    await stage.order('{"id":9007199254740993,"amount":2500.50,"customer":"Large"}');
+    await fixture.order('{"id":9007199254740993,"amount":2500.50,"customer":"Large"}');
     await visit("overview");
     await page.getByRole("link", { name: "1 approval to decide in orders" }).click();
     await see("9007199254740993", details);
@@ -104,17 +104,17 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
   });
 
   await step("an owner's link needs no token, and decides only when a button is pressed", async () => {
-    await stage.order('{"amount":5000,"customer":"<b>Linked</b>"}');
+    await fixture.order('{"amount":5000,"customer":"<b>Linked</b>"}');
     const { link, owner } = JSON.parse(await lineIn("notices.jsonl", "Linked"));
-    await eventually(async () => assert.equal(JSON.parse(await stage.api("GET", "/approvals")).items.length, 1));
-    await using other = await stage.tab(link);
+    await eventually(async () => assert.equal(JSON.parse(await fixture.api("GET", "/approvals")).items.length, 1));
+    await using other = await fixture.tab(link);
     await see("Order of 5000 for <b>Linked</b>", other);
-    assert.equal(JSON.parse(await stage.api("GET", "/approvals")).items.length, 1);
+    assert.equal(JSON.parse(await fixture.api("GET", "/approvals")).items.length, 1);
     await other.getByLabel("Reason").fill("too much");
     await press("Reject", other);
     await see("Decided by", other);
     assert.match(await other.locator(".facts").textContent(), new RegExp(`${owner}.*too much`));
-    assert.deepEqual(JSON.parse(await stage.api("GET", "/approvals")).items, []);
+    assert.deepEqual(JSON.parse(await fixture.api("GET", "/approvals")).items, []);
     await other.goto(link.slice(0, -4));
     await see("This link is not valid", other);
   });
@@ -144,7 +144,7 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
   });
 
   await step("a search by keyboard tells an event's story, with its trace", async () => {
-    const id = await stage.order('{"amount":-1,"customer":"Negative"}');
+    const id = await fixture.order('{"amount":-1,"customer":"Negative"}');
     await page.keyboard.press("/");
     await page.keyboard.type(`${id}\n`);
     await see("the amount must be above zero", page.getByRole("region", { name: "What happened" }));
@@ -154,10 +154,10 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
   });
 
   await step("a dead letter is replayed once its cause is mended, and another is dropped", async () => {
-    await stage.order('{"amount":7,"customer":"Initech"}');
+    await fixture.order('{"amount":7,"customer":"Initech"}');
     await visit("dead-letters?flow=billing");
     await see("Initech", details);
-    await stage.api("PUT", "/vars/billing/blocked", '"nobody"');
+    await fixture.api("PUT", "/vars/billing/blocked", '"nobody"');
     await press("Replay");
     await lineIn("ledger.jsonl", "Initech");
     await see("No dead letters");
@@ -165,11 +165,11 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await press("Drop");
     await press("Drop", dialog);
     await see("No dead letters");
-    assert.deepEqual(JSON.parse(await stage.api("GET", "/dead-letters")).items, []);
+    assert.deepEqual(JSON.parse(await fixture.api("GET", "/dead-letters")).items, []);
   });
 
   await step("many dead letters come a page at a time, and are walked by keyboard and dropped together", async () => {
-    await stage.api(
+    await fixture.api(
       "POST",
       "/triggers/orders/backfill/fire?wait=20s",
       JSON.stringify(Array.from({ length: 120 }, (_, n) => ({ n, amount: 0 }))),
@@ -230,7 +230,7 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await dialog.getByLabel("Id", { exact: true }).fill("partner");
     await press("Add", dialog);
     await see("active", row("orders / partner"));
-    await stage.order('{"amount":3,"customer":"Partner"}', "/partner");
+    await fixture.order('{"amount":3,"customer":"Partner"}', "/partner");
     await lineIn("ledger.jsonl", "Partner");
     await press("Remove", row("orders / partner"));
     await press("Remove", dialog);
@@ -241,7 +241,7 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await visit("flow?flow=orders");
     await press("Pause");
     await see("Paused orders");
-    await stage.order('{"amount":4,"customer":"Held"}');
+    await fixture.order('{"amount":4,"customer":"Held"}');
     await see("1 event yet to go through");
     await press("Resume");
     await lineIn("ledger.jsonl", "Held");
@@ -249,24 +249,24 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
 
   await step("it says when the server is gone, and recovers by itself", async () => {
     await visit("history");
-    await stage.kill();
+    await fixture.kill();
     await see("has not answered since");
-    await stage.start();
+    await fixture.start();
     await page.getByText("has not answered since").waitFor({ state: "detached" });
     await see("killed", row("orders"));
   });
 
   await step("on a phone in the dark, every view fits the screen", async () => {
-    await stage.order(`{"amount":5000,"customer":"${"x".repeat(300)}"}`);
-    await stage.order('{"amount":0}');
-    await using phone = await stage.signedIn({ viewport: { width: 375, height: 700 }, colorScheme: "dark" });
+    await fixture.order(`{"amount":5000,"customer":"${"x".repeat(300)}"}`);
+    await fixture.order('{"amount":0}');
+    await using phone = await fixture.signedIn({ viewport: { width: 375, height: 700 }, colorScheme: "dark" });
     await press("Menu", phone);
     await phone.getByRole("link", { name: "billing", exact: true }).click();
     await see("ledger", phone);
     const background = () => phone.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
     assert.match(await background(), /^rgb\(\d\d, /);
     for (const view of VIEWS) {
-      await phone.goto(`${stage.url}/admin/ui#/${view}`);
+      await phone.goto(`${fixture.url}/admin/ui#/${view}`);
       await phone.waitForFunction(() => document.querySelector("h1") && !document.querySelector(".loading"));
       assert.equal(await phone.evaluate(() => document.documentElement.scrollWidth), 375, view);
     }

@@ -60,7 +60,7 @@ Deno.test("only health is open, and the token is its owner's alone and hidden fr
   assert.equal(served.read(".sohara/server/.gitignore"), "*\n");
 });
 
-Deno.test("a trial under run reads stdin, replaces no file and leaves no store", async () => {
+Deno.test("a dry run under run reads stdin, replaces no file and leaves no store", async () => {
   using folder = scratch({ "a.yaml": FLOW, "out.jsonl": "0\n" });
   const { code, stderr } = await sohara(["run", "a.yaml"], { ...folder, stdin: "n\n1\n" });
   assert.equal(code, 0, stderr);
@@ -85,7 +85,7 @@ steps: [{ type: map, expr: { key: "env('SENDER_KEY')" } }, { kind: sink, type: q
   assert.match(withoutIt.stdout, /"title":"use \*\*\*"/);
 });
 
-Deno.test("a trial changes no database that exists, and fills one that it makes", async () => {
+Deno.test("a dry run changes no database that exists, and fills one that it makes", async () => {
   using folder = scratch({
     "a.yaml": `triggers: [{ type: manual }]
 steps:
@@ -103,7 +103,7 @@ steps:
   assert.deepEqual([old, made].map((db) => db.prepare("select n from t").all().map(({ n }) => n)), [[0], [2]]);
 });
 
-postgresTest("a trial gets the results of statements on PostgreSQL, and leaves no row there", async () => {
+postgresTest("a dry run gets the results of statements on PostgreSQL, and leaves no row there", async () => {
   using postgres = startPostgres();
   const url = postgres.url();
   psql(url, "create table t (n int)");

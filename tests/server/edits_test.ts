@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { reply, server } from "../components/web/support.ts";
-import { chain, Office } from "../stored/support.ts";
+import { chain, ServiceProject } from "../stored/support.ts";
 import { administered, OUT } from "./admin/support.ts";
 import { eventually, holds } from "./support.ts";
 
@@ -29,10 +29,10 @@ Deno.test("an edit that would hand a backlog to another step is refused until th
 
 Deno.test("after a run, an approval does not pass to the next step of its type when its own is deleted", async () => {
   const [ana, ben] = ["ana", "ben"].map((owner) => `{ type: approve, owners: [${owner}] }`);
-  using office = await Office.ran(chain(ana, ben), "n\n1\n");
-  office.write("flow.yaml", chain(ben));
-  await assert.rejects(office.decide("approve", "ana"), /Write `id: approve-2`/);
-  assert.equal(office.read("out.csv"), "n\n");
+  using project = await ServiceProject.ran(chain(ana, ben), "n\n1\n");
+  project.write("flow.yaml", chain(ben));
+  await assert.rejects(project.decide("approve", "ana"), /Write `id: approve-2`/);
+  assert.equal(project.read("out.csv"), "n\n");
 });
 
 for (

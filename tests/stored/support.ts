@@ -15,24 +15,24 @@ export function chain(...steps) {
 }
 
 /** A project that is the context of its own `service`, with a store in memory and a clock that the test moves. */
-export class Office extends Project {
+export class ServiceProject extends Project {
   flow = "flow";
   time = Date.UTC(2030, 0, 1);
   clock = { now: () => this.time, at: () => () => {} };
   mask = masker([]);
 
   static async open(flow, input) {
-    const office = new Office(flow, { "in.csv": input });
-    office.store = await openMemoryStore();
-    return office;
+    const project = new ServiceProject(flow, { "in.csv": input });
+    project.store = await openMemoryStore();
+    return project;
   }
 
   /** Opens one and runs its flow, which must succeed. */
   static async ran(flow, input) {
-    const office = await Office.open(flow, input);
-    office.outcome = await office.run();
-    if (office.outcome.error) throw office.outcome.error;
-    return office;
+    const project = await ServiceProject.open(flow, input);
+    project.outcome = await project.run();
+    if (project.outcome.error) throw project.outcome.error;
+    return project;
   }
 
   get service() {

@@ -4,7 +4,7 @@ import type { Plan, PlanEdge, PlanStep, StepKind } from "../../contracts/plan.ts
 import type { Registry } from "../../contracts/registry.ts";
 import { masker } from "../../data/secrets.ts";
 import { edgeLabel } from "../../flow/edge_label.ts";
-import { abridge } from "../words.ts";
+import { truncate } from "../text.ts";
 
 /** A plan as its drawings show it. Every text is one short line, with secrets masked. */
 export interface Diagram {
@@ -31,7 +31,7 @@ const LONGEST_TEXT = 60;
 export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram> {
   const mask = masker(plan.env.values());
   const tidy = (text: string) =>
-    abridge(mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim(), LONGEST_TEXT);
+    truncate(mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim(), LONGEST_TEXT);
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
   const nodes = await Promise.all(plan.steps.map(async (step) => {
     const { id, kind, type, name, when } = step;

@@ -1,40 +1,40 @@
 import { formatTable } from "../table.ts";
 import type { Diagram, Link, Node } from "./diagram.ts";
 
-// One step to a line, beside rails like those of `git log --graph`. A link holds a lane from the step that it leaves
+// One step to a line, beside rails like those of `git log --graph`. A link holds a rail from the step that it leaves
 // down to the step that it enters, so the drawing grows in length and hardly in width. Links that lead back, and
 // those for failures, which most steps of a flow may have, are notes instead.
 
-const MARKS = { source: "○", transform: "●", control: "◆", sink: "■" };
+const SYMBOLS = { source: "○", transform: "●", control: "◆", sink: "■" };
 
-type Lanes = (Link | undefined)[];
+type Rails = (Link | undefined)[];
 
 export function drawRails({ nodes, links }: Diagram): string {
   const forward = links.filter(({ role }) => role !== "back" && role !== "error");
   const ordered = drawingOrder(nodes, forward);
   const rank = (link: Link) => ordered.findIndex((node) => node.id === link.to);
-  const lanes: Lanes = [];
+  const rails: Rails = [];
   const rows: string[][] = [];
 
   for (const node of ordered) {
-    const arriving = [...lanes.keys()].filter((lane) => lanes[lane]?.to === node.id);
+    const arriving = [...rails.keys()].filter((index) => rails[index]?.to === node.id);
     const notes = notesOf(node, links);
-    const column = arriving[0] ?? freeThread(lanes, 0);
-    if (arriving.length > 1) rows.push([junction(lanes, arriving, "├┴╯"), "", "", ""]);
-    for (const lane of arriving) lanes[lane] = undefined;
+    const column = arriving[0] ?? freeRail(rails, 0);
+    if (arriving.length > 1) rows.push([junction(rails, arriving, "├┴╯"), "", "", ""]);
+    for (const index of arriving) rails[index] = undefined;
 
-    const cells = rails(lanes);
-    cells[column] = MARKS[node.kind];
+    const cells = drawCells(rails);
+    cells[column] = SYMBOLS[node.kind];
     rows.push([cells.join(" "), node.id, node.type, [node.caption, notes].filter(Boolean).join("  ")]);
 
     // The link that goes farthest stays on the left, so that the shorter ones need not cross it.
     const leaving = forward.filter((link) => link.from === node.id).sort((a, b) => rank(b) - rank(a));
     const taken = leaving.map((link) => {
-      const lane = freeThread(lanes, column);
-      lanes[lane] = link;
-      return lane;
+      const index = freeRail(rails, column);
+      rails[index] = link;
+      return index;
     });
-    rows.push([taken.length > 1 ? junction(lanes, taken, "├┬╮") : rails(lanes).join(" "), "", "", ""]);
+    rows.push([taken.length > 1 ? junction(rails, taken, "├┬╮") : drawCells(rails).join(" "), "", "", ""]);
   }
   return formatTable(rows).join("\n").trimEnd();
 }
@@ -50,23 +50,23 @@ function notesOf({ id }: Node, links: Link[]): string {
   ].join("  ");
 }
 
-function freeThread(lanes: Lanes, from: number): number {
-  let lane = from;
-  while (lanes[lane]) lane++;
-  return lane;
+function freeRail(rails: Rails, from: number): number {
+  let index = from;
+  while (rails[index]) index++;
+  return index;
 }
 
-function rails(lanes: Lanes): string[] {
-  return Array.from(lanes, (link) => link ? "│" : " ");
+function drawCells(rails: Rails): string[] {
+  return Array.from(rails, (link) => link ? "│" : " ");
 }
 
-/** A horizontal line that ties lanes together and passes behind any others. */
-function junction(lanes: Lanes, tied: number[], [left, middle, right]: string): string {
+/** A horizontal line that ties rails together and passes behind any others. */
+function junction(rails: Rails, tied: number[], [left, middle, right]: string): string {
   const first = tied[0], last = tied.at(-1)!;
-  return rails(lanes).map((rail, lane) => {
-    if (lane < first || lane > last) return `${rail} `;
-    if (lane === last) return `${right} `;
-    return `${lane === first ? left : tied.includes(lane) ? middle : rail === " " ? "─" : rail}─`;
+  return drawCells(rails).map((rail, index) => {
+    if (index < first || index > last) return `${rail} `;
+    if (index === last) return `${right} `;
+    return `${index === first ? left : tied.includes(index) ? middle : rail === " " ? "─" : rail}─`;
   }).join("").trimEnd();
 }
 

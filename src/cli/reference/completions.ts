@@ -1,7 +1,7 @@
 import { argumentsOf, type Command, type Completion, flagsOf, type Input, type Parameter } from "../command.ts";
 import type { COMPLETIONS } from "../declarations.ts";
 import { stdout } from "../terminal.ts";
-import { shellWord } from "../words.ts";
+import { shellWord } from "../text.ts";
 
 export function completionsFor(commands: Command[]): (input: Input<typeof COMPLETIONS>) => void {
   return ({ shell }) => stdout.print({ bash, zsh, fish }[shell](commands).join("\n"));

@@ -10,7 +10,7 @@ import { EXIT, type Input } from "../command.ts";
 import type { RUN } from "../declarations.ts";
 import { isLogged, reportEntry, reportError, reportWarnings } from "../report.ts";
 import { interruption } from "../signals.ts";
-import { leftInStore } from "../hints.ts";
+import { storedRecordHints } from "../hints.ts";
 import { stderr, stdout } from "../terminal.ts";
 import { ProgressBar } from "./progress.ts";
 import { stepTable, summaryLine } from "./summary.ts";
@@ -33,7 +33,7 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
     limit,
   });
   if (!input.quiet) reportWarnings(warnings);
-  return await attend(plan, input, async (options) => {
+  return await runAndReport(plan, input, async (options) => {
     const outcome = await runPlan(plan, { ...options, registry, threads, resume, data });
     const hasStored = outcome.parked + outcome.deadLetters > 0;
     if (hasStored) await (await import("./overrides.ts")).saveCommandLine(plan, outcome.runId, input);
@@ -42,7 +42,7 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
 }
 
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
-async function attend(
+async function runAndReport(
   plan: Plan,
   { quiet, verbose, debug, data }: Input<typeof RUN>,
   start: (options: Pick<RunOptions, "signal" | "log" | "onProgress">) => Promise<Outcome>,
@@ -72,7 +72,7 @@ async function attend(
     !sinks.some(writesStdout);
   const isNotable = outcome.status !== "succeeded" || outcome.failed + outcome.parked > 0 || wroteElsewhere;
   if (!quiet && (verbose || isNotable || stderr.isTerminal)) {
-    stderr.print(...summaryLine(plan.name, outcome), ...leftInStore(plan, outcome, data));
+    stderr.print(...summaryLine(plan.name, outcome), ...storedRecordHints(plan, outcome, data));
   }
   return STATUSES[outcome.status];
 }

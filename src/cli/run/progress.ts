@@ -1,7 +1,7 @@
 import { formatDuration } from "../../util/duration.ts";
 import type { Progress } from "../../contracts/outcome.ts";
 import { stderr } from "../terminal.ts";
-import { formatCount, plural } from "../words.ts";
+import { formatCount, plural } from "../text.ts";
 
 /** Short runs show no bar. */
 const FIRST_DRAW_MS = 500;

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../util/duration.ts";
 import type { Outcome } from "../../contracts/outcome.ts";
 import type { Span } from "../terminal.ts";
-import { formatCount, plural } from "../words.ts";
+import { formatCount, plural } from "../text.ts";
 
 /** `orders: read 1,000 records, wrote 998, 2 failed in 40ms` */
 export function summaryLine(flow: string, { status, read, written, failed, milliseconds }: Outcome): Span[] {

@@ -27,7 +27,7 @@ export const SERVE = {
   name: "serve",
   summary: "Keep flows running on their triggers",
   details: "Of a folder it serves the flows that have triggers. Files reload when they are saved. SIGTERM or Ctrl-C " +
-    "stops it in good order, and a second one at once; neither loses an event.",
+    "stops it gracefully, and a second one at once; neither loses an event.",
   arguments: { flows: FLOWS },
   flags: {
     host: param.text("HOST", "Where http triggers listen unless they say; by default, 127.0.0.1"),
@@ -85,7 +85,7 @@ export const TRIGGERS = {
   name: "triggers",
   summary: "List, add, remove, enable or disable triggers",
   details:
-    `A change lies over the flow's file, and outlives restarts. \`enable\` restores one that was removed. ${THROUGH_SERVER}`,
+    `A change overrides the flow's file, and outlives restarts. \`enable\` restores one that was removed. ${THROUGH_SERVER}`,
   arguments: {
     flow: FLOW_OR_FOLDER,
     action: param.choice("ACTION", ["list", "add", "remove", "enable", "disable"], "By default list; one of"),
@@ -128,7 +128,8 @@ export const WORKER = {
 export const TAP = {
   name: "tap",
   summary: "Watch the records that leave a step of a served flow",
-  details: "It prints JSON Lines until Ctrl-C: every record of a trickle, and 20 a second of more. Secrets are masked.",
+  details:
+    "It prints JSON Lines until Ctrl-C: every record, or a sample of 20 a second if there are more. Secrets are masked.",
   arguments: { flow: FLOW, step: required(param.text("STEP", "Name a step or a trigger of the flow")) },
   flags: {
     in: param.toggle("Watch those that enter it"),

@@ -8,7 +8,7 @@ import { stderr, stdout } from "../terminal.ts";
 import { connect } from "./connect.ts";
 import type { SEND } from "./declarations.ts";
 
-const PATIENCE = "30s";
+const WAIT_TIMEOUT = "30s";
 
 export default async function send(input: Input<typeof SEND>): Promise<void> {
   const { flow, trigger, record, wait, key, json } = input;
@@ -24,7 +24,7 @@ export default async function send(input: Input<typeof SEND>): Promise<void> {
   const reply = await admin.call("POST", ["triggers", name, trigger, "fire"], {
     body: record ?? piped,
     headers: { "Content-Type": isCsv ? "text/csv" : "application/json", "Idempotency-Key": encodeURI(key ?? "") },
-    query: { wait: wait ? PATIENCE : undefined },
+    query: { wait: wait ? WAIT_TIMEOUT : undefined },
   }) as Fields;
 
   const { id, repeat, ending } = toPlain(reply) as { id: string; repeat?: boolean; ending?: Ending };
@@ -33,6 +33,8 @@ export default async function send(input: Input<typeof SEND>): Promise<void> {
   else if (!admin.isLive) stderr.print(["dim", "It is stored, and runs as soon as the flow is served."]);
   if (ending?.is === "failed") throw new SoharaError(`step "${ending.step}" failed: ${ending.message}`);
   if (ending?.is === "timeout") {
-    throw new SoharaError(`the event was not through within ${PATIENCE}; it is stored, and runs on`);
+    throw new SoharaError(
+      `the event was not through within ${WAIT_TIMEOUT}; it is stored, and is still being processed`,
+    );
   }
 }

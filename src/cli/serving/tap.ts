@@ -5,8 +5,8 @@ import type { Fields } from "../../data/value.ts";
 import { parseWrapper } from "../../data/wrapper.ts";
 import type { Input } from "../command.ts";
 import { interruption } from "../signals.ts";
-import { harmless, stderr } from "../terminal.ts";
-import { plural } from "../words.ts";
+import { escapeControls, stderr } from "../terminal.ts";
+import { plural } from "../text.ts";
 import { AdminClient } from "../admin_client.ts";
 import type { TAP } from "./declarations.ts";
 
@@ -28,7 +28,7 @@ export default async function tap(input: Input<typeof TAP>): Promise<void> {
       if (event === "open") stderr.print(["dim", `Watching the records that ${input.in ? "enter" : "leave"} ${step}.`]);
       if (event !== "record") continue;
       if (skipped > 0) stderr.print(["dim", `(${plural(skipped, "record")} not shown)`]);
-      await out.write(encoder.encode(`${harmless(input.json ? data : toJson(fields.get("record")!))}\n`));
+      await out.write(encoder.encode(`${escapeControls(input.json ? data : toJson(fields.get("record")!))}\n`));
       if (++count === limit) return;
     }
   } catch (error) {

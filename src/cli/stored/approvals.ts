@@ -5,7 +5,7 @@ import type { AuditEntry } from "../../service/mod.ts";
 import type { Input } from "../command.ts";
 import { printStored } from "./list.ts";
 import type { APPROVALS } from "./declarations.ts";
-import { fromNow, stamp } from "../listing.ts";
+import { fromNow, timestamp } from "../listing.ts";
 import { selectionOf } from "./selection.ts";
 
 export default function approvals(input: Input<typeof APPROVALS>): Promise<number> {
@@ -13,7 +13,7 @@ export default function approvals(input: Input<typeof APPROVALS>): Promise<numbe
   return input.decided
     ? printStored("decisions", query, {
       columns: {
-        at: ({ at }) => stamp(at),
+        at: ({ at }) => timestamp(at),
         id: ({ id }) => id,
         title: ({ title }) => title,
         status: ({ status }) => status,

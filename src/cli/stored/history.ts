@@ -9,7 +9,7 @@ import { stepTable } from "../run/summary.ts";
 import type { HISTORY } from "./declarations.ts";
 import type { Run } from "../../api/mod.ts";
 import type { Page } from "../../util/page.ts";
-import { printListing, stamp } from "../listing.ts";
+import { printListing, timestamp } from "../listing.ts";
 import { openIfExists, withClient } from "./connect.ts";
 
 const RUNS = 20;
@@ -48,7 +48,7 @@ async function list(
     page: () => Promise.resolve(page),
     columns: {
       id: ({ id }) => id,
-      started: ({ started }) => stamp(started),
+      started: ({ started }) => timestamp(started),
       flow: (run) => isOfFolder ? run.flow : "",
       kind: ({ kind }) => kind,
       status: ({ status }) => status,

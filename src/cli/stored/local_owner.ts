@@ -9,11 +9,11 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import type { RunOverrides } from "../../service/run_overrides.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { EXIT } from "../command.ts";
-import { leftInStore } from "../hints.ts";
+import { storedRecordHints } from "../hints.ts";
 import { isLogged, reportEntry, reportError } from "../report.ts";
 import { interruption } from "../signals.ts";
 import { stderr } from "../terminal.ts";
-import { plural } from "../words.ts";
+import { plural } from "../text.ts";
 import type { StoredInput } from "./declarations.ts";
 
 const WHEN_APPLIED = {
@@ -50,7 +50,7 @@ export class LocalOwner {
     if (outcome) this.#report(plan, outcome);
   }
 
-  /** Like `redeliver`, but Ctrl-C stops it in good order. Gives whether to wait for another process that owns the flow. */
+  /** Like `redeliver`, but Ctrl-C stops it gracefully. Gives whether to wait for another process that owns the flow. */
   async applyRequests(overrides: RunOverrides | undefined): Promise<boolean> {
     this.#signal ??= interruption();
     await this.redeliver(overrides);
@@ -66,7 +66,7 @@ export class LocalOwner {
     if (outcome.status === "interrupted") this.exitStatus = EXIT.interrupted;
     if (outcome.status !== "succeeded" || outcome.written + outcome.failed + outcome.parked === 0) return;
     const summary = `: wrote ${plural(outcome.written, "record")} in ${formatDuration(outcome.milliseconds)}`;
-    stderr.print(["green", plan.name], summary, ...leftInStore(plan, outcome, this.input.data));
+    stderr.print(["green", plan.name], summary, ...storedRecordHints(plan, outcome, this.input.data));
   }
 
   async #planWith(overrides: RunOverrides): Promise<Plan> {

@@ -1,8 +1,8 @@
 import type { RequestSummary } from "../../api/mod.ts";
 import { EXIT } from "../command.ts";
-import { stamp } from "../listing.ts";
+import { timestamp } from "../listing.ts";
 import { printJson, stderr } from "../terminal.ts";
-import { formatCount } from "../words.ts";
+import { formatCount } from "../text.ts";
 import type { StoredClient } from "./client.ts";
 
 const STATUS_WORDS: Record<string, string | undefined> = {
@@ -23,8 +23,9 @@ export function printSummary(client: StoredClient, summary: RequestSummary): num
   if (failed) parts.push(`${formatCount(failed)} failed (${client.command("dead-letters")})`);
   if (backlog) parts.push(`${formatCount(backlog)} not yet through (${client.command("backlog")})`);
   if (client.input.json) printJson(summary);
-  else if (kept_until) stderr.print(`No record waits for it yet, so the signal is kept until ${stamp(kept_until)}.`);
-  else if (parts.length === 0) stderr.print("There was nothing to do.");
+  else if (kept_until) {
+    stderr.print(`No record waits for it yet, so the signal is kept until ${timestamp(kept_until)}.`);
+  } else if (parts.length === 0) stderr.print("There was nothing to do.");
   else if (Object.values(counts).reduce((a, b) => a + b) > problems.length) stderr.print(parts.join("; "));
   if (counts.queued) stderr.print(`The request is stored. ${client.flow.whenApplied()}`);
   return problems.length > 0 ? EXIT.failure : EXIT.success;

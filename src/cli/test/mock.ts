@@ -8,7 +8,7 @@ import type { Value } from "../../data/value.ts";
 /** A mocked result of `{$error: text}` makes the call fail. */
 const FAILURE = "$error";
 
-/** Hands out the results in turn, and the last one again once they run out. */
+/** Gives the results in order, and the last one again once they run out. */
 export function resultsInTurn(results: Value[]): () => Value | RecordError {
   let calls = 0;
   return () => {

@@ -8,7 +8,7 @@ import type { Problem, Routes, TapEvents } from "../../api/mod.ts";
 const DATA_FIELDS = ["record", "value", "replies"] as const;
 const ROUTES_WITH_DATA = /\/(approvals?|waiting|backlog|dead-letters|state|fire)\b/;
 
-/** A type of the API as this page holds it. */
+/** A type of the API, with users' data as a `Value` in place of JSON. */
 export type Held<T> = T extends object ? { [K in keyof T]: K extends typeof DATA_FIELDS[number] ? Value : Held<T[K]> }
   : T;
 export type Reply<R extends keyof Routes> = Routes[R] extends { reply: infer Body } ? Held<Body> : void;

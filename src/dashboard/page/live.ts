@@ -3,7 +3,7 @@ import type { FlowGraph, FlowMetrics, Metrics, Status, StepMetrics } from "../..
 import { call, token } from "./client.ts";
 import { impatient, poll } from "./polling.ts";
 
-// What every view shows from: the server's status, its graphs, and the last minutes of its counts.
+// The data that all views share: the server's status, its graphs, and the last minutes of its counts.
 
 export const status = signal<Status>({ flows: [], workers: [], triggers: [], nodes: [] });
 export const graphs = signal<FlowGraph[]>([]);

@@ -1,12 +1,12 @@
 import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 
-/** Counts the operator's actions. Everything on show is read again after each. */
+/** Counts the operator's actions. All visible data is read again after each. */
 export const changes = signal(0);
 
 const PATIENCE = 5000;
 
-/** Runs `read` now, and `interval` after each time it settles, while the page is in sight. The result stops it. */
+/** Runs `read` now, and `interval` after each time it settles, while the page is visible. The result stops it. */
 export function poll(interval: number, read: (signal: AbortSignal) => Promise<unknown>): () => void {
   const stopper = new AbortController(), { signal } = stopper;
   let timer: ReturnType<typeof setTimeout>;
@@ -28,7 +28,7 @@ export interface Polled<Data> {
   error?: Error;
 }
 
-/** Keeps what `load` gives fresh. `subject` says what that is: when it changes, the old data is not shown. */
+/** Polls `load`. `subject` identifies what is loaded: when it changes, the old data is no longer shown. */
 export function usePolled<Data>(subject: unknown[], load: (signal: AbortSignal) => Promise<Data>): Polled<Data> {
   const key = JSON.stringify(subject), [state, setState] = useState<Polled<Data> & { key?: string }>({});
   useEffect(() =>

@@ -11,7 +11,7 @@ export interface Rate {
 /** Each rate is taken over this many readings, which steadies it. */
 const SPAN = 3;
 
-/** Of a step, or of what the triggers of one flow or of all bring in. Oldest first; at most `length` of them. */
+/** The rates of a step, or of the triggers of one flow or all. Oldest first; at most `length` of them. */
 export function ratesOf(where: Where, length = Infinity): Rate[] {
   const counts = readings.value.slice(-length - SPAN).map((reading) => countsIn(reading, where));
   return counts.slice(1).map((now, i) => {

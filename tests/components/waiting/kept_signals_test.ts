@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chain, Office } from "../../stored/support.ts";
+import { chain, ServiceProject } from "../../stored/support.ts";
 import { administered } from "../../server/admin/support.ts";
 import { eventually, holds, recordsOf } from "../../server/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";
@@ -15,42 +15,45 @@ steps:
 `;
 
 Deno.test("a signal that comes before the run is kept for an hour, and used once", async () => {
-  await using office = await Office.open(chain("{ type: wait, signal: paid, key: id }", NOTE), "id\n7\n7\n8\n");
-  await office.service.sendSignal({ name: "paid", key: "8", payload: 1 });
-  office.time += 1;
-  const { counts, kept_until } = await office.service.sendSignal({ name: "paid", key: "7", payload: 2 });
-  assert.deepEqual([counts, Date.parse(kept_until)], [{ kept: 1 }, office.time + HOUR]);
-  office.time += HOUR;
-  await office.run();
-  assert.equal(office.read("out.csv"), "id,sum\n7,2\n7,2\n");
-  await office.run();
-  assert.deepEqual((await office.service.listWaiting()).items.map(({ key }) => key), ["8", "7", "7", "8"]);
-  assert.deepEqual(await office.store.list(["flow", "flow", "inbox"]), []);
+  await using project = await ServiceProject.open(
+    chain("{ type: wait, signal: paid, key: id }", NOTE),
+    "id\n7\n7\n8\n",
+  );
+  await project.service.sendSignal({ name: "paid", key: "8", payload: 1 });
+  project.time += 1;
+  const { counts, kept_until } = await project.service.sendSignal({ name: "paid", key: "7", payload: 2 });
+  assert.deepEqual([counts, Date.parse(kept_until)], [{ kept: 1 }, project.time + HOUR]);
+  project.time += HOUR;
+  await project.run();
+  assert.equal(project.read("out.csv"), "id,sum\n7,2\n7,2\n");
+  await project.run();
+  assert.deepEqual((await project.service.listWaiting()).items.map(({ key }) => key), ["8", "7", "7", "8"]);
+  assert.deepEqual(await project.store.list(["flow", "flow", "inbox"]), []);
 });
 
 Deno.test("kept signals with one key are used in their order, and a repeat counts once", async () => {
   const wait = "{ type: wait, signal: go, keep_signals: 1d }";
-  await using office = await Office.open(chain(wait, wait, NOTE, "{ type: approve }", wait), "id\n7\n");
-  for (const payload of [1, 2, 1]) await office.service.sendSignal({ name: "go", payload });
-  office.time += 23 * HOUR;
-  await office.run();
-  assert.equal((await office.approvals())[0].record.get("sum"), 2);
-  await office.decide("approve", "ana");
-  assert.equal((await office.service.listWaiting()).items.length, 1);
+  await using project = await ServiceProject.open(chain(wait, wait, NOTE, "{ type: approve }", wait), "id\n7\n");
+  for (const payload of [1, 2, 1]) await project.service.sendSignal({ name: "go", payload });
+  project.time += 23 * HOUR;
+  await project.run();
+  assert.equal((await project.approvals())[0].record.get("sum"), 2);
+  await project.decide("approve", "ana");
+  assert.equal((await project.service.listWaiting()).items.length, 1);
 });
 
 Deno.test("a signal is not kept if no step could wait for it, or the step keeps none", async () => {
-  await using office = await Office.open(
+  await using project = await ServiceProject.open(
     chain("{ type: wait, signal: paid, key: id }", "{ type: wait, signal: go, keep_signals: 0s }"),
     "id\n",
   );
   for (
     const signal of [{ name: "payed", key: "7" }, { name: "paid" }, { name: "paid", isForAll: true }, { name: "go" }]
   ) {
-    assert.deepEqual((await office.service.sendSignal(signal)).counts, {});
+    assert.deepEqual((await project.service.sendSignal(signal)).counts, {});
   }
-  for (let payload = 0; payload < 100; payload++) await office.service.sendSignal({ name: "paid", key: "7", payload });
-  await assert.rejects(office.service.sendSignal({ name: "paid", key: "7" }), /100 signals .* are kept already/);
+  for (let payload = 0; payload < 100; payload++) await project.service.sendSignal({ name: "paid", key: "7", payload });
+  await assert.rejects(project.service.sendSignal({ name: "paid", key: "7" }), /100 signals .* are kept already/);
 });
 
 Deno.test("the command keeps a signal for a flow that has never run", async () => {

@@ -14,10 +14,10 @@ Deno.test("an event's id tells whether it arrived, why it did not fire and where
   const { ok } = served;
   const becomes = (id, state, detail) =>
     eventually(async () => {
-      const fate = await ok(`GET /admin/events/${id}`);
-      assert.equal(fate.state, state);
-      assert.match(fate.detail, detail);
-      return fate;
+      const event = await ok(`GET /admin/events/${id}`);
+      assert.equal(event.state, state);
+      assert.match(event.detail, detail);
+      return event;
     });
   await ok("POST /admin/pause");
   for (const n of [0, -1, 1]) await served.submit("a", [{ n }]);

@@ -20,7 +20,7 @@ export function Badge({ state }: { state: string }): VNode {
   return <span class={`badge ${toneOf(state)}`}>{state}</span>;
 }
 
-/** Takes its tone only when it is not zero. */
+/** Is coloured only when it is not zero. */
 export function Count({ of, tone = "plain" }: { of: number; tone?: Tone }): VNode {
   return <span class={of === 0 ? "muted" : `toned ${tone}`}>{whole(of)}</span>;
 }

@@ -67,7 +67,7 @@ export function Failure({ message }: { message?: string }): VNode | null {
   return message ? <p class="callout bad" role="alert">{sentence(message)}</p> : null;
 }
 
-/** Stands in for data that has not come. */
+/** A placeholder for data that is still loading. */
 export function Pending({ of }: { of: Polled<unknown> }): VNode {
   return <div class="padded">{of.error ? <Failure message={of.error.message} /> : <p class="loading">Loading…</p>}
   </div>;

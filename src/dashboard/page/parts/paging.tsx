@@ -8,7 +8,7 @@ import { Pending, Table, type TableProps } from "./layout.tsx";
 
 const PAGE_SIZE = 50;
 
-/** One page of a list at a time, so the list's length costs nothing. `pager` is the way to the others. */
+/** One page of a list at a time, so the list's length costs nothing. `pager` links to the other pages. */
 export function usePages<Item>(
   subject: unknown[],
   load: (paging: Paging, signal: AbortSignal) => Promise<Page<Item>>,

@@ -65,7 +65,7 @@ function Control({ name, schema, isRequired }: { name: string; schema: Schema; i
   );
 }
 
-/** What was entered in the `SchemaFields` of a form. The server's checker judges it. */
+/** What was entered in the `SchemaFields` of a form. The server validates it. */
 export function readFields(schema: Schema, form: FormData, path = ""): Fields {
   const fields: Fields = new Map();
   for (const [name, property] of propertiesOf(schema)) {

@@ -6,12 +6,12 @@ import { isApproveStep } from "../live.ts";
 import { approvalFacts, DecisionForm } from "../parts/decision.tsx";
 import { Field } from "../parts/dialog.tsx";
 import { Empty, View } from "../parts/layout.tsx";
-import { RecordFacts, Shelf } from "../parts/shelf.tsx";
+import { RecordBrowser, RecordFacts } from "../parts/record_browser.tsx";
 
 export function Approvals(): VNode {
   return (
     <View title="Approvals" note="Records that wait for someone to decide.">
-      <Shelf
+      <RecordBrowser
         view="approvals"
         countAt={(flow, step, { waiting }) => isApproveStep(flow, step) ? waiting : 0}
         load={(query, signal) => call("GET /admin/approvals", { query, signal })}

@@ -6,12 +6,12 @@ import { Data } from "../parts/data.tsx";
 import { outcomeOf } from "../parts/decision.tsx";
 import { Time } from "../parts/labels.tsx";
 import { Empty, View } from "../parts/layout.tsx";
-import { RecordFacts, Shelf } from "../parts/shelf.tsx";
+import { RecordBrowser, RecordFacts } from "../parts/record_browser.tsx";
 
 export function Backlog(): VNode {
   return (
     <View title="Backlogs" note="Records that wait for a destination which is down or slow. They are sent in order.">
-      <Shelf
+      <RecordBrowser
         view="backlog"
         countAt={(_flow, _step, { backlog }) =>
           backlog}

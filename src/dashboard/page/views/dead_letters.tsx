@@ -8,7 +8,7 @@ import { Data } from "../parts/data.tsx";
 import { outcomeOf } from "../parts/decision.tsx";
 import { DeleteButton, DialogButton } from "../parts/dialog.tsx";
 import { Empty, View } from "../parts/layout.tsx";
-import { RecordFacts, Shelf } from "../parts/shelf.tsx";
+import { RecordBrowser, RecordFacts } from "../parts/record_browser.tsx";
 import { route } from "../route.ts";
 
 export function DeadLetters(): VNode {
@@ -18,7 +18,7 @@ export function DeadLetters(): VNode {
       note="Records that failed for good. A replay runs one on from the step that failed."
       actions={<BulkActions />}
     >
-      <Shelf
+      <RecordBrowser
         view="dead-letters"
         countAt={(_flow, _step, { dead }) => dead}
         load={(query, signal) => call("GET /admin/dead-letters", { query, signal })}
@@ -59,7 +59,7 @@ function Detail({ letter }: { letter: Held<DeadLetter> }): VNode {
   );
 }
 
-/** For all that the filter lets through. */
+/** Acts on all the dead letters that match the filter. */
 function BulkActions(): VNode | null {
   const { flow, step } = route.value.params;
   const targets = flows.value.filter(({ name }) => !flow || name === flow)

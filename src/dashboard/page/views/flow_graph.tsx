@@ -36,7 +36,7 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
   const { width, height, corners, edges } = useMemo(() => layOut(graph, direction), [graph, direction]);
   const zoom = Math.max(SMALLEST_ZOOM, Math.min(1, Math.floor(room) / width));
   const rates = new Map(graph.steps.map(({ id }) => [id, rateOf({ flow: graph.name, step: id }).records]));
-  // A healthy flow always has a moment's worth of events on their way.
+  // A healthy flow always has a few events in flight.
   const isHeldUp = metrics.backlog > rateOf({ flow: graph.name }).records;
 
   return (
@@ -89,7 +89,7 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
   );
 }
 
-/** What is out of the ordinary at a step. */
+/** The counts at a step that need attention. */
 function Flags({ step, flow }: { step: Step; flow: FlowMetrics }): VNode {
   const { failed = 0, dead = 0, waiting = 0, backlog = 0 } = flow.steps[step.id] ?? {};
   const trigger = status.value.triggers.find((each) => each.flow === flow.name && each.id === step.id);

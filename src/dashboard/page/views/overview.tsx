@@ -99,7 +99,7 @@ function Attention({ concerns }: { concerns: Concern[] }): VNode {
   );
 }
 
-/** The gravest come first. */
+/** The most severe come first. */
 function concerns(): Concern[] {
   const found: Concern[] = [];
   for (const each of flows.value) {

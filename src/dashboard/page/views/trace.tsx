@@ -25,7 +25,7 @@ function Waterfall({ trace }: { trace: Trace }): VNode {
   const startOf = (span: Span) => Date.parse(span.started) - Date.parse(trace.started);
   const length = Math.max(...trace.spans.map((span) => startOf(span) + span.milliseconds)) || 1;
   const percent = (milliseconds: number) => `${milliseconds / length * 100}%`;
-  // Each event's own span leads those of its steps.
+  // Each event's own span comes before those of its steps.
   const spans = [...Map.groupBy(trace.spans, ({ event }) => event).values()]
     .flatMap((group) => group.sort((a, b) => Number(!!a.step) - Number(!!b.step)));
   return (

@@ -7,7 +7,7 @@ import { Button, useAction } from "../parts/actions.tsx";
 import { Dialog, Field, textIn } from "../parts/dialog.tsx";
 import { readFields, type Schema, SchemaFields } from "../parts/schema_form.tsx";
 
-/** What every type takes. */
+/** The options that every type of trigger takes. */
 const COMMON: Schema = {
   properties: {
     when: { format: "expression", description: "Only records for which this is true get in." },
@@ -32,7 +32,7 @@ function TriggerForm({ types, onClose }: { types: TriggerType[]; onClose(): void
   const steps = graphs.value.find(({ name }) => name === flow)?.steps ?? [];
   async function add(form: FormData) {
     const id = textIn(form, "id");
-    // The API would replace an added trigger without a word, which is wanted only to mend one that has failed.
+    // The API silently replaces an added trigger with the same id. That is wanted only to fix one that has failed.
     if (status.value.triggers.some((each) => each.flow === flow && each.id === id && each.state !== "failed")) {
       throw new Error(`"${flow}" already has a trigger "${id}"; choose another id`);
     }

@@ -18,7 +18,7 @@ export function Triggers(): VNode {
     [...status.value.triggers, ...removed.data?.items ?? []],
     ({ flow, id }) => `${flow}/${id}`,
   );
-  // The two lists are read apart, so both may have a trigger for a moment.
+  // The two lists are read separately, so both may have a trigger for a moment.
   const triggers = Array.from(byName.values(), ([trigger]) => trigger);
   return (
     <View title="Triggers" note="What starts each flow. Changes made here outlast a restart." actions={<AddTrigger />}>

@@ -5,7 +5,7 @@ import { isApproveStep } from "../live.ts";
 import { Data } from "../parts/data.tsx";
 import { Time } from "../parts/labels.tsx";
 import { Empty, View } from "../parts/layout.tsx";
-import { RecordFacts, Shelf } from "../parts/shelf.tsx";
+import { RecordBrowser, RecordFacts } from "../parts/record_browser.tsx";
 
 export function Waiting(): VNode {
   return (
@@ -13,7 +13,7 @@ export function Waiting(): VNode {
       title="Waiting"
       note="Records that are parked until a signal, a time, their next try or the rest of their event."
     >
-      <Shelf
+      <RecordBrowser
         view="waiting"
         countAt={(flow, step, { waiting }) => isApproveStep(flow, step) ? 0 : waiting}
         load={(query, signal) => call("GET /admin/waiting", { query, signal })}

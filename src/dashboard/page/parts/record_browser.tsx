@@ -10,12 +10,12 @@ import { EventLink, StepLink, Time } from "./labels.tsx";
 import { Empty, Facts, Pending } from "./layout.tsx";
 import { usePages } from "./paging.tsx";
 
-/** Where the list leaves no room for a record beside it. views.css has the same width. */
+/** Screens on which the list leaves no room for a record beside it. views.css has the same width. */
 const NARROW = matchMedia("(max-width: 1080px)");
 
-interface ShelfProps<Item> {
+interface BrowserProps<Item> {
   view: ViewName;
-  /** How many of them a step holds. */
+  /** How many such records a step holds. */
   countAt(flow: string, step: string, counts: StepMetrics): number;
   load(query: Paging & Where, signal: AbortSignal): Promise<Page<Item>>;
   headline(item: Item): ComponentChildren;
@@ -24,17 +24,17 @@ interface ShelfProps<Item> {
 }
 
 /** Stored records: a filter by step, a page of them, and the chosen one beside it. */
-export function Shelf<Item extends Held<StoredRecord>>(props: ShelfProps<Item>): VNode {
+export function RecordBrowser<Item extends Held<StoredRecord>>(props: BrowserProps<Item>): VNode {
   const { flow, step } = route.value.params;
   return (
     <>
-      <Places {...props} />
+      <StepFilter {...props} />
       <Records key={`${flow}/${step}`} {...props} where={{ flow, step }} />
     </>
   );
 }
 
-function Places({ view, countAt }: Pick<ShelfProps<unknown>, "view" | "countAt">): VNode | null {
+function StepFilter({ view, countAt }: Pick<BrowserProps<unknown>, "view" | "countAt">): VNode | null {
   const here = route.value.params;
   const places = flows.value.flatMap(({ name: flow, steps }) =>
     Object.entries(steps).map(([step, counts]) => ({ flow, step, count: countAt(flow, step, counts) }))
@@ -58,7 +58,7 @@ function Places({ view, countAt }: Pick<ShelfProps<unknown>, "view" | "countAt">
 }
 
 function Records<Item extends Held<StoredRecord>>(
-  { where, load, headline, detail, empty }: ShelfProps<Item> & { where: Where },
+  { where, load, headline, detail, empty }: BrowserProps<Item> & { where: Where },
 ): VNode {
   const page = usePages([], (paging, signal) => load({ ...paging, ...where }, signal)), items = page.data?.items;
   const [chosenId, choose] = useState<string>(), list = useRef<HTMLUListElement>(null), place = useRef(0);
@@ -66,7 +66,7 @@ function Records<Item extends Held<StoredRecord>>(
   const index = items?.findIndex(({ id }) => id === chosenId) ?? -1, chosen = items?.[index];
   if (chosen) place.current = index;
 
-  // Only the first is chosen unasked: no other record may slip under a click that was meant for one that has gone.
+  // Only the first record is selected automatically. Otherwise a click meant for one that has gone could hit another.
   useEffect(() => {
     if (chosenId === undefined && !NARROW.matches) choose(items?.[0]?.id);
     if (chosenId === undefined || chosen || document.activeElement !== document.body) return;
@@ -82,8 +82,8 @@ function Records<Item extends Held<StoredRecord>>(
 
   if (items?.length === 0) return <div class="card">{empty}</div>;
   return (
-    <div class={`shelf ${chosen ? "is-open" : ""}`}>
-      <div class="card shelf-list">
+    <div class={`browser ${chosen ? "is-open" : ""}`}>
+      <div class="card browser-list">
         {!items && <Pending of={page} />}
         <ul ref={list}>
           {items?.map((item) => (
@@ -100,11 +100,11 @@ function Records<Item extends Held<StoredRecord>>(
         </ul>
         {page.pager}
       </div>
-      <section class="card shelf-detail" aria-label="Details" ref={pane} tabIndex={-1}>
+      <section class="card browser-detail" aria-label="Details" ref={pane} tabIndex={-1}>
         {chosen
           ? (
             <div key={chosen.id} class="stack padded">
-              <div class="shelf-back">
+              <div class="browser-back">
                 <Button label="Back to the list" icon="back" onClick={() => choose("")} />
               </div>
               {detail(chosen)}

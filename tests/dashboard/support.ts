@@ -18,7 +18,7 @@ const QUIET = [
 ];
 
 /** A real server on the flows in fixtures/dashboard/, and a browser. `start` after `kill` brings the server back. */
-export class Stage {
+export class DashboardFixture {
   folder = scratch();
   port = freePort();
   url = `http://127.0.0.1:${freePort()}`;
