@@ -67,9 +67,10 @@ Deno.test("a family of components imports no other family", () => {
   assert.deepEqual(crossing, []);
 });
 
-Deno.test("no files import each other's values, directly or in a circle", () => {
-  const withoutTypes = (file) => sourceOf(file).replace(/^(?:import|export) type [^;=]*;/gm, "");
-  const graph = new Map(files.map((file) => [file, importsIn(file, withoutTypes(file))]));
+// A registry loads its entries on demand, and those may use it, so only static imports count.
+Deno.test("imports of values form no circle", () => {
+  const loadedFirst = (file) => sourceOf(file).replace(/^(?:import|export) type [^;=]*;|\bimport\(/gm, "");
+  const graph = new Map(files.map((file) => [file, importsIn(file, loadedFirst(file))]));
   const done = new Set(), circles = [];
   const walk = (path) => {
     const file = path.at(-1), first = path.indexOf(file);

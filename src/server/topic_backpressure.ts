@@ -1,7 +1,16 @@
+import type { Plan, PlanStep } from "../contracts/plan.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { Topic } from "../contracts/topic.ts";
 import { DEFAULT_MAX_BACKLOG } from "./intake.ts";
-import type { ServedFlow } from "./served_flow.ts";
+import type { Membership } from "./memberships.ts";
+
+/** A served flow, as a writer and reader of topics. */
+interface TopicClient {
+  readonly plan: Plan;
+  memberships(): Membership[];
+  trigger(id: string): PlanStep;
+  maxBacklogOf(trigger: PlanStep): number | undefined;
+}
 
 /** How many more messages fit and, if none do, why. */
 export interface Room {
@@ -19,16 +28,16 @@ export function leastOf(rooms: Room[]): Room {
  */
 export class TopicBackpressure {
   /** The topics that each flow writes, as seen in its commits: a template or a script may name any topic. */
-  readonly #logs = new WeakMap<ServedFlow["plan"], Map<string, Key>>();
+  readonly #logs = new WeakMap<Plan, Map<string, Key>>();
 
-  constructor(readonly store: Store, readonly flows: () => readonly ServedFlow[]) {}
+  constructor(readonly store: Store, readonly flows: () => readonly TopicClient[]) {}
 
-  note(writer: ServedFlow, logs: readonly Key[]): void {
+  note(writer: TopicClient, logs: readonly Key[]): void {
     for (const log of logs) this.#logsOf(writer).set(JSON.stringify(log), log);
   }
 
   /** The least room among the topics that the flow's events lead to. */
-  async roomFor(flow: ServedFlow): Promise<Room> {
+  async roomFor(flow: TopicClient): Promise<Room> {
     const reached = new Set([flow]), rooms: Room[] = [];
     for (const writer of reached) {
       const logs = this.#logsOf(writer);
@@ -65,11 +74,11 @@ export class TopicBackpressure {
     }));
   }
 
-  #logsOf({ plan }: ServedFlow): Map<string, Key> {
+  #logsOf({ plan }: TopicClient): Map<string, Key> {
     return this.#logs.getOrInsertComputed(plan, () => new Map());
   }
 
-  #readersOf(log: Key): { flow: ServedFlow; group: string; limit?: number }[] {
+  #readersOf(log: Key): { flow: TopicClient; group: string; limit?: number }[] {
     const name = JSON.stringify(log);
     return this.flows().flatMap((flow) =>
       flow.memberships().filter(({ topic }) => JSON.stringify(topic.log) === name).map(({ trigger, group }) => {

@@ -1,13 +1,19 @@
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import { UsageError } from "../../util/errors.ts";
 import type { Key } from "../../contracts/store.ts";
-import type { WorkerContext } from "../../contracts/trigger.ts";
-import type { Declaration } from "./registry.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
+import type { TriggerType, WorkerContext } from "../../contracts/trigger.ts";
 
 /** Then a claim: the trigger that last held it. */
 const HOLDERS: Key = ["server", "claims"];
 
-export type Claimant = Pick<Declaration, "flow" | "step" | "type" | "isAdded">;
+export interface Claimant {
+  flow: string;
+  step: PlanStep;
+  type: TriggerType;
+  /** An operator declared it, and not the flow's file. */
+  isAdded: boolean;
+}
 
 /** Another trigger with the same claim. */
 export interface Conflict<Other extends Claimant> {

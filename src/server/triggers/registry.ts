@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../../util/clock.ts";
 import type { LogEntry, LogLevel } from "../../contracts/context.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { PlanStep } from "../../contracts/plan.ts";
-import type { Binding, TriggerContext, TriggerType } from "../../contracts/trigger.ts";
+import type { Binding, TriggerContext } from "../../contracts/trigger.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { Trigger } from "../../api/mod.ts";
 import { type Claimant, TriggerClaims } from "./claims.ts";
@@ -11,12 +10,8 @@ import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
 export interface Declaration
-  extends Pick<TriggerContext, "flow" | "reaches" | "isPaused" | "key" | "submit" | "isThrough"> {
-  step: PlanStep;
-  type: TriggerType;
+  extends Claimant, Pick<TriggerContext, "reaches" | "isPaused" | "key" | "submit" | "isThrough"> {
   isEnabled: boolean;
-  /** An operator declared it, and not the flow's file. */
-  isAdded: boolean;
   mask(text: string): string;
 }
 

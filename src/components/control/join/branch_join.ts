@@ -8,7 +8,7 @@ import type { Batch } from "../../../data/batch.ts";
 import type { Provenance } from "../../../data/lineage.ts";
 import { readAll, type Selection, Selector } from "../../../expr/selector.ts";
 import { NONE } from "./group_index.ts";
-import { ABSENT, EMITTED, GroupTable, OPEN } from "./group_table.ts";
+import { ABSENT, EMITTED, JoinGroupTable, OPEN } from "./group_table.ts";
 import { HeldCopies } from "./held_copies.ts";
 import { Matcher } from "./matcher.ts";
 import { mergeCopies } from "./merge_copies.ts";
@@ -26,7 +26,7 @@ const BATCHES_IN_TRANSIT = 32;
  */
 export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, HoldsRecords {
   readonly #on: Selector[];
-  readonly #table: GroupTable;
+  readonly #table: JoinGroupTable;
   readonly #matcher: Matcher;
   readonly #held: HeldCopies;
   readonly #stored: StoredGroups;
@@ -52,7 +52,7 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
   ) {
     const hasFork = inputs.map((id) => ancestorsOf(id, context)).reduce((a, b) => a.intersection(b)).size > 0;
     this.#on = on.map((selection) => new Selector(selection, context.scope));
-    this.#table = new GroupTable(inputs.length, needed);
+    this.#table = new JoinGroupTable(inputs.length, needed);
     this.#matcher = new Matcher(this.#table, context.runId, hasFork);
     this.#held = new HeldCopies(context.state, context.runId);
     this.#stored = new StoredGroups(this.#table, this.#matcher, context.state);

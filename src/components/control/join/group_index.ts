@@ -3,7 +3,7 @@ import { ByteWriter } from "../../../bytes/bytes.ts";
 import { BATCH_ROWS } from "../../../data/batch.ts";
 import { KeyTable } from "../../../data/key_table.ts";
 import { hashed } from "../../../data/keys.ts";
-import type { GroupTable } from "./group_table.ts";
+import type { JoinGroupTable } from "./group_table.ts";
 
 /** In place of a group or a key. */
 export const NONE = -1;
@@ -23,7 +23,7 @@ export class GroupIndex {
   #links: Int32Array = new Int32Array(0);
   readonly #stride: number;
 
-  constructor(readonly table: GroupTable) {
+  constructor(readonly table: JoinGroupTable) {
     this.#stride = CURSORS + table.inputs;
   }
 

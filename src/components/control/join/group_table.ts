@@ -38,7 +38,7 @@ interface Changes {
  * All that a branch join remembers. A group gathers the records that are to be merged into one, and is a number. Each
  * of its sides points to a row of a part, which is a batch just as it arrived, so no record is copied on the way in.
  */
-export class GroupTable {
+export class JoinGroupTable {
   /** How many groups are open. */
   size = 0;
   /** Groups are numbered up to here, in the order in which their results are to leave. */

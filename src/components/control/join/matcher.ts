@@ -6,7 +6,7 @@ import { hashed, keysOf } from "../../../data/keys.ts";
 import type { Lineage, Provenance } from "../../../data/lineage.ts";
 import { hasBlankKey } from "../../../expr/selector.ts";
 import { GroupIndex, NONE } from "./group_index.ts";
-import { ABSENT, type GroupTable, HAS_ORIGIN, HEAD, OPEN } from "./group_table.ts";
+import { ABSENT, HAS_ORIGIN, HEAD, type JoinGroupTable, OPEN } from "./group_table.ts";
 
 /** Puts each copy into its group: that of its own record, or with `on` that of its key. */
 export class Matcher {
@@ -27,7 +27,7 @@ export class Matcher {
   #lastOrigin?: { part: number; first: number };
 
   /** `run` is that of records which name none. Without `hasFork`, no step feeds all the branches. */
-  constructor(readonly table: GroupTable, readonly run: string, readonly hasFork: boolean) {
+  constructor(readonly table: JoinGroupTable, readonly run: string, readonly hasFork: boolean) {
     this.byKey = new GroupIndex(table);
     this.#byId = new GroupIndex(table);
   }

@@ -1,5 +1,5 @@
 import { Batch, BATCH_ROWS, firstRows } from "../../../data/batch.ts";
-import { ABSENT, type GroupTable, HAS_ORIGIN, HEAD } from "./group_table.ts";
+import { ABSENT, HAS_ORIGIN, HEAD, type JoinGroupTable } from "./group_table.ts";
 import { mergeCopies } from "./merge_copies.ts";
 import { lineageOf } from "./merge_metadata.ts";
 
@@ -7,7 +7,7 @@ import { lineageOf } from "./merge_metadata.ts";
 const SPARSEST = 16;
 
 /** The merged records of the groups, in order. The table must not change until the last batch has been taken. */
-export function* mergeGroups(table: GroupTable, groups: Int32Array): Generator<Batch> {
+export function* mergeGroups(table: JoinGroupTable, groups: Int32Array): Generator<Batch> {
   let merged = 0;
   function* scattered(end: number) {
     while (merged < end) yield merge(table, groups.subarray(merged, merged = Math.min(merged + BATCH_ROWS, end)));
@@ -22,7 +22,7 @@ export function* mergeGroups(table: GroupTable, groups: Int32Array): Generator<B
   yield* scattered(groups.length);
 }
 
-function follows(table: GroupTable, earlier: number, later: number): boolean {
+function follows(table: JoinGroupTable, earlier: number, later: number): boolean {
   return table.part(earlier, HEAD) === table.part(later, HEAD) && table.row(earlier, HEAD) < table.row(later, HEAD) &&
     table.is(earlier, HAS_ORIGIN) === table.is(later, HAS_ORIGIN);
 }
@@ -31,7 +31,7 @@ function follows(table: GroupTable, earlier: number, later: number): boolean {
  * Given the part that has all the heads, the result keeps its row numbers. Copies that have kept them too are then used
  * as they are, and a column that no branch touched is known by its identity, without comparing any cell.
  */
-function merge(table: GroupTable, groups: Int32Array, head?: Batch): Batch {
+function merge(table: JoinGroupTable, groups: Int32Array, head?: Batch): Batch {
   const rowCount = head?.backing.rowCount ?? groups.length;
   const rows = head ? new Int32Array(groups.length) : firstRows(rowCount);
   for (let i = 0; head && i < rows.length; i++) rows[i] = table.row(groups[i], HEAD);

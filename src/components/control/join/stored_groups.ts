@@ -8,7 +8,7 @@ import { type Fields, toPlain, type Value } from "../../../data/value.ts";
 import { wrapperOf } from "../../../data/wrapper.ts";
 import { recordWriter } from "../../../formats/json/encoder.ts";
 import { NONE } from "./group_index.ts";
-import { ABSENT, EMITTED, type GroupTable, HAS_ORIGIN, HEAD, OPEN, SURPLUS } from "./group_table.ts";
+import { ABSENT, EMITTED, HAS_ORIGIN, HEAD, type JoinGroupTable, OPEN, SURPLUS } from "./group_table.ts";
 import type { Matcher } from "./matcher.ts";
 import { changedMetadata, withMetadata } from "./merge_metadata.ts";
 
@@ -39,7 +39,7 @@ export class StoredGroups {
   readonly #scratch = new ByteWriter();
   readonly #writers = new WeakMap<Batch, (row: number) => void>();
 
-  constructor(readonly table: GroupTable, readonly matcher: Matcher, readonly state: StepState) {}
+  constructor(readonly table: JoinGroupTable, readonly matcher: Matcher, readonly state: StepState) {}
 
   restore(): void {
     const all = decodeAll(this.state).sort((a, b) => a.number - b.number);
