@@ -188,12 +188,12 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
 
   /** Closes those of the groups, or of all, that have nothing to wait for. It gives how many had too few copies. */
   #closeFinished(groups: Int32Array | undefined, isHeld: boolean): number {
-    const table = this.#table, { needed } = table;
+    const table = this.#table, { needed } = table, mayPair = this.#mayGiveKeys.includes(true);
     let abandoned = 0;
     for (let i = 0, end = groups?.length ?? table.end; i < end; i++) {
       const group = groups ? groups[i] : i;
       if (!table.is(group, OPEN)) continue;
-      const count = table.count(group), expected = count > 0 || isHeld ? this.#expectedCopies(group) : 0;
+      const count = table.count(group), expected = isHeld || mayPair && count > 0 ? this.#expectedCopies(group) : 0;
       if (expected === 0 || count + expected < needed) {
         if (count > 0 && count < needed) abandoned++;
         table.close(group);
