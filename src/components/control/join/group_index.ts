@@ -76,7 +76,7 @@ export class GroupIndex {
   }
 
   clear(): void {
-    if (this.keys.size > MOST_REUSED_KEYS) return this.#replace();
+    if (this.keys.size > MOST_REUSED_KEYS) [this.#queues, this.#links] = [new Int32Array(0), new Int32Array(0)];
     this.#queues.fill(0);
     this.#links.fill(0);
     this.keys.clear();
@@ -86,7 +86,7 @@ export class GroupIndex {
   renumber(moved: Int32Array): void {
     if (this.table.size === 0) return this.clear();
     const { keys } = this, queues = this.#queues, links = this.#links, stride = this.#stride;
-    this.#replace();
+    [this.keys, this.#queues, this.#links] = [new KeyTable(), new Int32Array(0), new Int32Array(0)];
     for (let key = 0; key * stride < queues.length;) {
       const groups: number[] = [], bytes: Uint8Array[] = [];
       for (; key * stride < queues.length && groups.length < BATCH_ROWS; key++) {
@@ -98,9 +98,6 @@ export class GroupIndex {
       }
       this.idsOf(bytes).forEach((id, index) => this.add(id, groups[index]));
     }
-  }
-
-  #replace(): void {
-    [this.keys, this.#queues, this.#links] = [new KeyTable(), new Int32Array(0), new Int32Array(0)];
+    keys.clear();
   }
 }

@@ -1,10 +1,12 @@
 import { heap } from "../../../bytes/arena.ts";
 import { ByteWriter } from "../../../bytes/bytes.ts";
 import { type Batch, BATCH_ROWS } from "../../../data/batch.ts";
+import { Kind } from "../../../data/cells.ts";
 import type { Column } from "../../../data/column.ts";
-import { hashed, keysOf } from "../../../data/keys.ts";
+import { hashed, joinKeys, kindsIn } from "../../../data/keys.ts";
 import type { Lineage, Provenance } from "../../../data/lineage.ts";
 import { hasBlankKey } from "../../../expr/selector.ts";
+import { withScratch } from "../../../kernels/memory.ts";
 import { GroupIndex, NONE } from "./group_index.ts";
 import { ABSENT, HAS_ORIGIN, HEAD, type JoinGroupTable, OPEN } from "./group_table.ts";
 
@@ -70,7 +72,11 @@ export class Matcher {
   addByKey(input: number, batch: Batch, columns: readonly Column[]): void {
     const { table, byKey } = this, { rows } = batch, byRow = this.#byRow.get(batch.lineage);
     const part = table.addPart(batch), keys = new Int32Array(rows.length), owns = new Int32Array(rows.length);
-    byKey.keys.addAll(keysOf(batch, columns), keys);
+    const mayBeBlank = withScratch((scratch) => {
+      const cells = columns.map((column) => column.cells(rows, scratch, "key"));
+      byKey.keys.addAll(joinKeys(cells, rows.length, scratch), keys);
+      return columns.filter((_, index) => kindsIn(cells[index]) !== 1 << Kind.NUMBER);
+    });
     byKey.prefetch(keys);
     this.#lastOrigin = this.#batchIds = undefined;
 
@@ -79,7 +85,7 @@ export class Matcher {
       const own = owns[i] = this.hasFork ? this.#ownGroup(input, batch, i, byRow) : NONE;
       const ownKey = own === NONE ? NONE : byKey.keyOf(own);
       if (ownKey === keys[i]) this.carriesCopies = true;
-      else if (hasBlankKey(columns, rows[i])) keys[i] = NONE;
+      else if (mayBeBlank.length > 0 && hasBlankKey(mayBeBlank, rows[i])) keys[i] = NONE;
       if (own !== NONE && table.count(own) > 0 && ownKey !== keys[i]) keysAgree = false;
     }
     // Where the branches carry copies, a record whose copy was filtered must not take that of another with its key.
