@@ -84,9 +84,10 @@ export interface Routes {
   "POST /admin/backlog/fail": { query: Selection; reply: RequestSummary };
   /** The audit trail, oldest first. */
   "GET /admin/decisions": { query: Paging & Selection & { decider?: string }; reply: Page<AuditEntry> };
-  "POST /admin/signals/:name": {
+  /** A name that a path can't hold, such as `..`, goes in the body. */
+  "POST /admin/signals/:name?": {
     query: { flow: string };
-    body: { key?: string; all?: boolean; payload?: Json };
+    body: { name?: string; key?: string; all?: boolean; payload?: Json };
     reply: RequestSummary;
   };
 

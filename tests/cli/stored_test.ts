@@ -118,3 +118,13 @@ Deno.test("a folder lists the records of all its flows, page by page, and a brok
   assert.match((await sohara(["dead-letters", ".", "drop", "--all"], folder)).stderr, /name one flow file in it/);
   assert.match((await sohara(["dead-letters", "a.yaml", "--step", "asert"], folder)).stderr, /Did you mean "assert"/);
 });
+
+Deno.test("a signal may have any name, and a listing any length", async () => {
+  const names = ["a/b ?%#", ".."], waits = names.map((name) => `{ type: wait, signal: "${name}" }`);
+  using folder = scratch({ "flow.yaml": chain(...waits), "in.csv": numbers(1100) });
+  await on(folder, ["run"]);
+  assert.match((await on(folder, ["signal", "--limit", "2000"])).stderr, /1,100 waiting records/);
+  assert.match((await on(folder, ["signal", ""], 1)).stderr, /no step of the flow waits for the signal ""/);
+  for (const name of names) assert.deepEqual((await json(folder, "signal", name)).counts, { woken: 1100 });
+  assert.equal(folder.read("out.csv"), numbers(1100));
+});

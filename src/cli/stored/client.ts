@@ -78,6 +78,8 @@ export class StoredClient {
   }
 
   sendSignal({ name, key, isForAll: all, payload }: Signal): Promise<RequestSummary> {
+    // A URL can't have an empty, `.` or `..` segment.
+    if (/^\.{0,2}$/.test(name)) return this.#request("POST", ["signals"], {}, { name, key, all, payload });
     return this.#request("POST", ["signals", name], {}, { key, all, payload });
   }
 

@@ -12,14 +12,14 @@ import { runPlan } from "../../runtime/run.ts";
 import { openStore } from "../../store/mod.ts";
 import { mockCall, resultsInTurn } from "./mock.ts";
 
-export interface Trial {
+export interface TestRun {
   outcome: Outcome;
   /** The records that reached each sink. */
   written: Map<string, Value[]>;
 }
 
 /** Runs a plan on a test's input, with everything replaced that could have a side effect. */
-export async function runTrial(plan: Plan, { input, mocks }: FlowTest): Promise<Trial> {
+export async function runTestCase(plan: Plan, { input, mocks }: FlowTest): Promise<TestRun> {
   const written = new Map<string, Value[]>();
   const standIns = new Map<string, Step>(), registry = builtInRegistry();
   const types = await Promise.all(plan.steps.map(({ kind, type }) => registry.get(kind, type)?.load()));
@@ -34,10 +34,10 @@ export async function runTrial(plan: Plan, { input, mocks }: FlowTest): Promise<
     return step;
   });
 
-  const trial = withStandIns({ ...plan, steps, checkpoint: undefined }, registry, standIns);
+  const mocked = withStandIns({ ...plan, steps, checkpoint: undefined }, registry, standIns);
   const store = await openStore({ name: "memory" });
   return {
-    outcome: await runPlan(trial, { registry, store, threads: 1, log() {} }).finally(() => store.close()),
+    outcome: await runPlan(mocked, { registry, store, threads: 1, log() {} }).finally(() => store.close()),
     written,
   };
 }
@@ -58,7 +58,7 @@ function standInFor(
   step: PlanStep,
   type: StepType | undefined,
   results: Value[] | undefined,
-  written: Trial["written"],
+  written: TestRun["written"],
 ): Step | undefined {
   if (step.kind === "sink") return recorder(written.set(step.id, []).get(step.id)!, results);
   if (results) return mockCall(step, results);

@@ -9,7 +9,7 @@ import { reportError } from "../report.ts";
 import { type Span, stdout } from "../terminal.ts";
 import { loadWithoutEnv } from "../unset_env.ts";
 import { diffRecords } from "./diff.ts";
-import { runTrial, type Trial } from "./case.ts";
+import { runTestCase, type TestRun } from "./case.ts";
 
 export default async function test({ flows, only = "", debug, ...input }: Input<typeof TEST>): Promise<number> {
   let status: number = EXIT.success, passed = 0, failed = 0;
@@ -41,14 +41,14 @@ export default async function test({ flows, only = "", debug, ...input }: Input<
 /** Lines that say why the test fails; none if it passes. */
 async function faultsOf(plan: Plan, test: FlowTest): Promise<Span[]> {
   try {
-    return judge(test, await runTrial(plan, test));
+    return failuresOf(test, await runTestCase(plan, test));
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     return [error.message];
   }
 }
 
-function judge({ expect }: FlowTest, { outcome: { error }, written }: Trial): Span[] {
+function failuresOf({ expect }: FlowTest, { outcome: { error }, written }: TestRun): Span[] {
   if ("error" in expect) {
     if (error?.message.includes(expect.error)) return [];
     return [`expected an error with "${expect.error}", but ${error ? `got: ${error.message}` : "the run succeeded"}`];

@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 /** Counts the operator's actions. All visible data is read again after each. */
 export const changes = signal(0);
 
-const PATIENCE = 5000;
+const REQUEST_TIMEOUT = 5000;
 
 /** Runs `read` now, and `interval` after each time it settles, while the page is visible. The result stops it. */
 export function poll(interval: number, read: (signal: AbortSignal) => Promise<unknown>): () => void {
@@ -20,7 +20,7 @@ export function poll(interval: number, read: (signal: AbortSignal) => Promise<un
 
 /** Makes a server that hangs count as one that is gone. */
 export function impatient(signal: AbortSignal): AbortSignal {
-  return AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]);
+  return AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT)]);
 }
 
 export interface Polled<Data> {

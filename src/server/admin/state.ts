@@ -39,9 +39,9 @@ export function stateRoutes({ store, clock, telemetry: { secrets: { mask } } }: 
   return app;
 }
 
-function addressIn(mark: string | undefined): StateAddress | undefined {
-  if (mark === undefined) return undefined;
-  const parts = parseJson(mark);
+function addressIn(cursor: string | undefined): StateAddress | undefined {
+  if (cursor === undefined) return undefined;
+  const parts = parseJson(cursor);
   if (Array.isArray(parts) && typeof parts[0] === "string" && typeof parts[1] === "string") {
     return { scope: parts[0], key: parts[1] };
   }

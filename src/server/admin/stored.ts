@@ -69,10 +69,12 @@ export function storedRoutes(directory: ServiceDirectory): Hono {
     if (!service) throw new NotFound(`there is no approval "${id}"`);
     return appliedResponse(c, service, id, await service.decide({ ids: [id] }, decision));
   });
-  app.post("/signals/:name", async (c) => {
-    const body = await objectBody(c, ["key", "all", "payload"]);
+  app.post("/signals/:name?", async (c) => {
+    const body = await objectBody(c, ["name", "key", "all", "payload"]),
+      name = c.req.param("name") ?? textIn(body, "name");
+    if (name === undefined) throw new UsageError("name the signal, as in /admin/signals/paid");
     const signal = { key: textIn(body, "key"), isForAll: body.get("all") === true, payload: body.get("payload") };
-    return c.json(await named(c).sendSignal({ name: c.req.param("name"), ...signal }));
+    return c.json(await named(c).sendSignal({ name, ...signal }));
   });
 
   for (const [method, end, action] of [["POST", "/retry", "retry"], ["DELETE", "", "drop"]] as const) {

@@ -16,7 +16,7 @@ const OUTCOMES: Record<Applied["status"], string> = {
   retried: "Replayed",
   dead: "It is a dead letter now",
   dropped: "Dropped",
-  queued: "Queued; it takes effect when the flow runs on",
+  queued: "Queued; it takes effect when the flow resumes",
 };
 
 export function outcomeOf({ status, failed, backlog }: Applied): string {

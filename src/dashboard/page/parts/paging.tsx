@@ -13,11 +13,11 @@ export function usePages<Item>(
   subject: unknown[],
   load: (paging: Paging, signal: AbortSignal) => Promise<Page<Item>>,
 ): Polled<Page<Item>> & { pager: VNode | null } {
-  const key = JSON.stringify(subject), [trail, setTrail] = useState({ key, marks: [] as string[] });
-  const marks = trail.key === key ? trail.marks : [], after = marks.at(-1);
+  const key = JSON.stringify(subject), [trail, setTrail] = useState({ key, cursors: [] as string[] });
+  const cursors = trail.key === key ? trail.cursors : [], after = cursors.at(-1);
   const page = usePolled([key, after], (signal) => load({ after, limit: PAGE_SIZE }, signal));
-  const { items, next } = page.data ?? {}, first = marks.length * PAGE_SIZE;
-  const goBack = () => setTrail({ key, marks: marks.slice(0, -1) });
+  const { items, next } = page.data ?? {}, first = cursors.length * PAGE_SIZE;
+  const goBack = () => setTrail({ key, cursors: cursors.slice(0, -1) });
   useEffect(() => {
     if (after && items?.length === 0) goBack();
   }, [items]);
@@ -31,7 +31,7 @@ export function usePages<Item>(
         icon="next"
         look="icon-only"
         disabled={items && !next}
-        onClick={() => next && setTrail({ key, marks: [...marks, next] })}
+        onClick={() => next && setTrail({ key, cursors: [...cursors, next] })}
       />
     </nav>
   );

@@ -15,7 +15,7 @@ export function DeadLetters(): VNode {
   return (
     <View
       title="Dead letters"
-      note="Records that failed for good. A replay runs one on from the step that failed."
+      note="Records that failed for good. A replay redrives one into the step that it failed at."
       actions={<BulkActions />}
     >
       <RecordBrowser
@@ -78,7 +78,7 @@ function BulkActions(): VNode | null {
         title={`Replay ${subject}?`}
         submit={{ label: "Replay all", action: request("POST /admin/dead-letters/retry") }}
       >
-        <p>All those in {place} run on. Any that fail again come back here.</p>
+        <p>All those in {place} are redriven. Any that fail again come back here.</p>
       </DialogButton>
       <DeleteButton label="Drop all" look="danger" subject={subject} action={request("DELETE /admin/dead-letters")}>
         All those in {place} are deleted for good.

@@ -34,7 +34,7 @@ export function Events(): VNode {
         <TraceCard id={id} />
       </View>
     )
-    : <Story id={id} />;
+    : <EventTimeline id={id} />;
 }
 
 function RecentTraces(): VNode {
@@ -66,10 +66,10 @@ function RecentTraces(): VNode {
   );
 }
 
-function Story({ id }: { id: string }): VNode {
+function EventTimeline({ id }: { id: string }): VNode {
   const polled = usePolled([id], (signal) => call("GET /admin/events/:id", { params: { id }, signal }));
-  const { data: fate, error } = polled;
-  if (!fate) {
+  const { data: eventStatus, error } = polled;
+  if (!eventStatus) {
     const isUnknown = error instanceof ApiError && error.status === 404;
     return (
       <View title={id}>
@@ -81,15 +81,15 @@ function Story({ id }: { id: string }): VNode {
       </View>
     );
   }
-  const { flow, trigger, state, detail, records, trace_id } = fate;
+  const { flow, trigger, state, detail, records, trace_id } = eventStatus;
   return (
     <View title={id} badge={<Badge state={state} />}>
       <Card title="What happened">
         <ol class="story">
-          <Chapter icon="bolt" tone="good">
+          <TimelineEntry icon="bolt" tone="good">
             It arrived at <StepLink flow={flow} step={trigger} /> and was stored.
-          </Chapter>
-          <Chapter icon={ICONS[state]} tone={toneOf(state)}>
+          </TimelineEntry>
+          <TimelineEntry icon={ICONS[state]} tone={toneOf(state)}>
             <strong>{sentence(detail)}</strong>
             {records.slice(0, SHOWN_RECORDS).map(({ id, step, attempts, due, error, backlog }) => (
               <p key={id} class={`callout ${error ? toneOf(state) : "plain"}`}>
@@ -117,7 +117,7 @@ function Story({ id }: { id: string }): VNode {
               </p>
             ))}
             {records.length > SHOWN_RECORDS && <p class="muted">It has more such records.</p>}
-          </Chapter>
+          </TimelineEntry>
         </ol>
       </Card>
       {trace_id
@@ -127,7 +127,7 @@ function Story({ id }: { id: string }): VNode {
   );
 }
 
-function Chapter({ icon, tone, children }: { icon: IconName; tone: Tone; children: ComponentChildren }): VNode {
+function TimelineEntry({ icon, tone, children }: { icon: IconName; tone: Tone; children: ComponentChildren }): VNode {
   return (
     <li>
       <Tile icon={icon} tone={tone} />
