@@ -7,36 +7,16 @@ import type { RequestSummary } from "../api/mod.ts";
 import type { Category } from "../contracts/envelope.ts";
 import { StoredRecords } from "../stored/records.ts";
 import type { Page } from "../util/page.ts";
-import {
-  type ApprovalItem,
-  type ApprovalQuery,
-  type AuditEntry,
-  decide,
-  finalDecision,
-  listApprovals,
-  listDecisions,
-  type NewDecision,
-} from "./approvals.ts";
+import * as approvals from "./approvals.ts";
+import type { ApprovalItem, ApprovalQuery, AuditEntry, NewDecision } from "./approvals.ts";
 import { type BacklogItem, failBacklog, listBacklog } from "./backlog.ts";
 import type { ServiceContext } from "./context.ts";
 import { type DeadLetterItem, listDeadLetters, resolveDeadLetters } from "./dead_letters.ts";
 import type { Query, Selection } from "./listing.ts";
 import { listWaiting, sendSignal, type Signal, type WaitingItem, type WaitingQuery } from "./signals.ts";
 
-export type {
-  ApprovalItem,
-  ApprovalQuery,
-  AuditEntry,
-  BacklogItem,
-  DeadLetterItem,
-  NewDecision,
-  Query,
-  Selection,
-  ServiceContext,
-  Signal,
-  WaitingItem,
-  WaitingQuery,
-};
+export type { ApprovalItem, ApprovalQuery, AuditEntry, BacklogItem, DeadLetterItem, NewDecision };
+export type { Selection, Signal, WaitingItem, WaitingQuery };
 
 export class StoredRecordService {
   constructor(readonly context: ServiceContext) {}
@@ -56,22 +36,22 @@ export class StoredRecordService {
 
   /** With a `decider`, only those that still need this person. */
   listApprovals(query: ApprovalQuery = {}): Promise<Page<ApprovalItem>> {
-    return listApprovals(this.context, query);
+    return approvals.listApprovals(this.context, query);
   }
 
   /** The caller must have authenticated `decision.by`. */
   decide(selection: Selection, decision: NewDecision): Promise<RequestSummary> {
-    return decide(this.context, selection, decision);
+    return approvals.decide(this.context, selection, decision);
   }
 
   /** The audit trail, oldest first. */
   listDecisions(query: ApprovalQuery = {}): Promise<Page<AuditEntry>> {
-    return listDecisions(this.context, query);
+    return approvals.listDecisions(this.context, query);
   }
 
   /** The decision that ended an approval, if one has. */
   finalDecision(id: string): Promise<AuditEntry | undefined> {
-    return finalDecision(this.context, id);
+    return approvals.finalDecision(this.context, id);
   }
 
   /** Every waiting record but approvals and those in a backlog. With a `signal`, only those that wait for it. */
