@@ -18,7 +18,7 @@ const LAYERS = {
   sql: BASE,
   http: BASE,
   store: BASE,
-  flow: [...BASE, "expr"],
+  flow: [...BASE, "expr", "storage"],
   components: [...BASE, "expr", "storage", "formats", "sql", "http"],
   engine: [...BASE, "expr"],
   stored: [...BASE, "store", "engine"],

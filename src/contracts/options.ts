@@ -17,7 +17,7 @@ export type OptionType =
   | { is: "text"; isCode?: boolean }
   | { is: "flag" | "value" | "duration" | "size" | "expression" | "template" }
   | { is: "target" | "input" | "flow" }
-  | { is: "path"; isTemplate: boolean }
+  | { is: "path"; isTemplate: boolean; isInStorage?: boolean }
   | { is: "number"; isWhole: boolean; min?: number; max?: number }
   | { is: "choice"; choices: readonly string[] }
   | { is: "list" | "mapping"; of: Option }
@@ -81,8 +81,12 @@ export const opt = {
   template: (description = ""): Option<Template> => new Option({ is: "template" }, description),
   /** Made absolute from the flow's folder. `-` stays as it is. */
   path: (description = ""): Option<string> => new Option({ is: "path", isTemplate: false }, description),
-  /** A `path` that is a template. Its first part is always text. */
-  pathTemplate: (description = ""): Option<Template> => new Option({ is: "path", isTemplate: true }, description),
+  /** A `path`, or the URL of a file in one of the storages. */
+  storagePath: (description = ""): Option<string> =>
+    new Option({ is: "path", isTemplate: false, isInStorage: true }, description),
+  /** A `storagePath` that is a template. Its first part is always text. */
+  pathTemplate: (description = ""): Option<Template> =>
+    new Option({ is: "path", isTemplate: true, isInStorage: true }, description),
   /** The id of a step that this one sends chosen records to. Naming it makes a routed edge. */
   target: (description = ""): Option<string> => new Option({ is: "target" }, description),
   /**

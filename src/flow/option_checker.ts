@@ -8,7 +8,8 @@ import {
   type OptionType,
   type Template,
 } from "../contracts/options.ts";
-import { refuseUrl } from "../util/paths.ts";
+import { STORAGES } from "../storage/mod.ts";
+import { refuseUrl, schemeOf } from "../util/paths.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { fromPlain, type Value } from "../data/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
@@ -137,10 +138,10 @@ export class OptionChecker {
     if (isNull(node) && !node.spelling) throw invalid();
     if (type.is === "text" && type.isCode) return spellingOf(node);
     if (type.is === "template") return toTemplate(node, this.context);
-    if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node);
+    if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node, type.isInStorage);
     const scalar = fillText(node, this.context);
     const text = spellingOf(scalar);
-    const value = type.is === "path" ? text && this.#path(text, node) : convertScalar(type, scalar);
+    const value = type.is === "path" ? text && this.#path(text, node, type.isInStorage) : convertScalar(type, scalar);
     if (value !== undefined && (value !== "" || type.is === "text")) return value;
     const hint = type.is === "choice" && text.length > 1 ? didYouMean(text, type.choices) : "";
     throw invalid(hint && `.${hint}`);
@@ -184,19 +185,21 @@ export class OptionChecker {
     this.faults.push(...meant.faults);
   }
 
-  #path(text: string, { isArgument }: Scalar): string {
+  #path(text: string, { isArgument }: Scalar, isInStorage = false): string {
     if (!isArgument && /\p{Cc}/u.test(text)) {
       throw new SoharaError(
         'the path has a control character, as "\\n" or "\\t" in double quotes gives. Write it with "/", or in single quotes',
       );
     }
+    const scheme = schemeOf(text);
+    if (scheme && isInStorage && STORAGES.has(scheme)) return text;
     refuseUrl(text);
     const home = text.startsWith("~/") && (Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"));
     if (home) return resolve(home, `.${text.slice(1)}`);
     return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);
   }
 
-  #pathTemplate(scalar: Scalar): Template {
+  #pathTemplate(scalar: Scalar, isInStorage?: boolean): Template {
     const { parts } = toTemplate(scalar, this.context);
     const start = typeof parts[0] === "string" ? parts.shift() as string : "";
     if (parts.length === 0 && start === "") throw new SoharaError("the path is empty");
@@ -206,8 +209,8 @@ export class OptionChecker {
     // The placeholder keeps a trailing slash, or a trailing dot that starts a name.
     return {
       parts: parts.length === 0
-        ? [this.#path(start, scalar)]
-        : [this.#path(`${start}x`, scalar).slice(0, -1), ...parts],
+        ? [this.#path(start, scalar, isInStorage)]
+        : [this.#path(`${start}x`, scalar, isInStorage).slice(0, -1), ...parts],
     };
   }
 

@@ -68,7 +68,7 @@ export interface Scan {
   fatal?: BadSpan;
 }
 
-/** The reading half of a text format. Every function is pure, so a chunk scans alike on any thread. */
+/** The reading half of a streaming format. Every function is pure, so a chunk scans alike on any thread. */
 export interface Reader<D extends Dialect = Dialect> {
   /** Looks at the first bytes of an input, and gives the function that guesses where a block's last record ends. */
   cutter(head: Uint8Array): (block: Uint8Array) => number;
@@ -82,7 +82,7 @@ export interface Reader<D extends Dialect = Dialect> {
   encoding?: string;
 }
 
-/** The writing half of a text format. */
+/** Turns records into the bytes of a format. */
 export interface Encoder {
   /** It is pure once `share` gives something. */
   encode(batch: Batch, report: Report): Uint8Array;

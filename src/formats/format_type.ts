@@ -45,11 +45,10 @@ export interface WholeFileReader<Part extends FilePart = FilePart> {
 
 export interface WholeFile<Part extends FilePart = FilePart> {
   readonly size: number;
-  readonly rowCount: number;
   /** Only the same format's writer knows what a `type` means. */
   readonly columns: readonly { name: string; type: unknown }[];
   /**
-   * The parts from this row on, at which one begins. A file without rows gives one part, for the sake of its columns.
+   * The parts from this row on, at which one ended. A file without rows gives one part, for the sake of its columns.
    * `rowsBefore` is how many the source's earlier files had.
    */
   parts(fromRow: number, arena: () => Arena, rowsBefore: number): AsyncIterable<Part> | Iterable<Part>;
@@ -63,6 +62,8 @@ export interface FilePart {
   rowCount: number;
   /** How many bytes it has. */
   length: number;
+  /** How much of the file has been read with it, from 0 to 1. */
+  progress: number;
 }
 
 export type DeclaredType = "string" | "int" | "float" | "decimal" | "bool" | "date" | "timestamp" | "json";

@@ -1,11 +1,15 @@
+// The registry of storages. contracts/storage.ts says what one is.
+
 import type { FileStorage } from "../contracts/storage.ts";
+import { schemeOf } from "../util/paths.ts";
 import { localFiles } from "./local/mod.ts";
 
-/** Each storage with the paths that it serves. The first that matches is used, and is loaded only then. */
-const STORAGES: [paths: RegExp, load: () => FileStorage | Promise<FileStorage>][] = [
-  [/^/, () => localFiles],
-];
+/** By the scheme of their paths, as in `scheme://`. A path without one is local. */
+export const STORAGES = new Map<string | undefined, () => FileStorage | Promise<FileStorage>>([
+  [undefined, () => localFiles],
+]);
 
+/** Loads the storage of a path that has passed option checking. */
 export async function storageOf(path: string): Promise<FileStorage> {
-  return await STORAGES.find(([paths]) => paths.test(path))![1]();
+  return await STORAGES.get(schemeOf(path))!();
 }

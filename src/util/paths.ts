@@ -20,9 +20,14 @@ export function unlessMissing<T>(operation: () => T): T | undefined {
   }
 }
 
+/** In lower case, if the path is a URL. */
+export function schemeOf(path: string): string | undefined {
+  return /^([a-z][a-z\d+.-]+):\/\//i.exec(path)?.[1].toLowerCase();
+}
+
 /** A URL in place of a path would name a local folder such as `s3:`. The message leaves out what may be a password. */
 export function refuseUrl(path: string): void {
-  const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(path)?.[1].toLowerCase();
+  const scheme = schemeOf(path);
   if (!scheme) return;
   const fix = scheme.startsWith("http")
     ? "for a web address, use a step of the type `http`"

@@ -4,7 +4,7 @@ import type { Scope } from "../../contracts/context.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import type { Template } from "../../contracts/options.ts";
-import { displayPath } from "../../util/paths.ts";
+import { displayPath, schemeOf } from "../../util/paths.ts";
 import type { Report } from "../../contracts/output.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
 
@@ -24,7 +24,7 @@ export class PathTemplate {
     this.#template = compileTemplate(template, scope, (text) => text || "_");
     this.fixed = this.#template.constant;
     const start = template.parts[0] as string;
-    this.folder = normalize(start.slice(0, start.lastIndexOf("/") + 1));
+    this.folder = normalized(start.slice(0, start.lastIndexOf("/") + 1));
   }
 
   /** The batch's rows by the file that they belong in. */
@@ -51,7 +51,7 @@ export class PathTemplate {
   }
 
   #checked(spelling: string): string {
-    const path = normalize(spelling);
+    const path = normalized(spelling);
     const names = path.slice(this.folder.length).split("/");
     const shown = show(displayPath(spelling));
     if (!path.startsWith(this.folder) || names.at(-1) === "") {
@@ -64,4 +64,10 @@ export class PathTemplate {
     }
     return path;
   }
+}
+
+/** Resolves `.` and `..`, and keeps the two slashes behind a scheme. */
+function normalized(path: string): string {
+  const start = schemeOf(path) ? path.indexOf("//") + 1 : 0;
+  return path.slice(0, start) + normalize(path.slice(start));
 }

@@ -13,7 +13,10 @@ export default defineStep({
   details: "Files that a pattern matches are read in the order of their names. See [formats](formats.md).",
   example: "{ kind: source, type: file, path: exports/*.csv.gz, types: { zip: string } }",
   options: {
-    path: opt.list(opt.path(), "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these."),
+    path: opt.list(
+      opt.storagePath(),
+      "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these.",
+    ),
     format: opt.choice(namesOf(READABLE_FORMATS), "By default the extension tells, or else the first character.")
       .optional(),
     schema: attachedSchemaOption,

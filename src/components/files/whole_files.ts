@@ -53,18 +53,14 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
         using file = await asLocalFile(await openInput(path, name, compression));
         const input = await this.reader.open(file, name, this.options);
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
-        for await (const part of input.parts(index === from.index ? from.row : 0, arena, base)) {
-          const row = part.firstRow + part.rowCount, fraction = row / input.rowCount || 0;
-          const next: Position = row < input.rowCount
-            ? { index, base, row }
-            : { index: index + 1, base: base + row, row: 0 };
-          const bookmark = {
-            position: JSON.stringify(next),
-            progress: total ? (done + fraction * size) / total : fraction,
-          };
-          yield { ...part, inputSize, base, timestamp, bookmark };
+        let row = index === from.index ? from.row : 0;
+        for await (const part of input.parts(row, arena, base)) {
+          row = part.firstRow + part.rowCount;
+          const position = JSON.stringify({ index, base, row } satisfies Position);
+          const progress = total ? (done + part.progress * size) / total : part.progress;
+          yield { ...part, inputSize, base, timestamp, bookmark: { position, progress } };
         }
-        base += input.rowCount;
+        base += row;
       }
       done += size;
     }

@@ -7,9 +7,13 @@ export const parquetReader: WholeFileReader<Slice & FilePart> = {
     const input = new ParquetInput(file, name), { size, rowCount, columns } = input;
     return {
       size,
-      rowCount,
       columns,
-      parts: (...from) => input.slices(...from).map((slice) => ({ ...slice, length: lengthOf(slice) })),
+      parts: (...from) =>
+        input.slices(...from).map((slice) => ({
+          ...slice,
+          length: lengthOf(slice),
+          progress: (slice.firstRow + slice.rowCount) / rowCount || 0,
+        })),
     };
   },
   decode: batchOf,

@@ -21,7 +21,10 @@ export async function parquetWriter(options: WriterOptions): Promise<Writer> {
 async function* framesOf({ name, open }: ExistingFile, encoder: ParquetEncoder): AsyncGenerator<Uint8Array> {
   const { parquetReader: reader } = await import("./reader.ts");
   using file = await asLocalFile(await open());
-  for await (const part of (await reader.open(file, name, {})).parts(0, () => heap, 0)) {
+  const input = await reader.open(file, name, {});
+  for await (const part of input.parts(0, () => heap, 0)) {
+    // A file without fields was written with this one column, as readers need one.
+    if (part.rowCount === 0 && input.columns.every(({ name }) => name === "empty")) return;
     // Rows that were read from Parquet can't fail.
     const frame = encoder.encode(reader.decode(part, countedLineage(name, 0, 0), heap, heap), {} as Report);
     yield frame.length > 0 ? frame : encoder.end(true);
