@@ -30,27 +30,12 @@ export interface Scope {
 
 /** What the program around a flow provides. */
 export interface Host {
-  /** Under `serve` the input never ends, and sinks append instead of replacing. */
-  mode: "run" | "serve";
-  /** A run that reads no source: records that were set aside run on, and sinks add to what they wrote before. */
-  isRedrive?: boolean;
-  /** The run carries on from a checkpoint, so a sink may get records that it has written before. */
-  isResumed?: boolean;
   /** Where people reach the server's pages, such as `https://flows.example.com`, with no slash at the end. */
   baseUrl?: string;
   /** Where the store and its tokens are or will be, which scripts must not reach. */
   dataFolder?: string;
   /** How many threads heavy work may use, the main one included. */
   threads?: number;
-  /** Only in a server. */
-  serving?: {
-    /** That of the events at hand, for a record that a step made and that so has none of its own. */
-    readonly cause: Pick<Provenance, "hops" | "trace">;
-    /** Answers whoever waits for the record's event, once the commit that covers it is durable. */
-    reply(provenance: Provenance, reply: unknown): void;
-    /** Blanks out the secrets of every flow that is served. */
-    readonly mask: (text: string) => string;
-  };
   /** That of the events at hand, for a record that a step made and that so has none of its own. */
   readonly cause: Pick<Provenance, "hops" | "trace">;
   /** Answers whoever waits for the record's event, if anyone does, once a checkpoint covers the record. */
@@ -69,7 +54,7 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
-  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "isDryRun">;
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges">;
   step: PlanStep;
   /** The options of the step's type. A trigger's are not known here. */
   declared?: OptionFields;
@@ -85,7 +70,7 @@ export interface StepContext {
   state: StepState;
   store: StepStore;
   /**
-   * Where `state.isDurable`: a folder for files that the state refers to, such as a sort's spilled runs. The step makes
+   * Where there are checkpoints: a folder for files that the state refers to, such as a sort's spilled runs. The step makes
    * it when needed, and syncs its files in `save`. It lasts until the run has finished or is given up.
    */
   folder?: string;

@@ -9,19 +9,21 @@ export const BLOB = "b";
 const VALUE = "v";
 
 /**
- * All that a step remembers. It notes which entries changed, so a commit costs what changed and not what is kept.
- * A step that keeps packed memory of its own stores it as blobs, in its `save` hook.
+ * All that a step remembers. It notes which entries changed, so a checkpoint costs what changed and not what is kept.
+ * A step that keeps packed memory of its own stores it as blobs, in its `save` method.
  */
 export class StepState {
   /** It comes from a checkpoint, even if it is empty. So the step may get records that it has seen before. */
   readonly isRestored: boolean;
+  readonly #isStored: boolean;
   readonly #values = new Map<string, Value>();
   readonly #changedValues = new Set<string>();
   readonly #restoredBlobs = new Map<string, Uint8Array>();
   #changes: StateChanges = new Map();
 
-  /** Without `isDurable` nothing is ever committed, so no changes are noted. */
-  constructor(readonly isDurable: boolean = false, stored?: Iterable<[string, Uint8Array]>) {
+  /** Changes are noted only if the state `isStored` by checkpoints. */
+  constructor(isStored = false, stored?: Iterable<[string, Uint8Array]>) {
+    this.#isStored = isStored;
     this.isRestored = stored !== undefined;
     for (const [key, bytes] of stored ?? []) {
       if (key.startsWith(VALUE)) this.#values.set(key.slice(1), decodeValue(bytes));
@@ -40,19 +42,19 @@ export class StepState {
 
   set(key: string, value: Value): void {
     this.#values.set(key, value);
-    if (this.isDurable) this.#changedValues.add(key);
+    if (this.#isStored) this.#changedValues.add(key);
   }
 
   delete(key: string): void {
-    if (this.#values.delete(key) && this.isDurable) this.#changedValues.add(key);
+    if (this.#values.delete(key) && this.#isStored) this.#changedValues.add(key);
   }
 
-  /** Stores the bytes with the next commit, or removes the blob. They are not kept here, and must not change. */
+  /** Stores the bytes with the next checkpoint, or removes the blob. They are not kept here, and must not change. */
   setBlob(key: string, bytes: Uint8Array | null): void {
-    if (this.isDurable) this.#changes.set(BLOB + key, bytes);
+    if (this.#isStored) this.#changes.set(BLOB + key, bytes);
   }
 
-  /** The blobs whose keys begin with `prefix`, as of the last commit before this run, handed over once. */
+  /** The blobs whose keys begin with `prefix`, as of the last checkpoint before this run, handed over once. */
   takeBlobs(prefix = ""): Map<string, Uint8Array> {
     const blobs = new Map(this.#restoredBlobs.entries().filter(([key]) => key.startsWith(prefix)));
     for (const key of blobs.keys()) this.#restoredBlobs.delete(key);

@@ -6,7 +6,6 @@ import { systemClock } from "../util/clock.ts";
 /** A host to which nobody listens. Callers replace the members that they can provide. */
 export function defaultHost(plan: Pick<Plan, "env">): Host {
   return {
-    mode: "run",
     clock: systemClock,
     cause: {},
     mask: masker(plan.env.values()),

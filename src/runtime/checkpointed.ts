@@ -38,16 +38,10 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     const last = await readCheckpoint<CheckpointNote>(store, plan.name, "run"), phase = last?.note?.phase;
     // Publishing needs no input, and must be completed even if that has gone.
     const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
-    const carryOn = async (isResumed = false) => {
+    const carryOn = async () => {
       const checkpoints = await DurableCheckpoints.recover<CheckpointNote>(options);
       const schedule = new CheckpointSchedule(checkpoints, inputs);
-      const outcome = await execute(plan, {
-        ...session.settings,
-        mode: "run",
-        checkpoints,
-        schedule,
-        host: { isResumed },
-      });
+      const outcome = await execute(plan, { ...session.settings, mode: "run", checkpoints, schedule });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
       if (canResume) {
@@ -63,7 +57,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
       if (!change || outcome.status !== "succeeded") return outcome;
     } else if (resume && phase === "reading") {
       if (change) throw new SoharaError(`can't resume: ${change}. Run without --resume to start over`);
-      return await carryOn(true);
+      return await carryOn();
     } else if (resume && phase === "done" && !change) {
       say("info", "the last run finished, so there is nothing to resume; leave out --resume to run the flow again");
       return emptyOutcome(last!.runId);

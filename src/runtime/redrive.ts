@@ -95,8 +95,7 @@ function redriveOnce(plan: Plan, { settings }: Session, checkpoints: DurableChec
       ? { ...step, options: { ...step.options, append: true } }
       : step
   );
-  const host = mode === "serve" ? { mode: "serve" as const } : { isRedrive: true };
   // Redriven records are no sample of the input, and a redrive that failed for good would block all later ones.
   const withoutLimit = { ...plan, steps, maxErrors: undefined };
-  return execute(withoutLimit, { ...settings, mode, host, checkpoints, feed, retryPolicy: KEEP_FAILURES });
+  return execute(withoutLimit, { ...settings, mode, checkpoints, feed, retryPolicy: KEEP_FAILURES });
 }

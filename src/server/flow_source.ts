@@ -48,7 +48,7 @@ async function checkServable(plan: Plan, registry: Registry): Promise<void> {
   await buildGraph(plan, {
     registry,
     mode: "serve",
-    host: { ...defaultHost(plan), mode: "serve" },
+    host: defaultHost(plan),
     signal: new AbortController().signal,
     backend: { runId: "", openStore: () => Promise.reject(new Error("a step opened the store as it was made")) },
   }).catch((cause) => {

@@ -13,7 +13,7 @@ import { numbers, Project } from "./support.ts";
 async function served(project, store, clock = { now: () => 0, at: () => () => {} }) {
   const plan = await project.plan(), controller = new AbortController();
   const checkpoints = await DurableCheckpoints.recover({ store, plan, clock, scope: "serve", runId: "served" });
-  const host = { ...defaultHost(plan), mode: "serve", clock, log: ({ message }) => assert.fail(message) };
+  const host = { ...defaultHost(plan), clock, log: ({ message }) => assert.fail(message) };
   const { registry } = project;
   const coordinator = await CheckpointCoordinator.create(plan, {
     registry,

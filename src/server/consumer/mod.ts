@@ -153,8 +153,6 @@ export class Consumer {
     const checkpoints = await DurableCheckpoints.recover({ ...this.options, lease, plan, scope: "serve", runId });
     checkpoints.onAppended = this.options.onAppended;
     const host: Host = {
-      mode: "serve",
-      serving: replies,
       clock,
       log,
       dataFolder: folder,

@@ -60,6 +60,6 @@ export const numbered = (count) => Array.from({ length: count }, (_, n) => `{"n"
 export async function standalone(definition, more = {}) {
   const { plan } = await checkFlow({ steps: [definition] }, { registry: builtInRegistry() });
   const step = plan.steps.find(({ id }) => id === definition.id);
-  const signal = new AbortController().signal, host = { mode: "run", clock: systemClock };
+  const signal = new AbortController().signal, host = { clock: systemClock };
   return { plan, step, host, signal, runId: "run", state: new StepState(true), log() {}, ...more };
 }

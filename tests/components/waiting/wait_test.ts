@@ -73,7 +73,7 @@ Deno.test("under serve, a delay parks its records", async () => {
     runId,
   });
   // The file stands in for a server's events.
-  await execute(plan, { ...settings, mode: "serve", host: { mode: "serve" }, checkpoints });
+  await execute(plan, { ...settings, mode: "serve", checkpoints });
   await project.after(DAY - 1);
   assert.equal((await project.service.listWaiting()).items.length, 2);
   await project.after(1);
