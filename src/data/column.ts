@@ -20,6 +20,16 @@ export interface Needle {
   isPlain: boolean;
 }
 
+/** What a source knows of a column without reading it. Bounds may be loose, but never wrong. */
+export interface Bounds {
+  mayHaveNulls: boolean;
+  /**
+   * All other values are numbers, times in ISO 8601, or plain strings in the order of their code points, and lie from
+   * `min` to `max`. It is left out if there are none.
+   */
+  range?: { kind: "number" | "time" | "text"; min: Value; max: Value };
+}
+
 /**
  * One field of a batch, by row. Only `value` must be written; a backing that holds bytes overrides the rest to skip
  * building the value, and must give what these defaults would.
@@ -52,6 +62,11 @@ export abstract class Column {
     const value = this.value(row);
     if (typeof value === "number") return Number.isSafeInteger(value);
     return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
+  }
+
+  /** A condition that these settle reads no value of the column. */
+  get bounds(): Bounds | undefined {
+    return undefined;
   }
 
   /** False promises that no value is a `Notated` or a `Respelt`. */

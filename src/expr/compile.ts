@@ -6,6 +6,7 @@ import { show } from "../data/json_write.ts";
 import type { Expression } from "../contracts/options.ts";
 import type { Report } from "../contracts/output.ts";
 import type { Value } from "../data/value.ts";
+import { verdictOf } from "./bounds.ts";
 import type { Code } from "./code.ts";
 import { ComputedColumn } from "./computed_column.ts";
 import { Generator } from "./generate.ts";
@@ -53,7 +54,7 @@ export class Compiled {
   #select?: Loop;
   readonly #fills = new Map<string, Loop>();
 
-  constructor(node: Node, readonly source: string, scope: Scope) {
+  constructor(readonly node: Node, readonly source: string, scope: Scope) {
     this.#generator = new Generator(scope);
     this.#code = this.#generator.code(node);
     this.#suspects = suspectsIn(node, source);
@@ -78,10 +79,15 @@ export class Compiled {
 
   /** Splits the rows by the expression as a condition. Those that fail are reported, and are in neither part. */
   partition(batch: Batch, report: Report): Partition {
+    const columns = this.#columns(batch, report), verdict = this.#verdict(columns);
+    if (verdict !== undefined) {
+      const none = batch.slice(0, 0), [matched, others] = verdict ? [batch, none] : [none, batch];
+      return { matched, unmatchedCount: others.size, unmatched: () => others };
+    }
     // Adding the truth takes no branch, which would be mispredicted.
     this.#select ??= this.#loop(`out[count] = row; count += +(${this.#generator.test(this.#code)});`);
     const selected = batch.arena.int32(batch.size);
-    const { count, passed } = this.#run(this.#select, batch, report, selected);
+    const { count, passed } = this.#run(this.#select, batch, report, selected, columns);
     const matched = batch.select(selected.subarray(0, count));
     return { matched, unmatchedCount: passed.size - count, unmatched: () => rowsOutside(passed, matched.rows) };
   }
@@ -115,8 +121,17 @@ export class Compiled {
     return (row) => this.#describe(columns, row);
   }
 
-  #run(loop: Loop, batch: Batch, report: Report, out: Out) {
-    const columns = this.#columns(batch, report), failed: number[] = [];
+  #verdict(columns: Column[]): boolean | undefined {
+    const bounds = columns.map((column) => column.bounds), { paths } = this.#generator;
+    if (!bounds.some(Boolean)) return undefined;
+    return verdictOf(
+      this.node,
+      (path) => bounds[paths.findIndex((each) => JSON.stringify(each) === JSON.stringify(path))],
+    );
+  }
+
+  #run(loop: Loop, batch: Batch, report: Report, out: Out, columns = this.#columns(batch, report)) {
+    const failed: number[] = [];
     const fail: Fail = (row, error) => {
       report.fail(batch, row, this.#explain(columns, row, error));
       failed.push(row);

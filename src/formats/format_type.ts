@@ -47,11 +47,8 @@ export interface WholeFile<Part extends FilePart = FilePart> {
   readonly size: number;
   /** Only the same format's writer knows what a `type` means. */
   readonly columns: readonly { name: string; type: unknown }[];
-  /**
-   * The parts from this row on, at which one ended. A file without rows gives one part, for the sake of its columns.
-   * `rowsBefore` is how many the source's earlier files had.
-   */
-  parts(fromRow: number, arena: () => Arena, rowsBefore: number): AsyncIterable<Part> | Iterable<Part>;
+  /** The parts from this row on. A file without rows gives one part, for the sake of its columns. */
+  parts(fromRow: number, arena: () => Arena): AsyncIterable<Part> | Iterable<Part>;
 }
 
 /** Some rows of a file, still encoded. It survives `structuredClone`. */

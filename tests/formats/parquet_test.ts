@@ -6,8 +6,10 @@ import { parquetWriteBuffer } from "hyparquet-writer";
 import { heap } from "../../src/bytes/arena.ts";
 import { ByteWriter } from "../../src/bytes/bytes.ts";
 import { SoharaError } from "../../src/util/errors.ts";
+import { assemble } from "../../src/formats/parquet/assemble.ts";
 import { ParquetInput } from "../../src/formats/parquet/input.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
+import { slicesOf } from "../../src/formats/parquet/slices.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
 import { numbers, Project } from "../checkpoint/support.ts";
 import { shell } from "../support/cli.ts";
@@ -133,12 +135,25 @@ Deno.test("many rows are written as text just as their values would be", async (
   }
 });
 
-Deno.test("a large row group is read in slices", async () => {
-  const data = Array.from({ length: 140_000 }, (_, index) => index + 1);
-  const file = theirFile([{ name: "n", type: "INT32", data }], { rowGroupSize: data.length, pageSize: 50_000 });
-  using project = new Project("", { "in.parquet": file });
-  await convert(project, "in.parquet", "out.csv");
-  assert.ok(project.read("out.csv") === numbers(data.length));
+Deno.test("a large row group is read in slices, whether its pages are short or long", async () => {
+  const rows = Array.from({ length: 280_000 }, (_, n) => [n, n % 7 ? `t${n}` : null, n % 5 ? "ab"[n % 2] : null]);
+  const columns = ["INT32", "STRING", "STRING"]
+    .map((type, index) => ({ name: "abc"[index], type, data: rows.map((row) => row[index]) }));
+  for (const pageSize of [50_000, 2 ** 30]) {
+    using project = new Project("", { "in.parquet": theirFile(columns, { rowGroupSize: rows.length, pageSize }) });
+    await convert(project, "in.parquet", "out.csv");
+    assert.ok(project.read("out.csv") === `a,b,c\n${rows.join("\n")}\n`);
+  }
+});
+
+Deno.test("a spool that release 0.1.0 left behind becomes a file", async () => {
+  const spool = new URL("../fixtures/parquet_spool_1/spool", import.meta.url), parts = [];
+  for await (const bytes of assemble(spool.pathname)) parts.push(...bytes);
+  assert.deepEqual(await parquetReadObjects({ file: Uint8Array.from(parts).buffer }), [
+    { n: 1n, x: "1.10", s: "é", b: true, l: [1n] },
+    { n: null, x: "2.5", s: null, b: null, l: null },
+    { n: 3n, x: "tbd", s: "é", b: false, l: [] },
+  ]);
 });
 
 Deno.test("`schema` gives the types, and a record that does not fit leaves no file", async () => {
@@ -210,8 +225,8 @@ Deno.test("nulls of a great fixed length are read a few at a time", () => {
   const column = { physical: 7, length: 2 ** 20, repetition: 1 }, sixtyNulls = Uint8Array.of(2, 0, 0, 0, 120, 0);
   using project = new Project("", { "in.parquet": madeFile({ page: sixtyNulls, rowCount: 60, column }) });
   using file = Deno.openSync(project.path("in.parquet"));
-  const slices = new ParquetInput(file, "in.parquet").slices(0, () => heap);
-  assert.deepEqual(Array.from(slices, ({ rowCount }) => rowCount), [30, 30]);
+  const slices = slicesOf(new ParquetInput(file, "in.parquet"), 0, () => heap);
+  assert.deepEqual(Array.from(slices, ({ rowCount }) => rowCount), [32, 28]);
 });
 
 Deno.test("a changed byte anywhere is read past or reported as the file's fault", async () => {
@@ -353,7 +368,7 @@ Deno.test("a file of many pages is read in slices, and text that is not UTF-8 is
   assert.ok(project.read("out.csv") === text);
   const file = Buffer.from(bytesOf(project, "a.parquet"));
   Deno.writeFileSync(project.path("b.parquet"), file.with(file.indexOf("t40000"), 0xff));
-  assert.match((await attempt(project, "b.parquet", "out.csv")).error.message, /"s" in rows 32769 to 65536.*not UTF-8/);
+  assert.match((await attempt(project, "b.parquet", "out.csv")).error.message, /"s" in rows 1 to 70000.*not UTF-8/);
 });
 
 Deno.test("fields that few records have keep their rows, and their spelling where they turn to text", async () => {

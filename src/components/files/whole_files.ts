@@ -1,4 +1,4 @@
-import { type Arena, ReusedArena } from "../../bytes/arena.ts";
+import type { Arena } from "../../bytes/arena.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Lineage } from "../../data/lineage.ts";
 import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
@@ -6,6 +6,7 @@ import { openInput } from "../../formats/blocks/byte_input.ts";
 import type { FilePart, WholeFileReader } from "../../formats/format_type.ts";
 import { describeName } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import { asLocalFile } from "../../storage/streams.ts";
 import { listInputs, stampInputs } from "./input_list.ts";
 
@@ -29,7 +30,7 @@ const TEXT_BYTES_PER_BYTE = 2;
 /** Files in a whole-file format, one after another. Each block stands alone, so any thread can decode it at any time. */
 export class WholeFiles implements BlockSource<PartBlock, true, true> {
   /** A batch that is decoded alone is done with before the next, so their columns use the same memory. */
-  readonly #scratch = new ReusedArena();
+  readonly #scratch = new KernelArena();
 
   constructor(
     readonly patterns: string[],
@@ -54,7 +55,7 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
         const input = await this.reader.open(file, name, this.options);
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
         let row = index === from.index ? from.row : 0;
-        for await (const part of input.parts(row, arena, base)) {
+        for await (const part of input.parts(row, arena)) {
           row = part.firstRow + part.rowCount;
           const position = JSON.stringify({ index, base, row } satisfies Position);
           const progress = total ? (done + part.progress * size) / total : part.progress;

@@ -1,85 +1,79 @@
-import { type Arena, ReusedArena } from "../../bytes/arena.ts";
-import { Batch, firstRows } from "../../data/batch.ts";
+// Turns a slice of a file into a batch.
+
+import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
-import type { Column } from "../../data/column.ts";
-import { SoharaError } from "../../util/errors.ts";
+import { Batch } from "../../data/batch.ts";
 import type { Lineage } from "../../data/lineage.ts";
+import { firstRows } from "../../data/rows.ts";
 import { Shape } from "../../data/shape.ts";
-import { buildVector } from "./build.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
+import { SoharaError } from "../../util/errors.ts";
 import { LZO } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
-import { damaged, type Slice, type SliceColumn } from "./input.ts";
-import { BOOLEAN, DELTAS, isLeaf, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
-import { areUsual, pagesOf, readPages } from "./page_reader.ts";
-import { CodedTexts } from "./text_columns.ts";
-import { type Leaf, meaningOf, widthOf } from "./types.ts";
-import { take, type Vector } from "./vector.ts";
+import { damaged } from "./input.ts";
+import { LazyColumn } from "./lazy_column.ts";
+import { DELTAS, isLeaf, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
+import { areUsual, readPages } from "./page_reader.ts";
+import { pagesOf } from "./pages.ts";
+import type { Slice, SliceColumn } from "./slices.ts";
+import { boundsOf } from "./statistics.ts";
+import { type Coded, codedIn, take } from "./vector.ts";
 import { readVector } from "./wasm.ts";
 
-/** The rows of a slice. Each column is decoded when it is first asked for, into the memory of `room`. */
+/** Columns are decoded into the memory of `room`. */
 export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = arena): Batch {
   const shape = Shape.of(slice.columns.map(({ name }) => name));
   return new Batch({
     rowCount: slice.rowCount,
     shapes: [shape],
     hasFixedColumns: true,
-    column: (name) => decode(slice, slice.columns[shape.indexOf(name)], room),
+    column: (name) => lazyColumn(slice, slice.columns[shape.indexOf(name)], room),
     lineage,
     arena,
   });
 }
 
-function decode(slice: Slice, column: SliceColumn, arena: Arena): Column {
-  const { firstRow, rowCount } = slice;
-  if (rowCount === 0) return columnOf(column.type, buildVector(column.type, [], arena));
-  if (column.chunks.some(({ chunk }) => chunk.codec === LZO)) {
+function lazyColumn(slice: Slice, column: SliceColumn, room: Arena): LazyColumn {
+  const decodeInRoom = () => {
+    const { entries, codes } = codedIn(room, (arena) => decode(slice, column, arena));
+    return { entries: columnOf(column.type, entries), entryCount: entries.length, codes };
+  };
+  return new LazyColumn(column.type, decodeInRoom, () => boundsOf(column.type, column.statistics));
+}
+
+function decode(slice: Slice, column: SliceColumn, arena: KernelArena): Coded {
+  const { firstRow, rowCount } = slice, { chunks, decoded } = column;
+  if (chunks.some(({ chunk }) => chunk.codec === LZO)) {
     throw new SoharaError(
       `${slice.name} is compressed with LZO, which Sohara can't read; write it with Snappy or zstd`,
     );
   }
   try {
-    return readColumn(slice, column, arena);
+    if (decoded instanceof Error) throw decoded;
+    return decoded ? imported(decoded, arena) : readColumn(slice, column, arena);
   } catch (cause) {
     const part = `the column ${JSON.stringify(column.name)} in rows ${firstRow + 1} to ${firstRow + rowCount}`;
     throw damaged(slice.name, part, cause);
   }
 }
 
-/** For what is needed only while one column is decoded. */
-const scratch = new ReusedArena();
+/** It may lie in the memory of another thread. */
+function imported({ entries, codes }: Coded, arena: KernelArena): Coded {
+  const copies = { offsets: arena.import(entries.offsets), values: arena.import(entries.values) };
+  return { entries: { ...entries, ...copies }, codes: codes && arena.import(codes) };
+}
 
-function readColumn(slice: Slice, column: SliceColumn, arena: Arena): Column {
-  const { type, skipped, chunks, schema } = column, { codec } = chunks[0].chunk;
-  scratch.reset();
-  const pages = chunks.flatMap(({ chunk, bytes }) => pagesOf(copyOf(bytes), chunk.plainSize ?? 0));
-  const isOptional = schema[0].repetition === OPTIONAL, end = skipped + slice.rowCount;
-  if (type.is !== "leaf" || !areUsual(pages, codec, isOptional)) {
-    // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.
-    const from = pages.some((page) => DELTAS.includes(valuesIn(page)?.encoding!)) ? 0 : skipped;
-    const vector = readVector(fileOf(slice, column), type, from, end - from, arena);
-    return columnOf(type, from === skipped ? vector : take(type, vector, firstRows(end).subarray(skipped), arena));
+function readColumn(slice: Slice, column: SliceColumn, arena: KernelArena): Coded {
+  const { type, skipped, chunks, schema } = column, end = skipped + slice.rowCount;
+  const pages = chunks.flatMap(({ chunk, bytes }) => pagesOf(bytes, chunk.plainSize));
+  if (type.is === "leaf") {
+    const format = { leaf: type, codec: chunks[0].chunk.codec, isOptional: schema[0].repetition === OPTIONAL };
+    if (areUsual(pages, format)) return readPages(pages, format, skipped, slice.rowCount, arena);
   }
-  const allCodes = scratch.int32(end), codes = allCodes.subarray(skipped);
-  const { entries, isInOrder } = readPages(pages, { leaf: type, codec, isOptional }, allCodes, arena);
-  if (isInOrder && type.physical !== BOOLEAN) return columnOf(type, rowsFrom(type, entries, codes[0]));
-  if (meaningOf(type).kind !== "text") return columnOf(type, take(type, entries, codes, arena));
-  const kept = arena.int32(codes.length);
-  kept.set(codes);
-  return new CodedTexts(type, entries, kept, arena);
-}
-
-/** The rest of a vector that has no nulls, in the same memory. */
-function rowsFrom(leaf: Leaf, vector: Vector, first: number): Vector {
-  const { length, offsets, values } = vector;
-  const rest = { offsets: offsets.subarray(first), values: values.subarray(first * widthOf(leaf)) };
-  return { ...vector, ...rest, length: length - first };
-}
-
-/** Shared memory would be copied into a codec byte by byte. */
-function copyOf(bytes: Uint8Array): Uint8Array {
-  const copy = scratch.bytes(bytes.length);
-  copy.set(bytes);
-  return copy;
+  // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.
+  const from = pages.some((page) => DELTAS.includes(valuesIn(page)?.encoding!)) ? 0 : skipped;
+  const vector = readVector(fileOf(slice, column), type, from, end - from, arena);
+  return { entries: from === skipped ? vector : take(type, vector, firstRows(end).subarray(skipped), arena) };
 }
 
 const file = new ByteWriter();

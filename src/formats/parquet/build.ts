@@ -1,124 +1,140 @@
-import { type Arena, ReusedArena } from "../../bytes/arena.ts";
-import type { Batch } from "../../data/batch.ts";
+// Turns the values of a column into those that Parquet stores.
+
+import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type Cells, Kind, setCell, writeCells } from "../../data/cells.ts";
 import { type Column, GatheredColumn } from "../../data/column.ts";
 import { toText, writeJson } from "../../data/json_write.ts";
 import { isText } from "../../data/notation.ts";
 import { isNumeric } from "../../data/number.ts";
+import { firstRows } from "../../data/rows.ts";
 import type { Fields, Value } from "../../data/value.ts";
-import { areDigits, originalsOf } from "./originals.ts";
+import { kernels } from "../../kernels/built/parquet_store.ts";
+import { CONSTANTS } from "../../kernels/constants.ts";
+import { addressOf, type KernelArena } from "../../kernels/memory.ts";
+import { LazyColumn } from "./lazy_column.ts";
 import { bytesOf, isInteger, storerOf } from "./storing.ts";
 import { entryOf, fitterOf, typeFor } from "./survey.ts";
-import { DOUBLE, hasOffsets, INT, isAlike, isNumber, type Leaf, meaningOf, TEXT, type Type, widthOf } from "./types.ts";
-import { newVector, setNull, take, type Vector } from "./vector.ts";
+import {
+  BOOL,
+  DOUBLE,
+  hasCells,
+  hasOffsets,
+  INT,
+  isAlike,
+  isNumber,
+  type Leaf,
+  meaningOf,
+  TEXT,
+  type Type,
+  widthOf,
+} from "./types.ts";
+import { gathered, newVector, NO_OFFSETS, nullsOf, setNull, storedCells, take, type Vector } from "./vector.ts";
 import { VectorColumn } from "./vector_column.ts";
 
 export interface Typed {
   type: Type;
-  vector: Vector;
-  /** The values as they came, where the type may lose something of them. */
-  originals?: Vector;
+  /** Cells are those of stored values. */
+  values: Vector | Cells;
+  /** The values in their stored form, where the type may lose something of them. */
+  originals?: Cells;
+  /** Takes the place of `originals` for plain numbers: how many places each has. */
+  scales?: Uint8Array;
 }
 
 /** The batch's rows of a column that came from Parquet, as they were there. */
-export function copyColumn({ rows }: Batch, column: Column, arena: Arena): Typed | undefined {
-  while (column instanceof GatheredColumn && column.columns.length === 1) {
-    const picked = column.rows;
-    rows = rows.map((row) => picked[row]);
-    column = column.columns[0];
+export function copyColumn({ rows }: Batch, column: Column, arena: KernelArena): Typed | undefined {
+  const gathers: Int32Array[] = [];
+  for (; column instanceof GatheredColumn && column.columns.length === 1; column = column.columns[0]) {
+    gathers.push(column.rows);
   }
-  return column instanceof VectorColumn
-    ? { type: column.type, vector: take(column.type, column.vector, rows, arena) }
-    : undefined;
+  const entries = column instanceof LazyColumn && column.decoded.entries;
+  if (!(entries instanceof VectorColumn)) return undefined;
+  const { type, vector } = entries as VectorColumn;
+  const picks = (column as LazyColumn).picks(gathers.reduce((rows, from) => gathered(from, rows, arena), rows), arena);
+  return { type, values: (hasCells(type) ? storedCells : take)(type as Leaf, vector, picks, arena) };
 }
 
 /** The batch's rows of a column, in the first `preferred` type that holds them. It is `undefined` if all are null. */
-export function buildColumn(batch: Batch, column: Column, preferred: readonly Type[], arena: Arena): Typed | undefined {
+export function buildColumn(
+  batch: Batch,
+  column: Column,
+  preferred: readonly Type[],
+  arena: KernelArena,
+): Typed | undefined {
   const { rows } = batch, firstRow = rows.find((row) => !column.isNull(row));
   if (firstRow === undefined) return undefined;
   const first = column.value(firstRow);
   const wanted = preferred.find((type) => fitterOf(type)(first));
   const wants = (type: Leaf) => !wanted || (wanted.is === "leaf" && isAlike(wanted, type));
-  if (isText(first) && wants(TEXT)) return { type: wanted ?? TEXT, vector: texts(batch, column, arena) };
-  if (isNumeric(first) && (wants(INT) || wants(DOUBLE))) {
-    const built = numbers(batch, column, wants(INT) && isInteger(first), arena);
-    if (built) {
-      const spelt = texts(batch, column, arena), originals = areDigits(spelt) ? undefined : spelt;
-      return { type: wanted && wants(built.type) ? wanted : built.type, vector: built.vector, originals };
-    }
+  // Whatever stands among text is text too, so no cell is decoded.
+  if (isText(first) && wants(TEXT)) return { type: wanted ?? TEXT, values: column.cells(rows, arena, "text") };
+  let built: TypedLeaf | undefined;
+  if (typeof first === "boolean" && wants(BOOL)) built = booleans(column.cells(rows, arena, "stored"), arena);
+  else if (isNumeric(first) && (wants(INT) || wants(DOUBLE))) {
+    const spelt = column.cells(rows, arena, "stored"), mayBeWhole = wants(INT) && isInteger(first);
+    built = plainNumbers(spelt, mayBeWhole, arena) ?? doubles(batch, column, spelt, mayBeWhole, arena);
   }
+  if (built) return wanted && wants(built.type) ? { ...built, type: wanted } : built;
   const values = Array.from(rows, (row) => column.value(row));
-  const type = typeFor(() => values, preferred);
-  const mayLose = isNumber(type) || type.is !== "leaf";
-  const originals = mayLose ? originalsOf(values, arena) : undefined;
-  return { type, vector: buildVector(type, values, arena), originals };
+  const type = typeFor(() => values, preferred), mayLose = isNumber(type) || type.is !== "leaf";
+  return {
+    type,
+    values: buildVector(type, values, arena),
+    originals: mayLose ? storedForms(values, arena) : undefined,
+  };
 }
 
-/** Whatever stands among text is text too, so no cell is decoded. */
-function texts({ rows }: Batch, column: Column, arena: Arena): Vector {
-  const vector = newVector(TEXT, rows.length, arena), out = new ByteWriter(32 * rows.length, arena);
-  writeTexts(rows, column, vector, out);
-  vector.values = out.written();
-  return vector;
+/** Text is quoted, which it need not be in a column's own cells. */
+function storedForms(values: readonly Value[], arena: KernelArena): Cells {
+  return writeCells(arena.uint32(2 * values.length), firstRows(values.length), arena, (row, out) => {
+    writeJson(out, values[row], true);
+    return Kind.JSON;
+  });
 }
 
-// Each long loop is a function of its own: code that is optimised within a loop is thrown away at what follows it.
+type TypedLeaf = Typed & { type: Leaf };
 
-function writeTexts(rows: Int32Array, column: Column, vector: Vector, out: ByteWriter) {
-  const { offsets } = vector;
-  for (let i = 0; i < rows.length; i++) {
-    column.writeText(rows[i], out);
-    offsets[i + 1] = out.at;
-    if (out.at === offsets[i] && column.isNull(rows[i])) setNull(vector, i);
-  }
+function booleans(spelt: Cells, arena: KernelArena): TypedLeaf | undefined {
+  const length = spelt.length / 2, values = arena.bytes(length + 7 >> 3), cells = arena.uint32(spelt.length);
+  if (!kernels.readBooleans(addressOf(spelt), length, addressOf(values), addressOf(cells))) return undefined;
+  return { type: BOOL, values: { length, ...nullsOf(cells, arena), offsets: NO_OFFSETS, values, children: [] } };
 }
 
-/** For one column at a time. */
-const scratch = new ReusedArena();
+/** The bits of what `readUnits` gives. */
+const HAS_FRACTION = 2, IS_RESPELT = 4, HAS_LONG = 8;
 
-/** `undefined` unless a double holds each value. */
-function numbers(batch: Batch, column: Column, mayBeWhole: boolean, arena: Arena): Typed & { type: Leaf } | undefined {
-  const { rows } = batch, vector = newVector(DOUBLE, rows.length, arena);
-  const doubles = new Float64Array(vector.values.buffer, vector.values.byteOffset, rows.length);
+/** For integers of 64 bits, or numbers of up to 15 digits without an exponent. */
+function plainNumbers(spelt: Cells, mayBeWhole: boolean, arena: KernelArena): TypedLeaf | undefined {
+  const count = spelt.length / 2, units = arena.reserve(8 * count), scales = arena.bytes(count);
+  const values = arena.uint32(spelt.length);
+  const found = kernels.readUnits(addressOf(spelt), count, units, addressOf(scales), addressOf(values));
+  if (found && mayBeWhole && !(found & HAS_FRACTION)) return { type: INT, values };
+  if (!found || found & HAS_LONG) return undefined;
+  kernels.toDoubles(units, addressOf(scales), count, CONSTANTS);
+  return { type: DOUBLE, values, scales: found & IS_RESPELT ? scales : undefined };
+}
+
+/** For any numbers that doubles hold, unless all may be whole. */
+function doubles(
+  batch: Batch,
+  column: Column,
+  spelt: Cells,
+  mayBeWhole: boolean,
+  arena: KernelArena,
+): TypedLeaf | undefined {
   // `batch.numbers` would take new memory for all of a block's rows for each file that the block is split into.
-  scratch.reset();
-  const byRow = scratch.float64(batch.backing.rowCount);
-  column.readNumbers(rows, byRow);
-  if (!gatherNumbers(rows, column, byRow, vector, doubles)) return undefined;
-  const greatest = mayBeWhole ? greatestWhole(doubles) : NaN;
-  if (Number.isNaN(greatest)) return { type: DOUBLE, vector };
-  if (greatest > Number.MAX_SAFE_INTEGER) return undefined;
-  storeAsIntegers(doubles);
-  return { type: INT, vector };
-}
-
-function gatherNumbers(rows: Int32Array, column: Column, byRow: Float64Array, vector: Vector, to: Float64Array) {
+  const { rows } = batch, numbers = arena.float64(batch.backing.rowCount), values = arena.uint32(spelt.length);
+  column.readNumbers(rows, numbers);
+  const address = addressOf(numbers);
   for (let i = 0; i < rows.length; i++) {
-    const number = byRow[rows[i]];
-    if (number === number) to[i] = number;
-    else if (column.isNull(rows[i])) setNull(vector, i);
-    else return false;
+    const number = numbers[rows[i]], isPresent = number === number;
+    if (!isPresent && !column.isNull(rows[i])) return undefined;
+    mayBeWhole &&= !isPresent || Number.isInteger(number);
+    setCell(values, i, address + 8 * rows[i], isPresent ? 8 : 0, isPresent ? Kind.NUMBER : Kind.NULL);
   }
-  return true;
-}
-
-/** NaN if one has a fraction. */
-function greatestWhole(doubles: Float64Array): number {
-  let greatest = 0;
-  for (let i = 0; i < doubles.length; i++) {
-    if (Math.floor(doubles[i]) !== doubles[i]) return NaN;
-    greatest = Math.max(greatest, Math.abs(doubles[i]));
-  }
-  return greatest;
-}
-
-function storeAsIntegers(doubles: Float64Array): void {
-  const halves = new Int32Array(doubles.buffer, doubles.byteOffset, 2 * doubles.length);
-  for (let i = 0; i < doubles.length; i++) {
-    const number = doubles[i];
-    halves[2 * i] = number | 0;
-    halves[2 * i + 1] = Math.floor(number * 2 ** -32);
-  }
+  return mayBeWhole ? undefined : { type: DOUBLE, values, originals: spelt };
 }
 
 /** `type` is what `typeFor` gave for the values, or any type if they are all null. */

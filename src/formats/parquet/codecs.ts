@@ -1,5 +1,7 @@
-import { snappyCompressor, snappyUncompressor } from "hysnappy";
-import { ThriftReader } from "./thrift.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import { kernels as snappy } from "../../kernels/built/snappy.ts";
+import { addressOf, type KernelArena, permanentBytes } from "../../kernels/memory.ts";
+import { ThriftReader, writeUnsigned } from "./thrift.ts";
 
 /** Parquet's numbers for the codecs that Sohara writes. parquet-wasm reads the others. */
 export const CODECS = { none: 0, snappy: 1, gzip: 2, zstd: 6 };
@@ -7,29 +9,39 @@ export type Codec = keyof typeof CODECS;
 /** The one that neither reads. */
 export const LZO = 3;
 
-let snappy: ReturnType<typeof snappyCompressor>, unsnappy: ReturnType<typeof snappyUncompressor>;
-
 /** It is slow to load, and most files don't need it. */
 export const zlib = () => process.getBuiltinModule("node:zlib");
 
-export function compress(codec: Codec, bytes: Uint8Array): Uint8Array {
+const SNAPPY_TABLE = addressOf(permanentBytes(2 ** 14));
+
+/** `bytes` lie in kernel memory. */
+export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena): Uint8Array {
   if (codec === "none") return bytes;
-  if (codec === "snappy") return (snappy ??= snappyCompressor())(bytes);
-  return codec === "gzip" ? zlib().gzipSync(bytes) : zlib().zstdCompressSync(bytes);
+  if (codec !== "snappy") return codec === "gzip" ? zlib().gzipSync(bytes) : zlib().zstdCompressSync(bytes);
+  const out = new ByteWriter(Math.ceil(bytes.length * 7 / 6) + 8, arena), start = addressOf(bytes);
+  writeUnsigned(out, bytes.length);
+  out.at += snappy.compress(start, start + bytes.length, SNAPPY_TABLE, addressOf(out.bytes) + out.at);
+  return out.written();
 }
 
-/** `size` is what the page's header says that it expands to. */
-export function expand(codec: number, bytes: Uint8Array, size: number): Uint8Array {
-  const expanded = codec === CODECS.none || size === 0 ? bytes.subarray(0, size) : expanding(codec, bytes, size);
+/** Gives the bytes in kernel memory. `size` is what the page's header says that they expand to. */
+export function expand(codec: number, bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array {
+  const expanded = codec === CODECS.none || size === 0
+    ? bytes.subarray(0, size)
+    : codec === CODECS.snappy
+    ? expandSnappy(arena.import(bytes), size, arena)
+    : zlib()[codec === CODECS.gzip ? "gunzipSync" : "zstdDecompressSync"](bytes, {
+      maxOutputLength: size,
+      chunkSize: size + 64,
+    });
   if (expanded?.length !== size) throw new Error("a page has another size than its header says");
-  return expanded;
+  return arena.import(expanded);
 }
 
-function expanding(codec: number, bytes: Uint8Array, size: number): Uint8Array | undefined {
-  if (codec === CODECS.snappy) {
-    // hysnappy gives as many bytes as it is asked for, whatever the data holds.
-    return new ThriftReader(bytes).unsigned() === size ? (unsnappy ??= snappyUncompressor())(bytes, size) : undefined;
-  }
-  const options = { maxOutputLength: size, chunkSize: size + 64 };
-  return codec === CODECS.gzip ? zlib().gunzipSync(bytes, options) : zlib().zstdDecompressSync(bytes, options);
+function expandSnappy(bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array | undefined {
+  const reader = new ThriftReader(bytes);
+  if (reader.unsigned() !== size) return undefined;
+  const expanded = arena.bytes(size), from = addressOf(bytes), to = addressOf(expanded);
+  if (snappy.expand(from + reader.at, from + bytes.length, to, to + size, SNAPPY_TABLE)) return expanded;
+  throw new Error("a page is not valid Snappy");
 }

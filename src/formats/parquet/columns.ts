@@ -2,7 +2,6 @@ import { type Column, NULL_COLUMN } from "../../data/column.ts";
 import { toText } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { Decimals, Floats, Integers } from "./number_columns.ts";
-import { spellerOf } from "./spelling.ts";
 import { JsonTexts, Spelt, Texts } from "./text_columns.ts";
 import { childrenOf, type Field, meaningOf, type Type } from "./types.ts";
 import { bitAt, type Vector } from "./vector.ts";
@@ -18,7 +17,7 @@ export function columnOf(type: Type, vector: Vector): VectorColumn {
   if (meaning.kind === "decimal") return new Decimals(type, vector, meaning.scale);
   if (meaning.kind === "text") return new Texts(type, vector);
   if (meaning.kind === "json") return new JsonTexts(type, vector);
-  return new Spelt(type, vector, spellerOf(type));
+  return new Spelt(type, vector);
 }
 
 class Booleans extends VectorColumn {

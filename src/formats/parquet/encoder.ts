@@ -1,17 +1,22 @@
-import { heap, ReusedArena } from "../../bytes/arena.ts";
-import type { Batch } from "../../data/batch.ts";
+import { heap } from "../../bytes/arena.ts";
 import type { Report } from "../../contracts/output.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
+import { firstRows } from "../../data/rows.ts";
+import { type KernelArena, withScratch } from "../../kernels/memory.ts";
 import type { Encoder } from "../format.ts";
-import { plainFraming } from "../rows/framing.ts";
 import type { WriteOptions } from "../options.ts";
+import { plainFraming } from "../rows/framing.ts";
 import { OutputColumns } from "../rows/output_columns.ts";
 import { buildColumn, copyColumn } from "./build.ts";
-import { type Heading, writeFrame } from "./frames.ts";
+import type { Codec } from "./codecs.ts";
+import { pagedVector } from "./frame_pages.ts";
+import { type FrameColumn, type Heading, writeFrame } from "./frames.ts";
+import { LazyColumn } from "./lazy_column.ts";
 import { rareFields } from "./sparse.ts";
 import * as types from "./types.ts";
 import type { Type } from "./types.ts";
-import { NO_BYTES, type Vector } from "./vector.ts";
-import { VectorColumn } from "./vector_column.ts";
+import { bytesVector, copyOf, NO_BYTES, storedCells, type Vector, vectorOf } from "./vector.ts";
 
 /** The types for a field that a `schema` declares, the most usual first. A decimal's depends on its digits. */
 export const DECLARED = {
@@ -32,18 +37,15 @@ export interface Declared {
 
 /** It is stored as JSON. */
 interface Shared {
-  announced: Heading["columns"];
+  announced: FrameColumn[];
   inputTypes: [string, Type[]][];
 }
-
-/** For the vectors of one batch, until they are in its frame. */
-const room = new ReusedArena();
 
 /** Encodes records as the frames of a spool, from which `assemble` makes the file. */
 export class ParquetEncoder implements Encoder {
   readonly begin: Encoder["begin"] = plainFraming.begin;
   /** The columns of the first batch, for a file that gets no record. */
-  #announced?: Heading["columns"];
+  #announced?: FrameColumn[];
 
   #inputTypes: Map<string, Type[]>;
 
@@ -62,21 +64,42 @@ export class ParquetEncoder implements Encoder {
     const names = output.header ?? [];
     this.#announced ??= names.map((name) => {
       const column = batch.column(batch.match(name));
-      return this.#blank(name, column instanceof VectorColumn ? column.type : undefined);
+      return this.#blank(name, column instanceof LazyColumn ? column.type : undefined);
     });
     if (batch.size === 0) return NO_BYTES;
-    room.reset();
     const vectors: Vector[] = [], originals: Vector[] = [], rare = rareFields(batch, names);
-    const described = names.map((name, index) => {
-      const { batch: part = batch, places } = rare.get(name) ?? {};
-      const built = copyColumn(part, columns[index], room) ??
-        buildColumn(part, columns[index], this.#declared(name) ?? this.#inputTypes.get(name) ?? [], room);
-      if (!built) return this.#blank(name);
-      vectors.push(built.vector, ...places ? [places] : []);
-      if (built.originals) originals.push(built.originals, ...places ? [places] : []);
-      return { name, type: built.type, hasOriginals: built.originals !== undefined, isRare: places && true };
+    return withScratch((room) => {
+      const described = names.map((name, index): FrameColumn => {
+        const { batch: part = batch, places } = rare.get(name) ?? {};
+        const stored = withScratch((scratch) => this.#store(name, part, columns[index], !places, scratch, room));
+        if (!stored) return this.#blank(name);
+        vectors.push(stored.vector, ...places ? [places] : []);
+        if (stored.originals) originals.push(stored.originals, ...places ? [places] : []);
+        return places ? { ...stored.column, isRare: true } : stored.column;
+      });
+      return writeFrame(this.#heading(described), batch.size, vectors, originals, batch.arena);
     });
-    return writeFrame(this.#heading(described), batch.size, vectors, originals, batch.arena);
+  }
+
+  /** What a frame is to hold of a column, in `room`. It is `undefined` if all values are null. */
+  #store(name: string, batch: Batch, source: Column, mayBePaged: boolean, scratch: KernelArena, room: KernelArena) {
+    const built = copyColumn(batch, source, scratch) ??
+      buildColumn(batch, source, this.#declared(name) ?? this.#inputTypes.get(name) ?? [], scratch);
+    if (!built) return undefined;
+    const { type, values, scales } = built, column: FrameColumn = { name, type }, rows = firstRows(batch.size);
+    let vector: Vector | undefined;
+    if (type.is === "leaf" && types.hasCells(type)) {
+      const cells = values instanceof Uint32Array ? values : storedCells(type, values, rows, scratch);
+      vector = mayBePaged ? pagedVector(type, cells, this.#codec, room) : undefined;
+      if (vector) column.isPaged = true;
+      vector ??= vectorOf(type, cells, room);
+    } else vector = copyOf(values as Vector, room);
+    const originals = scales
+      ? copyOf(bytesVector(scales), room)
+      : built.originals && vectorOf(types.TEXT, built.originals, room);
+    if (originals) column.hasOriginals = true;
+    if (scales) column.hasScales = true;
+    return { column, vector, originals };
   }
 
   share(): Shared | undefined {
@@ -100,12 +123,16 @@ export class ParquetEncoder implements Encoder {
     return declared && DECLARED[declared.type];
   }
 
-  #blank(name: string, type = this.#inputTypes.get(name)?.[0] ?? types.TEXT): Heading["columns"][number] {
+  #blank(name: string, type = this.#inputTypes.get(name)?.[0] ?? types.TEXT): FrameColumn {
     const declared = this.#declared(name);
     return { name, type: declared ? declared[0] ?? types.decimalType(0, 0) : type, isBlank: true };
   }
 
-  #heading(columns: Heading["columns"]): Heading {
-    return { codec: this.options.compression ?? "snappy", columns };
+  get #codec(): Codec {
+    return this.options.compression ?? "snappy";
+  }
+
+  #heading(columns: FrameColumn[]): Heading {
+    return { codec: this.#codec, columns };
   }
 }

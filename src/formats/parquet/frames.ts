@@ -1,12 +1,3 @@
-import type { Arena } from "../../bytes/arena.ts";
-import { ByteWriter, decodeLeniently, PADDING, viewOf } from "../../bytes/bytes.ts";
-import { SoharaError } from "../../util/errors.ts";
-import type { Codec } from "./codecs.ts";
-import { readAt } from "../../util/file_bytes.ts";
-import { spread } from "./sparse.ts";
-import { childrenOf, TEXT, type Type } from "./types.ts";
-import type { Vector } from "./vector.ts";
-
 // A Parquet file has one schema, which is known only once the last record has come. Until then its records wait in a
 // spool, as one frame after another, each with the types that its own rows need. A spool can be cut back to the end of
 // any frame and added to, which is all that checkpoints and `roll` ask of a format.
@@ -15,18 +6,38 @@ import type { Vector } from "./vector.ts";
 // JSON, the columns' vectors, and those of their originals. A vector is six numbers (its length, its null count, the
 // sizes of its three buffers, and 0), those buffers, and its children. Each part is padded to a multiple of 8 bytes.
 
-/** Checkpoints keep spools, so a change to the layout needs a new one. */
-const VERSION = 1;
+import type { Arena } from "../../bytes/arena.ts";
+import { ByteWriter, decodeLeniently, viewOf } from "../../bytes/bytes.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { readAt } from "../../util/file_bytes.ts";
+import type { Codec } from "./codecs.ts";
+import { append } from "./page_writer.ts";
+import { childrenOf, TEXT, type Type } from "./types.ts";
+import type { Vector } from "./vector.ts";
+
+/** Checkpoints keep spools, so a change to the layout needs a new one. Version 1 has no `isPaged` and no `hasScales`. */
+const VERSION = 2;
 const PREFIX_BYTES = 24;
 
 export interface Heading {
   codec: Codec;
-  /**
-   * One that `isBlank` has only nulls and no vector, and its type counts only if no frame has values for it. One that
-   * `hasOriginals` also keeps its values as they came, in case later frames make it text. One that `isRare`
-   * has only some rows in its vectors, and behind each of them the `places` of those rows.
-   */
-  columns: { name: string; type: Type; isBlank?: true; hasOriginals?: boolean; isRare?: boolean }[];
+  columns: FrameColumn[];
+}
+
+export interface FrameColumn {
+  name: string;
+  type: Type;
+  /** It has only nulls and no vector, and its type counts only if no frame has values for it. */
+  isBlank?: true;
+  /** The values of its vector are a column chunk: the metadata, and then the pages. */
+  isPaged?: true;
+  /** It also keeps its values as they came, in case later frames make it text. */
+  hasOriginals?: boolean;
+  /** Its originals are only a byte for each number, which says how many places that had. */
+  hasScales?: true;
+  /** Its vectors have only some rows, and behind each of them is one with the places of those rows. */
+  isRare?: boolean;
 }
 
 export interface Frame {
@@ -39,8 +50,12 @@ export interface Frame {
   originalsSize: number;
 }
 
-/** Gives the vector of a column, if it has one. */
-export type Vectors = (name: string) => Vector | undefined;
+/** What a frame holds of a column, or of its originals. */
+export interface StoredColumn {
+  column: FrameColumn;
+  vector: Vector;
+  places?: Vector;
+}
 
 const aligned = (size: number) => Math.ceil(size / 8) * 8;
 
@@ -84,7 +99,7 @@ function writePrefix(out: ByteWriter, numbers: number[]): void {
 }
 
 function writePadded(out: ByteWriter, bytes: Uint8Array): void {
-  out.append(bytes);
+  append(out, bytes);
   while (out.at % 8 !== 0) out.byte(0);
 }
 
@@ -95,7 +110,7 @@ export function listFrames(spool: Deno.FsFile): Frame[] {
     const [version, rowCount, headingSize, size, originalsSize] = new Uint32Array(
       readAt(spool, at, new Uint8Array(PREFIX_BYTES)).buffer,
     );
-    if (version !== VERSION) {
+    if (version < 1 || version > VERSION) {
       throw new SoharaError("the records that wait to become Parquet are damaged, or are from a later release");
     }
     const json = decodeLeniently(readAt(spool, at + PREFIX_BYTES, new Uint8Array(headingSize)), 0, headingSize);
@@ -107,40 +122,35 @@ export function listFrames(spool: Deno.FsFile): Frame[] {
   return frames;
 }
 
-/** The vectors of the frame's columns that are not blank, by name. They lie in `room`, which must be padded. */
-export function readFrame(spool: Deno.FsFile, frame: Frame, room: Uint8Array): Vectors {
-  const columns = frame.heading.columns.filter(({ isBlank }) => !isBlank);
-  return vectorsIn(readAt(spool, frame.start, room.subarray(0, frame.size)), columns, frame.rowCount);
+/** The frame's columns that are not blank, by name. */
+export function readFrame(spool: Deno.FsFile, { heading, start, size }: Frame, arena: KernelArena) {
+  const columns = heading.columns.filter(({ isBlank }) => !isBlank);
+  return columnsIn(readAt(spool, start, arena.bytes(size)), columns, ({ type }) => type);
 }
 
 /** The originals of the frame's columns that have them, by name. */
-export function readOriginals(spool: Deno.FsFile, frame: Frame): Vectors {
-  const columns = frame.heading.columns.filter(({ hasOriginals }) => hasOriginals);
-  const bytes = new Uint8Array(frame.originalsSize + PADDING).subarray(0, frame.originalsSize);
-  return vectorsIn(
-    readAt(spool, frame.start + frame.size, bytes),
-    columns.map((column) => ({ ...column, type: TEXT })),
-    frame.rowCount,
-  );
+export function readOriginals(spool: Deno.FsFile, { heading, start, size, originalsSize }: Frame, arena: KernelArena) {
+  const columns = heading.columns.filter(({ hasOriginals }) => hasOriginals);
+  return columnsIn(readAt(spool, start + size, arena.bytes(originalsSize)), columns, () => TEXT);
 }
 
-function vectorsIn(bytes: Uint8Array, columns: Heading["columns"], rowCount: number): Vectors {
+function columnsIn(
+  bytes: Uint8Array,
+  columns: FrameColumn[],
+  typeOf: (column: FrameColumn) => Type,
+): Map<string, StoredColumn> {
   const view = viewOf(bytes);
   let at = 0;
+  const buffer = (size: number) => bytes.subarray(at, (at += aligned(size)) - aligned(size) + size);
   const next = (type: Type): Vector => {
-    const [length, nullCount, ...sizes] = [0, 4, 8, 12, 16].map((offset) => view.getUint32(at + offset, true));
-    at += PREFIX_BYTES;
-    const [validity, marks, values] = sizes.map((size) =>
-      bytes.subarray(at, (at += aligned(size)) - aligned(size) + size)
-    );
-    const offsets = new Int32Array(marks.buffer, marks.byteOffset, marks.length / 4);
-    return { length, nullCount, validity, offsets, values, children: childrenOf(type).map(next) };
+    const prefix = (at += PREFIX_BYTES) - PREFIX_BYTES,
+      word = (index: number) => view.getUint32(prefix + 4 * index, true);
+    const validity = buffer(word(2)), offsetBytes = buffer(word(3)), values = buffer(word(4));
+    const offsets = new Int32Array(bytes.buffer, offsetBytes.byteOffset, offsetBytes.length / 4);
+    return { length: word(0), nullCount: word(1), validity, offsets, values, children: childrenOf(type).map(next) };
   };
-  const stored = new Map(
-    columns.map(({ name, type, isRare }) => [name, { type, vector: next(type), places: isRare && next(TEXT) }]),
-  );
-  return (name) => {
-    const column = stored.get(name);
-    return column?.places ? spread(column.type, column.vector, column.places, rowCount) : column?.vector;
-  };
+  return new Map(columns.map((column) => {
+    const vector = next(typeOf(column));
+    return [column.name, { column, vector, places: column.isRare ? next(TEXT) : undefined }];
+  }));
 }

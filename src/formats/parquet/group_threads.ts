@@ -1,3 +1,4 @@
+import { KernelArena } from "../../kernels/memory.ts";
 import { type EncodedGroup, encodeGroup, type GroupJob } from "./row_group.ts";
 
 // A thread runs this same module, which works from source and from any chunk of a bundle alike.
@@ -8,9 +9,9 @@ const GROUPS_PER_THREAD = 2;
 /** One job to work on, and one waiting while the main thread is busy with its own. */
 const JOBS_PER_THREAD = 2;
 
-/** Encodes the row groups, with the help of other threads where there are many, and gives them in order. */
+/** Encodes the row groups, with the help of other threads where there are many, and gives them in order. Each is valid until the next. */
 export async function* encodeGroups(jobs: GroupJob[], threadCount: number): AsyncGenerator<EncodedGroup> {
-  const results = new Map<number, EncodedGroup>();
+  const results = new Map<number, EncodedGroup>(), arenas = new Map<number, KernelArena>();
   let given = 0, taken = 0, failure: Error | undefined, changed = Promise.withResolvers<void>();
   const count = Math.max(Math.min(threadCount, Math.floor(jobs.length / GROUPS_PER_THREAD)) - 1, 0);
   const hasRoom = () => taken < Math.min(jobs.length, given + 2 * JOBS_PER_THREAD * (count + 1));
@@ -39,11 +40,13 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
         }
       }
       if (isMine) {
-        results.set(mine, await encodeGroup(jobs[mine]));
+        arenas.set(mine, new KernelArena());
+        results.set(mine, await encodeGroup(jobs[mine], arenas.get(mine)!));
         // Messages and signals are handled only while this thread is idle.
         if (jobs.length > 1) await new Promise((resolve) => setTimeout(resolve));
       } else if (results.has(given)) {
         yield results.get(given)!;
+        arenas.get(given)?.reset();
         results.delete(given++);
       } else await (changed = Promise.withResolvers()).promise;
     }
@@ -55,11 +58,13 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
 if (self.name === NAME) {
   const port = self as unknown as MessagePort;
   // Answers must keep the order of the jobs.
+  const arena = new KernelArena();
   let last = Promise.resolve();
   port.onmessage = ({ data }: MessageEvent<GroupJob>) => {
     last = last.then(async () => {
-      const group = await encodeGroup(data);
-      port.postMessage(group, [group.bytes.buffer as ArrayBuffer]);
+      const group = await encodeGroup(data, arena), bytes = group.bytes.slice();
+      arena.reset();
+      port.postMessage({ ...group, bytes }, [bytes.buffer]);
     });
   };
 }

@@ -1,6 +1,6 @@
-import { PADDING } from "../../bytes/bytes.ts";
-import { type Frame, readFrame, readOriginals, type Vectors } from "./frames.ts";
-import { valuesOf } from "./row_group.ts";
+import { withScratch } from "../../kernels/memory.ts";
+import { FrameReader } from "./frame_reader.ts";
+import type { Frame } from "./frames.ts";
 import { checkRareCount } from "./sparse.ts";
 import { typeFor } from "./survey.ts";
 import { type Field, isNumber, isSameType, TEXT, type Type } from "./types.ts";
@@ -29,8 +29,9 @@ export function fieldsOf(spool: Deno.FsFile, frames: Frame[]): Field[] {
     if (types.length <= 1) return { name, type: types[0] ?? ifBlank };
     const values = function* () {
       for (const frame of frames) {
-        const originals = types.every(isNumber) ? undefined : readOriginals(spool, frame)(name);
-        yield* valuesOf(frame, name, vectorsOf(spool, frame)(name), originals);
+        yield* withScratch((scratch) =>
+          new FrameReader(spool, frame, scratch).values(name, !types.every(isNumber), scratch)
+        );
       }
     };
     return { name, type: typeFor(values, types) };
@@ -50,8 +51,4 @@ export function groupsOf(frames: Frame[]): Frame[][] {
     bytes += frame.size;
   }
   return groups;
-}
-
-function vectorsOf(spool: Deno.FsFile, frame: Frame): Vectors {
-  return readFrame(spool, frame, new Uint8Array(frame.size + PADDING));
 }

@@ -133,7 +133,7 @@ const SCHEMA_ELEMENT: StructSpec = {
   }],
 };
 
-const COLUMN_CHUNK: StructSpec = {
+export const COLUMN_CHUNK: StructSpec = {
   1: ["physical", "i32"],
   2: ["encodings", ["i32"]],
   3: ["path", ["text"]],
@@ -207,7 +207,7 @@ export function startOf({ dataOffset, dictionaryOffset }: ColumnChunk): number {
 }
 
 /** A page of an unknown type has none. */
-export function valuesIn({ data, dataV2, dictionary }: PageHeader): PageValues | undefined {
+export function valuesIn({ data, dataV2, dictionary }: Partial<PageHeader>): PageValues | undefined {
   return data ?? dataV2 ?? dictionary;
 }
 

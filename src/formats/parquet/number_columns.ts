@@ -1,50 +1,48 @@
-import type { ByteWriter } from "../../bytes/bytes.ts";
-import { KEY_END } from "../../data/key.ts";
+import type { Cells, Spelling } from "../../data/cells.ts";
+import { NumberColumn } from "../../data/column.ts";
 import { Decimal, numberFromJson } from "../../data/number.ts";
+import { firstRows } from "../../data/rows.ts";
 import type { Value } from "../../data/value.ts";
+import { kernels } from "../../kernels/built/parquet_spell.ts";
+import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { INT32, INT64 } from "./metadata.ts";
-import { int64At, shortestFloat, wroteDecimal } from "./spelling.ts";
+import { int64At, shortestFloat } from "./spelling.ts";
 import type { Leaf } from "./types.ts";
-import { isNullAt, type Vector } from "./vector.ts";
+import { isNullAt, storedCells, type Vector } from "./vector.ts";
 import { VectorColumn } from "./vector_column.ts";
 
-abstract class Numbers extends VectorColumn<Leaf> {
+/** Integers and floats, most of which a double holds. */
+export abstract class Numbers extends VectorColumn<Leaf> {
   /** NaN where a double is not the value. */
   protected abstract double(row: number): number;
 
+  /** `number` for each of the rows, in their order. */
+  abstract doubles(rows: Int32Array, arena: KernelArena): Float64Array;
+
   override number(row: number): number {
-    if (isNullAt(this.vector, row)) return NaN;
-    const number = this.double(row);
-    return number === number ? number : super.number(row);
+    return isNullAt(this.vector, row) ? NaN : this.double(row);
+  }
+
+  /** `readNumbers` for rows whose values are at `picks` in this column. */
+  readNumbersAt(picks: Int32Array, rows: Int32Array, numbers: Float64Array, scratch: KernelArena): void {
+    const doubles = this.doubles(picks, scratch);
+    if (rows.length === numbers.length) return numbers.set(doubles);
+    for (let i = 0; i < rows.length; i++) numbers[rows[i]] = doubles[i];
   }
 
   override readNumbers(rows: Int32Array, numbers: Float64Array): void {
-    if (this.vector.nullCount > 0) return super.readNumbers(rows, numbers);
-    for (let i = 0; i < rows.length; i++) {
-      const row = rows[i], number = this.double(row);
-      numbers[row] = number === number ? number : this.number(row);
-    }
+    withScratch((scratch) => this.readNumbersAt(rows, rows, numbers, scratch));
   }
 
-  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    if (!this.#wrote(row, out)) super.writeJson(row, out, stored);
-  }
-
-  override writeText(row: number, out: ByteWriter): void {
-    if (!this.#wrote(row, out)) super.writeText(row, out);
-  }
-
-  override writeKey(row: number, out: ByteWriter): void {
-    if (this.#wrote(row, out)) out.byte(KEY_END);
-    else super.writeKey(row, out);
-  }
-
-  #wrote(row: number, out: ByteWriter): boolean {
-    const number = isNullAt(this.vector, row) ? NaN : this.double(row);
-    if (number === number) out.number(number);
-    return number === number;
+  protected converted(rows: Int32Array, areFloats: boolean, isSigned: boolean, arena: KernelArena): Float64Array {
+    const cells = storedCells(this.type, this.vector, rows, arena), doubles = arena.float64(rows.length);
+    kernels.readDoubles(addressOf(cells), rows.length, areFloats, isSigned, addressOf(doubles));
+    return doubles;
   }
 }
+
+/** A sign, 19 digits, a point and a zero ahead of it. */
+const NUMBER_BYTES = 22, MAX_KERNEL_SCALE = 18;
 
 export class Integers extends Numbers {
   constructor(type: Leaf, vector: Vector, readonly isSigned: boolean) {
@@ -57,11 +55,21 @@ export class Integers extends Numbers {
     return Math.abs(number) < 2 ** 53 && (this.isSigned || number >= 0) ? number : NaN;
   }
 
+  doubles(rows: Int32Array, arena: KernelArena): Float64Array {
+    return this.converted(rows, false, this.isSigned, arena);
+  }
+
   protected present(row: number): Value {
     const number = this.double(row);
     if (number === number) return number;
     const { view } = this;
     return numberFromJson(String(this.isSigned ? view.getBigInt64(8 * row, true) : view.getBigUint64(8 * row, true)));
+  }
+
+  protected override kernelCells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    const spell = (cells: number, text: number, rest: number) =>
+      kernels.spellDecimals(cells, rows.length, this.isSigned, false, 0, text, rest);
+    return this.spelt(rows, arena, spelling, NUMBER_BYTES, spell);
   }
 }
 
@@ -77,6 +85,13 @@ export class Floats extends Numbers {
     return Math.abs(number) < Infinity ? number : NaN;
   }
 
+  doubles(rows: Int32Array, arena: KernelArena): Float64Array {
+    if (this.width === 8) return this.converted(rows, true, true, arena);
+    const doubles = arena.float64(rows.length);
+    for (let i = 0; i < rows.length; i++) doubles[i] = this.number(rows[i]);
+    return doubles;
+  }
+
   protected present(row: number): Value {
     const number = this.double(row);
     return number === number ? number : null;
@@ -84,6 +99,10 @@ export class Floats extends Numbers {
 
   override isNull(row: number): boolean {
     return this.value(row) === null;
+  }
+
+  protected override kernelCells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    return new NumberColumn(this.doubles(rows, arena), []).cells(firstRows(rows.length), arena, spelling);
   }
 }
 
@@ -96,20 +115,6 @@ export class Decimals extends VectorColumn<Leaf> {
     return NaN;
   }
 
-  override writeText(row: number, out: ByteWriter): void {
-    if (!this.#wrote(row, out)) super.writeText(row, out);
-  }
-
-  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    if (stored || !this.#wrote(row, out)) super.writeJson(row, out, stored);
-  }
-
-  #wrote(row: number, out: ByteWriter): boolean {
-    const { view, type: { physical } } = this;
-    if (isNullAt(this.vector, row) || physical > INT64) return false;
-    return wroteDecimal(physical === INT32 ? view.getInt32(4 * row, true) : int64At(view, 8 * row), this.scale, out);
-  }
-
   protected present(row: number): Value {
     const { view, scale, type: { physical } } = this, start = this.startOf(row), end = this.startOf(row + 1);
     if (physical === INT32) return new Decimal(BigInt(view.getInt32(start, true)), scale);
@@ -118,5 +123,13 @@ export class Decimals extends VectorColumn<Leaf> {
     for (; at + 8 <= end; at += 8) units = units << 64n | view.getBigUint64(at);
     for (; at < end; at++) units = units << 8n | BigInt(view.getUint8(at));
     return new Decimal(BigInt.asIntN(8 * (end - start), units), scale);
+  }
+
+  /** A key drops a decimal's closing zeros, and its stored form has a suffix. */
+  protected override kernelCells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells | undefined {
+    if (spelling === "key" || spelling === "stored" || this.scale > MAX_KERNEL_SCALE) return undefined;
+    const spell = (cells: number, text: number, rest: number) =>
+      kernels.spellDecimals(cells, rows.length, true, this.type.physical > INT64, this.scale, text, rest);
+    return this.spelt(rows, arena, spelling, NUMBER_BYTES, spell);
   }
 }

@@ -1,189 +1,187 @@
-import type { Arena } from "../../bytes/arena.ts";
-import { ByteWriter, copyWords, viewOf } from "../../bytes/bytes.ts";
-import { isUtf8 as areUtf8 } from "../../kernels/search.ts";
-import { CODECS, expand, zlib } from "./codecs.ts";
-import * as parquet from "./metadata.ts";
-import { type PageHeader, valuesIn } from "./metadata.ts";
-import { readRuns, sumOf } from "./runs.ts";
-import { ThriftReader } from "./thrift.ts";
-import { hasOffsets, isUtf8, type Leaf, widthOf } from "./types.ts";
-import { appendBits, NO_BYTES, NO_OFFSETS, setNull, type Vector } from "./vector.ts";
-
 // Reads the pages that most columns have: those of single values, spelt out or as indices into a dictionary.
 
-export interface Page extends PageHeader {
-  /** Still compressed. */
-  bytes: Uint8Array;
-}
+import { heap } from "../../bytes/arena.ts";
+import { kernels } from "../../kernels/built/parquet_read.ts";
+import { addressOf, copyInside, fillInside, type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { isUtf8 as areUtf8 } from "../../kernels/search.ts";
+import { CODECS } from "./codecs.ts";
+import { BOOLEAN, PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY, valuesIn } from "./metadata.ts";
+import { afterLength, type Body, bodyOf, endsTooSoon, type Page, readRuns } from "./pages.ts";
+import { ThriftReader } from "./thrift.ts";
+import { BOOL, isUtf8, type Leaf, widthOf } from "./types.ts";
+import { type Coded, newVector, NO_BYTES, NO_OFFSETS, setNull, type Vector } from "./vector.ts";
 
-/** Room is made for what a header announces, so the footer has to bear out a size beyond this. */
-const TRUSTED_PAGE_BYTES = 2 ** 26;
-
-/** The pages of a column chunk. Checksums are tested where there are any, as damage may well decode to other values. */
-export function pagesOf(chunk: Uint8Array, plainChunkSize: number): Page[] {
-  const pages: Page[] = [], largest = Math.max(plainChunkSize, TRUSTED_PAGE_BYTES);
-  for (const reader = new ThriftReader(chunk); reader.at < chunk.length;) {
-    const header = reader.struct<PageHeader>(parquet.PAGE_HEADER), { size, plainSize, checksum } = header;
-    if (!(size >= 0 && plainSize >= 0 && plainSize <= largest)) throw new Error("a page has an impossible size");
-    const bytes = chunk.subarray(reader.at, reader.at += size);
-    if (checksum !== undefined && (zlib().crc32(bytes) | 0) !== checksum) {
-      throw new Error("a page does not match its checksum");
-    }
-    pages.push({ ...header, bytes });
-  }
-  return pages;
+export interface PageFormat {
+  leaf: Leaf;
+  codec: number;
+  isOptional: boolean;
 }
 
 /** Whether `readPages` knows their codec and encodings. */
-export function areUsual(pages: Page[], codec: number, isOptional: boolean): boolean {
-  const { PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY } = parquet;
+export function areUsual(
+  pages: Pick<Page, "data" | "dataV2" | "dictionary">[],
+  { leaf, codec, isOptional }: PageFormat,
+): boolean {
+  const encodings = leaf.physical === BOOLEAN ? [PLAIN, RLE] : [PLAIN, PLAIN_DICTIONARY, RLE_DICTIONARY];
   return Object.values(CODECS).includes(codec) &&
     pages.every((page) =>
-      [PLAIN, PLAIN_DICTIONARY, RLE_DICTIONARY].includes(valuesIn(page)?.encoding!) &&
+      encodings.includes(valuesIn(page)?.encoding!) &&
       (!page.data || !isOptional || page.data.definitionEncoding === RLE)
     );
 }
 
-/**
- * Decodes as many rows as `codes` has room for: row `i` is entry `codes[i]`, and entry 0 stands for null. With
- * `isInOrder`, each row has the entry behind that of the row before.
- */
+/** The values of one page that are wanted. */
+interface Span {
+  body: Body;
+  encoding: number;
+  /** The index of the first in the page, and how many there are. */
+  first: number;
+  count: number;
+  /** Which rows of the result they are for. */
+  row: number;
+  rowCount: number;
+  /** A 1 or a 0 for each of those rows, if some are null. */
+  levels?: Int32Array;
+  /** Their bytes, if they are spelt out. */
+  plain?: Uint8Array;
+}
+
+/** Decodes `rowCount` rows that follow the first `skipped` of the pages. */
 export function readPages(
   pages: Page[],
-  { leaf, codec, isOptional }: { leaf: Leaf; codec: number; isOptional: boolean },
-  codes: Int32Array,
-  arena: Arena,
-): { entries: Vector; isInOrder: boolean } {
-  const spelt = pages.filter((page) => page.dictionary || valuesIn(page)!.encoding === parquet.PLAIN);
-  const entries = new Entries(leaf, spelt, arena);
-  let row = 0, dictionarySize = 0, hasNulls = false;
+  format: PageFormat,
+  skipped: number,
+  rowCount: number,
+  arena: KernelArena,
+): Coded {
+  return withScratch((scratch) => {
+    const { leaf, codec } = format, spans = spansOf(pages, format, skipped, rowCount, scratch);
+    const spelt = spans.filter(({ plain }) => plain) as Required<Span>[];
+    if (spans.every(({ plain, levels }) => plain && !levels)) return { entries: entriesOf(leaf, spelt, false, arena) };
+
+    // Many writers give up on a dictionary when it is full, so it may be of no use for these rows.
+    const [opening] = pages, isUsed = spans.some(({ encoding, count }) => encoding !== PLAIN && count > 0);
+    const size = leaf.physical === BOOLEAN ? 2 : isUsed ? opening.dictionary?.valueCount ?? 0 : 0;
+    const dictionary = isUsed && opening.dictionary
+      ? [{ plain: (opening.body ?? bodyOf(opening, codec, false, scratch)).values, count: size }]
+      : [];
+    const entries = leaf.physical === BOOLEAN ? booleans() : entriesOf(leaf, [...dictionary, ...spelt], true, arena);
+    const codes = arena.int32(rowCount);
+    let nextCode = 1 + size;
+    for (const span of spans) {
+      const { count, plain, levels } = span, out = addressOf(codes) + 4 * span.row;
+      if (plain) kernels.countFrom((nextCode += count) - count, count, out);
+      else if (count > 0) readCodes(span, size, out, scratch);
+      if (levels) kernels.spread(out, count, addressOf(levels), span.rowCount);
+    }
+    return { entries, codes };
+  });
+}
+
+function spansOf(pages: Page[], format: PageFormat, skipped: number, rowCount: number, scratch: KernelArena): Span[] {
+  const spans: Span[] = [], { leaf, codec, isOptional } = format;
+  let pageRow = -skipped;
   for (const page of pages) {
+    const { valueCount, encoding } = valuesIn(page)!;
+    if (!(valueCount >= 0)) throw new Error("a page has an impossible size");
     if (page.dictionary) {
-      if (page !== pages[0]) throw new Error("a dictionary is out of place");
-      entries.add(expand(codec, page.bytes, page.plainSize), dictionarySize = page.dictionary.valueCount);
+      if (page !== pages[0] || leaf.physical === BOOLEAN) throw new Error("a dictionary is out of place");
       continue;
     }
-    const { valueCount, encoding } = valuesIn(page)!, rows = codes.subarray(row, row += valueCount);
-    if (rows.length === 0) continue;
-    const { levels, values } = partsOf(page, codec, isOptional);
-    const presence = isOptional && presenceOf(levels, rows.length);
-    const present = presence ? rows.subarray(0, sumOf(presence)) : rows;
-    if (encoding === parquet.PLAIN) countFrom(entries.add(values, present.length), present);
-    else if (present.length > 0) {
-      readRuns(values.subarray(1), values[0], present);
-      if (!shiftedWithin(present, dictionarySize)) throw new Error("a value is not in its dictionary");
-    }
-    if (presence) spread(rows, present.length, presence);
-    hasNulls ||= present.length < rows.length;
+    const from = Math.max(-pageRow, 0), to = Math.min(valueCount, rowCount - pageRow), row = pageRow + from;
+    pageRow += valueCount;
+    if (to <= from) continue;
+    const body = page.body ?? bodyOf(page, codec, isOptional, scratch);
+    const span: Span = { body, encoding, first: from, count: to - from, row, rowCount: to - from };
+    if (isOptional && !areAllPresent(body.levels, to)) readLevels(span, from, to, scratch);
+    if (encoding === PLAIN && leaf.physical !== BOOLEAN) span.plain = plainOf(span, widthOf(leaf), to < valueCount);
+    body.next.row = to;
+    body.next.value = span.first + span.count;
+    spans.push(span);
   }
-  if (!(row >= codes.length)) throw new Error("it has fewer values than the footer says");
-  return { entries: entries.vector(hasNulls), isInOrder: !hasNulls && dictionarySize === 0 };
+  if (!(pageRow >= rowCount)) throw new Error("it has fewer values than the footer says");
+  return spans;
 }
 
-/** The levels say which rows are not null. Only in the first version of a page are they compressed with the values. */
-function partsOf({ bytes, plainSize, dataV2 }: Page, codec: number, isOptional: boolean) {
-  if (dataV2) {
-    const { repetitionSize, definitionSize, isCompressed = true } = dataV2, end = repetitionSize + definitionSize;
-    const values = expand(isCompressed ? codec : CODECS.none, bytes.subarray(end), plainSize - end);
-    return { levels: bytes.subarray(repetitionSize, end), values };
-  }
-  const plain = expand(codec, bytes, plainSize), end = isOptional ? 4 + viewOf(plain).getUint32(0, true) : 0;
-  return { levels: plain.subarray(4, end), values: plain.subarray(end) };
-}
-
-let levelRoom = new Int32Array();
-
-/** A 1 or a 0 for each row, unless one run says that none is null. It lasts until the next call. */
-function presenceOf(levels: Uint8Array, count: number): Int32Array | undefined {
+/** Whether one run says so. */
+function areAllPresent(levels: Uint8Array, count: number): boolean {
   const reader = new ThriftReader(levels), header = reader.unsigned();
-  if (header % 2 === 0 && header >= 2 * count && levels[reader.at] === 1) return undefined;
-  if (levelRoom.length < count) levelRoom = new Int32Array(2 * count);
-  const presence = levelRoom.subarray(0, count);
-  readRuns(levels, 1, presence);
-  return presence;
+  return header % 2 === 0 && header >= 2 * count && levels[reader.at] === 1;
 }
 
-function countFrom(first: number, codes: Int32Array): void {
-  for (let i = 0; i < codes.length; i++) codes[i] = first + i;
+function readLevels(span: Span, from: number, to: number, scratch: KernelArena): void {
+  const { levels: runs, next } = span.body, levels = readRuns(runs, 1, next.row, to - next.row, scratch);
+  const wanted = levels.subarray(from - next.row);
+  span.first = next.value + kernels.sum(addressOf(levels), from - next.row);
+  span.count = kernels.sum(addressOf(wanted), wanted.length);
+  if (span.count < span.rowCount) span.levels = wanted;
 }
 
-/** Turns indices into codes. */
-function shiftedWithin(codes: Int32Array, size: number): boolean {
-  for (let i = 0; i < codes.length; i++) if (codes[i]++ >>> 0 >= size) return false;
-  return true;
+/** Text is measured only if `hasMore`, and otherwise runs to the end of the page. */
+function plainOf({ body: { values, next }, first, count }: Span, width: number, hasMore: boolean): Uint8Array {
+  if (width > 0) return values.subarray(first * width, (first + count) * width);
+  const pass = (count: number) => {
+    const size = kernels.measureTexts(addressOf(values) + next.offset, addressOf(values) + values.length, count);
+    if (size < 0) throw endsTooSoon();
+    return next.offset += size;
+  };
+  return values.subarray(pass(first - next.value), hasMore ? pass(count) : undefined);
 }
 
-/** Moves the first `count` codes to the rows that are present. */
-function spread(codes: Int32Array, count: number, presence: Int32Array): void {
-  for (let row = codes.length - 1; row >= 0; row--) codes[row] = codes[count -= presence[row]] & -presence[row];
+function readCodes(
+  { body: { values }, encoding, first, count }: Span,
+  size: number,
+  out: number,
+  scratch: KernelArena,
+) {
+  if (encoding === PLAIN) {
+    if (first + count > 8 * values.length) throw endsTooSoon();
+    return kernels.booleanCodes(addressOf(values), first, count, out);
+  }
+  const indices = encoding === RLE
+    ? readRuns(afterLength(values), 1, first, count, scratch)
+    : readRuns(values.subarray(1), values[0], first, count, scratch);
+  if (!kernels.toCodes(addressOf(indices), count, size, out)) throw new Error("a value is not in its dictionary");
 }
 
-/** A copy in whole words runs over, so text is first put this far ahead of where it goes. */
-const AHEAD = 8;
+/** Null, false and true. */
+function booleans(): Vector {
+  const vector = newVector(BOOL, 3, heap);
+  setNull(vector, 0);
+  vector.values[0] = 0b100;
+  return vector;
+}
 
-/** The values that pages spell out, behind an empty entry. */
-class Entries {
-  #count = 1;
-  readonly #width: number;
-  readonly #values: ByteWriter;
-  readonly #offsets: Int32Array = NO_OFFSETS;
-
-  constructor(readonly leaf: Leaf, pages: Page[], arena: Arena) {
-    let size = 0, count = 0;
-    for (const page of pages) {
-      size += page.plainSize;
-      count += Math.min(valuesIn(page)!.valueCount, page.plainSize >> 2);
+/** One vector of all the values that pages spell out, `withNull` ahead of them. */
+function entriesOf(
+  leaf: Leaf,
+  parts: { plain: Uint8Array; count: number }[],
+  withNull: boolean,
+  arena: KernelArena,
+): Vector {
+  const width = widthOf(leaf);
+  let row = Number(withNull), at = row * width, length = row, size = at;
+  for (const { plain, count } of parts) {
+    if (count * (width || 4) > plain.length) throw endsTooSoon();
+    length += count;
+    size += width ? count * width : plain.length - 4 * count;
+  }
+  const values = arena.bytes(size), offsets = width ? NO_OFFSETS : arena.int32(length + 1).fill(0, 0, 2);
+  fillInside(values.subarray(0, at), 0);
+  let splitsCharacter = false;
+  for (const { plain, count } of parts) {
+    if (width) copyInside(plain.subarray(0, count * width), values.subarray(at));
+    else {
+      const from = addressOf(plain), ends = addressOf(offsets) + 4 * (row + 1);
+      const verdict = kernels.splitTexts(from, from + plain.length, count, addressOf(values), at, ends);
+      if (verdict < 0) throw endsTooSoon();
+      splitsCharacter ||= verdict > 0;
     }
-    this.#width = widthOf(leaf);
-    this.#values = new ByteWriter(size + this.#width + AHEAD, arena);
-    this.#values.append(new Uint8Array(hasOffsets(leaf) ? 0 : this.#width || 1));
-    if (hasOffsets(leaf)) this.#offsets = arena.int32(count + 2).fill(0, 0, 2);
+    row += count;
+    at = width ? row * width : offsets[row];
   }
-
-  /** Gives the code of the first. */
-  add(bytes: Uint8Array, count: number): number {
-    const first = this.#count, out = this.#values, isText = hasOffsets(this.leaf);
-    const leastSize = Math.ceil(count * (isText ? 4 : this.#width || 1 / 8));
-    if (!(count >= 0 && leastSize <= bytes.length)) throw new Error("a page ends too soon");
-    this.#count += count;
-    if (isText) {
-      const start = out.at;
-      out.at += AHEAD;
-      out.append(bytes);
-      out.at = dropLengths(out.view, start, out.at, this.#offsets.subarray(first + 1, this.#count + 1));
-    } else if (this.#width > 0) out.append(bytes.subarray(0, leastSize));
-    else appendBits(out, first, bytes, 0, count);
-    return first;
-  }
-
-  vector(hasNulls: boolean): Vector {
-    const length = this.#count, values = this.#values.written(), offsets = this.#offsets.subarray(0, length + 1);
-    if (isUtf8(this.leaf) && !(areUtf8(values, 0, values.length) && startCharacters(offsets, values))) {
-      throw new Error("its text is not UTF-8");
-    }
-    const vector = { length, nullCount: 0, validity: NO_BYTES, offsets, values, children: [] };
-    if (hasNulls) setNull(vector, 0);
-    return vector;
-  }
-}
-
-/** Closes up values that each follow their length, notes where they end, and gives the last end. */
-function dropLengths(view: DataView, start: number, end: number, ends: Int32Array): number {
-  let to = start;
-  for (let i = 0, from = start + AHEAD; i < ends.length; i++) {
-    const length = view.getInt32(from, true);
-    from = from + 4 | 0;
-    if (length < 0 || length > end - from) throw new Error("a page ends too soon");
-    copyWords(view, from, from + length | 0, view, to);
-    from = from + length | 0;
-    ends[i] = to = to + length | 0;
-  }
-  return to;
-}
-
-function startCharacters(offsets: Int32Array, text: Uint8Array): boolean {
-  for (let i = 0; i < offsets.length && offsets[i] < text.length; i++) {
-    if ((text[offsets[i]] & 0xc0) === 0x80) return false;
-  }
-  return true;
+  if (isUtf8(leaf) && (splitsCharacter || !areUtf8(values, 0, at))) throw new Error("its text is not UTF-8");
+  const vector = { length, nullCount: 0, validity: NO_BYTES, offsets, values: values.subarray(0, at), children: [] };
+  if (withNull) setNull(vector, 0);
+  return vector;
 }

@@ -1,133 +1,170 @@
-import type { Arena } from "../../bytes/arena.ts";
-import { ByteWriter, copyWords } from "../../bytes/bytes.ts";
-import { type Codec, CODECS, compress } from "./codecs.ts";
-import { dictionaryOf } from "./dictionary.ts";
-import * as parquet from "./metadata.ts";
-import { sumOf, writeRun } from "./runs.ts";
-import { boundsOf } from "./statistics.ts";
-import { writeThrift } from "./thrift.ts";
-import { hasOffsets, type Leaf, widthOf } from "./types.ts";
-import { appendBits, NO_BYTES, NO_OFFSETS, paddedView, take, type Vector } from "./vector.ts";
-
 // Writes a column of single values, in the version of pages and the encodings that every reader knows.
+
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Cells } from "../../data/cells.ts";
+import { kernels } from "../../kernels/built/parquet_write.ts";
+import { addressOf, copyInside, isInside, type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { type Codec, CODECS, compress } from "./codecs.ts";
+import type { Dictionary } from "./dictionary.ts";
+import * as parquet from "./metadata.ts";
+import { extremesOf, statisticsFor } from "./statistics.ts";
+import { writeThrift, writeUnsigned } from "./thrift.ts";
+import { hasOffsets, type Leaf } from "./types.ts";
+import { nullsOf, totalLength } from "./vector.ts";
 
 /** Readers skip and decompress a page at a time. */
 const PAGE_ROWS = 2 ** 14, PAGE_BYTES = 2 ** 20;
 
-const page = new ByteWriter();
+/** Finished pages with their metadata. */
+export interface Chunk {
+  chunk: parquet.ColumnChunk;
+  bytes: Uint8Array;
+}
 
-/** Writes the rows of all the vectors as one column chunk, whose offsets are into `out`. */
-export function writePages(
-  out: ByteWriter,
-  { name, leaf, codec }: { name: string; leaf: Leaf; codec: Codec },
-  vectors: Vector[],
-  arena: Arena,
-): parquet.ColumnChunk {
-  const { presence, values } = withoutNulls(leaf, vectors, arena);
-  const dictionary = leaf.physical === parquet.BOOLEAN ? undefined : dictionaryOf(leaf, values, arena);
-  const start = out.at, encoding = dictionary ? parquet.RLE_DICTIONARY : parquet.PLAIN;
-  let saved = 0;
-  const endPage = (header: Omit<parquet.PageHeader, "size" | "plainSize">) => {
-    const bytes = compress(codec, page.written());
-    writeThrift(out, parquet.PAGE_HEADER, { ...header, size: bytes.length, plainSize: page.at });
-    out.append(bytes);
-    saved += page.at - bytes.length;
-    page.at = 0;
-  };
-  if (dictionary) {
-    const valueCount = dictionary.entries.length;
-    writePlain(leaf, dictionary.entries, 0, valueCount);
-    endPage({ type: parquet.DICTIONARY_PAGE, dictionary: { valueCount, encoding: parquet.PLAIN } });
+/** Writes one column chunk to `out`, which lies in kernel memory. A dictionary comes alone, and plain parts in any number. */
+export class ChunkWriter {
+  readonly #start: number;
+  #dataOffset: number;
+  #rowCount = 0;
+  #nullCount = 0;
+  /** How much smaller compression has made the pages. */
+  #saved = 0;
+  /** Of each part, until one has values without bounds. */
+  #extremes?: Uint8Array[] = [];
+
+  /** Cells that it is given, and `arena`, must last until `finish`. */
+  constructor(readonly out: ByteWriter, readonly leaf: Leaf, readonly codec: Codec, readonly arena: KernelArena) {
+    this.#start = this.#dataOffset = out.at;
   }
-  const dataOffset = out.at, step = rowsPerPage(presence.length, values.values.length);
-  for (let row = 0, from = 0; row < presence.length; row += step) {
-    const levels = presence.subarray(row, row + step);
-    const to = from + (values.length === presence.length ? levels.length : sumOf(levels));
-    page.at = 4;
-    writeRun(page, levels, 1);
-    page.view.setUint32(0, page.at - 4, true);
-    if (dictionary) {
-      const width = 32 - Math.clz32(dictionary.entries.length - 1 || 1);
+
+  plain(cells: Cells): void {
+    const rowCount = cells.length / 2, nullsBefore = this.#nullCount;
+    const step = Math.min(PAGE_ROWS, Math.ceil(rowCount * PAGE_BYTES / Math.max(totalLength(cells), 1)));
+    for (let row = 0; row < rowCount; row += step) {
+      const part = cells.subarray(2 * row, 2 * (row + step));
+      this.#dataPage(part, parquet.PLAIN, plainSize(part), (page) => this.#writePlain(part, page));
+    }
+    if (this.#nullCount - nullsBefore < rowCount) this.#bound(extremesOf(this.leaf, cells, this.arena));
+  }
+
+  dictionary({ entries, codes }: Dictionary): void {
+    const valueCount = entries.length / 2, width = 32 - Math.clz32(valueCount - 1 || 1);
+    withScratch((scratch) => {
+      const page = new ByteWriter(plainSize(entries), scratch);
+      this.#writePlain(entries, page);
+      this.#endPage(
+        page,
+        { type: parquet.DICTIONARY_PAGE, dictionary: { valueCount, encoding: parquet.PLAIN } },
+        scratch,
+      );
+    });
+    this.#dataOffset = this.out.at;
+    this.#codedPages(codes, parquet.RLE_DICTIONARY, width, (page, count) => {
+      // It is one packed run. Compression takes care of repeats within it.
+      const groups = Math.ceil(count / 8);
       page.byte(width);
-      writeRun(page, dictionary.indices.subarray(from, to), width);
-    } else writePlain(leaf, values, from, to);
-    const levelEncodings = { definitionEncoding: parquet.RLE, repetitionEncoding: parquet.RLE };
-    endPage({ type: parquet.DATA_PAGE, data: { valueCount: levels.length, encoding, ...levelEncodings } });
-    from = to;
+      if (groups > 0) writeUnsigned(page, 2 * groups + 1);
+      return groups * width;
+    });
+    this.#bound(extremesOf(this.leaf, entries, this.arena));
   }
-  return {
-    physical: leaf.physical,
-    encodings: [...new Set([parquet.PLAIN, parquet.RLE, encoding])],
-    path: [name],
-    codec: CODECS[codec],
-    valueCount: presence.length,
-    plainSize: out.at - start + saved,
-    size: out.at - start,
-    dataOffset,
-    dictionaryOffset: dictionary && start,
-    statistics: { nullCount: presence.length - values.length, ...boundsOf(leaf, dictionary?.entries ?? values) },
-  };
-}
 
-/** A power of two, so that the pages of all columns end together. */
-function rowsPerPage(rowCount: number, size: number): number {
-  return Math.min(PAGE_ROWS, 2 ** Math.ceil(Math.log2(Math.max(rowCount * PAGE_BYTES / Math.max(size, 1), 1))));
-}
-
-/** The values that are not null as one vector, and a 1 or a 0 for each row. */
-function withoutNulls(leaf: Leaf, vectors: Vector[], arena: Arena): { presence: Int32Array; values: Vector } {
-  const presence = arena.int32(vectors.reduce((sum, { length }) => sum + length, 0)).fill(1);
-  let row = 0;
-  const parts = vectors.map((vector) => {
-    const levels = presence.subarray(row, row += vector.length);
-    if (vector.nullCount === 0) return vector;
-    const rows = presentRows(vector.validity, levels, arena.int32(vector.length + 1));
-    return take(leaf, { ...vector, nullCount: 0 }, rows, arena);
-  });
-  return { presence, values: concatenated(leaf, parts, arena) };
-}
-
-function presentRows(validity: Uint8Array, levels: Int32Array, rows: Int32Array): Int32Array {
-  let count = 0;
-  for (let row = 0; row < levels.length; row++) {
-    rows[count] = row;
-    count += levels[row] = validity[row >> 3] >> (row & 7) & 1;
+  /** The codes are 0 for null, 1 for false and 2 for true. */
+  booleans(codes: Int32Array): void {
+    this.#codedPages(codes, parquet.PLAIN, 1, (_, count) => Math.ceil(count / 8));
   }
-  return rows.subarray(0, count);
-}
 
-function concatenated(leaf: Leaf, parts: Vector[], arena: Arena): Vector {
-  const length = parts.reduce((sum, part) => sum + part.length, 0);
-  const out = new ByteWriter(parts.reduce((sum, { values }) => sum + values.length, 0), arena);
-  const offsets = hasOffsets(leaf) ? arena.int32(length + 1).fill(0, 0, 1) : NO_OFFSETS;
-  let row = 0;
-  for (const part of parts) {
-    if (hasOffsets(leaf)) shift(part.offsets, out.at, offsets.subarray(row));
-    if (leaf.physical === parquet.BOOLEAN) appendBits(out, row, part.values, 0, part.length);
-    else out.append(part.values);
-    row += part.length;
+  /** Takes plain pages of the same type and codec as they are. */
+  copy({ chunk: { valueCount, plainSize, size, statistics }, bytes }: Chunk): void {
+    const { nullCount = 0, min, max } = statistics!;
+    append(this.out, bytes);
+    this.#rowCount += valueCount;
+    this.#nullCount += nullCount;
+    this.#saved += plainSize - size;
+    if (nullCount < valueCount) this.#bound(min && max && [min, max]);
   }
-  return { length, nullCount: 0, validity: NO_BYTES, offsets, values: out.written(), children: [] };
-}
 
-function shift(offsets: Int32Array, distance: number, to: Int32Array): void {
-  for (let i = 0; i < offsets.length; i++) to[i] = offsets[i] + distance;
-}
-
-function writePlain(leaf: Leaf, vector: Vector, from: number, to: number): void {
-  const { offsets, values } = vector, width = widthOf(leaf);
-  if (leaf.physical === parquet.BOOLEAN) return appendBits(page, 8 * page.at, values, from, to);
-  if (!hasOffsets(leaf)) return page.append(values.subarray(from * width, to * width));
-  page.reserve(4 * (to - from) + offsets[to] - offsets[from]);
-  page.at = writeWithLengths(paddedView(vector), offsets.subarray(from, to + 1), page.view, page.at);
-}
-
-function writeWithLengths(from: DataView, offsets: Int32Array, to: DataView, at: number): number {
-  for (let i = 1; i < offsets.length; i++) {
-    const length = offsets[i] - offsets[i - 1] | 0;
-    to.setInt32(at, length, true);
-    copyWords(from, offsets[i - 1], offsets[i], to, at + 4 | 0);
-    at = at + 4 + length | 0;
+  /** Its offsets are into `out`. */
+  finish(name: string): parquet.ColumnChunk {
+    const size = this.out.at - this.#start, hasDictionary = this.#dataOffset > this.#start;
+    return {
+      physical: this.leaf.physical,
+      encodings: [parquet.PLAIN, parquet.RLE, ...hasDictionary ? [parquet.RLE_DICTIONARY] : []],
+      path: [name],
+      codec: CODECS[this.codec],
+      valueCount: this.#rowCount,
+      plainSize: size + this.#saved,
+      size,
+      dataOffset: this.#dataOffset,
+      dictionaryOffset: hasDictionary ? this.#start : undefined,
+      statistics: { nullCount: this.#nullCount, ...statisticsFor(this.leaf, this.#extremes ?? [], this.arena) },
+    };
   }
-  return at;
+
+  #bound(extremes: Uint8Array[] | undefined): void {
+    if (extremes) this.#extremes?.push(...extremes);
+    else this.#extremes = undefined;
+  }
+
+  #writePlain(cells: Cells, page: ByteWriter): void {
+    const to = addressOf(page.bytes) + page.at;
+    page.at += kernels.writePlain(addressOf(cells), cells.length / 2, hasOffsets(this.leaf), to);
+  }
+
+  /** `begin` writes what comes before so many packed numbers, and gives their size. */
+  #codedPages(codes: Int32Array, encoding: number, width: number, begin: (page: ByteWriter, count: number) => number) {
+    for (let row = 0; row < codes.length; row += PAGE_ROWS) {
+      const part = codes.subarray(row, row + PAGE_ROWS);
+      this.#dataPage(part, encoding, 4 * part.length, (page, count) => {
+        const size = begin(page, count);
+        kernels.packCodes(addressOf(part), part.length, width, addressOf(page.bytes) + page.at);
+        page.at += size;
+      });
+    }
+  }
+
+  /** `write` adds the `count` values that are not null, for which there are `room` bytes. */
+  #dataPage(
+    rows: Cells | Int32Array,
+    encoding: number,
+    room: number,
+    write: (page: ByteWriter, count: number) => void,
+  ) {
+    withScratch((scratch) => {
+      const valueCount = rows instanceof Int32Array ? rows.length : rows.length / 2;
+      const { nullCount, validity } = nullsOf(rows, scratch),
+        page = new ByteWriter(32 + validity.length + room, scratch);
+      // The levels follow their size, as one run: of a repeated 1, or of a bit for each row.
+      page.at = 4;
+      writeUnsigned(page, nullCount > 0 ? 2 * validity.length + 1 : 2 * valueCount);
+      if (nullCount > 0) append(page, validity);
+      else page.byte(1);
+      page.view.setUint32(0, page.at - 4, true);
+      write(page, valueCount - nullCount);
+      const data = { valueCount, encoding, definitionEncoding: parquet.RLE, repetitionEncoding: parquet.RLE };
+      this.#endPage(page, { type: parquet.DATA_PAGE, data }, scratch);
+      this.#rowCount += valueCount;
+      this.#nullCount += nullCount;
+    });
+  }
+
+  #endPage(page: ByteWriter, header: Omit<parquet.PageHeader, "size" | "plainSize">, scratch: KernelArena): void {
+    const bytes = compress(this.codec, page.written(), scratch);
+    writeThrift(this.out, parquet.PAGE_HEADER, { ...header, size: bytes.length, plainSize: page.at });
+    append(this.out, bytes);
+    this.#saved += page.at - bytes.length;
+  }
+}
+
+/** At most, as only text has lengths. */
+export function plainSize(cells: Cells): number {
+  return totalLength(cells) + 2 * cells.length;
+}
+
+/** `out.append`, which is slow from one place in kernel memory to another. */
+export function append(out: ByteWriter, bytes: Uint8Array): void {
+  out.reserve(bytes.length);
+  if (!isInside(bytes) || !isInside(out.bytes)) return out.append(bytes);
+  copyInside(bytes, out.bytes.subarray(out.at));
+  out.at += bytes.length;
 }

@@ -1,17 +1,21 @@
-import { heap, ReusedArena } from "../../bytes/arena.ts";
-import { ByteWriter, PADDING } from "../../bytes/bytes.ts";
-import type { Value } from "../../data/value.ts";
-import { buildVector } from "./build.ts";
-import type { Codec } from "./codecs.ts";
-import { columnOf } from "./columns.ts";
-import { type Frame, type Heading, readFrame, readOriginals, type Vectors } from "./frames.ts";
-import { type ColumnChunk, OPTIONAL, type SchemaElement } from "./metadata.ts";
-import { originalAt } from "./originals.ts";
-import { writePages } from "./page_writer.ts";
-import { type Field, isNumber, isSameType, type Type } from "./types.ts";
-import { take, type Vector } from "./vector.ts";
+// Turns some frames of a spool into a row group.
 
-/** The frames of a spool that are to become one row group. It survives `structuredClone`. */
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Cells } from "../../data/cells.ts";
+import { firstRows } from "../../data/rows.ts";
+import { kernels } from "../../kernels/built/parquet_read.ts";
+import { addressOf, copyInside, type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { type Codec, CODECS } from "./codecs.ts";
+import { type CodedCells, dictionaryOf } from "./dictionary.ts";
+import { decodeChunk } from "./frame_pages.ts";
+import { FrameReader } from "./frame_reader.ts";
+import type { Frame } from "./frames.ts";
+import { type ColumnChunk, OPTIONAL, type SchemaElement } from "./metadata.ts";
+import { type Chunk, ChunkWriter } from "./page_writer.ts";
+import { type Field, hasCells } from "./types.ts";
+import { bitAt, type Coded, isNullAt, nullsOf, storedCells, take } from "./vector.ts";
+
+/** It survives `structuredClone`. */
 export interface GroupJob {
   spool: string;
   frames: Frame[];
@@ -28,54 +32,85 @@ export interface EncodedGroup {
   schema: SchemaElement[];
 }
 
-/** The values of a frame's column, from its `originals` if those are given. It has no vector if they are all null. */
-export function valuesOf(frame: Frame, name: string, vector: Vector | undefined, originals?: Vector): Value[] {
-  if (originals) return Array.from({ length: frame.rowCount }, (_, row) => originalAt(originals, row));
-  const column = vector && columnOf(typeIn(frame, name), vector);
-  return Array.from({ length: frame.rowCount }, (_, row) => column ? column.value(row) : null);
-}
+/** A dictionary is kept if it has fewer entries than this fraction of the values. */
+const MAX_DISTINCT = 0.75;
 
-// Their memory serves one row group after another, so nothing is awaited while they are in use.
-const groupRoom = new ReusedArena(), columnRoom = new ReusedArena(), out = new ByteWriter();
-
-export async function encodeGroup(job: GroupJob): Promise<EncodedGroup> {
-  const { spool, frames, fields, codec } = job;
+/** The group's bytes lie in `arena`. */
+export async function encodeGroup(
+  { spool, frames, fields, codec }: GroupJob,
+  arena: KernelArena,
+): Promise<EncodedGroup> {
   const nesting = fields.some(({ type }) => type.is !== "leaf") ? await import("./nested_writer.ts") : undefined;
   using file = Deno.openSync(spool);
-  groupRoom.reset();
-  const readers = frames.map((frame) => readerOf(file, frame));
-  out.at = 0;
-  const columns = fields.map(({ name, type }) => {
-    const vectors = readers.map((read) => read({ name, type }));
-    if (type.is !== "leaf") return nesting!.writeNested(out, { name, type }, codec, vectors);
-    columnRoom.reset();
-    const chunk = writePages(out, { name, leaf: type, codec }, vectors, columnRoom);
-    return { chunks: [chunk], schema: [{ name, repetition: OPTIONAL, ...type }] };
+  const out = new ByteWriter(frames.reduce((sum, { size }) => sum + size, 2 ** 16), arena);
+  const columns = withScratch((frameArena) => {
+    const readers = frames.map((frame) => new FrameReader(file, frame, frameArena));
+    return fields.map((field) =>
+      withScratch((scratch) => {
+        const { name, type } = field;
+        if (type.is !== "leaf") {
+          const vectors = readers.map((reader) => reader.coded(field, scratch))
+            .map(({ entries, codes }) => codes ? take(type, entries, codes, scratch) : entries);
+          return nesting!.writeNested(out, field, codec, vectors);
+        }
+        const writer = new ChunkWriter(out, type, codec, scratch);
+        if (hasCells(type)) writeValues(writer, field, readers);
+        else writer.booleans(booleanCodes(readers.map((reader) => reader.coded(field, scratch)), scratch));
+        return { chunks: [writer.finish(name)], schema: [{ name, repetition: OPTIONAL, ...type }] };
+      })
+    );
   });
   return {
-    bytes: out.written().slice(),
+    bytes: out.written(),
     rowCount: frames.reduce((sum, frame) => sum + frame.rowCount, 0),
     chunks: columns.flatMap(({ chunks }) => chunks),
     schema: columns.flatMap(({ schema }) => schema),
   };
 }
 
-/** Gives a frame's vector for a field, in the field's type. Each is made when asked for, as all at once may not fit. */
-function readerOf(spool: Deno.FsFile, frame: Frame): (field: Field) => Vector {
-  const vectors = readFrame(spool, frame, groupRoom.bytes(frame.size + PADDING));
-  let originals: Vectors | undefined;
-  return ({ name, type }) => {
-    const vector = vectors(name);
-    if (!vector) return take(type, buildVector(type, [null], heap), new Int32Array(frame.rowCount), heap);
-    if (isSameType(typeIn(frame, name), type)) return vector;
-    const asWritten = isNumber(type) ? undefined : (originals ??= readOriginals(spool, frame))(name);
-    return buildVector(type, valuesOf(frame, name, vector, asWritten), heap);
-  };
+/** A chunk has a dictionary only if no frame has given up on one. Otherwise finished pages are copied. */
+function writeValues(writer: ChunkWriter, field: Field, readers: FrameReader[]): void {
+  const { leaf, codec, arena } = writer;
+  const parts = readers.map((reader): Chunk | CodedCells => {
+    const paged = reader.chunk(field);
+    if (paged?.chunk.codec === CODECS[codec] && paged.chunk.dictionaryOffset === undefined) return paged;
+    const { entries, codes } = paged ? decodeChunk(leaf, paged, arena) : reader.coded(field, arena);
+    return { cells: storedCells(leaf, entries, firstRows(entries.length), arena), codes };
+  });
+  const dictionary = parts.every((part) => "cells" in part) && dictionaryOf(parts, arena);
+  if (dictionary) {
+    const { entries, codes } = dictionary, valueCount = codes.length - nullsOf(codes, arena).nullCount;
+    if (entries.length / 2 < MAX_DISTINCT * valueCount) return writer.dictionary(dictionary);
+  }
+  const waiting: CodedCells[] = [];
+  for (const part of [...parts, undefined]) {
+    if (part && "cells" in part) waiting.push(part);
+    else {
+      if (waiting.length > 0) writer.plain(joined(waiting.splice(0), arena));
+      if (part) writer.copy(part);
+    }
+  }
 }
 
-const typesByName = new WeakMap<Heading, Map<string, Type>>();
+/** A cell for each row of the parts. */
+function joined(parts: CodedCells[], arena: KernelArena): Cells {
+  const all = arena.uint32(parts.reduce((sum, { cells, codes }) => sum + (codes ? 2 * codes.length : cells.length), 0));
+  let at = 0;
+  for (const { cells, codes } of parts) {
+    if (codes) kernels.gatherCells(addressOf(cells), addressOf(codes), codes.length, addressOf(all) + 4 * at);
+    else copyInside(cells, all.subarray(at));
+    at += codes ? 2 * codes.length : cells.length;
+  }
+  return all;
+}
 
-function typeIn({ heading }: Frame, name: string): Type {
-  const index = () => new Map(heading.columns.map(({ name, type }) => [name, type]));
-  return typesByName.getOrInsertComputed(heading, index).get(name)!;
+function booleanCodes(parts: Coded[], arena: KernelArena): Int32Array {
+  const all = arena.int32(parts.reduce((sum, { entries, codes }) => sum + (codes ?? entries).length, 0));
+  let at = 0;
+  for (const { entries, codes = firstRows(entries.length) } of parts) {
+    for (let i = 0; i < codes.length; i++) {
+      all[at++] = isNullAt(entries, codes[i]) ? 0 : 1 + Number(bitAt(entries.values, codes[i]));
+    }
+  }
+  return all;
 }

@@ -1,11 +1,10 @@
 // Where records each have names of their own, a vector for every name with a place for every row would grow with the
 // square of the input. So a frame keeps a rare field only for the rows that have it, with a list of those rows.
 
-import { heap } from "../../bytes/arena.ts";
+import type { Arena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import { SoharaError } from "../../util/errors.ts";
-import type { Type } from "./types.ts";
-import { NO_BYTES, take, type Vector } from "./vector.ts";
+import { bytesVector, NO_BYTES, type Vector } from "./vector.ts";
 
 /** A field is rare if fewer than one row in this many has it. */
 export const RARE = 16;
@@ -36,7 +35,7 @@ export function rareFields(batch: Batch, names: readonly string[]): Map<string, 
     const offsets = Int32Array.from([lacking, ...places.toSpliced(lacking, 0, lacking)]);
     rare.set(name, {
       batch: batch.select(offsets.subarray(1).map((place) => rows[place])),
-      places: { length: 0, nullCount: 0, validity: NO_BYTES, offsets, values: NO_BYTES, children: [] },
+      places: { ...bytesVector(NO_BYTES), offsets },
     });
   }
   checkRareCount(rare.size);
@@ -51,9 +50,9 @@ export function checkRareCount(count: number): void {
   );
 }
 
-/** The vector of a rare field with a place for each of the frame's rows. */
-export function spread(type: Type, vector: Vector, { offsets }: Vector, rowCount: number): Vector {
-  const picks = new Int32Array(rowCount).fill(offsets[0]);
-  for (let index = 1; index < offsets.length; index++) picks[offsets[index]] = index - 1;
-  return take(type, vector, picks, heap);
+/** For each of the frame's rows, its row in the vector of a rare field. */
+export function rowsOfRare({ offsets }: Vector, rowCount: number, arena: Arena): Int32Array {
+  const rows = arena.int32(rowCount).fill(offsets[0]);
+  for (let index = 1; index < offsets.length; index++) rows[offsets[index]] = index - 1;
+  return rows;
 }

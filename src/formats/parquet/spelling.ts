@@ -82,35 +82,19 @@ function wroteInfinity(view: DataView, at: number, width: number, out: ByteWrite
 function writeTimestamp(seconds: number, nanos: number, out: ByteWriter): void {
   const day = Math.floor(seconds / SECONDS_PER_DAY);
   writeDay(day, out);
-  out.bytes[out.at++] = 0x54;
+  out.byte(0x54);
   writeClock(seconds - day * SECONDS_PER_DAY, nanos, out);
 }
 
 /** The calendar repeats after 400 years. */
 const ERA_SECONDS = (dayNumber(400, 1, 1) - dayNumber(0, 1, 1)) * SECONDS_PER_DAY;
 
-/** The days of a column are mostly few, so each one's ten bytes are kept in the slot that its number picks. */
-const DAY_SLOTS = 2 ** 15, keptDays = new Float64Array(DAY_SLOTS).fill(NaN), keptDates = new Int32Array(3 * DAY_SLOTS);
-
-function writeDay(day: number, out: ByteWriter): void {
-  const slot = day & DAY_SLOTS - 1, start = out.at;
-  out.reserve(12);
-  if (keptDays[slot] === day) {
-    out.view.setInt32(start, keptDates[3 * slot], true);
-    out.view.setInt32(start + 4, keptDates[3 * slot + 1], true);
-    out.view.setInt32(start + 8, keptDates[3 * slot + 2], true);
-    out.at += 10;
-    return;
-  }
-  spellDay(day * SECONDS_PER_DAY, out);
-  if (out.at !== start + 10) return;
-  keptDays[slot] = day;
-  for (let i = 0; i < 3; i++) keptDates[3 * slot + i] = out.view.getInt32(start + 4 * i, true);
-}
-
 /** A year beyond 0 to 9999 has a sign and at least six digits. */
-function spellDay(seconds: number, out: ByteWriter): void {
-  const eras = Math.floor(seconds / ERA_SECONDS), within = seconds - eras * ERA_SECONDS, start = out.at;
+function writeDay(day: number, out: ByteWriter): void {
+  const seconds = day * SECONDS_PER_DAY,
+    eras = Math.floor(seconds / ERA_SECONDS),
+    within = seconds - eras * ERA_SECONDS,
+    start = out.at;
   const year = civilOf(within).year + 400 * eras;
   if (year >= 0 && year <= 9999) return writeDate(seconds, out);
   writeDate(within, out);
@@ -118,20 +102,6 @@ function spellDay(seconds: number, out: ByteWriter): void {
   out.at = start;
   out.text((year < 0 ? "-" : "+") + String(Math.abs(year)).padStart(6, "0"));
   out.append(monthAndDay);
-}
-
-/** Writes `units / 10 ** scale` with all its places, unless it has too many digits for a double to divide exactly. */
-export function wroteDecimal(units: number, scale: number, out: ByteWriter): boolean {
-  const size = Math.abs(units), one = POWERS_OF_TEN[scale];
-  if (!(size < 1e14 && one <= 1e14)) return false;
-  const whole = Math.floor(size / one);
-  if (units < 0) out.byte(0x2d);
-  out.number(whole);
-  if (scale === 0) return true;
-  const point = out.at;
-  out.number(one + size - whole * one);
-  out.bytes[point] = 0x2e;
-  return true;
 }
 
 /** The double with the fewest digits that rounds to this narrower float: 1.1 and not 1.100000023841858. */

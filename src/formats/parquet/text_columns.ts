@@ -1,42 +1,22 @@
-import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
-import { GatheredColumn, type Needle } from "../../data/column.ts";
-import { RecordError } from "../../util/errors.ts";
+import type { Cells, Spelling } from "../../data/cells.ts";
+import type { Needle } from "../../data/column.ts";
 import { parseJson } from "../../data/json_read.ts";
-import { KEY_END } from "../../data/key.ts";
 import type { Value } from "../../data/value.ts";
-import { QUOTE } from "../format.ts";
-import { BACKSLASHES, endOfPlain, sameBytes } from "../rows/words.ts";
-import type { Speller } from "./spelling.ts";
-import type { Leaf } from "./types.ts";
-import { isNullAt, type Vector } from "./vector.ts";
+import { kernels } from "../../kernels/built/parquet_spell.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
+import { RecordError } from "../../util/errors.ts";
+import { sameBytes } from "../rows/words.ts";
+import { spellerOf } from "./spelling.ts";
+import { type Leaf, meaningOf } from "./types.ts";
+import { isNullAt, storedCells } from "./vector.ts";
 import { VectorColumn } from "./vector_column.ts";
 
-/** Values that are text, which `writeText` gives without making a string. */
-abstract class Strings extends VectorColumn<Leaf> {
+export class Texts extends VectorColumn<Leaf> {
   override number(): number {
     return NaN;
   }
 
-  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    if (this.isNull(row)) return out.text("null");
-    const start = out.at;
-    out.byte(QUOTE);
-    this.writeText(row, out);
-    if (endOfPlain(out.view, start + 1, out.at, BACKSLASHES) >= out.at) return out.byte(QUOTE);
-    out.at = start;
-    super.writeJson(row, out, stored);
-  }
-
-  override writeKey(row: number, out: ByteWriter): void {
-    if (this.isNull(row)) return super.writeKey(row, out);
-    this.writeText(row, out);
-    out.byte(KEY_END);
-  }
-}
-
-export class Texts extends Strings {
-  /** By output. A batch that is split among many files is asked once for each. */
   protected present(row: number): Value {
     const { values, offsets } = this.vector;
     return decodeText(values, offsets[row], offsets[row + 1]);
@@ -53,38 +33,42 @@ export class Texts extends Strings {
     const { offsets } = this.vector;
     if (offsets[row + 1] > offsets[row]) out.copyText(this.view, offsets[row], offsets[row + 1]);
   }
-}
 
-/** Text that stays in its dictionary. `codes` are the rows of that. */
-export class CodedTexts extends GatheredColumn {
-  readonly #entries: Texts;
-
-  constructor(type: Leaf, entries: Vector, codes: Int32Array, readonly arena: Arena) {
-    const texts = new Texts(type, entries);
-    super([texts], codes);
-    this.#entries = texts;
-  }
-
-  override isText(row: number, needle: Needle): boolean {
-    return this.#entries.isText(this.rows[row], needle);
+  protected override kernelCells(rows: Int32Array, arena: KernelArena): Cells {
+    return storedCells(this.type, this.vector, rows, arena);
   }
 }
 
-const spelling = new ByteWriter();
+const DATE_BYTES = 10, TIMESTAMP_BYTES = 30;
+const scratch = new ByteWriter();
 
-export class Spelt extends Strings {
-  constructor(type: Leaf, vector: Vector, readonly spell: Speller) {
-    super(type, vector);
+/** Times, UUIDs and bytes, which are text in a record. */
+export class Spelt extends VectorColumn<Leaf> {
+  readonly #spell = spellerOf(this.type);
+
+  override number(): number {
+    return NaN;
   }
 
   protected present(row: number): Value {
-    spelling.at = 0;
-    this.writeText(row, spelling);
-    return decodeText(spelling.bytes, 0, spelling.at);
+    scratch.at = 0;
+    this.writeText(row, scratch);
+    return decodeText(scratch.bytes, 0, scratch.at);
   }
 
   override writeText(row: number, out: ByteWriter): void {
-    if (!isNullAt(this.vector, row)) this.spell(this.view, this.startOf(row), this.startOf(row + 1), out);
+    if (!isNullAt(this.vector, row)) this.#spell(this.view, this.startOf(row), this.startOf(row + 1), out);
+  }
+
+  protected override kernelCells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells | undefined {
+    const meaning = meaningOf(this.type), count = rows.length;
+    if (meaning.kind === "date") {
+      return this.spelt(rows, arena, spelling, DATE_BYTES, (cells, ...out) => kernels.spellDates(cells, count, ...out));
+    }
+    if (meaning.kind !== "timestamp") return undefined;
+    const spell = (cells: number, text: number, rest: number) =>
+      kernels.spellTimestamps(cells, count, 10 ** meaning.digits, meaning.isUtc, text, rest);
+    return this.spelt(rows, arena, spelling, TIMESTAMP_BYTES, spell);
   }
 }
 

@@ -88,6 +88,11 @@ export function hasOffsets(type: Type): boolean {
   return type.is === "leaf" ? type.physical === parquet.BYTES : type.is !== "struct";
 }
 
+/** Whether each value is some whole bytes, which a cell can point at. A boolean is one bit. */
+export function hasCells(type: Type): boolean {
+  return type.is === "leaf" && type.physical !== parquet.BOOLEAN;
+}
+
 /** Two spellings of one type may count as different, which only costs time. */
 export function isSameType(a: Type, b: Type): boolean {
   return a === b || JSON.stringify(a) === JSON.stringify(b);

@@ -1,7 +1,9 @@
+import type { Cells, Spelling } from "../../data/cells.ts";
 import { Column } from "../../data/column.ts";
 import type { Value } from "../../data/value.ts";
-import { type Type, widthOf } from "./types.ts";
-import { isNullAt, paddedView, type Vector } from "./vector.ts";
+import { addressOf, isInside, type KernelArena } from "../../kernels/memory.ts";
+import { type Leaf, type Type, widthOf } from "./types.ts";
+import { isNullAt, paddedView, storedCells, type Vector } from "./vector.ts";
 
 /** A column over Arrow buffers. A Parquet sink copies those, and so keeps the type and every bit. */
 export abstract class VectorColumn<T extends Type = Type> extends Column {
@@ -32,5 +34,28 @@ export abstract class VectorColumn<T extends Type = Type> extends Column {
 
   override get mayHaveNotation(): boolean {
     return false;
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    // Kernels can't reach a vector on the heap, and a few rows don't repay copying it.
+    const isReachable = isInside(this.vector.values) || 16 * rows.length >= this.vector.length;
+    return isReachable && this.kernelCells?.(rows, arena, spelling) || super.cells(rows, arena, spelling);
+  }
+
+  /** `cells`, where there is a kernel for the type and the spelling. */
+  protected kernelCells?(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells | undefined;
+
+  /** Cells of the stored values, which `spell` points at their text. It has `size` bytes for each. */
+  protected spelt(
+    this: VectorColumn<Leaf>,
+    rows: Int32Array,
+    arena: KernelArena,
+    spelling: Spelling,
+    size: number,
+    spell: (cells: number, text: number, rest: number) => number,
+  ): Cells {
+    const cells = storedCells(this.type, this.vector, rows, arena), rest = arena.int32(rows.length);
+    const left = spell(addressOf(cells), arena.reserve(size * rows.length), addressOf(rest));
+    return this.completed(cells, rest.subarray(0, left), rows, arena, spelling);
   }
 }

@@ -22,7 +22,7 @@ async function* framesOf({ name, open }: ExistingFile, encoder: ParquetEncoder):
   const { parquetReader: reader } = await import("./reader.ts");
   using file = await asLocalFile(await open());
   const input = await reader.open(file, name, {});
-  for await (const part of input.parts(0, () => heap, 0)) {
+  for await (const part of input.parts(0, () => heap)) {
     // A file without fields was written with this one column, as readers need one.
     if (part.rowCount === 0 && input.columns.every(({ name }) => name === "empty")) return;
     // Rows that were read from Parquet can't fail.

@@ -1,20 +1,11 @@
 // Spells doubles as JavaScript does: with the fewest digits that read back as the same number.
 import { CELL_BYTES, leave, NUMBER, setCell } from "./lib/cells";
 import { POWERS_OF_FIVE } from "./lib/constants";
+import { eightDigits, ZEROS } from "./lib/digits";
 import { maskOf, MINUS, POINT, splat, ZERO } from "./lib/vectors";
 
 /** The room that each number needs. */
 const SLOT_BYTES: usize = 32;
-const ZEROS: u64 = 0x3030303030303030;
-
-/** Divides by 10,000, then both halves by 100, then all four quarters by 10, as multiplications. */
-
-function eightDigits(number: u32): u64 {
-  const high = number / 10000, halves = <u64> high | <u64> (number - high * 10000) << 32;
-  const hundreds = halves * 5243 >> 19 & 0x7f0000007f, pairs = hundreds | halves - hundreds * 100 << 16;
-  const tens = pairs * 103 >> 10 & 0x000f000f000f000f;
-  return tens | pairs - tens * 10 << 8;
-}
 
 /**
  * The number times `10 ** scale`, as the whole number with the most closing zeros that is nearer to it than to any

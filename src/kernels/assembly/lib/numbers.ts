@@ -22,15 +22,20 @@ export function shortNumber(start: usize, length: u32, point: u32, constants: us
   if (length - popcnt(points) > SHORT || length > 16) return NaN;
   if (!isPlain(maskOfRange(bytes, ZERO, 10) & all, points, length, i8x16.extract_lane_u(bytes, 0))) return NaN;
 
+  const pointAt = 31 - <i32> clz(points), units = unitsOf(bytes, length, pointAt);
+  const scale = length - 1 - pointAt & ~(pointAt >> 31);
+  const size = <f64> units / load<f64>(constants + (scale << 3), POWERS_OF_TEN);
+  return reinterpret<f64>(reinterpret<u64>(size) | <u64> minus << 63);
+}
+
+/** The whole number that up to 16 bytes spell without their point. `pointAt` is -1 if they have none. */
+export function unitsOf(bytes: v128, length: u32, pointAt: i32): u64 {
   // The digits move to the end of the vector, and those before the point one further. Zeros come in ahead of them.
-  const pointAt = 31 - <i32> clz(points);
   const places = i8x16.add(i8x16(-16, -15, -14, -13, -12, -11, -10, -9, -8, -7, -6, -5, -4, -3, -2, -1), splat(length));
   const digits = i8x16.swizzle(i8x16.sub(bytes, splat(ZERO)), i8x16.add(places, i8x16.le_s(places, splat(pointAt))));
   const pairs = i16x8.shr_u(i16x8.mul(digits, i16x8.splat(10 << 8 | 1)), 8);
   const fours = i32x4.dot_i16x8_s(pairs, i32x4.splat(1 << 16 | 100));
   const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), i32x4.splat(1 << 16 | 10000));
-  const both = i64x2.extract_lane(eights, 0), units = (both & 0xffffffff) * 100000000 + (both >> 32);
-  const scale = length - 1 - pointAt & ~(pointAt >> 31);
-  const size = <f64> units / load<f64>(constants + (scale << 3), POWERS_OF_TEN);
-  return reinterpret<f64>(reinterpret<u64>(size) | <u64> minus << 63);
+  const both = i64x2.extract_lane(eights, 0);
+  return (both & 0xffffffff) * 100000000 + (both >> 32);
 }

@@ -1,0 +1,190 @@
+// Cuts a file into slices, which any thread can decode. Most are whole row groups.
+
+import type { Arena } from "../../bytes/arena.ts";
+import { KernelArena, withScratch } from "../../kernels/memory.ts";
+import { readAt } from "../../util/file_bytes.ts";
+import type { FilePart } from "../format_type.ts";
+import { CODECS } from "./codecs.ts";
+import { damaged, type InputColumn, type ParquetInput } from "./input.ts";
+import { type ColumnChunk, OPTIONAL, PAGE_HEADER, type PageHeader, type RowGroup, startOf } from "./metadata.ts";
+import { areUsual, type PageFormat, readPages } from "./page_reader.ts";
+import { bodyOf, type Page, pagesOf } from "./pages.ts";
+import { type GroupStatistics, statisticsOf } from "./statistics.ts";
+import { ThriftReader } from "./thrift.ts";
+import { leavesOf } from "./types.ts";
+import { type Coded, codedIn } from "./vector.ts";
+
+/** Some rows of a row group. It survives `structuredClone`. */
+export interface Slice extends FilePart {
+  columns: SliceColumn[];
+}
+
+export interface SliceColumn extends Pick<InputColumn, "name" | "type" | "schema"> {
+  /** For each leaf, with the pages that the slice needs. */
+  chunks: { chunk: ColumnChunk; bytes: Uint8Array }[];
+  /** How many rows the chunks hold before those of the slice. */
+  skipped: number;
+  /** Takes the place of the chunks where a page is long. Damage is reported only if the column is used. */
+  decoded?: Coded | Error;
+  statistics?: GroupStatistics;
+}
+
+/** A larger row group is read in slices, so that memory does not depend on who wrote the file. */
+const SLICE = { rows: 140_000, bytes: 32 * 2 ** 20 };
+/**
+ * Slices grow to hold whole pages of up to this many rows. A longer one would be expanded again for each slice, so it
+ * is expanded once and decoded as the file is read. Such slices are larger for their rows, and so have fewer.
+ */
+const LONG_PAGE_ROWS = 2 ** 18, DECODED_SLICE = { rows: 2 ** 16, bytes: 4 * 2 ** 20 };
+
+/** Where a page lies in the file, with its header. */
+interface PagePlace {
+  start: number;
+  end: number;
+  firstRow: number;
+  /** 0 for a dictionary. */
+  rowCount: number;
+  header?: PageHeader;
+}
+
+/** The slices from this row on. A file without rows gives one, for the sake of its columns. */
+export function* slicesOf(input: ParquetInput, fromRow: number, arena: () => Arena): Generator<Slice> {
+  const { name } = input;
+  if (input.rowCount === 0) {
+    const columns = input.columns.map((column) => ({ ...column, chunks: [], skipped: 0 }));
+    yield { name, firstRow: 0, rowCount: 0, length: 0, progress: 1, columns };
+  }
+  let groupRow = 0;
+  for (const group of input.groups) {
+    let row = Math.max(fromRow - groupRow, 0);
+    using reader = new GroupReader(input, group);
+    for (let step, rowCount; row < group.rowCount; row += rowCount) {
+      step ??= reader.rowsPerSlice();
+      rowCount = Math.min(step - row % step, group.rowCount - row);
+      const memory = arena(), columns = input.columns.map((column) => reader.read(column, row, rowCount, memory));
+      const firstRow = groupRow + row, progress = (firstRow + rowCount) / input.rowCount;
+      yield { name, firstRow, rowCount, length: reader.sizeOf(rowCount), progress, columns };
+    }
+    groupRow += group.rowCount;
+  }
+}
+
+class GroupReader {
+  readonly #places = new Map<ColumnChunk, PagePlace[]>();
+  /** The pages of long-paged columns that the next slice may need, each in its own memory. */
+  readonly #expanded = new Map<PagePlace, { page: Page; arena: KernelArena }>();
+
+  constructor(readonly input: ParquetInput, readonly group: RowGroup) {}
+
+  [Symbol.dispose](): void {
+    for (const { arena } of this.#expanded.values()) arena.reset();
+  }
+
+  /** About how many bytes of the file so many rows take. */
+  sizeOf(rowCount: number): number {
+    const size = this.group.columns.reduce((sum, { chunk }) => sum + chunk.size, 0);
+    return Math.ceil(size * rowCount / this.group.rowCount);
+  }
+
+  rowsPerSlice(): number {
+    const { rowCount, plainSize = 0 } = this.group, { columns } = this.input;
+    const rowsIn = ({ rows, bytes }: typeof SLICE, size: number) =>
+      Math.min(rows, Math.ceil(rowCount * bytes / Math.max(size, 1)));
+    // Values of a fixed length take it up once they are copied, even if they are null or repeats.
+    const fixed = columns.flatMap(({ type }) => leavesOf(type)).reduce((sum, { length = 0 }) => sum + length, 0);
+    const most = rowsIn({ ...SLICE, rows: Infinity }, fixed * rowCount), usual = rowsIn(SLICE, plainSize);
+    if (rowCount <= Math.min(usual, most)) return rowCount;
+    let pageRows = 1;
+    for (const column of columns.filter(({ type }) => type.is === "leaf")) {
+      for (const place of this.#placesOf(column)) pageRows = Math.max(pageRows, place.rowCount);
+    }
+    if (pageRows > LONG_PAGE_ROWS) return Math.min(rowsIn(DECODED_SLICE, plainSize), most);
+    return Math.min(pageRows * Math.max(Math.floor(usual / pageRows), 1), most);
+  }
+
+  read(column: InputColumn, row: number, count: number, arena: Arena): SliceColumn {
+    const { name, type, schema, firstLeaf, leafCount } = column, { group } = this;
+    const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => chunk);
+    const statistics = statisticsOf(type, chunks[0], group.rowCount, this.input.hasOrders);
+    const read: SliceColumn = { name, type, schema, chunks: [], skipped: row, statistics };
+    let places: PagePlace[] | undefined;
+    // Only in a flat column does a page's header tell how many rows it has.
+    if (type.is === "leaf" && count < group.rowCount) {
+      places = this.#placesOf(column).filter(({ firstRow, rowCount }) =>
+        rowCount === 0 || (firstRow < row + count && firstRow + rowCount > row)
+      );
+      read.skipped = row - (places.find(({ rowCount }) => rowCount > 0)?.firstRow ?? 0);
+      const format = { leaf: type, codec: chunks[0].codec, isOptional: schema[0].repetition === OPTIONAL };
+      const isLong = places.some(({ rowCount }) => rowCount > LONG_PAGE_ROWS);
+      if (isLong && areUsual(places.map(({ header }) => header!), format)) {
+        return { ...read, decoded: this.#decode(places, chunks[0], format, read.skipped, count, arena) };
+      }
+    }
+    read.chunks = chunks.map((chunk) => ({
+      chunk: { ...chunk, statistics: undefined },
+      bytes: this.#bytesOf(places ?? [{ start: startOf(chunk), end: startOf(chunk) + chunk.size }], arena),
+    }));
+    return read;
+  }
+
+  #decode(places: PagePlace[], chunk: ColumnChunk, format: PageFormat, skipped: number, count: number, arena: Arena) {
+    for (const place of this.#places.get(chunk)!) {
+      if (places.includes(place)) continue;
+      this.#expanded.get(place)?.arena.reset();
+      this.#expanded.delete(place);
+    }
+    try {
+      const pages = places.map((place) =>
+        this.#expanded.getOrInsertComputed(place, () => this.#expand(place, chunk, format)).page
+      );
+      return codedIn(arena, (memory) => readPages(pages, format, skipped, count, memory));
+    } catch (error) {
+      return error as Error;
+    }
+  }
+
+  #expand(place: PagePlace, chunk: ColumnChunk, { codec, isOptional }: PageFormat) {
+    const arena = new KernelArena();
+    return withScratch((scratch) => {
+      // The body points into the file's bytes where those are not compressed.
+      const isKept = codec === CODECS.none || place.header!.dataV2;
+      const [page] = pagesOf(this.#bytesOf([place], isKept ? arena : scratch), chunk.plainSize);
+      return { page: { ...page, body: bodyOf(page, codec, isOptional, arena) }, arena };
+    });
+  }
+
+  #bytesOf(places: Pick<PagePlace, "start" | "end">[], arena: Arena): Uint8Array {
+    const { file } = this.input, bytes = arena.bytes(places.reduce((sum, { start, end }) => sum + end - start, 0));
+    places.reduce((at, { start, end }) => at + readAt(file, start, bytes.subarray(at, at + end - start)).length, 0);
+    return bytes;
+  }
+
+  #placesOf({ name, firstLeaf }: InputColumn): PagePlace[] {
+    const { chunk } = this.group.columns[firstLeaf];
+    try {
+      return this.#places.getOrInsertComputed(chunk, () => placesIn(this.input.file, chunk));
+    } catch (cause) {
+      throw damaged(this.input.name, `the column ${JSON.stringify(name)}`, cause);
+    }
+  }
+}
+
+function placesIn(file: Deno.FsFile, chunk: ColumnChunk): PagePlace[] {
+  const places: PagePlace[] = [], chunkEnd = startOf(chunk) + chunk.size;
+  // A header is short unless it has statistics of long values.
+  for (let start = startOf(chunk), firstRow = 0, room = 256; start < chunkEnd;) {
+    const reader = new ThriftReader(readAt(file, start, new Uint8Array(Math.min(room, chunkEnd - start))));
+    try {
+      const header = reader.struct<PageHeader>(PAGE_HEADER), { size, data, dataV2 } = header;
+      const end = start + reader.at + size, rowCount = (data ?? dataV2)?.valueCount ?? 0;
+      if (!(size >= 0 && rowCount >= 0 && end <= chunkEnd)) throw new Error("a page has an impossible size");
+      places.push({ start, end, firstRow, rowCount, header });
+      start = end;
+      firstRow += rowCount;
+    } catch (error) {
+      if (!(error instanceof RangeError && room < chunkEnd - start)) throw error;
+      room *= 16;
+    }
+  }
+  return places;
+}
