@@ -55,7 +55,7 @@ export class StateView {
   }
 
   /**
-   * Adds the writes to the commit that covers the records at hand. One whose function throws a `RecordError` goes to
+   * Adds the writes to the commit that covers the current records. One whose function throws a `RecordError` goes to
    * `onFailure` instead; if that returns false, so that the run is to end, the later ones are left out too.
    */
   async write<W extends StateWrite & { record?: string }>(

@@ -6,7 +6,7 @@ export function ownGroup(flow: string, reader: string): string {
   return `${flow}:${reader}`;
 }
 
-/** Adds events (see `EventWriter`) to a topic, with the commit that covers the records at hand. */
+/** Adds events (see `EventWriter`) to a topic, with the commit that covers the current records. */
 export function enqueue(store: StepStore, topic: string, entries: readonly Uint8Array[]): void {
   if (entries.length > 0) {
     store.withCommit({ write: (transaction) => transaction.append(Topic.named(topic).log, entries) });

@@ -249,3 +249,16 @@ Deno.test("a record that passes the fork twice is merged twice, also behind a so
     assert.deepEqual(out.map(({ a }) => a).sort((x, y) => x - y), numbered(40).map(({ n }) => n >> 1));
   }
 });
+
+Deno.test("a record that one branch drops is counted once, though a slow branch gives its copy later", async () => {
+  const { out, steps } = await runGraph(diamond(numbered(30), [[only("n % 3 == 0")], DETOURS.late, [set({ x: "n" })]]));
+  assert.deepEqual([out.length, steps.get("join").filtered], [10, 20]);
+});
+
+Deno.test("with `on` and `any`, a record leaves once, whichever branches it comes through and when", async () => {
+  const branches = [[set({ a: "n" })], [set({ b: "n" })], [{ type: "sort", by: "-n" }, only("n % 2 != 0")]];
+  const { out } = await runGraph(
+    diamond({ type: "rows", records: numbered(31), per: 200 }, branches, { on: "n", mode: "any" }),
+  );
+  assert.deepEqual(out.map(({ n }) => ({ n })), numbered(31));
+});

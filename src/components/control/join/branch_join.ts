@@ -189,12 +189,14 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
   /** Closes those of the groups, or of all, that have nothing to wait for. It gives how many had too few copies. */
   #closeFinished(groups: Int32Array | undefined, isHeld: boolean): number {
     const table = this.#table, { needed } = table, mayPair = this.#mayGiveKeys.includes(true);
+    const isSlow = this.#holding.includes("any");
     let abandoned = 0;
     for (let i = 0, end = groups?.length ?? table.end; i < end; i++) {
       const group = groups ? groups[i] : i;
       if (!table.is(group, OPEN)) continue;
       const count = table.count(group), expected = isHeld || mayPair && count > 0 ? this.#expectedCopies(group) : 0;
-      if (expected === 0 || count + expected < needed) {
+      // A copy that a slow branch still gives would otherwise open a new group, and its record would be counted twice.
+      if (expected === 0 || count + expected < needed && !isSlow) {
         if (count > 0 && count < needed) abandoned++;
         table.close(group);
       } else if (count >= needed && !table.is(group, EMITTED)) table.setEmitted(group);

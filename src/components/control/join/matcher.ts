@@ -21,7 +21,7 @@ export class Matcher {
   /** For copies with new row numbers. Groups are entered only when one of those comes, and are in it up to `#idsEnd`. */
   readonly #byId: GroupIndex;
   #idsEnd = 0;
-  /** The ids of the batch at hand, once one of its rows has been looked up by id, and whether any row has metadata. */
+  /** The ids of the current batch, once one of its rows has been looked up by id, and whether any row has metadata. */
   #batchIds?: { ids: Int32Array; hasMetadata: boolean };
   /** A number for each run and source, which keeps ids short. */
   readonly #series = new Map<string, number>();
