@@ -158,6 +158,11 @@ export class NumberColumn extends Column {
     return number === number ? number : this.others[row] ?? null;
   }
 
+  /** False promises that each NaN stands for `null`. */
+  protected get hasOthers(): boolean {
+    return this.others.length > 0;
+  }
+
   override number(row: number): number {
     return this.numbers[row];
   }
@@ -174,6 +179,7 @@ export class NumberColumn extends Column {
       addressOf(arena.import(this.numbers)),
       addressOf(arena.import(rows)),
       rows.length,
+      !this.hasOthers,
       CONSTANTS,
       arena.reserve(32 * rows.length),
       addressOf(cells),

@@ -43,14 +43,19 @@ export class Symbols {
   /** How many of `t0`, `t1`, … it uses. */
   temporaries = 0;
   readonly #captured = new Map<unknown, string>();
-  readonly #columns = new Map<string, string>();
+  readonly #columns = new Map<string, number>();
 
   capture(constant: unknown): string {
     return this.#captured.getOrInsertComputed(constant, () => `k${this.constants.push(constant) - 1}`);
   }
 
   column(path: Path): string {
-    return this.#columns.getOrInsertComputed(JSON.stringify(path), () => `c${this.paths.push(path) - 1}`);
+    return `c${this.indexOf(path)}`;
+  }
+
+  /** The place of a field among the `paths`. */
+  indexOf(path: Path): number {
+    return this.#columns.getOrInsertComputed(JSON.stringify(path), () => this.paths.push(path) - 1);
   }
 
   temporary(): string {

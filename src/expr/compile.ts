@@ -15,6 +15,7 @@ import { parse } from "./parse.ts";
 import { rowsOutside } from "./rows.ts";
 import type { Node, Path } from "./syntax.ts";
 import { TextColumn } from "./text/column.ts";
+import { type Calculation, calculationOf, type Fill, leftBy, select, type Test, testOf, textFill } from "./vectors.ts";
 import { drop } from "./text/stack.ts";
 
 export interface Partition {
@@ -50,6 +51,8 @@ export class Compiled {
   readonly #generator: Generator;
   readonly #code: Code;
   readonly #suspects: Suspect[];
+  readonly #test?: Test;
+  readonly #calculation?: Calculation;
   #binder?: Binder;
   #select?: Loop;
   readonly #fills = new Map<string, Loop>();
@@ -58,6 +61,8 @@ export class Compiled {
     this.#generator = new Generator(scope);
     this.#code = this.#generator.code(node);
     this.#suspects = suspectsIn(node, source);
+    this.#test = testOf(node);
+    this.#calculation = calculationOf(node);
   }
 
   /** The value, if the expression is only a literal. */
@@ -84,32 +89,41 @@ export class Compiled {
       const none = batch.slice(0, 0), [matched, others] = verdict ? [batch, none] : [none, batch];
       return { matched, unmatchedCount: others.size, unmatched: () => others };
     }
-    // Adding the truth takes no branch, which would be mispredicted.
-    this.#select ??= this.#loop(`out[count] = row; count += +(${this.#generator.test(this.#code)});`);
-    const selected = batch.arena.int32(batch.size);
-    const { count, passed } = this.#run(this.#select, batch, report, selected, columns);
-    const matched = batch.select(selected.subarray(0, count));
-    return { matched, unmatchedCount: passed.size - count, unmatched: () => rowsOutside(passed, matched.rows) };
+    let failed: number[] = [];
+    const byCode = (rest: Batch) => {
+      // Adding the truth takes no branch, which would be mispredicted.
+      this.#select ??= this.#loop(`out[count] = row; count += +(${this.#generator.test(this.#code)});`);
+      const selected = batch.arena.int32(rest.size), outcome = this.#run(this.#select, rest, report, selected, columns);
+      failed = outcome.failed;
+      return selected.subarray(0, outcome.count);
+    };
+    const matched = batch.select(select(this.#test, batch, this.#byPath(columns), byCode));
+    const passed = rowsOutside(batch, failed);
+    return { matched, unmatchedCount: passed.size - matched.size, unmatched: () => rowsOutside(passed, matched.rows) };
   }
 
   /** The value for every row. Rows that fail are reported, and left out of the batch that comes back. */
   column(batch: Batch, report: Report): { batch: Batch; column: Column } {
     const { column, constant, isComputed, cutFrom, double, general, stacked, value } = this.#code;
-    if (column) return { batch, column: this.#columns(batch, report)[0] };
+    const columns = this.#columns(batch, report);
+    if (column) return { batch, column: columns[0] };
     if (constant !== undefined) return { batch, column: new ConstantColumn(constant) };
-    const fill = (body: string, out: Out, column: Column) => ({
-      batch: this.#run(this.#fills.getOrInsertComputed(body, () => this.#loop(body)), batch, report, out).passed,
-      column,
-    });
+    const fill = (body: string, out: Out, column: Column, kernel?: Fill) => {
+      const rest = leftBy(kernel, batch, this.#byPath(columns));
+      if (rest.size === 0) return { batch, column };
+      const loop = this.#fills.getOrInsertComputed(body, () => this.#loop(body));
+      return { batch: rowsOutside(batch, this.#run(loop, rest, report, out, columns).failed), column };
+    };
     // Bytes have no room for a notation.
-    if (stacked && !(cutFrom && this.#columns(batch, report)[Number(cutFrom.slice(1))].mayHaveNotation)) {
+    if (stacked && !(cutFrom && columns[Number(cutFrom.slice(1))].mayHaveNotation)) {
       const texts = new TextColumn(batch);
-      return fill(`out.take(row, ${stacked.value});`, texts, texts);
+      return fill(`out.take(row, ${stacked.value});`, texts, texts, textFill(this.node, texts));
     }
     if (isComputed) {
       const results = new ComputedColumn(batch);
       const body = `const number = out.numbers[row] = ${double}; if (number !== number) out.set(row, ${general});`;
-      return fill(body, results, results);
+      const calculate = this.#calculation;
+      return fill(body, results, results, calculate && ((input, rows) => calculate(input, rows, results.numbers)));
     }
     const values: Value[] = new Array(batch.backing.rowCount);
     return fill(`out[row] = ${value};`, values, new ValueColumn(values));
@@ -122,21 +136,21 @@ export class Compiled {
   }
 
   #verdict(columns: Column[]): boolean | undefined {
-    const bounds = columns.map((column) => column.bounds), { paths } = this.#generator;
-    if (!bounds.some(Boolean)) return undefined;
-    return verdictOf(
-      this.node,
-      (path) => bounds[paths.findIndex((each) => JSON.stringify(each) === JSON.stringify(path))],
-    );
+    if (!columns.some((column) => column.bounds)) return undefined;
+    return verdictOf(this.node, (path) => this.#byPath(columns)(path).bounds);
   }
 
-  #run(loop: Loop, batch: Batch, report: Report, out: Out, columns = this.#columns(batch, report)) {
+  #byPath(columns: Column[]): (path: Path) => Column {
+    return (path) => columns[this.#generator.indexOf(path)];
+  }
+
+  #run(loop: Loop, batch: Batch, report: Report, out: Out, columns: Column[]) {
     const failed: number[] = [];
     const fail: Fail = (row, error) => {
       report.fail(batch, row, this.#explain(columns, row, error));
       failed.push(row);
     };
-    return { count: loop(batch, columns, fail, out), passed: rowsOutside(batch, failed) };
+    return { count: loop(batch, columns, fail, out), failed };
   }
 
   #columns(batch: Batch, report: Report): Column[] {

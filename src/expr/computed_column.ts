@@ -31,6 +31,10 @@ export class ComputedColumn extends NumberColumn {
     scales[row] = value.scale + 1;
   }
 
+  protected override get hasOthers(): boolean {
+    return this.#decimals !== undefined || super.hasOthers;
+  }
+
   override value(row: number): Value {
     const scale = this.#scaleAt(row);
     return scale < 0

@@ -14,7 +14,7 @@ import { type Arithmetic, fieldPath, type Node, type Ordering, type Path } from 
 import { TextCode } from "./text/code.ts";
 
 /** Beyond this many texts, one look-up in a set beats comparing bytes with each. */
-const MAX_NEEDLES = 8;
+export const MAX_NEEDLES = 8;
 
 /** Turns nodes into JavaScript. */
 export class Generator extends Symbols {
@@ -213,6 +213,6 @@ function boolean(code: Code): Code {
 }
 
 /** Text that no number equals. */
-function isWord(value: Value | undefined): value is string {
+export function isWord(value: Value | undefined): value is string {
   return typeof value === "string" && asNumeric(value) === undefined;
 }

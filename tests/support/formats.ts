@@ -3,6 +3,7 @@ import { PADDING } from "../../src/bytes/bytes.ts";
 import { placeOf } from "../../src/data/lineage.ts";
 import { chunkOf, decodeAlone, Decoder } from "../../src/formats/blocks/decoder.ts";
 import { formatOf, namesOf, readerFactoryOf, STREAMING_FORMATS } from "../../src/formats/mod.ts";
+import { KernelArena } from "../../src/kernels/memory.ts";
 
 const factories = {};
 for (const name of namesOf(STREAMING_FORMATS)) factories[name] = await readerFactoryOf(name);
@@ -31,7 +32,7 @@ export function decode(format, input, { cuts = [], alone = false, stalls = false
       ...origin,
       position: offsets[i - 1],
       line: decoder.nextLine,
-    }, heap);
+    }, new KernelArena());
     const isUsable = apart && decoder.isAtRest;
     if (isUsable) decoder.skip(length, apart.lines);
     const piece = isUsable ? apart.piece : decoder.decode(chunkOf(padded, length, isLast, stalls), heap);

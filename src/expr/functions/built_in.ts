@@ -1,4 +1,7 @@
+import type { Cells } from "../../data/cells.ts";
 import type { Value } from "../../data/value.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
+import type { TextColumn } from "../text/column.ts";
 
 /** One function of the language. The checker, the compiler and the manual all follow this declaration. */
 export interface Declaration {
@@ -26,6 +29,8 @@ export interface Declaration {
   givesStacked?: boolean;
   /** For a function that takes more than text: the same where the arguments are texts, on the stack. */
   ofStacked?(...starts: number[]): Value;
+  /** The same on the stored cells of some rows, for a function of one text. It gives the rows that it leaves to `call`. */
+  ofCells?(cells: Cells, rows: Int32Array, results: TextColumn, scratch: KernelArena): Int32Array;
   call(...values: never[]): Value;
 }
 

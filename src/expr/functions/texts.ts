@@ -4,10 +4,13 @@ import type { Value } from "../../data/value.ts";
 import { asText, checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
 import { type Pattern, patternOf } from "../pattern.ts";
-import { caseChanger } from "../text/letter_case.ts";
+import { CaseChange } from "../text/letter_case.ts";
 import { drop, pushValue, stack } from "../text/stack.ts";
 import { characterCount, find, pad, replace, standsAt, substr, trim } from "../text/utf8.ts";
 import type { Declaration } from "./built_in.ts";
+
+const LOWER = new CaseChange((text) => text.toLowerCase(), "A");
+const UPPER = new CaseChange((text) => text.toUpperCase(), "a");
 
 function join(items: Value[], separator: string): string {
   const texts = items.map(asText);
@@ -44,13 +47,15 @@ export const texts: Declaration[] = [
     signature: "lower(text)",
     summary: "In lower case.",
     ...ONE_TEXT,
-    call: caseChanger((text) => text.toLowerCase(), "A"),
+    call: LOWER.call,
+    ofCells: LOWER.ofCells,
   },
   {
     signature: "upper(text)",
     summary: "In upper case.",
     ...ONE_TEXT,
-    call: caseChanger((text) => text.toUpperCase(), "a"),
+    call: UPPER.call,
+    ofCells: UPPER.ofCells,
   },
   { signature: "trim(text)", summary: "Without white space at either end.", ...ONE_TEXT, cuts: true, call: trim },
   {

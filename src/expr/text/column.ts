@@ -1,7 +1,8 @@
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
-import { type Cells, Kind, setCell } from "../../data/cells.ts";
-import { addressOf, type KernelArena } from "../../kernels/memory.ts";
+import type { Cells } from "../../data/cells.ts";
+import { kernels } from "../../kernels/built/texts.ts";
+import { addressOf, fillInside, isInside, type KernelArena } from "../../kernels/memory.ts";
 import { Column } from "../../data/column.ts";
 import { JSON_ESCAPES } from "../../data/json_write.ts";
 import { KEY_END } from "../../data/key.ts";
@@ -12,27 +13,29 @@ const EXPECTED_LENGTH = 32;
 
 /** Computed texts, which stay UTF-8 unless a value is asked for. */
 export class TextColumn extends Column {
-  readonly #texts: ByteWriter;
+  readonly texts: ByteWriter;
   /** The start and the end of each row's text, or `NONE` twice. */
-  readonly #offsets: Int32Array;
+  readonly offsets: Int32Array;
 
   constructor({ backing: { rowCount }, size, arena }: Batch) {
     super();
-    this.#texts = new ByteWriter(size * EXPECTED_LENGTH, arena);
-    this.#offsets = arena.int32(2 * rowCount).fill(NONE);
+    this.texts = new ByteWriter(size * EXPECTED_LENGTH, arena);
+    this.offsets = arena.int32(2 * rowCount);
+    if (isInside(this.offsets)) fillInside(this.offsets, 0xff);
+    else this.offsets.fill(NONE);
   }
 
   /** Moves the last text of the stack into a row. */
   take(row: number, start: number): void {
     if (start === NONE) return;
-    this.#offsets[2 * row] = this.#texts.at;
-    this.#texts.copyBytes(stack.view, start, stack.at);
-    this.#offsets[2 * row + 1] = this.#texts.at;
+    this.offsets[2 * row] = this.texts.at;
+    this.texts.copyBytes(stack.view, start, stack.at);
+    this.offsets[2 * row + 1] = this.texts.at;
     drop(start);
   }
 
   value(row: number): Value {
-    return this.isNull(row) ? null : decodeText(this.#texts.bytes, this.#offsets[2 * row], this.#offsets[2 * row + 1]);
+    return this.isNull(row) ? null : decodeText(this.texts.bytes, this.offsets[2 * row], this.offsets[2 * row + 1]);
   }
 
   override number(): number {
@@ -40,17 +43,17 @@ export class TextColumn extends Column {
   }
 
   override isNull(row: number): boolean {
-    return this.#offsets[2 * row] === NONE;
+    return this.offsets[2 * row] === NONE;
   }
 
   override writeText(row: number, out: ByteWriter): void {
-    out.copyBytes(this.#texts.view, this.#offsets[2 * row], this.#offsets[2 * row + 1]);
+    out.copyBytes(this.texts.view, this.offsets[2 * row], this.offsets[2 * row + 1]);
   }
 
   override writeJson(row: number, out: ByteWriter): void {
     if (this.isNull(row)) return out.text("null");
-    const { bytes, view } = this.#texts, end = this.#offsets[2 * row + 1];
-    let from = this.#offsets[2 * row];
+    const { bytes, view } = this.texts, end = this.offsets[2 * row + 1];
+    let from = this.offsets[2 * row];
     out.byte(0x22);
     for (let at = from; at < end; at++) {
       const byte = bytes[at];
@@ -70,12 +73,14 @@ export class TextColumn extends Column {
   }
 
   override cells(rows: Int32Array, arena: KernelArena): Cells {
-    const cells = arena.uint32(2 * rows.length), offsets = this.#offsets;
-    const address = addressOf(arena.import(this.#texts.written()));
-    for (let index = 0; index < rows.length; index++) {
-      const start = offsets[2 * rows[index]], end = offsets[2 * rows[index] + 1];
-      setCell(cells, index, address + start, end - start, start === NONE ? Kind.NULL : Kind.TEXT);
-    }
+    const cells = arena.uint32(2 * rows.length), [texts, offsets] = [this.texts.written(), this.offsets];
+    kernels.textCells(
+      addressOf(arena.import(texts)),
+      addressOf(arena.import(offsets)),
+      addressOf(arena.importOnce(rows)),
+      rows.length,
+      addressOf(cells),
+    );
     return cells;
   }
 

@@ -1,62 +1,74 @@
-import { pop, pushAny, stack } from "./stack.ts";
-import { EVERY_BYTE, HIGH_BITS } from "./utf8.ts";
+import type { Cells } from "../../data/cells.ts";
+import { kernels } from "../../kernels/built/texts.ts";
+import { addressOf, fillInside, type KernelArena, permanentBytes } from "../../kernels/memory.ts";
+import type { TextColumn } from "./column.ts";
+import { pop, pushAny, settle, stack } from "./stack.ts";
 
-/** In the table: the character's bytes can't be replaced where they stand. */
-const IRREGULAR = -1;
-const SAME = -2;
+/** In the table: the character's bytes can't be replaced where they stand, or stay as they are. */
+const IRREGULAR = -1, SAME = -2;
 
-/** Where the characters beyond ASCII begin in the text at hand. */
-let leads = new Int32Array(256);
+const encoder = new TextEncoder();
 
-/**
- * Applies `change`, a change of letter case, to the last text of the stack. `first` is the first of the 26 ASCII letters
- * that it changes. All else is learnt from `change` itself, one character at a time.
- */
-export function caseChanger(change: (text: string) => string, first: string): (start: number) => number {
-  const belowFirst = Math.imul(0x80 - first.charCodeAt(0), EVERY_BYTE), belowLast = belowFirst - 26 * EVERY_BYTE | 0;
+/** A change of letter case. What it does beyond ASCII is learnt from `change`, one character at a time. */
+export class CaseChange {
   /** By code point, the bytes of the changed character as a word, or 0 if it has not been met. */
-  const table = new Int32Array(0x10000), encoder = new TextEncoder();
+  #known?: Int32Array;
+  readonly #first: number;
 
-  function learn(codePoint: number, length: number): number {
-    const character = String.fromCharCode(codePoint), bytes = encoder.encode(change(character));
-    if (change(character) === character) return table[codePoint] = SAME;
-    // The small form of a sigma depends on its place in the word.
-    const isRegular = bytes.length === length && character !== "Σ";
-    return table[codePoint] = isRegular ? bytes.reduceRight((word, byte) => word << 8 | byte) : IRREGULAR;
+  /** `first` is the first of the 26 ASCII letters that it changes. */
+  constructor(readonly change: (text: string) => string, first: string) {
+    this.#first = first.charCodeAt(0);
   }
 
-  function changeOthers(count: number): boolean {
-    const { bytes } = stack;
-    for (let i = 0; i < count; i++) {
-      const at = leads[i], lead = bytes[at], isLong = lead >> 5 & 1;
-      if (lead >= 0xf0) {
-        // Emoji have no case, but some scripts beyond the table do.
-        if (lead === 0xf0 && bytes[at + 1] < 0x9f) return false;
-        continue;
-      }
-      const codePoint = ((lead & 0x1f) << 12 | (bytes[at + 1] & 0x3f) << 6 | bytes[at + 2] & 0x3f) >> 6 - 6 * isLong;
-      const changed = table[codePoint] || learn(codePoint, 2 + isLong);
-      if (changed === SAME) continue;
-      if (changed === IRREGULAR) return false;
-      for (let byte = 0; byte < 2 + isLong; byte++) bytes[at + byte] = changed >> 8 * byte;
-    }
-    return true;
-  }
-
-  return (start) => {
-    stack.view.setInt32(stack.at, 0);
-    const { view, at: end } = stack;
-    if (leads.length < (end - start >> 1) + 2) leads = new Int32Array(end - start + 2);
-    let count = 0;
-    // Scripts alternate as good as at random, so no branch depends on them. A word holds at most two leading bytes.
-    for (let at = start; at < end; at += 4) {
-      const word = view.getInt32(at, true), low = word & 0x7f7f7f7f, hits = word & word << 1 & HIGH_BITS;
-      view.setInt32(at, word ^ ((low + belowFirst ^ low + belowLast) & ~word & HIGH_BITS) >>> 2, true);
-      leads[count] = at + (31 - Math.clz32(hits & -hits) >> 3);
-      count += +(hits !== 0);
-      leads[count] = at + (31 - Math.clz32(hits) >> 3);
-      count += +((hits & hits - 1) !== 0);
-    }
-    return changeOthers(count) ? start : pushAny(change(pop(start)!));
+  /** Changes the last text of the stack. */
+  readonly call = (start: number): number => {
+    const end = stack.at, length = end - start;
+    stack.reserve(length);
+    const from = stack.bytes.byteOffset + start, table = this.#table.byteOffset;
+    let outcome;
+    while ((outcome = kernels.changeCase(from, length, from + length, this.#first, table)) > 0) this.#learn(outcome);
+    return outcome === IRREGULAR ? pushAny(this.change(pop(start)!)) : settle(start, end, end + length);
   };
+
+  /** Changes the cells of some rows into an empty column, and gives the rows that it has left. */
+  readonly ofCells = (
+    cells: Cells,
+    rows: Int32Array,
+    { texts, offsets }: TextColumn,
+    scratch: KernelArena,
+  ): Int32Array => {
+    texts.reserve(kernels.textBytes(addressOf(cells), rows.length));
+    const rest = scratch.int32(rows.length), state = scratch.int32(3).fill(0);
+    const proceed = () =>
+      kernels.changeCases(
+        addressOf(cells),
+        addressOf(rows),
+        rows.length,
+        this.#first,
+        addressOf(this.#table),
+        addressOf(texts.bytes),
+        addressOf(offsets),
+        addressOf(rest),
+        addressOf(state),
+      );
+    for (let needed; (needed = proceed()) > 0;) this.#learn(needed);
+    texts.at = state[1];
+    return rest.subarray(0, state[2]);
+  };
+
+  get #table(): Int32Array {
+    if (!this.#known) {
+      const { buffer, byteOffset } = permanentBytes(4 * 0x10000);
+      fillInside(this.#known = new Int32Array(buffer, byteOffset, 0x10000), 0);
+    }
+    return this.#known;
+  }
+
+  #learn(codePoint: number): void {
+    const character = String.fromCharCode(codePoint), changed = this.change(character), bytes = encoder.encode(changed);
+    // The small form of a sigma depends on its place in the word.
+    const isRegular = bytes.length === (codePoint < 0x800 ? 2 : 3) && character !== "Σ";
+    const word = isRegular ? bytes.reduceRight((word, byte) => word << 8 | byte) : IRREGULAR;
+    this.#table[codePoint] = changed === character ? SAME : word;
+  }
 }

@@ -3,13 +3,14 @@ import type { Column, Needle } from "../../data/column.ts";
 import type { Time } from "../../data/time/calendar.ts";
 import { writeIso } from "../../data/time/iso.ts";
 import type { Value } from "../../data/value.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import { asText, checkTextLength, needText } from "../convert.ts";
 
 /**
  * Text functions work on UTF-8, as a cell arrives and leaves in it, and making a string costs more than most of them.
  * A text on this stack is known by its start. It ends where the next begins, and the last one at `stack.at`.
  */
-export const stack = new ByteWriter();
+export const stack = new ByteWriter(256, new KernelArena());
 
 /** The start of `null`, which takes no room. */
 export const NONE = -1;

@@ -1,17 +1,18 @@
 // How a column gets its type and notation, from the rows at the start of an input. docs/values.md states the rules.
-import { heap } from "../../bytes/arena.ts";
-import { shortNumber } from "../../data/json_read.ts";
+import type { Column } from "../../data/column.ts";
+import { firstRows } from "../../data/rows.ts";
+import { kernels } from "../../kernels/built/typing.ts";
+import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
 import type { DateOrder, DecimalMark, Notation } from "../../data/notation.ts";
 import { looseName } from "../../util/suggest.ts";
-import { type Chunk, type Head, QUOTE } from "../format.ts";
+import type { Chunk, Head } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { scanCsv } from "./scan.ts";
 import { Tally } from "./tally.ts";
-import type { CsvField } from "./typed_cells.ts";
 import type { CsvColumn } from "./typing.ts";
 
-const COMMA = 0x2c, POINT = 0x2e, SEMICOLON = 0x3b, MINUS = 0x2d, ZERO = 0x30;
+const COMMA = 0x2c, SEMICOLON = 0x3b;
 
 /** Gives the columns of a head their types, by all the whole rows that follow it in the chunk. */
 export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, options: ReadOptions): H {
@@ -93,44 +94,23 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
     name !== null && (isDeclared ? type !== "string" && type !== "bool" : infer !== false);
   if (!dialect.columns.some(isOpen)) return dialect.columns.map(() => undefined);
   const columns = dialect.columns.map(({ name }): CsvColumn => ({ name, type: "string" }));
-  const { backing } = scanCsv(chunk, { ...dialect, columns }, 0, heap);
-  return dialect.columns.map((column) =>
-    isOpen(column) ? tallyOf(backing.column(column.name!) as CsvField, backing.rowCount) : undefined
-  );
+  return withScratch((scratch) => {
+    const inside = { ...chunk, bytes: scratch.import(chunk.bytes) };
+    const { backing } = scanCsv(inside, { ...dialect, columns }, 0, scratch);
+    const rows = scratch.import(firstRows(backing.rowCount));
+    return dialect.columns.map((column) =>
+      isOpen(column) ? withScratch((scratch) => tallyOf(backing.column(column.name!), rows, scratch)) : undefined
+    );
+  });
 }
 
-/** Plain numbers are counted from their bytes, so that a clean column costs little however many rows it has. */
-function tallyOf(cells: CsvField, rowCount: number): Tally {
-  const tally = new Tally(), counts = new Int32Array(4);
-  for (let row = 0; row < rowCount && !tally.hasEnough; row++) {
-    row = countPlain(cells, row, rowCount, counts.fill(0));
-    tally.addPlain(counts[WHOLE], counts[FRACTION], counts[AMBIGUOUS], counts[NOUGHT]);
-    if (row < rowCount) tally.add(cells.text(row) ?? "");
+/** A kernel counts plain numbers, so that a clean column costs little however many rows it has. */
+function tallyOf(column: Column, rows: Int32Array, scratch: KernelArena): Tally {
+  const tally = new Tally(), cells = column.cells(rows, scratch, "text"), counts = scratch.int32(4);
+  for (let row = 0; row < rows.length && !tally.hasEnough; row++) {
+    row = kernels.countPlain(addressOf(cells), row, rows.length, addressOf(counts));
+    tally.addPlain(counts[0], counts[1], counts[2], counts[3]);
+    if (row < rows.length) tally.add(column.value(row) as string);
   }
   return tally;
-}
-
-const WHOLE = 0, FRACTION = 1, AMBIGUOUS = 2, NOUGHT = 3;
-
-/** Counts plain numbers by their kind from `row` on, and gives the first row that has something else. */
-function countPlain(
-  { bytes, offsets, stride, index }: CsvField,
-  row: number,
-  rowCount: number,
-  counts: Int32Array,
-): number {
-  for (; row < rowCount; row++) {
-    const field = row * stride + index, quotes = +(bytes[offsets[field]] === QUOTE);
-    const start = offsets[field] + quotes, end = offsets[field + 1] - 1 - quotes;
-    if (end <= start) continue;
-    const number = shortNumber(bytes, start, end);
-    if (Number.isNaN(number)) break;
-    if (number === 0) counts[NOUGHT]++;
-    const first = bytes[start] === MINUS ? start + 1 : start;
-    let point = end - 1;
-    while (point > first && bytes[point] !== POINT) point--;
-    const isAmbiguous = end - point === 4 && point - first <= 3 && bytes[first] !== ZERO;
-    counts[point === first ? WHOLE : isAmbiguous ? AMBIGUOUS : FRACTION]++;
-  }
-  return row;
 }

@@ -3,6 +3,9 @@ import type { Column } from "../../data/column.ts";
 import { asNumeric } from "../../data/meaning.ts";
 import { toDouble } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
+import { firstRows } from "../../data/rows.ts";
+import { kernels } from "../../kernels/built/csv_screen.ts";
+import { addressOf, withScratch } from "../../kernels/memory.ts";
 import type { CsvRows } from "./cells.ts";
 
 /** The numbers of some records, by column. */
@@ -37,15 +40,19 @@ export function emptySums(width: number): Sums {
 export function addRows(sums: Sums, { offsets, stride }: CsvRows, columns: Column[], from: number, to: number): void {
   let end = from;
   for (; end < to && sums.room > 0; end++) sums.room -= offsets[end * stride + stride - 1] - offsets[end * stride];
-  columns.forEach((column, index) => {
-    for (let row = from, field = from * stride + index; row < end; row++, field += stride) {
-      const number = offsets[field + 1] - offsets[field] > 1 ? numberAt(column, row) : NaN;
-      if (!Number.isFinite(number)) continue;
-      sums.sums[index] += number;
-      if (number !== 0) sums.terms[index]++;
-      if (number < 0) sums.negative[index] += number;
-      if (Math.abs(number) > sums.largest[index]) sums.largest[index] = Math.abs(number);
-    }
+  withScratch((scratch) => {
+    const rows = scratch.import(firstRows(end).subarray(from)), numbers = scratch.float64(end);
+    const totals = scratch.float64(4), rest = scratch.int32(rows.length);
+    const lists = [sums.sums, sums.negative, sums.largest, sums.terms];
+    columns.forEach((column, index) => {
+      column.readNumbers(rows, numbers);
+      const fields = addressOf(scratch.importOnce(offsets)) + 4 * index;
+      const left = kernels.findUnread(fields, stride, addressOf(numbers), from, end, addressOf(rest));
+      for (const row of rest.subarray(0, left)) numbers[row] = numberOf(column.value(row));
+      lists.forEach((list, place) => totals[place] = list[index]);
+      kernels.addUp(addressOf(numbers), from, end, addressOf(totals));
+      lists.forEach((list, place) => list[index] = totals[place]);
+    });
   });
   sums.count += end - from;
 }

@@ -1,5 +1,5 @@
 // Spells doubles as JavaScript does: with the fewest digits that read back as the same number.
-import { CELL_BYTES, leave, NUMBER, setCell } from "./lib/cells";
+import { CELL_BYTES, leave, NULL, NUMBER, setCell } from "./lib/cells";
 import { POWERS_OF_FIVE } from "./lib/constants";
 import { eightDigits, ZEROS } from "./lib/digits";
 import { maskOf, MINUS, POINT, splat, ZERO } from "./lib/vectors";
@@ -28,12 +28,14 @@ function shortest(mantissa: u64, scale: u32, shift: u64, constants: usize): u64 
 
 /**
  * Sets a cell for `numbers[row]` of each of the `rows`, with its bytes in `text`, which has 32 for each. The indexes of
- * NaN and of numbers below a millionth or from 2 ** 53 on go to `rest`, and their number is the result.
+ * numbers below a millionth or from 2 ** 53 on go to `rest`, and their number is the result. So do those of NaN, unless
+ * `nanIsNull`.
  */
 export function numberCells(
   numbers: usize,
   rows: usize,
   count: u32,
+  nanIsNull: bool,
   constants: usize,
   text: usize,
   cells: usize,
@@ -43,7 +45,8 @@ export function numberCells(
   for (let index: u32 = 0; index < count; index++, rows += 4, cells += CELL_BYTES, text += SLOT_BYTES) {
     const number = load<f64>(numbers + (load<u32>(rows) << 3)), size = abs(number), minus = <usize> (number < 0);
     if (!(size < 9007199254740992.0) || (size < 1e-6 && size != 0)) {
-      next = leave(index, next);
+      if (nanIsNull && number != number) setCell(cells, text, 0, NULL);
+      else next = leave(index, next);
       continue;
     }
     let units = <u64> <i64> size, scale: u32 = 0;

@@ -114,3 +114,25 @@ export function nullWhere(cells: usize, count: u32, text: usize, length: u32): v
     if (cellLength(cells) == length && areSame(cellStart(cells), text, length)) setCell(cells, text, 0, NULL);
   }
 }
+
+/**
+ * Counts short plain numbers from the cell at `index` on, and gives the index of the first that is something else and
+ * not empty. `counts` are four words: whole numbers, fractions, those such as `1.234`, and the zeros among all.
+ */
+export function countPlain(cells: usize, index: u32, count: u32, counts: usize): u32 {
+  let whole = 0, fractions = 0, ambiguous = 0, zeros = 0;
+  for (; index < count; index++) {
+    const start = cellStart(cells + index * CELL_BYTES), length = cellLength(cells + index * CELL_BYTES);
+    if (length == 0) continue;
+    const minus = <u32> (<u32> load<u8>(start) == MINUS), size = length - minus, all = firstBytes(size);
+    const bytes = v128.load(start + minus), points = maskOf(bytes, splat(POINT)) & all;
+    const first = i8x16.extract_lane_u(bytes, 0);
+    if (size > SHORT || !isPlain(maskOfRange(bytes, ZERO, 10) & all, points, size, first)) break;
+    if (!(maskOfRange(bytes, ZERO + 1, 9) & all)) zeros++;
+    if (!points) whole++;
+    else if (size - ctz(points) == 4 && size <= 7 && first != ZERO) ambiguous++;
+    else fractions++;
+  }
+  v128.store(counts, i32x4(whole, fractions, ambiguous, zeros));
+  return index;
+}
