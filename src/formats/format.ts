@@ -14,7 +14,7 @@ export interface Chunk {
   end: number;
   /** Nothing follows, so what is unfinished here never will be. */
   isLast: boolean;
-  /** More may follow, but not soon: make do with this. */
+  /** More may follow, but not soon, so the reader must not wait for it. */
   isStalled: boolean;
 }
 

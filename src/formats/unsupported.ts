@@ -100,7 +100,7 @@ const TEXTUAL: Unsupported[] = [
   },
 ];
 
-/** Names that promise a form of text which Sohara writes only when it is asked to. It reads them by their contents. */
+/** Sohara writes these only if `format` is set. It reads them by their contents. */
 const NEEDING_FORMAT: Unsupported[] = [
   { what: "delimited text", extensions: "psv ssv dsv", toWrite: "set `format: csv` and a `delimiter`" },
   { what: "one JSON document", extensions: "geojson json5 jsonc", toWrite: "set `format: json` for an array" },
@@ -148,7 +148,7 @@ function named(kinds: Unsupported[], path: string): Unsupported | undefined {
   return kinds.find(({ extensions }) => extension && extensions?.split(" ").includes(extension));
 }
 
-/** Refuses a name that promises what the file would not hold. An option that the user set overrules the name. */
+/** Refuses a name whose extension does not match what would be written. An option that the user set overrules the name. */
 export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
   const kind = (given.compression !== "none" ? named(WRAPPERS, path) : undefined) ??
     (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...NEEDING_FORMAT], path) : undefined);

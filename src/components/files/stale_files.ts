@@ -6,8 +6,8 @@ import { displayPath } from "../../util/paths.ts";
 const MOST_NAMED = 5;
 
 /**
- * A warning if files that a templated path could name are older than the run, as whoever reads the folder would take
- * them for its results. They are not removed, since nothing shows that an earlier run wrote them.
+ * Warns of files that match a templated path and are older than the run, as whoever reads the folder would take them
+ * for its results. They are not removed, since nothing shows that an earlier run wrote them.
  */
 export async function staleFilesWarning(
   storage: FileStorage,

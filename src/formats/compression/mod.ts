@@ -8,7 +8,7 @@ type Codec = "gzip" | "zstd";
 type BytePair = ReadableWritablePair<Uint8Array, Uint8Array>;
 
 const options = { chunkSize: 256 * 1024 };
-/** On tables, the first level packs about as well as the default, and takes as little as 60% of its time. */
+/** On tables, the first level compresses about as well as the default, and takes as little as 60% of its time. */
 const zstdOptions = { ...options, params: { [zlib.constants.ZSTD_c_compressionLevel]: 1 } };
 
 export function decompressor(codec: Codec): BytePair {

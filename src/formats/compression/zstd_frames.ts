@@ -15,7 +15,7 @@ function* frame(): Generator<number, void, number> {
 }
 
 /**
- * Cuts chunks where frames end, and fails on input that ends inside one. Without a word, `node:zlib` drops what
+ * Cuts chunks where frames end, and fails on input that ends inside one. `node:zlib` silently drops what
  * follows a frame in the same chunk, and takes a cut frame for a whole one.
  */
 export function zstdFrames(): TransformStream<Uint8Array, Uint8Array> {

@@ -81,7 +81,7 @@ Deno.test("a byte that is not in the encoding fails only its row", async () => {
   assert.deepEqual(goingOn.out, [{ a: 1, b: "西" }, { a: 3, b: "x" }]);
 });
 
-Deno.test("UTF-16 is known by its mark however it arrives, and a fault in it ends the run", async () => {
+Deno.test("UTF-16 is known by its byte order mark however it arrives, and a fault in it ends the run", async () => {
   const utf16 = (text) =>
     new Uint8Array(Uint16Array.from(`\ufeff${text}`.split(""), (unit) => unit.charCodeAt(0)).buffer);
   const little = utf16("a\r\n\ufffd\r\n😀\r\n"), big = little.map((_, at) => little[at ^ 1]);
