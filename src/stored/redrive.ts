@@ -10,9 +10,7 @@ export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: b
     } "${step}"; add it again, or drop the dead letter`;
   }
   if (node.inputs.length === 0 && !(node.step.trigger && raw === undefined)) {
-    return `it ${
-      raw === undefined ? "was refused" : "could not be read"
-    } by "${step}"; mend the input and run it again`;
+    return `it ${raw === undefined ? "was refused" : "could not be read"} by "${step}"; fix the input and run it again`;
   }
   if (node.step.trigger && !isServed) {
     return `it stopped at the trigger "${step}", so retry it while the flow is served`;

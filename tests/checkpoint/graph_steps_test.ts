@@ -90,7 +90,7 @@ Deno.test("a record that is parked in a loop keeps its round", async () => {
   assert.match((await project.stored("dead"))[0].error.message, /after 2 rounds/);
 });
 
-Deno.test("a record that runs on is looked up in a file, and what was appended does not come again", async () => {
+Deno.test("a redelivered record is looked up in a file, and what was appended does not come again", async () => {
   const steps = "{ type: gate }, { type: join, with: side.csv, on: k }, { type: merge, with: more.csv }";
   using project = new Project(`steps: ${linear(steps)}`, { ...files, "more.csv": "n,k,p,name\n99,,,\n" });
   await project.run();
@@ -98,7 +98,7 @@ Deno.test("a record that runs on is looked up in a file, and what was appended d
   assert.equal(project.read("out.csv"), "n,k,p,name\n99,,,\n0,0,1.00,zero\n");
 });
 
-Deno.test("a record that runs on into a join with its own run's results fails, and is kept", async () => {
+Deno.test("a record that is redelivered into a join with its own run's results fails, and is kept", async () => {
   using project = new Project(
     `steps: ${
       forked(

@@ -7,7 +7,7 @@ import { chain, clockAt, numbers, Project } from "./support.ts";
 
 const deliver = (ids) => ({ action: "deliver", ids, message: "yes" });
 
-Deno.test("a parked record runs on once, and is added to the file", async () => {
+Deno.test("a parked record is redelivered once, and is added to the file", async () => {
   using project = new Project(chain("{ type: gate }"), { "in.csv": "n,price\n1,1.10\n2,8202522731445525542\n" });
   assert.equal((await project.run()).parked, 2);
   const [first, second] = await project.ids("parked");
@@ -64,7 +64,7 @@ Deno.test("an unparsable row can be dropped but not retried", async () => {
   assert.deepEqual(await project.ids("dead"), []);
 });
 
-Deno.test("a record that fails as it runs on becomes a dead letter", async () => {
+Deno.test("a record that fails when redelivered becomes a dead letter", async () => {
   using project = new Project(chain("{ type: gate }", "{ type: trap }"), { "in.csv": numbers(2) });
   await project.run();
   project.trap = (record) => record.get("n") === 1 && "no";
@@ -93,7 +93,7 @@ Deno.test("a request waits in the inbox while another process owns the flow", as
   assert.equal(project.read("out.csv"), "n\n1\n");
 });
 
-Deno.test("records that run on leave alone the steps that they don't reach, whatever `max_errors` says", async () => {
+Deno.test("redelivered records leave alone the steps that they don't reach, whatever `max_errors` says", async () => {
   using project = new Project(
     `max_errors: 50%
 steps:

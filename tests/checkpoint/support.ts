@@ -97,8 +97,8 @@ export class Project {
     return Array.from(Deno.readDirSync(`${this.folder}/${folder}`), ({ name }) => name).sort();
   }
 
-  async plan() {
-    return (await loadFlow(`${this.folder}/flow.yaml`, { registry: this.registry })).plan;
+  async plan(options) {
+    return (await loadFlow(`${this.folder}/flow.yaml`, { registry: this.registry, ...options })).plan;
   }
 
   options(more = {}) {
@@ -106,7 +106,7 @@ export class Project {
   }
 
   async run(options) {
-    return await runPlan(await this.plan(), this.options(options));
+    return await runPlan(await this.plan({ isRun: true }), this.options(options));
   }
 
   async submit(request, options) {

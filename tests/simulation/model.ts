@@ -27,7 +27,7 @@ export interface Passage {
   step: string;
   /** As `lineOf` spells it. */
   line: string;
-  fate: "passed" | "filtered" | "dropped" | "routed" | "rejected" | "held";
+  outcome: "passed" | "filtered" | "dropped" | "routed" | "rejected" | "held";
   /** The record still belongs to the event that was sent, whose status must therefore cover it. */
   isOfEvent: boolean;
 }
@@ -46,12 +46,15 @@ export function admitted(flow: Flow, { items, entry }: Event): Item[] {
 /** Every arrival of a record at a part. */
 export function passagesOf(flow: Flow, events: Event[], interventions: Interventions): Passage[] {
   const passages: Passage[] = [], seen = new Set<string>();
-  const left = (["dropped", "routed", "rejected"] as const).map((fate) => ({ fate, names: [...interventions[fate]] }));
+  const left = (["dropped", "routed", "rejected"] as const).map((outcome) => ({
+    outcome,
+    names: [...interventions[outcome]],
+  }));
 
-  const eventStatusOf = (step: string, item: Item): Passage["fate"] => {
-    for (const { fate, names } of left) {
+  const eventStatusOf = (step: string, item: Item): Passage["outcome"] => {
+    for (const { outcome, names } of left) {
       const index = names.indexOf(nameOf(step, item));
-      if (index >= 0) return names.splice(index, 1), fate;
+      if (index >= 0) return names.splice(index, 1), outcome;
     }
     return interventions.isHeld?.(step, item) ? "held" : "passed";
   };
@@ -63,10 +66,10 @@ export function passagesOf(flow: Flow, events: Event[], interventions: Intervent
       for (let round = 0; round < (type.rounds ?? 1); round++) {
         items = items.flatMap((item) => {
           const key = `${step} ${item.k}`, isKept = (type.keeps?.(item) ?? true) && !(type.isUnique && seen.has(key));
-          const fate = isKept ? eventStatusOf(step, item) : "filtered";
-          passages.push({ event, step, line: lineOf(item), fate, isOfEvent });
-          isWhole &&= fate !== "held";
-          if (fate !== "passed") return [];
+          const outcome = isKept ? eventStatusOf(step, item) : "filtered";
+          passages.push({ event, step, line: lineOf(item), outcome, isOfEvent });
+          isWhole &&= outcome !== "held";
+          if (outcome !== "passed") return [];
           seen.add(key);
           return { ...item, n: interventions.edits.get(nameOf(step, item)) ?? item.n };
         });

@@ -18,8 +18,8 @@ export function without(all: string[], some: string[]): string[] {
 export function expectedOutputs(flow: Flow, passages: Passage[]): Outputs {
   const outputs: Outputs = new Map();
   for (const { type, id, options } of allParts(flow.parts)) {
-    const lines = (fate: string) =>
-      passages.filter((each) => each.step === id && each.fate === fate).map((p) => p.line);
+    const lines = (outcome: string) =>
+      passages.filter((each) => each.step === id && each.outcome === outcome).map((p) => p.line);
     const { output } = PARTS[type];
     if (output) outputs.set(id, output === "table" ? [...new Set(lines("passed"))] : lines("passed"));
     if (options?.errors_to) outputs.set(options.errors_to, lines("routed"));
@@ -101,7 +101,7 @@ export function miscounted(
   passages: Passage[],
 ): string | undefined {
   for (const { id } of allParts(flow.parts).filter(({ type }) => PARTS[type].keeps || type === "dedup")) {
-    const { length } = passages.filter(({ step, fate }) => step === id && fate === "filtered");
+    const { length } = passages.filter(({ step, outcome }) => step === id && outcome === "filtered");
     if (counts[id].filtered !== length) return `${id} counts ${counts[id].filtered}, and not ${length}`;
   }
 }
@@ -119,9 +119,9 @@ export function checkEnded(flow: Flow, event: Event, said: string, passages: Pas
 
 /** For when nothing is left in the store. */
 export function checkEnding(flow: Flow, event: Event, said: string, passages: Passage[]): void {
-  const isLoss = ({ fate }: Passage) => fate === "dropped" || fate === "routed";
+  const isLoss = ({ outcome }: Passage) => outcome === "dropped" || outcome === "routed";
   const losses = passages.filter((each) => each.event === event && each.isOfEvent && isLoss(each));
-  const states: string[] = losses.map(({ fate }) => fate === "routed" ? "failed" : fate);
+  const states: string[] = losses.map(({ outcome }) => outcome === "routed" ? "failed" : outcome);
   if (states.length === 0) states.push(admitted(flow, event).length === 0 ? "guarded" : "done");
   // A record that was gathered from several events may be counted with any of them.
   if (passages.some((each) => !each.isOfEvent && isLoss(each))) states.push("dropped", "failed");
