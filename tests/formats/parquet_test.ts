@@ -270,6 +270,15 @@ steps:
   assert.equal((await theirReading(broken, "out/1.parquet")).length, 2500);
 });
 
+Deno.test("pages that zlib expands are read without a word on standard error", async () => {
+  using project = new Project("", { "in.csv": numbers(20_000) });
+  const script = "sohara run flow.yaml a.parquet --to csv --quiet";
+  await convert(project, "in.csv", "a.parquet, compression: zstd");
+  project.write("flow.yaml", 'steps: [{ type: filter, where: "true" }]');
+  const { stdout, stderr } = await shell(script, { cwd: project.folder });
+  assert.deepEqual([stdout === numbers(20_000), stderr], [true, ""]);
+});
+
 Deno.test("Parquet goes through pipes", async () => {
   using project = new Project('steps: [{ type: filter, where: "true" }]', { "in.csv": numbers(3) });
   const script = "sohara run flow.yaml --to parquet < in.csv | sohara run flow.yaml --from parquet --to csv";

@@ -27,15 +27,22 @@ export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena): U
 /** Gives the bytes in kernel memory. `size` is what the page's header says that they expand to. */
 export function expand(codec: number, bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array {
   const expanded = codec === CODECS.none || size === 0
-    ? bytes.subarray(0, size)
+    ? arena.import(bytes.subarray(0, size))
     : codec === CODECS.snappy
     ? expandSnappy(arena.import(bytes), size, arena)
-    : zlib()[codec === CODECS.gzip ? "gunzipSync" : "zstdDecompressSync"](bytes, {
-      maxOutputLength: size,
-      chunkSize: size + 64,
-    });
+    : expandByZlib(codec, bytes, size, arena);
   if (expanded?.length !== size) throw new Error("a page has another size than its header says");
-  return arena.import(expanded);
+  return expanded;
+}
+
+function expandByZlib(codec: number, bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array {
+  const options = { maxOutputLength: size, chunkSize: size + 64 };
+  const given = codec === CODECS.gzip ? zlib().gunzipSync(bytes, options) : zlib().zstdDecompressSync(bytes, options);
+  const buffer = given.buffer as ArrayBuffer,
+    expanded = arena.import(new Uint8Array(buffer, given.byteOffset, given.length));
+  // Freeing it now lets the next page use the same memory. Small buffers are parts of one that others use too.
+  if (buffer.byteLength === options.chunkSize && size > 2 ** 16) buffer.transfer(0);
+  return expanded;
 }
 
 function expandSnappy(bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array | undefined {
