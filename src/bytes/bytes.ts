@@ -18,8 +18,8 @@ export function viewOf(bytes: Uint8Array): DataView {
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const encoder = new TextEncoder();
 
-/** A call into `TextDecoder` or `TextEncoder` costs as much as converting this many characters in a loop. */
-const SHORT_TEXT = 200;
+/** A call into `TextDecoder`, or into `TextEncoder`, costs as much as converting this many characters in a loop. */
+const SHORT_TEXT = 200, SHORT_TEXT_TO_ENCODE = 64;
 const units = new Uint16Array(SHORT_TEXT);
 const unitsByLength: number[][] = [];
 
@@ -147,7 +147,7 @@ export class ByteWriter {
     this.reserve(3 * text.length);
     const bytes = this.bytes;
     let at = this.at, i = 0;
-    if (text.length <= SHORT_TEXT) {
+    if (text.length <= SHORT_TEXT_TO_ENCODE) {
       for (; i < text.length; i++) {
         const unit = text.charCodeAt(i);
         if (unit < 0x80) bytes[at++] = unit;

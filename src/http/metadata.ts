@@ -1,4 +1,5 @@
 import { toJson } from "../data/json_write.ts";
+import { memoized } from "../util/memo.ts";
 import { decodeUtf8, urlEncodedFields } from "./form.ts";
 
 /** The names of headers and query parameters that hold credentials, for this server or another. */
@@ -29,8 +30,11 @@ export function metadataOf(
     `"query":${queryOf(url, keep)},"headers":{${kept}}}`;
 }
 
+const kindOf = memoized((header) => CREDENTIAL.test(header) ? "credential" : HAS_URL.test(header) ? "url" : "plain");
+
 function withoutCredentials(header: string, value: string): string | undefined {
-  if (!CREDENTIAL.test(header)) return HAS_URL.test(header) ? value.split("?", 1)[0] : value;
+  const kind = kindOf(header);
+  if (kind !== "credential") return kind === "url" ? value.split("?", 1)[0] : value;
 }
 
 /** A credential is masked and not left out, so that a user can see why an ordinary value is hidden. */

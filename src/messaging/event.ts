@@ -1,4 +1,4 @@
-import { ByteWriter, decodeText, viewOf } from "../bytes/bytes.ts";
+import { ByteWriter, decodeText } from "../bytes/bytes.ts";
 import type { Host } from "../contracts/context.ts";
 import { RecordError } from "../util/errors.ts";
 import { writeJson } from "../data/json_write.ts";
@@ -16,6 +16,8 @@ import type { Fields, Value } from "../data/value.ts";
 const FORM = 1;
 const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
 const LF = 0x0a;
+
+const timeBytes = new DataView(new ArrayBuffer(8));
 
 /** A chain of events this long is taken to be an endless loop. */
 const MAX_HOPS = 32;
@@ -119,6 +121,7 @@ export class StoredEvent {
   readonly #traceAt: number;
   readonly #metadataAt: number;
   readonly #recordsAt: number;
+  #trigger?: string;
   #trace?: string | null;
 
   /** `position` identifies it among the events of its trigger. */
@@ -136,7 +139,9 @@ export class StoredEvent {
   }
 
   get time(): number {
-    return viewOf(this.bytes).getFloat64(TIME_AT, true);
+    // A view of each event would cost more than copying the eight bytes.
+    for (let at = 0; at < 8; at++) timeBytes.setUint8(at, this.bytes[TIME_AT + at]);
+    return timeBytes.getFloat64(0, true);
   }
 
   /** When its caller gives up, or 0 if it has none. */
@@ -146,7 +151,7 @@ export class StoredEvent {
   }
 
   get trigger(): string {
-    return decodeText(this.bytes, TEXTS_AT, this.#traceAt);
+    return this.#trigger ??= decodeText(this.bytes, TEXTS_AT, this.#traceAt);
   }
 
   get trace(): string | undefined {

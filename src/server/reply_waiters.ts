@@ -14,7 +14,9 @@ type Outcome = [id: string, ending: Ending];
 export class ReplyWaiters {
   /** The last events that were offered to `adopt` had callers on other nodes. */
   hasAdopted = false;
-  readonly #waiting = new Map<string, (ending: Ending) => void>();
+  readonly #waiting = new Map<string, { until: number; onEnd(ending: Ending): void }>();
+  /** For the earliest deadline. One timer for each caller would cost a tenth of its request. */
+  #timer?: { time: number; cancel(): void };
   readonly #channel: string;
   readonly #closer = new AbortController();
   #isListening = false;
@@ -62,21 +64,37 @@ export class ReplyWaiters {
   }
 
   end(id: string, ending: Ending): void {
-    this.#waiting.get(id)?.(ending);
+    this.#waiting.get(id)?.onEnd(ending);
     this.#waiting.delete(id);
   }
 
   close(): void {
     this.#closer.abort();
+    this.#timer?.cancel();
+    this.#timer = undefined;
     for (const id of this.#waiting.keys()) this.end(id, { is: "timeout" });
   }
 
   #add(id: string, until: number, onEnd: (ending: Ending) => void): void {
-    const cancel = this.clock.at(until, () => this.end(id, { is: "timeout" }));
-    this.#waiting.set(id, (ending) => {
-      cancel();
-      onEnd(ending);
-    });
+    this.#waiting.set(id, { until, onEnd });
+    this.#expireAt(until);
+  }
+
+  #expireAt(time: number): void {
+    if (time >= (this.#timer?.time ?? Infinity)) return;
+    this.#timer?.cancel();
+    this.#timer = { time, cancel: this.clock.at(time, () => this.#expire()) };
+  }
+
+  #expire(): void {
+    const now = this.clock.now();
+    let next = Infinity;
+    for (const [id, { until }] of this.#waiting) {
+      if (until <= now) this.end(id, { is: "timeout" });
+      else next = Math.min(next, until);
+    }
+    this.#timer = undefined;
+    this.#expireAt(next);
   }
 
   /** The outcomes of one commit share one message. If it is lost, their callers time out. */

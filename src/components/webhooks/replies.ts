@@ -14,8 +14,8 @@ export function accepted(id: string): Response {
 export function responseToEnding(id: string, ending: Ending): Response {
   switch (ending.is) {
     case "replied": {
-      const { body, ...init } = ending.replies[0] as Reply;
-      return new Response(body, init);
+      const reply = ending.replies[0] as Reply;
+      return new Response(reply.body, reply);
     }
     case "filtered":
       return new Response(null, { status: 204 });
