@@ -26,6 +26,8 @@ function eventIn(entry: Uint8Array): Uint8Array {
 
 /** Reads the events that a flow's triggers submitted. A consumer that keeps up is served from a cache in memory. */
 export class EventLog {
+  /** Settles when the last event that was submitted has been stored or refused. */
+  lastAppend?: Promise<unknown>;
   /** The latest events that this process stored, without a gap, and the offset of the first. */
   #events: Uint8Array[] = [];
   #start = 0;
@@ -57,7 +59,9 @@ export class EventLog {
     for (const { length } of consumed) this.#bytes -= length;
   }
 
+  /** A short page first waits for the events that are being stored, since one round for all costs less than two. */
   async read(from: number, limit: number): Promise<LogPage> {
+    if (from + limit > this.#start + this.#events.length) await Promise.allSettled([this.lastAppend]);
     const at = from - this.#start, entries: Uint8Array[] = [];
     const page = this.#events[at]
       ? { offset: from, entries: this.#events.slice(at, at + limit) }

@@ -52,7 +52,7 @@ export class Intake {
 
   submit(sender: Sender, event: Submission): Promise<Receipt> {
     if (this.#isClosed) return Promise.reject(new Refusal("stopping", "the server is stopping"));
-    return new Promise((resolve, reject) => {
+    return this.log.lastAppend = new Promise<Receipt>((resolve, reject) => {
       this.#pending.push({ sender, event, resolve, reject });
       this.#writing ??= this.#writeAll();
     });
