@@ -4,7 +4,8 @@ import { quote, WORK } from "./measure.ts";
 export const DENO = quote(Deno.execPath());
 
 /** The bundle, started through its first line as users do. */
-export const SOHARA = quote(resolve(Deno.env.get("SOHARA_BIN") ?? `${import.meta.dirname}/../dist/sohara.js`));
+export const BUNDLE = resolve(Deno.env.get("SOHARA_BIN") ?? `${import.meta.dirname}/../dist/sohara.js`);
+export const SOHARA = quote(BUNDLE);
 
 /** Writes a flow into the work folder and gives its name. `rest` is more top-level YAML. */
 export function flowFile(name: string, steps: string[], rest = ""): string {
