@@ -249,7 +249,7 @@ Deno.test("numbers and booleans get the type that their values would, and keep t
   const spellings = [
     /^-?(0|[1-9]\d{0,19})$/,
     /^-?(0|[1-9]\d{0,8})(\.[059]{1,9})?$/,
-    /^-?0\.0{4,7}[1-9]$/,
+    /^-?(0\.0{4,7}[1-9]|[1-9]\d{13,16}(\.\d)?)$/,
     /^[1-9](\.\d{14,17}|e-?\d)$/,
     /^(true|false)$/,
     /^(1|true|"1"|\[10\]|9223372036854775808|-0)$/,

@@ -17,6 +17,20 @@ function placed(bytes, skew, arena) {
   return copy;
 }
 
+Deno.test("integers that take their upper bytes from their neighbours are valid Snappy", () => {
+  const integer = fc.tuple(fc.bigInt(-(2n ** 63n), 2n ** 63n), fc.bigInt(24n, 64n)).map(([bits, shift]) =>
+    bits >> shift
+  );
+  const check = (opening, integers, skew) =>
+    withScratch((arena) => {
+      const bytes = Uint8Array.from([...opening, ...new Uint8Array(BigInt64Array.from(integers).buffer)]);
+      const packed = compress("snappy", placed(bytes, skew, arena), arena, true);
+      assert.deepEqual(snappyUncompress(packed.slice(), bytes.length), bytes);
+    });
+  const integers = fc.array(integer, { minLength: 1, size: "medium" });
+  fc.assert(fc.property(fc.uint8Array(), integers, fc.nat(15), check), { seed: 1, numRuns: 300 });
+});
+
 Deno.test("Snappy agrees with another implementation in both directions, at any alignment", () => {
   const check = (given, noise, skew) =>
     withScratch((arena) => {

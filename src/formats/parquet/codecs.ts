@@ -14,13 +14,16 @@ export const zlib = () => process.getBuiltinModule("node:zlib");
 
 const SNAPPY_TABLE = addressOf(permanentBytes(2 ** 14));
 
-/** `bytes` lie in kernel memory. */
-export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena): Uint8Array {
+/** `bytes` lie in kernel memory. `areIntegers` says that they end in integers of 64 bits. */
+export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena, areIntegers = false): Uint8Array {
   if (codec === "none") return bytes;
   if (codec !== "snappy") return codec === "gzip" ? zlib().gzipSync(bytes) : zlib().zstdCompressSync(bytes);
-  const out = new ByteWriter(Math.ceil(bytes.length * 7 / 6) + 8, arena), start = addressOf(bytes);
-  writeUnsigned(out, bytes.length);
-  out.at += snappy.compress(start, start + bytes.length, SNAPPY_TABLE, addressOf(out.bytes) + out.at);
+  const { length } = bytes, out = new ByteWriter(Math.ceil(length * 7 / 6) + 8, arena), start = addressOf(bytes);
+  writeUnsigned(out, length);
+  const to = addressOf(out.bytes) + out.at;
+  const size = areIntegers && length >= 8 ? snappy.compressIntegers(start, start + length, to) : length;
+  // A search may do better where neighbours have little in common.
+  out.at += size < length ? size : snappy.compress(start, start + length, SNAPPY_TABLE, to);
   return out.written();
 }
 

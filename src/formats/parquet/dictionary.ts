@@ -15,10 +15,10 @@ export interface Dictionary {
   codes: Int32Array;
 }
 
-/** Values are looked up this many at a time, and the repeats among the first show whether to go on. */
-const SAMPLE = 2048;
+/** The repeats among this many values show whether to go on. Until then they are looked up in short steps. */
+const SAMPLE = 2048, SHORT_STEP = 512;
 /** A dictionary is tried for values that repeat as often as if they were drawn from this many. */
-const MAX_POPULATION = 25_000;
+const MAX_POPULATION = 20_000;
 /** A reader holds a dictionary whole. */
 const MAX_BYTES = 2 * 2 ** 20, MAX_ENTRIES = 2 ** 16 - SAMPLE;
 
@@ -33,13 +33,14 @@ export function dictionaryOf(parts: CodedCells[], arena: KernelArena): Dictionar
   const slotBits = 33 - Math.clz32(Math.max(room - 1, 1)), slots = arena.int32(2 ** slotBits);
   const entries = arena.uint32(2 * (room + 1)), heads = arena.reserve(16 * (room + 1));
   fillInside(slots, 0);
-  let size = 0, row = 0, isSampled = false;
+  let size = 0, row = 0, nextLook = SHORT_STEP, isSampled = false;
   for (const part of parts) {
     const count = part.cells.length / 2, found = part.codes ? arena.int32(count) : codes.subarray(row);
     // A part that has codes has shown its repeats.
     isSampled ||= part.codes !== undefined;
-    for (let from = 0; from < count; from += SAMPLE) {
-      const step = Math.min(SAMPLE, count - from), cells = addressOf(part.cells) + 8 * from, end = row + from + step;
+    for (let from = 0, step; from < count; from += step) {
+      step = Math.min(isSampled ? SAMPLE : SHORT_STEP, count - from);
+      const cells = addressOf(part.cells) + 8 * from, end = row + from + step;
       size = kernels.lookUp(
         cells,
         step,
@@ -51,10 +52,13 @@ export function dictionaryOf(parts: CodedCells[], arena: KernelArena): Dictionar
         addressOf(found) + 4 * from,
       );
       if (size > MAX_ENTRIES) return undefined;
-      if (isSampled || end < Math.min(SAMPLE, rowCount)) continue;
+      if (isSampled || end < Math.min(nextLook, rowCount)) continue;
       const present = end - nullsOf(codes.subarray(0, end), arena).nullCount;
-      if (present - size < Math.floor(present ** 2 / (2 * MAX_POPULATION))) return undefined;
-      isSampled = present >= SAMPLE / 2;
+      // A count by chance is seldom less than its mean by much more than its root.
+      const expected = present ** 2 / (2 * MAX_POPULATION);
+      if (present - size < Math.floor(expected - 1.5 * Math.sqrt(expected))) return undefined;
+      isSampled = present >= SAMPLE;
+      nextLook = 2 * end;
     }
     if (part.codes) gathered(found, part.codes, arena, codes.subarray(row));
     row += rowCountOf(part);

@@ -15,18 +15,18 @@ import type { Leaf } from "./types.ts";
 import { bytesVector, type Coded, type Vector } from "./vector.ts";
 
 /** Smaller pages would compress badly, so such parts of a column wait to be put together. */
-const MIN_PAGE_BYTES = 12 * 2 ** 10;
+const MIN_PAGE_BYTES = 8 * 2 ** 10;
 
 /** The vector of a column that `isPaged`, if there are enough cells. */
 export function pagedVector(leaf: Leaf, cells: Cells, codec: Codec, arena: KernelArena): Vector | undefined {
-  const size = plainSize(cells);
+  const size = plainSize(leaf, cells);
   if (size < MIN_PAGE_BYTES) return undefined;
   return withScratch((scratch) => {
     // The frames of a row group will share one dictionary, so compressing this one would be in vain.
     const dictionary = dictionaryOf([{ cells }], scratch), pages = new ByteWriter(size, scratch);
     const writer = new ChunkWriter(pages, leaf, dictionary ? "none" : codec, scratch);
     if (dictionary) writer.dictionary(dictionary);
-    else writer.plain(cells);
+    else writer.plain(cells, size);
     const out = new ByteWriter(pages.at + 1024, arena);
     writeThrift(out, COLUMN_CHUNK, writer.finish(""));
     append(out, pages.written());

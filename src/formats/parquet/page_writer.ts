@@ -9,7 +9,7 @@ import type { Dictionary } from "./dictionary.ts";
 import * as parquet from "./metadata.ts";
 import { extremesOf, statisticsFor } from "./statistics.ts";
 import { writeThrift, writeUnsigned } from "./thrift.ts";
-import { hasOffsets, type Leaf } from "./types.ts";
+import { hasOffsets, type Leaf, widthOf } from "./types.ts";
 import { nullsOf, totalLength } from "./vector.ts";
 
 /** Readers skip and decompress a page at a time. */
@@ -37,12 +37,17 @@ export class ChunkWriter {
     this.#start = this.#dataOffset = out.at;
   }
 
-  plain(cells: Cells): void {
+  plain(cells: Cells, size = plainSize(this.leaf, cells)): void {
     const rowCount = cells.length / 2, nullsBefore = this.#nullCount;
-    const step = Math.min(PAGE_ROWS, Math.ceil(rowCount * PAGE_BYTES / Math.max(totalLength(cells), 1)));
+    const step = Math.min(PAGE_ROWS, Math.ceil(rowCount * PAGE_BYTES / Math.max(size, 1)));
     for (let row = 0; row < rowCount; row += step) {
       const part = cells.subarray(2 * row, 2 * (row + step));
-      this.#dataPage(part, parquet.PLAIN, plainSize(part), (page) => this.#writePlain(part, page));
+      this.#dataPage(
+        part,
+        parquet.PLAIN,
+        step < rowCount ? plainSize(this.leaf, part) : size,
+        (page) => this.#writePlain(part, page),
+      );
     }
     if (this.#nullCount - nullsBefore < rowCount) this.#bound(extremesOf(this.leaf, cells, this.arena));
   }
@@ -50,7 +55,7 @@ export class ChunkWriter {
   dictionary({ entries, codes }: Dictionary): void {
     const valueCount = entries.length / 2, width = 32 - Math.clz32(valueCount - 1 || 1);
     withScratch((scratch) => {
-      const page = new ByteWriter(plainSize(entries), scratch);
+      const page = new ByteWriter(plainSize(this.leaf, entries), scratch);
       this.#writePlain(entries, page);
       this.#endPage(
         page,
@@ -149,16 +154,17 @@ export class ChunkWriter {
   }
 
   #endPage(page: ByteWriter, header: Omit<parquet.PageHeader, "size" | "plainSize">, scratch: KernelArena): void {
-    const bytes = compress(this.codec, page.written(), scratch);
+    const areIntegers = this.leaf.physical === parquet.INT64 && header.data?.encoding !== parquet.RLE_DICTIONARY;
+    const bytes = compress(this.codec, page.written(), scratch, areIntegers);
     writeThrift(this.out, parquet.PAGE_HEADER, { ...header, size: bytes.length, plainSize: page.at });
     append(this.out, bytes);
     this.#saved += page.at - bytes.length;
   }
 }
 
-/** At most, as only text has lengths. */
-export function plainSize(cells: Cells): number {
-  return totalLength(cells) + 2 * cells.length;
+/** The most that the cells take in a plain page. */
+export function plainSize(leaf: Leaf, cells: Cells): number {
+  return (widthOf(leaf) || 4) * cells.length / 2 + (hasOffsets(leaf) ? totalLength(cells) : 0);
 }
 
 /** `out.append`, which is slow from one place in kernel memory to another. */

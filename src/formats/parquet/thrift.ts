@@ -83,15 +83,21 @@ export function writeThrift(out: ByteWriter, spec: Spec, value: unknown): void {
   } else if (spec !== "bool") writeStruct(out, spec, value as Record<string, unknown>);
 }
 
-function writeStruct(out: ByteWriter, spec: StructSpec, fields: Record<string, unknown>): void {
-  let last = 0;
-  for (const key in spec) {
-    const id = Number(key), [name, fieldSpec] = spec[id], value = fields[name];
+const fieldLists = new WeakMap<StructSpec, { id: number; name: string; spec: Spec; type: number }[]>();
+
+function listFields(struct: StructSpec) {
+  return Object.entries(struct).map(([id, [name, spec]]) => ({ id: Number(id), name, spec, type: wireTypeOf(spec) }));
+}
+
+function writeStruct(out: ByteWriter, struct: StructSpec, values: Record<string, unknown>): void {
+  const fields = fieldLists.getOrInsertComputed(struct, listFields);
+  for (let index = 0, last = 0; index < fields.length; index++) {
+    const { id, name, spec, type } = fields[index], value = values[name];
     if (value === undefined) continue;
     const isNear = id - last <= 15;
-    out.byte((isNear ? id - last << 4 : 0) | (value === false ? FALSE : wireTypeOf(fieldSpec)));
+    out.byte((isNear ? id - last << 4 : 0) | (value === false ? FALSE : type));
     if (!isNear) writeSigned(out, id);
-    writeThrift(out, fieldSpec, value);
+    writeThrift(out, spec, value);
     last = id;
   }
   out.byte(0);

@@ -1,7 +1,7 @@
 // Turns cells of JSON into the values that Parquet stores. Each kernel gives up at the first cell that is not ordinary.
 import { CELL_BYTES, cellOf, JSON, kindIn, lengthIn, NULL, NUMBER, startIn, TEXT } from "./lib/cells";
 import { POWERS_OF_TEN } from "./lib/constants";
-import { isPlain, SHORT, unitsOf } from "./lib/numbers";
+import { SHORT, unitsOf } from "./lib/numbers";
 import { firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./lib/vectors";
 
 /** The bits of what `readUnits` gives. */
@@ -9,7 +9,7 @@ const ARE_PLAIN = 1, HAS_FRACTION = 2, IS_RESPELT = 4, HAS_LONG = 8;
 
 /**
  * Reads plain numbers as 64-bit `units` and a byte of `places` each, and writes cells that point at those. It gives 0 for
- * a cell of any other kind, and else 1, plus 2 if one has a point, 4 if a double would be spelt otherwise than one, and 8
+ * a cell of any other kind, and else 1, plus 2 if one has a point, 4 if a double may be spelt otherwise than one, and 8
  * if one has more than 15 digits, which only whole numbers may.
  */
 export function readUnits(cells: usize, count: u32, units: usize, places: usize, out: usize): u32 {
@@ -28,28 +28,31 @@ export function readUnits(cells: usize, count: u32, units: usize, places: usize,
       }
       if (kindIn(cell) == TEXT) return 0;
     }
-    const minus = <u32> (<u32> load<u8>(startIn(cell)) == MINUS), whole = lengthIn(cell) - minus;
-    let start = startIn(cell) + minus, upper: u64 = 0;
-    const first = <u32> load<u8>(start), length = min<u32>(whole, 16);
-    if (whole - 1 >= 19) return 0;
-    for (let left = whole - length; left > 0; left--) {
-      const digit = <u32> load<u8>(start++) - ZERO;
-      if (digit > 9 || first == ZERO) return 0;
-      upper = 10 * upper + digit;
+    let start = startIn(cell), length = lengthIn(cell), bytes = v128.load(start), upper: u64 = 0;
+    const minus = <u32> (<u32> i8x16.extract_lane_u(bytes, 0) == MINUS);
+    if (length > SHORT) {
+      if (length - minus > 19) return 0;
+      for (start += minus, length -= minus; length > 16; length--) {
+        const digit = <u32> load<u8>(start++) - ZERO;
+        if (digit > 9) return 0;
+        upper = 10 * upper + digit;
+      }
+      bytes = v128.load(start);
+      if (!(maskOf(bytes, splat(POINT)) & firstBytes(length))) found |= length > SHORT ? HAS_LONG : 0;
+      else if (lengthIn(cell) - minus > 16) return 0;
     }
-    const bytes = v128.load(start), all = firstBytes(length), points = maskOf(bytes, splat(POINT)) & all;
-    if (!isPlain(maskOfRange(bytes, ZERO, 10) & all, points, length, first)) return 0;
+    // The only JSON that has nothing but these bytes is a plain number. Its minus is read as a zero.
+    const all = (<u32> 1 << length) - 1, points = maskOf(bytes, splat(POINT)) & all;
+    if (~maskOfRange(bytes, MINUS, 13) & all) return 0;
     const pointAt = 31 - <i32> clz(points), scale = length - 1 - pointAt & ~(pointAt >> 31);
-    const size = upper * 10_000_000_000_000_000 + unitsOf(bytes, length, pointAt);
+    const size = upper * 10_000_000_000_000_000 + unitsOf(i8x16.max_u(bytes, splat(ZERO)), length, pointAt);
     // Neither an integer nor its spelling has a negative zero.
     if (<i64> size < <i64> minus) return 0;
-    if (whole > SHORT) {
-      if (!points) found |= HAS_LONG;
-      else if (whole > 16) return 0;
-    }
     if (points) {
-      const zeros = maskOf(bytes, splat(ZERO));
-      found |= HAS_FRACTION | IS_RESPELT * (zeros >> length - 1 & 1 | <u32> ((zeros & 0xfd) == 0xfd));
+      // A double has no closing zero, and below a millionth it has an exponent.
+      const zeros = maskOf(bytes, splat(ZERO)),
+        isTiny = <u32> (scale > 6) & <u32> ((zeros >> pointAt + 1 & 0x3f) == 0x3f);
+      found |= HAS_FRACTION | IS_RESPELT * (zeros >> length - 1 & 1 | isTiny);
     }
     store<i64>(units, (size ^ -<i64> minus) + minus);
     store<u8>(places, scale);

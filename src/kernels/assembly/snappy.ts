@@ -118,6 +118,8 @@ function repeat(from: usize, to: usize, end: usize): void {
 }
 
 const HASH_BITS = 13;
+/** The format allows 4, but such a match saves hardly a byte, and each costs a mispredicted branch. */
+const MIN_MATCH: u32 = 5;
 /** The positions in the table have 16 bits, so input is compressed in fragments. */
 const FRAGMENT: usize = 1 << 16;
 
@@ -133,11 +135,11 @@ export function compress(from: usize, end: usize, table: usize, out: usize): u32
 
 function compressFragment(start: usize, end: usize, table: usize, to: usize): usize {
   let pending = start, at = start + 1, misses: usize = 32;
-  while (at + 4 <= end) {
-    const word = load<u32>(at), slot = table + (word * 0x9e3779b1 >> 32 - HASH_BITS << 1);
+  while (at + MIN_MATCH <= end) {
+    const word = headAt(at), slot = table + (<usize> (word * 0x9e3779b97f4a7c15 >> 64 - HASH_BITS) << 1);
     const earlier = start + load<u16>(slot);
     store<u16>(slot, at - start);
-    if (load<u32>(earlier) != word) {
+    if (headAt(earlier) != word) {
       // The longer nothing matches, the longer the steps, so bytes that don't compress cost little.
       at += misses++ >> 5;
       continue;
@@ -149,6 +151,28 @@ function compressFragment(start: usize, end: usize, table: usize, to: usize): us
     misses = 32;
   }
   return pending < end ? writeLiteral(pending, end - pending, to) : to;
+}
+
+function headAt(at: usize): u64 {
+  return load<u64>(at) << 64 - 8 * MIN_MATCH;
+}
+
+/**
+ * `compress` for bytes that end in integers of 64 bits, of which there is at least one. Each takes its upper bytes from
+ * the one before, which needs no search and no branch.
+ */
+export function compressIntegers(from: usize, end: usize, out: usize): u32 {
+  const opening = (end - from & 7) + 8;
+  let to = writeLiteral(from, opening, out), last = load<u64>(from + opening - 8);
+  for (let at = from + opening; at < end; at += 8) {
+    const number = load<u64>(at), equal = <u32> clz(number ^ last) >> 3, copied = select(equal, 0, equal >= 4);
+    store<u8>(to, 7 - copied << 2);
+    store<u64>(to, last = number, 1);
+    to += 8 - copied + <u32> (copied < 8);
+    store<u16>(to, NEAR_COPY | copied - 4 << 2 | 8 << 8);
+    to += <u32> (copied > 0) << 1;
+  }
+  return <u32> (to - out);
 }
 
 function matchLength(earlier: usize, at: usize, end: usize): usize {
