@@ -5,10 +5,8 @@ const V8_FLAGS = [
   "--min-semi-space-size=4",
   // Left to itself the young heap grows for as long as a run lasts, and makes it no faster.
   "--max-semi-space-size=4",
-  // Every thread compiles for itself, on cores that the work needs. These spare code that runs once a batch, and a
-  // second copy of each hot loop.
-  "--invocation-count-for-maglev=2000",
-  "--no-osr-from-maglev",
+  // Kernels do the work for each row. What runs once a batch would not repay the baseline compiler.
+  "--no-sparkplug",
   // Otherwise a pattern such as `(a+)+$` can take years over a short text.
   "--enable-experimental-regexp-engine-on-excessive-backtracks",
 ].join();

@@ -34,6 +34,8 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   readonly #ahead: { block: FileBlock; lines?: number }[] = [];
   #current?: { index: number; decoder: Decoder };
   #resumed?: Position;
+  /** A thread is sent it once, for as long as it is the same object. */
+  #shared?: { dialect: Dialect };
   /** Only the main thread knows them, as only it reads heads. */
   #allColumns?: ReadOptions["allColumns"];
 
@@ -109,7 +111,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
     const decoder = this.#current?.index === block.index ? this.#current.decoder : undefined;
     const dialect = decoder?.cursor.dialect;
     if (!dialect || block.isLast) return undefined;
-    if (!withLines) return { dialect };
+    if (!withLines) return this.#shared?.dialect === dialect ? this.#shared : this.#shared = { dialect };
     let line = decoder.nextLine;
     for (const earlier of this.#ahead) {
       if (earlier.block === block) break;

@@ -22,7 +22,7 @@ export interface Threads {
 
 /** Below this, the input has ended before a thread has started. */
 const LEAST_BYTES = 8 * 2 ** 20;
-const BLOCKS_AHEAD_PER_THREAD = 4;
+const BLOCKS_AHEAD_PER_THREAD = 3;
 
 interface Queued {
   block: Block;
@@ -40,6 +40,7 @@ export class BlockFeed {
   /** Nothing keeps a batch, so memory can be shared and used again. */
   readonly #isFleeting: boolean;
   readonly #queue: Queued[] = [];
+  readonly #idleArenas: KernelArena[] = [];
   readonly #yielder = new Yielder(0);
   #pool?: ThreadPool;
   /** Once a thread has sent a block back, most likely for want of a line number, threads are told those. */
@@ -79,7 +80,7 @@ export class BlockFeed {
 
   async #readAhead(): Promise<void> {
     let arena = heap;
-    for await (const block of this.#source.blocks(this.run, () => arena = this.#newArena())) {
+    for await (const block of this.#source.blocks(this.run, () => arena = this.#takeArena())) {
       if (this.#end) return;
       this.#queue.push({ block, arena });
       this.#startThreads(block);
@@ -123,9 +124,9 @@ export class BlockFeed {
   #workAhead(): Promise<void> | undefined {
     const next = this.#pool!.isSettled && this.#nextUntaken();
     if (!next) return this.#changed.promise;
-    const arena = this.#newArena();
+    const arena = this.#takeArena();
     const result = this.#pool!.workHere(next.queued.block, next.dialect, arena);
-    next.queued.work = { result, release: () => free(arena) };
+    next.queued.work = { result, release: () => this.#free(arena) };
     return this.#yielder.yieldIfDue();
   }
 
@@ -135,18 +136,18 @@ export class BlockFeed {
     this.#notify();
     const bookmark = result && this.#source.skip(block, result.extent);
     if (bookmark) {
-      free(arena);
+      this.#free(arena);
       return { is: "intake", source: this.node, prepared: this.#absorb(result), ...bookmark, release: work!.release };
     }
     work?.release();
     if (result === null) this.#withLines = true;
 
-    const workArena = this.#newArena(), started = performance.now();
+    const workArena = this.#takeArena(), started = performance.now();
     const piece = this.#source.decode(block, workArena);
     this.node.counts.milliseconds += performance.now() - started;
     const release = () => {
-      free(arena);
-      free(workArena);
+      this.#free(arena);
+      this.#free(workArena);
     };
     if (!piece) return void release();
     return { is: "intake", source: this.node, piece, position: piece.position, progress: piece.progress, release };
@@ -164,8 +165,14 @@ export class BlockFeed {
     return chunks;
   }
 
-  #newArena(): Arena {
-    return this.#isFleeting ? new KernelArena() : heap;
+  #takeArena(): Arena {
+    return this.#isFleeting ? this.#idleArenas.pop() ?? new KernelArena() : heap;
+  }
+
+  #free(arena: Arena): void {
+    if (!(arena instanceof KernelArena)) return;
+    arena.reset();
+    this.#idleArenas.push(arena);
   }
 
   #stop(end: { error?: unknown }): void {
@@ -177,8 +184,4 @@ export class BlockFeed {
     this.#changed.resolve();
     this.#changed = Promise.withResolvers();
   }
-}
-
-function free(arena: Arena): void {
-  if (arena instanceof KernelArena) arena.reset();
 }

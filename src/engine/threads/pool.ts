@@ -5,10 +5,8 @@ import { Head, type ThreadJob, type ThreadResult, type ThreadSetup } from "./wor
 import type { Node } from "../node.ts";
 import { toPortable } from "./portable.ts";
 
-/** A thread has one job to work on and two waiting, as the main thread hands out work only between its own blocks. */
-const JOBS_PER_THREAD = 3;
-/** Until its code has been optimised, a thread takes ten times as long over a job. It gets this much a job at a time. */
-const COLD_BYTES = 4 * 2 ** 20;
+/** A thread has one job to work on and one waiting, as the main thread hands out work only between its own blocks. */
+const JOBS_PER_THREAD = 2;
 
 export interface ThreadWork {
   /** Set once the work is done. */
@@ -24,7 +22,8 @@ class WorkerHandle {
   readonly adopted = new Set<Node>();
   readonly freeSlots: number[] = [];
   slotCount = 0;
-  bytesGiven = 0;
+  /** The last one that it was sent. */
+  dialect: unknown;
   isReady = false;
   readonly sent = new Int32Array(new SharedArrayBuffer(4));
   #received = 0;
@@ -47,7 +46,7 @@ class WorkerHandle {
 
   hasRoom(blocksLeft: number): boolean {
     return this.isReady &&
-      this.waiting.length < Math.min(this.bytesGiven < COLD_BYTES ? 1 : JOBS_PER_THREAD, blocksLeft);
+      this.waiting.length < Math.min(JOBS_PER_THREAD, blocksLeft);
   }
 
   get hasMail(): boolean {
@@ -113,13 +112,15 @@ export class ThreadPool {
       thread.adopted.add(node);
     }
     const slot = thread.freeSlots.pop() ?? thread.slotCount++;
-    thread.worker.postMessage({ block, dialect, slot, shared } satisfies ThreadJob);
+    thread.worker.postMessage(
+      { block, slot, shared, ...dialect !== thread.dialect && { dialect } } satisfies ThreadJob,
+    );
+    thread.dialect = dialect;
     const unsettled = this.#sharing.filter((node) => !thread.adopted.has(node));
     // What a step prepares before it has settled, say, its columns may not fit them. An empty batch is safe.
     const isSound = (result: ThreadResult) =>
       unsettled.every((node) => result?.tallies.get(node.id)?.counts.processed === 0);
     const work: ThreadWork = { release: () => thread.freeSlots.push(slot) };
-    thread.bytesGiven += block.length;
     thread.waiting.push((result) => work.result = isSound(result) ? result : null);
     return work;
   }

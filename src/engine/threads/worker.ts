@@ -58,7 +58,8 @@ export interface ThreadSetup {
 
 export interface ThreadJob {
   block: Block;
-  dialect: unknown;
+  /** It is left out while it stays the same. */
+  dialect?: unknown;
   /** Which of the thread's arenas to use. The main thread names one again only when it is done with its last result. */
   slot: number;
   /** What split operators have settled since the last job, by step id. */
@@ -90,6 +91,7 @@ export function serveThread(port: Pick<MessagePort, "postMessage" | "onmessage">
     const source = nodes.find((node) => node.id === setup.source)!;
     const head = new Head(source, nodes, setup.snapshots);
     const arenas: KernelArena[] = [];
+    let dialect: unknown;
     const answer = (result: ThreadResult) => {
       port.postMessage(result);
       Atomics.add(setup.sent, 0, 1);
@@ -98,7 +100,7 @@ export function serveThread(port: Pick<MessagePort, "postMessage" | "onmessage">
       for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
       const arena = arenas[job.slot] ??= new KernelArena();
       arena.reset();
-      answer(head.work(job.block, job.dialect, arena));
+      answer(head.work(job.block, dialect = job.dialect ?? dialect, arena));
     };
     answer(null);
   };

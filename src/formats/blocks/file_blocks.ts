@@ -11,8 +11,10 @@ import { formatOfContents, hasBom } from "../sniff.ts";
 import type { ReadOptions } from "../options.ts";
 import { refuseInput } from "../unsupported.ts";
 
-/** Large enough that handing a block to a thread costs little, small enough to stay in the processor's cache. */
+/** The first block decides the types of the columns. */
 const BLOCK_BYTES = 2 ** 20;
+/** Each block costs a fixed time in the engine, so those of a long input are larger. */
+const LONG_INPUT_BYTES = 2 ** 24, LARGE_BLOCK_BYTES = 2 ** 21;
 
 /** How long records from a pipe may wait for more. The first ones wait longer, as they decide the column types. */
 const PATIENCE = 20, FIRST_PATIENCE = 100;
@@ -46,7 +48,7 @@ export interface BlockOptions {
 /** Cuts one input into blocks where records probably end. The last block may be empty. */
 export async function* readBlocks(input: ByteInput, wanted: BlockOptions): AsyncGenerator<InputBlock> {
   const { name, options, from, arena } = wanted;
-  const buffer = new BlockBuffer(input, arena, wanted.blockBytes ?? BLOCK_BYTES);
+  const buffer = new BlockBuffer(input, arena, wanted.blockBytes ?? blockBytesAt(from));
   const format = await readOpening(buffer, wanted);
   refuseInput(name, buffer.filled, wanted.format);
   const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
@@ -63,9 +65,15 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
     yield { bytes, length, format, offset, isLast: end === "ended", isStalled: end === "stalled" };
     if (end === "ended") return;
     offset += length;
+    buffer.size = wanted.blockBytes ?? blockBytesAt(offset);
     buffer.renew(rest);
     await buffer.fill(PATIENCE);
   }
+}
+
+/** It depends only on the offset, so that a resumed run cuts the same blocks as an unbroken one. */
+function blockBytesAt(offset: number): number {
+  return offset < LONG_INPUT_BYTES ? BLOCK_BYTES : LARGE_BLOCK_BYTES;
 }
 
 /** Reads until the format is known, and whether there is a byte order mark. A pipe may give too little at first. */
@@ -125,7 +133,7 @@ class BlockBuffer {
   end: FillEnd = "stalled";
   #length = 0;
 
-  constructor(public input: ByteInput, readonly arena: () => Arena, readonly size: number) {
+  constructor(public input: ByteInput, readonly arena: () => Arena, public size: number) {
     this.bytes = arena().bytes(this.size + PADDING);
   }
 

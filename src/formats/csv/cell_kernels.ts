@@ -30,7 +30,7 @@ export function typeCells(cells: Cells, column: CsvColumn, spelling: Spelling, a
   return left((cells, count, rest) => asNumbers(cells, count, notationIn(column) === "point", rest));
 }
 
-/** Sets `numbers` by row for a column that `holdsPlainNumbers`, and gives the indexes of the cells that it has left. */
+/** Sets `numbers` by row for the cells that are plain numbers, and gives the indexes of the cells that it has left. */
 export function readPlainNumbers(
   cells: Cells,
   column: CsvColumn,

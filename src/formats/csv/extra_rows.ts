@@ -23,6 +23,8 @@ export class ExtraRows {
   #end: number;
   #rowCount: number;
   readonly #splitter: RowSplitter;
+  /** Those that have been looked at, by where they begin. */
+  readonly #rows = new Map<number, SampledRow>();
   readonly #memory: Memory;
   /** By index, those that are added up. */
   #columns?: Column[];
@@ -94,7 +96,7 @@ export class ExtraRows {
 
   /** False means that the rest of the chunk is not to be read. */
   #settle(suspect: Suspect, mayBeAtEnd: boolean): boolean {
-    const row = this.#rowAt(suspect.start), span = { start: suspect.start, end: this.#splitter.end };
+    const row = this.#rowAt(suspect.start), span = { start: suspect.start, end: row.end };
     if (this.#isInSecondTable(row, suspect.isBad)) {
       this.#drop(suspect);
       return true;
@@ -238,7 +240,9 @@ export class ExtraRows {
   }
 
   #rowAt(start: number): SampledRow {
-    this.#splitter.split(start);
-    return new SampledRow(this.#splitter, false);
+    return this.#rows.getOrInsertComputed(start, () => {
+      this.#splitter.split(start);
+      return new SampledRow(this.#splitter, false);
+    });
   }
 }

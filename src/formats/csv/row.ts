@@ -1,6 +1,5 @@
 import { decodeLeniently, decodeText, withPadding } from "../../bytes/bytes.ts";
 import { BACKSLASH, type Chunk, CR, LF, QUOTE, SPACE } from "../format.ts";
-import { EVERY_BYTE, firstHit, specials } from "../rows/words.ts";
 import { splitLoosely } from "./quoting.ts";
 
 export interface CsvSyntax {
@@ -111,13 +110,9 @@ export class RowSplitter {
   }
 
   #endOfPlain(at: number): number {
-    const { bytes, view } = this.chunk;
-    const { delimiter, quotes } = this.syntax;
-    const delimiters = Math.imul(delimiter, EVERY_BYTE);
+    const { bytes } = this.chunk, { delimiter, quotes } = this.syntax;
     for (const start = at;; at++) {
-      let hits: number;
-      while ((hits = specials(view.getInt32(at, true), delimiters)) === 0) at += 4;
-      const byte = bytes[at += firstHit(hits)];
+      const byte = bytes[at];
       if (byte === delimiter || byte === LF || byte === CR) return at;
       // Inside a word, as in `55" screen`, loose quoting keeps it as it is.
       if (byte === QUOTE && (quotes === "strict" || (quotes === "loose" && this.#mayQuote(start, at)))) {

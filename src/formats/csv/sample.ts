@@ -8,7 +8,7 @@ export class SampledRow {
   readonly #bytes: Uint8Array;
   readonly #offsets: number[];
   readonly start: number;
-  readonly #end: number;
+  readonly end: number;
   readonly next: number;
   readonly isFaulty: boolean;
   #cells?: string[];
@@ -16,7 +16,7 @@ export class SampledRow {
 
   /** Of the row that the splitter has just split. */
   constructor(readonly splitter: RowSplitter, readonly followsBlank: boolean) {
-    ({ bytes: this.#bytes, start: this.start, end: this.#end, next: this.next } = splitter);
+    ({ bytes: this.#bytes, start: this.start, end: this.end, next: this.next } = splitter);
     this.#offsets = splitter.offsets.slice(0, splitter.fieldCount + 1);
     this.isFaulty = !!splitter.fault;
   }
@@ -28,15 +28,17 @@ export class SampledRow {
   /** Without the spaces around them. */
   get cells(): string[] {
     if (!this.#cells) {
-      this.#cells = [];
-      for (let index = 0; index < this.width; index++) this.#cells.push(this.cell(index).trim());
+      const offsets = this.#offsets, { syntax } = this.splitter;
+      this.#cells = offsets.slice(1).map((next, index) =>
+        cellText(this.#bytes, offsets[index], next - 1, syntax).trim()
+      );
     }
     return this.#cells;
   }
 
   /** As it stands in the file. */
   get text(): string {
-    return decodeLeniently(this.splitter.chunk.bytes, this.start, this.#end);
+    return decodeLeniently(this.splitter.chunk.bytes, this.start, this.end);
   }
 
   /** For messages, without the empty cells that pad it. */

@@ -12,6 +12,21 @@ import { RowIndexer } from "./scanner.ts";
 const FIRST = 0, IN_ORDER = 2;
 export const RESTING = 1;
 
+/** What all chunks of one dialect share. */
+interface Table {
+  indexes: Map<string, number>;
+  shapes: Shape[];
+  /** Rows that are kept as text are scanned again later, and must all come back then. */
+  ofRecords: CsvDialect;
+}
+
+const tables = new WeakMap<CsvDialect, Table>();
+
+function tableOf({ layout: _, restingState: __, ...ofRecords }: CsvDialect): Table {
+  const indexes = new Map(ofRecords.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
+  return { indexes, shapes: indexes.size ? [Shape.of([...indexes.keys(), ...ofRecords.absent ?? []])] : [], ofRecords };
+}
+
 /** Finds the records of a chunk. */
 export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena: Arena, memory?: unknown): Scan {
   const indexer = new RowIndexer(chunk, dialect);
@@ -26,8 +41,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
   const endOf = requoted.size ? (row: number) => requoted.get(firstOffset(row))?.end ?? lastOffset(row) : lastOffset;
   let { rowCount, bad, at: end, fatal } = indexer;
 
-  // Rows that are kept as text are scanned again later, and must all come back then.
-  const { layout, restingState: _, ...ofRecords } = dialect;
+  const { layout } = dialect, { indexes, shapes, ofRecords } = tables.getOrInsertComputed(dialect, tableOf);
   let extras: Pick<Scan, "skipped" | "carry"> = {};
   if (layout) {
     const before = memory ? structuredClone(memory as Memory) : blankMemory(layout, state === FIRST);
@@ -43,12 +57,11 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
     extras = { skipped: finder.skipped, carry };
   }
 
-  const indexes = new Map(dialect.columns.flatMap(({ name }, index) => name === null ? [] : [[name, index]]));
   return {
     ...extras,
     backing: {
       rowCount,
-      shapes: indexes.size ? [Shape.of([...indexes.keys(), ...dialect.absent ?? []])] : [],
+      shapes,
       hasFixedColumns: indexes.size > 0,
       column: (name) => indexes.has(name) ? rows.column(indexes.get(name)!) : NULL_COLUMN,
       csv: {

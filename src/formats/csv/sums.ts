@@ -6,6 +6,7 @@ import type { Value } from "../../data/value.ts";
 import { firstRows } from "../../data/rows.ts";
 import { kernels } from "../../kernels/built/csv_screen.ts";
 import { addressOf, withScratch } from "../../kernels/memory.ts";
+import { readPlainNumbers } from "./cell_kernels.ts";
 import type { CsvRows } from "./cells.ts";
 
 /** The numbers of some records, by column. */
@@ -37,7 +38,8 @@ export function emptySums(width: number): Sums {
 }
 
 /** Adds the rows from `from` up to `to`, while there is room. `columns` are by index, and have gaps. */
-export function addRows(sums: Sums, { offsets, stride }: CsvRows, columns: Column[], from: number, to: number): void {
+export function addRows(sums: Sums, table: CsvRows, columns: Column[], from: number, to: number): void {
+  const { offsets, stride } = table;
   let end = from;
   for (; end < to && sums.room > 0; end++) sums.room -= offsets[end * stride + stride - 1] - offsets[end * stride];
   withScratch((scratch) => {
@@ -45,7 +47,11 @@ export function addRows(sums: Sums, { offsets, stride }: CsvRows, columns: Colum
     const totals = scratch.float64(4), rest = scratch.int32(rows.length);
     const lists = [sums.sums, sums.negative, sums.largest, sums.terms];
     columns.forEach((column, index) => {
-      column.readNumbers(rows, numbers);
+      // While types are being inferred, every column is text.
+      const description = table.dialect.columns[index];
+      if (description.type === "string" && !description.notation && table.suitsKernels(rows.length)) {
+        readPlainNumbers(table.texts(index, rows, scratch), description, rows, numbers, scratch);
+      } else column.readNumbers(rows, numbers);
       const fields = addressOf(scratch.importOnce(offsets)) + 4 * index;
       const left = kernels.findUnread(fields, stride, addressOf(numbers), from, end, addressOf(rest));
       for (const row of rest.subarray(0, left)) numbers[row] = numberOf(column.value(row));

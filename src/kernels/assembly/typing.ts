@@ -1,6 +1,6 @@
 // Reads cells of text as other types. Each kernel writes the indexes of the cells that it can't settle to `rest`, and
 // gives their number. Null cells stay null. Without `hasPoints`, a point is no decimal mark.
-import { CELL_BYTES, cellLength, cellStart, JSON, leave, NULL, NUMBER, setCell } from "./lib/cells";
+import { CELL_BYTES, cellLength, cellStart, JSON, leave, lengthIn, NULL, NUMBER, setCell, startIn } from "./lib/cells";
 import { FALSE_KEY, FALSE_WORD, TRUE_KEY, TRUE_WORD } from "./lib/constants";
 import { isPlain, SHORT, shortNumber } from "./lib/numbers";
 import { areSame, firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./lib/vectors";
@@ -17,28 +17,35 @@ export function readNumbers(
 ): u32 {
   let next = rest;
   for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES, rows += 4) {
-    const length = cellLength(cells), number = shortNumber(cellStart(cells), length, point, constants);
+    const cell = load<u64>(cells),
+      length = lengthIn(cell),
+      number = shortNumber(startIn(cell), length, point, constants);
     store<f64>(numbers + (load<u32>(rows) << 3), number);
     if (number != number && length != 0) next = leave(index, next);
   }
   return <u32> (next - rest >> 2);
 }
 
-/** Makes empty cells null, and plain numbers `NUMBER` if they have up to 15 digits before the point and 30 in all. */
+/** The mask of the point in a plain number with up to 15 digits before it and 30 bytes in all, or -1 for other text. */
+function pointsOfPlain(start: usize, size: u32, hasPoints: bool): i32 {
+  const bytes = v128.load(start);
+  let digits = maskOfRange(bytes, ZERO, 10), points = maskOf(bytes, splat(POINT)) & -<u32> hasPoints;
+  if (size > SHORT) {
+    if (!points || size > 30) return -1;
+    digits |= maskOfRange(v128.load(start, 16), ZERO, 10) << 16;
+  }
+  const all = (<u32> 1 << size) - 1;
+  return points & all | <u32> isPlain(digits & all, points & all, size, i8x16.extract_lane_u(bytes, 0)) - 1;
+}
+
+/** Makes empty cells null, and plain numbers `NUMBER`. */
 export function asNumbers(cells: usize, count: u32, hasPoints: bool, rest: usize): u32 {
   let next = rest;
   for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
-    const start = cellStart(cells), length = cellLength(cells), minus = <u32> (<u32> load<u8>(start) == MINUS);
-    const size = min<u32>(length - minus, 31), all = (<u32> 1 << size) - 1, bytes = v128.load(start + minus);
-    let digits = maskOfRange(bytes, ZERO, 10), points = maskOf(bytes, splat(POINT)) & -<u32> hasPoints;
-    if (size > SHORT) {
-      digits = points && size < 31 ? digits | maskOfRange(v128.load(start + minus, 16), ZERO, 10) << 16 : 0;
-    }
-    const isEmpty = <u32> (length == 0);
-    setCell(cells, start, length, NUMBER & isEmpty - 1);
-    if (!(<u32> isPlain(digits & all, points & all, size, i8x16.extract_lane_u(bytes, 0)) | isEmpty)) {
-      next = leave(index, next);
-    }
+    const cell = load<u64>(cells), start = startIn(cell), length = lengthIn(cell);
+    const minus = <u32> (<u32> load<u8>(start) == MINUS), filled = -<i32> (length != 0);
+    setCell(cells, start, length, NUMBER & filled);
+    if ((pointsOfPlain(start + minus, length - minus, hasPoints) & filled) < 0) next = leave(index, next);
   }
   return <u32> (next - rest >> 2);
 }
@@ -116,7 +123,7 @@ export function nullWhere(cells: usize, count: u32, text: usize, length: u32): v
 }
 
 /**
- * Counts short plain numbers from the cell at `index` on, and gives the index of the first that is something else and
+ * Counts plain numbers from the cell at `index` on, and gives the index of the first that is something else and
  * not empty. `counts` are four words: whole numbers, fractions, those such as `1.234`, and the zeros among all.
  */
 export function countPlain(cells: usize, index: u32, count: u32, counts: usize): u32 {
@@ -124,11 +131,11 @@ export function countPlain(cells: usize, index: u32, count: u32, counts: usize):
   for (; index < count; index++) {
     const start = cellStart(cells + index * CELL_BYTES), length = cellLength(cells + index * CELL_BYTES);
     if (length == 0) continue;
-    const minus = <u32> (<u32> load<u8>(start) == MINUS), size = length - minus, all = firstBytes(size);
-    const bytes = v128.load(start + minus), points = maskOf(bytes, splat(POINT)) & all;
-    const first = i8x16.extract_lane_u(bytes, 0);
-    if (size > SHORT || !isPlain(maskOfRange(bytes, ZERO, 10) & all, points, size, first)) break;
-    if (!(maskOfRange(bytes, ZERO + 1, 9) & all)) zeros++;
+    const from = start + <usize> (<u32> load<u8>(start) == MINUS), size = <u32> (start + length - from);
+    const points = pointsOfPlain(from, size, true), first = <u32> load<u8>(from);
+    if (points < 0) break;
+    const nonzero = maskOfRange(v128.load(from), ZERO + 1, 9) | maskOfRange(v128.load(from, 16), ZERO + 1, 9) << 16;
+    if (!(nonzero & (<u32> 1 << size) - 1)) zeros++;
     if (!points) whole++;
     else if (size - ctz(points) == 4 && size <= 7 && first != ZERO) ambiguous++;
     else fractions++;

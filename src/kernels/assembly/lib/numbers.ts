@@ -8,9 +8,9 @@ export const SHORT: u32 = 15;
 /** Whether the masks of `length` bytes, the first of which is `first`, are those of a plain number without its sign. */
 
 export function isPlain(digits: u32, points: u32, length: u32, first: u32): bool {
-  const all = (<u32> 1 << length) - 1, ends = 1 | ~(all >> 1) & all;
-  const needlessZero = <u32> (first == ZERO) << 1 & digits;
-  return ((digits | points) ^ all | points & points - 1 | ends & ~digits | needlessZero) == 0;
+  // A point stands between two digits, and a zero in front stands alone.
+  const misplaced = points & ~(digits << 1 & digits >> 1) | <u32> (first == ZERO) << 1 & digits;
+  return ((digits | points) ^ ((<u32> 1 << length) - 1 | 1) | points & points - 1 | misplaced) == 0;
 }
 
 /** The value of a plain number with up to `SHORT` digits, and NaN for anything else. */
