@@ -8,9 +8,9 @@ import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
 import postgres from "postgres";
 import { psql, startPostgres } from "../tests/support/postgres.ts";
-import { measure, type Measurement, METERED, quote, shell, WORK } from "./measure.ts";
+import { measure, METERED, quote, shell, WORK } from "./measure.ts";
 import { ordersFile } from "./orders.ts";
-import { DENO, flowFile, printRow, SOHARA } from "./report.ts";
+import { denoRun, flowFile, printComparison, SOHARA } from "./report.ts";
 
 const ROWS_PER_STATEMENT = 50;
 const SUMMARY = "select count(*), sum(id), sum(qty), round(sum(price)), max(email), count(distinct at) from orders";
@@ -54,35 +54,24 @@ interface Target {
   dump(place: string): string;
 }
 
-function printComparison(job: string, rows: number, [ours, peer]: Measurement[]): void {
-  const figures = [ours, peer].map(({ seconds, megabytes }) => `${seconds.toFixed(2)} s, ${megabytes.toFixed(0)} MB`);
-  printRow([job, String(rows), ...figures, (ours.seconds / peer.seconds).toFixed(2)]);
-}
-
 function compare({ name, option, places, clear, summary, dump }: Target, rows: number, rounds: number): void {
   const flow = flowFile(`to_${name}`, [`{ kind: sink, type: db, ${option}: "${places[0]}", table: orders }`]);
   const source = `{ kind: source, type: db, ${option}: "${places[0]}", query: select * from orders }`;
   const dumps = [`${SOHARA} run ${flowFile(`from_${name}`, [source])} --to csv --quiet`, dump(places[0])];
-  const self = `${DENO} run -A --config ${quote(`${import.meta.dirname}/../deno.json`)} ${
-    quote(import.meta.filename!)
-  }`;
+  const self = denoRun(import.meta.filename!);
   for (const count of [Math.round(rows / 10), rows]) {
     shell(`head -n ${count + 1} ${quote(ordersFile())} > load.csv`);
     const commands = [`${SOHARA} run ${flow} load.csv --quiet`, `${self} bare ${name} ${quote(places[1])} load.csv`];
     const loads = measure(commands.map((command) => `${METERED} ${command}`), rounds, (i) => clear(places[i]));
     if (summary(places[0]) !== summary(places[1])) throw new Error(`the tables differ: ${places.map(summary)}`);
-    printComparison(`CSV to ${name}`, count, loads);
-    printComparison(
-      `${name} to CSV`,
-      count,
-      measure(dumps.map((dump) => `${METERED} ${dump} > load.csv`), rounds, () => {}),
-    );
+    printComparison(`CSV to ${name}, ${count} rows`, loads[0], loads[1]);
+    const [ours, client] = measure(dumps.map((dump) => `${METERED} ${dump} > load.csv`), rounds, () => {});
+    printComparison(`${name} to CSV, ${count} rows`, ours, client);
   }
   places.forEach(clear);
 }
 
 function main(only = "", rows = "2000000", rounds = "3"): void {
-  printRow(["Job", "Rows", "Sohara", "Bare driver, or own client", "Time ratio"], true);
   if (only !== "postgres") {
     const summary = (path: string) => {
       using database = new DatabaseSync(path);

@@ -3,9 +3,9 @@
 //
 //   deno task bundle && deno run -A bench/http.ts [RECORDS]
 
-import { measure, type Measurement, METERED, quote, shell, WORK } from "./measure.ts";
+import { measure, METERED, shell, WORK } from "./measure.ts";
 import { ordersFile } from "./orders.ts";
-import { flowFile, SOHARA } from "./report.ts";
+import { denoRun, flowFile, printComparison, SOHARA } from "./report.ts";
 
 const ROUNDS = 3;
 
@@ -35,13 +35,8 @@ function serve(): void {
   });
 }
 
-function report(job: string, [step, peer]: Measurement[]): void {
-  const [ours, theirs] = [step, peer].map((each) => `${each.seconds.toFixed(2)} s, ${each.megabytes.toFixed(0)} MB`);
-  console.log(`${job}: ${ours}; peer ${theirs}; ratio ${(step.seconds / peer.seconds).toFixed(2)}`);
-}
-
 async function compare(count: number): Promise<void> {
-  const self = import.meta.filename!, deno = `${METERED} ${quote(Deno.execPath())} run -A -q`;
+  const self = import.meta.filename!;
   const server = new Deno.Command(Deno.execPath(), { args: ["run", "-A", self, "serve"], stdout: "piped" }).spawn();
   try {
     const url = `http://127.0.0.1:${new TextDecoder().decode((await server.stdout.getReader().read()).value).trim()}`;
@@ -58,9 +53,10 @@ async function compare(count: number): Promise<void> {
       );
       const commands = [
         `${METERED} ${SOHARA} run http.yaml calls.jsonl --quiet > step.jsonl`,
-        `${deno} ${quote(self)} bare ${kind} ${url} ${concurrency}`,
+        `${METERED} ${denoRun(self)} bare ${kind} ${url} ${concurrency}`,
       ];
-      report(`${kind}, ${count} records, ${concurrency} at once`, measure(commands, ROUNDS, () => {}));
+      const [step, peer] = measure(commands, ROUNDS, () => {});
+      printComparison(`${kind}, ${count} records, ${concurrency} at once`, step, peer);
       if (kind !== "sink") shell("cmp step.jsonl bare.jsonl");
     }
     ordersFile();
@@ -69,7 +65,8 @@ async function compare(count: number): Promise<void> {
       `${METERED} ${SOHARA} run ${flow} -o step.jsonl --quiet`,
       `curl -s ${url}/orders.csv | ${METERED} duckdb -c "copy (from read_csv('/dev/stdin')) to 'step.jsonl'"`,
     ];
-    report("source, the orders as CSV to JSON Lines", measure(downloads, ROUNDS, () => shell("rm -f step.jsonl")));
+    const [source, peer] = measure(downloads, ROUNDS, () => shell("rm -f step.jsonl"));
+    printComparison("source, the orders as CSV to JSON Lines", source, peer);
   } finally {
     server.kill();
   }

@@ -29,7 +29,7 @@ export function shell(command: string): string {
 export const METERED = "/usr/bin/time -f '%M %U %S' -o peak.txt";
 
 /**
- * The median of `rounds` runs of each command, as whole processes. The commands take turns, so that a change in the
+ * The median of `rounds` runs of each command, as whole processes. The commands alternate, so that a change in the
  * machine's load hits all alike, and `clear` runs untimed before each.
  */
 export function measure(commands: string[], rounds: number, clear: (index: number) => void): Measurement[] {

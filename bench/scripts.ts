@@ -1,9 +1,14 @@
 // A one-line script step against bare QuickJS that is fed batches of JSON text: file to file, as whole processes.
 //
-//   deno run -A bench/scripts.ts [RECORDS]
+//   deno task bundle && deno run -A bench/scripts.ts [RECORDS]
 
 import variant from "@jitl/quickjs-singlefile-browser-release-sync";
 import { newQuickJSWASMModuleFromVariant } from "quickjs-emscripten-core";
+import { assertAgree } from "./files/agree.ts";
+import type { Result } from "./files/jobs.ts";
+import { measure, METERED, quote, shell } from "./measure.ts";
+import { ordersFile } from "./orders.ts";
+import { denoRun, flowFile, printComparison, SOHARA } from "./report.ts";
 
 const SCRIPT = "function transform(record) { record.total = record.qty * record.price; return record; }";
 const BATCH_LINES = 1000, ROUNDS = 3;
@@ -23,38 +28,18 @@ async function bare(input: string, output: string): Promise<void> {
   await Deno.writeTextFile(output, results.join(""));
 }
 
-function order(id: number): string {
-  const customer = `Customer ${id * 7919 % 20_000}`, email = `user${id * 104_729 % 20_000}@example.com`;
-  const ts = new Date(Date.UTC(2026, 0, 1) + id * 61_000).toISOString(), country = ["DE", "FR", "GB"][id % 3];
-  return JSON.stringify({ id, ts, customer, email, country, qty: 1 + id % 20, price: id * 37 % 50_000 / 100 }) + "\n";
-}
-
-async function seconds(...args: string[]): Promise<number> {
-  const start = performance.now();
-  const command = new Deno.Command(Deno.execPath(), { args: ["run", "-A", "-q", ...args], stderr: "inherit" });
-  if (!(await command.output()).success) throw new Error(`deno run ${args.join(" ")} failed`);
-  return (performance.now() - start) / 1000;
-}
-
-async function compare(count: number): Promise<void> {
-  const folder = await Deno.makeTempDir(), main = `${import.meta.dirname}/../main.ts`;
-  const [flow, input, ours, theirs] = ["flow.yaml", "in.jsonl", "a.jsonl", "b.jsonl"].map((name) =>
-    `${folder}/${name}`
-  );
-  try {
-    await Deno.writeTextFile(flow, JSON.stringify({ steps: [{ kind: "transform", type: "script", inline: SCRIPT }] }));
-    await Deno.writeTextFile(input, Array.from({ length: count }, (_, id) => order(id)).join(""));
-    let step = Infinity, peer = Infinity;
-    for (let round = 0; round < ROUNDS; round++) {
-      step = Math.min(step, await seconds(main, "run", flow, input, "-o", ours, "--quiet"));
-      peer = Math.min(peer, await seconds(import.meta.filename!, "bare", input, theirs));
-    }
-    if (await Deno.readTextFile(ours) !== await Deno.readTextFile(theirs)) throw new Error("the outputs differ");
-    const times = `script step ${step.toFixed(2)} s, bare QuickJS ${peer.toFixed(2)} s`;
-    console.log(`${count} records: ${times}, ratio ${(step / peer).toFixed(2)}`);
-  } finally {
-    await Deno.remove(folder, { recursive: true });
-  }
+function compare(count: number): void {
+  const flow = flowFile("script", [JSON.stringify({ kind: "transform", type: "script", inline: SCRIPT })]);
+  const convert = `${SOHARA} run ${flowFile("copy", ["{ type: filter, where: 'true' }"])} -o in.jsonl --quiet`;
+  shell(`head -n ${count + 1} ${quote(ordersFile())} | ${convert}`);
+  const commands = [
+    `${METERED} ${SOHARA} run ${flow} in.jsonl -o step.jsonl --quiet`,
+    `${METERED} ${denoRun(import.meta.filename!)} bare in.jsonl bare.jsonl`,
+  ];
+  const [step, peer] = measure(commands, ROUNDS, () => {});
+  const total: Result[] = [{ name: "total", type: "float" }];
+  assertAgree(["step.jsonl", "bare.jsonl"], total, total);
+  printComparison(`a script on ${count} records`, step, peer);
 }
 
 const [first = "500000", input, output] = Deno.args;

@@ -1,4 +1,4 @@
-// Kills and reloads `sohara serve` on the simulator's flows, and holds the results to the simulator's rules.
+// Kills and reloads `sohara serve` on the simulator's flows, and checks the results against the simulator's rules.
 import assert from "node:assert/strict";
 import { play } from "../../tests/simulation/play.ts";
 import { reportOf } from "../../tests/simulation/report.ts";

@@ -8,7 +8,7 @@ export interface Scenario {
   run(random: Random, kills: number): Promise<string>;
 }
 
-/** Arranges for `kill` to be called, and gives the function that calls that off. */
+/** Arranges for `kill` to be called, and gives the function that cancels it. */
 export type Moment = (kill: () => void) => () => void;
 
 export const never: Moment = () => () => {};

@@ -1,4 +1,4 @@
-// Kills `sohara run --resume` until it gets through, and holds all that it leaves to that of an unbroken run.
+// Kills `sohara run --resume` until it finishes, and compares its outputs with those of an uninterrupted run.
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
 import { readdirSync } from "node:fs";

@@ -1,4 +1,4 @@
-// Kills `sohara serve` under load, and holds the file at the end of a chain of flows to what was acknowledged.
+// Kills `sohara serve` under load, and checks the file at the end of a chain of flows against what was acknowledged.
 import assert from "node:assert/strict";
 import { scratch } from "../../tests/support/cli.ts";
 import { lineCounter, serve, sleep, until } from "../serve/process.ts";
@@ -29,7 +29,7 @@ export const served: Scenario = {
       const started = performance.now();
       await using server = serve(folder.cwd);
       let sending, isAlive = true;
-      // Some kills fall into the start, where the last one is being recovered from.
+      // Some kills come during start-up, while the server recovers from the previous one.
       if (random(8) > 0) {
         sending = senders.sendTo(await server.url(), () => isAlive);
         slowestStart = Math.max(slowestStart, performance.now() - started);

@@ -85,7 +85,7 @@ const stream = (item: string) => via(`type: stream, stream: s, item: "\${${item}
 const small = (count: number) => () => linesOf(orders(count));
 const large = (count: number) => () => Array.from({ length: count }, () => `${document(10 * KB)}\n`).join("");
 
-/** The flows work off the messages, which wait in the topic `first`. */
+/** The flows consume the messages, which wait in the topic `first`. */
 const BACKLOGS: [name: string, flows: string[], messages?: () => string][] = [
   ["queue, 80 B", queue(), small(400_000)],
   ["queue, 10 KB", queue(), large(4000)],
@@ -122,7 +122,7 @@ async function underLoad(peer: Peer, post: Post): Promise<Figures> {
   return { ...await load(peer, 1, post), bytesPerLine: bytesPerLine(peer.folder) };
 }
 
-async function workedOff(flows: string[], messages = ""): Promise<Figures> {
+async function consumed(flows: string[], messages = ""): Promise<Figures> {
   const files = Object.fromEntries(flows.map((text, at) => [`flow${at}.yaml`, text]));
   const folder = folderWith({ ...files, "fill.yaml": "steps: [{ kind: sink, type: queue, topic: first }]" });
   using _removed = removing(folder);
@@ -164,7 +164,7 @@ export async function printTriggers(isChosen: (name: string) => boolean): Promis
     print(`http, ${name}`, await underLoad(peer, post), theirs);
   }
   for (const [name, flows, messages] of BACKLOGS.filter(([name]) => isChosen(name))) {
-    print(name, await workedOff(flows, messages?.()));
+    print(name, await consumed(flows, messages?.()));
   }
   if (isChosen("run")) print("`sohara run`, for comparison", await underRun(1_000_000));
 }
