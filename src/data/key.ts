@@ -8,8 +8,8 @@ import { canonicalNumber, Exact } from "./number.ts";
 import type { Value } from "./value.ts";
 
 // None of these occurs in UTF-8, so keys can be joined without ambiguity.
-export const KEY_END = 0xff, NULL_KEY = 0xfe;
-const ARRAY = 0xfb, OBJECT = 0xfa, ILL_FORMED = 0xf9;
+export const KEY_END = 0xff;
+const NULL = 0xfe, ARRAY = 0xfb, OBJECT = 0xfa, ILL_FORMED = 0xf9;
 
 /**
  * Writes the bytes by which `group_by`, `dedup` and `join` tell values apart. Values with one key are always `==`.
@@ -17,7 +17,7 @@ const ARRAY = 0xfb, OBJECT = 0xfa, ILL_FORMED = 0xf9;
  * its own, since it differs from the text `"1.1"`.
  */
 export function writeKey(out: ByteWriter, value: Value): void {
-  if (value === null) return out.byte(NULL_KEY);
+  if (value === null) return out.byte(NULL);
   if (typeof value === "boolean") return out.byte(value ? TRUE_KEY : FALSE_KEY);
   if (value instanceof Notated) return writeKey(out, keyText(value));
   if (typeof value === "number") out.number(value);

@@ -55,6 +55,19 @@ export class KeyTable {
     return this.#region.bytes.subarray(HEADER_BYTES + this.start(id), HEADER_BYTES + this.start(id + 1));
   }
 
+  /** A copy of the keys of these ids. */
+  pick(ids: Int32Array): Pick<Keys, "view" | "bounds"> {
+    const { buffer, byteOffset } = this.#region.bytes, bounds = new Uint32Array(ids.length + 1);
+    const entries = new Uint32Array(buffer, byteOffset + this.#entries, this.#size === 0 ? 0 : 2 * this.#size + 1);
+    const areAdjacent = measureKeys(entries, ids, bounds),
+      bytes = new Uint8Array(bounds[ids.length] + PADDING),
+      view = viewOf(bytes);
+    if (!areAdjacent) {
+      ids.forEach((id, i) => copyWords(this.#keyView, entries[2 * id], entries[2 * id + 2], view, bounds[i]));
+    } else if (ids.length > 0) bytes.set(new Uint8Array(buffer, this.key(ids[0]).byteOffset, bounds[ids.length]));
+    return { view, bounds };
+  }
+
   /** One key's part of `byteSize`. */
   keySize(id: number): number {
     return this.start(id + 1) - this.start(id) + BYTES_PER_ID;
@@ -166,6 +179,16 @@ export class KeyTable {
     this.#view = viewOf(this.#region.bytes);
     this.#keyView = viewOf(this.#region.bytes.subarray(HEADER_BYTES));
   }
+}
+
+/** Sets the bounds that the keys of the ids have side by side, and tells whether they lie so in the table. */
+function measureKeys(entries: Uint32Array, ids: Int32Array, bounds: Uint32Array): boolean {
+  let areAdjacent = true;
+  for (let i = 0; i < ids.length; i++) {
+    bounds[i + 1] = bounds[i] + entries[2 * ids[i] + 2] - entries[2 * ids[i]];
+    areAdjacent &&= ids[i] === ids[0] + i;
+  }
+  return areAdjacent;
 }
 
 function aligned(offset: number): number {

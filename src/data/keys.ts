@@ -52,3 +52,20 @@ export function hashed(view: DataView, bounds: Uint32Array, count: number, arena
 export function kindsIn(cells: Cells): number {
   return kernels.kindsIn(addressOf(cells), cells.length / 2);
 }
+
+/** How many bytes the cells have. */
+export function measure(cells: Cells): number {
+  return kernels.measure(addressOf(cells), cells.length / 2);
+}
+
+/** The indexes of the cells that are neither a plain integer nor a text which is not spelt as one. */
+export function findUnspelt(cells: Cells, arena: KernelArena): Int32Array {
+  const list = arena.int32(cells.length / 2);
+  return list.subarray(0, kernels.findUnspelt(addressOf(cells), list.length, addressOf(list)));
+}
+
+/** The indexes of the key cells that may be `null`, empty or only spaces. */
+export function findBlanks(cells: Cells, arena: KernelArena): Int32Array {
+  const list = arena.int32(cells.length / 2);
+  return list.subarray(0, kernels.findBlanks(addressOf(cells), list.length, addressOf(list)));
+}

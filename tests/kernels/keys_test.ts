@@ -3,13 +3,13 @@ import fc from "fast-check";
 import { ByteWriter } from "../../src/bytes/bytes.ts";
 import { cellKind, cellLength, Kind, setCell } from "../../src/data/cells.ts";
 import { writeKey } from "../../src/data/key.ts";
-import { joinKeys, kindsIn } from "../../src/data/keys.ts";
+import { findBlanks, findUnspelt, joinKeys, kindsIn } from "../../src/data/keys.ts";
 import { kernels as gather } from "../../src/kernels/built/gather.ts";
 import { kernels } from "../../src/kernels/built/keys.ts";
 import { addressOf, bytesAt, withScratch } from "../../src/kernels/memory.ts";
 
 const digits = fc.string({ unit: fc.constantFrom(..."0019-"), maxLength: 36, size: "max" });
-const words = fc.string({ unit: fc.constantFrom(..."a1.é"), maxLength: 70, size: "max" });
+const words = fc.string({ unit: fc.constantFrom(..."a1.é "), maxLength: 70, size: "max" });
 const value = fc.oneof(
   fc.constantFrom(null, true, false),
   fc.maxSafeInteger(),
@@ -63,20 +63,22 @@ Deno.test("cells join to the keys that writeKey gives, and a hash depends on not
     });
   }));
 
-Deno.test("splitting a key gives back each value that is not flagged", () =>
+Deno.test("splitting a key gives back each value that is not listed as unspelt", () =>
   holds((rows, parts, arena) => {
     const { view, bounds } = joinKeys(parts, rows.length, arena), count = rows.length;
     const order = arena.import(Int32Array.from(rows.keys()).reverse()), cells = arena.uint32(2 * count);
     parts.forEach((given, part) => {
-      const flags = arena.bytes(count).fill(0), found = kernels.flagUnspelt(addressOf(given), count, addressOf(flags));
+      const found = [...findUnspelt(given, arena)];
       const expected = rows.map(({ [part]: each }) =>
-        typeof each === "boolean" || typeof each === "string" && isInteger(each)
+        typeof each === "string" ? isInteger(each) : typeof each !== "number"
       );
-      assert.deepEqual([[...flags], found], [expected.map(Number), expected.filter(Boolean).length]);
+      assert.deepEqual(found, [...rows.keys()].filter((row) => expected[row]));
+      const mayBeBlank = (each) => each === null || typeof each === "boolean" || !/^[!-~]/.test(each);
+      assert.deepEqual([...findBlanks(given, arena)], [...rows.keys()].filter((row) => mayBeBlank(rows[row][part])));
       assert.equal(kindsIn(given), rows.reduce((kinds, _, row) => kinds | 1 << cellKind(given, row), 0));
       kernels.split(addressOf(view), addressOf(bounds), addressOf(order), count, part, addressOf(cells));
       order.forEach((row, index) => {
-        if (flags[row]) return;
+        if (expected[row]) return;
         assert.deepEqual([cellKind(cells, index), textOf(cells, index)], [cellKind(given, row), textOf(given, row)]);
       });
     });
@@ -107,13 +109,9 @@ Deno.test("gathering gives the cells at the rows' places, and a null for none", 
           const places = arena.import(Int32Array.from(a, (n) => n % (texts.length + 1) - 1));
           const rows = arena.import(Int32Array.from(b, (n) => n % places.length)),
             cells = arena.uint32(2 * rows.length);
-          gather.gatherCells(
-            addressOf(cellsOf(texts, arena)),
-            addressOf(places),
-            addressOf(rows),
-            rows.length,
-            addressOf(cells),
-          );
+          const all = addressOf(arena.uint32(2 * texts.length));
+          gather.compactCells(addressOf(cellsOf(texts, arena)), texts.length, arena.reserve(160 * texts.length), all);
+          gather.gatherCells(all, texts.length, addressOf(places), addressOf(rows), rows.length, addressOf(cells));
           const found = Array.from(
             rows,
             (_, index) => cellKind(cells, index) === Kind.NULL ? undefined : textOf(cells, index),

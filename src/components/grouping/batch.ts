@@ -39,7 +39,7 @@ export default defineStep({
   heldRecords(state) {
     const batches = batchesIn(state);
     batches.restore(state.takeBlobs());
-    const { table } = batches, ids = table.ids(), items = arraysOf(table.cells, ids);
+    const { table } = batches, ids = table.ids(), items = arraysOf(table.cells[0], ids);
     return [...ids].flatMap((_, row) => (items.value(row) as Value[]).map((record) => ({ record })));
   },
   create: (checked, context) => new RecordBatcher(checked, context),
@@ -78,7 +78,7 @@ class RecordBatcher implements Operator, Timers, EventScoped {
       writeRecord(batch.rows[index]);
       const id = table.open(keys, index), count = ++table.numbers(COUNT)[id];
       if (count === 1) table.numbers(OPENED_AT)[id] = now;
-      appendItem(table.cells, id, item.view, 0, item.at);
+      appendItem(table.cells[0], id, item.view, 0, item.at);
       table.touch(id);
       if (count < size) continue;
       table.remove(id);
@@ -127,7 +127,7 @@ class RecordBatcher implements Operator, Timers, EventScoped {
   /** The batches have been removed from the table. */
   async #emit(ids: readonly number[], out: Output): Promise<void> {
     if (ids.length === 0) return;
-    const { cells } = this.#batches.table;
+    const { cells: [cells] } = this.#batches.table;
     await emitGroups(this.context, out, Int32Array.from(ids), (part) => new Map([["items", arraysOf(cells, part)]]));
     this.#batches.compact();
   }

@@ -16,6 +16,7 @@ export class ByteCells {
   readonly #memory = new ByteWriter();
   /** It reaches only as far as cells have been filled, as many tables fill none. */
   #places = new Uint32Array(0);
+  #reach = 0;
 
   /** Padded. It is replaced when a cell grows. */
   get view(): DataView {
@@ -32,6 +33,11 @@ export class ByteCells {
     return this.#memory.at;
   }
 
+  /** No cell from this one on has ever been filled. */
+  get reach(): number {
+    return this.#reach;
+  }
+
   byteSizeOf(cell: number): number {
     return (this.#places[cell * WIDTH + CAPACITY] ?? 0) + PLACE_BYTES;
   }
@@ -41,7 +47,7 @@ export class ByteCells {
   }
 
   length(cell: number): number {
-    return this.#places[cell * WIDTH + LENGTH] ?? 0;
+    return cell < this.#reach ? this.#places[cell * WIDTH + LENGTH] : 0;
   }
 
   storedLength(cell: number): number {
@@ -64,7 +70,7 @@ export class ByteCells {
   }
 
   clear(cell: number): void {
-    this.#places[cell * WIDTH + LENGTH] = this.#places[cell * WIDTH + STORED] = 0;
+    if (cell < this.#reach) this.#places[cell * WIDTH + LENGTH] = this.#places[cell * WIDTH + STORED] = 0;
   }
 
   /** `from` is padded. */
@@ -76,7 +82,8 @@ export class ByteCells {
   /** `from` is padded. */
   append(cell: number, from: DataView, start: number, end: number): void {
     if (start === end) return;
-    if (cell * WIDTH >= this.#places.length) this.#reach(cell);
+    if (cell * WIDTH >= this.#places.length) this.#extend(cell);
+    this.#reach = Math.max(this.#reach, cell + 1);
     const places = this.#places, place = cell * WIDTH;
     const length = places[place + LENGTH];
     const needed = length + end - start + COPY_OVERRUN;
@@ -85,7 +92,7 @@ export class ByteCells {
     places[place + LENGTH] += end - start;
   }
 
-  #reach(cell: number): void {
+  #extend(cell: number): void {
     const places = new Uint32Array(grown((cell + 1) * PLACE_BYTES) / PLACE_BYTES * WIDTH);
     places.set(this.#places);
     this.#places = places;

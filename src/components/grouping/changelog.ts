@@ -62,16 +62,17 @@ export class Changelog {
     this.#replaceTable();
   }
 
-  save(): void {
+  /** `complete` is called with each group before it is written. */
+  save(complete?: (id: number) => void): void {
     const changed = this.table.takeChanged();
     this.table.tracksChanges = true;
     if (!this.#needsRewrite && this.#byteSize < SMALL_JOURNAL + 2 * this.table.byteSize) {
-      return this.#append(changed, false);
+      return this.#append(changed, false, complete);
     }
     while (this.#segmentCount > 0) this.state.setBlob(`${this.name}/${--this.#segmentCount}`, null);
     this.#byteSize = 0;
     this.#needsRewrite = false;
-    this.#append(this.table.ids(), true);
+    this.#append(this.table.ids(), true, complete);
   }
 
   #replaceTable(): void {
@@ -80,7 +81,8 @@ export class Changelog {
     this.#needsRewrite = true;
   }
 
-  #append(ids: Int32Array, isWhole: boolean): void {
+  #append(ids: Int32Array, isWhole: boolean, complete?: (id: number) => void): void {
+    if (complete) ids.forEach(complete);
     const out = new ByteWriter();
     for (let next = 0; next < ids.length; out.at = 0) {
       out.byte(FORMAT_VERSION);

@@ -10,9 +10,7 @@ import { Reducer } from "./reducer.ts";
 
 abstract class Count<Operand> extends Reducer<Operand> {
   results(ids: Int32Array): Column {
-    const counts = new Float64Array(ids.length), all = this.numbers();
-    for (let i = 0; i < ids.length; i++) counts[i] = all[ids[i]];
-    return new NumberColumn(counts, []);
+    return new NumberColumn(this.pick(ids), []);
   }
 }
 
@@ -25,9 +23,16 @@ export class CountRecords extends Count<null> {
   }
 
   override addAll(ids: Int32Array): void {
-    const counts = this.numbers();
-    for (let index = 0; index < ids.length; index++) counts[ids[index]]++;
+    countEach(this.numbersFor(ids), ids);
   }
+}
+
+function countEach(counts: Float64Array, ids: Int32Array): void {
+  for (let index = 0; index < ids.length; index++) counts[ids[index]]++;
+}
+
+function countPresent(counts: Float64Array, ids: Int32Array, presence: Uint8Array): void {
+  for (let index = 0; index < ids.length; index++) counts[ids[index]] += presence[index];
 }
 
 /** 1 for a row that has a value, and else 0. */
@@ -46,8 +51,7 @@ export class CountValues extends Count<Uint8Array> {
   }
 
   override addAll(ids: Int32Array, presence: Uint8Array): void {
-    const counts = this.numbers();
-    for (let index = 0; index < ids.length; index++) counts[ids[index]] += presence[index];
+    countPresent(this.numbersFor(ids), ids, presence);
   }
 }
 
@@ -70,10 +74,9 @@ export class CountDistinct extends Count<Distinguished> {
 
   constructor(table: GroupTable, offset: Layout, title: string) {
     super(table, offset, title);
-    const { cells } = table;
+    const { cells } = this;
     for (const id of table.ids()) {
-      const cell = this.cellOf(id);
-      for (let at = cells.start(cell), end = at + cells.length(cell); at < end;) {
+      for (let at = cells.start(id), end = at + cells.length(id); at < end;) {
         this.#note(id, cells.view, at + 4, at += 4 + cells.view.getUint32(at, true));
       }
     }
@@ -119,7 +122,7 @@ export class CountDistinct extends Count<Distinguished> {
     const entry = this.#entry;
     entry.at = 0;
     writeEntry(entry, end - start, view, start, end);
-    this.table.cells.append(this.cellOf(id), entry.view, 0, entry.at);
+    this.cells.append(id, entry.view, 0, entry.at);
     this.numbers()[id]++;
   }
 }

@@ -9,6 +9,7 @@ import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { Changelog } from "./changelog.ts";
+import { firstOfEach } from "./group_table.ts";
 import { recordKeyColumns } from "./record_keys.ts";
 import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
 
@@ -67,15 +68,15 @@ class Dedup implements Operator, Timers {
       ? readAll(this.#selectors, input, out)
       : { batch: input, columns: recordKeyColumns(input, this.context.state) };
     const { table } = this.#seen, firstId = table.nextId, ids = table.openAll(keysOf(batch, columns));
-    const fresh = batch.arena.int32(batch.size), count = firstOfEach(ids, firstId, batch.rows, fresh);
+    const fresh = firstOfEach(ids, firstId, batch.rows, batch.arena);
     // A stored key may outlive an edit that adds `within`.
     if (this.options.within !== undefined || table.tracksChanges) {
       table.numbers(SEEN_AT).fill(this.context.scope.clock.now(), firstId, table.nextId);
       for (let id = firstId; id < table.nextId; id++) table.touch(id);
     }
     checkMemory(this.options, table.count, table.byteSize, "or forget keys sooner with within, or use shorter keys");
-    out.filtered(batch.size - count);
-    await out.emit(batch.select(fresh.subarray(0, count)));
+    out.filtered(batch.size - fresh.length);
+    await out.emit(batch.select(fresh));
   }
 
   nextWake(): number | undefined {
@@ -96,14 +97,4 @@ class Dedup implements Operator, Timers {
   save(): void {
     this.#seen.save();
   }
-}
-
-/** Puts the rows that opened the ids from `firstId` on into `fresh`, and gives their count. Repeats take no branch. */
-function firstOfEach(ids: Int32Array, firstId: number, rows: Int32Array, fresh: Int32Array): number {
-  let count = 0;
-  for (let index = 0; index < ids.length; index++) {
-    fresh[count] = rows[index];
-    count += Number(ids[index] === firstId + count);
-  }
-  return count;
 }

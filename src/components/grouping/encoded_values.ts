@@ -1,5 +1,6 @@
-import { type Arena, heap } from "../../bytes/arena.ts";
+import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
+import type { Cells, Spelling } from "../../data/cells.ts";
 import { decodeValue } from "../../data/codec.ts";
 import { Column } from "../../data/column.ts";
 import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../data/json_write.ts";
@@ -7,7 +8,8 @@ import { writeJsonRows } from "../../data/row_writer.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
-import { makeIn, withScratch } from "../../kernels/memory.ts";
+import { kernels } from "../../kernels/built/gather.ts";
+import { addressOf, type KernelArena, makeIn, withScratch } from "../../kernels/memory.ts";
 import type { ByteCells } from "./cells.ts";
 
 /** Values in the codec's form. Value `i` spans `bounds[i]` to `bounds[i + 1]`. One without bytes is `null` too. */
@@ -18,13 +20,8 @@ export interface EncodedValues {
   bounds: Int32Array;
 }
 
-export function encodeEach(
-  count: number,
-  write: (index: number, out: ByteWriter) => void,
-  arena: Arena = heap,
-): EncodedValues {
-  const out = new ByteWriter(16 * count, arena), bounds = arena.int32(count + 1);
-  bounds[0] = 0;
+function encodeEach(count: number, write: (index: number, out: ByteWriter) => void): EncodedValues {
+  const out = new ByteWriter(16 * count), bounds = new Int32Array(count + 1);
   for (let index = 0; index < count; index++) {
     write(index, out);
     bounds[index + 1] = out.at;
@@ -34,12 +31,16 @@ export function encodeEach(
 
 /** The values of these rows. They lie in `arena`. */
 export function encodeColumn(column: Column, rows: Int32Array, arena: Arena): EncodedValues {
+  return withScratch((scratch) => encodeCells(column.cells(rows, scratch, "stored"), arena));
+}
+
+/** The cells are in the spelling `stored`. */
+export function encodeCells(cells: Cells, arena: Arena): EncodedValues {
   return withScratch((scratch) => {
-    const fields = [{ prefix: "", cells: column.cells(rows, scratch, "stored") }],
-      bounds = arena.int32(rows.length + 1);
+    const fields = [{ prefix: "", cells }], count = cells.length / 2, bounds = arena.int32(count + 1);
     const bytes = makeIn(arena, (own) => {
-      const out = new ByteWriter(16 * rows.length, own);
-      bounds.set(writeJsonRows({ fields, suffix: "" }, rows.length, out, scratch), 1);
+      const out = new ByteWriter(16 * count, own);
+      bounds.set(writeJsonRows({ fields, suffix: "" }, count, out, scratch), 1);
       return out.bytes.subarray(0, out.at + PADDING);
     });
     bounds[0] = 0;
@@ -57,13 +58,21 @@ export function decodeAt(values: EncodedValues, index: number): Value {
 }
 
 /** Encoded values on their way out. JSON output copies them without building them. */
-export class EncodedColumn extends Column {
+class EncodedColumn extends Column {
   constructor(readonly encoded: EncodedValues) {
     super();
   }
 
   value(row: number): Value {
     return decodeAt(this.encoded, row);
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    if (spelling === "key") return super.cells(rows, arena, spelling);
+    const cells = arena.uint32(2 * rows.length), rest = arena.int32(rows.length), { bytes, bounds } = this.encoded;
+    const [bytesAt, boundsAt, rowsAt] = [bytes, bounds, rows].map((array) => addressOf(arena.importOnce(array)));
+    const left = kernels.valueCells(bytesAt, boundsAt, rowsAt, rows.length, addressOf(cells), addressOf(rest));
+    return this.completed(cells, rest.subarray(0, left), rows, arena, spelling);
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
@@ -106,6 +115,11 @@ function mayHoldNotation({ bytes }: EncodedValues, start: number, end: number): 
   const items = bytes.subarray(start, end);
   for (let at = 0; (at = items.indexOf(NOTATION_PREFIX, at + 1)) > 0;) if (items[at + 2] === QUOTE) return true;
   return false;
+}
+
+/** The values that these cells hold. */
+export function valuesOf(cells: ByteCells, list: Int32Array): Column {
+  return new EncodedColumn(encodeEach(list.length, (index, out) => cells.copyTo(list[index], out)));
 }
 
 const comma = new ByteWriter();

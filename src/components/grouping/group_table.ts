@@ -1,3 +1,4 @@
+import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, grown } from "../../bytes/bytes.ts";
 import { KeyTable } from "../../data/key_table.ts";
 import type { Keys } from "../../data/keys.ts";
@@ -22,8 +23,8 @@ const CHANGED = 1, REMOVED = 2;
  * cell a byte, 1 to append and 0 to replace, and the content. Keys and contents have a 32-bit length before them.
  */
 export class GroupTable {
-  /** Those of group `id` start at `id * layout.cells`. */
-  readonly cells: ByteCells = new ByteCells();
+  /** Each holds one of the cells of every group, by id. */
+  readonly cells: readonly ByteCells[];
   readonly #keys = new KeyTable();
   /** Each reaches only as far as it has been asked for, as most sums never use some of their numbers. */
   readonly #numbers: Float64Array[];
@@ -40,6 +41,7 @@ export class GroupTable {
 
   constructor(readonly layout: Layout) {
     this.#numbers = Array.from({ length: layout.numbers }, () => new Float64Array(0));
+    this.cells = Array.from({ length: layout.cells }, () => new ByteCells());
   }
 
   /** The id that the next new group will get. */
@@ -53,7 +55,8 @@ export class GroupTable {
 
   get byteSize(): number {
     const { numbers, cells } = this.layout;
-    return this.#keys.byteSize + this.cells.byteSize + this.nextId * (8 * numbers + PLACE_BYTES * cells);
+    const contents = this.cells.reduce((sum, { byteSize }) => sum + byteSize, this.#keys.byteSize);
+    return contents + this.nextId * (8 * numbers + PLACE_BYTES * cells);
   }
 
   /** Whether removed groups take so much of the memory that copying the others is worth its cost. */
@@ -73,9 +76,8 @@ export class GroupTable {
 
   /** The ids of all groups, oldest first. */
   ids(): Int32Array {
-    const ids = new Int32Array(this.count);
-    for (let id = this.#oldest, at = 0; at < ids.length; id++) if (this.has(id)) ids[at++] = id;
-    return ids;
+    const ids = countFrom(this.#oldest, this.nextId);
+    return this.#removedCount > 0 ? ids.filter((id) => this.has(id)) : ids;
   }
 
   /** One of the numbers of every group, by id. They start at zero. The array is good until a group is opened. */
@@ -87,6 +89,23 @@ export class GroupTable {
     return this.#numbers[which];
   }
 
+  /** As `numbers`, for a caller that is about to reach into them at random for so many rows. */
+  warmNumbers(which: number, rowCount: number): Float64Array {
+    const numbers = this.numbers(which);
+    if (this.nextId < WARMED_PER_ROW * rowCount) warmed[0] = warm(numbers, this.nextId);
+    return numbers;
+  }
+
+  /** One of the numbers of these groups, in new memory. */
+  pickNumbers(which: number, ids: Int32Array): Float64Array {
+    return pick(this.#numbers[which], ids);
+  }
+
+  /** Whether this number may be other than zero in any group. */
+  hasNumbers(which: number): boolean {
+    return this.#numbers[which].length > 0;
+  }
+
   /** Reads one number without making room for it. */
   number(which: number, id: number): number {
     const numbers = this.#numbers[which];
@@ -96,6 +115,11 @@ export class GroupTable {
   /** Padded. It holds all keys, and is good until the table next changes. */
   get keyView(): DataView {
     return this.#keys.view;
+  }
+
+  /** A copy of the keys of these groups. */
+  pickKeys(ids: Int32Array): KeySpans {
+    return this.#keys.pick(ids);
   }
 
   keyStart(id: number): number {
@@ -129,9 +153,8 @@ export class GroupTable {
     this.#keys.delete(id);
     this.#setFlag(id, REMOVED);
     this.#removedCount++;
-    const { numbers, cells } = this.layout;
-    this.#removedBytes += this.#keys.keySize(id) + 8 * numbers;
-    for (let cell = id * cells; cell < (id + 1) * cells; cell++) this.#removedBytes += this.cells.byteSizeOf(cell);
+    this.#removedBytes += this.#keys.keySize(id) + 8 * this.layout.numbers;
+    for (const cells of this.cells) this.#removedBytes += cells.byteSizeOf(id);
     this.touch(id);
   }
 
@@ -145,7 +168,7 @@ export class GroupTable {
 
   /** Writes the group's entry. Unless `isWhole`, it leaves out what cells had when it was last written. */
   writeEntry(id: number, out: ByteWriter, isWhole: boolean): void {
-    const { layout, cells } = this;
+    const { layout } = this;
     const key = this.#keys.key(id);
     out.reserve(5 + key.length + 8 * layout.numbers);
     out.uint32(key.length);
@@ -155,18 +178,18 @@ export class GroupTable {
     for (let i = 0; i < layout.numbers; i++, out.at += 8) {
       out.view.setFloat64(out.at, this.number(i, id), true);
     }
-    for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
-      const stored = isWhole ? 0 : cells.storedLength(cell);
+    for (const cells of this.cells) {
+      const stored = isWhole ? 0 : cells.storedLength(id);
       out.byte(Number(stored > 0));
-      out.uint32(cells.length(cell) - stored);
-      out.copyBytes(cells.view, cells.start(cell) + stored, cells.start(cell) + cells.length(cell));
-      cells.setStored(cell);
+      out.uint32(cells.length(id) - stored);
+      out.copyBytes(cells.view, cells.start(id) + stored, cells.start(id) + cells.length(id));
+      cells.setStored(id);
     }
   }
 
   /** Applies the entries that have been written to `entries`. */
   readEntries({ view, at: end }: ByteWriter): void {
-    const { layout, cells } = this;
+    const { layout } = this;
     for (let at = 0; at < end;) {
       const keyEnd = at + 4 + view.getUint32(at, true);
       const id = this.#keys.add(view, at + 4, keyEnd);
@@ -177,12 +200,12 @@ export class GroupTable {
       }
       for (let i = 0; i < layout.numbers; i++, at += 8) {
         const number = view.getFloat64(at, true);
-        if (number !== this.number(i, id)) this.numbers(i)[id] = number;
+        if (!Object.is(number, this.number(i, id))) this.numbers(i)[id] = number;
       }
-      for (let cell = id * layout.cells; cell < (id + 1) * layout.cells; cell++) {
-        if (view.getUint8(at) === 0) cells.clear(cell);
-        cells.append(cell, view, at + 5, at += 5 + view.getUint32(at + 1, true));
-        cells.setStored(cell);
+      for (const cells of this.cells) {
+        if (view.getUint8(at) === 0) cells.clear(id);
+        cells.append(id, view, at + 5, at += 5 + view.getUint32(at + 1, true));
+        cells.setStored(id);
       }
     }
   }
@@ -200,6 +223,47 @@ export class GroupTable {
     }
     this.#flags[id] |= flag;
   }
+}
+
+/** Of the rows whose groups are `ids`, those that opened one. `firstNew` is what `nextId` was before. */
+export function firstOfEach(ids: Int32Array, firstNew: number, rows: Int32Array, arena: Arena): Int32Array {
+  const found = arena.int32(ids.length);
+  return found.subarray(0, listFirsts(ids, firstNew, rows, found));
+}
+
+/** It has no branch, as repeats come at random. */
+function listFirsts(ids: Int32Array, firstNew: number, rows: Int32Array, found: Int32Array): number {
+  let count = 0;
+  for (let index = 0; index < ids.length; index++) {
+    found[count] = rows[index];
+    count += Number(ids[index] === firstNew + count);
+  }
+  return count;
+}
+
+/** Reading the numbers of so many groups in order takes less time than one cache miss. */
+const WARMED_PER_ROW = 16;
+/** It takes the result of `warm`, or the reads would be optimised away. */
+const warmed = new Float64Array(1);
+
+/** Reads a number of each cache line. src/kernels/assembly/lib/cache.ts says why. */
+function warm(numbers: Float64Array, count: number): number {
+  let sum = 0;
+  for (let id = 0; id < count; id += 8) sum += numbers[id];
+  return sum;
+}
+
+function pick(numbers: Float64Array, ids: Int32Array): Float64Array {
+  const picked = new Float64Array(ids.length);
+  if (numbers.length === 0) return picked;
+  for (let i = 0; i < ids.length; i++) picked[i] = ids[i] < numbers.length ? numbers[ids[i]] : 0;
+  return picked;
+}
+
+function countFrom(first: number, end: number): Int32Array {
+  const numbers = new Int32Array(end - first);
+  for (let i = 0; i < numbers.length; i++) numbers[i] = first + i;
+  return numbers;
 }
 
 /** One key at a time: a key of a batch with a number behind it, such as the start of a window. */

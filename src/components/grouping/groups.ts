@@ -1,8 +1,10 @@
+import { heap } from "../../bytes/arena.ts";
+import { firstRows } from "../../data/rows.ts";
 import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { type RecordError, SoharaError } from "../../util/errors.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
-import type { GroupTable, KeySpans, Layout } from "./group_table.ts";
+import { firstOfEach, type GroupTable, type KeySpans, type Layout } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
 import { labelColumns, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
@@ -70,7 +72,7 @@ export class Groups {
   }
 
   save(): void {
-    this.#changelog.save();
+    this.#changelog.save((id) => this.#reducers.forEach((reducer) => reducer.complete?.(id)));
   }
 
   /** Frees the memory of removed groups, which may change the ids of the others. */
@@ -88,10 +90,11 @@ export class Groups {
   /** Adds every record to the group of its key. It throws the first conflict. */
   addAll(partial: PartialResult): void {
     const { table } = this;
-    let newId = table.nextId;
-    const ids = table.openAll(partial.keys);
-    for (let index = 0; partial.labels && newId < table.nextId; index++) {
-      if (ids[index] === newId) setLabel(table, newId++, partial.labels, index);
+    const firstNew = table.nextId, ids = table.openAll(partial.keys), { labels } = partial;
+    if (labels && table.nextId > firstNew) {
+      for (const index of firstOfEach(ids, firstNew, firstRows(ids.length), heap)) {
+        setLabel(table, ids[index], labels, index);
+      }
     }
     if (table.tracksChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
     this.#reducers.forEach((reducer, i) => reducer.addAll(ids, partial.operands[i]));

@@ -1,62 +1,67 @@
-// A group's label is the values of its `group_by` fields as they were first spelt. The key of `null`, of a plain integer,
-// or of plain text that is no integer, gives back the value. Only a key with another kind of part needs a label beside it,
-// in the group's first cell: an array of the values, in the codec's form.
+// A group's label is the values of its `group_by` fields as they were first spelt. The key of a plain integer, or of plain
+// text that is no integer, gives back the value. Only a key with another kind of part needs a label beside it, in the
+// group's first cell: an array of the values, in the codec's form.
 
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import type { Cells, Spelling } from "../../data/cells.ts";
 import { Column } from "../../data/column.ts";
-import { NULL_KEY } from "../../data/key.ts";
+import { findUnspelt } from "../../data/keys.ts";
 import { numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { isPlainInteger } from "../../formats/rows/numbers.ts";
 import { kernels } from "../../kernels/built/keys.ts";
 import { FALSE_KEY } from "../../kernels/constants.ts";
-import { addressOf, fillInside, type KernelArena, withScratch } from "../../kernels/memory.ts";
-import { encodeColumn, type EncodedValues, encodeEach, isNullAt } from "./encoded_values.ts";
-import type { GroupTable } from "./group_table.ts";
+import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { encodeColumn, type EncodedValues } from "./encoded_values.ts";
+import type { GroupTable, KeySpans } from "./group_table.ts";
 
 const COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 
 /** The values of the rows whose keys may not give them back. */
 export interface Labels {
-  /** By index into the batch's rows: the index into `values`, or -1. */
-  places: Int32Array;
-  /** For each `group_by` field. */
+  /** Into the batch's rows, ascending. */
+  indexes: Int32Array;
+  /** For each `group_by` field, the values at those indexes. */
   values: EncodedValues[];
 }
 
 /** `parts` are the key cells of the columns. There is no result if every key gives back its values. */
 export function labelsOf({ rows, arena }: Batch, columns: readonly Column[], parts: Cells[]): Labels | undefined {
   return withScratch((scratch) => {
-    const flags = scratch.bytes(rows.length);
-    fillInside(flags, 0);
-    const found = parts.map((cells) => kernels.flagUnspelt(addressOf(cells), rows.length, addressOf(flags)));
-    if (!found.some(Boolean)) return undefined;
-    const places = arena.int32(rows.length), flagged = scratch.int32(rows.length);
-    let count = 0;
-    for (let index = 0; index < rows.length; index++) {
-      places[index] = flags[index] ? count : -1;
-      if (flags[index]) flagged[count++] = rows[index];
-    }
-    return { places, values: columns.map((column) => encodeColumn(column, flagged.subarray(0, count), arena)) };
+    const lists = parts.map((cells) => findUnspelt(cells, scratch)).filter(({ length }) => length > 0);
+    if (lists.length === 0) return undefined;
+    const indexes = lists.length === 1 ? lists[0] : Int32Array.from(new Set(lists.flatMap((list) => [...list]))).sort();
+    const unspelt = indexes.map((index) => rows[index]);
+    return { indexes: indexes.slice(), values: columns.map((column) => encodeColumn(column, unspelt, arena)) };
   });
 }
 
 const label = new ByteWriter();
 
 /** Gives a new group the label of the row that opened it, if it needs one. */
-export function setLabel(table: GroupTable, id: number, { places, values }: Labels, index: number): void {
-  const place = places[index];
-  if (place < 0 || isSpelt(table.keyView, table.keyStart(id), values, place)) return;
+export function setLabel(table: GroupTable, id: number, { indexes, values }: Labels, index: number): void {
+  const place = placeOf(index, indexes);
+  if (indexes[place] !== index || isSpelt(table.keyView, table.keyStart(id), values, place)) return;
   label.at = 0;
   values.forEach(({ view, bounds }, part) => {
     label.byte(part === 0 ? OPEN_BRACKET : COMMA);
     label.copyBytes(view, bounds[place], bounds[place + 1]);
   });
   label.byte(CLOSE_BRACKET);
-  table.cells.set(id * table.layout.cells, label.view, 0, label.at);
+  table.cells[0].set(id, label.view, 0, label.at);
+}
+
+/** The first place in the ascending `indexes` that holds `index` or more. */
+function placeOf(index: number, indexes: Int32Array): number {
+  let low = 0;
+  for (let high = indexes.length; low < high;) {
+    const middle = low + high >> 1;
+    if (indexes[middle] < index) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Whether the key at `start` gives back the values. */
@@ -64,7 +69,6 @@ function isSpelt(key: DataView, start: number, values: EncodedValues[], place: n
   return values.every((part) => {
     const { bytes, bounds } = part, from = start, end = endOfPart(key, from);
     start = end + 1;
-    if (isNullAt(part, place)) return true;
     const quotes = Number(bytes[bounds[place]] === QUOTE), first = bounds[place] + quotes;
     if (bounds[place + 1] - quotes - first !== end - from || isPlainInteger(key, from, end) === !!quotes) return false;
     for (let at = from; at < end; at++) if (key.getUint8(at) !== bytes[first + at - from]) return false;
@@ -80,34 +84,34 @@ function endOfPart(view: DataView, at: number): number {
 
 /** A column for each `group_by` field of these groups. */
 export function labelColumns(table: GroupTable, ids: Int32Array, partCount: number): Column[] {
-  const { cells, layout, keyView } = table, labels = new Map<number, Value[]>();
-  const keys = encodeEach(ids.length, (row, out) => {
-    const id = ids[row];
-    out.copyBytes(keyView, table.keyStart(id), table.keyStart(id + 1));
-    if (cells.length(id * layout.cells) > 0) labels.set(row, cells.value(id * layout.cells) as Value[]);
-  });
+  const [cells] = table.cells, keys = table.pickKeys(ids), labels = new Map<number, Value[]>();
+  for (let row = 0; cells.reach > 0 && row < ids.length; row++) {
+    if (cells.length(ids[row]) > 0) labels.set(row, cells.value(ids[row]) as Value[]);
+  }
   return Array.from({ length: partCount }, (_, part) => new LabelColumn(keys, labels, part));
 }
 
 class LabelColumn extends Column {
+  readonly #bytes: Uint8Array;
+
   /** Both are by row. */
-  constructor(readonly keys: EncodedValues, readonly labels: ReadonlyMap<number, Value[]>, readonly part: number) {
+  constructor(readonly keys: KeySpans, readonly labels: ReadonlyMap<number, Value[]>, readonly part: number) {
     super();
+    this.#bytes = new Uint8Array(keys.view.buffer);
   }
 
   value(row: number): Value {
-    const label = this.labels.get(row), { bytes, view, bounds } = this.keys;
+    const label = this.labels.get(row), { view, bounds } = this.keys;
     if (label) return label[this.part];
     let start = bounds[row];
     for (let part = 0; part < this.part; part++) start = endOfPart(view, start) + 1;
-    if (bytes[start] === NULL_KEY) return null;
-    const end = endOfPart(view, start), text = decodeText(bytes, start, end);
+    const end = endOfPart(view, start), text = decodeText(this.#bytes, start, end);
     return isPlainInteger(view, start, end) ? numberFromJson(text) : text;
   }
 
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
-    const { bytes, bounds } = this.keys, cells = arena.uint32(2 * rows.length);
-    const arrays = [bytes.subarray(0, bounds.at(-1)), bounds, rows].map((array) => addressOf(arena.import(array)));
+    const cells = arena.uint32(2 * rows.length);
+    const arrays = [this.#bytes, this.keys.bounds, rows].map((array) => addressOf(arena.importOnce(array)));
     kernels.split(arrays[0], arrays[1], arrays[2], rows.length, this.part, addressOf(cells));
     if (this.labels.size === 0) return cells;
     const labelled = Int32Array.from(rows.keys().filter((index) => this.labels.has(rows[index])));

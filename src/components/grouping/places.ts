@@ -1,7 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { PartialResult } from "./partial.ts";
-import { kindsIn } from "./min_max.ts";
+import { kindsIn } from "./ordered.ts";
 import type { Reduction } from "./reduction.ts";
 
 /** Where the records of a partial result lie in the input, by index. A line is 0 where there is none. */

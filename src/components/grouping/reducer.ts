@@ -2,6 +2,7 @@ import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
 import type { KeyTable } from "../../data/key_table.ts";
 import type { RecordError } from "../../util/errors.ts";
+import type { ByteCells } from "./cells.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 
 /**
@@ -23,6 +24,9 @@ export interface ReducerType {
 /**
  * The half that folds operands into groups, one record at a time and in the records' order. So no result depends on
  * threads or on where batches are cut. All that it remembers lies in its part of the table's numbers and cells.
+ *
+ * The loop of an `addAll` is a function that calls no other and stops at a record that is out of the ordinary. V8 optimises
+ * such a function in a millisecond, and takes twenty for one into which it inlines the rare cases.
  */
 export abstract class Reducer<Operand = unknown> {
   /** `offset` is where its numbers and cells begin, and `title` is the reducer as the flow spells it. */
@@ -38,6 +42,9 @@ export abstract class Reducer<Operand = unknown> {
     for (let index = 0; index < ids.length; index++) this.add(ids[index], operand, index);
   }
 
+  /** Puts into the group's cell what the stored form has there, in a reducer that otherwise leaves it out. */
+  complete?(id: number): void;
+
   /** The error that `add` would throw, in a reducer for which that depends on what the group holds. */
   conflict?(id: number, operand: Operand, index: number): RecordError | undefined;
 
@@ -52,11 +59,22 @@ export abstract class Reducer<Operand = unknown> {
     return this.table.numbers(this.offset.numbers + which);
   }
 
+  /** As `numbers`, before these groups are added to. */
+  protected numbersFor(ids: Int32Array, which = 0): Float64Array {
+    return this.table.warmNumbers(this.offset.numbers + which, ids.length);
+  }
+
+  /** A copy of one of its numbers for each of these groups. */
+  protected pick(ids: Int32Array, which = 0): Float64Array {
+    return this.table.pickNumbers(this.offset.numbers + which, ids);
+  }
+
   protected number(which: number, id: number): number {
     return this.table.number(this.offset.numbers + which, id);
   }
 
-  protected cellOf(id: number): number {
-    return id * this.table.layout.cells + this.offset.cells;
+  /** Its own cell of every group, if it has one. */
+  protected get cells(): ByteCells {
+    return this.table.cells[this.offset.cells];
   }
 }

@@ -1,7 +1,8 @@
 import { SoharaError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { CountDistinct, CountRecords, CountValues } from "./counts.ts";
-import { Collect, First, Last, Max, Min } from "./min_max.ts";
+import { Collect, First, Last } from "./first_last.ts";
+import { Max, Min } from "./min_max.ts";
 import type { ReducerType } from "./reducer.ts";
 import { type Selection, selectionOf } from "../../expr/selector.ts";
 import { Average, Sum } from "./sum.ts";

@@ -1,72 +1,19 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
 import { RecordError } from "../../util/errors.ts";
-import { show, writeJson } from "../../data/json_write.ts";
-import { amountOf, notANumber, shareUnit, unitsDiffer } from "../../data/meaning.ts";
-import {
-  Decimal,
-  DOUBLE_DIGITS,
-  Exact,
-  fitsDouble,
-  numberFromJson,
-  type Numeric,
-  toDouble,
-} from "../../data/number.ts";
+import { writeJson } from "../../data/json_write.ts";
+import { shareUnit, unitsDiffer } from "../../data/meaning.ts";
+import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, toDouble } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
-import { isBlank } from "../../expr/convert.ts";
+import { type Addends, HOLDS_MILLIONTHS, MICRO_SCALE, readAddends } from "./addends.ts";
 import type { Layout } from "./group_table.ts";
-import { type OperandReader, Reducer } from "./reducer.ts";
+import { Reducer } from "./reducer.ts";
 
-interface Addends {
-  /** NaN for a value that is missing or in `long`. */
-  numbers: Float64Array;
-  /** For a decimal its scale plus one, else 0. Absent when there is no decimal. */
-  scales?: Int32Array;
-  /** The digits of the numbers that doubles can't add exactly, by index. */
-  long: Map<number, string>;
-  /** By index, for the amounts that have one. Absent when there is none. */
-  units?: string[];
-}
-
-const MICRO_SCALE = 6, MILLION = 1e6;
-/** Below the first of these a double tells millionths apart with room to spare, and below the second hundredths. */
-const HOLDS_MILLIONTHS = 1e9, HOLDS_HUNDREDTHS = 1e13;
-/** No count of records can add such numbers up to infinity. */
-const LARGEST_ADDEND = 1e290;
+const MILLION = 1e6;
 /** The relative error of a number that was read and then multiplied once or twice. */
 const NOISE = 2 * Number.EPSILON;
-
-const readAddends: OperandReader<Addends> = (batch, column, refuse) => {
-  const { rows } = batch, byRow = batch.numbers(column), numbers = batch.arena.float64(rows.length);
-  const addends: Addends = { numbers, scales: undefined, long: new Map(), units: undefined };
-  for (let index = 0; index < rows.length; index++) {
-    if (Math.abs(numbers[index] = byRow[rows[index]]) <= Number.MAX_SAFE_INTEGER) continue;
-    const error = noteUnusual(addends, index, column.value(rows[index]));
-    if (error) refuse(rows[index], error);
-  }
-  return addends;
-};
-
-/** Returns an error if the value can't be added. */
-function noteUnusual(addends: Addends, index: number, value: Value): RecordError | undefined {
-  addends.numbers[index] = NaN;
-  if (isBlank(value)) return;
-  const amount = amountOf(value);
-  if (!amount) return notANumber(value);
-  const { number, unit } = amount;
-  if (unit) (addends.units ??= new Array(addends.numbers.length))[index] = unit;
-  if (Math.abs(toDouble(number)) > LARGEST_ADDEND) return new RecordError(`${show(value)} is too large to add up`);
-  if (number instanceof Decimal) (addends.scales ??= new Int32Array(addends.numbers.length))[index] = number.scale + 1;
-  if (isLong(number)) addends.long.set(index, String(number));
-  else addends.numbers[index] = toDouble(number);
-}
-
-function isLong(value: Numeric): boolean {
-  const size = Math.abs(toDouble(value));
-  if (value instanceof Decimal) return value.scale > MICRO_SCALE || size >= HOLDS_MILLIONTHS;
-  if (size < HOLDS_HUNDREDTHS || /e/i.test(String(value))) return false;
-  return size > Number.MAX_SAFE_INTEGER || !fitsDouble(value);
-}
+/** A double holds every decimal whose digits make a number below this. */
+const EXACT_BELOW = 10 ** DOUBLE_DIGITS;
 
 // A group's numbers. Its cell holds a decimal: the sum of the long numbers, and of `WHOLE` each time it overflowed. Once
 // the group has amounts with a unit, the cell is an array of that decimal and the unit.
@@ -80,6 +27,10 @@ interface Held {
 const NOTHING_HELD: Held = { long: null, unit: "" };
 
 const scratch = new ByteWriter();
+/** The arguments for adding one record. */
+const one = { id: new Int32Array(1), number: new Float64Array(1) };
+/** By index: what is left of an addend for the compensated sum. */
+let rests = new Float64Array(0);
 
 /**
  * Adds decimal numbers exactly. Whole parts and fractions of up to six places are counted as integers, so 0.1 and 0.2 make 0.3
@@ -90,6 +41,7 @@ export class Sum extends Reducer<Addends> {
   static readonly read = readAddends;
 
   override readonly conflictsOnUnitsOnly = true;
+  protected readonly isAverage: boolean = false;
 
   override conflict(id: number, { units }: Addends, index: number): RecordError | undefined {
     const unit = units?.[index], held = unit ? this.#held(id).unit : "";
@@ -104,43 +56,32 @@ export class Sum extends Reducer<Addends> {
       if (error) throw error;
       this.#hold(id, this.#held(id).long, units[index]);
     }
-    const number = numbers[index];
-    if (number === number) this.#addDouble(id, this.numbers(WHOLE), number);
-    else if (long.has(index)) this.#addLong(id, new Exact(long.get(index)!));
-    else return;
-    this.numbers(COUNT)[id]++;
+    if (numbers[index] === numbers[index]) {
+      one.id[0] = id;
+      one.number[0] = numbers[index];
+      this.#addDoubles(one.id, one.number);
+    } else if (long.has(index)) {
+      this.#addLong(id, new Exact(long.get(index)!));
+      this.numbers(COUNT)[id]++;
+    } else return;
     if (scales) this.numbers(SCALE)[id] = Math.max(this.number(SCALE, id), scales[index]);
   }
 
   override addAll(ids: Int32Array, addends: Addends): void {
-    if (addends.scales || addends.units || addends.long.size > 0) return super.addAll(ids, addends);
-    const counts = this.numbers(COUNT), wholes = this.numbers(WHOLE), { numbers } = addends;
-    for (let index = 0; index < ids.length; index++) {
-      const number = numbers[index], id = ids[index];
-      if (number !== number) continue;
-      this.#addDouble(id, wholes, number);
-      counts[id]++;
+    if (addends.scales || addends.units || addends.long.size > 0) super.addAll(ids, addends);
+    else this.#addDoubles(ids, addends.numbers);
+  }
+
+  /** It passes over NaN. Each pass has numbers of its own, which take memory only if some addend needs them. */
+  #addDoubles(ids: Int32Array, numbers: Float64Array): void {
+    const counts = this.numbersFor(ids, COUNT), wholes = this.numbersFor(ids, WHOLE);
+    for (let index = 0; (index = addWholes(counts, wholes, ids, numbers, index)) < ids.length; index++) {
+      this.#addLong(ids[index], Math.trunc(numbers[index]));
     }
-  }
-
-  #addDouble(id: number, wholes: Float64Array, number: number): void {
-    const size = Math.abs(number);
-    if (size > Number.MAX_SAFE_INTEGER) return this.#addCompensated(id, number);
-    const whole = Math.trunc(number), fraction = number - whole;
-    if (Math.abs(wholes[id] + whole) > Number.MAX_SAFE_INTEGER) this.#addLong(id, whole);
-    else wholes[id] += whole;
-    if (fraction === 0) return;
-    const perUnit = size < HOLDS_MILLIONTHS ? MILLION : 100;
-    const parts = Math.floor(fraction * perUnit + 0.5);
-    if (Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) this.#addCompensated(id, fraction);
-    else this.numbers(MILLIONTHS)[id] += perUnit === MILLION ? parts : parts * (MILLION / 100);
-  }
-
-  /** Neumaier's summation: what each addition rounds away is added up on the side. */
-  #addCompensated(id: number, addend: number): void {
-    const before = this.number(REST, id), after = this.numbers(REST)[id] = before + addend;
-    const error = Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
-    this.numbers(REST_ERROR)[id] += error;
+    if (areSafeIntegers(numbers)) return;
+    if (rests.length < ids.length) rests = new Float64Array(2 * ids.length);
+    if (!addMillionths(this.numbersFor(ids, MILLIONTHS), ids, numbers, rests)) return;
+    addCompensated(this.numbersFor(ids, REST), this.numbersFor(ids, REST_ERROR), ids, rests);
   }
 
   #addLong(id: number, value: Numeric): void {
@@ -153,23 +94,25 @@ export class Sum extends Reducer<Addends> {
   }
 
   #held(id: number): Held {
-    const { cells } = this.table, cell = this.cellOf(id);
-    if (cells.length(cell) === 0) return NOTHING_HELD;
-    const value = cells.value(cell), [long, unit] = Array.isArray(value) ? value : [value, ""];
+    const { cells } = this;
+    if (cells.length(id) === 0) return NOTHING_HELD;
+    const value = cells.value(id), [long, unit] = Array.isArray(value) ? value : [value, ""];
     return { long, unit } as Held;
   }
 
   #hold(id: number, long: Decimal | null, unit: string): void {
     scratch.at = 0;
     writeJson(scratch, unit ? [long, unit] : long, true);
-    this.table.cells.set(this.cellOf(id), scratch.view, 0, scratch.at);
+    this.cells.set(id, scratch.view, 0, scratch.at);
   }
 
   results(ids: Int32Array): Column {
-    const numbers = new Float64Array(ids.length), others: Value[] = [];
-    for (let i = 0; i < ids.length; i++) {
-      const count = this.number(COUNT, ids[i]);
-      const result = count === 0 ? null : this.result(ids[i], count);
+    const counts = this.pick(ids, COUNT), numbers = this.pick(ids, WHOLE), others: Value[] = [];
+    const rare = [REST, REST_ERROR, SCALE].map((which) => this.offset.numbers + which);
+    if (this.cells.reach > 0 || rare.some((which) => this.table.hasNumbers(which))) numbers.fill(NaN);
+    else divideExactly(numbers, this.pick(ids, MILLIONTHS), counts, this.isAverage);
+    for (let i = 0; (i = nextNaN(numbers, i)) < ids.length; i++) {
+      const result = counts[i] === 0 ? null : this.result(ids[i], counts[i]);
       numbers[i] = typeof result === "number" ? result : (others[i] = result, NaN);
     }
     return new NumberColumn(numbers, others);
@@ -180,7 +123,7 @@ export class Sum extends Reducer<Addends> {
     const rest = this.#rest(id);
     if (scale < 0 && !this.#held(id).long) {
       if (rest !== 0) return withoutNoise(whole + fraction / MILLION + rest);
-      if (fraction === 0 && Math.abs(whole) < 10 ** DOUBLE_DIGITS) return whole;
+      if (fraction === 0 && Math.abs(whole) < EXACT_BELOW) return whole;
       const millionths = this.millionths(id);
       if (millionths !== undefined) return millionths / MILLION;
     }
@@ -194,7 +137,7 @@ export class Sum extends Reducer<Addends> {
   protected millionths(id: number): number | undefined {
     const whole = this.number(WHOLE, id) * MILLION, fraction = this.number(MILLIONTHS, id);
     const isExact = this.#rest(id) === 0 && !this.#held(id).long;
-    return isExact && Math.abs(whole) + Math.abs(fraction) < 10 ** DOUBLE_DIGITS ? whole + fraction : undefined;
+    return isExact && Math.abs(whole) + Math.abs(fraction) < EXACT_BELOW ? whole + fraction : undefined;
   }
 
   #rest(id: number): number {
@@ -203,10 +146,77 @@ export class Sum extends Reducer<Addends> {
 }
 
 export class Average extends Sum {
+  protected override readonly isAverage = true;
+
   protected override result(id: number, count: number): number {
     const millionths = this.millionths(id);
     return millionths === undefined ? toDouble(super.result(id, count)) / count : millionths / (count * MILLION);
   }
+}
+
+/** Counts the addends from `start` on and adds their whole parts. It stops at one that overflows, and gives its index. */
+function addWholes(
+  counts: Float64Array,
+  wholes: Float64Array,
+  ids: Int32Array,
+  numbers: Float64Array,
+  start: number,
+): number {
+  for (let index = start; index < ids.length; index++) {
+    const id = ids[index], number = numbers[index];
+    if (number !== number) continue;
+    counts[id]++;
+    if (Math.abs(number) > Number.MAX_SAFE_INTEGER) continue;
+    const sum = wholes[id] + Math.trunc(number);
+    if (Math.abs(sum) > Number.MAX_SAFE_INTEGER) return index;
+    wholes[id] = sum;
+  }
+  return ids.length;
+}
+
+/** NaN counts as one. */
+function areSafeIntegers(numbers: Float64Array): boolean {
+  for (let index = 0; index < numbers.length; index++) {
+    const size = Math.abs(numbers[index]);
+    if (size > Math.trunc(size) || size > Number.MAX_SAFE_INTEGER) return false;
+  }
+  return true;
+}
+
+/** Adds the fractions that are whole millionths. Others and huge addends go to `rests`, and it tells if there are any. */
+function addMillionths(sums: Float64Array, ids: Int32Array, numbers: Float64Array, rests: Float64Array): boolean {
+  let hasRests = false;
+  for (let index = 0; index < ids.length; index++) {
+    const number = numbers[index], size = Math.abs(number), fraction = number - Math.trunc(number);
+    const perUnit = size < HOLDS_MILLIONTHS ? MILLION : 100, parts = Math.floor(fraction * perUnit + 0.5);
+    rests[index] = 0;
+    if (size > Number.MAX_SAFE_INTEGER || Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) {
+      rests[index] = size > Number.MAX_SAFE_INTEGER ? number : fraction;
+      hasRests = true;
+    } else if (number === number) sums[ids[index]] += perUnit === MILLION ? parts : parts * (MILLION / 100);
+  }
+  return hasRests;
+}
+
+/** Neumaier's summation: what each addition rounds away is added up in `errors`. */
+function addCompensated(sums: Float64Array, errors: Float64Array, ids: Int32Array, addends: Float64Array): void {
+  for (let index = 0; index < ids.length; index++) {
+    const id = ids[index], addend = addends[index], before = sums[id], after = sums[id] = before + addend;
+    errors[id] += Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
+  }
+}
+
+/** Turns whole parts into sums or averages where one division is exact, and into NaN elsewhere. */
+function divideExactly(wholes: Float64Array, millionths: Float64Array, counts: Float64Array, isAverage: boolean): void {
+  for (let i = 0; i < wholes.length; i++) {
+    const whole = wholes[i] * MILLION, fits = counts[i] > 0 && Math.abs(whole) + Math.abs(millionths[i]) < EXACT_BELOW;
+    wholes[i] = fits ? (whole + millionths[i]) / (isAverage ? counts[i] * MILLION : MILLION) : NaN;
+  }
+}
+
+function nextNaN(numbers: Float64Array, index: number): number {
+  while (index < numbers.length && numbers[index] === numbers[index]) index++;
+  return index;
 }
 
 /** The short decimal that a binary sum misses only by rounding, if there is one. */

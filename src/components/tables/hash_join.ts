@@ -1,4 +1,5 @@
 import type { EventScoped, HoldsRecords, MultipleInputs, Replicable } from "../../contracts/capabilities.ts";
+import { heap } from "../../bytes/arena.ts";
 import { Batch, BATCH_ROWS } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { SoharaError } from "../../util/errors.ts";
@@ -10,6 +11,7 @@ import type { Output, Report } from "../../contracts/output.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { pack, type Packed } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import { keyColumns, type KeyNames } from "./key_fields.ts";
 import { MatchFlags } from "./match_flags.ts";
 import { CellCache } from "./matched_column.ts";
@@ -43,6 +45,11 @@ export interface HashJoinOptions extends MemoryLimits {
 const TABLE_PART_BYTES = 2 ** 28;
 /** Each thread takes a copy of the table and indexes it. */
 const MOST_SHARED_BYTES = 32 * 2 ** 20;
+/**
+ * A table between these sizes lies in kernel memory. A smaller one is cheap to copy there, and a larger one would take too
+ * much of what all steps of a thread share.
+ */
+const LEAST_KERNEL_BYTES = 2 ** 18, MOST_KERNEL_BYTES = 128 * 2 ** 20;
 const RIGHT_COUNT = "right count";
 
 /**
@@ -154,11 +161,14 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
   }
 
   #tableOf(parts: Packed[], report: Report): Table {
+    const size = parts.reduce((sum, { bytes }) => sum + bytes.length, 0), fits = size <= MOST_KERNEL_BYTES;
+    const arena = fits && size >= LEAST_KERNEL_BYTES ? new KernelArena() : heap;
     const nothing = Batch.of([], countedLineage(this.options.with, 0, 0));
-    const whole = parts.length > 0 ? concat(parts.map((part) => unpack(part))) : nothing;
-    const table = this.combiner.arrange?.(whole, report) ?? whole;
+    const whole = parts.length > 0 ? concat(parts.map((part) => unpack(part, arena))) : nothing;
+    const onHeap = new Batch({ ...whole.backing, arena: heap }),
+      table = this.combiner.arrange?.(onHeap, report) ?? onHeap;
     const index = new TableIndex(table, keyColumns(table, this.options.on.right, report));
-    return { index, cache: new CellCache(table.size, parts.reduce((sum, { bytes }) => sum + bytes.length, 0)) };
+    return { index, cache: new CellCache(table.size, fits && table.size > 0) };
   }
 
   async #release(out: Output): Promise<void> {

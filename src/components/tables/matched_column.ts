@@ -1,13 +1,12 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Cells, Spelling } from "../../data/cells.ts";
 import { type Column, GatheredColumn, NULL_COLUMN } from "../../data/column.ts";
+import { measure } from "../../data/keys.ts";
 import { firstRows } from "../../data/rows.ts";
 import { kernels } from "../../kernels/built/gather.ts";
-import { addressOf, KernelArena } from "../../kernels/memory.ts";
-import { NO_ROW } from "./table_index.ts";
+import { addressOf, KernelArena, withScratch } from "../../kernels/memory.ts";
+import { NO_ROW } from "./chains.ts";
 
-/** The cells of a larger table would take too much of a thread's kernel memory. */
-const MOST_CACHED_BYTES = 128 * 2 ** 20;
 /** For fewer rows, a cache saves less than its memory costs. */
 const LEAST_ROWS = 4096;
 
@@ -16,14 +15,20 @@ export class CellCache {
   readonly #arena = new KernelArena();
   readonly #entries = new WeakMap<Column, Map<Spelling, { asked: number; cells?: Cells }>>();
 
-  constructor(readonly rowCount: number, readonly byteSize: number) {}
+  constructor(readonly rowCount: number, readonly isEnabled: boolean) {}
 
   /** The cells of all rows, or `undefined` while those of the `count` wanted rows are cheaper to make. */
   cellsOf(column: Column, spelling: Spelling, count: number): Cells | undefined {
     const entry = this.#entries.getOrInsertComputed(column, () => new Map()).getOrInsert(spelling, { asked: 0 });
     entry.asked += count;
-    if (entry.asked < Math.max(this.rowCount, LEAST_ROWS) || this.byteSize > MOST_CACHED_BYTES) return undefined;
-    return entry.cells ??= column.cells(firstRows(this.rowCount), this.#arena, spelling);
+    if (entry.asked < Math.max(this.rowCount, LEAST_ROWS) || !this.isEnabled) return undefined;
+    return entry.cells ??= withScratch((scratch) => {
+      const { rowCount } = this,
+        found = column.cells(firstRows(rowCount), scratch, spelling),
+        cells = this.#arena.uint32(2 * rowCount);
+      kernels.compactCells(addressOf(found), rowCount, this.#arena.reserve(measure(found)), addressOf(cells));
+      return cells;
+    });
   }
 }
 
@@ -50,7 +55,7 @@ export class MatchedColumn extends GatheredColumn {
     if (!all) return super.cells(rows, arena, spelling);
     const cells = arena.uint32(2 * rows.length),
       [rightsAt, rowsAt] = [this.rows, rows].map((array) => addressOf(arena.import(array)));
-    kernels.gatherCells(addressOf(all), rightsAt, rowsAt, rows.length, addressOf(cells));
+    kernels.gatherCells(addressOf(all), all.length / 2, rightsAt, rowsAt, rows.length, addressOf(cells));
     return cells;
   }
 }
@@ -58,12 +63,18 @@ export class MatchedColumn extends GatheredColumn {
 /** `rights` is by index into the batch's rows. */
 export function matchedRows({ rows, arena, backing: { rowCount } }: Batch, rights: Int32Array): MatchedRows {
   const byRow = arena.int32(rowCount), isUnmatched = arena.int32(rowCount);
-  // Rows that the batch does not select are gathered too when a later step copies whole columns.
+  // A later step may read a whole column, and so also the rows that the batch does not select.
   if (rows.length < rowCount) byRow.fill(NO_ROW), isUnmatched.fill(1);
-  let unmatched = rowCount - rows.length;
+  const areAllMatched = scatter(rights, rows, byRow, isUnmatched) === 0 && rows.length === rowCount;
+  return { rights: byRow, isUnmatched: areAllMatched ? undefined : isUnmatched };
+}
+
+/** Gives how many rows are unmatched. */
+function scatter(rights: Int32Array, rows: Int32Array, byRow: Int32Array, isUnmatched: Int32Array): number {
+  let count = 0;
   for (let index = 0; index < rows.length; index++) {
     byRow[rows[index]] = rights[index];
-    unmatched += isUnmatched[rows[index]] = rights[index] >>> 31;
+    count += isUnmatched[rows[index]] = rights[index] >>> 31;
   }
-  return { rights: byRow, isUnmatched: unmatched > 0 ? isUnmatched : undefined };
+  return count;
 }

@@ -15,7 +15,7 @@ import type { Fields } from "../../data/value.ts";
 import { pack } from "../../formats/packed/pack.ts";
 import { fieldsBeside, keyColumns, type KeyNames, onOption, wholeField } from "./key_fields.ts";
 import { RowStore, withinEvents } from "./row_store.ts";
-import { Chains, NO_ROW } from "./table_index.ts";
+import { Chains, NO_ROW } from "./chains.ts";
 import { type Combiner, EventHashJoin, HashJoin, type Table } from "./hash_join.ts";
 import type { MatchFlags } from "./match_flags.ts";
 

@@ -1,6 +1,7 @@
 import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
 import { gather } from "../../data/gather.ts";
-import { type Matches, NO_ROW } from "./table_index.ts";
+import { NO_ROW } from "./chains.ts";
+import type { Matches } from "./table_index.ts";
 
 /** Left records, and by index into their rows the right row of each, or `NO_ROW`. */
 export interface Pairs {

@@ -1,22 +1,18 @@
-import type { Arena } from "../../bytes/arena.ts";
-import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { Batch } from "../../data/batch.ts";
 import { Kind } from "../../data/cells.ts";
 import { Column } from "../../data/column.ts";
 import { dayInNumber, equals, sureMeaning } from "../../data/compare.ts";
 import { isDigit } from "../../data/json_read.ts";
 import { NOTATION_PREFIX } from "../../data/json_write.ts";
-import { KeyTable } from "../../data/key_table.ts";
-import { joinKeys, type Keys, keysOf, kindsIn } from "../../data/keys.ts";
+import { joinKeys, keysOf, kindsIn } from "../../data/keys.ts";
 import { isText, Notated } from "../../data/notation.ts";
 import { DOUBLE_DIGITS } from "../../data/number.ts";
 import { DAY, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
-import { hasBlankKey } from "../../expr/selector.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { withScratch } from "../../kernels/memory.ts";
 import { cellJson, textFormOf } from "./cell_form.ts";
-
-export const NO_ROW = -1;
+import { Chains, NO_ROW } from "./chains.ts";
 
 /** The rows of a table that match those of a batch, by index into the batch's rows. */
 export interface Matches {
@@ -26,58 +22,7 @@ export interface Matches {
   next?(index: number, previous: number): number;
 }
 
-/** The key cells of a batch's rows: the keys that they make, and for each column a bit for each `Kind` among them. */
-function readKeys({ rows }: Batch, columns: readonly Column[], scratch: KernelArena): { keys: Keys; kinds: number[] } {
-  const parts = columns.map((column) => column.cells(rows, scratch, "key"));
-  return { keys: joinKeys(parts, rows.length, scratch), kinds: parts.map(kindsIn) };
-}
-
 const NUMBERS = 1 << Kind.NUMBER, TEXTS = 1 << Kind.TEXT, NULLS = 1 << Kind.NULL;
-
-/** The rows of a table that have the same key, linked in order. Rows with a blank in their key are in no chain. */
-export class Chains {
-  readonly next: Int32Array;
-  readonly hasRepeats: boolean;
-  /** For each column, a bit for each `Kind` among its key cells. */
-  readonly kinds: number[];
-  readonly #ids = new KeyTable();
-  /** By id plus one, so that a key which is not in the table needs no branch. */
-  readonly #first: Int32Array;
-
-  /** The table's rows count from 0. */
-  constructor(table: Batch, columns: readonly Column[]) {
-    const next = this.next = new Int32Array(table.size), allKinds = this.kinds = columns.map(() => 0);
-    for (let start = 0; start < table.size; start += BATCH_ROWS) {
-      withScratch((scratch) => {
-        const { keys, kinds } = readKeys(table.slice(start, start + BATCH_ROWS), columns, scratch);
-        this.#ids.addAll(keys, next.subarray(start));
-        kinds.forEach((bits, part) => allKinds[part] |= bits);
-      });
-    }
-    const mayBeBlank = columns.filter((_, part) => allKinds[part] !== NUMBERS);
-    const first = this.#first = new Int32Array(this.#ids.size + 1).fill(NO_ROW);
-    let hasRepeats = false;
-    for (let row = table.size - 1; row >= 0; row--) {
-      const place = next[row] + 1;
-      next[row] = first[place];
-      hasRepeats ||= next[row] !== NO_ROW;
-      if (mayBeBlank.length === 0 || !hasBlankKey(mayBeBlank, row)) first[place] = row;
-    }
-    this.hasRepeats = hasRepeats;
-  }
-
-  /** The first row that has each key, or `NO_ROW`. */
-  firstOfEach(keys: Keys, arena: Arena): Int32Array {
-    const rows = arena.int32(keys.count), first = this.#first;
-    this.#ids.findAll(keys, rows);
-    for (let index = 0; index < rows.length; index++) rows[index] = first[rows[index] + 1];
-    return rows;
-  }
-
-  close(): void {
-    this.#ids.clear();
-  }
-}
 
 /**
  * Finds the rows of a table whose key is `==` to another. Key bytes decide, except where a number meets text such as
@@ -88,7 +33,7 @@ export class TableIndex {
   readonly #exact: Chains;
   #loose?: Chains;
   /** For each column, all that `traitsOf` finds in it. */
-  #traits?: number[];
+  readonly #traits: number[] = [];
 
   constructor(readonly table: Batch, readonly columns: readonly Column[]) {
     this.#exact = new Chains(table, columns);
@@ -101,11 +46,11 @@ export class TableIndex {
   match(batch: Batch, columns: readonly Column[]): Matches {
     const exact = this.#exact;
     return withScratch((scratch) => {
-      const { keys, kinds } = readKeys(batch, columns, scratch), first = exact.firstOfEach(keys, batch.arena);
+      const parts = columns.map((column) => column.cells(batch.rows, scratch, "key"));
+      const first = exact.firstOfEach(joinKeys(parts, batch.size, scratch), batch.arena);
       const matches: Matches = { first, next: exact.hasRepeats ? (_, previous) => exact.next[previous] : undefined };
-      // Between plain numbers, and between plain texts, the keys decide.
-      const areAlike = kinds.every((own, part) => [0, NUMBERS, TEXTS].includes((own | exact.kinds[part]) & ~NULLS));
-      return areAlike ? matches : this.#compared(batch, columns, matches);
+      const keysDecide = parts.every((cells, part) => this.#keysDecide(kindsIn(cells) & ~NULLS, part));
+      return keysDecide ? matches : this.#compared(batch, columns, matches);
     });
   }
 
@@ -136,12 +81,20 @@ export class TableIndex {
     return { first, next };
   }
 
+  /** Whether no key cell of these kinds needs comparing with those of the table's column. */
+  #keysDecide(kinds: number, part: number): boolean {
+    if (kinds !== NUMBERS && kinds !== TEXTS) return kinds === 0;
+    if ((this.#exact.kinds[part] & ~NULLS) === kinds) return true;
+    return (this.#traitsOf(part) & (NOTATED | (kinds === NUMBERS ? ODD_TEXT : NUMBER))) === 0;
+  }
+
+  #traitsOf(part: number): number {
+    return this.#traits[part] ??= this.table.rows.reduce((found, row) => found | traitsOf(this.columns[part], row), 0);
+  }
+
   #needsComparing(columns: readonly Column[], row: number): boolean {
-    const traits = this.#traits ??= this.columns.map((column) =>
-      this.table.rows.reduce((found, row) => found | traitsOf(column, row), 0)
-    );
     for (let part = 0; part < columns.length; part++) {
-      const theirs = traits[part], own = theirs && traitsOf(columns[part], row);
+      const theirs = this.#traitsOf(part), own = theirs && traitsOf(columns[part], row);
       if ((own & NUMBER && theirs & ODD_TEXT) || (own & ODD_TEXT && theirs & NUMBER) || (own | theirs) & NOTATED) {
         return true;
       }

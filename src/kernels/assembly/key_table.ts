@@ -3,6 +3,7 @@
 // A bucket is one cache line: twelve tags, a flag that it has overflowed into the next bucket, and twelve ids. A tag is the
 // lowest byte of a key's hash, or zero for a free slot, so one comparison finds the candidates in a bucket. Each id has an
 // entry with the offset of its key and its hash, which is zero once the key is deleted.
+import { isWorthWarming, warm } from "./lib/cache";
 import { hashBytes } from "./lib/hash";
 import { copyPadded, maskOf, splat } from "./lib/vectors";
 
@@ -13,8 +14,6 @@ const UNUSED: usize = 20;
 const SLOTS: u32 = 0xfff, OVERFLOW: usize = 15, IDS: usize = 16, BUCKET_BYTES: usize = 64;
 /** So few keys that what one pass fetches is still in the cache for the next. */
 const RUN: u32 = 256;
-/** More keys than this don't stay in the processor's own cache while the input streams through it. */
-const CACHED_KEYS: u32 = 1 << 10;
 
 function partOf(table: usize, word: usize): usize {
   return table + load<u32>(table + word);
@@ -109,9 +108,14 @@ export function lookUp(
 ): void {
   const keys = partOf(table, KEYS), entries = partOf(table, ENTRIES);
   const buckets = partOf(table, BUCKETS), bucketCount = load<u32>(table, BUCKET_COUNT);
+  const entryBytes = load<u32>(table, SIZE) << 3, keyBytes = load<u32>(entries + entryBytes);
+  const isSmall = isWorthWarming(keyBytes + entryBytes + (bucketCount << 6), 3 * count);
+  if (isSmall) {
+    store<u32>(table, warm(keys, keyBytes) + warm(entries, entryBytes) + warm(buckets, bucketCount << 6), UNUSED);
+  }
   for (let first: u32 = 0; first < count; first += RUN) {
     const last = min(first + RUN, count) << 2;
-    if (load<u32>(table, SIZE) > CACHED_KEYS) prefetch(table, hashes + (first << 2), hashes + last);
+    if (!isSmall) prefetch(table, hashes + (first << 2), hashes + last);
     for (let at = first << 2; at < last; at += 4) {
       const span = load<u64>(bounds + at), key = bytes + <u32> span, length = <u32> (span >> 32) - <u32> span;
       const hash = load<u32>(hashes + at), id = search(key, length, hash, keys, entries, buckets, bucketCount);

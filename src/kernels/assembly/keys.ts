@@ -1,10 +1,10 @@
 // Makes keys from the cells of columns, and takes them apart again. src/data/key.ts says what a key is. Key `i` of a list
 // spans the offsets `bounds[i]` to `bounds[i + 1]` of its bytes.
-import { CELL_BYTES, cellOf, kindIn, lengthIn, NULL, NUMBER, startIn, TEXT } from "./lib/cells";
+import { CELL_BYTES, cellOf, JSON, kindIn, lengthIn, NULL, NUMBER, startIn, TEXT } from "./lib/cells";
 import { hashBytes } from "./lib/hash";
 import { copyPadded, firstBytes, maskOfRange, MINUS, ZERO } from "./lib/vectors";
 
-const KEY_END: u32 = 0xff, NULL_KEY: u32 = 0xfe, FALSE_KEY: u32 = 0xfc;
+const KEY_END: u32 = 0xff, FALSE_KEY: u32 = 0xfc;
 
 /** The bytes in all the cells. */
 export function measure(cells: usize, count: u32): f64 {
@@ -56,14 +56,13 @@ function isInteger(start: usize, length: u32): bool {
   return !others && first < end && (<u32> load<u8>(first) != ZERO || length == 1);
 }
 
-/** Sets the byte in `flags` of each key cell whose value `split` would not give back, and gives how many there are. */
-export function flagUnspelt(cells: usize, count: u32, flags: usize): u32 {
+/** Lists the cells that `split` would not give back from their keys, and gives how many there are. */
+export function findUnspelt(cells: usize, count: u32, list: usize): u32 {
   let found: u32 = 0;
   for (let i: u32 = 0; i < count; i++) {
     const cell = load<u64>(cells + i * CELL_BYTES), kind = kindIn(cell);
-    if (kind == NULL || kind == TEXT + <u32> isInteger(startIn(cell), lengthIn(cell))) continue;
-    store<u8>(flags + i, 1);
-    found++;
+    if (kind == TEXT + <u32> isInteger(startIn(cell), lengthIn(cell))) continue;
+    store<u32>(list + (found++ << 2), i);
   }
   return found;
 }
@@ -76,13 +75,24 @@ function endOfPart(at: usize): usize {
   return at + ctz(ends);
 }
 
-/** Gives a cell for one part of the keys at `rows`: null, a number for what is spelt as an integer, and else text. */
+/** Gives a cell for one part of the keys at `rows`: a number for what is spelt as an integer, and else text. */
 export function split(bytes: usize, bounds: usize, rows: usize, count: u32, part: u32, cells: usize): void {
   for (let i: u32 = 0; i < count; i++) {
     let start = bytes + load<u32>(bounds + (load<u32>(rows + (i << 2)) << 2));
     for (let skipped: u32 = 0; skipped < part; skipped++) start = endOfPart(start) + 1;
     const length = <u32> (endOfPart(start) - start);
-    const kind = <u32> load<u8>(start) == NULL_KEY ? NULL : TEXT + <u32> isInteger(start, length);
-    store<u64>(cells + i * CELL_BYTES, cellOf(start, length, kind));
+    store<u64>(cells + i * CELL_BYTES, cellOf(start, length, TEXT + <u32> isInteger(start, length)));
   }
+}
+
+/** Lists the key cells that may be blank, and gives how many there are. Others begin with a visible ASCII character. */
+export function findBlanks(cells: usize, count: u32, list: usize): u32 {
+  let found: u32 = 0;
+  for (let i: u32 = 0; i < count; i++) {
+    const cell = load<u64>(cells + i * CELL_BYTES);
+    if (kindIn(cell) == JSON || !lengthIn(cell) || load<i8>(startIn(cell)) <= 0x20) {
+      store<u32>(list + (found++ << 2), i);
+    }
+  }
+  return found;
 }

@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { heap } from "../../../src/bytes/arena.ts";
+import { encodeColumn } from "../../../src/components/grouping/encoded_values.ts";
+import { decodeValue } from "../../../src/data/codec.ts";
+import { toJson } from "../../../src/data/json_write.ts";
 import { rank } from "../../../src/data/compare.ts";
 import { Decimal } from "../../../src/data/number.ts";
 import { drive, spelt } from "./driver.ts";
@@ -92,5 +96,23 @@ Deno.test("texts order in max as they do everywhere else", async () => {
       assert.equal(result, JSON.stringify(best));
     }),
     { seed: 1, numRuns: 300 },
+  );
+});
+
+Deno.test("the cells of results are what writing them one by one gives", async () => {
+  const text = fc.string({ unit: fc.constantFrom(...'a1-"\\\né'), maxLength: 40, size: "max" }).map(JSON.stringify);
+  const value = fc.oneof(text, fc.integer(), fc.constantFrom("null", "true", "1.10", "1.10d", "-1e3", "[1.0d]", "{}"));
+  await fc.assert(
+    fc.asyncProperty(fc.array(value, { minLength: 1, maxLength: 30 }), async (values) => {
+      const records = spelt(`[${values}]`).map((v) => ({ v }));
+      const { lastBatch } = await drive({ type: "aggregate", group_by: ["v"], reduce: { r: "first(v)" } }, records);
+      const expected = lastBatch.records().map((record) => toJson(record.get("v")));
+      for (const column of [lastBatch.column("v"), lastBatch.column("r")]) {
+        const { bytes, bounds } = encodeColumn(column, lastBatch.rows, heap);
+        const stored = Array.from(lastBatch.rows, (row) => decodeValue(bytes.subarray(bounds[row], bounds[row + 1])));
+        assert.deepEqual(stored.map((each) => toJson(each)), expected);
+      }
+    }),
+    { seed: 1 },
   );
 });
