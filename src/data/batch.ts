@@ -34,7 +34,7 @@ export interface Backing {
   /** A field has been set or removed, so `whole` is right only for bare rows. */
   readonly isEdited?: boolean;
   /** For rows of CSV, which are cheapest to keep as their text. Like `whole`, it is wrong once `isEdited`. */
-  readonly csv?: { dialect: unknown; writeRow(row: number, out: ByteWriter): void };
+  readonly csv?: { dialect: unknown; texts(rows: Int32Array, arena: KernelArena): Cells };
   /** Where parsing numbers is costly: the columns that have been read for every row. */
   readonly numbers?: Map<Column, Float64Array>;
   readonly lineage: Lineage;

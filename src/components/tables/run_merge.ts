@@ -1,6 +1,8 @@
-import { heap } from "../../bytes/arena.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
 import { ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
 import { KEY_AT, KEY_SIZE_AT } from "../../formats/packed/pack.ts";
+import { kernels } from "../../kernels/built/merge_runs.ts";
+import { addressOf, isInside, KernelArena, withScratch } from "../../kernels/memory.ts";
 
 /** Packed rows in the order of their keys. */
 export interface Run {
@@ -10,141 +12,122 @@ export interface Run {
 }
 
 /** The memory that all runs of a merge are read through. */
-const READ_BYTES = 8 * 2 ** 20;
-const CHUNK_BYTES = 2 ** 20;
+const READ_BYTES = 16 * 2 ** 20;
+const CHUNK_BYTES = 2 ** 20, BUFFER_BYTES = 2 ** 17;
 
-/** A buffer over a run that always holds the whole of the row at `at`. */
+/** The words of a run in assembly/merge_runs.ts. The tree has as many again. */
+const AT = 0, END = 1, IS_LAST = 2, WORDS = 4;
+
+/** A buffer over a run that always holds the key of the run's next row. */
 class RunReader {
-  view: DataView;
-  at = 0;
   #bytes: Uint8Array;
-  #end = 0;
+  /** Where the buffer begins in the run. */
   #offset = 0;
 
-  constructor(readonly run: Run, readonly size: number) {
-    this.view = viewOf(this.#bytes = new Uint8Array());
+  constructor(readonly run: Run, readonly words: Uint32Array, size: number, readonly arena: KernelArena) {
+    this.#bytes = arena.bytes(Math.min(Math.max(size, KEY_AT), run.length));
+    this.#fill(0);
   }
 
-  /** Moves on by `count` bytes and tells whether a row is there. */
-  advance(count: number): boolean {
-    this.at += count;
-    if (this.at + 4 > this.#end) {
-      if (this.#offset === this.run.length) return false;
-      this.#refill(this.size);
-    }
-    const rowSize = this.view.getInt32(this.at, true);
-    if (this.at + rowSize > this.#end) this.#refill(Math.max(this.size, rowSize));
+  get rowSize(): number {
+    return viewOf(this.#bytes).getUint32(this.#at, true);
+  }
+
+  /** Reads on, so that the buffer begins with the next row. It tells whether that has changed anything. */
+  refill(): boolean {
+    if (this.#at === 0 || this.words[IS_LAST]) return false;
+    this.#fill(this.#offset + this.#at);
     return true;
   }
 
-  #refill(size: number): void {
-    const kept = this.#bytes.subarray(this.at, this.#end);
-    if (this.#bytes.length !== size + PADDING) this.view = viewOf(this.#bytes = new Uint8Array(size + PADDING));
-    this.#bytes.set(kept);
-    this.at = 0;
-    this.#end = Math.min(size, kept.length + this.run.length - this.#offset);
-    this.run.read(this.#offset, this.#bytes.subarray(kept.length, this.#end));
-    this.#offset += this.#end - kept.length;
+  /** Passes over the next row, which may be larger than the buffer. It gives the address of a copy of its key. */
+  takeRow(out: ByteWriter, scratch: KernelArena): number {
+    const { rowSize } = this,
+      offset = this.#offset + this.#at,
+      keySize = viewOf(this.#bytes).getUint32(this.#at + KEY_SIZE_AT, true);
+    const key = scratch.bytes(KEY_AT + keySize);
+    key.set(this.#bytes.subarray(this.#at, this.#at + key.length));
+    out.reserve(rowSize);
+    this.run.read(offset, out.bytes.subarray(out.at, out.at += rowSize));
+    this.#fill(offset + rowSize);
+    return addressOf(key);
+  }
+
+  get #at(): number {
+    return this.words[AT] - this.#bytes.byteOffset;
+  }
+
+  #fill(offset: number): void {
+    const length = Math.min(this.#bytes.length, this.run.length - offset), address = this.#bytes.byteOffset;
+    this.run.read(this.#offset = offset, this.#bytes.subarray(0, length));
+    this.words[AT] = address;
+    this.words[END] = address + length;
+    this.words[IS_LAST] = Number(offset + length === this.run.length);
+    const needed = length === 0 ? 0 : KEY_AT + viewOf(this.#bytes).getUint32(KEY_SIZE_AT, true);
+    if (needed <= length) return;
+    this.#bytes = this.arena.bytes(Math.max(needed, 2 * length));
+    this.#fill(offset);
   }
 }
 
-// A row's code says how its key differs from that of the last row that beat it: the later the first word that
-// differs, and the smaller that word, the smaller the code. Two rows coded against the same key are ordered by their
-// codes unless those are equal, so most comparisons never touch a key, however long its common prefix.
-const SAME = -Infinity, EXHAUSTED = Infinity;
-const PER_BYTE = 2 ** 30;
-/** A double can't hold a later offset together with a word. */
-const LAST_OFFSET = 2 ** 22;
+class RunMerger {
+  readonly #arena = new KernelArena();
+  readonly #readers: RunReader[];
+  readonly #tree: number;
+  /** For rows on their way to memory that the kernels don't reach. */
+  #buffer?: Uint8Array;
 
-function codeAt(view: DataView, start: number, offset: number): number {
-  if (offset >= view.getInt32(start + KEY_SIZE_AT, true)) return SAME;
-  return offset >= LAST_OFFSET ? -LAST_OFFSET * PER_BYTE : view.getUint32(start + KEY_AT + offset) - offset * PER_BYTE;
-}
-
-/** The offset of the first word in which the keys of two rows differ, or their size. */
-function firstDifference(a: DataView, aStart: number, b: DataView, bStart: number, offset: number): number {
-  const size = a.getInt32(aStart + KEY_SIZE_AT, true);
-  while (offset < size && a.getInt32(aStart + KEY_AT + offset) === b.getInt32(bStart + KEY_AT + offset)) offset += 4;
-  return offset;
-}
-
-/** A tournament tree over runs, in which each node holds the loser of its match. Of equal keys, the earlier run's wins. */
-class LoserTree {
-  readonly #cursors: RunReader[];
-  readonly #codes: Float64Array;
-  /** Node 0 has the winner. Run `i` enters below node `(i + count) >> 1`. */
-  readonly #losers: Int32Array;
-
-  constructor(runs: readonly Run[]) {
-    const size = Math.min(CHUNK_BYTES, Math.floor(READ_BYTES / runs.length));
-    const cursors = this.#cursors = runs.map((run) => new RunReader(run, Math.min(size, run.length)));
-    this.#codes = Float64Array.from(cursors, (cursor) => cursor.advance(0) ? codeAt(cursor.view, 0, 0) : EXHAUSTED);
-    this.#losers = new Int32Array(runs.length);
-    const winnerAt = (node: number): number => {
-      if (node >= runs.length) return node - runs.length;
-      this.#losers[node] = winnerAt(2 * node);
-      return this.#play(node, winnerAt(2 * node + 1));
-    };
-    this.#losers[0] = winnerAt(1);
+  constructor(runs: readonly Run[], readBytes: number) {
+    const size = Math.min(CHUNK_BYTES, Math.floor(readBytes / runs.length)),
+      words = this.#arena.uint32(2 * WORDS * runs.length);
+    this.#readers = runs.map((run, i) => new RunReader(run, words.subarray(WORDS * i), size, this.#arena));
+    kernels.build(this.#tree = addressOf(words), runs.length);
   }
 
-  /** Copies rows until `out` has `size` bytes or more, and tells whether any remain. */
+  /** Adds rows for as long as they fit into `size` bytes, and at least one. It tells whether any remain. */
   fill(out: ByteWriter, size: number): boolean {
-    const cursors = this.#cursors, codes = this.#codes;
-    let winner = this.#losers[0];
-    while (codes[winner] !== EXHAUSTED && out.at < size) {
-      const cursor = cursors[winner], { view, at } = cursor;
-      const rowSize = view.getInt32(at, true), start = out.at;
-      out.reserve(rowSize);
-      const target = out.view;
-      for (let i = 0; i < rowSize; i += 16) {
-        target.setBigInt64(start + i, view.getBigInt64(at + i, true), true);
-        target.setBigInt64(start + i + 8, view.getBigInt64(at + i + 8, true), true);
-      }
-      out.at += rowSize;
-      codes[winner] = cursor.advance(rowSize)
-        ? codeAt(cursor.view, cursor.at, firstDifference(cursor.view, cursor.at, target, start, 0))
-        : EXHAUSTED;
-      if (codes[winner] === SAME) continue;
-      for (let node = winner + cursors.length >> 1; node > 0; node >>= 1) winner = this.#play(node, winner);
+    const count = this.#readers.length;
+    while (true) {
+      const copied = this.#copyWinners(out, size - out.at), reader = this.#readers[kernels.winner(this.#tree, count)];
+      if (!reader || (out.at > 0 && out.at + reader.rowSize > size)) return !!reader;
+      if (copied > 0 || reader.refill()) continue;
+      withScratch((scratch) => kernels.advance(this.#tree, count, reader.takeRow(out, scratch)));
     }
-    this.#losers[0] = winner;
-    return codes[winner] !== EXHAUSTED;
   }
 
-  /** Plays a run against the one at a node, leaves the loser there and gives the winner. */
-  #play(node: number, run: number): number {
-    const other = this.#losers[node], code = this.#codes[run], otherCode = this.#codes[other];
-    const loses = code === otherCode ? this.#losesTie(run, other) : code > otherCode;
-    // Without a branch, since the processor can't predict the winner.
-    const swap = -Number(loses) & (run ^ other);
-    this.#losers[node] = other ^ swap;
-    return run ^ swap;
+  close(): void {
+    this.#arena.reset();
   }
 
-  #losesTie(run: number, other: number): boolean {
-    const code = this.#codes[run];
-    if (code === SAME || code === EXHAUSTED) return run > other;
-    const a = this.#cursors[run], b = this.#cursors[other];
-    const offset = firstDifference(a.view, a.at, b.view, b.at, -4 * Math.floor(code / (4 * PER_BYTE)));
-    const loses = offset >= a.view.getInt32(a.at + KEY_SIZE_AT, true)
-      ? run > other
-      : a.view.getUint32(a.at + KEY_AT + offset) > b.view.getUint32(b.at + KEY_AT + offset);
-    const loser = loses ? a : b;
-    this.#codes[loses ? run : other] = codeAt(loser.view, loser.at, offset);
-    return loses;
+  #copyWinners(out: ByteWriter, room: number): number {
+    if (room <= 0) return 0;
+    const target = isInside(out.bytes) ? out.bytes.subarray(out.at) : this.#buffer ??= this.#arena.bytes(BUFFER_BYTES);
+    const most = Math.min(room, target.length - PADDING);
+    const size = kernels.copyWinners(this.#tree, this.#readers.length, addressOf(target), most);
+    if (target === this.#buffer) out.append(target.subarray(0, size));
+    else out.at += size;
+    return size;
   }
 }
 
 /** The rows of all runs in one stable order, in padded chunks, each in memory of its own from `arena`. */
-export function* mergeRuns(runs: readonly Run[], chunkBytes = CHUNK_BYTES, arena = () => heap): Generator<Uint8Array> {
+export function* mergeRuns(
+  runs: readonly Run[],
+  chunkBytes = CHUNK_BYTES,
+  arena = (): Arena => heap,
+  readBytes = READ_BYTES,
+): Generator<Uint8Array> {
   if (runs.length === 0) return;
-  const tree = new LoserTree(runs);
-  let left = runs.reduce((sum, run) => sum + run.length, 0);
-  for (let hasMore = true; hasMore;) {
-    const out = new ByteWriter(Math.min(left, chunkBytes + 4096), arena());
-    hasMore = tree.fill(out, chunkBytes);
-    left -= out.at;
-    yield out.written();
+  const merger = new RunMerger(runs, readBytes);
+  try {
+    let left = runs.reduce((sum, run) => sum + run.length, 0);
+    for (let hasMore = true; hasMore;) {
+      const size = Math.min(left, chunkBytes), out = new ByteWriter(size, arena());
+      hasMore = merger.fill(out, size);
+      left -= out.at;
+      yield out.written();
+    }
+  } finally {
+    merger.close();
   }
 }

@@ -12,6 +12,7 @@ import { visitRows } from "../../expr/rows.ts";
 import { readAll, type Selection, selectionOf, Selector } from "../../expr/selector.ts";
 import { pack, type Packed, type RowKind } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
+import { withScratch } from "../../kernels/memory.ts";
 import { RowStore, withinEvents } from "./row_store.ts";
 import { arrange, checkRow, leading } from "./sort_keys.ts";
 
@@ -83,7 +84,10 @@ class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, Emits
     const keys = columns.map((column, part) => ({ ...this.by[part], column, units: new Set<string>() }));
     const runOf = (rows: Batch) => {
       const kept = leading(rows, keys, this.#mostWanted);
-      return { ...pack(kept, arrange(kept, keys)), units: keys.map(({ units }) => units) };
+      return {
+        ...withScratch((scratch) => pack(kept, arrange(kept, keys, scratch))),
+        units: keys.map(({ units }) => units),
+      };
     };
     try {
       return runOf(batch);

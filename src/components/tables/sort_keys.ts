@@ -1,22 +1,28 @@
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
+import { cellKind, cellLength, type Cells, Kind, writeCells } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
 import { isUtcTime, TIME_END } from "../../data/compare.ts";
+import { measure } from "../../data/keys.ts";
 import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
 import { Notated } from "../../data/notation.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../data/number.ts";
-import { respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
+import { formOf, respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import type { Arrangement } from "../../formats/packed/pack.ts";
+import { kernels } from "../../kernels/built/sort.ts";
+import { addressOf, copyInside, type KernelArena, withScratch } from "../../kernels/memory.ts";
+import { buffer } from "../../kernels/pages.ts";
 import { cellJson, textFormOf } from "./cell_form.ts";
-import { radixOrder, type SortKeys } from "./radix.ts";
 
 // A sort key is bytes that order as its values do. No key is the beginning of another, so keys can be strung
-// together, inverted for a descending order, and padded to whole words.
+// together, inverted for a descending order, and padded to whole words. A kernel writes the keys of numbers, nulls and
+// words, and this file those of all other values.
 
 const END = 0, NUMBER = 1, TEXT = 2, FALSE = 3, TRUE = 4, ARRAY = 5, OBJECT = 6;
 /** It is above every other first byte, inverted or not. */
 const NULL = 0xff;
+const Z = 0x5a;
 
 export interface SortColumn {
   column: Column;
@@ -26,31 +32,57 @@ export interface SortColumn {
 }
 
 /** The stable order of a batch's rows, and their keys. It throws as `meaningOf` does. */
-export function arrange(batch: Batch, by: readonly SortColumn[]): Arrangement {
-  const keys = sortKeys(batch, by);
-  return { ...keys, order: radixOrder(keys, batch.arena) };
+export function arrange(batch: Batch, by: readonly SortColumn[], arena: KernelArena, wanted = batch.size): Arrangement {
+  const { size: count } = batch, rows = arena.import(batch.rows), parts = arena.uint32(3 * by.length);
+  let room = 4 * count;
+  by.forEach((part, index) => {
+    const numbers = arena.import(batch.numbers(part.column));
+    const cells = hasNaN(numbers, rows) ? keyCells(part, numbers, rows, arena) : undefined;
+    parts.set([addressOf(numbers), cells ? addressOf(cells) : 0, -part.isDescending], 3 * index);
+    room += 10 * count + (cells ? measure(cells) : 0);
+  });
+  const keys = arena.bytes(room), bounds = arena.int32(count + 1), order = arena.int32(count);
+  kernels.writeKeys(addressOf(parts), by.length, addressOf(rows), count, addressOf(keys), addressOf(bounds));
+  kernels.order(addressOf(keys), addressOf(bounds), count, wanted, arena.reserve(1024 + 24 * count), addressOf(order));
+  return { order, keys, bounds };
 }
 
 /** The batch with just the `count` rows that come first in that order. */
 export function leading(batch: Batch, by: readonly SortColumn[], count: number): Batch {
   if (batch.size <= count) return batch;
-  const order = radixOrder(sortKeys(batch, by), batch.arena, count);
-  return batch.select(order.slice(0, count).sort().map((index) => batch.rows[index]));
+  const first = withScratch((scratch) => arrange(batch, by, scratch, count).order.slice(0, count));
+  return batch.select(first.sort().map((index) => batch.rows[index]));
 }
 
-function sortKeys({ rows, arena }: Batch, by: readonly SortColumn[]): SortKeys {
-  const keys = new ByteWriter(32 * by.length * rows.length, arena), bounds = arena.int32(rows.length + 1);
-  bounds[0] = 0;
-  for (let i = 0; i < rows.length; i++) {
-    for (let part = 0; part < by.length; part++) {
-      const start = keys.at;
-      writeCell(by[part], rows[i], keys);
-      if (by[part].isDescending && keys.bytes[start] !== NULL) invert(start, keys);
-    }
-    keys.view.setInt32(keys.at, 0);
-    bounds[i + 1] = keys.at = keys.at + 3 & ~3;
+function hasNaN(numbers: Float64Array, rows: Int32Array): boolean {
+  for (let i = 0; i < rows.length; i++) if (numbers[rows[i]] !== numbers[rows[i]]) return true;
+  return false;
+}
+
+/** Cells for the rows that have no number: null, text that sorts as it is spelt, or else the key. */
+function keyCells(part: SortColumn, numbers: Float64Array, rows: Int32Array, arena: KernelArena): Cells {
+  const cells = arena.uint32(2 * rows.length), list = arena.int32(rows.length);
+  copyInside(part.column.cells(rows, arena, "stored"), cells);
+  const found = kernels.findUnusual(
+    addressOf(numbers),
+    addressOf(cells),
+    addressOf(rows),
+    rows.length,
+    addressOf(list),
+  );
+  const rest = list.subarray(0, withoutWords(cells, list.subarray(0, found), new Uint8Array(buffer)));
+  return writeCells(cells, rest, arena, (index, out) => (writeCell(part, rows[index], out), Kind.JSON));
+}
+
+/** Removes the indexes of the cells that are plain words from the list, and gives its new length. */
+function withoutWords(cells: Cells, list: Int32Array, memory: Uint8Array): number {
+  let count = 0;
+  for (let i = 0; i < list.length; i++) {
+    const index = list[i], start = cells[2 * index], end = start + cellLength(cells, index);
+    const isWord = cellKind(cells, index) === Kind.TEXT && memory[end - 1] !== Z && formOf(memory, start, end) === WORD;
+    if (!isWord) list[count++] = index;
   }
-  return { view: keys.view, bounds };
+  return count;
 }
 
 /** Throws the `RecordError` of a row that has no place in the order. */
@@ -62,8 +94,6 @@ export function checkRow(by: readonly SortColumn[], row: number): void {
 const scratch = new ByteWriter();
 
 function writeCell({ column, units }: SortColumn, row: number, out: ByteWriter): void {
-  const number = column.number(row);
-  if (number === number) return writeNumber(number, out);
   const form = textFormOf(column, row);
   if (form === UNKNOWN) return writeValue(column.value(row), units, out);
   writeText(cellJson.bytes, 1, form === WORD ? cellJson.at - 1 : respellTime(cellJson.bytes, 1, cellJson.at - 1), out);

@@ -55,6 +55,16 @@ export class CsvRows {
     return cells;
   }
 
+  /** The text of some rows, without their line ends. */
+  wholeRows(rows: Int32Array, arena: KernelArena): Cells {
+    const cells = arena.uint32(2 * rows.length), { stride } = this;
+    const [bytes, offsets, wanted] = [this.bytes, this.offsets, rows].map((array) =>
+      addressOf(arena.importOnce(array))
+    );
+    kernels.rowCells(bytes, offsets, stride, wanted, rows.length, addressOf(cells));
+    return cells;
+  }
+
   /** The quickest column that gives what `CsvField` would for these rows. */
   column(index: number): Column {
     const { isSpaced, nulls, columns: { [index]: column } } = this.dialect, { type, notation } = column;

@@ -64,10 +64,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
       shapes,
       hasFixedColumns: indexes.size > 0,
       column: (name) => indexes.has(name) ? rows.column(indexes.get(name)!) : NULL_COLUMN,
-      csv: {
-        dialect: ofRecords,
-        writeRow: (row, out) => out.copyText(indexed.view, firstOffset(row), lastOffset(row)),
-      },
+      csv: { dialect: ofRecords, texts: (wanted, arena) => rows.wholeRows(wanted, arena) },
     },
     startOf,
     endOf,

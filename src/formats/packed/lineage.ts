@@ -1,10 +1,12 @@
 import type { Batch } from "../../data/batch.ts";
 import { decodeText } from "../../bytes/bytes.ts";
+import { type Cells, Kind, writeCells } from "../../data/cells.ts";
 import { encodeValue } from "../../data/codec.ts";
 import { parseJson } from "../../data/json_read.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { wrapperOf } from "../../data/wrapper.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
 
 /** The part of the provenance that the rows of a batch usually share. `metadata` is in the codec's form. */
 export type Origin = Pick<Provenance, "source" | "timestamp" | "file"> & { metadata?: string };
@@ -15,8 +17,8 @@ export interface SplitLineage {
   positions: Float64Array;
   /** 0 for none. */
   lines: Int32Array;
-  /** For the few rows that have more to say: an encoded object of those parts of their provenance. */
-  rests: Uint8Array[];
+  /** Of a row that has other parts of a provenance: an encoded object of those. It is absent if no row has. */
+  rests?: Cells;
 }
 
 const PARTS = [
@@ -35,9 +37,11 @@ const PARTS = [
   "rank",
 ] as const;
 
-export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
-  const positions = arena.float64(rows.length), lines = arena.int32(rows.length), rests: Uint8Array[] = [];
-  if (rows.length === 0) return { origin: { source: "", timestamp: 0 }, positions, lines, rests };
+export function splitLineage({ rows, lineage }: Batch, arena: KernelArena): SplitLineage {
+  const positions = arena.float64(rows.length),
+    lines = arena.int32(rows.length),
+    others = new Map<number, Provenance>();
+  if (rows.length === 0) return { origin: { source: "", timestamp: 0 }, positions, lines };
   const { source, timestamp, file, metadata } = lineage(rows[0]);
   for (let i = 0; i < rows.length; i++) {
     const own = lineage(rows[i]);
@@ -48,12 +52,25 @@ export function splitLineage({ rows, lineage, arena }: Batch): SplitLineage {
       own.path === undefined && own.run === undefined && own.position === position && own.line === line &&
       own.hops === undefined && own.event === undefined
     ) continue;
-    const usual: Provenance = { source, timestamp, file, metadata, position, line }, rest: Fields = new Map();
-    for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, wrapperOf(own[part]));
-    rests[i] = encodeValue(rest);
+    others.set(i, own);
   }
   const encoded = metadata && encodeValue(metadata);
   const origin = { source, timestamp, file, metadata: encoded && decodeText(encoded, 0, encoded.length) };
+  if (others.size === 0) return { origin, positions, lines };
+  const rests = writeCells(arena.uint32(2 * rows.length).fill(0), Int32Array.from(others.keys()), arena, (i, out) => {
+    const own = others.get(i)!, rest: Fields = new Map();
+    const usual: Provenance = {
+      source,
+      timestamp,
+      file,
+      metadata,
+      position: positions[i],
+      line: lines[i] || undefined,
+    };
+    for (const part of PARTS) if (own[part] !== usual[part]) rest.set(part, wrapperOf(own[part]));
+    out.append(encodeValue(rest));
+    return Kind.JSON;
+  });
   return { origin, positions, lines, rests };
 }
 

@@ -1,7 +1,12 @@
 import type { Batch } from "../../data/batch.ts";
-import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import { type ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
+import { type Cells, Kind, writeCells } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
+import { measure } from "../../data/keys.ts";
+import { firstRows } from "../../data/rows.ts";
 import { Shape } from "../../data/shape.ts";
+import { kernels } from "../../kernels/built/packed.ts";
+import { addressOf, type KernelArena, makeIn, withScratch } from "../../kernels/memory.ts";
 import type { CsvDialect } from "../csv/dialect.ts";
 import { BACKSLASH, LF } from "../format.ts";
 import { recordWriter } from "../json/encoder.ts";
@@ -43,70 +48,77 @@ export interface Packed {
   bytes: Uint8Array;
 }
 
-/** The order in which to pack, and the key to put before each row, both by index into `batch.rows`. */
+/** The order in which to pack, and the key to put before each row, both by index into `batch.rows`, in kernel memory. */
 export interface Arrangement {
   order: Int32Array;
-  /** Key `i` spans `bounds[i]` to `bounds[i + 1]` of the view, in whole words. */
-  view: DataView;
+  /** Key `i` spans `bounds[i]` to `bounds[i + 1]` of them, in whole words. */
+  keys: Uint8Array;
   bounds: Int32Array;
 }
 
-let bytesPerRow = 128;
+/** What a row takes besides its key, the rest of its provenance and its fields, at the most. */
+const ROW_OVERHEAD = KEY_AT + CELLS_AT + 6;
 
 /** The result lies in `batch.arena`. A batch with no rows still has its kinds, and so its columns. */
 export function pack(batch: Batch, arrangement?: Arrangement): Packed {
-  const { rows, backing: { shapes, shapeOf, hasFixedColumns, isEdited } } = batch;
+  const { rows, size: count, backing: { shapes, hasFixedColumns, isEdited } } = batch;
   const csv = isEdited ? undefined : batch.backing.csv;
-  const out = new ByteWriter(Math.ceil(rows.length * bytesPerRow * 1.1), batch.arena);
-  const { origin, positions, lines, rests } = splitLineage(batch);
-  const kinds: RowKind[] = csv || shapes.length > MOST_SHAPES
-    ? [{ hasFixedColumns, dialect: csv?.dialect as CsvDialect | undefined, origin }]
-    : shapes.map((shape) => ({ names: shape === Shape.BARE ? undefined : shape.names, hasFixedColumns, origin }));
+  return withScratch((scratch) => {
+    const { origin, positions, lines, rests } = splitLineage(batch, scratch);
+    const kinds: RowKind[] = csv || shapes.length > MOST_SHAPES
+      ? [{ hasFixedColumns, dialect: csv?.dialect as CsvDialect | undefined, origin }]
+      : shapes.map((shape) => ({ names: shape === Shape.BARE ? undefined : shape.names, hasFixedColumns, origin }));
+    const words = csv ? undefined : scratch.int32(count);
+    const bodies = csv ? csv.texts(rows, scratch) : fieldBodies(batch, kinds, words!, scratch);
+    const { order, keys, bounds } = arrangement ?? { order: scratch.import(firstRows(count)) };
+    const room = ROW_OVERHEAD * count + measure(bodies) + (rests ? measure(rests) : 0) + (bounds?.[count] ?? 0);
+    const at = (array?: ArrayBufferView) => array ? addressOf(array) : 0;
+    const bytes = makeIn(batch.arena, (arena) => {
+      const out = arena.bytes(room + PADDING);
+      const size = kernels.packRows(
+        at(order),
+        count,
+        at(keys),
+        at(bounds),
+        at(words),
+        at(positions),
+        at(lines),
+        at(rests),
+        at(bodies),
+        csv ? LF : SHORT,
+        at(out),
+      );
+      return out.subarray(0, size + PADDING);
+    });
+    return { kinds, bytes: bytes.subarray(0, -PADDING) };
+  });
+}
+
+/** The cells of each row's fields, as one. `words` gets each row's kind and flags. */
+function fieldBodies(batch: Batch, kinds: RowKind[], words: Int32Array, arena: KernelArena): Cells {
+  const { rows, backing: { shapeOf } } = batch;
   const columns = kinds.map(({ names }) => names?.map((name) => batch.column(name)));
-  const writeRecord = recordWriter(batch, out, true);
-
-  for (let i = 0; i < rows.length; i++) {
-    const index = arrangement ? arrangement.order[i] : i, row = rows[index], start = out.at;
-    out.reserve(KEY_AT);
-    out.at += KEY_AT;
-    if (arrangement) copyKey(arrangement, index, out);
-    out.reserve(CELLS_AT + 1);
-    const head = out.at, kind = shapeOf && kinds.length > 1 ? shapeOf[row] : 0;
-    out.at += CELLS_AT + 1;
-    if (rests[index]) out.append(rests[index]);
-    closeCell(head + CELLS_AT + 1, out);
-
+  let writeRecord: ((row: number) => void) | undefined;
+  return writeCells(arena.uint32(2 * rows.length), firstRows(rows.length), arena, (index, out) => {
+    const row = rows[index],
+      start = out.at,
+      kind = shapeOf && kinds.length > 1 ? shapeOf[row] : 0,
+      fields = columns[kind];
     let flags = 0;
-    const fields = columns[kind];
-    if (csv) csv.writeRow(row, out);
-    else if (fields) flags = writeCells(fields, row, out);
+    out.reserve(1);
+    if (fields) flags = writeFields(fields, row, out);
     else {
       const cell = ++out.at;
-      writeRecord(row);
+      (writeRecord ??= recordWriter(batch, out, true))(row);
       closeCell(cell, out);
     }
-    out.byte(csv ? LF : SHORT);
-    const { view } = out;
-    if (!csv && mayHoldByte(view, head + CELLS_AT, out.at, BACKSLASH)) flags |= HAS_ESCAPES;
-    view.setInt32(start, out.at - start, true);
-    view.setInt32(start + KEY_SIZE_AT, head - start - KEY_AT, true);
-    view.setInt32(head, kind << FLAG_BITS | flags, true);
-    view.setFloat64(head + POSITION_AT, positions[index], true);
-    view.setInt32(head + LINE_AT, lines[index], true);
-  }
-  if (rows.length > 0) bytesPerRow = Math.min(out.at / rows.length, 4096);
-  return { kinds, bytes: out.written() };
+    if (mayHoldByte(out.view, start, out.at, BACKSLASH)) flags |= HAS_ESCAPES;
+    words[index] = kind << FLAG_BITS | flags;
+    return Kind.JSON;
+  });
 }
 
-function copyKey({ view, bounds }: Arrangement, index: number, out: ByteWriter): void {
-  const start = bounds[index], end = bounds[index + 1];
-  out.reserve(end - start);
-  const target = out.view, shift = out.at - start;
-  for (let at = start; at < end; at += 4) target.setInt32(at + shift, view.getInt32(at, true), true);
-  out.at = end + shift;
-}
-
-function writeCells(columns: readonly Column[], row: number, out: ByteWriter): number {
+function writeFields(columns: readonly Column[], row: number, out: ByteWriter): number {
   let flags = 0;
   for (let field = 0; field < columns.length; field++) {
     const start = ++out.at;

@@ -1,10 +1,12 @@
 import { type Arena, heap } from "../../bytes/arena.ts";
 import { type Backing, Batch } from "../../data/batch.ts";
-import { ByteWriter, viewOf } from "../../bytes/bytes.ts";
+import { type ByteWriter, PADDING, viewOf } from "../../bytes/bytes.ts";
 import { decodeValue } from "../../data/codec.ts";
 import { gather } from "../../data/gather.ts";
 import type { Lineage } from "../../data/lineage.ts";
 import { Shape, ShapeList } from "../../data/shape.ts";
+import { kernels } from "../../kernels/built/packed.ts";
+import { addressOf, makeIn, withScratch } from "../../kernels/memory.ts";
 import type { CsvDialect } from "../csv/dialect.ts";
 import { scanCsv } from "../csv/scan.ts";
 import { chunkOf } from "../blocks/decoder.ts";
@@ -40,13 +42,10 @@ interface Rows {
 
 /** A batch over the bytes, which must not change from now on. */
 export function unpack({ kinds, bytes: rowBytes }: Packed, arena = heap): Batch {
-  const bytes = new Uint8Array(rowBytes.buffer, rowBytes.byteOffset), view = viewOf(bytes);
-  let count = 0;
-  for (let start = 0; start < rowBytes.length; start += view.getInt32(start, true)) count++;
-  const starts = arena.int32(count), kindOf = arena.int32(count);
-  for (let row = 0, start = 0; row < count; row++, start += view.getInt32(start, true)) {
-    kindOf[row] = view.getInt32(headOf(view, starts[row] = start), true) >> FLAG_BITS;
-  }
+  const { buffer, byteOffset, length } = rowBytes;
+  const bytes = new Uint8Array(buffer, byteOffset).subarray(0, length + PADDING), view = viewOf(bytes);
+  const count = countRows(view, length), starts = arena.int32(count), kindOf = arena.int32(count);
+  findRows(view, starts, kindOf);
   const all: Rows = { bytes, view, kinds, starts, kindOf, arena };
 
   // Rows are read together where they are written alike: as cells, or as the text of one dialect.
@@ -61,6 +60,23 @@ export function unpack({ kinds, bytes: rowBytes }: Packed, arena = heap): Batch 
     return batchOf({ ...all, starts: only(starts), kindOf: only(kindOf) }, group);
   });
   return gather(batches, parts.map((part) => sizes[part]++), parts);
+}
+
+/** It takes the sum of some bytes, or reading them would be optimised away. */
+const warmed = new Int32Array(1);
+
+function countRows(view: DataView, length: number): number {
+  let count = 0;
+  // Each step from row to row would wait for a cache miss, while these reads overlap.
+  for (let at = 0; at < length; at += 64) warmed[0] += view.getUint8(at);
+  for (let start = 0; start < length; start += view.getInt32(start, true)) count++;
+  return count;
+}
+
+function findRows(view: DataView, starts: Int32Array, kindOf: Int32Array): void {
+  for (let row = 0, start = 0; row < starts.length; row++, start += view.getInt32(start, true)) {
+    kindOf[row] = view.getInt32(headOf(view, starts[row] = start), true) >> FLAG_BITS;
+  }
 }
 
 function distinct(numbers: Int32Array): number[] {
@@ -98,13 +114,15 @@ function lineageOf(rows: Rows): Lineage {
 }
 
 function scanText(rows: Rows, dialect: CsvDialect): Omit<Backing, "lineage" | "arena"> {
-  const { view, starts, arena } = rows, last = starts.at(-1);
-  const text = new ByteWriter(last === undefined ? 0 : last + view.getInt32(last, true), arena);
-  for (let row = 0; row < starts.length; row++) {
-    const start = starts[row];
-    text.copyText(view, cellEnd(rows, headOf(view, start) + CELLS_AT), start + view.getInt32(start, true));
-  }
-  return scanCsv(chunkOf(text.bytes, text.at, true), dialect, 0, arena).backing;
+  const { bytes, view, starts, arena } = rows, last = starts.at(-1);
+  const size = last === undefined ? 0 : last + view.getInt32(last, true);
+  const text = makeIn(arena, (own) =>
+    withScratch((scratch) => {
+      const [from, startsAt] = [bytes.subarray(0, size), starts].map((array) => addressOf(scratch.import(array)));
+      const out = own.bytes(size + PADDING);
+      return out.subarray(0, kernels.copyTexts(from, startsAt, starts.length, addressOf(out)) + PADDING);
+    }));
+  return scanCsv(chunkOf(text, text.length - PADDING, true), dialect, 0, arena).backing;
 }
 
 function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {

@@ -1,5 +1,5 @@
 // Finds the fields of CSV rows. A row's offsets are where each field begins, and then one past the row's end.
-import { CELL_BYTES, cellLength, cellStart, NULL, setCell, TEXT } from "./lib/cells";
+import { CELL_BYTES, cellLength, cellOf, cellStart, NULL, setCell, TEXT } from "./lib/cells";
 import { copyPadded, CR, LF, maskOf, maskOf64, prefixXor, QUOTE, SPACE, splat } from "./lib/vectors";
 
 /** Rows are taken after each window of input. The first is small, as an irregular row may soon end the call. */
@@ -203,4 +203,12 @@ export function undoubleQuotes(cells: usize, indexes: usize, count: u32, to: usi
     setCell(cell, copy, to - copy, TEXT);
   }
   return count;
+}
+
+/** A cell for the whole text of each of these rows, without its line end. */
+export function rowCells(bytes: usize, offsets: usize, stride: u32, rows: usize, count: u32, cells: usize): void {
+  for (let i: u32 = 0; i < count; i++) {
+    const own = offsets + (load<u32>(rows + (i << 2)) * stride << 2), start = load<u32>(own);
+    store<u64>(cells + i * CELL_BYTES, cellOf(bytes + start, load<u32>(own + (stride - 1 << 2)) - 1 - start, TEXT));
+  }
 }

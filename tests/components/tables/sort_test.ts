@@ -7,6 +7,7 @@ import { compare } from "../../../src/data/compare.ts";
 import { asNumeric } from "../../../src/data/meaning.ts";
 import { Exact } from "../../../src/data/number.ts";
 import { StepState } from "../../../src/contracts/state.ts";
+import { KernelArena } from "../../../src/kernels/memory.ts";
 import { pack } from "../../../src/formats/packed/pack.ts";
 import { chain, convertFile, runGraph, tryGraph } from "../../support/graph.ts";
 
@@ -141,6 +142,7 @@ Deno.test("runs of any size, spilled and merged in any number of passes, give th
             arrange(
               batch,
               directions.map((isDescending, part) => ({ column: batch.column(String(part)), isDescending })),
+              new KernelArena(),
             ),
           ),
         );
