@@ -6,7 +6,7 @@ import { Batch } from "../../data/batch.ts";
 import type { Lineage } from "../../data/lineage.ts";
 import { firstRows } from "../../data/rows.ts";
 import { Shape } from "../../data/shape.ts";
-import type { KernelArena } from "../../kernels/memory.ts";
+import { KernelArena } from "../../kernels/memory.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { LZO } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
@@ -36,7 +36,12 @@ export function batchOf(slice: Slice, lineage: Lineage, arena: Arena, room = are
 function lazyColumn(slice: Slice, column: SliceColumn, room: Arena): LazyColumn {
   const decodeInRoom = () => {
     const { entries, codes } = codedIn(room, (arena) => decode(slice, column, arena));
-    return { entries: columnOf(column.type, entries), entryCount: entries.length, codes };
+    return {
+      entries: columnOf(column.type, entries),
+      entryCount: entries.length,
+      codes,
+      arena: room instanceof KernelArena ? room : undefined,
+    };
   };
   return new LazyColumn(column.type, decodeInRoom, () => boundsOf(column.type, column.statistics));
 }

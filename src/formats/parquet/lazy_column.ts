@@ -14,6 +14,8 @@ interface Decoded {
   entries: Column;
   entryCount: number;
   codes?: Int32Array;
+  /** Where they lie, unless that is the heap. */
+  arena?: KernelArena;
 }
 
 /**
@@ -22,6 +24,7 @@ interface Decoded {
  */
 export class LazyColumn extends Column {
   #decoded?: Decoded;
+  readonly #spelt: Partial<Record<Spelling, Cells>> = {};
 
   constructor(
     readonly type: Type | undefined,
@@ -86,10 +89,11 @@ export class LazyColumn extends Column {
 
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
     if (rows.length === 0) return arena.uint32(0);
-    const { entries, entryCount, codes } = this.decoded, picks = this.picks(rows, arena);
-    if (!codes || entryCount > rows.length) return entries.cells(picks, arena, spelling);
+    const { entries, entryCount, codes, arena: room } = this.decoded, picks = this.picks(rows, arena);
+    if (!codes || !room || entryCount > codes.length / 4) return entries.cells(picks, arena, spelling);
     // Each entry of a dictionary is spelt once.
-    const spelt = entries.cells(firstRows(entryCount), arena, spelling), cells = arena.uint32(2 * rows.length);
+    const spelt = this.#spelt[spelling] ??= entries.cells(firstRows(entryCount), room, spelling);
+    const cells = arena.uint32(2 * rows.length);
     kernels.gatherCells(addressOf(spelt), addressOf(picks), rows.length, addressOf(cells));
     return cells;
   }

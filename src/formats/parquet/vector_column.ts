@@ -38,7 +38,7 @@ export abstract class VectorColumn<T extends Type = Type> extends Column {
 
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
     // Kernels can't reach a vector on the heap, and a few rows don't repay copying it.
-    const isReachable = isInside(this.vector.values) || 16 * rows.length >= this.vector.length;
+    const isReachable = isInside(this.vector.values) || 32 * rows.length >= this.vector.length;
     return isReachable && this.kernelCells?.(rows, arena, spelling) || super.cells(rows, arena, spelling);
   }
 

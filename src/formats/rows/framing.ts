@@ -16,6 +16,9 @@ export const plainFraming: Omit<Encoder, "encode"> = {
 /** Writes some rows of a batch, or none of them if one fails. */
 export type WriteRows = (rows: Int32Array, out: ByteWriter, scratch: KernelArena) => void;
 
+/** The cells of so many rows stay in the processor's cache until they are written. */
+const ROWS_AT_ONCE = 8192;
+
 /** The bytes of a batch's rows, in its arena. A row that fails is reported and left out. */
 export function encodeRows(batch: Batch, report: Report, bytesPerRow: number, write: WriteRows): Uint8Array {
   if (batch.size === 0) return new Uint8Array();
@@ -31,7 +34,7 @@ export function encodeRows(batch: Batch, report: Report, bytesPerRow: number, wr
         writeOrHalve(rows.subarray(rows.length >> 1));
       }
     };
-    writeOrHalve(batch.rows);
+    for (let at = 0; at < batch.size; at += ROWS_AT_ONCE) writeOrHalve(batch.rows.subarray(at, at + ROWS_AT_ONCE));
     return out.written();
   });
 }
