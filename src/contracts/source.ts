@@ -35,6 +35,11 @@ export interface SourceRun {
   position?: Value;
   /** Does one unit of outside work under the step's `timeout` and `retry`. */
   attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /**
+   * False if the steps behind the source would drop all of this batch by the `bounds` of its columns. The source need
+   * not fetch the values then. It still yields the batch, so that its rows are counted.
+   */
+  needsValues(batch: Batch): boolean;
 }
 
 /** Tells whether an input is still what it was when a run stopped. */

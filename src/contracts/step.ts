@@ -16,6 +16,8 @@ export type Step = (Mapper | Operator | SplitOperator | Source | BlockSource) & 
 export interface Mapper {
   /** An empty batch must keep its columns, for the header of an empty result. */
   apply(batch: Batch, report: Report): Batch | Routes;
+  /** Whether `apply` would drop every row by the `bounds` of the columns, without reading a value. */
+  dropsUnread?(batch: Batch): boolean;
   /** It tests the step's `when` itself, since that may read state which changes from one record to the next. */
   readonly appliesWhen?: boolean;
   /** The most steps that may work at once in the branches that it routes to. */

@@ -5,6 +5,7 @@ import { Yielder } from "../util/yielder.ts";
 import type { Intake } from "./chunks.ts";
 import { feedsOnlySides, type Node } from "./node.ts";
 import type { Pipeline } from "./pipeline.ts";
+import { needsValues } from "./pushdown.ts";
 import { faultOf } from "./policy.ts";
 
 export interface FeedOptions {
@@ -52,7 +53,11 @@ export class Feeder {
     if (source.hasEnded) return await pipeline.end(source);
     const controller = new AbortController(), yielder = new Yielder(0.5);
     this.#running.set(source, controller);
-    const run: SourceRun = { position: source.position, attempt: (work) => attempt(source, work) };
+    const run: SourceRun = {
+      position: source.position,
+      attempt: (work) => attempt(source, work),
+      needsValues: (batch) => needsValues(source, batch),
+    };
     const blocks = "blocks" in source.instance
       ? new BlockFeed(pipeline.options.plan, source, run, this.options.threadsFor(source))
       : undefined;

@@ -1,3 +1,4 @@
+import type { SourceRun } from "../contracts/source.ts";
 import type { Clock } from "../util/clock.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { attempt } from "./attempt.ts";
@@ -138,7 +139,8 @@ export class Pipeline implements PipelineContext {
 
   blocksOf(node: Node, throttle: FailureThrottle): BlockFeed {
     const { plan, threads } = this.options;
-    return new BlockFeed(plan, node, { attempt: (work) => attempt(node, work) }, threads && throttle.limit(threads));
+    const run: SourceRun = { attempt: (work) => attempt(node, work), needsValues: () => true };
+    return new BlockFeed(plan, node, run, threads && throttle.limit(threads));
   }
 
   failing(): void {

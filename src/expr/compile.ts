@@ -84,7 +84,7 @@ export class Compiled {
 
   /** Splits the rows by the expression as a condition. Those that fail are reported, and are in neither part. */
   partition(batch: Batch, report: Report): Partition {
-    const columns = this.#columns(batch, report), verdict = this.#verdict(columns);
+    const columns = this.#columns(batch, report), verdict = this.verdict(batch);
     if (verdict !== undefined) {
       const none = batch.slice(0, 0), [matched, others] = verdict ? [batch, none] : [none, batch];
       return { matched, unmatchedCount: others.size, unmatched: () => others };
@@ -135,9 +135,12 @@ export class Compiled {
     return (row) => this.#describe(columns, row);
   }
 
-  #verdict(columns: Column[]): boolean | undefined {
-    if (!columns.some((column) => column.bounds)) return undefined;
-    return verdictOf(this.node, (path) => this.#byPath(columns)(path).bounds);
+  /** Whether the condition holds for all rows or for none, if the bounds of the columns tell. `partition` goes by it. */
+  verdict(batch: Batch): boolean | undefined {
+    return verdictOf(
+      this.node,
+      ([name, ...keys]) => name && keys.length === 0 ? batch.column(batch.match(name)).bounds : undefined,
+    );
   }
 
   #byPath(columns: Column[]): (path: Path) => Column {

@@ -47,8 +47,15 @@ export interface WholeFile<Part extends FilePart = FilePart> {
   readonly size: number;
   /** Only the same format's writer knows what a `type` means. */
   readonly columns: readonly { name: string; type: unknown }[];
-  /** The parts from this row on. A file without rows gives one part, for the sake of its columns. */
-  parts(fromRow: number, arena: () => Arena): AsyncIterable<Part> | Iterable<Part>;
+  /**
+   * The parts from this row on. A file without rows gives one part, for the sake of its columns. A part may leave out
+   * its values unless `needsValues` holds for it without them.
+   */
+  parts(
+    fromRow: number,
+    arena: () => Arena,
+    needsValues?: (part: Part) => boolean,
+  ): AsyncIterable<Part> | Iterable<Part>;
 }
 
 /** Some rows of a file, still encoded. It survives `structuredClone`. */

@@ -101,6 +101,52 @@ Deno.test("row groups that a filter drops are not decoded, and are counted as fi
   assert.match(error.message, /damaged: the column "n" in rows 1 to/);
 });
 
+Deno.test("a flow gives the same results and counts whether or not its input has statistics", async () => {
+  const column = (name, type, value) => ({ name, type, data: Array.from({ length: 60 }, (_, row) => value(row)) });
+  const columnData = [column("n", "INT32", (n) => n), column("s", "STRING", (n) => n % 9 ? `s${n % 4}` : null)];
+  const late = "{ id: late, type: filter, where: n >= 45 }";
+  const flows = [
+    [late, "{ type: sort, by: [s, n] }"],
+    [late, "{ type: aggregate, group_by: [s], reduce: { total: sum(n) } }"],
+    [late, "{ type: dedup, keys: [s] }", "{ type: map, expr: { t: upper(s), u: s.x } }"],
+    ["{ type: filter, where: n < 45, invert: true }", "{ type: limit, count: 3 }"],
+    ["{ type: filter, where: n > 99 }"],
+    ['{ type: map, when: "n in [3, 50]", expr: { m: n * 2 } }'],
+    ["{ type: filter, where: s > 1 and n > 50, on_error: continue }"],
+    [late, "{ kind: sink, type: file, path: out.parquet }"],
+    ["{ type: filter, where: n >= 45, id: late, input: file }", "{ kind: sink, type: file, path: out.jsonl }", "{ type: filter, where: n < 5, input: file }"],
+  ];
+  for (const steps of flows) {
+    const outcomes = [];
+    for (const statistics of [true, false]) {
+      const file = new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: 10, statistics }));
+      using project = new Project("", { "in.parquet": file });
+      const outcome = await run(project, "in.parquet, id: file", "out.csv", ...steps);
+      assert.ifError(outcome.error);
+      outcomes.push([
+        project.outputs(),
+        Array.from(outcome.steps.values(), (counts) => ({ ...counts, milliseconds: 0 })),
+      ]);
+    }
+    assert.deepEqual(...outcomes);
+  }
+});
+
+Deno.test("the pages of a row group whose values are not needed are not read", () => {
+  const columnData = [{ name: "n", type: "INT32", data: [1, 2, 3, 4] }];
+  using project = new Project("", {
+    "in.parquet": new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: 2 })),
+  });
+  using file = Deno.openSync(project.path("in.parquet"));
+  const condition = compile({ source: "n > 2" }, scope);
+  const needsValues = (part) => condition.verdict(parquetReader.decode(part, undefined, heap)) !== false;
+  const parts = parquetReader.open(file, "in.parquet").parts(0, () => heap, needsValues);
+  assert.deepEqual(Array.from(parts, ({ rowCount, columns }) => [rowCount, columns[0].chunks.length]), [[2, 0], [
+    2,
+    1,
+  ]]);
+});
+
 Deno.test("statistics that are absent, cut within a character, NaN or malformed give no bounds", () => {
   const bytes = (array) => new Uint8Array(array.buffer),
     of = (type, min, max, nullCount) => boundsOf(type, { min, max, nullCount, rowCount: 5 });

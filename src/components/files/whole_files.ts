@@ -1,6 +1,6 @@
-import type { Arena } from "../../bytes/arena.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import type { Lineage } from "../../data/lineage.ts";
+import { countedLineage, type Lineage } from "../../data/lineage.ts";
 import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
 import { openInput } from "../../formats/blocks/byte_input.ts";
 import type { FilePart, WholeFileReader } from "../../formats/format_type.ts";
@@ -43,10 +43,12 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
     return stampInputs(this.patterns);
   }
 
-  async *blocks({ position }: SourceRun, arena: () => Arena): AsyncGenerator<PartBlock> {
+  async *blocks({ position, needsValues }: SourceRun, arena: () => Arena): AsyncGenerator<PartBlock> {
     const files = await listInputs(this.patterns), timestamp = this.context.host.clock.now();
     const from: Position = position === undefined ? { index: 0, base: 0, row: 0 } : JSON.parse(position as string);
     const total = files.reduce((sum, { size }) => sum + size, 0);
+    const isNeeded = (part: FilePart) =>
+      needsValues(this.reader.decode(part, countedLineage(part.name, 0, 0), heap, heap));
     let base = from.base, done = 0;
     for (const [index, { path, name, size }] of files.entries()) {
       if (index >= from.index) {
@@ -55,7 +57,7 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
         const input = await this.reader.open(file, name, this.options);
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
         let row = index === from.index ? from.row : 0;
-        for await (const part of input.parts(row, arena)) {
+        for await (const part of input.parts(row, arena, isNeeded)) {
           row = part.firstRow + part.rowCount;
           const position = JSON.stringify({ index, base, row } satisfies Position);
           const progress = total ? (done + part.progress * size) / total : part.progress;

@@ -18,6 +18,7 @@ export default defineStep({
   create({ where, invert }, { scope }): Mapper {
     const condition = compile(where, scope);
     return {
+      dropsUnread: (batch) => condition.verdict(batch) === invert,
       apply(batch, report) {
         const { matched, unmatched, unmatchedCount } = condition.partition(batch, report);
         report.filtered(invert ? matched.size : unmatchedCount);

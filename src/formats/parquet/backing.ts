@@ -53,6 +53,7 @@ function decode(slice: Slice, column: SliceColumn, arena: KernelArena): Coded {
       `${slice.name} is compressed with LZO, which Sohara can't read; write it with Snappy or zstd`,
     );
   }
+  if (chunks.length === 0 && !decoded) throw new Error(`a step has read a row of ${slice.name} that was to be dropped`);
   try {
     if (decoded instanceof Error) throw decoded;
     return decoded ? imported(decoded, arena) : readColumn(slice, column, arena);

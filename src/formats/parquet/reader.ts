@@ -6,7 +6,7 @@ import { type Slice, slicesOf } from "./slices.ts";
 export const parquetReader: WholeFileReader<Slice> = {
   open(file, name) {
     const input = new ParquetInput(file, name), { size, columns } = input;
-    return { size, columns, parts: (fromRow, arena) => slicesOf(input, fromRow, arena) };
+    return { size, columns, parts: (...from) => slicesOf(input, ...from) };
   },
   decode: batchOf,
 };

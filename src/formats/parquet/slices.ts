@@ -20,7 +20,7 @@ export interface Slice extends FilePart {
 }
 
 export interface SliceColumn extends Pick<InputColumn, "name" | "type" | "schema"> {
-  /** For each leaf, with the pages that the slice needs. */
+  /** For each leaf, with the pages that the slice needs. There are none if no step needs its values. */
   chunks: { chunk: ColumnChunk; bytes: Uint8Array }[];
   /** How many rows the chunks hold before those of the slice. */
   skipped: number;
@@ -48,25 +48,41 @@ interface PagePlace {
 }
 
 /** The slices from this row on. A file without rows gives one, for the sake of its columns. */
-export function* slicesOf(input: ParquetInput, fromRow: number, arena: () => Arena): Generator<Slice> {
-  const { name } = input;
-  if (input.rowCount === 0) {
-    const columns = input.columns.map((column) => ({ ...column, chunks: [], skipped: 0 }));
-    yield { name, firstRow: 0, rowCount: 0, length: 0, progress: 1, columns };
-  }
+export function* slicesOf(
+  input: ParquetInput,
+  fromRow: number,
+  arena: () => Arena,
+  needsValues: (slice: Slice) => boolean = () => true,
+): Generator<Slice> {
+  const sliceOf = (firstRow: number, rowCount: number, columns: SliceColumn[], length = 0): Slice => (
+    { name: input.name, firstRow, rowCount, length, progress: (firstRow + rowCount) / input.rowCount || 0, columns }
+  );
+  if (input.rowCount === 0) yield sliceOf(0, 0, input.columns.map((column) => unread(column)));
   let groupRow = 0;
   for (const group of input.groups) {
     let row = Math.max(fromRow - groupRow, 0);
-    using reader = new GroupReader(input, group);
-    for (let step, rowCount; row < group.rowCount; row += rowCount) {
-      step ??= reader.rowsPerSlice();
-      rowCount = Math.min(step - row % step, group.rowCount - row);
-      const memory = arena(), columns = input.columns.map((column) => reader.read(column, row, rowCount, memory));
-      const firstRow = groupRow + row, progress = (firstRow + rowCount) / input.rowCount;
-      yield { name, firstRow, rowCount, length: reader.sizeOf(rowCount), progress, columns };
+    if (row < group.rowCount) {
+      const outlines = input.columns.map((column) => {
+        const { chunk } = group.columns[column.firstLeaf];
+        return unread(column, statisticsOf(column.type, chunk, group.rowCount, input.hasOrders));
+      });
+      const isNeeded = needsValues(sliceOf(groupRow, 1, outlines));
+      using reader = new GroupReader(input, group);
+      for (let step = isNeeded ? reader.rowsPerSlice() : SLICE.rows, count; row < group.rowCount; row += count) {
+        count = Math.min(step - row % step, group.rowCount - row);
+        const memory = arena();
+        const columns = outlines.map((outline, index) =>
+          isNeeded ? { ...outline, ...reader.read(input.columns[index], row, count, memory) } : outline
+        );
+        yield sliceOf(groupRow + row, count, columns, isNeeded ? reader.sizeOf(count) : 0);
+      }
     }
     groupRow += group.rowCount;
   }
+}
+
+function unread({ name, type, schema }: InputColumn, statistics?: GroupStatistics): SliceColumn {
+  return { name, type, schema, chunks: [], skipped: 0, statistics };
 }
 
 class GroupReader {
@@ -102,11 +118,10 @@ class GroupReader {
     return Math.min(pageRows * Math.max(Math.floor(usual / pageRows), 1), most);
   }
 
-  read(column: InputColumn, row: number, count: number, arena: Arena): SliceColumn {
-    const { name, type, schema, firstLeaf, leafCount } = column, { group } = this;
+  read(column: InputColumn, row: number, count: number, arena: Arena): Partial<SliceColumn> {
+    const { type, schema, firstLeaf, leafCount } = column, { group } = this;
     const chunks = group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => chunk);
-    const statistics = statisticsOf(type, chunks[0], group.rowCount, this.input.hasOrders);
-    const read: SliceColumn = { name, type, schema, chunks: [], skipped: row, statistics };
+    const read: Partial<SliceColumn> = { skipped: row };
     let places: PagePlace[] | undefined;
     // Only in a flat column does a page's header tell how many rows it has.
     if (type.is === "leaf" && count < group.rowCount) {
@@ -117,7 +132,7 @@ class GroupReader {
       const format = { leaf: type, codec: chunks[0].codec, isOptional: schema[0].repetition === OPTIONAL };
       const isLong = places.some(({ rowCount }) => rowCount > LONG_PAGE_ROWS);
       if (isLong && areUsual(places.map(({ header }) => header!), format)) {
-        return { ...read, decoded: this.#decode(places, chunks[0], format, read.skipped, count, arena) };
+        return { decoded: this.#decode(places, chunks[0], format, read.skipped, count, arena) };
       }
     }
     read.chunks = chunks.map((chunk) => ({
