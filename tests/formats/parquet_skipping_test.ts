@@ -114,7 +114,11 @@ Deno.test("a flow gives the same results and counts whether or not its input has
     ['{ type: map, when: "n in [3, 50]", expr: { m: n * 2 } }'],
     ["{ type: filter, where: s > 1 and n > 50, on_error: continue }"],
     [late, "{ kind: sink, type: file, path: out.parquet }"],
-    ["{ type: filter, where: n >= 45, id: late, input: file }", "{ kind: sink, type: file, path: out.jsonl }", "{ type: filter, where: n < 5, input: file }"],
+    [
+      "{ type: filter, where: n >= 45, id: late, inputs: [file] }",
+      "{ kind: sink, type: file, path: out.jsonl }",
+      "{ type: filter, where: n < 5, inputs: [file] }",
+    ],
   ];
   for (const steps of flows) {
     const outcomes = [];

@@ -62,7 +62,7 @@ async function outcomeOf(input, filler) {
       const { batch, rejects } of (input.format === "parquet" ? parquetPieces : textPieces)(input, arena, note)
     ) {
       for (const { error, raw } of rejects) outcome.push(error.message, raw);
-      for (const format of ["jsonl", "csv"]) {
+      for (const format of ["jsonl", "csv", "parquet"]) {
         note(lenient.decode((await formatOf(format).writer({})).encoder.encode(batch, report)));
       }
       if (batch.has("c0")) note(condition.partition(batch, report).matched.rows.join());
@@ -81,7 +81,8 @@ const FILLERS = [...new TextEncoder().encode('"\\,1]}\n'), 0, 0x80, 0xff];
 
 export async function check(reader, seed) {
   // The first numbers of neighbouring seeds are alike.
-  const random = seeded(Math.imul(seed, 0x9e3779b1)), input = inputOf(reader, random), first = random(FILLERS.length);
+  const random = seeded(Math.imul(seed, 0x9e3779b1)), input = await inputOf(reader, random);
+  const first = random(FILLERS.length);
   const second = (first + 1 + random(FILLERS.length - 1)) % FILLERS.length;
   assert.deepEqual(await outcomeOf(input, FILLERS[first]), await outcomeOf(input, FILLERS[second]));
 }

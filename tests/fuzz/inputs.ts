@@ -1,5 +1,10 @@
 // Makes a valid file from a seed, and then damages it.
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { Batch } from "../../src/data/batch.ts";
+import { parseJson } from "../../src/data/json_read.ts";
+import { assemble } from "../../src/formats/parquet/assemble.ts";
+import { ParquetEncoder } from "../../src/formats/parquet/encoder.ts";
+import { DATE, decimalType, TIMESTAMP } from "../../src/formats/parquet/types.ts";
 import { utf8 } from "../support/formats.ts";
 
 const pick = (random, items) => items[random(items.length)];
@@ -67,7 +72,31 @@ function json(random, columns) {
   };
 }
 
+/** What the other writer lacks: pages of version 1, the codecs of zlib, nested columns and more types. */
+async function ownParquet(random, columns) {
+  const others = { INT32: [DATE, decimalType(9, 2), decimalType(30, 2)], TIMESTAMP: [TIMESTAMP] };
+  const typed = columns.map(({ name, type, data }) => {
+    const leaf = pick(random, [undefined, ...others[type] ?? []]);
+    const valueOf = (value) =>
+      leaf === DATE && value !== null ? plain(new Date(value * 864e5)).slice(0, 10) : plain(value);
+    return { name, leaf, values: data.map((value) => parseJson(JSON.stringify(valueOf(value)).replace(".000Z", "Z"))) };
+  });
+  const records = typed[0].values.map((_, row) => new Map(typed.map(({ name, values }) => [name, values[row]])));
+  const inputTypes = new Map(typed.map(({ name, leaf }) => [name, leaf ? [leaf] : []]));
+  const encoder = new ParquetEncoder(
+    { compression: pick(random, ["none", "none", "snappy", "zstd", "gzip"]) },
+    [],
+    inputTypes,
+  );
+  const spool = Deno.makeTempFileSync(), bytes = [];
+  Deno.writeFileSync(spool, records.length > 0 ? encoder.encode(Batch.of(records)) : encoder.end(true));
+  for await (const part of assemble(spool)) bytes.push(part.slice());
+  Deno.removeSync(spool);
+  return { format: "parquet", options: {}, bytes: await new Blob(bytes).bytes() };
+}
+
 function parquet(random, columnData) {
+  if (random(2)) return ownParquet(random, columnData);
   const codec = pick(random, ["UNCOMPRESSED", "SNAPPY"]), rowGroupSize = pick(random, [70, 1000]);
   const file = parquetWriteBuffer({ columnData, codec, rowGroupSize, pageSize: pick(random, [200, 2 ** 20]) });
   return { format: "parquet", options: {}, bytes: new Uint8Array(file) };
@@ -100,8 +129,8 @@ function damage(random, bytes, isBinary) {
 }
 
 /** `cuts` are where the blocks of a text format end. */
-export function inputOf(reader, random) {
-  const input = MAKERS[reader](random, table(random));
+export async function inputOf(reader, random) {
+  const input = await MAKERS[reader](random, table(random));
   for (let count = random(5); count > 0; count--) input.bytes = damage(random, input.bytes, reader === "parquet");
   return { ...input, cuts: list(random(4), () => random(input.bytes.length)).sort((a, b) => a - b) };
 }
