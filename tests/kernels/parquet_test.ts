@@ -6,7 +6,7 @@ import { cellKind, cellLength, Kind } from "../../src/data/cells.ts";
 import { Column } from "../../src/data/column.ts";
 import { parseJson } from "../../src/data/json_read.ts";
 import { toText } from "../../src/data/json_write.ts";
-import { KEY_END, NULL_KEY } from "../../src/data/key.ts";
+import { KEY_END } from "../../src/data/key.ts";
 import { compareNumbers } from "../../src/data/number.ts";
 import { firstRows } from "../../src/data/rows.ts";
 import { buildColumn } from "../../src/formats/parquet/build.ts";
@@ -203,9 +203,7 @@ Deno.test("the cells and numbers of each stored type are what its values give on
       const kind = cellKind(cells, index), text = String.fromCharCode(...bytes ?? []);
       if (spelling === "text") return [kind, text];
       if (spelling === "key") {
-        return kind === Kind.TEXT || kind === Kind.NUMBER
-          ? text + String.fromCharCode(KEY_END)
-          : text || String.fromCharCode(NULL_KEY);
+        return kind === Kind.TEXT || kind === Kind.NUMBER ? text + String.fromCharCode(KEY_END) : text || "\xfe";
       }
       return kind === Kind.NULL ? "null" : kind === Kind.TEXT ? JSON.stringify(text) : text;
     });
