@@ -40,11 +40,11 @@ export interface Receipt {
   /** Its idempotency key was known, so nothing was stored and there is no `ending`. */
   isRepeat: boolean;
   /** With `waitFor`. It never rejects. */
-  ending?: Promise<Ending>;
+  ending?: Promise<EventResult>;
 }
 
 /** What became of an event, told once the checkpoint that covers it is durable. */
-export type Ending =
+export type EventResult =
   /** What sinks gave to `Host.reply`, in order. It may cross to another node as JSON. */
   | { is: "replied"; replies: unknown[] }
   /** It is through and nothing replied: a guard or a step dropped it, or it took another branch. */
@@ -70,8 +70,8 @@ interface ServerServices {
   log(level: LogLevel, message: string): void;
 }
 
-/** What a server tells of itself, with secrets masked. It leaves out what an event with `TELEMETRY_TRACE` has caused. */
-export interface News {
+/** What a server reports about itself, with secrets masked. It leaves out what an event with `TELEMETRY_TRACE` has caused. */
+export interface TelemetryEvents {
   log: LogEntry;
   /** An event that is traced has been through a flow. */
   trace: { flow: string; traceId: string; status: "ok" | "error" };
@@ -79,7 +79,11 @@ export interface News {
 
 export interface WorkerContext extends ServerServices {
   /** Calls the listener, which must not throw, until the signal aborts. */
-  onNews<Kind extends keyof News>(kind: Kind, listener: (news: News[Kind]) => void, signal: AbortSignal): void;
+  onTelemetry<Kind extends keyof TelemetryEvents>(
+    kind: Kind,
+    listener: (event: TelemetryEvents[Kind]) => void,
+    signal: AbortSignal,
+  ): void;
   /** `--host` and `--port`, where given. */
   listen: { host?: string; port?: number };
   /** The server is starting, stopping or loading a flow, so a trigger that is not bound may be about to be. */

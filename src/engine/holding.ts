@@ -18,16 +18,16 @@ export function watchBranches(join: Node, fork: Node | undefined): void {
 }
 
 /** Tells each join behind the node that the node has stored these records (1), or that they have left the store (-1). */
-export function storedNews(node: Node, records: Provenance[], change: 1 | -1): Held[] {
-  return records.length > 0 ? newsOf(node, (join, input) => join.noteStored(input, records, change)) : [];
+export function storedNotices(node: Node, records: Provenance[], change: 1 | -1): Held[] {
+  return records.length > 0 ? noticesOf(node, (join, input) => join.noteStored(input, records, change)) : [];
 }
 
 /** Tells each join behind a node that `keepsAll` that the node has taken this batch. */
-export function keptNews(node: Node, batch: Batch): Held[] {
-  return newsOf(node, (join, input) => join.noteKept(input, batch));
+export function keptNotices(node: Node, batch: Batch): Held[] {
+  return noticesOf(node, (join, input) => join.noteKept(input, batch));
 }
 
-function newsOf({ watchers }: Node, tell: (join: JoinsBranches, input: string) => void): Held[] {
+function noticesOf({ watchers }: Node, tell: (join: JoinsBranches, input: string) => void): Held[] {
   return watchers.map(({ join, input }) => ({ is: "held", to: join, tell: (join) => tell(join, input) }));
 }
 

@@ -73,7 +73,7 @@ function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: 
     provenance,
     attempts: attemptsOf(node, failure, provenance),
     error: { message: mask(failure.error.message), class: failure.error.class },
-    // A backlog lets only those outages through that it has found to be the record's own.
+    // A backlog holds records through an outage. It reports one as failed only if others got through meanwhile.
     isAtFault: (node.backlog && failure.error.outage) || undefined,
   };
 }

@@ -3,7 +3,7 @@ import type { Piece } from "../contracts/source.ts";
 import type { Routes } from "../contracts/step.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
-import { keptNews, storedNews } from "./holding.ts";
+import { keptNotices, storedNotices } from "./holding.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
 import { Surplus } from "./surplus.ts";
@@ -88,7 +88,7 @@ export class Router {
     const arrived = this.#passing(node, when, batch);
     node.watcher?.see(node, "in", arrived);
     const passed = conformed(node, this.#passing(node, node.when, arrived));
-    if (node.can.holding?.keepsAll) this.outbox.push(...keptNews(node, passed));
+    if (node.can.holding?.keepsAll) this.outbox.push(...keptNotices(node, passed));
     // A backlog may keep the records for long, and looks for repeats as it sends them.
     return node.idempotency && !node.backlog ? beforeFatal(node, node.idempotency.admit(passed, node)) : passed;
   }
@@ -103,7 +103,7 @@ export class Router {
   settle(node: Node): void {
     this.#surplus.dropFailures(node);
     const { errors, fault } = settleFailures(node);
-    this.outbox.push(...storedNews(node, node.newlyStored.splice(0), 1));
+    this.outbox.push(...storedNotices(node, node.newlyStored.splice(0), 1));
     if (errors) this.#send(node, errors, ({ role }) => role === "error");
     if (fault) this.outbox.push(fault);
   }
@@ -134,11 +134,11 @@ export class Router {
   }
 
   #send(node: Node, batch: Batch, carries: (edge: Edge) => boolean): void {
-    for (const edge of node.outputs) if (carries(edge) && this.#isNews(edge, batch)) this.deliver(edge, batch);
+    for (const edge of node.outputs) if (carries(edge) && this.#isWorthSending(edge, batch)) this.deliver(edge, batch);
   }
 
   /** An empty batch is worth sending only for its columns, and only once: where branches meet, it would double. */
-  #isNews(edge: Edge, batch: Batch): boolean {
+  #isWorthSending(edge: Edge, batch: Batch): boolean {
     if (batch.size > 0) return true;
     if (!batch.backing.hasFixedColumns || this.announced.has(edge)) return false;
     this.announced.add(edge);

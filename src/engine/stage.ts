@@ -3,7 +3,7 @@ import { batchOf, type Stored } from "../contracts/envelope.ts";
 import { ORIGIN } from "../contracts/capabilities.ts";
 import type { Barrier, Chunk, Delivery, Fault, Intake, Tallied, Unparked } from "./chunks.ts";
 import { FailureOrder } from "./failure_order.ts";
-import { storedNews } from "./holding.ts";
+import { storedNotices } from "./holding.ts";
 import { callStep } from "./step_call.ts";
 import type { PipelineContext, StageContext } from "./contexts.ts";
 import { BarrierHandler } from "./barrier_handler.ts";
@@ -93,7 +93,9 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
     }
     node.storedCount -= envelopes.length;
     const awaited = envelopes.filter(({ isAwaited }) => category !== "dead" || isAwaited);
-    for (const news of storedNews(node, awaited.map(({ provenance }) => provenance), -1)) await this.#handle(news);
+    for (const notice of storedNotices(node, awaited.map(({ provenance }) => provenance), -1)) {
+      await this.#handle(notice);
+    }
   }
 
   async #retry(node: Node, failed: Stored[]): Promise<void> {

@@ -22,8 +22,8 @@ export interface FormatType {
   magic?: RegExp;
   /** Rows of cells under a header, whose types are inferred. Its reader's dialect is a `CsvDialect`. */
   isDelimited?: boolean;
-  /** What one of its files is called, if that is valid only once it has been closed, such as "a JSON array". */
-  closedFile?: string;
+  /** For a format whose files are valid only once they are closed: what messages call one, such as "a JSON array". */
+  needsClosing?: string;
   /** What a sink's `compression` means, if it applies inside the file and not around it. */
   innerCompression?: string;
 
@@ -88,7 +88,7 @@ export interface Writer {
    * Checks that records can be added to this file, and adopts its header. With `isFirst`, nothing has been encoded yet,
    * and nothing will be for another file. Gives false if the file has no header yet.
    */
-  follow?(existing: ExistingFile, isFirst: boolean): Promise<boolean>;
+  prepareAppend?(existing: ExistingFile, isFirst: boolean): Promise<boolean>;
   /** For a format whose files can't be added to: the file's records, as if the encoder had begun an output with them. */
   rewrite?(existing: ExistingFile): AsyncIterable<Uint8Array>;
   widening?: Widening;

@@ -1,9 +1,10 @@
 // Formats that Sohara neither reads nor writes. Left alone, they would be read as CSV and written as JSON Lines.
+// A format in the registry overrules what is said here of its extensions.
 // deno-lint-ignore-file no-control-regex
 
 import { SoharaError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { FORMATS, namesOf, WHOLE_FILE_FORMATS } from "./mod.ts";
+import { describeName, formatOf, FORMATS, namesOf, WHOLE_FILE_FORMATS } from "./mod.ts";
 import type { WriteOptions } from "./options.ts";
 
 interface Unsupported {
@@ -107,12 +108,12 @@ const NEEDING_FORMAT: Unsupported[] = [
 ];
 
 /** These are read, but only under the right name or option. */
-const MISLABELLED: [opening: RegExp, problem: string][] = [
+const MISLABELLED: [opening: RegExp, problem: string, format?: string][] = [
   [/^\x1f\x8b/, "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
   [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
-  ...FORMATS.flatMap(({ magic, name, title, extensions }): [RegExp, string][] => {
+  ...FORMATS.flatMap(({ magic, name, title, extensions }): [RegExp, string, string][] => {
     const fix = `set \`format: ${name}\` or \`--from ${name}\`, or save it as a .${extensions[0]} file`;
-    return magic ? [[magic, `is ${title}; ${fix} for a source of its own`]] : [];
+    return magic ? [[magic, `is ${title}; ${fix} for a source of its own`, name]] : [];
   }),
   [/^(([^\0]\0){4}|(\0[^\0]){4})/, "is not UTF-8; if it is UTF-16, set `encoding` to utf-16le or utf-16be"],
 ];
@@ -144,8 +145,12 @@ function extensionsOf(path: string): string[] {
 }
 
 function named(kinds: Unsupported[], path: string): Unsupported | undefined {
-  const extension = extensionsOf(path).at(-1);
-  return kinds.find(({ extensions }) => extension && extensions?.split(" ").includes(extension));
+  if (describeName(path).format !== undefined) return undefined;
+  return kinds.find((kind) => hasExtension(kind, extensionsOf(path).slice(-1)));
+}
+
+function hasExtension({ extensions }: Unsupported, among: string[]): boolean {
+  return !!extensions?.split(" ").some((extension) => among.includes(extension));
 }
 
 /** Refuses a name whose extension does not match what would be written. An option that the user set overrules the name. */
@@ -179,15 +184,18 @@ export function refuseInput(name: string, head: Uint8Array, format: string | und
 }
 
 function problemOf(name: string, start: string, format: string | undefined): string | undefined {
-  const opened = (kinds: Unsupported[]) => kinds.find(({ opening }) => opening?.test(start));
+  const type = format === undefined ? undefined : formatOf(format);
+  const opened = (kinds: Unsupported[]) =>
+    kinds.find((kind) => kind.opening?.test(start) && !hasExtension(kind, type?.extensions ?? []));
   const unread = ({ what }: Unsupported) => `is ${what}, which Sohara does not read; `;
   // Many a `.xls` is text with tabs, so the name of a binary format counts only for bytes that are no text.
   const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...WRAPPERS, ...BINARY], name) : undefined;
-  const mislabelled = MISLABELLED.find(([opening]) => opening.test(start));
+  const mislabelled = MISLABELLED.find(([opening, , name]) => opening.test(start) && !(name && name === format));
   if (mislabelled && !byName) return mislabelled[1];
   const binary = opened(WRAPPERS) ?? byName ?? opened(BINARY);
   if (binary) return unread(binary) + (binary.toRead ?? `ask for an export as ${anyOf(USUAL_EXPORTS)}`);
-  if (format === "text") return undefined;
+  // The other formats either take any text or have clear errors of their own.
+  if (type && !type.isDelimited && !type.name.startsWith("json")) return undefined;
   if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
   const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
   if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;

@@ -42,7 +42,7 @@ export interface Execution extends RunSettings {
   host?: Partial<Host>;
 }
 
-const DEAD_LETTERS_TOLD = 10;
+const DEAD_LETTERS_LOGGED = 10;
 
 /** Runs a plan until its input ends. A failure is part of the outcome, and is not thrown. */
 export async function execute(plan: Plan, execution: Execution): Promise<Outcome> {
@@ -138,8 +138,8 @@ function feederOf(pipeline: Pipeline, { threads, schedule }: Execution): Feeder 
 function deadLetterWarner({ name: flow }: Plan, { log }: RunSettings): (barrier: Barrier) => void {
   let told = 0;
   return ({ deadLetters }) => {
-    for (const { step, provenance, error } of deadLetters.slice(0, Math.max(DEAD_LETTERS_TOLD + 1 - told, 0))) {
-      const message = told++ < DEAD_LETTERS_TOLD
+    for (const { step, provenance, error } of deadLetters.slice(0, Math.max(DEAD_LETTERS_LOGGED + 1 - told, 0))) {
+      const message = told++ < DEAD_LETTERS_LOGGED
         ? `${placeOf(provenance) ?? "a record"}: ${error?.message}`
         : "more records failed; `sohara dead-letters` lists them all";
       log({ level: "warn", flow, step, message });

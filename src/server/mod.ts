@@ -64,9 +64,9 @@ export class Server {
 
   static async create(options: ServerOptions): Promise<Server> {
     const { registry, store, folder, listen = {}, clock = systemClock } = options;
-    const telemetry = new Telemetry(clock, options.log), { log, onNews } = telemetry;
+    const telemetry = new Telemetry(clock, options.log), { log, onTelemetry } = telemetry;
     const types = await registry.loadTriggers(), isInTransition = () => server.#transitions > 0;
-    const workers = new Workers(types, { store, clock, listen, onNews, isInTransition }, log);
+    const workers = new Workers(types, { store, clock, listen, onTelemetry, isInTransition }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
     const backpressure = new TopicBackpressure(store, () => server.flows);

@@ -2,10 +2,10 @@ import type { Clock } from "../util/clock.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import type { StoredEvent } from "../messaging/event.ts";
 import type { Store } from "../contracts/store.ts";
-import type { Ending } from "../contracts/trigger.ts";
+import type { EventResult } from "../contracts/trigger.ts";
 import { localId, NODES } from "./keys.ts";
 
-type Outcome = [id: string, ending: Ending];
+type Outcome = [id: string, ending: EventResult];
 
 /**
  * The callers that wait for the outcome of an event, by its local id. A caller may be connected to one node while
@@ -14,7 +14,7 @@ type Outcome = [id: string, ending: Ending];
 export class ReplyWaiters {
   /** The last events that were offered to `adopt` had callers on other nodes. */
   hasAdopted = false;
-  readonly #waiting = new Map<string, { until: number; onEnd(ending: Ending): void }>();
+  readonly #waiting = new Map<string, { until: number; onEnd(ending: EventResult): void }>();
   /** For the earliest deadline. One timer for each caller would cost a tenth of its request. */
   #timer?: { time: number; cancel(): void };
   readonly #channel: string;
@@ -22,7 +22,7 @@ export class ReplyWaiters {
   #isListening = false;
   #unsent: Outcome[] = [];
   /** Outcomes that other nodes broadcast while this one is still storing events, which they may belong to. */
-  #early?: Map<string, Ending>;
+  #early?: Map<string, EventResult>;
 
   constructor(readonly store: Store, flow: string, readonly clock: Clock) {
     this.#channel = `endings ${flow}`;
@@ -46,7 +46,7 @@ export class ReplyWaiters {
     return { [Symbol.dispose]: () => this.#early = undefined };
   }
 
-  wait(id: string, milliseconds: number): Promise<Ending> {
+  wait(id: string, milliseconds: number): Promise<EventResult> {
     const early = this.#early?.get(id);
     return new Promise((resolve) => early ? resolve(early) : this.#add(id, this.clock.now() + milliseconds, resolve));
   }
@@ -63,7 +63,7 @@ export class ReplyWaiters {
     }
   }
 
-  end(id: string, ending: Ending): void {
+  end(id: string, ending: EventResult): void {
     this.#waiting.get(id)?.onEnd(ending);
     this.#waiting.delete(id);
   }
@@ -75,7 +75,7 @@ export class ReplyWaiters {
     for (const id of this.#waiting.keys()) this.end(id, { is: "timeout" });
   }
 
-  #add(id: string, until: number, onEnd: (ending: Ending) => void): void {
+  #add(id: string, until: number, onEnd: (ending: EventResult) => void): void {
     this.#waiting.set(id, { until, onEnd });
     this.#expireAt(until);
   }

@@ -48,7 +48,7 @@ test(FORMATS, "its name and extensions are its own", (format) => {
     assert.deepEqual(describeName(`a.b.${extension.toUpperCase()}.gz`), { format: format.name, compression: "gzip" });
   }
   assert.ok(!format.streamingReader || !format.wholeFileReader);
-  assert.ok(!format.assemble || format.closedFile);
+  assert.ok(!format.assemble || format.needsClosing);
 });
 
 Deno.test("the declaration of a format loads no other code", () => {
@@ -85,6 +85,20 @@ test(READABLE_FORMATS, "it reads what it wrote, by name or by option", async ({ 
       assert.deepEqual(await read(project, options), records);
     }
   }
+});
+
+test(READABLE_FORMATS, "each of its extensions is written and read", async ({ extensions }, project) => {
+  for (const path of extensions.map((extension) => `data.${extension}`)) {
+    await write(project, recordsOf(2), { path });
+    assert.deepEqual(await read(project, { path }), recordsOf(2));
+  }
+});
+
+test(READABLE_FORMATS, "records of several fields come back, or are refused", async (_, project, path) => {
+  const flat = recordsOf(5).map(({ line }, n) => ({ name: line, n, even: n % 2 === 0 }));
+  const { error } = await run(project, [inline(flat), sink({ path })]);
+  if (error) assert.match(error.message, /field/);
+  else assert.deepEqual(await read(project, { path }), flat);
 });
 
 test(READABLE_FORMATS, "records can be appended, also none and to none", async (_, project, plain) => {

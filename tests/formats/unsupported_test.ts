@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { refuseInput, refuseOutputName } from "../../src/formats/unsupported.ts";
+import { FORMATS } from "../../src/formats/mod.ts";
 import { scratch, sohara } from "../support/cli.ts";
 
 const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
@@ -68,5 +69,21 @@ Deno.test("a URL in place of a path is refused by its scheme", async () => {
   for (const args of [["up.yaml"], ["join.yaml"], ["copy.yaml", "s3://b/x.csv"], ["copy.yaml", "-o", "s3://b/x.csv"]]) {
     const { code, stderr } = await sohara(["run", ...args], { ...folder, stdin: "a\n1\n" });
     assert.deepEqual([code, /s3:\/\/ is not supported/.test(stderr)], [2, true], stderr);
+  }
+});
+
+Deno.test("a format in the registry is not refused, by its name or by its first bytes", () => {
+  const files = { "a.ini": "[a]\nb = 1\n", "a.avro": "Obj\x01\0", "a.logfmt": "at=info msg=a\nat=warn msg=b\n" };
+  for (const [path, text] of Object.entries(files)) {
+    const name = path.slice(2);
+    assert.throws(() => refuseInput(path, bytesOf(text), undefined));
+    FORMATS.push({ name, extensions: [name] });
+    try {
+      refuseInput(path, bytesOf(text), name);
+      refuseOutputName(path, {});
+      assert.throws(() => refuseOutputName("a.toml", {}), /TOML/);
+    } finally {
+      FORMATS.pop();
+    }
   }
 });

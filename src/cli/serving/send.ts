@@ -1,5 +1,5 @@
 import { SoharaError, UsageError } from "../../util/errors.ts";
-import type { Ending } from "../../contracts/trigger.ts";
+import type { EventResult } from "../../contracts/trigger.ts";
 import { type Fields, toPlain } from "../../data/value.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
 import { formatOfContents, hasBom } from "../../formats/sniff.ts";
@@ -27,7 +27,7 @@ export default async function send(input: Input<typeof SEND>): Promise<void> {
     query: { wait: wait ? WAIT_TIMEOUT : undefined },
   }) as Fields;
 
-  const { id, repeat, ending } = toPlain(reply) as { id: string; repeat?: boolean; ending?: Ending };
+  const { id, repeat, ending } = toPlain(reply) as { id: string; repeat?: boolean; ending?: EventResult };
   stdout.print(json ? wrapperToJson(reply) : id);
   if (repeat) stderr.print("That key was known, so nothing new was stored.");
   else if (!admin.isLive) stderr.print(["dim", "It is stored, and runs as soon as the flow is served."]);

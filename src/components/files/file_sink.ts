@@ -12,7 +12,7 @@ import { type OutputFile, OutputFiles, type OutputSettings, type SavedFile } fro
 import { WriteBuffer } from "./write_buffer.ts";
 
 export interface SinkSettings extends OutputSettings {
-  /** Given if no header has to stay as it was first written. */
+  /** Given if late fields may add columns, which is not so when appending to a file with a header. */
   widening?: Widening;
   /** The most files that it may have at once. */
   maxFiles: number;
@@ -27,11 +27,11 @@ type EncodedRecords = [path: string, bytes: Uint8Array, columns?: readonly strin
 
 /** What `prepareCommit` gives, as JSON. The step's state has a `SavedFile` for each path. */
 interface Position {
-  /** The position of the transaction. */
+  /** The position of the transaction. The name is part of the stored form. */
   folder?: unknown;
   /** What the encoder has settled. */
   shared: unknown;
-  /** An output that gets no record, in base 64: a header, which came of batches that are not read again. */
+  /** What to write if no record comes, in base 64. A header is learned from batches that a resumed run won't read again. */
   whenEmpty: string;
   hasEnded: boolean;
   isWidened?: boolean;

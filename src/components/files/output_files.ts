@@ -112,7 +112,7 @@ export class OutputFiles {
   async #continue(file: OutputFile, existing: ExistingFile): Promise<void> {
     const { writer, path, compression } = this.settings, identity = file.target.rolling?.identity;
     if (compression === "none") await refuseUtf16(existing);
-    file.hasBegun = await writer.follow?.(existing, !this.hasEncoded && path.fixed !== undefined) ?? true;
+    file.hasBegun = await writer.prepareAppend?.(existing, !this.hasEncoded && path.fixed !== undefined) ?? true;
     if (identity !== undefined && this.#endingInLine.has(identity)) return;
     if ((await lastByteOf(existing) ?? LF) !== LF) await file.write(Uint8Array.of(LF));
   }

@@ -35,7 +35,9 @@ export default defineStep({
   details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
     "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +
     "lead out of the folder before it. Under `serve`, records are appended as they come, and " +
-    `${FORMATS.flatMap(({ closedFile }) => closedFile ?? []).join(" or ")} needs \`roll\`. See [formats](formats.md).`,
+    `${
+      FORMATS.flatMap(({ needsClosing }) => needsClosing ?? []).join(" or ")
+    } needs \`roll\`. See [formats](formats.md).`,
   example: `{ kind: sink, type: file, path: "by_country/\${country}.csv" }`,
   options,
   check: ({ path, ...options }) => refuseOutputName(endingOf(path), options),
@@ -106,10 +108,10 @@ function refuseEndless({ path, storage, format, compression }: OutputSettings, i
   const refuse = (problem: string) => new SoharaError(`step "${id}": a server's records never end, ${problem}`);
   if (!storage.appendInPlace) throw refuse("and files in this storage can't grow; write a local file");
   const needsPlainFile = format.assemble && (path.fixed === "-" || compression !== "none");
-  if (!format.closedFile || (isRolled && !needsPlainFile)) return;
+  if (!format.needsClosing || (isRolled && !needsPlainFile)) return;
   const rename = format.assemble ? `give it a path that ends in .${format.extensions[0]} and ` : "";
   throw refuse(
-    `so it could never close ${format.closedFile}; ${rename}add \`roll: 1h\` for one file after another, or write JSON Lines`,
+    `so it could never close ${format.needsClosing}; ${rename}add \`roll: 1h\` for one file after another, or write JSON Lines`,
   );
 }
 

@@ -30,7 +30,7 @@ export default defineTrigger({
   bind({ level: lowest, flow: wanted }, context) {
     const buffer = new TelemetryBuffer<object>(context, (entries) => entries);
     const levels = LOG_LEVELS.slice(LOG_LEVELS.indexOf(lowest));
-    context.worker.onNews("log", ({ level, flow, step = null, message }) => {
+    context.worker.onTelemetry("log", ({ level, flow, step = null, message }) => {
       const isOwn = flow === context.flow && step === context.step.id;
       if (isOwn || !levels.includes(level) || (wanted !== undefined && flow !== wanted)) return;
       buffer.add({ time: new Date(context.clock.now()), level, flow: flow || null, step, message });

@@ -20,8 +20,8 @@ export default defineTrigger({
   },
   bind({ flow, status }, context) {
     const buffer = new TelemetryBuffer<string>(context, (ids) => [{ trace_ids: [...new Set(ids)] }]);
-    context.worker.onNews("trace", (news) => {
-      if ((flow ?? news.flow) === news.flow && (status ?? news.status) === news.status) buffer.add(news.traceId);
+    context.worker.onTelemetry("trace", (trace) => {
+      if ((flow ?? trace.flow) === trace.flow && (status ?? trace.status) === trace.status) buffer.add(trace.traceId);
     }, context.signal);
     return { unbind: () => buffer.flush(), describe: () => `${status ?? "all"} traces of ${flow ?? "every flow"}` };
   },

@@ -11,7 +11,7 @@ import { BodyReader } from "./body.ts";
 import type { Listeners } from "../../http/listeners.ts";
 import { metadataOf } from "../../http/metadata.ts";
 import { recordsOf } from "./records.ts";
-import { accepted, responseToEnding } from "./replies.ts";
+import { accepted, responseToResult } from "./replies.ts";
 import { Rejection, responseToError } from "../../http/rejection.ts";
 import { bindAddressOf, shapeOf } from "../../http/routes.ts";
 
@@ -113,7 +113,7 @@ function handlerOf(
     try {
       const { id, ending } = await store(req);
       loggedStoreError = undefined;
-      return ending ? responseToEnding(id, await ending) : accepted(id);
+      return ending ? responseToResult(id, await ending) : accepted(id);
     } catch (error) {
       if (error instanceof Refusal && error.reason === "store" && error.message !== loggedStoreError) {
         context.log("error", `requests get 503: ${loggedStoreError = error.message}`);

@@ -1,4 +1,4 @@
-import type { Ending } from "../../contracts/trigger.ts";
+import type { EventResult } from "../../contracts/trigger.ts";
 
 /** What a `respond` sink hands to the caller of an event. */
 export interface Reply {
@@ -11,7 +11,7 @@ export function accepted(id: string): Response {
   return Response.json({ id }, { status: 202 });
 }
 
-export function responseToEnding(id: string, ending: Ending): Response {
+export function responseToResult(id: string, ending: EventResult): Response {
   switch (ending.is) {
     case "replied": {
       const reply = ending.replies[0] as Reply;

@@ -9,7 +9,7 @@ import type { WriteOptions } from "../options.ts";
 import type { CsvEncoder, CsvHeader } from "./encoder.ts";
 import { csvReader } from "./reader.ts";
 
-/** See `Writer.follow`. A compressed file may have no text, and so no header, in spite of its size. */
+/** See `Writer.prepareAppend`. A compressed file may have no text, and so no header, in spite of its size. */
 export async function followFile(
   encoder: CsvEncoder,
   existing: ExistingFile,

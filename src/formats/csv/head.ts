@@ -51,8 +51,8 @@ export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string)
   if (!isEnough(chunk, titleRows > 0, header, below)) return undefined;
   const linesAbove = (row: SampledRow) => countByte(chunk.bytes, chunk.start, row.start, newline);
   // A delimiter that was named is in the file to split something.
-  if (title.rival !== undefined && !(named && rows[0].width === 1)) {
-    refuseDoubtfulTitle(rows[title.rival], first!, linesAbove);
+  if (title.otherHeaderRow !== undefined && !(named && rows[0].width === 1)) {
+    refuseDoubtfulTitle(rows[title.otherHeaderRow], first!, linesAbove);
   }
   if (header) checkHeader(header);
   if (first) checkWidth(first);

@@ -21,7 +21,7 @@ const MONTH = /^[^\d ]{3,10} (19|20)\d\d$/;
 export interface Title {
   rowCount: number;
   /** The index of one of them that might as well be the header, with records below it. */
-  rival?: number;
+  otherHeaderRow?: number;
 }
 
 export const NO_TITLE: Title = { rowCount: 0 };
@@ -44,8 +44,8 @@ export function findTitle(rows: SampledRow[]): Title {
   const title = likeliestTitle(rows), above = rows.slice(0, title.rowCount);
   const record = above.findIndex((row, index) => index > 0 && (holdsEntry(row) || opensRecords(above, index)));
   if (record < 0) return title;
-  const rival = above.findLastIndex((row, index) => index < record && row.filled > 1 && !areRule(row.cells));
-  return { ...title, rival: Math.max(rival, 0) };
+  const otherHeaderRow = above.findLastIndex((row, index) => index < record && row.filled > 1 && !areRule(row.cells));
+  return { ...title, otherHeaderRow: Math.max(otherHeaderRow, 0) };
 }
 
 /** A date or an id, and then a number. Details about a file begin with their label. */
@@ -80,15 +80,18 @@ function likeliestTitle(rows: SampledRow[]): Title {
     if (!verdict) continue;
     if (isTable(above)) {
       // Of two tables the first is read, unless the second is wider.
-      return header.filled > above[0].filled ? { rowCount: index, rival: title.rowCount } : title;
+      return header.filled > above[0].filled ? { rowCount: index, otherHeaderRow: title.rowCount } : title;
     }
     // A row that is no fuller than the first does not settle an earlier doubt about that one.
-    const staysInDoubt = title.rival !== undefined && header.filled <= rows[0].filled && !candidate.isSetApart;
+    const staysInDoubt = title.otherHeaderRow !== undefined && header.filled <= rows[0].filled && !candidate.isSetApart;
     // Two columns of text may also be a table, with a short summary under it.
     const pairs = above.filter((row) => row.filled === 2 && !isLabelled(row) && !isComment(row)).length;
     const isOutnumbered = pairs > Math.max(rows.length - index, (header.filled > 2 ? 3 : 1) * TELLING_ROWS);
     const isDoubtful = verdict === "perhaps" || isOutnumbered;
-    title = { rowCount: index, rival: staysInDoubt ? title.rival : isDoubtful ? title.rowCount : undefined };
+    title = {
+      rowCount: index,
+      otherHeaderRow: staysInDoubt ? title.otherHeaderRow : isDoubtful ? title.rowCount : undefined,
+    };
   }
   return title;
 }

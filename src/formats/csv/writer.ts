@@ -7,7 +7,7 @@ export function csvWriter(options: WriteOptions, delimiters: string): Writer {
   const encoder = new CsvEncoder(options, delimiters[0]);
   return {
     encoder,
-    follow: async (existing, isFirst) =>
+    prepareAppend: async (existing, isFirst) =>
       await (await import("./appending.ts")).followFile(encoder, existing, isFirst, delimiters),
     widening: {
       encoderFor(batch) {

@@ -12,7 +12,7 @@ export const json: FormatType = {
   title: "JSON",
   extensions: ["json"],
   mediaType: /[/+]json\b(?!-lines)/,
-  closedFile: "a JSON array",
+  needsClosing: "a JSON array",
   streamingReader: readerWith(false),
   writer: async (options) => (await import("./writer.ts")).jsonWriter(options, true),
 };

@@ -6,7 +6,7 @@ export const parquet: FormatType = {
   extensions: ["parquet", "parq", "pq"],
   // deno-lint-ignore no-control-regex
   magic: /^PAR1\x15/,
-  closedFile: "a Parquet file",
+  needsClosing: "a Parquet file",
   innerCompression: "that of the pages, and Snappy by default",
   wholeFileReader: async () => (await import("./reader.ts")).parquetReader,
   writer: async (options) => await (await import("./writer.ts")).parquetWriter(options),

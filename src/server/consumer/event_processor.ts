@@ -21,7 +21,7 @@ import { block, blockedKeys, nextBehind, unblock } from "./key_order.ts";
 import type { Assignment } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
-const DEAD_LETTERS_TOLD = 5;
+const DEAD_LETTERS_LOGGED = 5;
 
 /** Sends events and redelivered records through a flow, each round with a checkpoint. Its caller makes one call at a time. */
 export class EventProcessor implements RoundHooks {
@@ -53,7 +53,7 @@ export class EventProcessor implements RoundHooks {
     return !this.assignment.isWhole;
   }
 
-  /** `plan` has the guards, which the pipeline's copy has not. */
+  /** `plan` gives each trigger's `when`, which is applied here and so is left out of the pipeline's plan. */
   async open(plan: Plan, memberships: readonly Membership[]): Promise<void> {
     for (const node of this.pipeline.nodes.filter(({ step }) => step.trigger)) {
       const { when } = plan.steps.find(({ id }) => id === node.id)!;
@@ -88,7 +88,7 @@ export class EventProcessor implements RoundHooks {
     this.#logDeadLetters(barrier);
   }
 
-  /** Says what the records are that are sent from now on. Without an id they belong to no event of a trigger. */
+  /** Starts the event to which the next records belong. It has an id only if a trigger fired it. */
   begin(kind: EventKind, id?: string): void {
     this.#events?.begin(kind, id);
   }
@@ -99,17 +99,17 @@ export class EventProcessor implements RoundHooks {
   }
 
   /** One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. */
-  async take(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
+  async processRound(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
     const { trigger } = origin, barrier = this.barrier(), ids: string[] = [];
     const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
     this.replies.cause = { hops, trace: events.length > 0 && isTelemetry(events[0]) ? TELEMETRY_TRACE : undefined };
     this.begin("whole");
-    for (const [id, run] of trigger === undefined ? runsOf(events) : [[trigger, events] as const]) {
+    for (const [id, run] of trigger === undefined ? groupByTrigger(events) : [[trigger, events] as const]) {
       const input = this.#inputs.get(id);
       if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
       else if (!isOneByOne) await input.admit(input.read(run, origin));
-      else for (const event of run) await this.#takeAlone(input, event, origin);
+      else for (const event of run) await this.#processAlone(input, event, origin);
       if (this.replies.replyWaiters.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
     }
     this.#noteGuarded(barrier.outcomes);
@@ -148,7 +148,7 @@ export class EventProcessor implements RoundHooks {
     this.replies.committed([]);
   }
 
-  async #takeAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
+  async #processAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
     this.begin("whole", localId(input.node.id, event.position));
     this.replies.cause = { hops: event.hops, trace: event.trace };
     await input.admit(input.read([event], origin));
@@ -182,12 +182,14 @@ export class EventProcessor implements RoundHooks {
   }
 
   #logDeadLetters({ deadLetters }: Barrier): void {
-    const { flow, telemetry: { log } } = this.observer, untold = deadLetters.length - DEAD_LETTERS_TOLD;
-    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_TOLD)) {
+    const { flow, telemetry: { log } } = this.observer, unlogged = deadLetters.length - DEAD_LETTERS_LOGGED;
+    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_LOGGED)) {
       const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;
       log({ level: "warn", flow, step, message });
     }
-    if (untold > 0) log({ level: "warn", flow, message: `so are ${untold} more; \`sohara dead-letters\` lists them` });
+    if (unlogged > 0) {
+      log({ level: "warn", flow, message: `so are ${unlogged} more; \`sohara dead-letters\` lists them` });
+    }
   }
 
   #noteGuarded(outcomes: EventOutcome[]): void {
@@ -199,7 +201,7 @@ export class EventProcessor implements RoundHooks {
 }
 
 /** Neighbouring events of one trigger. */
-function runsOf(events: StoredEvent[]): [trigger: string, events: StoredEvent[]][] {
+function groupByTrigger(events: StoredEvent[]): [trigger: string, events: StoredEvent[]][] {
   const runs: [string, StoredEvent[]][] = [];
   for (const event of events) {
     const { trigger } = event, last = runs.at(-1);

@@ -84,7 +84,7 @@ export class FeedReader {
     const { from, until, partitions } = range, isWhole = partitions.size === PARTITIONS;
     const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
     const { offset, entries } = await feed.read(from, limit);
-    // The log was trimmed by a node that cuts it otherwise.
+    // A node with another partitioning has processed these events and trimmed the log, so the cursors are out of date.
     if (offset > from) return this.#cursors.refresh().then(() => ({ count: 0, bytes: 0 }));
     const read = entries.map((entry, index) => new StoredEvent(entry, feed.positionOf(from + index)));
     const triggers = read.map((event) => trigger ?? event.trigger);
@@ -100,7 +100,7 @@ export class FeedReader {
       const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
       processor.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
       await replyWaiters.adopt(events);
-      await this.#cursors.move(range, from + length, (advance) => processor.take(events, origin, advance));
+      await this.#cursors.move(range, from + length, (advance) => processor.processRound(events, origin, advance));
     }
     this.host.onProgress();
     const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);

@@ -15,14 +15,14 @@ export interface Feed {
   cursorKey?: Key;
   /** Other flows and runs may read from the same cursor, as competing consumers. Each round is done under this lease. */
   competition?: { lease: Key; hasCompetitors(): Promise<boolean> };
-  /** Then a member id. See `Cursors`. */
+  /** The prefix of the keys under which members store how far their partitions are past the cursor. See `Cursors`. */
   ahead: Key;
-  /** Feeds with the same rule cut the log alike. */
+  /** Feeds with the same rule partition the log in the same way. */
   rule: string;
   /** Absent where each record goes by its key. */
   partitionOf?(event: StoredEvent, offset: number): number;
   positionOf(offset: number): number | string;
-  /** The first event that is not through, as committed. */
+  /** The offset of the first event that no checkpoint covers. */
   cursor(): Promise<number>;
   read(from: number, limit: number): Promise<LogPage>;
   advance(offset: number): Awaitable<Advance>;

@@ -2,7 +2,7 @@ import type { RecordError } from "../../util/errors.ts";
 import type { Cause } from "../../messaging/event.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Plan } from "../../contracts/plan.ts";
-import type { Ending } from "../../contracts/trigger.ts";
+import type { EventResult } from "../../contracts/trigger.ts";
 import type { Node } from "../../engine/node.ts";
 import type { ReplyWaiters } from "../reply_waiters.ts";
 import { triggerOf } from "../keys.ts";
@@ -11,9 +11,9 @@ import { leadsToReply } from "./reach.ts";
 interface EventProgress {
   replies: unknown[];
   /** A failure on the way to the reply, which takes its place. */
-  failure?: Ending;
+  failure?: EventResult;
   /** One anywhere else, of which the caller hears only if no reply comes. */
-  otherFailure?: Ending;
+  otherFailure?: EventResult;
   parked: number;
 }
 
@@ -40,7 +40,7 @@ export class ReplyTracker {
     const progress = this.#progressOf(provenance), { id: step, type } = node.step;
     if (!progress) return;
     const kind = type === "assert" || type === "schema" ? "invalid" : "error";
-    const ending: Ending = { is: "failed", kind, step, message: this.mask(error.message) };
+    const ending: EventResult = { is: "failed", kind, step, message: this.mask(error.message) };
     progress[this.awaitsReplyFrom(node, provenance) ? "failure" : "otherFailure"] ??= ending;
   }
 
@@ -55,7 +55,7 @@ export class ReplyTracker {
     for (const id of ids) if (this.replyWaiters.has(id)) this.#events.getOrInsert(id, { replies: [], parked: 0 });
     for (const [id, { replies, failure, otherFailure, parked }] of this.#events) {
       if (!failure && replies.length === 0 && parked > 0 && this.replyWaiters.has(id)) continue;
-      const ending: Ending = replies.length > 0 ? { is: "replied", replies } : otherFailure ?? { is: "filtered" };
+      const ending: EventResult = replies.length > 0 ? { is: "replied", replies } : otherFailure ?? { is: "filtered" };
       this.replyWaiters.end(id, failure ?? ending);
       this.#events.delete(id);
     }

@@ -14,8 +14,8 @@ const DEFAULT_RETRY: Retry = { max: 2, backoff: 1000, factor: 2, on: ["timeout",
 const SCRIPT_RETRY: Retry = { ...DEFAULT_RETRY, on: [...DEFAULT_RETRY.on, "data"] };
 
 /**
- * Decides the retries of a served flow. A failed record is parked until its next try, so it holds up no other. Work that has no record to store, such as a
- * source's, waits where it is for an outage to end.
+ * Decides the retries of a served flow. A failed record is parked until its next try, so it holds up no other.
+ * Work that has no record to store, such as a source's, waits where it is for an outage to end.
  */
 export class ServedRetryPolicy implements RetryPolicy {
   /** Called whenever a step is about to wait for its destination. */

@@ -1,6 +1,6 @@
 import type { Clock } from "../../util/clock.ts";
 import type { LogEntry } from "../../contracts/context.ts";
-import type { News, WorkerContext } from "../../contracts/trigger.ts";
+import type { TelemetryEvents, WorkerContext } from "../../contracts/trigger.ts";
 import { Secrets } from "../../runtime/secrets.ts";
 import type { RecentError } from "../../api/mod.ts";
 import { localSpans, type SpanMaker } from "./spans.ts";
@@ -20,7 +20,10 @@ export class Telemetry {
   /** By flow, whether a telemetry event caused an entry. Publishing such an entry would make a `log` trigger loop. */
   readonly isFeedback: Map<string, (entry: LogEntry) => boolean> = new Map();
   makeSpan: SpanMaker = localSpans;
-  readonly #listeners: { [Kind in keyof News]: Set<(news: News[Kind]) => void> } = { log: new Set(), trace: new Set() };
+  readonly #listeners: { [Kind in keyof TelemetryEvents]: Set<(event: TelemetryEvents[Kind]) => void> } = {
+    log: new Set(),
+    trace: new Set(),
+  };
   readonly #errors: { error: NotedError; time: number }[] = [];
   #errorCount = 0;
 
@@ -36,13 +39,13 @@ export class Telemetry {
     if (!this.isFeedback.get(flow)?.(entry)) this.publish("log", entry);
   };
 
-  readonly onNews: WorkerContext["onNews"] = (kind, listener, signal) => {
+  readonly onTelemetry: WorkerContext["onTelemetry"] = (kind, listener, signal) => {
     this.#listeners[kind].add(listener);
     signal.addEventListener("abort", () => this.#listeners[kind].delete(listener));
   };
 
-  publish<Kind extends keyof News>(kind: Kind, news: News[Kind]): void {
-    for (const listener of this.#listeners[kind]) listener(news);
+  publish<Kind extends keyof TelemetryEvents>(kind: Kind, event: TelemetryEvents[Kind]): void {
+    for (const listener of this.#listeners[kind]) listener(event);
   }
 
   /** Has spans go through Deno's OpenTelemetry exporter too, if that is on. */
