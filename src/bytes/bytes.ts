@@ -1,7 +1,6 @@
 import { type Arena, heap } from "./arena.ts";
-import { writeDouble, writeSmallInteger } from "./double.ts";
 
-/** Scanners and copiers work in whole words, so their buffers extend this far past the last byte that counts. */
+/** Kernels and copiers take many bytes at once, so their buffers extend this far past the last byte that counts. */
 export const PADDING = 64;
 
 /** A copy with `PADDING` behind it. */
@@ -164,10 +163,15 @@ export class ByteWriter {
 
   /** Writes a finite number as `String` spells it. */
   number(number: number): void {
-    this.reserve(32);
-    const isSmall = number >= 0 && number < 1e8 && (number | 0) === number;
-    const end = isSmall ? writeSmallInteger(this.view, this.at, number | 0) : writeDouble(this.view, this.at, number);
-    if (end < 0) this.text(String(number));
-    else this.at = end;
+    if (number < 0 || (number | 0) !== number) return this.text(String(number));
+    // Small whole numbers are common, and need no string.
+    let digits = 1;
+    for (let rest = number | 0; rest >= 10; rest = rest / 10 | 0) digits++;
+    this.reserve(digits);
+    const start = this.at;
+    this.at += digits;
+    for (let rest = number | 0, at = this.at - 1; at >= start; rest = rest / 10 | 0) {
+      this.bytes[at--] = 0x30 + rest % 10;
+    }
   }
 }

@@ -7,7 +7,7 @@ import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
 import { isText } from "./notation.ts";
-import { Decimal, doubleOf, Exact, isNumeric, Respelt } from "./number.ts";
+import { doubleOf, isNumeric, Respelt } from "./number.ts";
 import { firstRows } from "./rows.ts";
 import type { Value } from "./value.ts";
 
@@ -55,13 +55,6 @@ export abstract class Column {
   /** `isNull`, or an empty cell of a table, which is missing whatever type its column has. */
   isMissing(row: number): boolean {
     return this.isNull(row);
-  }
-
-  /** Whether the value is a whole number that is spelt with just its digits, and is not typed `decimal`. */
-  isPlainInteger(row: number): boolean {
-    const value = this.value(row);
-    if (typeof value === "number") return Number.isSafeInteger(value);
-    return value instanceof Exact && !(value instanceof Decimal) && /^-?[1-9]\d*$/.test(value.text);
   }
 
   /** A condition that these settle reads no value of the column. */

@@ -4,7 +4,7 @@ import { DECIMAL_SUFFIX, NOTATION_PREFIX, RESPELT_MARK } from "./json_write.ts";
 import { MAX_DEPTH } from "../util/limits.ts";
 import { Notated, NOTATIONS } from "./notation.ts";
 import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, Respelt } from "./number.ts";
-import { POWERS_OF_TEN } from "../bytes/double.ts";
+import { POWERS_OF_TEN } from "../bytes/powers_of_ten.ts";
 import { type Fields, tooDeep, type Value } from "./value.ts";
 
 export class JsonSyntaxError extends RecordError {

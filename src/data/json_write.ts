@@ -52,11 +52,20 @@ export function writeJson(out: ByteWriter, value: Value, stored = false, depth =
   out.byte(isArray ? 0x5d : 0x7d);
 }
 
-/** By byte, how JSON spells a control character, a quote or a backslash. */
-export const JSON_ESCAPES = Array.from(
-  { length: 0x5d },
-  (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1),
-);
+/** Writes UTF-8 as a JSON string, unless it needs an escape. */
+export function wrotePlainJsonText(out: ByteWriter, from: Uint8Array, start: number, end: number): boolean {
+  out.reserve(end - start + 2);
+  const { bytes } = out;
+  let at = out.at;
+  bytes[at++] = 0x22;
+  while (start < end) {
+    const byte = bytes[at++] = from[start++];
+    if (byte < 0x20 || byte === 0x22 || byte === 0x5c) return false;
+  }
+  bytes[at++] = 0x22;
+  out.at = at;
+  return true;
+}
 
 export function writeJsonText(out: ByteWriter, text: string): void {
   out.reserve(text.length + 2);

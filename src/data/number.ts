@@ -1,4 +1,4 @@
-import { POWERS_OF_TEN } from "../bytes/double.ts";
+import { POWERS_OF_TEN } from "../bytes/powers_of_ten.ts";
 import { RecordError } from "../util/errors.ts";
 
 /** Every decimal of this many digits survives a trip through a double. */

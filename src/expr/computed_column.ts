@@ -2,7 +2,7 @@ import type { Batch } from "../data/batch.ts";
 import type { ByteWriter } from "../bytes/bytes.ts";
 import { NumberColumn } from "../data/column.ts";
 import { Decimal } from "../data/number.ts";
-import { POWERS_OF_TEN } from "../bytes/double.ts";
+import { POWERS_OF_TEN } from "../bytes/powers_of_ten.ts";
 import type { Value } from "../data/value.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { POWERS_OF_TEN } from "../bytes/double.ts";
+import { POWERS_OF_TEN } from "../bytes/powers_of_ten.ts";
 import { addressOf, permanentBytes } from "./memory.ts";
 
 /** The keys of `true` and `false`. Neither byte occurs in UTF-8. */

@@ -4,7 +4,7 @@
 
 import { RecordError } from "../../util/errors.ts";
 import { Decimal, DOUBLE_DIGITS, doubleOf, numberFromJson, type Numeric, toDouble } from "../../data/number.ts";
-import { POWERS_OF_TEN } from "../../bytes/double.ts";
+import { POWERS_OF_TEN } from "../../bytes/powers_of_ten.ts";
 import type { Value } from "../../data/value.ts";
 import { safe } from "../arithmetic.ts";
 import { needNumber } from "../convert.ts";

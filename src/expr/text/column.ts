@@ -4,8 +4,7 @@ import type { Cells } from "../../data/cells.ts";
 import { kernels } from "../../kernels/built/texts.ts";
 import { addressOf, fillInside, isInside, type KernelArena } from "../../kernels/memory.ts";
 import { Column } from "../../data/column.ts";
-import { JSON_ESCAPES } from "../../data/json_write.ts";
-import { KEY_END } from "../../data/key.ts";
+import { wrotePlainJsonText } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { drop, NONE, stack } from "./stack.ts";
 
@@ -50,26 +49,9 @@ export class TextColumn extends Column {
     out.copyBytes(this.texts.view, this.offsets[2 * row], this.offsets[2 * row + 1]);
   }
 
-  override writeJson(row: number, out: ByteWriter): void {
-    if (this.isNull(row)) return out.text("null");
-    const { bytes, view } = this.texts, end = this.offsets[2 * row + 1];
-    let from = this.offsets[2 * row];
-    out.byte(0x22);
-    for (let at = from; at < end; at++) {
-      const byte = bytes[at];
-      if (byte >= 0x20 && byte !== 0x22 && byte !== 0x5c) continue;
-      out.copyBytes(view, from, at);
-      out.text(JSON_ESCAPES[byte]);
-      from = at + 1;
-    }
-    out.copyBytes(view, from, end);
-    out.byte(0x22);
-  }
-
-  override writeKey(row: number, out: ByteWriter): void {
-    if (this.isNull(row)) return super.writeKey(row, out);
-    this.writeText(row, out);
-    out.byte(KEY_END);
+  override writeJson(row: number, out: ByteWriter, stored: boolean): void {
+    const start = this.offsets[2 * row], end = this.offsets[2 * row + 1];
+    if (start === NONE || !wrotePlainJsonText(out, this.texts.bytes, start, end)) super.writeJson(row, out, stored);
   }
 
   override cells(rows: Int32Array, arena: KernelArena): Cells {

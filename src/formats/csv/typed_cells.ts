@@ -5,14 +5,12 @@ import { Column, type Needle } from "../../data/column.ts";
 import { equals } from "../../data/compare.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { decodeNumber, shortNumber } from "../../data/json_read.ts";
-import { JSON_ESCAPES, show, toText, writeJson } from "../../data/json_write.ts";
-import { KEY_END, writeKey } from "../../data/key.ts";
+import { show, toText, writeJson, wrotePlainJsonText } from "../../data/json_write.ts";
+import { writeKey } from "../../data/key.ts";
 import { Notated } from "../../data/notation.ts";
-import { DOUBLE_DIGITS } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../format.ts";
-import { isPlainInteger } from "../rows/numbers.ts";
-import { BACKSLASHES, endOfPlain, sameBytes } from "../rows/words.ts";
+import { sameBytes } from "../rows/words.ts";
 import type { CsvRows } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { cellText } from "./row.ts";
@@ -22,7 +20,7 @@ import { holdsPlainNumbers, typedCell } from "./typing.ts";
 const COMMA = 0x2c;
 const VERSION = /^(?:[a-z]+\d+\.\d|\d+\.\d+[.+_-]\w)/i;
 
-/** A column of any type and dialect, by way of their text. */
+/** A column of any type and dialect. Kernels read many rows at once, and a single row goes by way of its text. */
 export class CsvField extends Column {
   readonly bytes: Uint8Array;
   readonly view: DataView;
@@ -38,13 +36,8 @@ export class CsvField extends Column {
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
     if (!this.rows.suitsKernels(rows.length)) return super.cells(rows, arena, spelling);
     const cells = this.rows.texts(this.index, rows, arena);
-    return this.completed(
-      cells,
-      typeCells(cells, this.dialect.columns[this.index], spelling, arena),
-      rows,
-      arena,
-      spelling,
-    );
+    const rest = typeCells(cells, this.dialect.columns[this.index], spelling, arena);
+    return this.completed(cells, rest, rows, arena, spelling);
   }
 
   override readNumbers(rows: Int32Array, numbers: Float64Array): void {
@@ -54,6 +47,20 @@ export class CsvField extends Column {
       const rest = readPlainNumbers(this.rows.texts(this.index, rows, scratch), column, rows, numbers, scratch);
       for (let i = 0; i < rest.length; i++) numbers[rows[rest[i]]] = this.number(rows[rest[i]]);
     });
+  }
+
+  /** Where a cell's bytes begin and end, inside its quotes. In a row that lacks it, the end comes first. */
+  protected startOf(row: number): number {
+    return this.offsets[row * this.stride + this.index] + this.quotesOf(row);
+  }
+
+  protected endOf(row: number): number {
+    return this.offsets[row * this.stride + this.index + 1] - 1 - this.quotesOf(row);
+  }
+
+  /** 1 for a cell in quotes, and else 0. */
+  protected quotesOf(row: number): number {
+    return this.bytes[this.offsets[row * this.stride + this.index]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
   }
 
   /** `null` for a cell that a short row lacks, or that is listed under `nulls`. */
@@ -72,19 +79,14 @@ export class CsvField extends Column {
 
   /** A number whose only mark is its decimal comma is read from its bytes. */
   override number(row: number): number {
-    const { bytes, offsets, dialect: { columns, nulls } } = this, field = row * this.stride + this.index;
-    const { type, notation, unfit } = columns[this.index];
-    const hasComma = type === "number" && notation === "comma" && unfit !== "bare";
-    const number = hasComma && nulls.length === 0
-      ? shortNumber(bytes, offsets[field], offsets[field + 1] - 1, COMMA)
-      : NaN;
+    const { columns, nulls } = this.dialect, { type, notation, unfit } = columns[this.index];
+    const hasComma = type === "number" && notation === "comma" && unfit !== "bare" && nulls.length === 0;
+    const number = hasComma ? shortNumber(this.bytes, this.startOf(row), this.endOf(row), COMMA) : NaN;
     return number === number ? number : super.number(row);
   }
 
   override isMissing(row: number): boolean {
-    const start = this.offsets[row * this.stride + this.index],
-      length = this.offsets[row * this.stride + this.index + 1] - 1 - start;
-    return length === 0 || (length === 2 && this.bytes[start] === QUOTE && this.text(row) === "") || this.isNull(row);
+    return this.startOf(row) === this.endOf(row) || this.isNull(row);
   }
 
   /** A version that comes too late to make its column text shows that `10.1` and `10.10` were wrongly given one key. */
@@ -107,6 +109,7 @@ export class CsvField extends Column {
   }
 }
 
+/** A column of text, whose cells are compared and written without becoming strings. */
 export class TextField extends CsvField {
   override value(row: number): Value {
     return this.text(row);
@@ -121,56 +124,29 @@ export class TextField extends CsvField {
   }
 
   override isNull(row: number): boolean {
-    const field = row * this.stride + this.index;
-    return this.offsets[field + 1] === this.offsets[field];
+    return this.endOf(row) < this.startOf(row);
   }
 
   override isText(row: number, needle: Needle): boolean {
     if (!needle.isPlain) return super.isText(row, needle);
-    const field = row * this.stride + this.index;
-    const quotes = this.#quotesAt(this.offsets[field]);
-    const start = this.offsets[field] + quotes;
-    return this.offsets[field + 1] - 1 - quotes - start === needle.length &&
-      sameBytes(this.view, start, needle.view, needle.length);
+    const start = this.startOf(row);
+    return this.endOf(row) - start === needle.length && sameBytes(this.view, start, needle.view, needle.length);
   }
 
   override writeJson(row: number, out: ByteWriter): void {
-    const field = row * this.stride + this.index;
-    if (this.offsets[field + 1] === this.offsets[field]) return out.text("null");
-    const quotes = this.#quotesAt(this.offsets[field]);
-    const end = this.offsets[field + 1] - 1 - quotes;
-    out.byte(QUOTE);
-    for (
-      let from = this.offsets[field] + quotes, to;
-      from < end;
-      from = to + (this.bytes[to] === QUOTE ? 1 + quotes : 1)
-    ) {
-      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, BACKSLASHES), end));
-      if (to < end) out.text(JSON_ESCAPES[this.bytes[to]]);
-    }
-    out.byte(QUOTE);
+    const start = this.startOf(row), end = this.endOf(row);
+    if (end < start || !wrotePlainJsonText(out, this.bytes, start, end)) writeJson(out, this.text(row));
   }
 
   override writeText(row: number, out: ByteWriter): void {
-    const field = row * this.stride + this.index;
-    const start = this.offsets[field], end = this.offsets[field + 1] - 1;
-    if (end <= start) return;
-    if (this.#quotesAt(start) === 0) return out.copyText(this.view, start, end);
-    for (let from = start + 1, to; from < end - 1; from = this.bytes[to - 1] === QUOTE ? to + 1 : to) {
-      out.copyText(this.view, from, to = Math.min(endOfPlain(this.view, from, end, 0) + 1, end - 1));
+    const { bytes, view } = this, end = this.endOf(row);
+    let from = this.startOf(row);
+    for (let at = this.quotesOf(row) ? from : end; at < end; at++) {
+      if (bytes[at] !== QUOTE) continue;
+      out.copyText(view, from, ++at);
+      from = at + 1;
     }
-  }
-
-  override writeKey(row: number, out: ByteWriter): void {
-    const field = row * this.stride + this.index, start = this.offsets[field], end = this.offsets[field + 1] - 1;
-    if (end < start) return super.writeKey(row, out);
-    if (this.bytes[start] === QUOTE) this.writeText(row, out);
-    else out.copyText(this.view, start, end);
-    out.byte(KEY_END);
-  }
-
-  #quotesAt(start: number): number {
-    return this.bytes[start] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
+    if (from < end) out.copyText(view, from, end);
   }
 }
 
@@ -209,92 +185,46 @@ export class NotatedField extends TextField {
     else super.writeJson(row, out);
   }
 
-  override writeKey(row: number, out: ByteWriter): void {
-    if (this.#isPlainAt(row)) super.writeKey(row, out);
-    else writeKey(out, this.value(row));
-  }
-
   #isPlainAt(row: number): boolean {
     return this.rows.passes(row * this.stride + this.index, this.isPlain);
   }
 }
 
-/** An inferred number column. CsvField that are short plain numbers never become text. */
+/** A column of numbers. Cells that are short plain numbers never become text. */
 export class NumberField extends CsvField {
-  #short(row: number): number {
-    const field = row * this.stride + this.index;
-    const quotes = this.bytes[this.offsets[field]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
-    return shortNumber(this.bytes, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
-  }
-
-  #copyShort(row: number, out: ByteWriter): void {
-    const field = row * this.stride + this.index;
-    const quotes = this.bytes[this.offsets[field]] === QUOTE ? 1 : 0;
-    out.copyText(this.view, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
-  }
-
-  #isEmpty(row: number): boolean {
-    const field = row * this.stride + this.index;
-    return this.offsets[field + 1] - 1 <= this.offsets[field];
-  }
-
   override value(row: number): Value {
-    const number = this.#short(row);
-    if (number !== number) return this.#isEmpty(row) ? null : super.value(row);
-    const field = row * this.stride + this.index;
-    const quotes = this.bytes[this.offsets[field]] === QUOTE ? 1 : 0;
-    return decodeNumber(this.bytes, this.offsets[field] + quotes, this.offsets[field + 1] - 1 - quotes);
+    if (this.#isShort(row)) return decodeNumber(this.bytes, this.startOf(row), this.endOf(row));
+    return this.#isEmpty(row) ? null : super.value(row);
   }
 
   override number(row: number): number {
-    const number = this.#short(row);
+    const number = shortNumber(this.bytes, this.startOf(row), this.endOf(row));
     return number === number || this.#isEmpty(row) ? number : super.number(row);
   }
 
   override isRespelt(row: number): boolean {
-    return Number.isNaN(this.#short(row)) && super.isRespelt(row);
+    return !this.#isShort(row) && super.isRespelt(row);
   }
 
   override isNull(row: number): boolean {
-    return this.#isEmpty(row) || (Number.isNaN(this.#short(row)) && super.isNull(row));
+    return this.#isEmpty(row) || (!this.#isShort(row) && super.isNull(row));
   }
 
   override writeJson(row: number, out: ByteWriter, stored: boolean): void {
-    if (Number.isNaN(this.#short(row))) super.writeJson(row, out, stored);
-    else this.#copyShort(row, out);
+    if (this.#isShort(row)) out.copyText(this.view, this.startOf(row), this.endOf(row));
+    else super.writeJson(row, out, stored);
   }
 
   override writeText(row: number, out: ByteWriter): void {
-    if (Number.isNaN(this.#short(row))) super.writeText(row, out);
-    else this.#copyShort(row, out);
+    if (this.#isShort(row)) out.copyText(this.view, this.startOf(row), this.endOf(row));
+    else super.writeText(row, out);
   }
 
-  override isPlainInteger(row: number): boolean {
-    const field = row * this.stride + this.index;
-    return this.#isShortInteger(this.offsets[field], this.offsets[field + 1] - 1) || super.isPlainInteger(row);
+  #isShort(row: number): boolean {
+    return !Number.isNaN(shortNumber(this.bytes, this.startOf(row), this.endOf(row)));
   }
 
-  override writeKey(row: number, out: ByteWriter): void {
-    const field = row * this.stride + this.index, start = this.offsets[field], end = this.offsets[field + 1] - 1;
-    if (!this.#isShortInteger(start, end)) return this.#writeOtherKey(row, out);
-    out.copyText(this.view, start, end);
-    out.byte(KEY_END);
-  }
-
-  #isShortInteger(start: number, end: number): boolean {
-    return end - start <= DOUBLE_DIGITS && isPlainInteger(this.view, start, end);
-  }
-
-  #writeOtherKey(row: number, out: ByteWriter): void {
-    const number = this.#short(row);
-    if (number !== number) return super.writeKey(row, out);
-    // From a millionth on, a number prints as it is spelt here, unless that ends in a needless zero.
-    const start = out.at;
-    this.#copyShort(row, out);
-    if (Math.abs(number) < 1e-6 || out.bytes[out.at - 1] === 0x30) {
-      out.at = start;
-      out.number(number);
-    }
-    out.byte(KEY_END);
+  #isEmpty(row: number): boolean {
+    return this.endOf(row) <= this.startOf(row);
   }
 }

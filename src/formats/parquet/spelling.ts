@@ -1,5 +1,5 @@
 import type { ByteWriter } from "../../bytes/bytes.ts";
-import { POWERS_OF_TEN } from "../../bytes/double.ts";
+import { POWERS_OF_TEN } from "../../bytes/powers_of_ten.ts";
 import { civilOf, dayNumber, SECONDS_PER_DAY } from "../../data/time/calendar.ts";
 import { writeClock, writeDate } from "../../data/time/iso.ts";
 import { type Leaf, meaningOf, widthOf } from "./types.ts";
