@@ -9,8 +9,11 @@ import { BUNDLE_FLAGS, deno } from "./deno.ts";
 import { tieChunks } from "./tie_chunks.ts";
 import { notices } from "./notices.ts";
 
-/** Deno would look for the chunks beside a symlink to the command, and not beside the file that it leads to. */
-const COMMAND = `#!/usr/bin/env -S deno run ${BUNDLE_FLAGS.join(" ")}
+/**
+ * Deno would ask the network for a newer release of itself half a second into a run. It would also look for the chunks
+ * beside a symlink to the command, and not beside the file that it leads to.
+ */
+const COMMAND = `#!/usr/bin/env -S DENO_NO_UPDATE_CHECK=1 deno run ${BUNDLE_FLAGS.join(" ")}
 const self = new URL(import.meta.url);
 self.pathname = Deno.realPathSync(self).replaceAll("%", "%25");
 await import(new URL("main.js", self));
