@@ -2,7 +2,7 @@
 import { type Command, flagsOf } from "../src/cli/command.ts";
 import { COMMANDS, GROUPS } from "../src/cli/commands.ts";
 import { flagHelp, flagSpelling, usage } from "../src/cli/help.ts";
-import { describeAll, KIND_TITLES, presence, type StepReference } from "../src/cli/reference/describe.ts";
+import { describeAll, KIND_TITLES, presence, shortForm, type StepReference } from "../src/cli/reference/describe.ts";
 import { builtInRegistry } from "../src/runtime/registry.ts";
 
 /** A page is written by hand down to this line. */
@@ -47,7 +47,8 @@ async function stepSections(): Promise<string[]> {
   ];
 }
 
-function stepSection({ kind, type, summary, details = "", example, options }: StepReference): string[] {
+function stepSection(step: StepReference): string[] {
+  const { kind, type, summary, details = "", example, options } = step;
   const rows = options.map((option) => [
     `\`${option.name}\``,
     [option.type, presence(option)].filter(Boolean).join("; "),
@@ -55,7 +56,7 @@ function stepSection({ kind, type, summary, details = "", example, options }: St
   ]);
   return [
     `### ${type} (${kind})`,
-    summary,
+    `${summary} ${shortForm(step)}.`,
     details,
     fence("yaml", example),
     table(["Option", "Takes", "Meaning"], rows),

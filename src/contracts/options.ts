@@ -42,6 +42,10 @@ export class Option<T = unknown> {
     return new Option(this.type, this.description, false, undefined, this.refinements);
   }
 
+  required(): Option<NonNullable<T>> {
+    return new Option(this.type, this.description, true, undefined, this.refinements);
+  }
+
   default(spelling: unknown): Option<T> {
     return new Option(this.type, this.description, false, spelling, this.refinements);
   }

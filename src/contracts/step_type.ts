@@ -19,6 +19,8 @@ export interface StepType<F extends OptionFields = OptionFields>
   /** One step in YAML, which tests hold to the checker. */
   example: string;
   options: F;
+  /** The option that the short form gives, as `where` in `filter: age >= 18`. Without one, it gives them all. */
+  main?: NoInfer<keyof F & string>;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>, step: Pick<PlanStep, "state" | "when" | "vars">): void;
   /** Has no side effect, as it is also called on other threads. */

@@ -161,6 +161,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** One trigger in YAML, which tests hold to the checker. */
   example: string;
   options: F;
+  /** The option that the short form gives, as for a step. */
+  main?: NoInfer<keyof F & string>;
   /** Of its records, and of the reply that a caller gets. */
   payload: JsonSchema;
   reply?: JsonSchema;

@@ -1,8 +1,9 @@
 import { toJson } from "../data/json_write.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { fromPlain } from "../data/value.ts";
+import { RESERVED_KEYS } from "./keys.ts";
 import { itemsOf, valueOf } from "./node.ts";
-import { type Reading, RESERVED_KEYS } from "./reading.ts";
+import type { Reading } from "./reading.ts";
 
 const LEFT_OUT = [...RESERVED_KEYS, "name", "description"];
 

@@ -28,7 +28,7 @@ function parseBackoff(text: string): Pick<Retry, "backoff" | "factor"> {
 
 /** What every step takes beside the options of its type. */
 export const STEP_KEYS = {
-  type: opt.text("What the step does. `sohara steps` lists the types."),
+  type: opt.text("What the step does, unless a key names it as in `limit: 10`. `sohara steps` lists the types."),
   id: opt.text("Its name in edges and messages. The default is the type: `map`, `map-2`.").optional(),
   kind: opt.choice(STEP_KINDS, "Needed where the type has several kinds and more than one would fit.").optional(),
   name: opt.text("A label for people.").optional(),
@@ -50,6 +50,11 @@ export const STEP_KEYS = {
   idempotency_key: opt.expression("On a sink: drops a record if one with the same value has been written.").optional(),
   state: opt.mapping(opt.value(), "The first values of the step's own `state`.").optional(),
 };
+
+/**
+ * These keys belong to the step even if its type has an option of the same name. That option then goes under `config`.
+ */
+export const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
 
 export const EDGE_PATH = opt.list(opt.target(), "Each of these steps feeds the next.").refine((ids) => {
   if (ids.length < 2) throw new SoharaError("an edge has two ends; write [a, b] or {from: a, to: b}");

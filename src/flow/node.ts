@@ -21,6 +21,8 @@ export interface Scalar {
   filledFrom?: string;
   /** It is from the command line, so it may be a comma-separated list, and a path is relative to the working folder. */
   isArgument?: boolean;
+  /** It was written without quotes around it, so a quote at its start is part of the text. */
+  isPlain?: boolean;
   /** An unquoted text inside `{ }` or `[ ]` that ends at a comma. */
   isCutAtComma?: boolean;
 }
@@ -96,7 +98,7 @@ export function locationWithin(scalar: Scalar, index: number): SourceLocation {
   if (!scalar.at || scalar.filledFrom !== undefined) return scalar.at;
   const { source, offset } = scalar.at;
   const text = spellingOf(scalar);
-  const opening = scalar.isArgument ? "" : source.text[offset];
+  const opening = scalar.isArgument || scalar.isPlain ? "" : source.text[offset];
   const unit = new RegExp(opening === '"' ? QUOTED_UNIT : opening === "'" ? /''|\S/ : /\S/, "g");
   unit.lastIndex = /["']/.test(opening)
     ? offset + 1

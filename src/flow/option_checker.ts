@@ -3,7 +3,7 @@ import { SoharaError } from "../util/errors.ts";
 import {
   type Checked,
   type Expression,
-  Option,
+  type Option,
   type OptionFields,
   type OptionType,
   type Template,
@@ -93,8 +93,7 @@ export class OptionChecker {
 
   #fallback<T>(option: Option<T>, name: string): T | undefined {
     if (option.fallback === undefined) return undefined;
-    const required = new Option<T>(option.type, option.description, true, undefined, option.refinements);
-    return this.check(required, nodeOf(fromPlain(option.fallback)), name);
+    return this.check(option.required(), nodeOf(fromPlain(option.fallback)), name);
   }
 
   #convert(type: OptionType, node: Node, name: string): unknown {
@@ -235,7 +234,7 @@ function readsItsOwnPlaceholders(type: OptionType): boolean {
   return type.is === "either" || (type.is === "list" ? type.of.type : type).is === "expression";
 }
 
-function hasShape(type: OptionType, node: Node): boolean {
+export function hasShape(type: OptionType, node: Node): boolean {
   if (type.is === "value") return true;
   if (type.is === "either") return type.of.some((option) => hasShape(option.type, node));
   if (type.is === "list") return node.is === "list" || hasShape(type.of.type, node);

@@ -3,9 +3,10 @@ import { didYouMean } from "../util/suggest.ts";
 import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
-import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, spellingOf } from "./node.ts";
+import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, nodeOf, spellingOf } from "./node.ts";
 import { InvalidValue, type SourceLocation } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
+import { findTypeKey, optionAsName, type TypeNames } from "./short_form.ts";
 import { loadTrigger } from "./triggers.ts";
 
 /** A step whose id and type are known, before its options are read. */
@@ -15,6 +16,8 @@ export interface Outline {
   at: SourceLocation;
   /** Its templates, then the step as written. Later ones win. */
   layers: Mapping[];
+  /** The key that names its type, if it is written in the short form. */
+  typeKey?: string;
   /** What the type may mean: one entry for each kind, and none if the type is unknown. */
   candidates: StepType[];
 }
@@ -24,7 +27,7 @@ export function outlineSteps(document: FlowDocument, prefix: string, loader: Loa
   const list = document.root.entries.get("steps");
   const nodes = itemsOf(child(document.root, "steps"));
   if (list && nodes.length === 0) {
-    loader.diagnostics.error(list.keyAt, '"steps" is empty. List at least one, as in "- type: noop"');
+    loader.diagnostics.error(list.keyAt, '"steps" is empty. List at least one, as in "- limit: 10"');
   }
   return outlineNodes(itemsOf(child(document.root, "triggers")), nodes, { document, prefix, loader });
 }
@@ -35,16 +38,10 @@ export async function outlineNodes(
   { document, prefix, loader }: { document: FlowDocument; prefix: string; loader: Loader },
 ): Promise<Outline[]> {
   const { diagnostics } = loader;
-  const heads = [...triggers, ...nodes].flatMap((node, index) => {
-    const layers = diagnostics.guard(() => [...layersOf(node, document.templates)]);
-    if (!layers) return [];
-    const written = layers.reduce(merged), mistake = typeMistake(written, loader);
-    if (mistake) diagnostics.error(node.at, mistake);
-    const { id, type, kind } = STEP_KEYS;
-    const keys = { id, kind, type: mistake ? type.optional() : type };
-    const head = loader.checking(document, (checker) => checker.fields(keys, pickHead(written, node)));
-    return [{ ...head, at: node.at, layers, written, isTrigger: index < triggers.length }];
+  const read = [...triggers, ...nodes].map((node, index) => {
+    return readHead(node, index < triggers.length, document, loader).catch((error) => diagnostics.note(error));
   });
+  const heads = (await Promise.all(read)).filter((head) => head !== undefined);
 
   const taken = new Set<string>();
   for (const head of heads) {
@@ -62,26 +59,60 @@ export async function outlineNodes(
       ? loadTrigger(head.type, head.written, loader.registry)
       : loadTypes(head, head.written, loader);
     const candidates = await loading.catch((error) => diagnostics.note(error, id));
-    return { id, at: head.at, layers: head.layers, candidates: candidates ?? [] };
+    const { at, layers, typeKey } = head;
+    const doubt = typeKey && candidates && optionAsName(head.written, typeKey, candidates[0]);
+    if (doubt) diagnostics.warn(doubt.at, doubt.message, id);
+    return { id, at, layers, typeKey, candidates: candidates ?? [] };
   }));
 }
 
-/** Explains a missing `type`, if the step is written in the style of another tool. */
-function typeMistake({ entries }: Mapping, { plugins }: Loader): string | undefined {
-  if (entries.has("type")) return undefined;
-  const [name, { node }] = entries.entries().next().value ?? ["", {}];
-  if (node?.is === "mapping" && node.entries.has("type") && name !== "config") {
-    return `steps stand in a list, each with its name inside. Write "- id: ${name}", with "type" below it`;
+/** The layers of a step, and what they say of its id, type and kind. */
+async function readHead(step: Node, isTrigger: boolean, document: FlowDocument, loader: Loader) {
+  const node = asKey(step), layers = [...layersOf(node, document.templates)], written = layers.reduce(merged);
+  const { id, type, kind } = STEP_KEYS, named = child(written, "type");
+  let typeKey: string | undefined, isTypeNeeded = true;
+  if (named?.is === "scalar") {
+    // A template may give the type, and the step its main option.
+    const name = spellingOf(named);
+    const isShort = (layer: Mapping) => layer.entries.has(name) && !layer.entries.has("type");
+    const kinds = layers.some(isShort) && !Object.hasOwn(STEP_KEYS, name) &&
+      await typesFor(isTrigger, loader).load(name);
+    if (kinds && !kinds.some(({ options }) => Object.hasOwn(options, name))) typeKey = name;
+  } else if (!written.entries.has("type")) {
+    typeKey = await findTypeKey(written, typesFor(isTrigger, loader)).catch((error) => {
+      isTypeNeeded = false;
+      return loader.diagnostics.note(error);
+    });
   }
-  if (entries.size === 1 && plugins.allEntries().some(({ type }) => type === name)) {
-    return `a step names its type, with the options beside it. Write "- type: ${name}"`;
-  }
+  const keys = { id, kind, type: isTypeNeeded && !typeKey ? type : type.optional() };
+  const head = loader.checking(
+    document,
+    (checker) => checker.fields(keys, pickHead(written, node, !typeKey && !written.entries.has("type"))),
+  );
+  return { ...head, type: head.type ?? typeKey, typeKey, at: node.at, layers, written, isTrigger };
+}
+
+/** A type that needs no options may stand alone, as in `- dedup`. */
+function asKey(step: Node): Node {
+  if (step.is !== "scalar" || typeof step.value !== "string" || !/^\w+$/.test(step.value)) return step;
+  return mappingOf([[step.value, { keyAt: step.at, node: nodeOf(null, { at: step.at }) }]], step.at);
+}
+
+function typesFor(isTrigger: boolean, { plugins, registry }: Loader): TypeNames {
+  const entries = plugins.allEntries();
+  return {
+    names: isTrigger ? registry.triggerNames() : entries.map(({ type }) => type),
+    load: (name) =>
+      isTrigger
+        ? loadTrigger(name, mappingOf([], undefined), registry)
+        : Promise.all(entries.filter(({ type }) => type === name).map((entry) => entry.load())),
+  };
 }
 
 /** A misspelt `type` is picked too, so that the message is about the spelling. */
-function pickHead(written: Mapping, step: Node): Mapping {
+function pickHead(written: Mapping, step: Node, lacksType: boolean): Mapping {
   const isHead = (key: string) =>
-    ["id", "type", "kind"].includes(key) || (!written.entries.has("type") && didYouMean(key, ["type"]) !== "");
+    ["id", "type", "kind"].includes(key) || (lacksType && didYouMean(key, ["type"]) !== "");
   return mappingOf([...written.entries].filter(([key]) => isHead(key)), step.at);
 }
 
@@ -95,9 +126,13 @@ function freeId(type: string, taken: Set<string>): string {
 /** The step's templates, each once and after the templates that it uses. */
 function layersOf(node: Node, templates: Map<string, Mapping>, trail: string[] = [], layers = new Set<Mapping>()) {
   if (node.is !== "mapping") {
-    const hint = node.is === "scalar" && /^\w+:\S/.test(spellingOf(node)) ? '. Put a space after each ":"' : "";
-    const example = '{type: filter, where: "age > 18"}';
-    throw new InvalidValue(`a step is a mapping such as ${example}, not ${describe(node)}${hint}`, node.at);
+    const text = node.is === "scalar" ? spellingOf(node) : "";
+    const hint = /^\w+:\S/.test(text)
+      ? '. Put a space after each ":"'
+      : /^\w+ /.test(text)
+      ? '. Put a ":" after the type'
+      : "";
+    throw new InvalidValue(`a step is a mapping such as "filter: age > 18", not ${describe(node)}${hint}`, node.at);
   }
   for (const item of itemsOf(child(node, "use"))) {
     if (item.is !== "scalar") throw new InvalidValue(`"use" must name a template, not ${describe(item)}`, item.at);

@@ -2,7 +2,7 @@ import { SoharaError } from "../util/errors.ts";
 import type { Checked } from "../contracts/options.ts";
 import type { StepType } from "../contracts/step_type.ts";
 import type { FlowDocument } from "./document.ts";
-import { STEP_KEYS } from "./keys.ts";
+import { RESERVED_KEYS, STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
 import { child, describe, type Entry, type Mapping, mappingOf, merged } from "./node.ts";
 import { nameOf, OptionChecker, type Reference } from "./option_checker.ts";
@@ -10,6 +10,7 @@ import type { Outline } from "./outline.ts";
 import type { Fault } from "./problems.ts";
 import { suggestion } from "./scalars.ts";
 import type { Settings } from "./settings.ts";
+import { longForm } from "./short_form.ts";
 
 /** The steps of one flow or subflow, with the context in which they are read. */
 export interface Level {
@@ -37,17 +38,12 @@ export interface Reading {
   faults: Fault[];
 }
 
-/**
- * These keys belong to the step even if its type has an option of the same name. That option then goes under `config`.
- */
-export const RESERVED_KEYS = ["id", "type", "kind", "use", "config"];
-
 export function readStep(outline: Outline, stepType: StepType, level: Level): Reading {
   const { document, loader: { env }, settings } = level;
   const faults: Fault[] = [];
-  const layers = [defaultsFor(outline, stepType, document), ...outline.layers].map((layer) => {
-    return separate(layer, stepType, faults);
-  });
+  const { typeKey } = outline;
+  const own = outline.layers.map((layer) => typeKey ? longForm(layer, typeKey, stepType, faults) : layer);
+  const layers = [defaultsFor(outline, stepType, document), ...own].map((layer) => separate(layer, stepType, faults));
   const { common: commonNode, options: written } = settings.apply(outline.id, stepType, {
     common: layers.map((layer) => layer.common).reduce(merged),
     options: layers.map((layer) => layer.options).reduce(merged),

@@ -51,13 +51,14 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
     const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}.`;
     throw new InvalidValue(message, child(written, "type")?.at);
   }
-  const { options, check, summary, example, type: ownName } = await registry.loadTrigger(type);
+  const { options, main, check, summary, example, type: ownName } = await registry.loadTrigger(type);
   return [{
     kind: "source",
     type: PREFIX + ownName,
     summary,
     example,
     options: { ...options, ...TRIGGER_KEYS },
+    main,
     check,
     create: () => ({ read: () => [] }),
   }];

@@ -91,13 +91,36 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): { m
     return said('a file holds one flow; remove this "---" or move the rest to another file');
   }
   if (code === "RESOURCE_EXHAUSTION") return said(TOO_DEEP);
-  if (code === "TAG_RESOLVE_FAILED") return said('YAML reads a leading "!" as a tag; put the value in quotes');
+  if (code === "TAG_RESOLVE_FAILED") return needsQuotes(LEADING_TAG, text, offset);
   if (code === "BAD_DQ_ESCAPE") {
     return said("in double quotes a backslash starts an escape; double it, or use single quotes");
+  }
+  const [, key, value = ""] = KEY_AND_VALUE.exec(line) ?? [];
+  if (/^[\w ]+: /.test(value) && !/^\w+ +\w+ /.test(value)) {
+    return said(`a mapping on one line needs braces. Write ${key}: {${value}}`);
+  }
+  if (/^[^"'[{].*:( |$)/.test(value)) return needsQuotes('YAML reads ": " as the end of a key', text, offset);
+  if (/^("[^"]*"|'[^']*') *[^\s#'"]|^[`@%]/.test(value)) {
+    return needsQuotes(`YAML gives a leading ${value[0]} a meaning of its own`, text, offset);
   }
   const isInValue = /: +\S/.test(text.slice(lineStart, offset + 1));
   const fix = isInValue ? "If this is one value, put all of it in quotes" : "Check the indentation and the brackets";
   return said(`this is not valid YAML: ${message[0].toLowerCase()}${message.slice(1)}. ${fix}`);
+}
+
+const KEY_AND_VALUE = /^[ -]*([\w.]+): +(.*?)\s*$/;
+const LEADING_TAG = 'YAML reads a leading "!" as a tag';
+
+/** Advises quotes, and spells the line out where it holds just one key and its value. */
+function needsQuotes(cause: string, text: string, offset: number): { message: string; offset: number } {
+  const [line] = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1).split("\n", 1);
+  const [, key, value] = KEY_AND_VALUE.exec(line) ?? [];
+  const spelt = key && !/^[[{]/.test(value) ? `, as in ${key}: ${quoted(value)}` : "";
+  return { message: `${cause}; put the value in quotes${spelt}`, offset };
+}
+
+function quoted(text: string): string {
+  return text.includes("'") && !/["\\]/.test(text) ? `"${text}"` : `'${text.replaceAll("'", "''")}'`;
 }
 
 const MUSTACHE = 'there is no {{ }} here. An expression names a field as it is, and a template as "${name}"';
@@ -142,10 +165,20 @@ class Converter {
   }
 
   #scalar(parsed: YamlScalar.Parsed, at: SourceLocation, isInFlow: boolean): Scalar {
-    if (parsed.type === "PLAIN") this.#checkUnquoted(parsed.range[0], parsed.range[1]);
+    const isPlain = parsed.type === "PLAIN";
+    // YAML would drop this sign, and so turn a condition into its opposite.
+    if (parsed.tag === "!") {
+      const { message, offset } = needsQuotes(
+        LEADING_TAG,
+        this.source.text,
+        this.source.text.lastIndexOf("!", at!.offset),
+      );
+      throw new InvalidValue(message, { source: this.source, offset });
+    }
+    if (isPlain) this.#checkUnquoted(parsed.range[0], parsed.range[1]);
     if (typeof parsed.value !== "string") return { is: "scalar", at, ...plainScalar(parsed.source) };
-    const isCutAtComma = isInFlow && parsed.type === "PLAIN" && this.source.text[parsed.range[1]] === ",";
-    return { is: "scalar", at, value: parsed.value, isCutAtComma };
+    const isCutAtComma = isInFlow && isPlain && this.source.text[parsed.range[1]] === ",";
+    return { is: "scalar", at, value: parsed.value, isPlain, isCutAtComma };
   }
 
   #checkUnquoted(start: number, end: number): void {

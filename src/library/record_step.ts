@@ -11,6 +11,8 @@ export interface RecordStep<F extends OptionFields, R> {
   type: string;
   summary?: string;
   options?: F;
+  /** The option that the short form gives. */
+  main?: NoInfer<keyof F & string>;
   /**
    * Gives the record to pass on, or `null` or `undefined` to filter it; it may be `async`. What it throws fails that
    * record alone. `signal` aborts at the step's `timeout`, or when the run stops.
@@ -20,10 +22,11 @@ export interface RecordStep<F extends OptionFields, R> {
 
 /** A transform from a function of one plain record. */
 export function recordStep<F extends OptionFields, R = PlainRecord>(step: RecordStep<F, R>): StepType {
-  const { type, summary = "", options = {} as F } = step;
+  const { type, main, summary = "", options = {} as F } = step;
   return defineStep({
     kind: "transform",
     type,
+    main,
     summary,
     example: `{ type: ${type} }`,
     options,

@@ -18,7 +18,7 @@ const OUTSIDE_EXAMPLE = /there is no step|can't read|is not set|needs .* (inputs
 for (const { kind, type, example } of types) {
   Deno.test(`the example of the ${kind} ${type} passes the checker and the schema`, async () => {
     const step = parse(example);
-    assert.equal(step.type, type);
+    assert.ok(step.type === type || type in step);
     assert.ok(validate({ steps: [step] }), JSON.stringify(validate.errors));
     const problems = await checkFlow({ steps: [{ kind, ...step }] }, { registry }).then(
       () => [],
@@ -31,7 +31,7 @@ for (const { kind, type, example } of types) {
 for (const { type, example } of triggers) {
   Deno.test(`the example of the trigger ${type} passes the checker and the schema`, async () => {
     const flow = { triggers: [parse(example)], steps: [{ type: "noop" }] };
-    assert.equal(flow.triggers[0].type, type);
+    assert.ok(flow.triggers[0].type === type || type in flow.triggers[0]);
     assert.ok(validate(flow), JSON.stringify(validate.errors));
     const problems = await checkFlow(flow, { registry }).then(() => [], (error) => error.problems);
     assert.deepEqual(problems.map(({ message }) => message).filter((message) => !OUTSIDE_EXAMPLE.test(message)), []);
@@ -54,10 +54,16 @@ Deno.test("the schema accepts the example flows", () => {
 Deno.test("the schema accepts other spellings, and rejects mistakes", () => {
   const accepts = (step) => validate({ version: 1, steps: [step], edges: [["a", "b"], { from: "a", to: ["b"] }] });
   const good = [{ type: "limit", count: "${n}" }, { type: "limit", config: { count: 1 } }, { use: "shared", count: 1 }];
+  good.push({ limit: 1 }, { map: { a: "b" }, drop: "c" }, { file: { path: "x" }, when: "a" }, "dedup", { dedup: null });
   assert.deepEqual(good.filter((step) => !accepts(step)), []);
   const bad = [
     { type: "limt" },
     { count: 1 },
+    { limt: 1 },
+    { limit: "many" },
+    { limit: 1, sort: "a" },
+    { aggregate: { gruop_by: "a" } },
+    "dedupe",
     { type: "limit", cuont: 1 },
     { type: "limit", config: { count: "many" } },
     { type: "limit", count: 1, on_error: "ignore" },

@@ -243,10 +243,6 @@ tests: [{ input: [], expect: [] }]`;
 
 Deno.test("the habits of other tools get a message that names the way here", async () => {
   const said = (flow) => report(check(flow));
-  assert.match(
-    await said("steps:\n  - every: { text: a }"),
-    /^[^\n]*Write "- type: every"\n[^:]*every: [^:]*: a }\n +\^$/,
-  );
   assert.match(await said("steps:\n  first:\n    type: every"), /Write "- id: first"/);
   assert.match(await said("steps:\n  - type:every"), /Put a space after each ":"/);
   assert.match(await said("steps:\n  - type: every\n    text: {{ name }}"), /no \{\{ \}\} here/);

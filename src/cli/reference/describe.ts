@@ -24,7 +24,9 @@ export interface OptionReference {
 
 /** What `sohara steps` and docs/steps.md say of a step type. */
 export interface StepReference
-  extends Pick<StepType, "type" | "summary" | "details" | "example">, Partial<Pick<TriggerType, "payload" | "reply">> {
+  extends
+    Pick<StepType, "type" | "main" | "summary" | "details" | "example">,
+    Partial<Pick<TriggerType, "payload" | "reply">> {
   kind: keyof typeof KIND_TITLES;
   worker?: string;
   options: OptionReference[];
@@ -49,9 +51,14 @@ export async function describeAll(registry: Registry): Promise<StepReference[]> 
 }
 
 function describeStep(
-  { kind, type, summary, details, example, options }: Omit<StepReference, "options"> & Pick<StepType, "options">,
+  { kind, type, main, summary, details, example, options }: Omit<StepReference, "options"> & Pick<StepType, "options">,
 ): StepReference {
-  return { kind, type, summary, details, example: example.trim(), options: describeOptions(options, "") };
+  return { kind, type, main, summary, details, example: example.trim(), options: describeOptions(options, "") };
+}
+
+/** How the type is written as a key. */
+export function shortForm({ type, main, options }: StepReference): string {
+  return `Short form: \`${type}${main ? `: ${main.toUpperCase()}` : options.length > 0 ? ": {OPTIONS}" : ""}\``;
 }
 
 /** `required`, `default 30s`, or nothing. */

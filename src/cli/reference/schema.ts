@@ -7,7 +7,7 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { printJson } from "../terminal.ts";
 import { loadStepTypes } from "./describe.ts";
 
-type Described = Pick<StepType, "kind" | "type" | "summary" | "options">;
+type Described = Pick<StepType, "kind" | "type" | "main" | "summary" | "options">;
 type Schema = Record<string, unknown>;
 
 const STEP = { $ref: "#/definitions/step" };
@@ -18,14 +18,14 @@ export default async function schema(): Promise<void> {
   const registry = builtInRegistry();
   const triggers = await Promise.all(
     registry.triggerNames().map(async (type) => {
-      const { summary, options } = await registry.loadTrigger(type);
-      return { kind: "source" as const, type, summary, options: { ...options, ...TRIGGER_KEYS } };
+      const { summary, main, options } = await registry.loadTrigger(type);
+      return { kind: "source" as const, type, main, summary, options: { ...options, ...TRIGGER_KEYS } };
     }),
   );
   const types = await loadStepTypes(registry);
   const script = types.find(({ kind, type }) => kind === "transform" && type === "script")!;
   // With `script` or `inline`, a `map` is a script.
-  printJson(flowSchema([...types, { ...script, type: "map" }], triggers));
+  printJson(flowSchema([...types, { ...script, type: "map", main: undefined }], triggers));
 }
 
 /** Draft 7, which editors know best. It is for completion and typos; `sohara check` knows more. */
@@ -47,31 +47,49 @@ function flowSchema(types: Described[], triggers: Described[]): Schema {
   };
 }
 
+/** The step names one of these types, or has a template that may. */
 function typeAmong(types: Described[]): Schema {
-  const names = new Set(types.map(({ type }) => type));
-  return { type: "object", properties: editorSchema({ type: opt.choice([...names]) }).properties };
+  const names = [...new Set(types.map(({ type }) => type))];
+  const { properties } = editorSchema({ type: opt.choice(names) });
+  return {
+    anyOf: [{ enum: names }, { type: "object", properties, anyOf: ["type", "use", ...names].map(having) }],
+  };
+}
+
+function having(key: string): Schema {
+  return { required: [key] };
 }
 
 function stepSchema(types: Described[]): Schema {
   const byName = Map.groupBy(types, ({ type }) => type), { properties } = editorSchema(STEP_KEYS);
   properties.type = { ...properties.type, examples: [...byName.keys()] };
-  return {
-    type: "object",
-    properties,
-    anyOf: [{ required: ["type"] }, { required: ["use"] }],
-    allOf: Array.from(byName, ([name, kinds]) => ({
-      if: { properties: { type: { const: name } }, required: ["type"] },
-      then: { anyOf: kinds.map(typeSchema) },
-    })),
+  for (const [name, [{ summary }]] of byName) properties[name] ??= { description: summary };
+  const long = Array.from(byName, ([name, kinds]) => ({
+    if: { type: "object", properties: { type: { const: name } }, required: ["type"] },
+    then: { anyOf: kinds.map((each) => typeSchema(each)) },
+  }));
+  // A key such as `drop` is a type in one step and an option in another, so it is enough that one reading fits.
+  const short = {
+    if: { type: "object", not: { anyOf: ["type", "use"].map(having) }, anyOf: [...byName.keys()].map(having) },
+    then: { anyOf: types.map((each) => ({ ...typeSchema(each, shortValue(each)), ...having(each.type) })) },
   };
+  return { type: ["object", "string"], properties, allOf: [...long, short] };
 }
 
+const COMMON = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
+
 /** No option is required here, since it may stand under `config`, in a template or among the defaults. */
-function typeSchema({ kind, summary, options }: Described): Schema {
+function typeSchema({ kind, type, summary, options }: Described, short?: Schema): Schema {
   const config = { ...editorSchema({ timeout: STEP_KEYS.timeout, ...options }), required: [] };
-  const common = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
-  const properties = { ...config.properties, ...common, kind: { const: kind }, config };
+  const properties = { ...config.properties, ...COMMON, kind: { const: kind }, config, ...short && { [type]: short } };
   return { description: summary, properties, additionalProperties: false };
+}
+
+/** What may stand under the type's key: its main option, or its options. */
+function shortValue({ main, options }: Described): Schema {
+  const { properties } = editorSchema(options);
+  const all = { type: ["object", "null"], properties: { ...COMMON, ...properties }, additionalProperties: false };
+  return main === undefined ? all : { anyOf: [properties[main], all] };
 }
 
 function editorSchema(fields: OptionFields) {

@@ -5,7 +5,7 @@ import type { Input } from "../command.ts";
 import type { STEPS } from "../declarations.ts";
 import { printJson, stdout } from "../terminal.ts";
 import { definitions, wrap } from "../wrap.ts";
-import { describeAll, KIND_TITLES, presence, type StepReference } from "./describe.ts";
+import { describeAll, KIND_TITLES, presence, shortForm, type StepReference } from "./describe.ts";
 
 export default async function steps({ type, json }: Input<typeof STEPS>): Promise<void> {
   const all = await describeAll(builtInRegistry());
@@ -31,7 +31,8 @@ function withPlainLinks(markdown: string): string {
   return markdown.replace(/\[([^\]]+)\]\(([\w-]+\.md)[^)]*\)/g, "$1 (docs/$2)");
 }
 
-function explain({ kind, type, summary, details, example, options }: StepReference): string {
+function explain(step: StepReference): string {
+  const { kind, type, summary, details, example, options } = step;
   const entries = options.map((option) => {
     const facts = [option.type, presence(option)].filter(Boolean).join("; ");
     return [option.name, `${option.description} (${facts})`.trimStart()] as const;
@@ -39,6 +40,7 @@ function explain({ kind, type, summary, details, example, options }: StepReferen
   return [
     wrap(`${type} (${kind}): ${summary}`),
     wrap(withPlainLinks(details ?? "")),
+    shortForm(step).replaceAll("`", ""),
     entries.length > 0 && `Options:\n${definitions(entries)}`,
     `Example:\n${example.replace(/^/gm, "  ")}`,
   ].filter(Boolean).join("\n\n");

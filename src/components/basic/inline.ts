@@ -7,6 +7,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 export default defineStep({
   kind: "source",
   type: "inline",
+  main: "records",
   summary: "Gives the records written in the flow.",
   example: "{ type: inline, records: [{ name: Ada, age: 36 }, { name: Ben, age: 12 }] }",
   options: { records: opt.list(opt.value(), "The records.") },

@@ -6,6 +6,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 export default defineStep({
   kind: "transform",
   type: "limit",
+  main: "count",
   summary: "Passes the first records, and then stops the source unless another branch needs it.",
   details: "Under `serve` it counts within one event.",
   example: "{ type: limit, count: 10 }",

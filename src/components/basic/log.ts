@@ -9,6 +9,7 @@ import { compileTemplate } from "../../expr/template.ts";
 export default defineStep({
   kind: "sink",
   type: "log",
+  main: "format",
   summary: "Writes each record to the log, on stderr.",
   example: `{ type: log, level: warn, format: "\${name} is \${age}" }`,
   options: {

@@ -13,6 +13,7 @@ import { LoopRecords, withRound } from "./loop_rounds.ts";
 export default defineStep({
   kind: "control",
   type: "loop",
+  main: "while",
   summary: "Sends each record through a body of steps again and again, while a condition holds.",
   details: `The condition is tested before each round, and records leave in their input order. In the body,
 \`meta("rounds.ID")\` is the round of the loop with that id, from 1. Without \`step\`, the record is emitted once for each

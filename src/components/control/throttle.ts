@@ -12,6 +12,7 @@ import type { Output } from "../../contracts/output.ts";
 export default defineStep({
   kind: "control",
   type: "throttle",
+  main: "rate",
   summary: "Lets records through no faster than a rate, evenly spaced. It waits, and drops none.",
   details: "The steps before it wait too, so nothing piles up. A pause earns no burst afterwards.",
   example: "{ type: throttle, rate: 100/m }",

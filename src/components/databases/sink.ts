@@ -7,6 +7,7 @@ import { BoundedTableWriter, StreamingTableWriter } from "./table_writer.ts";
 export default defineStep({
   kind: "sink",
   type: "db",
+  main: "table",
   summary: `Writes records as rows of a table in ${DATABASE_NAMES}.`,
   details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
     "record that the table refuses fails alone. See [databases](connectors.md#databases).",

@@ -13,6 +13,7 @@ import { ResumableCursor } from "./resumable_cursor.ts";
 export default defineStep({
   kind: "source",
   type: "db",
+  main: "query",
   summary: `Gives the rows of a query on ${DATABASE_NAMES}.`,
   details: "The rows are read by cursor, so the result may be of any size. See [databases](connectors.md#databases).",
   example: `{ kind: source, type: db, path: shop.db, query: "select * from orders where total > $1", params: [100] }`,

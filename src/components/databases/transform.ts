@@ -8,6 +8,7 @@ import { queryOperator } from "./query_operators.ts";
 export default defineStep({
   kind: "transform",
   type: "db",
+  main: "query",
   summary: `Runs a query on ${DATABASE_NAMES} for each record.`,
   details:
     "Without `as`, each row of the result becomes a record, and a record with no rows is filtered. A statement " +

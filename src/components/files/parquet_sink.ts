@@ -16,6 +16,7 @@ function asFile<T extends { compression?: Codec }>(options: T) {
 export default defineStep({
   kind: "sink",
   type: "parquet",
+  main: "path",
   summary: "Writes records to a Parquet file, or to one file per value.",
   details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
   example: "{ kind: sink, type: parquet, path: orders.parquet, schema: [{ name: day, type: date }] }",

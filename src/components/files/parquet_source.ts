@@ -6,6 +6,7 @@ const { path, schema } = file.options;
 export default defineStep({
   kind: "source",
   type: "parquet",
+  main: "path",
   summary: "Reads records from Parquet files, whatever their names.",
   details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
   example: "{ kind: source, type: parquet, path: events/*.parquet }",

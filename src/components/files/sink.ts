@@ -31,6 +31,7 @@ const options = {
 export default defineStep({
   kind: "sink",
   type: "file",
+  main: "path",
   summary: "Writes records to a file, to one file per value, or to standard output.",
   details: "A file appears whole when the run succeeds, and a failed run leaves the old one. A sink that gets only " +
     "failed records is written either way. In a templated path, an empty value is written `_`, and no value can " +

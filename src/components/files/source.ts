@@ -9,6 +9,7 @@ import { StreamedFiles } from "./streamed_files.ts";
 export default defineStep({
   kind: "source",
   type: "file",
+  main: "path",
   summary: "Reads records from files or standard input.",
   details: "Files that a pattern matches are read in the order of their names. See [formats](formats.md).",
   example: "{ kind: source, type: file, path: exports/*.csv.gz, types: { zip: string } }",

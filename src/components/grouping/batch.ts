@@ -30,6 +30,7 @@ type Options = Checked<typeof options>;
 export default defineStep({
   kind: "transform",
   type: "batch",
+  main: "size",
   summary: "Gathers records into one record, `{items: [...]}`.",
   details: "What is left when the input ends is emitted then. Under `serve`, unfinished batches outlive a restart, " +
     "and with neither `size` nor `within` a batch ends with its event.",

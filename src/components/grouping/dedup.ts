@@ -28,6 +28,7 @@ type Options = Checked<typeof options>;
 export default defineStep({
   kind: "transform",
   type: "dedup",
+  main: "keys",
   summary: "Passes the first record of each key and drops the repeats.",
   details: "Numbers are the same when their values are (`1.10` and `1.1`), and the order of fields does not matter. " +
     "Repeats are counted as filtered, and do not extend `within`. Under `serve`, keys outlive a restart.",

@@ -17,6 +17,7 @@ import { nameOption } from "./names.ts";
 export default defineStep({
   kind: "transform",
   type: "lookup",
+  main: "scope",
   summary: "Adds the value that a key has in shared state, or null.",
   details: "A record sees what the records before it in its flow have written, also if that is not yet committed. " +
     "Under `run`, what other processes write may take a tenth of a second to show.",

@@ -6,6 +6,7 @@ import { sender } from "./sender.ts";
 export default defineStep({
   kind: "sink",
   type: "publish",
+  main: "topic",
   summary: "Broadcasts each record to the `subscribe` triggers that listen now.",
   details:
     "Nothing is kept for one that listens later, and a crash can lose a broadcast. Where that matters, use `queue`.",

@@ -6,6 +6,7 @@ import { sender } from "./sender.ts";
 export default defineStep({
   kind: "sink",
   type: "queue",
+  main: "topic",
   summary: "Adds each record to a durable topic.",
   details: "Under `serve` a message is added in the commit that covers its record, so exactly once. " +
     "It also works under `run`, with or without a server on the same data folder.",

@@ -7,6 +7,7 @@ import { QUEUE_OPTIONS } from "./queue_trigger.ts";
 export default defineStep({
   kind: "source",
   type: "queue",
+  main: "topic",
   summary: "Gives the messages of a durable topic.",
   details:
     "Under `serve` it is the `queue` trigger. Under `run` it reads what the topic holds for its group and ends; " +

@@ -12,6 +12,7 @@ export const QUEUE_OPTIONS = {
 
 export default defineTrigger({
   type: "queue",
+  main: "topic",
   worker: { name: "queue", summary: "Reads durable topics." },
   summary: "Fires on each message of a durable topic.",
   details: "Each group gets every message, and a new one starts with the oldest that the topic still holds. " +

@@ -11,6 +11,7 @@ const LOOK_INTERVAL = 200;
 
 export default defineTrigger({
   type: "subscribe",
+  main: "topic",
   worker: { name: "pubsub", summary: "Hands broadcasts to those who listen." },
   summary: "Fires on each broadcast to a topic while it listens.",
   example: "{ type: subscribe, topic: prices }",

@@ -12,6 +12,7 @@ import { assigner, perItem } from "./assignments.ts";
 export default defineStep({
   kind: "transform",
   type: "add_field",
+  main: "field",
   summary: "Sets one field to a constant or to the text of a template.",
   example: '{ type: add_field, field: label, value: "${country}-${id}" }',
   options: {

@@ -9,6 +9,7 @@ import { union } from "./union.ts";
 export default defineStep({
   kind: "transform",
   type: "assert",
+  main: "expect",
   summary: "Tests each record, and fails, drops or reroutes those that do not pass.",
   details: "A test that cannot be evaluated, such as text against a number, is an error whatever `on_fail` says.",
   example: `{ type: assert, expect: ["qty > 0", { field: email, op: matches, value: "@", message: no address }] }`,

@@ -7,6 +7,7 @@ import { compile } from "../../expr/compile.ts";
 export default defineStep({
   kind: "transform",
   type: "filter",
+  main: "where",
   summary: "Keeps the records for which a condition holds.",
   example: `{ type: filter, where: "age >= 18 and country in ['DE', 'FR']" }`,
   options: {

@@ -7,6 +7,7 @@ import { expander } from "./expand.ts";
 export default defineStep({
   kind: "control",
   type: "foreach",
+  main: "over",
   summary: "Passes on a copy of the record for each item of an array.",
   details: "A record whose array is empty or missing is filtered.",
   example: "{ type: foreach, over: order.lines, as: line, max_iterations: 500 }",

@@ -14,6 +14,7 @@ import { undoingFailures } from "./undo.ts";
 export default defineStep({
   kind: "transform",
   type: "map",
+  main: "expr",
   summary: "Sets, renames, drops and picks fields, in that order.",
   details: `A field is named as \`total\`, \`unit price\`, \`user.name\` or \`items[0].sku\`. Where the records have a \
 field whose own name holds a dot, the name means that field; \`$["a.b"]\` always does. The target \`$\` replaces the \

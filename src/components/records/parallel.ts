@@ -5,6 +5,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 export default defineStep({
   kind: "control",
   type: "parallel",
+  main: "branches",
   summary: "Sends every record down each of several branches.",
   details: "No branch sees another's changes. A `join` control behind the branches makes one record of the copies.",
   example: "{ type: parallel, branches: [price, stock] }",

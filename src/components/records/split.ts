@@ -7,6 +7,7 @@ import { expander } from "./expand.ts";
 export default defineStep({
   kind: "transform",
   type: "split",
+  main: "by",
   summary: "Turns a record into one record for each item of an array.",
   details: "A record whose array is empty or missing is filtered.",
   example: `{ type: split, by: "split(tags, ';')", as: tag }`,

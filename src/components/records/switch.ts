@@ -8,6 +8,7 @@ import { union } from "./union.ts";
 export default defineStep({
   kind: "control",
   type: "switch",
+  main: "cases",
   summary: "Sends each record to the target of the first case that matches.",
   example: `{ type: switch, cases: [{ when: "total >= 1000", to: review }], default: ship }`,
   dataflow: "route",

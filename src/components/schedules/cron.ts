@@ -9,6 +9,7 @@ const TIME = { type: "string", format: "date-time" };
 
 export default defineTrigger({
   type: "cron",
+  main: "expression",
   worker: { name: "cron", summary: "Keeps schedules." },
   summary: "Fires at the times of a cron pattern, or at an interval.",
   details: "Each time fires once, across restarts and on any number of nodes. Time spent disabled is not caught up.",

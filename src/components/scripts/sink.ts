@@ -5,6 +5,7 @@ import { checkScript, scriptOptions } from "./script.ts";
 export default defineStep({
   kind: "sink",
   type: "script",
+  main: "script",
   summary: "Hands each record to the JavaScript function `consume(record, ctx)`.",
   example: `{ kind: sink, type: script, inline: "function consume(record) { console.log(record.name) }" }`,
   options: scriptOptions("consume"),

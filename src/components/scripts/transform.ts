@@ -5,6 +5,7 @@ import { checkScript, scriptOptions } from "./script.ts";
 export default defineStep({
   kind: "transform",
   type: "script",
+  main: "script",
   summary: "Calls the JavaScript function `transform(record, ctx)` for each record.",
   details: "What it returns passes on: a record, or an array of them. `null` or nothing filters the record.",
   example: `{ type: script, inline: "const transform = (record) => ({ ...record, seen: true })" }`,

@@ -49,6 +49,7 @@ const { stream, ...accessOptions } = ACCESS_OPTIONS;
 export default defineStep({
   kind: "sink",
   type: "stream",
+  main: "stream",
   summary: "Sets or deletes an item of a live collection.",
   details: "Clients of `/streams/{stream}/{group}` get the group's items and then each change, by WebSocket or " +
     "server-sent events. A stream is closed to them until a sink of a served flow gives it `auth` or `public: true`.",

@@ -4,6 +4,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 export default defineStep({
   kind: "control",
   type: "subflow",
+  main: "flow",
   summary: "Sends records through the steps of another flow.",
   details: "The other flow has no source or sink of its own. Its steps become steps of this flow, with ids such as " +
     "`clean/trim`. They take this step's `on_error`, `errors_to`, `retry` and `timeout` unless they have their own.",

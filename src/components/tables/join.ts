@@ -24,6 +24,7 @@ const HOWS = ["left", "inner", "right", "outer"] as const;
 export default defineStep({
   kind: "transform",
   type: "join",
+  main: "with",
   summary: "Adds to each record the fields of the matching rows of a file or another step.",
   details: `A record leaves once for each match, in input order. Unmatched rows of \`with\` follow at the end, under
 \`right\` and \`outer\`. The side that has no match is filled with nulls. \`with\` is held in memory, so make it the smaller

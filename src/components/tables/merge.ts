@@ -22,6 +22,7 @@ import type { MatchFlags } from "./match_flags.ts";
 export default defineStep({
   kind: "transform",
   type: "merge",
+  main: "with",
   summary: "Appends the records of a file or another step, or updates the flow's records with them.",
   details:
     `\`upsert\` sets the fields of each row of \`with\` on the records that have its key, and appends the rows that

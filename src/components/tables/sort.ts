@@ -19,6 +19,7 @@ import { arrange, checkRow, leading } from "./sort_keys.ts";
 export default defineStep({
   kind: "transform",
   type: "sort",
+  main: "by",
   summary: "Orders the records, keeping those that tie in their input order.",
   details: `Numbers and amounts come first, by [value](values.md). Then come times and other texts, \`false\`, \`true\`,
 arrays and objects. A \`-\` reverses that, but nulls and missing fields always come last. Large inputs go through a

@@ -26,6 +26,7 @@ export type ApproveOptions = Checked<typeof OPTIONS>;
 export default defineStep({
   kind: "control",
   type: "approve",
+  main: "title",
   summary: "Stores each record until people approve or reject it.",
   details: "Each decision is applied once, and kept in an audit trail. Later steps read it as " +
     '`meta("approval.status")`, `.by`, `.approvers`, `.reason` and `.at`. See [approvals](stored-records.md#approvals).',

@@ -10,6 +10,7 @@ import { type Delay, toStored } from "./parked_data.ts";
 export default defineStep({
   kind: "control",
   type: "delay",
+  main: "duration",
   summary: "Holds each record back for a time.",
   details: "Under `run`, up to about 64 MB of input waits at once, and then the steps before it pause. Under `serve` " +
     "records are stored, so they hold up nothing and outlive a restart. To space records out, use `throttle`.",

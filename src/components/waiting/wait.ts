@@ -31,6 +31,7 @@ export type WaitOptions = Checked<typeof OPTIONS>;
 export default defineStep({
   kind: "control",
   type: "wait",
+  main: "signal",
   summary: "Stores each record until a time, or until a signal comes for it.",
   details: "With both `until` and `signal`, the first to come ends the wait. A signal that no record waits for " +
     'is kept for the first to come. Afterwards `meta("signal.payload")` has what the signal ' +

@@ -38,6 +38,7 @@ const emailOptions = {
 export default defineStep({
   kind: "sink",
   type: "email",
+  main: "to",
   summary: "Sends an email for each record, over SMTP.",
   details: "Its `Message-ID` is the same whenever it is sent again. See [email](connectors.md#email).",
   example: "{ type: email, smtp: smtp://mail.example.com, from: shop@example.com, " +

@@ -13,6 +13,7 @@ const sinkOptions = { ...requestOptions, concurrency: concurrencyOption, allow_s
 export default defineStep({
   kind: "sink",
   type: "http",
+  main: "url",
   summary: "Sends each record to a URL.",
   details: "Each request has an `Idempotency-Key` that is the same whenever it is sent again. " +
     "See [HTTP](connectors.md#http).",

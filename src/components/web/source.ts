@@ -10,6 +10,7 @@ import { checkUrl } from "./url_template.ts";
 export default defineStep({
   kind: "source",
   type: "http",
+  main: "url",
   summary: "Reads records from a URL: once, page by page, or again and again.",
   details: "A reply streams unless `items` or `paginate` has to see all of it. See [HTTP](connectors.md#http).",
   example: "{ kind: source, type: http, url: https://example.com/orders, items: data, paginate: links.next }",

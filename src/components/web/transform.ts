@@ -38,6 +38,7 @@ const transformOptions = {
 export default defineStep({
   kind: "transform",
   type: "http",
+  main: "url",
   summary: "Calls a URL for each record, and passes on the replies in the order of the records.",
   details: "A request that may change something has an `Idempotency-Key`, which is the same whenever it is sent " +
     "again. See [HTTP](connectors.md#http).",

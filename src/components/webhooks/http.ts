@@ -45,6 +45,7 @@ const options = {
 
 export default defineTrigger({
   type: "http",
+  main: "path",
   worker,
   summary: "Fires on an HTTP request, and answers 202 once that is on disk.",
   details: "`meta()` reads the request's `method`, `path`, `params`, `query` and `headers`, without credentials. " +

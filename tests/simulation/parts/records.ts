@@ -20,6 +20,16 @@ export const RECORDS: Record<string, PartType> = {
     keeps: ({ n }) => n % 5 !== 0,
   },
   schema: { weight: 1, steps: (id) => [transform(id, "schema", { columns: [{ name: "n", type: "int" }] })] },
+  "rename, drop": {
+    weight: 1,
+    steps: (id) => [
+      transform(`${id}-copy`, "map", { expr: { spare: "n", next: "n + 1" } }),
+      transform(`${id}-drop`, "drop", { fields: ["spare"] }),
+      transform(id, "rename", { fields: { next: "n" } }),
+    ],
+    apply: adding(() => 1),
+  },
+  select: { weight: 1, steps: (id) => [transform(id, "select", { fields: ["k", "e", "g", "n"] })] },
   split: inTwo((id) => transform(id, "split", { by: "[0, 1]", as: "i" })),
   foreach: inTwo((id) => control(id, "foreach", { over: "[0, 1]", as: "i" })),
   state: {
