@@ -1,13 +1,6 @@
 import { resolve } from "pathe";
 import { SoharaError } from "../util/errors.ts";
-import {
-  type Checked,
-  type Expression,
-  type Option,
-  type OptionFields,
-  type OptionType,
-  type Template,
-} from "../contracts/options.ts";
+import type { Checked, Expression, Option, OptionFields, OptionType, Template } from "../contracts/options.ts";
 import { STORAGES } from "../storage/mod.ts";
 import { refuseUrl, schemeOf } from "../util/paths.ts";
 import { didYouMean } from "../util/suggest.ts";
