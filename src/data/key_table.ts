@@ -1,4 +1,5 @@
 import { copyWords, PADDING, viewOf } from "../bytes/bytes.ts";
+import { prefault, PREFAULT_BYTES } from "../bytes/prefault.ts";
 import { kernels } from "../kernels/built/key_table.ts";
 import { isInside } from "../kernels/memory.ts";
 import { MOST_REGION_BYTES, Region } from "../kernels/region.ts";
@@ -29,6 +30,9 @@ export class KeyTable {
   // Offsets into the region.
   #entries = 0;
   #arguments = 0;
+  /** Where the prefaulted parts of the keys and of the entries end. */
+  #keysReady = 0;
+  #entriesReady = 0;
 
   /** How many ids have been given out. */
   get size(): number {
@@ -102,17 +106,17 @@ export class KeyTable {
   clear(): void {
     this.#region.release();
     this.#view = this.#keyView = viewOf(this.#region.bytes);
-    this.#size =
-      this.#keyBytes =
-      this.#capacity =
-      this.#entries =
-      this.#arguments =
-        0;
+    this.#size = this.#keyBytes = this.#capacity = 0;
+    this.#entries = this.#arguments = this.#keysReady = 0;
   }
 
   #lookUp({ count, view, bounds, hashes }: Keys, adds: boolean): Int32Array {
     const region = this.#region, length = bounds[count];
     this.#reserve(adds ? count : 0, adds ? length : 0, length + 12 * count + 4 * PADDING);
+    if (adds) {
+      this.#keysReady = this.#prefault(this.#keysReady, HEADER_BYTES + this.#keyBytes + length);
+      this.#entriesReady = this.#prefault(this.#entriesReady, this.#entries + ENTRY_BYTES * (this.#size + count));
+    }
     const { buffer, byteOffset: table } = region.bytes, ids = new Int32Array(buffer, table + this.#arguments, count);
     let next = ids.byteOffset + ids.byteLength;
     const reach = (array: ArrayBufferView, size: number) => {
@@ -138,6 +142,13 @@ export class KeyTable {
     return id;
   }
 
+  /** Prefaults the region from `ready` to beyond `needed`, and gives how far it is then ready. */
+  #prefault(ready: number, needed: number): number {
+    if (needed <= ready || this.#region.isInThread) return ready;
+    prefault(this.#region.bytes.subarray(ready, needed + PREFAULT_BYTES));
+    return needed + PREFAULT_BYTES;
+  }
+
   #readSize(): void {
     this.#size = this.#view.getUint32(0, true);
     this.#keyBytes = this.start(this.#size);
@@ -159,6 +170,8 @@ export class KeyTable {
     const buckets = aligned(entries + ENTRY_BYTES * (capacity + 2)), end = buckets + BUCKET_BYTES * bucketCount;
     if (end > this.#view.byteLength) this.#extend(end, argumentBytes);
     const { bytes, kernels } = this.#region;
+    this.#entriesReady = this.#prefault(entries, entries + ENTRY_BYTES * this.#size);
+    this.#prefault(buckets, end);
     if (this.#size === 0) this.#view.setUint32(entries, 0);
     else bytes.copyWithin(entries, this.#entries, this.#entries + ENTRY_BYTES * (this.#size + 1));
     [this.#size, HEADER_BYTES, entries, buckets, bucketCount].forEach((word, i) =>

@@ -141,6 +141,7 @@ Deno.test("doubles are spelt as String spells them", () => {
   for (let i = 0; i < numRuns * 30; i++) {
     numbers.push(
       decimal(),
+      (random(2) ? 1 : -1) * (random(10 ** random(9)) * 1e7 + random(10 ** random(8))) / 1e7,
       -decimal() * decimal(),
       decimal() / (1 + decimal()),
       (random(2 ** 32) * 2 ** 21 + random(2 ** 21)) / 2 ** random(80),

@@ -1,5 +1,6 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, grown } from "../../bytes/bytes.ts";
+import { prefault, PREFAULT_BYTES } from "../../bytes/prefault.ts";
 import { KeyTable } from "../../data/key_table.ts";
 import type { Keys } from "../../data/keys.ts";
 import { ByteCells, PLACE_BYTES } from "./cells.ts";
@@ -14,6 +15,8 @@ export interface Layout {
 export type KeySpans = Pick<Keys, "view" | "bounds">;
 
 const CHANGED = 1, REMOVED = 2;
+/** Pages cost nothing until they are touched, and each move of an array touches new ones. */
+const RESERVED_BYTES = 32 * 2 ** 20;
 
 /**
  * Groups by key, numbered in the order in which they were opened. All that a group holds is a few numbers and cells,
@@ -83,10 +86,7 @@ export class GroupTable {
   /** One of the numbers of every group, by id. They start at zero. The array is good until a group is opened. */
   numbers(which: number): Float64Array {
     const numbers = this.#numbers[which];
-    if (numbers.length >= this.nextId) return numbers;
-    this.#numbers[which] = new Float64Array(grown(8 * this.nextId) / 8);
-    this.#numbers[which].set(numbers);
-    return this.#numbers[which];
+    return numbers.length >= this.nextId ? numbers : this.#numbers[which] = extended(numbers, this.nextId);
   }
 
   /** As `numbers`, for a caller that is about to reach into them at random for so many rows. */
@@ -239,6 +239,16 @@ function listFirsts(ids: Int32Array, firstNew: number, rows: Int32Array, found: 
     count += Number(ids[index] === firstNew + count);
   }
   return count;
+}
+
+/** The numbers, with zeros behind them up to at least `length`. A long array grows within a far longer buffer. */
+function extended(numbers: Float64Array, length: number): Float64Array {
+  const size = 8 * length + Math.min(8 * length, PREFAULT_BYTES), isMoved = size > numbers.buffer.byteLength;
+  const capacity = size <= 2 * PREFAULT_BYTES ? size : Math.max(RESERVED_BYTES, grown(size));
+  const longer = new Float64Array(isMoved ? new ArrayBuffer(capacity) : numbers.buffer, 0, size / 8);
+  prefault(longer.subarray(isMoved ? 0 : numbers.length));
+  if (isMoved) longer.set(numbers);
+  return longer;
 }
 
 /** Reading the numbers of so many groups in order takes less time than one cache miss. */

@@ -1,7 +1,7 @@
 // Spells doubles as JavaScript does: with the fewest digits that read back as the same number.
 import { CELL_BYTES, leave, NULL, NUMBER, setCell } from "./lib/cells";
 import { POWERS_OF_FIVE } from "./lib/constants";
-import { eightDigits, ZEROS } from "./lib/digits";
+import { sixteenDigits, ZEROS } from "./lib/digits";
 import { maskOf, MINUS, POINT, splat, ZERO } from "./lib/vectors";
 
 /** The room that each number needs. */
@@ -27,7 +27,28 @@ function shortest(mantissa: u64, scale: u32, shift: u64, constants: usize): u64 
 }
 
 /**
- * Sets a cell for `numbers[row]` of each of the `rows`, with its bytes in `text`, which has 32 for each. The indexes of
+ * Spells the numbers from `index` on that have up to eight digits and seven places, and gives the index of the first other.
+ * No two decimals of 15 digits have the same double, so one that gives back the number is its shortest.
+ */
+function spellShort(numbers: usize, rows: usize, index: u32, count: u32, text: usize, cells: usize): u32 {
+  for (; index < count; index++) {
+    const number = load<f64>(numbers + (load<u32>(rows + (index << 2)) << 3)), size = abs(number);
+    const units = nearest(size * 1e7), whole = floor(size);
+    if (units / 1e7 != size || size >= 1e8 || (size < 1e-6 && size != 0)) break;
+    // Adding 2 ** 52 leaves a whole number in the low bits of a double.
+    const halves = f64x2.add(f64x2(whole, units - whole * 1e7), f64x2.splat(4503599627370496.0));
+    const digits = sixteenDigits(halves), significant = maskOf(digits, splat(0)) ^ 0xffff | 0x80;
+    const slot = text + index * SLOT_BYTES + 1, first = slot + ctz(significant), start = first - <usize> (number < 0);
+    // The first of the places is a zero, which becomes the point.
+    v128.store(slot, v128.xor(digits, i64x2(ZEROS, ZEROS ^ <u64> (ZERO ^ POINT))));
+    store<u8>(first - 1, MINUS);
+    setCell(cells + index * CELL_BYTES, start, slot + 32 - clz(significant) - start, NUMBER);
+  }
+  return index;
+}
+
+/**
+ * Sets a cell for `numbers[row]` of each of the `rows`, with its bytes in `slots`, which has 32 for each. The indexes of
  * numbers below a millionth or from 2 ** 53 on go to `rest`, and their number is the result. So do those of NaN, unless
  * `nanIsNull`.
  */
@@ -37,15 +58,17 @@ export function numberCells(
   count: u32,
   nanIsNull: bool,
   constants: usize,
-  text: usize,
+  slots: usize,
   cells: usize,
   rest: usize,
 ): u32 {
   let next = rest;
-  for (let index: u32 = 0; index < count; index++, rows += 4, cells += CELL_BYTES, text += SLOT_BYTES) {
-    const number = load<f64>(numbers + (load<u32>(rows) << 3)), size = abs(number), minus = <usize> (number < 0);
-    if (!(size < 9007199254740992.0) || (size < 1e-6 && size != 0)) {
-      if (nanIsNull && number != number) setCell(cells, text, 0, NULL);
+  for (let index: u32 = 0; (index = spellShort(numbers, rows, index, count, slots, cells)) < count; index++) {
+    const text = slots + index * SLOT_BYTES, cell = cells + index * CELL_BYTES;
+    const number = load<f64>(numbers + (load<u32>(rows + (index << 2)) << 3));
+    const size = abs(number), minus = <usize> (number < 0);
+    if (!(size < 9007199254740992.0) || size < 1e-6) {
+      if (nanIsNull && number != number) setCell(cell, text, 0, NULL);
       else next = leave(index, next);
       continue;
     }
@@ -58,9 +81,8 @@ export function numberCells(
 
     // These 24 digits have zeros ahead of them, so that there is room for a sign.
     const upper = units / 100000000, top = <u32> (upper / 100000000);
-    const middle = eightDigits(<u32> (upper - <u64> top * 100000000)),
-      last = eightDigits(<u32> (units - upper * 100000000));
-    const digits = v128.or(i64x2(middle, last), splat(ZERO));
+    const halves = i64x2(upper - <u64> top * 100000000, units - upper * 100000000);
+    const digits = v128.or(sixteenDigits(halves), splat(ZERO));
     const significant = (maskOf(digits, splat(ZERO)) ^ 0xffff) << 8 | <u32> (top != 0) << 7;
     store<u64>(text, ZEROS | <u64> top << 56);
     v128.store(text, digits, 8);
@@ -74,7 +96,7 @@ export function numberCells(
       end = text + 33 - clz(significant);
     }
     store<u8>(start + minus - 1, MINUS);
-    setCell(cells, start, end - start, NUMBER);
+    setCell(cell, start, end - start, NUMBER);
   }
   return <u32> (next - rest >> 2);
 }

@@ -1,3 +1,5 @@
+import { openLibc } from "../../util/libc.ts";
+
 const F_SETPIPE_SZ = 1031, POLLIN = 1;
 
 /** The most that Linux grants any user by default. */
@@ -11,16 +13,12 @@ const PIPE_BYTES = 2 ** 20;
  * system and the process's permissions allow.
  */
 export function watchStdin(): (() => boolean) | undefined {
-  if (Deno.build.os !== "linux" || Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return undefined;
-  try {
-    const { symbols: libc } = Deno.dlopen("libc.so.6", {
-      fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
-      poll: { parameters: ["buffer", "u64", "i32"], result: "i32" },
-    });
-    libc.fcntl(0, F_SETPIPE_SZ, PIPE_BYTES);
-    const request = Int32Array.of(0, POLLIN);
-    return () => libc.poll(request, 1n, 1) > 0;
-  } catch {
-    return undefined;
-  }
+  const libc = openLibc({
+    fcntl: { parameters: ["i32", "i32", "i32"], result: "i32" },
+    poll: { parameters: ["buffer", "u64", "i32"], result: "i32" },
+  });
+  if (!libc) return undefined;
+  libc.fcntl(0, F_SETPIPE_SZ, PIPE_BYTES);
+  const request = Int32Array.of(0, POLLIN);
+  return () => libc.poll(request, 1n, 1) > 0;
 }
