@@ -8,7 +8,7 @@ import type { Lineage } from "./lineage.ts";
 import { jsonRowCells, objectRow } from "./row_writer.ts";
 import { firstRows } from "./rows.ts";
 import { Shape, ShapeList, someHas } from "./shape.ts";
-import { looseName, nearest } from "../util/suggest.ts";
+import { didYouMean, looseName } from "../util/suggest.ts";
 import type { Fields, Value } from "./value.ts";
 
 export { firstRows };
@@ -141,7 +141,7 @@ export class Batch {
     if (!this.backing.hasFixedColumns || this.has(matched)) return matched;
     const { names } = this.backing.shapes[0];
     const listed = names.slice(0, 30).join(", ") + (names.length > 30 ? ", …" : "");
-    const hint = names.length ? ` The nearest is ${JSON.stringify(nearest(name, names))}, of: ${listed}` : "";
+    const hint = names.length ? `${didYouMean(name, names)} The columns are: ${listed}` : "";
     throw new SoharaError(`there is no column ${JSON.stringify(name)}.${hint}`);
   }
 

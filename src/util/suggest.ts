@@ -3,22 +3,32 @@ export function looseName(name: string): string {
   return name.normalize().toLowerCase().replace(/\s+/g, " ");
 }
 
-/** The candidate that is fewest edits from `word`, ignoring letter case. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  let best: string | undefined;
-  let fewest = Infinity;
+/** ` Did you mean "x"?` for the candidate of which `word` is most likely a misspelling, if there is one. */
+export function didYouMean(word: string, candidates: Iterable<string>): string {
+  const written = bareName(word);
+  let best: string | undefined, least = Infinity;
   for (const candidate of candidates) {
-    const edits = editDistance(word, candidate);
-    if (edits < fewest) [best, fewest] = [candidate, edits];
+    const size = slipBetween(written, bareName(candidate));
+    if (size < least) [best, least] = [candidate, size];
   }
-  return best;
+  return best === undefined ? "" : ` Did you mean ${JSON.stringify(best)}?`;
 }
 
-/** ` Did you mean "x"?` when a candidate is close enough to be a misspelling of `word`, else nothing. */
-export function didYouMean(word: string, candidates: Iterable<string>): string {
-  const best = nearest(word, candidates);
-  const isClose = best !== undefined && editDistance(word, best) <= Math.max(1, Math.ceil(word.length / 3));
-  return isClose ? ` Did you mean ${JSON.stringify(best)}?` : "";
+/** A name without letter case and separators, so that `groupBy` and `group_by` are the same. */
+export function bareName(name: string): string {
+  return name.normalize().toLowerCase().replace(/[\s_-]/g, "");
+}
+
+/**
+ * How large a slip turns one word into the other, or `Infinity` if none is likely to. Short words that are an edit apart
+ * are mostly different words, as `sin` and `min` are, or `std` and `str`.
+ */
+function slipBetween(a: string, b: string): number {
+  const edits = editDistance(a, b), length = Math.max(a.length, b.length), startAlike = a[0] === b[0];
+  if (edits !== 1) return edits === 0 || (edits === 2 && length >= 8 && startAlike) ? edits : Infinity;
+  const isSwap = [...a].sort().join() === [...b].sort().join();
+  if (isSwap) return 0.5;
+  return length >= 6 || (startAlike && (length >= 4 || (length === 3 && a.length !== b.length))) ? 1 : Infinity;
 }
 
 /** Only this many characters are compared, since the cost is quadratic. */
@@ -26,8 +36,8 @@ const COMPARED_LENGTH = 100;
 
 /** Insertions, deletions, substitutions and swaps of neighbours. */
 function editDistance(first: string, second: string): number {
-  const a = first.slice(0, COMPARED_LENGTH).toLowerCase();
-  const b = second.slice(0, COMPARED_LENGTH).toLowerCase();
+  const a = first.slice(0, COMPARED_LENGTH);
+  const b = second.slice(0, COMPARED_LENGTH);
   const table = [Array.from({ length: b.length + 1 }, (_, j) => j)];
   for (let i = 1; i <= a.length; i++) {
     const row = table[i] = [i];

@@ -143,7 +143,7 @@ Deno.test("a field that no record had is a warning, and a column that is not the
   const { error } = await tryGraph({ steps: [source, { ...filter, on_error: "continue" }, out] }, {
     files: { "in.csv": "name,Age\n" },
   });
-  assert.match(error.message, /no column "agee"\. The nearest is "Age"/);
+  assert.match(error.message, /no column "agee"\. Did you mean "Age"/);
 });
 
 Deno.test("empty batches don't multiply where branches part and meet again", async () => {

@@ -32,7 +32,7 @@ testEachDatabase("the columns of an empty result are known", async (db) => {
   const none = source("select * from o where id < 0");
   await db.run([none, { kind: "sink", type: "file", path: "out.csv" }]);
   assert.equal(db.text("out.csv"), "id,who\n");
-  await assert.rejects(db.run([none, { type: "filter", where: "woh == 1" }, collect()]), /The nearest is "who"/);
+  await assert.rejects(db.run([none, { type: "filter", where: "woh == 1" }, collect()]), /Did you mean "who"/);
 });
 
 testSqlite("a source does not make a missing file", async (db) => {

@@ -54,7 +54,7 @@ Deno.test("renames happen at once, and leave alone the records that lack the fie
 Deno.test("a column is found whatever its letter case, and a misspelt one ends the run", async () => {
   assert.deepEqual(await mapped({ expr: { name: "upper(name)" }, drop: "age" }, "Name,AGE\nx,1\n"), ['{"Name":"X"}']);
   for (const options of [{ drop: "nmae" }, { project: "nmae" }, { rename: { nmae: "x" } }, { expr: { x: "nmae" } }]) {
-    await assert.rejects(mapped(options, "name,age\n"), /no column "nmae". The nearest is "name"/);
+    await assert.rejects(mapped(options, "name,age\n"), /no column "nmae". Did you mean "name"/);
   }
 });
 
