@@ -2,6 +2,7 @@ import { mayBeThousands } from "../data/amount.ts";
 import { twoNumbers } from "../data/compare.ts";
 import { RecordError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
+import { hintFor } from "./functions/hints.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { checkListUse, notOneValue } from "./lists.ts";
 import { isWritten } from "./literals.ts";
@@ -21,25 +22,6 @@ export interface ExpressionFacts {
   /** The keys of the step's state that it reads by name. */
   stateKeys: string[];
 }
-
-/** What other languages call a function that has another name here. */
-const SYNONYMS = new Map(Object.entries({
-  length: "len",
-  count: "len",
-  size: "len",
-  toupper: "upper",
-  uppercase: "upper",
-  tolower: "lower",
-  lowercase: "lower",
-  strip: "trim",
-  substring: "substr",
-  number: "float",
-  string: "str",
-  ifnull: "coalesce",
-  today: "now",
-  strftime: "format_date",
-  strptime: "date",
-}));
 
 /** Throws an `ExpressionError` for the first fault that can be seen without a record. */
 export function checkExpression(source: string, names: Names): ExpressionFacts {
@@ -82,19 +64,23 @@ export function checkCondition(source: string, names: Names): void {
 
 function checkCall(name: string, { operands, at }: Node): void {
   const builtIn = FUNCTIONS.get(name);
-  if (!builtIn) {
-    const hint = name.toLowerCase() === "if"
-      ? ' Write "condition ? a : b"'
-      : didYouMean(SYNONYMS.get(name.toLowerCase()) ?? name, FUNCTIONS.keys());
-    throw new ExpressionError(`there is no function ${JSON.stringify(name)}.${hint}`, at);
-  }
-  const { fewest, most, signature, checks } = builtIn;
+  if (!builtIn) throw new ExpressionError(`there is no function ${JSON.stringify(name)}.${hintFor(name)}`, at);
+  const { fewest, most, signature, checks, arrowAt } = builtIn;
   if (operands.length < fewest || operands.length > most) {
     const wanted = fewest === most ? most : `${fewest} to ${most}`;
     const count = `${wanted} argument${wanted === 1 ? "" : "s"}`;
     throw new ExpressionError(`${signature} takes ${count}, but is given ${operands.length}`, at);
   }
-  operands.forEach((operand, index) => checkLiteral(operand, checks?.[index]));
+  const literals = operands.map(literalValue);
+  operands.forEach((operand, index) => {
+    if (index === arrowAt && operand.is !== "arrow") {
+      throw new ExpressionError(`${signature} needs an arrow here, such as i => i.qty > 1`, operand.at);
+    }
+    if (index !== arrowAt && operand.is === "arrow") {
+      throw new ExpressionError(`${signature} takes no arrow here. To compare, write ">="`, operand.at);
+    }
+    checkLiteral(operand, (text) => checks?.[index]?.(text, literals));
+  });
 }
 
 /** Not every cell shows its column's decimal mark, so the text can't be read by that. */
@@ -109,10 +95,10 @@ function checkVar(name: string, { vars }: Names): void {
 }
 
 /** Finds now what would otherwise fail every record. */
-function checkLiteral(node: Node, check?: (text: string) => unknown): void {
+function checkLiteral(node: Node, check: (text: string) => unknown): void {
   const text = literalValue(node);
   try {
-    if (typeof text === "string") check?.(text);
+    if (typeof text === "string") check(text);
   } catch (error) {
     throw error instanceof RecordError ? new ExpressionError(error.message, node.at) : error;
   }

@@ -64,8 +64,8 @@ export function needArray(value: Value): Value[] {
 }
 
 export function notAnArray(value: Value): RecordError {
-  const hint = typeof value === "string" ? ". Make one with split() or parse_json()" : "";
-  return new RecordError(`${show(value)} is not an array${hint}`);
+  const makers = typeof value === "string" ? "split() or parse_json()" : value instanceof Map && "to_entries()";
+  return new RecordError(`${show(value)} is not an array${makers ? `. Make one with ${makers}` : ""}`);
 }
 
 const BOOLEANS = new Map([

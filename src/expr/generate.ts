@@ -7,6 +7,7 @@ import type { Value } from "../data/value.ts";
 import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
 import { isTruthy, withMarkOf } from "./convert.ts";
+import { countNestedCall } from "./functions/arrays.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
 import { onPaper } from "./functions/rounding.ts";
 import { contains, each, get, matches, order } from "./operators.ts";
@@ -19,6 +20,9 @@ export const MAX_NEEDLES = 8;
 /** Turns nodes into JavaScript. */
 export class Generator extends Symbols {
   readonly #texts = new TextCode(this);
+  #openArrows = 0;
+  /** The temporary that counts a row's calls of arrows inside arrows. */
+  #nestedCalls?: string;
 
   constructor(readonly scope: Scope) {
     super();
@@ -27,6 +31,7 @@ export class Generator extends Symbols {
   code(node: Node): Code {
     const path = fieldPath(node);
     if (path) return this.#field(path);
+    if (node.is === "arrow") return this.#arrow(node.depth, node.operands[0]);
     const operands = node.operands.map((operand) => this.code(operand));
     const [a, b, c] = operands;
     switch (node.is) {
@@ -38,6 +43,8 @@ export class Generator extends Symbols {
         return this.#field([]);
       case "item":
         return combine([], () => "item");
+      case "parameter":
+        return combine([], () => `p${node.depth}`);
       case "state":
         return combine([], () => `new Map(${this.capture(this.scope.state)}.values)`);
       case "get":
@@ -105,8 +112,19 @@ export class Generator extends Symbols {
   }
 
   #field(path: Path): Code {
-    const column = this.column(path);
-    return { ...combine([], () => `${column}.value(row)`), double: `${column}number`, column };
+    const column = this.column(path), read = `${column}.value(row)`;
+    // An arrow runs once for each item, and reading a field may mean parsing it.
+    const value = this.#openArrows > 0 ? `(${this.temporary()} ??= ${read})` : read;
+    return { general: value, value, double: `${column}number`, column };
+  }
+
+  #arrow(depth: number, body: Node): Code {
+    this.#openArrows++;
+    const code = this.code(body);
+    this.#openArrows--;
+    const calls = depth > 0 && (this.#nestedCalls ??= this.temporary());
+    const counting = calls ? `${calls} = ${this.call(countNestedCall, calls)}, ` : "";
+    return combine([code], (result) => `((p${depth}) => (${counting}${result}))`);
   }
 
   #constant(constant: Value): Code {
@@ -189,8 +207,9 @@ export class Generator extends Symbols {
 
   #function(name: string, operands: Code[]): Code {
     const builtIn = FUNCTIONS.get(name)!, { call, double, needs, takesNull, isMeantAsText, ofStacked } = builtIn;
+    const paper = builtIn.rounds && operands[0].onPaper;
+    if (paper) operands = operands.with(0, { ...operands[0], general: paper, value: paper });
     if (builtIn.stacked || builtIn.givesStacked) return { ...this.#texts.call(builtIn, operands), isMeantAsText };
-    if (builtIn.rounds) operands = operands.with(0, { ...operands[0], general: paperOf(operands[0]) });
     const leading = needs ? [needs === "scope" ? this.capture(this.scope) : "batch.lineage(row)"] : [];
     const code = combineAll(operands, (values) => {
       if (takesNull || values.length === 0) return this.call(call, ...leading, ...values);

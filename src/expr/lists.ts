@@ -32,7 +32,7 @@ export function checkListUse(node: Node): void {
 
 export function notOneValue(list: Node): ExpressionError {
   const fix = "To test for an item, write 2 in items[*].qty or max(items[*].qty) > 2; " +
-    "to work on each item, give it a record with a `split` step";
+    "to work on each item, write map(items, i => i.qty * 2), or give it a record with a `split` step";
   return new ExpressionError(`[*] gives a list, and one value is needed here. ${fix}`, list.at);
 }
 

@@ -2,6 +2,7 @@ import { MAX_DEPTH } from "../util/limits.ts";
 import { spelledNumber } from "../data/number.ts";
 import { didYouMean } from "../util/suggest.ts";
 import type { Fields, Value } from "../data/value.ts";
+import { hintFor } from "./functions/hints.ts";
 import { endOfPlaceholder, nestedTooDeep } from "./placeholders.ts";
 import { NAME, Scanner } from "./scanner.ts";
 import { type BinaryOperator, ExpressionError, fieldPath, literal, literalValue, type Node } from "./syntax.ts";
@@ -19,6 +20,8 @@ export interface Names {
 
 const NUMBER = /(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?/y;
 const BARE_DATE = /\d{4}([-/])\d\d\1\d\d\b/y;
+/** The head of an arrow with several names, or of a function in Python, JavaScript or Miller. */
+const FOREIGN_HEAD = /\([\w\s,]*\)\s*[=-]>|lambda\s+\w+\s*:|func(?:tion)?\s*\([\w\s,]*\)\s*\{/y;
 const ENV = /^env:([^:\s]+)(?::-(.*))?$/s;
 const WORDS = new Map<string, Value>([["true", true], ["false", false], ["null", null]]);
 const OPERATOR_WORDS = ["and", "or", "in"];
@@ -26,7 +29,7 @@ const OPERATOR_WORDS = ["and", "or", "in"];
 const ESCAPES = new Map([["n", "\n"], ["r", "\r"], ["t", "\t"], ["\\", "\\"], ['"', '"'], ["'", "'"]]);
 
 export function parse(source: string, names: Names): Node {
-  const root = new Parser(source, 0, names, 0).whole();
+  const root = new Parser(source, 0, names, 0, []).whole();
   let level = [root];
   for (let depth = 0; level.length > 0; depth++, level = level.flatMap((node) => node.operands)) {
     if (depth > MAX_DEPTH) throw nestedTooDeep(0);
@@ -36,7 +39,14 @@ export function parse(source: string, names: Names): Node {
 
 /** One method for each level of precedence, loosest first. */
 class Parser extends Scanner {
-  constructor(source: string, start: number, readonly names: Names, private depth: number) {
+  /** `parameters` has the names of the arrows that are open, outermost first. */
+  constructor(
+    source: string,
+    start: number,
+    readonly names: Names,
+    private depth: number,
+    readonly parameters: string[],
+  ) {
     super(source, start);
   }
 
@@ -127,7 +137,7 @@ class Parser extends Scanner {
     const { at } = this, name = this.match(NAME);
     if (!name) throw this.unexpected("a name", 'Write an item as items[0], and an unusual name as user["first name"]');
     if (this.token() !== "(") return literal(name, at);
-    throw new ExpressionError(`values have no methods. Call a function instead, as in upper(name)`, at);
+    throw new ExpressionError(`values have no methods.${hintFor(name) || " Call a function, as in upper(name)"}`, at);
   }
 
   #primary(): Node {
@@ -167,10 +177,27 @@ class Parser extends Scanner {
     if (WORDS.has(name.toLowerCase()) || name === "NOT") {
       throw new ExpressionError(`write ${name.toLowerCase()} in lower case, or $.${name} for a field of that name`, at);
     }
-    if (this.take("(")) return { is: "call", name, at, operands: this.#list(")", () => this.#expression()) };
+    if (this.take("(")) return { is: "call", name, at, operands: this.#list(")", () => this.#argument()) };
+    const depth = this.parameters.lastIndexOf(name);
+    if (depth >= 0) return { is: "parameter", depth, at, operands: [] };
     if (names.hasState && name === "state") return { is: "state", at, operands: [] };
     if (names.isInTemplate && names.vars.has(name)) return literal(names.vars.get(name)!, at);
     return { is: "get", at, operands: [{ is: "record", at, operands: [] }, literal(name, at)] };
+  }
+
+  #argument(): Node {
+    const { at, parameters } = this, isInBrackets = this.take("("), name = this.match(NAME);
+    if (!name || (isInBrackets && !this.take(")")) || !this.take("=>")) {
+      this.moveTo(at);
+      if (this.peek(FOREIGN_HEAD)) throw new ExpressionError("write an arrow with one name, as in i => i.qty", at);
+      return this.#expression();
+    }
+    if (WORDS.has(name.toLowerCase()) || [...OPERATOR_WORDS, "not"].includes(name)) {
+      throw new ExpressionError(`${name} is a word of the language. Give the item another name`, at);
+    }
+    const depth = parameters.push(name) - 1, body = this.#expression();
+    parameters.pop();
+    return { is: "arrow", depth, at, operands: [body] };
   }
 
   #list<T>(closer: string, item: () => T): T[] {
@@ -210,7 +237,7 @@ class Parser extends Scanner {
       if (at >= source.length) throw new ExpressionError(`this text is never closed. Add ${source[start]}`, start);
       if (source.startsWith("${", at)) {
         const end = endOfPlaceholder(source, at);
-        operands.push(literal(text, start), this.#placeholder(at + 2, end));
+        operands.push(literal(text, start), this.#placeholder(at + 2, end, this.parameters));
         [text, at] = ["", end + 1];
       } else {
         const [meaning, length] = characterAt(source, at);
@@ -227,7 +254,8 @@ class Parser extends Scanner {
   /** A `${…}` outside quotes, which reads a var or the environment and never the record. */
   #variable(): Node {
     const { at, names } = this, end = endOfPlaceholder(this.source, at);
-    const node = this.#placeholder(at + 2, end);
+    // The arrows around it keep their depths, but their names are hidden.
+    const node = this.#placeholder(at + 2, end, this.parameters.map(() => ""));
     this.moveTo(end + 1);
     const [name] = fieldPath(node) ?? [];
     if (name === undefined) return node;
@@ -235,12 +263,13 @@ class Parser extends Scanner {
     throw new ExpressionError(`there is no var ${JSON.stringify(name)}.${hint}`, at + 2);
   }
 
-  #placeholder(at: number, end: number): Node {
-    const inside = this.source.slice(at, end), { vars } = this.names;
+  #placeholder(at: number, end: number, parameters: string[]): Node {
+    const inside = this.source.slice(at, end), name = inside.trim(), { vars } = this.names;
     const env = ENV.exec(inside);
     if (env) return { is: "env", name: env[1], fallback: env[2], at, operands: [] };
-    if (vars.has(inside.trim())) return literal(vars.get(inside.trim())!, at);
-    return new Parser(this.source.slice(0, end), at, { ...this.names, isInTemplate: true }, this.depth).whole();
+    if (vars.has(name) && !parameters.includes(name)) return literal(vars.get(name)!, at);
+    const names = { ...this.names, isInTemplate: true };
+    return new Parser(this.source.slice(0, end), at, names, this.depth, parameters).whole();
   }
 }
 

@@ -2,34 +2,48 @@ import type { RE2JS } from "re2js";
 import { messageOf, RecordError } from "../util/errors.ts";
 import { show } from "../data/json_write.ts";
 import { memoized } from "../util/memo.ts";
-import { execWithin, MATCH_TIME_LIMIT } from "../util/timed_match.ts";
+import { MATCH_TIME_LIMIT, matchWithin } from "../util/timed_match.ts";
+import { checkTextLength } from "./convert.ts";
 import { Cost } from "./pattern/cost.ts";
 import loadRe2 from "./pattern/re2.ts";
 
 /** The milliseconds that V8 may be behind before RE2 takes over, the most it may be ahead, and what a character earns. */
 const FIRST_CREDIT = 20, MOST_CREDIT = 200, CREDIT_PER_CHARACTER = 5e-5;
 
+/** The milliseconds that each character adds to RE2's time for finding all matches. */
+const LINEAR_TIME_PER_CHARACTER = 0.01;
+
 /** What other dialects give a meaning, and JavaScript quietly takes for plain characters. */
 const FOREIGN: [syntax: RegExp, fix: string][] = [
   [/\[\[:\^?[a-z]{4,6}:\]|\[:[a-z]{4,6}:\]\]/, "for a class such as [[:digit:]], write \\d, [A-Z] or \\p{L}"],
   [/\\[AZz]/, "for the start and the end, write ^ and $"],
   [/\\([QKRhH]|[pP](?!\{))/, "JavaScript has no \\Q, \\K, \\R, \\h or \\pL"],
+  [/\(\?P</, "name a group as (?<name>…)"],
   [/^\/\^|[^\\]\$\/[gimsu]*$/, "leave out the slashes around it, and write (?i) at its start to ignore case"],
 ];
 
 /** A JavaScript regular expression. It may open with flags, as in `(?i)`. */
 export const patternOf: (text: string) => Pattern = memoized((text) => {
   const [opening = "", flags = ""] = /^\(\?([ims]+)\)/.exec(text) ?? [];
-  // Unicode mode refuses harmless escapes such as `\-`, so only patterns that need it get it.
-  const needsUnicode = /\\[pPu]\{|[\ud800-\udbff]/.test(text);
   const foreign = FOREIGN.find(([syntax]) => syntax.test(text.replaceAll("\\\\", "")));
   if (foreign) throw new RecordError(`${show(text)} would not match what it seems to: ${foreign[1]}`);
   try {
-    return new Pattern(new RegExp(text.slice(opening.length), needsUnicode ? `${flags}u` : flags));
+    return new Pattern(nativeOf(text.slice(opening.length), flags));
   } catch (error) {
     throw new RecordError(`${show(text)} is not a regular expression: ${messageOf(error).split(": ").at(-1)}`);
   }
 });
+
+/** In Unicode mode `.` takes a whole emoji. That mode refuses some harmless spellings, such as `\-` and a lone `{`. */
+function nativeOf(source: string, flags: string): RegExp {
+  const inHex = (escape: string, sign?: string) => sign ? `\\x${sign.charCodeAt(0).toString(16)}` : escape;
+  try {
+    return new RegExp(source.replace(/\\(?:([ !"#%&',:;<=>@_`~-])|.)/gs, inHex), `${flags}u`);
+  } catch (error) {
+    if (/\\[pPu]\{|[\ud800-\udbff]/.test(source)) throw error;
+    return new RegExp(source, flags);
+  }
+}
 
 /**
  * A regular expression whose time has a bound, whatever the text. V8's engine is fast but backtracks, which can take
@@ -38,14 +52,24 @@ export const patternOf: (text: string) => Pattern = memoized((text) => {
  */
 export class Pattern {
   readonly #native: RegExp;
+  readonly #global: RegExp;
   readonly #cost: Cost;
+  #groups?: { count: number; names: string[] };
   /** It is `null` for a pattern that RE2 can't run, as with a lookahead or a backreference. */
   #linear?: RE2JS | null;
   #credit = FIRST_CREDIT;
 
   constructor(native: RegExp) {
     this.#native = native;
+    this.#global = new RegExp(native, `${native.flags}g`);
     this.#cost = new Cost(native);
+  }
+
+  get groups(): { count: number; names: readonly string[] } {
+    if (this.#groups) return this.#groups;
+    // The empty alternative matches at once, and every match lists all groups.
+    const match = new RegExp(`|${this.#native.source}`, this.#native.flags).exec("")!;
+    return this.#groups = { count: match.length - 1, names: Object.keys(match.groups ?? {}) };
   }
 
   test(text: string): boolean {
@@ -55,21 +79,49 @@ export class Pattern {
 
   exec(text: string): RegExpExecArray | null {
     if (this.#cost.isLow(text)) return this.#native.exec(text);
+    return this.#guarded(text, () => this.#native.exec(text), (linear) => linear.exec(text) as RegExpExecArray | null);
+  }
+
+  /** Replaces every match. The cost of one search covers that, as it counts an attempt at every place. */
+  replace(text: string, replacement: string): string {
+    const replaced = this.#cost.isLow(text) ? replaceAll(text, this.#global, replacement) : this.#guarded(
+      text,
+      () => text.replace(this.#global, replacement),
+      (linear) => replaceAll(text, this.#globalOf(linear, text), replacement),
+    );
+    checkTextLength(replaced.length);
+    return replaced;
+  }
+
+  #guarded<T>(text: string, byNative: () => T, byLinear: (linear: RE2JS) => T): T {
     if (this.#linear === undefined) {
       const credit = Math.min(this.#credit + CREDIT_PER_CHARACTER * text.length, MOST_CREDIT),
         start = performance.now();
-      const match = execWithin(Math.ceil(credit), this.#native, text);
+      const result = matchWithin(Math.ceil(credit), byNative);
       this.#credit = credit - (performance.now() - start);
-      if (match === undefined || this.#credit <= 0) this.#linear = linearOf(this.#native);
-      if (match !== undefined) return match;
+      if (result === undefined || this.#credit <= 0) this.#linear = linearOf(this.#native);
+      if (result !== undefined) return result;
     }
-    if (this.#linear && this.#isAlike(text)) return this.#linear.exec(text) as RegExpExecArray | null;
-    const match = execWithin(MATCH_TIME_LIMIT, this.#native, text);
-    if (match !== undefined) return match;
-    throw new RecordError(
-      `the pattern ${show(this.#native.source)} takes over ${MATCH_TIME_LIMIT / 1000} second on this text. ` +
-        "Write it without a repeat inside a repeat, or without lookaheads and backreferences",
-    );
+    if (this.#linear && this.#isAlike(text)) return byLinear(this.#linear);
+    const result = matchWithin(MATCH_TIME_LIMIT, byNative);
+    if (result !== undefined) return result;
+    throw this.#tooSlow("Write it without a repeat inside a repeat, or without lookaheads and backreferences");
+  }
+
+  /** RE2's matches in a text, as a global pattern. Each search is linear, but all may read to the text's end. */
+  #globalOf(linear: RE2JS, text: string): GlobalPattern {
+    const matches = linear.matchAll(text);
+    const deadline = performance.now() + MATCH_TIME_LIMIT + LINEAR_TIME_PER_CHARACTER * text.length;
+    const exec = () => {
+      if (performance.now() > deadline) throw this.#tooSlow("Write it so that it need not read far past each match");
+      return (matches.next().value ?? null) as RegExpExecArray | null;
+    };
+    return { flags: "g", lastIndex: 0, exec };
+  }
+
+  #tooSlow(fix: string): RecordError {
+    const limit = `${MATCH_TIME_LIMIT / 1000} second`;
+    return new RecordError(`the pattern ${show(this.#native.source)} takes over ${limit} on this text. ${fix}`);
   }
 
   /** Under `(?m)`, RE2 ends a line only at LF. */
@@ -77,6 +129,21 @@ export class Pattern {
     return !this.#native.multiline || !/[\r\u2028\u2029]/.test(text);
   }
 }
+
+/** All that JavaScript's own replacing asks of a pattern. Using it gives `$1` and its kin one meaning in both engines. */
+type GlobalPattern = Pick<RegExp, "flags" | "lastIndex" | "exec">;
+
+function replaceAll(text: string, pattern: GlobalPattern, replacement: string): string {
+  try {
+    return replaceMatches.call(pattern, text, replacement);
+  } catch (error) {
+    // The result is too long even for a string.
+    if (error instanceof RangeError) checkTextLength(Infinity);
+    throw error;
+  }
+}
+
+const replaceMatches: (text: string, replacement: string) => string = RegExp.prototype[Symbol.replace];
 
 function linearOf(native: RegExp): RE2JS | null {
   // To JavaScript these are plain characters or a group's number, and to RE2 they are something else.

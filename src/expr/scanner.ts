@@ -2,7 +2,7 @@ import { ExpressionError } from "./syntax.ts";
 
 export const NAME = /[\p{ID_Start}_]\p{ID_Continue}*/uy;
 const SPACE = /\s*/y;
-const TOKEN = /\w+|<>|[=!]==|[=!]~|[<>=!]=|=[<>]|\*\*|&&|\|\||\?\?|./suy;
+const TOKEN = /\w+|<>|[=!]==|[=!]~|[<>=!]=|=[<>]|->|::|\*\*|&&|\|\||\?\?|./suy;
 
 /** What to say to the habits of other languages, by the token in lower case. */
 const HINTS = new Map(Object.entries({
@@ -10,7 +10,11 @@ const HINTS = new Map(Object.entries({
   "===": 'Write "=="',
   "!==": 'Write "!="',
   "<>": 'Write "!="',
-  "=>": 'Write ">="',
+  "=>": 'Write ">=" to compare. An arrow has one name and is an argument, as in map(items, i => i.qty)',
+  "->": "Write an arrow as i => i.qty, and a nested field as user.city",
+  "::": "Convert with int(), float(), decimal(), str() or date()",
+  "**": "Write pow(x, y)",
+  "^": "Write pow(x, y)",
   "=<": 'Write "<="',
   "=~": 'Write "matches"',
   "!~": 'Write "not (text matches pattern)"',
@@ -29,6 +33,7 @@ const HINTS = new Map(Object.entries({
   like: 'Write "matches" with a regular expression, or use contains()',
   between: 'Write "x >= low and x <= high"',
   contains: 'Write "contains(text, part)"',
+  for: "Write map(items, i => i.qty)",
   if: 'Write "condition ? a : b"',
   then: 'Write "condition ? a : b"',
 }));

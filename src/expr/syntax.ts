@@ -19,6 +19,7 @@ export type BinaryOperator = Arithmetic | Ordering | "==" | "in" | "matches" | "
  * A parsed expression, with its vars already replaced by their values.
  * - `get` reads a field of its first operand by name, or an item by position.
  * - `each` is `[*]`: its second operand is evaluated for every item of the first, which it reads as `item`.
+ * - `arrow` is `i => …`, and `parameter` is its `i`. Both have the `depth` of the arrow, which counts those around it.
  * - `text` joins the text of its operands.
  */
 export type Node =
@@ -28,6 +29,7 @@ export type Node =
     | { is: "env"; name: string; fallback?: string }
     | { is: "call"; name: string }
     | { is: "object"; names: string[] }
+    | { is: "arrow" | "parameter"; depth: number }
     | { is: BinaryOperator }
     | { is: "record" | "state" | "item" | "get" | "each" | "array" | "text" | "not" | "negate" | "if" }
   );

@@ -1,6 +1,7 @@
 import { toJson } from "../data/json_write.ts";
 import { memoized } from "../util/memo.ts";
-import { decodeUtf8, urlEncodedFields } from "./form.ts";
+import { urlEncodedFields } from "../data/url_encoded.ts";
+import { decodeUtf8 } from "./form.ts";
 
 /** The names of headers and query parameters that hold credentials, for this server or another. */
 const CREDENTIAL =

@@ -1,7 +1,7 @@
 import { glob } from "tinyglobby";
 import { SoharaError } from "./errors.ts";
 import { displayPath } from "./paths.ts";
-import { execWithin, MATCH_TIME_LIMIT } from "./timed_match.ts";
+import { MATCH_TIME_LIMIT, matchWithin } from "./timed_match.ts";
 
 /** A name with many wildcards or with a repeated group, which can take years to compare with a long file name. */
 const COSTLY_NAME = /[*+]\(|(\*[^*]+){3}\*/;
@@ -17,8 +17,8 @@ export async function searchGlob(pattern: string): Promise<string[]> {
   const wild = names.findIndex((name) => /[*?[{(]/.test(name));
   const wanted = (await import("picomatch")).default.makeRe(pattern, { posix: true });
   return (await list([...names.slice(0, wild), wild === names.length - 1 ? "*" : "**"].join("/"))).filter((path) => {
-    const match = execWithin(MATCH_TIME_LIMIT, wanted, path);
-    if (match !== undefined) return match !== null;
+    const isWanted = matchWithin(MATCH_TIME_LIMIT, () => wanted.test(path));
+    if (isWanted !== undefined) return isWanted;
     throw new SoharaError(
       `${displayPath(pattern)} takes too long to compare with ${displayPath(path)}; use fewer wildcards`,
     );

@@ -38,10 +38,54 @@ Deno.test("a faulty expression is refused with the place and the fix", () => {
       ["date(a, 'DD/MM/YYYY')", 8, /is not a format/],
       ["date(a, null, 'Europe/Berln')", 14, /Did you mean "Europe\/Berlin"/],
       ["format_date(a, '%Q')", 15, /has no %Q/],
+      ["map(items, qty * 2)", 11, /needs an arrow here/],
+      ["map(items)", 0, /takes 2 arguments, but is given 1/],
+      ["filter(i => i, items)", 7, /takes no arrow here/],
+      ["int(a => 5)", 4, /To compare, write ">="/],
+      ["a => 5", 2, /Write ">=" to compare/],
+      ["map(a, (x, i) => x)", 7, /arrow with one name/],
+      ["map(a, lambda x: x)", 7, /arrow with one name/],
+      ["map(a, x -> x)", 9, /Write an arrow as i => i.qty/],
+      ["map(a, null => 1)", 7, /another name/],
+      ["map(a, i => ${i})", 14, /no var "i"/],
+      ["map(a, i => nope(i))", 12, /no function "nope"/],
+      ["a.map(i => i)", 2, /no methods.*Write map\(array, item => value\)/],
+      ["a ** 2", 2, /Write pow/],
+      ["regex_replace(a, '(', '')", 17, /not a regular expression/],
+      ["regex_replace(a, '(a)', '\\1')", 24, /write \$1 in place of \\1/],
+      ["regex_replace(a, '(a)', '$2')", 24, /no group 2/],
+      ["regex_replace(a, '(a)', '$0')", 24, /write \$& for the whole match/],
+      ["regex_replace(a, '(?<x>a)', '$<y>')", 28, /no group "y"/],
+      ["captures(a, '(a)')", 12, /no named group/],
+      ["captures(a, '(?P<x>a)')", 12, /name a group as/],
+      ["date_trunc('month', a)", 11, /the time comes first/],
+      ["date_trunc(a, 'decade')", 14, /not a unit/],
+      ["date_trunc(a, 'day', 'Mars')", 21, /not a time zone/],
+      ["format_number(a, '%.2f')", 17, /not a count of digits/],
+      ["format_number(a, 2, ',', ',')", 25, /can't be the decimal mark/],
+      ["hmac(a, b, 'crc')", 11, /not one of the algorithms/],
       ["date_diff(a, b, 'fortnights')", 16, /not a unit/],
     ]
   ) {
     assert.throws(() => check(source), { name: "ExpressionError", offset, message }, source);
+  }
+});
+
+Deno.test("a function of another tool leads to ours, and an unknown one to none", () => {
+  const hints = {
+    "REGEXP_REPLACE gsub": /Write regex_replace\(text, pattern, new\)/,
+    "toUpperCase ascii_upcase UPPER": /Did you mean "upper"/,
+    "startsWith": /Did you mean "starts_with"/,
+    "fmtnum toFixed": /Did you mean "format_number"/,
+    "IF ifelse": /condition \? a : b/,
+    "stddev_samp STDEV": /reducer stddev in an `aggregate`/,
+    "lag ROW_NUMBER": /`window` step/,
+    "melt": /step `unpivot`/,
+    "sqtr": /Did you mean "sqrt"/,
+    "sin tan cos lg stt rand sha1 repeat index": /no function "\w+"\.$/,
+  };
+  for (const [names, message] of Object.entries(hints)) {
+    for (const name of names.split(" ")) assert.throws(() => check(`${name}(a)`), { message }, name);
   }
 });
 
@@ -54,6 +98,7 @@ Deno.test("nesting of any kind is bounded, and works up to the bound", () => {
     (n) => "a" + ".a".repeat(n),
     (n) => "a" + "[*]".repeat(n),
     (n) => "abs(".repeat(n) + "a" + ")".repeat(n),
+    (n) => "any([1], a => ".repeat(n / 2) + "a" + ")".repeat(n / 2),
     (n) => "a > 1 ? 1 : ".repeat(n) + "a",
     (n) => '"${'.repeat(n / 2) + "a" + '}"'.repeat(n / 2),
   ];

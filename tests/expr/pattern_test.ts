@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { patternOf } from "../../src/expr/pattern.ts";
 import { Cost } from "../../src/expr/pattern/cost.ts";
 import { scratch, sohara } from "../support/cli.ts";
+import { evaluate } from "./support.ts";
 
 const HOSTILE = "a".repeat(60) + "!";
 
@@ -19,6 +20,30 @@ Deno.test("a pattern that no linear engine can run works, and fails the text on 
   const pattern = patternOf("^(?=a)(a+)+\\1$");
   assert.throws(() => pattern.test(HOSTILE), /takes over 1 second/);
   assert.equal(pattern.test("a".repeat(60)), true);
+});
+
+Deno.test("replacing and capturing are guarded too, and give the same in either engine", () => {
+  const source = "(?:a+)+b|(?<sign>[!😀])|(é?)", slow = patternOf(source);
+  assert.equal(slow.replace(`${HOSTILE}ab`, "$<sign>"), HOSTILE);
+  const text = fc.string({ unit: fc.constantFrom(..."ab!é😀\n"), maxLength: 8 });
+  const replacement = fc.string({ unit: fc.constantFrom("-", "$1", "$2", "$<sign>", "$&", "$$"), maxLength: 3 });
+  // This finds the same matches without backtracking.
+  const quick = new RegExp(source.replace("(?:a+)+", "a+"), "gu");
+  fc.assert(
+    fc.property(text, replacement, (text, replacement) => {
+      assert.equal(slow.replace(HOSTILE + text, replacement), (HOSTILE + text).replace(quick, replacement));
+    }),
+    { seed: 17 },
+  );
+  const record = JSON.stringify({ s: HOSTILE });
+  assert.equal(evaluate("captures(s, '^(?<run>a+)+$|(?<sign>!)')", record), '{"run":null,"sign":"!"}');
+  assert.throws(() => evaluate("regex_replace(s, '^(?=a)(a+)+$', '')", record), /takes over 1 second/);
+});
+
+Deno.test("a pattern takes an emoji for one character", () => {
+  assert.equal(evaluate("regex_replace('😀-a', '[^\\-]', '*')"), '"*-*"');
+  assert.equal(evaluate("extract('😀{a', '^.')"), '"😀"');
+  assert.equal(evaluate("regex_replace('{a}', '{|}', '')"), '"a"');
 });
 
 Deno.test("everyday patterns run unguarded on everyday texts", () => {

@@ -12,7 +12,8 @@ import { formatOfContents, hasBom } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
-import { decoderOf, decodeUtf8, EQUALS, multipartFields, notText, urlEncodedFields } from "../../http/form.ts";
+import { EQUALS, urlEncodedFields } from "../../data/url_encoded.ts";
+import { decoderOf, decodeUtf8, multipartFields, notText } from "../../http/form.ts";
 import { Rejection } from "../../http/rejection.ts";
 
 type Records = Submission["records"];

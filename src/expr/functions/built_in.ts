@@ -5,7 +5,7 @@ import type { TextColumn } from "../text/column.ts";
 
 /** One function of the language. The checker, the compiler and the manual all follow this declaration. */
 export interface Declaration {
-  /** Such as `round(x, digits?)`. A parameter with `?` is optional, and one with `…` repeats. */
+  /** Such as `round(x, digits?)`. A parameter with `?` is optional, one with `…` repeats, and one with `=>` is an arrow. */
   signature: string;
   /** One sentence. */
   summary: string;
@@ -15,8 +15,8 @@ export interface Declaration {
   needs?: "scope" | "provenance";
   /** Whoever calls it wants text, so `+` joins its result even where that spells a number. */
   isMeantAsText?: boolean;
-  /** By position: throws the `RecordError` that this text as an argument would cause. */
-  checks?: Record<number, (text: string) => unknown>;
+  /** By position: throws the `RecordError` that this text as an argument would cause. It also gets all literal arguments. */
+  checks?: Record<number, (text: string, literals: (Value | undefined)[]) => unknown>;
   /** Its result jumps, so where `double` can't tell, the arithmetic of its first argument is done in decimals. */
   rounds?: boolean;
   /** It gives what is left of its first argument, which may be the number of an amount. */
@@ -25,6 +25,8 @@ export interface Declaration {
   double?(...numbers: number[]): number;
   /** The positions of the arguments that `call` gets as texts on the stack. Such a function takes no `null`. */
   stacked?: number[];
+  /** Arrays and objects are stacked too, as JSON. */
+  takesAny?: boolean;
   /** `call` leaves its result on the stack, in place of those arguments, and gives its start. */
   givesStacked?: boolean;
   /** For a function that takes more than text: the same where the arguments are texts, on the stack. */
@@ -38,12 +40,15 @@ export interface BuiltIn extends Declaration {
   name: string;
   fewest: number;
   most: number;
+  /** The position of the argument that is an arrow, or -1. `call` gets it as a function. */
+  arrowAt: number;
 }
 
 const MAX_ARGUMENTS = 256;
 
 export function builtIn(declaration: Declaration): BuiltIn {
-  const [name, ...parameters] = declaration.signature.match(/[\w?…]+/g)!;
+  const [name, ...parameters] = declaration.signature.match(/[^(), ][^(),]*/g)!;
   const fewest = parameters.filter((parameter) => !parameter.endsWith("?")).length;
-  return { ...declaration, name, fewest, most: parameters.at(-1)?.endsWith("…") ? MAX_ARGUMENTS : parameters.length };
+  const most = parameters.at(-1)?.endsWith("…") ? MAX_ARGUMENTS : parameters.length;
+  return { ...declaration, name, fewest, most, arrowAt: parameters.findIndex((parameter) => parameter.includes("=>")) };
 }

@@ -1,10 +1,7 @@
 import type { Scope } from "../../contracts/context.ts";
-import { RecordError } from "../../util/errors.ts";
-import { sha256 } from "../../util/hash.ts";
-import { show } from "../../data/json_write.ts";
 import { type Provenance, recordId } from "../../data/lineage.ts";
 import type { Value } from "../../data/value.ts";
-import { asText, needText } from "../convert.ts";
+import { needText } from "../convert.ts";
 import { get } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 
@@ -24,20 +21,6 @@ export const others: Declaration[] = [
     call: (...values: Value[]) => values.find((value) => value !== null) ?? null,
   },
   { signature: "uuid()", summary: "A new random UUID.", call: () => crypto.randomUUID() },
-  {
-    signature: "sha256(x)",
-    summary: "The SHA-256 hash of the value's text, in hexadecimal.",
-    isMeantAsText: true,
-    call: (x: Value) => sha256(asText(x)),
-  },
-  {
-    signature: "keys(object)",
-    summary: "The names of the fields, in order.",
-    call(object: Value) {
-      if (!(object instanceof Map)) throw new RecordError(`${show(object)} is not an object`);
-      return [...object.keys()];
-    },
-  },
   {
     signature: "env(name)",
     summary: "An environment variable, or `null` if it is not set. A computed name must be listed under `env`.",

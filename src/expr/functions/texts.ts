@@ -1,9 +1,6 @@
-import { RecordError } from "../../util/errors.ts";
-import { show } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { asText, checkTextLength, needArray, needInteger, needText } from "../convert.ts";
 import { contains } from "../operators.ts";
-import { type Pattern, patternOf } from "../pattern.ts";
 import { CaseChange } from "../text/letter_case.ts";
 import { drop, pushValue, stack } from "../text/stack.ts";
 import { characterCount, find, pad, replace, standsAt, substr, trim } from "../text/utf8.ts";
@@ -16,15 +13,6 @@ function join(items: Value[], separator: string): string {
   const texts = items.map(asText);
   checkTextLength(texts.reduce((length, text) => length + text.length + separator.length, 0));
   return texts.join(separator);
-}
-
-function extract(text: string, pattern: Pattern, group?: Value): Value {
-  const match = pattern.exec(text);
-  if (!match) return null;
-  if (group === undefined) return match[match.length > 1 ? 1 : 0] ?? null;
-  const groups = typeof group === "string" ? match.groups ?? {} : match, key = needText(group);
-  if (!Object.hasOwn(groups, key)) throw new RecordError(`the pattern has no group ${show(group)}`);
-  return (groups as Record<string, string | undefined>)[key] ?? null;
 }
 
 function len(x: Value): number {
@@ -106,13 +94,6 @@ export const texts: Declaration[] = [
     summary: "Whether the text ends so.",
     stacked: [0, 1],
     call: (text: number, end: number) => stack.at - end <= end - text && standsAt(end - (stack.at - end), end),
-  },
-  {
-    signature: "extract(text, pattern, group?)",
-    summary: "What a group of the pattern matches (by default the first, or else the whole match), or `null`.",
-    checks: { 1: patternOf },
-    cuts: true,
-    call: (text: Value, pattern: Value, group?: Value) => extract(needText(text), patternOf(needText(pattern)), group),
   },
   {
     signature: "pad(text, width, fill?)",

@@ -3,7 +3,7 @@ import { parseDuration } from "../../util/duration.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import { toDouble } from "../../data/number.ts";
-import { civilOf, plusMonths, SECONDS_PER_DAY, type Time } from "../../data/time/calendar.ts";
+import { civilOf, dayNumber, plusMonths, SECONDS_PER_DAY, type Time } from "../../data/time/calendar.ts";
 import { checkRange, isoText } from "../../data/time/iso.ts";
 import type { Value } from "../../data/value.ts";
 import { isBlank, needNumber, needText } from "../convert.ts";
@@ -25,13 +25,20 @@ const UNITS: [RegExp, Unit][] = [
   [/^(d|days?)$/, { seconds: SECONDS_PER_DAY }],
   [/^(w|weeks?)$/, { seconds: 7 * SECONDS_PER_DAY }],
   [/^(mo|months?)$/, { months: 1 }],
+  [/^(q|quarters?)$/, { months: 3 }],
   [/^(y|years?)$/, { months: 12 }],
 ];
 
+function findUnit(name: string): Unit | undefined {
+  return UNITS.find(([pattern]) => pattern.test(name.toLowerCase()))?.[1];
+}
+
 const unitOf = memoized((name): Unit => {
-  const unit = UNITS.find(([pattern]) => pattern.test(name.toLowerCase()))?.[1];
+  const unit = findUnit(name);
   if (unit) return unit;
-  throw new RecordError(`${show(name)} is not a unit. Use ms, seconds, minutes, hours, days, weeks, months or years`);
+  throw new RecordError(
+    `${show(name)} is not a unit. Use ms, seconds, minutes, hours, days, weeks, months, quarters or years`,
+  );
 });
 
 /** `-7d`, `1h30m` or `3 months`. */
@@ -75,6 +82,34 @@ function difference(end: Time, start: Time, unit: Unit): number {
   const months = (to.year - from.year) * 12 + to.month - from.month;
   const isShort = (end.seconds - plusMonths(start.seconds, months) || nanos) < 0;
   return Math.floor((isShort ? months - 1 : months) / unit.months);
+}
+
+/** 5 January 1970. */
+const FIRST_MONDAY = 4 * SECONDS_PER_DAY;
+
+function floorTo(number: number, step: number): number {
+  return Math.floor(number / step) * step;
+}
+
+/** The start of the unit that holds a time, by the zone's clocks and calendar. */
+function truncate({ seconds, nanos, isDay }: Time, unit: Unit, zone: Zone): Time {
+  const offset = isDay ? 0 : zone.offsetAt(seconds), wall = seconds + offset;
+  if (unit.months !== undefined) {
+    const { year, month } = civilOf(wall), day = dayNumber(year, 1 + floorTo(month - 1, unit.months), 1);
+    return { seconds: day * SECONDS_PER_DAY, nanos: 0, isDay: true };
+  }
+  if (unit.seconds >= SECONDS_PER_DAY) {
+    return { seconds: FIRST_MONDAY + floorTo(wall - FIRST_MONDAY, unit.seconds), nanos: 0, isDay: true };
+  }
+  if (isDay) return { seconds: instantOf(seconds, zone), nanos: 0, isDay: false };
+  if (unit.seconds < 1) return { seconds, nanos: floorTo(nanos, 1e6), isDay };
+  // The time's own offset keeps apart the two hours that have one name when clocks go back.
+  return { seconds: floorTo(wall, unit.seconds) - offset, nanos: 0, isDay };
+}
+
+/** SQL has the unit first. */
+function checkNotUnit(text: string): void {
+  if (findUnit(text)) throw new RecordError(`the time comes first. Write date_trunc(time, ${show(text)})`);
 }
 
 export const times: Declaration[] = [
@@ -128,5 +163,13 @@ export const times: Declaration[] = [
     checks: { 2: unitOf },
     call: (end: Value, start: Value, unit: Value = "seconds") =>
       isBlank(end) || isBlank(start) ? null : difference(readTime(end), readTime(start), unitOf(needText(unit))),
+  },
+  {
+    signature: "date_trunc(time, unit, zone?)",
+    summary: "The start of the hour, month or other unit in `zone`. From `day` up it is a day. Weeks start on Monday.",
+    givesStacked: true,
+    checks: { 0: checkNotUnit, 1: unitOf, 2: zoneOf },
+    call: (time: Value, unit: Value, zone?: Value) =>
+      isBlank(time) ? NONE : pushTime(truncate(readTime(time), unitOf(needText(unit)), zoneNamed(zone))),
   },
 ];

@@ -1,7 +1,18 @@
 import { type Needle, needleOf } from "../../data/column.ts";
 import { type Code, combine, combineAll, type Symbols } from "../code.ts";
 import type { BuiltIn } from "../functions/built_in.ts";
-import { checkGrowth, drop, NONE, pop, pushAny, pushCell, pushNeedle, pushValue, stack } from "./stack.ts";
+import {
+  checkGrowth,
+  drop,
+  NONE,
+  pop,
+  pushAny,
+  pushCell,
+  pushNeedle,
+  pushUnlessNull,
+  pushValue,
+  stack,
+} from "./stack.ts";
 import { standsAt } from "./utf8.ts";
 
 /** Generates the JavaScript that works on the text stack. Code that gives a value leaves the stack as it found it. */
@@ -17,10 +28,10 @@ export class TextCode {
     }));
   }
 
-  call({ call, stacked = [], givesStacked, takesNull }: BuiltIn, operands: Code[]): Code {
+  call({ call, stacked = [], givesStacked, takesNull, takesAny }: BuiltIn, operands: Code[]): Code {
     const { symbols } = this, base = symbols.temporary(), held = operands.map(() => symbols.temporary());
     const given = operands.map((operand, index) =>
-      stacked.includes(index) ? this.#pushed(operand, pushValue) : operand
+      stacked.includes(index) ? this.#pushed(operand, takesAny ? pushUnlessNull : pushValue) : operand
     );
     const code = combineAll(given, (values) => {
       if (takesNull) return symbols.call(call, ...values);

@@ -28,6 +28,10 @@ export function pushAny(value: Value): number {
   return start;
 }
 
+export function pushUnlessNull(value: Value): number {
+  return value === null ? NONE : pushAny(value);
+}
+
 export function pushTime(time: Time): number {
   const start = stack.at;
   writeIso(time, stack);
