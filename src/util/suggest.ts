@@ -28,7 +28,8 @@ function slipBetween(a: string, b: string): number {
   if (edits !== 1) return edits === 0 || (edits === 2 && length >= 8 && startAlike) ? edits : Infinity;
   const isSwap = [...a].sort().join() === [...b].sort().join();
   if (isSwap) return 0.5;
-  return length >= 6 || (startAlike && (length >= 4 || (length === 3 && a.length !== b.length))) ? 1 : Infinity;
+  const isLikely = length === 3 ? startAlike && (a.length !== b.length || a[2] === b[2]) : length > 3 && startAlike;
+  return isLikely || length >= 6 ? 1 : Infinity;
 }
 
 /** Only this many characters are compared, since the cost is quadratic. */
