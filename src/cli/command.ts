@@ -21,6 +21,8 @@ export interface Parameter<T = unknown> {
   completes?: Completion;
   isRequired?: boolean;
   isRepeated?: boolean;
+  /** The long name of a flag. Where that is given, this argument is left out. */
+  replacedBy?: string;
   /** `words` holds the value of each use; `label` names the parameter in errors. */
   read(words: string[], label: string): T;
 }

@@ -10,6 +10,7 @@ export const GROUPS: CommandGroup[] = [
     commands: [
       command(general.INIT, () => import("./init.ts")),
       command(general.RUN, () => import("./run/mod.ts")),
+      command(general.CONVERT, () => import("./run/convert.ts")),
       command(general.CHECK, () => import("./check.ts")),
       command(general.TEST, () => import("./test/mod.ts")),
       command(general.GRAPH, () => import("./graph/mod.ts")),

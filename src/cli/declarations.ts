@@ -1,5 +1,5 @@
 import { FORMATS, namesOf, READABLE_FORMATS } from "../formats/mod.ts";
-import { DATA_FLAG, FLOW, FLOWS, JSON_FLAG, param, QUIET_FLAG, required, SET, VAR } from "./command.ts";
+import { DATA_FLAG, FLOW, FLOWS, JSON_FLAG, param, type Parameter, QUIET_FLAG, required, SET, VAR } from "./command.ts";
 
 // These declarations load at every start, so they import nothing heavy.
 
@@ -14,13 +14,16 @@ export const INIT = {
 export const RUN = {
   name: "run",
   summary: "Run a flow to the end of its input",
-  details: "A flow with no source reads the files named after it, or else stdin. A flow with no sink writes " +
-    "JSON Lines to stdout. Everything but data goes to stderr.",
+  details: "With `-e`, steps on the command line take the place of FLOW. A flow with no source reads the files " +
+    "named after it, or else stdin. A flow with no sink writes to stdout: a table on a terminal, and otherwise JSON " +
+    "Lines. Everything but data goes to stderr.",
   arguments: {
-    flow: FLOW,
+    flow: { ...FLOW, help: `${FLOW.help}, or give steps with -e`, replacedBy: "step" } as Parameter<string | undefined>,
     files: param.list("FILE", "Input for a flow with no source", { completes: "file" }),
   },
   flags: {
+    step: param.list("STEP", "Run this step, such as 'filter: age >= 18', after those before it", { short: "e" }),
+    save: param.text("FILE", "Write the steps of -e to a new flow file, and run that", { completes: "file" }),
     from: param.choice("FORMAT", namesOf(READABLE_FORMATS), "Read the input as"),
     to: param.choice("FORMAT", namesOf(FORMATS), "Write the output as"),
     output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
@@ -34,10 +37,27 @@ export const RUN = {
     quiet: QUIET_FLAG,
   },
   examples: [
+    "run -e 'filter: age >= 18' -e 'sort: -age' people.csv",
+    "run -e 'select: name, age' people.csv --save names.yaml",
     "run adults.yaml < people.csv",
     "run adults.yaml exports/*.csv.gz -o adults.csv",
     "run adults.yaml people.csv --limit 10 --to table",
     "run adults.yaml people.csv --var min_age=21 --set stdin.encoding=windows-1252",
+  ],
+};
+
+const { from, to, output, set, limit, threads, data, verbose, quiet } = RUN.flags;
+
+export const CONVERT = {
+  name: "convert",
+  summary: "Change the format of files",
+  details: "The extensions tell the formats and the compression. Several files become one.",
+  arguments: { files: param.list("FILE", "The input; by default, stdin", { completes: "file" }) },
+  flags: { from, to, output, set, limit, threads, data, verbose, quiet },
+  examples: [
+    "convert people.csv -o people.parquet",
+    "convert exports/*.jsonl.gz --to csv",
+    "convert prices.parquet -o prices.csv --set stdout.delimiter=';' --set stdout.decimal=,",
   ],
 };
 

@@ -10,7 +10,9 @@ export function flowFile(path: string): string {
   const { format, compression } = describeName(path);
   // A flow may be written as JSON, or be saved as plain text.
   if (compression !== "none" || (format && format !== "json" && format !== "text")) {
-    throw new UsageError(`${path} is data and no flow; the flow comes first, as in: sohara run flow.yaml ${path}`);
+    throw new UsageError(
+      `${path} is data and no flow; the flow comes first, as in: sohara run flow.yaml ${path}. Or give steps, as in -e 'limit: 10'`,
+    );
   }
   return path;
 }

@@ -21,8 +21,12 @@ export function storedRecordHints(plan: Plan, { status, steps, parked, deadLette
     (sum, { id, type }) => sum + (type === "approve" && steps.get(id)?.parked || 0),
     0,
   );
+  const advice = (command: string) =>
+    plan.file === undefined
+      ? "only a flow file can list them; run it with -e and --save"
+      : commandFor(command, plan, data);
   const note = (count: number, what: string, command: string): Span[] =>
-    count > 0 ? ["; ", ["yellow", what], ` (${commandFor(command, plan, data)})`] : [];
+    count > 0 ? ["; ", ["yellow", what], ` (${advice(command)})`] : [];
   const dead = note(deadLetters, plural(deadLetters, "dead letter"), "dead-letters");
   if (status !== "succeeded") return dead;
   return [

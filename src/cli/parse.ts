@@ -24,6 +24,7 @@ export function parseInput(declaration: Declaration, words: string[]): Record<st
   }
   const rest = given._;
   for (const [name, argument] of argumentsOf(declaration)) {
+    if (argument.replacedBy && given[`--${argument.replacedBy}`]) continue;
     const taken = rest.splice(0, argument.isRepeated ? rest.length : 1);
     const label = argument.placeholder!;
     if (argument.isRequired && taken.length === 0) throw new UsageError(`${label} is missing. ${argument.help}.`);

@@ -1,6 +1,7 @@
 import { dirname, parse, resolve } from "pathe";
 import type { Plan, PlanEdge } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
+import type { Awaitable } from "../contracts/step.ts";
 import { fromPlain } from "../data/value.ts";
 import { addTriggers, type RejectedTrigger } from "./added_triggers.ts";
 import { Assembler } from "./assemble.ts";
@@ -12,9 +13,10 @@ import { Environment, type EnvSource } from "./environment.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Links } from "./graph.ts";
 import { Loader, type ServingOptions } from "./loader.ts";
-import { child, type Node, nodeOf } from "./node.ts";
+import { child, itemsOf, mappingOf, type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
+import type { Reading } from "./reading.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
 import { refuseDeadEnd, replaceTriggers } from "./triggers.ts";
@@ -43,6 +45,8 @@ export interface CheckedFlow {
   tests: FlowTest[];
   /** Those of `addedTriggers` that don't fit the flow, by id. The plan is without them. */
   rejected: Map<string, RejectedTrigger>;
+  /** The steps as they were written, by id. */
+  readings: ReadonlyMap<string, Reading>;
 }
 
 /** Reads and checks a flow file. It throws a `FlowError` with all that is wrong, and has no side effect. */
@@ -59,12 +63,28 @@ export function checkFlow(flow: string | object, options: FlowOptions): Promise<
   return load(read, undefined, options);
 }
 
-async function load(read: (loader: Loader) => Node | undefined, file: string | undefined, options: FlowOptions) {
+/** Checks a flow that is given as steps on the command line. */
+export function checkStepArguments(name: string, steps: readonly string[], options: FlowOptions): Promise<CheckedFlow> {
+  const read = async (loader: Loader) => {
+    const { parseStepArgument } = await import("./step_argument.ts"), items: Node[] = [];
+    for (const step of steps) items.push(...itemsOf(await parseStepArgument(step, loader)));
+    if (loader.diagnostics.errors.length > 0) return undefined;
+    const entries: [string, Node][] = [["name", nodeOf(name)], ["steps", { is: "list", at: undefined, items }]];
+    return mappingOf(entries.map(([key, node]) => [key, { keyAt: undefined, node }]), undefined);
+  };
+  return load(read, undefined, options);
+}
+
+async function load(
+  read: (loader: Loader) => Awaitable<Node | undefined>,
+  file: string | undefined,
+  options: FlowOptions,
+) {
   const loader = new Loader(options.registry, new Environment(options.env), options);
   const { diagnostics } = loader;
   const folder = file === undefined ? resolve(Deno.cwd(), options.folder ?? ".") : dirname(file);
   const overrides = new Map(Array.from(options.vars ?? [], ([name, value]) => [name, { value }]));
-  const root = read(loader);
+  const root = await read(loader);
   if (options.ignoresUnknownVars) {
     const own = root?.is === "mapping" ? child(root, "vars") : undefined;
     for (const name of overrides.keys()) if (own?.is !== "mapping" || !own.entries.has(name)) overrides.delete(name);
@@ -93,7 +113,7 @@ async function load(read: (loader: Loader) => Node | undefined, file: string | u
     isDryRun,
     checkpoint,
   };
-  return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected };
+  return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected, readings };
 }
 
 async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {

@@ -38,6 +38,8 @@ interface FieldRules {
 export class OptionChecker {
   readonly faults: Fault[] = [];
   readonly references: Reference[] = [];
+  /** The values that name files. */
+  readonly paths: Node[] = [];
 
   constructor(readonly context: OptionContext) {}
 
@@ -122,6 +124,7 @@ export class OptionChecker {
           node: node.is === "scalar" ? fillText(node, this.context) : node,
         };
         this.references.push(reference);
+        if (type.is === "flow") this.paths.push(node);
         return this.context.resolve?.(reference) ?? nameOf(reference);
       }
     }
@@ -130,6 +133,7 @@ export class OptionChecker {
     if (isNull(node) && !node.spelling) throw invalid();
     if (type.is === "text" && type.isCode) return spellingOf(node);
     if (type.is === "template") return toTemplate(node, this.context);
+    if (type.is === "path") this.paths.push(node);
     if (type.is === "path" && type.isTemplate) return this.#pathTemplate(node, type.isInStorage);
     const scalar = fillText(node, this.context);
     const text = spellingOf(scalar);
@@ -165,6 +169,7 @@ export class OptionChecker {
       const value = probe.check(option, node, name);
       if (probe.faults.length === 0) {
         this.references.push(...probe.references);
+        this.paths.push(...probe.paths);
         return value;
       }
       failures.push({ option, faults: probe.faults });

@@ -81,10 +81,10 @@ export class Diagnostics {
 export function toProblems(faults: Fault[], mask: (text: string) => string): Problem[] {
   const distinct = new Map(
     faults.toReversed().map((fault) => {
-      return [JSON.stringify([fault.at?.source.file, fault.at?.offset ?? fault.step, fault.message]), fault];
+      return [JSON.stringify([originOf(fault), fault.at?.offset ?? fault.step, fault.message]), fault];
     }),
   );
-  const byFile = Map.groupBy([...distinct.values()].reverse(), (fault) => fault.at?.source.file);
+  const byFile = Map.groupBy([...distinct.values()].reverse(), originOf);
   const sorted = [...byFile.values()].flatMap((group) =>
     group.sort((a, b) => (a.at?.offset ?? 0) - (b.at?.offset ?? 0))
   );
@@ -93,6 +93,11 @@ export function toProblems(faults: Fault[], mask: (text: string) => string): Pro
   });
   if (sorted.length > MAX_PROBLEMS) problems.push({ message: `${sorted.length - MAX_PROBLEMS} more are not shown` });
   return problems;
+}
+
+/** The file or the argument that a fault is in. */
+function originOf({ at }: Fault): string | undefined {
+  return at?.source.file ?? at?.source.text;
 }
 
 const lineStarts = new WeakMap<SourceText, number[]>();

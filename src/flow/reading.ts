@@ -4,7 +4,7 @@ import type { StepType } from "../contracts/step_type.ts";
 import type { FlowDocument } from "./document.ts";
 import { RESERVED_KEYS, STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
-import { child, describe, type Entry, type Mapping, mappingOf, merged } from "./node.ts";
+import { child, describe, type Entry, type Mapping, mappingOf, merged, type Node } from "./node.ts";
 import { nameOf, OptionChecker, type Reference } from "./option_checker.ts";
 import type { Outline } from "./outline.ts";
 import type { Fault } from "./problems.ts";
@@ -35,6 +35,8 @@ export interface Reading {
   references: Reference[];
   /** The references of `inputs` and `errors_to`. */
   commonReferences: Reference[];
+  /** The values among `written` that name files. */
+  paths: Node[];
   faults: Fault[];
 }
 
@@ -70,8 +72,19 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     faults.push({ at, message: '"idempotency_key" is for sinks; to drop repeats here, put a "dedup" step before' });
   }
   faults.push(...commonChecker.faults, ...checker.faults);
-  const references = { references: checker.references, commonReferences: commonChecker.references };
-  return { outline, stepType, common, options, written, writtenCommon: commonNode, ...references, faults };
+  const { references, paths } = checker, commonReferences = commonChecker.references;
+  return {
+    outline,
+    stepType,
+    common,
+    options,
+    written,
+    writtenCommon: commonNode,
+    references,
+    commonReferences,
+    paths,
+    faults,
+  };
 }
 
 export function isCommonKey(key: string, stepType: StepType): boolean {

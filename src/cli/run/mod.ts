@@ -3,35 +3,31 @@ import type { Template } from "../../contracts/options.ts";
 import type { Outcome } from "../../contracts/outcome.ts";
 import { refuseUrl } from "../../util/paths.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
-import { loadFlow } from "../../flow/mod.ts";
+import type { Registry } from "../../contracts/registry.ts";
+import { UsageError } from "../../util/errors.ts";
+import { type CheckedFlow, checkStepArguments, loadFlow } from "../../flow/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RunOptions, runPlan } from "../../runtime/run.ts";
 import { EXIT, type Input } from "../command.ts";
 import type { RUN } from "../declarations.ts";
+import { flowFile } from "../flow_argument.ts";
 import { isLogged, reportEntry, reportError, reportWarnings } from "../report.ts";
 import { interruption } from "../signals.ts";
 import { storedRecordHints } from "../hints.ts";
 import { stderr, stdout } from "../terminal.ts";
+import { shellWord } from "../text.ts";
 import { ProgressBar } from "./progress.ts";
 import { stepTable, summaryLine } from "./summary.ts";
 
 const STATUSES = { succeeded: EXIT.success, failed: EXIT.failure, interrupted: EXIT.interrupted };
 
-export default async function run(input: Input<typeof RUN>): Promise<number> {
-  const { flow, files, from, to, output, limit, threads, resume, data } = input;
-  if (data) refuseUrl(data);
-  const registry = builtInRegistry();
-  const { plan, warnings } = await loadFlow(flow, {
-    registry,
-    isRun: true,
-    vars: input.var,
-    settings: input.set,
-    files,
-    from,
-    to,
-    output,
-    limit,
-  });
+/** `name` is what steps from the command line are called in messages and in the store. */
+export default async function run(given: Input<typeof RUN>, name = "run"): Promise<number> {
+  if (given.data) refuseUrl(given.data);
+  const input = given.save === undefined ? given : await afterSaving(given, given.save);
+  if (!input) return EXIT.success;
+  const { threads, resume, data } = input, registry = builtInRegistry();
+  const { plan, warnings } = await load(input, name, registry);
   if (!input.quiet) reportWarnings(warnings);
   return await runAndReport(plan, input, async (options) => {
     const outcome = await runPlan(plan, { ...options, registry, threads, resume, data });
@@ -39,6 +35,28 @@ export default async function run(input: Input<typeof RUN>): Promise<number> {
     if (hasStored) await (await import("./overrides.ts")).saveCommandLine(plan, outcome.runId, input);
     return outcome;
   });
+}
+
+function load(input: Input<typeof RUN>, name: string, registry: Registry): Promise<CheckedFlow> {
+  const { flow, step, files, from, to, output, limit } = input;
+  const options = { registry, isRun: true, vars: input.var, settings: input.set, files, from, to, output, limit };
+  if (flow !== undefined) return loadFlow(flow, options);
+  const misplaced = files.find((file) => /\.ya?ml$/i.test(file));
+  if (misplaced && from === undefined) {
+    throw new UsageError(`-e takes the place of a flow, so leave out either it or ${misplaced}`);
+  }
+  return checkStepArguments(name, step, options);
+}
+
+/** Saves the steps, and gives the command line that runs the saved flow. With nothing to read there is no run. */
+async function afterSaving(input: Input<typeof RUN>, flow: string): Promise<Input<typeof RUN> | undefined> {
+  if (input.flow !== undefined) throw new UsageError("--save is for steps that are given with -e");
+  const checked = await load(input, "run", builtInRegistry()), { files, output } = input;
+  (await import("./save.ts")).saveFlow(checked, flowFile(flow));
+  const words = ["sohara", "run", flow, ...files, ...output === undefined ? [] : ["-o", output]];
+  if (!input.quiet) stderr.print(["dim", `Saved ${flow}. To run it again: ${words.map(shellWord).join(" ")}`]);
+  if (checked.plan.steps.some(readsStdin) && Deno.stdin.isTerminal()) return undefined;
+  return { ...input, flow, set: [], from: undefined, to: undefined };
 }
 
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
@@ -52,7 +70,7 @@ async function runAndReport(
   if (isTyping && !quiet) {
     stderr.print([
       "dim",
-      "Reading records from the terminal; Ctrl-D ends them. To read a file, name it after the flow.",
+      "Reading records from the terminal; Ctrl-D ends them. To read a file, name it on the command line.",
     ]);
   }
   const sharesScreen = isTyping || (sinks.some(writesStdout) && stdout.isTerminal);

@@ -1,0 +1,25 @@
+import { dirname, resolve } from "pathe";
+import type { CheckedFlow } from "../../flow/mod.ts";
+import { spellFlow } from "../../flow/spelling.ts";
+import { SoharaError, UsageError } from "../../util/errors.ts";
+import { reasonOf } from "../../util/paths.ts";
+
+/** Writes steps from the command line as a flow file. A file that is there already must hold just the same. */
+export function saveFlow({ readings }: CheckedFlow, path: string): void {
+  const folder = dirname(resolve(Deno.cwd(), path)), text = spellFlow(readings, folder);
+  try {
+    Deno.mkdirSync(folder, { recursive: true });
+    Deno.writeTextFileSync(path, text, { createNew: true });
+  } catch (cause) {
+    if (!(cause instanceof Deno.errors.AlreadyExists)) {
+      throw new SoharaError(`cannot write ${path}: ${reasonOf(cause)}`, { cause });
+    }
+    if (holds(path, text)) return;
+    throw new UsageError(`${path} exists already, so nothing was saved or run; remove it, or name another file`);
+  }
+}
+
+function holds(path: string, text: string): boolean {
+  const { isFile, size } = Deno.statSync(path);
+  return isFile && size === new TextEncoder().encode(text).length && Deno.readTextFileSync(path) === text;
+}
