@@ -67,7 +67,9 @@ export function checkFlow(flow: string | object, options: FlowOptions): Promise<
 export function checkStepArguments(name: string, steps: readonly string[], options: FlowOptions): Promise<CheckedFlow> {
   const read = async (loader: Loader) => {
     const { parseStepArgument } = await import("./step_argument.ts"), items: Node[] = [];
-    for (const step of steps) items.push(...itemsOf(await parseStepArgument(step, loader)));
+    for (const [position, text] of steps.entries()) {
+      items.push(...itemsOf(await parseStepArgument({ text, position }, loader)));
+    }
     if (loader.diagnostics.errors.length > 0) return undefined;
     const entries: [string, Node][] = [["name", nodeOf(name)], ["steps", { is: "list", at: undefined, items }]];
     return mappingOf(entries.map(([key, node]) => [key, { keyAt: undefined, node }]), undefined);

@@ -5,6 +5,8 @@ export interface SourceText {
   /** Absent for an argument of the command line. */
   file?: string;
   text: string;
+  /** For one of several arguments: its place among them. */
+  position?: number;
 }
 
 /** A position in a source text. It is `undefined` for a node that was built in code. */
@@ -87,7 +89,8 @@ export function toProblems(faults: Fault[], mask: (text: string) => string): Pro
   const byFile = Map.groupBy([...distinct.values()].reverse(), originOf);
   const sorted = [...byFile.values()].flatMap((group) =>
     group.sort((a, b) => (a.at?.offset ?? 0) - (b.at?.offset ?? 0))
-  );
+  )
+    .sort((a, b) => (a.at?.source.position ?? 0) - (b.at?.source.position ?? 0));
   const problems = sorted.slice(0, MAX_PROBLEMS).map(({ at, message, step }): Problem => {
     return { message: mask(message), step, place: placeOf(at), source: at && excerpt(at, mask) };
   });

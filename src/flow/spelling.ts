@@ -71,7 +71,7 @@ function shortFormOf({ stepType, written, writtenCommon }: Reading): Node {
   if (common.some(([name]) => name === type)) {
     return mappingOf([...writtenCommon.entries, ...written.entries], undefined);
   }
-  return mappingOf([key, ...options, ...common], undefined);
+  return mappingOf([...common.filter(([name]) => name === "id"), key, ...options, ...common], undefined);
 }
 
 function movedPath(path: Scalar, folder: string): Scalar {
@@ -100,5 +100,8 @@ function scalarOf(scalar: Scalar): YamlScalar {
     return new YamlScalar(new Spelling(isNull(scalar) ? scalar.spelling ?? "" : spellingOf(scalar)));
   }
   // Without quotes, the short form would read a name with a comma as a list.
-  return Object.assign(new YamlScalar(value), !isPlain && value.includes(",") && { type: YamlScalar.QUOTE_DOUBLE });
+  return Object.assign(
+    new YamlScalar(value),
+    (value.includes("\n") || !isPlain && value.includes(",")) && { type: YamlScalar.QUOTE_DOUBLE },
+  );
 }

@@ -15,8 +15,11 @@ import { parseYaml, plainScalar } from "./yaml.ts";
 const TYPE_AND_VALUE = /^(\w+)(?:\s*:|\s|$)/;
 
 /** Gives `undefined` after noting why the argument is no step. */
-export async function parseStepArgument(text: string, { registry, diagnostics }: Loader): Promise<Node | undefined> {
-  const source = { text }, whole = partOf({ text, offset: 0 }, 0);
+export async function parseStepArgument(
+  source: SourceText,
+  { registry, diagnostics }: Loader,
+): Promise<Node | undefined> {
+  const whole = partOf({ text: source.text, offset: 0 }, 0);
   if (whole.text.includes("\n")) {
     const attempt = new Diagnostics(), yaml = parseYaml(source, attempt);
     if (attempt.errors.length === 0) return yaml;
@@ -53,7 +56,6 @@ class ArgumentReader {
       node = this.value(value, { is: "object", fields });
     }
     const beside = this.#mapping(pairs, { is: "object", fields }, at).entries;
-    // The option `script` of a script has the name of the type.
     return mappingOf([[type.text, { keyAt: at, node }], ...beside], at);
   }
 

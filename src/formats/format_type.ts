@@ -77,6 +77,8 @@ export type InputType = { declared: DeclaredType } | { native: unknown };
 
 export interface WriterOptions extends WriteOptions {
   schema?: readonly { name: string; type: DeclaredType }[];
+  /** For output to a terminal: how many characters a line has. */
+  lineWidth?: number;
   /** The types that fields had earlier in the flow. Finding them may open input files. */
   inputTypes?(): Promise<Map<string, InputType>>;
 }

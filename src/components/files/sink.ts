@@ -8,6 +8,7 @@ import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported
 import { writing } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { terminalWidth } from "../../util/terminal.ts";
 import { FileSink } from "./file_sink.ts";
 import { compressed, type OutputSettings } from "./output_files.ts";
 import { PathTemplate } from "./path_template.ts";
@@ -17,7 +18,10 @@ const MAX_FILES = 100_000;
 
 const options = {
   path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
-  format: opt.choice(namesOf(FORMATS), "By default the extension tells, or else it is `jsonl`.").optional(),
+  format: opt.choice(
+    namesOf(FORMATS),
+    "By default the extension tells, or else it is `jsonl`. A run shows a `table` on a terminal.",
+  ).optional(),
   append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
   roll: opt.either(
     [opt.duration().refine((milliseconds) => ({ milliseconds })), opt.size().refine((bytes) => ({ bytes }))],
@@ -45,7 +49,8 @@ export default defineStep({
   isStateless: true,
 
   async create(options, context) {
-    const settings = await settingsOf(options, context), { path: { fixed, folder }, storage, writer } = settings;
+    const settings = await settingsOf(options, context, "table"),
+      { path: { fixed, folder }, storage, writer } = settings;
     let isHeaderFinal = settings.append;
     if (fixed !== undefined && !isHeaderFinal) {
       await writing(fixed, async () => isHeaderFinal = (await storage.stat(fixed))?.kind === "pipe");
@@ -65,7 +70,8 @@ export default defineStep({
   },
 
   async createStreaming(options, context) {
-    const settings = await settingsOf(options, context), { path, storage, format, writer, compression } = settings;
+    const settings = await settingsOf(options, context, "jsonl"),
+      { path, storage, format, writer, compression } = settings;
     refuseEndless(settings, !!options.roll, context.step.id);
     const roll = options.roll && {
       limit: options.roll,
@@ -87,18 +93,25 @@ export default defineStep({
   },
 });
 
-async function settingsOf(given: Checked<typeof options>, context: StepContext): Promise<OutputSettings> {
+/** `onTerminal` is the default format there. */
+async function settingsOf(
+  given: Checked<typeof options>,
+  context: StepContext,
+  onTerminal: string,
+): Promise<OutputSettings> {
   const ending = endingOf(given.path), named = describeName(ending), name = given.format ?? named.format;
   // `--to` may yet name the format when the flow is checked, so this waits for the run.
   if (name === undefined) refuseDefaultFormat(ending, given);
-  const format = formatOf(name ?? "jsonl"), path = new PathTemplate(given.path, context.scope);
+  const path = new PathTemplate(given.path, context.scope),
+    lineWidth = path.fixed === "-" ? terminalWidth() : undefined;
+  const format = formatOf(name ?? (lineWidth ? onTerminal : "jsonl"));
   const storage = await storageOf(path.fixed ?? path.folder);
   const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
   return {
     path,
     storage: context.host.outputStorage?.(storage, context.step.id) ?? storage,
     format,
-    writer: await format.writer({ ...given, inputTypes }),
+    writer: await format.writer({ ...given, inputTypes, lineWidth }),
     compression: format.innerCompression ? named.compression : given.compression ?? named.compression,
     append: given.append,
   };
