@@ -16,7 +16,6 @@ import { Loader, type ServingOptions } from "./loader.ts";
 import { child, itemsOf, mappingOf, type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
-import type { Reading } from "./reading.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
 import { refuseDeadEnd, replaceTriggers } from "./triggers.ts";
@@ -45,8 +44,8 @@ export interface CheckedFlow {
   tests: FlowTest[];
   /** Those of `addedTriggers` that don't fit the flow, by id. The plan is without them. */
   rejected: Map<string, RejectedTrigger>;
-  /** The steps as they were written, by id. */
-  readings: ReadonlyMap<string, Reading>;
+  /** Gives steps from the command line as the text of a flow file in this folder. */
+  spell(folder: string): Promise<string>;
 }
 
 /** Reads and checks a flow file. It throws a `FlowError` with all that is wrong, and has no side effect. */
@@ -115,7 +114,8 @@ async function load(
     isDryRun,
     checkpoint,
   };
-  return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected, readings };
+  const spell = async (folder: string) => (await import("./spelling.ts")).spellFlow(readings, folder);
+  return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected, spell };
 }
 
 async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {

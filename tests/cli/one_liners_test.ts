@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { checkFlow, checkStepArguments, FlowError } from "../../src/flow/mod.ts";
-import { spellFlow } from "../../src/flow/spelling.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { scratch, shell } from "../support/cli.ts";
 
@@ -45,7 +44,7 @@ for (const [argument, yaml] of Object.entries(SPELLINGS)) {
   Deno.test(`-e ${JSON.stringify(argument)} means its YAML, also once it is saved`, async () => {
     const expected = stepsOf(await checkFlow(`steps:\n  - ${yaml}`, options)), checked = await typed(argument);
     assert.deepEqual(stepsOf(checked), expected);
-    assert.deepEqual(stepsOf(await checkFlow(spellFlow(checked.readings, Deno.cwd()), options)), expected);
+    assert.deepEqual(stepsOf(await checkFlow(await checked.spell(Deno.cwd()), options)), expected);
   });
 }
 
@@ -57,7 +56,7 @@ Deno.test("any argument is either refused or saved with its meaning", async () =
     fc.asyncProperty(type, rest, async (type, rest) => {
       const checked = await typed(type + rest).catch((error) => assert.ok(error instanceof FlowError, error));
       if (!checked) return;
-      assert.deepEqual(stepsOf(await checkFlow(spellFlow(checked.readings, Deno.cwd()), options)), stepsOf(checked));
+      assert.deepEqual(stepsOf(await checkFlow(await checked.spell(Deno.cwd()), options)), stepsOf(checked));
     }),
     { seed: 17, numRuns: 1500 },
   );

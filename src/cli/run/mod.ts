@@ -52,7 +52,7 @@ function load(input: Input<typeof RUN>, name: string, registry: Registry): Promi
 async function afterSaving(input: Input<typeof RUN>, flow: string): Promise<Input<typeof RUN> | undefined> {
   if (input.flow !== undefined) throw new UsageError("--save is for steps that are given with -e");
   const checked = await load(input, "run", builtInRegistry()), { files, output } = input;
-  (await import("./save.ts")).saveFlow(checked, flowFile(flow));
+  await (await import("./save.ts")).saveFlow(checked, flowFile(flow));
   const words = ["sohara", "run", flow, ...files, ...output === undefined ? [] : ["-o", output]];
   if (!input.quiet) stderr.print(["dim", `Saved ${flow}. To run it again: ${words.map(shellWord).join(" ")}`]);
   if (checked.plan.steps.some(readsStdin) && Deno.stdin.isTerminal()) return undefined;

@@ -1,12 +1,11 @@
 import { dirname, resolve } from "pathe";
 import type { CheckedFlow } from "../../flow/mod.ts";
-import { spellFlow } from "../../flow/spelling.ts";
 import { SoharaError, UsageError } from "../../util/errors.ts";
 import { reasonOf } from "../../util/paths.ts";
 
 /** Writes steps from the command line as a flow file. A file that is there already must hold just the same. */
-export function saveFlow({ readings }: CheckedFlow, path: string): void {
-  const folder = dirname(resolve(Deno.cwd(), path)), text = spellFlow(readings, folder);
+export async function saveFlow({ spell }: CheckedFlow, path: string): Promise<void> {
+  const folder = dirname(resolve(Deno.cwd(), path)), text = await spell(folder);
   try {
     Deno.mkdirSync(folder, { recursive: true });
     Deno.writeTextFileSync(path, text, { createNew: true });
