@@ -30,7 +30,7 @@ export const RUN = {
     var: VAR,
     set: SET,
     limit: param.integer("N", "Read only the first N records"),
-    threads: param.integer("N", "Use at most N threads; by default, large inputs use up to 4 cores", 1),
+    threads: param.integer("N", "Use at most N threads; by default, one for each core", 1),
     resume: param.toggle("Resume from the last checkpoint of a run that was stopped"),
     data: DATA_FLAG,
     verbose: param.toggle("End with a table of counts and time per step", { short: "v" }),

@@ -1,5 +1,5 @@
 import { BATCH_ROWS } from "../data/batch.ts";
-import type { Threads } from "./threads/block_feed.ts";
+import type { Threads } from "./threads/pool.ts";
 import type { Intake } from "./chunks.ts";
 import type { Node } from "./node.ts";
 import { partsOf, rowsOf } from "./slices.ts";

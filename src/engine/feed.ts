@@ -1,6 +1,7 @@
 import type { Source, SourceRun } from "../contracts/source.ts";
 import { attempt } from "./attempt.ts";
-import { BlockFeed, type Threads } from "./threads/block_feed.ts";
+import { BlockFeed } from "./threads/block_feed.ts";
+import type { Threads } from "./threads/pool.ts";
 import { Yielder } from "../util/yielder.ts";
 import type { Intake } from "./chunks.ts";
 import { feedsOnlySides, type Node } from "./node.ts";
@@ -9,7 +10,8 @@ import { needsValues } from "./pushdown.ts";
 import { faultOf } from "./policy.ts";
 
 export interface FeedOptions {
-  threadsFor(source: Node): Threads;
+  /** Without it, the main thread does all the work. */
+  threadsFor?(source: Node): Threads;
   /** Sends an intake into the pipeline. */
   admit(intake: Intake): Promise<void>;
 }
@@ -59,7 +61,7 @@ export class Feeder {
       needsValues: (batch) => needsValues(source, batch),
     };
     const blocks = "blocks" in source.instance
-      ? new BlockFeed(pipeline.options.plan, source, run, this.options.threadsFor(source))
+      ? new BlockFeed(pipeline.options.plan, source, run, this.options.threadsFor?.(source))
       : undefined;
     const intakes = ReadableStream.from(blocks ?? piecesOf(source, run));
     let count = 0;

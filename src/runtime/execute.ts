@@ -14,7 +14,7 @@ import { Feeder } from "../engine/feed.ts";
 import { defaultHost } from "../engine/host.ts";
 import type { Mode, Node, RetryPolicy } from "../engine/node.ts";
 import type { Pipeline } from "../engine/pipeline.ts";
-import type { Threads } from "../engine/threads/block_feed.ts";
+import type { Threads } from "../engine/threads/pool.ts";
 import type { Clock } from "../util/clock.ts";
 import { SoharaError } from "../util/errors.ts";
 

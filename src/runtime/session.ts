@@ -6,6 +6,7 @@ import type { Registry } from "../contracts/registry.ts";
 import { recorded, type RunStart } from "./run_file.ts";
 import type { RunSettings } from "./execute.ts";
 import { type DataOptions, FlowData } from "./data.ts";
+import { Helpers } from "../engine/threads/helpers.ts";
 import { spawnThread } from "./thread.ts";
 
 export interface SessionOptions extends DataOptions {
@@ -20,7 +21,7 @@ export interface SessionOptions extends DataOptions {
   onProgress?(progress: Progress): void;
 }
 
-/** What one call to run a flow works with. Its `data` must be closed. */
+/** What one call to run a flow works with. */
 export interface Session {
   /** For a run that starts afresh. */
   runId: string;
@@ -28,14 +29,12 @@ export interface Session {
   settings: RunSettings;
 }
 
-/** Reading and writing stay on one thread, which more helpers would outrun, and each helper takes memory. */
-const MOST_THREADS_BY_DEFAULT = 4;
-/** Each thread optimises its code anew, which on less input than this costs more than it saves. */
+/** Less input than this is nearly done before a thread has started. */
 const THREADS_PAY_FROM = 32 * 2 ** 20;
 
-export function sessionOf(plan: Plan, options: SessionOptions): Session {
+function sessionOf(plan: Plan, options: SessionOptions): Session {
   const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
-  const count = options.threads ?? Math.min(navigator.hardwareConcurrency, MOST_THREADS_BY_DEFAULT);
+  const count = options.threads ?? navigator.hardwareConcurrency;
   const data = new FlowData(plan, options);
   return {
     runId: newRunId(clock),
@@ -47,7 +46,7 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
       clock,
       log,
       dataFolder: data.folder,
-      threads: { count, fromBytes: options.threads ? undefined : THREADS_PAY_FROM, spawn: spawnThread },
+      threads: { count, fromBytes: options.threads ? undefined : THREADS_PAY_FROM, helpers: new Helpers(spawnThread) },
     },
   };
 }
@@ -67,6 +66,7 @@ export async function withSession<T>(
   try {
     return await work(session);
   } finally {
+    session.settings.threads.helpers.close();
     await session.data.close();
   }
 }

@@ -1,7 +1,7 @@
 import { serveThread } from "../engine/threads/worker.ts";
 import { builtInRegistry } from "./registry.ts";
 
-// A thread's thread runs this same module, which works from source and from any chunk of a bundle alike.
+// A helper thread runs this same module, which works from source and from any chunk of a bundle alike.
 const NAME = "sohara-thread";
 
 export function spawnThread(): Worker {

@@ -26,6 +26,9 @@ interface Position {
   cursor: Cursor;
 }
 
+/** A pipe is expected to bring so many times what it has brought so far. */
+const PIPE_GROWTH = 8;
+
 /** Files and pipes in the streaming formats, one after another. */
 export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect; line?: number }, number> {
   readonly #factories = new Map<string, (options: ReadOptions) => Reader>();
@@ -81,7 +84,8 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
             if (!this.#factories.has(read.format)) await this.load([read.format]);
             base = origin.position + read.offset + read.length;
             const progress = input.size ? (done + input.consumed) / total : undefined;
-            const block = { ...read, index, origin, progress, inputSize: Math.max(total, base) };
+            const inputSize = Math.max(total, input.size === undefined ? PIPE_GROWTH * base : base);
+            const block = { ...read, index, origin, progress, inputSize };
             this.#ahead.push({ block });
             yield block;
           }

@@ -5,20 +5,9 @@ import type { Block, BlockSource, SourceRun } from "../../contracts/source.ts";
 import { Yielder } from "../../util/yielder.ts";
 import type { Intake } from "../chunks.ts";
 import { headOf, isFleeting, type ThreadResult } from "./worker.ts";
-import { ThreadPool, type ThreadWork } from "./pool.ts";
+import { ThreadPool, type Threads, type ThreadWork } from "./pool.ts";
 import type { Node } from "../node.ts";
 import { fromPortable } from "./portable.ts";
-
-export interface Threads {
-  /** In all, the main thread included. */
-  count: number;
-  /** Smaller inputs start none. */
-  fromBytes?: number;
-  /** While it holds, the main thread takes every block in its turn. */
-  isPaused?(): boolean;
-  /** Starts a worker that calls `serveThread`. */
-  spawn(): Worker;
-}
 
 /** Below this, the input has ended before a thread has started. */
 const LEAST_BYTES = 8 * 2 ** 20;
@@ -31,7 +20,7 @@ interface Queued {
 }
 
 /**
- * Turns a block source into intakes, in order. Lanes take blocks from a short queue, and so does the main thread while
+ * Turns a block source into intakes, in order. Helpers take blocks from a short queue, and so does the main thread while
  * it waits for them, so each thread does as much as it has time for.
  */
 export class BlockFeed {
@@ -86,7 +75,7 @@ export class BlockFeed {
       this.#startThreads(block);
       this.#dispatch();
       this.#notify();
-      const room = this.#pool ? BLOCKS_AHEAD_PER_THREAD * this.threads!.count : 1;
+      const room = this.#pool ? BLOCKS_AHEAD_PER_THREAD * this.#pool.size : 1;
       while (this.#queue.length >= room && !this.#end) await this.#changed.promise;
       if (this.#end) return;
     }
@@ -97,8 +86,7 @@ export class BlockFeed {
     if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < (threads.fromBytes ?? LEAST_BYTES)) {
       return;
     }
-    const workers = Array.from({ length: threads.count - 1 }, threads.spawn);
-    this.#pool = new ThreadPool(this.plan, this.node, this.#head, workers, () => {
+    this.#pool = new ThreadPool(this.plan, this.node, this.#head, threads, () => {
       this.#dispatch();
       this.#notify();
     });

@@ -17,8 +17,8 @@ import { fromPortable, toPortable } from "./portable.ts";
 import { portionSize } from "../portions.ts";
 import { Router } from "../router.ts";
 
-// A thread is a copy of the head of a plan on another thread: a block source, the mappers behind it, and the `prepare`
-// half of the split operators that they lead to.
+// A helper thread has a copy of the head of a plan: a block source, the mappers behind it, and the `prepare` half of the
+// split operators that they lead to.
 
 /** The steps that a thread for this source would copy, or `undefined` if one of them must stay on the main thread. */
 export function headOf(source: Node): Set<Node> | undefined {
@@ -81,29 +81,29 @@ export type ThreadResult = null | {
   tallies: Map<string, Tally>;
 };
 
-/** The thread's side of a thread. It says when it is ready, and then answers each job in order. */
+/** A helper thread's main function. It answers a setup once it is ready, and then each job in order. */
 export function serveThread(port: Pick<MessagePort, "postMessage" | "onmessage">, registry: Registry): void {
-  port.onmessage = async ({ data: setup }: MessageEvent<ThreadSetup>) => {
-    const plan = fromPortable(setup.plan), host = defaultHost(plan), { mode } = setup;
-    const signal = new AbortController().signal;
-    const backend = { runId: setup.runId, openStore: () => Promise.reject(new Error("a worker thread has no store")) };
-    const nodes = await buildGraph(plan, { registry, mode, host, backend, signal });
-    const source = nodes.find((node) => node.id === setup.source)!;
-    const head = new Head(source, nodes, setup.snapshots);
-    const arenas: KernelArena[] = [];
-    let dialect: unknown;
-    const answer = (result: ThreadResult) => {
-      port.postMessage(result);
-      Atomics.add(setup.sent, 0, 1);
-    };
-    port.onmessage = ({ data: job }: MessageEvent<ThreadJob>) => {
-      for (const [id, shared] of job.shared) nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
-      const arena = arenas[job.slot] ??= new KernelArena();
-      arena.reset();
-      answer(head.work(job.block, dialect = job.dialect ?? dialect, arena));
-    };
-    answer(null);
+  const arenas: KernelArena[] = [];
+  let head: Head, sent: Int32Array, dialect: unknown;
+  const work = (job: ThreadJob) => {
+    for (const [id, shared] of job.shared) head.nodes.find((node) => node.id === id)!.splitOperator!.adopt!(shared);
+    const arena = arenas[job.slot] ??= new KernelArena();
+    arena.reset();
+    return head.work(job.block, dialect = job.dialect ?? dialect, arena);
   };
+  port.onmessage = async ({ data }: MessageEvent<ThreadSetup | ThreadJob>) => {
+    if ("plan" in data) [head, sent, dialect] = [await copyOfHead(data, registry), data.sent, undefined];
+    port.postMessage("plan" in data ? null : work(data));
+    Atomics.add(sent, 0, 1);
+  };
+}
+
+async function copyOfHead(setup: ThreadSetup, registry: Registry): Promise<Head> {
+  const plan = fromPortable(setup.plan), host = defaultHost(plan), { mode } = setup;
+  const signal = new AbortController().signal;
+  const backend = { runId: setup.runId, openStore: () => Promise.reject(new Error("a worker thread has no store")) };
+  const nodes = await buildGraph(plan, { registry, mode, host, backend, signal });
+  return new Head(nodes.find((node) => node.id === setup.source)!, nodes, setup.snapshots);
 }
 
 /** Takes blocks through the head of a plan out of order, on whichever thread it is. */

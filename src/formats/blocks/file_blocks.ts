@@ -21,6 +21,9 @@ const PATIENCE = 20, FIRST_PATIENCE = 100;
 /** How long the first ones wait while they leave a type open. */
 const LONGEST_PATIENCE = 3000;
 
+/** A pipe that gives so much within its time is slow, but has not paused. */
+const BUSY_PIPE_BYTES = 2 ** 16;
+
 const BOM_BYTES = 3;
 
 export interface InputBlock extends Omit<Block, "inputSize"> {
@@ -59,7 +62,9 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
 
   for (let offset = from;;) {
     const { bytes, filled, end } = buffer;
-    const length = end === "full" ? cut(filled) || filled.length : filled.length;
+    // A busy pipe's blocks are cut too, since other threads take only whole records.
+    const hasMore = end === "full" || (end === "stalled" && filled.length >= BUSY_PIPE_BYTES);
+    const length = hasMore ? cut(filled) || filled.length : filled.length;
     // Once it is yielded, the block is its taker's to write to and to free.
     const rest = filled.slice(length);
     yield { bytes, length, format, offset, isLast: end === "ended", isStalled: end === "stalled" };

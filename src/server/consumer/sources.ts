@@ -1,7 +1,6 @@
 import type { Source } from "../../contracts/source.ts";
 import { Feeder, sideDepth } from "../../engine/feed.ts";
 import type { Node } from "../../engine/node.ts";
-import { spawnThread } from "../../runtime/thread.ts";
 import type { EventProcessor } from "./event_processor.ts";
 import { tablesOf } from "./assignment.ts";
 
@@ -21,7 +20,6 @@ export class Sources {
     this.#nodes = pipeline.nodes.filter(({ step }) => step.kind === "source" && !step.trigger);
     const tables = this.#tables = tablesOf(pipeline.options.plan);
     this.#feeder = new Feeder(pipeline, {
-      threadsFor: () => ({ count: 1, spawn: spawnThread }),
       admit: (intake) => {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
         return exclusively(async () => {
