@@ -10,6 +10,36 @@ export function withPadding(bytes: Uint8Array): Uint8Array {
   return copy;
 }
 
+const WORD_BYTES = 8, STAGE_BYTES = 2 ** 15;
+let stage: Uint8Array | undefined;
+
+/**
+ * `to.set(from, at)`. V8 copies into shared memory byte by byte unless both sides are aligned alike, so other bytes go
+ * by way of a small buffer in which they are.
+ */
+export function copyInto(to: Uint8Array, at: number, from: Uint8Array): void {
+  const skew = (to.byteOffset + at) % WORD_BYTES;
+  if (to.buffer instanceof ArrayBuffer || from.byteOffset % WORD_BYTES === skew) return to.set(from, at);
+  stage ??= new Uint8Array(WORD_BYTES + STAGE_BYTES);
+  for (let done = 0; done < from.length; done += STAGE_BYTES) {
+    const part = from.subarray(done, done + STAGE_BYTES);
+    stage.set(part, skew);
+    to.set(stage.subarray(skew, skew + part.length), at + done);
+  }
+}
+
+/** Smaller buffers may be pools that others still use. */
+const LEAST_FREED_BYTES = 2 ** 16;
+
+/**
+ * Frees the buffer of a stream's used chunk, if no later chunk can lie in it. The collector would let some sixty
+ * megabytes of them pile up.
+ */
+export function freeIfLast({ buffer, byteOffset, length }: Uint8Array): void {
+  const isLast = byteOffset + length === buffer.byteLength;
+  if (isLast && buffer.byteLength >= LEAST_FREED_BYTES && buffer instanceof ArrayBuffer) buffer.transfer(0);
+}
+
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

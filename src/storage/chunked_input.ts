@@ -1,3 +1,4 @@
+import { copyInto } from "../bytes/bytes.ts";
 import type { ByteInput, FillEnd } from "../contracts/storage.ts";
 
 /** Input that arrives in chunks of its own choosing. Each is used up before the next is asked for. */
@@ -48,8 +49,9 @@ export class ChunkedInput implements ByteInput {
 
   #takeRest(buffer: Uint8Array, count: number): number {
     const taken = this.#rest.subarray(0, buffer.length - count);
-    buffer.set(taken, count);
-    this.#rest = this.#rest.subarray(taken.length);
+    copyInto(buffer, count, taken);
+    // A chunk that is used up may be freed.
+    this.#rest = taken.length < this.#rest.length ? this.#rest.subarray(taken.length) : new Uint8Array();
     return count + taken.length;
   }
 

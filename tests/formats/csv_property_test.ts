@@ -87,9 +87,9 @@ Deno.test("cells that stay bytes are written as their values would be", async ()
       fc.constantFrom("csv", "tsv", "jsonl", "json"),
       fc.constantFrom(1, 40),
       async (rows, format, lead) => {
-        const { batches, records } = decode("csv", `a,b,c\n${"x,1,true\n".repeat(lead)}${rows.join("\n")}`, {
-          delimiter: ",",
-        });
+        // Words are a clear majority in `a`. Where they tie with numbers, its type depends on how those are spelt.
+        const text = `a,b,c\n${"x,1,true\n".repeat(rows.length + lead)}${rows.join("\n")}`;
+        const { batches, records } = decode("csv", text, { delimiter: "," });
         const written = await encode(format, batches);
         assert.equal(written, await encode(format, [Batch.of(records, batches[0].lineage)]));
         assert.deepEqual(

@@ -99,10 +99,13 @@ export class BlockFeed {
     }
   }
 
-  /** The first block that can be decoded out of order, and that nobody has. The very first is left for its turn. */
+  /**
+   * The first block that can be decoded out of order, and that nobody has. The very first is left for its turn, unless
+   * it is alone: then the main thread is needed for reading, as when it decompresses the input.
+   */
   #nextUntaken(): { queued: Queued; dialect: unknown } | undefined {
     if (this.threads!.isPaused?.()) return undefined;
-    for (const queued of this.#queue.slice(1)) {
+    for (const queued of this.#queue.slice(this.#queue.length === 1 && !this.#end ? 0 : 1)) {
       const dialect = queued.work ? undefined : this.#source.dialect(queued.block, this.#withLines);
       if (dialect !== undefined) return { queued, dialect };
     }

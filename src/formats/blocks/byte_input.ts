@@ -1,3 +1,4 @@
+import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput } from "../../contracts/storage.ts";
 import { ChunkedInput } from "../../storage/chunked_input.ts";
 import { reading } from "../../storage/errors.ts";
@@ -5,7 +6,9 @@ import { storageOf } from "../../storage/mod.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import type { Compression } from "../options.ts";
 
-const STREAM_CHUNK_BYTES = 64 * 1024;
+const STREAM_CHUNK_BYTES = 256 * 1024;
+/** How many milliseconds the bytes of a pipe may wait for their chunk to fill. */
+const PATIENCE = 5;
 
 /** Opens a file, or standard input for `-`, decompressed and transcoded to UTF-8. `name` is for messages. */
 export async function openInput(
@@ -46,7 +49,11 @@ async function converted(
   opening?: Uint8Array,
 ): Promise<ByteInput> {
   const reader = (await asUtf8(streamOf(raw, opening), name, compression, encoding, true)).getReader();
-  return new ChunkedInput(async () => (await reader.read()).value, raw);
+  let chunk: Uint8Array | undefined;
+  return new ChunkedInput(async () => {
+    if (chunk) freeIfLast(chunk);
+    return chunk = (await reader.read()).value;
+  }, raw);
 }
 
 /** Decompresses and transcodes. `name` is for messages, and `keepsFaults` for the `transcoder`. */
@@ -75,7 +82,7 @@ function streamOf(input: ByteInput, opening?: Uint8Array): ReadableStream<Uint8A
     start: (controller) => opening && controller.enqueue(opening),
     async pull(controller) {
       const buffer = new Uint8Array(STREAM_CHUNK_BYTES);
-      const { count, end } = await input.fill(buffer, 0, 0);
+      const { count, end } = await input.fill(buffer, 0, PATIENCE);
       controller.enqueue(buffer.subarray(0, count));
       if (end === "ended") controller.close();
     },
