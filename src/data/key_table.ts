@@ -15,6 +15,12 @@ const BYTES_PER_ID = ENTRY_BYTES + BUCKET_BYTES / IDS_PER_BUCKET;
 /** Each growth places all keys anew, so a table takes long strides while memory is cheap. */
 const SMALL_TABLE_BYTES = 16 * 2 ** 20;
 
+/** Key `i` spans `bounds[i]` to `bounds[i + 1]` of the bytes, which are padded. */
+export interface PickedKeys {
+  bytes: Uint8Array;
+  bounds: Uint32Array;
+}
+
 /**
  * Gives each distinct key an id: 0, 1, 2 and so on, in the order first seen. To get back the memory of deleted keys, copy
  * the rest to a new table.
@@ -60,7 +66,7 @@ export class KeyTable {
   }
 
   /** A copy of the keys of these ids. */
-  pick(ids: Int32Array): Pick<Keys, "view" | "bounds"> {
+  pick(ids: Int32Array): PickedKeys {
     const { buffer, byteOffset } = this.#region.bytes, bounds = new Uint32Array(ids.length + 1);
     const entries = new Uint32Array(buffer, byteOffset + this.#entries, this.#size === 0 ? 0 : 2 * this.#size + 1);
     const areAdjacent = measureKeys(entries, ids, bounds),
@@ -69,7 +75,7 @@ export class KeyTable {
     if (!areAdjacent) {
       ids.forEach((id, i) => copyWords(this.#keyView, entries[2 * id], entries[2 * id + 2], view, bounds[i]));
     } else if (ids.length > 0) bytes.set(new Uint8Array(buffer, this.key(ids[0]).byteOffset, bounds[ids.length]));
-    return { view, bounds };
+    return { bytes, bounds };
   }
 
   /** One key's part of `byteSize`. */

@@ -26,7 +26,8 @@ function encodeEach(count: number, write: (index: number, out: ByteWriter) => vo
     write(index, out);
     bounds[index + 1] = out.at;
   }
-  return { bytes: out.bytes, view: out.view, bounds };
+  const bytes = out.bytes.subarray(0, out.at + PADDING);
+  return { bytes, view: viewOf(bytes), bounds };
 }
 
 /** The values of these rows. They lie in `arena`. */
@@ -58,7 +59,7 @@ export function decodeAt(values: EncodedValues, index: number): Value {
 }
 
 /** Encoded values on their way out. JSON output copies them without building them. */
-class EncodedColumn extends Column {
+export class EncodedColumn extends Column {
   constructor(readonly encoded: EncodedValues) {
     super();
   }
@@ -118,8 +119,12 @@ function mayHoldNotation({ bytes }: EncodedValues, start: number, end: number): 
 }
 
 /** The values that these cells hold. */
+export function pickValues(cells: ByteCells, list: Int32Array): EncodedValues {
+  return encodeEach(list.length, (index, out) => cells.copyTo(list[index], out));
+}
+
 export function valuesOf(cells: ByteCells, list: Int32Array): Column {
-  return new EncodedColumn(encodeEach(list.length, (index, out) => cells.copyTo(list[index], out)));
+  return new EncodedColumn(pickValues(cells, list));
 }
 
 const comma = new ByteWriter();

@@ -1,7 +1,7 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter, grown } from "../../bytes/bytes.ts";
 import { prefault, PREFAULT_BYTES } from "../../bytes/prefault.ts";
-import { KeyTable } from "../../data/key_table.ts";
+import { KeyTable, type PickedKeys } from "../../data/key_table.ts";
 import type { Keys } from "../../data/keys.ts";
 import { ByteCells, PLACE_BYTES } from "./cells.ts";
 
@@ -118,7 +118,7 @@ export class GroupTable {
   }
 
   /** A copy of the keys of these groups. */
-  pickKeys(ids: Int32Array): KeySpans {
+  pickKeys(ids: Int32Array): PickedKeys {
     return this.#keys.pick(ids);
   }
 

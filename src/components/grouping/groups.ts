@@ -6,7 +6,7 @@ import { type RecordError, SoharaError } from "../../util/errors.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
 import { firstOfEach, type GroupTable, type KeySpans, type Layout } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
-import { labelColumns, setLabel } from "./labels.ts";
+import { labelColumns, type PickedLabels, pickLabels, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
 import type { Reduction } from "./reduction.ts";
@@ -129,14 +129,22 @@ export class Groups {
     checkMemory(this.spec.limits, keyCount, byteSize, advice);
   }
 
-  /** The results of these groups, with `between` after the `group_by` fields. */
-  columns(ids: Int32Array, between: Iterable<[string, Column]> = []): Map<string, Column> {
-    const { groupBy, reductions } = this.spec;
-    const labels = labelColumns(this.table, ids, groupBy.size);
+  labels(ids: Int32Array): PickedLabels {
+    return pickLabels(this.table, ids);
+  }
+
+  /** A column for each reducer. */
+  results(ids: Int32Array): Column[] {
+    return this.#reducers.map((reducer) => reducer.results(ids));
+  }
+
+  /** The fields of the groups' records, with `between` after those of `group_by`. It reads nothing of the table. */
+  columns(labels: PickedLabels, results: Column[], between: Iterable<[string, Column]> = []): Map<string, Column> {
+    const { groupBy, reductions } = this.spec, keys = labelColumns(labels, groupBy.size);
     return new Map([
-      ...[...groupBy.keys()].map((name, i) => [name, labels[i]] as const),
+      ...[...groupBy.keys()].map((name, i) => [name, keys[i]] as const),
       ...between,
-      ...reductions.map(({ name }, i) => [name, this.#reducers[i].results(ids)] as const),
+      ...reductions.map(({ name }, i) => [name, results[i]] as const),
     ]);
   }
 

@@ -3,9 +3,10 @@
 // group's first cell: an array of the values, in the codec's form.
 
 import type { Batch } from "../../data/batch.ts";
-import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
+import { ByteWriter, decodeText, viewOf } from "../../bytes/bytes.ts";
 import type { Cells, Spelling } from "../../data/cells.ts";
 import { Column } from "../../data/column.ts";
+import type { PickedKeys } from "../../data/key_table.ts";
 import { findUnspelt } from "../../data/keys.ts";
 import { numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
@@ -14,8 +15,8 @@ import { isPlainInteger } from "../../formats/rows/numbers.ts";
 import { kernels } from "../../kernels/built/keys.ts";
 import { FALSE_KEY } from "../../kernels/constants.ts";
 import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
-import { encodeColumn, type EncodedValues } from "./encoded_values.ts";
-import type { GroupTable, KeySpans } from "./group_table.ts";
+import { decodeAt, encodeColumn, type EncodedValues, isNullAt, pickValues } from "./encoded_values.ts";
+import type { GroupTable } from "./group_table.ts";
 
 const COMMA = 0x2c, OPEN_BRACKET = 0x5b, CLOSE_BRACKET = 0x5d;
 
@@ -82,36 +83,48 @@ function endOfPart(view: DataView, at: number): number {
   return at;
 }
 
-/** A column for each `group_by` field of these groups. */
-export function labelColumns(table: GroupTable, ids: Int32Array, partCount: number): Column[] {
-  const [cells] = table.cells, keys = table.pickKeys(ids), labels = new Map<number, Value[]>();
-  for (let row = 0; cells.reach > 0 && row < ids.length; row++) {
-    if (cells.length(ids[row]) > 0) labels.set(row, cells.value(ids[row]) as Value[]);
+/** The labels of some groups, by row. It shares no memory with their table, and survives `structuredClone`. */
+export interface PickedLabels {
+  keys: PickedKeys;
+  /** Null for a key that gives back its values. It is absent if all do. */
+  spellings?: EncodedValues;
+}
+
+export function pickLabels(table: GroupTable, ids: Int32Array): PickedLabels {
+  const [cells] = table.cells;
+  return { keys: table.pickKeys(ids), spellings: cells.reach > 0 ? pickValues(cells, ids) : undefined };
+}
+
+/** A column for each `group_by` field. */
+export function labelColumns({ keys, spellings }: PickedLabels, partCount: number): Column[] {
+  const labels = new Map<number, Value[]>();
+  for (let row = 0; spellings && row < keys.bounds.length - 1; row++) {
+    if (!isNullAt(spellings, row)) labels.set(row, decodeAt(spellings, row) as Value[]);
   }
   return Array.from({ length: partCount }, (_, part) => new LabelColumn(keys, labels, part));
 }
 
 class LabelColumn extends Column {
-  readonly #bytes: Uint8Array;
+  readonly #view: DataView;
 
   /** Both are by row. */
-  constructor(readonly keys: KeySpans, readonly labels: ReadonlyMap<number, Value[]>, readonly part: number) {
+  constructor(readonly keys: PickedKeys, readonly labels: ReadonlyMap<number, Value[]>, readonly part: number) {
     super();
-    this.#bytes = new Uint8Array(keys.view.buffer);
+    this.#view = viewOf(keys.bytes);
   }
 
   value(row: number): Value {
-    const label = this.labels.get(row), { view, bounds } = this.keys;
+    const label = this.labels.get(row), { bytes, bounds } = this.keys, view = this.#view;
     if (label) return label[this.part];
     let start = bounds[row];
     for (let part = 0; part < this.part; part++) start = endOfPart(view, start) + 1;
-    const end = endOfPart(view, start), text = decodeText(this.#bytes, start, end);
+    const end = endOfPart(view, start), text = decodeText(bytes, start, end);
     return isPlainInteger(view, start, end) ? numberFromJson(text) : text;
   }
 
   override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
     const cells = arena.uint32(2 * rows.length);
-    const arrays = [this.#bytes, this.keys.bounds, rows].map((array) => addressOf(arena.importOnce(array)));
+    const arrays = [this.keys.bytes, this.keys.bounds, rows].map((array) => addressOf(arena.importOnce(array)));
     kernels.split(arrays[0], arrays[1], arrays[2], rows.length, this.part, addressOf(cells));
     if (this.labels.size === 0) return cells;
     const labelled = Int32Array.from(rows.keys().filter((index) => this.labels.has(rows[index])));

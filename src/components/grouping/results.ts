@@ -7,18 +7,31 @@ import type { Output } from "../../contracts/output.ts";
 /** In the step's state: how many records it has made, which numbers the next one. */
 const EMITTED = "#emitted";
 
-/** Emits a record for each group, in tables of bounded size. With no groups, one empty table names the columns. */
-export async function emitGroups(
-  { state, step, scope }: StepContext,
-  out: Output,
-  ids: Int32Array,
-  columnsOf: (ids: Int32Array) => Map<string, Column>,
-): Promise<void> {
+/** As many groups as go into one batch, with the number of the first one's record and the time of all. */
+export interface Part {
+  ids: Int32Array;
+  first: number;
+  time: number;
+}
+
+/** With no groups there is one empty part, whose table names the columns. */
+export function* partsOf({ state, scope }: StepContext, all: Int32Array): Generator<Part> {
   let start = 0;
   do {
-    const part = ids.subarray(start, start += BATCH_ROWS);
-    const first = state.get(EMITTED) as number | undefined ?? 0;
-    state.set(EMITTED, first + part.length);
-    await out.emit(Batch.table(columnsOf(part), part.length, countedLineage(step.id, first, scope.clock.now())));
-  } while (start < ids.length);
+    const ids = all.subarray(start, start += BATCH_ROWS), first = state.get(EMITTED) as number | undefined ?? 0;
+    state.set(EMITTED, first + ids.length);
+    yield { ids, first, time: scope.clock.now() };
+  } while (start < all.length);
+}
+
+/** Emits a record for each group, in tables of bounded size. */
+export async function emitGroups(
+  context: StepContext,
+  out: Output,
+  all: Int32Array,
+  columnsOf: (ids: Int32Array) => Map<string, Column>,
+): Promise<void> {
+  for (const { ids, first, time } of partsOf(context, all)) {
+    await out.emit(Batch.table(columnsOf(ids), ids.length, countedLineage(context.step.id, first, time)));
+  }
 }

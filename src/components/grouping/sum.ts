@@ -112,7 +112,8 @@ export class Sum extends Reducer<Addends> {
     if (this.cells.reach > 0 || rare.some((which) => this.table.hasNumbers(which))) numbers.fill(NaN);
     else divideExactly(numbers, this.pick(ids, MILLIONTHS), counts, this.isAverage);
     for (let i = 0; (i = nextNaN(numbers, i)) < ids.length; i++) {
-      const result = counts[i] === 0 ? null : this.result(ids[i], counts[i]);
+      if (counts[i] === 0) continue;
+      const result = this.result(ids[i], counts[i]);
       numbers[i] = typeof result === "number" ? result : (others[i] = result, NaN);
     }
     return new NumberColumn(numbers, others);

@@ -1,15 +1,16 @@
-import type { EventScoped } from "../../contracts/capabilities.ts";
+import type { EmitsBlocks, EventScoped } from "../../contracts/capabilities.ts";
 import { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { placeOf } from "../../data/lineage.ts";
+import type { BlockSource } from "../../contracts/source.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
 import { type AggregateSpec, Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { placeAt, PlaceTracker } from "./places.ts";
-import { emitGroups } from "./results.ts";
+import { resultBlocks } from "./result_blocks.ts";
 
 const ADVICE = "or aggregate by window or by fewer fields";
 
@@ -20,8 +21,12 @@ export function createTotals(spec: AggregateSpec, context: StepContext): Operato
   return groups.mayFailRecords && !isStrict(context.step) ? new CheckedTotals(groups) : new SplitTotals(groups);
 }
 
-abstract class Totals implements Lifecycle, EventScoped {
-  constructor(readonly groups: Groups) {}
+abstract class Totals implements Lifecycle, EventScoped, EmitsBlocks {
+  readonly blockSource: BlockSource;
+
+  constructor(readonly groups: Groups) {
+    this.blockSource = resultBlocks(groups);
+  }
 
   open(): void {
     this.groups.restore(this.groups.context.state.takeBlobs());
@@ -57,9 +62,8 @@ abstract class Totals implements Lifecycle, EventScoped {
   }
 
   async #emit(out: Output): Promise<void> {
-    const { groups } = this;
-    await emitGroups(groups.context, out, groups.table.ids(), (ids) => groups.columns(ids));
-    groups.clear();
+    await out.emitBlocks();
+    this.groups.clear();
   }
 }
 

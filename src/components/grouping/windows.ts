@@ -85,7 +85,7 @@ export abstract class Windows implements Operator {
   /** Emits the groups in this order and forgets them. */
   protected async emit(ids: Int32Array, out: Output): Promise<void> {
     await emitGroups(this.context, out, ids, (part) =>
-      this.groups.columns(part, [
+      this.groups.columns(this.groups.labels(part), this.groups.results(part), [
         ["window_start", this.#spellAll(Array.from(part, (id) => this.startOf(id)))],
         ["window_end", this.#spellAll(Array.from(part, (id) => this.endOf(id)))],
       ]));

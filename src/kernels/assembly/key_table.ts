@@ -81,18 +81,23 @@ function insert(table: usize, key: usize, length: u32, hash: u32): u32 {
   return id;
 }
 
-/** Reads what a search for these hashes will read. These loops have no branches, so their cache misses overlap. */
-function prefetch(table: usize, first: usize, last: usize): void {
+/**
+ * Reads what a search for these hashes will read. Each loop is short and has no branch, so its cache misses overlap.
+ * `list` has a word for each hash, and takes the ids and then the offsets of the keys that may match.
+ */
+function prefetch(table: usize, first: usize, last: usize, list: usize): void {
   const keys = partOf(table, KEYS), entries = partOf(table, ENTRIES);
   const buckets = partOf(table, BUCKETS), bucketCount = load<u32>(table, BUCKET_COUNT);
-  let sum: u32 = 0;
+  let sum: u32 = 0, end = list;
   for (let at = first; at < last; at += 4) sum += load<u32>(homeOf(load<u32>(at), buckets, bucketCount));
   for (let at = first; at < last; at += 4) {
     const hash = load<u32>(at), bucket = homeOf(hash, buckets, bucketCount);
     const candidates = maskOf(v128.load(bucket), splat(hash)) & SLOTS;
-    const id = load<u32>(bucket + ((ctz(candidates) & 15) << 2), IDS) & -<u32> (candidates != 0);
-    sum += load<u32>(keys + load<u32>(entries + (id << 3)));
+    store<u32>(end, load<u32>(bucket + ((ctz(candidates) & 15) << 2), IDS));
+    end += <usize> (candidates != 0) << 2;
   }
+  for (let at = list; at < end; at += 4) store<u32>(at, load<u32>(entries + (load<u32>(at) << 3)));
+  for (let at = list; at < end; at += 4) sum += load<u32>(keys + load<u32>(at));
   store<u32>(table, sum, UNUSED);
 }
 
@@ -115,7 +120,7 @@ export function lookUp(
   }
   for (let first: u32 = 0; first < count; first += RUN) {
     const last = min(first + RUN, count) << 2;
-    if (!isSmall) prefetch(table, hashes + (first << 2), hashes + last);
+    if (!isSmall) prefetch(table, hashes + (first << 2), hashes + last, ids + (first << 2));
     for (let at = first << 2; at < last; at += 4) {
       const span = load<u64>(bounds + at), key = bytes + <u32> span, length = <u32> (span >> 32) - <u32> span;
       const hash = load<u32>(hashes + at), id = search(key, length, hash, keys, entries, buckets, bucketCount);

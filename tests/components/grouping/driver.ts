@@ -1,3 +1,4 @@
+import { heap } from "../../../src/bytes/arena.ts";
 import { Batch } from "../../../src/data/batch.ts";
 import { decodeValue } from "../../../src/data/codec.ts";
 import { toJson } from "../../../src/data/json_write.ts";
@@ -29,6 +30,13 @@ export class Driver {
         this.positions.push(batch.lineage(row).position);
       }
       return Promise.resolve();
+    },
+    emitBlocks: async () => {
+      const { blockSource } = this.step;
+      for await (const block of blockSource.blocks({}, () => heap)) {
+        const sent = blockSource.dialect(block) === undefined ? block : structuredClone(block);
+        await this.#out.emit(blockSource.decode(sent, heap).batch);
+      }
     },
     fail: (_batch, _row, error) => this.errors.push(error.message),
     filtered: (count) => this.filtered += count,
