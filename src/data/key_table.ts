@@ -1,3 +1,4 @@
+import type { Arena } from "../bytes/arena.ts";
 import { copyWords, PADDING, viewOf } from "../bytes/bytes.ts";
 import { prefault, PREFAULT_BYTES } from "../bytes/prefault.ts";
 import { kernels } from "../kernels/built/key_table.ts";
@@ -66,15 +67,16 @@ export class KeyTable {
   }
 
   /** A copy of the keys of these ids. */
-  pick(ids: Int32Array): PickedKeys {
-    const { buffer, byteOffset } = this.#region.bytes, bounds = new Uint32Array(ids.length + 1);
+  pick(ids: Int32Array, arena: Arena): PickedKeys {
+    const { buffer, byteOffset } = this.#region.bytes, places = arena.int32(ids.length + 1);
+    const bounds = new Uint32Array(places.buffer, places.byteOffset, places.length);
     const entries = new Uint32Array(buffer, byteOffset + this.#entries, this.#size === 0 ? 0 : 2 * this.#size + 1);
-    const areAdjacent = measureKeys(entries, ids, bounds),
-      bytes = new Uint8Array(bounds[ids.length] + PADDING),
-      view = viewOf(bytes);
-    if (!areAdjacent) {
-      ids.forEach((id, i) => copyWords(this.#keyView, entries[2 * id], entries[2 * id + 2], view, bounds[i]));
-    } else if (ids.length > 0) bytes.set(new Uint8Array(buffer, this.key(ids[0]).byteOffset, bounds[ids.length]));
+    const areAdjacent = measureKeys(entries, ids, bounds) && ids.length > 0, length = bounds[ids.length];
+    // V8 copies shared memory byte by byte, unless both sides are aligned alike.
+    const from = areAdjacent ? this.key(ids[0]).byteOffset : 0, skew = from % 8;
+    const bytes = arena.bytes(skew + length + PADDING).subarray(skew), view = viewOf(bytes);
+    if (areAdjacent) bytes.set(new Uint8Array(buffer, from, length));
+    else ids.forEach((id, i) => copyWords(this.#keyView, entries[2 * id], entries[2 * id + 2], view, bounds[i]));
     return { bytes, bounds };
   }
 
@@ -203,6 +205,7 @@ export class KeyTable {
 /** Sets the bounds that the keys of the ids have side by side, and tells whether they lie so in the table. */
 function measureKeys(entries: Uint32Array, ids: Int32Array, bounds: Uint32Array): boolean {
   let areAdjacent = true;
+  bounds[0] = 0;
   for (let i = 0; i < ids.length; i++) {
     bounds[i + 1] = bounds[i] + entries[2 * ids[i] + 2] - entries[2 * ids[i]];
     areAdjacent &&= ids[i] === ids[0] + i;

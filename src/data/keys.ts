@@ -64,6 +64,12 @@ export function findUnspelt(cells: Cells, arena: KernelArena): Int32Array {
   return list.subarray(0, kernels.findUnspelt(addressOf(cells), list.length, addressOf(list)));
 }
 
+/** The numbers of the cells up to the first that is neither null, which gives NaN, nor a short plain integer. */
+export function leadingIntegers(cells: Cells, arena: KernelArena): Float64Array {
+  const numbers = arena.float64(cells.length / 2);
+  return numbers.subarray(0, kernels.readIntegers(addressOf(cells), numbers.length, addressOf(numbers)));
+}
+
 /** The indexes of the key cells that may be `null`, empty or only spaces. */
 export function findBlanks(cells: Cells, arena: KernelArena): Int32Array {
   const list = arena.int32(cells.length / 2);

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { ByteWriter } from "../../src/bytes/bytes.ts";
 import { cellKind, cellLength, Kind, setCell } from "../../src/data/cells.ts";
 import { writeKey } from "../../src/data/key.ts";
-import { findBlanks, findUnspelt, joinKeys, kindsIn } from "../../src/data/keys.ts";
+import { findBlanks, findUnspelt, joinKeys, kindsIn, leadingIntegers } from "../../src/data/keys.ts";
 import { kernels as gather } from "../../src/kernels/built/gather.ts";
 import { kernels } from "../../src/kernels/built/keys.ts";
 import { addressOf, bytesAt, withScratch } from "../../src/kernels/memory.ts";
@@ -62,6 +62,19 @@ Deno.test("cells join to the keys that writeKey gives, and a hash depends on not
       assert.equal(hashes[index], joinKeys(row.map((each) => cellsOf([each], arena)), 1, arena).hashes[0]);
     });
   }));
+
+Deno.test("cells are read as integers up to the first that is neither null nor a short integer", () => {
+  const number = fc.oneof(fc.integer(), fc.nat(16).chain((size) => fc.constantFrom(10 ** size - 1, -(10 ** size))));
+  const other = fc.constantFrom("7", true, 0.5, -12.25, 1e21);
+  const check = (values) =>
+    withScratch((arena) => {
+      const fits = (each) => each === null || Number.isInteger(each) && Math.abs(each) < 1e15;
+      const expected = values.slice(0, [...values.map(fits), false].indexOf(false)).map((each) => each ?? NaN);
+      assert.deepEqual([...leadingIntegers(cellsOf(values, arena), arena)], expected);
+    });
+  const values = fc.array(fc.oneof({ arbitrary: number, weight: 12 }, fc.constant(null), other));
+  fc.assert(fc.property(values, check), { seed: 1, numRuns: 500 });
+});
 
 Deno.test("splitting a key gives back each value that is not listed as unspelt", () =>
   holds((rows, parts, arena) => {

@@ -1,3 +1,4 @@
+import type { Arena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { Kind, setCell } from "../../data/cells.ts";
@@ -9,8 +10,8 @@ import type { GroupTable, Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 
 abstract class Count<Operand> extends Reducer<Operand> {
-  results(ids: Int32Array): Column {
-    return new NumberColumn(this.pick(ids), []);
+  results(ids: Int32Array, arena: Arena): Column {
+    return new NumberColumn(this.pick(ids, arena), []);
   }
 }
 
@@ -23,7 +24,7 @@ export class CountRecords extends Count<null> {
   }
 
   override addAll(ids: Int32Array): void {
-    countEach(this.numbersFor(ids), ids);
+    countEach(this.warmNumbers(), ids);
   }
 }
 
@@ -51,7 +52,7 @@ export class CountValues extends Count<Uint8Array> {
   }
 
   override addAll(ids: Int32Array, presence: Uint8Array): void {
-    countPresent(this.numbersFor(ids), ids, presence);
+    countPresent(this.warmNumbers(), ids, presence);
   }
 }
 

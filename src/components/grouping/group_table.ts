@@ -33,7 +33,10 @@ export class GroupTable {
   readonly #numbers: Float64Array[];
   /** It reaches only as far as flags have been set. */
   #flags = new Uint8Array(0);
+  /** What `openAll` last gave, what `nextId` was before that, and those of the ids that were not new. */
   #opened = new Int32Array(0);
+  #firstNew = 0;
+  #reopened?: Int32Array;
   #changed: number[] = [];
   #removedCount = 0;
   #removedBytes = 0;
@@ -89,16 +92,16 @@ export class GroupTable {
     return numbers.length >= this.nextId ? numbers : this.#numbers[which] = extended(numbers, this.nextId);
   }
 
-  /** As `numbers`, for a caller that is about to reach into them at random for so many rows. */
-  warmNumbers(which: number, rowCount: number): Float64Array {
-    const numbers = this.numbers(which);
-    if (this.nextId < WARMED_PER_ROW * rowCount) warmed[0] = warm(numbers, this.nextId);
+  /** As `numbers`, for a caller that is about to add to the groups that `openAll` has just given. */
+  warmNumbers(which: number): Float64Array {
+    const numbers = this.numbers(which), isSmall = this.nextId < WARMED_PER_ROW * this.#opened.length;
+    warmed[0] = isSmall ? warm(numbers, this.nextId) : warmAt(numbers, this.#reopened ??= this.#listReopened());
     return numbers;
   }
 
-  /** One of the numbers of these groups, in new memory. */
-  pickNumbers(which: number, ids: Int32Array): Float64Array {
-    return pick(this.#numbers[which], ids);
+  /** One of the numbers of these groups. */
+  pickNumbers(which: number, ids: Int32Array, arena: Arena): Float64Array {
+    return pick(this.#numbers[which], ids, arena.float64(ids.length));
   }
 
   /** Whether this number may be other than zero in any group. */
@@ -118,8 +121,8 @@ export class GroupTable {
   }
 
   /** A copy of the keys of these groups. */
-  pickKeys(ids: Int32Array): PickedKeys {
-    return this.#keys.pick(ids);
+  pickKeys(ids: Int32Array, arena: Arena): PickedKeys {
+    return this.#keys.pick(ids, arena);
   }
 
   keyStart(id: number): number {
@@ -137,9 +140,13 @@ export class GroupTable {
 
   /** `open` for every key. The ids are good until the next call. */
   openAll(keys: Keys): Int32Array {
-    if (keys.count > this.#opened.length) this.#opened = new Int32Array(2 * keys.count);
+    // The second half of the buffer is for `#reopened`.
+    const { buffer } = this.#opened, fits = 8 * keys.count <= buffer.byteLength;
+    this.#opened = new Int32Array(fits ? buffer : new ArrayBuffer(16 * keys.count), 0, keys.count);
+    this.#firstNew = this.nextId;
+    this.#reopened = undefined;
     this.#keys.addAll(keys, this.#opened);
-    return this.#opened.subarray(0, keys.count);
+    return this.#opened;
   }
 
   touch(id: number): void {
@@ -215,6 +222,11 @@ export class GroupTable {
     this.#keys.clear();
   }
 
+  #listReopened(): Int32Array {
+    const list = new Int32Array(this.#opened.buffer, this.#opened.byteLength);
+    return list.subarray(0, listBelow(this.#opened, this.#firstNew, list));
+  }
+
   #setFlag(id: number, flag: number): void {
     if (id >= this.#flags.length) {
       const flags = new Uint8Array(grown(this.nextId));
@@ -263,9 +275,20 @@ function warm(numbers: Float64Array, count: number): number {
   return sum;
 }
 
-function pick(numbers: Float64Array, ids: Int32Array): Float64Array {
-  const picked = new Float64Array(ids.length);
-  if (numbers.length === 0) return picked;
+/** The misses of so short a loop overlap, where a reducer's loop would wait for each. */
+function warmAt(numbers: Float64Array, ids: Int32Array): number {
+  let sum = 0;
+  for (let i = 0; i < ids.length; i++) sum += numbers[ids[i]];
+  return sum;
+}
+
+function listBelow(ids: Int32Array, limit: number, list: Int32Array): number {
+  let count = 0;
+  for (let i = 0; i < ids.length; i++) count += ((list[count] = ids[i]) - limit) >>> 31;
+  return count;
+}
+
+function pick(numbers: Float64Array, ids: Int32Array, picked: Float64Array): Float64Array {
   for (let i = 0; i < ids.length; i++) picked[i] = ids[i] < numbers.length ? numbers[ids[i]] : 0;
   return picked;
 }

@@ -1,4 +1,4 @@
-import { heap } from "../../bytes/arena.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
 import { firstRows } from "../../data/rows.ts";
 import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
@@ -129,13 +129,13 @@ export class Groups {
     checkMemory(this.spec.limits, keyCount, byteSize, advice);
   }
 
-  labels(ids: Int32Array): PickedLabels {
-    return pickLabels(this.table, ids);
+  labels(ids: Int32Array, arena: Arena): PickedLabels {
+    return pickLabels(this.table, ids, arena);
   }
 
   /** A column for each reducer. */
-  results(ids: Int32Array): Column[] {
-    return this.#reducers.map((reducer) => reducer.results(ids));
+  results(ids: Int32Array, arena: Arena): Column[] {
+    return this.#reducers.map((reducer) => reducer.results(ids, arena));
   }
 
   /** The fields of the groups' records, with `between` after those of `group_by`. It reads nothing of the table. */

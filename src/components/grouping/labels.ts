@@ -2,6 +2,7 @@
 // text that is no integer, gives back the value. Only a key with another kind of part needs a label beside it, in the
 // group's first cell: an array of the values, in the codec's form.
 
+import type { Arena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter, decodeText, viewOf } from "../../bytes/bytes.ts";
 import type { Cells, Spelling } from "../../data/cells.ts";
@@ -90,9 +91,9 @@ export interface PickedLabels {
   spellings?: EncodedValues;
 }
 
-export function pickLabels(table: GroupTable, ids: Int32Array): PickedLabels {
+export function pickLabels(table: GroupTable, ids: Int32Array, arena: Arena): PickedLabels {
   const [cells] = table.cells;
-  return { keys: table.pickKeys(ids), spellings: cells.reach > 0 ? pickValues(cells, ids) : undefined };
+  return { keys: table.pickKeys(ids, arena), spellings: cells.reach > 0 ? pickValues(cells, ids) : undefined };
 }
 
 /** A column for each `group_by` field. */

@@ -1,4 +1,4 @@
-import { heap } from "../../bytes/arena.ts";
+import { type Arena, heap } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
 import { rank, sureMeaning } from "../../data/compare.ts";
@@ -40,7 +40,7 @@ export class Max extends Reducer<Ordered> {
   }
 
   override addAll(ids: Int32Array, operand: Ordered): void {
-    const held = this.numbersFor(ids), { numbers, values } = operand, { direction } = this;
+    const held = this.warmNumbers(), { numbers, values } = operand, { direction } = this;
     if (!values && this.cells.reach === 0) return keepBest(held, ids, numbers, direction);
     for (let index = 0; (index = nextContender(held, ids, numbers, direction, index)) < ids.length; index++) {
       this.add(ids[index], operand, index);
@@ -56,8 +56,8 @@ export class Max extends Reducer<Ordered> {
     this.cells.set(id, spelling.view, 0, spelling.at);
   }
 
-  results(ids: Int32Array): Column {
-    if (this.cells.reach === 0) return new NumberColumn(asResults(this.pick(ids)), []);
+  results(ids: Int32Array, arena: Arena): Column {
+    if (this.cells.reach === 0) return new NumberColumn(asResults(this.pick(ids, arena)), []);
     for (const id of ids) this.complete(id);
     return valuesOf(this.cells, ids);
   }

@@ -1,15 +1,14 @@
 // The half of `min` and `max` that runs on any thread.
 
-import type { Cells } from "../../data/cells.ts";
 import { RecordError } from "../../util/errors.ts";
 import { NOTATION_PREFIX, RESPELT_MARK, show } from "../../data/json_write.ts";
-import { findUnspelt } from "../../data/keys.ts";
+import { leadingIntegers } from "../../data/keys.ts";
 import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
 import { DOUBLE_DIGITS, toDouble } from "../../data/number.ts";
 import { formOf, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { withScratch } from "../../kernels/memory.ts";
+import { makeIn, withScratch } from "../../kernels/memory.ts";
 import { decodeAt, encodeCells, type EncodedValues, isNullAt } from "./encoded_values.ts";
 import type { OperandReader, ReducerType } from "./reducer.ts";
 
@@ -31,15 +30,14 @@ export interface Ordered {
 }
 
 export const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
-  const { rows, arena } = batch, numbers = arena.float64(rows.length);
-  const others = pickNumbers(batch.numbers(column), rows, numbers);
-  const values = withScratch((scratch) => {
-    const cells = column.cells(rows, scratch, "stored");
-    const nulls = others === 0 ? 0 : countNulls(cells);
-    const arePlain = nulls === others && findUnspelt(cells, scratch).length === nulls;
-    return arePlain ? undefined : encodeCells(cells, arena);
+  const { rows, arena } = batch;
+  const { values, integers } = withScratch((scratch) => {
+    const cells = column.cells(rows, scratch, "stored"), integers = makeIn(arena, (own) => leadingIntegers(cells, own));
+    return { integers, values: integers.length < rows.length ? encodeCells(cells, arena) : undefined };
   });
-  if (!values || others === 0 || numbers.every((number, index) => number === number || isBlank(values, index))) {
+  if (!values) return { numbers: integers };
+  const numbers = arena.float64(rows.length), others = pickNumbers(batch.numbers(column), rows, numbers);
+  if (others === 0 || numbers.every((number, index) => number === number || isBlank(values, index))) {
     return { values, numbers };
   }
   const forms = arena.int32(rows.length), amounts = arena.float64(rows.length).fill(NaN);
@@ -73,12 +71,6 @@ function pickNumbers(byRow: Float64Array, rows: Int32Array, numbers: Float64Arra
   for (let index = 0; index < rows.length; index++) {
     count += Number(!(Math.abs(numbers[index] = byRow[rows[index]]) < 10 ** DOUBLE_DIGITS));
   }
-  return count;
-}
-
-function countNulls(cells: Cells): number {
-  let count = 0;
-  for (let word = 1; word < cells.length; word += 2) count += Number(cells[word] === 0);
   return count;
 }
 

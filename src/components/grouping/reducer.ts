@@ -1,3 +1,4 @@
+import type { Arena } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
 import type { KeyTable } from "../../data/key_table.ts";
@@ -34,8 +35,11 @@ export abstract class Reducer<Operand = unknown> {
 
   abstract add(id: number, operand: Operand, index: number): void;
 
-  /** The results of these groups, sharing no memory with the table. */
-  abstract results(ids: Int32Array): Column;
+  /**
+   * The results of these groups, sharing no memory with the table. Other threads can write them if they are a
+   * `NumberColumn` without `others`, best in `arena`, or come from `valuesOf` or `arraysOf`.
+   */
+  abstract results(ids: Int32Array, arena: Arena): Column;
 
   /** Adds each record to its group in `ids`. */
   addAll(ids: Int32Array, operand: Operand): void {
@@ -59,14 +63,14 @@ export abstract class Reducer<Operand = unknown> {
     return this.table.numbers(this.offset.numbers + which);
   }
 
-  /** As `numbers`, before these groups are added to. */
-  protected numbersFor(ids: Int32Array, which = 0): Float64Array {
-    return this.table.warmNumbers(this.offset.numbers + which, ids.length);
+  /** As `numbers`, for the loop of an `addAll`: it brings those of the batch's groups into the cache. */
+  protected warmNumbers(which = 0): Float64Array {
+    return this.table.warmNumbers(this.offset.numbers + which);
   }
 
   /** A copy of one of its numbers for each of these groups. */
-  protected pick(ids: Int32Array, which = 0): Float64Array {
-    return this.table.pickNumbers(this.offset.numbers + which, ids);
+  protected pick(ids: Int32Array, arena: Arena, which = 0): Float64Array {
+    return this.table.pickNumbers(this.offset.numbers + which, ids, arena);
   }
 
   protected number(which: number, id: number): number {

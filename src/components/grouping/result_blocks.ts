@@ -1,12 +1,10 @@
 // The results of an aggregate as blocks, so that any thread can spell them and take them through the steps behind.
 
 import type { Arena } from "../../bytes/arena.ts";
-import { viewOf } from "../../bytes/bytes.ts";
 import type { Block, BlockSource, Piece } from "../../contracts/source.ts";
 import { Batch } from "../../data/batch.ts";
 import { Column, NumberColumn } from "../../data/column.ts";
 import { countedLineage } from "../../data/lineage.ts";
-import { KernelArena, type Vector } from "../../kernels/memory.ts";
 import { EncodedColumn, type EncodedValues } from "./encoded_values.ts";
 import type { Groups } from "./groups.ts";
 import type { PickedLabels } from "./labels.ts";
@@ -31,8 +29,7 @@ export function resultBlocks(groups: Groups): BlockSource<ResultBlock, true> {
       const { table } = groups, inputSize = table.byteSize;
       for (const { ids, first, time } of partsOf(groups.context, table.ids())) {
         const arena = nextArena(), length = Math.ceil(inputSize * ids.length / (table.count || 1));
-        const labels = labelsIn(arena, groups.labels(ids));
-        const results = groups.results(ids).map((column) => resultsIn(arena, column));
+        const labels = groups.labels(ids, arena), results = groups.results(ids, arena).map(resultsOf);
         yield { length, inputSize, labels, results, first, time };
       }
     },
@@ -43,26 +40,9 @@ export function resultBlocks(groups: Groups): BlockSource<ResultBlock, true> {
   };
 }
 
-/** Another thread reads kernel memory where it lies, while arrays on the heap would be copied twice on their way. */
-function arrayIn<V extends Vector>(arena: Arena, array: V): V {
-  return arena instanceof KernelArena ? arena.import(array) : array;
-}
-
-function valuesIn(arena: Arena, values: EncodedValues): EncodedValues {
-  const bytes = arrayIn(arena, values.bytes);
-  return { bytes, view: viewOf(bytes), bounds: arrayIn(arena, values.bounds) };
-}
-
-function labelsIn(arena: Arena, { keys, spellings }: PickedLabels): PickedLabels {
-  return {
-    keys: { bytes: arrayIn(arena, keys.bytes), bounds: arrayIn(arena, keys.bounds) },
-    spellings: spellings && valuesIn(arena, spellings),
-  };
-}
-
-function resultsIn(arena: Arena, column: Column): Results {
-  if (column instanceof NumberColumn && column.others.length === 0) return arrayIn(arena, column.numbers);
-  return column instanceof EncodedColumn ? valuesIn(arena, column.encoded) : column;
+function resultsOf(column: Column): Results {
+  if (column instanceof NumberColumn && column.others.length === 0) return column.numbers;
+  return column instanceof EncodedColumn ? column.encoded : column;
 }
 
 function columnOf(results: Results): Column {

@@ -1,3 +1,4 @@
+import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -59,7 +60,7 @@ export class Sum extends Reducer<Addends> {
     if (numbers[index] === numbers[index]) {
       one.id[0] = id;
       one.number[0] = numbers[index];
-      this.#addDoubles(one.id, one.number);
+      this.#addDoubles(one.id, one.number, (which) => this.numbers(which));
     } else if (long.has(index)) {
       this.#addLong(id, new Exact(long.get(index)!));
       this.numbers(COUNT)[id]++;
@@ -69,19 +70,19 @@ export class Sum extends Reducer<Addends> {
 
   override addAll(ids: Int32Array, addends: Addends): void {
     if (addends.scales || addends.units || addends.long.size > 0) super.addAll(ids, addends);
-    else this.#addDoubles(ids, addends.numbers);
+    else this.#addDoubles(ids, addends.numbers, (which) => this.warmNumbers(which));
   }
 
   /** It passes over NaN. Each pass has numbers of its own, which take memory only if some addend needs them. */
-  #addDoubles(ids: Int32Array, numbers: Float64Array): void {
-    const counts = this.numbersFor(ids, COUNT), wholes = this.numbersFor(ids, WHOLE);
+  #addDoubles(ids: Int32Array, numbers: Float64Array, held: (which: number) => Float64Array): void {
+    const counts = held(COUNT), wholes = held(WHOLE);
     for (let index = 0; (index = addWholes(counts, wholes, ids, numbers, index)) < ids.length; index++) {
       this.#addLong(ids[index], Math.trunc(numbers[index]));
     }
     if (areSafeIntegers(numbers)) return;
     if (rests.length < ids.length) rests = new Float64Array(2 * ids.length);
-    if (!addMillionths(this.numbersFor(ids, MILLIONTHS), ids, numbers, rests)) return;
-    addCompensated(this.numbersFor(ids, REST), this.numbersFor(ids, REST_ERROR), ids, rests);
+    if (!addMillionths(held(MILLIONTHS), ids, numbers, rests)) return;
+    addCompensated(held(REST), held(REST_ERROR), ids, rests);
   }
 
   #addLong(id: number, value: Numeric): void {
@@ -106,11 +107,11 @@ export class Sum extends Reducer<Addends> {
     this.cells.set(id, scratch.view, 0, scratch.at);
   }
 
-  results(ids: Int32Array): Column {
-    const counts = this.pick(ids, COUNT), numbers = this.pick(ids, WHOLE), others: Value[] = [];
+  results(ids: Int32Array, arena: Arena): Column {
+    const counts = this.pick(ids, arena, COUNT), numbers = this.pick(ids, arena, WHOLE), others: Value[] = [];
     const rare = [REST, REST_ERROR, SCALE].map((which) => this.offset.numbers + which);
     if (this.cells.reach > 0 || rare.some((which) => this.table.hasNumbers(which))) numbers.fill(NaN);
-    else divideExactly(numbers, this.pick(ids, MILLIONTHS), counts, this.isAverage);
+    else divideExactly(numbers, this.pick(ids, arena, MILLIONTHS), counts, this.isAverage);
     for (let i = 0; (i = nextNaN(numbers, i)) < ids.length; i++) {
       if (counts[i] === 0) continue;
       const result = this.result(ids[i], counts[i]);

@@ -1,3 +1,4 @@
+import { heap } from "../../bytes/arena.ts";
 import type { Batch } from "../../data/batch.ts";
 import { type Column, ValueColumn } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
@@ -84,11 +85,16 @@ export abstract class Windows implements Operator {
 
   /** Emits the groups in this order and forgets them. */
   protected async emit(ids: Int32Array, out: Output): Promise<void> {
-    await emitGroups(this.context, out, ids, (part) =>
-      this.groups.columns(this.groups.labels(part), this.groups.results(part), [
-        ["window_start", this.#spellAll(Array.from(part, (id) => this.startOf(id)))],
-        ["window_end", this.#spellAll(Array.from(part, (id) => this.endOf(id)))],
-      ]));
+    await emitGroups(
+      this.context,
+      out,
+      ids,
+      (part) =>
+        this.groups.columns(this.groups.labels(part, heap), this.groups.results(part, heap), [
+          ["window_start", this.#spellAll(Array.from(part, (id) => this.startOf(id)))],
+          ["window_end", this.#spellAll(Array.from(part, (id) => this.endOf(id)))],
+        ]),
+    );
     for (const id of ids) this.groups.table.remove(id);
     this.groups.compact();
   }

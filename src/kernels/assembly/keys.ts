@@ -2,6 +2,7 @@
 // spans the offsets `bounds[i]` to `bounds[i + 1]` of its bytes.
 import { CELL_BYTES, cellOf, JSON, kindIn, lengthIn, NULL, NUMBER, startIn, TEXT } from "./lib/cells";
 import { hashBytes } from "./lib/hash";
+import { SHORT, unitsOf } from "./lib/numbers";
 import { copyPadded, firstBytes, maskOfRange, MINUS, ZERO } from "./lib/vectors";
 
 const KEY_END: u32 = 0xff, FALSE_KEY: u32 = 0xfc;
@@ -65,6 +66,25 @@ export function findUnspelt(cells: usize, count: u32, list: usize): u32 {
     store<u32>(list + (found++ << 2), i);
   }
   return found;
+}
+
+/** Reads cells that are null, which gives NaN, or integers of up to 15 digits. It gives the index of the first other. */
+export function readIntegers(cells: usize, count: u32, numbers: usize): u32 {
+  for (let i: u32 = 0; i < count; i++, cells += CELL_BYTES, numbers += 8) {
+    const cell = load<u64>(cells);
+    if (kindIn(cell) == NULL) {
+      store<f64>(numbers, NaN);
+      continue;
+    }
+    // A number is spelt as in JSON, so one with only digits has no needless zero. Minus zero is no plain integer.
+    const minus = <u32> (<u32> load<u8>(startIn(cell)) == MINUS), length = lengthIn(cell) - minus;
+    const bytes = v128.load(startIn(cell) + minus), units = <i64> unitsOf(bytes, length, -1);
+    if (kindIn(cell) != NUMBER || ctz(~maskOfRange(bytes, ZERO, 10) | 1 << SHORT) < length || units < <i64> minus) {
+      return i;
+    }
+    store<f64>(numbers, <f64> ((units ^ -<i64> minus) + <i64> minus));
+  }
+  return count;
 }
 
 /** Where the `KEY_END` of the part at `at` is. That of a null or a boolean is the part's one byte. */

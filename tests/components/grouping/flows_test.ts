@@ -144,6 +144,18 @@ Deno.test("threads change no result", async () => {
   assert.equal(await run(step, input, { threads: 2 }), await run(step, input));
 });
 
+Deno.test("threads that write many groups change neither their order nor their spelling", async () => {
+  const key = (i) => i % 5000 === 7 ? `${i}.50` : `${i * 7919 % 70_001}`;
+  const rows = Array.from(
+    { length: 90_000 },
+    (_, i) => `${key(i)},${"t".repeat(90)},${i % 9 ? i / 4 : ""},${i % 77}\n`,
+  );
+  const input = `k,t,v,w\n${rows.join("")}8.5,t,123456789012345678901234,1\n`;
+  const step = `{ type: aggregate, group_by: [k, t], reduce: { n: count, s: sum(v), hi: max(w), l: last(v) } }
+    - { type: map, expr: { id: "meta().id" } }`;
+  assert.equal(await run(step, input, { threads: 3 }), await run(step, input));
+});
+
 Deno.test("the checker names the fix for mistaken options", async () => {
   const mistakes = {
     "reduce: { a: mean(x) }": /Did you mean "avg"/,
