@@ -15,7 +15,7 @@ const skus = (): Values => texts(list(PRODUCTS, (i) => `SKU-${i}`));
 function table(name: string, rows: number, columns: () => Record<string, Values>): string {
   return writeOnce(`${DATA}/${name}`, (path) => {
     const named = Object.entries(columns()).map(([name, values]): Column => ({ ...values, name, nulls: 0 }));
-    writeCsv(path, named, rows, { lineEnd: "\n", quotesAllText: false });
+    writeCsv(path, named, rows, { lineEnd: "\n", quotesAllText: false }, rows);
   });
 }
 

@@ -25,8 +25,8 @@ export function assertAgree(paths: string[], results: Result[], ordered: Result[
 }
 
 function comparable({ name, type }: Result): string {
-  // The last digits of a sum depend on the order of its terms, and Polars gives 0 for a sum of no values.
-  if (type === "float") return `(${name === "total" ? "coalesce(total, 0)" : name} * 10000)::bigint`;
+  // The peers compute in binary, so their last digits differ. Polars also gives 0 for a sum of no values.
+  if (name === "total") return "(coalesce(total, 0) * 10000)::bigint";
   // An empty cell of text is "" to Sohara and null to the peers.
   return type === "text" ? `nullif(${name}::varchar, '')` : name;
 }

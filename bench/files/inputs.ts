@@ -7,11 +7,12 @@ import { LOOKUP_ROWS, type Schema } from "./schema.ts";
 import { writeCsv, writeJsonLines } from "./write.ts";
 
 const WRITERS = {
-  "table.csv": (path, { columns, rows, dialect }) => writeCsv(path, columns, rows, dialect),
-  "table.jsonl": (path, { columns, rows, dialect }) => writeJsonLines(path, columns, rows, dialect),
-  "events.jsonl": (path, { events: { root, hasVaryingOrder }, rows, dialect }) =>
-    writeJsonLines(path, root.fields, rows, { ...dialect, omitsNulls: true, hasVaryingOrder }),
-  "lookup.csv": (path, { lookup, dialect }) => writeCsv(path, [lookup.key, ...lookup.details], LOOKUP_ROWS, dialect),
+  "table.csv": (path, { columns, rows, dialect, cellSeed }) => writeCsv(path, columns, rows, dialect, cellSeed),
+  "table.jsonl": (path, { columns, rows, dialect, cellSeed }) => writeJsonLines(path, columns, rows, dialect, cellSeed),
+  "events.jsonl": (path, { events: { root, hasVaryingOrder }, rows, dialect, cellSeed }) =>
+    writeJsonLines(path, root.fields, rows, { ...dialect, omitsNulls: true, hasVaryingOrder }, cellSeed),
+  "lookup.csv": (path, { lookup, dialect, cellSeed }) =>
+    writeCsv(path, [lookup.key, ...lookup.details], LOOKUP_ROWS, dialect, cellSeed),
   "table.parquet": (path, { columns, parquet }, inputs) => {
     const options = `format parquet, compression ${parquet.codec}, row_group_size ${parquet.groupRows}`;
     shell(duckdb(`copy (from ${duckdbScan(inputs.path("table.csv"), columns)}) to '${path}' (${options})`));

@@ -2,7 +2,7 @@
 
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
-import { DATA, measure, METERED, shell } from "../measure.ts";
+import { DATA, measure, METERED, shell, WORK } from "../measure.ts";
 import { assertAgree } from "./agree.ts";
 import { list } from "./columns.ts";
 import { Inputs } from "./inputs.ts";
@@ -50,20 +50,25 @@ if (flags.help || !jobs.every((job) => job in JOBS) || !tools.every((tool) => to
 function runJob(job: string, seed: number, inputs: Inputs): Sample[] {
   const task = JOBS[job].task(inputs.schema, inputs), flow = `${inputs.folder}/${job}.yaml`;
   Deno.writeTextFileSync(flow, JSON.stringify({ steps: task.steps }));
-  const outputs = tools.map((tool) => `${tool}.${task.format}`);
-  const commands = tools.map((tool, index) => TOOLS[tool]({ task, inputs, flow, output: outputs[index] }));
+  // A tool runs while the outputs before its own may be on their way to the disk, so each takes its turn at being first.
+  const order = tools.map((_, index) => tools[(seed + index) % tools.length]);
+  const outputs = order.map((tool) => `${tool}.${task.format}`);
+  const commands = order.map((tool, index) => TOOLS[tool]({ task, inputs, flow, output: outputs[index] }));
   if (flags.commands) {
     for (const command of commands) console.log(command.replace(`${METERED} `, ""));
     return [];
   }
   const measured = measure(commands, Number(flags.rounds), (index) => shell(`rm -f ${outputs[index]}`));
   const times = measured.map((each, index) =>
-    `${tools[index]} ${each.seconds.toFixed(2)} s (CPU ${each.cpuSeconds.toFixed(2)})`
+    `${order[index]} ${each.seconds.toFixed(2)} s (CPU ${each.cpuSeconds.toFixed(2)})`
   );
   console.error(`  ${job}: ${times.join(", ")}`);
   if (flags.check && tools.length > 1) assertAgree(outputs, task.results, task.ordered);
+  const by = Object.fromEntries(order.map((tool, index) => {
+    return [tool, { ...measured[index], outputBytes: Deno.statSync(`${WORK}/${outputs[index]}`).size }];
+  }));
   shell(`rm ${outputs.join(" ")}`);
-  return [{ job, seed, by: Object.fromEntries(tools.map((tool, index) => [tool, measured[index]])) }];
+  return [{ job, seed, by }];
 }
 
 function runSeed(seed: number): Sample[] {

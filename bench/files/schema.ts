@@ -84,6 +84,8 @@ export function drawSchema(seed: number, scale: number) {
       ...shuffled(random, columns.filter((column) => column !== roles.message)).slice(0, between(random, 2, 5)),
     ]),
     parquet: { codec: pick(random, ["snappy", "snappy", "zstd"]), groupRows: pick(random, [122_880, 122_880, 1e6]) },
+    /** Decides which value each cell has. */
+    cellSeed: random(2 ** 31),
   };
 }
 

@@ -8,7 +8,7 @@ import { JOBS } from "./jobs.ts";
 export interface Sample {
   job: string;
   seed: number;
-  by: Record<string, Measurement>;
+  by: Record<string, Measurement & { outputBytes: number }>;
 }
 
 /** A column's heading, the tools that it needs, and its cell for the samples of one job. */
@@ -32,6 +32,11 @@ function speedup({ by }: Sample, figure: "seconds" | "cpuSeconds" = "seconds", a
 function worstSpeedup(samples: Sample[]): string {
   const worst = samples.reduce((a, b) => speedup(b) < speedup(a) ? b : a);
   return `${speedup(worst).toFixed(2)} (${worst.seed})`;
+}
+
+/** Sohara's output over the smaller of the peers', which shows whether speed was bought by compressing less. */
+function relativeSize({ by }: Sample): number {
+  return by.sohara.outputBytes / Math.min(...PEERS.filter((peer) => by[peer]).map((peer) => by[peer].outputBytes));
 }
 
 function pipeColumn(heading: string, file: string, pipe: string): TableColumn {
@@ -60,6 +65,7 @@ export function printTables(samples: Sample[], tools: string[], pythonSeconds: n
       ...each("CPU s", (samples, tool) => middle(samples, ({ by }) => by[tool].cpuSeconds)),
       ["CPU ratio", compared, (samples) => middle(samples, (sample) => speedup(sample, "cpuSeconds"))],
       ...each("peak MB", peak),
+      ["Output ÷ the smaller peer's", compared, (samples) => middle(samples, relativeSize)],
     ],
   ];
   for (const table of tables) {

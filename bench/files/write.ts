@@ -82,8 +82,8 @@ export interface CsvDialect {
   quotesAllText: boolean;
 }
 
-export function writeCsv(path: string, columns: Column[], rows: number, dialect: CsvDialect): void {
-  const random = seeded(rows), nulls = columns.map((column) => column.nulls);
+export function writeCsv(path: string, columns: Column[], rows: number, dialect: CsvDialect, seed: number): void {
+  const random = seeded(seed), nulls = columns.map((column) => column.nulls);
   const cells = columns.map((column) => {
     const needsQuotes = (text: string): boolean => dialect.quotesAllText && isText(column) || /[",\n]/.test(text);
     return valueWriter(random, column, needsQuotes, (text) => text.replaceAll('"', '""'));
@@ -107,8 +107,8 @@ export interface JsonDialect {
   hasVaryingOrder?: boolean;
 }
 
-export function writeJsonLines(path: string, fields: Field[], rows: number, dialect: JsonDialect): void {
-  const random = seeded(rows), space = dialect.isSpaced ? " " : "";
+export function writeJsonLines(path: string, fields: Field[], rows: number, dialect: JsonDialect, seed: number): void {
+  const random = seeded(seed), space = dialect.isSpaced ? " " : "";
   const comma = new Texts([`,${space}`]), nothing = new Texts(["null"]);
   const unicodeEscape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   const escape = (text: string): string => {
