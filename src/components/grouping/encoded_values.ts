@@ -7,7 +7,7 @@ import { DECIMAL_SUFFIX, NOTATION_PREFIX } from "../../data/json_write.ts";
 import { writeJsonRows } from "../../data/row_writer.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
-import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/skipper.ts";
+import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/syntax.ts";
 import { kernels } from "../../kernels/built/gather.ts";
 import { addressOf, type KernelArena, makeIn, withScratch } from "../../kernels/memory.ts";
 import type { ByteCells } from "./cells.ts";

@@ -2,7 +2,7 @@ import { RecordError } from "../../util/errors.ts";
 import { isJsonSpace, JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { type Chunk, cutAtLine, type Dialect, type Head, LF, newlineOf } from "../format.ts";
-import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "./skipper.ts";
+import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_ARRAY, OPEN_OBJECT } from "./syntax.ts";
 
 export interface JsonDialect extends Dialect {
   /** One value a line, so a broken line spoils no other. Otherwise values and arrays of them follow each other freely. */

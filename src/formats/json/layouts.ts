@@ -1,131 +1,86 @@
-import { enlarged, heap } from "../../bytes/arena.ts";
-import { KeyTable } from "../../data/key_table.ts";
 import { Shape, type ShapeCatalogue } from "../../data/shape.ts";
-import { Names } from "./names.ts";
+import type { Names } from "./names.ts";
 
-/** The layout of a record that is no object. */
-export const BARE = 0;
-
-/** Later layouts are mostly those of a single record, and not worth a shape that is shared. */
+/** Where a chunk has more layouts than this, most are those of a few records, and not worth a shape that is shared. */
 const SHARED_SHAPES = 64;
 /** Among more members than this, one is found through an index. */
-const FEW_MEMBERS = 255;
-/** The names that came first are most likely the common ones, and each layout notes where it has these. */
-const FIRST_NAMES = 64;
-const MOST_LAYOUTS = 2048, MOST_BYTES = 2 ** 20;
+const FEW_MEMBERS = 64;
 
 /**
- * Numbers the layouts of an input's records: the sequences in which their names come. Where keys are
- * shuffled, optional or ids, each record has a layout of its own, so a new one makes neither text nor arrays.
+ * The layouts of a chunk's records, which are the sequences in which their names come. Where keys are shuffled, optional or
+ * ids, each record has a layout of its own, so a layout makes neither text nor arrays until its names are asked for.
  */
 export class Layouts implements ShapeCatalogue {
-  /** By layout. */
-  readonly shapes: Shape[] = [Shape.BARE];
-  /** The layouts with a name that comes twice or has an escape, which an encoder would not write as they stand. */
-  readonly odd = new Set<number>();
-  readonly names = new Names();
-
-  /** By name: the last layout to be made with it. */
-  #lastUses: Int32Array = new Int32Array(16);
-
-  readonly #sequences: KeyTable;
-  /** The names of each layout from `#bounds[layout]` on, and behind them those of the record that is being read. */
-  #members: Int32Array;
-  #view: DataView;
-  #bounds: Int32Array;
-  #length = 0;
-  /** By layout and then name: which member that is, counting from 1. */
-  #places: Uint8Array;
+  readonly size: number;
+  /** Some layout has a name twice or with an escape, so an encoder would not write its records as they stand. */
+  readonly isOdd: boolean;
   readonly #indexes = new Map<number, Map<number, number>>();
 
-  /** It takes over the memory that only reading needs from its `predecessor`, whose batches may live on. */
-  constructor(predecessor?: Layouts) {
-    this.#sequences = predecessor ? predecessor.#sequences : new KeyTable();
-    this.#sequences.clear();
-    this.#members = new Int32Array(predecessor ? (predecessor.#length * 9 >> 3) + 64 : 64);
-    this.#view = new DataView(this.#members.buffer);
-    this.#bounds = new Int32Array((predecessor ? predecessor.shapes.length * 9 >> 3 : 0) + 4);
-    this.#places = new Uint8Array(FIRST_NAMES * this.#bounds.length);
+  /**
+   * From `bounds[layout]` to the next bound, `members` has the id of the record and then those of its members. A record that
+   * is no object has none. Shapes outlive their batch, so both arrays lie on the heap.
+   */
+  constructor(readonly names: Names, readonly members: Int32Array, readonly bounds: Int32Array) {
+    this.size = bounds.length - 1;
+    this.isOdd = hasRepeats(members, names.size) || (!names.arePlain && this.#hasEscapes());
   }
 
-  /** It is time to start afresh, or memory would grow with the input. */
-  get isFull(): boolean {
-    return this.shapes.length > MOST_LAYOUTS || this.names.byteSize + 8 * this.#length > MOST_BYTES;
-  }
-
-  /** Begins a record. */
-  begin(): void {
-    this.#length = this.#bounds[this.shapes.length];
-    this.names.hadEscape = false;
-  }
-
-  add(name: number): void {
-    // A key table reads past the end of a key.
-    if (this.#length + 4 > this.#members.length) this.#grow();
-    this.#members[this.#length++] = name;
-  }
-
-  /** Ends the record, and gives its layout. */
-  end(): number {
-    const start = this.#bounds[this.shapes.length];
-    const layout = this.#sequences.add(this.#view, 4 * start, 4 * this.#length) + 1;
-    if (layout === this.shapes.length) this.#make(layout, start);
-    if (this.names.hadEscape) this.odd.add(layout);
-    return layout;
+  /** By layout. */
+  shapes(): Shape[] {
+    const { size, bounds } = this, shapes: Shape[] = [];
+    for (let layout = 0; layout < size; layout++) {
+      if (bounds[layout] === bounds[layout + 1]) shapes.push(Shape.BARE);
+      else shapes.push(size <= SHARED_SHAPES ? Shape.of(this.namesOf(layout)) : Shape.rare(this, layout));
+    }
+    return shapes;
   }
 
   has(layout: number, name: string): boolean {
-    return this.memberOf(layout, this.names.numberOf(name)) >= 0;
+    return this.offsetOf(layout, this.names.idOf(1, name)) > 0;
   }
 
   namesOf(layout: number): string[] {
-    const start = this.#bounds[layout], names = new Array<string>(this.#bounds[layout + 1] - start);
-    for (let i = 0; i < names.length; i++) names[i] = this.names.textOf(this.#members[start + i]);
-    return this.odd.has(layout) ? [...new Set(names)] : names;
+    const names: string[] = [];
+    for (let at = this.bounds[layout] + 1; at < this.bounds[layout + 1]; at++) {
+      names.push(this.names.textOf(this.members[at]));
+    }
+    return this.isOdd ? [...new Set(names)] : names;
   }
 
-  /** Which member of the layout has this name, or -1. As in `JSON.parse`, the last of that name wins. */
-  memberOf(layout: number, name: number): number {
-    const members = this.#members, start = this.#bounds[layout];
-    let at = this.#bounds[layout + 1] - 1;
-    if (at - start >= FEW_MEMBERS) return this.#indexOf(layout).get(name) ?? -1;
-    if (name < FIRST_NAMES) return this.#places[layout * FIRST_NAMES + name] - 1;
-    while (at >= start && members[at] !== name) at--;
-    return at - start;
+  /** How many entries a member lies behind its record, or 0. As in `JSON.parse`, the last of that name wins. */
+  offsetOf(layout: number, id: number): number {
+    const { members } = this, start = this.bounds[layout];
+    let at = this.bounds[layout + 1] - 1;
+    if (at - start > FEW_MEMBERS) return this.#indexOf(layout).get(id) ?? 0;
+    while (at > start && members[at] !== id) at--;
+    return Math.max(at - start, 0);
   }
 
-  /** `memberOf` for each of these layouts. */
-  membersOf(layouts: number[], name: number, members: Int32Array): Int32Array {
-    for (let i = 0; i < layouts.length; i++) members[i] = this.memberOf(layouts[i], name);
-    return members;
+  /** `offsetOf` by layout. */
+  offsetsOf(id: number): Int32Array {
+    const offsets = new Int32Array(this.size);
+    for (let layout = 0; layout < offsets.length; layout++) offsets[layout] = this.offsetOf(layout, id);
+    return offsets;
   }
 
   #indexOf(layout: number): Map<number, number> {
     return this.#indexes.getOrInsertComputed(layout, () => {
-      const names = this.#members.subarray(this.#bounds[layout], this.#bounds[layout + 1]);
-      return new Map(Array.from(names, (name, member) => [name, member]));
+      const ids = this.members.subarray(this.bounds[layout], this.bounds[layout + 1]);
+      return new Map(Array.from(ids, (id, offset) => [id, offset]));
     });
   }
 
-  #make(layout: number, start: number): void {
-    if (this.names.size > this.#lastUses.length) this.#lastUses = enlarged(this.#lastUses, this.names.size, heap);
-    if (layout + 2 > this.#bounds.length) {
-      const places = this.#places;
-      this.#bounds = enlarged(this.#bounds, layout + 2, heap);
-      (this.#places = new Uint8Array(FIRST_NAMES * this.#bounds.length)).set(places);
-    }
-    for (let at = start; at < this.#length; at++) {
-      const name = this.#members[at];
-      if (this.#lastUses[name] === layout) this.odd.add(layout);
-      this.#lastUses[name] = layout;
-      if (name < FIRST_NAMES) this.#places[layout * FIRST_NAMES + name] = at - start + 1;
-    }
-    this.#bounds[layout + 1] = this.#length;
-    this.shapes.push(layout <= SHARED_SHAPES ? Shape.of(this.namesOf(layout)) : Shape.rare(this, layout));
+  #hasEscapes(): boolean {
+    return new Set(this.members).values().some((id) => this.names.hasEscape(id));
   }
+}
 
-  #grow(): void {
-    this.#members = enlarged(this.#members, this.#length + 4, heap);
-    this.#view = new DataView(this.#members.buffer);
+/** Whether an id comes twice in one layout. Each layout begins with 0. */
+function hasRepeats(members: Int32Array, idCount: number): boolean {
+  const lastPlaces = new Int32Array(idCount);
+  for (let at = 0; at < members.length; at++) {
+    if (lastPlaces[members[at]] > lastPlaces[0]) return true;
+    lastPlaces[members[at]] = at;
   }
+  return false;
 }

@@ -1,105 +1,63 @@
-import { ByteWriter, decodeLeniently, decodeText } from "../../bytes/bytes.ts";
-import { KeyTable } from "../../data/key_table.ts";
-import { HIGH_BITS } from "../rows/words.ts";
-import type { Skipper } from "./skipper.ts";
+import { decodeLeniently, decodeText } from "../../bytes/bytes.ts";
+import { BACKSLASH } from "../format.ts";
 
-const spelt = new ByteWriter();
+/** The id of a name that no record has. */
+export const NO_NAME = -1;
 
 /**
- * Short names that were read lately, by any `Names`. An entry is the four words that begin a name, blank behind its closing
- * quote, and then its owner, number and length. Finding one there takes no loop, whose end would be mispredicted.
+ * The names in a chunk, by id. A name has an id for each depth at which it comes, where the members of a record have depth 1.
+ * The record itself has id 0, and the items of arrays have one id for each depth. A name becomes text only when needed.
  */
-const RECENT_BITS = 10, ENTRY = 8;
-const recent = new Int32Array(ENTRY << RECENT_BITS);
-let owners = 0;
-
-/** Numbers the names of members, from 0 on. A name becomes text only if it is asked for. */
 export class Names {
-  /** Of the name just read. */
-  number = 0;
-  /** Set when a name with an escape is read. Its user clears it. */
-  hadEscape = false;
+  readonly size: number;
+  readonly #texts: string[] = [];
+  /** By depth and name. */
+  readonly #ids: Map<string, number>[] = [];
 
-  readonly #owner = owners = owners + 1 | 0;
-  /** As `JSON.stringify` spells them, without the quotes. */
-  readonly #table = new KeyTable();
-  readonly #numbers = new Map<string, number>();
-  readonly #texts = new Map<number, string>();
-  /** The spellings that have an escape, and the name that each stands for. */
-  readonly #escaped = new KeyTable();
-  readonly #numberOfEscaped: number[] = [];
-
-  get size(): number {
-    return this.#table.size;
+  /**
+   * `bytes` has each name as it is spelt, with its quotes. `entries` has two words for each: where it begins, and its depth.
+   * `arePlain` promises UTF-8 without escapes, in which a name has only one spelling.
+   */
+  constructor(readonly bytes: Uint8Array, readonly entries: Int32Array, readonly arePlain: boolean) {
+    this.size = entries.length >> 1;
   }
 
-  get byteSize(): number {
-    return this.#table.byteSize + this.#escaped.byteSize;
+  textOf(id: number): string {
+    const { bytes, entries: { [2 * id]: start, [2 * id + 2]: end } } = this;
+    return this.#texts[id] ??= this.arePlain
+      ? decodeText(bytes, start + 1, end - 1)
+      : JSON.parse(decodeLeniently(bytes, start, end));
   }
 
-  /** Passes over the name whose quote is at `at` as `skipper.text` does, and sets `number`. */
-  read(skipper: Skipper, at: number): number {
-    const { view } = skipper;
-    let a = view.getInt32(at + 1 | 0, true), b = view.getInt32(at + 5 | 0, true);
-    let c = view.getInt32(at + 9 | 0, true), d = view.getInt32(at + 13 | 0, true);
-    // Each is all ones for as long as no quote has come.
-    const inA = belowQuote(a), inB = belowQuote(b) & inA >> 31, inC = belowQuote(c) & inB >> 31;
-    const inD = belowQuote(d) & inC >> 31;
-    a &= inA, b &= inB, c &= inC, d &= inD;
-    const hash = Math.imul(a, 0x9e3779b1) + Math.imul(b, 0x85ebca6b) + Math.imul(c ^ d << 3, 0xc2b2ae35) | 0;
-    const entry = (hash >>> 32 - RECENT_BITS) * ENTRY;
-    const difference = recent[entry] ^ a | recent[entry + 1] ^ b | recent[entry + 2] ^ c | recent[entry + 3] ^ d;
-    if (difference === 0 && recent[entry + 4] === this.#owner) {
-      this.number = recent[entry + 5];
-      return at + recent[entry + 6] | 0;
+  idOf(depth: number, name: string): number {
+    return (this.#ids[depth] ??= this.#idsAt(depth)).get(name) ?? NO_NAME;
+  }
+
+  hasEscape(id: number): boolean {
+    return !this.arePlain && this.bytes.subarray(this.entries[2 * id], this.entries[2 * id + 2]).includes(BACKSLASH);
+  }
+
+  /** If some name is spelt in two ways, it gives for each id the one that `idOf` has for its name. */
+  unified(): Int32Array | undefined {
+    if (this.arePlain) return undefined;
+    const ids = Int32Array.from(
+      { length: this.size },
+      (_, id) => this.#isName(id) ? this.idOf(this.entries[2 * id + 1], this.textOf(id)) : id,
+    );
+    return ids.some((unified, id) => unified !== id) ? ids : undefined;
+  }
+
+  #isName(id: number): boolean {
+    return this.entries[2 * id + 2] > this.entries[2 * id];
+  }
+
+  /** A spelling with an escape wins, so that the records with that name are known to need spelling anew. */
+  #idsAt(depth: number): Map<string, number> {
+    const ids = new Map<string, number>();
+    for (let id = 0; id < this.size; id++) {
+      if (this.entries[2 * id + 1] !== depth || !this.#isName(id)) continue;
+      if (this.arePlain || this.hasEscape(id) || !ids.has(this.textOf(id))) ids.set(this.textOf(id), id);
     }
-    const end = this.#readAny(skipper, at);
-    if (end >= 0 && inD >= 0 && !skipper.hasEscape && ((a | b | c | d) & HIGH_BITS) === 0) {
-      recent[entry] = a, recent[entry + 1] = b, recent[entry + 2] = c, recent[entry + 3] = d;
-      recent[entry + 4] = this.#owner, recent[entry + 5] = this.number, recent[entry + 6] = end - at;
-    }
-    return end;
+    return ids;
   }
-
-  #readAny(skipper: Skipper, at: number): number {
-    skipper.hasEscape = false;
-    const { bytes, view } = skipper, end = skipper.text(at);
-    if (end < 0) return -1;
-    if (!skipper.hasEscape) this.number = this.#table.add(view, at + 1, end - 1);
-    else {
-      this.hadEscape = true;
-      const spelling = this.#escaped.add(view, at, end);
-      this.number = this.#numberOfEscaped[spelling] ??= this.numberOf(JSON.parse(decodeLeniently(bytes, at, end)));
-    }
-    return end;
-  }
-
-  numberOf(name: string): number {
-    return this.#numbers.get(name) ?? this.#enter(name);
-  }
-
-  textOf(number: number): string {
-    let text = this.#texts.get(number);
-    if (text === undefined) {
-      // A name that was not entered as text has no escape.
-      const bytes = this.#table.key(number);
-      this.#texts.set(number, text = decodeText(bytes, 0, bytes.length));
-    }
-    return text;
-  }
-
-  #enter(name: string): number {
-    spelt.at = 0;
-    spelt.text(JSON.stringify(name));
-    const number = this.#table.add(spelt.view, 1, spelt.at - 1);
-    this.#numbers.set(name, number);
-    this.#texts.set(number, name);
-    return number;
-  }
-}
-
-/** The bits of a word below the top one of its first quote, or all if it has none. */
-function belowQuote(word: number): number {
-  const hits = (word ^ 0x22222222) - 0x01010101 & ~word & HIGH_BITS;
-  return hits - 1 & ~hits;
 }

@@ -5,10 +5,10 @@ import type { ExistingFile, Writer } from "../format_type.ts";
 import type { WriteOptions } from "../options.ts";
 import { withColumns } from "../rows/with_columns.ts";
 import { jsonEncoder } from "./encoder.ts";
+import { CLOSE_ARRAY, OPEN_ARRAY } from "./syntax.ts";
 
 /** How far from the end of a file the last item of its array may end. */
 const TAIL_BYTES = 4096;
-const OPEN_ARRAY = 0x5b, CLOSE_ARRAY = 0x5d;
 
 export function jsonWriter({ columns }: WriteOptions, asArray: boolean): Writer {
   return { encoder: withColumns(columns, jsonEncoder(asArray)), rewrite: asArray ? openArray : undefined };

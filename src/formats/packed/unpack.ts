@@ -11,7 +11,8 @@ import type { CsvDialect } from "../csv/dialect.ts";
 import { scanCsv } from "../csv/scan.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { QUOTE } from "../format.ts";
-import { JsonCells, type JsonSpans } from "../json/cells.ts";
+import { StoredCells } from "../json/stored_cells.ts";
+import type { Place } from "../json/tape.ts";
 import {
   booleanLength,
   CELLS_AT,
@@ -134,20 +135,18 @@ function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
   }
   const { shapes } = list, shapeOf = shapes.length > 1 ? kindOf.map((kind) => shapeOfKind[kind]) : undefined;
 
-  const { firstOffsets, marks, flags } = findCells(rows);
-  const cells = (spans: Pick<JsonSpans, "marks" | "first" | "stride">) =>
-    new (flags & HAS_SPELLINGS ? SpelledCells : JsonCells)({ bytes, view, stored: true, ...spans });
+  const { firstEntries, spans, flags } = findCells(rows);
+  const cells = (place: Place) =>
+    new (flags & HAS_SPELLINGS ? SpelledCells : StoredCells)({ bytes, spans }, view, place);
   /** The column of each row's cell number `places[shape]`, where -1 is none. */
   const columnAt = (places: number[]) => {
-    if (!shapeOf) return cells({ marks, first: 2 * places[0], stride: marks.length / (rowCount || 1) });
-    const own = new Int32Array(2 * rowCount);
+    if (!shapeOf) return cells({ entries: firstEntries, offset: places[0] });
+    const entries = arena.int32(rowCount);
     for (let row = 0; row < rowCount; row++) {
       const place = places[shapeOf[row]];
-      if (place < 0) continue;
-      own[2 * row] = marks[firstOffsets[row] + 2 * place];
-      own[2 * row + 1] = marks[firstOffsets[row] + 2 * place + 1];
+      entries[row] = place < 0 ? 0 : firstEntries[row] + place;
     }
-    return cells({ marks: own, first: 0, stride: 2 });
+    return cells({ entries, offset: 0 });
   };
   const column = (name: string) => columnAt(shapes.map((shape) => shape.indexOf(name)));
   const hasFixedColumns = shapes.length === 1 && used.every((kind) => kinds[kind].hasFixedColumns);
@@ -158,40 +157,38 @@ function fromCells(rows: Rows, used: number[], lineage: Lineage): Batch {
   return Batch.of(Array.from(batch.rows, recordOf), lineage);
 }
 
-/** The spans of all fields in the form of `JsonSpans.marks`. A row's begin at `firstOffsets[row]`. */
-function findCells(rows: Rows): { firstOffsets: Int32Array; marks: Int32Array; flags: number } {
+/** The spans of all fields, as a `Tape` has them. A row's begin at entry `firstEntries[row]`. */
+function findCells(rows: Rows): { firstEntries: Int32Array; spans: Int32Array; flags: number } {
   const { bytes, view, kinds, starts, kindOf, arena } = rows;
-  let offsetCount = 0, flags = 0;
-  for (let row = 0; row < starts.length; row++) offsetCount += 2 * (kinds[kindOf[row]].names?.length ?? 1);
-  const firstOffsets = arena.int32(starts.length), marks = arena.int32(offsetCount);
-  for (let row = 0, mark = 0; row < starts.length; row++) {
+  let entryCount = 1, flags = 0;
+  for (let row = 0; row < starts.length; row++) entryCount += kinds[kindOf[row]].names?.length ?? 1;
+  const firstEntries = arena.int32(starts.length), spans = arena.int32(2 * entryCount);
+  spans[0] = spans[1] = 0;
+  for (let row = 0, span = 2; row < starts.length; row++) {
     const head = headOf(view, starts[row]), word = view.getInt32(head, true);
     const last = starts[row] + view.getInt32(starts[row], true) - 1;
-    firstOffsets[row] = mark;
+    firstEntries[row] = span >> 1;
     flags |= word;
-    for (let at = cellEnd(rows, head + CELLS_AT); at < last; mark += 2) {
-      const start = marks[mark] = cellStart(rows, at);
-      marks[mark + 1] = at = cellEnd(rows, at);
+    for (let at = cellEnd(rows, head + CELLS_AT); at < last; span += 2) {
+      const start = spans[span] = cellStart(rows, at);
+      spans[span + 1] = at = cellEnd(rows, at);
       if ((word & (HAS_ESCAPES | HAS_SPELLINGS)) === 0) continue;
-      if (bytes[start] === QUOTE) marks[mark + 1] = ~at;
-      else if (booleanLength(bytes[start]) > 0) marks[mark + 1] = start + booleanLength(bytes[start]);
+      if (bytes[start] === QUOTE) spans[span + 1] = ~at;
+      else if (booleanLength(bytes[start]) > 0) spans[span + 1] = start + booleanLength(bytes[start]);
     }
   }
-  return { firstOffsets, marks, flags };
+  return { firstEntries, spans, flags };
 }
 
-class SpelledCells extends JsonCells {
-  constructor(readonly spans: JsonSpans) {
-    super(spans);
-  }
-
+class SpelledCells extends StoredCells {
   override writeText(row: number, out: ByteWriter): void {
-    const { bytes, view, marks } = this.spans;
-    const mark = this.markOf(row),
-      start = marks[mark],
-      end = marks[mark + 1],
-      cellEnd = start + bytes[start - 1] - SHORT;
+    const { bytes, view, spans } = this, span = 2 * this.entryOf(row);
+    const start = spans[span], end = spans[span + 1], cellEnd = start + bytes[start - 1] - SHORT;
     if (end > start && booleanLength(bytes[start]) > 0 && cellEnd > end) out.copyText(view, end, cellEnd);
     else super.writeText(row, out);
+  }
+
+  protected override suitsKernels(): boolean {
+    return false;
   }
 }

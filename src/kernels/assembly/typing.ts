@@ -2,8 +2,8 @@
 // gives their number. Null cells stay null. Without `hasPoints`, a point is no decimal mark.
 import { CELL_BYTES, cellLength, cellStart, JSON, leave, lengthIn, NULL, NUMBER, setCell, startIn } from "./lib/cells";
 import { FALSE_KEY, FALSE_WORD, TRUE_KEY, TRUE_WORD } from "./lib/constants";
-import { isPlain, SHORT, shortNumber } from "./lib/numbers";
-import { areSame, firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./lib/vectors";
+import { isOwnKey, isPlain, SHORT, shortNumber } from "./lib/numbers";
+import { areSame, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./lib/vectors";
 
 /** Sets `numbers[row]` for the cell of each of the `rows`, or to NaN if it is empty. `point` is the decimal mark. */
 export function readNumbers(
@@ -54,15 +54,9 @@ export function asNumbers(cells: usize, count: u32, hasPoints: bool, rest: usize
 export function asNumberKeys(cells: usize, count: u32, hasPoints: bool, rest: usize): u32 {
   let next = rest;
   for (let index: u32 = 0; index < count; index++, cells += CELL_BYTES) {
-    const start = cellStart(cells), length = cellLength(cells), minus = <u32> (<u32> load<u8>(start) == MINUS);
+    const start = cellStart(cells), length = cellLength(cells);
     setCell(cells, start, length, length ? NUMBER : NULL);
-    const size = length - minus, all = firstBytes(size), bytes = v128.load(start + minus);
-    const points = maskOf(bytes, splat(POINT)) & all & -<u32> hasPoints, digits = maskOfRange(bytes, ZERO, 10) & all;
-    const nonzero = maskOfRange(bytes, ZERO + 1, 9) & all;
-    // A fraction ends in no zero and is at least a millionth, and zero has no sign.
-    const isShortest = points ? nonzero > all >> 1 && ctz(nonzero) < 8 : (nonzero | minus ^ 1) != 0;
-    const isKey = size <= SHORT && isShortest && isPlain(digits, points, size, i8x16.extract_lane_u(bytes, 0));
-    if (!isKey && length != 0) next = leave(index, next);
+    if (!isOwnKey(start, length, hasPoints) && length != 0) next = leave(index, next);
   }
   return <u32> (next - rest >> 2);
 }

@@ -3,17 +3,11 @@
 // and its size.
 import { CELL_BYTES, cellOf, kindIn, lengthIn, NULL, startIn, TEXT } from "./lib/cells";
 import { NULL_WORD } from "./lib/constants";
+import { escapesIn } from "./lib/json_tokens";
 import { BACKSLASH, copyPadded, CR, LF, maskOf, QUOTE, SPACE, splat } from "./lib/vectors";
 
 /** A field of JSON is the address of its cells, and the address and the length of the text that goes before each. */
 const FIELD_BYTES: usize = 12;
-
-/** The mask of what JSON must escape. Flipping one bit puts the quote right behind the control characters. */
-
-function escapesIn(bytes: v128): u32 {
-  const isLow = i8x16.lt_s(v128.xor(bytes, splat(0x82)), splat(0xa1));
-  return i8x16.bitmask(v128.or(isLow, i8x16.eq(bytes, splat(BACKSLASH))));
-}
 
 function writeEscape(byte: u32, to: usize): usize {
   // The letters for the bytes from 8 to 13.

@@ -1,6 +1,6 @@
 // Plain numbers: an optional minus, digits with no needless zero in front, and perhaps a point and more digits.
 import { POWERS_OF_TEN } from "./constants";
-import { firstBytes, maskOf, maskOfRange, MINUS, splat, ZERO } from "./vectors";
+import { firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./vectors";
 
 /** Every decimal of this many digits survives a trip through a double. */
 export const SHORT: u32 = 15;
@@ -38,4 +38,15 @@ export function unitsOf(bytes: v128, length: u32, pointAt: i32): u64 {
   const eights = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_s(fours, fours), i32x4.splat(1 << 16 | 10000));
   const both = i64x2.extract_lane(eights, 0);
   return (both & 0xffffffff) * 100000000 + (both >> 32);
+}
+
+/** Whether the text is a short plain number that is spelt as JavaScript would. Without `hasPoints` it must be whole. */
+export function isOwnKey(start: usize, length: u32, hasPoints: bool): bool {
+  const minus = <u32> (<u32> load<u8>(start) == MINUS);
+  const size = length - minus, all = firstBytes(size), bytes = v128.load(start + minus);
+  const points = maskOf(bytes, splat(POINT)) & all & -<u32> hasPoints, digits = maskOfRange(bytes, ZERO, 10) & all;
+  const nonzero = maskOfRange(bytes, ZERO + 1, 9) & all;
+  // A fraction ends in no zero and is at least a millionth, and zero has no sign.
+  const isShortest = points ? nonzero > all >> 1 && ctz(nonzero) < 8 : (nonzero | minus ^ 1) != 0;
+  return size <= SHORT && isShortest && isPlain(digits, points, size, i8x16.extract_lane_u(bytes, 0));
 }

@@ -1,0 +1,117 @@
+// Searches the tape that json_read.ts has written. src/formats/json/tape.ts describes it.
+import { hashBytes } from "./lib/hash";
+import { byteAt, OPEN_ARRAY, OPEN_OBJECT } from "./lib/json_tokens";
+import { areSame, copyPadded } from "./lib/vectors";
+
+function wordAt(array: usize, index: u32): u32 {
+  return load<u32>(array + (index << 2));
+}
+
+/** Whether a layout has these ids, which take `length` bytes. */
+function isLayoutOf(layout: u32, ids: usize, length: u32, bounds: usize, members: usize): bool {
+  const bound = load<u64>(bounds + (layout << 2)), start = <u32> bound << 2;
+  return (<u32> (bound >> 32) << 2) - start == length && areSame(members + start, ids, length);
+}
+
+/**
+ * Numbers the layouts of the rows, and gives their count. A layout is the ids of a record and of its members, or none for a
+ * record that is no object. Those of each lie in `members`, from its entry in `bounds` to the next. `slots` is a zeroed hash
+ * table of `mask + 1` words, which is more than there are rows.
+ */
+export function numberLayouts(
+  text: usize,
+  ids: usize,
+  spans: usize,
+  rows: usize,
+  rowCount: u32,
+  slots: usize,
+  mask: u32,
+  layoutOf: usize,
+  bounds: usize,
+  members: usize,
+): u32 {
+  let count: u32 = 0, layout: u32 = 0;
+  store<u32>(bounds, 0);
+  for (let row: u32 = 0; row < rowCount; row++) {
+    const both = load<u64>(rows + (row << 2)), entry = <u32> both, own = ids + (entry << 2);
+    let length = <u32> (both >> 32) - entry << 2;
+    if (length == 4 && byteAt(text + wordAt(spans, entry << 1)) != OPEN_OBJECT) length = 0;
+    if (count == 0 || !isLayoutOf(layout, own, length, bounds, members)) {
+      for (let slot = hashBytes(own, length) >> 8;; slot++) {
+        const found = wordAt(slots, slot &= mask);
+        if (found) {
+          if (isLayoutOf(layout = found - 1, own, length, bounds, members)) break;
+          continue;
+        }
+        const start = wordAt(bounds, layout = count++);
+        copyPadded(own, length, members + (start << 2));
+        store<u32>(bounds + (count << 2), start + (length >> 2));
+        store<u32>(slots + (slot << 2), count);
+        break;
+      }
+    }
+    store<u32>(layoutOf + (row << 2), layout);
+  }
+  return count;
+}
+
+/** The mask of the eight entries from `entry` on that have the id. */
+function matchesAt(ids: usize, entry: u32, id: v128): u32 {
+  const from = ids + (entry << 2);
+  const both = i16x8.narrow_i32x4_s(i32x4.eq(v128.load(from), id), i32x4.eq(v128.load(from, 16), id));
+  return i16x8.bitmask(both);
+}
+
+/** The last of the entries from `first` up to `end` that has the id, or 0. */
+function lastWith(ids: usize, first: u32, end: u32, id: v128): u32 {
+  let last: u32 = 0;
+  do {
+    const found = matchesAt(ids, first, id) & (<u32> 1 << min<u32>(end - first, 8)) - 1;
+    last = select<u32>(first + 31 - clz(found), last, found);
+  } while ((first += 8) < end);
+  return last;
+}
+
+/** The item at a position among the entries from `first` up to `end`, or 0. A negative one counts from the end. */
+function itemAt(ids: usize, first: u32, end: u32, position: i32): u32 {
+  // The first entry is an item, and only items have its id.
+  if (position == 0) return select<u32>(first, 0, first < end);
+  const id = wordAt(ids, first), step = position < 0 ? -1 : 1;
+  let left = position < 0 ? -position : position + 1;
+  for (let entry = position < 0 ? end - 1 : first; entry - first < end - first; entry += step) {
+    if (!(left -= <i32> (wordAt(ids, entry) == id))) return entry;
+  }
+  return 0;
+}
+
+/**
+ * Sets the entry of one part of each value, or 0. The values are `offset` entries behind those in `parents`. The part of an
+ * object is its last member with the `id`. With `hasPosition`, that of an array is its item at `position`.
+ */
+export function findParts(
+  text: usize,
+  ids: usize,
+  spans: usize,
+  ranges: usize,
+  parents: usize,
+  offset: u32,
+  count: u32,
+  id: u32,
+  hasPosition: bool,
+  position: i32,
+  parts: usize,
+): void {
+  const wanted = i32x4.splat(id);
+  for (let row: u32 = 0; row < count; row++) {
+    const parent = wordAt(parents, row) + offset, isThere = -<u32> (parent != 0);
+    const first = byteAt(text + wordAt(spans, parent << 1)) & isThere, range = load<u64>(ranges + (parent << 3));
+    // Whether the parent is there is as good as random, so that takes no branch.
+    const members = range & -<u64> (first == OPEN_OBJECT);
+    let part = lastWith(ids, <u32> members, <u32> (members >> 32), wanted);
+    if (hasPosition) {
+      const items = range & -<u64> (first == OPEN_ARRAY);
+      part |= itemAt(ids, <u32> items, <u32> (items >> 32), position);
+    }
+    store<u32>(parts + (row << 2), part);
+  }
+}

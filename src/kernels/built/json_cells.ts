@@ -1,0 +1,29 @@
+// deno-fmt-ignore-file
+// `deno task kernels` builds this from ../assembly/json_cells.ts. Do not edit it.
+import { load } from "../load.ts";
+
+interface Kernels {
+  /**
+   * Sets a cell for the value of each of the `rows`, whose span is the one that its word in `entries` numbers. The rest are
+   * arrays and objects that may have white space. Unless it `keepsEscapes`, so are the strings with escapes. Those strings are
+   * `JSON` cells, with their quotes.
+   */
+  valueCells(text: number, spans: number, entries: number, rows: number, count: number, keepsEscapes: boolean, cells: number, rest: number): number;
+  /** Sets `numbers[row]` for each of the `rows`, to NaN if it has no short number. The rest may be other numbers. */
+  readNumbers(text: number, spans: number, entries: number, rows: number, count: number, constants: number, numbers: number, rest: number): number;
+  /** Makes booleans keys. The rest are the other `JSON` cells, and the numbers whose key is not how they are spelt. */
+  asKeys(cells: number, count: number, constants: number, rest: number): number;
+  /** The rest may have the marks of the stored form: notations, arrays, objects, and numbers that end in a letter. */
+  withMarks(cells: number, count: number, rest: number): number;
+  /** The rest are the `JSON` cells that hold a string. */
+  quotedCells(cells: number, count: number, rest: number): number;
+  /** How many bytes the cells at `indexes` have. */
+  measure(cells: number, indexes: number, count: number): number;
+  /**
+   * Gives each of the `JSON` cells at `indexes` a copy from `to` on, which is no longer. A string becomes `TEXT`, and anything
+   * else loses its white space. The rest, which replace the `indexes`, are strings that UTF-8 can't hold.
+   */
+  rewrite(cells: number, indexes: number, count: number, to: number): number;
+}
+
+export const kernels: Kernels = load("AGFzbQEAAAABHANgA39/fwF/YAh/f39/f39/fwF/YAR/f39/AX8CEwEDZW52Bm1lbW9yeQIDgAKAgAQDCAcAAQIBAAACBqcCDnsB/QwiIiIiIiIiIiIiIiIiIiIiC3sB/QxcXFxcXFxcXFxcXFxcXFxcC3sB/QwiL1xiZm5ydAAAAAAAAAAAC3sB/QwgICAgICAgICAgICAgICAgC3sB/QwuLi4uLi4uLi4uLi4uLi4uC3sB/QxQUFBQUFBQUFBQUFBQUFBQC3sB/QyKioqKioqKioqKioqKioqKC3sB/QwwMDAwMDAwMDAwMDAwMDAwC3sB/Qzw8fLz9PX29/j5+vv8/f7/C3sB/QwBCgEKAQoBCgEKAQoBCgEKC3sB/QxkAAEAZAABAGQAAQBkAAEAC3sB/QwQJwEAECcBABAnAQAQJwEAC3sB/QxPT09PT09PT09PT09PT09PC3sB/QyJiYmJiYmJiYmJiYmJiYmJCwdTBwp2YWx1ZUNlbGxzAAELcmVhZE51bWJlcnMAAwZhc0tleXMABgl3aXRoTWFya3MAAAtxdW90ZWRDZWxscwAEB21lYXN1cmUABQdyZXdyaXRlAAIKwhMHkQECBX8BfiACIQMDQCABIARLBEAgACkDACIIQj2IpyIGQQFLBEAgCKciBy0AACEFIAcgCEIgiKdB/////wFxakEBay0AACEHIAZBAkYEfyAHQTlLBSAFQSByQfsARiAFQcAARnILBEAgAyAENgIAIANBBGohAwsLIARBAWohBCAAQQhqIQAMAQsLIAMgAmtBAnYL3wECCX8BfiAHIQgDQCAEIAlLBEAgACABIAIgAygCAEECdGooAgBBA3RqKQMAIhGnIgpqIQwgEUIgiKciCyALQR91cyAKayENIAwtAAAiDkEiRiIKIAtBH3YiD0F/c3EiC0EBdCEQIAYgCyAMaq0gDSAQa0EDIA5BI2tBF0lrIBBrQR10cq1CIIaEIAytIA1BAEcgDkHuAEdxIgsbNwMAIAggCTYCACAIIAsgD3EgCiAFQQBHcUF/c3FBAnRqIQggCUEBaiEJIANBBGohAyAGQQhqIQYMAQsLIAggB2tBAnYL2QgDD38BfgZ7IwAhFiMBIRcjAiEYIwMhGSABIQYDQCACIA1LBEAgACABIA1BAnRqKAIAIgpBA3RqIgkpAwAiE6ciDi0AAEEiRiIIBEAgAyEEIA5BAWohDgNAAkAgDv0ABAAiFCAW/SP9ZCAUIBf9I/1kciIFQYCABHJoIQcgBCAU/QsEACAHIA5qIQ4gBCAHaiEEIAVFDQEgBCEFIA4vAQAiB0H/AXFBIkYNACAHQdzqAUcEQCAEQQFqIQQgBSAYIAdBCHb9D/0j/WRB/wFxIgUEf0Ki3vDCwMHChgkgBWhBA3SsiKdB/wFxBUEACzoAACAOQQJqIQ4MAgsDQAJ/IA4oAgIiBUEGdkGBgoQIcUEJbCAFQY+evPgAcWoiBUEEdCAFQQh2ckH/gfwHcSIFQQh0IAVBEHZyQf//A3EiB0GAsANrQYAQSQRAIA5BBmoiDigCAiIFQQZ2QYGChAhxQQlsIAVBj568+ABxaiIFQQR0IAVBCHZyQf+B/AdxIgVBCHQgBUEQdnJB//8DcUGAuANrIgtBgAhPIQxBACEFIAdBgLgDTwR/QQEFIA4vAQBB3OoBRwsgDHINAyAHQQp0QYCA/BprIAtqIQcLIAdBgAFJBEAgBCAHOgAAIARBAWoMAQsgB0GAEEkEQCAEIAdBBnZBwIECciAHQT9xQQh0cjsBACAEQQJqDAELIAdBBnZBP3EgB0E/cUEIdHIhBSAHQYCABEkEQCAEIAdBDHZB4IGCBHIgBUEIdHI2AgAgBEEDagwBCyAEIAdBEnZB8IGChHhyIAdBDHZBP3FBCHRyIAVBEHRyNgIAIARBBGoLIQQgDkEGaiIOLwEAQdzqAUYNAAsMAQsLIAUhBAUgDiATQiCIp0H/////AXFqIQwgAyEEQQAhC0EAIQUDQCAMIA5LBEAgDv0ABAAiFSAX/SP9ZCAO/QAEECIUIBf9I/1kQRB0ciAFIgdBf3NxIg9BAXRBqtWq1XpyIA9rQarVqtV6cyEQIA8gEHFBH3YhBSAVIBb9I/1kIBQgFv0j/WRBEHRyIBAgByAPcnNBf3NxrSITIBNCAYaFIhMgE0IChoUiEyATQgSGhSITIBNCCIaFIhMgE0IQhoUiEyATQiCGhacgC3MiD0EfdSELIAQgFf0LBAAgBCAU/QsEEEIBQSAgDCAOayIHIAdBIE8bIgethkIBfacgFSAZ/XkgGf0j/WQgFCAZ/XkgGf0j/WRBEHRyIA9Bf3NxcSIQIBBBAXZBf3NxIQ8DQCAPBEAgD2hBAWoiESAEaiAQQSAgEWt0aWsiEiAOIBFqIhH9AAQA/QsEACASIBH9AAQQ/QsEECAPIA9BAWtxIQ8MAQsLIAQgByAQaWtqIQQgDkEgaiEODAELCwsgBARAIAkgA60gBCADa0GAgICAAkGAgICABiAIG3KtQiCGhDcDACAEIQMFIAYgCjYCACAGQQRqIQYLIA1BAWohDQwBCwsgBiABa0ECdgvcAwQIfwl7AX4BfCMEIREjBSESIwYhEyMHIRQjCCEVIwkhFiMKIRcjCyEYIAchCANAIAQgCUsEQCAAIAEgAiADKAIAIgxBAnRqKAIAQQN0aikDACIZpyILaiEKQQFBECAZQiCIpyALayINIAotAABBLUYiDmsiCyALQRBPG3RBAWshDyAGIAxBA3RqAnxEAAAAAAAA+H8gC0EQSyALIA8gCiAOav0ABAAiECAR/SP9ZHEiDGlrQQ9Lcg0AGkQAAAAAAAD4fyAMIA8gECAS/W4gE/0l/WRxIg9BAXQgD0EBdnFBf3NxIBD9FgBB/wFxQTBGQQF0IA9xciAMIAxBAWtxIAwgD3JBASALdEEBa0EBcnNycg0AGiAQIBT9cSAVIAv9D/1uIhAgEEEfIAxnayIM/Q/9Kf1u/Q4gFv2VAUEI/Y0BIBf9ugEiECAQ/YUBIBj9ugH9HQAiGUL/////D4NCgMLXL34gGUIgh3y6IAUgC0EBayAMayAMQR91QX9zcUEDdGorAwCjvSAOrUI/hoS/CyIaOQMAIA1BAEcgGiAaYnEEfyAKLQAAQSNrQR5JBUEACwRAIAggCTYCACAIQQRqIQgLIAlBAWohCSADQQRqIQMMAQsLIAggB2tBAnYLVgICfwF+IAIhAwNAIAEgBEsEQCAAKQMAIQUgAyAENgIAIAMgBUI9iKdBA0YgBactAABBIkZxQQJ0aiEDIARBAWohBCAAQQhqIQAMAQsLIAMgAmtBAnYLQgEBfyABIAJBAnRqIQIDQCABIAJJBEAgAyAAIAEoAgBBA3RqKQMAQiCIp0H/////AXFqIQMgAUEEaiEBDAELCyADC/gCAwh/AX4GeyMEIQ4jBSEPIwYhECMMIREjDSESIAMhBANAIAEgBUsEQCAAKQMAIgxCPYinQQFLBEAgDKciCC0AACIGQeYARiIHIAZB9ABGcgRAIAAgAkH9AmogB2qtQoCAgICQgICA4ACENwMABSAMQj2Ip0EDRgR/QQAFQQFBECAMQiCIp0H/////AXEgCC0AAEEtRiIJayIGIAZBEE8bdEEBayIHIAggCWr9AAQAIg0gDv0j/WRxIQggByANIA/9biAQ/SX9ZHEhCiAHIA0gEf1uIBL9Jf1kcSELIAgEfyALaEEISSALIAdBAXZLIgcgBxsFIAsgCUVyC0EAIAZBD00bBH8gCCAKQQF0IApBAXZxQX9zcSAN/RYAQf8BcUEwRkEBdCAKcXIgCCAIQQFrcSAIIApyQQEgBnRBAWtBAXJzcnIFQQELRQtFBEAgBCAFNgIAIARBBGohBAsLCyAFQQFqIQUgAEEIaiEADAELCyAEIANrQQJ2Cw==");

@@ -1,0 +1,19 @@
+// deno-fmt-ignore-file
+// `deno task kernels` builds this from ../assembly/json_find.ts. Do not edit it.
+import { load } from "../load.ts";
+
+interface Kernels {
+  /**
+   * Numbers the layouts of the rows, and gives their count. A layout is the ids of a record and of its members, or none for a
+   * record that is no object. Those of each lie in `members`, from its entry in `bounds` to the next. `slots` is a zeroed hash
+   * table of `mask + 1` words, which is more than there are rows.
+   */
+  numberLayouts(text: number, ids: number, spans: number, rows: number, rowCount: number, slots: number, mask: number, layoutOf: number, bounds: number, members: number): number;
+  /**
+   * Sets the entry of one part of each value, or 0. The values are `offset` entries behind those in `parents`. The part of an
+   * object is its last member with the `id`. With `hasPosition`, that of an array is its item at `position`.
+   */
+  findParts(text: number, ids: number, spans: number, ranges: number, parents: number, offset: number, count: number, id: number, hasPosition: boolean, position: number, parts: number): void;
+}
+
+export const kernels: Kernels = load("AGFzbQEAAAABHQJgCn9/f39/f39/f38Bf2ALf39/f39/f39/f38AAhMBA2VudgZtZW1vcnkCA4ACgIAEAwMCAAEGKwJ7Af0MAAECAwQFBgcICQoLDA0ODwt7Af0MEBESExQVFhcYGRobHB0eHwsHHQINbnVtYmVyTGF5b3V0cwAACWZpbmRQYXJ0cwABCpkKApQHAwl/AX4EeyMAIRYjASEXIAhBADYCAANAIAQgEksEQCABIAMgEkECdGopAwAiE6ciDEECdGohCyATQiCIpyAMa0ECdCIKQQRGBH8gACACIAxBA3RqKAIAai0AAEH7AEcFQQALBEBBACEKCyAPBH8gCCAOQQJ0aikDACITp0ECdCEMIBNCIIinQQJ0IAxrIApGBH8gCSAMaiEQIAshDCAKIQ0CfwNAIA1BEEsEQEEAIBD9AAQAIAz9AAQA/SP9ZEH//wNHDQIaIBBBEGohECAMQRBqIQwgDUEQayENDAELCyAQ/QAEACAM/QAEAP0j/WRBf3NoIA1PCwVBAAsFQQALRQRAIAshDCAKIg2tIRMDQCANQSBLBEAgEyAM/QAEACIU/R0AhUKV+Kn6l7fem55/fiITIBNCIIiFIBT9HQGFQs/W077Sx6vZQn4iEyATQiCIhSAM/QAEECIU/R0AhUKV+Kn6l7fem55/fiITIBNCIIiFIBT9HQGFQs/W077Sx6vZQn4iEyATQiCIhSETIAxBIGohDCANQSBrIQ0MAQsLIBMgDP0ABAAgFiAN/Q8iFP0l/U4iFf0dAIVClfip+pe33puef34iEyATQiCIhSAV/R0BhULP1tO+0ser2UJ+IhMgE0IgiIUgDP0ABBAgFyAU/SX9TiIU/R0AhUKV+Kn6l7fem55/fiITIBNCIIiFIBT9HQGFQs/W077Sx6vZQn4iEyATQiCIhUKV+Kn6l7fem55/fkIgiKciDCAMQf8BcUVyQQh2IRADQAJAAkAgBSAGIBBxIhFBAnRqKAIAIgwEQCAIIAxBAWsiDkECdGopAwAiE6dBAnQhDCATQiCIp0ECdCAMayAKRgR/IAkgDGohECALIQwgCiENAn8DQCANQRBLBEBBACAQ/QAEACAM/QAEAP0j/WRB//8DRw0CGiAQQRBqIRAgDEEQaiEMIA1BEGshDQwBCwsgEP0ABAAgDP0ABAD9I/1kQX9zaCANTwsFQQALDQIMAQsgDyIMQQFqIQ8gCSAIIAwiDkECdGooAgAiEEECdGoiDSAL/QAEAP0LBABBECEMA0AgCiAMSwRAIAwgDWogCyAMav0ABAD9CwQAIAxBEGohDAwBCwsgCCAPQQJ0aiAQIApBAnZqNgIAIAUgEUECdGogDzYCAAwBCyARQQFqIRAMAQsLCyAHIBJBAnRqIA42AgAgEkEBaiESDAELCyAPC4ADAwd/An4BeyAH/REhFEEAIQcDQCAGIAdLBEAgACACIAUgBCAHQQJ0aigCAGoiC0EDdCIMaigCAGotAABBACALQQBHa3EhDSADIAxqKQMAIhJCACANQfsARq19gyITpyEMIBNCIIinIQ5BACELA0AgDEEfaiABIAxBAnRqIg/9AAQAIBT9NyAP/QAEECAU/Tf9hQH9hAFBAUEIIA4gDGsiDyAPQQhPG3RBAWtxIg9nayALIA8bIQsgDiAMQQhqIgxLDQALIAshDCAKIAdBAnRqIAgEfyASQgAgDUHbAEatfYMiEqciDUEAIBJCIIinIg8gDUsbIQsCQCAJRQ0AIAEgDUECdGooAgAhECAJQR91QQFyIRFBACAJayAJQQFqIAlBAEgiCxshDiAPQQFrIA0gCxshCwNAIAsgDWsgDyANa0kEQCAOIBAgASALQQJ0aigCAEZrIg5FDQIgCyARaiELDAELC0EAIQsLIAsgDHIFIAwLNgIAIAdBAWohBwwBCwsL");
