@@ -152,7 +152,7 @@ Deno.test("threads that write many groups change neither their order nor their s
   );
   const input = `k,t,v,w\n${rows.join("")}8.5,t,123456789012345678901234,1\n`;
   const step = `{ type: aggregate, group_by: [k, t], reduce: { n: count, s: sum(v), hi: max(w), l: last(v) } }
-    - { type: map, expr: { id: "meta().id" } }`;
+    - { type: map, expr: { id: "meta('id')" } }`;
   assert.equal(await run(step, input, { threads: 3 }), await run(step, input));
 });
 
