@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { snappyCompress, snappyUncompress } from "hysnappy";
-import { CODECS, compress, expand } from "../../src/formats/parquet/codecs.ts";
+import { ByteWriter } from "../../src/bytes/bytes.ts";
+import { CODECS, compress, expand, expandElements } from "../../src/formats/parquet/codecs.ts";
+import { SnappyWindow } from "../../src/formats/parquet/snappy_window.ts";
+import { writeUnsigned } from "../../src/formats/parquet/thrift.ts";
 import { kernels } from "../../src/kernels/built/snappy.ts";
-import { addressOf, bytesAt, withScratch } from "../../src/kernels/memory.ts";
+import { addressOf, withScratch } from "../../src/kernels/memory.ts";
+import { seeded } from "../../bench/data.ts";
 
 /** Patterns of any length, repeated any number of times. */
 const data = fc.array(fc.tuple(fc.uint8Array({ max: 3, maxLength: 80, size: "max" }), fc.nat(40)), { maxLength: 40 })
@@ -17,18 +21,23 @@ function placed(bytes, skew, arena) {
   return copy;
 }
 
-Deno.test("integers that take their upper bytes from their neighbours are valid Snappy", () => {
-  const integer = fc.tuple(fc.bigInt(-(2n ** 63n), 2n ** 63n), fc.bigInt(24n, 64n)).map(([bits, shift]) =>
-    bits >> shift
-  );
-  const check = (opening, integers, skew) =>
+Deno.test("values of any width that take their ends from their neighbours are valid Snappy", () => {
+  const check = (width, opening, changes, skew) =>
     withScratch((arena) => {
-      const bytes = Uint8Array.from([...opening, ...new Uint8Array(BigInt64Array.from(integers).buffer)]);
-      const packed = compress("snappy", placed(bytes, skew, arena), arena, true);
-      assert.deepEqual(snappyUncompress(packed.slice(), bytes.length), bytes);
+      const value = new Uint8Array(width), bytes = [...opening];
+      for (const places of changes) {
+        for (const place of places) value[place % width]++;
+        bytes.push(...value);
+      }
+      const from = addressOf(placed(bytes, skew, arena)), out = new ByteWriter(2 * bytes.length, arena);
+      writeUnsigned(out, bytes.length);
+      const size = kernels.compressFixed(from, from + bytes.length, width, addressOf(out.bytes) + out.at);
+      assert.ok(size <= 1.5 * bytes.length + 8);
+      assert.deepEqual([...snappyUncompress(out.bytes.slice(0, out.at + size), bytes.length)], bytes);
     });
-  const integers = fc.array(integer, { minLength: 1, size: "medium" });
-  fc.assert(fc.property(fc.uint8Array(), integers, fc.nat(15), check), { seed: 1, numRuns: 300 });
+  const changes = fc.array(fc.array(fc.noBias(fc.nat(63)), { maxLength: 4 }), { minLength: 1, size: "medium" });
+  const property = fc.property(fc.integer({ min: 8, max: 64 }), fc.uint8Array(), changes, fc.nat(15), check);
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 Deno.test("Snappy agrees with another implementation in both directions, at any alignment", () => {
@@ -84,13 +93,52 @@ Deno.test("any elements are expanded as the format says or refused, and nothing 
       const all = [60 << 2, opening.length - 1, ...opening, ...elements.flat()];
       const bytes = placed(all.slice(0, all.length - cut), cut, arena), expected = expanded(bytes);
       const size = Math.max((expected?.length ?? 500) + wrongBy, 0), room = arena.bytes(size + 256).fill(0xaa);
-      const from = addressOf(bytes), to = addressOf(room) + 64;
-      const isSound = kernels.expand(from, from + bytes.length, to, to + size, arena.reserve(4096));
-      assert.deepEqual(isSound ? bytesAt(to, size).slice() : undefined, wrongBy ? undefined : expected);
+      const out = room.subarray(64, 64 + size), { read, written } = expandElements(bytes, out, 0);
+      assert.deepEqual(
+        read === bytes.length && written === size ? out.slice() : undefined,
+        wrongBy ? undefined : expected,
+      );
       assert.ok([...room.subarray(0, 64), ...room.subarray(size + 128)].every((byte) => byte === 0xaa));
     });
   const seldom = (...others) => fc.constantFrom(0, 0, 0, 0, ...others);
   const opening = fc.uint8Array({ minLength: 60, maxLength: 99 }),
     elements = fc.array(element, { maxLength: 150, size: "max" });
   fc.assert(fc.property(opening, elements, seldom(1, 2), seldom(-40, -1, 1), check), { seed: 1, numRuns: 400 });
+});
+
+Deno.test("a window gives the bytes of a long page in any steps, also where a copy reaches far back", () => {
+  const path = Deno.makeTempFileSync();
+  const check = (seed, steps, ending) => {
+    const random = seeded(seed), parts = [];
+    // Noise makes literals of the greatest length, and few letters make short elements.
+    for (let part = 0; part < 5; part++) {
+      const letters = [1, 3, 256][random(3)];
+      parts.push(Uint8Array.from({ length: 20_000 + random(130_000) }, () => random(letters)));
+    }
+    const start = Buffer.concat(parts), bytes = Buffer.concat([start, start.subarray(0, ending === "far" ? 64 : 0)]);
+    // Both sizes take three bytes.
+    const elements = snappyCompress(start).subarray(3, ending === "cut" ? -1 : undefined), page = new ByteWriter();
+    writeUnsigned(page, bytes.length);
+    page.append(elements);
+    if (ending === "far") page.append(Uint8Array.of(0xff, ...new Uint8Array(Uint32Array.of(start.length).buffer)));
+    Deno.writeFileSync(path, Buffer.concat([Buffer.from("PAR1"), page.written()]));
+    using file = Deno.openSync(path);
+    const window = new SnappyWindow(file, 4, 4 + page.at, bytes.length);
+    const readAll = () => {
+      for (let offset = 0, index = 0; offset < bytes.length; index++) {
+        const [count, skipped] = steps[index % steps.length], given = window.read(offset, count);
+        assert.ok(given.length >= Math.min(count, bytes.length - offset));
+        assert.ok(bytes.subarray(offset, offset + given.length).equals(given.slice()));
+        offset += count + skipped;
+      }
+      window.read(bytes.length, 0);
+    };
+    if (ending === "cut") assert.throws(readAll, /not valid Snappy/);
+    else readAll();
+    window.close();
+  };
+  const step = fc.noBias(fc.tuple(fc.integer({ min: 5000, max: 90_000 }), fc.constantFrom(0, 0, 1, 150_000)));
+  const endings = fc.constantFrom("usual", "far", "cut");
+  fc.assert(fc.property(fc.nat(), fc.array(step, { minLength: 1 }), endings, check), { seed: 1, numRuns: 30 });
+  Deno.removeSync(path);
 });

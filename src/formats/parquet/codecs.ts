@@ -14,16 +14,21 @@ export const zlib = () => process.getBuiltinModule("node:zlib");
 
 const SNAPPY_TABLE = addressOf(permanentBytes(2 ** 14));
 
-/** `bytes` lie in kernel memory. `areIntegers` says that they end in integers of 64 bits. */
-export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena, areIntegers = false): Uint8Array {
+/** A search on so many bytes shows whether it is worth its time, which is several times that of `compressFixed`. */
+const SAMPLE_BYTES = 2 ** 13;
+
+/** `bytes` lie in kernel memory. `width` is the mean size of the values that they end in, which only helps to compress. */
+export function compress(codec: Codec, bytes: Uint8Array, arena: KernelArena, width = 0): Uint8Array {
   if (codec === "none") return bytes;
   if (codec !== "snappy") return codec === "gzip" ? zlib().gzipSync(bytes) : zlib().zstdCompressSync(bytes);
-  const { length } = bytes, out = new ByteWriter(Math.ceil(length * 7 / 6) + 8, arena), start = addressOf(bytes);
+  const { length } = bytes, out = new ByteWriter(Math.ceil(1.5 * length) + 16, arena), start = addressOf(bytes);
   writeUnsigned(out, length);
-  const to = addressOf(out.bytes) + out.at;
-  const size = areIntegers && length >= 8 ? snappy.compressIntegers(start, start + length, to) : length;
-  // A search may do better where neighbours have little in common.
-  out.at += size < length ? size : snappy.compress(start, start + length, SNAPPY_TABLE, to);
+  const to = addressOf(out.bytes) + out.at, end = start + length;
+  const search = (size: number) => snappy.compress(end - size, end, SNAPPY_TABLE, to);
+  const isFixed = Number.isInteger(width) && width >= 8 && width <= 64 && length > SAMPLE_BYTES;
+  const ratioToBeat = isFixed && width > 8 ? 1.05 * search(SAMPLE_BYTES) / SAMPLE_BYTES : 1;
+  const size = isFixed ? snappy.compressFixed(start, end, width, to) : Infinity;
+  out.at += size < ratioToBeat * length ? size : search(length);
   return out.written();
 }
 
@@ -51,7 +56,15 @@ function expandByZlib(codec: number, bytes: Uint8Array, size: number, arena: Ker
 function expandSnappy(bytes: Uint8Array, size: number, arena: KernelArena): Uint8Array | undefined {
   const reader = new ThriftReader(bytes);
   if (reader.unsigned() !== size) return undefined;
-  const expanded = arena.bytes(size), from = addressOf(bytes), to = addressOf(expanded);
-  if (snappy.expand(from + reader.at, from + bytes.length, to, to + size, SNAPPY_TABLE)) return expanded;
+  const expanded = arena.bytes(size), { read, written } = expandElements(bytes.subarray(reader.at), expanded, 0);
+  if (reader.at + read === bytes.length && written === size) return expanded;
   throw new Error("a page is not valid Snappy");
+}
+
+/** Expands as many of Snappy's elements as are sound and fit into `out` from `at` on. The last may pass either end. */
+export function expandElements(input: Uint8Array, out: Uint8Array, at: number): { read: number; written: number } {
+  const from = addressOf(input), start = addressOf(out);
+  const places = snappy.expand(from, from + input.length, start, start + at, start + out.length, SNAPPY_TABLE);
+  const half = (shift: bigint) => Number(BigInt.asUintN(32, places >> shift));
+  return { read: half(0n) - from, written: half(32n) - start - at };
 }

@@ -9,6 +9,13 @@ const GROUPS_PER_THREAD = 2;
 /** One job to work on, and one waiting while the main thread is busy with its own. */
 const JOBS_PER_THREAD = 2;
 
+interface Request {
+  job: GroupJob;
+  index: number;
+  /** The main thread is done with the groups before this one, which it reads in the memory of their threads. */
+  given: number;
+}
+
 /** Encodes the row groups, with the help of other threads where there are many, and gives them in order. Each is valid until the next. */
 export async function* encodeGroups(jobs: GroupJob[], threadCount: number): AsyncGenerator<EncodedGroup> {
   const results = new Map<number, EncodedGroup>(), arenas = new Map<number, KernelArena>();
@@ -36,7 +43,7 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
         // The last jobs don't wait behind others, as the main thread would be left idle.
         while (waiting.length < (jobs.length - taken > count + 1 ? JOBS_PER_THREAD : 1) && hasRoom()) {
           waiting.push(taken);
-          worker.postMessage(jobs[taken++]);
+          worker.postMessage({ job: jobs[taken], index: taken++, given } satisfies Request);
         }
       }
       if (isMine) {
@@ -57,14 +64,14 @@ export async function* encodeGroups(jobs: GroupJob[], threadCount: number): Asyn
 
 if (self.name === NAME) {
   const port = self as unknown as MessagePort;
+  const arenas = new Map<number, KernelArena>();
   // Answers must keep the order of the jobs.
-  const arena = new KernelArena();
   let last = Promise.resolve();
-  port.onmessage = ({ data }: MessageEvent<GroupJob>) => {
+  port.onmessage = ({ data: { job, index, given } }: MessageEvent<Request>) => {
     last = last.then(async () => {
-      const group = await encodeGroup(data, arena), bytes = group.bytes.slice();
-      arena.reset();
-      port.postMessage({ ...group, bytes }, [bytes.buffer]);
+      for (const [earlier, arena] of arenas) if (earlier < given && arenas.delete(earlier)) arena.reset();
+      arenas.set(index, new KernelArena());
+      port.postMessage(await encodeGroup(job, arenas.get(index)!));
     });
   };
 }

@@ -63,7 +63,7 @@ export function readPages(
     const [opening] = pages, isUsed = spans.some(({ encoding, count }) => encoding !== PLAIN && count > 0);
     const size = leaf.physical === BOOLEAN ? 2 : isUsed ? opening.dictionary?.valueCount ?? 0 : 0;
     const dictionary = isUsed && opening.dictionary
-      ? [{ plain: (opening.body ?? bodyOf(opening, codec, false, scratch)).values, count: size }]
+      ? [{ plain: (opening.body ?? bodyOf(opening, codec, false, scratch)).values(0, Infinity), count: size }]
       : [];
     const entries = leaf.physical === BOOLEAN ? booleans() : entriesOf(leaf, [...dictionary, ...spelt], true, arena);
     const codes = arena.int32(rowCount);
@@ -119,27 +119,37 @@ function readLevels(span: Span, from: number, to: number, scratch: KernelArena):
 
 /** Text is measured only if `hasMore`, and otherwise runs to the end of the page. */
 function plainOf({ body: { values, next }, first, count }: Span, width: number, hasMore: boolean): Uint8Array {
-  if (width > 0) return values.subarray(first * width, (first + count) * width);
-  const pass = (count: number) => {
-    const size = kernels.measureTexts(addressOf(values) + next.offset, addressOf(values) + values.length, count);
-    if (size < 0) throw endsTooSoon();
-    return next.offset += size;
+  if (width > 0) return values(first * width, count * width).subarray(0, count * width);
+  const take = (count: number) => {
+    for (let wanted = Math.ceil(count * (next.offset / next.value || 16));; wanted *= 2) {
+      const bytes = values(next.offset, wanted), from = addressOf(bytes);
+      const size = kernels.measureTexts(from, from + bytes.length, count);
+      if (size >= 0) {
+        next.offset += size;
+        return bytes.subarray(0, size);
+      }
+      if (bytes.length < wanted) throw endsTooSoon();
+      wanted = bytes.length;
+    }
   };
-  return values.subarray(pass(first - next.value), hasMore ? pass(count) : undefined);
+  take(first - next.value);
+  next.value = first;
+  return hasMore ? take(count) : values(next.offset, Infinity);
 }
 
 function readCodes(
-  { body: { values }, encoding, first, count }: Span,
+  { body, encoding, first, count }: Span,
   size: number,
   out: number,
   scratch: KernelArena,
 ) {
+  const values = body.values(0, Infinity);
   if (encoding === PLAIN) {
     if (first + count > 8 * values.length) throw endsTooSoon();
     return kernels.booleanCodes(addressOf(values), first, count, out);
   }
   const indices = encoding === RLE
-    ? readRuns(afterLength(values), 1, first, count, scratch)
+    ? readRuns(afterLength(body.values), 1, first, count, scratch)
     : readRuns(values.subarray(1), values[0], first, count, scratch);
   if (!kernels.toCodes(addressOf(indices), count, size, out)) throw new Error("a value is not in its dictionary");
 }

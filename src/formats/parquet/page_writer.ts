@@ -7,7 +7,7 @@ import { addressOf, copyInside, isInside, type KernelArena, withScratch } from "
 import { type Codec, CODECS, compress } from "./codecs.ts";
 import type { Dictionary } from "./dictionary.ts";
 import * as parquet from "./metadata.ts";
-import { extremesOf, statisticsFor } from "./statistics.ts";
+import { extremesOf, isFloat, statisticsFor } from "./statistics.ts";
 import { writeThrift, writeUnsigned } from "./thrift.ts";
 import { hasOffsets, type Leaf, widthOf } from "./types.ts";
 import { nullsOf, totalLength } from "./vector.ts";
@@ -60,6 +60,7 @@ export class ChunkWriter {
       this.#endPage(
         page,
         { type: parquet.DICTIONARY_PAGE, dictionary: { valueCount, encoding: parquet.PLAIN } },
+        page.at / valueCount,
         scratch,
       );
     });
@@ -145,17 +146,23 @@ export class ChunkWriter {
       if (nullCount > 0) append(page, validity);
       else page.byte(1);
       page.view.setUint32(0, page.at - 4, true);
-      write(page, valueCount - nullCount);
+      const count = valueCount - nullCount, start = page.at;
+      write(page, count);
       const data = { valueCount, encoding, definitionEncoding: parquet.RLE, repetitionEncoding: parquet.RLE };
-      this.#endPage(page, { type: parquet.DATA_PAGE, data }, scratch);
+      this.#endPage(page, { type: parquet.DATA_PAGE, data }, (page.at - start) / count, scratch);
       this.#rowCount += valueCount;
       this.#nullCount += nullCount;
     });
   }
 
-  #endPage(page: ByteWriter, header: Omit<parquet.PageHeader, "size" | "plainSize">, scratch: KernelArena): void {
-    const areIntegers = this.leaf.physical === parquet.INT64 && header.data?.encoding !== parquet.RLE_DICTIONARY;
-    const bytes = compress(this.codec, page.written(), scratch, areIntegers);
+  #endPage(
+    page: ByteWriter,
+    header: Omit<parquet.PageHeader, "size" | "plainSize">,
+    width: number,
+    scratch: KernelArena,
+  ): void {
+    // Neighbouring floats have little in common.
+    const bytes = compress(this.codec, page.written(), scratch, isFloat(this.leaf) ? 0 : width);
     writeThrift(this.out, parquet.PAGE_HEADER, { ...header, size: bytes.length, plainSize: page.at });
     append(this.out, bytes);
     this.#saved += page.at - bytes.length;

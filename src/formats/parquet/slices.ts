@@ -8,11 +8,12 @@ import { CODECS } from "./codecs.ts";
 import { damaged, type InputColumn, type ParquetInput } from "./input.ts";
 import { type ColumnChunk, OPTIONAL, PAGE_HEADER, type PageHeader, type RowGroup, startOf } from "./metadata.ts";
 import { areUsual, type PageFormat, readPages } from "./page_reader.ts";
-import { bodyOf, type Page, pagesOf } from "./pages.ts";
+import { bodyIn, bodyOf, checkSizes, type Page, pagesOf } from "./pages.ts";
+import { SnappyWindow } from "./snappy_window.ts";
 import { type GroupStatistics, statisticsOf } from "./statistics.ts";
 import { ThriftReader } from "./thrift.ts";
 import { leavesOf } from "./types.ts";
-import { type Coded, codedIn } from "./vector.ts";
+import { type Coded, codedIn, NO_BYTES } from "./vector.ts";
 
 /** Some rows of a row group. It survives `structuredClone`. */
 export interface Slice extends FilePart {
@@ -33,7 +34,7 @@ export interface SliceColumn extends Pick<InputColumn, "name" | "type" | "schema
 const SLICE = { rows: 140_000, bytes: 32 * 2 ** 20 };
 /**
  * Slices grow to hold whole pages of up to this many rows. A longer one would be expanded again for each slice, so it
- * is expanded once and decoded as the file is read. Such slices are larger for their rows, and so have fewer.
+ * is decoded as the file is read. Such slices are larger for their rows, and so have fewer.
  */
 const LONG_PAGE_ROWS = 2 ** 18, DECODED_SLICE = { rows: 2 ** 16, bytes: 4 * 2 ** 20 };
 
@@ -88,12 +89,12 @@ function unread({ name, type, schema }: InputColumn, statistics?: GroupStatistic
 class GroupReader {
   readonly #places = new Map<ColumnChunk, PagePlace[]>();
   /** The pages of long-paged columns that the next slice may need, each in its own memory. */
-  readonly #expanded = new Map<PagePlace, { page: Page; arena: KernelArena }>();
+  readonly #expanded = new Map<PagePlace, { page: Page; close(): void }>();
 
   constructor(readonly input: ParquetInput, readonly group: RowGroup) {}
 
   [Symbol.dispose](): void {
-    for (const { arena } of this.#expanded.values()) arena.reset();
+    this.#close(this.#expanded.keys());
   }
 
   /** About how many bytes of the file so many rows take. */
@@ -143,28 +144,40 @@ class GroupReader {
   }
 
   #decode(places: PagePlace[], chunk: ColumnChunk, format: PageFormat, skipped: number, count: number, arena: Arena) {
-    for (const place of this.#places.get(chunk)!) {
-      if (places.includes(place)) continue;
-      this.#expanded.get(place)?.arena.reset();
-      this.#expanded.delete(place);
-    }
+    this.#close(this.#places.get(chunk)!.filter((place) => !places.includes(place)));
     try {
       const pages = places.map((place) =>
         this.#expanded.getOrInsertComputed(place, () => this.#expand(place, chunk, format)).page
       );
       return codedIn(arena, (memory) => readPages(pages, format, skipped, count, memory));
     } catch (error) {
+      // Nothing says how far these were read, so the next slice starts them afresh.
+      this.#close(places);
       return error as Error;
     }
   }
 
+  #close(places: Iterable<PagePlace>): void {
+    for (const place of places) {
+      this.#expanded.get(place)?.close();
+      this.#expanded.delete(place);
+    }
+  }
+
   #expand(place: PagePlace, chunk: ColumnChunk, { codec, isOptional }: PageFormat) {
-    const arena = new KernelArena();
+    const arena = new KernelArena(), header = place.header!;
+    // A checksum is tested before any of its page is used.
+    if (codec === CODECS.snappy && header.data && header.checksum === undefined) {
+      checkSizes(header, chunk.plainSize);
+      const window = new SnappyWindow(this.input.file, place.end - header.size, place.end, header.plainSize);
+      const body = bodyIn((offset, count) => window.read(offset, count), isOptional, arena);
+      return { page: { ...header, bytes: NO_BYTES, body }, close: () => (window.close(), arena.reset()) };
+    }
     return withScratch((scratch) => {
       // The body points into the file's bytes where those are not compressed.
-      const isKept = codec === CODECS.none || place.header!.dataV2;
+      const isKept = codec === CODECS.none || header.dataV2;
       const [page] = pagesOf(this.#bytesOf([place], isKept ? arena : scratch), chunk.plainSize);
-      return { page: { ...page, body: bodyOf(page, codec, isOptional, arena) }, arena };
+      return { page: { ...page, body: bodyOf(page, codec, isOptional, arena) }, close: () => arena.reset() };
     });
   }
 

@@ -23,7 +23,7 @@ export function sortsAsStored(leaf: Leaf): boolean {
   return meaning.kind === "float" ? !leaf.length : meaning.kind !== "int96" && meaning.kind !== "interval";
 }
 
-const isFloat = ({ physical }: Leaf) => physical === FLOAT || physical === DOUBLE;
+export const isFloat = ({ physical }: Leaf): boolean => physical === FLOAT || physical === DOUBLE;
 
 /**
  * Views of the least and the greatest stored value, of which there must be one. There are none where readers could not

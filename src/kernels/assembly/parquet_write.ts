@@ -148,16 +148,30 @@ export function extremeNumbers(cells: usize, count: u32, width: u32, areFloats: 
 
 /** For values that are ordered as their bytes are. */
 export function extremeBytes(cells: usize, count: u32, out: usize): void {
-  let least = cellOf(0, 0, NULL), greatest = least;
+  let least = cellOf(0, 0, NULL), greatest = least, low = i8x16.splat(0), high = low;
   for (const end = cells + count * CELL_BYTES; cells < end; cells += CELL_BYTES) {
-    const cell = load<u64>(cells);
-    if (kindIn(cell) == NULL) continue;
-    if (kindIn(least) == NULL) least = greatest = cell;
-    else if (isBefore(greatest, cell)) greatest = cell;
-    else if (isBefore(cell, least)) least = cell;
+    const cell = load<u64>(cells), head = firstOf(startIn(cell), lengthIn(cell));
+    // The first 16 bytes show that most values lie between the extremes so far.
+    if (isBelow(low, head) & isBelow(head, high) || kindIn(cell) == NULL) continue;
+    const isFirst = kindIn(least) == NULL;
+    if (isFirst || isBelow(high, head) || isBefore(greatest, cell)) {
+      greatest = cell;
+      high = head;
+      if (!isFirst) continue;
+    }
+    if (isFirst || isBefore(cell, least)) {
+      least = cell;
+      low = head;
+    }
   }
   store<u64>(out, least);
   store<u64>(out, greatest, CELL_BYTES);
+}
+
+/** It is 1 if the first byte in which they differ is less in `a`. */
+function isBelow(a: v128, b: v128): i32 {
+  const lesser = i8x16.min_u(a, b);
+  return i32(ctz(~maskOf(lesser, b)) < ctz(~maskOf(lesser, a)));
 }
 
 function isBefore(a: u64, b: u64): bool {

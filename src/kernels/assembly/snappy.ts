@@ -1,5 +1,6 @@
 // Snappy's block format: the expanded size, and then elements that each begin with a tag byte. The low two bits of a tag
 // tell a literal from a copy of earlier output, whose distance takes one, two or four bytes. The size is the caller's job.
+import { maskOf } from "./lib/vectors";
 
 const LITERAL: u32 = 0, NEAR_COPY: u32 = 1, COPY: u32 = 2, FAR_COPY: u32 = 3;
 
@@ -10,13 +11,14 @@ const SHORT_LITERAL: u32 = 60;
 const WINDOW: usize = 1024;
 
 /**
- * Expands elements. It gives false unless they are sound and fill the output exactly. `decoded` is 4 KiB of room.
+ * Expands elements to `to`, behind the earlier output from `start` on. It stops at either end, which a short element may
+ * pass, or before an element that is unsound or does not fit. It gives the next `from`, with the next `to` in the upper
+ * half. `decoded` is 4 KiB of room.
  *
  * Where the next tag lies depends on the one before, and branches on their kinds are mispredicted half of the time. So
  * vectors first decode every byte as if it were a tag, which leaves a short chain and no branch for most elements.
  */
-export function expand(from: usize, fromEnd: usize, start: usize, end: usize, decoded: usize): bool {
-  let to = start;
+export function expand(from: usize, fromEnd: usize, start: usize, to: usize, end: usize, decoded: usize): u64 {
   while (from < fromEnd && to < end) {
     const first = from, last = min(from + WINDOW, fromEnd);
     for (let at = first; at < last; at += 16) decodeTags(at, decoded + (at - first << 2));
@@ -27,7 +29,7 @@ export function expand(from: usize, fromEnd: usize, start: usize, end: usize, de
       do {
         const size = <usize> load<u8>(at), element = load<u32>(at), distance = element >> 16;
         if (size == 0) break;
-        if (distance > <u32> (to - start)) return false;
+        if (distance > <u32> (to - start)) break;
         const source = select(to - distance, (at >> 2) + toLiteral, distance);
         const high = v128.load(source, 16), low = v128.load(source);
         v128.store(to, high, 16);
@@ -39,14 +41,14 @@ export function expand(from: usize, fromEnd: usize, start: usize, end: usize, de
       from = (at >> 2) + toLiteral - 1;
       if (from >= last || to >= end) break;
       const places = expandAny(from, fromEnd, start, to, end);
-      if (places == 0) return false;
+      if (places == 0) return <u64> to << 32 | from;
       from = <usize> places;
       to = <usize> (places >> 32);
       if (from >= last || to >= end) break;
       at = decoded + (from - first << 2);
     }
   }
-  return from == fromEnd && to == end;
+  return <u64> to << 32 | from;
 }
 
 /**
@@ -158,27 +160,31 @@ function headAt(at: usize): u64 {
 }
 
 /**
- * `compress` for bytes that end in integers of 64 bits, of which there is at least one. Each takes its upper bytes from
- * the one before, which needs no search and no branch.
+ * `compress` for bytes that end in values of `width` bytes each, from 8 to 64, of which there is at least one. Each takes
+ * both its ends from the one before, which needs no search. `out` needs half as much room again as the input takes.
  */
-export function compressIntegers(from: usize, end: usize, out: usize): u32 {
-  const opening = (end - from & 7) + 8;
-  let to = writeLiteral(from, opening, out), last = load<u64>(from + opening - 8);
-  for (let at = from + opening; at < end; at += 8) {
-    const number = load<u64>(at), equal = <u32> clz(number ^ last) >> 3, copied = select(equal, 0, equal >= 4);
-    store<u8>(to, 7 - copied << 2);
-    store<u64>(to, last = number, 1);
-    to += 8 - copied + <u32> (copied < 8);
-    store<u16>(to, NEAR_COPY | copied - 4 << 2 | 8 << 8);
-    to += <u32> (copied > 0) << 1;
+export function compressFixed(from: usize, end: usize, width: usize, out: usize): u32 {
+  const opening = (end - from) % width + width, all = <u64> -1 >> 64 - width;
+  let to = writeLiteral(from, opening, out), pending = from + opening;
+  for (let at = pending; at < end; at += width) {
+    let equal = <u64> maskOf(v128.load(at), v128.load(at - width));
+    for (let part: usize = 16; part < width; part += 16) {
+      equal |= <u64> maskOf(v128.load(at + part), v128.load(at + part - width)) << part;
+    }
+    const differing = ~equal & all, first = at + <usize> ctz(differing);
+    if (differing == 0) continue;
+    if (first > pending) to = writeCopy(<u32> width, <u32> (first - pending), to);
+    pending = at + 64 - <usize> clz(differing);
+    to = writeLiteral(first, pending - first, to);
   }
+  if (pending < end) to = writeCopy(<u32> width, <u32> (end - pending), to);
   return <u32> (to - out);
 }
 
 function matchLength(earlier: usize, at: usize, end: usize): usize {
   let length: usize = 0, equal: usize;
   do {
-    equal = ctz(~i8x16.bitmask(i8x16.eq(v128.load(earlier + length), v128.load(at + length))));
+    equal = ctz(~maskOf(v128.load(earlier + length), v128.load(at + length)));
     length += equal;
   } while (equal == 16 && at + length < end);
   return min(length, end - at);
