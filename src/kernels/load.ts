@@ -17,17 +17,22 @@ export const memory: WebAssembly.Memory = new WebAssembly.Memory({
   shared: true,
 });
 
-const modules = new WeakMap<object, WebAssembly.Module>();
+const compilers = new WeakMap<object, () => WebAssembly.Module>();
 
-/** The functions of a built module. V8 compiles each when it is first called, once for all threads. */
+/**
+ * The functions of a built module. A run uses few of the modules, so each is instantiated when a function is first looked
+ * up, and its exports then replace the proxy. V8 compiles each function when it is first called, once for all threads.
+ */
 export function load<Kernels extends object>(base64: string): Kernels {
-  const module = new WebAssembly.Module(Uint8Array.fromBase64(base64));
-  const kernels = new WebAssembly.Instance(module, { env: { memory } }).exports as Kernels;
-  modules.set(kernels, module);
+  const kernels: Kernels = Object.create(
+    new Proxy({}, { get: (_, name) => Object.setPrototypeOf(kernels, loadInto(kernels, memory))[name] }),
+  );
+  let module: WebAssembly.Module | undefined;
+  compilers.set(kernels, () => module ??= new WebAssembly.Module(Uint8Array.fromBase64(base64)));
   return kernels;
 }
 
-/** The same functions, working on another memory. */
+/** The same functions, working on the given memory. */
 export function loadInto<Kernels extends object>(kernels: Kernels, memory: WebAssembly.Memory): Kernels {
-  return new WebAssembly.Instance(modules.get(kernels)!, { env: { memory } }).exports as Kernels;
+  return new WebAssembly.Instance(compilers.get(kernels)!(), { env: { memory } }).exports as Kernels;
 }
