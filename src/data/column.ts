@@ -1,14 +1,15 @@
 import { ByteWriter } from "../bytes/bytes.ts";
 import { kernels } from "../kernels/built/doubles.ts";
 import { CONSTANTS } from "../kernels/constants.ts";
-import { addressOf, type KernelArena } from "../kernels/memory.ts";
-import { type Cells, cellsByPart, Kind, type Spelling, writeCells } from "./cells.ts";
+import { addressOf, type KernelArena, withScratch } from "../kernels/memory.ts";
+import { cellKind, type Cells, cellsByPart, Kind, type Spelling, writeCells } from "./cells.ts";
 import { equals } from "./compare.ts";
 import { toText, writeJson } from "./json_write.ts";
 import { writeKey } from "./key.ts";
 import { isText } from "./notation.ts";
 import { doubleOf, isNumeric, Respelt } from "./number.ts";
 import { firstRows } from "./rows.ts";
+import { Shape, ShapeList } from "./shape.ts";
 import type { Value } from "./value.ts";
 
 /** Text to compare cells with, ready in both forms. `view` is padded. */
@@ -28,6 +29,16 @@ export interface Bounds {
    * `min` to `max`. It is left out if there are none.
    */
   range?: { kind: "number" | "time" | "text"; min: Value; max: Value };
+}
+
+/** The objects in some rows of a column. */
+export interface Objects {
+  /** `Shape.BARE` stands for any other value. */
+  shapes: readonly Shape[];
+  /** By row, the index into `shapes`. It may be left out when there is one. */
+  shapeOf?: Int32Array;
+  /** The same values in those rows, in a form whose `child` is cheap. */
+  column: Column;
 }
 
 /**
@@ -79,6 +90,23 @@ export abstract class Column {
   /** The field `name` of the objects in this column. */
   child(name: string): Column {
     return new ChildColumn(this, name);
+  }
+
+  /** The names in the objects of these rows, or `undefined` if there are no names. All rows are below `rowCount`. */
+  objectShapes(rows: Int32Array, rowCount: number): Objects | undefined {
+    const list = new ShapeList(), shapeOf = new Int32Array(rowCount), values = new Array<Value>(rowCount);
+    const mayHaveSome = withScratch((scratch) => {
+      const cells = this.cells(rows, scratch, "text");
+      return rows.some((_, index) => cellKind(cells, index) === Kind.JSON);
+    });
+    for (const row of mayHaveSome ? rows : []) {
+      const value = values[row] = this.value(row);
+      shapeOf[row] = list.indexOf(value instanceof Map ? Shape.of([...value.keys()]) : Shape.BARE);
+    }
+    const { shapes } = list;
+    return shapes.some((shape) => shape !== Shape.BARE)
+      ? { shapes, shapeOf, column: new ValueColumn(values) }
+      : undefined;
   }
 
   /** The item at a position of the arrays in this column, which counts from the end when negative. */

@@ -1,6 +1,6 @@
 import { type Batch, firstRows } from "../data/batch.ts";
 import { ByteWriter } from "../bytes/bytes.ts";
-import { type Column, GatheredColumn } from "../data/column.ts";
+import { type Column, GatheredColumn, ValueColumn } from "../data/column.ts";
 import type { Scope } from "../contracts/context.ts";
 import { SoharaError } from "../util/errors.ts";
 import { opt, type Option } from "../contracts/options.ts";
@@ -8,12 +8,15 @@ import type { Report } from "../contracts/output.ts";
 import { checkExpression, ExpressionError } from "./check.ts";
 import { compile, type Compiled, readPath } from "./compile.ts";
 import { isBlank } from "./convert.ts";
+import { matchPattern, picked, picker } from "./field_pattern.ts";
 import { checkSuspects } from "./literals.ts";
 
 /** A field name or an expression, such as `unit price` or `lower(email)`. */
 export interface Selection {
   source: string;
   isExpression: boolean;
+  /** It picks several fields, and its value is an object of them. */
+  isPattern?: boolean;
 }
 
 /** What a mistyped expression has and a column's name hardly ever does. */
@@ -41,12 +44,36 @@ export function selectionOption(description?: string): Option<Selection> {
   return opt.text(description).refine(selectionOf);
 }
 
+/** A `*` that is no product: it has a name, or nothing, on each side, and on some side nothing to multiply. */
+const PATTERN = /^(?!.*(?:[()]|\s\*|\*\s))(?:\*|.*\*$|.*[.:]\*)/;
+
+/** A part of a key, which may also be a pattern such as `price_*`. */
+export function keyOption(description?: string): Option<Selection> {
+  return opt.text(description).refine((source) => {
+    return PATTERN.test(source) ? { source, isExpression: false, isPattern: true } : selectionOf(source);
+  });
+}
+
+/** The fields that a part of some keys stands for: those in its objects if it is a pattern, and otherwise just itself. */
+export function keyFields(name: string, { isPattern }: Selection, column: Column, count: number): [string, Column][] {
+  if (!isPattern || count === 0) return [[name, column]];
+  const records = Array.from({ length: count }, (_, row) => {
+    const key = column.value(row),
+      isPicked = key instanceof Map && key.keys().every((each) => matchPattern(name, each));
+    return isPicked ? key : new Map([[name, key]]);
+  });
+  const objects = new ValueColumn(records);
+  return Array.from(new Set(records.flatMap((record) => [...record.keys()])), (each) => [each, objects.child(each)]);
+}
+
 /** Reads a selection. A field of exactly its name wins, so `unit-price` and `a.b` can name columns. */
 export class Selector {
   readonly #name: string;
   readonly #compiled?: Compiled;
+  readonly #isPattern?: boolean;
 
-  constructor({ source, isExpression }: Selection, scope: Scope) {
+  constructor({ source, isExpression, isPattern }: Selection, scope: Scope) {
+    this.#isPattern = isPattern;
     this.#name = source;
     if (isExpression) this.#compiled = compile({ source }, scope);
   }
@@ -55,12 +82,13 @@ export class Selector {
   read(batch: Batch, report: Report): { batch: Batch; column: Column } {
     const name = batch.match(this.#name);
     const { shapes, rowCount } = batch.backing;
-    if (!this.#compiled || shapes.every((shape) => shape.has(name))) {
+    if (!(this.#compiled || this.#isPattern) || shapes.every((shape) => shape.has(name))) {
       return { batch, column: readPath(batch, [this.#name], report) };
     }
-    const { constant } = this.#compiled;
+    const constant = this.#compiled?.constant;
     if (typeof constant === "string") checkSuspects([{ name: constant, isText: true }], this.#name, batch);
-    const computed = this.#compiled.column(batch, report);
+    const computed = this.#compiled?.column(batch, report) ??
+      { batch, column: picked(batch, picker(this.#name, batch, report)).whole() };
     if (!batch.has(name) || computed.column === batch.column(name)) return computed;
     const all = firstRows(rowCount), hasField = all.map((row) => Number(batch.shape(row).has(name)));
     return { batch: computed.batch, column: new GatheredColumn([computed.column, batch.column(name)], all, hasField) };

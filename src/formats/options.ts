@@ -86,7 +86,7 @@ export const writeOptions = {
   decimal: opt.choice([".", ","], "CSV: the decimal mark. By default a point, or that of the file appended to.")
     .optional(),
   header: opt.flag("CSV: write the column names first.").default(true),
-  columns: opt.list(opt.text(), "The fields to write. By default, those of the records.")
+  columns: opt.list(opt.text(), "The fields or patterns to write. By default, those of the records.")
     .optional(),
   excel: opt.flag("CSV: add a byte order mark, and keep text such as `=1+2` from becoming a formula.").default(false),
 };

@@ -5,6 +5,7 @@ import type { SplitOperator } from "../../contracts/step.ts";
 import type { FileTransaction } from "../../contracts/storage.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Value } from "../../data/value.ts";
+import { listPicker, picked } from "../../expr/field_pattern.ts";
 import type { Widening } from "../../formats/format_type.ts";
 import { writing } from "../../storage/errors.ts";
 import { SoharaError } from "../../util/errors.ts";
@@ -59,11 +60,12 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
 
   /** It may run out of order, so new columns are only named here, and added in `accept`. */
   prepare(batch: Batch, report: Report): EncodedRecords {
-    const { path, writer, widening } = this.settings;
-    const wider = widening?.encoderFor(batch), { encoder } = wider ?? writer;
+    const { path, patterns, writer, widening } = this.settings;
+    const written = patterns ? picked(batch, listPicker(patterns, batch, report)) : batch;
+    const wider = widening?.encoderFor(written), { encoder } = wider ?? writer;
     return Array.from(
       path.partition(batch, report),
-      ([path, rows]) => [path, encoder.encode(rows, report), wider?.columns],
+      ([path, { rows }]) => [path, encoder.encode(written.select(rows), report), wider?.columns],
     );
   }
 

@@ -1,4 +1,5 @@
 import type { Converter, FileStorage, FileTransaction, FileWrite, Pipe } from "../../contracts/storage.ts";
+import type { FieldName } from "../../expr/field_name.ts";
 import { decoded } from "../../formats/blocks/byte_input.ts";
 import { LF } from "../../formats/format.ts";
 import type { ExistingFile, FormatType, Writer } from "../../formats/format_type.ts";
@@ -11,6 +12,8 @@ import type { PathTemplate } from "./path_template.ts";
 
 export interface OutputSettings {
   path: PathTemplate;
+  /** The option `columns`, if it has a pattern. The writer then takes the fields that this picks, as they come. */
+  patterns?: FieldName[];
   storage: FileStorage;
   format: FormatType;
   writer: Writer;

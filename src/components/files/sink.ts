@@ -1,6 +1,7 @@
 import type { StepContext } from "../../contracts/context.ts";
 import { type Checked, opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import { isPattern, topLevel } from "../../expr/field_pattern.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
 import { describeName, formatOf, FORMATS, namesOf } from "../../formats/mod.ts";
 import { writeOptions } from "../../formats/options.ts";
@@ -107,11 +108,13 @@ async function settingsOf(
   const format = formatOf(name ?? (lineWidth ? onTerminal : "jsonl"));
   const storage = await storageOf(path.fixed ?? path.folder);
   const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
+  const columns = given.columns?.map(topLevel), patterns = columns?.some(isPattern) ? columns : undefined;
   return {
     path,
+    patterns,
     storage: context.host.outputStorage?.(storage, context.step.id) ?? storage,
     format,
-    writer: await format.writer({ ...given, inputTypes, lineWidth }),
+    writer: await format.writer({ ...given, columns: patterns ? undefined : given.columns, inputTypes, lineWidth }),
     compression: format.innerCompression ? named.compression : given.compression ?? named.compression,
     append: given.append,
   };

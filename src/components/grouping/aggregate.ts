@@ -7,7 +7,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 import { parseFieldName } from "../../expr/field_name.ts";
 import { type AggregateSpec, Groups } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";
-import { type Selection, selectionOption } from "../../expr/selector.ts";
+import { keyOption, type Selection, selectionOption } from "../../expr/selector.ts";
 import type { EventWindows } from "./time_windows.ts";
 import { createTotals, EventTotals } from "./totals.ts";
 import type { Span } from "./windows.ts";
@@ -32,8 +32,8 @@ const windowOptions = {
 
 const options = {
   group_by: opt.either(
-    [opt.list(selectionOption()), opt.mapping(selectionOption())],
-    "The fields or expressions to group by. As a mapping, it also names them in the results.",
+    [opt.list(keyOption()), opt.mapping(selectionOption())],
+    "The fields, patterns or expressions to group by. As a mapping, it also names them in the results.",
   ).optional(),
   reduce: opt.mapping(
     opt.text().refine(parseCall),

@@ -15,12 +15,12 @@ import { watchFailures } from "./failures.ts";
 import { Changelog } from "./changelog.ts";
 import { appendItem, arraysOf } from "./encoded_values.ts";
 import { emitGroups } from "./results.ts";
-import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
+import { keyOption, readAll, Selector } from "../../expr/selector.ts";
 
 const options = {
   size: opt.integer("Emit a batch as soon as it has this many records.", { min: 1 }).optional(),
   within: opt.duration("Emit a batch this long after its first record, however few it has.").optional(),
-  group_by: opt.list(selectionOption(), "Fill a separate batch for each value of these fields or expressions.")
+  group_by: opt.list(keyOption(), "Fill a separate batch for each value of these fields or expressions.")
     .optional(),
   ...memoryOptions,
 };

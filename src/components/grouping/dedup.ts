@@ -11,12 +11,12 @@ import type { Output } from "../../contracts/output.ts";
 import { Changelog } from "./changelog.ts";
 import { firstOfEach } from "./group_table.ts";
 import { recordKeyColumns } from "./record_keys.ts";
-import { readAll, selectionOption, Selector } from "../../expr/selector.ts";
+import { keyOption, readAll, Selector } from "../../expr/selector.ts";
 
 const options = {
   keys: opt.list(
-    selectionOption(),
-    "The fields or expressions that make two records the same. Default: the whole record.",
+    keyOption(),
+    "The fields, patterns or expressions that make two records the same. Default: the whole record.",
   )
     .optional(),
   within: opt.duration("Forget a key this long after the record that passed. Default: never.").optional(),

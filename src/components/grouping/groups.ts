@@ -10,7 +10,7 @@ import { labelColumns, type PickedLabels, pickLabels, setLabel } from "./labels.
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
 import type { Reduction } from "./reduction.ts";
-import type { Selection } from "../../expr/selector.ts";
+import { keyFields, type Selection } from "../../expr/selector.ts";
 
 /** What an aggregate computes. */
 export interface AggregateSpec {
@@ -142,7 +142,7 @@ export class Groups {
   columns(labels: PickedLabels, results: Column[], between: Iterable<[string, Column]> = []): Map<string, Column> {
     const { groupBy, reductions } = this.spec, keys = labelColumns(labels, groupBy.size);
     return new Map([
-      ...[...groupBy.keys()].map((name, i) => [name, keys[i]] as const),
+      ...[...groupBy].flatMap(([name, key], i) => keyFields(name, key, keys[i], labels.keys.bounds.length - 1)),
       ...between,
       ...reductions.map(({ name }, i) => [name, results[i]] as const),
     ]);

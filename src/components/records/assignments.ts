@@ -12,15 +12,19 @@ import { checkExpression } from "../../expr/check.ts";
 import { compile, Compiled } from "../../expr/compile.ts";
 import { isTruthy } from "../../expr/convert.ts";
 import type { FieldName } from "../../expr/field_name.ts";
+import { isPattern } from "../../expr/field_pattern.ts";
 import { checkListUse, forEachItem } from "../../expr/lists.ts";
 import { type Names, parse } from "../../expr/parse.ts";
 import { objectsOf, reportingOn, rowsOutside, visitRows } from "../../expr/rows.ts";
 import type { Node } from "../../expr/syntax.ts";
 import { assigned, openField, setField, type Target } from "./edit.ts";
+import { assignMatching, readsEach } from "./patterns.ts";
 
 export interface Assignment {
   target: Target;
   value: Compiled;
+  /** The target is a pattern. */
+  isForEach?: boolean;
 }
 
 /** An assignment as it is written in the flow, before it is compiled. */
@@ -30,9 +34,14 @@ interface Written {
 }
 
 export function compileAssignment(written: Written, scope: Scope): Assignment {
-  const { target, value } = written, each = perItem(written, { vars: scope.vars, hasState: !!scope.state });
-  if (!each) return { target, value: compile(value, scope) };
+  const names = { vars: scope.vars, hasState: !!scope.state };
+  const { target, value } = written, each = perItem(written, names);
+  if (!each) return { target, value: compile(value, scope), isForEach: isForEach(written, names) };
   return { target: { ...target, isPerItem: true }, value: new Compiled(each, value.source, scope) };
+}
+
+function isForEach({ target, value }: Written, names: Names): boolean {
+  return isPattern(target) && readsEach(parse(value.source, names));
 }
 
 /** The expression for each item, where the value reads the items that its target sets. */
@@ -83,10 +92,13 @@ export function checkAssignments(
   for (const assignment of assignments) perItem(assignment, { vars, hasState: !!state });
   if (!state) return;
   const known = new Set(state.keys()), changesState = assignments.some(({ target }) => isState(target));
-  for (const { target } of assignments) {
-    const [key] = target.keys;
+  for (const assignment of assignments) {
+    const { target } = assignment, [key] = target.keys;
     if (isState(target) && typeof key === "string") known.add(key);
-    else if (isState(target) || (changesState && target.root === undefined)) {
+    else if (
+      isState(target) ||
+      (changesState && (target.root === undefined || isForEach(assignment, { vars, hasState: true })))
+    ) {
       throw new SoharaError(
         `a step that changes its state cannot set ${target.text}. Name a field, or a key as state.n`,
       );
@@ -100,7 +112,8 @@ export function checkAssignments(
 }
 
 function assignColumns(input: Batch, assignments: readonly Assignment[], report: Report): Batch {
-  return assignments.reduce((before, { target, value }) => {
+  return assignments.reduce((before, { target, value, isForEach }) => {
+    if (isForEach) return assignMatching(before, target.text, value, report);
     const { batch, column } = value.column(before, report);
     return setField(batch, target, column, report);
   }, input);

@@ -33,15 +33,19 @@ export function expander(array: Compiled, as: FieldName | undefined, maxItems = 
         }
       });
       report.filtered(emptyCount);
-      const { lineage: parentLineage } = batch;
-      const lineage: Lineage = (row) => {
-        const parent = parentLineage(parents[row]);
-        return { ...parent, path: [...parent.path ?? [], positions[row]] };
-      };
+      const lineage = copiesLineage(batch.lineage, parents, positions);
       if (!as) return Batch.of(items, lineage);
       const copies = gather([batch], new Int32Array(parents)).withLineage(lineage);
       return setField(copies, as, new ValueColumn(items), report);
     },
+  };
+}
+
+/** Row `i` is the copy at `positions[i]` of the row `parents[i]`. */
+export function copiesLineage(lineage: Lineage, parents: ArrayLike<number>, positions: ArrayLike<number>): Lineage {
+  return (row) => {
+    const parent = lineage(parents[row]);
+    return { ...parent, path: [...parent.path ?? [], positions[row]] };
   };
 }
 

@@ -5,9 +5,11 @@ import type { Mapper } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Report } from "../../contracts/output.ts";
 import { type FieldName, fieldOption, parseFieldName, parseTarget, targetOption } from "../../expr/field_name.ts";
+import { isPattern } from "../../expr/field_pattern.ts";
 import { reportingOn } from "../../expr/rows.ts";
 import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";
-import { dropField, renameFields } from "./edit.ts";
+import { dropField } from "./edit.ts";
+import { dropMatching, renameAll } from "./patterns.ts";
 import { project } from "./project.ts";
 import { undoingFailures } from "./undo.ts";
 
@@ -20,6 +22,8 @@ export default defineStep({
 field whose own name holds a dot, the name means that field; \`$["a.b"]\` always does. The target \`$\` replaces the \
 whole record. Under the target \`items[*].total\`, the expression \`items[*].qty * items[*].price\` reads the item that \
 is being set, while \`sum\`, \`min\` or \`max\` of just \`items[*].qty\` reads them all.
+
+Each option takes [patterns](flows.md#patterns) such as \`price_*\`. Under such a target, \`_\` is each field that matches.
 
 In a step that declares \`state:\`, the target \`state.x\` updates that state. Records see it one after another, and \
 one that fails leaves it unchanged.
@@ -51,7 +55,10 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
     const assignments = expr.map((each) => compileAssignment(each, scope));
     const assign = assigner(assignments, scope, step.when);
     const reshape = (assigned: Batch, report: Report) => {
-      const batch = drop.reduce((rest, name) => dropField(rest, name, report), renameFields(assigned, rename, report));
+      const batch = drop.reduce(
+        (rest, name) => isPattern(name) ? dropMatching(rest, name.text, report) : dropField(rest, name, report),
+        renameAll(assigned, rename, report),
+      );
       return kept ? project(batch, kept, report) : batch;
     };
     if (assign.appliesWhen) return { appliesWhen: true, apply: undoingFailures(scope.state!, assign.apply, reshape) };

@@ -1,10 +1,11 @@
 // Gives the indexed records of a chunk as columns.
 import type { Arena } from "../../bytes/arena.ts";
-import { Column, NULL_COLUMN } from "../../data/column.ts";
+import { Column, NULL_COLUMN, type Objects } from "../../data/column.ts";
 import { Shape } from "../../data/shape.ts";
 import type { Chunk, Scan } from "../format.ts";
 import { JsonCells } from "./cells.ts";
 import type { RecordIndex } from "./indexer.ts";
+import { objectShapesAt } from "./object_shapes.ts";
 import { findPart, type Place } from "./tape.ts";
 
 /**
@@ -77,6 +78,13 @@ class TapeCells extends JsonCells {
 
   override item(position: number): Column {
     return this.#part(position);
+  }
+
+  override objectShapes(rows: Int32Array, rowCount: number): Objects | undefined {
+    if (this.depth === 0) return super.objectShapes(rows, rowCount);
+    const { tape, layouts } = this.records.index;
+    const found = objectShapesAt(tape, layouts.names, this.place, this.depth, rows);
+    return found && { ...found, column: this };
   }
 
   #part(key: string | number): Column {

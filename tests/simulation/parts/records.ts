@@ -1,10 +1,12 @@
 // Parts that change, drop or route each record by itself.
-import { add, adding, control, joined, type PartType, type Step, tidy, transform } from "./part.ts";
+import { add, adding, control, type Item, joined, type PartType, type Step, tidy, transform } from "./part.ts";
+
+const copies = (items: Item[]) => items.flatMap((item) => [0, 1].map((i) => ({ ...item, k: `${item.k}.${i}` })));
 
 const inTwo = (step: (id: string) => Step): PartType => ({
   weight: 3,
   steps: (id) => [step(id), transform(`${id}-key`, "add_field", { field: "k", value: "${k}.${i}" }), tidy(id)],
-  apply: (items) => items.flatMap((item) => [0, 1].map((i) => ({ ...item, k: `${item.k}.${i}` }))),
+  apply: copies,
 });
 
 export const RECORDS: Record<string, PartType> = {
@@ -30,6 +32,25 @@ export const RECORDS: Record<string, PartType> = {
     apply: adding(() => 1),
   },
   select: { weight: 1, steps: (id) => [transform(id, "select", { fields: ["k", "e", "g", "n"] })] },
+  "flatten, unflatten": {
+    weight: 1,
+    steps: (id) => [
+      transform(`${id}-nest`, "rename", { fields: { n: "inner_n" } }),
+      transform(`${id}-object`, "unflatten", { separator: "_" }),
+      transform(id, "flatten", {}),
+      transform(`${id}-back`, "rename", { fields: { "inner.*": "*" } }),
+    ],
+  },
+  unpivot: {
+    weight: 1,
+    steps: (id) => [
+      transform(`${id}-wide`, "map", { expr: { 0: "n", 1: "n" }, drop: "n" }),
+      transform(id, "unpivot", { fields: ["0", "1"], name: "i", value: "n" }),
+      transform(`${id}-key`, "add_field", { field: "k", value: "${k}.${i}" }),
+      tidy(id),
+    ],
+    apply: copies,
+  },
   split: inTwo((id) => transform(id, "split", { by: "[0, 1]", as: "i" })),
   foreach: inTwo((id) => control(id, "foreach", { over: "[0, 1]", as: "i" })),
   state: {

@@ -1,7 +1,7 @@
 import { memoryOptions } from "../../../contracts/memory_limits.ts";
 import { opt } from "../../../contracts/options.ts";
 import { defineStep } from "../../../contracts/step_type.ts";
-import { selectionOption } from "../../../expr/selector.ts";
+import { keyOption } from "../../../expr/selector.ts";
 import { SoharaError } from "../../../util/errors.ts";
 import { BranchJoin } from "./branch_join.ts";
 import { storedCopies } from "./stored_groups.ts";
@@ -20,7 +20,7 @@ them. A null or a blank in \`on\` matches only the record's own copies.`,
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
     n: opt.integer("How many branches to wait for.", { min: 1 }).optional(),
-    on: opt.list(selectionOption(), "Merges records for which these are equal, whatever they are copies of.")
+    on: opt.list(keyOption(), "Merges records for which these are equal, whatever they are copies of.")
       .optional(),
     ...memoryOptions,
   },
