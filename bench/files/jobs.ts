@@ -31,19 +31,19 @@ export interface Job {
   task(schema: Schema, inputs: Inputs): Task;
 }
 
-const names = (columns: Result[]): string[] => columns.map(({ name }) => name);
-const quoted = (columns: Result[]): string => names(columns).map((name) => `"${name}"`).join(", ");
+export const names = (columns: Result[]): string[] => columns.map(({ name }) => name);
+export const quoted = (columns: Result[]): string => names(columns).map((name) => `"${name}"`).join(", ");
 
 /** Sohara copies a timestamp without parsing it, so the peers read it as text. */
-const timesAsText = <T extends Result>(columns: T[]): T[] =>
+export const timesAsText = <T extends Result>(columns: T[]): T[] =>
   columns.map((column) => column.type === "timestamp" ? { ...column, type: "text" } : column);
 
 /** From CSV to CSV, Sohara parses only the columns that it computes with, so the peers read all others as text. */
-const parsingOnly = (columns: Column[], ...parsed: Column[]): Typed[] =>
+export const parsingOnly = (columns: Column[], ...parsed: Column[]): Typed[] =>
   columns.map((column) => parsed.includes(column) ? column : { ...column, type: "text" });
 
 /** A field as each tool spells it. */
-function spell({ groups, column }: Path) {
+export function spell({ groups, column }: Path) {
   const path = (first: string): string =>
     [...groups.map(({ name, mostItems }) => mostItems ? name + first : name), column.name].join(".");
   const polars = [...groups, column].map((field, depth) =>
@@ -65,10 +65,10 @@ function filter(schema: Schema, number: Path = top(schema.quantity), text: Path 
 
 const top = (column: Column): Path => ({ groups: [], column });
 
-/** The fields that lead to the wanted columns. The peers need not build the others. */
-function pruned(fields: Field[], wanted: Column[]): Typed[] {
+/** The fields that lead to the wanted columns, by default to all. The peers need not build the others. */
+export function pruned(fields: Field[], wanted?: Column[]): Typed[] {
   return fields.flatMap((field): Typed[] => {
-    if ("type" in field) return wanted.includes(field) ? timesAsText([field]) : [];
+    if ("type" in field) return !wanted || wanted.includes(field) ? timesAsText([field]) : [];
     const inner = pruned(field.fields, wanted);
     return inner.length > 0 ? [{ ...field, fields: inner }] : [];
   });

@@ -4,6 +4,7 @@ import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
 import { DATA, measure, METERED, shell, WORK } from "../measure.ts";
 import { assertAgree } from "./agree.ts";
+import { ALL_JOBS } from "./all_jobs.ts";
 import { list } from "./columns.ts";
 import { Inputs } from "./inputs.ts";
 import { JOBS } from "./jobs.ts";
@@ -14,7 +15,8 @@ import { TOOLS } from "./tools.ts";
 
 const USAGE = `Usage: deno task bench [options]
 
-  --jobs A,B    Of ${Object.keys(JOBS).join(", ")} (default: all)
+  --jobs A,B    Of ${Object.keys(ALL_JOBS).join(", ")}
+                (default: the first nine)
   --tools A,B   Of ${Object.keys(TOOLS).join(", ")} (default: the first three)
                 The others are Sohara reading a pipe, a compressed file, or both
   --fresh N     Draw N new seeds, and delete their files afterwards (default: 12)
@@ -42,13 +44,13 @@ const { values: flags } = parseArgs({
 });
 const jobs = flags.jobs.split(","), tools = flags.tools.split(",");
 const seeds = flags.seeds?.split(",").map(Number) ?? list(Number(flags.fresh), () => randomInt(1e6));
-if (flags.help || !jobs.every((job) => job in JOBS) || !tools.every((tool) => tool in TOOLS)) {
+if (flags.help || !jobs.every((job) => job in ALL_JOBS) || !tools.every((tool) => tool in TOOLS)) {
   console.error(USAGE);
   Deno.exit(flags.help ? 0 : 2);
 }
 
 function runJob(job: string, seed: number, inputs: Inputs): Sample[] {
-  const task = JOBS[job].task(inputs.schema, inputs), flow = `${inputs.folder}/${job}.yaml`;
+  const task = ALL_JOBS[job].task(inputs.schema, inputs), flow = `${inputs.folder}/${job}.yaml`;
   Deno.writeTextFileSync(flow, JSON.stringify({ steps: task.steps }));
   // A tool runs while the outputs before its own may be on their way to the disk, so each takes its turn at being first.
   const order = tools.map((_, index) => tools[(seed + index) % tools.length]);

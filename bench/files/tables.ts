@@ -2,7 +2,7 @@
 
 import { type Measurement, median } from "../measure.ts";
 import { printRow } from "../report.ts";
-import { JOBS } from "./jobs.ts";
+import { ALL_JOBS } from "./all_jobs.ts";
 
 /** One job on one seed, by each tool that ran it. */
 export interface Sample {
@@ -73,7 +73,7 @@ export function printTables(samples: Sample[], tools: string[], pythonSeconds: n
     console.log();
     printRow(["Job", ...columns.map(([heading]) => heading)], true);
     for (const [job, own] of Map.groupBy(samples, ({ job }) => job)) {
-      printRow([JOBS[job].title, ...columns.map(([, , cell]) => cell(own))]);
+      printRow([ALL_JOBS[job].title, ...columns.map(([, , cell]) => cell(own))]);
     }
   }
 }
