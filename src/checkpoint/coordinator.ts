@@ -107,6 +107,8 @@ export class CheckpointCoordinator {
   async #commit(): Promise<void> {
     const { nodes } = this.pipeline;
     for (const node of nodes) if (node.can.twoPhase) await inStep(node, () => node.can.twoPhase!.commit());
+    // The reader of a run's output has gone, as `head` does, and has not seen every record.
+    if (!this.#isStreaming && nodes.some(({ step, isSatisfied }) => step.kind === "sink" && isSatisfied)) return;
     for (const node of nodes) {
       const { position } = node, source = node.instance as Source;
       if (!source.acknowledge || position === undefined || position === this.#acknowledged.get(node)) continue;

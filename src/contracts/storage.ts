@@ -84,6 +84,11 @@ export interface FileWrite {
   readonly isLive: boolean;
   /** For `resume`. It is valid once `persist` has returned. */
   readonly position?: unknown;
+  /**
+   * What will be written fits the file only as it is now. If another writer changes it meanwhile, `seal` or `publish`
+   * fails. A write that is live, or that excludes other writers, lacks it.
+   */
+  requireUnchanged?(): Awaitable<void>;
   /** It keeps no reference to `bytes`. */
   write(bytes: Uint8Array): Awaitable<void>;
   /**

@@ -87,7 +87,16 @@ export class Feeder {
     }
     // Unless the fault turns out to be moot, steps before it must not take the input for complete and emit results.
     if (pipeline.isFailing) await pipeline.flush();
+    else if ((source.instance as Source).acknowledge) await this.#forgetPositionIfCutShort(source);
     if (ends) await pipeline.end(source);
+  }
+
+  /** A `limit` cuts through a batch, so the position lies past records that it dropped, and must not be acknowledged. */
+  async #forgetPositionIfCutShort(source: Node): Promise<void> {
+    await this.pipeline.flush();
+    if (source.wantsInput || source.position === undefined) return;
+    source.position = undefined;
+    source.context.log("warn", "the flow stopped reading early, so all messages are left for the next run");
   }
 
   #isWanted(source: Node): boolean {

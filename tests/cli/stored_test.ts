@@ -116,6 +116,8 @@ Deno.test("a folder lists the records of all its flows, page by page, and a brok
   folder.write("0.yaml", "steps: [{ type: nope }]");
   assert.deepEqual(await list(), { code: 2, items: all, next: undefined });
   assert.match((await sohara(["dead-letters", ".", "drop", "--all"], folder)).stderr, /name one flow file in it/);
+  const limited = await sohara(["dead-letters", "a.yaml", "drop", "--all", "--limit", "1"], folder);
+  assert.match(limited.stderr, /only for listing/);
   assert.match((await sohara(["dead-letters", "a.yaml", "--step", "asert"], folder)).stderr, /Did you mean "assert"/);
 });
 

@@ -36,7 +36,7 @@ function test(name, work) {
       using made = fixture();
       const { storage, root, leftovers } = made, path = (name) => `${root}/${name}`;
       const start = async (position) => {
-        const transaction = await storage.stage({ context, folder: `${root}/` });
+        const transaction = await storage.stage({ context: { ...context, host: {} }, folder: `${root}/` });
         await transaction.recover(position);
         return transaction;
       };

@@ -31,9 +31,12 @@ export function checkStep({ flow: { steps } }: StoredClient, step: string | unde
 export async function selectTargets(
   client: StoredClient,
   list: "approvals" | "dead-letters" | "backlog",
-  input: SelectionFlags & { all: boolean },
+  input: SelectionFlags & { all: boolean; limit?: number; after?: string },
 ): Promise<Selection> {
   const selection = selectionOf(input), { step } = selection, noun = NOUNS[list];
+  if (input.limit !== undefined || input.after !== undefined) {
+    throw new UsageError("--limit and --after are only for listing; choose the records with --id, --step or --all.");
+  }
   if (selection.ids && input.all) throw new UsageError("give either --id or --all.");
   if (selection.ids) return selection;
   const { items: [first], next } = await client.list(list, { step, limit: 1 });

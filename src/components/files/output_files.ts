@@ -96,10 +96,12 @@ export class OutputFiles {
   async #begin(path: string): Promise<OutputFile> {
     const pipe = this.#openPipe(path);
     if (pipe) return this.#add(path, pipe);
-    const { storage, writer: { rewrite }, compression, append } = this.settings;
+    const { storage, writer: { rewrite, prepareAppend }, compression, append } = this.settings;
     const target = await this.transaction.begin(path, append && !rewrite), file = this.#add(path, target);
     const name = displayPath(path);
     const existing = { name, open: async () => await decoded(await storage.open(path), name, compression) };
+    // It will replace the file with a longer copy, or give it a header.
+    if (append && (rewrite || prepareAppend && !target.isContinuation)) await target.requireUnchanged?.();
     if (target.isContinuation) await this.#continue(file, existing);
     else if (append && rewrite && !target.isLive && (await storage.stat(path))?.size) {
       for await (const bytes of rewrite(existing)) {

@@ -11,7 +11,7 @@ export default defineStep({
   summary: "Gives the messages of a durable topic.",
   details:
     "Under `serve` it is the `queue` trigger. Under `run` it reads what the topic holds for its group and ends; " +
-    "those messages count as taken once the run has succeeded.",
+    "those messages count as taken once the run has succeeded, unless a `limit` or a closed pipe cut it short.",
   example: "{ kind: source, type: queue, topic: orders }",
   options: QUEUE_OPTIONS,
   asTrigger: "served",

@@ -14,10 +14,20 @@ export interface StagedPosition {
   target: string;
   /** It is appended to the target, if that exists. */
   isAdded: boolean;
+  /** What `versionOf` must give for the target, unless that is gone. */
+  requiredVersion?: string;
   /** Of the spool. */
   length: number;
   /** Once the spool is complete: the size of what is to be published, and that of the target before. */
   sealed?: { size: number; base: number };
+}
+
+/** What a staged file needs of its transaction. */
+export interface Staging {
+  /** A checkpoint refers to the spool folder, so that has to outlast a crash or a failure. */
+  readonly isDurable: boolean;
+  /** Throws if another sink of the run has the same target. */
+  claim(position: StagedPosition): void;
 }
 
 /** A sync starts in the background after so many bytes, so that a checkpoint finds little left to wait for. */
@@ -39,7 +49,7 @@ export class StagedFile implements FileWrite {
   /** A killed run may have published some or all of it. */
   #wasSealedBefore = false;
 
-  constructor(readonly folder: SpoolFolder, readonly position: StagedPosition, readonly isDurable: () => boolean) {
+  constructor(readonly folder: SpoolFolder, readonly position: StagedPosition, readonly transaction: Staging) {
     this.#result = this.#spool = `${folder.path}/${position.number}`;
   }
 
@@ -57,11 +67,15 @@ export class StagedFile implements FileWrite {
     Deno.truncateSync(this.#spool, length);
   }
 
+  requireUnchanged(): void {
+    this.position.requiredVersion = versionOf(this.position.target);
+  }
+
   write(bytes: Uint8Array): void {
     writeAll(this.folder.handles.get(this.#spool), bytes);
     const length = this.position.length += bytes.length;
     this.isChanged = true;
-    if (!this.isDurable() || this.#syncing || length < this.#syncedLength + WRITE_BEHIND_BYTES) return;
+    if (!this.transaction.isDurable || this.#syncing || length < this.#syncedLength + WRITE_BEHIND_BYTES) return;
     this.#syncedLength = length;
     // The system reports a failed sync only once, so a rejected promise stays for `sync` to find.
     (this.#syncing = syncFile(this.#spool)).then(() => this.#syncing = undefined, () => {});
@@ -82,6 +96,8 @@ export class StagedFile implements FileWrite {
       using file = this.#create(this.#result);
       for await (const bytes of convert(this.#spool)) writeAll(file, bytes);
     }
+    this.#checkUnchanged("run again once that has ended");
+    this.transaction.claim(position);
     position.sealed = { size: Deno.statSync(this.#result).size, base: statIfExists(position.target)?.size ?? 0 };
     this.isChanged = this.hasNewName = true;
   }
@@ -90,9 +106,11 @@ export class StagedFile implements FileWrite {
   async publish(): Promise<void> {
     const { target, isAdded, sealed } = this.position, source = this.#result;
     if (this.#wasSealedBefore && !statIfExists(source)) return;
+    // A killed run may itself have begun to append.
+    if (!isAdded || !this.#wasSealedBefore) this.#checkUnchanged("move that file away, and run again");
     if (!isAdded || !statIfExists(target)) return await this.#replaceWith(source);
     const { appendFile, appendWithNote } = await import("./append.ts");
-    if (this.isDurable()) {
+    if (this.transaction.isDurable) {
       await appendFile(source, target, this.#wasSealedBefore ? sealed!.base : undefined);
       await syncFile(target);
     } else await appendWithNote(source, target);
@@ -104,6 +122,12 @@ export class StagedFile implements FileWrite {
     if (this.position.isAdded || !statIfExists(this.#result)) return;
     Deno.copyFileSync(this.#result, `${this.#spool}.copy`);
     await this.#replaceWith(`${this.#spool}.copy`);
+  }
+
+  #checkUnchanged(fix: string): void {
+    const { target, requiredVersion } = this.position;
+    if (requiredVersion === undefined || [requiredVersion, ""].includes(versionOf(target))) return;
+    throw new Error(`another run or program changed it while this run was adding to it, so nothing was added; ${fix}`);
   }
 
   /** The result must be whole, or else have been published. */
@@ -132,7 +156,7 @@ export class StagedFile implements FileWrite {
     // A templated path may lead onto another file system, which no rename reaches.
     const near = `${dirname(target)}/.${basename(target).slice(0, 48)}.part`;
     Deno.copyFileSync(path, near);
-    if (this.isDurable()) await syncFile(near);
+    if (this.transaction.isDurable) await syncFile(near);
     Deno.renameSync(near, target);
     Deno.removeSync(path);
   }
@@ -147,4 +171,10 @@ export class StagedFile implements FileWrite {
     const mode = Deno.build.os === "windows" ? undefined : statIfExists(this.position.target)?.mode;
     return mode ? mode & 0o777 : undefined;
   }
+}
+
+/** It changes with the contents, and is empty for a file that has none. */
+function versionOf(path: string): string {
+  const info = statIfExists(path);
+  return info?.size ? `${info.size} ${info.mtime?.getTime()}` : "";
 }

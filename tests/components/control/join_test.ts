@@ -262,3 +262,18 @@ Deno.test("with `on` and `any`, a record leaves once, whichever branches it come
   );
   assert.deepEqual(out.map(({ n }) => ({ n })), numbered(31));
 });
+
+Deno.test("branches that each select records pair them by key, though some record passes both", async () => {
+  const records = ["a x", "b x", "a y", "ab c", "b y"].map((row) => ({ side: row.split(" ")[0], k: row.at(-1) }));
+  for (const per of [1, 2, 5]) {
+    const branches = [[only('side != "b"')], [set({ paid: "true" }, { when: 'side != "a"' })]];
+    const { out } = await runGraph(diamond({ type: "rows", records, per }, branches, { on: "k" }));
+    assert.deepEqual(out.map(({ k }) => k).sort(), ["c", "x", "y"]);
+  }
+});
+
+Deno.test("behind a sort, a record whose copy was dropped does not take another's place", async () => {
+  const branches = [[only("n < 3"), set({ a: "n" })], [{ type: "sort", by: "0 - n" }, set({ b: "n" })]];
+  const { out } = await runGraph(diamond(numbered(4), branches, { on: "n >= 0" }));
+  assert.deepEqual(out.map(({ a, b }) => [a, b]).sort(), [[0, 0], [1, 1], [2, 2]]);
+});

@@ -97,7 +97,7 @@ Deno.test("a broadcast reaches each that listens now, and none that listens late
   await Promise.all([holds(served, "a.jsonl", [1, 2]), holds(served, "b.jsonl", [2])]);
 });
 
-Deno.test("under run, a queue source takes what waits, but only if the run succeeds and is not cut by --limit", async () => {
+Deno.test("under run, a queue source takes what waits, but only if the run succeeds and is not cut by a limit", async () => {
   using folder = scratch();
   const run = async (steps, input, more) =>
     (await (await Flow.from(`steps: [${steps}]`, { folder: folder.cwd, ...more })).run(input)).records;
@@ -105,7 +105,8 @@ Deno.test("under run, a queue source takes what waits, but only if the run succe
   await run("{ kind: sink, type: queue, topic: t }", [{ n: 1 }, { n: 2 }]);
   assert.deepEqual(await run(source, undefined, { limit: 1 }), [{ n: 1 }]);
   await assert.rejects(run(`${source}, { type: assert, expect: n < 2 }`), /expected/);
-  assert.deepEqual(await run(source), [{ n: 1 }, { n: 2 }]);
+  assert.deepEqual(await run(`${source}, { type: limit, count: 1 }`), [{ n: 1 }]);
+  assert.deepEqual(await run(`${source}, { type: sort, by: n }, { type: limit, count: 1 }`), [{ n: 1 }]);
   assert.deepEqual(await run(source), []);
 });
 

@@ -7,6 +7,7 @@ import type { Operator } from "../../../contracts/step.ts";
 import type { Batch } from "../../../data/batch.ts";
 import type { Provenance } from "../../../data/lineage.ts";
 import { readAll, type Selection, Selector } from "../../../expr/selector.ts";
+import { describeBranches } from "./branches.ts";
 import { NONE } from "./group_index.ts";
 import { ABSENT, EMITTED, JoinGroupTable, OPEN } from "./group_table.ts";
 import { HeldCopies } from "./held_copies.ts";
@@ -50,10 +51,9 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
     readonly limits: MemoryLimits,
     readonly context: StepContext,
   ) {
-    const hasFork = inputs.map((id) => ancestorsOf(id, context)).reduce((a, b) => a.intersection(b)).size > 0;
     this.#on = on.map((selection) => new Selector(selection, context.scope));
     this.#table = new JoinGroupTable(inputs.length, needed);
-    this.#matcher = new Matcher(this.#table, context.runId, hasFork);
+    this.#matcher = new Matcher(this.#table, context.runId, describeBranches(inputs, context.plan));
     this.#held = new HeldCopies(context.state, context.runId);
     this.#stored = new StoredGroups(this.#table, this.#matcher, context.state);
     // Restored groups may be waiting for anything, until the first barrier says otherwise.
@@ -62,7 +62,7 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
   }
 
   open(): void {
-    this.#matcher.carriesCopies = !!this.context.state.get(CARRIES_COPIES);
+    this.#matcher.carriesCopies = !this.#matcher.branches.selectRecords && !!this.context.state.get(CARRIES_COPIES);
     this.#held.restore();
     this.#stored.restore();
     if (this.inputs.length > 1) return;
@@ -218,10 +218,4 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
     }
     return expected;
   }
-}
-
-function ancestorsOf(id: string, { plan }: StepContext): Set<string> {
-  const found = new Set([id]);
-  for (const each of found) for (const { from, to } of plan.edges) if (to === each) found.add(from);
-  return found;
 }

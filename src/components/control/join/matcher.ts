@@ -7,12 +7,13 @@ import { hashed, joinKeys, kindsIn } from "../../../data/keys.ts";
 import type { Lineage, Provenance } from "../../../data/lineage.ts";
 import { hasBlankKey } from "../../../expr/selector.ts";
 import { withScratch } from "../../../kernels/memory.ts";
+import type { Branches } from "./branches.ts";
 import { GroupIndex, NONE } from "./group_index.ts";
 import { ABSENT, HAS_ORIGIN, HEAD, type JoinGroupTable, OPEN } from "./group_table.ts";
 
 /** Puts each copy into its group: that of its own record, or with `on` that of its key. */
 export class Matcher {
-  /** With `on`: one record has come through two branches of the fork, with the same key. */
+  /** With `on`: one record has come through two branches of the fork, with the same key, and they don't `selectRecords`. */
   carriesCopies = false;
   /** The groups that have a value for `on`. */
   readonly byKey: GroupIndex;
@@ -28,8 +29,8 @@ export class Matcher {
   /** Where the last batch from the fork was put, while it is the last thing that came. */
   #lastOrigin?: { part: number; first: number };
 
-  /** `run` is that of records which name none. Without `hasFork`, no step feeds all the branches. */
-  constructor(readonly table: JoinGroupTable, readonly run: string, readonly hasFork: boolean) {
+  /** `run` is that of records which name none. */
+  constructor(readonly table: JoinGroupTable, readonly run: string, readonly branches: Branches) {
     this.byKey = new GroupIndex(table);
     this.#byId = new GroupIndex(table);
   }
@@ -82,9 +83,9 @@ export class Matcher {
 
     let keysAgree = true;
     for (let i = 0; i < rows.length; i++) {
-      const own = owns[i] = this.hasFork ? this.#ownGroup(input, batch, i, byRow) : NONE;
+      const own = owns[i] = this.branches.hasFork ? this.#ownGroup(input, batch, i, byRow) : NONE;
       const ownKey = own === NONE ? NONE : byKey.keyOf(own);
-      if (ownKey === keys[i]) this.carriesCopies = true;
+      if (ownKey === keys[i]) this.carriesCopies = !this.branches.selectRecords;
       else if (mayBeBlank.length > 0 && hasBlankKey(mayBeBlank, rows[i])) keys[i] = NONE;
       if (own !== NONE && table.count(own) > 0 && ownKey !== keys[i]) keysAgree = false;
     }
@@ -95,6 +96,8 @@ export class Matcher {
       const isOwnEmpty = own !== NONE && table.count(own) === 0;
       let group = prefersOwn ? own : NONE;
       if (group === NONE) group = key === NONE ? this.#unkeyedGroup(input, batch, i) : byKey.firstLacking(key, input);
+      // That group's own copy is still to come.
+      if (prefersOwn && group !== NONE && group !== own && table.isExpected(group, input)) group = NONE;
       if (group === NONE) group = isOwnEmpty ? own : this.#open(part, row);
       else if (group !== own && key !== NONE) {
         this.#mixIn(group, input, part, row);
@@ -109,7 +112,7 @@ export class Matcher {
   expect(input: number, batch: Batch): void {
     const { table } = this, byRow = this.#byRow.get(batch.lineage);
     this.#batchIds = undefined;
-    for (let i = 0; this.hasFork && i < batch.size; i++) {
+    for (let i = 0; this.branches.hasFork && i < batch.size; i++) {
       let group = this.#ownGroup(input, batch, i, byRow);
       if (group === NONE) continue;
       // A record that passes the fork several times has as many groups.
@@ -189,7 +192,7 @@ export class Matcher {
       const groups: number[] = [];
       for (; this.#idsEnd < table.end && groups.length < BATCH_ROWS; this.#idsEnd++) {
         const group = this.#idsEnd;
-        if (table.is(group, OPEN) && (this.hasFork || this.byKey.keyOf(group) === NONE)) groups.push(group);
+        if (table.is(group, OPEN) && (this.branches.hasFork || this.byKey.keyOf(group) === NONE)) groups.push(group);
       }
       const { ids } = this.#idsOf(Int32Array.from(groups), (group) => table.provenance(group));
       for (let i = 0; i < ids.length; i++) this.#byId.add(ids[i], groups[i]);

@@ -14,8 +14,7 @@ export default defineStep({
     `The result has every field that any copy has. A field that a branch changed wins over an untouched copy, objects
 are merged member by member, and where two branches changed the same value, the later edge wins. A record that can no
 longer get enough copies is counted as filtered. With \`on\`, the branches may carry different records, and those
-without a partner wait until the input ends, unless all branches leave one step and some record has come through two of
-them. A null or a blank in \`on\` matches only the record's own copies.`,
+without a partner wait until the input ends, [unless they are copies](grouping.md#joining-branches). A null or a blank in \`on\` matches only the record's own copies.`,
   example: "{ kind: control, type: join, mode: all }",
   options: {
     mode: opt.choice(["all", "any", "n"], "Whether to wait for every branch, the first, or the first `n`.").optional(),
