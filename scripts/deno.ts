@@ -5,14 +5,14 @@ const V8_FLAGS = [
   "--min-semi-space-size=4",
   // Left to itself the young heap grows for as long as a run lasts, and makes it no faster.
   "--max-semi-space-size=4",
-  // Kernels do the work for each row. What runs once a batch would not repay the baseline compiler.
-  "--no-sparkplug",
+  // What runs only a few times for each batch would not repay the optimising compilers.
+  "--invocation-count-for-maglev=8000",
   // Otherwise a pattern such as `(a+)+$` can take years over a short text.
   "--enable-experimental-regexp-engine-on-excessive-backtracks",
 ].join();
 
 /** What the bundle runs with, however it is installed. They must fit its first line, of which Linux reads 255 bytes. */
-export const BUNDLE_FLAGS = ["--allow-all", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
+export const BUNDLE_FLAGS = ["-A", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
 
 /** Runs the Deno that runs this script, and gives its output. Its failure ends the script. */
 export async function deno(...args: string[]): Promise<string> {

@@ -100,10 +100,11 @@ Deno.test("the cells and numbers of a CSV column of any type are those of its ro
 
 Deno.test("the rows that the kernel indexes are those that the splitter finds, wherever the chunk ends", () => {
   const table = fc.integer({ min: 1, max: 5 }).chain((width) => {
-    const regular = fc.array(field, { minLength: width, maxLength: width }).map(String);
-    const row = fc.oneof({ arbitrary: regular, weight: 12 }, anyText, oneOf("", ",", " , "));
-    const line = fc.tuple(row, oneOf("\n", "\n", "\n", "\r\n", "\r")).map((parts) => parts.join(""));
-    return fc.tuple(fc.constant(width), joined(line, 40), oneOf(1, 1, 20));
+    const regular = (field) => fc.array(field, { minLength: width, maxLength: width }).map(String);
+    const lines = (row) => joined(fc.tuple(row, oneOf("\n", "\n", "\r\n", "\r")).map((parts) => parts.join("")), 40);
+    const mixed = fc.oneof({ arbitrary: regular(field), weight: 12 }, anyText, oneOf("", ",", " , "));
+    const seldomQuoted = regular(fc.oneof({ arbitrary: digits(30).map((text) => `1${text}`), weight: 30 }, field));
+    return fc.tuple(fc.constant(width), fc.oneof(...[mixed, regular(field), seldomQuoted].map(lines)), oneOf(1, 1, 20));
   });
   const check = ([width, text, repeats], cut, skew, quotes) =>
     withScratch((scratch) => {
@@ -117,6 +118,11 @@ Deno.test("the rows that the kernel indexes are those that the splitter finds, w
         expected.push([at, splitter.end, ...columns.map((_, index) => splitter.cell(index))]);
       }
       const read = columns.map(({ name }) => scan.backing.column(name));
+      read.forEach((column, index) => {
+        const cells = column.cells(firstRows(scan.backing.rowCount), scratch, "text");
+        const texts = expected.map((_, row) => textOf(bytesAt(cells[2 * row], cellLength(cells, row))));
+        assert.deepEqual(texts, expected.map((row) => row[2 + index]));
+      });
       const rows = Array.from(firstRows(scan.backing.rowCount));
       assert.deepEqual(
         rows.map((i) => [scan.startOf(i), scan.endOf(i), ...read.map((each) => each.value(i))]),

@@ -9,6 +9,13 @@ import type { CsvDialect } from "./dialect.ts";
 import { type CellTest, CsvField, NotatedField, NumberField, TextField } from "./typed_cells.ts";
 import { holdsPlainNumbers, notationIn } from "./typing.ts";
 
+/** What is known of the quotes in some rows. */
+export interface Quoting {
+  /** By column, 0 if none of its cells is in quotes. */
+  isQuoted?: Uint8Array;
+  mayBeDoubled: boolean;
+}
+
 /** Indexed rows. Each has an offset where each of its fields begins, and then one past its end. */
 export class CsvRows {
   readonly bytes: Uint8Array;
@@ -20,7 +27,7 @@ export class CsvRows {
     readonly offsets: Int32Array,
     readonly rowCount: number,
     readonly dialect: CsvDialect,
-    readonly mayHaveDoubledQuotes: boolean,
+    readonly quoting: Quoting,
   ) {
     this.bytes = chunk.bytes;
     this.view = chunk.view;
@@ -41,11 +48,11 @@ export class CsvRows {
       this.stride,
       addressOf(arena.importOnce(rows)),
       rows.length,
-      this.dialect.quotes !== "none",
+      this.dialect.quotes !== "none" && this.quoting.isQuoted?.[index] !== 0,
       address,
       addressOf(quoted),
     );
-    for (let done = 0, room = 32 * count; done < count && this.mayHaveDoubledQuotes; room *= 2) {
+    for (let done = 0, room = 32 * count; done < count && this.quoting.mayBeDoubled; room *= 2) {
       const copies = arena.reserve(room);
       done += kernels.undoubleQuotes(address, addressOf(quoted) + 4 * done, count - done, copies, copies + room);
     }

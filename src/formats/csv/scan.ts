@@ -32,7 +32,7 @@ export function scanCsv(chunk: Chunk, dialect: CsvDialect, state: number, arena:
   const indexer = new RowIndexer(chunk, dialect);
   indexer.run(arena);
   const { offsets, stride, requoted } = indexer, { indexed } = indexer;
-  const rows = new CsvRows(indexed, offsets, indexer.rowCount, dialect, indexer.mayHaveDoubledQuotes);
+  const rows = new CsvRows(indexed, offsets, indexer.rowCount, dialect, indexer.quoting);
   const firstOffset = (row: number) => offsets[row * stride],
     lastOffset = (row: number) => offsets[row * stride + stride - 1] - 1;
   const startOf = requoted.size

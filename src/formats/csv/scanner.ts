@@ -5,6 +5,7 @@ import { show } from "../../data/json_write.ts";
 import { kernels } from "../../kernels/built/csv_read.ts";
 import { addressOf, KernelArena, withScratch } from "../../kernels/memory.ts";
 import type { BadSpan, Chunk } from "../format.ts";
+import type { Quoting } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { RowSplitter } from "./row.ts";
 
@@ -12,12 +13,13 @@ import { RowSplitter } from "./row.ts";
 let density = 0.2;
 
 /** The flags of `indexRows`. */
-const HAS_DOUBLED_QUOTES = 1, HAS_UNEVEN_LINES = 2;
+const HAS_DOUBLED_QUOTES = 1, HAS_UNEVEN_LINES = 2, HAS_UNMARKED_QUOTES = 4;
 
 /** Finds where the fields of a chunk begin and end, and decodes none of them. A kernel takes the regular rows. */
 export class RowIndexer {
   readonly stride: number;
   offsets!: Int32Array;
+  quoting!: Quoting;
   rowCount = 0;
   at: number;
   #flags = 0;
@@ -45,10 +47,6 @@ export class RowIndexer {
       : this.chunk;
   }
 
-  get mayHaveDoubledQuotes(): boolean {
-    return (this.#flags & HAS_DOUBLED_QUOTES) !== 0;
-  }
-
   /** Whether the bytes before `at` have just one LF for each row. */
   get hasLineEach(): boolean {
     return (this.#flags & HAS_UNEVEN_LINES) === 0;
@@ -65,8 +63,8 @@ export class RowIndexer {
   #index(arena: KernelArena, scratch: KernelArena): void {
     const { chunk: { bytes, start, end }, dialect: { delimiter, quotes, isSpaced }, stride } = this, width = stride - 1;
     const text = addressOf(scratch.import(bytes.subarray(0, end + 1))), result = scratch.int32(2);
-    const work = scratch.reserve(kernels.workBytes(width)),
-      unused = scratch.import(Int32Array.from([...this.#unused, -1]));
+    const work = scratch.reserve(kernels.workBytes(width)), isQuoted = scratch.bytes(width).fill(0);
+    const unused = scratch.import(Int32Array.from([...this.#unused, -1]));
     this.offsets = arena.int32(Math.ceil((end - start) * density * 1.1) + 2 * stride);
     while (this.at < end) {
       if (!isSpaced && width > 0) {
@@ -81,6 +79,7 @@ export class RowIndexer {
           addressOf(this.offsets) + 4 * this.rowCount * stride,
           Math.floor(this.offsets.length / stride) - this.rowCount,
           work,
+          addressOf(isQuoted),
           addressOf(result),
         );
         this.at = result[0];
@@ -90,6 +89,10 @@ export class RowIndexer {
         this.offsets = enlarged(this.offsets, this.offsets.length, arena);
       } else if (this.at < end && !this.#anyRow()) break;
     }
+    this.quoting = {
+      isQuoted: this.#flags & HAS_UNMARKED_QUOTES ? undefined : isQuoted.slice(),
+      mayBeDoubled: (this.#flags & HAS_DOUBLED_QUOTES) !== 0,
+    };
     if (this.at > start) density = Math.min(1, this.rowCount * stride / (this.at - start));
   }
 
@@ -109,7 +112,7 @@ export class RowIndexer {
       }
     }
     this.at = splitter.next;
-    this.#flags = HAS_DOUBLED_QUOTES | HAS_UNEVEN_LINES;
+    this.#flags = HAS_DOUBLED_QUOTES | HAS_UNEVEN_LINES | HAS_UNMARKED_QUOTES;
     return true;
   }
 

@@ -38,7 +38,7 @@ export const textReader: Reader<CsvDialect> = {
         rowCount: offsets.length / 2,
         shapes: [Shape.of([FIELD])],
         hasFixedColumns: true,
-        column: () => new CsvRows(chunk, offsets, offsets.length / 2, dialect, false).column(0),
+        column: () => new CsvRows(chunk, offsets, offsets.length / 2, dialect, { mayBeDoubled: false }).column(0),
       },
       startOf: (row) => offsets[2 * row],
       endOf: (row) => offsets[2 * row + 1] - 1,

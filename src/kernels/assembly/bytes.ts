@@ -39,7 +39,6 @@ const CONTINUATION: i8 = TOO_LONG | OVERLONG_2 | TWO_CONTINUATIONS;
 
 // deno-fmt-ignore
 /** Zero where the 16 bytes go on from those `before` them as UTF-8 must. */
-
 function faultsIn(before: v128, bytes: v128): v128 {
   const low = splat(0x0f);
   const back1 = i8x16.shuffle(before, bytes, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30);

@@ -5,7 +5,12 @@ import { copyPadded, CR, LF, maskOf, maskOf64, prefixXor, QUOTE, SPACE, splat } 
 /** Rows are taken after each window of input. The first is small, as an irregular row may soon end the call. */
 const FIRST_WINDOW: usize = 256, LAST_WINDOW: usize = 4096;
 
-const HAS_DOUBLED_QUOTES: u32 = 1, HAS_UNEVEN_LINES: u32 = 2;
+/** The flags that `indexRows` gives. A cell may have doubled quotes. */
+const HAS_DOUBLED_QUOTES: u32 = 1;
+/** Rows and LFs may differ in number. */
+const HAS_UNEVEN_LINES: u32 = 2;
+/** Any column may have cells in quotes, whatever `isQuoted` says. */
+const HAS_UNMARKED_QUOTES: u32 = 4;
 
 /** The size of the `work` that `indexRows` needs. */
 export function workBytes(width: usize): usize {
@@ -13,17 +18,29 @@ export function workBytes(width: usize): usize {
 }
 
 /** Writes `base` plus the place of the lowest bit, and gives the mask without it. */
-
-function emit(mask: u64, base: u32, to: usize, index: usize): u64 {
-  store<u32>(to + (index << 2), base + <u32> ctz(mask));
+function emit(mask: u64, base: u32, to: usize): u64 {
+  store<u32>(to, base + <u32> ctz(mask));
   return mask & mask - 1;
 }
 
+/** `emit` for four bits. What it writes for bits that the mask lacks is overwritten later. */
 function emitFour(mask: u64, base: u32, to: usize): u64 {
   const second = mask & mask - 1, third = second & second - 1, fourth = third & third - 1;
   store<u64>(to, (ctz(mask) | ctz(second) << 32) + <u64> base * 0x100000001);
   store<u64>(to, (ctz(third) | ctz(fourth) << 32) + <u64> base * 0x100000001, 8);
   return fourth & fourth - 1;
+}
+
+/** The mask of the lowest bit and all above it. */
+function fromFirst(mask: u64): u64 {
+  return mask | -mask;
+}
+
+/** Sets the byte of each column that has one of the `openings`. `before` is how many fields precede the 64 bytes. */
+function markQuoted(openings: u64, separators: u64, before: usize, width: usize, isQuoted: usize): void {
+  for (; openings; openings &= openings - 1) {
+    store<u8>(isQuoted + (before + <usize> popcnt(separators & ~fromFirst(openings))) % width, 1);
+  }
 }
 
 function isBlank(at: usize, delimiter: u32): bool {
@@ -33,7 +50,6 @@ function isBlank(at: usize, delimiter: u32): bool {
 }
 
 /** Whether a row has nothing in the fields of a list that ends in -1. */
-
 function areEmpty(offsets: usize, fields: usize): bool {
   for (let field: i32; (field = load<i32>(fields)) >= 0; fields += 4) {
     if (load<u32>(offsets + (field << 2), 4) - load<u32>(offsets + (field << 2)) > 1) return false;
@@ -44,8 +60,11 @@ function areEmpty(offsets: usize, fields: usize): bool {
 /**
  * Writes the offsets of up to `room` rows of `text` from `start` on, and gives their number. It stops before a row that
  * is unfinished, blank, not `width` fields wide, filled in one of the `unused` fields, or quoted in another way than
- * RFC 4180's. `result` gets where the next row begins, and flags: 1 if a cell may have doubled quotes, and 2 if rows
- * and LFs may differ in number.
+ * RFC 4180's. `result` gets where the next row begins, and the flags. `isQuoted` has a byte for each column, which is
+ * set if a cell of it may be in quotes.
+ *
+ * It takes a window of input in two passes. The first lists where fields and lines end, from masks of 64 bytes. The
+ * second checks that each line ends after `width` fields, and copies those offsets.
  */
 export function indexRows(
   text: usize,
@@ -58,11 +77,12 @@ export function indexRows(
   offsets: usize,
   room: u32,
   work: usize,
+  isQuoted: usize,
   result: usize,
 ): u32 {
   const rowBytes = width << 2, lineEnds = work, separators = work + (LAST_WINDOW + 32 << 2);
   const delimiters = splat(delimiter), quoting: u64 = hasQuoting ? -1 : 0;
-  let rowCount: u32 = 0, rowStart = start, nextSeparator = separators;
+  let rowCount: u32 = 0, rowStart = start, nextSeparator = separators, markedBytes: usize = 0;
   let doubled: u64 = 0, uneven: u64 = 0, faults: u64 = 0;
   // What the last byte of the 64 before was.
   let wasQuoted: u64 = 0, wasEdge: u64 = 1, wasClosing: u64 = 0, wasCr: u64 = 0;
@@ -76,27 +96,39 @@ export function indexRows(
       const crs = maskOf64(a, b, c, d, splat(CR)), breaks = lfs | crs;
       const edges = maskOf64(a, b, c, d, delimiters) | breaks | quotes;
 
-      const quoted = prefixXor(quotes) ^ wasQuoted, closing = quotes & ~quoted;
-      const afterClosing = closing << 1 | wasClosing;
-      faults = quotes & quoted & ~(edges << 1 | wasEdge) | afterClosing & ~edges;
-      if (end - at < 64) faults |= <u64> 1 << <u64> (end - at);
-      const counts = ~(quoted | quotes | lfs & (crs << 1 | wasCr)) & (faults - 1 & ~faults);
-      doubled |= afterClosing & quotes;
-      uneven |= lfs & quoted;
-      wasQuoted = <u64> (<i64> quoted >> 63);
+      // The edges that end no field: the LF behind a CR, all that is quoted, and all from the first fault on.
+      let ignored = lfs & (crs << 1 | wasCr);
+      if (quotes | wasQuoted | wasClosing) {
+        const quoted = prefixXor(quotes) ^ wasQuoted, opening = quotes & quoted, closing = quotes & ~quoted;
+        const afterClosing = closing << 1 | wasClosing;
+        faults = opening & ~(edges << 1 | wasEdge) | afterClosing & ~edges;
+        ignored |= quoted | closing | fromFirst(faults);
+        doubled |= afterClosing & quotes;
+        uneven |= lfs & quoted;
+        wasQuoted = <u64> (<i64> quoted >> 63);
+        wasClosing = closing >> 63;
+        // Marking stops once most of the input has had quotes, as it then costs more than it saves.
+        if (markedBytes <= at - start + LAST_WINDOW >> 1) {
+          markQuoted(opening & ~afterClosing, edges & ~ignored, nextSeparator - separators >> 2, width, isQuoted);
+          markedBytes += 64;
+        } else markedBytes = usize.MAX_VALUE;
+      }
+      if (end - at < 64) {
+        faults |= <u64> 1 << <u64> (end - at);
+        ignored |= fromFirst(faults);
+      }
       wasEdge = edges >> 63;
-      wasClosing = closing >> 63;
       wasCr = crs >> 63;
 
       // The number of fields is as good as random, so the usual ones take no branch.
       const base = <u32> at + 1;
-      let ends = breaks & counts, found = edges & counts, to = nextSeparator;
+      let ends = breaks & ~ignored, found = edges & ~ignored, to = nextSeparator;
       nextSeparator += <usize> popcnt(found) << 2;
       found = emitFour(emitFour(emitFour(found, base, to), base, to + 16), base, to + 32);
       for (to += 48; found; to += 32) found = emitFour(emitFour(found, base, to), base, to + 16);
       to = nextLineEnd;
       nextLineEnd += <usize> popcnt(ends) << 2;
-      ends = emit(emit(ends, base, to, 0), base, to, 1);
+      ends = emit(emit(ends, base, to), base, to + 4);
       for (to += 8; ends; to += 16) ends = emitFour(ends, base, to);
     }
 
@@ -128,7 +160,8 @@ export function indexRows(
     nextSeparator = separators + unfinished;
   }
   store<u32>(result, rowStart);
-  store<u32>(result, (doubled ? HAS_DOUBLED_QUOTES : 0) | (uneven ? HAS_UNEVEN_LINES : 0), 4);
+  const flags = (doubled ? HAS_DOUBLED_QUOTES : 0) | (uneven ? HAS_UNEVEN_LINES : 0);
+  store<u32>(result, flags | (markedBytes == usize.MAX_VALUE ? HAS_UNMARKED_QUOTES : 0), 4);
   return rowCount;
 }
 
@@ -157,23 +190,24 @@ export function fieldCells(
   stride: u32,
   rows: usize,
   count: u32,
-  hasQuoting: bool,
+  mayBeQuoted: bool,
   cells: usize,
   quoted: usize,
 ): u32 {
-  const quote = hasQuoting ? QUOTE : 0x100, rowBytes = stride << 2;
+  const rowBytes = stride << 2;
   let next = quoted;
   for (let index: u32 = 0; index < count; index++, rows += 4, cells += CELL_BYTES) {
     const bounds = load<u64>(offsets + load<u32>(rows) * rowBytes);
     const start = text + <usize> bounds, length = <u32> (bounds >> 32) - <u32> bounds - 1;
-    if (<i32> length < 0) {
-      setCell(cells, text, 0, NULL);
-      continue;
+    if (<i32> length < 0) setCell(cells, text, 0, NULL);
+    else if (!mayBeQuoted) setCell(cells, start, length, TEXT);
+    else {
+      // This read mostly misses the cache, and costs more than all the rest.
+      const quotes = <u32> (<u32> load<u8>(start) == QUOTE);
+      setCell(cells, start + quotes, length - 2 * quotes, TEXT);
+      store<u32>(next, index);
+      next += quotes << 2;
     }
-    const quotes = <u32> (<u32> load<u8>(start) == quote);
-    setCell(cells, start + quotes, length - 2 * quotes, TEXT);
-    store<u32>(next, index);
-    next += quotes << 2;
   }
   return <u32> (next - quoted >> 2);
 }

@@ -83,7 +83,6 @@ export function writeJsonRows(
 }
 
 /** The mask of what makes a cell of CSV need quotes. */
-
 function specialsIn(bytes: v128, delimiters: v128): u32 {
   const isBreak = v128.or(i8x16.eq(bytes, splat(LF)), i8x16.eq(bytes, splat(CR)));
   return i8x16.bitmask(v128.or(isBreak, v128.or(i8x16.eq(bytes, splat(QUOTE)), i8x16.eq(bytes, delimiters))));

@@ -22,7 +22,6 @@ export function setCell(cell: usize, start: usize, length: usize, kind: u32): vo
 }
 
 /** Both words of a cell, which one access reads or writes. */
-
 export function cellOf(start: usize, length: usize, kind: u32): u64 {
   return <u64> start | <u64> (<u32> length | kind << KIND_SHIFT) << 32;
 }
@@ -40,7 +39,6 @@ export function kindIn(words: u64): u32 {
 }
 
 /** Adds an index to a list of those that are left to TypeScript, and gives the list's new end. */
-
 export function leave(index: u32, list: usize): usize {
   store<u32>(list, index);
   return list + 4;

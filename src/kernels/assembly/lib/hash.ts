@@ -12,7 +12,6 @@ function mix(hash: u64, bytes: v128): u64 {
  * A hash whose lowest byte is never zero. Hashes are not stored, so this is free to change. It takes 32 bytes at a
  * time, so that for most keys there is no loop whose end the processor could mispredict.
  */
-
 export function hashBytes(start: usize, length: u32): u32 {
   let hash = <u64> length;
   for (; length > 32; start += 32, length -= 32) hash = mix(mix(hash, v128.load(start)), v128.load(start, 16));

@@ -6,7 +6,6 @@ import { firstBytes, maskOf, maskOfRange, MINUS, POINT, splat, ZERO } from "./ve
 export const SHORT: u32 = 15;
 
 /** Whether the masks of `length` bytes, the first of which is `first`, are those of a plain number without its sign. */
-
 export function isPlain(digits: u32, points: u32, length: u32, first: u32): bool {
   // A point stands between two digits, and a zero in front stands alone.
   const misplaced = points & ~(digits << 1 & digits >> 1) | <u32> (first == ZERO) << 1 & digits;
@@ -14,7 +13,6 @@ export function isPlain(digits: u32, points: u32, length: u32, first: u32): bool
 }
 
 /** The value of a plain number with up to `SHORT` digits, and NaN for anything else. */
-
 export function shortNumber(start: usize, length: u32, point: u32, constants: usize): f64 {
   const minus = <u32> (<u32> load<u8>(start) == MINUS);
   length -= minus;
@@ -23,8 +21,8 @@ export function shortNumber(start: usize, length: u32, point: u32, constants: us
   if (!isPlain(maskOfRange(bytes, ZERO, 10) & all, points, length, i8x16.extract_lane_u(bytes, 0))) return NaN;
 
   const pointAt = 31 - <i32> clz(points), units = unitsOf(bytes, length, pointAt);
-  const scale = length - 1 - pointAt & ~(pointAt >> 31);
-  const size = <f64> units / load<f64>(constants + (scale << 3), POWERS_OF_TEN);
+  let size = <f64> <i64> units;
+  if (points) size /= load<f64>(constants + (length - 1 - pointAt << 3), POWERS_OF_TEN);
   return reinterpret<f64>(reinterpret<u64>(size) | <u64> minus << 63);
 }
 

@@ -17,19 +17,16 @@ export function maskOf64(a: v128, b: v128, c: v128, d: v128, wanted: v128): u64 
 }
 
 /** The mask of the bytes from `first` to `first + count - 1`. Moving them to the lowest signed values takes one test. */
-
 export function maskOfRange(bytes: v128, first: u32, count: u32): u32 {
   return i8x16.bitmask(i8x16.lt_s(i8x16.add(bytes, splat(0x80 - first)), splat(0x80 + count)));
 }
 
 /** The mask of the first `count` bytes of a vector, or of all. */
-
 export function firstBytes(count: usize): u32 {
   return (<u32> 1 << min<u32>(<u32> count, 16)) - 1;
 }
 
 /** Each bit becomes the parity of the bits up to it, which turns the mask of quotes into that of what they enclose. */
-
 export function prefixXor(mask: u64): u64 {
   mask ^= mask << 1;
   mask ^= mask << 2;
@@ -40,7 +37,6 @@ export function prefixXor(mask: u64): u64 {
 }
 
 /** It may read and overwrite up to 16 bytes more. */
-
 export function copyPadded(from: usize, length: usize, to: usize): void {
   v128.store(to, v128.load(from));
   for (let at: usize = 16; at < length; at += 16) v128.store(to + at, v128.load(from + at));
