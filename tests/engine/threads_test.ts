@@ -14,7 +14,7 @@ const run = (folder, threads, ...args) =>
 Deno.test("output is the same on any number of threads, from a file or a pipe, in every format", async () => {
   const input = csvWith(rows[BROKEN]);
   using folder = scratch({ "in.csv": input, "flow.yaml": "steps: [{ type: filter, where: price > 0 }]" });
-  for (const [middle, threads] of [["a.jsonl", 3], ["a.json", 2], ["a.tsv.gz", 2]]) {
+  for (const [middle, threads] of [["a.jsonl", 9], ["a.json", 2], ["a.tsv.gz", 2]]) {
     await run(folder, threads, "in.csv", "-o", middle);
     assert.ok((await run(folder, threads, middle, "--to", "csv")).stdout === input, middle);
   }

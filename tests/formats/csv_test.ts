@@ -37,6 +37,10 @@ for (
   });
 }
 
+Deno.test("a table with neither names nor values keeps its rows", async () => {
+  assert.equal(await toJsonl('""\n""\n""'), '{"column_1":""}\n{"column_1":""}\n');
+});
+
 Deno.test("what only looks like a number stays text, and CSV comes back byte for byte", async () => {
   const input = "a,b,c,d,e,f\n0123456789,+12123,004.56,10.1.2.3,8202522731445525542,1.10\n";
   assert.equal(

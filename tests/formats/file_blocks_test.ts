@@ -29,3 +29,14 @@ Deno.test("reading on from a block gives the blocks of an unbroken read, with or
     }
   }
 });
+
+Deno.test("a busy pipe that pauses inside a record gives the whole records before it", async () => {
+  const lines = "1,2\n".repeat(50_000), chunks = [lines, `${lines}3,`, "4\n"];
+  const input = new ChunkedInput(async () => {
+    await new Promise((resolve) => setTimeout(resolve, chunks.length < 3 ? 300 : 0));
+    return chunks.length > 0 ? utf8(chunks.shift()) : undefined;
+  });
+  const blocks = (await blocksOf(input, 0)).map(([, text]) => text);
+  assert.equal(blocks.join(""), `${lines}${lines}3,4\n`);
+  assert.ok(blocks.every((text) => text.length < 10 || text.endsWith("\n")));
+});

@@ -12,10 +12,16 @@ import { firstRows } from "../../src/data/rows.ts";
 import { chunkOf } from "../../src/formats/blocks/decoder.ts";
 import { RowSplitter } from "../../src/formats/csv/row.ts";
 import { scanCsv } from "../../src/formats/csv/scan.ts";
-import { bytesAt, withScratch } from "../../src/kernels/memory.ts";
+import { kernels as lineKernels } from "../../src/kernels/built/csv_read.ts";
+import { kernels as gather } from "../../src/kernels/built/gather.ts";
+import { kernels as typing } from "../../src/kernels/built/typing.ts";
+import { addressOf, bytesAt, withScratch } from "../../src/kernels/memory.ts";
+import { joined, oneOf, placed, runs } from "./support.ts";
 
-const numRuns = Number(Deno.env.get("SOHARA_PROPERTY_RUNS") ?? 600), seed = 1;
 const encoder = new TextEncoder(), textOf = (bytes) => decodeText(bytes, 0, bytes.length);
+
+const textsOf = (cells) =>
+  Array.from({ length: cells.length / 2 }, (_, index) => textOf(bytesAt(cells[2 * index], cellLength(cells, index))));
 
 function written(write) {
   const out = new ByteWriter();
@@ -45,8 +51,6 @@ function assertCells(column, rows, arena) {
   }
 }
 
-const oneOf = (...items) => fc.constantFrom(...items);
-const joined = (part, maxLength) => fc.array(part, { maxLength, size: "max" }).map((parts) => parts.join(""));
 const digits = (most) => joined(oneOf(..."0001234599"), most);
 const anyText = joined(oneOf(...'abc ,;"\\\n\r\t\x01\x1f\x7f!#é€😀', "sixteen bytes ok"), 12);
 const cell = fc.oneof(
@@ -95,7 +99,7 @@ Deno.test("the cells and numbers of a CSV column of any type are those of its ro
       column.readNumbers(all, numbers);
       assert.deepEqual([...numbers], Array.from(all, (row) => Column.prototype.number.call(column, row)));
     });
-  fc.assert(fc.property(description, fields, nulls, fc.nat(63), fc.boolean(), check), { seed, numRuns });
+  fc.assert(fc.property(description, fields, nulls, fc.nat(63), fc.boolean(), check), runs);
 });
 
 Deno.test("the rows that the kernel indexes are those that the splitter finds, wherever the chunk ends", () => {
@@ -120,23 +124,77 @@ Deno.test("the rows that the kernel indexes are those that the splitter finds, w
       const read = columns.map(({ name }) => scan.backing.column(name));
       read.forEach((column, index) => {
         const cells = column.cells(firstRows(scan.backing.rowCount), scratch, "text");
-        const texts = expected.map((_, row) => textOf(bytesAt(cells[2 * row], cellLength(cells, row))));
-        assert.deepEqual(texts, expected.map((row) => row[2 + index]));
+        assert.deepEqual(textsOf(cells), expected.map((row) => row[2 + index]));
       });
       const rows = Array.from(firstRows(scan.backing.rowCount));
       assert.deepEqual(
         rows.map((i) => [scan.startOf(i), scan.endOf(i), ...read.map((each) => each.value(i))]),
         expected,
       );
+      if (quotes !== "loose") {
+        const wholeRows = scan.backing.csv.texts(firstRows(rows.length), scratch);
+        assert.deepEqual(textsOf(wholeRows), expected.map(([start, end]) => decodeText(chunk.bytes, start, end)));
+      }
       assert.equal(scan.end, at);
       const lines = chunk.bytes.subarray(skew, at).filter((byte) => byte === 0x0a).length;
       assert.equal(scan.lines ?? lines, lines);
     });
-  fc.assert(fc.property(table, fc.nat(70), fc.nat(63), oneOf("strict", "loose", "none"), check), { seed, numRuns });
+  fc.assert(fc.property(table, fc.nat(70), fc.nat(63), oneOf("strict", "loose", "none"), check), runs);
+});
+
+Deno.test("plain lines are found at every alignment, and an unfinished one only at the end of the input", () => {
+  const check = (text, skew, isLast) =>
+    withScratch((scratch) => {
+      const bytes = placed(text, skew, scratch), offsets = scratch.int32(2 * bytes.length + 2);
+      const count = lineKernels.indexLines(addressOf(bytes), 0, bytes.length, 0x0a, isLast, addressOf(offsets));
+      const lines = text.split("\n"),
+        found = (_, line) => decodeText(bytes, offsets[2 * line], offsets[2 * line + 1] - 1);
+      if (!isLast || lines.at(-1) === "") lines.pop();
+      assert.deepEqual(Array.from({ length: count }, found), lines.map((line) => line.replace(/\r$/, "")));
+    });
+  fc.assert(fc.property(joined(anyText, 8), fc.nat(63), fc.boolean(), check), runs);
+});
+
+Deno.test("plain numbers are counted by kind, up to the first cell that is something else", () => {
+  const isPlain = (text) => /^-?(0|[1-9]\d{0,14})(\.\d+)?$/.test(text) && text.replace("-", "").length <= 30;
+  const number = fc.tuple(oneOf("", "-"), oneOf("0", "7", "120", "1234"), oneOf("", ".0", ".5", ".000", ".125"));
+  const texts = fc.array(fc.oneof({ arbitrary: number.map((parts) => parts.join("")), weight: 4 }, cell));
+  const check = (texts) =>
+    withScratch((scratch) => {
+      const cells = new ValueColumn(texts).cells(firstRows(texts.length), scratch, "text"), counts = scratch.int32(4);
+      const end = [...texts, "end"].findIndex((text) => text !== "" && !isPlain(text));
+      assert.equal(typing.countPlain(addressOf(cells), 0, texts.length, addressOf(counts)), end);
+      const count = (pattern) => texts.slice(0, end).filter((text) => pattern.test(text)).length;
+      const ambiguous = count(/^-?[1-9]\d{0,2}\.\d{3}$/);
+      assert.deepEqual([...counts], [count(/^-?\d+$/), count(/\./) - ambiguous, ambiguous, count(/^-?[0.]+$/)]);
+    });
+  fc.assert(fc.property(texts, check), runs);
+});
+
+Deno.test("stored values become cells unless they have an escape, a suffix or parts", () => {
+  const stored = fc.oneof(fc.oneof(anyText, fc.integer(), oneOf(true, [1], 0.5)).map(toJson), oneOf("", "1.50d"));
+  const check = (values, skew) =>
+    withScratch((scratch) => {
+      let at = 0;
+      const bounds = Int32Array.of(0, ...values.map((value) => at += encoder.encode(value).length));
+      const inputs = [
+        placed(values.join(""), skew, scratch),
+        scratch.import(bounds),
+        scratch.import(firstRows(values.length)),
+      ];
+      const cells = scratch.uint32(2 * values.length), rest = scratch.int32(values.length);
+      const left = gather.valueCells(...inputs.map(addressOf), values.length, addressOf(cells), addressOf(rest));
+      const texts = values.map((value) =>
+        /^"([^\\]*)"$/.exec(value)?.[1] ?? (/^[-\d.]*$/.test(value) ? value : undefined)
+      );
+      assert.deepEqual(textsOf(cells), texts.map((text) => text ?? ""));
+      assert.deepEqual([...rest.subarray(0, left)], [...texts.keys()].filter((index) => texts[index] === undefined));
+    });
+  fc.assert(fc.property(fc.array(stored), fc.nat(63), check), runs);
 });
 
 Deno.test("doubles are spelt as String spells them", () => {
-  let state = seed;
+  let state = runs.seed;
   const random = (below) => Math.floor(((state = Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32 * below);
   const decimal = () => random(10 ** (1 + random(9))) / 10 ** random(9);
   const numbers = [0, -0, NaN, 2 ** 53, 2 ** 53 - 1, 1e21, 5e-324];
@@ -144,7 +202,7 @@ Deno.test("doubles are spelt as String spells them", () => {
     for (let power = -8; power < 23; power++) numbers.push(Number(`1e${power}`) * nudge);
     for (let power = -30; power < 60; power++) numbers.push(2 ** power * nudge, 2 ** power + nudge);
   }
-  for (let i = 0; i < numRuns * 30; i++) {
+  for (let i = 0; i < runs.numRuns * 30; i++) {
     numbers.push(
       decimal(),
       (random(2) ? 1 : -1) * (random(10 ** random(9)) * 1e7 + random(10 ** random(8))) / 1e7,
@@ -187,5 +245,5 @@ Deno.test("rows are escaped and quoted as plain code would, however little room 
       });
       assert.equal(textOf(csv.written()), lines.join(""));
     });
-  fc.assert(fc.property(table, fc.nat(200), oneOf(",", ";", "\t"), check), { seed, numRuns });
+  fc.assert(fc.property(table, fc.nat(200), oneOf(",", ";", "\t"), check), runs);
 });

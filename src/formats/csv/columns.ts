@@ -15,10 +15,10 @@ export function describeColumns(
   const rows = body.filter(({ width, isFaulty }) =>
     !isFaulty && (width === given.length || (options.ragged && width < given.length))
   );
-  const names = uniqueNames(given.map((name, index) => {
-    const isUnused = hasHeader && !name.trim() && rows.every((row) => row.cell(index) === "");
-    return isUnused ? null : name.trim() || `column_${index + 1}`;
-  }));
+  const isUnused = given.map((name, index) => hasHeader && !name.trim() && rows.every((row) => row.cell(index) === ""));
+  // A record needs at least one field.
+  const keepsAll = isUnused.every(Boolean);
+  const names = uniqueNames(given.map((name, i) => isUnused[i] && !keepsAll ? null : name.trim() || `column_${i + 1}`));
   const declared = new Map(Array.from(options.types ?? [], ([name, type]) => [findColumn(name, names), type]));
   return names.map((name, index) =>
     declared.has(index) ? { name, type: declared.get(index)!, isDeclared: true } : { name, type: "string" }
