@@ -76,11 +76,11 @@ export const RESHAPING_JOBS: Record<string, Job> = {
       const objects = Object.entries({ sale: [quantity, amount], ids: [firstKey, rareKey, foreignKey] })
         .map(([name, members]) => ({ name, fields: columns.filter((column) => members.includes(column)) }));
       const plain = timesAsText(columns.filter((column) => !objects.some(({ fields }) => fields.includes(column))));
-      const rename = objects.flatMap(({ name, fields }) => names(fields).map((field) => [field, `${name}.${field}`]));
+      const rename = objects.flatMap(({ name, fields }) => names(fields).map((field) => [field, `${name}__${field}`]));
       return {
         input: "table.csv",
         fields: timesAsText(columns),
-        steps: [{ rename: Object.fromEntries(rename) }, { unflatten: null }],
+        steps: [{ rename: Object.fromEntries(rename) }, { unflatten: { separator: "__" } }],
         sql: `select ${names(plain)}, ${
           objects.map(({ name, fields }) => `struct_pack(${names(fields)}) as ${name}`)
         } from input`,

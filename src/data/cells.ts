@@ -65,17 +65,36 @@ export function cellsByPart(
   arena: KernelArena,
   make: { many(part: number, rows: Int32Array): Cells; one(row: number, out: ByteWriter): Kind },
 ): Cells {
-  const cells = arena.uint32(2 * rows.length), indexesByPart: number[][] = [], rest: number[] = [];
-  for (let index = 0; index < rows.length; index++) (indexesByPart[partOf[rows[index]]] ??= []).push(index);
-  indexesByPart.forEach((indexes, part) => {
-    if (indexes.length < FEW_ROWS) return void rest.push(...indexes);
-    const own = arena.int32(indexes.length);
-    for (let i = 0; i < own.length; i++) own[i] = rows[indexes[i]];
-    const made = make.many(part, own);
-    for (let i = 0; i < own.length; i++) {
-      cells[2 * indexes[i]] = made[2 * i];
-      cells[2 * indexes[i] + 1] = made[2 * i + 1];
-    }
-  });
+  const cells = arena.uint32(2 * rows.length), rest: number[] = [];
+  const { ends, indexes, sorted } = sortByPart(rows, partOf, arena);
+  for (let part = 0, start = 0; part < ends.length; start = ends[part++]) {
+    const end = ends[part];
+    if (end - start >= FEW_ROWS) {
+      scatter(make.many(part, sorted.subarray(start, end)), indexes.subarray(start, end), cells);
+    } else for (let i = start; i < end; i++) rest.push(indexes[i]);
+  }
   return writeCells(cells, Int32Array.from(rest), arena, (index, out) => make.one(rows[index], out));
+}
+
+/** A counting sort. It gives the rows, the indexes that they had, and where those of each part end. */
+function sortByPart(rows: Int32Array, partOf: Int32Array, arena: KernelArena) {
+  const { length } = rows, indexes = arena.int32(length), sorted = arena.int32(length);
+  let last = 0;
+  for (let i = 0; i < length; i++) last = Math.max(last, partOf[rows[i]]);
+  const next = new Int32Array(last + 2);
+  for (let i = 0; i < length; i++) next[partOf[rows[i]] + 1]++;
+  for (let part = 0; part < last; part++) next[part + 1] += next[part];
+  for (let i = 0; i < length; i++) {
+    const row = rows[i], at = next[partOf[row]]++;
+    indexes[at] = i;
+    sorted[at] = row;
+  }
+  return { ends: next.subarray(0, last + 1), indexes, sorted };
+}
+
+function scatter(from: Cells, indexes: Int32Array, to: Cells): void {
+  for (let i = 0; i < indexes.length; i++) {
+    to[2 * indexes[i]] = from[2 * i];
+    to[2 * indexes[i] + 1] = from[2 * i + 1];
+  }
 }

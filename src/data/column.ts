@@ -92,7 +92,10 @@ export abstract class Column {
     return new ChildColumn(this, name);
   }
 
-  /** The names in the objects of these rows, or `undefined` if there are no names. All rows are below `rowCount`. */
+  /**
+   * The names in the objects of these rows, or `undefined` if there are none. An empty object may count as a value that
+   * is no object. All rows are below `rowCount`.
+   */
   objectShapes(rows: Int32Array, rowCount: number): Objects | undefined {
     const list = new ShapeList(), shapeOf = new Int32Array(rowCount), values = new Array<Value>(rowCount);
     const mayHaveSome = withScratch((scratch) => {

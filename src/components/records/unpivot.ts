@@ -2,13 +2,15 @@ import { opt } from "../../contracts/options.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Mapper } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import type { Batch } from "../../data/batch.ts";
-import { ConstantColumn, GatheredColumn } from "../../data/column.ts";
+import { type Batch, firstRows } from "../../data/batch.ts";
+import type { Cells, Spelling } from "../../data/cells.ts";
+import { Column, GatheredColumn, ValueColumn } from "../../data/column.ts";
 import { gather } from "../../data/gather.ts";
 import type { Shape } from "../../data/shape.ts";
 import { fieldOption } from "../../expr/field_name.ts";
 import { listPicker, picked } from "../../expr/field_pattern.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
+import type { KernelArena } from "../../kernels/memory.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { copiesLineage } from "./expand.ts";
 
@@ -42,11 +44,34 @@ export default defineStep({
       const { names, parents, parts, positions, emptyCount } = cellsOf(batch, turned, drop_nulls);
       report.filtered(emptyCount);
       return gather([others], parents).withLineage(copiesLineage(batch.lineage, parents, positions))
-        .with(name, new GatheredColumn(names.map((each) => new ConstantColumn(each)), parents, parts))
+        .with(name, new NameColumn(names, parts))
         .with(value, new GatheredColumn(names.map((each) => batch.column(each)), parents, parts));
     },
   }),
 });
+
+/** Each row has one of a few names, so each name is spelt just once. */
+class NameColumn extends Column {
+  constructor(readonly names: string[], readonly indexes: Int32Array) {
+    super();
+  }
+
+  value(row: number): string {
+    return this.names[this.indexes[row]];
+  }
+
+  override cells(rows: Int32Array, arena: KernelArena, spelling: Spelling): Cells {
+    const { names, indexes } = this;
+    if (names.length > rows.length) return super.cells(rows, arena, spelling);
+    const spelt = new ValueColumn(names).cells(firstRows(names.length), arena, spelling),
+      cells = arena.uint32(2 * rows.length);
+    for (let i = 0; i < rows.length; i++) {
+      cells[2 * i] = spelt[2 * indexes[rows[i]]];
+      cells[2 * i + 1] = spelt[2 * indexes[rows[i]] + 1];
+    }
+    return cells;
+  }
+}
 
 function without(names: readonly string[], others: readonly string[]): string[] {
   return [...new Set(names).difference(new Set(others))];

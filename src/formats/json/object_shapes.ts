@@ -1,27 +1,10 @@
 import type { Objects } from "../../data/column.ts";
 import { Shape } from "../../data/shape.ts";
+import { kernels } from "../../kernels/built/json_find.ts";
+import { addressOf, fillInside, withScratch } from "../../kernels/memory.ts";
+import { Layouts } from "./layouts.ts";
 import type { Names } from "./names.ts";
-import { OPEN_OBJECT } from "./syntax.ts";
 import type { Place, Tape } from "./tape.ts";
-
-/** A sequence of names, in a trie of those that objects begin with. */
-class Sequence {
-  /** The index of its shape, once an object has ended here. */
-  shape = -1;
-  readonly #longer = new Map<number, Sequence>();
-  /** Most objects go on as the last one did. */
-  #lastId = -1;
-  #last?: Sequence;
-
-  constructor(readonly id = -1, readonly shorter?: Sequence) {}
-
-  with(id: number): Sequence {
-    if (id !== this.#lastId) {
-      this.#last = this.#longer.getOrInsertComputed(this.#lastId = id, () => new Sequence(id, this));
-    }
-    return this.#last!;
-  }
-}
 
 /** `Column.objectShapes` for the values at a place, which lie at `depth`. It reads only the ids on the tape. */
 export function objectShapesAt(
@@ -29,27 +12,24 @@ export function objectShapesAt(
   names: Names,
   { entries, offset }: Place,
   depth: number,
-  rows: Int32Array,
 ): Omit<Objects, "column"> | undefined {
   // Without a second part of the tape, any object is empty.
   if (!nested) return undefined;
-  const { ids, ranges } = nested, depths = names.entries, empty = new Sequence(), shapes = [Shape.BARE];
-  let shapeOf: Int32Array | undefined;
-  for (let i = 0; i < rows.length; i++) {
-    const entry = entries[rows[i]] + offset, start = spans[2 * entry];
-    if (bytes[start] !== OPEN_OBJECT || start === spans[2 * entry + 1]) continue;
-    let sequence = empty;
-    for (let inner = ranges[2 * entry], end = ranges[2 * entry + 1]; inner < end; inner++) {
-      if (depths[2 * ids[inner] + 1] === depth + 1) sequence = sequence.with(ids[inner]);
-    }
-    if (sequence.shape < 0) sequence.shape = shapes.push(shapeFor(sequence, names)) - 1;
-    (shapeOf ??= new Int32Array(entries.length))[rows[i]] = sequence.shape;
-  }
-  return shapeOf && { shapes, shapeOf };
-}
+  return withScratch((scratch) => {
+    const at = (array: Uint8Array | Int32Array) => addressOf(scratch.import(array)), count = entries.length;
+    const [text, ids, spansAt, ranges] = [bytes, nested.ids, spans, nested.ranges].map(at);
+    const listed = scratch.int32(nested.ids.length + count), starts = scratch.int32(count + 1);
+    const values = [at(entries), offset, count, at(names.entries), depth + 1] as const;
+    const total = kernels.listMembers(text, ids, spansAt, ranges, ...values, at(listed), at(starts));
+    if (total === 0) return undefined;
 
-function shapeFor(sequence: Sequence, names: Names): Shape {
-  const texts: string[] = [];
-  for (let each = sequence; each.shorter; each = each.shorter) texts.push(names.textOf(each.id));
-  return Shape.of([...new Set(texts.reverse())]);
+    const slots = scratch.int32(2 << 32 - Math.clz32(count));
+    const [layoutOf, bounds, members] = [count, count + 1, total].map((length) => scratch.int32(length));
+    fillInside(slots, 0);
+    const tables = [at(slots), slots.length - 1, at(layoutOf), at(bounds), at(members)] as const;
+    const size = kernels.numberLayouts(text, at(listed), spansAt, at(starts), count, ...tables);
+    const layouts = new Layouts(names, members.slice(0, bounds[size]), bounds.slice(0, size + 1));
+    const shapes = layouts.shapes().map((shape) => shape === Shape.BARE ? shape : Shape.of(shape.names));
+    return { shapes, shapeOf: size > 1 ? layoutOf.slice() : undefined };
+  });
 }

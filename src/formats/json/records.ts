@@ -83,7 +83,7 @@ class TapeCells extends JsonCells {
   override objectShapes(rows: Int32Array, rowCount: number): Objects | undefined {
     if (this.depth === 0) return super.objectShapes(rows, rowCount);
     const { tape, layouts } = this.records.index;
-    const found = objectShapesAt(tape, layouts.names, this.place, this.depth, rows);
+    const found = objectShapesAt(tape, layouts.names, this.place, this.depth);
     return found && { ...found, column: this };
   }
 

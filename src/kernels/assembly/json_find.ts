@@ -115,3 +115,39 @@ export function findParts(
     store<u32>(parts + (row << 2), part);
   }
 }
+
+/**
+ * Lists the ids of the members of some values as `numberLayouts` takes those of records: a 0 and then the ids, or nothing
+ * for a value without members. `starts` gets where each list begins, and their end, which is also the result. `names` has
+ * the depth of each id in its second word.
+ */
+export function listMembers(
+  text: usize,
+  ids: usize,
+  spans: usize,
+  ranges: usize,
+  parents: usize,
+  offset: u32,
+  count: u32,
+  names: usize,
+  depth: u32,
+  listed: usize,
+  starts: usize,
+): u32 {
+  let total: u32 = 0;
+  for (let row: u32 = 0; row < count; row++) {
+    store<u32>(starts + (row << 2), total);
+    const entry = wordAt(parents, row) + offset << 1, start = wordAt(spans, entry);
+    if (byteAt(text + start) != OPEN_OBJECT || start == wordAt(spans, entry + 1)) continue;
+    let inner = wordAt(ranges, entry);
+    const end = wordAt(ranges, entry + 1);
+    if (inner < end) store<u32>(listed + (total++ << 2), 0);
+    for (; inner < end; inner++) {
+      const id = wordAt(ids, inner);
+      store<u32>(listed + (total << 2), id);
+      total += <u32> (wordAt(names, 2 * id + 1) == depth);
+    }
+  }
+  store<u32>(starts + (count << 2), total);
+  return total;
+}
