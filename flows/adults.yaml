@@ -4,11 +4,9 @@ vars:
   min_age: 18
 
 steps:
-  - type: filter
-    where: age >= ${min_age}
+  - filter: age >= ${min_age}
 
-  - type: map
-    expr:
+  - map:
       name: upper(name)
 
 tests:

@@ -2,15 +2,13 @@
 #   STRIPE_WEBHOOK_SECRET=whsec_… DATABASE_URL=postgres://… sohara serve bookings.yaml
 triggers:
   - id: stripe
-    type: http
-    path: /stripe
+    http: /stripe
     # The defaults let the tests run without the environment. A server refuses an empty secret.
     auth: { hmac: { scheme: stripe, secret: "${env:STRIPE_WEBHOOK_SECRET:-}" } }
     when: type == "payment_intent.succeeded"
 
 steps:
-  - type: map
-    expr: { payment: data.object.id, cents: data.object.amount_received, paid_at: date(created) }
+  - map: { payment: data.object.id, cents: data.object.amount_received, paid_at: date(created) }
     project: [payment, cents, paid_at]
 
   # With a key, a webhook that is sent again, or replayed after a crash, adds no second row.

@@ -11,7 +11,7 @@ steps:
     query: select id, country, qty, price from orders where status = :status order by id
     params: { status: "${status}" }
 
-  - { type: map, expr: { total: "round(qty * price, 2)" }, drop: [qty, price] }
+  - { map: { total: "round(qty * price, 2)" }, drop: [qty, price] }
 
   - { kind: sink, type: db, path: out/warehouse.db, table: sales, upsert: true, key: id }
 

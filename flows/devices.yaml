@@ -7,7 +7,7 @@ vars:
   silence: 10m
 
 triggers:
-  - { id: report, type: http, path: /devices, to: remember }
+  - { id: report, http: /devices, to: remember }
 
   # A report that changes only the temperature fires nothing. An entry that expires fires `deleted`.
   - { id: change, type: state, scope: devices, events: [updated, deleted], fields: [status], to: describe }
@@ -16,11 +16,10 @@ steps:
   - { id: remember, kind: sink, type: state, scope: devices, key: "${id}", op: merge, ttl: "${silence}" }
 
   - id: describe
-    type: map
-    expr: { device: key, was: old.status, is: 'new.status ?? "silent"' }
+    map: { device: key, was: old.status, is: 'new.status ?? "silent"' }
     project: [device, was, is]
 
-  - { id: alerts, kind: sink, type: file, path: out/alerts.jsonl }
+  - { id: alerts, kind: sink, file: out/alerts.jsonl }
 
 edges: [[describe, alerts]]
 

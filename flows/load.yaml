@@ -1,7 +1,7 @@
 # Loads orders into an SQLite table, which it makes. Running it again updates the rows that are there.
 #   sohara run load.yaml data/orders.csv
 steps:
-  - { type: assert, expect: ["qty > 0"] }
+  - assert: ["qty > 0"]
   - { kind: sink, type: db, path: out/shop.db, table: orders, upsert: true, key: id }
 
 tests:

@@ -2,15 +2,14 @@
 #   sohara run logs.yaml data/access.log --to table
 steps:
   - id: parse
-    type: map
-    expr:
+    map:
       path: extract(line, '"[A-Z]+ ([^ ?]+)')
       status: int(extract(line, '" ([0-9]{3}) '))
 
-  - { type: filter, where: status >= 500 }
-  - { type: aggregate, group_by: [path], reduce: { failures: count } }
-  - { type: sort, by: [-failures] }
-  - { type: limit, count: 10 }
+  - filter: status >= 500
+  - aggregate: { group_by: [path], reduce: { failures: count } }
+  - sort: [-failures]
+  - limit: 10
 
 tests:
   - name: counts server errors by path, whatever the query

@@ -7,8 +7,7 @@ max_errors: 50%
 
 steps:
   - id: export
-    type: file
-    path: data/export.csv.gz
+    file: data/export.csv.gz
     encoding: gbk
     # Declared types are the same in every month's file.
     schema:
@@ -18,10 +17,10 @@ steps:
     errors_to: rejects
 
   # Timestamps are in UTC, so without the zone the first hours of a month would count to the one before.
-  - { type: map, expr: { month: 'format_date(下单时间, "%Y-%m", ${zone})' } }
+  - map: { month: 'format_date(下单时间, "%Y-%m", ${zone})' }
 
-  - { id: months, type: parquet, path: "out/orders/${month}.parquet", compression: zstd }
-  - { id: rejects, type: file, path: out/rejected_orders.csv }
+  - { id: months, parquet: "out/orders/${month}.parquet", compression: zstd }
+  - { id: rejects, file: out/rejected_orders.csv }
 
 tests:
   - name: orders go to their local month, and the two bad rows to none

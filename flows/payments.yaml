@@ -3,22 +3,20 @@
 #   stripe listen --forward-to localhost:9527/stripe
 triggers:
   - id: stripe
-    type: http
-    path: /stripe
+    http: /stripe
     # The tests need no secret, and a server refuses to bind the trigger without one.
     auth: { hmac: { scheme: stripe, secret: "${env:STRIPE_WEBHOOK_SECRET:-}" } }
     when: type == "payment_intent.succeeded"
 
 steps:
   # Stripe sends an event again for up to three days, each time under the same id.
-  - { id: once, type: dedup, keys: [id], within: 7d }
+  - { id: once, dedup: [id], within: 7d }
 
   - id: booking
-    type: map
-    expr: { payment: data.object.id, cents: data.object.amount_received, currency: upper(data.object.currency) }
+    map: { payment: data.object.id, cents: data.object.amount_received, currency: upper(data.object.currency) }
     project: [payment, cents, currency]
 
-  - { id: ledger, kind: sink, type: file, path: out/payments.csv }
+  - { id: ledger, kind: sink, file: out/payments.csv }
 
 tests:
   - name: a repeat and an event of another type are left out

@@ -8,31 +8,27 @@ vars:
 steps:
   - id: bank
     kind: source
-    type: file
-    path: data/statement.csv
+    file: data/statement.csv
     decimal: ","
     thousands: "."
     types: { Betrag: decimal }
 
   - id: reference
-    type: map
-    expr:
+    map:
       invoice: extract(upper(Verwendungszweck), "INV-[0-9]+") ?? Verwendungszweck
 
   - id: payments
-    type: aggregate
-    group_by: [invoice]
-    reduce: { paid: sum(Betrag) }
+    aggregate:
+      group_by: [invoice]
+      reduce: { paid: sum(Betrag) }
 
   - id: match
-    type: join
-    with: { path: "${ledger}", types: { due: decimal } }
+    join: { path: "${ledger}", types: { due: decimal } }
     on: invoice
     how: outer
 
   - id: compare
-    type: map
-    expr:
+    map:
       difference: (paid ?? 0) - (due ?? 0)
       status: >-
         due == null ? "not in the ledger" :
@@ -41,7 +37,7 @@ steps:
         difference < 0 ? "underpaid" : "overpaid"
     project: [invoice, customer, due, paid, difference, status]
 
-  - { id: order, type: sort, by: [status, invoice] }
+  - { id: order, sort: [status, invoice] }
 
 tests:
   - name: reconciles the sample statement

@@ -7,8 +7,7 @@ vars:
 
 steps:
   - id: size
-    type: switch
-    cases: [{ when: "amount > ${limit}", to: review }]
+    switch: [{ when: "amount > ${limit}", to: review }]
     default: pay
 
   - id: review
@@ -21,11 +20,11 @@ steps:
     timeout: 3d
     rejected_to: explain
 
-  - { id: explain, type: map, expr: { by: meta("approval.by"), why: meta("approval.reason") } }
+  - { id: explain, map: { by: meta("approval.by"), why: meta("approval.reason") } }
 
   # Each run adds to these files, since what was approved after the last one must stay.
-  - { id: pay, kind: sink, type: file, path: out/paid.csv, append: true }
-  - { id: refuse, kind: sink, type: file, path: out/refused.csv, append: true }
+  - { id: pay, kind: sink, file: out/paid.csv, append: true }
+  - { id: refuse, kind: sink, file: out/refused.csv, append: true }
 
 edges: [[review, pay], [explain, refuse]]
 

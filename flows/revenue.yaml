@@ -1,16 +1,16 @@
 # Ranks countries by the revenue of their paid orders.
 #   sohara run revenue.yaml data/orders.csv --to table
 steps:
-  - { type: filter, where: status == "paid" }
+  - filter: status == "paid"
 
-  - type: aggregate
-    group_by: [country]
-    reduce:
-      orders: count
-      revenue: sum(qty * price)
+  - aggregate:
+      group_by: [country]
+      reduce:
+        orders: count
+        revenue: sum(qty * price)
 
-  - { type: map, expr: { revenue: "round(revenue, 2)" } }
-  - { type: sort, by: [-revenue] }
+  - map: { revenue: "round(revenue, 2)" }
+  - sort: [-revenue]
 
 tests:
   - name: counts paid orders only, largest revenue first

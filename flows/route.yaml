@@ -4,16 +4,15 @@ vars:
   review_from: 1000
 
 steps:
-  - { id: total, type: map, expr: { total: "round(qty * price, 2)" } }
+  - { id: total, map: { total: "round(qty * price, 2)" } }
 
   - id: route
-    type: switch
-    cases:
+    switch:
       - { when: "total >= ${review_from}", to: review }
       - { when: status == "paid", to: ship }
 
-  - { id: review, kind: sink, type: file, path: out/review.csv }
-  - { id: ship, kind: sink, type: file, path: "out/ship/${country}.csv" }
+  - { id: review, kind: sink, file: out/review.csv }
+  - { id: ship, kind: sink, file: "out/ship/${country}.csv" }
 
 tests:
   - name: a large order is reviewed, a paid one shipped, and any other dropped

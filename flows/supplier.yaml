@@ -5,8 +5,7 @@ max_errors: 50%
 
 steps:
   - id: tidy
-    type: map
-    expr:
+    map:
       sku: upper(trim(SKU))
       product: trim(Product)
       code: upper(trim(Category))
@@ -16,29 +15,25 @@ steps:
     errors_to: rejects
 
   - id: convert
-    type: schema
-    columns:
+    schema:
       - { name: price, type: decimal, nullable: false }
       - { name: stock, type: int }
     errors_to: rejects
 
   - id: categorise
-    type: join
-    with: data/categories.csv
+    join: data/categories.csv
     on: code
 
   - id: verify
-    type: assert
-    expect:
+    assert:
       - { field: price, op: gt, value: 0, message: the price must be above zero }
       - { field: category, op: not_null, message: the category code is unknown }
     errors_to: rejects
 
   - id: first_of_each
-    type: dedup
-    keys: [sku]
+    dedup: [sku]
 
-  - { id: rejects, kind: sink, type: file, path: out/rejects.jsonl }
+  - { id: rejects, kind: sink, file: out/rejects.jsonl }
 
 tests:
   - name: tidies names and looks up the category

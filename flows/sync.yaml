@@ -4,24 +4,23 @@ vars:
   api: https://example.com/v1
 
 triggers:
-  - { id: nightly, type: cron, expression: "0 3 * * *", timezone: Europe/Berlin }
+  - { id: nightly, cron: "0 3 * * *", timezone: Europe/Berlin }
 
 steps:
   - { id: watermark, type: lookup, scope: watermarks, key: orders, as: since }
 
   # The oldest come first, so the watermark never passes an order that a failed page kept back.
   - id: fetch
-    type: http
-    url: "${api}/orders?sort=updated_at&updated_after=${since ?? '1970-01-01T00:00:00Z'}"
+    http: "${api}/orders?sort=updated_at&updated_after=${since ?? '1970-01-01T00:00:00Z'}"
     headers: { Authorization: "Bearer ${env:API_TOKEN:-}" }
     items: orders
     paginate: { cursor: next_cursor, param: cursor }
     retry: { max: 5, backoff: 10s 2x }
 
-  - { id: orders, kind: sink, type: file, path: out/orders.jsonl, append: true }
+  - { id: orders, kind: sink, file: out/orders.jsonl, append: true }
 
   # The new watermark is committed together with the lines in the file. A night without changes leaves it as it is.
-  - { type: aggregate, reduce: { newest: max(updated_at) } }
+  - aggregate: { reduce: { newest: max(updated_at) } }
   - { id: advance, kind: sink, type: state, scope: watermarks, key: orders, value: newest, when: newest != null }
 
 tests:

@@ -2,12 +2,11 @@
 #   sohara run to_parquet.yaml data/orders.csv -o orders.parquet
 steps:
   # Without this, `price` would be a column of doubles.
-  - type: schema
-    columns:
+  - schema:
       - { name: qty, type: int }
       - { name: price, type: decimal }
 
-  - { type: map, expr: { total: qty * price } }
+  - map: { total: qty * price }
 
 tests:
   - name: multiplies prices exactly

@@ -6,23 +6,23 @@ vars:
   silence: 10m
 
 triggers:
-  - { id: reading, type: http, path: /readings, to: [summary, heard] }
+  - { id: reading, http: /readings, to: [summary, heard] }
 
   # A window without readings gives no result, so silence is told by an entry that expires.
   - { id: silent, type: state, scope: heard, events: deleted, to: describe }
 
 steps:
   - id: summary
-    type: aggregate
-    group_by: device
-    window: { size: "${window}", time: at, lateness: 5s }
-    reduce: { readings: count, mean: avg(celsius), peak: max(celsius) }
+    aggregate:
+      group_by: device
+      window: { size: "${window}", time: at, lateness: 5s }
+      reduce: { readings: count, mean: avg(celsius), peak: max(celsius) }
 
-  - { id: windows, type: file, path: out/windows.csv }
+  - { id: windows, file: out/windows.csv }
 
   - { id: heard, kind: sink, type: state, scope: heard, key: "${device}", ttl: "${silence}" }
-  - { id: describe, type: map, expr: { device: key, last_heard: date(old.at) }, project: [device, last_heard] }
-  - { id: alerts, type: file, path: out/silent.jsonl }
+  - { id: describe, map: { device: key, last_heard: date(old.at) }, project: [device, last_heard] }
+  - { id: alerts, file: out/silent.jsonl }
 
 edges: [[summary, windows], [describe, alerts]]
 
