@@ -117,6 +117,14 @@ export abstract class Column {
     return new ItemColumn(this, position);
   }
 
+  /**
+   * The items of all its arrays as one column, if they can be had without building them. Those of a row lie from
+   * `bounds[row]` to the next bound, and a row that holds no array has none.
+   */
+  items(): { column: Column; bounds: Int32Array } | undefined {
+    return undefined;
+  }
+
   /** Writes the value as compact JSON, or with `stored` in the codec's form. */
   writeJson(row: number, out: ByteWriter, stored: boolean): void {
     writeJson(out, this.value(row), stored);

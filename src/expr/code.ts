@@ -17,6 +17,10 @@ export interface Code {
   column?: string;
   /** The column from whose text functions such as `replace` have made the value. */
   cutFrom?: string;
+  /** The value is that of a column of items at this index, which may be `null`. */
+  cell?: { column: string; index: Code };
+  /** The value is the array of a column's items at these indexes, or `null` if they are. */
+  items?: { column: string; indexes: Code };
   constant?: Value;
   /** The value is `true` or `false`. */
   isBoolean?: boolean;
@@ -40,6 +44,8 @@ export class Symbols {
   readonly constants: unknown[] = [];
   /** The fields whose columns the code knows as `c0`, `c1`, … */
   readonly paths: Path[] = [];
+  /** The JavaScript that gives `b0`, `b1`, … for a batch. */
+  readonly bindings: string[] = [];
   /** How many of `t0`, `t1`, … it uses. */
   temporaries = 0;
   readonly #captured = new Map<unknown, string>();
@@ -56,6 +62,12 @@ export class Symbols {
   /** The place of a field among the `paths`. */
   indexOf(path: Path): number {
     return this.#columns.getOrInsertComputed(JSON.stringify(path), () => this.paths.push(path) - 1);
+  }
+
+  /** A name for what `code` gives, which is worked out once for each batch. */
+  perBatch(code: string): string {
+    const index = this.bindings.indexOf(code);
+    return `b${index < 0 ? this.bindings.push(code) - 1 : index}`;
   }
 
   temporary(): string {

@@ -187,7 +187,7 @@ export class Compiled {
   }
 
   #link<F>(parameters: string, body: (locals: string) => string): F {
-    const { constants, paths, temporaries } = this.#generator;
+    const { bindings, constants, paths, temporaries } = this.#generator;
     const declare = (count: number, write: (index: number) => string) =>
       Array.from({ length: count }, (_, index) => write(index)).join("");
     return new Function(
@@ -196,6 +196,7 @@ export class Compiled {
       ${declare(constants.length, (i) => `const k${i} = constants[${i}];`)}
       return function (batch, columns, ${parameters}) {
         ${declare(paths.length, (i) => `const c${i} = columns[${i}];`)}
+        ${declare(bindings.length, (i) => `const b${i} = ${bindings[i]};`)}
         ${body(declare(temporaries, (i) => `let t${i};`))}
       };`,
     )(constants);

@@ -5,13 +5,14 @@ import { asNumeric } from "../data/meaning.ts";
 import { doubleOf } from "../data/number.ts";
 import type { Value } from "../data/value.ts";
 import { ARITHMETIC, negate, plus, safe } from "./arithmetic.ts";
+import { ArrowCode } from "./arrows.ts";
 import { type Code, combine, combineAll, Symbols } from "./code.ts";
 import { isTruthy, withMarkOf } from "./convert.ts";
-import { countNestedCall } from "./functions/arrays.ts";
 import { FUNCTIONS } from "./functions/mod.ts";
-import { onPaper } from "./functions/rounding.ts";
-import { contains, each, get, matches, order } from "./operators.ts";
-import { type Arithmetic, fieldPath, type Node, type Ordering, type Path } from "./syntax.ts";
+import { MATCHES } from "./functions/patterns.ts";
+import { onPaper, roundDouble } from "./functions/rounding.ts";
+import { contains, each, get, order } from "./operators.ts";
+import { type Arithmetic, fieldPath, literalValue, type Node, type Ordering, type Path } from "./syntax.ts";
 import { TextCode } from "./text/code.ts";
 
 /** Beyond this many texts, one look-up in a set beats comparing bytes with each. */
@@ -20,9 +21,7 @@ export const MAX_NEEDLES = 8;
 /** Turns nodes into JavaScript. */
 export class Generator extends Symbols {
   readonly #texts = new TextCode(this);
-  #openArrows = 0;
-  /** The temporary that counts a row's calls of arrows inside arrows. */
-  #nestedCalls?: string;
+  readonly #arrows = new ArrowCode(this);
 
   constructor(readonly scope: Scope) {
     super();
@@ -31,7 +30,12 @@ export class Generator extends Symbols {
   code(node: Node): Code {
     const path = fieldPath(node);
     if (path) return this.#field(path);
-    if (node.is === "arrow") return this.#arrow(node.depth, node.operands[0]);
+    const [first, second] = node.operands;
+    if (node.is === "call" && second?.is === "arrow") {
+      return this.#arrows.call(FUNCTIONS.get(node.name)!, this.code(first), () => this.code(second.operands[0]));
+    }
+    const member = node.is === "get" && this.#member(first, literalValue(second));
+    if (member) return member;
     const operands = node.operands.map((operand) => this.code(operand));
     const [a, b, c] = operands;
     switch (node.is) {
@@ -44,11 +48,15 @@ export class Generator extends Symbols {
       case "item":
         return combine([], () => "item");
       case "parameter":
-        return combine([], () => `p${node.depth}`);
+        return this.#arrows.parameters[node.depth];
+      case "arrow":
+        throw new Error("an arrow stands outside a function of arrays");
       case "state":
         return combine([], () => `new Map(${this.capture(this.scope.state)}.values)`);
       case "get":
-        if (node.operands[0].is !== "state" || typeof b.constant !== "string") return this.apply(get, operands);
+        if (first.is !== "state" || typeof b.constant !== "string") {
+          return this.#arrows.part(a, b.constant) ?? this.apply(get, operands);
+        }
         return combine([b], (name) => `(${this.capture(this.scope.state)}.get(${name}) ?? null)`);
       case "each": {
         const flattens = node.operands[1].is === "each";
@@ -86,7 +94,7 @@ export class Generator extends Symbols {
       case "in":
         return boolean(this.#membership(a, b));
       case "matches":
-        return boolean(this.apply(matches, operands));
+        return boolean(combine([this.#texts.call(MATCHES, operands)], (isFound) => `(${isFound} ?? false)`));
       case "<":
       case "<=":
       case ">":
@@ -114,17 +122,15 @@ export class Generator extends Symbols {
   #field(path: Path): Code {
     const column = this.column(path), read = `${column}.value(row)`;
     // An arrow runs once for each item, and reading a field may mean parsing it.
-    const value = this.#openArrows > 0 ? `(${this.temporary()} ??= ${read})` : read;
+    const value = this.#arrows.parameters.length > 0 ? `(${this.temporary()} ??= ${read})` : read;
     return { general: value, value, double: `${column}number`, column };
   }
 
-  #arrow(depth: number, body: Node): Code {
-    this.#openArrows++;
-    const code = this.code(body);
-    this.#openArrows--;
-    const calls = depth > 0 && (this.#nestedCalls ??= this.temporary());
-    const counting = calls ? `${calls} = ${this.call(countNestedCall, calls)}, ` : "";
-    return combine([code], (result) => `((p${depth}) => (${counting}${result}))`);
+  /** A member of what a call gives, where the function can make that alone. */
+  #member(whole: Node, name: Value | undefined): Code | undefined {
+    const builtIn = whole.is === "call" ? FUNCTIONS.get(whole.name) : undefined;
+    const member = typeof name === "string" ? builtIn?.member?.(name) : undefined;
+    return member && this.#texts.call({ ...builtIn!, ...member }, whole.operands.map((operand) => this.code(operand)));
   }
 
   #constant(constant: Value): Code {
@@ -205,10 +211,19 @@ export class Generator extends Symbols {
     return { ...code, value: `((${x} = ${this.#double(item)}) === ${x} ? ${members}.has(${x}) : ${code.general})` };
   }
 
+  /** The first argument of a function that rounds. With `isEarly`, doubles round it to the second wherever they can. */
+  #toRound([x, digits]: Code[], isEarly: boolean): Code {
+    const code = { ...x, general: paperOf(x) };
+    if (!isEarly) return code;
+    if (!digits) return { ...code, value: x.onPaper ?? x.value };
+    return this.#computed(code, this.call(roundDouble, this.#double(x), this.#double(digits)));
+  }
+
   #function(name: string, operands: Code[]): Code {
     const builtIn = FUNCTIONS.get(name)!, { call, double, needs, takesNull, isMeantAsText, ofStacked } = builtIn;
-    const paper = builtIn.rounds && operands[0].onPaper;
-    if (paper) operands = operands.with(0, { ...operands[0], general: paper, value: paper });
+    const items = name === "len" && operands[0].items;
+    if (items) return combine([items.indexes], (indexes) => `(${indexes}?.length ?? null)`);
+    if (builtIn.rounds) operands = operands.with(0, this.#toRound(operands, !double));
     if (builtIn.stacked || builtIn.givesStacked) return { ...this.#texts.call(builtIn, operands), isMeantAsText };
     const leading = needs ? [needs === "scope" ? this.capture(this.scope) : "batch.lineage(row)"] : [];
     const code = combineAll(operands, (values) => {

@@ -5,7 +5,6 @@ import { amountOf, meaningOf, notANumber } from "../data/meaning.ts";
 import { isText } from "../data/notation.ts";
 import type { Value } from "../data/value.ts";
 import { isBlank, needInteger, needText } from "./convert.ts";
-import { patternOf } from "./pattern.ts";
 
 /** Negative, zero or positive; or NaN, which fails every comparison, where an operand is missing. */
 export function order(a: Value, b: Value): number {
@@ -32,10 +31,6 @@ export function contains(whole: Value, part: Value): boolean {
   if (Array.isArray(whole)) return whole.some((item) => equals(item, part));
   if (whole === null || part === null) return false;
   return whole instanceof Map ? whole.has(needText(part)) : needText(whole).includes(needText(part));
-}
-
-export function matches(text: Value, pattern: Value): boolean {
-  return text !== null && pattern !== null && patternOf(needText(pattern)).test(needText(text));
 }
 
 /** A field by name or an item by position, which counts from the end when negative. What is not there is `null`. */

@@ -4,8 +4,11 @@ import { show } from "../data/json_write.ts";
 import { memoized } from "../util/memo.ts";
 import { MATCH_TIME_LIMIT, matchWithin } from "../util/timed_match.ts";
 import { checkTextLength } from "./convert.ts";
+import { type ByteMatcher, byteMatcherOf } from "./pattern/byte_matcher.ts";
 import { Cost } from "./pattern/cost.ts";
 import loadRe2 from "./pattern/re2.ts";
+import { stack } from "./text/stack.ts";
+import { isAscii } from "./text/utf8.ts";
 
 /** The milliseconds that V8 may be behind before RE2 takes over, the most it may be ahead, and what a character earns. */
 const FIRST_CREDIT = 20, MOST_CREDIT = 200, CREDIT_PER_CHARACTER = 5e-5;
@@ -51,10 +54,15 @@ function nativeOf(source: string, flags: string): RegExp {
  * over those texts, RE2 takes them in linear time.
  */
 export class Pattern {
+  /** How many groups capture, and the number of each that has a name. */
+  readonly groups: { count: number; numbers: ReadonlyMap<string, number> };
+  /** Where a `ByteMatcher` may note its groups. */
+  readonly spans: Int32Array;
   readonly #native: RegExp;
   readonly #global: RegExp;
   readonly #cost: Cost;
-  #groups?: { count: number; names: string[] };
+  /** It is `null` for a pattern that has none. */
+  #byteMatcher?: ByteMatcher | null;
   /** It is `null` for a pattern that RE2 can't run, as with a lookahead or a backreference. */
   #linear?: RE2JS | null;
   #credit = FIRST_CREDIT;
@@ -63,13 +71,19 @@ export class Pattern {
     this.#native = native;
     this.#global = new RegExp(native, `${native.flags}g`);
     this.#cost = new Cost(native);
+    const names = groupNamesOf(native), numbers = new Map<string, number>();
+    names.forEach((name, index) => name && numbers.set(name, index + 1));
+    this.groups = { count: names.length, numbers };
+    this.spans = new Int32Array(2 * names.length + 2);
+    // Groups in different alternatives may share a name, which then has no one number.
+    if (numbers.size < names.filter(Boolean).length) this.#byteMatcher = null;
   }
 
-  get groups(): { count: number; names: readonly string[] } {
-    if (this.#groups) return this.#groups;
-    // The empty alternative matches at once, and every match lists all groups.
-    const match = new RegExp(`|${this.#native.source}`, this.#native.flags).exec("")!;
-    return this.#groups = { count: match.length - 1, names: Object.keys(match.groups ?? {}) };
+  /** A matcher for the last text of the stack, if that is ASCII, the pattern is simple, and the two are sure to be quick. */
+  matcherFor(text: number): ByteMatcher | null {
+    if (this.#byteMatcher === undefined) this.#byteMatcher = byteMatcherOf(this.#native) ?? null;
+    const fits = this.#byteMatcher && isAscii(text) && this.#cost.isLowForBytes(stack.bytes, text, stack.at);
+    return fits ? this.#byteMatcher : null;
   }
 
   test(text: string): boolean {
@@ -144,6 +158,12 @@ function replaceAll(text: string, pattern: GlobalPattern, replacement: string): 
 }
 
 const replaceMatches: (text: string, replacement: string) => string = RegExp.prototype[Symbol.replace];
+
+/** For each group that captures, its name if it has one. */
+function groupNamesOf({ source }: RegExp): (string | undefined)[] {
+  const tokens = source.matchAll(/\\.|\[(?:[^\\\]]|\\.)*\]|(\((?!\?)|\(\?<(?![=!])([^>]+)>)/gs);
+  return [...tokens].filter(([, opening]) => opening).map(([, , name]) => name);
+}
 
 function linearOf(native: RegExp): RE2JS | null {
   // To JavaScript these are plain characters or a group's number, and to RE2 they are something else.

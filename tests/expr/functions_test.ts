@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import { createHash, createHmac } from "node:crypto";
 import fc from "fast-check";
+import { parseJson } from "../../src/data/json_read.ts";
+import { toJson } from "../../src/data/json_write.ts";
+import { compile } from "../../src/expr/compile.ts";
 import { stack } from "../../src/expr/text/stack.ts";
 import { scratch, sohara } from "../support/cli.ts";
-import { evaluate } from "./support.ts";
+import { decode } from "../support/formats.ts";
+import { batchOf, evaluate, recorder, scope } from "./support.ts";
 
 const valueOf = (source, record) => JSON.parse(evaluate(source, JSON.stringify(record)));
 
@@ -30,6 +34,45 @@ Deno.test("an arrow's name hides others only inside the arrow", () => {
     "map(rows, r => r.cells[*].v)": "[[1,2],[]]",
     "rows[*].cells[len(filter(a, x => x > 1))].v": "[2,null]",
   }, '{"a":[1,2],"x":7,"rows":[{"cells":[{"v":1},{"v":2}]},{"cells":[]}]}');
+});
+
+Deno.test("arrows give the same on the bytes of JSON, on values, and on an array that is no field", () => {
+  const sources = [
+    "map(A, i => [i, i.x, i[0], i.x.x, i.x[-1], i['0']])",
+    "map(A, i => i.x * 2 + 1)",
+    "[len(filter(A, i => i.x)), filter(A, i => i.x)[-1].x, find(A, i => i.x == 1).x, find(A, i => i == null)]",
+    "map(filter(A, i => i != null), i => len(filter(A, j => j.x == i.x)))",
+    "unique(sort_by(A, i => json(i.x)), i => i.x)",
+    "map(A, i => any(i.x, j => j.x))",
+  ];
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(null, 1, 2.5, "1", "a\n", true),
+      fc.record({ y: tie("value"), x: tie("value") }, { requiredKeys: [] }),
+      fc.array(tie("value"), { maxLength: 3 }),
+    ),
+  }));
+  const record = fc.record({ z: value, a: fc.oneof(fc.array(value), value) }, { requiredKeys: [] });
+  const results = (compiled, batch) => {
+    const report = recorder(), { column } = compiled.column(batch, report);
+    return Array.from(batch.rows, (row) => report.failures.has(row) ? "failed" : toJson(column.value(row)));
+  };
+  for (const source of sources) {
+    const [ofField, ofValue] = ["a", "(a ?? null)"].map((array) =>
+      compile({ source: source.replaceAll("A", array) }, scope)
+    );
+    fc.assert(
+      fc.property(fc.array(record, { minLength: 1 }), (records) => {
+        const lines = records.map((each) => JSON.stringify(each)),
+          values = batchOf(lines.map((line) => parseJson(line)));
+        const expected = results(ofValue, values);
+        assert.deepEqual(results(ofField, values), expected, source);
+        assert.deepEqual(results(ofField, decode("jsonl", `${lines.join("\n")}\n`).batches[0]), expected, source);
+      }),
+      { seed: 17 },
+    );
+  }
 });
 
 Deno.test("functions of arrays take nulls, amounts and exact numbers as operators do", () => {
@@ -111,7 +154,7 @@ Deno.test("URLs, logfmt and encodings are read in their odd forms, or refused", 
   assertResults({
     "parse_url('HTTPS://ada:secret@[::1]:8080/a%20b?x=1&x=2&y&z=%E9#top?')":
       '{"scheme":"https","user":"ada","host":"[::1]","port":8080,"path":"/a%20b","query":"x=1&x=2&y&z=%E9",' +
-      '"params":{"x":["1","2"],"y":"","z":"%E9"},"fragment":"top?"}',
+      '"fragment":"top?","params":{"x":["1","2"],"y":"","z":"%E9"}}',
     "parse_url('mailto:a@b.org').path": '"a@b.org"',
     "parse_url('http://a.org:x/')": /port is not a number/,
     [String.raw`parse_logfmt('a=007 debug b= c="x \\"y\\"\\n" d=e=f')`]: String
@@ -161,6 +204,49 @@ Deno.test("what is encoded is read back", () => {
   ];
   fc.assert(
     fc.property(object, (o) => assert.deepEqual(valueOf(`[${sources}]`, { o }), sources.map(() => o))),
+    { seed: 17 },
+  );
+});
+
+Deno.test("a member of a parsed text is that of the whole object", () => {
+  const unit = fc.constantFrom("a", "B", "é", "a=", " ", '"x"', "http:", "//", "/", "@", ":8", "?", "#", "[::1]", "\\");
+  const members = {
+    parse_url: ["scheme", "user", "host", "port", "path", "query", "fragment"],
+    parse_logfmt: ["a", "é"],
+  };
+  const outcome = (source, s) => {
+    try {
+      return valueOf(source, { s });
+    } catch (error) {
+      return error.message.split(": ").at(-1);
+    }
+  };
+  fc.assert(
+    fc.property(fc.string({ unit, maxLength: 9 }), (s) => {
+      for (const [parse, names] of Object.entries(members)) {
+        const whole = outcome(`${parse}(s)`, s);
+        const expected = typeof whole === "string" ? whole : names.map((name) => whole?.[name] ?? null);
+        assert.deepEqual(outcome(`[${names.map((name) => `${parse}(s).${name}`)}]`, s), expected);
+      }
+    }),
+    { seed: 17, numRuns: 300 },
+  );
+});
+
+Deno.test("parse_url finds the parts that URL does", () => {
+  const urls = fc.webUrl({
+    withQueryParameters: true,
+    withFragments: true,
+    authoritySettings: { withPort: true, withIPv6: true },
+  });
+  fc.assert(
+    fc.property(urls, (text) => {
+      const url = new URL(text), { scheme, host, path, query, fragment } = valueOf("parse_url(s)", { s: url.href });
+      assert.deepEqual(
+        [`${scheme}:`, host, path, query ?? "", fragment ?? ""],
+        [url.protocol, url.hostname, url.pathname, url.search.slice(1), url.hash.slice(1)],
+      );
+    }),
     { seed: 17 },
   );
 });

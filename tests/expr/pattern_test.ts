@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { fromPlain } from "../../src/data/value.ts";
+import { compile } from "../../src/expr/compile.ts";
 import { patternOf } from "../../src/expr/pattern.ts";
+import { byteMatcherOf } from "../../src/expr/pattern/byte_matcher.ts";
 import { Cost } from "../../src/expr/pattern/cost.ts";
 import { scratch, sohara } from "../support/cli.ts";
-import { evaluate } from "./support.ts";
+import { batchOf, evaluate, recorder, scope } from "./support.ts";
 
 const HOSTILE = "a".repeat(60) + "!";
 
@@ -38,6 +41,46 @@ Deno.test("replacing and capturing are guarded too, and give the same in either 
   const record = JSON.stringify({ s: HOSTILE });
   assert.equal(evaluate("captures(s, '^(?<run>a+)+$|(?<sign>!)')", record), '{"run":null,"sign":"!"}');
   assert.throws(() => evaluate("regex_replace(s, '^(?=a)(a+)+$', '')", record), /takes over 1 second/);
+});
+
+Deno.test("matching bytes gives what matching strings does", () => {
+  const { source } = fc.letrec((tie) => ({
+    atom: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom("a", "b", ".", "\\w", "[^b]", "[(a]", "\\(", "é"),
+      fc.tuple(fc.constantFrom("(", "(?:"), tie("source")).map(([open, body]) => `${open}${body})`),
+    ),
+    term: fc.oneof(
+      fc.constantFrom("^", "$", "a*", "[ab]+", ".+?", "b{1,2}", ".{2}", "\\w*?", ""),
+      fc.tuple(tie("atom"), fc.constantFrom("", "", "?", "??")).map((parts) => parts.join("")),
+    ),
+    source: fc.array(fc.array(tie("term"), { maxLength: 3 }).map((x) => x.join("")), { minLength: 1, maxLength: 2 })
+      .map((x) => x.join("|")),
+  }));
+  const texts = fc.array(fc.string({ unit: fc.constantFrom(..."aaabbbA(\né"), maxLength: 6 }), { minLength: 8 });
+  const replacement = fc.string({
+    unit: fc.constantFrom("-", "$", "$1", "$2", "$<x>", "$&", "$$", "$'", "0"),
+    maxLength: 3,
+  });
+  const all = compile(
+    { source: "[regex_replace(s, p, r), extract(s, p, 0), captures(s, p), captures(s, p).x]" },
+    scope,
+  );
+  let compiledCount = 0;
+  fc.assert(
+    fc.property(source, source, fc.constantFrom("", "i", "s"), texts, replacement, (a, b, flag, texts, r) => {
+      const body = `(?<x>${a})${b}`, native = new RegExp(body, flag), p = flag ? `(?${flag})${body}` : body;
+      if (byteMatcherOf(native)) compiledCount++;
+      const resultOf = all.bind(batchOf(texts.map((s) => fromPlain({ s, p, r }))), recorder());
+      texts.forEach((s, row) => {
+        const match = native.exec(s), x = match?.groups.x ?? null;
+        const replaced = s.replace(new RegExp(body, `${flag}g`), r);
+        assert.deepEqual(resultOf(row), [replaced, match?.[0] ?? null, match && new Map([["x", x]]), x]);
+      });
+    }),
+    { seed: 17, numRuns: 1000 },
+  );
+  assert.ok(compiledCount > 300);
 });
 
 Deno.test("a pattern takes an emoji for one character", () => {

@@ -1,5 +1,4 @@
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
-import { RecordError } from "../../util/errors.ts";
 import { rank } from "../../data/compare.ts";
 import { writeKey } from "../../data/key.ts";
 import type { Value } from "../../data/value.ts";
@@ -8,16 +7,6 @@ import { rankOrder } from "../operators.ts";
 import type { Declaration } from "./built_in.ts";
 
 type Arrow = (item: Value) => Value;
-
-/** Arrows inside arrows multiply their work, so one record with long arrays could otherwise hold up a run for days. */
-const MAX_NESTED_CALLS = 10_000_000;
-
-/** Gives the count of a record's calls of arrows inside arrows, after one more. */
-export function countNestedCall(calls = 0): number {
-  if (calls < MAX_NESTED_CALLS) return calls + 1;
-  const fix = "Give each item a record with a `split` step, and match them with a `join`";
-  throw new RecordError(`arrows inside arrows would run over ${MAX_NESTED_CALLS / 1e6} million times. ${fix}`);
-}
 
 function map(items: Value[], arrow: Arrow): Value[] {
   let textLength = 0;
@@ -71,11 +60,13 @@ export const arrays: Declaration[] = [
   {
     signature: "filter(array, item => condition)",
     summary: "The items for which the condition holds.",
+    picks: "items",
     call: (array: Value, arrow: Arrow) => needArray(array).filter((item) => isTruthy(arrow(item))),
   },
   {
     signature: "find(array, item => condition)",
     summary: "The first item for which the condition holds, or `null`.",
+    picks: "item",
     call: (array: Value, arrow: Arrow) => needArray(array).find((item) => isTruthy(arrow(item))) ?? null,
   },
   {
@@ -91,11 +82,13 @@ export const arrays: Declaration[] = [
   {
     signature: "sort_by(array, item => key)",
     summary: "The items by rising key, with `null` and empty text last. Ties keep their order. A key may be an array.",
+    picks: "items",
     call: (array: Value, arrow: Arrow) => sortBy(needArray(array), arrow),
   },
   {
     signature: "unique(array, item => key?)",
     summary: "The first of each set of items that are the same, or that have the same key.",
+    picks: "items",
     call: (array: Value, arrow?: Arrow) => unique(needArray(array), arrow),
   },
   {

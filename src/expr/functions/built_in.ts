@@ -33,6 +33,10 @@ export interface Declaration {
   ofStacked?(...starts: number[]): Value;
   /** The same on the stored cells of some rows, for a function of one text. It gives the rows that it leaves to `call`. */
   ofCells?(cells: Cells, rows: Int32Array, results: TextColumn, scratch: KernelArena): Int32Array;
+  /** For a function that gives an object: a call that gives just this member of it, if there is a quicker one. */
+  member?(name: string): Pick<Declaration, "call" | "givesStacked"> | undefined;
+  /** For a function with an arrow: it gives one or some of the items. Such a function only passes items on. */
+  picks?: "item" | "items";
   call(...values: never[]): Value;
 }
 

@@ -1,30 +1,44 @@
+import { POWERS_OF_TEN } from "../../bytes/powers_of_ten.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import { asNumeric } from "../../data/meaning.ts";
-import { Decimal } from "../../data/number.ts";
+import { Decimal, doubleOf } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { isBlank, needInteger, needNumber, needText } from "../convert.ts";
-import { checkGrowth, NONE, stack } from "../text/stack.ts";
+import { checkGrowth, NONE, settle, stack } from "../text/stack.ts";
 import type { Declaration } from "./built_in.ts";
-import { round } from "./rounding.ts";
+import { round, roundDouble } from "./rounding.ts";
 
-/** The number with just this many digits after the point, or with those that it has. */
-function withDigits(x: Value, digits: Value): Decimal {
-  if (digits === null) return Decimal.of(needNumber(x));
-  const places = needInteger(digits);
-  return Decimal.of(round(needNumber(x), places)).rounded(Math.max(places, 0));
+const MINUS = 0x2d, ZERO = 0x30;
+
+/** Pushes the sign and the digits of the rounded number, without a point, and gives how many belong behind that. */
+function pushDigits(x: Value, digits: Value): number {
+  const places = digits === null ? undefined : needInteger(digits), number = needNumber(x);
+  const rounded = places === undefined ? NaN : roundDouble(doubleOf(number), places);
+  if (rounded === rounded) {
+    stack.number(Math.round(rounded * POWERS_OF_TEN[places!]));
+    return places!;
+  }
+  const exact = places === undefined
+    ? Decimal.of(number)
+    : Decimal.of(round(number, places)).rounded(Math.max(places, 0));
+  stack.text(String(exact.units));
+  return exact.scale;
 }
 
-function push({ text, scale }: Decimal, thousands: string, mark: string): number {
-  const start = stack.at, firstDigit = Number(text[0] === "-"), point = text.length - (scale && scale + 1);
-  for (let at = 0; at < text.length; at++) {
-    if (at > firstDigit && at < point && (point - at) % 3 === 0) {
-      stack.text(thousands);
-      checkGrowth(start);
-    }
+function format(x: Value, digits: Value, thousands: string, mark: string): number {
+  const start = stack.at, scale = pushDigits(x, digits), end = stack.at;
+  const first = start + Number(stack.bytes[start] === MINUS), point = end - scale;
+  // The text is built behind the digits. A fraction may need zeros before those.
+  for (let at = Math.min(first, point - 1); at < end; at++) {
     if (at === point) stack.text(mark);
-    else stack.byte(text.charCodeAt(at));
+    else if (at > first && at < point && (point - at) % 3 === 0) {
+      stack.text(thousands);
+      checkGrowth(end);
+    }
+    stack.byte(at < first ? ZERO : stack.bytes[at]);
   }
+  settle(first, end, stack.at);
   return start;
 }
 
@@ -49,6 +63,6 @@ export const formatNumber: Declaration = {
   call(x: Value, digits: Value = null, thousands: Value = null, decimal: Value = null) {
     if (isBlank(x)) return NONE;
     const separator = needText(thousands ?? ","), mark = needText(decimal ?? (separator === "." ? "," : "."));
-    return push(withDigits(x, digits), separator, checkMark(mark, separator));
+    return format(x, digits, separator, checkMark(mark, separator));
   },
 };

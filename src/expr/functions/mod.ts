@@ -7,7 +7,8 @@ import { hashes } from "./hashes.ts";
 import { numbers } from "./numbers.ts";
 import { objects } from "./objects.ts";
 import { others } from "./others.ts";
-import { parsers } from "./parsers.ts";
+import { parseLogfmt } from "./parse_logfmt.ts";
+import { parseUrl } from "./parse_url.ts";
 import { patterns } from "./patterns.ts";
 import { powers } from "./powers.ts";
 import { texts } from "./texts.ts";
@@ -25,7 +26,8 @@ const DECLARATIONS = [
   ...arrays,
   ...objects,
   ...encodings,
-  ...parsers,
+  parseUrl,
+  parseLogfmt,
   ...hashes,
   ...others,
 ];

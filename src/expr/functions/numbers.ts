@@ -1,4 +1,4 @@
-import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../data/number.ts";
+import { compareNumbers, doubleOf, isNumeric, type Numeric, toDouble } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
 import { isBlank, needAddends, needInteger, needNumber } from "../convert.ts";
@@ -13,7 +13,9 @@ function abs(x: Numeric): Value {
 
 /** The values among the arguments and in the arrays among them, without the missing ones. */
 function present(values: Value[]): Value[] {
-  return (values.some(Array.isArray) ? ([] as Value[]).concat(...values) : values).filter((value) => !isBlank(value));
+  const [first] = values, isOneArray = values.length === 1 && Array.isArray(first);
+  const all = isOneArray ? first : values.some(Array.isArray) ? values.flat() : values;
+  return all.some(isBlank) ? all.filter((value) => !isBlank(value)) : all;
 }
 
 function extreme(values: Value[], sign: number): Value {
@@ -25,7 +27,7 @@ function extreme(values: Value[], sign: number): Value {
 
 /** Doubles are summed with Neumaier's compensation, so that ten times 0.1 make 1. */
 function sum(values: Value[]): Value {
-  const terms = needAddends(present(values));
+  const given = present(values), terms = given.every(isNumeric) ? given : needAddends(given);
   let total = 0, lost = 0;
   for (const term of terms) {
     const x = safe(doubleOf(term)), next = safe(total + x);

@@ -6,7 +6,7 @@ import { drop, pushValue, stack } from "../text/stack.ts";
 import { characterCount, find, pad, replace, standsAt, substr, trim } from "../text/utf8.ts";
 import type { Declaration } from "./built_in.ts";
 
-const LOWER = new CaseChange((text) => text.toLowerCase(), "A");
+export const LOWER = new CaseChange((text) => text.toLowerCase(), "A");
 const UPPER = new CaseChange((text) => text.toUpperCase(), "a");
 
 function join(items: Value[], separator: string): string {

@@ -33,8 +33,8 @@ export class Cost {
   }
 
   isLow(text: string): boolean {
-    const size = Math.clz32(text.length), isAmbiguous = this.#isAmbiguous;
-    let allowed = this.#allowed[size] ??= this.#mostAmbiguous(2 ** (32 - size));
+    const isAmbiguous = this.#isAmbiguous;
+    let allowed = this.#allowedIn(text.length);
     if (allowed >= text.length) return true;
     // Letters beyond ASCII all count, since some of them equal an ASCII one when case is ignored.
     for (let at = 0; at < text.length && allowed >= 0; at++) {
@@ -42,6 +42,19 @@ export class Cost {
       allowed -= code < 128 ? isAmbiguous[code] : 1;
     }
     return allowed >= 0;
+  }
+
+  /** The same for a text in ASCII. */
+  isLowForBytes(bytes: Uint8Array, start: number, end: number): boolean {
+    let allowed = this.#allowedIn(end - start);
+    if (allowed >= end - start) return true;
+    for (let at = start; at < end; at++) allowed -= this.#isAmbiguous[bytes[at]];
+    return allowed >= 0;
+  }
+
+  #allowedIn(length: number): number {
+    const size = Math.clz32(length);
+    return this.#allowed[size] ??= this.#mostAmbiguous(2 ** (32 - size));
   }
 
   #mostAmbiguous(length: number): number {

@@ -1,6 +1,6 @@
 import { type Needle, needleOf } from "../../data/column.ts";
 import { type Code, combine, combineAll, type Symbols } from "../code.ts";
-import type { BuiltIn } from "../functions/built_in.ts";
+import type { Declaration } from "../functions/built_in.ts";
 import {
   checkGrowth,
   drop,
@@ -28,7 +28,10 @@ export class TextCode {
     }));
   }
 
-  call({ call, stacked = [], givesStacked, takesNull, takesAny }: BuiltIn, operands: Code[]): Code {
+  call(
+    { call, stacked = [], givesStacked, takesNull, takesAny }: Omit<Declaration, "signature" | "summary">,
+    operands: Code[],
+  ): Code {
     const { symbols } = this, base = symbols.temporary(), held = operands.map(() => symbols.temporary());
     const given = operands.map((operand, index) =>
       stacked.includes(index) ? this.#pushed(operand, takesAny ? pushUnlessNull : pushValue) : operand

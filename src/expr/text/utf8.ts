@@ -17,6 +17,14 @@ export function characterCount(start: number, end = stack.at): number {
   return count;
 }
 
+export function isAscii(start: number): boolean {
+  const { view, at: end } = stack;
+  let bits = 0;
+  for (; start + 4 <= end; start += 4) bits |= view.getInt32(start, true);
+  for (; start < end; start++) bits |= view.getUint8(start);
+  return (bits & HIGH_BITS) === 0;
+}
+
 /** The place `count` characters behind `at`, or `end`. */
 function skip(at: number, count: number, end: number): number {
   if (count >= end - at) return end;

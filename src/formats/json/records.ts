@@ -6,7 +6,7 @@ import type { Chunk, Scan } from "../format.ts";
 import { JsonCells } from "./cells.ts";
 import type { RecordIndex } from "./indexer.ts";
 import { objectShapesAt } from "./object_shapes.ts";
-import { findPart, type Place } from "./tape.ts";
+import { findItems, findPart, type Place } from "./tape.ts";
 
 /**
  * A column's own entries take room for every row. Where names hardly repeat, as when they are ids, that would grow with the
@@ -85,6 +85,11 @@ class TapeCells extends JsonCells {
     const { tape, layouts } = this.records.index;
     const found = objectShapesAt(tape, layouts.names, this.place, this.depth);
     return found && { ...found, column: this };
+  }
+
+  override items(): ReturnType<Column["items"]> {
+    const { records } = this, found = findItems(records.index.tape, this.place, records.arena);
+    return found && { column: new TapeCells(records, found.place, this.depth + 1), bounds: found.bounds };
   }
 
   #part(key: string | number): Column {

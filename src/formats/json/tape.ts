@@ -2,6 +2,7 @@ import type { Arena } from "../../bytes/arena.ts";
 import { kernels } from "../../kernels/built/json_find.ts";
 import { addressOf, makeIn, withScratch } from "../../kernels/memory.ts";
 import type { Names } from "./names.ts";
+import { OPEN_ARRAY, OPEN_OBJECT } from "./syntax.ts";
 
 /**
  * An entry for each value in a chunk's records. The first part has each record, followed by its members if it is an object.
@@ -50,4 +51,24 @@ export function findPart(
       return parts;
     });
   return { entries: makeIn(arena, (own) => find(own.int32(entries.length))), offset: 0 };
+}
+
+/** The place of all items of the arrays at a place, and by row the index of its first. */
+export function findItems(
+  { bytes, spans, nested }: Tape,
+  { entries, offset }: Place,
+  arena: Arena,
+): { place: Place; bounds: Int32Array } | undefined {
+  if (!nested) return undefined;
+  const { ranges } = nested, items = arena.int32(nested.ids.length), bounds = arena.int32(entries.length + 1);
+  let count = bounds[0] = 0;
+  for (let row = 0; row < entries.length; row++) {
+    const entry = entries[row] + offset, isArray = entry > 0 && bytes[spans[2 * entry]] === OPEN_ARRAY;
+    for (let item = ranges[2 * entry], end = isArray ? ranges[2 * entry + 1] : item; item < end;) {
+      items[count++] = item;
+      item = (bytes[spans[2 * item]] | 0x20) === OPEN_OBJECT ? ranges[2 * item + 1] : item + 1;
+    }
+    bounds[row + 1] = count;
+  }
+  return { place: { entries: items.subarray(0, count), offset: 0 }, bounds };
 }
