@@ -40,7 +40,7 @@ for (const [name, { input: table, results, before }] of Object.entries(FAMILIES)
     Number(flags.rounds),
     (index) => shell(`rm -f ${outputs[index]}`),
   );
-  const typed = results.map(([type], index) => ({ name: `r${index}`, type }));
+  const typed = results.map(([type], index) => ({ name: `r${index}`, type, isInexact: type === "float" }));
   assertAgree(outputs.slice(0, commands.length), typed, typed);
   const ratios = (["seconds", "cpuSeconds"] as const).map((figure) =>
     `${(Math.min(...peers.map((peer) => peer[figure])) / ours[figure]).toFixed(1)}×`

@@ -24,9 +24,10 @@ export function assertAgree(paths: string[], results: Result[], ordered: Result[
   });
 }
 
-function comparable({ name, type }: Result): string {
+function comparable({ name, type, isInexact }: Result): string {
   // The peers compute in binary, so their last digits differ. Polars also gives 0 for a sum of no values.
   if (name === "total") return "(coalesce(total, 0) * 10000)::bigint";
+  if (isInexact) return `(${name} * 10000)::bigint`;
   // An empty cell of text is "" to Sohara and null to the peers.
   return type === "text" ? `nullif(${name}::varchar, '')` : name;
 }

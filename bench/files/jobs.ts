@@ -8,6 +8,8 @@ import type { Path, Schema } from "./schema.ts";
 export interface Result {
   name: string;
   type: Type;
+  /** The tools may differ in its last digits. */
+  isInexact?: boolean;
 }
 
 /** A job on the tables of one seed. */

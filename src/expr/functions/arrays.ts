@@ -9,12 +9,13 @@ import type { Declaration } from "./built_in.ts";
 type Arrow = (item: Value) => Value;
 
 function map(items: Value[], arrow: Arrow): Value[] {
-  let textLength = 0;
-  return items.map((item) => {
-    const result = arrow(item);
+  const results: Value[] = [];
+  for (let i = 0, textLength = 0; i < items.length; i++) {
+    const result = arrow(items[i]);
     if (typeof result === "string") checkTextLength(textLength += result.length);
-    return result;
-  });
+    results.push(result);
+  }
+  return results;
 }
 
 /** The order of `min` and `max`, with missing keys last. Arrays go by their first items that differ. */
@@ -29,15 +30,27 @@ function compareKeys(a: Value, b: Value): number {
   return a.length - b.length;
 }
 
+/** Up to this many items, sorting by insertion beats JavaScript's `sort`. */
+const FEW_ITEMS = 8;
+
 function sortBy(items: Value[], arrow: Arrow): Value[] {
-  const keys = map(items, arrow);
-  return items.map((_, index) => index).sort((a, b) => compareKeys(keys[a], keys[b])).map((index) => items[index]);
+  const keys = map(items, arrow), order: number[] = [];
+  for (let index = 0; index < keys.length; index++) {
+    let to = index;
+    for (; keys.length <= FEW_ITEMS && to > 0 && compareKeys(keys[order[to - 1]], keys[index]) > 0; to--) {
+      order[to] = order[to - 1];
+    }
+    order[to] = index;
+  }
+  if (keys.length > FEW_ITEMS) order.sort((a, b) => compareKeys(keys[a], keys[b]));
+  return order.map((index) => items[index]);
 }
 
 const keyBytes = new ByteWriter();
 
-/** A string that two values share if `dedup` takes them for the same. */
+/** What two values share if `dedup` takes them for the same. */
 function identityOf(value: Value): string {
+  if (typeof value === "number") return String(value);
   if (typeof value === "string" && value.isWellFormed()) return value;
   keyBytes.at = 0;
   writeKey(keyBytes, value);

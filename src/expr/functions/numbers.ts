@@ -1,4 +1,4 @@
-import { compareNumbers, doubleOf, isNumeric, type Numeric, toDouble } from "../../data/number.ts";
+import { compareNumbers, doubleOf, type Numeric, toDouble } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { ARITHMETIC, negate, safe } from "../arithmetic.ts";
 import { isBlank, needAddends, needInteger, needNumber } from "../convert.ts";
@@ -13,9 +13,7 @@ function abs(x: Numeric): Value {
 
 /** The values among the arguments and in the arrays among them, without the missing ones. */
 function present(values: Value[]): Value[] {
-  const [first] = values, isOneArray = values.length === 1 && Array.isArray(first);
-  const all = isOneArray ? first : values.some(Array.isArray) ? values.flat() : values;
-  return all.some(isBlank) ? all.filter((value) => !isBlank(value)) : all;
+  return (values.some(Array.isArray) ? ([] as Value[]).concat(...values) : values).filter((value) => !isBlank(value));
 }
 
 function extreme(values: Value[], sign: number): Value {
@@ -25,16 +23,23 @@ function extreme(values: Value[], sign: number): Value {
   );
 }
 
-/** Doubles are summed with Neumaier's compensation, so that ten times 0.1 make 1. */
-function sum(values: Value[]): Value {
-  const given = present(values), terms = given.every(isNumeric) ? given : needAddends(given);
+/** Sums with Neumaier's compensation, so that ten times 0.1 make 1. It gives NaN unless all terms are doubles. */
+function sumOfDoubles(terms: Value[]): number {
   let total = 0, lost = 0;
-  for (const term of terms) {
-    const x = safe(doubleOf(term)), next = safe(total + x);
+  for (let i = 0; i < terms.length; i++) {
+    const x = safe(doubleOf(terms[i])), next = safe(total + x);
     lost += Math.abs(total) >= Math.abs(x) ? total - next + x : x - next + total;
     total = next;
   }
-  return total === total ? total + lost : terms.reduce<Value>((a, b) => ARITHMETIC["+"](a, b), 0);
+  return total + lost;
+}
+
+function sum(values: Value[]): Value {
+  const [first] = values, quick = sumOfDoubles(values.length === 1 && Array.isArray(first) ? first : values);
+  if (quick === quick) return quick;
+  if (values.every(isBlank)) return null;
+  const terms = needAddends(present(values)), total = sumOfDoubles(terms);
+  return total === total ? total : terms.reduce<Value>((a, b) => ARITHMETIC["+"](a, b), 0);
 }
 
 export const numbers: Declaration[] = [
@@ -81,6 +86,6 @@ export const numbers: Declaration[] = [
     signature: "sum(values…)",
     summary: "The total of the arguments, or of an array. Nulls are skipped.",
     takesNull: true,
-    call: (...values: Value[]) => values.every(isBlank) ? null : sum(values),
+    call: (...values: Value[]) => sum(values),
   },
 ];
