@@ -36,6 +36,11 @@ export function percentDecode(bytes: Uint8Array, start: number, end: number): nu
   let to = start;
   for (let at = start; at < end; at++) {
     const byte = bytes[at];
+    // Most bytes are letters or digits.
+    if (byte > PLUS) {
+      bytes[to++] = byte;
+      continue;
+    }
     const escaped = byte === PERCENT && at + 2 < end ? hexDigit(bytes[at + 1]) << 4 | hexDigit(bytes[at + 2]) : -1;
     bytes[to++] = escaped >= 0 ? escaped : byte === PLUS ? SPACE : byte;
     if (escaped >= 0) at += 2;

@@ -4,19 +4,29 @@ import { PERCENT, percentDecode } from "../../data/url_encoded.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { checkTextLength } from "../convert.ts";
 import { checkGrowth, settle, stack } from "../text/stack.ts";
+import { isAscii } from "../text/utf8.ts";
 import type { Declaration } from "./built_in.ts";
 
 const ALPHANUMERIC = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-const BASE64 = `${ALPHANUMERIC}+/`, HEX = "0123456789ABCDEF", PAD = 0x3d;
+const BASE64 = `${ALPHANUMERIC}+/`, PAD = 0x3d;
 
-/** By byte, one more than its place in an alphabet, or 0. */
-function placesIn(...alphabets: string[]): Uint8Array {
-  const places = new Uint8Array(256);
-  for (const letters of alphabets) for (let i = 0; i < letters.length; i++) places[letters.charCodeAt(i)] = i + 1;
-  return places;
+/** Made when first needed, as every run loads this file. */
+let base64Places: Int8Array | undefined, urlSpellings: Int32Array | undefined;
+
+/** By byte, its place in either alphabet of base64, or -1. */
+function makeBase64Places(): Int8Array {
+  const placeOf = (letter: string) => Math.max(BASE64.indexOf(letter), `${ALPHANUMERIC}-_`.indexOf(letter));
+  return Int8Array.from({ length: 256 }, (_, byte) => placeOf(String.fromCharCode(byte)));
 }
 
-const BASE64_PLACES = placesIn(BASE64, `${ALPHANUMERIC}-_`), UNRESERVED = placesIn(`${ALPHANUMERIC}-._~`);
+/** By byte, a word with the one or three bytes that spell it, and their number in its highest byte. */
+function makeUrlSpellings(): Int32Array {
+  return Int32Array.from({ length: 256 }, (_, byte) => {
+    if (`${ALPHANUMERIC}-._~`.includes(String.fromCharCode(byte))) return 1 << 24 | byte;
+    const digits = byte.toString(16).toUpperCase().padStart(2, "0");
+    return 3 << 24 | digits.charCodeAt(1) << 16 | digits.charCodeAt(0) << 8 | PERCENT;
+  });
+}
 
 function base64Encode(text: number): number {
   const end = stack.at, length = 4 * Math.ceil((end - text) / 3);
@@ -37,12 +47,20 @@ function base64Encode(text: number): number {
 }
 
 function base64Decode(text: number): number {
-  const { bytes, at: end } = stack;
-  let to = text, bits = 0, bitCount = 0, isPadded = false;
-  for (let at = text; at < end; at++) {
-    const byte = bytes[at], place = BASE64_PLACES[byte];
-    if (place > 0 && !isPadded) {
-      bits = bits << 6 | place - 1;
+  const { bytes, view, at: end } = stack, places = base64Places ??= makeBase64Places();
+  let at = text, to = text;
+  for (; at + 4 <= end; at += 4, to += 3) {
+    const group = places[bytes[at]] << 18 | places[bytes[at + 1]] << 12 | places[bytes[at + 2]] << 6 |
+      places[bytes[at + 3]];
+    if (group < 0) break;
+    view.setInt32(to, group << 8);
+  }
+  // The rest begins with a group that is short, or has padding or white space.
+  let bits = 0, bitCount = 0, isPadded = false;
+  for (; at < end; at++) {
+    const byte = bytes[at], place = places[byte];
+    if (place >= 0 && !isPadded) {
+      bits = bits << 6 | place;
       if ((bitCount += 6) >= 8) bytes[to++] = bits >> (bitCount -= 8);
     } else if (byte === PAD) isPadded = true;
     else if (byte > 0x20) throw new RecordError(`the text is not base64 from its character ${at - text + 1} on`);
@@ -54,24 +72,21 @@ function base64Decode(text: number): number {
 function urlEncode(text: number): number {
   const end = stack.at;
   stack.reserve(3 * (end - text));
-  const { bytes } = stack;
+  const { bytes, view } = stack, spellings = urlSpellings ??= makeUrlSpellings();
   let to = end;
   for (let at = text; at < end; at++) {
-    const byte = bytes[at];
-    if (UNRESERVED[byte]) bytes[to++] = byte;
-    else {
-      bytes[to++] = PERCENT;
-      bytes[to++] = HEX.charCodeAt(byte >> 4);
-      bytes[to++] = HEX.charCodeAt(byte & 15);
-    }
+    const spelling = spellings[bytes[at]];
+    view.setInt32(to, spelling, true);
+    to += spelling >> 24;
   }
   return checkGrowth(settle(text, end, to));
 }
 
 /** Makes decoded bytes the last text of the stack. */
 function decoded(start: number, end: number): number {
-  if (!isUtf8(stack.bytes, start, end)) throw new RecordError("the decoded bytes are not text in UTF-8");
-  return settle(start, start, end);
+  stack.at = end;
+  if (isAscii(start) || isUtf8(stack.bytes, start, end)) return start;
+  throw new RecordError("the decoded bytes are not text in UTF-8");
 }
 
 const ONE_TEXT = { stacked: [0], givesStacked: true };
