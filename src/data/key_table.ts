@@ -14,7 +14,7 @@ const HEADER_BYTES = 64, ENTRY_BYTES = 8, BUCKET_BYTES = 64;
 const IDS_PER_BUCKET = 8;
 const BYTES_PER_ID = ENTRY_BYTES + BUCKET_BYTES / IDS_PER_BUCKET;
 /** Each growth places all keys anew, so a table takes long strides while memory is cheap. */
-const SMALL_TABLE_BYTES = 16 * 2 ** 20;
+const SMALL_TABLE_BYTES = 32 * 2 ** 20;
 
 /** Key `i` spans `bounds[i]` to `bounds[i + 1]` of the bytes, which are padded. */
 export interface PickedKeys {

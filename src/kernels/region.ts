@@ -39,7 +39,8 @@ export class Region<Kernels extends object> {
     this.bytes = pages ? new Uint8Array(buffer, pages.start, pages.end - pages.start) : this.#growOwn(size);
     if (wasInThread) this.bytes.set(before);
     this.#hold(pages);
-    this.weight = new ArrayBuffer(Math.min(this.bytes.length, MOST_WEIGHT));
+    const weight = Math.min(this.bytes.length, MOST_WEIGHT);
+    if (weight !== this.weight?.byteLength) this.weight = new ArrayBuffer(weight);
   }
 
   /** Frees the memory without waiting for the collector, and leaves the region empty. */
