@@ -57,7 +57,13 @@ export class JsonCells extends Column {
     if (!this.suitsKernels(rows.length)) return super.readNumbers(rows, numbers);
     withScratch((scratch) => {
       const inside = scratch.import(numbers), rest = scratch.int32(rows.length);
-      const left = kernels.readNumbers(...this.#source(rows, scratch), CONSTANTS, addressOf(inside), addressOf(rest));
+      const left = kernels.readNumbers(
+        ...this.#source(rows, scratch),
+        CONSTANTS,
+        addressOf(inside),
+        scratch.reserve(1024),
+        addressOf(rest),
+      );
       if (inside !== numbers) numbers.set(inside);
       for (let i = 0; i < left; i++) numbers[rows[rest[i]]] = super.number(rows[rest[i]]);
     });

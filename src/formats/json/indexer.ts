@@ -3,6 +3,7 @@ import { kernels as search } from "../../kernels/built/json_find.ts";
 import { kernels } from "../../kernels/built/json_read.ts";
 import { addressOf, fillInside, KernelArena, withScratch } from "../../kernels/memory.ts";
 import { countByte, isUtf8 } from "../../kernels/search.ts";
+import { SoharaError } from "../../util/errors.ts";
 import { MAX_DEPTH } from "../../util/limits.ts";
 import { BACKSLASH, type Chunk } from "../format.ts";
 import { Layouts } from "./layouts.ts";
@@ -21,12 +22,11 @@ export interface RecordIndex {
   layoutOf: Int32Array;
 }
 
-// The words of the kernel's state that change: where it stands in the text, how many rows it has found, the next entries of
-// both parts of the tape, and the number of names. The constructor has the others in order.
+// The words of the kernel's progress: where it stands in the text, how many rows it has found, the next entries in both
+// parts of the tape, and the number of names.
 const AT = 0, ROW_COUNT = 1, TOP = 2, NESTED = 3, NAME_COUNT = 4;
 /** Why the kernel has stopped. From `FULL` on, it has filled one of the `Rooms`. */
 const AFTER_RECORD = 1, FULL = 2;
-const NODE_BYTES = 64;
 
 /** How many entries each part of the tape can take, and how many names there can be. */
 type Rooms = [top: number, nested: number, names: number];
@@ -36,6 +36,8 @@ let densities: Rooms = [1 / 16, 1 / 16, 0];
 /** A larger chunk is one that a long record has held up, and is nothing like the last. */
 const MOST_SIZED_BYTES = 2 ** 22;
 const SPARE_ROOM = 60, GROWTH = 4;
+/** The kernel has 24 bits for an id. That is more than fit in a record of the largest size. */
+const MOST_NAMES = 2 ** 24;
 
 class OutOfRoom {
   constructor(readonly room: number) {}
@@ -53,6 +55,11 @@ export function withIndexer<T>(chunk: Chunk, lineEnd: number, arena: Arena, scan
       return withScratch((scratch) => scan(new RecordIndexer(chunk, lineEnd, rooms, arena, scratch)));
     } catch (error) {
       if (!(error instanceof OutOfRoom)) throw error;
+      if (error.room === 2 && rooms[2] >= MOST_NAMES) {
+        throw new SoharaError(
+          `the JSON has over ${MOST_NAMES.toLocaleString("en")} different names; split it into parts`,
+        );
+      }
       rooms[error.room] *= GROWTH;
     }
   }
@@ -60,7 +67,7 @@ export function withIndexer<T>(chunk: Chunk, lineEnd: number, arena: Arena, scan
 
 /** Checks records with the kernel, which accepts just what a `JsonReader` does. To learn what is wrong with one, ask that. */
 export class RecordIndexer {
-  readonly #state: Int32Array;
+  readonly #progress: Int32Array;
   readonly #text: number;
   readonly #topRoom: number;
   readonly #rows: Int32Array;
@@ -74,7 +81,9 @@ export class RecordIndexer {
 
   constructor(readonly chunk: Chunk, lineEnd: number, rooms: Rooms, arena: Arena, readonly scratch: KernelArena) {
     const { bytes, start, end } = chunk, own = this.#own = arena instanceof KernelArena ? arena : scratch;
-    const topRoom = this.#topRoom = rooms[0], room = topRoom + rooms[1], nameRoom = 2 << 31 - Math.clz32(rooms[2]);
+    const topRoom = this.#topRoom = rooms[0],
+      room = topRoom + rooms[1],
+      nameRoom = Math.min(2 << 31 - Math.clz32(rooms[2]), MOST_NAMES);
     this.#text = addressOf(scratch.import(bytes.subarray(0, end + 1)));
     this.#rows = own.int32(topRoom + 1);
     this.#ids = own.int32(room);
@@ -82,25 +91,33 @@ export class RecordIndexer {
     this.#ranges = own.int32(2 * room);
     this.#names = scratch.int32(2 * nameRoom + 1);
     this.#nameBytes = scratch.bytes(end - start);
-    const nodes = scratch.reserve(NODE_BYTES * nameRoom), buckets = scratch.reserve(4 * nameRoom);
-    this.#state = scratch.int32(kernels.stateBytes(MAX_DEPTH) / 4);
-    // deno-fmt-ignore
-    this.#state.set([
-      start, 0, 1, topRoom, 1, 0,
-      this.#text, end, lineEnd, MAX_DEPTH,
-      addressOf(this.#rows), addressOf(this.#ids), addressOf(this.#spans), addressOf(this.#ranges), topRoom, room,
-      nodes, nameRoom, buckets, addressOf(this.#names), addressOf(this.#nameBytes),
-    ]);
-    kernels.begin(addressOf(this.#state));
+    this.#progress = scratch.int32(5);
+    this.#progress.set([start, 0, 1, topRoom, 1]);
+    kernels.begin(
+      this.#text,
+      end,
+      lineEnd,
+      MAX_DEPTH,
+      addressOf(this.#rows),
+      addressOf(this.#ids),
+      addressOf(this.#spans),
+      addressOf(this.#ranges),
+      topRoom,
+      room,
+      addressOf(this.#names),
+      addressOf(this.#nameBytes),
+      nameRoom,
+      scratch.reserve(kernels.workBytes(nameRoom, MAX_DEPTH)),
+    );
   }
 
   /** Where `read` has stopped. */
   get at(): number {
-    return this.#state[AT];
+    return this.#progress[AT];
   }
 
   get rowCount(): number {
-    return this.#state[ROW_COUNT];
+    return this.#progress[ROW_COUNT];
   }
 
   /**
@@ -108,20 +125,20 @@ export class RecordIndexer {
    * end. Otherwise what comes at `at` is no whole, valid record, or it is an array among `VALUES`.
    */
   read(start: number, separation: number): boolean {
-    this.#state[AT] = start;
-    const stop = kernels.indexRecords(addressOf(this.#state), separation);
+    this.#progress[AT] = start;
+    const stop = kernels.indexRecords(addressOf(this.#progress), separation);
     if (stop >= FULL) throw new OutOfRoom(stop - FULL);
     return stop === AFTER_RECORD;
   }
 
   /** Takes back the last record, and gives where it begins. */
   undo(): number {
-    const entry = this.#state[TOP] = this.#rows[--this.#state[ROW_COUNT]];
+    const entry = this.#progress[TOP] = this.#rows[--this.#progress[ROW_COUNT]];
     return this.#spans[2 * entry];
   }
 
   finish(): RecordIndex {
-    const { chunk: { bytes, start, end }, rowCount } = this, state = this.#state;
+    const { chunk: { bytes, start, end }, rowCount } = this, state = this.#progress;
     const nestedCount = state[NESTED] - this.#topRoom, entryCount = nestedCount > 0 ? state[NESTED] : state[TOP];
     densities = [state[TOP], nestedCount, state[NAME_COUNT]].map((count) => count / (end - start + 1)) as Rooms;
     const names = this.#finishNames(), layoutOf = this.#own.int32(rowCount), layouts = this.#number(names, layoutOf);
@@ -133,7 +150,7 @@ export class RecordIndexer {
   }
 
   #finishNames(): Names {
-    const state = this.#state, ids = this.#ids, bytes = this.#nameBytes;
+    const state = this.#progress, ids = this.#ids, bytes = this.#nameBytes;
     const entries = this.#names.slice(0, 2 * state[NAME_COUNT] + 1), length = entries[entries.length - 1];
     const arePlain = countByte(bytes, 0, length, BACKSLASH) === 0 && isUtf8(bytes, 0, length);
     const names = new Names(bytes.slice(0, length), entries, arePlain), unified = names.unified();
@@ -144,7 +161,7 @@ export class RecordIndexer {
   }
 
   #number(names: Names, layoutOf: Int32Array): Layouts {
-    const { rowCount, scratch } = this, top = this.#rows[rowCount] = this.#state[TOP];
+    const { rowCount, scratch } = this, top = this.#rows[rowCount] = this.#progress[TOP];
     const slots = scratch.int32(2 << 32 - Math.clz32(rowCount));
     const bounds = scratch.int32(rowCount + 1), members = scratch.int32(top);
     fillInside(slots, 0);

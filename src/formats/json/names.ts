@@ -3,6 +3,8 @@ import { BACKSLASH } from "../format.ts";
 
 /** The id of a name that no record has. */
 export const NO_NAME = -1;
+/** Stands for the name of the items of arrays. */
+export const ITEM = null;
 
 /**
  * The names in a chunk, by id. A name has an id for each depth at which it comes, where the members of a record have depth 1.
@@ -12,7 +14,7 @@ export class Names {
   readonly size: number;
   readonly #texts: string[] = [];
   /** By depth and name. */
-  readonly #ids: Map<string, number>[] = [];
+  readonly #ids: Map<string | typeof ITEM, number>[] = [];
 
   /**
    * `bytes` has each name as it is spelt, with its quotes. `entries` has two words for each: where it begins, and its depth.
@@ -29,7 +31,7 @@ export class Names {
       : JSON.parse(decodeLeniently(bytes, start, end));
   }
 
-  idOf(depth: number, name: string): number {
+  idOf(depth: number, name: string | typeof ITEM): number {
     return (this.#ids[depth] ??= this.#idsAt(depth)).get(name) ?? NO_NAME;
   }
 
@@ -52,11 +54,12 @@ export class Names {
   }
 
   /** A spelling with an escape wins, so that the records with that name are known to need spelling anew. */
-  #idsAt(depth: number): Map<string, number> {
-    const ids = new Map<string, number>();
+  #idsAt(depth: number): Map<string | typeof ITEM, number> {
+    const ids = new Map<string | typeof ITEM, number>();
     for (let id = 0; id < this.size; id++) {
-      if (this.entries[2 * id + 1] !== depth || !this.#isName(id)) continue;
-      if (this.arePlain || this.hasEscape(id) || !ids.has(this.textOf(id))) ids.set(this.textOf(id), id);
+      if (this.entries[2 * id + 1] !== depth) continue;
+      const name = this.#isName(id) ? this.textOf(id) : ITEM;
+      if (this.arePlain || this.hasEscape(id) || !ids.has(name)) ids.set(name, id);
     }
     return ids;
   }

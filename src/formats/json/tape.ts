@@ -1,7 +1,7 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { kernels } from "../../kernels/built/json_find.ts";
 import { addressOf, makeIn, withScratch } from "../../kernels/memory.ts";
-import type { Names } from "./names.ts";
+import { ITEM, type Names, NO_NAME } from "./names.ts";
 import { OPEN_ARRAY, OPEN_OBJECT } from "./syntax.ts";
 
 /**
@@ -20,7 +20,7 @@ export interface Tape {
   nested?: {
     /** The id of each value's name. */
     ids: Int32Array;
-    /** For an array, and an object that is no record: the first entry within it, and the one behind the last. */
+    /** The first entry of the second part that lies within each value, and the one behind the last. Others have zeros. */
     ranges: Int32Array;
   };
 }
@@ -33,21 +33,32 @@ export interface Place {
 
 /** The place of a member or an item of the values at a place, which lie at `depth`. It is undefined if none can have one. */
 export function findPart(
-  { bytes, spans, nested }: Tape,
+  { nested }: Tape,
   names: Names,
   { entries, offset }: Place,
   depth: number,
   key: string | number,
   arena: Arena,
 ): Place | undefined {
-  if (!nested) return undefined;
-  const id = names.idOf(depth + 1, String(key)), isPosition = typeof key === "number" && (key | 0) === key;
+  const position = typeof key === "number" && (key | 0) === key ? key : undefined;
+  const nameId = names.idOf(depth + 1, String(key)),
+    itemId = position === undefined ? NO_NAME : names.idOf(depth + 1, ITEM);
+  if (!nested || (nameId === NO_NAME && itemId === NO_NAME)) return undefined;
   const find = (parts: Int32Array) =>
     withScratch((scratch) => {
-      const [text, ids, spansAt, ranges, parents] = [bytes, nested.ids, spans, nested.ranges, entries]
-        .map((array) => addressOf(scratch.import(array)));
-      const position = isPosition ? key : 0, count = parts.length;
-      kernels.findParts(text, ids, spansAt, ranges, parents, offset, count, id, isPosition, position, addressOf(parts));
+      const [ids, ranges, parents] = [nested.ids, nested.ranges, entries].map((array) =>
+        addressOf(scratch.import(array))
+      );
+      kernels.findParts(
+        ids,
+        ranges + 8 * offset,
+        parents,
+        parts.length,
+        nameId,
+        itemId,
+        position ?? 0,
+        addressOf(parts),
+      );
       return parts;
     });
   return { entries: makeIn(arena, (own) => find(own.int32(entries.length))), offset: 0 };

@@ -12,6 +12,24 @@ function spanAt(spans: usize, entries: usize, row: u32): u64 {
   return load<u64>(spans + (load<u32>(entries + (row << 2)) << 3));
 }
 
+/** So few rows that what `fetchSpans` has read is still in the cache when they are worked on. */
+const RUN: u32 = 128;
+
+/**
+ * Copies the spans of the next run of `rows`, and reads the first byte of each. Both reads miss the cache, and only in so
+ * short a loop do many of them overlap.
+ */
+function fetchSpans(text: usize, spans: usize, entries: usize, rows: usize, count: u32, to: usize): void {
+  const end = to + (min(count, RUN) << 3);
+  for (let at = to; at < end; at += 8, rows += 4) store<u64>(at, spanAt(spans, entries, load<u32>(rows)));
+  let sum: u32 = 0;
+  for (let at = to; at < end; at += 8) sum += byteAt(text + load<u32>(at));
+  fetched = sum;
+}
+
+// It keeps the reads from being optimised away.
+export let fetched: u32;
+
 /**
  * Sets a cell for the value of each of the `rows`, whose span is the one that its word in `entries` numbers. The rest are
  * arrays and objects that may have white space. Unless it `keepsEscapes`, so are the strings with escapes. Those strings are
@@ -30,7 +48,8 @@ export function valueCells(
   let next = rest;
   // Nulls and escapes come as good as at random, so nothing here takes a branch.
   for (let index: u32 = 0; index < count; index++, rows += 4, cells += CELL_BYTES) {
-    const span = spanAt(spans, entries, load<u32>(rows)), start = text + <u32> span, end = <i32> (span >> 32);
+    if (index % RUN == 0) fetchSpans(text, spans, entries, rows, count - index, cells);
+    const span = load<u64>(cells), start = text + <u32> span, end = <i32> (span >> 32);
     const length = (end ^ end >> 31) - <u32> span, first = byteAt(start), isIrregular = <u32> end >> 31;
     const isString = <u32> (first == QUOTE), quotes = isString & ~isIrregular;
     const kind = JSON - <u32> (first - QUOTE - 1 < NINE - QUOTE) - 2 * quotes;
@@ -51,11 +70,13 @@ export function readNumbers(
   count: u32,
   constants: usize,
   numbers: usize,
+  work: usize,
   rest: usize,
 ): u32 {
   let next = rest;
   for (let index: u32 = 0; index < count; index++, rows += 4) {
-    const row = load<u32>(rows), span = spanAt(spans, entries, row), start = text + <u32> span;
+    if (index % RUN == 0) fetchSpans(text, spans, entries, rows, count - index, work);
+    const row = load<u32>(rows), span = load<u64>(work + (index % RUN << 3)), start = text + <u32> span;
     const length = <u32> (span >> 32) - <u32> span, number = shortNumber(start, length, POINT, constants);
     store<f64>(numbers + (row << 3), number);
     if (number != number && length != 0 && byteAt(start) - QUOTE - 1 < NOTATION_PREFIX - QUOTE) {

@@ -1,6 +1,6 @@
 // Searches the tape that json_read.ts has written. src/formats/json/tape.ts describes it.
 import { hashBytes } from "./lib/hash";
-import { byteAt, OPEN_ARRAY, OPEN_OBJECT } from "./lib/json_tokens";
+import { byteAt, OPEN_OBJECT } from "./lib/json_tokens";
 import { areSame, copyPadded } from "./lib/vectors";
 
 function wordAt(array: usize, index: u32): u32 {
@@ -73,10 +73,9 @@ function lastWith(ids: usize, first: u32, end: u32, id: v128): u32 {
 }
 
 /** The item at a position among the entries from `first` up to `end`, or 0. A negative one counts from the end. */
-function itemAt(ids: usize, first: u32, end: u32, position: i32): u32 {
-  // The first entry is an item, and only items have its id.
-  if (position == 0) return select<u32>(first, 0, first < end);
-  const id = wordAt(ids, first), step = position < 0 ? -1 : 1;
+function itemAt(ids: usize, first: u32, end: u32, id: u32, position: i32): u32 {
+  if (position == 0) return first & -(<u32> (first < end) & <u32> (wordAt(ids, first) == id));
+  const step = position < 0 ? -1 : 1;
   let left = position < 0 ? -position : position + 1;
   for (let entry = position < 0 ? end - 1 : first; entry - first < end - first; entry += step) {
     if (!(left -= <i32> (wordAt(ids, entry) == id))) return entry;
@@ -85,34 +84,24 @@ function itemAt(ids: usize, first: u32, end: u32, position: i32): u32 {
 }
 
 /**
- * Sets the entry of one part of each value, or 0. The values are `offset` entries behind those in `parents`. The part of an
- * object is its last member with the `id`. With `hasPosition`, that of an array is its item at `position`.
+ * Sets the entry of one part of each value, or 0. The values have the ranges that the words of `parents` number. The part of
+ * an object is its last member with `nameId`, and that of an array its item with `itemId` at `position`. Either id may be -1.
  */
 export function findParts(
-  text: usize,
   ids: usize,
-  spans: usize,
   ranges: usize,
   parents: usize,
-  offset: u32,
   count: u32,
-  id: u32,
-  hasPosition: bool,
+  nameId: i32,
+  itemId: i32,
   position: i32,
   parts: usize,
 ): void {
-  const wanted = i32x4.splat(id);
+  const wanted = i32x4.splat(nameId);
   for (let row: u32 = 0; row < count; row++) {
-    const parent = wordAt(parents, row) + offset, isThere = -<u32> (parent != 0);
-    const first = byteAt(text + wordAt(spans, parent << 1)) & isThere, range = load<u64>(ranges + (parent << 3));
-    // Whether the parent is there is as good as random, so that takes no branch.
-    const members = range & -<u64> (first == OPEN_OBJECT);
-    let part = lastWith(ids, <u32> members, <u32> (members >> 32), wanted);
-    if (hasPosition) {
-      const items = range & -<u64> (first == OPEN_ARRAY);
-      part |= itemAt(ids, <u32> items, <u32> (items >> 32), position);
-    }
-    store<u32>(parts + (row << 2), part);
+    const range = load<u64>(ranges + (wordAt(parents, row) << 3)), first = <u32> range, end = <u32> (range >> 32);
+    const member = nameId < 0 ? 0 : lastWith(ids, first, end, wanted);
+    store<u32>(parts + (row << 2), itemId < 0 ? member : member | itemAt(ids, first, end, itemId, position));
   }
 }
 

@@ -1,12 +1,13 @@
 // Checks one token of JSON. Each function gives the token's end, or 0 if it is invalid. A byte that JSON has nowhere, such
 // as zero, ends every loop.
-import { BACKSLASH, CR, LF, maskOfRange, MINUS, POINT, QUOTE, SPACE, splat, TAB, ZERO } from "./vectors";
+import { BACKSLASH, CR, LF, maskOf, maskOfRange, MINUS, POINT, QUOTE, SPACE, splat, TAB, ZERO } from "./vectors";
 
 export const COMMA: u32 = 0x2c, COLON: u32 = 0x3a, NINE: u32 = 0x39;
 /** Each closing bracket is two above the opening one, and with bit 5 set a square bracket is the curly one. */
 export const OPEN_ARRAY: u32 = 0x5b, CLOSE_ARRAY: u32 = 0x5d, OPEN_OBJECT: u32 = 0x7b, CLOSE_OBJECT: u32 = 0x7d;
 /** Four letters as one word. */
-export const TRUE: u32 = 0x65757274, FALS: u32 = 0x736c6166, NULL_LETTERS: u32 = 0x6c6c756e;
+const TRUE: u32 = 0x65757274, FALS: u32 = 0x736c6166, NULL_LETTERS: u32 = 0x6c6c756e;
+const PLUS: u32 = 0x2b, LETTER_E: u32 = 0x65;
 export const UNICODE_ESCAPE: u32 = BACKSLASH | 0x75 << 8;
 
 export function byteAt(at: usize): u32 {
@@ -47,7 +48,7 @@ function areHexDigits(at: usize): bool {
   return (maskOfRange(bytes, ZERO, 10) | maskOfRange(v128.or(bytes, splat(0x20)), 0x61, 6)) == 15;
 }
 
-/** The end of a string, from a place where `endOfPlainText` has stopped. */
+/** The end of a string, from a place that `endOfPlainText` has given. */
 export function endOfEscapedText(at: usize): usize {
   for (let pair: u32; ((pair = load<u16>(at)) & 0xff) == BACKSLASH;) {
     if (pair != UNICODE_ESCAPE) {
@@ -73,6 +74,19 @@ function endOfDigits(start: usize): usize {
 
 /** What follows the number is the caller's concern. So `01` is the number 0, and then something else. */
 export function endOfNumber(at: usize, first: u32): usize {
+  const bytes = v128.load(at);
+  const minus = <u32> (first == MINUS), digits = maskOfRange(bytes, ZERO, 10), others = ~(digits | minus);
+  // These make it no short, plain number: no digit at first or behind the point, and a zero before another digit.
+  let faults = (~digits | maskOf(bytes, splat(ZERO)) & digits >> 1) & minus + 1;
+  let length = ctz(others), next = byteAt(at + length);
+  if (next == POINT) {
+    faults |= others >> length & 2;
+    next = byteAt(at + (length = ctz(others & others - 1)));
+  }
+  return faults | length >> 4 | <u32> ((next | 0x20) == LETTER_E) ? endOfAnyNumber(at, first) : at + length;
+}
+
+function endOfAnyNumber(at: usize, first: u32): usize {
   const digits = at + <usize> (first == MINUS);
   if (!(at = endOfDigits(digits))) return 0;
   if (<u32> (byteAt(digits) == ZERO) & <u32> (at > digits + 1)) return digits + 1;
@@ -81,13 +95,13 @@ export function endOfNumber(at: usize, first: u32): usize {
     if (!(at = endOfDigits(at + 1))) return 0;
     next = byteAt(at);
   }
-  if ((next | 0x20) != 0x65) return at;
+  if ((next | 0x20) != LETTER_E) return at;
   const sign = byteAt(at + 1);
-  return endOfDigits(at + 1 + <usize> (sign == MINUS || sign == 0x2b));
+  return endOfDigits(at + 1 + <usize> (sign == MINUS || sign == PLUS));
 }
 
 /** The end of `true`, `false` or `null`. Which one comes is as good as random, so that takes no branch. */
 export function endOfWord(at: usize): usize {
-  const word = load<u32>(at), isFalse = <u32> (word == FALS) & <u32> (byteAt(at + 4) == 0x65);
+  const word = load<u32>(at), isFalse = <u32> (word == FALS) & <u32> (byteAt(at + 4) == LETTER_E);
   return <u32> (word == TRUE) | <u32> (word == NULL_LETTERS) | isFalse ? at + 4 + isFalse : 0;
 }
