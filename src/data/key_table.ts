@@ -202,6 +202,22 @@ export class KeyTable {
   }
 }
 
+/** Of the rows whose keys got these `ids`, those that added one. `firstNew` is the table's size before. */
+export function firstOfEach(ids: Int32Array, firstNew: number, rows: Int32Array, arena: Arena): Int32Array {
+  const found = arena.int32(ids.length);
+  return found.subarray(0, listFirsts(ids, firstNew, rows, found));
+}
+
+/** It has no branch, as repeats come at random. */
+function listFirsts(ids: Int32Array, firstNew: number, rows: Int32Array, found: Int32Array): number {
+  let count = 0;
+  for (let index = 0; index < ids.length; index++) {
+    found[count] = rows[index];
+    count += Number(ids[index] === firstNew + count);
+  }
+  return count;
+}
+
 /** Sets the bounds that the keys of the ids have side by side, and tells whether they lie so in the table. */
 function measureKeys(entries: Uint32Array, ids: Int32Array, bounds: Uint32Array): boolean {
   let areAdjacent = true;

@@ -3,7 +3,8 @@
 import { isDigit } from "./json_read.ts";
 import { mayNameTime } from "./time/words.ts";
 
-const DASH = 0x2d, POINT = 0x2e, COLON = 0x3a, AT_SIGN = 0x40, UNDERSCORE = 0x5f, T = 0x54, Z = 0x5a, ZERO = 0x30;
+const DASH = 0x2d, POINT = 0x2e, SLASH = 0x2f, COLON = 0x3a, AT_SIGN = 0x40, UNDERSCORE = 0x5f;
+const T = 0x54, Z = 0x5a, ZERO = 0x30;
 
 /** `UNKNOWN` text must be read, a `WORD` is neither an amount nor a time, and any greater form is that of a time. */
 export const UNKNOWN = 0, WORD = 1, DAY = 10;
@@ -65,7 +66,7 @@ function isWord(bytes: Uint8Array, start: number, end: number): boolean {
   while (at < end && isLetter(bytes[at])) at++;
   if (at === first || (first + 3 <= end && mayNameTime(bytes, first))) return false;
   if (first < firstDigit) {
-    if (at - first > 3 || (bytes[at] === DASH && !has(POINT, bytes, at, end))) return true;
+    if (at - first > 3 || bytes[at] === SLASH || (bytes[at] === DASH && !has(POINT, bytes, at, end))) return true;
     if (first === start && at === firstDigit && areDigits(bytes, at, end)) return true;
   } else if (at - first > 4 || (at - first === 4 && bytes[first] <= Z && bytes[first + 1] > Z)) return true;
   // Hexadecimal digits have more letters between digits than an exponent and the `T` of a time account for.

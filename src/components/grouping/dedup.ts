@@ -2,6 +2,7 @@ import type { Timers } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { firstOfEach } from "../../data/key_table.ts";
 import { keysOf } from "../../data/keys.ts";
 import { checkMemory, memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
@@ -9,7 +10,6 @@ import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { Changelog } from "./changelog.ts";
-import { firstOfEach } from "./group_table.ts";
 import { recordKeyColumns } from "./record_keys.ts";
 import { keyOption, readAll, Selector } from "../../expr/selector.ts";
 

@@ -237,22 +237,6 @@ export class GroupTable {
   }
 }
 
-/** Of the rows whose groups are `ids`, those that opened one. `firstNew` is what `nextId` was before. */
-export function firstOfEach(ids: Int32Array, firstNew: number, rows: Int32Array, arena: Arena): Int32Array {
-  const found = arena.int32(ids.length);
-  return found.subarray(0, listFirsts(ids, firstNew, rows, found));
-}
-
-/** It has no branch, as repeats come at random. */
-function listFirsts(ids: Int32Array, firstNew: number, rows: Int32Array, found: Int32Array): number {
-  let count = 0;
-  for (let index = 0; index < ids.length; index++) {
-    found[count] = rows[index];
-    count += Number(ids[index] === firstNew + count);
-  }
-  return count;
-}
-
 /** The numbers, with zeros behind them up to at least `length`. A long array grows within a far longer buffer. */
 function extended(numbers: Float64Array, length: number): Float64Array {
   const size = 8 * length + Math.min(8 * length, PREFAULT_BYTES), isMoved = size > numbers.buffer.byteLength;

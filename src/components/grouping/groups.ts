@@ -1,10 +1,11 @@
 import { type Arena, heap } from "../../bytes/arena.ts";
+import { firstOfEach } from "../../data/key_table.ts";
 import { firstRows } from "../../data/rows.ts";
 import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { type RecordError, SoharaError } from "../../util/errors.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
-import { firstOfEach, type GroupTable, type KeySpans, type Layout } from "./group_table.ts";
+import type { GroupTable, KeySpans, Layout } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
 import { labelColumns, type PickedLabels, pickLabels, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";

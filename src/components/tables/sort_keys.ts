@@ -1,9 +1,10 @@
 import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { cellKind, cellLength, type Cells, Kind, writeCells } from "../../data/cells.ts";
+import { cellKind, cellLength, type Cells, Kind, setCell, writeCells } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
 import { isUtcTime, TIME_END } from "../../data/compare.ts";
-import { measure } from "../../data/keys.ts";
+import { firstOfEach, KeyTable } from "../../data/key_table.ts";
+import { joinKeys, measure } from "../../data/keys.ts";
 import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
 import { Notated } from "../../data/notation.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../data/number.ts";
@@ -70,17 +71,46 @@ function keyCells(part: SortColumn, numbers: Float64Array, rows: Int32Array, are
     rows.length,
     addressOf(list),
   );
-  const rest = list.subarray(0, withoutWords(cells, list.subarray(0, found), new Uint8Array(buffer)));
-  return writeCells(cells, rest, arena, (index, out) => (writeCell(part, rows[index], out), Kind.JSON));
+  if (found === 0) return cells;
+  // Dates, amounts and codes take long to read and mostly repeat, so each is read once.
+  const unusual = list.subarray(0, found), { ids, firsts } = distinctCells(cells, unusual, arena);
+  const others = arena.int32(firsts.length), count = withoutWords(cells, firsts, new Uint8Array(buffer), others);
+  writeCells(cells, others.subarray(0, count), arena, (index, out) => (writeCell(part, rows[index], out), Kind.JSON));
+  if (firsts.length < found) copyFirsts(cells, unusual, ids, firsts);
+  return cells;
 }
 
-/** Removes the indexes of the cells that are plain words from the list, and gives its new length. */
-function withoutWords(cells: Cells, list: Int32Array, memory: Uint8Array): number {
+/** Numbers the different values among the cells at `indexes`, and gives the index of the first cell with each. */
+function distinctCells(cells: Cells, indexes: Int32Array, arena: KernelArena): { ids: Int32Array; firsts: Int32Array } {
+  const picked = arena.uint32(2 * indexes.length), ids = arena.int32(indexes.length), table = new KeyTable();
+  pickCells(cells, indexes, picked);
+  table.addAll(joinKeys([picked], indexes.length, arena), ids);
+  table.clear();
+  return { ids, firsts: firstOfEach(ids, 0, indexes, arena) };
+}
+
+/** A number becomes JSON, or it would have the key of a text with the same digits. */
+function pickCells(cells: Cells, indexes: Int32Array, picked: Cells): void {
+  for (let i = 0; i < indexes.length; i++) {
+    const index = indexes[i], kind = cellKind(cells, index) === Kind.TEXT ? Kind.TEXT : Kind.JSON;
+    setCell(picked, i, cells[2 * index], cellLength(cells, index), kind);
+  }
+}
+
+function copyFirsts(cells: Cells, indexes: Int32Array, ids: Int32Array, firsts: Int32Array): void {
+  for (let i = 0; i < indexes.length; i++) {
+    cells[2 * indexes[i]] = cells[2 * firsts[ids[i]]];
+    cells[2 * indexes[i] + 1] = cells[2 * firsts[ids[i]] + 1];
+  }
+}
+
+/** Copies to `others` the listed indexes of the cells that are not plain words, and gives how many they are. */
+function withoutWords(cells: Cells, list: Int32Array, memory: Uint8Array, others: Int32Array): number {
   let count = 0;
   for (let i = 0; i < list.length; i++) {
     const index = list[i], start = cells[2 * index], end = start + cellLength(cells, index);
     const isWord = cellKind(cells, index) === Kind.TEXT && memory[end - 1] !== Z && formOf(memory, start, end) === WORD;
-    if (!isWord) list[count++] = index;
+    if (!isWord) others[count++] = index;
   }
   return count;
 }
