@@ -33,6 +33,9 @@ const LAYERS = {
   "mod.ts": [...BELOW_RUNTIME, "runtime", "server", "library"],
 };
 
+/** A family whose steps are compositions of others imports those. No family imports it in turn. */
+const BUILDS_ON = { sequences: ["grouping", "records", "tables"] };
+
 const SRC = join(ROOT, "src");
 const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 
@@ -60,9 +63,10 @@ Deno.test("imports point only to lower layers", () => {
   assert.deepEqual(imports.filter((each) => !isAllowed(each)), []);
 });
 
-Deno.test("a family of components imports no other family", () => {
+Deno.test("a family of components imports only those that it builds on", () => {
   const crossing = imports.filter(([from, to]) =>
-    familyOf(from) && layerOf(to) === "components" && familyOf(from) !== familyOf(to)
+    familyOf(from) && layerOf(to) === "components" && familyOf(from) !== familyOf(to) &&
+    !BUILDS_ON[familyOf(from)]?.includes(familyOf(to))
   );
   assert.deepEqual(crossing, []);
 });

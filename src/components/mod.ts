@@ -9,6 +9,7 @@ import { triggers as observability } from "./observability/mod.ts";
 import { steps as records } from "./records/mod.ts";
 import { triggers as schedules } from "./schedules/mod.ts";
 import { steps as scripts } from "./scripts/mod.ts";
+import { steps as sequences } from "./sequences/mod.ts";
 import { steps as streams, triggers as streamTriggers } from "./streams/mod.ts";
 import { steps as subflow } from "./subflow/mod.ts";
 import { steps as tables } from "./tables/mod.ts";
@@ -22,6 +23,7 @@ export const builtInSteps: LazyStepType[] = [
   ...records,
   ...grouping,
   ...tables,
+  ...sequences,
   ...control,
   ...waiting,
   ...subflow,

@@ -15,7 +15,8 @@ export interface Template {
 
 export type OptionType =
   | { is: "text"; isCode?: boolean }
-  | { is: "flag" | "value" | "duration" | "size" | "expression" | "template" }
+  | { is: "flag" | "value" | "duration" | "size" | "template" }
+  | { is: "expression"; ownFunctions?: readonly string[] }
   | { is: "target" | "input" | "flow" }
   | { is: "path"; isTemplate: boolean; isInStorage?: boolean }
   | { is: "number"; isWhole: boolean; min?: number; max?: number }
@@ -81,7 +82,9 @@ export const opt = {
   duration: (description = ""): Option<number> => new Option({ is: "duration" }, description),
   /** `10MiB`, as bytes. */
   size: (description = ""): Option<number> => new Option({ is: "size" }, description),
-  expression: (description = ""): Option<Expression> => new Option({ is: "expression" }, description),
+  /** The step itself checks and evaluates the calls of `ownFunctions`. */
+  expression: (description = "", ownFunctions?: readonly string[]): Option<Expression> =>
+    new Option({ is: "expression", ownFunctions }, description),
   template: (description = ""): Option<Template> => new Option({ is: "template" }, description),
   /** Made absolute from the flow's folder. `-` stays as it is. */
   path: (description = ""): Option<string> => new Option({ is: "path", isTemplate: false }, description),

@@ -11,6 +11,9 @@ export interface Report {
   read(field: string, wasPresent: boolean): void;
 }
 
+/** For work whose failures are reported elsewhere. */
+export const SILENT_REPORT: Report = { fail() {}, filtered() {}, read() {} };
+
 /** An operator's way to the rest of the flow. */
 export interface Output extends Report {
   /** A failed record ends the run, so work on the records after it would be in vain. */

@@ -55,6 +55,8 @@ export interface PlanTraits<Options> {
 export interface ServerTraits<Options> {
   /** Takes the place of `create` where the manual gives the step another meaning on input that never ends. */
   createStreaming?(options: Options, context: StepContext): Awaitable<Step>;
+  /** Like `check`, for a step that the records of a trigger reach. It refuses what needs the end of the input. */
+  checkEndless?(options: Options, step: Pick<PlanStep, "vars">): void;
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
   isStateless?: boolean | ((options: Options, plan: Pick<Plan, "steps">) => boolean);
   /** Its last write to a key wins, so it gets events that have no key of their own from one node alone. */

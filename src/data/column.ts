@@ -191,7 +191,7 @@ export class NumberColumn extends Column {
   }
 
   /** False promises that each NaN stands for `null`. */
-  protected get hasOthers(): boolean {
+  get hasOthers(): boolean {
     return this.others.length > 0;
   }
 

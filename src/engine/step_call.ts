@@ -99,6 +99,8 @@ class StepCall {
       this.countTime();
       if (piece) stage.router.emit(node, piece.batch);
       else stage.router.outbox.push(...prepared);
+      // A record that failed in this block lies in its memory, which `release` frees.
+      stage.router.settle(node);
       await stage.drain();
       await this.#handOver(release);
     };

@@ -37,8 +37,8 @@ export function checkExpression(source: string, names: Names): ExpressionFacts {
     } else if (node.is === "env") {
       env.add(node.name);
       if (node.fallback === undefined) requiredEnv.add(node.name);
-    } else if (node.is === "call") {
-      checkCall(node.name, node);
+    } else if (node.is === "call" && !names.ownFunctions?.includes(node.name)) {
+      checkCall(node.name, node, names);
       if (node.name === "env") checkLiteral(node.operands[0], (name) => env.add(name));
       if (node.name === "var") checkLiteral(node.operands[0], (name) => checkVar(name, names));
     }
@@ -62,9 +62,12 @@ export function checkCondition(source: string, names: Names): void {
   throw new ExpressionError(`what stands in quotes is text, so this condition reads no field. ${fix}`, root.at);
 }
 
-function checkCall(name: string, { operands, at }: Node): void {
+function checkCall(name: string, { operands, at }: Node, { ownFunctions = [] }: Names): void {
   const builtIn = FUNCTIONS.get(name);
-  if (!builtIn) throw new ExpressionError(`there is no function ${JSON.stringify(name)}.${hintFor(name)}`, at);
+  if (!builtIn) {
+    const hint = didYouMean(name, ownFunctions) || hintFor(name);
+    throw new ExpressionError(`there is no function ${JSON.stringify(name)}.${hint}`, at);
+  }
   const { fewest, most, signature, checks, arrowAt } = builtIn;
   if (operands.length < fewest || operands.length > most) {
     const wanted = fewest === most ? most : `${fewest} to ${most}`;

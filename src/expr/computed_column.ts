@@ -31,7 +31,7 @@ export class ComputedColumn extends NumberColumn {
     scales[row] = value.scale + 1;
   }
 
-  protected override get hasOthers(): boolean {
+  override get hasOthers(): boolean {
     return this.#decimals !== undefined || super.hasOthers;
   }
 

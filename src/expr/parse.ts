@@ -16,12 +16,16 @@ export interface Names {
   isInTemplate?: boolean;
   /** The expression is for a target with `[*]`, so its own `[*]` may stand for one item. Its step checks that. */
   isPerItem?: boolean;
+  /** The functions that the step adds, and checks itself. */
+  ownFunctions?: readonly string[];
 }
 
 const NUMBER = /(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?/y;
 const BARE_DATE = /\d{4}([-/])\d\d\1\d\d\b/y;
 /** The head of an arrow with several names, or of a function in Python, JavaScript or Miller. */
 const FOREIGN_HEAD = /\([\w\s,]*\)\s*[=-]>|lambda\s+\w+\s*:|func(?:tion)?\s*\([\w\s,]*\)\s*\{/y;
+/** As in SQL's `count(*)`. */
+const STAR = /\(\s*\*\s*\)/y;
 const ENV = /^env:([^:\s]+)(?::-(.*))?$/s;
 const WORDS = new Map<string, Value>([["true", true], ["false", false], ["null", null]]);
 const OPERATOR_WORDS = ["and", "or", "in"];
@@ -177,6 +181,7 @@ class Parser extends Scanner {
     if (WORDS.has(name.toLowerCase()) || name === "NOT") {
       throw new ExpressionError(`write ${name.toLowerCase()} in lower case, or $.${name} for a field of that name`, at);
     }
+    if (name === "count" && this.match(STAR)) return { is: "call", name, at, operands: [] };
     if (this.take("(")) return { is: "call", name, at, operands: this.#list(")", () => this.#argument()) };
     const depth = this.parameters.lastIndexOf(name);
     if (depth >= 0) return { is: "parameter", depth, at, operands: [] };

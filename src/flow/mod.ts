@@ -18,7 +18,7 @@ import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { type FlowTest, readTests } from "./tests.ts";
-import { refuseDeadEnd, replaceTriggers } from "./triggers.ts";
+import { checkEndless, refuseDeadEnd, replaceTriggers } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";
@@ -131,6 +131,9 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   // After any other error the graph has gaps, which would look like dead ends.
   for (const source of diagnostics.errors.length === 0 ? flow.mainSources : []) {
     if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), diagnostics);
+  }
+  if (diagnostics.errors.length === 0) {
+    checkEndless(assembler.vertices, assembler.readings, new Links(assembler.links), diagnostics);
   }
   const isDryRun = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
   if (isDryRun) {

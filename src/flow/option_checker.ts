@@ -113,7 +113,11 @@ export class OptionChecker {
         return this.fields(type.fields, node, { path: name });
       case "expression":
         if (node.is === "scalar" && spellingOf(node) === "") throw invalid();
-        return this.#expression(node, name.includes("[*]"));
+        return this.#expression(node, {
+          ...this.context,
+          isPerItem: name.includes("[*]"),
+          ownFunctions: type.ownFunctions,
+        });
       case "target":
       case "input":
       case "flow": {
@@ -151,9 +155,9 @@ export class OptionChecker {
   }
 
   /** A YAML list or mapping is read as an array or object literal, with an expression at each leaf. */
-  #expression(node: Node, isPerItem: boolean): Expression {
-    if (node.is === "scalar") return toExpression(node, { ...this.context, isPerItem });
-    const sourceOf = (item: Node) => this.#expression(item, isPerItem).source;
+  #expression(node: Node, names: Names): Expression {
+    if (node.is === "scalar") return toExpression(node, names);
+    const sourceOf = (item: Node) => this.#expression(item, names).source;
     if (node.is === "list") return { source: `[${node.items.map(sourceOf).join(", ")}]` };
     const fields = Array.from(node.entries, ([key, { node }]) => `${literalSource(key)}: ${sourceOf(node)}`);
     return { source: `{${fields.join(", ")}}` };

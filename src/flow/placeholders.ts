@@ -14,6 +14,7 @@ export interface Names {
   hasState?: boolean;
   /** The expression is for a target with `[*]`. */
   isPerItem?: boolean;
+  ownFunctions?: readonly string[];
 }
 
 /** Replaces a node that is exactly one `${var}` or `${env:NAME}` with that value, keeping the value's type. */
@@ -95,8 +96,12 @@ export function unsetMessage(name: string, canHaveDefault: boolean): string {
 }
 
 function check(source: string, scalar: Scalar, offset: number, names: Names, isInTemplate: boolean): void {
-  const { vars, env, hasState = false, isPerItem } = names;
-  const facts = located(scalar, offset, () => checkExpression(source, { vars, hasState, isInTemplate, isPerItem }));
+  const { vars, env, hasState = false, isPerItem, ownFunctions } = names;
+  const facts = located(
+    scalar,
+    offset,
+    () => checkExpression(source, { vars, hasState, isInTemplate, isPerItem, ownFunctions }),
+  );
   const unset = facts.envNames.filter((name) => env.read(name) === undefined);
   const name = unset.find((name) => facts.requiredEnvNames.includes(name));
   if (name) {

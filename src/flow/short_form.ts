@@ -90,7 +90,8 @@ function optionsIn({ keyAt, node }: Entry, key: string, stepType: StepType, faul
 export function holdsOptions(node: Mapping, { main, options }: Pick<StepType, "main" | "options">): boolean {
   if (main === undefined) return true;
   const { type } = options[main];
-  return type.is !== "mapping" && (node.entries.has(main) || !hasShape(type, node));
+  if (type.is === "mapping") return node.entries.get(main)?.node.is === "mapping";
+  return node.entries.has(main) || !hasShape(type, node);
 }
 
 /** A list of names needs no brackets, as in `select: id, name`. A name with a comma has quotes. */

@@ -57,7 +57,7 @@ function shortFormOf({ stepType, written, writtenCommon }: Reading): Node {
     common = [...writtenCommon.entries].filter(([key]) => !["type", "config"].includes(key));
   const options = new Map(written.entries), value = main === undefined ? undefined : options.get(main)?.node;
   const isMain = value && !(value.is === "mapping" && holdsOptions(value, stepType));
-  const takesMapping = main === undefined || stepType.options[main].type.is !== "mapping";
+  const takesMapping = main === undefined || stepType.options[main].type.is !== "mapping" || value?.is === "mapping";
   let node = nodeOf(null);
   if (isMain) {
     node = value;

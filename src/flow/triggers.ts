@@ -131,6 +131,25 @@ export function refuseDeadEnd(
   diagnostics.error(at, `the records of this trigger reach no sink, and would be lost. ${fix}`, id);
 }
 
+/** Has each step that a trigger feeds check that it can work on input without an end. */
+export function checkEndless(
+  vertices: ReadonlyMap<string, Vertex>,
+  readings: ReadonlyMap<string, Reading>,
+  links: Links,
+  diagnostics: Diagnostics,
+): void {
+  const triggers = [...vertices.keys()].filter((id) => vertices.get(id)!.step.trigger);
+  for (const id of links.reach(triggers, ({ role }) => role !== "side")) {
+    const vertex = vertices.get(id);
+    try {
+      if (vertex) readings.get(id)?.stepType.checkEndless?.(vertex.step.options, vertex.step);
+    } catch (error) {
+      if (!(error instanceof SoharaError)) throw error;
+      diagnostics.error(vertex!.at, error.message, id);
+    }
+  }
+}
+
 /** Under `run` the standard input takes the place of the triggers, and their guards move to its edges. */
 export function replaceTriggers(vertices: Map<string, Vertex>, links: readonly Link[]): Link[] {
   const triggers = new Map([...vertices].filter(([, { step }]) => step.trigger));

@@ -2,7 +2,6 @@ import type { LazyStepType } from "../../contracts/registry.ts";
 
 export const steps: LazyStepType[] = [
   ["source", "inline", () => import("./inline.ts")],
-  ["transform", "limit", () => import("./limit.ts")],
   ["sink", "log", () => import("./log.ts")],
   ["sink", "noop", () => import("./noop.ts")],
   ["sink", "collect", () => import("./collect.ts")],

@@ -7,11 +7,18 @@ import { KeyTable } from "../../data/key_table.ts";
 import { joinKeys, type Keys, keysOf } from "../../data/keys.ts";
 import { addressOf, withScratch } from "../../kernels/memory.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
-import { Reducer } from "./reducer.ts";
+import { type Frames, Reducer } from "./reducer.ts";
+import { accumulate, differences } from "./row_sums.ts";
 
 abstract class Count<Operand> extends Reducer<Operand> {
   results(ids: Int32Array, arena: Arena): Column {
     return new NumberColumn(this.pick(ids, arena), []);
+  }
+
+  /** Adds to the counts, and gives them as they are after each addition. */
+  protected accumulated(ids: Int32Array, increments: Float64Array): Column {
+    accumulate(this.numbers(), ids, increments);
+    return new NumberColumn(increments, []);
   }
 }
 
@@ -25,6 +32,16 @@ export class CountRecords extends Count<null> {
 
   override addAll(ids: Int32Array): void {
     countEach(this.warmNumbers(), ids);
+  }
+
+  override running(ids: Int32Array, _operand: null, arena: Arena): Column {
+    return this.accumulated(ids, arena.float64(ids.length).fill(1));
+  }
+
+  override moving({ starts, ends }: Frames, _operand: null, arena: Arena): Column {
+    const counts = arena.float64(ends.length);
+    for (let i = 0; i < ends.length; i++) counts[i] = ends[i] + 1 - starts[ends[i]];
+    return new NumberColumn(counts, []);
   }
 }
 
@@ -53,6 +70,14 @@ export class CountValues extends Count<Uint8Array> {
 
   override addAll(ids: Int32Array, presence: Uint8Array): void {
     countPresent(this.warmNumbers(), ids, presence);
+  }
+
+  override running(ids: Int32Array, presence: Uint8Array): Column {
+    return this.accumulated(ids, new Float64Array(presence));
+  }
+
+  override moving(frames: Frames, presence: Uint8Array, arena: Arena): Column {
+    return new NumberColumn(differences(new Float64Array(presence), frames, arena), []);
   }
 }
 

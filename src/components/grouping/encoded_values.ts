@@ -127,6 +127,21 @@ export function valuesOf(cells: ByteCells, list: Int32Array): Column {
   return new EncodedColumn(pickValues(cells, list));
 }
 
+/** The value that each listed cell holds right after `change` has been called with its index. */
+export function valuesAfterEach(cells: ByteCells, list: Int32Array, change: (index: number) => void): Column {
+  return new EncodedColumn(encodeEach(list.length, (index, out) => {
+    change(index);
+    cells.copyTo(list[index], out);
+  }));
+}
+
+/** The values at these indexes, where -1 gives `null`. */
+export function valuesAt({ view, bounds }: EncodedValues, indexes: Int32Array): Column {
+  return new EncodedColumn(encodeEach(indexes.length, (i, out) => {
+    if (indexes[i] >= 0) out.copyText(view, bounds[indexes[i]], bounds[indexes[i] + 1]);
+  }));
+}
+
 const comma = new ByteWriter();
 comma.byte(COMMA);
 

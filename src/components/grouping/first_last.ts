@@ -2,7 +2,15 @@
 
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
-import { appendItem, arraysOf, encodeColumn, type EncodedValues, isNullAt, valuesOf } from "./encoded_values.ts";
+import {
+  appendItem,
+  arraysOf,
+  encodeColumn,
+  type EncodedValues,
+  isNullAt,
+  valuesAfterEach,
+  valuesOf,
+} from "./encoded_values.ts";
 import type { Layout } from "./group_table.ts";
 import { Reducer } from "./reducer.ts";
 
@@ -21,6 +29,10 @@ export class Last extends Reducer<EncodedValues> {
 
   results(ids: Int32Array): Column {
     return valuesOf(this.cells, ids);
+  }
+
+  override running(ids: Int32Array, values: EncodedValues): Column {
+    return valuesAfterEach(this.cells, ids, (index) => this.add(ids[index], values, index));
   }
 }
 

@@ -10,10 +10,10 @@ import { firstRows } from "../../data/rows.ts";
 import { UNKNOWN } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import { BACKSLASH } from "../../formats/format.ts";
-import { decodeAt, encodeColumn, type EncodedValues, valuesOf } from "./encoded_values.ts";
+import { decodeAt, encodeColumn, type EncodedValues, valuesAfterEach, valuesAt, valuesOf } from "./encoded_values.ts";
 import type { Layout } from "./group_table.ts";
 import { formIn, isBlank, type Ordered, readOrdered } from "./ordered.ts";
-import { Reducer } from "./reducer.ts";
+import { type Frames, Reducer } from "./reducer.ts";
 
 const Z = 0x5a;
 
@@ -60,6 +60,16 @@ export class Max extends Reducer<Ordered> {
     if (this.cells.reach === 0) return new NumberColumn(asResults(this.pick(ids, arena)), []);
     for (const id of ids) this.complete(id);
     return valuesOf(this.cells, ids);
+  }
+
+  override running(ids: Int32Array, operand: Ordered): Column {
+    return valuesAfterEach(this.cells, ids, (index) => this.add(ids[index], operand, index));
+  }
+
+  override moving({ starts, ends }: Frames, operand: Ordered, arena: Arena): Column | undefined {
+    if (operand.others) return undefined;
+    const best = bestOfFrames(operand.numbers, starts, this.direction, arena), picks = ends.map((end) => best[end]);
+    return valuesAt(spelt(operand), picks);
   }
 
   override conflict(id: number, operand: Ordered, index: number): RecordError | undefined {
@@ -131,6 +141,19 @@ function nextContender(
 ): number {
   while (index < ids.length && (numbers[index] - held[ids[index]]) * direction <= 0 && held[ids[index]] !== 0) index++;
   return index;
+}
+
+/** For the frame that ends at each index, the index of its first best number, or -1 if it has only NaN. */
+function bestOfFrames(numbers: Float64Array, starts: Int32Array, direction: number, arena: Arena): Int32Array {
+  // From `head` to `tail` lie the indexes in the frame that no later number beats, best first.
+  const best = arena.int32(numbers.length), queue = arena.int32(numbers.length);
+  for (let index = 0, head = 0, tail = 0; index < numbers.length; index++) {
+    while (head < tail && queue[head] < starts[index]) head++;
+    while (head < tail && (numbers[index] - numbers[queue[tail - 1]]) * direction > 0) tail--;
+    if (numbers[index] === numbers[index]) queue[tail++] = index;
+    best[index] = head < tail ? queue[head] : -1;
+  }
+  return best;
 }
 
 /** Makes the numbers of groups without cells those of a `NumberColumn`. */

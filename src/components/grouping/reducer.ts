@@ -16,6 +16,13 @@ export type OperandReader<Operand = unknown> = (
   refuse: (row: number, error: RecordError) => void,
 ) => Operand;
 
+/** Runs of an operand's values. Frame `i` spans the indexes from `starts[ends[i]]` to `ends[i]`, both included. */
+export interface Frames {
+  /** For every index of the operand. They never descend. */
+  starts: Int32Array;
+  ends: Int32Array;
+}
+
 export interface ReducerType {
   layout: Layout;
   read: OperandReader;
@@ -45,6 +52,15 @@ export abstract class Reducer<Operand = unknown> {
   addAll(ids: Int32Array, operand: Operand): void {
     for (let index = 0; index < ids.length; index++) this.add(ids[index], operand, index);
   }
+
+  /**
+   * For a `window`: `addAll`, which also gives the result of each record's group once that record is in. Without this, or
+   * if it gives nothing and has changed nothing, `add` and `results` are called for each record.
+   */
+  running?(ids: Int32Array, operand: Operand, arena: Arena): Column | undefined;
+
+  /** For a `window`: the result for each frame. It touches no group. Failing this, each frame is added to a new group. */
+  moving?(frames: Frames, operand: Operand, arena: Arena): Column | undefined;
 
   /** Puts into the group's cell what the stored form has there, in a reducer that otherwise leaves it out. */
   complete?(id: number): void;

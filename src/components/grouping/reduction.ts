@@ -19,6 +19,8 @@ const REDUCERS = new Map<string, ReducerType>([
   ["count_distinct", CountDistinct],
 ]);
 
+export const REDUCER_NAMES: readonly string[] = [...REDUCERS.keys()];
+
 /** What other tools call a reducer that has another name here. */
 const SYNONYMS = new Map([["mean", "avg"], ["average", "avg"], ["total", "sum"], ["list", "collect"]]);
 

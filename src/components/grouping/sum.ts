@@ -1,20 +1,16 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { type Column, NumberColumn } from "../../data/column.ts";
+import type { Column } from "../../data/column.ts";
 import { RecordError } from "../../util/errors.ts";
 import { writeJson } from "../../data/json_write.ts";
 import { shareUnit, unitsDiffer } from "../../data/meaning.ts";
-import { Decimal, DOUBLE_DIGITS, Exact, numberFromJson, type Numeric, toDouble } from "../../data/number.ts";
-import type { Value } from "../../data/value.ts";
-import { type Addends, HOLDS_MILLIONTHS, MICRO_SCALE, readAddends } from "./addends.ts";
+import { Decimal, Exact, type Numeric } from "../../data/number.ts";
+import { type Addends, readAddends } from "./addends.ts";
 import type { Layout } from "./group_table.ts";
-import { Reducer } from "./reducer.ts";
-
-const MILLION = 1e6;
-/** The relative error of a number that was read and then multiplied once or twice. */
-const NOISE = 2 * Number.EPSILON;
-/** A double holds every decimal whose digits make a number below this. */
-const EXACT_BELOW = 10 ** DOUBLE_DIGITS;
+import { type Frames, Reducer } from "./reducer.ts";
+import { accumulate, columnOfSums, largestAt, splitAddends, sumFrames } from "./row_sums.ts";
+import { addMillionths, addRests, addWholes, areSafeIntegers } from "./sum_loops.ts";
+import { completed, divideExactly, resultOf, type SumParts } from "./sum_results.ts";
 
 // A group's numbers. Its cell holds a decimal: the sum of the long numbers, and of `WHOLE` each time it overflowed. Once
 // the group has amounts with a unit, the cell is an array of that decimal and the unit.
@@ -69,7 +65,7 @@ export class Sum extends Reducer<Addends> {
   }
 
   override addAll(ids: Int32Array, addends: Addends): void {
-    if (addends.scales || addends.units || addends.long.size > 0) super.addAll(ids, addends);
+    if (!areDoubles(addends)) super.addAll(ids, addends);
     else this.#addDoubles(ids, addends.numbers, (which) => this.warmNumbers(which));
   }
 
@@ -82,16 +78,12 @@ export class Sum extends Reducer<Addends> {
     if (areSafeIntegers(numbers)) return;
     if (rests.length < ids.length) rests = new Float64Array(2 * ids.length);
     if (!addMillionths(held(MILLIONTHS), ids, numbers, rests)) return;
-    addCompensated(held(REST), held(REST_ERROR), ids, rests);
+    addRests(held(REST), held(REST_ERROR), ids, rests);
   }
 
   #addLong(id: number, value: Numeric): void {
-    this.#hold(id, this.#plusLong(id, Decimal.of(value)), this.#held(id).unit);
-  }
-
-  #plusLong(id: number, addend: Decimal): Decimal {
-    const { long } = this.#held(id);
-    return long ? addend.plus(long) : addend;
+    const { long, unit } = this.#held(id), addend = Decimal.of(value);
+    this.#hold(id, long ? addend.plus(long) : addend, unit);
   }
 
   #held(id: number): Held {
@@ -108,121 +100,54 @@ export class Sum extends Reducer<Addends> {
   }
 
   results(ids: Int32Array, arena: Arena): Column {
-    const counts = this.pick(ids, arena, COUNT), numbers = this.pick(ids, arena, WHOLE), others: Value[] = [];
-    const rare = [REST, REST_ERROR, SCALE].map((which) => this.offset.numbers + which);
-    if (this.cells.reach > 0 || rare.some((which) => this.table.hasNumbers(which))) numbers.fill(NaN);
+    const counts = this.pick(ids, arena, COUNT), numbers = this.pick(ids, arena, WHOLE);
+    if (this.#hasDecimals || this.#has(REST) || this.#has(REST_ERROR)) numbers.fill(NaN);
     else divideExactly(numbers, this.pick(ids, arena, MILLIONTHS), counts, this.isAverage);
-    for (let i = 0; (i = nextNaN(numbers, i)) < ids.length; i++) {
-      if (counts[i] === 0) continue;
-      const result = this.result(ids[i], counts[i]);
-      numbers[i] = typeof result === "number" ? result : (others[i] = result, NaN);
-    }
-    return new NumberColumn(numbers, others);
+    return completed(numbers, counts, (i) => resultOf(this.#partsOf(ids[i]), this.isAverage));
   }
 
-  protected result(id: number, _count: number): Numeric {
-    const whole = this.number(WHOLE, id), fraction = this.number(MILLIONTHS, id), scale = this.number(SCALE, id) - 1;
-    const rest = this.#rest(id);
-    if (scale < 0 && !this.#held(id).long) {
-      if (rest !== 0) return withoutNoise(whole + fraction / MILLION + rest);
-      if (fraction === 0 && Math.abs(whole) < EXACT_BELOW) return whole;
-      const millionths = this.millionths(id);
-      if (millionths !== undefined) return millionths / MILLION;
-    }
-    const units = BigInt(whole) * BigInt(MILLION) + BigInt(fraction);
-    const total = this.#plusLong(id, new Decimal(units, MICRO_SCALE)).plus(Decimal.of(withoutNoise(rest)));
-    const trimmed = numberFromJson(total.text.replace(/\.?0*$/, ""));
-    return scale < 0 ? trimmed : Decimal.of(trimmed).plus(new Decimal(0n, scale));
+  override running(ids: Int32Array, addends: Addends, arena: Arena): Column | undefined {
+    const sums = areDoubles(addends) && !this.#hasDecimals &&
+      splitAddends(addends.numbers, largestAt(this.numbers(WHOLE), ids), arena);
+    if (!sums) return undefined;
+    accumulate(this.numbers(COUNT), ids, sums.counts);
+    accumulate(this.numbers(WHOLE), ids, sums.wholes);
+    accumulate(this.numbers(MILLIONTHS), ids, sums.millionths);
+    if (this.#has(REST) || this.#has(REST_ERROR)) sums.rests ??= arena.float64(ids.length).fill(0);
+    if (sums.rests) addRests(this.numbers(REST), this.numbers(REST_ERROR), ids, sums.rests);
+    return columnOfSums(sums, this.isAverage, arena);
   }
 
-  /** The sum in millionths, if that is a whole number which a double holds. */
-  protected millionths(id: number): number | undefined {
-    const whole = this.number(WHOLE, id) * MILLION, fraction = this.number(MILLIONTHS, id);
-    const isExact = this.#rest(id) === 0 && !this.#held(id).long;
-    return isExact && Math.abs(whole) + Math.abs(fraction) < EXACT_BELOW ? whole + fraction : undefined;
+  override moving(frames: Frames, addends: Addends, arena: Arena): Column | undefined {
+    const sums = areDoubles(addends) && splitAddends(addends.numbers, 0, arena);
+    return sums ? columnOfSums(sumFrames(sums, frames, arena), this.isAverage, arena) : undefined;
   }
 
-  #rest(id: number): number {
-    return this.number(REST, id) + this.number(REST_ERROR, id);
+  /** Whether any group may have had a decimal, a long number or a unit. */
+  get #hasDecimals(): boolean {
+    return this.cells.reach > 0 || this.#has(SCALE);
+  }
+
+  #has(which: number): boolean {
+    return this.table.hasNumbers(this.offset.numbers + which);
+  }
+
+  #partsOf(id: number): SumParts {
+    return {
+      count: this.number(COUNT, id),
+      whole: this.number(WHOLE, id),
+      millionths: this.number(MILLIONTHS, id),
+      rest: this.number(REST, id) + this.number(REST_ERROR, id),
+      long: this.#held(id).long,
+      scale: this.number(SCALE, id) - 1,
+    };
   }
 }
 
 export class Average extends Sum {
   protected override readonly isAverage = true;
-
-  protected override result(id: number, count: number): number {
-    const millionths = this.millionths(id);
-    return millionths === undefined ? toDouble(super.result(id, count)) / count : millionths / (count * MILLION);
-  }
 }
 
-/** Counts the addends from `start` on and adds their whole parts. It stops at one that overflows, and gives its index. */
-function addWholes(
-  counts: Float64Array,
-  wholes: Float64Array,
-  ids: Int32Array,
-  numbers: Float64Array,
-  start: number,
-): number {
-  for (let index = start; index < ids.length; index++) {
-    const id = ids[index], number = numbers[index];
-    if (number !== number) continue;
-    counts[id]++;
-    if (Math.abs(number) > Number.MAX_SAFE_INTEGER) continue;
-    const sum = wholes[id] + Math.trunc(number);
-    if (Math.abs(sum) > Number.MAX_SAFE_INTEGER) return index;
-    wholes[id] = sum;
-  }
-  return ids.length;
-}
-
-/** NaN counts as one. */
-function areSafeIntegers(numbers: Float64Array): boolean {
-  for (let index = 0; index < numbers.length; index++) {
-    const size = Math.abs(numbers[index]);
-    if (size > Math.trunc(size) || size > Number.MAX_SAFE_INTEGER) return false;
-  }
-  return true;
-}
-
-/** Adds the fractions that are whole millionths. Others and huge addends go to `rests`, and it tells if there are any. */
-function addMillionths(sums: Float64Array, ids: Int32Array, numbers: Float64Array, rests: Float64Array): boolean {
-  let hasRests = false;
-  for (let index = 0; index < ids.length; index++) {
-    const number = numbers[index], size = Math.abs(number), fraction = number - Math.trunc(number);
-    const perUnit = size < HOLDS_MILLIONTHS ? MILLION : 100, parts = Math.floor(fraction * perUnit + 0.5);
-    rests[index] = 0;
-    if (size > Number.MAX_SAFE_INTEGER || Math.abs(fraction * perUnit - parts) > size * perUnit * NOISE) {
-      rests[index] = size > Number.MAX_SAFE_INTEGER ? number : fraction;
-      hasRests = true;
-    } else if (number === number) sums[ids[index]] += perUnit === MILLION ? parts : parts * (MILLION / 100);
-  }
-  return hasRests;
-}
-
-/** Neumaier's summation: what each addition rounds away is added up in `errors`. */
-function addCompensated(sums: Float64Array, errors: Float64Array, ids: Int32Array, addends: Float64Array): void {
-  for (let index = 0; index < ids.length; index++) {
-    const id = ids[index], addend = addends[index], before = sums[id], after = sums[id] = before + addend;
-    errors[id] += Math.abs(before) >= Math.abs(addend) ? before - after + addend : addend - after + before;
-  }
-}
-
-/** Turns whole parts into sums or averages where one division is exact, and into NaN elsewhere. */
-function divideExactly(wholes: Float64Array, millionths: Float64Array, counts: Float64Array, isAverage: boolean): void {
-  for (let i = 0; i < wholes.length; i++) {
-    const whole = wholes[i] * MILLION, fits = counts[i] > 0 && Math.abs(whole) + Math.abs(millionths[i]) < EXACT_BELOW;
-    wholes[i] = fits ? (whole + millionths[i]) / (isAverage ? counts[i] * MILLION : MILLION) : NaN;
-  }
-}
-
-function nextNaN(numbers: Float64Array, index: number): number {
-  while (index < numbers.length && numbers[index] === numbers[index]) index++;
-  return index;
-}
-
-/** The short decimal that a binary sum misses only by rounding, if there is one. */
-function withoutNoise(sum: number): number {
-  const short = Number(sum.toPrecision(DOUBLE_DIGITS));
-  return Math.abs(short - sum) <= Math.abs(sum) * NOISE ? short : sum;
+function areDoubles({ scales, units, long }: Addends): boolean {
+  return !scales && !units && long.size === 0;
 }

@@ -3,7 +3,7 @@ import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { unitsDiffer } from "../../data/meaning.ts";
-import { opt } from "../../contracts/options.ts";
+import { opt, type Option } from "../../contracts/options.ts";
 import type { Block, BlockSource } from "../../contracts/source.ts";
 import type { SplitOperator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
@@ -16,6 +16,13 @@ import { withScratch } from "../../kernels/memory.ts";
 import { RowStore, withinEvents } from "./row_store.ts";
 import { arrange, checkRow, leading } from "./sort_keys.ts";
 
+export type SortKey = Selection & { isDescending: boolean };
+
+export function sortKeysOption(description: string): Option<SortKey[]> {
+  const keyOf = (text: string) => ({ ...selectionOf(text.replace(/^-/, "")), isDescending: text.startsWith("-") });
+  return opt.list(opt.text().refine(keyOf), description);
+}
+
 export default defineStep({
   kind: "transform",
   type: "sort",
@@ -26,8 +33,7 @@ arrays and objects. A \`-\` reverses that, but nulls and missing fields always c
 temporary file, so memory stays level. Under \`serve\`, each event is sorted by itself.`,
   example: "{ type: sort, by: [country, -total] }",
   options: {
-    by: opt.list(
-      opt.text().refine((text) => ({ ...selectionOf(text.replace(/^-/, "")), isDescending: text.startsWith("-") })),
+    by: sortKeysOption(
       "The fields or expressions to order by, most important first. A leading `-` means descending.",
     ),
   },
@@ -54,25 +60,25 @@ const STRICT: Report = {
 };
 
 /** Each batch becomes a sorted run, on whichever thread read it. The runs are merged at the end. */
-class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, EmitsBlocks {
+export class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, EmitsBlocks {
   readonly keepsAll = true;
   readonly blockSource: BlockSource;
   readonly #selectors: Selector[];
-  readonly #store: RowStore;
+  protected readonly store: RowStore;
   /** For each entry of `by`, the unit of the amounts so far. */
   #units: string[] = [];
   #mostWanted: number;
   #hasEnded = false;
 
-  constructor(readonly by: (Selection & { isDescending: boolean })[], readonly context: StepContext) {
+  constructor(readonly by: SortKey[], readonly context: StepContext) {
     this.#selectors = by.map((selection) => new Selector(selection, context.scope));
     this.#mostWanted = context.mostWanted;
-    this.#store = new RowStore(context, "sorted");
-    this.blockSource = blocksOf(this.#store);
+    this.store = new RowStore(context, "sorted");
+    this.blockSource = blocksOf(this.store);
   }
 
   async open(): Promise<void> {
-    this.#store.restore();
+    this.store.restore();
     // In a checkpoint of 0.1.0, amounts and times have the keys of text, and would not merge with later rows.
     const earlier = new RowStore(this.context, "rows");
     earlier.restore();
@@ -117,21 +123,21 @@ class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, Emits
         throw new SoharaError(`in \`${this.by[part].source}\`: ${unitsDiffer(this.#units[part], unit).message}`);
       }
     });
-    this.#store.add(run);
+    this.store.add(run);
   }
 
   save(): void {
-    this.#store.save();
+    this.store.save();
   }
 
   isHolding(): boolean {
-    return this.#store.byteSize > 0;
+    return this.store.byteSize > 0;
   }
 
   async end(out: Output): Promise<void> {
     this.#hasEnded = true;
     await out.emitBlocks();
-    this.#store.clear();
+    this.store.clear();
     this.#units = [];
   }
 
@@ -141,7 +147,7 @@ class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped, Emits
   }
 
   close(): void {
-    this.#store.close();
+    this.store.close();
   }
 }
 

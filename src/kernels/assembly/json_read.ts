@@ -12,9 +12,9 @@ import {
   COMMA,
   endOfEscapedText,
   endOfNumber,
+  endOfPlainText,
   endOfSpace,
   endOfWord,
-  endOfPlainText,
   NINE,
   OPEN_ARRAY,
   OPEN_OBJECT,
@@ -183,45 +183,47 @@ function readRecord(at: usize): usize {
 
     // Each turn closes an array or an object, or finds the next value.
     let guess: u64;
-    if (!isRepeatedAt(at, guess = load<u64>(guesses))) do {
-      const closer = load<u32>(frame, CLOSER);
-      if (byteAt(at) != closer) {
-        if (closer == NO_CLOSER) {
-          top = entry;
-          return at;
-        }
-        if (isRepeatedAt(at, guess = load<u64>(guesses, GUESS_BYTES))) break;
-        const from = at;
-        if (byteAt(at = passSpace(at)) != closer) {
-          if (guesses == guessesAfter(id)) {
-            if (byteAt(at) != COMMA) return BEFORE_RECORD;
-            at = passSpace(at + 1);
+    if (!isRepeatedAt(at, guess = load<u64>(guesses))) {
+      do {
+        const closer = load<u32>(frame, CLOSER);
+        if (byteAt(at) != closer) {
+          if (closer == NO_CLOSER) {
+            top = entry;
+            return at;
           }
-          if (closer != CLOSE_ARRAY) {
-            const name = at;
-            if (byteAt(at) != QUOTE || !(at = endOfEscapedText(endOfPlainText(at + 1)))) return BEFORE_RECORD;
-            if (!(id = idOf(frame, name, <u32> (at - name)))) return NAMES_FULL;
-            if (byteAt(at = passSpace(at)) != COLON) return BEFORE_RECORD;
-            at = passSpace(at + 1);
+          if (isRepeatedAt(at, guess = load<u64>(guesses, GUESS_BYTES))) break;
+          const from = at;
+          if (byteAt(at = passSpace(at)) != closer) {
+            if (guesses == guessesAfter(id)) {
+              if (byteAt(at) != COMMA) return BEFORE_RECORD;
+              at = passSpace(at + 1);
+            }
+            if (closer != CLOSE_ARRAY) {
+              const name = at;
+              if (byteAt(at) != QUOTE || !(at = endOfEscapedText(endOfPlainText(at + 1)))) return BEFORE_RECORD;
+              if (!(id = idOf(frame, name, <u32> (at - name)))) return NAMES_FULL;
+              if (byteAt(at = passSpace(at)) != COLON) return BEFORE_RECORD;
+              at = passSpace(at + 1);
+            }
+            addGuess(guesses, from, at, id);
+            guess = <u64> id << 8;
+            break;
           }
-          addGuess(guesses, from, at, id);
-          guess = <u64> id << 8;
-          break;
         }
-      }
-      const own = load<u64>(frame, OWN_ENTRY), ownEntry = <u32> own;
-      setSpan(ownEntry, <usize> (own >> 32), ++at, spaceFlag);
-      if (room != topRoom) {
-        // Flat records never pay for the ranges.
-        if (!hasRanges) clear(ranges, tapeRoom << 3), hasRanges = true;
-        const isTop = ownEntry < topRoom;
-        store<u64>(ranges + (ownEntry << 3), <u64> (isTop ? nested : ownEntry + 1) | <u64> entry << 32);
-        if (isTop) nested = entry, entry = ownEntry + 1, room = topRoom;
-      }
-      id = load<u32>(frame, OWN_ID);
-      guesses = guessesAfter(id);
-      frame -= FRAME_BYTES;
-    } while (!isRepeatedAt(at, guess = load<u64>(guesses)));
+        const own = load<u64>(frame, OWN_ENTRY), ownEntry = <u32> own;
+        setSpan(ownEntry, <usize> (own >> 32), ++at, spaceFlag);
+        if (room != topRoom) {
+          // Flat records never pay for the ranges.
+          if (!hasRanges) clear(ranges, tapeRoom << 3), hasRanges = true;
+          const isTop = ownEntry < topRoom;
+          store<u64>(ranges + (ownEntry << 3), <u64> (isTop ? nested : ownEntry + 1) | <u64> entry << 32);
+          if (isTop) nested = entry, entry = ownEntry + 1, room = topRoom;
+        }
+        id = load<u32>(frame, OWN_ID);
+        guesses = guessesAfter(id);
+        frame -= FRAME_BYTES;
+      } while (!isRepeatedAt(at, guess = load<u64>(guesses)));
+    }
     at += <u32> guess & LONGEST_GUESS, id = <u32> guess >> 8;
   }
   return room == topRoom ? TOP_FULL : NESTED_FULL;

@@ -2,15 +2,12 @@ import type { Batch } from "../../data/batch.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { toJson } from "../../data/json_write.ts";
 import type { Expression } from "../../contracts/options.ts";
-import type { Report } from "../../contracts/output.ts";
+import { type Report, SILENT_REPORT } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import type { StoredRecords } from "../../stored/records.ts";
 import type { Node } from "../../engine/node.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { type Assignment, partitionOfKey } from "./assignment.ts";
-
-/** Keys are worked out again as the records enter, which is when the failures count. */
-const IGNORED: Report = { fail() {}, filtered() {}, read() {} };
 
 const RELEASED_AT_ONCE = 100;
 
@@ -29,7 +26,9 @@ export class KeyOrder {
 
   /** The records whose keys lie in these partitions. Those whose key fails count to the first. */
   within(given: Batch, partitions: ReadonlySet<number>): Batch {
-    const { batch, column } = this.#key.column(given, IGNORED), partitionOf = new Uint8Array(given.backing.rowCount);
+    // Keys are worked out again as the records enter, which is when the failures count.
+    const { batch, column } = this.#key.column(given, SILENT_REPORT);
+    const partitionOf = new Uint8Array(given.backing.rowCount);
     for (const row of batch.rows) partitionOf[row] = partitionOfKey(this.#nameOf(column.value(row)));
     return given.where((row) => partitions.has(partitionOf[row]));
   }

@@ -34,8 +34,11 @@ export class Driver {
     emitBlocks: async () => {
       const { blockSource } = this.step;
       for await (const block of blockSource.blocks({}, () => heap)) {
-        const sent = blockSource.dialect(block) === undefined ? block : structuredClone(block);
-        await this.#out.emit(blockSource.decode(sent, heap).batch);
+        const dialect = blockSource.dialect(block);
+        const { batch } = dialect === undefined
+          ? blockSource.decode(block, heap)
+          : blockSource.decodeAlone(structuredClone(block), dialect, heap).piece;
+        await this.#out.emit(batch);
       }
     },
     fail: (_batch, _row, error) => this.errors.push(error.message),
@@ -69,10 +72,11 @@ export class Driver {
     this.step = await (this.mode === "serve" && type.createStreaming || type.create)(this.planned.options, {
       step: this.planned,
       state: this.state,
+      signal: new AbortController().signal,
       scope: { vars: new Map(), env: new Map(), clock: { now: () => this.now } },
     });
-    await this.step.open();
-    this.step.save();
+    await this.step.open?.();
+    this.step.save?.();
   }
 
   async send(records, arrival = this.now) {
@@ -94,7 +98,7 @@ export class Driver {
 
   /** Returns how many bytes were written. */
   commit() {
-    this.step.save();
+    this.step.save?.();
     let written = 0;
     for (const [key, bytes] of this.state.takeChanges()) {
       if (bytes) this.store.set(key, bytes);

@@ -5,6 +5,7 @@ import { HOLDING } from "./holding.ts";
 import { LINKS } from "./links.ts";
 import { add, type PartType } from "./part.ts";
 import { RECORDS } from "./records.ts";
+import { SEQUENCES } from "./sequences.ts";
 import { SINKS } from "./sinks.ts";
 import { TABLES } from "./tables.ts";
 
@@ -14,6 +15,7 @@ export const PARTS: Record<string, PartType> = {
   ...RECORDS,
   ...CALLS,
   ...HOLDING,
+  ...SEQUENCES,
   ...LINKS,
   // The step only gives the two branches a place to part.
   branch: { weight: 10, steps: (id) => [add(id, 0)] },

@@ -1,0 +1,84 @@
+import type { StepContext } from "../../contracts/context.ts";
+import { memoryOptions } from "../../contracts/memory_limits.ts";
+import { opt } from "../../contracts/options.ts";
+import type { Operator } from "../../contracts/step.ts";
+import { defineStep } from "../../contracts/step_type.ts";
+import { keyOption } from "../../expr/selector.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { Reservoir } from "./reservoir.ts";
+
+export default defineStep({
+  kind: "transform",
+  type: "sample",
+  main: "count",
+  summary: "Passes records that are chosen at random, in their order.",
+  details: "With `count` they leave when the input ends, or under `serve` when the event does. With `fraction` the " +
+    "step streams. The choice depends only on the seed and on how many records came before.",
+  example: "{ type: sample, count: 100, seed: 1 }",
+  options: {
+    count: opt.number("How many records pass. Each has the same chance.", { min: 0 }).optional().refine(wholeCount),
+    fraction: opt.number("In place of `count`: each record's chance to pass.", { min: 0, max: 1 }).optional(),
+    by: opt.list(keyOption(), "Pass `count` records for each value of these fields, patterns or expressions.")
+      .optional(),
+    seed: opt.integer("The same seed picks the same records of an input. Default: a new one each time.").optional(),
+    ...memoryOptions,
+  },
+  check({ count, fraction, by }) {
+    if ((count === undefined) === (fraction === undefined)) {
+      throw new SoharaError('a sample takes either "count", such as 100, or "fraction", such as 0.01');
+    }
+    if (by && !count) throw new SoharaError('"by" needs "count". A fraction gives every group the same chance already');
+  },
+  isStateless: ({ count, seed }) => count !== undefined || seed === undefined,
+  needsWholeRun: true,
+  create({ count, fraction, by = [], seed, ...limits }, context) {
+    if (count === undefined) return passFraction(fraction!, randomOf(seed), context);
+    const random = randomOf(seed);
+    // Vitter's algorithm R: a record takes the place of an earlier one with the chance that it belongs in the sample.
+    const choose = (place: number, ordinal: number) => {
+      const slot = place < count ? place : Math.floor(random(ordinal) * (place + 1));
+      return slot < count ? slot : -1;
+    };
+    return new Reservoir(choose, by, limits, context);
+  },
+});
+
+function wholeCount(count: number): number {
+  if (Number.isInteger(count) && count > 0) return count;
+  throw new SoharaError("it must be a whole number from 1. For a share of the records, write { fraction: 0.1 }");
+}
+
+/** In the step's state: how many records it has had. */
+const SEEN = "#seen";
+
+function passFraction(fraction: number, random: (ordinal: number) => number, { state }: StepContext): Operator {
+  return {
+    keepsNoBatch: true,
+    process(batch, out) {
+      let ordinal = state.get(SEEN) as number ?? 0;
+      const kept = batch.where(() => random(ordinal++) < fraction);
+      state.set(SEEN, ordinal);
+      out.filtered(batch.size - kept.size);
+      return out.emit(kept);
+    },
+  };
+}
+
+const WORD = 2 ** 32;
+
+/** Gives a record a number from 0 up to 1. With a seed it is a hash of the ordinal, so a resumed run needs only that. */
+function randomOf(seed?: number): (ordinal: number) => number {
+  if (seed === undefined) return () => Math.random();
+  const key = mix(mix(seed / WORD | 0) + seed + 0x9e3779b9 | 0);
+  return (ordinal) => {
+    const high = mix(mix(ordinal ^ key) + key + (ordinal / WORD | 0) | 0), low = mix(high + ordinal | 0);
+    return ((high >>> 0) + (low >>> 11) / 2 ** 21) / WORD;
+  };
+}
+
+/** The finaliser of MurmurHash3, in which each bit of the word changes about half of the result's. */
+function mix(word: number): number {
+  word = Math.imul(word ^ word >>> 16, 0x85ebca6b);
+  word = Math.imul(word ^ word >>> 13, 0xc2b2ae35);
+  return word ^ word >>> 16;
+}
