@@ -44,6 +44,8 @@ let text: usize, textEnd: usize, lineEnd: u32;
 let rows: usize, ids: usize, spans: usize, ranges: usize, topRoom: u32, tapeRoom: u32, top: u32, nested: u32;
 let names: usize, nameBytes: usize, nameRoom: u32, nameCount: u32, nodes: usize, links: usize, buckets: usize;
 let stack: usize, stackEnd: usize, hasRanges: bool;
+/** No entry from these on has a range, in the first and in the second part of the tape. */
+let topRanged: u32, nestedRanged: u32;
 /** All ones from the first white space within a record on. Each later array and object counts as having some. */
 let spaceFlag: u32;
 
@@ -75,7 +77,7 @@ export function begin(
 ): void {
   text = textAt, textEnd = textAt + length, lineEnd = newline, spaceFlag = 0;
   rows = rowsAt, ids = idsAt, spans = spansAt, ranges = rangesAt, tapeRoom = mostEntries, hasRanges = false;
-  top = 1, nested = topRoom = firstNested;
+  top = 1, nested = topRoom = firstNested, topRanged = nestedRanged = 0;
   names = namesAt, nameBytes = nameBytesAt, nameRoom = mostNames, nameCount = 1;
   nodes = work, links = nodes + (mostNames << NODE_SHIFT), buckets = links + (mostNames << 3);
   stack = buckets + (mostNames << 2), stackEnd = stack + (maxDepth << FRAME_SHIFT);
@@ -217,7 +219,8 @@ function readRecord(at: usize): usize {
           if (!hasRanges) clear(ranges, tapeRoom << 3), hasRanges = true;
           const isTop = ownEntry < topRoom;
           store<u64>(ranges + (ownEntry << 3), <u64> (isTop ? nested : ownEntry + 1) | <u64> entry << 32);
-          if (isTop) nested = entry, entry = ownEntry + 1, room = topRoom;
+          if (isTop) nested = entry, topRanged = entry = ownEntry + 1, room = topRoom;
+          else nestedRanged = entry;
         }
         id = load<u32>(frame, OWN_ID);
         guesses = guessesAfter(id);
@@ -227,6 +230,12 @@ function readRecord(at: usize): usize {
     at += <u32> guess & LONGEST_GUESS, id = <u32> guess >> 8;
   }
   return room == topRoom ? TOP_FULL : NESTED_FULL;
+}
+
+/** A record that has failed may have given ranges to entries that the next one takes. */
+function forgetUnusedRanges(): void {
+  while (topRanged > top) store<u64>(ranges + (--topRanged << 3), 0);
+  while (nestedRanged > nested) store<u64>(ranges + (--nestedRanged << 3), 0);
 }
 
 /**
@@ -241,6 +250,7 @@ export function indexRecords(progress: usize, separation: u32): u32 {
   store<u8>(textEnd, 0);
   let at = text + load<u32>(progress, AT), row = load<u32>(progress, ROW_COUNT), stop = BEFORE_RECORD;
   top = load<u32>(progress, TOP);
+  forgetUnusedRanges();
   while (true) {
     const start = endOfSpace(at, lineEnd);
     if (separation == VALUES && byteAt(start) == OPEN_ARRAY) break;
