@@ -37,9 +37,9 @@ const options = {
   ).optional(),
   reduce: opt.mapping(
     opt.text().refine(parseCall),
-    "Each result field and its reducer: `count`, `sum`, `avg`, `min`, `max`, `first`, `last`, `collect` or " +
-      "`count_distinct`, as in `revenue: sum(qty * price)`. A bare `price: sum` reads the field of that name, and a " +
-      "bare `count` counts records.",
+    "Each result field and its [reducer](grouping.md#grouping), such as `count`, `sum`, `avg`, `min`, `max`, " +
+      "`median` or `stddev`, as in `revenue: sum(qty * price)`. A bare `price: sum` reads the field of that name, " +
+      "and a bare `count` counts records.",
   ).optional(),
   window: opt.object(windowOptions, "Emit results for each window, with `window_start` and `window_end`.").optional(),
   ...memoryOptions,

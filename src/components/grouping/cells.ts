@@ -58,6 +58,11 @@ export class ByteCells {
     this.#places[cell * WIDTH + STORED] = this.length(cell);
   }
 
+  /** For a caller that has written to the cell's bytes. */
+  setAltered(cell: number): void {
+    this.#places[cell * WIDTH + STORED] = 0;
+  }
+
   /** The value of a cell that holds one in the codec's form. */
   value(cell: number): Value {
     return decodeValue(this.#memory.bytes.subarray(this.start(cell), this.start(cell) + this.length(cell)));
@@ -82,14 +87,44 @@ export class ByteCells {
   /** `from` is padded. */
   append(cell: number, from: DataView, start: number, end: number): void {
     if (start === end) return;
+    const at = this.#lengthen(cell, end - start, COPY_OVERRUN);
+    copyWords(from, start, end, this.view, at);
+  }
+
+  /** For a cell that lists doubles. */
+  appendDouble(cell: number, number: number): void {
+    const at = this.#lengthen(cell, 8, 0);
+    this.view.setFloat64(at, number, true);
+  }
+
+  /** Appends each number that is not NaN to the cell at the same index. */
+  appendDoubles(cells: Int32Array, numbers: Float64Array): void {
+    for (let i = 0; (i = appendWhileRoom(this.#places, this.view, cells, numbers, i)) < cells.length; i++) {
+      this.appendDouble(cells[i], numbers[i]);
+    }
+  }
+
+  /** Copies the doubles of a cell to the start of `to`. */
+  readDoubles(cell: number, to: Float64Array): void {
+    const start = this.start(cell), length = this.length(cell), { view } = this;
+    if (length >= LONG_CELL) new Uint8Array(to.buffer, to.byteOffset).set(this.bytes.subarray(start, start + length));
+    else for (let at = 0; at < length; at += 8) to[at >> 3] = view.getFloat64(start + at, true);
+  }
+
+  /** Replaces the doubles of a cell with as many others. */
+  writeDoubles(cell: number, from: Float64Array): void {
+    this.bytes.set(new Uint8Array(from.buffer, from.byteOffset, from.byteLength), this.start(cell));
+    this.setAltered(cell);
+  }
+
+  /** Adds `count` bytes to a cell, with room for `spare` more, and gives where they begin. */
+  #lengthen(cell: number, count: number, spare: number): number {
     if (cell * WIDTH >= this.#places.length) this.#extend(cell);
     this.#reach = Math.max(this.#reach, cell + 1);
-    const places = this.#places, place = cell * WIDTH;
-    const length = places[place + LENGTH];
-    const needed = length + end - start + COPY_OVERRUN;
-    if (needed > places[place + CAPACITY]) this.#enlarge(cell, needed);
-    copyWords(from, start, end, this.view, places[place + START] + length);
-    places[place + LENGTH] += end - start;
+    const places = this.#places, place = cell * WIDTH, length = places[place + LENGTH];
+    if (length + count + spare > places[place + CAPACITY]) this.#enlarge(cell, length + count + spare);
+    places[place + LENGTH] += count;
+    return places[place + START] + length;
   }
 
   #extend(cell: number): void {
@@ -98,12 +133,12 @@ export class ByteCells {
     this.#places = places;
   }
 
-  /** The last cell grows where it is. Another moves to the end and doubles, so it leaves less behind than it has. */
+  /** The last cell grows a little where it is. Another moves to the end and doubles, so it leaves less behind than it has. */
   #enlarge(cell: number, needed: number): void {
     const memory = this.#memory, places = this.#places, place = cell * WIDTH;
     const isLast = places[place + START] + places[place + CAPACITY] === memory.at;
     const start = isLast ? places[place + START] : memory.at;
-    const capacity = isLast ? needed : Math.max(needed, 2 * places[place + CAPACITY]);
+    const capacity = isLast ? needed + (places[place + LENGTH] >>> 4) : Math.max(needed, 2 * places[place + CAPACITY]);
     if (start + capacity >= 2 ** 32) {
       throw new SoharaError("there is more than 4 GiB to remember; group by fewer fields");
     }
@@ -113,4 +148,22 @@ export class ByteCells {
     places[place + START] = start;
     places[place + CAPACITY] = capacity;
   }
+}
+
+/** The loop of `appendDoubles`. It stops at a cell that has no room, and gives that index. */
+function appendWhileRoom(
+  places: Uint32Array,
+  view: DataView,
+  cells: Int32Array,
+  numbers: Float64Array,
+  i: number,
+): number {
+  for (; i < cells.length; i++) {
+    const place = cells[i] * WIDTH, number = numbers[i];
+    if (number !== number) continue;
+    if (place >= places.length || places[place + LENGTH] + 8 > places[place + CAPACITY]) break;
+    view.setFloat64(places[place + START] + places[place + LENGTH], number, true);
+    places[place + LENGTH] += 8;
+  }
+  return i;
 }

@@ -1,14 +1,12 @@
 import type { Arena } from "../../bytes/arena.ts";
-import type { Batch } from "../../data/batch.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { Kind, setCell } from "../../data/cells.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
 import { KeyTable } from "../../data/key_table.ts";
-import { joinKeys, type Keys, keysOf } from "../../data/keys.ts";
-import { addressOf, withScratch } from "../../kernels/memory.ts";
+import { withScratch } from "../../kernels/memory.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { type Frames, Reducer } from "./reducer.ts";
 import { accumulate, differences } from "./row_sums.ts";
+import { type Distinguished, entriesOf, entryOf, readDistinguished, readPresence, writeBehind } from "./value_index.ts";
 
 abstract class Count<Operand> extends Reducer<Operand> {
   results(ids: Int32Array, arena: Arena): Column {
@@ -53,13 +51,6 @@ function countPresent(counts: Float64Array, ids: Int32Array, presence: Uint8Arra
   for (let index = 0; index < ids.length; index++) counts[ids[index]] += presence[index];
 }
 
-/** 1 for a row that has a value, and else 0. */
-function readPresence({ rows, arena }: Batch, column: Column): Uint8Array {
-  const presence = arena.bytes(rows.length);
-  for (let index = 0; index < rows.length; index++) presence[index] = column.isMissing(rows[index]) ? 0 : 1;
-  return presence;
-}
-
 export class CountValues extends Count<Uint8Array> {
   static readonly layout: Layout = { numbers: 1, cells: 0 };
   static readonly read = readPresence;
@@ -81,20 +72,11 @@ export class CountValues extends Count<Uint8Array> {
   }
 }
 
-interface Distinguished {
-  presence: Uint8Array;
-  keys: Keys;
-}
-
 /** A group's cell lists the keys of its values, each behind a 32-bit length. An index over all cells finds them. */
 export class CountDistinct extends Count<Distinguished> {
   static readonly layout: Layout = { numbers: 1, cells: 1 };
-  static readonly read = (batch: Batch, column: Column): Distinguished => ({
-    presence: readPresence(batch, column),
-    keys: keysOf(batch, [column]),
-  });
+  static readonly read = readDistinguished;
 
-  /** Its keys are a group's id and then the key of a value. */
   override readonly index: KeyTable = new KeyTable();
   readonly #entry = new ByteWriter();
 
@@ -103,58 +85,33 @@ export class CountDistinct extends Count<Distinguished> {
     const { cells } = this;
     for (const id of table.ids()) {
       for (let at = cells.start(id), end = at + cells.length(id); at < end;) {
-        this.#note(id, cells.view, at + 4, at += 4 + cells.view.getUint32(at, true));
+        entryOf(this.index, id, cells.view, at + 4, at += 4 + cells.view.getUint32(at, true));
       }
     }
   }
 
   add(id: number, { presence, keys: { view, bounds } }: Distinguished, index: number): void {
-    const start = bounds[index], end = bounds[index + 1];
-    if (presence[index] && this.#note(id, view, start, end)) this.#list(id, view, start, end);
+    const start = bounds[index], end = bounds[index + 1], next = this.index.size;
+    if (presence[index] && entryOf(this.index, id, view, start, end) === next) this.#list(id, view, start, end);
   }
 
-  override addAll(ids: Int32Array, { presence, keys: { view, bounds } }: Distinguished): void {
+  override addAll(ids: Int32Array, operand: Distinguished): void {
     withScratch((scratch) => {
-      const present = scratch.int32(ids.length), groups = scratch.uint32(2 * ids.length);
-      const values = scratch.uint32(2 * ids.length), idsAt = addressOf(scratch.import(ids));
-      const valuesAt = addressOf(scratch.import(new Uint8Array(view.buffer, view.byteOffset, bounds[ids.length])));
-      let count = 0;
-      for (let index = 0; index < ids.length; index++) {
-        if (!presence[index]) continue;
-        setCell(groups, count, idsAt + 4 * index, 4, Kind.JSON);
-        setCell(values, count, valuesAt + bounds[index], bounds[index + 1] - bounds[index], Kind.JSON);
-        present[count++] = index;
-      }
-      let nextId = this.index.size;
-      const entries = scratch.int32(count);
-      this.index.addAll(joinKeys([groups, values], count, scratch), entries);
-      for (let i = 0; nextId < this.index.size; i++) {
-        if (entries[i] !== nextId) continue;
-        this.#list(ids[present[i]], view, bounds[present[i]], bounds[present[i] + 1]);
-        nextId++;
+      let next = this.index.size;
+      const { indexes, entries } = entriesOf(this.index, ids, operand, scratch), { view, bounds } = operand.keys;
+      for (let i = 0; next < this.index.size; i++) {
+        if (entries[i] !== next) continue;
+        this.#list(ids[indexes[i]], view, bounds[indexes[i]], bounds[indexes[i] + 1]);
+        next++;
       }
     });
-  }
-
-  /** Whether the key is new to the group. */
-  #note(id: number, view: DataView, start: number, end: number): boolean {
-    const entry = this.#entry, nextId = this.index.size;
-    entry.at = 0;
-    writeEntry(entry, id, view, start, end);
-    return this.index.add(entry.view, 0, entry.at) === nextId;
   }
 
   #list(id: number, view: DataView, start: number, end: number): void {
     const entry = this.#entry;
     entry.at = 0;
-    writeEntry(entry, end - start, view, start, end);
+    writeBehind(entry, end - start, view, start, end);
     this.cells.append(id, entry.view, 0, entry.at);
     this.numbers()[id]++;
   }
-}
-
-/** A 32-bit word and a key. */
-function writeEntry(out: ByteWriter, word: number, view: DataView, start: number, end: number): void {
-  out.uint32(word);
-  out.copyBytes(view, start, end);
 }

@@ -20,7 +20,7 @@ export interface EncodedValues {
   bounds: Int32Array;
 }
 
-function encodeEach(count: number, write: (index: number, out: ByteWriter) => void): EncodedValues {
+export function encodeEach(count: number, write: (index: number, out: ByteWriter) => void): EncodedValues {
   const out = new ByteWriter(16 * count), bounds = new Int32Array(count + 1);
   for (let index = 0; index < count; index++) {
     write(index, out);

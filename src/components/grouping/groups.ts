@@ -10,7 +10,7 @@ import { Changelog } from "./changelog.ts";
 import { labelColumns, type PickedLabels, pickLabels, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
-import type { Reduction } from "./reduction.ts";
+import { holdTheSame, type Reduction } from "./reduction.ts";
 import { keyFields, type Selection } from "../../expr/selector.ts";
 
 /** What an aggregate computes. */
@@ -28,17 +28,21 @@ const SIGNATURE = "#signature";
 export class Groups {
   readonly reader: PartialReader;
   readonly #changelog: Changelog;
-  readonly #offsets: Layout[];
+  readonly #offsets: Layout[] = [];
+  /** The indexes of the reducers that take in records. Each of the others reads what one of these holds. */
+  readonly #holders: number[] = [];
   #reducers: Reducer[] = [];
 
   /** Each group starts with `ownNumbers` numbers that are the caller's to use. */
   constructor(readonly spec: AggregateSpec, ownNumbers: number, readonly context: StepContext) {
     const layout = { numbers: ownNumbers, cells: 1 };
-    this.#offsets = spec.reductions.map(({ type }) => {
-      const offset = { ...layout };
-      layout.numbers += type.layout.numbers;
-      layout.cells += type.layout.cells;
-      return offset;
+    spec.reductions.forEach((reduction, i) => {
+      const twin = spec.reductions.findIndex((other) => other === reduction || holdTheSame(other, reduction));
+      this.#offsets[i] = this.#offsets[twin] ?? { ...layout };
+      if (twin < i) return;
+      this.#holders.push(i);
+      layout.numbers += reduction.type.layout.numbers;
+      layout.cells += reduction.type.layout.cells;
     });
     this.reader = new PartialReader([...spec.groupBy.values()], spec.reductions, context.scope);
     this.#changelog = new Changelog("groups", layout, context.state);
@@ -98,7 +102,7 @@ export class Groups {
       }
     }
     if (table.tracksChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
-    this.#reducers.forEach((reducer, i) => reducer.addAll(ids, partial.operands[i]));
+    for (const i of this.#holders) this.#reducers[i].addAll(ids, partial.operands[i]);
   }
 
   /** Adds record `index` to the group of key `keyIndex`, and returns the group's id. */
@@ -107,7 +111,7 @@ export class Groups {
     const id = table.open(keys, keyIndex);
     if (id === nextId && partial.labels) setLabel(table, id, partial.labels, index);
     table.touch(id);
-    for (let i = 0; i < reducers.length; i++) reducers[i].add(id, partial.operands[i], index);
+    for (const i of this.#holders) reducers[i].add(id, partial.operands[i], index);
     return id;
   }
 
@@ -151,6 +155,8 @@ export class Groups {
 
   #bindReducers(): void {
     for (const { index } of this.#reducers) index?.clear();
-    this.#reducers = this.spec.reductions.map(({ type, title }, i) => new type(this.table, this.#offsets[i], title));
+    this.#reducers = this.spec.reductions.map(({ type, title, parameter }, i) =>
+      new type(this.table, this.#offsets[i], title, parameter)
+    );
   }
 }

@@ -33,15 +33,23 @@ export class Max extends Reducer<Ordered> {
   add(id: number, operand: Ordered, index: number): void {
     const lead = this.#lead(id, operand, index);
     if (typeof lead !== "number") throw lead;
-    if (lead <= 0) return;
+    if (lead > 0) this.keep(id, operand, index);
+  }
+
+  protected keep(id: number, operand: Ordered, index: number): void {
     const { view, bounds } = spelt(operand);
     this.cells.set(id, view, bounds[index], bounds[index + 1]);
     this.numbers()[id] = operand.numbers[index];
   }
 
   override addAll(ids: Int32Array, operand: Ordered): void {
-    const held = this.warmNumbers(), { numbers, values } = operand, { direction } = this;
-    if (!values && this.cells.reach === 0) return keepBest(held, ids, numbers, direction);
+    if (operand.values || this.cells.reach > 0) this.addContenders(ids, operand);
+    else keepBest(this.warmNumbers(), ids, operand.numbers, this.direction);
+  }
+
+  /** Calls `add` for each value that does not plainly lose. */
+  protected addContenders(ids: Int32Array, operand: Ordered): void {
+    const held = this.warmNumbers(), { numbers } = operand, { direction } = this;
     for (let index = 0; (index = nextContender(held, ids, numbers, direction, index)) < ids.length; index++) {
       this.add(ids[index], operand, index);
     }
@@ -144,7 +152,7 @@ function nextContender(
 }
 
 /** For the frame that ends at each index, the index of its first best number, or -1 if it has only NaN. */
-function bestOfFrames(numbers: Float64Array, starts: Int32Array, direction: number, arena: Arena): Int32Array {
+export function bestOfFrames(numbers: Float64Array, starts: Int32Array, direction: number, arena: Arena): Int32Array {
   // From `head` to `tail` lie the indexes in the frame that no later number beats, best first.
   const best = arena.int32(numbers.length), queue = arena.int32(numbers.length);
   for (let index = 0, head = 0, tail = 0; index < numbers.length; index++) {

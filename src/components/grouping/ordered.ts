@@ -9,7 +9,7 @@ import { formOf, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import { QUOTE } from "../../formats/format.ts";
 import { makeIn, withScratch } from "../../kernels/memory.ts";
-import { decodeAt, encodeCells, type EncodedValues, isNullAt } from "./encoded_values.ts";
+import { decodeAt, encodeCells, encodeColumn, type EncodedValues, isNullAt } from "./encoded_values.ts";
 import type { OperandReader, ReducerType } from "./reducer.ts";
 
 const OPEN_ARRAY = 0x5b, OPEN_OBJECT = 0x7b, F = 0x66, T = 0x74;
@@ -65,6 +65,21 @@ export const readOrdered: OperandReader<Ordered> = (batch, column, refuse) => {
   return { values, numbers, others: { forms, areNames: areNames(values, forms), amounts, unit } };
 };
 
+/** For `min_by` and `max_by`. */
+export interface OrderedPairs extends Ordered {
+  carried: EncodedValues;
+  /** 1 where the carried value is not missing, and else 0. */
+  presence: Uint8Array;
+}
+
+export const readOrderedPairs: OperandReader<OrderedPairs> = (batch, column, refuse, other) => {
+  const { rows, arena } = batch, carried = encodeColumn(other!, rows, arena), presence = arena.bytes(rows.length);
+  for (let index = 0; index < rows.length; index++) {
+    presence[index] = isBlank(carried, index) && other!.isMissing(rows[index]) ? 0 : 1;
+  }
+  return { ...readOrdered(batch, column, refuse), carried, presence };
+};
+
 /** Copies the numbers of the rows, and gives how many are NaN or too long to spell themselves. */
 function pickNumbers(byRow: Float64Array, rows: Int32Array, numbers: Float64Array): number {
   let count = 0;
@@ -97,7 +112,7 @@ export function formIn(bytes: Uint8Array, start: number, end: number): number {
 /** For `min` and `max`: a bit for each kind of value in an operand, and the index at which the second kind appears. */
 export function kindsIn(type: ReducerType, operand: unknown): { kinds: number; changeAt: number } {
   let kinds = 0, changeAt = 0;
-  if (type.read !== readOrdered) return { kinds, changeAt };
+  if (type.read !== readOrdered && type.read !== readOrderedPairs) return { kinds, changeAt };
   const { values, numbers, others } = operand as Ordered;
   if (!others || !values) return { kinds: numbers.some((number) => number === number) ? 4 : 0, changeAt };
   for (let index = 0; index < numbers.length; index++) {

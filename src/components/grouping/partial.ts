@@ -24,16 +24,21 @@ export class PartialReader {
   readonly #keyCount: number;
   /** The keys, and then each input once, however many reducers read it. */
   readonly #selectors: Selector[];
-  /** Each reduction's index into `#selectors`, or -1. */
-  readonly #inputs: number[];
+  /** For each reduction, the indexes into `#selectors` of its input and of what it carries, or -1. */
+  readonly #inputs: number[][];
+  /** For each reduction, the first one that has the same operand. */
+  readonly #twins: number[];
 
   constructor(groupBy: readonly Selection[], readonly reductions: readonly Reduction[], scope: Scope) {
     const selections = [...groupBy];
-    this.#inputs = reductions.map(({ input }) => {
-      if (!input) return -1;
-      const index = selections.findIndex(({ source }) => source === input.source);
-      return index >= 0 ? index : selections.push(input) - 1;
-    });
+    const indexOf = (selection?: Selection) => {
+      const index = selections.findIndex(({ source }) => source === selection?.source);
+      return index >= 0 || !selection ? index : selections.push(selection) - 1;
+    };
+    const inputs = this.#inputs = reductions.map(({ input, carried }) => [input, carried].map(indexOf));
+    this.#twins = reductions.map(({ type }, index) =>
+      reductions.findIndex((other, i) => other.type.read === type.read && `${inputs[i]}` === `${inputs[index]}`)
+    );
     this.#keyCount = groupBy.length;
     this.#selectors = selections.map((selection) => new Selector(selection, scope));
   }
@@ -59,11 +64,11 @@ export class PartialReader {
   #operands(batch: Batch, columns: readonly Column[], errors: Map<number, RecordError>): unknown[] {
     const operands: unknown[] = [];
     this.reductions.forEach(({ type, title }, index) => {
-      const input = this.#inputs[index];
-      const twin = this.reductions.findIndex((other, i) => other.type.read === type.read && this.#inputs[i] === input);
-      operands[index] = twin < index ? operands[twin] : type.read(batch, columns[input], (row, { message }) => {
+      const [input, carried] = this.#inputs[index], twin = this.#twins[index];
+      const refuse = (row: number, { message }: RecordError) => {
         if (!errors.has(row)) errors.set(row, new RecordError(`in \`${title}\`: ${message}`));
-      });
+      };
+      operands[index] = twin < index ? operands[twin] : type.read(batch, columns[input], refuse, columns[carried]);
     });
     return operands;
   }

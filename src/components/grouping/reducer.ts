@@ -14,6 +14,7 @@ export type OperandReader<Operand = unknown> = (
   batch: Batch,
   column: Column,
   refuse: (row: number, error: RecordError) => void,
+  carried?: Column,
 ) => Operand;
 
 /** Runs of an operand's values. Frame `i` spans the indexes from `starts[ends[i]]` to `ends[i]`, both included. */
@@ -26,7 +27,7 @@ export interface Frames {
 export interface ReducerType {
   layout: Layout;
   read: OperandReader;
-  new (table: GroupTable, offset: Layout, title: string): Reducer;
+  new (table: GroupTable, offset: Layout, title: string, parameter?: number): Reducer;
 }
 
 /**
@@ -37,8 +38,11 @@ export interface ReducerType {
  * such a function in a millisecond, and takes twenty for one into which it inlines the rare cases.
  */
 export abstract class Reducer<Operand = unknown> {
-  /** `offset` is where its numbers and cells begin, and `title` is the reducer as the flow spells it. */
-  constructor(readonly table: GroupTable, readonly offset: Layout, readonly title: string) {}
+  /**
+   * `offset` is where its numbers and cells begin, and `title` is the reducer as the flow spells it. `parameter` is a
+   * constant such as which quantile to give, on which only its results depend.
+   */
+  constructor(readonly table: GroupTable, readonly offset: Layout, readonly title: string, readonly parameter = NaN) {}
 
   abstract add(id: number, operand: Operand, index: number): void;
 
@@ -95,6 +99,10 @@ export abstract class Reducer<Operand = unknown> {
 
   /** Its own cell of every group, if it has one. */
   protected get cells(): ByteCells {
-    return this.table.cells[this.offset.cells];
+    return this.cellsAt(0);
+  }
+
+  protected cellsAt(which: number): ByteCells {
+    return this.table.cells[this.offset.cells + which];
   }
 }

@@ -1,56 +1,97 @@
+import { adviceOnReducer } from "../../expr/functions/hints.ts";
+import { type Selection, selectionOf } from "../../expr/selector.ts";
+import { splitAtCommas } from "../../flow/commas.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/suggest.ts";
+import { ApproximateDistinct } from "./approx_distinct.ts";
+import { ApproximateQuantile } from "./approx_quantile.ts";
 import { CountDistinct, CountRecords, CountValues } from "./counts.ts";
 import { Collect, First, Last } from "./first_last.ts";
 import { Max, Min } from "./min_max.ts";
+import { MaxBy, MinBy } from "./min_max_by.ts";
+import { Mode } from "./mode.ts";
+import { Quantile } from "./quantile.ts";
 import type { ReducerType } from "./reducer.ts";
-import { type Selection, selectionOf } from "../../expr/selector.ts";
 import { Average, Sum } from "./sum.ts";
+import { StandardDeviation, Variance } from "./variance.ts";
 
-const REDUCERS = new Map<string, ReducerType>([
-  ["count", CountValues],
-  ["sum", Sum],
-  ["avg", Average],
-  ["min", Min],
-  ["max", Max],
-  ["first", First],
-  ["last", Last],
-  ["collect", Collect],
-  ["count_distinct", CountDistinct],
+interface Declaration {
+  type: ReducerType;
+  /** What its second argument is: a fixed quantile, or the value by which it orders the first. */
+  second?: "quantile" | "order";
+  parameter?: number;
+}
+
+const REDUCERS = new Map<string, Declaration>([
+  ["count", { type: CountValues }],
+  ["sum", { type: Sum }],
+  ["avg", { type: Average }],
+  ["min", { type: Min }],
+  ["max", { type: Max }],
+  ["first", { type: First }],
+  ["last", { type: Last }],
+  ["collect", { type: Collect }],
+  ["count_distinct", { type: CountDistinct }],
+  ["median", { type: Quantile, parameter: 0.5 }],
+  ["quantile", { type: Quantile, second: "quantile" }],
+  ["stddev", { type: StandardDeviation }],
+  ["variance", { type: Variance }],
+  ["mode", { type: Mode }],
+  ["min_by", { type: MinBy, second: "order" }],
+  ["max_by", { type: MaxBy, second: "order" }],
+  ["approx_quantile", { type: ApproximateQuantile, second: "quantile" }],
+  ["approx_count_distinct", { type: ApproximateDistinct }],
 ]);
 
 export const REDUCER_NAMES: readonly string[] = [...REDUCERS.keys()];
-
-/** What other tools call a reducer that has another name here. */
-const SYNONYMS = new Map([["mean", "avg"], ["average", "avg"], ["total", "sum"], ["list", "collect"]]);
 
 /** A reducer as a flow spells it: `sum(qty * price)`, or just `sum`. */
 export interface Call {
   reducer: string;
   argument?: Selection;
+  second?: Selection | number;
 }
 
 export function parseCall(text: string): Call {
   const [, word, argument = ""] = /^\s*(\w+)\s*(?:\((.*)\))?\s*$/s.exec(text) ?? [];
   const reducer = word?.toLowerCase();
-  if (reducer === undefined || closesEarly(argument) || !REDUCERS.has(reducer) && /\w\(/.test(argument)) {
+  if (
+    reducer === undefined || closesEarly(argument) ||
+    !REDUCERS.has(reducer) && /\w\(/.test(argument) && !adviceOnReducer(word)
+  ) {
     throw new SoharaError(
       `\`${text}\` is not one reducer, such as sum(qty * price). To compute with results, add a map after this step`,
     );
   }
   if (!REDUCERS.has(reducer)) {
-    const hint = didYouMean(SYNONYMS.get(reducer) ?? reducer, REDUCERS.keys()) ||
-      ` There are: ${[...REDUCERS.keys()].join(", ")}`;
+    const hint = adviceOnReducer(word) || didYouMean(reducer, REDUCER_NAMES) ||
+      ` There are: ${REDUCER_NAMES.join(", ")}`;
     throw new SoharaError(`there is no reducer ${JSON.stringify(word)}.${hint}`);
   }
   const source = argument.trim();
   if (reducer === "count" && /^distinct\s/i.test(source)) {
     throw new SoharaError(`to count distinct values, write count_distinct(${source.replace(/^\S+\s+/, "")})`);
   }
+  if (REDUCERS.get(reducer)!.second) return parsePair(reducer, source);
   return {
     reducer,
     argument: source === "" || reducer === "count" && source === "*" ? undefined : selectionOf(source),
   };
+}
+
+/** Only these reducers split their text at a comma, as a column's name may have one. */
+function parsePair(reducer: string, source: string): Call {
+  const [first, second, ...surplus] = splitAtCommas({ text: source, offset: 0 }).map(({ text }) => text);
+  const isPair = second !== undefined && surplus.length === 0;
+  if (REDUCERS.get(reducer)!.second === "order") {
+    if (isPair) return { reducer, argument: selectionOf(first), second: selectionOf(second) };
+    const extreme = reducer === "min_by" ? "least" : "greatest";
+    throw new SoharaError(`write ${reducer}(x, y) for the x of the record with the ${extreme} y`);
+  }
+  const q = Number(second);
+  if (isPair && q >= 0 && q <= 1) return { reducer, argument: selectionOf(first), second: q };
+  const example = `${reducer}(${isPair ? first : "x"}, ${q > 1 && q <= 100 ? Number(`${q}e-2`) : 0.9})`;
+  throw new SoharaError(`${reducer} takes a value and one fixed number from 0 to 1, as in ${example}`);
 }
 
 /** Whether a bracket closes that was not opened, as inside `sum(a) / sum(b)`. */
@@ -71,10 +112,22 @@ export interface Reduction {
   type: ReducerType;
   /** Absent for the count of records. */
   input?: Selection;
+  /** What the results are taken from, if the input only picks the record. */
+  carried?: Selection;
+  parameter?: number;
 }
 
-export function reductionOf(name: string, { reducer, argument }: Call): Reduction {
+export function reductionOf(name: string, { reducer, argument, second }: Call): Reduction {
   if (reducer === "count" && !argument) return { name, title: reducer, type: CountRecords };
-  const input = argument ?? { source: name, isExpression: false };
-  return { name, title: `${reducer}(${argument?.source ?? name})`, type: REDUCERS.get(reducer)!, input };
+  const { type, parameter } = REDUCERS.get(reducer)!, input = argument ?? { source: name, isExpression: false };
+  const title = `${reducer}(${input.source}${
+    second === undefined ? "" : `, ${typeof second === "number" ? second : second.source}`
+  })`;
+  if (typeof second === "object") return { name, title, type, input: second, carried: input };
+  return { name, title, type, input, parameter: second ?? parameter };
+}
+
+/** Reductions that differ only in their parameter can share what a group holds, such as its list of values. */
+export function holdTheSame(a: Reduction, b: Reduction): boolean {
+  return a.parameter !== undefined && a.type === b.type && a.input?.source === b.input?.source;
 }

@@ -107,16 +107,35 @@ const ADVICE: [names: string, advice: string][] = [
 
 /** By reducer, its names elsewhere. */
 const REDUCERS: Record<string, string> = {
+  avg: "mean average",
+  sum: "total",
+  count: "size len",
   median: "",
-  mode: "",
-  quantile: "quantile_cont percentile percentile_cont",
-  stddev: "stddev_samp stdev std",
-  variance: "var_samp",
+  mode: "most_common",
+  quantile: "quantile_cont percentile percentile_cont percentiles quantiles",
+  stddev: "stddev_samp stdev std sd stdev_s",
+  variance: "var var_samp var_s",
+  min_by: "arg_min idxmin",
+  max_by: "arg_max idxmax",
+  first: "any_value arbitrary first_value",
+  last: "last_value",
   collect: "list array_agg string_agg group_concat listagg",
-  count_distinct: "nunique distinct_count",
-  approx_quantile: "approx_percentile",
-  approx_count_distinct: "approx_distinct",
+  count_distinct: "nunique distinct_count count_unique",
+  approx_quantile: "approx_percentile approx_quantiles reservoir_quantile",
+  approx_count_distinct: "approx_distinct approx_n_unique hll",
 };
+
+/** Statistics that have no reducer of their own here, and what gives them. */
+const REDUCER_ADVICE: [names: string, advice: string][] = [
+  ["var_pop var_p", "Reduce to v: variance(x) and n: count(x), and then map v * (n - 1) / n"],
+  ["stddev_pop stdev_p", "Reduce to s: stddev(x) and n: count(x), and then map s * sqrt((n - 1) / n)"],
+  ["meaneb sem", "Reduce to s: stddev(x) and n: count(x), and then map s / sqrt(n)"],
+  ["iqr", "Reduce to quantile(x, 0.25) and quantile(x, 0.75), and then subtract them in a map"],
+  ["quantile_disc percentile_disc", "The reducer quantile(x, q) interpolates between two values"],
+  ["minlen", "Use the reducer min(len(x))"],
+  ["maxlen", "Use the reducer max(len(x))"],
+  ["null_count", "Use the reducer sum(x == null ? 1 : 0)"],
+];
 
 /** By type of step, its names elsewhere. */
 const STEPS: Record<string, string> = {
@@ -136,13 +155,33 @@ const STEPS: Record<string, string> = {
   fill: "fill_na ffill fill_down fill_empty",
 };
 
+function isAmong(name: string, names: string): boolean {
+  return names.split(" ").some((each) => bareName(each) === bareName(name));
+}
+
+function ownName(name: string, table: Record<string, string>): string | undefined {
+  return Object.keys(table).find((own) => isAmong(name, `${own} ${table[own]}`));
+}
+
+/** Miller writes the 90th percentile as `p90`. */
+function adviceOnStatistic(name: string): string | undefined {
+  const percent = /^p(\d\d?|100)$/i.exec(name)?.[1];
+  if (percent) return `Use the reducer quantile(x, ${Number(percent) / 100})`;
+  return REDUCER_ADVICE.find(([names]) => isAmong(name, names))?.[1];
+}
+
+/** As `hintFor`, for a name that stands where a reducer must. */
+export function adviceOnReducer(name: string): string {
+  const own = ownName(name, REDUCERS), advice = own ? `Did you mean "${own}"?` : adviceOnStatistic(name);
+  return advice ? ` ${advice}` : "";
+}
+
 /** The sentence, with a space before it, that leads from a name to what does its work here. It may be empty. */
 export function hintFor(name: string): string {
-  const bare = bareName(name), isAmong = (names: string) => names.split(" ").some((each) => bareName(each) === bare);
-  const ownName = (table: Record<string, string>) => Object.keys(table).find((own) => isAmong(`${own} ${table[own]}`));
-  const builtIn = FUNCTIONS.keys().find(isAmong) ?? ownName(SYNONYMS);
+  const builtIn = FUNCTIONS.keys().find((each) => isAmong(name, each)) ?? ownName(name, SYNONYMS);
   if (builtIn) return ` Did you mean "${builtIn}"? Write ${FUNCTIONS.get(builtIn)!.signature}`;
-  const advice = ADVICE.find(([names]) => isAmong(names))?.[1], reducer = ownName(REDUCERS), step = ownName(STEPS);
+  const advice = ADVICE.find(([names]) => isAmong(name, names))?.[1] ?? adviceOnStatistic(name);
+  const reducer = ownName(name, REDUCERS), step = ownName(name, STEPS);
   if (advice) return ` ${advice}`;
   if (reducer) return ` Use the reducer ${reducer} in an \`aggregate\` or \`window\` step`;
   return step ? ` Use the step \`${step}\`` : didYouMean(name, FUNCTIONS.keys());

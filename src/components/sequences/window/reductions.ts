@@ -30,11 +30,11 @@ export class PartitionReducer {
 
 /** By default it has a table to itself, without groups. */
 export function reducerOf(
-  { type, title }: Reduction,
+  { type, title, parameter }: Reduction,
   table = new GroupTable(type.layout),
   offset: Layout = { numbers: 0, cells: 0 },
 ): Reducer {
-  return new type(table, offset, title);
+  return new type(table, offset, title, parameter);
 }
 
 export class Running extends PartitionReducer implements WindowFunction {

@@ -1,0 +1,26 @@
+// Hashes keys for the sketch that counts distinct values. src/components/grouping/approx_distinct.ts says what a code is.
+// Sketches are stored, so this hash must never change.
+import { CELL_BYTES, JSON, kindIn, lengthIn, NULL, startIn } from "./lib/cells";
+
+const KEY_END: u32 = 0xff, RANK_BITS: u32 = 6, MOST_ZEROS: u32 = 25;
+
+/** The finalizer of SplitMix64. */
+function mix(word: u64): u64 {
+  word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+  word = (word ^ word >> 27) * 0x94d049bb133111eb;
+  return word ^ word >> 31;
+}
+
+/** Gives each cell in the spelling `key` a code, which is the same for equal keys of any kind. That of `NULL` is zero. */
+export function codes(cells: usize, count: u32, out: usize): void {
+  for (let i: u32 = 0; i < count; i++) {
+    const cell = load<u64>(cells + i * CELL_BYTES);
+    let at = startIn(cell), length = lengthIn(cell);
+    if (kindIn(cell) == JSON && <u32> load<u8>(at + length - 1) == KEY_END) length--;
+    let hash = <u64> (length + 1) * 0x9e3779b97f4a7c15;
+    for (; length > 8; at += 8, length -= 8) hash = mix(hash ^ load<u64>(at));
+    hash = mix(hash ^ (length ? load<u64>(at) << <u64> (64 - 8 * length) : 0));
+    const code = <u32> (hash >> 32) >> RANK_BITS << RANK_BITS | min<u32>(clz(<u32> hash), MOST_ZEROS) + 1;
+    store<u32>(out + (i << 2), kindIn(cell) == NULL ? 0 : code);
+  }
+}
