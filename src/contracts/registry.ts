@@ -37,6 +37,7 @@ export class Registry {
     }
   }
 
+  /** It takes the place of a built-in type, so that a new one in Sohara breaks no program that has its own. */
   register(stepType: StepType): this {
     this.#add({ kind: stepType.kind, type: stepType.type, isBuiltIn: false, load: () => Promise.resolve(stepType) });
     return this;
@@ -74,7 +75,8 @@ export class Registry {
   }
 
   #add(entry: RegistryEntry): void {
-    if (this.get(entry.kind, entry.type)) {
+    const before = this.get(entry.kind, entry.type);
+    if (before && before.isBuiltIn === entry.isBuiltIn) {
       throw new UsageError(`there is already a ${entry.kind} of type "${entry.type}"; give this one another name`);
     }
     this.#entries.set(`${entry.kind} ${entry.type}`, entry);

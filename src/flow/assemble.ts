@@ -108,6 +108,9 @@ export class Assembler {
     const bodyStart = dataflow === "loop" ? options.step as string | undefined : undefined;
     const routesOnly = dataflow === "route";
     const meant = reading.faults.length === 0 ? reading.stepType.standsFor?.(options) : undefined;
+    if (meant && !this.loader.registry.get(kind, meant.type)?.isBuiltIn) {
+      this.loader.diagnostics.error(at, `this step needs the built-in "${meant.type}". Rename your own type`, id);
+    }
     const whole = { ...step, ...meant, ...this.#policyOf(reading, inherited) };
     if (isTrigger(reading.stepType)) this.loader.diagnostics.add(idleKeyFaults(reading), id);
     return { step: withTraits(whole, reading.stepType, !!this.loader.serving.isRun), at, routesOnly, bodyStart };

@@ -11,9 +11,10 @@ export class Plugins {
 
   constructor(readonly registry: Registry) {}
 
-  /** The registry's types, and the plugins'. */
+  /** A plugin's type hides the registry's, so that a new one in Sohara breaks no flow that has its own. */
   allEntries(): RegistryEntry[] {
-    return [...this.registry.entries(), ...this.#added.entries()];
+    const shown = this.registry.entries().filter(({ kind, type }) => !this.#added.get(kind, type));
+    return [...shown, ...this.#added.entries()];
   }
 
   async add(file: string, folder: string): Promise<void> {
@@ -24,7 +25,7 @@ export class Plugins {
     if (stepTypes.length === 0) throw new SoharaError(`${name} adds no step type; call sohara.registerStep in it`);
     for (const stepType of stepTypes) {
       const { kind, type } = stepType;
-      if (this.registry.get(kind, type) ?? this.#added.get(kind, type)) {
+      if (this.#added.get(kind, type)) {
         throw new SoharaError(
           `${name} adds a ${kind} of type "${type}", and there is one already; give it another name`,
         );

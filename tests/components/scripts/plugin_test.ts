@@ -25,11 +25,17 @@ Deno.test("the checker knows a plugin's types and options, for that flow alone",
   await assert.rejects(run([{ type: "scale" }]), /unknown type "scale"/);
 });
 
+Deno.test("a plugin's type takes the place of a built-in one of the same name", async () => {
+  const code = "sohara.registerStep('transform', 'sample', (record) => record.set('own', true))";
+  const { out } = await withPlugin([{ type: "count", to: 1 }, { type: "sample" }], `${PLUGIN}\n${code}`);
+  assert.deepEqual(out, ['{"n":0,"own":true}']);
+});
+
 Deno.test("a faulty plugin is a fault of the flow", async () => {
   const faults = [
     ["\nlet = ;", /steps.js:2: SyntaxError/],
     ["", /adds no step type/],
-    ["sohara.registerStep('transform', 'filter', () => {})", /there is one already/],
+    ["for (const _ of 'ab') sohara.registerStep('transform', 'twin', () => {})", /registered twice/],
     ["sohara.registerStep('filter', () => {})", /registerStep takes "source", "transform" or "sink"/],
     ["sohara.file.write('a', 'b')", /can't be used while a plugin loads/],
   ];
