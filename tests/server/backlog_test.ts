@@ -110,7 +110,8 @@ Deno.test("a stop does not wait for a throttle, and the calls before it are not 
   await using served = await serve(throttled("1/h"));
   await served.submit("a", numbered(1, 2, 3));
   await holds(served, "out.jsonl", numbered(1));
-  await served.server.flow("a").halt(0);
+  // Without any grace, a call that is still under way would be cut off, and rightly made again.
+  await served.server.flow("a").halt(20_000);
   const flow = { triggers: [{ id: "in", type: "manual" }], steps: throttled("1000/s") };
   await served.restart(() => served.write("a.yaml", JSON.stringify(flow)));
   await holds(served, "out.jsonl", numbered(1, 2, 3));
