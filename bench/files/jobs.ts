@@ -1,4 +1,4 @@
-// The jobs, each written for Sohara, DuckDB and Polars.
+// The nine main jobs, each written for Sohara, DuckDB and Polars.
 
 import type { Column, Field, Type } from "./columns.ts";
 import type { InputName, Inputs } from "./inputs.ts";
@@ -187,34 +187,6 @@ export const JOBS: Record<string, Job> = {
       results: timesAsText(columns),
       ordered: [firstKey, amount],
     }),
-  },
-  "window": {
-    title: "Window: previous value, running sum, rank",
-    task({ columns, id, firstKey, time, quantity, amount }) {
-      const [key, order, value] = [firstKey, time, amount].map(({ name }) => name);
-      const results: Result[] = [
-        { name: "prev", type: "float" },
-        { name: "run", type: "integer" },
-        { name: "place", type: "integer" },
-      ];
-      const expr = { prev: `lag(${value})`, run: `sum(${quantity.name} ?? 0)`, place: "rank()" };
-      return {
-        input: "table.csv",
-        fields: parsingOnly(columns, id, quantity),
-        // The id breaks ties, on which the tools would otherwise differ.
-        steps: [{ type: "window", partition_by: key, order_by: [order, id.name], expr }],
-        sql: `select *, lag(${value}) over w as prev, sum(coalesce(${quantity.name}, 0)) over w as run, ` +
-          `rank() over w as place from input ` +
-          `window w as (partition by ${key} order by ${order}, ${id.name} rows unbounded preceding)`,
-        // One sort serves all three, and without ties a rank is a count.
-        polars: `.sort(${quoted([time, id])}).with_columns(prev=c("${value}").shift().over("${key}"), ` +
-          `run=c("${quantity.name}").fill_null(0).cum_sum().over("${key}"), ` +
-          `place=c("${id.name}").cum_count().over("${key}"))`,
-        format: "csv",
-        results: [...timesAsText(columns), ...results],
-        ordered: [],
-      };
-    },
   },
   "to-parquet": {
     title: "CSV to Parquet",

@@ -11,6 +11,7 @@ export const GROUPS: CommandGroup[] = [
       command(general.INIT, () => import("./init.ts")),
       command(general.RUN, () => import("./run/mod.ts")),
       command(general.CONVERT, () => import("./run/convert.ts")),
+      command(general.DESCRIBE, () => import("./run/describe.ts")),
       command(general.CHECK, () => import("./check.ts")),
       command(general.TEST, () => import("./test/mod.ts")),
       command(general.GRAPH, () => import("./graph/mod.ts")),

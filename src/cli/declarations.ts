@@ -46,7 +46,7 @@ export const RUN = {
   ],
 };
 
-const { from, to, output, set, limit, threads, data, verbose, quiet } = RUN.flags;
+const { step, from, to, output, set, limit, threads, data, verbose, quiet } = RUN.flags;
 
 export const CONVERT = {
   name: "convert",
@@ -59,6 +59,15 @@ export const CONVERT = {
     "convert exports/*.jsonl.gz --to csv",
     "convert prices.parquet -o prices.csv --set stdout.delimiter=';' --set stdout.decimal=,",
   ],
+};
+
+export const DESCRIBE = {
+  name: "describe",
+  summary: "Show how files are read, and sum up each column",
+  details: "Several files count as one. With `-e`, it describes what those steps give.",
+  arguments: CONVERT.arguments,
+  flags: { json: JSON_FLAG, step, from, set, limit, threads, quiet },
+  examples: ["describe people.csv", "describe events.jsonl.gz -e flatten", "describe people.csv --json"],
 };
 
 export const CHECK = {

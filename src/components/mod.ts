@@ -2,6 +2,7 @@ import type { LazyStepType, LazyTriggerType } from "../contracts/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";
+import { steps as describe } from "./describe/mod.ts";
 import { steps as files } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
@@ -24,6 +25,7 @@ export const builtInSteps: LazyStepType[] = [
   ...grouping,
   ...tables,
   ...sequences,
+  ...describe,
   ...control,
   ...waiting,
   ...subflow,

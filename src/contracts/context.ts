@@ -17,6 +17,8 @@ export interface LogEntry {
   step?: string;
   /** Secrets are already masked. */
   message: string;
+  /** What the message says, for programs. */
+  details?: Record<string, string | number | boolean>;
 }
 
 /** What an expression can read besides the record. */
@@ -77,5 +79,5 @@ export interface StepContext {
   host: Host;
   /** Aborts when the run fails or is interrupted. */
   signal: AbortSignal;
-  log(level: LogLevel, message: string): void;
+  log(level: LogLevel, message: string, details?: LogEntry["details"]): void;
 }

@@ -45,8 +45,8 @@ export interface PlanTraits<Options> {
   needsWholeRun?: boolean | ((options: Options) => boolean);
   /** It looks at no more than its first so many records, which may spare the step before it much work. */
   takesAtMost?(options: Options): number;
-  /** The type is shorthand for a step of another, which takes its place in the plan. */
-  standsFor?(options: Options): Pick<PlanStep, "type" | "options">;
+  /** The step of another type for which this one is shorthand, and which takes its place in the plan. */
+  standsFor?(options: Options): Pick<PlanStep, "type" | "options"> | undefined;
   /** The records in the stored state of such a step, which become dead letters if an edit removes it. */
   heldRecords?(state: StepState): { record: Value; provenance?: Provenance; input?: number }[];
 }

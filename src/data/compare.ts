@@ -188,7 +188,7 @@ export function isUtcTime(length: number, unitAt: (index: number) => number): bo
 }
 
 /** By code point, which is also the order of the UTF-8 bytes, except for the end of a time. */
-function compareText(a: string, b: string): number {
+export function compareText(a: string, b: string): number {
   const shared = Math.min(a.length, b.length);
   for (let i = 0; i < shared; i++) {
     if (a.charCodeAt(i) !== b.charCodeAt(i)) return rankAt(a, i) - rankAt(b, i);

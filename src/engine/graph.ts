@@ -1,4 +1,4 @@
-import type { Host, StepContext } from "../contracts/context.ts";
+import type { Host, LogEntry, StepContext } from "../contracts/context.ts";
 import type { Returned } from "../contracts/envelope.ts";
 import { SoharaError } from "../util/errors.ts";
 import type { PendingWrite } from "../contracts/transaction.ts";
@@ -151,7 +151,14 @@ function contextOf(
     folder: backend.folderOf?.(step),
     host,
     signal,
-    log: (level, message) => host.log({ level, flow: plan.name, step: step.id, message: mask(message) }),
+    log: (level, message, details) =>
+      host.log({
+        level,
+        flow: plan.name,
+        step: step.id,
+        message: mask(message),
+        ...details && { details: masked(details, mask) },
+      }),
   };
 }
 
@@ -191,4 +198,10 @@ function endOfBranches(fork: Node, ordered: Node[]): number {
     const { size } = starts.intersection(ancestorsOf(node));
     return size > 0 && size < starts.size;
   });
+}
+
+function masked(details: NonNullable<LogEntry["details"]>, mask: (text: string) => string): LogEntry["details"] {
+  return Object.fromEntries(
+    Object.entries(details).map(([name, value]) => [name, typeof value === "string" ? mask(value) : value]),
+  );
 }

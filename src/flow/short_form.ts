@@ -1,7 +1,7 @@
 import type { OptionType } from "../contracts/options.ts";
 import type { StepType } from "../contracts/step_type.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { splitAtCommas } from "./commas.ts";
+import { splitAtCommas } from "../util/commas.ts";
 import { RESERVED_KEYS, STEP_KEYS } from "./keys.ts";
 import { describe, type Entry, isNull, locationWithin, type Mapping, mappingOf, type Node, nodeOf } from "./node.ts";
 import { hasShape } from "./option_checker.ts";

@@ -1,6 +1,6 @@
 import type { OptionFields, OptionType } from "../contracts/options.ts";
 import type { StepType } from "../contracts/step_type.ts";
-import { maskNested, partOf, type Span, splitAtCommas } from "./commas.ts";
+import { maskNested, partOf, type Span, splitAtCommas } from "../util/commas.ts";
 import { STEP_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
 import { type Entry, type Mapping, mappingOf, type Node } from "./node.ts";

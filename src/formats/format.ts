@@ -26,6 +26,9 @@ export interface Dialect {
   restingState?: number;
 }
 
+/** How an input is read, such as its delimiter. */
+export type ReadingFacts = Record<string, string | number | boolean>;
+
 export interface Head<D extends Dialect> {
   dialect: D;
   /** Where the records begin. */
@@ -76,6 +79,8 @@ export interface Reader<D extends Dialect = Dialect> {
   head(chunk: Chunk): Head<D> | undefined;
   /** `state` is what the scan before gave, and 0 at first. A scan out of order has no `memory`. */
   scan(chunk: Chunk, dialect: D, state: number, arena: Arena, memory?: unknown): Scan;
+  /** What the user may want to know of a dialect, by the names of the options that would set it. */
+  facts?(dialect: D): ReadingFacts;
   /** What usually makes a record of this format run past the size limit. */
   overrunHint: string;
   /** What the input was transcoded from. */

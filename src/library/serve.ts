@@ -10,7 +10,7 @@ export interface ServeOptions extends Omit<LaunchOptions, "registry" | "vars" | 
   /** Types of your own, beside the built-in ones. */
   steps?: StepType[];
   triggers?: TriggerType[];
-  /** By default, entries go to stderr. */
+  /** By default, all but debug entries go to stderr. */
   log?(entry: LogEntry): void;
 }
 

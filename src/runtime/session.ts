@@ -16,7 +16,7 @@ export interface SessionOptions extends DataOptions {
   /** Interrupts the run. */
   signal?: AbortSignal;
   clock?: Clock;
-  /** By default, entries go to stderr. */
+  /** By default, all but debug entries go to stderr. */
   log?(entry: LogEntry): void;
   onProgress?(progress: Progress): void;
 }
@@ -32,7 +32,7 @@ export interface Session {
 /** Less input than this is nearly done before a thread has started. */
 const THREADS_PAY_FROM = 32 * 2 ** 20;
 
-function sessionOf(plan: Plan, options: SessionOptions): Session {
+export function sessionOf(plan: Plan, options: SessionOptions): Session {
   const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
   const count = options.threads ?? navigator.hardwareConcurrency;
   const data = new FlowData(plan, options);
@@ -87,5 +87,5 @@ export function newRunId(clock: Clock): string {
 }
 
 export function logToStderr({ level, step, message }: LogEntry): void {
-  console.error(`${level}: ${step ? `${step}: ` : ""}${message}`);
+  if (level !== "debug") console.error(`${level}: ${step ? `${step}: ` : ""}${message}`);
 }

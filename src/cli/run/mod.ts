@@ -37,7 +37,7 @@ export default async function run(given: Input<typeof RUN>, name = "run"): Promi
   });
 }
 
-function load(input: Input<typeof RUN>, name: string, registry: Registry): Promise<CheckedFlow> {
+export function load(input: Input<typeof RUN>, name: string, registry: Registry): Promise<CheckedFlow> {
   const { flow, step, files, from, to, output, limit } = input;
   const options = { registry, isRun: true, vars: input.var, settings: input.set, files, from, to, output, limit };
   if (flow !== undefined) return loadFlow(flow, options);
@@ -60,10 +60,11 @@ async function afterSaving(input: Input<typeof RUN>, flow: string): Promise<Inpu
 }
 
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */
-async function runAndReport(
+export async function runAndReport(
   plan: Plan,
   { quiet, verbose, debug, data }: Input<typeof RUN>,
   start: (options: Pick<RunOptions, "signal" | "log" | "onProgress">) => Promise<Outcome>,
+  sumsUpSuccess = true,
 ): Promise<number> {
   const sinks = plan.steps.filter((step) => step.kind === "sink");
   const isTyping = plan.steps.some(readsStdin) && Deno.stdin.isTerminal();
@@ -89,7 +90,10 @@ async function runAndReport(
   const wroteElsewhere = sinks.some((step) => !writesStdout(step) && outcome.steps.get(step.id)?.emitted) ||
     !sinks.some(writesStdout);
   const isNotable = outcome.status !== "succeeded" || outcome.failed + outcome.parked > 0 || wroteElsewhere;
-  if (!quiet && (verbose || isNotable || stderr.isTerminal)) {
+  if (
+    !quiet && (verbose || isNotable || stderr.isTerminal) &&
+    (sumsUpSuccess || outcome.status !== "succeeded" || outcome.failed > 0)
+  ) {
     stderr.print(...summaryLine(plan.name, outcome), ...storedRecordHints(plan, outcome, data));
   }
   return STATUSES[outcome.status];

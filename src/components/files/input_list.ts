@@ -1,3 +1,5 @@
+import type { StepContext } from "../../contracts/context.ts";
+import type { ReadingFacts } from "../../formats/format.ts";
 import type { InputStamp } from "../../contracts/source.ts";
 import type { FileInfo } from "../../contracts/storage.ts";
 import type { FormatType } from "../../formats/format_type.ts";
@@ -51,4 +53,9 @@ export async function stampInputs(patterns: string[]): Promise<InputStamp[]> {
   return (await listInputs(patterns)).map(({ kind, path, name, size, modifiedAt }) =>
     kind === "file" ? { name: path, stamp: `${size} ${modifiedAt}` } : { name, stamp: null }
   );
+}
+
+/** For `--debug` and `sohara describe`. */
+export function logReading(context: StepContext, file: string, facts: ReadingFacts): void {
+  context.log("debug", `reading ${file} as ${JSON.stringify(facts)}`, { file, ...facts });
 }

@@ -26,9 +26,15 @@ export default defineStep({
   async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
     const reading = { ...options, types }, formats = await formatsOfInputs(path, format);
-    const wholeFile = await wholeFileFormatOf(formats)?.wholeFileReader?.();
+    const wholeFile = wholeFileFormatOf(formats);
     const source = wholeFile
-      ? new (await import("./whole_files.ts")).WholeFiles(path, wholeFile, reading, context)
+      ? new (await import("./whole_files.ts")).WholeFiles(
+        path,
+        wholeFile.name,
+        await wholeFile.wholeFileReader!(),
+        reading,
+        context,
+      )
       : await new StreamedFiles(path, format, reading, context).load(formats);
     return Object.assign(source, { conform: schema && compileSchema(schema) });
   },

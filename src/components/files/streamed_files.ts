@@ -6,14 +6,15 @@ import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../f
 import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
 import type { Dialect, Reader } from "../../formats/format.ts";
 import { describeName, formatOf, readerFactoryOf, STREAMING_FORMATS } from "../../formats/mod.ts";
-import type { ReadOptions } from "../../formats/options.ts";
+import type { Compression, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
-import { listInputs, stampInputs } from "./input_list.ts";
+import { listInputs, logReading, stampInputs } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {
   /** Which of the inputs it is from. */
   index: number;
+  compression: Compression;
   /** That of the input's first byte. Positions continue from one input to the next. */
   origin: Origin;
   progress?: number;
@@ -73,7 +74,8 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
     for (const [index, { path, name, size }] of files.entries()) {
       if (index >= (resumed?.index ?? 0)) {
         const named = describeName(path, STREAMING_FORMATS);
-        const input = await openInput(path, name, options.compression ?? named.compression, options.encoding);
+        const compression = options.compression ?? named.compression;
+        const input = await openInput(path, name, compression, options.encoding);
         total += (input.size ?? size) - size;
         const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
         const from = index === resumed?.index ? resumed.cursor.offset : 0;
@@ -85,7 +87,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
             base = origin.position + read.offset + read.length;
             const progress = input.size ? (done + input.consumed) / total : undefined;
             const inputSize = Math.max(total, input.size === undefined ? PIPE_GROWTH * base : base);
-            const block = { ...read, index, origin, progress, inputSize };
+            const block = { ...read, index, compression, origin, progress, inputSize };
             this.#ahead.push({ block });
             yield block;
           }
@@ -104,10 +106,13 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
       this.#current = { index: block.index, decoder: new Decoder(this.#reader(block), block.origin, note, cursor) };
     }
     this.#ahead.shift();
-    const piece = this.#current.decoder.decode(
-      chunkOf(block.bytes, block.length, block.isLast, block.isStalled),
-      arena,
-    );
+    const { decoder } = this.#current, hadDialect = !!decoder.cursor.dialect;
+    const piece = decoder.decode(chunkOf(block.bytes, block.length, block.isLast, block.isStalled), arena);
+    if (!hadDialect && decoder.cursor.dialect) {
+      const { format, compression, encoding = "utf-8", origin } = block;
+      const facts = { format, compression, encoding, ...decoder.reader.facts?.(decoder.cursor.dialect) };
+      logReading(this.context, origin.file!, facts);
+    }
     return piece && { ...piece, ...this.#bookmark(block) };
   }
 

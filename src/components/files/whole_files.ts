@@ -8,7 +8,7 @@ import { describeName } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { KernelArena } from "../../kernels/memory.ts";
 import { asLocalFile } from "../../storage/streams.ts";
-import { listInputs, stampInputs } from "./input_list.ts";
+import { listInputs, logReading, stampInputs } from "./input_list.ts";
 
 interface PartBlock extends FilePart, Block {
   /** How many rows the inputs before this one had. Positions continue from one input to the next. */
@@ -34,6 +34,7 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
 
   constructor(
     readonly patterns: string[],
+    readonly format: string,
     readonly reader: WholeFileReader,
     readonly options: ReadOptions,
     readonly context: StepContext,
@@ -55,6 +56,7 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
         const compression = this.options.compression ?? describeName(path).compression;
         using file = await asLocalFile(await openInput(path, name, compression));
         const input = await this.reader.open(file, name, this.options);
+        logReading(this.context, name, { format: this.format, compression });
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
         let row = index === from.index ? from.row : 0;
         for await (const part of input.parts(row, arena, isNeeded)) {

@@ -4,10 +4,10 @@ import { memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { Step } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { parseFieldName } from "../../expr/field_name.ts";
+import { groupByOption, groupsOf } from "./group_by.ts";
 import { type AggregateSpec, Groups } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";
-import { keyOption, type Selection, selectionOption } from "../../expr/selector.ts";
+import { selectionOption } from "../../expr/selector.ts";
 import type { EventWindows } from "./time_windows.ts";
 import { createTotals, EventTotals } from "./totals.ts";
 import type { Span } from "./windows.ts";
@@ -31,8 +31,7 @@ const windowOptions = {
 };
 
 const options = {
-  group_by: opt.either(
-    [opt.list(keyOption()), opt.mapping(selectionOption())],
+  group_by: groupByOption(
     "The fields, patterns or expressions to group by. As a mapping, it also names them in the results.",
   ).optional(),
   reduce: opt.mapping(
@@ -59,7 +58,7 @@ export default defineStep({
   needsWholeRun: true,
   check(checked) {
     const { window, reduce } = checked;
-    const names = [...groupsOf(checked).keys(), ...reduce?.keys() ?? []];
+    const names = [...groupsOf(checked.group_by).keys(), ...reduce?.keys() ?? []];
     if (names.length === 0) throw new SoharaError("there is nothing to compute. Add group_by, or reduce: { n: count }");
     if (window) names.push("window_start", "window_end");
     const twice = names.find((name, index) => names.indexOf(name) < index);
@@ -68,7 +67,7 @@ export default defineStep({
   },
   async create(checked, context) {
     const spec = specOf(checked);
-    if (!checked.window) return createTotals(spec, context);
+    if (!checked.window) return createTotals(new Groups(spec, 0, context));
     return await createWindows(
       spec,
       checked.window,
@@ -83,16 +82,6 @@ export default defineStep({
     return await createWindows(spec, checked.window, context, load);
   },
 });
-
-function groupsOf({ group_by = [] }: Options): Map<string, Selection> {
-  return Array.isArray(group_by) ? new Map(group_by.map((key) => [resultName(key), key])) : group_by;
-}
-
-/** `$["unit price"]` gives the field `unit price`. Anything longer is named as it is written. */
-function resultName({ source }: Selection): string {
-  const { root, keys } = parseFieldName(source);
-  return root !== undefined && keys.length === 0 ? root : source;
-}
 
 function checkWindow({ size, every = size, time, lateness }: WindowOptions): void {
   const refuse = (message: string) => {
@@ -111,7 +100,7 @@ function checkWindow({ size, every = size, time, lateness }: WindowOptions): voi
 }
 
 function specOf(checked: Options): AggregateSpec {
-  const { window, reduce = [] } = checked, groupBy = groupsOf(checked);
+  const { window, reduce = [] } = checked, groupBy = groupsOf(checked.group_by);
   const reductions = Array.from(reduce, ([name, call]) => reductionOf(name, call));
   const signature = JSON.stringify([
     [...groupBy.values()].map(({ source }) => source),

@@ -46,6 +46,21 @@ export class ApproximateDistinct extends Reducer<Int32Array> {
     if (codes[index] !== 0) this.#note(id, codes[index]);
   }
 
+  /** Adds codes that are not zero to one group. */
+  addCodes(id: number, codes: Int32Array): void {
+    const { cells } = this;
+    let index = 0;
+    while (index < codes.length && this.isExact(id)) this.#note(id, codes[index++]);
+    while ((index = nextHigher(cells.bytes, cells.start(id), codes, index)) < codes.length) {
+      this.#note(id, codes[index++]);
+    }
+  }
+
+  /** Whether the group still has a set, which only two values with one code would make too small. */
+  isExact(id: number): boolean {
+    return this.cells.length(id) < REGISTERS;
+  }
+
   results(ids: Int32Array, arena: Arena): Column {
     const results = arena.float64(ids.length);
     for (let i = 0; i < ids.length; i++) results[i] = this.#resultOf(ids[i]);
@@ -90,8 +105,14 @@ export class ApproximateDistinct extends Reducer<Int32Array> {
 
   #resultOf(id: number): number {
     const filled = this.number(FILLED, id);
-    return this.cells.length(id) < REGISTERS ? filled : Math.round(estimate(filled, this.number(SUM, id)));
+    return this.isExact(id) ? filled : Math.round(estimate(filled, this.number(SUM, id)));
   }
+}
+
+/** The first index from this one on whose code would raise its register. */
+function nextHigher(bytes: Uint8Array, start: number, codes: Int32Array, index: number): number {
+  while (index < codes.length && rankOf(codes[index]) <= bytes[start + (codes[index] >>> 32 - INDEX_BITS)]) index++;
+  return index;
 }
 
 /** Where the code lies in a set, or else the empty slot for it. */

@@ -19,6 +19,7 @@ const options = {
     "The fields, patterns or expressions that make two records the same. Default: the whole record.",
   )
     .optional(),
+  keep: opt.choice(["first", "last"], "Which record of each key passes.").default("first"),
   within: opt.duration("Forget a key this long after the record that passed. Default: never.").optional(),
   ...memoryOptions,
 };
@@ -29,13 +30,24 @@ export default defineStep({
   kind: "transform",
   type: "dedup",
   main: "keys",
-  summary: "Passes the first record of each key and drops the repeats.",
+  summary: "Passes the first or the last record of each key, and drops the others.",
   details: "Numbers are the same when their values are (`1.10` and `1.1`), and the order of fields does not matter. " +
-    "Repeats are counted as filtered, and do not extend `within`. Under `serve`, keys outlive a restart.",
+    "Repeats are counted as filtered, and do not extend `within`. Under `serve`, keys outlive a restart. `keep: last` is a " +
+    "`tail` of one record by these keys, and so waits for the end of the input, or under `serve` of the event.",
   example: "{ type: dedup, keys: [order_id], within: 24h }",
   options,
   needsWholeRun: true,
-  check({ keys, within }) {
+  standsFor: ({ keep, keys, max_keys, max_memory }) =>
+    keep === "last" ? { type: "tail", options: { count: 1, by: keys, max_keys, max_memory } } : undefined,
+  check({ keys, keep, within }) {
+    if (keep === "last" && !keys) {
+      throw new SoharaError("keep: last needs keys, as whole records that repeat are alike");
+    }
+    if (keep === "last" && within !== undefined) {
+      throw new SoharaError(
+        "keep: last can't have within. For the last value in each span of time, use an aggregate with a window",
+      );
+    }
     if (keys?.length === 0) {
       throw new SoharaError("keys is empty. Name a field, or leave keys out to compare whole records");
     }

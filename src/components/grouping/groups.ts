@@ -143,14 +143,16 @@ export class Groups {
     return this.#reducers.map((reducer) => reducer.results(ids, arena));
   }
 
-  /** The fields of the groups' records, with `between` after those of `group_by`. It reads nothing of the table. */
+  /** The fields of `group_by`. Like `columns`, it reads nothing of the table. */
+  labelFields(labels: PickedLabels): [string, Column][] {
+    const { groupBy } = this.spec, keys = labelColumns(labels, groupBy.size);
+    return [...groupBy].flatMap(([name, key], i) => keyFields(name, key, keys[i], labels.keys.bounds.length - 1));
+  }
+
+  /** The fields of the groups' records, with `between` after those of `group_by`. */
   columns(labels: PickedLabels, results: Column[], between: Iterable<[string, Column]> = []): Map<string, Column> {
-    const { groupBy, reductions } = this.spec, keys = labelColumns(labels, groupBy.size);
-    return new Map([
-      ...[...groupBy].flatMap(([name, key], i) => keyFields(name, key, keys[i], labels.keys.bounds.length - 1)),
-      ...between,
-      ...reductions.map(({ name }, i) => [name, results[i]] as const),
-    ]);
+    const reduced = this.spec.reductions.map(({ name }, i) => [name, results[i]] as const);
+    return new Map([...this.labelFields(labels), ...between, ...reduced]);
   }
 
   #bindReducers(): void {

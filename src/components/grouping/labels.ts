@@ -79,7 +79,7 @@ function isSpelt(key: DataView, start: number, values: EncodedValues[], place: n
 }
 
 /** A part ends in `KEY_END`, or is the one byte of `null`, `true` or `false`. No other byte of a key is as high. */
-function endOfPart(view: DataView, at: number): number {
+export function endOfPart(view: DataView, at: number): number {
   while (view.getUint8(at) < FALSE_KEY) at++;
   return at;
 }

@@ -1,6 +1,6 @@
 import { adviceOnReducer } from "../../expr/functions/hints.ts";
 import { type Selection, selectionOf } from "../../expr/selector.ts";
-import { splitAtCommas } from "../../flow/commas.ts";
+import { splitAtCommas } from "../../util/commas.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { ApproximateDistinct } from "./approx_distinct.ts";

@@ -11,7 +11,7 @@ import type { PickedLabels } from "./labels.ts";
 import { type Part, partsOf } from "./results.ts";
 
 /** One reducer's results. Only the first two forms can cross to another thread. */
-type Results = Float64Array | EncodedValues | Column;
+export type Results = Float64Array | EncodedValues | Column;
 
 interface ResultBlock extends Block, Omit<Part, "ids"> {
   labels: PickedLabels;
@@ -34,18 +34,22 @@ export function resultBlocks(groups: Groups): BlockSource<ResultBlock, true> {
       }
     },
     decode,
-    dialect: ({ results }) => results.some((each) => each instanceof Column) ? undefined : true,
+    dialect: ({ results }) => results.every(crossesThreads) || undefined,
     decodeAlone: (block, _dialect, arena) => ({ piece: decode(block, arena), extent: undefined }),
     skip: () => ({}),
   };
 }
 
-function resultsOf(column: Column): Results {
+export function crossesThreads(results: Results): boolean {
+  return !(results instanceof Column);
+}
+
+export function resultsOf(column: Column): Results {
   if (column instanceof NumberColumn && column.others.length === 0) return column.numbers;
   return column instanceof EncodedColumn ? column.encoded : column;
 }
 
-function columnOf(results: Results): Column {
+export function columnOf(results: Results): Column {
   if (results instanceof Column) return results;
   return results instanceof Float64Array ? new NumberColumn(results, []) : new EncodedColumn(results);
 }

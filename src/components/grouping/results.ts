@@ -15,10 +15,10 @@ export interface Part {
 }
 
 /** With no groups there is one empty part, whose table names the columns. */
-export function* partsOf({ state, scope }: StepContext, all: Int32Array): Generator<Part> {
+export function* partsOf({ state, scope }: StepContext, all: Int32Array, size = BATCH_ROWS): Generator<Part> {
   let start = 0;
   do {
-    const ids = all.subarray(start, start += BATCH_ROWS), first = state.get(EMITTED) as number | undefined ?? 0;
+    const ids = all.subarray(start, start += size), first = state.get(EMITTED) as number | undefined ?? 0;
     state.set(EMITTED, first + ids.length);
     yield { ids, first, time: scope.clock.now() };
   } while (start < all.length);

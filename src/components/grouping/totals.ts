@@ -1,31 +1,33 @@
 import type { EmitsBlocks, EventScoped } from "../../contracts/capabilities.ts";
 import { Batch } from "../../data/batch.ts";
-import type { StepContext } from "../../contracts/context.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { placeOf } from "../../data/lineage.ts";
 import type { BlockSource } from "../../contracts/source.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
-import { type AggregateSpec, Groups } from "./groups.ts";
+import type { Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { placeAt, PlaceTracker } from "./places.ts";
 import { resultBlocks } from "./result_blocks.ts";
 
 const ADVICE = "or aggregate by window or by fewer fields";
 
+/** Lays out the groups as records. */
+type BlocksOf = (groups: Groups) => BlockSource;
+
 /** An aggregate without a window: over the whole input. */
-export function createTotals(spec: AggregateSpec, context: StepContext): Operator | SplitOperator<PartialResult> {
-  const groups = new Groups(spec, 0, context);
+export function createTotals(groups: Groups, blocksOf?: BlocksOf): Operator | SplitOperator<PartialResult> {
   // A conflict arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
-  return groups.mayFailRecords && !isStrict(context.step) ? new CheckedTotals(groups) : new SplitTotals(groups);
+  const isChecked = groups.mayFailRecords && !isStrict(groups.context.step);
+  return isChecked ? new CheckedTotals(groups, blocksOf) : new SplitTotals(groups, blocksOf);
 }
 
 abstract class Totals implements Lifecycle, EventScoped, EmitsBlocks {
   readonly blockSource: BlockSource;
 
-  constructor(readonly groups: Groups) {
-    this.blockSource = resultBlocks(groups);
+  constructor(readonly groups: Groups, blocksOf: BlocksOf = resultBlocks) {
+    this.blockSource = blocksOf(groups);
   }
 
   open(): void {

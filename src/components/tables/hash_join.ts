@@ -28,6 +28,8 @@ export interface Table {
 export interface Combiner {
   /** Whether `rest` is to be called. */
   keepsRest: boolean;
+  /** It gives one result at most for a left record, even where keys repeat. */
+  neverRepeats?: boolean;
   /** May put another table in the place of the right side before it is indexed. */
   arrange?(table: Batch, report: Report): Batch;
   /** The result for left records. It adds each right row that it uses to `flags`. */
@@ -95,7 +97,8 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
 
   /** A lookup in a small table is worth doing on every thread. With repeated keys, a result could be of any size. */
   snapshot(): Packed[] | undefined {
-    const isLookup = this.#isRightWhole && !this.combiner.keepsRest && this.#table?.index.hasRepeats === false;
+    const { keepsRest, neverRepeats } = this.combiner, index = this.#table?.index;
+    const isLookup = this.#isRightWhole && !keepsRest && index && (neverRepeats || !index.hasRepeats);
     return isLookup && this.#right.byteSize <= MOST_SHARED_BYTES ? this.#parts : undefined;
   }
 

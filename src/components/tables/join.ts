@@ -1,3 +1,4 @@
+import type { StepContext } from "../../contracts/context.ts";
 import { Batch } from "../../data/batch.ts";
 import type { ByteWriter } from "../../bytes/bytes.ts";
 import { Column, DerivedColumn, NULL_COLUMN } from "../../data/column.ts";
@@ -12,14 +13,16 @@ import type { Report } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
 import { type Key, nameIn } from "../../expr/field_name.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
-import { fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
+import { AsOfIndex } from "./as_of.ts";
+import { asOfOption, fieldsBeside, keyColumns, type KeyNames, onOption } from "./key_fields.ts";
 import { withinEvents } from "./row_store.ts";
 import type { MatchFlags } from "./match_flags.ts";
 import { MatchedColumn, matchedRows } from "./matched_column.ts";
-import { allPairs, onlyMatched } from "./pairs.ts";
-import { type Combiner, EventHashJoin, HashJoin, type Table } from "./hash_join.ts";
+import { allPairs, onlyMatched, onlyUnmatched } from "./pairs.ts";
+import { type Combiner, EventHashJoin, HashJoin, type HashJoinOptions, type Table } from "./hash_join.ts";
+import type { Matches } from "./table_index.ts";
 
-const HOWS = ["left", "inner", "right", "outer"] as const;
+const HOWS = ["left", "inner", "right", "outer", "semi", "anti"] as const;
 
 export default defineStep({
   kind: "transform",
@@ -32,10 +35,12 @@ side. Under \`serve\` a file is read again whenever it is saved, while a step is
   example: "{ type: join, with: customers.csv, on: { customer_id: id } }",
   options: {
     with: opt.input("The right side: a file, or the id of a step."),
-    on: onOption,
+    on: onOption.optional(),
+    as_of: asOfOption.optional(),
     how: opt.choice(
       HOWS,
-      "Whose unmatched records are kept: the flow's (the default), nobody's, those of `with`, or both.",
+      "Whose unmatched records are kept: the flow's (the default), nobody's, those of `with`, or both. `semi` passes " +
+        "the records that have a match and `anti` those that have none, each once and unchanged.",
     )
       .optional(),
     type: opt.choice(HOWS, "Another name for `how`, which can stand only under `config`.").optional(),
@@ -43,14 +48,35 @@ side. Under \`serve\` a file is read again whenever it is saved, while a step is
       .optional(),
     ...memoryOptions,
   },
-  check({ how, type }) {
+  check({ on, as_of, as, type, how }) {
     if (how && type) throw new SoharaError("`type` under `config` is another name for `how`; keep one of them");
+    if (!on && !as_of) throw new SoharaError("`on` is missing. Name the fields to match by, as in on: customer_id");
+    how ??= type;
+    if (as !== undefined && (how === "semi" || how === "anti")) {
+      throw new SoharaError(`\`how: ${how}\` adds no fields, so remove \`as\``);
+    }
+    if (as_of && (how === "right" || how === "outer")) {
+      throw new SoharaError("`as_of` looks records up, so `how` can be left, inner, semi or anti");
+    }
   },
   isStateless: true,
-  create: (options, context) => new HashJoin(options, new LookupJoin(options, context.state), context),
+  create: (options, context) => createJoin(HashJoin, options, context),
   createStreaming: (options, context) =>
-    withinEvents(context, (context) => new EventHashJoin(options, new LookupJoin(options, context.state), context)),
+    withinEvents(context, (context) => createJoin(EventHashJoin, options, context)),
 });
+
+interface JoinOptions extends Omit<HashJoinOptions, "on"> {
+  on?: KeyNames;
+  as_of?: KeyNames;
+  as?: string;
+  type?: How;
+  how?: How;
+}
+
+function createJoin(Join: typeof HashJoin, given: JoinOptions, context: StepContext): HashJoin {
+  const options = { ...given, on: given.on ?? { left: [], right: [] } };
+  return new Join(options, new LookupJoin(options, context.state), context);
+}
 
 /** The state entry with the fields of the first left record, which are null in a result that has no left side. */
 const LEFT_FIELDS = "left fields";
@@ -61,34 +87,62 @@ class LookupJoin implements Combiner {
   readonly on: KeyNames;
   readonly as?: string;
   readonly keepsRest: boolean;
+  readonly neverRepeats: boolean;
+  readonly #how: How;
+  readonly #asOf?: KeyNames;
   readonly #keepsLeft: boolean;
   /** By table. */
   readonly #added = new WeakMap<Batch, Map<string, Column>>();
+  readonly #asOfIndexes = new WeakMap<Batch, AsOfIndex>();
 
   constructor(
-    { on, as, type, how = type ?? "left" }: { on: KeyNames; as?: string; type?: How; how?: How },
+    { on, as_of, as, type, how = type ?? "left" }: JoinOptions & { on: KeyNames },
     readonly state: StepState,
   ) {
     this.on = on;
     this.as = as;
     this.keepsRest = how === "right" || how === "outer";
+    this.neverRepeats = how === "semi" || how === "anti" || !!as_of;
+    this.#how = how;
+    this.#asOf = as_of;
     this.#keepsLeft = how === "left" || how === "outer";
   }
 
-  *pair(given: Batch, { index, cache }: Table, report: Report, flags?: MatchFlags): Iterable<Batch> {
-    const added = this.#added.getOrInsertComputed(index.table, (table) => this.#addedColumns(table));
-    const left = this.as === undefined ? withoutClashes(given, added, report) : given;
+  pair(given: Batch, table: Table, report: Report, flags?: MatchFlags): Iterable<Batch> {
+    if (this.#how !== "semi" && this.#how !== "anti") return this.#extended(given, table, report, flags);
+    const { left, first } = this.#match(given, table, report);
+    const kept = this.#how === "semi" ? onlyMatched(left, first).left : onlyUnmatched(left, first);
+    report.filtered(left.size - kept.size);
+    return [kept];
+  }
+
+  /** Records whose `as_of` can't be read are reported, and are not in the batch that comes back. */
+  #match(given: Batch, { index }: Table, report: Report): Matches & { left: Batch } {
+    const asOf = this.#asOf;
+    if (!asOf) return { ...index.match(given, keyColumns(given, this.on.left, report)), left: given };
+    const byTime = this.#asOfIndexes.getOrInsertComputed(
+      index.table,
+      (table) => new AsOfIndex(table, asOf.right[0], report),
+    );
+    const { batch: left, positions } = byTime.positionsOf(given, asOf.left[0], report);
+    const keys = keyColumns(left, this.on.left, report);
+    return { ...byTime.narrow(left, keys, positions, index.match(left, keys)), left };
+  }
+
+  *#extended(given: Batch, table: Table, report: Report, flags?: MatchFlags): Iterable<Batch> {
+    const added = this.#added.getOrInsertComputed(table.index.table, (right) => this.#addedColumns(right));
+    const fitting = this.as === undefined ? withoutClashes(given, added, report) : given;
+    const { left, first, next } = this.#match(fitting, table, report);
     if (this.keepsRest && !this.state.get(LEFT_FIELDS) && (left.size > 0 || left.backing.hasFixedColumns)) {
       this.state.set(LEFT_FIELDS, [...left.shape(left.rows[0] ?? 0).names]);
     }
-    const { first, next } = index.match(left, keyColumns(left, this.on.left, report));
     const kept = this.#keepsLeft ? { left, rights: first } : onlyMatched(left, first);
     report.filtered(left.size - kept.left.size);
     for (const { left: batch, rights } of next ? allPairs(left, first, next, this.#keepsLeft) : [kept]) {
       flags?.addAll(rights);
       const matched = matchedRows(batch, rights);
       yield added.entries().reduce(
-        (result, [name, column]) => result.with(name, new MatchedColumn(column, matched, cache)),
+        (result, [name, column]) => result.with(name, new MatchedColumn(column, matched, table.cache)),
         batch,
       );
     }
@@ -110,7 +164,9 @@ class LookupJoin implements Combiner {
 
   #addedColumns(right: Batch): Map<string, Column> {
     if (this.as !== undefined) return new Map([[this.as, new RecordsColumn(right)]]);
-    return new Map(fieldsBeside(right, this.on.right).map((name) => [name, right.column(name)]));
+    // Under a name of its own, the time of the row that was found is worth keeping.
+    const shared = this.#asOf?.right.filter(({ text }) => text === this.#asOf!.left[0].text) ?? [];
+    return new Map(fieldsBeside(right, [...this.on.right, ...shared]).map((name) => [name, right.column(name)]));
   }
 }
 

@@ -11,14 +11,32 @@ export interface KeyNames {
   right: FieldName[];
 }
 
+const pairOption = (description = "") => opt.either([opt.text(), opt.mapping(opt.text())], description);
+
 export const onOption: Option<KeyNames> = opt.list(
-  opt.either([opt.text(), opt.mapping(opt.text())]),
+  pairOption(),
   "The fields to match by, with `==`: names that both sides have, or `{left: right}`. A null or blank key matches nothing.",
 ).refine((on) => {
-  const pairs = on.flatMap((item) => item instanceof Map ? [...item] : [[item, item]]);
-  if (pairs.length === 0) throw new SoharaError("`on` is empty; name at least one field to match by");
-  return { left: pairs.map(([left]) => keyName(left)), right: pairs.map(([, right]) => keyName(right)) };
+  const names = namesIn(on);
+  if (names.left.length === 0) throw new SoharaError("`on` is empty; name at least one field to match by");
+  return names;
 });
+
+export const asOfOption: Option<KeyNames> = pairOption(
+  "A field with times or numbers that both sides have, or `{left: right}`. Of the rows that match `on`, a record then " +
+    "gets only the latest that is not after it.",
+).refine((pair) => {
+  const names = namesIn([pair]);
+  if (names.left.length !== 1) {
+    throw new SoharaError("`as_of` takes one field, or one pair such as { day: valid_from }");
+  }
+  return names;
+});
+
+function namesIn(items: (string | Map<string, string>)[]): KeyNames {
+  const pairs = items.flatMap((item) => item instanceof Map ? [...item] : [[item, item]]);
+  return { left: pairs.map(([left]) => keyName(left)), right: pairs.map(([, right]) => keyName(right)) };
+}
 
 function keyName(text: string): FieldName {
   const name = parseFieldName(text);

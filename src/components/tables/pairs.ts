@@ -20,6 +20,16 @@ export function onlyMatched(left: Batch, first: Int32Array): Pairs {
   return { left: left.select(kept.subarray(0, count)), rights: rights.subarray(0, count) };
 }
 
+export function onlyUnmatched(left: Batch, first: Int32Array): Batch {
+  const { rows, arena } = left, kept = arena.int32(rows.length);
+  let count = 0;
+  for (let index = 0; index < rows.length; index++) {
+    kept[count] = rows[index];
+    count += first[index] >>> 31;
+  }
+  return left.select(kept.subarray(0, count));
+}
+
 /** In place of the number that tells the results of one left record apart. */
 const ONLY = -1;
 

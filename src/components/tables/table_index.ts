@@ -20,6 +20,8 @@ export interface Matches {
   first: Int32Array;
   /** The match after `previous`. It is absent if no row can have a second one. */
   next?(index: number, previous: number): number;
+  /** 1 for a row whose key's bytes did not decide. Any others that have the same first match have the same rest. */
+  wereCompared?: Uint8Array;
 }
 
 const NUMBERS = 1 << Kind.NUMBER, TEXTS = 1 << Kind.TEXT, NULLS = 1 << Kind.NULL;
@@ -78,7 +80,7 @@ export class TableIndex {
     isLoose.forEach((flag, index) => flag && (first[index] = firstEqual(index, candidates[index])));
     const next = (index: number, previous: number) =>
       isLoose[index] ? firstEqual(index, loose.next[previous]) : this.#exact.next[previous];
-    return { first, next };
+    return { first, next, wereCompared: isLoose };
   }
 
   /** Whether no key cell of these kinds needs comparing with those of the table's column. */

@@ -51,6 +51,10 @@ export function isInRange(seconds: number): boolean {
   return seconds >= FIRST_SECOND && seconds < END_SECOND;
 }
 
+export function nearestInRange(seconds: number): number {
+  return Math.max(FIRST_SECOND, Math.min(seconds, END_SECOND - 1));
+}
+
 export function checkRange(seconds: number): number {
   if (isInRange(seconds)) return seconds;
   throw new RecordError("the time lies outside the years 0 to 9999");

@@ -34,11 +34,15 @@ export async function decoded(
  * The same input as UTF-8, if the `opening` that has been read from it is the byte order mark of another encoding.
  * The result begins with that opening again.
  */
-export async function byItsMark(input: ByteInput, opening: Uint8Array, name: string): Promise<ByteInput | undefined> {
+export async function byItsMark(
+  input: ByteInput,
+  opening: Uint8Array,
+  name: string,
+): Promise<{ input: ByteInput; encoding: string } | undefined> {
   // These two bytes never occur in UTF-8, which therefore loads no transcoder.
   if (!(opening[0] >= 0xfe)) return undefined;
   const encoding = (await import("./transcoder.ts")).getBOMEncoding(opening);
-  return encoding ? await converted(input, name, "none", encoding, opening.slice()) : undefined;
+  return encoding ? { input: await converted(input, name, "none", encoding, opening.slice()), encoding } : undefined;
 }
 
 async function converted(

@@ -30,6 +30,8 @@ export interface InputBlock extends Omit<Block, "inputSize"> {
   /** Padded: only the first `length` bytes count. */
   bytes: Uint8Array;
   format: string;
+  /** What the input was transcoded from. */
+  encoding?: string;
   /** Where the block begins in its input, not counting a byte order mark. */
   offset: number;
   isLast: boolean;
@@ -60,6 +62,7 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
   if (from > 0) await skip(buffer, from, bomLength);
   else await awaitEvidence(buffer, reader);
 
+  const encoding = buffer.encoding ?? options.encoding;
   for (let offset = from;;) {
     const { bytes, filled, end } = buffer;
     // A busy pipe's blocks are cut too, since other threads take only whole records.
@@ -67,7 +70,7 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
     const length = hasMore ? cut(filled) || filled.length : filled.length;
     // Once it is yielded, the block is its taker's to write to and to free.
     const rest = filled.slice(length);
-    yield { bytes, length, format, offset, isLast: end === "ended", isStalled: end === "stalled" };
+    yield { bytes, length, format, encoding, offset, isLast: end === "ended", isStalled: end === "stalled" };
     if (end === "ended") return;
     offset += length;
     buffer.size = wanted.blockBytes ?? blockBytesAt(offset);
@@ -89,7 +92,7 @@ async function readOpening(buffer: BlockBuffer, { format: given, name, options }
     if (filled.length < BOM_BYTES && filled[0] >= 0xef && buffer.end === "stalled") continue;
     const marked = !options.encoding && await byItsMark(buffer.input, filled, name);
     if (marked) {
-      buffer.restart(marked);
+      buffer.restart(marked.input, marked.encoding);
       continue;
     }
     const format = given ?? formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
@@ -136,6 +139,7 @@ class BlockBuffer {
   bytes: Uint8Array;
   /** Why the last `fill` returned. */
   end: FillEnd = "stalled";
+  encoding?: string;
   #length = 0;
 
   constructor(public input: ByteInput, readonly arena: () => Arena, public size: number) {
@@ -153,8 +157,9 @@ class BlockBuffer {
   }
 
   /** Forgets what has been read, and goes on with another input. */
-  restart(input: ByteInput): void {
+  restart(input: ByteInput, encoding: string): void {
     this.input = input;
+    this.encoding = encoding;
     this.end = "stalled";
     this.#length = 0;
   }

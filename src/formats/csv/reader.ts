@@ -1,4 +1,4 @@
-import { CR, cutAtLine, LF, QUOTE, type Reader } from "../format.ts";
+import { CR, cutAtLine, LF, QUOTE, type Reader, type ReadingFacts } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { readHead } from "./head.ts";
@@ -15,7 +15,19 @@ export function csvReader(options: ReadOptions, delimiters: string): Reader<CsvD
       return head && withTypes(head, chunk, options);
     },
     scan: scanCsv,
+    facts: factsOf,
     overrunHint: "Look for a quote that is never closed",
+  };
+}
+
+function factsOf({ delimiter, columns }: CsvDialect): ReadingFacts {
+  const among = (wanted: string[]) => wanted.filter((each) => columns.some(({ notation }) => notation === each));
+  const marks = among(["comma", "point"]).map((mark) => mark === "comma" ? "," : "."),
+    orders = among(["dmy", "mdy", "ymd"]);
+  return {
+    delimiter: String.fromCharCode(delimiter),
+    ...marks.includes(",") && { decimal: marks.join(" and ") },
+    ...orders.length > 0 && { date_order: orders.join(" and ") },
   };
 }
 

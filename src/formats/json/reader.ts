@@ -14,6 +14,7 @@ export function jsonReader(expectsLines: boolean): Reader<JsonDialect> {
     head: (chunk) => readHead(chunk, expectsLines),
     scan: (chunk, { isLines, newline }, state, arena) =>
       isLines ? scanLines(chunk, newline, arena) : scanDocument(chunk, state, arena),
+    facts: ({ isLines }) => ({ format: isLines ? "jsonl" : "json" }),
     overrunHint: "Look for a missing line end or closing bracket",
   };
 }

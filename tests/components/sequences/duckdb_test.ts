@@ -1,13 +1,21 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { scratch, shell } from "../../support/cli.ts";
+import { askDuckdb, hasDuckdb, rounded } from "../../support/duckdb.ts";
 import { chain, runGraph } from "../../support/graph.ts";
-
-const hasDuckdb = (await shell("command -v duckdb")).code === 0;
 
 const over = (frame) => `over (partition by k order by ORDER, n ${frame})`;
 const RUNNING = over("rows unbounded preceding"), MOVING = over("rows 3 preceding");
 const TIES = "over (partition by k order by ORDER)", TOTAL = "over (partition by k)";
+
+/** Each with its SQL, if that differs. */
+const REDUCERS = [
+  ...["sum(v)", "avg(v)", "count(v)", "min(v)", "max(v)", "max(w)", "median(v)", "stddev(v)", "variance(v)"].map((
+    call,
+  ) => [call]),
+  ["max_by(w, n)"],
+  ["quantile(v, 0.3)", "quantile_cont(v, 0.3)"],
+  ["approx_quantile(v, 0.8)", "quantile_cont(v, 0.8)"],
+];
 
 /** Each expression with its SQL. */
 const PAIRS = Object.entries({
@@ -22,10 +30,10 @@ const PAIRS = Object.entries({
   "moving(first(v), 4)": `first_value(v ignore nulls) ${MOVING}`,
   "moving(count(), 4)": `count(*) ${MOVING}`,
   "count_distinct(w)": `count(distinct w) ${RUNNING}`,
-  ...Object.fromEntries(["sum(v)", "avg(v)", "count(v)", "min(v)", "max(v)", "max(w)"].flatMap((call) => [
-    [call, `${call} ${RUNNING}`],
-    [`moving(${call}, 4)`, `${call} ${MOVING}`],
-    [`total(${call})`, `${call} ${TOTAL}`],
+  ...Object.fromEntries(REDUCERS.flatMap(([call, sql = call]) => [
+    [call, `${sql} ${RUNNING}`],
+    [`moving(${call}, 4)`, `${sql} ${MOVING}`],
+    [`total(${call})`, `${sql} ${TOTAL}`],
   ])),
 });
 
@@ -43,22 +51,17 @@ const tables = fc.array(
 const ORDERS = [[["t"], "t"], [["-t"], "t desc nulls last"], [["w", "-t"], "w, t desc nulls last"]];
 
 Deno.test({ name: "a window gives what DuckDB gives, wherever batches are cut", ignore: !hasDuckdb }, async () => {
-  const rounded = (row) =>
-    row.map((value) => typeof value === "number" ? Math.round(value * 1e6 + 0.1) / 1e6 + 0 : value);
   await fc.assert(
     fc.asyncProperty(tables, fc.constantFrom(...ORDERS), fc.integer({ min: 1, max: 30 }), async (rows, order, per) => {
       const records = rows.map((row, n) => ({ ...row, n }));
       const types = "{ k: 'text', t: 'int', v: 'double', w: 'text', n: 'int' }";
       const query = `select n, ${PAIRS.map(([, sql], i) => `${sql} as c${i}`)} ` +
         `from read_json('in.json', columns = ${types}) order by ORDER, n`;
-      using folder = scratch({ "in.json": JSON.stringify(records), "q.sql": query.replaceAll("ORDER", order[1]) });
-      const { stdout, stderr } = await shell("duckdb -json < q.sql", folder);
-      assert.equal(stderr, "");
+      const answer = await askDuckdb(query.replaceAll("ORDER", order[1]), { "in.json": JSON.stringify(records) });
       const expr = Object.fromEntries(PAIRS.map(([source], i) => [`c${i}`, source]));
       const steps = [{ type: "window", partition_by: "k", order_by: order[0], expr }, { select: ["n", "c*"] }];
       const { out } = await runGraph(chain(records, steps, per));
-      const table = (records) => records.map((record) => rounded(Object.values(record)));
-      assert.deepEqual(table(out), table(JSON.parse(stdout)));
+      assert.deepEqual(rounded(out), rounded(answer));
     }),
     { seed: 2026, numRuns: 12 },
   );

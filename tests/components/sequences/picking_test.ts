@@ -101,3 +101,10 @@ Deno.test("the checker refuses options that don't go together", async () => {
     await assert.rejects(checkFlow({ steps: [step] }, { registry: testRegistry() }), message);
   }
 });
+
+Deno.test("dedup with keep: last passes the last record of each key, in their order", async () => {
+  const records = ["a", "b", "a", "c", "b"].map((k, n) => ({ k, n }));
+  const { out } = await runGraph(chain(records, [{ dedup: "k", keep: "last" }], 2));
+  assert.deepEqual(out, records.slice(2));
+  await assert.rejects(runGraph(chain(records, [{ type: "dedup", keep: "last" }])), /needs keys/);
+});

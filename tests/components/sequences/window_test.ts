@@ -12,6 +12,11 @@ async function results(records, x, options = {}, per = 2) {
   return out.map(({ x }) => x);
 }
 
+/** A variance is rounded, and its last digits depend on the order of the work. */
+function assertClose(actual, expected) {
+  assert.ok(actual === expected || Math.abs(actual - expected) <= 1e-9 * expected, `${actual} is not ${expected}`);
+}
+
 /** The arguments of the reducers that take more than a value. */
 const ARGUMENTS = { quantile: "v, 0.3", approx_quantile: "v, 0.3", min_by: "n, v", max_by: "n, v" };
 
@@ -45,7 +50,13 @@ Deno.test("every reducer gives for a frame just what aggregate gives for those r
           runGraph(chain(records, [{ type: "window", partition_by: "k", expr }, { select: REDUCER_NAMES }], per)),
           runGraph(chain(members, [aggregate, { drop: "frame" }], 100)),
         ]);
-        assert.deepEqual(windowed.out, aggregated.out, form);
+        for (const [index, { stddev, variance, ...exact }] of aggregated.out.entries()) {
+          const { stddev: ownStddev, variance: ownVariance, ...own } = windowed.out[index];
+          assert.deepEqual(own, exact, form);
+          assertClose(ownStddev, stddev);
+          assertClose(ownVariance, variance);
+        }
+        assert.equal(windowed.out.length, aggregated.out.length);
       }
     }),
     { seed: 17, numRuns: 25 },

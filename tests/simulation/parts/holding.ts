@@ -34,6 +34,42 @@ export const HOLDING: Record<string, PartType> = {
       })),
     needsEvent: true,
   },
+  pivot: {
+    weight: 1,
+    steps: (id) => [
+      transform(id, "pivot", { group_by: ["k", "e"], on: "g", value: { n: "median(n)", seen: "count" } }),
+      transform(`${id}-back`, "unpivot", { fields: "*_n", drop_nulls: true, value: "n" }),
+      transform(`${id}-group`, "map", { expr: { g: "int(substr(name, 0, 1))" } }),
+      tidy(id),
+    ],
+    apply: (items) =>
+      Array.from(Map.groupBy(items, ({ k, e, g }) => `${k} ${e} ${g}`).values(), (group) => {
+        const numbers = group.map(({ n }) => n).sort((a, b) => a - b), middle = (numbers.length - 1) / 2;
+        return { ...group[0], n: (numbers[Math.floor(middle)] + numbers[Math.ceil(middle)]) / 2 };
+      }),
+    needsEvent: true,
+  },
+  describe: {
+    weight: 1,
+    steps: (id) => [
+      transform(id, "describe"),
+      transform(`${id}-one`, "aggregate", {
+        reduce: {
+          k: 'first(column == "k" ? min : null)',
+          e: 'first(column == "e" ? min : null)',
+          g: 'first(column == "g" ? min : null)',
+          n: "max(count)",
+        },
+      }),
+      tidy(id),
+    ],
+    apply: (items) =>
+      items.toSorted(byKey).slice(0, 1).map(({ k }) => {
+        const least = (name: "e" | "g") => Math.min(...items.map((item) => item[name]));
+        return { k, e: least("e"), g: least("g"), n: items.length };
+      }),
+    needsEvent: true,
+  },
   "batch of an event": {
     weight: 2,
     steps: (id) => [

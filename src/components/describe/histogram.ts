@@ -1,0 +1,74 @@
+// A histogram whose range need not be known in advance. Its bins are a power of ten wide and begin at multiples of that, so
+// any two can be merged, and the counts stay exact.
+
+/** It is plain JSON. Bin `i` counts the numbers from `(first + i) * 10 ** exponent` up to the next bin. */
+export interface Histogram {
+  exponent: number;
+  first: number;
+  counts: number[];
+}
+
+export interface Bin {
+  from: number;
+  to: number;
+  count: number;
+}
+
+const MOST_BINS = 200, MOST_SHOWN_BINS = 12;
+/** A bin is never so narrow that doubles can't tell its number. */
+const MOST_DIGITS = 12;
+/** Lets 0.29 into the bin that begins there, though a hundred times it is 28.999999999999996. */
+const SLACK = 2 ** -50;
+
+/** Of the numbers that are not NaN, which lie from `min` to `max` and count `weights` times each, or else once. */
+export function histogramOf(numbers: Float64Array, min: number, max: number, weights?: Int32Array): Histogram {
+  const size = Math.max(Math.abs(min), Math.abs(max), 1e-200),
+    span = Math.max(max / MOST_BINS - min / MOST_BINS, size / 10 ** MOST_DIGITS);
+  const exponent = Math.ceil(Math.log10(span)), scale = 10 ** -exponent, first = binOf(min, scale);
+  const counts = new Float64Array(binOf(max, scale) - first + 1);
+  for (let i = 0; i < numbers.length; i++) {
+    if (numbers[i] === numbers[i]) counts[binOf(numbers[i], scale) - first | 0] += weights ? weights[i] : 1;
+  }
+  return { exponent, first, counts: [...counts] };
+}
+
+function binOf(number: number, scale: number): number {
+  const scaled = number * scale;
+  return Math.floor(scaled + Math.abs(scaled) * SLACK);
+}
+
+export function mergeHistograms(a: Histogram, b: Histogram): Histogram {
+  for (let exponent = Math.max(a.exponent, b.exponent);; exponent++) {
+    const widened = (each: Histogram, index: number) => divided(each.first + index, 10 ** (exponent - each.exponent));
+    const first = Math.min(widened(a, 0), widened(b, 0));
+    const length = Math.max(widened(a, a.counts.length - 1), widened(b, b.counts.length - 1)) - first + 1;
+    if (length > MOST_BINS + 1) continue;
+    const counts = new Array<number>(length).fill(0);
+    for (const each of [a, b]) each.counts.forEach((count, index) => counts[widened(each, index) - first] += count);
+    return { exponent, first, counts };
+  }
+}
+
+/** The factor may be infinite. */
+function divided(bin: number, factor: number): number {
+  return bin < 0 ? Math.min(Math.floor(bin / factor), -1) : Math.floor(bin / factor);
+}
+
+/** A few bins that are 1, 2 or 5 times a power of ten wide, and no narrower than `leastWidth`. */
+export function binsOf({ exponent, first, counts }: Histogram, leastWidth: number): Bin[] {
+  const edge = (bin: number) => Number(`${bin}e${exponent}`);
+  for (let step = 0;; step++) {
+    const factor = [1, 2, 5][step % 3] * 10 ** Math.floor(step / 3), start = divided(first, factor);
+    const length = divided(first + counts.length - 1, factor) - start + 1;
+    if (
+      length > MOST_SHOWN_BINS ||
+      Number(`${factor.toExponential().replace(/e.*/, "")}e${exponent + Math.floor(step / 3)}`) < leastWidth
+    ) continue;
+    const bins = Array.from(
+      { length },
+      (_, i) => ({ from: edge((start + i) * factor), to: edge((start + i + 1) * factor), count: 0 }),
+    );
+    counts.forEach((count, index) => bins[divided(first + index, factor) - start].count += count);
+    return bins;
+  }
+}
