@@ -29,7 +29,8 @@ export const TOOLS: Record<string, (run: Run) => string> = {
   "sohara": sohara(false),
   "duckdb": ({ task, inputs, output }) => {
     const query = `with input as (from ${duckdbScan(inputs.path(task.input), task.fields)}) ${task.sql}`;
-    const setting = `set preserve_insertion_order = ${task.ordered.length > 0}`;
+    // DuckDB takes a CSV file that it has not sampled for a tiny one, and would choose a nested loop for an as-of join.
+    const setting = `set preserve_insertion_order = ${task.ordered.length > 0}; set asof_loop_join_threshold = 0`;
     return `${METERED} ${duckdb(`${setting}; copy (${query}) to '${output}'`)}`;
   },
   "polars": ({ task, inputs, output }) => {
