@@ -2,58 +2,20 @@
 // any other. So a count may be too low, but by a known amount, and it is exact for a value that is common throughout.
 
 import { decodeText } from "../../bytes/bytes.ts";
-import type { Arena } from "../../bytes/arena.ts";
-import type { Column } from "../../data/column.ts";
 import { encodeValueAsText } from "../../data/codec.ts";
 import { toText } from "../../data/json_write.ts";
-import { decodeAt, encodeColumn, type EncodedValues } from "../grouping/encoded_values.ts";
+import { decodeAt, type EncodedValues } from "../grouping/encoded_values.ts";
 
-const MOST_NAMED = 1024, MOST_KEPT = 4096, LONGEST_BYTES = 200;
+const MOST_KEPT = 4096, LONGEST_BYTES = 200;
 
 /** A batch's commonest values. */
 export interface Candidates {
+  /** 53 bits of the hash of each key. */
   fingerprints: Float64Array;
   counts: Int32Array;
   values: EncodedValues;
   /** The highest count of a value that is not among them. */
   cutoff: number;
-}
-
-/** The arrays have an entry for each distinct value. A count of zero leaves one out. */
-export function candidatesOf(
-  column: Column,
-  rows: Int32Array,
-  counts: Int32Array,
-  fingerprints: Float64Array,
-  arena: Arena,
-): Candidates {
-  const cutoff = cutoffOf(counts), named: number[] = [];
-  for (let i = 0; i < counts.length; i++) if (counts[i] > cutoff) named.push(i);
-  const picked = {
-    rows: new Int32Array(named.length),
-    counts: new Int32Array(named.length),
-    fingerprints: new Float64Array(named.length),
-  };
-  named.forEach((from, i) => {
-    picked.rows[i] = rows[from];
-    picked.counts[i] = counts[from];
-    picked.fingerprints[i] = fingerprints[from];
-  });
-  return {
-    fingerprints: picked.fingerprints,
-    counts: picked.counts,
-    values: encodeColumn(column, picked.rows, arena),
-    cutoff,
-  };
-}
-
-/** The least count that no more than `MOST_NAMED` exceed. The counts add up to the rows, so a few passes find it. */
-function cutoffOf(counts: Int32Array): number {
-  for (let cutoff = 0;; cutoff++) {
-    let above = 0;
-    for (let i = 0; i < counts.length; i++) above += Number(counts[i] > cutoff);
-    if (above <= MOST_NAMED) return cutoff;
-  }
 }
 
 export interface Tally {

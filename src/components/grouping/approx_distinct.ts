@@ -46,6 +46,15 @@ export class ApproximateDistinct extends Reducer<Int32Array> {
     if (codes[index] !== 0) this.#note(id, codes[index]);
   }
 
+  override addAll(ids: Int32Array, codes: Int32Array): void {
+    const { cells } = this;
+    for (let index = 0; index < ids.length; index++) {
+      const id = ids[index], code = codes[index];
+      if (code === 0 || (!this.isExact(id) && !isHigher(code, cells.bytes, cells.start(id)))) continue;
+      this.#note(id, code);
+    }
+  }
+
   /** Adds codes that are not zero to one group. */
   addCodes(id: number, codes: Int32Array): void {
     const { cells } = this;
@@ -111,8 +120,12 @@ export class ApproximateDistinct extends Reducer<Int32Array> {
 
 /** The first index from this one on whose code would raise its register. */
 function nextHigher(bytes: Uint8Array, start: number, codes: Int32Array, index: number): number {
-  while (index < codes.length && rankOf(codes[index]) <= bytes[start + (codes[index] >>> 32 - INDEX_BITS)]) index++;
+  while (index < codes.length && !isHigher(codes[index], bytes, start)) index++;
   return index;
+}
+
+function isHigher(code: number, bytes: Uint8Array, start: number): boolean {
+  return rankOf(code) > bytes[start + (code >>> 32 - INDEX_BITS)];
 }
 
 /** Where the code lies in a set, or else the empty slot for it. */

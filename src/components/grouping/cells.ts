@@ -91,6 +91,11 @@ export class ByteCells {
     copyWords(from, start, end, this.view, at);
   }
 
+  /** For a caller that is about to `set` these cells. The cache misses of so short a loop overlap. */
+  warm(cells: Int32Array): void {
+    warmed[0] = readEnds(this.#places, this.#memory.bytes, cells);
+  }
+
   /** For a cell that lists doubles. */
   appendDouble(cell: number, number: number): void {
     const at = this.#lengthen(cell, 8, 0);
@@ -166,4 +171,18 @@ function appendWhileRoom(
     places[place + LENGTH] += 8;
   }
   return i;
+}
+
+/** It takes the result of `readEnds`, or the reads would be optimised away. */
+const warmed = new Int32Array(1);
+
+function readEnds(places: Uint32Array, bytes: Uint8Array, cells: Int32Array): number {
+  let sum = 0;
+  for (let i = 0; i < cells.length; i++) {
+    const place = cells[i] * WIDTH;
+    if (place >= places.length) continue;
+    const start = places[place + START], length = places[place + LENGTH];
+    sum += bytes[start] + bytes[start + (length >> 1)] + bytes[start + length];
+  }
+  return sum;
 }

@@ -11,13 +11,24 @@ import type { Frames } from "./reducer.ts";
 export class MaxBy extends Max {
   static override readonly layout: Layout = { numbers: 1, cells: 2 };
   static override readonly read = readOrderedPairs;
+  /** By group, for `findBest`. Between batches all are zero. */
+  #best = new Int32Array(0);
 
   override add(id: number, pairs: OrderedPairs, index: number): void {
     if (pairs.presence[index]) super.add(id, pairs, index);
   }
 
   override addAll(ids: Int32Array, pairs: OrderedPairs): void {
-    this.addContenders(ids, pairs);
+    if (pairs.others) return this.addContenders(ids, pairs);
+    // Where the numbers rise, as times do, each would beat the one before. So only a group's best in the batch is offered.
+    if (this.#best.length < this.table.nextId) this.#best = new Int32Array(2 * this.table.nextId);
+    const best = this.#best;
+    findBest(ids, pairs, this.direction, best);
+    for (let index = 0; index < ids.length; index++) {
+      if (best[ids[index]] !== index + 1) continue;
+      best[ids[index]] = 0;
+      this.add(ids[index], pairs, index);
+    }
   }
 
   override conflict(id: number, pairs: OrderedPairs, index: number): RecordError | undefined {
@@ -48,4 +59,13 @@ export class MaxBy extends Max {
 
 export class MinBy extends MaxBy {
   protected override readonly direction: number = -1;
+}
+
+/** Sets for each group one more than the index of its first best number, among the records that have both values. */
+function findBest(ids: Int32Array, { numbers, presence }: OrderedPairs, direction: number, best: Int32Array): void {
+  for (let index = 0; index < ids.length; index++) {
+    const number = numbers[index], held = best[ids[index]];
+    if (number !== number || !presence[index]) continue;
+    if (held === 0 || (number - numbers[held - 1]) * direction > 0) best[ids[index]] = index + 1;
+  }
 }

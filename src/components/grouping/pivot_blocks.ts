@@ -1,14 +1,17 @@
 // The results of a pivot as blocks. A group of its aggregate is one cell: its key is that of a column and then of a row.
 
 import { type Arena, heap } from "../../bytes/arena.ts";
+import { viewOf } from "../../bytes/bytes.ts";
 import type { Block, BlockSource, Piece } from "../../contracts/source.ts";
-import { Batch, BATCH_ROWS } from "../../data/batch.ts";
+import { Batch, BATCH_ROWS, firstRows } from "../../data/batch.ts";
+import { Kind, setCell } from "../../data/cells.ts";
 import { type Column, ConstantColumn, GatheredColumn, NumberColumn } from "../../data/column.ts";
 import { show, toText } from "../../data/json_write.ts";
 import { KeyTable } from "../../data/key_table.ts";
+import { joinKeys, type Keys } from "../../data/keys.ts";
 import { countedLineage } from "../../data/lineage.ts";
 import type { Value } from "../../data/value.ts";
-import { withScratch } from "../../kernels/memory.ts";
+import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { arrange } from "../tables/sort_keys.ts";
 import { GroupTable } from "./group_table.ts";
@@ -79,21 +82,23 @@ class Grid {
   readonly #next: Int32Array;
 
   constructor(table: GroupTable) {
-    const { count, keyView: view } = table, rowKeys = new KeyTable(), columnKeys = new KeyTable();
-    const rowFirsts: number[] = [], columnFirsts: number[] = [], lasts = new Int32Array(count);
+    const { count } = table, rowKeys = new KeyTable(), columnKeys = new KeyTable(), rows = new Int32Array(count);
     this.#columns = new Int32Array(count);
-    this.#next = new Int32Array(count).fill(NO_GROUP);
-    for (let id = 0; id < count; id++) {
-      const start = table.keyStart(id), middle = endOfPart(view, start) + 1;
-      if ((this.#columns[id] = columnKeys.add(view, start, middle)) === columnFirsts.length) columnFirsts.push(id);
-      const row = rowKeys.add(view, middle, table.keyStart(id + 1));
-      if (row === rowFirsts.length) rowFirsts.push(id);
-      else this.#next[lasts[row]] = id;
-      lasts[row] = id;
+    for (let first = 0; first < count; first += BATCH_ROWS) {
+      withScratch((scratch) => {
+        const [ofColumns, ofRows] = splitKeys(table, first, Math.min(BATCH_ROWS, count - first), scratch);
+        columnKeys.addAll(ofColumns, this.#columns.subarray(first));
+        rowKeys.addAll(ofRows, rows.subarray(first));
+      });
+    }
+    this.rowFirsts = new Int32Array(rowKeys.size).fill(NO_GROUP);
+    this.columnFirsts = new Int32Array(columnKeys.size);
+    this.#next = new Int32Array(count);
+    for (let id = count - 1; id >= 0; id--) {
+      this.#next[id] = this.rowFirsts[rows[id]];
+      this.rowFirsts[rows[id]] = this.columnFirsts[this.#columns[id]] = id;
     }
     for (const keys of [rowKeys, columnKeys]) keys.clear();
-    this.rowFirsts = Int32Array.from(rowFirsts);
-    this.columnFirsts = Int32Array.from(columnFirsts);
   }
 
   /** The groups in these rows, and `PivotBlock.cells` for them. `places` says where each column stands. */
@@ -108,6 +113,19 @@ class Grid {
     }
     return { members: members.subarray(0, count), cells };
   }
+}
+
+/** The keys of the columns and of the rows, for so many groups from `first` on. */
+function splitKeys(table: GroupTable, first: number, count: number, scratch: KernelArena): Keys[] {
+  const { bytes, bounds } = table.pickKeys(firstRows(count).map((index) => first + index), scratch),
+    view = viewOf(bytes);
+  const address = addressOf(bytes), columns = scratch.uint32(2 * count), rows = scratch.uint32(2 * count);
+  for (let i = 0; i < count; i++) {
+    const start = bounds[i], middle = endOfPart(view, start) + 1;
+    setCell(columns, i, address + start, middle - start, Kind.JSON);
+    setCell(rows, i, address + middle, bounds[i + 1] - middle, Kind.JSON);
+  }
+  return [columns, rows].map((cells) => joinKeys([cells], count, scratch));
 }
 
 /** The names of the columns in their order, and by column its place among them. */

@@ -75,6 +75,7 @@ export class Reservoir implements Operator, HoldsRecords, EventScoped {
     renumberKinds(bytes, kinds.map((kind) => this.#kinds.getOrInsert(JSON.stringify(kind), this.#kinds.size)));
     const ids = table.openAll(keysOf(batch, keyParts.map((numbers) => new NumberColumn(numbers, []))));
     const ordinals = table.numbers(0), view = new DataView(bytes.buffer, bytes.byteOffset);
+    table.cells[0].warm(ids);
     for (let index = 0, start = 0; index < ids.length; index++) {
       table.cells[0].set(ids[index], view, start, start += view.getInt32(start, true));
       ordinals[ids[index]] = ordinalOf[batch.rows[index]];

@@ -71,15 +71,13 @@ export class AsOfIndex {
   }
 }
 
-/** How many of the ascending positions are at most this one. For NaN that is none. */
+/** How many of the ascending positions are at most this one. For NaN that is none. It has no branch to mispredict. */
 function countUpTo(positions: Float64Array, position: number): number {
   let low = 0;
-  for (let high = positions.length; low < high;) {
-    const middle = low + high >>> 1;
-    if (positions[middle] <= position) low = middle + 1;
-    else high = middle;
+  for (let size = positions.length; size > 1; size -= size >> 1) {
+    low += size >> 1 & -Number(positions[low + (size >> 1) - 1] <= position);
   }
-  return low;
+  return low + Number(low < positions.length && positions[low] <= position);
 }
 
 const readNothing: typeof readTimes = ({ size, arena }) => arena.float64(size).fill(NaN);

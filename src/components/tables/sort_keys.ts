@@ -8,7 +8,7 @@ import { joinKeys, measure } from "../../data/keys.ts";
 import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
 import { Notated } from "../../data/notation.ts";
 import { compareNumbers, type Numeric, scientific, toDouble } from "../../data/number.ts";
-import { formOf, respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
+import { DAY, formOf, respellTime, UNKNOWN, WORD } from "../../data/text_form.ts";
 import type { Value } from "../../data/value.ts";
 import type { Arrangement } from "../../formats/packed/pack.ts";
 import { kernels } from "../../kernels/built/sort.ts";
@@ -23,7 +23,7 @@ import { cellJson, textFormOf } from "./cell_form.ts";
 const END = 0, NUMBER = 1, TEXT = 2, FALSE = 3, TRUE = 4, ARRAY = 5, OBJECT = 6;
 /** It is above every other first byte, inverted or not. */
 const NULL = 0xff;
-const Z = 0x5a;
+const Z = 0x5a, MOST_TIME_KEY_BYTES = 36;
 
 export interface SortColumn {
   column: Column;
@@ -72,12 +72,34 @@ function keyCells(part: SortColumn, numbers: Float64Array, rows: Int32Array, are
     addressOf(list),
   );
   if (found === 0) return cells;
+  const unusual = list.subarray(0, found), rest = withoutTimestamps(cells, unusual, arena);
+  if (rest.length === 0) return cells;
   // Dates, amounts and codes take long to read and mostly repeat, so each is read once.
-  const unusual = list.subarray(0, found), { ids, firsts } = distinctCells(cells, unusual, arena);
+  const { ids, firsts } = distinctCells(cells, rest, arena);
   const others = arena.int32(firsts.length), count = withoutWords(cells, firsts, new Uint8Array(buffer), others);
   writeCells(cells, others.subarray(0, count), arena, (index, out) => (writeCell(part, rows[index], out), Kind.JSON));
-  if (firsts.length < found) copyFirsts(cells, unusual, ids, firsts);
+  if (firsts.length < rest.length) copyFirsts(cells, rest, ids, firsts);
   return cells;
+}
+
+/** Timestamps seldom repeat. This sets the keys of those that lead the list, and gives the rest of it. */
+function withoutTimestamps(cells: Cells, list: Int32Array, arena: KernelArena): Int32Array {
+  const out = new ByteWriter(MOST_TIME_KEY_BYTES * list.length, arena), address = addressOf(out.bytes);
+  const memory = new Uint8Array(buffer), { bytes } = out;
+  let count = 0;
+  for (let at = 0; count < list.length; count++) {
+    const index = list[count], start = cells[2 * index], length = cellLength(cells, index);
+    if (cellKind(cells, index) !== Kind.TEXT || formOf(memory, start, start + length) <= DAY) break;
+    bytes[at] = TEXT;
+    for (let i = 0; i < length; i++) bytes[at + 1 + i] = memory[start + i];
+    const end = respellTime(bytes, at + 1, at + 1 + length);
+    for (let i = at + 1; i < end; i++) bytes[i]++;
+    bytes[end - 1] = TIME_END + 1;
+    bytes[end] = END;
+    setCell(cells, index, address + at, end + 1 - at, Kind.JSON);
+    at = end + 1;
+  }
+  return list.subarray(count);
 }
 
 /** Numbers the different values among the cells at `indexes`, and gives the index of the first cell with each. */
