@@ -30,7 +30,7 @@ export default defineStep({
     if (by && !count) throw new SoharaError('"by" needs "count". A fraction gives every group the same chance already');
   },
   isStateless: ({ count, seed }) => count !== undefined || seed === undefined,
-  needsWholeRun: true,
+  needsWholeRun: ({ count, seed }) => count !== undefined || seed !== undefined,
   create({ count, fraction, by = [], seed, ...limits }, context) {
     if (count === undefined) return passFraction(fraction!, randomOf(seed), context);
     const random = randomOf(seed);
