@@ -76,7 +76,8 @@ function behind(parts: Part[], step: string): Part[] {
 function remembers(parts: Part[], step: string): boolean {
   return behind(parts, step).some(({ type }) => {
     const { needsEvent, isUnique, gathers } = PARTS[type];
-    return needsEvent || isUnique || gathers || ["state", "parallel call, join", "fill down", "sample of each"].includes(type);
+    return needsEvent || isUnique || gathers ||
+      ["state", "parallel call, join", "fill down", "sample of each"].includes(type);
   });
 }
 

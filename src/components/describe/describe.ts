@@ -75,7 +75,7 @@ class Describe implements SplitOperator<PartialResult>, EventScoped {
 
   accept({ count, columns }: PartialResult): void {
     const { state } = this.context, { table } = this.#groups;
-    state.set(COUNT, Number(state.get(COUNT) ?? 0) + count);
+    if (count > 0) state.set(COUNT, Number(state.get(COUNT) ?? 0) + count);
     for (const [name, partial] of columns) {
       const column = this.#columns.getOrInsertComputed(name, () => new ColumnSummary(table.open(this.#spell(name), 0)));
       checkCount(this.#columns.size);
@@ -101,15 +101,20 @@ class Describe implements SplitOperator<PartialResult>, EventScoped {
       ([name, column]) => recordOf(name, column, count, estimates.number(column.id), this.#distinct.isExact(column.id)),
     );
     await out.emit(Batch.of(records, countedLineage(step.id, 0, scope.clock.now())));
-    state.delete(COUNT);
+    this.#clear();
+  }
+
+  /** An event without records gives none. */
+  async endEvent(out: Output): Promise<void> {
+    if (this.context.state.get(COUNT)) await this.end(out);
+    else if (this.#columns.size > 0) this.#clear();
+  }
+
+  #clear(): void {
+    this.context.state.delete(COUNT);
     this.#groups.clear();
     this.#columns.clear();
     this.#distinct = new ApproximateDistinct(this.#groups.table, { numbers: 0, cells: 0 }, "");
-  }
-
-  async endEvent(out: Output): Promise<void> {
-    if (this.#columns.size > 0) await this.end(out);
-    else this.context.state.delete(COUNT);
   }
 
   /** As JSON. It is good until the next call. */

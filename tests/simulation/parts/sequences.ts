@@ -14,6 +14,8 @@ const afterSort = (type: string, options: object, apply: (items: Item[]) => Item
   needsEvent: true,
 });
 
+const blank = (id: string) => transform(`${id}-blank`, "map", { expr: { more: "null" } });
+
 export const SEQUENCES: Record<string, PartType> = {
   "window of an event": {
     weight: 2,
@@ -49,11 +51,12 @@ export const SEQUENCES: Record<string, PartType> = {
   "sample of each": { weight: 0.5, steps: (id) => [transform(id, "sample", { fraction: 1, seed: 1 })] },
   "fill down": {
     weight: 0.5,
-    steps: (id) => [transform(id, "fill", { fields: ["n", "blank"], by: "g" }), tidy(id)],
+    steps: (id) => [blank(id), transform(id, "fill", { fields: ["n", "more"], by: "g" }), tidy(id)],
   },
   "fill with a value": {
     weight: 0.5,
     steps: (id) => [
+      blank(id),
       transform(id, "fill", { fields: "more", value: 5 }),
       transform(`${id}-sum`, "map", { expr: { n: "n + more" } }),
       tidy(id),
