@@ -107,8 +107,14 @@ export function compare(a: Value, b: Value): number | undefined {
   if ("number" in x && "number" in y) return compareAmounts(x, y, a, b);
   const p = textOf(x, a), q = textOf(y, b);
   if (p === undefined || q === undefined) return undefined;
+  if (isTime(x) && isTime(y)) return compareText(withoutMidnight(p), withoutMidnight(q));
   // A time may be compared with the start of one, such as `2026-03`, but not with other text.
   return isTime(x) !== isTime(y) && !START_OF_TIME.test(isTime(x) ? q : p) ? undefined : compareText(p, q);
+}
+
+/** A day is the moment at which it begins. */
+function withoutMidnight(time: string): string {
+  return time.endsWith("T00:00:00Z") ? time.slice(0, DAY) : time;
 }
 
 const START_OF_TIME = /^(?:\d{1,4}$|\d{4}-(?:\d\d|\d?$)|\d\d:)/;
@@ -127,7 +133,8 @@ let lastText = "", lastForm = WORD;
 function orderAsText(a: string, b: string): boolean {
   if (b !== lastText) lastForm = formOfText(lastText = b);
   const form = lastForm === UNKNOWN ? UNKNOWN : formOfText(a);
-  return form !== UNKNOWN && (form === lastForm || Math.min(form, lastForm) === DAY);
+  if (form === UNKNOWN || form === lastForm) return form !== UNKNOWN;
+  return Math.min(form, lastForm) === DAY && !(form === DAY ? b : a).startsWith("00:00:00", DAY + 1);
 }
 
 export function isTime(meaning: Meaning | undefined): boolean {

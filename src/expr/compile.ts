@@ -1,5 +1,5 @@
 import type { Batch } from "../data/batch.ts";
-import { type Column, ConstantColumn, ValueColumn } from "../data/column.ts";
+import { type Column, ConstantColumn, DerivedColumn, ValueColumn } from "../data/column.ts";
 import type { Scope } from "../contracts/context.ts";
 import { RecordError } from "../util/errors.ts";
 import { show } from "../data/json_write.ts";
@@ -227,13 +227,26 @@ function spell(path: Path): string {
   return path.map((key, index) => typeof key === "number" ? `[${key}]` : index ? `.${key}` : key).join("");
 }
 
-/** The column at a path from the record, as an expression reads it. */
-export function readPath(batch: Batch, [field, ...keys]: Path, report: Report): Column {
-  if (field === undefined) return batch.whole();
-  const name = batch.resolve(field);
-  if (batch.size > 0) report.read(field, batch.has(name));
-  return keys.reduce(
-    (column, key) => typeof key === "string" ? column.child(key) : column.item(key),
-    batch.column(name),
-  );
+/** The column at a path from the record. Where that leads to nothing, it is the field that `flatten` would have made of it. */
+export function readPath(batch: Batch, path: Path, report: Report): Column {
+  if (path.length === 0) return batch.whole();
+  const field = path[0] as string, flatLength = flatLengthOf(batch, path);
+  const below = (name: string, depth: number) =>
+    path.slice(depth).reduce(
+      (column: Column, key) => typeof key === "string" ? column.child(key) : column.item(key),
+      batch.column(name),
+    );
+  const flat = flatLength && below(batch.match(path.slice(0, flatLength).join(".")), flatLength);
+  const name = flat ? batch.match(field) : batch.resolve(field);
+  if (batch.size > 0) report.read(field, !!flat || batch.has(name));
+  if (!flat) return below(name, 1);
+  const nested = batch.has(name) && below(name, 1);
+  return nested ? new DerivedColumn((row) => nested.value(row) ?? flat.value(row)) : flat;
+}
+
+/** How many of the path's keys, joined by points, are the name of a field. It is 0 unless they are several. */
+function flatLengthOf(batch: Batch, path: Path): number {
+  let length = path.length;
+  while (length > 1 && !batch.has(batch.match(path.slice(0, length).join(".")))) length--;
+  return length > 1 ? length : 0;
 }

@@ -67,3 +67,13 @@ export function picked(batch: Batch, pick: (shape: Shape) => readonly string[]):
 export function topLevel(text: string): FieldName {
   return { text, root: text, keys: [] };
 }
+
+/** For a step that takes only top-level fields, and would otherwise take `user.name` for a field that is missing. */
+export function refuseNested(names: readonly FieldName[], batch: Batch): void {
+  for (const { text, root, keys: [key] } of names) {
+    if (root === undefined || typeof key !== "string" || batch.has(batch.match(text)) || !batch.has(root)) continue;
+    const nested = batch.column(root).child(key);
+    if (batch.rows.every((row) => nested.isNull(row))) continue;
+    throw new SoharaError(`${text} is nested, and this step takes top-level fields. Put a \`flatten\` before it`);
+  }
+}

@@ -242,6 +242,10 @@ class Parser extends Scanner {
       if (at >= source.length) throw new ExpressionError(`this text is never closed. Add ${source[start]}`, start);
       if (source.startsWith("${", at)) {
         const end = endOfPlaceholder(source, at);
+        const group = /^\d$/.exec(source.slice(at + 2, end))?.[0];
+        if (group) {
+          throw new ExpressionError(`\${${group}} is just ${group}. For a group of a pattern, write $${group}`, at);
+        }
         operands.push(literal(text, start), this.#placeholder(at + 2, end, this.parameters));
         [text, at] = ["", end + 1];
       } else {

@@ -88,8 +88,13 @@ export class Scanner {
   unexpected(wanted: string, hint?: string): ExpressionError {
     if (this.isAtEnd) return new ExpressionError(`the expression ends where ${wanted} should be`, this.at);
     const token = this.token();
-    const fix = HINTS.get(token.toLowerCase()) ?? hint;
+    const fix = HINTS.get(token.toLowerCase()) ?? hint ?? this.#nameWithSpace(token);
     const found = `found ${JSON.stringify(token.slice(0, 40))} where ${wanted} should be`;
     return new ExpressionError(fix ? `${found}. ${fix}` : found, this.at);
+  }
+
+  #nameWithSpace(token: string): string | undefined {
+    const before = /^\p{L}/u.test(token) && /(?<![\w.$])\p{L}[\p{L}\d_]* $/u.exec(this.source.slice(0, this.at))?.[0];
+    return before ? `For a field with a space in its name, write $[${JSON.stringify(before + token)}]` : undefined;
   }
 }

@@ -3,7 +3,7 @@ import type { Assembler } from "./assemble.ts";
 import { FILE_TYPES } from "./shared_files.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Vertex } from "./graph.ts";
-import { child, type Mapping, nodeOf, spellingOf } from "./node.ts";
+import { child, type Mapping, type Node, nodeOf, spellingOf } from "./node.ts";
 import { type Level, readStep } from "./reading.ts";
 import type { Wiring } from "./wiring.ts";
 
@@ -19,6 +19,8 @@ export interface StreamOptions {
   to?: string;
   /** A file to write in place of stdout. */
   output?: string;
+  /** The format that its name stands for. */
+  outputFormat?: string;
   /** Read at most this many records from each source that is not a side input. */
   limit?: number;
   /** The steps to use at the implicit ends, in place of `file` steps. */
@@ -48,6 +50,10 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
     await add(STDOUT, "sink", ends.stdout ?? { type: "file", ...result, path: output ?? "-" });
   } else {
     const flag = output === undefined ? "--to" : "-o";
+    const [own] = flow.mainSinks.flatMap(({ step }) => assembler.readings.get(step.id) ?? []).filter(({ written }) =>
+      writesToStdout(written)
+    );
+    result.format ??= formatOverruling(own && child(own.written, "format"), options.outputFormat);
     applyToOwn(result, flow.mainSinks, writesToStdout, `${flag} is for a flow that writes to stdout`);
   }
   if (options.limit !== undefined) {
@@ -101,4 +107,11 @@ function argumentsOf(options: object): Mapping {
 function writesToStdout(written: Mapping): boolean {
   const path = child(written, "path");
   return path === undefined || (path.is === "scalar" && spellingOf(path) === "-");
+}
+
+/** The format that the name of the output promises, if the flow's own is of quite another kind. */
+function formatOverruling(own: Node | undefined, named: string | undefined): string | undefined {
+  if (own?.is !== "scalar" || !named || named === "text") return undefined;
+  const kindOf = (name: string) => name.replace("tsv", "csv").replace("jsonl", "json");
+  return kindOf(named) === kindOf(spellingOf(own)) ? undefined : named;
 }

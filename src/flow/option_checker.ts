@@ -6,7 +6,7 @@ import { refuseUrl, schemeOf } from "../util/paths.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { fromPlain, type Value } from "../data/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
-import { fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
+import { cutAtComma, fillLone, fillText, literalSource, type Names, toExpression, toTemplate } from "./placeholders.ts";
 import { type Fault, InvalidValue, MAX_PROBLEMS, type SourceLocation } from "./problems.ts";
 import { convertScalar, isNative, suggestion, wanted } from "./scalars.ts";
 
@@ -81,7 +81,8 @@ export class OptionChecker {
       return option.refinements.reduce((value, refine) => refine(value as never), value) as T;
     } catch (error) {
       if (!(error instanceof SoharaError)) throw error;
-      if (error instanceof InvalidValue) this.#fault(error.at, error.message);
+      const invalid = error instanceof InvalidValue ? error : cutAtComma(written);
+      if (invalid) this.#fault(invalid.at, invalid.message);
       else this.#fault(written.at, `"${name}": ${error.message}`);
     }
   }

@@ -1,4 +1,5 @@
 import type { StepType } from "../contracts/step_type.ts";
+import { stepKnownAs } from "../expr/functions/hints.ts";
 import { didYouMean } from "../util/suggest.ts";
 import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
@@ -162,9 +163,12 @@ export async function loadTypes(
   const all = plugins.allEntries();
   const entries = all.filter((entry) => entry.type === type);
   if (entries.length === 0) {
-    const hint = registry.triggerNames().includes(type)
-      ? ' It is a trigger, so list it under "triggers".'
-      : didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
+    const known = stepKnownAs(type),
+      hint = registry.triggerNames().includes(type)
+        ? ' It is a trigger, so list it under "triggers".'
+        : known && known !== type
+        ? ` Did you mean "${known}"?`
+        : didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
     throw new InvalidValue(`unknown type "${type}".${hint}`, child(written, "type")?.at);
   }
   const ofKind = entries.filter((entry) => kind === undefined || entry.kind === kind);

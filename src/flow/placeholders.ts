@@ -114,12 +114,17 @@ function located<T>(scalar: Scalar, offset: number, work: () => T): T {
     return work();
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
-    const text = spellingOf(scalar);
-    if (scalar.isCutAtComma && text.split("(").length > text.split(")").length) {
-      const message = "inside { } or [ ], a comma ends the value; put the whole expression in quotes";
-      throw new InvalidValue(message, locationWithin(scalar, text.length));
-    }
+    const text = spellingOf(scalar), cut = cutAtComma(scalar);
+    if (cut) throw cut;
     const quoted = scalar.at ? "" : ` (in ${JSON.stringify(text)})`;
     throw new InvalidValue(error.message + quoted, locationWithin(scalar, offset + error.offset));
   }
+}
+
+/** The fault in a call that YAML has ended at one of its commas, if that is what the node is. */
+export function cutAtComma(node: Node): InvalidValue | undefined {
+  const text = node.is === "scalar" && node.isCutAtComma && spellingOf(node);
+  if (!text || text.split("(").length <= text.split(")").length) return undefined;
+  const message = "inside { } or [ ], a comma ends the value; put the whole expression in quotes";
+  return new InvalidValue(message, locationWithin(node, text.length));
 }

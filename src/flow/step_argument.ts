@@ -49,7 +49,7 @@ class ArgumentReader {
     const main = kinds.find(({ main }) => main)?.main, mainType = main === undefined ? undefined : options[main].type;
     const fields = { ...STEP_KEYS, ...options }, at = this.#at(type);
     const isAllMain = mainType?.is === "mapping" && !rest.text.startsWith("{");
-    const pairs: Pair[] = isAllMain ? [{ value: rest }] : pairsOf(rest, fields);
+    const pairs: Pair[] = isAllMain ? mainAndOptions(rest, fields) : pairsOf(rest, fields);
     const { value } = pairs[0] && !pairs[0].name ? pairs.shift()! : { value: partOf(rest, 0, 0) };
     let node = this.value(value, mainType);
     if (node.is === "mapping" && holdsOptions(node, { main, options })) {
@@ -127,6 +127,19 @@ function pairsOf(span: Span, fields?: OptionFields): Pair[] {
     else pairs.push({ value: piece });
   }
   return pairs;
+}
+
+/**
+ * For a main option that is a mapping of the user's own names. Those may be `id` or `drop`, so only an option with an
+ * underscore ends it, as in `n: sum(v), partition_by: k`.
+ */
+function mainAndOptions(span: Span, fields: OptionFields): Pair[] {
+  const isOption = ({ name, isAssignment }: Pair) =>
+    !!name?.text.includes("_") && Object.hasOwn(fields, name.text) && !isAssignment;
+  const pairs = pairsOf(span), index = pairs.findIndex(isOption);
+  if (index < 1 || pairs.some(({ name }) => name?.text === "expr")) return [{ value: span }];
+  const { value } = pairs[index - 1], rest = partOf(span, pairs[index].name!.offset - span.offset);
+  return [{ value: partOf(span, 0, value.offset + value.text.length - span.offset) }, ...pairsOf(rest, fields)];
 }
 
 /** Where the name ends in `unit price: 2`, `total = a * b` or `n:1`, or -1. */

@@ -20,7 +20,8 @@ const directions = fc.tuple(fc.constantFrom(1, -1), fc.constantFrom(1, -1));
 
 const ordered = (rows, [first, second]) =>
   rows.toSorted((a, b) =>
-    (a.t < b.t ? -first : a.t > b.t ? first : 0) || Number(a.n === null) - Number(b.n === null) || (a.n - b.n) * second
+    !a.t - !b.t || (a.t < b.t ? -first : a.t > b.t ? first : 0) || Number(a.n === null) - Number(b.n === null) ||
+    (a.n - b.n) * second
   );
 
 Deno.test("sorted runs merge in a stable order, through buffers and into chunks of any size", () => {

@@ -6,6 +6,7 @@ import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import { UsageError } from "../../util/errors.ts";
 import { type CheckedFlow, checkStepArguments, loadFlow } from "../../flow/mod.ts";
+import { describeName } from "../../formats/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { type RunOptions, runPlan } from "../../runtime/run.ts";
 import { EXIT, type Input } from "../command.ts";
@@ -24,8 +25,10 @@ const STATUSES = { succeeded: EXIT.success, failed: EXIT.failure, interrupted: E
 /** `name` is what steps from the command line are called in messages and in the store. */
 export default async function run(given: Input<typeof RUN>, name = "run"): Promise<number> {
   if (given.data) refuseUrl(given.data);
-  const input = given.save === undefined ? given : await afterSaving(given, given.save);
-  if (!input) return EXIT.success;
+  return await (given.save === undefined ? runFlow(given, name) : saveAndRun(given, given.save));
+}
+
+async function runFlow(input: Input<typeof RUN>, name: string): Promise<number> {
   const { threads, resume, data } = input, registry = builtInRegistry();
   const { plan, warnings } = await load(input, name, registry);
   if (!input.quiet) reportWarnings(warnings);
@@ -39,7 +42,11 @@ export default async function run(given: Input<typeof RUN>, name = "run"): Promi
 
 export function load(input: Input<typeof RUN>, name: string, registry: Registry): Promise<CheckedFlow> {
   const { flow, step, files, from, to, output, limit } = input;
-  const options = { registry, isRun: true, vars: input.var, settings: input.set, files, from, to, output, limit };
+  const ends = { files, from, to, output, outputFormat: output && describeName(output).format, limit };
+  const options = { registry, isRun: true, vars: input.var, settings: input.set, ...ends };
+  if (flow !== undefined && /^\w+: /.test(flow) && !/\.(?:ya?ml|json)$/i.test(flow)) {
+    throw new UsageError(`a step on the command line needs -e before it, as in: -e ${shellWord(flow)}`);
+  }
   if (flow !== undefined) return loadFlow(flow, options);
   const misplaced = files.find((file) => /\.ya?ml$/i.test(file));
   if (misplaced && from === undefined) {
@@ -48,15 +55,20 @@ export function load(input: Input<typeof RUN>, name: string, registry: Registry)
   return checkStepArguments(name, step, options);
 }
 
-/** Saves the steps, and gives the command line that runs the saved flow. With nothing to read there is no run. */
-async function afterSaving(input: Input<typeof RUN>, flow: string): Promise<Input<typeof RUN> | undefined> {
+/** With nothing to read there is no run. A new file whose run fails is removed, so that the mended steps can be saved. */
+async function saveAndRun(input: Input<typeof RUN>, flow: string): Promise<number> {
   if (input.flow !== undefined) throw new UsageError("--save is for steps that are given with -e");
   const checked = await load(input, "run", builtInRegistry()), { files, output } = input;
-  await (await import("./save.ts")).saveFlow(checked, flowFile(flow));
+  const isNew = await (await import("./save.ts")).saveFlow(checked, flowFile(flow));
   const words = ["sohara", "run", flow, ...files, ...output === undefined ? [] : ["-o", output]];
   if (!input.quiet) stderr.print(["dim", `Saved ${flow}. To run it again: ${words.map(shellWord).join(" ")}`]);
-  if (checked.plan.steps.some(readsStdin) && Deno.stdin.isTerminal()) return undefined;
-  return { ...input, flow, set: [], from: undefined, to: undefined };
+  if (checked.plan.steps.some(readsStdin) && Deno.stdin.isTerminal()) return EXIT.success;
+  const status = await runFlow({ ...input, flow, set: [], from: undefined, to: undefined }, "run");
+  // Dead letters of a step that goes on after errors need their flow.
+  if (status !== EXIT.failure || !isNew || checked.plan.steps.some(({ onError }) => onError !== "fail")) return status;
+  Deno.removeSync(flowFile(flow));
+  if (!input.quiet) stderr.print(["dim", `Removed ${flow} again, as its run failed.`]);
+  return status;
 }
 
 /** Gives a run its signals, log and progress bar, reports how it ended, and returns the exit status. */

@@ -5,7 +5,7 @@ import { cellKind, cellLength, type Cells, Kind } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
 import { fittingMeaning, type Meaning } from "../../data/meaning.ts";
 import { Notated } from "../../data/notation.ts";
-import { type Numeric, toDouble } from "../../data/number.ts";
+import { type Numeric, scientific, toDouble } from "../../data/number.ts";
 import { DAY, formOf, WORD } from "../../data/text_form.ts";
 import { isoInstants } from "../../data/time/instants.ts";
 import { type KernelArena, withScratch } from "../../kernels/memory.ts";
@@ -126,7 +126,9 @@ class Others {
       return bytes[start] === OPEN_ARRAY ? ARRAY : bytes[start] === OPEN_OBJECT ? OBJECT : BOOLEAN;
     }
     if (kind === Kind.NUMBER) {
-      return Number.isInteger(this.#noteAmount(i, this.#column.value(this.#rows[i]) as Numeric)) ? INTEGER : NUMBER;
+      const number = this.#column.value(this.#rows[i]) as Numeric, { digits, point } = scientific(number);
+      this.#noteAmount(i, number);
+      return digits.length <= point || digits === "" ? INTEGER : NUMBER;
     }
     if (this.#days[i] === this.#days[i]) {
       this.#days[i] /= MILLISECONDS_PER_DAY;
@@ -152,8 +154,8 @@ class Others {
     return meaning.text.length > DAY ? TIMESTAMP : DATE;
   }
 
-  #noteAmount(i: number, number: Numeric): number {
-    return this.#amounts[i] = Math.max(-Number.MAX_VALUE, Math.min(toDouble(number), Number.MAX_VALUE));
+  #noteAmount(i: number, number: Numeric): void {
+    this.#amounts[i] = Math.max(-Number.MAX_VALUE, Math.min(toDouble(number), Number.MAX_VALUE));
   }
 }
 

@@ -53,7 +53,10 @@ function rangeFields({ numbers, times, texts, units }: Figures, types: Map<Type,
   const most = Math.max(numbers?.count ?? 0, times?.count ?? 0, types.get("text") ?? 0);
   if (numbers?.count === most) {
     const isWhole = !types.has("number") && !types.has("amount");
-    return units.length > 1 ? {} : figuresOf(numbers, isWhole ? 1 : 0, (number) => Number(number.toPrecision(15)));
+    return units.length > 1
+      ? {}
+      : figuresOf(numbers, isWhole ? 1 : 0, (number) =>
+        Number.isInteger(number) && Math.abs(number) < 1e21 ? number : Number(number.toPrecision(15)));
   }
   if (times?.count === most) {
     const isDay = !types.has("timestamp");

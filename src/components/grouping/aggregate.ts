@@ -60,6 +60,8 @@ export default defineStep({
     const { window, reduce } = checked;
     const names = [...groupsOf(checked.group_by).keys(), ...reduce?.keys() ?? []];
     if (names.length === 0) throw new SoharaError("there is nothing to compute. Add group_by, or reduce: { n: count }");
+    const reducer = !reduce && names.find((name) => /^(?:sum|min|max)\(\s*\w+\s*\)$/.test(name));
+    if (reducer) throw new SoharaError(`${reducer} stands among the keys. Write reduce: { result: ${reducer} }`);
     if (window) names.push("window_start", "window_end");
     const twice = names.find((name, index) => names.indexOf(name) < index);
     if (twice) throw new SoharaError(`results would have two fields named "${twice}". Give one of them another name`);

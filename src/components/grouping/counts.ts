@@ -107,6 +107,23 @@ export class CountDistinct extends Count<Distinguished> {
     });
   }
 
+  /** It slides one frame along, with a count for each value. */
+  override moving({ starts, ends }: Frames, operand: Distinguished, arena: Arena): Column {
+    const { presence, keys } = operand,
+      values = new KeyTable(),
+      ids = arena.int32(keys.count),
+      byEnd = arena.float64(keys.count);
+    values.addAll(keys, ids);
+    const counts = arena.int32(values.size).fill(0);
+    values.clear();
+    for (let end = 0, first = 0, distinct = 0; end < keys.count; end++) {
+      if (presence[end] && counts[ids[end]]++ === 0) distinct++;
+      for (; first < starts[end]; first++) if (presence[first] && --counts[ids[first]] === 0) distinct--;
+      byEnd[end] = distinct;
+    }
+    return new NumberColumn(Float64Array.from(ends, (end) => byEnd[end]), []);
+  }
+
   #list(id: number, view: DataView, start: number, end: number): void {
     const entry = this.#entry;
     entry.at = 0;

@@ -1,6 +1,8 @@
 import { memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import { adviceOnReducer } from "../../expr/functions/hints.ts";
+import { FUNCTIONS } from "../../expr/functions/mod.ts";
 import { selectionOf, selectionOption } from "../../expr/selector.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { groupByOption, groupsOf } from "./group_by.ts";
@@ -41,15 +43,17 @@ export default defineStep({
   createStreaming: (checked, context) => new EventTotals(new Groups(specOf(checked), 0, context), blocksOf(checked)),
 });
 
-/** Text that is no reducer's call is the cell's only value. */
+/** Text that calls no reducer is the cell's only value. */
 function parseValue(text: string): Call & { isOnly?: boolean } {
-  const [, name, opens] = /^\s*(\w+)\s*(?:(\()|$)/.exec(text) ?? [],
-    isReducer = REDUCER_NAMES.includes(name?.toLowerCase());
-  if (isReducer && !opens && name.toLowerCase() !== "count") {
-    throw new SoharaError(`say which field, as in ${name}(amount). For a field of that name, write $.${name}`);
+  const word = text.trim().toLowerCase();
+  if (word !== "count" && REDUCER_NAMES.includes(word)) {
+    throw new SoharaError(`say which field, as in ${word}(amount). For a field of that name, write $.${text.trim()}`);
   }
-  if (isReducer) return parseCall(text);
-  return { reducer: "first", argument: selectionOf(text), isOnly: true };
+  const calls = text.matchAll(/(\w+)\s*\(/g).map(([, name]) => name.toLowerCase());
+  const isReducer = (name: string) => REDUCER_NAMES.includes(name) || (!FUNCTIONS.has(name) && !!adviceOnReducer(name));
+  return word === "count" || calls.some(isReducer)
+    ? parseCall(text)
+    : { reducer: "first", argument: selectionOf(text), isOnly: true };
 }
 
 function isOnlyValue({ value }: Options): boolean {

@@ -168,7 +168,7 @@ function nameTaken(name: string, { spec }: Groups): SoharaError {
   return new SoharaError(
     `results would have two fields named ${
       show(name)
-    }. Give the columns other names, as with on: concat("x_", ${source})`,
+    }. Give the columns other names, as with on: '"x_" + str(${source})'`,
   );
 }
 

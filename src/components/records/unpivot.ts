@@ -8,7 +8,7 @@ import { Column, GatheredColumn, ValueColumn } from "../../data/column.ts";
 import { gather } from "../../data/gather.ts";
 import type { Shape } from "../../data/shape.ts";
 import { fieldOption } from "../../expr/field_name.ts";
-import { listPicker, picked } from "../../expr/field_pattern.ts";
+import { listPicker, picked, refuseNested } from "../../expr/field_pattern.ts";
 import { objectsOf, visitRows } from "../../expr/rows.ts";
 import type { KernelArena } from "../../kernels/memory.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
@@ -37,6 +37,7 @@ export default defineStep({
   isStateless: true,
   create: ({ fields, keep = [], name, value, drop_nulls }): Mapper => ({
     apply(input, report) {
+      refuseNested([...fields ?? [], ...keep], input);
       const listed = fields && listPicker(fields, input, report), kept = listPicker(keep, input, report);
       const turned = (shape: Shape) => without(listed?.(shape) ?? shape.names, kept(shape));
       const others = picked(objectsOf(input, report), (shape) => without(shape.names, turned(shape)));

@@ -8,7 +8,7 @@ import type { Batch } from "../../data/batch.ts";
 import { type Column, ConstantColumn } from "../../data/column.ts";
 import { reshaped } from "../../data/layouts.ts";
 import { type FieldName, fieldOption } from "../../expr/field_name.ts";
-import { listPicker, topLevel } from "../../expr/field_pattern.ts";
+import { listPicker, refuseNested, topLevel } from "../../expr/field_pattern.ts";
 import { keyOption } from "../../expr/selector.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { fillDown, fillWith } from "./blanks.ts";
@@ -85,6 +85,7 @@ function fillEach(
   report: Report,
   fill: (rows: Batch, name: string) => Column,
 ): Batch {
+  refuseNested(fields, batch);
   const { shapes, shapeOf } = batch.backing, pick = listPicker(fields, batch, report), picks = shapes.map(pick);
   const rowsByName = new Map(picks.flat().map((name): [string, number[]] => [name, []]));
   const isInAll = picks.every(({ length }) => length === rowsByName.size);

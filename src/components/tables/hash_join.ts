@@ -4,10 +4,12 @@ import { Batch, BATCH_ROWS } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { concat, gather } from "../../data/gather.ts";
+import { show } from "../../data/json_write.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
 import { countedLineage } from "../../data/lineage.ts";
 import type { Arrival, Mapper, Operator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
+import { nameIn } from "../../expr/field_name.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { pack, type Packed } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
@@ -159,8 +161,21 @@ export class HashJoin implements Operator, MultipleInputs, HoldsRecords, EventSc
     if (this.#table) return this.#table;
     this.#parts = await Array.fromAsync(this.#right.parts(TABLE_PART_BYTES));
     this.#table = this.#tableOf(this.#parts, report);
+    this.#warnOfMissingKeys(this.#table.index.table);
     this.#matched.begin(this.#table.index.table.size);
     return this.#table;
+  }
+
+  /** The run's own warning misses these, as the left side has such a field. */
+  #warnOfMissingKeys(table: Batch): void {
+    for (const name of table.size > 0 ? this.options.on.right : []) {
+      const { root } = nameIn(table, name);
+      if (root === undefined || table.has(table.match(root))) continue;
+      this.context.log(
+        "warn",
+        `no row of \`with\` has the field ${show(root)}; name its key as in on: { ${name.text}: KEY }`,
+      );
+    }
   }
 
   #tableOf(parts: Packed[], report: Report): Table {

@@ -29,7 +29,7 @@ export default defineStep({
   main: "by",
   summary: "Orders the records, keeping those that tie in their input order.",
   details: `Numbers and amounts come first, by [value](values.md). Then come times and other texts, \`false\`, \`true\`,
-arrays and objects. A \`-\` reverses that, but nulls and missing fields always come last. Large inputs go through a
+arrays and objects. A \`-\` reverses that, but nulls, empty text and missing fields always come last. Large inputs go through a
 temporary file, so memory stays level. Under \`serve\`, each event is sorted by itself.`,
   example: "{ type: sort, by: [country, -total] }",
   options: {
@@ -87,6 +87,7 @@ export class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped
   }
 
   prepare(given: Batch, report: Report): SortedRun {
+    for (const { source } of this.by) refuseSqlDirection(source, given);
     const { batch, columns } = readAll(this.#selectors, given, report);
     const keys = columns.map((column, part) => ({ ...this.by[part], column, units: new Set<string>() }));
     const runOf = (rows: Batch) => {
@@ -149,6 +150,13 @@ export class Sort implements SplitOperator<SortedRun>, HoldsRecords, EventScoped
   close(): void {
     this.store.close();
   }
+}
+
+/** A column may be named `item desc`, so only the records can show that it was meant as in SQL. */
+function refuseSqlDirection(source: string, batch: Batch): void {
+  const [, name, direction] = /^(.+?) +(asc|desc)$/i.exec(source) ?? [];
+  if (!name || batch.has(batch.match(source)) || !batch.has(batch.match(name))) return;
+  throw new SoharaError(`in place of \`${source}\`, write ${/desc/i.test(direction) ? "-" : ""}${name}`);
 }
 
 /** Only merging needs this thread. Any can turn the merged rows into batches and take those further. */

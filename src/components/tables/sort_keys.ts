@@ -23,7 +23,7 @@ import { cellJson, textFormOf } from "./cell_form.ts";
 const END = 0, NUMBER = 1, TEXT = 2, FALSE = 3, TRUE = 4, ARRAY = 5, OBJECT = 6;
 /** It is above every other first byte, inverted or not. */
 const NULL = 0xff;
-const Z = 0x5a, MOST_TIME_KEY_BYTES = 36;
+const Z = 0x5a, MOST_TIME_KEY_BYTES = 36, EMPTY_TEXT_BYTES = 2;
 
 export interface SortColumn {
   column: Column;
@@ -148,11 +148,12 @@ const scratch = new ByteWriter();
 function writeCell({ column, units }: SortColumn, row: number, out: ByteWriter): void {
   const form = textFormOf(column, row);
   if (form === UNKNOWN) return writeValue(column.value(row), units, out);
+  if (cellJson.at === EMPTY_TEXT_BYTES) return out.byte(NULL);
   writeText(cellJson.bytes, 1, form === WORD ? cellJson.at - 1 : respellTime(cellJson.bytes, 1, cellJson.at - 1), out);
 }
 
 function writeValue(value: Value, units: Set<string>, out: ByteWriter): void {
-  if (value instanceof Notated && isPlaceholder(value.text)) return out.byte(NULL);
+  if (value === "" || (value instanceof Notated && isPlaceholder(value.text))) return out.byte(NULL);
   const meaning = meaningOf(value);
   if (meaning && "number" in meaning) {
     if (meaning.unit) units.add(meaning.unit);

@@ -152,6 +152,11 @@ const STEPS: Record<string, string> = {
   limit: "head top",
   tail: "",
   sample: "",
+  filter: "where",
+  map: "put mutate with_columns",
+  sort: "order_by sort_values",
+  dedup: "distinct uniq drop_duplicates",
+  describe: "summary summarize",
   fill: "fill_na ffill fill_down fill_empty",
 };
 
@@ -161,6 +166,11 @@ function isAmong(name: string, names: string): boolean {
 
 function ownName(name: string, table: Record<string, string>): string | undefined {
   return Object.keys(table).find((own) => isAmong(name, `${own} ${table[own]}`));
+}
+
+/** The type of step that does what another tool calls by this name. */
+export function stepKnownAs(name: string): string | undefined {
+  return ownName(name, STEPS);
 }
 
 /** Miller writes the 90th percentile as `p90`. */
@@ -181,7 +191,7 @@ export function hintFor(name: string): string {
   const builtIn = FUNCTIONS.keys().find((each) => isAmong(name, each)) ?? ownName(name, SYNONYMS);
   if (builtIn) return ` Did you mean "${builtIn}"? Write ${FUNCTIONS.get(builtIn)!.signature}`;
   const advice = ADVICE.find(([names]) => isAmong(name, names))?.[1] ?? adviceOnStatistic(name);
-  const reducer = ownName(name, REDUCERS), step = ownName(name, STEPS);
+  const reducer = ownName(name, REDUCERS), step = stepKnownAs(name);
   if (advice) return ` ${advice}`;
   if (reducer) return ` Use the reducer ${reducer} in an \`aggregate\` or \`window\` step`;
   return step ? ` Use the step \`${step}\`` : didYouMean(name, FUNCTIONS.keys());

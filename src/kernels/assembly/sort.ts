@@ -1,6 +1,6 @@
 // Makes sort keys and orders them. src/components/tables/sort_keys.ts says what a sort key is. Key `i` spans the offsets
 // `bounds[i]` to `bounds[i + 1]` of its bytes, in whole words.
-import { CELL_BYTES, kindIn, lengthIn, NULL, startIn, TEXT } from "./lib/cells";
+import { CELL_BYTES, kindIn, lengthIn, startIn, TEXT } from "./lib/cells";
 import { firstBytes, maskOf, maskOfRange, splat, ZERO } from "./lib/vectors";
 
 const END: u32 = 0, NUMBER_KEY: u32 = 1, TEXT_KEY: u32 = 2, NULL_KEY: u32 = 0xff, Z: u32 = 0x5a;
@@ -20,7 +20,7 @@ export function findUnusual(numbers: usize, cells: usize, rows: usize, count: u3
   for (let i: u32 = 0; i < count; i++) {
     if (!isNaN(load<f64>(numbers + (load<u32>(rows + (i << 2)) << 3)))) continue;
     const cell = load<u64>(cells + i * CELL_BYTES), end = startIn(cell) + lengthIn(cell);
-    if (kindIn(cell) == NULL) continue;
+    if (lengthIn(cell) == 0) continue;
     let odd = <u32> (kindIn(cell) != TEXT || <u32> load<u8>(end - 1) == Z);
     for (let at = startIn(cell); at < end; at += 16) odd |= maskOfRange(v128.load(at), ZERO, 10) & firstBytes(end - at);
     if (odd) store<u32>(list + (found++ << 2), i);
@@ -28,7 +28,7 @@ export function findUnusual(numbers: usize, cells: usize, rows: usize, count: u3
   return found;
 }
 
-/** A cell that is neither null nor text holds its key, in ascending form. A key takes up to 10 bytes more than its cell. */
+/** An empty cell counts as null. One that is no text holds its key, in ascending form. A key takes up to 10 bytes more than its cell. */
 export function writeKeys(parts: usize, partCount: u32, rows: usize, count: u32, bytes: usize, bounds: usize): void {
   let to = bytes;
   store<u32>(bounds, 0);
@@ -46,7 +46,7 @@ export function writeKeys(parts: usize, partCount: u32, rows: usize, count: u32,
       }
       const cell = load<u64>(load<u32>(part, 4) + i * CELL_BYTES), from = startIn(cell), length = lengthIn(cell);
       const text = <u32> (kindIn(cell) == TEXT);
-      if (kindIn(cell) == NULL || !text && <u32> load<u8>(from) == NULL_KEY) {
+      if (length == 0 || !text && <u32> load<u8>(from) == NULL_KEY) {
         store<u8>(to++, NULL_KEY);
         continue;
       }

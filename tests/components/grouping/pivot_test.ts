@@ -28,7 +28,7 @@ Deno.test({ name: "a pivot gives what DuckDB gives", ignore: !hasDuckdb }, async
 });
 
 Deno.test("columns are sorted by value, and blanks have names", async () => {
-  const { lines } = await drive(pivot(), rows([1, 10], [1, 9], [2, null], [2, ""], [2, 9]));
+  const { lines } = await drive(pivot(), rows([1, 10], [1, 9], [2, ""], [2, null], [2, 9]));
   assert.deepEqual(lines, ['{"k":1,"9":1,"10":1,"blank":0,"null":0}', '{"k":2,"9":1,"10":0,"blank":1,"null":1}']);
 });
 

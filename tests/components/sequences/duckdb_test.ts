@@ -30,6 +30,7 @@ const PAIRS = Object.entries({
   "moving(first(v), 4)": `first_value(v ignore nulls) ${MOVING}`,
   "moving(count(), 4)": `count(*) ${MOVING}`,
   "count_distinct(w)": `count(distinct w) ${RUNNING}`,
+  "moving(count_distinct(w), 4)": `count(distinct w) ${MOVING}`,
   ...Object.fromEntries(REDUCERS.flatMap(([call, sql = call]) => [
     [call, `${sql} ${RUNNING}`],
     [`moving(${call}, 4)`, `${sql} ${MOVING}`],

@@ -32,11 +32,11 @@ Deno.test("before a limit, a sort gives the first records of its whole order", a
   );
 });
 
-Deno.test("mixed types have one order, with nulls last in both directions", async () => {
-  const ascending = [-1, "2", 9, "010", "", "1a", "B", "a", false, true, [1], [1, 2], [2], { a: 1 }];
-  const records = [null, ...ascending.toReversed()].map((v) => ({ v }));
-  assert.deepEqual((await sorted(records, "v")).map(({ v }) => v), [...ascending, null]);
-  assert.deepEqual((await sorted(records, "-v")).map(({ v }) => v), [...ascending.toReversed(), null]);
+Deno.test("mixed types have one order, with nulls and empty text last in both directions", async () => {
+  const ascending = [-1, "2", 9, "010", "1a", "B", "a", false, true, [1], [1, 2], [2], { a: 1 }];
+  const records = [null, "", ...ascending.toReversed()].map((v) => ({ v }));
+  assert.deepEqual((await sorted(records, "v")).map(({ v }) => v), [...ascending, null, ""]);
+  assert.deepEqual((await sorted(records, "-v")).map(({ v }) => v), [...ascending.toReversed(), null, ""]);
 });
 
 Deno.test("a key may be an awkward name, a path, an expression or the record", async () => {
@@ -115,7 +115,8 @@ const key = fc.oneof(
 );
 
 function modelOrder(a, b, isDescending) {
-  if (a === null || b === null) return Number(a === null) - Number(b === null);
+  const [isABlank, isBBlank] = [a, b].map((value) => value === null || value === "");
+  if (isABlank || isBBlank) return isABlank - isBBlank;
   const rank = (value) => asNumeric(value) !== undefined ? 0 : typeof value === "string" ? 1 : 2;
   // A day has no order beside a word in `compare`, and is sorted as its text.
   return (rank(a) - rank(b) || (compare(a, b) ?? (a < b ? -1 : 1))) * (isDescending ? -1 : 1);

@@ -33,6 +33,11 @@ export class WindowEvaluator {
     this.#open();
   }
 
+  /** Whether a record may cost as much as its whole frame. It then gets few at a time, so that a stop need not wait. */
+  get isSlow(): boolean {
+    return this.#runners.some(({ functions }) => functions.some(({ isSlow }) => isSlow));
+  }
+
   get #parts(): PhaseRunner["parts"] {
     return this.#runners.flatMap(({ parts }) => parts);
   }

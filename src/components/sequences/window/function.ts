@@ -23,6 +23,8 @@ export interface WindowFunction {
   readonly reducer?: Reducer;
   /** The memory that it holds outside the table. */
   readonly byteSize?: number;
+  /** It goes through a long frame for each record. */
+  readonly isSlow?: boolean;
 
   /** A pass over the records begins with this table. */
   open(table: GroupTable): void;

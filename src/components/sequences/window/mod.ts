@@ -65,12 +65,13 @@ followed by that, and behind a trigger it needs \`per_event\`. For one result fo
         "within each event",
     );
   },
-  create: (checked, context) => sortedWindow(checked, context) ?? new StreamingWindow(evaluatorOf(checked, context)),
+  create: (checked, context) =>
+    sortedWindow(checked, context) ?? new StreamingWindow(evaluatorOf(checked, context), context.signal),
   createStreaming(checked, context) {
     if (needsAll(checked, specOf(checked, context.step))) {
       return withinEvents(context, (context) => sortedWindow(checked, context)!);
     }
-    return new (checked.per_event ? EventWindow : StreamingWindow)(evaluatorOf(checked, context));
+    return new (checked.per_event ? EventWindow : StreamingWindow)(evaluatorOf(checked, context), context.signal);
   },
 });
 

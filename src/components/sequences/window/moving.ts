@@ -17,7 +17,7 @@ import { appendResults, checkResults, reducerOf, tableOf } from "./reductions.ts
 import { ValueList } from "../value_list.ts";
 
 /** How many values the frames that are reduced together may hold, since a reducer may keep them all. */
-const VALUES_AT_ONCE = 2 ** 18;
+const VALUES_AT_ONCE = 2 ** 18, SHORT_FRAME = 200;
 const TIME = "time";
 
 /** A reducer over each record's frame: the record, and those just before it in its partition. */
@@ -44,6 +44,11 @@ export class Moving implements WindowFunction {
     // A count of records has no values, and still needs a place in the history for each record.
     this.#names = "time" in frame || values.length === 0 ? [...values, TIME] : values;
     this.#firstCell = extend(layout, { numbers: 0, cells: this.#names.length }).cells;
+  }
+
+  get isSlow(): boolean {
+    const { frame } = this.call;
+    return !this.#reducer.moving && !("rows" in frame && frame.rows <= SHORT_FRAME);
   }
 
   open(table: GroupTable): void {

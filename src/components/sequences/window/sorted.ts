@@ -16,6 +16,8 @@ import { Sort, type SortKey } from "../../tables/sort.ts";
 import { type OrderedBatch, WindowEvaluator, type WindowSpec } from "./evaluator.ts";
 import { PickedColumn, type PickedValues, ValueList } from "../value_list.ts";
 
+const SLOW_PART_BYTES = 2 ** 15;
+
 /** Sorted rows, and all that another thread needs to set their fields. */
 interface WindowBlock extends Block, Packed {
   /** By assignment. A block with a failed row has none, and stays on the main thread. */
@@ -58,8 +60,8 @@ export class SortedWindow extends Sort {
 
   async *#blocks(nextArena: () => Arena): AsyncGenerator<WindowBlock> {
     const evaluator = new WindowEvaluator(this.spec, this.context), report = this.#report;
-    await evaluator.preview(() => this.#preview());
-    for await (const { part, ...ordered } of this.#pass(nextArena)) {
+    await evaluator.preview(() => this.#preview(evaluator.isSlow));
+    for await (const { part, ...ordered } of this.#pass(nextArena, evaluator.isSlow)) {
       const failures: Evaluated["failures"] = [];
       const fail = (batch: Batch, row: number, error: RecordError) =>
         failures.push(() => report.fail(batch, row, error));
@@ -76,20 +78,20 @@ export class SortedWindow extends Sort {
     evaluator.rewind();
   }
 
-  async *#pass(nextArena: () => Arena): AsyncGenerator<OrderedBatch & { part: Packed }> {
+  async *#pass(nextArena: () => Arena, isSlow: boolean): AsyncGenerator<OrderedBatch & { part: Packed }> {
     const ties = new Ties();
     let arena = heap;
-    for await (const part of this.store.parts(undefined, () => arena = nextArena())) {
+    for await (const part of this.store.parts(isSlow ? SLOW_PART_BYTES : undefined, () => arena = nextArena())) {
       const batch = unpack(part, arena);
       yield { part, batch, peers: ties.number(part.bytes, arena.float64(batch.size)) };
     }
   }
 
   /** Nothing is emitted meanwhile, so it must look for an interrupt itself. */
-  async *#preview(): AsyncGenerator<OrderedBatch> {
+  async *#preview(isSlow: boolean): AsyncGenerator<OrderedBatch> {
     const arena = new KernelArena(), yielder = new Yielder(20);
     try {
-      for await (const ordered of this.#pass(() => (arena.reset(), arena))) {
+      for await (const ordered of this.#pass(() => (arena.reset(), arena), isSlow)) {
         yield ordered;
         await yielder.yieldIfDue();
         this.context.signal.throwIfAborted();
