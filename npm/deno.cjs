@@ -6,7 +6,7 @@ const { join } = require("node:path");
 exports.bundle = join(__dirname, "../dist/sohara.js");
 
 /** Those of the bundle's shebang, which names a `deno` on the PATH. */
-exports.flags = () => readFileSync(exports.bundle, "utf8").split("\n", 1)[0].match(/--\S+/g);
+exports.flags = () => readFileSync(exports.bundle, "utf8").split("\n", 1)[0].match(/(?<= )-[-A]\S*/g);
 
 /** The program itself. The package's own `deno` command is a Node.js script that passes no signal on. */
 exports.executable = () => require("deno/install_api.cjs").runInstall();

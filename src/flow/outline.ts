@@ -1,5 +1,4 @@
 import type { StepType } from "../contracts/step_type.ts";
-import { stepKnownAs } from "../expr/functions/hints.ts";
 import { didYouMean } from "../util/suggest.ts";
 import type { FlowDocument } from "./document.ts";
 import { STEP_KEYS } from "./keys.ts";
@@ -7,7 +6,7 @@ import type { Loader } from "./loader.ts";
 import { child, describe, itemsOf, type Mapping, mappingOf, merged, type Node, nodeOf, spellingOf } from "./node.ts";
 import { InvalidValue, type SourceLocation } from "./problems.ts";
 import { alternatives, suggestion } from "./scalars.ts";
-import { findTypeKey, optionAsName, type TypeNames } from "./short_form.ts";
+import { findTypeKey, hintAtType, optionAsName, type TypeNames } from "./short_form.ts";
 import { loadTrigger } from "./triggers.ts";
 
 /** A step whose id and type are known, before its options are read. */
@@ -163,12 +162,9 @@ export async function loadTypes(
   const all = plugins.allEntries();
   const entries = all.filter((entry) => entry.type === type);
   if (entries.length === 0) {
-    const known = stepKnownAs(type),
-      hint = registry.triggerNames().includes(type)
-        ? ' It is a trigger, so list it under "triggers".'
-        : known && known !== type
-        ? ` Did you mean "${known}"?`
-        : didYouMean(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
+    const hint = registry.triggerNames().includes(type)
+      ? ' It is a trigger, so list it under "triggers".'
+      : hintAtType(type, all.map((entry) => entry.type)) || ' "sohara steps" lists the types.';
     throw new InvalidValue(`unknown type "${type}".${hint}`, child(written, "type")?.at);
   }
   const ofKind = entries.filter((entry) => kind === undefined || entry.kind === kind);

@@ -1,5 +1,6 @@
 import type { OptionType } from "../contracts/options.ts";
 import type { StepType } from "../contracts/step_type.ts";
+import { stepKnownAs } from "../expr/functions/hints.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { splitAtCommas } from "../util/commas.ts";
 import { RESERVED_KEYS, STEP_KEYS } from "./keys.ts";
@@ -38,6 +39,12 @@ export async function findTypeKey(written: Mapping, { names, load }: TypeNames):
   );
 }
 
+/** Leads from a misspelt type, or from its name in another tool, to one of the `names`. */
+export function hintAtType(type: string, names: string[]): string {
+  const known = stepKnownAs(type);
+  return known && names.includes(known) ? ` Did you mean "${known}"?` : didYouMean(type, names);
+}
+
 /** Explains a step in which no key names a type, if one of its keys seems meant to. */
 function refuseMisspelt({ entries }: Mapping, names: string[], hasNoCandidate: boolean): void {
   const own = [...entries].filter(([key]) => !Object.hasOwn(STEP_KEYS, key));
@@ -49,7 +56,7 @@ function refuseMisspelt({ entries }: Mapping, names: string[], hasNoCandidate: b
         keyAt,
       );
     }
-    const hint = didYouMean(key, names) || (own.length === 1 && hasNoCandidate && ' "sohara steps" lists the types.');
+    const hint = hintAtType(key, names) || (own.length === 1 && hasNoCandidate && ' "sohara steps" lists the types.');
     if (hint) throw new InvalidValue(`unknown type "${key}".${hint}`, keyAt);
   }
 }

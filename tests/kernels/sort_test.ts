@@ -57,11 +57,11 @@ Deno.test("sorted runs merge in a stable order, through buffers and into chunks 
 });
 
 Deno.test("rows of CSV, whose keys kernels write, sort as plain comparisons order them", async () => {
-  const csvOf = (rows) => `t,n,pad\n${rows.map(({ t, n, pad }) => `k${t},${n ?? ""},${pad}\n`).join("")}`;
+  const csvOf = (rows) => `t,n,pad\n${rows.map(({ t, n, pad }) => `${t},${n ?? ""},${pad}\n`).join("")}`;
   await fc.assert(
     fc.asyncProperty(fc.array(row, { maxLength: 200, size: "max" }), directions, async (rows, signs) => {
       const by = ["t", "n"].map((name, i) => (signs[i] < 0 ? "-" : "") + name),
-        all = [{ t: "", n: 1.5, pad: "p" }, ...rows];
+        all = [{ t: "w", n: 1.5, pad: "p" }, ...rows];
       assert.equal(await convertFile({ "in.csv": csvOf(all) }, [{ type: "sort", by }]), csvOf(ordered(all, signs)));
     }),
     { seed: 1, numRuns: 40 },

@@ -1,5 +1,6 @@
 import { join } from "pathe";
 import { unlessMissing } from "../../util/paths.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 
 // A server writes its address into its data folder, where commands find it. The address is valid only while the lock beside
 // it is held, so a command never sends the token to whatever has taken over the port of a server that was killed.
@@ -37,7 +38,7 @@ export function publishAddress(folder: string, address: ServerAddress): { close(
   if (lock.tryLockSync(true)) {
     Deno.writeTextFileSync(pathIn(folder, "notice.json"), JSON.stringify(address), OWNER_ONLY);
   }
-  return lock;
+  return { close: () => unlockAndClose(lock) };
 }
 
 export function readAddress(folder: string): ServerAddress | undefined {

@@ -11,6 +11,7 @@ import { ConflictError, type Key, pagesOf } from "../../contracts/store.ts";
 import type { Transaction } from "../../contracts/transaction.ts";
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 import { writeAll } from "../../util/file_bytes.ts";
 import { displayPath } from "../../util/paths.ts";
 import { statIfExists, syncFile, syncFolder } from "./disk.ts";
@@ -80,8 +81,12 @@ export class Claims {
 
   /** Settles the claims on a file, unless someone is writing it. */
   async recoverUnlocked(path: string): Promise<void> {
-    using file = statIfExists(path) && Deno.openSync(path);
-    if (!file || tryLock(file)) await this.#recover(path, () => true);
+    const file = statIfExists(path) && Deno.openSync(path);
+    try {
+      if (!file || tryLock(file)) await this.#recover(path, () => true);
+    } finally {
+      if (file) unlockAndClose(file);
+    }
   }
 
   /** Settles other sinks' claims on a file that the caller has locked. */

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "pathe";
 import { unlessMissing } from "../../util/paths.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 import { writing } from "../errors.ts";
 
 /** Well under the usual limit of 256 or 1,024 handles a process. */
@@ -26,7 +27,8 @@ export class Handles {
   }
 
   close(path: string): void {
-    this.#open.get(path)?.close();
+    const file = this.#open.get(path);
+    if (file) unlockAndClose(file);
     this.#open.delete(path);
   }
 

@@ -2,6 +2,7 @@ import { basename, dirname } from "pathe";
 import type { Timers } from "../../contracts/capabilities.ts";
 import type { FileTransaction, FileWrite, InPlaceOptions } from "../../contracts/storage.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 import { writeAll } from "../../util/file_bytes.ts";
 import { displayPath } from "../../util/paths.ts";
 import { writing } from "../errors.ts";
@@ -119,7 +120,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   async close(): Promise<void> {
     await this.#completing;
     this.#handles.closeAll();
-    this.#lock?.close();
+    if (this.#lock) unlockAndClose(this.#lock);
     this.#lock = undefined;
     if (this.#claims.count > 0 && !this.#isAborted) await this.#claims.recoverFlow();
   }

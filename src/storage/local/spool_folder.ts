@@ -1,4 +1,5 @@
 import { Handles, statIfExists } from "./disk.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 
 /**
  * A hidden folder beside a sink's outputs, where they are written before they appear. Its name follows from the sink,
@@ -44,7 +45,7 @@ export class SpoolFolder {
   /** Leaves the files for a resumed run. */
   release(): void {
     this.handles.closeAll();
-    this.lockFile.close();
+    unlockAndClose(this.lockFile);
   }
 
   remove(): void {
@@ -53,7 +54,7 @@ export class SpoolFolder {
       this.#empty();
       Deno.removeSync(`${this.path}/lock`);
     } finally {
-      this.lockFile.close();
+      unlockAndClose(this.lockFile);
     }
     // That fails if another run has locked it by now, and then it is theirs to remove.
     try {

@@ -1,4 +1,5 @@
 import { unlessMissing } from "../../util/paths.ts";
+import { unlockAndClose } from "../../util/file_locks.ts";
 import { StoreUnavailableError } from "../../contracts/store.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { Session } from "../backend.ts";
@@ -76,7 +77,7 @@ export function openSession(folder: string): Session {
   return {
     id,
     async end() {
-      file.close();
+      unlockAndClose(file);
       await removeSessionFile(folder, id);
     },
   };

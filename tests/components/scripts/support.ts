@@ -19,7 +19,8 @@ export async function run(steps, { input, files, flow, env, prepare, signal, dat
   const options = { registry, isRun: true, folder: folder.cwd, env: env && new Map(Object.entries(env)) };
   const { plan } = await checkFlow({ ...flow, steps: [...source, ...steps, sink] }, options);
   const out = [], logs = [], warnings = [];
-  const log = ({ step, level, message }) =>
+  const log = ({ step, level, message, details }) =>
+    details ||
     (step === "out" ? out : level === "warn" ? warnings : logs).push(message.replaceAll(`${folder.cwd}/`, ""));
   const { error, status, steps: counts } = await runPlan(plan, {
     registry,
