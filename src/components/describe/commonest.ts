@@ -6,7 +6,7 @@ import { encodeValueAsText } from "../../data/codec.ts";
 import { toText } from "../../data/json_write.ts";
 import { decodeAt, type EncodedValues } from "../grouping/encoded_values.ts";
 
-const MOST_KEPT = 4096, LONGEST_BYTES = 200;
+const LONGEST_BYTES = 200;
 
 /** A batch's commonest values. */
 export interface Candidates {
@@ -37,7 +37,7 @@ export class Commonest {
     this.missed = stored?.missed ?? 0;
   }
 
-  add({ fingerprints, counts, values, cutoff }: Candidates): void {
+  add({ fingerprints, counts, values, cutoff }: Candidates, mostKept: number): void {
     this.missed += cutoff;
     for (let i = 0; i < counts.length; i++) {
       let tally = this.#tallies.get(fingerprints[i]);
@@ -45,7 +45,7 @@ export class Commonest {
       tally.count += counts[i];
       tally.covered += cutoff;
     }
-    if (this.#tallies.size > MOST_KEPT) this.#prune();
+    if (this.#tallies.size > mostKept) this.#prune(mostKept >> 1);
   }
 
   /** Those that are surely commoner than any value which has no tally. */
@@ -58,10 +58,10 @@ export class Commonest {
     return { tallies: [...this.#tallies], missed: this.missed };
   }
 
-  /** Forgets the rarer half. */
-  #prune(): void {
+  /** Keeps at most so many. */
+  #prune(count: number): void {
     const excess = ({ count, covered }: Tally) => count - covered;
-    const limit = Math.max(Float64Array.from(this.#tallies.values(), excess).sort().at(-MOST_KEPT / 2)!, 0);
+    const limit = Math.max(Float64Array.from(this.#tallies.values(), excess).sort().at(-count)!, 0);
     for (const [fingerprint, tally] of this.#tallies) {
       if (excess(tally) <= limit) this.#tallies.delete(fingerprint);
       else tally.covered += limit;

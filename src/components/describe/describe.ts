@@ -2,7 +2,7 @@ import { heap } from "../../bytes/arena.ts";
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import type { EventScoped } from "../../contracts/capabilities.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import type { Output, Report } from "../../contracts/output.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { SplitOperator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { Batch } from "../../data/batch.ts";
@@ -30,8 +30,8 @@ export default defineStep({
 });
 
 const MOST_COLUMNS = 10_000;
-/** The name of the one column of records that are no objects. */
-const WHOLE = "$";
+/** Stands for the one field of a record that is no object, and the name that its column gets. */
+const BARE = null, WHOLE = "$";
 /** In the step's state: how many records it has had. */
 const COUNT = "#count";
 
@@ -65,11 +65,12 @@ class Describe implements SplitOperator<PartialResult>, EventScoped {
     }));
   }
 
-  prepare(batch: Batch, _report: Report): PartialResult {
-    const names = namesIn(batch),
-      columns = names.map((name): [string, PartialSummary] => [name, summarize(batch, batch.column(name))]);
-    const bare = batch.backing.shapes.includes(Shape.BARE) && batch.where((row) => batch.shape(row) === Shape.BARE);
-    if (bare && bare.size > 0) columns.push([WHOLE, summarize(bare, bare.whole())]);
+  prepare(batch: Batch): PartialResult {
+    const columnOf = (name: string | typeof BARE) => name === BARE ? batch.whole() : batch.column(name);
+    const columns = Array.from(
+      rowsByField(batch),
+      ([name, rows]): [string, PartialSummary] => [name ?? WHOLE, summarize(rows, columnOf(name))],
+    );
     return { count: batch.size, columns };
   }
 
@@ -79,7 +80,7 @@ class Describe implements SplitOperator<PartialResult>, EventScoped {
     for (const [name, partial] of columns) {
       const column = this.#columns.getOrInsertComputed(name, () => new ColumnSummary(table.open(this.#spell(name), 0)));
       checkCount(this.#columns.size);
-      column.add(partial);
+      column.add(partial, this.#columns.size);
       this.#distinct.addCodes(column.id, partial.codes);
       table.touch(column.id);
     }
@@ -126,21 +127,22 @@ class Describe implements SplitOperator<PartialResult>, EventScoped {
   }
 }
 
-/** The fields that the batch's records have, in the order first seen. A table has them even without records. */
-function namesIn({ rows, backing: { shapes, shapeOf, hasFixedColumns } }: Batch): string[] {
-  if (!shapeOf) return rows.length > 0 || hasFixedColumns ? checked(new Set(shapes[0]?.names)) : [];
-  const names = new Set<string>(), isSeen = new Uint8Array(shapes.length);
-  for (const row of rows) {
-    if (isSeen[shapeOf[row]]) continue;
-    isSeen[shapeOf[row]] = 1;
-    for (const name of shapes[shapeOf[row]].names) names.add(name);
+/** The records that have each field, in the order first seen. A table has its fields even without records. */
+function rowsByField(batch: Batch): Map<string | typeof BARE, Batch> {
+  const { rows, backing: { shapes, shapeOf, hasFixedColumns } } = batch;
+  const fieldsOf = (shape: Shape) => shape === Shape.BARE ? [BARE] : shape.names;
+  if (!shapeOf) {
+    const fields = shapes[0] && (rows.length > 0 || hasFixedColumns) ? fieldsOf(shapes[0]) : [];
+    checkCount(fields.length);
+    return new Map(fields.map((field) => [field, batch]));
   }
-  return checked(names);
-}
-
-function checked(names: Set<string>): string[] {
-  checkCount(names.size);
-  return [...names];
+  const lists = new Map<string | typeof BARE, number[]>(), byShape: number[][][] = [];
+  for (const row of rows) {
+    byShape[shapeOf[row]] ??= fieldsOf(shapes[shapeOf[row]]).map((field) => lists.getOrInsert(field, []));
+    for (const list of byShape[shapeOf[row]]) list.push(row);
+  }
+  checkCount(lists.size);
+  return new Map(Array.from(lists, ([field, list]) => [field, batch.select(new Int32Array(list))]));
 }
 
 function checkCount(count: number): void {

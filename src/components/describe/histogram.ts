@@ -58,12 +58,9 @@ function divided(bin: number, factor: number): number {
 export function binsOf({ exponent, first, counts }: Histogram, leastWidth: number): Bin[] {
   const edge = (bin: number) => Number(`${bin}e${exponent}`);
   for (let step = 0;; step++) {
-    const factor = [1, 2, 5][step % 3] * 10 ** Math.floor(step / 3), start = divided(first, factor);
-    const length = divided(first + counts.length - 1, factor) - start + 1;
-    if (
-      length > MOST_SHOWN_BINS ||
-      Number(`${factor.toExponential().replace(/e.*/, "")}e${exponent + Math.floor(step / 3)}`) < leastWidth
-    ) continue;
+    const digit = [1, 2, 5][step % 3], zeros = Math.floor(step / 3), factor = digit * 10 ** zeros;
+    const start = divided(first, factor), length = divided(first + counts.length - 1, factor) - start + 1;
+    if (length > MOST_SHOWN_BINS || Number(`${digit}e${exponent + zeros}`) < leastWidth) continue;
     const bins = Array.from(
       { length },
       (_, i) => ({ from: edge((start + i) * factor), to: edge((start + i + 1) * factor), count: 0 }),

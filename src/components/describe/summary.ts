@@ -3,6 +3,9 @@ import { Commonest } from "./commonest.ts";
 import { type Figures, type PartialSummary, TYPES } from "./partial_summary.ts";
 import { mergeRanges } from "./ranges.ts";
 
+/** How many values are counted in one column, and in all together. */
+const MOST_TALLIES = 4096, ALL_TALLIES = 2 ** 19;
+
 /** All that is known of one column, apart from the sketch of its values. Its JSON restores it. */
 export class ColumnSummary {
   figures: Figures;
@@ -19,7 +22,7 @@ export class ColumnSummary {
     this.commonest = new Commonest(stored?.commonest);
   }
 
-  add({ codes, candidates, ...other }: PartialSummary): void {
+  add({ codes, candidates, ...other }: PartialSummary, columnCount: number): void {
     const own = this.figures, texts = [...own.texts, ...other.texts].sort(compareText);
     this.figures = {
       counts: own.counts.map((count, type) => count + other.counts[type]),
@@ -29,6 +32,6 @@ export class ColumnSummary {
       units: [...new Set([...own.units, ...other.units])].slice(0, 2),
     };
     this.distinct = { least: Math.max(this.distinct.least, codes.length), most: this.distinct.most + codes.length };
-    this.commonest.add(candidates);
+    this.commonest.add(candidates, Math.min(MOST_TALLIES, ALL_TALLIES / columnCount));
   }
 }

@@ -72,7 +72,7 @@ export class Decoder {
 
   /** Gives the records that this chunk completes, if any. */
   decode(next: Chunk, arena: Arena): Piece | undefined {
-    const chunk = this.#joined(next);
+    const chunk = this.#joined(next, arena);
     if (!chunk) return undefined;
     const { cursor, reader } = this;
     if (!cursor.dialect && !this.#readHead(chunk)) return this.#hold(chunk, chunk.start);
@@ -92,7 +92,7 @@ export class Decoder {
   }
 
   /** A long record is scanned again only each time it has doubled, which keeps the cost linear. */
-  #joined(next: Chunk): Chunk | undefined {
+  #joined(next: Chunk, arena: Arena): Chunk | undefined {
     if (this.#pendingLength === 0) return next;
     const added = next.bytes.subarray(next.start, next.end), length = this.#pendingLength + added.length;
     if (length < 2 * this.#triedLength && length <= MAX_RECORD_BYTES && !next.isLast && !next.isStalled) {
@@ -100,7 +100,8 @@ export class Decoder {
       this.#pendingLength = length;
       return undefined;
     }
-    const bytes = new Uint8Array(length + PADDING);
+    // From the heap, it would be copied for the kernels again for each column.
+    const bytes = arena.bytes(length + PADDING);
     let at = 0;
     for (const part of [...this.#pending, added]) {
       bytes.set(part, at);
