@@ -26,13 +26,16 @@ export class DistinctValues {
 
   constructor(batch: Batch, readonly column: Column, readonly scratch: KernelArena) {
     const { size } = batch, slotCount = 4 << 32 - Math.clz32(size | 1);
+    // `batch.numbers` would keep such an array for every column.
+    const byRow = scratch.float64(batch.backing.rowCount);
+    column.readNumbers(batch.rows, byRow);
     this.numbers = scratch.float64(size);
     this.#entries = scratch.uint32(ENTRY_WORDS * size);
     this.#count = kernels.tally(
       addressOf(column.cells(batch.rows, scratch, "key")),
       addressOf(scratch.import(batch.rows)),
       size,
-      addressOf(scratch.import(batch.numbers(column))),
+      addressOf(byRow),
       addressOf(this.numbers),
       scratch.reserve(4 * slotCount),
       slotCount - 1,

@@ -25,11 +25,11 @@ export function histogramOf(numbers: Float64Array, min: number, max: number, wei
   const size = Math.max(Math.abs(min), Math.abs(max), 1e-200),
     span = Math.max(max / MOST_BINS - min / MOST_BINS, size / 10 ** MOST_DIGITS);
   const exponent = Math.ceil(Math.log10(span)), scale = 10 ** -exponent, first = binOf(min, scale);
-  const counts = new Float64Array(binOf(max, scale) - first + 1);
+  const counts = new Array<number>(binOf(max, scale) - first + 1).fill(0);
   for (let i = 0; i < numbers.length; i++) {
     if (numbers[i] === numbers[i]) counts[binOf(numbers[i], scale) - first | 0] += weights ? weights[i] : 1;
   }
-  return { exponent, first, counts: [...counts] };
+  return { exponent, first, counts };
 }
 
 function binOf(number: number, scale: number): number {
@@ -37,16 +37,25 @@ function binOf(number: number, scale: number): number {
   return Math.floor(scaled + Math.abs(scaled) * SLACK);
 }
 
+/** It changes `a` if that has the bins for both, as it mostly does. */
 export function mergeHistograms(a: Histogram, b: Histogram): Histogram {
   for (let exponent = Math.max(a.exponent, b.exponent);; exponent++) {
-    const widened = (each: Histogram, index: number) => divided(each.first + index, 10 ** (exponent - each.exponent));
-    const first = Math.min(widened(a, 0), widened(b, 0));
-    const length = Math.max(widened(a, a.counts.length - 1), widened(b, b.counts.length - 1)) - first + 1;
+    const ends = [a, b].flatMap(({ first, counts, exponent: own }) =>
+      [first, first + counts.length - 1].map((bin) => divided(bin, 10 ** (exponent - own)))
+    );
+    const first = Math.min(...ends), length = Math.max(...ends) - first + 1;
     if (length > MOST_BINS + 1) continue;
-    const counts = new Array<number>(length).fill(0);
-    for (const each of [a, b]) each.counts.forEach((count, index) => counts[widened(each, index) - first] += count);
-    return { exponent, first, counts };
+    if (exponent === a.exponent && length === a.counts.length) return addTo(a, b);
+    return addTo(addTo({ exponent, first, counts: new Array(length).fill(0) }, a), b);
   }
+}
+
+function addTo(wider: Histogram, { exponent, first, counts }: Histogram): Histogram {
+  const factor = 10 ** (wider.exponent - exponent);
+  for (let i = 0; i < counts.length; i++) {
+    if (counts[i] > 0) wider.counts[divided(first + i, factor) - wider.first] += counts[i];
+  }
+  return wider;
 }
 
 /** The factor may be infinite. */
