@@ -9,7 +9,7 @@ import { duckdb, duckdbScan } from "./peers.ts";
 export function assertAgree(paths: string[], results: Result[], ordered: Result[]): void {
   const position = ordered.length > 0 ? `, sum(hash(row, ${ordered.map(comparable)}))` : "";
   const queries = paths.map((path) => {
-    const rows = `select *, ordinality as row from ${duckdbScan(path, results)} with ordinality`;
+    const rows = `select *, ordinality as row from ${inOrder(duckdbScan(path, results))} with ordinality`;
     return `select count(*), ${results.map((result) => `sum(hash(${comparable(result)}))`)},
       sum(hash(${results.map(comparable)})) ${position} from (${rows})`;
   });
@@ -24,10 +24,14 @@ export function assertAgree(paths: string[], results: Result[], ordered: Result[
   });
 }
 
+/** DuckDB's parallel reader gives up on some valid files that have line breaks in cells. */
+const inOrder = (scan: string): string => scan.replace("auto_detect", "parallel = false, auto_detect");
+
 function comparable({ name, type, isInexact }: Result): string {
   // The peers compute in binary, so their last digits differ. Polars also gives 0 for a sum of no values.
   if (name === "total") return "(coalesce(total, 0) * 10000)::bigint";
-  if (isInexact) return `(${name} * 10000)::bigint`;
+  // A median may lie halfway between two numbers of four places.
+  if (isInexact) return `(${name} * 20000)::bigint`;
   // An empty cell of text is "" to Sohara and null to the peers.
   return type === "text" ? `nullif(${name}::varchar, '')` : name;
 }

@@ -3,7 +3,7 @@ import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts
 import type { Report } from "../../contracts/output.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
-import { keysOf } from "../../data/keys.ts";
+import { type Keys, keysOf } from "../../data/keys.ts";
 import { readAll, type Selection, Selector } from "../../expr/selector.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { Changelog } from "../grouping/changelog.ts";
@@ -63,9 +63,15 @@ export class Partitions {
 
   /** The id of each row's partition, by index into the rows. All of them count as changed. */
   open(batch: Batch, keys: readonly Column[]): Int32Array {
-    const { table } = this, ids = batch.arena.int32(batch.size);
-    if (this.#selectors.length > 0) ids.set(table.openAll(keysOf(batch, keys)));
-    else if (batch.size > 0) ids.fill(table.openAll(keysOf(batch.slice(0, 1), keys))[0]);
+    const ids = batch.arena.int32(batch.size);
+    if (this.#selectors.length > 0) ids.set(this.openAll(keysOf(batch, keys)));
+    else if (batch.size > 0) ids.fill(this.openAll(keysOf(batch.slice(0, 1), keys))[0]);
+    return ids;
+  }
+
+  /** Likewise for keys that have been made. The ids are good until the next call. */
+  openAll(keys: Keys): Int32Array {
+    const { table } = this, ids = table.openAll(keys);
     if (table.tracksChanges) { for (let index = 0; index < ids.length; index++) table.touch(ids[index]); }
     return ids;
   }

@@ -1,9 +1,12 @@
 import type { StepContext } from "../../contracts/context.ts";
-import { memoryOptions } from "../../contracts/memory_limits.ts";
+import { type MemoryLimits, memoryOptions } from "../../contracts/memory_limits.ts";
 import { opt } from "../../contracts/options.ts";
+import type { Output } from "../../contracts/output.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { keyOption } from "../../expr/selector.ts";
+import type { Batch } from "../../data/batch.ts";
+import { keyOption, type Selection } from "../../expr/selector.ts";
+import { pack } from "../../formats/packed/pack.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { Reservoir } from "./reservoir.ts";
 
@@ -33,15 +36,44 @@ export default defineStep({
   needsWholeRun: ({ count, seed }) => count !== undefined || seed !== undefined,
   create({ count, fraction, by = [], seed, ...limits }, context) {
     if (count === undefined) return passFraction(fraction!, randomOf(seed), context);
-    const random = randomOf(seed);
-    // Vitter's algorithm R: a record takes the place of an earlier one with the chance that it belongs in the sample.
-    const choose = (place: number, ordinal: number) => {
-      const slot = place < count ? place : Math.floor(random(ordinal) * (place + 1));
-      return slot < count ? slot : -1;
-    };
-    return new Reservoir(choose, by, limits, context);
+    return new Sample(count, randomOf(seed), by, limits, context);
   },
 });
+
+/** Vitter's algorithm R: a record takes the place of an earlier one with the chance that it belongs in the sample. */
+class Sample extends Reservoir implements Operator {
+  readonly keepsNoBatch = true;
+
+  constructor(
+    count: number,
+    readonly random: (ordinal: number) => number,
+    by: Selection[],
+    limits: MemoryLimits,
+    context: StepContext,
+  ) {
+    super(count, by, limits, context);
+  }
+
+  process(input: Batch, out: Output): void {
+    const { batch, columns } = this.partitions.readKeys(input, out), { rows, arena } = batch;
+    const ids = this.partitions.open(batch, columns),
+      counts = this.partitions.table.numbers(0),
+      first = this.advance(rows.length);
+    const chosen = arena.int32(rows.length), slots = arena.int32(rows.length), ordinals = arena.float64(rows.length);
+    let size = 0;
+    for (let index = 0; index < rows.length; index++) {
+      const place = counts[ids[index]]++,
+        slot = place < this.count ? place : Math.floor(this.random(first + index) * (place + 1));
+      if (slot >= this.count) continue;
+      ids[size] = ids[index];
+      slots[size] = slot;
+      ordinals[size] = first + index;
+      chosen[size++] = rows[index];
+    }
+    const packed = pack(batch.select(chosen.subarray(0, size)));
+    this.hold(packed, { ids: ids.subarray(0, size), slots, ordinals }, rows.length, out);
+  }
+}
 
 function wholeCount(count: number): number {
   if (Number.isInteger(count) && count > 0) return count;

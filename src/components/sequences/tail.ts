@@ -1,7 +1,13 @@
 import { memoryOptions } from "../../contracts/memory_limits.ts";
 import { opt } from "../../contracts/options.ts";
+import type { Output, Report } from "../../contracts/output.ts";
+import type { SplitOperator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import type { Batch } from "../../data/batch.ts";
+import { KeyTable } from "../../data/key_table.ts";
+import { type Keys, keysOf } from "../../data/keys.ts";
 import { keyOption } from "../../expr/selector.ts";
+import { pack, type Packed } from "../../formats/packed/pack.ts";
 import { Reservoir } from "./reservoir.ts";
 
 export default defineStep({
@@ -18,7 +24,46 @@ export default defineStep({
   },
   isStateless: true,
   needsWholeRun: true,
-  create({ count, by = [], ...limits }, context) {
-    return new Reservoir((place, _ordinal, later) => later < count ? place % count : -1, by, limits, context);
-  },
+  create: ({ count, by = [], ...limits }, context) => new Tail(count, by, limits, context),
 });
+
+/** The last records of each key in a batch, and how many the batch had. */
+interface Candidates extends Packed {
+  keys: Keys;
+  offered: number;
+}
+
+/** A partition's records take its slots in turn. */
+class Tail extends Reservoir implements SplitOperator<Candidates> {
+  prepare(input: Batch, report: Report): Candidates {
+    const { batch, columns } = this.partitions.readKeys(input, report);
+    const last = columns.length === 0
+      ? batch.slice(-this.count)
+      : lastOfEach(batch, keysOf(batch, columns), this.count);
+    return { ...pack(last), keys: keysOf(last, columns), offered: batch.size };
+  }
+
+  accept(candidates: Candidates, out: Output): void {
+    const ids = this.partitions.openAll(candidates.keys), counts = this.partitions.table.numbers(0);
+    const slots = new Int32Array(ids.length), ordinals = new Float64Array(ids.length), first = this.advance(ids.length);
+    for (let index = 0; index < ids.length; index++) {
+      const slot = slots[index] = counts[ids[index]];
+      counts[ids[index]] = slot + 1 < this.count ? slot + 1 : 0;
+      ordinals[index] = first + index;
+    }
+    this.hold(candidates, { ids, slots, ordinals }, candidates.offered, out);
+  }
+}
+
+function lastOfEach(batch: Batch, keys: Keys, count: number): Batch {
+  const { rows, arena } = batch,
+    table = new KeyTable(),
+    ids = arena.int32(rows.length),
+    kept = arena.int32(rows.length);
+  table.addAll(keys, ids);
+  const seen = new Int32Array(table.size);
+  table.clear();
+  let start = rows.length;
+  for (let index = rows.length - 1; index >= 0; index--) if (seen[ids[index]]++ < count) kept[--start] = rows[index];
+  return batch.select(kept.subarray(start));
+}
