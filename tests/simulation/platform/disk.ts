@@ -27,6 +27,7 @@ export function substituteDisk(): void {
       closed.add(this);
     });
   }
+  substitute(file, "unlockSync", (process, real) => process.isAlive && real());
   substitute(file, "writeSync", (process, real, bytes) => {
     process.beforeEffect(() => real(bytes.subarray(0, process.scheduler.random(bytes.length))));
     return real(bytes);
