@@ -232,3 +232,12 @@ function measureKeys(entries: Uint32Array, ids: Int32Array, bounds: Uint32Array)
 function aligned(offset: number): number {
   return Math.ceil(offset / BUCKET_BYTES) * BUCKET_BYTES;
 }
+
+/** Numbers the different keys from 0 in the order they come, and gives how many there are. */
+export function numberKeys(keys: Keys, ids: Int32Array): number {
+  const table = new KeyTable();
+  table.addAll(keys, ids);
+  const { size } = table;
+  table.clear();
+  return size;
+}

@@ -3,14 +3,13 @@
 import type { Batch } from "../../data/batch.ts";
 import { cellKind, cellLength, type Cells, Kind } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
-import { fittingMeaning, type Meaning } from "../../data/meaning.ts";
+import { sureMeaning } from "../../data/compare.ts";
 import { Notated } from "../../data/notation.ts";
 import { type Numeric, scientific, toDouble } from "../../data/number.ts";
 import { DAY, formOf, WORD } from "../../data/text_form.ts";
 import { isoInstants } from "../../data/time/instants.ts";
 import { type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { buffer } from "../../kernels/pages.ts";
-import { RecordError } from "../../util/errors.ts";
 import { type Candidates, shortText } from "./commonest.ts";
 import { DistinctValues } from "./distinct_values.ts";
 import { mergeRanges, type Range, rangeOf, TextBounds } from "./ranges.ts";
@@ -142,7 +141,7 @@ class Others {
   /** Only the cells of a column of amounts or dates have a notation. Any other text is just text. */
   #classifyNotated(i: number): number {
     const value = this.#column.value(this.#rows[i]),
-      meaning = value instanceof Notated ? meaningIfSure(value) : undefined;
+      meaning = value instanceof Notated ? sureMeaning(value) : undefined;
     if (!meaning) return TEXT;
     if ("number" in meaning) {
       if (meaning.unit) this.units.add(meaning.unit);
@@ -156,13 +155,5 @@ class Others {
 
   #noteAmount(i: number, number: Numeric): void {
     this.#amounts[i] = Math.max(-Number.MAX_VALUE, Math.min(toDouble(number), Number.MAX_VALUE));
-  }
-}
-
-function meaningIfSure(value: Notated): Meaning | undefined {
-  try {
-    return fittingMeaning(value);
-  } catch (error) {
-    if (!(error instanceof RecordError)) throw error;
   }
 }

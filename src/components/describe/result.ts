@@ -1,5 +1,6 @@
 // The record that `describe` gives for a column. docs/describe.md lists its fields.
 
+import { SECONDS_PER_DAY } from "../../data/time/calendar.ts";
 import { isoText, nearestInRange } from "../../data/time/iso.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { binsOf } from "./histogram.ts";
@@ -7,7 +8,7 @@ import { type Figures, TYPES } from "./partial_summary.ts";
 import { type Range, valueOf } from "./ranges.ts";
 import type { ColumnSummary } from "./summary.ts";
 
-const COMMONEST_SHOWN = 5, SECONDS_PER_DAY = 86_400;
+const COMMONEST_SHOWN = 5;
 
 type Type = typeof TYPES[number];
 

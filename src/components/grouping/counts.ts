@@ -1,7 +1,7 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { type Column, NumberColumn } from "../../data/column.ts";
-import { KeyTable } from "../../data/key_table.ts";
+import { KeyTable, numberKeys } from "../../data/key_table.ts";
 import { withScratch } from "../../kernels/memory.ts";
 import type { GroupTable, Layout } from "./group_table.ts";
 import { type Frames, Reducer } from "./reducer.ts";
@@ -109,13 +109,8 @@ export class CountDistinct extends Count<Distinguished> {
 
   /** It slides one frame along, with a count for each value. */
   override moving({ starts, ends }: Frames, operand: Distinguished, arena: Arena): Column {
-    const { presence, keys } = operand,
-      values = new KeyTable(),
-      ids = arena.int32(keys.count),
-      byEnd = arena.float64(keys.count);
-    values.addAll(keys, ids);
-    const counts = arena.int32(values.size).fill(0);
-    values.clear();
+    const { presence, keys } = operand, ids = arena.int32(keys.count), byEnd = arena.float64(keys.count);
+    const counts = arena.int32(numberKeys(keys, ids)).fill(0);
     for (let end = 0, first = 0, distinct = 0; end < keys.count; end++) {
       if (presence[end] && counts[ids[end]]++ === 0) distinct++;
       for (; first < starts[end]; first++) if (presence[first] && --counts[ids[first]] === 0) distinct--;

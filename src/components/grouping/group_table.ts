@@ -11,8 +11,19 @@ export interface Layout {
   cells: number;
 }
 
+/** Adds `part` to the layout, and gives where it begins. */
+export function extend(layout: Layout, part: Layout): Layout {
+  const offset = { ...layout };
+  layout.numbers += part.numbers;
+  layout.cells += part.cells;
+  return offset;
+}
+
 /** Keys that are looked up one at a time, and so need no hashes. */
 export type KeySpans = Pick<Keys, "view" | "bounds">;
+
+/** The key of every record when there is no `group_by`. */
+export const EMPTY_KEY: KeySpans = { view: new DataView(new ArrayBuffer(0)), bounds: new Uint32Array(2) };
 
 const CHANGED = 1, REMOVED = 2;
 /** Pages cost nothing until they are touched, and each move of an array touches new ones. */

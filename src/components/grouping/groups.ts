@@ -5,12 +5,12 @@ import type { Column } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { type RecordError, SoharaError } from "../../util/errors.ts";
 import { checkMemory, type MemoryLimits } from "../../contracts/memory_limits.ts";
-import type { GroupTable, KeySpans, Layout } from "./group_table.ts";
+import { extend, type GroupTable, type KeySpans, type Layout } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
 import { labelColumns, type PickedLabels, pickLabels, setLabel } from "./labels.ts";
 import { PartialReader, type PartialResult } from "./partial.ts";
 import type { Reducer } from "./reducer.ts";
-import { holdTheSame, type Reduction } from "./reduction.ts";
+import { holdTheSame, reducerOf, type Reduction } from "./reduction.ts";
 import { keyFields, type Selection } from "../../expr/selector.ts";
 
 /** What an aggregate computes. */
@@ -38,11 +38,8 @@ export class Groups {
     const layout = { numbers: ownNumbers, cells: 1 };
     spec.reductions.forEach((reduction, i) => {
       const twin = spec.reductions.findIndex((other) => other === reduction || holdTheSame(other, reduction));
-      this.#offsets[i] = this.#offsets[twin] ?? { ...layout };
-      if (twin < i) return;
-      this.#holders.push(i);
-      layout.numbers += reduction.type.layout.numbers;
-      layout.cells += reduction.type.layout.cells;
+      this.#offsets[i] = twin < i ? this.#offsets[twin] : extend(layout, reduction.type.layout);
+      if (twin === i) this.#holders.push(i);
     });
     this.reader = new PartialReader([...spec.groupBy.values()], spec.reductions, context.scope);
     this.#changelog = new Changelog("groups", layout, context.state);
@@ -157,8 +154,6 @@ export class Groups {
 
   #bindReducers(): void {
     for (const { index } of this.#reducers) index?.clear();
-    this.#reducers = this.spec.reductions.map(({ type, title, parameter }, i) =>
-      new type(this.table, this.#offsets[i], title, parameter)
-    );
+    this.#reducers = this.spec.reductions.map((reduction, i) => reducerOf(reduction, this.table, this.#offsets[i]));
   }
 }

@@ -14,10 +14,10 @@ import type { Value } from "../../data/value.ts";
 import { addressOf, type KernelArena, withScratch } from "../../kernels/memory.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { arrange } from "../tables/sort_keys.ts";
-import { GroupTable } from "./group_table.ts";
+import { EMPTY_KEY, GroupTable } from "./group_table.ts";
 import type { Groups } from "./groups.ts";
 import { endOfPart, type PickedLabels } from "./labels.ts";
-import type { Reduction } from "./reduction.ts";
+import { reducerOf, type Reduction } from "./reduction.ts";
 import { columnOf, crossesThreads, type Results, resultsOf } from "./result_blocks.ts";
 import { type Part, partsOf } from "./results.ts";
 
@@ -185,9 +185,9 @@ function checkOnlyValues(groups: Groups, members: Int32Array, counts: Column): v
 }
 
 /** What a reducer gives for no records, such as 0 for a count. */
-function blankOf({ type, title, parameter }: Reduction): Value {
-  const table = new GroupTable(type.layout), reducer = new type(table, { numbers: 0, cells: 0 }, title, parameter);
-  const id = table.open({ view: new DataView(new ArrayBuffer(64)), bounds: new Uint32Array(2) }, 0);
+function blankOf(reduction: Reduction): Value {
+  const table = new GroupTable(reduction.type.layout), reducer = reducerOf(reduction, table);
+  const id = table.open(EMPTY_KEY, 0);
   const blank = reducer.results(Int32Array.of(id), heap).value(0);
   table.close();
   return blank;

@@ -7,11 +7,12 @@ import { ApproximateDistinct } from "./approx_distinct.ts";
 import { ApproximateQuantile } from "./approx_quantile.ts";
 import { CountDistinct, CountRecords, CountValues } from "./counts.ts";
 import { Collect, First, Last } from "./first_last.ts";
+import { GroupTable, type Layout } from "./group_table.ts";
 import { Max, Min } from "./min_max.ts";
 import { MaxBy, MinBy } from "./min_max_by.ts";
 import { Mode } from "./mode.ts";
 import { Quantile } from "./quantile.ts";
-import type { ReducerType } from "./reducer.ts";
+import type { Reducer, ReducerType } from "./reducer.ts";
 import { Average, Sum } from "./sum.ts";
 import { StandardDeviation, Variance } from "./variance.ts";
 
@@ -125,6 +126,15 @@ export function reductionOf(name: string, { reducer, argument, second }: Call): 
   })`;
   if (typeof second === "object") return { name, title, type, input: second, carried: input };
   return { name, title, type, input, parameter: second ?? parameter };
+}
+
+/** By default it has a table to itself, without groups. */
+export function reducerOf(
+  { type, title, parameter }: Reduction,
+  table = new GroupTable(type.layout),
+  offset: Layout = { numbers: 0, cells: 0 },
+): Reducer {
+  return new type(table, offset, title, parameter);
 }
 
 /** Reductions that differ only in their parameter can share what a group holds, such as its list of values. */

@@ -6,6 +6,7 @@ import type { BlockSource } from "../../contracts/source.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import { isStrict } from "./failures.ts";
+import { EMPTY_KEY } from "./group_table.ts";
 import type { Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
 import { placeAt, PlaceTracker } from "./places.ts";
@@ -119,6 +120,3 @@ export class EventTotals extends CheckedTotals {
     return this.endEvent(out);
   }
 }
-
-/** The key of every record when there is no `group_by`. */
-const EMPTY_KEY = { view: new DataView(new ArrayBuffer(0)), bounds: new Uint32Array(2) };

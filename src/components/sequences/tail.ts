@@ -4,7 +4,7 @@ import type { Output, Report } from "../../contracts/output.ts";
 import type { SplitOperator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import type { Batch } from "../../data/batch.ts";
-import { KeyTable } from "../../data/key_table.ts";
+import { numberKeys } from "../../data/key_table.ts";
 import { type Keys, keysOf } from "../../data/keys.ts";
 import { keyOption } from "../../expr/selector.ts";
 import { pack, type Packed } from "../../formats/packed/pack.ts";
@@ -56,13 +56,8 @@ class Tail extends Reservoir implements SplitOperator<Candidates> {
 }
 
 function lastOfEach(batch: Batch, keys: Keys, count: number): Batch {
-  const { rows, arena } = batch,
-    table = new KeyTable(),
-    ids = arena.int32(rows.length),
-    kept = arena.int32(rows.length);
-  table.addAll(keys, ids);
-  const seen = new Int32Array(table.size);
-  table.clear();
+  const { rows, arena } = batch, ids = arena.int32(rows.length), kept = arena.int32(rows.length);
+  const seen = new Int32Array(numberKeys(keys, ids));
   let start = rows.length;
   for (let index = rows.length - 1; index >= 0; index--) if (seen[ids[index]]++ < count) kept[--start] = rows[index];
   return batch.select(kept.subarray(start));

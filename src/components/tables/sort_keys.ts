@@ -3,7 +3,7 @@ import { ByteWriter } from "../../bytes/bytes.ts";
 import { cellKind, cellLength, type Cells, Kind, setCell, writeCells } from "../../data/cells.ts";
 import type { Column } from "../../data/column.ts";
 import { isUtcTime, TIME_END } from "../../data/compare.ts";
-import { firstOfEach, KeyTable } from "../../data/key_table.ts";
+import { firstOfEach, numberKeys } from "../../data/key_table.ts";
 import { joinKeys, measure } from "../../data/keys.ts";
 import { isPlaceholder, meaningOf } from "../../data/meaning.ts";
 import { Notated } from "../../data/notation.ts";
@@ -104,10 +104,9 @@ function withoutTimestamps(cells: Cells, list: Int32Array, arena: KernelArena): 
 
 /** Numbers the different values among the cells at `indexes`, and gives the index of the first cell with each. */
 function distinctCells(cells: Cells, indexes: Int32Array, arena: KernelArena): { ids: Int32Array; firsts: Int32Array } {
-  const picked = arena.uint32(2 * indexes.length), ids = arena.int32(indexes.length), table = new KeyTable();
+  const picked = arena.uint32(2 * indexes.length), ids = arena.int32(indexes.length);
   pickCells(cells, indexes, picked);
-  table.addAll(joinKeys([picked], indexes.length, arena), ids);
-  table.clear();
+  numberKeys(joinKeys([picked], indexes.length, arena), ids);
   return { ids, firsts: firstOfEach(ids, 0, indexes, arena) };
 }
 

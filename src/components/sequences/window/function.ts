@@ -1,6 +1,6 @@
 import type { Batch } from "../../../data/batch.ts";
 import { type Column, GatheredColumn, NumberColumn } from "../../../data/column.ts";
-import type { GroupTable, Layout } from "../../grouping/group_table.ts";
+import type { GroupTable } from "../../grouping/group_table.ts";
 import type { Reducer } from "../../grouping/reducer.ts";
 import type { Reduction } from "../../grouping/reduction.ts";
 
@@ -34,14 +34,6 @@ export interface WindowFunction {
   /** For a function that needs later records: takes all of them in an earlier pass, which `endPreview` ends. */
   preview?(input: WindowInput): void;
   endPreview?(): void;
-}
-
-/** Adds `part` to the layout, and gives where it begins. */
-export function extend(layout: Layout, part: Layout): Layout {
-  const offset = { ...layout };
-  layout.numbers += part.numbers;
-  layout.cells += part.cells;
-  return offset;
 }
 
 /** A column that is by index into the batch's rows, as one of the batch. */

@@ -2,11 +2,11 @@ import type { StepState } from "../../../contracts/state.ts";
 import type { Batch } from "../../../data/batch.ts";
 import type { RecordError } from "../../../util/errors.ts";
 import type { Layout } from "../../grouping/group_table.ts";
-import type { Reduction } from "../../grouping/reduction.ts";
+import { reducerOf, type Reduction } from "../../grouping/reduction.ts";
 import { Sum } from "../../grouping/sum.ts";
 import type { WindowInput } from "./function.ts";
 import { LatestTime } from "./latest_time.ts";
-import { PartitionReducer, reducerOf } from "./reductions.ts";
+import { PartitionReducer } from "./reductions.ts";
 
 /** In the step's state: a guard has had a value that is no plain number. */
 const HAS_HAD_OTHERS = "#others";

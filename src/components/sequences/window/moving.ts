@@ -5,15 +5,15 @@ import { SILENT_REPORT } from "../../../contracts/output.ts";
 import { firstRows } from "../../../data/batch.ts";
 import { type Column, NULL_COLUMN, NumberColumn } from "../../../data/column.ts";
 import { keysOf } from "../../../data/keys.ts";
-import { GroupTable, type Layout } from "../../grouping/group_table.ts";
+import { extend, GroupTable, type Layout } from "../../grouping/group_table.ts";
 import { PartialReader } from "../../grouping/partial.ts";
 import type { Frames, Reducer } from "../../grouping/reducer.ts";
-import type { Reduction } from "../../grouping/reduction.ts";
+import { reducerOf, type Reduction } from "../../grouping/reduction.ts";
 import type { WindowCall } from "./calls.ts";
-import { byRow, extend, type WindowFunction, type WindowInput } from "./function.ts";
+import { byRow, type WindowFunction, type WindowInput } from "./function.ts";
 import { History, type Lineup } from "./history.ts";
 import { timeReduction } from "./latest_time.ts";
-import { appendResults, checkResults, reducerOf, tableOf } from "./reductions.ts";
+import { appendResults, checkResults, tableOf } from "./reductions.ts";
 import { ValueList } from "../value_list.ts";
 
 /** How many values the frames that are reduced together may hold, since a reducer may keep them all. */

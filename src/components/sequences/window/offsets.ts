@@ -3,9 +3,9 @@
 import { enlarged, heap } from "../../../bytes/arena.ts";
 import type { Batch } from "../../../data/batch.ts";
 import type { Column } from "../../../data/column.ts";
-import type { GroupTable, Layout } from "../../grouping/group_table.ts";
+import { extend, type GroupTable, type Layout } from "../../grouping/group_table.ts";
 import type { WindowCall } from "./calls.ts";
-import { extend, type WindowFunction, type WindowInput } from "./function.ts";
+import type { WindowFunction, WindowInput } from "./function.ts";
 import { History } from "./history.ts";
 import { ValueList } from "../value_list.ts";
 

@@ -1,6 +1,6 @@
 import { type Column, NumberColumn } from "../../../data/column.ts";
-import type { GroupTable, Layout } from "../../grouping/group_table.ts";
-import { extend, type WindowFunction, type WindowInput } from "./function.ts";
+import { extend, type GroupTable, type Layout } from "../../grouping/group_table.ts";
+import type { WindowFunction, WindowInput } from "./function.ts";
 
 // A partition's numbers: how many records it has had, and the rank and the peer number of the last one.
 const COUNT = 0, RANK = 1, PEER = 2;

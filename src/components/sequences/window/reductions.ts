@@ -5,10 +5,10 @@ import { checkMemory, type MemoryLimits } from "../../../contracts/memory_limits
 import { Batch, BATCH_ROWS, firstRows } from "../../../data/batch.ts";
 import type { Column } from "../../../data/column.ts";
 import { countedLineage } from "../../../data/lineage.ts";
-import { GroupTable, type Layout } from "../../grouping/group_table.ts";
+import { extend, type GroupTable, type Layout } from "../../grouping/group_table.ts";
 import type { Reducer } from "../../grouping/reducer.ts";
-import type { Reduction } from "../../grouping/reduction.ts";
-import { extend, type WindowFunction, type WindowInput } from "./function.ts";
+import { reducerOf, type Reduction } from "../../grouping/reduction.ts";
+import type { WindowFunction, WindowInput } from "./function.ts";
 import { ValueList } from "../value_list.ts";
 
 /** A reducer with a group for each partition. */
@@ -26,15 +26,6 @@ export class PartitionReducer {
     this.reducer?.index?.clear();
     this.reducer = reducerOf(this.reduction, table, this.#offset);
   }
-}
-
-/** By default it has a table to itself, without groups. */
-export function reducerOf(
-  { type, title, parameter }: Reduction,
-  table = new GroupTable(type.layout),
-  offset: Layout = { numbers: 0, cells: 0 },
-): Reducer {
-  return new type(table, offset, title, parameter);
 }
 
 export class Running extends PartitionReducer implements WindowFunction {
