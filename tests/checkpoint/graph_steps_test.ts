@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Project } from "./support.ts";
+import { assertResumes, Project } from "./support.ts";
 
 const deliver = (ids) => ({ action: "deliver", ids, message: "yes" });
 const SOURCE = "{ id: in, kind: source, type: file, path: in*.csv }";
@@ -36,21 +36,12 @@ const FLOWS = {
   ),
 };
 
+function failRecord(project, n) {
+  project.trap = (record) => record.get("n") === n && "stopped";
+}
+
 for (const [name, steps] of Object.entries(FLOWS)) {
-  Deno.test(`${name} resumes to the output of an unbroken run`, async () => {
-    using unbroken = new Project(`steps: ${steps}`, files);
-    assert.ifError((await unbroken.run()).error);
-    using project = new Project(`checkpoint: { every: 3 }\nsteps: ${steps}`, files);
-    for (const fatal of [7, 16]) {
-      project.trap = (record) => record.get("n") === fatal && "stopped";
-      assert.match((await project.run({ resume: true })).error.message, /stopped/);
-    }
-    const seen = [];
-    project.trap = (record) => void seen.push(record.get("n"));
-    assert.ifError((await project.run({ resume: true })).error);
-    assert.ok(seen[0] >= 12, `it started over at ${seen[0]}`);
-    assert.equal(project.read("out.csv"), unbroken.read("out.csv"));
-  });
+  Deno.test(`${name} resumes to the output of an unbroken run`, () => assertResumes(steps, files, failRecord));
 }
 
 Deno.test("a join waits for parked copies beyond the end of their runs", async () => {

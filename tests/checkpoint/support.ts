@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { batchOf } from "../../src/contracts/envelope.ts";
 import { RecordError } from "../../src/util/errors.ts";
@@ -142,6 +143,22 @@ export class Project {
   [Symbol.dispose]() {
     this.#scratch[Symbol.dispose]();
   }
+}
+
+/** Stops the steps twice at their trap, and checks that they resume to the out.csv of an unbroken run. */
+export async function assertResumes(steps, files, stopAt = (project, n) => project.stopAt(n)) {
+  using unbroken = new Project(`steps: ${steps}`, files);
+  assert.ifError((await unbroken.run()).error);
+  using project = new Project(`checkpoint: { every: 3 }\nsteps: ${steps}`, files);
+  for (const n of [7, 16]) {
+    stopAt(project, n);
+    assert.match((await project.run({ resume: true })).error.message, /stopped/);
+  }
+  const seen = [];
+  project.trap = (record) => void seen.push(record.get("n"));
+  assert.ifError((await project.run({ resume: true })).error);
+  assert.ok(seen[0] >= 12, `it started over at ${seen[0]}`);
+  assert.equal(project.read("out.csv"), unbroken.read("out.csv"));
 }
 
 export function numbers(count) {

@@ -1,7 +1,7 @@
 // Results depend neither on stops and restarts nor on threads.
 
 import assert from "node:assert/strict";
-import { Project } from "../../checkpoint/support.ts";
+import { assertResumes } from "../../checkpoint/support.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { Driver } from "../grouping/driver.ts";
 
@@ -40,18 +40,7 @@ for (const [name, step] of Object.entries({ ...STREAMING, ...WHOLE })) {
   Deno.test(`${name} resumes to the output of an unbroken run`, async () => {
     const files = { "in.csv": csv(records(0, 20)) };
     const steps = [{ type: "file", path: "in.csv" }, { type: "trap" }, step, { type: "file", path: "out.csv" }];
-    using unbroken = new Project(JSON.stringify({ steps }), files);
-    assert.ifError((await unbroken.run()).error);
-    using project = new Project(JSON.stringify({ checkpoint: { every: 3 }, steps }), files);
-    for (const n of [7, 16]) {
-      project.stopAt(n);
-      assert.match((await project.run({ resume: true })).error.message, /stopped/);
-    }
-    const seen = [];
-    project.trap = (record) => void seen.push(record.get("n"));
-    assert.ifError((await project.run({ resume: true })).error);
-    assert.ok(seen[0] >= 12, `it started over at ${seen[0]}`);
-    assert.equal(project.read("out.csv"), unbroken.read("out.csv"));
+    await assertResumes(JSON.stringify(steps), files);
   });
 }
 
