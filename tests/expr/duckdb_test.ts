@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { scratch, shell, sohara } from "../support/cli.ts";
-
-const hasDuckdb = (await shell("command -v duckdb")).code === 0;
+import { hasDuckdb } from "../support/duckdb.ts";
 
 const ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Europe/Berlin"];
 const local = (zone) => `(t at time zone '${zone}')`;

@@ -13,6 +13,7 @@ import { slicesOf } from "../../src/formats/parquet/slices.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
 import { numbers, Project } from "../checkpoint/support.ts";
 import { shell } from "../support/cli.ts";
+import { hasDuckdb } from "../support/duckdb.ts";
 
 const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
 const bytesOf = (project, name) => Deno.readFileSync(project.path(name)).buffer;
@@ -284,8 +285,6 @@ Deno.test("Parquet goes through pipes", async () => {
   const script = "sohara run flow.yaml --to parquet < in.csv | sohara run flow.yaml --from parquet --to csv";
   assert.equal((await shell(script, { cwd: project.folder })).stdout, numbers(3));
 });
-
-const hasDuckdb = (await shell("command -v duckdb")).code === 0;
 
 Deno.test({ name: "DuckDB's types are read exactly, and kept through a sort", ignore: !hasDuckdb }, async () => {
   const cases = [
