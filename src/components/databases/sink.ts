@@ -10,7 +10,7 @@ export default defineStep({
   main: "table",
   summary: `Writes records as rows of a table in ${DATABASE_NAMES}.`,
   details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
-    "record that the table refuses fails alone. See [databases](connectors.md#databases).",
+    "record that the table refuses fails alone. See [databases](databases.md).",
   example: "{ kind: sink, type: db, path: shop.db, table: orders, upsert: true, key: id }",
   options: {
     ...ADDRESS_OPTIONS,

@@ -15,7 +15,7 @@ export default defineStep({
   type: "db",
   main: "query",
   summary: `Gives the rows of a query on ${DATABASE_NAMES}.`,
-  details: "The rows are read by cursor, so the result may be of any size. See [databases](connectors.md#databases).",
+  details: "The rows are read by cursor, so the result may be of any size. See [databases](databases.md).",
   example: `{ kind: source, type: db, path: shop.db, query: "select * from orders where total > $1", params: [100] }`,
   options: { ...ADDRESS_OPTIONS, query: queryOption, params: paramsOption(opt.value(), "Values to bind") },
   check: checkQuery,

@@ -12,7 +12,7 @@ export default defineStep({
   summary: `Runs a query on ${DATABASE_NAMES} for each record.`,
   details:
     "Without `as`, each row of the result becomes a record, and a record with no rows is filtered. A statement " +
-    "that has no result, such as an `UPDATE`, passes the record on. See [databases](connectors.md#databases).",
+    "that has no result, such as an `UPDATE`, passes the record on. See [databases](databases.md).",
   example: `{ kind: transform, type: db, path: shop.db, query: "select * from orders where customer = $1", ` +
     "params: [id], as: orders }",
   options: {
