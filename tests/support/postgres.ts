@@ -3,7 +3,7 @@ import { freePort } from "./ports.ts";
 
 /** Debian keeps the server's programs off the PATH. */
 const VERSIONS = "/usr/lib/postgresql";
-const bin = [
+export const bin = [
   ...(existsSync(VERSIONS) ? readdirSync(VERSIONS) : []).map((version) => `${VERSIONS}/${version}/bin`),
   ...Deno.env.get("PATH").split(":"),
 ].find((folder) => existsSync(`${folder}/initdb`));
@@ -33,9 +33,10 @@ class PostgresServer {
   #isRunning = false;
   #databases = 0;
 
-  constructor(isDurable) {
+  constructor(settings) {
     if (!hasPostgres) throw new Error("PostgreSQL is not installed");
-    this.#settings = `-h 127.0.0.1 -p ${this.port} -k '' -c fsync=${isDurable}`;
+    const options = Object.entries(settings).map(([name, value]) => `-c ${name}='${value}'`);
+    this.#settings = `-h 127.0.0.1 -p ${this.port} -k '' ${options.join(" ")}`;
     if (this.#user.uid) Deno.chownSync(this.folder, this.#user.uid, this.#user.gid);
     Deno.writeTextFileSync(`${this.folder}/password`, PASSWORD);
     this.#run("initdb", "-U", "sohara", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N");
@@ -74,17 +75,17 @@ class PostgresServer {
   }
 }
 
-/** `using server = startPostgres()`. */
-export function startPostgres({ isDurable = false } = {}) {
-  return new PostgresServer(isDurable).start();
+/** `using server = startPostgres({ settings: { wal_level: "logical" } })`. */
+export function startPostgres({ isDurable = false, settings = {} } = {}) {
+  return new PostgresServer({ fsync: isDurable, ...settings }).start();
 }
 
 let shared;
 
-/** One server for all the tests of a file. */
-export function sharedPostgres() {
+/** One server for all the tests of a file, with the options of the first call. */
+export function sharedPostgres(options) {
   if (!shared) addEventListener("unload", () => shared?.[Symbol.dispose]());
-  return shared ??= startPostgres();
+  return shared ??= startPostgres(options);
 }
 
 /** Runs SQL through PostgreSQL's own client, and gives a line per row, with `|` between the values. */

@@ -1,36 +1,16 @@
 import { pipeline } from "node:stream/promises";
 import { setImmediate } from "node:timers/promises";
-import postgres from "postgres";
+import type postgres from "postgres";
 import type { Chunk, Database, Params, ResultColumn, Rows, Session } from "../../contracts/database.ts";
-import { SoharaError } from "../../util/errors.ts";
-import { reasonOf } from "../../util/paths.ts";
+import type { SoharaError } from "../../util/errors.ts";
 import type { Value } from "../../data/value.ts";
-import { DatabaseError, type ErrorCategory } from "../errors.ts";
 import { chunkOf, CURSOR_ROWS, withDistinctNames } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
 import { CellBuffer } from "./cell_buffer.ts";
+import { createClient } from "./connect.ts";
 import { postgres as dialect } from "./dialect.ts";
+import { explain } from "./errors.ts";
 import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
-
-const SETTINGS = {
-  max: 1,
-  max_lifetime: null,
-  connect_timeout: 10,
-  // The step's `retry` says when to connect again.
-  backoff: 0.05,
-  // By default they are printed to stdout, among the data.
-  onnotice: () => {},
-  connection: { application_name: "sohara", DateStyle: "ISO", TimeZone: "UTC" },
-};
-
-/** By the start of the code: https://www.postgresql.org/docs/current/errcodes-appendix.html. */
-const CATEGORIES: [code: RegExp, category: ErrorCategory][] = [
-  [/^(21|22|23|27|44|54000|P0)/, "values"],
-  [/^(40|55P03)/, "conflict"],
-  [/^57014/, "timeout"],
-  // A wrong password or database fails every record alike, and so does a standby that is not yet promoted.
-  [/^(08(?!P01)|25006|28|3D|53|57|58)/, "outage"],
-];
 
 type Sql = postgres.Sql | postgres.TransactionSql;
 
@@ -67,34 +47,18 @@ export class PostgresSession implements Session {
   }
 
   explain(error: unknown): SoharaError {
-    if (error instanceof SoharaError) return error;
-    if (!(error instanceof postgres.PostgresError)) {
-      const { code = "", message } = error as { code?: string; message: string };
-      if (code === "57014") return new DatabaseError(`${this.place}: the query was cancelled`, "timeout");
-      if (code === "MAX_PARAMETERS_EXCEEDED") return new DatabaseError(`${this.place}: ${message}`, "statement");
-      return new DatabaseError(`no connection to ${this.place}: ${NETWORK_REASONS[code] ?? message}`, "outage");
-    }
-    const category = CATEGORIES.find(([code]) => code.test(error.code))?.[1] ?? "statement";
-    const column = /^COPY .*?, line \d+, (column [^:]*)/.exec(error.where ?? "")?.[1];
-    const parts = [error.message + (column ? `, in ${column}` : ""), error.detail, error.hint];
-    return new DatabaseError(`${this.place}: ${parts.filter(Boolean).join(". ").replaceAll(".. ", ". ")}`, category);
+    return explain(error, this.place);
   }
 }
-
-const NETWORK_REASONS: Record<string, string> = {
-  ECONNREFUSED: "nothing listens there",
-  ENOTFOUND: "no host has that name",
-  CONNECT_TIMEOUT: "the server did not answer",
-  CONNECTION_CLOSED: "the server closed it",
-};
 
 export class PostgresDatabase extends PostgresSession implements Database {
   declare readonly sql: postgres.Sql;
   readonly #buffer: CellBuffer;
 
   constructor(url: string) {
-    const buffer = new CellBuffer(), sql = driverFor(url, buffer), { host, port, database } = sql.options;
-    super(sql, `PostgreSQL at ${host[0]}:${port[0]}/${database}`);
+    const buffer = new CellBuffer();
+    const { sql, place } = createClient(url, { types: { ...buffer.types, ...DRIVER_TYPES } });
+    super(sql, place);
     this.#buffer = buffer;
   }
 
@@ -152,14 +116,6 @@ async function* readAhead<T>(chunks: AsyncIterable<T>, take: (fetched: T) => Chu
     }
   } finally {
     await iterator.return?.();
-  }
-}
-
-function driverFor(url: string, buffer: CellBuffer): postgres.Sql {
-  try {
-    return postgres(url, { ...SETTINGS, types: { ...buffer.types, ...DRIVER_TYPES } as never });
-  } catch (error) {
-    throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
   }
 }
 
