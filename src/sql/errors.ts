@@ -15,7 +15,8 @@ const CLASSES: Record<ErrorCategory, RecordErrorOptions> = {
 };
 
 export class DatabaseError extends RecordError {
-  constructor(message: string, readonly category: ErrorCategory) {
+  /** `code` is the database's own, such as an SQLSTATE. */
+  constructor(message: string, readonly category: ErrorCategory, readonly code?: string) {
     super(message, CLASSES[category]);
   }
 }
