@@ -1,6 +1,7 @@
 import postgres from "postgres";
 import { reasonOf } from "../../util/paths.ts";
 import { DatabaseError } from "../errors.ts";
+import { explain } from "./errors.ts";
 
 export interface ClientOptions {
   /** The driver's `types`. */
@@ -36,5 +37,17 @@ export function createClient(url: string, { types, startup, fetchTypes = true }:
     return { sql, place: `PostgreSQL at ${host[0]}:${port[0]}/${database}` };
   } catch (error) {
     throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
+  }
+}
+
+/** Opens one connection. Once it is lost, connect again. */
+export async function connect(url: string, options?: ClientOptions): Promise<Client> {
+  const client = createClient(url, options);
+  try {
+    await client.sql.unsafe("SELECT 1");
+    return client;
+  } catch (error) {
+    await client.sql.end({ timeout: 0 });
+    throw explain(error, client.place);
   }
 }
