@@ -7,7 +7,7 @@ import { Rejection } from "../../http/rejection.ts";
 
 /** Gives all that the bytes hold, or `undefined` if that is more than `limit`. It throws if they are not valid. */
 type Decompressor = (bytes: Uint8Array, limit: number) => Uint8Array | undefined;
-type Expand = (bytes: Uint8Array, options: zlib.ZlibOptions) => Uint8Array;
+type Expand = (bytes: Uint8Array, options: Pick<zlib.ZlibOptions, "maxOutputLength" | "info">) => Uint8Array;
 
 /** Each frame costs a call, however little it holds. */
 const MOST_FRAMES = 4096;

@@ -12,7 +12,7 @@ for (const name of ["dial", "startTLS"] as const) {
   const open = transport[name];
   transport[name] = async function (this: unknown, ...args) {
     const socket = await open.apply(this, args), removeAll = socket.removeAllListeners.bind(socket);
-    socket.removeAllListeners = (...event) => removeAll(...event).on("error", () => {});
+    socket.removeAllListeners = (...event: [(string | symbol)?]) => removeAll(...event).on("error", () => {});
     return socket.on("error", () => {});
   };
 }
