@@ -85,8 +85,10 @@ export interface Table<S extends Session = Session> {
   /** `isOneWrite` says that the work is just one call of `write`. */
   transaction<T>(work: (session: S) => Promise<T>, signal: AbortSignal, isOneWrite: boolean): Promise<T>;
   write(session: S, rowSet: RowSet, options: WriteOptions): Promise<void>;
-  /** Writes rows that have no key twice, and gives each row that it wrote, changed or not, in order. */
-  writeReturning(session: S, rowSet: RowSet, options: WriteOptions): Promise<RowChange[]>;
+  /** Inserts or upserts rows that have no key twice, and gives each row that it wrote, changed or not, in order. */
+  writeReturning(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[]>;
+  /** For each record, the rows that have its key. They stay locked until the transaction ends. */
+  lookUp(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[][]>;
 }
 
 /** A type for the columns of a managed table. */
@@ -103,6 +105,8 @@ export interface TableSchema {
   primaryKey: string[];
   /** Sohara made the table from records, and may alter it to fit later ones. */
   isManaged: boolean;
+  /** It has a foreign key to itself, so that deleting one row may change others. */
+  refersToItself: boolean;
 }
 
 export interface TableColumn {
@@ -110,6 +114,8 @@ export interface TableColumn {
   type: string;
   /** Leaving it out of a new row may give something other than null. */
   hasDefault: boolean;
+  /** The database works out its value. A record may carry it, as a key for one, but it is never written. */
+  isGenerated: boolean;
 }
 
 /** Records that write the same columns, and so can share a statement. */
@@ -119,14 +125,11 @@ export interface RowSet {
 }
 
 export interface WriteOptions {
-  /** `insert-missing` skips a row that is already there with exactly the same values. */
-  mode: "insert" | "insert-missing" | "upsert";
+  /**
+   * `insert-missing` skips a row that is already there with exactly the same values. `upsert` sets just the columns
+   * that it is given, and the last record with a key wins. `delete` is given only the key.
+   */
+  mode: "insert" | "insert-missing" | "upsert" | "delete";
   key: readonly string[];
   signal: AbortSignal;
-}
-
-/** A row of the table before and after it was written. */
-export interface RowChange {
-  old: Fields | null;
-  new: Fields;
 }

@@ -2,7 +2,7 @@ import type { Access, Database, Placement, Table } from "../contracts/database.t
 
 /**
  * All that differs between kinds of database. Flows are checked with it, so it loads its driver only in `open` and
- * `openTable`. Every database must take names in double quotes.
+ * `openTable`. The database of a `Table` must take names in double quotes.
  */
 export interface Dialect {
   name: string;
@@ -15,6 +15,8 @@ export interface Dialect {
   isPlaceholder(token: string, context: PlaceholderContext): boolean;
   /** How the driver wants the placeholder with this number, counted from 1. */
   placeholder(number: number): string;
+  /** A name as SQL, for use beside a query that users wrote. */
+  quote(name: string): string;
   /** How many read-only queries are sent before the first result is awaited. */
   pipelineDepth: number;
   /** Where commits are costly: the statement that starts a transaction which the writes of many records share. */

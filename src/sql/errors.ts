@@ -15,8 +15,7 @@ const CLASSES: Record<ErrorCategory, RecordErrorOptions> = {
 };
 
 export class DatabaseError extends RecordError {
-  /** `code` is the database's own, such as an SQLSTATE. */
-  constructor(message: string, readonly category: ErrorCategory, readonly code?: string) {
+  constructor(message: string, readonly category: ErrorCategory) {
     super(message, CLASSES[category]);
   }
 }

@@ -1,6 +1,6 @@
 // Pieces of SQL that the implementations of `Table` share.
 
-import type { RowSet, WriteOptions } from "../contracts/database.ts";
+import type { RowSet } from "../contracts/database.ts";
 import { quoted } from "./statement.ts";
 
 /** The comment by which a managed table is recognised. Users remove it to keep the table as it is. */
@@ -21,10 +21,37 @@ export function namesOf({ cells }: RowSet): string[] {
   return cells.map(({ target }) => target.name);
 }
 
-/** The end of an `INSERT`, for the databases that have `ON CONFLICT`. Columns that the rows lack keep their values. */
-export function onConflict(rowSet: RowSet, { mode, key }: WriteOptions): string {
-  if (mode !== "upsert") return "";
-  const updates = namesOf(rowSet).filter((name) => !key.includes(name)).map(quoted);
+/** The row set without its generated columns. */
+export function writable({ batch, cells }: RowSet): RowSet {
+  return { batch, cells: cells.filter(({ target }) => !target.isGenerated) };
+}
+
+/** The row set with just the columns of the key, in its order. */
+export function keysOf({ batch, cells }: RowSet, key: readonly string[]): RowSet {
+  return { batch, cells: key.map((name) => cells.find(({ target }) => target.name === name)!) };
+}
+
+/** The end of an `INSERT` that sets these columns of a row that exists, for the databases that have `ON CONFLICT`. */
+export function onConflict(names: readonly string[], key: readonly string[]): string {
+  const updates = names.filter((name) => !key.includes(name)).map(quoted);
   const action = updates.length ? `UPDATE SET ${updates.map((name) => `${name} = excluded.${name}`)}` : "NOTHING";
   return `ON CONFLICT (${listOf(key)}) DO ${action}`;
+}
+
+/**
+ * A database checks the row of an upsert as a new one before it looks for the key. So the columns that the records omit
+ * are filled in from the existing row `t`, or else with their `defaults`. This gives the SQL for each, by name.
+ */
+export function omittedColumns(
+  rowSet: RowSet,
+  key: readonly string[],
+  defaults: ReadonlyMap<string, string | null>,
+): Map<string, string> {
+  const given = namesOf(rowSet), omitted = new Map<string, string>();
+  for (const [name, otherwise] of defaults) {
+    if (given.includes(name)) continue;
+    const kept = `t.${quoted(name)}`, isNew = `t.${quoted(key[0])} IS NULL`;
+    omitted.set(name, otherwise === null ? kept : `CASE WHEN ${isNew} THEN ${otherwise} ELSE ${kept} END`);
+  }
+  return omitted;
 }

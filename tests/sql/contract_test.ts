@@ -79,7 +79,7 @@ contractTest("the schema has the columns, their defaults and the key, and tells 
     "c",
     true,
   ]]);
-  assert.deepEqual(rest, { primaryKey: ["b", "a"], isManaged: false });
+  assert.deepEqual(rest, { primaryKey: ["b", "a"], isManaged: false, refersToItself: false });
   db.sql("drop table t");
   await db.table.create("a int");
   assert.equal((await db.table.describe()).isManaged, true);
@@ -116,13 +116,15 @@ contractTest("a write is all or nothing, and each mode treats a row that exists 
   assert.equal(db.sql("select * from t order by id"), "1|8|1\n2|2|NULL\n3|3|NULL");
 });
 
-contractTest("a write can give each row before and after", async (db) => {
+contractTest("rows are looked up and deleted by key, and a write can give them as they are then", async (db) => {
   db.sql("create table t (id int primary key, a int, b int default 5); insert into t values (1, 1, 1)");
-  const changes = await write(db.table, { id: [2, 1], a: [2, 7] }, "upsert", "writeReturning");
-  assert.deepEqual(changes.map((change) => toJson([change.old, change.new])), [
-    `[null,{"id":2,"a":2,"b":5}]`,
-    `[{"id":1,"a":1,"b":1},{"id":1,"a":7,"b":1}]`,
-  ]);
+  const one = `[{"id":1,"a":1,"b":1}]`;
+  assert.equal(toJson(await write(db.table, { id: [1, 2, "1"] }, "upsert", "lookUp")), `[${one},[],${one}]`);
+  const written = await write(db.table, { id: [2, 1], a: [2, 7] }, "upsert", "writeReturning");
+  assert.equal(toJson(written), `[{"id":2,"a":2,"b":5},{"id":1,"a":7,"b":1}]`);
+  assert.equal(toJson(await write(db.table, { id: [3] }, "insert", "writeReturning")), `[{"id":3,"a":null,"b":5}]`);
+  await write(db.table, { id: [1, 9, 3, 1] }, "delete");
+  assert.equal(db.sql("select id from t"), "2");
 });
 
 contractTest("a dry run gets the results of its statements, and changes nothing", async (db) => {

@@ -104,7 +104,13 @@ export class ChangeOutbox {
     const [format, changes] = parseJson(text, true) as [number, StoredChange[]];
     if (format !== FORMAT) throw new SoharaError(`${this.#sql} was written by a newer release of Sohara; use that one`);
     return changes.map(([key, old, now, hops, trace]) => (
-      { scope: this.scope, key, old: old ?? undefined, new: now, cause: { hops, trace: trace ?? undefined } }
+      {
+        scope: this.scope,
+        key,
+        old: old ?? undefined,
+        new: now ?? undefined,
+        cause: { hops, trace: trace ?? undefined },
+      }
     ));
   }
 }

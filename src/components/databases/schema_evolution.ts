@@ -57,6 +57,12 @@ export class SchemaEvolution {
     return this.#fit(batch).catch((error) => error === CHANGED_CONCURRENTLY ? this.fit(batch) : Promise.reject(error));
   }
 
+  /** After `fit` has found a table: the fields that are for the columns of this key. Nothing is altered for them. */
+  mapKey(batch: Batch, key: readonly string[]): Map<string, FieldMapping> {
+    const fields = fieldsOf(batch).filter((field) => key.includes(this.#columnOf(field)?.name ?? ""));
+    return new Map(fields.map((field) => [field, this.#mapAsItIs(field)]));
+  }
+
   async #fit(batch: Batch): Promise<ColumnMapping | undefined> {
     const fields = fieldsOf(batch), byField = new Map<string, FieldMapping>();
     this.#schema = await this.table.describe();
@@ -96,12 +102,17 @@ export class SchemaEvolution {
         );
       }
       const target = this.#columnOf(field);
-      if (target && await this.#widen(target, batch, column)) return { target };
+      if (target && (target.isGenerated || await this.#widen(target, batch, column))) return { target };
     } catch (error) {
       if (!(error instanceof DatabaseError) || error.class !== "data") throw error;
       refusal = `The table could not be changed: ${error.message}`;
     }
-    const target = this.#columnOf(field), isRejected = target && this.#rejectTestFor(target);
+    return this.#mapAsItIs(field, refusal);
+  }
+
+  /** `refusal` says why the table was not changed to fit the field. */
+  #mapAsItIs(field: string, refusal?: string): FieldMapping {
+    const { sql } = this.table, target = this.#columnOf(field), isRejected = target && this.#rejectTestFor(target);
     if (!target) {
       const hint = didYouMean(field, this.#schema!.columns.map(({ name }) => name));
       const fix = refusal ?? "Add the column, or rename or drop the field with a `map` step";

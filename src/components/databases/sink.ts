@@ -1,14 +1,16 @@
 import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import { checkCondition } from "../../expr/check.ts";
 import { ADDRESS_OPTIONS, checkAddress, DATABASE_NAMES } from "../../sql/options.ts";
 import { BoundedTableWriter, StreamingTableWriter } from "./table_writer.ts";
+import { checkUpdateCondition } from "./update_condition.ts";
 
 export default defineStep({
   kind: "sink",
   type: "db",
   main: "table",
-  summary: `Writes records as rows of a table in ${DATABASE_NAMES}.`,
+  summary: `Inserts, updates or deletes rows of a table in ${DATABASE_NAMES}.`,
   details: "A table that is missing is made, with types that fit the records. Each batch is one transaction, and a " +
     "record that the table refuses fails alone. See [databases](databases.md).",
   example: "{ kind: sink, type: db, path: shop.db, table: orders, upsert: true, key: id }",
@@ -19,12 +21,23 @@ export default defineStep({
       return name;
     }),
     upsert: opt.flag("A record whose key is in the table updates that row.").default(false),
+    update_if: opt.expression("An upsert updates a row only if this holds. `old` is that row, and `new` the record.")
+      .optional(),
+    delete: opt.expression("A record for which this holds deletes the rows with its key.").optional(),
+    row: opt.expression("The object to write or delete. The default is the record.").optional(),
     key: opt.list(opt.text(), "The columns that tell rows apart. The default is the table's primary key.").default([]),
     changes: opt.flag("Fire `state` triggers for the rows that change, with `table` as the scope.").default(false),
   },
-  check: checkAddress,
+  check(options, { vars, state }) {
+    const names = { vars, hasState: !!state };
+    checkAddress(options);
+    if (options.delete) checkCondition(options.delete.source, names);
+    if (!options.update_if) return;
+    if (!options.upsert) throw new SoharaError("`update_if` says which rows an upsert updates; add `upsert: true`");
+    checkUpdateCondition(options.update_if.source, names);
+  },
   isStateless: true,
-  needsOrder: ({ upsert }) => upsert,
+  needsOrder: (options) => options.upsert || options.delete !== undefined,
   create: (options, context) => new BoundedTableWriter(options, context),
   createStreaming: (options, context) => new StreamingTableWriter(options, context),
 });

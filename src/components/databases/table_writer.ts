@@ -1,27 +1,32 @@
-import type { Address, RowSet, Session, Table, WriteOptions } from "../../contracts/database.ts";
+import type { Address, Session, Table } from "../../contracts/database.ts";
 import type { CallsOut } from "../../contracts/capabilities.ts";
 import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { causedBy } from "../../messaging/event.ts";
-import { toText } from "../../data/json_write.ts";
-import { recordId } from "../../data/lineage.ts";
-import { isSame, type StateChange } from "../../messaging/shared_state.ts";
+import type { Expression } from "../../contracts/options.ts";
+import type { StateChange } from "../../messaging/shared_state.ts";
 import type { Operator } from "../../contracts/step.ts";
 import type { Output } from "../../contracts/output.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import { databasesOf, dialectOf } from "../../sql/mod.ts";
 import { quoted } from "../../sql/statement.ts";
 import { listOf, namesOf } from "../../sql/table.ts";
+import { ChangeTracker } from "./change_tracker.ts";
 import { fieldsOf, keyAmong, matchName } from "./fields.ts";
 import { type ColumnMapping, SchemaEvolution, type Widening } from "./schema_evolution.ts";
+import { lacksKey, type Write } from "./mapped_rows.ts";
 import { ChangeOutbox } from "./outbox.ts";
 import { type ErrorHandler, failRecords, stopOnBadStatement } from "./query.ts";
-import { lacksKey, WritePlan } from "./write_plan.ts";
+import { RowSelector, type SelectedRows } from "./row_selector.ts";
+import { UpdateCondition } from "./update_condition.ts";
+import { WritePlan } from "./write_plan.ts";
 
 interface Options extends Address {
   table: string;
   upsert: boolean;
+  update_if?: Expression;
+  delete?: Expression;
+  row?: Expression;
   key: string[];
   changes: boolean;
 }
@@ -37,8 +42,14 @@ abstract class TableWriter implements Operator, CallsOut {
   /** Not set if the rows are to be discarded. */
   #evolution?: SchemaEvolution;
   #outbox?: ChangeOutbox;
+  #tracker?: ChangeTracker;
+  readonly #selector: RowSelector;
+  readonly #condition?: UpdateCondition;
 
-  constructor(readonly options: Options, readonly context: StepContext) {}
+  constructor(readonly options: Options, readonly context: StepContext) {
+    this.#selector = new RowSelector(options, context.scope);
+    this.#condition = options.update_if && new UpdateCondition(options.update_if, context.scope);
+  }
 
   abstract open(): Promise<void>;
 
@@ -53,22 +64,30 @@ abstract class TableWriter implements Operator, CallsOut {
     if (!table) return context.log("info", `a dry run writes no rows to the table "${options.table}"`);
     this.table = table;
     this.#evolution = new SchemaEvolution(table, options.key, widening, context.log);
-    if (options.changes) this.#outbox = new ChangeOutbox(table, options.table, context);
+    if (!options.changes) return;
+    this.#outbox = new ChangeOutbox(table, options.table, context);
+    this.#tracker = new ChangeTracker(table, options.table, context.host);
   }
 
   async process(input: Batch, out: Output): Promise<void> {
     if (!this.#evolution) return;
     if (fieldsOf(input).length === 0 && input.size === 0) return;
-    let plan: WritePlan;
+    const selected = this.#selector.select(input, out);
+    let plan: WritePlan | RecordError;
     try {
-      plan = await out.attempt(() => this.#prepare(input));
+      plan = await out.attempt(() => this.#prepare(selected));
     } catch (error) {
       return this.#failAll(input, this.errorOf(error), out);
     }
-    const rejects = plan.rejects();
+    // Where there is no table, there is no row to delete, so only the other records fail.
+    const refused = plan instanceof WritePlan
+      ? plan.rejects()
+      : Array.from(selected.writes.rows, (row) => [row, plan] as const);
+    const rejects = new Map([...selected.rejects, ...refused].sort(([a], [b]) => a - b));
     // A failure that ends the run is reported last, since no work is attempted after it.
     const [end = Infinity] = out.isStrict ? rejects.keys() : [];
-    await this.#write(plan, rejects.size ? input.where((row) => row < end && !rejects.has(row)) : input, out);
+    const rest = rejects.size ? input.where((row) => row < end && !rejects.has(row)) : input;
+    if (plan instanceof WritePlan) await this.#write(plan, rest, out);
     for (const [row, error] of rejects) out.fail(input, row, error);
   }
 
@@ -77,19 +96,26 @@ abstract class TableWriter implements Operator, CallsOut {
     await this.table?.database.close();
   }
 
-  async #prepare(batch: Batch): Promise<WritePlan> {
-    const { upsert, changes } = this.options;
-    if (upsert && this.options.key.length === 0 && !(await this.table.describe())?.primaryKey.length) {
-      throw new SoharaError(`\`upsert\` needs \`key\`, since there is no table ${this.table.sql} with a primary key`);
+  /** Gives the reason instead, if there is no table and these records can't make one. */
+  async #prepare(selected: SelectedRows): Promise<WritePlan | RecordError> {
+    const { upsert, changes, key: givenKey } = this.options, { table } = this, evolution = this.#evolution!;
+    const byKey = upsert ? "upsert" : this.options.delete && "delete";
+    if (byKey && givenKey.length === 0 && !(await table.describe())?.primaryKey.length) {
+      throw new SoharaError(`\`${byKey}\` needs \`key\`, since there is no table ${table.sql} with a primary key`);
     }
-    const mapping = await this.#evolution!.fit(batch);
-    if (!mapping) throw this.#whyNoTable(batch);
+    const mapping = await evolution.fit(selected.writes);
+    if (!mapping && this.#selector.onlyDeletes) {
+      throw new DatabaseError(`there is no table ${table.sql} to delete from`, "statement");
+    }
+    if (!mapping) return this.#whyNoTable(selected.writes);
     await this.#outbox?.prepare();
-    const needsKey = upsert || this.options.key.length > 0;
-    return new WritePlan(batch, mapping, {
-      key: this.#keyOf(mapping),
-      needsKey,
+    const key = this.#keyOf(mapping);
+    return new WritePlan(selected, mapping, evolution.mapKey(selected.deletes, key), {
+      key,
+      needsKey: !!byKey || givenKey.length > 0,
+      neededColumns: this.#condition?.columnsNeededIn(mapping.schema) ?? [],
       isUpsert: upsert,
+      hasCondition: !!this.#condition,
       tracksChanges: changes,
     });
   }
@@ -113,10 +139,13 @@ abstract class TableWriter implements Operator, CallsOut {
       const recorded = await out.attempt((signal) => {
         // A try that lost its connection may have committed all the same.
         mayBeWritten ||= tries++ > 0;
-        // A row that is written twice violates its key. It is in the table, so it must not become a dead letter.
         return this.#commit(plan, part, false, signal).catch((error) => {
-          if (!mayBeWritten || plan.rules.isUpsert || !isOfSomeRecords(error)) throw error;
-          return this.#commit(plan, part, true, signal);
+          if (!isOfSomeRecords(error)) throw error;
+          // Another writer may have added a row since it was looked for. The condition must decide about that one.
+          if (this.#condition && this.#isDuplicate(error)) return this.#commit(plan, part, false, signal);
+          // A row that is written twice violates its key. It is in the table, so it must not become a dead letter.
+          if (mayBeWritten && !plan.rules.isUpsert) return this.#commit(plan, part, true, signal);
+          throw error;
         });
       });
       if (recorded) await this.#outbox!.send(recorded);
@@ -135,46 +164,40 @@ abstract class TableWriter implements Operator, CallsOut {
   }
 
   #commit(plan: WritePlan, part: Batch, skipsExisting: boolean, signal: AbortSignal) {
-    const table = this.table, { key, isUpsert } = plan.rules, statements = plan.of(part);
+    const table = this.table, { key } = plan.rules, writes = plan.of(part);
     const writeAll = async (session: Session) => {
-      const changes: StateChange[] = [];
-      for (const rowSet of statements) {
-        const canSkip = skipsExisting && key.length > 0 && key.every((name) => namesOf(rowSet).includes(name));
-        const how: WriteOptions = { mode: isUpsert ? "upsert" : canSkip ? "insert-missing" : "insert", key, signal };
-        if (!this.#outbox) await table.write(session, rowSet, how);
-        else for (const change of await this.#writeAndGetChanges(session, rowSet, how)) changes.push(change);
+      const changes: StateChange[][] = [];
+      const run = async ({ rowSet, mode }: Write) => {
+        if (skipsExisting && mode === "insert" && key.length > 0) {
+          if (key.every((name) => namesOf(rowSet).includes(name))) mode = "insert-missing";
+        }
+        if (this.#tracker) changes.push(await this.#tracker.write(session, rowSet, { mode, key, signal }));
+        else await table.write(session, rowSet, { mode, key, signal });
+      };
+      for (const write of writes) {
+        const { rowSet, mode } = write, condition = mode === "upsert" && this.#condition;
+        const allowed = condition
+          ? condition.allowedOf(rowSet, key, await table.lookUp(session, rowSet, { mode, key, signal }))
+          : [write];
+        for (const each of allowed) await run(each);
       }
-      return await this.#outbox?.record(session, changes);
+      return await this.#outbox?.record(session, changes.flat());
     };
-    return table.transaction(writeAll, signal, statements.length === 1 && !this.#outbox);
+    return table.transaction(writeAll, signal, writes.length === 1 && !this.#outbox && !this.#condition);
   }
 
-  async #writeAndGetChanges(session: Session, rowSet: RowSet, how: WriteOptions): Promise<StateChange[]> {
-    const origins = Array.from(rowSet.batch.rows, (row) => rowSet.batch.lineage(row));
-    const causes = origins.map((origin) => causedBy(origin, this.context.host));
-    const written = await this.table.writeReturning(session, rowSet, how);
-    // Where the database skipped some records, all get the cause with the most hops, so that the hop limit still holds.
-    const longest = causes.reduce((a, b) => b.hops! > a.hops! ? b : a);
-    return written.map(({ old, new: now }, index) => {
-      const key = how.key.map((name) => now.get(name)!);
-      return {
-        scope: this.options.table,
-        key: key.length === 0 ? recordId(origins[index]) : toText(key.length === 1 ? key[0] : key),
-        old: old ?? undefined,
-        new: now,
-        cause: written.length === causes.length ? causes[index] : longest,
-      };
-    }).filter((change) => !isSame(change.old, change.new));
+  #isDuplicate(error: unknown): boolean {
+    return error instanceof DatabaseError && dialectOf(this.options).messages.duplicateKey.test(error.message);
   }
 
   #withAdvice(error: unknown, { rules: { key } }: WritePlan): unknown {
     if (!(error instanceof DatabaseError)) return error;
-    const { duplicateKey, noUniqueIndex } = dialectOf(this.options).messages;
+    const { noUniqueIndex } = dialectOf(this.options).messages;
     if (error.category === "statement" && noUniqueIndex.test(error.message)) {
       const index = `CREATE UNIQUE INDEX ${quoted(`${key.join("_")}_key`)} ON ${this.table.sql} (${listOf(key)})`;
       return new DatabaseError(`\`upsert\` needs the table to keep its \`key\` unique. Run: ${index}`, "statement");
     }
-    const isRepeat = duplicateKey.test(error.message) && !this.options.upsert;
+    const isRepeat = this.#isDuplicate(error) && !this.options.upsert;
     const fix = "To replace the row that is there, add `upsert: true`";
     return isRepeat ? new DatabaseError(`${error.message.replace(/\.$/, "")}. ${fix}`, "values") : error;
   }

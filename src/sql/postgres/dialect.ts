@@ -1,4 +1,5 @@
 import { type Dialect, tokenPattern } from "../dialect.ts";
+import { quoted } from "../statement.ts";
 
 export const postgres: Dialect = {
   name: "PostgreSQL",
@@ -15,6 +16,7 @@ export const postgres: Dialect = {
     /^\$\d/.test(token) || (usesQuestionMarks && token === "?") ||
     (usesNames && /^:[^:]/.test(token) && !/\w/.test(before)),
   placeholder: (number) => `$${number}`,
+  quote: quoted,
   pipelineDepth: 64,
   messages: { duplicateKey: /duplicate key/, noUniqueIndex: /ON CONFLICT/ },
   open: async (url) => new (await import("./database.ts")).PostgresDatabase(url),

@@ -1,20 +1,22 @@
 import type {
   ColumnType,
-  RowChange,
+  Rows,
   RowSet,
   Table,
   TableColumn,
   TableSchema,
   WriteOptions,
 } from "../../contracts/database.ts";
-import { toJson } from "../../data/json_write.ts";
 import type { Fields } from "../../data/value.ts";
+import { DatabaseError } from "../errors.ts";
 import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import { listOf, MANAGED_COMMENT, namesOf, onConflict, splitTableName } from "../table.ts";
+import { keysOf, listOf, MANAGED_COMMENT, namesOf, splitTableName, writable } from "../table.ts";
 import { PostgresDatabase, type PostgresSession } from "./database.ts";
 import { copyChunks, jsonRows } from "./encode.ts";
+import { type Catalogued, DESCRIBE, FIND_IN_ANY_CASE, fromCatalogue } from "./catalogue.ts";
+import { deletion, insertion, selection } from "./statements.ts";
 
 /** Named as the catalogue spells them. `jsonb` would put fields in another order. */
 const TYPES: ColumnType[] = [
@@ -31,38 +33,19 @@ const TYPES: ColumnType[] = [
 
 const NAME_BYTES = 63;
 
-/** It runs for each batch, so it is kept cheap to plan. A type numbered from 16384 on may be a domain with a default. */
-const DESCRIBE = `
-  SELECT (SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (c.oid, c.tableoid, 0)),
-    relkind IN ('r', 'p') AND NOT relrowsecurity, attname, format_type(atttypid, atttypmod),
-    atthasdef OR attidentity <> '' OR relkind NOT IN ('r', 'p') OR atttypid >= 16384,
-    (SELECT array_position(conkey, attnum) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
-  FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
-  WHERE c.oid = (SELECT to_regclass($1)::oid)
-  ORDER BY attnum`;
-
-const FIND_IN_ANY_CASE = `
-  SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE lower(relname) = lower($1) AND relkind IN ('r', 'p', 'v', 'f')
-    AND coalesce(lower(nspname) = lower($2), pg_table_is_visible(c.oid))`;
-
-type Described = [
-  comment: string | null,
-  takesCopy: boolean,
-  column: string,
-  type: string,
-  hasDefault: boolean,
-  placeInKey: number | null,
-];
+/** A write failed with a code that doesn't tell whether the statement or its rows are at fault. */
+class UnclearFailure extends DatabaseError {
+  constructor(message: string, readonly sql: string) {
+    super(message, "statement");
+  }
+}
 
 export class PostgresTable implements Table<PostgresSession> {
   readonly database: PostgresDatabase;
   readonly types = TYPES;
   #schema?: string;
   #name: string;
-  #isManaged = false;
-  /** Views and tables with row security refuse `COPY`. */
-  #takesCopy = false;
+  #described!: Catalogued;
 
   constructor(url: string, text: string) {
     this.database = new PostgresDatabase(url);
@@ -82,19 +65,15 @@ export class PostgresTable implements Table<PostgresSession> {
   }
 
   async describe(): Promise<TableSchema | undefined> {
-    const look = async () => (await this.database.query(DESCRIBE, [this.sql])).rows as Described[];
+    const look = async () => (await this.database.query(DESCRIBE, [this.sql])).rows;
     let rows = await look();
     if (rows.length === 0) {
       const { rows: alike } = await this.database.query(FIND_IN_ANY_CASE, [this.#name, this.#schema ?? null]);
       if (alike.length === 1) [this.#schema, this.#name] = alike[0] as string[];
       if ((rows = await look()).length === 0) return undefined;
     }
-    this.#takesCopy = rows[0][1];
-    return {
-      columns: rows.map(([, , name, type, hasDefault]) => ({ name, type, hasDefault })),
-      primaryKey: rows.filter((row) => row[5] !== null).sort((a, b) => a[5]! - b[5]!).map((row) => row[2]),
-      isManaged: this.#isManaged = rows[0][0]?.includes(MANAGED_COMMENT) ?? false,
-    };
+    this.#described = fromCatalogue(rows);
+    return this.#described.schema;
   }
 
   create(definitions: string): Promise<void> {
@@ -107,58 +86,73 @@ export class PostgresTable implements Table<PostgresSession> {
   async retype({ name }: TableColumn, to: ColumnType): Promise<void> {
     // JSON spells times as ISO 8601, which is how they came.
     const text = `regexp_replace(to_json(${quoted(name)}) #>> '{}', '\\+00:00$', 'Z')`;
-    await this.database.query(
-      `ALTER TABLE ${this.sql} ALTER ${quoted(name)} TYPE ${to.name} USING ${text}::${to.name}`,
-    );
+    await this.database.transaction(async (session) => {
+      await session.query("SET LOCAL TimeZone = 'UTC'");
+      await session.query(`ALTER TABLE ${this.sql} ALTER ${quoted(name)} TYPE ${to.name} USING ${text}::${to.name}`);
+    });
   }
 
-  transaction<T>(work: (session: PostgresSession) => Promise<T>, signal: AbortSignal, isOneWrite: boolean): Promise<T> {
-    // A write is one statement, which commits by itself and spares two round trips.
-    return isOneWrite ? work(this.database) : this.database.transaction(work, signal);
+  async transaction<T>(
+    work: (session: PostgresSession) => Promise<T>,
+    signal: AbortSignal,
+    isOneWrite: boolean,
+  ): Promise<T> {
+    const { database } = this;
+    try {
+      // A write that is one statement commits by itself, which spares two round trips.
+      return await (isOneWrite && !this.#described.hasRowSecurity
+        ? work(database)
+        : database.transaction(work, signal));
+    } catch (error) {
+      if (!(error instanceof UnclearFailure)) throw error;
+      // Types, policies and triggers refuse rows with any code. Planning finds what is wrong whatever the rows are.
+      await database.query(`EXPLAIN ${error.sql}`, ["[]"], signal);
+      throw new DatabaseError(error.message, "values");
+    }
   }
 
   async write(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<void> {
-    if (options.mode === "insert" && this.#takesCopy && !rowSet.cells.some(({ target }) => target.type.endsWith("]"))) {
-      const sql = `COPY ${this.sql} (${listOf(namesOf(rowSet))}) FROM STDIN`;
-      await session.copy(sql, copyChunks(rowSet, this.#isManaged), options.signal);
-    } else await session.query(this.#insertion(rowSet, options), [jsonRows(rowSet, this.#isManaged)], options.signal);
+    if (options.mode === "delete") return await this.#delete(session, rowSet, options);
+    const sql = insertion(this.sql, this.#described, rowSet, options), { schema, takesCopy } = this.#described;
+    if (options.mode === "insert" && takesCopy && !rowSet.cells.some(({ target }) => target.type.endsWith("]"))) {
+      const rows = writable(rowSet), copy = `COPY ${this.sql} (${listOf(namesOf(rows))}) FROM STDIN`;
+      await session.copy(copy, copyChunks(rows, schema.isManaged), options.signal).catch(rethrowFor(sql));
+    } else await this.#query(session, sql, rowSet, options);
   }
 
-  async writeReturning(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<RowChange[]> {
-    const { mode, key, signal } = options, params = [jsonRows(rowSet, this.#isManaged)];
-    const records = async (sql: string) => recordsOf(await session.query(sql, params, signal));
-    const keyOf = (row: Fields) => toJson(key.map((name) => row.get(name)!));
-    const wanted = `(${listOf(key, "t.")}) IN (SELECT ${cellsOf(rowSet, key)} FROM ${given(rowSet)})`;
-    const before = mode === "upsert" ? await records(`SELECT * FROM ${this.sql} t WHERE ${wanted} FOR UPDATE`) : [];
-    const old = new Map(before.map((row) => [keyOf(row), row]));
-    const written = await records(`${this.#insertion(rowSet, options)} RETURNING *`);
-    return written.map((row) => ({ old: old.get(keyOf(row)) ?? null, new: row }));
+  async writeReturning(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<Fields[]> {
+    const sql = `${insertion(this.sql, this.#described, rowSet, options)} RETURNING *`;
+    return recordsOf(await this.#query(session, sql, rowSet, options));
   }
 
-  #insertion(rowSet: RowSet, options: WriteOptions): string {
-    const names = namesOf(rowSet), key = cellsOf(rowSet, options.key);
-    let source = given(rowSet);
-    if (options.mode === "upsert") {
-      // One statement can't write a row twice, so of the records with one key the last is taken.
-      source = `(SELECT DISTINCT ON (${key}) * FROM ${source} ORDER BY ${key}, place DESC) given ORDER BY place`;
-    } else if (options.mode === "insert-missing") {
-      // Not every type can be compared, but its text can.
-      source += ` WHERE NOT EXISTS (SELECT FROM ${this.sql} t WHERE (${listOf(options.key, "t.")}) = (${key})
-        AND ROW(${listOf(names, "t.")})::text = ROW(${cellsOf(rowSet, names)})::text)`;
-    }
-    return `INSERT INTO ${this.sql} (${listOf(names)}) OVERRIDING SYSTEM VALUE
-      SELECT ${cellsOf(rowSet, names)} FROM ${source} ${onConflict(rowSet, options)}`;
+  async lookUp(session: PostgresSession, rowSet: RowSet, options: WriteOptions): Promise<Fields[][]> {
+    const keys = keysOf(rowSet, options.key), found = Array.from(rowSet.batch.rows, (): Fields[] => []);
+    const { columns, rows } = await this.#query(session, `${selection(this.sql, keys)} FOR UPDATE OF t`, keys, options);
+    recordsOf({ columns: columns.slice(0, -1), rows }).forEach((record, index) => {
+      found[rows[index].at(-1) as number - 1].push(record);
+    });
+    return found;
+  }
+
+  async #delete(session: PostgresSession, keys: RowSet, options: WriteOptions): Promise<void> {
+    await this.#query(session, deletion(this.sql, keys), keys, options);
+    if (!this.#described.hasRowSecurity) return;
+    // PostgreSQL silently passes over a row that a policy keeps from being deleted.
+    const { rows } = await this.#query(session, `${selection(this.sql, keys)} LIMIT 1`, keys, options);
+    if (rows.length === 0) return;
+    const problem = `a row-level security policy for the table ${this.sql} does not allow deleting this row`;
+    throw new DatabaseError(`${session.place}: ${problem}`, "values");
+  }
+
+  #query(session: PostgresSession, sql: string, rowSet: RowSet, { signal }: WriteOptions): Promise<Rows> {
+    return session.query(sql, [jsonRows(rowSet, this.#described.schema.isManaged)], signal).catch(rethrowFor(sql));
   }
 }
 
-/** The rows as a table, from one parameter of JSON: so no batch meets the limit on the number of parameters. */
-function given({ cells }: RowSet): string {
-  const typed = cells.map(({ target }, index) => `c${index} ${target.type}`);
-  const names = cells.map((_, index) => `c${index}`);
-  return `ROWS FROM (json_to_recordset($1::text::json) AS (${typed})) WITH ORDINALITY given (${names}, place)`;
-}
-
-function cellsOf(rowSet: RowSet, names: readonly string[]): string {
-  const all = namesOf(rowSet);
-  return names.map((name) => `given.c${all.indexOf(name)}`).join(", ");
+function rethrowFor(sql: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof DatabaseError) || error.category !== "statement") throw error;
+    // The right to use a sequence is checked only once there is a row.
+    throw /: permission denied for /.test(error.message) ? error : new UnclearFailure(error.message, sql);
+  };
 }

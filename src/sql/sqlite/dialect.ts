@@ -1,4 +1,5 @@
 import { type Dialect, tokenPattern } from "../dialect.ts";
+import { quoted } from "../statement.ts";
 
 export const sqlite: Dialect = {
   name: "SQLite",
@@ -6,6 +7,7 @@ export const sqlite: Dialect = {
   tokens: tokenPattern(/`[^`]*`/, /\[[^\]]*\]/, /\?\d*/, /[:$@][\p{L}\p{N}_]+/u),
   isPlaceholder: (token) => /^(\?|[:$@][^:])/.test(token),
   placeholder: (number) => `?${number}`,
+  quote: quoted,
   pipelineDepth: 1,
   beginGroupCommit: "BEGIN IMMEDIATE",
   messages: { duplicateKey: /UNIQUE constraint/, noUniqueIndex: /ON CONFLICT/ },

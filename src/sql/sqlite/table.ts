@@ -2,7 +2,6 @@ import { Buffer } from "node:buffer";
 import type { StatementSync } from "node:sqlite";
 import type {
   ColumnType,
-  RowChange,
   RowSet,
   Session,
   Table,
@@ -12,7 +11,7 @@ import type {
 } from "../../contracts/database.ts";
 import { toText } from "../../data/json_write.ts";
 import { spelledNumber } from "../../data/number.ts";
-import type { Value } from "../../data/value.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { jsonFor } from "../json.ts";
 import {
   ANYTHING,
@@ -30,7 +29,16 @@ import {
 } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import { listOf, MANAGED_COMMENT, namesOf, onConflict, splitTableName } from "../table.ts";
+import {
+  keysOf,
+  listOf,
+  MANAGED_COMMENT,
+  namesOf,
+  omittedColumns,
+  onConflict,
+  splitTableName,
+  writable,
+} from "../table.ts";
 import { SqliteDatabase } from "./database.ts";
 import { Query } from "./query.ts";
 import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
@@ -51,12 +59,35 @@ const TYPES: ColumnType[] = [
 /** A statement that inserts many rows is faster per row, up to about this many values. */
 const VALUES_PER_STATEMENT = 500;
 
+const DESCRIBE = `
+  SELECT name, type, dflt_value, pk, hidden > 1,
+    (SELECT instr(sql, $2) FROM sqlite_schema WHERE name = $1 COLLATE NOCASE),
+    (SELECT max(strict) FROM pragma_table_list($1)),
+    (SELECT count(*) FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE)
+  FROM pragma_table_xinfo($1) WHERE hidden <> 1`;
+
+type Described = [
+  column: string,
+  type: string,
+  byDefault: string | null,
+  placeInKey: number,
+  isGenerated: number,
+  isManaged: number,
+  isStrict: number,
+  refersToItself: number,
+];
+
+/** As a default, a name stands for its text. In a statement it would be a column. */
+const IS_NAME = /^(?!(null|true|false|current_\w+)$)(["`[]|[\p{L}_][\p{L}\p{N}_$]*$)/iu;
+
 export class SqliteTable implements Table {
   readonly database: SqliteDatabase;
   readonly types = TYPES;
   readonly sql: string;
   readonly #name: string;
   #isManaged = false;
+  /** For `omittedColumns`. */
+  #defaults = new Map<string, string | null>();
 
   constructor(path: string, text: string) {
     const { schema = "main", name } = splitTableName(text);
@@ -75,16 +106,24 @@ export class SqliteTable implements Table {
   }
 
   async describe(): Promise<TableSchema | undefined> {
-    const { rows } = await this.database.query(
-      `SELECT name, type, dflt_value IS NOT NULL, pk, (SELECT instr(sql, $2) FROM sqlite_schema WHERE name = $1 COLLATE NOCASE)
-       FROM pragma_table_info($1)`,
-      [this.#name, MANAGED_COMMENT],
-    ) as unknown as { rows: [string, string, number, number, number][] };
+    const rows = (await this.database.query(DESCRIBE, [this.#name, MANAGED_COMMENT])).rows as Described[];
     if (rows.length === 0) return undefined;
+    const [, , , , , isManaged, isStrict, refersToItself] = rows[0];
+    this.#defaults = new Map(
+      rows.filter(([, , byDefault, , isGenerated]) => !isGenerated && !IS_NAME.test(byDefault ?? ""))
+        .map(([name, , byDefault]) => [name, byDefault && `(${byDefault}\n)`]),
+    );
     return {
-      columns: rows.map(([name, type, hasDefault]) => ({ name, type, hasDefault: hasDefault > 0 })),
+      columns: rows.map(([name, type, byDefault, , isGenerated]) => ({
+        name,
+        // In a STRICT table, ANY converts nothing, like a column with no type elsewhere.
+        type: isStrict && /^any$/i.test(type) ? "" : type,
+        hasDefault: byDefault !== null,
+        isGenerated: isGenerated > 0,
+      })),
       primaryKey: rows.filter((row) => row[3] > 0).sort((a, b) => a[3] - b[3]).map(([name]) => name),
-      isManaged: this.#isManaged = rows[0][4] > 0,
+      isManaged: this.#isManaged = isManaged > 0,
+      refersToItself: refersToItself > 0,
     };
   }
 
@@ -104,7 +143,8 @@ export class SqliteTable implements Table {
           [this.#name],
         );
         const [table, ...rest] = rows.map(([definition]) => definition as string);
-        const names = listOf((await this.describe())!.columns.map(({ name }) => name));
+        const { columns } = (await this.describe())!;
+        const names = listOf(columns.filter(({ isGenerated }) => !isGenerated).map(({ name }) => name));
         const definition = new RegExp(`(?<=[,/] )${RegExp.escape(`${quoted(name)} ${type}`.trim())}`);
         const statements = [
           `CREATE TEMP TABLE sohara_copy AS SELECT ${names} FROM main.${sql}`,
@@ -138,12 +178,13 @@ export class SqliteTable implements Table {
   write(_: Session, rowSet: RowSet, options: WriteOptions): Promise<void> {
     return this.database.retryWhileBusy(() => {
       const { rows } = rowSet.batch, readers = this.#readersOf(rowSet), width = readers.length;
-      const most = options.mode === "insert-missing" ? 1 : Math.ceil(VALUES_PER_STATEMENT / width);
+      const isByRow = options.mode === "insert-missing" || options.mode === "delete";
+      const most = isByRow ? 1 : Math.ceil(VALUES_PER_STATEMENT / width);
       let statement: StatementSync, cells: Cell[] = [];
       for (let first = 0; first < rows.length; first += most) {
         const count = Math.min(most, rows.length - first);
         if (cells.length !== count * width) {
-          statement = this.database.connection.prepare(this.#insertion(rowSet, options, count));
+          statement = this.database.connection.prepare(this.#statement(rowSet, options, count));
           cells = new Array(count * width).fill(null);
         }
         readers.forEach((read, index) => {
@@ -154,32 +195,39 @@ export class SqliteTable implements Table {
     });
   }
 
-  writeReturning(_: Session, rowSet: RowSet, options: WriteOptions): Promise<RowChange[]> {
+  async writeReturning(_: Session, rowSet: RowSet, options: WriteOptions): Promise<Fields[]> {
+    return (await this.#queryEach(`${this.#statement(rowSet, options, 1)} RETURNING *`, rowSet)).flat();
+  }
+
+  lookUp(_: Session, rowSet: RowSet, { key }: WriteOptions): Promise<Fields[][]> {
+    return this.#queryEach(`SELECT * FROM ${this.sql} WHERE ${hasKey(key)}`, keysOf(rowSet, key));
+  }
+
+  #queryEach(sql: string, rowSet: RowSet): Promise<Fields[][]> {
     return this.database.retryWhileBusy(() => {
-      const readers = this.#readersOf(rowSet), names = namesOf(rowSet), { mode, key } = options;
-      const { connection } = this.database;
-      const insert = new Query(connection, `${this.#insertion(rowSet, options, 1)} RETURNING *`);
-      const find = mode === "upsert" &&
-        new Query(connection, `SELECT * FROM ${this.sql} WHERE (${listOf(key)}) = (${key.map(() => "?")})`);
-      const first = (query: Query, cells: Cell[]) => recordsOf(query.all(cells)).at(0);
-      return Array.from(rowSet.batch.rows).flatMap((row) => {
-        const cells = readers.map((read) => read(row));
-        const old = find && first(find, key.map((name) => cells[names.indexOf(name)])) || null;
-        const written = first(insert, cells);
-        return written ? [{ old, new: written }] : [];
-      });
+      const readers = this.#readersOf(rowSet), query = new Query(this.database.connection, sql);
+      return Array.from(rowSet.batch.rows, (row) => recordsOf(query.all(readers.map((read) => read(row)))));
     });
   }
 
-  #insertion(rowSet: RowSet, options: WriteOptions, count: number): string {
-    const names = namesOf(rowSet), start = `INSERT INTO ${this.sql} (${listOf(names)})`;
-    if (options.mode !== "insert-missing") {
-      return `${start} VALUES ${new Array(count).fill(`(${names.map(() => "?")})`)} ${onConflict(rowSet, options)}`;
+  /** It takes all the cells of `count` rows. */
+  #statement(rowSet: RowSet, { mode, key }: WriteOptions, count: number): string {
+    if (mode === "delete") return `DELETE FROM ${this.sql} WHERE ${hasKey(key)}`;
+    const given = namesOf(rowSet), names = namesOf(writable(rowSet));
+    const cellsOf = (names: readonly string[]) => names.map((name) => `given.column${given.indexOf(name) + 1}`);
+    const omitted = mode === "upsert" ? omittedColumns(rowSet, key, this.#defaults) : new Map<string, string>();
+    const start = `INSERT INTO ${this.sql} (${listOf([...names, ...omitted.keys()])})`;
+    const values = `VALUES ${new Array(count).fill(`(${given.map(() => "?")})`)}`;
+    const selection = `SELECT ${[...cellsOf(names), ...omitted.values()]} FROM (${values}) given`;
+    if (mode === "insert-missing") {
+      const isThere = `EXISTS (SELECT 1 FROM ${this.sql} t WHERE (${listOf(names, "t.")}) IS (${cellsOf(names)}))`;
+      return `${start} ${selection} WHERE NOT ${isThere}`;
     }
-    const values = names.map((_, index) => `?${index + 1}`);
-    return `${start} SELECT ${values} WHERE NOT EXISTS (SELECT 1 FROM ${this.sql} WHERE (${
-      listOf(names)
-    }) IS (${values}))`;
+    const end = mode === "upsert" ? onConflict(names, key) : "";
+    if (omitted.size === 0 && names.length === given.length) return `${start} ${values} ${end}`;
+    const join = omitted.size > 0 ? `LEFT JOIN ${this.sql} t ON (${listOf(key, "t.")}) = (${cellsOf(key)})` : "";
+    // Without a WHERE, SQLite would take the ON of ON CONFLICT for that of a join.
+    return `${start} ${selection} ${join} WHERE true ${end}`;
   }
 
   #readersOf({ batch, cells }: RowSet): ((row: number) => Cell)[] {
@@ -203,6 +251,10 @@ export class SqliteTable implements Table {
       };
     });
   }
+}
+
+function hasKey(key: readonly string[]): string {
+  return `(${listOf(key)}) = (${key.map(() => "?")})`;
 }
 
 function toBlob(value: Value): Cell {

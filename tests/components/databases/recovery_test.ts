@@ -136,6 +136,29 @@ testEachDatabase(
   },
 );
 
+testEachDatabase("deletes and conditional upserts fire for the rows that they change", async (db) => {
+  db.sql("create table t (id int primary key, v int); insert into t values (1, 5)");
+  const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
+  const options = { upsert: true, update_if: "new.v > old.v", delete: "v == null", changes: true };
+  const steps = [
+    { id: "save", kind: "sink", type: "db", table: "t", ...options, ...db.address },
+    { id: "tell", kind: "sink", type: "file", path: "events.jsonl" },
+  ];
+  db.write("flow.yaml", JSON.stringify({ triggers, steps }));
+  db.write("events.jsonl", "");
+  await using served = await serve(db);
+  const records = [[1, 4], [9, null], [1, 6], [1, null], [1, null], [1, 2]];
+  await served.post(records.map(([id, v]) => `${JSON.stringify({ id, v })}\n`).join(""), "application/x-ndjson");
+  await until("the events", () => db.text("events.jsonl").includes("created"));
+  await served.stop("SIGTERM");
+  const events = db.text("events.jsonl").trim().split("\n").map((line) => JSON.parse(line));
+  assert.deepEqual(events.map(({ event, key, old, new: now }) => [event, key, old?.v, now?.v]), [
+    ["updated", "1", 5, 6],
+    ["deleted", "1", 6, undefined],
+    ["created", "1", undefined, 2],
+  ]);
+});
+
 testEachDatabase("a resumed run carries on in its source, and its sink skips what it wrote", async (db) => {
   await db.load(`id\n${lines(7000, String)}\n`, { table: "a" });
   db.sql("create table t (id int primary key, n int); insert into t values (5000, 0), (6000, 0)");

@@ -97,3 +97,20 @@ testSqlite("the file is left as one file, in the journal mode that it had", asyn
   await db.load("n\n1\n", { path: "new/folder/b.db" });
   await assert.rejects(db.load("n\n1\n", { path: "in.csv" }), /can't open .*in.csv: file is not a database/);
 });
+
+testPostgres("a row that row-level security refuses fails alone, but a missing right ends the run", async (db) => {
+  db.sql(`create role tenant login password 'x'; create table t (id int primary key, owner text);
+    insert into t values (1, 'other'), (2, 'tenant'); alter table t enable row level security;
+    create policy reads on t for select using (true); create policy own on t using (owner = current_user);
+    create table numbered (id serial, n int); grant select, insert on t, numbered to tenant`);
+  const url = db.address.url.replace(/\/\/[^@]*/, "//tenant:x");
+  const refused = async (text, options) =>
+    (await db.loadSome(text, { url, ...options })).map((error) => /^(\d): .*row-level security/.exec(error)[1]);
+  assert.deepEqual(await refused("id,owner\n3,tenant\n4,other\n5,tenant\n"), ["3"]);
+  await assert.rejects(refused("id,owner\n6,tenant\n", { upsert: true }), /permission denied for table/);
+  await assert.rejects(refused("n\n1\n", { table: "numbered" }), /permission denied for sequence/);
+  db.sql("grant update, delete on t to tenant");
+  assert.deepEqual(await refused("id,owner\n1,tenant\n6,tenant\n", { upsert: true }), ["2"]);
+  assert.deepEqual(await refused("id\n2\n1\n3\n", { delete: true }), ["3"]);
+  assert.equal(db.sql("select * from t order by id"), "1|other\n5|tenant\n6|tenant");
+});

@@ -147,3 +147,24 @@ testEachDatabase(
     await assert.rejects(db.load("day;price\n03/04/2026;1\n"), /"03\/04\/2026" .*`date_order`/);
   },
 );
+
+testSqlite("a STRICT table's ANY column keeps every value", async (db) => {
+  db.sql("create table t (id integer primary key, a any) strict");
+  const records = [`"007"`, `""`, `"1e5"`, "7", "1.5", "8202522731445525542"].map((a, id) => `{"id":${id},"a":${a}}`);
+  for (const upsert of [false, true]) {
+    await db.load(records.join("\n"), { upsert });
+    assert.deepEqual(await db.read(ALL), records);
+  }
+});
+
+testPostgres("a value that its type refuses fails alone, whatever the error's code", async (db) => {
+  db.sql(`create extension ltree; create extension hstore;
+    create table t (id int primary key, l ltree, v tsvector, h hstore, r regclass)`);
+  const text = `id,l,v,h,r\n1,a.b,a,a=>1,t\n2,a..b,,,\n3,,'a,,\n4,,,a=>,\n5,,,,nope\n6,c,,,\n`;
+  for (const upsert of [false, true]) {
+    assert.deepEqual((await db.loadSome(text, { upsert })).map((error) => error[0]), ["3", "4", "5", "6"]);
+    assert.equal(db.sql("select id from t order by id"), "1\n6");
+  }
+  assert.match((await db.loadSome("l\na..b\nc\n", { delete: true, key: "l" })).join("\n"), /^2: [^\n]*ltree[^\n]*$/);
+  assert.equal(db.sql("select id from t"), "1");
+});

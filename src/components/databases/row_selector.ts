@@ -1,0 +1,60 @@
+import type { Scope } from "../../contracts/context.ts";
+import type { Expression } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
+import { Batch } from "../../data/batch.ts";
+import { show } from "../../data/json_write.ts";
+import type { Value } from "../../data/value.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import { visitRows } from "../../expr/rows.ts";
+import { RecordError } from "../../util/errors.ts";
+
+/** What the records of a batch are to write and to delete. Rows are numbered as in that batch. */
+export interface SelectedRows {
+  writes: Batch;
+  deletes: Batch;
+  /** The records that are in neither, since an expression failed. */
+  rejects: Map<number, RecordError>;
+}
+
+/** Applies the sink's options `delete` and `row`. */
+export class RowSelector {
+  readonly #delete?: Compiled;
+  readonly #row?: Compiled;
+
+  constructor(options: { delete?: Expression; row?: Expression }, scope: Scope) {
+    this.#delete = options.delete && compile(options.delete, scope);
+    this.#row = options.row && compile(options.row, scope);
+  }
+
+  get onlyDeletes(): boolean {
+    return this.#delete?.constant === true;
+  }
+
+  select(input: Batch, out: Report): SelectedRows {
+    const rejects = new Map<number, RecordError>();
+    // Failures are reported later, once the records before them have been written.
+    const report: Report = {
+      fail: (_, row, error) => rejects.getOrInsert(row, error),
+      filtered() {},
+      read: (field, wasPresent) => out.read(field, wasPresent),
+    };
+    const partition = this.#delete?.partition(input, report), none = Batch.of([], input.lineage);
+    const rowsOf = (records: Batch) => this.#row ? objectsFrom(this.#row, records, report) : records;
+    const writes = partition?.unmatched() ?? input, deletes = partition?.matched ?? none;
+    return {
+      // The columns of a file that only deletes must not shape the table.
+      writes: writes.size === 0 && input.size > 0 ? none : rowsOf(writes),
+      deletes: deletes.size === 0 ? none : rowsOf(deletes),
+      rejects,
+    };
+  }
+}
+
+function objectsFrom(expression: Compiled, records: Batch, report: Report): Batch {
+  const evaluate = expression.bind(records, report), objects = new Array<Value>(records.backing.rowCount).fill(null);
+  const { rows } = visitRows(records, report, (row) => {
+    const value = objects[row] = evaluate(row);
+    if (!(value instanceof Map)) throw new RecordError(`\`row\` must give an object, but gives ${show(value)}`);
+  });
+  return Batch.of(objects, records.lineage).select(rows);
+}
