@@ -15,7 +15,7 @@ export interface Provenance {
   metadata?: Fields;
   /** On a record that comes back from the store: the run that read it. Positions repeat from run to run. */
   run?: string;
-  /** On a record of an event: how many events led to that one, and its W3C `traceparent`. */
+  /** On a record of an event: how many events led to that one, and its W3C trace context. See `traceOf`. */
   hops?: number;
   trace?: string;
   /** Under a trigger's `order_by`: what it shares with the records that must wait while it is retried. */

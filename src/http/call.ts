@@ -10,7 +10,7 @@ export interface Call {
   headers: Record<string, string>;
   body?: Value;
   /** These two don't identify the request, so calls that differ only in them share a cached reply. */
-  traceparent?: string;
+  trace?: string;
   idempotencyKey?: string;
   /** The URL of the first request as the flow spells it, since only that spelling of a secret can be masked. */
   spelling: string;

@@ -1,4 +1,5 @@
 import type { StepContext } from "../contracts/context.ts";
+import { traceHeadersOf } from "../messaging/trace_context.ts";
 import { formatDuration } from "../util/duration.ts";
 import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../util/errors.ts";
 import { addressedTo, type Call, encodeBody, webUrl } from "./call.ts";
@@ -142,7 +143,10 @@ export class Exchange {
   async #fetch(call: Call): Promise<Response> {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
     const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
-    if (call.traceparent) headers.traceparent ??= call.traceparent;
+    // The event's `tracestate` belongs to its trace, and not to one that the flow names itself.
+    if (call.trace && !headers.traceparent) {
+      for (const [name, value] of Object.entries(traceHeadersOf(call.trace))) if (value) headers[name] ??= value;
+    }
     // Each page needs its own key, or a receiver would answer the request for a later page with the first.
     if (call.idempotencyKey) {
       headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");

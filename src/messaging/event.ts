@@ -159,9 +159,9 @@ export class StoredEvent {
     return this.#metadataAt > this.#traceAt ? decodeText(this.bytes, this.#traceAt, this.#metadataAt) : undefined;
   }
 
-  /** Replaces the stored trace parent, for its records and the events that they cause. */
-  set trace(traceparent: string | undefined) {
-    this.#trace = traceparent ?? null;
+  /** Replaces the stored trace context, for its records and the events that they cause. */
+  set trace(trace: string | undefined) {
+    this.#trace = trace ?? null;
   }
 
   /** Empty if it has none. */

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers";
 import type { Clock } from "../util/clock.ts";
 import { EventWriter } from "../messaging/event.ts";
+import { traceOf } from "../messaging/trace_context.ts";
 import { ConflictError, type LogBounds, type Store, StoreError } from "../contracts/store.ts";
 import { type Receipt, Refusal, type Submission } from "../contracts/trigger.ts";
 import type { ReplyWaiters } from "./reply_waiters.ts";
@@ -11,11 +12,6 @@ import { entryOf, type EventLog } from "./event_log.ts";
 export const DEFAULT_MAX_BACKLOG = 1_000_000;
 /** The usual size of an event without its records. */
 const HEAD_BYTES = 256;
-const TRACEPARENT = /^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$/;
-
-export function validTraceparent(text: string | undefined): string | undefined {
-  return text !== undefined && TRACEPARENT.test(text) ? text : undefined;
-}
 
 export interface Sender {
   trigger: string;
@@ -120,8 +116,8 @@ export class Intake {
         if (backlog >= maxBacklog) {
           throw new Refusal("backlog", `${backlog} events are waiting for the flow, which is its \`max_backlog\``);
         }
-        const { hops, metadata, traceparent, waitFor } = event;
-        writer.add({ time, waitFor, trigger, hops, trace: validTraceparent(traceparent), metadata }, event.records);
+        const { hops, metadata, waitFor } = event;
+        writer.add({ time, waitFor, trigger, hops, trace: traceOf(event), metadata }, event.records);
         return ++backlog;
       } catch (error) {
         reject(error);

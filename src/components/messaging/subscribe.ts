@@ -4,6 +4,7 @@ import { messageOf } from "../../util/errors.ts";
 import { StoredEvent } from "../../messaging/event.ts";
 import type { Lease } from "../../contracts/store.ts";
 import { channelOf } from "../../messaging/topic.ts";
+import { traceHeadersOf } from "../../messaging/trace_context.ts";
 import { defineTrigger } from "../../contracts/trigger.ts";
 import { nameOption } from "./names.ts";
 
@@ -22,7 +23,7 @@ export default defineTrigger({
     const take = async (entry: Uint8Array) => {
       try {
         const { records, metadata, hops, trace } = new StoredEvent(entry, 0);
-        await submit({ records, hops, traceparent: trace, metadata: decodeText(metadata, 0, metadata.length) });
+        await submit({ records, hops, ...traceHeadersOf(trace), metadata: decodeText(metadata, 0, metadata.length) });
         isRefusing = false;
       } catch (error) {
         if (!isRefusing) log("warn", `broadcasts are being missed: ${messageOf(error)}`);

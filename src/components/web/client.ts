@@ -76,7 +76,7 @@ export class HttpClient implements CallsOut {
     const idOf = from === undefined ? undefined : deliveryIds(batch, from, this.context);
     return (row) => {
       const call = callOf(row), cause = causeOf(batch.lineage(row), host);
-      if (!isTelemetry(cause)) call.traceparent = cause.trace;
+      if (!isTelemetry(cause)) call.trace = cause.trace;
       if (step.kind === "sink" || !SAFE_METHODS.includes(call.method)) call.idempotencyKey = idOf?.(row);
       return call;
     };

@@ -102,6 +102,7 @@ function handlerOf(
         records: records instanceof Promise ? await records : records,
         metadata: metadataOf(request, req.path, hasParams ? req.param() : undefined, keep),
         traceparent: headers.get("traceparent") ?? undefined,
+        tracestate: headers.get("tracestate") ?? undefined,
         idempotencyKey: idempotencyKeyOf(headers, req.path),
         waitFor,
       });

@@ -7,7 +7,7 @@ import { Topic } from "../../contracts/topic.ts";
 import { Refusal } from "../../contracts/trigger.ts";
 import { invalidCursor } from "../../util/page.ts";
 import { EventReader } from "../../formats/json/events.ts";
-import { validTraceparent } from "../intake.ts";
+import { traceOf } from "../../messaging/trace_context.ts";
 import type { Server } from "../mod.ts";
 import type { Queue } from "../../api/mod.ts";
 import { pagingOf, valueResponse } from "./http.ts";
@@ -42,7 +42,7 @@ export function queueRoutes(server: Server): Hono {
     if (messages < records.length) {
       throw new Refusal("backlog", obstacle ?? `\`max_backlog\` leaves the topic room for ${messages} more messages`);
     }
-    const head = { time: clock.now(), trace: validTraceparent(c.req.header("traceparent")) };
+    const head = { time: clock.now(), trace: traceOf(c.req.header()) };
     for (const record of records) writer.add(head, [record]);
     await store.commit({ appends: [{ log, entries: writer.entries() }] });
     return c.json({ topic: mask(topic), count: records.length }, 202);

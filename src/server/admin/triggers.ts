@@ -47,6 +47,7 @@ export function triggerRoutes(server: Server): Hono {
     const { id, isRepeat, ending } = await flow.submit(trigger, {
       records: await recordsBody(c),
       traceparent: c.req.header("traceparent"),
+      tracestate: c.req.header("tracestate"),
       idempotencyKey: c.req.header("Idempotency-Key") || undefined,
       waitFor: durationQuery(c, "wait"),
     });

@@ -31,14 +31,14 @@ function randomHex(bytes: number): string {
   return crypto.getRandomValues(new Uint8Array(bytes)).toHex();
 }
 
-// The intake stores only a `traceparent` that is well-formed: `00-<trace>-<span>-<flags>`.
+// A stored trace context begins with a `traceparent` that is well-formed: `00-<trace>-<span>-<flags>`.
 
-export function idsIn(traceparent: string): SpanIds {
-  return { traceId: traceparent.slice(3, 35), spanId: traceparent.slice(36, 52) };
+export function idsIn(trace: string): SpanIds {
+  return { traceId: trace.slice(3, 35), spanId: trace.slice(36, 52) };
 }
 
-export function isSampled(traceparent: string): boolean {
-  return parseInt(traceparent.slice(-1), 16) % 2 === 1;
+export function isSampled(trace: string): boolean {
+  return parseInt(trace.slice(53, 55), 16) % 2 === 1;
 }
 
 export function traceparentOf({ traceId, spanId }: SpanIds): string {

@@ -1,5 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
 import { isTelemetry, type StoredEvent, TELEMETRY_TRACE } from "../../messaging/event.ts";
+import { withParent } from "../../messaging/trace_context.ts";
 import type { Lineage, Provenance } from "../../data/lineage.ts";
 import type { Node } from "../../engine/node.ts";
 import { LF } from "../../formats/format.ts";
@@ -52,7 +53,7 @@ export class Tracer {
       const id = eventId(this.flow, trigger ?? event.trigger, event.position);
       const { root } = this.#startTrace(id, event.time, event.trace);
       root.recordsIn = countByte(event.records, 0, event.records.length, LF);
-      event.trace = traceparentOf(root);
+      event.trace = withParent(event.trace, traceparentOf(root));
       this.isTracing = true;
     }
   }
@@ -120,9 +121,9 @@ export class Tracer {
       : isSampled(trace) && this.#sampledLimit.take();
   }
 
-  #startTrace(event: string, start: number, traceparent: string | undefined): TracedEvent {
+  #startTrace(event: string, start: number, trace: string | undefined): TracedEvent {
     const facts = { flow: this.flow, event, start, end: start, recordsIn: 0, recordsOut: 0 };
-    const parent = traceparent === undefined ? undefined : idsIn(traceparent);
+    const parent = trace === undefined ? undefined : idsIn(trace);
     const { traceId, spanId, finish } = this.telemetry.makeSpan(facts, parent);
     const traced = { root: { ...facts, traceId, spanId, parentId: parent?.spanId }, finish, steps: new Map() };
     this.#traced.set(event, traced);
