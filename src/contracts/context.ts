@@ -5,6 +5,7 @@ import type { OptionFields } from "./options.ts";
 import type { StepStore } from "./transaction.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
 import type { FileStorage } from "./storage.ts";
+import type { Store } from "./store.ts";
 import type { StepState } from "./state.ts";
 import type { Fields, Value } from "../data/value.ts";
 
@@ -48,6 +49,8 @@ export interface Host {
   databases?: Databases;
   /** Gives what a sink writes to in place of the real storage. A dry run sets it. */
   outputStorage?(real: FileStorage, step: string): FileStorage;
+  /** Opens the real store, for what must outlast a dry run, whose own is in memory. A dry run sets it. */
+  realStore?(): Promise<Store>;
   clock: Clock;
   log(entry: LogEntry): void;
   /** Receives the records of `collect` sinks. */

@@ -24,8 +24,11 @@ export interface Output extends Report {
   flush(): Promise<void>;
   /** For a step that `EmitsBlocks`, while its input or an event ends: emits what its `blockSource` gives. */
   emitBlocks(): Promise<void>;
-  /** Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. */
-  attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /**
+   * Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. Work that is
+   * still waiting to begin its call should give up when `interrupted` aborts, whose reason is the `interruption`.
+   */
+  attempt<T>(work: (signal: AbortSignal, interrupted?: AbortSignal) => Promise<T>): Promise<T>;
   /**
    * Once the destination is down or a server is stopping: the error with which to fail the records that have not been
    * begun, which has them wait in the step's backlog. `attempt` rejects with it too.

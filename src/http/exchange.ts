@@ -1,13 +1,19 @@
 import type { StepContext } from "../contracts/context.ts";
+import { masker } from "../data/secrets.ts";
 import { traceHeadersOf } from "../messaging/trace_context.ts";
+import { unlessAborted } from "../util/abort.ts";
 import { formatDuration } from "../util/duration.ts";
 import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../util/errors.ts";
 import { addressedTo, type Call, encodeBody, webUrl } from "./call.ts";
+import type { Token, Tokens } from "./oauth/tokens.ts";
+import type { RateLimit } from "./rate_limit.ts";
 import { describe, maskerOf } from "./secrets.ts";
+import { isPastLastPage, verdictOn } from "./status.ts";
 import type { Watchdog } from "./watchdog.ts";
 
 const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
-const OUTAGES = [429, 502, 503, 504];
+/** How many new tokens one call may be sent again with. Other calls may use one up before this call arrives. */
+const MAX_RENEWALS = 3;
 /** How much of a reply an error shows, and how much is read for that, so that no secret is cut before it is masked. */
 const SHOWN = 300, READ_TO_SHOW = 16_384;
 const SMALL_BODY = 65_536;
@@ -25,6 +31,12 @@ export interface ExchangeContext {
   allowed: readonly number[];
   /** No status is a failure, though redirects are still followed. */
   takesAnyStatus?: boolean;
+  /** Pages are asked for until one is empty, so a page that is not there is no failure unless it is the first. */
+  probesPages?: boolean;
+  rateLimit?: RateLimit;
+  tokens?: Tokens;
+  /** What the body holds that messages must not show. With these, the body goes to no other origin. */
+  secrets?: readonly string[];
   /** For messages: the name of the time limit, and the advice for a certificate that is not trusted. */
   wording: { timeout: string; untrusted: string };
 }
@@ -42,7 +54,12 @@ export class Exchange {
     this.#controller.abort(this.error(`${problem} ${formatDuration(this.link.watchdog.limit)}`, { class: "timeout" }));
   };
   #reader?: ReadableStreamDefaultReader<Uint8Array>;
+  /** The start of the body, if it was read to judge the status. */
+  #unread?: Uint8Array[];
   #hasEnded = false;
+  /** That of the last request. */
+  #token?: Token;
+  readonly #sentTokens: string[] = [];
 
   constructor(readonly call: Call, readonly link: ExchangeContext) {
     link.context.signal.throwIfAborted();
@@ -65,15 +82,22 @@ export class Exchange {
     this.link.watchdog.release(this.#expire);
   }
 
-  /** Resolves once the headers of a successful reply have arrived. */
-  async send(): Promise<void> {
+  /**
+   * Resolves once the headers of a successful reply have arrived. `interrupted` ends a wait for a turn or a token, as
+   * long as no request has had an effect.
+   */
+  async send(interrupted?: AbortSignal): Promise<void> {
     let { call } = this;
-    for (let redirects = 0;; redirects++) {
-      const response = await this.#fetch(call);
+    for (let redirects = 0, renewals = 0;;) {
+      const response = await this.#request(call, redirects === 0 ? interrupted : undefined);
+      if (this.#token && this.link.tokens!.shouldRetry(this.#token, response.status) && renewals++ < MAX_RENEWALS) {
+        await response.body?.cancel();
+        continue;
+      }
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
       if (location === null || this.link.allowed.includes(response.status)) return await this.#accept(response);
       await response.body?.cancel();
-      if (redirects === MAX_REDIRECTS) throw this.error(`was redirected more than ${MAX_REDIRECTS} times`);
+      if (redirects++ === MAX_REDIRECTS) throw this.error(`was redirected more than ${MAX_REDIRECTS} times`);
       // Only a 303 becomes a GET. Doing so for 301 and 302, as browsers do, would report an unsent record as sent.
       if (response.status === 303 && call.method !== "HEAD") call = { ...call, method: "GET", body: undefined };
       call = this.movedTo(call, location);
@@ -86,7 +110,7 @@ export class Exchange {
     const url = webUrl(address, this.url);
     if (!url) throw this.error(`leads to "${this.excerpt(address)}", which is not an http or https URL`);
     const body = url.origin !== call.url.origin && encodeBody(call);
-    if (body && maskerOf(call, this.link.context.plan.env)(body.text) !== body.text) {
+    if (body && (this.link.secrets || this.#mask(call, body.text) !== body.text)) {
       throw this.error(`leads to ${url.origin}, which must not get the secret in \`body\`; call that address directly`);
     }
     return addressedTo(call, url);
@@ -94,6 +118,7 @@ export class Exchange {
 
   /** The next bytes of the body, or `undefined` at its end. */
   async read(): Promise<Uint8Array | undefined> {
+    if (this.#unread?.length) return this.#unread.shift();
     if (this.#hasEnded) return undefined;
     try {
       // A small body is read at once, since a stream adds half the cost of a call. `fetch` drops the length of a body
@@ -125,7 +150,7 @@ export class Exchange {
 
   /** The start of a text from the server, fit for a message. */
   excerpt(text: string): string {
-    const masked = maskerOf(this.call, this.link.context.plan.env)(text.slice(0, READ_TO_SHOW));
+    const masked = this.#mask(this.call, text.slice(0, READ_TO_SHOW));
     const start = masked.slice(0, SHOWN).toWellFormed().replace(/[\s\p{Cc}]+/gu, " ").trim();
     return masked.length > SHOWN ? `${start}…` : start;
   }
@@ -140,6 +165,33 @@ export class Exchange {
     if (!this.#hasEnded) this.#controller.abort(new SoharaError("the reply is no longer wanted"));
   }
 
+  #mask(call: Call, text: string): string {
+    const { secrets = [], context } = this.link;
+    return maskerOf(call, context.plan.env)(masker([...secrets, ...this.#sentTokens])(text));
+  }
+
+  /** The token is taken after the turn, since it might expire in the wait for that. */
+  async #request(call: Call, interrupted?: AbortSignal): Promise<Response> {
+    const { rateLimit, tokens } = this.link, turn = rateLimit?.turnAt(call.url.host);
+    try {
+      if (turn?.ready) await this.#untimed(turn.ready, interrupted);
+      const isAuthorized = tokens && tokens.origin === call.url.origin;
+      this.#token = isAuthorized ? tokens.current ?? await this.#untimed(tokens.renew(), interrupted) : undefined;
+      turn?.begin();
+      return await this.#fetch(call);
+    } finally {
+      turn?.end();
+    }
+  }
+
+  /** Waits for something that is not the server's to answer for. The `timeout` starts again after it. */
+  async #untimed<T>(wait: Promise<T>, interrupted?: AbortSignal): Promise<T> {
+    this.stopTimer();
+    const result = await unlessAborted(wait, [this.#controller.signal, this.link.context.signal, interrupted]);
+    this.startTimer();
+    return result;
+  }
+
   async #fetch(call: Call): Promise<Response> {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
     const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
@@ -152,6 +204,10 @@ export class Exchange {
       headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");
     }
     if (body) headers["content-type"] = body.type;
+    if (this.#token) {
+      this.#sentTokens.push(this.#token.value);
+      headers.authorization = `Bearer ${this.#token.value}`;
+    }
     try {
       return await fetch(url.href, {
         method,
@@ -181,15 +237,18 @@ export class Exchange {
   }
 
   async #accept(response: Response): Promise<void> {
-    const { ok, status, headers } = this.response = response;
-    if (ok || this.link.takesAnyStatus || this.link.allowed.includes(status)) return;
-    const start = this.excerpt(await new Blob(await this.readStart() as BlobPart[]).text());
-    const retryAfter = retryAfterOf(headers, this.link.context.host.clock.now());
-    throw this.error(`answered ${`${status} ${response.statusText}`.trim()}${start && `: ${start}`}`, {
-      class: status >= 500 || status === 408 || status === 429 ? "io" : "data",
-      outage: OUTAGES.includes(status) && this.#isAtHome,
-      affectsAll: status === 429 || retryAfter > 0,
-      retryAfter,
+    const { ok, status } = this.response = response, { allowed, takesAnyStatus, probesPages, context } = this.link;
+    // A 403 that is allowed may yet be a rate limit, which says nothing of what was asked for.
+    if (ok || takesAnyStatus || (allowed.includes(status) && status !== 403)) return;
+    const chunks = await this.readStart(), text = await new Blob(chunks as BlobPart[]).text();
+    const { isRateLimit, ...verdict } = verdictOn(response, text, context.host.clock.now());
+    if (allowed.includes(status) && !isRateLimit) return void (this.#unread = chunks);
+    if (probesPages && this.call.page > 1 && isPastLastPage(status, text)) return;
+    const start = this.excerpt(text), refusesToken = status === 401 && !!this.#token;
+    const problem = `answered ${`${status} ${response.statusText}`.trim()}${refusesToken ? " to a new token" : ""}`;
+    throw this.error(`${problem}${start && `: ${start}`}`, {
+      ...verdict,
+      outage: (verdict.outage || refusesToken) && this.#isAtHome,
     });
   }
 
@@ -212,13 +271,4 @@ export async function readUpTo(
     chunks.push(chunk.length < chunk.buffer.byteLength ? chunk.slice() : chunk);
   }
   return chunks.length === 1 ? chunks[0] : await new Blob(chunks as BlobPart[]).bytes();
-}
-
-/** In milliseconds, and at least 1 if the server asked at all. A date is measured against the server's own clock. */
-function retryAfterOf(headers: Headers, now: number): number {
-  const value = headers.get("retry-after") ?? "";
-  const wait = /^\d+(\.\d+)?$/.test(value)
-    ? Number(value) * 1000
-    : Date.parse(value) - (Date.parse(headers.get("date") ?? "") || now);
-  return Number.isNaN(wait) ? 0 : Math.max(wait, 1);
 }

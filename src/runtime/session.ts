@@ -4,7 +4,7 @@ import type { Outcome, Progress } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { recorded, type RunStart } from "./run_file.ts";
-import type { RunSettings } from "./execute.ts";
+import type { Execution, RunSettings } from "./execute.ts";
 import { type DataOptions, FlowData } from "./data.ts";
 import { Helpers } from "../engine/threads/helpers.ts";
 import { spawnThread } from "./thread.ts";
@@ -26,7 +26,7 @@ export interface Session {
   /** For a run that starts afresh. */
   runId: string;
   data: FlowData;
-  settings: RunSettings;
+  settings: RunSettings & Pick<Execution, "host">;
 }
 
 /** Less input than this is nearly done before a thread has started. */
@@ -57,17 +57,21 @@ export async function withSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const session = sessionOf(plan, options);
+  let realData: FlowData | undefined;
   if (plan.isDryRun) {
     const { sparingFiles } = await import("../storage/dry_run.ts");
     session.settings.databases = (await import("../sql/dry_run.ts")).dryRunDatabases();
     // The step "stdout" writes the file that the command line names.
     session.settings.outputStorage = (real, step) => step === "stdout" ? real : sparingFiles(real);
+    realData = new FlowData({ ...plan, isDryRun: false }, options);
+    session.settings.host = { realStore: () => realData!.open() };
   }
   try {
     return await work(session);
   } finally {
     session.settings.threads.helpers.close();
     await session.data.close();
+    await realData?.close();
   }
 }
 

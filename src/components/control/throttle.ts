@@ -2,8 +2,8 @@ import type { CallsOut } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import { sleep } from "../../util/clock.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { parseDuration } from "../../util/duration.ts";
-import { RecordError, SoharaError } from "../../util/errors.ts";
+import { RecordError } from "../../util/errors.ts";
+import { parseRate } from "../../util/rate.ts";
 import { opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
@@ -21,17 +21,10 @@ export default defineStep({
   create: ({ rate: interval }, context) => new Throttle(interval, context),
 });
 
-const UNIT_WORDS = /(?<=^|\d) ?(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)s?$/;
-
 /** The milliseconds between two records. */
 function intervalOf(rate: string): number {
-  const [, count, per = ""] = /^\s*(\d+(?:\.\d+)?)\s*(?:\/|per )\s*(.+?)\s*$/.exec(rate.toLowerCase()) ?? [];
-  const span = per.replace(UNIT_WORDS, "$1$2$3$4$5");
-  const interval = (parseDuration(span) ?? parseDuration(`1${span}`) ?? NaN) / Number(count);
-  if (interval > 0 && interval < Infinity) return interval;
-  throw new SoharaError(
-    `${JSON.stringify(rate)} is not a rate; write a count above 0 and a span, as in 100/m or 5/30s`,
-  );
+  const { count, span } = parseRate(rate);
+  return span / count;
 }
 
 /**

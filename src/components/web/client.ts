@@ -9,11 +9,15 @@ import { opt } from "../../contracts/options.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Call } from "../../http/call.ts";
 import { Exchange, type ExchangeContext } from "../../http/exchange.ts";
+import { Tokens } from "../../http/oauth/tokens.ts";
+import { RateLimit } from "../../http/rate_limit.ts";
 import { Watchdog } from "../../http/watchdog.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
 import { deliveryIds } from "./delivery_id.ts";
+import type { Paging } from "./paging.ts";
 import { type RequestOptions, RequestTemplate } from "./request.ts";
+import { fixedOriginOf } from "./url_template.ts";
 
 /** The longest `Retry-After` that a step waits out by itself, in milliseconds. */
 const LONGEST_PAUSE = 120_000;
@@ -33,12 +37,12 @@ export class HttpClient implements CallsOut {
   readonly calls: CallsOut["calls"];
   readonly request: RequestTemplate;
   readonly #link: ExchangeContext;
-  readonly #ca?: string;
+  readonly #options: RequestOptions;
   /** A `Retry-After` on one call pauses all the step's calls until this time. */
   #quietUntil = 0;
 
   constructor(
-    options: RequestOptions & { allow_status?: number[]; concurrency?: number },
+    options: RequestOptions & { allow_status?: number[]; concurrency?: number; paginate?: Paging },
     readonly context: StepContext,
     /** How often to try a call that is answered with `Retry-After`, if the step has no `retry` of its own. */
     readonly tries: number,
@@ -49,21 +53,28 @@ export class HttpClient implements CallsOut {
       context,
       watchdog: new Watchdog(context.step.timeout ?? DEFAULT_TIMEOUT, context.host.clock),
       exchanges: new Set(),
-      hasFixedHost: this.request.url.hasFixedHost,
+      hasFixedHost: !!fixedOriginOf(options.url),
       allowed: options.allow_status ?? [],
+      // With `while`, the page before has said that there is another.
+      probesPages: !!options.paginate?.count && !options.paginate.while,
       wording: { timeout: "timeout", untrusted: "name its certificate in `ca`" },
     };
-    this.#ca = options.ca;
+    this.#options = options;
   }
 
   open(): void {
-    if (this.#ca) this.#link.client = Deno.createHttpClient({ caCerts: [readCertificates(this.#ca)] });
+    const { url, ca, auth, rate_limit } = this.#options, link = this.#link, home = fixedOriginOf(url);
+    if (ca) link.client = Deno.createHttpClient({ caCerts: [readCertificates(ca)] });
+    link.rateLimit = new RateLimit(this.context.host.clock, rate_limit, home?.host);
+    if (auth) link.tokens = new Tokens(auth.oauth2, home!.origin, link);
   }
 
-  close(): void {
-    const { exchanges, watchdog, client } = this.#link;
+  async close(): Promise<void> {
+    const { exchanges, watchdog, client, rateLimit, tokens } = this.#link;
     for (const exchange of exchanges) exchange.close();
     watchdog.close();
+    rateLimit?.close();
+    await tokens?.close();
     client?.close();
   }
 
@@ -85,13 +96,13 @@ export class HttpClient implements CallsOut {
   /**
    * Sends the call, and gives the exchange once it has a successful status. The caller reads the body and closes it.
    */
-  protected async start(call: Call): Promise<Exchange> {
+  protected async start(call: Call, interrupted?: AbortSignal): Promise<Exchange> {
     const { host: { clock }, step, signal, log } = this.context;
     for (let tries = 1;; tries++) {
       while (this.#quietUntil > clock.now()) await sleep(clock, this.#quietUntil - clock.now(), signal);
       const exchange = new Exchange(call, this.#link);
       try {
-        await exchange.send();
+        await exchange.send(interrupted);
         return exchange;
       } catch (error) {
         exchange.close();
@@ -107,8 +118,12 @@ export class HttpClient implements CallsOut {
   }
 
   /** Makes one try at a call, and has `read` deal with the reply. */
-  protected async exchange<T>(call: Call, read: (exchange: Exchange) => Promise<T>): Promise<T> {
-    const exchange = await this.start(call);
+  protected async exchange<T>(
+    call: Call,
+    read: (exchange: Exchange) => Promise<T>,
+    interrupted?: AbortSignal,
+  ): Promise<T> {
+    const exchange = await this.start(call, interrupted);
     try {
       return await read(exchange);
     } finally {

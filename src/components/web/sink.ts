@@ -34,7 +34,7 @@ class HttpSink extends HttpClient implements Operator {
     const callOf = this.callsFor(batch, out, from);
     return callEach(batch, out, this.options.concurrency, (row) => {
       const call = callOf(row);
-      return out.attempt(() => this.exchange(call, (exchange) => exchange.readStart()));
+      return out.attempt((_, interrupted) => this.exchange(call, (exchange) => exchange.readStart(), interrupted));
     });
   }
 }

@@ -110,7 +110,8 @@ class HttpTransform extends HttpClient implements Operator {
   }
 
   #page(call: Call, out: Output): Promise<Page> {
-    const fetch = () => out.attempt(() => this.exchange(call, (exchange) => this.#reader.read(exchange)));
+    const fetch = () =>
+      out.attempt((_, interrupted) => this.exchange(call, (exchange) => this.#reader.read(exchange), interrupted));
     return this.#cache ? this.#cache.get(`${call.page} ${digestOf(call)}`, fetch) : fetch();
   }
 

@@ -18,17 +18,14 @@ const NO_NAME = /^(?:\.|%2e){0,2}$/i;
  * URL.
  */
 export class UrlTemplate {
-  /** All records go to one server. */
-  readonly hasFixedHost: boolean;
   readonly #pieces: ((batch: Batch, report: Report) => (row: number) => string)[];
   /** The segments of the path that hold a value, counted back from its end. */
   readonly #filledSegments: number[];
 
   constructor({ parts }: Template, scope: Scope) {
-    const { groups, indices } = skeletonOf(parts), { base, host = "", path } = groups!;
+    const { groups, indices } = skeletonOf(parts), { host = "", path } = groups!;
     const [hostStart, hostEnd] = indices!.groups!.host ?? [0, 0];
     const segments = path.split("/");
-    this.hasFixedHost = !base && !host.includes(SLOT);
     this.#filledSegments = segments.flatMap((name, i) => name.includes(SLOT) ? [i - segments.length] : []);
     this.#pieces = parts.map((part, index) => {
       if (typeof part === "string") return () => () => part;
@@ -64,6 +61,12 @@ export function checkUrl(template: Template): Template {
     throw new SoharaError("the host or the port is not valid");
   }
   return template;
+}
+
+/** The origin of the server that all records go to, if there is one. */
+export function fixedOriginOf({ parts }: Template): URL | undefined {
+  const { groups, input } = skeletonOf(parts), { base, host } = groups!;
+  return base || host.includes(SLOT) ? undefined : new URL(`${input.split(":", 1)[0]}://${host}`);
 }
 
 function skeletonOf(parts: Template["parts"]): RegExpExecArray {

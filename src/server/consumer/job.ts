@@ -34,7 +34,7 @@ export class Job {
   readonly #emitted: Batch[] = [];
   #keptRows = 0;
   #filtered = 0;
-  #interruption?: RecordError;
+  readonly #interrupted = new AbortController();
   readonly #cutoff = new AbortController();
   readonly #onReady = Promise.withResolvers<void>();
   readonly #attached = Promise.withResolvers<Output>();
@@ -48,7 +48,7 @@ export class Job {
     out: Output,
     interruption?: RecordError,
   ) {
-    this.#interruption = interruption;
+    if (interruption) this.interrupt(interruption);
     this.ready = this.#onReady.promise;
     this.#isStreaming = !node.can.calls?.concurrency;
     const started = performance.now(), own = this.#outputOver(out);
@@ -65,7 +65,7 @@ export class Job {
 
   /** No further call is begun. */
   interrupt(error: RecordError = POSTPONED): void {
-    this.#interruption ??= error;
+    this.#interrupted.abort(error);
   }
 
   /** The calls that are under way fail too. */
@@ -111,18 +111,19 @@ export class Job {
       ...out,
       fail: (batch, row, error) => this.failures.push({ batch, row, error }),
       filtered: (count) => this.#filtered += count,
-      interruption: () => this.#interruption,
+      interruption: () => this.#interrupted.signal.reason,
       attempt: (work) => this.#attempt(work),
       emit: (batch, target) => this.#emit(batch, target),
     };
   }
 
-  async #attempt<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #attempt<T>(work: (signal: AbortSignal, interrupted?: AbortSignal) => Promise<T>): Promise<T> {
     // What has left can't be taken back, so the step must carry on where it is.
     if (this.#isStreaming && this.node.can.calls?.concurrency) return await attempt(this.node, work);
-    if (this.#interruption) throw this.#interruption;
+    const interrupted = this.#interrupted.signal;
+    interrupted.throwIfAborted();
     try {
-      return await withinTimeout(this.node, work, this.#cutoff.signal);
+      return await withinTimeout(this.node, (signal) => work(signal, interrupted), this.#cutoff.signal);
     } catch (error) {
       this.node.context.signal.throwIfAborted();
       if (error instanceof RecordError && error.outage) this.interrupt();

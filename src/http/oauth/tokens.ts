@@ -1,0 +1,121 @@
+import { type Clock, rest } from "../../util/clock.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import { type AccessToken, type Lender, TokenEndpoint } from "./endpoint.ts";
+import type { OAuthOptions } from "./options.ts";
+import { RefreshGrant } from "./refresh.ts";
+
+/** A refusal is repeated for this long without asking again, as a request for each record could lock the client out. */
+const REFUSAL_LASTS = 1000;
+/** A token that is this young, replaced a rejected one and has never worked shows that a new one is no cure. */
+const YOUNG = 5000;
+/** How long closing waits for a refresh, whose answer may hold the only copy of the next refresh token. */
+const GRACE = 1500;
+
+export interface Token extends AccessToken {
+  /** Until when a 401 for it is not blamed on its age. */
+  trustedUntil: number;
+}
+
+/** One step's hold on the tokens that it shares with the steps of its process that have the same options. */
+export class Tokens {
+  static readonly #byOptions = new Map<string, TokenCache>();
+  readonly #name: string;
+  readonly #cache: TokenCache;
+
+  /** Only `origin` gets the tokens. */
+  constructor(options: OAuthOptions, readonly origin: string, readonly lender: Lender) {
+    this.#name = JSON.stringify({ ...options, params: [...options.params ?? []] });
+    const create = () => new TokenCache(options, lender.context.host.clock);
+    this.#cache = Tokens.#byOptions.getOrInsertComputed(this.#name, create);
+    this.#cache.users++;
+  }
+
+  /** The token to send, unless `renew` must get one. */
+  get current(): Token | undefined {
+    return this.#cache.current;
+  }
+
+  /** No record is to blame for a missing token, so whatever the cause, it rejects with an outage. */
+  async renew(): Promise<Token> {
+    try {
+      return await this.#cache.renew(this.lender);
+    } catch (cause) {
+      if (!(cause instanceof SoharaError)) throw cause;
+      const { class: kind = "io", retryAfter } = cause as Partial<RecordError>;
+      const options = { class: kind, retryAfter, outage: true, affectsAll: true };
+      throw new RecordError(`can't get an OAuth token: ${cause.message}`, options);
+    }
+  }
+
+  /** Notes how a request with this token was answered, and tells whether to send it again with another. */
+  shouldRetry(token: Token, status: number): boolean {
+    if (status === 401) return this.#cache.discard(token);
+    token.trustedUntil = 0;
+    return false;
+  }
+
+  async close(): Promise<void> {
+    if (--this.#cache.users > 0) return;
+    Tokens.#byOptions.delete(this.#name);
+    await this.#cache.close();
+  }
+}
+
+/** Keeps one access token, and makes one request for the next however many calls want it. */
+class TokenCache {
+  users = 0;
+  readonly #endpoint: TokenEndpoint;
+  readonly #refresh?: RefreshGrant;
+  readonly #closed = new AbortController();
+  #token?: Token;
+  #isRejected = false;
+  #renewal?: Promise<Token>;
+  #refusal?: { error: RecordError; until: number };
+
+  constructor(options: OAuthOptions, readonly clock: Clock) {
+    this.#endpoint = new TokenEndpoint(options);
+    if (options.refresh_token !== undefined) this.#refresh = new RefreshGrant(this.#endpoint, this.#closed.signal);
+  }
+
+  get current(): Token | undefined {
+    return !this.#isRejected && (this.#token?.renewAt ?? Infinity) > this.clock.now() ? this.#token : undefined;
+  }
+
+  renew(lender: Lender): Promise<Token> {
+    if (this.#refusal && this.#refusal.until > this.clock.now()) return Promise.reject(this.#refusal.error);
+    return this.#renewal ??= this.#next(lender).finally(() => this.#renewal = undefined);
+  }
+
+  /** Tells whether another token might do better. */
+  discard(token: Token): boolean {
+    if (token !== this.#token) return true;
+    return this.#isRejected ||= token.trustedUntil <= this.clock.now();
+  }
+
+  /** A refresh that takes longer than `GRACE` goes on, and is stored if the process lives. */
+  async close(): Promise<void> {
+    this.#closed.abort(new SoharaError("the token is no longer wanted"));
+    if (!this.#refresh) return this.#endpoint.abort();
+    if (!this.#renewal) return;
+    const ended = new AbortController();
+    this.#renewal.catch(() => {}).then(() => ended.abort());
+    await rest(this.clock, GRACE, ended.signal);
+  }
+
+  async #next(step: Lender): Promise<Token> {
+    // Other steps may wait for this request, so it does not end with the run of the one that began it.
+    const lender = { ...step, context: { ...step.context, signal: this.#closed.signal } };
+    try {
+      const { access, isNew } = this.#refresh
+        ? await this.#refresh.next(lender, this.#token?.value)
+        : { access: (await this.#endpoint.request(lender)).access, isNew: true };
+      this.#token = { ...access, trustedUntil: isNew && this.#isRejected ? this.clock.now() + YOUNG : 0 };
+      this.#isRejected = false;
+      return this.#token;
+    } catch (error) {
+      const isRefusal = error instanceof RecordError && error.class === "data";
+      if (isRefusal) this.#refusal = { error, until: this.clock.now() + REFUSAL_LASTS };
+      throw error;
+    }
+  }
+}
