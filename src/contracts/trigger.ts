@@ -23,6 +23,8 @@ export interface Submission {
   metadata?: Fields | string;
   /** A W3C `traceparent`. One that is malformed is left out. */
   traceparent?: string;
+  /** The W3C `tracestate` that came with it. */
+  tracestate?: string;
   /** How many events led to this one. */
   hops?: number;
   /** For a day, a further event of this trigger with the same key is not stored, and gets the first one's id. */
