@@ -12,6 +12,8 @@ export interface Place {
   cursor: Cursor;
   /** The reply's version, from its headers. */
   stamp: string | null;
+  /** No record has come so far, not even a bad one. */
+  isEmpty?: boolean;
 }
 
 export interface Portion {
@@ -41,7 +43,7 @@ export async function* download(
       arena: () => heap,
     });
     const note = (message: string) => exchange.link.context.log("info", message);
-    let decoder: Decoder | undefined;
+    let decoder: Decoder | undefined, isEmpty = !from || !!from.isEmpty;
     for await (const { bytes, length, format, isLast, isStalled } of blocks) {
       if (!decoder && !form.format && format !== "json" && /html|xml/i.test(headers.get("content-type") ?? "")) {
         const start = exchange.excerpt(new TextDecoder().decode(bytes.subarray(0, length)));
@@ -51,7 +53,9 @@ export async function* download(
       }
       decoder ??= new Decoder(await readerOf(format, options), origin, note, from && { ...from.cursor });
       const piece = decoder.decode(chunkOf(bytes, length, isLast, isStalled), heap);
-      if (piece) yield { piece, place: { cursor: { ...decoder.cursor }, stamp }, isLast };
+      if (!piece) continue;
+      isEmpty &&= piece.batch.size === 0 && !piece.rejects?.length;
+      yield { piece, place: { cursor: { ...decoder.cursor }, stamp, isEmpty }, isLast };
     }
   } catch (error) {
     throw unreadable(exchange, error);

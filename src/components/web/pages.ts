@@ -129,7 +129,7 @@ export class PagingGuard {
 
   constructor(readonly paging: Paging, readonly context: StepContext) {}
 
-  /** The call to make after `call` has brought this page. `records` is left out for a page that is not yet read. */
+  /** The call to make after `call` has brought this page. `records` is left out if they were streamed. */
   follow(call: Call, next: Call | undefined, records?: Value[]): Call | undefined {
     if (this.paging.count && records?.length) {
       const contents = sha256(toJson(records));

@@ -104,7 +104,8 @@ export class HttpSource extends HttpClient implements Source {
       while (true) {
         const portion = await run.attempt(take);
         place = portion.place;
-        const next = portion.isLast ? guard?.follow(call, this.#reader.linked(exchange!)) : call;
+        const records = place.isEmpty ? [] : undefined;
+        const next = portion.isLast ? guard?.follow(call, this.#reader.linked(exchange!), records) : call;
         const after = portion.isLast ? next && { call: next, base: base + place.cursor.offset } : { call, base, place };
         yield { ...portion.piece, position: positionOf(after, plan.env) };
         if (portion.isLast) return after;
