@@ -51,14 +51,21 @@ export function sleep(milliseconds) {
 }
 
 /** Runs steps into a `collect` sink, after an `inline` source if there are `records`. `out` has JSON texts. */
-export async function run(steps, records, { signal, ...flow } = {}) {
+export async function run(steps, records, { signal, clock, store, ...flow } = {}) {
   using folder = scratch();
   const source = records ? [{ id: "in", type: "inline", records }] : [];
   const all = [...source, ...steps, { id: "out", type: "collect" }];
   if (steps.some((step) => step.errors_to)) all.push({ id: "errors", type: "collect" });
   const registry = builtInRegistry(), logs = [];
   const { plan } = await checkFlow({ steps: all, ...flow }, { registry, folder: folder.cwd });
-  const outcome = await runPlan(plan, { registry, signal, threads: 1, log: ({ message }) => logs.push(message) });
+  const outcome = await runPlan(plan, {
+    registry,
+    signal,
+    clock,
+    store,
+    threads: 1,
+    log: ({ message }) => logs.push(message),
+  });
   return {
     ...outcome,
     logs,
