@@ -50,17 +50,17 @@ export class RateLimit {
 
 /** A log outlives its steps, so that a reload or a library's next run earns no new burst. */
 class Hosts {
-  readonly logs = new Map<string, RequestLog>();
+  readonly logs = new Map<string, SlidingWindow>();
   #sweepAt = FEW_HOSTS;
 
   constructor(readonly clock: Clock) {}
 
-  add(host: string): RequestLog {
+  add(host: string): SlidingWindow {
     if (this.logs.size >= this.#sweepAt) {
       for (const [name, log] of this.logs) if (log.isIdle()) this.logs.delete(name);
       this.#sweepAt = Math.max(2 * this.logs.size, FEW_HOSTS);
     }
-    return this.logs.getOrInsertComputed(host, () => new RequestLog(this.clock));
+    return this.logs.getOrInsertComputed(host, () => new SlidingWindow(this.clock));
   }
 }
 
@@ -74,7 +74,7 @@ interface Request {
 }
 
 /** The recent requests to one host, and those that wait. They go in the order in which they came. */
-class RequestLog {
+class SlidingWindow {
   /** Those of the open steps that name the host. */
   readonly rates = new Set<Rate>();
   readonly #waiting = new Set<Request>();
