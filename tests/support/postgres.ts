@@ -23,12 +23,16 @@ function run(program, args, options) {
   return new TextDecoder().decode(stdout).trim();
 }
 
+/** Servers refuse to run as root. */
+export function serverUser() {
+  return Deno.uid() === 0 ? { uid: +run("id", ["-u", "postgres"]), gid: +run("id", ["-g", "postgres"]) } : {};
+}
+
 /** A cluster of its own on loopback. `start` after `stop` brings it back on the same port with the same data. */
 class PostgresServer {
   port = freePort();
   folder = Deno.makeTempDirSync({ prefix: "sohara-postgres-" });
-  /** The server refuses to run as root. */
-  #user = Deno.uid() === 0 ? { uid: +run("id", ["-u", "postgres"]), gid: +run("id", ["-g", "postgres"]) } : {};
+  #user = serverUser();
   #settings;
   #isRunning = false;
   #databases = 0;
@@ -40,6 +44,13 @@ class PostgresServer {
     if (this.#user.uid) Deno.chownSync(this.folder, this.#user.uid, this.#user.gid);
     Deno.writeTextFileSync(`${this.folder}/password`, PASSWORD);
     this.#run("initdb", "-U", "sohara", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N");
+  }
+
+  /** Writes a file into the data folder, as the server's own. */
+  write(name, text) {
+    const path = `${this.folder}/data/${name}`;
+    Deno.writeTextFileSync(path, text, { mode: 0o600 });
+    if (this.#user.uid) Deno.chownSync(path, this.#user.uid, this.#user.gid);
   }
 
   #run(program, ...args) {
@@ -75,9 +86,11 @@ class PostgresServer {
   }
 }
 
-/** `using server = startPostgres({ settings: { wal_level: "logical" } })`. */
-export function startPostgres({ isDurable = false, settings = {} } = {}) {
-  return new PostgresServer({ fsync: isDurable, ...settings }).start();
+/** `using server = startPostgres({ settings: { wal_level: "logical" } })`. `files` go into the data folder. */
+export function startPostgres({ isDurable = false, settings = {}, files = {} } = {}) {
+  const server = new PostgresServer({ fsync: isDurable, ...settings });
+  for (const [name, text] of Object.entries(files)) server.write(name, text);
+  return server.start();
 }
 
 let shared;

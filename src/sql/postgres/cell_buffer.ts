@@ -12,6 +12,7 @@ const BUFFERED = TYPES.filter(({ decode }) => !decode);
 const LENGTH_BYTES = 4;
 
 const DATE_LENGTH = 10, SPACE = 0x20, QUOTE = 0x22, BACKSLASH = 0x5c;
+const PLUS = 0x2b, ZERO = 0x30, NINE = 0x39, COLON = 0x3a, LETTER_T = 0x54, LETTER_Z = 0x5a;
 
 /**
  * Keeps the cells of a cursor as bytes, since most are only copied to the output. The driver puts in its rows, in place
@@ -109,15 +110,43 @@ class BufferedTexts extends BufferedColumn {
 }
 
 class BufferedTimes extends BufferedTexts {
-  /** Respells the copy as `isoTime` would: `T` for the space and `Z` for `+00`, unless it ends in `BC`. */
+  /** Respells the copy as the type's `parse` would, and leaves the rare forms to that. */
   override writeText(row: number, out: ByteWriter): void {
-    const gap = out.at + DATE_LENGTH;
+    const start = out.at;
     super.writeText(row, out);
-    const { bytes, at: end } = out;
-    if (gap >= end || bytes[gap] !== SPACE || bytes[end - 1] === 0x43) return;
-    bytes[gap] = 0x54;
-    if (bytes[end - 3] !== 0x2b || bytes[end - 2] !== 0x30 || bytes[end - 1] !== 0x30) return;
-    bytes[end - 3] = 0x5a;
-    out.at = end - 2;
+    if (out.at === start) return;
+    const { bytes, at: end } = out, isUsual = bytes[start + DATE_LENGTH] === SPACE && bytes[end - 1] <= NINE;
+    if (isUsual && (this.type.kinds !== INSTANT || moveToUtc(out, start))) bytes[start + DATE_LENGTH] = LETTER_T;
+    else {
+      out.at = start;
+      out.text(this.value(row) as string);
+    }
   }
+}
+
+/** Replaces the offset of the time that was last written by `Z`, unless that changes the day or the offset has seconds. */
+function moveToUtc(out: ByteWriter, start: number): boolean {
+  const { bytes, at: end } = out, clock = start + DATE_LENGTH + 1;
+  const hasMinutes = bytes[end - 3] === COLON, sign = end - (hasMinutes ? 6 : 3);
+  if (bytes[sign] === COLON) return false;
+  const offset = 60 * twoDigits(bytes, sign + 1) + (hasMinutes ? twoDigits(bytes, sign + 4) : 0);
+  if (offset !== 0) {
+    const minutes = 60 * twoDigits(bytes, clock) + twoDigits(bytes, clock + 3) +
+      (bytes[sign] === PLUS ? -offset : offset);
+    if (minutes < 0 || minutes >= 24 * 60) return false;
+    setTwoDigits(bytes, clock, minutes / 60 | 0);
+    setTwoDigits(bytes, clock + 3, minutes % 60);
+  }
+  bytes[sign] = LETTER_Z;
+  out.at = sign + 1;
+  return true;
+}
+
+function twoDigits(bytes: Uint8Array, at: number): number {
+  return 10 * (bytes[at] - ZERO) + bytes[at + 1] - ZERO;
+}
+
+function setTwoDigits(bytes: Uint8Array, at: number, number: number): void {
+  bytes[at] = ZERO + (number / 10 | 0);
+  bytes[at + 1] = ZERO + number % 10;
 }

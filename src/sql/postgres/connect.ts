@@ -1,53 +1,133 @@
-import postgres from "postgres";
-import { reasonOf } from "../../util/paths.ts";
-import { DatabaseError } from "../errors.ts";
-import { explain } from "./errors.ts";
+// Finds a server and a way into it as libpq does, and sets up the session.
 
-export interface ClientOptions {
-  /** The driver's `types`. */
-  types?: object;
-  /** Further parameters of the startup message, such as `replication`. */
-  startup?: Record<string, string>;
-  /** Whether the driver may look up the types of arrays, for which it opens a second connection. */
-  fetchTypes?: boolean;
+import postgres from "postgres";
+import { DatabaseError } from "../errors.ts";
+import { type Attempt, Driver, type DriverOptions } from "./driver.ts";
+import { isUnreachable, reasonForRefusal } from "./outages.ts";
+import { type ConnectionParameters, type Host, labelOf, parametersOf, placeOf } from "./parameters.ts";
+import type { Pooling } from "./pooling.ts";
+import { PINNED, settingsIn, statementFor } from "./settings.ts";
+import { tlsAttempts, tlsOptions } from "./tls.ts";
+
+export interface ConnectOptions extends DriverOptions {
+  /** Gives up connecting. It has no effect on a connection that has been made. */
+  signal?: AbortSignal;
 }
 
-export interface Client {
+/** Once it is lost its queries fail, and it is not opened again. */
+export interface Connection {
   readonly sql: postgres.Sql;
+  readonly driver: Driver;
   /** Names the server and the database in messages. It holds no password. */
   readonly place: string;
+  /** It is there if a pooler may give each transaction another session. */
+  readonly pooling?: Pooling;
 }
 
-/** A client with one connection, which its first query opens, and the next one opens again if it is lost. */
-export function createClient(url: string, { types, startup, fetchTypes = true }: ClientOptions = {}): Client {
-  try {
-    const sql = postgres(url, {
-      max: 1,
-      max_lifetime: null,
-      connect_timeout: 10,
-      // The step's `retry` says when to connect again.
-      backoff: 0.05,
-      // By default they are printed to stdout, among the data.
-      onnotice: () => {},
-      connection: { application_name: "sohara", DateStyle: "ISO", TimeZone: "UTC", ...startup },
-      fetch_types: fetchTypes,
-      types: types as never,
-    });
-    const { host, port, database } = sql.options;
-    return { sql, place: `PostgreSQL at ${host[0]}:${port[0]}/${database}` };
-  } catch (error) {
-    throw new DatabaseError(`can't use the \`url\`: ${reasonOf(error)}`, "statement");
+/** A connection that has logged in. */
+interface Login extends Attempt {
+  driver: Driver;
+  /** The values of `target_session_attrs` that it meets. */
+  attributes: string[];
+}
+
+const PROBE = `SELECT pg_catalog.pg_backend_pid()::text, pg_catalog.pg_is_in_recovery()::text,
+  pg_catalog.current_setting('transaction_read_only')`;
+
+/** Tries the URL's hosts in turn. Not getting in is an outage whatever the cause, since no record is to blame. */
+export async function connect(url: string, options: ConnectOptions = {}): Promise<Connection> {
+  const parameters = parametersOf(url), { target_session_attrs: target = "any", load_balance_hosts } = parameters;
+  const hosts = load_balance_hosts === "random" ? shuffled(parameters.hosts) : parameters.hosts;
+  const reasons = new Map<Host, string>();
+  search: for (const wanted of target === "prefer-standby" ? ["standby", "any"] : [target]) {
+    for (const host of hosts) {
+      const errors: unknown[] = [];
+      const login = await logInSomehow(parameters, host, options, errors);
+      if (login?.attributes.includes(wanted)) return setUp(login);
+      await login?.driver.close(1);
+      reasons.set(host, login ? `the server is not ${wanted}` : reasonForRefusal(errors));
+      // Another host would refuse the same password.
+      if (!login && errors.some((error) => codeOf(error)?.startsWith("28"))) break search;
+    }
+  }
+  const each = [...reasons].map(([host, reason]) => hosts.length > 1 ? `${labelOf(host)}: ${reason}` : reason);
+  throw new DatabaseError(`no connection to ${placeOf(parameters)}: ${each.join("; ")}`, "outage");
+}
+
+/** With TLS or without, as `sslmode` allows. What went wrong is added to `errors`. */
+async function logInSomehow(parameters: ConnectionParameters, host: Host, options: ConnectOptions, errors: unknown[]) {
+  for (const isEncrypted of tlsAttempts(parameters, host)) {
+    try {
+      return await logInThroughPooler({ parameters, host, tls: isEncrypted && tlsOptions(parameters, host) }, options);
+    } catch (error) {
+      errors.push(error);
+      // Of a server's refusals, only that by pg_hba.conf is a reason to give up TLS.
+      if (isUnreachable(error) || (isEncrypted && (codeOf(error) ?? "28000") !== "28000")) return;
+    }
   }
 }
 
-/** Opens one connection. Once it is lost, connect again. */
-export async function connect(url: string, options?: ClientOptions): Promise<Client> {
-  const client = createClient(url, options);
+/** Logs in, and if it finds a pooler there, does so again in the way that a pooler needs. */
+async function logInThroughPooler(attempt: Attempt, options: ConnectOptions): Promise<Login> {
+  // A pooler gives a replication connection a session of its own.
+  const poolMode = options.startup?.replication ? "session" : attempt.parameters.pool_mode ?? "transaction";
   try {
-    await client.sql.unsafe("SELECT 1");
-    return client;
+    const { login, isPooled } = await logIn(attempt, options);
+    if (!isPooled) return login;
+    await login.driver.close(1);
+    return (await logIn({ ...attempt, poolMode }, options)).login;
   } catch (error) {
-    await client.sql.end({ timeout: 0 });
-    throw explain(error, client.place);
+    if (codeOf(error) !== "08P01" || !/unsupported startup parameter.*options/.test(`${error}`)) throw error;
+    const parameters = { ...attempt.parameters, options: undefined };
+    return { ...(await logIn({ ...attempt, parameters, poolMode }, options)).login, parameters: attempt.parameters };
   }
+}
+
+async function logIn(attempt: Attempt, options: ConnectOptions): Promise<{ login: Login; isPooled: boolean }> {
+  const { signal } = options;
+  signal?.throwIfAborted();
+  const driver = new Driver(attempt, options), giveUp = () => driver.close(0);
+  signal?.addEventListener("abort", giveUp);
+  try {
+    const result = await driver.sql.unsafe(PROBE).raw(), [pid, isStandby, isReadOnly] = result[0].map(String);
+    const attributes = ["any", isStandby === "true" ? "standby" : "primary"];
+    attributes.push(isReadOnly === "on" ? "read-only" : "read-write");
+    // A pooler makes up the process id that it tells its client.
+    return { login: { ...attempt, driver, attributes }, isPooled: Number(pid) !== result.state.pid };
+  } catch (error) {
+    await giveUp();
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", giveUp);
+  }
+}
+
+async function setUp({ driver, parameters, host, poolMode }: Login): Promise<Connection> {
+  const { sql } = driver, place = placeOf({ ...parameters, hosts: [host] }), isShared = poolMode === "transaction";
+  // A pooler may have dropped `options` without a word.
+  const own = poolMode ? settingsIn(parameters.options) : [];
+  const statement = statementFor([...own, ...PINNED], isShared ? "transaction" : "session");
+  try {
+    const [late] = own.find(([name]) => isShared && /^default_transaction_/i.test(name)) ?? [];
+    if (late) throw new Error(`a pooler can't take ${late} from \`options\`. Set it with ALTER ROLE`);
+    await sql.unsafe(statement).raw();
+    return {
+      sql,
+      driver,
+      place,
+      pooling: isShared ? { setUp: statement, isOnlySpelling: own.length === 0 } : undefined,
+    };
+  } catch (error) {
+    await driver.close(0);
+    throw new DatabaseError(`no connection to ${place}: ${reasonForRefusal([error])}`, "outage");
+  }
+}
+
+/** The SQLSTATE, if the server sent the error. */
+function codeOf(error: unknown): string | undefined {
+  return error instanceof postgres.PostgresError ? error.code : undefined;
+}
+
+function shuffled<T>(items: T[]): T[] {
+  return items.map((item) => ({ item, rank: Math.random() })).sort((a, b) => a.rank - b.rank).map(({ item }) => item);
 }

@@ -7,99 +7,117 @@ import type { Value } from "../../data/value.ts";
 import { chunkOf, CURSOR_ROWS, withDistinctNames } from "../rows.ts";
 import { type Statement, Statements } from "../statement.ts";
 import { CellBuffer } from "./cell_buffer.ts";
-import { createClient } from "./connect.ts";
+import type { Connection } from "./connect.ts";
+import { Connector } from "./connector.ts";
 import { postgres as dialect } from "./dialect.ts";
 import { explain } from "./errors.ts";
+import { parametersOf, placeOf } from "./parameters.ts";
+import { afterSetUp, inTransaction } from "./pooling.ts";
 import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
 
-type Sql = postgres.Sql | postgres.TransactionSql;
+type Sql = postgres.ISql;
+
+/** Where statements go: a connection, or a transaction on it. */
+type Channel = Pick<Connection, "place" | "pooling"> & { sql: Sql; driver?: Connection["driver"] };
 
 /** The connection, or one transaction on it. */
 export class PostgresSession implements Session {
   constructor(
-    readonly sql: Sql,
+    protected readonly channels: { get(signal?: AbortSignal): Channel | Promise<Channel> },
     readonly place: string,
     readonly statements = new Statements<Statement>(dialect, (statement) => statement),
   ) {}
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    let channel: Channel | undefined;
     try {
+      const { sql: client, pooling } = channel = await this.channels.get(signal);
       // The driver prepares a statement again if its table has changed, but can't do so in a transaction.
-      const result = await this.pending(sql, params, this instanceof PostgresDatabase).signal(signal).values();
+      const prepare = !pooling && this instanceof PostgresDatabase;
+      const pending = () => this.pending(client, sql, params, prepare).values();
+      const result = await (pooling ? afterSetUp(client, pooling, pending, signal) : pending().signal(signal));
       return { columns: columnsOf(result.columns), rows: result as unknown as Value[][] };
     } catch (error) {
-      throw this.explain(error);
+      throw this.explain(error, channel);
     }
   }
 
   /** Runs a `COPY … FROM STDIN`. The server takes in each chunk while the next is being made. */
   async copy(sql: string, chunks: Iterable<Uint8Array>, signal: AbortSignal): Promise<void> {
+    let channel: Channel | undefined;
     try {
-      await pipeline(chunks, await this.sql.unsafe(sql).signal(signal).writable(), { signal });
+      const { sql: client, pooling } = channel = await this.channels.get(signal);
+      const copying = client.unsafe(pooling ? `${pooling.setUp}; ${sql}` : sql).signal(signal);
+      await pipeline(chunks, await copying.writable(), { signal });
     } catch (error) {
-      throw this.explain(error);
+      throw this.explain(error, channel);
     }
   }
 
-  protected pending(sql: string, params: Params, prepare = false) {
+  protected pending(client: Sql, sql: string, params: Params, prepare = false) {
     const { text, valuesOf } = this.statements.get(sql, params);
-    return this.sql.unsafe(text, valuesOf(params).map(toParameter) as never[], { prepare, simple: false });
+    return client.unsafe(text, valuesOf(params).map(toParameter) as never[], { prepare, simple: false });
   }
 
-  explain(error: unknown): SoharaError {
-    return explain(error, this.place);
+  protected explain(error: unknown, channel?: Channel): SoharaError {
+    // After a failover, the URL may lead to a server that takes writes.
+    if ((error as postgres.PostgresError).code === "25006") channel?.driver?.retire();
+    return explain(error, channel?.place ?? this.place);
   }
 }
 
 export class PostgresDatabase extends PostgresSession implements Database {
-  declare readonly sql: postgres.Sql;
+  declare protected readonly channels: Connector;
   readonly #buffer: CellBuffer;
 
   constructor(url: string) {
     const buffer = new CellBuffer();
-    const { sql, place } = createClient(url, { types: { ...buffer.types, ...DRIVER_TYPES } });
-    super(sql, place);
+    super(new Connector(url, { types: { ...buffer.types, ...DRIVER_TYPES } }), placeOf(parametersOf(url)));
     this.#buffer = buffer;
   }
 
   async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
-    const buffer = this.#buffer;
-    let isEmpty = true;
+    let connection: Connection | undefined;
     try {
-      // The first chunk of a prepared statement would come without its columns.
-      const fetched = this.pending(sql, params).signal(signal).parsers(buffer.parsers).values().cursor(CURSOR_ROWS);
-      let described: postgres.ColumnList<string> | undefined, columns: ResultColumn[] | undefined;
-      const take = (rows: unknown[]) => {
-        isEmpty = false;
-        described ??= (rows as unknown as postgres.RowList<[]>).columns;
-        columns ??= columnsOf(described);
-        return buffer.take({ columns, rows: rows as Value[][] }, described.map(({ type }) => type));
-      };
-      yield* readAhead(fetched, take);
-      if (isEmpty) {
-        yield chunkOf({ columns: columnsOf((await this.pending(sql, params).describe()).columns), rows: [] });
-      }
+      const { sql: client, pooling } = connection = await this.channels.get(signal);
+      const chunks = (client: Sql) => this.#chunks(client, sql, params, signal);
+      yield* pooling ? inTransaction(client, pooling, chunks) : chunks(client);
     } catch (error) {
-      throw this.explain(error);
+      throw this.explain(error, connection);
     }
   }
 
+  async *#chunks(client: Sql, sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    const buffer = this.#buffer, pending = () => this.pending(client, sql, params);
+    // The first chunk of a prepared statement would come without its columns.
+    const fetched = pending().signal(signal).parsers(buffer.parsers).values().cursor(CURSOR_ROWS);
+    let described: postgres.ColumnList<string> | undefined, columns: ResultColumn[] | undefined;
+    yield* readAhead(fetched, (rows: unknown[]) => {
+      described ??= (rows as unknown as postgres.RowList<[]>).columns;
+      columns ??= columnsOf(described);
+      return buffer.take({ columns, rows: rows as Value[][] }, described.map(({ type }) => type));
+    });
+    if (!columns) yield chunkOf({ columns: columnsOf((await pending().describe()).columns), rows: [] });
+  }
+
   async transaction<T>(work: (session: PostgresSession) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    let result: T;
+    let connection: Connection | undefined, result: T;
     try {
-      await this.sql.begin(async (sql) => {
-        result = await work(new PostgresSession(sql, this.place, this.statements));
+      const { sql: client, pooling, place } = connection = await this.channels.get(signal);
+      await client.begin(async (sql) => {
+        if (pooling) await sql.unsafe(pooling.setUp);
+        result = await work(new PostgresSession({ get: () => ({ sql, place }) }, place, this.statements));
         // Work that has timed out is reported as failed, so it must not commit after all.
         signal?.throwIfAborted();
       });
     } catch (error) {
-      throw this.explain(error);
+      throw this.explain(error, connection);
     }
     return result!;
   }
 
   close(): Promise<void> {
-    return this.sql.end({ timeout: 1 });
+    return this.channels.close();
   }
 }
 

@@ -35,7 +35,7 @@ export const TYPES: Type[] = [
   { oids: [17], kinds: BYTES, parse: asItIs },
   { oids: [1082], kinds: DATE, parse: asItIs },
   { oids: [1114], kinds: LOCAL_TIME, parse: isoTime },
-  { oids: [1184], kinds: INSTANT, parse: isoTime },
+  { oids: [1184], kinds: INSTANT, parse: (text) => isoTime(inUtc(text)) },
   { oids: [114, 3802], kinds: NESTED, ...atOnce((text) => parseJson(text)) },
 ];
 
@@ -47,6 +47,23 @@ function decodeFloat(bytes: Uint8Array, start: number, end: number): Value {
 function isoTime(text: string): string {
   if (text[10] !== " " || text.endsWith("BC")) return text;
   return `${text.slice(0, 10)}T${text.endsWith("+00") ? `${text.slice(11, -3)}Z` : text.slice(11)}`;
+}
+
+const ZONED_TIME = /^(\d+)-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d)(\.\d+)?([+-])(\d\d)(?::(\d\d))?(?::(\d\d))?( BC)?$/;
+
+/** The calendar repeats after this many years, which brings every year of the server's within the range of `Date`. */
+const CALENDAR_CYCLE = 400;
+
+/** A `timestamptz` as the server would spell it if the session's zone were UTC. */
+function inUtc(text: string): string {
+  const parts = text.endsWith("+00") ? null : ZONED_TIME.exec(text);
+  if (!parts) return text;
+  const [, written, month, day, hour, minute, second, fraction = "", sign, hours, minutes = 0, seconds = 0, bc] = parts;
+  const offset = (sign === "-" ? -1 : 1) * (+hours * 3600 + +minutes * 60 + +seconds);
+  const localYear = bc ? 1 - +written : +written, standIn = 2000 + localYear % CALENDAR_CYCLE;
+  const utc = new Date(Date.UTC(standIn, +month - 1, +day, +hour, +minute, +second - offset)), iso = utc.toISOString();
+  const year = localYear + utc.getUTCFullYear() - standIn, digits = String(year > 0 ? year : 1 - year).padStart(4, "0");
+  return `${digits}${iso.slice(4, 10)} ${iso.slice(11, 19)}${fraction}+00${year > 0 ? "" : " BC"}`;
 }
 
 function decimalOf(text: string): Decimal {
