@@ -29,7 +29,10 @@ export interface Submission {
   hops?: number;
   /** For a day, a further event of this trigger with the same key is not stored, and gets the first one's id. */
   idempotencyKey?: string;
-  /** Part of the commit that stores the event. If a check fails, nothing is stored and `submit` throws `ConflictError`. */
+  /**
+   * Part of the commit that stores the event. If a check fails, nothing is stored and `submit` throws `ConflictError`.
+   * Events that are submitted in a row with one and the same array of checks share a commit.
+   */
   checks?: Changeset["checks"];
   writes?: Changeset["writes"];
   /** A caller waits this many milliseconds for the event's `ending`. While it does, a failure is not retried. */
@@ -123,18 +126,34 @@ export interface TriggerContext<Running = unknown> extends ServerServices {
   submit(event: Submission): Promise<Receipt>;
   /** Whether the event with this id has been through the flow. Records of it may still be parked. */
   isThrough(id: string): Promise<boolean>;
+  /** Resolves once the events stored so far have been through the flow, and no `orderBy` key of the trigger is blocked. */
+  untilDrained(signal: AbortSignal): Promise<void>;
 }
 
 export interface Binding {
   unbind?(): Awaitable<void>;
   /** For people, such as the address that it listens on or its next time. */
   describe?(): string;
+  /** Why it fires nothing at present, although it keeps trying. It is then listed as failed. */
+  trouble?(): string | undefined;
   /** Of a schedule: its next few times, in milliseconds since the epoch. */
   nextTimes?(): number[];
 }
 
+/** How a trigger's records enter its flow. */
+export interface Admission {
+  /** Picks the messages of a topic that concern the trigger. */
+  select?(batch: Batch): Batch;
+  /** The most records that a step is given at once. */
+  concurrency?: number;
+  /** Records with the same value go through one after another, and wait while one of them is retried. */
+  orderBy?: Expression;
+  /** Records with different values of `orderBy` keep their order too, unless one must wait. The batches are smaller. */
+  keepsSequence?: boolean;
+}
+
 /** A topic that a trigger's flow reads for itself, so that taking a message commits with the work on it. */
-export interface Subscription {
+export interface Subscription extends Admission {
   topic: Topic;
   /** Triggers of one group share the messages. By default each trigger is a group. */
   group?: string;
@@ -142,12 +161,20 @@ export interface Subscription {
   interest?: string;
   /** A new group passes over what the topic holds. */
   startsAtEnd?: boolean;
-  /** Picks the messages that concern the trigger. */
-  select?(batch: Batch): Batch;
-  /** The most messages that a step is given at once. */
-  concurrency?: number;
-  /** Messages with the same value go through one after another, and wait while one of them is retried. */
-  orderBy?: Expression;
+}
+
+/** Something that a trigger makes outside Sohara, and that costs its owner while nobody uses it. */
+export interface Resource {
+  /** The lease that its user holds. */
+  lease: Key;
+  /** Logged once when no trigger uses it any more. */
+  warning: string;
+}
+
+/** Where a trigger is declared. */
+export interface Site {
+  flow: string;
+  step: PlanStep;
 }
 
 export type JsonSchema = Record<string, unknown>;
@@ -175,8 +202,11 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   follows?(options: Checked<F>): Subscription;
+  /** For the events that it submits. With `orderBy` they all go to one node. */
+  admits?(options: Checked<F>): Admission;
+  resource?(options: Checked<F>, site: Site): Resource;
   /** What no other trigger can have as well, such as its routes: each in a normal form, and as a message names it. */
-  claims?(options: Checked<F>, context: { step: PlanStep; listen: WorkerContext["listen"] }): Map<string, string>;
+  claims?(options: Checked<F>, context: Site & { listen: WorkerContext["listen"] }): Map<string, string>;
   /**
    * Starts to submit events. All or nothing: if it throws, it leaves nothing behind but what `context.signal` ends, and
    * it is tried again later. A reload leaves a trigger bound if nothing in its options or its context has changed.

@@ -14,6 +14,7 @@ import { ServedKeys } from "./keys.ts";
 import { ConsumerGroups, type Membership } from "./memberships.ts";
 import { notFound } from "./not_found.ts";
 import { FlowObserver } from "./observe/flow_observer.ts";
+import { untilDrained } from "./drained.ts";
 import { EventLog } from "./event_log.ts";
 import type { Services } from "./services.ts";
 import { type Endpoints, endpointsOf, TriggerBindings } from "./triggers/bindings.ts";
@@ -59,6 +60,7 @@ export class ServedFlow {
     this.#bindings = new TriggerBindings(this.keys, {
       submit: (step, event) => this.submit(step, event),
       isThrough: (id) => this.#isProcessed(id),
+      untilDrained: (step, signal) => untilDrained(this.intake.log, step.id, services.clock, signal),
     }, services);
     this.#groups = new ConsumerGroups(services.store, this.keys, services.log);
   }
@@ -156,6 +158,7 @@ export class ServedFlow {
       room: () => this.services.backpressure.roomFor(this),
       isOutdated: () => this.#hasUnseenTriggers(plan),
       memberships: this.memberships(true),
+      admissions: this.triggerSet.admissions(),
       feeds: this.feeds(true),
       spreads: this.triggerSet.spreads(),
       isPaused: this.controls.isPaused,

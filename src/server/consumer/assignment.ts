@@ -17,7 +17,9 @@ const READS_THE_NODE = /\$\{|\b(var|env|now|uuid)\s*\(/;
 
 export function spreadOf({ options }: PlanStep, type: TriggerType): Spread {
   const orderBy = type.follows?.(options).orderBy;
-  if (!type.spreads || (orderBy && READS_THE_NODE.test(orderBy.source))) return "none";
+  // The flow's own log is not partitioned by key.
+  if (!type.spreads || type.admits?.(options).orderBy) return "none";
+  if (orderBy && READS_THE_NODE.test(orderBy.source)) return "none";
   return orderBy ? "key" : "offset";
 }
 

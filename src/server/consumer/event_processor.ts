@@ -3,6 +3,7 @@ import { isTelemetry, type StoredEvent, TELEMETRY_TRACE } from "../../messaging/
 import type { Plan } from "../../contracts/plan.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Advance } from "../../contracts/topic.ts";
+import type { Admission } from "../../contracts/trigger.ts";
 import type { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
 import type { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
 import { Redelivery, type RoundHooks } from "../../stored/redelivery.ts";
@@ -12,7 +13,6 @@ import type { EventKind, EventScope } from "../../engine/event_scope.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
 import { EventReader } from "../../formats/json/events.ts";
 import { eventId, localId } from "../keys.ts";
-import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
 import { writeAdvance } from "./cursors.ts";
 import type { ReplyTracker } from "./reply_tracker.ts";
@@ -54,11 +54,10 @@ export class EventProcessor implements RoundHooks {
   }
 
   /** `plan` gives each trigger's `when`, which is applied here and so is left out of the pipeline's plan. */
-  async open(plan: Plan, memberships: readonly Membership[]): Promise<void> {
+  async open(plan: Plan, admissions: ReadonlyMap<string, Admission | undefined>): Promise<void> {
     for (const node of this.pipeline.nodes.filter(({ step }) => step.trigger)) {
       const { when } = plan.steps.find(({ id }) => id === node.id)!;
-      const membership = memberships.find(({ trigger }) => trigger === node.id);
-      const input = new TriggerInput(node, when, this.pipeline, this.assignment, membership);
+      const input = new TriggerInput(node, when, this.pipeline, this.assignment, admissions.get(node.id));
       this.#inputs.set(node.id, input);
       await input.open();
     }

@@ -19,7 +19,12 @@ export class KeyOrder {
   readonly #key: Compiled;
   readonly #needsWaves: boolean;
 
-  constructor(readonly trigger: Node, orderBy: Expression, readonly assignment: Assignment) {
+  constructor(
+    readonly trigger: Node,
+    orderBy: Expression,
+    readonly assignment: Assignment,
+    readonly keepsSequence = false,
+  ) {
     this.#key = compile(orderBy, trigger.context.scope);
     this.#needsWaves = !keepsOrder(trigger);
   }
@@ -38,13 +43,7 @@ export class KeyOrder {
     const { trigger } = this, { state } = trigger.context, { batch: keyed, column } = this.#key.column(given, report);
     const keys: string[] = [], keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row));
     const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keyOf(row) }));
-    const counts = new Map<string, number>(), waves: number[][] = [];
-    for (const row of keyed.rows) {
-      const rank = this.#needsWaves ? counts.get(keyOf(row)) ?? 0 : 0;
-      if (this.#needsWaves) counts.set(keyOf(row), rank + 1);
-      (waves[rank] ??= []).push(row);
-    }
-    for (const wave of waves) {
+    for (const wave of !this.#needsWaves ? [keyed.rows] : (this.keepsSequence ? runsOf : ranksOf)(keyed.rows, keyOf)) {
       const free = wave.filter((row) => {
         if (state.values.size === 0 || !state.get(keyOf(row)) || !this.assignment.ownsKey(trigger.id, keyOf(row))) {
           return true;
@@ -59,6 +58,31 @@ export class KeyOrder {
   #nameOf(key: Value): string {
     return `${this.trigger.id} ${toJson(key)}`;
   }
+}
+
+/** The first row of each key, then the second of each, and so on. */
+function ranksOf(rows: Int32Array, keyOf: (row: number) => string): number[][] {
+  const counts = new Map<string, number>(), waves: number[][] = [];
+  for (const row of rows) {
+    const rank = counts.get(keyOf(row)) ?? 0;
+    counts.set(keyOf(row), rank + 1);
+    (waves[rank] ??= []).push(row);
+  }
+  return waves;
+}
+
+/** The rows in their order, cut wherever a key would come a second time. */
+function runsOf(rows: Int32Array, keyOf: (row: number) => string): number[][] {
+  const seen = new Set<string>(), waves: number[][] = [[]];
+  for (const row of rows) {
+    if (seen.has(keyOf(row))) {
+      seen.clear();
+      waves.push([]);
+    }
+    seen.add(keyOf(row));
+    waves.at(-1)!.push(row);
+  }
+  return waves;
 }
 
 /**

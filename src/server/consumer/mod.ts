@@ -9,6 +9,7 @@ import { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
 import { newRunId } from "../../runtime/session.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { ReplyWaiters } from "../reply_waiters.ts";
+import type { Admission } from "../../contracts/trigger.ts";
 import { DEFAULT_MAX_BACKLOG } from "../intake.ts";
 import type { ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
@@ -29,6 +30,7 @@ export interface ConsumerOptions {
   keys: ServedKeys;
   /** Those of the triggers that are on. */
   memberships: readonly Membership[];
+  admissions: ReadonlyMap<string, Admission | undefined>;
   feeds: readonly Feed[];
   replyWaiters: ReplyWaiters;
   observer: FlowObserver;
@@ -178,7 +180,7 @@ export class Consumer {
   }
 
   async #work(processor: EventProcessor): Promise<void> {
-    const { plan, store, feeds, memberships } = this.options,
+    const { plan, store, feeds, admissions } = this.options,
       { pipeline, redelivery } = processor,
       { assignment } = this;
     const { signal } = this.#halt, exclusively = (work: () => Promise<void>) => this.#exclusively(work);
@@ -190,7 +192,7 @@ export class Consumer {
       await exclusively(work);
     });
     const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, processor.limits);
-    await processor.open(plan, memberships);
+    await processor.open(plan, admissions);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
     const draining = backlogs.run(signal, exclusively);

@@ -4,7 +4,7 @@ import type { StoredEvent } from "../../messaging/event.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Report } from "../../contracts/output.ts";
-import type { Subscription } from "../../contracts/trigger.ts";
+import type { Admission } from "../../contracts/trigger.ts";
 import { Barrier } from "../../engine/chunks.ts";
 import type { Failure, Node } from "../../engine/node.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
@@ -23,7 +23,7 @@ export interface Origin {
   keysIn?: ReadonlySet<number>;
 }
 
-/** Where one trigger's records enter the pipeline: past its guards, and in the order and batches that its subscription asks for. */
+/** Where one trigger's records enter the pipeline: past its guards, and in the order and batches that it asks for. */
 export class TriggerInput {
   /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
@@ -39,11 +39,11 @@ export class TriggerInput {
     when: Expression | undefined,
     readonly pipeline: Pipeline,
     assignment: Assignment,
-    readonly subscription?: Subscription,
+    readonly admission?: Admission,
   ) {
     this.#reader = new EventReader(node.id, node.step.trigger!.metadata);
     this.#when = when && compile(when, node.context.scope);
-    this.#order = subscription?.orderBy && new KeyOrder(node, subscription.orderBy, assignment);
+    this.#order = admission?.orderBy && new KeyOrder(node, admission.orderBy, assignment, admission.keepsSequence);
     this.#report = {
       fail: (batch, row, error) => this.#failures.push({ batch, row, error }),
       filtered() {},
@@ -62,7 +62,7 @@ export class TriggerInput {
 
   /** What a topic holds may be for others. What was sent to the trigger itself is not. */
   read(events: readonly StoredEvent[], { trigger, keysIn }: Origin): Piece {
-    const piece = this.#reader.read(events), select = this.subscription?.select;
+    const piece = this.#reader.read(events), select = this.admission?.select;
     const batch = trigger !== undefined && select ? select(piece.batch) : piece.batch;
     if (!keysIn) return { ...piece, batch };
     return { batch: this.#order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
@@ -79,7 +79,7 @@ export class TriggerInput {
 
   /** For records that have passed the guards. Those that waited for their key are `isNext`, and wait no more. */
   async enter(batch: Batch, isNext = false): Promise<void> {
-    const { pipeline, node: source } = this, size = this.subscription?.concurrency ?? Infinity;
+    const { pipeline, node: source } = this, size = this.admission?.concurrency ?? Infinity;
     for (const wave of (isNext ? undefined : this.#order)?.waves(batch, this.#report) ?? [batch]) {
       for (let start = 0; start < wave.size; start += size) {
         await pipeline.send({ is: "intake", source, piece: { batch: wave.slice(start, start + size) } });

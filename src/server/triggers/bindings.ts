@@ -15,6 +15,7 @@ export type Endpoints = Map<PlanStep, TriggerType>;
 interface Receiver {
   submit(step: PlanStep, event: Submission): Promise<Receipt>;
   isThrough(id: string): Promise<boolean>;
+  untilDrained(step: PlanStep, signal: AbortSignal): Promise<void>;
 }
 
 /** Keeps the trigger registry up to date with one flow's triggers and endpoints. */
@@ -75,6 +76,7 @@ export class TriggerBindings {
       mask: this.services.telemetry.secrets.mask,
       submit: (event) => this.target.submit(step, event),
       isThrough: (id) => this.target.isThrough(id),
+      untilDrained: (signal) => this.target.untilDrained(step, signal),
     };
   }
 }

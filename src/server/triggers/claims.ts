@@ -56,8 +56,8 @@ export class TriggerClaims {
     return entry && fromBytes<string>(entry.value);
   }
 
-  #claimsOf({ step, type }: Claimant): ReadonlyMap<string, string> {
-    return type.claims?.(step.options, { step, listen: this.context.listen }) ?? new Map();
+  #claimsOf({ flow, step, type }: Claimant): ReadonlyMap<string, string> {
+    return type.claims?.(step.options, { flow, step, listen: this.context.listen }) ?? new Map();
   }
 }
 

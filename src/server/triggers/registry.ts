@@ -6,11 +6,12 @@ import type { Binding, TriggerContext } from "../../contracts/trigger.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { Trigger } from "../../api/mod.ts";
 import { type Claimant, TriggerClaims } from "./claims.ts";
+import { UnusedResources } from "./resources.ts";
 import type { Workers } from "./workers.ts";
 
 /** A trigger of a served flow. */
 export interface Declaration
-  extends Claimant, Pick<TriggerContext, "reaches" | "isPaused" | "key" | "submit" | "isThrough"> {
+  extends Claimant, Pick<TriggerContext, "reaches" | "isPaused" | "key" | "submit" | "isThrough" | "untilDrained"> {
   isEnabled: boolean;
   mask(text: string): string;
 }
@@ -31,11 +32,14 @@ export class TriggerRegistry {
   readonly #slots = new Map<string, Slot>();
   readonly #mutex = new Mutex();
   readonly #claims: TriggerClaims;
+  readonly #resources: UnusedResources;
   #isStarted = false;
   #cancelRetry?: () => void;
 
   constructor(readonly workers: Workers, readonly clock: Clock, readonly log: (entry: LogEntry) => void) {
     this.#claims = new TriggerClaims(workers.context);
+    const inUse = () => this.#declarations().filter(({ isEnabled }) => isEnabled);
+    this.#resources = new UnusedResources(workers.context, inUse, log);
     workers.onDeath = (name) =>
       this.#mutex.run(async () => {
         await this.#stopWorker(name);
@@ -82,6 +86,7 @@ export class TriggerRegistry {
         this.#slots.delete(slotName(flow, slot.declaration.step.id));
         await this.#unbind(slot);
       }
+      if (this.#isStarted) this.#resources.checkSoon();
     });
   }
 
@@ -103,6 +108,7 @@ export class TriggerRegistry {
     return this.#mutex.run(async () => {
       this.#isStarted = false;
       this.#cancelRetry?.();
+      this.#resources.close();
       for (const { name } of this.workers.list()) await this.#stopWorker(name);
       this.#slots.clear();
     });
@@ -123,6 +129,8 @@ export class TriggerRegistry {
     }
     if (!this.#isStarted) return { ...facts, state: "active" };
     if (!bound) return { ...facts, state: "failed", detail: failure ?? `the ${worker} worker is starting again` };
+    const trouble = bound.binding.trouble?.();
+    if (trouble !== undefined) return { ...facts, state: "failed", detail: mask(trouble) };
     const detail = bound.binding.describe?.();
     const next = bound.binding.nextTimes?.().map((time) => new Date(time).toISOString());
     return { ...facts, state: "active", detail: detail && mask(detail), next };
@@ -147,6 +155,7 @@ export class TriggerRegistry {
         log: (level, message) => this.#logFor(slot, level, message),
         submit: (event) => slot.declaration.submit(event),
         isThrough: (id) => slot.declaration.isThrough(id),
+        untilDrained: (signal) => slot.declaration.untilDrained(signal),
       });
       slot.bound = { binding: binding ?? {}, controller };
       if (slot.failure) this.#logFor(slot, "info", "the trigger is bound now");
@@ -197,8 +206,10 @@ export class TriggerRegistry {
     for (const slot of unbound) await this.#bind(slot);
     // A full disk must not fail a trigger that is bound.
     for (const { bound, declaration } of unbound) {
-      if (bound) await this.#claims.recordHolder(declaration).catch(() => {});
+      if (!bound) continue;
+      await Promise.allSettled([this.#claims.recordHolder(declaration), this.#resources.record(declaration)]);
     }
+    if (this.#isStarted) this.#resources.checkSoon();
   }
 
   #declarations(): Declaration[] {

@@ -1,6 +1,6 @@
 import type { PlanStep } from "../../contracts/plan.ts";
 import { ownGroup } from "../../messaging/topic.ts";
-import type { TriggerType } from "../../contracts/trigger.ts";
+import type { Admission, TriggerType } from "../../contracts/trigger.ts";
 import type { Trigger } from "../../api/mod.ts";
 import { type AmendedFlow, rejectionDetail } from "../control/amendments.ts";
 import { type Spread, spreadOf } from "../consumer/assignment.ts";
@@ -59,6 +59,16 @@ export class TriggerSet {
   spreads(): Map<string, Spread> {
     const steps = this.amended.plan.steps.filter(({ trigger }) => trigger);
     return new Map(steps.map((step) => [step.id, spreadOf(step, this.typeOf(step))]));
+  }
+
+  /** By trigger. Removed ones are among them, for the same reason. */
+  admissions(): Map<string, Admission | undefined> {
+    return new Map(
+      this.amended.plan.steps.filter(({ trigger }) => trigger).map((step) => {
+        const { follows, admits } = this.typeOf(step);
+        return [step.id, (follows ?? admits)?.(step.options)];
+      }),
+    );
   }
 
   /** The rejected ones, as the API lists them. */
