@@ -124,7 +124,7 @@ export interface TriggerContext<Running = unknown> extends ServerServices {
   signal: AbortSignal;
   /** Resolves once the event is on disk, or rejects with a `Refusal`. Events are stored in the order of the calls. */
   submit(event: Submission): Promise<Receipt>;
-  /** Whether the event with this id has been through the flow. Records of it may still be parked. */
+  /** Whether the event with this id has been through the flow, retries included. Records of it may still be parked. */
   isThrough(id: string): Promise<boolean>;
   /** Resolves once the events stored so far have been through the flow, and no `orderBy` key of the trigger is blocked. */
   untilDrained(signal: AbortSignal): Promise<void>;

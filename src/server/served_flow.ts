@@ -229,10 +229,9 @@ export class ServedFlow {
     return plan !== this.plan || needsNewPlan(this.controls, stored);
   }
 
-  /** Whether the flow has consumed an event of its log, and no backlog has records of it. */
+  /** Whether the flow has consumed an event of its log, and none of its records waits in a backlog or for a retry. */
   async #isProcessed(id: string): Promise<boolean> {
     const { start } = await this.services.store.bounds(this.keys.events), event = id.slice(this.name.length + 1);
-    return Number(id.slice(id.lastIndexOf(":") + 1)) < start &&
-      (await this.storedRecords.stepsOfEvent("backlog", event)).length === 0;
+    return Number(id.slice(id.lastIndexOf(":") + 1)) < start && !await this.storedRecords.isUnderWay(event);
   }
 }

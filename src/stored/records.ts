@@ -81,6 +81,16 @@ export class StoredRecords {
     }
   }
 
+  /** Whether a record of the event waits in a backlog or for a retry. */
+  async isUnderWay(event: string): Promise<boolean> {
+    // A record gets a new id with each try and may change its category, so it can slip between the reads of one pass.
+    for (let pass = 0; pass < 2; pass++) {
+      if ((await this.stepsOfEvent("backlog", event)).length > 0) return true;
+      for await (const page of this.ofEvent("parked", event)) if (page.some(({ error }) => error)) return true;
+    }
+    return false;
+  }
+
   /** The steps that have records of this category. */
   async steps(category: Category): Promise<string[]> {
     return [...(await this.sizes(category)).keys()];

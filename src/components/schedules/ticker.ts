@@ -97,7 +97,9 @@ export class Ticker {
     const time = isMissed && catch_up !== "all" ? this.schedule.latest(last, now) : next;
     const move = this.#move(entry, time);
     if (isMissed && catch_up === "none") return void await store.commit(move);
-    if (!isMissed && overlap === "skip" && await this.#isRunning()) {
+    if (overlap === "skip" && !(isMissed && catch_up === "all") && await this.#isRunning()) {
+      // The firing from before a restart may be through in a moment, so a missed time waits for it.
+      if (isMissed) return void await rest(clock, RETRY_AFTER, this.context.signal);
       await store.commit(move);
       return this.#warn("skips its times until the last firing is through; `overlap: queue` would keep them");
     }

@@ -30,9 +30,9 @@ async function cluster(start) {
     logs,
     settle,
     stop,
-    async start(options, workers) {
+    async start(options, workers, after = "") {
       const flow =
-        `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }]`;
+        `triggers: [{ id: job, type: cron, ${options} }]\nsteps: [{ kind: sink, type: file, path: out.jsonl }${after}]`;
       const { plan } = await checkFlow(flow, { registry, folder: folder.cwd });
       const server = await Server.create({ registry, store, clock, workers, log: ({ message }) => logs.push(message) });
       await server.deploy({ plan });
@@ -156,6 +156,17 @@ for (const [overlap, times] of [["skip", ["00:01", "00:04"]], ["queue", TEN.slic
     assert.equal(nodes.logs.filter((message) => message.includes("skips")).length, overlap === "skip" ? 1 : 0);
   });
 }
+
+Deno.test("overlap: skip passes over the times at which the last firing waits for a retry", async () => {
+  await using nodes = await cluster("2026-01-01");
+  const retried = ", { assert: 'false', retry: { max: 1, backoff: 150s, on: data } }, noop";
+  const { server, flow } = await nodes.start(MINUTELY, undefined, retried);
+  await nodes.tick(3);
+  nodes.clock.set("2026-01-01T00:03:31Z");
+  await eventually(async () => assert.deepEqual(await server.flow(flow).storedRecords.steps("dead"), ["assert"]));
+  await nodes.tick();
+  assert.deepEqual(nodes.times(), ["00:01", "00:04"]);
+});
 
 Deno.test("a time that meets a full backlog fires once there is room", async () => {
   await using nodes = await cluster("2026-01-01");
