@@ -1,15 +1,16 @@
 import { CATEGORIES, type Stored } from "../contracts/envelope.ts";
-import type { PlanStep } from "../contracts/plan.ts";
+import { hasHandlers, type PlanStep } from "../contracts/plan.ts";
 import { StepState } from "../contracts/state.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { toBytes } from "../data/codec.ts";
 import type { Barrier, Snapshot } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
-import { transact } from "../store/transaction.ts";
+import { removeAll, transact } from "../store/transaction.ts";
 import { typeOf } from "../stored/edits.ts";
 import { StoredRecords } from "../stored/records.ts";
 import { pack, unpack } from "../stored/stored_form.ts";
 import type { Checkpoint, CheckpointStore, RunNote, StepCheckpoint } from "./checkpoint_store.ts";
+import { EventTallies } from "./event_tallies.ts";
 import { OutcomeLog } from "./outcome_log.ts";
 import { Pending } from "./pending.ts";
 import {
@@ -30,6 +31,8 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
   readonly runId: string;
   readonly storedRecords: StoredRecords;
   readonly outcomes: OutcomeLog;
+  /** Of a served flow with `on_success` or `on_failure`. */
+  readonly tallies?: EventTallies;
   /** Called after each checkpoint that parked something. */
   onParked?: (parked: readonly Stored[]) => void;
   /** Called after each checkpoint, with the logs that it added to. */
@@ -49,6 +52,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     this.runId = restored?.runId ?? options.runId;
     this.storedRecords = new StoredRecords(options.store, options.plan.name);
     this.outcomes = new OutcomeLog(options.store, options.plan.name);
+    if (options.scope === "serve" && hasHandlers(options.plan)) this.tallies = new EventTallies(options.plan);
     if (options.scope === "run") this.#uncommitted = new UncommittedLetters(this.storedRecords, options.lease);
     this.#pending = new Pending(this.runId);
     this.#steps = new Map(restored?.steps.map((step) => [step.id, step]));
@@ -63,6 +67,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
       held,
     });
     await checkpoints.#uncommitted?.rollBack();
+    if (options.scope === "serve" && !checkpoints.tallies) await checkpoints.#dropTallies();
     return checkpoints;
   }
 
@@ -117,6 +122,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     await transact(store, lease, async (transaction) => {
       await outcomes?.write?.(transaction);
       await pending.write(transaction, this.storedRecords);
+      await this.tallies?.write(transaction, pending, clock.now());
       this.#uncommitted?.confirm(transaction);
       for (const [{ id }, { state }] of snapshots) {
         for (const [name, bytes] of state) transaction.write([...this.#statePrefixes.get(id)!, name], bytes);
@@ -126,6 +132,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     this.#pending = new Pending(this.runId);
     this.#lastNote = barrier.note;
     pending.committed();
+    this.tallies?.committed();
     if (pending.parked.length > 0) this.onParked?.(pending.parked);
   }
 
@@ -136,6 +143,13 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     // A redrive has kept the state of such steps under `held` all along.
     const held = scope === "run" ? nodes.filter((node) => node.outlivesRun).map(({ id }) => id) : [];
     await retire(this.options, { runId: this.runId, steps: [], note: { ...this.#lastNote, phase: "done" } }, held);
+  }
+
+  /** An edit has removed the handlers, so these would no longer be kept up to date. */
+  async #dropTallies(): Promise<void> {
+    const { store, lease } = this.options, { tallies } = this.storedRecords.keys;
+    if ((await store.list(tallies, { limit: 1 })).length === 0) return;
+    await transact(store, lease, (transaction) => removeAll(store, tallies, transaction));
   }
 
   #checkpointOf({ id, step }: Node, { position, counts, hasEnded, isSatisfied }: Snapshot): StepCheckpoint {

@@ -54,6 +54,23 @@ export interface PlanStep {
   state?: Fields;
   /** Makes a source a trigger, whose `type` is then one of the trigger types. Only a server gives it records. */
   trigger?: TriggerTraits;
+  /** The list of steps that it belongs to, if that is not the flow's own. The trigger of that list has this as its id. */
+  handler?: Handler;
+}
+
+export const HANDLERS = ["on_success", "on_failure"] as const;
+export type Handler = typeof HANDLERS[number];
+
+/** The plan with the steps of one handler alone, or else with the flow's own. No edge leads from one part to another. */
+export function partOf(plan: Plan, handler?: Handler): Plan {
+  const steps = plan.steps.filter((step) => step.handler === handler), ids = new Set(steps.map(({ id }) => id));
+  return steps.length === plan.steps.length
+    ? plan
+    : { ...plan, steps, edges: plan.edges.filter(({ to }) => ids.has(to)) };
+}
+
+export function hasHandlers({ steps }: Pick<Plan, "steps">): boolean {
+  return steps.some(({ handler }) => handler);
 }
 
 export interface TriggerTraits {

@@ -37,6 +37,7 @@ export class BarrierHandler {
     move(node.deadLetters, barrier.deadLetters);
     move(node.parked, barrier.parked);
     move(node.outcomes, barrier.outcomes);
+    if (node.eventCounts) move(node.eventCounts, barrier.eventCounts);
     move(node.pendingWrites, barrier.pendingWrites);
   }
 

@@ -6,6 +6,7 @@ import type { Bookmark, Piece } from "../contracts/source.ts";
 import type { StateChanges } from "../contracts/state.ts";
 import type { Holding, JoinsBranches } from "../contracts/capabilities.ts";
 import type { Value } from "../data/value.ts";
+import type { EventCount } from "./event_counts.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 
 /** What travels through the stages of a pipeline. Nothing overtakes anything. */
@@ -85,6 +86,14 @@ export interface Snapshot {
   isSatisfied: boolean;
 }
 
+/** A record that leaves the store. */
+export interface Removal {
+  category: Category;
+  envelope: Stored;
+  /** The dead letter that takes its place, under the same id. */
+  letter?: Stored;
+}
+
 /** Stays behind the work that it covers, and gathers from each step as it passes. */
 export class Barrier {
   readonly is = "barrier";
@@ -94,7 +103,9 @@ export class Barrier {
   readonly held: Map<Node, Holding> = new Map();
   readonly deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
+  readonly removed: Removal[] = [];
   readonly pendingWrites: PendingWrite[] = [];
+  readonly eventCounts: EventCount[] = [];
   readonly outcomes: EventOutcome[] = [];
   /** Setting it makes this a checkpoint barrier, which has steps `save` and sinks `prepareCommit`. */
   snapshots?: Map<Node, Snapshot>;

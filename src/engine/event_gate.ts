@@ -12,14 +12,19 @@ interface Arrival {
   batch: Batch;
 }
 
-/** Puts a gate in front of each step of a served flow that works within an event. */
-export function addGates(nodes: Node[]): void {
-  if (!nodes.some(({ can }) => can.eventScope)) return;
+/**
+ * Has the steps of a served flow tie their records to events, if anything needs that. Each step that works within an event
+ * gets a gate, and the flow's own steps count their records if it has handlers.
+ */
+export function trackEvents(nodes: Node[]): void {
+  const isCounted = nodes.some(({ step }) => step.handler);
+  if (!isCounted && !nodes.some(({ can }) => can.eventScope)) return;
   // A loop needs the results of its body at once.
   const inLoops = new Set(nodes.flatMap((node) => [...bodyOf(node)]));
   const gated = nodes.filter((node) => node.can.eventScope && !inLoops.has(node) && !readsTablesOnly(node));
   const events = new EventScope();
   for (const node of nodes) if (!readsTablesOnly(node)) node.events = events;
+  for (const node of nodes) if (isCounted && node.events && !node.step.handler) node.eventCounts = [];
   for (const node of gated) node.gate = new EventGate(node, events);
 }
 

@@ -98,7 +98,7 @@ export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Nod
     node.writesCopies = (node.step.kind === "sink" || !!node.can.holding?.keepsAll) &&
       copiers.some((copier) => ancestorsOf(node).has(copier));
   });
-  if (mode === "serve") (await import("./event_gate.ts")).addGates(ordered);
+  if (mode === "serve") (await import("./event_gate.ts")).trackEvents(ordered);
   assignStages(ordered);
   return ordered;
 }

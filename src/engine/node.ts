@@ -13,6 +13,7 @@ import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
 import type { Output, Report } from "../contracts/output.ts";
 import type { Value } from "../data/value.ts";
 import type { Compiled } from "../expr/compile.ts";
+import type { EventCount } from "./event_counts.ts";
 import type { EventGate } from "./event_gate.ts";
 import type { EventScope } from "./event_scope.ts";
 import type { IdempotencyFilter } from "./idempotency_filter.ts";
@@ -82,6 +83,8 @@ export class Node implements Report {
   deadLetters: Envelope[] = [];
   readonly parked: Stored[] = [];
   readonly outcomes: EventOutcome[] = [];
+  /** Kept only in a served flow with `on_success` or `on_failure`. */
+  eventCounts?: EventCount[];
   /** It is a sink or a sort behind a `flatMap` step. */
   writesCopies = false;
   /** The joins in whose branches it lies. */
@@ -94,7 +97,7 @@ export class Node implements Report {
   readonly earlier: WeakMap<Provenance, Pick<Envelope, "from" | "attempts" | "isAtFault">> = new WeakMap();
   /** How many records the store has for this step, dead letters included. */
   storedCount = 0;
-  /** In a served flow that has steps which work within an event. */
+  /** In a served flow that has steps which work within an event, or that counts its events. */
   events?: EventScope;
   /** On a step that works within an event. */
   gate?: EventGate;
@@ -191,6 +194,15 @@ export class Node implements Report {
   /** Whether it waits or writes, and gets nothing but the failures of several steps. */
   get gathersFailures(): boolean {
     return this.inputs.length > 1 && !this.mapper && this.inputs.every(({ role, when }) => role === "error" && !when);
+  }
+
+  /** What the records that it emits count as in the totals of a run or an event. */
+  get emitsAs(): "read" | "written" | undefined {
+    const { step: { kind }, outputs, context } = this;
+    if (kind === "sink") return context.handlesErrors ? undefined : "written";
+    // A lookup table is not part of the input.
+    const isTable = outputs.length > 0 && outputs.every(({ role }) => role === "side");
+    return kind === "source" && !isTable ? "read" : undefined;
   }
 
   /** Whether a failed record ends the run. */

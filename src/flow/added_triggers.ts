@@ -72,6 +72,7 @@ function checkedLinks(trigger: Vertex, { level, firstSteps }: Flow, assembler: A
 
 function obstacleAt(target: PlanStep | undefined, tables: ReadonlySet<string>): string | undefined {
   if (!target) return "is not in this flow";
+  if (target.handler) return `belongs to "${target.handler}"`;
   if (target.kind === "source") return "is a source";
   if (tables.has(target.id)) return "leads only to a side input";
   if (target.kind === "control" && target.type === "join") return "waits for a copy of each record from every input";

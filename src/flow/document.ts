@@ -1,5 +1,6 @@
 import { SoharaError } from "../util/errors.ts";
 import { type Checked, opt } from "../contracts/options.ts";
+import { HANDLERS } from "../contracts/plan.ts";
 import { readTemplates } from "./imports.ts";
 import { FLOW_KEYS } from "./keys.ts";
 import type { FileScope, Loader } from "./loader.ts";
@@ -8,7 +9,17 @@ import { unsetMessage } from "./placeholders.ts";
 import { type Overrides, readVars } from "./vars.ts";
 
 /** The keys that hold steps or what steps need. Other modules read them. */
-const DEFERRED_KEYS = ["vars", "imports", "templates", "config", "triggers", "steps", "edges", "tests"] as const;
+const DEFERRED_KEYS = [
+  "vars",
+  "imports",
+  "templates",
+  "config",
+  "triggers",
+  "steps",
+  "edges",
+  ...HANDLERS,
+  "tests",
+] as const;
 
 /** The top level of a flow or subflow. */
 export interface FlowDocument extends FileScope {

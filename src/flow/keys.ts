@@ -71,7 +71,7 @@ export const TEST_KEYS = {
   name: opt.text("What the test shows.").optional(),
   input: opt.value("Records or a file's path, or a mapping from source ids to those.").optional(),
   mocks: opt.mapping(opt.list(opt.value()), "By step id, the values that the step's calls return in turn.").optional(),
-  expect: opt.value("Records, a mapping from sink ids to records, or `{error: text}` for a run that must fail."),
+  expect: opt.value("Records, a mapping from sink ids to records, with `error: text` for a run that must fail."),
 };
 
 /** A step before its type is known, or a part of one. */
@@ -108,6 +108,8 @@ export const FLOW_KEYS = {
     opt.either([EDGE_PATH, opt.object(EDGE_KEYS)]),
     "How the steps connect. Without edges they form a chain.",
   ).optional(),
+  on_success: opt.list(looseStep, "Steps that get the counts of each run or event that has succeeded.").optional(),
+  on_failure: opt.list(looseStep, "Steps that get the error and the counts of each one that has failed.").optional(),
   tests: opt.list(opt.object(TEST_KEYS), "What `sohara test` runs.").optional(),
 };
 

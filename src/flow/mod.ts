@@ -1,5 +1,5 @@
 import { dirname, parse, resolve } from "pathe";
-import type { Plan, PlanEdge } from "../contracts/plan.ts";
+import { HANDLERS, partOf, type Plan, type PlanEdge } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { Awaitable } from "../contracts/step.ts";
 import { fromPlain } from "../data/value.ts";
@@ -99,12 +99,12 @@ async function load(
   const { steps, edges, tests, isDryRun, readings, rejected } = graph, env = loader.env.secrets;
   const checkpoint = isDryRun ? undefined : header.checkpoint;
   const plan: Plan = {
-    name: header.name ?? (file === undefined ? "flow" : parse(file).name),
+    name: nameOf(document, file),
     description: header.description,
     version: header.version!,
     file,
     folder,
-    fingerprint: checkpoint ? await fingerprintOf({ folder, steps, edges, env }, readings) : "",
+    fingerprint: "",
     vars,
     env,
     steps,
@@ -114,8 +114,14 @@ async function load(
     isDryRun,
     checkpoint,
   };
+  // The handlers have no part in what a run reads and writes, so they may be edited before it is resumed.
+  if (checkpoint) plan.fingerprint = await fingerprintOf(partOf(plan), readings);
   const spell = async (folder: string) => (await import("./spelling.ts")).spellFlow(readings, folder);
   return { plan, warnings: toProblems(diagnostics.warnings, mask), tests, rejected, spell };
+}
+
+function nameOf({ header }: FlowDocument, file: string | undefined): string {
+  return header.name ?? (file === undefined ? "flow" : parse(file).name);
 }
 
 async function buildGraph(document: FlowDocument, file: string | undefined, options: FlowOptions, loader: Loader) {
@@ -123,10 +129,11 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const settings = new Settings(options.settings ?? [], diagnostics);
   const assembler = new Assembler(loader, settings);
   const isTailWanted = options.output !== undefined || options.to !== undefined;
+  const trail = file === undefined ? [] : [file];
   const flow = await assembler.addFlow(document, { head: STDIN, tail: STDOUT, isTailWanted }, {
     prefix: "",
     policy: { onError: "fail" },
-    trail: file === undefined ? [] : [file],
+    trail,
   });
   // After any other error the graph has gaps, which would look like dead ends.
   for (const source of diagnostics.errors.length === 0 ? flow.mainSources : []) {
@@ -142,6 +149,9 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
   }
   await addEnds(flow, options, assembler);
+  if (HANDLERS.some((key) => document.root.entries.has(key))) {
+    await (await import("./handlers.ts")).addHandlers(nameOf(document, file), flow.level, assembler, trail);
+  }
   const rejected = await addTriggers(options.addedTriggers ?? new Map(), flow, assembler);
   settings.refuseUnused([...assembler.vertices.keys()]);
 

@@ -2,7 +2,7 @@ import { resolve } from "pathe";
 import type { Place } from "../util/errors.ts";
 import { opt } from "../contracts/options.ts";
 import type { PlanStep, StepKind } from "../contracts/plan.ts";
-import type { Value } from "../data/value.ts";
+import type { Fields, Value } from "../data/value.ts";
 import type { FlowDocument } from "./document.ts";
 import { TEST_KEYS } from "./keys.ts";
 import type { Loader } from "./loader.ts";
@@ -18,8 +18,8 @@ export interface FlowTest {
   input: Map<string, Value[] | string>;
   /** By step id: what its calls return, in order. */
   mocks: Map<string, Value[]>;
-  /** By sink id, the records that it must get; or a part of the message that the run must fail with. */
-  expect: { records: Map<string, Value[]> } | { error: string };
+  /** By sink id, the records that it must get, and a part of the message if the run must fail. */
+  expect: { records: Map<string, Value[]>; error?: string };
 }
 
 /** The steps that a test may name, and those that it means when it names none. */
@@ -50,10 +50,11 @@ export function readTests(document: FlowDocument, tested: TestedSteps, loader: L
 }
 
 function expectation(expect: Value, test: Mapping, tested: TestedSteps): FlowTest["expect"] {
-  const error = expect instanceof Map && expect.size === 1 ? expect.get("error") : undefined;
-  if (typeof error === "string") return { error };
-  const bySink = byStep(expect, test, "expect", "sink", tested);
-  return { records: new Map(Array.from(bySink, ([id, given]) => [id, records(given, test, "expect")])) };
+  const given = expect instanceof Map ? expect.get("error") : undefined;
+  const error = typeof given === "string" ? given : undefined;
+  const rest = error === undefined ? expect : new Map([...expect as Fields].filter(([key]) => key !== "error"));
+  const bySink = byStep(rest, test, "expect", "sink", tested);
+  return { records: new Map(Array.from(bySink, ([id, each]) => [id, records(each, test, "expect")])), error };
 }
 
 function byStep(given: Value, test: Mapping, key: string, kind: "source" | "sink", { steps, main }: TestedSteps) {

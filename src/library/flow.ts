@@ -1,7 +1,7 @@
 import type { Batch } from "../data/batch.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
-import type { Plan } from "../contracts/plan.ts";
+import { partOf, type Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { Awaitable, Step } from "../contracts/step.ts";
 import type { StepType } from "../contracts/step_type.ts";
@@ -131,7 +131,7 @@ export class Flow {
     try {
       const standIns = new Map<string, Step>([[STDOUT, { process: deliver }]]);
       if (inbox) {
-        const id = inputOf(this.plan);
+        const id = inputOf(partOf(this.plan));
         standIns.set(id, sourceOf(batchesOf(inbox, id)));
       } else if (this.plan.steps.some(({ id, options }) => id === STDIN && String(options.path) === "-")) {
         throw new UsageError("the flow has no source, so it needs records: flow.run(records)");

@@ -173,6 +173,12 @@ export class StoredEvent {
     return this.bytes.subarray(this.#recordsAt);
   }
 
+  /** Whether it has more than one record. */
+  get hasSeveral(): boolean {
+    const end = this.bytes.indexOf(LF, this.#recordsAt);
+    return end >= 0 && end < this.bytes.length - 1;
+  }
+
   #length(at: number): number {
     const { bytes } = this;
     return bytes[at] | bytes[at + 1] << 8 | bytes[at + 2] << 16 | bytes[at + 3] << 24;

@@ -1,7 +1,7 @@
 import { SoharaError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import { displayPath } from "../util/paths.ts";
-import type { Plan } from "../contracts/plan.ts";
+import { partOf, type Plan } from "../contracts/plan.ts";
 import type { InputStamp, Source } from "../contracts/source.ts";
 import type { Checkpoint } from "../checkpoint/checkpoint_store.ts";
 import { DurableCheckpoints } from "../checkpoint/durable_checkpoints.ts";
@@ -37,11 +37,13 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
   try {
     const last = await readCheckpoint<CheckpointNote>(store, plan.name, "run"), phase = last?.note?.phase;
     // Publishing needs no input, and must be completed even if that has gone.
-    const inputs = await inputsOf(plan, session).catch((error) => phase === "ended" ? [] : Promise.reject(error));
+    const inputs = await inputsOf(partOf(plan), session).catch((error) =>
+      phase === "ended" ? [] : Promise.reject(error)
+    );
     const carryOn = async () => {
       const checkpoints = await DurableCheckpoints.recover<CheckpointNote>(options);
       const schedule = new CheckpointSchedule(checkpoints, inputs);
-      const outcome = await execute(plan, { ...session.settings, mode: "run", checkpoints, schedule });
+      const outcome = await execute(partOf(plan), { ...session.settings, mode: "run", checkpoints, schedule });
       const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
       if (canResume) {

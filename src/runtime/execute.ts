@@ -92,7 +92,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
     status,
     error: status === "failed" ? error : undefined,
     read: total(nodes, "processed", isSource),
-    written: total(nodes, "emitted", (node) => node.step.kind === "sink" && !node.context.handlesErrors),
+    written: total(nodes, "emitted", ({ emitsAs }) => emitsAs === "written"),
     failed: total(nodes, "failed"),
     deadLetters: total(nodes, "deadLetters"),
     parked: total(nodes, "parked"),
@@ -153,9 +153,8 @@ export function emptyOutcome(runId: string): Outcome {
   return { runId, status: "succeeded", ...counts, steps: new Map(), collected: new Map() };
 }
 
-/** A lookup table is not part of the input. */
-function isSource({ step, outputs }: Node): boolean {
-  return step.kind === "source" && !(outputs.length > 0 && outputs.every(({ role }) => role === "side"));
+function isSource({ emitsAs }: Node): boolean {
+  return emitsAs === "read";
 }
 
 function total(nodes: Node[], key: keyof StepCounts, among: (node: Node) => boolean = () => true): number {

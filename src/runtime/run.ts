@@ -1,6 +1,6 @@
 import { UsageError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
-import type { Plan } from "../contracts/plan.ts";
+import { hasHandlers, partOf, type Plan } from "../contracts/plan.ts";
 import { emptyOutcome, execute } from "./execute.ts";
 import { NoCheckpoints } from "../checkpoint/no_checkpoints.ts";
 import { inHistory, type Session, type SessionOptions, withSession } from "./session.ts";
@@ -19,9 +19,14 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
   }
   return await withSession(plan, options, async (session) => {
     const { resume = false } = options;
-    const outcome = await inHistory(plan, session, resume ? "resume" : "run", () => start(plan, session, resume));
-    if (outcome.status !== "succeeded" || !session.data.wasOpened) return outcome;
-    return await (await import("./catch_up.ts")).catchUp(plan, session, outcome);
+    let outcome = await inHistory(plan, session, resume ? "resume" : "run", () => start(plan, session, resume));
+    // A resume of a run that had finished calls no step.
+    const isNews = outcome.status === "failed" || (outcome.status === "succeeded" && outcome.steps.size > 0);
+    if (outcome.status === "succeeded" && session.data.wasOpened) {
+      outcome = await (await import("./catch_up.ts")).catchUp(plan, session, outcome);
+    }
+    if (isNews && hasHandlers(plan)) await (await import("./handlers.ts")).runHandler(plan, session, outcome);
+    return outcome;
   });
 }
 
@@ -29,7 +34,7 @@ async function start(plan: Plan, session: Session, resume: boolean): Promise<Out
   const { runId, data, settings } = session;
   if (!plan.checkpoint) {
     const checkpoints = new NoCheckpoints(plan, runId, settings.clock, () => data.open());
-    return await execute(plan, { ...settings, mode: "run", checkpoints });
+    return await execute(partOf(plan), { ...settings, mode: "run", checkpoints });
   }
   try {
     return await (await import("./checkpointed.ts")).runCheckpointed(plan, session, resume);

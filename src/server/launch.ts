@@ -1,3 +1,4 @@
+import { HANDLERS } from "../contracts/plan.ts";
 import type { Clock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
@@ -69,7 +70,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   server.services.baseUrl = publicUrl ?? baseUrl ?? admin?.url;
   opened.defer(() => server.stop());
   await server.start();
-  const triggers = server.services.triggers.list();
+  const triggers = server.services.triggers.list().filter(({ id }) => !HANDLERS.some((name) => name === id));
   if (triggers.length > 0 && triggers.every(({ state }) => state === "failed")) {
     throw new SoharaError("no trigger could be bound, so there is nothing to serve");
   }

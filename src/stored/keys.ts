@@ -80,6 +80,11 @@ export class FlowKeys {
     return [...this.#root, "guarded"];
   }
 
+  /** Then an event that is not over yet. See `EventTallies`. */
+  get tallies(): Key {
+    return [...this.#root, "tally"];
+  }
+
   /** A log of `Request`s. The owner trims it in the commit that applies one. */
   get requests(): Key {
     return [...this.#root, "inbox"];

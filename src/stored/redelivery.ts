@@ -39,10 +39,12 @@ export class Redelivery {
   /** While a source is being read, its event is not complete, whatever the store has of it. */
   holdsEvents = false;
   readonly #gated: Node[];
+  readonly #events: Node["events"];
 
   constructor(readonly storedRecords: StoredRecords, readonly pipeline: Pipeline, readonly hooks: RoundHooks) {
     this.nodes = new Map(pipeline.nodes.map((node) => [node.id, node]));
     this.#gated = pipeline.nodes.filter(({ gate }) => gate);
+    this.#events = pipeline.nodes.find(({ events }) => events)?.events;
   }
 
   /** Has the records continue from their steps. */
@@ -64,13 +66,11 @@ export class Redelivery {
     more?: Addition,
   ): Promise<void> {
     const barrier = this.#barrierRemoving(category, envelopes, more);
-    for (const envelope of envelopes) {
+    for (const removal of barrier.removed) {
+      const { envelope } = removal;
       const error = envelope.error ?? { message: reasonOf(envelope), class: envelope.backlog ? "io" : "data" };
       const waitsNoMore = { wakeAt: undefined, key: undefined, backlog: undefined, isIncomplete: undefined };
-      const letter: Stored = { ...envelope, ...waitsNoMore, error, isAwaited: true };
-      barrier.pendingWrites.push({
-        write: (transaction) => this.storedRecords.put(transaction, "dead", letter),
-      });
+      removal.letter = { ...envelope, ...waitsNoMore, error, isAwaited: true };
     }
     await this.pipeline.flush(barrier);
     await this.#follow(envelopes);
@@ -171,7 +171,8 @@ export class Redelivery {
   #barrierRemoving(category: Category, envelopes: Stored[], more?: Addition): Barrier {
     const { storedRecords, pipeline: { nodes }, hooks } = this, barrier = hooks.barrier();
     const countDead = () => nodes.reduce((sum, { counts }) => sum + counts.deadLetters, 0), deadBefore = countDead();
-    this.#gated[0]?.gate?.events.begin("resumed");
+    this.#events?.begin("resumed");
+    for (const envelope of envelopes) barrier.removed.push({ category, envelope });
     barrier.pendingWrites.push({
       write: async (transaction) => {
         if (hooks.isShared) {
@@ -180,7 +181,6 @@ export class Redelivery {
           );
           if (stored.includes(undefined)) throw new SoharaError("another node has taken the same stored records");
         }
-        for (const envelope of envelopes) storedRecords.remove(transaction, category, envelope);
         const waiting = barrier.parked.filter(({ error, backlog }) => error ?? backlog?.outage);
         more?.(transaction, countDead() - deadBefore + waiting.length);
       },

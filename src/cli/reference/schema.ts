@@ -1,3 +1,4 @@
+import { HANDLERS } from "../../contracts/plan.ts";
 import { opt, type OptionFields, type OptionType } from "../../contracts/options.ts";
 import type { StepType } from "../../contracts/step_type.ts";
 import { FLOW_KEYS, STEP_KEYS } from "../../flow/keys.ts";
@@ -31,7 +32,9 @@ export default async function schema(): Promise<void> {
 /** Draft 7, which editors know best. It is for completion and typos; `sohara check` knows more. */
 function flowSchema(types: Described[], triggers: Described[]): Schema {
   const flow = editorSchema(FLOW_KEYS);
-  flow.properties.steps = { ...listOf(STEP), description: FLOW_KEYS.steps.description };
+  for (const key of ["steps", ...HANDLERS] as const) {
+    flow.properties[key] = { ...listOf(STEP), description: FLOW_KEYS[key].description };
+  }
   flow.properties.triggers = {
     ...listOf({ $ref: "#/definitions/trigger" }),
     description: FLOW_KEYS.triggers.description,

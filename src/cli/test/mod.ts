@@ -49,11 +49,10 @@ async function faultsOf(plan: Plan, test: FlowTest): Promise<Span[]> {
 }
 
 function failuresOf({ expect }: FlowTest, { outcome: { error }, written }: TestRun): Span[] {
-  if ("error" in expect) {
-    if (error?.message.includes(expect.error)) return [];
+  if (expect.error !== undefined && !error?.message.includes(expect.error)) {
     return [`expected an error with "${expect.error}", but ${error ? `got: ${error.message}` : "the run succeeded"}`];
   }
-  if (error) return [error.message];
+  if (error && expect.error === undefined) return [error.message];
   return [...expect.records].flatMap(([sink, records]) => {
     const diff = diffRecords(records, written.get(sink)!);
     return diff.length > 0 ? [`${sink} (- expected, + actual):`, ...diff] : [];

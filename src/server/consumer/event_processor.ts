@@ -18,7 +18,7 @@ import { writeAdvance } from "./cursors.ts";
 import type { ReplyTracker } from "./reply_tracker.ts";
 import { type Origin, TriggerInput } from "./trigger_input.ts";
 import { block, blockedKeys, nextBehind, unblock } from "./key_order.ts";
-import type { Assignment } from "./assignment.ts";
+import { type Assignment, PARTITIONS } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 const DEAD_LETTERS_LOGGED = 5;
@@ -106,6 +106,7 @@ export class EventProcessor implements RoundHooks {
     this.begin("whole");
     for (const [id, run] of trigger === undefined ? groupByTrigger(events) : [[trigger, events] as const]) {
       const input = this.#inputs.get(id);
+      this.#noteArrivals(id, run, origin);
       if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
       else if (!isOneByOne) await input.admit(input.read(run, origin));
       else for (const event of run) await this.#processAlone(input, event, origin);
@@ -147,6 +148,17 @@ export class EventProcessor implements RoundHooks {
     this.replies.committed([]);
   }
 
+  /** Where records go by their keys, those of one event may lie in any partitions. */
+  #noteArrivals(trigger: string, events: readonly StoredEvent[], { keysIn }: Origin): void {
+    const { tallies } = this.checkpoints;
+    if (!tallies || this.#inputs.get(trigger)?.node.step.handler) return;
+    for (const event of events) {
+      const { position, time, hops, trace } = event,
+        share = keysIn && event.hasSeveral ? keysIn.size / PARTITIONS : undefined;
+      tallies.begin(localId(trigger, position), { trigger, time, hops, trace, share });
+    }
+  }
+
   async #processAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
     this.begin("whole", localId(input.node.id, event.position));
     this.replies.cause = { hops: event.hops, trace: event.trace };
@@ -172,9 +184,7 @@ export class EventProcessor implements RoundHooks {
         entered.push(each);
       }
       input.node.storedCount -= entered.length;
-      barrier.pendingWrites.push({
-        write: (transaction) => entered.forEach((each) => storedRecords.remove(transaction, "parked", each)),
-      });
+      for (const envelope of entered) barrier.removed.push({ category: "parked", envelope });
       await this.pipeline.flush(barrier);
       await this.redelivery.releaseEventsOf(entered);
     }

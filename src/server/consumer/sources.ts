@@ -24,8 +24,7 @@ export class Sources {
         if (tables.has(intake.source.id)) return pipeline.admit(intake);
         return exclusively(async () => {
           const isEvent = isEndless(intake.source);
-          if (isEvent) processor.begin("whole");
-          else processor.begin("long", `:${intake.source.id}`);
+          this.#begin(intake.source, false);
           await Promise.all([
             pipeline.send(intake),
             pipeline.flush(isEvent ? processor.barrier() : coordinator.barrier()),
@@ -47,7 +46,7 @@ export class Sources {
     for (const source of this.#finite(false)) {
       await this.#feed(source);
       await this.exclusively(
-        () => (processor.begin("long", `:${source.id}`), processor.pipeline.flush(processor.barrier())),
+        () => (this.#begin(source, true), processor.pipeline.flush(processor.barrier())),
       );
     }
   }
@@ -55,6 +54,18 @@ export class Sources {
   /** They stop with the pipeline, which also learns of their failures. */
   startEndless(): void {
     for (const source of this.#nodes.filter(isEndless)) this.#feed(source).catch(() => {});
+  }
+
+  /** Starts the source's event, or a further part of it. */
+  #begin(source: Node, isLast: boolean): void {
+    const { processor } = this, isWhole = isEndless(source), event = `:${isWhole ? crypto.randomUUID() : source.id}`;
+    processor.begin(isWhole ? "whole" : "long", event);
+    const time = source.context.host.clock.now();
+    processor.checkpoints.tallies?.begin(event, {
+      trigger: source.id,
+      time,
+      share: isWhole ? undefined : Number(isLast),
+    });
   }
 
   #feed(source: Node): Promise<void> {

@@ -1,0 +1,43 @@
+import type { Handler } from "../contracts/plan.ts";
+import { fromPlain, type Value } from "../data/value.ts";
+
+/** How a run or a served event ended. */
+export interface Summary {
+  flow: string;
+  /** Of the run or the event. */
+  id: string | null;
+  /** The trigger or the source that an event came by. */
+  trigger: string | null;
+  /** Milliseconds since the epoch. */
+  startedAt: number;
+  endedAt: number;
+  read: number;
+  written: number;
+  failed: number;
+  /** Records that a run has left in the store for a decision, a signal or a time. */
+  waiting: number;
+  /** Present if it failed. */
+  error?: string;
+}
+
+/** An error may quote a record, which may take megabytes. */
+const LONGEST_ERROR = 2000;
+
+export function handlerOf({ error }: Pick<Summary, "error">): Handler {
+  return error === undefined ? "on_success" : "on_failure";
+}
+
+/** The record that `on_success` or `on_failure` gets. */
+export function summaryRecord(summary: Summary): Value {
+  const { flow, id, trigger, startedAt, endedAt, read, written, failed, waiting, error } = summary;
+  return fromPlain({
+    flow,
+    id,
+    trigger,
+    status: error === undefined ? "succeeded" : "failed",
+    started_at: new Date(startedAt).toISOString(),
+    ended_at: new Date(endedAt).toISOString(),
+    ...{ read, written, failed, waiting },
+    error: error?.slice(0, LONGEST_ERROR) ?? null,
+  });
+}
