@@ -64,9 +64,10 @@ export class Intake {
     while (this.#pending.length > 0) {
       // Requests that arrived together are submitted one by one. Yielding lets them share a commit.
       await new Promise(setImmediate);
-      // An event with checks is committed alone, so that a conflict fails no other.
-      const checked = this.#pending.findIndex(({ event }) => event.checks);
-      const group = this.#pending.splice(0, checked < 0 ? Infinity : Math.max(checked, 1));
+      // Only events with the very same checks share a commit, so that a conflict fails no other.
+      const { checks } = this.#pending[0].event;
+      const other = this.#pending.findIndex(({ event }) => event.checks !== checks);
+      const group = this.#pending.splice(0, other < 0 ? Infinity : other);
       await this.#write(group).catch((error) => {
         const isRefusal = error instanceof StoreError && !(error instanceof ConflictError);
         const reason = isRefusal ? new Refusal("store", error.message, { cause: error }) : error;
@@ -89,7 +90,7 @@ export class Intake {
     const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
     if (taken.length === 0) return;
     const changes = {
-      checks: taken.flatMap(({ event }) => event.checks ?? []),
+      checks: taken[0].event.checks ?? [],
       writes: taken.flatMap(({ event }) => event.writes ?? []),
       appends: [{ log: this.keys.events, entries: entries.map(entryOf) }],
     };
