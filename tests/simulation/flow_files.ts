@@ -13,6 +13,8 @@ export interface FlowFile {
 }
 
 export const MAIN = "main";
+export const SUMMARIES = "summaries";
+const HANDLERS = ["on_success", "on_failure"];
 export const GUARD = { when: "n % 3 != 1", holds: ({ n }: { n: number }) => n % 3 !== 1 };
 
 /** The step by which records enter a part. */
@@ -63,6 +65,10 @@ export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
 
   lay(flow.parts, flow.command === "serve" ? begin(MAIN, triggers, []) : begin(MAIN, [], [source]));
   end();
+  if (flow.hasHandlers) {
+    const handlers = HANDLERS.map((name) => [name, [{ file: `out/${SUMMARIES}/${name}.jsonl` }]]);
+    files[0].settings = { ...settings, ...Object.fromEntries(handlers) };
+  }
   return [...files, ...flow.watchers.map((name) => WATCHERS[name].file)];
 }
 

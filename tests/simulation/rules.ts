@@ -1,6 +1,7 @@
 // The checks. Each compares what was seen with the model, and throws a `Violation`.
 import type { Call } from "./destinations.ts";
 import { admitted, type Event, lineOf, nameOf, type Passage } from "./model.ts";
+import type { Row } from "./outputs.ts";
 import { PARTS } from "./parts/mod.ts";
 import { allParts, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";
@@ -127,4 +128,17 @@ export function checkEnding(flow: Flow, event: Event, said: string, passages: Pa
   if (passages.some((each) => !each.isOfEvent && isLoss(each))) states.push("dropped", "failed");
   if (states.includes(said)) return;
   throw new Violation("status", `an event is "${said}" and not "${states[0]}"`, `event ${event.items[0].e}`);
+}
+
+/** Each event that got past the guard is reported once, and a success has counted all its records. */
+export function checkSummaries(flow: Flow, events: (Event & { id?: string })[], summaries: Row[]): void {
+  for (const event of events.filter(({ id }) => id)) {
+    const own = summaries.filter(({ id }) => id === event.id), { length } = admitted(flow, event);
+    const detail = `${event.id} has ${length} records, and ${JSON.stringify(own)}`;
+    if (own.length > 1) throw new Violation("status", "an event is reported twice", detail);
+    if (own.length === 0 && length > 0) throw new Violation("status", "an event is not reported", detail);
+    if (own[0]?.status === "succeeded" && own[0].read !== length) {
+      throw new Violation("status", "a summary is wrong", detail);
+    }
+  }
 }

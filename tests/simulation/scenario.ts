@@ -15,6 +15,8 @@ export interface Flow {
   checkpoint?: number;
   /** Under `serve`, how many events may wait. */
   maxBacklog?: number;
+  /** Under `serve`, it writes the summary of each event to a file. */
+  hasHandlers?: boolean;
   /** Names in `WATCHERS`. */
   watchers: string[];
 }
@@ -73,7 +75,8 @@ function weighted<T>(random: Random, choices: [choice: T, weight: number][]): T 
 
 export function scenarioOf(seed: number): Scenario {
   const random = randomOf(seed), flow = flowOf(random);
-  return { seed, flow, schedule: scheduleOf(random, flow) };
+  const schedule = scheduleOf(random, flow);
+  return { seed, flow: { ...flow, hasHandlers: flow.command === "serve" && random(5) === 0 }, schedule };
 }
 
 function flowOf(random: Random): Flow {

@@ -1,10 +1,10 @@
 // Plays a scenario against `sohara serve`: first its schedule, then a wait while the faults last, then one without them.
-import { MAIN } from "./flow_files.ts";
+import { MAIN, SUMMARIES } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
 import { nameOf } from "./model.ts";
 import { Operator } from "./operator.ts";
 import { readFiles, type Row } from "./outputs.ts";
-import { checkCalls, checkEnded, checkEnding, checkOutputs, miscounted, missingFrom } from "./rules.ts";
+import { checkCalls, checkEnded, checkEnding, checkOutputs, checkSummaries, miscounted, missingFrom } from "./rules.ts";
 import type { Scenario } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 import { WATCHER, WATCHERS } from "./watchers.ts";
@@ -43,6 +43,11 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   const { actual, expected, passages, undisturbed } = await compareAll(world, operator, false);
   await world.check(() => checkOutputs(actual, expected));
   await world.check(() => checkCalls(destinations.calls, cluster.kills, passages, undisturbed));
+  if (world.flow.hasHandlers) {
+    await world.check(async () =>
+      checkSummaries(world.flow, world.events, await readFiles(world.folder, SUMMARIES, false))
+    );
+  }
 }
 
 /** Gives what was last in the way, or nothing once the look finds nothing. */
