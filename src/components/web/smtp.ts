@@ -1,11 +1,14 @@
+import { checkServerIdentity } from "node:tls";
 import { createTransport, type NodemailerError, type SendMailOptions } from "nodemailer";
 import type { StepContext } from "../../contracts/context.ts";
+import { uncheckedChainError } from "../../util/certificates.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import { masker } from "../../data/secrets.ts";
 import { withoutBrackets } from "../../http/listening.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
 import { readCertificates } from "./certificates.ts";
+import { blameFor } from "./smtp_replies.ts";
 
 const SUBMISSION_PORT = 587, IMPLICIT_TLS_PORT = 465;
 
@@ -87,7 +90,11 @@ export class Mailer {
       host,
       port,
       auth: user === undefined ? undefined : { user, pass },
-      tls: ca === undefined ? undefined : { ca: readCertificates(ca) },
+      tls: {
+        ca: ca === undefined ? undefined : readCertificates(ca),
+        checkServerIdentity: (name, certificate) =>
+          uncheckedChainError(certificate) ?? checkServerIdentity(name, certificate),
+      },
       pool: true,
       maxConnections: connections,
       connectionTimeout: timeout,
@@ -118,21 +125,26 @@ export class Mailer {
     this.#transport.close();
   }
 
-  #error({ code, responseCode, response, message }: NodemailerError, detail = ""): RecordError {
+  #error(error: NodemailerError, detail = ""): RecordError {
+    const { code, responseCode, response, message } = error;
     const reason = masker([this.server.password ?? ""])(response ?? message).replace(/\s+/g, " ");
-    // A refused password or STARTTLS is not caused by the record, so it counts as an outage.
-    const isAboutMessage = code === "EENVELOPE" || code === "EMESSAGE";
-    const isFinal = responseCode === undefined ? isAboutMessage : responseCode >= 500;
-    const problem = isAboutMessage
+    // A server that took the message for some recipients has nothing against the session.
+    const blame = detail ? "message" : blameFor(error);
+    const isFinal = responseCode === undefined ? blame === "message" : responseCode >= 500;
+    const problem = blame !== "session"
       ? `refused the message${detail}`
       : code === "EAUTH"
       ? "refused the sign-in"
       : "failed";
-    const hint = code === "ETLS" || /certificate|issuer/i.test(reason) ? "; see `ca` and `smtp.tls`" : "";
+    const hint = code === "ETLS" || /certificate|issuer/i.test(reason)
+      ? "; see `ca` and `smtp.tls`"
+      : responseCode === 530
+      ? "; see `smtp.user`, `smtp.password` and `smtp.tls`"
+      : "";
     return new RecordError(`${this.#name} ${problem}: ${reason}${hint}`, {
       class: isFinal ? "data" : code === "ETIMEDOUT" ? "timeout" : "io",
-      outage: !(isFinal && isAboutMessage),
-      affectsAll: !isAboutMessage,
+      outage: !(isFinal && blame === "message"),
+      affectsAll: blame === "session",
     });
   }
 }

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { securityOf } from "../../../src/components/web/smtp.ts";
+import { blameFor } from "../../../src/components/web/smtp_replies.ts";
+import { eventually, serving } from "../../server/support.ts";
 import { mailServer } from "../../support/mail.ts";
 import { certificates, numbered, run } from "./support.ts";
 
@@ -92,4 +94,38 @@ Deno.test("a server that never greets runs into the timeout", async () => {
 
 Deno.test("a percent sign in a password that spells no character is refused with the fix", async () => {
   await assert.rejects(run([email({ port: 1 }, { smtp: "smtp://ada:100%dead@127.0.0.1:1" })], []), /write "%" as %25/);
+});
+
+Deno.test("a reply is blamed on the session, on the message, or on either", () => {
+  const cases = [
+    ["MAIL FROM", "530 5.7.0 Must issue a STARTTLS command first", "session"],
+    ["RCPT TO", "530 5.7.57 Client not authenticated to send mail", "session"],
+    ["DATA", "421 4.3.2 Shutting down", "session"],
+    ["RCPT TO", "550 5.7.11 Encryption required", "session"],
+    ["RCPT TO", "554 5.7.1 <a@example.com>: Relay access denied", "either"],
+    ["RCPT TO", "550 relay not permitted", "either"],
+    ["RCPT TO", "554 5.7.1 Service unavailable; Client host [192.0.2.1] blocked", "either"],
+    ["RCPT TO", "553 5.7.1 <shop@example.com>: Sender address rejected: not logged in", "either"],
+    ["DATA", "550 5.4.5 Daily user sending limit exceeded", "either"],
+    ["MAIL FROM", "550 no", "either"],
+    ["MAIL FROM", "552 5.3.4 Message size exceeds fixed limit", "message"],
+    ["RCPT TO", "550 5.1.1 <relay-denied@example.com>: User unknown in relay recipient table", "message"],
+    ["RCPT TO", "552 5.2.2 Mailbox quota exceeded", "message"],
+    ["DATA", "552 5.7.0 This message was blocked because of its attachment", "message"],
+  ];
+  for (const [command, response, expected] of cases) {
+    const code = command === "DATA" ? "EMESSAGE" : "EENVELOPE";
+    assert.equal(blameFor({ code, command, response, responseCode: parseInt(response) }), expected, response);
+  }
+});
+
+Deno.test("under serve, mails wait while the server demands a sign-in, and go out in order afterwards", async () => {
+  let reply = 530;
+  await using smtp = await mailServer({ refuse: () => reply });
+  const steps = [{ kind: "sink", ...email(smtp, { subject: "${n}" }) }];
+  await using served = await serving({ "flow.yaml": JSON.stringify({ triggers: [{ type: "manual" }], steps }) });
+  for (const n of [1, 2, 3]) await served.submit("flow", [{ n }]);
+  await served.hasLogged(/530 no; see `smtp.user`/);
+  reply = 0;
+  await eventually(() => assert.deepEqual(smtp.mails.map((mail) => header(mail, "Subject")), ["1", "2", "3"]));
 });
