@@ -27,6 +27,8 @@ export interface ListOptions {
 export interface Changeset {
   /** Commit only while this lease is held, or fail with `LeaseLostError`. */
   lease?: Lease;
+  /** It brings new work from outside. A store that runs short of room refuses these first, to finish the work it has. */
+  isIntake?: boolean;
   /** Commit only if each key has this version (`null`: is absent), or fail with `ConflictError`. */
   checks?: readonly { key: Key; version: number | null }[];
   /** A `null` value deletes. Of two writes to one key the later counts. */

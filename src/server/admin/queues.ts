@@ -44,7 +44,7 @@ export function queueRoutes(server: Server): Hono {
     }
     const head = { time: clock.now(), trace: traceOf(c.req.header()) };
     for (const record of records) writer.add(head, [record]);
-    await store.commit({ appends: [{ log, entries: writer.entries() }] });
+    await store.commit({ isIntake: true, appends: [{ log, entries: writer.entries() }] });
     return c.json({ topic: mask(topic), count: records.length }, 202);
   });
   return app;

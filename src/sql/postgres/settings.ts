@@ -28,7 +28,7 @@ export function statementFor(settings: Setting[], scope: "session" | "transactio
   return `SELECT ${calls.join(", ")}`;
 }
 
-/** This form means the same whatever `standard_conforming_strings` is. */
-function literal(text: string): string {
+/** Text as SQL. This form means the same whatever `standard_conforming_strings` is. */
+export function literal(text: string): string {
   return `E'${text.replace(/['\\]/g, "$&$&")}'`;
 }
