@@ -3,7 +3,7 @@ import type { Call } from "./destinations.ts";
 import { admitted, type Event, lineOf, nameOf, type Passage } from "./model.ts";
 import type { Row } from "./outputs.ts";
 import { PARTS } from "./parts/mod.ts";
-import { allParts, type Flow } from "./scenario.ts";
+import { allParts, firstFlow, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";
 
 /** The lines that each sink holds. */
@@ -130,14 +130,26 @@ export function checkEnding(flow: Flow, event: Event, said: string, passages: Pa
   throw new Violation("status", `an event is "${said}" and not "${states[0]}"`, `event ${event.items[0].e}`);
 }
 
-/** Each event that got past the guard is reported once, and a success has counted all its records. */
-export function checkSummaries(flow: Flow, events: (Event & { id?: string })[], summaries: Row[]): void {
+/** Each event that got past the guard is reported once, and a success has counted all its records and results. */
+export function checkSummaries(
+  flow: Flow,
+  events: (Event & { id?: string })[],
+  summaries: Row[],
+  passages: Passage[],
+): void {
+  const sinks = allParts(firstFlow(flow.parts)).filter(({ type }) => PARTS[type].output).map(({ id }) => id);
+  const results = passages.filter(({ step, outcome, isOfEvent }) =>
+    sinks.includes(step) && outcome === "passed" && isOfEvent
+  );
   for (const event of events.filter(({ id }) => id)) {
     const own = summaries.filter(({ id }) => id === event.id), { length } = admitted(flow, event);
     const detail = `${event.id} has ${length} records, and ${JSON.stringify(own)}`;
     if (own.length > 1) throw new Violation("status", "an event is reported twice", detail);
     if (own.length === 0 && length > 0) throw new Violation("status", "an event is not reported", detail);
-    if (own[0]?.status === "succeeded" && own[0].read !== length) {
+    const written = results.filter((each) => each.event === event).length;
+    // Of two events with the same records, it is not known whose went on.
+    const isAlone = events.filter(({ items }) => items[0].e === event.items[0].e).length === 1;
+    if (own[0]?.status === "succeeded" && (own[0].read !== length || (isAlone && own[0].written < written))) {
       throw new Violation("status", "a summary is wrong", detail);
     }
   }

@@ -45,7 +45,7 @@ export async function playServed(world: World, schedule: Scenario["schedule"]): 
   await world.check(() => checkCalls(destinations.calls, cluster.kills, passages, undisturbed));
   if (world.flow.hasHandlers) {
     await world.check(async () =>
-      checkSummaries(world.flow, world.events, await readFiles(world.folder, SUMMARIES, false))
+      checkSummaries(world.flow, world.events, await readFiles(world.folder, SUMMARIES, false), passages)
     );
   }
 }
