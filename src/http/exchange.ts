@@ -33,6 +33,8 @@ export interface ExchangeContext {
   takesAnyStatus?: boolean;
   /** Pages are asked for until one is empty, so a page that is not there is no failure unless it is the first. */
   probesPages?: boolean;
+  /** The caller unpacks a packed file itself. `fetch` would silently stop at the end of its first gzip member. */
+  unpacksFiles?: boolean;
   rateLimit?: RateLimit;
   tokens?: Tokens;
   /** What the body holds that messages must not show. With these, the body goes to no other origin. */
@@ -121,9 +123,11 @@ export class Exchange {
     if (this.#unread?.length) return this.#unread.shift();
     if (this.#hasEnded) return undefined;
     try {
-      // A small body is read at once, since a stream adds half the cost of a call. `fetch` drops the length of a body
-      // that it decompresses.
-      if (!this.#reader && Number(this.response.headers.get("content-length") ?? NaN) <= SMALL_BODY) {
+      // A small body is read at once, since a stream adds half the cost of a call. An encoded one may unpack to any size.
+      const { headers } = this.response;
+      if (
+        !this.#reader && Number(headers.get("content-length") ?? NaN) <= SMALL_BODY && !headers.has("content-encoding")
+      ) {
         const bytes = await this.response.bytes();
         this.#hasEnded = true;
         return bytes;
@@ -204,6 +208,9 @@ export class Exchange {
       headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");
     }
     if (body) headers["content-type"] = body.type;
+    if (this.link.unpacksFiles && [url, this.call.url].some(({ pathname }) => pathname.endsWith(".gz"))) {
+      headers["accept-encoding"] ??= "identity";
+    }
     if (this.#token) {
       this.#sentTokens.push(this.#token.value);
       headers.authorization = `Bearer ${this.#token.value}`;

@@ -5,7 +5,8 @@ import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/blocks
 import { readBlocks } from "../../formats/blocks/file_blocks.ts";
 import { readerOf } from "../../formats/mod.ts";
 import type { Exchange } from "../../http/exchange.ts";
-import { formOf, type ReplyOptions, textChunks, unreadable } from "./reply.ts";
+import { formOf, type ReplyOptions, unreadable } from "./reply.ts";
+import { textChunks } from "./unpacking.ts";
 
 /** How far a reply has been read. It is plain JSON, for checkpoints. */
 export interface Place {

@@ -12,6 +12,7 @@ import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
 import { describeName, formatOfMediaType, namesOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
 import { formatOfContents } from "../../formats/sniff.ts";
+import { textChunks } from "./unpacking.ts";
 
 export const replyOptions = {
   format: opt.choice(
@@ -26,15 +27,6 @@ export const replyOptions = {
 };
 
 export type ReplyOptions = Checked<typeof replyOptions>;
-
-type NextChunk = () => Promise<Uint8Array | undefined>;
-
-/** A zstd file may open with a frame that is to be skipped, as those of `pzstd` do. */
-const MAGIC_NUMBERS: [Compression, number[]][] = [
-  ["gzip", [0x1f, 0x8b]],
-  ["zstd", [0x28, 0xb5, 0x2f, 0xfd]],
-  ["zstd", [0x50, 0x2a, 0x4d, 0x18]],
-];
 
 interface Form {
   format?: string;
@@ -65,40 +57,6 @@ function encodingOf(charset: string, exchange: Exchange): string {
   } catch {
     throw exchange.error(`answered in the unknown charset "${charset}"; set \`encoding\``);
   }
-}
-
-/** Gives the chunks of a body as plain UTF-8. `next` gives them as they came. */
-export async function textChunks(next: NextChunk, form: Form): Promise<NextChunk> {
-  const { read, compression } = form.compression === "none"
-    ? { read: next, compression: form.compression }
-    : await sniffed(next);
-  const { encoding } = form;
-  if (compression === "none" && encoding === "utf-8") return read;
-  const raw = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      const chunk = await read();
-      return chunk ? controller.enqueue(chunk) : controller.close();
-    },
-  });
-  const reader = (await asUtf8(raw, "the reply", compression, encoding)).getReader();
-  return async () => (await reader.read()).value;
-}
-
-/**
- * The compression of a body, and its chunks from the start. `fetch` undoes a `Content-Encoding` and hides that header, so
- * no name or type can tell whether `x.csv.gz` is still packed.
- */
-async function sniffed(next: NextChunk): Promise<{ read: NextChunk; compression: Compression }> {
-  const peeked: Uint8Array[] = [], start: number[] = [];
-  const agrees = (magic: number[]) => magic.every((byte, at) => at >= start.length || byte === start[at]);
-  while (MAGIC_NUMBERS.some(([, magic]) => start.length < magic.length && agrees(magic))) {
-    const chunk = await next();
-    if (!chunk) break;
-    peeked.push(chunk);
-    start.push(...chunk.subarray(0, 4));
-  }
-  const [compression = "none"] = MAGIC_NUMBERS.find(([, magic]) => start.length >= magic.length && agrees(magic)) ?? [];
-  return { read: () => peeked.length > 0 ? Promise.resolve(peeked.shift()) : next(), compression };
 }
 
 /** A reply as one value: a JSON document, the list of its rows or lines, or its text. An empty one is `null`. */

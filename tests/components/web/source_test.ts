@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { gzipSync, zstdCompressSync } from "node:zlib";
 import { nextLink } from "../../../src/components/web/paging.ts";
 import { Project } from "../../checkpoint/support.ts";
 import { numbered, reply, run, server, texts, trickle } from "./support.ts";
@@ -55,6 +56,63 @@ Deno.test("paging never goes on for ever", async () => {
   assert.match(await ending("count"), /which is no URL; for a token/);
   assert.equal(await ending("same", "none"), undefined);
   await assert.rejects(ending({ curser: "count" }), /Did you mean "cursor"/);
+});
+
+Deno.test("an empty last page may link to itself, streamed or not", async () => {
+  for (const [type, first, last] of [["json", '[{"n":1}]', "[]"], ["csv", "n\n1\n", "n\n"], ["jsonl", '{"n":1}', ""]]) {
+    await using api = server(({ query }) => reply(query.end ? last : first, 200, { link: "<?end=1>; rel=next" }));
+    for (const [kind, records] of [["source"], ["transform", [{}]]]) {
+      const { out, message } = await run([source(`${api.url}/a.${type}`, { kind, paginate: "link" })], records);
+      assert.deepEqual([message, out, api.requests.splice(0).length], [undefined, ['{"n":1}'], 2], type);
+    }
+  }
+  await using api = server(() => reply("[1]", 200, { link: "</>; rel=next" }));
+  assert.match((await run([source(api.url, { paginate: "link" })])).message, /leads back/);
+});
+
+Deno.test("counted pages end where there is no such page, unless it is the first or was promised", async () => {
+  let end;
+  await using api = server(({ path }) => path === "/" ? { data: [1], more: true, next: "/2" } : reply(...end));
+  const ending = async (paginate, kind = "source", path = "") => {
+    const step = source(api.url + path, { kind, items: "data", paginate });
+    const { out, message } = await run([step], kind === "source" ? undefined : [{}]);
+    return message ?? out.join();
+  };
+  for (end of [['{"code":"rest_post_invalid_page_number"}', 400], ["", 416], ["<p>Not found", 404]]) {
+    assert.deepEqual([await ending({ count: "pages" }), await ending({ count: "records" }, "transform")], ["1", "1"]);
+  }
+  assert.match(await ending({ count: "pages" }, "source", "/wrong"), /answered 404/);
+  assert.match(await ending({ count: "pages", while: "more" }), /answered 404/);
+  assert.match(await ending("next"), /answered 404/);
+  end = ["pages go up to 1", 400];
+  assert.match(await ending({ count: "pages" }), /answered 400/);
+});
+
+Deno.test("a reply is unpacked as often as it was packed", async () => {
+  const csv = "n\n1\n2\n", packed = gzipSync(csv), encoded = { "content-encoding": "gzip" };
+  const bytewise = (bytes) => ReadableStream.from(Array.from(bytes, (byte) => Uint8Array.of(byte)));
+  let answer;
+  await using api = server(() => reply(bytewise(answer[1]), 200, answer[2]));
+  for (
+    answer of [
+      ["a.csv.gz", packed, encoded],
+      ["a.csv.gz", packed, { ...encoded, "content-type": "application/gzip" }, { compression: "gzip" }],
+      ["a.csv.gz", packed, {}],
+      ["a.csv.gz", gzipSync(packed), encoded],
+      ["a.csv.gz", Uint8Array.from([...gzipSync("n\n1\n"), ...gzipSync("2\n")]), encoded],
+      ["a.csv.zst", zstdCompressSync(csv), { "content-encoding": "zstd" }],
+      ["a.csv", packed, { "content-encoding": "x-gzip" }],
+    ]
+  ) {
+    for (const [kind, records] of [["source"], ["transform", [{}]]]) {
+      const { out, message } = await run([source(`${api.url}/${answer[0]}`, { kind, ...answer[3] })], records);
+      assert.deepEqual(
+        [message, out],
+        [undefined, texts(numbered(2))],
+        answer[0],
+      );
+    }
+  }
 });
 
 Deno.test("a next page on another origin gets none of the headers", async () => {
