@@ -26,7 +26,7 @@ export interface Output extends Report {
   emitBlocks(): Promise<void>;
   /**
    * Does one unit of outside work under the step's `timeout` and `retry`, and rejects with the last error. Work that is
-   * still waiting to begin its call should give up when `interrupted` aborts, whose reason is the `interruption`.
+   * still waiting to begin its call should reject with the reason of `interrupted` as soon as that aborts.
    */
   attempt<T>(work: (signal: AbortSignal, interrupted?: AbortSignal) => Promise<T>): Promise<T>;
   /**

@@ -3,6 +3,7 @@ import type { Parking } from "../contracts/envelope.ts";
 import type { Awaitable } from "../contracts/step.ts";
 import type { Holding } from "../contracts/capabilities.ts";
 import type { Output } from "../contracts/output.ts";
+import type { RecordError } from "../util/errors.ts";
 import { attempt } from "./attempt.ts";
 import { Yielder } from "../util/yielder.ts";
 import { Barrier, type Intake } from "./chunks.ts";
@@ -42,6 +43,8 @@ class StepCall {
   /** When the step last got control. The time that it waits for later steps is not its own. */
   #started = performance.now();
   #throttle?: FailureThrottle;
+  /** Ends the waits of calls that have not begun, once their results would be of no use. */
+  #halted?: AbortController;
 
   constructor(readonly stage: StageContext, readonly node: Node, readonly during?: Barrier) {}
 
@@ -50,13 +53,13 @@ class StepCall {
     const { node } = this;
     return {
       isStrict: node.isStrict,
-      fail: (batch, row, error) => node.fail(batch, row, error),
+      fail: (batch, row, error) => this.#fail(batch, row, error),
       filtered: (count) => node.filtered(count),
       read: (field, wasPresent) => node.read(field, wasPresent),
       satisfied: () => node.isSatisfied = node.mode !== "serve" || node.step.kind === "sink",
       park: (batch, row, parking) => this.#park(batch, row, parking),
       repark: (parked) => node.repark(parked),
-      attempt: (work) => this.#mustHalt() ? Promise.reject(HALT) : attempt(node, work),
+      attempt: (work) => this.#attempt(work),
       interruption: () => undefined,
       emit: (batch, target) => this.#emit(batch, target),
       flush: () => this.#flush(),
@@ -70,6 +73,17 @@ class StepCall {
 
   #mustHalt(): boolean {
     return this.stage.hasStopped || (this.node.isStrict && this.node.failures.length > 0);
+  }
+
+  #fail(batch: Batch, row: number, error: RecordError): void {
+    this.node.fail(batch, row, error);
+    if (this.node.isStrict) this.#halted?.abort(HALT);
+  }
+
+  #attempt<T>(work: (signal: AbortSignal, interrupted: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.#mustHalt()) return Promise.reject(HALT);
+    const { signal: interrupted } = this.#halted ??= new AbortController();
+    return attempt(this.node, (signal) => work(signal, interrupted));
   }
 
   #park(batch: Batch, row: number, parking: Parking): string {
@@ -122,7 +136,9 @@ class StepCall {
     await next.flush();
     this.#started = performance.now();
     // A step that waits between emits, or has much more to give, would keep a finished run going.
-    if (this.#mustHalt() || !(node.isSatisfied || node.wantsInput)) throw HALT;
+    if (!this.#mustHalt() && (node.isSatisfied || node.wantsInput)) return;
+    this.#halted?.abort(HALT);
+    throw HALT;
   }
 
   async #flush(): Promise<void> {

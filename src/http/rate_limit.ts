@@ -130,6 +130,7 @@ class SlidingWindow {
       this.#waiting.delete(request);
       this.#admitted.push(request);
       request.admit?.();
+      request.admit = undefined;
     }
   }
 

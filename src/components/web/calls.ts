@@ -10,16 +10,16 @@ export const concurrencyOption = opt.integer("How many records are in progress a
 
 /**
  * Starts `call` on the rows in order, with limited concurrency. A `RecordError` goes to `fail`, and if that ends the
- * run no later row is started.
+ * run no later row is started. Without a `fail` of its own, it then waits for the earlier rows, as one may fail too.
  */
 export async function callEach(
   batch: Batch,
   out: Output,
   concurrency: number,
   call: (row: number, index: number) => Promise<unknown>,
-  fail: (error: RecordError, index: number) => unknown = (error, index) => out.fail(batch, batch.rows[index], error),
+  fail?: (error: RecordError, index: number) => unknown,
 ): Promise<void> {
-  let next = 0;
+  let next = 0, hasEndedRun = false;
   const work = async () => {
     while (next < batch.size) {
       const index = next++;
@@ -27,8 +27,15 @@ export async function callEach(
         await call(batch.rows[index], index);
       } catch (error) {
         if (out.isStrict || !(error instanceof RecordError)) next = batch.size;
-        if (!(error instanceof RecordError)) throw error;
-        await fail(error, index);
+        if (!(error instanceof RecordError)) {
+          if (hasEndedRun) return;
+          throw error;
+        }
+        if (fail) await fail(error, index);
+        else {
+          hasEndedRun = out.isStrict;
+          out.fail(batch, batch.rows[index], error);
+        }
       }
     }
   };
