@@ -1,6 +1,5 @@
 import type { Call } from "../call.ts";
 import { Exchange, type ExchangeContext, readUpTo } from "../exchange.ts";
-import { Watchdog } from "../watchdog.ts";
 import type { OAuthOptions } from "./options.ts";
 
 const REFUSALS = [400, 401, 403];
@@ -23,8 +22,8 @@ export interface Grant {
   refreshToken?: string;
 }
 
-/** What a step lends to a token request. */
-export type Lender = Pick<ExchangeContext, "context" | "client" | "watchdog" | "wording">;
+/** What a token request takes from the step that makes it. */
+export type Caller = Pick<ExchangeContext, "context" | "client" | "watchdog" | "wording">;
 
 /** One way to name the client in a token request. */
 interface ClientAuth {
@@ -43,10 +42,10 @@ export class TokenEndpoint {
   }
 
   /** It rejects with a `RecordError`, whose class is `data` for a refusal. */
-  async request(lender: Lender, refreshToken?: string): Promise<Grant> {
+  async request(caller: Caller, refreshToken?: string): Promise<Grant> {
     for (let index = 0;; index++) {
-      const way = this.#ways[index], askedAt = lender.context.host.clock.now();
-      const { exchange, reply } = await this.#post(lender, way, refreshToken);
+      const way = this.#ways[index], askedAt = caller.context.host.clock.now();
+      const { exchange, reply } = await this.#post(caller, way, refreshToken);
       if (exchange.response.ok && typeof reply.access_token === "string" && /^[ -~]+$/.test(reply.access_token)) {
         this.#ways = [way];
         return grantOf(reply, askedAt);
@@ -68,7 +67,7 @@ export class TokenEndpoint {
   }
 
   async #post(
-    { context, client, wording, watchdog: { limit, clock } }: Lender,
+    caller: Caller,
     { headers, fields }: ClientAuth,
     refreshToken?: string,
   ): Promise<{ exchange: Exchange; reply: Record<string, unknown> }> {
@@ -78,7 +77,6 @@ export class TokenEndpoint {
       if (value) body.set(name, value);
     }
     const secrets = [client_secret, ...body.keys().filter((name) => SECRET_PARAM.test(name)).map((n) => body.get(n)!)];
-    const watchdog = new Watchdog(limit, clock);
     const exchange = new Exchange({
       method: "POST",
       url: new URL(token_url),
@@ -87,10 +85,7 @@ export class TokenEndpoint {
       spelling: token_url,
       page: 1,
     }, {
-      context,
-      client,
-      wording,
-      watchdog,
+      ...caller,
       exchanges: this.#requests,
       hasFixedHost: true,
       allowed: REFUSALS,
@@ -101,7 +96,6 @@ export class TokenEndpoint {
       return { exchange, reply: fieldsOf(await readUpTo(LARGEST_REPLY, () => exchange.read())) };
     } finally {
       exchange.close();
-      watchdog.close();
     }
   }
 

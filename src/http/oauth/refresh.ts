@@ -8,7 +8,7 @@ import { fromBytes, toBytes } from "../../data/codec.ts";
 import { rest, sleep } from "../../util/clock.ts";
 import { messageOf, RecordError } from "../../util/errors.ts";
 import { sha256 } from "../../util/hash.ts";
-import { type AccessToken, emptyAdvice, type Lender, type TokenEndpoint } from "./endpoint.ts";
+import { type AccessToken, type Caller, emptyAdvice, type TokenEndpoint } from "./endpoint.ts";
 
 const LEASE_INTERVAL = 50, STORE_INTERVAL = 1000;
 const IV_BYTES = 12;
@@ -17,7 +17,7 @@ const IV_BYTES = 12;
 interface StoredGrant {
   refreshToken: string;
   access?: AccessToken;
-  /** The scope and the parameters that `access` was asked with. */
+  /** The URL, the scope and the parameters that `access` was asked with. */
   askedFor?: string;
 }
 
@@ -39,12 +39,14 @@ export class RefreshGrant {
   }
 
   /** An access token other than `stale`: the stored one if that is still good, or else a new one. */
-  async next(lender: Lender, stale: string | undefined): Promise<{ access: AccessToken; isNew: boolean }> {
-    const { context } = lender, { host } = context, { refresh_token, scope, params = [] } = this.endpoint.options;
+  async next(caller: Caller, stale: string | undefined): Promise<{ access: AccessToken; isNew: boolean }> {
+    const { context } = caller,
+      { host } = context,
+      { token_url, refresh_token, scope, params = [] } = this.endpoint.options;
     if (!refresh_token) throw new RecordError(emptyAdvice("refresh_token"));
-    const store = await (host.realStore?.() ?? context.store.open()), lease = await this.#lease(store, lender);
+    const store = await (host.realStore?.() ?? context.store.open()), lease = await this.#lease(store, caller);
     try {
-      const entry = await store.get(this.#key), askedFor = JSON.stringify([scope, ...params]);
+      const entry = await store.get(this.#key), askedFor = JSON.stringify([token_url, scope, ...params]);
       const stored = entry ? await this.#decrypt(entry.value) : { refreshToken: refresh_token }, { access } = stored;
       const isFresh = access && access.value !== stale && (access.renewAt ?? Infinity) > host.clock.now();
       if (isFresh && stored.askedFor === askedFor) return { access, isNew: false };
@@ -52,7 +54,7 @@ export class RefreshGrant {
       const value = await this.#encrypt({ refreshToken: stored.refreshToken });
       await store.commit({ lease, writes: [{ key: this.#key, value }] });
       const { access: issued, refreshToken = stored.refreshToken } = await this.endpoint.request(
-        lender,
+        caller,
         stored.refreshToken,
       );
       await this.#keep(store, { refreshToken, access: issued, askedFor }, context);
@@ -62,7 +64,7 @@ export class RefreshGrant {
     }
   }
 
-  async #lease(store: Store, { watchdog: { clock, limit } }: Lender): Promise<Lease> {
+  async #lease(store: Store, { watchdog: { clock, limit } }: Caller): Promise<Lease> {
     for (const deadline = clock.now() + limit; clock.now() < deadline;) {
       const lease = await store.acquire(this.#key);
       if (lease) return lease;

@@ -1,6 +1,8 @@
 import { type Clock, rest } from "../../util/clock.ts";
+import { formatDuration } from "../../util/duration.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { type AccessToken, type Lender, TokenEndpoint } from "./endpoint.ts";
+import { Watchdog } from "../watchdog.ts";
+import { type AccessToken, type Caller, TokenEndpoint } from "./endpoint.ts";
 import type { OAuthOptions } from "./options.ts";
 import { RefreshGrant } from "./refresh.ts";
 
@@ -8,8 +10,8 @@ import { RefreshGrant } from "./refresh.ts";
 const REFUSAL_LASTS = 1000;
 /** A token that is this young, replaced a rejected one and has never worked shows that a new one is no cure. */
 const YOUNG = 5000;
-/** How long closing waits for a refresh, whose answer may hold the only copy of the next refresh token. */
-const GRACE = 1500;
+/** The answer to a refresh may hold the only copy of the next refresh token. It gets this long, and this long at closing. */
+const REFRESH_TIMEOUT = 30_000, GRACE = 1500;
 
 export interface Token extends AccessToken {
   /** Until when a 401 for it is not blamed on its age. */
@@ -23,11 +25,11 @@ export class Tokens {
   readonly #cache: TokenCache;
 
   /** Only `origin` gets the tokens. */
-  constructor(options: OAuthOptions, readonly origin: string, readonly lender: Lender) {
+  constructor(options: OAuthOptions, readonly origin: string, readonly step: Caller) {
     this.#name = JSON.stringify({ ...options, params: [...options.params ?? []] });
-    const create = () => new TokenCache(options, lender.context.host.clock);
+    const create = () => new TokenCache(options, step.context.host.clock);
     this.#cache = Tokens.#byOptions.getOrInsertComputed(this.#name, create);
-    this.#cache.users++;
+    this.#cache.users.add(this);
   }
 
   /** The token to send, unless `renew` must get one. */
@@ -38,7 +40,7 @@ export class Tokens {
   /** No record is to blame for a missing token, so whatever the cause, it rejects with an outage. */
   async renew(): Promise<Token> {
     try {
-      return await this.#cache.renew(this.lender);
+      return await this.#cache.renew(this.step);
     } catch (cause) {
       if (!(cause instanceof SoharaError)) throw cause;
       const { class: kind = "io", retryAfter } = cause as Partial<RecordError>;
@@ -55,7 +57,8 @@ export class Tokens {
   }
 
   async close(): Promise<void> {
-    if (--this.#cache.users > 0) return;
+    const { users } = this.#cache;
+    if (!users.delete(this) || users.size > 0) return;
     Tokens.#byOptions.delete(this.#name);
     await this.#cache.close();
   }
@@ -63,7 +66,7 @@ export class Tokens {
 
 /** Keeps one access token, and makes one request for the next however many calls want it. */
 class TokenCache {
-  users = 0;
+  readonly users = new Set<Tokens>();
   readonly #endpoint: TokenEndpoint;
   readonly #refresh?: RefreshGrant;
   readonly #closed = new AbortController();
@@ -81,9 +84,16 @@ class TokenCache {
     return !this.#isRejected && (this.#token?.renewAt ?? Infinity) > this.clock.now() ? this.#token : undefined;
   }
 
-  renew(lender: Lender): Promise<Token> {
-    if (this.#refusal && this.#refusal.until > this.clock.now()) return Promise.reject(this.#refusal.error);
-    return this.#renewal ??= this.#next(lender).finally(() => this.#renewal = undefined);
+  /** A refresh outlasts a short `timeout`, at which only the call that waits for it fails. */
+  async renew(step: Caller): Promise<Token> {
+    if (this.#refusal && this.#refusal.until > this.clock.now()) throw this.#refusal.error;
+    const renewal = this.#renewal ??= this.#next(step).finally(() => this.#renewal = undefined), { watchdog } = step;
+    if (!this.#refresh) return await renewal;
+    const { promise: late, reject } = Promise.withResolvers<never>();
+    const problem = `the refresh has not ended within the \`timeout\` of ${formatDuration(watchdog.limit)}`;
+    const expire = () => reject(new RecordError(problem, { class: "timeout" }));
+    watchdog.watch(expire);
+    return await Promise.race([renewal, late]).finally(() => watchdog.release(expire));
   }
 
   /** Tells whether another token might do better. */
@@ -102,13 +112,15 @@ class TokenCache {
     await rest(this.clock, GRACE, ended.signal);
   }
 
-  async #next(step: Lender): Promise<Token> {
+  async #next(step: Caller): Promise<Token> {
     // Other steps may wait for this request, so it does not end with the run of the one that began it.
-    const lender = { ...step, context: { ...step.context, signal: this.#closed.signal } };
+    const context = { ...step.context, signal: this.#closed.signal };
+    const watchdog = new Watchdog(Math.max(step.watchdog.limit, this.#refresh ? REFRESH_TIMEOUT : 0), this.clock);
+    const caller = { context, watchdog, client: step.client, wording: step.wording };
     try {
       const { access, isNew } = this.#refresh
-        ? await this.#refresh.next(lender, this.#token?.value)
-        : { access: (await this.#endpoint.request(lender)).access, isNew: true };
+        ? await this.#refresh.next(caller, this.#token?.value)
+        : { access: (await this.#endpoint.request(caller)).access, isNew: true };
       this.#token = { ...access, trustedUntil: isNew && this.#isRejected ? this.clock.now() + YOUNG : 0 };
       this.#isRejected = false;
       return this.#token;
@@ -116,6 +128,8 @@ class TokenCache {
       const isRefusal = error instanceof RecordError && error.class === "data";
       if (isRefusal) this.#refusal = { error, until: this.clock.now() + REFUSAL_LASTS };
       throw error;
+    } finally {
+      watchdog.close();
     }
   }
 }

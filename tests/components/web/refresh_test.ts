@@ -67,6 +67,16 @@ Deno.test("a refresh is stored though its run is interrupted, and is not begun u
   await store.close();
 });
 
+Deno.test("a refresh outlasts the timeout of the call that began it", async () => {
+  await using api = oauthServer(undefined, { onIssued: () => sleep(400) });
+  const store = await openStore({ name: "memory" });
+  const { status } = await run([{ ...sink(api), timeout: "200ms", retry: { max: 100, backoff: "1ms 1x" } }], [{}], {
+    store,
+  });
+  assert.deepEqual([status, spent(api)], ["succeeded", ["refresh-0"]]);
+  await store.close();
+});
+
 Deno.test("a revoked grant asks for a new refresh token, which then takes the place of the stored one", async () => {
   await using api = oauthServer();
   const store = await openStore({ name: "memory" });
