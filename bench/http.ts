@@ -31,6 +31,7 @@ function serve(): void {
   Deno.serve({ hostname: "127.0.0.1", port: 0, onListen: ({ port }) => console.log(port) }, async (request) => {
     const path = new URL(request.url).pathname;
     if (path === "/orders.csv") return new Response((await Deno.open(ordersFile())).readable);
+    if (path === "/token") return Response.json({ access_token: "token", expires_in: 3600 });
     return Response.json({ path, length: (await request.text()).length });
   });
 }
@@ -45,8 +46,11 @@ async function compare(count: number): Promise<void> {
       (_, id) => `{"id":${id},"item":"Item ${id % 977}","qty":${id % 20}}\n`,
     );
     await Deno.writeTextFile(`${WORK}/calls.jsonl`, records.join(""));
-    for (const [kind, concurrency] of [["transform", 1], ["transform", 16], ["sink", 1], ["sink", 16]] as const) {
-      const options = kind === "sink" ? { url } : { url: `${url}/\${id}`, as: "user" };
+    const oauth2 = { token_url: `${url}/token`, client_id: "bench", client_secret: "secret" };
+    const signedIn = { auth: { oauth2 }, rate_limit: "1000000/1m" };
+    const cases = [["transform", 1], ["transform", 16], ["sink", 1], ["sink", 16], ["sink", 16, signedIn]] as const;
+    for (const [kind, concurrency, more] of cases) {
+      const options = kind === "sink" ? { url, ...more } : { url: `${url}/\${id}`, as: "user" };
       await Deno.writeTextFile(
         `${WORK}/http.yaml`,
         JSON.stringify({ steps: [{ kind, type: "http", concurrency, ...options }] }),
@@ -56,7 +60,11 @@ async function compare(count: number): Promise<void> {
         `${METERED} ${denoRun(self)} bare ${kind} ${url} ${concurrency}`,
       ];
       const [step, peer] = measure(commands, ROUNDS, () => {});
-      printComparison(`${kind}, ${count} records, ${concurrency} at once`, step, peer);
+      printComparison(
+        `${kind}, ${count} records, ${concurrency} at once${more ? ", with OAuth and a limit" : ""}`,
+        step,
+        peer,
+      );
       if (kind !== "sink") shell("cmp step.jsonl bare.jsonl");
     }
     ordersFile();
