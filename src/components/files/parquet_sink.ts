@@ -18,7 +18,7 @@ export default defineStep({
   type: "parquet",
   main: "path",
   summary: "Writes records to a Parquet file, or to one file per value.",
-  details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
+  details: "It is `file` with `format: parquet`. See [Parquet](parquet.md).",
   example: "{ kind: sink, type: parquet, path: orders.parquet, schema: [{ name: day, type: date }] }",
   options: { path, schema, columns, compression, append, roll },
   check: (options, step) => file.check!(asFile(options), step),

@@ -8,7 +8,7 @@ export default defineStep({
   type: "parquet",
   main: "path",
   summary: "Reads records from Parquet files, whatever their names.",
-  details: "It is `file` with `format: parquet`. See [Parquet](formats.md#parquet).",
+  details: "It is `file` with `format: parquet`. See [Parquet](parquet.md).",
   example: "{ kind: source, type: parquet, path: events/*.parquet }",
   options: { path, schema },
   standsFor: (options) => ({ type: "file", options: { ...options, format: "parquet" } }),
