@@ -2,8 +2,9 @@ import { withUsefulAdvice } from "../contracts/advice.ts";
 import type { Batch } from "../data/batch.ts";
 import type { StepContext } from "../contracts/context.ts";
 import type { Envelope } from "../contracts/envelope.ts";
-import { messageOf, SoharaError } from "../util/errors.ts";
+import { messageOf, RecordError, SoharaError } from "../util/errors.ts";
 import { eventOf, placeOf, type Provenance } from "../data/lineage.ts";
+import { maskCredentials } from "../data/masking.ts";
 import { memoized } from "../util/memo.ts";
 import { masker } from "../data/secrets.ts";
 import type { Fault } from "./chunks.ts";
@@ -29,6 +30,9 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   node.failures = [];
   const fatalAt = node.isStrict ? 0 : failures.findIndex((failure) => "isFatal" in failure);
   const fatal = fatalAt < 0 ? undefined : failures.splice(fatalAt)[0];
+  // What goes to `errors_to` in a run is shown to nobody, and has the whole record beside its error.
+  if (node.retryPolicy || node.step.errorsTo === undefined) failures.forEach(maskError);
+  if (fatal) maskError(fatal);
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
   const mask = wordingOf(node.context);
@@ -41,6 +45,16 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   for (const failure of final) node.addDeadLetter(envelopeOf(node, failure, provenanceOf(failure), mask));
   node.counts.deadLetters += final.length;
   return { fault };
+}
+
+/** An error may quote the record that it is about. */
+function maskError(failure: Failure): void {
+  try {
+    failure.error.message = maskCredentials(failure.error.message, recordOf(failure));
+  } catch (error) {
+    // The cell that can't be read may be the very cause of the failure.
+    if (!(error instanceof RecordError)) throw error;
+  }
 }
 
 function noteFailedEvents(node: Node, failures: Failure[]): void {

@@ -1,11 +1,10 @@
+import { isCredentialInRequest } from "../data/credentials.ts";
+import { MASK } from "../data/secrets.ts";
 import { toJson } from "../data/json_write.ts";
 import { memoized } from "../util/memo.ts";
 import { urlEncodedFields } from "../data/url_encoded.ts";
 import { decodeUtf8 } from "./form.ts";
 
-/** The names of headers and query parameters that hold credentials, for this server or another. */
-const CREDENTIAL =
-  /authori[sz]ation|authentication|cookie|credential|hmac|jwt|passw|secret|signature|token|(api|access|private|subscription|functions)[-_]?key|(^|[-_])(auth|session)($|[-_])|^(key|pass|pwd|sig|sessionid)$/;
 /** Browsers and proxies put a URL in these headers, with whatever its query holds. */
 const HAS_URL = /(referer|ur[il]|original-path)$/;
 
@@ -31,7 +30,9 @@ export function metadataOf(
     `"query":${queryOf(url, keep)},"headers":{${kept}}}`;
 }
 
-const kindOf = memoized((header) => CREDENTIAL.test(header) ? "credential" : HAS_URL.test(header) ? "url" : "plain");
+const kindOf = memoized((header) =>
+  isCredentialInRequest(header) ? "credential" : HAS_URL.test(header) ? "url" : "plain"
+);
 
 function withoutCredentials(header: string, value: string): string | undefined {
   const kind = kindOf(header);
@@ -44,7 +45,7 @@ function queryOf(url: string, keep: readonly string[]): string {
   if (queryAt < 0) return "{}";
   const fields = urlEncodedFields(encoder.encode(url.slice(queryAt + 1)), decodeUtf8);
   for (const name of fields.keys()) {
-    if (CREDENTIAL.test(name.toLowerCase()) && !keep.includes(name.toLowerCase())) fields.set(name, "***");
+    if (isCredentialInRequest(name) && !keep.includes(name.toLowerCase())) fields.set(name, MASK);
   }
   return toJson(fields);
 }

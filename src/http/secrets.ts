@@ -1,11 +1,12 @@
+import { isCredentialInRequest } from "../data/credentials.ts";
 import { masker } from "../data/secrets.ts";
 import type { Call } from "./call.ts";
 
-const CREDENTIAL = /auth|key|token|secret|password|cookie|signature/i;
-
 /** Masks a call's credentials, and the environment's values even where a server repeats only a part of one. */
 export function maskerOf({ headers, url }: Call, env: ReadonlyMap<string, string>): (text: string) => string {
-  const credentials = [...Object.entries(headers), ...url.searchParams].filter(([name]) => CREDENTIAL.test(name));
+  // Services name their keys after themselves, and a reply that is only quoted loses nothing by one mask too many.
+  const credentials = [...Object.entries(headers), ...url.searchParams]
+    .filter(([name]) => isCredentialInRequest(name) || /key$/i.test(name));
   return masker([
     ...credentials.flatMap(([, value]) => [value, value.slice(value.lastIndexOf(" ") + 1)]),
     ...env.values().flatMap((value) => [value, value.trim(), ...privatePartsOf(value)]),

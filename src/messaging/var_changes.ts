@@ -1,7 +1,7 @@
 import { EventWriter } from "./event.ts";
 import type { Transaction } from "../contracts/transaction.ts";
 import type { Plan } from "../contracts/plan.ts";
-import { maskValue } from "../data/secrets.ts";
+import { maskValue } from "../data/masking.ts";
 import { isSame } from "./shared_state.ts";
 import type { Store } from "../contracts/store.ts";
 import { Topic } from "../contracts/topic.ts";
@@ -28,7 +28,7 @@ export function varChanges(before: Plan, after: Plan, mask: (text: string) => st
     const old = before.vars.get(key) ?? null, event = key === deleted ? "deleted" : "updated";
     return isSame(old, value)
       ? []
-      : { flow: after.name, event, key, old: maskValue(old, mask), new: maskValue(value, mask) };
+      : { flow: after.name, event, key, old: maskValue(old, mask, key), new: maskValue(value, mask, key) };
   });
 }
 

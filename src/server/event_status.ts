@@ -1,4 +1,5 @@
 import { CATEGORIES, type Category, type Stored } from "../contracts/envelope.ts";
+import { maskCredentials } from "../data/masking.ts";
 import { StoredEvent } from "../messaging/event.ts";
 import { dueOf } from "../service/listing.ts";
 import { OutcomeLog } from "../checkpoint/outcome_log.ts";
@@ -69,7 +70,7 @@ async function inStore(
       step,
       attempts,
       due: dueOf(stored),
-      error: error && telemetry.shorten(error),
+      error: error && telemetry.shorten(maskCredentials(error, stored.record)),
       backlog: stored.backlog && true as const,
     };
   };

@@ -8,7 +8,8 @@ import { Revisions } from "../components/waiting/versions.ts";
 import type { Stored } from "../contracts/envelope.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
 import { DEFAULT_LIMIT, invalidCursor, type Page } from "../util/page.ts";
-import { maskValue } from "../data/secrets.ts";
+import { maskCredentials, maskValue } from "../data/masking.ts";
+import type { Mask } from "../data/secrets.ts";
 import type { Fields, Value } from "../data/value.ts";
 import type { QueuedRequest } from "../stored/request_log.ts";
 import type { ServiceContext } from "./context.ts";
@@ -35,7 +36,7 @@ export function listApprovals(
       const found = parkedDataOf(stored, "approve");
       if (!found) return undefined;
       const approval = await revisions.complete(stored.id, found), { type: _, ...data } = approval;
-      const rulings = predictRulings(approval, stored.record, requests), last = rulings.at(-1);
+      const rulings = predictRulings(approval, stored.record, requests, context.mask), last = rulings.at(-1);
       if (decider !== undefined && (isFinal(last) || !needs(last?.approval ?? approval, decider))) return undefined;
       const queued = rulings.map(({ by, at, status, reason, edits }) =>
         masked({ by, at: new Date(at).toISOString(), status, reason, edits }, context)
@@ -43,7 +44,7 @@ export function listApprovals(
       return {
         ...commonFields(stored, context),
         ...data,
-        title: context.mask(data.title),
+        title: context.mask(maskCredentials(data.title, stored.record)),
         due: dueOf(stored),
         queued,
       };
@@ -72,7 +73,7 @@ export async function decide(
     async whyRefused(stored, queued) {
       const approval = await revisions.complete(stored.id, parkedDataOf(stored, "approve")!);
       const options = steps.find(({ id }) => id === stored.step)?.options as Partial<ApproveOptions> | undefined;
-      return whyInvalid(decision, stored, approval, queued, options?.on_timeout);
+      return whyInvalid(decision, stored, approval, queued, context.mask, options?.on_timeout);
     },
     ids: selection.ids,
   });
@@ -86,9 +87,10 @@ function whyInvalid(
   { record, wakeAt = Infinity }: Stored,
   approval: Approval,
   queued: QueuedRequest[],
+  mask: Mask,
   onTimeout: ApproveOptions["on_timeout"] = "remind",
 ): string | undefined {
-  let last = predictRulings(approval, record, queued).at(-1);
+  let last = predictRulings(approval, record, queued, mask).at(-1);
   if (!isFinal(last) && wakeAt <= decision.at && onTimeout !== "remind") {
     last = applyTimeout(approval, record, onTimeout, wakeAt);
   }
@@ -97,17 +99,17 @@ function whyInvalid(
       decidedAlready({ ...last, at: new Date(last.at).toISOString() })
     }, which takes effect when the flow resumes`;
   }
-  const result = tryRule(last ?? { approval, record }, decision);
+  const result = tryRule(last ?? { approval, record }, decision, mask);
   return result instanceof SoharaError ? result.message : undefined;
 }
 
 /** The rulings that the step will make on the queued decisions. Those that it will refuse are left out. */
-function predictRulings(approval: Approval, record: Value, queued: QueuedRequest[]): DecisionResult[] {
+function predictRulings(approval: Approval, record: Value, queued: QueuedRequest[], mask: Mask): DecisionResult[] {
   const rulings: DecisionResult[] = [];
   for (const { request } of queued) {
     const last = rulings.at(-1);
     if (request.action !== "deliver" || isFinal(last)) continue;
-    const result = tryRule(last ?? { approval, record }, decisionOf(request.message));
+    const result = tryRule(last ?? { approval, record }, decisionOf(request.message), mask);
     if (!(result instanceof SoharaError)) rulings.push(result);
   }
   return rulings;
@@ -116,9 +118,10 @@ function predictRulings(approval: Approval, record: Value, queued: QueuedRequest
 function tryRule(
   { approval, record }: Pick<DecisionResult, "approval" | "record">,
   decision: Decision,
+  mask: Mask,
 ): DecisionResult | SoharaError {
   try {
-    return applyDecision(approval, record, decision);
+    return applyDecision(approval, record, decision, mask);
   } catch (error) {
     if (error instanceof SoharaError) return error;
     throw error;

@@ -1,4 +1,5 @@
 import type { BacklogRecord, RequestSummary } from "../api/mod.ts";
+import { maskCredentials } from "../data/masking.ts";
 import type { Page } from "../util/page.ts";
 import type { ServiceContext } from "./context.ts";
 import { commonFields, type Item, listPage, type Query, scan, type Selection } from "./listing.ts";
@@ -13,7 +14,7 @@ export function listBacklog(context: ServiceContext, query: Query): Promise<Page
       const { outage } = stored.backlog!;
       return {
         ...commonFields(stored, context),
-        error: outage ? context.mask(outage.message) : null,
+        error: outage ? context.mask(maskCredentials(outage.message, stored.record)) : null,
         down_since: outage ? new Date(outage.since).toISOString() : null,
         queued: request ? "fail" : null,
       };

@@ -1,4 +1,5 @@
 import type { DeadLetter, RequestSummary } from "../api/mod.ts";
+import { maskCredentials } from "../data/masking.ts";
 import type { Page } from "../util/page.ts";
 import type { ServiceContext } from "./context.ts";
 import { commonFields, type Item, listPage, type Query, scan, type Selection } from "./listing.ts";
@@ -12,7 +13,7 @@ export function listDeadLetters(context: ServiceContext, query: Query): Promise<
     categories: ["dead"],
     itemOf: (stored, [first]) => ({
       ...commonFields(stored, context),
-      error: context.mask(stored.error!.message),
+      error: context.mask(maskCredentials(stored.error!.message, stored.record)),
       class: stored.error!.class,
       attempts: stored.attempts,
       raw: stored.raw === undefined ? null : context.mask(stored.raw),

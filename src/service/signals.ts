@@ -2,6 +2,7 @@ import type { RequestSummary, Waiting } from "../api/mod.ts";
 import { parkedDataOf, signalKey } from "../components/waiting/parked_data.ts";
 import type { WaitOptions } from "../components/waiting/wait.ts";
 import type { Stored } from "../contracts/envelope.ts";
+import { maskCredentials } from "../data/masking.ts";
 import type { Page } from "../util/page.ts";
 import type { Value } from "../data/value.ts";
 import { KeptMessages } from "../stored/kept_messages.ts";
@@ -27,7 +28,7 @@ export function listWaiting(
       return {
         ...commonFields(stored, context),
         signal,
-        key: key && context.mask(key),
+        key: key && context.mask(maskCredentials(key, stored.record)),
         due: dueOf(stored),
         incomplete: !!stored.isIncomplete,
         queued: request ? "signal" : null,

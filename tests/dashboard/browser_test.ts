@@ -135,8 +135,9 @@ Deno.test({ name, ignore, sanitizeOps: false, sanitizeResources: false }, async 
     await press("Save");
     await see('{"key":"***"}', row("A/B & Co"));
     await press("Edit");
+    await dialog.getByLabel("Value").fill('{"renamed": "***"}');
     await press("Save");
-    await see("saving would overwrite it", dialog);
+    await see("where a secret was hidden", dialog);
     await press("Cancel", dialog);
     await press("Delete");
     await press("Delete", dialog);

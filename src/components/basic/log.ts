@@ -1,5 +1,6 @@
 import { LOG_LEVELS } from "../../contracts/context.ts";
 import { toJson } from "../../data/json_write.ts";
+import { maskCredentials, maskValue } from "../../data/masking.ts";
 import { opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
@@ -11,6 +12,7 @@ export default defineStep({
   type: "log",
   main: "format",
   summary: "Writes each record to the log, on stderr.",
+  details: "Secrets and [credentials](stored-records.md#credentials) are masked.",
   example: `{ type: log, level: warn, format: "\${name} is \${age}" }`,
   options: {
     level: opt.choice(LOG_LEVELS, "The level of the entries.").default("info"),
@@ -21,9 +23,11 @@ export default defineStep({
     const template = compileTemplate(format, context.scope);
     return {
       process(batch, out) {
-        const render = template.constant === "json"
-          ? (row: number) => toJson(batch.record(row))
-          : template.bind(batch, out);
+        const textOf = template.constant === "json" ? undefined : template.bind(batch, out);
+        const render = (row: number) =>
+          textOf
+            ? maskCredentials(textOf(row), batch.record(row))
+            : toJson(maskValue(batch.record(row), context.host.mask));
         visitRows(batch, out, (row) => context.log(level, render(row)));
       },
     };

@@ -1,5 +1,6 @@
 import { SoharaError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
+import type { Mask } from "../../data/secrets.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import type { AuditEntry } from "./audit.ts";
 import { applyEdits } from "./edits.ts";
@@ -19,10 +20,10 @@ export interface DecisionResult extends Pick<AuditEntry, "status" | "by" | "reas
 const ANONYMOUS = "admin";
 
 /** Applies a decision to an approval. It throws a `SoharaError` that says why, if the decision is refused. */
-export function applyDecision(asked: Approval, original: Value, decision: Decision): DecisionResult {
+export function applyDecision(asked: Approval, original: Value, decision: Decision, mask: Mask): DecisionResult {
   const { verdict, at, reason = null } = decision, by = deciderOf(asked, decision);
   checkVersion(asked, decision, by);
-  const { record, changes: edits } = applyEdits(original, decision.edits ?? new Map(), asked.editable);
+  const { record, changes: edits } = applyEdits(original, decision.edits ?? new Map(), asked.editable, mask);
   // Those who approved before an edit have not seen the record as it now is.
   const approval = { ...asked, ...revised(asked, by, edits), approvers: edits.size > 0 ? [] : asked.approvers };
   if (verdict === "reject") return { status: "rejected", by, at, reason, edits, record, approval };

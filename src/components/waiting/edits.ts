@@ -1,6 +1,8 @@
 import { RecordError } from "../../util/errors.ts";
 import { parseJson } from "../../data/json_read.ts";
-import { show, toJson } from "../../data/json_write.ts";
+import { show, toJson, toText } from "../../data/json_write.ts";
+import { maskValue, unmask } from "../../data/masking.ts";
+import type { Mask } from "../../data/secrets.ts";
 import { isText } from "../../data/notation.ts";
 import { isNumeric } from "../../data/number.ts";
 import { didYouMean } from "../../util/suggest.ts";
@@ -12,7 +14,7 @@ import { findName } from "./names.ts";
 import type { Approval } from "./parked_data.ts";
 
 /** Gives the edited record, and `{from, to}` for each field that changed. It throws a `SoharaError` that says why not. */
-export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"]) {
+export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"], mask: Mask) {
   const changes: Fields = new Map();
   for (const [field, given] of edits) {
     if (editable !== true && !findName(editable, field)) {
@@ -22,8 +24,10 @@ export function applyEdits(record: Value, edits: Fields, editable: Approval["edi
           : "the record can't be edited, as its step has no `allow_edit`",
       );
     }
-    record = replaced(record, pathOf(record, field), field, (from) => {
-      const to = typeof given === "string" ? typedLike(from, given) : given;
+    const path = pathOf(record, field), shown = path.reduce(partOf, maskValue(record, mask));
+    record = replaced(record, path, field, (from) => {
+      const typed = typeof given !== "string" ? given : given === toText(shown) ? shown : typedLike(from, given);
+      const to = unmask(typed, from, shown);
       if (toJson(to) !== toJson(from)) changes.set(field, wrapperOf({ from, to }));
       return to;
     });
@@ -36,6 +40,10 @@ function pathOf(record: Value, field: string): Key[] {
   if (record instanceof Map && record.has(field)) return [field];
   const { root, keys } = parseFieldName(field);
   return root === undefined ? keys : [root, ...keys];
+}
+
+function partOf(whole: Value, key: Key): Value {
+  return (whole instanceof Map ? whole.get(String(key)) : Array.isArray(whole) ? whole.at(Number(key)) : null) ?? null;
 }
 
 /** Only a field that is there can be replaced, so that a misspelt name can't leave the real one as it was. */

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { EventWriter, StoredEvent } from "../../messaging/event.ts";
 import type { Template } from "../../contracts/options.ts";
 import type { PlanStep } from "../../contracts/plan.ts";
-import { maskValue } from "../../data/secrets.ts";
+import { maskValue } from "../../data/masking.ts";
 import { Topic } from "../../contracts/topic.ts";
 import { Refusal } from "../../contracts/trigger.ts";
 import { invalidCursor } from "../../util/page.ts";

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
 import { parseJson } from "../../data/json_read.ts";
-import { maskValue } from "../../data/secrets.ts";
+import { maskValue, unmask } from "../../data/masking.ts";
 import { applyWrites, listState, readState, type StateAddress, type StateWrite } from "../../messaging/shared_state.ts";
 import { transact } from "../../store/transaction.ts";
 import { NotFound } from "../not_found.ts";
@@ -17,18 +17,25 @@ export function stateRoutes({ store, clock, telemetry: { secrets: { mask } } }: 
     const { after, limit } = pagingOf(c, LARGEST_PAGE);
     const page = await listState(store, c.req.param("scope"), clock.now(), { after: addressIn(after), limit });
     const entries = page.entries.map(({ scope, key, value, expiresAt }) => {
-      return { scope, key: mask(key), value: maskValue(value, mask), expires_at: expiresAt && new Date(expiresAt) };
+      return {
+        scope,
+        key: mask(key),
+        value: maskValue(value, mask, key),
+        expires_at: expiresAt && new Date(expiresAt),
+      };
     });
     return valueResponse(c, { entries, next: page.next && JSON.stringify([page.next.scope, page.next.key]) });
   });
   app.get("/:scope/:key{.+}", async (c) => {
     const { scope, key } = c.req.param(), [entry] = await readState(store, [{ scope, key }], clock.now());
     if (!entry) throw new NotFound(`the scope "${scope}" has no key "${key}"`);
-    return valueResponse(c, maskValue(entry.value, mask));
+    return valueResponse(c, maskValue(entry.value, mask, key));
   });
   app.put("/:scope/:key{.+}", async (c) => {
-    const { scope, key } = c.req.param();
-    await write({ scope, key, to: await jsonBody(c), ttl: durationQuery(c, "ttl") });
+    const { scope, key } = c.req.param(), edited = await jsonBody(c);
+    const [old] = await readState(store, [{ scope, key }], clock.now());
+    const to = old ? unmask(edited, old.value, maskValue(old.value, mask, key)) : edited;
+    await write({ scope, key, to, ttl: durationQuery(c, "ttl") });
     return c.body(null, 204);
   });
   app.delete("/:scope/:key{.+}", async (c) => {

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
 import { toJson } from "../../data/json_write.ts";
-import { maskValue } from "../../data/secrets.ts";
+import { maskValue } from "../../data/masking.ts";
 import { Refusal } from "../../contracts/trigger.ts";
 import { wrapperOf } from "../../data/wrapper.ts";
 import type { Server } from "../mod.ts";

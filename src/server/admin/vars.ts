@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
-import { maskValue } from "../../data/secrets.ts";
+import { maskValue, unmask } from "../../data/masking.ts";
 import type { Server } from "../mod.ts";
 import { notFound } from "../not_found.ts";
 import type { ServedFlow } from "../served_flow.ts";
@@ -26,7 +26,7 @@ export function varRoutes(server: Server): Hono {
   app.put("/:flow/:key", async (c) => {
     const { flow, key } = named(c), value = await jsonBody(c);
     if (value === null) throw new UsageError("a var can't be set to null; DELETE gives it its first value back");
-    await server.controlPlane.setVar(flow.name, key, value);
+    await server.controlPlane.setVar(flow.name, key, unmask(value, flow.plan.vars.get(key)!, varOf(flow, key).value));
     return valueResponse(c, varOf(flow, key));
   });
   app.delete("/:flow/:key", async (c) => {
@@ -40,6 +40,6 @@ export function varRoutes(server: Server): Hono {
 }
 
 function varOf({ name: flow, plan, controls, services }: ServedFlow, key: string) {
-  const value = maskValue(plan.vars.get(key) ?? null, services.telemetry.secrets.mask);
+  const value = maskValue(plan.vars.get(key) ?? null, services.telemetry.secrets.mask, key);
   return { flow, key, value, changed: controls.vars.has(key) };
 }

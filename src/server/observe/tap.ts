@@ -1,7 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import { messageOf } from "../../util/errors.ts";
 import { recordId } from "../../data/lineage.ts";
-import { maskValue } from "../../data/secrets.ts";
+import { maskValue } from "../../data/masking.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
 import type { TapEvents } from "../../api/mod.ts";
 import { RateLimiter } from "./rate_limiter.ts";

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { toJson } from "../../../data/json_write.ts";
 import type { StateEntry } from "../../../api/mod.ts";
 import { call, type Held } from "../client.ts";
 import { DataLine, indented } from "../parts/data.tsx";
@@ -69,17 +68,13 @@ export function SharedState(): VNode {
 
 function Controls({ entry }: { entry: Entry }): VNode {
   const { scope, key } = entry, name = `${scope} / ${key}`;
-  function replace(form: FormData) {
-    if (!toJson(entry.value).includes("***") || !textIn(form, "value").includes("***")) return save(form);
-    throw new Error("the value has a secret, which shows as ***; write that out, or saving would overwrite it");
-  }
   async function remove() {
     await call("DELETE /admin/state/:scope/:key", { params: { scope, key } });
     return `Deleted ${name}`;
   }
   return (
     <span class="row">
-      <DialogButton label="Edit" icon="edit" look="icon-only" title={name} submit={{ label: "Save", action: replace }}>
+      <DialogButton label="Edit" icon="edit" look="icon-only" title={name} submit={{ label: "Save", action: save }}>
         <EntryFields scope={scope} entry={entry} />
       </DialogButton>
       <DeleteButton label="Delete" subject={name} action={remove}>
