@@ -12,7 +12,13 @@ const V8_FLAGS = [
 ].join();
 
 /** What the bundle runs with, however it is installed. They must fit its first line, of which Linux reads 255 bytes. */
-export const BUNDLE_FLAGS = ["-A", "--no-config", "--unstable-kv", `--v8-flags=${V8_FLAGS}`];
+export const BUNDLE_FLAGS = [
+  "-A",
+  "--no-config",
+  "--unstable-kv",
+  "--unstable-no-legacy-abort",
+  `--v8-flags=${V8_FLAGS}`,
+];
 
 /** Runs the Deno that runs this script, and gives its output. Its failure ends the script. */
 export async function deno(...args: string[]): Promise<string> {

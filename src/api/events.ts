@@ -7,9 +7,9 @@ export interface RecentError {
   flow?: string;
   step?: string;
   message: string;
-  /** For a record: its event, and whether it is tried again, went to `errors_to` or is a dead letter. */
+  /** For a record: its event, and whether it is tried again, went to `errors_to`, went back to its caller or is a dead letter. */
   event?: string;
-  outcome?: "retrying" | "routed" | "dead";
+  outcome?: "retrying" | "routed" | "rejected" | "dead";
   trace_id?: string;
 }
 
@@ -23,9 +23,20 @@ export interface EventStatus {
    * - `guarded`: its trigger's `when` or `condition` kept all its records out.
    * - `failed`: a record went to `errors_to`.
    * - `dropped`: an operator dropped a dead letter of it.
+   * - `rejected`: it was invalid, and its caller was told why.
    * - `unknown`: it has left the store, too long ago to say how.
    */
-  state: "accepted" | "guarded" | "waiting" | "retrying" | "dead" | "failed" | "dropped" | "done" | "unknown";
+  state:
+    | "accepted"
+    | "guarded"
+    | "waiting"
+    | "retrying"
+    | "dead"
+    | "failed"
+    | "dropped"
+    | "rejected"
+    | "done"
+    | "unknown";
   /** The same in a sentence, with what holds it up. */
   detail: string;
   /** Those of its records that are stored. */

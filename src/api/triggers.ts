@@ -27,7 +27,14 @@ export interface Fired {
   ending?:
     | { is: "replied"; replies: Json[] }
     | { is: "done" | "timeout" }
-    | { is: "failed"; kind: "invalid" | "error"; step: string; message: string };
+    | {
+      is: "failed";
+      kind: "invalid" | "error";
+      step: string;
+      message: string;
+      reasons?: { step: string; record?: number; message: string }[];
+      unlisted?: number;
+    };
 }
 
 export interface TriggerType {

@@ -26,6 +26,8 @@ export interface CoordinatorOptions
   checkpoints: CheckpointStore;
   /** What else a resumed run must know. It is stored in each checkpoint's note. */
   progress?(): object;
+  /** Gets each barrier before what it gathered is stored, and may change that. */
+  beforeWrite?(barrier: Barrier): Promise<void>;
   /** Gets each barrier once it has passed every step, and what it gathered is stored. Throwing fails the pipeline. */
   onBarrier?(barrier: Barrier): void;
 }
@@ -98,6 +100,7 @@ export class CheckpointCoordinator {
   }
 
   async #onBarrier(barrier: Barrier): Promise<void> {
+    await this.options.beforeWrite?.(barrier);
     await this.options.checkpoints.write(barrier);
     if (barrier.snapshots && this.#isStreaming) await this.#commit();
     this.options.onBarrier?.(barrier);

@@ -112,7 +112,7 @@ export class EventTallies {
       if (kind === "source") tally.read++;
       if (onError !== "continue") tally.error ??= `step "${step}" failed: ${error?.message}`;
     }
-    for (const { event, is } of outcomes) if ((is as string) === "rejected") ofEvent(event).isRejected = true;
+    for (const { event, is } of outcomes) if (is === "rejected") ofEvent(event).isRejected = true;
     return changes;
   }
 

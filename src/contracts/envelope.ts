@@ -59,8 +59,11 @@ export function categoryOf({ backlog, isIncomplete }: Envelope): Category {
 /** What became of some records of an event, where the store has no envelope to show for it. */
 export interface EventOutcome {
   event: string;
-  /** `guarded`: its trigger kept all of them out. `failed`: they went to `errors_to`. `dropped`: an operator did that. */
-  is: "guarded" | "failed" | "dropped";
+  /**
+   * `guarded`: its trigger kept all of them out. `failed`: they went to `errors_to`. `dropped`: an operator did that.
+   * `rejected`: they were invalid, and its caller was told why.
+   */
+  is: "guarded" | "failed" | "dropped" | "rejected";
   step: string;
 }
 

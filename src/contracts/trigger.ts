@@ -37,15 +37,21 @@ export interface Submission {
   writes?: Changeset["writes"];
   /** A caller waits this many milliseconds for the event's `ending`. While it does, a failure is not retried. */
   waitFor?: number;
+  /** Aborts if that caller leaves. */
+  signal?: AbortSignal;
+  /** The caller can mend an invalid record, so one that it is told of in time does not become a dead letter. */
+  takesRejects?: boolean;
+  /** The sender never tries again, so only a `max_backlog` that the flow sets refuses the event. */
+  isSentOnce?: boolean;
 }
 
 export interface Receipt {
   /** `flow:trigger:position`. */
   id: string;
-  /** Its idempotency key was known, so nothing was stored and there is no `ending`. */
+  /** Its idempotency key was known, so nothing was stored. */
   isRepeat: boolean;
-  /** With `waitFor`. It never rejects. */
-  ending?: Promise<EventResult>;
+  /** With `waitFor`. A repeat gets that of the first event, or `undefined` if that was not kept. It never rejects. */
+  ending?: Promise<EventResult | undefined>;
 }
 
 /** What became of an event, told once the checkpoint that covers it is durable. */
@@ -54,10 +60,17 @@ export type EventResult =
   | { is: "replied"; replies: unknown[] }
   /** It is through and nothing replied: a guard or a step dropped it, or it took another branch. */
   | { is: "filtered" }
-  /** A record of it is a dead letter. `invalid`: an `assert` or a `schema` refused it. Secrets are masked. */
-  | { is: "failed"; kind: "invalid" | "error"; step: string; message: string }
+  /** A record of it failed. `invalid`: an `assert` or a `schema` refused it. Secrets are masked. */
+  | { is: "failed"; kind: "invalid" | "error"; step: string; message: string; reasons?: Reason[]; unlisted?: number }
   /** The time is up or the server is stopping. The event is still stored, and is processed. */
   | { is: "timeout" };
+
+/** Why a record is invalid. `record` counts from 1, and is absent if the event has only one. */
+export interface Reason {
+  step: string;
+  record?: number;
+  message: string;
+}
 
 /** An event was not taken. The sender may try again later. */
 export class Refusal extends SoharaError {

@@ -8,7 +8,7 @@ const FORMS = "value|string|hash|digest|header|b|base|pem|json|confirm|confirmat
 
 /** The last word says what a field holds: `access_token` is a credential, and `token_type` is not. */
 const CREDENTIAL = new RegExp(
-  `((${NOUNS})s?|(^| )(auth|bearer)|(${KINDS_OF_KEY}) ?keys?|(^|(db|smtp|mail|user|admin) )pass)( (${FORMS}))*$`,
+  `((${NOUNS})s?|(^| )(auth|bearer|client assertion)|(${KINDS_OF_KEY}) ?keys?|(^|(db|smtp|mail|user|admin) )pass)( (${FORMS}))*$`,
 );
 /** Tokens that are counted, and those that mark a place in a listing or a request. */
 const ORDINARY =

@@ -50,10 +50,12 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
 /** An error may quote the record that it is about. */
 function maskError(failure: Failure): void {
   try {
-    failure.error.message = maskCredentials(failure.error.message, recordOf(failure));
-  } catch (error) {
+    const { error } = failure, record = recordOf(failure);
+    error.message = maskCredentials(error.message, record);
+    error.reasons &&= error.reasons.map((reason) => maskCredentials(reason, record));
+  } catch (cause) {
     // The cell that can't be read may be the very cause of the failure.
-    if (!(error instanceof RecordError)) throw error;
+    if (!(cause instanceof RecordError)) throw cause;
   }
 }
 

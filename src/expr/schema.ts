@@ -8,12 +8,13 @@ import { opt, type Option } from "../contracts/options.ts";
 import type { Report } from "../contracts/output.ts";
 import { dayNumber, SECONDS_PER_DAY } from "../data/time/calendar.ts";
 import type { Value } from "../data/value.ts";
+import { AllReasons } from "./all_reasons.ts";
 import { finite } from "./arithmetic.ts";
 import { readPath } from "./compile.ts";
 import { ComputedColumn } from "./computed_column.ts";
 import { isBlank, needBoolean, needNumber } from "./convert.ts";
 import { parseJsonText } from "./functions/conversions.ts";
-import { objectsOf, reportingOn, visitRows } from "./rows.ts";
+import { objectsOf, visitRows } from "./rows.ts";
 import { TextColumn } from "./text/column.ts";
 import { NONE, pushTime } from "./text/stack.ts";
 import { readerOf } from "./time/format.ts";
@@ -101,15 +102,18 @@ const TIMES = {
 /** Converts the listed fields. Records that fail are reported as they came, and left out. */
 export function compileSchema(columns: readonly SchemaColumn[]): (batch: Batch, report: Report) => Batch {
   return (input, outer) => {
-    const report = reportingOn(input, outer);
-    return columns.reduce((batch, column) => convertColumn(batch, column, report), objectsOf(input, report));
+    const objects = objectsOf(input, outer), reasons = new AllReasons(input, outer);
+    return reasons.settle(columns.reduce((batch, column) => convertColumn(batch, column, reasons), objects));
   };
 }
 
 function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Batch {
   const { name, type } = declared, source = readPath(batch, [name], report);
-  const filled = (column: Column, fill: (row: number) => void) =>
-    visitRows(batch, report, fill).with(batch.match(name), column);
+  const filled = (column: Column, fill: (row: number) => void) => {
+    // A row that fails stays, so that its other columns are checked too.
+    visitRows(batch, report, fill);
+    return batch.with(batch.match(name), column);
+  };
   if (type === "date" || type === "timestamp") {
     const texts = new TextColumn(batch), push = converter(declared, TIMES[type], () => NONE);
     return filled(texts, (row) => texts.take(row, push(source.value(row))));

@@ -38,6 +38,10 @@ export async function multipartFields(bytes: Uint8Array, contentType: string): P
 }
 
 async function fileFields(file: File): Promise<Fields> {
-  const { name, type, size } = file, base64 = (await file.bytes()).toBase64();
-  return new Map<string, Value>(Object.entries({ name, type, size, base64 }));
+  return new Map([["name", file.name], ...bytesFields(await file.bytes(), file.type)]);
+}
+
+/** How a record holds bytes. */
+export function bytesFields(bytes: Uint8Array, type: string): Fields {
+  return new Map<string, Value>(Object.entries({ type, size: bytes.length, base64: bytes.toBase64() }));
 }

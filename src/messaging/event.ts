@@ -11,10 +11,11 @@ import type { Fields, Value } from "../data/value.ts";
 //   form (1 byte) | hops (1) | time (8) | wait (4) | the lengths of three texts (4 each) | those texts | records
 //
 // Numbers are little-endian. The texts are the trigger, the trace and the metadata. That is an object and the records
-// are lines, both in the codec's form of JSON.
+// are lines, both in the codec's form of JSON. The two highest bits of the wait are flags.
 
 const FORM = 1;
 const TIME_AT = 2, WAIT_AT = 10, LENGTHS_AT = 14, TEXTS_AT = 26;
+const KEEPS_REPLY = 1 << 30, TAKES_REJECTS = 1 << 31, LONGEST_WAIT = KEEPS_REPLY - 1;
 const LF = 0x0a;
 
 const timeBytes = new DataView(new ArrayBuffer(8));
@@ -39,6 +40,10 @@ export interface EventHead extends Cause {
   time: number;
   /** For how many milliseconds a caller waits for it to end. */
   waitFor?: number;
+  /** How it ends is to be stored, for repeats of its request. */
+  keepsReply?: boolean;
+  /** See `Submission`. */
+  takesRejects?: boolean;
   /** In a flow's own log, the trigger that it is for. */
   trigger?: string;
   /** Text is that of a JSON object. */
@@ -71,13 +76,15 @@ export class EventWriter {
   }
 
   /** Drops whatever a `begin` without an `end` has left. */
-  begin({ time, waitFor = 0, hops = 0, trigger = "", trace = "", metadata = "" }: EventHead): void {
+  begin(head: EventHead): void {
+    const { time, waitFor = 0, hops = 0, trigger = "", trace = "", metadata = "" } = head;
+    const flags = (head.keepsReply ? KEEPS_REPLY : 0) | (head.takesRejects ? TAKES_REJECTS : 0);
     const { out } = this, start = out.at = this.#ends.at(-1) ?? 0;
     out.reserve(TEXTS_AT);
     out.bytes[start] = FORM;
     out.bytes[start + 1] = Math.min(hops, 0xff);
     out.view.setFloat64(start + TIME_AT, time, true);
-    out.view.setUint32(start + WAIT_AT, Math.min(waitFor, 2 ** 31 - 1), true);
+    out.view.setUint32(start + WAIT_AT, Math.min(waitFor, LONGEST_WAIT) | flags, true);
     out.at += TEXTS_AT;
     this.#text(trigger, start + LENGTHS_AT);
     this.#text(trace, start + LENGTHS_AT + 4);
@@ -146,8 +153,16 @@ export class StoredEvent {
 
   /** When its caller gives up, or 0 if it has none. */
   get awaitedUntil(): number {
-    const wait = this.#length(WAIT_AT);
+    const wait = this.#length(WAIT_AT) & LONGEST_WAIT;
     return wait && this.time + wait;
+  }
+
+  get keepsReply(): boolean {
+    return (this.#length(WAIT_AT) & KEEPS_REPLY) !== 0;
+  }
+
+  get takesRejects(): boolean {
+    return (this.#length(WAIT_AT) & TAKES_REJECTS) !== 0;
   }
 
   get trigger(): string {

@@ -1,11 +1,10 @@
+import { isCredential } from "../data/credentials.ts";
 import { toJson } from "../data/json_write.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { masker } from "../data/secrets.ts";
 import { yamlFilesIn } from "../flow/files.ts";
 import { loadFlow } from "../flow/mod.ts";
-
-const CREDENTIAL = /^(bearer|secret|token|password)$/;
 
 /** The secrets to mask in logs and listings. A reload forgets none, as stored records may still contain them. */
 export class Secrets {
@@ -40,9 +39,9 @@ export async function secretsAround(plan: Plan, registry: Registry): Promise<Sec
   return secrets;
 }
 
-function credentialsIn(option: unknown, isCredential = false): string[] {
-  if (typeof option === "string") return isCredential ? [option, option.trim()] : [];
-  return Object.entries(option ?? {}).flatMap(([name, part]) =>
-    name === "source" ? [] : credentialsIn(part, isCredential || CREDENTIAL.test(name))
+function credentialsIn(option: unknown, isSecret = false): string[] {
+  if (typeof option === "string") return isSecret ? [option, option.trim()] : [];
+  return (option instanceof Map ? [...option] : Object.entries(option ?? {})).flatMap(([name, part]) =>
+    name === "source" ? [] : credentialsIn(part, isSecret || isCredential(name))
   );
 }

@@ -35,9 +35,14 @@ export class EventLog {
 
   constructor(readonly store: Store, readonly keys: ServedKeys) {}
 
-  /** The log's bounds, with the start moved back by the largest step backlog, whose records are not yet processed. */
-  async backlogBounds(): Promise<LogBounds> {
-    const { store, keys } = this, queued = await new StoredRecords(store, keys.flow).longestBacklog();
+  /**
+   * The log's bounds, with the start moved back by the records that are not yet processed: those of the largest step
+   * backlog, and those that wait at these triggers for their `order_by` key.
+   */
+  async backlogBounds(triggers: ReadonlySet<string>): Promise<LogBounds> {
+    const { store, keys } = this, records = new StoredRecords(store, keys.flow);
+    const [longest, parked] = await Promise.all([records.longestBacklog(), records.sizes("parked")]);
+    const queued = triggers.values().reduce((sum, trigger) => sum + (parked.get(trigger) ?? 0), longest);
     const { start, end } = await store.bounds(keys.events);
     return { start: start - queued, end };
   }

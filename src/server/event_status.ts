@@ -99,8 +99,9 @@ async function afterProcessing(flow: ServedFlow, feed: Feed, event: string, offs
   if (start !== undefined) checkTrigger(flow, event, triggerOf(start + offset, flow.plan), offset);
   const stepWhere = (outcome: string) => outcomes.find(({ is }) => is === outcome)?.step;
   const progress = (state: EventStatus["state"], detail: string) => ({ state, detail, records: [] });
-  const [dropped, failed] = [stepWhere("dropped"), stepWhere("failed")];
+  const [dropped, rejected, failed] = ["dropped", "rejected", "failed"].map(stepWhere);
   if (dropped) return progress("dropped", `it failed at step "${dropped}", and an operator dropped its dead letter`);
+  if (rejected) return progress("rejected", `step "${rejected}" found it invalid, and its caller was told why`);
   if (failed) return progress("failed", `it failed at step "${failed}", and went to that step's \`errors_to\``);
   if (stepWhere("guarded")) {
     const { when, trigger: traits } = flow.plan.steps.find(({ id }) => id === trigger) ?? {};

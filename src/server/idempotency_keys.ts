@@ -3,7 +3,7 @@ import { fromBytes, toBytes } from "../data/codec.ts";
 import type { Clock } from "../util/clock.ts";
 import { eventId, type ServedKeys } from "./keys.ts";
 
-const RETENTION = 24 * 3_600_000;
+export const RETENTION = 24 * 3_600_000;
 
 export type TriggerKey = [trigger: string, key: string];
 

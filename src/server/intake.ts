@@ -60,6 +60,12 @@ export class Intake {
     await this.#writing;
   }
 
+  /** Forgets the idempotency keys that are older than a day, and their replies. */
+  async expire(): Promise<void> {
+    await this.idempotencyKeys.expire();
+    await this.replyWaiters.stored.expire();
+  }
+
   async #writeAll(): Promise<void> {
     while (this.#pending.length > 0) {
       // Requests that arrived together are submitted one by one. Yielding lets them share a commit.
@@ -85,7 +91,7 @@ export class Intake {
     const fresh = hasKeys ? await this.#withoutRepeats(group) : group;
     const limit = fresh.reduce((least, { sender }) => Math.min(least, sender.maxBacklog), Infinity);
     if (!this.#bounds || this.#bounds.end - this.#bounds.start + fresh.length > limit) {
-      this.#bounds = await this.log.backlogBounds();
+      this.#bounds = await this.log.backlogBounds(new Set(fresh.map(({ sender }) => sender.trigger)));
     }
     const { taken, entries } = this.#encode(fresh, this.#bounds.end - this.#bounds.start);
     if (taken.length === 0) return;
@@ -117,8 +123,12 @@ export class Intake {
         if (backlog >= maxBacklog) {
           throw new Refusal("backlog", `${backlog} events are waiting for the flow, which is its \`max_backlog\``);
         }
-        const { hops, metadata, waitFor } = event;
-        writer.add({ time, waitFor, trigger, hops, trace: traceOf(event), metadata }, event.records);
+        const { hops, metadata, waitFor, takesRejects, records } = event;
+        const keepsReply = waitFor !== undefined && event.idempotencyKey !== undefined;
+        writer.add(
+          { time, waitFor, keepsReply, takesRejects, trigger, hops, trace: traceOf(event), metadata },
+          records,
+        );
         return ++backlog;
       } catch (error) {
         reject(error);
@@ -128,11 +138,16 @@ export class Intake {
     return { taken, entries: writer.entries() };
   }
 
-  #acknowledge({ sender: { trigger }, event: { waitFor }, resolve, repeats }: PendingEvent, offset: number): void {
-    const id = eventId(this.keys.flow, trigger, offset);
-    const ending = waitFor === undefined ? undefined : this.replyWaiters.wait(localId(trigger, offset), waitFor);
+  #acknowledge({ sender: { trigger }, event, resolve, repeats }: PendingEvent, offset: number): void {
+    const id = eventId(this.keys.flow, trigger, offset), { waitFor } = event;
+    const ending = waitFor === undefined ? undefined : this.replyWaiters.wait(localId(trigger, offset), waitFor, event);
     resolve({ id, isRepeat: false, ending });
-    repeats?.forEach((repeat) => repeat.resolve({ id, isRepeat: true }));
+    repeats?.forEach((repeat) => this.#acknowledgeRepeat(repeat, id));
+  }
+
+  #acknowledgeRepeat({ event: { waitFor, signal }, resolve }: PendingEvent, id: string): void {
+    const ending = waitFor === undefined ? undefined : this.replyWaiters.waitAgain(id, waitFor, signal);
+    resolve({ id, isRepeat: true, ending });
   }
 
   /** Answers the events whose keys are stored, and attaches each repeat within the group to its first event. */
@@ -143,7 +158,7 @@ export class Intake {
     keyed.forEach((pending, index) => {
       const id = ids[index], name = JSON.stringify(keyOf(pending));
       pending.repeats = [];
-      if (id !== undefined) pending.resolve({ id, isRepeat: true });
+      if (id !== undefined) this.#acknowledgeRepeat(pending, id);
       else if (firsts.has(name)) firsts.get(name)!.repeats!.push(pending);
       else return firsts.set(name, pending);
       repeats.add(pending);

@@ -59,6 +59,16 @@ export class ServedKeys {
     return [...this.#root, "idempotency"];
   }
 
+  /** Then the offset of an event: how it ended for its caller. See `StoredReplies`. */
+  get endings(): Key {
+    return [...this.#root, "endings"];
+  }
+
+  /** Then the offset of an event whose reply is to be kept, while records of it wait in the store. */
+  get unanswered(): Key {
+    return [...this.#root, "unanswered"];
+  }
+
   /** The groups that the flow's triggers have joined. */
   get memberships(): Key {
     return [...this.#root, "memberships"];
@@ -72,6 +82,11 @@ export function localId(trigger: string, position: number | string): string {
 
 export function eventId(flow: string, trigger: string, position: number | string): string {
   return `${flow}:${localId(trigger, position)}`;
+}
+
+/** Where an event is in its flow's own log, given either kind of id. It is -1 for any other event. */
+export function offsetOf(event: string): number {
+  return Number(/^[^:].*:(\d{1,15})$/s.exec(event)?.[1] ?? -1);
 }
 
 /** The trigger in a local id. The names of triggers and topics may contain colons, so this needs the flow's steps. */

@@ -135,7 +135,7 @@ export class Server {
       this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
       this.#repeat(
         CLEANUP_INTERVAL,
-        () => Promise.all(this.flows.map(({ intake }) => intake.idempotencyKeys.expire())),
+        () => Promise.all(this.flows.map(({ intake }) => intake.expire())),
       ),
       this.#repeat(CLEANUP_INTERVAL, () => deleted.sweep(this.flows)),
     ];

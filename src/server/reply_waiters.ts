@@ -2,10 +2,14 @@ import type { Clock } from "../util/clock.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import type { StoredEvent } from "../messaging/event.ts";
 import type { Store } from "../contracts/store.ts";
-import type { EventResult } from "../contracts/trigger.ts";
-import { localId, NODES } from "./keys.ts";
+import type { EventResult, Submission } from "../contracts/trigger.ts";
+import { localId, NODES, offsetOf, ServedKeys } from "./keys.ts";
+import { StoredReplies } from "./stored_replies.ts";
 
+type Caller = Pick<Submission, "signal" | "takesRejects">;
 type Outcome = [id: string, ending: EventResult];
+
+const TIMEOUT: EventResult = { is: "timeout" };
 
 /**
  * The callers that wait for the outcome of an event, by its local id. A caller may be connected to one node while
@@ -14,6 +18,7 @@ type Outcome = [id: string, ending: EventResult];
 export class ReplyWaiters {
   /** The last events that were offered to `adopt` had callers on other nodes. */
   hasAdopted = false;
+  readonly stored: StoredReplies;
   readonly #waiting = new Map<string, { until: number; onEnd(ending: EventResult): void }>();
   /** For the earliest deadline. One timer for each caller would cost a tenth of its request. */
   #timer?: { time: number; cancel(): void };
@@ -26,6 +31,7 @@ export class ReplyWaiters {
 
   constructor(readonly store: Store, flow: string, readonly clock: Clock) {
     this.#channel = `endings ${flow}`;
+    this.stored = new StoredReplies(store, new ServedKeys(flow), clock);
   }
 
   get size(): number {
@@ -46,9 +52,21 @@ export class ReplyWaiters {
     return { [Symbol.dispose]: () => this.#early = undefined };
   }
 
-  wait(id: string, milliseconds: number): Promise<EventResult> {
-    const early = this.#early?.get(id);
-    return new Promise((resolve) => early ? resolve(early) : this.#add(id, this.clock.now() + milliseconds, resolve));
+  async wait(id: string, milliseconds: number, { signal, takesRejects }: Caller = {}): Promise<EventResult> {
+    const ending = this.#early?.get(id) ?? await new Promise<EventResult>((resolve) => {
+      if (signal?.aborted) return resolve(TIMEOUT);
+      this.#add(id, this.clock.now() + milliseconds, resolve);
+      signal?.addEventListener("abort", () => this.end(id, TIMEOUT));
+    });
+    if (ending.is !== "timeout" || !takesRejects) return ending;
+    // A consumer may be rejecting the event at this moment, and would then keep nothing of it.
+    return await this.stored.settle(offsetOf(id), ending).catch(() => undefined) ?? ending;
+  }
+
+  /** For a request that repeats the one which made the event. */
+  waitAgain(id: string, milliseconds: number, signal?: AbortSignal): Promise<EventResult | undefined> {
+    const ended = AbortSignal.any([this.#closer.signal, ...signal ? [signal] : []]);
+    return this.stored.waitFor(offsetOf(id), milliseconds, ended).catch(() => TIMEOUT);
   }
 
   /** Waits as a proxy for callers on other nodes. A lone server has none: its unknown callers left with its last process. */
@@ -72,7 +90,7 @@ export class ReplyWaiters {
     this.#closer.abort();
     this.#timer?.cancel();
     this.#timer = undefined;
-    for (const id of this.#waiting.keys()) this.end(id, { is: "timeout" });
+    for (const id of this.#waiting.keys()) this.end(id, TIMEOUT);
   }
 
   #add(id: string, until: number, onEnd: (ending: EventResult) => void): void {
@@ -90,7 +108,7 @@ export class ReplyWaiters {
     const now = this.clock.now();
     let next = Infinity;
     for (const [id, { until }] of this.#waiting) {
-      if (until <= now) this.end(id, { is: "timeout" });
+      if (until <= now) this.end(id, TIMEOUT);
       else next = Math.min(next, until);
     }
     this.#timer = undefined;

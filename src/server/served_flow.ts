@@ -110,7 +110,7 @@ export class ServedFlow {
     if (this.#changeover && this.#supervisor && !hasTrigger(this.#supervisor.options.plan, step.id)) {
       return this.#changeover.then(() => this.submit(step, event));
     }
-    const maxBacklog = this.maxBacklogOf(step) ?? DEFAULT_MAX_BACKLOG;
+    const maxBacklog = this.maxBacklogOf(step) ?? (event.isSentOnce ? Infinity : DEFAULT_MAX_BACKLOG);
     return this.intake.submit({ trigger: step.id, maxBacklog }, event);
   }
 

@@ -48,6 +48,8 @@ export class RecordError implements SoharaError {
   readonly retryAfter: number;
   /** How often the work was tried, as counted by the engine. */
   attempts = 1;
+  /** If several things are wrong with the record: each by itself. The message has them all. */
+  declare reasons?: string[];
 
   constructor(public message: string, options?: RecordErrorOptions) {
     this.cause = options?.cause;

@@ -26,9 +26,9 @@ export async function cluster(files, { size = 3, sharesDisk = false, optionsOf =
         const flow = server.flow(name);
         return flow.submit(flow.triggers[0], { records: [fromPlain(record)], ...more });
       },
-      post(record) {
+      post(record, headers) {
         const [url] = /http:\S+/.exec(server.services.triggers.list().find(({ type }) => type === "http").detail);
-        return fetch(url, { method: "POST", body: JSON.stringify(record) })
+        return fetch(url, { method: "POST", body: JSON.stringify(record), headers })
           .then(async (response) => ({ status: response.status, body: await response.json() }));
       },
     };

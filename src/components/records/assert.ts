@@ -1,9 +1,11 @@
 import type { Batch } from "../../data/batch.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
+import type { Report } from "../../contracts/output.ts";
 import type { Mapper } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
-import { compileExpectation, ruleOption } from "./expectations.ts";
+import { AllReasons } from "../../expr/all_reasons.ts";
+import { compileExpectation, type Expectation, ruleOption } from "./expectations.ts";
 import { union } from "./union.ts";
 
 export default defineStep({
@@ -14,7 +16,10 @@ export default defineStep({
   details: "A test that cannot be evaluated, such as text against a number, is an error whatever `on_fail` says.",
   example: `{ type: assert, expect: ["qty > 0", { field: email, op: matches, value: "@", message: no address }] }`,
   options: {
-    expect: opt.list(opt.either([opt.expression(), ruleOption]), "Conditions and rules, which must all hold."),
+    expect: opt.list(
+      opt.either([opt.expression(), ruleOption]),
+      "Conditions and rules, which must all hold. The error names each that does not.",
+    ),
     on_fail: opt.choice(
       ["error", "filter", "route"],
       "What becomes of a record that does not pass. The default is `route` where there is a `to`, else `error`.",
@@ -28,6 +33,7 @@ export default defineStep({
   isStateless: true,
   create({ expect, on_fail, to }, { scope }): Mapper {
     const expectations = expect.map((each) => compileExpectation(each, scope));
+    if (!to && on_fail !== "filter") return { apply: (batch, report) => failUnmet(batch, expectations, report) };
     return {
       apply(batch, report) {
         let passed = batch;
@@ -36,14 +42,21 @@ export default defineStep({
           const { matched, unmatched, unmatchedCount } = expectation.partition(passed, report);
           passed = matched;
           if (to) rejected.push(unmatched());
-          else if (on_fail === "filter") report.filtered(unmatchedCount);
-          else if (unmatchedCount > 0) {
-            const explain = expectation.explainer(batch, report);
-            for (const row of unmatched().rows) report.fail(batch, row, explain(row));
-          }
+          else report.filtered(unmatchedCount);
         }
         return to ? new Map([[null, passed], [to, union(batch, rejected)]]) : passed;
       },
     };
   },
 });
+
+function failUnmet(batch: Batch, expectations: Expectation[], report: Report): Batch {
+  const reasons = new AllReasons(batch, report);
+  for (const expectation of expectations) {
+    const { unmatched, unmatchedCount } = expectation.partition(batch, reasons);
+    if (unmatchedCount === 0) continue;
+    const explain = expectation.explainer(batch, reasons);
+    for (const row of unmatched().rows) reasons.fail(batch, row, explain(row));
+  }
+  return reasons.settle(batch);
+}

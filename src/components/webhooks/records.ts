@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
+import type { Fields } from "../../data/value.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Submission } from "../../contracts/trigger.ts";
 import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
@@ -13,7 +14,7 @@ import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { EQUALS, urlEncodedFields } from "../../data/url_encoded.ts";
-import { decoderOf, decodeUtf8, multipartFields, notText } from "../../http/form.ts";
+import { bytesFields, decoderOf, decodeUtf8, multipartFields, notText } from "../../http/form.ts";
 import { Rejection } from "../../http/rejection.ts";
 
 type Records = Submission["records"];
@@ -26,6 +27,7 @@ const FORMS = new Map([
 /** The types that clients send by default. */
 const UNLABELLED = ["", "text/plain", "application/octet-stream"];
 const TYPES = "application/json, application/x-ndjson, text/csv or a form";
+const AS_IT_IS = ". To take any body, set `body: text` on the trigger";
 
 /** Each record of a table repeats the header, so a small body can expand without limit. */
 const MOST_GROWTH = 32;
@@ -41,23 +43,34 @@ export function recordsOf(
   note: Note = () => {},
   options: ReadOptions = {},
 ): Awaitable<Records> {
-  const bomCharset = getBOMEncoding(body);
-  if (contentType === "application/json" && !bomCharset) return jsonLine(body);
+  if (contentType === "application/json" && !getBOMEncoding(body)) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
-  const charset = bomCharset ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
+  const charset = charsetOf(body, contentType);
   const format = FORMS.get(type) ?? formatOfMediaType(type);
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
   if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];
   if (format === undefined && !UNLABELLED.includes(type)) {
-    throw new Rejection(415, `a body of the type "${type}" can't be read; send ${TYPES}`);
+    throw new Rejection(415, `a body of the type "${type}" can't be read; send ${TYPES}${AS_IT_IS}`);
   }
   // `curl -d` calls everything a form.
   if (format === "form" && formatOfContents(body) !== "json" && body.includes(EQUALS)) {
     return [urlEncodedFields(body, charset ? decoderOf(charset) : decodeUtf8)];
   }
   const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
-  if (format === undefined || format === "form") return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}`);
+  if (format === undefined || format === "form") {
+    return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}${AS_IT_IS}`);
+  }
   return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note, options);
+}
+
+/** The one record of a body that is taken as it is. */
+export function unparsedRecord(body: Uint8Array, contentType: string, form: "text" | "raw"): Fields {
+  if (form === "raw") return bytesFields(body, contentType);
+  return new Map([["text", decoderOf(charsetOf(body, contentType) ?? "utf-8")(body)]]);
+}
+
+function charsetOf(body: Uint8Array, contentType: string): string | undefined {
+  return getBOMEncoding(body) ?? /;\s*charset\s*=\s*"?([^";\s]+)/i.exec(contentType)?.[1].toLowerCase();
 }
 
 /** One JSON text on one line. It is checked and never built, so every value keeps its spelling. */

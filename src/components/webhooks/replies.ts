@@ -22,7 +22,9 @@ export function responseToResult(id: string, ending: EventResult): Response {
     case "failed":
       // The caller is told why a record is invalid. Any other error could reveal the systems behind the flow.
       return ending.kind === "invalid"
-        ? Response.json({ error: ending.message, id }, { status: 422 })
+        ? Response.json({ error: ending.message, reasons: ending.reasons, unlisted: ending.unlisted, id }, {
+          status: 422,
+        })
         : Response.json({ error: `the step "${ending.step}" failed; see the server's log`, id }, { status: 500 });
     case "timeout":
       return Response.json({ error: "the flow has not replied in time, and goes on with the event", id }, {

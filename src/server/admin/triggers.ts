@@ -52,7 +52,7 @@ export function triggerRoutes(server: Server): Hono {
       waitFor: durationQuery(c, "wait"),
     });
     // Most flows have no step that replies, so an event without a reply counts as done.
-    const ended = await ending?.then((end) => end.is === "filtered" ? { is: "done" } : end);
+    const ended = await ending?.then((end) => end?.is === "filtered" ? { is: "done" } : end);
     return valueResponse(c, {
       id,
       repeat: isRepeat || undefined,

@@ -76,7 +76,6 @@ export class EventProcessor implements RoundHooks {
 
   onBarrier(barrier: Barrier): void {
     for (const { provenance, error, backlog } of barrier.parked) {
-      this.replies.parked(provenance, 1);
       const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
       if (!(error || backlog) || !trigger || order === undefined || !this.assignment.ownsKey(trigger.id, order)) {
         continue;
@@ -99,7 +98,7 @@ export class EventProcessor implements RoundHooks {
 
   /** One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. */
   async processRound(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
-    const { trigger } = origin, barrier = this.barrier(), ids: string[] = [];
+    const { trigger } = origin, barrier = this.barrier();
     const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
     this.replies.cause = { hops, trace: events.length > 0 && isTelemetry(events[0]) ? TELEMETRY_TRACE : undefined };
@@ -110,15 +109,14 @@ export class EventProcessor implements RoundHooks {
       if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
       else if (!isOneByOne) await input.admit(input.read(run, origin));
       else for (const event of run) await this.#processAlone(input, event, origin);
-      if (this.replies.replyWaiters.size > 0) { for (const { position } of run) ids.push(localId(id, position)); }
     }
     this.#noteGuarded(barrier.outcomes);
     barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
     await this.pipeline.flush(barrier);
-    this.replies.committed(ids);
   }
 
   async before(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void> {
+    await this.replies.resume(envelopes);
     this.observer.resume(envelopes);
     for (const { provenance } of envelopes) {
       if (category === "dead") this.limits.reset(provenance);
@@ -131,7 +129,6 @@ export class EventProcessor implements RoundHooks {
   }
 
   async after(envelopes: Stored[]): Promise<void> {
-    this.replies.committed([]);
     const keys = new Map(envelopes.map(({ provenance: { order, source } }) => [order, source]));
     for (const [key, trigger] of keys) if (key !== undefined) await this.#release(trigger, key);
   }
@@ -145,7 +142,6 @@ export class EventProcessor implements RoundHooks {
   async checkpoint(): Promise<void> {
     this.begin(this.redelivery.holdsEvents ? "resumed" : "whole");
     await this.pipeline.flush(this.barrier());
-    this.replies.committed([]);
   }
 
   /** Where records go by their keys, those of one event may lie in any partitions. */
@@ -174,6 +170,7 @@ export class EventProcessor implements RoundHooks {
     if (!input || !this.assignment.ownsKey(trigger, key)) return;
     for (let held; (held = await nextBehind(input.node, key, storedRecords));) {
       if (held.length === 0) return unblock(input.node, key), void (this.isDirty = true);
+      await this.replies.resume(held);
       const entered: Stored[] = [], barrier = this.barrier();
       this.begin("resumed");
       this.#lastBlocked = undefined;

@@ -79,7 +79,7 @@ export class FeedReader {
   /** Takes about `size` events of the range's partitions. */
   async #round(range: OffsetRange, size: number): Promise<Taken> {
     const { feed, host: { options, processor } } = this,
-      { observer, replyWaiters } = options,
+      { observer } = options,
       { trigger, partitionOf } = feed;
     const { from, until, partitions } = range, isWhole = partitions.size === PARTITIONS;
     const limit = Math.min(Math.ceil(size * PARTITIONS / partitions.size), until - from);
@@ -99,7 +99,7 @@ export class FeedReader {
       const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
       const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
       processor.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
-      await replyWaiters.adopt(events);
+      await processor.replies.begin(events);
       await this.#cursors.move(range, from + length, (advance) => processor.processRound(events, origin, advance));
     }
     this.host.onProgress();

@@ -173,7 +173,8 @@ export class Consumer {
       checkpoints,
       retryPolicy: this.#retryPolicy,
       controller: this.#failure,
-      onBarrier: (barrier) => this.#processor.onBarrier(barrier),
+      beforeWrite: (barrier) => replies.gather(barrier, this.#processor.redelivery.nodes),
+      onBarrier: (barrier) => (this.#processor.onBarrier(barrier), replies.committed()),
       onTimer: () => this.#exclusively(() => this.#processor.checkpoint()),
     });
     return new EventProcessor(coordinator, checkpoints, replies, this.assignment, observer, limits);

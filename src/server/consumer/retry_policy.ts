@@ -56,9 +56,13 @@ export class ServedRetryPolicy implements RetryPolicy {
     const retry = node.step.retry ?? trigger?.retry ?? defaultRetry(node.step),
       isOutage = error.outage && !node.backlog;
     const wait = isFinal ? undefined : isOutage ? outageWait(error, attempts) : backoffOf(retry, error, attempts);
-    this.observer.failed(node, provenance, error, wait !== undefined);
-    if (wait !== undefined) return node.context.host.clock.now() + wait;
-    if (node.step.errorsTo === undefined) this.replies.failed(provenance, node, error);
+    if (wait !== undefined) {
+      this.observer.failed(node, provenance, error, "retrying");
+      return node.context.host.clock.now() + wait;
+    }
+    const isRouted = node.step.errorsTo !== undefined;
+    const outcome = isRouted ? "routed" : this.replies.failed(provenance, node, error) ? "rejected" : "dead";
+    this.observer.failed(node, provenance, error, outcome);
   }
 }
 

@@ -5,7 +5,7 @@ import { isTelemetry, type StoredEvent } from "../../messaging/event.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../../api/mod.ts";
-import type { Telemetry } from "./telemetry.ts";
+import type { NotedError, Telemetry } from "./telemetry.ts";
 import { Tap } from "./tap.ts";
 import { FlowTotals } from "./totals.ts";
 import { Tracer } from "./tracer.ts";
@@ -78,14 +78,14 @@ export class FlowObserver implements Watcher {
     }
   }
 
-  failed({ id: step, step: { errorsTo } }: Node, provenance: Provenance, error: RecordError, isRetried: boolean): void {
+  failed({ id: step }: Node, provenance: Provenance, error: RecordError, outcome: NotedError["outcome"]): void {
     const message = this.telemetry.shorten(error.message);
     this.telemetry.noteError({
       flow: this.flow,
       step,
       message,
       event: this.#eventOf(provenance),
-      outcome: isRetried ? "retrying" : errorsTo === undefined ? "dead" : "routed",
+      outcome,
       trace_id: this.#tracer.failed(step, provenance, message),
     });
   }

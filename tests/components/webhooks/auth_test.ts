@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { fakeClock } from "../../support/clock.ts";
+import { eventually } from "../../server/support.ts";
 import { assertFailsCheck, assertRefused, hooked } from "./support.ts";
 
 const hex = (secret, ...parts) =>
@@ -65,6 +66,7 @@ Deno.test("standard-webhooks: the published example passes at its time, and only
       ...changes,
     });
   assert.equal((await send()).status, 202);
+  assert.equal((await send()).text, '{"id":"flow:hook:0"}');
   assertRefused(await send({ "webhook-id": "msg_other" }), 401, /does not match/);
   assertRefused(await send({ "webhook-timestamp": "1614265331" }), 401, /does not match/);
   clock.set(clock.now() + 301_000);
@@ -72,12 +74,114 @@ Deno.test("standard-webhooks: the published example passes at its time, and only
   assert.equal(await app.stored(), 1);
 });
 
+Deno.test("basic: only a listed login is taken, or else the bearer token, and each user has its own keys", async () => {
+  await using app = await hooked(
+    "auth: { bearer: token, basic: [{ user: ana, password: 'ü:x' }, { user: ben, password: pw }] }",
+  );
+  const basic = (login) => `Basic ${new TextEncoder().encode(login).toBase64()}`;
+  const send = (authorization) => app.post("{}", undefined, { authorization, "idempotency-key": "k" });
+  for (const wrong of ["", "Basic !", basic("ana:pw"), basic("ana"), basic("ana:"), basic("token")]) {
+    const { status, headers } = await send(wrong);
+    assert.deepEqual([status, headers.get("www-authenticate").split(" ")[0]], [401, "Basic"]);
+  }
+  for (const right of [basic("ana:ü:x"), basic("ben:pw"), basic("ben:pw"), "Bearer token"]) {
+    assert.equal((await send(right)).status, 202);
+  }
+  assert.equal(await app.stored(), 3);
+});
+
+Deno.test("slack: a command is taken, a retried event runs once, and the challenge is answered", async () => {
+  const clock = fakeClock("2026-01-01"), now = clock.now() / 1000;
+  await using app = await signed("slack", "secret", { clock });
+  const send = (body, type, time = now) =>
+    app.post(body, type, {
+      "x-slack-request-timestamp": time,
+      "x-slack-signature": `v0=${hex("secret", `v0:${time}:${body}`)}`,
+    });
+  assertRefused(await send("{}", undefined, now - 301), 401, /too far/);
+  const verified = await send('{"type":"url_verification","challenge":"abc"}');
+  assert.deepEqual([verified.status, verified.text], [200, '{"challenge":"abc"}']);
+  for (const id of ["a", "a", "b"]) await send(`{"event_id":"${id}"}`);
+  await send("command=%2Fgo", "application/x-www-form-urlencoded");
+  await app.wrote('{"event_id":"a"}', '{"event_id":"b"}', '{"command":"/go"}');
+});
+
+Deno.test("github and shopify: a delivery runs once, and a wrong signature does not use up its id", async () => {
+  const senders = {
+    github: (secret, id) => ({ "x-hub-signature-256": `sha256=${hex(secret, "{}")}`, "x-github-delivery": id }),
+    shopify: (secret, id) => ({
+      "x-shopify-hmac-sha256": Uint8Array.fromHex(hex(secret, "{}")).toBase64(),
+      "x-shopify-webhook-id": id,
+    }),
+  };
+  for (const [scheme, headersOf] of Object.entries(senders)) {
+    await using app = await signed(scheme, "secret");
+    const send = async (secret, id) => JSON.parse((await app.post("{}", undefined, headersOf(secret, id))).text).id;
+    const ids = [
+      await send("wrong", "a"),
+      await send("secret", "a"),
+      await send("secret", "b"),
+      await send("secret", "a"),
+    ];
+    assert.deepEqual(ids, [undefined, "flow:hook:0", "flow:hook:1", "flow:hook:0"]);
+  }
+});
+
+Deno.test("github: 25 MB are taken, a slow reply is a 202, and an invalid event is kept", async () => {
+  const clock = fakeClock("2026-01-01");
+  const steps = ["{ assert: ok }", "{ kind: sink, type: respond }"];
+  await using app = await hooked("auth: { hmac: { scheme: github, secret: secret } }", steps, { clock });
+  const send = (body) => app.post(body, undefined, { "x-hub-signature-256": `sha256=${hex("secret", body)}` });
+  assert.equal((await send(`{"ok":true,"text":"${"x".repeat(25e6)}"}`)).status, 200);
+  assert.equal((await send('{"ok":false}')).status, 422);
+  assert.equal((await app.server.flow("flow").service.listDeadLetters()).items.length, 1);
+  await app.server.controlPlane.setPaused(true);
+  const slow = send('{"ok":true}');
+  await eventually(() => assert.equal(app.server.flow("flow").intake.replyWaiters.size, 1));
+  clock.set(clock.now() + 9000);
+  assert.equal((await slow).status, 202);
+});
+
+Deno.test("a signature can be described by its options", async () => {
+  const clock = fakeClock("2026-01-01"), key = Uint8Array.of(1, 2, 255);
+  await using app = await hooked(
+    `auth: { hmac: { secret: 0102ff, secret_encoding: hex, header: X-Sig, hash: sha512, encoding: base64, prefix: h1=,
+      signed: "{method} {path} {headers.X-Shop}\\n{body}|{timestamp}", timestamp_prefix: ts=, tolerance: 10s } }`,
+    undefined,
+    { clock },
+  );
+  const send = (time, { path = "/hook?a=1", shop = "s", encoding = "base64" } = {}) => {
+    const signature = createHmac("sha512", key).update(`POST /hook?a=1 s\n{}|${time}`).digest(encoding);
+    return app.call(path, { body: "{}", headers: { "x-sig": `ts=${time};h1=old;h1=${signature}`, "x-shop": shop } });
+  };
+  const now = clock.now();
+  for (const time of [now / 1000, now, new Date(now).toISOString()]) assert.equal((await send(time)).status, 202);
+  assert.equal((await send(now, { encoding: "base64url" })).status, 202);
+  assertRefused(await send(now - 11_000), 401, /too far/);
+  for (const change of [{ path: "/hook?a=2" }, { shop: "t" }]) {
+    assertRefused(await send(now, change), 401, /does not match/);
+  }
+});
+
 Deno.test("auth that would protect nothing fails the check or the binding", async () => {
-  await assertFailsCheck("type: http, auth: {}", /needs "bearer" or "hmac"/);
-  await assertFailsCheck("type: http, auth: { bearer: }", /needs "bearer" or "hmac"/);
+  await assertFailsCheck("type: http, auth: {}", /needs "bearer", "basic" or "hmac"/);
+  await assertFailsCheck("type: http, auth: { bearer: }", /needs "bearer", "basic" or "hmac"/);
+  const signatures = [
+    ["", /needs a "scheme", or the "header"/],
+    ["header: a b", /can't be the name of a header/],
+    ["header: h, signed: text", /needs \{body\}/],
+    ["header: h, signed: '{bdy}'", /can't have \{bdy\}/],
+    ["header: h, signed: '{timestamp}{body}'", /needs "timestamp_header"/],
+    ["header: h, timestamp_header: t", /anyone could change the time/],
+    ["header: h, signed: '{id}{body}'", /needs "id_header"/],
+  ];
+  for (const [options, pattern] of signatures) {
+    await assertFailsCheck(`type: http, auth: { hmac: { secret: s, ${options} } }`, pattern);
+  }
   await using app = await hooked();
   const cases = [
     [{ bearer: "${env:SOHARA_NO_SUCH_TOKEN:-}" }, /is empty; set it/],
+    [{ basic: { user: "a", password: "" } }, /is empty; set it/],
     [{ hmac: { scheme: "github", secret: [" "] } }, /is empty; set it/],
     [{ hmac: { scheme: "standard-webhooks", secret: "whsec_" } }, /is base64/],
   ];

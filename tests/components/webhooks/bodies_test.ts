@@ -213,3 +213,14 @@ Deno.test("a posted table keeps its notations through the log, and the trigger's
   await told.post("day;price\n03/04/2026;1.250 €\n", "text/csv");
   await told.wrote('{"day":"2026-03-04","price":2.5}');
 });
+
+Deno.test("with `body`, any type is taken as text in its charset, or as bytes", async () => {
+  await using text = await hooked("body: text");
+  await text.post(Uint8Array.of(0x3c, 0xe9, 0x0a, 0x3e), "application/xml; charset=latin1");
+  await text.post('{"a": 1');
+  assertRefused(await text.post(Uint8Array.of(0xe9), "text/plain"), 400, /not valid utf-8/);
+  await text.wrote('{"text":"<é\\n>"}', '{"text":"{\\"a\\": 1"}');
+  await using raw = await hooked("body: raw");
+  await raw.post(Uint8Array.of(0, 255), "image/png");
+  await raw.wrote('{"type":"image/png","size":2,"base64":"AP8="}');
+});

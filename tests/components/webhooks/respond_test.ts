@@ -65,11 +65,9 @@ Deno.test("an aggregate answers for all the rows of its request, and of no other
   }));
 });
 
-Deno.test("of several records the first answers, and a repeated key gets 202", async () => {
+Deno.test("of several records the first answers", async () => {
   await using app = await hooked("", ["{ type: split, by: $ }", respond("body: $")]);
-  const send = () => app.post("[5, 6]", undefined, { "idempotency-key": "k" });
-  assert.deepEqual(plain(await send()), [200, "5"]);
-  assert.deepEqual(plain(await send()), [202, '{"id":"flow:hook:0"}']);
+  assert.deepEqual(plain(await app.post("[5, 6]")), [200, "5"]);
 });
 
 Deno.test("a reply waits for a record that is delayed", async () => {

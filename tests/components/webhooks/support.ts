@@ -13,15 +13,21 @@ export function hooked(trigger = "", steps = [OUT], options = {}) {
 export async function listening(files, options = {}) {
   const app = await serving(files, { port: 0, ...options });
   const triggers = async () => (await app.server.status()).triggers;
-  const { origin, port } = new URL(
-    /http:\S+/.exec((await triggers()).find(({ state }) => state === "active").detail)[0],
-  );
+  // A restart picks another port.
+  const address = async () =>
+    new URL(/http:\S+/.exec((await triggers()).find(({ state }) => state === "active").detail)[0]);
+  let { origin, port } = await address();
+  const { restart } = app;
   const call = async (path, init = {}) => {
     const response = await fetch(origin + path, { method: "POST", redirect: "manual", ...init });
     return { status: response.status, headers: response.headers, text: await response.text() };
   };
   return Object.assign(app, {
     triggers,
+    async restart(whileStopped) {
+      await restart(whileStopped);
+      ({ origin, port } = await address());
+    },
     call,
     post: (body, type = "application/json", headers = {}) =>
       call("/hook", { body, headers: { "content-type": type, ...headers } }),

@@ -19,6 +19,7 @@ const ICONS: Record<EventStatus["state"], IconName> = {
   dead: "alert",
   failed: "alert",
   dropped: "close",
+  rejected: "close",
   unknown: "clock",
   done: "check",
 };

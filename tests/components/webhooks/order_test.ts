@@ -1,0 +1,22 @@
+import assert from "node:assert/strict";
+import { RecordError } from "../../../src/mod.ts";
+import { callingSink, eventually } from "../../server/support.ts";
+import { hooked } from "./support.ts";
+
+Deno.test("with order_by a key waits for its retried record through a restart, while others go on", async () => {
+  const done = [];
+  let isFailing = true;
+  const steps = [callingSink(({ key, n }) => {
+    if (isFailing && n === 1) throw new RecordError("not yet", { class: "io" });
+    done.push(`${key}${n}`);
+  })];
+  const call = "{ kind: sink, type: call, retry: { max: 100, backoff: 20ms } }";
+  await using app = await hooked("order_by: key, max_backlog: 3", [call], { steps });
+  const post = async (key, n) => (await app.post(JSON.stringify({ key, n }))).status;
+  for (const [key, n] of [["a", 1], ["a", 2], ["b", 3]]) await post(key, n);
+  await eventually(() => assert.deepEqual(done, ["b3"]));
+  await app.restart();
+  assert.deepEqual([await post("a", 4), await post("a", 5), await post("a", 6)], [202, 202, 503]);
+  isFailing = false;
+  await eventually(() => assert.deepEqual(done, ["b3", "a1", "a2", "a4", "a5"]));
+});
