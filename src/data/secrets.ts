@@ -18,7 +18,8 @@ export function spellingsOf(secret: string): string[] {
 /** The password in `scheme://user:password@host`, unless that is a port and a path, or a `${…}`. */
 const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,100}:)(?!\d+[/?#]|\$\{)[^\s"']{1,200}@/g;
 /** `name=`, as in a query or a form, or `"name":"` in JSON, which may itself be inside a JSON string. */
-const LABEL = /(?:(?<![^\s?&;"])([\w.-]{1,64})=|"([\w.-]{1,64})(\\{0,7})"\s{0,8}:\s{0,8}\3")(?!\$\{)/g;
+const LABEL =
+  /(?:(?<![^\s?&;"])([\w.-]{1,64})=|[{,](?:\s|\\[nrt]?){0,64}"([\w.-]{1,64})(\\{0,7})"\s{0,8}:\s{0,8}\3")(?!\$\{)/g;
 const UNQUOTED_VALUE = /[^\s&;"'`\\=][^\s&;"'`\\]*/y;
 
 /**

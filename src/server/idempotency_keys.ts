@@ -32,14 +32,14 @@ export class IdempotencyKeys {
    * The commit conflicts if another process stores one of them first.
    */
   addTo(
-    changes: Required<Pick<Changeset, "checks" | "writes" | "appends">>,
+    changes: Changeset & Required<Pick<Changeset, "checks" | "appends">>,
     byIndex: Map<number, TriggerKey>,
   ): Changeset {
     const offsetWrites = Array.from(byIndex, ([index, key]) => ({ key: this.keys.idempotency(...key), index }));
     const age = toBytes({ time: this.clock.now(), keys: [...byIndex.values()] } satisfies KeysByAge);
     return {
+      ...changes,
       checks: [...changes.checks, ...offsetWrites.map(({ key }) => ({ key, version: null }))],
-      writes: changes.writes,
       appends: [...changes.appends, { log: this.keys.idempotencyAges, entries: [age] }],
       offsetWrites,
     };

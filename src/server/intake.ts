@@ -99,6 +99,7 @@ export class Intake {
       checks: taken[0].event.checks ?? [],
       writes: taken.flatMap(({ event }) => event.writes ?? []),
       appends: [{ log: this.keys.events, entries: entries.map(entryOf) }],
+      isIntake: true,
     };
     let first: number;
     try {
@@ -146,8 +147,8 @@ export class Intake {
   }
 
   #acknowledgeRepeat({ event: { waitFor, signal }, resolve }: PendingEvent, id: string): void {
-    const ending = waitFor === undefined ? undefined : this.replyWaiters.waitAgain(id, waitFor, signal);
-    resolve({ id, isRepeat: true, ending });
+    if (waitFor === undefined) resolve({ id, isRepeat: true });
+    else resolve({ id, isRepeat: true, ending: this.replyWaiters.waitAgain(id, waitFor, signal) });
   }
 
   /** Answers the events whose keys are stored, and attaches each repeat within the group to its first event. */

@@ -10,7 +10,7 @@ Deno.test("with order_by a key waits for its retried record through a restart, w
     if (isFailing && n === 1) throw new RecordError("not yet", { class: "io" });
     done.push(`${key}${n}`);
   })];
-  const call = "{ kind: sink, type: call, retry: { max: 100, backoff: 20ms } }";
+  const call = "{ kind: sink, type: call, retry: { max: 10000, backoff: 20ms 1x } }";
   await using app = await hooked("order_by: key, max_backlog: 3", [call], { steps });
   const post = async (key, n) => (await app.post(JSON.stringify({ key, n }))).status;
   for (const [key, n] of [["a", 1], ["a", 2], ["b", 3]]) await post(key, n);
