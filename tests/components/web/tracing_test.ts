@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { traceHeadersOf, traceOf } from "../../../src/messaging/trace_context.ts";
 import { administered } from "../../server/admin/support.ts";
-import { eventually } from "../../server/support.ts";
+import { eventually, spawnServer } from "../../server/support.ts";
+import { IS_EXECUTABLE, scratch } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { reply, server } from "./support.ts";
 
@@ -49,6 +50,19 @@ steps:
     `/send hook ${TRACE}-01 way=hook,b=0`,
     `/send queued ${TRACE}-01 way=queued,b=0`,
   ]);
+});
+
+Deno.test("a call has one `traceparent` when OpenTelemetry is on", { ignore: IS_EXECUTABLE }, async () => {
+  await using collector = server(), api = server();
+  using folder = scratch({
+    "a.yaml": `triggers: [{ id: in, type: manual }]\nsteps: [{ kind: sink, type: http, url: "${api.url}" }]`,
+  });
+  const before =
+    `export OTEL_DENO=true OTEL_EXPORTER_OTLP_ENDPOINT=${collector.url} OTEL_EXPORTER_OTLP_PROTOCOL=http/json`;
+  await using sohara = await spawnServer(folder, { before });
+  await sohara.fire("a/in", {});
+  await eventually(() => assert.equal(api.requests.length, 1));
+  assert.match(api.requests[0].headers.traceparent, /^00-\w{32}-\w{16}-01$/);
 });
 
 Deno.test("a `tracestate` is cut by whole members, and needs a valid parent", () => {
