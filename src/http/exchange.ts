@@ -13,7 +13,7 @@ import type { Watchdog } from "./watchdog.ts";
 
 const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
 /** How many new tokens one call may be sent again with. Other calls may use one up before this call arrives. */
-const MAX_RENEWALS = 3;
+const MAX_RENEWALS = 5;
 /** How much of a reply an error shows, and how much is read for that, so that no secret is cut before it is masked. */
 const SHOWN = 300, READ_TO_SHOW = 16_384;
 const SMALL_BODY = 65_536;

@@ -8,14 +8,14 @@ import { RefreshGrant } from "./refresh.ts";
 
 /** A refusal is repeated for this long without asking again, as a request for each record could lock the client out. */
 const REFUSAL_LASTS = 1000;
-/** A token that is this young, replaced a rejected one and has never worked shows that a new one is no cure. */
+/** If two new tokens in a row get nothing but 401, a third is no cure, and is not asked for while the last is this young. */
 const YOUNG = 5000;
 /** The answer to a refresh may hold the only copy of the next refresh token. It gets this long, and this long at closing. */
 const REFRESH_TIMEOUT = 30_000, GRACE = 1500;
 
 export interface Token extends AccessToken {
-  /** Until when a 401 for it is not blamed on its age. */
-  trustedUntil: number;
+  /** When it was issued, until it has worked. */
+  untriedSince?: number;
 }
 
 /** One step's hold on the tokens that it shares with the steps of its process that have the same options. */
@@ -52,7 +52,7 @@ export class Tokens {
   /** Notes how a request with this token was answered, and tells whether to send it again with another. */
   shouldRetry(token: Token, status: number): boolean {
     if (status === 401) return this.#cache.discard(token);
-    token.trustedUntil = 0;
+    this.#cache.confirm(token);
     return false;
   }
 
@@ -72,6 +72,8 @@ class TokenCache {
   readonly #closed = new AbortController();
   #token?: Token;
   #isRejected = false;
+  /** A token that never worked was discarded, and none has worked since. */
+  #wasInVain = false;
   #renewal?: Promise<Token>;
   #refusal?: { error: RecordError; until: number };
 
@@ -98,8 +100,17 @@ class TokenCache {
 
   /** Tells whether another token might do better. */
   discard(token: Token): boolean {
-    if (token !== this.#token) return true;
-    return this.#isRejected ||= token.trustedUntil <= this.clock.now();
+    if (token !== this.#token || this.#isRejected) return true;
+    if (token.untriedSince !== undefined) {
+      if (this.#wasInVain && this.clock.now() < token.untriedSince + YOUNG) return false;
+      this.#wasInVain = true;
+    }
+    return this.#isRejected = true;
+  }
+
+  confirm(token: Token): void {
+    token.untriedSince = undefined;
+    this.#wasInVain = false;
   }
 
   /** A refresh that takes longer than `GRACE` goes on, and is stored if the process lives. */
@@ -121,7 +132,7 @@ class TokenCache {
       const { access, isNew } = this.#refresh
         ? await this.#refresh.next(caller, this.#token?.value)
         : { access: (await this.#endpoint.request(caller)).access, isNew: true };
-      this.#token = { ...access, trustedUntil: isNew && this.#isRejected ? this.clock.now() + YOUNG : 0 };
+      this.#token = { ...access, untriedSince: isNew ? this.clock.now() : undefined };
       this.#isRejected = false;
       return this.#token;
     } catch (error) {

@@ -59,6 +59,12 @@ Deno.test("concurrent calls that meet a 401 share the next token, and keep their
   assert.deepEqual([out.length, api.state.issued, keys.size], [40, 2, 40]);
 });
 
+Deno.test("a new token that is revoked before it was used is replaced too", async () => {
+  await using api = oauthServer((_, state) => state.valid = null);
+  api.state.onIssued = () => api.state.issued === 2 && (api.state.valid = null);
+  assert.deepEqual([(await run([step("sink", api)], numbered(2))).status, api.state.issued], ["succeeded", 3]);
+});
+
 Deno.test("a 401 that no token cures costs one more token, which the error does not show", async () => {
   await using api = oauthServer(({ headers }) => reply(`no use: ${headers.authorization}`, 401));
   const clock = fakeClock("2026-01-01");
