@@ -1,3 +1,4 @@
+import { isCredentialInRequest } from "../../data/credentials.ts";
 import type { Call } from "../call.ts";
 import { Exchange, type ExchangeContext, readUpTo } from "../exchange.ts";
 import type { OAuthOptions } from "./options.ts";
@@ -8,7 +9,6 @@ const PAST_AUTHENTICATION = ["invalid_grant", "invalid_scope", "invalid_target"]
 const LARGEST_REPLY = 2 ** 20;
 /** A token is renewed when this share of its life is left, or this many milliseconds if that is less. */
 const EARLY_SHARE = 0.1, EARLIEST = 60_000;
-const SECRET_PARAM = /secret|passw|token|assertion|key/i;
 
 export interface AccessToken {
   value: string;
@@ -76,7 +76,7 @@ export class TokenEndpoint {
     for (const [name, value] of Object.entries({ refresh_token: refreshToken, scope: scope?.join(" "), ...fields })) {
       if (value) body.set(name, value);
     }
-    const secrets = [client_secret, ...body.keys().filter((name) => SECRET_PARAM.test(name)).map((n) => body.get(n)!)];
+    const secrets = [client_secret, ...body.keys().filter(isCredentialInRequest).map((n) => body.get(n)!)];
     const exchange = new Exchange({
       method: "POST",
       url: new URL(token_url),
