@@ -1,5 +1,6 @@
 import type { LazyStepType, LazyTriggerType } from "../contracts/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
+import { triggers as capture } from "./capture/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";
 import { steps as describe } from "./describe/mod.ts";
@@ -42,5 +43,6 @@ export const builtInTriggers: LazyTriggerType[] = [
   ...streamTriggers,
   ...schedules,
   ...messagingTriggers,
+  ...capture,
   ...observability,
 ];

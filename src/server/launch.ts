@@ -71,7 +71,9 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   opened.defer(() => server.stop());
   await server.start();
   const triggers = server.services.triggers.list().filter(({ id }) => !HANDLERS.some((name) => name === id));
-  if (triggers.length > 0 && triggers.every(({ state }) => state === "failed")) {
+  if (
+    triggers.length > 0 && triggers.every((each) => each.state === "failed" && !server.services.triggers.isBound(each))
+  ) {
     throw new SoharaError("no trigger could be bound, so there is nothing to serve");
   }
   const stopper = new AbortController(), following = watch.follow(server, stopper.signal);

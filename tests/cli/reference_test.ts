@@ -10,7 +10,8 @@ const registry = builtInRegistry();
 const types = await loadStepTypes(registry);
 const triggers = await registry.loadTriggers();
 const schema = JSON.parse((await sohara(["schema"])).stdout);
-const validate = new Ajv({ strictTypes: false }).compile(schema);
+// Inlined, the triggers and the steps make one function whose variables overflow the stack.
+const validate = new Ajv({ strictTypes: false, inlineRefs: false }).compile(schema);
 
 /** An example is one step, so the other steps, files and variables that it names are not there. */
 const OUTSIDE_EXAMPLE = /there is no step|can't read|is not set|needs .* (inputs|edges|branches)/;

@@ -15,10 +15,20 @@ Deno.test("the generator draws every registered type of step", () => {
   assert.deepEqual([...registered.difference(drawn)], [], "add a part to tests/simulation/parts");
 });
 
+/**
+ * The simulator has no sockets and no PostgreSQL, and a stand-in for its slots would only test our own idea of them.
+ * bench/crash/mirror.ts kills real processes instead.
+ */
+const UNSIMULATED_TRIGGERS = ["postgres"];
+
 Deno.test("the generator draws every registered type of trigger", async () => {
   const drawn = new Set(files.flatMap(({ triggers }) => triggers.map(({ type }) => type)));
   const registered = new Set((await builtInRegistry().loadTriggers()).map(({ type }) => type));
-  assert.deepEqual([...registered.difference(drawn)], [], "add a watcher to tests/simulation/watchers.ts");
+  assert.deepEqual(
+    [...registered.difference(drawn)],
+    UNSIMULATED_TRIGGERS,
+    "add a watcher to tests/simulation/watchers.ts",
+  );
 });
 
 Deno.test("the generator draws every part and every watcher", () => {

@@ -1,9 +1,8 @@
 import type { Batch } from "../../data/batch.ts";
-import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
-import { CHANGES, isSame } from "../../messaging/shared_state.ts";
+import { checkFields, differsIn, fieldsOption } from "../../messaging/change_filter.ts";
+import { CHANGES } from "../../messaging/shared_state.ts";
 import { defineTrigger } from "../../contracts/trigger.ts";
-import type { Value } from "../../data/value.ts";
 import { nameOption } from "./names.ts";
 
 const EVENTS = ["created", "updated", "deleted"] as const;
@@ -19,7 +18,7 @@ export default defineTrigger({
     scope: nameOption("Only this scope.").optional(),
     key: opt.text("Only this key.").optional(),
     events: opt.list(opt.choice(EVENTS), "Only these kinds of change.").default(EVENTS),
-    fields: opt.list(opt.text(), "An update fires only if one of these fields or dotted paths changed.").optional(),
+    fields: fieldsOption,
   },
   payload: {
     type: "object",
@@ -34,13 +33,7 @@ export default defineTrigger({
     required: ["event", "scope", "key", "old", "new", "changed"],
   },
   spreads: true,
-  check({ events, fields }) {
-    if (fields && !events.includes("updated")) {
-      throw new SoharaError(
-        '"fields" would do nothing, as it picks among updates. Remove it, or add "updated" to "events"',
-      );
-    }
-  },
+  check: checkFields,
   follows: ({ scope, key, events, fields }) => ({
     topic: CHANGES,
     interest: scope,
@@ -53,15 +46,8 @@ export default defineTrigger({
           (scope !== undefined && field("scope") !== scope) || (key !== undefined && field("key") !== key)
         ) return false;
         if (!events.includes(event)) return false;
-        if (event !== "updated" || !fields) return true;
-        const old = field("old"), now = field("new");
-        return fields.some((path) => !isSame(valueAt(old, path), valueAt(now, path)));
+        return event !== "updated" || !fields || differsIn(fields, field("old"), field("new"));
       }),
   }),
   bind: ({ scope }) => ({ describe: () => scope === undefined ? "every scope" : `scope ${scope}` }),
 });
-
-function valueAt(value: Value, path: string): Value | undefined {
-  if (value instanceof Map && value.has(path)) return value.get(path);
-  return path.split(".").reduce<Value | undefined>((at, name) => at instanceof Map ? at.get(name) : undefined, value);
-}

@@ -118,6 +118,11 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
+  /** One that is bound may still be listed as failed, for a trouble that it sits out by itself. */
+  isBound({ flow, id }: Trigger): boolean {
+    return this.#slots.get(slotName(flow, id))?.bound !== undefined;
+  }
+
   /** Before `start`, a trigger that is on shows as active. */
   #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
     const { name: worker } = type.worker;

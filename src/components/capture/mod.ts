@@ -1,0 +1,5 @@
+import type { LazyTriggerType } from "../../contracts/registry.ts";
+
+export const triggers: LazyTriggerType[] = [
+  ["postgres", () => import("./postgres.ts")],
+];
