@@ -78,6 +78,7 @@ export class BackedStore implements Store {
     lease?.lost.throwIfAborted();
     const change = encodeChange(changes);
     const result = await this.#commits.add(change, weightOf(change));
+    if ("refusal" in result) throw result.refusal;
     if ("failedCheck" in result) {
       if (!lease) throw new ConflictError(checks[result.failedCheck].key);
       if (result.failedCheck > 0) throw new ConflictError(checks[result.failedCheck - 1].key);
@@ -162,6 +163,7 @@ function encodeChange(changes: Changeset): Change {
       return [id, entryRow(id, key, new Uint8Array()), index];
     }),
     trims: trims.map(({ log, before }) => [encodeKey(log), checkWhole(Math.max(before, 0))]),
+    isIntake: changes.isIntake,
   };
 }
 

@@ -22,9 +22,11 @@ export interface Change {
   /** The rows still lack their value. */
   offsetWrites: [id: string, row: Uint8Array, index: number][];
   trims: [log: string, before: number][];
+  isIntake?: boolean;
 }
 
-export type CommitResult = Committed | { failedCheck: number };
+/** A `refusal` is for a change that the backend left out of its group. */
+export type CommitResult = Committed | { failedCheck: number } | { refusal: Error };
 
 /** Shows other processes that this one is alive. It ends with the process at the latest, and its leases with it. */
 export interface Session {

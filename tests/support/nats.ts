@@ -18,7 +18,9 @@ class NatsServer {
   #child;
   #exited;
 
-  constructor(args) {
+  constructor(args, config) {
+    if (config) Deno.writeTextFileSync(`${this.folder}/config`, config);
+    if (config) args = ["-c", `${this.folder}/config`, ...args];
     this.#args = ["-a", "127.0.0.1", "-p", String(this.port), "-sd", this.folder, ...args];
   }
 
@@ -53,17 +55,20 @@ class NatsServer {
   }
 }
 
-/** `await using server = await startNats()`, then connect to `server.url`. */
-export function startNats({ args = [], jetstream = true } = {}) {
-  return new NatsServer(jetstream ? ["--jetstream", ...args] : args).start();
+/** `await using server = await startNats()`, then connect to `server.url`. `config` is the text of its file. */
+export function startNats({ args = [], jetstream = true, config } = {}) {
+  return new NatsServer(jetstream ? ["--jetstream", ...args] : args, config).start();
 }
 
 /** `await using cluster = await startNatsCluster()`. Server i of `cluster.servers` is named `n<i>`. */
-export async function startNatsCluster(size = 3) {
+export async function startNatsCluster(size = 3, config) {
   const routes = Array.from({ length: size }, () => `nats://127.0.0.1:${freePort()}`);
   const servers = await Promise.all(
     routes.map((route, i) =>
-      startNats({ args: ["-n", `n${i}`, "--cluster_name", "test", "--cluster", route, "--routes", routes.join(",")] })
+      startNats({
+        args: ["-n", `n${i}`, "--cluster_name", "test", "--cluster", route, "--routes", routes.join(",")],
+        config,
+      })
     ),
   );
   return {

@@ -1,5 +1,6 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
+import { uncheckedChainError } from "../../util/certificates.ts";
 import { messageOf, UsageError } from "../../util/errors.ts";
 import { StoreUnavailableError } from "../../contracts/store.ts";
 import type { NatsOptions } from "./options.ts";
@@ -43,7 +44,7 @@ function identityCheck(urls: URL[]): typeof checkServerIdentity {
   return (name: string, certificate: PeerCertificate) => {
     const hosts = name === "localhost" ? urls.map(({ hostname }) => hostname.replace(/^\[|\]$/g, "")) : [name];
     const errors = hosts.map((host) => checkServerIdentity(host, certificate));
-    return errors.includes(undefined) ? undefined : errors[0];
+    return uncheckedChainError(certificate) ?? (errors.includes(undefined) ? undefined : errors[0]);
   };
 }
 

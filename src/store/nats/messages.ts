@@ -9,6 +9,8 @@ export interface MessageHeader {
   serial: number;
   part: number;
   parts: number;
+  /** The last message that the writer had applied, which tells a lost message from a refused one. Not in 0.1.0. */
+  seen?: number;
 }
 
 export function encodeMessage(header: MessageHeader, body: Uint8Array): Uint8Array {
@@ -35,7 +37,8 @@ export function encodeGroup(group: Change[]): Uint8Array {
     return own.length;
   };
   const headers = group.map((change): ChangeHeader => ({
-    ...change,
+    checks: change.checks,
+    trims: change.trims,
     writes: change.writes.map(([id, row]) => [id, count(row ? [row] : [])]),
     appends: change.appends.map(([log, entries]) => [log, count(entries)]),
     offsetWrites: change.offsetWrites.map(([id, row, index]) => (frames.push(row), [id, index])),

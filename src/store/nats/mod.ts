@@ -1,6 +1,7 @@
 import { type Store, StoreUnavailableError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, CommitResult, Rows, Session } from "../backend.ts";
+import { Capacity } from "./capacity.ts";
 import { Replicator } from "./replicator.ts";
 import { encodeGroup, encodeMessage } from "./messages.ts";
 import type { NatsOptions } from "./options.ts";
@@ -21,7 +22,7 @@ const RETRY_DELAY = 250;
 export async function openNatsStore(options: NatsOptions): Promise<Store> {
   const streams = await Streams.connect(options);
   const backend = new NatsBackend(streams);
-  for (const deadline = Date.now() + (streams.isCluster ? ELECTION_TIME : 0);;) {
+  for (const deadline = Date.now() + (streams.mayBeCluster ? ELECTION_TIME : 0);;) {
     try {
       await streams.setUp(options);
       await backend.read(() => Promise.resolve());
@@ -39,6 +40,7 @@ export async function openNatsStore(options: NatsOptions): Promise<Store> {
 class NatsBackend implements Backend {
   readonly #streams: Streams;
   readonly #replicator: Replicator;
+  readonly #capacity: Capacity;
   readonly #writer = crypto.randomUUID();
   #serial = 0;
   /** This writer's latest message to have been applied. */
@@ -51,6 +53,7 @@ class NatsBackend implements Backend {
       if (applied.header.writer !== this.#writer) this.#onChange?.();
       else if (applied.header.serial === this.#serial) this.#own = applied;
     });
+    this.#capacity = new Capacity(streams, this.#replicator);
   }
 
   async read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
@@ -58,10 +61,20 @@ class NatsBackend implements Backend {
   }
 
   async commit(group: Change[]): Promise<CommitResult[]> {
-    const bodies = this.#streams.split(encodeGroup(group));
+    const encoded = encodeGroup(group), hasIntake = group.some(({ isIntake }) => isIntake);
+    if (await this.#capacity.admits(encoded.length, hasIntake)) return await this.#append(encoded);
+    const others = hasIntake ? group.filter(({ isIntake }) => !isIntake) : [];
+    if (others.length === 0) throw this.#streams.full();
+    const results = (await this.commit(others)).values();
+    return group.map(({ isIntake }) => isIntake ? { refusal: this.#streams.full() } : results.next().value!);
+  }
+
+  async #append(group: Uint8Array): Promise<CommitResult[]> {
+    const bodies = this.#streams.split(group);
     for (const [part, body] of bodies.entries()) {
-      const message = encodeMessage({ writer: this.#writer, serial: ++this.#serial, part, parts: bodies.length }, body);
-      const seq = await this.#streams.publish("journal", "commit", message);
+      const header = { writer: this.#writer, serial: ++this.#serial, part, parts: bodies.length };
+      const message = encodeMessage({ ...header, seen: this.#replicator.position }, body);
+      const seq = await this.#capacity.publish("journal", "commit", message, (bodies.length - part) * body.length);
       this.#replicator.hold(seq, message);
       await this.#replicator.after(seq, () => Promise.resolve());
     }
@@ -79,7 +92,8 @@ class NatsBackend implements Backend {
   }
 
   openSession(): Promise<Session> {
-    return openSession(this.#streams);
+    const id = crypto.randomUUID();
+    return openSession(this.#streams, id, (bytes) => this.#capacity.publish("presence", id, bytes));
   }
 
   isSessionAlive(id: string): Promise<boolean> {
@@ -87,6 +101,7 @@ class NatsBackend implements Backend {
   }
 
   async close(): Promise<void> {
+    await this.#capacity.close();
     await this.#replicator.close();
     await this.#streams.close();
   }

@@ -10,6 +10,8 @@ export const natsOptions = {
     max: 5,
   }).optional(),
   lease: opt.duration("How long a silent node keeps its work. A new store gets 5s.").refine(checkLease).optional(),
+  max_bytes: opt.size("The most that the store's streams take on each server. By default only NATS limits them.")
+    .refine(checkMaxBytes).optional(),
   user: opt.text("A user name, with `password`.").optional(),
   password: opt.text("The user's password.").optional(),
   token: opt.text("An authentication token.").optional(),
@@ -30,6 +32,11 @@ export type NatsOptions = Pick<AllOptions, "servers"> & Partial<AllOptions>;
 function checkName(name: string): string {
   if (/^[\w-]{1,64}$/.test(name)) return name;
   throw new SoharaError("a NATS store's name takes up to 64 letters, digits, `_` and `-`");
+}
+
+function checkMaxBytes(bytes: number): number {
+  if (bytes >= 16e6) return bytes;
+  throw new SoharaError("a NATS store needs at least 16MB");
 }
 
 function checkLease(milliseconds: number): number {

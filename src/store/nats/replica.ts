@@ -53,10 +53,9 @@ export class Replica {
     if (progress) this.progress = fromBytes(progress);
   }
 
-  /** Applies the journal's next message. */
-  async apply(message: Uint8Array): Promise<Applied> {
+  /** Applies the journal's next message, whose sequence number is `position`. */
+  async apply(message: Uint8Array, position: number): Promise<Applied> {
     const [header, body] = decodeMessage(message);
-    const position = this.progress.position + 1;
     const weight = this.progress.weight + MESSAGE_WEIGHT + message.length;
     const own: RowWrites = new Map([[PROGRESS, toBytes({ position, stamp: stampOf(header), weight })]]);
     if (position % SWEEP_INTERVAL === 0) this.#sweep(position - SWEEP_INTERVAL, own);

@@ -19,8 +19,16 @@ export class ScratchTable implements Rows {
       up: prepare("SELECT id FROM rows WHERE id >= ? AND id < ? ORDER BY id LIMIT ?"),
       down: prepare("SELECT id FROM rows WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT ?"),
       set: prepare("INSERT INTO rows VALUES (?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes"),
+      size: prepare(
+        "SELECT (page_count - freelist_count) * page_size AS bytes FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+      ),
       remove: prepare("DELETE FROM rows WHERE id = ?"),
     };
+  }
+
+  /** The bytes that the rows take here, which is somewhat more than they take in a snapshot. */
+  get size(): number {
+    return this.#statements.size.get()!.bytes as number;
   }
 
   row(id: string): Uint8Array | undefined {

@@ -6,13 +6,17 @@ import type { Streams } from "./streams.ts";
 const RENEWALS_PER_TIMEOUT = 5;
 const ALIVE = Uint8Array.of(1), ENDED = new Uint8Array();
 
-export async function openSession(streams: Streams): Promise<Session> {
-  const id = crypto.randomUUID();
+/** `publish` sends a message of the session's to `presence`. */
+export async function openSession(
+  streams: Streams,
+  id: string,
+  publish: (bytes: Uint8Array) => Promise<unknown>,
+): Promise<Session> {
   const expiry = new AbortController();
   let validUntil = 0;
   const renew = async () => {
     const sentAt = performance.now();
-    await streams.publish("presence", id, ALIVE);
+    await publish(ALIVE);
     validUntil = Math.max(validUntil, sentAt + streams.sessionTimeout);
   };
   await renew();
@@ -26,9 +30,17 @@ export async function openSession(streams: Streams): Promise<Session> {
     expired: expiry.signal,
     async end() {
       clearInterval(timer);
-      await streams.publish("presence", id, ENDED).catch(() => {});
+      await publish(ENDED).catch(() => {});
     },
   };
+}
+
+/** A session that only one node at a time can have. It fails if another has it, or takes it first. */
+export async function openExclusiveSession(streams: Streams, id: string): Promise<Session> {
+  const last = await streams.last("presence", id);
+  if (last?.data.length) throw streams.unavailable("another node is making room in it");
+  let seq = last?.seq ?? 0;
+  return await openSession(streams, id, async (bytes) => seq = await streams.publish("presence", id, bytes, seq));
 }
 
 export async function isSessionAlive(streams: Streams, id: string): Promise<boolean> {

@@ -2,6 +2,7 @@ import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { RowWrites } from "../backend.ts";
 import { joinBytes } from "../frames.ts";
 import { pastAll } from "../keys.ts";
+import { StoreFullError } from "./errors.ts";
 import { decodeRows, encodeRows } from "./messages.ts";
 import { Replica } from "./replica.ts";
 import type { Streams } from "./streams.ts";
@@ -54,6 +55,44 @@ async function download(streams: Streams, pages: number[][], replica: Replica): 
 export async function compact(streams: Streams, replica: Replica): Promise<void> {
   const previous = await latestHead(streams);
   if (previous && replica.progress.weight <= previous.head.weight + previous.head.size) return;
+  await replaceSnapshot(streams, replica, previous?.seq ?? 0);
+  // The journal since the previous snapshot stays, so that a node that lags a little need not start over.
+  await streams.dropBefore("journal", previous?.head.position ?? 0);
+}
+
+/** Stores a snapshot now, and drops all else. If it fails for lack of room, it leaves none of its pages. */
+export async function compactFully(streams: Streams, replica: Replica): Promise<void> {
+  const previous = await dropLeftovers(streams);
+  if (replica.progress.position <= previous.head.position) return;
+  try {
+    await streams.dropBefore("journal", await replaceSnapshot(streams, replica, previous.seq));
+  } catch (error) {
+    if (error instanceof StoreFullError) await dropLeftovers(streams);
+    throw error;
+  }
+}
+
+/** Drops the journal that the snapshot covers. It needs no room to do so. */
+export async function dropCoveredJournal(streams: Streams): Promise<void> {
+  await streams.dropBefore("journal", (await latestHead(streams))?.head.position ?? 0);
+}
+
+/** Drops the pages of snapshots that were never finished, and gives the latest head. */
+async function dropLeftovers(streams: Streams): Promise<{ seq: number; head: Head }> {
+  const latest = await latestHead(streams), head = latest?.head ?? { position: 0, weight: 0, size: 0, pages: [] };
+  // Publishing the head again makes every compaction that is under way fail, so no page before it can be needed later.
+  const seq = await streams.publish("snapshots", HEAD, toBytes(head), latest?.seq ?? 0);
+  const needed = new Set(head.pages.flat()), first = head.pages[0]?.[0] ?? seq;
+  await streams.dropBefore("snapshots", first);
+  let left = (await streams.range("snapshots")).count - needed.size - 1;
+  for (let at = seq - 1; left > 0 && at > first; at--) {
+    if (!needed.has(at) && await streams.drop("snapshots", at)) left--;
+  }
+  return { seq, head };
+}
+
+/** It fails unless the last head is still the message `after`. It gives the position that the snapshot reaches. */
+async function replaceSnapshot(streams: Streams, replica: Replica, after: number): Promise<number> {
   const pages: number[][] = [];
   let size = 0;
   const upload = async (rows: RowWrites) => {
@@ -75,10 +114,9 @@ export async function compact(streams: Streams, replica: Replica): Promise<void>
   await upload(new Map([...changed].map((id) => [id, replica.table.row(id) ?? null])));
 
   const head: Head = { position, weight, size, pages };
-  await streams.publish("snapshots", HEAD, toBytes(head), previous?.seq ?? 0);
+  await streams.publish("snapshots", HEAD, toBytes(head), after);
   await streams.dropBefore("snapshots", pages[0][0]);
-  // The journal since the previous snapshot stays, so that a node that lags a little need not start over.
-  await streams.dropBefore("journal", previous?.head.position ?? 0);
+  return position;
 }
 
 export async function latestHead(streams: Streams): Promise<{ seq: number; head: Head } | undefined> {

@@ -1,42 +1,42 @@
 import {
-  JetStreamApiCodes,
-  JetStreamApiError,
   type JetStreamClient,
   type JetStreamManager,
   jetstreamManager,
   RepublishHeaders,
   type StoredMsg,
   type StreamConfig,
+  type StreamInfo,
 } from "@nats-io/jetstream";
-import { millis, nanos, type NatsConnection } from "@nats-io/transport-node";
-import { messageOf } from "../../util/errors.ts";
-import { StoreDamagedError, StoreError, StoreUnavailableError } from "../../contracts/store.ts";
-import { checkFormat, FORMAT } from "../format.ts";
+import { millis, type NatsConnection } from "@nats-io/transport-node";
+import { SoharaError } from "../../util/errors.ts";
+import { StoreDamagedError, StoreUnavailableError } from "../../contracts/store.ts";
 import { connectTo } from "./connect.ts";
+import { causeOf, isAlreadyRemoved, isOutOfRoom, StoreFullError, TIMEOUT } from "./errors.ts";
 import type { NatsOptions } from "./options.ts";
+import { DEFAULT_LEASE, StreamSetUp } from "./set_up.ts";
+import { StreamLimit } from "./stream_limit.ts";
 
 /** The stream `<name>_<kind>` holds the subjects `<name>.<kind>.<topic>`. */
-export type StreamKind = "journal" | "snapshots" | "presence";
+export type StreamKind = "journal" | "snapshots" | "reserve" | "presence";
 
-const TIMEOUT = 2000;
-const DEFAULT_LEASE = 5000;
 /** Headers count towards the payload limit, and so does a message's own header. */
 const HEADER_ROOM = 1024;
+const SETTLING_TRIES = 50;
 const MAX_PAYLOAD = 2 ** 20;
-const CHECK_MAJORITY = "check that most of the servers are up";
-const DESCRIPTION = "Sohara store, format ";
 
-/** A store's three JetStream streams, with every failure turned into one of the store's errors. */
+/** A store's JetStream streams, with every failure turned into one of the store's errors. */
 export class Streams {
   /** How many times the connection has been lost. */
   outages = 0;
   /** How long a message in `presence` lasts, in milliseconds. */
   sessionTimeout = DEFAULT_LEASE;
+  /** Names the store in messages. */
+  readonly label: string;
   readonly #connection: NatsConnection;
   readonly #manager: JetStreamManager;
   readonly #client: JetStreamClient;
   readonly #name: string;
-  readonly #label: string;
+  readonly #limits: Partial<Record<StreamKind, StreamLimit>> = {};
   #isConnected = true;
 
   static async connect(options: NatsOptions): Promise<Streams> {
@@ -50,17 +50,31 @@ export class Streams {
     this.#manager = manager;
     this.#client = manager.jetstream();
     this.#name = name;
-    this.#label = `the store "${name}" on NATS at ${where}`;
+    this.label = `the store "${name}" on NATS at ${where}`;
     this.#followStatus();
   }
 
-  get isCluster(): boolean {
+  /** A lone leaf node also gives the name of a cluster. */
+  get mayBeCluster(): boolean {
     return !!this.#connection.info?.cluster;
   }
 
   /** Makes the streams that are missing, and checks those that are there. */
-  setUp(options: NatsOptions): Promise<void> {
-    return this.#call(() => this.#setUp(options));
+  async setUp(options: NatsOptions): Promise<void> {
+    const setUp = new StreamSetUp(this, this.#manager, options);
+    const { presence, ...others } = await this.#call(() => setUp.run());
+    this.sessionTimeout = millis(presence.max_age);
+    for (const [kind, { max_bytes }] of Object.entries(others) as [StreamKind, StreamConfig][]) {
+      if (max_bytes > 0) this.#limits[kind] = new StreamLimit(max_bytes, () => this.#info(kind));
+    }
+  }
+
+  nameOf(kind: StreamKind): string {
+    return `${this.#name}_${kind}`;
+  }
+
+  subject(kind: StreamKind | "live", topic: string): string {
+    return `${this.#name}.${kind}.${topic}`;
   }
 
   /** Cuts bytes into pieces that each fit a message. */
@@ -71,33 +85,63 @@ export class Streams {
 
   /** Gives the message's sequence number. With `after`, it fails unless that is the number of the topic's last. */
   async publish(kind: StreamKind, topic: string, bytes: Uint8Array, after?: number): Promise<number> {
+    if (await this.#limits[kind]?.admits(bytes.length) === false) throw this.full();
     const options = { expect: { lastSubjectSequence: after }, timeout: TIMEOUT };
-    return (await this.#call(() => this.#client.publish(this.#subject(kind, topic), bytes, options))).seq;
+    const send = () =>
+      this.#client.publish(this.subject(kind, topic), bytes, options).catch((error) => {
+        throw isOutOfRoom(error) ? this.full() : error;
+      });
+    return (await this.#call(send)).seq;
   }
 
   async get(kind: StreamKind, seq: number): Promise<Uint8Array | undefined> {
-    return (await this.#call(() => this.#manager.streams.getMessage(this.#stream(kind), { seq })))?.data;
+    return (await this.#call(() => this.#manager.streams.getMessage(this.nameOf(kind), { seq })))?.data;
   }
 
   last(kind: StreamKind, topic: string): Promise<StoredMsg | null> {
-    const query = { last_by_subj: this.#subject(kind, topic) };
-    return this.#call(() => this.#manager.streams.getMessage(this.#stream(kind), query));
+    const query = { last_by_subj: this.subject(kind, topic) };
+    return this.#call(() => this.#manager.streams.getMessage(this.nameOf(kind), query));
   }
 
-  /** The sequence numbers of the first and last messages, from the stream's leader. */
-  async range(kind: StreamKind): Promise<{ first: number; last: number }> {
-    const { state } = await this.#call(() => this.#manager.streams.info(this.#stream(kind)));
-    return { first: state.first_seq, last: state.last_seq };
+  /** The sequence numbers of the first and last messages, and how much there is, from the stream's leader. */
+  async range(kind: StreamKind): Promise<{ first: number; last: number; count: number; bytes: number }> {
+    const { state } = await this.#info(kind);
+    return { first: state.first_seq, last: state.last_seq, count: state.messages, bytes: state.bytes };
   }
+
+  /**
+   * NATS 2.9 stores a message that exceeds the account's limit, refuses it, and only then removes it. This waits until no
+   * such message is there to be read.
+   */
+  async settled(): Promise<void> {
+    for (let tries = 0; tries < SETTLING_TRIES && this.#connection.info?.version.startsWith("2.9."); tries++) {
+      const account = await this.#call(() => this.#manager.getAccountInfo());
+      const { storage, limits } = account.tiers?.R1 ?? account;
+      if (limits.max_storage <= 0 || storage <= limits.max_storage) return;
+    }
+  }
+
+  // No purge names a subject, since NATS 2.9 would go on counting the purged bytes towards its limits.
 
   async dropBefore(kind: StreamKind, seq: number): Promise<void> {
     // To the server, a purge up to 0 or 1 means all of it.
-    if (seq > 1) await this.#call(() => this.#manager.streams.purge(this.#stream(kind), { seq }));
+    if (seq > 1) await this.#call(() => this.#manager.streams.purge(this.nameOf(kind), { seq }));
+  }
+
+  /** Drops all but the last `keep` messages. */
+  async keepLast(kind: StreamKind, keep: number): Promise<void> {
+    await this.#call(() => this.#manager.streams.purge(this.nameOf(kind), { keep }));
+  }
+
+  /** Drops one message, and tells whether it was still there. */
+  drop(kind: StreamKind, seq: number): Promise<boolean> {
+    const remove = () => this.#manager.streams.deleteMessage(this.nameOf(kind), seq, false);
+    return this.#call(() => remove().catch((error) => isAlreadyRemoved(error) ? false : Promise.reject(error)));
   }
 
   /** Receives journal messages as they are stored. Any may be missed. */
   onJournaled(listener: (seq: number, bytes: Uint8Array) => void): void {
-    this.#connection.subscribe(this.#subject("live", ">"), {
+    this.#connection.subscribe(this.subject("live", ">"), {
       callback(error, message) {
         const seq = error ? 0 : Number(message.headers?.get(RepublishHeaders.Sequence));
         if (seq > 0) listener(seq, message.data);
@@ -110,13 +154,23 @@ export class Streams {
   }
 
   unavailable(cause: string, options?: ErrorOptions): StoreUnavailableError {
-    return new StoreUnavailableError(`can't use ${this.#label}: ${cause}`, options);
+    return new StoreUnavailableError(`can't use ${this.label}: ${cause}`, options);
+  }
+
+  full(): StoreFullError {
+    return new StoreFullError(
+      `${this.label} is full. Let its flows catch up, drop dead letters, or raise its \`max_bytes\` or JetStream's storage limit`,
+    );
   }
 
   damaged(cause: string): StoreDamagedError {
     return new StoreDamagedError(
-      `${this.#label} is damaged: ${cause}. Restore its streams from a backup, or start afresh under another \`name\``,
+      `${this.label} is damaged: ${cause}. Restore its streams from a backup, or start afresh under another \`name\``,
     );
+  }
+
+  #info(kind: StreamKind): Promise<StreamInfo> {
+    return this.#call(() => this.#manager.streams.info(this.nameOf(kind)));
   }
 
   async #call<T>(request: () => Promise<T>): Promise<T> {
@@ -125,7 +179,7 @@ export class Streams {
     try {
       return await request();
     } catch (error) {
-      if (error instanceof StoreError) throw error;
+      if (error instanceof SoharaError) throw error;
       throw this.unavailable(causeOf(error), { cause: error });
     }
   }
@@ -136,64 +190,4 @@ export class Streams {
       if (type === "disconnect" || type === "reconnect") this.#isConnected = type === "reconnect";
     }
   }
-
-  async #setUp({ replicas, lease }: NatsOptions): Promise<void> {
-    const chosen = replicas ? { num_replicas: replicas } : {};
-    const republish = { src: this.#subject("journal", ">"), dest: this.#subject("live", ">") };
-    await this.#ensure("journal", { republish }, chosen);
-    await this.#ensure("snapshots", {}, chosen);
-    const lasting = (time: number) => ({ max_age: nanos(time), duplicate_window: nanos(time) });
-    const presence = await this.#ensure(
-      "presence",
-      { max_msgs_per_subject: 1, ...lasting(DEFAULT_LEASE) },
-      { ...chosen, ...lease ? lasting(lease) : {} },
-    );
-    this.sessionTimeout = millis(presence.max_age);
-  }
-
-  /** `initial` settings apply to a new stream, and `chosen` ones to an existing one too. */
-  async #ensure(
-    kind: StreamKind,
-    initial: Partial<StreamConfig>,
-    chosen: Partial<StreamConfig>,
-  ): Promise<StreamConfig> {
-    const name = this.#stream(kind);
-    const { streams } = this.#manager;
-    const create = () =>
-      streams.add({
-        name,
-        description: DESCRIPTION + FORMAT,
-        subjects: [this.#subject(kind, ">")],
-        num_replicas: this.isCluster ? 3 : 1,
-        ...initial,
-        ...chosen,
-      });
-    const { config } = await streams.info(name).catch((error) => isMissing(error) ? create() : Promise.reject(error));
-    if (!config.description?.startsWith(DESCRIPTION)) {
-      throw this.unavailable(`the stream ${name} is not Sohara's; choose another \`name\``);
-    }
-    checkFormat(Number(config.description.slice(DESCRIPTION.length)), this.#label);
-    const isAsChosen = Object.entries(chosen).every(([key, value]) => config[key as keyof StreamConfig] === value);
-    return isAsChosen ? config : (await streams.update(name, chosen)).config;
-  }
-
-  #stream(kind: StreamKind): string {
-    return `${this.#name}_${kind}`;
-  }
-
-  #subject(kind: StreamKind | "live", topic: string): string {
-    return `${this.#name}.${kind}.${topic}`;
-  }
-}
-
-function isMissing(error: unknown): boolean {
-  return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
-}
-
-function causeOf(error: unknown): string {
-  const name = error instanceof Error && error.name;
-  if (name === "TimeoutError") return `no answer within ${TIMEOUT / 1000} seconds; ${CHECK_MAJORITY}`;
-  // The client says this whenever a request has no responder, which is also so while a stream has no leader.
-  if (name === "JetStreamNotEnabled") return `JetStream is not there; ${CHECK_MAJORITY} and run with --jetstream`;
-  return messageOf(error);
 }
