@@ -101,13 +101,13 @@ natsTest("nats: a limit on a stream drops none of its messages", async () => {
   await using server = await startNats();
   await using admin = await manage(server);
   await (await open(server)).close();
-  await admin.streams.update("sohara_journal", { max_bytes: 20_000, discard: "old" });
+  await admin.streams.update("sohara_journal", { max_bytes: 8000, discard: "old" });
   await using store = await open(server);
-  for (let n = 0; n < 300; n++) {
+  for (let n = 0; n < 120; n++) {
     await store.commit({ writes: [put(["n"], "x".repeat(n % 50))] });
     const { state } = await admin.streams.info("sohara_journal");
     if (n % 10 === 0 && state.first_seq > 1) await (await open(server)).close();
-    assert.ok(state.bytes < 19_000);
+    assert.ok(state.bytes < 7500);
   }
   assert.equal((await admin.streams.info("sohara_journal")).config.discard, "new");
 
@@ -141,5 +141,5 @@ natsTest("nats: a lone leaf node gets one copy of each stream", async () => {
   await using store = await open(leaf);
   assert.deepEqual((await take(store)).offsets, [0]);
   assert.equal((await admin.streams.info("sohara_journal")).config.num_replicas, 1);
-  await assert.rejects(open(leaf, { name: "three", replicas: 3 }), /replicas > 1 not supported/);
+  await assert.rejects(open(leaf, { name: "three", replicas: 3 }), /on a lone server/);
 });

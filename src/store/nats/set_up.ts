@@ -86,8 +86,9 @@ export class StreamSetUp {
   }
 
   async #mended(kind: StreamKind, { num_replicas, max_bytes }: Settings, error: unknown): Promise<Settings | false> {
-    if (hasCode(error, ApiCode.notClustered)) {
-      return !this.options.replicas && num_replicas !== 1 && { num_replicas: 1 };
+    if (hasCode(error, ApiCode.notClustered) && num_replicas !== 1) {
+      if (!this.options.replicas) return { num_replicas: 1 };
+      throw new UsageError(`${this.streams.label} is on a lone server, so \`replicas\` can only be 1`);
     }
     if (this.options.max_bytes) return false;
     if (hasCode(error, ApiCode.maxBytesRequired) && !max_bytes) {
