@@ -76,6 +76,8 @@ export interface Table<S extends Session = Session> {
   siblingName(name: string): string;
   /** A column's name, cut to the length that the database keeps. */
   truncatedName(name: string): string;
+  /** Where a type's name is not all that defines a column. `keySize` counts the key's columns if it is one, or is 0. */
+  definitionOf?(type: ColumnType, keySize: number): string;
   describe(): Promise<TableSchema | undefined>;
   /** Creates a managed table. `definitions` is what stands between the brackets of `CREATE TABLE`. */
   create(definitions: string): Promise<void>;

@@ -13,14 +13,16 @@ export interface Dialect {
   /** Matches one token of a statement at a time. See `tokenPattern`. */
   tokens: RegExp;
   isPlaceholder(token: string, context: PlaceholderContext): boolean;
-  /** How the driver wants the placeholder with this number, counted from 1. */
-  placeholder(number: number): string;
+  /** How the driver wants the placeholder with this number, counted from 1. Without this, each is a plain `?`. */
+  placeholder?(number: number): string;
   /** A name as SQL, for use beside a query that users wrote. */
   quote(name: string): string;
   /** How many read-only queries are sent before the first result is awaited. */
   pipelineDepth: number;
   /** Where commits are costly: the statement that starts a transaction which the writes of many records share. */
   beginGroupCommit?: string;
+  /** Where a rollback does not undo every statement: whether it undoes one that starts with this token. */
+  canRollBack?(firstWord: string): boolean;
   /** Recognise the error messages to which a sink adds advice. */
   messages: { duplicateKey: RegExp; noUniqueIndex: RegExp };
   /** `location` is the URL or the path. */

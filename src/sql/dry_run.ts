@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Address, Database, Databases } from "../contracts/database.ts";
 import { Mutex } from "../util/mutex.ts";
-import { realDatabases } from "./mod.ts";
+import type { Dialect } from "./dialect.ts";
+import { dialectOf, realDatabases } from "./mod.ts";
+import { tokensOf } from "./statement.ts";
 
-const CONTROLS_TRANSACTION = /^\s*(begin|start|commit|end|rollback|abort|savepoint|release)\b/i;
+const CONTROLS_TRANSACTION = /^(begin|start|commit|end|rollback|abort|savepoint|release)$/i;
 
 /** The databases of one dry run. It changes none, except for files that did not exist before it. */
 export function dryRunDatabases(): Databases {
@@ -13,19 +15,22 @@ export function dryRunDatabases(): Databases {
     async open(address, access, placement) {
       const mustRollBack = access !== "read" && isProtected(address);
       const database = await realDatabases.open(address, access, placement);
-      return mustRollBack ? rollingBack(database) : database;
+      return mustRollBack ? rollingBack(database, dialectOf(address)) : database;
     },
     openTable: async (address, name) => isProtected(address) ? undefined : await realDatabases.openTable(address, name),
   };
 }
 
-/** Each statement gives its result, and is then rolled back. */
-function rollingBack(database: Database): Database {
+/** Each statement gives its result, and is then rolled back. One that can't be is not run. */
+function rollingBack(database: Database, dialect: Dialect): Database {
   const mutex = new Mutex();
   return {
     query: (sql, params, signal) =>
       mutex.run(async () => {
-        if (CONTROLS_TRANSACTION.test(sql)) return { columns: [], rows: [] };
+        const firstWord = tokensOf(sql, dialect)[0]?.[0] ?? "";
+        if (CONTROLS_TRANSACTION.test(firstWord) || dialect.canRollBack?.(firstWord) === false) {
+          return { columns: [], rows: [] };
+        }
         await database.query("BEGIN");
         return await database.query(sql, params, signal).finally(() => database.query("ROLLBACK"));
       }),

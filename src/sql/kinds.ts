@@ -26,10 +26,12 @@ export const INSTANT = 256;
 export const NESTED = 512;
 /** Only a declared column is known to hold bytes. As a value they are text: `\x` and hexadecimal digits. */
 export const BYTES = 1024;
+/** An instant before 1971 or after 2037, which MySQL's `TIMESTAMP` may not hold. */
+export const DISTANT_INSTANT = 2048;
 
 export const NUMBERS = INTEGER | LONG | FLOAT | PRECISE;
-export const TEXTS = TEXT | DATE | LOCAL_TIME | INSTANT;
-export const ANYTHING = 2047;
+export const TEXTS = TEXT | DATE | LOCAL_TIME | INSTANT | DISTANT_INSTANT;
+export const ANYTHING = 4095;
 
 /** `null` and empty text are of no kind, and fit every column. */
 export function kindOf(value: Value): Kinds {
@@ -42,6 +44,13 @@ export function kindOf(value: Value): Kinds {
 /** In a column of numbers, text counts as the number that it spells, if that would be spelt the same: not `007`. */
 export function kindAmongNumbers(value: Value): Kinds {
   return kindOf(typeof value === "string" && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value) ? numberFromJson(value) : value);
+}
+
+/** The digits of a value that stands for bytes. */
+export function hexOf(value: Value): string | undefined {
+  return typeof value === "string" && value.length % 2 === 0 && /^\\x[\da-f]*$/.test(value)
+    ? value.slice(2)
+    : undefined;
 }
 
 /** Whether this result of `Column.number` is the value itself, and so small that every type of number keeps it. */
@@ -76,7 +85,8 @@ function kindOfText(text: string): Kinds {
   if (text[4] !== "-" || !IS_TIME.test(text) || !isInMonth(text)) return TEXT;
   if (text.length === 10) return DATE;
   const sign = text[text.length - 6];
-  return text[text.length - 1] === "Z" || sign === "+" || sign === "-" ? INSTANT : LOCAL_TIME;
+  if (text[text.length - 1] !== "Z" && sign !== "+" && sign !== "-") return LOCAL_TIME;
+  return text > "1971" && text < "2038" ? INSTANT : DISTANT_INSTANT;
 }
 
 function isInMonth(date: string): boolean {

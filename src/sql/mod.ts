@@ -1,6 +1,7 @@
 import type { Host } from "../contracts/context.ts";
 import type { Address, Databases } from "../contracts/database.ts";
 import type { Dialect } from "./dialect.ts";
+import { mysql } from "./mysql/dialect.ts";
 import { postgres } from "./postgres/dialect.ts";
 import { sqlite } from "./sqlite/dialect.ts";
 
@@ -8,6 +9,7 @@ import { sqlite } from "./sqlite/dialect.ts";
 export const DIALECTS: readonly Dialect[] = [
   sqlite,
   postgres,
+  mysql,
 ];
 
 /** The address must have passed the checks of options.ts. */

@@ -9,7 +9,7 @@ const SERVER_NAMES = SERVERS.map(({ name }) => name).join(" or ");
 const URL_FORMS = SERVERS.map(({ exampleUrl }) => exampleUrl);
 
 /** For the summaries of steps. */
-export const DATABASE_NAMES = DIALECTS.map(({ name }) => name).join(" or ");
+export const DATABASE_NAMES = DIALECTS.map(({ name }) => name).join(", ").replace(/,(?=[^,]*$)/, " or");
 
 /** The options that say which database a step uses. */
 export const ADDRESS_OPTIONS = {

@@ -6,7 +6,7 @@ import { DatabaseError } from "./errors.ts";
 
 /** The tokens of a statement, without its comments. */
 export function tokensOf(sql: string, dialect: Dialect): RegExpExecArray[] {
-  return [...sql.matchAll(dialect.tokens)].filter(([token]) => !/^(--|\/\*)/.test(token));
+  return [...sql.matchAll(dialect.tokens)].filter(([token]) => !/^(--|\/\*|#.)/.test(token));
 }
 
 /** One statement, with its placeholders as the driver wants them. */
@@ -27,7 +27,7 @@ export function parseStatement(sql: string, params: unknown[] | Map<string, unkn
   const given: (string | number)[] = [...params.keys()];
   const usesQuestionMarks = isList && given.length > 0 && !tokens.some(([token]) => /^\$\d/.test(token));
 
-  const used = new Set<string | number>();
+  const keys: (string | number)[] = [];
   let text = "", end = 0, position = 0;
   for (const { 0: token, index } of tokens) {
     if (!dialect.isPlaceholder(token, { before: sql[index - 1] ?? "", usesNames: !isList, usesQuestionMarks })) {
@@ -35,16 +35,16 @@ export function parseStatement(sql: string, params: unknown[] | Map<string, unkn
     }
     const key = token === "?" ? position++ : /^.\d+$/.test(token) ? Number(token.slice(1)) - 1 : token.slice(1);
     if (!given.includes(key)) throw unbound(token, key, params);
-    used.add(key);
-    text += sql.slice(end, index) + dialect.placeholder([...used].indexOf(key) + 1);
+    if (!dialect.placeholder || !keys.includes(key)) keys.push(key);
+    text += sql.slice(end, index) + (dialect.placeholder?.(keys.indexOf(key) + 1) ?? "?");
     end = index + token.length;
   }
+  const used = new Set(keys);
   if (isList && used.size < given.length) {
     throw mistake(
       `the query has a place for ${used.size} of the ${given.length} params; write $1, $2, … without quotes`,
     );
   }
-  const keys = [...used];
   return {
     text: text + sql.slice(end),
     valuesOf: (params) => keys.map((key) => Array.isArray(params) ? params[key as number] : params.get(key as string)!),

@@ -31,7 +31,7 @@ export function refuseUrl(path: string): void {
   if (!scheme) return;
   const fix = scheme.startsWith("http")
     ? "for a web address, use a step of the type `http`"
-    : scheme.startsWith("postgres")
+    : /^(postgres|mysql|mariadb)/.test(scheme)
     ? "for a database, use a step of the type `db`"
     : scheme === "file"
     ? "leave out file://"

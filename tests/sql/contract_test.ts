@@ -55,7 +55,7 @@ contractTest("a missing or spare parameter and a second statement are refused", 
   await assert.rejects(db.json("select '$1'", "[1]"), /a place for 0 of the 1 params/);
   await assert.rejects(db.json("select :nme", `{"name": 1}`), /no value for :nme.*Did you mean "name"/);
   await assert.rejects(db.json("select 1; select 2"), /one statement/);
-  await assert.rejects(db.json("selec 1"), { category: "statement", message: /syntax error/ });
+  await assert.rejects(db.json("selec 1"), { category: "statement", message: /syntax/ });
 });
 
 contractTest("a cursor gives all rows in chunks, has columns without rows, and can be left early", async (db) => {

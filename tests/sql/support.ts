@@ -3,6 +3,7 @@ import { parseJson } from "../../src/data/json_read.ts";
 import { toJson } from "../../src/data/json_write.ts";
 import { DIALECTS, realDatabases } from "../../src/sql/mod.ts";
 import { recordsOf } from "../../src/sql/rows.ts";
+import { mysql, mysqlTest, sharedMysql } from "../support/mysql.ts";
 import { postgresTest, psql, sharedPostgres } from "../support/postgres.ts";
 
 /**
@@ -25,6 +26,16 @@ export const FIXTURES = {
       const types = (table) =>
         sql(`select string_agg(atttypid::regtype::text, ', ' order by attnum) from pg_attribute
              where attrelid = '${table}'::regclass and attnum > 0`);
+      return { address: { url }, sql, types };
+    },
+  },
+  MySQL: {
+    test: mysqlTest,
+    create(_folder, server = sharedMysql()) {
+      const url = server.newDatabase(), sql = (text) => mysql(url, text);
+      const types = (table) =>
+        sql(`select group_concat(data_type order by ordinal_position separator ', ') from information_schema.columns
+             where table_schema = database() and table_name = '${table}'`);
       return { address: { url }, sql, types };
     },
   },

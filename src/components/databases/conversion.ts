@@ -12,7 +12,7 @@ export interface Conversion {
 }
 
 const TIME_TYPE = /^(date|datetime|timestamp)\b/i;
-const NUMBER_TYPE = /^((small|big)?int(eger)?|numeric|decimal|real|double|float)\b/i;
+const NUMBER_TYPE = /^((tiny|small|medium|big)?int(eger)?|numeric|decimal|real|double|float)\b/i;
 
 /**
  * A database would read `03/04/2026` and `$5` by its own rules. So a column that users have declared for times or

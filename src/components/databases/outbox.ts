@@ -45,7 +45,9 @@ export class ChangeOutbox {
   async prepare(): Promise<void> {
     if (this.#exists) return;
     const { database } = this.table, look = () => database.query(`SELECT 1 FROM ${this.#sql} LIMIT 0`);
-    const columns = "sender TEXT NOT NULL, serial BIGINT NOT NULL, id TEXT PRIMARY KEY, changes TEXT NOT NULL";
+    const text = this.table.definitionOf?.(this.table.types.at(-1)!, 0) ?? "TEXT";
+    const columns =
+      `sender ${text} NOT NULL, serial BIGINT NOT NULL, id VARCHAR(36) PRIMARY KEY, changes ${text} NOT NULL`;
     // The right to create may be lacking where the table is there, and another sink may be creating it now.
     await database.query(`CREATE TABLE IF NOT EXISTS ${this.#sql} (${columns})`)
       .catch((error) => look().catch(() => Promise.reject(error)));

@@ -80,9 +80,13 @@ export class SchemaEvolution {
     const key = this.key.map((name) => matchName(name, groups.map(([first]) => first)));
     if (groups.length === 0 || key.includes(undefined)) return;
     const definitions = groups.map((alike) =>
-      this.#definition(alike[0], alike.reduce((kinds, field) => kinds | kindsOf(batch, batch.column(field)), 0))
+      this.#definition(
+        alike[0],
+        alike.reduce((kinds, field) => kinds | kindsOf(batch, batch.column(field)), 0),
+        key.includes(alike[0]) ? key.length : 0,
+      )
     );
-    if (key.length > 0) definitions.push(`PRIMARY KEY (${listOf(key as string[])})`);
+    if (key.length > 0) definitions.push(`PRIMARY KEY (${listOf(key.map((name) => table.truncatedName(name!)))})`);
     await this.#alter(async () => {
       await table.create(definitions.join(", "));
       if (this.#widening === "any-once-created") this.#widening = "any";
@@ -197,8 +201,9 @@ export class SchemaEvolution {
     return kinds === 0 ? types.at(-1)! : types.find(({ holds }) => (kinds & ~holds) === 0)!;
   }
 
-  #definition(field: string, kinds: Kinds): string {
-    return `${quoted(field)} ${this.#typeFor(kinds).name}`.trim();
+  #definition(field: string, kinds: Kinds, keySize = 0): string {
+    const { table } = this, type = this.#typeFor(kinds);
+    return `${quoted(table.truncatedName(field))} ${table.definitionOf?.(type, keySize) ?? type.name}`.trim();
   }
 }
 

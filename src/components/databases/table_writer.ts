@@ -9,8 +9,7 @@ import type { Operator } from "../../contracts/step.ts";
 import type { Output } from "../../contracts/output.ts";
 import { DatabaseError } from "../../sql/errors.ts";
 import { databasesOf, dialectOf } from "../../sql/mod.ts";
-import { quoted } from "../../sql/statement.ts";
-import { listOf, namesOf } from "../../sql/table.ts";
+import { namesOf } from "../../sql/table.ts";
 import { ChangeTracker } from "./change_tracker.ts";
 import { fieldsOf, keyAmong, matchName } from "./fields.ts";
 import { type ColumnMapping, SchemaEvolution, type Widening } from "./schema_evolution.ts";
@@ -192,9 +191,10 @@ abstract class TableWriter implements Operator, CallsOut {
 
   #withAdvice(error: unknown, { rules: { key } }: WritePlan): unknown {
     if (!(error instanceof DatabaseError)) return error;
-    const { noUniqueIndex } = dialectOf(this.options).messages;
+    const { quote, messages: { noUniqueIndex } } = dialectOf(this.options);
     if (error.category === "statement" && noUniqueIndex.test(error.message)) {
-      const index = `CREATE UNIQUE INDEX ${quoted(`${key.join("_")}_key`)} ON ${this.table.sql} (${listOf(key)})`;
+      const table = this.table.sql.replace(/"((?:[^"]|"")*)"/g, (_, name) => quote(name.replaceAll('""', '"')));
+      const index = `CREATE UNIQUE INDEX ${quote(`${key.join("_")}_key`)} ON ${table} (${key.map(quote).join(", ")})`;
       return new DatabaseError(`\`upsert\` needs the table to keep its \`key\` unique. Run: ${index}`, "statement");
     }
     const isRepeat = this.#isDuplicate(error) && !this.options.upsert;

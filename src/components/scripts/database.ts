@@ -31,7 +31,7 @@ export class ScriptDatabase {
   async #open(): Promise<Database> {
     if (this.address === undefined) {
       throw new RecordError(
-        "sohara.db.query needs a database; set the step's `db` to an SQLite file or a postgres:// URL",
+        "sohara.db.query needs a database; set the step's `db` to an SQLite file or the URL of a server",
       );
     }
     const { host, plan } = this.context;

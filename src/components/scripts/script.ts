@@ -16,7 +16,8 @@ export const DEFAULT_LIMITS: Limits = { timeout: 30_000, memory: 128 * MIB };
 export const SANDBOX_OPTIONS = {
   allow: opt.list(opt.choice([...GRANTS, "all"]), "What the script may do beyond reading the flow's folder.")
     .default([]),
-  db: opt.text("The database of `sohara.db.query`: the path of an SQLite file, or a `postgres://` URL.").optional()
+  db: opt.text("The database of `sohara.db.query`: the path of an SQLite file, or a `postgres://` or `mysql://` URL.")
+    .optional()
     .refine((text) => (addressOf(text, "/"), text)),
   memory: opt.size("The most memory that the script may use.").default(`${DEFAULT_LIMITS.memory / MIB}MiB`).refine(
     (bytes) => {

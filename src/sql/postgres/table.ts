@@ -9,7 +9,19 @@ import type {
 } from "../../contracts/database.ts";
 import type { Fields } from "../../data/value.ts";
 import { DatabaseError } from "../errors.ts";
-import { ANYTHING, BOOLEAN, BYTES, DATE, INSTANT, INTEGER, LOCAL_TIME, LONG, NESTED, NUMBERS } from "../kinds.ts";
+import {
+  ANYTHING,
+  BOOLEAN,
+  BYTES,
+  DATE,
+  DISTANT_INSTANT,
+  INSTANT,
+  INTEGER,
+  LOCAL_TIME,
+  LONG,
+  NESTED,
+  NUMBERS,
+} from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
 import { keysOf, listOf, MANAGED_COMMENT, namesOf, splitTableName, writable } from "../table.ts";
@@ -25,7 +37,7 @@ const TYPES: ColumnType[] = [
   { name: "numeric", holds: NUMBERS },
   { name: "date", holds: DATE },
   { name: "timestamp without time zone", holds: LOCAL_TIME },
-  { name: "timestamp with time zone", holds: INSTANT },
+  { name: "timestamp with time zone", holds: INSTANT | DISTANT_INSTANT },
   { name: "json", holds: NESTED, takesAll: true },
   { name: "bytea", holds: BYTES, takesAll: true },
   { name: "text", holds: ANYTHING },

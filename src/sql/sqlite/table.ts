@@ -18,6 +18,7 @@ import {
   BOOLEAN,
   BYTES,
   FLOAT,
+  hexOf,
   INTEGER,
   isPlain,
   kindAmongNumbers,
@@ -258,6 +259,6 @@ function hasKey(key: readonly string[]): string {
 }
 
 function toBlob(value: Value): Cell {
-  const isHex = typeof value === "string" && value.length % 2 === 0 && /^\\x[\da-f]*$/.test(value);
-  return isHex ? Buffer.from(value.slice(2), "hex") : toCell(value);
+  const hex = hexOf(value);
+  return hex === undefined ? toCell(value) : Buffer.from(hex, "hex");
 }

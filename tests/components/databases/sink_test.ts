@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { dialectOf } from "../../../src/sql/mod.ts";
+import { quoted } from "../../../src/sql/statement.ts";
 import { collect, lines, source, testEachDatabase, testPostgres, testSqlite } from "./support.ts";
 
 testEachDatabase("names are quoted, and match in any letter case", async (db) => {
-  const table = `"a""; drop table x; --.b"`;
+  const name = `a"; drop table x; --.b`, table = quoted(name);
   await db.load(`select,"x""); --",Ünï ?\n1,2,3\n`, { table });
-  assert.deepEqual(await db.read(`select * from ${table}`), [`{"select":1,"x\\"); --":2,"Ünï ?":3}`]);
+  assert.deepEqual(await db.read(`select * from ${dialectOf(db.address).quote(name)}`), [
+    `{"select":1,"x\\"); --":2,"Ünï ?":3}`,
+  ]);
   db.sql(`create table "People" (id int primary key, "Name" text)`);
   await db.load("ID,name\n1,Ada\n1,Ben\n", { table: "people", upsert: true, key: "Id" });
   assert.equal(db.sql(`select * from "People"`), "1|Ben");

@@ -35,6 +35,7 @@ function workspace({ create }, server) {
     text: folder.read,
     address,
     isSqlite: !address.url,
+    isMysql: address.url?.startsWith("mysql") ?? false,
     sql,
     attempt,
     run,
@@ -56,6 +57,8 @@ export const collect = (id = "out") => ({ id, kind: "sink", type: "collect" });
 export const onSqlite = () => workspace(FIXTURES.SQLite);
 export const onPostgres = (server) => workspace(FIXTURES.PostgreSQL, server);
 
+export const onMysql = (server) => workspace(FIXTURES.MySQL, server);
+
 function testOn(dialect, name, fn) {
   FIXTURES[dialect].test(`${dialect}: ${name}`, async () => {
     using db = workspace(FIXTURES[dialect]);
@@ -65,6 +68,7 @@ function testOn(dialect, name, fn) {
 
 export const testSqlite = (name, fn) => testOn("SQLite", name, fn);
 export const testPostgres = (name, fn) => testOn("PostgreSQL", name, fn);
+export const testMysql = (name, fn) => testOn("MySQL", name, fn);
 export const testEachDatabase = (name, fn) => forEachDialect((dialect) => testOn(dialect.name, name, fn));
 
 export function lines(count, line) {

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { isMariaDb } from "../../support/mysql.ts";
 import { collect, lines, source, testEachDatabase, testPostgres, testSqlite } from "./support.ts";
 
 const ALL = "select * from t";
+const JSON_TYPE = isMariaDb ? "longtext" : "json";
 
 /** Writes each text as a batch of its own, in one run. */
 function loadInBatches(db, ...texts) {
@@ -23,6 +25,8 @@ testEachDatabase("a table is made with types that give the records back", async 
     db.types(),
     db.isSqlite
       ? "INTEGER, TEXT, INTEGER, REAL, BOOLEAN, TEXT, TEXT, JSON TEXT, , TEXT"
+      : db.isMysql
+      ? `bigint, longtext, bigint, double, tinyint, date, timestamp, ${JSON_TYPE}, longtext, longtext`
       : "bigint, text, bigint, numeric, boolean, date, timestamp with time zone, json, text, text",
   );
 });
@@ -58,9 +62,15 @@ testEachDatabase("later batches widen and add columns", async (db) => {
 testEachDatabase("a later run widens numbers, but a stray word fails alone", async (db) => {
   await db.load(`{"n":1}`);
   const errors = await db.loadSome(`{"n":"007"}\n{"n":2.5}\n{"n":"many"}\n{"n":"3"}\n{"n":12345678901234567890.5}`);
-  assert.equal(db.sql("select n from t where n = 2.5 or cast(n as text) like '12%'"), "2.5\n12345678901234567890.5");
+  assert.equal(
+    (await db.read("select n from t where n = 2.5 or n = '12345678901234567890.5'")).join().replace(/[^\d.,]/g, ""),
+    "2.5,12345678901234567890.5",
+  );
   if (db.isSqlite) assert.equal(db.sql("select count(*) from t where n in ('007', 'many')"), `${2 - errors.length}`);
-  else assert.match(errors.join("\n"), /^1: .* is numeric, which can't hold "007" as it is.*\n3: .*"many"[^\n]*$/);
+  else {assert.match(
+      errors.join("\n"),
+      /^1: .* is (numeric|decimal.*), which can't hold "007" as it is.*\n3: .*"many"[^\n]*$/,
+    );}
   await db.load(`{"n":1}`, { table: "u" });
   assert.match(
     (await db.loadSome(`{"n":"007"}\n{"n":2}`, { table: "u" })).join(),
@@ -114,14 +124,19 @@ testPostgres("declared types take their values exactly, by every way of writing"
 });
 
 testEachDatabase("a table that is copied keeps its types, even with no rows", async (db) => {
-  db.sql(`create table a (i int, b ${db.isSqlite ? "blob" : "bytea"}, ok boolean, s text, j json)`);
+  const isPostgres = !db.isSqlite && !db.isMysql;
+  db.sql(`create table a (i int, b ${isPostgres ? "bytea" : "blob"}, ok boolean, s text, j json)`);
   const copy = () => db.run([source("select * from a"), { kind: "sink", type: "db", table: "t" }]);
   await copy();
   assert.equal(
     db.types(),
-    db.isSqlite ? "INTEGER, BLOB, BOOLEAN, TEXT, JSON TEXT" : "bigint, bytea, boolean, text, json",
+    db.isSqlite
+      ? "INTEGER, BLOB, BOOLEAN, TEXT, JSON TEXT"
+      : isPostgres
+      ? "bigint, bytea, boolean, text, json"
+      : `bigint, longblob, tinyint, longtext, ${JSON_TYPE}`,
   );
-  db.sql(`insert into a values (1, ${db.isSqlite ? "x'00ff'" : "'\\x00ff'"}, true, '2024-01-01', '"[1]"')`);
+  db.sql(`insert into a values (1, ${isPostgres ? "'\\x00ff'" : "x'00ff'"}, true, '2024-01-01', '"[1]"')`);
   await copy();
   assert.deepEqual(await db.read(ALL), [`{"i":1,"b":"\\\\x00ff","ok":true,"s":"2024-01-01","j":"[1]"}`]);
 });
@@ -138,9 +153,9 @@ testEachDatabase("a CSV column with a late surprise loses nothing", async (db) =
 testEachDatabase(
   "a declared column gets what a date or an amount means, and a text column gets it as written",
   async (db) => {
-    db.sql("create table t (day date, price numeric, note text)");
+    db.sql("create table t (day date, price numeric(9, 2), note text)");
     await db.load("day;price;note\n03/04/2026;1.250,50 €;03/04/2026\n31/12/2025;2 €;31/12/2025\n");
-    assert.deepEqual(await db.read("select day, cast(price * 2 as integer) as twice, note from t"), [
+    assert.deepEqual(await db.read("select day, cast(price * 2 as decimal(9)) as twice, note from t"), [
       '{"day":"2026-04-03","twice":2501,"note":"03/04/2026"}',
       '{"day":"2025-12-31","twice":4,"note":"31/12/2025"}',
     ]);

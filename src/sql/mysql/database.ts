@@ -1,0 +1,139 @@
+import { Buffer } from "node:buffer";
+import type { Chunk, Database, Params, Rows, Session } from "../../contracts/database.ts";
+import { Mutex } from "../../util/mutex.ts";
+import { DatabaseError } from "../errors.ts";
+import { chunkOf } from "../rows.ts";
+import { type Statement, Statements } from "../statement.ts";
+import { connect } from "./connect.ts";
+import { Connection, type Request, type Result } from "./connection.ts";
+import { mysql } from "./dialect.ts";
+import { explain, type Failure, noConnection } from "./errors.ts";
+import { parseUrl, type ServerAddress } from "./url.ts";
+import { toParameter } from "./values.ts";
+
+/**
+ * Only in UTC does every `TIMESTAMP` have a spelling of its own. By default, a server gives up on a reader that is held
+ * back for a minute.
+ */
+const SETTINGS = "time_zone = '+00:00', autocommit = 1, net_write_timeout = 31536000";
+
+/** Users' statements mean what they mean in the server's own client, but can't cut values short. */
+const FOR_QUERIES = "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')";
+
+const CANNOT_BE_PREPARED = 1295;
+
+export interface Server {
+  isMariaDb: boolean;
+  /** The most bytes that it takes in one statement. */
+  maxPacket: number;
+}
+
+/** The connection, while one caller has it to itself. */
+export class MysqlSession implements Session {
+  constructor(readonly connection: Connection, readonly server: Server, readonly statements: Statements<Statement>) {}
+
+  async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    const chunks = await Array.fromAsync(this.chunks(sql, params, signal));
+    return { columns: chunks[0].columns, rows: chunks.flatMap(({ rows }) => rows) };
+  }
+
+  async *chunks(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
+    const { text, valuesOf } = this.statements.get(sql, params), values = valuesOf(params).map(toParameter);
+    try {
+      yield* this.connection.stream(this.#checked({ sql: text, values }), signal);
+    } catch (error) {
+      if ((error as Failure).errno !== CANNOT_BE_PREPARED || values.length > 0) throw this.#explain(error);
+      yield await this.run({ sql: text }, signal);
+    }
+  }
+
+  /** For a statement that Sohara has written. */
+  async run(request: Request, signal?: AbortSignal): Promise<Result> {
+    try {
+      return await this.connection.run(this.#checked(request), signal);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  /** The server would answer by closing the connection, which would look like an outage at every try. */
+  #checked(request: Request): Request {
+    const { maxPacket } = this.server,
+      texts = [request.sql, ...request.values ?? []].filter((each) => typeof each === "string");
+    const size = (measure: (text: string) => number) => texts.reduce((sum, text) => sum + measure(text) + 16, 1024);
+    if (size((text) => 3 * text.length) < maxPacket || size(Buffer.byteLength) < maxPacket) return request;
+    const problem = `the values are too large for the server, whose max_allowed_packet is ${maxPacket} bytes`;
+    throw new DatabaseError(`${this.connection.address.place}: ${problem}`, "values");
+  }
+
+  #explain(error: unknown): Error {
+    return explain(error, this.connection.address.place);
+  }
+}
+
+export class MysqlDatabase implements Database {
+  readonly address: ServerAddress;
+  readonly #mutex = new Mutex();
+  readonly #statements = new Statements<Statement>(mysql, (statement) => statement);
+  #session?: MysqlSession;
+
+  /** `settings` are assignments for `SET`. */
+  constructor(url: string, readonly settings: string = FOR_QUERIES) {
+    this.address = parseUrl(url);
+  }
+
+  /** Nothing else uses the connection until the work ends. */
+  withSession<T>(work: (session: MysqlSession) => Promise<T>): Promise<T> {
+    return this.#mutex.run(async () => await work(await this.#connected()));
+  }
+
+  query(sql: string, params?: Params, signal?: AbortSignal): Promise<Rows> {
+    return this.withSession((session) => session.query(sql, params, signal));
+  }
+
+  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    const { promise: isDone, resolve: finish } = Promise.withResolvers<void>();
+    try {
+      const session = await new Promise<MysqlSession>((resolve, reject) =>
+        this.withSession((session) => (resolve(session), isDone)).catch(reject)
+      );
+      for await (const rows of session.chunks(sql, params, signal)) yield chunkOf(rows);
+    } finally {
+      finish();
+    }
+  }
+
+  transaction<T>(work: (session: MysqlSession) => Promise<T>, signal: AbortSignal): Promise<T> {
+    return this.withSession(async (session) => {
+      await session.run({ sql: "BEGIN" }, signal);
+      try {
+        const result = await work(session);
+        await session.run({ sql: "COMMIT" }, signal);
+        return result;
+      } catch (error) {
+        // A lost connection has rolled back by itself.
+        await session.run({ sql: "ROLLBACK" }).catch(() => {});
+        throw error;
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#session?.connection.close();
+  }
+
+  async #connected(): Promise<MysqlSession> {
+    if (this.#session?.connection.isLost === false) return this.#session;
+    let connection: Connection | undefined;
+    try {
+      connection = new Connection(await connect(this.address), this.address);
+      await connection.run({ sql: `SET ${SETTINGS}, ${this.settings}` });
+      const [[version, maxPacket]] = (await connection.run({ sql: "SELECT @@version, @@max_allowed_packet" })).rows;
+      const server = { isMariaDb: /MariaDB/i.test(String(version)), maxPacket: Number(maxPacket) };
+      return this.#session = new MysqlSession(connection, server, this.#statements);
+    } catch (error) {
+      await connection?.close();
+      throw noConnection(error, this.address.place);
+    }
+  }
+}
