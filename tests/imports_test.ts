@@ -34,7 +34,13 @@ const LAYERS = {
 };
 
 /** A family whose steps are compositions of others imports those. No family imports it in turn. */
-const BUILDS_ON = { describe: ["grouping"], grouping: ["tables"], sequences: ["grouping", "records", "tables"] };
+const BUILDS_ON = {
+  databases: ["incremental"],
+  web: ["incremental"],
+  describe: ["grouping"],
+  grouping: ["tables"],
+  sequences: ["grouping", "records", "tables"],
+};
 
 const SRC = join(ROOT, "src");
 const files = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));

@@ -113,8 +113,9 @@ export class CheckpointCoordinator {
     // The reader of a run's output has gone, as `head` does, and has not seen every record.
     if (!this.#isStreaming && nodes.some(({ step, isSatisfied }) => step.kind === "sink" && isSatisfied)) return;
     for (const node of nodes) {
-      const { position } = node, source = node.instance as Source;
-      if (!source.acknowledge || position === undefined || position === this.#acknowledged.get(node)) continue;
+      const { position = null, operator } = node, source = node.instance as Source;
+      if (operator?.acknowledge) await inStep(node, () => operator.acknowledge!());
+      if (operator || !source.acknowledge || position === null || position === this.#acknowledged.get(node)) continue;
       // A server reads its lookup tables again at every start.
       if (this.#isStreaming && feedsOnlySides(node)) continue;
       await inStep(node, () => source.acknowledge!(position));

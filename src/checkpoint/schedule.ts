@@ -18,7 +18,7 @@ export interface CheckpointNote extends RunNote {
 const EXACT_BELOW = 100_000;
 const DEFAULT_INTERVAL = 30_000;
 
-/** Asks for the checkpoints of a run, by count and by time, as the flow's `checkpoint` says. */
+/** Asks for the checkpoints of a run, by count and by time, as the flow's `checkpoint` says if it has one. */
 export class CheckpointSchedule {
   readonly #every: number;
   readonly #interval?: number;
@@ -32,7 +32,7 @@ export class CheckpointSchedule {
   #isStopped = false;
 
   constructor(readonly checkpoints: DurableCheckpoints<CheckpointNote>, readonly inputs: InputStamp[]) {
-    const { options: { plan }, restored } = checkpoints, { every, interval } = plan.checkpoint!;
+    const { options: { plan }, restored } = checkpoints, { every, interval } = plan.checkpoint ?? { every: Infinity };
     this.#every = every ?? Infinity;
     this.#interval = interval ?? (every === undefined ? DEFAULT_INTERVAL : undefined);
     this.#rowsPast = new Map(restored?.note?.rowsPast);
@@ -90,7 +90,8 @@ export class CheckpointSchedule {
   #send(intake: Intake, rows: number): Promise<void> {
     const { id } = intake.source, isDue = rows >= this.#rowsUntilDue(intake.source) || this.checkpoints.isPilingUp;
     this.#rowsDone.set(id, (this.#rowsDone.get(id) ?? 0) + rows);
-    this.#rowsPast.set(id, intake.position === undefined ? (this.#rowsPast.get(id) ?? 0) + rows : 0);
+    const keepsPlace = intake.position !== undefined || intake.piece?.onEntry;
+    this.#rowsPast.set(id, keepsPlace ? 0 : (this.#rowsPast.get(id) ?? 0) + rows);
     return this.#pipeline.admit(intake, isDue ? this.#coordinator.barrier() : new Barrier());
   }
 

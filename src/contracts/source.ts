@@ -20,6 +20,11 @@ export interface Reject {
 export interface Piece extends Bookmark {
   batch: Batch;
   rejects?: Reject[];
+  /**
+   * For a source that remembers its rows, as they may not come alike a second time. It gets them as they enter the
+   * pipeline, perhaps in parts, so what it puts in its state is stored with just those. A resumed run skips none of its rows.
+   */
+  onEntry?(batch: Batch): void;
 }
 
 /** How far a source has come. */

@@ -34,6 +34,8 @@ export interface Operator extends Lifecycle {
   readonly keepsNoBatch?: boolean;
   /** The steps before it work on while it waits, up to a bound, and their batches queue in front of it. */
   readonly readsAhead?: boolean;
+  /** All that its records caused is stored and published. As for a source, it is called again after a crash. */
+  acknowledge?(): Awaitable<void>;
 }
 
 export interface Arrival {

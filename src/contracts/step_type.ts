@@ -43,6 +43,8 @@ export interface PlanTraits<Options> {
   dataflow?: "route" | "loop" | "join" | "flatMap";
   /** Its result depends on all the records of a run, so a record that is redriven after the run can't pass it. */
   needsWholeRun?: boolean | ((options: Options) => boolean);
+  /** It gives only what is new since its last commit. So it can't make a lookup table, and no finished run is its last. */
+  keepsBookmark?(options: Options): boolean;
   /** It looks at no more than its first so many records, which may spare the step before it much work. */
   takesAtMost?(options: Options): number;
   /** The step of another type for which this one is shorthand, and which takes its place in the plan. */

@@ -95,8 +95,9 @@ export class Feeder {
   async #forgetPositionIfCutShort(source: Node): Promise<void> {
     await this.pipeline.flush();
     if (source.wantsInput || source.position === undefined) return;
-    source.position = undefined;
-    source.context.log("warn", "the flow stopped reading early, so all messages are left for the next run");
+    // A checkpoint would keep the last position in place of `undefined`.
+    source.position = null;
+    source.context.log("warn", "the flow stopped reading early, so all that it read is left for the next run");
   }
 
   #isWanted(source: Node): boolean {

@@ -12,7 +12,7 @@ import type { Output } from "../contracts/output.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { compile } from "../expr/compile.ts";
 import { watchBranches } from "./holding.ts";
-import { ancestorsOf, type Edge, type Mode, Node, type RetryPolicy } from "./node.ts";
+import { ancestorsOf, type Edge, feedsOnlySides, type Mode, Node, type RetryPolicy } from "./node.ts";
 import { stepError } from "./policy.ts";
 
 /** Where steps keep what must outlast the process. */
@@ -37,7 +37,7 @@ export interface GraphOptions {
 }
 
 type StepFactory =
-  & Pick<StepType, "create" | "createStreaming" | "dataflow" | "takesAtMost" | "needsWholeRun">
+  & Pick<StepType, "create" | "createStreaming" | "dataflow" | "keepsBookmark" | "takesAtMost" | "needsWholeRun">
   & Partial<Pick<StepType, "options">>;
 
 /** Stands for a trigger in the graph. The server sends its records, and itself resumes those that were parked at it. */
@@ -92,6 +92,10 @@ export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Nod
   const ordered = [...nodes.values()];
   const copiers = ordered.filter((_, index) => types[index].dataflow === "flatMap");
   ordered.forEach((node, index) => {
+    if (types[index].keepsBookmark?.(node.step.options) && feedsOnlySides(node)) {
+      const problem = "a lookup table must be whole, so it can't be `incremental`; make the new rows the main input";
+      throw stepError(node.context, new SoharaError(problem));
+    }
     const fork = types[index].dataflow === "join" ? forkOf(node, ordered) : undefined;
     if (fork) connect({ from: fork, to: node, role: "origin" });
     if (types[index].dataflow === "join") watchBranches(node, fork);

@@ -20,9 +20,9 @@ export function* partsOf(intake: Intake, size: () => number): Generator<Intake> 
 }
 
 /** The rows from `start` up to `end`, where each reject counts as a row in its place. */
-export function sliceOf({ batch, rejects = [] }: Piece, start: number, end: number): Piece {
+export function sliceOf({ batch, rejects = [], onEntry }: Piece, start: number, end: number): Piece {
   const placeOf = (index: number) => index + countWhile(batch.size, (at) => batch.rows[at] < rejects[index].beforeRow);
   const before = (place: number) => countWhile(rejects.length, (index) => placeOf(index) < place);
   const first = before(start), last = before(end);
-  return { batch: batch.slice(start - first, end - last), rejects: rejects.slice(first, last) };
+  return { batch: batch.slice(start - first, end - last), rejects: rejects.slice(first, last), onEntry };
 }

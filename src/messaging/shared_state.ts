@@ -142,6 +142,20 @@ export async function writeChanges(
   return changes;
 }
 
+/** Where the store has an entry, for a commit that checks its version. */
+export function stateKeyOf(address: StateAddress): Key {
+  return keyOf(address, SHARED);
+}
+
+export function storedValueOf(bytes: Uint8Array): Value {
+  return decodeValue(bytes.subarray(VALUE_AT));
+}
+
+/** A write for Sohara's own entries, which fires no trigger. */
+export function silentWrite(entry: StateEntry): { key: Key; value: Uint8Array } {
+  return { key: stateKeyOf(entry), value: encode(entry) };
+}
+
 /** The writes that remove the next expired entries. */
 export async function expiredWrites(store: Store, now: number): Promise<StateWrite[]> {
   const [first] = await store.list(EXPIRIES, { limit: 1 }), isDue = (key: Key) => key[EXPIRIES.length] as number <= now;
@@ -202,5 +216,5 @@ function encode({ value, expiresAt = 0 }: StateEntry): Uint8Array {
 
 function decode({ scope, key }: StateAddress, bytes: Uint8Array): StateEntry {
   const expiresAt = viewOf(bytes).getFloat64(0, true) || undefined;
-  return { scope, key, value: decodeValue(bytes.subarray(VALUE_AT)), expiresAt };
+  return { scope, key, value: storedValueOf(bytes), expiresAt };
 }

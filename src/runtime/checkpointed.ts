@@ -10,18 +10,24 @@ import { type CheckpointNote, CheckpointSchedule } from "../checkpoint/schedule.
 import { FlowKeys } from "../stored/keys.ts";
 import { defaultHost } from "../engine/host.ts";
 import { buildGraph } from "../engine/graph.ts";
+import { movesBookmarks } from "./bookmarks.ts";
 import { emptyOutcome, execute } from "./execute.ts";
 import type { Session } from "./session.ts";
 
-/** Runs a flow that has `checkpoint`, from its last checkpoint if `resume` is set. It throws if the run can't begin. */
+/**
+ * Runs a flow that has `checkpoint` or that `movesBookmarks`, from its last checkpoint if `resume` is set. It throws if
+ * the run can't begin.
+ */
 export async function runCheckpointed(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {
+  // After a finished run such a flow does nothing twice, so a script may pass `--resume` every night.
+  const readsOn = await movesBookmarks(partOf(plan), session.settings.registry);
   const store = await session.data.open(), keys = new FlowKeys(plan.name);
   const lease = await store.acquire(keys.lease, `a run (process ${Deno.pid})`);
   if (!lease) {
     const [holder] = await store.holders(keys.lease);
     throw new SoharaError(
-      `the flow "${plan.name}" is in use by ${holder?.note ?? "another process"}; wait for that to end, ` +
-        "or give this run a data folder of its own with --data",
+      `the flow "${plan.name}" is in use by ${holder?.note ?? "another process"}; wait for that to end` +
+        (readsOn ? "" : ", or give this run a data folder of its own with --data"),
     );
   }
   const options: RecoveryOptions = {
@@ -44,7 +50,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
       const checkpoints = await DurableCheckpoints.recover<CheckpointNote>(options);
       const schedule = new CheckpointSchedule(checkpoints, inputs);
       const outcome = await execute(partOf(plan), { ...session.settings, mode: "run", checkpoints, schedule });
-      const canResume = outcome.status !== "succeeded" && outcome.read > 0 &&
+      const canResume = plan.checkpoint && outcome.status !== "succeeded" && outcome.read > 0 &&
         inputs.every(({ stamp }) => stamp !== null);
       if (canResume) {
         say("info", "--resume carries on from the last checkpoint, while the flow and its input stay as they are");
@@ -56,15 +62,15 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     if (phase === "ended") {
       say("info", "the last run stopped while it was publishing its files; completing that");
       const outcome = await carryOn();
-      if (!change || outcome.status !== "succeeded") return outcome;
+      if (!(change || readsOn) || outcome.status !== "succeeded") return outcome;
     } else if (resume && phase === "reading") {
       if (change) throw new SoharaError(`can't resume: ${change}. Run without --resume to start over`);
       return await carryOn();
-    } else if (resume && phase === "done" && !change) {
+    } else if (resume && phase === "done" && !change && !readsOn) {
       say("info", "the last run finished, so there is nothing to resume; leave out --resume to run the flow again");
       return emptyOutcome(last!.runId);
     } else if (last && phase !== "done") {
-      if (phase === "reading") say("warn", startingOver(last, change));
+      if (phase === "reading" && plan.checkpoint) say("warn", startingOver(last, change));
       await abandon(options, last);
     }
     if (last) await retire(options, undefined);

@@ -1,6 +1,7 @@
 import { UsageError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import { hasHandlers, partOf, type Plan } from "../contracts/plan.ts";
+import { movesBookmarks } from "./bookmarks.ts";
 import { emptyOutcome, execute } from "./execute.ts";
 import { NoCheckpoints } from "../checkpoint/no_checkpoints.ts";
 import { inHistory, type Session, type SessionOptions, withSession } from "./session.ts";
@@ -32,7 +33,7 @@ export async function runPlan(plan: Plan, options: RunOptions): Promise<Outcome>
 
 async function start(plan: Plan, session: Session, resume: boolean): Promise<Outcome> {
   const { runId, data, settings } = session;
-  if (!plan.checkpoint) {
+  if (!plan.checkpoint && !await movesBookmarks(partOf(plan), settings.registry)) {
     const checkpoints = new NoCheckpoints(plan, runId, settings.clock, () => data.open());
     return await execute(partOf(plan), { ...settings, mode: "run", checkpoints });
   }

@@ -1,4 +1,4 @@
-import type { Address } from "../../contracts/database.ts";
+import type { Address, Placement } from "../../contracts/database.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { opt, type Option } from "../../contracts/options.ts";
 import { DatabaseError } from "../../sql/errors.ts";
@@ -30,6 +30,11 @@ export function paramsOption<T>(each: Option<T>, what: string): Option<Map<strin
 export function checkQuery(options: Address & { query: string; params: Map<string, unknown> | unknown[] }): void {
   checkAddress(options);
   parseStatement(options.query, options.params, dialectOf(options));
+}
+
+/** A server's slow query must not hold up requests and other flows. */
+export function placementOf(isServed: boolean): Placement {
+  return isServed ? "thread" : "inline";
 }
 
 /** Gives the error for the records at hand to fail with, or throws to stop the flow. */

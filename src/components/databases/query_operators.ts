@@ -1,19 +1,22 @@
-import type { Address, Database, Params, Placement, Rows } from "../../contracts/database.ts";
+import type { Address, Database, Params, Rows } from "../../contracts/database.ts";
 import type { CallsOut } from "../../contracts/capabilities.ts";
 import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
 import { ValueColumn } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Expression } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
-import type { Output } from "../../contracts/output.ts";
+import { type Output, type Report, SILENT_REPORT } from "../../contracts/output.ts";
 import type { Value } from "../../data/value.ts";
-import { compile, type Compiled } from "../../expr/compile.ts";
+import { compile } from "../../expr/compile.ts";
 import { objectsOf } from "../../expr/rows.ts";
 import { databasesOf, dialectOf } from "../../sql/mod.ts";
 import { batchOf, chunkOf, recordsOf, rowsOf } from "../../sql/rows.ts";
 import { changesRows, onlyReads } from "../../sql/statement.ts";
+import type { Incremental } from "../incremental/options.ts";
+import { IncrementalTransform } from "../incremental/transform.ts";
 import { GroupCommit } from "./group_commit.ts";
-import type { ErrorHandler } from "./query.ts";
+import { QueryReader } from "./incremental.ts";
+import { type ErrorHandler, placementOf } from "./query.ts";
 import { ResumableCursor } from "./resumable_cursor.ts";
 
 interface Options extends Address {
@@ -21,10 +24,11 @@ interface Options extends Address {
   params: Map<string, Expression> | Expression[];
   as?: string;
   first: boolean;
+  incremental?: Incremental;
 }
 
 interface QuerySettings {
-  placement: Placement;
+  isServed: boolean;
   /** A query may be run again after it has given some rows. See `ResumableCursor`. */
   mayRestart: boolean;
   errorOf: ErrorHandler;
@@ -34,7 +38,31 @@ interface QuerySettings {
 const CONCURRENCY = 64;
 
 export function queryOperator(options: Options, context: StepContext, settings: QuerySettings): Operator {
-  return new (options.as === undefined ? EmitRows : AttachRows)(options, context, settings);
+  const { incremental, params } = options, { isServed, mayRestart, errorOf } = settings;
+  if (!incremental) return new (options.as === undefined ? EmitRows : AttachRows)(options, context, settings);
+  const bind = paramsBinder(params, context);
+  const reader = new QueryReader(options, context, {
+    placement: placementOf(isServed),
+    // A server tries the whole record again.
+    mayRestart: mayRestart && !isServed,
+    paramsOf: (input) => bind(input, SILENT_REPORT)(input.rows[0]),
+    spelling: [...params.values()].map(({ source }) => source).join("\n"),
+  });
+  return new IncrementalTransform(incremental, reader, context, isServed, errorOf);
+}
+
+/** The innermost function throws a `RecordError` for a row that fails. */
+function paramsBinder(
+  params: Options["params"],
+  { scope }: StepContext,
+): (batch: Batch, report: Report) => (row: number) => Params {
+  const compiled = [...params.values()].map((expression) => compile(expression, scope));
+  return (batch, report) => {
+    const bound = compiled.map((each) => each.bind(batch, report));
+    if (Array.isArray(params)) return (row) => bound.map((evaluate) => evaluate(row));
+    const names = [...params.keys()];
+    return (row) => new Map(bound.map((evaluate, index) => [names[index], evaluate(row)]));
+  };
 }
 
 /** What both forms of the `db` transform share. */
@@ -44,7 +72,7 @@ abstract class QueryOperator implements Operator, CallsOut {
   protected readonly onlyReads: boolean;
   protected readonly pipelineDepth: number = 1;
   readonly #beginGroupCommit?: string;
-  readonly #params: Compiled[];
+  protected readonly bind: ReturnType<typeof paramsBinder>;
 
   constructor(readonly options: Options, readonly context: StepContext, readonly settings: QuerySettings) {
     const dialect = dialectOf(options);
@@ -54,12 +82,16 @@ abstract class QueryOperator implements Operator, CallsOut {
       if (this.onlyReads) this.pipelineDepth = dialect.pipelineDepth;
       else if (changesRows(options.query, dialect)) this.#beginGroupCommit = dialect.beginGroupCommit;
     }
-    this.#params = [...options.params.values()].map((expression) => compile(expression, context.scope));
+    this.bind = paramsBinder(options.params, context);
   }
 
   async open(): Promise<void> {
     const access = this.onlyReads ? "read" : "write";
-    this.database = await databasesOf(this.context.host).open(this.options, access, this.settings.placement);
+    this.database = await databasesOf(this.context.host).open(
+      this.options,
+      access,
+      placementOf(this.settings.isServed),
+    );
     if (!this.onlyReads) await this.database.prepareToWrite?.();
   }
 
@@ -67,14 +99,6 @@ abstract class QueryOperator implements Operator, CallsOut {
 
   async close(): Promise<void> {
     await this.database?.close();
-  }
-
-  /** The function throws a `RecordError` for a row that fails. */
-  protected bind(batch: Batch, out: Output): (row: number) => Params {
-    const { params } = this.options, bound = this.#params.map((compiled) => compiled.bind(batch, out));
-    if (Array.isArray(params)) return (row) => bound.map((evaluate) => evaluate(row));
-    const names = [...params.keys()];
-    return (row) => new Map(bound.map((evaluate, index) => [names[index], evaluate(row)]));
   }
 
   /** The function gives the whole result for the record at an index of the batch. It is called for each index in order. */

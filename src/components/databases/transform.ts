@@ -2,6 +2,8 @@ import { SoharaError } from "../../util/errors.ts";
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { ADDRESS_OPTIONS, DATABASE_NAMES } from "../../sql/options.ts";
+import { checkTransform, keepsBookmark } from "../incremental/options.ts";
+import { checkIncremental, incrementalOption } from "./incremental.ts";
 import { checkQuery, failRecords, paramsOption, queryOption, stopOnBadStatement } from "./query.ts";
 import { queryOperator } from "./query_operators.ts";
 
@@ -21,20 +23,22 @@ export default defineStep({
     params: paramsOption(opt.expression(), "Expressions whose values are bound"),
     as: opt.text("The field that gets the rows, as an array of objects.").optional(),
     first: opt.flag("`as` gets just the first row, or `null` if there is none.").default(false),
+    incremental: incrementalOption,
   },
-  check(options) {
-    checkQuery(options);
+  check(options, { vars }) {
+    checkQuery({ ...options, params: checkIncremental(options) });
+    checkTransform(options, [...options.params.values()], vars);
     if (options.first && options.as === undefined) throw new SoharaError("`first` needs `as`, the field for the row");
   },
   callsOut: true,
-  isStateless: true,
+  keepsBookmark,
+  isStateless: (options) => !keepsBookmark(options),
   create: (options, context) =>
     queryOperator(options, context, {
-      placement: "inline",
+      isServed: false,
       mayRestart: context.step.retry !== undefined,
       errorOf: stopOnBadStatement,
     }),
-  // A slow query must not hold up requests and other flows.
   createStreaming: (options, context) =>
-    queryOperator(options, context, { placement: "thread", mayRestart: true, errorOf: failRecords }),
+    queryOperator(options, context, { isServed: true, mayRestart: true, errorOf: failRecords }),
 });

@@ -52,7 +52,7 @@ export function nextLink(header: string | null): string | undefined {
   }
 }
 
-function paramOf({ param, count }: Paging): string {
+function paramOf({ param, count }: Partial<Paging>): string {
   return param ?? (count === "pages" ? "page" : count === "records" ? "offset" : "cursor");
 }
 
@@ -66,7 +66,7 @@ export function counted(call: Call, paging: Paging, records: number): Call {
   return withParam(call, paging, (Number.isNaN(current) ? Number(isByPage) : current) + (isByPage ? 1 : records));
 }
 
-export function withParam(call: Call, paging: Paging, value: Value): Call {
+export function withParam(call: Call, paging: Partial<Paging>, value: Value): Call {
   const name = paramOf(paging);
   if (paging.in === "body") {
     return { ...call, body: new Map(call.body instanceof Map ? call.body : []).set(name, value) };

@@ -13,6 +13,8 @@ import { checkUrl, fixedOriginOf, UrlTemplate } from "./url_template.ts";
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] as const;
 export type Method = typeof METHODS[number];
 
+export const METHODS_WITH_BODY: readonly Method[] = ["POST", "PUT", "PATCH"];
+
 export const requestOptions = {
   url: opt.template("Where to call. Values are URL-encoded, except for one that opens the URL.").refine(checkUrl),
   method: opt.choice(METHODS, "POST for a sink and wherever there is a `body`, else GET.").optional(),
@@ -60,7 +62,7 @@ export class RequestTemplate {
   bind(batch: Batch, report: Report): (row: number) => Call {
     const method = this.#method, urlOf = this.#url.bind(batch, report);
     const headersOf = this.#headers.map(([name, template]) => [name, template.bind(batch, report)] as const);
-    const sendsRecord = !this.#body && ["POST", "PUT", "PATCH"].includes(method);
+    const sendsRecord = !this.#body && METHODS_WITH_BODY.includes(method);
     const bodyOf = sendsRecord ? (row: number) => batch.record(row) : this.#body?.bind(batch, report);
     return (row) => {
       const spelling = urlOf(row), url = webUrl(spelling), headers: Call["headers"] = {};

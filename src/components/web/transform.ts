@@ -11,9 +11,12 @@ import type { Value } from "../../data/value.ts";
 import { needObject } from "../../expr/rows.ts";
 import type { Call } from "../../http/call.ts";
 import { describe } from "../../http/secrets.ts";
+import { keepsBookmark } from "../incremental/options.ts";
+import { IncrementalTransform } from "../incremental/transform.ts";
 import { PageCache } from "./cache.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient, RUN_TRIES } from "./client.ts";
+import { checkIncrementalTransform, HttpReader, incrementalOption } from "./incremental.ts";
 import { type Numbered, ReorderBuffer } from "./reorder_buffer.ts";
 import { digestOf, type Page, pageOptions, PageReader, PagingGuard, recordsOf } from "./pages.ts";
 import { checkRequest, requestOptions } from "./request.ts";
@@ -33,6 +36,7 @@ const transformOptions = {
     .refine((given) => given === true ? DEFAULT_CACHE_LIFETIME : Number(given)).optional(),
   allow_status: allowStatusOption,
   ...pageOptions,
+  incremental: incrementalOption,
 };
 
 export default defineStep({
@@ -44,12 +48,22 @@ export default defineStep({
     "again. See [HTTP](connectors.md#http).",
   example: `{ kind: transform, type: http, url: "https://example.com/users/\${id}", as: user, concurrency: 8 }`,
   options: transformOptions,
-  check: (options) => checkRequest(options),
+  check(options, { vars }) {
+    checkRequest(options);
+    checkIncrementalTransform(options, vars);
+  },
   callsOut: true,
-  isStateless: true,
-  create: (options, context) => new HttpTransform(options, context, RUN_TRIES),
-  createStreaming: (options, context) => new HttpTransform(options, context, 1),
+  keepsBookmark,
+  isStateless: (options) => !keepsBookmark(options),
+  create: (options, context) => httpTransform(options, context, false),
+  createStreaming: (options, context) => httpTransform(options, context, true),
 });
+
+function httpTransform(options: Checked<typeof transformOptions>, context: StepContext, isServed: boolean): Operator {
+  const { incremental } = options, tries = isServed ? 1 : RUN_TRIES;
+  if (!incremental) return new HttpTransform(options, context, tries);
+  return new IncrementalTransform(incremental, new HttpReader(options, context, tries), context, isServed);
+}
 
 interface Result extends Numbered {
   value: Value;

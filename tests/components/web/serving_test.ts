@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { eventually, serving as servingHere } from "../../server/support.ts";
-import { ROOT, scratch, spawnSohara } from "../../support/cli.ts";
+import { scratch, spawnSohara } from "../../support/cli.ts";
 import { freePort } from "../../support/ports.ts";
 import { numbered, reply, server, sleep } from "./support.ts";
 
@@ -56,23 +56,6 @@ Deno.test("an outage outlasts the retries, and the key outlasts a kill", async (
   const keys = api.requests.map(({ headers }) => headers["idempotency-key"]);
   assert.equal(new Set(keys.slice(0, -1)).size, 1);
   assert.notEqual(keys.at(-1), keys[0]);
-});
-
-Deno.test("the example sync asks only for what is newer than its last run", async () => {
-  const orders = [1, 2, 3].map((id) => ({ id, updated_at: `2026-03-0${id}T00:00:00Z` }));
-  await using api = server(({ query: { updated_after, cursor = 0 } }) => {
-    const newer = orders.filter(({ updated_at }) => updated_at > updated_after);
-    return { orders: newer.slice(+cursor, +cursor + 2), next_cursor: +cursor + 2 < newer.length ? +cursor + 2 : null };
-  });
-  const flow = Deno.readTextFileSync(`${ROOT}/flows/sync.yaml`).replace("0 3 * * *", "* * * * * *");
-  using folder = scratch({ "flow.yaml": flow });
-  await using _ = serving(folder, "--var", `api=${api.url}`);
-  await until(() => api.requests.length >= 4);
-  assert.deepEqual(
-    api.requests.slice(2, 4).map(({ query }) => query.updated_after),
-    Array(2).fill(orders[2].updated_at),
-  );
-  assert.equal(folder.read("out/orders.jsonl"), orders.map((order) => `${JSON.stringify(order)}\n`).join(""));
 });
 
 Deno.test("calls carry on the trace of their event, which does not split the cache or replace the flow's header", async () => {

@@ -6,7 +6,7 @@ import { addressedTo, type Call } from "../../http/call.ts";
 import type { Place } from "./download.ts";
 
 /** The page that a source is to read next. `base` is the position of its first record. */
-export interface Bookmark {
+export interface PagePosition {
   call: Call;
   base: number;
   place?: Place;
@@ -18,16 +18,16 @@ export const DONE = "done";
 type Env = ReadonlyMap<string, string>;
 
 /** The stored form holds no secret: it has no headers, and names environment variables in place of their values. */
-export function positionOf(bookmark: Bookmark | undefined, env: Env): Value {
-  if (!bookmark) return DONE;
-  const { call: { page, url, body = null }, base, place } = bookmark;
+export function positionOf(next: PagePosition | undefined, env: Env): Value {
+  if (!next) return DONE;
+  const { call: { page, url, body = null }, base, place } = next;
   const conceal = (text: string) =>
     tokensOf(env).reduce((rest, [token, secret]) => rest.replaceAll(secret, () => token), text);
   return JSON.stringify({ page, base, place, url: conceal(url.href), body: conceal(toJson(body)) });
 }
 
 /** `first` is the call for the first page, as this run would make it. */
-export function bookmarkOf(position: Value, first: Call, env: Env): Bookmark {
+export function pageAt(position: Value, first: Call, env: Env): PagePosition {
   const stored = JSON.parse(position as string), secrets = new Map(tokensOf(env));
   const reveal = (text: string) => text.replace(/\0[^\0]*\0/g, (token) => secrets.get(token) ?? "");
   const url = new URL(reveal(stored.url));
