@@ -6,7 +6,7 @@ import { isText, Notated } from "./notation.ts";
 import { MASK, type Mask, masker, spellingsOf } from "./secrets.ts";
 import type { Fields, Value } from "./value.ts";
 
-/** A shorter credential may be an ordinary word, so it is not looked for in the record's other fields. */
+/** A shorter credential may be an ordinary word, so in the record's other fields it is looked for only in quotes. */
 const SHORTEST_COPY = 12;
 /** Each is looked for in every text of the record. */
 const MOST_COPIES = 32;
@@ -18,8 +18,9 @@ const SHORTEST_CUT = 12;
  * the names of fields too. `name` is the one that the whole value is kept under, if any.
  */
 export function maskValue(value: Value, mask: Mask, name = ""): Value {
-  const copies = credentialsIn(value).filter(({ length }) => length >= SHORTEST_COPY).slice(0, MOST_COPIES);
-  const maskCopies = copies.length > 0 ? masker(copies) : undefined;
+  const copies = credentialsIn(value).slice(0, MOST_COPIES)
+    .map((secret) => secret.length < SHORTEST_COPY ? `"${secret}"` : secret);
+  const maskCopies = copies.length > 0 ? cutMasker(copies) : undefined;
   const maskText: Mask = maskCopies ? (text) => maskCopies(mask(text)) : mask;
   const shown = (value: Value, isHidden: boolean): Value => {
     if (Array.isArray(value)) return value.map((item) => shown(item, isHidden));
@@ -36,12 +37,18 @@ export function maskValue(value: Value, mask: Mask, name = ""): Value {
 /** Masks the record's credentials in a text about it, such as its error. */
 export function maskCredentials(text: string, record: Value): string {
   const credentials = credentialsIn(record);
-  if (credentials.length === 0) return text;
-  const spellings = credentials.flatMap(spellingsOf).filter(({ length }) => length > SHORTEST_CUT);
-  const cutShort = text.split("…").slice(0, -1).flatMap((part) =>
-    spellings.flatMap((secret) => startOf(secret, part) ?? [])
-  );
-  return masker([...credentials, ...cutShort])(text);
+  return credentials.length > 0 ? cutMasker(credentials)(text) : text;
+}
+
+/** A `masker` that also finds the start of a secret where a message has cut it short. */
+function cutMasker(secrets: string[]): Mask {
+  const maskWhole = masker(secrets), long = secrets.flatMap(spellingsOf).filter(({ length }) => length > SHORTEST_CUT);
+  const maskEnd = (part: string) => {
+    const length = long.reduce((most, secret) => Math.max(most, startOf(secret, part)?.length ?? 0), 0);
+    return length > 0 ? part.slice(0, -length) + MASK : part;
+  };
+  return (text) =>
+    maskWhole(text).split("…").map((part, at, { length }) => at < length - 1 ? maskEnd(part) : part).join("…");
 }
 
 /** The longest start of the secret with which the text ends. */

@@ -30,8 +30,8 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
   node.failures = [];
   const fatalAt = node.isStrict ? 0 : failures.findIndex((failure) => "isFatal" in failure);
   const fatal = fatalAt < 0 ? undefined : failures.splice(fatalAt)[0];
-  // What goes to `errors_to` in a run is shown to nobody, and has the whole record beside its error.
-  if (node.retryPolicy || node.step.errorsTo === undefined) failures.forEach(maskError);
+  // A retry policy reports each failure by itself.
+  if (node.retryPolicy) failures.forEach(maskError);
   if (fatal) maskError(fatal);
   const fault = fatal && faultOf(node, fatal.error, placeOf(provenanceOf(fatal)));
 
@@ -48,7 +48,7 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
 }
 
 /** An error may quote the record that it is about. */
-function maskError(failure: Failure): void {
+export function maskError(failure: Failure): void {
   try {
     const { error } = failure, record = recordOf(failure);
     error.message = maskCredentials(error.message, record);
@@ -80,15 +80,16 @@ function attemptsOf(node: Node, { error }: Failure, provenance: Provenance): num
 }
 
 function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: (text: string) => string): Envelope {
+  const record = recordOf(failure);
   return {
     step: node.id,
     from: node.earlier.get(provenance)?.from ?? node.arrivedBy?.from.id,
-    record: recordOf(failure),
+    record,
     hasFixedColumns: "batch" in failure && failure.batch.backing.hasFixedColumns || undefined,
     raw: "raw" in failure ? failure.raw : undefined,
     provenance,
     attempts: attemptsOf(node, failure, provenance),
-    error: { message: mask(failure.error.message), class: failure.error.class },
+    error: { message: mask(maskCredentials(failure.error.message, record)), class: failure.error.class },
     // A backlog holds records through an outage. It reports one as failed only if others got through meanwhile.
     isAtFault: (node.backlog && failure.error.outage) || undefined,
   };

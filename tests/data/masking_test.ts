@@ -54,7 +54,10 @@ Deno.test("no part of a credential is left in a message, wherever that cuts it s
     const token = "Z".repeat(120), record = fromPlain({ pad: "x".repeat(padding), token });
     const message = `${show(token)} is not a number, in ${show(record)}`;
     assert.doesNotMatch(mask(maskCredentials(message, record)), /Z/);
+    // What `errors_to` gets has the message beside the record.
+    assert.doesNotMatch(JSON.stringify(shown({ error: message, record: toPlain(record) })), /Z/);
   }
+  assert.equal(shown({ error: 'admin is "admin"', password: "admin" }).error, "admin is ***");
   for (const text of ["token == 'x'", "token==x", '{"token": "${env:T}"}', "?token=${token}"]) {
     assert.equal(mask(text), text);
   }

@@ -24,10 +24,11 @@ export default defineStep({
     return {
       process(batch, out) {
         const textOf = template.constant === "json" ? undefined : template.bind(batch, out);
+        // The log itself masks what it can tell from the text alone.
         const render = (row: number) =>
           textOf
             ? maskCredentials(textOf(row), batch.record(row))
-            : toJson(maskValue(batch.record(row), context.host.mask));
+            : toJson(maskValue(batch.record(row), (text) => text));
         visitRows(batch, out, (row) => context.log(level, render(row)));
       },
     };

@@ -3,6 +3,7 @@ import { systemClock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { batchOf, type Envelope, type Returned, stamped, type Stored } from "../../contracts/envelope.ts";
 import { RecordError } from "../../util/errors.ts";
+import { maskError } from "../../engine/policy.ts";
 import { masker } from "../../data/secrets.ts";
 import type { Output } from "../../contracts/output.ts";
 import { returning } from "../../stored/redelivery.ts";
@@ -249,6 +250,7 @@ export class StepBacklog implements Backlog {
     for (const { id } of stored.values()) breaker.forget(id);
     for (const { batch, row, error } of own) out.fail(batch, row, error);
     if (down.length > 0) {
+      down.forEach(maskError);
       const since = stored.get(down[0].row)?.backlog?.outage?.since ?? clock.now();
       breaker.open(down[0].error, since, clock.now());
       this.#expiry = breaker.outage!.since + (node.step.maxOutage ?? Infinity);

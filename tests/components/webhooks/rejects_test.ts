@@ -58,6 +58,19 @@ Deno.test("an invalid record is a dead letter if its caller timed out, hung up o
   );
 });
 
+Deno.test("of a timeout and a rejection only the first counts, so a 504 never stands for a dropped record", async () => {
+  await using app = await hooked("", [CHECK, RESPOND]);
+  const { replyWaiters } = app.server.flow("flow").intake, timeout = { is: "timeout" };
+  // Another node's caller gives up on the first event, of which this node has not heard.
+  await replyWaiters.stored.settle(0, timeout);
+  await app.post('{"qty":0}');
+  assert.equal((await lettersOf(app)).length, 1);
+  // Another gives up on the second just after its rejection.
+  await app.post('{"qty":0}');
+  assert.equal((await replyWaiters.wait("hook:1", 1, { takesRejects: true })).kind, "invalid");
+  assert.equal((await lettersOf(app)).length, 1);
+});
+
 Deno.test("a request that also fails otherwise gets 500, and keeps all its dead letters", async () => {
   await using app = await hooked("", [CHECK, "{ map: { n: n * 2 } }", RESPOND]);
   assert.equal((await app.post('{"qty":0}\n{"qty":1,"n":"x"}', "application/x-ndjson")).status, 500);

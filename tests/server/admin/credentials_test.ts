@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { scratch, sohara } from "../../support/cli.ts";
 import { eventually, holds, recordsOf } from "../support.ts";
-import { administered, assertRefused, OUT, serve } from "./support.ts";
+import { administered, assertRefused, OUT, serve, sink } from "./support.ts";
 
 const TOKEN = "hunter2".repeat(20), RECORD = { key: "k", usage: { total_tokens: 7 }, login: { access_token: TOKEN } };
 const SHOWN = { ...RECORD, login: { access_token: "***" } };
@@ -33,6 +33,18 @@ steps:
   await app.ok("PUT /admin/vars/a/strict", false);
   await app.ok(`POST /admin/dead-letters/${letter.id}/retry`);
   await holds(app, "out.jsonl", [RECORD]);
+});
+
+Deno.test("a token in the address of a destination that is down shows nowhere", async () => {
+  await using api = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    () => new Response("", { status: 503 }),
+  );
+  await using app = await serve([sink({ url: `http://127.0.0.1:${api.addr.port}/bot\${login.access_token}/send` })]);
+  await app.ok("POST /admin/triggers/a/in/fire", RECORD);
+  await app.hasLogged(/bot\*\*\*\/send/);
+  const seen = [await app.listed("backlog", 1), await app.ok("GET /admin/status"), app.logs];
+  assert.doesNotMatch(JSON.stringify(seen), /hunter2/);
 });
 
 Deno.test("an approver sees no token, and an edit beside it keeps it", async () => {
