@@ -32,14 +32,14 @@ export interface FileInfo {
 /** Why a `fill` returned. */
 export type FillEnd = "full" | "ended" | "stalled";
 
-/** An input that is open for reading. A `seek` and a `fill` make a ranged read. */
+/** An input that is open for reading. */
 export interface ByteInput {
   /** Its stored size, unless it is a pipe. */
   readonly size?: number;
   /** How much of `size` has been read. */
   readonly consumed: number;
-  /** The file itself, if the bytes are those of a regular file on this machine. */
-  readonly localFile?: Deno.FsFile;
+  /** The same bytes, if they can be read at any offset. Disposing of it closes the input. */
+  readonly randomAccess?: RandomAccessFile;
   /**
    * Reads into `buffer` from `count` on, until it is full, the input ends, or bytes have been waiting in it for
    * `patience` milliseconds. Gives how many it then holds.
@@ -48,6 +48,29 @@ export interface ByteInput {
   /** Moves to this offset without reading. False means that the input can't. */
   seek(offset: number): boolean;
   close(): void;
+}
+
+/** From `start` up to, and not including, `end`. */
+export interface ByteRange {
+  start: number;
+  end: number;
+}
+
+/** One version of a file, of which any ranges within its `size` can be read, also at the same time. */
+export interface RandomAccessFile extends Disposable {
+  readonly size: number;
+  /** Gives a range of any length in chunks, which the caller may keep. */
+  stream(range: ByteRange): AsyncIterable<Uint8Array>;
+  /**
+   * Makes ranges readable without waiting. That costs a local file nothing. A remote one fetches them side by side, so
+   * name all that are needed in one call.
+   */
+  load(ranges: readonly ByteRange[]): Promise<LoadedRanges>;
+}
+
+export interface LoadedRanges extends Disposable {
+  /** Fills `bytes` from this offset of the file on, and gives them. They must lie within one of the ranges. */
+  readAt(offset: number, bytes: Uint8Array): Uint8Array;
 }
 
 /**

@@ -3,7 +3,7 @@
 
 import type { Arena } from "../bytes/arena.ts";
 import type { Awaitable } from "../contracts/step.ts";
-import type { ByteInput, Converter } from "../contracts/storage.ts";
+import type { ByteInput, Converter, RandomAccessFile } from "../contracts/storage.ts";
 import type { Batch } from "../data/batch.ts";
 import type { Lineage } from "../data/lineage.ts";
 import type { Encoder, Reader } from "./format.ts";
@@ -38,7 +38,7 @@ export interface FormatType {
 
 export interface WholeFileReader<Part extends FilePart = FilePart> {
   /** `name` is for messages. A damaged file gives a `SoharaError`. */
-  open(file: Deno.FsFile, name: string, options: ReadOptions): Awaitable<WholeFile<Part>>;
+  open(file: RandomAccessFile, name: string, options: ReadOptions): Awaitable<WholeFile<Part>>;
   /** It is pure, and runs on any thread. `scratch` is for memory that is needed only while the batch is in use. */
   decode(part: Part, lineage: Lineage, arena: Arena, scratch: Arena): Batch;
 }
@@ -49,12 +49,13 @@ export interface WholeFile<Part extends FilePart = FilePart> {
   readonly columns: readonly { name: string; type: unknown }[];
   /**
    * The parts from this row on. A file without rows gives one part, for the sake of its columns. A part may leave out
-   * its values unless `needsValues` holds for it without them.
+   * its values unless `needsValues` holds for it without them. If there are `names`, it may leave out other columns.
    */
   parts(
     fromRow: number,
     arena: () => Arena,
     needsValues?: (part: Part) => boolean,
+    names?: ReadonlySet<string>,
   ): AsyncIterable<Part> | Iterable<Part>;
 }
 

@@ -1,5 +1,6 @@
-import type { ByteInput } from "../contracts/storage.ts";
-import { writeAll } from "../util/file_bytes.ts";
+import type { ByteInput, ByteRange, RandomAccessFile } from "../contracts/storage.ts";
+import { openTemporaryFile, writeAll } from "../util/file_bytes.ts";
+import { LocalFile } from "./local/random_access.ts";
 
 const CHUNK_BYTES = 2 ** 20;
 
@@ -17,17 +18,20 @@ export async function* chunksOf(input: ByteInput): AsyncGenerator<Uint8Array> {
   }
 }
 
-/** Trades an input for a file with random access. Anything but a plain local file is copied to a temporary one. */
-export async function asLocalFile(input: ByteInput): Promise<Deno.FsFile> {
-  if (input.localFile) return input.localFile;
-  const path = Deno.makeTempFileSync({ prefix: "sohara-" }), copy = Deno.openSync(path, { read: true, write: true });
-  // Without a name, it is gone however the process ends.
-  Deno.removeSync(path);
+/** Trades an input for a file with random access. One that has none, such as a pipe, is copied to a temporary file. */
+export async function withRandomAccess(input: ByteInput): Promise<RandomAccessFile> {
+  if (input.randomAccess) return input.randomAccess;
+  const copy = openTemporaryFile();
   try {
     for await (const chunk of chunksOf(input)) writeAll(copy, chunk);
-    return copy;
+    return new LocalFile(copy);
   } catch (error) {
     copy.close();
     throw error;
   }
+}
+
+export async function readRange(file: RandomAccessFile, range: ByteRange): Promise<Uint8Array> {
+  using loaded = await file.load([range]);
+  return loaded.readAt(range.start, new Uint8Array(range.end - range.start));
 }

@@ -18,3 +18,10 @@ export function* partsOf(path: string): Generator<Uint8Array> {
   using file = Deno.openSync(path);
   for (let bytes, count; (count = file.readSync(bytes = new Uint8Array(2 ** 20)));) yield bytes.subarray(0, count);
 }
+
+/** A file for reading and writing. It has no name, so it is gone however the process ends. */
+export function openTemporaryFile(): Deno.FsFile {
+  const path = Deno.makeTempFileSync({ prefix: "sohara-" }), file = Deno.openSync(path, { read: true, write: true });
+  Deno.removeSync(path);
+  return file;
+}

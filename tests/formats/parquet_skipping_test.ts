@@ -8,6 +8,7 @@ import { compile } from "../../src/expr/compile.ts";
 import { parquetReader } from "../../src/formats/parquet/reader.ts";
 import { boundsOf } from "../../src/formats/parquet/statistics.ts";
 import { DOUBLE, INT, TEXT, TIMESTAMP } from "../../src/formats/parquet/types.ts";
+import { LocalFile } from "../../src/storage/local/random_access.ts";
 import { Project } from "../checkpoint/support.ts";
 import { recorder, scope } from "../expr/support.ts";
 
@@ -37,17 +38,17 @@ Deno.test("a condition gives the same rows and errors with the bounds of a file 
   );
   using project = new Project("", { "in.parquet": theirs });
   const lineage = countedLineage("in", 0, 0), batches = [];
-  const addBatchesOf = (name) => {
-    using file = Deno.openSync(project.path(name));
-    for (const part of parquetReader.open(file, name).parts(0, () => heap)) {
+  const addBatchesOf = async (name) => {
+    using file = new LocalFile(Deno.openSync(project.path(name)));
+    for await (const part of (await parquetReader.open(file, name)).parts(0, () => heap)) {
       batches.push(parquetReader.decode(part, lineage, heap));
     }
   };
-  addBatchesOf("in.parquet");
+  await addBatchesOf("in.parquet");
   // Sohara's own statistics, of one or a few rows.
   assert.ifError((await run(project, "in.parquet", "'out/${n}.parquet'")).error);
   assert.ifError((await run(project, "in.parquet", "'out/t${t}s${len(s)}.parquet'")).error);
-  for (const { name } of Deno.readDirSync(project.path("out"))) addBatchesOf(`out/${name}`);
+  for (const { name } of Deno.readDirSync(project.path("out"))) await addBatchesOf(`out/${name}`);
 
   const quoted = [...TEXTS, ...TIMES, "2026-03", "2026-03-04T11:00:00+01:00", "2026-03-04 10:00:00", "10:00", "5%"];
   const constant = fc.constantFrom(
@@ -136,19 +137,17 @@ Deno.test("a flow gives the same results and counts whether or not its input has
   }
 });
 
-Deno.test("the pages of a row group whose values are not needed are not read", () => {
+Deno.test("the pages of a row group whose values are not needed are not read", async () => {
   const columnData = [{ name: "n", type: "INT32", data: [1, 2, 3, 4] }];
   using project = new Project("", {
     "in.parquet": new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: 2 })),
   });
-  using file = Deno.openSync(project.path("in.parquet"));
+  using file = new LocalFile(Deno.openSync(project.path("in.parquet")));
   const condition = compile({ source: "n > 2" }, scope);
   const needsValues = (part) => condition.verdict(parquetReader.decode(part, undefined, heap)) !== false;
-  const parts = parquetReader.open(file, "in.parquet").parts(0, () => heap, needsValues);
-  assert.deepEqual(Array.from(parts, ({ rowCount, columns }) => [rowCount, columns[0].chunks.length]), [[2, 0], [
-    2,
-    1,
-  ]]);
+  const parts = (await parquetReader.open(file, "in.parquet")).parts(0, () => heap, needsValues);
+  const counts = await Array.fromAsync(parts, ({ rowCount, columns }) => [rowCount, columns[0].chunks.length]);
+  assert.deepEqual(counts, [[2, 0], [2, 1]]);
 });
 
 Deno.test("statistics that are absent, cut within a character, NaN or malformed give no bounds", () => {

@@ -11,6 +11,7 @@ import { ParquetInput } from "../../src/formats/parquet/input.ts";
 import { MAGIC, writeFooter } from "../../src/formats/parquet/metadata.ts";
 import { slicesOf } from "../../src/formats/parquet/slices.ts";
 import { writeThrift } from "../../src/formats/parquet/thrift.ts";
+import { LocalFile } from "../../src/storage/local/random_access.ts";
 import { numbers, Project } from "../checkpoint/support.ts";
 import { shell } from "../support/cli.ts";
 import { hasDuckdb } from "../support/duckdb.ts";
@@ -222,12 +223,12 @@ Deno.test("a wrong checksum, an impossible type or size, and LZO are each named"
   }
 });
 
-Deno.test("nulls of a great fixed length are read a few at a time", () => {
+Deno.test("nulls of a great fixed length are read a few at a time", async () => {
   const column = { physical: 7, length: 2 ** 20, repetition: 1 }, sixtyNulls = Uint8Array.of(2, 0, 0, 0, 120, 0);
   using project = new Project("", { "in.parquet": madeFile({ page: sixtyNulls, rowCount: 60, column }) });
-  using file = Deno.openSync(project.path("in.parquet"));
-  const slices = slicesOf(new ParquetInput(file, "in.parquet"), 0, () => heap);
-  assert.deepEqual(Array.from(slices, ({ rowCount }) => rowCount), [32, 28]);
+  using file = new LocalFile(Deno.openSync(project.path("in.parquet")));
+  const slices = slicesOf(await ParquetInput.open(file, "in.parquet"), 0, () => heap);
+  assert.deepEqual(await Array.fromAsync(slices, ({ rowCount }) => rowCount), [32, 28]);
 });
 
 Deno.test("a changed byte anywhere is read past or reported as the file's fault", async () => {

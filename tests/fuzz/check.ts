@@ -10,6 +10,7 @@ import { chunkOf, Decoder } from "../../src/formats/blocks/decoder.ts";
 import { formatOf } from "../../src/formats/mod.ts";
 import { bytesAt, fillInside, KernelArena, withScratch } from "../../src/kernels/memory.ts";
 import { SoharaError } from "../../src/util/errors.ts";
+import { LocalFile } from "../../src/storage/local/random_access.ts";
 import { scope } from "../expr/support.ts";
 import { readerOf } from "../support/formats.ts";
 import { inputOf } from "./inputs.ts";
@@ -43,7 +44,7 @@ const MOST_ROWS = 100_000;
 async function* parquetPieces({ bytes }, arena) {
   const reader = await formatOf("parquet").wholeFileReader(), path = Deno.makeTempFileSync();
   Deno.writeFileSync(path, bytes);
-  using file = Deno.openSync(path);
+  using file = new LocalFile(Deno.openSync(path));
   Deno.removeSync(path);
   for await (const part of (await reader.open(file, "in", {})).parts(0, () => arena)) {
     if (part.firstRow + part.rowCount > MOST_ROWS) return;

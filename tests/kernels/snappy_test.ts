@@ -7,6 +7,7 @@ import { SnappyWindow } from "../../src/formats/parquet/snappy_window.ts";
 import { writeUnsigned } from "../../src/formats/parquet/thrift.ts";
 import { kernels } from "../../src/kernels/built/snappy.ts";
 import { addressOf, withScratch } from "../../src/kernels/memory.ts";
+import { readAt } from "../../src/util/file_bytes.ts";
 import { seeded } from "../../bench/data.ts";
 
 /** Patterns of any length, repeated any number of times. */
@@ -123,7 +124,12 @@ Deno.test("a window gives the bytes of a long page in any steps, also where a co
     if (ending === "far") page.append(Uint8Array.of(0xff, ...new Uint8Array(Uint32Array.of(start.length).buffer)));
     Deno.writeFileSync(path, Buffer.concat([Buffer.from("PAR1"), page.written()]));
     using file = Deno.openSync(path);
-    const window = new SnappyWindow(file, 4, 4 + page.at, bytes.length);
+    const window = new SnappyWindow(
+      { readAt: (offset, bytes) => readAt(file, offset, bytes) },
+      4,
+      4 + page.at,
+      bytes.length,
+    );
     const readAll = () => {
       for (let offset = 0, index = 0; offset < bytes.length; index++) {
         const [count, skipped] = steps[index % steps.length], given = window.read(offset, count);

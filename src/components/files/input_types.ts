@@ -3,7 +3,7 @@ import type { SchemaColumn } from "../../expr/schema.ts";
 import type { FormatType, InputType, WholeFile } from "../../formats/format_type.ts";
 import { openInput } from "../../formats/blocks/byte_input.ts";
 import { describeName } from "../../formats/mod.ts";
-import { asLocalFile } from "../../storage/streams.ts";
+import { withRandomAccess } from "../../storage/streams.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { formatsOfInputs, listInputs, wholeFileFormatOf } from "./input_list.ts";
 
@@ -29,7 +29,7 @@ async function columnsOfFirst(patterns: string[], format: FormatType): Promise<W
     const [{ path, name, size }] = await listInputs(patterns);
     // A pipe can be read only once, and a compressed file only from its start.
     if (size === 0 || describeName(path).compression !== "none") return [];
-    using file = await asLocalFile(await openInput(path, name, "none"));
+    using file = await withRandomAccess(await openInput(path, name, "none"));
     return (await (await format.wholeFileReader!()).open(file, name, {})).columns;
   } catch (error) {
     // The source reports it.

@@ -7,7 +7,7 @@ import type { FilePart, WholeFileReader } from "../../formats/format_type.ts";
 import { describeName } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { KernelArena } from "../../kernels/memory.ts";
-import { asLocalFile } from "../../storage/streams.ts";
+import { withRandomAccess } from "../../storage/streams.ts";
 import { listInputs, logReading, stampInputs } from "./input_list.ts";
 
 interface PartBlock extends FilePart, Block {
@@ -54,7 +54,7 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
     for (const [index, { path, name, size }] of files.entries()) {
       if (index >= from.index) {
         const compression = this.options.compression ?? describeName(path).compression;
-        using file = await asLocalFile(await openInput(path, name, compression));
+        using file = await withRandomAccess(await openInput(path, name, compression));
         const input = await this.reader.open(file, name, this.options);
         logReading(this.context, name, { format: this.format, compression });
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);

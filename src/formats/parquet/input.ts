@@ -1,9 +1,10 @@
 import { ByteWriter, decodeLeniently, viewOf } from "../../bytes/bytes.ts";
+import type { RandomAccessFile } from "../../contracts/storage.ts";
+import { readRange } from "../../storage/streams.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
-import { readAt } from "../../util/file_bytes.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import * as parquet from "./metadata.ts";
-import type { Footer, RowGroup, SchemaElement } from "./metadata.ts";
+import type { ColumnChunk, Footer, RowGroup, SchemaElement } from "./metadata.ts";
 import { type Field, isUtf8, type Leaf, leavesOf, meaningOf, TEXT } from "./types.ts";
 import { readFields } from "./wasm.ts";
 
@@ -17,6 +18,8 @@ export interface InputColumn extends Field {
 
 /** Each value of a decimal is spelt with all its places. PostgreSQL declares no more than these. */
 const MAX_SCALE = 1000;
+/** So much is read from the end of a file, which spares most remote ones a second request for their footer. */
+const LIKELY_FOOTER_BYTES = 2 ** 14;
 
 /** A Parquet file whose footer has been read and checked. */
 export class ParquetInput {
@@ -27,9 +30,12 @@ export class ParquetInput {
   /** Whether the file says that its statistics are in the order of each column's type. */
   readonly hasOrders: boolean;
 
-  constructor(readonly file: Deno.FsFile, readonly name: string) {
-    this.size = file.statSync().size;
-    const footerBytes = this.#footerBytes();
+  static async open(file: RandomAccessFile, name: string): Promise<ParquetInput> {
+    return new ParquetInput(file, name, await footerBytesOf(file, name));
+  }
+
+  private constructor(readonly file: RandomAccessFile, readonly name: string, footerBytes: Uint8Array) {
+    this.size = file.size;
     try {
       const { schema, groups, rowCount, orders } = parquet.readFooter(footerBytes);
       if (!schema.slice(1).every(isWellFormed)) throw new Error("a column has no name, or an impossible type");
@@ -60,23 +66,30 @@ export class ParquetInput {
       throw damaged(name, "the footer", cause);
     }
   }
+}
 
-  #footerBytes(): Uint8Array {
-    const { file, name, size } = this, { MAGIC, TAIL_BYTES } = parquet;
-    const magicAt = (offset: number) => decodeLeniently(readAt(file, offset, new Uint8Array(4)), 0, 4);
-    const [first, last] = size < TAIL_BYTES + MAGIC.length ? [] : [magicAt(0), magicAt(size - 4)];
-    if (last === "PARE") throw new SoharaError(`${name} is encrypted, which Sohara can't read; decrypt it first`);
-    if (first !== "PAR1") {
-      throw new SoharaError(
-        `${name} is ${size ? "not Parquet; set `format` to what it is" : "empty, so it is not Parquet"}`,
-      );
-    }
-    const length = viewOf(readAt(file, size - TAIL_BYTES, new Uint8Array(4))).getUint32(0, true);
-    if (last !== "PAR1" || length > size - TAIL_BYTES) {
-      throw new SoharaError(`${name} has no Parquet footer, so it is cut short or still being written; fetch it again`);
-    }
-    return readAt(file, size - TAIL_BYTES - length, new Uint8Array(length));
+async function footerBytesOf(file: RandomAccessFile, name: string): Promise<Uint8Array> {
+  const { size } = file, { MAGIC, TAIL_BYTES } = parquet;
+  const notParquet = () =>
+    new SoharaError(`${name} is ${size ? "not Parquet; set `format` to what it is" : "empty, so it is not Parquet"}`);
+  if (size < TAIL_BYTES + MAGIC.length) throw notParquet();
+  const endAt = Math.max(size - LIKELY_FOOTER_BYTES, 0), end = await readRange(file, { start: endAt, end: size });
+  const first = decodeLeniently(await readRange(file, { start: 0, end: MAGIC.length }), 0, MAGIC.length);
+  const last = decodeLeniently(end, end.length - MAGIC.length, end.length);
+  if (last === "PARE") throw new SoharaError(`${name} is encrypted, which Sohara can't read; decrypt it first`);
+  if (first !== "PAR1") throw notParquet();
+  const start = size - TAIL_BYTES - viewOf(end).getUint32(end.length - TAIL_BYTES, true);
+  if (last !== "PAR1" || start < 0) {
+    throw new SoharaError(`${name} has no Parquet footer, so it is cut short or still being written; fetch it again`);
   }
+  return start >= endAt
+    ? end.subarray(start - endAt, -TAIL_BYTES)
+    : await readRange(file, { start, end: size - TAIL_BYTES });
+}
+
+/** One for each of the column's leaves. */
+export function chunksOf(group: RowGroup, { firstLeaf, leafCount }: InputColumn): ColumnChunk[] {
+  return group.columns.slice(firstLeaf, firstLeaf + leafCount).map(({ chunk }) => chunk);
 }
 
 export function damaged(name: string, part: string, cause: unknown): SoharaError {

@@ -1,4 +1,5 @@
 import type { ByteWriter } from "../../bytes/bytes.ts";
+import type { ByteRange } from "../../contracts/storage.ts";
 import { type StructSpec, ThriftReader, writeThrift } from "./thrift.ts";
 
 // The parts of a Parquet file that say where things are, as far as Sohara uses them.
@@ -204,6 +205,10 @@ export function writeFooter(out: ByteWriter, footer: Footer): void {
 /** Where the chunk's first page is. Some writers give 0 for a dictionary that they don't have. */
 export function startOf({ dataOffset, dictionaryOffset }: ColumnChunk): number {
   return dictionaryOffset && (dictionaryOffset < dataOffset || !dataOffset) ? dictionaryOffset : dataOffset;
+}
+
+export function rangeOf(chunk: ColumnChunk): ByteRange {
+  return { start: startOf(chunk), end: startOf(chunk) + chunk.size };
 }
 
 /** A page of an unknown type has none. */

@@ -4,8 +4,8 @@ import { ParquetInput } from "./input.ts";
 import { type Slice, slicesOf } from "./slices.ts";
 
 export const parquetReader: WholeFileReader<Slice> = {
-  open(file, name) {
-    const input = new ParquetInput(file, name), { size, columns } = input;
+  async open(file, name) {
+    const input = await ParquetInput.open(file, name), { size, columns } = input;
     return { size, columns, parts: (...from) => slicesOf(input, ...from) };
   },
   decode: batchOf,

@@ -1,8 +1,8 @@
 // DuckDB writes a column of a large row group as one page of many megabytes. Expanding that bit by bit keeps memory
 // small, and lets other threads start on its first rows.
 
+import type { LoadedRanges } from "../../contracts/storage.ts";
 import { copyInside, KernelArena, withScratch } from "../../kernels/memory.ts";
-import { readAt } from "../../util/file_bytes.ts";
 import { CODECS, expand, expandElements } from "./codecs.ts";
 import { ThriftReader } from "./thrift.ts";
 
@@ -22,8 +22,8 @@ export class SnappyWindow {
   #next: number;
 
   /** The page lies from `start` to `end`, and expands to `size` bytes. */
-  constructor(readonly file: Deno.FsFile, readonly start: number, readonly end: number, readonly size: number) {
-    const reader = new ThriftReader(readAt(file, start, new Uint8Array(Math.min(end - start, 8))));
+  constructor(readonly file: LoadedRanges, readonly start: number, readonly end: number, readonly size: number) {
+    const reader = new ThriftReader(file.readAt(start, new Uint8Array(Math.min(end - start, 8))));
     this.#next = reader.unsigned() === size ? start + reader.at : end;
   }
 
@@ -51,7 +51,7 @@ export class SnappyWindow {
       const likely = Math.ceil((room - filled) * (this.end - this.start) / this.size);
       const length = Math.min(Math.max(likely, FRAGMENT + 2 * OVERRUN), this.end - this.#next);
       const { read, written } = withScratch((scratch) => {
-        const input = readAt(this.file, this.#next, scratch.bytes(length)), isLast = this.#next + length === this.end;
+        const input = this.file.readAt(this.#next, scratch.bytes(length)), isLast = this.#next + length === this.end;
         return expandElements(isLast ? input : input.subarray(0, -OVERRUN), bytes.subarray(0, room), filled);
       });
       this.#next += read;
@@ -69,7 +69,7 @@ export class SnappyWindow {
     this.#bytes = this.#arena.bytes(0);
     this.#next = this.end;
     this.#bytes = withScratch((scratch) => {
-      const input = readAt(this.file, this.start, scratch.bytes(this.end - this.start));
+      const input = this.file.readAt(this.start, scratch.bytes(this.end - this.start));
       return expand(CODECS.snappy, input, this.size, this.#arena);
     });
   }

@@ -1,7 +1,7 @@
 import { heap } from "../../bytes/arena.ts";
 import type { Report } from "../../contracts/output.ts";
 import { countedLineage } from "../../data/lineage.ts";
-import { asLocalFile } from "../../storage/streams.ts";
+import { withRandomAccess } from "../../storage/streams.ts";
 import type { ExistingFile, Writer, WriterOptions } from "../format_type.ts";
 import { DECLARED, ParquetEncoder } from "./encoder.ts";
 import type { Type } from "./types.ts";
@@ -20,7 +20,7 @@ export async function parquetWriter(options: WriterOptions): Promise<Writer> {
 /** Turns a file back into the frames of a spool. */
 async function* framesOf({ name, open }: ExistingFile, encoder: ParquetEncoder): AsyncGenerator<Uint8Array> {
   const { parquetReader: reader } = await import("./reader.ts");
-  using file = await asLocalFile(await open());
+  using file = await withRandomAccess(await open());
   const input = await reader.open(file, name, {});
   for await (const part of input.parts(0, () => heap)) {
     // A file without fields was written with this one column, as readers need one.

@@ -2,6 +2,7 @@ import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
 import { displayPath } from "../../util/paths.ts";
 import { ChunkedInput } from "../chunked_input.ts";
 import { watchStdin } from "./linux_pipe.ts";
+import { LocalFile } from "./random_access.ts";
 
 export function openLocalInput(path: string): ByteInput {
   if (path === "-") {
@@ -9,7 +10,9 @@ export function openLocalInput(path: string): ByteInput {
     return stat?.isFile ? new FileInput(Deno.stdin, stat.size) : pipeInput(Deno.stdin);
   }
   const file = Deno.openSync(path), stat = file.statSync();
-  if (!stat.isDirectory) return stat.isFile ? new FileInput(file, stat.size, file) : pipeInput(file);
+  if (!stat.isDirectory) {
+    return stat.isFile ? new FileInput(file, stat.size, new LocalFile(file, stat.size)) : pipeInput(file);
+  }
   file.close();
   throw new Error(`it is a folder; to read the files in it, write ${displayPath(path)}/*`);
 }
@@ -29,7 +32,7 @@ type Handle = Deno.FsFile | typeof Deno.stdin;
 class FileInput implements ByteInput {
   consumed = 0;
 
-  constructor(readonly file: Handle, readonly size: number, readonly localFile?: Deno.FsFile) {}
+  constructor(readonly file: Handle, readonly size: number, readonly randomAccess?: LocalFile) {}
 
   fill(buffer: Uint8Array, count: number): Promise<{ count: number; end: FillEnd }> {
     while (count < buffer.length) {
@@ -42,8 +45,8 @@ class FileInput implements ByteInput {
   }
 
   seek(offset: number): boolean {
-    if (!this.localFile) return false;
-    this.consumed = this.localFile.seekSync(offset, Deno.SeekMode.Start);
+    if (!this.randomAccess) return false;
+    this.consumed = this.randomAccess.file.seekSync(offset, Deno.SeekMode.Start);
     return true;
   }
 
