@@ -13,7 +13,7 @@ const BELOW_RUNTIME = [
 const LAYERS = {
   ...Object.fromEntries(BASE.map((layer, index) => [layer, BASE.slice(0, index)])),
   expr: BASE,
-  storage: BASE,
+  storage: [...BASE, "http"],
   formats: [...BASE, "storage"],
   sql: BASE,
   http: BASE,

@@ -24,9 +24,16 @@ export interface FileStorage {
 
 export interface FileInfo {
   kind: "file" | "folder" | "pipe";
+  /** 0 where it is not known. */
   size: number;
   /** In milliseconds since 1970. */
   modifiedAt?: number;
+  /** Changes with the contents, as an `ETag` does. */
+  version?: string;
+  /** Its `Content-Type`, in lower case. */
+  contentType?: string;
+  /** What its server calls it, which may say more than its path. */
+  servedName?: string;
 }
 
 /** Why a `fill` returned. */

@@ -35,11 +35,14 @@ export function withUserInHeader(call: Call): Call {
   return call;
 }
 
-/** The call for another URL. Any header may be a credential, so another origin gets only the `Content-Type`. */
+/** These say what is sent and what is wanted. Any other header may be a credential. */
+const PUBLIC_HEADERS = ["content-type", "range", "accept-encoding"];
+
+/** The call for another URL. Another origin gets only the public headers. */
 export function addressedTo(call: Call, url: URL): Call {
   if (url.origin === call.url.origin) return { ...call, url };
-  const type = call.headers["content-type"];
-  return { ...call, url, idempotencyKey: undefined, headers: type ? { "content-type": type } : {} };
+  const headers = Object.fromEntries(Object.entries(call.headers).filter(([name]) => PUBLIC_HEADERS.includes(name)));
+  return { ...call, url, idempotencyKey: undefined, headers };
 }
 
 /** The body's text, in the form that a `Content-Type` among the headers asks for. */

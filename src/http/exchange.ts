@@ -1,4 +1,5 @@
-import type { StepContext } from "../contracts/context.ts";
+import type { Host, StepContext } from "../contracts/context.ts";
+import type { Plan } from "../contracts/plan.ts";
 import { masker } from "../data/secrets.ts";
 import { traceHeadersOf } from "../messaging/trace_context.ts";
 import { unlessAborted } from "../util/abort.ts";
@@ -18,9 +19,12 @@ const MAX_RENEWALS = 5;
 const SHOWN = 300, READ_TO_SHOW = 16_384;
 const SMALL_BODY = 65_536;
 
-/** What the exchanges of one step share. */
-export interface ExchangeContext {
-  context: StepContext;
+/** What an exchange needs of the step or the storage that makes it. */
+export type Surroundings = Pick<StepContext, "signal" | "log"> & { plan: Pick<Plan, "env">; host: Pick<Host, "clock"> };
+
+/** What the exchanges of one step or one remote file share. */
+export interface ExchangeContext<Context extends Surroundings = StepContext> {
+  context: Context;
   client?: Deno.HttpClient;
   watchdog: Watchdog;
   /** The exchanges that are not yet closed. */
@@ -63,7 +67,7 @@ export class Exchange {
   #token?: Token;
   readonly #sentTokens: string[] = [];
 
-  constructor(readonly call: Call, readonly link: ExchangeContext) {
+  constructor(readonly call: Call, readonly link: ExchangeContext<Surroundings>) {
     link.context.signal.throwIfAborted();
     link.exchanges.add(this);
     this.url = call.url;
