@@ -19,8 +19,10 @@ export function decompressor(codec: Codec): BytePair {
   return { writable, readable: readable.pipeThrough(pairOf(zlib.createZstdDecompress(options), freeIfLast)) };
 }
 
-export function compressor(codec: Codec): BytePair {
-  return pairOf(codec === "gzip" ? zlib.createGzip(options) : zlib.createZstdCompress(zstdOptions));
+export function compressor(codec: Codec, gzipLevel?: number): BytePair {
+  return pairOf(
+    codec === "gzip" ? zlib.createGzip({ ...options, level: gzipLevel }) : zlib.createZstdCompress(zstdOptions),
+  );
 }
 
 /** One whole gzip member or zstd frame. A file may hold any number of them in a row. */

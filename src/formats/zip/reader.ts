@@ -1,0 +1,90 @@
+import type { RandomAccessFile } from "../../contracts/storage.ts";
+import { readRange } from "../../storage/streams.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { type FileEntry, Reader, ZipReader } from "./library.ts";
+
+/** What one file in an archive may come to. */
+export const MAX_UNPACKED_BYTES = 64 * 2 ** 30;
+/** The list of an archive's files is held in memory. This is enough for some 200,000 of them. */
+const MAX_DIRECTORY_BYTES = 2 ** 25;
+
+const STORED = 0, DEFLATED = 8;
+
+export interface ZipEntry {
+  /** Its path in the archive, with forward slashes. */
+  name: string;
+  /** Once unpacked. An entry that gives more or less than this is damaged. */
+  size: number;
+  /** Unpacks it. Its checksum is tested at the end, so a chunk may be wrong if an error follows. */
+  chunks(): AsyncGenerator<Uint8Array>;
+}
+
+/** The files in a zip archive, in its order and without folders. `name` is for messages. */
+export async function zipEntries(file: RandomAccessFile, name: string): Promise<ZipEntry[]> {
+  // Nothing is extracted, so no name can do harm.
+  const reader = new ZipReader(new RangeReader(file, name), { checkCrc32: true, filenameValidation: "tolerant" });
+  const entries = await reader.getEntries().catch((error) => Promise.reject(damaged(name, error)));
+  return entries.filter((entry) => !entry.directory).map((entry) => ({
+    name: entry.filename.replaceAll("\\", "/"),
+    size: entry.uncompressedSize,
+    chunks: () => unpack(entry, name),
+  }));
+}
+
+async function* unpack(entry: FileEntry, archive: string): AsyncGenerator<Uint8Array> {
+  const problem = problemOf(entry);
+  if (problem) throw new SoharaError(`${entry.filename} in ${archive} ${problem}`);
+  let fail: (error: unknown) => void;
+  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
+    start: (controller) => void (fail = (error) => controller.error(error)),
+  });
+  // Some errors come before the library has taken hold of the stream.
+  const unpacking = entry.getData(writable).catch((error) => fail(error));
+  try {
+    yield* readable;
+  } catch (error) {
+    throw damaged(archive, error);
+  } finally {
+    await unpacking;
+  }
+}
+
+function problemOf({ encrypted, compressionMethod, uncompressedSize }: FileEntry): string | undefined {
+  if (encrypted) return "is encrypted; unpack it with its password first";
+  if (compressionMethod !== STORED && compressionMethod !== DEFLATED) {
+    return "is packed by another method than Deflate; unpack it first";
+  }
+  if (uncompressedSize <= MAX_UNPACKED_BYTES) return undefined;
+  return `unpacks to more than the limit of ${MAX_UNPACKED_BYTES / 2 ** 30} GiB; unpack it first`;
+}
+
+/** The storage's own errors stay as they are. */
+function damaged(name: string, cause: unknown): SoharaError {
+  if (cause instanceof SoharaError) return cause;
+  return new SoharaError(`${name} is cut short or damaged (${messageOf(cause)}); get a new copy`, { cause });
+}
+
+class RangeReader extends Reader<RandomAccessFile> {
+  constructor(readonly file: RandomAccessFile, readonly name: string) {
+    super(file);
+    this.size = file.size;
+  }
+
+  override async readUint8Array(start: number, length: number): Promise<Uint8Array> {
+    const range = this.#within(start, length);
+    if (range.end - range.start > MAX_DIRECTORY_BYTES) {
+      const limit = MAX_DIRECTORY_BYTES / 2 ** 20;
+      throw new SoharaError(`the list of files in ${this.name} is over the limit of ${limit} MiB; unpack it first`);
+    }
+    return await readRange(this.file, range);
+  }
+
+  /** One range for a whole entry, which a remote storage can fetch ahead. */
+  override createReadable({ offset = 0, size = this.size } = {}): ReadableStream<Uint8Array> {
+    return ReadableStream.from(this.file.stream(this.#within(offset, size)));
+  }
+
+  #within(start: number, length: number): { start: number; end: number } {
+    return { start: Math.min(start, this.size), end: Math.min(start + length, this.size) };
+  }
+}
