@@ -1,4 +1,4 @@
-import { FORMATS, namesOf, READABLE_FORMATS } from "../formats/mod.ts";
+import { namesOf, READABLE_FORMATS, WRITABLE_FORMATS } from "../formats/mod.ts";
 import { DATA_FLAG, FLOW, FLOWS, JSON_FLAG, param, type Parameter, QUIET_FLAG, required, SET, VAR } from "./command.ts";
 
 // These declarations load at every start, so they import nothing heavy.
@@ -25,7 +25,7 @@ export const RUN = {
     step: param.list("STEP", "Run this step, such as 'filter: age >= 18', after those before it", { short: "e" }),
     save: param.text("FILE", "Write the steps of -e to a new flow file, and run that", { completes: "file" }),
     from: param.choice("FORMAT", namesOf(READABLE_FORMATS), "Read the input as"),
-    to: param.choice("FORMAT", namesOf(FORMATS), "Write the output as"),
+    to: param.choice("FORMAT", namesOf(WRITABLE_FORMATS), "Write the output as"),
     output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
     var: VAR,
     set: SET,

@@ -20,6 +20,10 @@ export interface FormatType {
   mediaType?: RegExp;
   /** Matches its first bytes, each read as one character, so that a misnamed file gets a clear error. */
   magic?: RegExp;
+  /** For a streaming format: matches its first bytes likewise, by which input that nothing names is read as it. */
+  signature?: RegExp;
+  /** It is no text, so no encoding applies to it. It is read only once all of it has come. */
+  isBinary?: boolean;
   /** Rows of cells under a header, whose types are inferred. Its reader's dialect is a `CsvDialect`. */
   isDelimited?: boolean;
   /** For a format whose files are valid only once they are closed: what messages call one, such as "a JSON array". */
@@ -29,11 +33,29 @@ export interface FormatType {
 
   /** For a format that can be decoded block by block from its start, and so also from a pipe or a socket. */
   streamingReader?(): Promise<(options: ReadOptions) => Reader>;
+  /** For a streaming format whose reader does not take the input as it is, but what this makes of it. */
+  translator?(): Promise<Translator>;
   /** For a format that needs random access to the whole file. */
   wholeFileReader?(): Promise<WholeFileReader>;
-  writer(options: WriterOptions): Promise<Writer>;
+  /** A format that is only read lacks it. */
+  writer?(options: WriterOptions): Promise<Writer>;
   /** For a format whose encoder writes only a spool: makes the file from that. The thread count changes no byte. */
   assemble?(spool: string, threads?: number): AsyncIterable<Uint8Array>;
+}
+
+/**
+ * Turns an input into UTF-8 text that can be read block by block, such as CSV or JSON Lines. A resumed run skips what
+ * it has read of that text, so the same input must give the same text. A chunk may be overwritten by the next. A
+ * damaged input gives a `SoharaError` that names it.
+ */
+export type Translator = (input: ByteInput, context: TranslationContext) => AsyncIterable<Uint8Array>;
+
+export interface TranslationContext {
+  /** For messages. */
+  name: string;
+  options: ReadOptions;
+  /** Tells the user something. */
+  note(message: string): void;
 }
 
 export interface WholeFileReader<Part extends FilePart = FilePart> {

@@ -14,6 +14,7 @@ export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parq
 export const STREAMING_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.streamingReader);
 export const WHOLE_FILE_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.wholeFileReader);
 export const READABLE_FORMATS: readonly FormatType[] = [...STREAMING_FORMATS, ...WHOLE_FILE_FORMATS];
+export const WRITABLE_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.writer);
 
 export function namesOf(formats: readonly FormatType[]): string[] {
   return formats.map(({ name }) => name);

@@ -1,5 +1,6 @@
 import { decodeLeniently } from "../bytes/bytes.ts";
 import { isJsonSpace } from "../data/json_read.ts";
+import { STREAMING_FORMATS } from "./mod.ts";
 
 /** What `formatOfContents` can give. */
 export const SNIFFED_FORMATS = ["csv", "json"] as const;
@@ -17,6 +18,19 @@ export function formatOfContents(head: Uint8Array): typeof SNIFFED_FORMATS[numbe
   if (start < 0) return undefined;
   if (head[start] !== OPEN_OBJECT && head[start] !== OPEN_ARRAY) return "csv";
   return NAME_IN_BRACKETS.test(decodeLeniently(head, start, start + MOST_NAME_BYTES)) ? "csv" : "json";
+}
+
+const OPENING_BYTES = 1024;
+
+/** The first bytes of an input, each as one character, without a byte order mark. */
+export function openingOf(head: Uint8Array): string {
+  return Reflect.apply(String.fromCharCode, null, head.subarray(hasBom(head) ? 3 : 0, OPENING_BYTES));
+}
+
+/** The format whose `signature` an input begins with. It counts before `formatOfContents`. */
+export function formatOfSignature(head: Uint8Array): string | undefined {
+  const opening = openingOf(head);
+  return STREAMING_FORMATS.find(({ signature }) => signature?.test(opening))?.name;
 }
 
 export function hasBom(bytes: Uint8Array): boolean {

@@ -4,8 +4,9 @@
 
 import { SoharaError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { describeName, formatOf, FORMATS, namesOf, WHOLE_FILE_FORMATS } from "./mod.ts";
+import { describeName, formatOf, FORMATS, namesOf, WHOLE_FILE_FORMATS, WRITABLE_FORMATS } from "./mod.ts";
 import type { WriteOptions } from "./options.ts";
+import { openingOf } from "./sniff.ts";
 
 interface Unsupported {
   /** Completes "the file is …". */
@@ -128,11 +129,12 @@ const LOG_LINE = [
   /^\w+=("[^"]*"|\S*) \w+=/,
 ];
 
-const TABLES = namesOf(FORMATS.filter((format) => format.isDelimited || format.wholeFileReader));
+const TABLES = namesOf(WRITABLE_FORMATS.filter((format) => format.isDelimited || format.wholeFileReader));
 /** Each of these is the name of its format too. */
-const USUAL_ENDINGS = FORMATS.filter(({ name, extensions }) => name === extensions[0]).map(({ name }) => `.${name}`);
+const USUAL_ENDINGS = WRITABLE_FORMATS.filter(({ name, extensions }) => name === extensions[0]).map(({ name }) =>
+  `.${name}`
+);
 const USUAL_EXPORTS = ["CSV", "JSON", ...WHOLE_FILE_FORMATS.map(({ title }) => title)];
-const OPENING_BYTES = 1024;
 const AS_LINES = "to read its lines, set `format: text` or `--from text`";
 
 function anyOf(choices: string[]): string {
@@ -149,6 +151,11 @@ function named(kinds: Unsupported[], path: string): Unsupported | undefined {
   return kinds.find((kind) => hasExtension(kind, extensionsOf(path).slice(-1)));
 }
 
+function onlyRead(path: string): Unsupported | undefined {
+  const { format } = describeName(path);
+  return format === undefined || formatOf(format).writer ? undefined : { what: formatOf(format).title };
+}
+
 function hasExtension({ extensions }: Unsupported, among: string[]): boolean {
   return !!extensions?.split(" ").some((extension) => among.includes(extension));
 }
@@ -156,7 +163,9 @@ function hasExtension({ extensions }: Unsupported, among: string[]): boolean {
 /** Refuses a name whose extension does not match what would be written. An option that the user set overrules the name. */
 export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
   const kind = (given.compression !== "none" ? named(WRAPPERS, path) : undefined) ??
-    (given.format === undefined ? named([...BINARY, ...TEXTUAL, ...NEEDING_FORMAT], path) : undefined);
+    (given.format === undefined
+      ? named([...BINARY, ...TEXTUAL, ...NEEDING_FORMAT], path) ?? onlyRead(path)
+      : undefined);
   if (!kind) return;
   const fix = kind.toWrite ?? `end the name in ${anyOf(USUAL_ENDINGS)}`;
   throw new SoharaError(`by its name the output is ${kind.what}, which Sohara does not write; ${fix}`);
@@ -178,13 +187,13 @@ export function refuseDefaultFormat(path: string, { delimiter, excel }: WriteOpt
  * the input's name says, and `head` is its first bytes once it is unpacked.
  */
 export function refuseInput(name: string, head: Uint8Array, format: string | undefined): void {
-  const bytes = Reflect.apply(String.fromCharCode, null, head.subarray(0, OPENING_BYTES));
-  const problem = problemOf(name, bytes.replace(/^\xef\xbb\xbf/, ""), format);
+  const problem = problemOf(name, openingOf(head), format);
   if (problem) throw new SoharaError(`${name} ${problem}`);
 }
 
 function problemOf(name: string, start: string, format: string | undefined): string | undefined {
   const type = format === undefined ? undefined : formatOf(format);
+  if (type?.signature?.test(start)) return undefined;
   const opened = (kinds: Unsupported[]) =>
     kinds.find((kind) => kind.opening?.test(start) && !hasExtension(kind, type?.extensions ?? []));
   const unread = ({ what }: Unsupported) => `is ${what}, which Sohara does not read; `;

@@ -5,9 +5,12 @@ import { seeded } from "../../bench/data.ts";
 import { Batch } from "../../src/data/batch.ts";
 import { countedLineage } from "../../src/data/lineage.ts";
 import { fromPlain, toPlain } from "../../src/data/value.ts";
-import { describeName, formatOf, FORMATS, READABLE_FORMATS, STREAMING_FORMATS } from "../../src/formats/mod.ts";
+import { describeName, formatOf, FORMATS, READABLE_FORMATS, WRITABLE_FORMATS } from "../../src/formats/mod.ts";
 import { Project } from "../checkpoint/support.ts";
 import { decode } from "../support/formats.ts";
+
+const READ_AND_WRITTEN = READABLE_FORMATS.filter((format) => format.writer);
+const READ_AS_WRITTEN = READ_AND_WRITTEN.filter((format) => format.streamingReader && !format.translator);
 
 /** One field called `line` is what even plain text can hold. */
 const LINES = ["plain", 'a "quote", a comma; a\ttab', "héllo 世界 🙂", "back\\slash", "x".repeat(300)];
@@ -48,6 +51,7 @@ test(FORMATS, "its name and extensions are its own", (format) => {
     assert.deepEqual(describeName(`a.b.${extension.toUpperCase()}.gz`), { format: format.name, compression: "gzip" });
   }
   assert.ok(!format.streamingReader || !format.wholeFileReader);
+  assert.ok(format.streamingReader || (!format.translator && !format.signature));
   assert.ok(!format.assemble || format.needsClosing);
 });
 
@@ -59,7 +63,7 @@ Deno.test("the declaration of a format loads no other code", () => {
   assert.deepEqual(declarations.flatMap((text) => text.match(/^import (?!type ).*/gm) ?? []), []);
 });
 
-test(FORMATS, "a copy that adopts what the encoder shares encodes alike", async (format) => {
+test(WRITABLE_FORMATS, "a copy that adopts what the encoder shares encodes alike", async (format) => {
   const batch = (count) => Batch.of(recordsOf(count).map(fromPlain), countedLineage("in", 0, 0));
   const report = { fail: (_batch, _row, error) => assert.ifError(error) };
   const [{ encoder }, { encoder: copy }] = [await format.writer({}), await format.writer({})];
@@ -70,7 +74,7 @@ test(FORMATS, "a copy that adopts what the encoder shares encodes alike", async 
   assert.deepEqual(copy.encode(batch(7), report).slice(), encoder.encode(batch(7), report).slice());
 });
 
-test(FORMATS, "`columns` chooses the fields", async ({ name: format }, project) => {
+test(WRITABLE_FORMATS, "`columns` chooses the fields", async ({ name: format }, project) => {
   const records = recordsOf(3), wide = records.map((record) => ({ other: 1, ...record }));
   assert.deepEqual(
     await write(project, wide, { path: "a", format, columns: ["line"] }),
@@ -78,7 +82,7 @@ test(FORMATS, "`columns` chooses the fields", async ({ name: format }, project) 
   );
 });
 
-test(READABLE_FORMATS, "it reads what it wrote, by name or by option", async ({ name: format }, project, path) => {
+test(READ_AND_WRITTEN, "it reads what it wrote, by name or by option", async ({ name: format }, project, path) => {
   for (const records of [[], recordsOf(1), recordsOf(50)]) {
     for (const options of [{ path }, { path: `${path}.gz` }, { path: `${path}.zst` }, { path: "data", format }]) {
       await write(project, records, options);
@@ -87,21 +91,21 @@ test(READABLE_FORMATS, "it reads what it wrote, by name or by option", async ({ 
   }
 });
 
-test(READABLE_FORMATS, "each of its extensions is written and read", async ({ extensions }, project) => {
+test(READ_AND_WRITTEN, "each of its extensions is written and read", async ({ extensions }, project) => {
   for (const path of extensions.map((extension) => `data.${extension}`)) {
     await write(project, recordsOf(2), { path });
     assert.deepEqual(await read(project, { path }), recordsOf(2));
   }
 });
 
-test(READABLE_FORMATS, "records of several fields come back, or are refused", async (_, project, path) => {
+test(READ_AND_WRITTEN, "records of several fields come back, or are refused", async (_, project, path) => {
   const flat = recordsOf(5).map(({ line }, n) => ({ name: line, n, even: n % 2 === 0 }));
   const { error } = await run(project, [inline(flat), sink({ path })]);
   if (error) assert.match(error.message, /field/);
   else assert.deepEqual(await read(project, { path }), flat);
 });
 
-test(READABLE_FORMATS, "records can be appended, also none and to none", async (_, project, plain) => {
+test(READ_AND_WRITTEN, "records can be appended, also none and to none", async (_, project, plain) => {
   const all = recordsOf(9);
   for (const path of [plain, `${plain}.gz`]) {
     for (const records of [[], all.slice(0, 4), [], all.slice(4)]) {
@@ -111,7 +115,7 @@ test(READABLE_FORMATS, "records can be appended, also none and to none", async (
   }
 });
 
-test(READABLE_FORMATS, "a run that is resumed reads and writes each record once", async (_, project, path) => {
+test(READ_AND_WRITTEN, "a run that is resumed reads and writes each record once", async (_, project, path) => {
   const all = recordsOf(12), steps = [source({ path: `in-*-${path}` }), { type: "trap" }, sink({ path })];
   for (const [index, records] of [all.slice(0, 4), [], all.slice(4)].entries()) {
     await write(project, records, { path: `in-${index}-${path}` });
@@ -126,7 +130,7 @@ test(READABLE_FORMATS, "a run that is resumed reads and writes each record once"
   assert.deepEqual(await read(project, { path }), all);
 });
 
-test(READABLE_FORMATS, "a damaged file gives an error that names it, or records", async (_, project, path) => {
+test(READ_AND_WRITTEN, "a damaged file gives an error that names it, or records", async (_, project, path) => {
   const bytes = await write(project, recordsOf(8), { path }), random = seeded(1);
   for (let round = 0; round < 12; round++) {
     const damaged = round % 2 ? bytes.slice(0, random(bytes.length)) : bytes.with(random(bytes.length), random(256));
@@ -136,7 +140,7 @@ test(READABLE_FORMATS, "a damaged file gives an error that names it, or records"
   }
 });
 
-test(STREAMING_FORMATS, "records do not depend on how the input is cut", async ({ name }, project, path) => {
+test(READ_AS_WRITTEN, "records do not depend on how the input is cut", async ({ name }, project, path) => {
   const records = recordsOf(20), bytes = await write(project, records, { path });
   for (let seed = 1; seed <= 30; seed++) {
     const random = seeded(seed), cuts = Array.from({ length: 6 }, () => random(bytes.length));

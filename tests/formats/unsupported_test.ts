@@ -77,7 +77,7 @@ Deno.test("a format in the registry is not refused, by its name or by its first 
   for (const [path, text] of Object.entries(files)) {
     const name = path.slice(2);
     assert.throws(() => refuseInput(path, bytesOf(text), undefined));
-    FORMATS.push({ name, extensions: [name] });
+    FORMATS.push({ name, extensions: [name], writer() {} });
     try {
       refuseInput(path, bytesOf(text), name);
       refuseOutputName(path, {});

@@ -3,7 +3,7 @@ import { type Checked, opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { isPattern, topLevel } from "../../expr/field_pattern.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
-import { describeName, formatOf, FORMATS, namesOf } from "../../formats/mod.ts";
+import { describeName, formatOf, FORMATS, namesOf, WRITABLE_FORMATS } from "../../formats/mod.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported.ts";
 import { writing } from "../../storage/errors.ts";
@@ -20,7 +20,7 @@ const MAX_FILES = 100_000;
 const options = {
   path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
   format: opt.choice(
-    namesOf(FORMATS),
+    namesOf(WRITABLE_FORMATS),
     "By default the extension tells, or else it is `jsonl`. A run shows a `table` on a terminal.",
   ).optional(),
   append: opt.flag("Add to the file instead of replacing it. CSV follows the header that is there.").default(false),
@@ -114,7 +114,7 @@ async function settingsOf(
     patterns,
     storage: context.host.outputStorage?.(storage, context.step.id) ?? storage,
     format,
-    writer: await format.writer({ ...given, columns: patterns ? undefined : given.columns, inputTypes, lineWidth }),
+    writer: await format.writer!({ ...given, columns: patterns ? undefined : given.columns, inputTypes, lineWidth }),
     compression: format.innerCompression ? named.compression : given.compression ?? named.compression,
     append: given.append,
   };

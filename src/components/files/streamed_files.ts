@@ -42,6 +42,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   #shared?: { dialect: Dialect };
   /** Only the main thread knows them, as only it reads heads. */
   #allColumns?: ReadOptions["allColumns"];
+  readonly #note = (message: string) => this.context.log("info", message);
 
   constructor(
     readonly patterns: string[],
@@ -80,9 +81,8 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
         const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
         const from = index === resumed?.index ? resumed.cursor.offset : 0;
         try {
-          for await (
-            const read of readBlocks(input, { name, format: this.format ?? named.format, options, from, arena })
-          ) {
+          const wanted = { name, format: this.format ?? named.format, options, from, arena, note: this.#note };
+          for await (const read of readBlocks(input, wanted)) {
             if (!this.#factories.has(read.format)) await this.load([read.format]);
             base = origin.position + read.offset + read.length;
             const progress = input.size ? (done + input.consumed) / total : undefined;
@@ -102,8 +102,10 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   decode(block: FileBlock, arena: Arena): Piece | undefined {
     if (this.#current?.index !== block.index) {
       const cursor = block.index === this.#resumed?.index ? this.#resumed.cursor : undefined;
-      const note = (message: string) => this.context.log("info", message);
-      this.#current = { index: block.index, decoder: new Decoder(this.#reader(block), block.origin, note, cursor) };
+      this.#current = {
+        index: block.index,
+        decoder: new Decoder(this.#reader(block), block.origin, this.#note, cursor),
+      };
     }
     this.#ahead.shift();
     const { decoder } = this.#current, hadDialect = !!decoder.cursor.dialect;

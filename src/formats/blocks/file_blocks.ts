@@ -4,10 +4,10 @@ import { SoharaError } from "../../util/errors.ts";
 import type { Block } from "../../contracts/source.ts";
 import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
 import { byItsMark } from "./byte_input.ts";
-import { chunkOf } from "./decoder.ts";
+import { chunkOf, type Note } from "./decoder.ts";
 import type { Reader } from "../format.ts";
-import { readerOf } from "../mod.ts";
-import { formatOfContents, hasBom } from "../sniff.ts";
+import { formatOf, readerOf } from "../mod.ts";
+import { formatOfContents, formatOfSignature, hasBom } from "../sniff.ts";
 import type { ReadOptions } from "../options.ts";
 import { refuseInput } from "../unsupported.ts";
 
@@ -48,14 +48,29 @@ export interface BlockOptions {
   arena: () => Arena;
   /** For a reader that wants only the head of the input. */
   blockBytes?: number;
+  note?: Note;
 }
 
-/** Cuts one input into blocks where records probably end. The last block may be empty. */
+/**
+ * Cuts one input, or its translation if the format has one, into blocks where records probably end. The last block may
+ * be empty. The caller closes the input.
+ */
 export async function* readBlocks(input: ByteInput, wanted: BlockOptions): AsyncGenerator<InputBlock> {
-  const { name, options, from, arena } = wanted;
+  const { name, options, from, arena, note = () => {} } = wanted;
   const buffer = new BlockBuffer(input, arena, wanted.blockBytes ?? blockBytesAt(from));
-  const format = await readOpening(buffer, wanted);
-  refuseInput(name, buffer.filled, wanted.format);
+  const format = await readOpening(buffer, wanted), type = formatOf(format);
+  refuseInput(name, buffer.filled, wanted.format ?? formatOfSignature(buffer.filled));
+  if (!type.translator) return yield* blocksOf(buffer, format, wanted);
+  const { translate } = await import("./translation.ts");
+  await using translation = await translate(type, buffer.input, buffer.filled, { name, options, note });
+  buffer.restart(translation.input, buffer.encoding);
+  await buffer.fill(FIRST_PATIENCE);
+  yield* blocksOf(buffer, format, wanted);
+}
+
+/** The buffer holds the opening of the input. */
+async function* blocksOf(buffer: BlockBuffer, format: string, wanted: BlockOptions): AsyncGenerator<InputBlock> {
+  const { options, from } = wanted;
   const bomLength = hasBom(buffer.filled) ? BOM_BYTES : 0;
   buffer.drop(bomLength);
   const reader = await readerOf(format, options), cut = reader.cutter(buffer.filled);
@@ -95,7 +110,8 @@ async function readOpening(buffer: BlockBuffer, { format: given, name, options }
       buffer.restart(marked.input, marked.encoding);
       continue;
     }
-    const format = given ?? formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
+    const format = given ?? formatOfSignature(filled) ??
+      formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
     if (format) return format;
   } while (buffer.end === "stalled");
   return given ?? "csv";
@@ -157,7 +173,7 @@ class BlockBuffer {
   }
 
   /** Forgets what has been read, and goes on with another input. */
-  restart(input: ByteInput, encoding: string): void {
+  restart(input: ByteInput, encoding: string | undefined): void {
     this.input = input;
     this.encoding = encoding;
     this.end = "stalled";
