@@ -10,10 +10,20 @@ export interface FileStorage {
   stat(path: string): Awaitable<FileInfo | undefined>;
   /** The files that a glob pattern matches, sorted. A path without wildcards gives itself, whether or not it exists. */
   list(pattern: string): Promise<string[]>;
+  /** For a storage whose listings tell what `stat` would: the files that exist among those of `list`. See `entriesOf`. */
+  entries?(pattern: string): Promise<FileEntry[]>;
   open(path: string): Awaitable<ByteInput>;
+  /**
+   * Moves a file within the storage, in place of any that is at `to`. It does nothing and gives false if the file is gone,
+   * or is no longer of this `version`. A crash may leave it in both places, and never in neither or in part.
+   */
+  move?(file: Pick<FileEntry, "path" | "version">, to: string): Promise<boolean>;
   /** A transaction whose files stay hidden until `publish`. It has no effect before its `recover`. */
   stage(options: TransactionOptions): Awaitable<FileTransaction>;
-  /** For a storage whose files can grow: a transaction whose writes can be read at once, and which a crash undoes. */
+  /**
+   * For records that never end: a transaction whose writes count with each checkpoint, and which a crash undoes back to
+   * that. They can be read at once. A storage whose files can't grow shows each rolled file whole, and refuses others.
+   */
   appendInPlace?(options: InPlaceOptions): Awaitable<FileTransaction & Timers>;
   /**
    * Opens a pipe or a device for writing, or gives `undefined` if the path is that of an ordinary file. With
@@ -34,6 +44,12 @@ export interface FileInfo {
   contentType?: string;
   /** What its server calls it, which may say more than its path. */
   servedName?: string;
+}
+
+/** A file that a listing has found. */
+export interface FileEntry extends FileInfo {
+  path: string;
+  version: string;
 }
 
 /** Why a `fill` returned. */
@@ -150,6 +166,8 @@ export interface TransactionOptions {
   context: Pick<StepContext, "plan" | "step" | "folder" | "store" | "host" | "log">;
   /** For a templated path: the folder that holds all its files, with a closing slash. */
   folder?: string;
+  /** Every file will be sealed with a converter, so what is written is not what is published. */
+  isConverted?: boolean;
 }
 
 export interface InPlaceOptions extends TransactionOptions {

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { seeded } from "../../bench/data.ts";
+import { entriesOf } from "../../src/storage/entries.ts";
 import { localFiles } from "../../src/storage/local/mod.ts";
 import { STORAGES } from "../../src/storage/mod.ts";
 import { chunksOf } from "../../src/storage/streams.ts";
@@ -86,6 +87,31 @@ test("a pattern lists published files in order", async ({ storage, path, put, st
   assert.deepEqual([await storage.list(path("*.tsv")), await storage.list(path("none"))], [[], [path("none")]]);
   await transaction.abort();
   await transaction.close();
+});
+
+test("a listing has sizes, and versions that change with the contents", async ({ storage, path, put }) => {
+  for (const name of ["b.csv", "a.csv", "x/c.csv"]) await put(name, name);
+  const before = await entriesOf(storage, path("*"));
+  assert.deepEqual(before.map(({ path, size }) => [path, size]), [[path("a.csv"), 5], [path("b.csv"), 5]]);
+  await put("b.csv", "other text");
+  const after = await entriesOf(storage, path("*"));
+  assert.deepEqual(after.map(({ version }, index) => version === before[index].version), [true, false]);
+  assert.equal((await entriesOf(storage, path("a.csv")))[0].version, before[0].version);
+  assert.deepEqual(await entriesOf(storage, path("none")), []);
+});
+
+test("a file is moved only while it is the one that was listed", async ({ storage, path, put, read }) => {
+  const listed = async () => (await entriesOf(storage, path("a +%ü")))[0];
+  await put("a +%ü", "first");
+  const first = await listed();
+  await put("a +%ü", "second");
+  assert.deepEqual([await storage.move(first, path("done/a")), await read("done/a")], [false, undefined]);
+  for (const text of ["second", ""]) {
+    await put("a +%ü", text);
+    const file = await listed();
+    assert.deepEqual([await storage.move(file, path("done/a")), await storage.move(file, path("b"))], [true, false]);
+    assert.deepEqual([await read("a +%ü"), await read("done/a"), await read("b")], [undefined, text, undefined]);
+  }
 });
 
 test("nothing shows before `publish`, and `abort` leaves what was there", async ({ path, put, start, read }) => {

@@ -2,6 +2,7 @@
 // rename an object or add to one.
 import picomatch from "picomatch";
 import { Buffer } from "node:buffer";
+import { versionOf } from "../../src/storage/entries.ts";
 
 const joined = (parts) => new Uint8Array(Buffer.concat(parts));
 
@@ -44,6 +45,13 @@ export class ObjectStore {
       },
       close() {},
     };
+  }
+
+  async move({ path, version }, to) {
+    const info = await this.stat(path);
+    if (!info || versionOf(info) !== version) return false;
+    this.put(to, this.objects.get(path).bytes);
+    return this.objects.delete(path);
   }
 
   stage() {

@@ -1,4 +1,5 @@
-import { dirname, resolve } from "pathe";
+import { basename, dirname, resolve } from "pathe";
+import type { FileInfo } from "../../contracts/storage.ts";
 import { unlessMissing } from "../../util/paths.ts";
 import { unlockAndClose } from "../../util/file_locks.ts";
 import { writing } from "../errors.ts";
@@ -39,6 +40,27 @@ export class Handles {
 
 export function statIfExists(path: string, stat = Deno.statSync): Deno.FileInfo | undefined {
   return unlessMissing(() => stat(path));
+}
+
+export function infoOf(path: string): FileInfo | undefined {
+  const stat = statIfExists(path);
+  return stat && {
+    kind: stat.isFile ? "file" : stat.isDirectory ? "folder" : "pipe",
+    size: stat.size,
+    modifiedAt: stat.mtime?.getTime(),
+  };
+}
+
+/** Makes a file appear whole at `target`. If that is on another file system, a copy `isSynced` before the file goes. */
+export async function moveFile(path: string, target: string, isSynced: boolean): Promise<void> {
+  Deno.mkdirSync(dirname(target), { recursive: true });
+  if (Deno.statSync(dirname(target)).dev === Deno.statSync(dirname(path)).dev) return Deno.renameSync(path, target);
+  const near = `${dirname(target)}/.${basename(target).slice(0, 48)}.part`;
+  Deno.copyFileSync(path, near);
+  if (isSynced) await syncFile(near);
+  Deno.renameSync(near, target);
+  if (isSynced) await syncFolder(dirname(target));
+  Deno.removeSync(path);
 }
 
 /** Where a write to the path ends up, even through a link to a file that does not exist yet. */
