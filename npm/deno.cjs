@@ -5,8 +5,8 @@ const { join } = require("node:path");
 
 exports.bundle = join(__dirname, "../dist/sohara.js");
 
-/** Those of the bundle's shebang, which names a `deno` on the PATH. */
-exports.flags = () => readFileSync(exports.bundle, "utf8").split("\n", 1)[0].match(/(?<= )-[-A]\S*/g);
+/** Those on the bundle's second line, which names a `deno` on the PATH. */
+exports.flags = () => readFileSync(exports.bundle, "utf8").split("\n", 2)[1].match(/(?<= )-[-A]\S*/g);
 
 /** The program itself. The package's own `deno` command is a Node.js script that passes no signal on. */
 exports.executable = () => require("deno/install_api.cjs").runInstall();

@@ -10,10 +10,14 @@ import { tieChunks } from "./tie_chunks.ts";
 import { notices } from "./notices.ts";
 
 /**
+ * The flags are too long for a shebang, of which Linux reads 255 bytes. So they are on a line for the shell, which is a
+ * comment to JavaScript.
+ *
  * Deno would ask the network for a newer release of itself half a second into a run. It would also look for the chunks
  * beside a symlink to the command, and not beside the file that it leads to.
  */
-const COMMAND = `#!/usr/bin/env -S DENO_NO_UPDATE_CHECK=1 deno run ${BUNDLE_FLAGS.join(" ")}
+const COMMAND = `#!/bin/sh
+":" //; DENO_NO_UPDATE_CHECK=1 exec deno run ${BUNDLE_FLAGS.join(" ")} "$0" "$@"
 const self = new URL(import.meta.url);
 self.pathname = Deno.realPathSync(self).replaceAll("%", "%25");
 await import(new URL("main.js", self));

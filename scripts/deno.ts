@@ -11,7 +11,7 @@ const V8_FLAGS = [
   "--enable-experimental-regexp-engine-on-excessive-backtracks",
 ].join();
 
-/** What the bundle runs with, however it is installed. They must fit its first line, of which Linux reads 255 bytes. */
+/** What the bundle runs with, however it is installed. */
 export const BUNDLE_FLAGS = [
   "-A",
   "--no-config",

@@ -15,8 +15,8 @@ function commandLine(target?: string) {
   if (!target.endsWith(".js")) return [resolve(target)];
   const emptyCache = Deno.makeTempDirSync({ prefix: "sohara-cache-" });
   addEventListener("unload", () => Deno.removeSync(emptyCache, { recursive: true }));
-  const shebangFlags = Deno.readTextFileSync(target).split("\n", 1)[0].match(/(?<= )-[-A]\S*/g)!;
-  return ["env", `DENO_DIR=${emptyCache}`, ...deno, ...shebangFlags, "--no-remote", "--no-npm", resolve(target)];
+  const ownFlags = Deno.readTextFileSync(target).split("\n", 2)[1].match(/(?<= )-[-A]\S*/g)!;
+  return ["env", `DENO_DIR=${emptyCache}`, ...deno, ...ownFlags, "--no-remote", "--no-npm", resolve(target)];
 }
 
 export interface Surroundings {
