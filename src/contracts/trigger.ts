@@ -125,7 +125,7 @@ export interface TriggerContext<Running = unknown> extends ServerServices {
   flow: string;
   /** Has the trigger's `id` and `timeout`. */
   step: PlanStep;
-  /** The types of the sinks that its records can reach, such as `respond`. */
+  /** The types of the sinks and the validating steps that its records can reach, such as `respond` and `assert`. */
   reaches: ReadonlySet<string>;
   /** Whether its flow is paused. Only a type with `heedsPause` is told. */
   isPaused?: boolean;

@@ -1,4 +1,4 @@
-import type { Plan } from "../contracts/plan.ts";
+import type { Plan, PlanStep } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 
 /**
@@ -9,4 +9,8 @@ export async function movesBookmarks({ steps, isDryRun }: Plan, registry: Regist
   if (isDryRun || steps.some(({ options }) => options.poll_interval)) return false;
   const types = await Promise.all(steps.map(({ kind, type }) => registry.get(kind, type)?.load()));
   return types.some((type, index) => type?.keepsBookmark?.(steps[index].options));
+}
+
+export function replacesFile({ kind, options }: PlanStep): boolean {
+  return kind === "sink" && "append" in options && !options.append;
 }

@@ -10,7 +10,7 @@ import { type CheckpointNote, CheckpointSchedule } from "../checkpoint/schedule.
 import { FlowKeys } from "../stored/keys.ts";
 import { defaultHost } from "../engine/host.ts";
 import { buildGraph } from "../engine/graph.ts";
-import { movesBookmarks } from "./bookmarks.ts";
+import { movesBookmarks, replacesFile } from "./bookmarks.ts";
 import { emptyOutcome, execute } from "./execute.ts";
 import type { Session } from "./session.ts";
 
@@ -62,7 +62,9 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
     if (phase === "ended") {
       say("info", "the last run stopped while it was publishing its files; completing that");
       const outcome = await carryOn();
-      if (!(change || readsOn) || outcome.status !== "succeeded") return outcome;
+      // A further sync would replace a file whose rows nobody has seen.
+      const goesOn = readsOn ? !plan.steps.some(replacesFile) : change;
+      if (!goesOn || outcome.status !== "succeeded") return outcome;
     } else if (resume && phase === "reading") {
       if (change) throw new SoharaError(`can't resume: ${change}. Run without --resume to start over`);
       return await carryOn();

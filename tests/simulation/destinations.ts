@@ -27,11 +27,15 @@ export class Destinations {
   /** By step, the connections that keep its database locked. */
   readonly #locks = new Map<string, DatabaseSync>();
 
+  /** The records whose sync has been refused its second page once. */
+  readonly #refused = new Set<string>();
+
   /** Starts both servers, which the stack stops. */
   async listen(machine: Machine, stack: AsyncDisposableStack): Promise<{ web: string; mail: string }> {
     const web = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-      const { pathname } = new URL(request.url);
+      const { pathname, searchParams } = new URL(request.url);
       if (pathname === "/table") return Response.json(TABLE);
+      if (pathname === "/sync") return this.#page(Object.fromEntries(searchParams));
       const outcome = await this.#receive(pathname, request.headers.get("idempotency-key"), request.signal);
       return Response.json({ more: 100 }, { status: STATUSES[outcome] });
     });
@@ -75,6 +79,13 @@ export class Destinations {
   /** Whether a call for this record would fail now. */
   refuses(step: string, k: string): boolean {
     return !!this.#faults.get(step)?.some((fault) => fault.is === "down" || fault.k === k);
+  }
+
+  #page({ k, e, g, n, cursor }: Record<string, string>): Response {
+    if (!cursor) return Response.json({ rows: [{ k, e: Number(e), g: Number(g), n: Number(n) }], next: "last" });
+    if (this.#refused.has(k)) return Response.json({ rows: [] });
+    this.#refused.add(k);
+    return new Response(null, { status: 429, headers: { "retry-after": "1" } });
   }
 
   async #receive(path: string, key: string | null, signal: AbortSignal): Promise<Call["outcome"]> {

@@ -76,7 +76,12 @@ function weighted<T>(random: Random, choices: [choice: T, weight: number][]): T 
 export function scenarioOf(seed: number): Scenario {
   const random = randomOf(seed), flow = flowOf(random);
   const schedule = scheduleOf(random, flow);
-  return { seed, flow: { ...flow, hasHandlers: flow.command === "serve" && random(5) === 0 }, schedule };
+  // These are drawn last, so that they change nothing else of what a seed gives.
+  const hasHandlers = flow.command === "serve" && random(5) === 0;
+  // The model has no record that goes on and is then given up, and no resume that runs a finished flow again.
+  const maySync = !flow.checkpoint && !schedule.some((action) => action.do === "give up");
+  if (random(12) === 0 && maySync) flow.parts.unshift({ type: "sync", id: "sync" });
+  return { seed, flow: { ...flow, hasHandlers }, schedule };
 }
 
 function flowOf(random: Random): Flow {

@@ -2,7 +2,7 @@ import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import type { Receipt, Submission, TriggerType } from "../../contracts/trigger.ts";
 import { removeAll, transact } from "../../store/transaction.ts";
-import { stepsFrom } from "../consumer/reach.ts";
+import { stepsFrom, validates } from "../consumer/reach.ts";
 import type { ServedKeys } from "../keys.ts";
 import type { TriggerSet } from "./trigger_set.ts";
 import type { Declaration } from "./registry.ts";
@@ -63,13 +63,13 @@ export class TriggerBindings {
   }
 
   #declarationOf(set: TriggerSet, step: PlanStep, type: TriggerType): Declaration {
-    const sinks = stepsFrom(step.id, set.amended.plan).filter(({ kind }) => kind === "sink");
+    const reached = stepsFrom(step.id, set.amended.plan).filter((each) => each.kind === "sink" || validates(each));
     return {
       flow: this.keys.flow,
       step,
       type,
       isEnabled: set.isEnabled(step),
-      reaches: new Set(sinks.map(({ type }) => type)),
+      reaches: new Set(reached.map(({ type }) => type)),
       key: this.keys.trigger(step.id),
       isPaused: type.heedsPause && set.controls.isPaused,
       isAdded: set.amended.added.has(step.id),

@@ -51,12 +51,22 @@ for (const [form, stepsOf] of Object.entries(FORMS)) {
     assert.equal(await place.bookmark(), at(5));
   });
 
-  test("moves its bookmark in the next run, if this one ends after its file has appeared", async ({ place, sync }) => {
+  test("that ends after its files have appeared is completed by the next run", async ({ service, place, sync }) => {
     const { acknowledge } = Bookmarks.prototype;
-    Bookmarks.prototype.acknowledge = () => Promise.reject(new Error("killed"));
-    const first = await sync().finally(() => Bookmarks.prototype.acknowledge = acknowledge);
+    const stopping = (options) => {
+      Bookmarks.prototype.acknowledge = () => Promise.reject(new Error("killed"));
+      return sync(options).finally(() => Bookmarks.prototype.acknowledge = acknowledge);
+    };
+    const first = await stopping();
     assert.deepEqual([first.status, first.added, await place.bookmark()], ["failed", upTo(5), undefined]);
-    assert.deepEqual([(await sync()).added, await place.bookmark()], [[], at(5)]);
+    service.rows.push(...orders(6));
+    assert.deepEqual([(await sync()).added, await place.bookmark()], [[6], at(6)]);
+
+    const replacing = { behind: [{ kind: "sink", file: "new.jsonl" }] };
+    service.rows.push(...orders(7));
+    await stopping(replacing);
+    await sync(replacing);
+    assert.deepEqual([JSON.parse(place.read("new.jsonl")).id, await place.bookmark()], [7, at(7)]);
   });
 
   test("refuses a second run at the same time", async ({ service, api, sync }) => {

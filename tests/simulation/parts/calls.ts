@@ -39,6 +39,19 @@ export const CALLS: Record<string, PartType> = {
     apply: adding(() => 100),
     calls: "web",
   },
+  // The record is the one row of its first page, and so is on its way while the second is refused and asked for again.
+  sync: {
+    weight: 0,
+    steps: (id, { web }) => [
+      transform(id, "http", {
+        url: `${web}/sync?k=\${k}&e=\${e}&g=\${g}&n=\${n}`,
+        items: "rows",
+        paginate: { cursor: "next" },
+        incremental: { field: "n", key: "${k}" },
+      }),
+    ],
+    isUnique: true,
+  },
   "loop of a call": {
     weight: 2,
     steps: (id, site) => [
