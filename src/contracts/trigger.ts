@@ -16,7 +16,7 @@ import type { Fields, Value } from "../data/value.ts";
 export interface Submission {
   /**
    * Values, or JSON Lines that are known to be valid UTF-8 (the last line end may be missing). Bytes are stored and
-   * scanned as they are, which is much the quicker way.
+   * scanned as they are, which is much the quicker way. They may have the marks of the codec.
    */
   records: readonly Value[] | Uint8Array;
   /** What `meta()` reads. Text is that of a JSON object, and is parsed only if a step asks. */

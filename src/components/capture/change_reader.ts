@@ -1,4 +1,5 @@
-import type { Fields } from "../../data/value.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Value } from "../../data/value.ts";
 import { emptiesTable, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
 import { type BeginMessage, parseMessage, type RowMessage } from "../../sql/postgres/replication/pgoutput.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
@@ -105,13 +106,14 @@ export class ChangeReader {
       pending = this.#events.splice(0),
       events: CapturedEvent[] = [];
     await settle(this.capture, pending.flatMap(({ changes }) => changes));
+    const out = new ByteWriter();
     for (const { changes, transaction, position } of pending) {
-      const records: Fields[] = [];
-      for (const { change, relation, lsn, isInSnapshot } of changes) {
-        const record = !isInSnapshot && relation.format.recordOf(change, lsn);
-        if (record) records.push(record);
+      const start = out.at;
+      for (const { change, relation: { format }, lsn, isInSnapshot } of changes) {
+        if (!isInSnapshot && format.fires(change)) format.write(out, change, lsn);
       }
-      if (records.length > 0) events.push({ records, metadata: metadataOf(transaction), position });
+      if (out.at === start) continue;
+      events.push({ records: out.bytes.subarray(start, out.at), metadata: metadataOf(transaction), position });
     }
     const isDue = this.#position.lsn > journal.position.lsn && clock.now() - this.#storedAt >= IDLE_INTERVAL;
     if (events.length > 0) await journal.append(events);
@@ -129,7 +131,7 @@ export class ChangeReader {
     this.#cut(before);
     await this.#store();
     let tables = journal.tables!;
-    const records: Fields[] = [], tableOf = (oid: number) => this.#relations.byOid.get(oid)?.table;
+    const records: Value[] = [], tableOf = (oid: number) => this.#relations.byOid.get(oid)?.table;
     for (
       const table of new Map(
         oids.flatMap((oid) => tableOf(oid) ?? []).map((table): [number, SourceTable] => [table.oid, table]),

@@ -1,7 +1,6 @@
 import { ConflictError, type Key } from "../../contracts/store.ts";
-import { Refusal, type TriggerContext } from "../../contracts/trigger.ts";
+import { Refusal, type Submission, type TriggerContext } from "../../contracts/trigger.ts";
 import { fromBytes, toBytes } from "../../data/codec.ts";
-import type { Fields } from "../../data/value.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import type { Cell } from "../../sql/postgres/replication/pgoutput.ts";
 import { sleep } from "../../util/clock.ts";
@@ -45,7 +44,7 @@ export interface Tables {
 
 /** An event, and what holds once it is stored. */
 export interface CapturedEvent {
-  records: Fields[];
+  records: Submission["records"];
   metadata: string;
   position: Position;
   tables?: Tables;

@@ -1,12 +1,17 @@
-import type { Fields, Value } from "../../data/value.ts";
+import type { ByteWriter } from "../../bytes/bytes.ts";
+import { writeJson } from "../../data/json_write.ts";
+import { type Fields, fromPlain, type Value } from "../../data/value.ts";
 import { differsIn } from "../../messaging/change_filter.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import type { Parser } from "../../sql/postgres/replication/parsers.ts";
 import type { Cell, RowMessage } from "../../sql/postgres/replication/pgoutput.ts";
-import type { CaptureOptions, ChangeKind } from "./options.ts";
+import { type CaptureOptions, type ChangeKind, EVENTS } from "./options.ts";
 
 /** An event has one transaction, or as much of a larger one or of a snapshot as stays within these. */
 export const EVENT_ROWS = 1000, EVENT_BYTES = 2 ** 20;
+
+const COMMA = 0x2c, OPEN_BRACE = 0x7b, CLOSE_BRACE = 0x7d;
+const encoder = new TextEncoder();
 
 /** A change of one row, as the server spells it. */
 export interface RowChange {
@@ -27,7 +32,20 @@ export interface Layout {
 
 /** Makes records of the rows of one table, for as long as its columns stay as they are. */
 export class RowFormat {
-  constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields">) {}
+  readonly #all: number[];
+  /** The parts of a record that are the same for every row. */
+  readonly #heads: Record<string, Uint8Array>;
+  readonly #labels: Uint8Array[];
+  readonly #allChanged: Uint8Array;
+
+  constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields">) {
+    const { names, table } = layout, json = JSON.stringify;
+    const headOf = (kind: string) => encoder.encode(`{"event":"${kind}","table":${json(table)},"key":`);
+    this.#all = [...names.keys()];
+    this.#heads = Object.fromEntries(EVENTS.map((kind) => [kind, headOf(kind)]));
+    this.#labels = names.map((name) => encoder.encode(`,${json(name)}:`));
+    this.#allChanged = encoder.encode(`,"changed":${json(names)}`);
+  }
 
   /** An update of the key is a delete and an insert, so that each change is of one key. */
   changesOf({ isUpdate, old: given, new: sent }: RowMessage): RowChange[] {
@@ -46,50 +64,52 @@ export class RowFormat {
     return this.layout.key.map((at) => (change.new ?? change.old!)[at]);
   }
 
-  /** It gives none for a change that is not to fire. */
-  recordOf(change: RowChange, lsn: Lsn): Fields | undefined {
-    const { table, names, key, identity } = this.layout, { events, fields } = this.options, { kind } = change;
-    if (!events.includes(kind)) return undefined;
-    const changed = kind !== "updated"
-      ? names
-      : identity
-      ? null
-      : names.filter((_, at) => change.old![at] !== change.new![at]);
-    if (changed?.length === 0 && kind === "updated") return undefined;
-    const old = this.#rowOf(change.old), now = this.#rowOf(change.new), row = (now ?? old)!;
-    if (kind === "updated" && fields && changed && !differsIn(fields, old, now)) return undefined;
-    const keyFields: Fields = new Map();
-    for (const at of key) keyFields.set(names[at], row.get(names[at]) ?? null);
-    return recordOf(kind, table, key.length > 0 ? keyFields : null, old, now, changed, lsn);
+  /** Whether the options ask for the change. An update that leaves the row as it was fires nothing. */
+  fires({ kind, old, new: now }: RowChange): boolean {
+    const { events, fields } = this.options;
+    if (!events.includes(kind)) return false;
+    if (kind !== "updated" || this.layout.identity) return true;
+    return fields ? differsIn(fields, this.#valuesOf(old!), this.#valuesOf(now!)) : old!.some((cell, at) => cell !== now![at]);
   }
 
-  #rowOf(cells: Cell[] | undefined): Fields | null {
-    if (!cells) return null;
-    const { names, parsers } = this.layout, row: Fields = new Map();
-    for (let at = 0; at < names.length; at++) {
-      const cell = cells[at];
-      if (cell !== undefined) row.set(names[at], cell === null ? null : parsers[at](cell));
+  /** Writes the record as a line in the stored form. Building it as a value first would cost more than all else. */
+  write(out: ByteWriter, change: RowChange, lsn: Lsn): void {
+    const { key, identity } = this.layout, { kind, old, new: now } = change;
+    out.append(this.#heads[kind]);
+    this.#writeRow(out, key.length > 0 ? now ?? old : undefined, key);
+    out.text(',"old":');
+    this.#writeRow(out, old, this.#all);
+    out.text(',"new":');
+    this.#writeRow(out, now, this.#all);
+    if (kind !== "updated") out.append(this.#allChanged);
+    else {
+      out.text(',"changed":');
+      writeJson(out, identity ? null : this.layout.names.filter((_, at) => old![at] !== now![at]));
     }
-    return row;
+    out.text(`,"lsn":${lsn}}\n`);
+  }
+
+  #writeRow(out: ByteWriter, cells: Cell[] | undefined, columns: number[]): void {
+    if (!cells) return out.text("null");
+    const { parsers } = this.layout, start = out.at;
+    for (const at of columns) {
+      const cell = cells[at];
+      if (cell === undefined) continue;
+      out.append(this.#labels[at]);
+      writeJson(out, cell === null ? null : parsers[at](cell), true);
+    }
+    // The comma of the first label becomes the opening brace.
+    if (out.at === start) out.byte(COMMA);
+    out.bytes[start] = OPEN_BRACE;
+    out.byte(CLOSE_BRACE);
+  }
+
+  #valuesOf(cells: Cell[]): Fields {
+    const { names, parsers } = this.layout;
+    return new Map(cells.map((cell, at) => [names[at], typeof cell === "string" ? parsers[at](cell) : null]));
   }
 }
 
-export function truncationOf(table: string, lsn: Lsn): Fields {
-  return recordOf("truncated", table, null, null, null, [], lsn);
-}
-
-function recordOf(
-  event: ChangeKind,
-  table: string,
-  key: Value,
-  old: Value,
-  now: Value,
-  changed: Value,
-  lsn: Lsn,
-): Fields {
-  return new Map<string, Value>().set("event", event).set("table", table).set("key", key).set("old", old).set(
-    "new",
-    now,
-  )
-    .set("changed", changed).set("lsn", lsn);
+export function truncationOf(table: string, lsn: Lsn): Value {
+  return fromPlain({ event: "truncated", table, key: null, old: null, new: null, changed: [], lsn });
 }

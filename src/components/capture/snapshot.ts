@@ -1,4 +1,4 @@
-import type { Fields } from "../../data/value.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
 import { describeTables, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
 import { CaptureConnection } from "../../sql/postgres/replication/connection.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
@@ -7,7 +7,7 @@ import { beginSnapshot } from "../../sql/postgres/replication/slots.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
 import { copyRows, lockUnchanged, parseCopyRow } from "../../sql/postgres/replication/table_reads.ts";
 import { type CapturedEvent, type TableState, withTable } from "./journal.ts";
-import { EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
+import { EVENT_BYTES, EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
 import type { Observer } from "./session.ts";
 import type { Capture } from "./setup.ts";
 
@@ -59,18 +59,15 @@ async function readTable(
   const { parts } = state, canResume = key.length > 0 && key.length === table.key.length;
   let count = 0;
   for await (const lines of copyRows(connection, table, names, parts.at(-1)?.through)) {
-    const events: CapturedEvent[] = [];
-    for (let start = 0; start < lines.length; start += EVENT_ROWS) {
-      const rows = lines.slice(start, start + EVENT_ROWS).map((line): RowChange => ({
-        kind: "created",
-        new: parseCopyRow(line),
-      }));
-      const tables = stateOf(
-        canResume ? { key, parts: [...parts, { lsn, through: format.keyOf(rows.at(-1)!) }] } : { unread: "again" },
-      );
-      const records = rows.map((row) => format.recordOf(row, lsn) as Fields);
-      events.push({ records, metadata: METADATA, position: journal.position, tables });
-    }
+    const events: CapturedEvent[] = [], out = new ByteWriter(EVENT_BYTES);
+    let start = 0;
+    lines.forEach((line, index) => {
+      const row: RowChange = { kind: "created", new: parseCopyRow(line) };
+      format.write(out, row, lsn);
+      if ((index + 1) % EVENT_ROWS > 0 && index + 1 < lines.length) return;
+      const tables = stateOf(canResume ? { key, parts: [...parts, { lsn, through: format.keyOf(row) }] } : { unread: "again" });
+      events.push({ records: out.bytes.subarray(start, start = out.at), metadata: METADATA, position: journal.position, tables });
+    });
     await journal.append(events);
     observer.report(`${count += lines.length} rows into the snapshot of ${table.name}`);
   }
