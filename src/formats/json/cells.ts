@@ -38,6 +38,16 @@ export class JsonCells extends Column {
     return this.#entries[row] + this.#offset;
   }
 
+  /** Where the value's bytes lie. A missing one has none. */
+  startOf(row: number): number {
+    return this.spans[2 * this.entryOf(row)];
+  }
+
+  endOf(row: number): number {
+    const end = this.spans[2 * this.entryOf(row) + 1];
+    return Math.max(end, ~end);
+  }
+
   value(row: number): Value {
     const span = 2 * this.entryOf(row), start = this.spans[span], end = this.spans[span + 1];
     if (start === end) return null;

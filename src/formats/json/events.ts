@@ -11,6 +11,7 @@ import type { Report } from "../../contracts/output.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { LF } from "../format.ts";
+import { DecimalMarks } from "./decimals.ts";
 import { recordWriter } from "./encoder.ts";
 import { jsonReader } from "./reader.ts";
 
@@ -19,6 +20,8 @@ const LINES = { newline: LF, isLines: true };
 /** Turns stored events into batches. The records stay bytes, as those of a JSON Lines file do. */
 export class EventReader {
   readonly #reader = jsonReader(true);
+  /** Some events were not plain JSON. To fail on each line costs far more than to look for decimals first. */
+  #expectsDecimals = false;
 
   /** `metadata` lies under that of each event. */
   constructor(readonly source: string, readonly metadata?: Fields) {}
@@ -26,17 +29,22 @@ export class EventReader {
   read(events: readonly StoredEvent[]): Piece {
     const out = new ByteWriter(events.reduce((size, { bytes }) => size + bytes.length, 0));
     const ends = events.map(({ records }) => (out.append(records), out.at));
-    const scan = this.#reader.scan(chunkOf(out.bytes, out.at, true), LINES, 0, heap);
-    if (scan.bad.length > 0) return this.#readValues(events);
+    const marks = this.#expectsDecimals ? new DecimalMarks(out.bytes, out.at) : undefined;
+    const scan = this.#reader.scan(chunkOf(marks?.blanked ?? out.bytes, out.at, true), LINES, 0, heap);
+    if (scan.bad.length > 0) {
+      this.#expectsDecimals = true;
+      return marks ? this.#readValues(events) : this.read(events);
+    }
+    const backing = marks?.restore(scan.backing) ?? scan.backing;
     const eventOf = new Int32Array(scan.backing.rowCount);
     for (let row = 0, index = 0; row < eventOf.length; row++) {
       while (scan.startOf(row) >= ends[index]) index++;
       eventOf[row] = index;
     }
-    return { batch: new Batch({ ...scan.backing, lineage: this.#lineage(events, eventOf), arena: heap }) };
+    return { batch: new Batch({ ...backing, lineage: this.#lineage(events, eventOf), arena: heap }) };
   }
 
-  /** The stored form has decimals, which JSON has not. */
+  /** The stored form has notations, which JSON has not, and a sender's line may be no JSON at all. */
   #readValues(events: readonly StoredEvent[]): Piece {
     const values: Value[] = [], eventOf: number[] = [], rejects: Reject[] = [];
     events.forEach((event, index) => {
