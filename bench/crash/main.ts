@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { seeded } from "../data.ts";
 import { generated } from "./generated.ts";
 import type { Scenario } from "./harness.ts";
+import { mirror } from "./mirror.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
 import { served } from "./served.ts";
 
@@ -13,6 +14,7 @@ const SCENARIOS: [Scenario, number][] = [
   [onThreads(600_000), 100],
   [served, 200],
   [generated, 500],
+  [mirror(100_000), 50],
 ];
 
 const { values } = parseArgs({

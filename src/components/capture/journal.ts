@@ -1,5 +1,5 @@
 import { ConflictError, type Key } from "../../contracts/store.ts";
-import { Refusal, type Submission, type TriggerContext } from "../../contracts/trigger.ts";
+import { Refusal, type TriggerContext } from "../../contracts/trigger.ts";
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import type { Cell } from "../../sql/postgres/replication/pgoutput.ts";
@@ -44,8 +44,7 @@ export interface Tables {
 
 /** An event, and what holds once it is stored. */
 export interface CapturedEvent {
-  records: Submission["records"];
-  metadata: string;
+  records: Uint8Array;
   position: Position;
   tables?: Tables;
 }
@@ -108,9 +107,7 @@ export class Journal {
     for (let done = 0, size = events.length; done < events.length;) {
       const checks = this.#checks(), group = events.slice(done, done + size);
       const results = await Promise.allSettled(
-        group.map((event) =>
-          submit({ records: event.records, metadata: event.metadata, checks, writes: this.#writesOf(event) })
-        ),
+        group.map((event) => submit({ records: event.records, checks, writes: this.#writesOf(event) })),
       );
       const refused = results.findIndex(({ status }) => status === "rejected");
       const stored = refused < 0 ? group : group.slice(0, refused),

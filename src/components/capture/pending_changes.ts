@@ -1,15 +1,13 @@
-import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import { areKeysThrough, readCells } from "../../sql/postgres/replication/table_reads.ts";
 import type { SnapshotPart } from "./journal.ts";
 import type { Relation } from "./relations.ts";
-import type { RowChange } from "./rows.ts";
+import type { Commit, RowChange } from "./rows.ts";
 import type { Capture } from "./setup.ts";
 
 export interface PendingChange {
   change: RowChange;
   relation: Relation;
-  /** Of its commit. */
-  lsn: Lsn;
+  commit: Commit;
   /** A snapshot gave the row as it was after this change. */
   isInSnapshot?: boolean;
 }
@@ -27,8 +25,8 @@ async function markThoseInSnapshots({ journal, catalog }: Capture, changes: read
   const { states } = journal.tables!, undecided = new Map<SnapshotPart, PendingChange[]>();
   for (const each of changes) {
     const { table } = each.relation, parts = table ? states[table.oid].parts : [];
-    if (parts.length === 0 || each.lsn >= parts.at(-1)!.lsn) continue;
-    const older = parts.findLast(({ lsn }) => lsn <= each.lsn);
+    if (parts.length === 0 || each.commit.lsn >= parts.at(-1)!.lsn) continue;
+    const older = parts.findLast(({ lsn }) => lsn <= each.commit.lsn);
     if (older) undecided.getOrInsert(older, []).push(each);
     else each.isInSnapshot = true;
   }

@@ -21,8 +21,9 @@ export default defineTrigger({
       new: { type: ["object", "null"], description: "The row after, or null." },
       changed: { type: ["array", "null"], items: { type: "string" }, description: "The columns that differ." },
       lsn: { type: "integer", description: "The commit's place in the log, which grows." },
+      committed_at: { type: ["string", "null"], format: "date-time", description: "It is null in a snapshot." },
     },
-    required: ["event", "table", "key", "old", "new", "changed", "lsn"],
+    required: ["event", "table", "key", "old", "new", "changed", "lsn", "committed_at"],
   },
   check(options) {
     checkFields(options);

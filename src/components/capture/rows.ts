@@ -1,6 +1,6 @@
-import type { ByteWriter } from "../../bytes/bytes.ts";
+import { ByteWriter } from "../../bytes/bytes.ts";
 import { writeJson } from "../../data/json_write.ts";
-import { type Fields, fromPlain, type Value } from "../../data/value.ts";
+import type { Fields } from "../../data/value.ts";
 import { differsIn } from "../../messaging/change_filter.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import type { Parser } from "../../sql/postgres/replication/parsers.ts";
@@ -11,13 +11,28 @@ import { type CaptureOptions, type ChangeKind, EVENTS } from "./options.ts";
 export const EVENT_ROWS = 1000, EVENT_BYTES = 2 ** 20;
 
 const COMMA = 0x2c, OPEN_BRACE = 0x7b, CLOSE_BRACE = 0x7d;
-const encoder = new TextEncoder();
 
 /** A change of one row, as the server spells it. */
 export interface RowChange {
   kind: Exclude<ChangeKind, "truncated">;
   old?: Cell[];
   new?: Cell[];
+}
+
+/** Where in the log some records are from. */
+export interface Commit {
+  lsn: Lsn;
+  /** The end of their lines. */
+  suffix: string;
+}
+
+/** Transactions that follow each other often share a millisecond, and to spell one is slow. */
+let spelt = { time: NaN, json: "" };
+
+/** A snapshot has no `time`. */
+export function commitAt(lsn: Lsn, time?: number): Commit {
+  if (time !== undefined && time !== spelt.time) spelt = { time, json: JSON.stringify(new Date(time)) };
+  return { lsn, suffix: `,"lsn":${lsn},"committed_at":${time === undefined ? null : spelt.json}}\n` };
 }
 
 export interface Layout {
@@ -34,17 +49,16 @@ export interface Layout {
 export class RowFormat {
   readonly #all: number[];
   /** The parts of a record that are the same for every row. */
-  readonly #heads: Record<string, Uint8Array>;
-  readonly #labels: Uint8Array[];
-  readonly #allChanged: Uint8Array;
+  readonly #heads: Record<string, ByteWriter>;
+  readonly #labels: ByteWriter[];
+  readonly #allChanged: ByteWriter;
 
   constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields">) {
     const { names, table } = layout, json = JSON.stringify;
-    const headOf = (kind: string) => encoder.encode(`{"event":"${kind}","table":${json(table)},"key":`);
     this.#all = [...names.keys()];
-    this.#heads = Object.fromEntries(EVENTS.map((kind) => [kind, headOf(kind)]));
-    this.#labels = names.map((name) => encoder.encode(`,${json(name)}:`));
-    this.#allChanged = encoder.encode(`,"changed":${json(names)}`);
+    this.#heads = Object.fromEntries(EVENTS.map((kind) => [kind, encoded(headOf(kind, table))]));
+    this.#labels = names.map((name) => encoded(`,${json(name)}:`));
+    this.#allChanged = encoded(`,"changed":${json(names)}`);
   }
 
   /** An update of the key is a delete and an insert, so that each change is of one key. */
@@ -69,24 +83,26 @@ export class RowFormat {
     const { events, fields } = this.options;
     if (!events.includes(kind)) return false;
     if (kind !== "updated" || this.layout.identity) return true;
-    return fields ? differsIn(fields, this.#valuesOf(old!), this.#valuesOf(now!)) : old!.some((cell, at) => cell !== now![at]);
+    return fields
+      ? differsIn(fields, this.#valuesOf(old!), this.#valuesOf(now!))
+      : old!.some((cell, at) => cell !== now![at]);
   }
 
   /** Writes the record as a line in the stored form. Building it as a value first would cost more than all else. */
-  write(out: ByteWriter, change: RowChange, lsn: Lsn): void {
+  write(out: ByteWriter, change: RowChange, commit: Commit): void {
     const { key, identity } = this.layout, { kind, old, new: now } = change;
-    out.append(this.#heads[kind]);
+    copy(this.#heads[kind], out);
     this.#writeRow(out, key.length > 0 ? now ?? old : undefined, key);
     out.text(',"old":');
     this.#writeRow(out, old, this.#all);
     out.text(',"new":');
     this.#writeRow(out, now, this.#all);
-    if (kind !== "updated") out.append(this.#allChanged);
+    if (kind !== "updated") copy(this.#allChanged, out);
     else {
       out.text(',"changed":');
       writeJson(out, identity ? null : this.layout.names.filter((_, at) => old![at] !== now![at]));
     }
-    out.text(`,"lsn":${lsn}}\n`);
+    out.text(commit.suffix);
   }
 
   #writeRow(out: ByteWriter, cells: Cell[] | undefined, columns: number[]): void {
@@ -95,7 +111,7 @@ export class RowFormat {
     for (const at of columns) {
       const cell = cells[at];
       if (cell === undefined) continue;
-      out.append(this.#labels[at]);
+      copy(this.#labels[at], out);
       writeJson(out, cell === null ? null : parsers[at](cell), true);
     }
     // The comma of the first label becomes the opening brace.
@@ -110,6 +126,20 @@ export class RowFormat {
   }
 }
 
-export function truncationOf(table: string, lsn: Lsn): Value {
-  return fromPlain({ event: "truncated", table, key: null, old: null, new: null, changed: [], lsn });
+export function truncationOf(table: string, { suffix }: Commit): Uint8Array {
+  return encoded(`${headOf("truncated", table)}null,"old":null,"new":null,"changed":[]${suffix}`).written();
+}
+
+function headOf(kind: ChangeKind, table: string): string {
+  return `{"event":"${kind}","table":${JSON.stringify(table)},"key":`;
+}
+
+function encoded(text: string): ByteWriter {
+  const out = new ByteWriter();
+  out.text(text);
+  return out;
+}
+
+function copy({ view, at }: ByteWriter, out: ByteWriter): void {
+  out.copyText(view, 0, at);
 }

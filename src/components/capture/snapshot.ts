@@ -7,11 +7,9 @@ import { beginSnapshot } from "../../sql/postgres/replication/slots.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
 import { copyRows, lockUnchanged, parseCopyRow } from "../../sql/postgres/replication/table_reads.ts";
 import { type CapturedEvent, type TableState, withTable } from "./journal.ts";
-import { EVENT_BYTES, EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
+import { commitAt, EVENT_BYTES, EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
 import type { Observer } from "./session.ts";
 import type { Capture } from "./setup.ts";
-
-const METADATA = JSON.stringify({ snapshot: true });
 
 /**
  * Fires `created` for the rows of each table that is still unread. A snapshot dies with its connection, so one that was
@@ -48,11 +46,12 @@ async function readTable(
     parsers: await parsers.of(columns.map(({ type }) => type)),
     key: key.map((name) => names.indexOf(name)),
   }, options);
+  const commit = commitAt(lsn);
   const stateOf = (change: Partial<TableState>) => withTable(journal.tables!, table.oid, change);
   let state = journal.tables!.states[table.oid];
   if (state.unread === "again" || (state.parts.length > 0 && String(state.key) !== String(key))) {
     const tables = stateOf({ unread: "rest", parts: [] }), { position } = journal;
-    const event = { records: [truncationOf(table.name, lsn)], metadata: METADATA, position, tables };
+    const event = { records: truncationOf(table.name, commit), position, tables };
     await (options.events.includes("truncated") ? journal.appendTruncation(event) : journal.save(position, tables));
     state = tables.states[table.oid];
   }
@@ -63,10 +62,12 @@ async function readTable(
     let start = 0;
     lines.forEach((line, index) => {
       const row: RowChange = { kind: "created", new: parseCopyRow(line) };
-      format.write(out, row, lsn);
+      format.write(out, row, commit);
       if ((index + 1) % EVENT_ROWS > 0 && index + 1 < lines.length) return;
-      const tables = stateOf(canResume ? { key, parts: [...parts, { lsn, through: format.keyOf(row) }] } : { unread: "again" });
-      events.push({ records: out.bytes.subarray(start, start = out.at), metadata: METADATA, position: journal.position, tables });
+      const tables = stateOf(
+        canResume ? { key, parts: [...parts, { lsn, through: format.keyOf(row) }] } : { unread: "again" },
+      );
+      events.push({ records: out.bytes.subarray(start, start = out.at), position: journal.position, tables });
     });
     await journal.append(events);
     observer.report(`${count += lines.length} rows into the snapshot of ${table.name}`);

@@ -19,7 +19,7 @@ postgresTest("inserts, updates and deletes fire with old, new and changed", asyn
   db.sql("TRUNCATE items; INSERT INTO items VALUES (4, 'Bo')");
   const both = ["id", "name"], ada = { id: 1, name: "Ada" }, blank = { id: 1, name: null };
   await eventually(() =>
-    assert.deepEqual(served.changes().map(({ lsn: _, table: __, ...rest }) => rest), [
+    assert.deepEqual(served.changes().map(({ lsn: _, table: __, committed_at: ___, ...rest }) => rest), [
       { event: "created", key: { id: 1 }, old: null, new: ada, changed: both },
       { event: "updated", key: { id: 1 }, old: ada, new: blank, changed: ["name"] },
       { event: "deleted", key: { id: 1 }, old: blank, new: null, changed: both },
@@ -33,20 +33,16 @@ postgresTest("inserts, updates and deletes fire with old, new and changed", asyn
   assert.equal(new Set(positions).size, 4);
 });
 
-postgresTest("a transaction is one event, which knows its id and its time", async () => {
+postgresTest("a transaction is one event, and has the time of its commit", async () => {
   const db = database(ITEMS);
   await using served = await capturing(db, {}, [
-    { map: { xid: 'meta("xid")', at: 'meta("committed_at")' } },
-    { aggregate: { reduce: { rows: "count", xid: "first(xid)", at: "first(at)" } } },
+    { aggregate: { reduce: { rows: "count", at: "first(committed_at)" } } },
     { kind: "sink", file: "out.jsonl" },
   ]);
-  const before = Date.now(),
-    insert = (from, to) => db.sql(`INSERT INTO items SELECT generate_series(${from}, ${to}); SELECT txid_current()`);
-  const xids = [insert(1, 3), insert(4, 5)].map(Number);
-  await eventually(() =>
-    assert.deepEqual(served.changes().map(({ rows, xid }) => [rows, xid]), [[3, xids[0]], [2, xids[1]]])
-  );
-  for (const { at } of served.changes()) assert.ok(Date.parse(at) >= before - 1 && Date.parse(at) <= Date.now(), at);
+  const before = Date.now();
+  for (const range of ["1, 3", "4, 5"]) db.sql(`INSERT INTO items SELECT generate_series(${range})`);
+  await eventually(() => assert.deepEqual(served.changes().map(({ rows }) => rows), [3, 2]));
+  for (const { at } of served.changes()) assert.ok(Date.parse(at) >= before && Date.parse(at) <= Date.now(), at);
 });
 
 postgresTest("events and fields pick among the changes", async () => {
@@ -128,6 +124,13 @@ postgresTest("the snapshot and the stream give the values that the db source giv
   db.sql("INSERT INTO items SELECT * FROM items");
   await eventually(() => assert.equal(served.changes().length, 2));
   for (const line of linesOf(served, "out.jsonl")) assert.equal(/"new":(.*),"changed"/.exec(line)[1], stdout.trim());
+});
+
+postgresTest("a numeric stays an exact decimal", async () => {
+  const db = database("CREATE TABLE items (n numeric, more numeric[]); INSERT INTO items VALUES (0.10, '{0.2}')");
+  const steps = [{ map: { sum: "new.n + new.more[0]" }, project: ["sum"] }, { kind: "sink", file: "out.jsonl" }];
+  await using served = await capturing(db, { events: "created", snapshot: true }, steps);
+  await eventually(() => assert.deepEqual(linesOf(served, "out.jsonl"), ['{"sum":0.30}']));
 });
 
 postgresTest("a large value that an update left alone is in the new row", async () => {
