@@ -24,6 +24,7 @@ export class RequestHandler {
   readonly #checkSignature?: ReturnType<typeof signatureCheck>;
   readonly #hasParams: boolean;
   readonly #leadsToReply: boolean;
+  readonly #takesRejects: boolean;
   #loggedStoreError?: string;
 
   constructor(readonly options: Checked<typeof OPTIONS>, readonly context: TriggerContext) {
@@ -33,6 +34,8 @@ export class RequestHandler {
     this.#checkSignature = auth?.hmac && signatureCheck(auth.hmac, name ? `HMAC scheme="${name}"` : "HMAC", clock);
     this.#hasParams = !!path?.includes("/:");
     this.#leadsToReply = context.reaches.has("respond");
+    // A service can't mend an event that it is told is invalid, so only a dead letter would keep that.
+    this.#takesRejects = !name && ["assert", "schema"].some((type) => context.reaches.has(type));
     this.bodies = new BodyReader(max_body ?? this.#scheme?.maxBody ?? DEFAULT_MAX_BODY, clock);
   }
 
@@ -94,8 +97,8 @@ export class RequestHandler {
     const { step, clock } = this.context, limit = this.#scheme?.answerWithin;
     // A service counts the time that its body took to arrive.
     const waitFor = step.timeout ?? (limit ? Math.max(1, arrival + limit - clock.now()) : DEFAULT_TIMEOUT);
-    // A service can't mend an event that it is told is invalid, so only a dead letter would keep that.
-    return this.#scheme ? { waitFor } : { waitFor, signal: request.signal, takesRejects: true };
+    // Watching for a caller to hang up adds a sixth to the cost of its request.
+    return this.#takesRejects ? { waitFor, signal: request.signal, takesRejects: true } : { waitFor };
   }
 }
 

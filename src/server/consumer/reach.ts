@@ -10,3 +10,8 @@ export function stepsFrom(id: string, { steps, edges }: Pick<Plan, "steps" | "ed
 export function leadsToReply(id: string, plan: Plan): boolean {
   return stepsFrom(id, plan).some(({ kind, type }) => kind === "sink" && type === "respond");
 }
+
+/** Whether a record that fails at the step is invalid, which its caller may be told. */
+export function validates({ type }: PlanStep): boolean {
+  return type === "assert" || type === "schema";
+}

@@ -9,7 +9,7 @@ import type { Node } from "../../engine/node.ts";
 import type { ReplyWaiters } from "../reply_waiters.ts";
 import { localId, offsetOf, triggerOf } from "../keys.ts";
 import { endingOf, type EventProgress, noteFailure } from "./event_progress.ts";
-import { leadsToReply } from "./reach.ts";
+import { leadsToReply, validates } from "./reach.ts";
 
 interface Tracked {
   progress: EventProgress;
@@ -65,9 +65,9 @@ export class ReplyTracker {
 
   /** Says whether the record is now expected to go back to its caller, and not to become a dead letter. */
   failed(provenance: Provenance, node: Node, error: RecordError): boolean {
-    const event = this.#eventOf(provenance), { id: step, type } = node.step;
+    const event = this.#eventOf(provenance), step = node.id;
     if (!event) return false;
-    const kind = type === "assert" || type === "schema" ? "invalid" : "error", item = provenance.path?.[0];
+    const kind = validates(node.step) ? "invalid" : "error", item = provenance.path?.[0];
     const record = item === undefined ? undefined : item + 1, { mask } = this;
     const reasons = kind === "error" ? [] : error.reasons ?? [error.message];
     const failure = { is: "failed", kind, step, message: mask(error.message) } as const;
