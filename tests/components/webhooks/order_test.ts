@@ -16,7 +16,12 @@ Deno.test("with order_by a key waits for its retried record through a restart, w
   for (const [key, n] of [["a", 1], ["a", 2], ["b", 3]]) await post(key, n);
   await eventually(() => assert.deepEqual(done, ["b3"]));
   await app.restart();
-  assert.deepEqual([await post("a", 4), await post("a", 5), await post("a", 6)], [202, 202, 503]);
+  assert.deepEqual([await post("a", 4), await post("a", 5)], [202, 202]);
+  // A record that is just moving from the log to its key may be missed in the count.
+  await eventually(async () =>
+    assert.equal((await app.server.flow("flow").storedRecords.sizes("parked")).get("hook"), 3)
+  );
+  assert.equal(await post("a", 6), 503);
   isFailing = false;
   await eventually(() => assert.deepEqual(done, ["b3", "a1", "a2", "a4", "a5"]));
 });
