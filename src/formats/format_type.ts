@@ -6,6 +6,7 @@ import type { Awaitable } from "../contracts/step.ts";
 import type { ByteInput, Converter, RandomAccessFile } from "../contracts/storage.ts";
 import type { Batch } from "../data/batch.ts";
 import type { Lineage } from "../data/lineage.ts";
+import type { CompiledTemplate } from "../expr/template.ts";
 import type { Encoder, Reader } from "./format.ts";
 import type { ReadOptions, WriteOptions } from "./options.ts";
 
@@ -100,6 +101,10 @@ export type InputType = { declared: DeclaredType } | { native: unknown };
 
 export interface WriterOptions extends WriteOptions {
   schema?: readonly { name: string; type: DeclaredType }[];
+  /** For a format with several tables in a file: which one a record belongs in. */
+  sheet?: CompiledTemplate;
+  /** Set if the sink begins one file after another. */
+  roll?: unknown;
   /** For output to a terminal: how many characters a line has. */
   lineWidth?: number;
   /** The types that fields had earlier in the flow. Finding them may open input files. */
@@ -117,6 +122,8 @@ export interface Writer {
   /** For a format whose files can't be added to: the file's records, as if the encoder had begun an output with them. */
   rewrite?(existing: ExistingFile): AsyncIterable<Uint8Array>;
   widening?: Widening;
+  /** For a format whose files hold only so much: a check of each write to one file, which throws once that is too much. */
+  limitChecker?(): (encoded: Uint8Array) => void;
 }
 
 /** The file that a sink appends to. */

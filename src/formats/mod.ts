@@ -8,8 +8,9 @@ import type { Compression, ReadOptions } from "./options.ts";
 import { parquet } from "./parquet/mod.ts";
 import { table } from "./table/mod.ts";
 import { text } from "./text/mod.ts";
+import { xlsx } from "./xlsx/mod.ts";
 
-export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parquet, table];
+export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parquet, xlsx, table];
 
 export const STREAMING_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.streamingReader);
 export const WHOLE_FILE_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.wholeFileReader);

@@ -2,6 +2,7 @@ import { SoharaError } from "../util/errors.ts";
 import { type Checked, opt, type Option } from "../contracts/options.ts";
 import type { CsvColumn } from "./csv/typing.ts";
 import { FORMATS } from "./mod.ts";
+import { parseRange } from "./xlsx/range.ts";
 
 const COMPRESSIONS = ["gzip", "zstd", "none"] as const;
 export type Compression = typeof COMPRESSIONS[number];
@@ -65,6 +66,9 @@ export const readOptions = {
       "stops the run. `skip` leaves that out too, and `keep` reads every row as a record.",
   ).optional(),
   ragged: opt.flag("CSV: fill short rows with nulls instead of failing them.").default(false),
+  sheet: opt.text("Excel: the name or the number of the sheet. By default it is the only one with data.").optional(),
+  range: opt.text("Excel: the cells to read, such as `B3:F20` or `B:F`.").refine((text) => (parseRange(text), text))
+    .optional(),
   ...valueOptions,
 };
 

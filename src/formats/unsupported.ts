@@ -47,16 +47,41 @@ const WRAPPERS: Unsupported[] = [
   { what: "encrypted", extensions: "gpg pgp age enc", toRead: "decrypt it first", toWrite: "encrypt it afterwards" },
 ];
 
-const SHEET = { toRead: "save the sheet as CSV", toWrite: "write a .csv file, with `excel: true` if it is for Excel" };
+const AS_XLSX = {
+  toRead: "open it and save it as .xlsx, or run `soffice --convert-to xlsx` on it",
+  toWrite: "end the name in .xlsx",
+};
+
+/** Their first bytes count whatever their names and `format` say. */
+const SPREADSHEETS: Unsupported[] = [
+  {
+    what: "an old Excel workbook (.xls)",
+    extensions: "xls xlt",
+    opening: /^\xd0\xcf\x11\xe0/,
+    ...AS_XLSX,
+  },
+  {
+    what: "a workbook in Excel 2003 XML",
+    opening: /^\s*<[^]*urn:schemas-microsoft-com:office:spreadsheet/,
+    ...AS_XLSX,
+  },
+  {
+    what: "an OpenDocument spreadsheet",
+    extensions: "ods fods",
+    opening: /^PK[^]{28}mimetype[^]{0,64}opendocument\.spreadsheet/,
+    ...AS_XLSX,
+  },
+];
+
+/** A workbook with a password lies in a container of the old kind, which names it so. */
+const ENCRYPTED_PACKAGE = Array.from("EncryptedPackage").join("\0");
 
 const BINARY: Unsupported[] = [
-  { what: "an Excel workbook", extensions: "xlsx xls xlsm xlsb", opening: /^\xd0\xcf\x11\xe0/, ...SHEET },
-  { what: "a spreadsheet", extensions: "ods numbers", ...SHEET },
-  {
-    what: "a zip archive or an Excel workbook",
-    opening: /^PK(\x03\x04|\x05\x06)/,
-    toRead: "unpack it, or save the sheet as CSV",
-  },
+  ...SPREADSHEETS,
+  { what: "a binary workbook", extensions: "xlsb", ...AS_XLSX },
+  { what: "an Excel template or a workbook with macros", extensions: "xlsm xltx xltm", ...AS_XLSX },
+  { what: "a Numbers spreadsheet", extensions: "numbers", ...AS_XLSX, toRead: "export it to Excel" },
+  { what: "a zip archive", opening: /^PK(\x03\x04|\x05\x06)/, toRead: "unpack it first" },
   {
     what: "a SQLite database",
     extensions: "db db3 sqlite sqlite3",
@@ -187,8 +212,35 @@ export function refuseDefaultFormat(path: string, { delimiter, excel }: WriteOpt
  * the input's name says, and `head` is its first bytes once it is unpacked.
  */
 export function refuseInput(name: string, head: Uint8Array, format: string | undefined): void {
-  const problem = problemOf(name, openingOf(head), format);
+  const start = openingOf(head),
+    problem = spreadsheetProblemOf(name, start, head, format) ?? problemOf(name, start, format);
   if (problem) throw new SoharaError(`${name} ${problem}`);
+}
+
+function unread({ what }: Unsupported): string {
+  return `is ${what}, which Sohara does not read; `;
+}
+
+function spreadsheetProblemOf(
+  name: string,
+  start: string,
+  head: Uint8Array,
+  format: string | undefined,
+): string | undefined {
+  if (format === "text" && !start.includes("\0")) return undefined;
+  const kind = SPREADSHEETS.find(({ opening }) => opening!.test(start));
+  if (!kind) {
+    const isPage = /\.xlsx?$/i.test(name) &&
+      /^\s*(<(!doctype html|html|head|meta|style|table|div)\b|MIME-Version:)/i.test(start);
+    return isPage ? `is a web page that is named like a workbook; ${AS_XLSX.toRead}` : undefined;
+  }
+  // A large file has its list of contents further on, but no old workbook is called .xlsx.
+  const isEncrypted = start.startsWith("\xd0") &&
+    (new TextDecoder("latin1").decode(head).includes(ENCRYPTED_PACKAGE) ||
+      (format === "xlsx" && head.length >= 2 ** 20));
+  return isEncrypted
+    ? "is encrypted; open it with its password, and save a copy without one"
+    : unread(kind) + kind.toRead;
 }
 
 function problemOf(name: string, start: string, format: string | undefined): string | undefined {
@@ -196,11 +248,12 @@ function problemOf(name: string, start: string, format: string | undefined): str
   if (type?.signature?.test(start)) return undefined;
   const opened = (kinds: Unsupported[]) =>
     kinds.find((kind) => kind.opening?.test(start) && !hasExtension(kind, type?.extensions ?? []));
-  const unread = ({ what }: Unsupported) => `is ${what}, which Sohara does not read; `;
   // Many a `.xls` is text with tabs, so the name of a binary format counts only for bytes that are no text.
   const byName = !format && /[\0-\x08\x0e-\x19]/.test(start) ? named([...WRAPPERS, ...BINARY], name) : undefined;
   const mislabelled = MISLABELLED.find(([opening, , name]) => opening.test(start) && !(name && name === format));
   if (mislabelled && !byName) return mislabelled[1];
+  // It has clear errors of its own, and may lie in a container that has no signature.
+  if (type?.isBinary) return undefined;
   const binary = opened(WRAPPERS) ?? byName ?? opened(BINARY);
   if (binary) return unread(binary) + (binary.toRead ?? `ask for an export as ${anyOf(USUAL_EXPORTS)}`);
   // The other formats either take any text or have clear errors of their own.

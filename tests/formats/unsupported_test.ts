@@ -6,14 +6,14 @@ import { scratch, sohara } from "../support/cli.ts";
 const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
 
 Deno.test("an output whose name promises another format is refused, and nothing is written", async () => {
-  const names = { "r.XLSX": /Excel/, "r.xml.gz": /XML/, "r.db": /SQLite/, "r.csv.bz2": /bzip2/, "r.tar.gz": /tar/ };
+  const names = { "r.XLS": /Excel/, "r.xml.gz": /XML/, "r.db": /SQLite/, "r.csv.bz2": /bzip2/, "r.tar.gz": /tar/ };
   for (const [name, cause] of Object.entries(names)) assert.throws(() => refuseOutputName(name, {}), cause);
   assert.throws(() => refuseOutputName("r.csv.xz", { format: "csv" }), /xz/);
   for (const name of ["out", "out.dat", "a.xml/b", "r.xml.csv", "-"]) refuseOutputName(name, {});
   refuseOutputName("r.xml", { format: "text" });
 
   using folder = scratch({ "copy.yaml": "steps: [{ type: filter, where: true }]" });
-  const { code, stderr } = await sohara(["run", "copy.yaml", "-o", "r.xlsx"], { ...folder, stdin: "a\n1\n" });
+  const { code, stderr } = await sohara(["run", "copy.yaml", "-o", "r.xls"], { ...folder, stdin: "a\n1\n" });
   assert.match(stderr, /Excel workbook/);
   assert.deepEqual([code, [...Deno.readDirSync(folder.cwd)].length], [2, 1]);
 });

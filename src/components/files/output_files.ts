@@ -36,9 +36,14 @@ export class OutputFile {
   /** It has records, or a header from earlier. */
   hasBegun = false;
 
-  constructor(readonly target: FileWrite, readonly compression: Compression) {}
+  constructor(
+    readonly target: FileWrite,
+    readonly compression: Compression,
+    readonly checkLimit?: (bytes: Uint8Array) => void,
+  ) {}
 
   async write(bytes: Uint8Array): Promise<void> {
+    this.checkLimit?.(bytes);
     await this.target.write(this.target.isLive ? await compressed(bytes, this.compression) : bytes);
   }
 
@@ -134,7 +139,7 @@ export class OutputFiles {
   }
 
   #add(path: string, target: FileWrite): OutputFile {
-    const file = new OutputFile(target, this.settings.compression);
+    const { compression, writer } = this.settings, file = new OutputFile(target, compression, writer.limitChecker?.());
     this.byPath.set(path, file);
     return file;
   }

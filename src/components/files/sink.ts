@@ -3,6 +3,7 @@ import { type Checked, opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { isPattern, topLevel } from "../../expr/field_pattern.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
+import { compileTemplate } from "../../expr/template.ts";
 import { describeName, formatOf, FORMATS, namesOf, WRITABLE_FORMATS } from "../../formats/mod.ts";
 import { writeOptions } from "../../formats/options.ts";
 import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported.ts";
@@ -29,6 +30,7 @@ const options = {
     "Under `serve`: close the file after this time (`1h`) or size (`100MiB`) and begin another. Each has the time " +
       "at which it was begun in its name.",
   ).optional(),
+  sheet: opt.template("Excel: the name of the sheet. A template gives a sheet for each value.").optional(),
   schema: attachedSchemaOption,
   ...writeOptions,
 };
@@ -109,12 +111,19 @@ async function settingsOf(
   const storage = await storageOf(path.fixed ?? path.folder);
   const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
   const columns = given.columns?.map(topLevel), patterns = columns?.some(isPattern) ? columns : undefined;
+  const sheet = given.sheet && compileTemplate(given.sheet, context.scope);
   return {
     path,
     patterns,
     storage: context.host.outputStorage?.(storage, context.step.id) ?? storage,
     format,
-    writer: await format.writer!({ ...given, columns: patterns ? undefined : given.columns, inputTypes, lineWidth }),
+    writer: await format.writer!({
+      ...given,
+      columns: patterns ? undefined : given.columns,
+      inputTypes,
+      lineWidth,
+      sheet,
+    }),
     compression: format.innerCompression ? named.compression : given.compression ?? named.compression,
     append: given.append,
   };

@@ -6,6 +6,7 @@ import { kernels as typing } from "../../kernels/built/typing.ts";
 import { addressOf, isInside, type KernelArena } from "../../kernels/memory.ts";
 import { type Chunk, QUOTE } from "../format.ts";
 import type { CsvDialect } from "./dialect.ts";
+import { areOfColumnType, MixedField } from "./own_types.ts";
 import { type CellTest, CsvField, NotatedField, NumberField, TextField } from "./typed_cells.ts";
 import { holdsPlainNumbers, notationIn } from "./typing.ts";
 
@@ -75,6 +76,7 @@ export class CsvRows {
   /** The quickest column that gives what `CsvField` would for these rows. */
   column(index: number): Column {
     const { isSpaced, nulls, columns: { [index]: column } } = this.dialect, { type, notation } = column;
+    if (this.dialect.hasOwnTypes && !areOfColumnType(this, index)) return new MixedField(this, index);
     if (isSpaced || nulls.length > 0) return new CsvField(this, index);
     if (type === "date") return new NotatedField(this, index, isIso);
     if (type === "unknown") return new (this.all(index, () => false) ? TextField : CsvField)(this, index);

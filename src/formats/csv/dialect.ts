@@ -11,4 +11,6 @@ export interface CsvDialect extends Dialect, CsvSyntax {
   layout?: Layout;
   /** Columns that other inputs of the same source have. They are `null` here. */
   absent?: string[];
+  /** The rows are those of a sheet, whose cells have [their own types](own_types.ts). */
+  hasOwnTypes?: boolean;
 }

@@ -1,5 +1,5 @@
 import { decodeLeniently } from "../../bytes/bytes.ts";
-import { type Chunk, type Head, newlineOf } from "../format.ts";
+import { type Chunk, CR, type Head, LF, newlineOf } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { countByte } from "../../kernels/search.ts";
 import type { CsvDialect } from "./dialect.ts";
@@ -28,8 +28,12 @@ const MAX_SAMPLE_BYTES = 16 * 2 ** 20;
 const DIRECTIVE = /^(?:"?sep=([ -~\t])"?[,;\t]*|#TYPE [\w.+#/\\`[\]]+)[\r\n]/i, MOST_DIRECTIVE_BYTES = 256;
 
 /** Works out the delimiter, the header and what records look like. `delimiters` are the candidates, the default first. */
-export function readHead(chunk: Chunk, options: ReadOptions, delimiters: string): Head<CsvDialect> | undefined {
-  const newline = newlineOf(chunk);
+export function readHead(
+  chunk: Chunk,
+  options: ReadOptions,
+  delimiters: string,
+  newline = newlineOf(chunk),
+): Head<CsvDialect> | undefined {
   let start = skipLines(chunk, chunk.start, options.skip_rows ?? 0, newline);
   const directive = DIRECTIVE.exec(
     decodeLeniently(chunk.bytes, start, Math.min(start + MOST_DIRECTIVE_BYTES, chunk.end + 1)),
@@ -97,5 +101,5 @@ function syntaxOf(delimiter: number, options: ReadOptions): CsvSyntax {
 function skipLines({ bytes, end }: Chunk, start: number, count: number, newline: number): number {
   const text = bytes.subarray(0, end);
   for (let line = 0; line < count && start < end; line++) start = text.indexOf(newline, start) + 1 || end;
-  return start;
+  return count > 0 && newline === CR && text[start] === LF ? start + 1 : start;
 }

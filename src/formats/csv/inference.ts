@@ -96,20 +96,24 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
   const columns = dialect.columns.map(({ name }): CsvColumn => ({ name, type: "string" }));
   return withScratch((scratch) => {
     const inside = { ...chunk, bytes: scratch.import(chunk.bytes) };
-    const { backing } = scanCsv(inside, { ...dialect, columns }, 0, scratch);
+    const { backing } = scanCsv(inside, { ...dialect, columns, hasOwnTypes: false }, 0, scratch);
     const rows = scratch.import(firstRows(backing.rowCount));
     return dialect.columns.map((column) =>
-      isOpen(column) ? withScratch((scratch) => tallyOf(backing.column(column.name!), rows, scratch)) : undefined
+      isOpen(column)
+        ? withScratch((scratch) => tallyOf(backing.column(column.name!), rows, dialect, scratch))
+        : undefined
     );
   });
 }
 
 /** A kernel counts plain numbers, so that a clean column costs little however many rows it has. */
-function tallyOf(column: Column, rows: Int32Array, scratch: KernelArena): Tally {
+function tallyOf(column: Column, rows: Int32Array, { hasOwnTypes }: CsvDialect, scratch: KernelArena): Tally {
   const tally = new Tally(), cells = column.cells(rows, scratch, "text"), counts = scratch.int32(4);
   for (let row = 0; row < rows.length && !tally.hasEnough; row++) {
     row = kernels.countPlain(addressOf(cells), row, rows.length, addressOf(counts));
-    tally.addPlain(counts[0], counts[1], counts[2], counts[3]);
+    // The point in the numbers of a sheet says nothing of the mark in its text.
+    if (hasOwnTypes) tally.addPlain(counts[0] + counts[1] + counts[2], 0, 0, counts[3]);
+    else tally.addPlain(counts[0], counts[1], counts[2], counts[3]);
     if (row < rows.length) tally.add(column.value(row) as string);
   }
   return tally;

@@ -5,14 +5,21 @@ import { readHead } from "./head.ts";
 import { withTypes } from "./inference.ts";
 import { scanCsv } from "./scan.ts";
 
-/** `delimiters` are those to choose from when the options name none, the default first. */
-export function csvReader(options: ReadOptions, delimiters: string): Reader<CsvDialect> {
+/**
+ * `delimiters` are those to choose from when the options name none, the default first. What is `known` of the dialect
+ * need not be worked out.
+ */
+export function csvReader(
+  options: ReadOptions,
+  delimiters: string,
+  known: Partial<CsvDialect> = {},
+): Reader<CsvDialect> {
   const edges = new Set([LF, CR, ...Array.from(options.delimiter ?? delimiters, (each) => each.charCodeAt(0))]);
   return {
     cutter: () => options.quotes === "none" ? cutAtLine : (block) => cutOutsideQuotes(block, edges),
     head(chunk) {
-      const head = readHead(chunk, options, delimiters);
-      return head && withTypes(head, chunk, options);
+      const head = readHead(chunk, options, delimiters, known.newline);
+      return head && withTypes({ ...head, dialect: { ...head.dialect, ...known } }, chunk, options);
     },
     scan: scanCsv,
     facts: factsOf,

@@ -151,6 +151,9 @@ export class RowIndexer {
     }
     const fields = fieldCount === 1 ? "1 field" : `${fieldCount} fields`;
     const widths = `the row has ${fields}, but the header has ${columns.length}`;
+    if (fieldCount > columns.length && this.dialect.hasOwnTypes) {
+      return `the row has a value beside the table's ${columns.length} columns. Name its column in the header, or set \`range\` to leave it out`;
+    }
     if (fieldCount > columns.length) {
       return `${widths}. Quote fields that hold the delimiter, or set \`delimiter\`, or \`skip_rows\` if a title stands above the header`;
     }

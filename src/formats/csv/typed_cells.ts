@@ -59,7 +59,7 @@ export class CsvField extends Column {
   }
 
   /** 1 for a cell in quotes, and else 0. */
-  protected quotesOf(row: number): number {
+  quotesOf(row: number): number {
     return this.bytes[this.offsets[row * this.stride + this.index]] === QUOTE && this.dialect.quotes !== "none" ? 1 : 0;
   }
 

@@ -75,7 +75,7 @@ function cellByItself(text: string, column: CsvColumn): Value {
 }
 
 /** Only a number such as `1.234` needs the notation: all other text means the same in any column. */
-function textCell(text: string, { notation }: CsvColumn): Value {
+export function textCell(text: string, { notation }: CsvColumn): Value {
   const written = notation && /\d[.,]\d{3}/.test(text) && splitNumber(text);
   return written && isAmbiguous(written) ? new Notated(text, notation) : text;
 }

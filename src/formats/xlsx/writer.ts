@@ -1,0 +1,29 @@
+import type { Writer, WriterOptions } from "../format_type.ts";
+import { DEFAULT_SHEET, type EncoderSettings, XlsxEncoder } from "./encoder.ts";
+import { framesOf } from "./frames.ts";
+import { WorkbookLayout } from "./layout.ts";
+
+export async function xlsxWriter(options: WriterOptions): Promise<Writer> {
+  const types = new Map(await options.inputTypes?.());
+  for (const { name, type } of options.schema ?? []) types.set(name, { declared: type });
+  const isText = (name: string) => (types.get(name) as { declared?: string }).declared === "string";
+  const settings: EncoderSettings = {
+    sheet: options.sheet?.constant ?? options.sheet ?? DEFAULT_SHEET,
+    columns: options.columns,
+    textFields: new Set(types.keys().filter(isText)),
+    hasHeader: options.header !== false,
+    mayOverflow: !!options.roll,
+  };
+  return {
+    encoder: new XlsxEncoder(settings),
+    async *rewrite(existing) {
+      yield* (await import("./rewrite.ts")).framesOfWorkbook(existing, settings);
+    },
+    limitChecker() {
+      const layout = new WorkbookLayout();
+      return (encoded) => {
+        for (const { heading } of framesOf(encoded)) layout.sheetFor(heading).add(heading);
+      };
+    },
+  };
+}
