@@ -12,6 +12,7 @@ const BUFFERED = TYPES.filter(({ decode }) => !decode);
 const LENGTH_BYTES = 4;
 
 const DATE_LENGTH = 10, SPACE = 0x20, QUOTE = 0x22, BACKSLASH = 0x5c;
+const DAY_MINUTES = 24 * 60, SHORTEST_MONTH = 28;
 const PLUS = 0x2b, ZERO = 0x30, NINE = 0x39, COLON = 0x3a, LETTER_T = 0x54, LETTER_Z = 0x5a;
 
 /**
@@ -124,7 +125,7 @@ class BufferedTimes extends BufferedTexts {
   }
 }
 
-/** Replaces the offset of the time that was last written by `Z`, unless that changes the day or the offset has seconds. */
+/** Replaces the offset of the time that was last written by `Z`, unless the month may change or the offset has seconds. */
 function moveToUtc(out: ByteWriter, start: number): boolean {
   const { bytes, at: end } = out, clock = start + DATE_LENGTH + 1;
   const hasMinutes = bytes[end - 3] === COLON, sign = end - (hasMinutes ? 6 : 3);
@@ -133,9 +134,11 @@ function moveToUtc(out: ByteWriter, start: number): boolean {
   if (offset !== 0) {
     const minutes = 60 * twoDigits(bytes, clock) + twoDigits(bytes, clock + 3) +
       (bytes[sign] === PLUS ? -offset : offset);
-    if (minutes < 0 || minutes >= 24 * 60) return false;
-    setTwoDigits(bytes, clock, minutes / 60 | 0);
-    setTwoDigits(bytes, clock + 3, minutes % 60);
+    const days = Math.floor(minutes / DAY_MINUTES), day = twoDigits(bytes, clock - 3) + days;
+    if (day < 1 || (days > 0 && day > SHORTEST_MONTH)) return false;
+    setTwoDigits(bytes, clock - 3, day);
+    setTwoDigits(bytes, clock, (minutes - days * DAY_MINUTES) / 60 | 0);
+    setTwoDigits(bytes, clock + 3, (minutes + DAY_MINUTES) % 60);
   }
   bytes[sign] = LETTER_Z;
   out.at = sign + 1;
