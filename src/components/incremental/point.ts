@@ -23,6 +23,9 @@ export interface Point {
   rank: Rank;
 }
 
+/** For messages. */
+export const A_KIND = { time: "a time", number: "a number", text: "neither a time nor a number" };
+
 /** A time this far ahead is a mistake in any zone, and would hide every row until then. */
 export const FAR_FUTURE = 24 * 3_600_000;
 

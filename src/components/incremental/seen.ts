@@ -1,8 +1,5 @@
 // The rows that a step has given and may meet again, each as its rank and a digest.
 
-import { ByteWriter } from "../../bytes/bytes.ts";
-import { writeKey } from "../../data/key.ts";
-import type { Value } from "../../data/value.ts";
 import { countWhile } from "../../util/search.ts";
 import type { Rank } from "./point.ts";
 
@@ -78,28 +75,4 @@ export class SeenIndex {
   #firstOf(digest: number): number {
     return countWhile(this.#sorted.length, (index) => this.#sorted[index] < digest);
   }
-}
-
-const scratch = new ByteWriter();
-
-/** A whole number of 53 bits, whatever the order of an object's fields. Stored bookmarks depend on it. */
-export function digestOf(value: Value): number {
-  scratch.at = 0;
-  writeKey(scratch, value);
-  const length = scratch.at;
-  scratch.uint32(0);
-  let a = 0x9e3779b9 ^ length, b = 0x7f4a7c15;
-  for (let at = 0; at < length; at += 4) {
-    const word = scratch.view.getInt32(at, true);
-    a = mixed(a ^ word);
-    b = mixed(b + word | 0) ^ a;
-  }
-  return (mixed(a + b | 0) >>> 11) * 2 ** 32 + (b >>> 0);
-}
-
-/** The finalizer of MurmurHash3. */
-function mixed(word: number): number {
-  word = Math.imul(word ^ word >>> 16, 0x85ebca6b);
-  word = Math.imul(word ^ word >>> 13, 0xc2b2ae35);
-  return word ^ word >>> 16;
 }

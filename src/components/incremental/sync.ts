@@ -132,7 +132,7 @@ export class Sync {
     draft.isOpen = false;
     if (!isComplete) return;
     if (scan.finish() || this.#isChanged) bookmarks.keep(draft);
-    if (scan.hasOnlyNulls && !draft.value && this.#isChanged) {
+    if (scan.ranker.hasOnlyNulls && this.#isChanged) {
       context.log(
         "warn",
         `no row has a value for \`${options.field.source}\`, so each sync reads them all; check \`field\``,
