@@ -9,6 +9,8 @@ export interface Call {
   /** By lower-case name. Any of them may be a credential. */
   headers: Record<string, string>;
   body?: Value;
+  /** A body that is sent as it is, in place of `body`. */
+  bytes?: Uint8Array;
   /** These two don't identify the request, so calls that differ only in them share a cached reply. */
   trace?: string;
   idempotencyKey?: string;

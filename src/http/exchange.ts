@@ -223,7 +223,7 @@ export class Exchange {
       return await fetch(url.href, {
         method,
         headers,
-        body: body?.text,
+        body: body?.text ?? call.bytes as BodyInit | undefined,
         signal,
         redirect: "manual",
         client: this.link.client,

@@ -7,6 +7,7 @@ import { localFiles } from "./local/mod.ts";
 /** By the scheme of their paths, as in `scheme://`. A path without one is local. */
 export const STORAGES = new Map<string | undefined, () => FileStorage | Promise<FileStorage>>([
   [undefined, () => localFiles],
+  ["s3", async () => (await import("./s3/mod.ts")).s3Files],
 ]);
 
 /** Loads the storage of a path that has passed option checking. */

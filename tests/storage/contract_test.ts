@@ -5,9 +5,11 @@ import { seeded } from "../../bench/data.ts";
 import { entriesOf } from "../../src/storage/entries.ts";
 import { localFiles } from "../../src/storage/local/mod.ts";
 import { STORAGES } from "../../src/storage/mod.ts";
+import { S3Storage } from "../../src/storage/s3/mod.ts";
 import { chunksOf } from "../../src/storage/streams.ts";
 import { scratch } from "../support/cli.ts";
 import { utf8 } from "../support/formats.ts";
+import { s3Test, sharedMinio } from "../support/s3.ts";
 import { ObjectStore } from "./object_store.ts";
 
 /** By scheme. `leftovers` lists what unfinished writes have left in the storage. */
@@ -21,10 +23,26 @@ const FIXTURES = new Map([
     const storage = new ObjectStore();
     return { storage, root: "objects://bucket", leftovers: () => [...storage.uploads.keys()], [Symbol.dispose]() {} };
   }],
+  ["s3", async () => {
+    const bucket = await (await sharedMinio()).newBucket(), folder = scratch();
+    return {
+      ...folder,
+      storage: new S3Storage(() => bucket.env),
+      root: bucket.root,
+      context: { folder: folder.path("work"), host: { dataFolder: folder.cwd } },
+      leftovers: async () => [
+        ...await bucket.uploads(),
+        ...readdirSync(folder.cwd, { recursive: true }).filter((name) => name.includes(".part")),
+      ],
+    };
+  }],
 ]);
 
+/** These can't write, and http_test.ts holds them to the rest. */
+const READ_ONLY = ["http", "https"];
+
 Deno.test("every registered storage is held to the contract", () => {
-  assert.deepEqual([...STORAGES.keys()].filter((scheme) => !FIXTURES.has(scheme)), []);
+  assert.deepEqual([...STORAGES.keys()].filter((scheme) => !FIXTURES.has(scheme) && !READ_ONLY.includes(scheme)), []);
 });
 
 const context = { plan: { name: "flow" }, step: { id: "out" }, log: (_, message) => assert.fail(message) };
@@ -33,11 +51,14 @@ const upperCase = (spool) => [utf8(Deno.readTextFileSync(spool).toUpperCase())];
 
 function test(name, work) {
   for (const [scheme, fixture] of FIXTURES) {
-    Deno.test(`${scheme ?? "local"}: ${name}`, async () => {
-      using made = fixture();
+    (scheme === "s3" ? s3Test : Deno.test)(`${scheme ?? "local"}: ${name}`, async () => {
+      using made = await fixture();
       const { storage, root, leftovers } = made, path = (name) => `${root}/${name}`;
       const start = async (position) => {
-        const transaction = await storage.stage({ context: { ...context, host: {} }, folder: `${root}/` });
+        const transaction = await storage.stage({
+          context: { ...context, ...made.context, host: { ...made.context?.host } },
+          folder: `${root}/`,
+        });
         await transaction.recover(position);
         return transaction;
       };
@@ -56,7 +77,7 @@ function test(name, work) {
         return write;
       };
       await work({ storage, path, start, read, put });
-      assert.deepEqual(leftovers(), []);
+      assert.deepEqual(await leftovers(), []);
     });
   }
 }
@@ -72,7 +93,9 @@ test("a file has a size, and any range of it can be read", async ({ storage, pat
     const buffer = utf8("----");
     assert.ok(input.seek(offset));
     const { count, end } = await input.fill(buffer, 1, 0);
-    assert.deepEqual([buffer.subarray(0, count), end, input.consumed], [utf8(text), ending, offset + count - 1]);
+    assert.deepEqual([buffer.subarray(0, count), end], [utf8(text), ending]);
+    // A remote file is read ahead.
+    assert.ok(input.consumed >= offset + count - 1 && input.consumed <= 10);
   }
   assert.equal(input.size, 10);
   input.close();

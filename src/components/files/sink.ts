@@ -19,7 +19,7 @@ import { PathTemplate } from "./path_template.ts";
 const MAX_FILES = 100_000;
 
 const options = {
-  path: opt.pathTemplate("The file, or `-` for stdout. Missing folders are made."),
+  path: opt.pathTemplate("The file, an [`s3://` path](s3.md), or `-` for stdout. Missing folders are made."),
   format: opt.choice(
     namesOf(WRITABLE_FORMATS),
     "By default the extension tells, or else it is `jsonl`. A run shows a `table` on a terminal.",
@@ -55,7 +55,7 @@ export default defineStep({
     const settings = await settingsOf(options, context, "table"),
       { path: { fixed, folder }, storage, writer } = settings;
     let isHeaderFinal = settings.append;
-    if (fixed !== undefined && !isHeaderFinal) {
+    if (fixed !== undefined && !isHeaderFinal && storage.openPipe) {
       await writing(fixed, async () => isHeaderFinal = (await storage.stat(fixed))?.kind === "pipe");
     }
     const sink = new FileSink(
@@ -66,7 +66,11 @@ export default defineStep({
         // The records that failed are what a user needs most after a failed run.
         outlivesFailure: context.handlesErrors,
       },
-      await storage.stage({ context, folder: fixed === undefined ? folder : undefined }),
+      await storage.stage({
+        context,
+        folder: fixed === undefined ? folder : undefined,
+        isConverted: !!settings.format.assemble || settings.compression !== "none",
+      }),
       context,
     );
     return Object.assign(sink, { conform: options.schema && compileSchema(options.schema) });

@@ -1,6 +1,7 @@
 import { escapePath } from "tinyglobby";
 import type { Template } from "../../contracts/options.ts";
 import type { FileStorage } from "../../contracts/storage.ts";
+import { entriesOf } from "../../storage/entries.ts";
 import { displayPath } from "../../util/paths.ts";
 
 const MOST_NAMED = 5;
@@ -16,12 +17,10 @@ export async function staleFilesWarning(
   startedAt: number,
 ): Promise<string | undefined> {
   const pattern = parts.map((part) => typeof part === "string" ? escapePath(part) : "*").join("").replace(/\*+/g, "*");
-  const stale: string[] = [];
-  for (const path of await storage.list(pattern)) {
-    if (!written.has(path) && ((await storage.stat(path))?.modifiedAt ?? Infinity) < startedAt) {
-      stale.push(displayPath(path));
-    }
-  }
+  // The files have been published, and whoever may write to a bucket need not have the right to list it.
+  const entries = await entriesOf(storage, pattern).catch(() => []);
+  const stale = entries.filter(({ path, modifiedAt = Infinity }) => !written.has(path) && modifiedAt < startedAt)
+    .map(({ path }) => displayPath(path));
   if (stale.length === 0) return undefined;
   const more = stale.length > MOST_NAMED ? ` and ${stale.length - MOST_NAMED} more` : "";
   const [matches, them] = stale.length === 1 ? ["matches", "it"] : ["match", "them"];

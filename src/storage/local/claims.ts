@@ -134,8 +134,9 @@ export class Claims {
       await Deno.writeFile(result, ReadableStream.from(this.options.converterOf(spoolFormat)(path)));
       await syncFile(result);
     }
+    Deno.mkdirSync(dirname(closing.path), { recursive: true });
     Deno.renameSync(result, closing.path);
-    await syncFolder(dirname(path));
+    await syncFolder(dirname(closing.path));
     if (spoolFormat) Deno.removeSync(path);
   }
 

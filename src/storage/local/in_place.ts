@@ -1,4 +1,4 @@
-import { basename, dirname } from "pathe";
+import { dirname } from "pathe";
 import type { Timers } from "../../contracts/capabilities.ts";
 import type { FileTransaction, FileWrite, InPlaceOptions } from "../../contracts/storage.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
@@ -14,6 +14,14 @@ interface OpenFile {
   claim: Claim;
   /** When a `roll` by duration closes it. */
   closesAt?: number;
+}
+
+/** Takes the rolled files of a storage in which no file can grow. */
+export interface Handover {
+  /** For the file of this name: where on this machine it is written, and where it is put once it is complete. */
+  place(stem: string, extensions: string): { partial: string; complete: string };
+  /** A file has been completed. */
+  send(): void;
 }
 
 /**
@@ -35,7 +43,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   /** Rolled files get their footers and names in the background, one after another. */
   #completing: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly options: InPlaceOptions) {
+  constructor(readonly options: InPlaceOptions, readonly handover?: Handover) {
     this.#claims = new Claims(options);
   }
 
@@ -47,10 +55,9 @@ export class InPlaceTransaction implements FileTransaction, Timers {
 
   async begin(path: string): Promise<FileWrite> {
     const { roll, context } = this.options, files = this.#files;
-    const closing = roll &&
-      { path: this.#nextOfRoll(path), footer: roll.footer.toBase64(), spoolFormat: roll.spoolFormat };
-    const isPartial = closing?.footer || closing?.spoolFormat;
-    const claim = await this.#claim(isPartial ? `${closing.path}.part` : closing?.path ?? path, closing);
+    const next = roll && this.#nextOfRoll(path);
+    const closing = next && { path: next.complete, footer: roll.footer.toBase64(), spoolFormat: roll.spoolFormat };
+    const claim = await this.#claim(next?.partial ?? path, closing);
     const closesAt = roll && "milliseconds" in roll.limit
       ? context.host.clock.now() + roll.limit.milliseconds
       : undefined;
@@ -163,13 +170,16 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   }
 
   /** `events.json.gz` gives `events-20270102T080000.123Z.json.gz`. The names sort by age, and none is used twice. */
-  #nextOfRoll(path: string): string {
-    const [, stem, extensions] = /^(.+?)((?:\.\w+)?(?:\.gz|\.zst)?)$/is.exec(basename(path))!;
+  #nextOfRoll(path: string): ReturnType<Handover["place"]> {
+    const { footer, spoolFormat } = this.options.roll!;
+    const [, stem, extensions] = /^(.*\/.+?)((?:\.\w+)?(?:\.gz|\.zst)?)$/is.exec(path)!;
     while (true) {
       this.#lastRollTime = Math.max(this.#lastRollTime + 1, this.options.context.host.clock.now());
       const time = new Date(this.#lastRollTime).toISOString().replace(/[-:]/g, "");
-      const next = `${dirname(path)}/${stem}-${time}${extensions}`;
-      if (!statIfExists(next) && !statIfExists(`${next}.part`)) return next;
+      if (this.handover) return this.handover.place(`${stem}-${time}`, extensions);
+      const complete = `${stem}-${time}${extensions}`, part = `${complete}.part`;
+      if (statIfExists(complete) || statIfExists(part)) continue;
+      return { complete, partial: footer.length > 0 || spoolFormat ? part : complete };
     }
   }
 
@@ -177,6 +187,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   #completeLater({ path }: Claim): void {
     this.#handles.close(path);
     this.#completing = this.#completing.then(() => writing(path, () => this.#claims.recoverUnlocked(path)))
+      .then(() => this.handover?.send())
       .catch((error) => this.options.context.log("warn", messageOf(error)));
   }
 }

@@ -41,7 +41,8 @@ export abstract class SpooledFile<Position extends StagedPosition = StagedPositi
   /** Since the last `sync`, it has added a name to the spool folder. */
   hasNewName = false;
   protected readonly spool: string;
-  /** What is published: the spool, or its converted copy. */
+  protected readonly packed: string;
+  /** What is published: the spool, or its converted copy in `packed`. */
   protected result: string;
   /** A killed run may have published some or all of it. */
   protected wasSealedBefore = false;
@@ -50,6 +51,7 @@ export abstract class SpooledFile<Position extends StagedPosition = StagedPositi
 
   constructor(readonly folder: SpoolFolder, readonly position: Position, readonly transaction: Staging) {
     this.result = this.spool = `${folder.path}/${position.number}`;
+    this.packed = `${this.spool}.packed`;
   }
 
   abstract seal(convert?: Converter): Promise<void>;
@@ -94,7 +96,7 @@ export abstract class SpooledFile<Position extends StagedPosition = StagedPositi
 
   /** Ends the spool, and makes the result unless a run before has. It calls `onChunk` as a converted one grows. */
   protected async finish(convert: Converter | undefined, onChunk?: (length: number) => void): Promise<void> {
-    if (convert) this.result = `${this.spool}.packed`;
+    if (convert) this.result = this.packed;
     if (this.wasSealedBefore) return;
     this.folder.handles.close(this.spool);
     this.isChanged = this.hasNewName = true;

@@ -26,7 +26,7 @@ export abstract class SpoolingTransaction<File extends SpooledFile> implements F
 
   protected abstract publishAll(files: File[]): Promise<void>;
 
-  recover(folder: string | undefined): void {
+  recover(folder: string | undefined): void | Promise<void> {
     if (folder === undefined) return;
     this.isDurable = true;
     this.folder = SpoolFolder.tryLock(folder);

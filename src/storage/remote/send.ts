@@ -7,16 +7,17 @@ import type { Reply } from "./reply.ts";
 /** How many milliseconds a server may be silent. Some make an export before they send its first byte. */
 const TIMEOUT = 60_000;
 
-export interface SendOptions extends Pick<ExchangeContext, "allowed" | "secrets"> {
+export interface SendOptions extends Pick<ExchangeContext, "allowed" | "secrets" | "client" | "takesAnyStatus"> {
   signal: AbortSignal;
+  timeout?: number;
 }
 
 /** Makes one try at a call for a storage, with the redirects, messages and verdicts of the `http` steps. */
 export async function send(
   call: Call,
-  { signal, ...options }: SendOptions,
-): Promise<Reply & Pick<Exchange, "url" | "response">> {
-  const watchdog = new Watchdog(TIMEOUT, systemClock);
+  { signal, timeout = TIMEOUT, ...options }: SendOptions,
+): Promise<Reply & Pick<Exchange, "url" | "response" | "excerpt">> {
+  const watchdog = new Watchdog(timeout, systemClock);
   const exchange = new Exchange(call, {
     ...options,
     context: { signal, log() {}, plan: { env: new Map() }, host: { clock: systemClock } },
@@ -40,5 +41,5 @@ export async function send(
   exchange.stopTimer();
   // The time runs only while a read waits, and not while the flow processes the records.
   const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
-  return { url: exchange.url, response: exchange.response, read, close };
+  return { url: exchange.url, response: exchange.response, read, close, excerpt: (text) => exchange.excerpt(text) };
 }

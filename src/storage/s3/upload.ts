@@ -1,0 +1,161 @@
+import type { ByteRange } from "../../contracts/storage.ts";
+import { readAt } from "../../util/file_bytes.ts";
+import type { Task } from "./client.ts";
+import { copying, type StoredObject, whileThereIs } from "./objects.ts";
+import type { Uploads } from "./uploads.ts";
+import { escapedXml } from "./xml.ts";
+
+/** S3 takes up to 10,000 parts of at least 5 MiB. Some stores want all but the last to be of one size. */
+const MAX_PARTS = 10_000, PART_BYTES = 2 ** 23;
+
+const CONTENT_TYPES: Record<string, string | undefined> = {
+  csv: "text/csv",
+  gz: "application/gzip",
+  json: "application/json",
+  jsonl: "application/x-ndjson",
+  md: "text/markdown",
+  ndjson: "application/x-ndjson",
+  parquet: "application/vnd.apache.parquet",
+  tsv: "text/tab-separated-values",
+  txt: "text/plain",
+  xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+  zst: "application/zstd",
+};
+
+/** The object that is to be written: the bytes of `base`, and behind them those of `file`. */
+export interface UploadPlan {
+  path: string;
+  headers?: Record<string, string>;
+  /** The store copies it, so adding to a large object does not download it. */
+  base?: StoredObject;
+  /** A local file, which may still be growing. */
+  file?: string;
+  /** How long `file` is known to be. */
+  length: number;
+}
+
+/** Sends one object. Nothing of it shows before `complete`, which is a single request. */
+export class Upload {
+  readonly #headers: Record<string, string>;
+  readonly #baseSize: number;
+  readonly #partSize: number;
+  /** The `ETag` of each part that has been asked for, or `undefined` if it failed. None of these rejects. */
+  readonly #parts: Promise<string | undefined>[] = [];
+  readonly #stopper = new AbortController();
+  /** That of the caller, which `abort` can cut off too. */
+  readonly #task: Task;
+  #id?: Promise<string>;
+  /** After one, the parts that wait for their turn are not tried. */
+  #failure?: unknown;
+
+  constructor(readonly uploads: Uploads, readonly plan: UploadPlan, readonly task: Task) {
+    const type = CONTENT_TYPES[/\.(\w+)$/.exec(plan.path)?.[1].toLowerCase() ?? ""] ?? "application/octet-stream";
+    this.#headers = { "content-type": type, ...plan.base?.headers, ...plan.headers };
+    this.#baseSize = plan.base?.size ?? 0;
+    // There is room for the object to double.
+    this.#partSize = Math.max(PART_BYTES, Math.ceil((this.#baseSize + plan.length) * 2 / MAX_PARTS));
+    this.#task = { ...task, signal: AbortSignal.any([this.#stopper.signal, ...task.signal ? [task.signal] : []]) };
+  }
+
+  /** Whether its parts are large enough for a file of this length. */
+  fits(length: number): boolean {
+    return this.#baseSize + length <= this.#partSize * MAX_PARTS;
+  }
+
+  /** Makes it a multipart upload, however small. That shows early whether the object may be written. */
+  start(): Promise<string> {
+    return this.#id ??= this.uploads.start(this.plan.path, this.#headers, this.#task).catch((error) => {
+      this.#id = undefined;
+      throw error;
+    });
+  }
+
+  /** Sends in the background the parts that the first `length` bytes of the file fill. `send` makes up for failures. */
+  sendAhead(length: number): void {
+    const size = this.#baseSize + length;
+    if (!this.fits(length)) return;
+    while ((this.#parts.length + 1) * this.#partSize <= size) this.#parts.push(this.#part(this.#parts.length, size));
+  }
+
+  /** Sends all the parts of the finished file. An object of one part that has not been started is left to `complete`. */
+  async send(length: number): Promise<void> {
+    const size = this.#baseSize + length, count = Math.ceil(size / this.#partSize);
+    if (count <= 1 && !this.#id) return;
+    // Parts that failed in the background may have met an outage that is over.
+    const sent = this.#failure ? await Promise.all(this.#parts) : this.#parts;
+    this.#failure = undefined;
+    for (let index = 0; index < count; index++) if (!sent[index]) this.#parts[index] = this.#part(index, size);
+    await Promise.all(this.#parts);
+    if (this.#failure) throw this.#failure;
+  }
+
+  /** Makes the object appear, if the `conditions` hold. */
+  async complete(length: number, conditions: Record<string, string> = {}): Promise<void> {
+    const { uploads, plan: { path } } = this, size = this.#baseSize + length;
+    await this.send(length);
+    if (this.#parts.length === 0) {
+      const body = await this.#bytes({ start: 0, end: size }), headers = { ...this.#headers, ...conditions };
+      await uploads.client.fetch({ ...this.#task, method: "PUT", path, headers, body });
+      // Not every store completes an upload that is empty.
+      return await this.abort();
+    }
+    const parts = (await Promise.all(this.#parts))
+      .map((etag, index) => `<Part><PartNumber>${index + 1}</PartNumber><ETag>${escapedXml(etag!)}</ETag></Part>`);
+    const body = new TextEncoder().encode(`<CompleteMultipartUpload>${parts.join("")}</CompleteMultipartUpload>`);
+    const uploadId = await this.start(), headers = { "content-type": "application/xml", ...conditions };
+    const request = { ...this.#task, method: "POST", path, query: { uploadId }, headers, body } as const;
+    await uploads.client.xml(request, "CompleteMultipartUploadResult");
+    uploads.forget(uploadId);
+  }
+
+  /** Cuts off its requests, and has the store drop its parts. It never rejects. */
+  async abort(): Promise<void> {
+    const id = await this.#id?.catch(() => undefined);
+    this.#stopper.abort();
+    await Promise.all(this.#parts);
+    if (id !== undefined) await this.uploads.abort(id, this.task.signal);
+  }
+
+  #part(index: number, size: number): Promise<string | undefined> {
+    const range = { start: index * this.#partSize, end: Math.min((index + 1) * this.#partSize, size) };
+    return this.uploads.client.parts.run(async () => this.#failure ? undefined : await this.#sendPart(index + 1, range))
+      .catch((error) => void (this.#failure ??= error));
+  }
+
+  async #sendPart(number: number, range: ByteRange): Promise<string> {
+    const { uploads: { client }, plan: { path, base } } = this;
+    this.#task.signal!.throwIfAborted();
+    const query = { partNumber: String(number), uploadId: await this.start() };
+    const request = { ...this.#task, method: "PUT", path, query } as const;
+    // S3 copies a range only from an object that is larger than a part must be.
+    const isCopy = range.end <= this.#baseSize && this.#baseSize >= PART_BYTES;
+    const headers = isCopy ? { ...copying(base!), "x-amz-copy-source-range": spelt(range) } : undefined;
+    const etag = isCopy
+      ? (await client.xml({ ...request, headers }, "CopyPartResult")).root.get("ETag")
+      : (await client.fetch({ ...request, body: await this.#bytes(range) })).response.headers.get("etag");
+    if (!etag) throw new Error("the store gave no ETag for a part");
+    return etag;
+  }
+
+  async #bytes({ start, end }: ByteRange): Promise<Uint8Array> {
+    const { base, file } = this.plan, bytes = new Uint8Array(end - start);
+    const inBase = Math.max(Math.min(this.#baseSize, end) - start, 0);
+    if (inBase > 0) {
+      const headers = { ...whileThereIs(base), range: spelt({ start, end: start + inBase }) };
+      const { body } = await this.uploads.client.fetch(
+        { ...this.#task, method: "GET", path: base!.path, headers },
+        inBase,
+      );
+      if (body.length !== inBase) throw new Error("the store gave fewer of its bytes than were asked for");
+      bytes.set(body);
+    }
+    if (inBase === bytes.length) return bytes;
+    using source = Deno.openSync(file!);
+    readAt(source, start + inBase - this.#baseSize, bytes.subarray(inBase));
+    return bytes;
+  }
+}
+
+function spelt({ start, end }: ByteRange): string {
+  return `bytes=${start}-${end - 1}`;
+}
