@@ -1,12 +1,14 @@
 // The db sink against each bare driver's best bulk load into the same table, and the db source against each
 // database's own client in writing that table as CSV, as whole processes.
 //
-//   deno task bundle && deno run -A bench/databases.ts [sqlite|postgres] [ROWS] [ROUNDS]
+//   deno task bundle && deno run -A bench/databases.ts [sqlite|postgres|mysql] [ROWS] [ROUNDS]
 
 import { createReadStream } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
+import mysql2 from "mysql2/promise";
 import postgres from "postgres";
+import { clientCommand, mysql, startMysql } from "../tests/support/mysql.ts";
 import { psql, startPostgres } from "../tests/support/postgres.ts";
 import { measure, METERED, quote, shell, WORK } from "./measure.ts";
 import { ordersFile } from "./orders.ts";
@@ -43,14 +45,37 @@ async function barePostgres(url: string, input: string): Promise<void> {
   await sql.end();
 }
 
+/** Inserts of many rows in one transaction. `LOAD DATA LOCAL` is off by default in MySQL, and only warns of bad values. */
+async function bareMysql(url: string, input: string): Promise<void> {
+  const connection = await mysql2.createConnection(url);
+  await connection.query(`create table orders (id bigint, at timestamp(6) null, customer longtext, email longtext,
+    country longtext, status longtext, sku longtext, qty bigint, price double) charset utf8mb4`);
+  await connection.query("set time_zone = '+00:00'");
+  await connection.query("begin");
+  let rest = "", header = 1, running: Promise<unknown> | undefined;
+  for await (const text of createReadStream(input, { encoding: "utf8", highWaterMark: 2 ** 18 })) {
+    const lines = (rest + text).split("\n");
+    rest = lines.pop()!;
+    const rows = lines.slice(header).map((line) => line.replace("Z,", ",").split(","));
+    const sql = connection.format("insert into orders values ?", [rows]);
+    await running;
+    [running, header] = [connection.query(sql), 0];
+  }
+  await running;
+  await connection.query("commit");
+  await connection.end();
+}
+
+const BARE = { sqlite: bareSqlite, postgres: barePostgres, mysql: bareMysql };
+
 interface Target {
-  name: "sqlite" | "postgres";
+  name: keyof typeof BARE;
   option: "path" | "url";
   /** One database for Sohara, and one for the bare driver. */
   places: string[];
   clear(place: string): void;
   summary(place: string): string;
-  /** The command of the database's own client that prints the table as CSV. */
+  /** The command of the database's own client that prints the table as CSV, or else with tabs. */
   dump(place: string): string;
 }
 
@@ -72,7 +97,7 @@ function compare({ name, option, places, clear, summary, dump }: Target, rows: n
 }
 
 function main(only = "", rows = "2000000", rounds = "3"): void {
-  if (only !== "postgres") {
+  if ("sqlite".includes(only)) {
     const summary = (path: string) => {
       using database = new DatabaseSync(path);
       return JSON.stringify(database.prepare(SUMMARY).get());
@@ -81,15 +106,22 @@ function main(only = "", rows = "2000000", rounds = "3"): void {
     const dump = (path: string) => `sqlite3 -csv -header ${quote(path)} 'select * from orders'`;
     compare({ name: "sqlite", option: "path", places, clear, summary, dump }, Number(rows), Number(rounds));
   }
-  if (only !== "sqlite") {
+  if ("postgres".includes(only)) {
     using server = startPostgres({ isDurable: true });
     const places = [server.newDatabase(), server.newDatabase()], summary = (url: string) => psql(url, SUMMARY);
     const clear = (url: string) => psql(url, "drop table if exists orders; checkpoint");
     const dump = (url: string) => `psql -X ${quote(url)} -c '\\copy orders to stdout csv header'`;
     compare({ name: "postgres", option: "url", places, clear, summary, dump }, Number(rows), Number(rounds));
   }
+  if ("mysql".includes(only)) {
+    using server = startMysql({ isDurable: true });
+    const places = [server.newDatabase(), server.newDatabase()], summary = (url: string) => mysql(url, SUMMARY);
+    const clear = (url: string) => mysql(url, "drop table if exists orders");
+    const dump = (url: string) => `${clientCommand(url).map(quote).join(" ")} --quick -e 'select * from orders'`;
+    compare({ name: "mysql", option: "url", places, clear, summary, dump }, Number(rows), Number(rounds));
+  }
 }
 
 const [mode, name, place, input] = Deno.args;
-if (mode === "bare") await (name === "sqlite" ? bareSqlite : barePostgres)(place, input);
+if (mode === "bare") await BARE[name as Target["name"]](place, input);
 else main(...Deno.args);

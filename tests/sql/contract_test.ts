@@ -127,6 +127,14 @@ contractTest("rows are looked up and deleted by key, and a write can give them a
   assert.equal(db.sql("select id from t"), "2");
 });
 
+contractTest("a write can give the ids that the database has chosen", async (db) => {
+  db.sql(
+    `create table t (id ${db.dialect.name === "SQLite" ? "integer" : "serial"} primary key, a int, b int default 5)`,
+  );
+  const written = await write(db.table, { a: [8, 7] }, "insert", "writeReturning");
+  assert.equal(toJson(written), `[{"id":1,"a":8,"b":5},{"id":2,"a":7,"b":5}]`);
+});
+
 contractTest("a dry run gets the results of its statements, and changes nothing", async (db) => {
   db.sql("create table t (n int); insert into t values (1)");
   const databases = dryRunDatabases(), database = await databases.open(db.address, "write");

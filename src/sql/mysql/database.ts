@@ -1,15 +1,15 @@
 import { Buffer } from "node:buffer";
 import type { Chunk, Database, Params, Rows, Session } from "../../contracts/database.ts";
 import { Mutex } from "../../util/mutex.ts";
-import { DatabaseError } from "../errors.ts";
+import { DatabaseError, type ErrorCategory } from "../errors.ts";
 import { chunkOf } from "../rows.ts";
-import { type Statement, Statements } from "../statement.ts";
+import { Statements } from "../statement.ts";
 import { connect } from "./connect.ts";
 import { Connection, type Request, type Result } from "./connection.ts";
 import { mysql } from "./dialect.ts";
 import { explain, type Failure, noConnection } from "./errors.ts";
+import { bind, prepare, type Prepared, withTimeRespelt } from "./parameters.ts";
 import { parseUrl, type ServerAddress } from "./url.ts";
-import { toParameter } from "./values.ts";
 
 /**
  * Only in UTC does every `TIMESTAMP` have a spelling of its own. By default, a server gives up on a reader that is held
@@ -18,9 +18,10 @@ import { toParameter } from "./values.ts";
 const SETTINGS = "time_zone = '+00:00', autocommit = 1, net_write_timeout = 31536000";
 
 /** Users' statements mean what they mean in the server's own client, but can't cut values short. */
-const FOR_QUERIES = "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')";
+const FOR_QUERIES = "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), " +
+  "group_concat_max_len = 1073741824";
 
-const CANNOT_BE_PREPARED = 1295;
+const CANNOT_BE_PREPARED = 1295, RECURSION_CUT_SHORT = 1931;
 
 export interface Server {
   isMariaDb: boolean;
@@ -30,7 +31,7 @@ export interface Server {
 
 /** The connection, while one caller has it to itself. */
 export class MysqlSession implements Session {
-  constructor(readonly connection: Connection, readonly server: Server, readonly statements: Statements<Statement>) {}
+  constructor(readonly connection: Connection, readonly server: Server, readonly statements: Statements<Prepared>) {}
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
     const chunks = await Array.fromAsync(this.chunks(sql, params, signal));
@@ -38,13 +39,34 @@ export class MysqlSession implements Session {
   }
 
   async *chunks(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
-    const { text, valuesOf } = this.statements.get(sql, params), values = valuesOf(params).map(toParameter);
-    try {
-      yield* this.connection.stream(this.#checked({ sql: text, values }), signal);
-    } catch (error) {
-      if ((error as Failure).errno !== CANNOT_BE_PREPARED || values.length > 0) throw this.#explain(error);
-      yield await this.run({ sql: text }, signal);
+    const prepared = this.statements.get(sql, params), { isMariaDb } = this.server;
+    let values: unknown[] | undefined = bind(prepared, prepared.valuesOf(params), isMariaDb);
+    for (let hasRows = false;;) {
+      try {
+        for await (const chunk of this.connection.stream(this.#checked({ sql: prepared.text, values }), signal)) {
+          hasRows = true;
+          yield chunk;
+        }
+        break;
+      } catch (error) {
+        // A statement that has failed has changed nothing, so it can be sent again in another form.
+        const respelt: unknown[] | undefined = values && !hasRows
+          ? withTimeRespelt(values, error as Failure)
+          : undefined;
+        if (!respelt && !((error as Failure).errno === CANNOT_BE_PREPARED && values?.length === 0)) {
+          throw this.#explain(error);
+        }
+        values = respelt;
+      }
     }
+    if (isMariaDb && /\brecursive\b/i.test(sql)) await this.failOnWarning([RECURSION_CUT_SHORT], "statement", signal);
+  }
+
+  /** Throws if the last statement has left a warning with one of these numbers. */
+  async failOnWarning(numbers: number[], category: ErrorCategory, signal?: AbortSignal): Promise<void> {
+    const { rows } = await this.run({ sql: "SHOW WARNINGS" }, signal);
+    const [, , message] = rows.find(([, number]) => numbers.includes(number as number)) ?? [];
+    if (message) throw new DatabaseError(`${this.connection.address.place}: ${message}`, category);
   }
 
   /** For a statement that Sohara has written. */
@@ -74,7 +96,7 @@ export class MysqlSession implements Session {
 export class MysqlDatabase implements Database {
   readonly address: ServerAddress;
   readonly #mutex = new Mutex();
-  readonly #statements = new Statements<Statement>(mysql, (statement) => statement);
+  readonly #statements = new Statements(mysql, prepare);
   #session?: MysqlSession;
 
   /** `settings` are assignments for `SET`. */

@@ -161,10 +161,8 @@ export class RowWriter {
 
   async #run(sql: string): Promise<Result> {
     const { session, options: { signal } } = this, result = await session.run({ sql }, signal);
-    const { rows } = result.header?.warningStatus ? await session.run({ sql: "SHOW WARNINGS" }, signal) : { rows: [] };
-    const [, , message] = rows.find(([, code]) => CHANGED_VALUE.includes(code as number)) ?? [];
-    if (!message) return result;
-    throw new DatabaseError(`${session.connection.address.place}: ${message}`, "values");
+    if (result.header?.warningStatus) await session.failOnWarning(CHANGED_VALUE, "values", signal);
+    return result;
   }
 
   /** Gives the SQL by which all these cells of a row pass the test. */

@@ -1,15 +1,14 @@
-// The values of results and of parameters.
+// The values of results.
 
 import type { Buffer } from "node:buffer";
 import driver, { type FieldPacket } from "mysql2";
 import type { Kinds } from "../../contracts/database.ts";
-import { toText } from "../../data/json_write.ts";
-import { Decimal, isNumeric, numberFromJson } from "../../data/number.ts";
+import { Decimal, numberFromJson } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
 import { jsonOrText } from "../json.ts";
-import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, kindOf, LOCAL_TIME, LONG, NESTED, TEXT } from "../kinds.ts";
+import { BOOLEAN, BYTES, DATE, FLOAT, INSTANT, INTEGER, LOCAL_TIME, NESTED, TEXT } from "../kinds.ts";
 
-const { Types, TypedParameter } = driver;
+const { Types } = driver;
 
 const BINARY_CHARSET = 63;
 
@@ -84,13 +83,4 @@ function shortestFloat(float: number): number {
     const short = Number(float.toPrecision(digits));
     if (Math.fround(short) === float || digits === 9) return short;
   }
-}
-
-/** A number is bound as the type that it would have as a literal. The driver would make a double of it. */
-export function toParameter(value: Value): unknown {
-  if (value === null || typeof value === "boolean") return value;
-  const text = toText(value);
-  if (!isNumeric(value)) return text;
-  if (kindOf(value) & (INTEGER | LONG)) return TypedParameter.LONGLONG(BigInt(text));
-  return /e/i.test(text) ? Number(text) : TypedParameter.NEWDECIMAL(text);
 }

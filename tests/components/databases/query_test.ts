@@ -24,7 +24,7 @@ testEachDatabase("a source binds its params and reads a result of many parts", a
 testEachDatabase("a limit stops an endless query", async (db) => {
   db.sql(ORDERS);
   // MySQL would finish a recursion before it gives a row.
-  const endless = db.isMysql ? `select 1 as n from ${Array.from({ length: 30 }, (_, n) => `o o${n}`)}` : counting(1e15);
+  const endless = db.isMysql ? counting(99_000).replace(/n from c$/, "1 as n from c, c d") : counting(1e15);
   const { out } = await db.run([source(endless), { type: "limit", count: 2 }, collect()]);
   assert.deepEqual(out, [`{"n":1}`, `{"n":${db.isMysql ? 1 : 2}}`]);
 });

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { eventually } from "../../server/support.ts";
 import { sohara, spawnSohara } from "../../support/cli.ts";
+import { mysqlTest, startMysql } from "../../support/mysql.ts";
 import { freePort } from "../../support/ports.ts";
 import { PASSWORD, postgresTest, startPostgres } from "../../support/postgres.ts";
-import { collect, lines, onPostgres, source, testEachDatabase } from "./support.ts";
+import { collect, lines, onMysql, onPostgres, source, testEachDatabase } from "./support.ts";
 
 const until = (what, isDone) => eventually(() => assert.ok(isDone(), `no sign of ${what}`));
 
@@ -40,31 +41,38 @@ async function deadLetters(db) {
   return JSON.parse((await sohara(["dead-letters", "flow.yaml", "list", "--json"], db)).stdout || "[]");
 }
 
-postgresTest("a served flow outlasts its database: nothing is lost, repeated or dead", async () => {
-  using server = startPostgres();
-  using db = onPostgres(server);
-  db.sql("create table t (id bigint primary key)");
-  const steps = [{ id: "save", kind: "sink", type: "db", table: "t", ...db.address }];
-  db.write("flow.yaml", JSON.stringify({ triggers: [HOOK], steps }));
-  await using served = await serve(db);
-  let sent = 0, isSending = true;
-  const sending = (async () => {
-    while (isSending) await served.post(`{"id":${sent++}}`);
-  })();
-  for (const [round, mode] of ["immediate", "fast"].entries()) {
-    const before = sent;
-    await until("rows", () => Number(db.sql("select count(*) from t")) > before + 20);
-    server.stop(mode);
-    await until("a hold", () => served.log().split("records wait until").length > round + 1);
-    server.start();
-  }
-  isSending = false;
-  await sending;
-  await until("every row", () => db.sql("select count(*) from t") === `${sent}`);
-  await served.stop("SIGTERM");
-  assert.deepEqual(await deadLetters(db), []);
-  assert.ok(!served.log().includes(PASSWORD));
-});
+for (
+  const [name, test, start, on, stops] of [
+    ["PostgreSQL", postgresTest, startPostgres, onPostgres, ["immediate", "fast"]],
+    ["MySQL", mysqlTest, startMysql, onMysql, ["SIGKILL", "SIGTERM"]],
+  ]
+) {
+  test(`${name}: a served flow outlasts its database, and nothing is lost, repeated or dead`, async () => {
+    using server = start();
+    using db = on(server);
+    db.sql("create table t (id bigint primary key)");
+    const steps = [{ id: "save", kind: "sink", type: "db", table: "t", ...db.address }];
+    db.write("flow.yaml", JSON.stringify({ triggers: [HOOK], steps }));
+    await using served = await serve(db);
+    let sent = 0, isSending = true;
+    const sending = (async () => {
+      while (isSending) await served.post(`{"id":${sent++}}`);
+    })();
+    for (const [round, mode] of stops.entries()) {
+      const before = sent;
+      await until("rows", () => Number(db.sql("select count(*) from t")) > before + 20);
+      server.stop(mode);
+      await until("a hold", () => served.log().split("records wait until").length > round + 1);
+      server.start();
+    }
+    isSending = false;
+    await sending;
+    await until("every row", () => db.sql("select count(*) from t") === `${sent}`);
+    await served.stop("SIGTERM");
+    assert.deepEqual(await deadLetters(db), []);
+    assert.ok(!served.log().includes(PASSWORD));
+  });
+}
 
 for (const upsert of [true, false]) {
   testEachDatabase(`a kill between the database's commit and ours loses no change (upsert: ${upsert})`, async (db) => {
