@@ -63,6 +63,7 @@ class MysqlServer {
       ...["--bind-address=127.0.0.1", `--port=${this.port}`, `--socket=${this.socket}`, "--skip-name-resolve"],
       ...[`--init-file=${folder}/init.sql`, `--pid-file=${folder}/pid`, ...isMariaDb ? [] : ["--mysqlx=OFF"]],
       isMariaDb ? "--max-recursive-iterations=100000" : "--cte-max-recursion-depth=100000",
+      "--max-allowed-packet=4M",
       // In a zone of its own, so that nothing passes only because the server is in UTC.
       "--default-time-zone=+02:00",
       ...settings,

@@ -8,6 +8,7 @@ import type { ServerAddress } from "./url.ts";
 /** The driver's connection, with what its types leave out. */
 export interface Client extends Connection {
   stream: Socket;
+  serverStatus: number;
   startTLS(onSecure: (error?: Error) => void): void;
 }
 

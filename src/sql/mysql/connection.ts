@@ -9,6 +9,8 @@ import { type Reader, readerOf } from "./values.ts";
 /** A chunk ends early once its texts are this long, so that wide rows don't fill the memory. */
 const CHUNK_LENGTH = 4 * 2 ** 20;
 
+const IN_TRANSACTION = 1;
+
 /** Without `values` it is sent as text. With them it is prepared, and stays so unless it `isOneOff`. */
 export interface Request {
   sql: string;
@@ -25,15 +27,19 @@ export interface Result extends Rows {
 export class Connection {
   /** Why it can't be used any more. */
   #loss?: Error;
+  #isLossKnown = false;
   #onLoss?: () => void;
   #killing?: Promise<void>;
 
   constructor(readonly client: Client, readonly address: ServerAddress) {
     client.on("error", (error) => this.#lose(error));
+    // With TLS, the driver watches only the socket underneath, which may never close.
+    client.stream.on("end", () => this.#lose(new Error("the server closed it")));
   }
 
-  get isLost(): boolean {
-    return this.#loss !== undefined;
+  /** One that is lost in a transaction stays until a request has failed, or the rest would commit on a new one. */
+  get needsReplacing(): boolean {
+    return this.#loss !== undefined && (this.#isLossKnown || !(this.client.serverStatus & IN_TRANSACTION));
   }
 
   async run(request: Request, signal?: AbortSignal): Promise<Result> {
@@ -47,6 +53,7 @@ export class Connection {
    */
   async *stream({ sql, values, isOneOff }: Request, signal?: AbortSignal): AsyncGenerator<Result, void> {
     signal?.throwIfAborted();
+    this.#isLossKnown = this.#loss !== undefined;
     if (this.#loss) throw this.#loss;
     const { client } = this, command = values ? client.execute(sql, values as never[]) : client.query(sql);
     let columns: ResultColumn[] = [], readers: Reader[] = [], header: ResultSetHeader | undefined, results = 0;
@@ -81,6 +88,7 @@ export class Connection {
     } finally {
       signal?.removeEventListener("abort", cancel);
       if (!hasEnded && !failure) this.#cancel();
+      this.#isLossKnown = this.#loss !== undefined && (!!failure || !hasEnded);
       if (isOneOff && !this.#loss) client.unprepare(sql);
     }
   }

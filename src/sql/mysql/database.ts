@@ -21,12 +21,16 @@ const SETTINGS = "time_zone = '+00:00', autocommit = 1, net_write_timeout = 3153
 const FOR_QUERIES = "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), " +
   "group_concat_max_len = 1073741824";
 
+const VARIABLES = "SHOW VARIABLES WHERE Variable_name IN ('version', 'max_allowed_packet', 'log_bin', 'binlog_format')";
+
 const CANNOT_BE_PREPARED = 1295, RECURSION_CUT_SHORT = 1931;
 
 export interface Server {
   isMariaDb: boolean;
   /** The most bytes that it takes in one statement. */
   maxPacket: number;
+  /** Its binary log has statements and not rows, which rules out `READ COMMITTED`. */
+  logsStatements: boolean;
 }
 
 /** The connection, while one caller has it to itself. */
@@ -127,6 +131,10 @@ export class MysqlDatabase implements Database {
 
   transaction<T>(work: (session: MysqlSession) => Promise<T>, signal: AbortSignal): Promise<T> {
     return this.withSession(async (session) => {
+      // By default, looking for a missing key locks its neighbourhood, and two writers of new rows would deadlock.
+      if (!session.server.logsStatements) {
+        await session.run({ sql: "SET TRANSACTION ISOLATION LEVEL READ COMMITTED" }, signal);
+      }
       await session.run({ sql: "BEGIN" }, signal);
       try {
         const result = await work(session);
@@ -145,13 +153,17 @@ export class MysqlDatabase implements Database {
   }
 
   async #connected(): Promise<MysqlSession> {
-    if (this.#session?.connection.isLost === false) return this.#session;
+    if (this.#session?.connection.needsReplacing === false) return this.#session;
     let connection: Connection | undefined;
     try {
       connection = new Connection(await connect(this.address), this.address);
       await connection.run({ sql: `SET ${SETTINGS}, ${this.settings}` });
-      const [[version, maxPacket]] = (await connection.run({ sql: "SELECT @@version, @@max_allowed_packet" })).rows;
-      const server = { isMariaDb: /MariaDB/i.test(String(version)), maxPacket: Number(maxPacket) };
+      const variables = Object.fromEntries((await connection.run({ sql: VARIABLES })).rows);
+      const server = {
+        isMariaDb: /MariaDB/i.test(variables.version),
+        maxPacket: Number(variables.max_allowed_packet),
+        logsStatements: variables.log_bin === "ON" && variables.binlog_format === "STATEMENT",
+      };
       return this.#session = new MysqlSession(connection, server, this.#statements);
     } catch (error) {
       await connection?.close();

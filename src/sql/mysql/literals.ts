@@ -1,7 +1,7 @@
 // Cells as SQL. Each literal has the type of its column, since MySQL would find that '7 up' = 7. What the server would
 // change without so much as a warning is refused here.
 
-import type { ByteWriter } from "../../bytes/bytes.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import type { RowSet, TableColumn } from "../../contracts/database.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
@@ -11,8 +11,8 @@ import { isValid, secondsOf } from "../../data/time/calendar.ts";
 import { isoText, readIso } from "../../data/time/iso.ts";
 import type { Value } from "../../data/value.ts";
 import { DatabaseError } from "../errors.ts";
-import { jsonFor } from "../json.ts";
-import { hexOf } from "../kinds.ts";
+import { jsonFor, jsonOrText } from "../json.ts";
+import { hexOf, kindOf, PRECISE } from "../kinds.ts";
 import { quoted } from "../statement.ts";
 
 export type LiteralWriter = (row: number, out: ByteWriter) => void;
@@ -26,13 +26,26 @@ const IS_BYTES = /^(\w*binary|\w*blob|geom\w*|\w*point|\w*linestring|\w*polygon|
 
 const QUOTE = 0x27, BACKSLASH = 0x5c;
 
-/** `table` is its name as SQL. A writer throws for a value that can't be written. */
-export function literalWriters({ batch, cells }: RowSet, table: string, isManaged: boolean): LiteralWriter[] {
+export interface Destination {
+  /** Its name as SQL. */
+  table: string;
+  isManaged: boolean;
+  isMariaDb: boolean;
+}
+
+/** A writer throws for a value that can't be written. */
+export function literalWriters(
+  { batch, cells }: RowSet,
+  { table, isManaged, isMariaDb }: Destination,
+): LiteralWriter[] {
   return cells.map(({ target, column }) => {
     if (IS_TEXT.test(target.type)) return textWriter(column);
     if (target.type === "json") {
       return (row, out) => {
         const json = jsonFor(column, row, isManaged);
+        if (!isMariaDb && json && /[\d.]{17}/.test(json) && hasLongNumber(jsonOrText(json))) {
+          refuse(column.value(row), target, table);
+        }
         out.text(json === null ? "NULL" : textLiteral(json));
       };
     }
@@ -52,18 +65,35 @@ function refuse(value: Value, { name, type }: TableColumn, table: string): never
   );
 }
 
+/** MySQL's JSON makes a double of any number that is no 64-bit integer. MariaDB's keeps the text. */
+function hasLongNumber(value: Value): boolean {
+  if (Array.isArray(value) || value instanceof Map) return value.values().some(hasLongNumber);
+  return kindOf(value) === PRECISE && !(/^\d+$/.test(String(value)) && BigInt(String(value)) < 2n ** 64n);
+}
+
 function textWriter(column: Column): LiteralWriter {
   return (row, out) => {
     const start = out.at;
     out.byte(QUOTE);
     column.writeText(row, out);
-    const { bytes, at: end } = out;
-    let at = start + 1;
-    while (at < end && bytes[at] !== QUOTE && bytes[at] !== BACKSLASH) at++;
-    if (at === end && (end > start + 1 || !column.isNull(row))) return out.byte(QUOTE);
+    if (out.at > start + 1 || !column.isNull(row)) return closeQuotes(start + 1, out);
     out.at = start;
-    out.text(at === end ? "NULL" : textLiteral(toText(column.value(row))));
+    out.text("NULL");
   };
+}
+
+/** Escapes what has been written from `start` on, and ends the literal. */
+function closeQuotes(start: number, out: ByteWriter): void {
+  const { bytes, at: end } = out;
+  while (start < end && bytes[start] !== QUOTE && bytes[start] !== BACKSLASH) start++;
+  if (start < end) {
+    out.at = start;
+    for (const byte of bytes.slice(start, end)) {
+      if (byte === QUOTE || byte === BACKSLASH) out.byte(byte);
+      out.byte(byte);
+    }
+  }
+  out.byte(QUOTE);
 }
 
 /** Plain numbers and whole seconds in UTC are written without making a value. */
@@ -154,5 +184,8 @@ export function inUtc(text: string): string | undefined {
 }
 
 function textLiteral(text: string): string {
-  return `'${text.replace(/['\\]/g, "$&$&")}'`;
+  const out = new ByteWriter(text.length + 2);
+  out.text(`'${text}`);
+  closeQuotes(1, out);
+  return decodeText(out.bytes, 0, out.at);
 }

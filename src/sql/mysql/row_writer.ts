@@ -102,8 +102,10 @@ export class RowWriter {
     if (others.length === uniqueIndexes.size) {
       throw new DatabaseError(`${this.table} has no unique index on the key`, "statement");
     }
-    const given = (name: string) => isMariaDb ? `VALUES(${quoted(name)})` : `sohara_given.${quoted(name)}`;
     const stored = (name: string) => `${this.table}.${quoted(name)}`, names = namesOf(writable(rowSet));
+    // MySQL is giving up `VALUES()` for an alias, which has only the columns that are written.
+    const given = (name: string) =>
+      isMariaDb || !names.includes(name) ? `VALUES(${quoted(name)})` : `sohara_given.${quoted(name)}`;
     const updates = names.filter((name) => !key.includes(name)).map((name) => `${stored(name)} = ${given(name)}`);
     // A clash in any unique index updates a row. If that row has another key, a subquery of two rows stops the statement.
     const first = stored(names[0]), isSameKey = key.map((name) => `${stored(name)} <=> ${given(name)}`).join(" AND ");
@@ -133,7 +135,7 @@ export class RowWriter {
       target,
       column: new DerivedColumn((row) => existing[row]?.get(target.name) ?? null),
     }));
-    const writers = literalWriters({ batch, cells }, this.table, true);
+    const writers = this.#writersOf({ batch, cells }, true);
     return new Map(
       targets.map(({ name }, i) => [name, (row, out) => existing[row] ? writers[i](row, out) : out.text("DEFAULT")]),
     );
@@ -176,8 +178,8 @@ export class RowWriter {
       }).join(" AND ");
   }
 
-  #writersOf(rowSet: RowSet): LiteralWriter[] {
-    return literalWriters(rowSet, this.table, this.described.schema.isManaged);
+  #writersOf(rowSet: RowSet, isManaged = this.described.schema.isManaged): LiteralWriter[] {
+    return literalWriters(rowSet, { table: this.table, isManaged, isMariaDb: this.session.server.isMariaDb });
   }
 }
 

@@ -35,7 +35,7 @@ testMysql("declared types take their values exactly, and give them back", async 
 
 testMysql("a value that the server would cut, round or guess at fails its record", async (db) => {
   db.sql(`create table t (i int, u tinyint unsigned, d decimal(4, 2), s varchar(3), l varchar(3) character set latin1,
-    day date, dt datetime, span time, e enum('x', 'y'))`);
+    day date, dt datetime, span time, e enum('x', 'y'), j json)`);
   const bad = Object.entries({
     i: [1.5, "1.5", "7 up", 2 ** 31, {}],
     u: [-1],
@@ -47,9 +47,10 @@ testMysql("a value that the server would cut, round or guess at fails its record
     span: ["10:00:00.5"],
     e: [1, "z"],
   }).flatMap(([name, values]) => values.map((value) => JSON.stringify({ [name]: value })));
+  if (!isMariaDb) bad.push(`{"j":[0.12345678901234567890]}`);
   const good = `{"i":"1e3","u":true,"d":1.500,"s":12,"l":"é","day":"","dt":"2026-01-01T10:00:00.000","e":"y"}`;
   const errors = await db.loadSome([...bad, good].join("\n"));
-  assert.equal(db.sql("select * from t"), "1000|1|1.50|12|é|NULL|2026-01-01 10:00:00|NULL|y");
+  assert.equal(db.sql("select * from t"), "1000|1|1.50|12|é|NULL|2026-01-01 10:00:00|NULL|y|NULL");
   assert.equal(errors.length, bad.length);
   assert.match(errors[0], /the column "i" of "t" is int, which can't hold 1.5 as it is/);
 });
@@ -121,7 +122,7 @@ testMysql("a query that times out is stopped on the server, and the next record 
   await eventually(() => assert.equal(running(db, "select sleep"), "0"));
 });
 
-testMysql("a cursor that is not read holds the server back, and fails if its connection is cut", async (db) => {
+async function cutCursor(db) {
   await db.load(`n\n${lines(3000, String)}\n`);
   const database = await realDatabases.open(db.address, "read");
   const cursor = database.cursor("select repeat('x', 100000) from t a, t b", []);
@@ -134,7 +135,9 @@ testMysql("a cursor that is not read holds the server back, and fails if its con
   }, { category: "outage" });
   assert.deepEqual((await database.query("select count(*) from t")).rows, [[3000]]);
   await database.close();
-});
+}
+
+testMysql("a cursor that is not read holds the server back, and fails if its connection is cut", cutCursor);
 
 testMysql("a script has a transaction of its own, and a dry run passes over what it could not undo", async (db) => {
   const inline = `function transform(record) {
@@ -156,6 +159,34 @@ testMysql("a script has a transaction of its own, and a dry run passes over what
   for (const sql of ["truncate t", "/* all */ drop table t"]) await database.query(sql);
   await database.close();
   assert.equal(db.sql("select * from t"), "7");
+});
+
+testMysql("a connection that is lost while idle is made again, unless it was in a transaction", async (db) => {
+  db.sql("create table t (n int)");
+  const database = await realDatabases.open(db.address, "write");
+  const cut = () =>
+    database.withSession(async (session) => {
+      const lost = new Promise((resolve) => session.connection.client.stream.on("close", resolve));
+      db.sql(`kill ${(await session.query("select connection_id()")).rows[0][0]}`);
+      await lost;
+    });
+  await cut();
+  await database.query("begin");
+  await cut();
+  await assert.rejects(database.query("insert into t values (1)"), { category: "outage" });
+  await database.query("insert into t values (2)");
+  await database.close();
+  assert.equal(db.sql("select * from t"), "2");
+});
+
+testMysql("two sinks add the same new rows at once", async (db) => {
+  db.sql("create table t (id int primary key, v int)");
+  const options = { kind: "sink", type: "db", table: "t", upsert: true, update_if: "new.v > old.v" };
+  await Promise.all([2, 1].map((v) => {
+    db.write(`${v}.csv`, `id,v\n${lines(2000, (id) => `${id},${v}`)}\n`);
+    return db.run([{ kind: "source", type: "file", path: `${v}.csv` }, options]);
+  }));
+  assert.equal(db.sql("select count(*), min(v) from t"), "2000|2");
 });
 
 testMysql("a mistake in the url is named, and the password is not", async (db) => {
@@ -196,6 +227,7 @@ mysqlTest("MySQL: TLS is used where it is offered, and is verified as `ssl-mode`
   await assert.rejects(isEncrypted(identity), /no connection.*127.0.0.1 is not in the cert's list/);
   await assert.rejects(isEncrypted(`ssl-ca=${files.path("forged.crt")}`), /no connection.*(certificate|signature)/i);
   await assert.rejects(isEncrypted("ssl-mode=VERIFY_IDENTITY"), /no connection.*(certificate|issuer)/i);
+  await cutCursor(db);
   mysql(server.url(), "alter user sohara require x509");
   await assert.rejects(isEncrypted(ca), /Access denied/);
   assert.equal(await isEncrypted(`ssl-cert=${files.path("client.crt")}&ssl-key=${files.path("client.key")}`), true);

@@ -118,7 +118,9 @@ for (const upsert of [true, false]) {
 testEachDatabase(
   "each change of a batch fires in order, and a write that changes nothing fires nothing",
   async (db) => {
-    db.sql("create table t (a int, b varchar(9), n int check (n > 0), note text default 'new', primary key (a, b))");
+    db.sql(
+      "create table t (a int, b varchar(9), n int check (n > 0), note varchar(9) default 'new', primary key (a, b))",
+    );
     const triggers = [HOOK, { id: "changed", type: "state", scope: "t", to: "tell" }];
     const steps = [
       { id: "save", kind: "sink", type: "db", table: "t", upsert: true, changes: true, ...db.address },

@@ -29,7 +29,7 @@ testPostgres("a table may be in a schema, be a view, and have long names", async
 });
 
 testEachDatabase("a declared table is never changed: a field that it lacks fails the record", async (db) => {
-  db.sql("create table t (id int, name text default 'nobody')");
+  db.sql("create table t (id int, name varchar(9) default 'nobody')");
   const errors = await db.loadSome(`{"id":1}\n{"id":2,"nmae":"Ada"}\n{"id":3,"name":null}\n{"id":4}`);
   assert.match(
     errors.join("\n"),
