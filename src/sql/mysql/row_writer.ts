@@ -70,7 +70,7 @@ export class RowWriter {
       const places = keys.map((test, i) =>
         `IF(${test}${isWanted ? ` AND ${isWanted(part[i])}` : ""}, ${first + i}, NULL)`
       );
-      const sql = `SELECT *, CONCAT_WS(',', ${places}) FROM ${this.table} WHERE ${keys.join(" OR ")} FOR UPDATE`;
+      const sql = `SELECT *, CONCAT_WS(',', ${places}) FROM ${this.table} WHERE ${anyOf(keys, key)} FOR UPDATE`;
       // As text, a result has only six digits of a FLOAT.
       const result = await this.session.run({ sql, values: [], isOneOff: true }, this.options.signal);
       recordsOf({ ...result, columns: result.columns.slice(0, -1) }).forEach((record, index) => {
@@ -90,7 +90,7 @@ export class RowWriter {
     const { rows } = keys.batch, hasKey = this.#conditionOn(keys, isEqual);
     for (let first = 0; first < rows.length; first += KEYS_PER_DELETE) {
       const tests = Array.from(rows.subarray(first, first + KEYS_PER_DELETE), hasKey);
-      await this.#run(`DELETE FROM ${this.table} WHERE ${tests.join(" OR ")}`);
+      await this.#run(`DELETE FROM ${this.table} WHERE ${anyOf(tests, this.options.key)}`);
     }
   }
 
@@ -195,6 +195,13 @@ function writeRow(writers: LiteralWriter[], row: number, out: ByteWriter): void 
 
 function isEqual({ name }: TableColumn, literal: string): string {
   return `${quoted(name)} = ${literal}`;
+}
+
+/** Joins results of `isEqual` for the key. The server plans a list faster, but a list of rows may not use the index. */
+function anyOf(tests: string[], key: readonly string[]): string {
+  if (key.length > 1) return tests.join(" OR ");
+  const column = quoted(key[0]);
+  return `${column} IN (${tests.map((test) => test.slice(`${column} = `.length))})`;
 }
 
 /** Unlike `=`, this tells `a` from `A`, and finds 0.1 in a FLOAT. */
