@@ -69,6 +69,8 @@ export interface StepContext {
   handlesErrors: boolean;
   /** How many of the step's records, counted from the first, can have any effect. It is not known on other threads. */
   mostWanted: number;
+  /** For a source: those of these columns that can have any effect, or `undefined` if that may be all. */
+  wantedColumns?(columns: readonly string[]): Promise<ReadonlySet<string> | undefined>;
   /** Tells this run from others, and stays the same when it is resumed. */
   runId: string;
   scope: Scope;

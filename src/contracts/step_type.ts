@@ -47,10 +47,23 @@ export interface PlanTraits<Options> {
   keepsBookmark?(options: Options): boolean;
   /** It looks at no more than its first so many records, which may spare the step before it much work. */
   takesAtMost?(options: Options): number;
+  /** The fields that it needs, where those are known and not all. A source of columns then leaves out the others. */
+  fieldUse?(options: Options, step: Pick<PlanStep, "vars" | "state">): FieldUse | undefined;
   /** The step of another type for which this one is shorthand, and which takes its place in the plan. */
   standsFor?(options: Options): Pick<PlanStep, "type" | "options"> | undefined;
   /** The records in the stored state of such a step, which become dead letters if an edit removes it. */
   heldRecords?(state: StepState): { record: Value; provenance?: Provenance; input?: number }[];
+}
+
+/** What a step does with top-level fields. `fieldUseOf` in expr/field_use.ts makes one from its options. */
+export interface FieldUse {
+  /** For each field that it must find, the names or patterns that may stand for that. */
+  reads: string[][];
+  /** Those that matter only if they are there. */
+  mayRead: string[];
+  sets: string[];
+  /** Its records keep the fields that it does not name. */
+  passesOn: boolean;
 }
 
 /** What a server must know of a step. */

@@ -38,7 +38,7 @@ export interface GraphOptions {
 
 type StepFactory =
   & Pick<StepType, "create" | "createStreaming" | "dataflow" | "keepsBookmark" | "takesAtMost" | "needsWholeRun">
-  & Partial<Pick<StepType, "options">>;
+  & Partial<Pick<StepType, "options" | "fieldUse">>;
 
 /** Stands for a trigger in the graph. The server sends its records, and itself resumes those that were parked at it. */
 const TRIGGER: Pick<RegistryEntry, "isBuiltIn"> & { load(): StepFactory } = {
@@ -70,6 +70,11 @@ export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Nod
     const mostWanted = mode === "serve" ? Infinity : mostWantedOf(step, plan, types);
     const context = contextOf(plan, step, { state, pendingWrites, mostWanted }, nodes, options);
     context.declared = type.options;
+    // A server's taps and retries may take any record whole.
+    if (mode === "run") {
+      context.wantedColumns = async (names) =>
+        (await import("./projection.ts")).wantedColumns(step, names, plan, types);
+    }
     const instance = await created(type, context, mode);
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;

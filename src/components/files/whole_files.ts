@@ -58,8 +58,12 @@ export class WholeFiles implements BlockSource<PartBlock, true, true> {
         const input = await this.reader.open(file, name, this.options);
         logReading(this.context, name, { format: this.format, compression });
         const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, input.size);
+        // A `schema` checks columns that no step reads.
+        const names = this.context.step.options.schema
+          ? undefined
+          : await this.context.wantedColumns?.(input.columns.map(({ name }) => name));
         let row = index === from.index ? from.row : 0;
-        for await (const part of input.parts(row, arena, isNeeded)) {
+        for await (const part of input.parts(row, arena, isNeeded, names)) {
           row = part.firstRow + part.rowCount;
           const position = JSON.stringify({ index, base, row } satisfies Position);
           const progress = total ? (done + part.progress * size) / total : part.progress;

@@ -5,9 +5,10 @@ import { type Checked, opt } from "../../contracts/options.ts";
 import type { Step } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { groupByOption, groupsOf } from "./group_by.ts";
-import { type AggregateSpec, Groups } from "./groups.ts";
+import { type AggregateSpec, Groups, selectionsOf } from "./groups.ts";
 import { parseCall, reductionOf } from "./reduction.ts";
 import { selectionOption } from "../../expr/selector.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import type { EventWindows } from "./time_windows.ts";
 import { createTotals, EventTotals } from "./totals.ts";
 import type { Span } from "./windows.ts";
@@ -55,6 +56,8 @@ export default defineStep({
     "input ends, or under `serve` when the event does. A record whose window has closed is a record error.",
   example: '{ type: aggregate, group_by: [country], reduce: { orders: count, revenue: "sum(qty * price)" } }',
   options,
+  fieldUse: (checked, step) =>
+    fieldUseOf(step, [...selectionsOf(specOf(checked)), checked.window?.time], { passesOn: false }),
   needsWholeRun: true,
   check(checked) {
     const { window, reduce } = checked;

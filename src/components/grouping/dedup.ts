@@ -12,6 +12,7 @@ import type { Output } from "../../contracts/output.ts";
 import { Changelog } from "./changelog.ts";
 import { recordKeyColumns } from "./record_keys.ts";
 import { keyOption, readAll, Selector } from "../../expr/selector.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 
 const options = {
   keys: opt.list(
@@ -36,6 +37,7 @@ export default defineStep({
     "`tail` of one record by these keys, and so waits for the end of the input, or under `serve` of the event.",
   example: "{ type: dedup, keys: [order_id], within: 24h }",
   options,
+  fieldUse: ({ keys }, step) => keys && fieldUseOf(step, keys),
   needsWholeRun: true,
   standsFor: ({ keep, keys, max_keys, max_memory }) =>
     keep === "last" ? { type: "tail", options: { count: 1, by: keys, max_keys, max_memory } } : undefined,

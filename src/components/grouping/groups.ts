@@ -22,6 +22,11 @@ export interface AggregateSpec {
   signature: string;
 }
 
+/** All that is read of a record. */
+export function selectionsOf({ groupBy, reductions }: AggregateSpec): (Selection | undefined)[] {
+  return [...groupBy.values(), ...reductions.flatMap(({ input, carried }) => [input, carried])];
+}
+
 const SIGNATURE = "#signature";
 
 /** The open groups of an aggregate, with their labels and reducers. */

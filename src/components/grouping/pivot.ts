@@ -5,8 +5,9 @@ import { adviceOnReducer } from "../../expr/functions/hints.ts";
 import { FUNCTIONS } from "../../expr/functions/mod.ts";
 import { selectionOf, selectionOption } from "../../expr/selector.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { groupByOption, groupsOf } from "./group_by.ts";
-import { type AggregateSpec, Groups } from "./groups.ts";
+import { type AggregateSpec, Groups, selectionsOf } from "./groups.ts";
 import { ON, pivotBlocks } from "./pivot_blocks.ts";
 import { type Call, parseCall, REDUCER_NAMES, reductionOf } from "./reduction.ts";
 import { createTotals, EventTotals } from "./totals.ts";
@@ -32,6 +33,7 @@ export default defineStep({
     "as `sort` would order their values. See [Reshaping](reshaping.md#pivot).",
   example: "{ type: pivot, group_by: shop, on: month, value: sum(amount) }",
   options,
+  fieldUse: (checked, step) => fieldUseOf(step, selectionsOf(specOf(checked)), { passesOn: false }),
   needsWholeRun: true,
   check({ group_by, on, value }) {
     if (value instanceof Map && value.size === 0) throw new SoharaError("value is empty. Write value: sum(amount)");

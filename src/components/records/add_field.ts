@@ -7,6 +7,7 @@ import { Compiled } from "../../expr/compile.ts";
 import { targetOption } from "../../expr/field_name.ts";
 import { literal } from "../../expr/syntax.ts";
 import { compileTemplate } from "../../expr/template.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { assigner, perItem } from "./assignments.ts";
 
 export default defineStep({
@@ -27,6 +28,7 @@ export default defineStep({
     if (!parts.some((part) => typeof part !== "string" && perItem({ target, value: part }, names))) return;
     throw new SoharaError(`add_field gives every item the same value; to work out each item's own, use a \`map\` step`);
   },
+  fieldUse: ({ field, value }, step) => fieldUseOf(step, [isTemplate(value) ? value : undefined, { target: field }]),
   isStateless: true,
   create({ field, value }, { scope, step }): Mapper {
     const compiled = isTemplate(value)

@@ -3,6 +3,7 @@ import type { Mapper } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { checkCondition } from "../../expr/check.ts";
 import { compile } from "../../expr/compile.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 
 export default defineStep({
   kind: "transform",
@@ -15,6 +16,7 @@ export default defineStep({
     invert: opt.flag("Keep the records for which it does not hold.").default(false),
   },
   check: ({ where }, { vars, state }) => checkCondition(where.source, { vars, hasState: !!state }),
+  fieldUse: ({ where }, step) => fieldUseOf(step, [where]),
   isStateless: true,
   create({ where, invert }, { scope }): Mapper {
     const condition = compile(where, scope);

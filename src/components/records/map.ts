@@ -7,6 +7,7 @@ import type { Report } from "../../contracts/output.ts";
 import { type FieldName, fieldOption, parseFieldName, parseTarget, targetOption } from "../../expr/field_name.ts";
 import { isPattern } from "../../expr/field_pattern.ts";
 import { reportingOn } from "../../expr/rows.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { assigner, checkAssignments, compileAssignment } from "./assignments.ts";
 import { dropField } from "./edit.ts";
 import { dropMatching, renameAll } from "./patterns.ts";
@@ -50,6 +51,14 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
     if (expr || rename || drop || project) return;
     throw new SoharaError("a map needs at least one of expr, rename, drop and project");
   },
+  fieldUse: ({ expr = [], rename = [], drop = [], project }, step) =>
+    fieldUseOf(step, [
+      ...expr.flatMap(({ target, value }) => [value, { target }]),
+      ...rename.map(([from]) => from),
+      ...rename.map(([, target]) => ({ target })),
+      ...drop,
+      ...project ?? [],
+    ], { passesOn: !project && expr.every(({ target }) => target.root !== undefined) }),
   isStateless: true,
   create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
     const assignments = expr.map((each) => compileAssignment(each, scope));

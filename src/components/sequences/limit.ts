@@ -5,6 +5,7 @@ import { opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { keyOption } from "../../expr/selector.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 
 export default defineStep({
   kind: "transform",
@@ -18,6 +19,7 @@ export default defineStep({
     by: opt.list(keyOption(), "Pass so many for each value of these fields, patterns or expressions.").optional(),
     ...memoryOptions,
   },
+  fieldUse: ({ by = [] }, step) => fieldUseOf(step, by),
   isStateless: true,
   needsWholeRun: true,
   takesAtMost: ({ count, by }) => by ? Infinity : count,

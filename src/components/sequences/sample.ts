@@ -8,6 +8,7 @@ import type { Batch } from "../../data/batch.ts";
 import { keyOption, type Selection } from "../../expr/selector.ts";
 import { pack } from "../../formats/packed/pack.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { Reservoir } from "./reservoir.ts";
 
 export default defineStep({
@@ -32,6 +33,7 @@ export default defineStep({
     }
     if (by && !count) throw new SoharaError('"by" needs "count". A fraction gives every group the same chance already');
   },
+  fieldUse: ({ by = [] }, step) => fieldUseOf(step, by),
   isStateless: ({ count, seed }) => count !== undefined || seed === undefined,
   needsWholeRun: ({ count, seed }) => count !== undefined || seed !== undefined,
   create({ count, fraction, by = [], seed, ...limits }, context) {

@@ -8,6 +8,7 @@ import { numberKeys } from "../../data/key_table.ts";
 import { type Keys, keysOf } from "../../data/keys.ts";
 import { keyOption } from "../../expr/selector.ts";
 import { pack, type Packed } from "../../formats/packed/pack.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { Reservoir } from "./reservoir.ts";
 
 export default defineStep({
@@ -22,6 +23,7 @@ export default defineStep({
     by: opt.list(keyOption(), "Pass so many for each value of these fields, patterns or expressions.").optional(),
     ...memoryOptions,
   },
+  fieldUse: ({ by = [] }, step) => fieldUseOf(step, by),
   isStateless: true,
   needsWholeRun: true,
   create: ({ count, by = [], ...limits }, context) => new Tail(count, by, limits, context),

@@ -13,6 +13,7 @@ import { readAll, type Selection, selectionOf, Selector } from "../../expr/selec
 import { pack, type Packed, type RowKind } from "../../formats/packed/pack.ts";
 import { unpack } from "../../formats/packed/unpack.ts";
 import { withScratch } from "../../kernels/memory.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import { RowStore, withinEvents } from "./row_store.ts";
 import { arrange, checkRow, leading } from "./sort_keys.ts";
 
@@ -40,6 +41,7 @@ temporary file, so memory stays level. Under \`serve\`, each event is sorted by 
   check({ by }) {
     if (by.length === 0) throw new SoharaError("`by` is empty; name at least one field to sort by");
   },
+  fieldUse: ({ by }, step) => fieldUseOf(step, by),
   isStateless: true,
   needsWholeRun: true,
   create: ({ by }, context) => new Sort(by, context),
