@@ -83,6 +83,8 @@ export interface Block {
  */
 export interface BlockSource<B extends Block = Block, Dialect = unknown, Extent = unknown>
   extends Pick<Source, "stamps" | "open" | "close" | "acknowledge"> {
+  /** What `create` has asked a storage. Its copies on other threads get it among their options, and so don't ask again. */
+  readonly threadOptions?: Record<string, unknown>;
   /** `arena` gives the memory for the next block. */
   blocks(run: SourceRun, arena: () => Arena): AsyncIterable<B>;
   /** Decodes the next block in order, and gives the records that it completes. */

@@ -4,6 +4,7 @@ import { fromPlain } from "../data/value.ts";
 import { RESERVED_KEYS } from "./keys.ts";
 import { itemsOf, valueOf } from "./node.ts";
 import type { Reading } from "./reading.ts";
+import { withBareAddresses } from "./web_inputs.ts";
 
 const LEFT_OUT = [...RESERVED_KEYS, "name", "description"];
 
@@ -27,6 +28,7 @@ export async function fingerprintOf(
   });
   const text = toJson(fromPlain([folder, said, edges.map(({ from, to, when }) => [from, to, when?.source ?? null])]));
   const filledIn = [...env].filter(([name]) => text.includes(`env:${name}`));
-  const bytes = new TextEncoder().encode(text + JSON.stringify(filledIn));
+  // A run may be resumed with an address that has been signed anew. The input's stamp says if it is the same file.
+  const bytes = new TextEncoder().encode(withBareAddresses(steps)(text + JSON.stringify(filledIn)));
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
 }

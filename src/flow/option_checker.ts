@@ -2,7 +2,7 @@ import { resolve } from "pathe";
 import { SoharaError } from "../util/errors.ts";
 import type { Checked, Expression, Option, OptionFields, OptionType, Template } from "../contracts/options.ts";
 import { STORAGES } from "../storage/mod.ts";
-import { refuseUrl, schemeOf } from "../util/paths.ts";
+import { isWebAddress, refuseUrl, schemeOf } from "../util/paths.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { fromPlain, type Value } from "../data/value.ts";
 import { describe, isNull, itemsOf, type Mapping, type Node, nodeOf, type Scalar, spellingOf } from "./node.ts";
@@ -208,6 +208,8 @@ export class OptionChecker {
     if (parts.length === 0 && start.endsWith("/")) {
       throw new SoharaError(`the path names a folder; add the name of a file, as in ${start}out.csv`);
     }
+    // A web address can only be read.
+    if (isWebAddress(start)) refuseUrl(start);
     // The placeholder keeps a trailing slash, or a trailing dot that starts a name.
     return {
       parts: parts.length === 0

@@ -1,5 +1,6 @@
 // The registry of formats. format_type.ts says what one is.
 
+import { withoutSecrets } from "../util/paths.ts";
 import { csv, tsv } from "./csv/mod.ts";
 import type { Reader } from "./format.ts";
 import type { FormatType } from "./format_type.ts";
@@ -38,7 +39,7 @@ export async function readerFactoryOf(name: string): Promise<(options: ReadOptio
 
 /** What a file's name says of its contents, as in `data.CSV.gz`. Only the formats in `among` are recognised. */
 export function describeName(path: string, among = FORMATS): { format?: string; compression: Compression } {
-  const [, extension, suffix] = /(?:\.(\w+))??(?:\.(gz|gzip|zst|zstd))?$/.exec(path.toLowerCase())!;
+  const [, extension, suffix] = /(?:\.(\w+))??(?:\.(gz|gzip|zst|zstd))?$/.exec(withoutSecrets(path).toLowerCase())!;
   const compression = suffix === undefined ? "none" : suffix.startsWith("gz") ? "gzip" : "zstd";
   return { format: among.find(({ extensions }) => extensions.includes(extension))?.name, compression };
 }

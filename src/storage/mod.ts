@@ -8,6 +8,8 @@ import { localFiles } from "./local/mod.ts";
 export const STORAGES = new Map<string | undefined, () => FileStorage | Promise<FileStorage>>([
   [undefined, () => localFiles],
   ["s3", async () => (await import("./s3/mod.ts")).s3Files],
+  ["http", async () => (await import("./http/mod.ts")).webFiles],
+  ["https", async () => (await import("./http/mod.ts")).webFiles],
 ]);
 
 /** Loads the storage of a path that has passed option checking. */

@@ -1,7 +1,8 @@
 import { messageOf, SoharaError } from "./errors.ts";
 
-/** A path as a user in the working folder would type it. */
+/** A path as a user in the working folder would type it, and a web address without what may be secret. */
 export function displayPath(path: string): string {
+  if (isWebAddress(path)) return withoutSecrets(path);
   const folder = Deno.cwd().replaceAll("\\", "/") + "/";
   return `${path}/`.startsWith(folder) ? path.slice(folder.length) || "." : path;
 }
@@ -25,13 +26,25 @@ export function schemeOf(path: string): string | undefined {
   return /^([a-z][a-z\d+.-]+):\/\//i.exec(path)?.[1].toLowerCase();
 }
 
+export function isWebAddress(path: string): boolean {
+  return /^https?:\/\//i.test(path);
+}
+
+/** The user, the query and the fragment of a web address are no part of its file's name. Any other path stays as it is. */
+export function withoutSecrets(path: string): string {
+  return isWebAddress(path) ? path.replace(/[?#].*/s, "").replace(/^(\w+:\/\/)[^/]*@/, "$1") : path;
+}
+
 /** A URL in place of a path would name a local folder such as `s3:`. The message leaves out what may be a password. */
 export function refuseUrl(path: string): void {
   const scheme = schemeOf(path);
   if (!scheme) return;
-  const fix = scheme.startsWith("http")
-    ? "for a web address, use a step of the type `http`"
-    : /^(postgres|mysql|mariadb)/.test(scheme)
+  if (isWebAddress(path)) {
+    throw new SoharaError(
+      `only an input can be at ${scheme}://; to send records there, use a sink of the type \`http\``,
+    );
+  }
+  const fix = /^(postgres|mysql|mariadb)/.test(scheme)
     ? "for a database, use a step of the type `db`"
     : scheme === "file"
     ? "leave out file://"

@@ -1,4 +1,5 @@
 import { UsageError } from "../../util/errors.ts";
+import { withoutSecrets } from "../../util/paths.ts";
 import type { Input } from "../command.ts";
 import type { CONVERT } from "../declarations.ts";
 import { shellWord } from "../text.ts";
@@ -9,7 +10,9 @@ export default function convert(input: Input<typeof CONVERT>): Promise<number> {
   const { files, output, to } = input;
   if (output === undefined && to === undefined) {
     const [inputs, last] = files.length > 1 ? [files.slice(0, -1), files.at(-1)!] : [files, "out.parquet"];
-    const example = ["sohara", "convert", ...inputs.slice(0, 3), "-o", last].map(shellWord).join(" ");
+    const example = ["sohara", "convert", ...inputs.slice(0, 3), "-o", last].map(withoutSecrets).map(shellWord).join(
+      " ",
+    );
     throw new UsageError(`name the output with -o, or its format with --to, as in: ${example}`);
   }
   const step = ["file: -, id: stdin, kind: source"];

@@ -1,7 +1,7 @@
 import type { LogEntry } from "../../contracts/context.ts";
 import type { Template } from "../../contracts/options.ts";
 import type { Outcome } from "../../contracts/outcome.ts";
-import { refuseUrl } from "../../util/paths.ts";
+import { refuseUrl, withoutSecrets } from "../../util/paths.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import { UsageError } from "../../util/errors.ts";
@@ -60,7 +60,7 @@ async function saveAndRun(input: Input<typeof RUN>, flow: string): Promise<numbe
   if (input.flow !== undefined) throw new UsageError("--save is for steps that are given with -e");
   const checked = await load(input, "run", builtInRegistry()), { files, output } = input;
   const isNew = await (await import("./save.ts")).saveFlow(checked, flowFile(flow));
-  const words = ["sohara", "run", flow, ...files, ...output === undefined ? [] : ["-o", output]];
+  const words = ["sohara", "run", flow, ...files.map(withoutSecrets), ...output === undefined ? [] : ["-o", output]];
   if (!input.quiet) stderr.print(["dim", `Saved ${flow}. To run it again: ${words.map(shellWord).join(" ")}`]);
   if (checked.plan.steps.some(readsStdin) && Deno.stdin.isTerminal()) return EXIT.success;
   const status = await runFlow({ ...input, flow, set: [], from: undefined, to: undefined }, "run");

@@ -1,5 +1,6 @@
 import { heap } from "../../bytes/arena.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { isWebAddress } from "../../util/paths.ts";
 import { looseName } from "../../util/suggest.ts";
 import { openInput } from "../../formats/blocks/byte_input.ts";
 import type { CsvDialect } from "../../formats/csv/dialect.ts";
@@ -7,9 +8,9 @@ import { pooled } from "../../formats/csv/inference.ts";
 import type { CsvColumn } from "../../formats/csv/typing.ts";
 import { chunkOf } from "../../formats/blocks/decoder.ts";
 import { readBlocks } from "../../formats/blocks/file_blocks.ts";
-import { describeName, formatOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
+import { describeName, formatOf, readerOf } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
-import type { InputFile } from "./input_list.ts";
+import { type InputFile, readingOf } from "./input_list.ts";
 
 /** Enough for a header and the rows by which it is found. */
 const HEAD_BYTES = 2 ** 15;
@@ -40,21 +41,21 @@ export async function allColumnsOf(
 
 /** Adds the file's header to the `known` ones. If it was among them and no types are wanted, this gives nothing. */
 async function columnsOf(
-  { path, name, size }: InputFile,
+  file: InputFile,
   given: string | undefined,
-  sourceOptions: ReadOptions,
+  givenOptions: ReadOptions,
   known: Set<string>,
 ): Promise<CsvColumn[]> {
-  const named = describeName(path, STREAMING_FORMATS), format = given ?? named.format;
-  // A pipe can't be read twice.
-  if (size === 0 || (format && !formatOf(format).isDelimited)) return [];
+  const { path, name, size } = file, { format, options: sourceOptions } = readingOf(file, given, givenOptions);
+  // A pipe can't be read twice. A server may just not tell the size.
+  if ((size === 0 && !isWebAddress(path)) || (format && !formatOf(format).isDelimited)) return [];
   const options = { ...sourceOptions, types: undefined, extra_rows: sourceOptions.extra_rows ?? "skip" } as const;
   let input;
   try {
-    const compression = options.compression ?? named.compression;
+    const compression = options.compression ?? describeName(path).compression;
     input = await openInput(path, name, compression, options.encoding);
     // In UTF-8, text of any encoding takes at most three times as much.
-    const blockBytes = compression === "none" ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
+    const blockBytes = compression === "none" && size > 0 ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
     const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes };
     const { value: block } = await readBlocks(input, wanted).next();
     if (!formatOf(block.format).isDelimited) return [];

@@ -5,7 +5,7 @@ import { openInput } from "../../formats/blocks/byte_input.ts";
 import { describeName } from "../../formats/mod.ts";
 import { withRandomAccess } from "../../storage/streams.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { formatsOfInputs, listInputs, wholeFileFormatOf } from "./input_list.ts";
+import { formatsOfInputs, listInputs, type ThreadOptions, wholeFileFormatOf } from "./input_list.ts";
 
 /**
  * The types that fields had in inputs of the sink's own format, or that a `schema` on the way gave them. A date or a
@@ -14,6 +14,8 @@ import { formatsOfInputs, listInputs, wholeFileFormatOf } from "./input_list.ts"
 export async function inputTypes({ plan }: StepContext, format: FormatType): Promise<Map<string, InputType>> {
   const types = new Map<string, InputType>();
   for (const { kind, type, options } of plan.steps) {
+    // A helper thread gets the types from the main one.
+    if ((options as ThreadOptions).formats) break;
     const isFileSource = kind === "source" && type === "file", patterns = options.path as string[];
     if (isFileSource && wholeFileFormatOf(await formatsOfInputs(patterns, options.format as string)) === format) {
       for (const { name, type } of await columnsOfFirst(patterns, format)) types.getOrInsert(name, { native: type });

@@ -3,7 +3,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
 import { namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
-import { formatsOfInputs, wholeFileFormatOf } from "./input_list.ts";
+import { formatsOfInputs, type ThreadOptions, wholeFileFormatOf } from "./input_list.ts";
 import { StreamedFiles } from "./streamed_files.ts";
 
 export default defineStep({
@@ -16,7 +16,7 @@ export default defineStep({
   options: {
     path: opt.list(
       opt.storagePath(),
-      "A file, a pattern such as `logs/**/*.jsonl`, `-` for stdin, or a list of these.",
+      "A file, a pattern such as `logs/**/*.jsonl`, a [URL](places.md), `-` for stdin, or a list of these.",
     ),
     format: opt.choice(namesOf(READABLE_FORMATS), "By default the extension tells, or else the first character.")
       .optional(),
@@ -25,7 +25,8 @@ export default defineStep({
   },
   async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
-    const reading = { ...options, types }, formats = await formatsOfInputs(path, format);
+    const reading = { ...options, types },
+      formats = new Set((options as ThreadOptions).formats ?? await formatsOfInputs(path, format));
     const wholeFile = wholeFileFormatOf(formats);
     const source = wholeFile
       ? new (await import("./whole_files.ts")).WholeFiles(
@@ -36,7 +37,10 @@ export default defineStep({
         context,
       )
       : await new StreamedFiles(path, format, reading, context).load(formats);
-    return Object.assign(source, { conform: schema && compileSchema(schema) });
+    return Object.assign(source, {
+      conform: schema && compileSchema(schema),
+      threadOptions: { formats: [...formats] } satisfies ThreadOptions,
+    });
   },
 });
 

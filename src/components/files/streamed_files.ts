@@ -5,11 +5,11 @@ import { openInput } from "../../formats/blocks/byte_input.ts";
 import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
 import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
 import type { Dialect, Reader } from "../../formats/format.ts";
-import { describeName, formatOf, readerFactoryOf, STREAMING_FORMATS } from "../../formats/mod.ts";
+import { describeName, formatOf, readerFactoryOf } from "../../formats/mod.ts";
 import type { Compression, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
-import { listInputs, logReading, stampInputs } from "./input_list.ts";
+import { listInputs, logReading, readingOf, stampInputs } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {
   /** Which of the inputs it is from. */
@@ -64,24 +64,25 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   }
 
   async *blocks({ position }: SourceRun, arena: () => Arena): AsyncGenerator<FileBlock> {
-    const { options, context } = this;
+    const { context } = this;
     const files = await listInputs(this.patterns);
     const resumed = this.#resumed = position === undefined ? undefined : JSON.parse(position as string) as Position;
     if (files.length > 1) {
-      this.#allColumns = await (await import("./all_columns.ts")).allColumnsOf(files, this.format, options);
+      this.#allColumns = await (await import("./all_columns.ts")).allColumnsOf(files, this.format, this.options);
     }
     const timestamp = context.host.clock.now();
     let total = files.reduce((sum, file) => sum + file.size, 0), done = 0, base = resumed?.base ?? 0;
-    for (const [index, { path, name, size }] of files.entries()) {
+    for (const [index, file] of files.entries()) {
+      const { path, name, size } = file;
       if (index >= (resumed?.index ?? 0)) {
-        const named = describeName(path, STREAMING_FORMATS);
-        const compression = options.compression ?? named.compression;
+        const { format, options } = readingOf(file, this.format, this.options);
+        const compression = options.compression ?? describeName(path).compression;
         const input = await openInput(path, name, compression, options.encoding);
         total += (input.size ?? size) - size;
         const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
         const from = index === resumed?.index ? resumed.cursor.offset : 0;
         try {
-          const wanted = { name, format: this.format ?? named.format, options, from, arena, note: this.#note };
+          const wanted = { name, format, options, from, arena, note: this.#note };
           for await (const read of readBlocks(input, wanted)) {
             if (!this.#factories.has(read.format)) await this.load([read.format]);
             base = origin.position + read.offset + read.length;

@@ -51,7 +51,9 @@ export class ThreadPool {
   /** `onAnswer` is called whenever work is done, or a helper may have room for more. */
   constructor(plan: Plan, source: Node, head: Set<Node>, readonly threads: Threads, onAnswer: () => void) {
     const ids = new Set(Array.from(head, (node) => node.id));
-    const steps = plan.steps.filter(({ id }) => ids.has(id));
+    const steps = plan.steps.filter(({ id }) => ids.has(id)).map((step) =>
+      step.id === source.id ? { ...step, options: { ...step.options, ...source.blockSource!.threadOptions } } : step
+    );
     const edges = plan.edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
     const { name, version, folder, fingerprint, vars, env } = plan;
     this.#setup = {

@@ -4,6 +4,7 @@ export const parquet: FormatType = {
   name: "parquet",
   title: "Parquet",
   extensions: ["parquet", "parq", "pq"],
+  mediaType: /^application\/(vnd\.apache\.|x-)?parquet\b/,
   // deno-lint-ignore no-control-regex
   magic: /^PAR1\x15/,
   needsClosing: "a Parquet file",

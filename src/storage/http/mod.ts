@@ -11,6 +11,7 @@ const KEPT_FOR = 10_000;
 interface Opened {
   path: string;
   download: Download;
+  info: FileInfo;
   timer: ReturnType<typeof setTimeout>;
 }
 
@@ -18,18 +19,21 @@ interface Opened {
  * Files at `http://` and `https://` URLs, which can only be read. `stat` begins a download, and an `open` that follows
  * goes on with it, so a server that makes its file anew for each request is asked as seldom as can be.
  */
-export class WebStorage implements FileStorage {
+class WebStorage implements FileStorage {
   #opened?: Opened;
 
   async stat(path: string): Promise<FileInfo> {
+    // Such a server may make its file anew for each request, and a second answer would tell nothing more.
+    if (this.#opened?.path === path && this.#opened.info.kind === "pipe") return this.#opened.info;
     const file = new WebFile(path), download = await Download.open(displayPath(path), file.get);
     this.#take()?.download.close();
     const timer = setTimeout(() => this.#take()?.download.close(), KEPT_FOR);
     Deno.unrefTimer(timer);
-    this.#opened = { path, download, timer };
     const { size = 0, modifiedAt, version, contentType } = download.extent, { servedName } = file;
     // Without a validator nothing says that a second reading gives the same bytes, which is the way of a pipe.
-    return { kind: download.hasValidator ? "file" : "pipe", size, modifiedAt, version, contentType, servedName };
+    const kind = download.hasValidator ? "file" : "pipe";
+    this.#opened = { path, download, timer, info: { kind, size, modifiedAt, version, contentType, servedName } };
+    return this.#opened.info;
   }
 
   /** A URL is never a pattern: `?` and `*` are the server's to interpret. */

@@ -1,4 +1,3 @@
-import { crc32 } from "node:zlib";
 import type { ByteRange } from "../../contracts/storage.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { type Extent, extentOf, type Get, isSameFile, type Reply } from "./reply.ts";
@@ -8,6 +7,9 @@ import { Retries } from "./retries.ts";
 const HEAD_BYTES = 2 ** 15;
 /** A mistyped address should fail within two seconds. A file that is under way is worth half a minute. */
 const TRIES_TO_OPEN = 4, TRIES_TO_READ = 9;
+
+/** Its module is slow to load, and most downloads don't need it. */
+const crc32 = (bytes: Uint8Array, sum: number) => process.getBuiltinModule("node:zlib").crc32(bytes, sum);
 
 /**
  * One version of a file on a server. A range whose reply breaks off is taken up at its offset, and every reply is

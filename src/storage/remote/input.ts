@@ -8,7 +8,8 @@ import { RemoteFile } from "./random_access.ts";
  * The `Content-Encoding`s that are undone here. Readers know gzip and zstd by their first bytes, which is the only way
  * to tell whether `x.csv.gz` with `Content-Encoding: gzip` is packed once or twice.
  */
-const UNPACKED: Record<string, CompressionFormat | undefined> = { br: "brotli", deflate: "deflate" };
+const PACKINGS = ["br", "deflate"] as const;
+type Packing = typeof PACKINGS[number];
 
 /** A file on an HTTP server, read in order or by ranges. It closes the download. */
 export class RemoteInput implements ByteInput {
@@ -36,8 +37,8 @@ export class RemoteInput implements ByteInput {
     this.download.close();
   }
 
-  get #packing(): CompressionFormat | undefined {
-    return UNPACKED[this.download.extent.contentEncoding ?? ""];
+  get #packing(): Packing | undefined {
+    return PACKINGS.find((packing) => packing === this.download.extent.contentEncoding);
   }
 
   #chunksFrom(start: number): ChunkedInput {
@@ -53,15 +54,15 @@ export class RemoteInput implements ByteInput {
     }
   }
 
-  async *#unpacked(
-    chunks: AsyncIterable<Uint8Array>,
-    format: CompressionFormat,
-  ): AsyncGenerator<Uint8Array, undefined> {
+  async *#unpacked(chunks: AsyncIterable<Uint8Array>, packing: Packing): AsyncGenerator<Uint8Array, undefined> {
     try {
-      yield* ReadableStream.from(chunks as AsyncIterable<BufferSource>).pipeThrough(new DecompressionStream(format));
+      // Each of the two decoders takes a cut stream of the other's format for a whole one.
+      yield* packing === "br"
+        ? ReadableStream.from(chunks as AsyncIterable<BufferSource>).pipeThrough(new DecompressionStream("brotli"))
+        : (await import("node:stream")).pipeline(chunks, (await import("node:zlib")).createInflate(), () => {});
     } catch (cause) {
       if (cause instanceof SoharaError) throw cause;
-      const problem = `is cut short or is not ${format}, as its server says it is: ${messageOf(cause)}`;
+      const problem = `is cut short, or its Content-Encoding is not ${packing}: ${messageOf(cause)}`;
       throw new SoharaError(`${this.download.name} ${problem}`, { cause });
     }
   }
