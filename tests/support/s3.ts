@@ -50,7 +50,7 @@ class Minio {
         MINIO_ROOT_USER: KEY_ID,
         MINIO_ROOT_PASSWORD: SECRET,
         MINIO_SITE_REGION: this.region,
-        MINIO_DOMAIN: "s3.test",
+        MINIO_DOMAIN: "s3.localhost",
         MINIO_BROWSER: "off",
         MINIO_UPDATE: "off",
         MINIO_CALLHOME_ENABLE: "off",

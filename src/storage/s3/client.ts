@@ -9,7 +9,7 @@ import { Retries } from "../remote/retries.ts";
 import { send } from "../remote/send.ts";
 import { addressOf, problemWith, urlOf } from "./address.ts";
 import { Credentials, secretsOf } from "./credentials.ts";
-import { adviceOn, mayHaveActed, Refusal, S3Error } from "./errors.ts";
+import { adviceOn, ErrorReply, mayHaveActed, S3Error } from "./errors.ts";
 import { isRegion, readSettings, type Settings, type Variables } from "./settings.ts";
 import { parseXml, type XmlElement } from "./xml.ts";
 
@@ -87,7 +87,7 @@ export class S3Client {
     return this.#run(request, async (reply) => {
       const root = parseXml(await bodyOf(reply, MAX_XML_BYTES));
       if (root?.name === name) return { response: reply.response, root };
-      throw refusalOf(reply, root);
+      throw errorIn(reply, root);
     });
   }
 
@@ -104,7 +104,7 @@ export class S3Client {
         try {
           return await take(await this.#send(request, region, timeout, signal));
         } catch (error) {
-          if (error instanceof Refusal && this.#correct(error, request, region) && corrections++ < MAX_CORRECTIONS) {
+          if (error instanceof ErrorReply && this.#correct(error, request, region) && corrections++ < MAX_CORRECTIONS) {
             continue;
           }
           if (signal.aborted || mayHaveActed(error)) request.onDoubt?.();
@@ -116,7 +116,7 @@ export class S3Client {
       }
     } catch (error) {
       signal.throwIfAborted();
-      const advice = error instanceof Refusal ? adviceOn(error, this.#credentials.source?.name) : "";
+      const advice = error instanceof ErrorReply ? adviceOn(error, this.#credentials.source?.name) : "";
       throw new S3Error(`can't ${purpose}: ${messageOf(error)}${advice}`, error);
     }
   }
@@ -156,11 +156,11 @@ export class S3Client {
     });
     this.#hasAnswered = true;
     if (reply.response.ok || reply.response.status === 416) return reply;
-    throw refusalOf(reply, parseXml(await bodyOf(reply, MAX_XML_BYTES)));
+    throw errorIn(reply, parseXml(await bodyOf(reply, MAX_XML_BYTES)));
   }
 
   /** Learns what the refusal has to teach, and tells whether the request can then succeed. */
-  #correct({ code, details, response: { status, headers } }: Refusal, request: S3Request, region: string): boolean {
+  #correct({ code, details, response: { status, headers } }: ErrorReply, request: S3Request, region: string): boolean {
     const named = details?.get("Region") ?? headers.get("x-amz-bucket-region");
     if ([301, 307, 400].includes(status) && named && named !== region && isRegion(named)) {
       this.#regions.set(addressOf(request.path).bucket, named);
@@ -187,12 +187,12 @@ async function bodyOf(reply: Sent, limit: number): Promise<Uint8Array> {
 }
 
 /** Only the code and the message are shown. The rest may repeat the request with its token. */
-function refusalOf({ response, excerpt }: Sent, root: XmlElement | undefined): Refusal {
+function errorIn({ response, excerpt }: Sent, root: XmlElement | undefined): ErrorReply {
   const details = root?.name === "Error" ? root : undefined, message = details?.get("Message")?.replace(/\.$/, "");
   const said = details
     ? excerpt(`${response.status} ${details.get("Code")}${message ? ` (${message})` : ""}`)
     : `${response.status}${response.ok ? " with something else than S3 would" : ` ${excerpt(response.statusText)}`}`;
-  return new Refusal(response, details, said.trim(), verdictOn(response, "", Date.now()).retryAfter);
+  return new ErrorReply(response, details, said.trim(), verdictOn(response, "", Date.now()).retryAfter);
 }
 
 function checksumOf(bytes: Uint8Array): string {

@@ -18,7 +18,7 @@ const PASSING = [
 const LASTING = ["NotImplemented", "XMinioStorageFull"];
 
 /** The answer to one try, if that is an error. Its class tells `Retries` whether to try again. */
-export class Refusal extends RecordError {
+export class ErrorReply extends RecordError {
   readonly code: string;
 
   constructor(readonly response: Response, readonly details: XmlElement | undefined, said: string, retryAfter: number) {
@@ -40,8 +40,8 @@ export class S3Error extends SoharaError {
 
   constructor(message: string, cause: unknown) {
     super(message);
-    this.code = cause instanceof Refusal ? cause.code : "";
-    this.status = cause instanceof Refusal ? cause.response.status : undefined;
+    this.code = cause instanceof ErrorReply ? cause.code : "";
+    this.status = cause instanceof ErrorReply ? cause.response.status : undefined;
     this.willPass = cause instanceof RecordError && cause.class !== "data";
   }
 }
@@ -57,12 +57,12 @@ export function isConflict(error: unknown): boolean {
 
 /** Whether a try that failed like this may have been carried out. One that found no connection was not. */
 export function mayHaveActed(error: unknown): boolean {
-  if (error instanceof Refusal) return error.class !== "data" && ![429, 503].includes(error.response.status);
+  if (error instanceof ErrorReply) return error.class !== "data" && ![429, 503].includes(error.response.status);
   return error instanceof RecordError && !error.outage;
 }
 
 /** `source` names where the credentials are from, if there are any. */
-export function adviceOn({ code, response: { status } }: Refusal, source: string | undefined): string {
+export function adviceOn({ code, response: { status } }: ErrorReply, source: string | undefined): string {
   if (code === "NoSuchBucket") return "; check its name and the endpoint, or make the bucket first";
   if (code === "InvalidObjectState") return "; restore the object from its archive first";
   if (status >= 300 && status < 400) return "; check AWS_ENDPOINT_URL and AWS_REGION";
