@@ -35,7 +35,7 @@ export function withoutSecrets(path: string): string {
   return isWebAddress(path) ? path.replace(/[?#].*/s, "").replace(/^(\w+:\/\/)[^/]*@/, "$1") : path;
 }
 
-/** A URL in place of a path would name a local folder such as `s3:`. The message leaves out what may be a password. */
+/** A URL in place of a path would name a local folder such as `gs:`. The message leaves out what may be a password. */
 export function refuseUrl(path: string): void {
   const scheme = schemeOf(path);
   if (!scheme) return;

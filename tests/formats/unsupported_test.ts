@@ -63,12 +63,12 @@ Deno.test("tables that only resemble another format are read", () => {
 Deno.test("a URL in place of a path is refused by its scheme", async () => {
   using folder = scratch({
     "copy.yaml": "steps: [{ type: filter, where: true }]",
-    "up.yaml": 'steps: [{ kind: sink, type: file, path: "s3://b/${a}.csv" }]',
-    "join.yaml": "steps: [{ type: join, with: s3://b/x.csv, on: a }]",
+    "up.yaml": 'steps: [{ kind: sink, type: file, path: "gs://b/${a}.csv" }]',
+    "join.yaml": "steps: [{ type: join, with: gs://b/x.csv, on: a }]",
   });
-  for (const args of [["up.yaml"], ["join.yaml"], ["copy.yaml", "s3://b/x.csv"], ["copy.yaml", "-o", "s3://b/x.csv"]]) {
+  for (const args of [["up.yaml"], ["join.yaml"], ["copy.yaml", "gs://b/x.csv"], ["copy.yaml", "-o", "gs://b/x.csv"]]) {
     const { code, stderr } = await sohara(["run", ...args], { ...folder, stdin: "a\n1\n" });
-    assert.deepEqual([code, /s3:\/\/ is not supported/.test(stderr)], [2, true], stderr);
+    assert.deepEqual([code, /gs:\/\/ is not supported/.test(stderr)], [2, true], stderr);
   }
 });
 
