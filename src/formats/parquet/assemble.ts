@@ -1,6 +1,7 @@
 import manifest from "../../../package.json" with { type: "json" };
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { listFrames } from "./frames.ts";
+import { entriesFor } from "./geo.ts";
 import { encodeGroups } from "./group_threads.ts";
 import { fieldsOf, groupsOf } from "./layout.ts";
 import { MAGIC, moved, type RowGroup, type SchemaElement, writeFooter } from "./metadata.ts";
@@ -27,6 +28,7 @@ export async function* assemble(spool: string, threadCount = 1): AsyncGenerator<
     schema: [{ name: "schema", childCount: fields.length }, ...schema],
     rowCount: groups.reduce((sum, { rowCount }) => sum + rowCount, 0),
     groups,
+    entries: entriesFor(fields),
     createdBy: `sohara version ${manifest.version}`,
     orders: fields.flatMap(({ type }) => leavesOf(type)).map(() => ({ byType: {} })),
   });

@@ -8,13 +8,15 @@ import { firstRows } from "../../data/rows.ts";
 import { Shape } from "../../data/shape.ts";
 import { KernelArena } from "../../kernels/memory.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { LZO } from "./codecs.ts";
+import { CODECS, LZO } from "./codecs.ts";
 import { columnOf } from "./columns.ts";
-import { damaged } from "./input.ts";
+import { damaged, encrypted } from "./input.ts";
 import { LazyColumn } from "./lazy_column.ts";
 import { DELTAS, isLeaf, MAGIC, OPTIONAL, valuesIn, writeFooter } from "./metadata.ts";
+import { rewritten } from "./old_pages.ts";
 import { areUsual, readPages } from "./page_reader.ts";
-import { pagesOf } from "./pages.ts";
+import { type Page, pagesOf } from "./pages.ts";
+import { levelsOf } from "./schema.ts";
 import type { Slice, SliceColumn } from "./slices.ts";
 import { boundsOf } from "./statistics.ts";
 import { type Coded, codedIn, take } from "./vector.ts";
@@ -48,6 +50,7 @@ function lazyColumn(slice: Slice, column: SliceColumn, room: Arena): LazyColumn 
 
 function decode(slice: Slice, column: SliceColumn, arena: KernelArena): Coded {
   const { firstRow, rowCount } = slice, { chunks, decoded } = column;
+  if (column.isEncrypted) throw encrypted(`the column ${JSON.stringify(column.name)} of ${slice.name}`);
   if (chunks.some(({ chunk }) => chunk.codec === LZO)) {
     throw new SoharaError(
       `${slice.name} is compressed with LZO, which Sohara can't read; write it with Snappy or zstd`,
@@ -71,28 +74,32 @@ function imported({ entries, codes }: Coded, arena: KernelArena): Coded {
 
 function readColumn(slice: Slice, column: SliceColumn, arena: KernelArena): Coded {
   const { type, skipped, chunks, schema } = column, end = skipped + slice.rowCount;
-  const pages = chunks.flatMap(({ chunk, bytes }) => pagesOf(bytes, chunk.plainSize));
+  const pagesByLeaf = chunks.map(({ chunk, bytes }) => pagesOf(bytes, chunk.plainSize, chunk.valueCount));
+  const pages = pagesByLeaf.flat();
   if (type.is === "leaf") {
     const format = { leaf: type, codec: chunks[0].chunk.codec, isOptional: schema[0].repetition === OPTIONAL };
     if (areUsual(pages, format)) return readPages(pages, format, skipped, slice.rowCount, arena);
   }
   // parquet-wasm fails to skip within the long blocks of deltas that DuckDB writes.
   const from = pages.some((page) => DELTAS.includes(valuesIn(page)?.encoding!)) ? 0 : skipped;
-  const vector = readVector(fileOf(slice, column), type, from, end - from, arena);
+  const vector = readVector(fileOf(slice, column, pagesByLeaf), type, from, end - from, arena);
   return { entries: from === skipped ? vector : take(type, vector, firstRows(end).subarray(skipped), arena) };
 }
 
 const file = new ByteWriter();
 
 /** A Parquet file of just this column. It lasts until the next call. */
-function fileOf(slice: Slice, { schema, chunks, skipped }: SliceColumn): Uint8Array {
+function fileOf(slice: Slice, { schema, chunks, skipped }: SliceColumn, pagesByLeaf: Page[][]): Uint8Array {
   file.at = 0;
   file.append(MAGIC);
-  const leaves = schema.filter(isLeaf);
+  const leaves = schema.filter(isLeaf), levels = levelsOf(schema);
   const columns = chunks.map(({ chunk, bytes }, index) => {
-    const place = { dataOffset: file.at, dictionaryOffset: undefined, size: bytes.length };
-    file.append(bytes);
-    return { fileOffset: 0, chunk: { ...chunk, ...place, physical: leaves[index].physical } };
+    const pages = pagesByLeaf[index], plain = rewritten(pages, chunk.codec, levels[index]), dataOffset = file.at;
+    const last = pages.at(-1)?.bytes ?? bytes;
+    file.append(plain ?? bytes.subarray(0, last.byteOffset + last.length - bytes.byteOffset));
+    const place = { dataOffset, dictionaryOffset: undefined, size: file.at - dataOffset };
+    const codec = plain ? CODECS.none : chunk.codec;
+    return { fileOffset: 0, chunk: { ...chunk, ...place, codec, physical: leaves[index].physical } };
   });
   const rowCount = skipped + slice.rowCount, groups = [{ columns, plainSize: 0, rowCount }];
   writeFooter(file, { version: 1, schema: [{ name: "schema", childCount: 1 }, ...schema], rowCount, groups });

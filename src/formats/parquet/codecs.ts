@@ -6,6 +6,7 @@ import { ThriftReader, writeUnsigned } from "./thrift.ts";
 /** Parquet's numbers for the codecs that Sohara writes. parquet-wasm reads the others. */
 export const CODECS = { none: 0, snappy: 1, gzip: 2, zstd: 6 };
 export type Codec = keyof typeof CODECS;
+export const BROTLI = 4, LZ4 = 5;
 /** The one that neither reads. */
 export const LZO = 3;
 

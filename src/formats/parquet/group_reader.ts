@@ -2,7 +2,8 @@ import type { Arena } from "../../bytes/arena.ts";
 import type { ByteRange, LoadedRanges } from "../../contracts/storage.ts";
 import { KernelArena, withScratch } from "../../kernels/memory.ts";
 import { CODECS } from "./codecs.ts";
-import { chunksOf, damaged, type InputColumn } from "./input.ts";
+import { chunksOf, damaged } from "./input.ts";
+import type { InputColumn } from "./schema.ts";
 import {
   type ColumnChunk,
   OPTIONAL,
@@ -148,7 +149,8 @@ export class GroupReader {
   }
 
   #placesOf({ name, firstLeaf }: InputColumn): PagePlace[] {
-    const { chunk } = this.group.columns[firstLeaf];
+    const { chunk, encryption } = this.group.columns[firstLeaf];
+    if (encryption) return [];
     try {
       return this.#places.getOrInsertComputed(chunk, () => placesIn(this.file, chunk));
     } catch (cause) {
@@ -160,7 +162,7 @@ export class GroupReader {
 function placesIn(file: LoadedRanges, chunk: ColumnChunk): PagePlace[] {
   const places: PagePlace[] = [], chunkEnd = startOf(chunk) + chunk.size;
   // A header is short unless it has statistics of long values.
-  for (let start = startOf(chunk), firstRow = 0, room = 256; start < chunkEnd;) {
+  for (let start = startOf(chunk), firstRow = 0, room = 256; start < chunkEnd && firstRow < chunk.valueCount;) {
     const reader = new ThriftReader(file.readAt(start, new Uint8Array(Math.min(room, chunkEnd - start))));
     try {
       const header = reader.struct<PageHeader>(PAGE_HEADER), { size, data, dataV2 } = header;

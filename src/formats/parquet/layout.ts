@@ -3,7 +3,7 @@ import { FrameReader } from "./frame_reader.ts";
 import type { Frame } from "./frames.ts";
 import { checkRareCount } from "./sparse.ts";
 import { typeFor } from "./survey.ts";
-import { type Field, isNumber, isSameType, TEXT, type Type } from "./types.ts";
+import { type Field, isNumber, isSameType, TEXT, type Type, withoutOpaque } from "./types.ts";
 
 // What is decided about a file once all its records are in the spool.
 
@@ -34,7 +34,8 @@ export function fieldsOf(spool: Deno.FsFile, frames: Frame[]): Field[] {
         );
       }
     };
-    return { name, type: typeFor(values, types) };
+    // An annotation such as a coordinate system may not hold for the values of the other types.
+    return { name, type: typeFor(values, types.map(withoutOpaque)) };
   });
 }
 

@@ -1,6 +1,6 @@
 import type { ByteWriter } from "../../bytes/bytes.ts";
 import type { ByteRange } from "../../contracts/storage.ts";
-import { type StructSpec, ThriftReader, writeThrift } from "./thrift.ts";
+import { type OtherField, type StructSpec, ThriftReader, writeThrift } from "./thrift.ts";
 
 // The parts of a Parquet file that say where things are, as far as Sohara uses them.
 
@@ -10,7 +10,8 @@ export const MAGIC: Uint8Array = new TextEncoder().encode("PAR1");
 export const BOOLEAN = 0, INT32 = 1, INT64 = 2, INT96 = 3, FLOAT = 4, DOUBLE = 5, BYTES = 6, FIXED_BYTES = 7;
 
 /** How pages spell them. */
-export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8, DELTAS = [5, 6, 7];
+export const PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8, DELTA_BYTES = 7;
+export const DELTAS = [5, 6, DELTA_BYTES];
 export const DATA_PAGE = 0, DICTIONARY_PAGE = 2;
 
 /** How often a field occurs. */
@@ -31,6 +32,8 @@ export interface Logical
   time?: TimeAnnotation;
   timestamp?: TimeAnnotation;
   integer?: { bits: number; isSigned: boolean };
+  /** One that is not known here, such as `GEOMETRY`. It is kept for a copy of the column. */
+  other?: OtherField;
 }
 
 export interface Annotated {
@@ -74,7 +77,7 @@ export interface Statistics {
 }
 
 export interface RowGroup {
-  columns: { fileOffset: number; chunk: ColumnChunk }[];
+  columns: { fileOffset: number; chunk: ColumnChunk; encryption?: Mark }[];
   plainSize: number;
   rowCount: number;
 }
@@ -84,6 +87,7 @@ export interface Footer {
   schema: SchemaElement[];
   rowCount: number;
   groups: RowGroup[];
+  entries?: { key: string; value?: string }[];
   createdBy?: string;
   /** One for each leaf. Readers ignore statistics without it. */
   orders?: { byType: Mark }[];
@@ -131,6 +135,7 @@ const SCHEMA_ELEMENT: StructSpec = {
     12: ["json", {}],
     14: ["uuid", {}],
     15: ["half", {}],
+    keepsOther: true,
   }],
 };
 
@@ -158,10 +163,11 @@ const FOOTER: StructSpec = {
   2: ["schema", [SCHEMA_ELEMENT]],
   3: ["rowCount", "i64"],
   4: ["groups", [{
-    1: ["columns", [{ 2: ["fileOffset", "i64"], 3: ["chunk", COLUMN_CHUNK] }]],
+    1: ["columns", [{ 2: ["fileOffset", "i64"], 3: ["chunk", COLUMN_CHUNK], 8: ["encryption", {}] }]],
     2: ["plainSize", "i64"],
     3: ["rowCount", "i64"],
   }]],
+  5: ["entries", [{ 1: ["key", "text"], 2: ["value", "text"] }]],
   6: ["createdBy", "text"],
   7: ["orders", [{ 1: ["byType", {}] }]],
 };
@@ -187,10 +193,15 @@ export const PAGE_HEADER: StructSpec = {
 /** The footer's length and the magic bytes, with which a file ends. */
 export const TAIL_BYTES = 8;
 
+const ALWAYS_NULL = 11;
+
 export function readFooter(bytes: Uint8Array): Footer {
   const footer = new ThriftReader(bytes).struct<Footer>(FOOTER);
-  // An annotation that is not known here counts as none.
-  for (const element of footer.schema) if (Object.keys(element.logical ?? {}).length === 0) delete element.logical;
+  for (const element of footer.schema) {
+    // That a column is always null must not be said of a copy, which may be given values.
+    const { logical = {} } = element;
+    if (Object.keys(logical).length === 0 || logical.other?.id === ALWAYS_NULL) delete element.logical;
+  }
   return footer;
 }
 
@@ -202,9 +213,11 @@ export function writeFooter(out: ByteWriter, footer: Footer): void {
   out.append(MAGIC);
 }
 
-/** Where the chunk's first page is. Some writers give 0 for a dictionary that they don't have. */
-export function startOf({ dataOffset, dictionaryOffset }: ColumnChunk): number {
-  return dictionaryOffset && (dictionaryOffset < dataOffset || !dataOffset) ? dictionaryOffset : dataOffset;
+/** Where the chunk's first page is. Some writers give 0 or less for a dictionary that they don't have. */
+export function startOf({ dataOffset, dictionaryOffset = 0 }: ColumnChunk): number {
+  return dictionaryOffset >= MAGIC.length && (dictionaryOffset < dataOffset || !dataOffset)
+    ? dictionaryOffset
+    : dataOffset;
 }
 
 export function rangeOf(chunk: ColumnChunk): ByteRange {

@@ -41,6 +41,7 @@ export function writeNested(
       ? { name: element.name, repetition: element.repetition, ...annotations.next().value }
       : element
   );
+  if (type.is === "struct") schema[0].logical = type.logical;
   return { schema, chunks };
 }
 
@@ -52,7 +53,9 @@ function typed(type: Type, vector: Vector): unknown {
 function arrowTypeOf(type: Type): arrow.DataType {
   switch (type.is) {
     case "struct":
-      return arrow.struct(type.fields.map(({ name, type }) => arrow.field(name, arrowTypeOf(type))));
+      return arrow.struct(
+        type.fields.map(({ name, type, isRequired }) => arrow.field(name, arrowTypeOf(type), !isRequired)),
+      );
     case "list":
       return arrow.list(arrow.field("element", arrowTypeOf(type.item)));
     case "map": {

@@ -30,9 +30,9 @@ export interface Body {
 const TRUSTED_PAGE_BYTES = 2 ** 26;
 
 /** Checksums are tested where there are any, as damage may well decode to other values. */
-export function pagesOf(chunk: Uint8Array, plainChunkSize = 0): Page[] {
+export function pagesOf(chunk: Uint8Array, plainChunkSize = 0, valueCount = Infinity): Page[] {
   const pages: Page[] = [];
-  for (const reader = new ThriftReader(chunk); reader.at < chunk.length;) {
+  for (const reader = new ThriftReader(chunk); reader.at < chunk.length && valueCount > 0;) {
     const page = reader.struct<Page>(PAGE_HEADER), { size, checksum } = page;
     checkSizes(page, plainChunkSize);
     page.bytes = chunk.subarray(reader.at, reader.at += size);
@@ -40,6 +40,7 @@ export function pagesOf(chunk: Uint8Array, plainChunkSize = 0): Page[] {
       throw new Error("a page does not match its checksum");
     }
     pages.push(page);
+    valueCount -= (page.data ?? page.dataV2)?.valueCount ?? 0;
   }
   return pages;
 }

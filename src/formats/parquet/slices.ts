@@ -4,7 +4,8 @@ import type { Arena } from "../../bytes/arena.ts";
 import type { LoadedRanges } from "../../contracts/storage.ts";
 import type { FilePart } from "../format_type.ts";
 import { GroupReader, SLICE } from "./group_reader.ts";
-import { chunksOf, type InputColumn, type ParquetInput } from "./input.ts";
+import { chunksOf, type ParquetInput } from "./input.ts";
+import type { InputColumn } from "./schema.ts";
 import { type ColumnChunk, rangeOf, type RowGroup } from "./metadata.ts";
 import { type GroupStatistics, statisticsOf } from "./statistics.ts";
 import type { Coded } from "./vector.ts";
@@ -22,6 +23,7 @@ export interface SliceColumn extends Pick<InputColumn, "name" | "type" | "schema
   /** Takes the place of the chunks where a page is long. Damage is reported only if the column is used. */
   decoded?: Coded | Error;
   statistics?: GroupStatistics;
+  isEncrypted?: boolean;
 }
 
 /** A row group with rows still to come. */
@@ -77,8 +79,9 @@ function* pendingGroups(
   for (const group of input.groups) {
     if (Math.max(fromRow - firstRow, 0) < group.rowCount) {
       const outlines = columns.map((column) => {
-        const { chunk } = group.columns[column.firstLeaf];
-        return unread(column, statisticsOf(column.type, chunk, group.rowCount, input.hasOrders));
+        const { firstLeaf, leafCount } = column, { chunk } = group.columns[firstLeaf];
+        const isEncrypted = group.columns.slice(firstLeaf, firstLeaf + leafCount).some(({ encryption }) => encryption);
+        return { ...unread(column, statisticsOf(column.type, chunk, group.rowCount, input.hasOrders)), isEncrypted };
       });
       const isNeeded = needsValues(sliceOf(input, firstRow, 1, outlines));
       const chunks = isNeeded ? columns.flatMap((column) => chunksOf(group, column)) : [];

@@ -12,6 +12,12 @@ export type Speller = (view: DataView, start: number, end: number, out: ByteWrit
 /** The Julian day on which INT96 timestamps have 1970-01-01. */
 export const JULIAN_EPOCH = 2_440_588;
 
+/**
+ * 2^64 microseconds. Spark counts those from the first Julian day in 64 bits, so it writes its latest timestamps this
+ * much too early, which is before any that it has.
+ */
+const OVERFLOW = { days: 213_503_982, nanos: 28_909_551_616_000 };
+
 export function spellerOf(leaf: Leaf): Speller {
   const meaning = meaningOf(leaf), width = widthOf(leaf);
   switch (meaning.kind) {
@@ -39,9 +45,10 @@ export function spellerOf(leaf: Leaf): Speller {
     }
     case "int96":
       return (view, start, _, out) => {
-        const nanos = int64At(view, start), seconds = Math.floor(nanos / 1e9);
-        const midnight = (view.getInt32(start + 8, true) - JULIAN_EPOCH) * SECONDS_PER_DAY;
-        writeTimestamp(midnight + seconds, nanos - seconds * 1e9, out);
+        let nanos = int64At(view, start), day = view.getInt32(start + 8, true) - JULIAN_EPOCH;
+        if (day < -OVERFLOW.days / 2) [day, nanos] = [day + OVERFLOW.days, nanos + OVERFLOW.nanos];
+        const seconds = Math.floor(nanos / 1e9);
+        writeTimestamp(day * SECONDS_PER_DAY + seconds, nanos - seconds * 1e9, out);
       };
     case "interval":
       return (view, start, _, out) => {

@@ -9,7 +9,7 @@ import { addressOf, bytesAt, type KernelArena } from "../../kernels/memory.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { columnOf } from "./columns.ts";
 import { type ColumnChunk, DOUBLE, FLOAT, INT32, INT64, type Statistics } from "./metadata.ts";
-import { hasCells, type Leaf, meaningOf, type Type, widthOf } from "./types.ts";
+import { hasCells, isOpaque, type Leaf, meaningOf, type Type, widthOf } from "./types.ts";
 import { NO_BYTES } from "./vector.ts";
 
 /** Longer bounds would swell the footer, which every reader has to read. */
@@ -17,6 +17,7 @@ const MAX_BOUND_BYTES = 256;
 
 /** Bounds are found among the stored values, and readers would skip rows by wrong ones. */
 export function sortsAsStored(leaf: Leaf): boolean {
+  if (isOpaque(leaf)) return false;
   const meaning = meaningOf(leaf);
   if (meaning.kind === "integer") return meaning.isSigned;
   if (meaning.kind === "decimal") return leaf.physical <= INT64;

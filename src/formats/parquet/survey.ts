@@ -33,12 +33,20 @@ export function fitterOf(type: Type): (value: Value) => boolean {
 function presentFitterOf(type: Type): (value: Value) => boolean {
   if (type.is === "struct") {
     const fitters = new Map(type.fields.map(({ name, type }) => [name, fitterOf(type)]));
-    return (value) => value instanceof Map && value.entries().every(([name, item]) => fitters.get(name)?.(item));
+    const required = type.fields.filter(({ isRequired }) => isRequired);
+    return (value) =>
+      value instanceof Map && value.entries().every(([name, item]) => fitters.get(name)?.(item)) &&
+      required.every(({ name }) => (value.get(name) ?? null) !== null);
   }
   if (type.is !== "leaf") {
     const fits = fitterOf(type.item);
     if (type.is === "list") return (value) => Array.isArray(value) && value.every(fits);
     return (value) => value instanceof Map && value.entries().every((entry) => fits(entryOf(type.item, entry)));
+  }
+  // Nothing tells whether a value that a step has made is one of such a type, but spelt bytes are hardly made by hand.
+  if (types.isOpaque(type)) {
+    const fits = presentFitterOf(types.withoutOpaque(type));
+    return (value) => typeof value === "string" && value.includes("\\x") && fits(value);
   }
   const store = storerOf(type), scratch = new DataView(new ArrayBuffer(types.widthOf(type)));
   if (store) return (value) => store(value, scratch, 0);

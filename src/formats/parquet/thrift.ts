@@ -7,6 +7,14 @@ export type Spec = keyof typeof WIRE_TYPES | [item: Spec] | StructSpec;
 /** By field id. Other fields are passed over. */
 export interface StructSpec {
   [id: number]: [name: string, spec: Spec];
+  /** For a union of structs: a member that is not listed is kept as `other`, and written again as it was. */
+  keepsOther?: true;
+}
+
+/** It is plain JSON. */
+export interface OtherField {
+  id: number;
+  hex: string;
 }
 
 const TRUE = 1, FALSE = 2, DOUBLE = 7, LIST = 9, SET = 10, STRUCT = 12;
@@ -14,6 +22,12 @@ const WIRE_TYPES = { bool: TRUE, i8: 3, i32: 5, i64: 6, bytes: 8, text: 8 };
 
 function wireTypeOf(spec: Spec): number {
   return typeof spec === "string" ? WIRE_TYPES[spec] : Array.isArray(spec) ? LIST : STRUCT;
+}
+
+/** Some writers mix up the widths of integers, which are all spelt alike. */
+function isAlike(expected: number, type: number): boolean {
+  const isInteger = (type: number) => type > WIRE_TYPES.i8 && type <= WIRE_TYPES.i64;
+  return expected === (type === FALSE ? TRUE : type) || (isInteger(expected) && isInteger(type));
 }
 
 export class ThriftReader {
@@ -25,9 +39,10 @@ export class ThriftReader {
     for (let id = 0, header; (header = this.#byte()) !== 0;) {
       const type = header & 15;
       id = header >> 4 ? id + (header >> 4) : this.#signed();
-      const known = spec[id] && wireTypeOf(spec[id][1]) === (type === FALSE ? TRUE : type) ? spec[id] : undefined;
+      const known = spec[id] && isAlike(wireTypeOf(spec[id][1]), type) ? spec[id] : undefined, start = this.at;
       const value = type === TRUE || type === FALSE ? type === TRUE : this.#value(type, known?.[1]);
       if (known) fields[known[0]] = value;
+      else if (spec.keepsOther && type === STRUCT) fields.other = { id, hex: this.bytes.slice(start, this.at).toHex() };
     }
     return fields as T;
   }
@@ -85,7 +100,7 @@ export function writeThrift(out: ByteWriter, spec: Spec, value: unknown): void {
 
 const fieldLists = new WeakMap<StructSpec, { id: number; name: string; spec: Spec; type: number }[]>();
 
-function listFields(struct: StructSpec) {
+function listFields({ keepsOther: _, ...struct }: StructSpec) {
   return Object.entries(struct).map(([id, [name, spec]]) => ({ id: Number(id), name, spec, type: wireTypeOf(spec) }));
 }
 
@@ -99,6 +114,12 @@ function writeStruct(out: ByteWriter, struct: StructSpec, values: Record<string,
     if (!isNear) writeSigned(out, id);
     writeThrift(out, spec, value);
     last = id;
+  }
+  const other = struct.keepsOther && values.other as OtherField | undefined;
+  if (other) {
+    out.byte(STRUCT);
+    writeSigned(out, other.id);
+    out.append(Uint8Array.fromHex(other.hex));
   }
   out.byte(0);
 }

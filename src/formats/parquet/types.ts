@@ -5,15 +5,24 @@ import type { Annotated, Logical, TimeUnit } from "./metadata.ts";
 // Arrow's types on the way, and a column can be written with the very annotation that it was read with.
 
 /** A column's type. It is plain JSON. The item of a map is a struct of its key and its value. */
-export type Type = Leaf | { is: "list" | "map"; item: Type } | { is: "struct"; fields: Field[] };
+export type Type = Leaf | { is: "list" | "map"; item: Type } | { is: "struct"; fields: Field[]; logical?: Logical };
 
 export interface Leaf extends Annotated {
   is: "leaf";
+  geometry?: Geometry;
+}
+
+/** What GeoParquet says of a column. */
+export interface Geometry {
+  version: string;
+  column: Record<string, unknown>;
 }
 
 export interface Field {
   name: string;
   type: Type;
+  /** It is kept only in a struct with an annotation, which may demand it. */
+  isRequired?: boolean;
 }
 
 export type Meaning =
@@ -31,8 +40,8 @@ const CONVERTED: Record<number, Logical> = {
   0: { text: {} },
   4: { enum: {} },
   6: { date: {} },
-  7: { time: { isUtc: false, unit: { millis: {} } } },
-  8: { time: { isUtc: false, unit: { micros: {} } } },
+  7: { time: { isUtc: true, unit: { millis: {} } } },
+  8: { time: { isUtc: true, unit: { micros: {} } } },
   9: { timestamp: { isUtc: true, unit: { millis: {} } } },
   10: { timestamp: { isUtc: true, unit: { micros: {} } } },
   ...Object.fromEntries(
@@ -44,7 +53,9 @@ const CONVERTED_DECIMAL = 5;
 
 /** An annotation that does not suit the stored type is ignored. */
 export function meaningOf({ physical, length, converted, scale = 0, precision = 0, logical }: Annotated): Meaning {
-  logical ??= converted === CONVERTED_DECIMAL ? { decimal: { scale, precision } } : CONVERTED[converted ?? -1] ?? {};
+  if (!logical || logical.other) {
+    logical = converted === CONVERTED_DECIMAL ? { decimal: { scale, precision } } : CONVERTED[converted ?? -1] ?? {};
+  }
   if (physical === parquet.BOOLEAN) return { kind: "bool" };
   if (physical === parquet.FLOAT || physical === parquet.DOUBLE) return { kind: "float" };
   if (physical === parquet.INT96) return { kind: "int96" };
@@ -60,6 +71,15 @@ export function meaningOf({ physical, length, converted, scale = 0, precision = 
   const clock = logical.time ?? logical.timestamp, digits = DIGITS[Object.keys(clock?.unit ?? {})[0] as TimeUnit];
   if (digits) return { kind: logical.time ? "time" : "timestamp", digits, isUtc: clock!.isUtc };
   return { kind: "integer", bits: physical === parquet.INT32 ? 32 : 64, isSigned: true, ...logical.integer };
+}
+
+/** Whether its values have a meaning that is not known here, and so also no known order. */
+export function isOpaque({ logical, geometry }: Leaf): boolean {
+  return !!(logical?.other ?? geometry);
+}
+
+export function withoutOpaque(type: Type): Type {
+  return type.is === "leaf" && isOpaque(type) ? { ...type, logical: undefined, geometry: undefined } : type;
 }
 
 /** The bytes that each value takes, or 0 for booleans and for values of any length. */
