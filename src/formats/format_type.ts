@@ -2,11 +2,11 @@
 // declaration is loaded at every start, so it imports its readers and writers only when they are asked for.
 
 import type { Arena } from "../bytes/arena.ts";
+import type { Report } from "../contracts/output.ts";
 import type { Awaitable } from "../contracts/step.ts";
 import type { ByteInput, Converter, RandomAccessFile } from "../contracts/storage.ts";
 import type { Batch } from "../data/batch.ts";
 import type { Lineage } from "../data/lineage.ts";
-import type { CompiledTemplate } from "../expr/template.ts";
 import type { Encoder, Reader } from "./format.ts";
 import type { ReadOptions, WriteOptions } from "./options.ts";
 
@@ -99,10 +99,13 @@ export type DeclaredType = "string" | "int" | "float" | "decimal" | "bool" | "da
 /** What a `schema` declared for a field, or the `type` that its column has in an input of the writer's own format. */
 export type InputType = { declared: DeclaredType } | { native: unknown };
 
+/** A name, or what gives that of each row of a batch. That throws a `RecordError` for a row that fails. */
+export type SheetName = string | ((batch: Batch, report: Report) => (row: number) => string);
+
 export interface WriterOptions extends WriteOptions {
   schema?: readonly { name: string; type: DeclaredType }[];
   /** For a format with several tables in a file: which one a record belongs in. */
-  sheet?: CompiledTemplate;
+  sheet?: SheetName;
   /** Set if the sink begins one file after another. */
   roll?: unknown;
   /** For output to a terminal: how many characters a line has. */

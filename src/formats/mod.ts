@@ -27,6 +27,11 @@ export function formatOf(name: string): FormatType {
   return FORMATS.find((format) => format.name === name)!;
 }
 
+/** Whether a format is known, and is no text. */
+export function isBinary(name: string | undefined): boolean {
+  return name !== undefined && !!(formatOf(name).isBinary || formatOf(name).wholeFileReader);
+}
+
 /** For a streaming format. */
 export async function readerOf(name: string, options: ReadOptions): Promise<Reader> {
   return (await readerFactoryOf(name))(options);
@@ -44,7 +49,7 @@ export function describeName(path: string, among = FORMATS): { format?: string; 
   return { format: among.find(({ extensions }) => extensions.includes(extension))?.name, compression };
 }
 
-/** The streaming format that a `Content-Type` in lower case names. */
+/** The readable format that a `Content-Type` in lower case names. */
 export function formatOfMediaType(type: string): string | undefined {
-  return STREAMING_FORMATS.find(({ mediaType }) => mediaType?.test(type))?.name;
+  return READABLE_FORMATS.find(({ mediaType }) => mediaType?.test(type))?.name;
 }

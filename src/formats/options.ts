@@ -31,7 +31,7 @@ const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool", "date
 export type CellType = typeof CELL_TYPES[number];
 
 /** The options that say what the cells of a table mean. */
-export const valueOptions = {
+const valueOptions = {
   decimal: opt.choice([".", ","], "CSV: the decimal mark. By default the cells and the delimiter tell.").optional(),
   thousands: opt.choice([",", ".", " ", "'"], "CSV: the mark between groups of three digits.").optional(),
   date_order: opt.choice(["dmy", "mdy", "ymd"], "CSV: the order of day, month and year. By default the cells tell.")
@@ -75,6 +75,8 @@ export const readOptions = {
 export type ReadOptions = Partial<Checked<typeof readOptions>> & {
   /** The columns of all the files that a source reads. The source sets this; it is no option. */
   allColumns?: CsvColumn[];
+  /** What a packed input may come to, where that is less than a file may. It is no option either. */
+  maxBytes?: number;
 };
 
 /** The options of every step that writes text formats. */

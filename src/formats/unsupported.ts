@@ -137,10 +137,14 @@ const NEEDING_FORMAT: Unsupported[] = [
 const MISLABELLED: [opening: RegExp, problem: string, format?: string][] = [
   [/^\x1f\x8b/, "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
   [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
-  ...FORMATS.flatMap(({ magic, name, title, extensions }): [RegExp, string, string][] => {
-    const fix = `set \`format: ${name}\` or \`--from ${name}\`, or save it as a .${extensions[0]} file`;
-    return magic ? [[magic, `is ${title}; ${fix} for a source of its own`, name]] : [];
-  }),
+  ...FORMATS.flatMap(
+    (
+      { name, title, extensions, isBinary, signature, magic = isBinary ? signature : undefined },
+    ): [RegExp, string, string][] => {
+      const fix = `set \`format: ${name}\` or \`--from ${name}\`, or save it as a .${extensions[0]} file`;
+      return magic ? [[magic, `is ${title}; ${fix} for a source of its own`, name]] : [];
+    },
+  ),
   [/^(([^\0]\0){4}|(\0[^\0]){4})/, "is not UTF-8; if it is UTF-16, set `encoding` to utf-16le or utf-16be"],
 ];
 

@@ -30,6 +30,7 @@ async function parse(name: string, bytes: Uint8Array, isWriting: boolean): Promi
   // A kill may come between the making of a file and its first use.
   if (bytes.length === 0) return [];
   if (name.endsWith(".parquet")) return await parquetReadObjects({ file: bytes.slice().buffer });
+  if (name.endsWith(".xlsx")) return rowsOfWorkbook(bytes);
   const text = new TextDecoder().decode(unpack(name, bytes));
   if (name.endsWith(".json")) return JSON.parse(text);
   const lines = text.split("\n");
@@ -38,6 +39,22 @@ async function parse(name: string, bytes: Uint8Array, isWriting: boolean): Promi
   if (!name.includes(".csv")) throw new Error("it was left unfinished");
   const [header, ...rows] = lines.map((line) => line.split(","));
   return rows.map((cells) => Object.fromEntries(cells.map((cell, index) => [header[index], cell])));
+}
+
+/** Each part of the archive is packed by itself, and begins behind its header. No cell here is empty or needs escapes. */
+function rowsOfWorkbook(bytes: Uint8Array): Row[] {
+  const archive = Buffer.from(bytes), text = archive.toString("latin1");
+  if (!text.startsWith("PK\x05\x06", text.length - 22)) throw new Error("it is cut short");
+  // deno-lint-ignore no-control-regex
+  return Array.from(text.matchAll(/PK\x03\x04[^]{26}xl\/worksheets\/sheet\d+\.xml/g)).flatMap(
+    ({ 0: header, index }) => {
+      const xml = String(
+        zlib.inflateRawSync(archive.subarray(index + header.length + archive.readUInt16LE(index + 28))),
+      );
+      const [names, ...rows] = xml.split("<row ").slice(1).map((row) => row.match(/(?<=<[tv]>)[^<]*/g) ?? []);
+      return rows.map((cells) => Object.fromEntries(cells.map((cell, column) => [names[column], cell])));
+    },
+  );
 }
 
 function unpack(name: string, bytes: Uint8Array): Uint8Array {

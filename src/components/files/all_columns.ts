@@ -7,7 +7,7 @@ import type { CsvDialect } from "../../formats/csv/dialect.ts";
 import { pooled } from "../../formats/csv/inference.ts";
 import type { CsvColumn } from "../../formats/csv/typing.ts";
 import { chunkOf } from "../../formats/blocks/decoder.ts";
-import { readBlocks } from "../../formats/blocks/file_blocks.ts";
+import { readFirstBlock } from "../../formats/blocks/file_blocks.ts";
 import { describeName, formatOf, readerOf } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { type InputFile, readingOf } from "./input_list.ts";
@@ -57,7 +57,7 @@ async function columnsOf(
     // In UTF-8, text of any encoding takes at most three times as much.
     const blockBytes = compression === "none" && size > 0 ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
     const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes };
-    const { value: block } = await readBlocks(input, wanted).next();
+    const block = await readFirstBlock(input, wanted);
     if (!formatOf(block.format).isDelimited) return [];
     const upTo = (end: number) => `${block.format} ${block.bytes.subarray(0, end).toBase64()}`;
     const firstLine = block.bytes.indexOf(0x0a) + 1;

@@ -115,7 +115,8 @@ async function settingsOf(
   const storage = await storageOf(path.fixed ?? path.folder);
   const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
   const columns = given.columns?.map(topLevel), patterns = columns?.some(isPattern) ? columns : undefined;
-  const sheet = given.sheet && compileTemplate(given.sheet, context.scope);
+  const template = given.sheet && compileTemplate(given.sheet, context.scope),
+    sheet = template?.constant ?? template?.bind;
   return {
     path,
     patterns,

@@ -1,9 +1,8 @@
-import { heap } from "../../bytes/arena.ts";
 import type { Piece } from "../../contracts/source.ts";
 import { ChunkedInput } from "../../storage/chunked_input.ts";
-import { chunkOf, type Cursor, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
-import { readBlocks } from "../../formats/blocks/file_blocks.ts";
-import { readerOf } from "../../formats/mod.ts";
+import type { Cursor, Origin } from "../../formats/blocks/decoder.ts";
+import type { InputBlock } from "../../formats/blocks/file_blocks.ts";
+import { readPieces } from "../../formats/blocks/pieces.ts";
 import type { Exchange } from "../../http/exchange.ts";
 import { formOf, type ReplyOptions, unreadable } from "./reply.ts";
 import { textChunks } from "./unpacking.ts";
@@ -36,31 +35,30 @@ export async function* download(
     if (from && from.stamp !== stamp) throw exchange.error("has changed since a part of it was read; start over");
     // The timeout runs only while reading, and not while the flow processes the records.
     const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
-    const blocks = readBlocks(new ChunkedInput(await textChunks(read, form)), {
+    const pieces = readPieces(new ChunkedInput(await textChunks(read, form)), {
       name: "it",
       format: form.format,
       options,
-      from: from?.cursor.offset ?? 0,
-      arena: () => heap,
+      origin,
+      note: (message) => exchange.link.context.log("info", message),
+      from: from?.cursor,
+      checkFirst: form.format ? undefined : (block) => refuseMarkup(exchange, block),
     });
-    const note = (message: string) => exchange.link.context.log("info", message);
-    let decoder: Decoder | undefined, isEmpty = !from || !!from.isEmpty;
-    for await (const { bytes, length, format, isLast, isStalled } of blocks) {
-      if (!decoder && !form.format && format !== "json" && /html|xml/i.test(headers.get("content-type") ?? "")) {
-        const start = exchange.excerpt(new TextDecoder().decode(bytes.subarray(0, length)));
-        throw exchange.error(
-          `answered with markup, not records; check \`url\`, or set \`format\`. It begins: ${start}`,
-        );
-      }
-      decoder ??= new Decoder(await readerOf(format, options), origin, note, from && { ...from.cursor });
-      const piece = decoder.decode(chunkOf(bytes, length, isLast, isStalled), heap);
-      if (!piece) continue;
+    let isEmpty = !from || !!from.isEmpty;
+    for await (const { piece, cursor, isLast } of pieces) {
       isEmpty &&= piece.batch.size === 0 && !piece.rejects?.length;
-      yield { piece, place: { cursor: { ...decoder.cursor }, stamp, isEmpty }, isLast };
+      yield { piece, place: { cursor, stamp, isEmpty }, isLast };
     }
   } catch (error) {
     throw unreadable(exchange, error);
   } finally {
     exchange.close();
   }
+}
+
+/** What has no known format is taken for CSV, which a page of HTML would pass for. */
+function refuseMarkup(exchange: Exchange, { format, bytes, length }: InputBlock): void {
+  if (format !== "csv" || !/html|xml/i.test(exchange.response.headers.get("content-type") ?? "")) return;
+  const start = exchange.excerpt(new TextDecoder().decode(bytes.subarray(0, length)));
+  throw exchange.error(`answered with markup, not records; check \`url\`, or set \`format\`. It begins: ${start}`);
 }

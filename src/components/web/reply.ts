@@ -3,20 +3,21 @@ import { RecordError, SoharaError } from "../../util/errors.ts";
 import { parseJson } from "../../data/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
-import type { Piece } from "../../contracts/source.ts";
+import type { Reject } from "../../contracts/source.ts";
 import type { Value } from "../../data/value.ts";
 import { asUtf8 } from "../../formats/blocks/byte_input.ts";
-import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
+import type { Note } from "../../formats/blocks/decoder.ts";
+import { readBytes } from "../../formats/blocks/pieces.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import { describeName, formatOfMediaType, namesOf, readerOf, STREAMING_FORMATS } from "../../formats/mod.ts";
-import { formatOfContents } from "../../formats/sniff.ts";
+import { describeName, formatOfMediaType, isBinary, namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
+import { formatOfContents, formatOfSignature } from "../../formats/sniff.ts";
 import { textChunks } from "./unpacking.ts";
 
 export const replyOptions = {
   format: opt.choice(
-    namesOf(STREAMING_FORMATS),
+    namesOf(READABLE_FORMATS),
     "By default the reply's `Content-Type` tells, or else the URL's extension.",
   )
     .optional(),
@@ -42,10 +43,12 @@ export function formOf(exchange: Exchange, options: ReplyOptions): Form {
   // A JSON or HTML reply may describe the file that the URL names, so the URL's extension does not count then.
   const named = typed === "json" || type.startsWith("text/html")
     ? undefined
-    : describeName(exchange.url.pathname, STREAMING_FORMATS);
-  const charset = options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
+    : describeName(exchange.url.pathname, READABLE_FORMATS);
+  const format = options.format ?? typed ?? named?.format;
+  // Some servers name a charset whatever they send.
+  const charset = isBinary(format) ? "utf-8" : options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
   return {
-    format: options.format ?? typed ?? named?.format,
+    format,
     compression: options.compression,
     encoding: charset === "utf-8" ? charset : encodingOf(charset, exchange),
   };
@@ -76,10 +79,11 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
     throw unreadable(exchange, error);
   }
   const note = (message: string) => exchange.link.context.log("info", message);
+  const format = form.format ?? formatOfSignature(joined);
   try {
-    return { value: await valueOf(joined, form.format, options, note), size: joined.length };
+    return { value: await valueOf(joined, format, options, note), size: joined.length };
   } catch (error) {
-    if (!(error instanceof SoharaError)) throw error;
+    if (!(error instanceof SoharaError) || isBinary(format)) throw unreadable(exchange, error);
     const start = exchange.excerpt(new TextDecoder().decode(joined));
     throw unreadable(exchange, new SoharaError(`${error.message}. It begins: ${start}`));
   }
@@ -99,24 +103,38 @@ async function valueOf(
 ): Promise<Value> {
   const guess = formatOfContents(bytes);
   if (guess === undefined) return null;
-  if (!isUtf8(bytes, 0, bytes.length)) throw new SoharaError("it is not UTF-8; set `encoding`");
+  if (!isBinary(format) && !isUtf8(bytes, 0, bytes.length)) throw new SoharaError("it is not UTF-8; set `encoding`");
   if (format === "json" || (!format && guess === "json")) {
     try {
       return parseJson(bytes);
     } catch (error) {
       // Many servers label JSON Lines as JSON.
-      const { batch, rejects } = await rowsOf(bytes, "jsonl", options, note);
-      if (!rejects?.length) return batch.records();
+      const { records, bad } = await rowsOf(bytes, "jsonl", options, note);
+      if (!bad) return records;
       if (format) throw error;
     }
   }
   if (!format) return new TextDecoder().decode(bytes);
-  const { batch, rejects: [bad] = [] } = await rowsOf(bytes, format, options, note);
+  const { records, bad } = await rowsOf(bytes, format, options, note);
   if (bad) throw new SoharaError(`line ${bad.provenance.line}: ${bad.error.message}`);
-  return batch.records();
+  return records;
 }
 
-async function rowsOf(bytes: Uint8Array, format: string, options: ReplyOptions, note: Note): Promise<Piece> {
-  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" };
-  return decodeAll(await readerOf(format, options), bytes, origin, note);
+/** A workbook's XML is several times as large as its records are as JSON. */
+const MOST_GROWTH = 8;
+
+/** The records, or else the first bad one. */
+async function rowsOf(
+  bytes: Uint8Array,
+  format: string,
+  options: ReplyOptions,
+  note: Note,
+): Promise<{ records: Value[]; bad?: Reject }> {
+  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" }, parts: Value[][] = [];
+  const reading = { name: "it", format, options, origin, note, maxBytes: MOST_GROWTH * options.max_size };
+  for await (const { batch, rejects: [bad] = [] } of readBytes(bytes, reading)) {
+    if (bad) return { records: [], bad };
+    parts.push(batch.records());
+  }
+  return { records: parts.length === 1 ? parts[0] : parts.flat() };
 }

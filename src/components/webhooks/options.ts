@@ -1,8 +1,12 @@
 import { SoharaError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { opt } from "../../contracts/options.ts";
-import { valueOptions } from "../../formats/options.ts";
+import { namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
+import { readOptions } from "../../formats/options.ts";
 import { authOption } from "./auth.ts";
+
+/** The headers of a request tell these two. */
+const { compression: _, encoding: __, ...formatOptions } = readOptions;
 
 export const OPTIONS = {
   method: opt.list(opt.choice(["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]), "The methods that it takes.")
@@ -25,7 +29,9 @@ export const OPTIONS = {
     "`auto` reads it by its type. Whatever that is, `text` gives `{text}` and `raw` gives `{type, size, base64}`.",
   ).default("auto"),
   order_by: opt.expression("Records with the same value wait for each other, also while one is retried.").optional(),
-  ...valueOptions,
+  format: opt.choice(namesOf(READABLE_FORMATS), "Read every body as this. By default its `Content-Type` tells.")
+    .optional(),
+  ...formatOptions,
 };
 
 export function checkPath(written: string): string {

@@ -7,9 +7,11 @@ import type { Fields } from "../../data/value.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Submission } from "../../contracts/trigger.ts";
 import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
+import { readBytes } from "../../formats/blocks/pieces.ts";
+import { TooLargeUnpacked } from "../../formats/blocks/too_large.ts";
 import { CR, LF, type Reader, SPACE } from "../../formats/format.ts";
-import { formatOfMediaType, readerOf } from "../../formats/mod.ts";
-import { formatOfContents, hasBom } from "../../formats/sniff.ts";
+import { formatOfMediaType, isBinary, readerOf } from "../../formats/mod.ts";
+import { formatOfContents, formatOfSignature, hasBom } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
@@ -41,14 +43,15 @@ export function recordsOf(
   contentType: string,
   maxBody: number,
   note: Note = () => {},
-  options: ReadOptions = {},
+  options: ReadOptions & { format?: string } = {},
 ): Awaitable<Records> {
-  if (contentType === "application/json" && !getBOMEncoding(body)) return jsonLine(body);
+  if (contentType === "application/json" && !options.format && !getBOMEncoding(body)) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
   const charset = charsetOf(body, contentType);
-  const format = FORMS.get(type) ?? formatOfMediaType(type);
+  const labelled = options.format ?? FORMS.get(type) ?? formatOfMediaType(type);
+  const format = labelled === undefined || labelled === "form" ? formatOfSignature(body) ?? labelled : labelled;
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
-  if (body.length === 0 && (format === undefined || format === "form")) return [new Map()];
+  if (body.length === 0 && (type === "" || format === undefined || format === "form")) return [new Map()];
   if (format === undefined && !UNLABELLED.includes(type)) {
     throw new Rejection(415, `a body of the type "${type}" can't be read; send ${TYPES}${AS_IT_IS}`);
   }
@@ -56,11 +59,14 @@ export function recordsOf(
   if (format === "form" && formatOfContents(body) !== "json" && body.includes(EQUALS)) {
     return [urlEncodedFields(body, charset ? decoderOf(charset) : decodeUtf8)];
   }
+  if (format !== "form" && isBinary(format)) return rowsOf(body, format!, MOST_GROWTH * maxBody, note, options);
   const utf8 = charset === undefined || charset === "utf-8" ? body : new TextEncoder().encode(decoderOf(charset)(body));
   if (format === undefined || format === "form") {
     return jsonLine(utf8, `. If it is not JSON, label it as ${TYPES}${AS_IT_IS}`);
   }
-  return format === "json" ? jsonLine(utf8) : rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note, options);
+  if (format === "json") return jsonLine(utf8);
+  if (!isUtf8(utf8)) throw notText("utf-8");
+  return rowsOf(withoutBom(utf8), format, MOST_GROWTH * maxBody, note, options);
 }
 
 /** The one record of a body that is taken as it is. */
@@ -98,28 +104,30 @@ async function rowsOf(
   note: Note,
   options: ReadOptions,
 ): Promise<Uint8Array> {
-  if (!isUtf8(bytes)) throw notText("utf-8");
   const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
   try {
-    const { batch, rejects: [bad] = [] } = decodeAll(
-      format === "jsonl" ? linesReader ??= await readerOf(format, {}) : await readerOf(format, options),
-      bytes,
-      origin,
-      note,
-    );
-    // A sender has no options to set.
-    const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");
-    if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${problem}`);
-    // A value may span several lines, but is stored on one.
-    if (format === "jsonl" && !bytes.includes(CR) && lineCount(bytes) === batch.size) return bytes;
-    const out = new ByteWriter(3 * bytes.length), write = recordWriter(batch, out, true);
-    for (const row of batch.rows) {
-      write(row);
-      out.byte(LF);
-      if (out.at > limit) throw new Rejection(413, `the rows come to over ${limit} bytes as JSON; send fewer at once`);
+    const pieces = format === "jsonl"
+      ? [decodeAll(linesReader ??= await readerOf(format, {}), bytes, origin, note)]
+      : readBytes(bytes, { name: "the body", format, options, origin, note, maxBytes: limit });
+    let out: ByteWriter | undefined;
+    for await (const { batch, rejects: [bad] = [] } of pieces) {
+      // A sender has no options to set.
+      const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");
+      if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${problem}`);
+      // A value may span several lines, but is stored on one.
+      if (format === "jsonl" && !bytes.includes(CR) && lineCount(bytes) === batch.size) return bytes;
+      const write = recordWriter(batch, out ??= new ByteWriter(3 * bytes.length), true);
+      for (const row of batch.rows) {
+        write(row);
+        out.byte(LF);
+        if (out.at > limit) {
+          throw new Rejection(413, `the rows come to over ${limit} bytes as JSON; send fewer at once`);
+        }
+      }
     }
-    return out.written();
+    return out!.written();
   } catch (error) {
+    if (error instanceof TooLargeUnpacked) throw new Rejection(413, `${error.message}; send fewer rows at once`);
     throw error instanceof SoharaError && !(error instanceof Rejection) ? new Rejection(400, error.message) : error;
   }
 }

@@ -68,6 +68,12 @@ export async function* readBlocks(input: ByteInput, wanted: BlockOptions): Async
   yield* blocksOf(buffer, format, wanted);
 }
 
+/** For a reader that wants only the head of an input. */
+export async function readFirstBlock(input: ByteInput, wanted: BlockOptions): Promise<InputBlock> {
+  await using blocks = readBlocks(input, wanted);
+  return (await blocks.next()).value;
+}
+
 /** The buffer holds the opening of the input. */
 async function* blocksOf(buffer: BlockBuffer, format: string, wanted: BlockOptions): AsyncGenerator<InputBlock> {
   const { options, from } = wanted;

@@ -3,7 +3,7 @@ import { decodeLeniently } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { chunkOf } from "../blocks/decoder.ts";
-import { readBlocks } from "../blocks/file_blocks.ts";
+import { readFirstBlock } from "../blocks/file_blocks.ts";
 import type { ExistingFile } from "../format_type.ts";
 import type { WriteOptions } from "../options.ts";
 import type { CsvEncoder, CsvHeader } from "./encoder.ts";
@@ -50,7 +50,7 @@ async function headerOf(existing: ExistingFile, sink: WriteOptions, delimiters: 
   const input = await existing.open();
   try {
     const wanted = { name: existing.name, format: "csv", options, from: 0, arena: () => heap };
-    const { value: block } = await readBlocks(input, wanted).next();
+    const block = await readFirstBlock(input, wanted);
     const dialectWith = (skip_rows?: number) =>
       csvReader({ ...options, skip_rows }, delimiters).head(chunkOf(block.bytes, block.length, true))!.dialect;
     let dialect;

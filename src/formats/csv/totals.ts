@@ -10,6 +10,9 @@ import { isFigure, isWord, type TotalLabel, totalLabelOf } from "./wording.ts";
 /** 1 and 2 often stand above 3, and 10 and 20 above 30. So many digits seldom add up by chance. */
 const TELLING_DIGITS = 3;
 
+/** As in `#REF!` and `#DIV/0!`. */
+const FORMULA_ERROR = /^#[A-Z/0]+[!?]$/;
+
 /** A row that has the label or the shape of a total. */
 export interface TotalRow {
   label?: TotalLabel | "statistic";
@@ -23,6 +26,8 @@ export interface TotalRow {
   isComplete: boolean;
   /** It has something besides the label and its amounts. */
   hasDetails: boolean;
+  /** Where its amounts would be, it has the errors of a spreadsheet's formulas. */
+  hasErrors: boolean;
   /** It has a date of its own, or a figure before the label, such as an id. */
   isIdentified: boolean;
   /** Before the label stands what may be the name of a group, as in `North,Total` or `2020,Total`. */
@@ -59,8 +64,9 @@ export function asTotalRow(
   if (label === "partly" && isComplete && at === first && hasOtherWord()) return undefined;
   const amounts = amountsIn(row, layout, numberIn, at);
   const added = new Set(amounts.map(({ column }) => column));
+  const isError = (cell: string, column: number) => column > at && FORMULA_ERROR.test(cell);
   const details = cells.filter((cell, column) =>
-    column !== at && (isWord(cell) || isFigure(cell)) && !added.has(column)
+    column !== at && (isWord(cell) || isFigure(cell)) && !added.has(column) && !isError(cell, column)
   );
   return at < 0 && amounts.length === 0 ? undefined : {
     label,
@@ -69,6 +75,7 @@ export function asTotalRow(
     gaps: usual.filter((column) => !cells[column]).length,
     isComplete,
     hasDetails: details.length > 0,
+    hasErrors: cells.some(isError),
     isIdentified: cells.some((cell, column) => isFigure(cell) && (column < at || kinds[column] === "date")),
     followsGroup: at > first && !kinds.slice(0, at).includes("date"),
     isMisplaced: isWord(cells[first]) && (at < 0 || at === first) && (kinds[first] ?? "text") !== "text",
@@ -119,6 +126,7 @@ function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd }: Setting): Verdict {
   const { label, amounts, isComplete, hasDetails } = row;
   const isVast = isAtEnd && amounts.some((amount) => outweighs(amount, sums));
   if (!label) return isVast && !hasDetails && "perhaps";
+  if (amounts.length === 0 && row.hasErrors && !hasDetails) return label !== "partly" || !isComplete;
   if (amounts.length === 0) return isAtEnd && sums.room > 0 && row.count === sums.count;
   // Beyond the rows that are added up, the screen passes such a row, so it must be a record wherever a chunk ends.
   const isLikeRecord = row.isIdentified || (isComplete && hasDetails);

@@ -49,7 +49,7 @@ function mayBeHuge({ rowCount }: SheetLayout, frames: PlacedFrame[]): boolean {
 }
 
 function* sheetXml(sheet: SheetLayout, frames: PlacedFrame[], file: Deno.FsFile): Generator<Uint8Array> {
-  const out = new ByteWriter(2 * CHUNK_BYTES), rows = new RowWriter(sheet.columns.length, out);
+  const out = new ByteWriter(2 * CHUNK_BYTES), rows = new RowAssembler(sheet.columns.length, out);
   writeHead(sheet, out);
   let row = +sheet.hasHeader, buffer = new Uint8Array();
   for (const { start, length, rowCount, columns } of frames) {
@@ -96,7 +96,7 @@ function writeName(name: string, place: number, out: ByteWriter): number {
 }
 
 /** Puts the cells of a frame's columns into rows, and gives each its address. */
-class RowWriter {
+class RowAssembler {
   /** The start of a cell in each column, up to its row's number. */
   readonly #openings = new ByteWriter();
   readonly #ends: number[] = [0];

@@ -10,17 +10,17 @@ import { isOfNumbers, Notated } from "../../data/notation.ts";
 import type { Spelt } from "../../data/time/calendar.ts";
 import { exists, readDate } from "../../data/time/written.ts";
 import { readIso } from "../../data/time/iso.ts";
-import type { CompiledTemplate } from "../../expr/template.ts";
 import { bytesAt, type KernelArena } from "../../kernels/memory.ts";
 import { RecordError } from "../../util/errors.ts";
 import type { Encoder } from "../format.ts";
+import type { SheetName } from "../format_type.ts";
 import { encodeRows } from "../rows/framing.ts";
 import { OutputColumns } from "../rows/output_columns.ts";
 import { type Span, writeBoolean, writeNumber, writeText, writeTime, writeTimeOfDay } from "./cell_writer.ts";
 import { type Heading, writeFrame } from "./frames.ts";
 
 export interface EncoderSettings extends Pick<Heading, "hasHeader" | "mayOverflow"> {
-  sheet: string | CompiledTemplate;
+  sheet: SheetName;
   /** The fields to write, if the user chose them. */
   columns?: readonly string[];
   /** The fields that were declared as text, which is then never taken for a date. */
@@ -42,7 +42,7 @@ export class XlsxEncoder implements Encoder {
     if (hasFixedColumns) this.#announced ??= shapes[0].names;
     if (typeof sheet === "string") return this.#frames(sheet, batch, report);
     const out = new ByteWriter(0, heap);
-    for (const [name, rows] of rowsBySheet(batch, sheet.bind(batch, report), report)) {
+    for (const [name, rows] of rowsBySheet(batch, sheet(batch, report), report)) {
       out.append(this.#frames(name, batch.select(Int32Array.from(rows)), report));
     }
     return out.written();

@@ -21,7 +21,7 @@ export async function* sheetAsText(input: ByteInput, context: TranslationContext
   using file = await withRandomAccess(input);
   await refuseOtherThanZip(file, name);
   try {
-    const workbook = await openWorkbook(file, name), lookups = await lookupsOf(workbook);
+    const workbook = await openWorkbook(file, name, options.maxBytes), lookups = await lookupsOf(workbook);
     const sheet = options.sheet === undefined
       ? await onlySheet(workbook.sheets, lookups, context)
       : sheetCalled(options.sheet, workbook.sheets, name);

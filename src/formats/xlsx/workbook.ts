@@ -1,6 +1,7 @@
 import { dirname, join } from "pathe";
 import type { RandomAccessFile } from "../../contracts/storage.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { TooLargeUnpacked } from "../blocks/too_large.ts";
 import { zipEntries, type ZipEntry } from "../zip/reader.ts";
 import { Malformed, parsePart, unescaped } from "./xml.ts";
 
@@ -32,8 +33,9 @@ interface Relationship {
 }
 
 /** Finds the parts of a workbook. `name` is for messages. */
-export async function openWorkbook(file: RandomAccessFile, name: string): Promise<Workbook> {
+export async function openWorkbook(file: RandomAccessFile, name: string, maxBytes = Infinity): Promise<Workbook> {
   const parts = new Map((await zipEntries(file, name)).map((part) => [part.name.toLowerCase(), part]));
+  if (parts.values().reduce((sum, { size }) => sum + size, 0) > maxBytes) throw new TooLargeUnpacked(name, maxBytes);
   const ofType = (all: Map<string, Relationship>, wanted: string) =>
     limited(all.values().find(({ type }) => type === wanted)?.part, name);
   const main = ofType(await relationshipsOf("", parts, name), "officeDocument");
@@ -44,7 +46,7 @@ export async function openWorkbook(file: RandomAccessFile, name: string): Promis
   if (!related.values().some(({ type }) => type.endsWith("sheet"))) {
     throw new SoharaError(`${name} has no sheets, so it is no workbook; check that it is the right file`);
   }
-  const sheets: Sheet[] = [];
+  const sheets: Sheet[] = [], used = new Set<ZipEntry>();
   let isFrom1904 = false;
   await parsePart(main!, {
     open(tag, attributes) {
@@ -53,6 +55,9 @@ export async function openWorkbook(file: RandomAccessFile, name: string): Promis
       const { name = "", id = "", state = "visible" } = attributes(), { type, part } = related.get(id) ?? {};
       if (type !== undefined && type !== "worksheet") return;
       if (!part) throw new Malformed(`the sheet "${name}" is missing`);
+      // Otherwise one part could be unpacked any number of times.
+      if (used.has(part)) throw new Malformed(`the sheet "${name}" is listed twice`);
+      used.add(part);
       sheets.push({ name: unescaped(name), isHidden: state !== "visible", part });
     },
   });

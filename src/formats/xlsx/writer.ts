@@ -8,7 +8,7 @@ export async function xlsxWriter(options: WriterOptions): Promise<Writer> {
   for (const { name, type } of options.schema ?? []) types.set(name, { declared: type });
   const isText = (name: string) => (types.get(name) as { declared?: string }).declared === "string";
   const settings: EncoderSettings = {
-    sheet: options.sheet?.constant ?? options.sheet ?? DEFAULT_SHEET,
+    sheet: options.sheet ?? DEFAULT_SHEET,
     columns: options.columns,
     textFields: new Set(types.keys().filter(isText)),
     hasHeader: options.header !== false,

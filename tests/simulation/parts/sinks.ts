@@ -25,6 +25,7 @@ export const SINKS: Record<string, PartType> = {
   "files rolled by size": file(1, "all.jsonl", { roll: "64B" }),
   "JSON files rolled by time": file(1, "all.json", { roll: "1s" }, ROLLED),
   "Parquet files": file(0.2, "all.parquet", { type: "parquet", roll: "1s" }, ROLLED),
+  workbooks: file(0.2, "all.xlsx", { roll: "1s", sheet: "${g}" }, ROLLED),
 
   "http sink": sink(9, (id, { web }) => ({ type: "http", url: `${web}/${id}/\${k}/\${n}` }), {
     calls: "web",

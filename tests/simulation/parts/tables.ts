@@ -1,6 +1,7 @@
 // Parts that look records up in a table, one for each type of source.
 import { DatabaseSync } from "node:sqlite";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { workbook } from "../../support/workbooks.ts";
 import type { Item, PartType, Site, Step } from "./part.ts";
 
 export const TABLE = [{ g: 0, more: 30 }, { g: 1, more: 40 }];
@@ -38,11 +39,18 @@ function writeParquet(id: string, { folder }: Site): void {
   Deno.writeFileSync(`${folder}/${id}.parquet`, new Uint8Array(parquetWriteBuffer({ columnData })));
 }
 
+const WORKBOOK = await workbook([["g", "more"], ...TABLE.map(Object.values)]);
+
+function writeWorkbook(id: string, { folder }: Site): void {
+  Deno.writeFileSync(`${folder}/${id}.xlsx`, WORKBOOK);
+}
+
 export const TABLES: Record<string, PartType> = {
   "join a file": joinWith(1, (id) => ({ type: "file", path: `${id}.jsonl` }), writeLines),
   "join inline rows": joinWith(0.5, () => ({ type: "inline", records: TABLE })),
   "join a URL": joinWith(0.5, (_, { web }) => ({ type: "http", url: `${web}/table` })),
   "join Parquet": joinWith(0.2, (id) => ({ type: "parquet", path: `${id}.parquet` }), writeParquet),
+  "join a workbook": joinWith(0.2, (id) => ({ type: "file", path: `${id}.xlsx` }), writeWorkbook),
   "join a query": joinWith(0.01, (id) => ({ type: "db", path: `${id}.db`, query: "select * from t" }), writeDatabase),
   "join a script": joinWith(
     0.01,
