@@ -1,7 +1,7 @@
 // The postgres trigger against pg_recvlogical. Each writes the same changes to a file, from a slot of its own, and is timed
 // as a whole process from its start until the last change is there.
 //
-//   deno task bundle && SOHARA_BIN=dist/sohara.js deno run -A bench/capture.ts [ROWS]
+//   deno task bundle && SOHARA_BIN=dist/sohara.js deno run -A bench/capture.ts [ROWS] [JOB, from 0]
 
 import { scratch } from "../tests/support/cli.ts";
 import { bin, psql, startPostgres } from "../tests/support/postgres.ts";

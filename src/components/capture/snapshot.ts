@@ -38,8 +38,9 @@ async function readTable(
   observer: Observer,
 ): Promise<void> {
   const { options, journal, parsers, server } = capture, columns = publishedColumns(table, server);
-  const names = columns.map(({ name }) => name),
-    key = table.key.map(({ name }) => name).filter((name) => names.includes(name));
+  const names = columns.map(({ name }) => name), declaredKey = table.key.map(({ name }) => name);
+  // A key with a generated column, which older servers do not send, is of no use.
+  const key = declaredKey.every((name) => names.includes(name)) ? declaredKey : [];
   const format = new RowFormat({
     table: table.name,
     names,
@@ -55,7 +56,7 @@ async function readTable(
     await (options.events.includes("truncated") ? journal.appendTruncation(event) : journal.save(position, tables));
     state = tables.states[table.oid];
   }
-  const { parts } = state, canResume = key.length > 0 && key.length === table.key.length;
+  const { parts } = state, canResume = key.length > 0;
   let count = 0;
   for await (const lines of copyRows(connection, table, names, parts.at(-1)?.through)) {
     const events: CapturedEvent[] = [], out = new ByteWriter(EVENT_BYTES);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { DatabaseSync } from "node:sqlite";
 import { eventually, linesOf, serving } from "../../server/support.ts";
 import { ROOT, scratch, sohara } from "../../support/cli.ts";
@@ -124,6 +125,19 @@ postgresTest("the snapshot and the stream give the values that the db source giv
   db.sql("INSERT INTO items SELECT * FROM items");
   await eventually(() => assert.equal(served.changes().length, 2));
   for (const line of linesOf(served, "out.jsonl")) assert.equal(/"new":(.*),"changed"/.exec(line)[1], stdout.trim());
+});
+
+postgresTest("any text comes through the snapshot and the stream as it is", async () => {
+  const unit = fc.oneof(fc.constantFrom(..."\\\t\n\r\b\f\vNn.\"'1d"), fc.string({ unit: "binary", maxLength: 1 }));
+  const text = fc.option(fc.string({ unit, maxLength: 30 }).map((each) => each.replaceAll("\0", "")));
+  const rows = fc.sample(text, { seed: 20270104, numRuns: 300 }).map((name, id) => ({ id, name }));
+  const insert = `INSERT INTO items SELECT * FROM json_populate_recordset(null::items, $json$${
+    JSON.stringify(rows)
+  }$json$)`;
+  const db = database(ITEMS + insert);
+  await using served = await capturing(db, { snapshot: true, events: "created" });
+  db.sql(`TRUNCATE items; ${insert}`);
+  await eventually(() => assert.deepEqual(served.changes().map((change) => change.new), [...rows, ...rows]));
 });
 
 postgresTest("a numeric stays an exact decimal", async () => {

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { RecordError } from "../../../src/mod.ts";
 import { seeded } from "../../../bench/data.ts";
 import { cluster } from "../../cluster/support.ts";
-import { callingSink, eventually } from "../../server/support.ts";
+import { callingSink, eventually, recordsOf, spawnServer } from "../../server/support.ts";
+import { scratch } from "../../support/cli.ts";
 import { natsTest } from "../../support/nats.ts";
 import { hasPostgres, postgresTest, startPostgres } from "../../support/postgres.ts";
 import { brief, capturing, database, ITEMS, LOGICAL, replay } from "./support.ts";
@@ -140,6 +141,32 @@ postgresTest("a change that is retried is overtaken neither by its row's next no
   }
   await eventually(() => assert.equal(arrived.length, 3 * 17));
   assert.deepEqual(sorted(replay(arrived)), sorted(rowsIn(db)));
+});
+
+postgresTest("after an outage of the destination, the changes of many rows catch up in order", async () => {
+  const db = database(ITEMS), arrived = [];
+  let isDown = true;
+  const sink = callingSink((change) => {
+    if (isDown) throw new RecordError("it is down", { class: "io", outage: true });
+    arrived.push(change);
+  });
+  await using served = await capturing(db, {}, [{ kind: "sink", type: "call" }], { steps: [sink] });
+  const end = db.sql(`INSERT INTO items SELECT generate_series(1, 300), 'a'; UPDATE items SET name = 'b';
+    DELETE FROM items WHERE id % 2 = 0; SELECT pg_current_wal_insert_lsn()`);
+  await served.hasLogged(/it is down/);
+  await eventually(() => assert.equal(db.ofSlot(`confirmed_flush_lsn >= '${end}'`), "t"));
+  isDown = false;
+  await eventually(() => assert.equal(arrived.length, 750));
+  assert.deepEqual(sorted(replay(arrived)), sorted(rowsIn(db)));
+});
+
+postgresTest("a transaction of a million rows goes through a heap that could not hold it", async () => {
+  const db = database("CREATE TABLE items (id int)");
+  const steps = [{ filter: "new.id % 100000 == 0" }, { kind: "sink", file: "out.jsonl" }];
+  using folder = scratch({ "flow.yaml": db.flow({ events: "created" }, steps) });
+  await using server = await spawnServer(folder, { before: "export DENO_V8_FLAGS=--max-old-space-size=128" });
+  db.sql("INSERT INTO items SELECT generate_series(1, 1000000)");
+  await eventually(() => assert.equal(recordsOf(folder, "out.jsonl").length, 10, server.log()), 180_000);
 });
 
 postgresTest("changes of different rows reach a database in their order, so that its constraints hold", async () => {

@@ -16,7 +16,7 @@ postgresTest("a missing setting and missing rights get the SQL that mends them a
   );
   const options = { url: db.url.replace(/sohara:.*@/, "The%20app:secret@"), tables: "shop.items", snapshot: true };
   const advice = adviceIn(await refusal(db, options));
-  assert.deepEqual(advice, [
+  assert.deepEqual(advice.map((sql) => sql.replace(", publish_generated_columns = stored", "")), [
     "ALTER SYSTEM SET wal_level = logical",
     "ALTER TABLE shop.items REPLICA IDENTITY FULL",
     'GRANT USAGE ON SCHEMA shop TO "The app"',

@@ -10,8 +10,6 @@ const MOST_BYTES = 2 ** 20;
  * where each ends.
  */
 export class FrameQueue {
-  /** Since when the queue has been full. */
-  fullSince?: number;
   #frames: Uint8Array[] = [];
   #bytes = 0;
   #hasEnded = false;
@@ -22,9 +20,7 @@ export class FrameQueue {
     stream.on("data", (frame: Uint8Array) => {
       this.#frames.push(frame);
       this.#wake?.();
-      if ((this.#bytes += frame.length) < MOST_BYTES) return;
-      stream.pause();
-      this.fullSince ??= performance.now();
+      if ((this.#bytes += frame.length) >= MOST_BYTES) stream.pause();
     });
     stream.on("end", () => this.#end());
     stream.on("error", (error) => this.fail(explain(error, place)));
@@ -36,7 +32,7 @@ export class FrameQueue {
     while (this.#frames.length === 0 && !this.#hasEnded) await new Promise<void>((resolve) => this.#wake = resolve);
     const frames = this.#frames;
     if (frames.length === 0 && this.#error) throw this.#error;
-    [this.#frames, this.#bytes, this.fullSince, this.#wake] = [[], 0, undefined, undefined];
+    [this.#frames, this.#bytes, this.#wake] = [[], 0, undefined];
     this.stream.resume();
     return frames;
   }

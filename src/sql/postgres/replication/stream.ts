@@ -16,8 +16,12 @@ export class Reconnect extends Error {}
 /** The frames of a slot. It reports to the server every second, also while nothing is read. */
 export class SlotStream {
   readonly #timer = setInterval(() => this.#tick(), STATUS_INTERVAL);
-  /** Counted in ticks, so that a process that was suspended does not blame the server. */
-  #silence = 0;
+  #isWaiting = false;
+  /**
+   * For how long `take` has been waiting, or else has not been called. It is counted in ticks, so that a process that
+   * was suspended blames nobody.
+   */
+  #elapsed = 0;
 
   private constructor(
     readonly connection: CaptureConnection,
@@ -26,7 +30,6 @@ export class SlotStream {
     readonly timeout: number,
     private stored: Lsn,
   ) {
-    stream.on("data", () => this.#silence = 0);
     this.#report(stored, true);
   }
 
@@ -45,7 +48,9 @@ export class SlotStream {
 
   /** Waits for at least one frame. */
   async take(): Promise<Uint8Array[]> {
+    [this.#isWaiting, this.#elapsed] = [true, 0];
     const frames = await this.frames.take();
+    [this.#isWaiting, this.#elapsed] = [false, 0];
     if (frames.length === 0) throw this.frames.lost("the server is shutting down");
     return frames;
   }
@@ -60,12 +65,11 @@ export class SlotStream {
   }
 
   #tick(): void {
-    const { frames } = this;
-    if (frames.fullSince === undefined) this.#silence += STATUS_INTERVAL;
-    if (this.#silence > 2 * this.timeout) this.#hangUp(frames.lost("the server has stopped answering"));
-    else if (performance.now() - (frames.fullSince ?? Infinity) > HANG_UP_AFTER) this.#hangUp(new Reconnect());
+    const isWaiting = this.#isWaiting;
+    this.#elapsed += STATUS_INTERVAL;
     // The reply says how far the server has read, by which the slot advances while the tables are idle.
-    else this.#report(this.stored, frames.fullSince === undefined);
+    if (this.#elapsed < (isWaiting ? 2 * this.timeout : HANG_UP_AFTER)) this.#report(this.stored, isWaiting);
+    else this.#hangUp(isWaiting ? this.frames.lost("the server has stopped answering") : new Reconnect());
   }
 
   #report(lsn: Lsn, wantsReply: boolean): void {
