@@ -163,7 +163,7 @@ export interface Pipe extends FileWrite {
 
 export interface TransactionOptions {
   /** Those of the sink. */
-  context: Pick<StepContext, "plan" | "step" | "folder" | "store" | "host" | "log">;
+  context: Pick<StepContext, "plan" | "step" | "folder" | "store" | "host" | "log" | "signal">;
   /** For a templated path: the folder that holds all its files, with a closing slash. */
   folder?: string;
   /** Every file will be sealed with a converter, so what is written is not what is published. */

@@ -45,7 +45,12 @@ Deno.test("every registered storage is held to the contract", () => {
   assert.deepEqual([...STORAGES.keys()].filter((scheme) => !FIXTURES.has(scheme) && !READ_ONLY.includes(scheme)), []);
 });
 
-const context = { plan: { name: "flow" }, step: { id: "out" }, log: (_, message) => assert.fail(message) };
+const context = {
+  signal: new AbortController().signal,
+  plan: { name: "flow" },
+  step: { id: "out" },
+  log: (_, message) => assert.fail(message),
+};
 const stored = (position) => position === undefined ? undefined : JSON.parse(JSON.stringify(position));
 const upperCase = (spool) => [utf8(Deno.readTextFileSync(spool).toUpperCase())];
 

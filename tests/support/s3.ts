@@ -112,7 +112,11 @@ class Minio {
           .map((key) => decodeURIComponent(key.replaceAll("+", " "))),
       /** The keys of the multipart uploads that are neither completed nor aborted. */
       uploads: async () => tags((await ask("?uploads=")).text(), "Key"),
-      startUpload: (key) => ask(`/${escaped(key)}?uploads=`, ["-X", "POST"]),
+      /** For `await using`, since MinIO lists it among the uploads of every bucket. */
+      async startUpload(key) {
+        const [id] = tags((await ask(`/${escaped(key)}?uploads=`, ["-X", "POST"])).text(), "UploadId");
+        return { [Symbol.asyncDispose]: () => ask(`/${escaped(key)}?uploadId=${id}`, ["-X", "DELETE"]) };
+      },
       /** Lets anyone do these actions, without credentials. */
       allow: (...Action) => {
         const Resource = [`arn:aws:s3:::${name}`, `arn:aws:s3:::${name}/*`];
@@ -127,6 +131,12 @@ class Minio {
     const reply = await this.curl("/", ["-d", "Action=AssumeRole&Version=2011-06-15"], { service: "sts" });
     const names = ["AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"];
     return Object.fromEntries(names.map((name) => [name, tags(reply.text(), name)[0]]));
+  }
+
+  /** What it has used so far, as Linux counts it. */
+  cpuSeconds() {
+    const [user, system] = Deno.readTextFileSync(`/proc/${this.#process.pid}/stat`).split(" ").slice(13, 15);
+    return (Number(user) + Number(system)) / 100;
   }
 
   [Symbol.dispose]() {

@@ -13,6 +13,7 @@ const PASSING = [
   "SlowDown",
   "Throttling",
   "ThrottlingException",
+  "XAmzContentChecksumMismatch",
 ];
 /** These have a status of 5xx, and no wait mends them. */
 const LASTING = ["NotImplemented", "XMinioStorageFull"];

@@ -30,7 +30,7 @@ const LONGEST_NAME = 200;
 /** The rolled files of one flow that are on their way to the store. */
 export class Outbox implements Handover {
   readonly #uploads: Uploads;
-  readonly #folder: string;
+  readonly #open: string;
   readonly #ready: string;
   /** Ends the waits between tries. */
   readonly #closing = new AbortController();
@@ -41,8 +41,8 @@ export class Outbox implements Handover {
 
   constructor(client: S3Client, readonly context: InPlaceOptions["context"]) {
     this.#uploads = uploadsFor(client, context);
-    this.#folder = `${context.host.dataFolder ?? this.#uploads.parent}/outbox/flow-${escaped(context.plan.name)}`;
-    this.#ready = `${this.#folder}/ready`;
+    const folder = `${context.host.dataFolder ?? this.#uploads.parent}/outbox/flow-${escaped(context.plan.name)}`;
+    [this.#open, this.#ready] = [`${folder}/open`, `${folder}/ready`];
   }
 
   /** Nodes that begin a file in the same millisecond must not give it the same key. */
@@ -50,7 +50,16 @@ export class Outbox implements Handover {
     const id = crypto.randomUUID(), path = `${stem}-${id.slice(0, 8)}${extensions}`;
     checkWritable(path);
     const name = escaped(path).match(new RegExp(`.{1,${LONGEST_NAME}}`, "g"))!.join("/");
-    return { partial: `${this.#folder}/open/${id}`, complete: `${this.#ready}/${name}` };
+    return { partial: `${this.#open}/${id}`, complete: `${this.#ready}/${name}` };
+  }
+
+  /** A kill between making a file and claiming it leaves it empty, and no recovery knows of it. */
+  removeUnclaimed(): void {
+    for (const { name } of entriesIn(this.#open)) {
+      const path = `${this.#open}/${name}`, file = unlessMissing(() => Deno.openSync(path));
+      if (file && tryLock(file) && file.statSync().size === 0) unlessMissing(() => Deno.removeSync(path));
+      if (file) unlockAndClose(file);
+    }
   }
 
   /** Sends what is ready in the background, and goes on trying while that fails. */

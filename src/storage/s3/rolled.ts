@@ -22,6 +22,7 @@ export class RolledObjects extends InPlaceTransaction {
 
   override async recover(): Promise<void> {
     await super.recover();
+    this.#outbox.removeUnclaimed();
     this.#outbox.send();
   }
 

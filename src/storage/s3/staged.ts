@@ -1,4 +1,5 @@
 import type { FileWrite, TransactionOptions } from "../../contracts/storage.ts";
+import { unlessAborted } from "../../util/abort.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { Semaphore } from "../../util/semaphore.ts";
 import { writing } from "../errors.ts";
@@ -31,7 +32,7 @@ export class StagedObjects extends SpoolingTransaction<StagedObject> implements 
 
   override async recover(folder: string | undefined): Promise<void> {
     super.recover(folder);
-    await this.uploads.sweep();
+    await this.uploads.sweep(this.options.context.signal);
   }
 
   async begin(path: string, append: boolean): Promise<FileWrite> {
@@ -40,7 +41,7 @@ export class StagedObjects extends SpoolingTransaction<StagedObject> implements 
     this.folder ??= SpoolFolder.lock(folder ?? this.uploads.parent, folder ?? crypto.randomUUID());
     const id = crypto.getRandomValues(new Uint8Array(8)).toHex();
     const object = this.create({ target: path, isAdded: append, id });
-    await object.open(this.files.length === 1);
+    await this.#unlessInterrupted(object.open(this.files.length === 1));
     return object;
   }
 
@@ -69,5 +70,11 @@ export class StagedObjects extends SpoolingTransaction<StagedObject> implements 
     };
     await (this.#publishing = Promise.all(objects.map((object) => turns.run(() => publish(object)))));
     if (failures.length > 0) throw failures[0];
+  }
+
+  /** A run waits for its steps to open, so a store that hangs would hold up an interrupt. */
+  #unlessInterrupted(work: Promise<void>): Promise<void> {
+    const { signal } = this.options.context;
+    return signal.aborted ? work : unlessAborted(work, [signal]);
   }
 }

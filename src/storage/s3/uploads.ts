@@ -65,7 +65,8 @@ export class Uploads {
   }
 
   /** Clears away what killed processes have left: their uploads to this store, and their spools. */
-  async sweep(signal: AbortSignal = AbortSignal.timeout(SWEEP_TIME)): Promise<void> {
+  async sweep(stop?: AbortSignal): Promise<void> {
+    const signal = AbortSignal.any([AbortSignal.timeout(SWEEP_TIME), ...stop ? [stop] : []]);
     for (const path of statIfExists(this.parent) ? SpoolFolder.allIn(this.parent) : []) {
       const folder = !statIfExists(`${path}/${KEPT}`) && SpoolFolder.tryLock(path);
       if (!folder) continue;
@@ -153,32 +154,39 @@ export class Uploads {
   }
 
   async #abort(note: Note, signal: AbortSignal | undefined): Promise<void> {
-    const { path } = note, task = { purpose: `abort the upload of ${path}`, signal, tries: 3 };
-    try {
-      for (const uploadId of note.id === undefined ? await this.#unknownIds(note, task) : [note.id]) {
-        await this.client.fetch({ ...task, method: "DELETE", path, query: { uploadId } });
+    const { path, id } = note, task = { purpose: `abort the upload of ${path}`, signal, tries: 3 };
+    // Without the right to list uploads, nothing can be learned of one that may never have begun.
+    const ids = id !== undefined ? [id] : await this.#startedAround(note, task).catch(ignoring("AccessDenied"));
+    for (const uploadId of ids ?? []) {
+      const request = { ...task, path, query: { uploadId } };
+      try {
+        // An upload whose id never arrived has no part. One that has belongs to someone else.
+        const parts = id === undefined && await this.client.xml({ ...request, method: "GET" }, "ListPartsResult");
+        if (!parts || parts.root.all("Part").length === 0) await this.client.fetch({ ...request, method: "DELETE" });
+      } catch (error) {
+        ignoring("NoSuchUpload")(error);
       }
-    } catch (error) {
-      // Without the right to list uploads, nothing can be learned of one that may never have begun.
-      const isUnknowable = note.id === undefined && hasCode(error, "AccessDenied");
-      if (!isUnknowable && !hasCode(error, "NoSuchUpload", "NoSuchBucket")) throw error;
     }
   }
 
-  /** An upload whose id never arrived has its note's key and time, and no part. Those of others are left alone. */
-  async #unknownIds({ path, startedAt }: Note, task: Task): Promise<string[]> {
-    const { bucket, key } = addressOf(path), ids: string[] = [];
+  /** The uploads of the note's key that began at its time, by the store's clock. */
+  async #startedAround({ path, startedAt }: Note, task: Task): Promise<string[]> {
+    const { bucket, key } = addressOf(path);
     const listing = { ...task, method: "GET", path: `s3://${bucket}`, query: { uploads: "", prefix: key } } as const;
     const { response, root } = await this.client.xml(listing, "ListMultipartUploadsResult");
     const offset = Date.parse(response.headers.get("date") ?? "") - Date.now() || 0;
-    for (const upload of root.all("Upload")) {
-      const delay = Date.parse(upload.get("Initiated") ?? "") - offset - startedAt, uploadId = upload.get("UploadId")!;
-      if (upload.get("Key") !== key || !(delay > -CLOCK_MARGIN && delay < LONGEST_START)) continue;
-      const parts = await this.client.xml({ ...task, method: "GET", path, query: { uploadId } }, "ListPartsResult");
-      if (parts.root.all("Part").length === 0) ids.push(uploadId);
-    }
-    return ids;
+    return root.all("Upload").filter((upload) => {
+      const delay = Date.parse(upload.get("Initiated") ?? "") - offset - startedAt;
+      return upload.get("Key") === key && delay > -CLOCK_MARGIN && delay < LONGEST_START;
+    }).map((upload) => upload.get("UploadId")!);
   }
+}
+
+/** Lets this error pass, and that of a bucket which has gone with its uploads. */
+function ignoring(code: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, code, "NoSuchBucket")) throw error;
+  };
 }
 
 /** A kill may have cut it short. */

@@ -47,7 +47,7 @@ test("an interrupted run aborts its upload", async ({ bucket, folder, stopAt }) 
 
 test("the next run aborts a killed run's upload, and no other", async ({ bucket, folder, stopAt, run }) => {
   folder.write("in.csv", "n\n1\n");
-  await bucket.startUpload("out.csv.theirs");
+  await using _theirs = await bucket.startUpload("out.csv.theirs");
   for (const kind of ["part", "start"]) {
     await stopAt(kind, "SIGKILL", ["convert", "in.csv", "-o", `${bucket.root}/out.csv`]);
     assert.deepEqual((await bucket.uploads()).sort(), ["out.csv", "out.csv.theirs"]);
@@ -88,7 +88,7 @@ test("a server rolls each record into one object, through kills and an outage", 
   const fire = async (server, count) => {
     for (; count > 0; count--) {
       const n = sent.length, k = n % 2 ? "a" : "ü".repeat(100);
-      assert.equal((await server.fire("go", { n, k })).status, 202);
+      assert.equal((await server.fire("flow/go", { n, k })).status, 202);
       sent.push(n);
     }
   };
@@ -131,7 +131,7 @@ test("a server needs `roll`, and sends its open files as it stops", async ({ buc
 
   folder.write("flow.yaml", served(`${bucket.root}/all.parquet`, "roll: 1h"));
   await using server = await serve();
-  await server.fire("go", { n: 7 });
+  await server.fire("flow/go", { n: 7 });
   assert.equal(await server.kill("SIGTERM"), 0);
   // A busy machine may not get the file out in time, and then says so.
   if (server.log().includes("next served")) {

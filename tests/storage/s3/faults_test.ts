@@ -97,8 +97,7 @@ bucketTest("the store's region and time are taken up", async ({ bucket, proxy, c
   configure({ AWS_REGION: "ap-south-1" });
   const elsewhere = { "x-amz-bucket-region": "us-east-1", location: "http://127.0.0.1:1/" };
   const left = strike(proxy, [["get", () => s3Error(301, "PermanentRedirect", "", elsewhere)]]);
-  await run(copy("~/in.csv", "~/b.csv"));
-  assert.deepEqual([await bucket.keys(), left], [["a.csv", "b.csv", "in.csv"], []]);
+  assert.deepEqual([(await run(copy("~/a.csv", "out.csv"))).read("out.csv"), left], ["n\n1\n", []]);
 
   // This store is ten minutes ahead and allows one, while the real one behind it allows fifteen.
   proxy.handle = ({ headers }) => {
