@@ -4,6 +4,7 @@ import { sleep } from "./machine.ts";
 import { PARTS } from "./parts/mod.ts";
 import { onSimulatedMachine } from "./platform/mod.ts";
 import { play } from "./play.ts";
+import { forReal } from "./platform/scheduler.ts";
 import { reportOf } from "./report.ts";
 import { randomOf, scenarioOf } from "./scenario.ts";
 import { shrink, simulate } from "./simulate.ts";
@@ -80,7 +81,8 @@ Deno.test("a killed process makes no further call, write or commit", async () =>
     await sleep(60_000);
     assert.ok(calls > 2);
     assert.deepEqual({ calls, files: files() }, before);
-  }).finally(() => Deno.removeSync(folder, { recursive: true }));
+    // Deno may begin a test in the asynchronous context that ran last, which is that of an earlier test's process.
+  }).finally(() => forReal(() => Deno.removeSync(folder, { recursive: true })));
 });
 
 Deno.test("a line that is lost, doubled or changed breaks a rule", async () => {
