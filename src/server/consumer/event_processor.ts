@@ -22,6 +22,8 @@ import { type Assignment, PARTITIONS } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 const DEAD_LETTERS_LOGGED = 5;
+/** After an outage thousands of keys may be blocked, and a checkpoint for each would take minutes. */
+const KEYS_RELEASED_AT_ONCE = 200;
 
 /** Sends events and redelivered records through a flow, each round with a checkpoint. Its caller makes one call at a time. */
 export class EventProcessor implements RoundHooks {
@@ -33,8 +35,8 @@ export class EventProcessor implements RoundHooks {
   /** Events that go through one by one wait for no I/O, and would keep requests waiting for a whole round. */
   readonly #yielder = new Yielder(1);
   readonly #events?: EventScope;
-  /** The `order_by` key that was blocked last. */
-  #lastBlocked?: string;
+  /** While `order_by` keys are being released, those that have not been blocked again. */
+  #releasing = new Set<string>();
 
   constructor(
     readonly coordinator: CheckpointCoordinator,
@@ -80,7 +82,8 @@ export class EventProcessor implements RoundHooks {
       if (!(error || backlog) || !trigger || order === undefined || !this.assignment.ownsKey(trigger.id, order)) {
         continue;
       }
-      block(trigger, this.#lastBlocked = order);
+      block(trigger, order);
+      this.#releasing.delete(order);
     }
     this.isDirty = !barrier.snapshots;
     this.#logDeadLetters(barrier);
@@ -129,13 +132,14 @@ export class EventProcessor implements RoundHooks {
   }
 
   async after(envelopes: Stored[]): Promise<void> {
-    const keys = new Map(envelopes.map(({ provenance: { order, source } }) => [order, source]));
-    for (const [key, trigger] of keys) if (key !== undefined) await this.#release(trigger, key);
+    for (const [trigger, own] of Map.groupBy(envelopes, ({ provenance }) => provenance.source)) {
+      await this.#release(trigger, [...new Set(own.flatMap(({ provenance }) => provenance.order ?? []))]);
+    }
   }
 
   /** A process may have stopped between a key's last retry and the release of the records behind it. */
   async releaseKeys(): Promise<void> {
-    for (const [id, { node }] of this.#inputs) for (const key of blockedKeys(node)) await this.#release(id, key);
+    for (const [id, { node }] of this.#inputs) await this.#release(id, blockedKeys(node));
   }
 
   /** A round without events. What the steps' timers emit in it counts as one event. */
@@ -164,27 +168,38 @@ export class EventProcessor implements RoundHooks {
     await this.#yielder.yieldIfDue();
   }
 
-  /** The key stays blocked until the last record behind it has gone, or new ones would overtake those. */
-  async #release(trigger: string, key: string): Promise<void> {
+  /** A key stays blocked until the last record behind it has gone, or new ones would overtake those. */
+  async #release(trigger: string, keys: string[]): Promise<void> {
     const input = this.#inputs.get(trigger), { storedRecords } = this.checkpoints;
-    if (!input || !this.assignment.ownsKey(trigger, key)) return;
-    for (let held; (held = await nextBehind(input.node, key, storedRecords));) {
-      if (held.length === 0) return unblock(input.node, key), void (this.isDirty = true);
-      await this.replies.resume(held);
-      const entered: Stored[] = [], barrier = this.barrier();
-      this.begin("resumed");
-      this.#lastBlocked = undefined;
-      for (const each of held) {
-        if (this.#lastBlocked === key) break;
-        this.replies.parked(each.provenance, -1);
-        await input.enter(batchOf([each]), true);
-        entered.push(each);
-      }
-      input.node.storedCount -= entered.length;
-      for (const envelope of entered) barrier.removed.push({ category: "parked", envelope });
-      await this.pipeline.flush(barrier);
-      await this.redelivery.releaseEventsOf(entered);
+    const due = keys.filter((key) => this.assignment.ownsKey(trigger, key));
+    while (input && due.length > 0) {
+      const group = due.splice(0, KEYS_RELEASED_AT_ONCE), queues = new Map<string, Stored[]>();
+      const found = await Promise.all(group.map((key) => nextBehind(input.node, key, storedRecords)));
+      found.forEach((held, index) => {
+        if (!held) return;
+        if (held.length > 0) return queues.set(group[index], held);
+        unblock(input.node, group[index]);
+        this.isDirty = true;
+      });
+      if (queues.size > 0) await this.#enterInWaves(input, queues);
+      due.unshift(...queues.keys());
     }
+  }
+
+  /** One round, in which the first record of each key goes through the flow, then the second, and so on. */
+  async #enterInWaves(input: TriggerInput, queues: Map<string, Stored[]>): Promise<void> {
+    await this.replies.resume([...queues.values()].flat());
+    const entered: Stored[] = [], barrier = this.barrier(), keys = this.#releasing = new Set(queues.keys());
+    this.begin("resumed");
+    for (let wave; (wave = [...keys].flatMap((key) => queues.get(key)!.shift() ?? [])).length > 0;) {
+      for (const { provenance } of wave) this.replies.parked(provenance, -1);
+      await input.enter(batchOf(wave), true);
+      entered.push(...wave);
+    }
+    input.node.storedCount -= entered.length;
+    for (const envelope of entered) barrier.removed.push({ category: "parked", envelope });
+    await this.pipeline.flush(barrier);
+    await this.redelivery.releaseEventsOf(entered);
   }
 
   #logDeadLetters({ deadLetters }: Barrier): void {
