@@ -18,7 +18,7 @@ const inputs: Record<string, string> = { csv: quote(ordersFile()), parquet: "ord
 shell(`${SOHARA} convert ${inputs.csv} -q -o orders.parquet`);
 for (const [format, path] of Object.entries(inputs)) shell(`${SOHARA} convert ${path} -q -o ${root}/orders.${format}`);
 
-const SUMS = "-e 'aggregate: { by: country, reduce: { total: sum(price) } }'";
+const SUMS = "-e 'aggregate: { group_by: country, reduce: { total: sum(price) } }'";
 const FILTER = `-e 'filter: status == "paid"' -e 'map: { total: qty * price }'`;
 const JOBS: [name: string, steps: string, from: string, to: string, remote: "input" | "output"][] = [
   ["Read CSV, and sum by country", SUMS, "csv", "csv", "input"],
