@@ -50,7 +50,7 @@ async function keepLines(stream: ReadableStream<BufferSource>, lines: string[]):
 
 export const realMachine: Machine = {
   slack: 4,
-  spawn: (args) => new RealProcess(spawnSohara(args)),
+  spawn: (args, env) => new RealProcess(spawnSohara(args, { env })),
   freePort,
   idle: sleep,
 

@@ -31,6 +31,8 @@ class Node {
 export class Cluster {
   readonly kills: Kill[] = [];
   readonly processes: Process[] = [];
+  /** The environment of each process. */
+  variables: Record<string, string> = {};
   readonly #nodes: Node[] = [];
   readonly #background = new Set<Promise<unknown>>();
   readonly #failure = Promise.withResolvers<never>();
@@ -126,7 +128,7 @@ export class Cluster {
 
   /** Starts a process whose kills count. */
   spawn(args: string[]): Process {
-    const process = this.machine.spawn(args), number = this.processes.push(process);
+    const process = this.machine.spawn(args, this.variables), number = this.processes.push(process);
     this.note(`process ${number} starts: ${args[0]}`);
     process.exited.then((status) => {
       // On a real machine, the last call of a process may arrive after its end.

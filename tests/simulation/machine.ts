@@ -24,8 +24,8 @@ export interface Mail {
 export interface Machine {
   /** How many times longer than stated a time limit is, for a machine that others share. */
   readonly slack: number;
-  /** Starts `sohara` with these arguments. */
-  spawn(args: string[]): Process;
+  /** Starts `sohara` with these arguments. Only its S3 storage is sure to see the `variables`. */
+  spawn(args: string[], variables?: Record<string, string>): Process;
   /** A port on loopback that nothing listens on. */
   freePort(): number;
   /** Starts a mail server that answers each mail with the code that `receive` gives. */

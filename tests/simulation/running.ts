@@ -48,6 +48,7 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
   pardonRegrouping(world);
   const { actual, expected, passages, undisturbed } = await world.compare(false);
   await world.check(() => checkOutputs(actual, expected));
+  await world.check(() => world.bucket.checkUploads());
   await world.check(() => checkCalls(destinations.calls, cluster.kills, passages, undisturbed));
 }
 

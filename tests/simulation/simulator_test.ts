@@ -20,7 +20,7 @@ function scenario(types, schedule) {
 async function kindsWith(scenario, meddle) {
   const { result } = await onSimulatedMachine(randomOf(1), (machine) => {
     let starts = 0;
-    const spawn = (args) => (meddle(args[1], ++starts), machine.spawn(args));
+    const spawn = (args, variables) => (meddle(args[1], ++starts), machine.spawn(args, variables));
     return play({ ...machine, spawn }, scenario);
   });
   return result.violations.map(({ kind }) => kind);

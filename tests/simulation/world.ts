@@ -1,4 +1,5 @@
 // One playing of a scenario: its folder, the processes and destinations, and all that was sent and decided.
+import { Bucket } from "./bucket.ts";
 import { Cluster } from "./cluster.ts";
 import { type Call, Destinations } from "./destinations.ts";
 import { flowFilesOf, yamlOf } from "./flow_files.ts";
@@ -25,6 +26,7 @@ export interface Comparison {
 
 export class World {
   readonly destinations = new Destinations();
+  readonly bucket: Bucket;
   readonly cluster: Cluster;
   readonly events: SentEvent[] = [];
   readonly decided: Omit<Interventions, "routed"> = { dropped: [], rejected: [], edits: new Map() };
@@ -39,6 +41,7 @@ export class World {
   readonly #counters: Outputs = new Map();
 
   constructor(readonly machine: Machine, readonly folder: string, readonly flow: Flow) {
+    this.bucket = new Bucket(folder);
     this.cluster = new Cluster(machine, folder, (text) => this.note(text));
   }
 
@@ -52,6 +55,7 @@ export class World {
 
   async open(stack: AsyncDisposableStack): Promise<void> {
     this.site = { folder: this.folder, ...await this.destinations.listen(this.machine, stack) };
+    this.cluster.variables = this.bucket.listen(stack);
     stack.defer(() => this.cluster.killAll());
     for (const { type, id } of this.parts) PARTS[type].prepare?.(id, this.site);
     this.save(0);

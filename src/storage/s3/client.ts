@@ -1,5 +1,4 @@
 import { AwsV4Signer } from "aws4fetch";
-import { crc32 } from "node:zlib";
 import { readUpTo } from "../../http/exchange.ts";
 import { verdictOn } from "../../http/status.ts";
 import { unlessAborted } from "../../util/abort.ts";
@@ -195,8 +194,9 @@ function errorIn({ response, excerpt }: Sent, root: XmlElement | undefined): Err
   return new ErrorReply(response, details, said.trim(), verdictOn(response, "", Date.now()).retryAfter);
 }
 
+/** The module is slow to load, and reading does not need it. */
 function checksumOf(bytes: Uint8Array): string {
   const sum = new Uint8Array(4);
-  new DataView(sum.buffer).setUint32(0, crc32(bytes));
+  new DataView(sum.buffer).setUint32(0, process.getBuiltinModule("node:zlib").crc32(bytes));
   return sum.toBase64();
 }

@@ -36,7 +36,7 @@ export async function moveObject(
 
 async function copyInParts(client: S3Client, base: StoredObject, path: string, task: Task): Promise<void> {
   // If the upload can't be aborted, the copy's own failure says why.
-  const uploads = new Uploads(client, temporaryFolder(), () => {});
+  const uploads = new Uploads(client, temporaryFolder(client), () => {});
   try {
     await uploads.sweep();
     await new Upload(uploads, { path, base, length: 0 }, task).complete(0);

@@ -1,6 +1,6 @@
 import type { ByteRange } from "../../contracts/storage.ts";
 import { readAt } from "../../util/file_bytes.ts";
-import type { Task } from "./client.ts";
+import type { S3Request, Task } from "./client.ts";
 import { copying, type StoredObject, whileThereIs } from "./objects.ts";
 import type { Uploads } from "./uploads.ts";
 import { escapedXml } from "./xml.ts";
@@ -94,8 +94,7 @@ export class Upload {
     const { uploads, plan: { path } } = this, size = this.#baseSize + length;
     await this.send(length);
     if (this.#parts.length === 0) {
-      const body = await this.#bytes({ start: 0, end: size }), headers = { ...this.#headers, ...conditions };
-      await uploads.client.fetch({ ...this.#task, method: "PUT", path, headers, body });
+      await this.#put({ start: 0, end: size }, { headers: { ...this.#headers, ...conditions } });
       // Not every store completes an upload that is empty.
       return await this.abort();
     }
@@ -132,12 +131,23 @@ export class Upload {
     const headers = isCopy ? { ...copying(base!), "x-amz-copy-source-range": spelt(range) } : undefined;
     const etag = isCopy
       ? (await client.xml({ ...request, headers }, "CopyPartResult")).root.get("ETag")
-      : (await client.fetch({ ...request, body: await this.#bytes(range) })).response.headers.get("etag");
+      : (await this.#put(range, { query })).headers.get("etag");
     if (!etag) throw new Error("the store gave no ETag for a part");
     return etag;
   }
 
-  async #bytes({ start, end }: ByteRange): Promise<Uint8Array> {
+  async #put(range: ByteRange, request: Pick<S3Request, "query" | "headers">): Promise<Response> {
+    const body = await this.#bytes(range);
+    try {
+      return (await this.uploads.client.fetch({ ...this.#task, ...request, method: "PUT", path: this.plan.path, body }))
+        .response;
+    } finally {
+      // This frees it now, so the next part gets the same memory.
+      body.buffer.transfer(0);
+    }
+  }
+
+  async #bytes({ start, end }: ByteRange): Promise<Uint8Array<ArrayBuffer>> {
     const { base, file } = this.plan, bytes = new Uint8Array(end - start);
     const inBase = Math.max(Math.min(this.#baseSize, end) - start, 0);
     if (inBase > 0) {

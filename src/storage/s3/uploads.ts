@@ -1,7 +1,7 @@
 // A multipart upload that is neither completed nor aborted is hidden, and is paid for. So each is noted on this machine
 // before it begins, in a folder that its process holds locked. Whoever next finds that folder unlocked aborts them.
 
-import { tmpdir } from "node:os";
+import { resolve } from "pathe";
 import type { TransactionOptions } from "../../contracts/storage.ts";
 import { unlessAborted } from "../../util/abort.ts";
 import { systemClock } from "../../util/clock.ts";
@@ -36,8 +36,9 @@ const ABORT_TIME = 10_000;
 const ABORTS_AT_ONCE = 16;
 
 /** This user's folder for notes and spools that no data folder holds. Every run finds it by its name. */
-export function temporaryFolder(): string {
-  const uid = Deno.uid(), path = `${tmpdir().replaceAll("\\", "/")}/sohara-uploads-${uid ?? "own"}`;
+export function temporaryFolder({ settings: { variables } }: S3Client): string {
+  const uid = Deno.uid(),
+    path = `${resolve(variables.TMPDIR ?? variables.TEMP ?? "/tmp")}/sohara-uploads-${uid ?? "own"}`;
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
   const stat = Deno.lstatSync(path);
   if (uid === null || stat.isDirectory && stat.uid === uid && (stat.mode! & 0o077) === 0) return path;
@@ -46,7 +47,7 @@ export function temporaryFolder(): string {
 
 /** A flow with checkpoints has its notes in the data folder, which outlasts a restart of the machine or container. */
 export function uploadsFor(client: S3Client, { folder, host, log }: TransactionOptions["context"]): Uploads {
-  const parent = folder && host.dataFolder ? `${host.dataFolder}/uploads` : temporaryFolder();
+  const parent = folder && host.dataFolder ? `${host.dataFolder}/uploads` : temporaryFolder(client);
   return new Uploads(client, parent, (message) => log("warn", message));
 }
 

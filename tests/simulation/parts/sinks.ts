@@ -15,6 +15,11 @@ function file(weight: number, name: string, options: object = {}, traits: Partia
 
 const ROLLED = { output: "closed files" } as const;
 
+/** The bucket keeps its objects where those files are. */
+function objects(weight: number, name: string, options: object): PartType {
+  return sink(weight, (id) => ({ type: "file", path: `s3://bucket/out/${id}/${name}`, ...options }), ROLLED);
+}
+
 export const SINKS: Record<string, PartType> = {
   file: file(4, "all.jsonl"),
   "CSV file": file(1, "all.csv"),
@@ -26,6 +31,8 @@ export const SINKS: Record<string, PartType> = {
   "JSON files rolled by time": file(1, "all.json", { roll: "1s" }, ROLLED),
   "Parquet files": file(0.2, "all.parquet", { type: "parquet", roll: "1s" }, ROLLED),
   workbooks: file(0.2, "all.xlsx", { roll: "1s", sheet: "${g}" }, ROLLED),
+  "objects in S3": objects(0.7, "all.jsonl", { roll: "1s" }),
+  "objects in S3 for each group": objects(0.4, "${g}.csv.gz", { roll: "1s", append: true }),
 
   "http sink": sink(9, (id, { web }) => ({ type: "http", url: `${web}/${id}/\${k}/\${n}` }), {
     calls: "web",

@@ -31,6 +31,12 @@ for (const file of readdirSync(SOURCE, { recursive: true }) as string[]) {
 
 hooks.deregister();
 const { main } = await import("../../../src/cli/mod.ts");
+const { STORAGES } = await import("../../../src/storage/mod.ts");
+const { S3Storage } = await import("../../../src/storage/s3/mod.ts");
+
+// Each process has variables and a client of its own, though they share the modules.
+const storages = new WeakMap<SimulatedProcess, InstanceType<typeof S3Storage>>(), realS3 = STORAGES.get("s3")!;
+STORAGES.set("s3", () => current() ? storages.get(current()!)! : realS3());
 
 substituteTime();
 substituteRandomness();
@@ -70,8 +76,9 @@ export async function onSimulatedMachine<T>(
   let idlers = 0;
   const machine: Machine = {
     slack: 1,
-    spawn(args) {
+    spawn(args, variables = {}) {
       const process = new SimulatedProcess(scheduler, processes.length);
+      storages.set(process, new S3Storage(() => variables));
       processes.push(process);
       process.later(() => main(args)).then((status) => process.end(status), (error) => process.fail(error));
       return process;
