@@ -107,12 +107,15 @@ export class Download {
         throw new SoharaError(`can't read ${this.name}: its server answers with other bytes than were asked for`);
       }
       let at = range?.start ?? 0, sum = 0;
-      for (let chunk; at < end && (chunk = await reply.read()); at += chunk.length) {
+      for (let chunk; at < end && (chunk = await reply.read());) {
+        // Its taker may free it.
+        const { length } = chunk;
         if (at < start && !range && sumBefore !== undefined) {
           sum = crc32(chunk.subarray(0, start - at), sum);
-          if (at + chunk.length >= start && sum !== sumBefore) throw this.#changed();
+          if (at + length >= start && sum !== sumBefore) throw this.#changed();
         }
-        if (at + chunk.length > start) yield chunk.subarray(Math.max(start - at, 0), end - at);
+        if (at + length > start) yield chunk.subarray(Math.max(start - at, 0), end - at);
+        at += length;
       }
       const promised = range?.end ?? this.extent.size;
       // Reading the end of a body frees its connection for the next request.

@@ -1,3 +1,4 @@
+import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import { ChunkedInput } from "../chunked_input.ts";
@@ -43,7 +44,11 @@ export class RemoteInput implements ByteInput {
 
   #chunksFrom(start: number): ChunkedInput {
     const stored = this.#stored(start), chunks = this.#packing ? this.#unpacked(stored, this.#packing) : stored;
-    return new ChunkedInput(async () => (await chunks.next()).value, this);
+    let chunk: Uint8Array | undefined;
+    return new ChunkedInput(async () => {
+      if (chunk) freeIfLast(chunk);
+      return chunk = (await chunks.next()).value;
+    }, this);
   }
 
   async *#stored(start: number): AsyncGenerator<Uint8Array, undefined> {

@@ -1,3 +1,4 @@
+import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteRange, LoadedRanges, RandomAccessFile } from "../../contracts/storage.ts";
 import { openTemporaryFile, readAt, writeAll } from "../../util/file_bytes.ts";
 import { Semaphore } from "../../util/semaphore.ts";
@@ -49,6 +50,7 @@ export class RemoteFile implements RandomAccessFile {
         if (!isWanted) return;
         room.writeAt(at, chunk);
         at += chunk.length;
+        freeIfLast(chunk);
       }
     };
     try {

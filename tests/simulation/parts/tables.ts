@@ -49,6 +49,7 @@ export const TABLES: Record<string, PartType> = {
   "join a file": joinWith(1, (id) => ({ type: "file", path: `${id}.jsonl` }), writeLines),
   "join inline rows": joinWith(0.5, () => ({ type: "inline", records: TABLE })),
   "join a URL": joinWith(0.5, (_, { web }) => ({ type: "http", url: `${web}/table` })),
+  "join a file at a URL": joinWith(0.3, (_, { web }) => ({ type: "file", path: `${web}/table.json?signed=yes` })),
   "join Parquet": joinWith(0.2, (id) => ({ type: "parquet", path: `${id}.parquet` }), writeParquet),
   "join a workbook": joinWith(0.2, (id) => ({ type: "file", path: `${id}.xlsx` }), writeWorkbook),
   "join a query": joinWith(0.01, (id) => ({ type: "db", path: `${id}.db`, query: "select * from t" }), writeDatabase),
