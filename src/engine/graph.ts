@@ -1,5 +1,6 @@
 import type { Host, LogEntry, StepContext } from "../contracts/context.ts";
 import type { Returned } from "../contracts/envelope.ts";
+import { unlessAborted } from "../util/abort.ts";
 import { SoharaError } from "../util/errors.ts";
 import type { PendingWrite } from "../contracts/transaction.ts";
 import type { Plan, PlanStep } from "../contracts/plan.ts";
@@ -120,7 +121,9 @@ function storesRecords({ can, step }: Node): boolean {
 async function created(type: StepFactory, context: StepContext, mode: Mode): Promise<Step> {
   try {
     const create = mode === "serve" && type.createStreaming || type.create;
-    return await create.call(type, context.step.options, context);
+    const creating = Promise.resolve(create.call(type, context.step.options, context));
+    // A step may ask a server what its input is, and an interrupt must not wait for the answer.
+    return await (mode === "run" ? unlessAborted(creating, [context.signal]) : creating);
   } catch (cause) {
     throw stepError(context, cause);
   }

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../util/abort.ts";
 import { SoharaError } from "../util/errors.ts";
 import type { Outcome } from "../contracts/outcome.ts";
 import { displayPath } from "../util/paths.ts";
@@ -43,7 +44,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
   try {
     const last = await readCheckpoint<CheckpointNote>(store, plan.name, "run"), phase = last?.note?.phase;
     // Publishing needs no input, and must be completed even if that has gone.
-    const inputs = await inputsOf(partOf(plan), session).catch((error) =>
+    const inputs = await unlessAborted(inputsOf(partOf(plan), session), [session.settings.signal]).catch((error) =>
       phase === "ended" ? [] : Promise.reject(error)
     );
     const carryOn = async () => {

@@ -40,6 +40,7 @@ async function start(plan: Plan, session: Session, resume: boolean): Promise<Out
   try {
     return await (await import("./checkpointed.ts")).runCheckpointed(plan, session, resume);
   } catch (error) {
+    if (settings.signal?.aborted) return { ...emptyOutcome(runId), status: "interrupted" };
     return { ...emptyOutcome(runId), status: "failed", error: error as Error };
   }
 }

@@ -5,7 +5,7 @@ import type { Registry } from "../contracts/registry.ts";
 import { masker } from "../data/secrets.ts";
 import { yamlFilesIn } from "../flow/files.ts";
 import { loadFlow } from "../flow/mod.ts";
-import { secretAddressesOf } from "../flow/web_inputs.ts";
+import { secretQueriesOf } from "../flow/web_inputs.ts";
 
 /** The secrets to mask in logs and listings. A reload forgets none, as stored records may still contain them. */
 export class Secrets {
@@ -22,7 +22,7 @@ export class Secrets {
   /** A var that held a secret in the `original` plan is still treated as one after an operator has changed it. */
   learn(plan: Plan, original = plan): void {
     this.add(...plan.env.values(), ...plan.steps.flatMap(({ options }) => credentialsIn(options.auth)));
-    this.add(...secretAddressesOf(plan.steps).flatMap((address) => /\?(.+)/s.exec(address)?.[1] ?? []));
+    this.add(...secretQueriesOf(plan.steps));
     for (const [name, value] of plan.vars) {
       const first = original.vars.get(name) ?? null, text = toJson(first);
       if (typeof value === "string" && value !== first && this.mask(text) !== text) this.add(value);

@@ -113,6 +113,7 @@ steps:
   });
   const cases = [
     [["run", "flow.yaml", "--var", `from=${url("a.csv")}`, "--debug"], /"file":"http:\/\/127[\d.:]+\/a.csv"/],
+    [["graph", "flow.yaml"], /b\.csv/],
     [["describe", url("a.csv")], /a\.csv/],
     [["convert", url("denied.csv"), "-o", "out.json"], /denied\.csv answered 403 Forbidden: no access/],
     [["convert", url("a.csv")], /name the output/],
@@ -136,4 +137,18 @@ Deno.test("requests go through the proxy that the environment names", async () =
   const env = { HTTP_PROXY: proxy.url, http_proxy: proxy.url, NO_PROXY: "", no_proxy: "" };
   assert.equal((await sohara(["convert", `${origin.url}/a.csv`, "--to", "jsonl"], { env })).stdout, '{"n":1}\n');
   assert.deepEqual([proxy.requests[0].url, origin.requests], [`${origin.url}/a.csv`, []]);
+});
+
+Deno.test("an interrupt does not wait for a server that is silent", async () => {
+  for (const [name, settings] of [["a.csv", ""], ["export", ""], ["a.csv", "checkpoint: { every: 1 }\n"]]) {
+    const controller = new AbortController(), released = Promise.withResolvers();
+    await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => {
+      controller.abort();
+      return released.promise;
+    });
+    using project = new Project(settings + flowOf(`http://127.0.0.1:${server.addr.port}/${name}`));
+    const { status } = await project.run({ signal: controller.signal });
+    released.resolve(new Response(null, { status: 404 }));
+    assert.equal(status, "interrupted");
+  }
 });

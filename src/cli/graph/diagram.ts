@@ -3,6 +3,7 @@ import type { OptionFields, Template } from "../../contracts/options.ts";
 import type { Plan, PlanEdge, PlanStep, StepKind } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import { masker } from "../../data/secrets.ts";
+import { secretQueriesOf } from "../../flow/web_inputs.ts";
 import { edgeLabel } from "../../flow/edge_label.ts";
 import { truncate } from "../text.ts";
 
@@ -29,7 +30,7 @@ export interface Link extends Pick<PlanEdge, "from" | "to" | "role"> {
 const LONGEST_TEXT = 60;
 
 export async function diagramOf(plan: Plan, registry: Registry): Promise<Diagram> {
-  const mask = masker(plan.env.values());
+  const mask = masker([...plan.env.values(), ...secretQueriesOf(plan.steps)]);
   const tidy = (text: string) =>
     truncate(mask(text).replaceAll(`${plan.folder}/`, "").replace(/\s+/g, " ").trim(), LONGEST_TEXT);
   const steps = new Map(plan.steps.map((step) => [step.id, step]));
