@@ -17,7 +17,7 @@ const REDIRECTS = [301, 302, 303, 307, 308], MAX_REDIRECTS = 10;
 const MAX_RENEWALS = 5;
 /** How much of a reply an error shows, and how much is read for that, so that no secret is cut before it is masked. */
 const SHOWN = 300, READ_TO_SHOW = 16_384;
-const SMALL_BODY = 65_536;
+const SMALL_BODY = 65_536, FLEETING_BYTES = 2 ** 19;
 
 /** What an exchange needs of the step or the storage that makes it. */
 export type Surroundings = Pick<StepContext, "signal" | "log"> & { plan: Pick<Plan, "env">; host: Pick<Host, "clock"> };
@@ -60,6 +60,8 @@ export class Exchange {
     this.#controller.abort(this.error(`${problem} ${formatDuration(this.link.watchdog.limit)}`, { class: "timeout" }));
   };
   #reader?: ReadableStreamDefaultReader<Uint8Array>;
+  #inPlaceReader?: ReadableStreamBYOBReader;
+  #room?: ArrayBuffer;
   /** The start of the body, if it was read to judge the status. */
   #unread?: Uint8Array[];
   #hasEnded = false;
@@ -122,8 +124,11 @@ export class Exchange {
     return addressedTo(call, url);
   }
 
-  /** The next bytes of the body, or `undefined` at its end. */
-  async read(): Promise<Uint8Array | undefined> {
+  /**
+   * The next bytes of the body, or `undefined` at its end. With `isFleeting`, in every call or in none, they come in
+   * fewer and larger chunks, each of which lasts only until the next call.
+   */
+  async read(isFleeting = false): Promise<Uint8Array | undefined> {
     if (this.#unread?.length) return this.#unread.shift();
     if (this.#hasEnded) return undefined;
     try {
@@ -136,9 +141,11 @@ export class Exchange {
         this.#hasEnded = true;
         return bytes;
       }
-      const chunk = await (this.#reader ??= this.response.body?.getReader())?.read();
-      this.#hasEnded = !chunk?.value;
-      return chunk?.value;
+      const chunk = isFleeting
+        ? await this.#readInPlace()
+        : await (this.#reader ??= this.response.body?.getReader())?.read();
+      this.#hasEnded = !chunk || chunk.done;
+      return this.#hasEnded ? undefined : chunk!.value;
     } catch (error) {
       this.#controller.signal.throwIfAborted();
       throw this.error(`broke off its reply: ${this.#reasonOf(error)}`, { class: "io" });
@@ -171,6 +178,13 @@ export class Exchange {
     this.stopTimer();
     this.link.exchanges.delete(this);
     if (!this.#hasEnded) this.#controller.abort(new SoharaError("the reply is no longer wanted"));
+  }
+
+  async #readInPlace(): Promise<ReadableStreamReadResult<Uint8Array> | undefined> {
+    this.#inPlaceReader ??= this.response.body?.getReader({ mode: "byob" });
+    const chunk = await this.#inPlaceReader?.read(new Uint8Array(this.#room ?? new ArrayBuffer(FLEETING_BYTES)));
+    this.#room = chunk?.value?.buffer;
+    return chunk;
   }
 
   #mask(call: Call, text: string): string {

@@ -65,12 +65,15 @@ export class Download {
     return bytes;
   }
 
-  /** The range's bytes as they come. Its end is `Infinity` for the rest of a file whose size is not known. */
+  /**
+   * The range's bytes as they come, in chunks that last until the next is asked for. Its end is `Infinity` for the rest
+   * of a file whose size is not known.
+   */
   async *chunks({ start, end }: ByteRange): AsyncGenerator<Uint8Array> {
     const retries = new Retries(TRIES_TO_READ, this.controller.signal);
     // Where the headers tell nothing, the bytes that are sent again show whether it is still the same file.
     const isSummed = !this.extent.range && !this.hasValidator && start === 0;
-    const known = this.#head.slice(start, end);
+    const known = this.#head.subarray(start, end);
     let offset = start + known.length, sum = 0;
     if (known.length > 0) yield known;
     while (offset < end) {
@@ -86,6 +89,11 @@ export class Download {
         await retries.afterFailure(error);
       }
     }
+  }
+
+  /** Likewise, in chunks that the caller may keep. */
+  async *copies(range: ByteRange): AsyncGenerator<Uint8Array> {
+    for await (const chunk of this.chunks(range)) yield chunk.slice();
   }
 
   close(): void {
@@ -107,19 +115,16 @@ export class Download {
         throw new SoharaError(`can't read ${this.name}: its server answers with other bytes than were asked for`);
       }
       let at = range?.start ?? 0, sum = 0;
-      for (let chunk; at < end && (chunk = await reply.read());) {
-        // Its taker may free it.
-        const { length } = chunk;
+      for (let chunk; at < end && (chunk = await reply.read(true)); at += chunk.length) {
         if (at < start && !range && sumBefore !== undefined) {
           sum = crc32(chunk.subarray(0, start - at), sum);
-          if (at + length >= start && sum !== sumBefore) throw this.#changed();
+          if (at + chunk.length >= start && sum !== sumBefore) throw this.#changed();
         }
-        if (at + length > start) yield chunk.subarray(Math.max(start - at, 0), end - at);
-        at += length;
+        if (at + chunk.length > start) yield chunk.subarray(Math.max(start - at, 0), end - at);
       }
       const promised = range?.end ?? this.extent.size;
       // Reading the end of a body frees its connection for the next request.
-      if (at === promised) await reply.read().catch(() => {});
+      if (at === promised) await reply.read(true).catch(() => {});
       else if (promised === undefined) {
         if (at < start) throw this.#changed();
         yield "ended";

@@ -53,7 +53,7 @@ export class RemoteInput implements ByteInput {
 
   async *#stored(start: number): AsyncGenerator<Uint8Array, undefined> {
     const range = { start, end: this.size ?? Infinity };
-    for await (const chunk of this.randomAccess?.stream(range) ?? this.download.chunks(range)) {
+    for await (const chunk of this.randomAccess?.stream(range) ?? this.download.copies(range)) {
       this.consumed += chunk.length;
       yield chunk;
     }

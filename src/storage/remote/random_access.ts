@@ -1,4 +1,3 @@
-import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteRange, LoadedRanges, RandomAccessFile } from "../../contracts/storage.ts";
 import { openTemporaryFile, readAt, writeAll } from "../../util/file_bytes.ts";
 import { Semaphore } from "../../util/semaphore.ts";
@@ -6,7 +5,7 @@ import type { Download } from "./download.ts";
 
 const MAX_REQUESTS = 8;
 /** A stream's parts grow from the first size to the second, and so many are fetched ahead once it is under way. */
-const FIRST_PART_BYTES = 2 ** 20, PART_BYTES = 2 ** 23, PARTS_AHEAD = 4;
+const FIRST_PART_BYTES = 2 ** 20, PART_BYTES = 2 ** 22, PARTS_AHEAD = 4;
 /** Ranges that lie this close are fetched as one, since the headers of a request and its reply take about as much. */
 const MAX_GAP = 2 ** 11;
 /** Ranges that add up to more are loaded into a temporary file, so that memory does not depend on who wrote a file. */
@@ -23,20 +22,20 @@ export class RemoteFile implements RandomAccessFile {
 
   async *stream(range: ByteRange): AsyncGenerator<Uint8Array> {
     // If nothing but the size tells two versions apart, one reply is the surest way to get one version.
-    if (!this.download.hasValidator) return yield* this.download.chunks(range);
-    const coming: Promise<Uint8Array[]>[] = [];
+    if (!this.download.hasValidator) return yield* this.download.copies(range);
+    const coming: Promise<Uint8Array>[] = [];
     // A reader that stops early, as one for a header or a `limit` does, has caused little to be fetched.
     let start = Math.min(range.start + FIRST_PART_BYTES, range.end);
-    yield* this.download.chunks({ start: range.start, end: start });
+    yield* this.download.copies({ start: range.start, end: start });
     for (let used = 1; start < range.end || coming.length > 0; used++) {
       while (start < range.end && coming.length <= Math.min(used - 1, PARTS_AHEAD)) {
         const end = Math.min(start + Math.min(start - range.start, PART_BYTES), range.end), part = { start, end };
-        coming.push(this.#requests.run(() => Array.fromAsync(this.download.chunks(part))));
+        coming.push(this.#requests.run(() => this.download.bytes(part)));
         // A failure is reported when the part's turn comes.
         coming.at(-1)!.catch(() => {});
         start = end;
       }
-      for (const chunks = await coming.shift()!; chunks.length > 0;) yield chunks.shift()!;
+      yield await coming.shift()!;
     }
   }
 
@@ -50,7 +49,6 @@ export class RemoteFile implements RandomAccessFile {
         if (!isWanted) return;
         room.writeAt(at, chunk);
         at += chunk.length;
-        freeIfLast(chunk);
       }
     };
     try {

@@ -3,8 +3,8 @@ import type { ByteRange, FileInfo } from "../../contracts/storage.ts";
 /** The answer to one `GET`, as an `Exchange` is. */
 export interface Reply {
   readonly response: Pick<Response, "status" | "headers">;
-  /** The next bytes of the body, as they were sent, or `undefined` at its end. */
-  read(): Promise<Uint8Array | undefined>;
+  /** The next bytes of the body, as they were sent, or `undefined` at its end. See `Exchange.read`. */
+  read(isFleeting?: boolean): Promise<Uint8Array | undefined>;
   close(): void;
 }
 

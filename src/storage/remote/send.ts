@@ -40,6 +40,8 @@ export async function send(
   }
   exchange.stopTimer();
   // The time runs only while a read waits, and not while the flow processes the records.
-  const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
+  const read: Reply["read"] = (
+    isFleeting,
+  ) => (exchange.startTimer(), exchange.read(isFleeting).finally(() => exchange.stopTimer()));
   return { url: exchange.url, response: exchange.response, read, close, excerpt: (text) => exchange.excerpt(text) };
 }
