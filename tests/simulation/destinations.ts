@@ -34,7 +34,10 @@ export class Destinations {
   async listen(machine: Machine, stack: AsyncDisposableStack): Promise<{ web: string; mail: string }> {
     const web = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
       const { pathname, searchParams } = new URL(request.url);
-      if (pathname.startsWith("/table")) return Response.json(TABLE, { headers: { etag: '"1"' } });
+      if (pathname.startsWith("/table")) {
+        const headers = { etag: '"1"', "content-length": String(JSON.stringify(TABLE).length) };
+        return Response.json(TABLE, { headers });
+      }
       if (pathname === "/sync") return this.#page(Object.fromEntries(searchParams));
       const outcome = await this.#receive(pathname, request.headers.get("idempotency-key"), request.signal);
       return Response.json({ more: 100 }, { status: STATUSES[outcome] });
