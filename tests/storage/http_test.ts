@@ -97,6 +97,10 @@ Deno.test("a failure that may pass is tried again, and no other", async () => {
   await assert.rejects(read(`${server.url}/down`), /answered 429.*busy \(tried 4 times\)/);
   server.behaviour.answer = () => [429, { "retry-after": "3600" }];
   await assert.rejects(read(`${server.url}/a`), /it asks to wait 1h/);
+  server.behaviour.answer = ({ headers }) => headers.range && [416];
+  assert.equal(String(await read(`${server.url}/a`)), "text");
+  server.behaviour.answer = () => [202, {}, "come back later"];
+  await assert.rejects(read(`${server.url}/a`), /the status 202, and not with the file/);
   server.behaviour.answer = () => [206, { "content-range": "bytes 2-3/4" }, "xt"];
   await assert.rejects(read(`${server.url}/a`), /other bytes than were asked for/);
 });

@@ -7,6 +7,10 @@ import { Retries } from "./retries.ts";
 const HEAD_BYTES = 2 ** 15;
 /** A mistyped address should fail within two seconds. A file that is under way is worth half a minute. */
 const TRIES_TO_OPEN = 4, TRIES_TO_READ = 9;
+/** A 202, for one, says that an export is still being made. */
+const WITH_FILE = [200, 203, 204, 206];
+/** Offsets count the bytes as they are stored, so the server must not pack them, and `fetch` must not unpack them. */
+const AS_STORED = { "accept-encoding": "identity" };
 
 /** Its module is slow to load, and most downloads don't need it. */
 const crc32 = (bytes: Uint8Array, sum: number) => process.getBuiltinModule("node:zlib").crc32(bytes, sum);
@@ -27,7 +31,18 @@ export class Download {
   /** Asks for the start of the file. That tells all that a `HEAD` would, which signed URLs and many servers refuse. */
   static async open(name: string, get: Get): Promise<Download> {
     const controller = new AbortController(), { signal } = controller;
-    const reply = await new Retries(TRIES_TO_OPEN, signal).run(() => get(headersFor(0, HEAD_BYTES), signal));
+    const ask = (headers: Record<string, string>) => new Retries(TRIES_TO_OPEN, signal).run(() => get(headers, signal));
+    let reply = await ask(headersFor(0, HEAD_BYTES));
+    // The file is empty, or its server refuses a range that ends beyond it.
+    if (reply.response.status === 416) {
+      reply.close();
+      reply = await ask(AS_STORED);
+    }
+    const { status } = reply.response;
+    if (!WITH_FILE.includes(status)) {
+      reply.close();
+      throw new SoharaError(`can't read ${name}: its server answers with the status ${status}, and not with the file`);
+    }
     const download = new Download(name, get, controller, reply);
     try {
       const end = Math.min(download.extent.size!, HEAD_BYTES);
@@ -153,7 +168,6 @@ export class Download {
   }
 }
 
-/** Offsets count the bytes as they are stored, so the server must not pack them, and `fetch` must not unpack them. */
 function headersFor(start: number, end: number): Record<string, string> {
-  return { "accept-encoding": "identity", range: `bytes=${start}-${end === Infinity ? "" : end - 1}` };
+  return { ...AS_STORED, range: `bytes=${start}-${end === Infinity ? "" : end - 1}` };
 }

@@ -31,11 +31,10 @@ export function extentOf({ response: { status, headers } }: Reply): Extent {
     contentType: headers.get("content-type")?.toLowerCase(),
     contentEncoding,
   };
-  if (status === 200) return { ...facts, size: numberOf(headers.get("content-length")) };
+  if (status !== 206 && status !== 416) return { ...facts, size: numberOf(headers.get("content-length")) };
   const [, first, last, size] = /^bytes[ =](?:(\d+)-(\d+)|\*)\/(\d+|\*)$/i.exec(headers.get("content-range") ?? "") ??
     [];
-  // No range that starts within a file is refused, so a 416 without a size is about an empty one.
-  if (status === 416) return { ...facts, size: numberOf(size) ?? 0, range: { start: 0, end: 0 } };
+  if (status === 416) return { ...facts, size: numberOf(size), range: { start: 0, end: 0 } };
   return { ...facts, size: numberOf(size), range: { start: Number(first), end: Number(last) + 1 } };
 }
 
