@@ -74,6 +74,7 @@ await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
 // No `--minify`: it inlines a `using` that is read only once, so that file is never closed.
 const SPLIT = ["bundle", "--quiet", "--code-splitting"], draft = "dist/draft";
 await deno(...SPLIT, `--outdir=${draft}`, `--import-map=${importMap}`, "main.ts");
+exposeCommonJs(draft);
 tieChunks(draft, [ON_EVERY_THREAD, ["src/cli/mod.ts", "src/cli/run/mod.ts"]]);
 await deno(...SPLIT, "--outdir=dist", "--no-config", `${draft}/main.js`);
 await Deno.remove(draft, { recursive: true });
@@ -87,3 +88,17 @@ await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary());
 await Deno.copyFile(new URL("index.cjs", import.meta.resolve("re2js")), "dist/re2js.cjs");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");
+
+/** The bundler gives an `import()` of a CommonJS module only its `default`, where Deno also gives its names. */
+function exposeCommonJs(folder: string): void {
+  const sources = new Map(
+    Array.from(Deno.readDirSync(folder), ({ name }) => [name, Deno.readTextFileSync(`${folder}/${name}`)]),
+  );
+  const withNames = (call: string, target: string) =>
+    /^export default require_\w+\(\);$/m.test(sources.get(target) ?? "")
+      ? `${call}.then((module) => ({ ...module.default, ...module }))`
+      : call;
+  for (const [name, source] of sources) {
+    Deno.writeTextFileSync(`${folder}/${name}`, source.replace(/\bimport\("\.\/([^"]+)"\)/g, withNames));
+  }
+}
