@@ -68,7 +68,7 @@ export class Bucket {
     Deno.writeFileSync(path, upload ? Buffer.concat(upload.parts) : body);
     this.#headers.set(key, { ...Object.fromEntries(upload?.metadata ?? metadata), etag: `"${this.#requests}"` });
     this.#uploads.delete(id!);
-    return xml("CompleteMultipartUploadResult");
+    return upload ? xml("CompleteMultipartUploadResult") : new Response(null, { headers: this.#headers.get(key) });
   }
 
   #start(key: string, metadata: Upload["metadata"]): Response {

@@ -71,7 +71,7 @@ export class S3Client {
     }
   }
 
-  /** Gives a reply of the status 2xx or 416, which the caller reads and closes. */
+  /** Gives a reply of the status 2xx, or 416 to a range, which the caller reads and closes. */
   open(request: S3Request): Promise<Sent> {
     return this.#run(request, (reply) => reply);
   }
@@ -125,12 +125,11 @@ export class S3Client {
     const url = urlOf(addressOf(request.path), query, { ...this.settings, region });
     let headers: Record<string, string> = { ...request.headers };
     if (this.#unconditional.has(method)) { for (const name of CONDITIONS) delete headers[name]; }
-    // The signature leaves out the body, since hashing it would take longer than sending it.
-    if (method === "PUT" && body && this.settings.sendsChecksums) headers["x-amz-checksum-crc32"] = checksumOf(body);
     const coming = this.#credentials.get(), keys = coming && await unlessAborted(coming, [signal]);
     if (keys) {
       const datetime = new Date(Date.now() + this.#clockOffset).toISOString().replace(/[:-]|\.\d+/g, "");
       const cache = this.#signingKeys;
+      // The signature leaves out the body, since hashing that would take longer than sending it.
       const signer = new AwsV4Signer({
         ...keys,
         method,
@@ -154,7 +153,7 @@ export class S3Client {
       secrets: secretsOf(keys),
     });
     this.#hasAnswered = true;
-    if (reply.response.ok || reply.response.status === 416) return reply;
+    if (reply.response.ok || reply.response.status === 416 && headers.range) return reply;
     throw errorIn(reply, parseXml(await bodyOf(reply, MAX_XML_BYTES)));
   }
 
@@ -192,11 +191,4 @@ function errorIn({ response, excerpt }: Sent, root: XmlElement | undefined): Err
     ? excerpt(`${response.status} ${details.get("Code")}${message ? ` (${message})` : ""}`)
     : `${response.status}${response.ok ? " with something else than S3 would" : ` ${excerpt(response.statusText)}`}`;
   return new ErrorReply(response, details, said.trim(), verdictOn(response, "", Date.now()).retryAfter);
-}
-
-/** The module is slow to load, and reading does not need it. */
-function checksumOf(bytes: Uint8Array): string {
-  const sum = new Uint8Array(4);
-  new DataView(sum.buffer).setUint32(0, process.getBuiltinModule("node:zlib").crc32(bytes));
-  return sum.toBase64();
 }

@@ -15,10 +15,12 @@ import { isFolder } from "./address.ts";
 import { S3Client } from "./client.ts";
 import { hasWildcard, search } from "./listing.ts";
 import { lookUp } from "./objects.ts";
+import { ReadAhead } from "./read_ahead.ts";
 import type { Variables } from "./settings.ts";
 
 /** Objects at `s3://bucket/key`, in the store that the `AWS_*` variables and the profile files name. */
 export class S3Storage implements FileStorage {
+  readonly #readAhead = new ReadAhead((path) => this.#download(path));
   #connecting?: Promise<S3Client>;
 
   constructor(readonly variables: () => Variables) {}
@@ -32,16 +34,15 @@ export class S3Storage implements FileStorage {
   }
 
   async entries(pattern: string): Promise<FileEntry[]> {
-    if (hasWildcard(pattern)) return await search(await this.#client(), pattern);
-    return isFolder(pattern) ? [] : await this.#object(pattern);
+    if (!hasWildcard(pattern)) return isFolder(pattern) ? [] : await this.#object(pattern);
+    const found = await search(await this.#client(), pattern);
+    this.#readAhead.expect(found.map(({ path }) => path));
+    return found;
   }
 
   async open(path: string): Promise<RemoteInput> {
     if (isFolder(path)) throw new Error(`it is a folder; to read the files in it, write ${path.replace(/\/?$/, "/*")}`);
-    const client = await this.#client(), request = { purpose: `read ${path}`, method: "GET", path } as const;
-    return new RemoteInput(
-      await Download.open(path, ({ range }, signal) => client.open({ ...request, headers: { range }, signal })),
-    );
+    return new RemoteInput(await this.#readAhead.open(path));
   }
 
   async move(file: Pick<FileEntry, "path" | "version">, to: string): Promise<boolean> {
@@ -56,7 +57,13 @@ export class S3Storage implements FileStorage {
     return new (await import("./rolled.ts")).RolledObjects(options, await this.#client());
   }
 
+  async #download(path: string): Promise<Download> {
+    const client = await this.#client(), request = { purpose: `read ${path}`, method: "GET", path } as const;
+    return await Download.open(path, ({ range }, signal) => client.open({ ...request, headers: { range }, signal }));
+  }
+
   async #object(path: string): Promise<FileEntry[]> {
+    this.#readAhead.expect([]);
     const object = await lookUp(await this.#client(), path, { purpose: `read ${path}` });
     if (!object) return [];
     const { headers: _, ...entry } = object;

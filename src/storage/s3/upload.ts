@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import type { ByteRange } from "../../contracts/storage.ts";
 import { readAt } from "../../util/file_bytes.ts";
 import type { S3Request, Task } from "./client.ts";
@@ -34,12 +35,22 @@ export interface UploadPlan {
   length: number;
 }
 
+/** What the store has taken. */
+interface Receipt {
+  etag?: string | null;
+  checksum?: string;
+}
+
 /** Sends one object. Nothing of it shows before `complete`, which is a single request. */
 export class Upload {
   readonly #headers: Record<string, string>;
   readonly #baseSize: number;
+  readonly #hasChecksums: boolean;
   readonly #partSize: number;
-  /** The `ETag` of each part that has been asked for, or `undefined` if it failed. None of these rejects. */
+  /**
+   * For each part that has been asked for, its entry in the list that completes the upload, or `undefined` if it failed.
+   * None of these rejects.
+   */
   readonly #parts: Promise<string | undefined>[] = [];
   readonly #stopper = new AbortController();
   /** That of the caller, which `abort` can cut off too. */
@@ -52,6 +63,7 @@ export class Upload {
     const type = CONTENT_TYPES[/\.(\w+)$/.exec(plan.path)?.[1].toLowerCase() ?? ""] ?? "application/octet-stream";
     this.#headers = { "content-type": type, ...plan.base?.headers, ...plan.headers };
     this.#baseSize = plan.base?.size ?? 0;
+    this.#hasChecksums = uploads.client.settings.sendsChecksums;
     // There is room for the object to double.
     this.#partSize = Math.max(PART_BYTES, Math.ceil((this.#baseSize + plan.length) * 2 / MAX_PARTS));
     this.#task = { ...task, signal: AbortSignal.any([this.#stopper.signal, ...task.signal ? [task.signal] : []]) };
@@ -64,7 +76,8 @@ export class Upload {
 
   /** Makes it a multipart upload, however small. That shows early whether the object may be written. */
   start(): Promise<string> {
-    return this.#id ??= this.uploads.start(this.plan.path, this.#headers, this.#task).catch((error) => {
+    const headers = { ...this.#headers, ...this.#hasChecksums && { "x-amz-checksum-algorithm": "CRC32" } };
+    return this.#id ??= this.uploads.start(this.plan.path, headers, this.#task).catch((error) => {
       this.#id = undefined;
       throw error;
     });
@@ -94,12 +107,11 @@ export class Upload {
     const { uploads, plan: { path } } = this, size = this.#baseSize + length;
     await this.send(length);
     if (this.#parts.length === 0) {
-      await this.#put({ start: 0, end: size }, { headers: { ...this.#headers, ...conditions } });
+      await this.#put({ start: 0, end: size }, undefined, { ...this.#headers, ...conditions });
       // Not every store completes an upload that is empty.
       return await this.abort();
     }
-    const parts = (await Promise.all(this.#parts))
-      .map((etag, index) => `<Part><PartNumber>${index + 1}</PartNumber><ETag>${escapedXml(etag!)}</ETag></Part>`);
+    const parts = await Promise.all(this.#parts);
     const body = new TextEncoder().encode(`<CompleteMultipartUpload>${parts.join("")}</CompleteMultipartUpload>`);
     const uploadId = await this.start(), headers = { "content-type": "application/xml", ...conditions };
     const request = { ...this.#task, method: "POST", path, query: { uploadId }, headers, body } as const;
@@ -122,29 +134,34 @@ export class Upload {
   }
 
   async #sendPart(number: number, range: ByteRange): Promise<string> {
-    const { uploads: { client }, plan: { path, base } } = this;
     this.#task.signal!.throwIfAborted();
     const query = { partNumber: String(number), uploadId: await this.start() };
-    const request = { ...this.#task, method: "PUT", path, query } as const;
     // S3 copies a range only from an object that is larger than a part must be.
     const isCopy = range.end <= this.#baseSize && this.#baseSize >= PART_BYTES;
-    const headers = isCopy ? { ...copying(base!), "x-amz-copy-source-range": spelt(range) } : undefined;
-    const etag = isCopy
-      ? (await client.xml({ ...request, headers }, "CopyPartResult")).root.get("ETag")
-      : (await this.#put(range, { query })).headers.get("etag");
-    if (!etag) throw new Error("the store gave no ETag for a part");
-    return etag;
+    const { etag, checksum } = await (isCopy ? this.#copy(range, query) : this.#put(range, query));
+    const sum = checksum ? `<ChecksumCRC32>${checksum}</ChecksumCRC32>` : "";
+    return `<Part><PartNumber>${number}</PartNumber><ETag>${escapedXml(etag ?? "")}</ETag>${sum}</Part>`;
   }
 
-  async #put(range: ByteRange, request: Pick<S3Request, "query" | "headers">): Promise<Response> {
-    const body = await this.#bytes(range);
-    try {
-      return (await this.uploads.client.fetch({ ...this.#task, ...request, method: "PUT", path: this.plan.path, body }))
-        .response;
-    } finally {
-      // This frees it now, so the next part gets the same memory.
-      body.buffer.transfer(0);
+  async #copy(range: ByteRange, query: S3Request["query"]): Promise<Receipt> {
+    const { path, base } = this.plan, headers = { ...copying(base!), "x-amz-copy-source-range": spelt(range) };
+    const request = { ...this.#task, method: "PUT", path, query, headers } as const;
+    const { root } = await this.uploads.client.xml(request, "CopyPartResult");
+    return { etag: root.get("ETag"), checksum: this.#hasChecksums ? root.get("ChecksumCRC32") : undefined };
+  }
+
+  async #put(range: ByteRange, query: S3Request["query"], headers: Record<string, string> = {}): Promise<Receipt> {
+    const body = await this.#bytes(range), checksum = this.#hasChecksums ? checksumOf(body) : undefined;
+    if (checksum) headers = { ...headers, "x-amz-checksum-crc32": checksum };
+    const request = { ...this.#task, method: "PUT", path: this.plan.path, query, headers, body } as const;
+    // Freeing it at once lets the next part have the same memory.
+    const { response } = await this.uploads.client.fetch(request).finally(() => body.buffer.transfer(0));
+    const etag = response.headers.get("etag");
+    // Any web server may answer 200, and the local copy must not go on that alone.
+    if (!etag) {
+      throw new Error("the endpoint's reply has no ETag, as that of an S3 store would; check AWS_ENDPOINT_URL");
     }
+    return { etag, checksum };
   }
 
   async #bytes({ start, end }: ByteRange): Promise<Uint8Array<ArrayBuffer>> {
@@ -168,4 +185,10 @@ export class Upload {
 
 function spelt({ start, end }: ByteRange): string {
   return `bytes=${start}-${end - 1}`;
+}
+
+function checksumOf(bytes: Uint8Array): string {
+  const sum = new Uint8Array(4);
+  new DataView(sum.buffer).setUint32(0, crc32(bytes));
+  return sum.toBase64();
 }

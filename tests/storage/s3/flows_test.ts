@@ -169,3 +169,17 @@ bucketTest("a wrong path is an error that names the fix", async ({ bucket, failu
     ]
   ) assert.match(await failureOf(copy(from, to)), expected);
 });
+
+bucketTest("the next objects of a folder are fetched while one is read, and never outlast a run", async (given) => {
+  const { bucket, proxy, storage, run } = given, last = Promise.withResolvers();
+  await Promise.all(["a/1", "a/2", "a/3", "b/4"].map((name) => bucket.put(`${name}.txt`, name)));
+  proxy.handle = async ({ url: { pathname } }) => {
+    if (pathname.endsWith("3.txt")) last.resolve();
+    if (pathname.endsWith("1.txt")) await last.promise;
+  };
+  const [first] = await storage.list(`${bucket.root}/*/*.txt`);
+  (await storage.open(first)).close();
+  assert.ok(!proxy.requests.some(({ url }) => url.pathname.includes("/b/")));
+  await bucket.put("a/2.txt", "new");
+  assert.match((await run(copy("~/a/2.txt", "out.jsonl"))).read("out.jsonl"), /"new"/);
+});
