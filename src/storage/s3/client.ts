@@ -1,4 +1,3 @@
-import { AwsV4Signer } from "aws4fetch";
 import { readUpTo } from "../../http/exchange.ts";
 import { verdictOn } from "../../http/status.ts";
 import { unlessAborted } from "../../util/abort.ts";
@@ -10,6 +9,7 @@ import { addressOf, problemWith, urlOf } from "./address.ts";
 import { Credentials, secretsOf } from "./credentials.ts";
 import { adviceOn, ErrorReply, mayHaveActed, S3Error } from "./errors.ts";
 import { isRegion, readSettings, type Settings, type Variables } from "./settings.ts";
+import { signed } from "./signature.ts";
 import { parseXml, type XmlElement } from "./xml.ts";
 
 /** What the requests of one piece of work share. */
@@ -51,7 +51,6 @@ export class S3Client {
   readonly #credentials: Credentials;
   readonly #http?: Deno.HttpClient;
   readonly #regions = new Map<string, string>();
-  readonly #signingKeys = new Map<string, ArrayBuffer>();
   /** The methods for which the store has said that it has no conditions. */
   readonly #unconditional = new Set<string>();
   #clockOffset = 0;
@@ -126,22 +125,7 @@ export class S3Client {
     let headers: Record<string, string> = { ...request.headers };
     if (this.#unconditional.has(method)) { for (const name of CONDITIONS) delete headers[name]; }
     const coming = this.#credentials.get(), keys = coming && await unlessAborted(coming, [signal]);
-    if (keys) {
-      const datetime = new Date(Date.now() + this.#clockOffset).toISOString().replace(/[:-]|\.\d+/g, "");
-      const cache = this.#signingKeys;
-      // The signature leaves out the body, since hashing that would take longer than sending it.
-      const signer = new AwsV4Signer({
-        ...keys,
-        method,
-        url: url.href,
-        headers,
-        service: "s3",
-        region,
-        datetime,
-        cache,
-      });
-      headers = Object.fromEntries((await signer.sign()).headers);
-    }
+    if (keys) headers = signed({ method, url, headers, region, time: Date.now() + this.#clockOffset }, keys);
     // It is added unsigned, since proxies rewrite it. With it, `fetch` leaves an object's bytes as they are stored.
     headers["accept-encoding"] = "identity";
     const reply = await send({ method, url, headers, bytes: body, spelling: url.href, page: 1 }, {

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import type { ByteRange } from "../../contracts/storage.ts";
 import { readAt } from "../../util/file_bytes.ts";
@@ -38,6 +39,7 @@ export interface UploadPlan {
 /** What the store has taken. */
 interface Receipt {
   etag?: string | null;
+  /** Its CRC-32, if it was sent with one. */
   checksum?: string;
 }
 
@@ -45,7 +47,8 @@ interface Receipt {
 export class Upload {
   readonly #headers: Record<string, string>;
   readonly #baseSize: number;
-  readonly #hasChecksums: boolean;
+  readonly #copies: boolean;
+  readonly #checksum?: "CRC32" | "MD5";
   readonly #partSize: number;
   /**
    * For each part that has been asked for, its entry in the list that completes the upload, or `undefined` if it failed.
@@ -63,7 +66,10 @@ export class Upload {
     const type = CONTENT_TYPES[/\.(\w+)$/.exec(plan.path)?.[1].toLowerCase() ?? ""] ?? "application/octet-stream";
     this.#headers = { "content-type": type, ...plan.base?.headers, ...plan.headers };
     this.#baseSize = plan.base?.size ?? 0;
-    this.#hasChecksums = uploads.client.settings.sendsChecksums;
+    // S3 copies a range only from an object that is larger than a part must be.
+    this.#copies = this.#baseSize >= PART_BYTES;
+    // With a CRC-32 every part needs one, and not every store gives one to a part that it copies.
+    this.#checksum = !uploads.client.settings.sendsChecksums ? undefined : this.#copies ? "MD5" : "CRC32";
     // There is room for the object to double.
     this.#partSize = Math.max(PART_BYTES, Math.ceil((this.#baseSize + plan.length) * 2 / MAX_PARTS));
     this.#task = { ...task, signal: AbortSignal.any([this.#stopper.signal, ...task.signal ? [task.signal] : []]) };
@@ -76,7 +82,7 @@ export class Upload {
 
   /** Makes it a multipart upload, however small. That shows early whether the object may be written. */
   start(): Promise<string> {
-    const headers = { ...this.#headers, ...this.#hasChecksums && { "x-amz-checksum-algorithm": "CRC32" } };
+    const headers = { ...this.#headers, ...this.#checksum === "CRC32" && { "x-amz-checksum-algorithm": "CRC32" } };
     return this.#id ??= this.uploads.start(this.plan.path, headers, this.#task).catch((error) => {
       this.#id = undefined;
       throw error;
@@ -136,8 +142,7 @@ export class Upload {
   async #sendPart(number: number, range: ByteRange): Promise<string> {
     this.#task.signal!.throwIfAborted();
     const query = { partNumber: String(number), uploadId: await this.start() };
-    // S3 copies a range only from an object that is larger than a part must be.
-    const isCopy = range.end <= this.#baseSize && this.#baseSize >= PART_BYTES;
+    const isCopy = this.#copies && range.end <= this.#baseSize;
     const { etag, checksum } = await (isCopy ? this.#copy(range, query) : this.#put(range, query));
     const sum = checksum ? `<ChecksumCRC32>${checksum}</ChecksumCRC32>` : "";
     return `<Part><PartNumber>${number}</PartNumber><ETag>${escapedXml(etag ?? "")}</ETag>${sum}</Part>`;
@@ -147,12 +152,13 @@ export class Upload {
     const { path, base } = this.plan, headers = { ...copying(base!), "x-amz-copy-source-range": spelt(range) };
     const request = { ...this.#task, method: "PUT", path, query, headers } as const;
     const { root } = await this.uploads.client.xml(request, "CopyPartResult");
-    return { etag: root.get("ETag"), checksum: this.#hasChecksums ? root.get("ChecksumCRC32") : undefined };
+    return { etag: root.get("ETag") };
   }
 
   async #put(range: ByteRange, query: S3Request["query"], headers: Record<string, string> = {}): Promise<Receipt> {
-    const body = await this.#bytes(range), checksum = this.#hasChecksums ? checksumOf(body) : undefined;
+    const body = await this.#bytes(range), checksum = this.#checksum === "CRC32" ? checksumOf(body) : undefined;
     if (checksum) headers = { ...headers, "x-amz-checksum-crc32": checksum };
+    if (this.#checksum === "MD5") headers = { ...headers, "content-md5": hash("md5", body, "base64") };
     const request = { ...this.#task, method: "PUT", path: this.plan.path, query, headers, body } as const;
     // Freeing it at once lets the next part have the same memory.
     const { response } = await this.uploads.client.fetch(request).finally(() => body.buffer.transfer(0));

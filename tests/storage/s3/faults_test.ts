@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { crc32 } from "node:zlib";
 import { freePort } from "../../support/ports.ts";
 import { KEY_ID, s3Error } from "../../support/s3.ts";
 import { assertSame, bucketTest, copy, LARGE } from "./support.ts";
@@ -117,6 +118,8 @@ bucketTest("an endpoint that is no store is an error that says so", async ({ pro
   configure({ AWS_MAX_ATTEMPTS: "1" });
   proxy.handle = () => new Response("<html><p>Welcome</html>");
   assert.match(await failure(), /answered 200 with something else than S3 would/);
+  proxy.handle = ({ kind }) => kind === "put" ? new Response("Thanks") : undefined;
+  assert.match(await failureOf(copy("in.csv", "~/${n}.csv"), { "in.csv": "n\n1\n2\n" }), /~\/2.csv: .*has no ETag/);
   configure({ AWS_ENDPOINT_URL: `http://127.0.0.1:${freePort()}`, AWS_MAX_ATTEMPTS: "1" });
   assert.match(await failure(), /can't list ~\/\*.csv: GET http:\/\/127.0.0.1:\d+\/\w+ failed: Connection refused/);
 });
@@ -138,3 +141,21 @@ bucketTest(
     assert.doesNotMatch(failure, new RegExp(`${KEY_ID}|t0ken|[\\da-f]{64}`));
   },
 );
+
+bucketTest("an upload names the algorithm of its checksums, as AWS requires", async ({ proxy, configure, run }) => {
+  const sent = async () => {
+    proxy.requests.length = 0;
+    await run(copy("in.csv", "~/out.csv"), files);
+    const [start, part, complete] = proxy.requests,
+      listed = /<ChecksumCRC32>(.*)<\/Check/.exec(new TextDecoder().decode(complete.body));
+    return [
+      start.headers.get("x-amz-checksum-algorithm"),
+      part.headers.get("x-amz-checksum-crc32"),
+      listed?.[1] ?? null,
+    ];
+  };
+  const sum = Uint8Array.fromHex(crc32(files["in.csv"]).toString(16).padStart(8, "0")).toBase64();
+  assert.deepEqual(await sent(), ["CRC32", sum, sum]);
+  configure({ AWS_REQUEST_CHECKSUM_CALCULATION: "when_required" });
+  assert.deepEqual(await sent(), [null, null, null]);
+});
