@@ -24,6 +24,8 @@ export interface Needle {
 /** What a source knows of a column without reading it. Bounds may be loose, but never wrong. */
 export interface Bounds {
   mayHaveNulls: boolean;
+  /** The value of every row, where that is known. It counts in place of `range`. */
+  only?: Value;
   /**
    * All other values are numbers, times in ISO 8601, or plain strings in the order of their code points, and lie from
    * `min` to `max`. It is left out if there are none.

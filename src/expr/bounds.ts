@@ -2,9 +2,11 @@
 // rows that a filter drops. It gives a verdict only where no row could fail, so errors stay as they are.
 
 import type { Bounds } from "../data/column.ts";
-import { compare, isTime, sureMeaning } from "../data/compare.ts";
+import { compare, equals, isTime, sureMeaning } from "../data/compare.ts";
 import { isNumeric } from "../data/number.ts";
 import type { Value } from "../data/value.ts";
+import { SoharaError } from "../util/errors.ts";
+import { order } from "./operators.ts";
 import { fieldPath, literalValue, type Node, type Ordering, type Path } from "./syntax.ts";
 
 /** What may come of a condition among the rows, as a set of bits. */
@@ -12,9 +14,12 @@ const HOLDS = 1, DOES_NOT_HOLD = 2, EITHER = HOLDS | DOES_NOT_HOLD, FAILS = 4, A
 
 type BoundsOf = (path: Path) => Bounds | undefined;
 
-/** Whether the condition holds for all rows or for none. It is `undefined` where only the rows can tell. */
-export function verdictOf(condition: Node, boundsOf: BoundsOf): boolean | undefined {
-  const outcomes = outcomesOf(condition, boundsOf);
+/**
+ * Whether the condition holds for all rows or for none. It is `undefined` where only the rows can tell. Without
+ * `hasRows` it is for a file that is still unopened, whose bad records need not be reported.
+ */
+export function verdictOf(condition: Node, boundsOf: BoundsOf, hasRows = true): boolean | undefined {
+  const outcomes = outcomesOf(condition, boundsOf) & (hasRows ? ANYTHING : EITHER);
   return outcomes === HOLDS ? true : outcomes === DOES_NOT_HOLD ? false : undefined;
 }
 
@@ -39,7 +44,17 @@ function outcomesOf({ is, operands: [a, b] }: Node, boundsOf: BoundsOf): number 
   return operator === "==" ? membership(bounds, [constant]) : ordering(bounds, operator, constant);
 }
 
-function membership({ range, mayHaveNulls }: Bounds, members: readonly Value[]): number {
+function outcomeOf(test: () => boolean): number {
+  try {
+    return test() ? HOLDS : DOES_NOT_HOLD;
+  } catch (error) {
+    if (error instanceof SoharaError) return ANYTHING;
+    throw error;
+  }
+}
+
+function membership({ range, mayHaveNulls, only }: Bounds, members: readonly Value[]): number {
+  if (only !== undefined) return outcomeOf(() => members.some((member) => equals(member, only)));
   const ofNulls = !mayHaveNulls ? 0 : members.includes(null) ? HOLDS : DOES_NOT_HOLD;
   if (!range) return ofNulls;
   let mayHold = false, mustHold = false;
@@ -54,12 +69,13 @@ function membership({ range, mayHaveNulls }: Bounds, members: readonly Value[]):
   return ofNulls | (mustHold ? HOLDS : mayHold ? EITHER : DOES_NOT_HOLD);
 }
 
-function ordering({ range, mayHaveNulls }: Bounds, operator: Ordering, constant: Value): number {
+function ordering({ range, mayHaveNulls, only }: Bounds, operator: Ordering, constant: Value): number {
+  const holds = (sign: number) => sign === 0 ? operator.endsWith("=") : operator.startsWith("<") ? sign < 0 : sign > 0;
+  if (only !== undefined) return outcomeOf(() => holds(order(only, constant)));
   if (!range) return DOES_NOT_HOLD;
   // Text between two words may spell an amount or a time, which is ordered by its meaning or not at all.
   const signs = range.kind !== "text" && signsOf(range, constant);
   if (!signs) return ANYTHING;
-  const holds = (sign: number) => sign === 0 ? operator.endsWith("=") : sign < 0 === operator.startsWith("<");
   return signs.reduce(
     (outcomes, sign) => outcomes | (holds(sign) ? HOLDS : DOES_NOT_HOLD),
     mayHaveNulls ? DOES_NOT_HOLD : 0,

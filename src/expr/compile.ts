@@ -140,6 +140,7 @@ export class Compiled {
     return verdictOf(
       this.node,
       ([name, ...keys]) => name && keys.length === 0 ? batch.column(batch.match(name)).bounds : undefined,
+      batch.size > 0,
     );
   }
 

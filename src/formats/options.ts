@@ -9,7 +9,7 @@ export type Compression = typeof COMPRESSIONS[number];
 
 const BY_NAME = "By default, `.gz` means gzip and `.zst` means zstd.";
 
-const compression = opt.choice(COMPRESSIONS, BY_NAME).optional();
+const compression = opt.choice(COMPRESSIONS, "By default the first bytes tell.").optional();
 
 function delimiter(description: string): Option<string | undefined> {
   return opt.text(description).refine((text) => {

@@ -6,7 +6,7 @@ import { SoharaError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { describeName, formatOf, FORMATS, namesOf, WHOLE_FILE_FORMATS, WRITABLE_FORMATS } from "./mod.ts";
 import type { WriteOptions } from "./options.ts";
-import { openingOf } from "./sniff.ts";
+import { formatOfSignature, openingOf } from "./sniff.ts";
 
 interface Unsupported {
   /** Completes "the file is …". */
@@ -29,6 +29,15 @@ const compressedWith = (name: string, extensions: string, opening?: RegExp): Uns
   toWrite: "end the name in .gz or .zst, or pipe the output into the program that packs it",
 });
 
+const archive = (name: string, extensions: string, opening: RegExp, command: string): Unsupported => ({
+  ...compressedWith(name, extensions, opening),
+  what: `a ${name} archive`,
+  toRead: `unpack it first with \`${command}\`, or ask for a zip archive`,
+});
+
+/** It is read, and never written. */
+const ZIP: Unsupported = { ...compressedWith("zip", "zip"), what: "a zip archive" };
+
 /** These wrap another format, so no `format` makes them right. */
 const WRAPPERS: Unsupported[] = [
   compressedWith("bzip2", "bz2 bz bzip2", /^BZh[1-9](1AY&SY|\x17rE8P)/),
@@ -40,10 +49,9 @@ const WRAPPERS: Unsupported[] = [
   compressedWith("Snappy", "sz", /^\xff\x06\0\0sNaPpY/),
   compressedWith("compress", "z", /^\x1f\x9d/),
   compressedWith("zlib", "zz zlib deflate"),
-  { ...compressedWith("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/), what: "a tar archive" },
-  { ...compressedWith("zip", "zip"), what: "a zip archive" },
-  { ...compressedWith("7z", "7z", /^7z\xbc\xaf/), what: "a 7z archive" },
-  { ...compressedWith("RAR", "rar", /^Rar!\x1a/), what: "a RAR archive" },
+  archive("tar", "tar tgz tbz tbz2 txz tzst", /^[^]{257}ustar[ \0]/, "tar -xf"),
+  archive("7z", "7z", /^7z\xbc\xaf/, "7z x"),
+  archive("RAR", "rar", /^Rar!\x1a/, "unrar x"),
   { what: "encrypted", extensions: "gpg pgp age enc", toRead: "decrypt it first", toWrite: "encrypt it afterwards" },
 ];
 
@@ -81,7 +89,6 @@ const BINARY: Unsupported[] = [
   { what: "a binary workbook", extensions: "xlsb", ...AS_XLSX },
   { what: "an Excel template or a workbook with macros", extensions: "xlsm xltx xltm", ...AS_XLSX },
   { what: "a Numbers spreadsheet", extensions: "numbers", ...AS_XLSX, toRead: "export it to Excel" },
-  { what: "a zip archive", opening: /^PK(\x03\x04|\x05\x06)/, toRead: "unpack it first" },
   {
     what: "a SQLite database",
     extensions: "db db3 sqlite sqlite3",
@@ -135,8 +142,8 @@ const NEEDING_FORMAT: Unsupported[] = [
 
 /** These are read, but only under the right name or option. */
 const MISLABELLED: [opening: RegExp, problem: string, format?: string][] = [
-  [/^\x1f\x8b/, "is compressed with gzip; set `compression: gzip`, or give it a name that ends in .gz"],
-  [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; set `compression: zstd`, or give it a name that ends in .zst"],
+  [/^\x1f\x8b/, "is compressed with gzip; leave out `compression`, or unpack it first"],
+  [/^\x28\xb5\x2f\xfd/, "is compressed with zstd; leave out `compression`, or unpack it first"],
   ...FORMATS.flatMap(
     (
       { name, title, extensions, isBinary, signature, magic = isBinary ? signature : undefined },
@@ -189,9 +196,21 @@ function hasExtension({ extensions }: Unsupported, among: string[]): boolean {
   return !!extensions?.split(" ").some((extension) => among.includes(extension));
 }
 
+/** Whether a zip file is one document, such as a workbook, and no archive. */
+export function isZippedDocument(name: string, head: Uint8Array): boolean {
+  // An OpenDocument file begins with its type.
+  const kind = named(BINARY, name);
+  return !!formatOfSignature(head) || /^PK[^]{28}mimetype/.test(openingOf(head)) || kind !== undefined;
+}
+
+/** Whether the name is that of something for people to read or look at. */
+export function isNamedAsDocument(name: string): boolean {
+  return /\.(pdf|docx?|odt|rtf|pptx|png|jpe?g|gif|svg|html?|md|markdown|css|xsd|xsl)$/i.test(name);
+}
+
 /** Refuses a name whose extension does not match what would be written. An option that the user set overrules the name. */
 export function refuseOutputName(path: string, given: { format?: string; compression?: string }): void {
-  const kind = (given.compression !== "none" ? named(WRAPPERS, path) : undefined) ??
+  const kind = (given.compression !== "none" ? named([...WRAPPERS, ZIP], path) : undefined) ??
     (given.format === undefined
       ? named([...BINARY, ...TEXTUAL, ...NEEDING_FORMAT], path) ?? onlyRead(path)
       : undefined);
@@ -259,6 +278,9 @@ function problemOf(name: string, start: string, format: string | undefined): str
   // It has clear errors of its own, and may lie in a container that has no signature.
   if (type?.isBinary) return undefined;
   const binary = opened(WRAPPERS) ?? byName ?? opened(BINARY);
+  if (!binary && /^PK(\x03\x04|\x05\x06)/.test(start)) {
+    return "is a zip archive; give it a name that ends in .zip, or take it out of the archive that it lies in";
+  }
   if (binary) return unread(binary) + (binary.toRead ?? `ask for an export as ${anyOf(USUAL_EXPORTS)}`);
   // The other formats either take any text or have clear errors of their own.
   if (type && !type.isDelimited && !type.name.startsWith("json")) return undefined;

@@ -51,3 +51,14 @@ export function refuseUrl(path: string): void {
     : "pipe the data through the program for that service";
   throw new SoharaError(`${scheme}:// is not supported, as a path names a local file; ${fix}`);
 }
+
+/** A `%` that encodes nothing, as in `100%`, stays. */
+export function percentDecoded(text: string): string {
+  return text.replace(/(%[\da-f]{2})+/gi, (encoded) => {
+    try {
+      return decodeURIComponent(encoded);
+    } catch {
+      return encoded;
+    }
+  });
+}

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { heap } from "../../src/bytes/arena.ts";
-import { openInput } from "../../src/formats/blocks/byte_input.ts";
 import { readBlocks } from "../../src/formats/blocks/file_blocks.ts";
 import { ChunkedInput } from "../../src/storage/chunked_input.ts";
+import { openLocalInput } from "../../src/storage/local/input.ts";
 import { scratch } from "../support/cli.ts";
 import { utf8 } from "../support/formats.ts";
 
@@ -16,7 +16,7 @@ Deno.test("reading on from a block gives the blocks of an unbroken read, with or
   const lines = Array.from({ length: 30_000 }, (_, n) => `${n},${"x".repeat(100)}\n`).join("");
   for (const text of [lines, `\ufeff${lines}`]) {
     using folder = scratch({ "in.csv": text });
-    const file = () => openInput(folder.path("in.csv"), "in", "none");
+    const file = () => openLocalInput(folder.path("in.csv"));
     const chunks = () => {
       const left = [utf8(text)];
       return new ChunkedInput(() => Promise.resolve(left.pop()));

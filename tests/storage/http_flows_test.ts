@@ -67,10 +67,12 @@ Deno.test("where the name says nothing, the server tells the format and the enco
 
 Deno.test("a packed file is unpacked, whether its name or its Content-Encoding says so", async () => {
   const packed = Buffer.concat([gzipSync("n\n1\n"), gzipSync("2\n")]);
-  await using server = await fileServer({ "/a.csv.gz": packed });
+  await using server = await fileServer({ "/a.csv.gz": packed, "/b.csv": packed, "/c.csv.gz": gzipSync(packed) });
   assert.equal(await outputOf(`${server.url}/a.csv.gz?x=1`), numbers(2));
   server.behaviour.headers = { "content-encoding": "gzip" };
-  assert.equal(await outputOf(`${server.url}/a.csv.gz`), numbers(2));
+  for (const name of ["a.csv.gz", "b.csv", "c.csv.gz"]) {
+    assert.equal(await outputOf(`${server.url}/${name}`), numbers(2));
+  }
 });
 
 Deno.test("a server that makes its file for each request is asked once, and several URLs pool their columns", async () => {

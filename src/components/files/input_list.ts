@@ -1,15 +1,14 @@
 import type { StepContext } from "../../contracts/context.ts";
+import { ZIP_NAME } from "../../formats/blocks/packing.ts";
 import type { ReadingFacts } from "../../formats/format.ts";
 import type { InputStamp } from "../../contracts/source.ts";
 import type { FileInfo } from "../../contracts/storage.ts";
-import type { FormatType } from "../../formats/format_type.ts";
-import { describeName, formatOf, READABLE_FORMATS, WHOLE_FILE_FORMATS } from "../../formats/mod.ts";
-import type { ReadOptions } from "../../formats/options.ts";
+import { describeName, READABLE_FORMATS } from "../../formats/mod.ts";
 import { versionOf } from "../../storage/entries.ts";
 import { reading } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { displayPath, isWebAddress } from "../../util/paths.ts";
+import { displayPath, isWebAddress, percentDecoded } from "../../util/paths.ts";
 
 export interface InputFile extends FileInfo {
   path: string;
@@ -17,20 +16,23 @@ export interface InputFile extends FileInfo {
   name: string;
   /** What its name says, or else its server. */
   format?: string;
+  /** The path or pattern that named it. */
+  pattern: string;
+  /** If that went on into the file as into a folder: the rest of it. */
+  within?: string;
 }
 
 /** What a `file` source has among its options on a helper thread, and only there. */
-export interface ThreadOptions {
-  formats?: (string | undefined)[];
-}
+export type ThreadOptions = { formats?: (string | undefined)[] };
 
 /** The files that the paths and patterns name. A missing one is an error now, before any has been read. */
 export async function listInputs(patterns: string[]): Promise<InputFile[]> {
   const inputs: InputFile[] = [];
   for (const pattern of patterns) {
-    for (const entry of await filesOf(pattern)) {
+    for (const entry of await archivesOf(pattern) ?? await filesOf(pattern)) {
       inputs.push({
         ...entry,
+        pattern,
         name: nameOf(entry.path),
         format: describeName(entry.path).format ?? servedFormatOf(entry),
       });
@@ -39,7 +41,34 @@ export async function listInputs(patterns: string[]): Promise<InputFile[]> {
   return inputs;
 }
 
-async function filesOf(pattern: string): Promise<(FileInfo & { path: string })[]> {
+type Found = FileInfo & Pick<InputFile, "path" | "within">;
+
+/** Those that can't be read count too, so that they are refused by name. */
+const ARCHIVE_AS_FOLDER = /\.(?:zip|tar(?:\.\w+)?|tgz|7z|rar)(?=\/)/gi;
+
+/** The archives that a pattern such as `exports.zip/*.csv` leads into. A folder may have such a name as well. */
+async function archivesOf(pattern: string): Promise<Found[] | undefined> {
+  const isUrl = isWebAddress(pattern), [, path, query = ""] = /^([^?#]*)(.*)$/s.exec(pattern)!;
+  const whole = isUrl ? path : pattern, start = isUrl ? path.indexOf("/", "https://".length) : 0;
+  for (const { index, 0: ending } of whole.matchAll(ARCHIVE_AS_FOLDER)) {
+    const end = index + ending.length, rest = whole.slice(end + 1), within = isUrl ? percentDecoded(rest) : rest;
+    // Some servers give the archive itself at an address such as `exports.zip/download`.
+    if (index < start || (isUrl && !/[.*]/.test(within))) continue;
+    try {
+      const files = (await filesOf(whole.slice(0, end) + (isUrl ? query : ""))).filter(({ kind }) => kind !== "folder");
+      if (files.length > 0) return files.map((file) => ({ ...file, within }));
+    } catch (error) {
+      // A server has no patterns, so there is nothing else that this one could mean.
+      if (!(error instanceof SoharaError) || (isUrl && within.includes("*"))) throw error;
+    }
+  }
+}
+
+export function isNamedAsZip({ name, servedName = "", contentType = "" }: InputFile): boolean {
+  return ZIP_NAME.test(name) || ZIP_NAME.test(servedName) || /^application\/(x-)?zip/.test(contentType);
+}
+
+async function filesOf(pattern: string): Promise<Found[]> {
   const storage = await storageOf(pattern), listed = await storage.entries?.(pattern);
   if (listed?.length) return listed;
   const files = [];
@@ -62,46 +91,6 @@ function servedFormatOf({ servedName = "", contentType = "" }: FileInfo): string
     (contentType.startsWith("text/plain")
       ? undefined
       : READABLE_FORMATS.find(({ mediaType }) => mediaType?.test(contentType))?.name);
-}
-
-/** The options for reading one file in a streaming format. Where they are silent, its name or its server tells. */
-export function readingOf(
-  { format, contentType = "" }: InputFile,
-  given: string | undefined,
-  options: ReadOptions,
-): { format?: string; options: ReadOptions } {
-  format = given ?? (format && formatOf(format).streamingReader ? format : undefined);
-  const encoding = options.encoding ?? servedEncodingOf(contentType);
-  return { format, options: encoding ? { ...options, encoding } : options };
-}
-
-/** It leaves out what UTF-8 covers, and what is no known encoding, since input is then checked to be UTF-8. */
-function servedEncodingOf(contentType: string): string | undefined {
-  // Some servers add a charset to every type, binary ones too.
-  const charset = /^text\/.*\bcharset="?(?!utf-?8|(?:us-)?ascii)([\w:.-]+)/.exec(contentType)?.[1];
-  try {
-    return charset && new TextDecoder(charset).encoding;
-  } catch {
-    return undefined;
-  }
-}
-
-/** The inputs' formats, as `given` or else as their names or servers say. `undefined` stands for a name that says nothing. */
-export async function formatsOfInputs(patterns: string[], given: string | undefined): Promise<Set<string | undefined>> {
-  if (given !== undefined) return new Set([given]);
-  const formats = new Set<string | undefined>();
-  for (const pattern of patterns) {
-    const { format } = describeName(pattern);
-    if (format) formats.add(format);
-    else if (isWebAddress(pattern)) formats.add((await listInputs([pattern]))[0].format);
-    else for (const path of await (await storageOf(pattern)).list(pattern)) formats.add(describeName(path).format);
-  }
-  return formats;
-}
-
-/** A whole-file format can't be mixed with others, so it counts only if it is that of all the inputs. */
-export function wholeFileFormatOf(formats: ReadonlySet<string | undefined>): FormatType | undefined {
-  return formats.size === 1 ? WHOLE_FILE_FORMATS.find(({ name }) => formats.has(name)) : undefined;
 }
 
 export async function stampInputs(patterns: string[]): Promise<InputStamp[]> {

@@ -1,11 +1,11 @@
 import type { StepContext } from "../../contracts/context.ts";
 import type { SchemaColumn } from "../../expr/schema.ts";
 import type { FormatType, InputType, WholeFile } from "../../formats/format_type.ts";
-import { openInput } from "../../formats/blocks/byte_input.ts";
 import { describeName } from "../../formats/mod.ts";
 import { withRandomAccess } from "../../storage/streams.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { formatsOfInputs, listInputs, type ThreadOptions, wholeFileFormatOf } from "./input_list.ts";
+import { isNamedAsZip, listInputs, type ThreadOptions } from "./input_list.ts";
+import { openInputs } from "./open_inputs.ts";
 
 /**
  * The types that fields had in inputs of the sink's own format, or that a `schema` on the way gave them. A date or a
@@ -17,8 +17,9 @@ export async function inputTypes({ plan }: StepContext, format: FormatType): Pro
     // A helper thread gets the types from the main one.
     if ((options as ThreadOptions).formats) break;
     const isFileSource = kind === "source" && type === "file", patterns = options.path as string[];
-    if (isFileSource && wholeFileFormatOf(await formatsOfInputs(patterns, options.format as string)) === format) {
-      for (const { name, type } of await columnsOfFirst(patterns, format)) types.getOrInsert(name, { native: type });
+    if (isFileSource && format.wholeFileReader) {
+      const columns = await columnsOfFirst(patterns, options.format as string | undefined, format);
+      for (const { name, type } of columns) types.getOrInsert(name, { native: type });
     }
     const schema = isFileSource ? options.schema : type === "schema" ? options.columns : undefined;
     for (const { name, type } of schema as SchemaColumn[] | undefined ?? []) types.set(name, { declared: type });
@@ -26,13 +27,22 @@ export async function inputTypes({ plan }: StepContext, format: FormatType): Pro
   return types;
 }
 
-async function columnsOfFirst(patterns: string[], format: FormatType): Promise<WholeFile["columns"]> {
+async function columnsOfFirst(
+  patterns: string[],
+  given: string | undefined,
+  format: FormatType,
+): Promise<WholeFile["columns"]> {
+  if ((given ?? describeName(patterns[0]).format ?? format.name) !== format.name) return [];
   try {
-    const [{ path, name, size }] = await listInputs(patterns);
-    // A pipe can be read only once, and a compressed file only from its start.
-    if (size === 0 || describeName(path).compression !== "none") return [];
-    using file = await withRandomAccess(await openInput(path, name, "none"));
-    return (await (await format.wholeFileReader!()).open(file, name, {})).columns;
+    const [stored] = await listInputs(patterns.slice(0, 1));
+    // A pipe can be read only once.
+    if (stored.size === 0 || stored.kind !== "file" && !stored.path.includes("://")) return [];
+    if ((given ?? stored.format) !== format.name && !isNamedAsZip(stored)) return [];
+    using resources = new DisposableStack();
+    const [first] = await openInputs(patterns.slice(0, 1), { format: given, options: {}, note() {} }, resources);
+    if (first.format !== format.name) return [];
+    using file = await withRandomAccess((await first.open()).input);
+    return (await (await format.wholeFileReader!()).open(file, first.name, {})).columns;
   } catch (error) {
     // The source reports it.
     if (error instanceof SoharaError) return [];

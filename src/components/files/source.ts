@@ -3,8 +3,8 @@ import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
 import { namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
-import { formatsOfInputs, type ThreadOptions, wholeFileFormatOf } from "./input_list.ts";
-import { StreamedFiles } from "./streamed_files.ts";
+import { FileSource } from "./file_source.ts";
+import type { ThreadOptions } from "./input_list.ts";
 
 export default defineStep({
   kind: "source",
@@ -16,31 +16,21 @@ export default defineStep({
   options: {
     path: opt.list(
       opt.storagePath(),
-      "A file, a pattern such as `logs/**/*.jsonl`, a [URL](places.md), `-` for stdin, or a list of these.",
+      "A file, a pattern such as `logs/**/*.jsonl`, a [URL](places.md), a [zip archive](archives.md), `-` for stdin, or a list of these.",
     ),
     format: opt.choice(namesOf(READABLE_FORMATS), "By default the extension tells, or else the first character.")
       .optional(),
     schema: attachedSchemaOption,
+    folder_columns: opt.flag(
+      "Whether [`key=value` folders](archives.md#folders-as-columns) become columns. By default they do.",
+    ).optional(),
     ...readOptions,
   },
   async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
-    const reading = { ...options, types },
-      formats = new Set((options as ThreadOptions).formats ?? await formatsOfInputs(path, format));
-    const wholeFile = wholeFileFormatOf(formats);
-    const source = wholeFile
-      ? new (await import("./whole_files.ts")).WholeFiles(
-        path,
-        wholeFile.name,
-        await wholeFile.wholeFileReader!(),
-        reading,
-        context,
-      )
-      : await new StreamedFiles(path, format, reading, context).load(formats);
-    return Object.assign(source, {
-      conform: schema && compileSchema(schema),
-      threadOptions: { formats: [...formats] } satisfies ThreadOptions,
-    });
+    const source = new FileSource(path, format, { ...options, types }, context);
+    await source.load((options as ThreadOptions).formats ?? []);
+    return Object.assign(source, { conform: schema && compileSchema(schema) });
   },
 });
 

@@ -1,15 +1,16 @@
 import type { Arena } from "../../bytes/arena.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import type { Block, BlockSource, Bookmark, InputStamp, Piece, SourceRun } from "../../contracts/source.ts";
-import { openInput } from "../../formats/blocks/byte_input.ts";
-import { chunkOf, type Cursor, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
+import type { Block, Bookmark, Piece } from "../../contracts/source.ts";
+import { chunkOf, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
 import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
+import { type Input, openText } from "../../formats/blocks/input.ts";
 import type { Dialect, Reader } from "../../formats/format.ts";
-import { describeName, formatOf, readerFactoryOf } from "../../formats/mod.ts";
+import { formatOf, isBinary, readerFactoryOf } from "../../formats/mod.ts";
 import type { Compression, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
-import { listInputs, logReading, readingOf, stampInputs } from "./input_list.ts";
+import type { FileReader, Position, Turn } from "./file_reader.ts";
+import { logReading } from "./input_list.ts";
 
 interface FileBlock extends InputBlock, Block {
   /** Which of the inputs it is from. */
@@ -20,18 +21,11 @@ interface FileBlock extends InputBlock, Block {
   progress?: number;
 }
 
-/** Where to carry on. It is stored as JSON text. */
-interface Position {
-  index: number;
-  base: number;
-  cursor: Cursor;
-}
-
 /** A pipe is expected to bring so many times what it has brought so far. */
 const PIPE_GROWTH = 8;
 
-/** Files and pipes in the streaming formats, one after another. */
-export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect; line?: number }, number> {
+/** Reads files and pipes in the streaming formats. */
+export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; line?: number }, number> {
   readonly #factories = new Map<string, (options: ReadOptions) => Reader>();
   readonly #readers = new Map<string, Reader>();
   /** Blocks that have been read, and are still to be decoded or skipped. */
@@ -41,62 +35,37 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   /** A thread is sent it once, for as long as it is the same object. */
   #shared?: { dialect: Dialect };
   /** Only the main thread knows them, as only it reads heads. */
-  #allColumns?: ReadOptions["allColumns"];
+  allColumns?: ReadOptions["allColumns"];
   readonly #note = (message: string) => this.context.log("info", message);
 
-  constructor(
-    readonly patterns: string[],
-    readonly format: string | undefined,
-    readonly options: ReadOptions,
-    readonly context: StepContext,
-  ) {}
+  constructor(readonly options: ReadOptions, readonly context: StepContext) {}
 
-  /** Decoding is synchronous, so each thread loads its formats first. `undefined` stands for one that contents tell. */
-  async load(formats: Iterable<string | undefined>): Promise<this> {
+  async load(formats: Iterable<string | undefined>): Promise<void> {
     for (const name of Array.from(formats).flatMap((name) => name ?? SNIFFED_FORMATS)) {
       if (formatOf(name).streamingReader) this.#factories.set(name, await readerFactoryOf(name));
     }
-    return this;
   }
 
-  stamps(): Promise<InputStamp[]> {
-    return stampInputs(this.patterns);
-  }
-
-  async *blocks({ position }: SourceRun, arena: () => Arena): AsyncGenerator<FileBlock> {
-    const { context } = this;
-    const files = await listInputs(this.patterns);
-    const resumed = this.#resumed = position === undefined ? undefined : JSON.parse(position as string) as Position;
-    if (files.length > 1) {
-      this.#allColumns = await (await import("./all_columns.ts")).allColumnsOf(files, this.format, this.options);
-    }
-    const timestamp = context.host.clock.now();
-    let total = files.reduce((sum, file) => sum + file.size, 0), done = 0, base = resumed?.base ?? 0;
-    for (const [index, file] of files.entries()) {
-      const { path, name, size } = file;
-      if (index >= (resumed?.index ?? 0)) {
-        const { format, options } = readingOf(file, this.format, this.options);
-        const compression = options.compression ?? describeName(path).compression;
-        const input = await openInput(path, name, compression, options.encoding);
-        total += (input.size ?? size) - size;
-        const origin: Origin = { source: context.step.id, position: base, timestamp, file: name };
-        const from = index === resumed?.index ? resumed.cursor.offset : 0;
-        try {
-          const wanted = { name, format, options, from, arena, note: this.#note };
-          for await (const read of readBlocks(input, wanted)) {
-            if (!this.#factories.has(read.format)) await this.load([read.format]);
-            base = origin.position + read.offset + read.length;
-            const progress = input.size ? (done + input.consumed) / total : undefined;
-            const inputSize = Math.max(total, input.size === undefined ? PIPE_GROWTH * base : base);
-            const block = { ...read, index, compression, origin, progress, inputSize };
-            this.#ahead.push({ block });
-            yield block;
-          }
-        } finally {
-          input.close();
-        }
+  async *blocks(source: Input, { index, from: resumed, progress: all, arena }: Turn): AsyncGenerator<FileBlock> {
+    const { name, size, format, encoding } = source, { input, compression } = await openText(source);
+    this.#resumed ??= resumed;
+    all.total += (input.size ?? size) - size;
+    const origin: Origin = { source: this.context.step.id, position: all.base, timestamp: all.timestamp, file: name };
+    try {
+      const options = { ...this.options, encoding }, from = resumed?.cursor?.offset ?? 0;
+      for await (const read of readBlocks(input, { name, format, options, from, arena, note: this.#note })) {
+        if (!this.#factories.has(read.format)) await this.load([read.format]);
+        all.base = origin.position + read.offset + read.length;
+        const progress = input.size ? (all.done + input.consumed) / all.total : undefined;
+        const expected = Math.max(all.total, input.size === undefined ? PIPE_GROWTH * all.base : all.base);
+        // Unpacking a binary format takes most of the time, and other threads can't share in that.
+        const inputSize = isBinary(read.format) ? 0 : expected;
+        const block = { ...read, index, compression, origin, progress, inputSize };
+        this.#ahead.push({ block });
+        yield block;
       }
-      done += size;
+    } finally {
+      input.close();
     }
   }
 
@@ -137,7 +106,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
     { dialect, line }: { dialect: Dialect; line?: number },
     arena: Arena,
   ): { piece: Piece; extent: number } | undefined {
-    // The file may have appeared after this thread had loaded its formats.
+    // The contents may have told a format that this thread has not loaded.
     if (!this.#factories.has(block.format)) return undefined;
     const origin = { ...block.origin, position: block.origin.position + block.offset, line };
     const decoded = decodeAlone(this.#reader(block), chunkOf(block.bytes, block.length, false), dialect, origin, arena);
@@ -165,7 +134,7 @@ export class StreamedFiles implements BlockSource<FileBlock, { dialect: Dialect;
   #reader({ format }: FileBlock): Reader {
     return this.#readers.getOrInsertComputed(
       format,
-      () => this.#factories.get(format)!({ ...this.options, allColumns: this.#allColumns }),
+      () => this.#factories.get(format)!({ ...this.options, allColumns: this.allColumns }),
     );
   }
 }

@@ -20,27 +20,40 @@ export interface Reading {
   origin: Origin;
   note: Note;
   /** The cursor of an earlier piece, to go on after it. */
-  from?: Cursor;
+  from?: PieceCursor;
   /** May refuse a streaming input by its first block. */
   checkFirst?(block: InputBlock): void;
+  /** A whole-file format may leave out the values of other columns. */
+  isWanted?(column: string): boolean;
+}
+
+export interface PieceCursor extends Cursor {
+  /** In an archive: which of its files, how far those before it went, and the place in it. */
+  entry?: { index: number; base: number; cursor?: Cursor };
 }
 
 export interface ReadPiece {
   piece: Piece;
   /** In a format that is read whole, its `offset` counts rows. */
-  cursor: Cursor;
+  cursor: PieceCursor;
   isLast: boolean;
 }
 
-/** The records of an input, which is unpacked and, if it is text, in UTF-8. */
+/** The records of an input, which is unpacked and, if it is text, in UTF-8. It closes the input. */
 export function readPieces(input: ByteInput, reading: Reading): AsyncGenerator<ReadPiece> {
   const isWhole = reading.format !== undefined && formatOf(reading.format).wholeFileReader;
   return isWhole ? piecesOfWhole(input, reading) : piecesOfStream(input, reading);
 }
 
+/** The records of the files in a zip archive. Only an option can give their `format`, and not the archive's label. */
+export async function* readArchive(input: ByteInput, reading: Reading): AsyncGenerator<ReadPiece> {
+  yield* (await import("../zip/pieces.ts")).piecesOfArchive(input, reading);
+}
+
 async function* piecesOfStream(input: ByteInput, reading: Reading): AsyncGenerator<ReadPiece> {
   const { options, origin, note, from } = reading;
   let decoder: Decoder | undefined;
+  using _ = { [Symbol.dispose]: () => input.close() };
   for await (const block of readBlocks(input, { ...reading, from: from?.offset ?? 0, arena: () => heap })) {
     const { bytes, length, format, isLast, isStalled } = block;
     if (!decoder) reading.checkFirst?.(block);
@@ -64,7 +77,9 @@ async function* piecesOfWhole(input: ByteInput, reading: Reading): AsyncGenerato
     cursor: { offset, line: 1, state: 0 },
     isLast,
   });
-  for await (const part of (await reader.open(file, name, options)).parts(offset, () => heap)) {
+  const whole = await reader.open(file, name, options);
+  const names = reading.isWanted && new Set(whole.columns.map(({ name }) => name).filter(reading.isWanted));
+  for await (const part of whole.parts(offset, () => heap, undefined, names)) {
     offset = part.firstRow + part.rowCount;
     yield after(reader.decode(part, lineageFrom(part.firstRow), heap, heap), false);
   }
@@ -84,11 +99,29 @@ export async function* readBytes(
 ): AsyncGenerator<Piece> {
   const { name, format, options, origin, note } = reading, { translator, streamingReader } = formatOf(format);
   if (streamingReader && !translator) return yield decodeAll(await readerOf(format, options), bytes, origin, note);
-  const chunks = [bytes],
-    input = new ChunkedInput(() => Promise.resolve(chunks.pop()), { size: bytes.length, consumed: 0, close() {} });
-  for await (const { piece, cursor } of readPieces(input, { ...reading, options: { ...options, maxBytes } })) {
+  for await (const { piece, cursor } of readPieces(inputOf(bytes), { ...reading, options: { ...options, maxBytes } })) {
     const bytesPerStep = streamingReader ? 1 : BYTES_PER_VALUE * (piece.batch.backing.shapes[0]?.names.length ?? 0);
     if (cursor.offset * bytesPerStep > maxBytes) throw new TooLargeUnpacked(name, maxBytes);
     yield piece;
   }
+}
+
+/** Likewise for a zip archive. The files in it may be packed formats, so their values count too. */
+export async function* readArchiveBytes(
+  bytes: Uint8Array,
+  { maxBytes, ...reading }: Reading & { maxBytes: number },
+): AsyncGenerator<Piece> {
+  let size = 0;
+  for await (
+    const { piece } of readArchive(inputOf(bytes), { ...reading, options: { ...reading.options, maxBytes } })
+  ) {
+    size += BYTES_PER_VALUE * piece.batch.size * (piece.batch.backing.shapes[0]?.names.length ?? 0);
+    if (size > maxBytes) throw new TooLargeUnpacked(reading.name, maxBytes);
+    yield piece;
+  }
+}
+
+function inputOf(bytes: Uint8Array): ByteInput {
+  const chunks = [bytes];
+  return new ChunkedInput(() => Promise.resolve(chunks.pop()), { size: bytes.length, consumed: 0, close() {} });
 }

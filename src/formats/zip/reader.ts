@@ -15,25 +15,46 @@ export interface ZipEntry {
   name: string;
   /** Once unpacked. An entry that gives more or less than this is damaged. */
   size: number;
+  /** Throws if it is of a kind that can't be unpacked. */
+  check(): void;
   /** Unpacks it. Its checksum is tested at the end, so a chunk may be wrong if an error follows. */
   chunks(): AsyncGenerator<Uint8Array>;
 }
 
-/** The files in a zip archive, in its order and without folders. `name` is for messages. */
-export async function zipEntries(file: RandomAccessFile, name: string): Promise<ZipEntry[]> {
-  // Nothing is extracted, so no name can do harm.
-  const reader = new ZipReader(new RangeReader(file, name), { checkCrc32: true, filenameValidation: "tolerant" });
+/**
+ * The files in a zip archive, in its order and without folders or links. `name` is for messages, and `encoding` is that
+ * of the files' text.
+ */
+export async function zipEntries(file: RandomAccessFile, name: string, encoding?: string): Promise<ZipEntry[]> {
+  const reader = new ZipReader(new RangeReader(file, name), {
+    checkCrc32: true,
+    // Nothing is extracted, so no name can do harm.
+    filenameValidation: "tolerant",
+    decodeText: (bytes, assumed) => assumed === "cp437" ? legacyName(bytes, encoding) : undefined,
+  });
   const entries = await reader.getEntries().catch((error) => Promise.reject(damaged(name, error)));
-  return entries.filter((entry) => !entry.directory).map((entry) => ({
-    name: entry.filename.replaceAll("\\", "/"),
+  return entries.filter((entry): entry is FileEntry => !entry.directory && !entry.symlink).map((entry) => ({
+    // macOS writes accents apart from their letters.
+    name: entry.filename.replaceAll("\\", "/").replace(/^(\.?\/)+/, "").normalize(),
     size: entry.uncompressedSize,
+    check: () => check(entry, name),
     chunks: () => unpack(entry, name),
   }));
 }
 
-async function* unpack(entry: FileEntry, archive: string): AsyncGenerator<Uint8Array> {
+/** Windows writes names that are not UTF-8 in a code page that goes with that of its text. The library knows only 437. */
+function legacyName(bytes: Uint8Array, encoding = ""): string | undefined {
+  const page = encoding === "windows-1251" ? "ibm866" : /^(gb|big5|shift_jis|euc-|ibm866)/.test(encoding) && encoding;
+  return page ? new TextDecoder(page).decode(bytes) : undefined;
+}
+
+function check(entry: FileEntry, archive: string): void {
   const problem = problemOf(entry);
   if (problem) throw new SoharaError(`${entry.filename} in ${archive} ${problem}`);
+}
+
+async function* unpack(entry: FileEntry, archive: string): AsyncGenerator<Uint8Array> {
+  check(entry, archive);
   let fail: (error: unknown) => void;
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     start: (controller) => void (fail = (error) => controller.error(error)),

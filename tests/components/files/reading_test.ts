@@ -49,7 +49,6 @@ Deno.test("compressed files may come in several parts, and a cut one is an error
     const whole = Uint8Array.of(...pack("n\n1\n"), ...pack("2\n"));
     assert.deepEqual((await reading({ [name]: whole })).out, [{ n: 1 }, { n: 2 }]);
     assert.match((await reading({ [name]: whole.subarray(0, -3) })).error.message, /is cut short/);
-    assert.match((await reading({ "in.csv": whole })).error.message, /is compressed with .*`compression: /);
   }
 });
 

@@ -1,16 +1,14 @@
 import { heap } from "../../bytes/arena.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { isWebAddress } from "../../util/paths.ts";
 import { looseName } from "../../util/suggest.ts";
-import { openInput } from "../../formats/blocks/byte_input.ts";
-import type { CsvDialect } from "../../formats/csv/dialect.ts";
-import { pooled } from "../../formats/csv/inference.ts";
-import type { CsvColumn } from "../../formats/csv/typing.ts";
-import { chunkOf } from "../../formats/blocks/decoder.ts";
-import { readFirstBlock } from "../../formats/blocks/file_blocks.ts";
-import { describeName, formatOf, readerOf } from "../../formats/mod.ts";
-import type { ReadOptions } from "../../formats/options.ts";
-import { type InputFile, readingOf } from "./input_list.ts";
+import type { CsvDialect } from "../csv/dialect.ts";
+import { pooled } from "../csv/inference.ts";
+import type { CsvColumn } from "../csv/typing.ts";
+import { formatOf, readerOf } from "../mod.ts";
+import type { ReadOptions } from "../options.ts";
+import { chunkOf } from "./decoder.ts";
+import { readFirstBlock } from "./file_blocks.ts";
+import { type Input, openText } from "./input.ts";
 
 /** Enough for a header and the rows by which it is found. */
 const HEAD_BYTES = 2 ** 15;
@@ -20,42 +18,36 @@ const MOST_TYPED_FILES = 16;
 /**
  * The columns that the CSV files among several inputs have, in the order in which they first come, and the types that
  * they share. With them, the first record already has every column, so neither a step nor an output depends on the order
- * of the files.
+ * of the files. The `added` ones come last, and are those that the caller will fill in.
  */
 export async function allColumnsOf(
-  files: InputFile[],
-  format: string | undefined,
+  files: Input[],
   options: ReadOptions,
-): Promise<CsvColumn[] | undefined> {
-  if (options.columns) return undefined;
+  added: string[] = [],
+): Promise<CsvColumn[]> {
   const all = new Map<string, CsvColumn>(), known = new Set<string>();
-  for (const [index, file] of files.entries()) {
+  for (const [index, file] of files.length > 1 && !options.columns ? files.entries() : []) {
     const infer = options.infer !== false && index < MOST_TYPED_FILES;
-    for (const column of await columnsOf(file, format, { ...options, infer }, known)) {
+    for (const column of await columnsOf(file, { ...options, infer }, known)) {
       const key = looseName(column.name!), before = all.get(key);
       if (infer || !before) all.set(key, before ? pooled(before, column) : column);
     }
   }
+  for (const name of added) all.getOrInsert(looseName(name), { name, type: "unknown" });
   return [...all.values()];
 }
 
 /** Adds the file's header to the `known` ones. If it was among them and no types are wanted, this gives nothing. */
-async function columnsOf(
-  file: InputFile,
-  given: string | undefined,
-  givenOptions: ReadOptions,
-  known: Set<string>,
-): Promise<CsvColumn[]> {
-  const { path, name, size } = file, { format, options: sourceOptions } = readingOf(file, given, givenOptions);
-  // A pipe can't be read twice. A server may just not tell the size.
-  if ((size === 0 && !isWebAddress(path)) || (format && !formatOf(format).isDelimited)) return [];
-  const options = { ...sourceOptions, types: undefined, extra_rows: sourceOptions.extra_rows ?? "skip" } as const;
+async function columnsOf(file: Input, given: ReadOptions, known: Set<string>): Promise<CsvColumn[]> {
+  const { name, size, format, encoding } = file;
+  if (file.isPipe || (format && !formatOf(format).isDelimited)) return [];
+  const options = { ...given, encoding, types: undefined, extra_rows: given.extra_rows ?? "skip" } as const;
   let input;
   try {
-    const compression = options.compression ?? describeName(path).compression;
-    input = await openInput(path, name, compression, options.encoding);
+    const opened = await openText(file);
+    input = opened.input;
     // In UTF-8, text of any encoding takes at most three times as much.
-    const blockBytes = compression === "none" && size > 0 ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
+    const blockBytes = opened.compression === "none" && size > 0 ? Math.min(HEAD_BYTES, 4 * size) : HEAD_BYTES;
     const wanted = { name, format, options, from: 0, arena: () => heap, blockBytes };
     const block = await readFirstBlock(input, wanted);
     if (!formatOf(block.format).isDelimited) return [];
