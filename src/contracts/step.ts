@@ -55,6 +55,8 @@ export interface SplitOperator<PartialResult = unknown> extends Lifecycle {
   /** What copies on other threads must `adopt`, such as an output's columns; `undefined` until that is settled. */
   share?(): unknown;
   adopt?(shared: unknown): void;
+  /** For a step whose other work outweighs `prepare`: how many bytes an input must have for threads to pay. */
+  readonly threadsFrom?: number;
 }
 
 /** The engine calls a step's methods one at a time, and these on the main thread. */

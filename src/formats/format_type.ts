@@ -125,6 +125,8 @@ export interface Writer {
   /** For a format whose files can't be added to: the file's records, as if the encoder had begun an output with them. */
   rewrite?(existing: ExistingFile): AsyncIterable<Uint8Array>;
   widening?: Widening;
+  /** As for a `SplitOperator`. */
+  threadsFrom?: number;
   /** For a format whose files hold only so much: a check of each write to one file, which throws once that is too much. */
   limitChecker?(): (encoded: Uint8Array) => void;
 }

@@ -69,6 +69,10 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
     );
   }
 
+  get threadsFrom(): number | undefined {
+    return this.settings.writer.threadsFrom;
+  }
+
   share(): unknown {
     return this.settings.writer.encoder.share();
   }

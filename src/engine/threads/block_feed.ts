@@ -83,9 +83,9 @@ export class BlockFeed {
 
   #startThreads({ inputSize }: Block): void {
     const { threads } = this;
-    if (this.#pool || !this.#head || !threads || threads.count < 2 || inputSize < (threads.fromBytes ?? LEAST_BYTES)) {
-      return;
-    }
+    if (this.#pool || !this.#head || !threads || threads.count < 2) return;
+    const wanted = Array.from(this.#head, (node) => node.splitOperator?.threadsFrom ?? 0);
+    if (inputSize < (threads.fromBytes === undefined ? LEAST_BYTES : Math.max(threads.fromBytes, ...wanted))) return;
     this.#pool = new ThreadPool(this.plan, this.node, this.#head, threads, () => {
       this.#dispatch();
       this.#notify();

@@ -3,6 +3,9 @@ import { DEFAULT_SHEET, type EncoderSettings, XlsxEncoder } from "./encoder.ts";
 import { framesOf } from "./frames.ts";
 import { WorkbookLayout } from "./layout.ts";
 
+/** Packing takes most of the time, so threads would only take memory, unless the input is far more than a sheet holds. */
+const MOSTLY_FILTERED_BYTES = 2 ** 29;
+
 export async function xlsxWriter(options: WriterOptions): Promise<Writer> {
   const types = new Map(await options.inputTypes?.());
   for (const { name, type } of options.schema ?? []) types.set(name, { declared: type });
@@ -16,6 +19,7 @@ export async function xlsxWriter(options: WriterOptions): Promise<Writer> {
   };
   return {
     encoder: new XlsxEncoder(settings),
+    threadsFrom: MOSTLY_FILTERED_BYTES,
     async *rewrite(existing) {
       yield* (await import("./rewrite.ts")).framesOfWorkbook(existing, settings);
     },
