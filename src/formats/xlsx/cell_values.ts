@@ -1,19 +1,16 @@
 // Writes what stands in a cell's `<v>` or `<t>` as a field of text. Each function takes the XML before the cursor's tag.
-import { type ByteWriter, decodeLeniently } from "../../bytes/bytes.ts";
+import { type ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import { isDigit } from "../../data/json_read.ts";
 import { CR, QUOTE } from "../format.ts";
+import { PlainNumber } from "./decimals.ts";
 import type { NumberAsText } from "./number_formats.ts";
 import { forQuotes } from "./strings.ts";
 import type { TagCursor } from "./tags.ts";
-import { characterData } from "./xml.ts";
 
-const MINUS = 0x2d, POINT = 0x2e, ZERO = 0x30, AMPERSAND = 0x26, OPEN = 0x3c, UNDERSCORE = 0x5f, X = 0x78;
+const ZERO = 0x30, AMPERSAND = 0x26, OPEN = 0x3c, UNDERSCORE = 0x5f, X = 0x78;
 
-/** A double tells all fractions apart that have up to 15 digits and a point. */
-const EXACT_LENGTH = 16;
-
-export function textOf({ bytes, textStart, textEnd }: TagCursor): string {
-  return characterData(decodeLeniently(bytes, textStart, textEnd));
+export function xmlOf({ bytes, textStart, textEnd }: TagCursor): string {
+  return decodeText(bytes, textStart, textEnd);
 }
 
 /** Without the quotes around it. */
@@ -24,35 +21,24 @@ export function writeText(tags: TagCursor, out: ByteWriter): void {
     if (
       byte === QUOTE || byte === AMPERSAND || byte === OPEN || byte === CR ||
       (byte === UNDERSCORE && bytes[at + 1] === X)
-    ) return out.text(forQuotes(textOf(tags)));
+    ) return out.text(forQuotes(xmlOf(tags)));
   }
   out.copyBytes(tags.view, textStart, textEnd);
 }
 
-/** Excel stores 19.9 as `19.899999999999999`, so a number is given the shortest spelling of its double. */
-export function writeNumber(tags: TagCursor, asText: NumberAsText | undefined, out: ByteWriter): void {
-  if (!asText && isShortest(tags)) return out.copyText(tags.view, tags.textStart, tags.textEnd);
-  const text = textOf(tags), number = Number(text), start = out.at;
-  if (text.trim() === "") return;
-  out.byte(QUOTE);
-  if (!Number.isFinite(number)) out.text(forQuotes(text));
-  else if (!asText?.(number, out)) {
-    out.at = start;
-    return isShortest(tags) ? out.text(text) : out.number(number);
-  }
-  out.byte(QUOTE);
-}
+const plain = new PlainNumber();
 
-/** A whole number counts as such whatever its length, so that an id keeps all the digits that were stored. */
-function isShortest({ bytes, textStart, textEnd }: TagCursor): boolean {
-  const first = bytes[textStart] === MINUS ? textStart + 1 : textStart;
-  let at = first;
-  while (isDigit(bytes[at])) at++;
-  if (at === first || (bytes[first] === ZERO && at > first + 1)) return false;
-  if (at === textEnd) return true;
-  if (bytes[at++] !== POINT || textEnd - first > EXACT_LENGTH) return false;
-  while (isDigit(bytes[at])) at++;
-  return at === textEnd && bytes[at - 1] > ZERO;
+/** `asText` is that of the cell's format. */
+export function writeNumber(tags: TagCursor, asText: NumberAsText | undefined, out: ByteWriter): void {
+  const isPlain = plain.read(tags.bytes, tags.view, tags.textStart, tags.textEnd), start = out.at;
+  if (asText) {
+    out.byte(QUOTE);
+    if (asText(isPlain ? plain.value : Number(xmlOf(tags).trim() || NaN), out)) return out.byte(QUOTE);
+    out.at = start;
+  }
+  if (isPlain && plain.write(out)) return;
+  const text = xmlOf(tags), number = Number(text);
+  if (text.trim() !== "") out.text(Number.isFinite(number) ? String(number) : `"${forQuotes(text)}"`);
 }
 
 /** The whole number whose digits begin here, or 0. */

@@ -67,11 +67,14 @@ export function writeText(
   return width;
 }
 
+export function checkLength(text: string): void {
+  if (text.length <= MAX_CHARACTERS) return;
+  const limit = MAX_CHARACTERS.toLocaleString("en");
+  throw new RecordError(`it has more than the ${limit} characters that a cell holds; shorten it with \`substr\``);
+}
+
 function writeAnyText(text: string, out: ByteWriter): number {
-  if (text.length > MAX_CHARACTERS) {
-    const limit = MAX_CHARACTERS.toLocaleString("en");
-    throw new RecordError(`it has more than the ${limit} characters that a cell holds; shorten it with \`substr\``);
-  }
+  checkLength(text);
   out.text(` xml:space="preserve">${escaped(text)}`);
   return widthOf(text);
 }

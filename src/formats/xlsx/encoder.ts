@@ -16,8 +16,18 @@ import type { Encoder } from "../format.ts";
 import type { SheetName } from "../format_type.ts";
 import { encodeRows } from "../rows/framing.ts";
 import { OutputColumns } from "../rows/output_columns.ts";
-import { type Span, writeBoolean, writeNumber, writeText, writeTime, writeTimeOfDay } from "./cell_writer.ts";
+import {
+  checkLength,
+  type Span,
+  writeBoolean,
+  writeNumber,
+  writeText,
+  writeTime,
+  writeTimeOfDay,
+} from "./cell_writer.ts";
 import { type Heading, writeFrame } from "./frames.ts";
+import { tooManyColumns } from "./layout.ts";
+import { MAX_COLUMNS } from "./range.ts";
 
 export interface EncoderSettings extends Pick<Heading, "hasHeader" | "mayOverflow"> {
   sheet: SheetName;
@@ -28,6 +38,8 @@ export interface EncoderSettings extends Pick<Heading, "hasHeader" | "mayOverflo
 }
 
 const BYTES_PER_CELL = 48;
+/** A frame is held in memory, however wide its records are, and however many different fields they have. */
+const MOST_CELLS = 2 ** 17;
 const DASH = 0x2d, COLON = 0x3a, BRACKET = 0x5b, BRACE = 0x7b, SMALL_T = 0x74;
 
 /** Turns batches into the frames of a spool. Each frame names its own columns, so there is nothing to settle. */
@@ -67,20 +79,22 @@ export class XlsxEncoder implements Encoder {
   }
 
   #frames(sheet: string, given: Batch, report: Report): Uint8Array {
-    const output = new OutputColumns(this.settings.columns), { batch, columns } = output.fit(given, report);
-    return encodeRows(
-      batch,
-      report,
-      BYTES_PER_CELL * columns.length,
-      (rows, out, scratch) =>
-        writeFrame(out, (base) => {
-          const written = output.names!.map((name, index) => {
-            const start = out.at - base;
-            return { name, start, width: this.#writeColumn(name, columns[index], rows, out, scratch) };
-          });
-          return this.#heading(sheet, rows.length, written, !!batch.backing.hasFixedColumns);
-        }),
-    );
+    const { batch, columns } = new OutputColumns(this.settings.columns).fit(given, report);
+    const bytesPerRow = BYTES_PER_CELL * Math.min(columns.length, batch.backing.shapes[0]?.names.length ?? 0);
+    return encodeRows(batch, report, bytesPerRow, (rows, out, scratch) => {
+      const output = new OutputColumns(this.settings.columns), { columns } = output.fit(batch.select(rows), report);
+      // The rows are then tried in halves, so only a record that is too wide by itself fails.
+      if (columns.length > MAX_COLUMNS || rows.length * columns.length > MOST_CELLS) {
+        throw new RecordError(`the record ${tooManyColumns()}`);
+      }
+      writeFrame(out, (base) => {
+        const written = output.names!.map((name, index) => {
+          const start = out.at - base;
+          return { name, start, width: this.#writeColumn(name, columns[index], rows, out, scratch) };
+        });
+        return this.#heading(sheet, rows.length, written, !!batch.backing.hasFixedColumns);
+      });
+    });
   }
 
   #heading(sheet: string, rowCount: number, columns: Heading["columns"], hasLooseNames: boolean): Heading {
@@ -94,6 +108,7 @@ export class XlsxEncoder implements Encoder {
     const mayHoldTimes = !this.settings.textFields.has(name);
     let widest = 0;
     try {
+      checkLength(name);
       for (let index = 0; index < rows.length; index++) {
         out.uint32(0);
         const start = out.at, kind = cellKind(cells, index);

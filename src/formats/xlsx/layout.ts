@@ -8,6 +8,11 @@ import { MAX_COLUMNS, MAX_ROWS } from "./range.ts";
 const MAX_SHEETS = 1000;
 const MAX_NAME_LENGTH = 31;
 
+export function tooManyColumns(): string {
+  const limit = MAX_COLUMNS.toLocaleString("en");
+  return `has more than the ${limit} columns that Excel allows. List those to write under \`columns\``;
+}
+
 /** The columns and the size of one sheet, as its frames add to them. */
 export class SheetLayout {
   readonly columns: { name: string; width: number }[] = [];
@@ -22,14 +27,12 @@ export class SheetLayout {
 
   /** Says why a frame does not fit, if it does not. */
   problemWith({ rowCount, columns }: Heading): string | undefined {
-    const [rows, fields] = [MAX_ROWS, MAX_COLUMNS].map((limit) => limit.toLocaleString("en"));
     if (this.rowCount + rowCount > MAX_ROWS) {
-      return `has more than the ${rows} rows that Excel allows. ` +
+      return `has more than the ${MAX_ROWS.toLocaleString("en")} rows that Excel allows. ` +
         "Spread the records over sheets with a template under `sheet`, or write CSV or Parquet";
     }
     const added = columns.filter(({ name }) => !this.#places.has(name)).length;
-    if (this.columns.length + added <= MAX_COLUMNS) return undefined;
-    return `has more than the ${fields} columns that Excel allows. List those to write under \`columns\``;
+    return this.columns.length + added > MAX_COLUMNS ? tooManyColumns() : undefined;
   }
 
   /** Gives the index in the sheet of each of the frame's columns. */

@@ -1,7 +1,7 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
 import { isDigit } from "../../data/json_read.ts";
-import { QUOTE, TAB } from "../format.ts";
-import { textOf, wholeAt, writeNumber, writeText } from "./cell_values.ts";
+import { CR, LF, QUOTE, TAB } from "../format.ts";
+import { wholeAt, writeNumber, writeText, xmlOf } from "./cell_values.ts";
 import type { NumberFormats } from "./number_formats.ts";
 import { columnLetters, MAX_COLUMNS, MAX_ROWS, type Range } from "./range.ts";
 import type { SharedStrings } from "./strings.ts";
@@ -16,7 +16,7 @@ const [CELL, VALUE, TEXT, FORMULA, READING, ROW, SHEET_DATA] = ["c", "v", "t", "
 const [NUMBER, SHARED, BOOLEAN, OTHER_TEXT] = ["n", "s", "b", "t"].map(nameOf);
 
 /** Some programs write more rows than Excel takes, but no sheet has this many. */
-const MOST_ROWS = 64 * MAX_ROWS;
+const MOST_ROWS = 8 * MAX_ROWS;
 
 /** Stands for a formula that no program has calculated. Like an error, it can't be taken for a number or for nothing. */
 export const UNCALCULATED = "#UNCALCULATED!";
@@ -81,8 +81,12 @@ export class SheetText {
 
   #open(tags: TagCursor): void {
     const { name } = tags;
-    if (name === CELL) this.#beginCell(tags);
-    else if (name === ROW) this.#beginRow(tags.r ? wholeAt(tags.bytes, tags.r) : this.#row + 1);
+    if (name === CELL) {
+      this.#beginCell(tags);
+      if (!tags.skipToEndOfValue()) return;
+      if (this.#cell === "empty") this.#writeValue(tags);
+      this.#endCell();
+    } else if (name === ROW) this.#beginRow(tags.r ? wholeAt(tags.bytes, tags.r) : this.#row + 1);
     else if (name === FORMULA) this.#hasFormula = true;
     else if (name === READING) this.#isInReading = true;
   }
@@ -102,9 +106,8 @@ export class SheetText {
   }
 
   #beginRow(row: number): void {
-    if (row <= this.#row || row > MOST_ROWS || this.#fields > 0) {
-      throw new Malformed(`row ${row} comes after row ${this.#row}`);
-    }
+    if (row > MOST_ROWS) throw new Malformed(`row ${row} lies far beyond the last that a sheet has`);
+    if (row <= this.#row || this.#fields > 0) throw new Malformed(`row ${row} comes after row ${this.#row}`);
     this.#row = row;
     this.#column = 0;
     this.isDone = row > this.range.bottom;
@@ -151,12 +154,12 @@ export class SheetText {
     if (type !== NUMBER && type !== BOOLEAN) return this.#writeRun(tags);
     this.#beginField();
     if (type === NUMBER) writeNumber(tags, this.lookups.formats[this.#style], this.#out);
-    else this.#out.text(String(/1|true/i.test(textOf(tags))));
+    else this.#out.text(String(/1|true/i.test(xmlOf(tags))));
   }
 
   #writeShared(tags: TagCursor): void {
     const { texts, offsets, count } = this.lookups.strings, { bytes, textStart } = tags, out = this.#out;
-    const index = isDigit(bytes[textStart]) ? wholeAt(bytes, textStart) : parseInt(textOf(tags));
+    const index = isDigit(bytes[textStart]) ? wholeAt(bytes, textStart) : parseInt(xmlOf(tags));
     if (!(index >= 0 && index < count)) throw new Malformed(`the text of the cell ${this.#place()} is missing`);
     this.#hasFormula = false;
     if (offsets[index] === offsets[index + 1]) return;
@@ -190,7 +193,8 @@ export class SheetText {
   }
 
   #endLine(): void {
-    this.#out.text("\r\n");
+    this.#out.byte(CR);
+    this.#out.byte(LF);
     this.#lines++;
   }
 

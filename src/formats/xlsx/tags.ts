@@ -4,6 +4,10 @@ import { MAX_TEXT_BYTES, textTooLong } from "./xml.ts";
 const OPEN = 0x3c, CLOSE = 0x3e, SLASH = 0x2f, COLON = 0x3a, BANG = 0x21, EQUALS = 0x3d, SPACE = 0x20;
 const DASH = 0x2d, BRACKET = 0x5b, DOUBLE_QUOTE = 0x22, SINGLE_QUOTE = 0x27, R = 0x72, S = 0x73, T = 0x74;
 
+const [OPEN_VALUE, CLOSE_VALUE, CLOSE_CELL] = ["\0<v>", "</v>", "</c>"].map((tag) =>
+  viewOf(new TextEncoder().encode(tag)).getUint32(0)
+);
+
 /** The number that stands for a tag's name. Only its last five letters count, which tells those of a sheet apart. */
 export function nameOf(name: string): number {
   return Array.from(name).reduce((number, letter) => number << 7 | letter.charCodeAt(0), 0);
@@ -82,6 +86,25 @@ export class TagCursor {
     this.s = s;
     this.t = t;
     this.#at = at + 1;
+    return true;
+  }
+
+  /**
+   * Most cells have just `<v>…</v></c>` behind their tag. If that follows, this moves past it in one step, and the text is
+   * the value.
+   */
+  skipToEndOfValue(): boolean {
+    const { bytes, view } = this, start = this.#at + "<v>".length;
+    if (this.isEmpty || (view.getUint32(this.#at) >>> 8) !== OPEN_VALUE) return false;
+    let at = start;
+    while (bytes[at] !== OPEN) at++;
+    const end = at + "</v></c>".length;
+    if (
+      at === start || end > this.#end || view.getUint32(at) !== CLOSE_VALUE || view.getUint32(at + 4) !== CLOSE_CELL
+    ) return false;
+    this.textStart = start;
+    this.textEnd = at;
+    this.#at = end;
     return true;
   }
 

@@ -1,4 +1,4 @@
-import { decodeLeniently } from "../../bytes/bytes.ts";
+import { decodeLeniently, freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput, RandomAccessFile } from "../../contracts/storage.ts";
 import { show } from "../../data/json_write.ts";
 import { readRange, withRandomAccess } from "../../storage/streams.ts";
@@ -45,7 +45,10 @@ export async function lookupsOf(workbook: Workbook): Promise<Lookups> {
 export async function* textOf(sheet: Sheet, lookups: Lookups, range: Range): AsyncGenerator<Uint8Array, SheetText> {
   const text = new SheetText(lookups, range, await widthOf(sheet, lookups, range, MEASURED_ROWS));
   // The part is read to its end, where its checksum is.
-  for await (const chunk of sheet.part.chunks()) yield* text.translate(chunk);
+  for await (const chunk of sheet.part.chunks()) {
+    yield* text.translate(chunk);
+    freeIfLast(chunk);
+  }
   if (!text.isDone) throw new Malformed(`the sheet ${show(sheet.name)} breaks off`);
   return text;
 }

@@ -1,4 +1,5 @@
 import { Parser } from "saxen";
+import { freeIfLast } from "../../bytes/bytes.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { ZipEntry } from "../zip/reader.ts";
 
@@ -16,7 +17,8 @@ export function textTooLong(): Malformed {
 export interface XmlHandlers {
   open(name: string, attributes: () => Record<string, string | undefined>): void;
   close?(name: string): void;
-  text?(text: string): void;
+  /** Gets what stands between two tags, for `characterData`. */
+  text?(xml: string): void;
 }
 
 /** Streams a part through the XML parser, which resolves no entity that a document declares. */
@@ -28,7 +30,7 @@ export async function parsePart(part: ZipEntry, { open, close, text }: XmlHandle
     open(localName(name), () => decodedAttributes(attributes()));
   });
   if (close) parser.on("closeTag", (name: string) => close(localName(name)));
-  if (text) parser.on("text", (raw: string) => text(characterData(raw))).on("cdata", (raw: string) => text(raw));
+  if (text) parser.on("text", text).on("cdata", (literal: string) => text(`<![CDATA[${literal}]]>`));
   const parse = (bytes?: Uint8Array) => {
     try {
       if (bytes) parser.write(decoder.decode(bytes, { stream: true }));
@@ -41,12 +43,14 @@ export async function parsePart(part: ZipEntry, { open, close, text }: XmlHandle
   for await (const chunk of part.chunks()) {
     if ((sinceTag += chunk.length) > MAX_TEXT_BYTES) throw textTooLong();
     parse(chunk);
+    freeIfLast(chunk);
   }
   parse();
 }
 
 function localName(name: string): string {
-  return name.slice(name.indexOf(":") + 1);
+  // Nearly all names are too short to have a prefix.
+  return name.length < 3 ? name : name.slice(name.indexOf(":") + 1);
 }
 
 function decodedAttributes(raw: Record<string, string>): Record<string, string> {
@@ -67,6 +71,5 @@ export function characterData(raw: string): string {
 
 /** A workbook spells the characters that XML can't hold as `_x0007_`, and a text that looks so with `_x005F_` first. */
 export function unescaped(text: string): string {
-  if (!text.includes("_x")) return text;
   return text.replace(/_x([\da-fA-F]{4})_/g, (_, code) => String.fromCharCode(parseInt(code, 16)));
 }

@@ -177,7 +177,7 @@ Deno.test("the only sheet with data is read, and several are listed", async () =
 const ODD_SHEET = `\ufeff<?xml version='1.0'?><!DOCTYPE x><x:worksheet xmlns:x="m"><x:sheetData>
   <x:row spans="1:3" x:r="9"><x:c t='inlineStr'><x:is> <x:t>a</x:t> </x:is></x:c><x:c/>
     <x:c note="a > 'b'" t = "str" ><x:v>c<![CDATA[>]]></x:v></x:c></x:row>
-  <!-- <row r="1"> --><x:row r="2"/><x:row><x:c r="C3"><x:v>1.5</x:v></x:c></x:row>
+  <!-- <row r="1"> --><x:row r="2"/><x:row><c r="A3"><v>7</v></c><c t="e"><v>#N/A</v></c><x:c r="C3"><x:v>1.5</x:v></x:c></x:row>
 </x:sheetData><x:extLst><x:row r="1"/></x:extLst></x:worksheet>`;
 
 function translated(xml, cuts) {
@@ -190,7 +190,7 @@ function translated(xml, cuts) {
 }
 
 Deno.test("a sheet reads alike however its XML is spelt and cut", () => {
-  const xml = new TextEncoder().encode(ODD_SHEET), expected = '"a"\t\t"c>"\r\n\r\n\t\t1.5\r\n';
+  const xml = new TextEncoder().encode(ODD_SHEET), expected = '"a"\t\t"c>"\r\n\r\n7\t"#N/A"\t1.5\r\n';
   assert.equal(translated(xml, [...xml.keys()]), expected);
   fc.assert(fc.property(fc.array(fc.nat()), (cuts) => translated(xml, cuts) === expected), { seed: 1 });
 });

@@ -92,6 +92,13 @@ Deno.test("a text that no cell holds fails its record", async () => {
   assert.deepEqual(await recordsOf(write(lines(records), { on_error: "continue" }), PLAIN), records.toSpliced(1, 1));
 });
 
+Deno.test("a record that no row holds fails alone, so that it can't spoil a server's file", async () => {
+  const wide = Object.fromEntries(Array.from({ length: 16_385 }, (_, n) => [`c${n}`, n]));
+  const text = lines([{ v: 1 }, wide, { ["x".repeat(32_768)]: 1 }, { v: 2 }]);
+  await assert.rejects(write(text), /in\.jsonl:2.*16,384 columns/s);
+  assert.deepEqual(await recordsOf(write(text, { on_error: "continue" })), [{ v: 1 }, { v: 2 }]);
+});
+
 Deno.test("row 1,048,577 is an error that leaves the old file", async () => {
   using project = new Project("", { "in.csv": `n\n${"1\n".repeat(1_048_576)}`, "out.xlsx": "old" });
   const { error } = await run(project, [source("in.csv"), sink("out.xlsx")]);
