@@ -14,7 +14,7 @@ const LAYERS = {
   ...Object.fromEntries(BASE.map((layer, index) => [layer, BASE.slice(0, index)])),
   expr: BASE,
   storage: [...BASE, "http"],
-  formats: [...BASE, "storage"],
+  formats: [...BASE, "expr", "storage"],
   sql: BASE,
   http: BASE,
   store: BASE,

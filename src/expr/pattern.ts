@@ -48,6 +48,9 @@ function nativeOf(source: string, flags: string): RegExp {
   }
 }
 
+/** An error says that the pattern is too slow for the text. */
+export type Match = RegExpExecArray | null | RecordError;
+
 /**
  * A regular expression whose time has a bound, whatever the text. V8's engine is fast but backtracks, which can take
  * years. It runs freely where that is sure to be quick, and elsewhere against the clock. Once it has fallen behind
@@ -94,6 +97,23 @@ export class Pattern {
   exec(text: string): RegExpExecArray | null {
     if (this.#cost.isLow(text)) return this.#native.exec(text);
     return this.#guarded(text, () => this.#native.exec(text), (linear) => linear.exec(text) as RegExpExecArray | null);
+  }
+
+  /** `exec` for each of many texts. Starting the clock takes far longer than most matches, so they share one. */
+  execAll(texts: string[]): Match[] {
+    if (this.#linear === undefined && !texts.every((text) => this.#cost.isLow(text))) {
+      const credit = texts.reduce((sum, text) => sum + CREDIT_PER_CHARACTER * text.length, MOST_CREDIT);
+      const matches = matchWithin(Math.ceil(credit), () => texts.map((text) => this.#native.exec(text)));
+      if (matches) return matches;
+    }
+    return texts.map((text) => {
+      try {
+        return this.exec(text);
+      } catch (error) {
+        if (error instanceof RecordError) return error;
+        throw error;
+      }
+    });
   }
 
   /** Replaces every match. The cost of one search covers that, as it counts an attempt at every place. */

@@ -46,6 +46,12 @@ export interface Skipped {
   what: string;
 }
 
+/** Something else that the user should be told of a place in the input. Each text is told once. */
+export interface Remark {
+  start: number;
+  text: string;
+}
+
 /** Bytes that make no record. */
 export interface BadSpan {
   start: number;
@@ -67,6 +73,7 @@ export interface Scan {
   /** In place of `state`, where the next scan needs more, and working that out costs time. `memory` is plain JSON. */
   carry?(): { state: number; memory: unknown };
   skipped?: Skipped[];
+  remarks?: Remark[];
   /** Nothing after `end` can be read. */
   fatal?: BadSpan;
 }
@@ -75,6 +82,11 @@ export interface Scan {
 export interface Reader<D extends Dialect = Dialect> {
   /** Looks at the first bytes of an input, and gives the function that guesses where a block's last record ends. */
   cutter(head: Uint8Array): (block: Uint8Array) => number;
+  /**
+   * For records whose end only the next one shows: after so many quiet milliseconds, the last one of a pipe counts as
+   * whole. Blocks are then cut so that one which ends with a line also ends with a record.
+   */
+  pause?: number;
   /** `undefined` asks for more input. */
   head(chunk: Chunk): Head<D> | undefined;
   /** `state` is what the scan before gave, and 0 at first. A scan out of order has no `memory`. */

@@ -23,6 +23,12 @@ export interface FormatType {
   magic?: RegExp;
   /** For a streaming format: matches its first bytes likewise, by which input that nothing names is read as it. */
   signature?: RegExp;
+  /** The option that only it has, so that setting that chooses it. */
+  impliedBy?: keyof ReadOptions;
+  /** A reply that is read whole stays one text, unless an option asks for this format. */
+  isOptIn?: boolean;
+  /** The encoding that an input names in its first bytes. It counts unless a byte order mark or an option names one. */
+  declaredEncoding?(opening: string): string | undefined;
   /** It is no text, so no encoding applies to it. It is read only once all of it has come. */
   isBinary?: boolean;
   /** Rows of cells under a header, whose types are inferred. Its reader's dialect is a `CsvDialect`. */

@@ -5,13 +5,16 @@ import { csv, tsv } from "./csv/mod.ts";
 import type { Reader } from "./format.ts";
 import type { FormatType } from "./format_type.ts";
 import { json, jsonl } from "./json/mod.ts";
+import { LOG_FORMATS } from "./logs/mod.ts";
+import { markdown } from "./markdown/mod.ts";
 import type { Compression, ReadOptions } from "./options.ts";
 import { parquet } from "./parquet/mod.ts";
 import { table } from "./table/mod.ts";
 import { text } from "./text/mod.ts";
 import { xlsx } from "./xlsx/mod.ts";
+import { xml } from "./xml/mod.ts";
 
-export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parquet, xlsx, table];
+export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parquet, xlsx, xml, ...LOG_FORMATS, table, markdown];
 
 export const STREAMING_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.streamingReader);
 export const WHOLE_FILE_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.wholeFileReader);
@@ -30,6 +33,11 @@ export function formatOf(name: string): FormatType {
 /** Whether a format is known, and is no text. */
 export function isBinary(name: string | undefined): boolean {
   return name !== undefined && !!(formatOf(name).isBinary || formatOf(name).wholeFileReader);
+}
+
+/** The format that the options name, or that only one of them can be meant for. */
+export function formatOfOptions(options: ReadOptions & { format?: string }): string | undefined {
+  return options.format ?? FORMATS.find(({ impliedBy }) => impliedBy && options[impliedBy] !== undefined)?.name;
 }
 
 /** For a streaming format. */

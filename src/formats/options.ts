@@ -1,5 +1,6 @@
 import { SoharaError } from "../util/errors.ts";
 import { type Checked, opt, type Option } from "../contracts/options.ts";
+import { patternOf } from "../expr/pattern.ts";
 import type { CsvColumn } from "./csv/typing.ts";
 import { FORMATS } from "./mod.ts";
 import { parseRange } from "./xlsx/range.ts";
@@ -25,6 +26,17 @@ function knownEncoding(label: string): string {
   } catch {
     throw new SoharaError(`"${label}" is no known encoding; some are windows-1252, utf-16le, gbk and shift_jis`);
   }
+}
+
+function elementPath(text: string): string {
+  const path = text.replace(/^<(.*)>$|^\/\//, "$1");
+  if (/^(\/?[^\s/<>[\]@()=]+)$/.test(path.replaceAll(/(?<=[^/])\/(?=[^/])/g, ""))) return path;
+  throw new SoharaError("it must be the name of an element, or a path of names such as channel/item");
+}
+
+function withGroups(pattern: string): string {
+  if (patternOf(pattern).groups.numbers.size > 0) return pattern;
+  throw new SoharaError("the pattern has no named group; write each field as (?<name>…)");
 }
 
 const CELL_TYPES = ["string", "number", "int", "float", "decimal", "bool", "date"] as const;
@@ -69,12 +81,31 @@ export const readOptions = {
   sheet: opt.text("Excel: the name or the number of the sheet. By default it is the only one with data.").optional(),
   range: opt.text("Excel: the cells to read, such as `B3:F20` or `B:F`.").refine((text) => (parseRange(text), text))
     .optional(),
+  record: opt.text("XML: the element that is a record, as `item` or `channel/item`. By default, the one that repeats.")
+    .refine(elementPath).optional(),
+  lists: opt.list(opt.text(), "XML: elements that are lists even where they come once.").optional(),
+  pattern: opt.code("Logs: a regular expression whose named groups are the fields of a line.").refine(withGroups)
+    .optional(),
+  multiline: opt.either(
+    [opt.flag(), opt.code().refine((text) => (patternOf(text), text))],
+    "Logs: a pattern for the first line of a record, or `true` to add each line that does not fit to the one before.",
+  ).optional(),
+  year: opt.integer("Logs: the year of the first line, if its time has none. By default, the latest that is past.", {
+    min: 1000,
+    max: 9998,
+  }).optional(),
+  widths: opt.either(
+    [opt.mapping(opt.integer("", { min: 1 })), opt.list(opt.integer("", { min: 1 }))],
+    "Fixed-width columns: how many characters each has, as a list or by its name. By default the spaces tell.",
+  ).optional(),
   ...valueOptions,
 };
 
 export type ReadOptions = Partial<Checked<typeof readOptions>> & {
   /** The columns of all the files that a source reads. The source sets this; it is no option. */
   allColumns?: CsvColumn[];
+  /** The input is one message, of which nothing may be left out unasked. A trigger sets this. */
+  isMessage?: boolean;
   /** What a packed input may come to, where that is less than a file may. It is no option either. */
   maxBytes?: number;
 };

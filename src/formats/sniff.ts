@@ -33,6 +33,20 @@ export function formatOfSignature(head: Uint8Array): string | undefined {
   return STREAMING_FORMATS.find(({ signature }) => signature?.test(opening))?.name;
 }
 
+/** The encoding other than UTF-8 that an input in this format says it has. */
+export function declaredEncodingOf(head: Uint8Array, format: string | undefined): string | undefined {
+  const declared = STREAMING_FORMATS.find(({ name }) => name === format)?.declaredEncoding;
+  const label = hasBom(head) ? undefined : declared?.(openingOf(head));
+  // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+  if (label === undefined || /^(utf|ucs|unicode)/i.test(label)) return undefined;
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    // ASCII needs no more, and any other byte fails its record with a message that asks for `encoding`.
+    return undefined;
+  }
+}
+
 export function hasBom(bytes: Uint8Array): boolean {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
 }

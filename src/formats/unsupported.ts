@@ -110,14 +110,7 @@ const BINARY: Unsupported[] = [
 
 /** These can be read line by line, as `text`. */
 const TEXTUAL: Unsupported[] = [
-  { what: "HTML", extensions: "html htm xhtml", opening: /^\s*<(!doctype html|html[\s>]|table[\s>])/i },
-  {
-    what: "XML",
-    extensions: "xml rss atom kml gpx",
-    // A header such as `<DATE>,<OPEN>` has a delimiter behind its first tag.
-    opening:
-      /^\s*<(\?xml|!--|!DOCTYPE|[A-Za-z_][\w:.-]*(\s+[\w:.-]+=|>[ \r]*\n\s*<|\/?>\s*<[^]*(<\/|\/>)|>[^<]*<\/[\w:.-]+>\s*(<|$)))/,
-  },
+  { what: "HTML", extensions: "html htm xhtml", opening: /^\s*(<[?!][^>]*>\s*)*<(!doctype html|html[\s>]|table[\s>])/i },
   { what: "YAML", extensions: "yaml yml", opening: /^(%YAML |---\r?\n(- |[\w-]+:\s)|- [\w-]+: )/ },
   { what: "TOML or INI", extensions: "toml ini", opening: /^\[\[?[\w. -]+\]\]?\r?\n[\w.-]+ ?=/ },
   { what: "Markdown", extensions: "md markdown", opening: /^\|.*\r?\n\|[ :]*--[-:| ]*\r?\n/ },
@@ -172,6 +165,7 @@ const USUAL_ENDINGS = WRITABLE_FORMATS.filter(({ name, extensions }) => name ===
 );
 const USUAL_EXPORTS = ["CSV", "JSON", ...WHOLE_FILE_FORMATS.map(({ title }) => title)];
 const AS_LINES = "to read its lines, set `format: text` or `--from text`";
+const A_LOG = `is a log; to take its lines apart, set a \`pattern\`; ${AS_LINES}`;
 
 function anyOf(choices: string[]): string {
   return `${choices.slice(0, -1).join(", ")} or ${choices.at(-1)}`;
@@ -285,12 +279,14 @@ function problemOf(name: string, start: string, format: string | undefined): str
   // The other formats either take any text or have clear errors of their own.
   if (type && !type.isDelimited && !type.name.startsWith("json")) return undefined;
   if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
+  const signed = format && FORMATS.find(({ signature }) => signature?.test(start));
+  if (signed) return `is ${signed.title}; set \`format: ${signed.name}\` or \`--from ${signed.name}\``;
   const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
   if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;
   if (!format && isYamlMapping(start)) return `is YAML or the like, not a table; ${AS_LINES}`;
   if (!isLog(start)) return undefined;
-  if (format) return /^[^\n]*[,;\t|]|^[[{]/.test(start) ? undefined : `is a log; ${AS_LINES}`;
-  return `is a log; ${AS_LINES}, or set \`format: csv\` if it is a table`;
+  if (format) return /^[^\n]*[,;\t|]|^[[{]/.test(start) ? undefined : A_LOG;
+  return `${A_LOG}, or set \`format: csv\` if it is a table`;
 }
 
 /** A table's title may begin with a time too, but then the lines below it do not. */

@@ -38,7 +38,8 @@ export async function* download(
     const pieces = readPieces(new ChunkedInput(await textChunks(read, form)), {
       name: "it",
       format: form.format,
-      options,
+      // The text is in UTF-8 by now, whatever it says of itself.
+      options: form.hasCharset ? { ...options, encoding: form.encoding } : options,
       origin,
       note: (message) => exchange.link.context.log("info", message),
       from: from?.cursor,

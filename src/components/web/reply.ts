@@ -11,8 +11,8 @@ import { readBytes } from "../../formats/blocks/pieces.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import { describeName, formatOfMediaType, isBinary, namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
-import { formatOfContents, formatOfSignature } from "../../formats/sniff.ts";
+import { describeName, formatOf, formatOfMediaType, formatOfOptions, isBinary, namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
+import { declaredEncodingOf, formatOfContents, formatOfSignature } from "../../formats/sniff.ts";
 import { textChunks } from "./unpacking.ts";
 
 export const replyOptions = {
@@ -34,6 +34,8 @@ interface Form {
   /** Unless it is `none`, the first bytes tell. */
   compression?: Compression;
   encoding: string;
+  /** The reply or an option names the encoding, so what the text says of its own does not count. */
+  hasCharset: boolean;
 }
 
 /** The format of a reply: from the options, or else its `Content-Type`, or else its URL. */
@@ -44,13 +46,14 @@ export function formOf(exchange: Exchange, options: ReplyOptions): Form {
   const named = typed === "json" || type.startsWith("text/html")
     ? undefined
     : describeName(exchange.url.pathname, READABLE_FORMATS);
-  const format = options.format ?? typed ?? named?.format;
+  const format = formatOfOptions(options) ?? typed ?? named?.format;
   // Some servers name a charset whatever they send.
-  const charset = isBinary(format) ? "utf-8" : options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1] ?? "utf-8";
+  const charset = isBinary(format) ? undefined : options.encoding ?? /charset="?([\w:.-]+)/.exec(type)?.[1];
   return {
     format,
     compression: options.compression,
-    encoding: charset === "utf-8" ? charset : encodingOf(charset, exchange),
+    encoding: charset === undefined || charset === "utf-8" ? "utf-8" : encodingOf(charset, exchange),
+    hasCharset: charset !== undefined,
   };
 }
 
@@ -70,7 +73,8 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   try {
     joined = await readUpTo(options.max_size, await textChunks(() => exchange.read(), form));
     if (!joined) throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
-    const marked = getBOMEncoding(joined);
+    const marked = getBOMEncoding(joined) ??
+      (form.hasCharset ? undefined : declaredEncodingOf(joined, form.format ?? formatOfSignature(joined)));
     if (marked === "utf-8") joined = joined.subarray(3);
     else if (marked) {
       joined = await new Response(await asUtf8(ReadableStream.from([joined]), "it", "none", marked)).bytes();
@@ -79,7 +83,8 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
     throw unreadable(exchange, error);
   }
   const note = (message: string) => exchange.link.context.log("info", message);
-  const format = form.format ?? formatOfSignature(joined);
+  const found = form.format ?? formatOfSignature(joined);
+  const format = formatOfOptions(options) ?? (found && formatOf(found).isOptIn ? undefined : found);
   try {
     return { value: await valueOf(joined, format, options, note), size: joined.length };
   } catch (error) {

@@ -10,8 +10,8 @@ import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { readBytes } from "../../formats/blocks/pieces.ts";
 import { TooLargeUnpacked } from "../../formats/blocks/too_large.ts";
 import { CR, LF, type Reader, SPACE } from "../../formats/format.ts";
-import { formatOfMediaType, isBinary, readerOf } from "../../formats/mod.ts";
-import { formatOfContents, formatOfSignature, hasBom } from "../../formats/sniff.ts";
+import { formatOfMediaType, formatOfOptions, isBinary, readerOf } from "../../formats/mod.ts";
+import { declaredEncodingOf, openingOf, formatOfContents, formatOfSignature, hasBom } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
@@ -28,7 +28,7 @@ const FORMS = new Map([
 
 /** The types that clients send by default. */
 const UNLABELLED = ["", "text/plain", "application/octet-stream"];
-const TYPES = "application/json, application/x-ndjson, text/csv or a form";
+const TYPES = "application/json, application/x-ndjson, text/csv, application/xml or a form";
 const AS_IT_IS = ". To take any body, set `body: text` on the trigger";
 
 /** Each record of a table repeats the header, so a small body can expand without limit. */
@@ -45,11 +45,13 @@ export function recordsOf(
   note: Note = () => {},
   options: ReadOptions & { format?: string } = {},
 ): Awaitable<Records> {
-  if (contentType === "application/json" && !options.format && !getBOMEncoding(body)) return jsonLine(body);
+  const given = formatOfOptions(options);
+  if (contentType === "application/json" && !given && !getBOMEncoding(body)) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
-  const charset = charsetOf(body, contentType);
-  const labelled = options.format ?? FORMS.get(type) ?? formatOfMediaType(type);
-  const format = labelled === undefined || labelled === "form" ? formatOfSignature(body) ?? labelled : labelled;
+  const labelled = given ?? FORMS.get(type) ?? formatOfMediaType(type);
+  const isOpen = labelled === undefined || (labelled === "form" && !/^[\w%.[\]-]+=/.test(openingOf(body)));
+  const format = isOpen ? formatOfSignature(body) ?? labelled : labelled;
+  const charset = charsetOf(body, contentType) ?? declaredEncodingOf(body, format);
   if (format === "multipart") return multipartFields(body, contentType).then((fields) => [fields]);
   if (body.length === 0 && (type === "" || format === undefined || format === "form")) return [new Map()];
   if (format === undefined && !UNLABELLED.includes(type)) {
@@ -108,7 +110,7 @@ async function rowsOf(
   try {
     const pieces = format === "jsonl"
       ? [decodeAll(linesReader ??= await readerOf(format, {}), bytes, origin, note)]
-      : readBytes(bytes, { name: "the body", format, options, origin, note, maxBytes: limit });
+      : readBytes(bytes, { name: "the body", format, options: { ...options, isMessage: true }, origin, note, maxBytes: limit });
     let out: ByteWriter | undefined;
     for await (const { batch, rejects: [bad] = [] } of pieces) {
       // A sender has no options to set.

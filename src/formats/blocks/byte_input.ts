@@ -45,6 +45,11 @@ export async function byItsMark(
   return encoding ? { input: await converted(input, name, "none", encoding, opening.slice()), encoding } : undefined;
 }
 
+/** Likewise, for an encoding that the `opening` names. */
+export function byDeclaration(input: ByteInput, opening: Uint8Array, name: string, encoding: string): Promise<ByteInput> {
+  return converted(input, name, "none", encoding, opening.slice());
+}
+
 async function converted(
   raw: ByteInput,
   name: string,

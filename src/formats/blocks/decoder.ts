@@ -42,6 +42,7 @@ export class Decoder {
   #pending: Uint8Array[] = [];
   #pendingLength = 0;
   #triedLength = 0;
+  readonly #remarked = new Set<string>();
 
   constructor(
     readonly reader: Reader,
@@ -81,6 +82,11 @@ export class Decoder {
     const scan = reader.scan(chunk, cursor.dialect!, cursor.state, arena, cursor.memory);
     const piece = pieceOf(reader, chunk, scan, cursor.dialect!, origin, arena);
     this.#report(chunk, scan.skipped);
+    for (const { start, text } of scan.remarks ?? []) {
+      if (this.#remarked.has(text) || this.#remarked.size >= MOST_NOTES) continue;
+      this.#remarked.add(text);
+      this.note(`${this.#placeOf(chunk, start)}: ${text}`);
+    }
     if (chunk.isLast && cursor.skipped! > MOST_NOTES) {
       this.note(`${this.origin.file}: skipped ${cursor.skipped! - MOST_NOTES} more besides these`);
     }
@@ -144,9 +150,13 @@ export class Decoder {
     for (const { start, what } of skipped) {
       cursor.skipped = (cursor.skipped ?? 0) + 1;
       if (cursor.skipped > MOST_NOTES) continue;
-      const line = cursor.line + countByte(chunk.bytes, chunk.start, start, cursor.dialect!.newline);
-      this.note(`${this.origin.file}:${line}: skipped ${what}`);
+      this.note(`${this.#placeOf(chunk, start)}: skipped ${what}`);
     }
+  }
+
+  #placeOf(chunk: Chunk, at: number): string {
+    const { line, dialect } = this.cursor;
+    return `${this.origin.file}:${line + countByte(chunk.bytes, chunk.start, at, dialect!.newline)}`;
   }
 
   #error(message: string): SoharaError {
@@ -166,7 +176,7 @@ export function decodeAlone(
   if (arena instanceof KernelArena) chunk = chunkOf(arena.import(chunk.bytes), chunk.end, false);
   const resting = dialect.restingState ?? 0;
   const scan = reader.scan(chunk, dialect, resting, arena);
-  if (scan.end < chunk.end || scan.fatal || scan.skipped?.length) return undefined;
+  if (scan.end < chunk.end || scan.fatal || scan.skipped?.length || scan.remarks?.length) return undefined;
   if (((scan.carry?.() ?? scan).state ?? 0) !== resting) return undefined;
   return { piece: pieceOf(reader, chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
 }

@@ -3,11 +3,11 @@ import { PADDING, withPadding } from "../../bytes/bytes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import type { Block } from "../../contracts/source.ts";
 import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
-import { byItsMark } from "./byte_input.ts";
+import { byDeclaration, byItsMark } from "./byte_input.ts";
 import { chunkOf, type Note } from "./decoder.ts";
-import type { Reader } from "../format.ts";
+import { CR, LF, type Reader } from "../format.ts";
 import { formatOf, readerOf } from "../mod.ts";
-import { formatOfContents, formatOfSignature, hasBom } from "../sniff.ts";
+import { declaredEncodingOf, formatOfContents, formatOfSignature, hasBom } from "../sniff.ts";
 import type { ReadOptions } from "../options.ts";
 import { refuseInput } from "../unsupported.ts";
 
@@ -85,10 +85,8 @@ async function* blocksOf(buffer: BlockBuffer, format: string, wanted: BlockOptio
 
   const encoding = buffer.encoding ?? options.encoding;
   for (let offset = from;;) {
+    const length = reader.pause ? await wholeRecords(buffer, cut, reader.pause) : likelyRecords(buffer, cut);
     const { bytes, filled, end } = buffer;
-    // A busy pipe's blocks are cut too, since other threads take only whole records.
-    const hasMore = end === "full" || (end === "stalled" && filled.length >= BUSY_PIPE_BYTES);
-    const length = hasMore ? cut(filled) || filled.length : filled.length;
     // Once it is yielded, the block is its taker's to write to and to free.
     const rest = filled.slice(length);
     yield { bytes, length, format, encoding, offset, isLast: end === "ended", isStalled: end === "stalled" };
@@ -98,6 +96,26 @@ async function* blocksOf(buffer: BlockBuffer, format: string, wanted: BlockOptio
     buffer.renew(rest);
     await buffer.fill(PATIENCE);
   }
+}
+
+/** How much of the buffer to give as a block. */
+function likelyRecords({ filled, end }: BlockBuffer, cut: (block: Uint8Array) => number): number {
+  // A busy pipe's blocks are cut too, since other threads take only whole records.
+  const hasMore = end === "full" || (end === "stalled" && filled.length >= BUSY_PIPE_BYTES);
+  return hasMore ? cut(filled) || filled.length : filled.length;
+}
+
+/** The same for a reader with a `pause`. It waits while the buffer holds only a record that may go on. */
+async function wholeRecords(buffer: BlockBuffer, cut: (block: Uint8Array) => number, pause: number): Promise<number> {
+  for (let quiet = 0; buffer.end !== "ended" && quiet < pause;) {
+    const { filled } = buffer, length = quiet === 0 ? cut(filled) : 0;
+    if (length > 0) return length;
+    // A record that is longer than a block is cut inside a line, so that its reader waits for the rest.
+    if (buffer.end === "full") return filled.findLastIndex((byte) => byte !== LF && byte !== CR) + 1 || filled.length;
+    await buffer.fill(PATIENCE);
+    quiet = buffer.filled.length > filled.length ? 0 : quiet + PATIENCE;
+  }
+  return buffer.filled.length;
 }
 
 /** It depends only on the offset, so that a resumed run cuts the same blocks as an unbroken one. */
@@ -118,6 +136,11 @@ async function readOpening(buffer: BlockBuffer, { format: given, name, options }
     }
     const format = given ?? formatOfSignature(filled) ??
       formatOfContents(filled.subarray(hasBom(filled) ? BOM_BYTES : 0));
+    const declared = options.encoding || buffer.encoding ? undefined : declaredEncodingOf(filled, format);
+    if (declared) {
+      buffer.restart(await byDeclaration(buffer.input, filled, name, declared), declared);
+      await buffer.fill(FIRST_PATIENCE);
+    }
     if (format) return format;
   } while (buffer.end === "stalled");
   return given ?? "csv";

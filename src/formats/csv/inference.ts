@@ -17,6 +17,16 @@ const COMMA = 0x2c, SEMICOLON = 0x3b;
 /** Gives the columns of a head their types, by all the whole rows that follow it in the chunk. */
 export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, options: ReadOptions): H {
   const { dialect } = head, tallies = talliesOf({ ...chunk, start: head.end }, dialect, options);
+  const { columns, isTentative } = inferTypes(dialect, tallies, options);
+  return { ...head, dialect: { ...dialect, columns }, isTentative };
+}
+
+/** There is no tally for a column whose cells have nothing to decide. See `Head.isTentative`. */
+export function inferTypes(
+  dialect: CsvDialect,
+  tallies: (Tally | undefined)[],
+  options: ReadOptions,
+): { columns: CsvColumn[]; isTentative: boolean } {
   const declaredMark = markIn(options), hasMarks = options.thousands !== undefined;
   const everywhere = new Map(options.allColumns?.map((column) => [looseName(column.name!), column]));
   const types = dialect.columns.map(({ name, type, isDeclared }, index) => {
@@ -51,7 +61,7 @@ export function withTypes<H extends Head<CsvDialect>>(head: H, chunk: Chunk, opt
     // A point that goes with the delimiter is seldom overturned, and is what clean streams have.
     return tally && (type === "unknown" || (tally.isInDoubt && notation && !isGiven));
   });
-  return { ...head, dialect: { ...dialect, columns }, isTentative };
+  return { columns, isTentative };
 }
 
 /**
@@ -88,18 +98,20 @@ function likelyMark(tally: Tally, others: Set<DecimalMark>, delimiter: number): 
   return hasAmbiguousMoney || (delimiter !== COMMA && hasAmbiguous.comma) ? "number" : "point";
 }
 
-/** By column. There is none for a column whose cells have nothing to decide. */
-function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (Tally | undefined)[] {
-  const isOpen = ({ name, type, isDeclared }: CsvColumn) =>
-    name !== null && (isDeclared ? type !== "string" && type !== "bool" : infer !== false);
-  if (!dialect.columns.some(isOpen)) return dialect.columns.map(() => undefined);
+/** Whether a column's cells have something to decide. */
+export function isOpen({ name, type, isDeclared }: CsvColumn, { infer }: ReadOptions): boolean {
+  return name !== null && (isDeclared ? type !== "string" && type !== "bool" : infer !== false);
+}
+
+function talliesOf(chunk: Chunk, dialect: CsvDialect, options: ReadOptions): (Tally | undefined)[] {
+  if (!dialect.columns.some((column) => isOpen(column, options))) return dialect.columns.map(() => undefined);
   const columns = dialect.columns.map(({ name }): CsvColumn => ({ name, type: "string" }));
   return withScratch((scratch) => {
     const inside = { ...chunk, bytes: scratch.import(chunk.bytes) };
     const { backing } = scanCsv(inside, { ...dialect, columns, hasOwnTypes: false }, 0, scratch);
     const rows = scratch.import(firstRows(backing.rowCount));
     return dialect.columns.map((column) =>
-      isOpen(column)
+      isOpen(column, options)
         ? withScratch((scratch) => tallyOf(backing.column(column.name!), rows, dialect, scratch))
         : undefined
     );
@@ -107,7 +119,7 @@ function talliesOf(chunk: Chunk, dialect: CsvDialect, { infer }: ReadOptions): (
 }
 
 /** A kernel counts plain numbers, so that a clean column costs little however many rows it has. */
-function tallyOf(column: Column, rows: Int32Array, { hasOwnTypes }: CsvDialect, scratch: KernelArena): Tally {
+export function tallyOf(column: Column, rows: Int32Array, { hasOwnTypes }: CsvDialect, scratch: KernelArena): Tally {
   const tally = new Tally(), cells = column.cells(rows, scratch, "text"), counts = scratch.int32(4);
   for (let row = 0; row < rows.length && !tally.hasEnough; row++) {
     row = kernels.countPlain(addressOf(cells), row, rows.length, addressOf(counts));

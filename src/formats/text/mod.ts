@@ -5,8 +5,8 @@ export const text: FormatType = {
   title: "text",
   extensions: ["txt", "log"],
   async streamingReader() {
-    const { textReader } = await import("./lines.ts");
-    return () => textReader;
+    const [{ textReader }, { textRecordReader }] = await Promise.all([import("./lines.ts"), import("../logs/text.ts")]);
+    return (options) => options.multiline ? textRecordReader(options) : textReader;
   },
   writer: async (options) => (await import("./lines.ts")).textWriter(options),
 };
