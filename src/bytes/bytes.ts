@@ -83,11 +83,6 @@ export function decodeLeniently(bytes: Uint8Array, start: number, end: number): 
   return decoder.decode(bytes.subarray(start, end));
 }
 
-/** The first `length` bytes, each as one character, so that the text can be searched by their offsets. */
-export function asLatin1(bytes: Uint8Array, length: number): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, length).toString("latin1");
-}
-
 /** Copies eight bytes at a time, so it may read and overwrite up to seven more. */
 export function copyWords(from: DataView, start: number, end: number, to: DataView, at: number): void {
   for (; start < end; start += 8, at += 8) to.setBigInt64(at, from.getBigInt64(start, true), true);

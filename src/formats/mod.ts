@@ -14,7 +14,19 @@ import { text } from "./text/mod.ts";
 import { xlsx } from "./xlsx/mod.ts";
 import { xml } from "./xml/mod.ts";
 
-export const FORMATS: readonly FormatType[] = [csv, tsv, json, jsonl, text, parquet, xlsx, xml, ...LOG_FORMATS, table, markdown];
+export const FORMATS: readonly FormatType[] = [
+  csv,
+  tsv,
+  json,
+  jsonl,
+  text,
+  parquet,
+  xlsx,
+  xml,
+  ...LOG_FORMATS,
+  table,
+  markdown,
+];
 
 export const STREAMING_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.streamingReader);
 export const WHOLE_FILE_FORMATS: readonly FormatType[] = FORMATS.filter((format) => format.wholeFileReader);

@@ -4,7 +4,15 @@
 
 import { SoharaError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { describeName, formatOf, FORMATS, namesOf, WHOLE_FILE_FORMATS, WRITABLE_FORMATS } from "./mod.ts";
+import {
+  describeName,
+  formatOf,
+  FORMATS,
+  namesOf,
+  READABLE_FORMATS,
+  WHOLE_FILE_FORMATS,
+  WRITABLE_FORMATS,
+} from "./mod.ts";
 import type { WriteOptions } from "./options.ts";
 import { formatOfSignature, openingOf } from "./sniff.ts";
 
@@ -110,7 +118,11 @@ const BINARY: Unsupported[] = [
 
 /** These can be read line by line, as `text`. */
 const TEXTUAL: Unsupported[] = [
-  { what: "HTML", extensions: "html htm xhtml", opening: /^\s*(<[?!][^>]*>\s*)*<(!doctype html|html[\s>]|table[\s>])/i },
+  {
+    what: "HTML",
+    extensions: "html htm xhtml",
+    opening: /^\s*(<[?!][^>]*>\s*)*<(!doctype html|html[\s>]|table[\s>])/i,
+  },
   { what: "YAML", extensions: "yaml yml", opening: /^(%YAML |---\r?\n(- |[\w-]+:\s)|- [\w-]+: )/ },
   { what: "TOML or INI", extensions: "toml ini", opening: /^\[\[?[\w. -]+\]\]?\r?\n[\w.-]+ ?=/ },
   { what: "Markdown", extensions: "md markdown", opening: /^\|.*\r?\n\|[ :]*--[-:| ]*\r?\n/ },
@@ -176,8 +188,8 @@ function extensionsOf(path: string): string[] {
   return path.split("/").at(-1)!.toLowerCase().replace(/\.(gz|gzip|zst|zstd)$/, "").split(".").slice(1);
 }
 
-function named(kinds: Unsupported[], path: string): Unsupported | undefined {
-  if (describeName(path).format !== undefined) return undefined;
+function named(kinds: Unsupported[], path: string, known = FORMATS): Unsupported | undefined {
+  if (describeName(path, known).format !== undefined) return undefined;
   return kinds.find((kind) => hasExtension(kind, extensionsOf(path).slice(-1)));
 }
 
@@ -281,7 +293,7 @@ function problemOf(name: string, start: string, format: string | undefined): str
   if (/^[^\n\r]*\0/.test(start)) return "is not text, as its first line holds a NUL; ask for an export as CSV or JSON";
   const signed = format && FORMATS.find(({ signature }) => signature?.test(start));
   if (signed) return `is ${signed.title}; set \`format: ${signed.name}\` or \`--from ${signed.name}\``;
-  const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name));
+  const textual = opened(TEXTUAL) ?? (format ? undefined : named(TEXTUAL, name, READABLE_FORMATS));
   if (textual) return `${unread(textual)}convert it to CSV or JSON, or ${AS_LINES}`;
   if (!format && isYamlMapping(start)) return `is YAML or the like, not a table; ${AS_LINES}`;
   if (!isLog(start)) return undefined;

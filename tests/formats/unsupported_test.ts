@@ -20,11 +20,7 @@ Deno.test("an output whose name promises another format is refused, and nothing 
 
 Deno.test("input in another format is refused by that format's name", () => {
   const inputs = [
-    ["<rows>\n  <row>1</row>\n</rows>", /is XML/],
-    ['\xef\xbb\xbf<feed xmlns="x">', /is XML/],
-    ['<orders>\n  <order id="1">', /is XML/],
     ["name: a\ntags:\n  - b\n", /YAML/],
-    ["<note>hi</note>\n", /is XML/],
     ["<!DOCTYPE html>\n<p>Sign in", /is HTML/],
     [`${"a.csv".padEnd(257, "\0")}ustar  \0`, /tar archive/],
     ["BZh51AY&SY", /bzip2/],
@@ -32,14 +28,12 @@ Deno.test("input in another format is refused by that format's name", () => {
     ["\x7fELF\x02\x01\x01\0", /not text/],
     ["- id: 1\n  name: a\n", /YAML/],
     ["| a | b |\n|---|---|\n", /Markdown/],
-    ["Mar  4 10:00:00 web sshd[1]: up\nMar  4 10:00:01 web cron: a, b\n", /is a log/],
-    ["<34>1 2026-03-04T10:00:00Z web app - - - up\n", /is a log/],
-    ["2026-03-04T10:00:00.123+01:00 web app: up\n", /is a log/],
     ["2026-03-04 10:00:00,123 ERROR no\n  at main\n2026-03-04 10:00:01,000 INFO up\n", /is a log/],
-    ['10.0.0.1 - - [04/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n', /is a log/],
   ];
   for (const [text, cause] of inputs) assert.throws(() => refuseInput("stdin", bytesOf(text), undefined), cause, text);
-  assert.throws(() => refuseInput("a.csv", bytesOf("Mar  4 10:00:00 web sshd[1]: up\n"), "csv"), /is a log/);
+  assert.throws(() => refuseInput("a.csv", bytesOf("Mar  4 10:00:00 web sshd[1]: up\n"), "csv"), /format: syslog/);
+  assert.throws(() => refuseInput("a.csv", bytesOf("<rows>\n  <row>1</row>"), "csv"), /is XML; set `format: xml`/);
+  assert.throws(() => refuseInput("a.md", bytesOf("# Notes\n"), undefined), /Markdown/);
   assert.throws(() => refuseInput("a.tgz", bytesOf("\x1f\x8b\x08\0"), undefined), /tar archive/);
   assert.throws(() => refuseInput("a.yaml", bytesOf("a: 1\n"), undefined), /YAML/);
   assert.throws(() => refuseInput("a.csv", bytesOf("<html><p>"), "csv"), /HTML/);
@@ -73,7 +67,7 @@ Deno.test("a URL in place of a path is refused by its scheme", async () => {
 });
 
 Deno.test("a format in the registry is not refused, by its name or by its first bytes", () => {
-  const files = { "a.ini": "[a]\nb = 1\n", "a.avro": "Obj\x01\0", "a.logfmt": "at=info msg=a\nat=warn msg=b\n" };
+  const files = { "a.ini": "[a]\nb = 1\n", "a.avro": "Obj\x01\0", "a.kv": "at=info msg=a\nat=warn msg=b\n" };
   for (const [path, text] of Object.entries(files)) {
     const name = path.slice(2);
     assert.throws(() => refuseInput(path, bytesOf(text), undefined));

@@ -11,7 +11,15 @@ import { readBytes } from "../../formats/blocks/pieces.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
-import { describeName, formatOf, formatOfMediaType, formatOfOptions, isBinary, namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
+import {
+  describeName,
+  formatOf,
+  formatOfMediaType,
+  formatOfOptions,
+  isBinary,
+  namesOf,
+  READABLE_FORMATS,
+} from "../../formats/mod.ts";
 import { declaredEncodingOf, formatOfContents, formatOfSignature } from "../../formats/sniff.ts";
 import { textChunks } from "./unpacking.ts";
 

@@ -11,7 +11,7 @@ import { readBytes } from "../../formats/blocks/pieces.ts";
 import { TooLargeUnpacked } from "../../formats/blocks/too_large.ts";
 import { CR, LF, type Reader, SPACE } from "../../formats/format.ts";
 import { formatOfMediaType, formatOfOptions, isBinary, readerOf } from "../../formats/mod.ts";
-import { declaredEncodingOf, openingOf, formatOfContents, formatOfSignature, hasBom } from "../../formats/sniff.ts";
+import { declaredEncodingOf, formatOfContents, formatOfSignature, hasBom, openingOf } from "../../formats/sniff.ts";
 import { recordWriter } from "../../formats/json/encoder.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
@@ -110,7 +110,14 @@ async function rowsOf(
   try {
     const pieces = format === "jsonl"
       ? [decodeAll(linesReader ??= await readerOf(format, {}), bytes, origin, note)]
-      : readBytes(bytes, { name: "the body", format, options: { ...options, isMessage: true }, origin, note, maxBytes: limit });
+      : readBytes(bytes, {
+        name: "the body",
+        format,
+        options: { ...options, isMessage: true },
+        origin,
+        note,
+        maxBytes: limit,
+      });
     let out: ByteWriter | undefined;
     for await (const { batch, rejects: [bad] = [] } of pieces) {
       // A sender has no options to set.

@@ -46,7 +46,12 @@ export async function byItsMark(
 }
 
 /** Likewise, for an encoding that the `opening` names. */
-export function byDeclaration(input: ByteInput, opening: Uint8Array, name: string, encoding: string): Promise<ByteInput> {
+export function byDeclaration(
+  input: ByteInput,
+  opening: Uint8Array,
+  name: string,
+  encoding: string,
+): Promise<ByteInput> {
   return converted(input, name, "none", encoding, opening.slice());
 }
 

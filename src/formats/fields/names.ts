@@ -36,7 +36,13 @@ export class KnownNames<T> {
     for (let at = start; at < end; at++) hash = Math.imul(hash, 33) + this.bytes[at] & 0x3fffffff;
     const other = this.#byHash.get(hash);
     for (let known = other; known; known = known.other, alike++) if (this.#is(known, start, end)) return known;
-    const known = { start, length: end - start, value: this.make(decodeLeniently(this.bytes, start, end)), next: undefined, other };
+    const known = {
+      start,
+      length: end - start,
+      value: this.make(decodeLeniently(this.bytes, start, end)),
+      next: undefined,
+      other,
+    };
     if (alike < MOST_ALIKE) this.#byHash.set(hash, known);
     return known;
   }

@@ -58,8 +58,9 @@ class AccessParser extends TimedParser {
       this.#take(REFERER, line.hasEscapes);
       if (!line.quoted()) return lacking("a user agent in quotes");
       this.#take(USER_AGENT, line.hasEscapes);
-    } else if (line.at > end || (line.at === end && line.to === end)) return lacking("the quote that closes its referer");
-    else line.at = rest;
+    } else if (line.at > end || (line.at === end && line.to === end)) {
+      return lacking("the quote that closes its referer");
+    } else line.at = rest;
     line.skipBlanks();
     if (line.at < end) this.setLines(EXTRA, line.at, end);
   }

@@ -8,7 +8,8 @@ export function unescaped(bytes: Uint8Array, start: number, end: number): string
   return decodeLeniently(bytes, start, end).replace(ESCAPE, (escape, unit?: string, sign?: string) => {
     if (unit) return String.fromCharCode(parseInt(unit, 16));
     if (sign) return CONTROLS[sign] ?? sign;
-    const escaped = Uint8Array.fromHex(escape.replaceAll("\\x", "")), text = decodeLeniently(escaped, 0, escaped.length);
+    const escaped = Uint8Array.fromHex(escape.replaceAll("\\x", "")),
+      text = decodeLeniently(escaped, 0, escaped.length);
     return /[\p{Cc}\ufffd]/u.test(text) ? escape : text;
   });
 }

@@ -49,9 +49,14 @@ export function layOutColumns(
   if (given && first && given.length !== cells.length) {
     throw new SoharaError(`\`columns\` has ${given.length} names, but the lines have ${cells.length} columns`);
   }
-  const isHeader = options.header ?? (!given || given.every((name, i) => looseName(name) === looseName(cells[i] ?? "")));
+  const isHeader = options.header ??
+    (!given || given.every((name, i) => looseName(name) === looseName(cells[i] ?? "")));
   const names = given ?? (first ? cells.map((cell) => isHeader ? cell : "") : []);
-  const layout = { columns: describeColumns(names, [], options, false), gaps, header: isHeader ? first.trim() : undefined };
+  const layout = {
+    columns: describeColumns(names, [], options, false),
+    gaps,
+    header: isHeader ? first.trim() : undefined,
+  };
   const isNoted = top > 0 && options.skip_rows === undefined;
   const skipped = isNoted ? [{ start: bounds[0], what: `the title ${show(lines[0].trim())}` }] : [];
   return { layout, taken: top + (isHeader ? 1 + +!!ruler : 0), skipped };
@@ -62,13 +67,17 @@ function titleLength(chunk: Chunk, bounds: Bounds, lines: string[], hasHeader: b
   const newline = newlineOf(chunk), between = (from: number, to: number) => countByte(chunk.bytes, from, to, newline);
   if (options.skip_rows !== undefined) {
     let index = 0, above = between(chunk.start, bounds[0] ?? chunk.start);
-    while (above < options.skip_rows && ++index < lines.length) above += between(bounds[2 * index - 2], bounds[2 * index]);
+    while (above < options.skip_rows && ++index < lines.length) {
+      above += between(bounds[2 * index - 2], bounds[2 * index]);
+    }
     return index;
   }
   if (!hasHeader) return 0;
   const opening = lines.slice(0, MOST_TITLE_LINES), hasColumns = (line: string) => /\S {2,}\S/.test(line);
   const isTitle = (count: number) => !opening.slice(0, count).some((line) => hasColumns(line) && !RULER.test(line));
-  const ruled = opening.findIndex((line, index) => !RULER.test(line) && hasColumns(line) && RULER.test(lines[index + 1] ?? ""));
+  const ruled = opening.findIndex((line, index) =>
+    !RULER.test(line) && hasColumns(line) && RULER.test(lines[index + 1] ?? "")
+  );
   if (ruled > 0 && isTitle(ruled)) return ruled;
   const apart = opening.findIndex((_, index) => index > 0 && between(bounds[2 * index - 1], bounds[2 * index]) > 1);
   return apart > 0 && isTitle(apart) && hasColumns(lines[apart]) ? apart : 0;
@@ -81,7 +90,8 @@ function gapsBehind(widths: number[]): Gap[] {
 
 /** The gaps in the ruler if it has some, and else the places that are blank in every line. */
 function gapsIn(first: string, ruler: string | undefined, below: string[], hasHeader: boolean): Gap[] {
-  const runsOf = (line: string) => Array.from(line.matchAll(/\S+/g), ({ index, 0: run }): Gap => [index, index + run.length]);
+  const runsOf = (line: string) =>
+    Array.from(line.matchAll(/\S+/g), ({ index, 0: run }): Gap => [index, index + run.length]);
   const masked = (line: string) => Array.from(line, (character) => character === " " ? " " : "x");
   let runs = runsOf(ruler ?? "");
   if (runs.length < 2) {
@@ -93,7 +103,10 @@ function gapsIn(first: string, ruler: string | undefined, below: string[], hasHe
         place++;
       }
     }
-    const all = Array.from({ length: Math.max(header.length, body.length) }, (_, at) => header[at] === "x" ? "x" : body[at] ?? " ");
+    const all = Array.from(
+      { length: Math.max(header.length, body.length) },
+      (_, at) => header[at] === "x" ? "x" : body[at] ?? " ",
+    );
     runs = runsOf(all.join(""));
     if (hasHeader) runs = withWordsJoined(runs, header, body);
   }

@@ -1,9 +1,10 @@
 import { heap } from "../../bytes/arena.ts";
-import { asLatin1, decodeLeniently, withPadding } from "../../bytes/bytes.ts";
+import { decodeLeniently, withPadding } from "../../bytes/bytes.ts";
 import { patternOf } from "../../expr/pattern.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { CellBytes } from "../fields/cells.ts";
+import { asLatin1 } from "../fields/latin1.ts";
 import { type Chunk, CR, cutAtLine, newlineOf, SPACE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import type { Bounds, Grammar } from "./grammar.ts";
@@ -46,8 +47,15 @@ export function firstLinesOf<Layout>(grammar: Grammar<Layout>, options: ReadOpti
   if (source === false || options.multiline === undefined) return undefined;
   if (source) return (chunk, lines) => patternOf(source).execAll(textsOf(chunk, lines)).map(Array.isArray);
   return (chunk, lines) => {
-    const parser = grammar.parser(new CellBytes(chunk, options, heap), grammar.layOut(chunk, [], options).layout, lines);
-    return Array.from({ length: lines.length / 2 }, (_, n) => parser.parse(lines[2 * n], lines[2 * n + 1], n) === undefined);
+    const parser = grammar.parser(
+      new CellBytes(chunk, options, heap),
+      grammar.layOut(chunk, [], options).layout,
+      lines,
+    );
+    return Array.from(
+      { length: lines.length / 2 },
+      (_, n) => parser.parse(lines[2 * n], lines[2 * n + 1], n) === undefined,
+    );
   };
 }
 

@@ -61,7 +61,9 @@ class LogfmtParser implements Parser<FieldType> {
         surplus--;
         continue;
       }
-      const field = this.#keys.at(line.from, line.to), node = tree.open(field, record), isQuoted = line.peek() === QUOTE;
+      const field = this.#keys.at(line.from, line.to),
+        node = tree.open(field, record),
+        isQuoted = line.peek() === QUOTE;
       if (!isQuoted) line.word();
       else if (!line.quoted()) return `the quote behind ${show(field.type.key)} is never closed`;
       else if (line.peek() > SPACE) return `the value of ${show(field.type.key)} goes on after its closing quote`;

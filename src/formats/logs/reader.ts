@@ -54,7 +54,13 @@ export function logReader<Layout>(
     },
     scan(chunk, { newline, layout }, _state, arena) {
       const { parser, rows, bad, end } = parse(chunk, newline, layout, arena);
-      return { backing: parser.backing(), startOf: (row) => rows[2 * row], endOf: (row) => rows[2 * row + 1], bad, end };
+      return {
+        backing: parser.backing(),
+        startOf: (row) => rows[2 * row],
+        endOf: (row) => rows[2 * row + 1],
+        bad,
+        end,
+      };
     },
     overrunHint: firstLines
       ? "Check that `multiline` matches the first line of each record"

@@ -12,7 +12,8 @@ export function readProlog(
   text: string,
   bytes: Uint8Array,
 ): { end: number; declarations: Declarations } | undefined {
-  const declarations: Declarations = [], decoded = (end: number, part: string) => decodeLeniently(bytes, end - part.length, end);
+  const declarations: Declarations = [],
+    decoded = (end: number, part: string) => decodeLeniently(bytes, end - part.length, end);
   // The DOCTYPE is open, and so is each declaration in it that has not ended.
   let depth = 0;
   for (let at = 0; at < text.length; at++) {

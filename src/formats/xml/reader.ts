@@ -1,18 +1,20 @@
 // A document is read block by block. A block that begins between two records, inside the same elements as the first
 // record, needs nothing from the blocks before it, and so can be read on any thread.
+import { Buffer } from "node:buffer";
 import { type Arena, heap } from "../../bytes/arena.ts";
-import { asLatin1, withPadding } from "../../bytes/bytes.ts";
+import { withPadding } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { isSample } from "../fields/cells.ts";
 import { type Field, type FieldTree, type FieldType, NO_FIELDS } from "../fields/tree.ts";
 import { backingOf } from "../fields/tree_columns.ts";
+import { asLatin1 } from "../fields/latin1.ts";
 import { type Chunk, type Dialect, type Head, newlineOf, type Reader, type Remark, type Scan } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { readProlog } from "./prolog.ts";
 import { type RecordRules, RecordScanner } from "./scanner.ts";
-import { Survey } from "./survey.ts";
+import { RecordFinder } from "./record_finder.ts";
 import type { OpenElements } from "./walker.ts";
 
 interface XmlDialect extends Dialect, RecordRules {
@@ -55,7 +57,8 @@ function readHead(chunk: Chunk, options: ReadOptions): Head<XmlDialect> | undefi
   }
   const { rules, body, isSure } = found, { type, around, isTentative, fatal } = learn(body, [], rules, options);
   if (!type && !fatal && mayWait) return undefined;
-  const problem = !around && !fatal && chunk.isLast && options.record && new Survey(body).walk().problemWith(options.record);
+  const problem = !around && !fatal && chunk.isLast && options.record &&
+    new RecordFinder(body).walk().problemWith(options.record);
   if (problem) throw new SoharaError(problem);
   const dialect = { newline: newlineOf(chunk), restingState: RESTING, ...rules, type, around: type && around };
   return { dialect, end: body.start, isTentative: isTentative || !isSure };
@@ -68,7 +71,7 @@ function findRules(
   const prolog = readProlog(asLatin1(chunk.bytes, chunk.end), chunk.bytes);
   if (!prolog && !chunk.isLast) return undefined;
   const body = { ...chunk, start: prolog?.end ?? chunk.start };
-  const choice = record ? { path: record.split("/"), isSure: true } : new Survey(body).walk().choose(isMessage);
+  const choice = record ? { path: record.split("/"), isSure: true } : new RecordFinder(body).walk().choose(isMessage);
   if (!choice || "problem" in choice) return choice;
   const rules = { path: choice.path, isFound: !record, declarations: prolog?.declarations ?? [] };
   return { rules, body, isSure: choice.isSure };
@@ -112,9 +115,12 @@ function scanRecords(chunk: Chunk, dialect: XmlDialect, before: Memory, options:
 function lateLists(tree: FieldTree, parent: Field, bounds: number[]): Remark[] {
   return [...parent.members.values()].flatMap((field) => {
     const inner = lateLists(tree, field, bounds), path = field.type.column.name!;
-    const node = field.repeats && !field.type.isList ? tree.fields.findIndex((each, at) => each === field && tree.isRepeat[at]) : -1;
+    const node = field.repeats && !field.type.isList
+      ? tree.fields.findIndex((each, at) => each === field && tree.isRepeat[at])
+      : -1;
     if (node < 0) return inner;
-    const text = `${show(path)} repeats here but did not in the first records, so it is a list only where it repeats. ` +
+    const text =
+      `${show(path)} repeats here but did not in the first records, so it is a list only where it repeats. ` +
       `To make it one everywhere, set \`lists: [${path}]\``;
     return [{ start: bounds[2 * tree.records.findLastIndex((record) => record < node)], text }, ...inner];
   });
@@ -128,7 +134,8 @@ function cutterFor(head: Uint8Array, options: ReadOptions): (block: Uint8Array) 
   let name = options.record?.split("/").at(-1);
   for (const length of [CUTTER_SAMPLE_BYTES, head.length]) {
     if (name) break;
-    const sample = head.subarray(0, length), found = findRules(chunkOf(withPadding(sample), sample.length, false), options);
+    const sample = head.subarray(0, length),
+      found = findRules(chunkOf(withPadding(sample), sample.length, false), options);
     if (found && "rules" in found) name = found.rules.path.at(-1);
   }
   const tag = Buffer.from(name ?? "*");

@@ -66,14 +66,20 @@ export class References {
     if (declared === null) {
       throw new RecordError(`the entity ${reference} lies outside the document, and is never loaded; put its text in`);
     }
-    if (declared.includes("<")) throw new RecordError(`the entity ${reference} holds elements; write them in its place`);
+    if (declared.includes("<")) {
+      throw new RecordError(`the entity ${reference} holds elements; write them in its place`);
+    }
     if (expanding.includes(name)) throw new RecordError(`invalid XML: the entity ${reference} refers to itself`);
-    if (expanding.length >= MOST_NESTING) throw new TooMuchExpansion(`its entities nest over ${MOST_NESTING} deep, which is the limit`);
+    if (expanding.length >= MOST_NESTING) {
+      throw new TooMuchExpansion(`its entities nest over ${MOST_NESTING} deep, which is the limit`);
+    }
     expanding.push(name);
     try {
       const text = this.resolve(declared);
       if (text.length <= MOST_ENTITY_LENGTH) return text;
-      throw new TooMuchExpansion(`the entity ${reference} expands to over the limit of ${MOST_ENTITY_LENGTH} characters`);
+      throw new TooMuchExpansion(
+        `the entity ${reference} expands to over the limit of ${MOST_ENTITY_LENGTH} characters`,
+      );
     } finally {
       expanding.pop();
     }

@@ -9,7 +9,7 @@ import { matches, Name, type Scope } from "./names.ts";
 import type { Declarations } from "./prolog.ts";
 import { References, TooMuchExpansion } from "./references.ts";
 import { Surroundings } from "./surroundings.ts";
-import { Texts } from "./texts.ts";
+import { TextPieces } from "./texts.ts";
 import { type OpenElements, Walker } from "./walker.ts";
 
 /** What says how the records of a document are found. */
@@ -36,7 +36,7 @@ export class RecordScanner extends Walker {
   end: number;
   /** What is open where the first record begins. */
   around?: OpenElements;
-  readonly #texts: Texts;
+  readonly #texts: TextPieces;
   readonly #ownText = new Name("#text");
   /** How many elements are open inside the record's first tag, or 0 outside a record. */
   #depth = 0;
@@ -60,7 +60,7 @@ export class RecordScanner extends Walker {
     this.tree = new FieldTree(type, cells);
     this.members = new Members(options, rules.path.at(-1)!);
     this.surroundings = rules.isFound ? new Surroundings(rules.path) : undefined;
-    this.#texts = new Texts(cells, new References(rules.declarations, chunk.end - chunk.start));
+    this.#texts = new TextPieces(cells, new References(rules.declarations, chunk.end - chunk.start));
     this.end = chunk.start;
   }
 
@@ -119,7 +119,11 @@ export class RecordScanner extends Walker {
     if (--this.#depth > 0) return tree.close(node, texts.start, texts.end - +(!hasText && (flags & IS_NIL) !== 0));
 
     if (flags & HAS_TEXT) {
-      tree.close(tree.open(this.members.of(tree.root, this.#ownText, this.scopes[0], false), node), texts.start, texts.end);
+      tree.close(
+        tree.open(this.members.of(tree.root, this.#ownText, this.scopes[0], false), node),
+        texts.start,
+        texts.end,
+      );
     }
     if (this.#error) {
       tree.dropRecord();
@@ -140,7 +144,9 @@ export class RecordScanner extends Walker {
   #enterOutside(scope: Scope, end: number): void {
     const attributes = this.attributes.slice(0, this.attributeCount).filter((name) => !name.isSchemaHint(scope));
     const other = this.surroundings?.enter(this.open, attributes, this.tagStart), record = this.rules.path.at(-1);
-    if (other) this.stop(this.tagStart, `<${other}> repeats, as <${record}> did; set \`record\` to the one that is wanted`);
+    if (other) {
+      this.stop(this.tagStart, `<${other}> repeats, as <${record}> did; set \`record\` to the one that is wanted`);
+    }
     this.end = end;
   }
 

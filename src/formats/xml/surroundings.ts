@@ -1,6 +1,6 @@
 import type { Remark } from "../format.ts";
 import { matches, type Name } from "./names.ts";
-import { isFeed } from "./survey.ts";
+import { isFeed } from "./record_finder.ts";
 
 const MOST_NAMED = 5;
 
@@ -24,10 +24,16 @@ export class Surroundings {
     const { path } = this, depth = open.length, { raw } = open[depth - 1];
     if (this.#skipped.size === 0) this.#start = start;
     if (matches(path.slice(0, depth + 1), open)) {
-      for (const name of attributes) if (name.raw !== "version") this.#skipped.add(`the attribute ${name.raw} of <${raw}>`);
+      for (const name of attributes) {
+        if (name.raw !== "version") this.#skipped.add(`the attribute ${name.raw} of <${raw}>`);
+      }
     } else if (matches(path.slice(0, depth), open.slice(0, -1))) this.#skipped.add(`<${raw}>`);
     this.#starts[depth] = start;
-    return attributes.length > 0 && this.#repeats(open) ? raw : this.#repeats(open.slice(0, -1)) ? open.at(-2)!.raw : undefined;
+    return attributes.length > 0 && this.#repeats(open)
+      ? raw
+      : this.#repeats(open.slice(0, -1))
+      ? open.at(-2)!.raw
+      : undefined;
   }
 
   /** Notes that the last of these elements has a field, and tells whether an earlier one like it had one too. */

@@ -6,7 +6,7 @@ import type { References } from "./references.ts";
 const AMPERSAND = 0x26;
 
 /** The pieces of text in one record, and the cells that they make. The last cell lies from `start` to `end`. */
-export class Texts {
+export class TextPieces {
   start = 0;
   end = 0;
   /** How many pieces the record has had. */

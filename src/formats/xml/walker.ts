@@ -1,9 +1,10 @@
 // The tokenizer finds the tags, and forgives anything. This checks that they nest and are well formed.
 import { QuoteType, Tokenizer, type TokenizerCallbacks } from "htmlparser2";
-import { asLatin1, decodeLeniently } from "../../bytes/bytes.ts";
+import { decodeLeniently } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import { RecordError } from "../../util/errors.ts";
 import { KnownNames } from "../fields/names.ts";
+import { asLatin1 } from "../fields/latin1.ts";
 import { type BadSpan, type Chunk, SPACE } from "../format.ts";
 import { Name, Scope } from "./names.ts";
 

@@ -116,7 +116,7 @@ Deno.test("a malformed body gets its status and the cause, and nothing is stored
     ["a,b\n1,2\n1,2,3\n", "text/csv", 400, /^body:3: /],
     ['a,b\n1,"2\n', "text/csv", 400, /^body:2: /],
     ["junk", "multipart/form-data; boundary=x", 400, /multipart/],
-    ["<a/>", "application/xml", 415, /"application\/xml" can't be read; send application\/json/],
+    ["a: 1", "application/yaml", 415, /"application\/yaml" can't be read; send application\/json/],
     ["{}", "application/json; charset=klingon", 415, /"klingon" is not known/],
   ];
   for (const [body, type, status, pattern] of cases) assertRefused(await app.post(body, type), status, pattern);

@@ -48,7 +48,7 @@ export type Choice =
   | { path: string[]; isSure: boolean }
   | { problem: string };
 
-export class Survey extends Walker {
+export class RecordFinder extends Walker {
   readonly #top = new Kind("");
   #kind = this.#top;
 
@@ -62,7 +62,9 @@ export class Survey extends Walker {
     kind.count++;
     kind.repeats ||= kind.lastParent === parent.count;
     kind.lastParent = parent.count;
-    for (let index = 0; index < this.attributeCount; index++) kind.attributes += +!this.attributes[index].isSchemaHint(scope);
+    for (let index = 0; index < this.attributeCount; index++) {
+      kind.attributes += +!this.attributes[index].isSchemaHint(scope);
+    }
   }
 
   protected leave(): void {
@@ -81,7 +83,9 @@ export class Survey extends Walker {
     // Elements that follow one another without a root are records, as in a log.
     if (second || root.repeats) return { path: second ? ["", "*"] : root.path, isSure: true };
     const feed = FEEDS.get(root.name)?.split("/");
-    if (feed && (root.children.has(feed[2]) || (isWhole && root.children.has("updated")))) return { path: feed, isSure: true };
+    if (feed && (root.children.has(feed[2]) || (isWhole && root.children.has("updated")))) {
+      return { path: feed, isSure: true };
+    }
 
     const lists = this.#lists(), [list] = lists;
     const around = list ? root.values - list.values - (isMessage ? 0 : root.attributes) : 0;
@@ -97,11 +101,14 @@ export class Survey extends Walker {
 
   /** For a document that has no element of the name that was asked for. Gives nothing if it has no list at all. */
   problemWith(record: string): string | undefined {
-    const names = (kind: Kind): string[] => [...kind.children.values()].flatMap((child) => [child.name, ...names(child)]);
+    const names = (kind: Kind): string[] =>
+      [...kind.children.values()].flatMap((child) => [child.name, ...names(child)]);
     const name = record.split("/").at(-1)!, others = [...new Set(names(this.#top))];
     const hint = others.includes(name) ? "" : didYouMean(name, others.filter((other) => !isListOf(other, name)));
     // An export without records may still have the list for them, or a header.
-    if (others.some((other) => isListOf(other, name)) || (!hint && !others.includes(name) && this.#lists().length === 0)) return undefined;
+    if (
+      others.some((other) => isListOf(other, name)) || (!hint && !others.includes(name) && this.#lists().length === 0)
+    ) return undefined;
     return `the document has no <${record}>.${hint} Set \`record\` to ${this.#candidates()}`;
   }
 
@@ -109,7 +116,8 @@ export class Survey extends Walker {
   #lists(): Kind[] {
     const listsIn = (parent: Kind): Kind[] =>
       [...parent.children.values()].flatMap((kind) => {
-        const isItem = isListOf(parent.name, kind.name) || (kind.children.size > 0 && USUAL_RECORDS.includes(kind.name.toLowerCase()));
+        const isItem = isListOf(parent.name, kind.name) ||
+          (kind.children.size > 0 && USUAL_RECORDS.includes(kind.name.toLowerCase()));
         return kind.repeats || isItem ? [kind] : listsIn(kind);
       });
     const all = listsIn(this.#top), withFields = all.filter((kind) => kind.hasFields);
@@ -120,7 +128,9 @@ export class Survey extends Walker {
     const lists = this.#lists().sort((a, b) => b.count - a.count), [root] = this.#top.children.values();
     const named = lists.slice(0, MOST_LISTED).map((kind) => {
       const isUnique = lists.every((other) => other === kind || other.name !== kind.name);
-      return `${isUnique ? kind.name : kind.path.slice(-2).join("/")} (${kind.count}${this.chunk.isLast ? "" : " so far"})`;
+      return `${isUnique ? kind.name : kind.path.slice(-2).join("/")} (${kind.count}${
+        this.chunk.isLast ? "" : " so far"
+      })`;
     });
     return [named.join(", "), `${root.name} for the whole document as one record`].filter(Boolean).join(", or ");
   }
