@@ -10,7 +10,7 @@ export interface EventCount {
 }
 
 /** Adds a count for each run of rows that belong to one event. */
-export function countByEvent(counts: EventCount[], as: EventCount["as"], batch: Batch): void {
+export function addEventCounts(counts: EventCount[], as: EventCount["as"], batch: Batch): void {
   let last: EventCount | undefined, lastEvent: string | undefined;
   for (const row of batch.rows) {
     const provenance = batch.lineage(row), event = eventOf(provenance);

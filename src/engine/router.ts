@@ -3,7 +3,7 @@ import type { Piece } from "../contracts/source.ts";
 import type { Routes } from "../contracts/step.ts";
 import type { Compiled } from "../expr/compile.ts";
 import type { Delivery, Fault, Held, Prepared, Tallied } from "./chunks.ts";
-import { countByEvent } from "./event_counts.ts";
+import { addEventCounts } from "./event_counts.ts";
 import { keptNotices, storedNotices } from "./holding.ts";
 import type { Edge, Failure, Node } from "./node.ts";
 import { beforeFatal, faultOf, settleFailures } from "./policy.ts";
@@ -49,7 +49,7 @@ export class Router {
     for (const batch of new Set(routes.values())) {
       node.counts.emitted += beforeFatal(node, batch).size;
       node.watcher?.see(node, "out", batch);
-      if (node.eventCounts && node.emitsAs) countByEvent(node.eventCounts, node.emitsAs, batch);
+      if (node.eventCounts && node.emitsAs) addEventCounts(node.eventCounts, node.emitsAs, batch);
       // What a loop sends into its body has not left it yet.
       const isLeaving = routes.get(null) === batch || !node.inputs.some(({ role }) => role === "back");
       if (isLeaving) this.#send(node, beforeFatal(node, batch), ({ role }) => role === "origin");
@@ -107,8 +107,8 @@ export class Router {
     const { errors, fault } = settleFailures(node);
     this.outbox.push(...storedNotices(node, node.newlyStored.splice(0), 1));
     if (errors && node.eventCounts) {
-      countByEvent(node.eventCounts, "failed", errors);
-      if (node.emitsAs === "read") countByEvent(node.eventCounts, "read", errors);
+      addEventCounts(node.eventCounts, "failed", errors);
+      if (node.emitsAs === "read") addEventCounts(node.eventCounts, "read", errors);
     }
     if (errors) this.#send(node, errors, ({ role }) => role === "error");
     if (fault) this.outbox.push(fault);

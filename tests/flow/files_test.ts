@@ -122,5 +122,5 @@ tests:
     stdin: "/flows/in.csv",
   }]);
   assert.deepEqual(toPlain(tests[1].expect.records), { bad: [{ a: 1 }] });
-  assert.deepEqual(tests[2].expect, { error: "boom" });
+  assert.deepEqual(tests[2].expect, { records: new Map(), error: "boom" });
 });
