@@ -1,5 +1,5 @@
-// Parquet's first LZ4 codec, as Hadoop frames it. A large block is split into several parts, which neither parquet-wasm
-// nor the libraries on npm expect.
+// Parquet's first LZ4 codec, as Hadoop frames it. A large block is split into several parts, which parquet-wasm does
+// not expect.
 
 import { viewOf } from "../../bytes/bytes.ts";
 
