@@ -164,13 +164,15 @@ export function sharedMinio(region) {
  * Stands before a store. `handle(request, forward)` may answer in its place; giving nothing passes the request on.
  * `requests` lists what has come, each with a `kind` that names its operation.
  */
-export function proxyTo({ url }, handle = () => {}) {
+export function proxyTo({ url }, handle = () => {}, tls = {}) {
   const client = Deno.createHttpClient({ allowHost: true });
   const proxy = { handle, requests: [] };
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (incoming) => {
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {}, ...tls }, async (incoming) => {
     const { method } = incoming, headers = new Headers(incoming.headers), address = new URL(incoming.url);
     const body = await incoming.bytes().catch(() => undefined);
     if (!body) return new Response(null, { status: 400 });
+    // HTTP/2 has no such header, and the signature covers it.
+    headers.set("host", address.host);
     const request = { method, headers, url: address, body, kind: kindOf(method, address.searchParams, headers) };
     proxy.requests.push(request);
     const forward = async () => {
@@ -181,7 +183,7 @@ export function proxyTo({ url }, handle = () => {}) {
     return await proxy.handle(request, forward) ?? await forward();
   });
   return Object.assign(proxy, {
-    url: `http://127.0.0.1:${server.addr.port}`,
+    url: `${tls.cert ? "https" : "http"}://127.0.0.1:${server.addr.port}`,
     count: (kind) => proxy.requests.filter((request) => request.kind === kind).length,
     async [Symbol.asyncDispose]() {
       await server.shutdown();

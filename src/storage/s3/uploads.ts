@@ -170,7 +170,7 @@ export class Uploads {
     }
   }
 
-  /** The uploads of the note's key that began at its time, by the store's clock. */
+  /** The uploads of the note's key that began at its time, by the store's clock, or whose time it does not tell. */
   async #startedAround({ path, startedAt }: Note, task: Task): Promise<string[]> {
     const { bucket, key } = addressOf(path);
     const listing = { ...task, method: "GET", path: `s3://${bucket}`, query: { uploads: "", prefix: key } } as const;
@@ -178,7 +178,7 @@ export class Uploads {
     const offset = Date.parse(response.headers.get("date") ?? "") - Date.now() || 0;
     return root.all("Upload").filter((upload) => {
       const delay = Date.parse(upload.get("Initiated") ?? "") - offset - startedAt;
-      return upload.get("Key") === key && delay > -CLOCK_MARGIN && delay < LONGEST_START;
+      return upload.get("Key") === key && !(delay < -CLOCK_MARGIN || delay > LONGEST_START);
     }).map((upload) => upload.get("UploadId")!);
   }
 }

@@ -183,3 +183,12 @@ bucketTest("the next objects of a folder are fetched while one is read, and neve
   await bucket.put("a/2.txt", "new");
   assert.match((await run(copy("~/a/2.txt", "out.jsonl"))).read("out.jsonl"), /"new"/);
 });
+
+bucketTest("`key=value` folders become columns, and those that a filter drops are not fetched", async (given) => {
+  const { proxy, run } = given;
+  await run(copy("in.csv", "~/t/k=${k}/part.csv", "columns: [n]"), { "in.csv": "k,n\na,1\nb,2\nc,3\n" });
+  proxy.requests.length = 0;
+  const project = await run(copy("~/t/*/*.csv", "out.csv").replace("{ type: trap }", `{ filter: 'k == "b"' }`));
+  assert.equal(project.read("out.csv"), "n,k\n2,b\n");
+  assert.deepEqual(proxy.requests.filter(({ kind, url }) => kind === "get" && url.pathname.includes("k%3Dc")), []);
+});

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { urlOf } from "../../../src/storage/s3/address.ts";
 import { readSettings } from "../../../src/storage/s3/settings.ts";
 import { parseXml } from "../../../src/storage/s3/xml.ts";
+import { certificateFolder } from "../../support/certificates.ts";
 import { scratch, sohara } from "../../support/cli.ts";
 import { utf8 } from "../../support/formats.ts";
 import { isolated, KEY_ID, proxyTo, s3Error, s3Test, SECRET, sharedMinio } from "../../support/s3.ts";
@@ -129,4 +130,31 @@ test("a bucket can be named in the host", async ({ minio, bucket, reads }) => {
   const route = { HTTP_PROXY: proxy.url, http_proxy: proxy.url, NO_PROXY: "", no_proxy: "" };
   await reads({ ...bucket.env, ...route, AWS_ENDPOINT_URL: "http://s3.localhost", AWS_S3_ADDRESSING_STYLE: "virtual" });
   assert.equal(proxy.requests[0].url.href, `http://${bucket.name}.s3.localhost/in.csv`);
+});
+
+test("a web identity is traded for keys", async ({ minio, home, reads, keys }) => {
+  home.write("token", "signed-by-the-cluster");
+  await using sts = proxyTo(minio, () => {
+    const fields = Object.entries(keys).map(([name, value]) => `<${name}>${value}</${name}>`).join("");
+    const action = "AssumeRoleWithWebIdentity";
+    return new Response(
+      `<${action}Response><${action}Result><Credentials>${fields}</Credentials></${action}Result></${action}Response>`,
+    );
+  });
+  const AWS_ROLE_ARN = "arn:aws:iam::123456789012:role/reader";
+  await reads({ AWS_WEB_IDENTITY_TOKEN_FILE: home.path("token"), AWS_ROLE_ARN, AWS_ENDPOINT_URL_STS: sts.url });
+  assert.match(new TextDecoder().decode(sts.requests[0].body), /WebIdentityToken=signed-by-the-cluster/);
+});
+
+test("a private authority is trusted once it is named", async ({ minio, bucket, read, reads }) => {
+  using certificates = certificateFolder();
+  certificates.selfSigned("ca");
+  certificates.issue("store", { by: "ca", extensions: "subjectAltName=IP:127.0.0.1" });
+  await using store = proxyTo(minio, undefined, {
+    cert: certificates.read("store.crt"),
+    key: certificates.read("store.key"),
+  });
+  const env = { ...bucket.env, AWS_ENDPOINT_URL: store.url, AWS_MAX_ATTEMPTS: "1" };
+  assert.match((await read(env)).stderr, /UnknownIssuer; to trust a private authority/);
+  await reads({ ...env, AWS_CA_BUNDLE: certificates.path("ca.crt") });
 });
