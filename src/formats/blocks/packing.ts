@@ -2,6 +2,7 @@
 // `Content-Encoding: gzip` is packed once by some servers and twice by others.
 import type { ByteInput } from "../../contracts/storage.ts";
 import { PeekedInput } from "../../storage/peeked_input.ts";
+import { readRange } from "../../storage/streams.ts";
 import { describeName, formatOf, isBinary } from "../mod.ts";
 import type { Compression } from "../options.ts";
 import { isZippedDocument } from "../unsupported.ts";
@@ -23,6 +24,8 @@ const MAGIC_BYTES = 4;
 export const ZIP_NAME = /\.zip$/i;
 /** The name of a zip file's first entry lies within these, and tells a workbook from an archive. */
 const ZIP_OPENING_BYTES = 128;
+/** The last record of an archive that has no comment. */
+const ZIP_END_BYTES = 22;
 
 /** A packed file may be packed once more for the transfer. */
 const MOST_LAYERS = 2;
@@ -66,6 +69,7 @@ export async function unpacked(raw: ByteInput, wanted: Unpacking): Promise<Unpac
   let input = packed, zip: Unpacked["zip"];
   try {
     let packing = given && given !== "none" ? given : await packingIn(input, name);
+    if (!packing && ZIP_NAME.test(name) && await endsAsZip(input)) packing = "zip";
     while (packing && packing !== "zip" && given !== "none" && layers.length < MOST_LAYERS) {
       layers.push(packing);
       input = new PeekedInput(await decoded(input, name, packing));
@@ -95,6 +99,15 @@ export async function transcoded(
   { name, format, encoding }: { name: string; format?: string; encoding?: string },
 ): Promise<ByteInput> {
   return zip || isBinary(format) ? input : await decoded(input, name, "none", encoding);
+}
+
+/** The last part of a split archive, and one with a program in front, begin with anything. */
+async function endsAsZip(input: ByteInput): Promise<boolean> {
+  const file = input.randomAccess;
+  if (!file || file.size < ZIP_END_BYTES) return false;
+  const end = await readRange(file, { start: file.size - ZIP_END_BYTES, end: file.size });
+  input.seek(0);
+  return packingOf(end) === "zip";
 }
 
 /** It reads no further than it must, since the rest of a pipe may be long in coming. */

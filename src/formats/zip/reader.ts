@@ -1,7 +1,7 @@
 import type { RandomAccessFile } from "../../contracts/storage.ts";
 import { readRange } from "../../storage/streams.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
-import { type FileEntry, Reader, ZipReader } from "./library.ts";
+import { ERR_SPLIT_ZIP_FILE, type FileEntry, Reader, ZipReader } from "./library.ts";
 
 /** What one file in an archive may come to. */
 export const MAX_UNPACKED_BYTES = 64 * 2 ** 30;
@@ -82,6 +82,9 @@ function problemOf({ encrypted, compressionMethod, uncompressedSize }: FileEntry
 /** The storage's own errors stay as they are. */
 function damaged(name: string, cause: unknown): SoharaError {
   if (cause instanceof SoharaError) return cause;
+  if (messageOf(cause) === ERR_SPLIT_ZIP_FILE) {
+    return new SoharaError(`${name} is one part of a split archive; join the parts first, as with \`zip -s 0\``);
+  }
   return new SoharaError(`${name} is cut short or damaged (${messageOf(cause)}); get a new copy`, { cause });
 }
 

@@ -107,10 +107,13 @@ Deno.test("what can't be read is refused with its cause, and the old output stay
   const tar = Buffer.alloc(1024), flipped = archive({ "a.csv": "n\n1\n" }, { method: 0 });
   tar.write("ustar\0", 257);
   flipped[37] ^= 2;
+  const lastPart = archive(TWO).slice(9);
+  lastPart[lastPart.length - 18] = 1;
   const cases = [
     ["x.zip", archive(TWO, { flags: 1 }), /^a.csv in x.zip is encrypted; unpack it with its password/],
     ["x.zip", archive(TWO, { method: 12 }), /packed by another method/],
     ["x.zip", archive(TWO).slice(0, -30), /^x.zip is cut short or damaged/],
+    ["x.zip", lastPart, /^x.zip is one part of a split archive/],
     ["x.zip", "", /^x.zip is cut short or damaged/],
     ["x.zip", flipped, /^x.zip is cut short or damaged/],
     ["x.zip", archive({ "a.csv": numbers(99) }, { size: 9 }), /^x.zip is cut short or damaged/],
@@ -140,6 +143,8 @@ Deno.test("the first bytes tell the compression, whatever the name says", async 
     ["x.csv.gz", zstdCompressSync(text)],
     ["x.csv.zst", text],
     ["x.zip", gzipSync(text)],
+    ["x.zip", text + "\n".repeat(30)],
+    ["x.zip", Buffer.concat([Buffer.from("#!/bin/sh\n"), archive({ "a.csv": text })])],
     ["x", gzipSync(zstdCompressSync(text))],
     ["x.csv", archive({ "a.json": '[{"n":1}]' })],
     ["x.gz", gzipSync(archive({ "a.csv": text }))],
