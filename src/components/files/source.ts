@@ -1,7 +1,7 @@
 import { opt } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { attachedSchemaOption, compileSchema, type SchemaColumn } from "../../expr/schema.ts";
-import { namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
+import { formatOfOptions, namesOf, READABLE_FORMATS } from "../../formats/mod.ts";
 import { type CellType, readOptions } from "../../formats/options.ts";
 import { FileSource } from "./file_source.ts";
 import type { ThreadOptions } from "./input_list.ts";
@@ -28,7 +28,7 @@ export default defineStep({
   },
   async create({ path, format, schema, ...options }, context) {
     const types = new Map([...cellTypesOf(schema ?? []), ...options.types ?? []]);
-    const source = new FileSource(path, format, { ...options, types }, context);
+    const source = new FileSource(path, formatOfOptions({ ...options, format }), { ...options, types }, context);
     await source.load((options as ThreadOptions).formats ?? []);
     return Object.assign(source, { conform: schema && compileSchema(schema) });
   },
