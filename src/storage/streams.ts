@@ -5,8 +5,8 @@ import { LocalFile } from "./local/random_access.ts";
 const CHUNK_BYTES = 2 ** 20;
 
 /** The rest of an input, which it closes. A chunk is overwritten by the next. */
-export async function* chunksOf(input: ByteInput): AsyncGenerator<Uint8Array> {
-  const buffer = new Uint8Array(CHUNK_BYTES);
+export async function* chunksOf(input: ByteInput, chunkBytes = CHUNK_BYTES): AsyncGenerator<Uint8Array> {
+  const buffer = new Uint8Array(chunkBytes);
   try {
     for (let end = ""; end !== "ended";) {
       const read = await input.fill(buffer, 0, 1000);

@@ -1,15 +1,14 @@
 import type { Piece } from "../../contracts/source.ts";
-import { ChunkedInput } from "../../storage/chunked_input.ts";
-import type { Cursor, Origin } from "../../formats/blocks/decoder.ts";
+import type { Origin } from "../../formats/blocks/decoder.ts";
 import type { InputBlock } from "../../formats/blocks/file_blocks.ts";
-import { readPieces } from "../../formats/blocks/pieces.ts";
+import { type PieceCursor, readArchive, readPieces } from "../../formats/blocks/pieces.ts";
+import { formatOfOptions } from "../../formats/mod.ts";
 import type { Exchange } from "../../http/exchange.ts";
-import { formOf, type ReplyOptions, unreadable } from "./reply.ts";
-import { textChunks } from "./unpacking.ts";
+import { formOf, openBody, type ReplyOptions, unreadable } from "./reply.ts";
 
 /** How far a reply has been read. It is plain JSON, for checkpoints. */
 export interface Place {
-  cursor: Cursor;
+  cursor: PieceCursor;
   /** The reply's version, from its headers. */
   stamp: string | null;
   /** No record has come so far, not even a bad one. */
@@ -35,11 +34,12 @@ export async function* download(
     if (from && from.stamp !== stamp) throw exchange.error("has changed since a part of it was read; start over");
     // The timeout runs only while reading, and not while the flow processes the records.
     const read = () => (exchange.startTimer(), exchange.read().finally(() => exchange.stopTimer()));
-    const pieces = readPieces(new ChunkedInput(await textChunks(read, form)), {
+    const { input, isArchive } = await openBody(read, form);
+    const pieces = (isArchive ? readArchive : readPieces)(input, {
       name: "it",
-      format: form.format,
+      format: isArchive ? formatOfOptions(options) : form.format,
       // The text is in UTF-8 by now, whatever it says of itself.
-      options: form.hasCharset ? { ...options, encoding: form.encoding } : options,
+      options: form.hasCharset && !isArchive ? { ...options, encoding: form.encoding } : options,
       origin,
       note: (message) => exchange.link.context.log("info", message),
       from: from?.cursor,

@@ -4,10 +4,12 @@ import { parseJson } from "../../data/json_read.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { Reject } from "../../contracts/source.ts";
+import type { ByteInput } from "../../contracts/storage.ts";
 import type { Value } from "../../data/value.ts";
 import { asUtf8 } from "../../formats/blocks/byte_input.ts";
 import type { Note } from "../../formats/blocks/decoder.ts";
-import { readBytes } from "../../formats/blocks/pieces.ts";
+import { transcoded, unpacked } from "../../formats/blocks/packing.ts";
+import { readArchiveBytes, readBytes } from "../../formats/blocks/pieces.ts";
 import { type Compression, readOptions } from "../../formats/options.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { type Exchange, readUpTo } from "../../http/exchange.ts";
@@ -21,7 +23,8 @@ import {
   READABLE_FORMATS,
 } from "../../formats/mod.ts";
 import { declaredEncodingOf, formatOfContents, formatOfSignature } from "../../formats/sniff.ts";
-import { textChunks } from "./unpacking.ts";
+import { ChunkedInput } from "../../storage/chunked_input.ts";
+import { chunksOf } from "../../storage/streams.ts";
 
 export const replyOptions = {
   format: opt.choice(
@@ -36,6 +39,10 @@ export const replyOptions = {
 };
 
 export type ReplyOptions = Checked<typeof replyOptions>;
+
+const NAME = "the reply";
+/** Most replies are small. */
+const CHUNK_BYTES = 2 ** 14;
 
 interface Form {
   format?: string;
@@ -73,13 +80,26 @@ function encodingOf(charset: string, exchange: Exchange): string {
   }
 }
 
+/** The body, unpacked and, if it is text, in UTF-8. `read` gives its next bytes, or `undefined` at its end. */
+export async function openBody(
+  read: () => Promise<Uint8Array | undefined>,
+  { format, compression, encoding }: Form,
+): Promise<{ input: ByteInput; isArchive: boolean }> {
+  // `fetch` may have undone the compression that an option names.
+  const wanted = { name: NAME, format, encoding, compression: compression === "none" ? compression : undefined };
+  const opened = await unpacked(new ChunkedInput(read), wanted);
+  return { input: await transcoded(opened, wanted), isArchive: opened.zip === "archive" };
+}
+
 /** A reply as one value: a JSON document, the list of its rows or lines, or its text. An empty one is `null`. */
 export async function readWhole(exchange: Exchange, options: ReplyOptions): Promise<{ value: Value; size: number }> {
   if (!exchange.response.ok) return await exchange.readStart().then(() => ({ value: null, size: 0 }));
   const form = formOf(exchange, options);
-  let joined;
+  let joined, body;
   try {
-    joined = await readUpTo(options.max_size, await textChunks(() => exchange.read(), form));
+    body = await openBody(() => exchange.read(), form);
+    const chunks = chunksOf(body.input, CHUNK_BYTES);
+    joined = await readUpTo(options.max_size, async () => (await chunks.next()).value?.slice());
     if (!joined) throw new SoharaError(`it is larger than the \`max_size\` of ${options.max_size} bytes`);
     const marked = getBOMEncoding(joined) ??
       (form.hasCharset ? undefined : declaredEncodingOf(joined, form.format ?? formatOfSignature(joined)));
@@ -94,9 +114,11 @@ export async function readWhole(exchange: Exchange, options: ReplyOptions): Prom
   const found = form.format ?? formatOfSignature(joined);
   const format = formatOfOptions(options) ?? (found && formatOf(found).isOptIn ? undefined : found);
   try {
-    return { value: await valueOf(joined, format, options, note), size: joined.length };
+    const value =
+      await (body.isArchive ? recordsOf(joined, undefined, options, note) : valueOf(joined, format, options, note));
+    return { value, size: joined.length };
   } catch (error) {
-    if (!(error instanceof SoharaError) || isBinary(format)) throw unreadable(exchange, error);
+    if (!(error instanceof SoharaError) || isBinary(format) || body.isArchive) throw unreadable(exchange, error);
     const start = exchange.excerpt(new TextDecoder().decode(joined));
     throw unreadable(exchange, new SoharaError(`${error.message}. It begins: ${start}`));
   }
@@ -128,24 +150,32 @@ async function valueOf(
     }
   }
   if (!format) return new TextDecoder().decode(bytes);
-  const { records, bad } = await rowsOf(bytes, format, options, note);
-  if (bad) throw new SoharaError(`line ${bad.provenance.line}: ${bad.error.message}`);
-  return records;
+  return await recordsOf(bytes, format, options, note);
+}
+
+async function recordsOf(...reading: Parameters<typeof rowsOf>): Promise<Value[]> {
+  const { records, bad } = await rowsOf(...reading);
+  if (!bad) return records;
+  const { file, line } = bad.provenance;
+  throw new SoharaError(`${file === NAME ? "line " : `${file}:`}${line}: ${bad.error.message}`);
 }
 
 /** A workbook's XML is several times as large as its records are as JSON. */
 const MOST_GROWTH = 8;
 
-/** The records, or else the first bad one. */
+/** The records, or else the first bad one. Without a `format`, the bytes are a zip archive. */
 async function rowsOf(
   bytes: Uint8Array,
-  format: string,
+  format: string | undefined,
   options: ReplyOptions,
   note: Note,
 ): Promise<{ records: Value[]; bad?: Reject }> {
-  const origin = { source: "", position: 0, timestamp: 0, file: "the reply" }, parts: Value[][] = [];
-  const reading = { name: "it", format, options, origin, note, maxBytes: MOST_GROWTH * options.max_size };
-  for await (const { batch, rejects: [bad] = [] } of readBytes(bytes, reading)) {
+  const origin = { source: "", position: 0, timestamp: 0, file: NAME }, parts: Value[][] = [];
+  const reading = { name: "it", options, origin, note, maxBytes: MOST_GROWTH * options.max_size };
+  const pieces = format
+    ? readBytes(bytes, { ...reading, format })
+    : readArchiveBytes(bytes, { ...reading, format: formatOfOptions(options) });
+  for await (const { batch, rejects: [bad] = [] } of pieces) {
     if (bad) return { records: [], bad };
     parts.push(batch.records());
   }

@@ -4,6 +4,7 @@ import type { Checked } from "../../contracts/options.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import { type Receipt, Refusal, type Submission, type TriggerContext } from "../../contracts/trigger.ts";
 import { metadataOf } from "../../http/metadata.ts";
+import { packingOf } from "../../formats/blocks/packing.ts";
 import { Rejection, responseToError } from "../../http/rejection.ts";
 import { authorizationCheck } from "./auth.ts";
 import { BodyReader } from "./body.ts";
@@ -63,7 +64,7 @@ export class RequestHandler {
     const { bodies, context, options: { auth, keep } } = this, request = req.raw, { headers } = request;
     const arrival = context.clock.now(), user = this.#checkAuthorization?.(headers);
     try {
-      const sent = await bodies.read(request), encoding = headers.get("content-encoding");
+      const sent = await bodies.read(request), encoding = headers.get("content-encoding") ?? this.#compressionOf(sent);
       this.#checkSignature?.(request, sent);
       const body = encoding ? await bodies.unpack(request, sent, encoding) : sent;
       const inBody = this.#scheme?.inspect?.(body), idHeader = auth?.hmac?.id_header;
@@ -82,6 +83,12 @@ export class RequestHandler {
     } finally {
       bodies.release(request);
     }
+  }
+
+  /** A compressed file is often sent as it is, without a header that says so. */
+  #compressionOf(body: Uint8Array): string | undefined {
+    const packing = this.options.body === "auto" ? packingOf(body) : undefined;
+    return packing === "zip" ? undefined : packing;
   }
 
   #recordsOf({ method, headers }: Request, body: Uint8Array): Awaitable<Submission["records"]> {

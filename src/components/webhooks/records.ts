@@ -7,7 +7,8 @@ import type { Fields } from "../../data/value.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Submission } from "../../contracts/trigger.ts";
 import { decodeAll, type Note } from "../../formats/blocks/decoder.ts";
-import { readBytes } from "../../formats/blocks/pieces.ts";
+import { packingOf, zipKindOf } from "../../formats/blocks/packing.ts";
+import { readArchiveBytes, readBytes } from "../../formats/blocks/pieces.ts";
 import { TooLargeUnpacked } from "../../formats/blocks/too_large.ts";
 import { CR, LF, type Reader, SPACE } from "../../formats/format.ts";
 import { formatOfMediaType, formatOfOptions, isBinary, readerOf } from "../../formats/mod.ts";
@@ -26,8 +27,15 @@ const FORMS = new Map([
   ["multipart/form-data", "multipart"],
 ]);
 
-/** The types that clients send by default. */
-const UNLABELLED = ["", "text/plain", "application/octet-stream"];
+/** The types that clients send by default, and those that name only a compression. */
+const UNLABELLED = [
+  "",
+  "text/plain",
+  "application/octet-stream",
+  "application/gzip",
+  "application/x-gzip",
+  "application/zstd",
+];
 const TYPES = "application/json, application/x-ndjson, text/csv, application/xml or a form";
 const AS_IT_IS = ". To take any body, set `body: text` on the trigger";
 
@@ -46,6 +54,10 @@ export function recordsOf(
   options: ReadOptions & { format?: string } = {},
 ): Awaitable<Records> {
   const given = formatOfOptions(options);
+  const isZip = packingOf(body) === "zip";
+  if (isZip && zipKindOf(body, "", given ?? formatOfMediaType(contentType.toLowerCase())) === "archive") {
+    return rowsOf(body, undefined, MOST_GROWTH * maxBody, note, options);
+  }
   if (contentType === "application/json" && !given && !getBOMEncoding(body)) return jsonLine(body);
   const type = contentType.split(";", 1)[0].trim().toLowerCase();
   const labelled = given ?? FORMS.get(type) ?? formatOfMediaType(type);
@@ -98,31 +110,30 @@ function jsonLine(body: Uint8Array, hint = ""): Uint8Array {
   return bytes;
 }
 
-/** One bad row refuses the whole body, so that the sender can mend it and send all of it again. */
+/**
+ * One bad row refuses the whole body, so that the sender can mend it and send all of it again. Without a `format`, the
+ * body is a zip archive.
+ */
 async function rowsOf(
   bytes: Uint8Array,
-  format: string,
+  format: string | undefined,
   limit: number,
   note: Note,
-  options: ReadOptions,
+  options: ReadOptions & { format?: string },
 ): Promise<Uint8Array> {
   const origin = { source: "body", file: "body", position: 0, timestamp: 0 };
+  const reading = { name: "the body", options: { ...options, isMessage: true }, origin, note, maxBytes: limit };
   try {
     const pieces = format === "jsonl"
       ? [decodeAll(linesReader ??= await readerOf(format, {}), bytes, origin, note)]
-      : readBytes(bytes, {
-        name: "the body",
-        format,
-        options: { ...options, isMessage: true },
-        origin,
-        note,
-        maxBytes: limit,
-      });
+      : format
+      ? readBytes(bytes, { ...reading, format })
+      : readArchiveBytes(bytes, { ...reading, format: formatOfOptions(options) });
     let out: ByteWriter | undefined;
     for await (const { batch, rejects: [bad] = [] } of pieces) {
       // A sender has no options to set.
       const problem = bad?.error.message.replace("set `format: json`", "send one as application/json");
-      if (bad) throw new Rejection(400, `body:${bad.provenance.line}: ${problem}`);
+      if (bad) throw new Rejection(400, `${bad.provenance.file}:${bad.provenance.line}: ${problem}`);
       // A value may span several lines, but is stored on one.
       if (format === "jsonl" && !bytes.includes(CR) && lineCount(bytes) === batch.size) return bytes;
       const write = recordWriter(batch, out ??= new ByteWriter(3 * bytes.length), true);

@@ -1,8 +1,6 @@
 import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput } from "../../contracts/storage.ts";
 import { ChunkedInput } from "../../storage/chunked_input.ts";
-import { reading } from "../../storage/errors.ts";
-import { storageOf } from "../../storage/mod.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import type { Compression } from "../options.ts";
 
@@ -10,17 +8,7 @@ const STREAM_CHUNK_BYTES = 256 * 1024;
 /** How many milliseconds the bytes of a pipe may wait for their chunk to fill. */
 const PATIENCE = 5;
 
-/** Opens a file, or standard input for `-`, decompressed and transcoded to UTF-8. `name` is for messages. */
-export async function openInput(
-  path: string,
-  name: string,
-  compression: Compression,
-  encoding?: string,
-): Promise<ByteInput> {
-  const storage = await storageOf(path);
-  return await decoded(await reading(name, () => storage.open(path)), name, compression, encoding);
-}
-
+/** The input decompressed, and transcoded to UTF-8. `name` is for messages. */
 export async function decoded(
   raw: ByteInput,
   name: string,

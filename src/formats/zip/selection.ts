@@ -1,6 +1,7 @@
 // Which of an archive's files are read. docs/archives.md states the rules.
 import { SoharaError } from "../../util/errors.ts";
 import { describeName, READABLE_FORMATS } from "../mod.ts";
+import type { ReadOptions } from "../options.ts";
 import { isNamedAsDocument } from "../unsupported.ts";
 import type { ZipEntry } from "./reader.ts";
 
@@ -29,6 +30,7 @@ export interface Choice {
   within?: string;
   /** The option. */
   format?: string;
+  options: Pick<ReadOptions, "isMessage">;
   note(message: string): void;
 }
 
@@ -65,22 +67,19 @@ async function matching(files: ZipEntry[], pattern: string): Promise<ZipEntry[]>
 }
 
 /** Beside files whose names say that they hold records, a small text is a note about them. */
-function tablesAmong(entries: ZipEntry[], { name, format }: Choice): ZipEntry[] {
+function tablesAmong(entries: ZipEntry[], { name, format, options }: Choice): ZipEntry[] {
   const formatOf = (entry: ZipEntry) => describeName(entry.name, READABLE_FORMATS).format ?? "text";
   const isTable = (entry: ZipEntry) => formatOf(entry) !== "text";
-  const isWanted = format && entries.some((entry) => formatOf(entry) === format)
-    ? (entry: ZipEntry) => formatOf(entry) === format
-    : isTable;
-  const tables = preferring(entries, isWanted);
+  const wanted = format && (entries.some((entry) => formatOf(entry) === format) ? format : "text");
+  const isWanted = (entry: ZipEntry) => wanted ? formatOf(entry) === wanted : isTable(entry);
+  // The sender of a message would never learn what was skipped.
+  const tables = preferring(entries, isWanted), mostNoteBytes = options.isMessage ? 0 : MOST_NOTE_BYTES;
   const doubtful = tables !== entries &&
-    entries.find((entry) => !isWanted(entry) && !isTable(entry) && entry.size > MOST_NOTE_BYTES);
+    entries.find((entry) => !isWanted(entry) && !isTable(entry) && entry.size > mostNoteBytes);
   if (!doubtful) return tables;
   const pattern = `${name}/**/*${/\.[^/.]*$/.exec(tables[0].name)?.[0] ?? ""}`;
-  throw new SoharaError(
-    `${name} has ${doubtful.name} beside ${
-      tables[0].name
-    }, and it may be data too; name the files to read, as in ${pattern}`,
-  );
+  const fix = options.isMessage ? "send one kind of file at a time" : `name the files to read, as in ${pattern}`;
+  throw new SoharaError(`${name} has ${doubtful.name} beside ${tables[0].name}, and it may be data too; ${fix}`);
 }
 
 /** Those that pass the test, or all if none does. */

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { archive } from "../../support/archives.ts";
 import { raw, workbook, XLSX } from "../../support/workbooks.ts";
 import { reply, run, server } from "./support.ts";
 
@@ -43,4 +45,16 @@ Deno.test("a workbook that is cut short, or too large once unpacked, fails its c
   }
   const { error } = await run([{ kind: "transform", type: "http", url: api.url, max_size: "100KiB" }], [{}]);
   assert.match(String(error), /comes to over 819200 bytes once it is unpacked/);
+});
+
+Deno.test("a zip archive gives the records of its files, whatever the reply calls it", async () => {
+  const zip = archive({ "b.parquet": PARQUET, "a.csv": Buffer.from("id,n\né,0\n", "latin1"), "README": "hello" });
+  for (const [body, type] of [[zip, "application/zip"], [zip, "text/csv"], [gzipSync(zip), "application/json"]]) {
+    await using api = server(() => reply(body, 200, { "content-type": type }));
+    for await (const { out, error } of bothWays({ url: api.url, encoding: "latin1" })) {
+      assert.deepEqual([error, out], [undefined, ['{"id":"é","n":0}', ...ROWS]], type);
+    }
+  }
+  await using api = server(() => reply(archive({ "a.csv": "a,b\n1,2\n3,4,5\n6,7\n" })));
+  for await (const { error } of bothWays({ url: api.url })) assert.match(error.message, /\/a\.csv:3/);
 });

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
+import { archive } from "../../support/archives.ts";
 import { workbook, XLSX } from "../../support/workbooks.ts";
 import { assertRefused, hooked } from "./support.ts";
 
@@ -34,4 +36,18 @@ Deno.test("a workbook that is damaged, in doubt or too large once unpacked store
   assertRefused(await app.post(await workbook({ A: TABLE, B: TABLE }), XLSX), 400, /several sheets: "A", "B"/);
   assertRefused(await app.post(await workbook(TABLE, { strings: [" ".repeat(2 ** 20)] }), XLSX), 413, /unpacked/);
   assert.equal(await app.stored(), 0);
+});
+
+Deno.test("a zip archive or a compressed file needs no header that says so", async () => {
+  await using app = await hooked("max_body: 10KiB");
+  const zip = archive({ "a.csv": "id,n\n007,1\n", "b.xlsx": await workbook(TABLE), "__MACOSX/._a.csv": "\0" });
+  assertRefused(await app.post(zip.slice(0, -9), "application/zip"), 400, /cut short/);
+  assertRefused(await app.post(archive({ "a.jsonl": `${ROW}\n{` }), "application/zip"), 400, /body\/a.jsonl:2/);
+  assertRefused(await app.post(archive({ "a.csv": "1\n".repeat(2 ** 18) }), "application/zip"), 413, /unpacked/);
+  assertRefused(await app.post(archive({ "a.jsonl": ROW, "b.dat": ROW }), "application/zip"), 400, /may be data too/);
+  assertRefused(await app.post(gzipSync(" ".repeat(2 ** 14)), "application/gzip"), 413, /unpacked/);
+  for (const type of ["application/zip", "application/x-www-form-urlencoded"]) await app.post(zip, type);
+  await app.post(gzipSync(ROW), "application/gzip");
+  await app.post(gzipSync("id,n\n007,1\n"), "text/csv");
+  await app.wrote(...Array(6).fill(ROW));
 });
