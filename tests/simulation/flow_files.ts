@@ -61,7 +61,7 @@ export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
   };
 
   const triggers = [{ id: "hook", type: "http", ...guard, ...timeout }, { id: "manual", type: "manual", ...guard }];
-  const source = { id: "input", kind: "source", type: "file", path: "input.jsonl" };
+  const source = { id: "input", kind: "source", type: "file", path: flow.isZipped ? "input.zip" : "input.jsonl" };
 
   lay(flow.parts, flow.command === "serve" ? begin(MAIN, triggers, []) : begin(MAIN, [], [source]));
   end();

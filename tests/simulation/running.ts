@@ -1,5 +1,6 @@
 // Plays a scenario against `sohara run`. All its events are one input file, each stop or kill ends one try of the run,
 // and commands then deal with the records that the run has stored.
+import { archive } from "../support/archives.ts";
 import type { Call } from "./destinations.ts";
 import { MAIN } from "./flow_files.ts";
 import { sleep } from "./machine.ts";
@@ -19,7 +20,10 @@ export async function playRun(world: World, schedule: Scenario["schedule"]): Pro
   const { cluster, destinations, folder, flow } = world, file = `${folder}/${MAIN}.yaml`;
   const items = schedule.flatMap((action) => action.do === "send" ? itemsOf(action.event, action.size) : []);
   world.events.push({ items, isAccepted: true });
-  Deno.writeTextFileSync(`${folder}/input.jsonl`, items.map((item) => `${JSON.stringify(item)}\n`).join(""));
+  const lines = items.map((item) => `${JSON.stringify(item)}\n`), half = lines.length >> 1;
+  const halves = { "2.jsonl": lines.slice(half).join(""), "1.jsonl": lines.slice(0, half).join("") };
+  if (flow.isZipped) Deno.writeFileSync(`${folder}/input.zip`, archive(halves));
+  else Deno.writeTextFileSync(`${folder}/input.jsonl`, lines.join(""));
 
   const run = ["run", file, "--threads", "1", ...flow.checkpoint ? ["--resume"] : []];
   for (const action of schedule) {

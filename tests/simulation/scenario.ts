@@ -17,6 +17,8 @@ export interface Flow {
   maxBacklog?: number;
   /** Under `serve`, it writes the summary of each event to a file. */
   hasHandlers?: boolean;
+  /** Under `run`, its input is a zip archive of several files. */
+  isZipped?: boolean;
   /** Names in `WATCHERS`. */
   watchers: string[];
 }
@@ -81,7 +83,8 @@ export function scenarioOf(seed: number): Scenario {
   // The model has no record that goes on and is then given up, and no resume that runs a finished flow again.
   const maySync = !flow.checkpoint && !schedule.some((action) => action.do === "give up");
   if (random(12) === 0 && maySync) flow.parts.unshift({ type: "sync", id: "sync" });
-  return { seed, flow: { ...flow, hasHandlers }, schedule };
+  const isZipped = flow.command === "run" && random(3) === 0;
+  return { seed, flow: { ...flow, hasHandlers, isZipped }, schedule };
 }
 
 function flowOf(random: Random): Flow {
