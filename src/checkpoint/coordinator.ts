@@ -8,9 +8,11 @@
 // After a crash, `open` restores the last checkpoint, and the sinks `recover` to it. If either phase fails, so does the
 // pipeline, and the way on is a new coordinator.
 //
+// A run commits once, at its end. If its input has none, the sinks are told, and those that can then write in place.
+//
 // Its callers differ only in where records come from, and in when they ask for a checkpoint.
 
-import type { Plan } from "../contracts/plan.ts";
+import { isEndlessSource, type Plan } from "../contracts/plan.ts";
 import type { Source } from "../contracts/source.ts";
 import type { Value } from "../data/value.ts";
 import { Barrier } from "../engine/chunks.ts";
@@ -24,6 +26,8 @@ import type { CheckpointStore, RunNote } from "./checkpoint_store.ts";
 export interface CoordinatorOptions
   extends Omit<GraphOptions, "signal" | "backend">, Pick<PipelineOptions, "controller" | "threads" | "onTimer"> {
   checkpoints: CheckpointStore;
+  /** A run can be resumed from its checkpoints. */
+  isResumable?: boolean;
   /** What else a resumed run must know. It is stored in each checkpoint's note. */
   progress?(): object;
   /** Gets each barrier before what it gathered is stored, and may change that. */
@@ -57,7 +61,12 @@ export class CheckpointCoordinator {
 
   /** Opens the steps where the last checkpoint left them, and takes a checkpoint before any record is sent. */
   async open(): Promise<void> {
-    await this.options.checkpoints.restore(this.pipeline.nodes);
+    const { pipeline: { nodes }, options: { checkpoints, mode, isResumable = false } } = this;
+    await checkpoints.restore(nodes);
+    if (mode === "run" && nodes.some(({ step }) => isEndlessSource(step))) {
+      const input = { isResumable, hasEnded: () => false };
+      for (const node of nodes) await inStep(node, () => node.can.twoPhase?.expectNoEnd?.(input));
+    }
     await this.pipeline.open();
     await this.checkpoint();
   }
@@ -73,6 +82,14 @@ export class CheckpointCoordinator {
   /** Resolves once a checkpoint covers all that was sent so far. */
   checkpoint(): Promise<void> {
     return this.pipeline.flush(this.barrier());
+  }
+
+  /** The source of a run has turned out to be endless. Such input can't be read again. */
+  expectNoEnd(source: Node): void {
+    if (this.#isStreaming || feedsOnlySides(source)) return;
+    const endlessInput = { isResumable: false, hasEnded: () => source.hasEnded };
+    // If this fails, so has the pipeline, which reports it.
+    this.pipeline.flush(Object.assign(new Barrier(), { endlessInput })).catch(() => {});
   }
 
   /** No more records will come. The last checkpoint says so, and a run that is resumed from it only repeats the commit. */

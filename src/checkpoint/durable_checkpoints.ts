@@ -1,5 +1,5 @@
 import { CATEGORIES, type Stored } from "../contracts/envelope.ts";
-import { hasHandlers, type PlanStep } from "../contracts/plan.ts";
+import { awaitsEndings, type PlanStep } from "../contracts/plan.ts";
 import { StepState } from "../contracts/state.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { toBytes } from "../data/codec.ts";
@@ -31,7 +31,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
   readonly runId: string;
   readonly storedRecords: StoredRecords;
   readonly outcomes: OutcomeLog;
-  /** Of a served flow with `on_success` or `on_failure`. */
+  /** Of a served flow in which something `awaitsEndings`. */
   readonly tallies?: EventTallies;
   /** Called after each checkpoint that parked something. */
   onParked?: (parked: readonly Stored[]) => void;
@@ -52,7 +52,9 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     this.runId = restored?.runId ?? options.runId;
     this.storedRecords = new StoredRecords(options.store, options.plan.name);
     this.outcomes = new OutcomeLog(options.store, options.plan.name);
-    if (options.scope === "serve" && hasHandlers(options.plan)) this.tallies = new EventTallies(options.plan);
+    if (options.scope === "serve" && options.plan.steps.some(awaitsEndings)) {
+      this.tallies = new EventTallies(options.plan);
+    }
     if (options.scope === "run") this.#uncommitted = new UncommittedLetters(this.storedRecords, options.lease);
     this.#pending = new Pending(this.runId);
     this.#steps = new Map(restored?.steps.map((step) => [step.id, step]));
@@ -145,7 +147,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     await retire(this.options, { runId: this.runId, steps: [], note: { ...this.#lastNote, phase: "done" } }, held);
   }
 
-  /** An edit has removed the handlers, so these would no longer be kept up to date. */
+  /** An edit has removed all that awaited them, so these would no longer be kept up to date. */
   async #dropTallies(): Promise<void> {
     const { store, lease } = this.options, { tallies } = this.storedRecords.keys;
     if ((await store.list(tallies, { limit: 1 })).length === 0) return;

@@ -3,6 +3,7 @@ import type { Handler, Plan, PlanStep } from "../contracts/plan.ts";
 import type { Key } from "../contracts/store.ts";
 import { Topic } from "../contracts/topic.ts";
 import type { Transaction } from "../contracts/transaction.ts";
+import type { Fate } from "../contracts/trigger.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import { eventOf, type Provenance } from "../data/lineage.ts";
 import { type Cause, EventWriter } from "../messaging/event.ts";
@@ -16,6 +17,10 @@ export interface Arrival extends Cause {
   time: number;
   /** For an event that comes over several checkpoints or nodes: how much of it this completes, out of 1. */
   share?: number;
+  /** The entry in which its trigger wants its `Fate`. */
+  fateKey?: Key;
+  /** Why it has failed, whatever becomes of its records. */
+  error?: string;
 }
 
 /** What has become of an event so far. It is stored as JSON while the event is not over. */
@@ -39,8 +44,8 @@ const WHOLE = 0.9999;
 
 /**
  * Follows each event of a served flow until none of its records can move by themselves, and then sends a summary to
- * `on_success` or `on_failure`. The summary and the last change of the event are one transaction, so it is sent once.
- * An event that begins and ends in one checkpoint is never stored.
+ * `on_success` or `on_failure`, and tells a trigger that asks. That and the last change of the event are one
+ * transaction, so it is done once. An event that begins and ends in one checkpoint is never stored.
  */
 export class EventTallies {
   readonly #prefix: Key;
@@ -77,6 +82,7 @@ export class EventTallies {
       if (!isOver(tally)) transaction.write(key, toBytes(tally));
       else {
         if (before) transaction.write(key, null);
+        if (tally.fateKey) transaction.write(tally.fateKey, toBytes({ is: "over", error: tally.error } satisfies Fate));
         if (this.#isReported(tally)) {
           this.#report(event, tally, now, messages.getOrInsertComputed(handlerOf(tally), () => new EventWriter()));
         }

@@ -1,3 +1,4 @@
+import { isEndlessSource } from "../contracts/plan.ts";
 import type { InputStamp } from "../contracts/source.ts";
 import { Barrier, type Intake } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
@@ -38,6 +39,10 @@ export class CheckpointSchedule {
     this.#rowsPast = new Map(restored?.note?.rowsPast);
     this.#rowsToSkip = new Map(this.#rowsPast);
     this.#rowsDone = new Map(restored?.steps.map(({ id, counts }) => [id, counts.processed]));
+  }
+
+  get isResumable(): boolean {
+    return !!this.checkpoints.options.plan.checkpoint && this.inputs.every(({ stamp }) => stamp !== null);
   }
 
   progress(): Omit<CheckpointNote, "phase"> {
@@ -88,7 +93,9 @@ export class CheckpointSchedule {
   }
 
   #send(intake: Intake, rows: number): Promise<void> {
-    const { id } = intake.source, isDue = rows >= this.#rowsUntilDue(intake.source) || this.checkpoints.isPilingUp;
+    const { id, step } = intake.source;
+    // A run that never ends is stopped sooner or later, and its input may be gone by the time that it is resumed.
+    const isDue = rows >= this.#rowsUntilDue(intake.source) || this.checkpoints.isPilingUp || isEndlessSource(step);
     this.#rowsDone.set(id, (this.#rowsDone.get(id) ?? 0) + rows);
     const keepsPlace = intake.position !== undefined || intake.piece?.onEntry;
     this.#rowsPast.set(id, keepsPlace ? 0 : (this.#rowsPast.get(id) ?? 0) + rows);

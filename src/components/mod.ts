@@ -4,7 +4,7 @@ import { triggers as capture } from "./capture/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";
 import { steps as describe } from "./describe/mod.ts";
-import { steps as files } from "./files/mod.ts";
+import { steps as files, triggers as fileTriggers } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
 import { triggers as observability } from "./observability/mod.ts";
@@ -44,5 +44,6 @@ export const builtInTriggers: LazyTriggerType[] = [
   ...schedules,
   ...messagingTriggers,
   ...capture,
+  ...fileTriggers,
   ...observability,
 ];

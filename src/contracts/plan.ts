@@ -69,8 +69,18 @@ export function partOf(plan: Plan, handler?: Handler): Plan {
     : { ...plan, steps, edges: plan.edges.filter(({ to }) => ids.has(to)) };
 }
 
+/** Whether it is a source that polls or follows, and so never ends. */
+export function isEndlessSource({ kind, trigger, options }: PlanStep): boolean {
+  return kind === "source" && !trigger && !!(options.poll_interval || options.follow);
+}
+
 export function hasHandlers({ steps }: Pick<Plan, "steps">): boolean {
   return steps.some(({ handler }) => handler);
+}
+
+/** Whether a server must find out when each event is over, for a handler or for the trigger. */
+export function awaitsEndings({ handler, trigger }: PlanStep): boolean {
+  return !!(handler || trigger?.namesRecords);
 }
 
 export interface TriggerTraits {
@@ -78,6 +88,8 @@ export interface TriggerTraits {
   condition?: { script?: string; inline?: string; entry?: string };
   metadata?: Fields;
   maxBacklog?: number;
+  /** See `TriggerType`. */
+  namesRecords?: boolean;
 }
 
 export interface Retry {

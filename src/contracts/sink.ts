@@ -25,4 +25,16 @@ export interface TwoPhaseSink {
   commit(): Awaitable<void>;
   /** The run failed or was stopped. What a checkpoint covers stays for `recover`, and the rest may be discarded. */
   abort(): Awaitable<void>;
+  /**
+   * The run may never come to its `commit`. A sink that can then publishes what it has, and shows further records as
+   * they come. It is told before `recover` where that is known from the start.
+   */
+  expectNoEnd?(input: EndlessInput): Awaitable<void>;
+}
+
+export interface EndlessInput {
+  /** It can be read again from a checkpoint, so what no checkpoint covers is to be undone after a crash. */
+  isResumable: boolean;
+  /** It has ended after all. */
+  hasEnded(): boolean;
 }

@@ -24,7 +24,7 @@ export interface Piece extends Bookmark {
    * For a source that remembers its rows, as they may not come alike a second time. It gets them as they enter the
    * pipeline, perhaps in parts, so what it puts in its state is stored with just those. A resumed run skips none of its rows.
    */
-  onEntry?(batch: Batch): void;
+  onEntry?(batch: Batch, rejects?: readonly Reject[]): void;
 }
 
 /** How far a source has come. */
@@ -45,6 +45,8 @@ export interface SourceRun {
    * not fetch the values then. It still yields the batch, so that its rows are counted.
    */
   needsValues(batch: Batch): boolean;
+  /** Tells a run that the input, such as a pipe, has turned out to be endless. */
+  onEndless?(): void;
 }
 
 /** Tells whether an input is still what it was when a run stopped. */

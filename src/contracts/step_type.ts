@@ -78,6 +78,8 @@ export interface ServerTraits<Options> {
   needsOrder?(options: Options): boolean;
   /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
   asTrigger?: "always" | "served";
+  /** For a trigger. See `TriggerType`. */
+  namesRecords?: boolean;
   /** What outsiders reach of the step, such as a route. Every server with the flow binds it as it does a trigger. */
   endpoint?(options: Options): { type: TriggerType; options: PlanStep["options"] } | undefined;
 }

@@ -179,6 +179,11 @@ export interface InPlaceOptions extends TransactionOptions {
     /** The format, if what is written is only the spool of a file. */
     spoolFormat?: string;
   };
+  /**
+   * Nothing will be written again after a crash, so nothing is undone. Each write then counts at once, needs no store,
+   * and may stand between those of other processes.
+   */
+  isUnrecoverable?: boolean;
   /** Gives the converter of a `spoolFormat`. After a crash, that may be the format of another sink. */
   converterOf(spoolFormat: string): Converter;
 }

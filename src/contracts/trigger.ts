@@ -1,9 +1,10 @@
 import type { Batch } from "../data/batch.ts";
 import type { Clock } from "../util/clock.ts";
-import type { LogEntry, LogLevel } from "./context.ts";
+import type { LogEntry, LogLevel, StepContext } from "./context.ts";
 import { SoharaError } from "../util/errors.ts";
 import type { Checked, Expression, OptionFields } from "./options.ts";
 import type { PlanStep } from "./plan.ts";
+import type { Piece } from "./source.ts";
 import type { Awaitable } from "./step.ts";
 import type { Changeset, Key, Store } from "./store.ts";
 import type { Topic } from "./topic.ts";
@@ -163,7 +164,23 @@ export interface Admission {
   orderBy?: Expression;
   /** Records with different values of `orderBy` keep their order too, unless one must wait. The batches are smaller. */
   keepsSequence?: boolean;
+  /** For a type that `namesRecords`. It gets the metadata of an event that was submitted without records. */
+  contentsOf?(metadata: Fields, context: StepContext): Promise<Contents>;
 }
+
+/** The records that an event names. */
+export interface Contents {
+  /** The entry in which the server keeps the event's `Fate`. It is deleted if `read` gives no piece. */
+  key: Key;
+  /**
+   * Reads on from a piece's `position`, which is text. Each record has a number as its position. A reject that `isFatal`
+   * fails the event, and an error starts the flow again.
+   */
+  read(position: string | undefined, signal: AbortSignal): AsyncIterable<Piece>;
+}
+
+/** What has become of an event. It is `over` when `on_success` or `on_failure` would be told, and in the same commit. */
+export type Fate = { is: "stored" | "read" } | { is: "over"; error?: string };
 
 /** A topic that a trigger's flow reads for itself, so that taking a message commits with the work on it. */
 export interface Subscription extends Admission {
@@ -212,6 +229,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   spreads?: boolean;
   /** It is bound anew when its flow is paused or resumed. Other triggers go on storing events. */
   heedsPause?: boolean;
+  /** Its events only name their records, which `contentsOf` then reads. Its flow runs on one node at a time. */
+  namesRecords?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>): void;
   follows?(options: Checked<F>): Subscription;

@@ -25,6 +25,9 @@ export class BarrierHandler {
       if (barrier.endsEvent && can.eventScope) {
         await this.#call(barrier, node, (out) => node.gate ? node.gate.endEvent(out) : can.eventScope!.endEvent(out));
       }
+      if (barrier.endlessInput && can.twoPhase?.expectNoEnd) {
+        await this.#call(barrier, node, () => can.twoPhase!.expectNoEnd!(barrier.endlessInput!));
+      }
       if (barrier.ended.size > 0) await this.#announceEnds(barrier, node);
     } else if (barrier.ended.has(node)) node.hasEnded = true;
     const { holding } = node;

@@ -2,6 +2,7 @@ import type { Batch } from "../data/batch.ts";
 import type { Category, Envelope, EventOutcome, Returned, Stored } from "../contracts/envelope.ts";
 import type { StepCounts } from "../contracts/outcome.ts";
 import type { PendingWrite } from "../contracts/transaction.ts";
+import type { EndlessInput } from "../contracts/sink.ts";
 import type { Bookmark, Piece } from "../contracts/source.ts";
 import type { StateChanges } from "../contracts/state.ts";
 import type { Holding, JoinsBranches } from "../contracts/capabilities.ts";
@@ -113,6 +114,8 @@ export class Barrier {
   note?: object;
   /** Under `serve`: it follows the last record of an event. */
   endsEvent = false;
+  /** Under `run`: it tells the sinks that the input has turned out to be endless. */
+  endlessInput?: EndlessInput;
   /** Called when it has passed every step. */
   done?: () => void;
 }

@@ -1,6 +1,7 @@
 import type { Batch } from "../data/batch.ts";
 import { batchOf, type Envelope } from "../contracts/envelope.ts";
 import { eventOf, recordId } from "../data/lineage.ts";
+import { awaitsEndings } from "../contracts/plan.ts";
 import type { Operator } from "../contracts/step.ts";
 import type { Output } from "../contracts/output.ts";
 import { EventScope } from "./event_scope.ts";
@@ -18,7 +19,7 @@ interface Arrival {
  */
 export function trackEvents(nodes: Node[]): void {
   const isCounted = nodes.some(({ step }) => step.handler);
-  if (!isCounted && !nodes.some(({ can }) => can.eventScope)) return;
+  if (!nodes.some(({ can, step }) => can.eventScope || awaitsEndings(step))) return;
   // A loop needs the results of its body at once.
   const inLoops = new Set(nodes.flatMap((node) => [...bodyOf(node)]));
   const gated = nodes.filter((node) => node.can.eventScope && !inLoops.has(node) && !readsTablesOnly(node));

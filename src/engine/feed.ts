@@ -14,6 +14,8 @@ export interface FeedOptions {
   threadsFor?(source: Node): Threads;
   /** Sends an intake into the pipeline. */
   admit(intake: Intake): Promise<void>;
+  /** See `SourceRun`. */
+  onEndless?(source: Node): void;
 }
 
 /** Reads a pipeline's sources into it, each to its end or until nothing wants more of it. */
@@ -59,6 +61,7 @@ export class Feeder {
       position: source.position,
       attempt: (work) => attempt(source, work),
       needsValues: (batch) => needsValues(source, batch),
+      onEndless: () => this.#isWanted(source) && this.options.onEndless?.(source),
     };
     const blocks = "blocks" in source.instance
       ? new BlockFeed(pipeline.options.plan, source, run, this.options.threadsFor?.(source))

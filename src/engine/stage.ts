@@ -76,7 +76,7 @@ export class Stage implements TransformStream<Chunk[], Chunk[]>, StageContext {
   }
 
   async #intake({ source, piece, failures, prepared, position }: Intake): Promise<void> {
-    piece?.onEntry?.(piece.batch);
+    piece?.onEntry?.(piece.batch, piece.rejects);
     if (piece) this.router.intake(source, piece, failures);
     for (const chunk of prepared ?? []) await this.#handle(chunk);
     if (position !== undefined) source.position = position;

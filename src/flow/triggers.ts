@@ -51,7 +51,7 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
     const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}.`;
     throw new InvalidValue(message, child(written, "type")?.at);
   }
-  const { options, main, check, summary, example, type: ownName } = await registry.loadTrigger(type);
+  const { options, main, check, summary, example, namesRecords, type: ownName } = await registry.loadTrigger(type);
   return [{
     kind: "source",
     type: PREFIX + ownName,
@@ -60,6 +60,7 @@ export async function loadTrigger(type: string | undefined, written: Mapping, re
     options: { ...options, ...TRIGGER_KEYS },
     main,
     check,
+    namesRecords,
     create: () => ({ read: () => [] }),
   }];
 }
@@ -70,11 +71,12 @@ export function isTrigger({ type }: { type: string }): boolean {
 }
 
 /** Separates a trigger's own keys from the options of its type. Any other step is returned unchanged. */
-export function withTraits(step: PlanStep, { asTrigger }: StepType, isRun: boolean): PlanStep {
+export function withTraits(step: PlanStep, { asTrigger, namesRecords }: StepType, isRun: boolean): PlanStep {
   if (asTrigger === "always" || (asTrigger && !isRun)) return { ...step, trigger: { isEnabled: true } };
   if (!isTrigger(step)) return step;
   const { to: _, enabled, condition, metadata, max_backlog, ...options } = step.options;
   const trigger = { isEnabled: enabled, condition, metadata, maxBacklog: max_backlog } as TriggerTraits;
+  if (namesRecords) trigger.namesRecords = true;
   return { ...step, type: step.type.slice(PREFIX.length), options, trigger };
 }
 

@@ -51,9 +51,7 @@ export async function runCheckpointed(plan: Plan, session: Session, resume: bool
       const checkpoints = await DurableCheckpoints.recover<CheckpointNote>(options);
       const schedule = new CheckpointSchedule(checkpoints, inputs);
       const outcome = await execute(partOf(plan), { ...session.settings, mode: "run", checkpoints, schedule });
-      const canResume = plan.checkpoint && outcome.status !== "succeeded" && outcome.read > 0 &&
-        inputs.every(({ stamp }) => stamp !== null);
-      if (canResume) {
+      if (schedule.isResumable && outcome.status !== "succeeded" && outcome.read > 0) {
         say("info", "--resume carries on from the last checkpoint, while the flow and its input stay as they are");
       }
       return outcome;

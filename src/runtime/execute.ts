@@ -13,7 +13,6 @@ import { FailureThrottle } from "../engine/failure_throttle.ts";
 import { Feeder } from "../engine/feed.ts";
 import { defaultHost } from "../engine/host.ts";
 import type { Mode, Node, RetryPolicy } from "../engine/node.ts";
-import type { Pipeline } from "../engine/pipeline.ts";
 import type { Threads } from "../engine/threads/pool.ts";
 import type { Clock } from "../util/clock.ts";
 import { SoharaError } from "../util/errors.ts";
@@ -57,6 +56,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
       ...execution,
       controller,
       host: hostOf(plan, execution, collected),
+      isResumable: schedule?.isResumable,
       progress: schedule && (() => schedule.progress()),
       onBarrier(barrier) {
         feeder.stopUnwanted();
@@ -65,7 +65,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
         execution.onProgress?.({ read: total(nodes, "processed", isSource), fraction: feeder.fraction });
       },
     });
-    const { pipeline } = coordinator, feeder = feederOf(pipeline, execution);
+    const { pipeline } = coordinator, feeder = feederOf(coordinator, execution);
     nodes = pipeline.nodes;
     await coordinator.open();
     // A run that had ended reads nothing more, even if the flow has gained a source since.
@@ -124,13 +124,15 @@ function hostOf(
   };
 }
 
-function feederOf(pipeline: Pipeline, { threads, schedule }: Execution): Feeder {
+function feederOf(coordinator: CheckpointCoordinator, { threads, schedule }: Execution): Feeder {
+  const { pipeline } = coordinator;
   const throttle = new FailureThrottle(pipeline.nodes, () => pipeline.flush());
   const admit = (intake: Intake) => (schedule ?? pipeline).admit(intake);
   return new Feeder(pipeline, {
     threadsFor: (source) =>
       schedule?.allowsThreads(source) === false ? { ...threads, count: 1 } : throttle.limit(threads),
     admit: (intake) => throttle.admit(intake, admit),
+    onEndless: (source) => coordinator.expectNoEnd(source),
   });
 }
 

@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
-import { partOf, type Plan } from "../contracts/plan.ts";
+import { isEndlessSource, partOf, type Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { masker } from "../data/secrets.ts";
 import { buildGraph } from "../engine/graph.ts";
@@ -26,7 +26,7 @@ export async function loadFlowSource(
   if (isNamed && plan.steps.some(({ id }) => id === STDIN)) {
     throw new UsageError(`${displayPath(file)} has no trigger and no source; add \`triggers\`, or use \`sohara run\``);
   }
-  if (!isNamed && !partOf(plan).steps.some(({ trigger, options }) => trigger ?? options.poll_interval)) {
+  if (!isNamed && !partOf(plan).steps.some((step) => step.trigger ?? isEndlessSource(step))) {
     return undefined;
   }
   await checkServable(plan, options.registry);

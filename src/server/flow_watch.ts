@@ -12,7 +12,7 @@ import type { Server } from "./mod.ts";
 /** Polling works on every file system, and also when an editor saves by renaming. */
 const POLL_INTERVAL = 200;
 /** An invalid file in a folder is an error only if it looks like a flow for a server. */
-const LOOKS_SERVED = /\b(triggers|queue|manual|poll_interval)\b/;
+const LOOKS_SERVED = /\b(triggers|queue|manual|poll_interval|follow)\b/;
 
 interface Watched {
   /** The flow's file and the files that it refers to. */

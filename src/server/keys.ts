@@ -30,6 +30,11 @@ export class ServedKeys {
     return [...this.#root, "ahead"];
   }
 
+  /** How far the first event of that log has come, if it goes through in parts. See `NamedRecords`. */
+  get partialEvent(): Key {
+    return [...this.#root, "partial"];
+  }
+
   /** Which member has which partitions. */
   get assignment(): Key {
     return [...this.#root, "roster"];

@@ -6,7 +6,7 @@ import type { Row } from "./outputs.ts";
 import { PARTS } from "./parts/mod.ts";
 import { type Action, allParts } from "./scenario.ts";
 import { Violation } from "./violation.ts";
-import { WATCHERS } from "./watchers.ts";
+import { WATCHER, WATCHERS } from "./watchers.ts";
 import type { SentEvent, World } from "./world.ts";
 
 const ADDED = "added";
@@ -104,7 +104,8 @@ export class Operator {
   }
 
   async deadLetters(): Promise<Row[]> {
-    const letters = await this.list("dead-letters");
+    // A watcher's are those of the damaged files that it is given.
+    const letters = (await this.list("dead-letters")).filter(({ flow }) => flow !== WATCHER);
     for (const { step, record, error } of letters) if (step !== ADDED) this.world.checkFailed(step, record, error);
     return letters;
   }

@@ -2,6 +2,7 @@
 // Each writes what it gets to a file.
 import type { Cluster } from "./cluster.ts";
 import type { FlowFile } from "./flow_files.ts";
+import { deliverFile, INBOX, LOG, logRow } from "./input_files.ts";
 import { sleep } from "./machine.ts";
 import type { Step, Trigger } from "./parts/mod.ts";
 
@@ -30,6 +31,7 @@ function file(triggers: Omit<Trigger, "id">[], first: Step[] = [], settings?: ob
 }
 
 const eachPoke = (_: Line[], pokes: number) => Array.from({ length: pokes }, (_, index) => String(index + 1));
+const wholeRow = ({ count, text }: Line) => text === "first half" ? String(count) : `${count} ${text}`;
 
 export const WATCHERS: Record<string, Watcher> = {
   cron: {
@@ -65,6 +67,18 @@ export const WATCHERS: Record<string, Watcher> = {
     // Nobody is told that a join is stored, so a server that is ending may miss one.
     expected: (lines) => [...new Set(lines.flatMap(({ event, peer }) => [`${event} ${peer}`, `leave ${peer}`]))],
     nameOf: ({ event, peer }) => `${event} ${peer}`,
+  },
+  follow: {
+    file: file([], [{ id: "tail", kind: "source", type: "file", path: LOG, follow: true }]),
+    poke: ({ folder }, count) => logRow(folder, count),
+    expected: eachPoke,
+    nameOf: wholeRow,
+  },
+  arrivals: {
+    file: file([{ type: "file", path: INBOX, done: `${INBOX}/done`, failed: "failed", settle: "1s" }]),
+    poke: ({ folder }, count) => deliverFile(folder, count),
+    expected: eachPoke,
+    nameOf: wholeRow,
   },
   // Their events may be lost, so they are only run beside the others.
   subscribe: { file: file([{ type: "subscribe", topic: "news" }]) },

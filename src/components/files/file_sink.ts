@@ -1,7 +1,7 @@
 import type { StepContext } from "../../contracts/context.ts";
 import type { Output, Report } from "../../contracts/output.ts";
-import type { TwoPhaseSink } from "../../contracts/sink.ts";
-import type { SplitOperator } from "../../contracts/step.ts";
+import type { EndlessInput, TwoPhaseSink } from "../../contracts/sink.ts";
+import type { Awaitable, SplitOperator } from "../../contracts/step.ts";
 import type { FileTransaction } from "../../contracts/storage.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { Value } from "../../data/value.ts";
@@ -21,6 +21,8 @@ export interface SinkSettings extends OutputSettings {
   isLazy?: boolean;
   /** It shows what it has written even if the run fails. */
   outlivesFailure?: boolean;
+  /** For a run's sink whose files can grow where they stand: the transaction that it changes to if the input has no end. */
+  inPlace?(isResumable: boolean): Awaitable<FileTransaction>;
 }
 
 /** Encoded records by path. `columns` are given where the records have more than the encoder had. */
@@ -52,10 +54,18 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   #phase: "new" | "open" | "ended" = "new";
   /** Columns were added after a header was written, so the files are converted when they are sealed. */
   #isWidened = false;
+  /** Set while it is yet to change to `inPlace`. */
+  #endlessInput?: EndlessInput;
+  #hasChangedToInPlace = false;
+  #hasRecords = false;
 
-  constructor(readonly settings: SinkSettings, readonly transaction: FileTransaction, readonly context: StepContext) {
+  constructor(readonly settings: SinkSettings, transaction: FileTransaction, readonly context: StepContext) {
     this.#files = new OutputFiles(settings, transaction);
     this.#buffer = new WriteBuffer(this.#files.byPath, settings.maxFiles, (path, bytes) => this.#write(path, bytes));
+  }
+
+  get transaction(): FileTransaction {
+    return this.#files.transaction;
   }
 
   /** It may run out of order, so new columns are only named here, and added in `accept`. */
@@ -86,8 +96,18 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
     for (const [path, encoded, columns] of records) {
       this.#isWidened ||= !!columns;
       const bytes = columns ? this.settings.widening!.widen(columns, encoded) : encoded;
+      this.#hasRecords ||= bytes.length > 0;
       if (bytes.length > 0 && !await this.#buffer.write(path, bytes)) out.satisfied();
     }
+    if (this.#endlessInput) await this.#publishAndGoOn();
+    // No checkpoint may ever come to do it.
+    if (this.#hasChangedToInPlace) await this.#buffer.flush();
+  }
+
+  async expectNoEnd(input: EndlessInput): Promise<void> {
+    if (!this.settings.inPlace || this.#hasChangedToInPlace) return;
+    this.#endlessInput = input;
+    await this.#publishAndGoOn();
   }
 
   /** All that may run out of room is written before the first file of the flow is published. */
@@ -107,6 +127,9 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   async recover(stored: Value | undefined): Promise<void> {
     const position = stored ? JSON.parse(stored as string) as Position : undefined;
     const { path: { fixed, folder }, isLazy } = this.settings;
+    // 0.1.0 staged the files of a run that polls, and a run that is resumed from its checkpoint has to go on so.
+    if (this.#endlessInput && !position) await this.#changeToInPlace();
+    this.#endlessInput = undefined;
     await writing(fixed ?? folder, () => this.transaction.recover(position?.folder));
     if (position) await this.#resume(position);
     if (fixed !== undefined && !isLazy && !position?.hasEnded) await writing(fixed, () => this.#files.get(fixed));
@@ -150,6 +173,13 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   }
 
   async abort(): Promise<void> {
+    // Closing then leaves its files as the last checkpoint has them, so that others may append before the next run.
+    if (this.#hasChangedToInPlace) {
+      if (this.#hasRecords) {
+        this.context.log("info", "the input showed no end, so the records so far have been appended");
+      }
+      return;
+    }
     try {
       if (!this.settings.outlivesFailure || this.#phase === "new") return;
       if (this.#phase === "open") await this.end();
@@ -162,6 +192,24 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   async close(): Promise<void> {
     this.#files.closePipes();
     await this.transaction.close();
+  }
+
+  /** A sink that gets its first record only at the end, as one behind a `sort` does, still publishes all or nothing. */
+  async #publishAndGoOn(): Promise<void> {
+    const files = this.#files;
+    if (this.#phase !== "open" || !this.#hasRecords || files.hasPipe || this.#endlessInput!.hasEnded()) return;
+    await this.end();
+    await this.transaction.publish();
+    await this.#changeToInPlace();
+    await this.recover(undefined);
+  }
+
+  async #changeToInPlace(): Promise<void> {
+    await this.transaction.close();
+    this.#files.transaction = await this.settings.inPlace!(this.#endlessInput!.isResumable);
+    this.#files.byPath.clear();
+    this.#changed.clear();
+    [this.#endlessInput, this.#hasChangedToInPlace] = [undefined, true];
   }
 
   /** Gives false if nobody reads the output any more. */

@@ -17,6 +17,7 @@ interface SourceBlock extends Block {
 
 export interface FileSourceOptions extends ReadOptions {
   folder_columns?: boolean;
+  follow?: boolean;
 }
 
 /** Reads files one after another, each in its own format, and adds the columns that their folders name. */

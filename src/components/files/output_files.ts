@@ -72,7 +72,7 @@ export class OutputFiles {
   /** The identities of compressed files that are known to end a line, as finding that out takes reading them. */
   readonly #endingInLine = new Set<string>();
 
-  constructor(readonly settings: OutputSettings, readonly transaction: FileTransaction) {}
+  constructor(readonly settings: OutputSettings, public transaction: FileTransaction) {}
 
   get hasPipe(): boolean {
     return this.#pipes.length > 0;

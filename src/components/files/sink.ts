@@ -1,6 +1,7 @@
 import type { StepContext } from "../../contracts/context.ts";
 import { type Checked, opt, type Template } from "../../contracts/options.ts";
 import { defineStep } from "../../contracts/step_type.ts";
+import type { InPlaceOptions } from "../../contracts/storage.ts";
 import { isPattern, topLevel } from "../../expr/field_pattern.ts";
 import { attachedSchemaOption, compileSchema } from "../../expr/schema.ts";
 import { compileTemplate } from "../../expr/template.ts";
@@ -10,6 +11,7 @@ import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported
 import { writing } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { schemeOf } from "../../util/paths.ts";
 import { terminalWidth } from "../../util/terminal.ts";
 import { FileSink } from "./file_sink.ts";
 import { compressed, type OutputSettings } from "./output_files.ts";
@@ -65,6 +67,9 @@ export default defineStep({
         maxFiles: MAX_FILES,
         // The records that failed are what a user needs most after a failed run.
         outlivesFailure: context.handlesErrors,
+        inPlace: canGrow(settings)
+          ? (isResumable) => inPlaceTransaction(settings, { context, isUnrecoverable: !isResumable })
+          : undefined,
       },
       await storage.stage({
         context,
@@ -78,19 +83,14 @@ export default defineStep({
 
   async createStreaming(options, context) {
     const settings = await settingsOf(options, context, "jsonl"),
-      { path, storage, format, writer, compression } = settings;
+      { format, writer, compression } = settings;
     refuseEndless(settings, !!options.roll, context.step.id);
     const roll = options.roll && {
       limit: options.roll,
       footer: await compressed(writer.encoder.end(false), compression),
       spoolFormat: format.assemble && format.name,
     };
-    const transaction = await storage.appendInPlace!({
-      context,
-      folder: path.fixed === undefined ? path.folder : undefined,
-      roll,
-      converterOf: (name) => formatOf(name).assemble!,
-    });
+    const transaction = await inPlaceTransaction(settings, { context, roll });
     const sink = new FileSink({ ...settings, append: true, maxFiles: Infinity, isLazy: !!roll }, transaction, context);
     return Object.assign(sink, {
       conform: options.schema && compileSchema(options.schema),
@@ -99,6 +99,16 @@ export default defineStep({
     });
   },
 });
+
+/** Whether it appends to files that are whole after each write. */
+function canGrow({ append, path, storage, format }: OutputSettings): boolean {
+  return append && !format.needsClosing && !!storage.appendInPlace && !schemeOf(path.fixed ?? path.folder);
+}
+
+function inPlaceTransaction({ storage, path }: OutputSettings, options: Omit<InPlaceOptions, "converterOf">) {
+  const folder = path.fixed === undefined ? path.folder : undefined;
+  return storage.appendInPlace!({ ...options, folder, converterOf: (name) => formatOf(name).assemble! });
+}
 
 /** `onTerminal` is the default format there. */
 async function settingsOf(

@@ -9,6 +9,7 @@ import { formatOf, isBinary, readerFactoryOf } from "../../formats/mod.ts";
 import type { Compression, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
+import { watchedPipe } from "./endless_pipe.ts";
 import type { FileReader, Position, Turn } from "./file_reader.ts";
 import { logReading } from "./input_list.ts";
 
@@ -38,7 +39,7 @@ export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; 
   allColumns?: ReadOptions["allColumns"];
   readonly #note = (message: string) => this.context.log("info", message);
 
-  constructor(readonly options: ReadOptions, readonly context: StepContext) {}
+  constructor(readonly options: ReadOptions & { follow?: boolean }, readonly context: StepContext) {}
 
   async load(formats: Iterable<string | undefined>): Promise<void> {
     for (const name of Array.from(formats).flatMap((name) => name ?? SNIFFED_FORMATS)) {
@@ -46,8 +47,10 @@ export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; 
     }
   }
 
-  async *blocks(source: Input, { index, from: resumed, progress: all, arena }: Turn): AsyncGenerator<FileBlock> {
-    const { name, size, format, encoding } = source, { input, compression } = await openText(source);
+  async *blocks(source: Input, { index, from: resumed, progress: all, arena, run }: Turn): AsyncGenerator<FileBlock> {
+    const { name, size, format, encoding } = source, { input: opened, compression } = await openText(source);
+    const mayBeEndless = source.isPipe && opened.size === undefined && this.options.follow !== false;
+    const input = mayBeEndless && run.onEndless ? watchedPipe(opened, run.onEndless, this.context) : opened;
     this.#resumed ??= resumed;
     all.total += (input.size ?? size) - size;
     const origin: Origin = { source: this.context.step.id, position: all.base, timestamp: all.timestamp, file: name };

@@ -65,7 +65,8 @@ export async function statefulStepOf(
 ): Promise<PlanStep | undefined> {
   const tables = tablesOf(plan), losesOrder = [...spreads.values()].includes("offset");
   for (const step of plan.steps) {
-    if (step.state || step.idempotencyKey) return step;
+    // An event that goes through in parts leaves state in the steps between checkpoints.
+    if (step.state || step.idempotencyKey || step.trigger?.namesRecords) return step;
     if (step.trigger || (step.kind === "source" && tables.has(step.id))) continue;
     const { isStateless, needsOrder } = await registry.get(step.kind, step.type)!.load();
     if (losesOrder && needsOrder?.(step.options)) return step;

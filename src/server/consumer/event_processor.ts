@@ -76,6 +76,10 @@ export class EventProcessor implements RoundHooks {
     return this.#inputs.has(id);
   }
 
+  inputOf(trigger: string): TriggerInput | undefined {
+    return this.#inputs.get(trigger);
+  }
+
   onBarrier(barrier: Barrier): void {
     for (const { provenance, error, backlog } of barrier.parked) {
       const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
@@ -113,7 +117,7 @@ export class EventProcessor implements RoundHooks {
       else if (!isOneByOne) await input.admit(input.read(run, origin));
       else for (const event of run) await this.#processAlone(input, event, origin);
     }
-    this.#noteGuarded(barrier.outcomes);
+    this.noteGuarded(barrier.outcomes);
     barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
     await this.pipeline.flush(barrier);
   }
@@ -128,7 +132,7 @@ export class EventProcessor implements RoundHooks {
     for (const [id, letters] of Map.groupBy(envelopes.filter(({ error }) => error), ({ step }) => step)) {
       await this.#inputs.get(id)?.admit({ batch: batchOf(letters) }, true);
     }
-    this.#noteGuarded(barrier.outcomes);
+    this.noteGuarded(barrier.outcomes);
   }
 
   async after(envelopes: Stored[]): Promise<void> {
@@ -213,7 +217,7 @@ export class EventProcessor implements RoundHooks {
     }
   }
 
-  #noteGuarded(outcomes: EventOutcome[]): void {
+  noteGuarded(outcomes: EventOutcome[]): void {
     for (const [step, { guarded }] of this.#inputs) {
       for (const position of guarded) outcomes.push({ event: localId(step, position), is: "guarded", step });
       guarded.clear();

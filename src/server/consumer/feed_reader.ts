@@ -1,10 +1,12 @@
 import { rest, systemClock } from "../../util/clock.ts";
+import type { Advance } from "../../contracts/topic.ts";
 import { StoredEvent } from "../../messaging/event.ts";
 import { localId } from "../keys.ts";
 import { Cursors, type OffsetRange } from "./cursors.ts";
 import type { Feed } from "./feeds.ts";
 import type { EventProcessor } from "./event_processor.ts";
 import type { ConsumerOptions } from "./mod.ts";
+import { NamedRecords, namesRecords, progressOf } from "./named_records.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
 import { ALL_PARTITIONS, PARTITIONS } from "./assignment.ts";
 
@@ -19,6 +21,9 @@ export interface ReaderHost {
   /** Aborts once no further round is to start. */
   signal: AbortSignal;
   exclusively(work: () => Promise<void>): Promise<void>;
+  /** No other event begins during the work, which may take several rounds. */
+  inTurn(work: () => Promise<void>): Promise<void>;
+  untilRoomInBacklogs(): Promise<unknown>;
   /** Gives the number of events that then fit. */
   untilRoom(feed: Feed): Promise<number>;
   onProgress(): void;
@@ -31,6 +36,8 @@ type Taken = { count: number; bytes: number } | undefined;
 export class FeedReader {
   readonly #cursors: Cursors;
   readonly #batchSize: AdaptiveBatchSize;
+  /** The event that the last round has stopped at. */
+  #named?: NamedRecords;
 
   constructor(readonly feed: Feed, readonly host: ReaderHost) {
     const { store, plan: { steps } } = host.options;
@@ -47,10 +54,29 @@ export class FeedReader {
       const { from } = this.#cursors.next(assignment.partitions);
       await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
       const room = await host.untilRoom(feed);
-      let pause = 0;
-      await host.exclusively(async () => void (pause = await this.#poll(room)));
+      const pause = await this.#turn(room);
       if (pause > 0 && (replyWaiters.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
     }
+  }
+
+  /** Completes an event that is partly through. The steps hold its records, and would take any other for more of them. */
+  async completePartialEvent(): Promise<void> {
+    const progress = await progressOf(this.host);
+    if (!progress || progress.event !== await this.feed.cursor()) return;
+    await this.#cursors.refresh();
+    await this.#turn(1);
+  }
+
+  /** Gives the time to wait before the next. */
+  async #turn(room: number): Promise<number> {
+    let pause = 0;
+    await this.host.inTurn(async () => {
+      await this.host.exclusively(async () => void (pause = await this.#poll(room)));
+      const named = this.#named;
+      this.#named = undefined;
+      await named?.send();
+    });
+    return pause;
   }
 
   /** Does a round unless a competing consumer has the feed, and gives the time to wait before the next. */
@@ -93,16 +119,28 @@ export class FeedReader {
     const own = isWhole || !partitionOf
       ? read
       : read.filter((event, index) => partitions.has(partitionOf(event, from + index)));
-    const events = observer.begin(own, trigger);
-    const length = events.length < own.length ? read.indexOf(own[events.length]) : read.length;
-    if (length > 0) {
-      const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
-      const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
-      processor.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
-      await processor.replies.begin(events);
-      await this.#cursors.move(range, from + length, (advance) => processor.processRound(events, origin, advance));
+    const take = async (wanted: StoredEvent[], round: (events: StoredEvent[], advance: Advance) => Promise<void>) => {
+      const events = observer.begin(wanted, trigger);
+      const length = events.length < own.length ? read.indexOf(own[events.length]) : read.length;
+      if (length > 0) {
+        const idAt = (offset: number) => localId(triggers[offset - from], feed.positionOf(offset));
+        processor.checkpoints.outcomes.take(trigger ?? "", from, triggers.slice(0, length), idAt);
+        await processor.replies.begin(events);
+        await this.#cursors.move(range, from + length, (advance) => round(events, advance));
+      }
+      this.host.onProgress();
+      return length;
+    };
+    const namedAt = trigger === undefined ? own.findIndex((event) => namesRecords(event, this.host)) : -1;
+    if (namedAt === 0) {
+      this.#named = new NamedRecords(own[0], (round) => take([own[0]], (_, advance) => round(advance)), this.host);
+      return { count: 1, bytes: entries[0].length };
     }
-    this.host.onProgress();
+    const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
+    const length = await take(
+      namedAt < 0 ? own : own.slice(0, namedAt),
+      (events, advance) => processor.processRound(events, origin, advance),
+    );
     const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
     return { count, bytes: entries.reduce((sum, entry) => sum + entry.length, 0) };
   }

@@ -18,7 +18,7 @@ import { leastOf, type Room } from "../topic_backpressure.ts";
 import { Backlogs } from "./backlogs.ts";
 import { ReplyTracker } from "./reply_tracker.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
-import { FeedReader } from "./feed_reader.ts";
+import { FeedReader, type ReaderHost } from "./feed_reader.ts";
 import { EventProcessor } from "./event_processor.ts";
 import type { Assignment } from "./assignment.ts";
 import { Sources } from "./sources.ts";
@@ -64,6 +64,8 @@ export class Consumer {
   readonly #retryPolicy: ServedRetryPolicy;
   readonly #replies: ReplyTracker;
   readonly #mutex = new Mutex();
+  /** Held for a whole event, whereas retries, timers and backlogs may come between the rounds of a long one. */
+  readonly #turns = new Mutex();
   /** Gives up the round at hand. */
   readonly #failure = new AbortController();
   /** Starts no further round. */
@@ -190,13 +192,21 @@ export class Consumer {
     const sources = new Sources(processor, async (work) => {
       // Until it is ready it reads no topic, and so might wait for itself.
       await this.#untilRoom(undefined, this.isReady);
-      await exclusively(work);
+      await this.#turns.run(() => exclusively(work));
     });
+    const reader: ReaderHost = {
+      ...{ options: this.options, processor, signal, exclusively, onProgress: this.onProgress },
+      inTurn: (work) => this.#turns.run(work),
+      untilRoom: ({ trigger }) => this.#untilRoom(trigger, trigger === undefined),
+      untilRoomInBacklogs: () => this.#untilRoom(undefined, false),
+    };
+    const readers = (assignment.partitions.size > 0 ? feeds : []).map((feed) => new FeedReader(feed, reader));
     const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, processor.limits);
     await processor.open(plan, admissions);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
     const draining = backlogs.run(signal, exclusively);
+    if (plan.steps.some(({ trigger }) => trigger?.namesRecords)) await readers[0]?.completePartialEvent();
     await unlessHalted(() => sources.readOthers());
     redelivery.holdsEvents = signal.aborted;
     await exclusively(() => processor.releaseKeys());
@@ -210,14 +220,9 @@ export class Consumer {
       ownership,
     });
     processor.checkpoints.onParked = (parked) => scheduler.noteParked(parked);
-    const followed = assignment.partitions.size > 0 ? feeds : [];
-    const waiting = await Promise.all(followed.map((feed) => backlogOf(store, feed)));
-    if (followed.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
-    const untilRoom = ({ trigger }: Feed) => this.#untilRoom(trigger, trigger === undefined);
-    const reader = { options: this.options, processor, signal, exclusively, untilRoom, onProgress: this.onProgress };
-    if (!signal.aborted) {
-      await Promise.all([scheduler.run(signal), ...followed.map((feed) => new FeedReader(feed, reader).run())]);
-    }
+    const waiting = await Promise.all(readers.map(({ feed }) => backlogOf(store, feed)));
+    if (readers.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
+    if (!signal.aborted) await Promise.all([scheduler.run(signal), ...readers.map((each) => each.run())]);
     await draining;
     await this.#mutex.run(() => this.#withCheckpoint(() => backlogs.finish()));
   }

@@ -52,11 +52,16 @@ export class Claims {
     this.#flow = `${options.context.plan.folder} ${options.context.plan.name}`;
   }
 
+  /** The claim that `add` would store. */
+  describe(path: string, closing: Claim["closing"]): Claim {
+    const stat = Deno.statSync(path), id = `${this.#owner}-${this.count}`, identity = identityOf(stat);
+    return { path, id, flow: this.#flow, host: Deno.hostname(), identity, length: stat.size, closing };
+  }
+
   /** Stores a claim on a file that the caller has locked. */
   async add(path: string, closing: Claim["closing"]): Promise<Claim> {
-    const stat = Deno.statSync(path), id = `${this.#owner}-${this.count++}`;
-    const identity = identityOf(stat);
-    const claim = { path, id, flow: this.#flow, host: Deno.hostname(), identity, length: stat.size, closing };
+    const claim = this.describe(path, closing);
+    this.count++;
     await (await this.options.context.store.open()).commit({ writes: [{ key: keyOf(claim), value: toBytes(claim) }] });
     return claim;
   }

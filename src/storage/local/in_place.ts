@@ -48,7 +48,8 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   }
 
   async recover(): Promise<void> {
-    const { folder, roll } = this.options;
+    const { folder, roll, isUnrecoverable } = this.options;
+    if (isUnrecoverable) return;
     if (folder !== undefined && !roll) this.#lockFolder(folder);
     await this.#claims.recoverFlow();
   }
@@ -69,7 +70,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
       write: (bytes) => {
         writeAll(this.#handles.get(claim.path), bytes);
         claim.length += bytes.length;
-        this.#changed.add(claim);
+        if (!this.options.isUnrecoverable) this.#changed.add(claim);
       },
       rolling: {
         identity: claim.identity,
@@ -147,6 +148,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   async #claim(path: string, closing: Claim["closing"]): Promise<Claim> {
     Deno.mkdirSync(dirname(path), { recursive: true });
     Deno.openSync(path, { append: true, create: true }).close();
+    if (this.options.isUnrecoverable) return this.#claims.describe(path, closing);
     if (!tryLock(this.#handles.get(path))) {
       throw new SoharaError(
         `another sink is writing ${displayPath(path)}; give each its own file, or lead both into one sink`,
@@ -159,7 +161,7 @@ export class InPlaceTransaction implements FileTransaction, Timers {
   #closeFile(path: string): void {
     const { claim } = this.#files.get(path)!;
     this.#files.delete(path);
-    this.#closed.push(claim);
+    if (!this.options.isUnrecoverable) this.#closed.push(claim);
     // Another node would take a rolled file for abandoned if its lock went before its last checkpoint.
     if (!claim.closing) this.#handles.close(claim.path);
   }
