@@ -6,7 +6,7 @@ import { formOfText, respellTime, UNKNOWN, WORD } from "../../src/data/text_form
 import { sortableTime } from "../../src/data/time/written.ts";
 import { toPlain } from "../../src/data/value.ts";
 import { checkFlow } from "../../src/flow/mod.ts";
-import { valueOptions } from "../../src/formats/options.ts";
+import { readOptions } from "../../src/formats/options.ts";
 import { runPlan } from "../../src/runtime/run.ts";
 import { scratch, shell } from "../support/cli.ts";
 import { decode, utf8 } from "../support/formats.ts";
@@ -69,7 +69,7 @@ async function redeliver(parts, asFiles, steps, delimiter = ";") {
   const cuts = parts.map((_, index) => utf8(header + parts.slice(0, index + 1).join("")).length);
   const { batches } = decode("csv", header + parts.join(""), { cuts, stalls: true, ...settings });
   const create = () => ({ read: () => batches.map((batch) => ({ batch })) });
-  const registry = testRegistry().register(defineStep({ kind: "source", type: "pipe", options: valueOptions, create }));
+  const registry = testRegistry().register(defineStep({ kind: "source", type: "pipe", options: readOptions, create }));
   const { plan } = await checkFlow({ steps: [{ type: "pipe" }, ...steps, out] }, { registry, folder: "." });
   const { error, collected } = await runPlan(plan, { registry, threads: 1, log() {} });
   return { error, records: collected.get("out")?.map(toPlain) };
