@@ -1,63 +1,9 @@
-// Records whose fields may differ, repeat and nest. Each field keeps its cells as a column does, and nodes in the order
-// of the input say where each belongs.
+// Records whose fields may differ, repeat and nest. They are kept as nodes in the order of the input, each of which has
+// a field and a piece of text.
+import { enlarged } from "../../bytes/arena.ts";
 import { Shape } from "../../data/shape.ts";
-import type { CsvColumn } from "../csv/typing.ts";
-import type { ReadOptions } from "../options.ts";
-import type { CellBytes } from "./cells.ts";
-
-/** What the head of an input showed of a field. It is plain JSON. */
-export interface FieldType {
-  /** Tells it from the others in its parent, as the format sees fit. */
-  id: string;
-  key: string;
-  column: CsvColumn;
-  /** It is a list even where it comes once. */
-  isList?: boolean;
-  /** It is an object even where it has only text. */
-  isObject?: boolean;
-  members?: FieldType[];
-}
-
-/** A field at one path, with its cells in one chunk. */
-export class Field {
-  readonly members: Map<string, Field> = new Map();
-  readonly keys: Set<string> = new Set();
-  /** See `Spans`. */
-  readonly spans: number[] = [];
-  /** For a field of the record itself: the row of each cell. */
-  readonly rows: number[] = [];
-  lastNode = -1;
-  lastParent = -1;
-  /** What it has done in this chunk. */
-  repeats = false;
-  nests = false;
-
-  constructor(readonly type: FieldType) {
-    for (const member of type.members ?? []) this.add(member);
-  }
-
-  add(type: FieldType): Field {
-    const field = new Field(type);
-    this.members.set(type.id, field);
-    this.keys.add(type.key);
-    return field;
-  }
-
-  /** The path of a member, as options name it. */
-  pathOf(key: string): string {
-    return this.type.column.name ? `${this.type.column.name}.${key}` : key;
-  }
-}
-
-/** The type of records before any has been seen. */
-export const NO_FIELDS: FieldType = { id: "", key: "", column: { name: "", type: "string" } };
-
-/** A field that the head did not have. Each of its cells is typed by itself, unless an option says how. */
-export function newColumn(name: string, { types, infer, date_order, decimal }: ReadOptions): CsvColumn {
-  const type = types?.get(name), notation = decimal === "," ? "comma" : undefined;
-  if (type) return { name, type, isDeclared: true, notation: type === "date" ? date_order ?? "date" : notation };
-  return infer === false ? { name, type: "string" } : { name, type: "unknown", dateOrder: date_order, notation };
-}
+import type { CellBytes, Spans } from "./cells.ts";
+import { Field, type FieldType } from "./field.ts";
 
 /** The keys that a record has had so far. Records that begin alike share these. */
 class Keys {
@@ -83,36 +29,87 @@ class Keys {
   }
 }
 
-/** In `next`: the field does not come again in this parent. */
+/** In place of a node. */
 export const NONE = -1;
+
+/** A node is the offset of these numbers. `BEFORE` is the last node of its field, in whichever parent. */
+const FIELD = 0, CELL = 1, ROW = 2, AFTER = 3, NEXT = 4, BEFORE = 5, START = 6, END = 7, NODE_SIZE = 8;
 
 export class FieldTree {
   readonly root: Field;
-  /** By node: its field, and which of the field's cells it has. */
-  readonly fields: Field[] = [];
-  readonly cellOf: number[] = [];
-  /** By node: the first node that is not inside it. */
-  readonly after: number[] = [];
-  /** By node: the next one of the same field and parent. */
-  readonly next: number[] = [];
-  /** By node: whether it is the `next` of another. */
-  readonly isRepeat: boolean[] = [];
   /** By row: its node, and its index into `shapes`. */
   readonly records: number[] = [];
   readonly shapeOf: number[] = [];
   readonly shapes: Shape[] = [];
+  readonly #fields: Field[] = [];
+  #nodes: Int32Array;
+  #length = 0;
   readonly #noKeys = new Keys();
   #keys = this.#noKeys;
   #record = NONE;
 
   constructor(type: FieldType, readonly cells: CellBytes) {
     this.root = new Field(type);
+    this.#nodes = cells.arena.int32(NODE_SIZE * (1 + (cells.chunk.end >> 4)));
+  }
+
+  fieldOf(node: number): Field {
+    return this.#fields[this.#nodes[node + FIELD]];
+  }
+
+  /** Which of its field's nodes it is. */
+  cellOf(node: number): number {
+    return this.#nodes[node + CELL];
+  }
+
+  rowOf(node: number): number {
+    return this.#nodes[node + ROW];
+  }
+
+  /** The nodes inside one begin here, and go on by `after` until its own `after`. */
+  inside(node: number): number {
+    return node + NODE_SIZE;
+  }
+
+  after(node: number): number {
+    return this.#nodes[node + AFTER];
+  }
+
+  /** The next one of the same field and parent. */
+  next(node: number): number {
+    return this.#nodes[node + NEXT];
+  }
+
+  /** The last one of the same field. */
+  before(node: number): number {
+    return this.#nodes[node + BEFORE];
+  }
+
+  /** Whether it is the `next` of another. */
+  isRepeat(node: number): boolean {
+    return this.before(node) !== NONE && this.next(this.before(node)) === node;
+  }
+
+  /** Of its text, or -1 for `null`. */
+  lengthOf(node: number): number {
+    return this.#nodes[node + END] - this.#nodes[node + START];
+  }
+
+  /** The texts of a field, by `cellOf` or by `rowOf`. */
+  spansOf(field: Field, by: "cell" | "row"): Spans {
+    const nodes = this.#nodes, place = by === "cell" ? CELL : ROW;
+    const spans = this.cells.arena.int32(2 * (by === "cell" ? field.count : this.records.length)).fill(0);
+    for (let node = field.lastNode; node !== NONE; node = nodes[node + BEFORE]) {
+      spans[2 * nodes[node + place]] = nodes[node + START];
+      spans[2 * nodes[node + place] + 1] = nodes[node + END] + 1;
+    }
+    return spans;
   }
 
   /** Gives the record's node. */
   beginRecord(): number {
     this.#keys = this.#noKeys;
-    return this.#record = this.#append(this.root, false);
+    return this.#record = this.#append(this.root);
   }
 
   endRecord(): void {
@@ -124,38 +121,33 @@ export class FieldTree {
 
   /** Forgets the record that has been begun, if any. */
   dropRecord(): void {
-    if (this.#record === NONE) return;
-    for (let node = this.fields.length - 1; node >= this.#record; node--) {
-      const field = this.fields[node];
-      field.spans.length = 2 * this.cellOf[node];
-      field.rows.length = Math.min(field.rows.length, this.cellOf[node]);
+    while (this.#record !== NONE && this.#length > this.#record) {
+      const node = this.#length -= NODE_SIZE, field = this.fieldOf(node);
+      field.count--;
+      field.lastNode = this.before(node);
       field.lastParent = NONE;
     }
-    for (const list of [this.fields, this.cellOf, this.after, this.next, this.isRepeat]) list.length = this.#record;
     this.#record = NONE;
   }
 
   /** Gives a new node inside `parent`. Those that are opened before it is closed lie inside it. */
   open(field: Field, parent: number): number {
-    const isRepeat = field.lastParent === parent, node = this.#append(field, isRepeat);
-    if (isRepeat) {
-      this.next[field.lastNode] = node;
+    const node = this.#append(field);
+    if (field.lastParent === parent) {
+      this.#nodes[this.before(node) + NEXT] = node;
       field.repeats = true;
-    }
-    field.lastNode = node;
+    } else if (parent === this.#record) this.#keys = this.#keys.with(field);
+    else this.fieldOf(parent).nests = true;
     field.lastParent = parent;
-    if (parent !== this.#record) this.fields[parent].nests = true;
-    else {
-      field.rows.push(this.records.length);
-      if (!isRepeat) this.#keys = this.#keys.with(field);
-    }
     return node;
   }
 
   /** Gives the node its text, which is `null` from 0 to -1. */
   close(node: number, start: number, end: number): void {
-    this.fields[node].spans.push(start, end + 1);
-    this.after[node] = this.fields.length;
+    const nodes = this.#nodes;
+    nodes[node + START] = start;
+    nodes[node + END] = end;
+    nodes[node + AFTER] = this.#length;
   }
 
   /** What the records show of their fields. With `keepsShapes`, a field that has once been a list or an object stays so. */
@@ -164,10 +156,11 @@ export class FieldTree {
     for (const field of all) for (const member of field.members.values()) all.push(member);
     const { columns, isTentative } = this.cells.infer(
       all.map(({ type: { column } }) => column.isDeclared ? column : { name: column.name, type: "string" }),
-      all.map(({ spans, nests }) => {
+      all.map((field) => {
+        const spans = this.spansOf(field, "cell");
         const hasText = spans.some((start, at) => at % 2 === 0 && spans[at + 1] - start > 1);
-        return hasText || !nests ? Int32Array.from(spans) : undefined;
-      }).with(0, undefined),
+        return hasText || !(field.nests || field === this.root) ? spans : undefined;
+      }),
     );
     const columnOf = new Map(all.map((field, index) => [field, columns[index]]));
     const typeOf = (field: Field): FieldType => ({
@@ -179,11 +172,17 @@ export class FieldTree {
     return { type: typeOf(this.root), isTentative };
   }
 
-  #append(field: Field, isRepeat: boolean): number {
-    this.cellOf.push(field.spans.length >> 1);
-    this.after.push(NONE);
-    this.next.push(NONE);
-    this.isRepeat.push(isRepeat);
-    return this.fields.push(field) - 1;
+  #append(field: Field): number {
+    const node = this.#length;
+    if (node === this.#nodes.length) this.#nodes = enlarged(this.#nodes, node, this.cells.arena);
+    if (field.number < 0) field.number = this.#fields.push(field) - 1;
+    const nodes = this.#nodes;
+    nodes[node + FIELD] = field.number;
+    nodes[node + CELL] = field.count++;
+    nodes[node + ROW] = this.records.length;
+    nodes[node + NEXT] = NONE;
+    nodes[node + BEFORE] = field.lastNode;
+    this.#length += NODE_SIZE;
+    return field.lastNode = node;
   }
 }

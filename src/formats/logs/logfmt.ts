@@ -2,7 +2,8 @@
 import { decodeLeniently } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import type { CellBytes } from "../fields/cells.ts";
-import { type Field, FieldTree, type FieldType, newColumn, NO_FIELDS } from "../fields/tree.ts";
+import { type Field, type FieldType, newColumn, NO_FIELDS } from "../fields/field.ts";
+import { FieldTree } from "../fields/tree.ts";
 import { backingOf } from "../fields/tree_columns.ts";
 import { KnownNames } from "../fields/names.ts";
 import { QUOTE, type Scan, SPACE } from "../format.ts";

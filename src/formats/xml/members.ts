@@ -1,5 +1,5 @@
 // Which field an element or an attribute is. Its namespace counts, and its prefix shows only where a name is taken.
-import { Field, type FieldType, newColumn, NO_FIELDS } from "../fields/tree.ts";
+import { Field, type FieldType, newColumn, NO_FIELDS } from "../fields/field.ts";
 import type { ReadOptions } from "../options.ts";
 import { isListOf, type Name, type Scope } from "./names.ts";
 

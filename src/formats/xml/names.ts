@@ -1,4 +1,4 @@
-import type { Field } from "../fields/tree.ts";
+import type { Field } from "../fields/field.ts";
 
 /** The namespaces that prefixes stand for. Equal declarations in one scope give the same object. */
 export class Scope {
@@ -27,16 +27,20 @@ export class Scope {
   }
 }
 
+const utf8 = new TextEncoder();
+
 /** The name of an element or an attribute. A chunk has one object for each. */
 export class Name {
   readonly prefix: string;
   readonly local: string;
   /** For `xmlns` and `xmlns:p`, the prefix that they declare. */
   readonly declares?: string;
+  readonly bytes: Uint8Array;
   /** The field that it last stood for, and where. */
   last?: { parent: Field; scope: Scope; isAttribute: boolean; field: Field };
 
   constructor(readonly raw: string) {
+    this.bytes = utf8.encode(raw);
     const colon = raw.indexOf(":");
     this.prefix = raw.slice(0, Math.max(colon, 0));
     this.local = raw.slice(colon + 1);

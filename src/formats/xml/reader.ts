@@ -7,7 +7,8 @@ import { show } from "../../data/json_write.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { isSample } from "../fields/cells.ts";
-import { type Field, type FieldTree, type FieldType, NO_FIELDS } from "../fields/tree.ts";
+import { type Field, type FieldType, NO_FIELDS } from "../fields/field.ts";
+import { type FieldTree, NONE } from "../fields/tree.ts";
 import { backingOf } from "../fields/tree_columns.ts";
 import { asLatin1 } from "../fields/latin1.ts";
 import { type Chunk, type Dialect, type Head, newlineOf, type Reader, type Remark, type Scan } from "../format.ts";
@@ -122,7 +123,7 @@ function lateLists(tree: FieldTree, parent: Field, bounds: number[]): Remark[] {
     const text =
       `${show(path)} repeats here but did not in the first records, so it is a list only where it repeats. ` +
       `To make it one everywhere, set \`lists: [${path}]\``;
-    return [{ start: bounds[2 * tree.records.findLastIndex((record) => record < node)], text }, ...inner];
+    return [{ start: bounds[2 * row], text }, ...inner];
   });
 }
 

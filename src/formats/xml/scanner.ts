@@ -1,7 +1,8 @@
 import type { Arena } from "../../bytes/arena.ts";
 import { RecordError } from "../../util/errors.ts";
 import { CellBytes } from "../fields/cells.ts";
-import { FieldTree, type FieldType } from "../fields/tree.ts";
+import type { FieldType } from "../fields/field.ts";
+import { FieldTree } from "../fields/tree.ts";
 import { type BadSpan, type Chunk, SPACE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { Members } from "./members.ts";
@@ -89,7 +90,7 @@ export class RecordScanner extends Walker {
     let node;
     if (outer > 0) {
       const parent = this.#nodes[outer];
-      node = tree.open(this.members.of(tree.fields[parent], name, scope, false), parent);
+      node = tree.open(this.members.of(tree.fieldOf(parent), name, scope, false), parent);
       this.#flags[outer] |= HAS_CHILDREN;
     } else if (matches(this.rules.path, this.open)) {
       this.around ??= this.openElements(this.open.length - 1);
@@ -159,7 +160,7 @@ export class RecordScanner extends Walker {
     } catch (error) {
       this.#fail(error);
     }
-    tree.close(tree.open(this.members.of(tree.fields[node], name, scope, true), node), texts.start, texts.end);
+    tree.close(tree.open(this.members.of(tree.fieldOf(node), name, scope, true), node), texts.start, texts.end);
   }
 
   /** Whether an attribute only says how its element is read. A type of the document's own is data. */
