@@ -34,7 +34,8 @@ Deno.test("every format without a writer has a sample", () => {
 
 for (const { field, open = "", close = "", line, ...options } of SAMPLES) {
   const textOf = (count) => open + numbers(count).map((n) => `${line(n)}\n`).join("") + close;
-  const source = (path) => ({ kind: "source", type: "file", path, ...options }), numbered = { select: { n: field } };
+  const source = (path) => ({ kind: "source", type: "file", path, ...options }),
+    numbered = { map: { $: `{n: ${field}}` } };
 
   Deno.test(`${options.format}: a run that is resumed reads each record once, and goes on near where it was`, async () => {
     const text = textOf(8000);
@@ -57,14 +58,15 @@ for (const { field, open = "", close = "", line, ...options } of SAMPLES) {
       const { out, error } = await run([{ kind, type: "http", url: api.url, ...options }, numbered], records);
       assert.deepEqual([error, out], [undefined, ['{"n":0}', '{"n":1}', '{"n":2}']]);
     }
-    if (options.pattern || options.widths) return;
+    const join = { with: options.pattern || options.widths ? "table" : "./in.dat", on: field, how: "inner" };
     const steps = [
+      ...join.with === "table" ? [{ id: "table", ...source("in.dat") }] : [],
       { kind: "source", type: "inline", records: [{ [field]: 1 }, { [field]: 5 }] },
-      { join: { with: "in", on: field, how: "inner" } },
+      { join },
       numbered,
       { file: "out.jsonl" },
     ];
-    using project = new Project(JSON.stringify({ steps }), { in: textOf(3) });
+    using project = new Project(JSON.stringify({ steps }), { "in.dat": textOf(3) });
     assert.ifError((await project.run()).error);
     assert.equal(project.read("out.jsonl"), linesOf([1]));
   });

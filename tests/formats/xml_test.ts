@@ -123,8 +123,7 @@ Deno.test("xml: no outside entity is loaded, and expansion has a limit", () => {
 Deno.test("xml: a document that is cut or malformed ends the run, with its line", () => {
   const whole = '<?xml version="1.0"?>\n<a>\n<b n="1"><c><![CDATA[x]]></c></b>\n<!-- c -->\n<b n="2"/>\n</a>';
   for (let length = 1; length < whole.length; length++) {
-    if (/\?>\n?$/.test(whole.slice(0, length))) continue;
-    assert.match(decode("xml", whole.slice(0, length), { record: "b" }).errors.join(), /cut short/, String(length));
+    assert.throws(() => assert.fail(decode("xml", whole.slice(0, length), { record: "b" }).errors.join()), /cut short/);
   }
   const cases = [
     ["<a>\n<b><c></b></a>", /in:2: .*<\/b> stands where <c> is still open/],

@@ -54,4 +54,3 @@ export function newColumn(name: string, { types, infer, date_order, decimal }: R
   if (type) return { name, type, isDeclared: true, notation: type === "date" ? date_order ?? "date" : notation };
   return infer === false ? { name, type: "string" } : { name, type: "unknown", dateOrder: date_order, notation };
 }
-

@@ -84,7 +84,10 @@ class NodeValues {
   }
 
   #one(node: number): Value {
-    const { tree } = this, end = tree.after(node), first = tree.inside(node), { column, textKey } = this.#accessOf(tree.fieldOf(node));
+    const { tree } = this,
+      end = tree.after(node),
+      first = tree.inside(node),
+      { column, textKey } = this.#accessOf(tree.fieldOf(node));
     if (!this.#isObject(node)) return column.value(tree.cellOf(node));
     const object: Fields = new Map();
     for (let member = first; member < end; member = tree.after(member)) {
@@ -94,7 +97,10 @@ class NodeValues {
   }
 
   #writeOne(node: number, out: ByteWriter, stored: boolean): void {
-    const { tree } = this, end = tree.after(node), first = tree.inside(node), { column, textKey } = this.#accessOf(tree.fieldOf(node));
+    const { tree } = this,
+      end = tree.after(node),
+      first = tree.inside(node),
+      { column, textKey } = this.#accessOf(tree.fieldOf(node));
     if (!this.#isObject(node)) return column.writeJson(tree.cellOf(node), out, stored);
     out.byte(OPEN_OBJECT);
     for (let member = first; member < end; member = tree.after(member)) {
@@ -117,7 +123,8 @@ class NodeValues {
 
   #isObject(node: number): boolean {
     const { tree } = this, field = tree.fieldOf(node);
-    return tree.after(node) > tree.inside(node) || field === tree.root || (field.type.isObject === true && tree.lengthOf(node) >= 0);
+    return tree.after(node) > tree.inside(node) || field === tree.root ||
+      (field.type.isObject === true && tree.lengthOf(node) >= 0);
   }
 
   #accessOf(field: Field): Access {

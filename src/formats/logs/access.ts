@@ -1,5 +1,5 @@
 // The common and combined log formats of Apache, nginx and many other servers.
-import { SPACE } from "../format.ts";
+import { QUOTE, SPACE } from "../format.ts";
 import { Cursor } from "./cursor.ts";
 import { unescaped } from "./escapes.ts";
 import type { Grammar } from "./grammar.ts";
@@ -54,12 +54,11 @@ class AccessParser extends TimedParser {
     if (!this.#number(STATUS) || !this.#number(BYTES)) return lacking("a status and a size");
 
     const rest = line.at;
-    if (line.quoted() && line.skip(SPACE)) {
+    if (line.peek() === QUOTE && !line.quoted()) return lacking("the quote that closes its referer");
+    if (line.at > rest && line.skip(SPACE) && line.peek() === QUOTE) {
       this.#take(REFERER, line.hasEscapes);
-      if (!line.quoted()) return lacking("a user agent in quotes");
+      if (!line.quoted()) return lacking("the quote that closes its user agent");
       this.#take(USER_AGENT, line.hasEscapes);
-    } else if (line.at > end || (line.at === end && line.to === end)) {
-      return lacking("the quote that closes its referer");
     } else line.at = rest;
     line.skipBlanks();
     if (line.at < end) this.setLines(EXTRA, line.at, end);

@@ -67,7 +67,7 @@ class PatternParser extends TimedParser {
     }
     const subject = this.#subjects[index], rest = this.#rests[index];
     // Where characters are bytes, a cell can be found in the line, and need not be copied.
-    const isInPlace = subject.length === end - start;
+    const isInPlace = subject.length === end - start && !(multiline && subject.includes("\n"));
     for (let column = 0, from = 0; column < columns.length; column++) {
       const group = this.#groups[column], { name, type } = columns[column];
       let text: string | undefined = group ? match[group] : match.groups![name!];

@@ -69,8 +69,11 @@ function findRules(
   chunk: Chunk,
   { record, isMessage = false }: ReadOptions,
 ): { rules: RecordRules; body: Chunk; isSure: boolean } | { problem: string } | undefined {
-  const prolog = readProlog(asLatin1(chunk.bytes, chunk.end), chunk.bytes);
+  const text = asLatin1(chunk.bytes, chunk.end), prolog = readProlog(text, chunk.bytes);
   if (!prolog && !chunk.isLast) return undefined;
+  if (!prolog && text.trim()) {
+    return { problem: "invalid XML: the input ends before its first element; it may be cut short" };
+  }
   const body = { ...chunk, start: prolog?.end ?? chunk.start };
   const choice = record ? { path: record.split("/"), isSure: true } : new RecordFinder(body).walk().choose(isMessage);
   if (!choice || "problem" in choice) return choice;
@@ -116,10 +119,9 @@ function scanRecords(chunk: Chunk, dialect: XmlDialect, before: Memory, options:
 function lateLists(tree: FieldTree, parent: Field, bounds: number[]): Remark[] {
   return [...parent.members.values()].flatMap((field) => {
     const inner = lateLists(tree, field, bounds), path = field.type.column.name!;
-    const node = field.repeats && !field.type.isList
-      ? tree.fields.findIndex((each, at) => each === field && tree.isRepeat[at])
-      : -1;
-    if (node < 0) return inner;
+    let row, node = field.repeats && !field.type.isList ? field.lastNode : NONE;
+    for (; node !== NONE; node = tree.before(node)) if (tree.isRepeat(node)) row = tree.rowOf(node);
+    if (row === undefined) return inner;
     const text =
       `${show(path)} repeats here but did not in the first records, so it is a list only where it repeats. ` +
       `To make it one everywhere, set \`lists: [${path}]\``;

@@ -25,6 +25,9 @@ export interface RecordRules {
 /** The flags of an open element. */
 const HAS_CHILDREN = 1, HAS_TEXT = 2, IS_NIL = 4, KEEPS_SPACE = 8;
 
+/** Or a processing instruction, be it whole or not. */
+const COMMENT = /<!--[^]*?(-->|$)|<\?[^]*?(\?>|$)/g;
+
 /** Makes a tree of the records in one chunk. */
 export class RecordScanner extends Walker {
   readonly tree: FieldTree;
@@ -76,7 +79,7 @@ export class RecordScanner extends Walker {
     const { chunk, open } = this;
     while (this.end < chunk.end && this.bytes[this.end] <= SPACE) this.end++;
     if (this.fatal || !chunk.isLast) return this;
-    const rest = this.text.slice(this.end).replace(/<!--[^]*?(-->|$)|<\?[^]*?(\?>|$)/g, "").trim();
+    const rest = this.text.slice(this.end).replace(COMMENT, (comment) => comment.endsWith(">") ? "" : "<").trim();
     if (open.length > 0 || rest.startsWith("<")) {
       const place = open.length > 0 ? `before </${open.at(-1)!.raw}>` : "inside a tag";
       const error = new RecordError(`invalid XML: the input ends ${place}; it may be cut short`);

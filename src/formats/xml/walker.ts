@@ -134,16 +134,23 @@ export abstract class Walker implements TokenizerCallbacks {
   onclosetag(nameStart: number, nameEnd: number): void {
     const { open, bytes } = this, start = this.tagStart = this.#base + nameStart - 2;
     let end = this.#base + nameEnd;
-    const name = this.#names.at(start + 2, end), expected = open[open.length - 1];
+    const expected = open[open.length - 1], isExpected = expected && this.#spells(start + 2, end, expected.bytes);
     while (end < this.chunk.end && bytes[end] <= SPACE) end++;
     if (end === this.chunk.end) return;
-    if (name !== expected) {
+    if (!isExpected) {
+      const raw = decodeLeniently(bytes, start + 2, Math.min(this.#base + nameEnd, start + 80));
       const problem = expected ? `<${expected.raw}> is still open` : "no element is open";
-      this.stop(start, `invalid XML: </${name.raw}> stands where ${problem}`);
+      this.stop(start, `invalid XML: </${raw}> stands where ${problem}`);
     }
-    if (bytes[end] !== GREATER) this.stop(start, `invalid XML: </${name.raw} lacks its ">"`);
+    if (bytes[end] !== GREATER) this.stop(start, `invalid XML: </${expected.raw} lacks its ">"`);
     this.leave(end + 1);
     open.pop();
+  }
+
+  #spells(start: number, end: number, name: Uint8Array): boolean {
+    if (end - start !== name.length) return false;
+    for (let at = 0; at < name.length; at++) if (this.bytes[start + at] !== name[at]) return false;
+    return true;
   }
 
   ontext(start: number, end: number): void {
