@@ -1,3 +1,4 @@
+import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput, RandomAccessFile } from "../../contracts/storage.ts";
 import { ChunkedInput } from "../../storage/chunked_input.ts";
 import { SoharaError } from "../../util/errors.ts";
@@ -41,9 +42,11 @@ export async function inputsIn(file: RandomAccessFile, reading: ArchiveReading):
 function inputOf(entry: ZipEntry): ByteInput {
   const chunks = entry.chunks();
   const stored = { size: entry.size, consumed: 0, close: () => void chunks.return(undefined).catch(() => {}) };
+  let chunk: Uint8Array | undefined;
   return new ChunkedInput(async () => {
-    const { value } = await chunks.next();
-    stored.consumed += value?.length ?? 0;
-    return value;
+    if (chunk) freeIfLast(chunk);
+    chunk = (await chunks.next()).value;
+    stored.consumed += chunk?.length ?? 0;
+    return chunk;
   }, stored);
 }

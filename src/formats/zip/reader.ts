@@ -1,3 +1,4 @@
+import { crc32, inflateRawSync } from "node:zlib";
 import type { RandomAccessFile } from "../../contracts/storage.ts";
 import { readRange } from "../../storage/streams.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
@@ -7,6 +8,9 @@ import { ERR_SPLIT_ZIP_FILE, type FileEntry, Reader, ZipReader } from "./library
 export const MAX_UNPACKED_BYTES = 64 * 2 ** 30;
 /** The list of an archive's files is held in memory. This is enough for some 200,000 of them. */
 const MAX_DIRECTORY_BYTES = 2 ** 25;
+
+/** For an entry up to this size, setting up streams would take longer than unpacking it. */
+const SMALL_ENTRY_BYTES = 2 ** 17;
 
 const STORED = 0, DEFLATED = 8;
 
@@ -38,7 +42,7 @@ export async function zipEntries(file: RandomAccessFile, name: string, encoding?
     name: entry.filename.replaceAll("\\", "/").replace(/^(\.?\/)+/, "").normalize(),
     size: entry.uncompressedSize,
     check: () => check(entry, name),
-    chunks: () => unpack(entry, name),
+    chunks: () => unpack(entry, file, name),
   }));
 }
 
@@ -53,8 +57,11 @@ function check(entry: FileEntry, archive: string): void {
   if (problem) throw new SoharaError(`${entry.filename} in ${archive} ${problem}`);
 }
 
-async function* unpack(entry: FileEntry, archive: string): AsyncGenerator<Uint8Array> {
+async function* unpack(entry: FileEntry, file: RandomAccessFile, archive: string): AsyncGenerator<Uint8Array> {
   check(entry, archive);
+  if (Math.max(entry.compressedSize, entry.uncompressedSize) <= SMALL_ENTRY_BYTES) {
+    return yield await unpackAtOnce(entry, file).catch((error) => Promise.reject(damaged(archive, error)));
+  }
   let fail: (error: unknown) => void;
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     start: (controller) => void (fail = (error) => controller.error(error)),
@@ -68,6 +75,17 @@ async function* unpack(entry: FileEntry, archive: string): AsyncGenerator<Uint8A
   } finally {
     await unpacking;
   }
+}
+
+async function unpackAtOnce(entry: FileEntry, file: RandomAccessFile): Promise<Uint8Array> {
+  // This reads and checks the entry's header, and no more.
+  await entry.getData(new WritableStream(), { checkOverlappingEntryOnly: true });
+  const start = entry.localDirectory!.dataOffset!, size = entry.uncompressedSize;
+  const packed = await readRange(file, { start, end: start + entry.compressedSize });
+  const isStored = entry.compressionMethod === STORED || packed.length === 0;
+  const bytes = isStored ? packed : new Uint8Array(inflateRawSync(packed, { maxOutputLength: size + 1 }));
+  if (bytes.length !== size || crc32(bytes) !== entry.crc32) throw new Error("a file's size or checksum is wrong");
+  return bytes;
 }
 
 function problemOf({ encrypted, compressionMethod, uncompressedSize }: FileEntry): string | undefined {

@@ -115,6 +115,7 @@ Deno.test("what can't be read is refused with its cause, and the old output stay
     ["x.zip", archive(TWO).slice(0, -30), /^x.zip is cut short or damaged/],
     ["x.zip", lastPart, /^x.zip is one part of a split archive/],
     ["x.zip", "", /^x.zip is cut short or damaged/],
+    ["x.zip", archive({ "a.csv": numbers(99_999) }, { size: 2 ** 18 }), /^x.zip is cut short or damaged/],
     ["x.zip", flipped, /^x.zip is cut short or damaged/],
     ["x.zip", archive({ "a.csv": numbers(99) }, { size: 9 }), /^x.zip is cut short or damaged/],
     ["x.zip", archive(TWO, { size: 2 ** 30 }), /^x.zip unpacks to over 1 GiB and over 200 times its size/],
@@ -197,6 +198,8 @@ Deno.test("a run resumes within an archive of several formats, unless that has c
   };
   const steps = "[{ kind: source, file: in.zip }, { type: trap }, { kind: sink, file: out.csv }]";
   await assertResumes(steps, { "in.zip": archive(files) });
+  await using server = await fileServer({ "/in.zip": archive(files) });
+  await assertResumes(steps.replace("file: in.zip", `http: "${server.url}/in.zip"`), {});
   using project = new Project(`checkpoint: { every: 100000 }\nsteps: ${steps}`, { "in.zip": archive(files) });
   const text = numbers(400_000);
   project.write("in.zip", archive({ "0.csv": "n\n", "1.csv": text }));
