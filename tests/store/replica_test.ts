@@ -12,7 +12,8 @@ const [head, tail] = [group.subarray(0, 9), group.subarray(9)];
 const idsOf = (replica, from, to) => Array.from(replica.table.scan(from, to), ([id]) => id);
 
 async function send(replica, writer, serial, part, parts, body) {
-  return (await replica.apply(encodeMessage({ writer, serial, part, parts }, body))).results;
+  const message = encodeMessage({ writer, serial, part, parts }, body);
+  return (await replica.apply(message, replica.progress.position + 1)).results;
 }
 
 Deno.test("a group in parts counts once it is whole, whatever came between or was given up before", async () => {
