@@ -93,6 +93,8 @@ export class Bucket {
     const [first, last] = range.match(/\d+/g)!.map(Number), part = bytes.slice(first, last + 1);
     if (part.length === 0) return s3Error(416, "InvalidRange");
     const given = `bytes ${first}-${first + part.length - 1}/${bytes.length}`;
-    return new Response(part, { status: 206, headers: { ...headers, "content-range": given } });
+    // The body of a real reply is a byte stream, which a download reads into its own buffer.
+    const body = new ReadableStream({ type: "bytes", start: (stream) => (stream.enqueue(part), stream.close()) });
+    return new Response(body, { status: 206, headers: { ...headers, "content-range": given } });
   }
 }
