@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { freePort } from "./ports.ts";
 import { PASSWORD } from "./postgres.ts";
+import { run, testsNeeding } from "./programs.ts";
 
 /** To test MySQL itself, set this variable to the folder of its `mysqld` and `mysql`. */
 const MYSQL_BIN = Deno.env.get("SOHARA_TEST_MYSQL_BIN");
@@ -15,17 +16,7 @@ const CLIENT = MYSQL_BIN ? `${MYSQL_BIN}/mysql` : find("mariadb");
 export const isMariaDb = !MYSQL_BIN;
 export const hasMysql = SERVER !== undefined;
 
-/** A test that needs MariaDB. Without it the test is skipped, except in CI, where it fails. */
-export function mysqlTest(name, fn) {
-  const ignore = !hasMysql && Deno.env.get("CI") !== "true";
-  Deno.test({ name: ignore ? `${name} (skipped: MariaDB is not installed)` : name, ignore, fn });
-}
-
-function run(program, args, options) {
-  const { success, stdout, stderr } = new Deno.Command(program, { args, ...options }).outputSync();
-  if (!success) throw new Error(`${program} failed: ${new TextDecoder().decode(stderr)}`);
-  return new TextDecoder().decode(stdout).trim();
-}
+export const mysqlTest = testsNeeding("MariaDB", hasMysql);
 
 function waitUntil(isDone, describe) {
   for (const end = Date.now() + 120_000; !isDone(); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)) {

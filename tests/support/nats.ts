@@ -1,12 +1,9 @@
 import { freePort } from "./ports.ts";
+import { testsNeeding } from "./programs.ts";
 
 const isInstalled = await new Deno.Command("nats-server", { args: ["-v"] }).output().then(() => true, () => false);
 
-/** A test that needs `nats-server`. Without one it is skipped, except in CI, where it fails. */
-export function natsTest(name, fn) {
-  const ignore = !isInstalled && Deno.env.get("CI") !== "true";
-  Deno.test({ name: ignore ? `${name} (skipped: nats-server is not on the PATH)` : name, ignore, fn });
-}
+export const natsTest = testsNeeding("nats-server", isInstalled);
 
 /** One JetStream server on loopback. `start` after `kill` brings it back on the same port with the same data. */
 class NatsServer {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { freePort } from "./ports.ts";
+import { run, testsNeeding } from "./programs.ts";
 
 /** Debian keeps the server's programs off the PATH. */
 const VERSIONS = "/usr/lib/postgresql";
@@ -11,17 +12,7 @@ export const bin = [
 export const hasPostgres = bin !== undefined;
 export const PASSWORD = "hunter2-s3cret";
 
-/** A test that needs PostgreSQL. Without it the test is skipped, except in CI, where it fails. */
-export function postgresTest(name, fn) {
-  const ignore = !hasPostgres && Deno.env.get("CI") !== "true";
-  Deno.test({ name: ignore ? `${name} (skipped: PostgreSQL is not installed)` : name, ignore, fn });
-}
-
-function run(program, args, options) {
-  const { success, stdout, stderr } = new Deno.Command(program, { args, ...options }).outputSync();
-  if (!success) throw new Error(`${program} failed: ${new TextDecoder().decode(stderr)}`);
-  return new TextDecoder().decode(stdout).trim();
-}
+export const postgresTest = testsNeeding("PostgreSQL", hasPostgres);
 
 /** Servers refuse to run as root. */
 export function serverUser() {

@@ -3,15 +3,12 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { scratch } from "./cli.ts";
 import { freePort } from "./ports.ts";
+import { testsNeeding } from "./programs.ts";
 
 export const hasMinio = Deno.env.get("PATH").split(":").some((folder) => existsSync(`${folder}/minio`));
 export const KEY_ID = "AKIATESTKEYID", SECRET = "hunter2/s3cret+key";
 
-/** A test that needs MinIO. Without it the test is skipped, except in CI, where it fails. */
-export function s3Test(name, fn) {
-  const ignore = !hasMinio && Deno.env.get("CI") !== "true";
-  Deno.test({ name: ignore ? `${name} (skipped: MinIO is not installed)` : name, ignore, fn });
-}
+export const s3Test = testsNeeding("MinIO", hasMinio);
 
 /** Variables that hide the machine's own settings, so that no test can reach a real store or metadata service. */
 export function isolated(endpoint) {
