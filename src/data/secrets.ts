@@ -20,6 +20,9 @@ const URL_PASSWORD = /(:\/\/[^\s/:@"']{0,100}:)(?!\d+[/?#]|\$\{)[^\s"']{1,200}@/
 /** `name=`, as in a query or a form, or `"name":"` in JSON, which may itself be inside a JSON string. */
 const LABEL =
   /(?:(?<![^\s?&;"])([\w.-]{1,64})=|[{,](?:\s|\\[nrt]?){0,64}"([\w.-]{1,64})(\\{0,7})"\s{0,8}:\s{0,8}\3")(?!\$\{)/g;
+/** The start tag of an XML element, which may have a prefix and attributes, and the text behind it. */
+const ELEMENT =
+  /(<(?:[\w.-]{1,32}:)?([\w.-]{1,64})(?:\s[^<>]{0,500})?(?<!\/)>)(?:<!\[CDATA\[.*?(?:\]\]>|$)|[^<]+(?=<\/|$))/gs;
 const UNQUOTED_VALUE = /[^\s&;"'`\\=][^\s&;"'`\\]*/y;
 
 /**
@@ -31,6 +34,7 @@ export function masker(secrets: Iterable<string>): Mask {
   return (text) => {
     for (const secret of longestFirst) text = text.replaceAll(secret, MASK);
     if (text.includes("://")) text = text.replace(URL_PASSWORD, `$1${MASK}@`);
+    if (text.includes("<")) text = text.replace(ELEMENT, (all, tag, name) => isCredential(name) ? tag + MASK : all);
     return text.includes("=") || text.includes('"') ? maskLabelled(text) : text;
   };
 }

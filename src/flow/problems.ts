@@ -1,4 +1,5 @@
 import { type Place, SoharaError } from "../util/errors.ts";
+import { blanked, secretSpansOf, type Span, withoutSecret } from "./literal_secrets.ts";
 
 /** Text that nodes were read from. */
 export interface SourceText {
@@ -92,7 +93,11 @@ export function toProblems(faults: Fault[], mask: (text: string) => string): Pro
   )
     .sort((a, b) => (a.at?.source.position ?? 0) - (b.at?.source.position ?? 0));
   const problems = sorted.slice(0, MAX_PROBLEMS).map(({ at, message, step }): Problem => {
-    return { message: mask(message), step, place: placeOf(at), source: at && excerpt(at, mask) };
+    if (!at) return { message: mask(message), step, place: undefined, source: undefined };
+    const spans = secretSpans.getOrInsertComputed(at.source, ({ text }) => secretSpansOf(text));
+    const secret = spans.find(({ start, end }) => start <= at.offset && at.offset < end);
+    const shown = secret ? withoutSecret(message, at.source.text.slice(secret.start, secret.end)) : message;
+    return { message: mask(shown), step, place: placeOf(at), source: excerpt(at, spans, mask) };
   });
   if (sorted.length > MAX_PROBLEMS) problems.push({ message: `${sorted.length - MAX_PROBLEMS} more are not shown` });
   return problems;
@@ -103,6 +108,7 @@ function originOf({ at }: Fault): string | undefined {
   return at?.source.file ?? at?.source.text;
 }
 
+const secretSpans = new WeakMap<SourceText, Span[]>();
 const lineStarts = new WeakMap<SourceText, number[]>();
 
 export function placeOf(at: SourceLocation): Place | undefined {
@@ -118,11 +124,12 @@ export function placeOf(at: SourceLocation): Place | undefined {
 
 function excerpt(
   { source: { text }, offset }: NonNullable<SourceLocation>,
+  secrets: Span[],
   mask: (text: string) => string,
 ): Problem["source"] {
-  const before = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1, offset);
-  const [after] = text.slice(offset).split("\n", 1);
-  return { line: mask(before + after).trimEnd(), index: mask(before).length };
+  const start = text.slice(0, offset).lastIndexOf("\n") + 1, [after] = text.slice(offset).split("\n", 1);
+  const upTo = (end: number) => mask(blanked(text, { start, end }, secrets));
+  return { line: upTo(offset + after.length).trimEnd(), index: upTo(offset).length };
 }
 
 /** Each problem as `file:line:column: message`, with its line and a caret below. */

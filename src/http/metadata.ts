@@ -12,17 +12,19 @@ const encoder = new TextEncoder();
 
 /**
  * What `meta()` reads of a request, as JSON. It is put together as text, since most flows never ask for it. `keep` has
- * the names, in lower case, that are stored though they look like credentials.
+ * the names, in lower case, that are stored though they look like credentials. `signatureHeader` is one whatever its name.
  */
 export function metadataOf(
   { method, url, headers }: Request,
   path: string,
   params?: Record<string, string>,
   keep: readonly string[] = [],
+  signatureHeader?: string,
 ): string {
+  const signature = signatureHeader?.toLowerCase();
   let kept = "";
   headers.forEach((value, name) => {
-    const text = keep.includes(name) ? value : withoutCredentials(name, value);
+    const text = keep.includes(name) ? value : name === signature ? undefined : withoutCredentials(name, value);
     // The name of a header has no character that JSON escapes.
     if (text !== undefined) kept += `${kept && ","}"${name}":${JSON.stringify(text)}`;
   });

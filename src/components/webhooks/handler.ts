@@ -73,7 +73,7 @@ export class RequestHandler {
       const records = this.#recordsOf(request, body);
       return await context.submit({
         records: records instanceof Promise ? await records : records,
-        metadata: metadataOf(request, req.path, this.#hasParams ? req.param() : undefined, keep),
+        metadata: metadataOf(request, req.path, this.#hasParams ? req.param() : undefined, keep, auth?.hmac?.header),
         traceparent: headers.get("traceparent") ?? undefined,
         tracestate: headers.get("tracestate") ?? undefined,
         idempotencyKey: key ? scopedKey(key, req.path, user) : undefined,
