@@ -232,7 +232,7 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** Its events only name their records, which `contentsOf` then reads. Its flow runs on one node at a time. */
   namesRecords?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */
-  check?(options: Checked<F>): void;
+  check?(options: Checked<F>, step: Pick<PlanStep, "vars">): void;
   follows?(options: Checked<F>): Subscription;
   /** For the events that it submits. With `orderBy` they all go to one node. */
   admits?(options: Checked<F>): Admission;

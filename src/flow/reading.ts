@@ -71,7 +71,7 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     const { at } = child(commonNode, "idempotency_key")!;
     faults.push({ at, message: '"idempotency_key" is for sinks; to drop repeats here, put a "dedup" step before' });
   }
-  faults.push(...commonChecker.faults, ...checker.faults);
+  faults.push(...commonChecker.faults, ...checker.faults, ...emptyAuthFaults(written, stepType));
   const { references, paths } = checker, commonReferences = commonChecker.references;
   return {
     outline,
@@ -85,6 +85,18 @@ export function readStep(outline: Outline, stepType: StepType, level: Level): Re
     paths,
     faults,
   };
+}
+
+/** Elsewhere an empty value is the default. Here that would turn a check off when its lines are commented out. */
+function emptyAuthFaults(written: Mapping, { options }: StepType): Fault[] {
+  const auth = options.auth && written.entries.get("auth");
+  if (!auth) return [];
+  const entries = auth.node.is === "mapping" ? [...auth.node.entries] : [["auth", auth] as const];
+  return entries.filter(([, { node }]) => node.is === "scalar" && node.spelling === "" && !node.isArgument)
+    .map(([key, { keyAt }]) => ({
+      at: keyAt,
+      message: `"${key}" is empty; fill it in, or leave it out to do without`,
+    }));
 }
 
 export function isCommonKey(key: string, stepType: StepType): boolean {

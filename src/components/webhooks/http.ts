@@ -1,6 +1,8 @@
 import { defineTrigger, type WorkerType } from "../../contracts/trigger.ts";
+import { fieldUseOf } from "../../expr/field_use.ts";
 import type { Listeners } from "../../http/listeners.ts";
 import { bindAddressOf, shapeOf } from "../../http/routes.ts";
+import { SoharaError } from "../../util/errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { checkPath, OPTIONS } from "./options.ts";
 
@@ -20,6 +22,16 @@ export default defineTrigger({
     "If the trigger leads to a `respond` sink, the caller waits for that, for the trigger's `timeout` (30s, or less for a `scheme` whose sender waits less).",
   example: "{ id: orders, type: http, method: POST, path: /shops/:shop/orders }",
   options: OPTIONS,
+  check({ body, order_by }, { vars }) {
+    if (body === "auto" || !order_by) return;
+    const fields = body === "text" ? ["text"] : ["type", "size", "base64"];
+    const read = fieldUseOf({ vars }, [order_by])?.reads.find((names) => !names.some((name) => fields.includes(name)));
+    if (!read) return;
+    throw new SoharaError(
+      `with "body: ${body}" a record is {${fields.join(", ")}}, so "order_by" can't read "${read[0]}". ` +
+        "Take the key from the request, as in meta('params.id'), or leave \"body\" out",
+    );
+  },
   payload: {
     description: "The body: a JSON value, the fields of a form, each row of NDJSON or CSV, or its text or bytes.",
   },

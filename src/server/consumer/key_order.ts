@@ -1,4 +1,5 @@
 import type { Batch } from "../../data/batch.ts";
+import type { Column } from "../../data/column.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { toJson } from "../../data/json_write.ts";
 import type { Expression } from "../../contracts/options.ts";
@@ -7,6 +8,7 @@ import type { Value } from "../../data/value.ts";
 import type { StoredRecords } from "../../stored/records.ts";
 import type { Node } from "../../engine/node.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
+import { didYouMean } from "../../util/suggest.ts";
 import { type Assignment, partitionOfKey } from "./assignment.ts";
 
 const RELEASED_AT_ONCE = 100;
@@ -18,10 +20,12 @@ const RELEASED_AT_ONCE = 100;
 export class KeyOrder {
   readonly #key: Compiled;
   readonly #needsWaves: boolean;
+  /** A record has had a key, or the lack of one has been logged. */
+  #isKeyChecked = false;
 
   constructor(
     readonly trigger: Node,
-    orderBy: Expression,
+    readonly orderBy: Expression,
     readonly assignment: Assignment,
     readonly keepsSequence = false,
   ) {
@@ -41,6 +45,7 @@ export class KeyOrder {
   /** Batches in which no record can overtake one with its key. Take the next only when the last is through the flow. */
   *waves(given: Batch, report: Report): Generator<Batch> {
     const { trigger } = this, { state } = trigger.context, { batch: keyed, column } = this.#key.column(given, report);
+    if (!this.#isKeyChecked && keyed.size > 0) this.#checkKey(keyed, column);
     const keys: string[] = [], keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row));
     const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keyOf(row) }));
     for (const wave of !this.#needsWaves ? [keyed.rows] : (this.keepsSequence ? runsOf : ranksOf)(keyed.rows, keyOf)) {
@@ -53,6 +58,17 @@ export class KeyOrder {
       });
       if (free.length > 0) yield batch.select(Int32Array.from(free));
     }
+  }
+
+  #checkKey(batch: Batch, keys: Column): void {
+    this.#isKeyChecked = true;
+    if (batch.rows.some((row) => keys.value(row) !== null)) return;
+    const { source } = this.orderBy, [first] = batch.rows;
+    const hint = Array.isArray(batch.record(first))
+      ? " An array is one record, so its items have no keys of their own. Send them as NDJSON, or through a queue"
+      : didYouMean(source, batch.shape(first).names);
+    const problem = `\`order_by: ${source}\` is null on the first records, and all such records wait for each other.`;
+    this.trigger.context.log("warn", problem + hint);
   }
 
   #nameOf(key: Value): string {

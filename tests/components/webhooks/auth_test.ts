@@ -191,3 +191,18 @@ Deno.test("auth that would protect nothing fails the check or the binding", asyn
     assert.equal((await app.call("/locked")).status, 404);
   }
 });
+
+Deno.test("an empty auth is an error wherever it stands", async () => {
+  await assertFailsCheck("type: http, auth: ", /"auth" is empty/);
+  await assertFailsCheck("type: http, auth: { bearer: abcd, hmac: }", /"hmac" is empty/);
+  for (const step of ["kind: sink, http: 'https://example.com'", "kind: sink, type: stream, stream: a"]) {
+    await assertFailsCheck("type: http", /"auth" is empty/, `{ ${step}, auth: }`);
+  }
+});
+
+Deno.test("a signature is not stored, whatever its header is called", async () => {
+  const steps = [`{ map: { seen: "meta('headers.x-check')" } }`, "{ file: out.jsonl }"];
+  await using app = await hooked("auth: { hmac: { header: X-Check, secret: abcd } }", steps);
+  await app.post("{}", undefined, { "x-check": hex("abcd", "{}") });
+  await app.wrote('{"seen":null}');
+});

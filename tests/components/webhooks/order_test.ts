@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { RecordError } from "../../../src/mod.ts";
 import { callingSink, eventually } from "../../server/support.ts";
-import { hooked } from "./support.ts";
+import { assertFailsCheck, hooked } from "./support.ts";
 
 Deno.test("with order_by a key waits for its retried record through a restart, while others go on", async () => {
   const done = [];
@@ -24,4 +24,17 @@ Deno.test("with order_by a key waits for its retried record through a restart, w
   assert.equal(await post("a", 6), 503);
   isFailing = false;
   await eventually(() => assert.deepEqual(done, ["b3", "a1", "a2", "a4", "a5"]));
+});
+
+Deno.test("an order_by key that no record has is pointed out", async () => {
+  for (const [body, warning] of [['{"customer_id":1}', /Did you mean "customer_id"/], ["[{}]", /An array is one/]]) {
+    await using app = await hooked("order_by: customerId");
+    await app.post(body);
+    await app.hasLogged(warning);
+  }
+  await assertFailsCheck("type: http, body: raw, order_by: customer", /"order_by" can't read "customer"/);
+  await using app = await hooked(`body: text, order_by: "meta('query.shop') ?? text"`);
+  await app.post("a");
+  await app.wrote('{"text":"a"}');
+  assert.doesNotMatch(JSON.stringify(app.logs), /order_by/);
 });
