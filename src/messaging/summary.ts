@@ -16,6 +16,7 @@ export interface Summary {
   failed: number;
   /** Records that a run has left in the store for a decision, a signal or a time. */
   waiting: number;
+  isDryRun?: boolean;
   /** Present if it failed. */
   error?: string;
 }
@@ -29,7 +30,7 @@ export function handlerOf({ error }: Pick<Summary, "error">): Handler {
 
 /** The record that `on_success` or `on_failure` gets. */
 export function summaryRecord(summary: Summary): Value {
-  const { flow, id, trigger, startedAt, endedAt, read, written, failed, waiting, error } = summary;
+  const { flow, id, trigger, startedAt, endedAt, read, written, failed, waiting, error, isDryRun = false } = summary;
   return fromPlain({
     flow,
     id,
@@ -39,5 +40,6 @@ export function summaryRecord(summary: Summary): Value {
     ended_at: new Date(endedAt).toISOString(),
     ...{ read, written, failed, waiting },
     error: error?.slice(0, LONGEST_ERROR) ?? null,
+    dry_run: isDryRun,
   });
 }

@@ -10,7 +10,7 @@ export async function runHandler(plan: Plan, { data, settings }: Session, outcom
   const { runId: id, read, written, failed, parked: waiting, milliseconds } = outcome, endedAt = settings.clock.now();
   const summary: Summary = {
     ...{ flow: plan.name, id, trigger: null, startedAt: endedAt - milliseconds, endedAt },
-    ...{ read, written, failed, waiting, error: outcome.error?.message },
+    ...{ read, written, failed, waiting, error: outcome.error?.message, isDryRun: plan.isDryRun },
   };
   const handler = handlerOf(summary), own = partOf(plan, handler);
   if (own.steps.length === 0) return;

@@ -42,7 +42,7 @@ Deno.test("a summary names its event, and failures that the flow provides for ar
     assert.equal(recordsOf(served, "ok.jsonl").length, 1);
     return recordsOf(served, "ok.jsonl");
   });
-  assert.deepEqual(rest, { flow: "f", id, trigger: "in", waiting: 0, ...ok(3, 1, 2) });
+  assert.deepEqual(rest, { flow: "f", id, trigger: "in", waiting: 0, dry_run: false, ...ok(3, 1, 2) });
   assert.ok(Date.parse(started_at) <= Date.parse(ended_at));
 });
 
